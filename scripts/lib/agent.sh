@@ -1,0 +1,73 @@
+# shellcheck shell=bash
+# The agent on a private-host. Needs common.sh, and libvirtd.sh with its libvirtd started.
+
+# agent_start SCRATCH BUILD-FOLDER: exports what a client or a test needs to find the agent.
+agent_start() {
+    export DVPNODE_SOCKET=/run/dvpnode/dvpnode.sock DVPNODE_STATE_DIR=$1/state \
+        DVPNODE_PIDFILE=$1/agent.pid DVPNODE_CONFIG=$1/dvpnode.conf \
+        DVPNODE_IMPORT_DIR=$1/import DVPNODE_AGENT_LOG=$1/agent.log PATH=$1/bin:$PATH
+    mkdir -m 755 /run/dvpnode "$DVPNODE_STATE_DIR" "$DVPNODE_IMPORT_DIR" "$1/bin"
+    ensure_groups dvpnode dvpnode-view
+
+    # A copy: other users may not reach the clone, and a rebuild must not change a running test.
+    flock "$2" install "$2/dvpnode" "$1/bin/"
+
+    # shellcheck disable=SC2154 # common.sh sets cache_dir.
+    cat >"$DVPNODE_CONFIG" <<END
+[agent]
+socket=$DVPNODE_SOCKET
+state_dir=$DVPNODE_STATE_DIR
+[libvirt]
+uri=$LIBVIRT_DEFAULT_URI
+[images]
+import_dirs=$cache_dir;$DVPNODE_IMPORT_DIR
+END
+    start_supervised "$DVPNODE_PIDFILE" "$DVPNODE_AGENT_LOG" \
+        "$1/bin/dvpnode" serve --config "$DVPNODE_CONFIG"
+    agent_supervisor=$!
+}
+
+agent_answers() {
+    timeout --foreground 10 dvpnode get clustervirtualimages &>/dev/null
+}
+
+agent_answers_or_has_died() {
+    agent_answers || grep -qs '^supervise: ' "$DVPNODE_AGENT_LOG"
+}
+
+# Gives up early on an agent that cannot even start.
+agent_wait() {
+    wait_for 30 agent_answers_or_has_died && agent_answers
+}
+
+# agent_add_images NAME PATH [NAME PATH]...: returns once they are ready.
+agent_add_images() {
+    local manifests='' objects=()
+    while (($#)); do
+        manifests+="---
+apiVersion: virtualization.deckhouse.io/v1alpha2
+kind: ClusterVirtualImage
+metadata: {name: $1}
+spec: {dataSource: {type: HTTP, http: {url: \"file://$2\"}}}
+"
+        objects+=("cvi/$1")
+        shift 2
+    done
+    dvpnode apply -f - <<<"$manifests" >/dev/null &&
+        dvpnode wait --for=condition=Ready --timeout=120s "${objects[@]}" >/dev/null
+}
+
+# Lets the agent exit in good order. Its log is about to go, so trouble in it is shown now.
+agent_stop() {
+    kill -TERM "$agent_supervisor" 2>/dev/null || return 0
+    if ! wait_for 20 has_ended "$agent_supervisor"; then
+        show_log "$DVPNODE_AGENT_LOG"
+        say "the agent did not stop on SIGTERM"
+    elif grep -qE 'Sanitizer|runtime error:' "$DVPNODE_AGENT_LOG"; then
+        say "a sanitizer has reported on the agent:"
+        sed -nE '/Sanitizer|runtime error:/,$p' "$DVPNODE_AGENT_LOG" | head -n 200 >&2 || true
+    elif ! wait "$agent_supervisor"; then
+        show_log "$DVPNODE_AGENT_LOG"
+        say "the agent did not exit with status 0 on SIGTERM"
+    fi
+}

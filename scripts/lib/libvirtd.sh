@@ -1,0 +1,66 @@
+# shellcheck shell=bash
+# A private libvirtd, for the PID 1 of a private-host. Needs common.sh.
+
+# start_supervised PIDFILE LOG COMMAND...: $! is the supervisor. Its own session keeps the
+# terminal's signals away.
+start_supervised() {
+    # shellcheck disable=SC2154 # common.sh sets it.
+    setsid "$repo/scripts/lib/supervise" "$1" "${@:3}" </dev/null &>>"$2" &
+}
+
+ensure_groups() {
+    local group
+    for group; do
+        getent group "$group" >/dev/null || groupadd --system "$group"
+    done
+}
+
+libvirtd_write_config() {
+    cat >/etc/libvirt/libvirtd.conf <<END
+host_uuid = "$(</proc/sys/kernel/random/uuid)"
+auth_unix_ro = "none"
+auth_unix_rw = "none"
+unix_sock_rw_perms = "0700"
+log_outputs = "3:stderr"
+END
+    # QEMU stays root and unconfined: these settings are for tests, never for a real host.
+    cat >/etc/libvirt/qemu.conf <<END
+user = "root"
+group = "root"
+security_driver = "none"
+dynamic_ownership = 0
+remember_owner = 0
+namespaces = []
+cgroup_controllers = ["cpu", "cpuacct"]
+END
+}
+
+# libvirtd_start SCRATCH: returns once libvirtd takes connections. Exports LIBVIRT_DEFAULT_URI and
+# DVPNODE_LIBVIRTD_PIDFILE. The log is /var/log/libvirtd.log.
+libvirtd_start() {
+    local folder
+    mkdir -p /etc/libvirt
+    for folder in /etc/libvirt /var/lib/libvirt /var/cache/libvirt; do
+        mkdir -p "$1/libvirt$folder"
+        mount --bind "$1/libvirt$folder" "$folder"
+    done
+    libvirtd_write_config
+
+    # On a terminal virsh would start this, and it would complain that polkit is not running.
+    [[ ! -e /usr/bin/pkttyagent ]] || mount --bind /dev/null /usr/bin/pkttyagent
+
+    # Debian's libvirtd looks these up before it reads qemu.conf.
+    ensure_groups kvm libvirt-qemu
+    getent passwd libvirt-qemu >/dev/null ||
+        useradd --system --gid libvirt-qemu --home-dir /var/lib/libvirt libvirt-qemu
+
+    export LIBVIRT_DEFAULT_URI=qemu:///system DVPNODE_LIBVIRTD_PIDFILE=$1/libvirtd.pid
+    start_supervised "$1/virtlogd.pid" /var/log/libvirtd.log virtlogd
+    start_supervised "$DVPNODE_LIBVIRTD_PIDFILE" /var/log/libvirtd.log libvirtd
+    wait_for 30 test -S /run/libvirt/virtlogd-sock -a -S /run/libvirt/libvirt-sock
+}
+
+# The first question about QEMU makes libvirt probe it, which takes seconds.
+libvirtd_probe_qemu() {
+    timeout --foreground 60 virsh capabilities >/dev/null 2>>/var/log/libvirtd.log
+}
