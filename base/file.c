@@ -1,0 +1,60 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+
+char *file_partial_path(const char *path)
+{
+    return g_strconcat(path, ".partial", NULL);
+}
+
+static gboolean flush(const char *path, GError **error)
+{
+    g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
+    return (fd >= 0 && fsync(fd) == 0) || fail_errno(error, "cannot flush %s", path);
+}
+
+gboolean file_publish(const char *path, GError **error)
+{
+    g_autofree char *partial = file_partial_path(path);
+    g_autofree char *folder = g_path_get_dirname(path);
+    if (!flush(partial, error))
+        return FALSE;
+    if (rename(partial, path) != 0)
+        return fail_errno(error, "cannot rename %s", partial);
+    return flush(folder, error);
+}
+
+static gboolean remove_if_present(const char *path, GError **error)
+{
+    return remove(path) == 0 || errno == ENOENT || fail_errno(error, "cannot remove %s", path);
+}
+
+gboolean file_remove(const char *path, GError **error)
+{
+    g_autofree char *partial = file_partial_path(path);
+    return remove_if_present(partial, error) && remove_if_present(path, error);
+}
+
+gboolean folder_create(const char *path, GError **error)
+{
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        return TRUE;
+    return (g_mkdir_with_parents(path, 0711) == 0 && chmod(path, 0711) == 0) ||
+           fail_errno(error, "cannot create the folder %s", path);
+}
+
+gboolean folder_remove(const char *path, GError **error)
+{
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    for (const char *name; folder && (name = g_dir_read_name(folder));) {
+        g_autofree char *file = g_build_filename(path, name, NULL);
+        if (!remove_if_present(file, error))
+            return FALSE;
+    }
+    return remove_if_present(path, error);
+}

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <glib.h>
+#include <unistd.h>
+
+/* g_auto(Descriptor) closes at the end of the scope. */
+typedef int Descriptor;
+G_DEFINE_AUTO_CLEANUP_FREE_FUNC(Descriptor, close, -1)
+
+/* Where a file is written before file_publish gives it its name. */
+char *file_partial_path(const char *path);
+
+/* Flushes the partial file, renames it to `path` and flushes the folder. */
+gboolean file_publish(const char *path, GError **error);
+
+/* Removes the file and its partial one. Absence is success. */
+gboolean file_remove(const char *path, GError **error);
+
+/* Others may pass through the folder but not list it: QEMU runs as another user. */
+gboolean folder_create(const char *path, GError **error);
+
+/* Removes a folder that holds only files. Absence is success. */
+gboolean folder_remove(const char *path, GError **error);

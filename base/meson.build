@@ -1,0 +1,7 @@
+sources += files(
+  'clock.c',
+  'error.c',
+  'file.c',
+  'json.c',
+  'text.c',
+)

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <glib.h>
+
+gboolean text_is_empty(const char *text);
+
+/* The index of `text` in a NULL-terminated list, or -1. */
+int text_index(const char *const *choices, const char *text);
+
+/* The choice that `text` is most likely a misspelling of, or NULL. */
+const char *text_nearest(const char *text, const char *const *choices);
+
+/* Valid UTF-8 with control characters written as escapes, but for those in `keep`. */
+char *text_printable(const char *text, const char *keep);
+
+/* A user's value as a message shows it: printable, in quotes, and cut short. */
+char *text_quote(const char *text);
+
+/* Compiles each pattern once. `$` matches only at the very end. */
+gboolean text_matches(const char *text, const char *pattern);
+
+/* For g_ptr_array_sort. */
+int text_compare_items(gconstpointer a, gconstpointer b);
