@@ -1,0 +1,166 @@
+#include "api/client.h"
+
+#include <curl/curl.h>
+#include <errno.h>
+
+#include "api/failure.h"
+#include "base/error.h"
+
+enum {
+    DEFAULT_TIMEOUT_MS = 60 * 1000,
+};
+
+struct Client {
+    CURL *curl;
+    char *socket_path;
+    gint64 timeout_ms;
+};
+
+typedef struct {
+    GString *received;
+    WatchHandler handler;
+    gpointer data;
+    gboolean ended;
+    json_t *failure;
+} Exchange;
+
+Client *client_new(const char *socket_path)
+{
+    Client *client = g_new(Client, 1);
+    *client = (Client){ curl_easy_init(), g_strdup(socket_path), DEFAULT_TIMEOUT_MS };
+    return client;
+}
+
+void client_free(Client *client)
+{
+    curl_easy_cleanup(client->curl);
+    g_free(client->socket_path);
+    g_free(client);
+}
+
+void client_set_timeout(Client *client, gint64 timeout_ms)
+{
+    client->timeout_ms = MAX(timeout_ms, 1);
+}
+
+static void exchange_clear(Exchange *exchange)
+{
+    if (exchange->received)
+        g_string_free(exchange->received, TRUE);
+    json_decref(exchange->failure);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Exchange, exchange_clear)
+
+static void handle_events(Exchange *exchange)
+{
+    GString *received = exchange->received;
+    for (const char *end; !exchange->ended && (end = strchr(received->str, '\n'));) {
+        gssize length = end - received->str + 1;
+        g_autoptr(json_t) event = json_loadb(received->str, (size_t)length, 0, NULL);
+        g_string_erase(received, 0, length);
+        const char *type = json_text_at(event, "type");
+        if (!type || g_str_equal(type, "ERROR"))
+            exchange->failure = json_incref(type ? json_at(event, "object") : event);
+        exchange->ended = !type || exchange->failure ||
+                          exchange->handler(type, json_at(event, "object"), exchange->data);
+    }
+}
+
+static size_t receive(char *bytes, size_t size, size_t count, void *data)
+{
+    Exchange *exchange = data;
+    g_string_append_len(exchange->received, bytes, (gssize)(size * count));
+    if (exchange->handler)
+        handle_events(exchange);
+    return exchange->ended ? 0 : size * count;
+}
+
+static gboolean fail_to_reach(const Client *client, CURLcode code, GError **error)
+{
+    long cause = 0;
+    curl_easy_getinfo(client->curl, CURLINFO_OS_ERRNO, &cause);
+    return fail(error, ERROR_UNREACHABLE,
+                "no answer from the agent at %s: %s. Start it with `dvpnode serve`, or name "
+                "another socket with --socket or DVPNODE_SOCKET",
+                client->socket_path, cause ? g_strerror((int)cause) : curl_easy_strerror(code));
+}
+
+/* The header is: 299 - "field: message" */
+static void collect_warnings(CURL *curl, Problems *problems)
+{
+    struct curl_header *header;
+    for (size_t i = 0; curl_easy_header(curl, "Warning", i, CURLH_HEADER, -1, &header) == 0; i++) {
+        const char *quoted = strchr(header->value, '"');
+        g_autoptr(json_t) text = json_loads(quoted, JSON_DECODE_ANY, NULL);
+        g_auto(GStrv) parts = text ? g_strsplit(json_string_value(text), ": ", 2) : NULL;
+        if (parts && g_strv_length(parts) == 2)
+            problems_add(problems, SEVERITY_WARNING, parts[0], "%s", parts[1]);
+    }
+}
+
+static gboolean perform(Client *client, const char *method, const char *path, const json_t *body,
+                        Exchange *exchange, Problems *problems, GError **error)
+{
+    g_autofree char *url = g_strconcat("http://localhost", path, NULL);
+    g_autofree char *text = body ? json_print(body) : NULL;
+    struct curl_slist *headers = curl_slist_append(
+        NULL, g_str_equal(method, "PATCH") ? "Content-Type: application/merge-patch+json"
+                                           : "Content-Type: application/json");
+    CURL *curl = client->curl;
+    exchange->received = g_string_new(NULL);
+    curl_easy_reset(curl);
+    curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, client->socket_path);
+    curl_easy_setopt(curl, CURLOPT_PROXY, "");
+    curl_easy_setopt(curl, CURLOPT_URL, url);
+    curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)client->timeout_ms);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, exchange);
+    if (text)
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, text);
+    CURLcode code = curl_easy_perform(curl);
+    curl_slist_free_all(headers);
+    if (code != CURLE_OK && !exchange->ended)
+        return fail_to_reach(client, code, error);
+
+    long status = 0;
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+    if (problems)
+        collect_warnings(curl, problems);
+    if (status >= 400 && !exchange->failure)
+        exchange->failure = json_loadb(exchange->received->str, exchange->received->len, 0, NULL);
+    return (status < 400 && !exchange->failure) ||
+           failure_to_error(exchange->failure, problems, error);
+}
+
+json_t *client_call(Client *client, const char *method, const char *path, const json_t *body,
+                    Problems *problems, GError **error)
+{
+    g_auto(Exchange) exchange = { 0 };
+    if (!perform(client, method, path, body, &exchange, problems, error))
+        return NULL;
+    return json_parse(exchange.received->str, exchange.received->len, error);
+}
+
+json_t *client_get(Client *client, const char *path, GError **error)
+{
+    return client_call(client, "GET", path, NULL, NULL, error);
+}
+
+GString *client_get_bytes(Client *client, const char *path, GError **error)
+{
+    g_auto(Exchange) exchange = { 0 };
+    if (!perform(client, "GET", path, NULL, &exchange, NULL, error))
+        return NULL;
+    return g_steal_pointer(&exchange.received);
+}
+
+gboolean client_watch(Client *client, const char *path, WatchHandler handler, gpointer data,
+                      GError **error)
+{
+    g_auto(Exchange) exchange = { .handler = handler, .data = data };
+    return perform(client, "GET", path, NULL, &exchange, NULL, error) &&
+           (exchange.ended || fail(error, ERROR_EXPIRED, "the agent ended the watch"));
+}

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "api/problems.h"
+#include "base/json.h"
+
+#define DEFAULT_SOCKET "/run/dvpnode/dvpnode.sock"
+
+/* Calls the agent's socket. An agent that does not answer gives ERROR_UNREACHABLE. */
+typedef struct Client Client;
+
+Client *client_new(const char *socket_path);
+void client_free(Client *client);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
+
+/* Calls fail after this much time. */
+void client_set_timeout(Client *client, gint64 timeout_ms);
+
+/* A PATCH is a merge patch. Warnings and field causes go to `problems`, which may be NULL. */
+json_t *client_call(Client *client, const char *method, const char *path, const json_t *body,
+                    Problems *problems, GError **error);
+
+json_t *client_get(Client *client, const char *path, GError **error);
+GString *client_get_bytes(Client *client, const char *path, GError **error);
+
+/* Returns TRUE to end the watch. */
+typedef gboolean (*WatchHandler)(const char *type, json_t *object, gpointer data);
+
+/* Succeeds when the handler ends the watch. */
+gboolean client_watch(Client *client, const char *path, WatchHandler handler, gpointer data,
+                      GError **error);

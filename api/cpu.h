@@ -1,0 +1,19 @@
+#pragma once
+
+#include <glib.h>
+
+enum {
+    CPU_MOST_CORES_IN_DVP = 248,
+    CPU_MOST_CORES = 4096, /* No QEMU takes more. */
+};
+
+/* sockets × cores_per_socket is at least the core count, and may be a little more. */
+typedef struct {
+    unsigned sockets;
+    unsigned cores_per_socket;
+} CpuTopology;
+
+CpuTopology cpu_topology(unsigned cores);
+
+/* `fraction` is a validated percentage such as "25%". NULL is 100%. */
+unsigned cpu_guaranteed_millicpu(unsigned cores, const char *fraction);

@@ -1,0 +1,58 @@
+#include "api/failure.h"
+
+#include "base/error.h"
+
+static const struct {
+    int http_status;
+    const char *reason;
+} reasons[] = {
+    [ERROR_FAILED] = { 500, "InternalError" },
+    [ERROR_INVALID] = { 422, "Invalid" },
+    [ERROR_BAD_REQUEST] = { 400, "BadRequest" },
+    [ERROR_FORBIDDEN] = { 403, "Forbidden" },
+    [ERROR_NOT_FOUND] = { 404, "NotFound" },
+    [ERROR_METHOD_NOT_ALLOWED] = { 405, "MethodNotAllowed" },
+    [ERROR_ALREADY_EXISTS] = { 409, "AlreadyExists" },
+    [ERROR_CONFLICT] = { 409, "Conflict" },
+    [ERROR_EXPIRED] = { 410, "Expired" },
+    [ERROR_TOO_LARGE] = { 413, "RequestEntityTooLarge" },
+    [ERROR_MEDIA_TYPE] = { 415, "UnsupportedMediaType" },
+    [ERROR_UNREACHABLE] = { 503, "ServiceUnavailable" },
+};
+
+json_t *failure_from_error(const GError *error, const Problems *problems)
+{
+    int code = error->domain == DVP_ERROR ? error->code : ERROR_FAILED;
+    json_t *failure = json_pack("{s:s, s:s, s:{}, s:s, s:s, s:i}", "apiVersion", "v1", "kind",
+                                "Status", "metadata", "status", "Failure", "reason",
+                                reasons[code].reason, "code", reasons[code].http_status);
+    json_put_text(failure, "message", error->message);
+
+    for (guint i = 0; problems && i < problems->items->len; i++) {
+        const Problem *problem = problems->items->pdata[i];
+        if (problem->severity == SEVERITY_WARNING)
+            continue;
+        const char *reason =
+            problem->severity == SEVERITY_ERROR ? "FieldValueInvalid" : "FieldValueNotSupported";
+        json_array_append_new(json_ensure_array(failure, "details.causes"),
+                              json_pack("{s:s, s:s, s:s}", "reason", reason, "field",
+                                        problem->field, "message", problem->message));
+    }
+    return failure;
+}
+
+gboolean failure_to_error(const json_t *failure, Problems *problems, GError **error)
+{
+    size_t i;
+    json_t *cause;
+    json_array_foreach (problems ? json_at(failure, "details.causes") : NULL, i, cause)
+        problems_add(problems, SEVERITY_ERROR, json_text_at(cause, "field"), "%s",
+                     json_text_at(cause, "message"));
+
+    ErrorCode code = ERROR_FAILED;
+    for (i = 0; i < G_N_ELEMENTS(reasons); i++)
+        if (json_text_is(failure, "reason", reasons[i].reason))
+            code = (ErrorCode)i;
+    const char *message = json_text_at(failure, "message");
+    return fail(error, code, "%s", message ? message : "the agent's answer is not a Status");
+}

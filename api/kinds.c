@@ -1,0 +1,110 @@
+#include "api/kinds.h"
+
+#include "api/schema.h"
+#include "base/error.h"
+#include "base/text.h"
+
+#define DVP "virtualization.deckhouse.io"
+#define OURS "dvpnode.io"
+
+// clang-format off
+const Kind kinds[KIND_COUNT] = {
+    { KIND_INSTANCE_CLASS, "DVPInstanceClass", "deckhouse.io", { "v1alpha1" }, "dvpinstanceclasses", "class", .served = TRUE },
+    { KIND_INSTANCE, "DVPInstance", OURS, { "v1alpha1" }, "dvpinstances", "instance", .namespaced = TRUE, .served = TRUE },
+    { KIND_VM, "VirtualMachine", DVP, { "v1alpha2" }, "virtualmachines", "vm", .namespaced = TRUE, .served = TRUE },
+    { KIND_DISK, "VirtualDisk", DVP, { "v1alpha2" }, "virtualdisks", "vd", .namespaced = TRUE, .served = TRUE },
+    { KIND_IMAGE, "VirtualImage", DVP, { "v1alpha2" }, "virtualimages", "vi", .namespaced = TRUE, .served = TRUE },
+    { KIND_CLUSTER_IMAGE, "ClusterVirtualImage", DVP, { "v1alpha2" }, "clustervirtualimages", "cvi", .served = TRUE },
+    { KIND_VM_CLASS, "VirtualMachineClass", DVP, { "v1alpha2", "v1alpha3" }, "virtualmachineclasses", "vmclass", .served = TRUE },
+    { KIND_SECRET, "Secret", "", { "v1" }, "secrets", NULL, .namespaced = TRUE, .served = TRUE },
+    { KIND_EVENT, "Event", "", { "v1" }, "events", "ev", .namespaced = TRUE, .served = TRUE },
+    { KIND_STORAGE_CLASS, "StorageClass", "storage.k8s.io", { "v1" }, "storageclasses", "sc", .served = TRUE },
+    { KIND_INSTANCE_GROUP, "DVPInstanceGroup", OURS, { "v1alpha1" }, "dvpinstancegroups", NULL, .namespaced = TRUE },
+    { KIND_GPU_CLASS, "GPUClass", OURS, { "v1alpha1" }, "gpuclasses", NULL, .namespaced = FALSE },
+    { KIND_HOST, "Host", OURS, { "v1alpha1" }, "hosts", NULL, .namespaced = FALSE },
+    { KIND_VM_OPERATION, "VirtualMachineOperation", DVP, { "v1alpha2" }, "virtualmachineoperations", "vmop", .namespaced = TRUE },
+    { KIND_ATTACHMENT, "VirtualMachineBlockDeviceAttachment", DVP, { "v1alpha2" }, "virtualmachineblockdeviceattachments", "vmbda", .namespaced = TRUE },
+    { KIND_DISK_SNAPSHOT, "VirtualDiskSnapshot", DVP, { "v1alpha2" }, "virtualdisksnapshots", "vds", .namespaced = TRUE },
+    { KIND_VM_ADDRESS, "VirtualMachineIPAddress", DVP, { "v1alpha2" }, "virtualmachineipaddresses", "vmip", .namespaced = TRUE },
+    { KIND_PRIORITY_CLASS, "PriorityClass", "scheduling.k8s.io", { "v1" }, "priorityclasses", "pc", .namespaced = FALSE },
+};
+// clang-format on
+
+const Kind *kind_by_name(const char *name)
+{
+    for (const Kind *kind = kinds; kind < kinds + KIND_COUNT; kind++)
+        if (g_strcmp0(kind->name, name) == 0)
+            return kind;
+    return NULL;
+}
+
+static gboolean goes_by(const Kind *kind, const char *word)
+{
+    if (g_ascii_strcasecmp(word, kind->name) == 0 || g_str_equal(word, kind->plural))
+        return TRUE;
+    if (!kind->short_name || !g_str_has_prefix(word, kind->short_name))
+        return FALSE;
+    const char *ending = word + strlen(kind->short_name);
+    const char *plural_ending = g_str_has_suffix(kind->short_name, "s") ? "es" : "s";
+    return !*ending || (g_str_equal(ending, plural_ending) && !g_str_equal(word, "vds"));
+}
+
+const Kind *kind_by_alias(const char *alias, GError **error)
+{
+    g_autofree char *word = g_ascii_strdown(alias, (gssize)strcspn(alias, "."));
+    const char *plurals[KIND_COUNT + 1] = { NULL };
+    size_t count = 0;
+    for (const Kind *kind = kinds; kind < kinds + KIND_COUNT; kind++) {
+        if (goes_by(kind, word))
+            return kind;
+        if (kind->served)
+            plurals[count++] = kind->plural;
+    }
+    g_autofree char *quoted = text_quote(alias);
+    g_autofree char *all = g_strjoinv(", ", (char **)plurals);
+    fail(error, ERROR_NOT_FOUND, "%s is not a kind; use one of %s", quoted, all);
+    return NULL;
+}
+
+char *kind_api_version(const Kind *kind, const char *version)
+{
+    return g_strconcat(kind->group, *kind->group ? "/" : "", version ? version : kind->versions[0],
+                       NULL);
+}
+
+const char *kind_find_version(const Kind *kind, const char *api_version)
+{
+    for (const char *const *version = kind->versions; *version; version++) {
+        g_autofree char *known = kind_api_version(kind, *version);
+        if (g_strcmp0(known, api_version) == 0)
+            return *version;
+    }
+    return NULL;
+}
+
+json_t *kind_schema(const Kind *kind, const char *version)
+{
+    if (!version || g_str_equal(version, kind->versions[0]))
+        return schema_load(kind->name);
+    g_autofree char *name = g_strconcat(kind->name, ".", version, NULL);
+    return schema_load(name);
+}
+
+char *kind_path(const Kind *kind, const char *version, const char *namespace, const char *name)
+{
+    g_autofree char *api_version = kind_api_version(kind, version);
+    GString *path = g_string_new(*kind->group ? "/apis/" : "/api/");
+    g_string_append(path, api_version);
+    if (kind->namespaced && namespace)
+        g_string_append_uri_escaped(g_string_append(path, "/namespaces/"), namespace, NULL, FALSE);
+    g_string_append_printf(path, "/%s", kind->plural);
+    if (name)
+        g_string_append_uri_escaped(g_string_append(path, "/"), name, NULL, FALSE);
+    return g_string_free(path, FALSE);
+}
+
+char *kind_label(const Kind *kind, const char *name)
+{
+    g_autofree char *singular = g_ascii_strdown(kind->name, -1);
+    return g_strconcat(singular, "/", name, NULL);
+}

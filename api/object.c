@@ -1,0 +1,87 @@
+#include "api/object.h"
+
+json_t *object_new(KindId kind, const char *namespace, const char *name)
+{
+    g_autofree char *api_version = kind_api_version(&kinds[kind], NULL);
+    return json_pack("{s:s, s:s, s:{s:s, s:s*}}", "apiVersion", api_version, "kind",
+                     kinds[kind].name, "metadata", "name", name, "namespace",
+                     kinds[kind].namespaced ? namespace : NULL);
+}
+
+const Kind *object_kind(const json_t *object)
+{
+    return kind_by_name(json_text_at(object, "kind"));
+}
+
+const char *object_name(const json_t *object)
+{
+    return json_text_at(object, "metadata.name");
+}
+
+const char *object_namespace(const json_t *object)
+{
+    return json_text_at(object, "metadata.namespace");
+}
+
+const char *object_uid(const json_t *object)
+{
+    return json_text_at(object, "metadata.uid");
+}
+
+const char *object_annotation(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(json_at(object, "metadata.annotations"), key));
+}
+
+gboolean object_is_deleting(const json_t *object)
+{
+    return json_at(object, "metadata.deletionTimestamp") != NULL;
+}
+
+gboolean object_is_paused(const json_t *object)
+{
+    return g_strcmp0(object_annotation(object, "dvpnode.io/paused"), "true") == 0;
+}
+
+char *object_key(const json_t *object)
+{
+    return object_key_for(object_kind(object)->id, object_namespace(object), object_name(object));
+}
+
+char *object_key_for(KindId kind, const char *namespace, const char *name)
+{
+    return g_strconcat(kinds[kind].name, "/", kinds[kind].namespaced && namespace ? namespace : "",
+                       "/", name, NULL);
+}
+
+char *object_label(const json_t *object)
+{
+    return kind_label(object_kind(object), object_name(object));
+}
+
+char *object_arguments(const json_t *object)
+{
+    g_autofree char *label = object_label(object);
+    const char *namespace = object_namespace(object);
+    if (!namespace || g_str_equal(namespace, DEFAULT_NAMESPACE))
+        return g_steal_pointer(&label);
+    return g_strconcat(label, " -n ", namespace, NULL);
+}
+
+void object_set_owner(json_t *object, const json_t *owner)
+{
+    json_put(object, "metadata.ownerReferences",
+             json_pack("[{s:s, s:s, s:s, s:s, s:b}]", "apiVersion",
+                       json_text_at(owner, "apiVersion"), "kind", json_text_at(owner, "kind"),
+                       "name", object_name(owner), "uid", object_uid(owner), "controller", TRUE));
+}
+
+gboolean object_is_owned_by(const json_t *object, const json_t *owner)
+{
+    size_t i;
+    json_t *reference;
+    json_array_foreach (json_at(object, "metadata.ownerReferences"), i, reference)
+        if (json_text_is(reference, "uid", object_uid(owner)))
+            return TRUE;
+    return FALSE;
+}

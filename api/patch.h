@@ -1,0 +1,14 @@
+#pragma once
+
+#include "base/json.h"
+
+/* All return new values and leave their arguments alone. */
+
+/* JSON Merge Patch, RFC 7386. */
+json_t *patch_merge(const json_t *target, json_t *patch);
+
+/* The merge patch that turns one object into the other. */
+json_t *patch_between(json_t *before, json_t *after);
+
+/* JSON Patch, RFC 6902. */
+json_t *patch_operate(const json_t *target, const json_t *operations, GError **error);

@@ -1,0 +1,24 @@
+<gresources>
+  <gresource prefix="/">
+    <file>schemas/ClusterVirtualImage.json</file>
+    <file>schemas/DVPInstance.json</file>
+    <file>schemas/DVPInstanceClass.json</file>
+    <file>schemas/DVPInstanceGroup.json</file>
+    <file>schemas/Event.json</file>
+    <file>schemas/GPUClass.json</file>
+    <file>schemas/Host.json</file>
+    <file>schemas/PriorityClass.json</file>
+    <file>schemas/Secret.json</file>
+    <file>schemas/StorageClass.json</file>
+    <file>schemas/VirtualDisk.json</file>
+    <file>schemas/VirtualDiskSnapshot.json</file>
+    <file>schemas/VirtualImage.json</file>
+    <file>schemas/VirtualMachine.json</file>
+    <file>schemas/VirtualMachineBlockDeviceAttachment.json</file>
+    <file>schemas/VirtualMachineClass.json</file>
+    <file>schemas/VirtualMachineClass.v1alpha3.json</file>
+    <file>schemas/VirtualMachineIPAddress.json</file>
+    <file>schemas/VirtualMachineOperation.json</file>
+    <file>schemas/common.json</file>
+  </gresource>
+</gresources>

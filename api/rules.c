@@ -1,0 +1,269 @@
+#include "api/rules.h"
+
+#include "api/cpu.h"
+#include "api/formats.h"
+#include "api/object.h"
+#include "api/quantity.h"
+#include "api/userdata.h"
+#include "base/text.h"
+
+enum {
+    MOST_BLOCK_DEVICES = 16,
+    MOST_SECRET_BYTES = 1024 * 1024,
+};
+
+/* One value of a `type` field, and the block that goes with it. */
+typedef struct {
+    const char *type;
+    const char *block;
+    gboolean optional;
+} Variant;
+
+static void check_variant(json_t *object, const char *path, const Variant *variants,
+                          Problems *problems)
+{
+    json_t *parent = json_at(object, path);
+    const char *type = json_text_at(parent, "type");
+    const Variant *chosen = variants;
+    while (chosen->type && g_strcmp0(chosen->type, type) != 0)
+        chosen++;
+
+    for (const Variant *variant = variants; chosen->type && variant->type; variant++) {
+        if (!variant->block)
+            continue;
+        g_autofree char *field = g_strconcat(path, ".", variant->block, NULL);
+        json_t *block = json_at(parent, variant->block);
+        gboolean wanted = g_strcmp0(variant->block, chosen->block) == 0;
+        if (variant == chosen && !block && !variant->optional)
+            problems_add(problems, SEVERITY_ERROR, field, "is required with the type %s", type);
+        if (!wanted && (json_object_size(block) || json_string_length(block) ||
+                        json_array_size(block)))
+            problems_add(problems, SEVERITY_ERROR, field,
+                         "does not go with the type %s; remove it, or use the type %s", type,
+                         variant->type);
+    }
+}
+
+/* The name becomes the guest's host name and a label's value. */
+static void check_host_name(json_t *object, Problems *problems)
+{
+    const char *name = object_name(object);
+    g_autofree char *not_a_name = name ? format_check("name", name) : NULL;
+    g_autofree char *cause = name && !not_a_name ? format_check("host-name", name) : NULL;
+    if (cause)
+        problems_add(problems, SEVERITY_ERROR, "metadata.name", "%s", cause);
+}
+
+static void check_cores(json_t *object, const char *field, Problems *problems)
+{
+    gint64 cores = json_integer_at(object, field);
+    if (cores < 1 || cores > CPU_MOST_CORES)
+        return;
+    CpuTopology topology = cpu_topology((unsigned)cores);
+    if (cores > CPU_MOST_CORES_IN_DVP)
+        problems_add(problems, SEVERITY_WARNING, field,
+                     "works here if QEMU takes it, but DVP refuses more than %d cores",
+                     CPU_MOST_CORES_IN_DVP);
+    else if (cores % topology.sockets)
+        problems_add(problems, SEVERITY_WARNING, field,
+                     "works here, but DVP wants a multiple of its %u sockets, such as %u",
+                     topology.sockets, topology.sockets * topology.cores_per_socket);
+}
+
+static void check_machine(json_t *object, const char *path, Problems *problems)
+{
+    g_autofree char *cores = g_strconcat(path, ".cpu.cores", NULL);
+    g_autofree char *memory = g_strconcat(path, ".memory.size", NULL);
+    check_cores(object, cores, problems);
+
+    gint64 bytes = quantity_bytes(json_text_at(object, memory));
+    gboolean secure = json_text_is(json_at(object, path), "bootloader", "EFIWithSecureBoot");
+    if (bytes >= MIB && bytes < (secure ? 512 : 128) * MIB)
+        problems_add(problems, SEVERITY_WARNING, memory, "%s",
+                     secure ? "a guest may not boot under Secure Boot with less than 512Mi"
+                            : "few guests boot with less than 128Mi");
+}
+
+static void check_userdata(GBytes *userdata, const char *field, Problems *problems)
+{
+    const char *warning = userdata ? userdata_warning(userdata) : NULL;
+    if (warning)
+        problems_add(problems, SEVERITY_WARNING, field, "%s", warning);
+    if (userdata && g_bytes_get_size(userdata) > MOST_SECRET_BYTES)
+        problems_add(problems, SEVERITY_ERROR, field, "is larger than 1 MiB; compress it with gzip");
+}
+
+static void check_inline_userdata(json_t *object, const char *field, Problems *problems)
+{
+    const char *text = json_text_at(object, field);
+    g_autoptr(GBytes) userdata = text ? g_bytes_new_static(text, strlen(text)) : NULL;
+    check_userdata(userdata, field, problems);
+}
+
+static void check_instance_class(json_t *class, Problems *problems)
+{
+    check_machine(class, "spec.virtualMachine", problems);
+
+    json_t *additional = json_at(class, "spec.additionalDisks");
+    size_t disks = 1 + (json_at(class, "spec.etcdDisk") != NULL) + json_array_size(additional);
+    if (disks > MOST_BLOCK_DEVICES)
+        problems_add(problems, SEVERITY_UNAVAILABLE, "spec.additionalDisks",
+                     "makes %zu disks in all, and a virtual machine takes %d; remove some", disks,
+                     MOST_BLOCK_DEVICES);
+
+    size_t i;
+    json_t *disk;
+    json_array_foreach (additional, i, disk) {
+        g_autofree char *field = g_strdup_printf("spec.additionalDisks[%zu].size", i);
+        if (json_is_object(disk) && !json_at(disk, "size"))
+            problems_add(problems, SEVERITY_UNAVAILABLE, field,
+                         "a blank disk cannot be made without a size; give one, such as 10Gi");
+    }
+}
+
+static void check_instance(json_t *instance, Problems *problems)
+{
+    check_host_name(instance, problems);
+    if (json_object_size(json_at(instance, "spec.cloudInit")) > 1)
+        problems_add(problems, SEVERITY_ERROR, "spec.cloudInit",
+                     "takes only one of userData, userDataBase64 and secretName");
+
+    check_inline_userdata(instance, "spec.cloudInit.userData", problems);
+    const char *encoded = json_text_at(instance, "spec.cloudInit.userDataBase64");
+    g_autoptr(GBytes) decoded = encoded ? userdata_from_base64(encoded) : NULL;
+    check_userdata(decoded, "spec.cloudInit.userDataBase64", problems);
+}
+
+static void check_block_devices(json_t *devices, Problems *problems)
+{
+    for (size_t i = 0; i < MIN(json_array_size(devices), MOST_BLOCK_DEVICES); i++) {
+        json_t *device = json_array_get(devices, i);
+        g_autofree char *field = g_strdup_printf("spec.blockDeviceRefs[%zu]", i);
+        for (size_t j = 0; j < i; j++) {
+            json_t *earlier = json_array_get(devices, j);
+            if (json_same_at(device, earlier, "kind") && json_same_at(device, earlier, "name"))
+                problems_add(problems, SEVERITY_ERROR, field, "repeats entry %zu; remove it", j);
+            else if (json_at(device, "bootOrder") && json_same_at(device, earlier, "bootOrder"))
+                problems_add(problems, SEVERITY_ERROR, field,
+                             "has the bootOrder of entry %zu; give each its own", j);
+        }
+    }
+}
+
+static void check_vm(json_t *vm, Problems *problems)
+{
+    static const Variant provisioning[] = {
+        { "UserData", "userData", FALSE },
+        { "UserDataRef", "userDataRef", FALSE },
+        { "SysprepRef", "sysprepRef", FALSE },
+        { 0 },
+    };
+    check_host_name(vm, problems);
+    check_machine(vm, "spec", problems);
+    check_block_devices(json_at(vm, "spec.blockDeviceRefs"), problems);
+    check_variant(vm, "spec.provisioning", provisioning, problems);
+    check_inline_userdata(vm, "spec.provisioning.userData", problems);
+}
+
+static void check_data_source(json_t *object, Problems *problems)
+{
+    static const Variant sources[] = {
+        { "HTTP", "http", FALSE },
+        { "ContainerImage", "containerImage", FALSE },
+        { "ObjectRef", "objectRef", FALSE },
+        { "Upload", "upload", TRUE },
+        { 0 },
+    };
+    check_variant(object, "spec.dataSource", sources, problems);
+}
+
+static void check_disk(json_t *disk, Problems *problems)
+{
+    check_data_source(disk, problems);
+    if (!json_at(disk, "spec.dataSource") && !json_at(disk, "spec.persistentVolumeClaim.size"))
+        problems_add(problems, SEVERITY_ERROR, "spec.persistentVolumeClaim.size",
+                     "is required for a blank disk; give a size, or a dataSource");
+}
+
+static void check_vm_class(json_t *class, Problems *problems)
+{
+    static const Variant types[] = {
+        { "Host", NULL, TRUE },
+        { "HostPassthrough", NULL, TRUE },
+        { "Model", "model", FALSE },
+        { "Features", "features", FALSE },
+        { "Discovery", "discovery", TRUE },
+        { 0 },
+    };
+    check_variant(class, "spec.cpu", types, problems);
+}
+
+static void check_secret(json_t *secret, Problems *problems)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach (json_at(secret, "stringData"), key, value) {
+        g_autofree char *encoded =
+            g_base64_encode((const guchar *)json_string_value(value), json_string_length(value));
+        if (!json_at(secret, "data"))
+            json_put(secret, "data", json_object());
+        json_object_set_new(json_at(secret, "data"), key, json_string(encoded));
+    }
+    json_object_del(secret, "stringData");
+
+    size_t bytes = 0;
+    json_object_foreach (json_at(secret, "data"), key, value)
+        bytes += json_string_length(value) / 4 * 3;
+    /* The count takes in base64's padding. */
+    if (bytes > MOST_SECRET_BYTES + 2)
+        problems_add(problems, SEVERITY_ERROR, "data", "is larger than 1 MiB, a Secret's limit");
+    g_autoptr(GBytes) userdata = userdata_from_secret(secret);
+    check_userdata(userdata, "data.userData", problems);
+}
+
+static void check_storage_class(json_t *class, Problems *problems)
+{
+    if (json_text_at(class, "provisioner") && !json_text_is(class, "provisioner", LOCAL_PROVISIONER))
+        problems_add(problems, SEVERITY_UNAVAILABLE, "provisioner",
+                     "dvpnode has only the provisioner " LOCAL_PROVISIONER);
+}
+
+static void check_operation(json_t *operation, Problems *problems)
+{
+    static const Variant types[] = {
+        { "Start", NULL, TRUE },        { "Stop", NULL, TRUE },
+        { "Restart", NULL, TRUE },      { "Migrate", "migrate", TRUE },
+        { "Evict", "migrate", TRUE },   { "Restore", "restore", FALSE },
+        { "Clone", "clone", FALSE },    { 0 },
+    };
+    check_variant(operation, "spec", types, problems);
+    if (json_text_is(operation, "spec.type", "Start") &&
+        json_is_true(json_at(operation, "spec.force")))
+        problems_add(problems, SEVERITY_ERROR, "spec.force", "does not go with Start; remove it");
+}
+
+static void check_address(json_t *address, Problems *problems)
+{
+    static const Variant types[] = { { "Auto", NULL, TRUE }, { "Static", "staticIP", FALSE }, { 0 } };
+    check_variant(address, "spec", types, problems);
+}
+
+static void (*const rules[KIND_COUNT])(json_t *object, Problems *problems) = {
+    [KIND_INSTANCE_CLASS] = check_instance_class,
+    [KIND_INSTANCE] = check_instance,
+    [KIND_VM] = check_vm,
+    [KIND_DISK] = check_disk,
+    [KIND_IMAGE] = check_data_source,
+    [KIND_CLUSTER_IMAGE] = check_data_source,
+    [KIND_VM_CLASS] = check_vm_class,
+    [KIND_SECRET] = check_secret,
+    [KIND_STORAGE_CLASS] = check_storage_class,
+    [KIND_VM_OPERATION] = check_operation,
+    [KIND_VM_ADDRESS] = check_address,
+};
+
+void rules_apply(const Kind *kind, json_t *object, Problems *problems)
+{
+    if (rules[kind->id])
+        rules[kind->id](object, problems);
+}

@@ -1,0 +1,311 @@
+#include "api/schema.h"
+
+#include <gio/gio.h>
+
+#include "api/formats.h"
+#include "api/resources.h"
+#include "base/text.h"
+
+enum {
+    LONGEST_KEY_IN_PATH = 320,
+};
+
+static json_t *read_resource(const char *name)
+{
+    g_autofree char *path = g_strdup_printf("/schemas/%s.json", name);
+    g_autoptr(GBytes) bytes = g_resource_lookup_data(api_get_resource(), path, 0, NULL);
+    g_autoptr(GError) error = NULL;
+    json_t *schema = json_parse(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), &error);
+    if (!schema)
+        g_error("%s: %s", path, error->message);
+    return schema;
+}
+
+/* Keywords beside a $ref win over those of the definition. */
+static void resolve_references(json_t *schema, json_t *definitions)
+{
+    for (const char *name; (name = json_text_at(schema, "$ref"));) {
+        g_autoptr(json_t) definition = json_deep_copy(json_object_get(definitions, name));
+        if (!definition)
+            g_error("a schema refers to the unknown definition %s", name);
+        json_object_del(schema, "$ref");
+        json_object_update_missing(schema, definition);
+    }
+    const char *key;
+    json_t *child;
+    json_object_foreach (schema, key, child)
+        resolve_references(child, definitions);
+}
+
+json_t *schema_load(const char *name)
+{
+    static json_t *loaded, *definitions;
+    if (!loaded) {
+        loaded = json_object();
+        definitions = read_resource("common");
+    }
+    if (!json_object_get(loaded, name)) {
+        json_t *schema = read_resource(name);
+        json_t *properties = json_at(schema, "properties");
+        json_object_update_missing_new(properties,
+                                       json_deep_copy(json_at(definitions, "object.properties")));
+        resolve_references(schema, definitions);
+        json_object_set_new(loaded, name, schema);
+    }
+    return json_object_get(loaded, name);
+}
+
+json_t *schema_of_field(const json_t *schema, const char *key)
+{
+    json_t *known = json_object_get(json_at(schema, "properties"), key);
+    return known ? known : json_at(schema, "additionalProperties");
+}
+
+static char *path_of_field(const char *path, const char *key)
+{
+    g_autofree char *start = g_strndup(key, LONGEST_KEY_IN_PATH);
+    g_autofree char *printable = text_printable(start, "");
+    return g_strconcat(path, *path ? "." : "", printable, NULL);
+}
+
+/* The keys of an object, or the strings of an array, NULL-terminated and borrowed. */
+static const char **list_choices(json_t *choices)
+{
+    GPtrArray *list = g_ptr_array_new();
+    const char *key;
+    size_t i;
+    json_t *value;
+    json_object_foreach (choices, key, value)
+        g_ptr_array_add(list, (gpointer)key);
+    json_array_foreach (choices, i, value)
+        g_ptr_array_add(list, (gpointer)json_string_value(value));
+    g_ptr_array_add(list, NULL);
+    return (const char **)g_ptr_array_free(list, FALSE);
+}
+
+static char *suggest(const char *text, json_t *choices)
+{
+    g_autofree const char **list = list_choices(choices);
+    const char *nearest = text_nearest(text, list);
+    if (nearest)
+        return g_strdup_printf("did you mean %s?", nearest);
+    g_autofree char *all = g_strjoinv(", ", (char **)list);
+    return *all ? g_strconcat("use one of ", all, NULL) : g_strdup("remove it");
+}
+
+static char *check_text(json_t *schema, const char *text)
+{
+    g_autofree char *quoted = text_quote(text);
+    json_t *choices = json_at(schema, "enum");
+    if (choices && !json_array_has_text(choices, text)) {
+        g_autofree const char **list = list_choices(choices);
+        g_autofree char *all = g_strjoinv(", ", (char **)list);
+        return g_strdup_printf("%s is not allowed; use one of %s", quoted, all);
+    }
+
+    gint64 longest = json_integer_at(schema, "maxLength");
+    if (longest && (gint64)strlen(text) > longest)
+        return g_strdup_printf("is %zu bytes long; the limit is %" G_GINT64_FORMAT, strlen(text),
+                               longest);
+
+    const char *pattern = json_text_at(schema, "pattern");
+    if (pattern && !text_matches(text, pattern))
+        return g_strdup_printf("%s is not %s", quoted, json_text_at(schema, "x-expected"));
+
+    const char *format = json_text_at(schema, "format");
+    return format ? format_check(format, text) : NULL;
+}
+
+static char *check_integer(json_t *schema, gint64 number)
+{
+    json_t *minimum = json_at(schema, "minimum"), *maximum = json_at(schema, "maximum");
+    if (minimum && number < json_integer_value(minimum))
+        return g_strdup_printf("%" G_GINT64_FORMAT " is too small; the least is %lld", number,
+                               json_integer_value(minimum));
+    if (maximum && number > json_integer_value(maximum))
+        return g_strdup_printf("%" G_GINT64_FORMAT " is too large; the most is %lld", number,
+                               json_integer_value(maximum));
+    return NULL;
+}
+
+static char *check_length(json_t *schema, size_t length)
+{
+    size_t most = (size_t)json_integer_at(schema, "maxItems");
+    size_t least = (size_t)json_integer_at(schema, "minItems");
+    if (most && length > most)
+        return g_strdup_printf("has %zu entries; the most is %zu", length, most);
+    if (length < least)
+        return g_strdup_printf("has %zu entries; give at least %zu", length, least);
+    return NULL;
+}
+
+static char *check_type(const char *expected, json_t *value)
+{
+    static const struct {
+        const char *name, *phrase;
+    } types[] = {
+        [JSON_OBJECT] = { "object", "a map" },
+        [JSON_ARRAY] = { "array", "a list" },
+        [JSON_STRING] = { "string", "a string" },
+        [JSON_INTEGER] = { "integer", "a whole number" },
+        [JSON_REAL] = { "number", "a decimal number" },
+        [JSON_TRUE] = { "boolean", "true or false" },
+        [JSON_FALSE] = { "boolean", "true or false" },
+        [JSON_NULL] = { "null", "empty" },
+    };
+    if (g_str_equal(expected, types[json_typeof(value)].name))
+        return NULL;
+    size_t wanted = 0;
+    while (wanted < JSON_NULL && !g_str_equal(expected, types[wanted].name))
+        wanted++;
+    return g_strdup_printf("must be %s, not %s", types[wanted].phrase,
+                           types[json_typeof(value)].phrase);
+}
+
+static char *check_value(json_t *schema, json_t *value)
+{
+    char *cause = check_type(json_text_at(schema, "type"), value);
+    if (cause)
+        return cause;
+    if (json_is_string(value))
+        return check_text(schema, json_string_value(value));
+    if (json_is_integer(value))
+        return check_integer(schema, json_integer_value(value));
+    return json_is_array(value) ? check_length(schema, json_array_size(value)) : NULL;
+}
+
+/* Clients in Go send empty values for what they do not set. */
+static gboolean asks_for_something(json_t *schema, json_t *value)
+{
+    if (json_same(value, json_at(schema, "default")))
+        return FALSE;
+    const char *key;
+    json_t *child;
+    json_object_foreach (value, key, child)
+        if (asks_for_something(NULL, child))
+            return TRUE;
+    return json_array_size(value) || json_string_length(value) || json_is_number(value) ||
+           json_is_boolean(value);
+}
+
+static void check_support(json_t *schema, json_t *value, const char *path, Problems *problems)
+{
+    const char *missing = json_text_at(schema, "x-unavailable");
+    const char *pointless = json_text_at(schema, "x-no-effect");
+    if (missing && asks_for_something(schema, value))
+        problems_add(problems, SEVERITY_UNAVAILABLE, path,
+                     "this version of dvpnode has no %s; remove the field", missing);
+    if (pointless && asks_for_something(schema, value))
+        problems_add(problems, SEVERITY_WARNING, path, "has no effect: %s", pointless);
+
+    const char *text = json_string_value(value);
+    const char *instead =
+        text ? json_string_value(json_object_get(json_at(schema, "x-unavailable-values"), text))
+             : NULL;
+    if (instead)
+        problems_add(problems, SEVERITY_UNAVAILABLE, path,
+                     "this version of dvpnode does not support %s; use %s", text, instead);
+}
+
+static void apply(json_t *schema, json_t *value, const char *path, Problems *problems);
+
+static void apply_to_field(json_t *schema, json_t *object, const char *key, const char *path,
+                           Problems *problems)
+{
+    json_t *field_schema = schema_of_field(schema, key);
+    if (!field_schema) {
+        g_autofree char *advice = suggest(key, json_at(schema, "properties"));
+        problems_add(problems, SEVERITY_ERROR, path, "unknown field; %s", advice);
+        return;
+    }
+
+    const char *key_format = json_text_at(schema, "propertyNames.format");
+    g_autofree char *cause = key_format ? format_check(key_format, key) : NULL;
+    if (cause)
+        problems_add(problems, SEVERITY_ERROR, path, "%s", cause);
+
+    json_t *value = json_object_get(object, key);
+    if (json_is_integer(value) && format_is_quantity(json_text_at(field_schema, "format")))
+        json_object_set_new(object, key, json_sprintf("%lld", json_integer_value(value)));
+    apply(field_schema, json_object_get(object, key), path, problems);
+}
+
+static void apply_to_fields(json_t *schema, json_t *object, const char *path, Problems *problems)
+{
+    json_t *properties = json_at(schema, "properties");
+    const char *key;
+    json_t *value;
+    void *next;
+    json_object_foreach_safe (object, next, key, value) {
+        if (problems->counts[SEVERITY_ERROR] >= PROBLEMS_MOST)
+            return;
+        g_autofree char *field = path_of_field(path, key);
+        if (json_is_null(value) && json_object_get(properties, key))
+            json_object_del(object, key);
+        else
+            apply_to_field(schema, object, key, field, problems);
+    }
+
+    json_object_foreach (properties, key, value) {
+        if (json_object_get(object, key))
+            continue;
+        g_autofree char *field = path_of_field(path, key);
+        const char *purpose = json_text_at(value, "description");
+        if (json_at(value, "default")) {
+            json_object_set_new(object, key, json_deep_copy(json_at(value, "default")));
+            apply(value, json_object_get(object, key), field, problems);
+        } else if (json_array_has_text(json_at(schema, "required"), key)) {
+            problems_add(problems, SEVERITY_ERROR, field, "is required%s%s", purpose ? ". " : "",
+                         purpose ? purpose : "");
+        }
+    }
+}
+
+static void apply(json_t *schema, json_t *value, const char *path, Problems *problems)
+{
+    g_autofree char *cause = check_value(schema, value);
+    if (cause)
+        problems_add(problems, SEVERITY_ERROR, path, "%s", cause);
+    else
+        check_support(schema, value, path, problems);
+
+    if (json_is_object(value) && schema_of_field(schema, "") == json_true())
+        return;
+    if (json_is_object(value) && !cause)
+        apply_to_fields(schema, value, path, problems);
+
+    json_t *items = json_at(schema, "items");
+    for (size_t i = 0; items && i < json_array_size(value); i++) {
+        g_autofree char *item = g_strdup_printf("%s[%zu]", path, i);
+        apply(items, json_array_get(value, i), item, problems);
+    }
+}
+
+void schema_apply(json_t *schema, json_t *object, Problems *problems)
+{
+    apply(schema, object, "", problems);
+}
+
+static void check_immutable(json_t *schema, json_t *before, json_t *after, const char *path,
+                            Problems *problems)
+{
+    if (json_same(before, after))
+        return;
+    if (json_is_true(json_at(schema, "x-immutable"))) {
+        problems_add(problems, SEVERITY_ERROR, path,
+                     "cannot be changed; create a new object instead");
+        return;
+    }
+    const char *key;
+    json_t *child;
+    json_object_foreach (json_at(schema, "properties"), key, child) {
+        g_autofree char *field = path_of_field(path, key);
+        check_immutable(child, json_object_get(before, key), json_object_get(after, key), field,
+                        problems);
+    }
+}
+
+void schema_check_immutable(json_t *schema, json_t *before, json_t *after, Problems *problems)
+{
+    check_immutable(schema, before, after, "", problems);
+}

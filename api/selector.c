@@ -1,0 +1,135 @@
+#include "api/selector.h"
+
+#include "api/formats.h"
+#include "base/error.h"
+#include "base/text.h"
+
+enum {
+    LONGEST_SELECTOR = 8192,
+};
+
+typedef struct {
+    gboolean is_label;
+    gboolean negated;
+    char *key;
+    GStrv values; /* NULL asks only whether the key is there. */
+} Requirement;
+
+static const char *const common_fields[] = { "metadata.name", "metadata.namespace", "status.phase",
+                                             NULL };
+static const char *const event_fields[] = {
+    "involvedObject.kind", "involvedObject.name", "involvedObject.namespace",
+    "involvedObject.uid",  "reason",              "type",
+    NULL,
+};
+
+static void requirement_free(gpointer data)
+{
+    Requirement *requirement = data;
+    g_free(requirement->key);
+    g_strfreev(requirement->values);
+    g_free(requirement);
+}
+
+static gboolean read_values(Requirement *requirement, const char *text)
+{
+    /* g_strsplit gives no element for the empty string, which is a value like any other. */
+    requirement->values = g_strsplit(*text ? text : " ", ",", -1);
+    for (char **value = requirement->values; *value; value++) {
+        g_strstrip(*value);
+        g_autofree char *cause = requirement->is_label ? format_check("label-value", *value) : NULL;
+        if (cause)
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean read_requirement(Requirement *requirement, char *term)
+{
+    gboolean absent = *term == '!';
+    term = g_strchug(term + absent);
+    size_t key_length = strcspn(term, " !=(");
+    requirement->key = g_strndup(term, key_length);
+    char *rest = g_strchug(term + key_length);
+    requirement->negated = absent || *rest == '!' || g_str_has_prefix(rest, "notin");
+
+    g_autofree char *cause = format_check("label-key", requirement->key);
+    if (cause || absent || !*rest)
+        return !cause && !*rest && requirement->is_label;
+    if (text_matches(rest, "^(!=|==?)[^=]*$"))
+        return read_values(requirement, strrchr(rest, '=') + 1);
+    if (!requirement->is_label || !text_matches(rest, "^(not)?in *\\([^()]*\\)$"))
+        return FALSE;
+    rest[strlen(rest) - 1] = '\0';
+    return read_values(requirement, strchr(rest, '(') + 1);
+}
+
+/* Commas between parentheses belong to their term. */
+static size_t term_length(const char *text)
+{
+    size_t length = strcspn(text, ",(");
+    if (text[length] == '(')
+        length += strcspn(text + length, ")");
+    return length + strcspn(text + length, ",");
+}
+
+static gboolean read_selector(Selector *selector, const Kind *kind, const char *text,
+                              gboolean is_label, GError **error)
+{
+    if (text && (strlen(text) > LONGEST_SELECTOR || !g_utf8_validate(text, -1, NULL)))
+        return fail(error, ERROR_BAD_REQUEST, "a selector must be UTF-8 of at most %d bytes",
+                    LONGEST_SELECTOR);
+
+    while (!text_is_empty(text)) {
+        size_t length = term_length(text);
+        g_autofree char *term = g_strstrip(g_strndup(text, length));
+        g_autofree char *quoted = text_quote(term);
+        text += length + (text[length] == ',');
+
+        Requirement *requirement = g_new0(Requirement, 1);
+        g_ptr_array_add(selector, requirement);
+        requirement->is_label = is_label;
+        if (!read_requirement(requirement, term))
+            return fail(error, ERROR_BAD_REQUEST, "%s is not a %s", quoted,
+                        is_label ? "label selector; write key=value, key!=value, key, !key, "
+                                   "key in (a,b) or key notin (a,b)"
+                                 : "field selector; write field=value or field!=value");
+        if (!is_label && text_index(common_fields, requirement->key) < 0 &&
+            (kind->id != KIND_EVENT || text_index(event_fields, requirement->key) < 0))
+            return fail(error, ERROR_BAD_REQUEST,
+                        "cannot select by %s; use metadata.name, metadata.namespace or "
+                        "status.phase",
+                        requirement->key);
+    }
+    return TRUE;
+}
+
+Selector *selector_parse(const Kind *kind, const char *labels, const char *fields, GError **error)
+{
+    g_autoptr(Selector) selector = g_ptr_array_new_with_free_func(requirement_free);
+    if (!read_selector(selector, kind, labels, TRUE, error) ||
+        !read_selector(selector, kind, fields, FALSE, error))
+        return NULL;
+    return g_steal_pointer(&selector);
+}
+
+static gboolean is_met(const Requirement *requirement, const json_t *object)
+{
+    const char *value = json_string_value(
+        requirement->is_label
+            ? json_object_get(json_at(object, "metadata.labels"), requirement->key)
+            : json_at(object, requirement->key));
+    if (!value && !requirement->is_label)
+        value = "";
+    gboolean found = value && (!requirement->values ||
+                               g_strv_contains((const char *const *)requirement->values, value));
+    return found != requirement->negated;
+}
+
+gboolean selector_matches(const Selector *selector, const json_t *object)
+{
+    for (guint i = 0; i < selector->len; i++)
+        if (!is_met(selector->pdata[i], object))
+            return FALSE;
+    return TRUE;
+}

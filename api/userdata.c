@@ -1,0 +1,55 @@
+#include "api/userdata.h"
+
+enum {
+    HEAD_BYTES = 4096, /* As far as cloud-init looks for a MIME header. */
+};
+
+static const char *const headers[] = {
+    "#cloud-config", "#!", "#include", "#cloud-boothook", "#part-handler", "## template: jinja",
+    "\x1f\x8b",
+};
+
+GBytes *userdata_from_base64(const char *encoded)
+{
+    gsize length = 0;
+    guchar *bytes = g_base64_decode(encoded, &length);
+    return g_bytes_new_take(bytes, length);
+}
+
+GBytes *userdata_from_secret(const json_t *secret)
+{
+    const char *encoded = json_text_at(secret, "data.userData");
+    /* DVP takes this spelling too. */
+    if (!encoded)
+        encoded = json_text_at(secret, "data.userdata");
+    return encoded ? userdata_from_base64(encoded) : NULL;
+}
+
+static gboolean has_header(const char *head)
+{
+    g_autofree char *lower = g_strchug(g_ascii_strdown(head, -1));
+    for (size_t i = 0; i < G_N_ELEMENTS(headers); i++)
+        if (g_str_has_prefix(lower, headers[i]))
+            return TRUE;
+    return strstr(lower, "mime-version:") != NULL;
+}
+
+const char *userdata_warning(GBytes *userdata)
+{
+    gsize length;
+    const char *bytes = g_bytes_get_data(userdata, &length);
+    g_autofree char *head = length ? g_strndup(bytes, MIN(length, HEAD_BYTES)) : NULL;
+    if (!head || has_header(head))
+        return NULL;
+    if (g_str_has_prefix(head, "\xef\xbb\xbf"))
+        return "the user data begins with a byte order mark, so cloud-init will ignore it; save it "
+               "without one";
+
+    gsize decoded_length = 0;
+    g_autofree guchar *decoded = g_base64_decode(head, &decoded_length);
+    g_autofree char *decoded_head = g_strndup((const char *)decoded, decoded_length);
+    if (has_header(decoded_head))
+        return "the user data is base64, so cloud-init will ignore it; decode it first";
+    return "the user data has no header, so cloud-init will ignore it; begin it with #cloud-config "
+           "or #!";
+}
