@@ -1,0 +1,7 @@
+sources += files(
+  'disk.c',
+  'fetch.c',
+  'format.c',
+  'image.c',
+  'qemu_img.c',
+)
