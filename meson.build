@@ -1,0 +1,47 @@
+project(
+  'dvpnode', 'c',
+  version: '0.1.0',
+  license: 'GPL-2.0-or-later',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu17', 'warning_level=2', 'werror=true', 'buildtype=debugoptimized'],
+)
+
+compiler = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DDVPNODE_VERSION="@0@"'.format(meson.project_version()),
+  '-DG_LOG_DOMAIN="dvpnode"',
+  '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74',
+  '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74',
+  compiler.get_supported_arguments(
+    '-Wshadow', '-Wformat=2', '-Wmissing-prototypes', '-Wstrict-prototypes', '-Wvla',
+    '-Wno-missing-field-initializers', '-fstack-protector-strong',
+  ),
+  language: 'c',
+)
+
+libraries = [
+  dependency('gio-unix-2.0', version: '>= 2.74', include_type: 'system'),
+  dependency('gnutls'),
+  dependency('jansson', version: '>= 2.14'),
+  dependency('libarchive'),
+  dependency('libcurl', version: '>= 7.87'),
+  dependency('libmicrohttpd', version: '>= 0.9.75'),
+  dependency('libvirt', version: '>= 9.0'),
+  dependency('libxml-2.0', include_type: 'system'),
+  dependency('sqlite3'),
+  dependency('yaml-0.1'),
+]
+
+sources = []
+generated = []
+foreach folder : ['base', 'api', 'cloudinit', 'disks', 'vm']
+  subdir(folder)
+endforeach
+
+# Everything but main(), so that the unit tests can link it.
+core = declare_dependency(
+  link_with: static_library('core', sources, generated, dependencies: libraries),
+  dependencies: libraries,
+  include_directories: '.',
+)

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <glib.h>
+#include <libvirt/libvirt.h>
+#include <libvirt/virterror.h>
+
+/* Every call that takes a connection waits for libvirtd, so only workers make them. */
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(virConnect, virConnectClose)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(virDomain, virDomainFree)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(virNetwork, virNetworkFree)
+
+/* Puts libvirt's events on GLib's main context. Call it once, before any connection. */
+void connection_setup(void);
+
+virConnect *connection_open(const char *uri, GError **error);
+
+/* "cannot ACTION: " and this thread's last libvirt error. Returns FALSE. */
+gboolean fail_libvirt(GError **error, const char *action);
+
+/* The versioned name of QEMU's newest q35 machine. */
+char *connection_machine_type(virConnect *connection, gboolean kvm, GError **error);
+
+/* Both are called on the main thread. */
+typedef struct {
+    void (*domain_changed)(const char *uuid, gpointer data);
+    void (*closed)(gpointer data);
+    gpointer data;
+} ConnectionListener;
+
+/* A connection that reports to `listener`, which must outlive it. */
+typedef struct Subscription Subscription;
+
+Subscription *subscription_open(const char *uri, ConnectionListener *listener, GError **error);
+gboolean subscription_is_alive(const Subscription *subscription);
+void subscription_close(Subscription *subscription);

@@ -1,0 +1,68 @@
+#include "vm/subnet.h"
+
+#include <arpa/inet.h>
+
+#include "base/error.h"
+
+static gboolean address_parse(const char *text, guint32 *address)
+{
+    struct in_addr parsed;
+    if (!text || inet_pton(AF_INET, text, &parsed) != 1)
+        return FALSE;
+    *address = ntohl(parsed.s_addr);
+    return TRUE;
+}
+
+static guint32 host_mask(Subnet subnet)
+{
+    return G_MAXUINT32 >> subnet.prefix;
+}
+
+gboolean subnet_parse(const char *text, Subnet *subnet, GError **error)
+{
+    g_auto(GStrv) parts = g_strsplit(text, "/", 2);
+    guint64 prefix = 0;
+    if (g_strv_length(parts) == 2 && address_parse(parts[0], &subnet->base) &&
+        g_ascii_string_to_unsigned(parts[1], 10, 16, 30, &prefix, NULL)) {
+        subnet->prefix = (unsigned)prefix;
+        if ((subnet->base & host_mask(*subnet)) == 0)
+            return TRUE;
+    }
+    return fail(error, ERROR_INVALID,
+                "write an IPv4 network with a prefix from 16 to 30, such as 10.66.0.0/20");
+}
+
+guint32 subnet_gateway(Subnet subnet)
+{
+    return subnet.base + 1;
+}
+
+guint32 subnet_first_guest(Subnet subnet)
+{
+    return subnet.base + 2;
+}
+
+guint32 subnet_last_guest(Subnet subnet)
+{
+    return (subnet.base | host_mask(subnet)) - 1;
+}
+
+gboolean subnet_has_guest(Subnet subnet, const char *address)
+{
+    guint32 number;
+    return address_parse(address, &number) && number >= subnet_first_guest(subnet) &&
+           number <= subnet_last_guest(subnet);
+}
+
+char *address_format(guint32 address)
+{
+    return g_strdup_printf("%u.%u.%u.%u", address >> 24, address >> 16 & 0xff, address >> 8 & 0xff,
+                           address & 0xff);
+}
+
+char *address_mac(guint32 address, const char *seed)
+{
+    g_autofree char *hex = g_compute_checksum_for_string(G_CHECKSUM_SHA256, seed, -1);
+    return g_strdup_printf("52:%.2s:%.2s:%.2s:%02x:%02x", hex, hex + 2, hex + 4,
+                           address >> 8 & 0xff, address & 0xff);
+}

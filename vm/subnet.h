@@ -1,0 +1,23 @@
+#pragma once
+
+#include <glib.h>
+
+/* IPv4 addresses are numbers in host order. The first one in a subnet is the host's. */
+typedef struct {
+    guint32 base;
+    unsigned prefix;
+} Subnet;
+
+/* Takes a prefix from 16 to 30, since a guest's MAC holds the last two bytes of its address. */
+gboolean subnet_parse(const char *text, Subnet *subnet, GError **error);
+
+guint32 subnet_gateway(Subnet subnet);
+guint32 subnet_first_guest(Subnet subnet);
+guint32 subnet_last_guest(Subnet subnet);
+gboolean subnet_has_guest(Subnet subnet, const char *address);
+
+char *address_format(guint32 address);
+
+/* A private MAC, made of three bytes from `seed` and the address's last two. An address that is
+ * given out again gets the same MAC, so that no old lease or ARP entry stands in its way. */
+char *address_mac(guint32 address, const char *seed);
