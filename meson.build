@@ -35,7 +35,7 @@ libraries = [
 
 sources = []
 generated = []
-foreach folder : ['base', 'api', 'cloudinit', 'disks', 'vm']
+foreach folder : ['base', 'api', 'cloudinit', 'disks', 'vm', 'agent', 'cli']
   subdir(folder)
 endforeach
 
@@ -45,3 +45,5 @@ core = declare_dependency(
   dependencies: libraries,
   include_directories: '.',
 )
+
+dvpnode = executable('dvpnode', 'cli/main.c', dependencies: core, install: true)

@@ -141,7 +141,10 @@ json_t *client_call(Client *client, const char *method, const char *path, const 
     g_auto(Exchange) exchange = { 0 };
     if (!perform(client, method, path, body, &exchange, problems, error))
         return NULL;
-    return json_parse(exchange.received->str, exchange.received->len, error);
+    json_t *answer = json_loadb(exchange.received->str, exchange.received->len, 0, NULL);
+    if (!answer)
+        fail(error, ERROR_FAILED, "the answer at %s is not JSON", client->socket_path);
+    return answer;
 }
 
 json_t *client_get(Client *client, const char *path, GError **error)

@@ -28,7 +28,7 @@ typedef enum {
 typedef struct {
     KindId id;
     const char *name;
-    const char *group; /* Empty for Kubernetes' core group. */
+    const char *group;       /* Empty for Kubernetes' core group. */
     const char *versions[3]; /* The first is the one that is stored. */
     const char *plural;
     const char *short_name;

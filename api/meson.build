@@ -19,5 +19,4 @@ sources += files(
 generated += import('gnome').compile_resources(
   'resources', 'resources.xml',
   c_name: 'api',
-  extra_args: '--manual-register',
 )

@@ -18,6 +18,12 @@ const char *object_name(const json_t *object)
     return json_text_at(object, "metadata.name");
 }
 
+const char *object_display_name(const json_t *object)
+{
+    const char *prefix = json_text_at(object, "metadata.generateName");
+    return object_name(object) ? object_name(object) : prefix ? prefix : "";
+}
+
 const char *object_namespace(const json_t *object)
 {
     return json_text_at(object, "metadata.namespace");
@@ -26,6 +32,12 @@ const char *object_namespace(const json_t *object)
 const char *object_uid(const json_t *object)
 {
     return json_text_at(object, "metadata.uid");
+}
+
+gint64 object_version(const json_t *object)
+{
+    const char *version = json_text_at(object, "metadata.resourceVersion");
+    return version ? g_ascii_strtoll(version, NULL, 10) : 0;
 }
 
 const char *object_annotation(const json_t *object, const char *key)
@@ -40,7 +52,7 @@ gboolean object_is_deleting(const json_t *object)
 
 gboolean object_is_paused(const json_t *object)
 {
-    return g_strcmp0(object_annotation(object, "dvpnode.io/paused"), "true") == 0;
+    return g_strcmp0(object_annotation(object, PAUSED_ANNOTATION), "true") == 0;
 }
 
 char *object_key(const json_t *object)
@@ -56,7 +68,7 @@ char *object_key_for(KindId kind, const char *namespace, const char *name)
 
 char *object_label(const json_t *object)
 {
-    return kind_label(object_kind(object), object_name(object));
+    return kind_label(object_kind(object), object_display_name(object));
 }
 
 char *object_arguments(const json_t *object)

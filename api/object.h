@@ -3,15 +3,20 @@
 #include "api/kinds.h"
 
 #define DEFAULT_NAMESPACE "default"
+#define PAUSED_ANNOTATION "dvpnode.io/paused"
 #define LOCAL_PROVISIONER "dvpnode.io/local"
 
 /* An object with its apiVersion, kind and metadata. Cluster-scoped kinds ignore `namespace`. */
 json_t *object_new(KindId kind, const char *namespace, const char *name);
 
+/* Also for a reference that has a `kind`. NULL for a kind that dvpnode does not know. */
 const Kind *object_kind(const json_t *object);
 const char *object_name(const json_t *object);
+/* The name, or for want of one the prefix that it is to be generated from. Never NULL. */
+const char *object_display_name(const json_t *object);
 const char *object_namespace(const json_t *object);
 const char *object_uid(const json_t *object);
+gint64 object_version(const json_t *object);
 const char *object_annotation(const json_t *object, const char *key);
 gboolean object_is_deleting(const json_t *object);
 gboolean object_is_paused(const json_t *object);

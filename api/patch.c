@@ -119,7 +119,14 @@ static unsigned pointer_depth(const char *pointer)
 /* Returns why the operation failed, or NULL. */
 static const char *operate(json_t *holder, const json_t *operation, size_t *moved_bytes)
 {
-    enum { ADD, REPLACE, TEST, REMOVE, MOVE, COPY };
+    enum {
+        ADD,
+        REPLACE,
+        TEST,
+        REMOVE,
+        MOVE,
+        COPY
+    };
     int op = text_index(
         (const char *const[]){ "add", "replace", "test", "remove", "move", "copy", NULL },
         json_text_at(operation, "op"));
@@ -133,7 +140,8 @@ static const char *operate(json_t *holder, const json_t *operation, size_t *move
     if (!value && op != REMOVE)
         return op >= MOVE ? "there is nothing at its from" : "it needs a value";
     /* Copies of copies would otherwise grow without bound. */
-    if (op >= MOVE && (*moved_bytes += json_dumpb(value, NULL, 0, JSON_ENCODE_ANY)) > JSON_MAX_BYTES)
+    if (op >= MOVE &&
+        (*moved_bytes += json_dumpb(value, NULL, 0, JSON_ENCODE_ANY)) > JSON_MAX_BYTES)
         return "the patch moves or copies more than 3 MiB";
     if (json_is_deeper_than(value, JSON_MAX_DEPTH - pointer_depth(path)))
         return "it nests the object deeper than 64 levels";

@@ -36,8 +36,8 @@ static void check_variant(json_t *object, const char *path, const Variant *varia
         gboolean wanted = g_strcmp0(variant->block, chosen->block) == 0;
         if (variant == chosen && !block && !variant->optional)
             problems_add(problems, SEVERITY_ERROR, field, "is required with the type %s", type);
-        if (!wanted && (json_object_size(block) || json_string_length(block) ||
-                        json_array_size(block)))
+        if (!wanted &&
+            (json_object_size(block) || json_string_length(block) || json_array_size(block)))
             problems_add(problems, SEVERITY_ERROR, field,
                          "does not go with the type %s; remove it, or use the type %s", type,
                          variant->type);
@@ -90,7 +90,8 @@ static void check_userdata(GBytes *userdata, const char *field, Problems *proble
     if (warning)
         problems_add(problems, SEVERITY_WARNING, field, "%s", warning);
     if (userdata && g_bytes_get_size(userdata) > MOST_SECRET_BYTES)
-        problems_add(problems, SEVERITY_ERROR, field, "is larger than 1 MiB; compress it with gzip");
+        problems_add(problems, SEVERITY_ERROR, field,
+                     "is larger than 1 MiB; compress it with gzip");
 }
 
 static void check_inline_userdata(json_t *object, const char *field, Problems *problems)
@@ -223,7 +224,8 @@ static void check_secret(json_t *secret, Problems *problems)
 
 static void check_storage_class(json_t *class, Problems *problems)
 {
-    if (json_text_at(class, "provisioner") && !json_text_is(class, "provisioner", LOCAL_PROVISIONER))
+    if (json_text_at(class, "provisioner") &&
+        !json_text_is(class, "provisioner", LOCAL_PROVISIONER))
         problems_add(problems, SEVERITY_UNAVAILABLE, "provisioner",
                      "dvpnode has only the provisioner " LOCAL_PROVISIONER);
 }
@@ -231,10 +233,10 @@ static void check_storage_class(json_t *class, Problems *problems)
 static void check_operation(json_t *operation, Problems *problems)
 {
     static const Variant types[] = {
-        { "Start", NULL, TRUE },        { "Stop", NULL, TRUE },
-        { "Restart", NULL, TRUE },      { "Migrate", "migrate", TRUE },
-        { "Evict", "migrate", TRUE },   { "Restore", "restore", FALSE },
-        { "Clone", "clone", FALSE },    { 0 },
+        { "Start", NULL, TRUE },      { "Stop", NULL, TRUE },
+        { "Restart", NULL, TRUE },    { "Migrate", "migrate", TRUE },
+        { "Evict", "migrate", TRUE }, { "Restore", "restore", FALSE },
+        { "Clone", "clone", FALSE },  { 0 },
     };
     check_variant(operation, "spec", types, problems);
     if (json_text_is(operation, "spec.type", "Start") &&
@@ -244,7 +246,9 @@ static void check_operation(json_t *operation, Problems *problems)
 
 static void check_address(json_t *address, Problems *problems)
 {
-    static const Variant types[] = { { "Auto", NULL, TRUE }, { "Static", "staticIP", FALSE }, { 0 } };
+    static const Variant types[] = { { "Auto", NULL, TRUE },
+                                     { "Static", "staticIP", FALSE },
+                                     { 0 } };
     check_variant(address, "spec", types, problems);
 }
 

@@ -155,6 +155,11 @@ static char *check_type(const char *expected, json_t *value)
     };
     if (g_str_equal(expected, types[json_typeof(value)].name))
         return NULL;
+    if (g_str_equal(expected, "integer") && json_is_string(value) &&
+        text_matches(json_string_value(value), "^0[0-9]+$"))
+        return g_strdup("has a leading zero, which some read as octal; remove the zero");
+    if (g_str_equal(expected, "integer") && json_real_value(value) > (double)G_MAXINT32)
+        return g_strdup("is too large");
     size_t wanted = 0;
     while (wanted < JSON_NULL && !g_str_equal(expected, types[wanted].name))
         wanted++;

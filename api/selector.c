@@ -18,8 +18,12 @@ typedef struct {
 static const char *const common_fields[] = { "metadata.name", "metadata.namespace", "status.phase",
                                              NULL };
 static const char *const event_fields[] = {
-    "involvedObject.kind", "involvedObject.name", "involvedObject.namespace",
-    "involvedObject.uid",  "reason",              "type",
+    "involvedObject.kind",
+    "involvedObject.name",
+    "involvedObject.namespace",
+    "involvedObject.uid",
+    "reason",
+    "type",
     NULL,
 };
 

@@ -5,8 +5,8 @@ enum {
 };
 
 static const char *const headers[] = {
-    "#cloud-config", "#!", "#include", "#cloud-boothook", "#part-handler", "## template: jinja",
-    "\x1f\x8b",
+    "#cloud-config",      "#!",       "#include", "#cloud-boothook", "#part-handler",
+    "## template: jinja", "\x1f\x8b",
 };
 
 GBytes *userdata_from_base64(const char *encoded)

@@ -96,7 +96,8 @@ gboolean json_is_deeper_than(json_t *value, unsigned depth)
 json_t *json_parse(const char *text, gsize length, GError **error)
 {
     json_error_t failure;
-    g_autoptr(json_t) value = json_loadb(text ? text : "", length, JSON_REJECT_DUPLICATES, &failure);
+    g_autoptr(json_t) value =
+        json_loadb(text ? text : "", length, JSON_REJECT_DUPLICATES, &failure);
     if (value ? json_is_deeper_than(value, JSON_MAX_DEPTH)
               : json_error_code(&failure) == json_error_stack_overflow) {
         fail(error, ERROR_BAD_REQUEST, "the JSON is nested deeper than %d levels", JSON_MAX_DEPTH);

@@ -1,4 +1,5 @@
 sources += files(
+  'alarm.c',
   'clock.c',
   'error.c',
   'file.c',

@@ -10,6 +10,11 @@ gboolean text_is_empty(const char *text)
     return !text || !*text;
 }
 
+const char *text_skip_bom(const char *text)
+{
+    return g_str_has_prefix(text, "\xef\xbb\xbf") ? text + 3 : text;
+}
+
 int text_index(const char *const *choices, const char *text)
 {
     for (int i = 0; text && choices[i]; i++)
@@ -18,7 +23,7 @@ int text_index(const char *const *choices, const char *text)
     return -1;
 }
 
-static size_t edit_distance(const char *a, const char *b)
+size_t text_distance(const char *a, const char *b)
 {
     size_t length = strnlen(b, LONGEST_WORD);
     size_t row[LONGEST_WORD + 1] = { 0 };
@@ -44,7 +49,7 @@ const char *text_nearest(const char *text, const char *const *choices)
     const char *nearest = NULL;
     size_t least = MAX(2, length / 3) + 1;
     for (; *choices; choices++) {
-        size_t distance = edit_distance(text, *choices);
+        size_t distance = text_distance(text, *choices);
         if (distance > 2 && length >= 3 && g_str_has_prefix(*choices, text))
             distance = 2;
         if (distance < least) {

@@ -4,8 +4,13 @@
 
 gboolean text_is_empty(const char *text);
 
+const char *text_skip_bom(const char *text);
+
 /* The index of `text` in a NULL-terminated list, or -1. */
 int text_index(const char *const *choices, const char *text);
+
+/* The edits that turn one word into the other, without regard to case. */
+size_t text_distance(const char *a, const char *b);
 
 /* The choice that `text` is most likely a misspelling of, or NULL. */
 const char *text_nearest(const char *text, const char *const *choices);

@@ -64,8 +64,9 @@ static gboolean verify_sums(Sink *sink, GError **error)
         for (size_t j = 0; j < gnutls_hash_get_len(digests[i].algorithm); j++)
             g_snprintf(hex + 2 * j, 3, "%02x", sum[j]);
         if (g_ascii_strcasecmp(hex, expected_sum(sink, i)) != 0)
-            return fail(error, ERROR_INVALID, "the file's %s is %s, not %s; check the URL and the sum",
-                        digests[i].name, hex, expected_sum(sink, i));
+            return fail(error, ERROR_INVALID,
+                        "the file's %s is %s, not %s; check the URL and the sum", digests[i].name,
+                        hex, expected_sum(sink, i));
     }
     return TRUE;
 }

@@ -2,7 +2,8 @@
 
 #include <glib.h>
 
-#define TCG_WARNING "KVM is not in use, so QEMU emulates the CPU (TCG) and guests run many times slower"
+#define TCG_WARNING                                                                                \
+    "KVM is not in use, so QEMU emulates the CPU (TCG) and guests run many times slower"
 
 /* Why KVM cannot run guests on this host, or NULL if it can. */
 const char *accelerator_kvm_obstacle(void);

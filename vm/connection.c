@@ -43,21 +43,23 @@ virConnect *connection_open(const char *uri, GError **error)
 
 char *connection_machine_type(virConnect *connection, gboolean kvm, GError **error)
 {
-    g_autoptr(xmlDoc) capabilities = xml_parse_and_free(
-        virConnectGetDomainCapabilities(connection, NULL, "x86_64", "q35", kvm ? "kvm" : "qemu", 0));
+    g_autoptr(xmlDoc) capabilities = xml_parse_and_free(virConnectGetDomainCapabilities(
+        connection, NULL, "x86_64", "q35", kvm ? "kvm" : "qemu", 0));
     char *machine_type = capabilities ? xml_query(capabilities, "/*/machine") : NULL;
     if (!machine_type)
         fail_libvirt(error, kvm ? "find a QEMU with KVM and q35" : "find a QEMU with q35");
     return machine_type;
 }
 
-static void on_domain_event(virConnect *connection G_GNUC_UNUSED, virDomain *domain,
-                            int event G_GNUC_UNUSED, int detail G_GNUC_UNUSED, void *data)
+static void on_domain_event(virConnect *connection G_GNUC_UNUSED, virDomain *domain, int event,
+                            int detail, void *data)
 {
     ConnectionListener *listener = data;
     char uuid[VIR_UUID_STRING_BUFLEN];
+    gboolean killed =
+        event == VIR_DOMAIN_EVENT_SHUTDOWN && detail == VIR_DOMAIN_EVENT_SHUTDOWN_HOST;
     if (virDomainGetUUIDString(domain, uuid) == 0)
-        listener->domain_changed(uuid, listener->data);
+        listener->domain_changed(uuid, killed, listener->data);
 }
 
 static gboolean report_closed(gpointer data)
@@ -76,8 +78,8 @@ static void on_close(virConnect *connection G_GNUC_UNUSED, int reason G_GNUC_UNU
 static int listen_to(virConnect *connection, int event, ConnectionListener *listener)
 {
     return virConnectDomainEventRegisterAny(
-        connection, NULL, event, VIR_DOMAIN_EVENT_CALLBACK((void (*)(void))on_domain_event), listener,
-        NULL);
+        connection, NULL, event, VIR_DOMAIN_EVENT_CALLBACK((void (*)(void))on_domain_event),
+        listener, NULL);
 }
 
 Subscription *subscription_open(const char *uri, ConnectionListener *listener, GError **error)
@@ -112,5 +114,10 @@ void subscription_close(Subscription *subscription)
     virConnectDomainEventDeregisterAny(subscription->connection, subscription->lifecycle_id);
     virConnectDomainEventDeregisterAny(subscription->connection, subscription->agent_id);
     virConnectClose(subscription->connection);
+    g_free(subscription);
+}
+
+void subscription_abandon(Subscription *subscription)
+{
     g_free(subscription);
 }

@@ -23,7 +23,8 @@ char *connection_machine_type(virConnect *connection, gboolean kvm, GError **err
 
 /* Both are called on the main thread. */
 typedef struct {
-    void (*domain_changed)(const char *uuid, gpointer data);
+    /* `killed` tells of a signal to QEMU, which libvirt later takes for the guest's poweroff. */
+    void (*domain_changed)(const char *uuid, gboolean killed, gpointer data);
     void (*closed)(gpointer data);
     gpointer data;
 } ConnectionListener;
@@ -34,3 +35,6 @@ typedef struct Subscription Subscription;
 Subscription *subscription_open(const char *uri, ConnectionListener *listener, GError **error);
 gboolean subscription_is_alive(const Subscription *subscription);
 void subscription_close(Subscription *subscription);
+
+/* For the end of the process: it does not wait for a libvirtd that may hang. */
+void subscription_abandon(Subscription *subscription);

@@ -36,8 +36,8 @@ static gboolean find(virConnect *connection, const char *uuid, Found *found, GEr
                     "virsh if it is not needed",
                     uuid);
     if (g_strcmp0(format, DOMAIN_MARK_FORMAT) != 0)
-        return fail(error, ERROR_FAILED, "the domain %s was made by a newer dvpnode; upgrade this one",
-                    uuid);
+        return fail(error, ERROR_FAILED,
+                    "the domain %s was made by a newer dvpnode; upgrade this one", uuid);
     return TRUE;
 }
 
@@ -51,7 +51,8 @@ static gboolean is_active(const Found *found)
 static char *address_of(const virDomainInterface *nic)
 {
     for (unsigned i = 0; i < nic->naddrs; i++)
-        if (nic->addrs[i].type == VIR_IP_ADDR_TYPE_IPV4 && g_hostname_is_ip_address(nic->addrs[i].addr) &&
+        if (nic->addrs[i].type == VIR_IP_ADDR_TYPE_IPV4 &&
+            g_hostname_is_ip_address(nic->addrs[i].addr) &&
             !g_str_has_prefix(nic->addrs[i].addr, "169.254."))
             return g_strdup(nic->addrs[i].addr);
     return NULL;
@@ -91,10 +92,10 @@ static void read_running(const Found *found, const char *mac, DomainFacts *facts
     facts->loader = xml_query(found->xml, "/domain/os/loader[@type='pflash']");
     facts->nvram_template = xml_query(found->xml, "/domain/os/nvram/@template");
     if (mac && facts->state == DOMAIN_RUNNING)
-        facts->address = find_address(found->domain, mac,
-                                      facts->agent_connected
-                                          ? VIR_DOMAIN_INTERFACE_ADDRESSES_SRC_AGENT
-                                          : VIR_DOMAIN_INTERFACE_ADDRESSES_SRC_ARP);
+        facts->address =
+            find_address(found->domain, mac,
+                         facts->agent_connected ? VIR_DOMAIN_INTERFACE_ADDRESSES_SRC_AGENT
+                                                : VIR_DOMAIN_INTERFACE_ADDRESSES_SRC_ARP);
 }
 
 gboolean domain_observe(virConnect *connection, const char *uuid, const char *mac,
@@ -116,7 +117,8 @@ gboolean domain_observe(virConnect *connection, const char *uuid, const char *ma
         facts->state = DOMAIN_STARTING;
         return TRUE;
     }
-    facts->state = paused && reason != VIR_DOMAIN_PAUSED_SHUTTING_DOWN ? DOMAIN_PAUSED : DOMAIN_RUNNING;
+    facts->state =
+        paused && reason != VIR_DOMAIN_PAUSED_SHUTTING_DOWN ? DOMAIN_PAUSED : DOMAIN_RUNNING;
     facts->io_error = paused && reason == VIR_DOMAIN_PAUSED_IOERROR;
     read_running(&found, mac, facts);
     return TRUE;

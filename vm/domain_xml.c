@@ -148,7 +148,8 @@ static void add_storage(xmlNode *devices, const MachinePlan *plan)
     for (guint i = 0; i < plan->disks->len; i++)
         add_disk(devices, &disks[i], i, ordered ? disks[i].boot_order : i + 1);
 
-    /* On SCSI, because cloud kernels lack SATA; on its own target, to keep the disks' LUNs dense. */
+    /* On SCSI, because cloud kernels lack SATA; on its own target, to keep the disks' LUNs dense.
+     */
     g_autofree char *seed_path = plan_seed_path(plan->host.folder);
     xmlNode *seed = xml_add(devices, "disk", "type", "file", "device", "cdrom", NULL);
     xml_add(seed, "driver", "name", "qemu", "type", "raw", NULL);

@@ -81,7 +81,8 @@ static gboolean update(virNetwork *network, unsigned command, const char *mac, c
 {
     g_autoptr(xmlDoc) host = xml_new("host", "mac", mac, "ip", address, NULL);
     g_autofree char *xml = xml_print(host);
-    return virNetworkUpdate(network, command, VIR_NETWORK_SECTION_IP_DHCP_HOST, -1, xml, scope) == 0;
+    return virNetworkUpdate(network, command, VIR_NETWORK_SECTION_IP_DHCP_HOST, -1, xml, scope) ==
+           0;
 }
 
 /* Reservations are made before every start, so only the running network needs them. */
@@ -99,8 +100,8 @@ gboolean network_release(virConnect *connection, const Network *network, const c
                          GError **error)
 {
     g_autoptr(virNetwork) found = virNetworkLookupByUUIDString(connection, network->uuid);
-    if (found && update(found, VIR_NETWORK_UPDATE_COMMAND_DELETE, mac, NULL,
-                        VIR_NETWORK_UPDATE_AFFECT_LIVE))
+    if (found &&
+        update(found, VIR_NETWORK_UPDATE_COMMAND_DELETE, mac, NULL, VIR_NETWORK_UPDATE_AFFECT_LIVE))
         return TRUE;
     /* There is no such network, or no such reservation. */
     int code = virGetLastErrorCode();

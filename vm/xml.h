@@ -11,8 +11,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlDoc, xmlFreeDoc)
  * attribute whose value is NULL is left out. */
 xmlDoc *xml_new(const char *root, ...) G_GNUC_NULL_TERMINATED;
 xmlNode *xml_add(xmlNode *parent, const char *name, ...) G_GNUC_NULL_TERMINATED;
-xmlNode *xml_add_text(xmlNode *parent, const char *name, const char *text, ...)
-    G_GNUC_NULL_TERMINATED;
+xmlNode *xml_add_text(xmlNode *parent, const char *name, const char *text,
+                      ...) G_GNUC_NULL_TERMINATED;
 
 void xml_set_namespace(xmlNode *node, const char *prefix, const char *uri);
 

@@ -1,0 +1,86 @@
+#include "agent/agent.h"
+
+#include <curl/curl.h>
+#include <glib-unix.h>
+
+#include "agent/builtins.h"
+#include "agent/hypervisor.h"
+#include "agent/reconcile.h"
+#include "agent/server.h"
+#include "agent/wake.h"
+#include "agent/watch.h"
+
+static void on_change(json_t *before, json_t *after, gpointer agent)
+{
+    wake_for_change(agent, before, after);
+}
+
+static void on_commit(const Change *change, size_t bytes, gpointer data)
+{
+    Agent *agent = data;
+    history_add(agent->history, change, bytes);
+    server_notify_watchers(agent->server);
+}
+
+static void on_task(Task *task, gpointer agent)
+{
+    reconcile(agent, task);
+}
+
+static gboolean quit(gpointer loop)
+{
+    g_main_loop_quit(loop);
+    return G_SOURCE_CONTINUE;
+}
+
+static void run_until_signal(const Agent *agent)
+{
+    g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
+    g_unix_signal_add(SIGTERM, quit, loop);
+    g_unix_signal_add(SIGINT, quit, loop);
+    g_message("listening on %s, with the state in %s", agent->config->socket,
+              agent->config->state_dir);
+    g_main_loop_run(loop);
+}
+
+static void agent_clear(Agent *agent)
+{
+    g_clear_pointer(&agent->server, server_stop);
+    /* A call to libvirt cannot be interrupted. The agent is built to be killed at any point. */
+    if (agent->workers && !workers_stop(agent->workers))
+        _exit(EXIT_SUCCESS);
+    g_clear_pointer(&agent->hypervisor, hypervisor_free);
+    g_clear_pointer(&agent->engine, engine_free);
+    g_clear_pointer(&agent->history, history_free);
+    g_clear_pointer(&agent->relations, relations_free);
+    g_clear_pointer(&agent->store, store_close);
+    g_free(agent->boot_id);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Agent, agent_clear)
+
+gboolean agent_run(const Config *config, GError **error)
+{
+    (void)signal(SIGPIPE, SIG_IGN);
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+
+    g_auto(Agent) agent = { .config = config };
+    if (!config_create_folders(config, error) ||
+        !g_file_get_contents("/proc/sys/kernel/random/boot_id", &agent.boot_id, NULL, error))
+        return FALSE;
+    g_strstrip(agent.boot_id);
+    agent.store = store_open(config->state_dir, error);
+    agent.server = agent.store ? server_start(&agent, error) : NULL;
+    if (!agent.server)
+        return FALSE;
+
+    agent.relations = relations_new();
+    agent.history = history_new(store_revision(agent.store));
+    agent.workers = workers_new();
+    agent.engine = engine_new(agent.store, agent.workers, on_task, &agent);
+    store_listen(agent.store, &(StoreListener){ on_change, on_commit, &agent });
+    if (!builtins_ensure(&agent, error))
+        return FALSE;
+    agent.hypervisor = hypervisor_new(&agent);
+    run_until_signal(&agent);
+    return TRUE;
+}

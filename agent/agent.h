@@ -1,0 +1,25 @@
+#pragma once
+
+#include "agent/config.h"
+#include "agent/engine.h"
+#include "agent/relations.h"
+
+typedef struct Hypervisor Hypervisor;
+typedef struct History History;
+typedef struct Server Server;
+
+/* The parts of a running agent. They belong to the main thread. */
+typedef struct {
+    const Config *config;
+    char *boot_id;
+    Store *store;
+    Relations *relations;
+    Workers *workers;
+    Engine *engine;
+    Hypervisor *hypervisor;
+    History *history;
+    Server *server;
+} Agent;
+
+/* Serves until SIGTERM or SIGINT. Machines keep running after it returns. */
+gboolean agent_run(const Config *config, GError **error);

@@ -1,0 +1,24 @@
+#include "agent/backoff.h"
+
+#include "base/clock.h"
+
+gint64 backoff_delay_s(unsigned failures)
+{
+    return MIN(G_GINT64_CONSTANT(1) << (CLAMP(failures, 1, 30) - 1), BACKOFF_MOST_S);
+}
+
+void backoff_fail(Backoff *backoff, const char *cause)
+{
+    unsigned failures = backoff->failures + 1;
+    gint64 delay_s = backoff_delay_s(failures);
+    backoff_reset(backoff);
+    *backoff = (Backoff){ failures, g_get_monotonic_time() + delay_s * G_USEC_PER_SEC,
+                          g_strdup(cause), clock_format(clock_now_s() + delay_s) };
+}
+
+void backoff_reset(Backoff *backoff)
+{
+    g_free(backoff->cause);
+    g_free(backoff->until);
+    *backoff = (Backoff){ 0 };
+}

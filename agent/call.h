@@ -1,0 +1,29 @@
+#pragma once
+
+#include "agent/routes.h"
+
+/* A request for objects, with its path taken apart. */
+typedef struct {
+    Agent *agent;
+    const Request *request;
+    Scope scope;
+    const char *name; /* NULL for a collection. */
+    Response *response;
+    Problems *problems;
+} Call;
+
+/* NULL if the parameter is absent or empty. */
+const char *call_parameter(const Call *call, const char *name);
+
+json_t *call_find_object(const Call *call, GError **error);
+
+/* call_reads.c */
+gboolean call_get(Call *call, GError **error);
+gboolean call_list(Call *call, GError **error);
+gboolean call_get_log(Call *call, GError **error);
+
+/* call_writes.c */
+gboolean call_create(Call *call, GError **error);
+gboolean call_update(Call *call, GError **error);
+gboolean call_patch(Call *call, GError **error);
+gboolean call_delete(Call *call, GError **error);

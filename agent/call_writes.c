@@ -1,0 +1,168 @@
+#include "agent/admission.h"
+#include "agent/builtins.h"
+#include "agent/call.h"
+#include "agent/deletion.h"
+#include "api/patch.h"
+#include "base/error.h"
+#include "base/text.h"
+
+#define MERGE_PATCH "application/merge-patch+json"
+#define JSON_PATCH "application/json-patch+json"
+
+static gboolean has_type(const Call *call, const char *type)
+{
+    const char *given = call->request->content_type;
+    return given && strcspn(given, "; ") == strlen(type) &&
+           g_ascii_strncasecmp(given, type, strlen(type)) == 0;
+}
+
+static json_t *parse_body(const Call *call, GError **error)
+{
+    const GString *body = call->request->body;
+    const char *start = text_skip_bom(body->str);
+    return json_parse(start, body->len - (gsize)(start - body->str), error);
+}
+
+static json_t *read_object(const Call *call, GError **error)
+{
+    /* The last is what curl sends unless it is told otherwise. */
+    if (!call->request->content_type || has_type(call, "application/json") ||
+        has_type(call, "application/x-www-form-urlencoded"))
+        return parse_body(call, error);
+    fail(error, ERROR_MEDIA_TYPE, "the body must be application/json; `dvpnode apply` reads YAML");
+    return NULL;
+}
+
+/* Fills in the field from the path, or checks that the two agree. */
+static gboolean agree(json_t *object, const char *field, const char *expected, GError **error)
+{
+    json_t *given = json_at(object, field);
+    if (!given || json_is_null(given) || json_text_is(object, field, ""))
+        json_put_text(object, field, expected);
+    g_autofree char *quoted = text_quote(expected);
+    return json_text_is(object, field, expected) ||
+           fail(error, ERROR_BAD_REQUEST, "%s must be %s, as in the path", field, quoted);
+}
+
+static gboolean fit_to_path(const Call *call, json_t *object, GError **error)
+{
+    const Scope *scope = &call->scope;
+    g_autofree char *api_version = kind_api_version(scope->kind, scope->version);
+    json_t *metadata = json_at(object, "metadata");
+    if (!json_is_object(object) || (metadata && !json_is_object(metadata)))
+        return fail(error, ERROR_BAD_REQUEST, "the object and its metadata must be JSON objects");
+    return agree(object, "kind", scope->kind->name, error) &&
+           agree(object, "apiVersion", api_version, error) &&
+           (!scope->namespace || agree(object, "metadata.namespace", scope->namespace, error)) &&
+           (!call->name || agree(object, "metadata.name", call->name, error));
+}
+
+static gboolean check_dry_run(const char *value, GError **error)
+{
+    return !value || g_str_equal(value, "All") ||
+           fail(error, ERROR_BAD_REQUEST, "dryRun takes only the value All");
+}
+
+static gboolean write_object(Call *call, const json_t *before, json_t *object, GError **error)
+{
+    const char *dry_run = call_parameter(call, "dryRun");
+    if (!check_dry_run(dry_run, error) || !fit_to_path(call, object, error) ||
+        !(before ? admit_update(call->agent, before, object, call->problems, error)
+                 : admit_create(call->agent, object, call->problems, error)))
+        return FALSE;
+    if (!dry_run && !json_same(before, object))
+        store_put(call->agent->store, object);
+    if (!store_commit(call->agent->store, error))
+        return FALSE;
+    call->response->status = before ? 200 : 201;
+    call->response->json = scope_present(&call->scope, object);
+    return TRUE;
+}
+
+gboolean call_create(Call *call, GError **error)
+{
+    if (call->scope.kind->namespaced && !call->scope.namespace)
+        return fail(error, ERROR_METHOD_NOT_ALLOWED,
+                    "a %s is created in a namespace; add /namespaces/NAME to the path",
+                    call->scope.kind->name);
+    g_autoptr(json_t) object = read_object(call, error);
+    return object && write_object(call, NULL, object, error);
+}
+
+gboolean call_update(Call *call, GError **error)
+{
+    json_t *before = call_find_object(call, error);
+    g_autoptr(json_t) object = before ? read_object(call, error) : NULL;
+    return object && write_object(call, before, object, error);
+}
+
+gboolean call_patch(Call *call, GError **error)
+{
+    if (!has_type(call, MERGE_PATCH) && !has_type(call, JSON_PATCH))
+        return fail(error, ERROR_MEDIA_TYPE,
+                    "a patch's Content-Type must be " MERGE_PATCH " or " JSON_PATCH);
+    json_t *before = call_find_object(call, error);
+    g_autoptr(json_t) patch = before ? parse_body(call, error) : NULL;
+    if (!patch)
+        return FALSE;
+    g_autoptr(json_t) shown = scope_present(&call->scope, before);
+    g_autoptr(json_t) object = has_type(call, MERGE_PATCH) ? patch_merge(shown, patch)
+                                                           : patch_operate(shown, patch, error);
+    return object && write_object(call, before, object, error);
+}
+
+static gboolean check_preconditions(const json_t *options, const json_t *object, GError **error)
+{
+    const char *key;
+    json_t *expected;
+    json_object_foreach (json_at(options, "preconditions"), key, expected)
+        if (!json_is_null(expected) &&
+            !json_same(expected, json_object_get(json_at(object, "metadata"), key)))
+            return fail(error, ERROR_CONFLICT,
+                        "the object does not meet the preconditions; get it again");
+    return TRUE;
+}
+
+/* Options come in the query, or in a DeleteOptions body. */
+static gboolean read_propagation(const Call *call, const json_t *options, gboolean *orphan,
+                                 GError **error)
+{
+    static const char *const policies[] = { "Orphan", "Background", "Foreground", NULL };
+    const char *policy = call_parameter(call, "propagationPolicy");
+    if (!policy)
+        policy = json_text_at(options, "propagationPolicy");
+    *orphan = text_index(policies, policy) == 0 ||
+              json_is_true(json_at(options, "orphanDependents")) ||
+              g_strcmp0(call_parameter(call, "orphanDependents"), "true") == 0;
+    return !policy || text_index(policies, policy) >= 0 ||
+           fail(error, ERROR_BAD_REQUEST,
+                "propagationPolicy must be Orphan, Background or Foreground");
+}
+
+gboolean call_delete(Call *call, GError **error)
+{
+    g_autoptr(json_t) object = json_incref(call_find_object(call, error));
+    if (!object)
+        return FALSE;
+    g_autoptr(json_t) options = call->request->body->len ? read_object(call, error) : json_object();
+    const char *dry_run = call_parameter(call, "dryRun");
+    if (!dry_run && json_array_size(json_at(options, "dryRun")))
+        dry_run = "All";
+    gboolean orphan = FALSE;
+    if (!options || !check_dry_run(dry_run, error) ||
+        !check_preconditions(options, object, error) ||
+        !read_propagation(call, options, &orphan, error))
+        return FALSE;
+    if (builtins_include(object))
+        return fail(error, ERROR_FORBIDDEN,
+                    "the %s %s is built in; it can be edited, but not deleted",
+                    call->scope.kind->name, call->name);
+
+    if (!dry_run)
+        deletion_request(call->agent, object, orphan);
+    if (!store_commit(call->agent->store, error))
+        return FALSE;
+    json_t *marked = call_find_object(call, NULL);
+    call->response->json = scope_present(&call->scope, marked ? marked : object);
+    return TRUE;
+}

@@ -1,0 +1,138 @@
+#include "agent/config.h"
+
+#include "api/client.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "vm/accelerator.h"
+
+static const char *const settings[] = {
+    "[agent] socket",        "[agent] state_dir",    "[libvirt] uri",
+    "[libvirt] accelerator", "[network] name",       "[network] subnet",
+    "[network] bridge",      "[images] import_dirs", NULL,
+};
+
+static gboolean check_names(GKeyFile *file, GError **error)
+{
+    g_auto(GStrv) groups = g_key_file_get_groups(file, NULL);
+    for (char **group = groups; *group; group++) {
+        g_auto(GStrv) keys = g_key_file_get_keys(file, *group, NULL, NULL);
+        for (char **key = keys; *key; key++) {
+            g_autofree char *name = g_strdup_printf("[%s] %s", *group, *key);
+            g_autofree char *all = g_strjoinv(", ", (char **)settings);
+            if (text_index(settings, name) < 0)
+                return fail(error, ERROR_INVALID, "%s is not a setting; use one of %s", name, all);
+        }
+    }
+    return TRUE;
+}
+
+static char *read_text(GKeyFile *file, const char *group, const char *key, const char *fallback)
+{
+    g_autofree char *text = g_key_file_get_value(file, group, key, NULL);
+    return g_strdup(text && *g_strstrip(text) ? text : fallback);
+}
+
+static gboolean check_absolute(const char *setting, const char *path, GError **error)
+{
+    return g_path_is_absolute(path) ||
+           fail(error, ERROR_INVALID, "%s: \"%s\" must be an absolute path", setting, path);
+}
+
+static gboolean read_settings(Config *config, GKeyFile *file, GError **error)
+{
+    static const char *const accelerators[] = { "auto", "kvm", "tcg", NULL };
+    const char *socket = g_getenv("DVPNODE_SOCKET");
+    g_autofree char *accelerator = read_text(file, "libvirt", "accelerator", "auto");
+    g_autofree char *subnet = read_text(file, "network", "subnet", "10.66.0.0/20");
+    config->socket =
+        read_text(file, "agent", "socket", text_is_empty(socket) ? DEFAULT_SOCKET : socket);
+    config->state_dir = read_text(file, "agent", "state_dir", "/var/lib/dvpnode");
+    config->libvirt_uri = read_text(file, "libvirt", "uri", "qemu:///system");
+    config->network_name = read_text(file, "network", "name", "dvpnode");
+    config->bridge = read_text(file, "network", "bridge", NULL);
+    config->import_dirs = g_key_file_get_string_list(file, "images", "import_dirs", NULL, NULL);
+    if (!config->import_dirs)
+        config->import_dirs = g_new0(char *, 1);
+
+    int choice = text_index(accelerators, accelerator);
+    if (choice < 0)
+        return fail(error, ERROR_INVALID, "[libvirt] accelerator: \"%s\" is not auto, kvm or tcg",
+                    accelerator);
+    config->accelerator = (Accelerator)choice;
+    for (char **folder = config->import_dirs; *folder; folder++)
+        if (!check_absolute("[images] import_dirs", g_strstrip(*folder), error))
+            return FALSE;
+    if (!subnet_parse(subnet, &config->subnet, error)) {
+        g_prefix_error(error, "[network] subnet: ");
+        return FALSE;
+    }
+    return check_absolute("[agent] state_dir", config->state_dir, error);
+}
+
+static gboolean read_file(GKeyFile *file, const char *path, GError **error)
+{
+    g_autofree char *text = NULL;
+    return g_file_get_contents(path, &text, NULL, error) &&
+           g_key_file_load_from_data(file, text_skip_bom(text), (gsize)-1, 0, error);
+}
+
+Config *config_load(const char *path, GError **error)
+{
+    if (!path)
+        path = g_getenv("DVPNODE_CONFIG");
+    if (text_is_empty(path))
+        path = g_file_test(DEFAULT_CONFIG, G_FILE_TEST_EXISTS) ? DEFAULT_CONFIG : NULL;
+
+    g_autoptr(GKeyFile) file = g_key_file_new();
+    g_autoptr(Config) config = g_new0(Config, 1);
+    if ((!path || read_file(file, path, error)) && check_names(file, error) &&
+        read_settings(config, file, error))
+        return g_steal_pointer(&config);
+    g_prefix_error(error, "%s: ", path ? path : "the configuration");
+    return NULL;
+}
+
+void config_free(Config *config)
+{
+    g_free(config->socket);
+    g_free(config->state_dir);
+    g_free(config->libvirt_uri);
+    g_free(config->bridge);
+    g_free(config->network_name);
+    g_strfreev(config->import_dirs);
+    g_free(config);
+}
+
+const char *config_kvm_obstacle(const Config *config)
+{
+    if (config->accelerator == ACCELERATOR_TCG)
+        return "the configuration sets accelerator=tcg";
+    return config->accelerator == ACCELERATOR_AUTO ? accelerator_kvm_obstacle() : NULL;
+}
+
+char *config_image_path(const Config *config, const char *uid)
+{
+    return g_strdup_printf("%s/images/%s.img", config->state_dir, uid);
+}
+
+char *config_disk_path(const Config *config, const char *uid)
+{
+    return g_strdup_printf("%s/disks/%s.qcow2", config->state_dir, uid);
+}
+
+char *config_machine_folder(const Config *config, const char *uid)
+{
+    return g_strdup_printf("%s/vms/%s", config->state_dir, uid);
+}
+
+gboolean config_create_folders(const Config *config, GError **error)
+{
+    static const char *const names[] = { "", "images", "disks", "vms" };
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_autofree char *path = g_build_filename(config->state_dir, names[i], NULL);
+        if (!folder_create(path, error))
+            return FALSE;
+    }
+    return TRUE;
+}

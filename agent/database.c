@@ -1,0 +1,185 @@
+#include "agent/database.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sqlite3.h>
+#include <sys/file.h>
+
+#include "base/error.h"
+#include "base/file.h"
+
+enum {
+    BUSY_TIMEOUT_MS = 1000,
+};
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Database, database_close)
+
+struct Database {
+    sqlite3 *sqlite;
+    char *path;
+    int lock;
+    char *id;
+    gint64 first_revision;
+};
+
+static gboolean fail_sqlite(const Database *database, GError **error)
+{
+    return fail(error, ERROR_FAILED, "the database %s: %s", database->path,
+                sqlite3_errmsg(database->sqlite));
+}
+
+static gboolean execute(Database *database, const char *sql, GError **error)
+{
+    return sqlite3_exec(database->sqlite, sql, NULL, NULL, NULL) == SQLITE_OK ||
+           fail_sqlite(database, error);
+}
+
+/* `first` and `second` may be NULL if the statement has no such parameter. */
+static sqlite3_stmt *prepare(Database *database, const char *sql, const char *first,
+                             const char *second)
+{
+    sqlite3_stmt *statement = NULL;
+    sqlite3_prepare_v2(database->sqlite, sql, -1, &statement, NULL);
+    if (statement && first)
+        sqlite3_bind_text(statement, 1, first, -1, SQLITE_STATIC);
+    if (statement && second)
+        sqlite3_bind_text(statement, 2, second, -1, SQLITE_STATIC);
+    return statement;
+}
+
+static gboolean change(Database *database, const char *sql, const char *first, const char *second,
+                       GError **error)
+{
+    g_autoptr(sqlite3_stmt) statement = prepare(database, sql, first, second);
+    return (statement && sqlite3_step(statement) == SQLITE_DONE) || fail_sqlite(database, error);
+}
+
+static sqlite3_stmt *select_row(Database *database, const char *sql, GError **error)
+{
+    g_autoptr(sqlite3_stmt) statement = prepare(database, sql, NULL, NULL);
+    if (statement && sqlite3_step(statement) == SQLITE_ROW)
+        return g_steal_pointer(&statement);
+    fail_sqlite(database, error);
+    return NULL;
+}
+
+static gboolean take_lock(Database *database, const char *folder, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, "lock", NULL);
+    database->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (database->lock < 0)
+        return fail_errno(error, "cannot open %s", path);
+    if (flock(database->lock, LOCK_EX | LOCK_NB) == 0)
+        return TRUE;
+    if (errno != EWOULDBLOCK)
+        return fail_errno(error, "cannot lock %s", path);
+    return fail(error, ERROR_CONFLICT,
+                "another agent already uses the state folder %s; stop it, or set another state_dir",
+                folder);
+}
+
+static gboolean open_file(Database *database, GError **error)
+{
+    /* It holds Secrets. SQLite gives its other files the mode of this one. */
+    int fd = open(database->path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return fail_errno(error, "cannot open %s", database->path);
+    close(fd);
+    return (sqlite3_open(database->path, &database->sqlite) == SQLITE_OK &&
+            sqlite3_busy_timeout(database->sqlite, BUSY_TIMEOUT_MS) == SQLITE_OK) ||
+           fail_sqlite(database, error);
+}
+
+static gboolean create_tables(Database *database, GError **error)
+{
+    g_autofree char *id = g_uuid_string_random();
+    return execute(database,
+                   "BEGIN;"
+                   "CREATE TABLE store (id TEXT NOT NULL, revision INTEGER NOT NULL);"
+                   "CREATE TABLE objects (key TEXT PRIMARY KEY, body TEXT NOT NULL);"
+                   "PRAGMA user_version = 1",
+                   error) &&
+           change(database, "INSERT INTO store VALUES (?, 1)", id, NULL, error) &&
+           execute(database, "COMMIT", error);
+}
+
+static gboolean settle_format(Database *database, GError **error)
+{
+    g_autoptr(sqlite3_stmt) row = select_row(database, "PRAGMA user_version", error);
+    if (!row)
+        return FALSE;
+    int format = sqlite3_column_int(row, 0);
+    sqlite3_reset(row);
+    if (format > DATABASE_FORMAT)
+        return fail(error, ERROR_INVALID,
+                    "%s has format %d, from a newer dvpnode, and this one reads up to format %d; "
+                    "install the newer version again",
+                    database->path, format, DATABASE_FORMAT);
+    return execute(database, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL", error) &&
+           (format > 0 || create_tables(database, error));
+}
+
+Database *database_open(const char *folder, GError **error)
+{
+    g_autoptr(Database) database = g_new0(Database, 1);
+    database->path = g_build_filename(folder, "dvpnode.db", NULL);
+    if (!take_lock(database, folder, error) || !open_file(database, error) ||
+        !settle_format(database, error))
+        return NULL;
+
+    g_autoptr(sqlite3_stmt) row = select_row(database, "SELECT id, revision FROM store", error);
+    if (!row)
+        return NULL;
+    database->id = g_strdup((const char *)sqlite3_column_text(row, 0));
+    database->first_revision = sqlite3_column_int64(row, 1);
+    return g_steal_pointer(&database);
+}
+
+void database_close(Database *database)
+{
+    sqlite3_close(database->sqlite);
+    if (database->lock >= 0)
+        close(database->lock);
+    g_free(database->path);
+    g_free(database->id);
+    g_free(database);
+}
+
+const char *database_id(const Database *database)
+{
+    return database->id;
+}
+
+gint64 database_first_revision(const Database *database)
+{
+    return database->first_revision;
+}
+
+gboolean database_read(Database *database, RowReader reader, gpointer data, GError **error)
+{
+    g_autoptr(sqlite3_stmt) rows = prepare(database, "SELECT key, body FROM objects", NULL, NULL);
+    int result = SQLITE_ERROR;
+    while (rows && (result = sqlite3_step(rows)) == SQLITE_ROW)
+        if (!reader((const char *)sqlite3_column_text(rows, 0),
+                    (const char *)sqlite3_column_text(rows, 1), data, error))
+            return FALSE;
+    return result == SQLITE_DONE || fail_sqlite(database, error);
+}
+
+gboolean database_write(Database *database, const Row *rows, size_t count, gint64 revision,
+                        GError **error)
+{
+    g_autofree char *number = g_strdup_printf("%" G_GINT64_FORMAT, revision);
+    gboolean written = execute(database, "BEGIN IMMEDIATE", error);
+    for (const Row *row = rows; written && row < rows + count; row++)
+        written = change(database,
+                         row->body ? "REPLACE INTO objects VALUES (?, ?)"
+                                   : "DELETE FROM objects WHERE key = ?",
+                         row->key, row->body, error);
+    if (written && change(database, "UPDATE store SET revision = ?", number, NULL, error) &&
+        execute(database, "COMMIT", error))
+        return TRUE;
+    execute(database, "ROLLBACK", NULL);
+    return FALSE;
+}

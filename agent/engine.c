@@ -1,0 +1,167 @@
+#include "agent/engine.h"
+
+enum {
+    /* Many passes share one commit, and few enough that requests are not kept waiting. */
+    PASSES_PER_COMMIT = 64,
+};
+
+struct Engine {
+    Store *store;
+    Workers *workers;
+    void (*reconcile)(Task *task, gpointer data);
+    gpointer data;
+    GHashTable *tasks;
+    GQueue queue;
+    GPtrArray *held_jobs;
+    Alarm *alarm;
+    Backoff commit_backoff;
+};
+
+static void forget(Task *task)
+{
+    if (task->memory)
+        task->forget(g_steal_pointer(&task->memory));
+    g_clear_pointer(&task->finished, job_free);
+    g_clear_pointer(&task->alarm, alarm_free);
+    backoff_reset(&task->backoff);
+}
+
+static void task_free(gpointer data)
+{
+    Task *task = data;
+    forget(task);
+    g_free(task->key);
+    g_free(task);
+}
+
+static void wake(gpointer data)
+{
+    Task *task = data;
+    Engine *engine = task->engine;
+    if (!task->queued)
+        g_queue_push_tail(&engine->queue, task);
+    task->queued = TRUE;
+    alarm_set(engine->alarm, engine->commit_backoff.until_us);
+}
+
+static void run_pass(Engine *engine, Task *task)
+{
+    task->queued = FALSE;
+    g_clear_pointer(&task->alarm, alarm_free);
+    if (store_get(engine->store, task->key))
+        engine->reconcile(task, engine->data);
+    g_clear_pointer(&task->finished, job_free);
+    if (store_get(engine->store, task->key))
+        return;
+    /* A later object of this name must inherit nothing. */
+    forget(task);
+    if (!task->queued && !task->job)
+        g_hash_table_remove(engine->tasks, task->key);
+}
+
+static void run_batch(gpointer data)
+{
+    Engine *engine = data;
+    for (int i = 0; i < PASSES_PER_COMMIT && engine->queue.length; i++)
+        run_pass(engine, g_queue_pop_head(&engine->queue));
+
+    g_autoptr(GError) error = NULL;
+    if (store_commit(engine->store, &error)) {
+        backoff_reset(&engine->commit_backoff);
+    } else {
+        backoff_fail(&engine->commit_backoff, error->message);
+        g_warning("%s; the next try is at %s", error->message, engine->commit_backoff.until);
+    }
+    for (guint i = 0; i < engine->held_jobs->len; i++) {
+        Job *job = engine->held_jobs->pdata[i];
+        Task *task = job->owner;
+        if (error) {
+            forget(task);
+            g_clear_pointer(&task->job, job_free);
+            wake(task);
+        } else {
+            workers_submit(engine->workers, job);
+        }
+    }
+    g_ptr_array_set_size(engine->held_jobs, 0);
+    alarm_set(engine->alarm, engine->queue.length ? engine->commit_backoff.until_us : -1);
+}
+
+Engine *engine_new(Store *store, Workers *workers, void (*reconcile)(Task *task, gpointer data),
+                   gpointer data)
+{
+    Engine *engine = g_new(Engine, 1);
+    *engine = (Engine){
+        .store = store,
+        .workers = workers,
+        .reconcile = reconcile,
+        .data = data,
+        .tasks = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, task_free),
+        .held_jobs = g_ptr_array_new(),
+        .alarm = alarm_new(run_batch, engine),
+    };
+    return engine;
+}
+
+void engine_free(Engine *engine)
+{
+    alarm_free(engine->alarm);
+    g_queue_clear(&engine->queue);
+    g_hash_table_unref(engine->tasks);
+    g_ptr_array_unref(engine->held_jobs);
+    backoff_reset(&engine->commit_backoff);
+    g_free(engine);
+}
+
+Task *engine_wake(Engine *engine, const char *key)
+{
+    Task *task = g_hash_table_lookup(engine->tasks, key);
+    if (!task && store_get(engine->store, key)) {
+        task = g_new(Task, 1);
+        *task = (Task){ .engine = engine, .key = g_strdup(key) };
+        g_hash_table_insert(engine->tasks, task->key, task);
+    }
+    if (task)
+        wake(task);
+    return task;
+}
+
+static void finish_job(Job *job, gpointer owner)
+{
+    Task *task = owner;
+    task->job = NULL;
+    task->finished = job;
+    wake(task);
+}
+
+void task_start_job(Task *task, const JobType *type, gpointer data)
+{
+    g_assert(!task->job);
+    task->job = job_new(type, data, finish_job, task);
+    g_ptr_array_add(task->engine->held_jobs, task->job);
+}
+
+static void wake_at(Task *task, gint64 time_us)
+{
+    if (!task->alarm)
+        task->alarm = alarm_new(wake, task);
+    alarm_advance(task->alarm, time_us);
+}
+
+void task_wake_in(Task *task, gint64 delay_s)
+{
+    wake_at(task, g_get_monotonic_time() + delay_s * G_USEC_PER_SEC);
+}
+
+gboolean task_waits_for(Task *task, const Backoff *backoff)
+{
+    gboolean waits = backoff->until_us > g_get_monotonic_time();
+    if (waits)
+        wake_at(task, backoff->until_us);
+    return waits;
+}
+
+gboolean task_is_free(Task *task)
+{
+    return !task->job && !task_waits_for(task, &task->backoff);
+}

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "agent/backoff.h"
+#include "agent/store.h"
+#include "agent/workers.h"
+#include "base/alarm.h"
+
+/* The work queue. It calls the reconciler for each object that was woken, commits what they wrote,
+ * and only then lets their jobs begin: record, then act. */
+typedef struct Engine Engine;
+
+/* What the engine keeps for an object between passes. None of it outlives the process. */
+typedef struct {
+    Engine *engine;
+    char *key;
+    Job *job;      /* At most one at a time. */
+    Job *finished; /* For one pass, the job that has just ended. */
+    Backoff backoff;
+    gpointer memory; /* The reconciler's own. */
+    GDestroyNotify forget;
+    Alarm *alarm;
+    gboolean queued;
+} Task;
+
+Engine *engine_new(Store *store, Workers *workers, void (*reconcile)(Task *task, gpointer data),
+                   gpointer data);
+
+/* Stop the workers first. */
+void engine_free(Engine *engine);
+
+/* Returns the object's task, or NULL if there neither is nor was such an object. */
+Task *engine_wake(Engine *engine, const char *key);
+
+void task_start_job(Task *task, const JobType *type, gpointer data);
+
+/* Holds until the next pass only. */
+void task_wake_in(Task *task, gint64 delay_s);
+
+/* Whether the delay still runs. If so, the task is woken at its end. */
+gboolean task_waits_for(Task *task, const Backoff *backoff);
+
+/* Whether a job may start: none runs, and the task's own back-off is over. */
+gboolean task_is_free(Task *task);

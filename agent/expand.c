@@ -1,0 +1,123 @@
+#include "agent/expand.h"
+
+#include "api/validate.h"
+
+#define HOST_NAME_LABEL "dvp.deckhouse.io/hostname"
+#define CLOUD_INIT_SECRET_TYPE "provisioning.virtualization.deckhouse.io/cloud-init"
+
+enum {
+    LONGEST_LABEL_VALUE = 63,
+};
+
+static json_t *add_part(json_t *parts, KindId kind, const char *name, const json_t *instance)
+{
+    json_t *part = object_new(kind, object_namespace(instance), name);
+    object_set_owner(part, instance);
+    json_array_append_new(parts, part);
+    return part;
+}
+
+static void copy_field(json_t *to, const char *to_path, const json_t *from, const char *from_path)
+{
+    json_put(to, to_path, json_deep_copy(json_at(from, from_path)));
+}
+
+static json_t *add_disk(json_t *parts, const json_t *instance, const char *suffix,
+                        const json_t *wanted)
+{
+    g_autofree char *name = g_strconcat(object_name(instance), "-", suffix, NULL);
+    json_t *disk = add_part(parts, KIND_DISK, name, instance);
+    if (strlen(name) <= LONGEST_LABEL_VALUE)
+        json_put_text(disk, "metadata.labels.virtualDiskName", name);
+    copy_field(disk, "spec.persistentVolumeClaim.size", wanted, "size");
+    copy_field(disk, "spec.persistentVolumeClaim.storageClassName", wanted, "storageClass");
+    return disk;
+}
+
+/* Returns the machine's references to them. */
+static json_t *add_disks(json_t *parts, const json_t *class_spec, const json_t *instance)
+{
+    json_t *root = add_disk(parts, instance, "boot", json_at(class_spec, "rootDisk"));
+    json_put_text(root, "spec.dataSource.type", "ObjectRef");
+    copy_field(root, "spec.dataSource.objectRef", class_spec, "rootDisk.image");
+    if (json_at(class_spec, "etcdDisk"))
+        add_disk(parts, instance, "etcd", json_at(class_spec, "etcdDisk"));
+
+    size_t i;
+    json_t *disk;
+    json_array_foreach (json_at(class_spec, "additionalDisks"), i, disk) {
+        g_autofree char *suffix = g_strdup_printf("additional-disk-%zu", i);
+        add_disk(parts, instance, suffix, disk);
+    }
+
+    json_t *references = json_array();
+    json_array_foreach (parts, i, disk)
+        json_array_append_new(references, json_pack("{s:s, s:s, s:o*}", "kind", "VirtualDisk",
+                                                    "name", object_name(disk), "bootOrder",
+                                                    disk == root ? json_integer(1) : NULL));
+    return references;
+}
+
+char *expand_secret_name(const json_t *instance)
+{
+    return g_strconcat("cloud-init-", object_name(instance), NULL);
+}
+
+/* Returns the machine's provisioning, or NULL. */
+static json_t *add_userdata(json_t *parts, const json_t *instance)
+{
+    const char *text = json_text_at(instance, "spec.cloudInit.userData");
+    g_autofree char *encoded =
+        text ? g_base64_encode((const guchar *)text, strlen(text))
+             : g_strdup(json_text_at(instance, "spec.cloudInit.userDataBase64"));
+    g_autofree char *name = encoded ? expand_secret_name(instance)
+                                    : g_strdup(json_text_at(instance, "spec.cloudInit.secretName"));
+    if (encoded) {
+        json_t *secret = add_part(parts, KIND_SECRET, name, instance);
+        json_put_text(secret, "type", CLOUD_INIT_SECRET_TYPE);
+        json_put_text(secret, "data.userData", encoded);
+    }
+    if (!name)
+        return NULL;
+    return json_pack("{s:s, s:{s:s, s:s}}", "type", "UserDataRef", "userDataRef", "kind", "Secret",
+                     "name", name);
+}
+
+json_t *expand_instance(const json_t *class_spec, const json_t *instance)
+{
+    static const char *const same_fields[] = {
+        "virtualMachineClassName", "cpu",         "memory", "bootloader", "runPolicy",
+        "liveMigrationPolicy",     "tolerations",
+    };
+    json_t *parts = json_array();
+    json_t *devices = add_disks(parts, class_spec, instance);
+    json_t *provisioning = add_userdata(parts, instance);
+
+    json_t *wanted = json_at(class_spec, "virtualMachine");
+    json_t *vm = add_part(parts, KIND_VM, object_name(instance), instance);
+    json_put(vm, "metadata.labels", json_object());
+    json_object_update(json_at(vm, "metadata.labels"), json_at(wanted, "additionalLabels"));
+    json_object_set_new(json_at(vm, "metadata.labels"), HOST_NAME_LABEL,
+                        json_string(object_name(instance)));
+    /* Always there, so that dropping the class's last annotation leaves those of others. */
+    json_put(vm, "metadata.annotations", json_object());
+    json_object_update(json_at(vm, "metadata.annotations"),
+                       json_at(wanted, "additionalAnnotations"));
+
+    json_put(vm, "spec.blockDeviceRefs", devices);
+    json_put(vm, "spec.provisioning", provisioning);
+    json_put_text(vm, "spec.disruptions.restartApprovalMode", "Automatic");
+    for (size_t i = 0; i < G_N_ELEMENTS(same_fields); i++)
+        copy_field(json_at(vm, "spec"), same_fields[i], wanted, same_fields[i]);
+    return parts;
+}
+
+char *expand_obstacle(const json_t *class)
+{
+    g_autoptr(json_t) copy = json_deep_copy(class);
+    g_autoptr(Problems) problems = problems_new();
+    validate_object(copy, problems);
+    return problems_reach(problems, SEVERITY_UNAVAILABLE)
+               ? problems_join(problems, SEVERITY_UNAVAILABLE)
+               : NULL;
+}

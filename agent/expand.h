@@ -1,0 +1,12 @@
+#pragma once
+
+#include "api/object.h"
+
+/* The objects that an instance is made of: its disks in the guest's order, a Secret if it has user
+ * data of its own, and last the VirtualMachine. Reads nothing but its arguments. */
+json_t *expand_instance(const json_t *class_spec, const json_t *instance);
+
+/* Why this version cannot make instances of a valid class, or NULL if it can. */
+char *expand_obstacle(const json_t *class);
+
+char *expand_secret_name(const json_t *instance);

@@ -1,0 +1,219 @@
+#include "agent/hypervisor.h"
+
+#include "agent/machine.h"
+#include "vm/accelerator.h"
+
+enum {
+    /* No machine is looked after during an outage, so the delay stays short. */
+    MOST_COUNTED_FAILURES = 2,
+};
+
+typedef struct {
+    const Config *config;
+    const Network *network;
+    ConnectionListener *listener;
+    Subscription *subscription; /* The dead one going in, and the new one coming out. */
+    const char *kvm_obstacle;
+    char *machine_type;
+    GHashTable *leases;
+} Errand;
+
+static void errand_free(gpointer data)
+{
+    Errand *errand = data;
+    g_clear_pointer(&errand->subscription, subscription_abandon);
+    g_clear_pointer(&errand->leases, g_hash_table_unref);
+    g_free(errand->machine_type);
+    g_free(errand);
+}
+
+static Errand *errand_new(Hypervisor *hypervisor)
+{
+    Errand *errand = g_new(Errand, 1);
+    *errand = (Errand){ hypervisor->agent->config, &hypervisor->network, &hypervisor->listener };
+    return errand;
+}
+
+static gboolean read_leases(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
+{
+    Errand *errand = data;
+    g_autoptr(virConnect) connection = connection_open(errand->config->libvirt_uri, error);
+    errand->leases = connection ? network_leases(connection, errand->network, error) : NULL;
+    return errand->leases != NULL;
+}
+
+static void on_leases_changed(Hypervisor *hypervisor);
+
+static void on_leases_read(Job *finished, gpointer owner)
+{
+    g_autoptr(Job) job = finished;
+    Hypervisor *hypervisor = owner;
+    Errand *errand = job->data;
+    g_autoptr(GList) macs = errand->leases ? g_hash_table_get_keys(errand->leases) : NULL;
+    for (GList *mac = macs; mac; mac = mac->next) {
+        gint64 *granted_s = g_hash_table_lookup(errand->leases, mac->data);
+        if (*granted_s != hypervisor_lease_time_s(hypervisor, mac->data))
+            machine_notice_lease(hypervisor->agent, mac->data);
+    }
+    if (errand->leases) {
+        g_hash_table_unref(hypervisor->leases);
+        hypervisor->leases = g_steal_pointer(&errand->leases);
+    }
+    hypervisor->reading_leases = FALSE;
+    if (hypervisor->leases_changed)
+        on_leases_changed(hypervisor);
+}
+
+static void on_leases_changed(Hypervisor *hypervisor)
+{
+    static const JobType reading = { POOL_LIBVIRT, read_leases, errand_free };
+    hypervisor->leases_changed = hypervisor->reading_leases;
+    if (hypervisor->reading_leases)
+        return;
+    hypervisor->reading_leases = TRUE;
+    workers_submit(hypervisor->agent->workers,
+                   job_new(&reading, errand_new(hypervisor), on_leases_read, hypervisor));
+}
+
+static void watch_leases(Hypervisor *hypervisor)
+{
+    if (!hypervisor->lease_monitor) {
+        g_autoptr(GFile) folder = g_file_new_for_path(NETWORK_LEASE_FOLDER);
+        g_autoptr(GError) error = NULL;
+        hypervisor->lease_monitor = g_file_monitor_directory(folder, 0, NULL, &error);
+        if (error)
+            g_warning("no machine can become Ready: cannot watch the leases: %s", error->message);
+        else
+            g_signal_connect_swapped(hypervisor->lease_monitor, "changed",
+                                     G_CALLBACK(on_leases_changed), hypervisor);
+    }
+    on_leases_changed(hypervisor);
+}
+
+static gboolean choose_machine_type(Errand *errand, virConnect *connection, GError **error)
+{
+    errand->kvm_obstacle = config_kvm_obstacle(errand->config);
+    if (!errand->kvm_obstacle && errand->config->accelerator == ACCELERATOR_AUTO) {
+        errand->machine_type = connection_machine_type(connection, TRUE, NULL);
+        if (errand->machine_type)
+            return TRUE;
+        errand->kvm_obstacle = "libvirt finds no QEMU that can use KVM";
+    }
+    errand->machine_type = connection_machine_type(connection, !errand->kvm_obstacle, error);
+    return errand->machine_type != NULL;
+}
+
+static gboolean connect_anew(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
+{
+    Errand *errand = data;
+    g_clear_pointer(&errand->subscription, subscription_close);
+    g_autoptr(virConnect) connection = connection_open(errand->config->libvirt_uri, error);
+    if (!connection || !choose_machine_type(errand, connection, error))
+        return FALSE;
+    /* Only to save the first start some time: each start sees to it, and reports a failure. */
+    if (!errand->config->bridge)
+        network_ensure(connection, errand->network, NULL);
+    errand->subscription = subscription_open(errand->config->libvirt_uri, errand->listener, error);
+    return errand->subscription != NULL;
+}
+
+static void on_closed(gpointer data)
+{
+    Hypervisor *hypervisor = data;
+    /* A restart of libvirtd takes less than this, and need not show in any status. */
+    if (hypervisor->subscription)
+        alarm_set(hypervisor->reconnection, g_get_monotonic_time() + G_USEC_PER_SEC);
+}
+
+static void note_outage(Hypervisor *hypervisor, const GError *error)
+{
+    Backoff *outage = &hypervisor->outage;
+    if (g_strcmp0(outage->cause, error->message) != 0) {
+        g_warning("%s", error->message);
+        machine_notice_all(hypervisor->agent);
+    }
+    outage->failures = MIN(outage->failures, MOST_COUNTED_FAILURES);
+    backoff_fail(outage, error->message);
+    alarm_set(hypervisor->reconnection, outage->until_us);
+}
+
+static void on_connected(Job *finished, gpointer owner)
+{
+    g_autoptr(Job) job = finished;
+    Hypervisor *hypervisor = owner;
+    Errand *errand = job->data;
+    if (job->error) {
+        note_outage(hypervisor, job->error);
+        return;
+    }
+    g_message("connected to libvirt at %s", errand->config->libvirt_uri);
+    if (errand->kvm_obstacle && !hypervisor->machine_type)
+        g_warning("%s: %s", TCG_WARNING, errand->kvm_obstacle);
+
+    backoff_reset(&hypervisor->outage);
+    g_free(hypervisor->machine_type);
+    hypervisor->machine_type = g_steal_pointer(&errand->machine_type);
+    hypervisor->subscription = g_steal_pointer(&errand->subscription);
+    hypervisor->kvm_obstacle = errand->kvm_obstacle;
+    if (!subscription_is_alive(hypervisor->subscription))
+        on_closed(hypervisor);
+    watch_leases(hypervisor);
+    machine_notice_all(hypervisor->agent);
+}
+
+static void reconnect(gpointer data)
+{
+    static const JobType connecting = { POOL_LIBVIRT, connect_anew, errand_free };
+    Hypervisor *hypervisor = data;
+    Errand *errand = errand_new(hypervisor);
+    errand->subscription = g_steal_pointer(&hypervisor->subscription);
+    workers_submit(hypervisor->agent->workers,
+                   job_new(&connecting, errand, on_connected, hypervisor));
+}
+
+static void on_domain_changed(const char *uuid, gboolean killed, gpointer data)
+{
+    Hypervisor *hypervisor = data;
+    machine_notice_domain(hypervisor->agent, uuid, killed);
+}
+
+Hypervisor *hypervisor_new(Agent *agent)
+{
+    const Config *config = agent->config;
+    Hypervisor *hypervisor = g_new(Hypervisor, 1);
+    *hypervisor = (Hypervisor){
+        .agent = agent,
+        .network = { config->network_name, store_id(agent->store), config->subnet },
+        .kvm_obstacle = config_kvm_obstacle(config),
+        .listener = { on_domain_changed, on_closed, hypervisor },
+        .reconnection = alarm_new(reconnect, hypervisor),
+        .leases = g_hash_table_new(g_str_hash, g_str_equal),
+    };
+    connection_setup();
+    alarm_set(hypervisor->reconnection, 0);
+    return hypervisor;
+}
+
+void hypervisor_free(Hypervisor *hypervisor)
+{
+    g_clear_pointer(&hypervisor->subscription, subscription_abandon);
+    g_clear_object(&hypervisor->lease_monitor);
+    alarm_free(hypervisor->reconnection);
+    backoff_reset(&hypervisor->outage);
+    g_hash_table_unref(hypervisor->leases);
+    g_free(hypervisor->machine_type);
+    g_free(hypervisor);
+}
+
+gint64 hypervisor_lease_time_s(const Hypervisor *hypervisor, const char *mac)
+{
+    const gint64 *granted_s = g_hash_table_lookup(hypervisor->leases, mac);
+    return granted_s ? *granted_s : 0;
+}
+
+void hypervisor_warn_of_emulation(const Hypervisor *hypervisor, Problems *problems)
+{
+    if (hypervisor->kvm_obstacle)
+        problems_add(problems, SEVERITY_WARNING, "host", "%s: %s", TCG_WARNING,
+                     hypervisor->kvm_obstacle);
+}

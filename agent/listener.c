@@ -1,0 +1,51 @@
+#include "agent/listener.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#include "base/error.h"
+#include "base/file.h"
+
+static int new_socket(void)
+{
+    return socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+}
+
+static gboolean clear_path(const struct sockaddr_un *address, GError **error)
+{
+    const char *path = address->sun_path;
+    g_autofree char *folder = g_path_get_dirname(path);
+    struct stat facts;
+    if (lstat(path, &facts) != 0)
+        return folder_create(folder, error);
+    if (!S_ISSOCK(facts.st_mode))
+        return fail(error, ERROR_CONFLICT, "%s is not a socket; move it, or set another path",
+                    path);
+    g_auto(Descriptor) probe = new_socket();
+    if (connect(probe, (const struct sockaddr *)address, sizeof *address) == 0 || errno == EAGAIN)
+        return fail(error, ERROR_CONFLICT,
+                    "another agent already listens on %s; stop it, or set another socket", path);
+    return unlink(path) == 0 || fail_errno(error, "cannot remove the old socket %s", path);
+}
+
+int listener_open(const char *path, GError **error)
+{
+    struct sockaddr_un address = { .sun_family = AF_UNIX };
+    if (g_strlcpy(address.sun_path, path, sizeof address.sun_path) >= sizeof address.sun_path) {
+        fail(error, ERROR_INVALID,
+             "the socket's path %s is longer than %zu bytes; set a shorter one", path,
+             sizeof address.sun_path - 1);
+        return -1;
+    }
+    if (!clear_path(&address, error))
+        return -1;
+    g_auto(Descriptor) fd = new_socket();
+    if (fd < 0 || bind(fd, (const struct sockaddr *)&address, sizeof address) != 0 ||
+        chmod(path, 0666) != 0 || listen(fd, SOMAXCONN) != 0) {
+        fail_errno(error, "cannot listen on %s", path);
+        return -1;
+    }
+    return g_steal_fd(&fd);
+}

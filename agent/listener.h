@@ -1,0 +1,7 @@
+#pragma once
+
+#include <glib.h>
+
+/* A listening socket at `path`, in place of one that no agent answers on. Anyone may connect: the
+ * peer's credentials decide the rest. Returns -1 on failure. */
+int listener_open(const char *path, GError **error);

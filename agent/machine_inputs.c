@@ -1,0 +1,278 @@
+/* What a machine needs from other objects and from the host, and its claims on them. */
+
+#include "agent/hypervisor.h"
+#include "agent/machine_pass.h"
+#include "agent/machine_plan.h"
+#include "api/userdata.h"
+#include "vm/domain_xml.h"
+
+#define CLASS_NAME "spec.virtualMachineClassName"
+#define SECRET_NAME "spec.provisioning.userDataRef.name"
+
+char *machine_domain_target(const char *uuid)
+{
+    return g_strconcat("domain/", uuid, NULL);
+}
+
+char *machine_mac_target(const char *mac)
+{
+    return g_strconcat("mac/", mac, NULL);
+}
+
+static char *address_target(const char *address)
+{
+    return g_strconcat("address/", address, NULL);
+}
+
+static char *device_key(const json_t *vm, const json_t *reference)
+{
+    return object_key_for(object_kind(reference)->id, object_namespace(vm),
+                          json_text_at(reference, "name"));
+}
+
+void machine_link(const json_t *vm, Links *links)
+{
+    const char *secret = json_text_at(vm, SECRET_NAME);
+    const char *mac = json_text_at(vm, "status.macAddress");
+    const char *address = json_text_at(vm, "status.reservedAddress");
+    links_add(links, LINK_FOLLOWS, machine_domain_target(object_uid(vm)));
+    links_add(links, mac ? LINK_HOLDS : LINK_FOLLOWS,
+              object_key_for(KIND_VM_CLASS, NULL, json_text_at(vm, CLASS_NAME)));
+    if (secret)
+        links_add(links, LINK_FOLLOWS, object_key_for(KIND_SECRET, object_namespace(vm), secret));
+    if (mac)
+        links_add(links, LINK_HOLDS, machine_mac_target(mac));
+    if (address)
+        links_add(links, LINK_HOLDS, address_target(address));
+
+    size_t i;
+    json_t *reference;
+    json_array_foreach (json_at(vm, "spec.blockDeviceRefs"), i, reference)
+        links_add(links, LINK_FOLLOWS, device_key(vm, reference));
+    json_array_foreach (json_at(vm, "status.blockDeviceRefs"), i, reference)
+        links_add(links, LINK_HOLDS, device_key(vm, reference));
+}
+
+/* The status's summary has just been set to the obstacle. `condition` may be NULL. */
+void machine_note_obstacle(MachinePass *machine, const char *condition)
+{
+    if (condition)
+        condition_set_from_summary(machine->status, condition, FALSE);
+    if (!machine->obstacle)
+        machine->obstacle = json_incref(json_at(machine->status, "summary"));
+}
+
+static void find_class(MachinePass *machine)
+{
+    const char *name = json_text_at(machine->pass->object, CLASS_NAME);
+    json_t *class = pass_find(machine->pass, KIND_VM_CLASS, name);
+    if (class && (!object_is_deleting(class) || json_at(machine->status, "macAddress"))) {
+        machine->vm_class = class;
+        condition_set(machine->status, "VirtualMachineClassReady", TRUE, "VirtualMachineClassReady",
+                      NULL);
+        return;
+    }
+    pass_wait_for(machine->pass, "VirtualMachineClassNotReady", KIND_VM_CLASS, name);
+    machine_note_obstacle(machine, "VirtualMachineClassReady");
+}
+
+static gboolean has_seed(const MachinePass *machine)
+{
+    g_autofree char *folder =
+        config_machine_folder(machine->pass->agent->config, object_uid(machine->pass->object));
+    g_autofree char *path = plan_seed_path(folder);
+    return g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+static void find_userdata(MachinePass *machine)
+{
+    Pass *pass = machine->pass;
+    const char *text = json_text_at(pass->object, "spec.provisioning.userData");
+    const char *name = json_text_is(pass->object, "spec.provisioning.type", "UserDataRef")
+                           ? json_text_at(pass->object, SECRET_NAME)
+                           : NULL;
+    json_t *secret = name ? pass_find(pass, KIND_SECRET, name) : NULL;
+    if (name)
+        machine->userdata = userdata_from_secret(secret);
+    else if (text)
+        machine->userdata = g_bytes_new(text, strlen(text));
+
+    if (!name || machine->userdata) {
+        condition_set(machine->status, "ProvisioningReady", TRUE, "ProvisioningReady", NULL);
+    } else if (has_seed(machine)) {
+        /* A node must come back after a host's reboot, even if its bootstrap Secret has expired. */
+        machine->keeps_seed = TRUE;
+        condition_set(machine->status, "ProvisioningReady", TRUE, "EarlierSeedKept",
+                      "the Secret's user data is gone, so the guest keeps what it had");
+    } else {
+        if (secret)
+            status_report(machine->status, "Pending", "ProvisioningNotReady",
+                          "Put the user data under that key.", "secret/%s has no key userData",
+                          name);
+        else
+            pass_wait_for(pass, "ProvisioningNotReady", KIND_SECRET, name);
+        machine_note_obstacle(machine, "ProvisioningReady");
+    }
+}
+
+static gboolean lists_device(const json_t *references, const json_t *device)
+{
+    size_t i;
+    json_t *reference;
+    json_array_foreach (references, i, reference)
+        if (json_same_at(reference, device, "kind") && json_same_at(reference, device, "name"))
+            return TRUE;
+    return FALSE;
+}
+
+static json_t *find_other_writer(const Pass *pass, const json_t *disk)
+{
+    g_autofree char *key = object_key(disk);
+    g_autoptr(GPtrArray) holders = relations_sources(pass->agent->relations, key, LINK_HOLDS);
+    for (guint i = 0; i < holders->len; i++) {
+        json_t *holder = store_get(pass->agent->store, holders->pdata[i]);
+        /* An instance's disk is for the instance's machine alone. */
+        gboolean own = g_str_equal(object_uid(holder), object_uid(pass->object)) ||
+                       object_is_owned_by(pass->object, holder);
+        if (!own)
+            return holder;
+    }
+    return NULL;
+}
+
+static json_t *find_device(MachinePass *machine, const json_t *reference)
+{
+    Pass *pass = machine->pass;
+    KindId kind = object_kind(reference)->id;
+    const char *name = json_text_at(reference, "name");
+    json_t *device = pass_find(pass, kind, name);
+    gboolean claimed = lists_device(json_at(machine->status, "blockDeviceRefs"), reference);
+    if (!condition_holds(json_at(device, "status"), "Ready") ||
+        (object_is_deleting(device) && !claimed)) {
+        pass_wait_for(pass, "BlockDevicesNotReady", kind, name);
+        return NULL;
+    }
+    json_t *writer = kind == KIND_DISK && !claimed ? find_other_writer(pass, device) : NULL;
+    if (!writer)
+        return device;
+    g_autofree char *label = object_label(writer);
+    status_report(machine->status, "Pending", "DiskInUse",
+                  "Take the disk out of the other machine, or name another disk.",
+                  "virtualdisk/%s belongs to %s", name, label);
+    return NULL;
+}
+
+static void find_devices(MachinePass *machine)
+{
+    g_autoptr(json_t) devices = json_array();
+    size_t i;
+    json_t *reference;
+    json_array_foreach (json_at(machine->pass->object, "spec.blockDeviceRefs"), i, reference) {
+        if (json_array_append(devices, find_device(machine, reference)) != 0) {
+            machine_note_obstacle(machine, "BlockDevicesReady");
+            return;
+        }
+    }
+    machine->devices = g_steal_pointer(&devices);
+    condition_set(machine->status, "BlockDevicesReady", TRUE, "BlockDevicesReady", NULL);
+}
+
+void machine_find_inputs(MachinePass *machine)
+{
+    find_class(machine);
+    find_userdata(machine);
+    find_devices(machine);
+}
+
+/* All at once or none, so that two machines cannot each hold what the other waits for. */
+void machine_claim_devices(MachinePass *machine)
+{
+    json_t *wanted = json_at(machine->pass->object, "spec.blockDeviceRefs");
+    json_t *claims = json_array();
+    size_t i;
+    json_t *item;
+    json_array_foreach (machine->devices, i, item) {
+        g_autofree char *target = domain_xml_disk_target((unsigned)i);
+        g_autofree char *serial = plan_disk_serial(object_uid(item));
+        json_t *size = json_at(item, "status.capacity");
+        json_array_append_new(claims,
+                              json_pack("{s:s, s:s, s:O, s:s, s:s, s:b}", "kind",
+                                        object_kind(item)->name, "name", object_name(item), "size",
+                                        size ? size : json_at(item, "status.size.unpacked"),
+                                        "target", target, "serial", serial, "attached", TRUE));
+    }
+    json_array_foreach (machine->devices ? NULL : json_at(machine->status, "blockDeviceRefs"), i,
+                        item)
+        if (lists_device(wanted, item))
+            json_array_append(claims, item);
+    json_put(machine->status, "blockDeviceRefs", claims);
+}
+
+static gboolean is_free(const Pass *pass, char *target)
+{
+    g_autofree char *owned = target;
+    return !relations_is_taken(pass->agent->relations, owned, pass->task->key);
+}
+
+static gboolean claim_nat_address(MachinePass *machine)
+{
+    Pass *pass = machine->pass;
+    Subnet subnet = pass->agent->config->subnet;
+    const char *reserved = json_text_at(machine->status, "reservedAddress");
+    if (reserved && subnet_has_guest(subnet, reserved))
+        return TRUE;
+
+    gboolean has_mac = json_at(machine->status, "macAddress") != NULL;
+    for (guint32 each = subnet_first_guest(subnet); each <= subnet_last_guest(subnet); each++) {
+        g_autofree char *address = address_format(each);
+        if (!is_free(pass, address_target(address)))
+            continue;
+        g_autofree char *mac = address_mac(each, store_id(pass->agent->store));
+        if (!has_mac && !is_free(pass, machine_mac_target(mac)))
+            continue;
+        json_put_text(machine->status, "reservedAddress", address);
+        if (!has_mac)
+            json_put_text(machine->status, "macAddress", mac);
+        return TRUE;
+    }
+    status_report(machine->status, "Pending", "NoFreeAddress",
+                  "Delete a machine, or widen the subnet in the agent's configuration.",
+                  "every address of the NAT network is taken");
+    machine_note_obstacle(machine, NULL);
+    task_wake_in(pass->task, 5);
+    return FALSE;
+}
+
+gboolean machine_claim_address(MachinePass *machine)
+{
+    Pass *pass = machine->pass;
+    if (!pass->agent->config->bridge)
+        return claim_nat_address(machine);
+
+    json_put(machine->status, "reservedAddress", NULL);
+    while (!json_at(machine->status, "macAddress")) {
+        g_autofree char *mac = address_mac(g_random_int(), object_uid(pass->object));
+        if (is_free(pass, machine_mac_target(mac)))
+            json_put_text(machine->status, "macAddress", mac);
+    }
+    return TRUE;
+}
+
+MachinePlan *machine_wanted_plan(const MachinePass *machine)
+{
+    if (!machine->vm_class || !machine->devices)
+        return NULL;
+    const Agent *agent = machine->pass->agent;
+    g_autoptr(json_t) vm = json_copy(machine->pass->object);
+    json_put(vm, "status", json_incref(machine->status));
+    return machine_plan(agent->config, !agent->hypervisor->kvm_obstacle, vm, machine->vm_class,
+                        machine->devices);
+}
+
+gboolean machine_is_outdated(const MachinePass *machine)
+{
+    const char *running_hash = machine->memory->facts.plan_hash;
+    g_autoptr(MachinePlan) plan = running_hash ? machine_wanted_plan(machine) : NULL;
+    g_autofree char *wanted_hash = plan ? plan_hash(plan) : NULL;
+    return wanted_hash && !g_str_equal(wanted_hash, running_hash);
+}

@@ -1,0 +1,68 @@
+#include "agent/machine_jobs.h"
+
+#include "base/file.h"
+#include "cloudinit/seed.h"
+
+static gboolean prepare_start(virConnect *connection, gpointer data, GError **error)
+{
+    MachineJob *job = data;
+    g_autofree char *path = plan_seed_path(job->folder);
+    Seed seed = { job->uuid, job->host_name, job->mac, job->userdata };
+    return folder_create(job->folder, error) &&
+           (job->keeps_seed || seed_write(&seed, path, error)) &&
+           (!job->address ||
+            network_reserve(connection, job->network, job->mac, job->address, error));
+}
+
+static gboolean take_step(virConnect *connection, MachineJob *job, GError **error)
+{
+    switch (job->step) {
+    case POWER_START:
+        return domain_start(connection, job->plan, prepare_start, job, error);
+    case POWER_ASK_TO_STOP:
+        return domain_press_power_button(connection, job->uuid, error);
+    case POWER_FORCE_OFF:
+        return domain_power_off(connection, job->uuid, error);
+    case POWER_REMOVE:
+        return domain_remove(connection, job->uuid, error) &&
+               network_release(connection, job->network, job->mac, error) &&
+               folder_remove(job->folder, error);
+    default:
+        return TRUE;
+    }
+}
+
+static gboolean run(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
+{
+    MachineJob *job = data;
+    g_autoptr(virConnect) connection = connection_open(job->uri, error);
+    if (!connection)
+        return FALSE;
+    gboolean done = take_step(connection, job, error);
+    if (job->step == POWER_REMOVE)
+        return done;
+    job->observed = domain_observe(connection, job->uuid, job->finds_address ? job->mac : NULL,
+                                   &job->facts, done ? error : NULL);
+    return done && job->observed;
+}
+
+static void machine_job_free(gpointer data)
+{
+    MachineJob *job = data;
+    g_free(job->uuid);
+    g_free(job->folder);
+    g_free(job->mac);
+    g_clear_pointer(&job->plan, plan_free);
+    g_free(job->host_name);
+    g_free(job->address);
+    g_clear_pointer(&job->userdata, g_bytes_unref);
+    domain_facts_clear(&job->facts);
+    g_free(job);
+}
+
+void machine_job_start(Task *task, MachineJob *job)
+{
+    static const JobType start = { POOL_START, run, machine_job_free };
+    static const JobType other = { POOL_LIBVIRT, run, machine_job_free };
+    task_start_job(task, job->step == POWER_START ? &start : &other, job);
+}

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "agent/engine.h"
+#include "vm/network.h"
+#include "vm/power.h"
+
+/* A power step for a worker. Each but POWER_REMOVE ends with a look at the domain, and POWER_WAIT
+ * is only that. It owns its members, but for `uri` and `network`. */
+typedef struct {
+    PowerStep step;
+    const char *uri;
+    const Network *network;
+    char *uuid;
+    char *folder;
+    char *mac;
+    gboolean finds_address;
+
+    /* For POWER_START. */
+    MachinePlan *plan;
+    char *host_name;
+    char *address; /* To reserve on the NAT network, or NULL. */
+    GBytes *userdata;
+    gboolean keeps_seed;
+
+    gboolean observed;
+    DomainFacts facts;
+} MachineJob;
+
+/* Takes over `job`. */
+void machine_job_start(Task *task, MachineJob *job);

@@ -1,0 +1,182 @@
+/* What a machine's status tells its readers. */
+
+#include "agent/hypervisor.h"
+#include "agent/machine_pass.h"
+#include "base/clock.h"
+#include "vm/accelerator.h"
+
+static gboolean is_up(const MachinePass *machine)
+{
+    return machine->memory->facts.state >= DOMAIN_RUNNING;
+}
+
+/* On the NAT network the address is known from the start, and the lease shows that the guest has
+ * taken it. A lease from an earlier run shows nothing. */
+static gboolean report_address(MachinePass *machine)
+{
+    json_t *status = machine->status;
+    const char *reserved = json_text_at(status, "reservedAddress");
+    if (!is_up(machine)) {
+        json_put(status, "ipAddress", NULL);
+        return FALSE;
+    }
+    if (!reserved) {
+        if (machine->memory->facts.address)
+            json_put_text(status, "ipAddress", machine->memory->facts.address);
+        return json_at(status, "ipAddress") != NULL;
+    }
+    json_put_text(status, "ipAddress", reserved);
+    if (hypervisor_lease_time_s(machine->pass->agent->hypervisor,
+                                json_text_at(status, "macAddress")) >
+        clock_parse(json_text_at(status, "run.startedAt")))
+        json_put(status, "run.leased", json_true());
+    return json_at(status, "run.leased") != NULL;
+}
+
+static void report_running(MachinePass *machine, gboolean has_address)
+{
+    json_t *status = machine->status, *vm = machine->pass->object;
+    const DomainFacts *facts = &machine->memory->facts;
+    const char *emulation = facts->kvm ? "" : ", without KVM";
+    gboolean elsewhere = !g_str_equal(object_namespace(vm), DEFAULT_NAMESPACE);
+    g_autofree char *see_log =
+        g_strdup_printf("See how far it has booted: dvpnode logs %s%s%s", object_name(vm),
+                        elsewhere ? " -n " : "", elsewhere ? object_namespace(vm) : "");
+    if (json_at(status, "run.stopForced"))
+        status_report(status, "Stopping", "PoweringOff", NULL, "the guest is being powered off");
+    else if (json_at(status, "run.stopRequestedAt"))
+        status_report(status, "Stopping", "Stopping", NULL,
+                      "the guest is shutting down, and is powered off if that takes over %d s",
+                      (int)json_integer_at(vm, "spec.terminationGracePeriodSeconds"));
+    else if (facts->io_error)
+        status_report(status, "Pause", "PausedByIOError",
+                      "Free space in the state folder, then run virsh resume on the domain.",
+                      "QEMU has paused the guest, because a write to its disk failed");
+    else if (facts->state == DOMAIN_PAUSED)
+        status_report(status, "Pause", "DomainPaused", "Run virsh resume on the domain.",
+                      "someone has paused the domain");
+    else if (has_address)
+        status_report(status, "Running", "Running", NULL, "running%s", emulation);
+    else
+        status_report(status, "Running", "WaitingForAddress", see_log,
+                      "running%s; the guest has no address yet", emulation);
+}
+
+static void report_stopped(MachinePass *machine)
+{
+    Pass *pass = machine->pass;
+    json_t *status = machine->status;
+    const char *policy = json_text_at(pass->object, "spec.runPolicy");
+    const char *reason = json_text_at(status, "lastStop.reason");
+    const char *tip = "To start it, set runPolicy to AlwaysOn.";
+    gboolean crashed = g_strcmp0(reason, "Crashed") == 0;
+    gboolean may_start =
+        run_policy_parse(policy) == RUN_ALWAYS_ON || run_policy_parse(policy) == RUN_UNLESS_STOPPED;
+
+    if (machine_is_stopped_by_hand(machine)) {
+        status_report(status, "Stopped", "PoweredOff", tip,
+                      "the guest powered off, and stays off until the host boots again");
+    } else if (machine->obstacle) {
+        json_put_text(status, "phase", "Pending");
+        json_put(status, "summary", json_incref(machine->obstacle));
+    } else if (!may_start) {
+        status_report(status, "Stopped", crashed ? "Crashed" : "Stopped", tip,
+                      "%s, and the run policy is %s", crashed ? "QEMU ended" : "it is off", policy);
+    } else if (object_is_paused(pass->object)) {
+        pass_report_paused(pass);
+    } else if (machine->memory->start_backoff.cause) {
+        pass_report_retry(pass, "Pending", "StartDelayed", &machine->memory->start_backoff);
+    } else {
+        status_report(status, "Pending", "WaitingForLibvirt", NULL, "waiting for libvirt");
+    }
+}
+
+static void report_resources(MachinePass *machine)
+{
+    json_t *vm = machine->pass->object;
+    unsigned cores = (unsigned)json_integer_at(vm, "spec.cpu.cores");
+    const char *fraction = json_text_at(vm, "spec.cpu.coreFraction");
+    CpuTopology topology = cpu_topology(cores);
+    json_put(machine->status, "resources",
+             json_pack("{s:{s:i, s:s, s:o, s:{s:i, s:i}}, s:{s:O}}", "cpu", "cores", cores,
+                       "coreFraction", fraction ? fraction : "100%", "requestedCores",
+                       json_sprintf("%um", cpu_guaranteed_millicpu(cores, fraction)), "topology",
+                       "sockets", topology.sockets, "coresPerSocket", topology.cores_per_socket,
+                       "memory", "size", json_at(vm, "spec.memory.size")));
+}
+
+static gboolean report_configuration(MachinePass *machine)
+{
+    gboolean outdated = machine_is_outdated(machine);
+    gboolean applied = !outdated && machine->vm_class && machine->devices;
+    const char *reason = outdated  ? "RestartRequired"
+                         : applied ? "ConfigurationApplied"
+                                   : "ConfigurationIncomplete";
+    const char *message = outdated ? "the spec has changed, and that takes a restart" : NULL;
+    condition_set(machine->status, "ConfigurationApplied", applied, reason, message);
+    condition_set(machine->status, "AwaitingRestartToApplyConfiguration", outdated, reason,
+                  message);
+    if (applied || !is_up(machine))
+        report_resources(machine);
+    return outdated;
+}
+
+static void report_host(MachinePass *machine)
+{
+    const DomainFacts *facts = &machine->memory->facts;
+    gboolean kvm = is_up(machine) ? facts->kvm : !machine->pass->agent->hypervisor->kvm_obstacle;
+    json_put_text(machine->status, "nodeName", is_up(machine) ? g_get_host_name() : NULL);
+    condition_set(machine->status, "HardwareAccelerated", kvm, kvm ? "KVM" : "TCG",
+                  kvm ? NULL : TCG_WARNING);
+    condition_set(machine->status, "AgentReady", facts->agent_connected,
+                  facts->agent_connected ? "AgentReady" : "AgentNotReady", NULL);
+}
+
+static void report_domain(MachinePass *machine)
+{
+    json_t *status = machine->status;
+    gboolean has_address = report_address(machine);
+    if (is_up(machine))
+        report_running(machine, has_address);
+    else if (json_at(status, "run") || machine->memory->facts.state == DOMAIN_STARTING)
+        status_report(status, "Starting", "Starting", NULL, "the domain is being started");
+    else if (object_is_deleting(machine->pass->object) && !json_at(status, "run"))
+        status_report(status, "Terminating", "Deleting", NULL, "the domain is being removed");
+    else
+        report_stopped(machine);
+
+    condition_set_from_summary(status, "Running", machine->memory->facts.state == DOMAIN_RUNNING);
+    condition_set_from_summary(status, "Ready",
+                               has_address && json_text_is(status, "phase", "Running"));
+    if (report_configuration(machine) && condition_holds(status, "Ready"))
+        status_report(status, "Running", "RestartRequired",
+                      "To restart it now, set disruptions.restartApprovalMode to Automatic.",
+                      "running; the spec has changed, and that takes a restart");
+    report_host(machine);
+}
+
+void machine_report(MachinePass *machine)
+{
+    Pass *pass = machine->pass;
+    json_t *status = machine->status, *stored = json_at(pass->object, "status");
+    const MachineMemory *memory = machine->memory;
+    gboolean stop_unexplained =
+        memory->facts.state == DOMAIN_OFF && json_at(status, "run.confirmed");
+    if (memory->known && !stop_unexplained) {
+        report_domain(machine);
+    } else {
+        /* Unknown is not stopped: what was last seen stands. */
+        json_put_text(status, "phase", json_text_at(stored, "phase"));
+        json_put(status, "summary", json_deep_copy(json_at(stored, "summary")));
+    }
+
+    g_autofree char *phase = g_strdup(json_text_at(status, "phase"));
+    const char *outage = pass->agent->hypervisor->outage.cause;
+    if (outage)
+        status_report(status, phase, "LibvirtUnreachable",
+                      "Start libvirtd. Guests that run are not affected.", "%s", outage);
+    else if (pass->task->backoff.cause)
+        pass_report_retry(pass, phase, "LibvirtFailed", &pass->task->backoff);
+    if (object_is_deleting(pass->object))
+        json_put_text(status, "phase", "Terminating");
+}

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "agent/agent.h"
+
+/* Creates and updates the objects that an instance is made of: all of them, or none.
+ *
+ * Of an object that exists, it changes only what differs between the two class specs, and the user
+ * data; what people have edited since stays. `old_spec` may be `new_spec`. It takes over no object
+ * of another owner, and removes no disk. The disks' names are added to `disk_names`. */
+gboolean parts_apply(Agent *agent, const json_t *instance, const json_t *old_spec,
+                     const json_t *new_spec, json_t *disk_names, GError **error);
+
+/* Follows the names that the parts need, so that the instance wakes when one comes free. */
+void parts_link(const json_t *instance, const json_t *class_spec, Links *links);

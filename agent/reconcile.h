@@ -1,0 +1,52 @@
+#pragma once
+
+#include "agent/agent.h"
+#include "api/problems.h"
+#include "api/status.h"
+
+/* One look at one object. */
+typedef struct {
+    Agent *agent;
+    Task *task;
+    json_t *object;
+    json_t *status; /* A copy to change. It is stored afterwards, if it differs. */
+} Pass;
+
+/* What the agent does with a kind. Any member may be NULL. */
+typedef struct {
+    void (*link)(const json_t *object, Links *links);
+    /* The checks that need the stored object, `before`, or other objects. */
+    void (*admit)(const Agent *agent, const json_t *before, const json_t *after,
+                  Problems *problems);
+    /* Takes the next step, and describes the object in the status. It may be called at any time,
+     * also while the task's job runs. */
+    void (*reconcile)(Pass *pass);
+    /* Called instead, once nothing holds back a deletion. Returns TRUE when nothing is left. */
+    gboolean (*clean_up)(Pass *pass);
+} Reconciler;
+
+extern const Reconciler class_reconciler, instance_reconciler, machine_reconciler, disk_reconciler,
+    image_reconciler, secret_reconciler;
+
+const Reconciler *reconciler_of(const json_t *object);
+
+void reconcile(Agent *agent, Task *task);
+
+/* The object of this kind and name that the pass's object can refer to, or NULL. */
+json_t *pass_find(const Pass *pass, KindId kind, const char *name);
+
+/* Whether a job may start: the task is free and the object is not paused. */
+gboolean pass_may_act(Pass *pass);
+
+/* Reports that the object waits for another, which is missing, being deleted or not ready. The
+ * other's own cause and tip are passed on. */
+void pass_wait_for(Pass *pass, const char *state, KindId kind, const char *name);
+
+/* Reports the last failure of a back-off, and when the next try is. */
+void pass_report_retry(Pass *pass, const char *phase, const char *state, const Backoff *backoff);
+
+/* Reports that the next step is held back by the pause. */
+void pass_report_paused(Pass *pass);
+
+/* The clean_up of an object whose data is one file. */
+gboolean pass_remove_file(Pass *pass, const char *path);

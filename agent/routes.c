@@ -1,0 +1,128 @@
+#include "agent/call.h"
+#include "base/error.h"
+#include "base/text.h"
+
+typedef enum {
+    TARGET_COLLECTION,
+    TARGET_OBJECT,
+    TARGET_LOG,
+} Target;
+
+static const struct {
+    const char *method;
+    Target target;
+    gboolean (*answer)(Call *call, GError **error);
+} routes[] = {
+    { "GET", TARGET_COLLECTION, call_list }, { "POST", TARGET_COLLECTION, call_create },
+    { "GET", TARGET_OBJECT, call_get },      { "PUT", TARGET_OBJECT, call_update },
+    { "PATCH", TARGET_OBJECT, call_patch },  { "DELETE", TARGET_OBJECT, call_delete },
+    { "GET", TARGET_LOG, call_get_log },
+};
+
+const char *call_parameter(const Call *call, const char *name)
+{
+    const char *value = g_hash_table_lookup(call->request->query, name);
+    return text_is_empty(value) ? NULL : value;
+}
+
+json_t *call_find_object(const Call *call, GError **error)
+{
+    const Scope *scope = &call->scope;
+    json_t *object = store_find(call->agent->store, scope->kind->id, scope->namespace, call->name);
+    g_autofree char *quoted = text_quote(call->name);
+    if (!object)
+        fail(error, ERROR_NOT_FOUND, "%s %s not found%s%s", scope->kind->name, quoted,
+             scope->namespace ? " in the namespace " : "",
+             scope->namespace ? scope->namespace : "");
+    return object;
+}
+
+gboolean routes_authorize(Access access, const char *method, GError **error)
+{
+    if (access == ACCESS_NONE)
+        return fail(error, ERROR_FORBIDDEN,
+                    "this user may not use the agent; become root, or join the group " WRITERS_GROUP
+                    " or " VIEWERS_GROUP " and log in again");
+    return access == ACCESS_WRITE || g_str_equal(method, "GET") ||
+           fail(error, ERROR_FORBIDDEN,
+                "the group " VIEWERS_GROUP
+                " may only read; a change takes root or the group " WRITERS_GROUP);
+}
+
+static void find_kind(Scope *scope, const char *api_version, const char *plural)
+{
+    for (const Kind *kind = kinds; kind < kinds + KIND_COUNT; kind++) {
+        if (g_strcmp0(kind->plural, plural) == 0 && kind_find_version(kind, api_version)) {
+            scope->kind = kind;
+            scope->version = kind_find_version(kind, api_version);
+        }
+    }
+}
+
+/* /api/VERSION or /apis/GROUP/VERSION, then [/namespaces/NAMESPACE]/PLURAL[/NAME[/log]] */
+static gboolean read_path(char **words, Call *call, Target *target)
+{
+    guint count = g_strv_length(words);
+    if (count < 3 || g_strv_contains((const char *const *)words, ""))
+        return FALSE;
+    gboolean grouped = g_str_equal(words[0], "apis");
+    if (!grouped && !g_str_equal(words[0], "api"))
+        return FALSE;
+    g_autofree char *api_version = g_strconcat(words[1], grouped ? "/" : NULL, words[2], NULL);
+
+    guint at = grouped ? 3 : 2;
+    if (count > at + 2 && g_str_equal(words[at], "namespaces")) {
+        call->scope.namespace = g_strdup(words[at + 1]);
+        at += 2;
+    }
+    find_kind(&call->scope, api_version, words[at]);
+    const Kind *kind = call->scope.kind;
+    if (!kind || count > at + 3)
+        return FALSE;
+    *target = (Target)(count - at - 1);
+    call->name = words[at + 1];
+    if (*target == TARGET_LOG && (kind->id != KIND_VM || !g_str_equal(words[at + 2], "log")))
+        return FALSE;
+    return call->scope.namespace ? kind->namespaced : !kind->namespaced || !call->name;
+}
+
+static gboolean dispatch(Call *call, Target target, GError **error)
+{
+    const Kind *kind = call->scope.kind;
+    const char *method = call->request->method;
+    if (!kind->served)
+        return fail(error, ERROR_NOT_FOUND, "this version of dvpnode does not serve the kind %s",
+                    kind->name);
+    if (kind->id == KIND_SECRET && call->request->access != ACCESS_WRITE)
+        return fail(error, ERROR_FORBIDDEN,
+                    "the group " VIEWERS_GROUP
+                    " may not read Secrets; that takes root or the group " WRITERS_GROUP);
+    for (size_t i = 0; i < G_N_ELEMENTS(routes); i++)
+        if (routes[i].target == target && g_str_equal(routes[i].method, method))
+            return routes[i].answer(call, error);
+    g_autofree char *quoted = text_quote(method);
+    return fail(error, ERROR_METHOD_NOT_ALLOWED, "this path does not take the method %s", quoted);
+}
+
+gboolean routes_answer(Agent *agent, const Request *request, Response *response, Problems *problems,
+                       GError **error)
+{
+    response->status = 200;
+    if (g_str_equal(request->method, "GET") && g_str_equal(request->path, "/version")) {
+        response->json = json_pack("{s:s}", "gitVersion", "v" DVPNODE_VERSION);
+        return TRUE;
+    }
+
+    g_auto(GStrv) words = g_strsplit(request->path + (*request->path == '/'), "/", 10);
+    g_autofree char *quoted = text_quote(request->path);
+    Call call = { agent, request, .response = response, .problems = problems };
+    Target target = TARGET_COLLECTION;
+    gboolean answered = read_path(words, &call, &target)
+                            ? dispatch(&call, target, error)
+                            : fail(error, ERROR_NOT_FOUND,
+                                   "there is nothing at %s; paths are like "
+                                   "/apis/dvpnode.io/v1alpha1/namespaces/default/dvpinstances",
+                                   quoted);
+    scope_clear(&call.scope);
+    return answered;
+}

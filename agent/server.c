@@ -1,0 +1,244 @@
+#include "agent/server.h"
+
+#include <glib-unix.h>
+
+#include "agent/listener.h"
+#include "agent/routes.h"
+#include "agent/stream.h"
+#include "api/failure.h"
+#include "base/error.h"
+
+enum {
+    MOST_CONNECTIONS = 512,
+    IDLE_TIMEOUT_S = 60,
+    /* A body past the limit is read this far, so that its sender gets an answer, and then cut off.
+     */
+    MOST_DISCARDED_BYTES = 64 * 1024 * 1024,
+    /* Headers share 32 KiB with the request's own. */
+    MOST_WARNINGS = 16,
+};
+
+struct Server {
+    Agent *agent;
+    struct MHD_Daemon *daemon;
+    guint readable;
+    Streams streams;
+};
+
+typedef struct {
+    Access access;
+    GString *body;
+    size_t received;
+    gboolean too_large;
+} Upload;
+
+static void add_warnings(struct MHD_Response *reply, const Problems *problems)
+{
+    for (guint i = 0, count = 0; i < problems->items->len && count < MOST_WARNINGS; i++) {
+        const Problem *problem = problems->items->pdata[i];
+        if (problem->severity != SEVERITY_WARNING)
+            continue;
+        /* JSON's quoting keeps line breaks and all but ASCII out of the header. */
+        g_autoptr(json_t) text = json_sprintf("%s: %s", problem->field, problem->message);
+        g_autofree char *quoted = json_dumps(text, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+        g_autofree char *value = g_strconcat("299 - ", quoted, NULL);
+        MHD_add_response_header(reply, "Warning", value);
+        count++;
+    }
+}
+
+static struct MHD_Response *reply_with_json(json_t *json)
+{
+    g_autofree char *text = json_print(json);
+    char *line = g_strconcat(text, "\n", NULL);
+    json_decref(json);
+    return MHD_create_response_from_buffer(strlen(line), line, MHD_RESPMEM_MUST_FREE);
+}
+
+static struct MHD_Response *reply_with_bytes(GBytes *bytes)
+{
+    gsize length = 0;
+    gpointer data = g_bytes_unref_to_data(bytes, &length);
+    return MHD_create_response_from_buffer(length, data, MHD_RESPMEM_MUST_FREE);
+}
+
+static enum MHD_Result send_response(Server *server, struct MHD_Connection *connection,
+                                     const Response *response, const Problems *problems)
+{
+    struct MHD_Response *reply =
+        response->watch
+            ? streams_open(&server->streams, connection, response->watch, response->timeout_s)
+        : response->bytes ? reply_with_bytes(response->bytes)
+                          : reply_with_json(response->json);
+    MHD_add_response_header(reply, "Content-Type",
+                            response->bytes ? "text/plain" : "application/json");
+    if (problems)
+        add_warnings(reply, problems);
+    enum MHD_Result result = MHD_queue_response(connection, response->status, reply);
+    MHD_destroy_response(reply);
+    return result;
+}
+
+static enum MHD_Result send_error(Server *server, struct MHD_Connection *connection,
+                                  const GError *error, const Problems *problems)
+{
+    json_t *failure = failure_from_error(error, problems);
+    Response response = { (unsigned)json_integer_at(failure, "code"), failure };
+    if (response.status >= 500)
+        g_warning("%s", error->message);
+    return send_response(server, connection, &response, problems);
+}
+
+static enum MHD_Result add_parameter(void *query, enum MHD_ValueKind kind G_GNUC_UNUSED,
+                                     const char *key, const char *value)
+{
+    g_hash_table_insert(query, (gpointer)key, (gpointer)value);
+    return MHD_YES;
+}
+
+static const char *header(struct MHD_Connection *connection, const char *name)
+{
+    return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
+}
+
+static gboolean fail_too_large(GError **error)
+{
+    return fail(error, ERROR_TOO_LARGE, "the request is larger than 3 MiB; send less at once");
+}
+
+static gboolean begin_upload(struct MHD_Connection *connection, const char *method, Upload *upload,
+                             GError **error)
+{
+    const char *length = header(connection, "Content-Length");
+    upload->body = g_string_new(NULL);
+    upload->access = access_of_peer(
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+    /* A client that has not asked first is writing by now, and would miss an early answer. */
+    gboolean listens = header(connection, "Expect") != NULL;
+    upload->too_large = length && g_ascii_strtoull(length, NULL, 10) > JSON_MAX_BYTES;
+    return !listens || (routes_authorize(upload->access, method, error) &&
+                        (!upload->too_large || fail_too_large(error)));
+}
+
+static enum MHD_Result answer(Server *server, struct MHD_Connection *connection, const char *path,
+                              const char *method, const Upload *upload)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Problems) problems = problems_new();
+    g_autoptr(GHashTable) query = g_hash_table_new(g_str_hash, g_str_equal);
+    MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_parameter, query);
+    Request request = {
+        upload->access, method, path, header(connection, "Content-Type"), query, upload->body,
+    };
+    Response response = { 0 };
+    if (routes_authorize(upload->access, method, &error) &&
+        (!upload->too_large || fail_too_large(&error)) &&
+        routes_answer(server->agent, &request, &response, problems, &error))
+        return send_response(server, connection, &response, problems);
+    return send_error(server, connection, error, problems);
+}
+
+/* libmicrohttpd calls this for the headers, for each piece of the body, and once more at its end.
+ */
+static enum MHD_Result on_request(void *server, struct MHD_Connection *connection, const char *path,
+                                  const char *method, const char *version G_GNUC_UNUSED,
+                                  const char *bytes, size_t *length, void **state)
+{
+    Upload *upload = *state;
+    if (!upload) {
+        g_autoptr(GError) error = NULL;
+        *state = upload = g_new0(Upload, 1);
+        return begin_upload(connection, method, upload, &error)
+                   ? MHD_YES
+                   : send_error(server, connection, error, NULL);
+    }
+    if (*length == 0)
+        return answer(server, connection, path, method, upload);
+
+    upload->received += *length;
+    upload->too_large |= upload->received > JSON_MAX_BYTES;
+    if (!upload->too_large && upload->access == ACCESS_WRITE)
+        g_string_append_len(upload->body, bytes, (gssize)*length);
+    *length = 0;
+    return upload->received > MOST_DISCARDED_BYTES ? MHD_NO : MHD_YES;
+}
+
+static void on_request_end(void *data G_GNUC_UNUSED,
+                           struct MHD_Connection *connection G_GNUC_UNUSED, void **state,
+                           enum MHD_RequestTerminationCode code G_GNUC_UNUSED)
+{
+    Upload *upload = g_steal_pointer(state);
+    if (upload)
+        g_string_free(upload->body, TRUE);
+    g_free(upload);
+}
+
+/* A NUL would cut a name short, and make it another object's. */
+static size_t unescape(void *data G_GNUC_UNUSED, struct MHD_Connection *connection G_GNUC_UNUSED,
+                       char *text)
+{
+    size_t length = MHD_http_unescape(text);
+    for (char *nul; (nul = memchr(text, '\0', length));)
+        *nul = '?';
+    return length;
+}
+
+static void pump(gpointer data)
+{
+    Server *server = data;
+    MHD_UNSIGNED_LONG_LONG wait_ms = 0;
+    streams_poke(&server->streams);
+    MHD_run(server->daemon);
+    if (MHD_get_timeout(server->daemon, &wait_ms) == MHD_YES)
+        alarm_advance(server->streams.pump,
+                      g_get_monotonic_time() + (gint64)wait_ms * G_TIME_SPAN_MILLISECOND);
+}
+
+static gboolean on_readable(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED,
+                            gpointer server)
+{
+    pump(server);
+    return G_SOURCE_CONTINUE;
+}
+
+Server *server_start(Agent *agent, GError **error)
+{
+    int listener = listener_open(agent->config->socket, error);
+    if (listener < 0)
+        return NULL;
+    g_autofree Server *server = g_new0(Server, 1);
+    server->agent = agent;
+    // clang-format off
+    server->daemon = MHD_start_daemon(
+        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, server,
+        MHD_OPTION_LISTEN_SOCKET, listener,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_TIMEOUT_S,
+        MHD_OPTION_NOTIFY_COMPLETED, on_request_end, NULL,
+        MHD_OPTION_UNESCAPE_CALLBACK, unescape, NULL,
+        MHD_OPTION_END);
+    // clang-format on
+    if (!server->daemon) {
+        fail_errno(error, "cannot serve HTTP on %s", agent->config->socket);
+        return NULL;
+    }
+    int epoll = MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    server->readable = g_unix_fd_add(epoll, G_IO_IN, on_readable, server);
+    server->streams.pump = alarm_new(pump, server);
+    return g_steal_pointer(&server);
+}
+
+void server_stop(Server *server)
+{
+    streams_end_all(&server->streams);
+    g_source_remove(server->readable);
+    MHD_stop_daemon(server->daemon);
+    alarm_free(server->streams.pump);
+    unlink(server->agent->config->socket);
+    g_free(server);
+}
+
+void server_notify_watchers(Server *server)
+{
+    alarm_set(server->streams.pump, 0);
+}

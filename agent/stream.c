@@ -1,0 +1,90 @@
+#include "agent/stream.h"
+
+#include <glib-unix.h>
+
+enum {
+    BLOCK_BYTES = 16 * 1024,
+};
+
+typedef struct {
+    Streams *streams;
+    struct MHD_Connection *connection;
+    Watch *watch;
+    Alarm *timeout;
+    guint hang_up; /* Set while it is suspended. */
+    GList link;
+} Stream;
+
+static void resume(Stream *stream)
+{
+    if (!stream->hang_up)
+        return;
+    g_clear_handle_id(&stream->hang_up, g_source_remove);
+    g_queue_unlink(&stream->streams->suspended, &stream->link);
+    MHD_resume_connection(stream->connection);
+    alarm_set(stream->streams->pump, 0);
+}
+
+static void end(gpointer data)
+{
+    Stream *stream = data;
+    watch_end(stream->watch);
+    resume(stream);
+}
+
+static gboolean on_hang_up(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED,
+                           gpointer stream)
+{
+    end(stream);
+    return G_SOURCE_REMOVE;
+}
+
+static ssize_t read_stream(void *data, uint64_t position G_GNUC_UNUSED, char *buffer, size_t size)
+{
+    Stream *stream = data;
+    gssize length = watch_read(stream->watch, buffer, size);
+    if (length == 0 && !stream->hang_up) {
+        /* libmicrohttpd does not notice when the client of a suspended connection leaves. */
+        int fd = MHD_get_connection_info(stream->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+                     ->connect_fd;
+        stream->hang_up = g_unix_fd_add(fd, G_IO_HUP | G_IO_ERR, on_hang_up, stream);
+        g_queue_push_tail_link(&stream->streams->suspended, &stream->link);
+        MHD_suspend_connection(stream->connection);
+    }
+    return length < 0 ? MHD_CONTENT_READER_END_OF_STREAM : length;
+}
+
+static void stream_free(void *data)
+{
+    Stream *stream = data;
+    watch_free(stream->watch);
+    alarm_free(stream->timeout);
+    g_free(stream);
+}
+
+struct MHD_Response *streams_open(Streams *streams, struct MHD_Connection *connection, Watch *watch,
+                                  gint64 timeout_s)
+{
+    Stream *stream = g_new(Stream, 1);
+    *stream = (Stream){ streams, connection, watch, alarm_new(end, stream), .link.data = stream };
+    if (timeout_s)
+        alarm_set(stream->timeout, g_get_monotonic_time() + timeout_s * G_USEC_PER_SEC);
+    return MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, BLOCK_BYTES, read_stream, stream,
+                                             stream_free);
+}
+
+void streams_poke(Streams *streams)
+{
+    for (GList *each = streams->suspended.head, *next; each; each = next) {
+        Stream *stream = each->data;
+        next = each->next;
+        if (watch_is_ready(stream->watch))
+            resume(stream);
+    }
+}
+
+void streams_end_all(Streams *streams)
+{
+    while (streams->suspended.head)
+        end(streams->suspended.head->data);
+}

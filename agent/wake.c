@@ -1,0 +1,76 @@
+#include "agent/wake.h"
+
+#include "agent/reconcile.h"
+
+static Links *links_of(const json_t *object)
+{
+    Links *links = links_new();
+    if (object && reconciler_of(object)->link)
+        reconciler_of(object)->link(object, links);
+
+    size_t i;
+    json_t *owner;
+    json_array_foreach (json_at(object, "metadata.ownerReferences"), i, owner) {
+        const Kind *kind = object_kind(owner);
+        if (kind)
+            links_add(
+                links, LINK_OWNED_BY,
+                object_key_for(kind->id, object_namespace(object), json_text_at(owner, "name")));
+    }
+    return links;
+}
+
+static void wake_sources(Agent *agent, const char *target, unsigned types)
+{
+    g_autoptr(GPtrArray) sources = relations_sources(agent->relations, target, types);
+    for (guint i = 0; i < sources->len; i++)
+        engine_wake(agent->engine, sources->pdata[i]);
+}
+
+/* Progress and lists of users change often, and matter to no other object. */
+static gboolean concerns_others(const json_t *before, const json_t *after)
+{
+    static const char *const fields[] = {
+        "metadata.generation",
+        "metadata.deletionTimestamp",
+        "status.summary",
+        "status.conditions",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
+        if (!json_same_at(before, after, fields[i]))
+            return TRUE;
+    return FALSE;
+}
+
+void wake_for_change(Agent *agent, const json_t *before, const json_t *after)
+{
+    const json_t *object = after ? after : before;
+    g_autofree char *key = object_key(object);
+    g_autoptr(Links) had = links_of(before);
+    g_autoptr(Links) has = links_of(after);
+    gboolean is_event = object_kind(object)->id == KIND_EVENT;
+    gboolean new_phase = !json_same_at(before, after, "status.phase");
+
+    GHashTableIter each;
+    gpointer target;
+    for (g_hash_table_iter_init(&each, had); g_hash_table_iter_next(&each, &target, NULL);)
+        links_add(has, 0, g_strdup(target));
+    for (g_hash_table_iter_init(&each, has); g_hash_table_iter_next(&each, &target, NULL);) {
+        unsigned old_types = links_types(had, target), types = links_types(has, target);
+        if (types != old_types)
+            relations_set(agent->relations, key, target, types);
+        if (old_types & ~types & LINK_HOLDS)
+            wake_sources(agent, target, LINK_FOLLOWS);
+        if (!is_event && ((old_types ^ types) & LINK_HOLDS || (types & LINK_HOLDS && new_phase) ||
+                          (old_types | types) & LINK_OWNED_BY))
+            engine_wake(agent->engine, target);
+    }
+
+    /* A status is its own reconciler's work. An undone one has a lower version, and is news. */
+    gboolean own_work = before && after && !json_same_at(before, after, "status") &&
+                        object_version(after) > object_version(before);
+    if (!own_work)
+        engine_wake(agent->engine, key);
+    if (concerns_others(before, after))
+        wake_sources(agent, key, LINK_FOLLOWS | LINK_HOLDS);
+}

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "agent/agent.h"
+
+/* Brings the relations up to date with a write, and wakes every object that it may concern. */
+void wake_for_change(Agent *agent, const json_t *before, const json_t *after);

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <gio/gio.h>
+
+/* Each kind of slow work has threads of its own, so that one cannot hold up another. */
+typedef enum {
+    POOL_LIBVIRT,
+    POOL_START,
+    POOL_FILES,
+    POOL_TRANSFER,
+    POOL_COUNT,
+} Pool;
+
+typedef struct {
+    Pool pool;
+    /* Runs on a worker, and may touch nothing but `data` and the configuration. */
+    gboolean (*run)(gpointer data, GCancellable *cancellable, GError **error);
+    GDestroyNotify free;
+} JobType;
+
+typedef struct Job Job;
+struct Job {
+    const JobType *type;
+    gpointer data;
+    GCancellable *cancellable;
+    GError *error;
+    /* Called on the main thread. It takes over the job. */
+    void (*finished)(Job *job, gpointer owner);
+    gpointer owner;
+};
+
+Job *job_new(const JobType *type, gpointer data, void (*finished)(Job *job, gpointer owner),
+             gpointer owner);
+void job_free(Job *job);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Job, job_free)
+
+typedef struct Workers Workers;
+
+Workers *workers_new(void);
+void workers_submit(Workers *workers, Job *job);
+
+/* Cancels every job and drops the results. Returns FALSE, and frees nothing, if a job is still
+ * running after a moment's wait. */
+gboolean workers_stop(Workers *workers);
