@@ -1,0 +1,185 @@
+#include "api/patch.h"
+#include "base/error.h"
+#include "cli/applied.h"
+#include "cli/manifest.h"
+#include "cli/output.h"
+#include "cli/targets.h"
+#include "cli/terminal.h"
+
+typedef struct {
+    const char *verb;
+    json_t *object;
+} Outcome;
+
+static gboolean send_document(Client *client, const Document *document, gboolean dry_run,
+                              Problems *problems, Outcome *outcome, GError **error)
+{
+    const json_t *written = document->object;
+    g_autofree char *path = target_path(written);
+    g_autoptr(GError) absence = NULL;
+    g_autoptr(json_t) stored = object_name(written) ? client_get(client, path, &absence) : NULL;
+    if (absence && !error_is(absence, ERROR_NOT_FOUND)) {
+        g_propagate_error(error, g_steal_pointer(&absence));
+        return FALSE;
+    }
+    if (object_is_deleting(stored))
+        problems_add(problems, SEVERITY_WARNING, "metadata.name",
+                     "the object is being deleted; apply it again once it is gone");
+
+    g_autoptr(json_t) wanted = applied_object(stored, written);
+    g_autoptr(json_t) body = stored ? patch_between(stored, wanted) : json_incref(wanted);
+    if (!stored && object_name(written))
+        *strrchr(path, '/') = '\0';
+    g_autofree char *url = g_strconcat(path, dry_run ? "?dryRun=All" : "", NULL);
+    outcome->verb = !stored ? "created" : json_object_size(body) ? "configured" : "unchanged";
+    outcome->object = client_call(client, stored ? "PATCH" : "POST", url, body, problems, error);
+    return outcome->object != NULL;
+}
+
+static void report_failure(const Document *document, const Problems *problems, const GError *error)
+{
+    if (problems_reach(problems, SEVERITY_ERROR))
+        document_report(document, problems, SEVERITY_ERROR);
+    else if (error_is(error, ERROR_UNREACHABLE) || error_is(error, ERROR_FORBIDDEN))
+        say_failure(error);
+    else
+        say("%s:%u: %s", document->file, document->node->line, error->message);
+}
+
+/* The agent would judge such an instance by the class as it is now, so it is judged here. */
+static const Document *class_beside(const Manifests *manifests, const Document *document)
+{
+    const char *name = json_text_at(document->object, "spec.instanceClassName");
+    return name ? manifests_find(manifests, KIND_INSTANCE_CLASS, name) : NULL;
+}
+
+static gboolean check_with_class(const Document *instance, const Document *class)
+{
+    document_report(instance, instance->problems, SEVERITY_UNAVAILABLE);
+    if (!problems_reach(class->problems, SEVERITY_UNAVAILABLE))
+        return !problems_reach(instance->problems, SEVERITY_UNAVAILABLE);
+    document_report(class, class->problems, SEVERITY_UNAVAILABLE);
+    say("%s:%u: spec.instanceClassName: the class %s cannot be used, for that reason",
+        instance->file, node_line_of(instance->node, "spec.instanceClassName"),
+        object_name(class->object));
+    return FALSE;
+}
+
+static gboolean check_repeats(const Manifests *manifests)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    gboolean consistent = TRUE;
+    for (guint i = 0; i < manifests->documents->len; i++) {
+        Document *document = manifests->documents->pdata[i];
+        char *key = object_key(document->object);
+        const Document *other =
+            object_name(document->object) ? g_hash_table_lookup(seen, key) : NULL;
+        g_hash_table_insert(seen, key, document);
+        if (!other || json_same(other->object, document->object))
+            continue;
+        say("%s:%u: metadata.name: %s is defined differently at %s:%u; remove one", document->file,
+            node_line_of(document->node, "metadata.name"), object_name(document->object),
+            other->file, other->node->line);
+        consistent = FALSE;
+    }
+    return consistent;
+}
+
+/* Asks the agent about every object first, so that one fault does not leave the rest half made. */
+static gboolean rehearse(Client *client, const Manifests *manifests)
+{
+    gboolean accepted = TRUE;
+    for (guint i = 0; i < manifests->documents->len; i++) {
+        const Document *document = manifests->documents->pdata[i];
+        const Document *class = class_beside(manifests, document);
+        g_autoptr(Problems) problems = problems_new();
+        g_autoptr(GError) error = NULL;
+        Outcome outcome = { 0 };
+        if (class)
+            accepted &= check_with_class(document, class);
+        else if (!send_document(client, document, TRUE, problems, &outcome, &error))
+            report_failure(document, problems, error);
+        json_decref(outcome.object);
+        accepted &= !error;
+        if (error_is(error, ERROR_UNREACHABLE) || error_is(error, ERROR_FORBIDDEN))
+            break;
+    }
+    return accepted;
+}
+
+/* A host's warning comes with every machine, and once is enough. */
+static void report_warnings(const Document *document, Problems *problems, gboolean *host_reported)
+{
+    for (guint i = problems->items->len; i-- > 0;) {
+        const Problem *problem = problems->items->pdata[i];
+        if (!g_str_equal(problem->field, "host"))
+            continue;
+        if (!*host_reported)
+            say("warning: %s", problem->message);
+        *host_reported = TRUE;
+        g_ptr_array_remove_index(problems->items, i);
+    }
+    document_report(document, problems, SEVERITY_WARNING);
+}
+
+static int instances_last(gconstpointer a, gconstpointer b)
+{
+    const Document *first = *(Document *const *)a, *second = *(Document *const *)b;
+    return (object_kind(first->object)->id == KIND_INSTANCE) -
+           (object_kind(second->object)->id == KIND_INSTANCE);
+}
+
+static gboolean send_all(Client *client, const Options *options, const Manifests *manifests,
+                         json_t *results)
+{
+    gboolean host_reported = FALSE;
+    for (guint i = 0; i < manifests->documents->len; i++) {
+        const Document *document = manifests->documents->pdata[i];
+        g_autoptr(Problems) problems = problems_new();
+        g_autoptr(GError) error = NULL;
+        Outcome outcome = { 0 };
+        if (!send_document(client, document, options->dry_run, problems, &outcome, &error)) {
+            report_failure(document, problems, error);
+            return FALSE;
+        }
+        report_warnings(document, problems, &host_reported);
+        g_autofree char *label = object_label(outcome.object);
+        if (!options->output)
+            print_line("%s %s%s", label, outcome.verb, options->dry_run ? " (dry run)" : "");
+        json_array_append_new(results, outcome.object);
+    }
+    return TRUE;
+}
+
+static int apply(const Options *options)
+{
+    Output output = OUTPUT_TABLE;
+    if (!options->files)
+        return say_usage("name the manifests with -f");
+    if (!output_parse(options->output, &output))
+        return EXIT_USAGE;
+    g_autoptr(Manifests) manifests = manifests_read(options->files, options->namespace);
+    g_autoptr(Client) client = options_connect(options);
+    if (!manifests_check(manifests) || !check_repeats(manifests) || !rehearse(client, manifests) ||
+        !manifests->documents->len) {
+        say("Nothing was applied.");
+        return EXIT_FAILURE;
+    }
+
+    g_ptr_array_sort(manifests->documents, instances_last);
+    g_autoptr(json_t) results = json_array();
+    gboolean sent = send_all(client, options, manifests, results);
+    if (options->output)
+        output_print(output, results, manifests->documents->len == 1, FALSE);
+    return sent ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+const Command apply_command = {
+    .name = "apply",
+    .summary = "Create or update the objects in manifests.\n"
+               "All are checked first, and none is applied if one is refused.",
+    .examples = "  dvpnode apply -f worker-class.yaml -f worker-1.yaml\n"
+                "  dvpnode apply -f - < cluster.yaml\n",
+    .flags = "filename namespace dry-run output socket",
+    .run = apply,
+};

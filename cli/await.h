@@ -1,0 +1,11 @@
+#pragma once
+
+#include "api/client.h"
+
+/* `object` is NULL while there is none. Returns TRUE when the wait is over, and may set `error`. */
+typedef gboolean (*AwaitTest)(const json_t *object, gpointer data, GError **error);
+
+/* Watches one object until the test ends the wait. It outlasts a restart of the agent. A time-out's
+ * message has the object's summary and tip. */
+gboolean await_object(Client *client, const json_t *target, AwaitTest test, gpointer data,
+                      gint64 deadline_us, GError **error);

@@ -1,0 +1,131 @@
+#include "cli/command.h"
+
+#include "api/formats.h"
+#include "api/object.h"
+#include "base/text.h"
+#include "cli/terminal.h"
+
+#define FIELD(name) GSIZE_TO_POINTER(offsetof(Options, name))
+/* FILENAME is GLib's word for text that is taken as it is, in any locale. */
+#define TEXT 0, G_OPTION_ARG_FILENAME
+#define TEXTS 0, G_OPTION_ARG_FILENAME_ARRAY
+#define SWITCH 0, G_OPTION_ARG_NONE
+
+// clang-format off
+static const GOptionEntry flags[] = {
+    { "filename", 'f', TEXTS, FIELD(files), "A manifest, a folder of them, or - for standard input; may repeat", "FILE" },
+    { "namespace", 'n', TEXT, FIELD(namespace), "The namespace (default: default)", "NAME" },
+    { "all-namespaces", 'A', SWITCH, FIELD(all_namespaces), "Look in every namespace", NULL },
+    { "selector", 'l', TEXT, FIELD(selector), "Only objects with these labels, as in a=b,c!=d", "LABELS" },
+    { "all", 0, SWITCH, FIELD(all), "Every object of the kind", NULL },
+    { "output", 'o', TEXT, FIELD(output), "json, yaml, wide or name", "FORMAT" },
+    { "dry-run", 0, SWITCH, FIELD(dry_run), "Have the agent check everything, and change nothing", NULL },
+    { "for", 0, TEXT, FIELD(condition), "condition=TYPE[=False], jsonpath={.PATH}=VALUE, create or delete", "WHAT" },
+    { "timeout", 0, TEXT, FIELD(timeout), "How long to wait, as in 90s or 5m", "TIME" },
+    { "wait", 0, TEXT, FIELD(wait), "false returns before the objects are gone", "BOOL" },
+    { "cascade", 0, TEXT, FIELD(cascade), "orphan keeps what the objects own, such as an instance's disks", "HOW" },
+    { "ignore-not-found", 0, SWITCH, FIELD(ignore_not_found), "A missing object is no error", NULL },
+    { "tail", 0, 0, G_OPTION_ARG_INT, FIELD(tail), "Only the last lines", "COUNT" },
+    { "raw", 0, SWITCH, FIELD(raw), "Keep the guest's control characters", NULL },
+    { "config", 0, TEXT, FIELD(config), "The agent's settings (default: $DVPNODE_CONFIG, or /etc/dvpnode/dvpnode.conf)", "FILE" },
+    { "socket", 0, TEXT, FIELD(socket), "The agent's socket (default: $DVPNODE_SOCKET, or " DEFAULT_SOCKET ")", "PATH" },
+    { G_OPTION_REMAINING, 0, TEXTS, FIELD(arguments), NULL, NULL },
+};
+// clang-format on
+
+static void options_clear(Options *options)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(flags); i++) {
+        gpointer *field = G_STRUCT_MEMBER_P(options, GPOINTER_TO_SIZE(flags[i].arg_data));
+        if (flags[i].arg == G_OPTION_ARG_FILENAME)
+            g_free(*field);
+        if (flags[i].arg == G_OPTION_ARG_FILENAME_ARRAY)
+            g_strfreev(*field);
+    }
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
+
+/* kubectl takes -ojson, -o=json and a bare --wait, and GLib does not. */
+static GStrv spell_out(char **words)
+{
+    g_autoptr(GStrvBuilder) spelt = g_strv_builder_new();
+    g_strv_builder_add(spelt, g_get_prgname());
+    for (char **word = words; *word; word++) {
+        if (text_matches(*word, "^-[fnlo].")) {
+            g_strv_builder_add(spelt, (char[]){ '-', (*word)[1], '\0' });
+            g_strv_builder_add(spelt, *word + 2 + ((*word)[2] == '='));
+        } else if (g_str_equal(*word, "--dry-run=server")) {
+            g_strv_builder_add(spelt, "--dry-run");
+        } else {
+            g_strv_builder_add(spelt, g_str_equal(*word, "--wait") ? "--wait=true" : *word);
+        }
+    }
+    return g_strv_builder_end(spelt);
+}
+
+static GOptionContext *describe_flags(const Command *command, Options *options)
+{
+    GOptionContext *context = g_option_context_new(command->arguments);
+    g_autofree char *examples = g_strconcat("Examples:\n", command->examples, NULL);
+    g_option_context_set_summary(context, command->summary);
+    g_option_context_set_description(context, examples);
+
+    g_auto(GStrv) taken = g_strsplit(command->flags, " ", -1);
+    for (size_t i = 0; i < G_N_ELEMENTS(flags); i++) {
+        GOptionEntry entries[2] = { flags[i] };
+        entries[0].arg_data = G_STRUCT_MEMBER_P(options, GPOINTER_TO_SIZE(flags[i].arg_data));
+        if (!*flags[i].long_name || g_strv_contains((const char *const *)taken, flags[i].long_name))
+            g_option_context_add_main_entries(context, entries, NULL);
+    }
+    return context;
+}
+
+int command_run(const Command *command, char **words)
+{
+    g_autofree char *name = g_strconcat("dvpnode ", command->name, NULL);
+    g_set_prgname(name);
+    g_auto(Options) options = { .tail = -1 };
+    g_autoptr(GOptionContext) context = describe_flags(command, &options);
+    g_auto(GStrv) spelt = spell_out(words);
+    g_autoptr(GError) error = NULL;
+    if (!g_option_context_parse_strv(context, &spelt, &error))
+        return say_usage("%s", error->message);
+    if (options.arguments && !command->arguments)
+        return say_usage("it takes no argument such as %s%s", options.arguments[0],
+                         strstr(command->flags, "filename") ? "; put -f before a file" : "");
+    g_autofree char *cause =
+        options.namespace ? format_check("namespace", options.namespace) : NULL;
+    if (cause)
+        return say_usage("--namespace: %s", cause);
+    return command->run(&options);
+}
+
+Client *options_connect(const Options *options)
+{
+    const char *path = options->socket ? options->socket : g_getenv("DVPNODE_SOCKET");
+    return client_new(text_is_empty(path) ? DEFAULT_SOCKET : path);
+}
+
+const char *options_namespace(const Options *options)
+{
+    return text_is_empty(options->namespace) ? DEFAULT_NAMESPACE : options->namespace;
+}
+
+gboolean options_deadline(const Options *options, const char *fallback, gint64 *deadline_us)
+{
+    const char *text = options->timeout ? options->timeout : fallback;
+    if (!text_matches(text, "^(0|([0-9]{1,6}(\\.[0-9]+)?(ms|s|m|h)){1,4})$")) {
+        say_usage("--timeout: \"%s\" is not a duration; write it as 90s, 5m or 1h30m", text);
+        return FALSE;
+    }
+    *deadline_us = g_get_monotonic_time();
+    for (char *unit = NULL; *text; text = unit + strspn(unit, "msh")) {
+        double amount = g_ascii_strtod(text, &unit);
+        GTimeSpan span = g_str_has_prefix(unit, "ms") ? G_TIME_SPAN_MILLISECOND
+                         : *unit == 'm'               ? G_TIME_SPAN_MINUTE
+                         : *unit == 'h'               ? G_TIME_SPAN_HOUR
+                                                      : G_TIME_SPAN_SECOND;
+        *deadline_us += (gint64)(amount * (double)span);
+    }
+    return TRUE;
+}

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "api/client.h"
+
+enum {
+    EXIT_USAGE = 2,
+};
+
+/* Everything that the command line can say. A command sees only the flags that it lists. */
+typedef struct {
+    GStrv arguments;
+    GStrv files;
+    char *namespace; /* NULL unless it was given. */
+    char *selector;
+    char *output;
+    char *socket;
+    char *config;
+    char *condition;
+    char *timeout;
+    char *wait;
+    char *cascade;
+    int tail;
+    gboolean all;
+    gboolean all_namespaces;
+    gboolean dry_run;
+    gboolean ignore_not_found;
+    gboolean raw;
+} Options;
+
+typedef struct {
+    const char *name;
+    const char *arguments; /* NULL if it takes none. */
+    const char *summary;
+    const char *examples;
+    const char *flags; /* Their long names, with spaces between. */
+    int (*run)(const Options *options);
+} Command;
+
+extern const Command apply_command, delete_command, describe_command, get_command, logs_command,
+    render_command, serve_command, validate_command, wait_command;
+
+/* Parses the words after the command's name, and runs it. Returns the exit status. */
+int command_run(const Command *command, char **words);
+
+Client *options_connect(const Options *options);
+const char *options_namespace(const Options *options);
+
+/* Reads a duration such as 90s or 1m30s. A wrong one is reported as a wrong call. */
+gboolean options_deadline(const Options *options, const char *fallback, gint64 *deadline_us);

@@ -1,0 +1,121 @@
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/await.h"
+#include "cli/targets.h"
+#include "cli/terminal.h"
+
+typedef struct {
+    const json_t *deleted;
+    gboolean explained;
+} Departure;
+
+static gboolean is_gone(const json_t *object, gpointer data, GError **error G_GNUC_UNUSED)
+{
+    Departure *departure = data;
+    if (!json_same_at(object, departure->deleted, "metadata.uid"))
+        return TRUE;
+    if (!departure->explained && json_text_is(object, "status.phase", "Terminating") &&
+        json_at(object, "status.summary.tip")) {
+        g_autofree char *label = object_label(object);
+        say("%s: %s", label, json_text_at(object, "status.summary.message"));
+        departure->explained = TRUE;
+    }
+    return FALSE;
+}
+
+/* Users go before what they use, so that nothing is reported as waiting for what goes anyway. */
+static json_t *order_for_deletion(const json_t *objects)
+{
+    json_t *ordered = json_array();
+    for (KindId step = 1; step <= KIND_COUNT; step++) {
+        size_t i;
+        json_t *object;
+        json_array_foreach (objects, i, object)
+            if (object_kind(object)->id == step % KIND_COUNT)
+                json_array_append(ordered, object);
+    }
+    return ordered;
+}
+
+static gboolean request_deletion(Client *client, const Options *options, const json_t *object,
+                                 GError **error)
+{
+    g_autofree char *path = target_path(object);
+    g_autoptr(json_t) body = json_pack("{s:{s:s}}", "preconditions", "uid", object_uid(object));
+    if (g_strcmp0(options->cascade, "orphan") == 0)
+        json_put_text(body, "propagationPolicy", "Orphan");
+    if (options->dry_run)
+        json_put(body, "dryRun", json_pack("[s]", "All"));
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(json_t) answer = client_call(client, "DELETE", path, body, NULL, &cause);
+    /* It may have gone with its owner since it was listed. */
+    if (answer || error_is(cause, ERROR_NOT_FOUND))
+        return TRUE;
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return FALSE;
+}
+
+static int delete_all(Client *client, const Options *options, const json_t *objects,
+                      gint64 deadline_us)
+{
+    g_autoptr(json_t) requested = json_array();
+    int status = EXIT_SUCCESS;
+    size_t i;
+    json_t *object;
+    json_array_foreach (objects, i, object) {
+        g_autoptr(GError) error = NULL;
+        if (request_deletion(client, options, object, &error))
+            json_array_append(requested, object);
+        else
+            status = say_failure(error);
+    }
+    gboolean waits = !options->dry_run && g_strcmp0(options->wait, "false") != 0;
+    json_array_foreach (requested, i, object) {
+        g_autoptr(GError) error = NULL;
+        g_autofree char *label = object_label(object);
+        if (!waits ||
+            await_object(client, object, is_gone, &(Departure){ object }, deadline_us, &error))
+            print_line("%s deleted%s", label, options->dry_run ? " (dry run)" : "");
+        else
+            status = say_failure(error);
+    }
+    return status;
+}
+
+static int run_delete(const Options *options)
+{
+    static const char *const cascades[] = { "background", "foreground", "orphan", NULL };
+    gint64 deadline_us = 0;
+    if (options->wait && !text_matches(options->wait, "^(true|false)$"))
+        return say_usage("--wait takes true or false");
+    if (options->cascade && text_index(cascades, options->cascade) < 0)
+        return say_usage("--cascade takes background, foreground or orphan");
+    if (!options_deadline(options, "168h", &deadline_us))
+        return EXIT_USAGE;
+    g_autoptr(json_t) targets = json_array();
+    int status = targets_parse_explicit(options, targets);
+    if (status != EXIT_SUCCESS)
+        return status;
+
+    g_autoptr(Client) client = options_connect(options);
+    g_autoptr(json_t) objects = json_array();
+    gboolean fetched = targets_fetch(client, options, targets, objects);
+    if (fetched && !json_array_size(objects) && !options->ignore_not_found)
+        say("Nothing found.");
+    g_autoptr(json_t) ordered = order_for_deletion(objects);
+    status = delete_all(client, options, ordered, deadline_us);
+    return fetched ? status : EXIT_FAILURE;
+}
+
+const Command delete_command = {
+    .name = "delete",
+    .arguments = "KIND/NAME... | KIND NAME...",
+    .summary = "Delete objects, and wait until they are gone.\n"
+               "An instance takes its machine and all of its disks with it.\n"
+               "An object that others use stays until they are gone.",
+    .examples = "  dvpnode delete instance/worker-1\n"
+                "  dvpnode delete -f worker.yaml --wait=false\n",
+    .flags = "filename namespace all-namespaces selector all wait timeout cascade dry-run "
+             "ignore-not-found socket",
+    .run = run_delete,
+};

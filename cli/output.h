@@ -1,0 +1,20 @@
+#pragma once
+
+#include "base/json.h"
+
+typedef enum {
+    OUTPUT_TABLE,
+    OUTPUT_WIDE,
+    OUTPUT_NAME,
+    OUTPUT_JSON,
+    OUTPUT_YAML,
+} Output;
+
+/* NULL is a table. A wrong format is reported as a wrong call. */
+gboolean output_parse(const char *name, Output *output);
+
+/* JSON and YAML give a List, unless `single` is set. */
+void output_print(Output output, json_t *objects, gboolean single, gboolean with_namespace);
+
+/* "5m", for the time since a timestamp. */
+char *output_age(const char *timestamp);

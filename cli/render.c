@@ -1,0 +1,146 @@
+#include <stdio.h>
+
+#include "agent/builtins.h"
+#include "agent/expand.h"
+#include "agent/machine_plan.h"
+#include "base/error.h"
+#include "cli/command.h"
+#include "cli/manifest.h"
+#include "cli/terminal.h"
+#include "vm/accelerator.h"
+#include "vm/domain_xml.h"
+
+/* The agent draws UIDs at random. These follow from the names, so that two renderings compare. */
+static void invent_uid(json_t *object)
+{
+    g_autofree char *key = object_key(object);
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, key, -1);
+    json_put(object, "metadata.uid",
+             json_sprintf("%.8s-%.4s-4%.3s-8%.3s-%.12s", hash, hash + 8, hash + 12, hash + 15,
+                          hash + 18));
+}
+
+static unsigned count_kind(const Manifests *manifests, KindId kind)
+{
+    unsigned count = 0;
+    for (guint i = 0; i < manifests->documents->len; i++)
+        count += object_kind(((Document *)manifests->documents->pdata[i])->object)->id == kind;
+    return count;
+}
+
+static Document *choose_class(const Manifests *manifests, const Document *instance, GError **error)
+{
+    const char *name = instance ? json_text_at(instance->object, "spec.instanceClassName") : NULL;
+    unsigned choices = count_kind(manifests, instance ? KIND_INSTANCE : KIND_INSTANCE_CLASS);
+    Document *class = manifests_find(manifests, KIND_INSTANCE_CLASS, name);
+    if (choices > 1)
+        fail(error, ERROR_INVALID,
+             "the files hold %u %s; give one, or one DVPInstance and its class", choices,
+             instance ? "instances" : "classes");
+    else if (!class)
+        fail(error, ERROR_NOT_FOUND, "the files hold no DVPInstanceClass%s%s; add it with -f",
+             name ? " named " : "", name ? name : "");
+    return choices > 1 ? NULL : class;
+}
+
+static json_t *instance_of(const Document *written, const Document *class, const char *namespace)
+{
+    /* A class's name may hold dots and be long, and a host name may not. */
+    g_autofree char *name = g_strdelimit(
+        g_strndup(object_display_name(written ? written->object : class->object), 63), ".", '-');
+    json_t *instance =
+        written ? json_deep_copy(written->object) : object_new(KIND_INSTANCE, namespace, name);
+    json_put_text(instance, "metadata.name", name);
+    invent_uid(instance);
+    return instance;
+}
+
+static json_t *find_vm_class(const Manifests *manifests, const json_t *vm)
+{
+    const char *name = json_text_at(vm, "spec.virtualMachineClassName");
+    const Document *written = manifests_find(manifests, KIND_VM_CLASS, name);
+    if (written)
+        return json_incref(written->object);
+    json_t *assumed = object_new(KIND_VM_CLASS, NULL, name);
+    if (!builtins_include(assumed))
+        say("warning: the files hold no VirtualMachineClass %s; assuming the CPU of generic", name);
+    return assumed;
+}
+
+/* Gives the disks what the agent would record for them. An image is taken to be qcow2. */
+static json_t *imagine_disks(const json_t *parts)
+{
+    json_t *disks = json_array();
+    size_t i;
+    json_t *part;
+    json_array_foreach (parts, i, part) {
+        json_t *source = json_at(part, "spec.dataSource.objectRef");
+        invent_uid(part);
+        if (object_kind(part)->id == KIND_DISK)
+            json_array_append(disks, part);
+        if (!source)
+            continue;
+        g_autoptr(json_t) image = object_new(object_kind(source)->id, object_namespace(part),
+                                             json_text_at(source, "name"));
+        invent_uid(image);
+        json_put(part, "status.base",
+                 json_pack("{s:s, s:s}", "uid", object_uid(image), "format", "qcow2"));
+    }
+    return disks;
+}
+
+static gboolean report_unavailable(const Manifests *manifests, const Document *instance,
+                                   const Document *class)
+{
+    const char *name = json_text_at(class->object, "spec.virtualMachine.virtualMachineClassName");
+    const Document *used[] = { instance, class, manifests_find(manifests, KIND_VM_CLASS, name) };
+    gboolean found = FALSE;
+    for (size_t i = 0; i < G_N_ELEMENTS(used); i++) {
+        if (!used[i])
+            continue;
+        document_report(used[i], used[i]->problems, SEVERITY_WARNING);
+        found |= problems_reach(used[i]->problems, SEVERITY_UNAVAILABLE);
+    }
+    return found;
+}
+
+static int render(const Options *options)
+{
+    if (!options->files)
+        return say_usage("name the manifests with -f");
+    g_autoptr(Manifests) manifests = manifests_read(options->files, options->namespace);
+    if (!manifests_check(manifests))
+        return EXIT_FAILURE;
+    g_autoptr(GError) error = NULL;
+    const Document *written = manifests_find(manifests, KIND_INSTANCE, NULL);
+    const Document *class = choose_class(manifests, written, &error);
+    g_autoptr(Config) config = class ? config_load(options->config, &error) : NULL;
+    if (!config)
+        return say_failure(error);
+    if (report_unavailable(manifests, written, class))
+        return EXIT_FAILURE;
+
+    g_autoptr(json_t) instance = instance_of(written, class, options_namespace(options));
+    g_autoptr(json_t) parts = expand_instance(json_at(class->object, "spec"), instance);
+    g_autoptr(json_t) disks = imagine_disks(parts);
+    json_t *vm = json_array_get(parts, json_array_size(parts) - 1);
+    g_autoptr(json_t) vm_class = find_vm_class(manifests, vm);
+    const char *obstacle = config_kvm_obstacle(config);
+    if (obstacle)
+        say("warning: %s: %s", TCG_WARNING, obstacle);
+    g_autoptr(MachinePlan) plan = machine_plan(config, !obstacle, vm, vm_class, disks);
+    g_autofree char *xml = domain_xml_render(plan);
+    printf("%s\n", g_strchomp(xml));
+    return EXIT_SUCCESS;
+}
+
+const Command render_command = {
+    .name = "render",
+    .summary = "Print the libvirt domain XML of an instance, with no agent.\n"
+               "Given a class and no instance, it renders an instance named after the class.\n"
+               "The UUID, file names and serials are stand-ins, and there is no MAC yet.",
+    .examples = "  dvpnode render -f worker-class.yaml\n"
+                "  dvpnode render -f worker-class.yaml -f worker-1.yaml\n",
+    .flags = "filename namespace config",
+    .run = render,
+};

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "api/object.h"
+#include "cli/command.h"
+
+/* What a command line names: KIND/NAME..., KIND NAME..., KIND[,KIND] or -f FILE. Each target is an
+ * object with a kind and a namespace. One with no name stands for all that the selector matches.
+ * Returns the exit status, and has said what is wrong. */
+int targets_parse(const Options *options, json_t *targets);
+
+/* For commands that do something: a kind with no name needs -l or --all. */
+int targets_parse_explicit(const Options *options, json_t *targets);
+
+char *target_path(const json_t *target);
+
+/* Adds the objects of one target to `objects`. */
+gboolean target_fetch(Client *client, const Options *options, const json_t *target, json_t *objects,
+                      GError **error);
+
+/* Fetches all of them. Returns FALSE if any failed, and has said why. */
+gboolean targets_fetch(Client *client, const Options *options, const json_t *targets,
+                       json_t *objects);

@@ -1,0 +1,30 @@
+# A class, and one instance of it. The image `debian` exists in the sandbox; see image.yaml.
+apiVersion: deckhouse.io/v1alpha1
+kind: DVPInstanceClass
+metadata:
+  name: worker
+spec:
+  virtualMachine:
+    virtualMachineClassName: generic
+    cpu:
+      cores: 2
+      coreFraction: 50%
+    memory:
+      size: 1Gi
+  rootDisk:
+    size: 10Gi
+    image:
+      kind: ClusterVirtualImage
+      name: debian
+---
+apiVersion: dvpnode.io/v1alpha1
+kind: DVPInstance
+metadata:
+  name: worker-1
+spec:
+  instanceClassName: worker
+  cloudInit:
+    userData: |
+      #cloud-config
+      runcmd:
+        - echo "Hello from $(hostname)" > /dev/ttyS0
