@@ -47,3 +47,5 @@ core = declare_dependency(
 )
 
 dvpnode = executable('dvpnode', 'cli/main.c', dependencies: core, install: true)
+
+subdir('tests')

@@ -1,0 +1,91 @@
+#include <sqlite3.h>
+
+#include "agent/store.h"
+#include "tests/unit/test.h"
+
+static void put_secret(Store *store, const char *namespace, const char *name, const char *type)
+{
+    g_autoptr(json_t) secret = object_new(KIND_SECRET, namespace, name);
+    json_put_text(secret, "metadata.uid", name);
+    json_put_text(secret, "type", type);
+    store_put(store, secret);
+}
+
+static void run_sql(const char *sql)
+{
+    g_autofree char *path = g_build_filename(test_folder(), "dvpnode.db", NULL);
+    sqlite3 *sqlite = NULL;
+    g_assert_cmpint(sqlite3_open(path, &sqlite), ==, SQLITE_OK);
+    g_assert_cmpint(sqlite3_exec(sqlite, sql, NULL, NULL, NULL), ==, SQLITE_OK);
+    sqlite3_close(sqlite);
+}
+
+TEST(only_what_was_committed_outlives_the_store)
+{
+    Store *first = store_open(test_folder(), NULL);
+    g_autofree char *id = g_strdup(store_id(first));
+    put_secret(first, "a", "kept", "'); DROP TABLE objects; --");
+    put_secret(first, "a", "removed", "x");
+    store_remove(first, store_find(first, KIND_SECRET, "a", "removed"));
+    g_assert_true(store_commit(first, NULL));
+    gint64 revision = store_revision(first);
+    put_secret(first, "a", "uncommitted", "x");
+    store_close(first);
+
+    g_autoptr(Store) second = store_open(test_folder(), NULL);
+    g_autoptr(GPtrArray) secrets = store_list(second, KIND_SECRET, NULL);
+    g_assert_cmpuint(secrets->len, ==, 1);
+    g_assert_cmpstr(json_text_at(secrets->pdata[0], "type"), ==, "'); DROP TABLE objects; --");
+    g_assert_cmpint(store_revision(second), ==, revision);
+    g_assert_cmpstr(store_id(second), ==, id);
+}
+
+TEST(a_failed_commit_undoes_all_of_its_writes)
+{
+    g_autoptr(Store) store = store_open(test_folder(), NULL);
+    put_secret(store, "a", "old", "before");
+    g_assert_true(store_commit(store, NULL));
+    gint64 revision = store_revision(store);
+    run_sql("CREATE TRIGGER full BEFORE INSERT ON objects WHEN new.key LIKE '%new' "
+            "BEGIN SELECT RAISE(ABORT, 'no room'); END");
+
+    g_autoptr(GError) error = NULL;
+    put_secret(store, "a", "old", "after");
+    put_secret(store, "a", "new", "x");
+    g_assert_false(store_commit(store, &error));
+    test_assert_contains(error->message, "no room");
+    g_assert_null(store_find(store, KIND_SECRET, "a", "new"));
+    g_assert_true(json_text_is(store_find(store, KIND_SECRET, "a", "old"), "type", "before"));
+    g_assert_cmpint(store_revision(store), ==, revision);
+
+    put_secret(store, "a", "later", "x");
+    g_assert_true(store_commit(store, NULL));
+}
+
+TEST(a_list_keeps_to_its_namespace)
+{
+    g_autoptr(Store) store = store_open(test_folder(), NULL);
+    put_secret(store, "a", "one", "x");
+    put_secret(store, "a-b", "two", "x");
+    put_secret(store, "ab", "three", "x");
+    g_autoptr(GPtrArray) secrets = store_list(store, KIND_SECRET, "a");
+    g_assert_cmpuint(secrets->len, ==, 1);
+}
+
+TEST(a_newer_format_is_refused)
+{
+    store_close(store_open(test_folder(), NULL));
+    run_sql("PRAGMA user_version = 2");
+    g_autoptr(GError) error = NULL;
+    g_assert_null(store_open(test_folder(), &error));
+    test_assert_contains(error->message, "format 2, from a newer dvpnode");
+}
+
+TEST(a_damaged_record_is_not_passed_over)
+{
+    store_close(store_open(test_folder(), NULL));
+    run_sql("INSERT INTO objects VALUES ('VirtualDisk/a/b', '{')");
+    g_autoptr(GError) error = NULL;
+    g_assert_null(store_open(test_folder(), &error));
+    test_assert_contains(error->message, "VirtualDisk/a/b is damaged");
+}

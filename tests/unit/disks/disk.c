@@ -1,0 +1,27 @@
+#include "disks/disk.h"
+#include "api/quantity.h"
+#include "tests/unit/test.h"
+
+TEST(a_size_is_rounded_up_to_whole_mib)
+{
+    g_assert_cmpint(disk_capacity(1000000000, 0, NULL), ==, 954 * MIB);
+    g_assert_cmpint(disk_capacity(0, 3 * MIB + 512, NULL), ==, 4 * MIB);
+}
+
+TEST(a_disk_smaller_than_its_image_is_refused_with_both_sizes)
+{
+    g_autoptr(GError) error = NULL;
+    g_assert_cmpint(disk_capacity(GIB, 2 * GIB, &error), ==, 0);
+    test_assert_contains(error->message, "1Gi");
+    test_assert_contains(error->message, "2Gi");
+}
+
+TEST(a_file_that_exists_is_never_made_anew)
+{
+    g_autofree char *path = g_build_filename(test_folder(), "disk", NULL);
+    g_autofree char *content = NULL;
+    g_assert_true(g_file_set_contents(path, "data", -1, NULL));
+    g_assert_true(disk_create(&(Disk){ .path = path, .size_bytes = MIB }, NULL));
+    g_assert_true(g_file_get_contents(path, &content, NULL, NULL));
+    g_assert_cmpstr(content, ==, "data");
+}
