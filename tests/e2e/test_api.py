@@ -1,0 +1,206 @@
+"""The socket follows Kubernetes' conventions."""
+
+import json
+import re
+
+import pytest
+
+from support import objects
+from support.api import MERGE_PATCH, Connection, call
+from support.daemons import restart_agent
+
+JSON_PATCH = "application/json-patch+json"
+
+
+def test_create_get_update_and_delete(space):
+    created = space.call("POST", "secret", objects.secret("a", key="one"))
+    assert created.status == 201 and created.body["data"] == {"key": "b25l"}
+    assert space.get("secret/a") == created.body
+    assert space.call("POST", "secret", objects.secret("a")).body["reason"] == "AlreadyExists"
+
+    updated = space.call("PUT", "secret/a", {**created.body, "stringData": {"key": "two"}}).body
+    assert int(updated["metadata"]["resourceVersion"]) > int(
+        created.body["metadata"]["resourceVersion"]
+    )
+    assert updated["metadata"]["uid"] == created.body["metadata"]["uid"]
+    stale = space.call("PUT", "secret/a", created.body)
+    assert (stale.status, stale.body["reason"]) == (409, "Conflict")
+    assert space.call("PUT", "secret/a", updated).body == updated
+
+    assert space.call("DELETE", "secret/a", {"preconditions": {"uid": "other"}}).status == 409
+    assert space.call("DELETE", "secret/a").status == 200
+    missing = space.call("GET", "secret/a")
+    assert (missing.status, missing.body["kind"], missing.body["reason"]) == (
+        404,
+        "Status",
+        "NotFound",
+    )
+
+
+def test_acknowledged_write_survives_a_kill(space):
+    created = space.call("POST", "secret", objects.secret("a", key="one")).body
+    restart_agent()
+    assert space.get("secret/a") == created
+
+
+def test_defaults_generation_and_status_are_the_agents(space):
+    sent = objects.instance_class(space.name)
+    del sent["spec"]["virtualMachine"]["bootloader"]
+    created = space.call("POST", "class", {**sent, "status": {"phase": "Forged"}}).body
+    assert created["status"]["phase"] != "Forged"
+    machine = created["spec"]["virtualMachine"]
+    assert [
+        machine["bootloader"],
+        machine["runPolicy"],
+        machine["liveMigrationPolicy"],
+        machine["cpu"]["coreFraction"],
+    ] == ["EFI", "AlwaysOnUnlessStoppedManually", "PreferForced", "100%"]
+
+    label = f"class/{space.name}"
+    assert space.patch(label, {"metadata": {"labels": {"a": "b"}}})["metadata"]["generation"] == 1
+    assert (
+        space.patch(label, {"spec": {"rootDisk": {"size": "1Gi"}}})["metadata"]["generation"] == 2
+    )
+    assert space.wait(label)["status"]["observedGeneration"] == 2
+
+
+def test_unchanged_status_is_not_written(space):
+    space.launch(runPolicy="AlwaysOff", wait=None)
+    space.wait_state("instance/node", "Stopped")
+    before = [space.get(kind)["items"] for kind in ("instance", "vm", "vd", "event")]
+    restart_agent()
+    space.apply(
+        objects.make(
+            "storage.k8s.io/v1", "StorageClass", space.name, provisioner="dvpnode.io/local"
+        )
+    )
+    space.wait(f"sc/{space.name}")
+    assert [space.get(kind)["items"] for kind in ("instance", "vm", "vd", "event")] == before
+
+
+def test_all_faults_come_at_once_with_their_fields(space):
+    wrong = objects.instance_class(space.name, root="0", cores=0, memory="4GB", bootloder="EFI")
+    answer = space.call("POST", "class", wrong)
+    assert (answer.status, answer.body["reason"]) == (422, "Invalid")
+    assert {cause["field"] for cause in answer.body["details"]["causes"]} == {
+        "spec.rootDisk.size",
+        "spec.virtualMachine.cpu.cores",
+        "spec.virtualMachine.memory.size",
+        "spec.virtualMachine.bootloder",
+    }
+
+
+def test_field_with_no_effect_gets_a_warning_header(space):
+    answer = space.call(
+        "POST", "class", objects.instance_class(space.name, tolerations=[{"key": "a"}])
+    )
+    assert answer.status == 201
+    assert re.match(r'299 - "spec.virtualMachine.tolerations: has no effect', answer.warnings[0])
+
+
+def test_both_kinds_of_patch(space):
+    space.apply(objects.secret("a", one="1", two="2"))
+    assert set(space.patch("secret/a", {"data": {"one": None}})["data"]) == {"two"}
+    steps = [{"op": "move", "from": "/data/two", "path": "/data/three"}]
+    assert set(space.call("PATCH", "secret/a", steps, JSON_PATCH).body["data"]) == {"three"}
+    assert space.call("PATCH", "secret/a", steps, JSON_PATCH).status == 422
+    assert (
+        space.call("PATCH", "secret/a", {"metadata": {"resourceVersion": "1"}}, MERGE_PATCH).status
+        == 409
+    )
+    assert space.call("PATCH", "secret/a", {"metadata": {"name": "b"}}, MERGE_PATCH).status == 400
+    assert space.call("PATCH", "secret/a", {"type": "other"}, MERGE_PATCH).status == 422
+    assert space.call("PATCH", "secret/a", {}, "application/apply-patch+yaml").status == 415
+    space.patch("secret/a", {"immutable": True})
+    assert space.call("PATCH", "secret/a", {"data": None}, MERGE_PATCH).status == 422
+
+
+def test_dry_run_changes_nothing(space):
+    space.apply(objects.secret("a"))
+    before = space.get("secret")["items"]
+    assert space.call("POST", "secret?dryRun=All", objects.secret("b")).status == 201
+    assert space.call("PATCH", "secret/a?dryRun=All", {"immutable": True}, MERGE_PATCH).body[
+        "immutable"
+    ]
+    assert space.call("DELETE", "secret/a?dryRun=All").status == 200
+    assert space.call("DELETE", "secret/a", {"dryRun": ["All"]}).status == 200
+    assert space.call("DELETE", "secret/a?dryRun=true").status == 400
+    assert space.get("secret")["items"] == before
+
+
+def test_generated_names_and_selectors(space):
+    names = [
+        space.call(
+            "POST", "secret", {"metadata": {"generateName": "s-", "labels": {"n": number}}}
+        ).body["metadata"]["name"]
+        for number in "12"
+    ]
+    assert names[0] != names[1] and re.fullmatch(r"s-\w{5}", names[0])
+    assert space.names("secret?labelSelector=n+in+(2,3)") == names[1:]
+    assert space.names(f"secret?fieldSelector=metadata.name%3D{names[0]}") == names[:1]
+    assert space.call("GET", "secret?labelSelector=n%3D%3D%3D").status == 400
+    everywhere = call("GET", "/api/v1/secrets").body
+    assert everywhere["kind"] == "SecretList" and len(everywhere["items"]) == 2
+
+
+def test_machine_class_is_served_in_both_versions():
+    path = "/apis/virtualization.deckhouse.io/v1alpha3/virtualmachineclasses/generic"
+    generic = call("GET", path).body
+    assert generic["apiVersion"].endswith("v1alpha3")
+    assert call("PUT", path, generic).body == generic
+
+
+@pytest.mark.parametrize(
+    "body, status",
+    [
+        ("", 400),
+        ("[]", 400),
+        ('{"metadata": 1}', 400),
+        ('{"kind": "Pod"}', 400),
+        ("{}", 422),
+        ('{"metadata": {"name": "a", "name": "b"}}', 400),
+        (b'{"metadata": {"name": "\xff"}}', 400),
+        ('{"metadata": {"name": "a", "namespace": "elsewhere"}}', 400),
+        ('{"metadata": {"name": "../a"}}', 422),
+        ('{"metadata": {"name": "a\\u0000"}}', 400),
+        ('{"metadata": {"generateName": ""}}', 422),
+        pytest.param('{"a":' * 65 + "1" + "}" * 65, 400, id="deep"),
+        pytest.param(" " * (3 << 20) + "{}", 413, id="large"),
+    ],
+)
+def test_bad_body_gets_a_status(space, body, status):
+    answer = space.call("POST", "secret", body)
+    assert (answer.status, answer.body["kind"]) == (status, "Status")
+    assert space.names("secret") == []
+
+
+def test_size_limit_counts_chunks_and_is_told_before_the_body(space):
+    assert space.call("POST", "secret", iter([b" " * (1 << 20)] * 3 + [b"{}"])).status == 413
+    assert (
+        space.call("POST", "secret", json.dumps(objects.secret("a")).ljust(3 << 20)).status == 201
+    )
+    connection = Connection()
+    connection.request(
+        "POST", space.path("secret"), headers={"Content-Length": 1 << 40, "Expect": "100-continue"}
+    )
+    assert connection.getresponse().status == 413
+
+
+def test_odd_paths_reach_no_object(space):
+    space.apply(objects.secret("a"))
+    for path in (
+        "/",
+        "/apis",
+        "/api/v1/secrets/a",
+        "/api/v1/namespaces//secrets",
+        "/%ff%fe",
+        "/api/v1/" + "x/" * 50,
+        space.path("secret/a%00b"),
+        space.path("secret/a/log"),
+        space.path("secret/a/"),
+        "/api/v1/namespaces/%ff/secrets/a",
+        "/apis/dvpnode.io/v1alpha1/gpuclasses",
+    ):
+        assert call("DELETE", path).status == 404, path
+    assert space.call("DELETE", "secret").status == 405
+    assert space.names("secret") == ["a"]

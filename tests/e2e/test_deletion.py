@@ -1,0 +1,143 @@
+"""The `space` fixture also checks, after every test, that deletion has left nothing behind."""
+
+from support import objects
+from support.command import until, virsh
+from support.space import state_files
+
+FOREIGN = """<domain type='qemu'><name>{name}</name><memory>65536</memory>
+<os><type arch='x86_64' machine='q35'>hvm</type></os></domain>"""
+
+
+def define_foreign(tmp_path, name):
+    path = tmp_path / "foreign.xml"
+    path.write_text(FOREIGN.format(name=name))
+    virsh("define", path)
+
+
+def test_deleting_an_instance_removes_what_is_its_own_and_nothing_else(space):
+    fields = {"bootloader": "EFI", "disks": {"etcdDisk": {"size": "8Mi"}}}
+    space.apply(objects.secret("shared", userData="#!/bin/true"), objects.disk("node-data"))
+    space.launch("other", spec={"cloudInit": {"secretName": "shared"}}, **fields)
+    before, pid = state_files(), space.qemu_pid("other")
+    space.launch(spec={"cloudInit": {"userData": "#!/bin/true"}}, **fields)
+    mac = space.status("vm/node")["macAddress"]
+    assert {"nvram.fd", "seed.iso", "serial.log"} == {
+        path.name for path in space.file("vm/node").iterdir()
+    }
+    assert mac in virsh("net-dumpxml", "dvpnode")
+
+    space.run("delete", "instance/node")
+    assert state_files() == before
+    assert (
+        virsh("list", "--all", "--name") == space.domain("other") and space.qemu_pid("other") == pid
+    )
+    assert space.names("vd") == ["node-data", "other-boot", "other-etcd"]
+    assert (space.names("vm"), space.names("secret")) == (["other"], ["shared"])
+    assert mac not in virsh("net-dumpxml", "dvpnode")
+
+
+def test_instance_takes_over_no_object_of_another_owner(space):
+    space.apply(objects.disk("node-boot"))
+    space.launch(wait=None)
+    assert (
+        "virtualdisk/node-boot exists"
+        in space.wait_state("instance/node", "NameTaken")["summary"]["message"]
+    )
+    assert space.names("vm") == []
+    space.run("delete", "instance/node")
+    assert space.wait("vd/node-boot")["metadata"].get("deletionTimestamp") is None
+
+    space.launch(wait=None)
+    space.run("delete", "vd/node-boot")
+    space.wait("instance/node", "Running")
+
+
+def test_foreign_domain_of_the_same_name_is_left_alone(space, tmp_path):
+    define_foreign(tmp_path, space.domain())
+    before = virsh("dumpxml", space.domain())
+    space.launch(wait=None)
+    assert (
+        "already exists" in space.wait_state("instance/node", "StartDelayed")["summary"]["message"]
+    )
+    space.run("delete", "instance/node")
+    assert virsh("dumpxml", space.domain()) == before
+    virsh("undefine", space.domain())
+
+
+def test_domain_that_lost_its_mark_is_left_alone(space):
+    space.launch()
+    virsh(
+        "metadata", space.domain(), "https://dvpnode.io/xmlns/1", "--remove", "--live", "--config"
+    )
+    space.run("delete", "instance/node", "--wait=false")
+    until(lambda: "lacks dvpnode's mark" in space.status("instance/node")["summary"]["message"])
+    assert virsh("domstate", space.domain()) == "running" and space.file("vd/node-boot").exists()
+    virsh("destroy", space.domain())
+    virsh("undefine", space.domain())
+
+
+def test_what_is_in_use_waits_and_says_for_whom(space):
+    space.launch()
+    for label in f"class/{space.name}", "vd/node-boot":
+        result = space.run("delete", label, "--timeout=1s", status=1)
+        assert "dvpinstance/node" in result.stderr
+        assert space.status(label)["phase"] == "Terminating"
+    virsh("destroy", space.domain())
+    until(lambda: "lastStop" in space.status("vm/node"))
+    space.wait("instance/node", "Running")
+
+    space.run("delete", "instance/node")
+    space.run("wait", "--for=delete", f"class/{space.name}")
+
+
+def test_deleted_machine_comes_back_on_the_same_disks(space):
+    space.launch()
+    space.patch("vm/node", {"spec": {"terminationGracePeriodSeconds": 0}})
+    disk = space.get("vd/node-boot")["metadata"]["uid"]
+    space.run("delete", "vm/node")
+    space.wait("instance/node", "Running")
+    assert space.get("vd/node-boot")["metadata"]["uid"] == disk
+
+
+def test_orphaning_keeps_the_machine_running(space):
+    space.launch()
+    pid = space.qemu_pid()
+    space.run("delete", "instance/node", "--cascade=orphan")
+    assert "ownerReferences" not in space.wait("vm/node", "Running")["metadata"]
+    assert space.qemu_pid() == pid and space.names("vd") == ["node-boot"]
+
+
+def test_finalizer_holds_back_the_whole_clean_up(space):
+    space.launch()
+    space.patch("instance/node", {"metadata": {"finalizers": ["example.com/drain"]}})
+    space.run("delete", "instance/node", "--wait=false")
+    assert (
+        "example.com/drain"
+        in space.wait_state("instance/node", "DeletionWaits")["summary"]["message"]
+    )
+    assert "deletionTimestamp" not in space.get("vm/node")["metadata"]
+    space.apply(objects.with_metadata(objects.instance("node", space.name), finalizers=[]))
+    space.run("wait", "--for=delete", "instance/node")
+
+
+def test_dependent_goes_with_its_last_owner(space):
+    space.apply(objects.secret("first"), objects.secret("second"))
+    owners = [
+        {
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "name": name,
+            "uid": space.get(f"secret/{name}")["metadata"]["uid"],
+        }
+        for name in ("first", "second")
+    ]
+    space.apply(objects.with_metadata(objects.disk("data"), ownerReferences=owners))
+    space.run("delete", "secret/first")
+    assert "deletionTimestamp" not in space.get("vd/data")["metadata"]
+    space.run("delete", "secret/second")
+    space.run("wait", "--for=delete", "vd/data")
+
+
+def test_built_in_objects_cannot_be_deleted(space):
+    for label in "vmclass/generic", "sc/local":
+        assert "built in" in space.run("delete", label, status=1).stderr

@@ -1,0 +1,95 @@
+import json
+
+from support import objects
+from support.command import run, until, virsh
+from support.daemons import restart_agent
+
+
+def test_root_disk_smaller_than_its_image_gives_both_sizes_and_can_be_mended(space):
+    space.launch(root="16Mi", wait=None)
+    assert space.wait_state("vd/node-boot", "WrongSize")["phase"] == "Failed"
+    until(
+        lambda: "size is 16Mi, and its image needs 32Mi"
+        in space.status("instance/node")["summary"]["message"]
+    )
+    assert not space.file("vd/node-boot").exists()
+    space.launch(root="32Mi")
+
+
+def test_disk_cannot_shrink_or_change_its_source(space):
+    space.apply(objects.disk("data", "1G"))
+    assert space.wait("vd/data")["status"]["capacity"] == "954Mi"
+    assert (
+        "900Mi is less than the disk's 954Mi"
+        in space.apply(objects.disk("data", "900Mi"), status=1).stderr
+    )
+    assert "cannot grow" in space.apply(objects.disk("data", "1Gi"), status=1).stderr
+    assert "spec.dataSource" in space.apply(objects.disk("data", "1G", "tiny"), status=1).stderr
+    info = json.loads(run("qemu-img", "info", "--output=json", space.file("vd/data")).stdout)
+    assert info["virtual-size"] == 954 << 20
+
+
+def test_disk_waits_for_its_storage_class(space):
+    space.apply(objects.disk("data", storageClassName=space.name))
+    space.wait_state("vd/data", "StorageClassNotReady")
+    space.apply(
+        objects.make(
+            "storage.k8s.io/v1", "StorageClass", space.name, provisioner="dvpnode.io/local"
+        )
+    )
+    assert space.wait("vd/data")["status"]["storageClassName"] == space.name
+
+
+def test_lost_disk_is_never_made_anew(space):
+    space.launch()
+    path = space.file("vd/node-boot")
+    aside = path.with_suffix(".aside")
+    path.rename(aside)
+    virsh("destroy", space.domain())
+    assert space.wait_state("vd/node-boot", "FileLost")["phase"] == "PVCLost"
+    until(lambda: f"{path} is gone" in space.status("instance/node")["summary"]["message"])
+    assert not path.exists()
+    aside.rename(path)
+    restart_agent()
+    space.wait("instance/node", "Running")
+
+
+def test_disk_goes_to_one_machine_at_a_time(space):
+    space.apply(
+        objects.disk("a"),
+        objects.disk("b"),
+        objects.machine("one", "a", "b", terminationGracePeriodSeconds=0),
+        objects.machine("two", "b", "a", terminationGracePeriodSeconds=0),
+    )
+    first = until(lambda: virsh("list", "--name")).split("_")[1]
+    second = {"one": "two", "two": "one"}[first]
+    assert (
+        f"virtualmachine/{first}"
+        in space.wait_state(f"vm/{second}", "DiskInUse")["summary"]["message"]
+    )
+    assert space.status("vd/a")["attachedToVirtualMachines"] == [{"name": first, "mounted": True}]
+    space.run("delete", f"vm/{first}")
+    space.wait(f"vm/{second}", "Running")
+
+
+def test_running_machine_keeps_a_disk_that_its_spec_has_dropped(space):
+    space.apply(objects.disk("a"), objects.disk("b"), objects.machine("one", "a", "b"))
+    space.wait("vm/one", "Running")
+    space.apply(objects.machine("one", "a"), objects.machine("two", "b"))
+    space.wait_state("vm/two", "DiskInUse")
+    virsh("destroy", space.domain("one"))
+    space.wait("vm/two", "Running")
+
+
+def test_image_is_attached_read_only_to_many(space):
+    for name in "one", "two":
+        space.apply(
+            objects.machine(
+                name,
+                terminationGracePeriodSeconds=0,
+                blockDeviceRefs=[{"kind": "ClusterVirtualImage", "name": "tiny"}],
+            )
+        )
+        space.wait(f"vm/{name}", "Running")
+        assert space.xml(name).find("devices/disk/readonly") is not None
+    assert len(space.status("cvi/tiny")["usedBy"]) == 2

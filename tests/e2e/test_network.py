@@ -1,0 +1,90 @@
+import ipaddress
+import shutil
+import subprocess
+
+import pytest
+
+from support import objects
+from support.command import run, virsh
+from support.daemons import private_agent
+from support.space import Space
+
+
+def add_tiny(space, imports, tiny_image):
+    space.apply(
+        objects.image(
+            "tiny", f"file://{shutil.copy(tiny_image, imports)}", kind="ClusterVirtualImage"
+        )
+    )
+
+
+@pytest.mark.slow
+def test_guests_with_one_client_id_get_the_addresses_that_were_promised(space):
+    promised = {name: space.launch(name)["status"]["ipAddress"] for name in ("one", "two")}
+    assert promised["one"] != promised["two"]
+    for name, address in promised.items():
+        assert space.report(name)["address"] == [address]
+        space.wait(f"instance/{name}")
+
+
+@pytest.mark.slow
+def test_lease_of_an_earlier_guest_makes_no_machine_ready(space):
+    address = space.launch(wait="Ready")["status"]["ipAddress"]
+    space.run("delete", "instance/node")
+    space.apply(objects.disk("blank"), objects.machine("mute", "blank"))
+    assert space.wait("vm/mute", "Running")["status"]["ipAddress"] == address
+    assert space.status("vm/mute")["summary"]["state"] == "WaitingForAddress"
+
+
+def test_machine_waits_for_a_free_address(tmp_path, monkeypatch):
+    space = Space("narrow")
+    with private_agent(tmp_path, monkeypatch, "[network]\nname=narrow\nsubnet=10.77.0.0/30\n"):
+        for name in "one", "two":
+            space.apply(
+                objects.disk(name), objects.machine(name, name, terminationGracePeriodSeconds=0)
+            )
+            space.wait_state(
+                f"vm/{name}", "WaitingForAddress" if name == "one" else "NoFreeAddress"
+            )
+        space.run("delete", "vm/one")
+        assert space.wait("vm/two", "Running")["status"]["ipAddress"] == "10.77.0.2"
+        space.clear()
+    virsh("net-destroy", "narrow")
+    virsh("net-undefine", "narrow")
+
+
+@pytest.mark.slow
+def test_guest_on_a_configured_bridge_reports_the_address_that_it_got(
+    tmp_path, monkeypatch, imports, tiny_image
+):
+    space = Space("bridged")
+    with private_agent(tmp_path, monkeypatch, "[network]\nbridge=lan0\n"):
+        add_tiny(space, imports, tiny_image)
+        space.launch(wait=None)
+        assert "lan0" in space.wait_state("instance/node", "StartDelayed")["summary"]["message"]
+
+        run("ip", "link", "add", "lan0", "up", "type", "bridge")
+        run("ip", "address", "add", "192.0.2.1/24", "dev", "lan0")
+        dhcp = subprocess.Popen(
+            [
+                "dnsmasq",
+                "--no-daemon",
+                "--conf-file=/dev/null",
+                "--port=0",
+                "--no-ping",
+                "--interface=lan0",
+                "--bind-interfaces",
+                "--leasefile-ro",
+                "--dhcp-range=192.0.2.50,192.0.2.60",
+            ]
+        )
+        try:
+            address = space.wait("instance/node")["status"]["ipAddress"]
+            assert space.report()["address"] == [address]
+            assert ipaddress.ip_address(address) in ipaddress.ip_network("192.0.2.0/24")
+            assert space.xml().find("devices/interface/source").get("bridge") == "lan0"
+        finally:
+            space.clear()
+            dhcp.terminate()
+            dhcp.wait()
+            run("ip", "link", "delete", "lan0")

@@ -1,0 +1,63 @@
+"""Each of these starts a sandbox of its own, inside the tests' one."""
+
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.command import REPO, run, virsh
+
+SCRIPTS = REPO / "scripts"
+
+
+def test_sandbox_passes_on_output_and_status_and_touches_nothing_outside():
+    def outside():
+        return (
+            run("ip", "-brief", "link").stdout,
+            virsh("list", "--all"),
+            virsh("net-list", "--all"),
+        )
+
+    before = outside()
+    result = run(
+        SCRIPTS / "sandbox",
+        "sh",
+        "-c",
+        "dvpnode get cvi -o name; echo $DVPNODE_STATE_DIR; exit 7",
+        status=7,
+    )
+    *images, state = result.stdout.split()
+    assert images == ["clustervirtualimage/debian", "clustervirtualimage/tiny"]
+    assert not Path(state).exists() and outside() == before
+
+
+@pytest.mark.slow
+def test_demo_boots_debian_and_can_be_kept():
+    with subprocess.Popen(
+        [SCRIPTS / "demo", "--keep"], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True
+    ) as demo:
+        try:
+            output = ""
+            while "It runs until" not in output:
+                line = demo.stdout.readline()
+                assert line, output
+                output += line
+            assert "\ncloud-init has run on worker-1\n" in output
+            assert re.search(r"^worker-1 +worker +Running +10\.\S+ +dvp://worker-1", output, re.M)
+            ssh = re.search(r"^    (ssh .*)", output, re.M)[1].split()
+            assert run(SCRIPTS / "demo", "--enter", *ssh, "hostname").stdout == "worker-1\n"
+        finally:
+            demo.send_signal(signal.SIGTERM)
+    assert "no demo is running" in run(SCRIPTS / "demo", "--enter", "true", status=1).stderr
+
+
+@pytest.mark.slow
+def test_bench_reports_its_ratios():
+    assert re.search(r"^EFI +\d+ ms .* \d\.\d\d ", run(SCRIPTS / "bench", "1").stdout, re.M)
+
+
+@pytest.mark.slow
+def test_selecting_no_test_is_a_failure():
+    assert "deselected" in run(SCRIPTS / "test", "--all", "-k", "no_such_word", status=5).stdout

@@ -1,0 +1,74 @@
+import os
+from pathlib import Path
+
+from support import objects
+from support.api import Watch
+from support.command import until
+from support.daemons import pid_of, restart_agent
+
+
+def summary(event):
+    return event["type"], event["object"]["metadata"].get("name")
+
+
+def test_watch_resumes_from_a_list_and_misses_nothing(space):
+    space.apply(objects.secret("old"))
+    version = space.get("secret")["metadata"]["resourceVersion"]
+    space.apply(objects.secret("new"))
+    with Watch(space.path(f"secret?watch=true&resourceVersion={version}")) as watch:
+        space.patch("secret/new", {"immutable": True})
+        space.run("delete", "secret/old")
+        events = [next(watch) for _ in range(3)]
+    assert [summary(event) for event in events] == [
+        ("ADDED", "new"),
+        ("MODIFIED", "new"),
+        ("DELETED", "old"),
+    ]
+    versions = [int(event["object"]["metadata"]["resourceVersion"]) for event in events]
+    assert versions == sorted(set(versions))
+
+
+def test_objects_enter_and_leave_a_selector(space):
+    space.apply(objects.with_metadata(objects.secret("a"), labels={"on": "1"}), objects.secret("b"))
+    with Watch(space.path("secret?watch=1&labelSelector=on&sendInitialEvents=true")) as watch:
+        space.patch("secret/a", {"metadata": {"labels": None}})
+        space.patch("secret/b", {"metadata": {"labels": {"on": "1"}}})
+        assert [summary(next(watch)) for _ in range(4)] == [
+            ("ADDED", "a"),
+            ("BOOKMARK", None),
+            ("DELETED", "a"),
+            ("ADDED", "b"),
+        ]
+
+
+def test_watch_ends_at_its_timeout(space):
+    with Watch(space.path("secret?watch=1&timeoutSeconds=1")) as watch:
+        assert list(watch) == []
+
+
+def test_version_from_before_a_restart_is_gone(space):
+    version = space.get("secret")["metadata"]["resourceVersion"]
+    space.apply(objects.secret("a"))
+    restart_agent()
+    answer = space.call("GET", f"secret?watch=1&resourceVersion={version}")
+    assert (answer.status, answer.body["reason"]) == (410, "Expired")
+
+
+def test_watcher_that_does_not_read_holds_up_no_one_and_is_told(space):
+    with Watch(space.path("secret?watch=1")) as watch:
+        space.apply(objects.secret("a"))
+        for letter in "abcdefghijklmnopqrst":
+            space.patch("secret/a", {"stringData": {"key": letter * 900_000}})
+        assert list(watch)[-1]["object"]["code"] == 410
+
+
+def test_watchers_that_leave_are_let_go(space):
+    def sockets():
+        folder = Path(f"/proc/{pid_of('DVPNODE_PIDFILE')}/fd")
+        return len(os.listdir(folder))
+
+    watches = [Watch(space.path("secret?watch=1")) for _ in range(50)]
+    during = sockets()
+    for watch in watches:
+        watch.__exit__()
+    until(lambda: sockets() <= during - 50)

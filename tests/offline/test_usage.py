@@ -1,0 +1,49 @@
+import re
+
+import pytest
+
+from support.command import dvpnode
+
+COMMANDS = "apply get describe delete wait logs validate render serve".split()
+
+
+def test_version():
+    assert re.fullmatch(r"dvpnode \d+\.\d+\.\d+\n", dvpnode("--version").stdout)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_has_help(command):
+    assert f"\n  {command} " in dvpnode("--help").stdout
+    assert f"Examples:\n  dvpnode {command} " in dvpnode(command, "--help").stdout
+    assert dvpnode("help", command).stdout == dvpnode(command, "-h").stdout
+
+
+@pytest.mark.parametrize(
+    "line, advice",
+    [
+        ("", "Usage:"),
+        ("aply", "did you mean apply"),
+        ("apply", "-f"),
+        ("apply worker.yaml", "put -f before"),
+        ("get", "name a kind"),
+        ("get pods", "is not a kind"),
+        ("get vm -o xml", "json, yaml, wide or name"),
+        ("get vm --force", "--force"),
+        ("get vm/a b", "KIND/NAME"),
+        ("get vm -n A/B", "--namespace"),
+        ("get vm -l a=b=c", "not a label selector"),
+        ("delete vm", "--all"),
+        ("delete vm a --all", "does not go with"),
+        ("wait vm/a", "--for"),
+        ("wait vm/a --for=delete --timeout=60", "90s"),
+        ("logs", "one virtual machine"),
+    ],
+)
+def test_wrong_call_exits_with_2_and_advice(line, advice):
+    result = dvpnode(*line.split(), status=2)
+    assert advice in result.stderr and result.stdout == ""
+
+
+def test_absent_agent_is_a_failure_that_names_the_socket(tmp_path):
+    said = dvpnode("get", "vm", "--socket", tmp_path / "none", status=1).stderr
+    assert str(tmp_path / "none") in said and "dvpnode serve" in said

@@ -1,0 +1,73 @@
+"""The socket, as a controller sees it."""
+
+import http.client
+import json
+import os
+import socket
+from dataclasses import dataclass
+
+from support.objects import DVP
+
+KINDS = {
+    "class": ("apis/deckhouse.io/v1alpha1", "dvpinstanceclasses", False),
+    "instance": ("apis/dvpnode.io/v1alpha1", "dvpinstances", True),
+    "vm": (f"apis/{DVP}", "virtualmachines", True),
+    "vd": (f"apis/{DVP}", "virtualdisks", True),
+    "vi": (f"apis/{DVP}", "virtualimages", True),
+    "cvi": (f"apis/{DVP}", "clustervirtualimages", False),
+    "vmclass": (f"apis/{DVP}", "virtualmachineclasses", False),
+    "sc": ("apis/storage.k8s.io/v1", "storageclasses", False),
+    "secret": ("api/v1", "secrets", True),
+    "event": ("api/v1", "events", True),
+}
+MERGE_PATCH = "application/merge-patch+json"
+
+
+class Connection(http.client.HTTPConnection):
+    def __init__(self, path=None):
+        super().__init__("localhost", timeout=60)
+        self.path = path or os.environ["DVPNODE_SOCKET"]
+
+    def connect(self):
+        self.sock = socket.socket(socket.AF_UNIX)
+        self.sock.settimeout(self.timeout)
+        self.sock.connect(self.path)
+
+
+@dataclass
+class Answer:
+    status: int
+    body: dict
+    warnings: list
+
+
+def call(method, path, body=None, content_type="application/json", socket_path=None):
+    connection = Connection(socket_path)
+    try:
+        data = json.dumps(body) if isinstance(body, (dict, list)) else body
+        connection.request(method, path, data, {"Content-Type": content_type})
+        response = connection.getresponse()
+        return Answer(response.status, json.load(response), response.headers.get_all("Warning", []))
+    finally:
+        connection.close()
+
+
+class Watch:
+    def __init__(self, path):
+        self.connection = Connection()
+        self.connection.request("GET", path)
+        self.response = self.connection.getresponse()
+        assert self.response.status == 200
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        return json.loads(next(self.response))
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.response.close()
+        self.connection.close()

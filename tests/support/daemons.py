@@ -1,0 +1,79 @@
+"""The sandbox's agent and libvirtd, and agents that a test starts for itself."""
+
+import contextlib
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+from support.command import dvpnode, run, until
+
+
+def pid_of(variable):
+    return int(Path(os.environ[variable]).read_text())
+
+
+def answers(*arguments):
+    return dvpnode("get", "vmclass", *arguments, status=None).returncode == 0
+
+
+def restart_agent(how=signal.SIGKILL):
+    pid = pid_of("DVPNODE_PIDFILE")
+    os.kill(pid, how)
+    until(lambda: pid_of("DVPNODE_PIDFILE") != pid and answers())
+
+
+def restart_libvirtd():
+    pid = pid_of("DVPNODE_LIBVIRTD_PIDFILE")
+    os.kill(pid, signal.SIGKILL)
+    until(
+        lambda: pid_of("DVPNODE_LIBVIRTD_PIDFILE") != pid
+        and run("virsh", "list", status=None).returncode == 0
+    )
+
+
+@contextlib.contextmanager
+def frozen(pid):
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(pid, signal.SIGCONT)
+
+
+def parent_of(pid):
+    return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])
+
+
+@contextlib.contextmanager
+def down(variable):
+    """The daemon is killed, and its supervisor cannot start another until the block ends."""
+    pid = pid_of(variable)
+    with frozen(parent_of(pid)):
+        os.kill(pid, signal.SIGKILL)
+        yield
+    until(lambda: pid_of(variable) != pid and answers())
+
+
+def write_config(folder, settings="", state=None):
+    config = folder / "dvpnode.conf"
+    config.write_text(
+        f"[agent]\nsocket={folder}/socket\nstate_dir={state or folder / 'state'}\n"
+        f"[images]\nimport_dirs={os.environ['DVPNODE_IMPORT_DIR']}\n{settings}"
+    )
+    return config
+
+
+@contextlib.contextmanager
+def private_agent(folder, monkeypatch, settings):
+    """Until the block ends, every command and call of the test goes to this agent."""
+    agent = subprocess.Popen(["dvpnode", "serve", "--config", write_config(folder, settings)])
+    try:
+        with monkeypatch.context() as patch:
+            patch.setenv("DVPNODE_SOCKET", str(folder / "socket"))
+            patch.setenv("DVPNODE_STATE_DIR", str(folder / "state"))
+            until(answers)
+            yield agent
+    finally:
+        agent.terminate()
+        assert agent.wait(30) == 0

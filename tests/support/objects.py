@@ -1,0 +1,72 @@
+"""Small valid objects for tests to start from."""
+
+DVP = "virtualization.deckhouse.io/v1alpha2"
+
+
+def make(api_version, kind, name, **fields):
+    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, **fields}
+
+
+def instance_class(name, image="tiny", root="64Mi", cores=1, memory="256Mi", disks=None, **machine):
+    return make(
+        "deckhouse.io/v1alpha1",
+        "DVPInstanceClass",
+        name,
+        spec={
+            "virtualMachine": {
+                "virtualMachineClassName": "generic",
+                "cpu": {"cores": cores},
+                "memory": {"size": memory},
+                "bootloader": "BIOS",
+                **machine,
+            },
+            "rootDisk": {"size": root, "image": {"kind": "ClusterVirtualImage", "name": image}},
+            **(disks or {}),
+        },
+    )
+
+
+def instance(name, class_name, **spec):
+    return make(
+        "dvpnode.io/v1alpha1", "DVPInstance", name, spec={"instanceClassName": class_name, **spec}
+    )
+
+
+def machine(name, *disks, **spec):
+    return make(
+        DVP,
+        "VirtualMachine",
+        name,
+        spec={
+            "virtualMachineClassName": "generic",
+            "cpu": {"cores": 1},
+            "memory": {"size": "256Mi"},
+            "blockDeviceRefs": [{"kind": "VirtualDisk", "name": disk} for disk in disks],
+            **spec,
+        },
+    )
+
+
+def disk(name, size="64Mi", image=None, kind="ClusterVirtualImage", **claim):
+    spec = {"persistentVolumeClaim": {"size": size, **claim}}
+    if image:
+        spec["dataSource"] = {"type": "ObjectRef", "objectRef": {"kind": kind, "name": image}}
+    return make(DVP, "VirtualDisk", name, spec=spec)
+
+
+def image(name, url, kind="VirtualImage", **http):
+    return make(
+        DVP, kind, name, spec={"dataSource": {"type": "HTTP", "http": {"url": url, **http}}}
+    )
+
+
+def secret(name, **strings):
+    return make("v1", "Secret", name, stringData=strings)
+
+
+def with_metadata(obj, **metadata):
+    return {**obj, "metadata": {**obj["metadata"], **metadata}}
+
+
+def condition(obj, name):
+    return next(each for each in obj["status"]["conditions"] if each["type"] == name)

@@ -1,0 +1,108 @@
+"""A namespace of one test's own, and the guests in it."""
+
+import os
+import re
+import xml.etree.ElementTree as ElementTree
+from pathlib import Path
+
+from support import objects
+from support.api import KINDS, MERGE_PATCH, call
+from support.command import dvpnode, until, virsh
+
+
+class Space:
+    def __init__(self, name):
+        self.name = name
+
+    def run(self, *words, **options):
+        return dvpnode(*words, "-n", self.name, **options)
+
+    def apply(self, *documents, **options):
+        return self.run("apply", documents=documents, **options)
+
+    def path(self, label):
+        """`label` is "vm" or "vm/NAME", perhaps with a query."""
+        kind, rest = re.match(r"(\w+)(.*)", label).groups()
+        group, plural, namespaced = KINDS[kind]
+        return f"/{group}{f'/namespaces/{self.name}' if namespaced else ''}/{plural}{rest}"
+
+    def call(self, method, label, *arguments, **options):
+        return call(method, self.path(label), *arguments, **options)
+
+    def get(self, label):
+        answer = self.call("GET", label)
+        assert answer.status == 200, answer.body
+        return answer.body
+
+    def status(self, label):
+        return self.get(label)["status"]
+
+    def names(self, kind):
+        return [item["metadata"]["name"] for item in self.get(kind)["items"]]
+
+    def patch(self, label, patch):
+        answer = self.call("PATCH", label, patch, MERGE_PATCH)
+        assert answer.status == 200, answer.body
+        return answer.body
+
+    def wait(self, label, condition="Ready"):
+        self.run("wait", f"--for=condition={condition}", "--timeout=120s", label)
+        return self.get(label)
+
+    def wait_state(self, label, state):
+        """Returns the status in which the summary had that state."""
+
+        def status():
+            found = self.call("GET", label).body["status"]
+            return isinstance(found, dict) and found["summary"]["state"] == state and found
+
+        return until(status)
+
+    def launch(self, name="node", spec=None, wait="Running", **class_fields):
+        """Makes a class named after the namespace, and an instance of it."""
+        self.apply(
+            objects.instance_class(self.name, **class_fields),
+            objects.instance(name, self.name, **(spec or {})),
+        )
+        return self.wait(f"instance/{name}", wait) if wait else None
+
+    def edit_class(self, **machine):
+        self.patch(f"class/{self.name}", {"spec": {"virtualMachine": machine}})
+
+    def domain(self, name="node"):
+        return f"{self.name}_{name}"
+
+    def xml(self, name="node"):
+        return ElementTree.fromstring(virsh("dumpxml", self.domain(name)))
+
+    def qemu_pid(self, name="node"):
+        return int(Path(f"/run/libvirt/qemu/{self.domain(name)}.pid").read_text())
+
+    def file(self, label):
+        pattern = {"vm": "vms/{}", "vd": "disks/{}.qcow2"}.get(label.split("/")[0], "images/{}.img")
+        uid = self.get(label)["metadata"]["uid"]
+        return Path(os.environ["DVPNODE_STATE_DIR"], pattern.format(uid))
+
+    def log(self, name="node"):
+        return self.run("logs", name).stdout
+
+    def report(self, name="node", boot=1):
+        """What the tiny guest saw at this boot: for each fact, a list of its values."""
+        until(lambda: self.log(name).count("tiny: ready") >= boot, timeout=180)
+        facts = {}
+        for key, value in re.findall(
+            r"^tiny: (\w+)=(.*)$", self.log(name).split("tiny: ready")[boot - 1], re.M
+        ):
+            facts.setdefault(key, []).append(value)
+        return facts
+
+    def clear(self):
+        self.run("delete", "instance,vd,vm,vi,secret", "--all", "--wait=false")
+        self.run("wait", "--for=delete", "--timeout=120s", "instance,vd,vm,vi", "--all")
+        for kind in "class", "cvi", "vmclass", "sc":
+            self.run("delete", kind, self.name, "--ignore-not-found", "--timeout=60s")
+
+
+def state_files():
+    state = Path(os.environ["DVPNODE_STATE_DIR"])
+    return sorted(path for path in state.glob("*/**/*"))

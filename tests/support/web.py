@@ -1,0 +1,62 @@
+"""A web server on loopback whose every answer the test writes."""
+
+import contextlib
+import http.server
+import ssl
+import threading
+
+from support.command import run
+
+
+def send(request, body, status=200, **headers):
+    request.send_response(status)
+    for name, value in headers.items():
+        request.send_header(name.replace("_", "-"), value)
+    request.end_headers()
+    request.wfile.write(body)
+
+
+def make_certificate(folder):
+    key, certificate = folder / "key.pem", folder / "certificate.pem"
+    run(
+        "openssl",
+        "req",
+        "-x509",
+        "-newkey",
+        "ec",
+        "-pkeyopt",
+        "ec_paramgen_curve:P-256",
+        "-nodes",
+        "-keyout",
+        key,
+        "-out",
+        certificate,
+        "-subj",
+        "/CN=test",
+        "-addext",
+        "subjectAltName=IP:127.0.0.1",
+    )
+    return certificate, key
+
+
+@contextlib.contextmanager
+def serving(answer, certificate=None):
+    """Gives the server's URL, and the list of the paths that were asked for."""
+    paths = []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            paths.append(self.path)
+            with contextlib.suppress(ConnectionError):
+                answer(self)
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(*certificate)
+            server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield f"http{'s' if certificate else ''}://127.0.0.1:{server.server_port}", paths
+        finally:
+            server.shutdown()
