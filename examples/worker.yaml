@@ -1,4 +1,5 @@
-# A class, and one instance of it. The image `debian` exists in the sandbox; see image.yaml.
+# A class, and one instance of it.
+# The image `debian` exists in the sandbox; elsewhere, apply image.yaml.
 apiVersion: deckhouse.io/v1alpha1
 kind: DVPInstanceClass
 metadata:
@@ -27,4 +28,4 @@ spec:
     userData: |
       #cloud-config
       runcmd:
-        - echo "Hello from $(hostname)" > /dev/ttyS0
+        - echo "cloud-init has run on $(hostname)" | tee /etc/motd

@@ -1,0 +1,10 @@
+# Debian's own cloud image. The sandbox has no route out, and has an image named `debian` already.
+apiVersion: virtualization.deckhouse.io/v1alpha2
+kind: ClusterVirtualImage
+metadata:
+  name: debian
+spec:
+  dataSource:
+    type: HTTP
+    http:
+      url: https://cloud.debian.org/images/cloud/bookworm/latest/debian-12-genericcloud-amd64.qcow2
