@@ -1,0 +1,170 @@
+"""Times a request to a running domain, beside libvirt's own define and create of the same XML."""
+
+import http.client
+import json
+import os
+import socket
+import statistics
+import subprocess
+import sys
+import time
+import xml.etree.ElementTree as ElementTree
+from pathlib import Path
+from typing import Any
+
+import libvirt
+
+INSTANCES = "/apis/dvpnode.io/v1alpha1/namespaces/default/dvpinstances"
+TARGET_RATIO = 1.25
+IDLE_S = 10
+
+
+class Connection(http.client.HTTPConnection):
+    def connect(self) -> None:
+        self.sock = socket.socket(socket.AF_UNIX)
+        self.sock.settimeout(120)
+        self.sock.connect(os.environ["DVPNODE_SOCKET"])
+
+
+def dvpnode(*words: str, manifest: object = None) -> None:
+    result = subprocess.run(
+        ["dvpnode", *words], input=json.dumps(manifest), text=True, capture_output=True
+    )
+    if result.returncode:
+        sys.exit(result.stderr)
+
+
+def apply_class(name: str, bootloader: str, policy: str = "AlwaysOn") -> None:
+    dvpnode(
+        "apply",
+        "-f",
+        "-",
+        manifest={
+            "apiVersion": "deckhouse.io/v1alpha1",
+            "kind": "DVPInstanceClass",
+            "metadata": {"name": name},
+            "spec": {
+                "virtualMachine": {
+                    "virtualMachineClassName": "generic",
+                    "cpu": {"cores": 1},
+                    "memory": {"size": "512Mi"},
+                    "bootloader": bootloader,
+                    "runPolicy": policy,
+                },
+                "rootDisk": {
+                    "size": "10Gi",
+                    "image": {"kind": "ClusterVirtualImage", "name": "tiny"},
+                },
+            },
+        },
+    )
+
+
+def launch(name: str) -> float:
+    """Seconds from sending the instance until a watcher hears that it runs."""
+    watcher, caller = Connection("localhost"), Connection("localhost")
+    watcher.request("GET", f"{INSTANCES}?watch=1&fieldSelector=metadata.name={name}")
+    events = watcher.getresponse()
+    body = {
+        "metadata": {"name": name},
+        "spec": {"instanceClassName": name, "cloudInit": {"userData": "#cloud-config\n"}},
+    }
+    start = time.perf_counter()
+    caller.request("POST", INSTANCES, json.dumps(body))
+    if caller.getresponse().status != 201:
+        sys.exit("the agent refused the instance")
+    while json.loads(events.readline())["object"]["status"]["phase"] != "Running":
+        pass
+    return time.perf_counter() - start
+
+
+def time_agent() -> float:
+    seconds = launch("timed")
+    dvpnode("delete", "instance/timed")
+    return seconds
+
+
+def make_bare_xml(connection: Any, bootloader: str) -> str:
+    """The agent's own XML, with its disk and seed in place, under a name that the agent ignores."""
+    apply_class("model", bootloader)
+    launch("model")
+    model = connection.lookupByName("default_model")
+    domain = ElementTree.fromstring(model.XMLDesc(libvirt.VIR_DOMAIN_XML_INACTIVE))
+    apply_class("model", bootloader, "AlwaysOff")
+    model.destroy()
+    dvpnode("wait", "--for=jsonpath={.status.phase}=Stopped", "instance/model")
+    for element in domain.findall("uuid") + domain.findall("metadata"):
+        domain.remove(element)
+    domain.findall("name")[0].text = "bare"
+    return ElementTree.tostring(domain, encoding="unicode")
+
+
+def time_libvirt(connection: Any, xml: str) -> float:
+    start = time.perf_counter()
+    domain = connection.defineXML(xml)
+    domain.create()
+    seconds = time.perf_counter() - start
+    domain.destroy()
+    domain.undefineFlags(libvirt.VIR_DOMAIN_UNDEFINE_NVRAM)
+    return seconds
+
+
+def describe(samples: list[float]) -> str:
+    median, least, most = (1000 * each(samples) for each in (statistics.median, min, max))
+    return f"{median:4.0f} ms ({least:.0f}-{most:.0f})"
+
+
+def compare(connection: Any, bootloader: str, rounds: int) -> None:
+    xml = make_bare_xml(connection, bootloader)
+    apply_class("timed", bootloader)
+    time_libvirt(connection, xml)
+    agent, bare = [], []
+    for number in range(rounds):
+        # Each goes first in turn, so that neither always follows the other's clean-up.
+        for agents_turn in (number % 2 == 0, number % 2 == 1):
+            if agents_turn:
+                agent.append(time_agent())
+            else:
+                bare.append(time_libvirt(connection, xml))
+    ratio = statistics.median(agent) / statistics.median(bare)
+    verdict = "met" if ratio <= TARGET_RATIO else "MISSED"
+    print(
+        f"{bootloader:<6}{describe(agent):<22}{describe(bare):<22}{ratio:.2f}   {verdict}",
+        flush=True,
+    )
+    dvpnode("delete", "instance/model")
+
+
+def count_wakeups() -> int:
+    pid = Path(os.environ["DVPNODE_PIDFILE"]).read_text().strip()
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.partition("\nvoluntary_ctxt_switches:")[2].split()[0])
+
+
+def measure_idleness() -> None:
+    launch("timed")
+    dvpnode("wait", "--for=condition=Ready", "--timeout=2m", "instance/timed")
+    dvpnode("wait", "--for=condition=AgentReady", "--timeout=2m", "vm/timed")
+    time.sleep(1)
+    before = count_wakeups()
+    time.sleep(IDLE_S)
+    print(
+        f"\nWake-ups of the agent's main loop in {IDLE_S} s, with one guest running: "
+        f"{count_wakeups() - before}"
+    )
+
+
+def main() -> None:
+    rounds = int(sys.argv[1])
+    connection = libvirt.open()
+    print(
+        f"Request to running domain, image cached: median (range) of {rounds} rounds; "
+        f"target {TARGET_RATIO}\n\n{'':<6}{'dvpnode':<22}{'define and create':<22}ratio"
+    )
+    for bootloader in "EFI", "BIOS":
+        compare(connection, bootloader, rounds)
+    measure_idleness()
+
+
+if __name__ == "__main__":
+    main()
