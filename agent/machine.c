@@ -87,7 +87,7 @@ static MachineJob *new_job(MachinePass *machine, PowerStep step)
         .uuid = g_strdup(uuid),
         .folder = config_machine_folder(agent->config, uuid),
         .mac = g_strdup(json_text_at(machine->status, "macAddress")),
-        .finds_address = !json_at(machine->status, "reservedAddress"),
+        .address = g_strdup(json_text_at(machine->status, "reservedAddress")),
     };
     machine->memory->stale = FALSE;
     return job;
@@ -105,7 +105,6 @@ static void start(MachinePass *machine)
     MachineJob *job = new_job(machine, POWER_START);
     job->plan = machine_wanted_plan(machine);
     job->host_name = g_strdup(object_name(pass->object));
-    job->address = g_strdup(json_text_at(machine->status, "reservedAddress"));
     job->userdata = g_steal_pointer(&machine->userdata);
     job->keeps_seed = machine->keeps_seed;
     machine_job_start(pass->task, job);

@@ -25,7 +25,7 @@ static gboolean take_step(virConnect *connection, MachineJob *job, GError **erro
         return domain_power_off(connection, job->uuid, error);
     case POWER_REMOVE:
         return domain_remove(connection, job->uuid, error) &&
-               network_release(connection, job->network, job->mac, error) &&
+               network_release(job->network, job->mac, job->address, error) &&
                folder_remove(job->folder, error);
     default:
         return TRUE;
@@ -41,7 +41,7 @@ static gboolean run(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GErr
     gboolean done = take_step(connection, job, error);
     if (job->step == POWER_REMOVE)
         return done;
-    job->observed = domain_observe(connection, job->uuid, job->finds_address ? job->mac : NULL,
+    job->observed = domain_observe(connection, job->uuid, job->address ? NULL : job->mac,
                                    &job->facts, done ? error : NULL);
     return done && job->observed;
 }

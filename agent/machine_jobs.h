@@ -13,12 +13,11 @@ typedef struct {
     char *uuid;
     char *folder;
     char *mac;
-    gboolean finds_address;
+    char *address; /* On the NAT network. If it is NULL, the guest is asked for its own. */
 
     /* For POWER_START. */
     MachinePlan *plan;
     char *host_name;
-    char *address; /* To reserve on the NAT network, or NULL. */
     GBytes *userdata;
     gboolean keeps_seed;
 

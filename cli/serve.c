@@ -1,3 +1,5 @@
+#include <sys/stat.h>
+
 #include "agent/agent.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
@@ -18,6 +20,8 @@ static int serve(const Options *options)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Config) config = config_load(options->config, &error);
+    /* QEMU and dnsmasq read some of its files as other users. Private ones get their own mode. */
+    umask(022);
     g_log_set_default_handler(write_log, NULL);
     return config && agent_run(config, &error) ? EXIT_SUCCESS : say_failure(error);
 }

@@ -1,11 +1,23 @@
 #include "vm/network.h"
 
+#include <arpa/inet.h>
+#include <signal.h>
+#include <sys/stat.h>
+
 #include "base/error.h"
+#include "base/file.h"
 #include "vm/xml.h"
 
 enum {
     LEASE_S = 3600,
 };
+
+/* dnsmasq reads each file that appears in this folder. libvirt's own way to add a reservation
+ * rebuilds the firewall: that takes as long as a start, and cuts the other guests off meanwhile. */
+static char *reservation_path(const Network *network, const char *mac)
+{
+    return g_strconcat(NETWORK_LEASE_FOLDER "/", network->uuid, ".d/", mac, NULL);
+}
 
 static char *render(const Network *network)
 {
@@ -26,6 +38,9 @@ static char *render(const Network *network)
 
     xmlNode *options = xml_add(root, "options", NULL);
     xml_set_namespace(options, "dnsmasq", "http://libvirt.org/schemas/network/dnsmasq/1.0");
+    g_autofree char *folder = reservation_path(network, NULL);
+    g_autofree char *reservations = g_strconcat("dhcp-hostsdir=", folder, NULL);
+    xml_add(options, "option", "value", reservations, NULL);
     xml_add(options, "option", "value", "dhcp-ignore=tag:!known", NULL);
     /* Guests from one image may send the same client id. */
     xml_add(options, "option", "value", "dhcp-ignore-clid", NULL);
@@ -72,41 +87,48 @@ static virNetwork *open_running(virConnect *connection, const Network *network, 
 
 gboolean network_ensure(virConnect *connection, const Network *network, GError **error)
 {
+    /* dnsmasq runs as nobody. */
+    g_autofree char *folder = reservation_path(network, NULL);
+    if (g_mkdir_with_parents(folder, 0755) != 0 || chmod(folder, 0755) != 0)
+        return fail_errno(error, "cannot create the folder %s", folder);
     g_autoptr(virNetwork) running = open_running(connection, network, error);
     return running != NULL;
 }
 
-static gboolean update(virNetwork *network, unsigned command, const char *mac, const char *address,
-                       unsigned scope)
+/* dnsmasq forgets a reservation only when it is told to read them all again. That matters only for
+ * a machine whose MAC is from another network: any other address comes back with the same MAC. */
+static void forget_old_reservations(const Network *network, const char *mac, const char *address)
 {
-    g_autoptr(xmlDoc) host = xml_new("host", "mac", mac, "ip", address, NULL);
-    g_autofree char *xml = xml_print(host);
-    return virNetworkUpdate(network, command, VIR_NETWORK_SECTION_IP_DHCP_HOST, -1, xml, scope) ==
-           0;
+    g_autofree char *usual = address_mac(g_ntohl(inet_addr(address)), network->uuid);
+    g_autofree char *path = g_strdup_printf("/run/libvirt/network/%s.pid", network->name);
+    g_autofree char *text = NULL;
+    gint64 pid = 0;
+    if (!g_str_equal(mac, usual) && g_file_get_contents(path, &text, NULL, NULL) &&
+        g_ascii_string_to_signed(g_strstrip(text), 10, 2, G_MAXINT, &pid, NULL))
+        kill((pid_t)pid, SIGHUP);
 }
 
-/* Reservations are made before every start, so only the running network needs them. */
 gboolean network_reserve(virConnect *connection, const Network *network, const char *mac,
                          const char *address, GError **error)
 {
-    g_autoptr(virNetwork) running = open_running(connection, network, error);
-    unsigned live = VIR_NETWORK_UPDATE_AFFECT_LIVE;
-    return running && (update(running, VIR_NETWORK_UPDATE_COMMAND_ADD_LAST, mac, address, live) ||
-                       update(running, VIR_NETWORK_UPDATE_COMMAND_MODIFY, mac, address, live) ||
-                       fail_libvirt(error, "reserve the guest's address"));
+    g_autofree char *path = reservation_path(network, mac);
+    g_autofree char *line = g_strdup_printf("%s,%s\n", mac, address);
+    if (!network_ensure(connection, network, error) ||
+        !g_file_set_contents_full(path, line, -1, G_FILE_SET_CONTENTS_NONE, 0644, error))
+        return FALSE;
+    forget_old_reservations(network, mac, address);
+    return TRUE;
 }
 
-gboolean network_release(virConnect *connection, const Network *network, const char *mac,
+gboolean network_release(const Network *network, const char *mac, const char *address,
                          GError **error)
 {
-    g_autoptr(virNetwork) found = virNetworkLookupByUUIDString(connection, network->uuid);
-    if (found &&
-        update(found, VIR_NETWORK_UPDATE_COMMAND_DELETE, mac, NULL, VIR_NETWORK_UPDATE_AFFECT_LIVE))
-        return TRUE;
-    /* There is no such network, or no such reservation. */
-    int code = virGetLastErrorCode();
-    return code == VIR_ERR_NO_NETWORK || code == VIR_ERR_OPERATION_INVALID ||
-           fail_libvirt(error, "release the guest's address");
+    g_autofree char *path = reservation_path(network, mac);
+    if (!file_remove(path, error))
+        return FALSE;
+    if (address)
+        forget_old_reservations(network, mac, address);
+    return TRUE;
 }
 
 GHashTable *network_leases(virConnect *connection, const Network *network, GError **error)

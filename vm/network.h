@@ -16,9 +16,12 @@ typedef struct {
 /* Defines and starts the network if that is needed. */
 gboolean network_ensure(virConnect *connection, const Network *network, GError **error);
 
+/* Starts the network too. */
 gboolean network_reserve(virConnect *connection, const Network *network, const char *mac,
                          const char *address, GError **error);
-gboolean network_release(virConnect *connection, const Network *network, const char *mac,
+
+/* `address` is NULL for a machine that has none. */
+gboolean network_release(const Network *network, const char *mac, const char *address,
                          GError **error);
 
 /* Maps each MAC to a gint64: when its lease was last granted, in seconds since the epoch. */

@@ -1,5 +1,7 @@
 """The `space` fixture also checks, after every test, that deletion has left nothing behind."""
 
+from pathlib import Path
+
 from support import objects
 from support.command import until, virsh
 from support.space import state_files
@@ -21,10 +23,10 @@ def test_deleting_an_instance_removes_what_is_its_own_and_nothing_else(space):
     before, pid = state_files(), space.qemu_pid("other")
     space.launch(spec={"cloudInit": {"userData": "#!/bin/true"}}, **fields)
     mac = space.status("vm/node")["macAddress"]
+    (reservation,) = Path("/var/lib/libvirt/dnsmasq").glob(f"*/{mac}")
     assert {"nvram.fd", "seed.iso", "serial.log"} == {
         path.name for path in space.file("vm/node").iterdir()
     }
-    assert mac in virsh("net-dumpxml", "dvpnode")
 
     space.run("delete", "instance/node")
     assert state_files() == before
@@ -33,7 +35,7 @@ def test_deleting_an_instance_removes_what_is_its_own_and_nothing_else(space):
     )
     assert space.names("vd") == ["node-data", "other-boot", "other-etcd"]
     assert (space.names("vm"), space.names("secret")) == (["other"], ["shared"])
-    assert mac not in virsh("net-dumpxml", "dvpnode")
+    assert not reservation.exists()
 
 
 def test_instance_takes_over_no_object_of_another_owner(space):

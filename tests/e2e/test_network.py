@@ -88,3 +88,26 @@ def test_guest_on_a_configured_bridge_reports_the_address_that_it_got(
             dhcp.terminate()
             dhcp.wait()
             run("ip", "link", "delete", "lan0")
+
+
+@pytest.mark.slow
+def test_machine_keeps_its_mac_when_the_host_moves_from_a_bridge_to_nat(
+    tmp_path, monkeypatch, imports, tiny_image
+):
+    space = Space("moved")
+    with private_agent(tmp_path, monkeypatch, "[network]\nbridge=absent\n"):
+        add_tiny(space, imports, tiny_image)
+        space.launch(wait=None)
+        mac = space.wait_state("vm/node", "StartDelayed")["macAddress"]
+        space.edit_class(runPolicy="AlwaysOff")
+    with private_agent(tmp_path, monkeypatch, "[network]\nname=moved\nsubnet=10.78.0.0/24\n"):
+        # This one leaves dnsmasq with a reservation of the same address for another MAC.
+        space.apply(objects.disk("a"), objects.machine("a", "a", terminationGracePeriodSeconds=0))
+        address = space.wait("vm/a", "Running")["status"]["ipAddress"]
+        space.run("delete", "vm/a")
+        space.edit_class(runPolicy="AlwaysOn")
+        facts = space.report()
+        assert (facts["mac"], facts["address"]) == ([mac], [address])
+        space.clear()
+    virsh("net-destroy", "moved")
+    virsh("net-undefine", "moved")
