@@ -116,7 +116,7 @@ static char *check_url(const char *text)
     if (g_uri_get_userinfo(uri))
         return g_strdup("holds credentials, which every reader of the object would see; "
                         "use a URL without them");
-    if (g_str_equal(scheme, "file")) {
+    if (g_strcmp0(scheme, "file") == 0) {
         g_autofree char *path = g_filename_from_uri(text, NULL, NULL);
         if (!path || !text_is_empty(g_uri_get_host(uri)))
             return g_strdup("is not a file URL with an absolute path, such as file:///srv/a.qcow2");

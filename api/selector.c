@@ -84,7 +84,7 @@ static gboolean read_selector(Selector *selector, const Kind *kind, const char *
         return fail(error, ERROR_BAD_REQUEST, "a selector must be UTF-8 of at most %d bytes",
                     LONGEST_SELECTOR);
 
-    while (!text_is_empty(text)) {
+    while (text && *text) {
         size_t length = term_length(text);
         g_autofree char *term = g_strstrip(g_strndup(text, length));
         g_autofree char *quoted = text_quote(term);

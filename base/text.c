@@ -89,7 +89,7 @@ gboolean text_matches(const char *text, const char *pattern)
     static GMutex lock;
     static GHashTable *compiled;
 
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_mutex_lock(&lock);
     if (!compiled)
         compiled = g_hash_table_new(g_str_hash, g_str_equal);
     GRegex *regex = g_hash_table_lookup(compiled, pattern);
@@ -97,6 +97,7 @@ gboolean text_matches(const char *text, const char *pattern)
         regex = g_regex_new(pattern, G_REGEX_DOLLAR_ENDONLY | G_REGEX_RAW, 0, NULL);
         g_hash_table_insert(compiled, g_strdup(pattern), regex);
     }
+    g_mutex_unlock(&lock);
     return g_regex_match(regex, text, 0, NULL);
 }
 

@@ -28,22 +28,28 @@ static void refuse(Reader *reader, const Node *node, const char *field, const ch
 }
 
 /* GCPInstanceClass is two letters from DVPInstanceClass, and no slip of the hand. */
-static const Kind *misspelt_kind(const char *name)
+static gboolean is_slip(const char *written, const char *name)
+{
+    g_autofree char *plain = g_utf8_normalize(written, -1, G_NORMALIZE_ALL);
+    return g_ascii_strncasecmp(g_strstrip(plain), name, 3) == 0 && strlen(plain) < 64 &&
+           text_distance(plain, name) <= (strlen(plain) > 8 ? 2 : 1);
+}
+
+static const char *misspelt_kind(const char *written)
 {
     for (const Kind *kind = kinds; kind < kinds + KIND_COUNT; kind++)
-        if (g_ascii_strncasecmp(name, kind->name, 3) == 0 && strlen(name) < 64 &&
-            text_distance(name, kind->name) <= (strlen(name) > 8 ? 2 : 1))
-            return kind;
-    return NULL;
+        if (is_slip(written, kind->name))
+            return kind->name;
+    return is_slip(written, "List") ? "List" : NULL;
 }
 
 static void skip_foreign(Reader *reader, const Node *node, const char *name)
 {
-    const Kind *meant = misspelt_kind(name);
+    const char *meant = misspelt_kind(name);
     g_autofree char *quoted = text_quote(name);
     if (meant) {
         g_autofree char *cause =
-            g_strdup_printf("%s is not a kind; did you mean %s?", quoted, meant->name);
+            g_strdup_printf("%s is not a kind; did you mean %s?", quoted, meant);
         refuse(reader, node, "kind", cause);
         return;
     }
@@ -133,7 +139,8 @@ Manifests *manifests_read(char **paths, const char *namespace)
             read_file(manifests, files->pdata[i], text_is_empty(namespace) ? NULL : namespace);
     }
     if (!manifests->documents->len && !manifests->skipped && !manifests->failed) {
-        say("error: %s holds no objects", g_str_equal(paths[0], "-") ? "standard input" : paths[0]);
+        g_autofree char *all = g_strjoinv(", ", paths);
+        say("error: %s holds no objects", g_str_equal(all, "-") ? "standard input" : all);
         manifests->failed = TRUE;
     }
     return manifests;

@@ -32,6 +32,23 @@ static Node *fail_at(GError **error, size_t line, const char *format, ...)
     return NULL;
 }
 
+/* libyaml stumbles some way after what pasted text usually has wrong. */
+static const char *likely_cause(const Builder *builder)
+{
+    static const char *const causes[][2] = {
+        { "(?m)^```", "; remove the Markdown fence (```)" },
+        { "(?m)(^ *|:)\xc2\xa0", "; replace the no-break spaces with plain ones" },
+        { "(?m)^ *(//|/\\*)", "; a comment must begin with #" },
+    };
+    const yaml_char_t *at = builder->parser.buffer.pointer;
+    if (at && *at == '\t')
+        return "; indent with spaces, not tabs";
+    for (size_t i = 0; i < G_N_ELEMENTS(causes); i++)
+        if (text_matches(builder->text->str, causes[i][0]))
+            return causes[i][1];
+    return "";
+}
+
 static gboolean next_event(Builder *builder, yaml_event_t *event, GError **error)
 {
     const yaml_parser_t *parser = &builder->parser;
@@ -44,10 +61,8 @@ static gboolean next_event(Builder *builder, yaml_event_t *event, GError **error
         fail_at(error, line, "not UTF-8 text (%s); save the file as UTF-8", parser->problem);
         return FALSE;
     }
-    gboolean at_tab = parser->buffer.pointer && *parser->buffer.pointer == '\t';
-    fail_at(error, parser->problem_mark.line + 1, "not valid YAML at column %zu: %s",
-            parser->problem_mark.column + 1,
-            at_tab ? "found a tab; indent with spaces" : parser->problem);
+    fail_at(error, parser->problem_mark.line + 1, "not valid YAML at column %zu: %s%s",
+            parser->problem_mark.column + 1, parser->problem, likely_cause(builder));
     return FALSE;
 }
 

@@ -9,7 +9,10 @@ static json_t *read_number(const char *text)
     gint64 whole = 0;
     if (!text_matches(text, "^[-+]?(0|[1-9][0-9]*)(\\.[0-9]+)?([eE][-+]?[0-9]+)?$"))
         return NULL;
-    if (g_ascii_string_to_signed(text, 10, G_MININT64, G_MAXINT64, &whole, NULL))
+    /* Some programs write every number with a point. */
+    g_autofree char *digits =
+        g_strndup(text, text_matches(text, "\\.0+$") ? strcspn(text, ".") : strlen(text));
+    if (g_ascii_string_to_signed(digits, 10, G_MININT64, G_MAXINT64, &whole, NULL))
         return json_integer(whole);
     return json_real(g_ascii_strtod(text, NULL));
 }

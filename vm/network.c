@@ -67,7 +67,7 @@ static gboolean check_subnet(virNetwork *found, const Network *network, GError *
 static virNetwork *open_running(virConnect *connection, const Network *network, GError **error)
 {
     static GMutex lock;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lock);
 
     g_autoptr(virNetwork) found = virNetworkLookupByUUIDString(connection, network->uuid);
     if (!found && virGetLastErrorCode() == VIR_ERR_NO_NETWORK) {

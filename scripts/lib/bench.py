@@ -110,8 +110,8 @@ def time_libvirt(connection: Any, xml: str) -> float:
 
 
 def describe(samples: list[float]) -> str:
-    median, least, most = (1000 * each(samples) for each in (statistics.median, min, max))
-    return f"{median:4.0f} ms ({least:.0f}-{most:.0f})"
+    ms = sorted(1000 * seconds for seconds in samples)
+    return f"{statistics.median(ms):4.0f} ms ({ms[0]:.0f}-{ms[-1]:.0f})"
 
 
 def compare(connection: Any, bootloader: str, rounds: int) -> None:

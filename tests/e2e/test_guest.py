@@ -8,6 +8,7 @@ import pytest
 
 from support import objects
 from support.command import until, virsh
+from support.daemons import restart_libvirtd
 
 MIB = 1 << 20
 
@@ -146,3 +147,19 @@ def test_emulation_is_never_silent(space, agent_log):
     assert ("TCG" in applied.stderr) == emulated
     assert ("without KVM" in space.run("get", "instances").stdout) == emulated
     assert until(agent_log) and ("TCG" in agent_log()) == emulated
+
+
+@pytest.mark.slow
+def test_guest_boots_with_qemu_unprivileged_as_debian_sets_it_up(space):
+    config = Path("/etc/libvirt/qemu.conf")
+    before = config.read_text()
+    config.write_text('security_driver = "none"\nnamespaces = []\ncgroup_controllers = ["cpu"]\n')
+    try:
+        restart_libvirtd()
+        space.launch(bootloader="EFI", disks={"etcdDisk": {"size": "8Mi"}})
+        assert Path(f"/proc/{space.qemu_pid()}").owner() == "libvirt-qemu"
+        assert len(space.report()["disk"]) == 2
+        space.clear()
+    finally:
+        config.write_text(before)
+        restart_libvirtd()

@@ -28,7 +28,7 @@ TEST(a_change_does_not_stop_a_machine_that_would_not_start_again)
 
 TEST(only_a_domain_that_is_off_is_started_or_removed)
 {
-    for (unsigned bits = 0; bits < 256; bits++) {
+    for (int bits = 0; bits < 256; bits++) {
         PowerSituation situation = {
             .policy = bits & 3,
             .state = (bits >> 2) & 3,
