@@ -9,10 +9,6 @@
 #define SIZE "spec.persistentVolumeClaim.size"
 #define STORAGE_CLASS "spec.persistentVolumeClaim.storageClassName"
 
-enum {
-    LOST_CHECK_INTERVAL_S = 30,
-};
-
 static gboolean run_creation(gpointer disk, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
 {
     return disk_create(disk, error);
@@ -142,14 +138,11 @@ static void advance(Pass *pass)
 
     if (!json_is_true(json_at(pass->status, "provisioned"))) {
         provision(pass, path);
-    } else if (g_file_test(path, G_FILE_TEST_EXISTS)) {
-        status_report(pass->status, "Ready", "Ready", NULL, "ready for use");
     } else {
         /* A blank disk in its place would hide the loss, and the file may only be unmounted. */
-        status_report(pass->status, "PVCLost", "FileLost",
-                      "Put the file back. It is never made anew; delete the disk to start afresh.",
-                      "its file %s is gone", path);
-        task_wake_in(pass->task, LOST_CHECK_INTERVAL_S);
+        pass_report_file(
+            pass, path, "PVCLost", "FileLost",
+            "Put the file back. It is never made anew; delete the disk to start afresh.");
     }
 }
 

@@ -7,7 +7,6 @@
 
 enum {
     PROGRESS_INTERVAL_S = 1,
-    LOST_CHECK_INTERVAL_S = 30,
 };
 
 static gboolean run_import(gpointer import, GCancellable *cancellable, GError **error)
@@ -108,14 +107,10 @@ static void reconcile_image(Pass *pass)
     if (!is_imported(pass->status)) {
         if (!pass->task->job || pass->task->job->type == &import_job)
             import(pass, path);
-    } else if (g_file_test(path, G_FILE_TEST_EXISTS)) {
-        status_report(pass->status, "Ready", "Ready", NULL, "ready for use");
     } else {
         /* The URL may serve other bytes by now, which would corrupt every disk on this image. */
-        status_report(pass->status, "ImageLost", "ImageLost",
-                      "Put the file back, or delete the image and the disks that rest on it.",
-                      "its file %s is gone", path);
-        task_wake_in(pass->task, LOST_CHECK_INTERVAL_S);
+        pass_report_file(pass, path, "ImageLost", "ImageLost",
+                         "Put the file back, or delete the image and the disks that rest on it.");
     }
     condition_set_from_summary(pass->status, "Ready", json_text_is(pass->status, "phase", "Ready"));
 }

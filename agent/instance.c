@@ -146,9 +146,7 @@ static void report_addresses(Pass *pass, const json_t *vm)
 static void report_machine(Pass *pass, const json_t *vm)
 {
     json_t *status = json_at(vm, "status");
-    gboolean applied =
-        json_same(json_at(status, "observedGeneration"), json_at(vm, "metadata.generation")) &&
-        condition_holds(status, "ConfigurationApplied");
+    gboolean applied = object_is_observed(vm) && condition_holds(status, "ConfigurationApplied");
     if (applied && (condition_holds(status, "Ready") || json_text_is(status, "phase", "Stopped")))
         json_put(pass->status, "updating", NULL);
 

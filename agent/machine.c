@@ -44,9 +44,9 @@ static void machine_pass_clear(MachinePass *machine)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MachinePass, machine_pass_clear)
 
 /* Nothing is made before the MAC is stored. */
-static gboolean is_unmade(const MachinePass *machine)
+static gboolean is_unmade(const Pass *pass)
 {
-    return !json_at(machine->status, "macAddress");
+    return !json_at(pass->status, "macAddress");
 }
 
 static void take_result(MachinePass *machine, Job *finished)
@@ -199,12 +199,11 @@ static void advance(Pass *pass, gboolean deleting)
     Task *task = pass->task;
     MachineMemory *memory = memory_of(task);
     g_auto(MachinePass) machine = { pass, pass->status, memory };
-    if (!json_same(json_at(pass->status, "observedGeneration"),
-                   json_at(pass->object, "metadata.generation")))
+    if (!object_is_observed(pass->object))
         backoff_reset(&memory->start_backoff);
     if (task->finished)
         take_result(&machine, task->finished);
-    if (is_unmade(&machine)) {
+    if (is_unmade(pass)) {
         memory->known = TRUE;
         memory->stale = FALSE;
     }
@@ -230,7 +229,7 @@ static void reconcile_machine(Pass *pass)
 static gboolean clean_up_machine(Pass *pass)
 {
     const Job *finished = pass->task->finished;
-    if (!json_at(pass->status, "macAddress") ||
+    if (is_unmade(pass) ||
         (finished && !finished->error && ((MachineJob *)finished->data)->step == POWER_REMOVE))
         return TRUE;
     advance(pass, TRUE);

@@ -70,16 +70,15 @@ static void report_stopped(MachinePass *machine)
     const char *reason = json_text_at(status, "lastStop.reason");
     const char *tip = "To start it, set runPolicy to AlwaysOn.";
     gboolean crashed = g_strcmp0(reason, "Crashed") == 0;
-    gboolean may_start =
-        run_policy_parse(policy) == RUN_ALWAYS_ON || run_policy_parse(policy) == RUN_UNLESS_STOPPED;
+    gboolean stopped_by_hand = machine_is_stopped_by_hand(machine);
 
-    if (machine_is_stopped_by_hand(machine)) {
+    if (stopped_by_hand) {
         status_report(status, "Stopped", "PoweredOff", tip,
                       "the guest powered off, and stays off until the host boots again");
     } else if (machine->obstacle) {
         json_put_text(status, "phase", "Pending");
         json_put(status, "summary", json_incref(machine->obstacle));
-    } else if (!may_start) {
+    } else if (!run_policy_starts(run_policy_parse(policy), stopped_by_hand)) {
         status_report(status, "Stopped", crashed ? "Crashed" : "Stopped", tip,
                       "%s, and the run policy is %s", crashed ? "QEMU ended" : "it is off", policy);
     } else if (object_is_paused(pass->object)) {

@@ -6,6 +6,7 @@
 
 enum {
     MOST_USERS_LISTED = 100,
+    LOST_CHECK_INTERVAL_S = 30,
 };
 
 const Reconciler *reconciler_of(const json_t *object)
@@ -62,7 +63,7 @@ void reconcile(Agent *agent, Task *task)
     g_autoptr(json_t) status = stored ? json_deep_copy(stored) : json_object();
     Pass pass = { agent, task, object, status };
 
-    if (!json_same(json_at(stored, "observedGeneration"), json_at(object, "metadata.generation")))
+    if (!object_is_observed(object))
         backoff_reset(&task->backoff);
     const char *tip = NULL;
     g_autofree char *obstacle =
@@ -121,6 +122,17 @@ void pass_report_paused(Pass *pass)
 {
     status_report(pass->status, "Pending", "Paused", "Remove the annotation " PAUSED_ANNOTATION ".",
                   "it is paused, so the agent changes nothing");
+}
+
+void pass_report_file(Pass *pass, const char *path, const char *lost_phase, const char *lost_state,
+                      const char *lost_tip)
+{
+    if (g_file_test(path, G_FILE_TEST_EXISTS)) {
+        status_report(pass->status, "Ready", "Ready", NULL, "ready for use");
+        return;
+    }
+    status_report(pass->status, lost_phase, lost_state, lost_tip, "its file %s is gone", path);
+    task_wake_in(pass->task, LOST_CHECK_INTERVAL_S);
 }
 
 static gboolean remove_file(gpointer path, GCancellable *cancellable G_GNUC_UNUSED, GError **error)

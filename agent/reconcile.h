@@ -48,5 +48,9 @@ void pass_report_retry(Pass *pass, const char *phase, const char *state, const B
 /* Reports that the next step is held back by the pause. */
 void pass_report_paused(Pass *pass);
 
-/* The clean_up of an object whose data is one file. */
+/* Reports an object whose data is one file as ready, or with these words as lost. */
+void pass_report_file(Pass *pass, const char *path, const char *lost_phase, const char *lost_state,
+                      const char *lost_tip);
+
+/* The clean_up of such an object. */
 gboolean pass_remove_file(Pass *pass, const char *path);

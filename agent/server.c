@@ -101,9 +101,11 @@ static const char *header(struct MHD_Connection *connection, const char *name)
     return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
 }
 
-static gboolean fail_too_large(GError **error)
+static gboolean check_upload(const Upload *upload, const char *method, GError **error)
 {
-    return fail(error, ERROR_TOO_LARGE, "the request is larger than 3 MiB; send less at once");
+    return routes_authorize(upload->access, method, error) &&
+           (!upload->too_large ||
+            fail(error, ERROR_TOO_LARGE, "the request is larger than 3 MiB; send less at once"));
 }
 
 static gboolean begin_upload(struct MHD_Connection *connection, const char *method, Upload *upload,
@@ -116,8 +118,7 @@ static gboolean begin_upload(struct MHD_Connection *connection, const char *meth
     /* A client that has not asked first is writing by now, and would miss an early answer. */
     gboolean listens = header(connection, "Expect") != NULL;
     upload->too_large = length && g_ascii_strtoull(length, NULL, 10) > JSON_MAX_BYTES;
-    return !listens || (routes_authorize(upload->access, method, error) &&
-                        (!upload->too_large || fail_too_large(error)));
+    return !listens || check_upload(upload, method, error);
 }
 
 static enum MHD_Result answer(Server *server, struct MHD_Connection *connection, const char *path,
@@ -131,8 +132,7 @@ static enum MHD_Result answer(Server *server, struct MHD_Connection *connection,
         upload->access, method, path, header(connection, "Content-Type"), query, upload->body,
     };
     Response response = { 0 };
-    if (routes_authorize(upload->access, method, &error) &&
-        (!upload->too_large || fail_too_large(&error)) &&
+    if (check_upload(upload, method, &error) &&
         routes_answer(server->agent, &request, &response, problems, &error))
         return send_response(server, connection, &response, problems);
     return send_error(server, connection, error, problems);

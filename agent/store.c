@@ -111,8 +111,7 @@ static void record(Store *store, const json_t *object, json_t *after)
     g_autofree char *key = object_key(object);
     Change change = { ++store->revision, json_incref(store_get(store, key)), json_incref(after) };
     if (after)
-        json_put(after, "metadata.resourceVersion",
-                 json_sprintf("%" G_GINT64_FORMAT, change.revision));
+        object_set_version(after, change.revision);
     g_array_append_val(store->uncommitted, change);
     replace(store, change.before, after);
 }

@@ -142,18 +142,13 @@ static void queue_event(Watch *watch, const char *type, json_t *object)
     watch->sent = 0;
 }
 
-static void stamp(json_t *object, gint64 revision)
-{
-    json_put(object, "metadata.resourceVersion", json_sprintf("%" G_GINT64_FORMAT, revision));
-}
-
 static void queue_bookmark(Watch *watch)
 {
     g_autofree char *api_version = kind_api_version(watch->scope.kind, watch->scope.version);
     json_t *bookmark = json_pack("{s:s, s:s, s:{s:{s:s}}}", "apiVersion", api_version, "kind",
                                  watch->scope.kind->name, "metadata", "annotations",
                                  "k8s.io/initial-events-end", "true");
-    stamp(bookmark, watch->revision);
+    object_set_version(bookmark, watch->revision);
     queue_event(watch, "BOOKMARK", bookmark);
     watch->bookmark = FALSE;
 }
@@ -166,7 +161,7 @@ static void queue_change(Watch *watch, const Change *change)
         queue_event(watch, held ? "MODIFIED" : "ADDED", scope_present(scope, change->after));
     } else if (held) {
         g_autoptr(json_t) last = json_deep_copy(change->before);
-        stamp(last, change->revision);
+        object_set_version(last, change->revision);
         queue_event(watch, "DELETED", scope_present(scope, last));
     }
 }

@@ -9,6 +9,10 @@
 #define REGISTRY_HOST "[A-Za-z0-9][-A-Za-z0-9.]*(:[0-9]+)?"
 #define REPOSITORY_PART "[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*"
 
+#define EXPECTED_NAME                                                                              \
+    "a name: use at most 253 lower-case letters, digits, '-' and '.', with a letter or digit at "  \
+    "each end"
+
 typedef struct {
     const char *name;
     size_t longest;
@@ -17,12 +21,8 @@ typedef struct {
 } PatternFormat;
 
 static const PatternFormat pattern_formats[] = {
-    { "name", 253, "^" DNS_NAME "$",
-      "a name: use at most 253 lower-case letters, digits, '-' and '.', with a letter or digit at "
-      "each end" },
-    { "optional-name", 253, "^(" DNS_NAME ")?$",
-      "a name: use at most 253 lower-case letters, digits, '-' and '.', with a letter or digit at "
-      "each end" },
+    { "name", 253, "^" DNS_NAME "$", EXPECTED_NAME },
+    { "optional-name", 253, "^(" DNS_NAME ")?$", EXPECTED_NAME },
     { "host-name", 63, "^" DNS_NAME "$",
       "a host name: use at most 63 lower-case letters, digits, '-' and '.', with a letter or "
       "digit at each end" },

@@ -40,6 +40,11 @@ gint64 object_version(const json_t *object)
     return version ? g_ascii_strtoll(version, NULL, 10) : 0;
 }
 
+void object_set_version(json_t *object, gint64 revision)
+{
+    json_put(object, "metadata.resourceVersion", json_sprintf("%" G_GINT64_FORMAT, revision));
+}
+
 const char *object_annotation(const json_t *object, const char *key)
 {
     return json_string_value(json_object_get(json_at(object, "metadata.annotations"), key));
@@ -53,6 +58,12 @@ gboolean object_is_deleting(const json_t *object)
 gboolean object_is_paused(const json_t *object)
 {
     return g_strcmp0(object_annotation(object, PAUSED_ANNOTATION), "true") == 0;
+}
+
+gboolean object_is_observed(const json_t *object)
+{
+    return json_same(json_at(object, "status.observedGeneration"),
+                     json_at(object, "metadata.generation"));
 }
 
 char *object_key(const json_t *object)

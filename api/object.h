@@ -17,9 +17,12 @@ const char *object_display_name(const json_t *object);
 const char *object_namespace(const json_t *object);
 const char *object_uid(const json_t *object);
 gint64 object_version(const json_t *object);
+void object_set_version(json_t *object, gint64 revision);
 const char *object_annotation(const json_t *object, const char *key);
 gboolean object_is_deleting(const json_t *object);
 gboolean object_is_paused(const json_t *object);
+/* Whether the status has taken in the last edit. */
+gboolean object_is_observed(const json_t *object);
 
 /* "Kind/namespace/name": unique among objects. */
 char *object_key(const json_t *object);

@@ -32,8 +32,7 @@ static gboolean is_reached(const json_t *object, gpointer data, GError **error)
 
     /* A status from before the last edit says nothing about it. */
     json_t *status = json_at(object, "status");
-    if (status &&
-        !json_same(json_at(status, "observedGeneration"), json_at(object, "metadata.generation")))
+    if (status && !object_is_observed(object))
         return FALSE;
     if (g_str_equal(goal->words[0], "jsonpath"))
         return has_value(object, goal->words[1], goal->words[2]);

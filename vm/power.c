@@ -9,10 +9,14 @@ RunPolicy run_policy_parse(const char *name)
     return text_index(names, name);
 }
 
+gboolean run_policy_starts(RunPolicy policy, gboolean stopped_this_boot)
+{
+    return policy == RUN_ALWAYS_ON || (policy == RUN_UNLESS_STOPPED && !stopped_this_boot);
+}
+
 static gboolean should_start(const PowerSituation *situation)
 {
-    return situation->policy == RUN_ALWAYS_ON ||
-           (situation->policy == RUN_UNLESS_STOPPED && !situation->stopped_this_boot);
+    return run_policy_starts(situation->policy, situation->stopped_this_boot);
 }
 
 static gboolean should_stop(const PowerSituation *situation)

@@ -29,5 +29,6 @@ typedef enum {
 } PowerStep;
 
 RunPolicy run_policy_parse(const char *name);
+gboolean run_policy_starts(RunPolicy policy, gboolean stopped_this_boot);
 
 PowerStep power_next_step(const PowerSituation *situation);
