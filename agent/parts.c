@@ -61,8 +61,9 @@ static void remove_unused_secret(Agent *agent, const json_t *instance, const jso
 gboolean parts_apply(Agent *agent, const json_t *instance, const json_t *old_spec,
                      const json_t *new_spec, json_t *disk_names, GError **error)
 {
-    g_autoptr(json_t) old_parts = expand_instance(old_spec, instance);
     g_autoptr(json_t) parts = expand_instance(new_spec, instance);
+    g_autoptr(json_t) old_parts =
+        old_spec == new_spec ? json_incref(parts) : expand_instance(old_spec, instance);
     g_autoptr(json_t) writes = json_array();
     size_t i;
     json_t *part;
