@@ -2,7 +2,7 @@
 
 #include "agent/admission.h"
 
-json_t *builtins_list(void)
+static json_t *builtins_list(void)
 {
     json_t *generic = object_new(KIND_VM_CLASS, NULL, "generic");
     json_put_text(generic, "spec.cpu.type", "Host");

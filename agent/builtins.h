@@ -6,6 +6,5 @@
 #define DEFAULT_CLASS_ANNOTATION "storageclass.kubernetes.io/is-default-class"
 
 /* The objects that every host has. They can be edited but not deleted. */
-json_t *builtins_list(void);
 gboolean builtins_include(const json_t *object);
 gboolean builtins_ensure(Agent *agent, GError **error);

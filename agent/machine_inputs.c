@@ -54,7 +54,7 @@ void machine_link(const json_t *vm, Links *links)
 }
 
 /* The status's summary has just been set to the obstacle. `condition` may be NULL. */
-void machine_note_obstacle(MachinePass *machine, const char *condition)
+static void machine_note_obstacle(MachinePass *machine, const char *condition)
 {
     if (condition)
         condition_set_from_summary(machine->status, condition, FALSE);

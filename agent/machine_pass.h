@@ -40,7 +40,6 @@ void machine_link(const json_t *vm, Links *links);
 char *machine_domain_target(const char *uuid);
 char *machine_mac_target(const char *mac);
 void machine_find_inputs(MachinePass *machine);
-void machine_note_obstacle(MachinePass *machine, const char *condition);
 void machine_claim_devices(MachinePass *machine);
 gboolean machine_claim_address(MachinePass *machine);
 

@@ -139,7 +139,7 @@ static void report_domain(MachinePass *machine)
         report_running(machine, has_address);
     else if (json_at(status, "run") || machine->memory->facts.state == DOMAIN_STARTING)
         status_report(status, "Starting", "Starting", NULL, "the domain is being started");
-    else if (object_is_deleting(machine->pass->object) && !json_at(status, "run"))
+    else if (object_is_deleting(machine->pass->object))
         status_report(status, "Terminating", "Deleting", NULL, "the domain is being removed");
     else
         report_stopped(machine);

@@ -100,8 +100,8 @@ char *target_path(const json_t *target)
                      object_namespace(target), object_name(target));
 }
 
-gboolean target_fetch(Client *client, const Options *options, const json_t *target, json_t *objects,
-                      GError **error)
+static gboolean target_fetch(Client *client, const Options *options, const json_t *target,
+                             json_t *objects, GError **error)
 {
     g_autofree char *path = target_path(target);
     g_autoptr(GString) url = g_string_new(path);

@@ -13,10 +13,6 @@ int targets_parse_explicit(const Options *options, json_t *targets);
 
 char *target_path(const json_t *target);
 
-/* Adds the objects of one target to `objects`. */
-gboolean target_fetch(Client *client, const Options *options, const json_t *target, json_t *objects,
-                      GError **error);
-
-/* Fetches all of them. Returns FALSE if any failed, and has said why. */
+/* Adds their objects to `objects`. Returns FALSE if any failed, and has said why. */
 gboolean targets_fetch(Client *client, const Options *options, const json_t *targets,
                        json_t *objects);
