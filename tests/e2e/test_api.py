@@ -69,11 +69,7 @@ def test_unchanged_status_is_not_written(space):
     space.wait_state("instance/node", "Stopped")
     before = [space.get(kind)["items"] for kind in ("instance", "vm", "vd", "event")]
     restart_agent()
-    space.apply(
-        objects.make(
-            "storage.k8s.io/v1", "StorageClass", space.name, provisioner="dvpnode.io/local"
-        )
-    )
+    space.apply(objects.storage_class(space.name))
     space.wait(f"sc/{space.name}")
     assert [space.get(kind)["items"] for kind in ("instance", "vm", "vd", "event")] == before
 

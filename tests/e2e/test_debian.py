@@ -2,7 +2,6 @@
 
 import base64
 import gzip
-import hashlib
 from email.mime.multipart import MIMEMultipart
 from email.mime.text import MIMEText
 
@@ -97,10 +96,7 @@ def test_debian_boots_and_runs_its_user_data(
     ) == [secure_boot]
 
     disks = {"node-boot": 3 << 30, "node-etcd": 256 << 20, "node-additional-disk-0": 5 << 30}
-    serials = [
-        hashlib.md5(space.get(f"vd/{name}")["metadata"]["uid"].encode()).hexdigest()
-        for name in disks
-    ]
+    serials = [space.serial(name) for name in disks]
     links = " ".join(f"/dev/disk/by-id/scsi-0QEMU_QEMU_HARDDISK_{serial}" for serial in serials)
     assert guest(f"blockdev --getsize64 {links}") == [str(size) for size in disks.values()]
     assert int(guest("df -B1 --output=size /")[1]) > 2 << 30

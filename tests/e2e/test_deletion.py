@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from support import objects
-from support.command import until, virsh
+from support.command import virsh
 from support.space import state_files
 
 FOREIGN = """<domain type='qemu'><name>{name}</name><memory>65536</memory>
@@ -72,7 +72,7 @@ def test_domain_that_lost_its_mark_is_left_alone(space):
         "metadata", space.domain(), "https://dvpnode.io/xmlns/1", "--remove", "--live", "--config"
     )
     space.run("delete", "instance/node", "--wait=false")
-    until(lambda: "lacks dvpnode's mark" in space.status("instance/node")["summary"]["message"])
+    space.wait_message("instance/node", "lacks dvpnode's mark")
     assert virsh("domstate", space.domain()) == "running" and space.file("vd/node-boot").exists()
     virsh("destroy", space.domain())
     virsh("undefine", space.domain())
@@ -85,7 +85,7 @@ def test_what_is_in_use_waits_and_says_for_whom(space):
         assert "dvpinstance/node" in result.stderr
         assert space.status(label)["phase"] == "Terminating"
     virsh("destroy", space.domain())
-    until(lambda: "lastStop" in space.status("vm/node"))
+    space.wait_last_stop()
     space.wait("instance/node", "Running")
 
     space.run("delete", "instance/node")

@@ -8,10 +8,7 @@ from support.daemons import restart_agent
 def test_root_disk_smaller_than_its_image_gives_both_sizes_and_can_be_mended(space):
     space.launch(root="16Mi", wait=None)
     assert space.wait_state("vd/node-boot", "WrongSize")["phase"] == "Failed"
-    until(
-        lambda: "size is 16Mi, and its image needs 32Mi"
-        in space.status("instance/node")["summary"]["message"]
-    )
+    space.wait_message("instance/node", "size is 16Mi, and its image needs 32Mi")
     assert not space.file("vd/node-boot").exists()
     space.launch(root="32Mi")
 
@@ -32,11 +29,7 @@ def test_disk_cannot_shrink_or_change_its_source(space):
 def test_disk_waits_for_its_storage_class(space):
     space.apply(objects.disk("data", storageClassName=space.name))
     space.wait_state("vd/data", "StorageClassNotReady")
-    space.apply(
-        objects.make(
-            "storage.k8s.io/v1", "StorageClass", space.name, provisioner="dvpnode.io/local"
-        )
-    )
+    space.apply(objects.storage_class(space.name))
     assert space.wait("vd/data")["status"]["storageClassName"] == space.name
 
 
@@ -47,7 +40,7 @@ def test_lost_disk_is_never_made_anew(space):
     path.rename(aside)
     virsh("destroy", space.domain())
     assert space.wait_state("vd/node-boot", "FileLost")["phase"] == "PVCLost"
-    until(lambda: f"{path} is gone" in space.status("instance/node")["summary"]["message"])
+    space.wait_message("instance/node", f"{path} is gone")
     assert not path.exists()
     aside.rename(path)
     restart_agent()

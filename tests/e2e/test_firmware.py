@@ -69,7 +69,7 @@ def test_a_firmware_that_is_gone_is_named_and_not_replaced(space, tmp_path):
     run("mount", "--bind", tmp_path, folder)
     try:
         virsh("destroy", space.domain())
-        until(lambda: loader in space.status("vm/node")["summary"]["message"])
+        space.wait_message("vm/node", loader)
         assert "NVRAM belongs to, is gone" in space.status("vm/node")["summary"]["message"]
     finally:
         run("umount", folder)

@@ -1,6 +1,5 @@
 """What a guest sees of its class."""
 
-import hashlib
 import json
 from pathlib import Path
 
@@ -11,10 +10,6 @@ from support.command import until, virsh
 from support.daemons import restart_libvirtd
 
 MIB = 1 << 20
-
-
-def serial_of(space, disk):
-    return hashlib.md5(space.get(f"vd/{disk}")["metadata"]["uid"].encode()).hexdigest()
 
 
 def test_guest_sees_its_cpus_memory_disks_and_identity(space):
@@ -40,7 +35,7 @@ def test_guest_sees_its_cpus_memory_disks_and_identity(space):
         "node-additional-disk-1": 1,
     }
     assert [disk.split()[:3] for disk in facts["disk"]] == [
-        [str(lun), str(mib * MIB), serial_of(space, name)]
+        [str(lun), str(mib * MIB), space.serial(name)]
         for lun, (name, mib) in enumerate(sizes.items())
     ]
     assert facts["uuid"] == [vm["metadata"]["uid"]]
@@ -118,14 +113,7 @@ def test_root_disk_is_an_overlay_that_leaves_its_image_alone(space):
 
 def test_labels_annotations_and_machine_class_reach_the_machine(space):
     awkward = "<a href='x'>\"&amp;\n\x1b[2J $(reboot)"
-    space.apply(
-        objects.make(
-            objects.DVP,
-            "VirtualMachineClass",
-            space.name,
-            spec={"cpu": {"type": "HostPassthrough"}},
-        )
-    )
+    space.apply(objects.machine_class(space.name, "HostPassthrough"))
     space.launch(
         virtualMachineClassName=space.name,
         additionalLabels={"example.com/owner": "no"},

@@ -48,7 +48,7 @@ def test_instances_wait_for_one_download_through_a_redirect(space, tiny_image):
         )
         for name in "one", "two":
             space.launch(name, image=space.name, wait=None)
-            until(lambda: "being fetched" in space.status(f"instance/{name}")["summary"]["message"])
+            space.wait_message(f"instance/{name}", "being fetched")
         go_on.set()
         space.wait("instance/one", "Running")
         space.wait("instance/two")

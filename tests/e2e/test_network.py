@@ -10,12 +10,18 @@ from support.daemons import private_agent
 from support.space import Space
 
 
-def add_tiny(space, imports, tiny_image):
+def launch_on_absent_bridge(space, imports, tiny_image):
     space.apply(
         objects.image(
             "tiny", f"file://{shutil.copy(tiny_image, imports)}", kind="ClusterVirtualImage"
         )
     )
+    space.launch(wait=None)
+
+
+def remove_network(name):
+    virsh("net-destroy", name)
+    virsh("net-undefine", name)
 
 
 @pytest.mark.slow
@@ -49,8 +55,7 @@ def test_machine_waits_for_a_free_address(tmp_path, monkeypatch):
         space.run("delete", "vm/one")
         assert space.wait("vm/two", "Running")["status"]["ipAddress"] == "10.77.0.2"
         space.clear()
-    virsh("net-destroy", "narrow")
-    virsh("net-undefine", "narrow")
+    remove_network("narrow")
 
 
 @pytest.mark.slow
@@ -59,8 +64,7 @@ def test_guest_on_a_configured_bridge_reports_the_address_that_it_got(
 ):
     space = Space("bridged")
     with private_agent(tmp_path, monkeypatch, "[network]\nbridge=lan0\n"):
-        add_tiny(space, imports, tiny_image)
-        space.launch(wait=None)
+        launch_on_absent_bridge(space, imports, tiny_image)
         assert "lan0" in space.wait_state("instance/node", "StartDelayed")["summary"]["message"]
 
         run("ip", "link", "add", "lan0", "up", "type", "bridge")
@@ -96,8 +100,7 @@ def test_machine_keeps_its_mac_when_the_host_moves_from_a_bridge_to_nat(
 ):
     space = Space("moved")
     with private_agent(tmp_path, monkeypatch, "[network]\nbridge=absent\n"):
-        add_tiny(space, imports, tiny_image)
-        space.launch(wait=None)
+        launch_on_absent_bridge(space, imports, tiny_image)
         mac = space.wait_state("vm/node", "StartDelayed")["macAddress"]
         space.edit_class(runPolicy="AlwaysOff")
     with private_agent(tmp_path, monkeypatch, "[network]\nname=moved\nsubnet=10.78.0.0/24\n"):
@@ -109,5 +112,4 @@ def test_machine_keeps_its_mac_when_the_host_moves_from_a_bridge_to_nat(
         facts = space.report()
         assert (facts["mac"], facts["address"]) == ([mac], [address])
         space.clear()
-    virsh("net-destroy", "moved")
-    virsh("net-undefine", "moved")
+    remove_network("moved")

@@ -12,20 +12,13 @@ from support.command import dvpnode, run, until, virsh
 from support.daemons import (
     down,
     frozen,
+    kill_qemu_and_see_it_restarted,
     pid_of,
     private_agent,
     restart_agent,
     restart_libvirtd,
     write_config,
 )
-
-
-def kill_qemu_and_see_it_restarted(space):
-    pid = space.qemu_pid()
-    os.kill(pid, signal.SIGKILL)
-    until(lambda: "lastStop" in space.status("vm/node"))
-    space.wait("vm/node", "Running")
-    assert space.qemu_pid() != pid
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
@@ -48,7 +41,7 @@ def test_what_happens_while_the_agent_is_down_is_noticed(space):
         virsh("undefine", space.domain())
         until(lambda: virsh("domifaddr", space.domain("leased")))
     space.wait("instance/leased")
-    until(lambda: "lastStop" in space.status("vm/node"))
+    space.wait_last_stop()
     space.wait("vm/node", "Running")
 
 

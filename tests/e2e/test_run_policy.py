@@ -1,11 +1,10 @@
-import os
 import signal
 
 import pytest
 
 from support import objects
 from support.command import until, virsh
-from support.daemons import restart_agent
+from support.daemons import kill_qemu_and_see_it_restarted, restart_agent
 
 POWER_OFF_ONCE = """#!/bin/sh
 disk=/dev/$(ls /sys/class/scsi_disk/*:0:1/device/block)
@@ -19,7 +18,7 @@ def launch_and_power_off(space, policy):
         disks={"etcdDisk": {"size": "1Mi"}},
         spec={"cloudInit": {"userData": POWER_OFF_ONCE}},
     )
-    return until(lambda: space.status("vm/node").get("lastStop"))
+    return space.wait_last_stop()
 
 
 @pytest.mark.parametrize("policy", ["AlwaysOff", "Manual"])
@@ -73,11 +72,7 @@ def test_always_on_restarts_a_guest_that_powers_off_with_its_disk_intact(space):
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
 def test_a_killed_qemu_is_no_manual_stop(space, how):
     space.launch()
-    pid = space.qemu_pid()
-    os.kill(pid, how)
-    assert until(lambda: space.status("vm/node").get("lastStop"))["reason"] == "Crashed"
-    space.wait("vm/node", "Running")
-    assert space.qemu_pid() != pid
+    assert kill_qemu_and_see_it_restarted(space, how)["reason"] == "Crashed"
 
 
 def test_failing_starts_back_off_and_say_why(space):

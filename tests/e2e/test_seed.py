@@ -54,13 +54,13 @@ def test_machine_waits_for_its_secret_and_outlives_it(space):
         in space.wait_state("instance/node", "ProvisioningNotReady")["summary"]["message"]
     )
     space.apply(objects.secret("boot", other="x"))
-    until(lambda: "has no key userData" in space.status("instance/node")["summary"]["message"])
+    space.wait_message("instance/node", "has no key userData")
     space.apply(objects.secret("boot", userData="#cloud-config\n"))
     space.wait("instance/node", "Running")
 
     space.run("delete", "secret/boot")
     virsh("destroy", space.domain())
-    until(lambda: "lastStop" in space.status("vm/node"))
+    space.wait_last_stop()
     space.wait("vm/node", "Running")
     assert seed_file(space, "user-data") == b"#cloud-config\n"
 

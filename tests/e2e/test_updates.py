@@ -20,9 +20,7 @@ def test_objects_may_arrive_in_any_order(space, imports, tiny_image):
         objects.instance_class(space.name, image=space.name, virtualMachineClassName=space.name)
     )
     space.wait_state("instance/node", "VirtualMachineClassNotReady")
-    space.apply(
-        objects.make(objects.DVP, "VirtualMachineClass", space.name, spec={"cpu": {"type": "Host"}})
-    )
+    space.apply(objects.machine_class(space.name, "Host"))
     summary = space.wait_state("instance/node", "BlockDevicesNotReady")["summary"]
     assert f"clustervirtualimage/{space.name} does not exist" in summary["message"]
     assert summary["tip"].startswith("Create the ClusterVirtualImage")
@@ -118,7 +116,7 @@ def test_instance_that_needs_gpus_is_refused(space):
     assert "warning: spec.virtualMachine.gpus" in space.apply(gpu_class).stderr
     answer = space.call("POST", "instance", instance)
     assert answer.status == 422 and "GPU passthrough" in answer.body["message"]
-    until(lambda: "GPU passthrough" in space.status("instance/early")["summary"]["message"])
+    space.wait_message("instance/early", "GPU passthrough")
     assert space.names("vm") == []
 
     space.apply(objects.instance_class(space.name, runPolicy="AlwaysOff"), instance)

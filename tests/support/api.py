@@ -24,14 +24,13 @@ MERGE_PATCH = "application/merge-patch+json"
 
 
 class Connection(http.client.HTTPConnection):
-    def __init__(self, path=None):
+    def __init__(self):
         super().__init__("localhost", timeout=60)
-        self.path = path or os.environ["DVPNODE_SOCKET"]
 
     def connect(self):
         self.sock = socket.socket(socket.AF_UNIX)
         self.sock.settimeout(self.timeout)
-        self.sock.connect(self.path)
+        self.sock.connect(os.environ["DVPNODE_SOCKET"])
 
 
 @dataclass
@@ -41,8 +40,8 @@ class Answer:
     warnings: list
 
 
-def call(method, path, body=None, content_type="application/json", socket_path=None):
-    connection = Connection(socket_path)
+def call(method, path, body=None, content_type="application/json"):
+    connection = Connection()
     try:
         data = json.dumps(body) if isinstance(body, (dict, list)) else body
         connection.request(method, path, data, {"Content-Type": content_type})

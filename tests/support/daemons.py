@@ -13,14 +13,24 @@ def pid_of(variable):
     return int(Path(os.environ[variable]).read_text())
 
 
-def answers(*arguments):
-    return dvpnode("get", "vmclass", *arguments, status=None).returncode == 0
+def answers():
+    return dvpnode("get", "vmclass", status=None).returncode == 0
 
 
 def restart_agent(how=signal.SIGKILL):
     pid = pid_of("DVPNODE_PIDFILE")
     os.kill(pid, how)
     until(lambda: pid_of("DVPNODE_PIDFILE") != pid and answers())
+
+
+def kill_qemu_and_see_it_restarted(space, how=signal.SIGKILL):
+    """Returns the machine's record of the stop."""
+    pid = space.qemu_pid()
+    os.kill(pid, how)
+    stop = space.wait_last_stop()
+    space.wait("vm/node", "Running")
+    assert space.qemu_pid() != pid
+    return stop
 
 
 def restart_libvirtd():

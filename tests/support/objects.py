@@ -60,6 +60,14 @@ def image(name, url, kind="VirtualImage", **http):
     )
 
 
+def machine_class(name, cpu_type):
+    return make(DVP, "VirtualMachineClass", name, spec={"cpu": {"type": cpu_type}})
+
+
+def storage_class(name):
+    return make("storage.k8s.io/v1", "StorageClass", name, provisioner="dvpnode.io/local")
+
+
 def secret(name, **strings):
     return make("v1", "Secret", name, stringData=strings)
 

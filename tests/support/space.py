@@ -1,5 +1,6 @@
 """A namespace of one test's own, and the guests in it."""
 
+import hashlib
 import os
 import re
 import xml.etree.ElementTree as ElementTree
@@ -58,6 +59,12 @@ class Space:
 
         return until(status)
 
+    def wait_message(self, label, part):
+        until(lambda: part in self.status(label)["summary"]["message"])
+
+    def wait_last_stop(self):
+        return until(lambda: self.status("vm/node").get("lastStop"))
+
     def launch(self, name="node", spec=None, wait="Running", **class_fields):
         """Makes a class named after the namespace, and an instance of it."""
         self.apply(
@@ -82,6 +89,9 @@ class Space:
         pattern = {"vm": "vms/{}", "vd": "disks/{}.qcow2"}.get(label.split("/")[0], "images/{}.img")
         uid = self.get(label)["metadata"]["uid"]
         return Path(os.environ["DVPNODE_STATE_DIR"], pattern.format(uid))
+
+    def serial(self, disk):
+        return hashlib.md5(self.get(f"vd/{disk}")["metadata"]["uid"].encode()).hexdigest()
 
     def log(self, name="node"):
         return self.run("logs", name).stdout
