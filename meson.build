@@ -27,6 +27,8 @@ libraries = [
   dependency('libarchive'),
   dependency('libcurl', version: '>= 7.87'),
   dependency('libmicrohttpd', version: '>= 0.9.75'),
+  dependency('libpci'),
+  dependency('libudev'),
   dependency('libvirt', version: '>= 9.0'),
   dependency('libxml-2.0', include_type: 'system'),
   dependency('sqlite3'),
@@ -35,7 +37,7 @@ libraries = [
 
 sources = []
 generated = []
-foreach folder : ['base', 'api', 'cloudinit', 'disks', 'vm', 'agent', 'cli']
+foreach folder : ['base', 'api', 'cloudinit', 'disks', 'gpu', 'vm', 'agent', 'cli']
   subdir(folder)
 endforeach
 

@@ -15,5 +15,8 @@ typedef struct {
 
 CpuTopology cpu_topology(unsigned cores);
 
+/* The same, changed so that no socket is in two of `cells` NUMA cells. */
+CpuTopology cpu_topology_across(unsigned cores, unsigned cells);
+
 /* `fraction` is a validated percentage such as "25%". NULL is 100%. */
 unsigned cpu_guaranteed_millicpu(unsigned cores, const char *fraction);

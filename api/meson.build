@@ -14,6 +14,7 @@ sources += files(
   'status.c',
   'userdata.c',
   'validate.c',
+  'wiring.c',
 )
 
 generated += import('gnome').compile_resources(

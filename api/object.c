@@ -1,5 +1,7 @@
 #include "api/object.h"
 
+#include "base/text.h"
+
 json_t *object_new(KindId kind, const char *namespace, const char *name)
 {
     g_autofree char *api_version = kind_api_version(&kinds[kind], NULL);
@@ -89,6 +91,18 @@ char *object_arguments(const json_t *object)
     if (!namespace || g_str_equal(namespace, DEFAULT_NAMESPACE))
         return g_steal_pointer(&label);
     return g_strconcat(label, " -n ", namespace, NULL);
+}
+
+GPtrArray *object_gpu_class_names(const json_t *gpus)
+{
+    GPtrArray *names = g_ptr_array_new();
+    size_t i;
+    json_t *gpu;
+    json_array_foreach (gpus, i, gpu)
+        if (json_text_at(gpu, "gpuClassName"))
+            g_ptr_array_add(names, (gpointer)json_text_at(gpu, "gpuClassName"));
+    g_ptr_array_sort(names, text_compare_items);
+    return names;
 }
 
 void object_set_owner(json_t *object, const json_t *owner)

@@ -34,5 +34,8 @@ char *object_label(const json_t *object);
 /* The arguments that name the object to the command: its label, and -n where that is needed. */
 char *object_arguments(const json_t *object);
 
+/* The class names in a list of `gpus`, sorted, and borrowed from it. */
+GPtrArray *object_gpu_class_names(const json_t *gpus);
+
 void object_set_owner(json_t *object, const json_t *owner);
 gboolean object_is_owned_by(const json_t *object, const json_t *owner);

@@ -35,6 +35,14 @@ void condition_set(json_t *status, const char *type, gboolean holds, const char 
     json_put_text(condition, "message", message ? message : "");
 }
 
+void condition_remove(json_t *status, const char *type)
+{
+    json_t *conditions = json_at(status, "conditions");
+    for (size_t i = json_array_size(conditions); i-- > 0;)
+        if (json_text_is(json_array_get(conditions, i), "type", type))
+            json_array_remove(conditions, i);
+}
+
 void status_report(json_t *status, const char *phase, const char *state, const char *tip,
                    const char *format, ...)
 {

@@ -6,6 +6,8 @@
 void condition_set(json_t *status, const char *type, gboolean holds, const char *reason,
                    const char *message);
 
+void condition_remove(json_t *status, const char *type);
+
 /* Compares types without regard to case, as kubectl does. */
 json_t *condition_find(const json_t *status, const char *type);
 gboolean condition_holds(const json_t *status, const char *type);

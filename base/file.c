@@ -7,6 +7,13 @@
 
 #include "base/error.h"
 
+char *file_read_in(const char *folder, const char *name)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    char *text = NULL;
+    return g_file_get_contents(path, &text, NULL, NULL) ? g_strstrip(text) : NULL;
+}
+
 char *file_partial_path(const char *path)
 {
     return g_strconcat(path, ".partial", NULL);

@@ -7,6 +7,9 @@
 typedef int Descriptor;
 G_DEFINE_AUTO_CLEANUP_FREE_FUNC(Descriptor, close, -1)
 
+/* A small text file without the space around it, or NULL if it cannot be read. */
+char *file_read_in(const char *folder, const char *name);
+
 /* Where a file is written before file_publish gives it its name. */
 char *file_partial_path(const char *path);
 

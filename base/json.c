@@ -74,6 +74,16 @@ gboolean json_array_has_text(const json_t *array, const char *text)
     return FALSE;
 }
 
+char *json_join_texts(const json_t *array, const char *separator)
+{
+    GString *text = g_string_new(NULL);
+    size_t i;
+    json_t *item;
+    json_array_foreach (array, i, item)
+        g_string_append_printf(text, "%s%s", i ? separator : "", json_string_value(item));
+    return g_string_free(text, FALSE);
+}
+
 gboolean json_is_deeper_than(json_t *value, unsigned depth)
 {
     if (!json_is_object(value) && !json_is_array(value))

@@ -32,6 +32,7 @@ gboolean json_same(const json_t *a, const json_t *b);
 gboolean json_same_at(const json_t *a, const json_t *b, const char *path);
 
 gboolean json_array_has_text(const json_t *array, const char *text);
+char *json_join_texts(const json_t *array, const char *separator);
 gboolean json_is_deeper_than(json_t *value, unsigned depth);
 
 /* Refuses duplicate keys and nesting past JSON_MAX_DEPTH. */

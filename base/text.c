@@ -101,6 +101,12 @@ gboolean text_matches(const char *text, const char *pattern)
     return g_regex_match(regex, text, 0, NULL);
 }
 
+gint64 text_number_after(const char *text, const char *label)
+{
+    const char *found = text ? strstr(text, label) : NULL;
+    return found ? g_ascii_strtoll(found + strlen(label), NULL, 10) : 0;
+}
+
 int text_compare_items(gconstpointer a, gconstpointer b)
 {
     return strcmp(*(const char *const *)a, *(const char *const *)b);

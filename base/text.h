@@ -24,5 +24,8 @@ char *text_quote(const char *text);
 /* Compiles each pattern once. `$` matches only at the very end. */
 gboolean text_matches(const char *text, const char *pattern);
 
+/* The number that follows the first `label`. 0 if there is none, or no `text`. */
+gint64 text_number_after(const char *text, const char *label);
+
 /* For g_ptr_array_sort. */
 int text_compare_items(gconstpointer a, gconstpointer b);

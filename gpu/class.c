@@ -1,0 +1,128 @@
+#include "gpu/class.h"
+
+#include "api/object.h"
+
+enum {
+    LONGEST_SUGGESTED_NAME = 50,
+};
+
+typedef gboolean (*Test)(const char *wanted, const PciFunction *gpu);
+
+GpuClass gpu_class_read(const json_t *object)
+{
+    json_t *selector = json_at(object, "spec.selector");
+    return (GpuClass){
+        .name = object_name(object),
+        .pci_ids = json_at(selector, "pciIDs"),
+        .manufacturers = json_at(selector, "manufacturers"),
+        .include_names = json_at(selector, "includeNames"),
+        .exclude_names = json_at(selector, "excludeNames"),
+        .addresses = json_at(selector, "addresses"),
+        .virtual_functions = json_text_is(selector, "function", "Virtual"),
+    };
+}
+
+/* "GH100 [H100 PCIe]" gives "gh100-h100-pcie". */
+static char *slug(const char *text)
+{
+    GString *words = g_string_new(NULL);
+    for (const char *at = text; *at; at++) {
+        if (!g_ascii_isalnum(*at))
+            continue;
+        if (words->len && !g_ascii_isalnum(at[-1]))
+            g_string_append_c(words, '-');
+        g_string_append_c(words, g_ascii_tolower(*at));
+    }
+    return g_string_free(words, FALSE);
+}
+
+static gboolean has_id(const char *wanted, const PciFunction *gpu)
+{
+    return g_ascii_strcasecmp(wanted, gpu->id) == 0;
+}
+
+/* Only the domain can be written with more digits or fewer. */
+static gboolean has_address(const char *wanted, const PciFunction *gpu)
+{
+    return g_ascii_strcasecmp(wanted + strspn(wanted, "0"),
+                              gpu->address + strspn(gpu->address, "0")) == 0;
+}
+
+/* By whole words, or ATI would match "NVIDIA Corporation". The vendor's id counts as one. */
+static gboolean has_manufacturer(const char *wanted, const PciFunction *gpu)
+{
+    g_autofree char *wanted_words = slug(wanted), *words = slug(gpu->manufacturer);
+    g_autofree char *needle = g_strdup_printf("-%s-", wanted_words);
+    g_autofree char *haystack = g_strdup_printf("-%04x-%s-", gpu->vendor, words);
+    return strstr(haystack, needle) != NULL;
+}
+
+static gboolean has_name(const char *wanted, const PciFunction *gpu)
+{
+    g_autofree char *pattern = g_ascii_strdown(wanted, -1), *name = g_ascii_strdown(gpu->name, -1);
+    return g_pattern_match_simple(pattern, name);
+}
+
+static gboolean any_passes(const json_t *list, Test test, const PciFunction *gpu)
+{
+    size_t i;
+    json_t *wanted;
+    json_array_foreach (list, i, wanted)
+        if (test(json_string_value(wanted), gpu))
+            return TRUE;
+    return FALSE;
+}
+
+static gboolean allows(const json_t *list, Test test, const PciFunction *gpu)
+{
+    return !json_array_size(list) || any_passes(list, test, gpu);
+}
+
+gboolean gpu_class_matches(const GpuClass *class, const PciFunction *gpu)
+{
+    return class->virtual_functions == (gpu->physical_function != NULL) &&
+           allows(class->pci_ids, has_id, gpu) && allows(class->addresses, has_address, gpu) &&
+           allows(class->manufacturers, has_manufacturer, gpu) &&
+           allows(class->include_names, has_name, gpu) &&
+           !any_passes(class->exclude_names, has_name, gpu);
+}
+
+/* pci.ids has the name that people know in brackets, after the chip's or the company's. */
+static char *common_name(const char *listed)
+{
+    const char *bracket = strchr(listed, '[');
+    return slug(bracket ? bracket : listed);
+}
+
+static char *suggest_name(const PciFunction *gpu)
+{
+    g_autofree char *maker = common_name(gpu->manufacturer), *model = common_name(gpu->name);
+    g_autofree char *words =
+        g_strdup_printf("%.*s %.*s%s", (int)strcspn(maker, "-"), maker, LONGEST_SUGGESTED_NAME,
+                        model, gpu->physical_function ? " vf" : "");
+    return slug(words);
+}
+
+json_t *gpu_class_suggest(const GPtrArray *gpus)
+{
+    json_t *classes = json_array();
+    g_autoptr(GHashTable) ids_by_name =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < gpus->len; i++) {
+        PciFunction *gpu = gpus->pdata[i];
+        g_autofree char *name = suggest_name(gpu);
+        const char *id = g_hash_table_lookup(ids_by_name, name);
+        if (id && !g_str_equal(id, gpu->id)) {
+            g_autofree char *taken = g_steal_pointer(&name);
+            name = g_strdup_printf("%s-%04x", taken, gpu->device);
+        }
+        if (!g_hash_table_insert(ids_by_name, g_strdup(name), gpu->id))
+            continue;
+        json_t *class = object_new(KIND_GPU_CLASS, NULL, name);
+        json_put(class, "spec.selector",
+                 json_pack("{s:[s], s:s}", "pciIDs", gpu->id, "function",
+                           gpu->physical_function ? "Virtual" : "Physical"));
+        json_array_append_new(classes, class);
+    }
+    return classes;
+}

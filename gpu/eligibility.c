@@ -1,0 +1,136 @@
+#include "gpu/eligibility.h"
+
+static const struct {
+    const char *state;
+    const char *words;
+    const char *tip;
+} use_refusals[USE_COUNT] = {
+    [USE_QUARANTINE] = { "SetAside", "is set aside:",
+                         "Reboot the host or mend the card, then delete its GPUQuarantine. See: "
+                         "dvpnode get gpuquarantines" },
+    [USE_MACHINE] = { "Held", "is held by",
+                      "A stopped machine keeps its GPUs. Delete it, or take gpus out of its "
+                      "class." },
+    [USE_DOMAIN] = { "UsedByOtherDomain", "belongs to someone else's domain,",
+                     "Take the hostdev out of that domain with virsh edit, or undefine it." },
+    [USE_PROCESS] = { "Busy", "is busy:", "Stop that process, or the service that it is part of." },
+};
+
+GpuUses *gpu_uses_new(GStrv reserved)
+{
+    GpuUses *uses = g_new(GpuUses, 1);
+    uses->reserved = (const char *const *)reserved;
+    for (GpuUse use = 0; use < USE_COUNT; use++)
+        uses->by_address[use] = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    return uses;
+}
+
+void gpu_uses_free(GpuUses *uses)
+{
+    for (GpuUse use = 0; use < USE_COUNT; use++)
+        g_hash_table_unref(uses->by_address[use]);
+    g_free(uses);
+}
+
+void gpu_uses_add(GpuUses *uses, GpuUse use, const char *address, const char *text)
+{
+    g_hash_table_insert(uses->by_address[use], g_strdup(address), g_strdup(text));
+}
+
+const char *gpu_uses_find(const GpuUses *uses, GpuUse use, const char *address)
+{
+    return g_hash_table_lookup(uses->by_address[use], address);
+}
+
+gboolean gpu_is_reserved(const PciFunction *function, const GpuUses *uses)
+{
+    return uses->reserved && (g_strv_contains(uses->reserved, function->address) ||
+                              g_strv_contains(uses->reserved, function->id));
+}
+
+static GpuRefusal *refuse_group(const PciFunction *function, const GPtrArray *functions)
+{
+    for (guint i = 0; i < function->group->len; i++) {
+        const PciFunction *other = function->group->pdata[i];
+        if (!g_ptr_array_find((GPtrArray *)functions, other, NULL))
+            return gpu_refusal_new(
+                "SharedIOMMUGroup",
+                "Move the card to another slot, or turn on ACS in the host's firmware.",
+                "shares IOMMU group %d with the host's %s (%s, %s)", function->iommu_group,
+                other->address, other->id, other->driver ? other->driver : "no driver");
+    }
+    return NULL;
+}
+
+static GpuRefusal *refuse_for_good(const PciFunction *function, const GPtrArray *functions,
+                                   const GpuUses *uses)
+{
+    if (function->boot_display)
+        return gpu_refusal_new("BootDisplay",
+                               "Make another adapter the primary display in the host's firmware.",
+                               "is the host's boot display");
+    if (function->iommu_group == PCI_UNKNOWN)
+        return gpu_refusal_new("NoIOMMU",
+                               "Turn on VT-d or AMD-Vi in the host's firmware, and on Intel boot "
+                               "with intel_iommu=on.",
+                               "has no IOMMU group");
+    if (function->has_virtual_functions)
+        return gpu_refusal_new(
+            "HasVirtualFunctions",
+            "Select those with function: Virtual, or write 0 to its sriov_numvfs.",
+            "has active SR-IOV virtual functions");
+    if (gpu_is_reserved(function, uses))
+        return gpu_refusal_new("Reserved", "Take it out of [gpus] reserved, and restart the agent.",
+                               "is reserved by the agent's configuration");
+    return refuse_group(function, functions);
+}
+
+static GpuRefusal *name_subject(GpuRefusal *refusal, const GPtrArray *functions, guint index)
+{
+    g_autofree char *predicate = refusal->message;
+    const PciFunction *function = functions->pdata[index];
+    refusal->message =
+        index ? g_strdup_printf("it goes together with %s, which %s", function->address, predicate)
+              : g_strconcat("it ", predicate, NULL);
+    return refusal;
+}
+
+GpuRefusal *gpu_refuse_functions(const GPtrArray *functions, const GpuUses *uses)
+{
+    for (guint i = 0; i < functions->len; i++) {
+        GpuRefusal *refusal = refuse_for_good(functions->pdata[i], functions, uses);
+        if (refusal) {
+            refusal->lasting = TRUE;
+            return name_subject(refusal, functions, i);
+        }
+    }
+    for (GpuUse use = 0; use < USE_COUNT; use++) {
+        for (guint i = 0; i < functions->len; i++) {
+            const char *text =
+                gpu_uses_find(uses, use, ((PciFunction *)functions->pdata[i])->address);
+            if (text)
+                return name_subject(gpu_refusal_new(use_refusals[use].state, use_refusals[use].tip,
+                                                    "%s %s", use_refusals[use].words, text),
+                                    functions, i);
+        }
+    }
+    return NULL;
+}
+
+GpuRefusal *gpu_refuse(const PciFunction *gpu, const GpuUses *uses)
+{
+    g_autoptr(GPtrArray) bundle = gpu_bundle(gpu);
+    return gpu_refuse_functions(bundle, uses);
+}
+
+GPtrArray *gpu_list_usable(const GpuInventory *inventory, GStrv reserved)
+{
+    g_autoptr(GpuUses) none = gpu_uses_new(reserved);
+    GPtrArray *usable = g_ptr_array_new();
+    for (guint i = 0; i < inventory->gpus->len; i++) {
+        g_autoptr(GpuRefusal) refusal = gpu_refuse(inventory->gpus->pdata[i], none);
+        if (!refusal)
+            g_ptr_array_add(usable, inventory->gpus->pdata[i]);
+    }
+    return usable;
+}

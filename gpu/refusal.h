@@ -1,0 +1,17 @@
+#pragma once
+
+#include <glib.h>
+
+/* Why a device, or a request for some, cannot be had. A request's message reads on from the name
+ * of its machine. */
+typedef struct {
+    const char *state; /* One word. */
+    char *message;
+    char *tip;
+    gboolean lasting; /* It follows from the hardware or the settings, not from who uses what. */
+} GpuRefusal;
+
+GpuRefusal *gpu_refusal_new(const char *state, const char *tip, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+void gpu_refusal_free(GpuRefusal *refusal);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(GpuRefusal, gpu_refusal_free)
