@@ -1,13 +1,17 @@
 sources += files(
+  'allocate.c',
   'class.c',
   'eligibility.c',
   'host.c',
   'inventory.c',
   'names.c',
   'pci.c',
+  'placement.c',
   'processes.c',
   'refusal.c',
+  'request.c',
   'scan.c',
+  'shortage.c',
   'sysfs.c',
   'tree.c',
 )

@@ -14,6 +14,8 @@ unit_tests = executable(
   'unit/base/text.c',
   'unit/cli/yaml.c',
   'unit/disks/disk.c',
+  'unit/gpu/allocate.c',
+  'unit/gpu/made_up.c',
   'unit/main.c',
   'unit/vm/accelerator.c',
   'unit/vm/plan.c',
@@ -22,3 +24,5 @@ unit_tests = executable(
   dependencies: core,
 )
 test('unit', unit_tests, protocol: 'tap')
+
+executable('bench-allocate', 'bench/allocate.c', 'unit/gpu/made_up.c', dependencies: core)

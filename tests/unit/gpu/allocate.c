@@ -1,0 +1,196 @@
+/* The allocator against a search of every subset, which works from the seats and not the tree. */
+
+#include "gpu/allocate.h"
+#include "tests/unit/gpu/made_up.h"
+#include "tests/unit/test.h"
+
+enum {
+    MOST_GPUS = 12,
+    CLASSES = 3,
+    LEVELS = 5, /* The GPU itself, its two switches, its root bus and its node. */
+};
+
+typedef struct {
+    unsigned count;
+    Seat seats[MOST_GPUS];
+    PciFunction *gpus[MOST_GPUS];
+    unsigned held, kept;       /* Sets of GPUs, as bits. */
+    unsigned members[CLASSES]; /* The same. */
+    unsigned wanted;
+    unsigned wanted_classes[GPU_MOST];
+} Case;
+
+static gboolean share(const Case *c, unsigned a, unsigned b, unsigned level)
+{
+    const Seat *x = &c->seats[a], *y = &c->seats[b];
+    gboolean by_level[LEVELS] = { a == b, x->low == y->low, x->root == y->root && x->top == y->top,
+                                  x->root == y->root, x->node == y->node };
+    return by_level[level];
+}
+
+static unsigned around(const Case *c, unsigned gpu, unsigned level)
+{
+    unsigned set = 0;
+    for (unsigned i = 0; i < c->count; i++)
+        set |= share(c, gpu, i, level) ? 1U << i : 0;
+    return set;
+}
+
+static unsigned size_of(unsigned set)
+{
+    return (unsigned)__builtin_popcount(set);
+}
+
+/* A top switch with single GPUs below it is as close as a low one. */
+static unsigned distance(const Case *c, unsigned a, unsigned b)
+{
+    unsigned level = 0;
+    while (level < LEVELS && !share(c, a, b, level))
+        level++;
+    gboolean nested = FALSE;
+    for (unsigned i = 0; i < c->count; i++)
+        nested |= share(c, a, i, 2) && size_of(around(c, i, 1)) > 1;
+    return level == 2 && !nested ? 1 : level;
+}
+
+/* New GPUs, then NUMA nodes, then closeness, then what is broken up, in one number. */
+static guint64 badness(const Case *c, unsigned set)
+{
+    guint64 hops = 0;
+    unsigned broken = 0;
+    for (unsigned i = 0, last = MOST_GPUS; i < c->count; i++) {
+        if (!(set >> i & 1))
+            continue;
+        if (last < MOST_GPUS)
+            hops += 1U << 4 * distance(c, last, i);
+        last = i;
+        for (unsigned level = 0; level < LEVELS && !(around(c, i, level) & c->held); level++)
+            broken |= around(c, i, level);
+    }
+    return (guint64)size_of(set & ~c->kept) << 40 | hops << 8 | size_of(broken);
+}
+
+static gboolean can_fill(const Case *c, unsigned set, unsigned entry)
+{
+    for (unsigned i = 0; entry < c->wanted && i < c->count; i++)
+        if ((set & c->members[c->wanted_classes[entry]]) >> i & 1 &&
+            can_fill(c, set & ~(1U << i), entry + 1))
+            return TRUE;
+    return entry == c->wanted;
+}
+
+static gboolean is_allowed(const Case *c, unsigned set)
+{
+    if (size_of(set) != c->wanted || set & c->held)
+        return FALSE;
+    for (unsigned a = 0; a < c->count; a++)
+        for (unsigned b = 0; b < c->count; b++)
+            if (c->gpus[a]->iommu_group == c->gpus[b]->iommu_group && (set >> a ^ set >> b) & 1)
+                return FALSE;
+    return can_fill(c, set, 0);
+}
+
+static guint64 least_badness(const Case *c)
+{
+    guint64 least = G_MAXUINT64;
+    for (unsigned set = 1; set < 1U << c->count; set++)
+        if (is_allowed(c, set))
+            least = MIN(least, badness(c, set));
+    return least;
+}
+
+static gboolean one_in(GRand *random, int odds)
+{
+    return g_rand_int_range(random, 0, odds) == 0;
+}
+
+static Seat next_seat(GRand *random, Seat last)
+{
+    if (!one_in(random, 2))
+        return (Seat){ last.node, last.root, last.top, last.low, last.slot + 1 };
+    if (!one_in(random, 2))
+        return (Seat){ last.node, last.root, last.top, last.low + 1 };
+    if (one_in(random, 3) && last.top < 6)
+        return (Seat){ last.node, last.root, last.top + 1, last.low + 1 };
+    return (Seat){ last.node + one_in(random, 2), last.root + 1, 0, last.low + 1 };
+}
+
+static GpuInventory *draw(GRand *random, Case *c)
+{
+    GPtrArray *functions = made_up_functions();
+    *c = (Case){ .count = (unsigned)g_rand_int_range(random, 1, MOST_GPUS + 1) };
+    gboolean grouped = FALSE, mixed = one_in(random, 2), changing = one_in(random, 4);
+    for (unsigned i = 0; i < c->count; i++) {
+        c->seats[i] = i ? next_seat(random, c->seats[i - 1]) : (Seat){ 0 };
+        c->gpus[i] = made_up_gpu(functions, c->seats[i]);
+        grouped = c->seats[i].slot ? grouped : one_in(random, 6);
+        gboolean joins = grouped && c->seats[i].slot;
+        if (joins)
+            c->gpus[i]->iommu_group = c->gpus[i - 1]->iommu_group;
+        c->held |= (joins ? (int)(c->held >> (i - 1) & 1) : one_in(random, 5)) ? 1U << i : 0;
+        c->kept |= changing && one_in(random, 3) ? 1U << i : 0;
+        for (unsigned class = 0; class < CLASSES; class ++)
+            c->members[class] |= !mixed || !i || !one_in(random, 3) ? 1U << i : 0;
+    }
+    c->wanted = (unsigned)g_rand_int_range(random, 1, (int)MIN(c->count, 6) + 1);
+    for (unsigned i = 0; i < c->wanted; i++)
+        c->wanted_classes[i] = (unsigned)g_rand_int_range(random, 0, CLASSES);
+    return gpu_inventory_new(functions);
+}
+
+static GPtrArray *list_gpus(const Case *c, unsigned set)
+{
+    GPtrArray *gpus = g_ptr_array_new();
+    for (unsigned i = 0; i < c->count; i++)
+        if (set >> i & 1)
+            g_ptr_array_add(gpus, c->gpus[i]);
+    return gpus;
+}
+
+/* Returns the set that the allocator chooses, or 0. */
+static unsigned allocate(const Case *c, const GpuInventory *inventory)
+{
+    static const char *const names[CLASSES] = { "a", "b", "c" };
+    g_autoptr(json_t) selectors = json_array();
+    for (unsigned class = 0; class < CLASSES; class ++) {
+        g_autoptr(GPtrArray) members = list_gpus(c, c->members[class]);
+        json_array_append_new(selectors, pci_addresses(members));
+    }
+    g_autoptr(GpuUses) uses = gpu_uses_new(NULL);
+    for (unsigned i = 0; i < c->count; i++)
+        if (c->held >> i & 1)
+            gpu_uses_add(uses, USE_MACHINE, c->gpus[i]->address, "default/other");
+    g_autoptr(GPtrArray) kept = list_gpus(c, c->kept);
+    GpuRequest request = { .count = c->wanted, .kept = kept };
+    for (unsigned i = 0; i < c->wanted; i++)
+        request.classes[i] =
+            (GpuClass){ names[c->wanted_classes[i]],
+                        .addresses = json_array_get(selectors, c->wanted_classes[i]) };
+
+    g_autoptr(GpuRefusal) refusal = NULL;
+    g_autoptr(GpuChoice) choice = gpu_allocate(inventory, uses, &request, &refusal);
+    g_assert_true(!choice != !refusal);
+    unsigned set = 0;
+    for (unsigned entry = 0; choice && entry < c->wanted; entry++) {
+        for (unsigned i = 0; i < c->count; i++)
+            set |= c->gpus[i] == choice->gpus[entry] ? 1U << i : 0;
+        g_assert_true(gpu_class_matches(&request.classes[entry], choice->gpus[entry]));
+    }
+    return set;
+}
+
+TEST(no_subset_is_better_than_the_choice)
+{
+    g_autoptr(GRand) random = test_random();
+    unsigned met = 0, rounds = 3000;
+    for (unsigned round = 0; round < rounds; round++) {
+        Case c;
+        g_autoptr(GpuInventory) inventory = draw(random, &c);
+        unsigned set = allocate(&c, inventory);
+        g_assert_true(!set || is_allowed(&c, set));
+        g_assert_cmphex(set ? badness(&c, set) : G_MAXUINT64, ==, least_badness(&c));
+        met += set != 0;
+    }
+    g_assert_cmpuint(met, >, rounds / 2);
+    g_assert_cmpuint(met, <, rounds * 9 / 10);
+}
