@@ -2,6 +2,7 @@ sources += files(
   'allocate.c',
   'class.c',
   'eligibility.c',
+  'handover.c',
   'host.c',
   'inventory.c',
   'names.c',
@@ -14,4 +15,7 @@ sources += files(
   'shortage.c',
   'sysfs.c',
   'tree.c',
+  'wire.c',
+  'wire_cells.c',
+  'wire_window.c',
 )

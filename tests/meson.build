@@ -16,6 +16,7 @@ unit_tests = executable(
   'unit/disks/disk.c',
   'unit/gpu/allocate.c',
   'unit/gpu/made_up.c',
+  'unit/gpu/wire.c',
   'unit/main.c',
   'unit/vm/accelerator.c',
   'unit/vm/plan.c',
