@@ -4,6 +4,7 @@
 #include <glib-unix.h>
 
 #include "agent/builtins.h"
+#include "agent/gpu_pool.h"
 #include "agent/hypervisor.h"
 #include "agent/reconcile.h"
 #include "agent/server.h"
@@ -13,6 +14,7 @@
 static void on_change(json_t *before, json_t *after, gpointer agent)
 {
     wake_for_change(agent, before, after);
+    gpu_pool_notice_change(agent, before, after);
 }
 
 static void on_commit(const Change *change, size_t bytes, gpointer data)
@@ -49,6 +51,7 @@ static void agent_clear(Agent *agent)
     /* A call to libvirt cannot be interrupted. The agent is built to be killed at any point. */
     if (agent->workers && !workers_stop(agent->workers))
         _exit(EXIT_SUCCESS);
+    g_clear_pointer(&agent->gpus, gpu_pool_free);
     g_clear_pointer(&agent->hypervisor, hypervisor_free);
     g_clear_pointer(&agent->engine, engine_free);
     g_clear_pointer(&agent->history, history_free);
@@ -81,6 +84,7 @@ gboolean agent_run(const Config *config, GError **error)
     if (!builtins_ensure(&agent, error))
         return FALSE;
     agent.hypervisor = hypervisor_new(&agent);
+    agent.gpus = gpu_pool_new(&agent);
     run_until_signal(&agent);
     return TRUE;
 }

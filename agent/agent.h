@@ -5,6 +5,7 @@
 #include "agent/relations.h"
 
 typedef struct Hypervisor Hypervisor;
+typedef struct GpuPool GpuPool;
 typedef struct History History;
 typedef struct Server Server;
 
@@ -17,6 +18,7 @@ typedef struct {
     Workers *workers;
     Engine *engine;
     Hypervisor *hypervisor;
+    GpuPool *gpus;
     History *history;
     Server *server;
 } Agent;

@@ -1,5 +1,6 @@
 #include "agent/config.h"
 
+#include "agent/config_gpus.h"
 #include "api/client.h"
 #include "base/error.h"
 #include "base/file.h"
@@ -7,9 +8,9 @@
 #include "vm/accelerator.h"
 
 static const char *const settings[] = {
-    "[agent] socket",        "[agent] state_dir",    "[libvirt] uri",
-    "[libvirt] accelerator", "[network] name",       "[network] subnet",
-    "[network] bridge",      "[images] import_dirs", NULL,
+    "[agent] socket",  "[agent] state_dir",       "[libvirt] uri",    "[libvirt] accelerator",
+    "[network] name",  "[network] subnet",        "[network] bridge", "[images] import_dirs",
+    "[gpus] reserved", "[gpus] handover_timeout", "[gpu-sets] NAME",  NULL,
 };
 
 static gboolean check_names(GKeyFile *file, GError **error)
@@ -20,7 +21,7 @@ static gboolean check_names(GKeyFile *file, GError **error)
         for (char **key = keys; *key; key++) {
             g_autofree char *name = g_strdup_printf("[%s] %s", *group, *key);
             g_autofree char *all = g_strjoinv(", ", (char **)settings);
-            if (text_index(settings, name) < 0)
+            if (text_index(settings, name) < 0 && !g_str_equal(*group, GPU_SETS_GROUP))
                 return fail(error, ERROR_INVALID, "%s is not a setting; use one of %s", name, all);
         }
     }
@@ -87,7 +88,7 @@ Config *config_load(const char *path, GError **error)
     g_autoptr(GKeyFile) file = g_key_file_new();
     g_autoptr(Config) config = g_new0(Config, 1);
     if ((!path || read_file(file, path, error)) && check_names(file, error) &&
-        read_settings(config, file, error))
+        read_settings(config, file, error) && config_read_gpus(config, file, error))
         return g_steal_pointer(&config);
     g_prefix_error(error, "%s: ", path ? path : "the configuration");
     return NULL;
@@ -101,6 +102,8 @@ void config_free(Config *config)
     g_free(config->bridge);
     g_free(config->network_name);
     g_strfreev(config->import_dirs);
+    g_strfreev(config->reserved_gpus);
+    g_clear_pointer(&config->gpu_sets, g_ptr_array_unref);
     g_free(config);
 }
 
@@ -126,9 +129,14 @@ char *config_machine_folder(const Config *config, const char *uid)
     return g_strdup_printf("%s/vms/%s", config->state_dir, uid);
 }
 
+char *config_gpu_folder(const Config *config)
+{
+    return g_build_filename(config->state_dir, "gpus", NULL);
+}
+
 gboolean config_create_folders(const Config *config, GError **error)
 {
-    static const char *const names[] = { "", "images", "disks", "vms" };
+    static const char *const names[] = { "", "images", "disks", "vms", "gpus" };
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         g_autofree char *path = g_build_filename(config->state_dir, names[i], NULL);
         if (!folder_create(path, error))

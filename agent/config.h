@@ -19,6 +19,9 @@ typedef struct {
     char *network_name;
     Subnet subnet;
     GStrv import_dirs;
+    GStrv reserved_gpus;
+    GPtrArray *gpu_sets;
+    unsigned handover_timeout_s;
 } Config;
 
 /* With no `path` it reads $DVPNODE_CONFIG, or else DEFAULT_CONFIG if that exists. */
@@ -33,5 +36,6 @@ const char *config_kvm_obstacle(const Config *config);
 char *config_image_path(const Config *config, const char *uid);
 char *config_disk_path(const Config *config, const char *uid);
 char *config_machine_folder(const Config *config, const char *uid);
+char *config_gpu_folder(const Config *config);
 
 gboolean config_create_folders(const Config *config, GError **error);

@@ -79,6 +79,13 @@ static gboolean take_lock(Database *database, const char *folder, GError **error
                 folder);
 }
 
+static gboolean connect_sqlite(Database *database, int mode, GError **error)
+{
+    return (sqlite3_open_v2(database->path, &database->sqlite, mode, NULL) == SQLITE_OK &&
+            sqlite3_busy_timeout(database->sqlite, BUSY_TIMEOUT_MS) == SQLITE_OK) ||
+           fail_sqlite(database, error);
+}
+
 static gboolean open_file(Database *database, GError **error)
 {
     /* It holds Secrets. SQLite gives its other files the mode of this one. */
@@ -86,9 +93,7 @@ static gboolean open_file(Database *database, GError **error)
     if (fd < 0)
         return fail_errno(error, "cannot open %s", database->path);
     close(fd);
-    return (sqlite3_open(database->path, &database->sqlite) == SQLITE_OK &&
-            sqlite3_busy_timeout(database->sqlite, BUSY_TIMEOUT_MS) == SQLITE_OK) ||
-           fail_sqlite(database, error);
+    return connect_sqlite(database, SQLITE_OPEN_READWRITE, error);
 }
 
 static gboolean create_tables(Database *database, GError **error)
@@ -104,26 +109,38 @@ static gboolean create_tables(Database *database, GError **error)
            execute(database, "COMMIT", error);
 }
 
-static gboolean settle_format(Database *database, GError **error)
+/* 0 is a database with no tables yet. */
+static gboolean read_format(Database *database, int *format, GError **error)
 {
     g_autoptr(sqlite3_stmt) row = select_row(database, "PRAGMA user_version", error);
     if (!row)
         return FALSE;
-    int format = sqlite3_column_int(row, 0);
-    sqlite3_reset(row);
-    if (format > DATABASE_FORMAT)
-        return fail(error, ERROR_INVALID,
-                    "%s has format %d, from a newer dvpnode, and this one reads up to format %d; "
-                    "install the newer version again",
-                    database->path, format, DATABASE_FORMAT);
-    return execute(database, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL", error) &&
+    *format = sqlite3_column_int(row, 0);
+    return *format <= DATABASE_FORMAT ||
+           fail(error, ERROR_INVALID,
+                "%s has format %d, from a newer dvpnode, and this one reads up to format %d; "
+                "install the newer version again",
+                database->path, *format, DATABASE_FORMAT);
+}
+
+static gboolean settle_format(Database *database, GError **error)
+{
+    int format = 0;
+    return read_format(database, &format, error) &&
+           execute(database, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL", error) &&
            (format > 0 || create_tables(database, error));
+}
+
+static Database *database_new(const char *folder)
+{
+    Database *database = g_new(Database, 1);
+    *database = (Database){ .path = g_build_filename(folder, "dvpnode.db", NULL), .lock = -1 };
+    return database;
 }
 
 Database *database_open(const char *folder, GError **error)
 {
-    g_autoptr(Database) database = g_new0(Database, 1);
-    database->path = g_build_filename(folder, "dvpnode.db", NULL);
+    g_autoptr(Database) database = database_new(folder);
     if (!take_lock(database, folder, error) || !open_file(database, error) ||
         !settle_format(database, error))
         return NULL;
@@ -182,4 +199,15 @@ gboolean database_write(Database *database, const Row *rows, size_t count, gint6
         return TRUE;
     execute(database, "ROLLBACK", NULL);
     return FALSE;
+}
+
+gboolean database_peek(const char *folder, RowReader reader, gpointer data, GError **error)
+{
+    g_autoptr(Database) database = database_new(folder);
+    if (access(database->path, R_OK) != 0)
+        return errno == ENOENT || fail_errno(error, "cannot read %s", database->path);
+    int format = 0;
+    return connect_sqlite(database, SQLITE_OPEN_READONLY, error) &&
+           read_format(database, &format, error) &&
+           (format == 0 || database_read(database, reader, data, error));
 }

@@ -30,3 +30,6 @@ typedef struct {
 /* Writes all rows durably, or none. */
 gboolean database_write(Database *database, const Row *rows, size_t count, gint64 revision,
                         GError **error);
+
+/* Reads the rows without the lock, and changes nothing. A folder with no database has none. */
+gboolean database_peek(const char *folder, RowReader reader, gpointer data, GError **error);

@@ -83,11 +83,22 @@ static json_t *add_userdata(json_t *parts, const json_t *instance)
                      "name", name);
 }
 
+json_t *expand_class_spec(const json_t *class)
+{
+    json_t *spec = json_deep_copy(json_at(class, "spec"));
+    g_autoptr(GPtrArray) names = object_gpu_class_names(json_at(class, "spec.virtualMachine.gpus"));
+    json_put(spec, "virtualMachine.gpus", NULL);
+    for (guint i = 0; i < names->len; i++)
+        json_array_append_new(json_ensure_array(spec, "virtualMachine.gpus"),
+                              json_pack("{s:s}", "gpuClassName", names->pdata[i]));
+    return spec;
+}
+
 json_t *expand_instance(const json_t *class_spec, const json_t *instance)
 {
     static const char *const same_fields[] = {
         "virtualMachineClassName", "cpu",         "memory", "bootloader", "runPolicy",
-        "liveMigrationPolicy",     "tolerations",
+        "liveMigrationPolicy",     "tolerations", "gpus",
     };
     json_t *parts = json_array();
     json_t *devices = add_disks(parts, class_spec, instance);

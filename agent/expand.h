@@ -2,6 +2,9 @@
 
 #include "api/object.h"
 
+/* A copy of the class's spec, with its GPUs sorted: their order means nothing. */
+json_t *expand_class_spec(const json_t *class);
+
 /* The objects that an instance is made of: its disks in the guest's order, a Secret if it has user
  * data of its own, and last the VirtualMachine. Reads nothing but its arguments. */
 json_t *expand_instance(const json_t *class_spec, const json_t *instance);

@@ -1,5 +1,6 @@
 #include "agent/hypervisor.h"
 
+#include "agent/gpu_pool.h"
 #include "agent/machine.h"
 #include "vm/accelerator.h"
 
@@ -158,6 +159,7 @@ static void on_connected(Job *finished, gpointer owner)
     if (!subscription_is_alive(hypervisor->subscription))
         on_closed(hypervisor);
     watch_leases(hypervisor);
+    gpu_pool_notice_domains(hypervisor->agent->gpus);
     machine_notice_all(hypervisor->agent);
 }
 

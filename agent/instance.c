@@ -63,7 +63,7 @@ static gboolean take_snapshot(Pass *pass, const json_t *class)
         pass_wait_for(pass, "ClassNotReady", KIND_INSTANCE_CLASS, class_name(pass->object));
         return FALSE;
     }
-    json_put(pass->status, "classSnapshot", json_deep_copy(json_at(class, "spec")));
+    json_put(pass->status, "classSnapshot", expand_class_spec(class));
     return TRUE;
 }
 
@@ -79,7 +79,8 @@ static void follow_class(Pass *pass, const json_t *class)
         report_outdated(pass, "ClassNotFound", "the new one does not exist");
         return;
     }
-    if (!json_same(json_at(class, "spec"), json_at(pass->status, "classSnapshot"))) {
+    g_autoptr(json_t) spec = expand_class_spec(class);
+    if (!json_same(spec, json_at(pass->status, "classSnapshot"))) {
         gboolean running = json_at(find_machine(pass), "status.run") != NULL;
         g_autofree char *rollout = rollout_target(pass->object);
         g_autofree char *obstacle = expand_obstacle(class);
@@ -93,7 +94,7 @@ static void follow_class(Pass *pass, const json_t *class)
             report_outdated(pass, "WaitingForTurn", "another of its instances is updated first");
             return;
         }
-        if (obstacle || !apply_class(pass, json_at(class, "spec"), &error)) {
+        if (obstacle || !apply_class(pass, spec, &error)) {
             g_autofree char *cause = g_strconcat(
                 "the change cannot be made in place: ", obstacle ? obstacle : error->message, NULL);
             report_outdated(pass, "UpdateRefused", cause);
@@ -130,6 +131,18 @@ static void copy_condition(Pass *pass, const json_t *vm, const char *type)
     if (condition)
         condition_set(pass->status, type, json_text_is(condition, "status", "True"),
                       json_text_at(condition, "reason"), json_text_at(condition, "message"));
+    else
+        condition_remove(pass->status, type);
+}
+
+static void report_gpus(Pass *pass, const json_t *vm)
+{
+    json_put(pass->status, "gpus", json_deep_copy(json_at(vm, "status.gpus")));
+    json_ensure_array(pass->status, "gpus");
+    json_put(pass->status, "nvSwitches", json_deep_copy(json_at(vm, "status.nvSwitches")));
+    copy_condition(pass, vm, "GPUsReady");
+    copy_condition(pass, vm, "NVSwitchesAttached");
+    copy_condition(pass, vm, "NUMAAligned");
 }
 
 static void report_addresses(Pass *pass, const json_t *vm)
@@ -153,7 +166,8 @@ static void report_machine(Pass *pass, const json_t *vm)
     json_put_text(pass->status, "phase", json_text_at(status, "phase"));
     json_put(pass->status, "summary", json_deep_copy(json_at(status, "summary")));
     json_t *current = condition_find(pass->status, "UpToDate");
-    if (condition_holds(status, "Ready") && json_text_is(current, "status", "False"))
+    if (condition_holds(status, "Ready") && json_text_is(status, "phase", "Running") &&
+        json_text_is(current, "status", "False"))
         status_report(pass->status, "Running", "Outdated", NULL, "running; %s",
                       json_text_at(current, "message"));
 }
@@ -170,13 +184,13 @@ static void report_conditions(Pass *pass, const json_t *vm)
         condition_set_from_summary(pass->status, "Ready", ready);
     copy_condition(pass, vm, "HardwareAccelerated");
     report_addresses(pass, vm);
+    report_gpus(pass, vm);
 }
 
 static void reconcile_instance(Pass *pass)
 {
     g_autofree char *provider_id = g_strconcat("dvp://", object_name(pass->object), NULL);
     json_put_text(pass->status, "providerID", provider_id);
-    json_ensure_array(pass->status, "gpus");
 
     gboolean made = object_is_paused(pass->object) || make_parts(pass);
     json_t *vm = find_machine(pass);

@@ -2,6 +2,8 @@
 
 #include "agent/machine.h"
 
+#include "agent/gpu_claims.h"
+#include "agent/gpu_pool.h"
 #include "agent/hypervisor.h"
 #include "agent/machine_jobs.h"
 #include "agent/machine_pass.h"
@@ -39,6 +41,7 @@ static void machine_pass_clear(MachinePass *machine)
 {
     json_decref(machine->devices);
     json_decref(machine->obstacle);
+    gpu_plan_clear(&machine->gpus);
     g_clear_pointer(&machine->userdata, g_bytes_unref);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MachinePass, machine_pass_clear)
@@ -47,6 +50,17 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MachinePass, machine_pass_clear)
 static gboolean is_unmade(const Pass *pass)
 {
     return !json_at(pass->status, "macAddress");
+}
+
+static void end_handover(Pass *pass)
+{
+    const Job *finished = pass->task->finished;
+    const MachineJob *job = finished ? finished->data : NULL;
+    if (!job || !job->handover)
+        return;
+    gpu_pool_end_handover(pass->agent->gpus, job->handover);
+    if (job->step == POWER_RETURN_GPUS && !finished->error)
+        json_put(pass->status, "returningGPUs", NULL);
 }
 
 static void take_result(MachinePass *machine, Job *finished)
@@ -93,17 +107,36 @@ static MachineJob *new_job(MachinePass *machine, PowerStep step)
     return job;
 }
 
+/* The job gives these functions back. If it is a start, it does so only after a failure. */
+static MachineJob *new_job_with_gpus(MachinePass *machine, PowerStep step)
+{
+    MachineJob *job = new_job(machine, step);
+    g_autoptr(json_t) addresses = step == POWER_RETURN_GPUS
+                                      ? json_incref(json_at(machine->status, "returningGPUs"))
+                                      : gpu_claims_held(machine->status);
+    if (json_array_size(addresses)) {
+        job->handover = gpu_pool_begin_handover(machine->pass->agent->gpus);
+        job->returnable = machine_returnable_gpus(machine, addresses);
+    }
+    return job;
+}
+
 static void start(MachinePass *machine)
 {
     Pass *pass = machine->pass;
-    if (machine->obstacle || !pass->agent->hypervisor->machine_type ||
+    if (machine->obstacle || machine->awaits_gpus || !pass->agent->hypervisor->machine_type ||
         task_waits_for(pass->task, &machine->memory->start_backoff) ||
         !machine_claim_address(machine))
         return;
     machine_begin_run(machine);
 
-    MachineJob *job = new_job(machine, POWER_START);
+    MachineJob *job = new_job_with_gpus(machine, POWER_START);
     job->plan = machine_wanted_plan(machine);
+    if (job->handover) {
+        plan_set_wiring(job->plan, g_steal_pointer(&machine->gpus.wiring));
+        job->inventory = gpu_inventory_ref(pass->agent->gpus->survey->inventory);
+        job->functions = gpu_plan_functions(&machine->gpus);
+    }
     job->host_name = g_strdup(object_name(pass->object));
     job->userdata = g_steal_pointer(&machine->userdata);
     job->keeps_seed = machine->keeps_seed;
@@ -160,8 +193,10 @@ static PowerSituation assess(const MachinePass *machine, gboolean deleting)
         .policy = run_policy_parse(json_text_at(vm, "spec.runPolicy")),
         .state = machine->memory->facts.state,
         .deleting = deleting,
+        .returning_gpus = json_at(machine->status, "returningGPUs") != NULL,
         .restart_approved = json_text_is(vm, "spec.disruptions.restartApprovalMode", "Automatic") &&
-                            !machine->obstacle && machine_is_outdated(machine),
+                            !machine->obstacle && !machine->awaits_gpus &&
+                            machine_is_outdated(machine),
         .stopped_this_boot = machine_is_stopped_by_hand(machine),
         .stop_requested_s = clock_parse(json_text_at(machine->status, "run.stopRequestedAt")),
         .grace_s = deleting && loses_every_disk(machine)
@@ -175,12 +210,13 @@ static void take_power_step(MachinePass *machine, gboolean deleting)
 {
     if (machine->memory->facts.state == DOMAIN_OFF && !deleting)
         machine_claim_devices(machine);
+    machine->awaits_gpus = !deleting && !machine_claim_gpus(machine);
     PowerSituation situation = assess(machine, deleting);
     PowerStep step = power_next_step(&situation);
     if (step == POWER_START)
         start(machine);
-    else if (step == POWER_REMOVE)
-        machine_job_start(machine->pass->task, new_job(machine, step));
+    else if (step == POWER_REMOVE || step == POWER_RETURN_GPUS)
+        machine_job_start(machine->pass->task, new_job_with_gpus(machine, step));
     else if (step != POWER_WAIT)
         stop(machine, step, &situation);
 }
@@ -223,12 +259,14 @@ static void advance(Pass *pass, gboolean deleting)
 
 static void reconcile_machine(Pass *pass)
 {
+    end_handover(pass);
     advance(pass, FALSE);
 }
 
 static gboolean clean_up_machine(Pass *pass)
 {
     const Job *finished = pass->task->finished;
+    end_handover(pass);
     if (is_unmade(pass) ||
         (finished && !finished->error && ((MachineJob *)finished->data)->step == POWER_REMOVE))
         return TRUE;
@@ -264,6 +302,8 @@ void machine_notice_domain(Agent *agent, const char *uuid, gboolean killed)
     if (task) {
         memory_of(task)->stale = TRUE;
         memory_of(task)->killed |= killed;
+    } else {
+        gpu_pool_notice_domains(agent->gpus);
     }
 }
 

@@ -51,10 +51,10 @@ void machine_link(const json_t *vm, Links *links)
         links_add(links, LINK_FOLLOWS, device_key(vm, reference));
     json_array_foreach (json_at(vm, "status.blockDeviceRefs"), i, reference)
         links_add(links, LINK_HOLDS, device_key(vm, reference));
+    machine_link_gpus(vm, links);
 }
 
-/* The status's summary has just been set to the obstacle. `condition` may be NULL. */
-static void machine_note_obstacle(MachinePass *machine, const char *condition)
+void machine_note_obstacle(MachinePass *machine, const char *condition)
 {
     if (condition)
         condition_set_from_summary(machine->status, condition, FALSE);
@@ -182,6 +182,7 @@ void machine_find_inputs(MachinePass *machine)
     find_class(machine);
     find_userdata(machine);
     find_devices(machine);
+    machine_find_gpus(machine);
 }
 
 /* All at once or none, so that two machines cannot each hold what the other waits for. */

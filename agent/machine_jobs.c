@@ -11,7 +11,14 @@ static gboolean prepare_start(virConnect *connection, gpointer data, GError **er
     return folder_create(job->folder, error) &&
            (job->keeps_seed || seed_write(&seed, path, error)) &&
            (!job->address ||
-            network_reserve(connection, job->network, job->mac, job->address, error));
+            network_reserve(connection, job->network, job->mac, job->address, error)) &&
+           (!job->handover || handover_take(job->handover, job->functions, error));
+}
+
+static gboolean return_gpus(MachineJob *job, GError **error)
+{
+    return !job->handover ||
+           handover_return(job->handover, (const char *const *)job->returnable, error);
 }
 
 static gboolean take_step(virConnect *connection, MachineJob *job, GError **error)
@@ -23,8 +30,12 @@ static gboolean take_step(virConnect *connection, MachineJob *job, GError **erro
         return domain_press_power_button(connection, job->uuid, error);
     case POWER_FORCE_OFF:
         return domain_power_off(connection, job->uuid, error);
+    case POWER_RETURN_GPUS:
+        /* Its definition names them, and `virsh start` must not find it. */
+        return domain_undefine(connection, job->uuid, error) && return_gpus(job, error);
     case POWER_REMOVE:
-        return domain_remove(connection, job->uuid, error) &&
+        return domain_power_off(connection, job->uuid, error) &&
+               domain_undefine(connection, job->uuid, error) && return_gpus(job, error) &&
                network_release(job->network, job->mac, job->address, error) &&
                folder_remove(job->folder, error);
     default:
@@ -43,6 +54,8 @@ static gboolean run(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GErr
         return done;
     job->observed = domain_observe(connection, job->uuid, job->address ? NULL : job->mac,
                                    &job->facts, done ? error : NULL);
+    if (job->step == POWER_START && !done && job->observed && job->facts.state == DOMAIN_OFF)
+        return_gpus(job, NULL);
     return done && job->observed;
 }
 
@@ -56,6 +69,10 @@ static void machine_job_free(gpointer data)
     g_free(job->host_name);
     g_free(job->address);
     g_clear_pointer(&job->userdata, g_bytes_unref);
+    g_clear_pointer(&job->handover, handover_free);
+    g_strfreev(job->returnable);
+    g_clear_pointer(&job->functions, g_ptr_array_unref);
+    g_clear_pointer(&job->inventory, gpu_inventory_unref);
     domain_facts_clear(&job->facts);
     g_free(job);
 }
@@ -64,5 +81,10 @@ void machine_job_start(Task *task, MachineJob *job)
 {
     static const JobType start = { POOL_START, run, machine_job_free };
     static const JobType other = { POOL_LIBVIRT, run, machine_job_free };
-    task_start_job(task, job->step == POWER_START ? &start : &other, job);
+    static const JobType with_gpus = { POOL_GPU, run, machine_job_free };
+    task_start_job(task,
+                   job->handover              ? &with_gpus
+                   : job->step == POWER_START ? &start
+                                              : &other,
+                   job);
 }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "agent/engine.h"
+#include "gpu/handover.h"
+#include "gpu/inventory.h"
 #include "vm/network.h"
 #include "vm/power.h"
 
@@ -15,11 +17,16 @@ typedef struct {
     char *mac;
     char *address; /* On the NAT network. If it is NULL, the guest is asked for its own. */
 
+    Handover *handover; /* NULL unless the step moves GPUs. */
+    GStrv returnable;
+
     /* For POWER_START. */
     MachinePlan *plan;
     char *host_name;
     GBytes *userdata;
     gboolean keeps_seed;
+    GPtrArray *functions; /* To take from the host. They are the inventory's. */
+    GpuInventory *inventory;
 
     gboolean observed;
     DomainFacts facts;

@@ -6,9 +6,12 @@
  *   macAddress, reservedAddress, machineType   settled before the first start
  *   firmware          the files that libvirt chose, which the NVRAM belongs to
  *   blockDeviceRefs   the disks that the machine has claimed
+ *   gpus and more     its claims on PCI functions; see gpu_claims.h
+ *   numaCells         where the memory of its run lies
  *   run               there from the intent to start until the domain is seen to be off
  *   lastStop          how the last run ended */
 
+#include "agent/gpu_plan.h"
 #include "agent/reconcile.h"
 #include "vm/power.h"
 
@@ -32,7 +35,9 @@ typedef struct {
     json_t *devices; /* NULL unless all of them can be used. */
     GBytes *userdata;
     gboolean keeps_seed;
-    json_t *obstacle; /* The summary of the first thing that is missing, or NULL. */
+    GpuPlan gpus;
+    gboolean awaits_gpus; /* They cannot be claimed just now. */
+    json_t *obstacle;     /* The summary of the first thing that is missing, or NULL. */
 } MachinePass;
 
 /* machine_inputs.c */
@@ -43,11 +48,31 @@ void machine_find_inputs(MachinePass *machine);
 void machine_claim_devices(MachinePass *machine);
 gboolean machine_claim_address(MachinePass *machine);
 
+/* The status's summary has just been set to the obstacle. `condition` may be NULL. */
+void machine_note_obstacle(MachinePass *machine, const char *condition);
+
 /* NULL while the class or a device is missing. */
 MachinePlan *machine_wanted_plan(const MachinePass *machine);
 
 /* Whether the domain runs with other settings than the spec's. */
 gboolean machine_is_outdated(const MachinePass *machine);
+
+/* machine_gpus.c */
+void machine_link_gpus(const json_t *vm, Links *links);
+void machine_find_gpus(MachinePass *machine);
+
+/* All at once or none. Returns whether it now holds what its next start needs. */
+gboolean machine_claim_gpus(MachinePass *machine);
+
+/* Those of the addresses that are not set aside. */
+GStrv machine_returnable_gpus(const MachinePass *machine, const json_t *addresses);
+
+/* machine_gpu_status.c */
+void machine_report_gpus(MachinePass *machine);
+void machine_report_lost_gpus(MachinePass *machine);
+
+/* Makes Events of the conditions that warn. */
+void machine_warn_of_gpus(MachinePass *machine);
 
 /* machine_run.c: the record of runs. */
 void machine_begin_run(MachinePass *machine);

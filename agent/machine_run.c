@@ -33,6 +33,7 @@ void machine_begin_run(MachinePass *machine)
         json_put_text(machine->status, "machineType", pass->agent->hypervisor->machine_type);
     if (pass->agent->hypervisor->kvm_obstacle)
         events_record(pass->agent, pass->object, TRUE, "NoHardwareAcceleration", TCG_WARNING);
+    machine_warn_of_gpus(machine);
 }
 
 static void confirm_run(MachinePass *machine)

@@ -85,6 +85,9 @@ static void report_stopped(MachinePass *machine)
         pass_report_paused(pass);
     } else if (machine->memory->start_backoff.cause) {
         pass_report_retry(pass, "Pending", "StartDelayed", &machine->memory->start_backoff);
+    } else if (machine->awaits_gpus || json_at(status, "gpus") ||
+               json_at(status, "returningGPUs")) {
+        status_report(status, "Pending", "PreparingGPUs", NULL, "its GPUs are being prepared");
     } else {
         status_report(status, "Pending", "WaitingForLibvirt", NULL, "waiting for libvirt");
     }
@@ -95,7 +98,8 @@ static void report_resources(MachinePass *machine)
     json_t *vm = machine->pass->object;
     unsigned cores = (unsigned)json_integer_at(vm, "spec.cpu.cores");
     const char *fraction = json_text_at(vm, "spec.cpu.coreFraction");
-    CpuTopology topology = cpu_topology(cores);
+    CpuTopology topology = cpu_topology_across(
+        cores, (unsigned)json_array_size(json_at(machine->status, "numaCells")));
     json_put(machine->status, "resources",
              json_pack("{s:{s:i, s:s, s:o, s:{s:i, s:i}}, s:{s:O}}", "cpu", "cores", cores,
                        "coreFraction", fraction ? fraction : "100%", "requestedCores",
@@ -131,6 +135,19 @@ static void report_host(MachinePass *machine)
                   facts->agent_connected ? "AgentReady" : "AgentNotReady", NULL);
 }
 
+static void report_pending_restart(MachinePass *machine)
+{
+    if (machine->obstacle)
+        status_report(machine->status, "Running", "RestartWaits",
+                      json_text_at(machine->obstacle, "tip"),
+                      "running; the spec has changed, and the restart waits: %s",
+                      json_text_at(machine->obstacle, "message"));
+    else
+        status_report(machine->status, "Running", "RestartRequired",
+                      "To restart it now, set disruptions.restartApprovalMode to Automatic.",
+                      "running; the spec has changed, and that takes a restart");
+}
+
 static void report_domain(MachinePass *machine)
 {
     json_t *status = machine->status;
@@ -148,9 +165,8 @@ static void report_domain(MachinePass *machine)
     condition_set_from_summary(status, "Ready",
                                has_address && json_text_is(status, "phase", "Running"));
     if (report_configuration(machine) && condition_holds(status, "Ready"))
-        status_report(status, "Running", "RestartRequired",
-                      "To restart it now, set disruptions.restartApprovalMode to Automatic.",
-                      "running; the spec has changed, and that takes a restart");
+        report_pending_restart(machine);
+    machine_report_lost_gpus(machine);
     report_host(machine);
 }
 

@@ -13,11 +13,17 @@ const Reconciler *reconciler_of(const json_t *object)
 {
     static const Reconciler passive = { 0 };
     static const Reconciler *const reconcilers[KIND_COUNT] = {
-        [KIND_INSTANCE_CLASS] = &class_reconciler, [KIND_INSTANCE] = &instance_reconciler,
-        [KIND_VM] = &machine_reconciler,           [KIND_DISK] = &disk_reconciler,
-        [KIND_IMAGE] = &image_reconciler,          [KIND_CLUSTER_IMAGE] = &image_reconciler,
-        [KIND_VM_CLASS] = &class_reconciler,       [KIND_SECRET] = &secret_reconciler,
+        [KIND_INSTANCE_CLASS] = &class_reconciler,
+        [KIND_INSTANCE] = &instance_reconciler,
+        [KIND_VM] = &machine_reconciler,
+        [KIND_DISK] = &disk_reconciler,
+        [KIND_IMAGE] = &image_reconciler,
+        [KIND_CLUSTER_IMAGE] = &image_reconciler,
+        [KIND_VM_CLASS] = &class_reconciler,
+        [KIND_SECRET] = &secret_reconciler,
         [KIND_STORAGE_CLASS] = &class_reconciler,
+        [KIND_GPU_CLASS] = &gpu_class_reconciler,
+        [KIND_GPU_QUARANTINE] = &gpu_quarantine_reconciler,
     };
     const Reconciler *reconciler = reconcilers[object_kind(object)->id];
     return reconciler ? reconciler : &passive;

@@ -26,7 +26,7 @@ typedef struct {
 } Reconciler;
 
 extern const Reconciler class_reconciler, instance_reconciler, machine_reconciler, disk_reconciler,
-    image_reconciler, secret_reconciler;
+    image_reconciler, secret_reconciler, gpu_class_reconciler, gpu_quarantine_reconciler;
 
 const Reconciler *reconciler_of(const json_t *object);
 

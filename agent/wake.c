@@ -27,6 +27,11 @@ static void wake_sources(Agent *agent, const char *target, unsigned types)
         engine_wake(agent->engine, sources->pdata[i]);
 }
 
+void wake_followers(Agent *agent, const char *target)
+{
+    wake_sources(agent, target, LINK_FOLLOWS);
+}
+
 /* Progress and lists of users change often, and matter to no other object. */
 static gboolean concerns_others(const json_t *before, const json_t *after)
 {
@@ -60,7 +65,7 @@ void wake_for_change(Agent *agent, const json_t *before, const json_t *after)
         if (types != old_types)
             relations_set(agent->relations, key, target, types);
         if (old_types & ~types & LINK_HOLDS)
-            wake_sources(agent, target, LINK_FOLLOWS);
+            wake_followers(agent, target);
         if (!is_event && ((old_types ^ types) & LINK_HOLDS || (types & LINK_HOLDS && new_phase) ||
                           (old_types | types) & LINK_OWNED_BY))
             engine_wake(agent->engine, target);

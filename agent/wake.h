@@ -4,3 +4,5 @@
 
 /* Brings the relations up to date with a write, and wakes every object that it may concern. */
 void wake_for_change(Agent *agent, const json_t *before, const json_t *after);
+
+void wake_followers(Agent *agent, const char *target);

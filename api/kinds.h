@@ -13,9 +13,10 @@ typedef enum {
     KIND_SECRET,
     KIND_EVENT,
     KIND_STORAGE_CLASS,
+    KIND_GPU_CLASS,
+    KIND_GPU_QUARANTINE,
     /* These can be validated, but the agent does not serve them. */
     KIND_INSTANCE_GROUP,
-    KIND_GPU_CLASS,
     KIND_HOST,
     KIND_VM_OPERATION,
     KIND_ATTACHMENT,

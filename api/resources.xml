@@ -6,6 +6,7 @@
     <file>schemas/DVPInstanceGroup.json</file>
     <file>schemas/Event.json</file>
     <file>schemas/GPUClass.json</file>
+    <file>schemas/GPUQuarantine.json</file>
     <file>schemas/Host.json</file>
     <file>schemas/PriorityClass.json</file>
     <file>schemas/Secret.json</file>

@@ -5,6 +5,7 @@
 #include "api/object.h"
 #include "api/quantity.h"
 #include "api/userdata.h"
+#include "api/wiring.h"
 #include "base/text.h"
 
 enum {
@@ -119,6 +120,13 @@ static void check_instance_class(json_t *class, Problems *problems)
         if (json_is_object(disk) && !json_at(disk, "size"))
             problems_add(problems, SEVERITY_UNAVAILABLE, field,
                          "a blank disk cannot be made without a size; give one, such as 10Gi");
+    }
+    json_t *gpu;
+    json_array_foreach (json_at(class, "spec.virtualMachine.gpus"), i, gpu) {
+        g_autofree char *field = g_strdup_printf("spec.virtualMachine.gpus[%zu].gpuClassName", i);
+        if (json_is_object(gpu) && !json_at(gpu, "gpuClassName"))
+            problems_add(problems, SEVERITY_UNAVAILABLE, field,
+                         "a GPU cannot be chosen without a class; name a GPUClass");
     }
 }
 
@@ -252,6 +260,16 @@ static void check_address(json_t *address, Problems *problems)
     check_variant(address, "spec", types, problems);
 }
 
+static void spell_address(json_t *quarantine, Problems *problems G_GNUC_UNUSED)
+{
+    const char *text = json_text_at(quarantine, "spec.address");
+    PciAddress address;
+    g_autofree char *spelt =
+        text && pci_address_parse(text, &address) ? pci_address_format(address) : NULL;
+    if (spelt)
+        json_put_text(quarantine, "spec.address", spelt);
+}
+
 static void (*const rules[KIND_COUNT])(json_t *object, Problems *problems) = {
     [KIND_INSTANCE_CLASS] = check_instance_class,
     [KIND_INSTANCE] = check_instance,
@@ -262,6 +280,7 @@ static void (*const rules[KIND_COUNT])(json_t *object, Problems *problems) = {
     [KIND_VM_CLASS] = check_vm_class,
     [KIND_SECRET] = check_secret,
     [KIND_STORAGE_CLASS] = check_storage_class,
+    [KIND_GPU_QUARANTINE] = spell_address,
     [KIND_VM_OPERATION] = check_operation,
     [KIND_VM_ADDRESS] = check_address,
 };

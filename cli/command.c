@@ -27,6 +27,8 @@ static const GOptionEntry flags[] = {
     { "ignore-not-found", 0, SWITCH, FIELD(ignore_not_found), "A missing object is no error", NULL },
     { "tail", 0, 0, G_OPTION_ARG_INT, FIELD(tail), "Only the last lines", "COUNT" },
     { "raw", 0, SWITCH, FIELD(raw), "Keep the guest's control characters", NULL },
+    { "tree", 0, SWITCH, FIELD(tree), "Draw the NUMA nodes, switches, GPUs and owners", NULL },
+    { "suggest-classes", 0, SWITCH, FIELD(suggest_classes), "Print a GPUClass for each model that can be handed out", NULL },
     { "config", 0, TEXT, FIELD(config), "The agent's settings (default: $DVPNODE_CONFIG, or /etc/dvpnode/dvpnode.conf)", "FILE" },
     { "socket", 0, TEXT, FIELD(socket), "The agent's socket (default: $DVPNODE_SOCKET, or " DEFAULT_SOCKET ")", "PATH" },
     { G_OPTION_REMAINING, 0, TEXTS, FIELD(arguments), NULL, NULL },

@@ -25,6 +25,8 @@ typedef struct {
     gboolean dry_run;
     gboolean ignore_not_found;
     gboolean raw;
+    gboolean tree;
+    gboolean suggest_classes;
 } Options;
 
 typedef struct {
@@ -36,8 +38,8 @@ typedef struct {
     int (*run)(const Options *options);
 } Command;
 
-extern const Command apply_command, delete_command, describe_command, get_command, logs_command,
-    render_command, serve_command, validate_command, wait_command;
+extern const Command apply_command, delete_command, describe_command, get_command, inspect_command,
+    logs_command, render_command, serve_command, validate_command, wait_command;
 
 /* Parses the words after the command's name, and runs it. Returns the exit status. */
 int command_run(const Command *command, char **words);

@@ -6,6 +6,8 @@ sources += files(
   'delete.c',
   'describe.c',
   'get.c',
+  'inspect.c',
+  'inspect_gpus.c',
   'logs.c',
   'manifest.c',
   'manifest_text.c',

@@ -88,16 +88,23 @@ static void print_tables(const json_t *objects, Layout layout)
     }
 }
 
+void output_print_value(Output output, json_t *value)
+{
+    if (output == OUTPUT_YAML) {
+        yaml_print(value);
+        return;
+    }
+    json_dumpf(value, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+    printf("\n");
+}
+
 void output_print(Output output, json_t *objects, gboolean single, gboolean with_namespace)
 {
     g_autoptr(json_t) whole =
         single ? json_incref(json_array_get(objects, 0))
                : json_pack("{s:s, s:s, s:O}", "apiVersion", "v1", "kind", "List", "items", objects);
-    if (output == OUTPUT_YAML && whole) {
-        yaml_print(whole);
-    } else if (output == OUTPUT_JSON && whole) {
-        json_dumpf(whole, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
-        printf("\n");
+    if ((output == OUTPUT_YAML || output == OUTPUT_JSON) && whole) {
+        output_print_value(output, whole);
     } else if (output == OUTPUT_NAME) {
         for (size_t i = 0; i < json_array_size(objects); i++) {
             g_autofree char *label = object_label(json_array_get(objects, i));

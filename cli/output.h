@@ -13,6 +13,9 @@ typedef enum {
 /* NULL is a table. A wrong format is reported as a wrong call. */
 gboolean output_parse(const char *name, Output *output);
 
+/* `output` is JSON or YAML. */
+void output_print_value(Output output, json_t *value);
+
 /* JSON and YAML give a List, unless `single` is set. */
 void output_print(Output output, json_t *objects, gboolean single, gboolean with_namespace);
 

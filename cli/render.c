@@ -2,6 +2,7 @@
 
 #include "agent/builtins.h"
 #include "agent/expand.h"
+#include "agent/gpu_plan.h"
 #include "agent/machine_plan.h"
 #include "base/error.h"
 #include "cli/command.h"
@@ -104,6 +105,50 @@ static gboolean report_unavailable(const Manifests *manifests, const Document *i
     return found;
 }
 
+static json_t *find_gpu_classes(const Manifests *manifests, const json_t *vm, GError **error)
+{
+    g_autoptr(json_t) classes = json_array();
+    size_t i;
+    json_t *gpu;
+    json_array_foreach (json_at(vm, "spec.gpus"), i, gpu) {
+        const char *name = json_text_at(gpu, "gpuClassName");
+        const Document *class = manifests_find(manifests, KIND_GPU_CLASS, name);
+        if (!class) {
+            fail(
+                error, ERROR_NOT_FOUND,
+                "the files hold no GPUClass named %s; add it with -f. For some that fit this host, "
+                "run: dvpnode inspect gpus --suggest-classes",
+                name);
+            return NULL;
+        }
+        json_array_append(classes, class->object);
+    }
+    return g_steal_pointer(&classes);
+}
+
+/* As if no machine, domain or process had any of the host's GPUs. */
+static gboolean add_gpus(MachinePlan *plan, const Manifests *manifests, const Config *config,
+                         const json_t *vm, GError **error)
+{
+    g_autoptr(json_t) classes = find_gpu_classes(manifests, vm, error);
+    if (!json_array_size(classes))
+        return classes != NULL;
+    g_autoptr(GpuInventory) inventory = gpu_inventory_scan();
+    g_autoptr(GpuUses) uses = gpu_uses_new(config->reserved_gpus);
+    g_autoptr(GpuHost) host = gpu_host_read(plan->host.kvm);
+    g_auto(GpuPlan) gpus = gpu_plan(config, vm, classes, inventory, uses, host);
+    if (gpus.refusal)
+        return fail(error, ERROR_INVALID, "%s/%s %s. %s", object_namespace(vm), object_name(vm),
+                    gpus.refusal->message, gpus.refusal->tip);
+
+    if (gpus.choice->fabric_warning)
+        say("warning: %s", gpus.choice->fabric_warning);
+    for (guint i = 0; i < gpus.wiring->compromises->len; i++)
+        say("warning: %s", (char *)gpus.wiring->compromises->pdata[i]);
+    plan_set_wiring(plan, g_steal_pointer(&gpus.wiring));
+    return TRUE;
+}
+
 static int render(const Options *options)
 {
     if (!options->files)
@@ -121,7 +166,8 @@ static int render(const Options *options)
         return EXIT_FAILURE;
 
     g_autoptr(json_t) instance = instance_of(written, class, options_namespace(options));
-    g_autoptr(json_t) parts = expand_instance(json_at(class->object, "spec"), instance);
+    g_autoptr(json_t) spec = expand_class_spec(class->object);
+    g_autoptr(json_t) parts = expand_instance(spec, instance);
     g_autoptr(json_t) disks = imagine_disks(parts);
     json_t *vm = json_array_get(parts, json_array_size(parts) - 1);
     g_autoptr(json_t) vm_class = find_vm_class(manifests, vm);
@@ -129,6 +175,8 @@ static int render(const Options *options)
     if (obstacle)
         say("warning: %s: %s", TCG_WARNING, obstacle);
     g_autoptr(MachinePlan) plan = machine_plan(config, !obstacle, vm, vm_class, disks);
+    if (!add_gpus(plan, manifests, config, vm, &error))
+        return say_failure(error);
     g_autofree char *xml = domain_xml_render(plan);
     printf("%s\n", g_strchomp(xml));
     return EXIT_SUCCESS;
@@ -138,7 +186,8 @@ const Command render_command = {
     .name = "render",
     .summary = "Print the libvirt domain XML of an instance, with no agent.\n"
                "Given a class and no instance, it renders an instance named after the class.\n"
-               "The UUID, file names and serials are stand-ins, and there is no MAC yet.",
+               "The UUID, file names and serials are stand-ins, and there is no MAC yet.\n"
+               "GPUs are this host's, as if all were idle. The files must hold their GPUClasses.",
     .examples = "  dvpnode render -f worker-class.yaml\n"
                 "  dvpnode render -f worker-class.yaml -f worker-1.yaml\n",
     .flags = "filename namespace config",

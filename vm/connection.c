@@ -32,13 +32,22 @@ gboolean fail_libvirt(GError **error, const char *action)
     return fail(error, ERROR_FAILED, "cannot %s: %s", action, virGetLastErrorMessage());
 }
 
-virConnect *connection_open(const char *uri, GError **error)
+static virConnect *check_opened(virConnect *connection, const char *uri, GError **error)
 {
-    virConnect *connection = virConnectOpen(uri);
     if (!connection)
         fail(error, ERROR_UNREACHABLE, "cannot connect to libvirt at %s: %s", uri,
              virGetLastErrorMessage());
     return connection;
+}
+
+virConnect *connection_open(const char *uri, GError **error)
+{
+    return check_opened(virConnectOpen(uri), uri, error);
+}
+
+virConnect *connection_open_to_read(const char *uri, GError **error)
+{
+    return check_opened(virConnectOpenReadOnly(uri), uri, error);
 }
 
 char *connection_machine_type(virConnect *connection, gboolean kvm, GError **error)

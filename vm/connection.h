@@ -14,6 +14,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(virNetwork, virNetworkFree)
 void connection_setup(void);
 
 virConnect *connection_open(const char *uri, GError **error);
+virConnect *connection_open_to_read(const char *uri, GError **error);
 
 /* "cannot ACTION: " and this thread's last libvirt error. Returns FALSE. */
 gboolean fail_libvirt(GError **error, const char *action);

@@ -185,12 +185,13 @@ gboolean domain_power_off(virConnect *connection, const char *uuid, GError **err
            (!is_active(&found) || check_stop(virDomainDestroy(found.domain), error));
 }
 
-gboolean domain_remove(virConnect *connection, const char *uuid, GError **error)
+gboolean domain_undefine(virConnect *connection, const char *uuid, GError **error)
 {
     g_auto(Found) found = { 0 };
     unsigned flags = VIR_DOMAIN_UNDEFINE_MANAGED_SAVE | VIR_DOMAIN_UNDEFINE_SNAPSHOTS_METADATA |
                      VIR_DOMAIN_UNDEFINE_CHECKPOINTS_METADATA | VIR_DOMAIN_UNDEFINE_KEEP_NVRAM;
-    return domain_power_off(connection, uuid, error) && find(connection, uuid, &found, error) &&
+    return find(connection, uuid, &found, error) &&
+           (!is_active(&found) || fail(error, ERROR_FAILED, "someone has started the domain")) &&
            (!found.domain || virDomainUndefineFlags(found.domain, flags) == 0 ||
             fail_libvirt(error, "undefine the domain"));
 }

@@ -41,5 +41,5 @@ gboolean domain_start(virConnect *connection, const MachinePlan *plan,
 gboolean domain_press_power_button(virConnect *connection, const char *uuid, GError **error);
 gboolean domain_power_off(virConnect *connection, const char *uuid, GError **error);
 
-/* Powers the domain off and makes libvirt forget it. It removes no file. */
-gboolean domain_remove(virConnect *connection, const char *uuid, GError **error);
+/* Makes libvirt forget a domain that is off. It removes no file. */
+gboolean domain_undefine(virConnect *connection, const char *uuid, GError **error);

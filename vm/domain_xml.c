@@ -1,6 +1,6 @@
 #include "vm/domain_xml.h"
 
-#include "vm/xml.h"
+#include "vm/wiring_xml.h"
 
 enum {
     MOST_APIC_ID = 254,
@@ -12,6 +12,7 @@ typedef enum {
     BUS_SCSI,
     BUS_SERIAL,
     BUS_RNG,
+    BUS_FIRST_WIRED,
 } Bus;
 
 static const char *yes_no(gboolean value)
@@ -44,6 +45,10 @@ static void add_size(xmlNode *domain, const MachinePlan *plan)
     xml_add_text(domain, "vcpu", XML_NUMBER(slots), "current",
                  slots == plan->cores ? NULL : XML_NUMBER(plan->cores), NULL);
     xml_add_text(xml_add(domain, "cputune", NULL), "shares", XML_NUMBER(plan->cpu_shares), NULL);
+    /* libvirt lets QEMU lock the memory once over. Behind the guest's own IOMMU, each host device
+     * counts it again; this lifts the limit. */
+    if (plan->wiring && needs_wide_apic(plan))
+        xml_add(xml_add(domain, "memoryBacking", NULL), "locked", NULL);
 }
 
 static void add_os(xmlNode *domain, const MachinePlan *plan)
@@ -203,7 +208,7 @@ static void add_devices(xmlNode *domain, const MachinePlan *plan)
     xml_add(devices, "memballoon", "model", "none", NULL);
     if (needs_wide_apic(plan))
         xml_add(xml_add(devices, "iommu", "model", "intel", NULL), "driver", "intremap", "on",
-                "eim", "on", NULL);
+                "eim", "on", "caching_mode", plan->wiring ? "on" : NULL, NULL);
 }
 
 char *domain_xml_render(const MachinePlan *plan)
@@ -215,5 +220,7 @@ char *domain_xml_render(const MachinePlan *plan)
     add_os(domain, plan);
     add_platform(domain, plan);
     add_devices(domain, plan);
+    if (plan->wiring)
+        wiring_xml_add(domain, plan, BUS_FIRST_WIRED);
     return xml_print(document);
 }

@@ -3,9 +3,11 @@ sources += files(
   'connection.c',
   'domain.c',
   'domain_xml.c',
+  'hostdevs.c',
   'network.c',
   'plan.c',
   'power.c',
   'subnet.c',
+  'wiring_xml.c',
   'xml.c',
 )

@@ -100,11 +100,17 @@ gboolean network_ensure(virConnect *connection, const Network *network, GError *
 static void forget_old_reservations(const Network *network, const char *mac, const char *address)
 {
     g_autofree char *usual = address_mac(g_ntohl(inet_addr(address)), network->uuid);
-    g_autofree char *path = g_strdup_printf("/run/libvirt/network/%s.pid", network->name);
-    g_autofree char *text = NULL;
+    if (g_str_equal(mac, usual))
+        return;
+    g_autofree char *name = g_strconcat(network->name, ".pid", NULL);
+    g_autofree char *text = file_read_in("/run/libvirt/network", name);
     gint64 pid = 0;
-    if (!g_str_equal(mac, usual) && g_file_get_contents(path, &text, NULL, NULL) &&
-        g_ascii_string_to_signed(g_strstrip(text), 10, 2, G_MAXINT, &pid, NULL))
+    if (!text || !g_ascii_string_to_signed(text, 10, 2, G_MAXINT, &pid, NULL))
+        return;
+    /* If dnsmasq has died, another process may have its id by now. */
+    g_autofree char *folder = g_strconcat("/proc/", text, NULL);
+    g_autofree char *command = file_read_in(folder, "comm");
+    if (g_strcmp0(command, "dnsmasq") == 0)
         kill((pid_t)pid, SIGHUP);
 }
 

@@ -18,6 +18,20 @@ static const char *keep(MachinePlan *plan, const char *text)
     return text ? g_string_chunk_insert(plan->strings, text) : NULL;
 }
 
+static const char *keep_gpu_classes(MachinePlan *plan, const json_t *vm)
+{
+    g_autoptr(GPtrArray) names = object_gpu_class_names(json_at(vm, "spec.gpus"));
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (guint i = 0; i < names->len; i++)
+        g_string_append_printf(text, " %s", (char *)names->pdata[i]);
+    return keep(plan, text->str);
+}
+
+gint64 plan_memory_kib(const json_t *vm)
+{
+    return quantity_round_up(quantity_bytes(json_text_at(vm, "spec.memory.size")), KIB) / KIB;
+}
+
 unsigned plan_cpu_shares(unsigned guaranteed_millicpu)
 {
     return CLAMP((guaranteed_millicpu * SHARES_PER_CORE + 999) / 1000, LEAST_SHARES, MOST_SHARES);
@@ -43,8 +57,8 @@ MachinePlan *plan_new(const json_t *vm, const json_t *vm_class, const PlanHost *
     plan->cpu_shares = plan_cpu_shares(
         cpu_guaranteed_millicpu(plan->cores, json_text_at(vm, "spec.cpu.coreFraction")));
     plan->cpu_passthrough = json_text_is(vm_class, "spec.cpu.type", "HostPassthrough");
-    plan->memory_kib =
-        quantity_round_up(quantity_bytes(json_text_at(vm, "spec.memory.size")), KIB) / KIB;
+    plan->memory_kib = plan_memory_kib(vm);
+    plan->gpu_classes = keep_gpu_classes(plan, vm);
 
     const char *bootloader = json_text_at(vm, "spec.bootloader");
     plan->bootloader = text_index(bootloader_names, bootloader);
@@ -58,6 +72,7 @@ MachinePlan *plan_new(const json_t *vm, const json_t *vm_class, const PlanHost *
 void plan_free(MachinePlan *plan)
 {
     g_array_unref(plan->disks);
+    g_clear_pointer(&plan->wiring, wiring_free);
     g_string_chunk_free(plan->strings);
     g_free(plan);
 }
@@ -73,6 +88,13 @@ void plan_add_disk(MachinePlan *plan, const PlanDisk *disk)
     g_array_append_val(plan->disks, kept);
 }
 
+void plan_set_wiring(MachinePlan *plan, Wiring *wiring)
+{
+    plan->wiring = wiring;
+    if (wiring)
+        plan->topology = cpu_topology_across(plan->cores, wiring->cells->len);
+}
+
 char *plan_hash(const MachinePlan *plan)
 {
     g_autoptr(GString) text = g_string_new(NULL);
@@ -82,6 +104,7 @@ char *plan_hash(const MachinePlan *plan)
         const PlanDisk *disk = &g_array_index(plan->disks, PlanDisk, i);
         g_string_append_printf(text, " %s:%u", disk->uid, disk->boot_order);
     }
+    g_string_append(text, plan->gpu_classes);
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, -1);
 }
 

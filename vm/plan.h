@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/cpu.h"
+#include "api/wiring.h"
 #include "base/json.h"
 
 typedef enum {
@@ -47,6 +47,8 @@ typedef struct {
 
     const char *mac;
     GArray *disks;
+    const char *gpu_classes; /* Sorted, each after a space. */
+    Wiring *wiring;          /* NULL until GPUs are chosen. */
     GStringChunk *strings;
 } MachinePlan;
 
@@ -57,9 +59,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MachinePlan, plan_free)
 
 void plan_add_disk(MachinePlan *plan, const PlanDisk *disk);
 
+/* Takes over `wiring`, which may be NULL. */
+void plan_set_wiring(MachinePlan *plan, Wiring *wiring);
+
 /* Covers only what the user asked for, so that a new agent or QEMU does not change it. */
 char *plan_hash(const MachinePlan *plan);
 
+gint64 plan_memory_kib(const json_t *vm);
 unsigned plan_cpu_shares(unsigned guaranteed_millicpu);
 char *plan_disk_serial(const char *uid);
 

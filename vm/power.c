@@ -30,6 +30,8 @@ PowerStep power_next_step(const PowerSituation *situation)
 {
     if (situation->state == DOMAIN_OFF && situation->deleting)
         return POWER_REMOVE;
+    if (situation->state == DOMAIN_OFF && situation->returning_gpus)
+        return POWER_RETURN_GPUS;
     if (situation->state == DOMAIN_OFF)
         return should_start(situation) ? POWER_START : POWER_WAIT;
     if (situation->state == DOMAIN_STARTING || !should_stop(situation))

@@ -13,6 +13,7 @@ typedef struct {
     RunPolicy policy;
     DomainState state;
     gboolean deleting;
+    gboolean returning_gpus;    /* It holds some that it no longer needs. */
     gboolean restart_approved;  /* The running domain is outdated, and may be restarted for that. */
     gboolean stopped_this_boot; /* It was stopped by hand since the host booted. */
     gint64 stop_requested_s;    /* 0 unless a stop is under way. */
@@ -25,6 +26,7 @@ typedef enum {
     POWER_START,
     POWER_ASK_TO_STOP,
     POWER_FORCE_OFF,
+    POWER_RETURN_GPUS,
     POWER_REMOVE,
 } PowerStep;
 

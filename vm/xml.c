@@ -43,6 +43,14 @@ xmlNode *xml_add_text(xmlNode *parent, const char *name, const char *text, ...)
     return node;
 }
 
+xmlNode *xml_child(xmlNode *parent, const char *name)
+{
+    for (xmlNode *child = parent->children; child; child = child->next)
+        if (xmlStrEqual(child->name, BAD_CAST name))
+            return child;
+    return xml_add(parent, name, NULL);
+}
+
 void xml_set_namespace(xmlNode *node, const char *prefix, const char *uri)
 {
     xmlSetNs(node, xmlNewNs(node, BAD_CAST uri, BAD_CAST prefix));

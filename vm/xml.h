@@ -14,6 +14,9 @@ xmlNode *xml_add(xmlNode *parent, const char *name, ...) G_GNUC_NULL_TERMINATED;
 xmlNode *xml_add_text(xmlNode *parent, const char *name, const char *text,
                       ...) G_GNUC_NULL_TERMINATED;
 
+/* The child of this name, which is added if there is none. */
+xmlNode *xml_child(xmlNode *parent, const char *name);
+
 void xml_set_namespace(xmlNode *node, const char *prefix, const char *uri);
 
 /* A number as text that lives to the end of the enclosing block. */

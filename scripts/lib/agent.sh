@@ -1,7 +1,8 @@
 # shellcheck shell=bash
 # The agent on a private-host. Needs common.sh, and libvirtd.sh with its libvirtd started.
 
-# agent_start SCRATCH BUILD-FOLDER: exports what a client or a test needs to find the agent.
+# agent_start SCRATCH BUILD-FOLDER [SETTINGS]: exports what a client or a test needs to find the
+# agent. SETTINGS is more text for its configuration file.
 agent_start() {
     export DVPNODE_SOCKET=/run/dvpnode/dvpnode.sock DVPNODE_STATE_DIR=$1/state \
         DVPNODE_PIDFILE=$1/agent.pid DVPNODE_CONFIG=$1/dvpnode.conf \
@@ -21,6 +22,7 @@ state_dir=$DVPNODE_STATE_DIR
 uri=$LIBVIRT_DEFAULT_URI
 [images]
 import_dirs=$cache_dir;$DVPNODE_IMPORT_DIR
+${3-}
 END
     start_supervised "$DVPNODE_PIDFILE" "$DVPNODE_AGENT_LOG" \
         "$1/bin/dvpnode" serve --config "$DVPNODE_CONFIG"

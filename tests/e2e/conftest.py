@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.command import REPO, run
+from support.daemons import AGENT_TROUBLE
 from support.space import Space, state_files
 
 numbers = itertools.count()
@@ -22,8 +23,7 @@ def agent_log():
 
     yield read
     print(read())
-    trouble = r"Sanitizer|runtime error|^internal error|^supervise: .* status (?!0;|137;)"
-    assert not re.search(trouble, read(), re.M)
+    assert not re.search(AGENT_TROUBLE, read(), re.M)
 
 
 @pytest.fixture

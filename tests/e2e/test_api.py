@@ -195,7 +195,7 @@ def test_odd_paths_reach_no_object(space):
         space.path("secret/a/log"),
         space.path("secret/a/"),
         "/api/v1/namespaces/%ff/secrets/a",
-        "/apis/dvpnode.io/v1alpha1/gpuclasses",
+        "/apis/dvpnode.io/v1alpha1/hosts",
     ):
         assert call("DELETE", path).status == 404, path
     assert space.call("DELETE", "secret").status == 405

@@ -1,6 +1,7 @@
 import ipaddress
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -111,5 +112,13 @@ def test_machine_keeps_its_mac_when_the_host_moves_from_a_bridge_to_nat(
         space.edit_class(runPolicy="AlwaysOn")
         facts = space.report()
         assert (facts["mac"], facts["address"]) == ([mac], [address])
-        space.clear()
+
+        # As if dnsmasq had died, and another process had got its id.
+        pid_file = Path("/run/libvirt/network/moved.pid")
+        dnsmasq = pid_file.read_text()
+        with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as bystander:
+            pid_file.write_text(f"{bystander.pid}\n")
+            space.clear()
+        pid_file.write_text(dnsmasq)
+        assert bystander.returncode == 0
     remove_network("moved")

@@ -106,17 +106,17 @@ def test_machine_waits_for_approval_to_restart(space):
     assert virsh("vcpucount", space.domain(), "--live", "--active") == "2"
 
 
-def test_instance_that_needs_gpus_is_refused(space):
-    gpu_class = objects.instance_class(space.name, gpus=[{"gpuClassName": "nvidia-h100"}])
+def test_instance_that_needs_a_missing_feature_is_refused(space):
+    urgent = objects.instance_class(space.name, priorityClassName="high")
     instance = objects.instance("node", space.name)
-    assert "has no GPU passthrough" in space.apply(gpu_class, instance, status=1).stderr
+    assert "has no priority classes" in space.apply(urgent, instance, status=1).stderr
     assert space.call("GET", f"class/{space.name}").status == 404
 
     space.apply(objects.instance("early", space.name))
-    assert "warning: spec.virtualMachine.gpus" in space.apply(gpu_class).stderr
+    assert "warning: spec.virtualMachine.priorityClassName" in space.apply(urgent).stderr
     answer = space.call("POST", "instance", instance)
-    assert answer.status == 422 and "GPU passthrough" in answer.body["message"]
-    space.wait_message("instance/early", "GPU passthrough")
+    assert answer.status == 422 and "priority classes" in answer.body["message"]
+    space.wait_message("instance/early", "priority classes")
     assert space.names("vm") == []
 
     space.apply(objects.instance_class(space.name, runPolicy="AlwaysOff"), instance)

@@ -5,10 +5,16 @@ import xml.etree.ElementTree as ElementTree
 
 import pytest
 
-from support import objects
+from support import hosts, objects
 from support.command import REPO, dvpnode, run
 
 CASES = sorted((REPO / "tests/golden").glob("*.yaml"))
+GPU_HOSTS = {
+    "gpus-1": hosts.desktop(),
+    "gpus-2": hosts.server(32),
+    "gpus-8": hosts.server(128),
+    "gpus-16": hosts.server(32, nvswitches=6),
+}
 
 
 def render(manifest, tmp_path):
@@ -16,13 +22,12 @@ def render(manifest, tmp_path):
     if not config.exists():
         config = tmp_path / "dvpnode.conf"
         config.write_text("[libvirt]\naccelerator=tcg\n")
-    return dvpnode(
-        "render",
-        "-f",
-        manifest,
-        "--config",
-        config,
-        env={**os.environ, "DVPNODE_SOCKET": "/nonexistent", "LIBVIRT_DEFAULT_URI": "none:"},
+    host = GPU_HOSTS.get(manifest.stem)
+    alone = {"DVPNODE_SOCKET": "/nonexistent", "LIBVIRT_DEFAULT_URI": "none:"}
+    return run(
+        *(hosts.replaying(host, tmp_path) if host else ()),
+        *("dvpnode", "render", "-f", manifest, "--config", config),
+        env={**os.environ, **alone},
     ).stdout
 
 
@@ -63,7 +68,7 @@ def test_memory_is_exact(size, kib):
             [objects.instance_class("a"), objects.instance("a", "a"), objects.instance("b", "a")],
             "2 instances",
         ),
-        ([objects.instance_class("a", gpus=[{"gpuClassName": "h100"}])], "has no GPU passthrough"),
+        ([objects.instance_class("a", gpus=[{"gpuClassName": "h100"}])], "no GPUClass named h100"),
         (
             [objects.instance_class("a", cpu={"cores": 1, "coreFraction": "Auto"})],
             "does not support Auto",

@@ -4,7 +4,7 @@ import pytest
 
 from support.command import dvpnode
 
-COMMANDS = "apply get describe delete wait logs validate render serve".split()
+COMMANDS = "apply get describe delete wait logs inspect validate render serve".split()
 
 
 def test_version():
@@ -37,6 +37,9 @@ def test_every_command_has_help(command):
         ("wait vm/a", "--for"),
         ("wait vm/a --for=delete --timeout=60", "90s"),
         ("logs", "one virtual machine"),
+        ("inspect", "gpus"),
+        ("inspect gpus -o name", "json, yaml or wide"),
+        ("inspect gpus --tree -o json", "--tree"),
     ],
 )
 def test_wrong_call_exits_with_2_and_advice(line, advice):

@@ -99,7 +99,7 @@ spec:
     [
         (objects.instance_class("a", cores=17), "DVP wants a multiple"),
         (objects.instance_class("a", cores=249), "more than 248"),
-        (objects.instance_class("a", gpus=[{"gpuClassName": "a"}]), "has no GPU passthrough"),
+        (objects.instance_class("a", gpus=[{}]), "name a GPUClass"),
         (objects.instance("a", "b", cloudInit={"userData": "I2Nsb3VkLWNvbmZpZwo="}), "base64"),
         (objects.instance("a", "b", cloudInit={"userData": "packages: [git]"}), "#cloud-config"),
         (objects.instance("a", "b", cloudInit={"userData": "#cloud-config\r\n"}), None),

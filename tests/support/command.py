@@ -37,10 +37,10 @@ def virsh(*words, **options):
     return run("virsh", "--quiet", *words, **options).stdout.strip()
 
 
-def until(condition, timeout=90):
+def until(condition, timeout=90, interval=0.05):
     """Returns the condition's first true value."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
         assert time.monotonic() < deadline, "the condition did not come true in time"
-        time.sleep(0.05)
+        time.sleep(interval)
     return value

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from support.command import dvpnode, run, until
 
+AGENT_TROUBLE = r"Sanitizer|runtime error|^internal error|^supervise: .* status (?!0;|137;)"
+
 
 def pid_of(variable):
     return int(Path(os.environ[variable]).read_text())
@@ -75,9 +77,10 @@ def write_config(folder, settings="", state=None):
 
 
 @contextlib.contextmanager
-def private_agent(folder, monkeypatch, settings):
+def private_agent(folder, monkeypatch, settings, wrapper=()):
     """Until the block ends, every command and call of the test goes to this agent."""
-    agent = subprocess.Popen(["dvpnode", "serve", "--config", write_config(folder, settings)])
+    config = write_config(folder, settings)
+    agent = subprocess.Popen([*wrapper, "dvpnode", "serve", "--config", config])
     try:
         with monkeypatch.context() as patch:
             patch.setenv("DVPNODE_SOCKET", str(folder / "socket"))

@@ -68,6 +68,14 @@ def storage_class(name):
     return make("storage.k8s.io/v1", "StorageClass", name, provisioner="dvpnode.io/local")
 
 
+def gpu_class(name, **selector):
+    return make("dvpnode.io/v1alpha1", "GPUClass", name, spec={"selector": selector})
+
+
+def gpus(*class_names):
+    return [{"gpuClassName": name} for name in class_names]
+
+
 def secret(name, **strings):
     return make("v1", "Secret", name, stringData=strings)
 

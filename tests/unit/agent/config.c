@@ -11,10 +11,13 @@ static Config *load(const char *text, GError **error)
 TEST(a_file_saved_on_windows_reads_the_same)
 {
     g_autoptr(Config) config = load("\xef\xbb\xbf# Ours\r\n[network]\r\nbridge = br0 \r\n"
-                                    "[images]\r\nimport_dirs = /a; /b\r\n",
+                                    "[images]\r\nimport_dirs = /a; /b\r\n"
+                                    "[gpus]\r\nreserved = 0000:3B:00.0; 10DE:2330;\r\n",
                                     NULL);
     g_assert_cmpstr(config->bridge, ==, "br0");
     g_assert_cmpstr(config->import_dirs[1], ==, "/b");
+    g_assert_cmpstrv(config->reserved_gpus,
+                     ((const char *[]){ "0000:3b:00.0", "10de:2330", NULL }));
     g_assert_cmpstr(config->state_dir, ==, "/var/lib/dvpnode");
 }
 
@@ -25,6 +28,10 @@ TEST(a_wrong_setting_is_named)
         { "[network]\nsubnet=10.0.0.0/8", "[network] subnet" },
         { "[libvirt]\naccelerator=xen", "is not auto, kvm or tcg" },
         { "[agent]\nstate_dir=state", "must be an absolute path" },
+        { "[gpus]\nreserved=19:00.0", "[gpus] reserved: \"19:00.0\" is not a PCI address" },
+        { "[gpus]\nhandover_timeout=0", "[gpus] handover_timeout" },
+        { "[gpu-sets]\nleft=10de:2330", "[gpu-sets] left: \"10de:2330\" is not a PCI address" },
+        { "[gpu-sets]\nleft=", "[gpu-sets] left: is empty" },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(GError) error = NULL;

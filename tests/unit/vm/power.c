@@ -26,6 +26,12 @@ TEST(a_change_does_not_stop_a_machine_that_would_not_start_again)
                     ==, POWER_WAIT);
 }
 
+TEST(gpus_go_back_before_a_start_and_never_from_a_running_domain)
+{
+    g_assert_cmpint(STEP(.returning_gpus = TRUE), ==, POWER_RETURN_GPUS);
+    g_assert_cmpint(STEP(.returning_gpus = TRUE, .state = DOMAIN_RUNNING), ==, POWER_WAIT);
+}
+
 TEST(only_a_domain_that_is_off_is_started_or_removed)
 {
     for (int bits = 0; bits < 256; bits++) {

@@ -1,0 +1,20 @@
+apiVersion: dvpnode.io/v1alpha1
+kind: GPUClass
+metadata: {name: nvidia}
+spec:
+  selector: {manufacturers: [NVIDIA]}
+---
+apiVersion: deckhouse.io/v1alpha1
+kind: DVPInstanceClass
+metadata: {name: gpus-1}
+spec:
+  virtualMachine:
+    virtualMachineClassName: generic
+    cpu: {cores: 2}
+    memory: {size: 4Gi}
+    bootloader: BIOS
+    gpus:
+      - gpuClassName: nvidia
+  rootDisk:
+    size: 50Gi
+    image: {kind: ClusterVirtualImage, name: debian}

@@ -1,0 +1,27 @@
+apiVersion: dvpnode.io/v1alpha1
+kind: GPUClass
+metadata: {name: nvidia}
+spec:
+  selector: {manufacturers: [NVIDIA]}
+---
+apiVersion: deckhouse.io/v1alpha1
+kind: DVPInstanceClass
+metadata: {name: gpus-8}
+spec:
+  virtualMachine:
+    virtualMachineClassName: generic
+    cpu: {cores: 8}
+    memory: {size: 400Gi}
+    bootloader: EFIWithSecureBoot
+    gpus:
+      - gpuClassName: nvidia
+      - gpuClassName: nvidia
+      - gpuClassName: nvidia
+      - gpuClassName: nvidia
+      - gpuClassName: nvidia
+      - gpuClassName: nvidia
+      - gpuClassName: nvidia
+      - gpuClassName: nvidia
+  rootDisk:
+    size: 50Gi
+    image: {kind: ClusterVirtualImage, name: debian}
