@@ -55,7 +55,9 @@ def test_demo_boots_debian_and_can_be_kept():
 
 @pytest.mark.slow
 def test_bench_reports_its_ratios():
-    assert re.search(r"^EFI +\d+ ms .* \d\.\d\d ", run(SCRIPTS / "bench", "1").stdout, re.M)
+    figures = run(SCRIPTS / "bench", "1").stdout
+    assert re.search(r"^EFI +\d+ ms .* \d\.\d\d ", figures, re.M)
+    assert re.search(r"^One class, idle host +[\d.]+ ms +\d\.\d\d ", figures, re.M)
 
 
 @pytest.mark.slow

@@ -1,0 +1,213 @@
+"""The agent on a host with real VFIO. Only the GPUs are stand-ins; see support/rig.py."""
+
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from support import objects
+from support.command import until, virsh
+from support.daemons import AGENT_TROUBLE, answers
+from support.objects import condition
+from support.rig import booted
+from support.space import Space
+
+pytestmark = pytest.mark.slow
+STAND_IN, AUDIO = "1af4:1050", "8086:293e"
+DEVICES = "/sys/bus/pci/devices"
+LONE = "0000:27:00.0"
+
+
+@pytest.fixture(scope="module")
+def rig():
+    with booted() as running:
+        yield running
+        assert not re.search(AGENT_TROUBLE, running.agent_log(), re.M)
+
+
+def bindings(rig):
+    """For each function behind a port, its driver and its override."""
+    listed = rig.run(
+        f"cd {DEVICES}; for each in 0000:[24][1-9a]:00.?; do echo $each $(<$each/driver_override);"
+        "done; ls -l 0000:[24][1-9a]:00.?/driver"
+    )
+    drivers = dict(re.findall(r"(\S+)/driver -> \S+/(\S+)", listed))
+    overrides = re.findall(r"^(0000:\S+) (\S+)$", listed, re.M)
+    return {address: (drivers.get(address), override) for address, override in overrides}
+
+
+def on_vfio(rig):
+    return sorted(address for address, (driver, _) in bindings(rig).items() if driver == "vfio-pci")
+
+
+def slowly(condition):
+    """Each look takes time from the rig's emulated CPUs."""
+    return until(condition, timeout=500, interval=1)
+
+
+@pytest.fixture
+def space(rig):
+    """Every device must be back with its driver once the test's objects are gone."""
+    before = bindings(rig)
+    own = Space("vfio")
+    own.apply(
+        objects.gpu_class("all", pciIDs=[STAND_IN]), objects.gpu_class("lone", addresses=[LONE])
+    )
+    yield own
+    print(rig.agent_log())
+    own.clear()
+    assert bindings(rig) == before
+    assert rig.run('ls "$DVPNODE_STATE_DIR/gpus"') == ""
+
+
+def blank_machine(name, gpu_class, **spec):
+    gpus = objects.gpus(gpu_class)
+    machine = objects.machine(name, name, gpus=gpus, terminationGracePeriodSeconds=0, **spec)
+    return objects.disk(name), machine
+
+
+def state_of(space, label):
+    return space.status(label)["summary"]["state"]
+
+
+def held(space, label):
+    return [gpu["address"] for gpu in space.status(label).get("gpus", [])]
+
+
+def add_one_cpu_image(rig, space, tiny_image):
+    """Two cells take two vCPUs, but QEMU's emulated SVM hangs a kernel that uses both."""
+    path = rig.run('echo "$DVPNODE_IMPORT_DIR"').strip() + "/one-cpu.raw"
+    rig.run(
+        f"qemu-img convert -O raw {tiny_image} {path} && mtype -i {path}@@1M ::grub.cfg |"
+        "sed '/^linux/s/$/ maxcpus=1/' >/run/grub.cfg &&"
+        f"mcopy -o -i {path}@@1M /run/grub.cfg ::"
+    )
+    space.apply(objects.image(space.name, f"file://{path}", kind="ClusterVirtualImage"))
+
+
+def test_sixteen_gpus_reach_one_guest_and_follow_its_life(rig, space, tiny_image):
+    add_one_cpu_image(rig, space, tiny_image)
+    gpus = objects.gpus("all") * 16
+    space.launch(wait=None, image=space.name, cores=2, memory="512Mi", gpus=gpus)
+    slowly(lambda: space.status("instance/node")["phase"] == "Running")
+    slowly(lambda: "tiny: ready" in space.log())
+    seen = [line.split() for line in space.report()["pci"]]
+    nodes = {address: node for address, pci_id, _, node in seen if pci_id == STAND_IN}
+    assert sorted(nodes.values()) == ["0"] * 8 + ["1"] * 8
+    # On the host, the one switch is on node 0, and the card with audio on node 1.
+    assert [node for _, pci_id, _, node in seen if pci_id == "104c:8233"] == ["0", "0"]
+    [audio] = [address for address, pci_id, _, _ in seen if pci_id == AUDIO]
+    assert audio.endswith(".1") and nodes[audio[:-1] + "0"] == "1"
+
+    process = f"/proc/$(</run/libvirt/qemu/{space.domain()}.pid)"
+    locked = re.search(r"Max locked memory +(\d+)", rig.run(f"cat {process}/limits"))
+    assert int(locked[1]) >= (512 + 1024) << 20
+    assert set(re.findall(r"bind:\d", rig.run(f"cat {process}/numa_maps"))) == {"bind:0", "bind:1"}
+    assert len(on_vfio(rig)) == 17
+    assert condition(space.get("instance/node"), "NUMAAligned")["status"] == "True"
+
+    all_of_them, pid = held(space, "instance/node"), rig.run(f"echo {process}")
+    rig.run('kill -9 $(<"$DVPNODE_PIDFILE")')
+    slowly(answers)
+    space.edit_class(gpus=gpus[1:] + objects.gpus("absent"))
+    slowly(lambda: state_of(space, "vm/node") == "RestartWaits")
+    space.edit_class(gpus=gpus)
+    rig.run(f"echo 1 >{DEVICES}/{LONE}/remove &")
+    slowly(lambda: space.status("instance/node")["phase"] == "Degraded")
+    assert LONE in space.status("instance/node")["summary"]["message"]
+    assert rig.run(f"echo {process}") == pid
+    rig.run("echo 1 >/sys/bus/pci/rescan")
+
+    disk = space.get("vd/node-boot")["metadata"]["uid"]
+    space.patch("vm/node", {"spec": {"terminationGracePeriodSeconds": 0}})
+    space.edit_class(gpus=gpus[:2], cpu={"cores": 1})
+    slowly(
+        lambda: len(held(space, "vm/node")) == 2
+        and state_of(space, "vm/node") == "WaitingForAddress"
+    )
+    assert on_vfio(rig) == held(space, "instance/node") == all_of_them[:2]
+    assert len(space.xml().findall("devices/hostdev")) == 2
+    assert space.get("vd/node-boot")["metadata"]["uid"] == disk
+
+
+def test_one_of_two_racing_machines_gets_the_last_gpu(rig, space):
+    names = ["left", "right"]
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda name: space.apply(*blank_machine(name, "lone")), names))
+    [winner] = slowly(lambda: [n for n in names if space.status(f"vm/{n}")["phase"] == "Running"])
+    [loser] = set(names) - {winner}
+    assert f"vfio/{winner} holds 1" in space.status(f"vm/{loser}")["summary"]["message"]
+    assert virsh("list", "--all", "--name") == space.domain(winner)
+    assert on_vfio(rig) == [LONE]
+
+    space.run("delete", f"vm/{winner}")
+    space.wait(f"vm/{loser}", "Running")
+    place = space.xml(loser).find("devices/hostdev/address").attrib
+    rig.run(f"kill -9 $(</run/libvirt/qemu/{space.domain(loser)}.pid)")
+    slowly(lambda: "lastStop" in space.status(f"vm/{loser}"))
+    space.wait(f"vm/{loser}", "Running")
+    assert space.xml(loser).find("devices/hostdev/address").attrib == place
+    assert held(space, f"vm/{loser}") == [LONE]
+
+
+def test_further_gpu_is_claimed_before_the_machine_stops_for_it(rig, space):
+    automatic = {"restartApprovalMode": "Automatic"}
+    space.apply(*blank_machine("node", "lone", disruptions=automatic))
+    space.wait("vm/node", "Running")
+    # With no system on its disk, the guest ignores the power button.
+    more = {"gpus": objects.gpus("all", "lone"), "terminationGracePeriodSeconds": 3600}
+    space.patch("vm/node", {"spec": more})
+    slowly(lambda: state_of(space, "vm/node") == "Stopping")
+    assert space.status("gpuclass/all")["free"] == 14 and held(space, "vm/node") == [LONE]
+    space.patch("vm/node", {"spec": {"terminationGracePeriodSeconds": 0}})
+    slowly(lambda: len(on_vfio(rig)) == 2 and state_of(space, "vm/node") == "WaitingForAddress")
+    assert held(space, "vm/node") == on_vfio(rig) and LONE in on_vfio(rig)
+
+
+def test_start_that_fails_after_the_handover_gives_the_gpu_back(rig, space, tmp_path):
+    (tmp_path / "namesake.xml").write_text(
+        f"<domain type='qemu'><name>{space.domain()}</name><memory>65536</memory>"
+        "<os><type>hvm</type></os></domain>"
+    )
+    virsh("define", tmp_path / "namesake.xml")
+    space.apply(*blank_machine("node", "lone"))
+    slowly(lambda: "cannot define the domain" in str(space.get("event")))
+    space.patch("vm/node", {"spec": {"runPolicy": "AlwaysOff"}})
+    slowly(lambda: state_of(space, "vm/node") == "Stopped")
+    assert bindings(rig)[LONE] == ("virtio-pci", "(null)")
+    virsh("undefine", space.domain())
+
+
+def test_gpu_that_fails_its_reset_stays_aside_until_it_is_cleared(rig, space):
+    rig.run(f"mount --bind /dev/full {DEVICES}/{LONE}/reset")
+    space.apply(*blank_machine("node", "lone"))
+    slowly(
+        lambda: "is set aside: its reset failed" in space.status("vm/node")["summary"]["message"]
+    )
+    rig.run(f"umount {DEVICES}/{LONE}/reset")
+    space.run("delete", "vm/node")
+    assert on_vfio(rig) == [LONE] and space.status("gpuclass/lone")["free"] == 0
+    space.run("delete", "gpuquarantine", "--all")
+    slowly(lambda: space.status("gpuclass/lone")["free"] == 1)
+
+
+def test_new_gpu_wakes_the_machine_that_waits(rig, space):
+    space.apply(objects.gpu_class("new", pciIDs=["1234:1111"], addresses=["0000:49:00.0"]))
+    space.apply(*blank_machine("node", "new", runPolicy="AlwaysOff"))
+    slowly(lambda: state_of(space, "vm/node") == "WaitingForGPUs")
+    rig.qmp("device_add", driver="bochs-display", id="new", bus="spare")
+    slowly(lambda: held(space, "vm/node") == ["0000:49:00.0"])
+    rig.qmp("device_del", id="new")
+    slowly(lambda: "at 0000:49:00.0 is gone" in space.status("vm/node")["summary"]["message"])
+
+
+def test_process_that_holds_a_gpu_is_named_and_waited_for(rig, space):
+    rig.run("modprobe virtio_gpu && udevadm settle")
+    node = "/dev/dri/" + rig.run(f"ls {DEVICES}/{LONE}/drm | grep render").strip()
+    pid = rig.run(f"sleep infinity <{node} &>/dev/null & echo $!").strip()
+    space.apply(*blank_machine("node", "lone"))
+    cause = f"process {pid} (sleep) has {node} open"
+    slowly(lambda: cause in space.status("vm/node")["summary"]["message"])
+    assert cause in rig.run("dvpnode inspect gpus") and on_vfio(rig) == []
+    rig.run(f"kill {pid}")
+    space.wait("vm/node", "Running")
