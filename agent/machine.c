@@ -194,9 +194,8 @@ static PowerSituation assess(const MachinePass *machine, gboolean deleting)
         .state = machine->memory->facts.state,
         .deleting = deleting,
         .returning_gpus = json_at(machine->status, "returningGPUs") != NULL,
-        .restart_approved = json_text_is(vm, "spec.disruptions.restartApprovalMode", "Automatic") &&
-                            !machine->obstacle && !machine->awaits_gpus &&
-                            machine_is_outdated(machine),
+        .restart_approved = machine_restarts_unasked(machine) && !machine->obstacle &&
+                            !machine->awaits_gpus && machine_is_outdated(machine),
         .stopped_this_boot = machine_is_stopped_by_hand(machine),
         .stop_requested_s = clock_parse(json_text_at(machine->status, "run.stopRequestedAt")),
         .grace_s = deleting && loses_every_disk(machine)

@@ -179,6 +179,14 @@ static json_t *unattached(const json_t *status, const json_t *addresses)
     return json_array_size(rest) ? g_steal_pointer(&rest) : NULL;
 }
 
+/* So that nothing takes them between the stop and the start. */
+static void reserve_for_restart(MachinePass *machine)
+{
+    g_autoptr(GPtrArray) functions = gpu_plan_functions(&machine->gpus);
+    g_autoptr(json_t) addresses = pci_addresses(functions);
+    json_put(machine->status, "reservedGPUs", unattached(machine->status, addresses));
+}
+
 gboolean machine_claim_gpus(MachinePass *machine)
 {
     json_t *status = machine->status;
@@ -186,12 +194,8 @@ gboolean machine_claim_gpus(MachinePass *machine)
         return FALSE;
     json_put(status, "reservedGPUs", NULL);
     if (is_in_a_run(machine)) {
-        /* So that nothing takes them between the stop and the start. */
-        g_autoptr(GPtrArray) functions = gpu_plan_functions(&machine->gpus);
-        g_autoptr(json_t) addresses = pci_addresses(functions);
-        if (json_text_is(machine->pass->object, "spec.disruptions.restartApprovalMode",
-                         "Automatic"))
-            json_put(status, "reservedGPUs", unattached(status, addresses));
+        if (machine_restarts_unasked(machine))
+            reserve_for_restart(machine);
         return TRUE;
     }
     if (wanted_gpus(machine) && !machine->gpus.choice)

@@ -277,3 +277,8 @@ gboolean machine_is_outdated(const MachinePass *machine)
     g_autofree char *wanted_hash = plan ? plan_hash(plan) : NULL;
     return wanted_hash && !g_str_equal(wanted_hash, running_hash);
 }
+
+gboolean machine_restarts_unasked(const MachinePass *machine)
+{
+    return json_text_is(machine->pass->object, "spec.disruptions.restartApprovalMode", "Automatic");
+}

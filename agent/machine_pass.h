@@ -57,6 +57,9 @@ MachinePlan *machine_wanted_plan(const MachinePass *machine);
 /* Whether the domain runs with other settings than the spec's. */
 gboolean machine_is_outdated(const MachinePass *machine);
 
+/* Whether a change that takes a restart needs no approval. */
+gboolean machine_restarts_unasked(const MachinePass *machine);
+
 /* machine_gpus.c */
 void machine_link_gpus(const json_t *vm, Links *links);
 void machine_find_gpus(MachinePass *machine);

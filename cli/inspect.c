@@ -123,11 +123,12 @@ static int inspect(const Options *options)
     if (!config)
         return say_failure(error);
 
-    g_autoptr(GpuSurvey) survey = gpu_survey_new(config);
     if (options->suggest_classes) {
-        inspect_gpus_suggest(survey->inventory, config->reserved_gpus, output == OUTPUT_JSON);
+        g_autoptr(GpuInventory) inventory = gpu_inventory_scan();
+        inspect_gpus_suggest(inventory, config->reserved_gpus, output == OUTPUT_JSON);
         return EXIT_SUCCESS;
     }
+    g_autoptr(GpuSurvey) survey = gpu_survey_new(config);
     g_autoptr(GPtrArray) objects = read_claimants(options, config);
     if (survey->any_usable)
         survey->hostdevs = ask_libvirt(config->libvirt_uri, &error);

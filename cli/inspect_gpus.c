@@ -61,11 +61,10 @@ static json_t *describe_all(GpuView view, const GPtrArray *functions)
             "address", each->address, "pciID", each->id, "name", each->name, "manufacturer",
             each->manufacturer, "numaNode", each->numa_node, "iommuGroup",
             each->iommu_group == PCI_UNKNOWN ? NULL : json_integer(each->iommu_group), "driver",
-            each->driver, "function", each->physical_function ? "Virtual" : "Physical",
-            "physicalFunction", each->physical_function, "companions",
-            pci_addresses(each->companions), "path", list_bridges(each), "bars", list_bars(each),
-            "available", !refusal, "state", refusal ? refusal->state : "Free", "owner",
-            owner_of(view, each));
+            each->driver, "function", pci_function_type(each), "physicalFunction",
+            each->physical_function, "companions", pci_addresses(each->companions), "path",
+            list_bridges(each), "bars", list_bars(each), "available", !refusal, "state",
+            refusal ? refusal->state : "Free", "owner", owner_of(view, each));
         json_put_text(item, "reason", refusal ? refusal->message : NULL);
         json_put_text(item, "tip", refusal ? refusal->tip : NULL);
         json_array_append_new(items, item);
@@ -77,13 +76,6 @@ json_t *inspect_gpus_list(GpuView view)
 {
     return json_pack("{s:o, s:o}", "items", describe_all(view, view.inventory->gpus), "nvSwitches",
                      describe_all(view, view.inventory->nvswitches));
-}
-
-static GPtrArray *list_cards(GpuView view)
-{
-    GPtrArray *cards = g_ptr_array_copy(view.inventory->gpus, NULL, NULL);
-    g_ptr_array_extend(cards, view.inventory->nvswitches, NULL, NULL);
-    return cards;
 }
 
 /* pci.ids does not know every switch. */
@@ -106,7 +98,7 @@ static void add_details(Table *table, const PciFunction *function)
     g_autofree char *largest = largest_bytes ? quantity_format((gint64)largest_bytes) : NULL;
     g_autoptr(json_t) addresses = pci_addresses(function->companions);
     g_autofree char *companions = json_join_texts(addresses, ",");
-    table_add_cell(table, function->physical_function ? "Virtual" : "Physical");
+    table_add_cell(table, pci_function_type(function));
     table_add_cell(table, largest);
     table_add_cell(table, companions);
 }
@@ -145,7 +137,7 @@ void inspect_gpus_table(GpuView view, gboolean wide)
     static const char *const headings[] = { "ADDRESS",  "ID",          "NAME",      "NUMA",
                                             "GROUP",    "DRIVER",      "STATE",     "OWNER",
                                             "FUNCTION", "LARGEST-BAR", "COMPANIONS" };
-    g_autoptr(GPtrArray) cards = list_cards(view);
+    g_autoptr(GPtrArray) cards = gpu_inventory_cards(view.inventory);
     g_autoptr(Table) table = table_new();
     table_add_row(table);
     for (size_t i = 0; i < G_N_ELEMENTS(headings) - (wide ? 0 : 3); i++)
@@ -201,7 +193,7 @@ static void print_branch(GpuView view, const GpuTree *branch, const char *lead, 
 
 void inspect_gpus_tree(GpuView view)
 {
-    g_autoptr(GPtrArray) cards = list_cards(view);
+    g_autoptr(GPtrArray) cards = gpu_inventory_cards(view.inventory);
     g_autoptr(GpuTree) tree = gpu_tree_new(cards);
     for (guint i = 0; i < tree->children->len; i++)
         print_branch(view, tree->children->pdata[i], "", "");

@@ -120,8 +120,7 @@ json_t *gpu_class_suggest(const GPtrArray *gpus)
             continue;
         json_t *class = object_new(KIND_GPU_CLASS, NULL, name);
         json_put(class, "spec.selector",
-                 json_pack("{s:[s], s:s}", "pciIDs", gpu->id, "function",
-                           gpu->physical_function ? "Virtual" : "Physical"));
+                 json_pack("{s:[s], s:s}", "pciIDs", gpu->id, "function", pci_function_type(gpu)));
         json_array_append_new(classes, class);
     }
     return classes;

@@ -108,9 +108,8 @@ GpuInventory *gpu_inventory_new(GPtrArray *functions)
 GpuInventory *gpu_inventory_scan(void)
 {
     GpuInventory *inventory = gpu_inventory_new(scan_functions());
-    g_autoptr(GPtrArray) named = g_ptr_array_copy(inventory->gpus, NULL, NULL);
-    g_ptr_array_extend(named, inventory->nvswitches, NULL, NULL);
-    names_look_up(named);
+    g_autoptr(GPtrArray) cards = gpu_inventory_cards(inventory);
+    names_look_up(cards);
     return inventory;
 }
 
@@ -137,6 +136,13 @@ void gpu_inventory_unref(GpuInventory *inventory)
 PciFunction *gpu_inventory_find(const GpuInventory *inventory, const char *address)
 {
     return address ? g_hash_table_lookup(inventory->by_address, address) : NULL;
+}
+
+GPtrArray *gpu_inventory_cards(const GpuInventory *inventory)
+{
+    GPtrArray *cards = g_ptr_array_copy(inventory->gpus, NULL, NULL);
+    g_ptr_array_extend(cards, inventory->nvswitches, NULL, NULL);
+    return cards;
 }
 
 void gpu_add_card(GPtrArray *functions, const PciFunction *function)

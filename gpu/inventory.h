@@ -24,6 +24,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(GpuInventory, gpu_inventory_unref)
 
 PciFunction *gpu_inventory_find(const GpuInventory *inventory, const char *address);
 
+/* The GPUs, and then the NVSwitches. */
+GPtrArray *gpu_inventory_cards(const GpuInventory *inventory);
+
 /* The GPU, the GPUs that it cannot be parted from, and the companions of them all. */
 GPtrArray *gpu_bundle(const PciFunction *gpu);
 

@@ -79,6 +79,11 @@ gboolean pci_is_on_vfio(const PciFunction *function)
     return g_strcmp0(function->driver, VFIO_DRIVER) == 0;
 }
 
+const char *pci_function_type(const PciFunction *function)
+{
+    return function->physical_function ? "Virtual" : "Physical";
+}
+
 json_t *pci_addresses(const GPtrArray *functions)
 {
     json_t *addresses = json_array();

@@ -60,6 +60,9 @@ gboolean pci_is_nvswitch(const PciFunction *function);
 gboolean pci_is_nvidia(const PciFunction *function);
 gboolean pci_is_on_vfio(const PciFunction *function);
 
+/* As a GPUClass's `function` names it. */
+const char *pci_function_type(const PciFunction *function);
+
 json_t *pci_addresses(const GPtrArray *functions);
 
 /* By address, for g_ptr_array_sort. */

@@ -56,11 +56,8 @@ def serving(tmp_path, monkeypatch):
     return serve
 
 
-def cards(count, **fields):
-    host = hosts.Host()
-    for _ in range(count):
-        host.card(**{"node": 0, "driver": "vfio-pci", **fields})
-    return host
+def cards(count, driver="vfio-pci"):
+    return hosts.cards(count, node=0, driver=driver)
 
 
 @pytest.mark.parametrize("name", ["made-up", "dgx2-v100"])

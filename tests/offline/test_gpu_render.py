@@ -5,7 +5,7 @@ import xml.etree.ElementTree as ElementTree
 import pytest
 
 from support import hosts
-from support.hosts import GIB, WIDE, Host, addresses, gpus_of, render_on
+from support.hosts import GIB, NARROW, WIDE, Host, addresses, gpus_of, render_on
 
 
 class Guest:
@@ -136,13 +136,6 @@ def test_locked_memory_is_unlimited_only_behind_an_iommu_of_the_guests(tmp_path)
     assert wide.find(".//iommu/driver").get("caching_mode") == "on"
 
 
-def many_cards(count, bars):
-    host = Host()
-    for _ in range(count):
-        host.card(bars=bars)
-    return host
-
-
 @pytest.mark.parametrize(
     "host, count, bootloader, cause",
     [
@@ -153,10 +146,10 @@ def many_cards(count, bars):
             "PCI window of 512Gi, and the host's IOMMU has 39",
         ),
         (hosts.server(32), 1, "BIOS", "BIOS boot reaches only 896Mi, below 4 GiB. Set bootloader"),
-        (many_cards(10, [(128, hosts.IO)]), 10, "BIOS", "I/O ports for 10 cards"),
-        (many_cards(4, [(GIB // 4, hosts.NARROW)]), 4, "EFI", "1Gi for its GPUs' 32-bit BARs"),
-        (many_cards(16, [(1024 * GIB, WIDE)]), 16, "EFI", "more than the 16Ti"),
-        (many_cards(2, [(1 << 63, WIDE)] * 3), 2, "EFI", "more than the 16Ti"),
+        (hosts.cards(10, bars=[(128, hosts.IO)]), 10, "BIOS", "I/O ports for 10 cards"),
+        (hosts.cards(4, bars=[(GIB // 4, NARROW)]), 4, "EFI", "1Gi for its GPUs' 32-bit BARs"),
+        (hosts.cards(16, bars=[(1024 * GIB, WIDE)]), 16, "EFI", "more than the 16Ti"),
+        (hosts.cards(2, bars=[(1 << 63, WIDE)] * 3), 2, "EFI", "more than the 16Ti"),
     ],
 )
 def test_bars_out_of_reach_are_refused_with_the_reason(host, count, bootloader, cause, tmp_path):

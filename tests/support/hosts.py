@@ -128,6 +128,14 @@ def server(bar_gib=16, nvswitches=0, **options):
     return host
 
 
+def cards(count, **fields):
+    """Like GPUs, each on a root port of its own."""
+    host = Host()
+    for _ in range(count):
+        host.card(**fields)
+    return host
+
+
 def add_desktop_card(host, port=None, **fields):
     """A display with an I/O BAR, and audio and USB functions in its group."""
     port = port or host.root_port()
