@@ -30,6 +30,7 @@ libraries = [
   dependency('libpci'),
   dependency('libudev'),
   dependency('libvirt', version: '>= 9.0'),
+  dependency('libvirt-qemu'),
   dependency('libxml-2.0', include_type: 'system'),
   dependency('sqlite3'),
   dependency('yaml-0.1'),

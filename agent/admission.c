@@ -23,8 +23,8 @@ static void generate_name(const Agent *agent, json_t *object)
                         object_name(object)));
 }
 
-static gboolean check(const Agent *agent, const json_t *before, json_t *object, Problems *problems,
-                      GError **error)
+gboolean admit_check(const Agent *agent, const json_t *before, json_t *object, Problems *problems,
+                     GError **error)
 {
     const Kind *kind = object_kind(object);
     if (json_is_deeper_than(object, JSON_MAX_DEPTH))
@@ -68,14 +68,12 @@ static void restore_own_fields(const json_t *before, json_t *object)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
         json_put(object, fields[i], json_incref(json_at(before, fields[i])));
-    g_autofree char *api_version = kind_api_version(object_kind(object), NULL);
-    json_put_text(object, "apiVersion", api_version);
 }
 
 gboolean admit_create(const Agent *agent, json_t *object, Problems *problems, GError **error)
 {
     generate_name(agent, object);
-    if (!check(agent, NULL, object, problems, error))
+    if (!admit_check(agent, NULL, object, problems, error))
         return FALSE;
     g_autofree char *key = object_key(object);
     g_autofree char *label = object_label(object);
@@ -125,7 +123,7 @@ gboolean admit_update(const Agent *agent, const json_t *before, json_t *object, 
     if (object_is_deleting(before) && adds_finalizer(before, object))
         problems_add(problems, SEVERITY_ERROR, "metadata.finalizers",
                      "none can be added to an object that is being deleted");
-    if (!check(agent, before, object, problems, error))
+    if (!admit_check(agent, before, object, problems, error))
         return FALSE;
 
     restore_own_fields(before, object);

@@ -10,3 +10,7 @@ gboolean admit_create(const Agent *agent, json_t *object, Problems *problems, GE
 /* Afterwards `object` equals `before` if the update changes nothing. */
 gboolean admit_update(const Agent *agent, const json_t *before, json_t *object, Problems *problems,
                       GError **error);
+
+/* Their checks alone, which leave the name's being taken out of it. `before` may be NULL. */
+gboolean admit_check(const Agent *agent, const json_t *before, json_t *object, Problems *problems,
+                     GError **error);

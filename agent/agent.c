@@ -4,16 +4,21 @@
 #include <glib-unix.h>
 
 #include "agent/builtins.h"
+#include "agent/expiry.h"
 #include "agent/gpu_pool.h"
 #include "agent/hypervisor.h"
 #include "agent/reconcile.h"
+#include "agent/room.h"
 #include "agent/server.h"
 #include "agent/wake.h"
 #include "agent/watch.h"
 
-static void on_change(json_t *before, json_t *after, gpointer agent)
+static void on_change(json_t *before, json_t *after, gpointer data)
 {
+    Agent *agent = data;
     wake_for_change(agent, before, after);
+    room_notice_change(agent->room, before, after);
+    expiry_notice(agent, after);
     gpu_pool_notice_change(agent, before, after);
 }
 
@@ -53,6 +58,8 @@ static void agent_clear(Agent *agent)
         _exit(EXIT_SUCCESS);
     g_clear_pointer(&agent->gpus, gpu_pool_free);
     g_clear_pointer(&agent->hypervisor, hypervisor_free);
+    g_clear_pointer(&agent->room, room_free);
+    g_clear_pointer(&agent->expiry, alarm_free);
     g_clear_pointer(&agent->engine, engine_free);
     g_clear_pointer(&agent->history, history_free);
     g_clear_pointer(&agent->relations, relations_free);
@@ -80,6 +87,8 @@ gboolean agent_run(const Config *config, GError **error)
     agent.history = history_new(store_revision(agent.store));
     agent.workers = workers_new();
     agent.engine = engine_new(agent.store, agent.workers, on_task, &agent);
+    agent.room = room_new(&agent);
+    agent.expiry = expiry_new(&agent);
     store_listen(agent.store, &(StoreListener){ on_change, on_commit, &agent });
     if (!builtins_ensure(&agent, error))
         return FALSE;

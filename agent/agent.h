@@ -6,6 +6,7 @@
 
 typedef struct Hypervisor Hypervisor;
 typedef struct GpuPool GpuPool;
+typedef struct Room Room;
 typedef struct History History;
 typedef struct Server Server;
 
@@ -19,6 +20,8 @@ typedef struct {
     Engine *engine;
     Hypervisor *hypervisor;
     GpuPool *gpus;
+    Room *room;
+    Alarm *expiry;
     History *history;
     Server *server;
 } Agent;

@@ -1,6 +1,28 @@
 #include "agent/builtins.h"
 
 #include "agent/admission.h"
+#include "agent/placement.h"
+#include "api/formats.h"
+
+static json_t *new_priority_class(const char *name, int value)
+{
+    json_t *class = object_new(KIND_PRIORITY_CLASS, NULL, name);
+    json_put(class, "value", json_integer(value));
+    return class;
+}
+
+/* It keeps its name when the host gets another. */
+static json_t *new_host(void)
+{
+    g_autofree char *own = g_ascii_strdown(g_get_host_name(), -1);
+    g_autofree char *fault = format_check("name", own);
+    const char *name = fault || strlen(own) > 63 ? "localhost" : own;
+    json_t *host = object_new(KIND_HOST, NULL, name);
+    json_put(host, "metadata.labels",
+             json_pack("{s:s, s:s, s:s}", "kubernetes.io/hostname", name, "kubernetes.io/os",
+                       "linux", "kubernetes.io/arch", "amd64"));
+    return host;
+}
 
 static json_t *builtins_list(void)
 {
@@ -10,7 +32,9 @@ static json_t *builtins_list(void)
     json_t *local = object_new(KIND_STORAGE_CLASS, NULL, BUILTIN_STORAGE_CLASS);
     json_put_text(local, "provisioner", LOCAL_PROVISIONER);
     json_put(local, "metadata.annotations", json_pack("{s:s}", DEFAULT_CLASS_ANNOTATION, "true"));
-    return json_pack("[o, o]", generic, local);
+    return json_pack("[o, o, o, o]", generic, local,
+                     new_priority_class("system-cluster-critical", 2000000000),
+                     new_priority_class("system-node-critical", 2000001000));
 }
 
 gboolean builtins_include(const json_t *object)
@@ -21,12 +45,15 @@ gboolean builtins_include(const json_t *object)
     json_array_foreach (builtins, i, builtin)
         if (json_same_at(builtin, object, "kind") && json_same_at(builtin, object, "metadata.name"))
             return TRUE;
-    return FALSE;
+    return object_kind(object)->id == KIND_HOST;
 }
 
 gboolean builtins_ensure(Agent *agent, GError **error)
 {
     g_autoptr(json_t) builtins = builtins_list();
+    if (!placement_host(agent->store))
+        json_array_append_new(builtins, new_host());
+
     size_t i;
     json_t *builtin;
     json_array_foreach (builtins, i, builtin) {

@@ -2,6 +2,7 @@
 #include "agent/builtins.h"
 #include "agent/call.h"
 #include "agent/deletion.h"
+#include "agent/reconcile.h"
 #include "api/patch.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -63,6 +64,18 @@ static gboolean check_dry_run(const char *value, GError **error)
            fail(error, ERROR_BAD_REQUEST, "dryRun takes only the value All");
 }
 
+static void add_forecast(const Call *call, json_t *object)
+{
+    g_autoptr(json_t) effects = json_array();
+    if (reconciler_of(object)->forecast)
+        reconciler_of(object)->forecast(call->agent, object, effects);
+    if (!json_array_size(effects))
+        return;
+    /* The status is still the stored object's own. */
+    json_put(object, "status", json_copy(json_at(object, "status")));
+    json_put(object, "status.forecast", g_steal_pointer(&effects));
+}
+
 static gboolean write_object(Call *call, const json_t *before, json_t *object, GError **error)
 {
     const char *dry_run = call_parameter(call, "dryRun");
@@ -70,6 +83,8 @@ static gboolean write_object(Call *call, const json_t *before, json_t *object, G
         !(before ? admit_update(call->agent, before, object, call->problems, error)
                  : admit_create(call->agent, object, call->problems, error)))
         return FALSE;
+    if (dry_run && before && !json_same(before, object))
+        add_forecast(call, object);
     if (!dry_run && !json_same(before, object))
         store_put(call->agent->store, object);
     if (!store_commit(call->agent->store, error))

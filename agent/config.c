@@ -1,6 +1,7 @@
 #include "agent/config.h"
 
 #include "agent/config_gpus.h"
+#include "agent/config_host.h"
 #include "api/client.h"
 #include "base/error.h"
 #include "base/file.h"
@@ -8,9 +9,27 @@
 #include "vm/accelerator.h"
 
 static const char *const settings[] = {
-    "[agent] socket",  "[agent] state_dir",       "[libvirt] uri",    "[libvirt] accelerator",
-    "[network] name",  "[network] subnet",        "[network] bridge", "[images] import_dirs",
-    "[gpus] reserved", "[gpus] handover_timeout", "[gpu-sets] NAME",  NULL,
+    "[agent] socket",
+    "[agent] state_dir",
+    "[agent] keep_events",
+    "[agent] keep_operations",
+    "[libvirt] uri",
+    "[libvirt] accelerator",
+    "[network] name",
+    "[network] subnet",
+    "[network] bridge",
+    "[images] import_dirs",
+    "[host] reserved_cpu",
+    "[host] reserved_memory",
+    "[host] cpu_overcommit",
+    "[host] memory_overcommit",
+    "[host] dedicated_cpus",
+    "[host] parallel_starts",
+    "[host] autoscale_interval",
+    "[gpus] reserved",
+    "[gpus] handover_timeout",
+    "[gpu-sets] NAME",
+    NULL,
 };
 
 static gboolean check_names(GKeyFile *file, GError **error)
@@ -28,10 +47,22 @@ static gboolean check_names(GKeyFile *file, GError **error)
     return TRUE;
 }
 
-static char *read_text(GKeyFile *file, const char *group, const char *key, const char *fallback)
+char *config_read_text(GKeyFile *file, const char *group, const char *key, const char *fallback)
 {
     g_autofree char *text = g_key_file_get_value(file, group, key, NULL);
     return g_strdup(text && *g_strstrip(text) ? text : fallback);
+}
+
+gboolean config_read_whole(GKeyFile *file, const char *group, const char *key, unsigned most,
+                           unsigned *value, GError **error)
+{
+    g_autofree char *text = config_read_text(file, group, key, NULL);
+    guint64 number = *value;
+    if (text && !g_ascii_string_to_unsigned(text, 10, 1, most, &number, NULL))
+        return fail(error, ERROR_INVALID, "[%s] %s: \"%s\" is not a whole number from 1 to %u",
+                    group, key, text, most);
+    *value = (unsigned)number;
+    return TRUE;
 }
 
 static gboolean check_absolute(const char *setting, const char *path, GError **error)
@@ -44,14 +75,14 @@ static gboolean read_settings(Config *config, GKeyFile *file, GError **error)
 {
     static const char *const accelerators[] = { "auto", "kvm", "tcg", NULL };
     const char *socket = g_getenv("DVPNODE_SOCKET");
-    g_autofree char *accelerator = read_text(file, "libvirt", "accelerator", "auto");
-    g_autofree char *subnet = read_text(file, "network", "subnet", "10.66.0.0/20");
+    g_autofree char *accelerator = config_read_text(file, "libvirt", "accelerator", "auto");
+    g_autofree char *subnet = config_read_text(file, "network", "subnet", "10.66.0.0/20");
     config->socket =
-        read_text(file, "agent", "socket", text_is_empty(socket) ? DEFAULT_SOCKET : socket);
-    config->state_dir = read_text(file, "agent", "state_dir", "/var/lib/dvpnode");
-    config->libvirt_uri = read_text(file, "libvirt", "uri", "qemu:///system");
-    config->network_name = read_text(file, "network", "name", "dvpnode");
-    config->bridge = read_text(file, "network", "bridge", NULL);
+        config_read_text(file, "agent", "socket", text_is_empty(socket) ? DEFAULT_SOCKET : socket);
+    config->state_dir = config_read_text(file, "agent", "state_dir", "/var/lib/dvpnode");
+    config->libvirt_uri = config_read_text(file, "libvirt", "uri", "qemu:///system");
+    config->network_name = config_read_text(file, "network", "name", "dvpnode");
+    config->bridge = config_read_text(file, "network", "bridge", NULL);
     config->import_dirs = g_key_file_get_string_list(file, "images", "import_dirs", NULL, NULL);
     if (!config->import_dirs)
         config->import_dirs = g_new0(char *, 1);
@@ -88,7 +119,8 @@ Config *config_load(const char *path, GError **error)
     g_autoptr(GKeyFile) file = g_key_file_new();
     g_autoptr(Config) config = g_new0(Config, 1);
     if ((!path || read_file(file, path, error)) && check_names(file, error) &&
-        read_settings(config, file, error) && config_read_gpus(config, file, error))
+        read_settings(config, file, error) && config_read_host(config, file, error) &&
+        config_read_gpus(config, file, error))
         return g_steal_pointer(&config);
     g_prefix_error(error, "%s: ", path ? path : "the configuration");
     return NULL;
@@ -98,6 +130,7 @@ void config_free(Config *config)
 {
     g_free(config->socket);
     g_free(config->state_dir);
+    g_free(config->host.shared_cpus);
     g_free(config->libvirt_uri);
     g_free(config->bridge);
     g_free(config->network_name);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "api/cpu_list.h"
 #include "vm/subnet.h"
 
 #define DEFAULT_CONFIG "/etc/dvpnode/dvpnode.conf"
@@ -11,8 +12,22 @@ typedef enum {
 } Accelerator;
 
 typedef struct {
+    gint64 reserved_millicpu;
+    gint64 reserved_memory_bytes;
+    double cpu_overcommit;
+    double memory_overcommit;
+    cpu_set_t dedicated_cpus;
+    char *shared_cpus; /* The others, or NULL if none is dedicated. */
+    unsigned parallel_starts;
+    unsigned autoscale_interval_s;
+} HostSettings;
+
+typedef struct {
     char *socket;
     char *state_dir;
+    unsigned keep_events_s;
+    unsigned keep_operations_s;
+    HostSettings host;
     char *libvirt_uri;
     Accelerator accelerator;
     char *bridge; /* NULL for the NAT network. */
@@ -28,6 +43,12 @@ typedef struct {
 Config *config_load(const char *path, GError **error);
 void config_free(Config *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)
+
+/* For the files that read a group. A key that is absent or empty gives the fallback, or leaves
+ * `value` as it is. */
+char *config_read_text(GKeyFile *file, const char *group, const char *key, const char *fallback);
+gboolean config_read_whole(GKeyFile *file, const char *group, const char *key, unsigned most,
+                           unsigned *value, GError **error);
 
 /* Why guests will run without KVM, or NULL if they will have it. */
 const char *config_kvm_obstacle(const Config *config);

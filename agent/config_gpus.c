@@ -44,19 +44,6 @@ static GStrv read_devices(GKeyFile *file, const char *group, const char *key, gb
     return (GStrv)g_ptr_array_free(g_steal_pointer(&devices), FALSE);
 }
 
-static gboolean read_timeout(Config *config, GKeyFile *file, GError **error)
-{
-    g_autofree char *text = g_key_file_get_value(file, "gpus", "handover_timeout", NULL);
-    guint64 seconds = DEFAULT_HANDOVER_TIMEOUT_S;
-    if (text && *g_strstrip(text) &&
-        !g_ascii_string_to_unsigned(text, 10, 1, MOST_HANDOVER_TIMEOUT_S, &seconds, NULL))
-        return fail(error, ERROR_INVALID,
-                    "[gpus] handover_timeout: \"%s\" is not a number of seconds from 1 to %d", text,
-                    MOST_HANDOVER_TIMEOUT_S);
-    config->handover_timeout_s = (unsigned)seconds;
-    return TRUE;
-}
-
 gboolean config_read_gpus(Config *config, GKeyFile *file, GError **error)
 {
     config->gpu_sets = g_ptr_array_new_with_free_func(set_free);
@@ -72,5 +59,8 @@ gboolean config_read_gpus(Config *config, GKeyFile *file, GError **error)
                         "[" GPU_SETS_GROUP "] %s: is empty; list the addresses of its GPUs", *name);
     }
     config->reserved_gpus = read_devices(file, "gpus", "reserved", TRUE, error);
-    return config->reserved_gpus && read_timeout(config, file, error);
+    config->handover_timeout_s = DEFAULT_HANDOVER_TIMEOUT_S;
+    return config->reserved_gpus &&
+           config_read_whole(file, "gpus", "handover_timeout", MOST_HANDOVER_TIMEOUT_S,
+                             &config->handover_timeout_s, error);
 }

@@ -2,11 +2,10 @@
 
 #include "disks/disk.h"
 #include "agent/builtins.h"
-#include "agent/reconcile.h"
+#include "agent/disk_growth.h"
 #include "api/quantity.h"
 #include "base/text.h"
 
-#define SIZE "spec.persistentVolumeClaim.size"
 #define STORAGE_CLASS "spec.persistentVolumeClaim.storageClassName"
 
 static gboolean run_creation(gpointer disk, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
@@ -90,7 +89,7 @@ static gboolean plan(Pass *pass, const json_t *image)
 
     g_autoptr(GError) error = NULL;
     gint64 bytes =
-        disk_capacity(quantity_bytes(json_text_at(pass->object, SIZE)),
+        disk_capacity(quantity_bytes(json_text_at(pass->object, DISK_SIZE)),
                       quantity_bytes(json_text_at(image, "status.size.unpackedBytes")), &error);
     if (error) {
         status_report(pass->status, "Failed", "WrongSize",
@@ -128,9 +127,8 @@ static void provision(Pass *pass, const char *path)
         pass_report_paused(pass);
 }
 
-static void advance(Pass *pass)
+static void advance(Pass *pass, const char *path)
 {
-    g_autofree char *path = config_disk_path(pass->agent->config, object_uid(pass->object));
     gboolean has_source = json_at(pass->object, "spec.dataSource") != NULL;
     json_t *image = has_source ? require_image(pass) : NULL;
     if ((has_source && !image) || (!is_planned(pass->status) && !plan(pass, image)))
@@ -175,8 +173,11 @@ static void reconcile_disk(Pass *pass)
         json_put(pass->status, "provisioned", json_true());
         json_put_text(pass->status, "progress", "100%");
     }
-    advance(pass);
+    g_autofree char *path = config_disk_path(pass->agent->config, object_uid(pass->object));
+    advance(pass, path);
     condition_set_from_summary(pass->status, "Ready", json_text_is(pass->status, "phase", "Ready"));
+    if (condition_holds(pass->status, "Ready"))
+        disk_follow_size(pass, path);
     report_machines(pass);
 }
 
@@ -194,15 +195,7 @@ static void admit_disk(const Agent *agent G_GNUC_UNUSED, const json_t *before, c
         problems_add(problems, SEVERITY_ERROR, STORAGE_CLASS,
                      "cannot be changed once the disk is made; create another disk");
 
-    const char *size = json_text_at(after, SIZE), *capacity = json_text_at(status, "capacity");
-    gint64 bytes = quantity_round_up(quantity_bytes(size), MIB);
-    if (size && bytes < quantity_bytes(capacity))
-        problems_add(problems, SEVERITY_ERROR, SIZE,
-                     "%s is less than the disk's %s, and shrinking would cut its data; keep %s",
-                     size, capacity, capacity);
-    if (bytes > quantity_bytes(capacity))
-        problems_add(problems, SEVERITY_UNAVAILABLE, SIZE,
-                     "this version of dvpnode cannot grow a disk; keep %s", capacity);
+    disk_check_size(status, after, problems);
 }
 
 static gboolean clean_up_disk(Pass *pass)

@@ -165,3 +165,12 @@ gboolean task_is_free(Task *task)
 {
     return !task->job && !task_waits_for(task, &task->backoff);
 }
+
+gboolean task_is_due(Task *task, Backoff *backoff, unsigned most_failures)
+{
+    if (task_waits_for(task, backoff))
+        return FALSE;
+    backoff->failures = MIN(backoff->failures, most_failures);
+    backoff_fail(backoff, NULL);
+    return TRUE;
+}

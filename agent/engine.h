@@ -41,3 +41,6 @@ gboolean task_waits_for(Task *task, const Backoff *backoff);
 
 /* Whether a job may start: none runs, and the task's own back-off is over. */
 gboolean task_is_free(Task *task);
+
+/* Whether it is time to try again. Each yes makes the wait for the next one longer. */
+gboolean task_is_due(Task *task, Backoff *backoff, unsigned most_failures);

@@ -1,5 +1,7 @@
 #include "agent/expand.h"
 
+#include "api/node_match.h"
+#include "api/sizing.h"
 #include "api/validate.h"
 
 #define HOST_NAME_LABEL "dvp.deckhouse.io/hostname"
@@ -94,11 +96,43 @@ json_t *expand_class_spec(const json_t *class)
     return spec;
 }
 
+json_t *expand_light_update(const json_t *old_spec, const json_t *new_spec)
+{
+    static const char *const light_fields[] = {
+        "additionalLabels",  "additionalAnnotations", "runPolicy",    "liveMigrationPolicy",
+        "priorityClassName", "tolerations",           "nodeSelector",
+    };
+    static const char *const heavy_annotations[] = { DEDICATED_ANNOTATION, HUGEPAGES_ANNOTATION };
+
+    json_t *spec = json_deep_copy(old_spec), *machine = json_at(spec, "virtualMachine");
+    json_t *had = json_at(old_spec, "virtualMachine"),
+           *wanted = json_at(new_spec, "virtualMachine");
+    for (size_t i = 0; i < G_N_ELEMENTS(light_fields); i++)
+        copy_field(machine, light_fields[i], wanted, light_fields[i]);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(heavy_annotations); i++)
+        if (!json_same(
+                json_object_get(json_at(had, "additionalAnnotations"), heavy_annotations[i]),
+                json_object_get(json_at(wanted, "additionalAnnotations"), heavy_annotations[i])))
+            copy_field(machine, "additionalAnnotations", had, "additionalAnnotations");
+    return spec;
+}
+
+/* A class has terms and plain labels in one field, and a machine in two. */
+static void add_node_selector(json_t *vm, const json_t *selector)
+{
+    g_autoptr(json_t) labels = json_deep_copy(selector);
+    json_put(vm, VM_NODE_TERMS, json_incref(json_at(labels, "nodeSelectorTerms")));
+    json_put(labels, "nodeSelectorTerms", NULL);
+    if (json_object_size(labels))
+        json_put(vm, "spec.nodeSelector", g_steal_pointer(&labels));
+}
+
 json_t *expand_instance(const json_t *class_spec, const json_t *instance)
 {
     static const char *const same_fields[] = {
-        "virtualMachineClassName", "cpu",         "memory", "bootloader", "runPolicy",
-        "liveMigrationPolicy",     "tolerations", "gpus",
+        "virtualMachineClassName", "cpu",         "memory", "bootloader",        "runPolicy",
+        "liveMigrationPolicy",     "tolerations", "gpus",   "priorityClassName",
     };
     json_t *parts = json_array();
     json_t *devices = add_disks(parts, class_spec, instance);
@@ -117,10 +151,19 @@ json_t *expand_instance(const json_t *class_spec, const json_t *instance)
 
     json_put(vm, "spec.blockDeviceRefs", devices);
     json_put(vm, "spec.provisioning", provisioning);
+    add_node_selector(vm, json_at(wanted, "nodeSelector"));
     json_put_text(vm, "spec.disruptions.restartApprovalMode", "Automatic");
     for (size_t i = 0; i < G_N_ELEMENTS(same_fields); i++)
         copy_field(json_at(vm, "spec"), same_fields[i], wanted, same_fields[i]);
     return parts;
+}
+
+json_t *expand_sample_machine(const json_t *class)
+{
+    g_autoptr(json_t) instance = object_new(KIND_INSTANCE, DEFAULT_NAMESPACE, "sample");
+    g_autoptr(json_t) spec = expand_class_spec(class);
+    g_autoptr(json_t) parts = expand_instance(spec, instance);
+    return json_incref(json_array_get(parts, json_array_size(parts) - 1));
 }
 
 char *expand_obstacle(const json_t *class)

@@ -5,6 +5,13 @@
 /* A copy of the class's spec, with its GPUs sorted: their order means nothing. */
 json_t *expand_class_spec(const json_t *class);
 
+/* `old_spec` with those changes of `new_spec` that leave the domain and the disks alone: labels
+ * and policies. */
+json_t *expand_light_update(const json_t *old_spec, const json_t *new_spec);
+
+/* The VirtualMachine that any instance of the class would have. */
+json_t *expand_sample_machine(const json_t *class);
+
 /* The objects that an instance is made of: its disks in the guest's order, a Secret if it has user
  * data of its own, and last the VirtualMachine. Reads nothing but its arguments. */
 json_t *expand_instance(const json_t *class_spec, const json_t *instance);

@@ -70,23 +70,23 @@ const PciFunction *gpu_claim_find(const json_t *claim, const GpuInventory *inven
     return function && gpu_claim_is_for(claim, function) ? function : NULL;
 }
 
-static void add_machine(GpuUses *uses, const json_t *vm)
+void gpu_claims_add(GpuUses *uses, const json_t *vm, const json_t *addresses)
 {
-    g_autoptr(json_t) held = gpu_claims_held(json_at(vm, "status"));
     g_autofree char *name = g_strconcat(object_namespace(vm), "/", object_name(vm), NULL);
     size_t i;
     json_t *address;
-    json_array_foreach (held, i, address)
+    json_array_foreach (addresses, i, address)
         gpu_uses_add(uses, USE_MACHINE, json_string_value(address), name);
 }
 
-void gpu_claims_collect(GpuUses *uses, const GPtrArray *objects, const char *except)
+void gpu_claims_collect(GpuUses *uses, const GPtrArray *objects)
 {
     for (guint i = 0; i < objects->len; i++) {
         const json_t *object = objects->pdata[i];
         KindId kind = object_kind(object)->id;
-        if (kind == KIND_VM && g_strcmp0(object_uid(object), except) != 0)
-            add_machine(uses, object);
+        g_autoptr(json_t) held = gpu_claims_held(json_at(object, "status"));
+        if (kind == KIND_VM)
+            gpu_claims_add(uses, object, held);
         if (kind == KIND_GPU_QUARANTINE)
             gpu_uses_add(uses, USE_QUARANTINE, json_text_at(object, "spec.address"),
                          json_text_at(object, "spec.reason"));

@@ -7,6 +7,7 @@
  *   gpus, nvSwitches   those of its run, or of the next one if it is off
  *   reservedGPUs       addresses that it has taken ahead of a restart
  *   returningGPUs      addresses that it no longer needs, until they are back with their drivers
+ *   nominatedGPUs      addresses that it is preempting others for; these hold nothing
  * A claim with `replacedBy` holds nothing: another device has taken its address. */
 
 /* The entries of `gpus` and `nvSwitches`. */
@@ -27,6 +28,8 @@ gboolean gpu_claim_is_for(const json_t *claim, const PciFunction *function);
 /* The claimed function, or NULL if its address is empty or another device's. */
 const PciFunction *gpu_claim_find(const json_t *claim, const GpuInventory *inventory);
 
-/* Adds what machines hold and what is set aside. `objects` may be of any kinds. The claims of the
- * machine with the UID `except` are left out; it may be NULL. */
-void gpu_claims_collect(GpuUses *uses, const GPtrArray *objects, const char *except);
+/* Adds these addresses as the machine's. */
+void gpu_claims_add(GpuUses *uses, const json_t *vm, const json_t *addresses);
+
+/* Adds what machines hold and what is set aside. `objects` may be of any kinds. */
+void gpu_claims_collect(GpuUses *uses, const GPtrArray *objects);

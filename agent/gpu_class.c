@@ -14,7 +14,7 @@ static unsigned list_devices(const Pass *pass, json_t *devices)
 {
     const GpuPool *pool = pass->agent->gpus;
     const GPtrArray *gpus = pool->survey->inventory->gpus;
-    g_autoptr(GpuUses) uses = gpu_pool_uses(pool, NULL);
+    g_autoptr(GpuUses) uses = gpu_pool_uses(pool);
     GpuClass class = gpu_class_read(pass->object);
     unsigned available = 0;
     for (guint i = 0; i < gpus->len; i++) {

@@ -1,8 +1,9 @@
 #include "agent/gpu_plan.h"
 
 #include "agent/gpu_claims.h"
+#include "api/quantity.h"
 #include "gpu/wire.h"
-#include "vm/plan.h"
+#include "vm/settings.h"
 
 /* After a renumbering of the buses, the same card is found by its slots. */
 static GPtrArray *find_kept(const json_t *vm, const GpuInventory *inventory)
@@ -21,8 +22,9 @@ static GPtrArray *find_kept(const json_t *vm, const GpuInventory *inventory)
     return kept;
 }
 
-GpuPlan gpu_plan(const Config *config, const json_t *vm, const json_t *classes,
-                 const GpuInventory *inventory, const GpuUses *uses, const GpuHost *host)
+GpuPlan gpu_plan(const Config *config, const json_t *vm, const json_t *settings,
+                 const json_t *classes, const GpuInventory *inventory, const GpuUses *uses,
+                 const GpuHost *host)
 {
     g_autoptr(GPtrArray) kept = find_kept(vm, inventory);
     GpuRequest request = { .kept = kept, .sets = config->gpu_sets };
@@ -35,9 +37,10 @@ GpuPlan gpu_plan(const Config *config, const json_t *vm, const json_t *classes,
         return plan;
     g_autoptr(GPtrArray) cards = gpu_choice_cards(choice);
     GpuGuest guest = {
-        .cores = (unsigned)json_integer_at(vm, "spec.cpu.cores"),
-        .memory_kib = plan_memory_kib(vm),
-        .efi = !json_text_is(vm, "spec.bootloader", "BIOS"),
+        .cores = settings_cores(settings),
+        .memory_kib = settings_memory_kib(settings),
+        .efi = !json_text_is(settings, "bootloader", "BIOS"),
+        .hugepage_kib = quantity_bytes(json_text_at(settings, "hugepages")) / KIB,
     };
     plan.wiring = gpu_wire(cards, &guest, host, &plan.refusal);
     plan.choice = plan.wiring ? g_steal_pointer(&choice) : NULL;

@@ -13,8 +13,9 @@ typedef struct {
 
 /* `classes` has the GPUClass for each entry of the machine's `gpus`. It keeps what the machine's
  * status claims, where it can. Reads nothing from the host. */
-GpuPlan gpu_plan(const Config *config, const json_t *vm, const json_t *classes,
-                 const GpuInventory *inventory, const GpuUses *uses, const GpuHost *host);
+GpuPlan gpu_plan(const Config *config, const json_t *vm, const json_t *settings,
+                 const json_t *classes, const GpuInventory *inventory, const GpuUses *uses,
+                 const GpuHost *host);
 
 void gpu_plan_clear(GpuPlan *plan);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GpuPlan, gpu_plan_clear)

@@ -35,7 +35,7 @@ static gboolean take_survey(gpointer data, GCancellable *cancellable G_GNUC_UNUS
     return survey->hostdevs != NULL;
 }
 
-static GPtrArray *list_claimants(const GpuPool *pool)
+GPtrArray *gpu_pool_claimants(const GpuPool *pool)
 {
     GPtrArray *objects = store_list(pool->agent->store, KIND_VM, NULL);
     g_ptr_array_extend_and_steal(objects,
@@ -46,7 +46,7 @@ static GPtrArray *list_claimants(const GpuPool *pool)
 static void on_surveyed(Job *finished, gpointer owner)
 {
     g_autoptr(Job) job = finished;
-    g_autoptr(GPtrArray) objects = list_claimants(owner);
+    g_autoptr(GPtrArray) objects = gpu_pool_claimants(owner);
     GpuPool *pool = owner;
     g_clear_pointer(&pool->survey, gpu_survey_free);
     pool->survey = g_steal_pointer(&((Errand *)job->data)->survey);
@@ -55,7 +55,7 @@ static void on_surveyed(Job *finished, gpointer owner)
     pool->surveying = FALSE;
     if (pool->outdated)
         gpu_pool_look_again(pool);
-    wake_followers(pool->agent, GPU_POOL_TARGET);
+    wake_followers_by_priority(pool->agent, GPU_POOL_TARGET);
 }
 
 void gpu_pool_look_again(GpuPool *pool)
@@ -106,8 +106,9 @@ void gpu_pool_notice_change(Agent *agent, const json_t *before, const json_t *af
         return;
     g_autoptr(json_t) had = gpu_claims_held(json_at(before, "status"));
     g_autoptr(json_t) has = gpu_claims_held(json_at(after, "status"));
-    if (kind == KIND_GPU_QUARANTINE || !json_same(had, has))
-        wake_followers(agent, GPU_POOL_TARGET);
+    if (kind == KIND_GPU_QUARANTINE || !json_same(had, has) ||
+        !json_same_at(before, after, "status.nominatedGPUs"))
+        wake_followers_by_priority(agent, GPU_POOL_TARGET);
 }
 
 gboolean gpu_pool_is_current(const GpuPool *pool)
@@ -125,10 +126,10 @@ void gpu_pool_poll(GpuPool *pool, Task *task)
         task_wake_in(task, POLL_INTERVAL_S);
 }
 
-GpuUses *gpu_pool_uses(const GpuPool *pool, const char *except)
+GpuUses *gpu_pool_uses(const GpuPool *pool)
 {
-    g_autoptr(GPtrArray) objects = list_claimants(pool);
-    return gpu_survey_uses(pool->survey, pool->agent->config, objects, except);
+    g_autoptr(GPtrArray) objects = gpu_pool_claimants(pool);
+    return gpu_survey_uses(pool->survey, pool->agent->config, objects);
 }
 
 Handover *gpu_pool_begin_handover(const GpuPool *pool)

@@ -35,8 +35,11 @@ gboolean gpu_pool_is_current(const GpuPool *pool);
 /* No event tells that a process has let go of a GPU, so a task that waits for one asks again. */
 void gpu_pool_poll(GpuPool *pool, Task *task);
 
-/* Needs a survey. `except` is the UID of a machine whose claims do not count, or NULL. */
-GpuUses *gpu_pool_uses(const GpuPool *pool, const char *except);
+/* The objects that can claim GPUs. */
+GPtrArray *gpu_pool_claimants(const GpuPool *pool);
+
+/* Needs a survey. */
+GpuUses *gpu_pool_uses(const GpuPool *pool);
 
 Handover *gpu_pool_begin_handover(const GpuPool *pool);
 

@@ -41,7 +41,7 @@ static gboolean clean_up_quarantine(Pass *pass)
     }
     if (!pool->survey || pass->task->job)
         return FALSE;
-    g_autoptr(GpuUses) uses = gpu_pool_uses(pool, NULL);
+    g_autoptr(GpuUses) uses = gpu_pool_uses(pool);
     if (gpu_uses_find(uses, USE_MACHINE, address))
         return TRUE;
     Return *errand = g_new(Return, 1);

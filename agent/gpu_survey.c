@@ -49,11 +49,10 @@ void gpu_survey_drop_own(GpuSurvey *survey, const GPtrArray *objects)
             drop_machine(survey, objects->pdata[i]);
 }
 
-GpuUses *gpu_survey_uses(const GpuSurvey *survey, const Config *config, const GPtrArray *objects,
-                         const char *except)
+GpuUses *gpu_survey_uses(const GpuSurvey *survey, const Config *config, const GPtrArray *objects)
 {
     GpuUses *uses = gpu_uses_new(config->reserved_gpus);
-    gpu_claims_collect(uses, objects, except);
+    gpu_claims_collect(uses, objects);
     for (guint i = 0; survey->hostdevs && i < survey->hostdevs->len; i++) {
         const Hostdev *hostdev = survey->hostdevs->pdata[i];
         gpu_uses_add(uses, USE_DOMAIN, hostdev->address, hostdev->domain_name);

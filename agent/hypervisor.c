@@ -2,7 +2,10 @@
 
 #include "agent/gpu_pool.h"
 #include "agent/machine.h"
+#include "agent/wake.h"
 #include "vm/accelerator.h"
+
+#define DOMAIN_DEFINITION_FOLDER "/etc/libvirt/qemu"
 
 enum {
     /* No machine is looked after during an outage, so the delay stays short. */
@@ -15,7 +18,7 @@ typedef struct {
     ConnectionListener *listener;
     Subscription *subscription; /* The dead one going in, and the new one coming out. */
     const char *kvm_obstacle;
-    char *machine_type;
+    GuestSupport *support;
     GHashTable *leases;
 } Errand;
 
@@ -24,7 +27,7 @@ static void errand_free(gpointer data)
     Errand *errand = data;
     g_clear_pointer(&errand->subscription, subscription_abandon);
     g_clear_pointer(&errand->leases, g_hash_table_unref);
-    g_free(errand->machine_type);
+    g_clear_pointer(&errand->support, guest_support_free);
     g_free(errand);
 }
 
@@ -91,17 +94,38 @@ static void watch_leases(Hypervisor *hypervisor)
     on_leases_changed(hypervisor);
 }
 
-static gboolean choose_machine_type(Errand *errand, virConnect *connection, GError **error)
+static void on_definition_changed(Hypervisor *hypervisor, GFile *file)
+{
+    g_autofree char *name = g_file_get_basename(file);
+    if (!g_str_has_suffix(name, ".xml"))
+        return;
+    *strrchr(name, '.') = '\0';
+    machine_notice_definition(hypervisor->agent, name);
+}
+
+/* libvirt has no event for most edits with --config. */
+static void watch_definitions(Hypervisor *hypervisor)
+{
+    g_autoptr(GFile) folder = g_file_new_for_path(DOMAIN_DEFINITION_FOLDER);
+    if (hypervisor->definition_monitor)
+        return;
+    hypervisor->definition_monitor = g_file_monitor_directory(folder, 0, NULL, NULL);
+    if (hypervisor->definition_monitor)
+        g_signal_connect_swapped(hypervisor->definition_monitor, "changed",
+                                 G_CALLBACK(on_definition_changed), hypervisor);
+}
+
+static gboolean choose_accelerator(Errand *errand, virConnect *connection, GError **error)
 {
     errand->kvm_obstacle = config_kvm_obstacle(errand->config);
     if (!errand->kvm_obstacle && errand->config->accelerator == ACCELERATOR_AUTO) {
-        errand->machine_type = connection_machine_type(connection, TRUE, NULL);
-        if (errand->machine_type)
+        errand->support = guest_support_read(connection, TRUE, NULL);
+        if (errand->support)
             return TRUE;
         errand->kvm_obstacle = "libvirt finds no QEMU that can use KVM";
     }
-    errand->machine_type = connection_machine_type(connection, !errand->kvm_obstacle, error);
-    return errand->machine_type != NULL;
+    errand->support = guest_support_read(connection, !errand->kvm_obstacle, error);
+    return errand->support != NULL;
 }
 
 static gboolean connect_anew(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
@@ -109,7 +133,7 @@ static gboolean connect_anew(gpointer data, GCancellable *cancellable G_GNUC_UNU
     Errand *errand = data;
     g_clear_pointer(&errand->subscription, subscription_close);
     g_autoptr(virConnect) connection = connection_open(errand->config->libvirt_uri, error);
-    if (!connection || !choose_machine_type(errand, connection, error))
+    if (!connection || !choose_accelerator(errand, connection, error))
         return FALSE;
     /* Only to save the first start some time: each start sees to it, and reports a failure. */
     if (!errand->config->bridge)
@@ -148,17 +172,19 @@ static void on_connected(Job *finished, gpointer owner)
         return;
     }
     g_message("connected to libvirt at %s", errand->config->libvirt_uri);
-    if (errand->kvm_obstacle && !hypervisor->machine_type)
+    if (errand->kvm_obstacle && !hypervisor->support)
         g_warning("%s: %s", TCG_WARNING, errand->kvm_obstacle);
 
     backoff_reset(&hypervisor->outage);
-    g_free(hypervisor->machine_type);
-    hypervisor->machine_type = g_steal_pointer(&errand->machine_type);
+    g_clear_pointer(&hypervisor->support, guest_support_free);
+    hypervisor->support = g_steal_pointer(&errand->support);
     hypervisor->subscription = g_steal_pointer(&errand->subscription);
     hypervisor->kvm_obstacle = errand->kvm_obstacle;
     if (!subscription_is_alive(hypervisor->subscription))
         on_closed(hypervisor);
     watch_leases(hypervisor);
+    watch_definitions(hypervisor);
+    wake_kind(hypervisor->agent, KIND_VM_CLASS);
     gpu_pool_notice_domains(hypervisor->agent->gpus);
     machine_notice_all(hypervisor->agent);
 }
@@ -173,10 +199,10 @@ static void reconnect(gpointer data)
                    job_new(&connecting, errand, on_connected, hypervisor));
 }
 
-static void on_domain_changed(const char *uuid, gboolean killed, gpointer data)
+static void on_domain_changed(const char *uuid, DomainNews news, gpointer data)
 {
     Hypervisor *hypervisor = data;
-    machine_notice_domain(hypervisor->agent, uuid, killed);
+    machine_notice_domain(hypervisor->agent, uuid, news);
 }
 
 Hypervisor *hypervisor_new(Agent *agent)
@@ -200,10 +226,11 @@ void hypervisor_free(Hypervisor *hypervisor)
 {
     g_clear_pointer(&hypervisor->subscription, subscription_abandon);
     g_clear_object(&hypervisor->lease_monitor);
+    g_clear_object(&hypervisor->definition_monitor);
     alarm_free(hypervisor->reconnection);
     backoff_reset(&hypervisor->outage);
     g_hash_table_unref(hypervisor->leases);
-    g_free(hypervisor->machine_type);
+    g_clear_pointer(&hypervisor->support, guest_support_free);
     g_free(hypervisor);
 }
 

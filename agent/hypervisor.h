@@ -2,6 +2,7 @@
 
 #include "agent/agent.h"
 #include "api/problems.h"
+#include "vm/cpu_model.h"
 #include "vm/network.h"
 
 /* The agent's standing connection to libvirt. It wakes machines when their domains or leases
@@ -9,13 +10,14 @@
 struct Hypervisor {
     Agent *agent;
     Network network;
-    char *machine_type;       /* NULL until libvirt has answered once. */
+    GuestSupport *support;    /* NULL until libvirt has answered once. */
     const char *kvm_obstacle; /* NULL if guests get KVM. */
     Backoff outage;           /* Its cause is set while libvirt cannot be reached. */
 
     ConnectionListener listener;
     Subscription *subscription;
     Alarm *reconnection;
+    GFileMonitor *definition_monitor;
     GFileMonitor *lease_monitor;
     GHashTable *leases;
     gboolean reading_leases;

@@ -1,17 +1,13 @@
-/* VirtualMachine: look at the domain, choose the next power step, record it, and have it taken. */
-
+/* VirtualMachine: the order of a pass, and the news that cause one. */
 #include "agent/machine.h"
 
-#include "agent/gpu_claims.h"
+#include "agent/forecast.h"
 #include "agent/gpu_pool.h"
 #include "agent/hypervisor.h"
-#include "agent/machine_jobs.h"
 #include "agent/machine_pass.h"
-#include "base/clock.h"
+#include "api/sizing.h"
 
 enum {
-    /* A guest misses a press that comes before it has loaded its driver. */
-    MOST_BUTTON_FAILURES = 2,
     /* Nothing tells of a guest's address on a bridge, so it is asked for every 1 to 16 s. */
     MOST_ADDRESS_FAILURES = 4,
 };
@@ -23,6 +19,7 @@ static void memory_free(gpointer data)
     backoff_reset(&memory->start_backoff);
     backoff_reset(&memory->address_backoff);
     backoff_reset(&memory->button_backoff);
+    backoff_reset(&memory->resume_backoff);
     g_free(memory);
 }
 
@@ -41,7 +38,13 @@ static void machine_pass_clear(MachinePass *machine)
 {
     json_decref(machine->devices);
     json_decref(machine->obstacle);
+    json_decref(machine->eviction);
+    json_decref(machine->gpu_classes);
+    json_decref(machine->asked);
+    settings_change_clear(&machine->change);
     gpu_plan_clear(&machine->gpus);
+    g_clear_pointer(&machine->gpu_host, gpu_host_free);
+    g_clear_pointer(&machine->victims, g_ptr_array_unref);
     g_clear_pointer(&machine->userdata, g_bytes_unref);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MachinePass, machine_pass_clear)
@@ -82,14 +85,17 @@ static void take_result(MachinePass *machine, Job *finished)
         json_put(machine->status, "run.confirmed", json_true());
     if (is_start && finished->error && memory->facts.state == DOMAIN_OFF)
         backoff_fail(&memory->start_backoff, finished->error->message);
+    gboolean is_settled = is_start || (job->step == POWER_RESIZE &&
+                                       machine_end_resize(machine, job, finished->error));
+
     /* A look that succeeds between two failed removals must not shorten their delay. */
-    if (finished->error && !is_start)
+    if (finished->error && !is_settled)
         backoff_fail(backoff, finished->error->message);
     else if (job->step != POWER_WAIT || !object_is_deleting(machine->pass->object))
         backoff_reset(backoff);
 }
 
-static MachineJob *new_job(MachinePass *machine, PowerStep step)
+MachineJob *machine_new_job(MachinePass *machine, PowerStep step)
 {
     const Agent *agent = machine->pass->agent;
     const char *uuid = object_uid(machine->pass->object);
@@ -102,122 +108,11 @@ static MachineJob *new_job(MachinePass *machine, PowerStep step)
         .folder = config_machine_folder(agent->config, uuid),
         .mac = g_strdup(json_text_at(machine->status, "macAddress")),
         .address = g_strdup(json_text_at(machine->status, "reservedAddress")),
+        .domain_name = plan_domain_name(machine->pass->object),
+        .measures = machine_is_autoscaled(machine),
     };
     machine->memory->stale = FALSE;
     return job;
-}
-
-/* The job gives these functions back. If it is a start, it does so only after a failure. */
-static MachineJob *new_job_with_gpus(MachinePass *machine, PowerStep step)
-{
-    MachineJob *job = new_job(machine, step);
-    g_autoptr(json_t) addresses = step == POWER_RETURN_GPUS
-                                      ? json_incref(json_at(machine->status, "returningGPUs"))
-                                      : gpu_claims_held(machine->status);
-    if (json_array_size(addresses)) {
-        job->handover = gpu_pool_begin_handover(machine->pass->agent->gpus);
-        job->returnable = machine_returnable_gpus(machine, addresses);
-    }
-    return job;
-}
-
-static void start(MachinePass *machine)
-{
-    Pass *pass = machine->pass;
-    if (machine->obstacle || machine->awaits_gpus || !pass->agent->hypervisor->machine_type ||
-        task_waits_for(pass->task, &machine->memory->start_backoff) ||
-        !machine_claim_address(machine))
-        return;
-    machine_begin_run(machine);
-
-    MachineJob *job = new_job_with_gpus(machine, POWER_START);
-    job->plan = machine_wanted_plan(machine);
-    if (job->handover) {
-        plan_set_wiring(job->plan, g_steal_pointer(&machine->gpus.wiring));
-        job->inventory = gpu_inventory_ref(pass->agent->gpus->survey->inventory);
-        job->functions = gpu_plan_functions(&machine->gpus);
-    }
-    job->host_name = g_strdup(object_name(pass->object));
-    job->userdata = g_steal_pointer(&machine->userdata);
-    job->keeps_seed = machine->keeps_seed;
-    machine_job_start(pass->task, job);
-}
-
-/* Whether it is time to try again. Each yes makes the wait for the next one longer. */
-static gboolean is_due(Task *task, Backoff *backoff, unsigned most_failures)
-{
-    if (task_waits_for(task, backoff))
-        return FALSE;
-    backoff->failures = MIN(backoff->failures, most_failures);
-    backoff_fail(backoff, NULL);
-    return TRUE;
-}
-
-static void stop(MachinePass *machine, PowerStep step, const PowerSituation *situation)
-{
-    Task *task = machine->pass->task;
-    gint64 requested_s =
-        situation->stop_requested_s ? situation->stop_requested_s : situation->now_s;
-    g_autofree char *requested = clock_format(requested_s);
-    json_put_text(machine->status, "run.stopRequestedAt", requested);
-    if (step == POWER_FORCE_OFF)
-        json_put(machine->status, "run.stopForced", json_true());
-    if (step == POWER_FORCE_OFF ||
-        is_due(task, &machine->memory->button_backoff, MOST_BUTTON_FAILURES))
-        machine_job_start(task, new_job(machine, step));
-    else
-        task_wake_in(task, requested_s + situation->grace_s - situation->now_s);
-}
-
-/* A guest need not shut down in good order if all that it could save is about to go. */
-static gboolean loses_every_disk(const MachinePass *machine)
-{
-    size_t i, disks = 0;
-    json_t *claim;
-    json_array_foreach (json_at(machine->status, "blockDeviceRefs"), i, claim) {
-        if (object_kind(claim)->id != KIND_DISK)
-            continue;
-        json_t *disk = pass_find(machine->pass, KIND_DISK, json_text_at(claim, "name"));
-        if (!object_is_deleting(disk) || json_at(disk, "metadata.finalizers") ||
-            object_is_paused(disk))
-            return FALSE;
-        disks++;
-    }
-    return disks > 0;
-}
-
-static PowerSituation assess(const MachinePass *machine, gboolean deleting)
-{
-    json_t *vm = machine->pass->object;
-    return (PowerSituation){
-        .policy = run_policy_parse(json_text_at(vm, "spec.runPolicy")),
-        .state = machine->memory->facts.state,
-        .deleting = deleting,
-        .returning_gpus = json_at(machine->status, "returningGPUs") != NULL,
-        .restart_approved = machine_restarts_unasked(machine) && !machine->obstacle &&
-                            !machine->awaits_gpus && machine_is_outdated(machine),
-        .stopped_this_boot = machine_is_stopped_by_hand(machine),
-        .stop_requested_s = clock_parse(json_text_at(machine->status, "run.stopRequestedAt")),
-        .grace_s = deleting && loses_every_disk(machine)
-                       ? 0
-                       : json_integer_at(vm, "spec.terminationGracePeriodSeconds"),
-        .now_s = clock_now_s(),
-    };
-}
-
-static void take_power_step(MachinePass *machine, gboolean deleting)
-{
-    if (machine->memory->facts.state == DOMAIN_OFF && !deleting)
-        machine_claim_devices(machine);
-    machine->awaits_gpus = !deleting && !machine_claim_gpus(machine);
-    PowerSituation situation = assess(machine, deleting);
-    PowerStep step = power_next_step(&situation);
-    if (step == POWER_START)
-        start(machine);
-    else if (step == POWER_REMOVE || step == POWER_RETURN_GPUS)
-        machine_job_start(machine->pass->task, new_job_with_gpus(machine, step));
-    else if (step != POWER_WAIT)
-        stop(machine, step, &situation);
 }
 
 /* No event tells of an address on a bridge, or of someone else's start that has failed. */
@@ -229,31 +124,57 @@ static gboolean awaits_silent_change(const MachinePass *machine)
             !json_at(machine->status, "ipAddress") && !json_at(machine->status, "reservedAddress"));
 }
 
+static gboolean needs_a_look(MachinePass *machine)
+{
+    MachineMemory *memory = machine->memory;
+    return memory->stale || machine_is_due_for_measure(machine) ||
+           (awaits_silent_change(machine) &&
+            task_is_due(machine->pass->task, &memory->address_backoff, MOST_ADDRESS_FAILURES));
+}
+
+static void act(MachinePass *machine, gboolean is_fresh, gboolean deleting)
+{
+    Pass *pass = machine->pass;
+    gboolean outage = pass->agent->hypervisor->outage.cause != NULL;
+    if (is_fresh)
+        machine_release_room(machine);
+
+    if (is_fresh && !outage && pass_may_act(pass))
+        machine_take_power_step(machine, deleting);
+    else if (is_fresh || outage || pass->task->backoff.cause)
+        machine_leave_queue(machine);
+
+    if (is_fresh || pass->task->backoff.cause)
+        room_notice_seen(pass->agent->room, pass->task->key);
+    if (!outage && task_is_free(pass->task) && needs_a_look(machine))
+        machine_job_start(pass->task, machine_new_job(machine, POWER_WAIT));
+}
+
 static void advance(Pass *pass, gboolean deleting)
 {
     Task *task = pass->task;
     MachineMemory *memory = memory_of(task);
     g_auto(MachinePass) machine = { pass, pass->status, memory };
     if (!object_is_observed(pass->object))
-        backoff_reset(&memory->start_backoff);
+        machine_forget_failures(&machine);
     if (task->finished)
         take_result(&machine, task->finished);
     if (is_unmade(pass)) {
         memory->known = TRUE;
         memory->stale = FALSE;
     }
-    machine_follow_domain(&machine);
-    machine_find_inputs(&machine);
 
-    if (!pass->agent->hypervisor->outage.cause) {
-        if (!memory->stale && pass_may_act(pass))
-            take_power_step(&machine, deleting);
-        if (task_is_free(task) &&
-            (memory->stale || (awaits_silent_change(&machine) &&
-                               is_due(task, &memory->address_backoff, MOST_ADDRESS_FAILURES))))
-            machine_job_start(task, new_job(&machine, POWER_WAIT));
-    }
+    gboolean is_fresh = !memory->stale && !task->job;
+    machine_follow_domain(&machine);
+    if (task->finished && ((MachineJob *)task->finished->data)->observed && !deleting)
+        machine_check_drift(&machine);
+    if (is_fresh)
+        machine_follow_operation(&machine);
+
+    machine_find_inputs(&machine);
+    act(&machine, is_fresh, deleting);
     machine_report(&machine);
+    machine_end_turn(&machine);
 }
 
 static void reconcile_machine(Pass *pass)
@@ -273,16 +194,24 @@ static gboolean clean_up_machine(Pass *pass)
     return FALSE;
 }
 
-static void admit_machine(const Agent *agent, const json_t *before,
-                          const json_t *after G_GNUC_UNUSED, Problems *problems)
+static void admit_machine(const Agent *agent, const json_t *before, const json_t *after,
+                          Problems *problems)
 {
     if (!before)
         hypervisor_warn_of_emulation(agent->hypervisor, problems);
+
+    /* A size that its class has come to forbid must not stand in the way of other edits. */
+    json_t *class = store_find(agent->store, KIND_VM_CLASS, NULL, sizing_class_name(after));
+    g_autofree char *had = before ? sizing_mismatch(before, class) : NULL;
+    g_autofree char *has = sizing_mismatch(after, class);
+    if (g_strcmp0(had, has) != 0 || !json_same_at(before, after, "spec.virtualMachineClassName"))
+        sizing_check(after, class, SEVERITY_ERROR, problems);
 }
 
 const Reconciler machine_reconciler = {
     .link = machine_link,
     .admit = admit_machine,
+    .forecast = forecast_machine,
     .reconcile = reconcile_machine,
     .clean_up = clean_up_machine,
 };
@@ -295,15 +224,24 @@ static Task *wake_linked(Agent *agent, char *target)
     return keys->len ? engine_wake(agent->engine, keys->pdata[0]) : NULL;
 }
 
-void machine_notice_domain(Agent *agent, const char *uuid, gboolean killed)
+void machine_notice_domain(Agent *agent, const char *uuid, DomainNews news)
 {
     Task *task = wake_linked(agent, machine_domain_target(uuid));
     if (task) {
         memory_of(task)->stale = TRUE;
-        memory_of(task)->killed |= killed;
+        memory_of(task)->news |= news;
     } else {
         gpu_pool_notice_domains(agent->gpus);
     }
+}
+
+void machine_notice_definition(Agent *agent, const char *domain_name)
+{
+    g_auto(GStrv) parts = g_strsplit(domain_name, "_", 2);
+    json_t *vm =
+        g_strv_length(parts) == 2 ? store_find(agent->store, KIND_VM, parts[0], parts[1]) : NULL;
+    if (vm)
+        machine_notice_domain(agent, object_uid(vm), NEWS_NONE);
 }
 
 void machine_notice_lease(Agent *agent, const char *mac)

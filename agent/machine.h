@@ -1,8 +1,10 @@
 #pragma once
 
 #include "agent/agent.h"
+#include "vm/connection.h"
 
 /* News from libvirt. Each wakes the machines that it concerns. */
-void machine_notice_domain(Agent *agent, const char *uuid, gboolean killed);
+void machine_notice_domain(Agent *agent, const char *uuid, DomainNews news);
+void machine_notice_definition(Agent *agent, const char *domain_name);
 void machine_notice_lease(Agent *agent, const char *mac);
 void machine_notice_all(Agent *agent);

@@ -28,11 +28,6 @@ static json_t *wanted_gpus(const MachinePass *machine)
     return json_array_size(wanted) ? wanted : NULL;
 }
 
-static gboolean is_in_a_run(const MachinePass *machine)
-{
-    return json_at(machine->status, "run") || machine->memory->facts.state != DOMAIN_OFF;
-}
-
 static json_t *find_classes(MachinePass *machine)
 {
     Pass *pass = machine->pass;
@@ -105,7 +100,7 @@ static void report_refusal(MachinePass *machine, const GpuInventory *inventory)
             g_string_append_printf(message, "; %s", loss);
     }
     status_report(machine->status, "Pending", refusal->state, refusal->tip, "%s", message->str);
-    machine_note_obstacle(machine, is_in_a_run(machine) ? NULL : "GPUsReady");
+    machine_note_obstacle(machine, machine_is_in_a_run(machine) ? NULL : "GPUsReady");
 }
 
 /* The mark is for good: by the time that the card is back, another machine may have claimed it. */
@@ -140,6 +135,44 @@ static void watch_for_loss(MachinePass *machine, const GpuInventory *inventory)
     }
 }
 
+/* What a preemptor is freeing is not for machines of its own priority, or a lower one. */
+static GpuUses *collect_uses(const MachinePass *machine, GPtrArray *gone)
+{
+    const Pass *pass = machine->pass;
+    g_autoptr(GPtrArray) objects = gpu_pool_claimants(pass->agent->gpus);
+    g_ptr_array_remove(objects, pass->object);
+    for (guint i = 0; gone && i < gone->len; i++)
+        g_ptr_array_remove(objects, gone->pdata[i]);
+
+    GpuUses *uses = gpu_survey_uses(pass->agent->gpus->survey, pass->agent->config, objects);
+    for (guint i = 0; i < objects->len; i++)
+        if (json_integer_at(objects->pdata[i], "status.priority") >=
+            json_integer_at(machine->status, "priority"))
+            gpu_claims_add(uses, objects->pdata[i],
+                           json_at(objects->pdata[i], "status.nominatedGPUs"));
+    return uses;
+}
+
+GpuPlan machine_plan_gpus(const MachinePass *machine, GPtrArray *gone)
+{
+    const Agent *agent = machine->pass->agent;
+    g_autoptr(GpuUses) uses = collect_uses(machine, gone);
+    return gpu_plan(agent->config, machine->pass->object, machine->asked, machine->gpu_classes,
+                    agent->gpus->survey->inventory, uses, machine->gpu_host);
+}
+
+unsigned machine_count_missing_gpus(const MachinePass *machine)
+{
+    const GPtrArray *gpus = machine->pass->agent->gpus->survey->inventory->gpus;
+    g_autoptr(GpuUses) uses = collect_uses(machine, NULL);
+    unsigned missing = (unsigned)json_array_size(machine->gpu_classes);
+    for (guint i = 0; i < gpus->len && missing; i++) {
+        g_autoptr(GpuRefusal) refusal = gpu_refuse(gpus->pdata[i], uses);
+        missing -= !refusal;
+    }
+    return missing;
+}
+
 void machine_find_gpus(MachinePass *machine)
 {
     Pass *pass = machine->pass;
@@ -149,17 +182,19 @@ void machine_find_gpus(MachinePass *machine)
     const GpuInventory *inventory = pool->survey->inventory;
     if (machine->memory->facts.state >= DOMAIN_RUNNING && !pool->surveying)
         watch_for_loss(machine, inventory);
-    if (!wanted_gpus(machine) || (is_in_a_run(machine) && !machine_is_outdated(machine)))
+    if (!wanted_gpus(machine) || (machine_is_in_a_run(machine) && !machine->change.restart))
         return;
-    if (!is_in_a_run(machine))
+    if (!machine_is_in_a_run(machine))
         mark_replaced(machine, inventory);
 
-    g_autoptr(json_t) classes = find_classes(machine);
-    if (!classes)
+    machine->gpu_classes = find_classes(machine);
+    if (!machine->gpu_classes)
         return;
-    g_autoptr(GpuUses) uses = gpu_pool_uses(pool, object_uid(pass->object));
-    g_autoptr(GpuHost) host = read_host(pass);
-    machine->gpus = gpu_plan(pass->agent->config, pass->object, classes, inventory, uses, host);
+
+    machine->gpu_host = read_host(pass);
+    machine->gpus = machine_plan_gpus(machine, NULL);
+    machine->lacks_only_gpus =
+        machine->gpus.refusal && !machine->obstacle && !machine_is_in_a_run(machine);
     if (machine->gpus.refusal)
         report_refusal(machine, inventory);
     if (machine->gpus.refusal || !pool->survey->hostdevs)
@@ -193,12 +228,13 @@ gboolean machine_claim_gpus(MachinePass *machine)
     if (wanted_gpus(machine) && !gpu_pool_is_current(machine->pass->agent->gpus))
         return FALSE;
     json_put(status, "reservedGPUs", NULL);
-    if (is_in_a_run(machine)) {
+    if (machine_is_in_a_run(machine)) {
         if (machine_restarts_unasked(machine))
             reserve_for_restart(machine);
         return TRUE;
     }
-    if (wanted_gpus(machine) && !machine->gpus.choice)
+    gboolean has_enough = !wanted_gpus(machine) || machine->gpus.choice;
+    if (!has_enough && !machine->yields_gpus)
         return FALSE;
 
     g_autoptr(json_t) held = gpu_claims_held(status);
@@ -206,8 +242,9 @@ gboolean machine_claim_gpus(MachinePass *machine)
     /* A machine with no MAC has never had a device bound for it. */
     if (json_at(status, "macAddress"))
         json_put(status, "returningGPUs", unattached(status, held));
-    machine_report_gpus(machine);
-    return TRUE;
+    if (has_enough)
+        machine_report_gpus(machine);
+    return has_enough;
 }
 
 GStrv machine_returnable_gpus(const MachinePass *machine, const json_t *addresses)
@@ -215,7 +252,7 @@ GStrv machine_returnable_gpus(const MachinePass *machine, const json_t *addresse
     g_autoptr(GPtrArray) quarantines =
         store_list(machine->pass->agent->store, KIND_GPU_QUARANTINE, NULL);
     g_autoptr(GpuUses) uses = gpu_uses_new(NULL);
-    gpu_claims_collect(uses, quarantines, NULL);
+    gpu_claims_collect(uses, quarantines);
     g_autoptr(GStrvBuilder) returnable = g_strv_builder_new();
     size_t i;
     json_t *address;

@@ -1,8 +1,6 @@
 /* What a machine needs from other objects and from the host, and its claims on them. */
 
-#include "agent/hypervisor.h"
 #include "agent/machine_pass.h"
-#include "agent/machine_plan.h"
 #include "api/userdata.h"
 #include "vm/domain_xml.h"
 
@@ -52,6 +50,7 @@ void machine_link(const json_t *vm, Links *links)
     json_array_foreach (json_at(vm, "status.blockDeviceRefs"), i, reference)
         links_add(links, LINK_HOLDS, device_key(vm, reference));
     machine_link_gpus(vm, links);
+    machine_link_preemption(vm, links);
 }
 
 void machine_note_obstacle(MachinePass *machine, const char *condition)
@@ -62,18 +61,11 @@ void machine_note_obstacle(MachinePass *machine, const char *condition)
         machine->obstacle = json_incref(json_at(machine->status, "summary"));
 }
 
-static void find_class(MachinePass *machine)
+void machine_note_eviction(MachinePass *machine)
 {
-    const char *name = json_text_at(machine->pass->object, CLASS_NAME);
-    json_t *class = pass_find(machine->pass, KIND_VM_CLASS, name);
-    if (class && (!object_is_deleting(class) || json_at(machine->status, "macAddress"))) {
-        machine->vm_class = class;
-        condition_set(machine->status, "VirtualMachineClassReady", TRUE, "VirtualMachineClassReady",
-                      NULL);
-        return;
-    }
-    pass_wait_for(machine->pass, "VirtualMachineClassNotReady", KIND_VM_CLASS, name);
-    machine_note_obstacle(machine, "VirtualMachineClassReady");
+    machine_note_obstacle(machine, NULL);
+    if (!machine->eviction)
+        machine->eviction = json_incref(json_at(machine->status, "summary"));
 }
 
 static gboolean has_seed(const MachinePass *machine)
@@ -177,12 +169,56 @@ static void find_devices(MachinePass *machine)
     condition_set(machine->status, "BlockDevicesReady", TRUE, "BlockDevicesReady", NULL);
 }
 
+static json_t *size_of(const json_t *device)
+{
+    json_t *capacity = json_at(device, "status.capacity");
+    return capacity ? capacity : json_at(device, "status.size.unpacked");
+}
+
+static void follow_sizes(MachinePass *machine)
+{
+    size_t i;
+    json_t *claim;
+    json_array_foreach (json_at(machine->status, "blockDeviceRefs"), i, claim)
+        json_object_set(
+            claim, "size",
+            size_of(pass_find(machine->pass, object_kind(claim)->id, json_text_at(claim, "name"))));
+}
+
 void machine_find_inputs(MachinePass *machine)
 {
-    find_class(machine);
+    machine_find_preemptor(machine);
+    machine_find_class(machine);
+    machine_find_priority(machine);
+    machine_find_place(machine);
     find_userdata(machine);
     find_devices(machine);
+    follow_sizes(machine);
+    machine_find_change(machine);
     machine_find_gpus(machine);
+    machine_find_room(machine);
+}
+
+static json_t *new_claim(const json_t *device, size_t index)
+{
+    g_autofree char *target = domain_xml_disk_target((unsigned)index);
+    g_autofree char *serial = plan_disk_serial(object_uid(device));
+    return json_pack("{s:s, s:s, s:O, s:s, s:s, s:b}", "kind", object_kind(device)->name, "name",
+                     object_name(device), "size", size_of(device), "target", target, "serial",
+                     serial, "attached", TRUE);
+}
+
+unsigned machine_claim_plugged_device(MachinePass *machine, const json_t *device)
+{
+    json_t *claims = json_ensure_array(machine->status, "blockDeviceRefs"), *claim;
+    g_autoptr(json_t) added = new_claim(device, json_array_size(claims));
+    size_t i;
+    json_array_foreach (claims, i, claim)
+        if (json_same_at(claim, added, "serial"))
+            return (unsigned)i;
+    json_put(added, "hotplugged", json_true());
+    json_array_append(claims, added);
+    return (unsigned)i;
 }
 
 /* All at once or none, so that two machines cannot each hold what the other waits for. */
@@ -192,16 +228,8 @@ void machine_claim_devices(MachinePass *machine)
     json_t *claims = json_array();
     size_t i;
     json_t *item;
-    json_array_foreach (machine->devices, i, item) {
-        g_autofree char *target = domain_xml_disk_target((unsigned)i);
-        g_autofree char *serial = plan_disk_serial(object_uid(item));
-        json_t *size = json_at(item, "status.capacity");
-        json_array_append_new(claims,
-                              json_pack("{s:s, s:s, s:O, s:s, s:s, s:b}", "kind",
-                                        object_kind(item)->name, "name", object_name(item), "size",
-                                        size ? size : json_at(item, "status.size.unpacked"),
-                                        "target", target, "serial", serial, "attached", TRUE));
-    }
+    json_array_foreach (machine->devices, i, item)
+        json_array_append_new(claims, new_claim(item, i));
     json_array_foreach (machine->devices ? NULL : json_at(machine->status, "blockDeviceRefs"), i,
                         item)
         if (lists_device(wanted, item))
@@ -257,28 +285,4 @@ gboolean machine_claim_address(MachinePass *machine)
             json_put_text(machine->status, "macAddress", mac);
     }
     return TRUE;
-}
-
-MachinePlan *machine_wanted_plan(const MachinePass *machine)
-{
-    if (!machine->vm_class || !machine->devices)
-        return NULL;
-    const Agent *agent = machine->pass->agent;
-    g_autoptr(json_t) vm = json_copy(machine->pass->object);
-    json_put(vm, "status", json_incref(machine->status));
-    return machine_plan(agent->config, !agent->hypervisor->kvm_obstacle, vm, machine->vm_class,
-                        machine->devices);
-}
-
-gboolean machine_is_outdated(const MachinePass *machine)
-{
-    const char *running_hash = machine->memory->facts.plan_hash;
-    g_autoptr(MachinePlan) plan = running_hash ? machine_wanted_plan(machine) : NULL;
-    g_autofree char *wanted_hash = plan ? plan_hash(plan) : NULL;
-    return wanted_hash && !g_str_equal(wanted_hash, running_hash);
-}
-
-gboolean machine_restarts_unasked(const MachinePass *machine)
-{
-    return json_text_is(machine->pass->object, "spec.disruptions.restartApprovalMode", "Automatic");
 }

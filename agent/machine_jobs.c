@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "cloudinit/seed.h"
+#include "vm/resize.h"
 
 static gboolean prepare_start(virConnect *connection, gpointer data, GError **error)
 {
@@ -30,6 +31,10 @@ static gboolean take_step(virConnect *connection, MachineJob *job, GError **erro
         return domain_press_power_button(connection, job->uuid, error);
     case POWER_FORCE_OFF:
         return domain_power_off(connection, job->uuid, error);
+    case POWER_RESUME:
+        return domain_resume(connection, job->uuid, error);
+    case POWER_RESIZE:
+        return domain_resize(connection, job->plan, error);
     case POWER_RETURN_GPUS:
         /* Its definition names them, and `virsh start` must not find it. */
         return domain_undefine(connection, job->uuid, error) && return_gpus(job, error);
@@ -52,8 +57,9 @@ static gboolean run(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GErr
     gboolean done = take_step(connection, job, error);
     if (job->step == POWER_REMOVE)
         return done;
-    job->observed = domain_observe(connection, job->uuid, job->address ? NULL : job->mac,
-                                   &job->facts, done ? error : NULL);
+    DomainQuestions questions = { job->address ? NULL : job->mac, job->domain_name, job->measures };
+    job->observed =
+        domain_observe(connection, job->uuid, &questions, &job->facts, done ? error : NULL);
     if (job->step == POWER_START && !done && job->observed && job->facts.state == DOMAIN_OFF)
         return_gpus(job, NULL);
     return done && job->observed;
@@ -63,7 +69,9 @@ static void machine_job_free(gpointer data)
 {
     MachineJob *job = data;
     g_free(job->uuid);
+    g_free(job->domain_name);
     g_free(job->folder);
+    json_decref(job->settings);
     g_free(job->mac);
     g_clear_pointer(&job->plan, plan_free);
     g_free(job->host_name);
@@ -80,11 +88,13 @@ static void machine_job_free(gpointer data)
 void machine_job_start(Task *task, MachineJob *job)
 {
     static const JobType start = { POOL_START, run, machine_job_free };
+    static const JobType resize = { POOL_RESIZE, run, machine_job_free };
     static const JobType other = { POOL_LIBVIRT, run, machine_job_free };
     static const JobType with_gpus = { POOL_GPU, run, machine_job_free };
     task_start_job(task,
-                   job->handover              ? &with_gpus
-                   : job->step == POWER_START ? &start
-                                              : &other,
+                   job->handover               ? &with_gpus
+                   : job->step == POWER_START  ? &start
+                   : job->step == POWER_RESIZE ? &resize
+                                               : &other,
                    job);
 }

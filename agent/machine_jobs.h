@@ -13,15 +13,19 @@ typedef struct {
     const char *uri;
     const Network *network;
     char *uuid;
+    char *domain_name;
     char *folder;
     char *mac;
     char *address; /* On the NAT network. If it is NULL, the guest is asked for its own. */
 
+    gboolean measures;
     Handover *handover; /* NULL unless the step moves GPUs. */
     GStrv returnable;
 
+    MachinePlan *plan; /* To start with, or to resize to. */
+    json_t *settings;  /* Those that a resize leads to. */
+
     /* For POWER_START. */
-    MachinePlan *plan;
     char *host_name;
     GBytes *userdata;
     gboolean keeps_seed;

@@ -4,25 +4,40 @@
  *
  * The durable record is the status:
  *   macAddress, reservedAddress, machineType   settled before the first start
- *   firmware          the files that libvirt chose, which the NVRAM belongs to
- *   blockDeviceRefs   the disks that the machine has claimed
- *   gpus and more     its claims on PCI functions; see gpu_claims.h
- *   numaCells         where the memory of its run lies
- *   run               there from the intent to start until the domain is seen to be off
- *   lastStop          how the last run ended */
+ *   firmware            the files that libvirt chose, which the NVRAM belongs to
+ *   blockDeviceRefs     the disks that the machine has claimed
+ *   gpus and more       its claims on PCI functions; see gpu_claims.h
+ *   allocated and more  its claims on CPU and memory; see room.h
+ *   numaCells           where the memory of its run lies
+ *   run                 there from the intent to start until the domain is seen to be off
+ *   run.settings        what it runs with; see vm/settings.h
+ *   lastStop            how the last run ended
+ *   hold, operation     what was asked for by hand
+ *   definition          a digest of the domain as the agent defined it */
 
 #include "agent/gpu_plan.h"
+#include "agent/machine_jobs.h"
 #include "agent/reconcile.h"
-#include "vm/power.h"
+#include "agent/room.h"
+#include "api/fraction.h"
+
+typedef struct {
+    gint64 measured_us;
+    gint64 demand_ns;
+    CpuSamples samples;
+} CpuUse;
 
 typedef struct {
     gboolean known; /* `facts` have been read at some time. */
     gboolean stale; /* The domain may have changed since. */
-    gboolean killed;
+    DomainNews news;
     DomainFacts facts;
+    CpuUse use;
+    gboolean ended_early;
     Backoff start_backoff; /* Apart from the task's, so that it never delays a stop. */
     Backoff address_backoff;
     Backoff button_backoff;
+    Backoff resume_backoff;
 } MachineMemory;
 
 typedef struct {
@@ -32,13 +47,36 @@ typedef struct {
 
     /* What a start needs. */
     json_t *vm_class;
+    gboolean has_allowed_size;
     json_t *devices; /* NULL unless all of them can be used. */
     GBytes *userdata;
     gboolean keeps_seed;
+    json_t *obstacle; /* The summary of the first thing that is missing, or NULL. */
+    json_t *eviction; /* The summary of what it has to stop for, or NULL. */
+
+    json_t *gpu_classes;
+    GpuHost *gpu_host;
     GpuPlan gpus;
     gboolean awaits_gpus; /* They cannot be claimed just now. */
-    json_t *obstacle;     /* The summary of the first thing that is missing, or NULL. */
+    gboolean lacks_only_gpus;
+    gboolean yields_gpus;
+
+    json_t *asked;         /* The spec's settings. */
+    const json_t *wanted;  /* The same, or NULL while its class does not allow them. */
+    SettingsChange change; /* From those of its run. */
+    const json_t *next;    /* The settings that it needs room for now, or NULL. */
+    RoomAnswer room;
+    GPtrArray *victims;
 } MachinePass;
+
+/* A `find` function looks, and reports obstacles. A `claim` function writes a claim into the
+ * status, and is called only when the machine may act. */
+
+/* machine.c */
+MachineJob *machine_new_job(MachinePass *machine, PowerStep step);
+
+/* machine_power.c */
+void machine_take_power_step(MachinePass *machine, gboolean deleting);
 
 /* machine_inputs.c */
 void machine_link(const json_t *vm, Links *links);
@@ -46,41 +84,89 @@ char *machine_domain_target(const char *uuid);
 char *machine_mac_target(const char *mac);
 void machine_find_inputs(MachinePass *machine);
 void machine_claim_devices(MachinePass *machine);
+/* For a running machine. Returns the device's place on the bus. */
+unsigned machine_claim_plugged_device(MachinePass *machine, const json_t *device);
 gboolean machine_claim_address(MachinePass *machine);
-
 /* The status's summary has just been set to the obstacle. `condition` may be NULL. */
 void machine_note_obstacle(MachinePass *machine, const char *condition);
+/* The same, for one that a running machine has to stop for. */
+void machine_note_eviction(MachinePass *machine);
 
-/* NULL while the class or a device is missing. */
-MachinePlan *machine_wanted_plan(const MachinePass *machine);
+/* machine_classes.c */
+void machine_find_class(MachinePass *machine);
+void machine_find_priority(MachinePass *machine);
+void machine_find_place(MachinePass *machine);
 
-/* Whether the domain runs with other settings than the spec's. */
-gboolean machine_is_outdated(const MachinePass *machine);
-
-/* Whether a change that takes a restart needs no approval. */
+/* machine_change.c */
+void machine_find_change(MachinePass *machine);
+/* Once it has the room for `next`: begins the live change, or the restart. */
+void machine_make_change(MachinePass *machine);
+/* Returns FALSE if the job is to be tried again. */
+gboolean machine_end_resize(MachinePass *machine, const MachineJob *job, const GError *error);
 gboolean machine_restarts_unasked(const MachinePass *machine);
+/* Those of its run, or for want of them the spec's. */
+const json_t *machine_present_settings(const MachinePass *machine);
+MachinePlan *machine_make_plan(const MachinePass *machine, const json_t *settings,
+                               const json_t *devices);
+
+/* machine_autoscale.c */
+gboolean machine_is_autoscaled(const MachinePass *machine);
+gboolean machine_is_due_for_measure(MachinePass *machine);
+/* The percentage that Auto stands for now, or 0. */
+unsigned machine_autoscale(MachinePass *machine);
+
+/* machine_room.c */
+RoomAnswer machine_ask_for_room(const MachinePass *machine, const json_t *settings);
+void machine_find_room(MachinePass *machine);
+void machine_release_room(MachinePass *machine);
+/* Returns whether it now holds the room for `next`. If not, it waits in the queue. */
+gboolean machine_claim_room(MachinePass *machine);
+void machine_leave_queue(MachinePass *machine);
+void machine_end_turn(MachinePass *machine);
+
+/* machine_preempt.c */
+void machine_link_preemption(const json_t *vm, Links *links);
+void machine_find_preemptor(MachinePass *machine);
+gboolean machine_find_victims(MachinePass *machine);
+void machine_claim_victims(MachinePass *machine);
 
 /* machine_gpus.c */
 void machine_link_gpus(const json_t *vm, Links *links);
 void machine_find_gpus(MachinePass *machine);
-
+/* As if the machines in `gone`, which may be NULL, held none. */
+GpuPlan machine_plan_gpus(const MachinePass *machine, GPtrArray *gone);
+unsigned machine_count_missing_gpus(const MachinePass *machine);
 /* All at once or none. Returns whether it now holds what its next start needs. */
 gboolean machine_claim_gpus(MachinePass *machine);
-
 /* Those of the addresses that are not set aside. */
 GStrv machine_returnable_gpus(const MachinePass *machine, const json_t *addresses);
 
 /* machine_gpu_status.c */
 void machine_report_gpus(MachinePass *machine);
 void machine_report_lost_gpus(MachinePass *machine);
-
 /* Makes Events of the conditions that warn. */
 void machine_warn_of_gpus(MachinePass *machine);
 
-/* machine_run.c: the record of runs. */
+/* machine_run.c */
 void machine_begin_run(MachinePass *machine);
 void machine_follow_domain(MachinePass *machine);
-gboolean machine_is_stopped_by_hand(const MachinePass *machine);
+RunPolicy machine_run_policy(const MachinePass *machine);
+Hold machine_hold(const MachinePass *machine);
+void machine_set_hold(MachinePass *machine, Hold hold);
+gboolean machine_wants_on(const MachinePass *machine);
+gboolean machine_is_in_a_run(const MachinePass *machine);
+gboolean machine_is_stopping(const MachinePass *machine);
+/* Has the run end in good order, and another follow when it can. */
+void machine_yield(MachinePass *machine, const char *cause);
+void machine_forget_failures(MachinePass *machine);
+
+/* machine_operation.c */
+void machine_follow_operation(MachinePass *machine);
+gboolean machine_is_forced(const MachinePass *machine);
+
+/* machine_drift.c */
+void machine_check_drift(MachinePass *machine);
+void machine_forget_definition(MachinePass *machine);
 
 /* machine_status.c */
 void machine_report(MachinePass *machine);

@@ -18,20 +18,29 @@ static void add_device(MachinePlan *plan, const Config *config, const json_t *re
         .base_path = base_path,
         .base_format = json_text_at(device, "status.base.format"),
         .read_only = is_image,
+        .index = plan->disks->len,
         .boot_order = (unsigned)json_integer_at(reference, "bootOrder"),
     };
     plan_add_disk(plan, &disk);
 }
 
 MachinePlan *machine_plan(const Config *config, gboolean kvm, const json_t *vm,
-                          const json_t *vm_class, const json_t *devices)
+                          const json_t *settings, const json_t *devices)
 {
     g_autofree char *folder = config_machine_folder(config, object_uid(vm));
-    MachinePlan *plan =
-        plan_new(vm, vm_class, &(PlanHost){ kvm, folder, config->bridge, config->network_name });
+    PlanHost host = {
+        .kvm = kvm,
+        .folder = folder,
+        .bridge = config->bridge,
+        .network = config->network_name,
+        .shared_cpus = config->host.shared_cpus,
+        .address_bits = cpu_address_bits(kvm),
+    };
+    MachinePlan *plan = plan_new(vm, settings, &host);
+
     size_t i;
-    json_t *reference;
-    json_array_foreach (json_at(vm, "spec.blockDeviceRefs"), i, reference)
-        add_device(plan, config, reference, json_array_get(devices, i));
+    json_t *device;
+    json_array_foreach (devices, i, device)
+        add_device(plan, config, json_array_get(json_at(settings, "blockDeviceRefs"), i), device);
     return plan;
 }

@@ -42,15 +42,18 @@ static void report_running(MachinePass *machine, gboolean has_address)
     g_autofree char *see_log =
         g_strdup_printf("See how far it has booted: dvpnode logs %s%s%s", object_name(vm),
                         elsewhere ? " -n " : "", elsewhere ? object_namespace(vm) : "");
-    if (json_at(status, "run.stopForced"))
-        status_report(status, "Stopping", "PoweringOff", NULL, "the guest is being powered off");
+    const char *cause = json_text_at(status, "run.stopCause");
+    if (json_at(status, "run.stopForced") || facts->state == DOMAIN_PANICKED)
+        status_report(status, "Stopping", "PoweringOff", NULL, "the guest %sis being powered off",
+                      facts->state == DOMAIN_PANICKED ? "has panicked, and " : "");
     else if (json_at(status, "run.stopRequestedAt"))
         status_report(status, "Stopping", "Stopping", NULL,
-                      "the guest is shutting down, and is powered off if that takes over %d s",
+                      "%s%sthe guest is shutting down, and is powered off if that takes over %d s",
+                      cause ? cause : "", cause ? "; " : "",
                       (int)json_integer_at(vm, "spec.terminationGracePeriodSeconds"));
     else if (facts->io_error)
         status_report(status, "Pause", "PausedByIOError",
-                      "Free space in the state folder, then run virsh resume on the domain.",
+                      "Free space in the state folder. The guest then goes on by itself.",
                       "QEMU has paused the guest, because a write to its disk failed");
     else if (facts->state == DOMAIN_PAUSED)
         status_report(status, "Pause", "DomainPaused", "Run virsh resume on the domain.",
@@ -62,25 +65,39 @@ static void report_running(MachinePass *machine, gboolean has_address)
                       "running%s; the guest has no address yet", emulation);
 }
 
+static void report_left_off(MachinePass *machine)
+{
+    json_t *status = machine->status, *vm = machine->pass->object;
+    const char *reason = json_text_at(status, "lastStop.reason");
+    gboolean by_itself = reason && !g_str_equal(reason, "Requested");
+    const char *how = by_itself ? json_text_at(status, "lastStop.message") : NULL;
+    g_autofree char *arguments = object_arguments(vm);
+    g_autofree char *tip = machine_run_policy(machine) == RUN_ALWAYS_OFF
+                               ? g_strdup("To start it, change its runPolicy.")
+                               : g_strconcat("To start it: dvpnode start ", arguments, NULL);
+
+    if (machine_run_policy(machine) == RUN_UNLESS_STOPPED)
+        status_report(status, "Stopped", by_itself ? reason : "Stopped", tip,
+                      "%s, and it stays off until it is started or the host boots",
+                      how ? how : "it was stopped by hand");
+    else
+        status_report(status, "Stopped", by_itself ? reason : "Stopped", tip,
+                      "%s, and the run policy is %s", how ? how : "it is off",
+                      json_text_at(vm, "spec.runPolicy"));
+}
+
 static void report_stopped(MachinePass *machine)
 {
     Pass *pass = machine->pass;
     json_t *status = machine->status;
-    const char *policy = json_text_at(pass->object, "spec.runPolicy");
-    const char *reason = json_text_at(status, "lastStop.reason");
-    const char *tip = "To start it, set runPolicy to AlwaysOn.";
-    gboolean crashed = g_strcmp0(reason, "Crashed") == 0;
-    gboolean stopped_by_hand = machine_is_stopped_by_hand(machine);
-
-    if (stopped_by_hand) {
-        status_report(status, "Stopped", "PoweredOff", tip,
-                      "the guest powered off, and stays off until the host boots again");
+    /* One that has never run is not Stopped before it has all that a start needs. */
+    if (!machine_wants_on(machine) &&
+        (!machine->obstacle || machine_hold(machine) == HOLD_STOPPED ||
+         json_at(status, "lastStop"))) {
+        report_left_off(machine);
     } else if (machine->obstacle) {
         json_put_text(status, "phase", "Pending");
         json_put(status, "summary", json_incref(machine->obstacle));
-    } else if (!run_policy_starts(run_policy_parse(policy), stopped_by_hand)) {
-        status_report(status, "Stopped", crashed ? "Crashed" : "Stopped", tip,
-                      "%s, and the run policy is %s", crashed ? "QEMU ended" : "it is off", policy);
     } else if (object_is_paused(pass->object)) {
         pass_report_paused(pass);
     } else if (machine->memory->start_backoff.cause) {
@@ -95,33 +112,34 @@ static void report_stopped(MachinePass *machine)
 
 static void report_resources(MachinePass *machine)
 {
-    json_t *vm = machine->pass->object;
-    unsigned cores = (unsigned)json_integer_at(vm, "spec.cpu.cores");
-    const char *fraction = json_text_at(vm, "spec.cpu.coreFraction");
+    const json_t *settings = machine_present_settings(machine);
     CpuTopology topology = cpu_topology_across(
-        cores, (unsigned)json_array_size(json_at(machine->status, "numaCells")));
+        settings_cores(settings), (unsigned)json_array_size(json_at(machine->status, "numaCells")));
     json_put(machine->status, "resources",
-             json_pack("{s:{s:i, s:s, s:o, s:{s:i, s:i}}, s:{s:O}}", "cpu", "cores", cores,
-                       "coreFraction", fraction ? fraction : "100%", "requestedCores",
-                       json_sprintf("%um", cpu_guaranteed_millicpu(cores, fraction)), "topology",
-                       "sockets", topology.sockets, "coresPerSocket", topology.cores_per_socket,
-                       "memory", "size", json_at(vm, "spec.memory.size")));
+             json_pack("{s:{s:i, s:O, s:o, s:{s:i, s:i}}, s:{s:O}}", "cpu", "cores",
+                       settings_cores(settings), "coreFraction",
+                       json_at(settings, "cpu.coreFraction"), "requestedCores",
+                       json_sprintf("%um", settings_millicpu(settings)), "topology", "sockets",
+                       topology.sockets, "coresPerSocket", topology.cores_per_socket, "memory",
+                       "size", json_at(settings, "memory.size")));
 }
 
-static gboolean report_configuration(MachinePass *machine)
+static void report_configuration(MachinePass *machine)
 {
-    gboolean outdated = machine_is_outdated(machine);
-    gboolean applied = !outdated && machine->vm_class && machine->devices;
-    const char *reason = outdated  ? "RestartRequired"
-                         : applied ? "ConfigurationApplied"
-                                   : "ConfigurationIncomplete";
-    const char *message = outdated ? "the spec has changed, and that takes a restart" : NULL;
+    const SettingsChange *change = &machine->change;
+    gboolean applied = !change->restart && !change->live && machine->wanted && machine->devices;
+    const char *reason = change->restart ? "RestartRequired"
+                         : change->live  ? "LiveChangePending"
+                         : applied       ? "ConfigurationApplied"
+                                         : "ConfigurationIncomplete";
+    g_autofree char *paths = settings_change_paths(change);
+    g_autofree char *message =
+        change->restart ? g_strconcat("a restart is needed to change ", paths, NULL) : NULL;
     condition_set(machine->status, "ConfigurationApplied", applied, reason, message);
-    condition_set(machine->status, "AwaitingRestartToApplyConfiguration", outdated, reason,
+    condition_set(machine->status, "AwaitingRestartToApplyConfiguration", message != NULL, reason,
                   message);
-    if (applied || !is_up(machine))
-        report_resources(machine);
-    return outdated;
+    json_put(machine->status, "restartAwaitingChanges", json_deep_copy(change->restart));
+    report_resources(machine);
 }
 
 static void report_host(MachinePass *machine)
@@ -135,17 +153,24 @@ static void report_host(MachinePass *machine)
                   facts->agent_connected ? "AgentReady" : "AgentNotReady", NULL);
 }
 
-static void report_pending_restart(MachinePass *machine)
+static void report_remarks(MachinePass *machine)
 {
-    if (machine->obstacle)
-        status_report(machine->status, "Running", "RestartWaits",
+    json_t *status = machine->status, *sync = condition_find(status, "DomainInSync");
+    g_autofree char *arguments = object_arguments(machine->pass->object);
+    g_autofree char *tip = g_strconcat("To restart it now: dvpnode restart ", arguments, NULL);
+
+    if (machine->obstacle && !condition_holds(status, "ConfigurationApplied"))
+        status_report(status, "Running", machine->change.restart ? "RestartWaits" : "ChangeWaits",
                       json_text_at(machine->obstacle, "tip"),
-                      "running; the spec has changed, and the restart waits: %s",
+                      "running; the spec has changed, and the %s waits: %s",
+                      machine->change.restart ? "restart" : "change",
                       json_text_at(machine->obstacle, "message"));
-    else
-        status_report(machine->status, "Running", "RestartRequired",
-                      "To restart it now, set disruptions.restartApprovalMode to Automatic.",
-                      "running; the spec has changed, and that takes a restart");
+    else if (machine->change.restart)
+        status_report(status, "Running", "RestartRequired", tip, "running; %s",
+                      json_text_at(condition_find(status, "ConfigurationApplied"), "message"));
+    else if (json_text_is(sync, "status", "False"))
+        status_report(status, "Running", "RunningEdited", tip, "running; %s",
+                      json_text_at(sync, "message"));
 }
 
 static void report_domain(MachinePass *machine)
@@ -164,8 +189,9 @@ static void report_domain(MachinePass *machine)
     condition_set_from_summary(status, "Running", machine->memory->facts.state == DOMAIN_RUNNING);
     condition_set_from_summary(status, "Ready",
                                has_address && json_text_is(status, "phase", "Running"));
-    if (report_configuration(machine) && condition_holds(status, "Ready"))
-        report_pending_restart(machine);
+    report_configuration(machine);
+    if (json_text_is(status, "phase", "Running"))
+        report_remarks(machine);
     machine_report_lost_gpus(machine);
     report_host(machine);
 }

@@ -58,19 +58,38 @@ static void remove_unused_secret(Agent *agent, const json_t *instance, const jso
         deletion_request(agent, secret, FALSE);
 }
 
+static json_t *prepare_parts(const Agent *agent, const json_t *instance, const json_t *old_parts,
+                             const json_t *parts, GError **error)
+{
+    g_autoptr(json_t) writes = json_array();
+    size_t i;
+    json_t *part;
+    json_array_foreach (parts, i, part)
+        if (!prepare_part(agent, instance, old_parts, part, writes, error))
+            return NULL;
+    return g_steal_pointer(&writes);
+}
+
+json_t *parts_prepare(const Agent *agent, const json_t *instance, const json_t *old_spec,
+                      const json_t *new_spec, GError **error)
+{
+    g_autoptr(json_t) old_parts = expand_instance(old_spec, instance);
+    g_autoptr(json_t) parts = expand_instance(new_spec, instance);
+    return prepare_parts(agent, instance, old_parts, parts, error);
+}
+
 gboolean parts_apply(Agent *agent, const json_t *instance, const json_t *old_spec,
                      const json_t *new_spec, json_t *disk_names, GError **error)
 {
     g_autoptr(json_t) parts = expand_instance(new_spec, instance);
     g_autoptr(json_t) old_parts =
         old_spec == new_spec ? json_incref(parts) : expand_instance(old_spec, instance);
-    g_autoptr(json_t) writes = json_array();
+    g_autoptr(json_t) writes = prepare_parts(agent, instance, old_parts, parts, error);
+    if (!writes)
+        return FALSE;
+
     size_t i;
     json_t *part;
-    json_array_foreach (parts, i, part)
-        if (!prepare_part(agent, instance, old_parts, part, writes, error))
-            return FALSE;
-
     json_array_foreach (writes, i, part)
         store_put(agent->store, part);
     json_array_foreach (parts, i, part)

@@ -13,17 +13,20 @@ const Reconciler *reconciler_of(const json_t *object)
 {
     static const Reconciler passive = { 0 };
     static const Reconciler *const reconcilers[KIND_COUNT] = {
-        [KIND_INSTANCE_CLASS] = &class_reconciler,
+        [KIND_INSTANCE_CLASS] = &instance_class_reconciler,
         [KIND_INSTANCE] = &instance_reconciler,
         [KIND_VM] = &machine_reconciler,
         [KIND_DISK] = &disk_reconciler,
         [KIND_IMAGE] = &image_reconciler,
         [KIND_CLUSTER_IMAGE] = &image_reconciler,
-        [KIND_VM_CLASS] = &class_reconciler,
+        [KIND_VM_CLASS] = &vm_class_reconciler,
         [KIND_SECRET] = &secret_reconciler,
-        [KIND_STORAGE_CLASS] = &class_reconciler,
+        [KIND_STORAGE_CLASS] = &storage_class_reconciler,
         [KIND_GPU_CLASS] = &gpu_class_reconciler,
         [KIND_GPU_QUARANTINE] = &gpu_quarantine_reconciler,
+        [KIND_HOST] = &host_reconciler,
+        [KIND_VM_OPERATION] = &operation_reconciler,
+        [KIND_PRIORITY_CLASS] = &priority_class_reconciler,
     };
     const Reconciler *reconciler = reconcilers[object_kind(object)->id];
     return reconciler ? reconciler : &passive;
@@ -122,6 +125,12 @@ void pass_report_retry(Pass *pass, const char *phase, const char *state, const B
     g_autofree char *tip = g_strdup_printf("The next try is at %s, after %u that failed.",
                                            backoff->until, backoff->failures);
     status_report(pass->status, phase, state, tip, "%s", backoff->cause);
+}
+
+void pass_report_ready(Pass *pass)
+{
+    status_report(pass->status, "Ready", "Ready", NULL, "ready for use");
+    condition_set_from_summary(pass->status, "Ready", TRUE);
 }
 
 void pass_report_paused(Pass *pass)

@@ -18,6 +18,8 @@ typedef struct {
     /* The checks that need the stored object, `before`, or other objects. */
     void (*admit)(const Agent *agent, const json_t *before, const json_t *after,
                   Problems *problems);
+    /* For a dry run; see forecast.h. */
+    void (*forecast)(const Agent *agent, const json_t *edited, json_t *effects);
     /* Takes the next step, and describes the object in the status. It may be called at any time,
      * also while the task's job runs. */
     void (*reconcile)(Pass *pass);
@@ -25,8 +27,10 @@ typedef struct {
     gboolean (*clean_up)(Pass *pass);
 } Reconciler;
 
-extern const Reconciler class_reconciler, instance_reconciler, machine_reconciler, disk_reconciler,
-    image_reconciler, secret_reconciler, gpu_class_reconciler, gpu_quarantine_reconciler;
+extern const Reconciler instance_class_reconciler, vm_class_reconciler, storage_class_reconciler,
+    instance_reconciler, machine_reconciler, disk_reconciler, image_reconciler, secret_reconciler,
+    gpu_class_reconciler, gpu_quarantine_reconciler, host_reconciler, operation_reconciler,
+    priority_class_reconciler;
 
 const Reconciler *reconciler_of(const json_t *object);
 
@@ -44,6 +48,8 @@ void pass_wait_for(Pass *pass, const char *state, KindId kind, const char *name)
 
 /* Reports the last failure of a back-off, and when the next try is. */
 void pass_report_retry(Pass *pass, const char *phase, const char *state, const Backoff *backoff);
+
+void pass_report_ready(Pass *pass);
 
 /* Reports that the next step is held back by the pause. */
 void pass_report_paused(Pass *pass);

@@ -32,14 +32,50 @@ void wake_followers(Agent *agent, const char *target)
     wake_sources(agent, target, LINK_FOLLOWS);
 }
 
+static int compare_priorities(gconstpointer a, gconstpointer b, gpointer store)
+{
+    gint64 first = json_integer_at(store_get(store, *(char *const *)a), "status.priority");
+    gint64 second = json_integer_at(store_get(store, *(char *const *)b), "status.priority");
+    return (first < second) - (first > second);
+}
+
+void wake_followers_by_priority(Agent *agent, const char *target)
+{
+    g_autoptr(GPtrArray) keys = relations_sources(agent->relations, target, LINK_FOLLOWS);
+    g_ptr_array_sort_with_data(keys, compare_priorities, agent->store);
+    for (guint i = 0; i < keys->len; i++)
+        engine_wake(agent->engine, keys->pdata[i]);
+}
+
+void wake_kind(Agent *agent, KindId kind)
+{
+    g_autoptr(GPtrArray) objects = store_list(agent->store, kind, NULL);
+    for (guint i = 0; i < objects->len; i++) {
+        g_autofree char *key = object_key(objects->pdata[i]);
+        engine_wake(agent->engine, key);
+    }
+}
+
+/* These bear on machines that do not name them. */
+static void wake_for_host_wide_change(Agent *agent, const json_t *before, const json_t *after)
+{
+    KindId kind = object_kind(after ? after : before)->id;
+    gboolean host_edited = kind == KIND_HOST && (!json_same_at(before, after, "spec") ||
+                                                 !json_same_at(before, after, "metadata.labels"));
+    if (host_edited || kind == KIND_PRIORITY_CLASS)
+        wake_kind(agent, KIND_VM);
+    if (host_edited) {
+        wake_kind(agent, KIND_VM_CLASS);
+        wake_kind(agent, KIND_INSTANCE_CLASS);
+    }
+}
+
 /* Progress and lists of users change often, and matter to no other object. */
 static gboolean concerns_others(const json_t *before, const json_t *after)
 {
     static const char *const fields[] = {
-        "metadata.generation",
-        "metadata.deletionTimestamp",
-        "status.summary",
-        "status.conditions",
+        "metadata.generation", "metadata.deletionTimestamp", "metadata.annotations",
+        "status.summary",      "status.conditions",          "status.operation",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
         if (!json_same_at(before, after, fields[i]))
@@ -78,4 +114,5 @@ void wake_for_change(Agent *agent, const json_t *before, const json_t *after)
         engine_wake(agent->engine, key);
     if (concerns_others(before, after))
         wake_sources(agent, key, LINK_FOLLOWS | LINK_HOLDS);
+    wake_for_host_wide_change(agent, before, after);
 }

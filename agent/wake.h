@@ -6,3 +6,5 @@
 void wake_for_change(Agent *agent, const json_t *before, const json_t *after);
 
 void wake_followers(Agent *agent, const char *target);
+void wake_followers_by_priority(Agent *agent, const char *target);
+void wake_kind(Agent *agent, KindId kind);

@@ -1,6 +1,7 @@
 #include "agent/watch.h"
 
 #include "api/failure.h"
+#include "api/versions.h"
 #include "base/error.h"
 
 enum {
@@ -81,9 +82,8 @@ json_t *scope_present(const Scope *scope, json_t *object)
 {
     if (scope->version == scope->kind->versions[0])
         return json_incref(object);
-    g_autofree char *api_version = kind_api_version(scope->kind, scope->version);
-    json_t *converted = json_copy(object);
-    json_put_text(converted, "apiVersion", api_version);
+    json_t *converted = json_deep_copy(object);
+    version_from_stored(scope->kind, scope->version, converted);
     return converted;
 }
 

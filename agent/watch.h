@@ -20,7 +20,7 @@ typedef struct {
 void scope_clear(Scope *scope);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Scope, scope_clear)
 
-/* A new reference to the object, with the scope's apiVersion. */
+/* A new reference to the object, in the scope's version. */
 json_t *scope_present(const Scope *scope, json_t *object);
 json_t *scope_list(const Scope *scope, const Store *store);
 

@@ -1,5 +1,12 @@
 #include "api/cpu.h"
 
+#include "base/file.h"
+#include "base/text.h"
+
+enum {
+    MOST_ADDRESS_BITS = 52,
+};
+
 CpuTopology cpu_topology(unsigned cores)
 {
     unsigned sockets = 1;
@@ -19,8 +26,32 @@ CpuTopology cpu_topology_across(unsigned cores, unsigned cells)
     return (CpuTopology){ sockets, cores / sockets };
 }
 
+CpuTopology cpu_topology_with_room(unsigned cores)
+{
+    CpuTopology topology = cpu_topology(cores);
+    if (cores <= CPU_MOST_CORES_IN_DVP)
+        topology.cores_per_socket = topology.sockets < 8 ? 16 : CPU_MOST_CORES_IN_DVP / 8;
+    return topology;
+}
+
+unsigned cpu_place(CpuTopology topology, unsigned nth)
+{
+    return nth % topology.sockets * topology.cores_per_socket + nth / topology.sockets;
+}
+
 unsigned cpu_guaranteed_millicpu(unsigned cores, const char *fraction)
 {
     unsigned percent = fraction ? (unsigned)g_ascii_strtoull(fraction, NULL, 10) : 100;
     return cores * percent * 10;
+}
+
+unsigned cpu_address_bits(gboolean kvm)
+{
+    /* The file is slow to read on a large host. */
+    static unsigned host_bits;
+    if (kvm && !host_bits) {
+        g_autofree char *cpuinfo = file_read_in("/proc", "cpuinfo");
+        host_bits = (unsigned)text_number_after(cpuinfo, "address sizes\t:");
+    }
+    return kvm && host_bits ? host_bits : MOST_ADDRESS_BITS;
 }

@@ -20,3 +20,12 @@ CpuTopology cpu_topology_across(unsigned cores, unsigned cells);
 
 /* `fraction` is a validated percentage such as "25%". NULL is 100%. */
 unsigned cpu_guaranteed_millicpu(unsigned cores, const char *fraction);
+
+/* The same sockets as cpu_topology, each with every place that a vCPU can be plugged into. */
+CpuTopology cpu_topology_with_room(unsigned cores);
+
+/* The place of the nth vCPU to be plugged in. The sockets fill evenly. */
+unsigned cpu_place(CpuTopology topology, unsigned nth);
+
+/* How wide a guest's physical addresses can be. Without `kvm`, the host's CPU sets no limit. */
+unsigned cpu_address_bits(gboolean kvm);

@@ -21,13 +21,13 @@ const Kind kinds[KIND_COUNT] = {
     { KIND_STORAGE_CLASS, "StorageClass", "storage.k8s.io", { "v1" }, "storageclasses", "sc", .served = TRUE },
     { KIND_GPU_CLASS, "GPUClass", OURS, { "v1alpha1" }, "gpuclasses", NULL, .served = TRUE },
     { KIND_GPU_QUARANTINE, "GPUQuarantine", OURS, { "v1alpha1" }, "gpuquarantines", NULL, .served = TRUE },
+    { KIND_HOST, "Host", OURS, { "v1alpha1" }, "hosts", NULL, .served = TRUE },
+    { KIND_VM_OPERATION, "VirtualMachineOperation", DVP, { "v1alpha2" }, "virtualmachineoperations", "vmop", .namespaced = TRUE, .served = TRUE },
+    { KIND_PRIORITY_CLASS, "PriorityClass", "scheduling.k8s.io", { "v1" }, "priorityclasses", "pc", .served = TRUE },
     { KIND_INSTANCE_GROUP, "DVPInstanceGroup", OURS, { "v1alpha1" }, "dvpinstancegroups", NULL, .namespaced = TRUE },
-    { KIND_HOST, "Host", OURS, { "v1alpha1" }, "hosts", NULL, .namespaced = FALSE },
-    { KIND_VM_OPERATION, "VirtualMachineOperation", DVP, { "v1alpha2" }, "virtualmachineoperations", "vmop", .namespaced = TRUE },
     { KIND_ATTACHMENT, "VirtualMachineBlockDeviceAttachment", DVP, { "v1alpha2" }, "virtualmachineblockdeviceattachments", "vmbda", .namespaced = TRUE },
     { KIND_DISK_SNAPSHOT, "VirtualDiskSnapshot", DVP, { "v1alpha2" }, "virtualdisksnapshots", "vds", .namespaced = TRUE },
     { KIND_VM_ADDRESS, "VirtualMachineIPAddress", DVP, { "v1alpha2" }, "virtualmachineipaddresses", "vmip", .namespaced = TRUE },
-    { KIND_PRIORITY_CLASS, "PriorityClass", "scheduling.k8s.io", { "v1" }, "priorityclasses", "pc", .namespaced = FALSE },
 };
 // clang-format on
 

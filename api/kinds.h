@@ -15,14 +15,14 @@ typedef enum {
     KIND_STORAGE_CLASS,
     KIND_GPU_CLASS,
     KIND_GPU_QUARANTINE,
-    /* These can be validated, but the agent does not serve them. */
-    KIND_INSTANCE_GROUP,
     KIND_HOST,
     KIND_VM_OPERATION,
+    KIND_PRIORITY_CLASS,
+    /* These can be validated, but the agent does not serve them. */
+    KIND_INSTANCE_GROUP,
     KIND_ATTACHMENT,
     KIND_DISK_SNAPSHOT,
     KIND_VM_ADDRESS,
-    KIND_PRIORITY_CLASS,
     KIND_COUNT,
 } KindId;
 

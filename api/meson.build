@@ -1,9 +1,12 @@
 sources += files(
   'client.c',
   'cpu.c',
+  'cpu_list.c',
   'failure.c',
   'formats.c',
+  'fraction.c',
   'kinds.c',
+  'node_match.c',
   'object.c',
   'patch.c',
   'problems.c',
@@ -11,9 +14,11 @@ sources += files(
   'rules.c',
   'schema.c',
   'selector.c',
+  'sizing.c',
   'status.c',
   'userdata.c',
   'validate.c',
+  'versions.c',
   'wiring.c',
 )
 

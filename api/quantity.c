@@ -53,7 +53,7 @@ static QuantityResult round_to_whole(const GString *digits, gint64 whole_digits,
     return __builtin_add_overflow(*value, has_fraction, value) ? QUANTITY_OVERFLOW : QUANTITY_OK;
 }
 
-QuantityResult quantity_parse(const char *text, gint64 *value)
+static QuantityResult parse_scaled(const char *text, int power_of_10, gint64 *value)
 {
     gboolean negative = *text == '-';
     if (negative || *text == '+')
@@ -73,11 +73,21 @@ QuantityResult quantity_parse(const char *text, gint64 *value)
     for (int i = 0; i < unit.power_of_1024; i++)
         multiply_by_1024(digits);
 
-    QuantityResult result =
-        round_to_whole(digits, (gint64)digits->len - decimals + unit.power_of_10, value);
+    QuantityResult result = round_to_whole(
+        digits, (gint64)digits->len - decimals + unit.power_of_10 + power_of_10, value);
     if (result == QUANTITY_OK && negative)
         *value = -*value;
     return result;
+}
+
+QuantityResult quantity_parse(const char *text, gint64 *value)
+{
+    return parse_scaled(text, 0, value);
+}
+
+QuantityResult quantity_parse_milli(const char *text, gint64 *value)
+{
+    return text ? parse_scaled(text, 3, value) : QUANTITY_MALFORMED;
 }
 
 gint64 quantity_bytes(const char *text)

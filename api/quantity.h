@@ -15,6 +15,9 @@ typedef enum {
 /* Reads a Kubernetes quantity exactly, rounding away from zero to a whole number. */
 QuantityResult quantity_parse(const char *text, gint64 *value);
 
+/* The same, in thousandths. NULL is malformed. */
+QuantityResult quantity_parse_milli(const char *text, gint64 *value);
+
 /* For text that has been validated. 0 for NULL. */
 gint64 quantity_bytes(const char *text);
 

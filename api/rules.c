@@ -2,14 +2,17 @@
 
 #include "api/cpu.h"
 #include "api/formats.h"
+#include "api/node_match.h"
 #include "api/object.h"
 #include "api/quantity.h"
+#include "api/sizing.h"
 #include "api/userdata.h"
 #include "api/wiring.h"
 #include "base/text.h"
 
 enum {
     MOST_BLOCK_DEVICES = 16,
+    MOST_USER_PRIORITY = 1000000000,
     MOST_SECRET_BYTES = 1024 * 1024,
 };
 
@@ -75,7 +78,9 @@ static void check_machine(json_t *object, const char *path, Problems *problems)
 {
     g_autofree char *cores = g_strconcat(path, ".cpu.cores", NULL);
     g_autofree char *memory = g_strconcat(path, ".memory.size", NULL);
+    g_autofree char *tolerations = g_strconcat(path, ".tolerations", NULL);
     check_cores(object, cores, problems);
+    node_check_tolerations(object, tolerations, problems);
 
     gint64 bytes = quantity_bytes(json_text_at(object, memory));
     gboolean secure = json_text_is(json_at(object, path), "bootloader", "EFIWithSecureBoot");
@@ -105,6 +110,8 @@ static void check_inline_userdata(json_t *object, const char *field, Problems *p
 static void check_instance_class(json_t *class, Problems *problems)
 {
     check_machine(class, "spec.virtualMachine", problems);
+    node_check_terms(class, "spec.virtualMachine.nodeSelector.nodeSelectorTerms", problems);
+    sizing_check_annotations(class, "spec.virtualMachine.additionalAnnotations", problems);
 
     json_t *additional = json_at(class, "spec.additionalDisks");
     size_t disks = 1 + (json_at(class, "spec.etcdDisk") != NULL) + json_array_size(additional);
@@ -169,6 +176,8 @@ static void check_vm(json_t *vm, Problems *problems)
     };
     check_host_name(vm, problems);
     check_machine(vm, "spec", problems);
+    node_check_terms(vm, VM_NODE_TERMS, problems);
+    sizing_check_annotations(vm, "metadata.annotations", problems);
     check_block_devices(json_at(vm, "spec.blockDeviceRefs"), problems);
     check_variant(vm, "spec.provisioning", provisioning, problems);
     check_inline_userdata(vm, "spec.provisioning.userData", problems);
@@ -205,6 +214,20 @@ static void check_vm_class(json_t *class, Problems *problems)
         { 0 },
     };
     check_variant(class, "spec.cpu", types, problems);
+    node_check_requirements(class, "spec.nodeSelector.matchExpressions", problems);
+    node_check_requirements(class, "spec.cpu.discovery.nodeSelector.matchExpressions", problems);
+    node_check_tolerations(class, "spec.tolerations", problems);
+    sizing_check_annotations(class, "metadata.annotations", problems);
+    sizing_check_policies(class, problems);
+}
+
+static void check_priority_class(json_t *class, Problems *problems)
+{
+    gboolean of_system = g_str_has_prefix(object_display_name(class), "system-");
+    if (!of_system && json_integer_at(class, "value") > MOST_USER_PRIORITY)
+        problems_add(problems, SEVERITY_ERROR, "value",
+                     "is too large; the most is %d, below the built-in system classes",
+                     MOST_USER_PRIORITY);
 }
 
 static void check_secret(json_t *secret, Problems *problems)
@@ -283,6 +306,7 @@ static void (*const rules[KIND_COUNT])(json_t *object, Problems *problems) = {
     [KIND_GPU_QUARANTINE] = spell_address,
     [KIND_VM_OPERATION] = check_operation,
     [KIND_VM_ADDRESS] = check_address,
+    [KIND_PRIORITY_CLASS] = check_priority_class,
 };
 
 void rules_apply(const Kind *kind, json_t *object, Problems *problems)

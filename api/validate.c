@@ -3,6 +3,7 @@
 #include "api/object.h"
 #include "api/rules.h"
 #include "api/schema.h"
+#include "api/versions.h"
 #include "base/text.h"
 
 enum {
@@ -46,6 +47,8 @@ void validate_object(json_t *object, Problems *problems)
     if (json_text_is(object, "metadata.namespace", ""))
         json_put(object, "metadata.namespace", NULL);
     schema_apply(kind_schema(kind, version), object, problems);
+    if (version != kind->versions[0])
+        version_to_stored(kind, object);
     check_metadata(kind, object, problems);
     rules_apply(kind, object, problems);
 }

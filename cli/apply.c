@@ -1,4 +1,5 @@
 #include "api/patch.h"
+#include "api/sizing.h"
 #include "base/error.h"
 #include "cli/applied.h"
 #include "cli/manifest.h"
@@ -46,21 +47,47 @@ static void report_failure(const Document *document, const Problems *problems, c
         say("%s:%u: %s", document->file, document->node->line, error->message);
 }
 
-/* The agent would judge such an instance by the class as it is now, so it is judged here. */
+/* The agent would judge such an instance or machine by the class as it is now, so it is judged
+ * here.
+ */
 static const Document *class_beside(const Manifests *manifests, const Document *document)
 {
-    const char *name = json_text_at(document->object, "spec.instanceClassName");
-    return name ? manifests_find(manifests, KIND_INSTANCE_CLASS, name) : NULL;
+    gboolean is_vm = object_kind(document->object)->id == KIND_VM;
+    const char *name = is_vm ? sizing_class_name(document->object)
+                             : json_text_at(document->object, "spec.instanceClassName");
+    return name ? manifests_find(manifests, is_vm ? KIND_VM_CLASS : KIND_INSTANCE_CLASS, name)
+                : NULL;
 }
 
-static gboolean check_with_class(const Document *instance, const Document *class)
+/* `sized` is a machine or an instance class. */
+static gboolean check_size(Client *client, const Manifests *manifests, const Document *sized)
 {
-    document_report(instance, instance->problems, SEVERITY_UNAVAILABLE);
-    if (!problems_reach(class->problems, SEVERITY_UNAVAILABLE))
-        return !problems_reach(instance->problems, SEVERITY_UNAVAILABLE);
+    const char *name = sizing_class_name(sized->object);
+    const Document *written = manifests_find(manifests, KIND_VM_CLASS, name);
+    g_autofree char *path = kind_path(&kinds[KIND_VM_CLASS], NULL, NULL, name);
+    g_autoptr(json_t) vm_class =
+        written ? json_incref(written->object) : client_get(client, path, NULL);
+
+    g_autoptr(Problems) problems = problems_new();
+    sizing_check(sized->object, vm_class, SEVERITY_ERROR, problems);
+    document_report(sized, problems, SEVERITY_ERROR);
+    return !problems->items->len;
+}
+
+static gboolean check_with_class(Client *client, const Manifests *manifests,
+                                 const Document *document, const Document *class)
+{
+    document_report(document, document->problems, SEVERITY_UNAVAILABLE);
+    gboolean is_available = !problems_reach(document->problems, SEVERITY_UNAVAILABLE);
+    if (object_kind(document->object)->id == KIND_VM)
+        return check_size(client, manifests, document) && is_available;
+
     document_report(class, class->problems, SEVERITY_UNAVAILABLE);
+    if (check_size(client, manifests, class) &&
+        !problems_reach(class->problems, SEVERITY_UNAVAILABLE))
+        return is_available;
     say("%s:%u: spec.instanceClassName: the class %s cannot be used, for that reason",
-        instance->file, node_line_of(instance->node, "spec.instanceClassName"),
+        document->file, node_line_of(document->node, "spec.instanceClassName"),
         object_name(class->object));
     return FALSE;
 }
@@ -96,7 +123,7 @@ static gboolean rehearse(Client *client, const Manifests *manifests)
         g_autoptr(GError) error = NULL;
         Outcome outcome = { 0 };
         if (class)
-            accepted &= check_with_class(document, class);
+            accepted &= check_with_class(client, manifests, document, class);
         else if (!send_document(client, document, TRUE, problems, &outcome, &error))
             report_failure(document, problems, error);
         json_decref(outcome.object);
@@ -122,11 +149,25 @@ static void report_warnings(const Document *document, Problems *problems, gboole
     document_report(document, problems, SEVERITY_WARNING);
 }
 
-static int instances_last(gconstpointer a, gconstpointer b)
+/* Those that are judged by others come after them. */
+static int rank_of(const Document *document)
 {
-    const Document *first = *(Document *const *)a, *second = *(Document *const *)b;
-    return (object_kind(first->object)->id == KIND_INSTANCE) -
-           (object_kind(second->object)->id == KIND_INSTANCE);
+    KindId kind = object_kind(document->object)->id;
+    return kind == KIND_VM_OPERATION ? 2 : kind == KIND_INSTANCE || kind == KIND_VM;
+}
+
+static int compare_ranks(gconstpointer a, gconstpointer b)
+{
+    return rank_of(*(Document *const *)a) - rank_of(*(Document *const *)b);
+}
+
+static void print_forecast(const json_t *object)
+{
+    size_t i;
+    json_t *effect;
+    json_array_foreach (json_at(object, "status.forecast"), i, effect)
+        print_line("  virtualmachine/%s in %s %s", json_text_at(effect, "name"),
+                   json_text_at(effect, "namespace"), json_text_at(effect, "message"));
 }
 
 static gboolean send_all(Client *client, const Options *options, const Manifests *manifests,
@@ -144,8 +185,10 @@ static gboolean send_all(Client *client, const Options *options, const Manifests
         }
         report_warnings(document, problems, &host_reported);
         g_autofree char *label = object_label(outcome.object);
-        if (!options->output)
+        if (!options->output) {
             print_line("%s %s%s", label, outcome.verb, options->dry_run ? " (dry run)" : "");
+            print_forecast(outcome.object);
+        }
         json_array_append_new(results, outcome.object);
     }
     return TRUE;
@@ -166,7 +209,7 @@ static int apply(const Options *options)
         return EXIT_FAILURE;
     }
 
-    g_ptr_array_sort(manifests->documents, instances_last);
+    g_ptr_array_sort(manifests->documents, compare_ranks);
     g_autoptr(json_t) results = json_array();
     gboolean sent = send_all(client, options, manifests, results);
     if (options->output)
@@ -177,7 +220,8 @@ static int apply(const Options *options)
 const Command apply_command = {
     .name = "apply",
     .summary = "Create or update the objects in manifests.\n"
-               "All are checked first, and none is applied if one is refused.",
+               "All are checked first, and none is applied if one is refused.\n"
+               "With --dry-run it also says which machines would restart.",
     .examples = "  dvpnode apply -f worker-class.yaml -f worker-1.yaml\n"
                 "  dvpnode apply -f - < cluster.yaml\n",
     .flags = "filename namespace dry-run output socket",

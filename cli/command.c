@@ -22,7 +22,8 @@ static const GOptionEntry flags[] = {
     { "dry-run", 0, SWITCH, FIELD(dry_run), "Have the agent check everything, and change nothing", NULL },
     { "for", 0, TEXT, FIELD(condition), "condition=TYPE[=False], jsonpath={.PATH}=VALUE, create or delete", "WHAT" },
     { "timeout", 0, TEXT, FIELD(timeout), "How long to wait, as in 90s or 5m", "TIME" },
-    { "wait", 0, TEXT, FIELD(wait), "false returns before the objects are gone", "BOOL" },
+    { "wait", 0, TEXT, FIELD(wait), "false returns once the request is stored", "BOOL" },
+    { "force", 0, SWITCH, FIELD(force), "Power the guest off at once, without asking it", NULL },
     { "cascade", 0, TEXT, FIELD(cascade), "orphan keeps what the objects own, such as an instance's disks", "HOW" },
     { "ignore-not-found", 0, SWITCH, FIELD(ignore_not_found), "A missing object is no error", NULL },
     { "tail", 0, 0, G_OPTION_ARG_INT, FIELD(tail), "Only the last lines", "COUNT" },
@@ -130,4 +131,13 @@ gboolean options_deadline(const Options *options, const char *fallback, gint64 *
         *deadline_us += (gint64)(amount * (double)span);
     }
     return TRUE;
+}
+
+gboolean options_wait(const Options *options, gboolean *waits)
+{
+    *waits = g_strcmp0(options->wait, "false") != 0;
+    if (!options->wait || text_matches(options->wait, "^(true|false)$"))
+        return TRUE;
+    say_usage("--wait takes true or false");
+    return FALSE;
 }

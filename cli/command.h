@@ -23,6 +23,7 @@ typedef struct {
     gboolean all;
     gboolean all_namespaces;
     gboolean dry_run;
+    gboolean force;
     gboolean ignore_not_found;
     gboolean raw;
     gboolean tree;
@@ -39,7 +40,8 @@ typedef struct {
 } Command;
 
 extern const Command apply_command, delete_command, describe_command, get_command, inspect_command,
-    logs_command, render_command, serve_command, validate_command, wait_command;
+    logs_command, render_command, restart_command, serve_command, start_command, stop_command,
+    validate_command, wait_command;
 
 /* Parses the words after the command's name, and runs it. Returns the exit status. */
 int command_run(const Command *command, char **words);
@@ -49,3 +51,6 @@ const char *options_namespace(const Options *options);
 
 /* Reads a duration such as 90s or 1m30s. A wrong one is reported as a wrong call. */
 gboolean options_deadline(const Options *options, const char *fallback, gint64 *deadline_us);
+
+/* Reads --wait, which is true unless it is given. A wrong value is reported as a wrong call. */
+gboolean options_wait(const Options *options, gboolean *waits);

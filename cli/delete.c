@@ -55,7 +55,7 @@ static gboolean request_deletion(Client *client, const Options *options, const j
     return FALSE;
 }
 
-static int delete_all(Client *client, const Options *options, const json_t *objects,
+static int delete_all(Client *client, const Options *options, const json_t *objects, gboolean waits,
                       gint64 deadline_us)
 {
     g_autoptr(json_t) requested = json_array();
@@ -69,7 +69,6 @@ static int delete_all(Client *client, const Options *options, const json_t *obje
         else
             status = say_failure(error);
     }
-    gboolean waits = !options->dry_run && g_strcmp0(options->wait, "false") != 0;
     json_array_foreach (requested, i, object) {
         g_autoptr(GError) error = NULL;
         g_autofree char *label = object_label(object);
@@ -86,11 +85,10 @@ static int run_delete(const Options *options)
 {
     static const char *const cascades[] = { "background", "foreground", "orphan", NULL };
     gint64 deadline_us = 0;
-    if (options->wait && !text_matches(options->wait, "^(true|false)$"))
-        return say_usage("--wait takes true or false");
+    gboolean waits = TRUE;
     if (options->cascade && text_index(cascades, options->cascade) < 0)
         return say_usage("--cascade takes background, foreground or orphan");
-    if (!options_deadline(options, "168h", &deadline_us))
+    if (!options_wait(options, &waits) || !options_deadline(options, "168h", &deadline_us))
         return EXIT_USAGE;
     g_autoptr(json_t) targets = json_array();
     int status = targets_parse_explicit(options, targets);
@@ -103,7 +101,7 @@ static int run_delete(const Options *options)
     if (fetched && !json_array_size(objects) && !options->ignore_not_found)
         say("Nothing found.");
     g_autoptr(json_t) ordered = order_for_deletion(objects);
-    status = delete_all(client, options, ordered, deadline_us);
+    status = delete_all(client, options, ordered, waits && !options->dry_run, deadline_us);
     return fetched ? status : EXIT_FAILURE;
 }
 

@@ -58,6 +58,8 @@ static void print_details(const json_t *object)
         "status.summary",
         "status.conditions",
         "status.classSnapshot",
+        "status.acceptedSize",
+        "status.definition",
     };
     g_autoptr(json_t) details = json_deep_copy(object);
     for (size_t i = 0; i < G_N_ELEMENTS(left_out); i++)

@@ -135,7 +135,7 @@ static int inspect(const Options *options)
     if (error)
         say("warning: the GPUs of other domains are unknown: %s", error->message);
     gpu_survey_drop_own(survey, objects);
-    g_autoptr(GpuUses) uses = gpu_survey_uses(survey, config, objects, NULL);
+    g_autoptr(GpuUses) uses = gpu_survey_uses(survey, config, objects);
     show(options, output, (GpuView){ survey->inventory, uses });
     return EXIT_SUCCESS;
 }

@@ -1,8 +1,7 @@
 #include <stdio.h>
 
-#include "api/kinds.h"
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/targets.h"
 #include "cli/terminal.h"
 
 /* The guest wrote it, so it must not steer the operator's terminal. */
@@ -28,17 +27,16 @@ static size_t start_of_tail(const GString *log, int lines)
 
 static int logs(const Options *options)
 {
-    if (!options->arguments || options->arguments[1] || !*options->arguments[0])
+    g_auto(GStrv) names = targets_machine_names(options);
+    if (!names)
+        return EXIT_USAGE;
+    if (names[1])
         return say_usage("give the name of one virtual machine");
-    g_auto(GStrv) parts = g_strsplit(options->arguments[0], "/", 2);
-    const Kind *kind = parts[1] ? kind_by_alias(parts[0], NULL) : &kinds[KIND_VM];
-    if (kind != &kinds[KIND_VM] && kind != &kinds[KIND_INSTANCE])
-        return say_usage("only a virtual machine or an instance has a log");
 
     g_autoptr(Client) client = options_connect(options);
     g_autoptr(GError) error = NULL;
     g_autofree char *machine =
-        kind_path(&kinds[KIND_VM], NULL, options_namespace(options), parts[parts[1] != NULL]);
+        kind_path(&kinds[KIND_VM], NULL, options_namespace(options), names[0]);
     g_autofree char *path = g_strconcat(machine, "/log", NULL);
     g_autoptr(GString) raw = client_get_bytes(client, path, &error);
     if (!raw)

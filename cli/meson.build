@@ -12,6 +12,7 @@ sources += files(
   'manifest.c',
   'manifest_text.c',
   'output.c',
+  'power.c',
   'render.c',
   'serve.c',
   'targets.c',

@@ -4,6 +4,7 @@
 #include "agent/expand.h"
 #include "agent/gpu_plan.h"
 #include "agent/machine_plan.h"
+#include "api/sizing.h"
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/manifest.h"
@@ -60,6 +61,8 @@ static json_t *find_vm_class(const Manifests *manifests, const json_t *vm)
 {
     const char *name = json_text_at(vm, "spec.virtualMachineClassName");
     const Document *written = manifests_find(manifests, KIND_VM_CLASS, name);
+    if (written && json_text_is(written->object, "spec.cpu.type", "Discovery"))
+        say("warning: the agent discovers the CPU of %s; assuming that of generic", name);
     if (written)
         return json_incref(written->object);
     json_t *assumed = object_new(KIND_VM_CLASS, NULL, name);
@@ -94,7 +97,10 @@ static gboolean report_unavailable(const Manifests *manifests, const Document *i
                                    const Document *class)
 {
     const char *name = json_text_at(class->object, "spec.virtualMachine.virtualMachineClassName");
-    const Document *used[] = { instance, class, manifests_find(manifests, KIND_VM_CLASS, name) };
+    const Document *vm_class = manifests_find(manifests, KIND_VM_CLASS, name);
+    const Document *used[] = { instance, class, vm_class };
+    sizing_check(class->object, vm_class ? vm_class->object : NULL, SEVERITY_ERROR,
+                 class->problems);
     gboolean found = FALSE;
     for (size_t i = 0; i < G_N_ELEMENTS(used); i++) {
         if (!used[i])
@@ -128,7 +134,7 @@ static json_t *find_gpu_classes(const Manifests *manifests, const json_t *vm, GE
 
 /* As if no machine, domain or process had any of the host's GPUs. */
 static gboolean add_gpus(MachinePlan *plan, const Manifests *manifests, const Config *config,
-                         const json_t *vm, GError **error)
+                         const json_t *vm, const json_t *settings, GError **error)
 {
     g_autoptr(json_t) classes = find_gpu_classes(manifests, vm, error);
     if (!json_array_size(classes))
@@ -136,7 +142,7 @@ static gboolean add_gpus(MachinePlan *plan, const Manifests *manifests, const Co
     g_autoptr(GpuInventory) inventory = gpu_inventory_scan();
     g_autoptr(GpuUses) uses = gpu_uses_new(config->reserved_gpus);
     g_autoptr(GpuHost) host = gpu_host_read(plan->host.kvm);
-    g_auto(GpuPlan) gpus = gpu_plan(config, vm, classes, inventory, uses, host);
+    g_auto(GpuPlan) gpus = gpu_plan(config, vm, settings, classes, inventory, uses, host);
     if (gpus.refusal)
         return fail(error, ERROR_INVALID, "%s/%s %s. %s", object_namespace(vm), object_name(vm),
                     gpus.refusal->message, gpus.refusal->tip);
@@ -147,6 +153,16 @@ static gboolean add_gpus(MachinePlan *plan, const Manifests *manifests, const Co
         say("warning: %s", (char *)gpus.wiring->compromises->pdata[i]);
     plan_set_wiring(plan, g_steal_pointer(&gpus.wiring));
     return TRUE;
+}
+
+static gboolean add_dedicated_cores(MachinePlan *plan, const Config *config, GError **error)
+{
+    plan_dedicate_cpus(plan, config->host.dedicated_cpus);
+    return plan->dedicated_cpus->len == plan->cores ||
+           fail(error, ERROR_INVALID,
+                "it needs %u dedicated cores, and [host] dedicated_cpus in the agent's "
+                "configuration has %u",
+                plan->cores, plan->dedicated_cpus->len);
 }
 
 static int render(const Options *options)
@@ -174,9 +190,12 @@ static int render(const Options *options)
     const char *obstacle = config_kvm_obstacle(config);
     if (obstacle)
         say("warning: %s: %s", TCG_WARNING, obstacle);
-    g_autoptr(MachinePlan) plan = machine_plan(config, !obstacle, vm, vm_class, disks);
-    if (!add_gpus(plan, manifests, config, vm, &error))
+    g_autoptr(json_t) settings = settings_of(vm, vm_class, 0);
+    g_autoptr(MachinePlan) plan = machine_plan(config, !obstacle, vm, settings, disks);
+    if (!add_gpus(plan, manifests, config, vm, settings, &error) ||
+        (json_at(settings, "dedicatedCores") && !add_dedicated_cores(plan, config, &error)))
         return say_failure(error);
+
     g_autofree char *xml = domain_xml_render(plan);
     printf("%s\n", g_strchomp(xml));
     return EXIT_SUCCESS;

@@ -134,3 +134,23 @@ gboolean targets_fetch(Client *client, const Options *options, const json_t *tar
     }
     return fetched;
 }
+
+GStrv targets_machine_names(const Options *options)
+{
+    if (!options->arguments) {
+        say_usage("give the name of a virtual machine");
+        return NULL;
+    }
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    for (char **word = options->arguments; *word; word++) {
+        g_auto(GStrv) parts = g_strsplit(*word, "/", 2);
+        const char *name = **word ? parts[parts[1] != NULL] : "";
+        const Kind *kind = *name && parts[1] ? kind_by_alias(parts[0], NULL) : &kinds[KIND_VM];
+        if (!*name || (kind != &kinds[KIND_VM] && kind != &kinds[KIND_INSTANCE])) {
+            say_usage("\"%s\" does not name a virtual machine or an instance", *word);
+            return NULL;
+        }
+        g_strv_builder_add(names, name);
+    }
+    return g_strv_builder_end(names);
+}

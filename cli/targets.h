@@ -16,3 +16,7 @@ char *target_path(const json_t *target);
 /* Adds their objects to `objects`. Returns FALSE if any failed, and has said why. */
 gboolean targets_fetch(Client *client, const Options *options, const json_t *targets,
                        json_t *objects);
+
+/* The machines that the arguments name, as NAME, vm/NAME or instance/NAME. NULL for a wrong call,
+ * which it has reported. */
+GStrv targets_machine_names(const Options *options);

@@ -49,3 +49,10 @@ gboolean disk_create(const Disk *disk, GError **error)
     unlink(partial);
     return FALSE;
 }
+
+gboolean disk_grow(const Disk *disk, GError **error)
+{
+    g_autofree char *size = g_strdup_printf("%" G_GINT64_FORMAT, disk->size_bytes);
+    return qemu_img_run((const char *[]){ "resize", "-f", DISK_FORMAT, disk->path, size, NULL },
+                        error);
+}

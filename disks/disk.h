@@ -18,3 +18,6 @@ gint64 disk_capacity(gint64 wanted_bytes, gint64 image_bytes, GError **error);
 
 /* Makes a blank disk, or a copy-on-write overlay. A file that is already there is left alone. */
 gboolean disk_create(const Disk *disk, GError **error);
+
+/* For a disk that no QEMU has open. It never shrinks one. */
+gboolean disk_grow(const Disk *disk, GError **error);

@@ -1,13 +1,11 @@
 #include "gpu/host.h"
 
+#include "api/cpu.h"
+#include "api/cpu_list.h"
 #include "base/file.h"
 #include "base/text.h"
 
 #define NODES "/sys/devices/system/node"
-
-enum {
-    MOST_ADDRESS_BITS = 52,
-};
 
 static void node_clear(gpointer node)
 {
@@ -17,20 +15,16 @@ static void node_clear(gpointer node)
 GpuHost *gpu_host_new(void)
 {
     GpuHost *host = g_new(GpuHost, 1);
-    *host = (GpuHost){ g_array_new(FALSE, FALSE, sizeof(NumaNode)), MOST_ADDRESS_BITS };
+    *host = (GpuHost){ g_array_new(FALSE, FALSE, sizeof(NumaNode)), cpu_address_bits(FALSE) };
     g_array_set_clear_func(host->nodes, node_clear);
     return host;
 }
 
 static unsigned count_cpus(const char *list)
 {
-    unsigned count = 0;
-    for (char *at = (char *)list; at && g_ascii_isdigit(*at); at += *at == ',') {
-        guint64 first = g_ascii_strtoull(at, &at, 10);
-        guint64 last = *at == '-' ? g_ascii_strtoull(at + 1, &at, 10) : first;
-        count += (unsigned)(last - first + 1);
-    }
-    return count;
+    cpu_set_t cpus;
+    cpu_list_parse(list, &cpus);
+    return (unsigned)CPU_COUNT(&cpus);
 }
 
 static NumaNode read_node(const char *name)
@@ -59,10 +53,7 @@ GpuHost *gpu_host_read(gboolean kvm)
         NumaNode node = read_node(name);
         g_array_append_val(host->nodes, node);
     }
-    g_autofree char *cpuinfo = kvm ? file_read_in("/proc", "cpuinfo") : NULL;
-    gint64 bits = text_number_after(cpuinfo, "address sizes\t:");
-    if (bits)
-        host->cpu_address_bits = (unsigned)bits;
+    host->cpu_address_bits = cpu_address_bits(kvm);
     return host;
 }
 

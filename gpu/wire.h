@@ -8,6 +8,7 @@ typedef struct {
     unsigned cores;
     gint64 memory_kib;
     gboolean efi;
+    gint64 hugepage_kib; /* 0 for none. */
 } GpuGuest;
 
 /* Lays out a guest for these GPUs and switches, which bring their companions. The same cards always

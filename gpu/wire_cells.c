@@ -40,7 +40,7 @@ static GPtrArray *choose_nodes(Wiring *wiring, const GpuTree *tree, unsigned mos
     return nodes;
 }
 
-static void bind_cell(Wiring *wiring, WiringCell *cell, const NumaNode *node)
+static void bind_cell(Wiring *wiring, WiringCell *cell, const NumaNode *node, gboolean hugepages)
 {
     if (cell->vcpus <= node->cpu_count)
         cell->host_cpus = g_strdup(node->cpus);
@@ -49,10 +49,13 @@ static void bind_cell(Wiring *wiring, WiringCell *cell, const NumaNode *node)
              g_strdup_printf("NUMA node %d has %u CPUs for %u vCPUs, so those are not pinned",
                              node->id, node->cpu_count, cell->vcpus));
 
-    if (cell->memory_kib <= node->available_kib)
+    if (!hugepages && cell->memory_kib <= node->available_kib)
         return;
     /* The kernel refuses to prefer a node that has no memory at all. */
     cell->binding = node->total_kib ? BINDING_PREFERRED : BINDING_NONE;
+    /* They are counted for the host as a whole, so a node may be short of them. */
+    if (hugepages)
+        return;
     note(wiring, g_strdup_printf("NUMA node %d lacks the %" G_GINT64_FORMAT
                                  " MiB of free memory for its cell, so other nodes supply the rest",
                                  node->id, cell->memory_kib / KIB));
@@ -60,9 +63,9 @@ static void bind_cell(Wiring *wiring, WiringCell *cell, const NumaNode *node)
 
 void wire_cells(Wiring *wiring, const GpuTree *tree, const GpuGuest *guest, const GpuHost *host)
 {
-    gint64 memory_mib = guest->memory_kib / KIB;
-    g_autoptr(GPtrArray) nodes =
-        choose_nodes(wiring, tree, (unsigned)MIN(guest->cores, memory_mib));
+    /* libvirt rounds each cell up to whole MiB. */
+    gint64 unit_kib = MAX(guest->hugepage_kib, KIB), units = guest->memory_kib / unit_kib;
+    g_autoptr(GPtrArray) nodes = choose_nodes(wiring, tree, (unsigned)MIN(guest->cores, units));
     CpuTopology topology = cpu_topology_across(guest->cores, nodes->len);
 
     unsigned vcpus_left = topology.sockets * topology.cores_per_socket;
@@ -74,10 +77,9 @@ void wire_cells(Wiring *wiring, const GpuTree *tree, const GpuGuest *guest, cons
             .host_node = node.id,
             .first_vcpu = first_vcpu,
             .vcpus = (vcpus_left + cells_left - 1) / cells_left,
-            /* libvirt rounds each cell up to whole MiB. */
-            .memory_kib = cells_left > 1 ? memory_mib / nodes->len * KIB : memory_left_kib,
+            .memory_kib = cells_left > 1 ? units / nodes->len * unit_kib : memory_left_kib,
         };
-        bind_cell(wiring, &cell, &node);
+        bind_cell(wiring, &cell, &node, guest->hugepage_kib != 0);
         g_array_append_val(wiring->cells, cell);
         first_vcpu += cell.vcpus;
         vcpus_left -= cell.vcpus;

@@ -6,12 +6,12 @@
 enum {
     KEEPALIVE_INTERVAL_S = 30,
     KEEPALIVE_COUNT = 3,
+    EVENT_KINDS = 6,
 };
 
 struct Subscription {
     virConnect *connection;
-    int lifecycle_id;
-    int agent_id;
+    int callback_ids[EVENT_KINDS];
 };
 
 /* libvirt would print each error, even those that the caller expects. */
@@ -50,26 +50,60 @@ virConnect *connection_open_to_read(const char *uri, GError **error)
     return check_opened(virConnectOpenReadOnly(uri), uri, error);
 }
 
-char *connection_machine_type(virConnect *connection, gboolean kvm, GError **error)
+static void report(virDomain *domain, DomainNews news, ConnectionListener *listener)
 {
-    g_autoptr(xmlDoc) capabilities = xml_parse_and_free(virConnectGetDomainCapabilities(
-        connection, NULL, "x86_64", "q35", kvm ? "kvm" : "qemu", 0));
-    char *machine_type = capabilities ? xml_query(capabilities, "/*/machine") : NULL;
-    if (!machine_type)
-        fail_libvirt(error, kvm ? "find a QEMU with KVM and q35" : "find a QEMU with q35");
-    return machine_type;
+    char uuid[VIR_UUID_STRING_BUFLEN];
+    if (virDomainGetUUIDString(domain, uuid) == 0)
+        listener->domain_changed(uuid, news, listener->data);
 }
 
-static void on_domain_event(virConnect *connection G_GNUC_UNUSED, virDomain *domain, int event,
-                            int detail, void *data)
+static void on_lifecycle(virConnect *connection G_GNUC_UNUSED, virDomain *domain, int event,
+                         int detail, void *listener)
 {
-    ConnectionListener *listener = data;
-    char uuid[VIR_UUID_STRING_BUFLEN];
-    gboolean killed =
-        event == VIR_DOMAIN_EVENT_SHUTDOWN && detail == VIR_DOMAIN_EVENT_SHUTDOWN_HOST;
-    if (virDomainGetUUIDString(domain, uuid) == 0)
-        listener->domain_changed(uuid, killed, listener->data);
+    DomainNews news = NEWS_NONE;
+    if (event == VIR_DOMAIN_EVENT_SHUTDOWN)
+        news = detail == VIR_DOMAIN_EVENT_SHUTDOWN_HOST ? NEWS_KILLED : NEWS_GUEST_OFF;
+    if (event == VIR_DOMAIN_EVENT_STOPPED && detail == VIR_DOMAIN_EVENT_STOPPED_DESTROYED)
+        news = NEWS_DESTROYED;
+    report(domain, news, listener);
 }
+
+static void on_agent(virConnect *connection G_GNUC_UNUSED, virDomain *domain,
+                     int state G_GNUC_UNUSED, int reason G_GNUC_UNUSED, void *listener)
+{
+    report(domain, NEWS_NONE, listener);
+}
+
+static void on_watchdog(virConnect *connection G_GNUC_UNUSED, virDomain *domain,
+                        int action G_GNUC_UNUSED, void *listener)
+{
+    report(domain, NEWS_WATCHDOG, listener);
+}
+
+static void on_device(virConnect *connection G_GNUC_UNUSED, virDomain *domain,
+                      const char *alias G_GNUC_UNUSED, void *listener)
+{
+    report(domain, NEWS_NONE, listener);
+}
+
+static void on_tuning(virConnect *connection G_GNUC_UNUSED, virDomain *domain,
+                      virTypedParameter *values G_GNUC_UNUSED, int count G_GNUC_UNUSED,
+                      void *listener)
+{
+    report(domain, NEWS_NONE, listener);
+}
+
+static const struct {
+    int id;
+    void (*handler)(void);
+} events[EVENT_KINDS] = {
+    { VIR_DOMAIN_EVENT_ID_LIFECYCLE, (void (*)(void))on_lifecycle },
+    { VIR_DOMAIN_EVENT_ID_AGENT_LIFECYCLE, (void (*)(void))on_agent },
+    { VIR_DOMAIN_EVENT_ID_WATCHDOG, (void (*)(void))on_watchdog },
+    { VIR_DOMAIN_EVENT_ID_DEVICE_ADDED, (void (*)(void))on_device },
+    { VIR_DOMAIN_EVENT_ID_DEVICE_REMOVED, (void (*)(void))on_device },
+    { VIR_DOMAIN_EVENT_ID_TUNABLE, (void (*)(void))on_tuning },
+};
 
 static gboolean report_closed(gpointer data)
 {
@@ -84,13 +118,6 @@ static void on_close(virConnect *connection G_GNUC_UNUSED, int reason G_GNUC_UNU
     g_idle_add(report_closed, listener);
 }
 
-static int listen_to(virConnect *connection, int event, ConnectionListener *listener)
-{
-    return virConnectDomainEventRegisterAny(
-        connection, NULL, event, VIR_DOMAIN_EVENT_CALLBACK((void (*)(void))on_domain_event),
-        listener, NULL);
-}
-
 Subscription *subscription_open(const char *uri, ConnectionListener *listener, GError **error)
 {
     virConnect *connection = connection_open(uri, error);
@@ -98,12 +125,15 @@ Subscription *subscription_open(const char *uri, ConnectionListener *listener, G
         return NULL;
 
     Subscription *subscription = g_new(Subscription, 1);
-    *subscription = (Subscription){
-        connection,
-        listen_to(connection, VIR_DOMAIN_EVENT_ID_LIFECYCLE, listener),
-        listen_to(connection, VIR_DOMAIN_EVENT_ID_AGENT_LIFECYCLE, listener),
-    };
-    if (subscription->lifecycle_id >= 0 && subscription->agent_id >= 0 &&
+    subscription->connection = connection;
+    gboolean listening = TRUE;
+    for (size_t i = 0; i < EVENT_KINDS; i++) {
+        subscription->callback_ids[i] = virConnectDomainEventRegisterAny(
+            connection, NULL, events[i].id, VIR_DOMAIN_EVENT_CALLBACK(events[i].handler), listener,
+            NULL);
+        listening &= subscription->callback_ids[i] >= 0;
+    }
+    if (listening &&
         virConnectSetKeepAlive(connection, KEEPALIVE_INTERVAL_S, KEEPALIVE_COUNT) >= 0 &&
         virConnectRegisterCloseCallback(connection, on_close, listener, NULL) == 0)
         return subscription;
@@ -120,8 +150,8 @@ gboolean subscription_is_alive(const Subscription *subscription)
 void subscription_close(Subscription *subscription)
 {
     virConnectUnregisterCloseCallback(subscription->connection, on_close);
-    virConnectDomainEventDeregisterAny(subscription->connection, subscription->lifecycle_id);
-    virConnectDomainEventDeregisterAny(subscription->connection, subscription->agent_id);
+    for (size_t i = 0; i < EVENT_KINDS; i++)
+        virConnectDomainEventDeregisterAny(subscription->connection, subscription->callback_ids[i]);
     virConnectClose(subscription->connection);
     g_free(subscription);
 }

@@ -19,13 +19,18 @@ virConnect *connection_open_to_read(const char *uri, GError **error);
 /* "cannot ACTION: " and this thread's last libvirt error. Returns FALSE. */
 gboolean fail_libvirt(GError **error, const char *action);
 
-/* The versioned name of QEMU's newest q35 machine. */
-char *connection_machine_type(virConnect *connection, gboolean kvm, GError **error);
+/* What an event tells that a later look at the domain cannot. */
+typedef enum {
+    NEWS_NONE = 0,
+    NEWS_KILLED = 1 << 0, /* A signal to QEMU, which libvirt later takes for a poweroff. */
+    NEWS_GUEST_OFF = 1 << 1,
+    NEWS_DESTROYED = 1 << 2,
+    NEWS_WATCHDOG = 1 << 3,
+} DomainNews;
 
 /* Both are called on the main thread. */
 typedef struct {
-    /* `killed` tells of a signal to QEMU, which libvirt later takes for the guest's poweroff. */
-    void (*domain_changed)(const char *uuid, gboolean killed, gpointer data);
+    void (*domain_changed)(const char *uuid, DomainNews news, gpointer data);
     void (*closed)(gpointer data);
     gpointer data;
 } ConnectionListener;

@@ -11,25 +11,46 @@ typedef enum {
     DOMAIN_STARTING,
     DOMAIN_RUNNING,
     DOMAIN_PAUSED,
+    DOMAIN_PANICKED,
 } DomainState;
+
+/* libvirt forgets it when it restarts, and with a domain that is not defined. */
+typedef enum {
+    END_UNKNOWN,
+    END_SHUT_DOWN,
+    END_DESTROYED,
+} DomainEnd;
 
 typedef struct {
     DomainState state;
-    gboolean powered_off; /* The guest ended its last run itself, as far as libvirt remembers. */
-    gboolean io_error;
-    gboolean agent_connected;
+    DomainEnd end;
+    char *log_tail;
+    char *definition; /* A digest of what `virsh start` would start, or NULL if there is none. */
+    unsigned long libvirt_version;
+
     /* These describe the running domain, and may be NULL. */
     char *plan_hash;
+    char *shape; /* What can be changed while it runs, as a phrase. */
     char *loader;
     char *nvram_template;
     char *address;
+    gint64 memory_kib;
     gboolean kvm;
+    gboolean io_error;
+    gboolean agent_connected;
+    gint64 cpu_demand_ns; /* Used or waited for, since its start. */
+    gint64 measured_us;
 } DomainFacts;
 
-void domain_facts_clear(DomainFacts *facts);
+typedef struct {
+    const char
+        *address_of;  /* A MAC to ask the guest's agent or the host's ARP table for, or NULL. */
+    const char *name; /* Finds QEMU's log, also when libvirt has forgotten the domain. */
+    gboolean cpu_demand;
+} DomainQuestions;
 
-/* With a `mac`, it asks the guest's agent and the host's ARP table for that NIC's address. */
-gboolean domain_observe(virConnect *connection, const char *uuid, const char *mac,
+void domain_facts_clear(DomainFacts *facts);
+gboolean domain_observe(virConnect *connection, const char *uuid, const DomainQuestions *questions,
                         DomainFacts *facts, GError **error);
 
 /* Defines the domain anew and starts it, unless it runs already. `prepare` is called first, once it
@@ -40,6 +61,7 @@ gboolean domain_start(virConnect *connection, const MachinePlan *plan,
 
 gboolean domain_press_power_button(virConnect *connection, const char *uuid, GError **error);
 gboolean domain_power_off(virConnect *connection, const char *uuid, GError **error);
+gboolean domain_resume(virConnect *connection, const char *uuid, GError **error);
 
 /* Makes libvirt forget a domain that is off. It removes no file. */
 gboolean domain_undefine(virConnect *connection, const char *uuid, GError **error);

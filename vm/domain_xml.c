@@ -1,9 +1,12 @@
 #include "vm/domain_xml.h"
 
+#include "vm/size_xml.h"
 #include "vm/wiring_xml.h"
 
 enum {
     MOST_APIC_ID = 254,
+    /* On the root bus, between libvirt's root ports and those of the GPUs. */
+    WATCHDOG_SLOT = 7,
 };
 
 /* Each device has a root port of its own, for good: the guest names its NIC by the address. */
@@ -30,25 +33,20 @@ static gboolean needs_wide_apic(const MachinePlan *plan)
 
 static void add_identity(xmlNode *domain, const MachinePlan *plan)
 {
-    g_autofree char *hash = plan_hash(plan);
     xml_add_text(domain, "name", plan->name, NULL);
     xml_add_text(domain, "uuid", plan->uuid, NULL);
     xmlNode *mark = xml_add(xml_add(domain, "metadata", NULL), "machine", "format",
-                            DOMAIN_MARK_FORMAT, "uid", plan->uuid, "plan", hash, NULL);
+                            DOMAIN_MARK_FORMAT, "uid", plan->uuid, "plan", plan->hash, NULL);
     xml_set_namespace(mark, "dvpnode", MARK_NAMESPACE);
 }
 
 static void add_size(xmlNode *domain, const MachinePlan *plan)
 {
-    unsigned slots = plan->topology.sockets * plan->topology.cores_per_socket;
-    xml_add_text(domain, "memory", XML_NUMBER(plan->memory_kib), "unit", "KiB", NULL);
-    xml_add_text(domain, "vcpu", XML_NUMBER(slots), "current",
-                 slots == plan->cores ? NULL : XML_NUMBER(plan->cores), NULL);
-    xml_add_text(xml_add(domain, "cputune", NULL), "shares", XML_NUMBER(plan->cpu_shares), NULL);
+    size_xml_add(domain, plan);
     /* libvirt lets QEMU lock the memory once over. Behind the guest's own IOMMU, each host device
      * counts it again; this lifts the limit. */
     if (plan->wiring && needs_wide_apic(plan))
-        xml_add(xml_add(domain, "memoryBacking", NULL), "locked", NULL);
+        xml_add(xml_child(domain, "memoryBacking"), "locked", NULL);
 }
 
 static void add_os(xmlNode *domain, const MachinePlan *plan)
@@ -84,12 +82,8 @@ static void add_platform(xmlNode *domain, const MachinePlan *plan)
     if (needs_wide_apic(plan))
         xml_add(features, "ioapic", "driver", "qemu", NULL);
 
-    /* TCG has no host CPU to pass through. */
-    const char *passthrough = plan->host.kvm ? "host-passthrough" : "maximum";
-    xmlNode *cpu =
-        xml_add(domain, "cpu", "mode", plan->cpu_passthrough ? passthrough : "host-model", NULL);
-    xml_add(cpu, "topology", "sockets", XML_NUMBER(plan->topology.sockets), "cores",
-            XML_NUMBER(plan->topology.cores_per_socket), "threads", "1", NULL);
+    /* Only then does libvirt tell a panic from the death of QEMU. */
+    xml_add_text(domain, "on_crash", "preserve", NULL);
 
     xmlNode *clock = xml_add(domain, "clock", "offset", "utc", NULL);
     xml_add(clock, "timer", "name", "rtc", "tickpolicy", "catchup", NULL);
@@ -118,11 +112,10 @@ char *domain_xml_disk_target(unsigned index)
     return g_strdup_printf("sd%c", 'a' + index);
 }
 
-static void add_disk(xmlNode *devices, const PlanDisk *disk, unsigned index, unsigned boot_order)
+static void fill_disk(xmlNode *node, const PlanDisk *disk, unsigned boot_order)
 {
-    g_autofree char *target = domain_xml_disk_target(index);
+    g_autofree char *target = domain_xml_disk_target(disk->index);
     g_autofree char *serial = plan_disk_serial(disk->uid);
-    xmlNode *node = xml_add(devices, "disk", "type", "file", "device", "disk", NULL);
     /* cache="none" bypasses the host's page cache, and passes the guest's flushes on. */
     xml_add(node, "driver", "name", "qemu", "type", disk->format, "cache", "none", "discard",
             "unmap", NULL);
@@ -141,7 +134,23 @@ static void add_disk(xmlNode *devices, const PlanDisk *disk, unsigned index, uns
     xml_add_text(node, "serial", serial, NULL);
     if (boot_order)
         xml_add(node, "boot", "order", XML_NUMBER(boot_order), NULL);
-    add_scsi_address(node, 0, index);
+    add_scsi_address(node, 0, disk->index);
+}
+
+char *domain_xml_disk(const PlanDisk *disk)
+{
+    g_autoptr(xmlDoc) document = xml_new("disk", "type", "file", "device", "disk", NULL);
+    fill_disk(xmlDocGetRootElement(document), disk, 0);
+    return xml_print(document);
+}
+
+char *domain_xml_memory_module(gint64 size_kib)
+{
+    g_autoptr(xmlDoc) document = xml_new("memory", "model", "dimm", NULL);
+    xmlNode *target = xml_add(xmlDocGetRootElement(document), "target", NULL);
+    xml_add_text(target, "size", XML_NUMBER(size_kib), "unit", "KiB", NULL);
+    xml_add_text(target, "node", "0", NULL);
+    return xml_print(document);
 }
 
 static void add_storage(xmlNode *devices, const MachinePlan *plan)
@@ -151,7 +160,8 @@ static void add_storage(xmlNode *devices, const MachinePlan *plan)
     for (guint i = 0; i < plan->disks->len; i++)
         ordered |= disks[i].boot_order != 0;
     for (guint i = 0; i < plan->disks->len; i++)
-        add_disk(devices, &disks[i], i, ordered ? disks[i].boot_order : i + 1);
+        fill_disk(xml_add(devices, "disk", "type", "file", "device", "disk", NULL), &disks[i],
+                  ordered ? disks[i].boot_order : i + 1);
 
     /* On SCSI, because cloud kernels lack SATA; on its own target, to keep the disks' LUNs dense.
      */
@@ -206,6 +216,10 @@ static void add_devices(xmlNode *domain, const MachinePlan *plan)
 
     xml_add(devices, "controller", "type", "usb", "model", "none", NULL);
     xml_add(devices, "memballoon", "model", "none", NULL);
+    xml_add(devices, "panic", "model", "isa", NULL);
+    xml_add(xml_add(devices, "watchdog", "model", "i6300esb", "action", "reset", NULL), "address",
+            "type", "pci", "domain", "0", "bus", "0", "slot", XML_NUMBER(WATCHDOG_SLOT), "function",
+            "0", NULL);
     if (needs_wide_apic(plan))
         xml_add(xml_add(devices, "iommu", "model", "intel", NULL), "driver", "intremap", "on",
                 "eim", "on", "caching_mode", plan->wiring ? "on" : NULL, NULL);

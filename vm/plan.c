@@ -3,12 +3,17 @@
 #include "api/object.h"
 #include "api/quantity.h"
 #include "base/text.h"
+#include "vm/cpu_model.h"
 
 enum {
-    /* 248 whole cores still fit below the limit of cgroup v2. */
-    SHARES_PER_CORE = 40,
     LEAST_SHARES = 2,
     MOST_SHARES = 10000,
+    MEMORY_SLOTS = 16,
+    MEMORY_GROWTH_FACTOR = 4,
+    /* Room to grow costs a Linux guest 64 MiB of bounce buffers. */
+    LEAST_GROWING_MIB = 256,
+    /* What QEMU gives a guest unless it is told otherwise. */
+    GUEST_ADDRESS_BITS = 40,
 };
 
 static const char *const bootloader_names[] = { "BIOS", "EFI", "EFIWithSecureBoot", NULL };
@@ -18,49 +23,87 @@ static const char *keep(MachinePlan *plan, const char *text)
     return text ? g_string_chunk_insert(plan->strings, text) : NULL;
 }
 
-static const char *keep_gpu_classes(MachinePlan *plan, const json_t *vm)
-{
-    g_autoptr(GPtrArray) names = object_gpu_class_names(json_at(vm, "spec.gpus"));
-    g_autoptr(GString) text = g_string_new(NULL);
-    for (guint i = 0; i < names->len; i++)
-        g_string_append_printf(text, " %s", (char *)names->pdata[i]);
-    return keep(plan, text->str);
-}
-
-gint64 plan_memory_kib(const json_t *vm)
-{
-    return quantity_round_up(quantity_bytes(json_text_at(vm, "spec.memory.size")), KIB) / KIB;
-}
-
 unsigned plan_cpu_shares(unsigned guaranteed_millicpu)
 {
-    return CLAMP((guaranteed_millicpu * SHARES_PER_CORE + 999) / 1000, LEAST_SHARES, MOST_SHARES);
+    unsigned shares = (guaranteed_millicpu + MILLICPU_PER_SHARE - 1) / MILLICPU_PER_SHARE;
+    /* The kernel has no weight below 2, and 1% is to stay below 5%. */
+    return shares <= LEAST_SHARES ? shares + 1 : MIN(shares, MOST_SHARES);
 }
 
-MachinePlan *plan_new(const json_t *vm, const json_t *vm_class, const PlanHost *host)
+char *plan_domain_name(const json_t *vm)
+{
+    return g_strconcat(object_namespace(vm), "_", object_name(vm), NULL);
+}
+
+/* Firmware puts its 64-bit PCI window in the upper half of the addresses. Below it lie the hole
+ * under 4 GiB, and up to 1 GiB of padding for each slot. */
+static gint64 most_memory_kib(const MachinePlan *plan)
+{
+    unsigned bits = MIN(plan->host.address_bits, GUEST_ADDRESS_BITS);
+    gint64 reachable_kib = ((G_GINT64_CONSTANT(1) << bits) / 2 - (4 + MEMORY_SLOTS) * GIB) / KIB;
+    return MIN(quantity_round_up(plan->memory_kib, KIB) * MEMORY_GROWTH_FACTOR, reachable_kib);
+}
+
+/* What is pinned to the host's CPUs or memory does not grow. */
+static void plan_headroom(MachinePlan *plan, const json_t *settings)
+{
+    gboolean has_gpus = json_at(settings, "gpus") != NULL;
+    plan->headroom.takes_disks = TRUE;
+    plan->topology = cpu_topology(plan->cores);
+    if (!has_gpus && !json_at(settings, "dedicatedCores") && plan->cores <= CPU_MOST_CORES_IN_DVP) {
+        plan->topology = cpu_topology_with_room(plan->cores);
+        plan->headroom.cores = plan->topology.sockets * plan->topology.cores_per_socket;
+    }
+    if (!has_gpus && !plan->hugepage_kib && plan->memory_kib >= LEAST_GROWING_MIB * KIB &&
+        most_memory_kib(plan) > quantity_round_up(plan->memory_kib, KIB)) {
+        plan->headroom.memory_kib = most_memory_kib(plan);
+        plan->headroom.memory_slots = MEMORY_SLOTS;
+    }
+}
+
+static void plan_cpu_model(MachinePlan *plan, const json_t *model)
+{
+    json_t *features = json_at(model, "features"), *feature;
+    plan->cpu_passthrough = json_text_is(model, "type", "HostPassthrough");
+    plan->cpu_model = features ? CPU_BASE_MODEL : keep(plan, json_text_at(model, "model"));
+    size_t i;
+    json_array_foreach (features, i, feature) {
+        char *name = g_string_chunk_insert_const(plan->strings, json_string_value(feature));
+        if (!g_ptr_array_find(plan->cpu_features, name, NULL))
+            g_ptr_array_add(plan->cpu_features, name);
+    }
+}
+
+MachinePlan *plan_new(const json_t *vm, const json_t *settings, const PlanHost *host)
 {
     MachinePlan *plan = g_new0(MachinePlan, 1);
     plan->strings = g_string_chunk_new(1024);
     plan->disks = g_array_new(FALSE, FALSE, sizeof(PlanDisk));
+    plan->cpu_features = g_ptr_array_new();
+    plan->dedicated_cpus = g_array_new(FALSE, FALSE, sizeof(int));
 
-    g_autofree char *name = g_strconcat(object_namespace(vm), "_", object_name(vm), NULL);
+    g_autofree char *name = plan_domain_name(vm);
+    g_autofree char *hash = settings_hash(settings);
     const char *machine_type = json_text_at(vm, "status.machineType");
     plan->name = keep(plan, name);
     plan->uuid = keep(plan, object_uid(vm));
+    plan->hash = keep(plan, hash);
     plan->machine_type = keep(plan, machine_type ? machine_type : "q35");
     plan->mac = keep(plan, json_text_at(vm, "status.macAddress"));
-    plan->host = (PlanHost){ host->kvm, keep(plan, host->folder), keep(plan, host->bridge),
-                             keep(plan, host->network) };
+    plan->host = *host;
+    plan->host.folder = keep(plan, host->folder);
+    plan->host.bridge = keep(plan, host->bridge);
+    plan->host.network = keep(plan, host->network);
+    plan->host.shared_cpus = keep(plan, host->shared_cpus);
 
-    plan->cores = (unsigned)json_integer_at(vm, "spec.cpu.cores");
-    plan->topology = cpu_topology(plan->cores);
-    plan->cpu_shares = plan_cpu_shares(
-        cpu_guaranteed_millicpu(plan->cores, json_text_at(vm, "spec.cpu.coreFraction")));
-    plan->cpu_passthrough = json_text_is(vm_class, "spec.cpu.type", "HostPassthrough");
-    plan->memory_kib = plan_memory_kib(vm);
-    plan->gpu_classes = keep_gpu_classes(plan, vm);
+    plan->cores = settings_cores(settings);
+    plan->cpu_shares = plan_cpu_shares(settings_millicpu(settings));
+    plan->memory_kib = settings_memory_kib(settings);
+    plan->hugepage_kib = quantity_bytes(json_text_at(settings, "hugepages")) / KIB;
+    plan_cpu_model(plan, json_at(settings, "cpuModel"));
+    plan_headroom(plan, settings);
 
-    const char *bootloader = json_text_at(vm, "spec.bootloader");
+    const char *bootloader = json_text_at(settings, "bootloader");
     plan->bootloader = text_index(bootloader_names, bootloader);
     if (json_text_is(vm, "status.firmware.bootloader", bootloader)) {
         plan->loader = keep(plan, json_text_at(vm, "status.firmware.loader"));
@@ -72,6 +115,8 @@ MachinePlan *plan_new(const json_t *vm, const json_t *vm_class, const PlanHost *
 void plan_free(MachinePlan *plan)
 {
     g_array_unref(plan->disks);
+    g_ptr_array_unref(plan->cpu_features);
+    g_array_unref(plan->dedicated_cpus);
     g_clear_pointer(&plan->wiring, wiring_free);
     g_string_chunk_free(plan->strings);
     g_free(plan);
@@ -95,17 +140,30 @@ void plan_set_wiring(MachinePlan *plan, Wiring *wiring)
         plan->topology = cpu_topology_across(plan->cores, wiring->cells->len);
 }
 
-char *plan_hash(const MachinePlan *plan)
+static cpu_set_t cpus_near(const MachinePlan *plan, unsigned vcpu)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "%u %u %d %" G_GINT64_FORMAT " %s", plan->cores, plan->cpu_shares,
-                    plan->cpu_passthrough, plan->memory_kib, bootloader_names[plan->bootloader]);
-    for (guint i = 0; i < plan->disks->len; i++) {
-        const PlanDisk *disk = &g_array_index(plan->disks, PlanDisk, i);
-        g_string_append_printf(text, " %s:%u", disk->uid, disk->boot_order);
+    cpu_set_t near = { 0 };
+    for (guint i = 0; plan->wiring && i < plan->wiring->cells->len; i++) {
+        const WiringCell *cell = &g_array_index(plan->wiring->cells, WiringCell, i);
+        if (vcpu >= cell->first_vcpu)
+            cpu_list_parse(cell->host_cpus, &near);
     }
-    g_string_append(text, plan->gpu_classes);
-    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text->str, -1);
+    return near;
+}
+
+void plan_dedicate_cpus(MachinePlan *plan, cpu_set_t free_cpus)
+{
+    for (unsigned vcpu = 0; vcpu < plan->cores && CPU_COUNT(&free_cpus); vcpu++) {
+        cpu_set_t near = cpus_near(plan, vcpu);
+        CPU_AND(&near, &near, &free_cpus);
+        const cpu_set_t *choices = CPU_COUNT(&near) ? &near : &free_cpus;
+
+        int cpu = 0;
+        while (!CPU_ISSET(cpu, choices))
+            cpu++;
+        CPU_CLR(cpu, &free_cpus);
+        g_array_append_val(plan->dedicated_cpus, cpu);
+    }
 }
 
 char *plan_disk_serial(const char *uid)

@@ -1,7 +1,8 @@
 #pragma once
 
+#include "api/cpu_list.h"
 #include "api/wiring.h"
-#include "base/json.h"
+#include "vm/settings.h"
 
 typedef enum {
     BOOTLOADER_BIOS,
@@ -17,6 +18,7 @@ typedef struct {
     const char *base_path; /* NULL unless the disk is an overlay. */
     const char *base_format;
     gboolean read_only;
+    unsigned index;      /* Its place on the SCSI bus. */
     unsigned boot_order; /* 0 for none. */
 } PlanDisk;
 
@@ -26,12 +28,15 @@ typedef struct {
     const char *folder; /* The machine's own, for its NVRAM, seed and serial log. */
     const char *bridge; /* NULL for `network`. */
     const char *network;
+    const char *shared_cpus; /* NULL unless some of the host's are set aside. */
+    unsigned address_bits;
 } PlanHost;
 
 /* Everything that the domain XML is made from. It owns its strings. */
 typedef struct {
     const char *name;
     const char *uuid;
+    const char *hash; /* Of its settings. */
     const char *machine_type;
     PlanHost host;
 
@@ -39,7 +44,12 @@ typedef struct {
     CpuTopology topology;
     unsigned cpu_shares;
     gboolean cpu_passthrough;
+    const char *cpu_model; /* NULL for the host's. */
+    GPtrArray *cpu_features;
+    GArray *dedicated_cpus; /* The host's CPU for each vCPU. Empty if they share. */
     gint64 memory_kib;
+    gint64 hugepage_kib; /* 0 for none. */
+    Headroom headroom;
 
     Bootloader bootloader;
     const char *loader; /* NULL lets libvirt choose. */
@@ -47,13 +57,12 @@ typedef struct {
 
     const char *mac;
     GArray *disks;
-    const char *gpu_classes; /* Sorted, each after a space. */
-    Wiring *wiring;          /* NULL until GPUs are chosen. */
+    Wiring *wiring; /* NULL until GPUs are chosen. */
     GStringChunk *strings;
 } MachinePlan;
 
 /* `vm` has its UID. Its status gives what was recorded before: MAC, machine type and firmware. */
-MachinePlan *plan_new(const json_t *vm, const json_t *vm_class, const PlanHost *host);
+MachinePlan *plan_new(const json_t *vm, const json_t *settings, const PlanHost *host);
 void plan_free(MachinePlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MachinePlan, plan_free)
 
@@ -62,11 +71,16 @@ void plan_add_disk(MachinePlan *plan, const PlanDisk *disk);
 /* Takes over `wiring`, which may be NULL. */
 void plan_set_wiring(MachinePlan *plan, Wiring *wiring);
 
-/* Covers only what the user asked for, so that a new agent or QEMU does not change it. */
-char *plan_hash(const MachinePlan *plan);
+/* After the wiring: gives each vCPU one of `free_cpus`, on its cell's node where there is one. */
+void plan_dedicate_cpus(MachinePlan *plan, cpu_set_t free_cpus);
 
-gint64 plan_memory_kib(const json_t *vm);
+/* CPU shares come in steps of this much guaranteed CPU. 248 whole cores then still fit below the
+ * limit of cgroup v2. */
+#define MILLICPU_PER_SHARE 25
+
 unsigned plan_cpu_shares(unsigned guaranteed_millicpu);
+
+char *plan_domain_name(const json_t *vm);
 char *plan_disk_serial(const char *uid);
 
 char *plan_seed_path(const char *folder);

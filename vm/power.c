@@ -9,21 +9,49 @@ RunPolicy run_policy_parse(const char *name)
     return text_index(names, name);
 }
 
-gboolean run_policy_starts(RunPolicy policy, gboolean stopped_this_boot)
+gboolean power_wants_on(RunPolicy policy, Hold hold)
 {
-    return policy == RUN_ALWAYS_ON || (policy == RUN_UNLESS_STOPPED && !stopped_this_boot);
+    return !power_wants_off(policy, hold) && (policy != RUN_MANUAL || hold == HOLD_STARTED);
 }
 
-static gboolean should_start(const PowerSituation *situation)
+gboolean power_wants_off(RunPolicy policy, Hold hold)
 {
-    return run_policy_starts(situation->policy, situation->stopped_this_boot);
+    return policy == RUN_ALWAYS_OFF || (policy != RUN_ALWAYS_ON && hold == HOLD_STOPPED);
+}
+
+gboolean power_allows(RunPolicy policy, Hold hold)
+{
+    return power_wants_off(policy, hold) == (hold == HOLD_STOPPED);
+}
+
+StopReason power_stop_reason(const StopEvidence *evidence)
+{
+    if (evidence->requested)
+        return STOP_REQUESTED;
+    if (evidence->other_boot)
+        return STOP_HOST_REBOOTED;
+    if (evidence->panicked)
+        return STOP_PANICKED;
+    if (evidence->end == END_DESTROYED || evidence->news & NEWS_DESTROYED)
+        return STOP_DESTROYED;
+    if (evidence->news & NEWS_KILLED)
+        return STOP_CRASHED;
+    return evidence->end == END_SHUT_DOWN || evidence->news & NEWS_GUEST_OFF ? STOP_POWERED_OFF
+                                                                             : STOP_CRASHED;
+}
+
+Hold power_hold_after(RunPolicy policy, Hold hold, StopReason reason)
+{
+    if (reason == STOP_REQUESTED || hold == HOLD_STOPPED)
+        return hold;
+    return reason == STOP_POWERED_OFF && policy == RUN_UNLESS_STOPPED ? HOLD_STOPPED : HOLD_NONE;
 }
 
 static gboolean should_stop(const PowerSituation *situation)
 {
     /* A guest that was asked to stop may be half way down, so a stop is never called off. */
-    return situation->deleting || situation->policy == RUN_ALWAYS_OFF ||
-           situation->stop_requested_s || (situation->restart_approved && should_start(situation));
+    return situation->deleting || situation->must_yield || situation->stop_requested_s ||
+           power_wants_off(situation->policy, situation->hold);
 }
 
 PowerStep power_next_step(const PowerSituation *situation)
@@ -33,7 +61,9 @@ PowerStep power_next_step(const PowerSituation *situation)
     if (situation->state == DOMAIN_OFF && situation->returning_gpus)
         return POWER_RETURN_GPUS;
     if (situation->state == DOMAIN_OFF)
-        return should_start(situation) ? POWER_START : POWER_WAIT;
+        return power_wants_on(situation->policy, situation->hold) ? POWER_START : POWER_WAIT;
+    if (situation->state == DOMAIN_PANICKED)
+        return POWER_FORCE_OFF;
     if (situation->state == DOMAIN_STARTING || !should_stop(situation))
         return POWER_WAIT;
 

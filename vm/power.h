@@ -9,14 +9,39 @@ typedef enum {
     RUN_UNLESS_STOPPED,
 } RunPolicy;
 
+/* What someone has asked for by hand. It ends when the policy changes or the host boots. */
+typedef enum {
+    HOLD_NONE,
+    HOLD_STOPPED,
+    HOLD_STARTED,
+} Hold;
+
+typedef enum {
+    STOP_REQUESTED,
+    STOP_HOST_REBOOTED,
+    STOP_POWERED_OFF,
+    STOP_PANICKED,
+    STOP_DESTROYED,
+    STOP_CRASHED,
+} StopReason;
+
+/* All that is known of how a run ended. */
+typedef struct {
+    gboolean requested;
+    gboolean panicked;
+    gboolean other_boot;
+    DomainEnd end; /* As libvirt remembers it. */
+    DomainNews news;
+} StopEvidence;
+
 typedef struct {
     RunPolicy policy;
+    Hold hold;
     DomainState state;
     gboolean deleting;
-    gboolean returning_gpus;    /* It holds some that it no longer needs. */
-    gboolean restart_approved;  /* The running domain is outdated, and may be restarted for that. */
-    gboolean stopped_this_boot; /* It was stopped by hand since the host booted. */
-    gint64 stop_requested_s;    /* 0 unless a stop is under way. */
+    gboolean returning_gpus; /* It holds some that it no longer needs. */
+    gboolean must_yield;     /* To a restart, a taint or a machine of higher priority. */
+    gint64 stop_requested_s; /* 0 unless a stop is under way. */
     gint64 grace_s;
     gint64 now_s;
 } PowerSituation;
@@ -28,9 +53,20 @@ typedef enum {
     POWER_FORCE_OFF,
     POWER_RETURN_GPUS,
     POWER_REMOVE,
+    /* power_next_step never chooses these two. */
+    POWER_RESUME,
+    POWER_RESIZE,
 } PowerStep;
 
 RunPolicy run_policy_parse(const char *name);
-gboolean run_policy_starts(RunPolicy policy, gboolean stopped_this_boot);
 
+/* Under Manual with no hold, neither is true. */
+gboolean power_wants_on(RunPolicy policy, Hold hold);
+gboolean power_wants_off(RunPolicy policy, Hold hold);
+
+/* Whether the policy leaves room for a start or a stop by hand. */
+gboolean power_allows(RunPolicy policy, Hold hold);
+
+StopReason power_stop_reason(const StopEvidence *evidence);
+Hold power_hold_after(RunPolicy policy, Hold hold, StopReason reason);
 PowerStep power_next_step(const PowerSituation *situation);

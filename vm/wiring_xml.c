@@ -11,16 +11,29 @@ static const char *format_hex(char buffer[static 24], int digits, unsigned value
     return buffer;
 }
 
-static void add_cell(xmlNode *domain, const WiringCell *cell, unsigned id)
+/* The CPUs of the cell's node that its vCPUs may share, or NULL. */
+static char *shared_cpus_of(const WiringCell *cell, const MachinePlan *plan)
 {
+    cpu_set_t cpus, shared;
+    cpu_list_parse(cell->host_cpus, &cpus);
+    cpu_list_parse(plan->host.shared_cpus, &shared);
+    if (plan->host.shared_cpus)
+        CPU_AND(&cpus, &cpus, &shared);
+    return CPU_COUNT(&cpus) && !plan->dedicated_cpus->len ? cpu_list_format(&cpus) : NULL;
+}
+
+static void add_cell(xmlNode *domain, const MachinePlan *plan, unsigned id)
+{
+    const WiringCell *cell = &g_array_index(plan->wiring->cells, WiringCell, id);
+    g_autofree char *host_cpus = shared_cpus_of(cell, plan);
     g_autofree char *vcpus =
         g_strdup_printf("%u-%u", cell->first_vcpu, cell->first_vcpu + cell->vcpus - 1);
     xml_add(xml_child(xml_child(domain, "cpu"), "numa"), "cell", "id", XML_NUMBER(id), "cpus",
             cell->vcpus > 1 ? vcpus : XML_NUMBER(cell->first_vcpu), "memory",
             XML_NUMBER(cell->memory_kib), "unit", "KiB", NULL);
-    for (unsigned i = 0; cell->host_cpus && i < cell->vcpus; i++)
+    for (unsigned i = 0; host_cpus && i < cell->vcpus; i++)
         xml_add(xml_child(domain, "cputune"), "vcpupin", "vcpu", XML_NUMBER(cell->first_vcpu + i),
-                "cpuset", cell->host_cpus, NULL);
+                "cpuset", host_cpus, NULL);
     if (cell->binding != BINDING_NONE)
         xml_add(xml_child(domain, "numatune"), "memnode", "cellid", XML_NUMBER(id), "mode",
                 memory_binding_name(cell->binding), "nodeset", XML_NUMBER(cell->host_node), NULL);
@@ -90,7 +103,7 @@ void wiring_xml_add(xmlNode *domain, const MachinePlan *plan, unsigned first_ind
     xml_add(xml_child(domain, "cpu"), "maxphysaddr", "mode", "emulate", "bits",
             XML_NUMBER(wiring->address_bits), NULL);
     for (guint i = 0; i < wiring->cells->len; i++)
-        add_cell(domain, &g_array_index(wiring->cells, WiringCell, i), i);
+        add_cell(domain, plan, i);
 
     xmlNode *devices = xml_child(domain, "devices");
     xml_add_text(

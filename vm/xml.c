@@ -78,15 +78,40 @@ xmlDoc *xml_parse_and_free(char *text)
     return document;
 }
 
-char *xml_query(xmlDoc *document, const char *xpath)
+static xmlXPathObject *evaluate(xmlDoc *document, const char *xpath)
 {
     xmlXPathContext *context = xmlXPathNewContext(document);
     xmlXPathRegisterNs(context, BAD_CAST "dvpnode", BAD_CAST MARK_NAMESPACE);
     xmlXPathObject *result = xmlXPathEval(BAD_CAST xpath, context);
+    xmlXPathFreeContext(context);
+    return result;
+}
+
+char *xml_query(xmlDoc *document, const char *xpath)
+{
+    xmlXPathObject *result = evaluate(document, xpath);
     xmlChar *value = xmlXPathCastToString(result);
     char *text = *value ? g_strdup((const char *)value) : NULL;
     xmlFree(value);
     xmlXPathFreeObject(result);
-    xmlXPathFreeContext(context);
     return text;
+}
+
+gint64 xml_query_number(xmlDoc *document, const char *xpath)
+{
+    g_autofree char *text = xml_query(document, xpath);
+    return text ? g_ascii_strtoll(text, NULL, 10) : 0;
+}
+
+GStrv xml_query_all(xmlDoc *document, const char *xpath)
+{
+    xmlXPathObject *result = evaluate(document, xpath);
+    g_autoptr(GStrvBuilder) texts = g_strv_builder_new();
+    for (int i = 0; result->nodesetval && i < result->nodesetval->nodeNr; i++) {
+        xmlChar *value = xmlXPathCastNodeToString(result->nodesetval->nodeTab[i]);
+        g_strv_builder_add(texts, (const char *)value);
+        xmlFree(value);
+    }
+    xmlXPathFreeObject(result);
+    return g_strv_builder_end(texts);
 }

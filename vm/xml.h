@@ -30,3 +30,9 @@ xmlDoc *xml_parse_and_free(char *text);
 
 /* The string value of an XPath, or NULL if that is empty. The prefix dvpnode is our namespace. */
 char *xml_query(xmlDoc *document, const char *xpath);
+
+/* 0 if it is not a number. */
+gint64 xml_query_number(xmlDoc *document, const char *xpath);
+
+/* The string value of each node that an XPath selects. */
+GStrv xml_query_all(xmlDoc *document, const char *xpath);

@@ -1,6 +1,15 @@
 # shellcheck shell=bash
 # The agent on a private-host. Needs common.sh, and libvirtd.sh with its libvirtd started.
 
+# Settings under which 200 machines of 2 cores and 512Mi are admitted, whatever this host has.
+agent_overcommit() {
+    local mib=$(($(getconf _PHYS_PAGES) * $(getconf PAGESIZE) >> 20))
+    echo reserved_cpu=0
+    echo reserved_memory=0
+    echo "cpu_overcommit=$((400 / $(getconf _NPROCESSORS_ONLN) + 1))"
+    echo "memory_overcommit=$((200 * 700 / mib + 1))"
+}
+
 # agent_start SCRATCH BUILD-FOLDER [SETTINGS]: exports what a client or a test needs to find the
 # agent. SETTINGS is more text for its configuration file.
 agent_start() {
@@ -20,6 +29,9 @@ socket=$DVPNODE_SOCKET
 state_dir=$DVPNODE_STATE_DIR
 [libvirt]
 uri=$LIBVIRT_DEFAULT_URI
+[host]
+$(agent_overcommit)
+autoscale_interval=1
 [images]
 import_dirs=$cache_dir;$DVPNODE_IMPORT_DIR
 ${3-}

@@ -1,3 +1,4 @@
+import contextlib
 import itertools
 import os
 import re
@@ -6,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.command import REPO, run
-from support.daemons import AGENT_TROUBLE
+from support.daemons import AGENT_TROUBLE, private_agent, remove_network
 from support.space import Space, state_files
 
 numbers = itertools.count()
@@ -35,6 +36,23 @@ def space():
     own.clear()
     assert (state_files(), run("virsh", "list", "--all", "--name").stdout) == before
     assert own.names("event") == []
+
+
+@pytest.fixture
+def own_host(tmp_path, monkeypatch):
+    """Serves with other settings. It can be entered again, with the same state."""
+    own = Space(f"test-{next(numbers)}")
+
+    @contextlib.contextmanager
+    def serve(settings="", wrapper=()):
+        network = "[network]\nname=own\nsubnet=10.79.0.0/24\n"
+        with private_agent(tmp_path, monkeypatch, network + settings, wrapper):
+            yield own
+
+    yield serve
+    with serve():
+        own.clear()
+    remove_network("own")
 
 
 @pytest.fixture

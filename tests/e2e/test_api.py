@@ -87,11 +87,10 @@ def test_all_faults_come_at_once_with_their_fields(space):
 
 
 def test_field_with_no_effect_gets_a_warning_header(space):
-    answer = space.call(
-        "POST", "class", objects.instance_class(space.name, tolerations=[{"key": "a"}])
-    )
+    machine = objects.machine("a", "b", topologySpreadConstraints=[{"maxSkew": 1}])
+    answer = space.call("POST", "vm", machine)
     assert answer.status == 201
-    assert re.match(r'299 - "spec.virtualMachine.tolerations: has no effect', answer.warnings[0])
+    assert re.match(r'299 - "spec.topologySpreadConstraints: has no effect', answer.warnings[0])
 
 
 def test_both_kinds_of_patch(space):
@@ -195,7 +194,7 @@ def test_odd_paths_reach_no_object(space):
         space.path("secret/a/log"),
         space.path("secret/a/"),
         "/api/v1/namespaces/%ff/secrets/a",
-        "/apis/dvpnode.io/v1alpha1/hosts",
+        "/apis/dvpnode.io/v1alpha1/dvpinstancegroups",
     ):
         assert call("DELETE", path).status == 404, path
     assert space.call("DELETE", "secret").status == 405

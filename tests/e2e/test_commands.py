@@ -27,11 +27,11 @@ def test_apply_says_what_it_did_and_drops_only_what_it_had_set(space):
 
 def test_apply_makes_nothing_if_one_object_is_refused(space):
     good = objects.secret("good")
-    unserved = objects.make("dvpnode.io/v1alpha1", "Host", "a", spec={})
+    unserved = objects.make(objects.DVP, "VirtualMachineIPAddress", "a", spec={"type": "Auto"})
     for bad, cause in (
         (objects.disk("a", "0"), "spec.persistentVolumeClaim.size"),
         (objects.machine("a", "b", osType="Windows"), "spec.osType"),
-        (unserved, "does not serve the kind Host"),
+        (unserved, "does not serve the kind VirtualMachineIPAddress"),
         (objects.secret("good", key="other"), "defined differently"),
     ):
         assert cause in space.apply(good, bad, status=1).stderr

@@ -89,7 +89,11 @@ def test_debian_boots_and_runs_its_user_data(
         "2",
         space.get("vm/node")["metadata"]["uid"],
     ]
-    assert 0.85 * 768 < int(guest("head -1 /proc/meminfo")[1]) / 1024 < 768
+    assert (
+        0.85 * (768 - objects.BOUNCE_BUFFERS_MIB)
+        < int(guest("head -1 /proc/meminfo")[1]) / 1024
+        < 768
+    )
     assert guest("if [ -d /sys/firmware/efi ]; then echo efi; else echo bios; fi") == [firmware]
     assert guest(
         "cat /sys/firmware/efi/efivars/SecureBoot-* | od -An -tu1 -j4 | grep . || echo 0"

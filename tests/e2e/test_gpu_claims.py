@@ -280,3 +280,48 @@ def test_inspect_does_not_hang_with_the_daemons(serving, tmp_path):
         with frozen(pid_of("DVPNODE_LIBVIRTD_PIDFILE")):
             result = hosts.run_on(host, tmp_path, "inspect", "gpus")
     assert "gpus/train" in result.stdout and "libvirt has not answered" in result.stderr
+
+
+def test_class_tells_what_a_node_has_and_how_many_fit(serving):
+    with serving(cards(5)) as space:
+        space.apply(objects.instance_class("pair", cores=2, gpus=objects.gpus("any", "any")))
+        until(lambda: space.status("class/pair").get("availableInstances") == 2)
+        capacity = space.status("class/pair")["nodeCapacity"]
+        assert (capacity["cpu"], capacity["memory"], capacity["nvidia.com/gpu"]) == (
+            "2",
+            "256Mi",
+            "2",
+        )
+
+        space.take("other", 2)
+        until(lambda: space.status("class/pair")["availableInstances"] == 1)
+        (host,) = space.get("host")["items"]
+        assert (host["status"]["allocated"]["gpus"], host["status"]["free"]["gpus"]) == ("2", "3")
+
+
+def test_higher_priority_takes_gpus_from_the_fewest_and_only_if_that_is_enough(serving):
+    with serving(cards(4)) as space:
+        space.apply(objects.priority_class("high", 10))
+        held = {name: space.take(name, count) for name, count in (("a", 1), ("b", 2), ("c", 1))}
+        space.ask("greedy", 5, priorityClassName="high", runPolicy="AlwaysOn")
+        space.ask("idle", 1, priorityClassName="high")
+        space.wait_state("vm/idle", "WaitingForGPUs")
+        assert {name: space.held(name) for name in held} == held
+        space.run("delete", "vm/idle")
+
+        space.ask("urgent", 2, priorityClassName="high", runPolicy="AlwaysOn")
+        assert space.held("urgent", 2) == held["b"]
+        assert [space.held(name) for name in "abc"] == [held["a"], [], held["c"]]
+        space.run("delete", "vm/urgent")
+        space.held("b", 2)
+
+
+def test_gpus_that_come_free_go_to_the_highest_priority_that_waits(serving):
+    with serving(cards(1)) as space:
+        space.apply(objects.priority_class("high", 10))
+        space.take("holder", 1)
+        for name, priority in ("a", ""), ("z", "high"):
+            space.ask(name, 1, priorityClassName=priority)
+            space.wait_state(f"vm/{name}", "WaitingForGPUs")
+        space.run("delete", "vm/holder")
+        space.held("z", 1)

@@ -27,7 +27,11 @@ def test_guest_sees_its_cpus_memory_disks_and_identity(space):
     vm = space.get("vm/node")
 
     assert facts["cpus"] == ["3"] and facts["sockets"] == ["1"]
-    assert 0.8 * 400e6 < int(facts["memory_kib"][0]) * 1024 < 400e6
+    assert (
+        0.8 * (400e6 - (objects.BOUNCE_BUFFERS_MIB << 20))
+        < int(facts["memory_kib"][0]) * 1024
+        < 400e6
+    )
     sizes = {
         "node-boot": 954,
         "node-etcd": 128,

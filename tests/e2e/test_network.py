@@ -7,7 +7,7 @@ import pytest
 
 from support import objects
 from support.command import run, virsh
-from support.daemons import private_agent
+from support.daemons import private_agent, remove_network
 from support.space import Space
 
 
@@ -20,12 +20,6 @@ def launch_on_absent_bridge(space, imports, tiny_image):
     space.launch(wait=None)
 
 
-def remove_network(name):
-    virsh("net-destroy", name)
-    virsh("net-undefine", name)
-
-
-@pytest.mark.slow
 def test_guests_with_one_client_id_get_the_addresses_that_were_promised(space):
     promised = {name: space.launch(name)["status"]["ipAddress"] for name in ("one", "two")}
     assert promised["one"] != promised["two"]

@@ -1,15 +1,36 @@
+import os
 import signal
 
 import pytest
 
 from support import objects
+from support.api import Watch
 from support.command import until, virsh
-from support.daemons import kill_qemu_and_see_it_restarted, restart_agent
+from support.daemons import (
+    booted_anew,
+    kill_qemu_and_see_it_restarted,
+    restart_agent,
+    restart_libvirtd,
+)
 
 POWER_OFF_ONCE = """#!/bin/sh
 disk=/dev/$(ls /sys/class/scsi_disk/*:0:1/device/block)
 [ "$(head -c 4 $disk)" = done ] || { echo done | dd of=$disk conv=fsync; poweroff -f; }
 """
+
+# Sets the watchdog's fast clock and enables it, as its driver would. Nothing feeds it.
+ARM_WATCHDOG = r"""
+config=/sys/bus/pci/devices/0000:00:07.0/config
+printf '\007\000' | dd of=$config bs=2 seek=48 conv=notrunc
+printf '\002' | dd of=$config bs=1 seek=104 conv=notrunc
+"""
+POLICIES = {"on": "AlwaysOn", "manual": "Manual", "unless": "AlwaysOnUnlessStoppedManually"}
+
+
+def start_one_of_each(space):
+    for name, policy in POLICIES.items():
+        space.start_blank(name, runPolicy=policy, wait=None)
+    space.run("start", *POLICIES)
 
 
 def launch_and_power_off(space, policy):
@@ -48,7 +69,7 @@ def test_guest_that_ignores_the_button_is_forced_off(space):
     space.patch("vm/node", {"spec": {"runPolicy": "AlwaysOff"}})
     assert space.wait_state("vm/node", "Stopped")["lastStop"]["reason"] == "Requested"
     assert virsh("domstate", "--reason", space.domain()) == "shut off (destroyed)"
-    assert {"Stopping", "PoweringOff"} <= {event["reason"] for event in space.get("event")["items"]}
+    assert {"Stopping", "PoweringOff"} <= space.event_reasons()
 
 
 @pytest.mark.slow
@@ -76,7 +97,7 @@ def test_a_killed_qemu_is_no_manual_stop(space, how):
 
 
 def test_failing_starts_back_off_and_say_why(space):
-    space.launch(cores=4096, wait=None)
+    space.launch(cpu={"cores": 4096, "coreFraction": "1%"}, wait=None)
     status = until(
         lambda: (status := space.status("instance/node"))
         and "after 3 that failed" in status["summary"].get("tip", "")
@@ -105,3 +126,128 @@ def test_suspended_domain_is_reported_and_not_restarted(space):
     virsh("resume", space.domain())
     space.wait("instance/node", "Running")
     assert space.qemu_pid() == pid
+
+
+@pytest.mark.parametrize("reason", ["Crashed", "Destroyed"])
+def test_only_manual_stays_off_when_qemu_is_taken_away(space, reason):
+    start_one_of_each(space)
+    for name in POLICIES:
+        if reason == "Crashed":
+            os.kill(space.qemu_pid(name), signal.SIGKILL)
+        else:
+            virsh("destroy", space.domain(name))
+        assert until(lambda: space.status(f"vm/{name}").get("lastStop"))["reason"] == reason
+    until(lambda: space.phases() == {"on": "Running", "manual": "Stopped", "unless": "Running"})
+
+
+def test_restarts_of_the_daemons_and_an_undefine_change_nothing(space):
+    start_one_of_each(space)
+    space.start_blank("stopped")
+    space.run("stop", "stopped")
+    pids = [space.qemu_pid(name) for name in POLICIES]
+
+    for name in "unless", "stopped":
+        virsh("undefine", space.domain(name))
+    restart_agent()
+    restart_libvirtd()
+    space.start_blank("witness")
+    assert [space.qemu_pid(name) for name in POLICIES] == pids
+    assert space.phases()["stopped"] == "Stopped"
+
+    space.run("restart", "unless", "stopped")
+    assert space.domain("unless") in virsh("list", "--persistent", "--name").split()
+
+
+def test_change_of_policy_ends_a_manual_stop_and_manual_changes_nothing(space):
+    space.start_blank()
+    pid = space.qemu_pid()
+    space.edit(runPolicy="Manual")
+    space.run("start", "node")
+    assert space.qemu_pid() == pid
+
+    space.run("stop", "node")
+    space.edit(runPolicy="AlwaysOnUnlessStoppedManually")
+    space.wait("vm/node", "Running")
+
+
+def test_virsh_start_is_a_start_by_hand_unless_the_policy_is_always_off(space):
+    space.start_blank()
+    space.run("stop", "node")
+    virsh("start", space.domain())
+    status = space.wait("vm/node", "Running")["status"]
+    assert "hold" not in status and "allocated" in status and "restartAwaitingChanges" not in status
+
+    space.edit(runPolicy="AlwaysOff")
+    space.wait_state("vm/node", "Stopped")
+    virsh("start", space.domain())
+    until(lambda: virsh("domstate", space.domain()) == "shut off")
+
+
+def test_crash_loop_backs_off_and_shows_the_log_of_qemu(space):
+    space.start_blank()
+    for _ in range(3):
+        space.wait("vm/node", "Running")
+        pid = space.qemu_pid()
+        with Watch(space.path("vm?watch=1&sendInitialEvents=false")) as watch:
+            os.kill(pid, signal.SIGTERM)
+            status = next(
+                s for s in (each["object"]["status"] for each in watch) if s["phase"] != "Running"
+            )
+    assert status["summary"]["state"] == "StartDelayed"
+    assert "terminating on signal 15" in status["summary"]["message"]
+    assert "after 2 that failed" in status["summary"]["tip"]
+    assert "-machine" not in status["lastStop"]["log"]
+    space.run("stop", "node")
+
+
+@pytest.mark.slow
+def test_reboot_watchdog_panic_and_poweroff_of_a_real_guest(space):
+    space.launch()
+    pid = space.qemu_pid()
+    space.report(boot=1)
+    space.shell("reboot -f", wait=False)
+    space.report(boot=2)
+    space.shell(ARM_WATCHDOG, wait=False)
+    space.report(boot=3)
+    assert "WatchdogReset" in space.event_reasons()
+    assert space.qemu_pid() == pid and "lastStop" not in space.status("vm/node")
+
+    space.shell("sleep 1; echo c >/proc/sysrq-trigger", wait=False)
+    assert space.wait_last_stop()["reason"] == "Panicked"
+    space.report(boot=4)
+
+    # libvirt forgets a domain that is not defined as soon as it stops, and the reason with it.
+    virsh("undefine", space.domain())
+    space.shell("sleep 1; poweroff -f", wait=False)
+    assert "dvpnode start" in space.wait_state("vm/node", "PoweredOff")["summary"]["tip"]
+
+
+@pytest.mark.slow
+def test_after_a_host_boot_machines_start_by_priority_and_in_turn(
+    own_host, tmp_path, tiny_image, imports
+):
+    with own_host() as space:
+        (imports / space.name).write_bytes(tiny_image.read_bytes())
+        space.apply(
+            objects.image("tiny", f"file://{imports / space.name}", kind="ClusterVirtualImage")
+        )
+        space.apply(objects.priority_class("high", 10))
+        space.launch("z-first", priorityClassName="high")
+        start_one_of_each(space)
+        space.run("stop", "unless")
+        space.start_blank("off", runPolicy="AlwaysOff", wait=None)
+    for domain in virsh("list", "--name").split():
+        virsh("destroy", domain)
+
+    with own_host("[host]\nparallel_starts=1\n", booted_anew(tmp_path)) as space:
+        for name in "on", "unless":
+            space.wait_state(f"vm/{name}", "WaitingForTurn")
+        assert space.wait("vm/z-first", "Running")["status"]["lastStop"]["reason"] == "HostRebooted"
+        until(lambda: len(virsh("list", "--name").split()) > 1)
+        assert objects.condition(space.get("vm/z-first"), "Ready")["status"] == "True"
+
+        # A blank guest is never Ready, so the other waits until this one gives up its turn.
+        (second,) = until(lambda: [n for n in ("on", "unless") if space.phases()[n] == "Running"])
+        space.run("delete", f"vm/{second}")
+        until(lambda: list(space.phases().values()).count("Running") == 2)
+        assert (space.phases()["manual"], space.phases()["off"]) == ("Stopped", "Stopped")

@@ -52,7 +52,7 @@ def test_instances_are_updated_in_place_one_at_a_time(space):
 
     ready, updated = {"one": True, "two": True}, set()
     with Watch(space.path("vm?watch=1&sendInitialEvents=false")) as watch:
-        space.edit_class(cpu={"cores": 2})
+        space.edit_class(memory={"size": "224Mi"})
         while len(updated) < 2:
             vm = next(watch)["object"]
             name = vm["metadata"]["name"]
@@ -60,7 +60,7 @@ def test_instances_are_updated_in_place_one_at_a_time(space):
             assert any(ready.values())
             if ready[name] and "lastStop" in vm["status"]:
                 updated.add(name)
-    assert space.xml("one").find("vcpu").text == space.xml("two").find("vcpu").text == "2"
+    assert {space.xml(name).find("memory").text for name in updated} == {str(224 << 10)}
     assert [disk["metadata"]["uid"] for disk in space.get("vd")["items"]] == disks
 
 
@@ -92,32 +92,84 @@ def test_disk_dropped_from_the_class_is_detached_and_kept(space):
     assert space.file("vd/node-additional-disk-0").exists()
 
 
-def test_machine_waits_for_approval_to_restart(space):
-    space.apply(
-        objects.disk("root"), objects.machine("node", "root", terminationGracePeriodSeconds=0)
-    )
-    space.wait("vm/node", "Running")
-    space.patch("vm/node", {"spec": {"cpu": {"cores": 2}}})
-    space.wait("vm/node", "AwaitingRestartToApplyConfiguration")
-    assert virsh("vcpucount", space.domain(), "--live", "--active") == "1"
-    space.patch("vm/node", {"spec": {"disruptions": {"restartApprovalMode": "Automatic"}}})
-    space.wait("vm/node", "ConfigurationApplied")
-    space.wait("vm/node", "Running")
-    assert virsh("vcpucount", space.domain(), "--live", "--active") == "2"
-
-
 def test_instance_that_needs_a_missing_feature_is_refused(space):
-    urgent = objects.instance_class(space.name, priorityClassName="high")
+    sizeless = objects.instance_class(space.name, disks={"additionalDisks": [{}]})
     instance = objects.instance("node", space.name)
-    assert "has no priority classes" in space.apply(urgent, instance, status=1).stderr
+    assert "without a size" in space.apply(sizeless, instance, status=1).stderr
     assert space.call("GET", f"class/{space.name}").status == 404
 
     space.apply(objects.instance("early", space.name))
-    assert "warning: spec.virtualMachine.priorityClassName" in space.apply(urgent).stderr
+    assert "warning: spec.additionalDisks[0].size" in space.apply(sizeless).stderr
     answer = space.call("POST", "instance", instance)
-    assert answer.status == 422 and "priority classes" in answer.body["message"]
-    space.wait_message("instance/early", "priority classes")
+    assert answer.status == 422 and "without a size" in answer.body["message"]
+    space.wait_message("instance/early", "without a size")
     assert space.names("vm") == []
 
     space.apply(objects.instance_class(space.name, runPolicy="AlwaysOff"), instance)
     space.wait_state("instance/early", "Stopped")
+
+
+def disk_uids(space):
+    return {disk["metadata"]["name"]: disk["metadata"]["uid"] for disk in space.get("vd")["items"]}
+
+
+def test_recreate_discards_disks_only_for_a_node_that_can_be_made(space):
+    space.launch(spec={"updatePolicy": "Recreate"}, disks={"etcdDisk": {"size": "1Mi"}})
+    before, old_file, pid = disk_uids(space), space.file("vd/node-boot"), space.qemu_pid()
+
+    for change, cause in (
+        ({"image": "absent"}, "clustervirtualimage/absent does not exist"),
+        ({"root": "1Mi"}, "its image needs"),
+        ({"memory": "100Ti"}, "the host lacks"),
+    ):
+        space.apply(objects.instance_class(space.name, additionalLabels={"new": "1"}, **change))
+        until(lambda: cause in up_to_date(space)["message"])
+    assert space.get("vm/node")["metadata"]["labels"]["new"] == "1"
+    assert (disk_uids(space), space.qemu_pid()) == (before, pid)
+
+    smaller = objects.instance_class(space.name, root="32Mi")
+    assert "lose its disks" in space.apply(smaller, flags=["--dry-run"]).stdout
+    space.apply(smaller)
+    until(
+        lambda: list(found := disk_uids(space)) == ["node-boot"] and found.items() - before.items()
+    )
+    space.wait("instance/node", "Running")
+    assert space.status("vd/node-boot")["capacity"] == "32Mi" and not old_file.exists()
+
+
+def test_dry_run_says_which_machines_would_restart(space):
+    space.launch()
+    space.launch("pinned", spec={"updatePolicy": "Manual"})
+    space.start_blank("own")
+    generation = space.get("vm/node")["metadata"]["generation"]
+
+    def forecast(document):
+        return space.apply(document, flags=["--dry-run"]).stdout.splitlines()[1:]
+
+    def of_class(**fields):
+        return forecast(objects.instance_class(space.name, **fields))
+
+    node = f"  virtualmachine/node in {space.name} would"
+    assert of_class(cores=2, root="1Gi", additionalLabels={"a": "b"}) == []
+    assert of_class(bootloader="EFI") == [f"{node} restart, to change bootloader"]
+    assert of_class(runPolicy="AlwaysOff") == [f"{node} stop"]
+    assert of_class(root="32Mi")[0].startswith(f"{node} not be updated")
+    assert (
+        "wait for a restart by hand"
+        in forecast(objects.blank_machine("own", bootloader="EFI")[1])[0]
+    )
+    assert space.get("vm/node")["metadata"]["generation"] == generation
+    assert "forecast" not in space.status(f"class/{space.name}")
+
+
+def test_policies_reach_an_instance_that_waits_for_its_turn(space):
+    for name in "one", "two":
+        space.launch(name)
+    for name in "one", "two":
+        virsh("suspend", space.domain(name))
+        space.wait_state(f"vm/{name}", "DomainPaused")
+
+    space.edit_class(cpu={"cores": 2}, liveMigrationPolicy="Never")
+    until(lambda: up_to_date(space, "two")["reason"] == "WaitingForTurn")
+    spec = space.get("vm/two")["spec"]
+    assert (spec["cpu"]["cores"], spec["liveMigrationPolicy"]) == (1, "Never")

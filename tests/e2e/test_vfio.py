@@ -211,3 +211,33 @@ def test_process_that_holds_a_gpu_is_named_and_waited_for(rig, space):
     assert cause in rig.run("dvpnode inspect gpus") and on_vfio(rig) == []
     rig.run(f"kill {pid}")
     space.wait("vm/node", "Running")
+
+
+def test_higher_priority_stops_a_running_machine_for_its_gpu(rig, space):
+    space.apply(objects.priority_class("high", 10), *blank_machine("low", "lone"))
+    slowly(lambda: space.phases()["low"] == "Running")
+    space.apply(*blank_machine("high", "lone", priorityClassName="high"))
+    slowly(lambda: space.phases()["high"] == "Running")
+    assert (held(space, "vm/high"), held(space, "vm/low")) == ([LONE], [])
+
+    space.run("delete", "vm/high")
+    slowly(lambda: space.phases()["low"] == "Running")
+    assert held(space, "vm/low") == [LONE]
+
+
+def test_hugepages_and_weights_on_cgroup_v2(rig, space):
+    """The rig is also the one host whose kernel the tests may set up."""
+    pool = "/sys/kernel/mm/hugepages/hugepages-2048kB"
+    disk, machine = objects.blank_machine("node", memory={"size": "128Mi"})
+    space.apply(disk, objects.with_metadata(machine, annotations={objects.HUGEPAGES: "2Mi"}))
+    slowly(lambda: "needs 128Mi of 2Mi hugepages" in space.status("vm/node")["summary"]["message"])
+    rig.run(f"echo 64 >{pool}/nr_hugepages")
+    slowly(lambda: space.phases()["node"] == "Running")
+    assert rig.run(f"cat {pool}/free_hugepages") == "0\n"
+
+    weight = "cat /sys/fs/cgroup/machine/*node*/cpu.weight"
+    assert rig.run(weight) == "40\n"
+    space.edit(cpu={"coreFraction": "1%"})
+    slowly(lambda: rig.run(weight) == "2\n")
+    space.run("delete", "vm/node")
+    rig.run(f"echo 0 >{pool}/nr_hugepages")

@@ -2,13 +2,20 @@
   <name>default_bios</name>
   <uuid>dc383083-2119-4509-82eb-fc15fde5fd20</uuid>
   <metadata>
-    <dvpnode:machine xmlns:dvpnode="https://dvpnode.io/xmlns/1" format="1" uid="dc383083-2119-4509-82eb-fc15fde5fd20" plan="35c03a160fc08d09f4bb3b3b45bcec4d9650011b307c4b3c2a47c97d80c0fd28"/>
+    <dvpnode:machine xmlns:dvpnode="https://dvpnode.io/xmlns/1" format="1" uid="dc383083-2119-4509-82eb-fc15fde5fd20" plan="e443dfbe577ed48f9f8338937ae1d3c71fbea5a4af7f3cfcac565094d3ce7ea9"/>
   </metadata>
+  <maxMemory slots="16" unit="KiB">15626240</maxMemory>
   <memory unit="KiB">3906250</memory>
-  <vcpu>1</vcpu>
+  <vcpu current="1">16</vcpu>
   <cputune>
-    <shares>2</shares>
+    <shares>3</shares>
   </cputune>
+  <cpu mode="host-model">
+    <topology sockets="1" cores="16" threads="1"/>
+    <numa>
+      <cell id="0" cpus="0-15" memory="3906250" unit="KiB"/>
+    </numa>
+  </cpu>
   <os>
     <type arch="x86_64" machine="q35">hvm</type>
   </os>
@@ -16,9 +23,7 @@
     <acpi/>
     <apic/>
   </features>
-  <cpu mode="host-model">
-    <topology sockets="1" cores="1" threads="1"/>
-  </cpu>
+  <on_crash>preserve</on_crash>
   <clock offset="utc">
     <timer name="rtc" tickpolicy="catchup"/>
     <timer name="pit" tickpolicy="delay"/>
@@ -76,5 +81,9 @@
     </rng>
     <controller type="usb" model="none"/>
     <memballoon model="none"/>
+    <panic model="isa"/>
+    <watchdog model="i6300esb" action="reset">
+      <address type="pci" domain="0" bus="0" slot="7" function="0"/>
+    </watchdog>
   </devices>
 </domain>

@@ -2,13 +2,20 @@
   <name>default_defaults</name>
   <uuid>dd5fb0de-687b-4456-822f-af7b9b4fd21b</uuid>
   <metadata>
-    <dvpnode:machine xmlns:dvpnode="https://dvpnode.io/xmlns/1" format="1" uid="dd5fb0de-687b-4456-822f-af7b9b4fd21b" plan="f8781e2480ca9344342835bc2fbaf1b9751776515a8fcad53e87c911e38299d8"/>
+    <dvpnode:machine xmlns:dvpnode="https://dvpnode.io/xmlns/1" format="1" uid="dd5fb0de-687b-4456-822f-af7b9b4fd21b" plan="aebc376919ad6d6708ea8e8278387c214837c30733cfe0581e0534c1e861bf1b"/>
   </metadata>
+  <maxMemory slots="16" unit="KiB">16777216</maxMemory>
   <memory unit="KiB">4194304</memory>
-  <vcpu>4</vcpu>
+  <vcpu current="4">16</vcpu>
   <cputune>
     <shares>160</shares>
   </cputune>
+  <cpu mode="host-model">
+    <topology sockets="1" cores="16" threads="1"/>
+    <numa>
+      <cell id="0" cpus="0-15" memory="4194304" unit="KiB"/>
+    </numa>
+  </cpu>
   <os firmware="efi">
     <type arch="x86_64" machine="q35">hvm</type>
     <firmware>
@@ -21,9 +28,7 @@
     <acpi/>
     <apic/>
   </features>
-  <cpu mode="host-model">
-    <topology sockets="1" cores="4" threads="1"/>
-  </cpu>
+  <on_crash>preserve</on_crash>
   <clock offset="utc">
     <timer name="rtc" tickpolicy="catchup"/>
     <timer name="pit" tickpolicy="delay"/>
@@ -81,5 +86,9 @@
     </rng>
     <controller type="usb" model="none"/>
     <memballoon model="none"/>
+    <panic model="isa"/>
+    <watchdog model="i6300esb" action="reset">
+      <address type="pci" domain="0" bus="0" slot="7" function="0"/>
+    </watchdog>
   </devices>
 </domain>

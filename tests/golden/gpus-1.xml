@@ -2,13 +2,17 @@
   <name>default_gpus-1</name>
   <uuid>5f4b9168-8394-4c22-82c9-1a1b588e422b</uuid>
   <metadata>
-    <dvpnode:machine xmlns:dvpnode="https://dvpnode.io/xmlns/1" format="1" uid="5f4b9168-8394-4c22-82c9-1a1b588e422b" plan="1445063708d579c5a6e28554f4a9550e9b0e359a04e620d378c293508819ef9e"/>
+    <dvpnode:machine xmlns:dvpnode="https://dvpnode.io/xmlns/1" format="1" uid="5f4b9168-8394-4c22-82c9-1a1b588e422b" plan="64ec36984b962c27097dc83808ec27de575ff329f3a131eccfa9fe89f41a0596"/>
   </metadata>
   <memory unit="KiB">4194304</memory>
   <vcpu>2</vcpu>
   <cputune>
     <shares>80</shares>
   </cputune>
+  <cpu mode="host-model">
+    <topology sockets="1" cores="2" threads="1"/>
+    <maxphysaddr mode="emulate" bits="36"/>
+  </cpu>
   <os>
     <type arch="x86_64" machine="q35">hvm</type>
   </os>
@@ -16,10 +20,7 @@
     <acpi/>
     <apic/>
   </features>
-  <cpu mode="host-model">
-    <topology sockets="1" cores="2" threads="1"/>
-    <maxphysaddr mode="emulate" bits="36"/>
-  </cpu>
+  <on_crash>preserve</on_crash>
   <clock offset="utc">
     <timer name="rtc" tickpolicy="catchup"/>
     <timer name="pit" tickpolicy="delay"/>
@@ -77,6 +78,10 @@
     </rng>
     <controller type="usb" model="none"/>
     <memballoon model="none"/>
+    <panic model="isa"/>
+    <watchdog model="i6300esb" action="reset">
+      <address type="pci" domain="0" bus="0" slot="7" function="0"/>
+    </watchdog>
     <controller type="pci" index="0" model="pcie-root">
       <pcihole64 unit="KiB">33554432</pcihole64>
     </controller>

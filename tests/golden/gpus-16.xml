@@ -2,7 +2,7 @@
   <name>default_gpus-16</name>
   <uuid>e603bbe1-c496-4356-841b-b78df23092ad</uuid>
   <metadata>
-    <dvpnode:machine xmlns:dvpnode="https://dvpnode.io/xmlns/1" format="1" uid="e603bbe1-c496-4356-841b-b78df23092ad" plan="30b41c149699fe888c471c92a4222222c86ae3428b65edf399a343cf430bc07f"/>
+    <dvpnode:machine xmlns:dvpnode="https://dvpnode.io/xmlns/1" format="1" uid="e603bbe1-c496-4356-841b-b78df23092ad" plan="1b46988275ba4d8c383ec53f9eaeaa6ca1fa07a03b26b1248d4d6cfe2917c845"/>
   </metadata>
   <memory unit="KiB">943718400</memory>
   <vcpu>8</vcpu>
@@ -17,6 +17,14 @@
     <vcpupin vcpu="6" cpuset="16-31"/>
     <vcpupin vcpu="7" cpuset="16-31"/>
   </cputune>
+  <cpu mode="host-model">
+    <topology sockets="2" cores="4" threads="1"/>
+    <maxphysaddr mode="emulate" bits="42"/>
+    <numa>
+      <cell id="0" cpus="0-3" memory="471859200" unit="KiB"/>
+      <cell id="1" cpus="4-7" memory="471859200" unit="KiB"/>
+    </numa>
+  </cpu>
   <os firmware="efi">
     <type arch="x86_64" machine="q35">hvm</type>
     <firmware>
@@ -29,14 +37,7 @@
     <acpi/>
     <apic/>
   </features>
-  <cpu mode="host-model">
-    <topology sockets="2" cores="4" threads="1"/>
-    <maxphysaddr mode="emulate" bits="42"/>
-    <numa>
-      <cell id="0" cpus="0-3" memory="471859200" unit="KiB"/>
-      <cell id="1" cpus="4-7" memory="471859200" unit="KiB"/>
-    </numa>
-  </cpu>
+  <on_crash>preserve</on_crash>
   <clock offset="utc">
     <timer name="rtc" tickpolicy="catchup"/>
     <timer name="pit" tickpolicy="delay"/>
@@ -94,6 +95,10 @@
     </rng>
     <controller type="usb" model="none"/>
     <memballoon model="none"/>
+    <panic model="isa"/>
+    <watchdog model="i6300esb" action="reset">
+      <address type="pci" domain="0" bus="0" slot="7" function="0"/>
+    </watchdog>
     <controller type="pci" index="0" model="pcie-root">
       <pcihole64 unit="KiB">2147483648</pcihole64>
     </controller>

@@ -2,7 +2,7 @@
   <name>default_gpus-2</name>
   <uuid>44bc89d6-eff0-4849-8936-005209aea862</uuid>
   <metadata>
-    <dvpnode:machine xmlns:dvpnode="https://dvpnode.io/xmlns/1" format="1" uid="44bc89d6-eff0-4849-8936-005209aea862" plan="cfc97a62cde72a7a989fcdbd7e6b11956dd8b071156a667c9a11eb4f3db86624"/>
+    <dvpnode:machine xmlns:dvpnode="https://dvpnode.io/xmlns/1" format="1" uid="44bc89d6-eff0-4849-8936-005209aea862" plan="222122140b06c707eefcb0bef2bca0d4baa883fc951299dd5b92cbb22e70d410"/>
   </metadata>
   <memory unit="KiB">67108864</memory>
   <vcpu>2</vcpu>
@@ -11,6 +11,13 @@
     <vcpupin vcpu="0" cpuset="0-15"/>
     <vcpupin vcpu="1" cpuset="0-15"/>
   </cputune>
+  <cpu mode="host-model">
+    <topology sockets="1" cores="2" threads="1"/>
+    <maxphysaddr mode="emulate" bits="39"/>
+    <numa>
+      <cell id="0" cpus="0-1" memory="67108864" unit="KiB"/>
+    </numa>
+  </cpu>
   <os firmware="efi">
     <type arch="x86_64" machine="q35">hvm</type>
     <firmware>
@@ -23,13 +30,7 @@
     <acpi/>
     <apic/>
   </features>
-  <cpu mode="host-model">
-    <topology sockets="1" cores="2" threads="1"/>
-    <maxphysaddr mode="emulate" bits="39"/>
-    <numa>
-      <cell id="0" cpus="0-1" memory="67108864" unit="KiB"/>
-    </numa>
-  </cpu>
+  <on_crash>preserve</on_crash>
   <clock offset="utc">
     <timer name="rtc" tickpolicy="catchup"/>
     <timer name="pit" tickpolicy="delay"/>
@@ -87,6 +88,10 @@
     </rng>
     <controller type="usb" model="none"/>
     <memballoon model="none"/>
+    <panic model="isa"/>
+    <watchdog model="i6300esb" action="reset">
+      <address type="pci" domain="0" bus="0" slot="7" function="0"/>
+    </watchdog>
     <controller type="pci" index="0" model="pcie-root">
       <pcihole64 unit="KiB">268435456</pcihole64>
     </controller>

@@ -2,7 +2,7 @@
   <name>default_gpus-8</name>
   <uuid>d1353104-0cff-4ff1-8c92-be7e184e7b58</uuid>
   <metadata>
-    <dvpnode:machine xmlns:dvpnode="https://dvpnode.io/xmlns/1" format="1" uid="d1353104-0cff-4ff1-8c92-be7e184e7b58" plan="ddbc324752006cb528699c79826a62d419df2e2925687012671b921628eab725"/>
+    <dvpnode:machine xmlns:dvpnode="https://dvpnode.io/xmlns/1" format="1" uid="d1353104-0cff-4ff1-8c92-be7e184e7b58" plan="8a076e43cbca9b4c5eb3c63872d461efc9106d50ef1751082c2c8fc093354c8d"/>
   </metadata>
   <memory unit="KiB">419430400</memory>
   <vcpu>8</vcpu>
@@ -17,6 +17,13 @@
     <vcpupin vcpu="6" cpuset="0-15"/>
     <vcpupin vcpu="7" cpuset="0-15"/>
   </cputune>
+  <cpu mode="host-model">
+    <topology sockets="1" cores="8" threads="1"/>
+    <maxphysaddr mode="emulate" bits="43"/>
+    <numa>
+      <cell id="0" cpus="0-7" memory="419430400" unit="KiB"/>
+    </numa>
+  </cpu>
   <os firmware="efi">
     <type arch="x86_64" machine="q35">hvm</type>
     <firmware>
@@ -30,13 +37,7 @@
     <apic/>
     <smm state="on"/>
   </features>
-  <cpu mode="host-model">
-    <topology sockets="1" cores="8" threads="1"/>
-    <maxphysaddr mode="emulate" bits="43"/>
-    <numa>
-      <cell id="0" cpus="0-7" memory="419430400" unit="KiB"/>
-    </numa>
-  </cpu>
+  <on_crash>preserve</on_crash>
   <clock offset="utc">
     <timer name="rtc" tickpolicy="catchup"/>
     <timer name="pit" tickpolicy="delay"/>
@@ -94,6 +95,10 @@
     </rng>
     <controller type="usb" model="none"/>
     <memballoon model="none"/>
+    <panic model="isa"/>
+    <watchdog model="i6300esb" action="reset">
+      <address type="pci" domain="0" bus="0" slot="7" function="0"/>
+    </watchdog>
     <controller type="pci" index="0" model="pcie-root">
       <pcihole64 unit="KiB">4294967296</pcihole64>
     </controller>

@@ -2,13 +2,20 @@
   <name>cluster-a_worker-1</name>
   <uuid>25d7f889-8584-44aa-8d76-3a4bc02d09ea</uuid>
   <metadata>
-    <dvpnode:machine xmlns:dvpnode="https://dvpnode.io/xmlns/1" format="1" uid="25d7f889-8584-44aa-8d76-3a4bc02d09ea" plan="01bf8fec26658952c9b07c9979e3649156c7c576a14b6286de50c4be6badad6b"/>
+    <dvpnode:machine xmlns:dvpnode="https://dvpnode.io/xmlns/1" format="1" uid="25d7f889-8584-44aa-8d76-3a4bc02d09ea" plan="27eeeea0d27b74553a809be8bc612b4e0490a03fe5d7a219929f1c82a99d0051"/>
   </metadata>
-  <memory unit="KiB">67108864</memory>
-  <vcpu>128</vcpu>
+  <maxMemory slots="16" unit="KiB">8388608</maxMemory>
+  <memory unit="KiB">2097152</memory>
+  <vcpu current="12">16</vcpu>
   <cputune>
-    <shares>5120</shares>
+    <shares>480</shares>
   </cputune>
+  <cpu mode="host-passthrough">
+    <topology sockets="1" cores="16" threads="1"/>
+    <numa>
+      <cell id="0" cpus="0-15" memory="2097152" unit="KiB"/>
+    </numa>
+  </cpu>
   <os firmware="efi">
     <type arch="x86_64" machine="q35">hvm</type>
     <firmware>
@@ -21,9 +28,7 @@
     <acpi/>
     <apic/>
   </features>
-  <cpu mode="host-passthrough">
-    <topology sockets="8" cores="16" threads="1"/>
-  </cpu>
+  <on_crash>preserve</on_crash>
   <clock offset="utc">
     <timer name="rtc" tickpolicy="catchup"/>
     <timer name="pit" tickpolicy="delay"/>
@@ -81,5 +86,9 @@
     </rng>
     <controller type="usb" model="none"/>
     <memballoon model="none"/>
+    <panic model="isa"/>
+    <watchdog model="i6300esb" action="reset">
+      <address type="pci" domain="0" bus="0" slot="7" function="0"/>
+    </watchdog>
   </devices>
 </domain>

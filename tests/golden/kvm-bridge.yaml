@@ -5,8 +5,8 @@ metadata: {name: kvm-bridge}
 spec:
   virtualMachine:
     virtualMachineClassName: passthrough
-    cpu: {cores: 128}
-    memory: {size: 64Gi}
+    cpu: {cores: 12}
+    memory: {size: 2Gi}
   rootDisk:
     size: 20Gi
     image: {kind: ClusterVirtualImage, name: debian}

@@ -2,13 +2,16 @@
   <name>default_many-cores</name>
   <uuid>70aa2172-417f-410e-8af4-1d3f0fa2aa65</uuid>
   <metadata>
-    <dvpnode:machine xmlns:dvpnode="https://dvpnode.io/xmlns/1" format="1" uid="70aa2172-417f-410e-8af4-1d3f0fa2aa65" plan="50c0938ec1c9594d27e81c04dae235d96f2f2bd928d1b76c8344fda261686aa4"/>
+    <dvpnode:machine xmlns:dvpnode="https://dvpnode.io/xmlns/1" format="1" uid="70aa2172-417f-410e-8af4-1d3f0fa2aa65" plan="a04c441344edecf0ba56e24db7ba7bd4a29175897f485ca4d7646e4793e98589"/>
   </metadata>
   <memory unit="KiB">1073741824</memory>
   <vcpu>256</vcpu>
   <cputune>
     <shares>10000</shares>
   </cputune>
+  <cpu mode="host-model">
+    <topology sockets="8" cores="32" threads="1"/>
+  </cpu>
   <os firmware="efi">
     <type arch="x86_64" machine="q35">hvm</type>
     <firmware>
@@ -22,9 +25,7 @@
     <apic/>
     <ioapic driver="qemu"/>
   </features>
-  <cpu mode="host-model">
-    <topology sockets="8" cores="32" threads="1"/>
-  </cpu>
+  <on_crash>preserve</on_crash>
   <clock offset="utc">
     <timer name="rtc" tickpolicy="catchup"/>
     <timer name="pit" tickpolicy="delay"/>
@@ -82,6 +83,10 @@
     </rng>
     <controller type="usb" model="none"/>
     <memballoon model="none"/>
+    <panic model="isa"/>
+    <watchdog model="i6300esb" action="reset">
+      <address type="pci" domain="0" bus="0" slot="7" function="0"/>
+    </watchdog>
     <iommu model="intel">
       <driver intremap="on" eim="on"/>
     </iommu>

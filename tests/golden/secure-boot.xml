@@ -2,13 +2,54 @@
   <name>default_secure-boot</name>
   <uuid>38316489-c6ee-4d29-8b0b-a054911210c1</uuid>
   <metadata>
-    <dvpnode:machine xmlns:dvpnode="https://dvpnode.io/xmlns/1" format="1" uid="38316489-c6ee-4d29-8b0b-a054911210c1" plan="c6c8a25f85bc10d621d4b7c3a45e85ee2ff6d2bf7685096b2ab116e2aab752d6"/>
+    <dvpnode:machine xmlns:dvpnode="https://dvpnode.io/xmlns/1" format="1" uid="38316489-c6ee-4d29-8b0b-a054911210c1" plan="8463eee732ae21cdabf51a94355078533dc55df6d1c8532edbdae82651a9a121"/>
   </metadata>
+  <maxMemory slots="16" unit="KiB">33554432</maxMemory>
   <memory unit="KiB">8388608</memory>
-  <vcpu current="17">18</vcpu>
+  <vcpu current="17">32</vcpu>
+  <vcpus>
+    <vcpu id="0" enabled="yes" hotpluggable="no"/>
+    <vcpu id="1" enabled="yes" hotpluggable="no"/>
+    <vcpu id="2" enabled="yes" hotpluggable="no"/>
+    <vcpu id="3" enabled="yes" hotpluggable="no"/>
+    <vcpu id="4" enabled="yes" hotpluggable="no"/>
+    <vcpu id="5" enabled="yes" hotpluggable="no"/>
+    <vcpu id="6" enabled="yes" hotpluggable="no"/>
+    <vcpu id="7" enabled="yes" hotpluggable="no"/>
+    <vcpu id="8" enabled="yes" hotpluggable="no"/>
+    <vcpu id="9" enabled="no" hotpluggable="yes"/>
+    <vcpu id="10" enabled="no" hotpluggable="yes"/>
+    <vcpu id="11" enabled="no" hotpluggable="yes"/>
+    <vcpu id="12" enabled="no" hotpluggable="yes"/>
+    <vcpu id="13" enabled="no" hotpluggable="yes"/>
+    <vcpu id="14" enabled="no" hotpluggable="yes"/>
+    <vcpu id="15" enabled="no" hotpluggable="yes"/>
+    <vcpu id="16" enabled="yes" hotpluggable="yes"/>
+    <vcpu id="17" enabled="yes" hotpluggable="yes"/>
+    <vcpu id="18" enabled="yes" hotpluggable="yes"/>
+    <vcpu id="19" enabled="yes" hotpluggable="yes"/>
+    <vcpu id="20" enabled="yes" hotpluggable="yes"/>
+    <vcpu id="21" enabled="yes" hotpluggable="yes"/>
+    <vcpu id="22" enabled="yes" hotpluggable="yes"/>
+    <vcpu id="23" enabled="yes" hotpluggable="yes"/>
+    <vcpu id="24" enabled="no" hotpluggable="yes"/>
+    <vcpu id="25" enabled="no" hotpluggable="yes"/>
+    <vcpu id="26" enabled="no" hotpluggable="yes"/>
+    <vcpu id="27" enabled="no" hotpluggable="yes"/>
+    <vcpu id="28" enabled="no" hotpluggable="yes"/>
+    <vcpu id="29" enabled="no" hotpluggable="yes"/>
+    <vcpu id="30" enabled="no" hotpluggable="yes"/>
+    <vcpu id="31" enabled="no" hotpluggable="yes"/>
+  </vcpus>
   <cputune>
     <shares>340</shares>
   </cputune>
+  <cpu mode="host-model">
+    <topology sockets="2" cores="16" threads="1"/>
+    <numa>
+      <cell id="0" cpus="0-31" memory="8388608" unit="KiB"/>
+    </numa>
+  </cpu>
   <os firmware="efi">
     <type arch="x86_64" machine="q35">hvm</type>
     <firmware>
@@ -22,9 +63,7 @@
     <apic/>
     <smm state="on"/>
   </features>
-  <cpu mode="host-model">
-    <topology sockets="2" cores="9" threads="1"/>
-  </cpu>
+  <on_crash>preserve</on_crash>
   <clock offset="utc">
     <timer name="rtc" tickpolicy="catchup"/>
     <timer name="pit" tickpolicy="delay"/>
@@ -106,5 +145,9 @@
     </rng>
     <controller type="usb" model="none"/>
     <memballoon model="none"/>
+    <panic model="isa"/>
+    <watchdog model="i6300esb" action="reset">
+      <address type="pci" domain="0" bus="0" slot="7" function="0"/>
+    </watchdog>
   </devices>
 </domain>

@@ -69,12 +69,18 @@ def test_memory_is_exact(size, kib):
             "2 instances",
         ),
         ([objects.instance_class("a", gpus=[{"gpuClassName": "h100"}])], "no GPUClass named h100"),
+        ([objects.instance_class("a", disks={"additionalDisks": [{}]})], "without a size"),
         (
-            [objects.instance_class("a", cpu={"cores": 1, "coreFraction": "Auto"})],
-            "does not support Auto",
+            [
+                objects.instance_class("a", cores=3),
+                objects.machine_class("generic", sizingPolicies=[{"cores": {"min": 1, "max": 2}}]),
+            ],
+            "the nearest allowed is 2",
         ),
-        ([objects.instance_class("a", priorityClassName="high")], "has no priority classes"),
-        ([objects.instance_class("a", nodeSelector={"a": "b"})], "has no node selectors"),
+        (
+            [objects.instance_class("a", additionalAnnotations={objects.DEDICATED: "true"})],
+            "[host] dedicated_cpus",
+        ),
     ],
 )
 def test_render_refuses_what_it_cannot_do(documents, cause):

@@ -36,7 +36,7 @@ def test_every_command_has_help(command):
         ("delete vm a --all", "does not go with"),
         ("wait vm/a", "--for"),
         ("wait vm/a --for=delete --timeout=60", "90s"),
-        ("logs", "one virtual machine"),
+        ("logs", "name of a virtual machine"),
         ("inspect", "gpus"),
         ("inspect gpus -o name", "json, yaml or wide"),
         ("inspect gpus --tree -o json", "--tree"),

@@ -19,6 +19,9 @@ KINDS = {
     "cvi": (f"apis/{DVP}", "clustervirtualimages", False),
     "vmclass": (f"apis/{DVP}", "virtualmachineclasses", False),
     "sc": ("apis/storage.k8s.io/v1", "storageclasses", False),
+    "vmop": (f"apis/{DVP}", "virtualmachineoperations", True),
+    "host": ("apis/dvpnode.io/v1alpha1", "hosts", False),
+    "pc": ("apis/scheduling.k8s.io/v1", "priorityclasses", False),
     "secret": ("api/v1", "secrets", True),
     "event": ("api/v1", "events", True),
 }

@@ -4,9 +4,10 @@ import contextlib
 import os
 import signal
 import subprocess
+import uuid
 from pathlib import Path
 
-from support.command import dvpnode, run, until
+from support.command import dvpnode, run, until, virsh
 
 AGENT_TROUBLE = r"Sanitizer|runtime error|^internal error|^supervise: .* status (?!0;|137;)"
 
@@ -71,7 +72,8 @@ def write_config(folder, settings="", state=None):
     config = folder / "dvpnode.conf"
     config.write_text(
         f"[agent]\nsocket={folder}/socket\nstate_dir={state or folder / 'state'}\n"
-        f"[images]\nimport_dirs={os.environ['DVPNODE_IMPORT_DIR']}\n{settings}"
+        f"[images]\nimport_dirs={os.environ['DVPNODE_IMPORT_DIR']}\n"
+        f"[host]\ncpu_overcommit=100\n{settings}"
     )
     return config
 
@@ -90,3 +92,21 @@ def private_agent(folder, monkeypatch, settings, wrapper=()):
     finally:
         agent.terminate()
         assert agent.wait(30) == 0
+
+
+def remove_network(name):
+    virsh("net-destroy", name)
+    virsh("net-undefine", name)
+
+
+def room_for(millicpu):
+    """Settings under which machines can have this much CPU."""
+    return f"[host]\ncpu_overcommit=1\nreserved_cpu={os.cpu_count() * 1000 - millicpu}m\n"
+
+
+def booted_anew(folder):
+    """A wrapper under which an agent finds that the host has rebooted."""
+    boot_id = folder / "boot_id"
+    boot_id.write_text(f"{uuid.uuid4()}\n")
+    script = 'mount --bind "$0" /proc/sys/kernel/random/boot_id && exec "$@"'
+    return "unshare", "--mount", "sh", "-c", script, boot_id

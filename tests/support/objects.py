@@ -1,6 +1,9 @@
 """Small valid objects for tests to start from."""
 
 DVP = "virtualization.deckhouse.io/v1alpha2"
+DEDICATED, HUGEPAGES = "dvpnode.io/dedicated-cores", "dvpnode.io/hugepages"
+# What Linux sets aside when memory can be plugged in above 4 GiB.
+BOUNCE_BUFFERS_MIB = 64
 
 
 def make(api_version, kind, name, **fields):
@@ -60,8 +63,24 @@ def image(name, url, kind="VirtualImage", **http):
     )
 
 
-def machine_class(name, cpu_type):
-    return make(DVP, "VirtualMachineClass", name, spec={"cpu": {"type": cpu_type}})
+def machine_class(name, cpu_type="Host", cpu=None, **spec):
+    return make(
+        DVP, "VirtualMachineClass", name, spec={"cpu": {"type": cpu_type, **(cpu or {})}, **spec}
+    )
+
+
+def blank_machine(name, **spec):
+    """With its disk. It boots nothing, and stops at once."""
+    return disk(name), machine(name, name, **{"terminationGracePeriodSeconds": 0, **spec})
+
+
+def priority_class(name, value, **fields):
+    return make("scheduling.k8s.io/v1", "PriorityClass", name, value=value, **fields)
+
+
+def operation(name, machine_name, operation_type, **spec):
+    spec = {"virtualMachineName": machine_name, "type": operation_type, **spec}
+    return make(DVP, "VirtualMachineOperation", name, spec=spec)
 
 
 def storage_class(name):

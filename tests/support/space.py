@@ -1,6 +1,8 @@
 """A namespace of one test's own, and the guests in it."""
 
+import base64
 import hashlib
+import json
 import os
 import re
 import xml.etree.ElementTree as ElementTree
@@ -18,8 +20,8 @@ class Space:
     def run(self, *words, **options):
         return dvpnode(*words, "-n", self.name, **options)
 
-    def apply(self, *documents, **options):
-        return self.run("apply", documents=documents, **options)
+    def apply(self, *documents, flags=(), **options):
+        return self.run("apply", *flags, documents=documents, **options)
 
     def path(self, label):
         """`label` is "vm" or "vm/NAME", perhaps with a query."""
@@ -73,6 +75,33 @@ class Space:
         )
         return self.wait(f"instance/{name}", wait) if wait else None
 
+    def start_blank(self, name="node", wait="Running", **spec):
+        """A machine that boots nothing, and so is quick."""
+        self.apply(*objects.blank_machine(name, **spec))
+        return self.wait(f"vm/{name}", wait) if wait else None
+
+    def edit(self, name="node", **spec):
+        self.patch(f"vm/{name}", {"spec": spec})
+
+    def phases(self):
+        return {vm["metadata"]["name"]: vm["status"]["phase"] for vm in self.get("vm")["items"]}
+
+    def event_reasons(self):
+        return {event["reason"] for event in self.get("event")["items"]}
+
+    def shell(self, script, name="node", wait=True):
+        """Runs a script in the tiny guest, through its agent, and returns what it prints."""
+
+        def ask(command, **arguments):
+            request = json.dumps({"execute": command, "arguments": arguments})
+            return json.loads(virsh("qemu-agent-command", self.domain(name), request))["return"]
+
+        self.wait(f"vm/{name}", "AgentReady")
+        started = ask("guest-exec", path="/bin/sh", arg=["-c", script], **{"capture-output": wait})
+        if wait:
+            ended = until(lambda: (s := ask("guest-exec-status", **started))["exited"] and s)
+            return base64.b64decode(ended.get("out-data", "")).decode().strip()
+
     def edit_class(self, **machine):
         self.patch(f"class/{self.name}", {"spec": {"virtualMachine": machine}})
 
@@ -107,7 +136,7 @@ class Space:
         return facts
 
     def clear(self):
-        self.run("delete", "instance,vd,vm,vi,secret", "--all", "--wait=false")
+        self.run("delete", "instance,vd,vm,vi,secret,vmop", "--all", "--wait=false")
         self.run("wait", "--for=delete", "--timeout=120s", "instance,vd,vm,vi", "--all")
         for kind in "class", "cvi", "vmclass", "sc":
             self.run("delete", kind, self.name, "--ignore-not-found", "--timeout=60s")

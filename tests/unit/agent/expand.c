@@ -49,3 +49,14 @@ TEST(the_longest_name_gives_valid_parts)
         validate_object(json_array_get(parts, i), problems);
     g_assert_cmpuint(problems->items->len, ==, 0);
 }
+
+TEST(labels_and_policies_are_light_and_the_rest_is_not)
+{
+    g_autoptr(json_t) old = test_json("{'virtualMachine': {'cpu': 1, 'runPolicy': 'Manual'}}");
+    g_autoptr(json_t) new =
+        test_json("{'virtualMachine': {'cpu': 2, 'priorityClassName': 'p', 'additionalLabels': {},"
+                  " 'additionalAnnotations': {'dvpnode.io/hugepages': '2Mi'}}, 'etcdDisk': {}}");
+    g_autoptr(json_t) light = expand_light_update(old, new);
+    test_assert_json(
+        light, "{'virtualMachine': {'cpu': 1, 'priorityClassName': 'p', 'additionalLabels': {}}}");
+}

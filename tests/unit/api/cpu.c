@@ -20,6 +20,10 @@ TEST(topology_conforms_to_dvp)
         CpuTopology topology = cpu_topology((unsigned)strtoul(row[0], NULL, 10));
         g_assert_cmpuint(topology.sockets, ==, strtoul(row[1], NULL, 10));
         g_assert_cmpuint(topology.cores_per_socket, ==, strtoul(row[2], NULL, 10));
+        if (!g_str_equal(row[4], "too_many"))
+            g_assert_cmpuint(
+                cpu_topology_with_room((unsigned)strtoul(row[0], NULL, 10)).cores_per_socket, ==,
+                strtoul(row[3], NULL, 10));
     }
 }
 

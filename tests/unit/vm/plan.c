@@ -1,4 +1,5 @@
 #include "vm/plan.h"
+#include "api/quantity.h"
 #include "tests/unit/test.h"
 #include "vm/domain_xml.h"
 #include "vm/xml.h"
@@ -9,7 +10,8 @@ static MachinePlan *plan_of(const char *status, const PlanHost *host)
         "{'metadata': {'namespace': 'n', 'name': 'a', 'uid': 'u'}, 'spec': {'bootloader': 'EFI',"
         " 'cpu': {'cores': 2}, 'memory': {'size': '4G'}}}");
     json_put(vm, "status", test_json(status));
-    return plan_new(vm, NULL, host);
+    g_autoptr(json_t) settings = settings_of(vm, NULL, 0);
+    return plan_new(vm, settings, host);
 }
 
 TEST(shares_fit_cgroup_v2_and_keep_their_order)
@@ -21,23 +23,37 @@ TEST(shares_fit_cgroup_v2_and_keep_their_order)
         g_assert_cmpuint(shares, <=, 10000);
         previous = shares;
     }
+    g_assert_cmpuint(plan_cpu_shares(10), <, plan_cpu_shares(50));
+    g_assert_cmpuint(plan_cpu_shares(247000), <, plan_cpu_shares(248000));
     g_assert_cmpuint(plan_cpu_shares(50), <, plan_cpu_shares(100));
     g_assert_cmpuint(plan_cpu_shares(127000), <, plan_cpu_shares(128000));
     g_assert_cmpuint(plan_cpu_shares(4000), ==, 4 * plan_cpu_shares(1000));
 }
 
-/* Running domains carry this hash. If it changed, an upgrade would restart them all. */
-TEST(the_hash_is_stable_and_ignores_the_host)
+TEST(room_for_memory_is_bounded_by_the_address_bits)
 {
-    g_autoptr(MachinePlan) here = plan_of("{}", &(PlanHost){ TRUE, "/a", NULL, "net" });
-    g_autoptr(MachinePlan) there =
-        plan_of("{'machineType': 'pc-q35-9.0'}", &(PlanHost){ FALSE, "/b", "br0", NULL });
-    g_autofree char *first = plan_hash(here);
-    g_autofree char *second = plan_hash(there);
-    g_autofree char *expected =
-        g_compute_checksum_for_string(G_CHECKSUM_SHA256, "2 80 0 3906250 EFI", -1);
-    g_assert_cmpstr(first, ==, expected);
-    g_assert_cmpstr(second, ==, expected);
+    g_autoptr(MachinePlan) wide = plan_of("{}", &(PlanHost){ .folder = "/a", .address_bits = 46 });
+    g_autoptr(MachinePlan) narrow =
+        plan_of("{}", &(PlanHost){ .folder = "/a", .address_bits = 36 });
+    g_autoptr(MachinePlan) tight = plan_of("{}", &(PlanHost){ .folder = "/a", .address_bits = 32 });
+    g_assert_cmpint(wide->headroom.memory_kib, ==, 4 * 3815 * KIB);
+    g_assert_cmpint(narrow->headroom.memory_kib, ==, 12 * GIB / KIB);
+    g_assert_cmpuint(tight->headroom.memory_slots, ==, 0);
+}
+
+TEST(dedicated_cpus_are_near_their_cells_where_they_can_be)
+{
+    g_autoptr(MachinePlan) plan = plan_of("{}", &(PlanHost){ .folder = "/a" });
+    WiringCell cells[] = { { .host_cpus = g_strdup("8-15"), .vcpus = 1 },
+                           { .host_cpus = g_strdup("16-23"), .first_vcpu = 1, .vcpus = 1 } };
+    Wiring *wiring = wiring_new();
+    g_array_append_vals(wiring->cells, cells, 2);
+    plan_set_wiring(plan, wiring);
+
+    cpu_set_t free_cpus;
+    g_assert_true(cpu_list_parse("2-3,9", &free_cpus));
+    plan_dedicate_cpus(plan, free_cpus);
+    g_assert_cmpmem(plan->dedicated_cpus->data, sizeof(int[2]), ((int[]){ 9, 2 }), sizeof(int[2]));
 }
 
 TEST(a_recorded_firmware_is_kept_for_its_own_bootloader_only)

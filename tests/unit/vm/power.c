@@ -3,14 +3,103 @@
 
 #define STEP(...) power_next_step(&(PowerSituation){ .grace_s = 60, .now_s = 1000, __VA_ARGS__ })
 
-TEST(the_policy_decides_whether_a_machine_starts)
+/* The table of docs/power.md. Each event meets a machine that runs. */
+typedef enum {
+    STAYS_UP,
+    STAYS_DOWN,
+    STARTS,
+    STOPS,
+    REFUSED,
+} Outcome;
+
+static Outcome outcome_of(RunPolicy policy, Hold hold, DomainState state)
 {
-    g_assert_cmpint(STEP(.policy = RUN_ALWAYS_ON), ==, POWER_START);
-    g_assert_cmpint(STEP(.policy = RUN_UNLESS_STOPPED), ==, POWER_START);
-    g_assert_cmpint(STEP(.policy = RUN_ALWAYS_OFF), ==, POWER_WAIT);
-    g_assert_cmpint(STEP(.policy = RUN_MANUAL), ==, POWER_WAIT);
-    g_assert_cmpint(STEP(.policy = RUN_ALWAYS_ON, .stopped_this_boot = TRUE), ==, POWER_START);
-    g_assert_cmpint(STEP(.policy = RUN_UNLESS_STOPPED, .stopped_this_boot = TRUE), ==, POWER_WAIT);
+    PowerStep step = STEP(.policy = policy, .hold = hold, .state = state);
+    if (state == DOMAIN_OFF)
+        return step == POWER_START ? STARTS : STAYS_DOWN;
+    return step == POWER_WAIT ? STAYS_UP : STOPS;
+}
+
+TEST(every_end_of_a_run_under_every_policy)
+{
+    static const struct {
+        StopEvidence evidence;
+        StopReason reason;
+        Outcome outcomes[4]; /* AlwaysOn, AlwaysOff, Manual, AlwaysOnUnlessStoppedManually */
+    } events[] = {
+        { { .end = END_SHUT_DOWN },
+          STOP_POWERED_OFF,
+          { STARTS, STAYS_DOWN, STAYS_DOWN, STAYS_DOWN } },
+        /* After virsh undefine, only the event tells. */
+        { { .news = NEWS_GUEST_OFF },
+          STOP_POWERED_OFF,
+          { STARTS, STAYS_DOWN, STAYS_DOWN, STAYS_DOWN } },
+        { { .panicked = TRUE, .end = END_DESTROYED },
+          STOP_PANICKED,
+          { STARTS, STAYS_DOWN, STAYS_DOWN, STARTS } },
+        { { .end = END_UNKNOWN }, STOP_CRASHED, { STARTS, STAYS_DOWN, STAYS_DOWN, STARTS } },
+        { { .end = END_SHUT_DOWN, .news = NEWS_KILLED },
+          STOP_CRASHED,
+          { STARTS, STAYS_DOWN, STAYS_DOWN, STARTS } },
+        { { .end = END_DESTROYED, .news = NEWS_KILLED },
+          STOP_DESTROYED,
+          { STARTS, STAYS_DOWN, STAYS_DOWN, STARTS } },
+        { { .other_boot = TRUE }, STOP_HOST_REBOOTED, { STARTS, STAYS_DOWN, STAYS_DOWN, STARTS } },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(events); i++) {
+        StopReason reason = power_stop_reason(&events[i].evidence);
+        g_assert_cmpint(reason, ==, events[i].reason);
+        for (RunPolicy policy = 0; policy <= RUN_UNLESS_STOPPED; policy++)
+            for (Hold hold = HOLD_NONE; hold <= HOLD_STARTED; hold += HOLD_STARTED)
+                g_assert_cmpint(
+                    outcome_of(policy, power_hold_after(policy, hold, reason), DOMAIN_OFF), ==,
+                    events[i].outcomes[policy]);
+    }
+}
+
+/* A guest's reboot, virsh undefine, and a restart of the agent or of libvirtd end no run, and keep
+ * the hold. A change of policy drops it. */
+TEST(every_state_and_hold_under_every_policy)
+{
+    static const struct {
+        DomainState state;
+        Hold hold;
+        Outcome outcomes[4];
+    } rows[] = {
+        { DOMAIN_RUNNING, HOLD_NONE, { STAYS_UP, STOPS, STAYS_UP, STAYS_UP } },
+        { DOMAIN_RUNNING, HOLD_STARTED, { STAYS_UP, STOPS, STAYS_UP, STAYS_UP } },
+        { DOMAIN_OFF, HOLD_NONE, { STARTS, STAYS_DOWN, STAYS_DOWN, STARTS } },
+        { DOMAIN_OFF, HOLD_STOPPED, { STARTS, STAYS_DOWN, STAYS_DOWN, STAYS_DOWN } },
+        { DOMAIN_PANICKED, HOLD_STARTED, { STOPS, STOPS, STOPS, STOPS } },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
+        for (RunPolicy policy = 0; policy <= RUN_UNLESS_STOPPED; policy++)
+            g_assert_cmpint(outcome_of(policy, rows[i].hold, rows[i].state), ==,
+                            rows[i].outcomes[policy]);
+}
+
+TEST(a_start_and_a_stop_by_hand_under_every_policy)
+{
+    static const Outcome starts[] = { STARTS, REFUSED, STARTS, STARTS };
+    static const Outcome stops[] = { REFUSED, STOPS, STOPS, STOPS };
+    for (RunPolicy policy = 0; policy <= RUN_UNLESS_STOPPED; policy++) {
+        g_assert_cmpint(power_allows(policy, HOLD_STARTED)
+                            ? outcome_of(policy, HOLD_STARTED, DOMAIN_OFF)
+                            : REFUSED,
+                        ==, starts[policy]);
+        g_assert_cmpint(power_allows(policy, HOLD_STOPPED)
+                            ? outcome_of(policy, HOLD_STOPPED, DOMAIN_RUNNING)
+                            : REFUSED,
+                        ==, stops[policy]);
+    }
+}
+
+TEST(a_stop_that_was_forced_is_still_the_one_asked_for)
+{
+    StopReason reason =
+        power_stop_reason(&(StopEvidence){ .requested = TRUE, .end = END_DESTROYED });
+    g_assert_cmpint(power_hold_after(RUN_UNLESS_STOPPED, HOLD_STOPPED, reason), ==, HOLD_STOPPED);
+    g_assert_cmpint(power_hold_after(RUN_MANUAL, HOLD_STARTED, reason), ==, HOLD_STARTED);
 }
 
 TEST(a_stop_is_forced_only_after_the_grace_period)
@@ -18,12 +107,6 @@ TEST(a_stop_is_forced_only_after_the_grace_period)
     g_assert_cmpint(STEP(.policy = RUN_ALWAYS_OFF, .state = DOMAIN_RUNNING), ==, POWER_ASK_TO_STOP);
     g_assert_cmpint(STEP(.state = DOMAIN_RUNNING, .stop_requested_s = 941), ==, POWER_ASK_TO_STOP);
     g_assert_cmpint(STEP(.state = DOMAIN_RUNNING, .stop_requested_s = 940), ==, POWER_FORCE_OFF);
-}
-
-TEST(a_change_does_not_stop_a_machine_that_would_not_start_again)
-{
-    g_assert_cmpint(STEP(.policy = RUN_MANUAL, .state = DOMAIN_RUNNING, .restart_approved = TRUE),
-                    ==, POWER_WAIT);
 }
 
 TEST(gpus_go_back_before_a_start_and_never_from_a_running_domain)
@@ -39,8 +122,8 @@ TEST(only_a_domain_that_is_off_is_started_or_removed)
             .policy = bits & 3,
             .state = (bits >> 2) & 3,
             .deleting = (bits >> 4) & 1,
-            .restart_approved = (bits >> 5) & 1,
-            .stopped_this_boot = (bits >> 6) & 1,
+            .must_yield = (bits >> 5) & 1,
+            .hold = (bits >> 6) & 1,
             .stop_requested_s = bits >> 7,
             .grace_s = 60,
             .now_s = 2,

@@ -1,0 +1,75 @@
+#include "agent/forecast.h"
+
+#include "agent/expand.h"
+#include "agent/parts.h"
+#include "api/sizing.h"
+#include "vm/settings.h"
+
+static void add_effect(json_t *effects, const json_t *object, const char *action,
+                       const char *message, const char *detail)
+{
+    json_array_append_new(effects, json_pack("{s:s, s:s, s:s, s:s+}", "namespace",
+                                             object_namespace(object), "name", object_name(object),
+                                             "action", action, "message", message, detail));
+}
+
+void forecast_machine(const Agent *agent, const json_t *edited, json_t *effects)
+{
+    json_t *run = json_at(edited, "status.run");
+    if (!run || object_is_paused(edited))
+        return;
+
+    json_t *class = store_find(agent->store, KIND_VM_CLASS, NULL, sizing_class_name(edited));
+    g_autoptr(json_t) wanted = settings_of(edited, class, 0);
+    g_auto(SettingsChange) change =
+        settings_compare(json_at(run, "settings"), wanted, headroom_read(json_at(run, "headroom")));
+    g_autofree char *paths = settings_change_paths(&change);
+
+    if (json_text_is(edited, "spec.runPolicy", "AlwaysOff"))
+        add_effect(effects, edited, "Stop", "would stop", "");
+    else if (*paths && json_text_is(edited, "spec.disruptions.restartApprovalMode", "Automatic"))
+        add_effect(effects, edited, "Restart", "would restart, to change ", paths);
+    else if (*paths)
+        add_effect(effects, edited, "AwaitRestart", "would wait for a restart by hand, to change ",
+                   paths);
+}
+
+static void forecast_update(const Agent *agent, const json_t *instance, const json_t *class,
+                            json_t *effects)
+{
+    json_t *snapshot = json_at(instance, "status.classSnapshot"), *part;
+    if (!class || !snapshot || object_is_paused(instance) || object_is_deleting(instance) ||
+        json_text_is(instance, "spec.updatePolicy", "Manual"))
+        return;
+
+    g_autoptr(GError) error = NULL;
+    g_autoptr(json_t) spec = expand_class_spec(class);
+    g_autoptr(json_t) light = expand_light_update(snapshot, spec);
+    g_autoptr(json_t) writes = NULL;
+    if (!json_text_is(instance, "spec.updatePolicy", "Recreate") || json_same(light, spec))
+        writes = parts_prepare(agent, instance, snapshot, spec, &error);
+    else if (parts_can_be_made(agent, instance, spec, &error))
+        add_effect(effects, instance, "Recreate", "would be made anew, and lose its disks", "");
+
+    if (error)
+        add_effect(effects, instance, "Refuse", "would not be updated: ", error->message);
+    size_t i;
+    json_array_foreach (writes, i, part)
+        if (object_kind(part)->id == KIND_VM)
+            forecast_machine(agent, part, effects);
+}
+
+void forecast_instance(const Agent *agent, const json_t *edited, json_t *effects)
+{
+    const char *name = json_text_at(edited, "spec.instanceClassName");
+    forecast_update(agent, edited, store_find(agent->store, KIND_INSTANCE_CLASS, NULL, name),
+                    effects);
+}
+
+void forecast_instance_class(const Agent *agent, const json_t *edited, json_t *effects)
+{
+    g_autofree char *key = object_key(edited);
+    g_autoptr(GPtrArray) instances = relations_sources(agent->relations, key, LINK_HOLDS);
+    for (guint i = 0; i < instances->len; i++)
+        forecast_update(agent, store_get(agent->store, instances->pdata[i]), edited, effects);
+}

@@ -1,0 +1,73 @@
+/* Host: what there is, what machines hold, and what is left. */
+#include "agent/gpu_pool.h"
+#include "agent/placement.h"
+#include "agent/reconcile.h"
+#include "agent/room.h"
+
+static void link_host(const json_t *host G_GNUC_UNUSED, Links *links)
+{
+    links_add(links, LINK_FOLLOWS, g_strdup(ROOM_TARGET));
+    links_add(links, LINK_FOLLOWS, g_strdup(GPU_POOL_TARGET));
+}
+
+static void admit_host(const Agent *agent, const json_t *before, const json_t *after G_GNUC_UNUSED,
+                       Problems *problems)
+{
+    json_t *own = placement_host(agent->store);
+    if (own && !before)
+        problems_add(problems, SEVERITY_ERROR, "metadata.name",
+                     "an agent has one Host, and this one's is named %s; edit that",
+                     object_name(own));
+}
+
+static void report_gpus(Pass *pass)
+{
+    const GpuPool *pool = pass->agent->gpus;
+    const GpuInventory *inventory = pool->survey->inventory;
+    g_autoptr(GPtrArray) usable = gpu_list_usable(inventory, pass->agent->config->reserved_gpus);
+    g_autoptr(GpuUses) uses = gpu_pool_uses(pool);
+    unsigned allocated = 0, available = 0;
+    for (guint i = 0; i < usable->len; i++) {
+        const PciFunction *gpu = usable->pdata[i];
+        g_autoptr(GpuRefusal) refusal = gpu_refuse(gpu, uses);
+        allocated += gpu_uses_find(uses, USE_MACHINE, gpu->address) != NULL;
+        available += !refusal;
+    }
+    json_put(pass->status, "capacity.gpus", json_sprintf("%u", inventory->gpus->len));
+    json_put(pass->status, "allocatable.gpus", json_sprintf("%u", usable->len));
+    json_put(pass->status, "allocated.gpus", json_sprintf("%u", allocated));
+    json_put(pass->status, "free.gpus", json_sprintf("%u", available));
+}
+
+static void reconcile_host(Pass *pass)
+{
+    Room *room = pass->agent->room;
+    Amounts capacity = room_capacity(room), allocatable = room_allocatable(room);
+    Amounts allocated = room_allocated(room), shown = amounts_most(capacity, allocated);
+    json_put(pass->status, "capacity", amounts_record(capacity, shown));
+    json_put(pass->status, "allocatable", amounts_record(allocatable, shown));
+    json_put(pass->status, "allocated", amounts_record(allocated, shown));
+    json_put(pass->status, "free", amounts_record(amounts_subtract(allocatable, allocated), shown));
+    json_put(pass->status, "waitingMachines", json_integer(room_count_waiting(room)));
+    if (pass->agent->gpus->survey)
+        report_gpus(pass);
+
+    Amounts excess = amounts_lack(allocated, allocatable);
+    g_autofree char *too_much = amounts_tell(excess, excess);
+    if (*too_much)
+        status_report(pass->status, "Ready", "Overfull",
+                      "Stop a machine, or see the group [host] in the agent's configuration.",
+                      "its machines hold %s more than it can guarantee", too_much);
+    else if (json_is_true(json_at(pass->object, "spec.unschedulable")))
+        status_report(pass->status, "Ready", "Unschedulable", "Set spec.unschedulable to false.",
+                      "it takes no new machine");
+    else
+        status_report(pass->status, "Ready", "Ready", NULL, "it takes machines");
+    condition_set_from_summary(pass->status, "Ready", TRUE);
+}
+
+const Reconciler host_reconciler = {
+    .link = link_host,
+    .admit = admit_host,
+    .reconcile = reconcile_host,
+};

@@ -1,0 +1,145 @@
+/* DVPInstanceClass: what a node of it has, and how many more the host can take. */
+#include "agent/expand.h"
+#include "agent/forecast.h"
+#include "agent/gpu_plan.h"
+#include "agent/gpu_pool.h"
+#include "agent/placement.h"
+#include "agent/reconcile.h"
+#include "agent/room.h"
+#include "api/sizing.h"
+#include "vm/settings.h"
+
+#define GPUS "spec.virtualMachine.gpus"
+
+static void link_class(const json_t *class, Links *links)
+{
+    g_autoptr(GPtrArray) names = object_gpu_class_names(json_at(class, GPUS));
+    links_add(links, LINK_FOLLOWS, g_strdup(ROOM_TARGET));
+    links_add(links, LINK_FOLLOWS, object_key_for(KIND_VM_CLASS, NULL, sizing_class_name(class)));
+    if (names->len)
+        links_add(links, LINK_FOLLOWS, g_strdup(GPU_POOL_TARGET));
+    for (guint i = 0; i < names->len; i++)
+        links_add(links, LINK_FOLLOWS, object_key_for(KIND_GPU_CLASS, NULL, names->pdata[i]));
+}
+
+static void admit_class(const Agent *agent, const json_t *before G_GNUC_UNUSED, const json_t *after,
+                        Problems *problems)
+{
+    sizing_check(after, store_find(agent->store, KIND_VM_CLASS, NULL, sizing_class_name(after)),
+                 SEVERITY_WARNING, problems);
+}
+
+/* The name under which the vendor's device plugin offers the class's GPUs, or NULL. */
+static const char *find_resource_name(const Pass *pass, const json_t *gpu_class)
+{
+    const GPtrArray *gpus = pass->agent->gpus->survey->inventory->gpus;
+    GpuClass class = gpu_class_read(gpu_class);
+    for (guint i = 0; i < gpus->len; i++) {
+        const PciFunction *gpu = gpus->pdata[i];
+        if (gpu_class_matches(&class, gpu))
+            return pci_is_nvidia(gpu)      ? "nvidia.com/gpu"
+                   : gpu->vendor == 0x1002 ? "amd.com/gpu"
+                                           : NULL;
+    }
+    return NULL;
+}
+
+static void count_up(json_t *capacity, const char *name)
+{
+    const char *count = json_string_value(json_object_get(capacity, name));
+    json_object_set_new(capacity, name,
+                        json_sprintf("%lu", (count ? strtoul(count, NULL, 10) : 0) + 1));
+}
+
+/* Returns the GPUClass of each entry, as far as they exist. */
+static json_t *report_capacity(Pass *pass, const json_t *settings)
+{
+    json_t *capacity =
+        json_pack("{s:o, s:O, s:O}", "cpu", json_sprintf("%u", settings_cores(settings)), "memory",
+                  json_at(settings, "memory.size"), "ephemeral-storage",
+                  json_at(pass->object, "spec.rootDisk.size"));
+    json_t *classes = json_array(), *name;
+    size_t i;
+    json_array_foreach (json_at(settings, "gpus"), i, name) {
+        json_t *class = pass_find(pass, KIND_GPU_CLASS, json_string_value(name));
+        const char *resource = class ? find_resource_name(pass, class) : NULL;
+        json_array_append(classes, class);
+        count_up(capacity, "gpus");
+        if (resource)
+            count_up(capacity, resource);
+    }
+    json_put(pass->status, "nodeCapacity", capacity);
+    return classes;
+}
+
+static gint64 count_by_room(Room *room, Amounts demand)
+{
+    Amounts left = amounts_subtract(room_allocatable(room), room_allocated(room));
+    gint64 count = G_MAXINT64;
+    for (Resource each = 0; each < RESOURCE_COUNT; each++)
+        if (demand.of[each])
+            count = MIN(count, MAX(left.of[each], 0) / demand.of[each]);
+    return count;
+}
+
+/* By handing them out, since groups, sets and overlapping classes make any sum wrong. */
+static gint64 count_by_gpus(const Pass *pass, const json_t *vm, const json_t *settings,
+                            const json_t *classes, gint64 most)
+{
+    const GpuPool *pool = pass->agent->gpus;
+    g_autoptr(GpuUses) uses = gpu_pool_uses(pool);
+    g_autoptr(GpuHost) host = gpu_host_new();
+    for (gint64 count = 0; count < most; count++) {
+        g_auto(GpuPlan) plan = gpu_plan(pass->agent->config, vm, settings, classes,
+                                        pool->survey->inventory, uses, host);
+        g_autoptr(GPtrArray) functions = gpu_plan_functions(&plan);
+        if (!plan.choice)
+            return count;
+        for (guint i = 0; i < functions->len; i++)
+            gpu_uses_add(uses, USE_MACHINE, ((PciFunction *)functions->pdata[i])->address, "");
+    }
+    return most;
+}
+
+static void report_room(Pass *pass, const json_t *vm_class, gboolean is_usable)
+{
+    Agent *agent = pass->agent;
+    g_autoptr(json_t) vm = expand_sample_machine(pass->object);
+    g_autoptr(json_t) settings = settings_of(vm, vm_class, 0);
+    size_t gpus = json_array_size(json_at(settings, "gpus"));
+    if (gpus && !agent->gpus->survey)
+        return;
+
+    g_autoptr(json_t) classes = report_capacity(pass, settings);
+    g_autofree char *unwelcome =
+        placement_obstacle(placement_host(agent->store), vm, vm_class, TRUE);
+    gint64 count = 0;
+    if (is_usable && !unwelcome && condition_holds(json_at(vm_class, "status"), "Ready") &&
+        json_array_size(classes) == gpus)
+        count = count_by_room(agent->room, amounts_of_run(settings, agent->config));
+    if (gpus)
+        count = count_by_gpus(pass, vm, settings, classes, count);
+    json_put(pass->status, "availableInstances", json_integer(count));
+}
+
+static void reconcile_class(Pass *pass)
+{
+    json_t *vm_class = pass_find(pass, KIND_VM_CLASS, sizing_class_name(pass->object));
+    g_autofree char *obstacle = expand_obstacle(pass->object);
+    g_autofree char *mismatch = sizing_mismatch(pass->object, vm_class);
+    report_room(pass, vm_class, !obstacle && !mismatch);
+    if (!obstacle && !mismatch) {
+        pass_report_ready(pass);
+        return;
+    }
+    status_report(pass->status, "Pending", obstacle ? "NotSupported" : "SizingPolicyNotMatched",
+                  "Edit the class.", "%s", obstacle ? obstacle : mismatch);
+    condition_set_from_summary(pass->status, "Ready", FALSE);
+}
+
+const Reconciler instance_class_reconciler = {
+    .link = link_class,
+    .admit = admit_class,
+    .forecast = forecast_instance_class,
+    .reconcile = reconcile_class,
+};

@@ -1,0 +1,210 @@
+#include "agent/instance_update.h"
+
+#include "agent/deletion.h"
+#include "agent/events.h"
+#include "agent/expand.h"
+#include "agent/parts.h"
+#include "base/error.h"
+
+enum {
+    /* Too many things can stand in the way of a Recreate to follow each of them. */
+    RECREATE_POLL_S = 2,
+};
+
+const char *instance_class_name(const json_t *instance)
+{
+    return json_text_at(instance, "spec.instanceClassName");
+}
+
+/* The instance that holds this is the one of its class that is being updated. */
+char *instance_rollout_target(const json_t *instance)
+{
+    return g_strconcat("rollout/", instance_class_name(instance), NULL);
+}
+
+json_t *instance_find_machine(const Pass *pass)
+{
+    json_t *vm = pass_find(pass, KIND_VM, object_name(pass->object));
+    return vm && object_is_owned_by(vm, pass->object) ? vm : NULL;
+}
+
+static gboolean apply_class(Pass *pass, const json_t *spec, GError **error)
+{
+    json_t *snapshot = json_at(pass->status, "classSnapshot");
+    if (!parts_apply(pass->agent, pass->object, snapshot ? snapshot : spec, spec,
+                     json_ensure_array(pass->status, "disks"), error)) {
+        /* The name that stands in the way may be one that only the new class needs. */
+        task_wake_in(pass->task, BACKOFF_MOST_S);
+        return FALSE;
+    }
+    if (spec != snapshot)
+        json_put(pass->status, "classSnapshot", json_deep_copy(spec));
+    return TRUE;
+}
+
+static gboolean take_snapshot(Pass *pass, const json_t *class)
+{
+    g_autofree char *obstacle = class ? expand_obstacle(class) : NULL;
+    if (!class || obstacle || object_is_deleting(class)) {
+        pass_wait_for(pass, "ClassNotReady", KIND_INSTANCE_CLASS,
+                      instance_class_name(pass->object));
+        return FALSE;
+    }
+    json_put(pass->status, "classSnapshot", expand_class_spec(class));
+    return TRUE;
+}
+
+static void report_outdated(Pass *pass, const char *reason, const char *cause)
+{
+    g_autofree char *message = g_strconcat("its class has changed, and ", cause, NULL);
+    condition_set(pass->status, "UpToDate", FALSE, reason, message);
+}
+
+static gboolean begin_recreation(Pass *pass, const json_t *spec, GError **error)
+{
+    if (!parts_can_be_made(pass->agent, pass->object, spec, error)) {
+        task_wake_in(pass->task, RECREATE_POLL_S);
+        return FALSE;
+    }
+    events_record(pass->agent, pass->object, FALSE, "Discarding",
+                  "its class has changed, so its machine and disks are deleted and made anew");
+    json_array_extend(json_ensure_array(pass->status, "discarding"),
+                      json_at(pass->status, "disks"));
+    json_put(pass->status, "disks", NULL);
+    json_put(pass->status, "classSnapshot", json_deep_copy(spec));
+    return TRUE;
+}
+
+/* Returns whether they are gone. */
+static gboolean discard_old_parts(Pass *pass)
+{
+    json_t *names = json_at(pass->status, "discarding"), *name;
+    if (!names)
+        return TRUE;
+
+    g_autoptr(json_t) left = json_array();
+    json_array_append(left, instance_find_machine(pass));
+    size_t i;
+    json_array_foreach (names, i, name) {
+        json_t *disk = pass_find(pass, KIND_DISK, json_string_value(name));
+        if (object_is_owned_by(disk, pass->object))
+            json_array_append(left, disk);
+    }
+    json_t *part;
+    json_array_foreach (left, i, part)
+        deletion_request(pass->agent, part, FALSE);
+    if (!json_array_size(left)) {
+        json_put(pass->status, "discarding", NULL);
+        return TRUE;
+    }
+
+    g_autofree char *label = object_label(json_array_get(left, 0));
+    status_report(pass->status, "Pending", "Recreating", NULL, "it is made anew once %s is gone",
+                  label);
+    return FALSE;
+}
+
+/* One that is off by its owner's wish, or has never run, is no node that anyone could miss. */
+static gboolean needs_a_turn(const Pass *pass)
+{
+    json_t *vm = instance_find_machine(pass);
+    return json_at(vm, "status.macAddress") && !json_text_is(vm, "status.phase", "Stopped");
+}
+
+static gboolean make_heavy_update(Pass *pass, const json_t *class, const json_t *spec)
+{
+    gboolean takes_turn = needs_a_turn(pass);
+    g_autofree char *rollout = instance_rollout_target(pass->object);
+    if (takes_turn && relations_is_taken(pass->agent->relations, rollout, pass->task->key)) {
+        report_outdated(pass, "WaitingForTurn", "another of its instances is updated first");
+        return FALSE;
+    }
+
+    gboolean recreates = json_text_is(pass->object, "spec.updatePolicy", "Recreate");
+    g_autofree char *obstacle = expand_obstacle(class);
+    g_autoptr(GError) error = NULL;
+    if (obstacle || !(recreates ? begin_recreation : apply_class)(pass, spec, &error)) {
+        g_autofree char *cause = g_strconcat(recreates ? "it is kept until it can be made anew: "
+                                                       : "the change cannot be made in place: ",
+                                             obstacle ? obstacle : error->message, NULL);
+        report_outdated(pass, "UpdateRefused", cause);
+        return FALSE;
+    }
+    if (takes_turn)
+        json_put(pass->status, "updating", json_true());
+    return TRUE;
+}
+
+static void follow_class(Pass *pass, const json_t *class)
+{
+    if (!class) {
+        report_outdated(pass, "ClassNotFound", "the new one does not exist");
+        return;
+    }
+    if (json_at(pass->status, "discarding"))
+        return;
+
+    g_autoptr(json_t) spec = expand_class_spec(class);
+    json_t *snapshot = json_at(pass->status, "classSnapshot");
+    if (!json_same(spec, snapshot)) {
+        if (json_text_is(pass->object, "spec.updatePolicy", "Manual")) {
+            report_outdated(pass, "UpdateIsManual",
+                            "updatePolicy is Manual; set InPlace to update");
+            return;
+        }
+        g_autoptr(json_t) light = expand_light_update(snapshot, spec);
+        if (!json_same(light, spec) && !make_heavy_update(pass, class, spec)) {
+            if (!json_same(light, snapshot))
+                apply_class(pass, light, NULL);
+            return;
+        }
+        g_autoptr(GError) error = NULL;
+        if (json_same(light, spec) && !apply_class(pass, spec, &error)) {
+            report_outdated(pass, "UpdateRefused", error->message);
+            return;
+        }
+    }
+    condition_set(pass->status, "UpToDate", TRUE, "UpToDate", NULL);
+}
+
+gboolean instance_update(Pass *pass)
+{
+    json_t *class = pass_find(pass, KIND_INSTANCE_CLASS, instance_class_name(pass->object));
+    g_autoptr(GError) error = NULL;
+    if (!json_at(pass->status, "classSnapshot") && !take_snapshot(pass, class))
+        return FALSE;
+    follow_class(pass, class);
+    if (!discard_old_parts(pass))
+        return FALSE;
+    if (apply_class(pass, json_at(pass->status, "classSnapshot"), &error))
+        return TRUE;
+    if (error_is(error, ERROR_ALREADY_EXISTS))
+        status_report(pass->status, "Pending", "NameTaken",
+                      "Delete that object, or give the instance another name.", "%s",
+                      error->message);
+    else
+        status_report(pass->status, "Pending", "PartRefused", "Edit the instance or its class.",
+                      "%s", error->message);
+    return FALSE;
+}
+
+static gboolean are_disks_grown(const Pass *pass)
+{
+    size_t i;
+    json_t *name;
+    json_array_foreach (json_at(pass->status, "disks"), i, name) {
+        json_t *disk = pass_find(pass, KIND_DISK, json_string_value(name));
+        if (!object_is_observed(disk) || json_at(disk, "status.targetCapacity"))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+void instance_end_update(Pass *pass, const json_t *vm)
+{
+    json_t *status = json_at(vm, "status");
+    if (object_is_observed(vm) && condition_holds(status, "ConfigurationApplied") &&
+        (condition_holds(status, "Ready") || json_text_is(status, "phase", "Stopped")) &&
+        are_disks_grown(pass))
+        json_put(pass->status, "updating", NULL);
+}

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "agent/reconcile.h"
+
+/* An instance's status has:
+ *   classSnapshot   the class's spec that its parts were made from
+ *   disks           the names of its disks, which it holds
+ *   updating        it has its class's one turn to be updated
+ *   discarding      the disks that Recreate is deleting, with the machine, to make them anew */
+
+const char *instance_class_name(const json_t *instance);
+char *instance_rollout_target(const json_t *instance);
+
+/* Its own VirtualMachine, or NULL. */
+json_t *instance_find_machine(const Pass *pass);
+
+/* Follows the class as far as the update policy lets it, and makes what is missing. If that fails
+ * or has to wait, it reports why and returns FALSE. */
+gboolean instance_update(Pass *pass);
+
+/* Gives up the turn once the machine has come through. */
+void instance_end_update(Pass *pass, const json_t *vm);

@@ -1,0 +1,158 @@
+/* A machine's next power step: claim what it needs, record it, and have it taken. */
+#include "agent/gpu_claims.h"
+#include "agent/gpu_pool.h"
+#include "agent/hypervisor.h"
+#include "agent/machine_pass.h"
+#include "base/clock.h"
+
+enum {
+    /* A guest misses a press that comes before it has loaded its driver. */
+    MOST_BUTTON_FAILURES = 2,
+    /* Nothing tells that a full disk has room again, so the guest is resumed every 1 to 32 s. */
+    MOST_RESUME_FAILURES = 5,
+};
+
+/* The job gives these functions back. If it is a start, it does so only after a failure. */
+static MachineJob *new_job_with_gpus(MachinePass *machine, PowerStep step)
+{
+    MachineJob *job = machine_new_job(machine, step);
+    g_autoptr(json_t) addresses = step == POWER_RETURN_GPUS
+                                      ? json_incref(json_at(machine->status, "returningGPUs"))
+                                      : gpu_claims_held(machine->status);
+    if (json_array_size(addresses)) {
+        job->handover = gpu_pool_begin_handover(machine->pass->agent->gpus);
+        job->returnable = machine_returnable_gpus(machine, addresses);
+    }
+    return job;
+}
+
+static void dedicate_cpus(MachinePass *machine, MachinePlan *plan)
+{
+    const Agent *agent = machine->pass->agent;
+    cpu_set_t free_cpus = agent->config->host.dedicated_cpus, cpus;
+    g_autoptr(GPtrArray) machines = store_list(agent->store, KIND_VM, NULL);
+    for (guint i = 0; i < machines->len; i++) {
+        json_t *run = json_at(machines->pdata[i], "status.run");
+        cpu_list_parse(json_text_at(run, "dedicatedCPUs"), &cpus);
+        if (machines->pdata[i] != machine->pass->object &&
+            json_text_is(run, "hostBootID", agent->boot_id))
+            cpu_list_remove(&free_cpus, &cpus);
+    }
+    plan_dedicate_cpus(plan, free_cpus);
+
+    CPU_ZERO(&cpus);
+    for (guint i = 0; i < plan->dedicated_cpus->len; i++)
+        CPU_SET(g_array_index(plan->dedicated_cpus, int, i), &cpus);
+    g_autofree char *list = cpu_list_format(&cpus);
+    json_put_text(machine->status, "run.dedicatedCPUs", list);
+}
+
+static void start(MachinePass *machine)
+{
+    Pass *pass = machine->pass;
+    if (!pass->agent->hypervisor->support ||
+        task_waits_for(pass->task, &machine->memory->start_backoff) ||
+        !machine_claim_address(machine))
+        return;
+
+    machine_begin_run(machine);
+    MachineJob *job = new_job_with_gpus(machine, POWER_START);
+    job->plan = machine_make_plan(machine, machine->wanted, machine->devices);
+    if (job->handover) {
+        plan_set_wiring(job->plan, g_steal_pointer(&machine->gpus.wiring));
+        job->inventory = gpu_inventory_ref(pass->agent->gpus->survey->inventory);
+        job->functions = gpu_plan_functions(&machine->gpus);
+    }
+    if (json_at(machine->wanted, "dedicatedCores"))
+        dedicate_cpus(machine, job->plan);
+    json_put(machine->status, "run.headroom", headroom_record(job->plan->headroom));
+
+    job->host_name = g_strdup(object_name(pass->object));
+    job->userdata = g_steal_pointer(&machine->userdata);
+    job->keeps_seed = machine->keeps_seed;
+    machine_job_start(pass->task, job);
+}
+
+static void stop(MachinePass *machine, PowerStep step, const PowerSituation *situation)
+{
+    Task *task = machine->pass->task;
+    gint64 requested_s =
+        situation->stop_requested_s ? situation->stop_requested_s : situation->now_s;
+    g_autofree char *requested = clock_format(requested_s);
+    if (situation->state != DOMAIN_PANICKED)
+        json_put_text(machine->status, "run.stopRequestedAt", requested);
+    if (step == POWER_FORCE_OFF)
+        json_put(machine->status, "run.stopForced", json_true());
+
+    if (step == POWER_FORCE_OFF ||
+        task_is_due(task, &machine->memory->button_backoff, MOST_BUTTON_FAILURES))
+        machine_job_start(task, machine_new_job(machine, step));
+    else
+        task_wake_in(task, requested_s + situation->grace_s - situation->now_s);
+}
+
+/* A guest need not shut down in good order if all that it could save is about to go. */
+static gboolean loses_every_disk(const MachinePass *machine)
+{
+    size_t i, disks = 0;
+    json_t *claim;
+    json_array_foreach (json_at(machine->status, "blockDeviceRefs"), i, claim) {
+        if (object_kind(claim)->id != KIND_DISK)
+            continue;
+        json_t *disk = pass_find(machine->pass, KIND_DISK, json_text_at(claim, "name"));
+        if (!object_is_deleting(disk) || json_at(disk, "metadata.finalizers") ||
+            object_is_paused(disk))
+            return FALSE;
+        disks++;
+    }
+    return disks > 0;
+}
+
+static PowerSituation assess(const MachinePass *machine, gboolean deleting)
+{
+    gboolean at_once = machine_is_forced(machine) || (deleting && loses_every_disk(machine));
+    return (PowerSituation){
+        .policy = machine_run_policy(machine),
+        .hold = machine_hold(machine),
+        .state = machine->memory->facts.state,
+        .deleting = deleting,
+        .returning_gpus = json_at(machine->status, "returningGPUs") != NULL,
+        .must_yield = json_at(machine->status, "run.stopCause") != NULL,
+        .stop_requested_s = clock_parse(json_text_at(machine->status, "run.stopRequestedAt")),
+        .grace_s =
+            at_once ? 0
+                    : json_integer_at(machine->pass->object, "spec.terminationGracePeriodSeconds"),
+        .now_s = clock_now_s(),
+    };
+}
+
+void machine_take_power_step(MachinePass *machine, gboolean deleting)
+{
+    Task *task = machine->pass->task;
+    MachineMemory *memory = machine->memory;
+    if (memory->facts.state == DOMAIN_OFF && !deleting)
+        machine_claim_devices(machine);
+    machine->awaits_gpus = !deleting && !machine_claim_gpus(machine);
+    gboolean has_room = machine_claim_room(machine);
+
+    if (memory->facts.state >= DOMAIN_RUNNING && machine->eviction)
+        machine_yield(machine, json_text_at(machine->eviction, "message"));
+    else if (memory->facts.state >= DOMAIN_RUNNING && has_room)
+        machine_make_change(machine);
+    if (task->job)
+        return;
+
+    PowerSituation situation = assess(machine, deleting);
+    PowerStep step = power_next_step(&situation);
+    if (step == POWER_START && has_room) {
+        start(machine);
+    } else if (step == POWER_REMOVE || step == POWER_RETURN_GPUS) {
+        machine_forget_definition(machine);
+        machine_job_start(task, new_job_with_gpus(machine, step));
+    } else if (step == POWER_ASK_TO_STOP || step == POWER_FORCE_OFF) {
+        stop(machine, step, &situation);
+    } else if (memory->facts.io_error &&
+               task_is_due(task, &memory->resume_backoff, MOST_RESUME_FAILURES)) {
+        machine_job_start(task, machine_new_job(machine, POWER_RESUME));
+    }
+}

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "api/problems.h"
+#include "base/json.h"
+
+/* On a machine, or on its VirtualMachineClass. The machine's own wins. */
+#define DEDICATED_ANNOTATION "dvpnode.io/dedicated-cores"
+#define HUGEPAGES_ANNOTATION "dvpnode.io/hugepages"
+
+/* A machine's size, with what its class adds. */
+typedef struct {
+    const char *path;     /* Where `cpu` and `memory` are in the object. */
+    const json_t *policy; /* The sizing policy for its cores, or NULL. */
+    unsigned cores;
+    unsigned percent; /* 0 for Auto. */
+    gint64 memory_bytes;
+    gboolean dedicated;
+    const char *hugepages; /* "2Mi", "1Gi" or NULL. */
+} MachineSize;
+
+typedef enum {
+    SIZING_NO_POLICY = 1 << 0,
+    SIZING_FRACTION = 1 << 1,
+    SIZING_CORES_STEP = 1 << 2,
+    SIZING_MEMORY_RANGE = 1 << 3,
+    SIZING_MEMORY_STEP = 1 << 4,
+    SIZING_PER_CORE_RANGE = 1 << 5,
+    SIZING_PER_CORE_STEP = 1 << 6,
+    SIZING_DEDICATED = 1 << 7,
+    SIZING_HUGEPAGES = 1 << 8,
+} SizingRule;
+
+/* `object` is a VirtualMachine or a DVPInstanceClass. `vm_class` may be NULL. The result borrows
+ * from both. */
+MachineSize sizing_read(const json_t *object, const json_t *vm_class);
+
+/* Adds a problem, with the nearest allowed size, for each rule that the object breaks. Returns
+ * those rules. */
+unsigned sizing_check(const json_t *object, const json_t *vm_class, Severity severity,
+                      Problems *problems);
+
+/* The same as one sentence, or NULL if it breaks none. */
+char *sizing_mismatch(const json_t *object, const json_t *vm_class);
+
+/* The name of the object's VirtualMachineClass. */
+const char *sizing_class_name(const json_t *object);
+
+/* Checks the values of the two annotations, in the map at `path`. */
+void sizing_check_annotations(const json_t *object, const char *path, Problems *problems);
+
+/* Checks that a VirtualMachineClass's policies can be met. */
+void sizing_check_policies(const json_t *vm_class, Problems *problems);

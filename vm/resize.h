@@ -1,0 +1,13 @@
+#pragma once
+
+#include "vm/connection.h"
+#include "vm/plan.h"
+
+/* Changes to a running domain. Each can be made twice, and none takes anything from the guest. */
+
+/* Gives it the plan's CPU shares, vCPUs and memory, and the plan's disks that it lacks. A guest
+ * with an agent is asked to put what it got to use, and it is an error if it does not. */
+gboolean domain_resize(virConnect *connection, const MachinePlan *plan, GError **error);
+
+gboolean domain_grow_disk(virConnect *connection, const char *uuid, const char *path,
+                          gint64 size_bytes, GError **error);
