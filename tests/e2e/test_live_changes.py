@@ -1,0 +1,211 @@
+"""What a running machine takes with no restart, and what becomes of the rest."""
+
+import json
+import re
+import sqlite3
+from pathlib import Path
+
+import pytest
+
+from support import objects
+from support.command import run, until, virsh
+from support.objects import condition
+
+
+def vcpus(space):
+    return int(virsh("vcpucount", space.domain(), "--live", "--active"))
+
+
+def kernel_weight(space):
+    """What the kernel has, on either version of cgroups."""
+    for line in Path(f"/proc/{space.qemu_pid()}/cgroup").read_text().splitlines():
+        _, controllers, path = line.split(":", 2)
+        for file in f"cpu{path}/../cpu.shares", f"{path}/../cpu.weight":
+            if re.fullmatch(r"|cpu(,.*)?", controllers) and Path(f"/sys/fs/cgroup/{file}").exists():
+                return int(Path(f"/sys/fs/cgroup/{file}").read_text())
+
+
+def guest_facts(space):
+    return re.findall(r"tiny: (\w+)=(.*)", space.shell("/sbin/report"))
+
+
+def test_guest_gets_more_cpus_memory_and_disks_as_it_runs(space):
+    space.launch()
+    space.wait("instance/node")
+    pid, before = space.qemu_pid(), dict(guest_facts(space))
+
+    space.apply(
+        objects.instance_class(
+            space.name,
+            root="128Mi",
+            memory="512Mi",
+            cpu={"cores": 3, "coreFraction": "50%"},
+            disks={"etcdDisk": {"size": "8Mi"}},
+        )
+    )
+    space.wait("instance/node")
+    after = dict(guest_facts(space))
+    assert after["cpus"] == "3" and kernel_weight(space) == 60
+    assert int(after["memory_kib"]) - int(before["memory_kib"]) == 256 << 10
+
+    disks = {(str(128 << 20), space.serial("node-boot")), (str(8 << 20), space.serial("node-etcd"))}
+    until(lambda: {tuple(v.split()[1:3]) for k, v in guest_facts(space) if k == "disk"} == disks)
+    vm = space.get("vm/node")
+    assert [disk["size"] for disk in vm["status"]["blockDeviceRefs"]] == ["128Mi", "8Mi"]
+    assert vm["status"]["allocated"]["cpu"] == "1500m"
+    assert space.qemu_pid() == pid and condition(vm, "DomainInSync")["status"] == "True"
+
+
+@pytest.mark.slow
+def test_memory_is_brought_online_and_a_guest_that_refuses_it_is_restarted(space):
+    space.launch()
+    pid = space.qemu_pid()
+    space.shell("echo offline >/sys/devices/system/memory/auto_online_blocks")
+    before = int(dict(guest_facts(space))["memory_kib"])
+    space.edit_class(memory={"size": "384Mi"})
+    space.wait("instance/node")
+    assert int(dict(guest_facts(space))["memory_kib"]) == before + (128 << 10)
+    assert space.qemu_pid() == pid
+
+    space.shell("echo 0 >/sys/firmware/acpi/hotplug/memory/enabled")
+    space.edit_class(memory={"size": "512Mi"})
+    assert space.wait_last_stop()["message"] == "it restarts to change memory.size"
+    assert "LiveChangeFailed" in space.event_reasons()
+
+
+def test_vcpus_are_added_evenly_to_two_sockets(space):
+    space.start_blank(cpu={"cores": 18, "coreFraction": "1%"})
+    space.edit(cpu={"cores": 20})
+    space.wait("vm/node", "ConfigurationApplied")
+    enabled = [int(each.get("id")) for each in space.xml().findall("vcpus/vcpu[@enabled='yes']")]
+    assert enabled == [*range(10), *range(16, 26)]
+
+
+def test_manual_approval_lists_what_waits_and_applies_the_rest(space):
+    space.start_blank(cpu={"cores": 2})
+    pid = space.qemu_pid()
+    space.edit(cpu={"cores": 1, "coreFraction": "25%"})
+    status = space.wait("vm/node", "AwaitingRestartToApplyConfiguration")["status"]
+    assert status["restartAwaitingChanges"] == [
+        {"operation": "replace", "path": "cpu.cores", "currentValue": 2, "desiredValue": 1}
+    ]
+    until(lambda: kernel_weight(space) == 20)
+
+    space.edit(cpu={"cores": 2})
+    assert "restartAwaitingChanges" not in space.wait("vm/node", "ConfigurationApplied")["status"]
+    assert space.qemu_pid() == pid
+
+    space.edit(cpu={"cores": 1})
+    space.run("restart", "node")
+    assert vcpus(space) == 1
+
+
+def test_automatic_approval_restarts_under_the_manual_policy_too(space):
+    space.start_blank(cpu={"cores": 2})
+    space.edit(
+        cpu={"cores": 1}, runPolicy="Manual", disruptions={"restartApprovalMode": "Automatic"}
+    )
+    space.wait_last_stop()
+    space.wait("vm/node", "Running")
+    assert vcpus(space) == 1
+
+
+def test_disk_that_no_guest_has_grows_too(space):
+    space.apply(objects.disk("data", "8Mi"))
+    space.wait("vd/data")
+    space.apply(objects.disk("data", "16Mi"))
+    assert space.wait("vd/data")["status"]["capacity"] == "16Mi"
+    info = json.loads(run("qemu-img", "info", "--output=json", space.file("vd/data")).stdout)
+    assert info["virtual-size"] == 16 << 20
+
+
+@pytest.mark.parametrize(
+    "edit, words",
+    [
+        (["setvcpus", "3", "--config"], "edited the domain's definition"),
+        (["schedinfo", "--live", "--set", "cpu_shares=999"], "999 CPU shares"),
+    ],
+)
+def test_edit_behind_its_back_is_reported_and_put_right_at_the_next_start(space, edit, words):
+    space.start_blank(disruptions={"restartApprovalMode": "Automatic"})
+    pid = space.qemu_pid()
+    virsh("autostart", space.domain())
+    virsh(edit[0], space.domain(), *edit[1:])
+    assert (
+        words in condition(space.wait("vm/node", "DomainInSync=False"), "DomainInSync")["message"]
+    )
+    assert "DomainEdited" in space.event_reasons() and space.qemu_pid() == pid
+
+    space.run("restart", "node")
+    space.wait("vm/node", "DomainInSync")
+    assert (vcpus(space), kernel_weight(space)) == (1, 40)
+    assert virsh("list", "--all", "--autostart", "--name") == ""
+
+
+def test_renamed_domain_gets_its_name_back(space):
+    space.start_blank()
+    space.run("stop", "node")
+    virsh("domrename", space.domain(), "mine")
+    space.wait("vm/node", "DomainInSync=False")
+    space.run("start", "node")
+    assert virsh("list", "--all", "--name") == space.domain()
+
+
+def test_upgrade_restarts_nothing_and_keeps_a_manual_stop(own_host, tmp_path):
+    with own_host() as space:
+        space.start_blank(disruptions={"restartApprovalMode": "Automatic"})
+        space.start_blank("stopped")
+        space.run("stop", "stopped")
+        pid = space.qemu_pid()
+
+    # As an earlier agent left them: no settings, another hash, and the stop in lastStop.
+    virsh(
+        "metadata",
+        space.domain(),
+        "https://dvpnode.io/xmlns/1",
+        "--live",
+        "--key",
+        "dvpnode",
+        "--set",
+        f"<machine format='1' uid='{virsh('domuuid', space.domain())}' plan='earlier'/>",
+    )
+    with sqlite3.connect(next((tmp_path / "state").glob("*.db"))) as database:
+        for key, body in database.execute("SELECT key, body FROM objects").fetchall():
+            stored = json.loads(body)
+            status = stored.get("status", {})
+            for field in "settings", "headroom", "shape":
+                status.get("run", {}).pop(field, None)
+            for field in "allocated", "definition", "acceptedSize", "operation":
+                status.pop(field, None)
+            if "hold" in status:
+                status["lastStop"]["heldUnder"] = status.pop("hold")["runPolicy"]
+            database.execute("UPDATE objects SET body = ? WHERE key = ?", (json.dumps(stored), key))
+    database.close()
+
+    with own_host() as space:
+        until(lambda: "allocated" in space.status("vm/node"))
+        space.start_blank("witness")
+        assert space.qemu_pid() == pid and space.phases()["stopped"] == "Stopped"
+        assert condition(space.get("vm/node"), "ConfigurationApplied")["status"] == "True"
+
+
+@pytest.mark.slow
+def test_auto_rises_with_the_load_and_falls_after_it_with_no_restart(space):
+    def fraction():
+        return int(space.status("vm/node")["resources"]["cpu"]["coreFraction"].rstrip("%"))
+
+    space.launch(cpu={"cores": 1, "coreFraction": "Auto"})
+    pid = space.qemu_pid()
+    assert fraction() == 10
+    space.shell("yes >/dev/null", wait=False)
+    until(lambda: fraction() == 99)
+    assert kernel_weight(space) == 40
+    assert (
+        "it used or waited for"
+        in condition(space.get("vm/node"), "CoreFractionAutoscaling")["message"]
+    )
+
+    space.shell("killall yes")
+    until(lambda: fraction() < 99, timeout=180)
+    assert condition(space.get("vm/node"), "CoreFractionAutoscaling")["reason"] == "ScaledDown"
+    assert space.qemu_pid() == pid
