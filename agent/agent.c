@@ -16,10 +16,11 @@
 static void on_change(json_t *before, json_t *after, gpointer data)
 {
     Agent *agent = data;
+    /* First, since the order in which it wakes machines decides who gets a GPU. */
+    gpu_pool_notice_change(agent, before, after);
     wake_for_change(agent, before, after);
     room_notice_change(agent->room, before, after);
     expiry_notice(agent, after);
-    gpu_pool_notice_change(agent, before, after);
 }
 
 static void on_commit(const Change *change, size_t bytes, gpointer data)

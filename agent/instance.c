@@ -76,8 +76,10 @@ static void report_conditions(Pass *pass, const json_t *vm)
     gboolean ready =
         condition_holds(status, "Ready") && !json_text_is(pass->status, "phase", "Terminating");
     condition_set_from_summary(pass->status, "Running", condition_holds(status, "Running"));
-    gboolean change_waits = json_text_is(status, "summary.state", "ChangeWaits") ||
-                            json_text_is(status, "summary.state", "RestartWaits");
+    /* A node is not taken out of service for a change that may wait for days. */
+    gboolean change_waits = condition_holds(status, "BlockDevicesReady") &&
+                            (json_text_is(status, "summary.state", "ChangeWaits") ||
+                             json_text_is(status, "summary.state", "RestartWaits"));
     if (ready && json_at(pass->status, "updating") && !change_waits)
         condition_set(pass->status, "Ready", FALSE, "Updating", "a change is being applied");
     else

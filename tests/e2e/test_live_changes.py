@@ -67,7 +67,8 @@ def test_memory_is_brought_online_and_a_guest_that_refuses_it_is_restarted(space
     assert int(dict(guest_facts(space))["memory_kib"]) == before + (128 << 10)
     assert space.qemu_pid() == pid
 
-    space.shell("echo 0 >/sys/firmware/acpi/hotplug/memory/enabled")
+    # The interrupt that tells of new memory.
+    space.shell("echo disable >/sys/firmware/acpi/interrupts/gpe03")
     space.edit_class(memory={"size": "512Mi"})
     assert space.wait_last_stop()["message"] == "it restarts to change memory.size"
     assert "LiveChangeFailed" in space.event_reasons()
