@@ -1,6 +1,7 @@
 #include "agent/expand.h"
 
 #include "api/node_match.h"
+#include "api/quantity.h"
 #include "api/sizing.h"
 #include "api/validate.h"
 
@@ -116,6 +117,34 @@ json_t *expand_light_update(const json_t *old_spec, const json_t *new_spec)
                 json_object_get(json_at(wanted, "additionalAnnotations"), heavy_annotations[i])))
             copy_field(machine, "additionalAnnotations", had, "additionalAnnotations");
     return spec;
+}
+
+/* Sizes become numbers, and what is empty goes. */
+static void spell_plainly(json_t *value)
+{
+    size_t i;
+    const char *key;
+    json_t *child;
+    void *next;
+    json_array_foreach (value, i, child)
+        spell_plainly(child);
+    json_object_foreach_safe (value, next, key, child) {
+        spell_plainly(child);
+        if (g_str_equal(key, "size"))
+            json_object_set_new(value, key, json_integer(quantity_bytes(json_string_value(child))));
+        else if (!json_is_number(child) && !json_string_length(child) && !json_array_size(child) &&
+                 !json_object_size(child))
+            json_object_del(value, key);
+    }
+}
+
+gboolean expand_is_light(const json_t *old_spec, const json_t *new_spec)
+{
+    g_autoptr(json_t) light = expand_light_update(old_spec, new_spec);
+    g_autoptr(json_t) whole = json_deep_copy(new_spec);
+    spell_plainly(light);
+    spell_plainly(whole);
+    return json_same(light, whole);
 }
 
 /* A class has terms and plain labels in one field, and a machine in two. */

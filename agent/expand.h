@@ -9,6 +9,9 @@ json_t *expand_class_spec(const json_t *class);
  * and policies. */
 json_t *expand_light_update(const json_t *old_spec, const json_t *new_spec);
 
+/* Whether the two differ in nothing else, but for spelling such as 1Gi and 1024Mi. */
+gboolean expand_is_light(const json_t *old_spec, const json_t *new_spec);
+
 /* The VirtualMachine that any instance of the class would have. */
 json_t *expand_sample_machine(const json_t *class);
 

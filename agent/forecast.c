@@ -44,9 +44,8 @@ static void forecast_update(const Agent *agent, const json_t *instance, const js
 
     g_autoptr(GError) error = NULL;
     g_autoptr(json_t) spec = expand_class_spec(class);
-    g_autoptr(json_t) light = expand_light_update(snapshot, spec);
     g_autoptr(json_t) writes = NULL;
-    if (!json_text_is(instance, "spec.updatePolicy", "Recreate") || json_same(light, spec))
+    if (!json_text_is(instance, "spec.updatePolicy", "Recreate") || expand_is_light(snapshot, spec))
         writes = parts_prepare(agent, instance, snapshot, spec, &error);
     else if (parts_can_be_made(agent, instance, spec, &error))
         add_effect(effects, instance, "Recreate", "would be made anew, and lose its disks", "");

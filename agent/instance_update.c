@@ -135,36 +135,39 @@ static gboolean make_heavy_update(Pass *pass, const json_t *class, const json_t 
     return TRUE;
 }
 
+/* Returns whether the whole of `spec` is applied. */
+static gboolean apply_update(Pass *pass, const json_t *class, const json_t *spec)
+{
+    json_t *snapshot = json_at(pass->status, "classSnapshot");
+    g_autoptr(GError) error = NULL;
+    if (json_text_is(pass->object, "spec.updatePolicy", "Manual")) {
+        report_outdated(pass, "UpdateIsManual", "updatePolicy is Manual; set InPlace to update");
+        return FALSE;
+    }
+    if (expand_is_light(snapshot, spec)) {
+        if (!apply_class(pass, spec, &error))
+            report_outdated(pass, "UpdateRefused", error->message);
+        return !error;
+    }
+    if (make_heavy_update(pass, class, spec))
+        return TRUE;
+
+    g_autoptr(json_t) light = expand_light_update(snapshot, spec);
+    if (!json_same(light, snapshot))
+        apply_class(pass, light, NULL);
+    return FALSE;
+}
+
 static void follow_class(Pass *pass, const json_t *class)
 {
     if (!class) {
         report_outdated(pass, "ClassNotFound", "the new one does not exist");
         return;
     }
-    if (json_at(pass->status, "discarding"))
-        return;
-
     g_autoptr(json_t) spec = expand_class_spec(class);
-    json_t *snapshot = json_at(pass->status, "classSnapshot");
-    if (!json_same(spec, snapshot)) {
-        if (json_text_is(pass->object, "spec.updatePolicy", "Manual")) {
-            report_outdated(pass, "UpdateIsManual",
-                            "updatePolicy is Manual; set InPlace to update");
-            return;
-        }
-        g_autoptr(json_t) light = expand_light_update(snapshot, spec);
-        if (!json_same(light, spec) && !make_heavy_update(pass, class, spec)) {
-            if (!json_same(light, snapshot))
-                apply_class(pass, light, NULL);
-            return;
-        }
-        g_autoptr(GError) error = NULL;
-        if (json_same(light, spec) && !apply_class(pass, spec, &error)) {
-            report_outdated(pass, "UpdateRefused", error->message);
-            return;
-        }
-    }
-    condition_set(pass->status, "UpToDate", TRUE, "UpToDate", NULL);
+    if (json_same(spec, json_at(pass->status, "classSnapshot")) ||
+        (!json_at(pass->status, "discarding") && apply_update(pass, class, spec)))
+        condition_set(pass->status, "UpToDate", TRUE, "UpToDate", NULL);
 }
 
 gboolean instance_update(Pass *pass)

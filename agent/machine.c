@@ -111,6 +111,12 @@ MachineJob *machine_new_job(MachinePass *machine, PowerStep step)
         .domain_name = plan_domain_name(machine->pass->object),
         .measures = machine_is_autoscaled(machine),
     };
+    if (step == POWER_WAIT && !object_is_paused(machine->pass->object)) {
+        job->guest_agent_is_new =
+            json_at(machine->status, "run") &&
+            (!machine->memory->known || machine->memory->news & NEWS_AGENT_UP);
+        machine->memory->news &= ~NEWS_AGENT_UP;
+    }
     machine->memory->stale = FALSE;
     return job;
 }

@@ -44,6 +44,8 @@ static gboolean take_step(virConnect *connection, MachineJob *job, GError **erro
                network_release(job->network, job->mac, job->address, error) &&
                folder_remove(job->folder, error);
     default:
+        if (job->guest_agent_is_new)
+            domain_online_memory(connection, job->uuid);
         return TRUE;
     }
 }

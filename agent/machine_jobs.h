@@ -19,6 +19,7 @@ typedef struct {
     char *address; /* On the NAT network. If it is NULL, the guest is asked for its own. */
 
     gboolean measures;
+    gboolean guest_agent_is_new;
     Handover *handover; /* NULL unless the step moves GPUs. */
     GStrv returnable;
 

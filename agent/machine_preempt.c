@@ -112,6 +112,9 @@ static void report_victims(MachinePass *machine)
 
 gboolean machine_find_victims(MachinePass *machine)
 {
+    /* One that lacks GPUs is not in the queue, and would not hear of its turn. */
+    if (!machine->room.may_preempt && machine->lacks_only_gpus)
+        task_wake_in(machine->pass->task, 1);
     if (!machine->room.may_preempt || json_text_is(machine->status, "preemptionPolicy", "Never") ||
         (!machine->lacks_only_gpus &&
          !room_is_held_below(machine->pass->agent->room,

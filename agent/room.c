@@ -156,10 +156,12 @@ Room *room_new(Agent *agent)
         .recount = alarm_new(recount, room),
     };
     g_autoptr(GPtrArray) machines = store_list(agent->store, KIND_VM, NULL);
-    for (guint i = 0; i < machines->len; i++)
-        g_hash_table_insert(
-            room->unseen, object_key(machines->pdata[i]),
-            GINT_TO_POINTER(json_integer_at(machines->pdata[i], "status.priority")));
+    for (guint i = 0; i < machines->len; i++) {
+        json_t *vm = machines->pdata[i];
+        if (!json_text_is(vm, "status.allocated.hostBootID", agent->boot_id))
+            g_hash_table_insert(room->unseen, object_key(vm),
+                                GINT_TO_POINTER(json_integer_at(vm, "status.priority")));
+    }
     return room;
 }
 

@@ -21,7 +21,8 @@ void room_free(Room *room);
 /* To be called for each write to the store. */
 void room_notice_change(Room *room, const json_t *before, const json_t *after);
 
-/* When the agent starts, a machine waits until all of higher priority have been looked at. */
+/* When the agent starts, a machine waits until those of higher priority that hold no room have
+ * been looked at. */
 void room_notice_seen(Room *room, const char *key);
 
 typedef enum {

@@ -68,10 +68,11 @@ static void on_lifecycle(virConnect *connection G_GNUC_UNUSED, virDomain *domain
     report(domain, news, listener);
 }
 
-static void on_agent(virConnect *connection G_GNUC_UNUSED, virDomain *domain,
-                     int state G_GNUC_UNUSED, int reason G_GNUC_UNUSED, void *listener)
+static void on_agent(virConnect *connection G_GNUC_UNUSED, virDomain *domain, int state,
+                     int reason G_GNUC_UNUSED, void *listener)
 {
-    report(domain, NEWS_NONE, listener);
+    gboolean is_up = state == VIR_CONNECT_DOMAIN_EVENT_AGENT_LIFECYCLE_STATE_CONNECTED;
+    report(domain, is_up ? NEWS_AGENT_UP : NEWS_NONE, listener);
 }
 
 static void on_watchdog(virConnect *connection G_GNUC_UNUSED, virDomain *domain,

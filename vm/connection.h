@@ -26,6 +26,7 @@ typedef enum {
     NEWS_GUEST_OFF = 1 << 1,
     NEWS_DESTROYED = 1 << 2,
     NEWS_WATCHDOG = 1 << 3,
+    NEWS_AGENT_UP = 1 << 4,
 } DomainNews;
 
 /* Both are called on the main thread. */

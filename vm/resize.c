@@ -146,6 +146,14 @@ gboolean domain_resize(virConnect *connection, const MachinePlan *plan, GError *
            set_shares(&found, plan, error);
 }
 
+void domain_online_memory(virConnect *connection, const char *uuid)
+{
+    g_auto(Found) found = { 0 };
+    if (find_running(connection, uuid, &found, NULL) && found_has_guest_agent(&found) &&
+        xml_query_number(found.xml, "count(/domain/devices/memory)"))
+        bring_online(&found, &memory);
+}
+
 gboolean domain_grow_disk(virConnect *connection, const char *uuid, const char *path,
                           gint64 size_bytes, GError **error)
 {

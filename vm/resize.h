@@ -9,5 +9,9 @@
  * with an agent is asked to put what it got to use, and it is an error if it does not. */
 gboolean domain_resize(virConnect *connection, const MachinePlan *plan, GError **error);
 
+/* Some guests leave plugged memory offline, at each of their boots. This asks their agent, if there
+ * is one, to bring it online. */
+void domain_online_memory(virConnect *connection, const char *uuid);
+
 gboolean domain_grow_disk(virConnect *connection, const char *uuid, const char *path,
                           gint64 size_bytes, GError **error);

@@ -19,7 +19,6 @@ INSTANCES = "/apis/dvpnode.io/v1alpha1/namespaces/default/dvpinstances"
 TARGET_RATIO = 1.25
 COMEBACK_TARGET_RATIO = 1.5
 IDLE_S = 10
-SHARING_S = 20
 
 
 class Connection(http.client.HTTPConnection):
@@ -163,15 +162,15 @@ def compare(connection: Any, bootloader: str, rounds: int, is_comeback: bool) ->
     dvpnode("delete", "instance/model")
 
 
-def measure_use(domains: list[Any]) -> list[float]:
+def measure_use(domains: list[Any], seconds: int) -> list[float]:
     """The part of a core that each uses."""
     start, before = time.monotonic(), [domain.info()[4] for domain in domains]
-    time.sleep(SHARING_S)
+    time.sleep(seconds)
     span_ns = (time.monotonic() - start) * 1e9
     return [(domain.info()[4] - used_ns) / span_ns for domain, used_ns in zip(domains, before)]
 
 
-def measure_sharing(connection: Any) -> None:
+def measure_sharing(connection: Any, seconds: int) -> None:
     fractions = {"full": "100%", "quarter": "25%"}
     for name, fraction in fractions.items():
         apply_class(name, "BIOS", fraction=fraction)
@@ -186,14 +185,14 @@ def measure_sharing(connection: Any) -> None:
             os.sched_setaffinity(int(thread), {core})
 
     domains = [connection.lookupByName(f"default_{name}") for name in fractions]
-    full, quarter = measure_use(domains)
+    full, quarter = measure_use(domains, seconds)
     print(
-        f"\nTwo busy guests on one core, for {SHARING_S} s; target 4:1\n\n"
+        f"\nTwo busy guests on one core, for {seconds} s; target 4:1\n\n"
         f"together     100%: {full:.0%} of it, 25%: {quarter:.0%}; ratio {full / quarter:.2f}"
     )
     for fraction, alone, other in zip(fractions.values(), domains, reversed(domains)):
         other.suspend()
-        print(f"{fraction + ' alone':<13}{measure_use([alone])[0]:.0%} of it", flush=True)
+        print(f"{fraction + ' alone':<13}{measure_use([alone], seconds)[0]:.0%} of it", flush=True)
         other.resume()
     dvpnode("delete", "instance", *fractions)
 
@@ -232,7 +231,7 @@ def main() -> None:
     )
     for bootloader in "EFI", "BIOS":
         compare(connection, bootloader, rounds, is_comeback=True)
-    measure_sharing(connection)
+    measure_sharing(connection, seconds=rounds)
     measure_idleness()
 
 

@@ -2,10 +2,12 @@ import contextlib
 import itertools
 import os
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 
+from support import objects
 from support.command import REPO, run
 from support.daemons import AGENT_TROUBLE, private_agent, remove_network
 from support.space import Space, state_files
@@ -63,3 +65,14 @@ def imports():
 @pytest.fixture(scope="session")
 def tiny_image():
     return Path(run(REPO / "scripts/images", "tiny").stdout.strip())
+
+
+@pytest.fixture
+def add_tiny(imports, tiny_image):
+    """Gives an agent of the test's own the image that the sandbox's has."""
+
+    def add(space):
+        url = f"file://{shutil.copy(tiny_image, imports)}"
+        space.apply(objects.image("tiny", url, kind="ClusterVirtualImage"))
+
+    return add

@@ -177,12 +177,9 @@ def test_priority_classes_are_those_of_kubernetes(one_core):
 
 
 @pytest.mark.slow
-def test_auto_stays_within_what_the_host_can_guarantee(own_host, imports, tiny_image):
+def test_auto_stays_within_what_the_host_can_guarantee(own_host, add_tiny):
     with own_host(room_for(1000) + "autoscale_interval=1\n") as space:
-        (imports / space.name).write_bytes(tiny_image.read_bytes())
-        space.apply(
-            objects.image("tiny", f"file://{imports / space.name}", kind="ClusterVirtualImage")
-        )
+        add_tiny(space)
         space.start_blank("other", **sized(70))
         busy = {"cloudInit": {"userData": "#!/bin/sh\nyes >/dev/null &\n"}}
         space.launch(spec=busy, cpu={"cores": 1, "coreFraction": "Auto"})

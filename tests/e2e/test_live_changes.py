@@ -11,6 +11,12 @@ from support import objects
 from support.command import run, until, virsh
 from support.objects import condition
 
+WITHOUT_AGENT_UNTIL_NEW_MEMORY = """
+chmod -x /sbin/guest-agent; sleep 1; killall qemu-ga
+until grep -qx offline /sys/devices/system/memory/*/state; do sleep 0.2; done
+chmod +x /sbin/guest-agent
+"""
+
 
 def vcpus(space):
     return int(virsh("vcpucount", space.domain(), "--live", "--active"))
@@ -65,11 +71,17 @@ def test_memory_is_brought_online_and_a_guest_that_refuses_it_is_restarted(space
     space.edit_class(memory={"size": "384Mi"})
     space.wait("instance/node")
     assert int(dict(guest_facts(space))["memory_kib"]) == before + (128 << 10)
+
+    # The agent is back only once the memory is there, as after a reboot.
+    space.shell(WITHOUT_AGENT_UNTIL_NEW_MEMORY, wait=False)
+    space.wait("vm/node", "AgentReady=False")
+    space.edit_class(memory={"size": "512Mi"})
+    until(lambda: int(dict(guest_facts(space))["memory_kib"]) == before + (256 << 10))
     assert space.qemu_pid() == pid
 
     # The interrupt that tells of new memory.
     space.shell("echo disable >/sys/firmware/acpi/interrupts/gpe03")
-    space.edit_class(memory={"size": "512Mi"})
+    space.edit_class(memory={"size": "640Mi"})
     assert space.wait_last_stop()["message"] == "it restarts to change memory.size"
     assert "LiveChangeFailed" in space.event_reasons()
 

@@ -37,9 +37,8 @@ def test_machine_starts_with_the_cpu_of_its_class(space, cpu_type):
         discovered = set(space.status(f"vmclass/{space.name}")["cpuFeatures"]["enabled"])
         assert {"sse2", "ssse3"} <= discovered <= required
     else:
-        assert (
-            found.get("mode") in ("maximum", "host-passthrough", "custom")
-            and found.findtext("model") != "kvm64"
+        assert re.search(
+            r"-cpu\0(max|host)\b", Path(f"/proc/{space.qemu_pid()}/cmdline").read_text()
         )
 
 

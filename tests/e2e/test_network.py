@@ -1,23 +1,13 @@
 import ipaddress
-import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from support import objects
-from support.command import run, virsh
+from support.command import run
 from support.daemons import private_agent, remove_network
 from support.space import Space
-
-
-def launch_on_absent_bridge(space, imports, tiny_image):
-    space.apply(
-        objects.image(
-            "tiny", f"file://{shutil.copy(tiny_image, imports)}", kind="ClusterVirtualImage"
-        )
-    )
-    space.launch(wait=None)
 
 
 def test_guests_with_one_client_id_get_the_addresses_that_were_promised(space):
@@ -55,11 +45,12 @@ def test_machine_waits_for_a_free_address(tmp_path, monkeypatch):
 
 @pytest.mark.slow
 def test_guest_on_a_configured_bridge_reports_the_address_that_it_got(
-    tmp_path, monkeypatch, imports, tiny_image
+    tmp_path, monkeypatch, add_tiny
 ):
     space = Space("bridged")
     with private_agent(tmp_path, monkeypatch, "[network]\nbridge=lan0\n"):
-        launch_on_absent_bridge(space, imports, tiny_image)
+        add_tiny(space)
+        space.launch(wait=None)
         assert "lan0" in space.wait_state("instance/node", "StartDelayed")["summary"]["message"]
 
         run("ip", "link", "add", "lan0", "up", "type", "bridge")
@@ -91,11 +82,12 @@ def test_guest_on_a_configured_bridge_reports_the_address_that_it_got(
 
 @pytest.mark.slow
 def test_machine_keeps_its_mac_when_the_host_moves_from_a_bridge_to_nat(
-    tmp_path, monkeypatch, imports, tiny_image
+    tmp_path, monkeypatch, add_tiny
 ):
     space = Space("moved")
     with private_agent(tmp_path, monkeypatch, "[network]\nbridge=absent\n"):
-        launch_on_absent_bridge(space, imports, tiny_image)
+        add_tiny(space)
+        space.launch(wait=None)
         mac = space.wait_state("vm/node", "StartDelayed")["macAddress"]
         space.edit_class(runPolicy="AlwaysOff")
     with private_agent(tmp_path, monkeypatch, "[network]\nname=moved\nsubnet=10.78.0.0/24\n"):

@@ -5,7 +5,7 @@ import pytest
 
 from support import objects
 from support.api import Watch
-from support.command import until, virsh
+from support.command import run, until, virsh
 from support.daemons import (
     booted_anew,
     kill_qemu_and_see_it_restarted,
@@ -223,14 +223,9 @@ def test_reboot_watchdog_panic_and_poweroff_of_a_real_guest(space):
 
 
 @pytest.mark.slow
-def test_after_a_host_boot_machines_start_by_priority_and_in_turn(
-    own_host, tmp_path, tiny_image, imports
-):
+def test_after_a_host_boot_machines_start_by_priority_and_in_turn(own_host, tmp_path, add_tiny):
     with own_host() as space:
-        (imports / space.name).write_bytes(tiny_image.read_bytes())
-        space.apply(
-            objects.image("tiny", f"file://{imports / space.name}", kind="ClusterVirtualImage")
-        )
+        add_tiny(space)
         space.apply(objects.priority_class("high", 10))
         space.launch("z-first", priorityClassName="high")
         start_one_of_each(space)
@@ -251,3 +246,33 @@ def test_after_a_host_boot_machines_start_by_priority_and_in_turn(
         space.run("delete", f"vm/{second}")
         until(lambda: list(space.phases().values()).count("Running") == 2)
         assert (space.phases()["manual"], space.phases()["off"]) == ("Stopped", "Stopped")
+
+
+@pytest.mark.slow
+def test_guest_that_a_full_disk_has_paused_goes_on_when_there_is_space(
+    own_host, tmp_path, add_tiny
+):
+    disks, small = tmp_path / "state/disks", tmp_path / "small.img"
+    disks.mkdir(parents=True)
+    run("mke2fs", "-q", "-t", "ext4", "-m", "0", small, "16M")
+    run("mount", "-o", "loop", small, disks)
+    try:
+        with own_host() as space:
+            add_tiny(space)
+            space.launch()
+            pid = space.qemu_pid()
+            space.wait("vm/node", "AgentReady")
+            run("dd", "if=/dev/zero", f"of={disks}/filler", "bs=64k", status=1)
+            space.shell(
+                "sleep 1; dd if=/dev/urandom of=/dev/sda bs=1M seek=40 count=4 conv=fsync",
+                wait=False,
+            )
+            assert space.wait_state("vm/node", "PausedByIOError")["phase"] == "Pause"
+
+            (disks / "filler").unlink()
+            until(lambda: space.file("vd/node-boot").stat().st_size > 4 << 20)
+            space.wait("vm/node")
+            assert space.qemu_pid() == pid
+            space.clear()
+    finally:
+        run("umount", "--lazy", disks)

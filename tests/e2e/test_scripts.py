@@ -56,7 +56,8 @@ def test_demo_boots_debian_and_can_be_kept():
 @pytest.mark.slow
 def test_bench_reports_its_ratios():
     figures = run(SCRIPTS / "bench", "1").stdout
-    assert re.search(r"^EFI +\d+ ms .* \d\.\d\d ", figures, re.M)
+    assert len(re.findall(r"^EFI +\d+ ms .* \d\.\d\d ", figures, re.M)) == 2
+    assert re.search(r"^together .* ratio \d+\.\d\d$", figures, re.M)
     assert re.search(r"^One class, idle host +[\d.]+ ms +\d\.\d\d ", figures, re.M)
 
 

@@ -60,3 +60,13 @@ TEST(labels_and_policies_are_light_and_the_rest_is_not)
     test_assert_json(
         light, "{'virtualMachine': {'cpu': 1, 'priorityClassName': 'p', 'additionalLabels': {}}}");
 }
+
+TEST(another_spelling_is_no_reason_to_discard_disks)
+{
+    g_autoptr(json_t) old = test_json("{'virtualMachine': {}, 'rootDisk': {'size': '1Gi'}}");
+    g_autoptr(json_t) same = test_json("{'virtualMachine': {}, 'additionalDisks': [],"
+                                       " 'rootDisk': {'size': '1024Mi', 'storageClass': ''}}");
+    g_autoptr(json_t) other = test_json("{'virtualMachine': {}, 'rootDisk': {'size': '1G'}}");
+    g_assert_true(expand_is_light(old, same));
+    g_assert_false(expand_is_light(old, other));
+}
