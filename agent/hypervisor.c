@@ -5,8 +5,6 @@
 #include "agent/wake.h"
 #include "vm/accelerator.h"
 
-#define DOMAIN_DEFINITION_FOLDER "/etc/libvirt/qemu"
-
 enum {
     /* No machine is looked after during an outage, so the delay stays short. */
     MOST_COUNTED_FAILURES = 2,
@@ -103,16 +101,17 @@ static void on_definition_changed(Hypervisor *hypervisor, GFile *file)
     machine_notice_definition(hypervisor->agent, name);
 }
 
-/* libvirt has no event for most edits with --config. */
+/* libvirt has no event for most edits, but it saves each to one of these folders. */
 static void watch_definitions(Hypervisor *hypervisor)
 {
-    g_autoptr(GFile) folder = g_file_new_for_path(DOMAIN_DEFINITION_FOLDER);
-    if (hypervisor->definition_monitor)
-        return;
-    hypervisor->definition_monitor = g_file_monitor_directory(folder, 0, NULL, NULL);
-    if (hypervisor->definition_monitor)
-        g_signal_connect_swapped(hypervisor->definition_monitor, "changed",
-                                 G_CALLBACK(on_definition_changed), hypervisor);
+    static const char *const paths[] = { "/etc/libvirt/qemu", "/run/libvirt/qemu" };
+    for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
+        GFileMonitor **monitor = &hypervisor->definition_monitors[i];
+        g_autoptr(GFile) folder = g_file_new_for_path(paths[i]);
+        if (!*monitor && (*monitor = g_file_monitor_directory(folder, 0, NULL, NULL)))
+            g_signal_connect_swapped(*monitor, "changed", G_CALLBACK(on_definition_changed),
+                                     hypervisor);
+    }
 }
 
 static gboolean choose_accelerator(Errand *errand, virConnect *connection, GError **error)
@@ -226,7 +225,8 @@ void hypervisor_free(Hypervisor *hypervisor)
 {
     g_clear_pointer(&hypervisor->subscription, subscription_abandon);
     g_clear_object(&hypervisor->lease_monitor);
-    g_clear_object(&hypervisor->definition_monitor);
+    for (size_t i = 0; i < G_N_ELEMENTS(hypervisor->definition_monitors); i++)
+        g_clear_object(&hypervisor->definition_monitors[i]);
     alarm_free(hypervisor->reconnection);
     backoff_reset(&hypervisor->outage);
     g_hash_table_unref(hypervisor->leases);

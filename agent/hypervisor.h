@@ -17,7 +17,7 @@ struct Hypervisor {
     ConnectionListener listener;
     Subscription *subscription;
     Alarm *reconnection;
-    GFileMonitor *definition_monitor;
+    GFileMonitor *definition_monitors[2];
     GFileMonitor *lease_monitor;
     GHashTable *leases;
     gboolean reading_leases;

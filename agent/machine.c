@@ -174,8 +174,7 @@ static void advance(Pass *pass, gboolean deleting)
     machine_follow_domain(&machine);
     if (task->finished && ((MachineJob *)task->finished->data)->observed && !deleting)
         machine_check_drift(&machine);
-    if (is_fresh)
-        machine_follow_operation(&machine);
+    machine_follow_operation(&machine, is_fresh);
 
     machine_find_inputs(&machine);
     act(&machine, is_fresh, deleting);

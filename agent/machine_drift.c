@@ -22,15 +22,24 @@ static const char *check_definition(MachinePass *machine)
                              : "someone has undefined the domain";
 }
 
+static json_t *tell_edit(const char *known, const char *shape)
+{
+    g_auto(GStrv) had = g_strsplit(known, ", ", -1);
+    g_auto(GStrv) has = g_strsplit(shape, ", ", -1);
+    for (size_t i = 0; had[i] && has[i]; i++)
+        if (!g_str_equal(had[i], has[i]))
+            return json_sprintf("someone has changed the running domain from %s to %s", had[i],
+                                has[i]);
+    return NULL;
+}
+
 /* The finding stays for the run, since the agent's own next change would hide it. */
 static const char *check_running(MachinePass *machine)
 {
     json_t *run = json_at(machine->status, "run");
     const char *shape = machine->memory->facts.shape, *known = json_text_at(run, "shape");
     if (shape && known && !g_str_equal(shape, known))
-        json_put(
-            run, "edit",
-            json_sprintf("someone has changed the running domain from %s to %s", known, shape));
+        json_put(run, "edit", tell_edit(known, shape));
     if (shape && run)
         json_put_text(run, "shape", shape);
     return json_text_at(run, "edit");

@@ -40,12 +40,12 @@ static const char *judge(const MachinePass *machine, const char *type)
     return is_off && !machine_wants_on(machine) ? "Failed" : "InProgress";
 }
 
-void machine_follow_operation(MachinePass *machine)
+void machine_follow_operation(MachinePass *machine, gboolean is_fresh)
 {
     json_t *newest = operation_find_newest(machine->pass->agent, machine->pass->object);
     if (json_integer_at(newest, "status.sequence") >
             json_integer_at(machine->status, "operation.sequence") &&
-        !object_is_paused(machine->pass->object))
+        is_fresh && !object_is_paused(machine->pass->object))
         take(machine, newest);
 
     json_t *record = json_at(machine->status, "operation");

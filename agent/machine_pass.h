@@ -161,7 +161,8 @@ void machine_yield(MachinePass *machine, const char *cause);
 void machine_forget_failures(MachinePass *machine);
 
 /* machine_operation.c */
-void machine_follow_operation(MachinePass *machine);
+/* It takes a new one only while the facts are fresh. */
+void machine_follow_operation(MachinePass *machine, gboolean is_fresh);
 gboolean machine_is_forced(const MachinePass *machine);
 
 /* machine_drift.c */

@@ -30,7 +30,7 @@ typedef struct {
 
     /* These describe the running domain, and may be NULL. */
     char *plan_hash;
-    char *shape; /* What can be changed while it runs, as a phrase. */
+    char *shape; /* What can be changed while it runs, as phrases with commas between. */
     char *loader;
     char *nvram_template;
     char *address;

@@ -71,7 +71,7 @@ static char *read_shape(xmlDoc *xml)
 {
     gint64 vcpus = xml_query_number(xml, "/domain/vcpu/@current");
     return g_strdup_printf(
-        "%d vCPUs, %d CPU shares, a CPU quota of %d, %" G_GINT64_FORMAT " KiB and %d devices",
+        "%d vCPUs, %d CPU shares, a CPU quota of %d, %" G_GINT64_FORMAT " KiB, %d devices",
         (int)(vcpus ? vcpus : xml_query_number(xml, "/domain/vcpu")),
         (int)xml_query_number(xml, "/domain/cputune/shares"),
         (int)xml_query_number(xml, "sum(/domain/cputune/*[contains(name(), 'quota')][. > 0])"),

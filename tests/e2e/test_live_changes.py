@@ -136,6 +136,7 @@ def test_disk_that_no_guest_has_grows_too(space):
     "edit, words",
     [
         (["setvcpus", "3", "--config"], "edited the domain's definition"),
+        (["setvcpus", "3", "--live"], "to 3 vCPUs"),
         (["schedinfo", "--live", "--set", "cpu_shares=999"], "999 CPU shares"),
     ],
 )

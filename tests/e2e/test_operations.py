@@ -17,7 +17,7 @@ def test_start_restart_and_stop_by_hand(space):
     space.run("start", "vm/node")
     assert space.qemu_pid() == pid
 
-    space.run("restart", "node")
+    assert space.run("restart", "node").stderr == ""
     assert space.qemu_pid() != pid
     for _ in range(2):
         assert space.run("stop", "node").stdout == "virtualmachine/node stopped\n"
