@@ -26,13 +26,12 @@ static void spread_over_sockets(xmlNode *domain, const MachinePlan *plan)
 {
     CpuTopology topology = plan->topology;
     xmlNode *vcpus = xml_add(domain, "vcpus", NULL);
-    for (unsigned place = 0; place < count_places(plan); place++) {
-        unsigned nth = place % topology.cores_per_socket * topology.sockets +
-                       place / topology.cores_per_socket;
-        gboolean enabled = nth < plan->cores;
-        gboolean from_the_start = enabled && place < topology.cores_per_socket;
-        xml_add(vcpus, "vcpu", "id", XML_NUMBER(place), "enabled", enabled ? "yes" : "no",
-                "hotpluggable", from_the_start ? "no" : "yes", NULL);
+    for (unsigned socket = 0, place = 0; socket < topology.sockets; socket++) {
+        for (unsigned core = 0; core < topology.cores_per_socket; core++, place++) {
+            gboolean enabled = core * topology.sockets + socket < plan->cores;
+            xml_add(vcpus, "vcpu", "id", XML_NUMBER(place), "enabled", enabled ? "yes" : "no",
+                    "hotpluggable", enabled && socket == 0 ? "no" : "yes", NULL);
+        }
     }
 }
 
