@@ -2,6 +2,7 @@
 
 #include "agent/reconcile.h"
 #include "api/schema.h"
+#include "api/sizing.h"
 #include "api/validate.h"
 #include "base/clock.h"
 #include "base/error.h"
@@ -111,6 +112,15 @@ static gboolean adds_finalizer(const json_t *before, const json_t *object)
     return FALSE;
 }
 
+/* These count as part of a machine's spec. */
+static gboolean changes_sizing_annotation(const json_t *before, const json_t *object)
+{
+    return g_strcmp0(object_annotation(before, DEDICATED_ANNOTATION),
+                     object_annotation(object, DEDICATED_ANNOTATION)) != 0 ||
+           g_strcmp0(object_annotation(before, HUGEPAGES_ANNOTATION),
+                     object_annotation(object, HUGEPAGES_ANNOTATION)) != 0;
+}
+
 gboolean admit_update(const Agent *agent, const json_t *before, json_t *object, Problems *problems,
                       GError **error)
 {
@@ -129,7 +139,7 @@ gboolean admit_update(const Agent *agent, const json_t *before, json_t *object, 
     restore_own_fields(before, object);
     g_autoptr(json_t) content = json_copy(object);
     json_put(content, "metadata", json_incref(json_at(before, "metadata")));
-    if (!json_same(content, before))
+    if (!json_same(content, before) || changes_sizing_annotation(before, object))
         json_put(object, "metadata.generation",
                  json_integer(json_integer_at(before, "metadata.generation") + 1));
     return TRUE;

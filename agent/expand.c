@@ -187,11 +187,10 @@ json_t *expand_instance(const json_t *class_spec, const json_t *instance)
     return parts;
 }
 
-json_t *expand_sample_machine(const json_t *class)
+json_t *expand_sample_machine(const json_t *class_spec)
 {
     g_autoptr(json_t) instance = object_new(KIND_INSTANCE, DEFAULT_NAMESPACE, "sample");
-    g_autoptr(json_t) spec = expand_class_spec(class);
-    g_autoptr(json_t) parts = expand_instance(spec, instance);
+    g_autoptr(json_t) parts = expand_instance(class_spec, instance);
     return json_incref(json_array_get(parts, json_array_size(parts) - 1));
 }
 

@@ -13,7 +13,7 @@ json_t *expand_light_update(const json_t *old_spec, const json_t *new_spec);
 gboolean expand_is_light(const json_t *old_spec, const json_t *new_spec);
 
 /* The VirtualMachine that any instance of the class would have. */
-json_t *expand_sample_machine(const json_t *class);
+json_t *expand_sample_machine(const json_t *class_spec);
 
 /* The objects that an instance is made of: its disks in the guest's order, a Secret if it has user
  * data of its own, and last the VirtualMachine. Reads nothing but its arguments. */

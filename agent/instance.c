@@ -130,6 +130,7 @@ static gboolean clean_up_instance(Pass *pass)
 {
     json_put(pass->status, "disks", NULL);
     json_put(pass->status, "updating", NULL);
+    json_put(pass->status, "allocated", NULL);
     json_t *part = deletion_cascade(pass->agent, pass->object);
     if (!part)
         return TRUE;

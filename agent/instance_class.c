@@ -104,7 +104,7 @@ static gint64 count_by_gpus(const Pass *pass, const json_t *vm, const json_t *se
 static void report_room(Pass *pass, const json_t *vm_class, gboolean is_usable)
 {
     Agent *agent = pass->agent;
-    g_autoptr(json_t) vm = expand_sample_machine(pass->object);
+    g_autoptr(json_t) vm = expand_sample_machine(json_at(pass->object, "spec"));
     g_autoptr(json_t) settings = settings_of(vm, vm_class, 0);
     size_t gpus = json_array_size(json_at(settings, "gpus"));
     if (gpus && !agent->gpus->survey)

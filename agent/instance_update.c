@@ -4,7 +4,10 @@
 #include "agent/events.h"
 #include "agent/expand.h"
 #include "agent/parts.h"
+#include "agent/room.h"
+#include "api/sizing.h"
 #include "base/error.h"
+#include "vm/settings.h"
 
 enum {
     /* Too many things can stand in the way of a Recreate to follow each of them. */
@@ -60,6 +63,18 @@ static void report_outdated(Pass *pass, const char *reason, const char *cause)
     condition_set(pass->status, "UpToDate", FALSE, reason, message);
 }
 
+/* So that no waiting machine takes it between the old machine and the new. */
+static void keep_room(Pass *pass, const json_t *spec)
+{
+    if (!json_at(instance_find_machine(pass), "status.allocated"))
+        return;
+    g_autoptr(json_t) vm = expand_sample_machine(spec);
+    g_autoptr(json_t) settings =
+        settings_of(vm, pass_find(pass, KIND_VM_CLASS, sizing_class_name(vm)), 0);
+    json_put(pass->status, "allocated",
+             room_record(pass->agent->room, amounts_of_run(settings, pass->agent->config)));
+}
+
 static gboolean begin_recreation(Pass *pass, const json_t *spec, GError **error)
 {
     if (!parts_can_be_made(pass->agent, pass->object, spec, error)) {
@@ -71,6 +86,7 @@ static gboolean begin_recreation(Pass *pass, const json_t *spec, GError **error)
     json_array_extend(json_ensure_array(pass->status, "discarding"),
                       json_at(pass->status, "disks"));
     json_put(pass->status, "disks", NULL);
+    keep_room(pass, spec);
     json_put(pass->status, "classSnapshot", json_deep_copy(spec));
     return TRUE;
 }
@@ -206,6 +222,9 @@ static gboolean are_disks_grown(const Pass *pass)
 void instance_end_update(Pass *pass, const json_t *vm)
 {
     json_t *status = json_at(vm, "status");
+    /* Once it has its disks, the new machine has asked for the room itself. */
+    if (condition_holds(status, "BlockDevicesReady") && !json_at(status, "waiting"))
+        json_put(pass->status, "allocated", NULL);
     if (object_is_observed(vm) && condition_holds(status, "ConfigurationApplied") &&
         (condition_holds(status, "Ready") || json_text_is(status, "phase", "Stopped")) &&
         are_disks_grown(pass))

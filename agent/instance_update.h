@@ -6,7 +6,8 @@
  *   classSnapshot   the class's spec that its parts were made from
  *   disks           the names of its disks, which it holds
  *   updating        it has its class's one turn to be updated
- *   discarding      the disks that Recreate is deleting, with the machine, to make them anew */
+ *   discarding      the disks that Recreate is deleting, with the machine, to make them anew
+ *   allocated       the room that it keeps meanwhile; see room.h */
 
 const char *instance_class_name(const json_t *instance);
 char *instance_rollout_target(const json_t *instance);

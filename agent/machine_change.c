@@ -26,11 +26,31 @@ static void adopt_settings(MachinePass *machine)
         json_put(machine->status, "run.settings", json_deep_copy(machine->wanted));
 }
 
+/* Growth that waits for room must not keep a machine from coming back after a crash or a restart.
+ */
+static void fall_back_to_last_size(MachinePass *machine)
+{
+    json_t *last = json_at(machine->status, "lastStop.settings");
+    if (!last || !json_at(machine->status, "allocated") ||
+        !json_same_at(last, machine->asked, "dedicatedCores") ||
+        !json_same_at(last, machine->asked, "hugepages") ||
+        machine_ask_for_room(machine, machine->asked).verdict != ROOM_FULL)
+        return;
+
+    g_autoptr(json_t) smaller = json_deep_copy(machine->asked);
+    json_put(smaller, "cpu", json_deep_copy(json_at(last, "cpu")));
+    json_put(smaller, "memory", json_deep_copy(json_at(last, "memory")));
+    if (machine_ask_for_room(machine, smaller).verdict != ROOM_FULL)
+        json_object_update(machine->asked, smaller);
+}
+
 void machine_find_change(MachinePass *machine)
 {
     machine->asked =
         settings_of(machine->pass->object, machine->vm_class, machine_autoscale(machine));
     machine->wanted = machine->has_allowed_size ? machine->asked : NULL;
+    if (machine->wanted && !machine_is_in_a_run(machine))
+        fall_back_to_last_size(machine);
     if (!machine->wanted || !json_at(machine->status, "run"))
         return;
 

@@ -61,7 +61,7 @@ typedef struct {
     gboolean lacks_only_gpus;
     gboolean yields_gpus;
 
-    json_t *asked;         /* The spec's settings. */
+    json_t *asked;         /* The spec's settings, or for want of room its last size. */
     const json_t *wanted;  /* The same, or NULL while its class does not allow them. */
     SettingsChange change; /* From those of its run. */
     const json_t *next;    /* The settings that it needs room for now, or NULL. */

@@ -15,6 +15,9 @@ void machine_link_preemption(const json_t *vm, Links *links)
     size_t i;
     json_t *victim;
     links_add(links, LINK_FOLLOWS, victim_target(object_uid(vm)));
+    /* One that lacks GPUs is not in the queue, and has to hear when preempting becomes enough. */
+    if (json_text_is(condition_find(json_at(vm, "status"), "GPUsReady"), "status", "False"))
+        links_add(links, LINK_FOLLOWS, g_strdup(ROOM_TARGET));
     json_array_foreach (json_at(vm, "status.preempting"), i, victim)
         links_add(links, LINK_HOLDS, victim_target(json_text_at(victim, "uid")));
 }
@@ -104,34 +107,37 @@ static void report_victims(MachinePass *machine)
         g_string_append_printf(names, "%s%s/%s", i ? ", " : "",
                                object_namespace(machine->victims->pdata[i]),
                                object_name(machine->victims->pdata[i]));
-    status_report(machine->status, "Pending", "Preempting", NULL,
-                  "it waits for machines of lower priority to make way: %s", names->str);
+    status_report(machine->status, "Pending", "Preempting", NULL, "it waits for %s%s",
+                  names->len ? "machines of lower priority to make way: "
+                             : "the room of a machine that is stopping",
+                  names->str);
     g_clear_pointer(&machine->obstacle, json_release);
     machine_note_obstacle(machine, NULL);
 }
 
 gboolean machine_find_victims(MachinePass *machine)
 {
-    /* One that lacks GPUs is not in the queue, and would not hear of its turn. */
-    if (!machine->room.may_preempt && machine->lacks_only_gpus)
-        task_wake_in(machine->pass->task, 1);
+    /* Once its victims are down it may still wait for a higher one, and keeps what they freed. */
+    gboolean has_begun = json_at(machine->status, "preempting") != NULL;
     if (!machine->room.may_preempt || json_text_is(machine->status, "preemptionPolicy", "Never") ||
-        (!machine->lacks_only_gpus &&
+        (!machine->lacks_only_gpus && !has_begun &&
          !room_is_held_below(machine->pass->agent->room,
                              json_integer_at(machine->status, "priority"))))
         return FALSE;
 
     Shortfall shortfall = { .lack = machine->room.lack, .data = machine };
     g_autoptr(GArray) candidates = list_candidates(machine, &shortfall.lack);
-    if (candidates->len && machine->lacks_only_gpus) {
+    if (machine->lacks_only_gpus) {
+        if (!candidates->len)
+            return FALSE;
         shortfall.gpus = machine_count_missing_gpus(machine);
         shortfall.gpus_suffice = gpus_suffice;
     }
-    if (!candidates->len || !victims_choose(candidates, &shortfall))
+    if (!victims_choose(candidates, &shortfall))
         return FALSE;
 
     g_autoptr(GPtrArray) chosen = list_chosen(candidates);
-    if (!chosen->len)
+    if (!chosen->len && !has_begun)
         return FALSE;
     machine->victims = g_steal_pointer(&chosen);
     report_victims(machine);
@@ -146,9 +152,10 @@ void machine_claim_victims(MachinePass *machine)
     if (!machine->victims)
         return;
 
+    json_t *records = json_ensure_array(status, "preempting");
     for (guint i = 0; i < machine->victims->len; i++) {
         json_t *victim = machine->victims->pdata[i];
-        json_array_append_new(json_ensure_array(status, "preempting"),
+        json_array_append_new(records,
                               json_pack("{s:s, s:s, s:s}", "namespace", object_namespace(victim),
                                         "name", object_name(victim), "uid", object_uid(victim)));
     }

@@ -106,8 +106,7 @@ void machine_find_room(MachinePass *machine)
 
 static void hold(MachinePass *machine, Amounts amounts)
 {
-    json_put(machine->status, "allocated", amounts_record(amounts, amounts));
-    json_put_text(machine->status, "allocated.hostBootID", machine->pass->agent->boot_id);
+    json_put(machine->status, "allocated", room_record(machine->pass->agent->room, amounts));
 }
 
 static void join_queue(MachinePass *machine)

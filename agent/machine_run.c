@@ -164,6 +164,7 @@ static void end_run(MachinePass *machine)
              json_pack("{s:s, s:s, s:s, s:s}", "reason", stop_reasons[reason].name, "message",
                        cause ? cause : stop_reasons[reason].message, "time", now, "hostBootID",
                        pass->agent->boot_id));
+    json_put(machine->status, "lastStop.settings", json_incref(json_at(run, "settings")));
     if (stop_reasons[reason].is_failure) {
         json_put_text(machine->status, "lastStop.log", log);
         events_record(pass->agent, pass->object, TRUE, stop_reasons[reason].name,

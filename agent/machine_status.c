@@ -209,6 +209,7 @@ void machine_report(MachinePass *machine)
         /* Unknown is not stopped: what was last seen stands. */
         json_put_text(status, "phase", json_text_at(stored, "phase"));
         json_put(status, "summary", json_deep_copy(json_at(stored, "summary")));
+        report_configuration(machine);
     }
 
     g_autofree char *phase = g_strdup(json_text_at(status, "phase"));

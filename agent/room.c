@@ -46,6 +46,8 @@ static int compare_tenants(gconstpointer a, gconstpointer b)
     const Tenant *first = a, *second = b;
     if (first->priority != second->priority)
         return first->priority > second->priority ? -1 : 1;
+    if (first->after_boot != second->after_boot)
+        return first->after_boot ? -1 : 1;
     if (first->ticket != second->ticket)
         return first->ticket < second->ticket ? -1 : 1;
     return strcmp(first->key, second->key);
@@ -158,9 +160,11 @@ Room *room_new(Agent *agent)
     g_autoptr(GPtrArray) machines = store_list(agent->store, KIND_VM, NULL);
     for (guint i = 0; i < machines->len; i++) {
         json_t *vm = machines->pdata[i];
+        /* One that was running may still be, and then takes its room whatever its priority. */
+        gint64 priority =
+            json_at(vm, "status.run") ? G_MAXINT32 : json_integer_at(vm, "status.priority");
         if (!json_text_is(vm, "status.allocated.hostBootID", agent->boot_id))
-            g_hash_table_insert(room->unseen, object_key(vm),
-                                GINT_TO_POINTER(json_integer_at(vm, "status.priority")));
+            g_hash_table_insert(room->unseen, object_key(vm), GINT_TO_POINTER(priority));
     }
     return room;
 }
@@ -175,10 +179,17 @@ void room_free(Room *room)
     g_free(room);
 }
 
+static void announce(Room *room)
+{
+    wake_followers(room->agent, ROOM_TARGET);
+    if (room->queue)
+        alarm_set(room->review, 0);
+}
+
 void room_notice_seen(Room *room, const char *key)
 {
-    if (g_hash_table_remove(room->unseen, key) && room->queue)
-        alarm_set(room->review, 0);
+    if (g_hash_table_remove(room->unseen, key))
+        announce(room);
 }
 
 static void remove_tenant(Room *room, const char *key)
@@ -192,9 +203,18 @@ static void remove_tenant(Room *room, const char *key)
     g_hash_table_remove(room->tenants, key);
 }
 
-static void add_tenant(Room *room, const char *key, const json_t *status)
+static Amounts read_allocated(const Room *room, const json_t *object)
 {
-    gboolean holds = json_text_is(status, "allocated.hostBootID", room->agent->boot_id);
+    json_t *allocated = json_at(object, "status.allocated");
+    return amounts_read(json_text_is(allocated, "hostBootID", room->agent->boot_id) ? allocated
+                                                                                    : NULL);
+}
+
+static void add_tenant(Room *room, const char *key, const json_t *vm, const json_t *instance)
+{
+    json_t *status = json_at(vm, "status");
+    Amounts held = amounts_most(read_allocated(room, vm), read_allocated(room, instance));
+    gboolean holds = !amounts_are_zero(held);
     if (!holds && !json_at(status, "waiting"))
         return;
 
@@ -203,7 +223,7 @@ static void add_tenant(Room *room, const char *key, const json_t *status)
         .key = g_strdup(key),
         .priority = json_integer_at(status, "priority"),
         .ticket = json_integer_at(status, "waiting.ticket"),
-        .held = amounts_read(holds ? json_at(status, "allocated") : NULL),
+        .held = held,
         .wanted = amounts_read(json_at(status, "waiting")),
         .after_boot = json_at(status, "waiting.afterHostBoot") != NULL,
         .preempts = json_at(status, "preempting") != NULL,
@@ -218,16 +238,19 @@ static void add_tenant(Room *room, const char *key, const json_t *status)
 
 void room_notice_change(Room *room, const json_t *before, const json_t *after)
 {
+    /* The last two bear on whom a waiting machine can preempt. */
     static const char *const fields[] = {
-        "status.allocated",  "status.waiting",   "status.priority",
-        "status.preempting", "status.turnSince",
+        "status.allocated",     "status.waiting",   "status.priority",
+        "status.preempting",    "status.turnSince", "status.run.stopRequestedAt",
+        "metadata.annotations",
     };
     const json_t *object = after ? after : before;
-    if (object_kind(object)->id != KIND_VM)
+    KindId kind = object_kind(object)->id;
+    if (kind != KIND_VM && kind != KIND_INSTANCE)
         return;
 
-    g_autofree char *key = object_key(object);
-    if (!after)
+    g_autofree char *key = object_key_for(KIND_VM, object_namespace(object), object_name(object));
+    if (!after && kind == KIND_VM)
         room_notice_seen(room, key);
     gboolean changed = FALSE;
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
@@ -235,11 +258,18 @@ void room_notice_change(Room *room, const json_t *before, const json_t *after)
     if (!changed)
         return;
 
+    const Store *store = room->agent->store;
     remove_tenant(room, key);
-    add_tenant(room, key, json_at(after, "status"));
-    wake_followers(room->agent, ROOM_TARGET);
-    if (room->queue)
-        alarm_set(room->review, 0);
+    add_tenant(room, key, store_get(store, key),
+               store_find(store, KIND_INSTANCE, object_namespace(object), object_name(object)));
+    announce(room);
+}
+
+json_t *room_record(const Room *room, Amounts amounts)
+{
+    json_t *record = amounts_record(amounts, amounts);
+    json_put_text(record, "hostBootID", room->agent->boot_id);
+    return record;
 }
 
 Amounts room_allocated(const Room *room)

@@ -10,7 +10,8 @@
  *   priority     the queue's order, before the ticket
  *   preempting   others are stopping for it, and what they free is not for those behind it
  *   turnSince    it has one of the few turns to start after a host boot
- * A machine that fits may pass one that does not. */
+ * A machine that fits may pass one that does not. While an instance is made anew, its own
+ * `allocated` keeps the room for its machine. */
 
 /* What follows this target is woken when the figures change. */
 #define ROOM_TARGET "room"
@@ -21,8 +22,8 @@ void room_free(Room *room);
 /* To be called for each write to the store. */
 void room_notice_change(Room *room, const json_t *before, const json_t *after);
 
-/* When the agent starts, a machine waits until those of higher priority that hold no room have
- * been looked at. */
+/* When the agent starts, the machines that hold no room of this boot are looked at first: all that
+ * were running, and those of higher priority. */
 void room_notice_seen(Room *room, const char *key);
 
 typedef enum {
@@ -46,6 +47,9 @@ typedef struct {
 } RoomAnswer;
 
 RoomAnswer room_ask(Room *room, const RoomRequest *request);
+
+/* An `allocated` for this boot. */
+json_t *room_record(const Room *room, Amounts amounts);
 
 Amounts room_capacity(Room *room);
 Amounts room_allocatable(Room *room);

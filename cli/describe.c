@@ -60,6 +60,7 @@ static void print_details(const json_t *object)
         "status.classSnapshot",
         "status.acceptedSize",
         "status.definition",
+        "status.lastStop.settings",
     };
     g_autoptr(json_t) details = json_deep_copy(object);
     for (size_t i = 0; i < G_N_ELEMENTS(left_out); i++)

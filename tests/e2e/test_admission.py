@@ -9,7 +9,7 @@ import pytest
 from support import objects
 from support.api import Watch
 from support.command import until, virsh
-from support.daemons import room_for
+from support.daemons import booted_anew, room_for
 from support.objects import condition
 
 
@@ -94,13 +94,16 @@ def test_crash_and_restart_keep_their_room_and_growth_waits_for_some(one_core):
     space.wait_state("vm/waiting", "InsufficientResources")
     os.kill(space.qemu_pid(), signal.SIGKILL)
     space.wait_last_stop()
-    space.run("restart", "node")
-    pid = space.qemu_pid()
+    space.wait("vm/node", "Running")
 
     space.edit(bootloader="EFI", **sized(75))
     space.wait_state("vm/node", "RestartWaits")
     space.edit(bootloader="BIOS")
     space.wait_state("vm/node", "ChangeWaits")
+    space.run("restart", "node")
+    assert space.wait_state("vm/node", "ChangeWaits")["allocated"]["cpu"] == "500m"
+    pid = space.qemu_pid()
+
     space.run("delete", "vm/waiting", "vm/other")
     assert space.wait("vm/node", "ConfigurationApplied")["status"]["allocated"]["cpu"] == "750m"
     assert space.qemu_pid() == pid
@@ -152,6 +155,50 @@ def test_nobody_is_stopped_in_vain_or_by_a_class_that_never_preempts(one_core):
 
     space.run("stop", "peer")
     space.wait("vm/large", "Running")
+
+
+def test_victim_stays_down_while_its_preemptor_waits_for_a_slow_stop(one_core):
+    space = one_core
+    space.start_blank(
+        "slow", priorityClassName="high", terminationGracePeriodSeconds=3600, **sized(50)
+    )
+    space.start_blank("victim", **sized(50))
+    space.run("stop", "slow", "--wait=false")
+    space.wait_state("vm/slow", "Stopping")
+
+    space.start_blank("urgent", wait=None, priorityClassName="high")
+    space.wait_message("vm/urgent", "a machine that is stopping")
+    space.wait_state("vm/victim", "InsufficientResources")
+    space.run("stop", "slow", "--force")
+    space.wait("vm/urgent", "Running")
+
+
+def test_recreate_keeps_the_room_from_a_machine_that_waits(one_core, add_tiny):
+    space = one_core
+    add_tiny(space)
+    space.launch(spec={"updatePolicy": "Recreate"})
+    uid = space.get("vm/node")["metadata"]["uid"]
+    space.start_blank("waiting", wait=None)
+    space.wait_state("vm/waiting", "InsufficientResources")
+
+    space.edit_class(memory={"size": "128Mi"})
+    until(lambda: space.call("GET", "vm/node").body["metadata"].get("uid", uid) != uid)
+    until(lambda: running(space))
+    assert running(space) == {"node"}
+    space.run("stop", "node", "--force")
+    space.wait("vm/waiting", "Running")
+
+
+def test_after_a_host_boot_the_room_is_for_those_that_had_it(own_host, tmp_path):
+    with own_host(room_for(1000)) as space:
+        space.start_blank("ran")
+        space.start_blank("new", wait=None)
+        space.wait_state("vm/new", "InsufficientResources")
+    virsh("destroy", space.domain("ran"))
+
+    with own_host(room_for(1000), booted_anew(tmp_path)) as space:
+        until(lambda: ever_stopped(space) and running(space))
+        assert running(space) == {"ran"}
 
 
 def test_priority_classes_are_those_of_kubernetes(one_core):

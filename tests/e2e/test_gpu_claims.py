@@ -316,6 +316,18 @@ def test_higher_priority_takes_gpus_from_the_fewest_and_only_if_that_is_enough(s
         space.held("b", 2)
 
 
+def test_machine_preempts_for_gpus_as_soon_as_that_is_enough(serving):
+    with serving(cards(1)) as space:
+        space.apply(objects.priority_class("high", 10))
+        space.ask("holder", 1, priorityClassName="high")
+        space.held("holder", 1)
+        space.ask("urgent", 1, priorityClassName="high", runPolicy="AlwaysOn")
+        space.wait_state("vm/urgent", "WaitingForGPUs")
+        space.edit("holder", priorityClassName=None)
+        space.held("urgent", 1)
+        space.run("delete", "vm/urgent")
+
+
 def test_gpus_that_come_free_go_to_the_highest_priority_that_waits(serving):
     with serving(cards(1)) as space:
         space.apply(objects.priority_class("high", 10))

@@ -5,6 +5,7 @@ import pytest
 from support import objects
 from support.api import Watch
 from support.command import until, virsh
+from support.daemons import down, restart_agent
 
 
 def up_to_date(space, name="node"):
@@ -173,3 +174,21 @@ def test_policies_reach_an_instance_that_waits_for_its_turn(space):
     until(lambda: up_to_date(space, "two")["reason"] == "WaitingForTurn")
     spec = space.get("vm/two")["spec"]
     assert (spec["cpu"]["cores"], spec["liveMigrationPolicy"]) == (1, "Never")
+
+
+@pytest.mark.slow
+def test_the_turn_is_kept_for_an_annotation_and_while_libvirt_is_down(space):
+    for name in "one", "two":
+        space.launch(name)
+    space.wait("instance/one")
+    space.edit_class(additionalAnnotations={objects.HUGEPAGES: "2Mi"})
+    space.wait_state("vm/one", "RestartWaits")
+    assert up_to_date(space, "two")["reason"] == "WaitingForTurn"
+
+    space.edit_class(additionalAnnotations=None)
+    space.wait("instance/one")
+    with down("DVPNODE_LIBVIRTD_PIDFILE"):
+        restart_agent()
+        space.edit_class(bootloader="EFI")
+        space.wait("vm/one", "AwaitingRestartToApplyConfiguration")
+        assert up_to_date(space, "two")["reason"] == "WaitingForTurn"
