@@ -112,15 +112,6 @@ static gboolean adds_finalizer(const json_t *before, const json_t *object)
     return FALSE;
 }
 
-/* These count as part of a machine's spec. */
-static gboolean changes_sizing_annotation(const json_t *before, const json_t *object)
-{
-    return g_strcmp0(object_annotation(before, DEDICATED_ANNOTATION),
-                     object_annotation(object, DEDICATED_ANNOTATION)) != 0 ||
-           g_strcmp0(object_annotation(before, HUGEPAGES_ANNOTATION),
-                     object_annotation(object, HUGEPAGES_ANNOTATION)) != 0;
-}
-
 gboolean admit_update(const Agent *agent, const json_t *before, json_t *object, Problems *problems,
                       GError **error)
 {
@@ -139,7 +130,9 @@ gboolean admit_update(const Agent *agent, const json_t *before, json_t *object, 
     restore_own_fields(before, object);
     g_autoptr(json_t) content = json_copy(object);
     json_put(content, "metadata", json_incref(json_at(before, "metadata")));
-    if (!json_same(content, before) || changes_sizing_annotation(before, object))
+    /* The sizing annotations count as part of a machine's spec. */
+    if (!json_same(content, before) ||
+        sizing_annotations_differ(before, object, "metadata.annotations"))
         json_put(object, "metadata.generation",
                  json_integer(json_integer_at(before, "metadata.generation") + 1));
     return TRUE;

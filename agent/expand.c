@@ -103,7 +103,6 @@ json_t *expand_light_update(const json_t *old_spec, const json_t *new_spec)
         "additionalLabels",  "additionalAnnotations", "runPolicy",    "liveMigrationPolicy",
         "priorityClassName", "tolerations",           "nodeSelector",
     };
-    static const char *const heavy_annotations[] = { DEDICATED_ANNOTATION, HUGEPAGES_ANNOTATION };
 
     json_t *spec = json_deep_copy(old_spec), *machine = json_at(spec, "virtualMachine");
     json_t *had = json_at(old_spec, "virtualMachine"),
@@ -111,11 +110,8 @@ json_t *expand_light_update(const json_t *old_spec, const json_t *new_spec)
     for (size_t i = 0; i < G_N_ELEMENTS(light_fields); i++)
         copy_field(machine, light_fields[i], wanted, light_fields[i]);
 
-    for (size_t i = 0; i < G_N_ELEMENTS(heavy_annotations); i++)
-        if (!json_same(
-                json_object_get(json_at(had, "additionalAnnotations"), heavy_annotations[i]),
-                json_object_get(json_at(wanted, "additionalAnnotations"), heavy_annotations[i])))
-            copy_field(machine, "additionalAnnotations", had, "additionalAnnotations");
+    if (sizing_annotations_differ(had, wanted, "additionalAnnotations"))
+        copy_field(machine, "additionalAnnotations", had, "additionalAnnotations");
     return spec;
 }
 

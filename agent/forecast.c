@@ -1,6 +1,7 @@
 #include "agent/forecast.h"
 
 #include "agent/expand.h"
+#include "agent/instance_update.h"
 #include "agent/parts.h"
 #include "api/sizing.h"
 #include "vm/settings.h"
@@ -60,7 +61,7 @@ static void forecast_update(const Agent *agent, const json_t *instance, const js
 
 void forecast_instance(const Agent *agent, const json_t *edited, json_t *effects)
 {
-    const char *name = json_text_at(edited, "spec.instanceClassName");
+    const char *name = instance_class_name(edited);
     forecast_update(agent, edited, store_find(agent->store, KIND_INSTANCE_CLASS, NULL, name),
                     effects);
 }

@@ -1,10 +1,10 @@
 /* What a machine needs from other objects and from the host, and its claims on them. */
 
 #include "agent/machine_pass.h"
+#include "api/sizing.h"
 #include "api/userdata.h"
 #include "vm/domain_xml.h"
 
-#define CLASS_NAME "spec.virtualMachineClassName"
 #define SECRET_NAME "spec.provisioning.userDataRef.name"
 
 char *machine_domain_target(const char *uuid)
@@ -35,7 +35,7 @@ void machine_link(const json_t *vm, Links *links)
     const char *address = json_text_at(vm, "status.reservedAddress");
     links_add(links, LINK_FOLLOWS, machine_domain_target(object_uid(vm)));
     links_add(links, mac ? LINK_HOLDS : LINK_FOLLOWS,
-              object_key_for(KIND_VM_CLASS, NULL, json_text_at(vm, CLASS_NAME)));
+              object_key_for(KIND_VM_CLASS, NULL, sizing_class_name(vm)));
     if (secret)
         links_add(links, LINK_FOLLOWS, object_key_for(KIND_SECRET, object_namespace(vm), secret));
     if (mac)

@@ -243,14 +243,31 @@ char *sizing_mismatch(const json_t *object, const json_t *vm_class)
                : NULL;
 }
 
+static const struct {
+    const char *key, *pattern, *choices;
+} annotations[] = {
+    { DEDICATED_ANNOTATION, "^(true|false)$", "true or false" },
+    { HUGEPAGES_ANNOTATION, "^(2Mi|1Gi|false)$", "2Mi, 1Gi or false" },
+};
+
+json_t *sizing_pick_annotations(const json_t *object, const char *path)
+{
+    g_autoptr(json_t) picked = json_object();
+    for (size_t i = 0; i < G_N_ELEMENTS(annotations); i++)
+        json_object_set(picked, annotations[i].key,
+                        json_object_get(json_at(object, path), annotations[i].key));
+    return json_object_size(picked) ? g_steal_pointer(&picked) : NULL;
+}
+
+gboolean sizing_annotations_differ(const json_t *a, const json_t *b, const char *path)
+{
+    g_autoptr(json_t) first = sizing_pick_annotations(a, path);
+    g_autoptr(json_t) second = sizing_pick_annotations(b, path);
+    return !json_same(first, second);
+}
+
 void sizing_check_annotations(const json_t *object, const char *path, Problems *problems)
 {
-    static const struct {
-        const char *key, *pattern, *choices;
-    } annotations[] = {
-        { DEDICATED_ANNOTATION, "^(true|false)$", "true or false" },
-        { HUGEPAGES_ANNOTATION, "^(2Mi|1Gi|false)$", "2Mi, 1Gi or false" },
-    };
     for (size_t i = 0; i < G_N_ELEMENTS(annotations); i++) {
         const char *value =
             json_string_value(json_object_get(json_at(object, path), annotations[i].key));

@@ -45,6 +45,10 @@ char *sizing_mismatch(const json_t *object, const json_t *vm_class);
 /* The name of the object's VirtualMachineClass. */
 const char *sizing_class_name(const json_t *object);
 
+/* A new map with those of the two annotations that the map at `path` has, or NULL for neither. */
+json_t *sizing_pick_annotations(const json_t *object, const char *path);
+gboolean sizing_annotations_differ(const json_t *a, const json_t *b, const char *path);
+
 /* Checks the values of the two annotations, in the map at `path`. */
 void sizing_check_annotations(const json_t *object, const char *path, Problems *problems);
 

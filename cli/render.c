@@ -59,7 +59,7 @@ static json_t *instance_of(const Document *written, const Document *class, const
 
 static json_t *find_vm_class(const Manifests *manifests, const json_t *vm)
 {
-    const char *name = json_text_at(vm, "spec.virtualMachineClassName");
+    const char *name = sizing_class_name(vm);
     const Document *written = manifests_find(manifests, KIND_VM_CLASS, name);
     if (written && json_text_is(written->object, "spec.cpu.type", "Discovery"))
         say("warning: the agent discovers the CPU of %s; assuming that of generic", name);
@@ -96,7 +96,7 @@ static json_t *imagine_disks(const json_t *parts)
 static gboolean report_unavailable(const Manifests *manifests, const Document *instance,
                                    const Document *class)
 {
-    const char *name = json_text_at(class->object, "spec.virtualMachine.virtualMachineClassName");
+    const char *name = sizing_class_name(class->object);
     const Document *vm_class = manifests_find(manifests, KIND_VM_CLASS, name);
     const Document *used[] = { instance, class, vm_class };
     sizing_check(class->object, vm_class ? vm_class->object : NULL, SEVERITY_ERROR,

@@ -16,7 +16,6 @@ typedef struct {
 
 GuestSupport *guest_support_read(virConnect *connection, gboolean kvm, GError **error);
 void guest_support_free(GuestSupport *support);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(GuestSupport, guest_support_free)
 
 /* Both say why the host cannot do it, and the way out, or give NULL. */
 char *cpu_model_obstacle(const GuestSupport *support, const char *model);

@@ -42,12 +42,7 @@ json_t *settings_of(const json_t *vm, const json_t *vm_class, unsigned auto_perc
     json_put(settings, "provisioning", digest_of(json_at(vm, "spec.provisioning")));
     json_put(settings, "dedicatedCores", size.dedicated ? json_true() : NULL);
     json_put_text(settings, "hugepages", size.hugepages);
-
-    g_autoptr(json_t) annotations =
-        json_pack("{s:s*, s:s*}", DEDICATED_ANNOTATION, object_annotation(vm, DEDICATED_ANNOTATION),
-                  HUGEPAGES_ANNOTATION, object_annotation(vm, HUGEPAGES_ANNOTATION));
-    if (json_object_size(annotations))
-        json_put(settings, "annotations", g_steal_pointer(&annotations));
+    json_put(settings, "annotations", sizing_pick_annotations(vm, "metadata.annotations"));
 
     g_autoptr(GPtrArray) gpus = object_gpu_class_names(json_at(vm, "spec.gpus"));
     for (guint i = 0; i < gpus->len; i++)
