@@ -25,7 +25,8 @@ static void report_gpus(Pass *pass)
     const GpuPool *pool = pass->agent->gpus;
     const GpuInventory *inventory = pool->survey->inventory;
     g_autoptr(GPtrArray) usable = gpu_list_usable(inventory, pass->agent->config->reserved_gpus);
-    g_autoptr(GpuUses) uses = gpu_pool_uses(pool);
+    /* It looks at every machine, and this runs at each start and stop. */
+    g_autoptr(GpuUses) uses = usable->len ? gpu_pool_uses(pool) : NULL;
     unsigned allocated = 0, available = 0;
     for (guint i = 0; i < usable->len; i++) {
         const PciFunction *gpu = usable->pdata[i];
