@@ -10,6 +10,7 @@ from support.daemons import private_agent, remove_network
 from support.space import Space
 
 
+@pytest.mark.slow
 def test_guests_with_one_client_id_get_the_addresses_that_were_promised(space):
     promised = {name: space.launch(name)["status"]["ipAddress"] for name in ("one", "two")}
     assert promised["one"] != promised["two"]
