@@ -143,13 +143,13 @@ def test_disk_that_no_guest_has_grows_too(space):
 def test_edit_behind_its_back_is_reported_and_put_right_at_the_next_start(space, edit, words):
     space.start_blank(disruptions={"restartApprovalMode": "Automatic"})
     pid = space.qemu_pid()
-    virsh("autostart", space.domain())
     virsh(edit[0], space.domain(), *edit[1:])
-    assert (
-        words in condition(space.wait("vm/node", "DomainInSync=False"), "DomainInSync")["message"]
-    )
+    space.wait("vm/node", "DomainInSync=False")
+    # libvirt adds vCPUs one by one, and the agent may look in between.
+    until(lambda: words in condition(space.get("vm/node"), "DomainInSync")["message"])
     assert "DomainEdited" in space.event_reasons() and space.qemu_pid() == pid
 
+    virsh("autostart", space.domain())
     space.run("restart", "node")
     space.wait("vm/node", "DomainInSync")
     assert (vcpus(space), kernel_weight(space)) == (1, 40)
