@@ -21,19 +21,23 @@ add_project_arguments(
 )
 
 libraries = [
+  compiler.find_library('bz2', has_headers: 'bzlib.h'),
   dependency('gio-unix-2.0', version: '>= 2.74', include_type: 'system'),
   dependency('gnutls'),
   dependency('jansson', version: '>= 2.14'),
   dependency('libarchive'),
   dependency('libcurl', version: '>= 7.87'),
+  dependency('liblzma'),
   dependency('libmicrohttpd', version: '>= 0.9.75'),
   dependency('libpci'),
   dependency('libudev'),
   dependency('libvirt', version: '>= 9.0'),
   dependency('libvirt-qemu'),
   dependency('libxml-2.0', include_type: 'system'),
+  dependency('libzstd'),
   dependency('sqlite3'),
   dependency('yaml-0.1'),
+  dependency('zlib'),
 ]
 
 sources = []

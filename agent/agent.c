@@ -1,6 +1,7 @@
 #include "agent/agent.h"
 
 #include <curl/curl.h>
+#include <gio/gunixmounts.h>
 #include <glib-unix.h>
 
 #include "agent/builtins.h"
@@ -41,8 +42,15 @@ static gboolean quit(gpointer loop)
     return G_SOURCE_CONTINUE;
 }
 
-static void run_until_signal(const Agent *agent)
+static void on_mounts_changed(Agent *agent)
 {
+    wake_kind(agent, KIND_STORAGE_CLASS);
+}
+
+static void run_until_signal(Agent *agent)
+{
+    g_autoptr(GUnixMountMonitor) mounts = g_unix_mount_monitor_get();
+    g_signal_connect_swapped(mounts, "mounts-changed", G_CALLBACK(on_mounts_changed), agent);
     g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
     g_unix_signal_add(SIGTERM, quit, loop);
     g_unix_signal_add(SIGINT, quit, loop);

@@ -9,8 +9,13 @@ gint64 backoff_delay_s(unsigned failures)
 
 void backoff_fail(Backoff *backoff, const char *cause)
 {
+    backoff_fail_for(backoff, cause, 0);
+}
+
+void backoff_fail_for(Backoff *backoff, const char *cause, gint64 least_s)
+{
     unsigned failures = backoff->failures + 1;
-    gint64 delay_s = backoff_delay_s(failures);
+    gint64 delay_s = MAX(backoff_delay_s(failures), least_s);
     backoff_reset(backoff);
     *backoff = (Backoff){ failures, g_get_monotonic_time() + delay_s * G_USEC_PER_SEC,
                           g_strdup(cause), clock_format(clock_now_s() + delay_s) };

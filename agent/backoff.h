@@ -16,4 +16,6 @@ enum {
 
 gint64 backoff_delay_s(unsigned failures);
 void backoff_fail(Backoff *backoff, const char *cause);
+/* The same, with a delay of at least `least_s`. */
+void backoff_fail_for(Backoff *backoff, const char *cause, gint64 least_s);
 void backoff_reset(Backoff *backoff);

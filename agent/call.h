@@ -27,3 +27,4 @@ gboolean call_create(Call *call, GError **error);
 gboolean call_update(Call *call, GError **error);
 gboolean call_patch(Call *call, GError **error);
 gboolean call_delete(Call *call, GError **error);
+gboolean call_upload(Call *call, GError **error);

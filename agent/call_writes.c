@@ -2,6 +2,7 @@
 #include "agent/builtins.h"
 #include "agent/call.h"
 #include "agent/deletion.h"
+#include "agent/importing.h"
 #include "agent/reconcile.h"
 #include "api/patch.h"
 #include "base/error.h"
@@ -179,5 +180,23 @@ gboolean call_delete(Call *call, GError **error)
         return FALSE;
     json_t *marked = call_find_object(call, NULL);
     call->response->json = scope_present(&call->scope, marked ? marked : object);
+    return TRUE;
+}
+
+gboolean call_upload(Call *call, GError **error)
+{
+    json_t *object = call_find_object(call, error);
+    if (!object)
+        return FALSE;
+    if (call->request->upload_bytes < 0 || call_parameter(call, "dryRun"))
+        return fail(error, ERROR_BAD_REQUEST,
+                    "an upload needs a Content-Length, which shows that it is whole, and has no "
+                    "dry run");
+    call->response->upload_fd =
+        importing_accept_upload(call->agent, object, call->request->upload_bytes, error);
+    if (call->response->upload_fd < 0)
+        return FALSE;
+    call->response->status = 202;
+    call->response->json = scope_present(&call->scope, call_find_object(call, NULL));
     return TRUE;
 }

@@ -2,6 +2,7 @@
 
 #include "agent/config_gpus.h"
 #include "agent/config_host.h"
+#include "agent/config_storage.h"
 #include "api/client.h"
 #include "base/error.h"
 #include "base/file.h"
@@ -19,6 +20,12 @@ static const char *const settings[] = {
     "[network] subnet",
     "[network] bridge",
     "[images] import_dirs",
+    "[images] proxy",
+    "[images] no_proxy",
+    "[images] insecure_registries",
+    "[images] stall_timeout",
+    "[images] max_size",
+    "[storage-folders] NAME",
     "[host] reserved_cpu",
     "[host] reserved_memory",
     "[host] cpu_overcommit",
@@ -40,7 +47,8 @@ static gboolean check_names(GKeyFile *file, GError **error)
         for (char **key = keys; *key; key++) {
             g_autofree char *name = g_strdup_printf("[%s] %s", *group, *key);
             g_autofree char *all = g_strjoinv(", ", (char **)settings);
-            if (text_index(settings, name) < 0 && !g_str_equal(*group, GPU_SETS_GROUP))
+            if (text_index(settings, name) < 0 && !g_str_equal(*group, GPU_SETS_GROUP) &&
+                !g_str_equal(*group, STORAGE_FOLDERS_GROUP))
                 return fail(error, ERROR_INVALID, "%s is not a setting; use one of %s", name, all);
         }
     }
@@ -65,7 +73,7 @@ gboolean config_read_whole(GKeyFile *file, const char *group, const char *key, u
     return TRUE;
 }
 
-static gboolean check_absolute(const char *setting, const char *path, GError **error)
+gboolean config_check_absolute(const char *setting, const char *path, GError **error)
 {
     return g_path_is_absolute(path) ||
            fail(error, ERROR_INVALID, "%s: \"%s\" must be an absolute path", setting, path);
@@ -83,23 +91,17 @@ static gboolean read_settings(Config *config, GKeyFile *file, GError **error)
     config->libvirt_uri = config_read_text(file, "libvirt", "uri", "qemu:///system");
     config->network_name = config_read_text(file, "network", "name", "dvpnode");
     config->bridge = config_read_text(file, "network", "bridge", NULL);
-    config->import_dirs = g_key_file_get_string_list(file, "images", "import_dirs", NULL, NULL);
-    if (!config->import_dirs)
-        config->import_dirs = g_new0(char *, 1);
 
     int choice = text_index(accelerators, accelerator);
     if (choice < 0)
         return fail(error, ERROR_INVALID, "[libvirt] accelerator: \"%s\" is not auto, kvm or tcg",
                     accelerator);
     config->accelerator = (Accelerator)choice;
-    for (char **folder = config->import_dirs; *folder; folder++)
-        if (!check_absolute("[images] import_dirs", g_strstrip(*folder), error))
-            return FALSE;
     if (!subnet_parse(subnet, &config->subnet, error)) {
         g_prefix_error(error, "[network] subnet: ");
         return FALSE;
     }
-    return check_absolute("[agent] state_dir", config->state_dir, error);
+    return config_check_absolute("[agent] state_dir", config->state_dir, error);
 }
 
 static gboolean read_file(GKeyFile *file, const char *path, GError **error)
@@ -120,7 +122,7 @@ Config *config_load(const char *path, GError **error)
     g_autoptr(Config) config = g_new0(Config, 1);
     if ((!path || read_file(file, path, error)) && check_names(file, error) &&
         read_settings(config, file, error) && config_read_host(config, file, error) &&
-        config_read_gpus(config, file, error))
+        config_read_gpus(config, file, error) && config_read_storage(config, file, error))
         return g_steal_pointer(&config);
     g_prefix_error(error, "%s: ", path ? path : "the configuration");
     return NULL;
@@ -134,7 +136,11 @@ void config_free(Config *config)
     g_free(config->libvirt_uri);
     g_free(config->bridge);
     g_free(config->network_name);
-    g_strfreev(config->import_dirs);
+    g_strfreev(config->imports.folders);
+    g_free(config->imports.proxy);
+    g_free(config->imports.no_proxy);
+    g_strfreev(config->imports.insecure_registries);
+    g_clear_pointer(&config->disk_folders, g_hash_table_unref);
     g_strfreev(config->reserved_gpus);
     g_clear_pointer(&config->gpu_sets, g_ptr_array_unref);
     g_free(config);
@@ -147,14 +153,24 @@ const char *config_kvm_obstacle(const Config *config)
     return config->accelerator == ACCELERATOR_AUTO ? accelerator_kvm_obstacle() : NULL;
 }
 
-char *config_image_path(const Config *config, const char *uid)
+const char *config_disk_folder(const Config *config, const char *name)
 {
-    return g_strdup_printf("%s/images/%s.img", config->state_dir, uid);
+    return g_hash_table_lookup(config->disk_folders, name ? name : "");
 }
 
-char *config_disk_path(const Config *config, const char *uid)
+char *config_folder_memory(const Config *config)
 {
-    return g_strdup_printf("%s/disks/%s.qcow2", config->state_dir, uid);
+    return g_build_filename(config->state_dir, "folders", NULL);
+}
+
+char *config_cache_path(const Config *config, const char *id)
+{
+    return g_strdup_printf("%s/images/%s.img", config->state_dir, id);
+}
+
+char *config_work_folder(const Config *config, const char *uid)
+{
+    return g_strdup_printf("%s/images/%s.work", config->state_dir, uid);
 }
 
 char *config_machine_folder(const Config *config, const char *uid)
@@ -169,7 +185,7 @@ char *config_gpu_folder(const Config *config)
 
 gboolean config_create_folders(const Config *config, GError **error)
 {
-    static const char *const names[] = { "", "images", "disks", "vms", "gpus" };
+    static const char *const names[] = { "", "images", "disks", "folders", "vms", "gpus" };
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         g_autofree char *path = g_build_filename(config->state_dir, names[i], NULL);
         if (!folder_create(path, error))

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "api/cpu_list.h"
+#include "disks/import_settings.h"
 #include "vm/subnet.h"
 
 #define DEFAULT_CONFIG "/etc/dvpnode/dvpnode.conf"
@@ -33,7 +34,8 @@ typedef struct {
     char *bridge; /* NULL for the NAT network. */
     char *network_name;
     Subnet subnet;
-    GStrv import_dirs;
+    ImportSettings imports;
+    GHashTable *disk_folders; /* Paths by name. That in the state folder has the empty name. */
     GStrv reserved_gpus;
     GPtrArray *gpu_sets;
     unsigned handover_timeout_s;
@@ -49,13 +51,18 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)
 char *config_read_text(GKeyFile *file, const char *group, const char *key, const char *fallback);
 gboolean config_read_whole(GKeyFile *file, const char *group, const char *key, unsigned most,
                            unsigned *value, GError **error);
+gboolean config_check_absolute(const char *setting, const char *path, GError **error);
 
 /* Why guests will run without KVM, or NULL if they will have it. */
 const char *config_kvm_obstacle(const Config *config);
 
-/* Files are named by UID alone, so no user's text reaches a path. */
-char *config_image_path(const Config *config, const char *uid);
-char *config_disk_path(const Config *config, const char *uid);
+/* The folder of a storage class, or NULL if there is none of this name. `name` may be NULL. */
+const char *config_disk_folder(const Config *config, const char *name);
+char *config_folder_memory(const Config *config);
+
+/* Files are named by UID or by content alone, so no user's text reaches a path. */
+char *config_cache_path(const Config *config, const char *id);
+char *config_work_folder(const Config *config, const char *uid);
 char *config_machine_folder(const Config *config, const char *uid);
 char *config_gpu_folder(const Config *config);
 

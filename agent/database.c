@@ -4,12 +4,16 @@
 #include <fcntl.h>
 #include <sqlite3.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/file.h"
 
 enum {
     BUSY_TIMEOUT_MS = 1000,
+    SPARE_BYTES = 2 * 1024 * 1024,
+    /* SQLite begins the log again once it has 4 MiB. */
+    LOG_BYTES = 8 * 1024 * 1024,
 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
@@ -19,6 +23,7 @@ struct Database {
     sqlite3 *sqlite;
     char *path;
     int lock;
+    int file, log; /* Open to the end: closing a file drops the locks that SQLite has on it. */
     char *id;
     gint64 first_revision;
 };
@@ -89,11 +94,32 @@ static gboolean connect_sqlite(Database *database, int mode, GError **error)
 static gboolean open_file(Database *database, GError **error)
 {
     /* It holds Secrets. SQLite gives its other files the mode of this one. */
-    int fd = open(database->path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    if (fd < 0)
+    database->file = open(database->path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (database->file < 0)
         return fail_errno(error, "cannot open %s", database->path);
-    close(fd);
     return connect_sqlite(database, SQLITE_OPEN_READWRITE, error);
+}
+
+static void allocate(int fd, gint64 least_bytes, gint64 spare_bytes)
+{
+    struct stat file;
+    if (fstat(fd, &file) != 0)
+        return;
+    gint64 bytes = MAX(least_bytes, file.st_size + spare_bytes);
+    if (file.st_blocks * 512 < bytes)
+        fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, bytes);
+}
+
+/* Room of its own lets a deletion commit when guests have filled the file system. */
+static void keep_room(Database *database)
+{
+    if (database->log < 0) {
+        g_autofree char *path = g_strconcat(database->path, "-wal", NULL);
+        database->log = open(path, O_WRONLY | O_CLOEXEC);
+        sqlite3_file_control(database->sqlite, NULL, SQLITE_FCNTL_PERSIST_WAL, &(int){ TRUE });
+    }
+    allocate(database->log, LOG_BYTES, 0);
+    allocate(database->file, 0, SPARE_BYTES);
 }
 
 static gboolean create_tables(Database *database, GError **error)
@@ -123,18 +149,22 @@ static gboolean read_format(Database *database, int *format, GError **error)
                 database->path, *format, DATABASE_FORMAT);
 }
 
+/* The formats have the same tables. Rows are upgraded as they are read; see upgrade.h. */
 static gboolean settle_format(Database *database, GError **error)
 {
     int format = 0;
     return read_format(database, &format, error) &&
            execute(database, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL", error) &&
-           (format > 0 || create_tables(database, error));
+           (format > 0 || create_tables(database, error)) &&
+           (format == DATABASE_FORMAT || execute(database, "PRAGMA user_version = 2", error));
 }
 
 static Database *database_new(const char *folder)
 {
     Database *database = g_new(Database, 1);
-    *database = (Database){ .path = g_build_filename(folder, "dvpnode.db", NULL), .lock = -1 };
+    *database = (Database){
+        .path = g_build_filename(folder, "dvpnode.db", NULL), .lock = -1, .file = -1, .log = -1
+    };
     return database;
 }
 
@@ -150,14 +180,17 @@ Database *database_open(const char *folder, GError **error)
         return NULL;
     database->id = g_strdup((const char *)sqlite3_column_text(row, 0));
     database->first_revision = sqlite3_column_int64(row, 1);
+    keep_room(database);
     return g_steal_pointer(&database);
 }
 
 void database_close(Database *database)
 {
     sqlite3_close(database->sqlite);
-    if (database->lock >= 0)
-        close(database->lock);
+    int descriptors[] = { database->file, database->log, database->lock };
+    for (size_t i = 0; i < G_N_ELEMENTS(descriptors); i++)
+        if (descriptors[i] >= 0)
+            close(descriptors[i]);
     g_free(database->path);
     g_free(database->id);
     g_free(database);
@@ -175,7 +208,8 @@ gint64 database_first_revision(const Database *database)
 
 gboolean database_read(Database *database, RowReader reader, gpointer data, GError **error)
 {
-    g_autoptr(sqlite3_stmt) rows = prepare(database, "SELECT key, body FROM objects", NULL, NULL);
+    g_autoptr(sqlite3_stmt) rows =
+        prepare(database, "SELECT key, body FROM objects ORDER BY key", NULL, NULL);
     int result = SQLITE_ERROR;
     while (rows && (result = sqlite3_step(rows)) == SQLITE_ROW)
         if (!reader((const char *)sqlite3_column_text(rows, 0),
@@ -195,8 +229,10 @@ gboolean database_write(Database *database, const Row *rows, size_t count, gint6
                                    : "DELETE FROM objects WHERE key = ?",
                          row->key, row->body, error);
     if (written && change(database, "UPDATE store SET revision = ?", number, NULL, error) &&
-        execute(database, "COMMIT", error))
+        execute(database, "COMMIT", error)) {
+        keep_room(database);
         return TRUE;
+    }
     execute(database, "ROLLBACK", NULL);
     return FALSE;
 }

@@ -1,47 +1,40 @@
-#include "agent/disk_growth.h"
-
+/* The size is recorded as `targetCapacity` first, and from then on the disk may have it. */
+#include "agent/disk.h"
+#include "agent/disk_users.h"
 #include "api/quantity.h"
-#include "disks/disk.h"
-#include "vm/resize.h"
+#include "vm/storage.h"
 
 typedef struct {
-    char *path;
-    gint64 size_bytes;
+    Disk disk;
     const char *uri;
     char *machine_uid; /* NULL if no guest runs on it. */
 } Growth;
 
+static gboolean grow_under_guest(const Growth *growth, GError **error)
+{
+    g_autoptr(virConnect) connection = connection_open(growth->uri, error);
+    return connection && domain_grow_disk(connection, growth->machine_uid, growth->disk.path,
+                                          growth->disk.size_bytes, error);
+}
+
 static gboolean grow(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
 {
     Growth *growth = data;
-    if (!growth->machine_uid)
-        return disk_grow(&(Disk){ growth->path, growth->size_bytes }, error);
-    g_autoptr(virConnect) connection = connection_open(growth->uri, error);
-    return connection && domain_grow_disk(connection, growth->machine_uid, growth->path,
-                                          growth->size_bytes, error);
+    return disk_check_room(&growth->disk, error) &&
+           (growth->machine_uid ? grow_under_guest(growth, error)
+                                : disk_grow(&growth->disk, error)) &&
+           disk_preallocate(&growth->disk, error);
 }
 
 static void growth_free(gpointer data)
 {
     Growth *growth = data;
-    g_free(growth->path);
+    disk_clear(&growth->disk);
     g_free(growth->machine_uid);
     g_free(growth);
 }
 
 static const JobType growth_job = { POOL_RESIZE, grow, growth_free };
-
-static json_t *find_user(const Pass *pass)
-{
-    g_autoptr(GPtrArray) holders =
-        relations_sources(pass->agent->relations, pass->task->key, LINK_HOLDS);
-    for (guint i = 0; i < holders->len; i++) {
-        json_t *holder = store_get(pass->agent->store, holders->pdata[i]);
-        if (json_at(holder, "status.run"))
-            return holder;
-    }
-    return NULL;
-}
 
 static void put_size(json_t *status, const char *field, gint64 bytes)
 {
@@ -62,10 +55,24 @@ static void take_result(Pass *pass, const Job *finished)
         return;
     }
     backoff_reset(&pass->task->backoff);
-    put_size(pass->status, "capacity", ((Growth *)finished->data)->size_bytes);
+    put_size(pass->status, "capacity", ((Growth *)finished->data)->disk.size_bytes);
 }
 
-void disk_follow_size(Pass *pass, const char *path)
+static void start(Pass *pass, gint64 bytes)
+{
+    json_t *vm = disk_find_writer(pass->agent, pass->object), *run = json_at(vm, "status.run");
+    if ((run && !json_at(run, "confirmed")) || disk_find_reader(pass->agent, pass->object) ||
+        !pass_may_act(pass))
+        return;
+    const Config *config = pass->agent->config;
+    Growth *growth = g_new(Growth, 1);
+    *growth = (Growth){ volume_file(config, pass->object, pass->status), config->libvirt_uri,
+                        run ? g_strdup(object_uid(vm)) : NULL };
+    growth->disk.size_bytes = bytes;
+    task_start_job(pass->task, &growth_job, growth);
+}
+
+void disk_follow_size(Pass *pass)
 {
     Task *task = pass->task;
     if (task->finished && task->finished->type == &growth_job)
@@ -81,13 +88,7 @@ void disk_follow_size(Pass *pass, const char *path)
     }
 
     put_size(pass->status, "targetCapacity", bytes);
-    json_t *vm = find_user(pass);
-    if ((!vm || json_at(vm, "status.run.confirmed")) && pass_may_act(pass)) {
-        Growth *growth = g_new(Growth, 1);
-        *growth = (Growth){ g_strdup(path), bytes, pass->agent->config->libvirt_uri,
-                            g_strdup(object_uid(vm)) };
-        task_start_job(task, &growth_job, growth);
-    }
+    start(pass, bytes);
 
     if (task->backoff.cause)
         pass_report_retry(pass, "Resizing", "ResizeFailed", &task->backoff);
@@ -97,16 +98,19 @@ void disk_follow_size(Pass *pass, const char *path)
                       json_text_at(pass->status, "targetCapacity"));
     condition_set_from_summary(pass->status, "Resizing", TRUE);
     /* qemu-img locks the file, so a start has to wait for it. */
-    if (task->job && !((Growth *)task->job->data)->machine_uid)
+    if (task->job && task->job->type == &growth_job && !((Growth *)task->job->data)->machine_uid)
         condition_set_from_summary(pass->status, "Ready", FALSE);
 }
 
-void disk_check_size(const json_t *status, const json_t *disk, Problems *problems)
+void disk_check_size(const Agent *agent, const json_t *status, const json_t *disk,
+                     Problems *problems)
 {
     const char *size = json_text_at(disk, DISK_SIZE);
     if (!size)
         return;
 
+    json_t *class = store_find(agent->store, KIND_STORAGE_CLASS, NULL,
+                               json_text_at(status, "storageClassName"));
     g_autoptr(GError) error = NULL;
     g_autofree char *least = quantity_format(least_bytes(status));
     gint64 bytes = disk_capacity(quantity_bytes(size), 0, &error);
@@ -116,4 +120,8 @@ void disk_check_size(const json_t *status, const json_t *disk, Problems *problem
         problems_add(problems, SEVERITY_ERROR, DISK_SIZE,
                      "%s is less than the disk's %s, and shrinking would cut its data; keep %s",
                      size, least, least);
+    else if (bytes > least_bytes(status) && json_is_false(json_at(class, "allowVolumeExpansion")))
+        problems_add(problems, SEVERITY_ERROR, DISK_SIZE,
+                     "the disk cannot grow while storageclass/%s has allowVolumeExpansion: false",
+                     object_name(class));
 }

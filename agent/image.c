@@ -1,136 +1,153 @@
-/* ClusterVirtualImage and VirtualImage: one file, fetched once and never changed. */
+/* ClusterVirtualImage and VirtualImage: a name for a file in the cache, which never changes. */
 
-#include "disks/image.h"
-#include "agent/reconcile.h"
+#include "agent/importing.h"
+#include "agent/source.h"
+#include "agent/volume.h"
 #include "api/quantity.h"
 #include "base/error.h"
 
-enum {
-    PROGRESS_INTERVAL_S = 1,
-};
+typedef struct {
+    char *folder;
+    char *path;
+} Publication;
 
-static gboolean run_import(gpointer import, GCancellable *cancellable, GError **error)
+static gboolean publish(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
 {
-    return image_import(import, cancellable, error);
+    Publication *publication = data;
+    return import_publish(publication->folder, publication->path, error);
 }
 
-static void free_import(gpointer data)
+static void publication_free(gpointer data)
 {
-    ImageImport *import = data;
-    json_decref(import->http);
-    g_free(import->path);
-    g_free(import);
+    Publication *publication = data;
+    g_free(publication->folder);
+    g_free(publication->path);
+    g_free(publication);
 }
 
-static const JobType import_job = { POOL_TRANSFER, run_import, free_import };
+static const JobType publication_job = { POOL_FILES, publish, publication_free };
 
-static gboolean is_imported(const json_t *status)
+static const char *const content_fields[] = { "format", "cdrom", "size", "cache", "progress" };
+
+static gboolean has_content(const json_t *status)
 {
     return json_at(status, "format") != NULL;
 }
 
-static gboolean is_current(const Pass *pass, const Job *job)
-{
-    const ImageImport *import = job->data;
-    return json_same(import->http, json_at(pass->object, "spec.dataSource.http"));
-}
-
-static void record_facts(json_t *status, const ImageFacts *facts)
+static void record_content(json_t *status, const char *id, const ImageFacts *facts)
 {
     g_autofree char *stored = quantity_format(quantity_round_up(facts->stored_bytes, MIB));
     g_autofree char *unpacked = quantity_format(quantity_round_up(facts->virtual_bytes, MIB));
     json_put_text(status, "format", facts->format);
-    json_put_text(status, "progress", "100%");
+    json_put(status, "cdrom", json_boolean(g_str_equal(facts->format, "iso")));
     json_put(status, "size",
              json_pack("{s:s, s:o, s:s, s:o}", "stored", stored, "storedBytes",
                        json_sprintf("%" G_GINT64_FORMAT, facts->stored_bytes), "unpacked", unpacked,
                        "unpackedBytes", json_sprintf("%" G_GINT64_FORMAT, facts->virtual_bytes)));
+    json_put(status, "cache", json_pack("{s:s, s:s}", "id", id, "format", facts->stored_format));
+    json_put_text(status, "progress", "100%");
 }
 
-static void take_result(Pass *pass, const Job *job)
+/* `source` NULL clears it. */
+static void copy_content(json_t *status, const json_t *source)
 {
-    Backoff *backoff = &pass->task->backoff;
-    const ImageImport *import = job->data;
-    if (!is_current(pass, job) || g_cancellable_is_cancelled(job->cancellable))
+    for (size_t i = 0; i < G_N_ELEMENTS(content_fields); i++)
+        json_put(status, content_fields[i],
+                 json_deep_copy(json_at(json_at(source, "status"), content_fields[i])));
+}
+
+static void share(Pass *pass)
+{
+    json_t *source = source_find(pass);
+    if (source && object_is_paused(pass->object))
+        pass_report_paused(pass);
+    else if (source)
+        copy_content(pass->status, source);
+}
+
+static void import(Pass *pass)
+{
+    const Import *done = importing_advance(pass);
+    if (!done)
         return;
-    if (!job->error) {
-        record_facts(pass->status, &import->facts);
+    if (volume_cache_is_collected(pass->agent, done->id)) {
+        task_wake_in(pass->task, 1);
         return;
     }
-    json_put(pass->status, "progress", NULL);
-    backoff_fail(backoff, job->error->message);
-    /* Until the spec changes or the agent starts again, perhaps with other settings. */
-    if (error_is(job->error, ERROR_INVALID))
-        backoff->until_us = G_MAXINT64;
+    record_content(pass->status, done->id, &done->facts);
+    json_put(pass->status, "publishing", json_true());
+    importing_forget(pass);
 }
 
-static void report_progress(Pass *pass, ImageImport *import)
+static void take_publication(Pass *pass, const GError *error)
 {
-    gint64 total = import->total_bytes;
-    gint64 tenths = total ? MIN(import->received_bytes / (total / 1000 + 1), 999) : 0;
-    json_put(pass->status, "progress", json_sprintf("%d.%d%%", (int)tenths / 10, (int)tenths % 10));
-    status_report(pass->status, "Provisioning", "Importing", NULL, "the image is being fetched");
-    task_wake_in(pass->task, PROGRESS_INTERVAL_S);
+    if (error)
+        backoff_fail(&pass->task->backoff, error->message);
+    if (error_is(error, ERROR_NOT_FOUND))
+        copy_content(pass->status, NULL);
+    if (!error || error_is(error, ERROR_NOT_FOUND))
+        json_put(pass->status, "publishing", NULL);
 }
 
-static void import(Pass *pass, const char *path)
+static void advance_publication(Pass *pass)
 {
-    Task *task = pass->task;
-    if (task->job && !is_current(pass, task->job))
-        g_cancellable_cancel(task->job->cancellable);
+    const Config *config = pass->agent->config;
     if (pass_may_act(pass)) {
-        ImageImport *request = g_new0(ImageImport, 1);
-        request->http = json_deep_copy(json_at(pass->object, "spec.dataSource.http"));
-        request->import_dirs = (const char *const *)pass->agent->config->import_dirs;
-        request->path = g_strdup(path);
-        task_start_job(task, &import_job, request);
+        Publication *publication = g_new(Publication, 1);
+        *publication = (Publication){
+            config_work_folder(config, object_uid(pass->object)),
+            config_cache_path(config, volume_cache_id(pass->object, pass->status)),
+        };
+        task_start_job(pass->task, &publication_job, publication);
     }
-
-    if (task->job)
-        report_progress(pass, task->job->data);
-    else if (task->backoff.until_us == G_MAXINT64)
-        status_report(pass->status, "Failed", "ImportFailed",
-                      "Correct the image's source, or delete the image and create it again.", "%s",
-                      task->backoff.cause);
-    else if (task->backoff.cause)
-        pass_report_retry(pass, "Pending", "ImportInterrupted", &task->backoff);
-    else
+    if (pass->task->backoff.cause)
+        pass_report_retry(pass, "Pending", "ImportInterrupted", &pass->task->backoff);
+    else if (!pass->task->job)
         pass_report_paused(pass);
 }
 
 static void reconcile_image(Pass *pass)
 {
-    g_autofree char *path = config_image_path(pass->agent->config, object_uid(pass->object));
-    if (pass->task->finished && pass->task->finished->type == &import_job)
-        take_result(pass, pass->task->finished);
+    Task *task = pass->task;
+    json_t *reference = json_at(pass->object, "spec.dataSource.objectRef");
+    if (task->finished && task->finished->type == &publication_job)
+        take_publication(pass, task->finished->error);
 
-    if (!is_imported(pass->status)) {
-        if (!pass->task->job || pass->task->job->type == &import_job)
-            import(pass, path);
-    } else {
-        /* The URL may serve other bytes by now, which would corrupt every disk on this image. */
-        pass_report_file(pass, path, "ImageLost", "ImageLost",
-                         "Put the file back, or delete the image and the disks that rest on it.");
-    }
-    condition_set_from_summary(pass->status, "Ready", json_text_is(pass->status, "phase", "Ready"));
+    /* An import of an earlier source has to end first. */
+    gboolean shares = object_kind(reference) && volume_is_image(reference) && !task->job;
+    if (!has_content(pass->status))
+        (shares ? share : import)(pass);
+    if (json_at(pass->status, "publishing"))
+        advance_publication(pass);
+    else if (has_content(pass->status))
+        volume_report(pass, "ImageLost");
+
+    gboolean is_ready = json_text_is(pass->status, "phase", "Ready");
+    if (is_ready && json_is_true(json_at(pass->status, "cdrom")))
+        status_report(pass->status, "Ready", "Ready", NULL,
+                      "an ISO: it can be attached as a CD-ROM, but cannot be a root disk");
+    if (!task->job && has_content(pass->status))
+        source_let_go(pass);
+    condition_set_from_summary(pass->status, "Ready", is_ready);
+}
+
+static void link_image(const json_t *image, Links *links)
+{
+    volume_link(image, links);
+    importing_link(image, links);
 }
 
 static void admit_image(const Agent *agent G_GNUC_UNUSED, const json_t *before, const json_t *after,
                         Problems *problems)
 {
-    if (is_imported(json_at(before, "status")) && !json_same_at(before, after, "spec.dataSource"))
+    if (has_content(json_at(before, "status")) && !json_same_at(before, after, "spec.dataSource"))
         problems_add(problems, SEVERITY_ERROR, "spec.dataSource",
                      "cannot be changed once the image is imported; create another image");
 }
 
-static gboolean clean_up_image(Pass *pass)
-{
-    g_autofree char *path = config_image_path(pass->agent->config, object_uid(pass->object));
-    return pass_remove_file(pass, path);
-}
-
 const Reconciler image_reconciler = {
+    .link = link_image,
     .admit = admit_image,
     .reconcile = reconcile_image,
-    .clean_up = clean_up_image,
+    .clean_up = volume_clean_up,
 };

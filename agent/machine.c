@@ -20,6 +20,7 @@ static void memory_free(gpointer data)
     backoff_reset(&memory->address_backoff);
     backoff_reset(&memory->button_backoff);
     backoff_reset(&memory->resume_backoff);
+    backoff_reset(&memory->plug_backoff);
     g_free(memory);
 }
 
@@ -85,8 +86,12 @@ static void take_result(MachinePass *machine, Job *finished)
         json_put(machine->status, "run.confirmed", json_true());
     if (is_start && finished->error && memory->facts.state == DOMAIN_OFF)
         backoff_fail(&memory->start_backoff, finished->error->message);
-    gboolean is_settled = is_start || (job->step == POWER_RESIZE &&
-                                       machine_end_resize(machine, job, finished->error));
+    gboolean is_plug = job->attachment && job->observed;
+    if (is_plug)
+        machine_end_plug(machine, job, finished->error);
+    gboolean is_settled =
+        is_start || is_plug ||
+        (job->step == POWER_RESIZE && machine_end_resize(machine, job, finished->error));
 
     /* A look that succeeds between two failed removals must not shorten their delay. */
     if (finished->error && !is_settled)

@@ -1,5 +1,7 @@
 /* What a machine needs from other objects and from the host, and its claims on them. */
 
+#include "agent/attachment.h"
+#include "agent/disk_users.h"
 #include "agent/machine_pass.h"
 #include "api/sizing.h"
 #include "api/userdata.h"
@@ -45,8 +47,11 @@ void machine_link(const json_t *vm, Links *links)
 
     size_t i;
     json_t *reference;
-    json_array_foreach (json_at(vm, "spec.blockDeviceRefs"), i, reference)
-        links_add(links, LINK_FOLLOWS, device_key(vm, reference));
+    json_array_foreach (json_at(vm, "spec.blockDeviceRefs"), i, reference) {
+        char *key = device_key(vm, reference);
+        links_add(links, LINK_FOLLOWS, disk_reading_target(key));
+        links_add(links, LINK_FOLLOWS, key);
+    }
     json_array_foreach (json_at(vm, "status.blockDeviceRefs"), i, reference)
         links_add(links, LINK_HOLDS, device_key(vm, reference));
     machine_link_gpus(vm, links);
@@ -107,50 +112,37 @@ static void find_userdata(MachinePass *machine)
     }
 }
 
-static gboolean lists_device(const json_t *references, const json_t *device)
-{
-    size_t i;
-    json_t *reference;
-    json_array_foreach (references, i, reference)
-        if (json_same_at(reference, device, "kind") && json_same_at(reference, device, "name"))
-            return TRUE;
-    return FALSE;
-}
-
-static json_t *find_other_writer(const Pass *pass, const json_t *disk)
-{
-    g_autofree char *key = object_key(disk);
-    g_autoptr(GPtrArray) holders = relations_sources(pass->agent->relations, key, LINK_HOLDS);
-    for (guint i = 0; i < holders->len; i++) {
-        json_t *holder = store_get(pass->agent->store, holders->pdata[i]);
-        /* An instance's disk is for the instance's machine alone. */
-        gboolean own = g_str_equal(object_uid(holder), object_uid(pass->object)) ||
-                       object_is_owned_by(pass->object, holder);
-        if (!own)
-            return holder;
-    }
-    return NULL;
-}
-
 static json_t *find_device(MachinePass *machine, const json_t *reference)
 {
     Pass *pass = machine->pass;
     KindId kind = object_kind(reference)->id;
     const char *name = json_text_at(reference, "name");
     json_t *device = pass_find(pass, kind, name);
-    gboolean claimed = lists_device(json_at(machine->status, "blockDeviceRefs"), reference);
+    json_t *claim = object_find_device(json_at(machine->status, "blockDeviceRefs"), reference);
     if (!condition_holds(json_at(device, "status"), "Ready") ||
-        (object_is_deleting(device) && !claimed)) {
+        (object_is_deleting(device) && !claim)) {
         pass_wait_for(pass, "BlockDevicesNotReady", kind, name);
         return NULL;
     }
-    json_t *writer = kind == KIND_DISK && !claimed ? find_other_writer(pass, device) : NULL;
-    if (!writer)
+
+    const char *attachment = json_text_at(claim, CLAIM_ATTACHMENT);
+    json_t *rival = attachment ? pass_find(pass, KIND_ATTACHMENT, attachment)
+                    : kind == KIND_DISK && !claim
+                        ? disk_find_rival(pass->agent, device, pass->object)
+                        : NULL;
+    json_t *reader =
+        claim && json_at(machine->status, "run") ? NULL : disk_find_reader(pass->agent, device);
+    if (!rival && !reader)
         return device;
-    g_autofree char *label = object_label(writer);
-    status_report(machine->status, "Pending", "DiskInUse",
-                  "Take the disk out of the other machine, or name another disk.",
-                  "virtualdisk/%s belongs to %s", name, label);
+    g_autofree char *label = object_label(device);
+    g_autofree char *other = object_label(rival ? rival : reader);
+    if (rival)
+        status_report(machine->status, "Pending", "DiskInUse",
+                      "Take the disk out of there, or name another disk.", "%s belongs to %s",
+                      label, other);
+    else
+        status_report(machine->status, "Pending", "DiskBeingCopied", NULL,
+                      "%s is being copied to %s", label, other);
     return NULL;
 }
 
@@ -194,12 +186,13 @@ void machine_find_inputs(MachinePass *machine)
     find_userdata(machine);
     find_devices(machine);
     follow_sizes(machine);
+    machine_follow_attachments(machine);
     machine_find_change(machine);
     machine_find_gpus(machine);
     machine_find_room(machine);
 }
 
-static json_t *new_claim(const json_t *device, size_t index)
+json_t *machine_new_device_claim(const json_t *device, size_t index)
 {
     g_autofree char *target = domain_xml_disk_target((unsigned)index);
     g_autofree char *serial = plan_disk_serial(object_uid(device));
@@ -211,13 +204,17 @@ static json_t *new_claim(const json_t *device, size_t index)
 unsigned machine_claim_plugged_device(MachinePass *machine, const json_t *device)
 {
     json_t *claims = json_ensure_array(machine->status, "blockDeviceRefs"), *claim;
-    g_autoptr(json_t) added = new_claim(device, json_array_size(claims));
     size_t i;
-    json_array_foreach (claims, i, claim)
-        if (json_same_at(claim, added, "serial"))
+    /* Those of attachments come last. */
+    json_array_foreach (claims, i, claim) {
+        if (json_at(claim, CLAIM_ATTACHMENT))
+            break;
+        if (json_same_at(claim, device, "kind") && json_text_is(claim, "name", object_name(device)))
             return (unsigned)i;
+    }
+    json_t *added = machine_new_device_claim(device, i);
     json_put(added, "hotplugged", json_true());
-    json_array_append(claims, added);
+    json_array_insert_new(claims, i, added);
     return (unsigned)i;
 }
 
@@ -229,10 +226,10 @@ void machine_claim_devices(MachinePass *machine)
     size_t i;
     json_t *item;
     json_array_foreach (machine->devices, i, item)
-        json_array_append_new(claims, new_claim(item, i));
-    json_array_foreach (machine->devices ? NULL : json_at(machine->status, "blockDeviceRefs"), i,
-                        item)
-        if (lists_device(wanted, item))
+        json_array_append_new(claims, machine_new_device_claim(item, i));
+    json_array_foreach (json_at(machine->status, "blockDeviceRefs"), i, item)
+        if (json_at(item, CLAIM_ATTACHMENT) ||
+            (!machine->devices && object_find_device(wanted, item)))
             json_array_append(claims, item);
     json_put(machine->status, "blockDeviceRefs", claims);
 }

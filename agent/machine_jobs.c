@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "cloudinit/seed.h"
 #include "vm/resize.h"
+#include "vm/storage.h"
 
 static gboolean prepare_start(virConnect *connection, gpointer data, GError **error)
 {
@@ -35,6 +36,10 @@ static gboolean take_step(virConnect *connection, MachineJob *job, GError **erro
         return domain_resume(connection, job->uuid, error);
     case POWER_RESIZE:
         return domain_resize(connection, job->plan, error);
+    case POWER_PLUG:
+        return domain_plug_disks(connection, job->plan, error);
+    case POWER_UNPLUG:
+        return domain_unplug_disks(connection, job->plan, error);
     case POWER_RETURN_GPUS:
         /* Its definition names them, and `virsh start` must not find it. */
         return domain_undefine(connection, job->uuid, error) && return_gpus(job, error);
@@ -74,6 +79,7 @@ static void machine_job_free(gpointer data)
     g_free(job->domain_name);
     g_free(job->folder);
     json_decref(job->settings);
+    json_decref(job->attachment);
     g_free(job->mac);
     g_clear_pointer(&job->plan, plan_free);
     g_free(job->host_name);
@@ -94,9 +100,9 @@ void machine_job_start(Task *task, MachineJob *job)
     static const JobType other = { POOL_LIBVIRT, run, machine_job_free };
     static const JobType with_gpus = { POOL_GPU, run, machine_job_free };
     task_start_job(task,
-                   job->handover               ? &with_gpus
-                   : job->step == POWER_START  ? &start
-                   : job->step == POWER_RESIZE ? &resize
-                                               : &other,
+                   job->handover              ? &with_gpus
+                   : job->step == POWER_START ? &start
+                   : job->plan                ? &resize
+                                              : &other,
                    job);
 }

@@ -23,8 +23,9 @@ typedef struct {
     Handover *handover; /* NULL unless the step moves GPUs. */
     GStrv returnable;
 
-    MachinePlan *plan; /* To start with, or to resize to. */
-    json_t *settings;  /* Those that a resize leads to. */
+    MachinePlan *plan;  /* To start with, to resize to, or with the disk to plug or unplug. */
+    json_t *attachment; /* That disk's. Only the main thread reads it. */
+    json_t *settings;   /* Those that a resize leads to. */
 
     /* For POWER_START. */
     char *host_name;

@@ -38,6 +38,7 @@ typedef struct {
     Backoff address_backoff;
     Backoff button_backoff;
     Backoff resume_backoff;
+    Backoff plug_backoff;
 } MachineMemory;
 
 typedef struct {
@@ -84,6 +85,7 @@ char *machine_domain_target(const char *uuid);
 char *machine_mac_target(const char *mac);
 void machine_find_inputs(MachinePass *machine);
 void machine_claim_devices(MachinePass *machine);
+json_t *machine_new_device_claim(const json_t *device, size_t index);
 /* For a running machine. Returns the device's place on the bus. */
 unsigned machine_claim_plugged_device(MachinePass *machine, const json_t *device);
 gboolean machine_claim_address(MachinePass *machine);
@@ -91,6 +93,14 @@ gboolean machine_claim_address(MachinePass *machine);
 void machine_note_obstacle(MachinePass *machine, const char *condition);
 /* The same, for one that a running machine has to stop for. */
 void machine_note_eviction(MachinePass *machine);
+
+/* machine_attachments.c */
+void machine_follow_attachments(MachinePass *machine);
+void machine_claim_attachments(MachinePass *machine);
+void machine_plan_attachments(const MachinePass *machine, MachinePlan *plan);
+/* Begins to plug or unplug one device, if there is one. */
+void machine_plug_next(MachinePass *machine);
+void machine_end_plug(MachinePass *machine, const MachineJob *job, const GError *error);
 
 /* machine_classes.c */
 void machine_find_class(MachinePass *machine);

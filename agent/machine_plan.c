@@ -1,25 +1,24 @@
 #include "agent/machine_plan.h"
 
-#include "api/object.h"
-#include "disks/disk.h"
+#include "agent/disk.h"
 
-static void add_device(MachinePlan *plan, const Config *config, const json_t *reference,
-                       const json_t *device)
+void machine_plan_add_device(MachinePlan *plan, const Config *config, const json_t *device,
+                             unsigned index, unsigned boot_order)
 {
-    gboolean is_image = object_kind(device)->id != KIND_DISK;
-    const char *uid = object_uid(device), *base = json_text_at(device, "status.base.uid");
-    g_autofree char *path =
-        is_image ? config_image_path(config, uid) : config_disk_path(config, uid);
-    g_autofree char *base_path = base ? config_image_path(config, base) : NULL;
+    json_t *status = json_at(device, "status");
+    g_auto(Disk) file = volume_file(config, device, status);
     PlanDisk disk = {
-        .uid = uid,
-        .path = path,
-        .format = is_image ? json_text_at(device, "status.format") : DISK_FORMAT,
-        .base_path = base_path,
-        .base_format = json_text_at(device, "status.base.format"),
-        .read_only = is_image,
-        .index = plan->disks->len,
-        .boot_order = (unsigned)json_integer_at(reference, "bootOrder"),
+        .uid = object_uid(device),
+        .path = file.path,
+        .format = file.format,
+        .base_path = file.base_path,
+        .base_format = file.base_format,
+        .read_only = volume_is_image(device),
+        .is_cdrom = json_is_true(json_at(status, "cdrom")),
+        .preallocated = file.preallocated,
+        .limits = disk_read_limits(status),
+        .index = index,
+        .boot_order = boot_order,
     };
     plan_add_disk(plan, &disk);
 }
@@ -39,8 +38,10 @@ MachinePlan *machine_plan(const Config *config, gboolean kvm, const json_t *vm,
     MachinePlan *plan = plan_new(vm, settings, &host);
 
     size_t i;
-    json_t *device;
+    json_t *references = json_at(settings, "blockDeviceRefs"), *device;
     json_array_foreach (devices, i, device)
-        add_device(plan, config, json_array_get(json_at(settings, "blockDeviceRefs"), i), device);
+        machine_plan_add_device(
+            plan, config, device, (unsigned)i,
+            (unsigned)json_integer_at(json_array_get(references, i), "bootOrder"));
     return plan;
 }

@@ -7,3 +7,7 @@
  * NULL gives a plan with no disks. */
 MachinePlan *machine_plan(const Config *config, gboolean kvm, const json_t *vm,
                           const json_t *settings, const json_t *devices);
+
+/* `device` is a disk or an image that is ready. */
+void machine_plan_add_device(MachinePlan *plan, const Config *config, const json_t *device,
+                             unsigned index, unsigned boot_order);

@@ -1,4 +1,5 @@
 /* A machine's next power step: claim what it needs, record it, and have it taken. */
+#include "agent/disk.h"
 #include "agent/gpu_claims.h"
 #include "agent/gpu_pool.h"
 #include "agent/hypervisor.h"
@@ -58,6 +59,7 @@ static void start(MachinePass *machine)
     machine_begin_run(machine);
     MachineJob *job = new_job_with_gpus(machine, POWER_START);
     job->plan = machine_make_plan(machine, machine->wanted, machine->devices);
+    machine_plan_attachments(machine, job->plan);
     if (job->handover) {
         plan_set_wiring(job->plan, g_steal_pointer(&machine->gpus.wiring));
         job->inventory = gpu_inventory_ref(pass->agent->gpus->survey->inventory);
@@ -100,8 +102,12 @@ static gboolean loses_every_disk(const MachinePass *machine)
         if (object_kind(claim)->id != KIND_DISK)
             continue;
         json_t *disk = pass_find(machine->pass, KIND_DISK, json_text_at(claim, "name"));
-        if (!object_is_deleting(disk) || json_at(disk, "metadata.finalizers") ||
-            object_is_paused(disk))
+        g_autofree char *key = object_key(disk);
+        /* A snapshot or a copy that is still to be taken holds it too. */
+        if (!object_is_deleting(disk) ||
+            relations_is_taken(machine->pass->agent->relations, key, machine->pass->task->key) ||
+            json_at(disk, "metadata.finalizers") || object_is_paused(disk) ||
+            disk_outlasts_deletion(machine->pass->agent, disk))
             return FALSE;
         disks++;
     }
@@ -132,6 +138,8 @@ void machine_take_power_step(MachinePass *machine, gboolean deleting)
     MachineMemory *memory = machine->memory;
     if (memory->facts.state == DOMAIN_OFF && !deleting)
         machine_claim_devices(machine);
+    if (memory->facts.state != DOMAIN_STARTING)
+        machine_claim_attachments(machine);
     machine->awaits_gpus = !deleting && !machine_claim_gpus(machine);
     gboolean has_room = machine_claim_room(machine);
 
@@ -155,4 +163,6 @@ void machine_take_power_step(MachinePass *machine, gboolean deleting)
                task_is_due(task, &memory->resume_backoff, MOST_RESUME_FAILURES)) {
         machine_job_start(task, machine_new_job(machine, POWER_RESUME));
     }
+    if (!task->job && step == POWER_WAIT && memory->facts.state >= DOMAIN_RUNNING)
+        machine_plug_next(machine);
 }

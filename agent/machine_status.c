@@ -52,9 +52,10 @@ static void report_running(MachinePass *machine, gboolean has_address)
                       cause ? cause : "", cause ? "; " : "",
                       (int)json_integer_at(vm, "spec.terminationGracePeriodSeconds"));
     else if (facts->io_error)
-        status_report(status, "Pause", "PausedByIOError",
-                      "Free space in the state folder. The guest then goes on by itself.",
-                      "QEMU has paused the guest, because a write to its disk failed");
+        status_report(
+            status, "Pause", "PausedByIOError",
+            "Free some space; see dvpnode inspect storage. The guest then goes on by itself.",
+            "QEMU has paused the guest, because there is no space for a write to its disk");
     else if (facts->state == DOMAIN_PAUSED)
         status_report(status, "Pause", "DomainPaused", "Run virsh resume on the domain.",
                       "someone has paused the domain");
@@ -189,6 +190,10 @@ static void report_domain(MachinePass *machine)
     condition_set_from_summary(status, "Running", machine->memory->facts.state == DOMAIN_RUNNING);
     condition_set_from_summary(status, "Ready",
                                has_address && json_text_is(status, "phase", "Running"));
+    if (machine->memory->facts.io_error)
+        condition_set_from_summary(status, "OutOfDiskSpace", TRUE);
+    else
+        condition_remove(status, "OutOfDiskSpace");
     report_configuration(machine);
     if (json_text_is(status, "phase", "Running"))
         report_remarks(machine);

@@ -1,15 +1,16 @@
 /* Recreate discards disks, so it first makes sure that there will be a node afterwards. */
 #include "agent/admission.h"
+#include "agent/disk_users.h"
 #include "agent/expand.h"
 #include "agent/parts.h"
 #include "agent/placement.h"
 #include "agent/room.h"
+#include "agent/volume.h"
 #include "api/quantity.h"
 #include "api/sizing.h"
 #include "api/status.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "disks/disk.h"
 #include "vm/settings.h"
 
 /* An empty name refers to nothing. */
@@ -32,11 +33,15 @@ static gboolean check_disk(const Agent *agent, const json_t *disk, GError **erro
     KindId kind = source ? object_kind(source)->id : KIND_IMAGE;
     const char *name = json_text_at(source, "name");
     json_t *image = name ? store_find(agent->store, kind, object_namespace(disk), name) : NULL;
+    if (kind == KIND_DISK && image && disk_find_writer(agent, image))
+        return fail(error, ERROR_FAILED, "a running machine writes to virtualdisk/%s", name);
     return require(agent, disk, KIND_STORAGE_CLASS, json_text_at(claim, "storageClassName"),
                    error) &&
            require(agent, disk, kind, name, error) &&
+           (!json_is_true(json_at(image, "status.cdrom")) ||
+            fail(error, ERROR_FAILED, "the image %s is an ISO", name)) &&
            disk_capacity(quantity_bytes(json_text_at(claim, "size")),
-                         quantity_bytes(json_text_at(image, "status.size.unpackedBytes")), error);
+                         volume_bytes(json_at(image, "status")), error);
 }
 
 static gboolean check_gpus(const Agent *agent, const json_t *vm, GError **error)

@@ -2,11 +2,10 @@
 
 #include "agent/deletion.h"
 #include "agent/events.h"
-#include "base/file.h"
 
 enum {
     MOST_USERS_LISTED = 100,
-    LOST_CHECK_INTERVAL_S = 30,
+    PROGRESS_INTERVAL_S = 1,
 };
 
 const Reconciler *reconciler_of(const json_t *object)
@@ -27,6 +26,8 @@ const Reconciler *reconciler_of(const json_t *object)
         [KIND_HOST] = &host_reconciler,
         [KIND_VM_OPERATION] = &operation_reconciler,
         [KIND_PRIORITY_CLASS] = &priority_class_reconciler,
+        [KIND_ATTACHMENT] = &attachment_reconciler,
+        [KIND_DISK_SNAPSHOT] = &snapshot_reconciler,
     };
     const Reconciler *reconciler = reconcilers[object_kind(object)->id];
     return reconciler ? reconciler : &passive;
@@ -104,7 +105,13 @@ gboolean pass_may_act(Pass *pass)
 
 void pass_wait_for(Pass *pass, const char *state, KindId kind, const char *name)
 {
-    json_t *other = pass_find(pass, kind, name);
+    pass_wait_in(pass, state, kind, object_namespace(pass->object), name);
+}
+
+void pass_wait_in(Pass *pass, const char *state, KindId kind, const char *namespace,
+                  const char *name)
+{
+    json_t *other = store_find(pass->agent->store, kind, namespace, name);
     g_autofree char *label = kind_label(&kinds[kind], name);
     const char *cause = json_text_at(other, "status.summary.message");
     if (!other) {
@@ -139,42 +146,10 @@ void pass_report_paused(Pass *pass)
                   "it is paused, so the agent changes nothing");
 }
 
-void pass_report_file(Pass *pass, const char *path, const char *lost_phase, const char *lost_state,
-                      const char *lost_tip)
+void pass_report_progress(Pass *pass, const Progress *progress)
 {
-    if (g_file_test(path, G_FILE_TEST_EXISTS)) {
-        status_report(pass->status, "Ready", "Ready", NULL, "ready for use");
-        return;
-    }
-    status_report(pass->status, lost_phase, lost_state, lost_tip, "its file %s is gone", path);
-    task_wake_in(pass->task, LOST_CHECK_INTERVAL_S);
-}
-
-static gboolean remove_file(gpointer path, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
-{
-    return file_remove(path, error);
-}
-
-gboolean pass_remove_file(Pass *pass, const char *path)
-{
-    static const JobType removal = { POOL_FILES, remove_file, g_free };
-    Task *task = pass->task;
-    if (task->finished && task->finished->type == &removal) {
-        if (!task->finished->error)
-            return TRUE;
-        backoff_fail(&task->backoff, task->finished->error->message);
-    } else if (!json_text_is(pass->status, "summary.state", "RemovalFailed")) {
-        backoff_reset(&task->backoff);
-    }
-    if (task->job && task->job->type != &removal)
-        g_cancellable_cancel(task->job->cancellable);
-    if (task_is_free(task))
-        task_start_job(task, &removal, g_strdup(path));
-
-    if (task->backoff.cause)
-        pass_report_retry(pass, "Terminating", "RemovalFailed", &task->backoff);
-    else
-        status_report(pass->status, "Terminating", "Deleting", NULL, "its file is being removed");
-    condition_set_from_summary(pass->status, "Ready", FALSE);
-    return FALSE;
+    gint64 total = progress->total;
+    int tenths = total ? (int)MIN(1000 * (double)progress->done / (double)total, 999) : 0;
+    json_put(pass->status, "progress", json_sprintf("%d.%d%%", tenths / 10, tenths % 10));
+    task_wake_in(pass->task, PROGRESS_INTERVAL_S);
 }

@@ -3,6 +3,7 @@
 #include "agent/agent.h"
 #include "api/problems.h"
 #include "api/status.h"
+#include "base/progress.h"
 
 /* One look at one object. */
 typedef struct {
@@ -30,7 +31,7 @@ typedef struct {
 extern const Reconciler instance_class_reconciler, vm_class_reconciler, storage_class_reconciler,
     instance_reconciler, machine_reconciler, disk_reconciler, image_reconciler, secret_reconciler,
     gpu_class_reconciler, gpu_quarantine_reconciler, host_reconciler, operation_reconciler,
-    priority_class_reconciler;
+    priority_class_reconciler, attachment_reconciler, snapshot_reconciler;
 
 const Reconciler *reconciler_of(const json_t *object);
 
@@ -45,6 +46,8 @@ gboolean pass_may_act(Pass *pass);
 /* Reports that the object waits for another, which is missing, being deleted or not ready. The
  * other's own cause and tip are passed on. */
 void pass_wait_for(Pass *pass, const char *state, KindId kind, const char *name);
+void pass_wait_in(Pass *pass, const char *state, KindId kind, const char *namespace,
+                  const char *name);
 
 /* Reports the last failure of a back-off, and when the next try is. */
 void pass_report_retry(Pass *pass, const char *phase, const char *state, const Backoff *backoff);
@@ -54,9 +57,5 @@ void pass_report_ready(Pass *pass);
 /* Reports that the next step is held back by the pause. */
 void pass_report_paused(Pass *pass);
 
-/* Reports an object whose data is one file as ready, or with these words as lost. */
-void pass_report_file(Pass *pass, const char *path, const char *lost_phase, const char *lost_state,
-                      const char *lost_tip);
-
-/* The clean_up of such an object. */
-gboolean pass_remove_file(Pass *pass, const char *path);
+/* Puts a percentage in the status, and has it looked at again in a second. */
+void pass_report_progress(Pass *pass, const Progress *progress);

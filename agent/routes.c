@@ -6,6 +6,7 @@ typedef enum {
     TARGET_COLLECTION,
     TARGET_OBJECT,
     TARGET_LOG,
+    TARGET_UPLOAD,
 } Target;
 
 static const struct {
@@ -16,7 +17,7 @@ static const struct {
     { "GET", TARGET_COLLECTION, call_list }, { "POST", TARGET_COLLECTION, call_create },
     { "GET", TARGET_OBJECT, call_get },      { "PUT", TARGET_OBJECT, call_update },
     { "PATCH", TARGET_OBJECT, call_patch },  { "DELETE", TARGET_OBJECT, call_delete },
-    { "GET", TARGET_LOG, call_get_log },
+    { "GET", TARGET_LOG, call_get_log },     { "PUT", TARGET_UPLOAD, call_upload },
 };
 
 const char *call_parameter(const Call *call, const char *name)
@@ -59,7 +60,12 @@ static void find_kind(Scope *scope, const char *api_version, const char *plural)
     }
 }
 
-/* /api/VERSION or /apis/GROUP/VERSION, then [/namespaces/NAMESPACE]/PLURAL[/NAME[/log]] */
+static GStrv split_path(const char *path)
+{
+    return g_strsplit(path + (*path == '/'), "/", 10);
+}
+
+/* /api/VERSION or /apis/GROUP/VERSION, then [/namespaces/NAMESPACE]/PLURAL[/NAME[/log|/upload]] */
 static gboolean read_path(char **words, Call *call, Target *target)
 {
     guint count = g_strv_length(words);
@@ -81,6 +87,9 @@ static gboolean read_path(char **words, Call *call, Target *target)
         return FALSE;
     *target = (Target)(count - at - 1);
     call->name = words[at + 1];
+    if (*target == TARGET_LOG && g_str_equal(words[at + 2], "upload") &&
+        (kind->id == KIND_IMAGE || kind->id == KIND_CLUSTER_IMAGE || kind->id == KIND_DISK))
+        *target = TARGET_UPLOAD;
     if (*target == TARGET_LOG && (kind->id != KIND_VM || !g_str_equal(words[at + 2], "log")))
         return FALSE;
     return call->scope.namespace ? kind->namespaced : !kind->namespaced || !call->name;
@@ -104,6 +113,18 @@ static gboolean dispatch(Call *call, Target target, GError **error)
     return fail(error, ERROR_METHOD_NOT_ALLOWED, "this path does not take the method %s", quoted);
 }
 
+gboolean routes_is_upload(const char *method, const char *path)
+{
+    if (!g_str_equal(method, "PUT"))
+        return FALSE;
+    g_auto(GStrv) words = split_path(path);
+    Call call = { 0 };
+    Target target = TARGET_COLLECTION;
+    gboolean is_known = read_path(words, &call, &target);
+    scope_clear(&call.scope);
+    return is_known && target == TARGET_UPLOAD;
+}
+
 gboolean routes_answer(Agent *agent, const Request *request, Response *response, Problems *problems,
                        GError **error)
 {
@@ -113,7 +134,7 @@ gboolean routes_answer(Agent *agent, const Request *request, Response *response,
         return TRUE;
     }
 
-    g_auto(GStrv) words = g_strsplit(request->path + (*request->path == '/'), "/", 10);
+    g_auto(GStrv) words = split_path(request->path);
     g_autofree char *quoted = text_quote(request->path);
     Call call = { agent, request, .response = response, .problems = problems };
     Target target = TARGET_COLLECTION;

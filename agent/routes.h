@@ -11,6 +11,7 @@ typedef struct {
     const char *content_type; /* May be NULL. */
     GHashTable *query;
     const GString *body;
+    gint64 upload_bytes; /* Instead of the body, for an upload. -1 if the request does not say. */
 } Request;
 
 /* One of `json`, `bytes` and `watch` is set. The caller takes them over. */
@@ -20,10 +21,14 @@ typedef struct {
     GBytes *bytes;
     Watch *watch;
     gint64 timeout_s; /* When the watch ends; 0 for never. */
+    int upload_fd;    /* For an upload: the body goes here before `json` is sent. */
 } Response;
 
 /* What can be told before the body has arrived. */
 gboolean routes_authorize(Access access, const char *method, GError **error);
+
+/* An upload is answered before its body has arrived. */
+gboolean routes_is_upload(const char *method, const char *path);
 
 /* A write has been committed when this succeeds. Warnings and causes go to `problems`. */
 gboolean routes_answer(Agent *agent, const Request *request, Response *response, Problems *problems,

@@ -2,6 +2,7 @@
 
 #include <glib-unix.h>
 
+#include "agent/feed.h"
 #include "agent/listener.h"
 #include "agent/routes.h"
 #include "agent/stream.h"
@@ -23,6 +24,7 @@ struct Server {
     struct MHD_Daemon *daemon;
     guint readable;
     Streams streams;
+    GQueue feeds;
 };
 
 typedef struct {
@@ -30,7 +32,9 @@ typedef struct {
     GString *body;
     size_t received;
     gboolean too_large;
-} Upload;
+    Feed *feed; /* For an upload, with the answer to send at its end. */
+    Response answer;
+} Incoming;
 
 static void add_warnings(struct MHD_Response *reply, const Problems *problems)
 {
@@ -101,39 +105,62 @@ static const char *header(struct MHD_Connection *connection, const char *name)
     return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
 }
 
-static gboolean check_upload(const Upload *upload, const char *method, GError **error)
+static gboolean check_request(const Incoming *incoming, const char *method, GError **error)
 {
-    return routes_authorize(upload->access, method, error) &&
-           (!upload->too_large ||
+    return routes_authorize(incoming->access, method, error) &&
+           (!incoming->too_large ||
             fail(error, ERROR_TOO_LARGE, "the request is larger than 3 MiB; send less at once"));
 }
 
-static gboolean begin_upload(struct MHD_Connection *connection, const char *method, Upload *upload,
-                             GError **error)
+static gboolean ask_routes(Server *server, struct MHD_Connection *connection, const char *path,
+                           const char *method, const Incoming *incoming, Response *response,
+                           Problems *problems, GError **error)
 {
     const char *length = header(connection, "Content-Length");
-    upload->body = g_string_new(NULL);
-    upload->access = access_of_peer(
-        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
-    /* A client that has not asked first is writing by now, and would miss an early answer. */
-    gboolean listens = header(connection, "Expect") != NULL;
-    upload->too_large = length && g_ascii_strtoull(length, NULL, 10) > JSON_MAX_BYTES;
-    return !listens || check_upload(upload, method, error);
-}
-
-static enum MHD_Result answer(Server *server, struct MHD_Connection *connection, const char *path,
-                              const char *method, const Upload *upload)
-{
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Problems) problems = problems_new();
     g_autoptr(GHashTable) query = g_hash_table_new(g_str_hash, g_str_equal);
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_parameter, query);
     Request request = {
-        upload->access, method, path, header(connection, "Content-Type"), query, upload->body,
+        incoming->access,
+        method,
+        path,
+        header(connection, "Content-Type"),
+        query,
+        incoming->body,
+        length ? g_ascii_strtoll(length, NULL, 10) : -1,
     };
-    Response response = { 0 };
-    if (check_upload(upload, method, &error) &&
-        routes_answer(server->agent, &request, &response, problems, &error))
+    return check_request(incoming, method, error) &&
+           routes_answer(server->agent, &request, response, problems, error);
+}
+
+static gboolean begin_request(Server *server, struct MHD_Connection *connection, const char *path,
+                              const char *method, Incoming *incoming, GError **error)
+{
+    const char *length = header(connection, "Content-Length");
+    incoming->body = g_string_new(NULL);
+    incoming->access = access_of_peer(
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+    if (routes_is_upload(method, path)) {
+        if (ask_routes(server, connection, path, method, incoming, &incoming->answer, NULL, error))
+            incoming->feed = feed_new(&server->feeds, connection, incoming->answer.upload_fd,
+                                      server->streams.pump);
+        return incoming->feed != NULL;
+    }
+    /* A client that has not asked first is writing by now, and would miss an early answer. */
+    gboolean listens = header(connection, "Expect") != NULL;
+    incoming->too_large = length && g_ascii_strtoull(length, NULL, 10) > JSON_MAX_BYTES;
+    return !listens || check_request(incoming, method, error);
+}
+
+static enum MHD_Result answer(Server *server, struct MHD_Connection *connection, const char *path,
+                              const char *method, Incoming *incoming)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Problems) problems = problems_new();
+    Response response = incoming->answer;
+    incoming->answer.json = NULL;
+    g_clear_pointer(&incoming->feed, feed_free);
+    if (response.json ||
+        ask_routes(server, connection, path, method, incoming, &response, problems, &error))
         return send_response(server, connection, &response, problems);
     return send_error(server, connection, error, problems);
 }
@@ -144,33 +171,38 @@ static enum MHD_Result on_request(void *server, struct MHD_Connection *connectio
                                   const char *method, const char *version G_GNUC_UNUSED,
                                   const char *bytes, size_t *length, void **state)
 {
-    Upload *upload = *state;
-    if (!upload) {
+    Incoming *incoming = *state;
+    if (!incoming) {
         g_autoptr(GError) error = NULL;
-        *state = upload = g_new0(Upload, 1);
-        return begin_upload(connection, method, upload, &error)
+        *state = incoming = g_new0(Incoming, 1);
+        return begin_request(server, connection, path, method, incoming, &error)
                    ? MHD_YES
                    : send_error(server, connection, error, NULL);
     }
     if (*length == 0)
-        return answer(server, connection, path, method, upload);
+        return answer(server, connection, path, method, incoming);
+    if (incoming->feed)
+        return feed_write(incoming->feed, bytes, length) ? MHD_YES : MHD_NO;
 
-    upload->received += *length;
-    upload->too_large |= upload->received > JSON_MAX_BYTES;
-    if (!upload->too_large && upload->access == ACCESS_WRITE)
-        g_string_append_len(upload->body, bytes, (gssize)*length);
+    incoming->received += *length;
+    incoming->too_large |= incoming->received > JSON_MAX_BYTES;
+    if (!incoming->too_large && incoming->access == ACCESS_WRITE)
+        g_string_append_len(incoming->body, bytes, (gssize)*length);
     *length = 0;
-    return upload->received > MOST_DISCARDED_BYTES ? MHD_NO : MHD_YES;
+    return incoming->received > MOST_DISCARDED_BYTES ? MHD_NO : MHD_YES;
 }
 
 static void on_request_end(void *data G_GNUC_UNUSED,
                            struct MHD_Connection *connection G_GNUC_UNUSED, void **state,
                            enum MHD_RequestTerminationCode code G_GNUC_UNUSED)
 {
-    Upload *upload = g_steal_pointer(state);
-    if (upload)
-        g_string_free(upload->body, TRUE);
-    g_free(upload);
+    Incoming *incoming = g_steal_pointer(state);
+    if (!incoming)
+        return;
+    g_string_free(incoming->body, TRUE);
+    g_clear_pointer(&incoming->feed, feed_free);
+    json_decref(incoming->answer.json);
+    g_free(incoming);
 }
 
 /* A NUL would cut a name short, and make it another object's. */
@@ -231,6 +263,7 @@ Server *server_start(Agent *agent, GError **error)
 void server_stop(Server *server)
 {
     streams_end_all(&server->streams);
+    feeds_resume(&server->feeds);
     g_source_remove(server->readable);
     MHD_stop_daemon(server->daemon);
     alarm_free(server->streams.pump);

@@ -1,4 +1,74 @@
-/* StorageClass: it only describes. */
+/* StorageClass: it is ready while its folder is there. */
+#include "agent/config_storage.h"
 #include "agent/reconcile.h"
+#include "base/error.h"
+#include "disks/folder.h"
 
-const Reconciler storage_class_reconciler = { .reconcile = pass_report_ready };
+enum {
+    /* A mount wakes it, but a folder that is made or marked by hand does not. */
+    ABSENCE_CHECK_INTERVAL_S = 5,
+};
+
+typedef struct {
+    const char *folder;
+    char *memory;
+    gboolean is_outdated;
+} Probe;
+
+static gboolean probe_folder(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
+{
+    Probe *probe = data;
+    return folder_adopt(probe->folder, probe->memory, error);
+}
+
+static void probe_free(gpointer data)
+{
+    Probe *probe = data;
+    g_free(probe->memory);
+    g_free(probe);
+}
+
+static const JobType probe_job = { POOL_PROBE, probe_folder, probe_free };
+
+static void report_absence(Pass *pass, const char *folder, const GError *error)
+{
+    g_autofree char *remount = g_strdup_printf(
+        "Mount it again. If that is the right file system, run: touch %s/" FOLDER_MARK, folder);
+    gboolean was_there = error_is(error, ERROR_NOT_FOUND);
+    status_report(pass->status, "Pending", was_there ? "MountGone" : "FolderNotReady",
+                  was_there ? remount : "Make the folder, or mount its file system.", "%s",
+                  error->message);
+    condition_set_from_summary(pass->status, "Ready", FALSE);
+    task_wake_in(pass->task, ABSENCE_CHECK_INTERVAL_S);
+}
+
+static void reconcile_storage_class(Pass *pass)
+{
+    Task *task = pass->task;
+    const char *name = json_text_at(pass->object, "parameters.folder");
+    const char *folder = config_disk_folder(pass->agent->config, name);
+    json_put_text(pass->status, "path", folder);
+    if (!folder) {
+        g_autofree char *tip = g_strdup_printf(
+            "Add %s=PATH to [" STORAGE_FOLDERS_GROUP "] there, and start the agent again.", name);
+        status_report(pass->status, "Pending", "FolderNotConfigured", tip,
+                      "the agent's configuration has no folder named %s", name);
+        condition_set_from_summary(pass->status, "Ready", FALSE);
+        return;
+    }
+
+    Probe *last = task->finished ? task->finished->data : NULL;
+    if (task->job) {
+        ((Probe *)task->job->data)->is_outdated = TRUE;
+    } else if (!last || last->is_outdated) {
+        Probe *probe = g_new(Probe, 1);
+        *probe = (Probe){ folder, config_folder_memory(pass->agent->config) };
+        task_start_job(task, &probe_job, probe);
+    }
+    if (last && last->folder == folder && task->finished->error)
+        report_absence(pass, folder, task->finished->error);
+    else if (last && last->folder == folder)
+        pass_report_ready(pass);
+}
+
+const Reconciler storage_class_reconciler = { .reconcile = reconcile_storage_class };

@@ -1,6 +1,7 @@
 #include "agent/store.h"
 
 #include "agent/database.h"
+#include "agent/upgrade.h"
 #include "base/error.h"
 
 struct Store {
@@ -30,6 +31,7 @@ static gboolean load_row(const char *key, const char *body, gpointer data, GErro
     if (!object_kind(object) || !object_name(object) || !object_uid(object))
         return fail(error, ERROR_INVALID,
                     "the database's record of %s is damaged; restore the file from a copy", key);
+    upgrade_object(object);
     g_tree_insert(store->objects, g_strdup(key), g_steal_pointer(&object));
     return TRUE;
 }

@@ -74,8 +74,9 @@ static void wake_for_host_wide_change(Agent *agent, const json_t *before, const 
 static gboolean concerns_others(const json_t *before, const json_t *after)
 {
     static const char *const fields[] = {
-        "metadata.generation", "metadata.deletionTimestamp", "metadata.annotations",
-        "status.summary",      "status.conditions",          "status.operation",
+        "metadata.generation",    "metadata.deletionTimestamp", "metadata.annotations",
+        "status.summary",         "status.conditions",          "status.operation",
+        "status.blockDeviceRefs",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
         if (!json_same_at(before, after, fields[i]))

@@ -13,7 +13,10 @@ static const int threads[POOL_COUNT] = {
     /* A start with GPUs can take minutes, to pin the memory. */
     [POOL_GPU] = 16,
     [POOL_FILES] = 4,
-    [POOL_TRANSFER] = 4,
+    [POOL_TRANSFER] = 8,
+    [POOL_COPY] = 4,
+    /* A look at a network file system can hang for good. */
+    [POOL_PROBE] = 16,
 };
 
 struct Workers {

@@ -10,6 +10,8 @@ typedef enum {
     POOL_GPU,
     POOL_FILES,
     POOL_TRANSFER,
+    POOL_COPY,
+    POOL_PROBE,
     POOL_COUNT,
 } Pool;
 

@@ -19,6 +19,9 @@ struct Client {
 typedef struct {
     GString *received;
     WatchHandler handler;
+    FILE *file;
+    gint64 file_bytes;
+    UploadListener listener;
     gpointer data;
     gboolean ended;
     json_t *failure;
@@ -75,6 +78,26 @@ static size_t receive(char *bytes, size_t size, size_t count, void *data)
     return exchange->ended ? 0 : size * count;
 }
 
+static int on_progress(void *data, curl_off_t to_receive G_GNUC_UNUSED,
+                       curl_off_t received G_GNUC_UNUSED, curl_off_t to_send G_GNUC_UNUSED,
+                       curl_off_t sent)
+{
+    Exchange *exchange = data;
+    exchange->listener(sent, exchange->data);
+    return 0;
+}
+
+static void set_upload(CURL *curl, Exchange *exchange)
+{
+    curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L);
+    curl_easy_setopt(curl, CURLOPT_READDATA, exchange->file);
+    curl_easy_setopt(curl, CURLOPT_INFILESIZE_LARGE, (curl_off_t)exchange->file_bytes);
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, 0L);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
+    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, exchange);
+}
+
 static gboolean fail_to_reach(const Client *client, CURLcode code, GError **error)
 {
     long cause = 0;
@@ -104,8 +127,9 @@ static gboolean perform(Client *client, const char *method, const char *path, co
     g_autofree char *url = g_strconcat("http://localhost", path, NULL);
     g_autofree char *text = body ? json_print(body) : NULL;
     struct curl_slist *headers = curl_slist_append(
-        NULL, g_str_equal(method, "PATCH") ? "Content-Type: application/merge-patch+json"
-                                           : "Content-Type: application/json");
+        NULL, exchange->file                 ? "Content-Type: application/octet-stream"
+              : g_str_equal(method, "PATCH") ? "Content-Type: application/merge-patch+json"
+                                             : "Content-Type: application/json");
     CURL *curl = client->curl;
     exchange->received = g_string_new(NULL);
     curl_easy_reset(curl);
@@ -120,6 +144,8 @@ static gboolean perform(Client *client, const char *method, const char *path, co
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, exchange);
     if (text)
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS, text);
+    if (exchange->file)
+        set_upload(curl, exchange);
     CURLcode code = curl_easy_perform(curl);
     curl_slist_free_all(headers);
     if (code != CURLE_OK && !exchange->ended)
@@ -158,6 +184,15 @@ GString *client_get_bytes(Client *client, const char *path, GError **error)
     if (!perform(client, "GET", path, NULL, &exchange, NULL, error))
         return NULL;
     return g_steal_pointer(&exchange.received);
+}
+
+gboolean client_upload(Client *client, const char *path, FILE *file, gint64 bytes,
+                       UploadListener listener, gpointer data, GError **error)
+{
+    g_auto(Exchange) exchange = {
+        .file = file, .file_bytes = bytes, .listener = listener, .data = data
+    };
+    return perform(client, "PUT", path, NULL, &exchange, NULL, error);
 }
 
 gboolean client_watch(Client *client, const char *path, WatchHandler handler, gpointer data,

@@ -22,6 +22,12 @@ json_t *client_call(Client *client, const char *method, const char *path, const 
 json_t *client_get(Client *client, const char *path, GError **error);
 GString *client_get_bytes(Client *client, const char *path, GError **error);
 
+typedef void (*UploadListener)(gint64 sent_bytes, gpointer data);
+
+/* A PUT of a file, with no limit on its time. */
+gboolean client_upload(Client *client, const char *path, FILE *file, gint64 bytes,
+                       UploadListener listener, gpointer data, GError **error);
+
 /* Returns TRUE to end the watch. */
 typedef gboolean (*WatchHandler)(const char *type, json_t *object, gpointer data);
 

@@ -18,10 +18,10 @@ typedef enum {
     KIND_HOST,
     KIND_VM_OPERATION,
     KIND_PRIORITY_CLASS,
-    /* These can be validated, but the agent does not serve them. */
-    KIND_INSTANCE_GROUP,
     KIND_ATTACHMENT,
     KIND_DISK_SNAPSHOT,
+    /* These can be validated, but the agent does not serve them. */
+    KIND_INSTANCE_GROUP,
     KIND_VM_ADDRESS,
     KIND_COUNT,
 } KindId;

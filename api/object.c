@@ -105,6 +105,16 @@ GPtrArray *object_gpu_class_names(const json_t *gpus)
     return names;
 }
 
+json_t *object_find_device(const json_t *references, const json_t *device)
+{
+    size_t i;
+    json_t *reference;
+    json_array_foreach (references, i, reference)
+        if (json_same_at(reference, device, "kind") && json_same_at(reference, device, "name"))
+            return reference;
+    return NULL;
+}
+
 void object_set_owner(json_t *object, const json_t *owner)
 {
     json_put(object, "metadata.ownerReferences",

@@ -37,5 +37,8 @@ char *object_arguments(const json_t *object);
 /* The class names in a list of `gpus`, sorted, and borrowed from it. */
 GPtrArray *object_gpu_class_names(const json_t *gpus);
 
+/* The entry of a list of blockDeviceRefs with the kind and name of `device`, or NULL. */
+json_t *object_find_device(const json_t *references, const json_t *device);
+
 void object_set_owner(json_t *object, const json_t *owner);
 gboolean object_is_owned_by(const json_t *object, const json_t *owner);

@@ -106,6 +106,16 @@ char *quantity_format(gint64 bytes)
     return g_strdup_printf("%" G_GINT64_FORMAT, bytes);
 }
 
+char *quantity_format_roughly(gint64 bytes)
+{
+    static const char letters[] = "KMGTPE";
+    if (bytes < KIB)
+        return g_strdup_printf("%d", (int)bytes);
+    int power = (int)(g_bit_storage((gulong)bytes) - 1) / 10;
+    return g_strdup_printf("%.1f%ci", (double)bytes / (double)(G_GINT64_CONSTANT(1) << 10 * power),
+                           letters[power - 1]);
+}
+
 gint64 quantity_round_up(gint64 value, gint64 multiple)
 {
     gint64 below = value - value % multiple;

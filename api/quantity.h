@@ -24,5 +24,8 @@ gint64 quantity_bytes(const char *text);
 /* Exact, in the largest unit that divides `bytes`. */
 char *quantity_format(gint64 bytes);
 
+/* For people: "1.5Gi", to one decimal. */
+char *quantity_format_roughly(gint64 bytes);
+
 /* Stops at the last multiple that fits. */
 gint64 quantity_round_up(gint64 value, gint64 multiple);

@@ -183,6 +183,15 @@ static void check_vm(json_t *vm, Problems *problems)
     check_inline_userdata(vm, "spec.provisioning.userData", problems);
 }
 
+/* Only a cluster's image may reach into a namespace. */
+static void check_secret_namespace(json_t *object, const char *field, Problems *problems)
+{
+    const char *given = json_text_at(object, field), *own = object_namespace(object);
+    if (object_kind(object)->namespaced && own && !text_is_empty(given) && !g_str_equal(given, own))
+        problems_add(problems, SEVERITY_ERROR, field,
+                     "must be the object's own namespace; copy the Secret there");
+}
+
 static void check_data_source(json_t *object, Problems *problems)
 {
     static const Variant sources[] = {
@@ -193,6 +202,16 @@ static void check_data_source(json_t *object, Problems *problems)
         { 0 },
     };
     check_variant(object, "spec.dataSource", sources, problems);
+    check_secret_namespace(object, "spec.dataSource.http.secretRef.namespace", problems);
+    check_secret_namespace(object, "spec.dataSource.containerImage.imagePullSecret.namespace",
+                           problems);
+
+    json_t *reference = json_at(object, "spec.dataSource.objectRef");
+    const Kind *kind = object_kind(reference);
+    if (kind && kind->namespaced && !object_kind(object)->namespaced &&
+        text_is_empty(json_text_at(reference, "namespace")))
+        problems_add(problems, SEVERITY_ERROR, "spec.dataSource.objectRef.namespace",
+                     "is required with the kind %s", kind->name);
 }
 
 static void check_disk(json_t *disk, Problems *problems)
@@ -259,6 +278,11 @@ static void check_storage_class(json_t *class, Problems *problems)
         !json_text_is(class, "provisioner", LOCAL_PROVISIONER))
         problems_add(problems, SEVERITY_UNAVAILABLE, "provisioner",
                      "dvpnode has only the provisioner " LOCAL_PROVISIONER);
+
+    gint64 bytes_per_s = quantity_bytes(json_text_at(class, "parameters.throughput"));
+    if (bytes_per_s > 0 && (bytes_per_s < 64 * KIB || bytes_per_s > 1024 * GIB))
+        problems_add(problems, SEVERITY_ERROR, "parameters.throughput",
+                     "is in bytes a second, and must be from 64Ki to 1Ti; write it as 200Mi");
 }
 
 static void check_operation(json_t *operation, Problems *problems)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <gio/gunixinputstream.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -14,12 +15,21 @@ char *file_read_in(const char *folder, const char *name)
     return g_file_get_contents(path, &text, NULL, NULL) ? g_strstrip(text) : NULL;
 }
 
+ssize_t file_read_chunk(int fd, char chunk[static FILE_CHUNK_BYTES], GCancellable *cancellable,
+                        GError **error)
+{
+    g_autoptr(GInputStream) stream = g_unix_input_stream_new(fd, FALSE);
+    return g_cancellable_set_error_if_cancelled(cancellable, error)
+               ? -1
+               : g_input_stream_read(stream, chunk, FILE_CHUNK_BYTES, cancellable, error);
+}
+
 char *file_partial_path(const char *path)
 {
     return g_strconcat(path, ".partial", NULL);
 }
 
-static gboolean flush(const char *path, GError **error)
+gboolean file_flush(const char *path, GError **error)
 {
     g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
     return (fd >= 0 && fsync(fd) == 0) || fail_errno(error, "cannot flush %s", path);
@@ -29,11 +39,11 @@ gboolean file_publish(const char *path, GError **error)
 {
     g_autofree char *partial = file_partial_path(path);
     g_autofree char *folder = g_path_get_dirname(path);
-    if (!flush(partial, error))
+    if (!file_flush(partial, error))
         return FALSE;
     if (rename(partial, path) != 0)
         return fail_errno(error, "cannot rename %s", partial);
-    return flush(folder, error);
+    return file_flush(folder, error);
 }
 
 static gboolean remove_if_present(const char *path, GError **error)

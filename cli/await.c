@@ -2,6 +2,7 @@
 
 #include "api/object.h"
 #include "base/error.h"
+#include "cli/bar.h"
 
 enum {
     RECONNECT_DELAY_MS = 100,
@@ -30,6 +31,7 @@ static gboolean on_event(const char *type, json_t *object, gpointer data)
     }
     if (!awaiting->synchronized)
         return FALSE;
+    bar_draw_object(awaiting->object);
     awaiting->over = awaiting->test(awaiting->object, awaiting->data, &awaiting->error);
     return awaiting->over || g_get_monotonic_time() >= awaiting->deadline_us;
 }
@@ -57,6 +59,7 @@ gboolean await_object(Client *client, const json_t *target, AwaitTest test, gpoi
         client_set_timeout(client,
                            MAX((deadline_us - g_get_monotonic_time()) / 1000 + 1, LEAST_CALL_MS));
         client_watch(client, url, on_event, &awaiting, &cause);
+        bar_clear();
         g_autoptr(json_t) last = awaiting.object;
         if (awaiting.error)
             g_propagate_error(error, awaiting.error);

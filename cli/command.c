@@ -26,6 +26,7 @@ static const GOptionEntry flags[] = {
     { "force", 0, SWITCH, FIELD(force), "Power the guest off at once, without asking it", NULL },
     { "cascade", 0, TEXT, FIELD(cascade), "orphan keeps what the objects own, such as an instance's disks", "HOW" },
     { "ignore-not-found", 0, SWITCH, FIELD(ignore_not_found), "A missing object is no error", NULL },
+    { "sha256", 0, TEXT, FIELD(sha256), "The checksum that the file must have", "SUM" },
     { "tail", 0, 0, G_OPTION_ARG_INT, FIELD(tail), "Only the last lines", "COUNT" },
     { "raw", 0, SWITCH, FIELD(raw), "Keep the guest's control characters", NULL },
     { "tree", 0, SWITCH, FIELD(tree), "Draw the NUMA nodes, switches, GPUs and owners", NULL },

@@ -19,6 +19,7 @@ typedef struct {
     char *timeout;
     char *wait;
     char *cascade;
+    char *sha256;
     int tail;
     gboolean all;
     gboolean all_namespaces;
@@ -39,9 +40,9 @@ typedef struct {
     int (*run)(const Options *options);
 } Command;
 
-extern const Command apply_command, delete_command, describe_command, get_command, inspect_command,
-    logs_command, render_command, restart_command, serve_command, start_command, stop_command,
-    validate_command, wait_command;
+extern const Command apply_command, delete_command, describe_command, get_command, image_command,
+    inspect_command, logs_command, render_command, restart_command, serve_command, start_command,
+    stop_command, validate_command, wait_command;
 
 /* Parses the words after the command's name, and runs it. Returns the exit status. */
 int command_run(const Command *command, char **words);

@@ -71,7 +71,8 @@ static json_t *find_vm_class(const Manifests *manifests, const json_t *vm)
     return assumed;
 }
 
-/* Gives the disks what the agent would record for them. An image is taken to be qcow2. */
+/* Gives the disks what the agent would record for them. Images are taken to be qcow2, and
+ * storage classes to be like the built-in one. */
 static json_t *imagine_disks(const json_t *parts)
 {
     json_t *disks = json_array();
@@ -82,13 +83,14 @@ static json_t *imagine_disks(const json_t *parts)
         invent_uid(part);
         if (object_kind(part)->id == KIND_DISK)
             json_array_append(disks, part);
-        if (!source)
+        json_put_text(part, "status.format", "qcow2");
+        if (!source || object_kind(source)->id == KIND_DISK)
             continue;
         g_autoptr(json_t) image = object_new(object_kind(source)->id, object_namespace(part),
                                              json_text_at(source, "name"));
         invent_uid(image);
         json_put(part, "status.base",
-                 json_pack("{s:s, s:s}", "uid", object_uid(image), "format", "qcow2"));
+                 json_pack("{s:s, s:s}", "id", object_uid(image), "format", "qcow2"));
     }
     return disks;
 }

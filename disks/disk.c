@@ -1,14 +1,24 @@
 #include "disks/disk.h"
 
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 
 #include "api/quantity.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "disks/folder.h"
 #include "disks/qemu_img.h"
 
 /* qcow2's limit with 64 KiB clusters. */
 #define MOST_DISK_BYTES (GIB * 1024 * 2048)
+
+void disk_clear(Disk *disk)
+{
+    g_clear_pointer(&disk->path, g_free);
+    g_clear_pointer(&disk->base_path, g_free);
+}
 
 gint64 disk_capacity(gint64 wanted_bytes, gint64 image_bytes, GError **error)
 {
@@ -23,36 +33,119 @@ gint64 disk_capacity(gint64 wanted_bytes, gint64 image_bytes, GError **error)
     return capacity;
 }
 
-static gboolean create_file(const Disk *disk, const char *path, GError **error)
+gint64 disk_used_bytes(const char *path)
+{
+    struct stat file;
+    return path && lstat(path, &file) == 0 ? file.st_blocks * 512 : 0;
+}
+
+static gboolean is_raw(const Disk *disk)
+{
+    return g_str_equal(disk->format, "raw");
+}
+
+/* qcow2 takes 10 bytes for each cluster of 64 KiB, and a few clusters more. */
+static gint64 full_file_bytes(const Disk *disk)
+{
+    return disk->size_bytes + (is_raw(disk) ? 0 : disk->size_bytes / 6000 + MIB);
+}
+
+static gboolean resize(const Disk *disk, const char *path, GError **error)
 {
     g_autofree char *size = g_strdup_printf("%" G_GINT64_FORMAT, disk->size_bytes);
-    if (!disk->base_path)
-        return qemu_img_run((const char *[]){ "create", "-f", DISK_FORMAT, path, size, NULL },
-                            error);
-    /* -u: the base was inspected when it was imported. */
-    return qemu_img_run((const char *[]){ "create", "-f", DISK_FORMAT, "-u", "-b", disk->base_path,
-                                          "-F", disk->base_format, path, size, NULL },
+    return qemu_img_run(&(QemuImg){ 0 },
+                        (const char *[]){ "resize", "-f", disk->format, path, size, NULL }, error);
+}
+
+static gboolean create_empty(const Disk *disk, const char *path, GError **error)
+{
+    g_autofree char *size = g_strdup_printf("%" G_GINT64_FORMAT, disk->size_bytes);
+    const char *allocation = disk->preallocated ? "preallocation=falloc" : "preallocation=off";
+    /* -u: the base was vetted when it was imported. */
+    return qemu_img_run(&(QemuImg){ 0 },
+                        (const char *[]){ "create", "-f", disk->format, "-o", allocation, path,
+                                          size, disk->base_path ? "-u" : NULL, "-b",
+                                          disk->base_path, "-F", disk->base_format, NULL },
                         error);
 }
 
-gboolean disk_create(const Disk *disk, GError **error)
+/* FALSE where the file system has no reflinks, or the two are on different ones. */
+static gboolean reflink(const Disk *disk, const Disk *source, int fd)
+{
+    if (disk->preallocated || !g_str_equal(disk->format, source->format) ||
+        g_strcmp0(disk->base_path, source->base_path) != 0)
+        return FALSE;
+    g_auto(Descriptor) from = open(source->path, O_RDONLY | O_CLOEXEC);
+    return from >= 0 && ioctl(fd, FICLONE, from) == 0;
+}
+
+static gboolean copy(const Disk *disk, const Disk *source, const char *path, const QemuImg *how,
+                     GError **error)
+{
+    /* With -B, what the source leaves to its base is left to it in the copy too. */
+    return qemu_img_run(how,
+                        (const char *[]){ "convert", "-p", "-n", "-f", source->format, "-O",
+                                          disk->format, source->path, path,
+                                          disk->base_path ? "-B" : "--target-is-zero",
+                                          disk->base_path, "-F", disk->base_format, NULL },
+                        error);
+}
+
+static gboolean fill(const Disk *disk, const Disk *source, const char *path, const QemuImg *how,
+                     GError **error)
+{
+    if (!folder_require_room(how->folder, 0, error))
+        return FALSE;
+    g_auto(Descriptor) fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return fail_errno(error, "cannot create %s", path);
+    if (source->path && reflink(disk, source, fd))
+        return disk->size_bytes == source->size_bytes || resize(disk, path, error);
+
+    /* The least that a copy can take. qemu-img is watched for the rest. */
+    gint64 bytes = disk->preallocated     ? full_file_bytes(disk)
+                   : source->preallocated ? 0
+                                          : disk_used_bytes(source->path);
+    return folder_require_room(how->folder, bytes, error) && create_empty(disk, path, error) &&
+           (!source->path || copy(disk, source, path, how, error));
+}
+
+gboolean disk_create(const Disk *disk, const Disk *source, Progress *progress,
+                     GCancellable *cancellable, GError **error)
 {
     if (g_file_test(disk->path, G_FILE_TEST_EXISTS))
         return TRUE;
 
+    g_autofree char *folder = g_path_get_dirname(disk->path);
     g_autofree char *partial = file_partial_path(disk->path);
+    QemuImg how = { cancellable, .folder = folder, .progress = progress };
     unlink(partial);
-    if (create_file(disk, partial, error) &&
-        (chmod(partial, 0600) == 0 || fail_errno(error, "cannot protect %s", partial)) &&
-        file_publish(disk->path, error))
+    if (fill(disk, source, partial, &how, error) && file_publish(disk->path, error))
         return TRUE;
-    unlink(partial);
+    file_remove(disk->path, NULL);
     return FALSE;
 }
 
 gboolean disk_grow(const Disk *disk, GError **error)
 {
-    g_autofree char *size = g_strdup_printf("%" G_GINT64_FORMAT, disk->size_bytes);
-    return qemu_img_run((const char *[]){ "resize", "-f", DISK_FORMAT, disk->path, size, NULL },
-                        error);
+    return resize(disk, disk->path, error);
+}
+
+gboolean disk_check_room(const Disk *disk, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(disk->path);
+    return !disk->preallocated ||
+           folder_require_room(folder, MAX(full_file_bytes(disk) - disk_used_bytes(disk->path), 0),
+                               error);
+}
+
+gboolean disk_preallocate(const Disk *disk, GError **error)
+{
+    if (!disk->preallocated)
+        return TRUE;
+    /* QEMU adds a qcow2's clusters at the file's end, so the room for them lies beyond it. */
+    g_auto(Descriptor) fd = open(disk->path, O_WRONLY | O_CLOEXEC);
+    return (fd >= 0 &&
+            fallocate(fd, is_raw(disk) ? 0 : FALLOC_FL_KEEP_SIZE, 0, full_file_bytes(disk)) == 0) ||
+           fail_errno(error, "cannot preallocate %s", disk->path);
 }

@@ -2,12 +2,20 @@
 
 #include <glib.h>
 
-typedef struct {
-    const char *format; /* "qcow2" or "raw" */
-    gint64 virtual_bytes;
-    gint64 stored_bytes;
-} ImageFacts;
+#define ADVICE_TO_CONVERT "convert it with `qemu-img convert -O qcow2`"
 
-/* Tells what an untrusted file is by its content. Gives ERROR_INVALID for anything but a whole
- * qcow2 or raw disk that names no other file. */
-gboolean format_inspect(const char *path, ImageFacts *facts, GError **error);
+typedef enum {
+    FORMAT_RAW,
+    FORMAT_ISO,
+    FORMAT_QCOW2,
+    FORMAT_VMDK,
+    FORMAT_VDI,
+    FORMAT_VHD,
+    FORMAT_VHDX,
+    /* These hold another file. */
+    FORMAT_TAR,
+    FORMAT_COMPRESSED,
+} Format;
+
+/* Tells what a file is by its content. Gives ERROR_INVALID for what cannot hold a disk. */
+gboolean format_detect(const char *path, Format *format, GError **error);

@@ -31,6 +31,7 @@ typedef struct {
     /* These describe the running domain, and may be NULL. */
     char *plan_hash;
     char *shape; /* What can be changed while it runs, as phrases with commas between. */
+    GStrv disk_serials;
     char *loader;
     char *nvram_template;
     char *address;

@@ -109,16 +109,29 @@ static void add_scsi_address(xmlNode *disk, unsigned target, unsigned lun)
 
 char *domain_xml_disk_target(unsigned index)
 {
-    return g_strdup_printf("sd%c", 'a' + index);
+    return g_strdup_printf("sd%s%c", index < PLAN_FIRST_ATTACHED_INDEX ? "" : "a",
+                           'a' + index % PLAN_FIRST_ATTACHED_INDEX);
+}
+
+static const char *device_of(const PlanDisk *disk)
+{
+    return disk->is_cdrom ? "cdrom" : "disk";
+}
+
+static void add_limit(xmlNode *disk, const char *name, gint64 limit)
+{
+    if (limit)
+        xml_add_text(xml_child(disk, "iotune"), name, XML_NUMBER(limit), NULL);
 }
 
 static void fill_disk(xmlNode *node, const PlanDisk *disk, unsigned boot_order)
 {
     g_autofree char *target = domain_xml_disk_target(disk->index);
     g_autofree char *serial = plan_disk_serial(disk->uid);
-    /* cache="none" bypasses the host's page cache, and passes the guest's flushes on. */
+    /* cache="none" bypasses the host's page cache, and passes the guest's flushes on. A discard
+     * would give away what was preallocated. */
     xml_add(node, "driver", "name", "qemu", "type", disk->format, "cache", "none", "discard",
-            "unmap", NULL);
+            disk->preallocated ? "ignore" : "unmap", NULL);
     xml_add(node, "source", "file", disk->path, NULL);
 
     /* The chain is spelt out to its end, so that libvirt probes no file. */
@@ -129,6 +142,8 @@ static void fill_disk(xmlNode *node, const PlanDisk *disk, unsigned boot_order)
         xml_add(base, "backingStore", NULL);
     }
     xml_add(node, "target", "dev", target, "bus", "scsi", NULL);
+    add_limit(node, "total_bytes_sec", disk->limits.bytes_per_s);
+    add_limit(node, "total_iops_sec", disk->limits.iops);
     if (disk->read_only)
         xml_add(node, "readonly", NULL);
     xml_add_text(node, "serial", serial, NULL);
@@ -139,7 +154,7 @@ static void fill_disk(xmlNode *node, const PlanDisk *disk, unsigned boot_order)
 
 char *domain_xml_disk(const PlanDisk *disk)
 {
-    g_autoptr(xmlDoc) document = xml_new("disk", "type", "file", "device", "disk", NULL);
+    g_autoptr(xmlDoc) document = xml_new("disk", "type", "file", "device", device_of(disk), NULL);
     fill_disk(xmlDocGetRootElement(document), disk, 0);
     return xml_print(document);
 }
@@ -160,8 +175,10 @@ static void add_storage(xmlNode *devices, const MachinePlan *plan)
     for (guint i = 0; i < plan->disks->len; i++)
         ordered |= disks[i].boot_order != 0;
     for (guint i = 0; i < plan->disks->len; i++)
-        fill_disk(xml_add(devices, "disk", "type", "file", "device", "disk", NULL), &disks[i],
-                  ordered ? disks[i].boot_order : i + 1);
+        fill_disk(xml_add(devices, "disk", "type", "file", "device", device_of(&disks[i]), NULL),
+                  &disks[i],
+                  ordered || disks[i].index >= PLAN_FIRST_ATTACHED_INDEX ? disks[i].boot_order
+                                                                         : i + 1);
 
     /* On SCSI, because cloud kernels lack SATA; on its own target, to keep the disks' LUNs dense.
      */

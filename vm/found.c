@@ -1,5 +1,7 @@
 #include "vm/found.h"
 
+#include <libvirt/libvirt-qemu.h>
+
 #include "base/error.h"
 #include "vm/domain_xml.h"
 
@@ -31,6 +33,12 @@ gboolean found_by_uuid(virConnect *connection, const char *uuid, Found *found, G
     return TRUE;
 }
 
+gboolean found_running(virConnect *connection, const char *uuid, Found *found, GError **error)
+{
+    return found_by_uuid(connection, uuid, found, error) &&
+           (found_is_active(found) || fail(error, ERROR_FAILED, "the domain has stopped"));
+}
+
 /* Only a running domain has an id. */
 gboolean found_is_active(const Found *found)
 {
@@ -42,4 +50,25 @@ gboolean found_has_guest_agent(const Found *found)
 {
     return xml_query_number(found->xml, "count(//channel/target[@name='" GUEST_AGENT_CHANNEL
                                         "'][@state='connected'])") > 0;
+}
+
+GStrv found_disk_serials(const Found *found)
+{
+    return xml_query_all(found->xml, "/domain/devices/disk/serial");
+}
+
+gboolean found_attach(const Found *found, const char *xml, const char *action, GError **error)
+{
+    return virDomainAttachDeviceFlags(found->domain, xml, VIR_DOMAIN_AFFECT_LIVE) == 0 ||
+           fail_libvirt(error, action);
+}
+
+json_t *found_ask_guest(const Found *found, const char *command, json_t *arguments, int patience_s)
+{
+    g_autoptr(json_t) request =
+        json_pack("{s:s, s:o*}", "execute", command, "arguments", arguments);
+    g_autofree char *text = json_print(request);
+    g_autofree char *reply = virDomainQemuAgentCommand(found->domain, text, patience_s, 0);
+    g_autoptr(json_t) answer = reply ? json_loads(reply, 0, NULL) : NULL;
+    return json_incref(json_at(answer, "return"));
 }

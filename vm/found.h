@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/json.h"
 #include "vm/connection.h"
 #include "vm/xml.h"
 
@@ -13,8 +14,16 @@ typedef struct {
 
 /* A domain that lacks our mark is an error. */
 gboolean found_by_uuid(virConnect *connection, const char *uuid, Found *found, GError **error);
+/* So is one that is off. */
+gboolean found_running(virConnect *connection, const char *uuid, Found *found, GError **error);
 void found_clear(Found *found);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Found, found_clear)
 
 gboolean found_is_active(const Found *found);
 gboolean found_has_guest_agent(const Found *found);
+GStrv found_disk_serials(const Found *found);
+
+gboolean found_attach(const Found *found, const char *xml, const char *action, GError **error);
+
+/* Takes over `arguments`, which may be NULL. Gives NULL if the agent refuses or is silent. */
+json_t *found_ask_guest(const Found *found, const char *command, json_t *arguments, int patience_s);

@@ -1,5 +1,6 @@
 sources += files(
   'accelerator.c',
+  'backup.c',
   'connection.c',
   'cpu_model.c',
   'domain.c',
@@ -13,6 +14,7 @@ sources += files(
   'resize.c',
   'settings.c',
   'size_xml.c',
+  'storage.c',
   'subnet.c',
   'wiring_xml.c',
   'xml.c',

@@ -43,6 +43,7 @@ void domain_facts_clear(DomainFacts *facts)
     g_free(facts->log_tail);
     g_free(facts->plan_hash);
     g_free(facts->shape);
+    g_strfreev(facts->disk_serials);
     g_free(facts->loader);
     g_free(facts->nvram_template);
     g_free(facts->address);
@@ -86,6 +87,7 @@ static void read_running(const Found *found, const DomainQuestions *questions, D
     facts->agent_connected = found_has_guest_agent(found);
     facts->plan_hash = xml_query(found->xml, MARK "/@plan");
     facts->shape = read_shape(found->xml);
+    facts->disk_serials = found_disk_serials(found);
     facts->memory_kib = xml_query_number(found->xml, "/domain/memory");
     facts->loader = xml_query(found->xml, "/domain/os/loader[@type='pflash']");
     facts->nvram_template = xml_query(found->xml, "/domain/os/nvram/@template");

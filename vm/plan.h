@@ -11,6 +11,17 @@ typedef enum {
     BOOTLOADER_COUNT,
 } Bootloader;
 
+enum {
+    /* Attachments have places of their own on the bus, from "sdaa", so that none ever moves. */
+    PLAN_FIRST_ATTACHED_INDEX = 26,
+};
+
+/* For reads and writes together. 0 is none. */
+typedef struct {
+    gint64 iops;
+    gint64 bytes_per_s;
+} DiskLimits;
+
 typedef struct {
     const char *uid;
     const char *path;
@@ -18,6 +29,9 @@ typedef struct {
     const char *base_path; /* NULL unless the disk is an overlay. */
     const char *base_format;
     gboolean read_only;
+    gboolean is_cdrom;
+    gboolean preallocated;
+    DiskLimits limits;
     unsigned index;      /* Its place on the SCSI bus. */
     unsigned boot_order; /* 0 for none. */
 } PlanDisk;

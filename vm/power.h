@@ -53,9 +53,11 @@ typedef enum {
     POWER_FORCE_OFF,
     POWER_RETURN_GPUS,
     POWER_REMOVE,
-    /* power_next_step never chooses these two. */
+    /* power_next_step never chooses these. */
     POWER_RESUME,
     POWER_RESIZE,
+    POWER_PLUG,
+    POWER_UNPLUG,
 } PowerStep;
 
 RunPolicy run_policy_parse(const char *name);

@@ -1,11 +1,10 @@
 #include "vm/resize.h"
 
-#include <libvirt/libvirt-qemu.h>
-
 #include "api/quantity.h"
 #include "base/error.h"
 #include "vm/domain_xml.h"
 #include "vm/found.h"
+#include "vm/storage.h"
 
 enum {
     /* Nothing tells when a guest has taken in a device, so it is asked until it has. */
@@ -26,15 +25,9 @@ static gboolean set_shares(const Found *found, const MachinePlan *plan, GError *
            fail_libvirt(error, "set the CPU shares");
 }
 
-/* Takes over `arguments`, which may be NULL. Gives NULL if the agent refuses or is silent. */
 static json_t *ask_guest(const Found *found, const char *command, json_t *arguments)
 {
-    g_autoptr(json_t) request =
-        json_pack("{s:s, s:o*}", "execute", command, "arguments", arguments);
-    g_autofree char *text = json_print(request);
-    g_autofree char *reply = virDomainQemuAgentCommand(found->domain, text, GUEST_PATIENCE_S, 0);
-    g_autoptr(json_t) answer = reply ? json_loads(reply, 0, NULL) : NULL;
-    return json_incref(json_at(answer, "return"));
+    return found_ask_guest(found, command, arguments, GUEST_PATIENCE_S);
 }
 
 /* The guest agent's names for one kind of thing that is plugged in. */
@@ -90,12 +83,6 @@ static gboolean add_vcpus(const Found *found, const MachinePlan *plan, GError **
     return !can_tell || await_online(found, &vcpus, plan->cores, error);
 }
 
-static gboolean attach(const Found *found, const char *xml, const char *action, GError **error)
-{
-    return virDomainAttachDeviceFlags(found->domain, xml, VIR_DOMAIN_AFFECT_LIVE) == 0 ||
-           fail_libvirt(error, action);
-}
-
 static gboolean add_memory(const Found *found, const MachinePlan *plan, GError **error)
 {
     /* libvirt rounds up to whole MiB. */
@@ -113,35 +100,16 @@ static gboolean add_memory(const Found *found, const MachinePlan *plan, GError *
                     (int)(block_kib / KIB));
 
     g_autofree char *xml = domain_xml_memory_module(more_kib);
-    return attach(found, xml, "add memory", error) &&
+    return found_attach(found, xml, "add memory", error) &&
            (!had || await_online(found, &memory,
                                  json_array_size(had) + (size_t)(more_kib / block_kib), error));
-}
-
-static gboolean add_disks(const Found *found, const MachinePlan *plan, GError **error)
-{
-    g_auto(GStrv) serials = xml_query_all(found->xml, "/domain/devices/disk/serial");
-    for (guint i = 0; i < plan->disks->len; i++) {
-        const PlanDisk *disk = &g_array_index(plan->disks, PlanDisk, i);
-        g_autofree char *serial = plan_disk_serial(disk->uid);
-        g_autofree char *xml = domain_xml_disk(disk);
-        if (!g_strv_contains((const char *const *)serials, serial) &&
-            !attach(found, xml, "add a disk", error))
-            return FALSE;
-    }
-    return TRUE;
-}
-
-static gboolean find_running(virConnect *connection, const char *uuid, Found *found, GError **error)
-{
-    return found_by_uuid(connection, uuid, found, error) &&
-           (found_is_active(found) || fail(error, ERROR_FAILED, "the domain has stopped"));
 }
 
 gboolean domain_resize(virConnect *connection, const MachinePlan *plan, GError **error)
 {
     g_auto(Found) found = { 0 };
-    return find_running(connection, plan->uuid, &found, error) && add_disks(&found, plan, error) &&
+    return (!plan->disks->len || domain_plug_disks(connection, plan, error)) &&
+           found_running(connection, plan->uuid, &found, error) &&
            add_memory(&found, plan, error) && add_vcpus(&found, plan, error) &&
            set_shares(&found, plan, error);
 }
@@ -149,22 +117,7 @@ gboolean domain_resize(virConnect *connection, const MachinePlan *plan, GError *
 void domain_online_memory(virConnect *connection, const char *uuid)
 {
     g_auto(Found) found = { 0 };
-    if (find_running(connection, uuid, &found, NULL) && found_has_guest_agent(&found) &&
+    if (found_running(connection, uuid, &found, NULL) && found_has_guest_agent(&found) &&
         xml_query_number(found.xml, "count(/domain/devices/memory)"))
         bring_online(&found, &memory);
-}
-
-gboolean domain_grow_disk(virConnect *connection, const char *uuid, const char *path,
-                          gint64 size_bytes, GError **error)
-{
-    g_auto(Found) found = { 0 };
-    virDomainBlockInfo disk;
-    if (!find_running(connection, uuid, &found, error))
-        return FALSE;
-    /* QEMU would cut a disk short without a word. */
-    return (virDomainGetBlockInfo(found.domain, path, &disk, 0) == 0 &&
-            (disk.capacity >= (guint64)size_bytes ||
-             virDomainBlockResize(found.domain, path, (guint64)size_bytes,
-                                  VIR_DOMAIN_BLOCK_RESIZE_BYTES) == 0)) ||
-           fail_libvirt(error, "grow the disk");
 }

@@ -12,6 +12,3 @@ gboolean domain_resize(virConnect *connection, const MachinePlan *plan, GError *
 /* Some guests leave plugged memory offline, at each of their boots. This asks their agent, if there
  * is one, to bring it online. */
 void domain_online_memory(virConnect *connection, const char *uuid);
-
-gboolean domain_grow_disk(virConnect *connection, const char *uuid, const char *path,
-                          gint64 size_bytes, GError **error);

@@ -76,3 +76,16 @@ def add_tiny(imports, tiny_image):
         space.apply(objects.image("tiny", url, kind="ClusterVirtualImage"))
 
     return add
+
+
+@pytest.fixture
+def held_qemu_img(tmp_path):
+    """A wrapper under which an agent's `qemu-img convert` waits, and the call that lets it go."""
+    script, gate = tmp_path / "bin/qemu-img", tmp_path / "gate"
+    script.parent.mkdir()
+    script.write_text(
+        f'#!/bin/sh\nwhile [ "$1" = convert ] && [ ! -e {gate} ]; do sleep 0.05; done\n'
+        f'exec {shutil.which("qemu-img")} "$@"\n'
+    )
+    script.chmod(0o755)
+    return ("env", f"PATH={script.parent}:{os.environ['PATH']}"), gate.touch

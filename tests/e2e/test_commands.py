@@ -153,7 +153,7 @@ def test_render_gives_the_xml_that_the_agent_defines(space):
 
 
 def test_examples_are_accepted(space):
-    for example in "worker.yaml", "master.yaml":
+    for example in "worker.yaml", "master.yaml", "storage.yaml":
         assert (
             "(dry run)" in space.run("apply", "--dry-run", "-f", REPO / "examples" / example).stdout
         )

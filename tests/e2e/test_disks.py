@@ -47,6 +47,17 @@ def test_lost_disk_is_never_made_anew(space):
     space.wait("instance/node", "Running")
 
 
+def test_lost_disk_in_a_shared_folder_is_noticed(space):
+    space.apply(
+        objects.storage_class(space.name, shared="true"),
+        objects.disk("data", storageClassName=space.name),
+    )
+    space.wait("vd/data")
+    space.file("vd/data").unlink()
+    restart_agent()
+    assert space.wait_state("vd/data", "FileLost")["phase"] == "PVCLost"
+
+
 def test_disk_goes_to_one_machine_at_a_time(space):
     space.apply(
         objects.disk("a"),

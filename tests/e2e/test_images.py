@@ -1,70 +1,65 @@
+"""Where an image comes from: web servers and import folders."""
+
 import base64
 import gzip
 import hashlib
 import os
-import re
-import struct
 import threading
+import time
 
 import pytest
 
 from support import objects
 from support.command import run, until
 from support.daemons import restart_agent
+from support.storage import MIB, content, failure_of, guest_view
 from support.web import make_certificate, send, serving
 
+DATE = "Mon, 01 Jan 2024 00:00:00 GMT"
 
-def failure_of(space, url, **http):
+
+def refusal(space, url, **http):
     space.apply(objects.image("os", url, **http))
-    status = space.wait_state("vi/os", "ImportFailed")
-    assert status["phase"] == "Failed"
-    assert not list(space.file("vi/os").parent.glob(f"{space.file('vi/os').name}*"))
-    return status["summary"]["message"]
+    return failure_of(space)
 
 
-def qcow2(path, *options):
-    run("qemu-img", "create", "-f", "qcow2", *options, path, "8M")
-    return path
-
-
-def test_instances_wait_for_one_download_through_a_redirect(space, tiny_image):
-    content, go_on = tiny_image.read_bytes(), threading.Event()
+def test_twenty_instances_wait_for_one_download_through_a_redirect(space):
+    data, go_on = content(), threading.Event()
 
     def answer(request):
         if request.path == "/latest":
             return send(request, b"", 302, Location="/image")
-        send(request, content[:1_000_000])
+        send(request, data[:MIB])
         go_on.wait()
-        request.wfile.write(content[1_000_000:])
+        request.wfile.write(data[MIB:])
 
     with serving(answer) as (url, paths):
+        sums = {name: hashlib.new(name, data).hexdigest() for name in ("md5", "sha256", "sha512")}
         space.apply(
-            objects.image(
-                space.name,
-                f"{url}/latest",
-                kind="ClusterVirtualImage",
-                checksum={"sha256": hashlib.sha256(content).hexdigest()},
-            )
+            objects.image(space.name, f"{url}/latest", kind="ClusterVirtualImage", checksum=sums),
+            objects.instance_class(space.name, image=space.name, runPolicy="Manual"),
+            *(objects.instance(f"node-{i}", space.name) for i in range(20)),
         )
-        for name in "one", "two":
-            space.launch(name, image=space.name, wait=None)
-            space.wait_message(f"instance/{name}", "being fetched")
+        for i in range(20):
+            space.wait_message(f"vd/node-{i}-boot", "being fetched")
+        space.edit("node-0", runPolicy="AlwaysOn")
+        space.wait_message("instance/node-0", "being fetched")
         go_on.set()
-        space.wait("instance/one", "Running")
-        space.wait("instance/two")
+        space.run("wait", "--for=condition=Ready", "--timeout=90s", "vd", "--all")
+        space.wait("instance/node-0", "Running")
     assert paths == ["/latest", "/image"]
-    assert space.file(f"cvi/{space.name}").read_bytes() == content
+    assert space.file(f"cvi/{space.name}").read_bytes() == data
 
 
 def test_https_needs_a_trusted_certificate(space, tmp_path, tiny_image):
     certificate = make_certificate(tmp_path)
-    content = tiny_image.read_bytes()
+    data = tiny_image.read_bytes()
 
     def answer(request):
-        send(request, content, Content_Length=len(content))
+        send(request, data, Content_Length=len(data))
 
     with serving(answer, certificate) as (url, _):
-        assert "caBundle" in failure_of(space, url)
+        assert "caBundle" in refusal(space, url)
         space.apply(
             objects.image(
                 "os", url, caBundle=base64.b64encode(certificate[0].read_bytes()).decode()
@@ -73,35 +68,134 @@ def test_https_needs_a_trusted_certificate(space, tmp_path, tiny_image):
         assert space.wait("vi/os")["status"]["size"]["unpackedBytes"] == str(32 << 20)
 
 
-def test_broken_download_is_not_cached_and_is_tried_again(space, tiny_image):
-    content = tiny_image.read_bytes()
+def test_busy_server_is_left_alone_for_as_long_as_it_asks(space):
+    times = []
 
     def answer(request):
-        if len(paths) == 1:
-            return send(request, b"", 503)
-        send(request, content[:1000] if len(paths) == 2 else content, Content_Length=len(content))
+        times.append(time.monotonic())
+        if len(times) == 1:
+            return send(request, b"", 429, Retry_After=3)
+        send(request, content())
 
-    with serving(answer) as (url, paths):
+    with serving(answer) as (url, _):
+        space.apply(objects.image("os", url))
+        assert "429" in space.wait_state("vi/os", "ImportInterrupted")["summary"]["message"]
+        space.wait("vi/os")
+    assert times[1] - times[0] >= 3
+
+
+def serve_ranges(files, heeds_if_range=True):
+    """Each request gets the next file and headers. All but the last break off after 300 kB."""
+    starts = []
+
+    def answer(request):
+        data, headers = files[len(starts)]
+        is_same = request.headers["If-Range"] in headers.values() or not heeds_if_range
+        start = int(request.headers.get("Range", "bytes=0-")[6:-1]) if is_same else 0
+        starts.append(start)
+        if start:
+            headers = {**headers, "Content_Range": f"bytes {start}-{len(data) - 1}/{len(data)}"}
+        body = data[start:] if len(starts) == len(files) else data[start:][:300_000]
+        send(request, body, 206 if start else 200, Content_Length=len(data) - start, **headers)
+
+    return answer, starts
+
+
+@pytest.mark.parametrize(
+    "headers, expected",
+    [
+        ({"ETag": '"one"'}, [0, 300_000, 600_000]),
+        ({"ETag": 'W/"weak"', "Last_Modified": DATE}, [0, 300_000, 600_000]),
+        ({"ETag": 'W/"weak"'}, [0, 0, 0]),
+    ],
+    ids=["tag", "date", "no-version"],
+)
+def test_broken_download_resumes_if_the_server_can_vouch(space, tmp_path, headers, expected):
+    data = gzip.compress(content())
+    answer, starts = serve_ranges([(data, headers)] * 3)
+    with serving(answer) as (url, _):
+        space.apply(objects.image("os", url, checksum={"sha1": hashlib.sha1(data).hexdigest()}))
+        space.wait("vi/os")
+    assert starts == expected and guest_view(space, "vi/os", tmp_path) == content()
+
+
+@pytest.mark.parametrize("heeds_if_range, expected", [(True, [0, 0]), (False, [0, 300_000, 0])])
+def test_file_that_has_changed_meanwhile_is_not_spliced(space, heeds_if_range, expected):
+    files = [(content(1), {"ETag": '"old"'})] + [(content(), {"ETag": '"new"'})] * len(expected[1:])
+    answer, starts = serve_ranges(files, heeds_if_range)
+    with serving(answer) as (url, _):
         space.apply(objects.image("os", url))
         space.wait("vi/os")
-    assert len(paths) == 3 and space.file("vi/os").read_bytes() == content
+    assert starts == expected and space.file("vi/os").read_bytes() == content()
+
+
+def test_download_through_a_proxy_times_out_when_it_stalls(own_host):
+    over = threading.Event()
+
+    def answer(request):
+        send(request, content() if paths[1:] else b"", Content_Length=4 * MIB)
+        over.wait()
+
+    with serving(answer) as (proxy, paths):
+        with own_host(
+            f"[images]\nproxy={proxy}\nno_proxy=other.invalid\nstall_timeout=2\n"
+        ) as space:
+            space.apply(objects.image("os", "http://images.invalid/os"))
+            space.wait("vi/os")
+            assert any(
+                "stalled for 2 s" in event["message"] for event in space.get("event")["items"]
+            )
+        over.set()
+    assert set(paths) == {"http://images.invalid/os"}
+
+
+@pytest.mark.parametrize(
+    "keys, header",
+    [
+        ({"username": "u", "password": "hidden:word\n"}, "Basic dTpoaWRkZW46d29yZA=="),
+        ({"token": "hidden-token"}, "Bearer hidden-token"),
+    ],
+    ids=["password", "token"],
+)
+def test_credentials_come_from_a_secret_and_stay_with_their_server(space, agent_log, keys, header):
+    passed_on = []
+
+    def store(request):
+        passed_on.append(request.headers["Authorization"])
+        send(request, content())
+
+    def gate(request):
+        status = 302 if request.headers["Authorization"] == header else 401
+        send(request, b"", status, Location=elsewhere)
+
+    with serving(store) as (elsewhere, _), serving(gate) as (url, paths):
+        assert "credentials from a Secret" in refusal(space, url)
+        space.apply(
+            objects.secret("login", token="a\r\nHost: b"),
+            objects.image("os", url, secretRef={"name": "login"}),
+        )
+        space.wait_message("vi/os", "control characters")
+        space.apply(objects.secret("login", **keys))
+        space.wait("vi/os")
+    assert len(paths) == 2 and passed_on == [None]
+    assert "hidden" not in agent_log() + str(space.get("event")) + str(space.get("vi"))
+
+    stranger = objects.image("other", url, secretRef={"name": "login", "namespace": "default"})
+    assert "own namespace" in space.apply(stranger, status=1).stderr
 
 
 @pytest.mark.parametrize("interruption", ["delete", "kill"])
 def test_stalled_download_can_be_interrupted(space, tiny_image, interruption):
-    content, over = tiny_image.read_bytes(), threading.Event()
+    data, over = tiny_image.read_bytes(), threading.Event()
 
     def answer(request):
-        send(
-            request,
-            content if paths[1:] else content[: len(content) // 2],
-            Content_Length=len(content),
-        )
+        send(request, data if paths[1:] else data[: len(data) // 2], Content_Length=len(data))
         over.wait()
 
     with serving(answer) as (url, paths):
         space.apply(objects.image("os", url))
         until(lambda: space.status("vi/os").get("progress") in ("49.9%", "50.0%"))
+        until(lambda: int(space.status("vi/os").get("downloadSpeed", {}).get("avgBytes", 0)) > 0)
         if interruption == "delete":
             space.run("delete", "vi/os", "--timeout=30s")
         else:
@@ -114,84 +208,30 @@ def test_stalled_download_can_be_interrupted(space, tiny_image, interruption):
     "answer, cause",
     [
         (lambda request: send(request, b"", 404), "HTTP status 404"),
-        (lambda request: send(request, b"<html>Sign in</html>"), "web page"),
+        (lambda request: send(request, b"<html>Sign in</html>"), "HTML web page"),
         (lambda request: send(request, b"", 302, Location="file:///dev/null"), "another protocol"),
     ],
     ids=["missing", "page", "redirect-to-file"],
 )
 def test_wrong_answer_is_explained_without_the_url(space, agent_log, answer, cause):
     with serving(answer) as (url, _):
-        assert cause in failure_of(space, f"{url}/?token=hidden-token")
+        assert cause in refusal(space, f"{url}/?token=hidden-token")
     assert "hidden-token" not in agent_log() + str(space.get("event"))
 
 
 def test_wrong_checksum_is_refused(space, tiny_image):
-    assert "sha256" in failure_of(space, f"file://{tiny_image}", checksum={"sha256": "0" * 64})
+    assert "sha256" in refusal(space, f"file://{tiny_image}", checksum={"sha256": "0" * 64})
 
 
 def test_file_must_lie_in_an_import_folder(space, imports, tmp_path):
-    outside = qcow2(tmp_path / "outside.qcow2")
+    outside = tmp_path / "outside"
+    outside.write_bytes(content())
     (imports / "link").symlink_to(outside)
     for path in outside, imports / "link", f"{imports}/../../../../..{outside}":
-        assert "outside the import folders" in failure_of(space, f"file://{path}")
+        assert "outside the import folders" in refusal(space, f"file://{path}")
         space.run("delete", "vi/os")
     os.mkfifo(imports / "pipe")
-    assert "not a regular file" in failure_of(space, f"file://{imports}/pipe")
-
-
-def with_backing_file(path, private):
-    qcow2(path, "-b", private, "-F", "raw")
-
-
-def with_data_file(path, private):
-    qcow2(path, "-o", f"data_file={private}")
-
-
-def compressed_with_backing_file(path, private):
-    with_backing_file(path, private)
-    path.write_bytes(gzip.compress(path.read_bytes()))
-
-
-def with_outside_extent(path, private):
-    path.write_text(
-        f"# Disk DescriptorFile\nversion=1\nCID=fffffffe\nparentCID=ffffffff\n"
-        f'createType="monolithicFlat"\nRW 2048 FLAT "{private}" 0\n'.ljust(512)
-    )
-
-
-def with_huge_size(path, _):
-    header = bytearray(qcow2(path).read_bytes())
-    header[24:32] = struct.pack(">Q", 1 << 62)
-    path.write_bytes(header)
-
-
-def fixed_vhd(path, _):
-    run("qemu-img", "create", "-f", "vpc", "-o", "subformat=fixed", path, "8M")
-
-
-def cut_short(path, private):
-    run("qemu-img", "convert", "-f", "raw", "-O", "qcow2", private, path)
-    os.truncate(path, path.stat().st_size // 2)
-
-
-@pytest.mark.parametrize(
-    "make, cause",
-    [
-        (with_backing_file, "backing file"),
-        (with_data_file, "data file"),
-        (compressed_with_backing_file, "gzip"),
-        (with_outside_extent, "(?i)vmdk"),
-        (with_huge_size, "claims a size"),
-        (fixed_vhd, "(?i)vhd"),
-        (cut_short, "damaged|cut"),
-    ],
-    ids=lambda value: getattr(value, "__name__", ""),
-)
-def test_untrustworthy_image_is_refused(space, imports, tmp_path, make, cause):
-    private = tmp_path / "private"
-    private.write_bytes(b"private!" * (1 << 18))
-    make(imports / space.name, private)
-    assert re.search(cause, failure_of(space, f"file://{imports / space.name}"))
+    assert "not a regular file" in refusal(space, f"file://{imports}/pipe")
 
 
 @pytest.mark.slow

@@ -5,13 +5,14 @@ import pytest
 
 from support import objects
 from support.api import Watch
-from support.command import run, until, virsh
+from support.command import until, virsh
 from support.daemons import (
     booted_anew,
     kill_qemu_and_see_it_restarted,
     restart_agent,
     restart_libvirtd,
 )
+from support.storage import fill, make_file_system, mounted
 
 POWER_OFF_ONCE = """#!/bin/sh
 disk=/dev/$(ls /sys/class/scsi_disk/*:0:1/device/block)
@@ -252,27 +253,22 @@ def test_after_a_host_boot_machines_start_by_priority_and_in_turn(own_host, tmp_
 def test_guest_that_a_full_disk_has_paused_goes_on_when_there_is_space(
     own_host, tmp_path, add_tiny
 ):
-    disks, small = tmp_path / "state/disks", tmp_path / "small.img"
-    disks.mkdir(parents=True)
-    run("mke2fs", "-q", "-t", "ext4", "-m", "0", small, "16M")
-    run("mount", "-o", "loop", small, disks)
-    try:
+    with mounted(make_file_system(tmp_path / "fs", 16), tmp_path / "state/disks") as disks:
         with own_host() as space:
             add_tiny(space)
             space.launch()
             pid = space.qemu_pid()
-            space.wait("vm/node", "AgentReady")
-            run("dd", "if=/dev/zero", f"of={disks}/filler", "bs=64k", status=1)
-            space.shell(
-                "sleep 1; dd if=/dev/urandom of=/dev/sda bs=1M seek=40 count=4 conv=fsync",
-                wait=False,
-            )
-            assert space.wait_state("vm/node", "PausedByIOError")["phase"] == "Pause"
+            written = space.shell("head -c 4194304 /dev/urandom | tee /run/data | sha256sum")
+            filler = fill(disks)
+            write = "dd if=/run/data of=/dev/sda bs=1M seek=40 conv=fsync && touch /run/done"
+            space.shell(f"sleep 1; {write}", wait=False)
+            assert space.wait("vm/node", "OutOfDiskSpace")["status"]["phase"] == "Pause"
 
-            (disks / "filler").unlink()
+            filler.unlink()
             until(lambda: space.file("vd/node-boot").stat().st_size > 4 << 20)
             space.wait("vm/node")
+            until(lambda: space.shell("ls /run/done"))
+            space.shell("echo 3 > /proc/sys/vm/drop_caches")
+            assert space.shell("dd if=/dev/sda bs=1M skip=40 count=4 | sha256sum") == written
             assert space.qemu_pid() == pid
             space.clear()
-    finally:
-        run("umount", "--lazy", disks)

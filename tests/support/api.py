@@ -17,6 +17,8 @@ KINDS = {
     "vd": (f"apis/{DVP}", "virtualdisks", True),
     "vi": (f"apis/{DVP}", "virtualimages", True),
     "cvi": (f"apis/{DVP}", "clustervirtualimages", False),
+    "vds": (f"apis/{DVP}", "virtualdisksnapshots", True),
+    "vmbda": (f"apis/{DVP}", "virtualmachineblockdeviceattachments", True),
     "vmclass": (f"apis/{DVP}", "virtualmachineclasses", False),
     "sc": ("apis/storage.k8s.io/v1", "storageclasses", False),
     "vmop": (f"apis/{DVP}", "virtualmachineoperations", True),

@@ -10,7 +10,16 @@ def make(api_version, kind, name, **fields):
     return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, **fields}
 
 
-def instance_class(name, image="tiny", root="64Mi", cores=1, memory="256Mi", disks=None, **machine):
+def instance_class(
+    name,
+    image="tiny",
+    image_kind="ClusterVirtualImage",
+    root="64Mi",
+    cores=1,
+    memory="256Mi",
+    disks=None,
+    **machine
+):
     return make(
         "deckhouse.io/v1alpha1",
         "DVPInstanceClass",
@@ -23,7 +32,7 @@ def instance_class(name, image="tiny", root="64Mi", cores=1, memory="256Mi", dis
                 "bootloader": "BIOS",
                 **machine,
             },
-            "rootDisk": {"size": root, "image": {"kind": "ClusterVirtualImage", "name": image}},
+            "rootDisk": {"size": root, "image": {"kind": image_kind, "name": image}},
             **(disks or {}),
         },
     )
@@ -63,6 +72,20 @@ def image(name, url, kind="VirtualImage", **http):
     )
 
 
+def image_of(name, source_kind, source, kind="VirtualImage"):
+    reference = {"kind": source_kind, "name": source}
+    return make(DVP, kind, name, spec={"dataSource": {"type": "ObjectRef", "objectRef": reference}})
+
+
+def snapshot(name, disk_name, **spec):
+    return make(DVP, "VirtualDiskSnapshot", name, spec={"virtualDiskName": disk_name, **spec})
+
+
+def attachment(name, machine_name, device, kind="VirtualDisk"):
+    spec = {"virtualMachineName": machine_name, "blockDeviceRef": {"kind": kind, "name": device}}
+    return make(DVP, "VirtualMachineBlockDeviceAttachment", name, spec=spec)
+
+
 def machine_class(name, cpu_type="Host", cpu=None, **spec):
     return make(
         DVP, "VirtualMachineClass", name, spec={"cpu": {"type": cpu_type, **(cpu or {})}, **spec}
@@ -83,8 +106,9 @@ def operation(name, machine_name, operation_type, **spec):
     return make(DVP, "VirtualMachineOperation", name, spec=spec)
 
 
-def storage_class(name):
-    return make("storage.k8s.io/v1", "StorageClass", name, provisioner="dvpnode.io/local")
+def storage_class(name, **parameters):
+    fields = {"provisioner": "dvpnode.io/local", "parameters": parameters}
+    return make("storage.k8s.io/v1", "StorageClass", name, **fields)
 
 
 def gpu_class(name, **selector):

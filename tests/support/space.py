@@ -115,9 +115,19 @@ class Space:
         return int(Path(f"/run/libvirt/qemu/{self.domain(name)}.pid").read_text())
 
     def file(self, label):
-        pattern = {"vm": "vms/{}", "vd": "disks/{}.qcow2"}.get(label.split("/")[0], "images/{}.img")
+        """Where a machine's folder is, a cached image, or a disk's or a snapshot's file."""
+        state, found = Path(os.environ["DVPNODE_STATE_DIR"]), self.get(label)
+        uid, status = found["metadata"]["uid"], found["status"]
+        if "cache" in status:
+            return state / f"images/{status['cache']['id']}.img"
+        if found["kind"] == "VirtualMachine":
+            return state / "vms" / uid
+        folder = self.status(f"sc/{status['storageClassName']}")["path"]
+        return Path(folder, f"{uid}.{status.get('format', 'qcow2')}")
+
+    def work_folder(self, label):
         uid = self.get(label)["metadata"]["uid"]
-        return Path(os.environ["DVPNODE_STATE_DIR"], pattern.format(uid))
+        return Path(os.environ["DVPNODE_STATE_DIR"], f"images/{uid}.work")
 
     def serial(self, disk):
         return hashlib.md5(self.get(f"vd/{disk}")["metadata"]["uid"].encode()).hexdigest()
@@ -136,8 +146,8 @@ class Space:
         return facts
 
     def clear(self):
-        self.run("delete", "instance,vd,vm,vi,secret,vmop", "--all", "--wait=false")
-        self.run("wait", "--for=delete", "--timeout=120s", "instance,vd,vm,vi", "--all")
+        self.run("delete", "instance,vmbda,vds,vd,vm,vi,secret,vmop", "--all", "--wait=false")
+        self.run("wait", "--for=delete", "--timeout=120s", "instance,vmbda,vds,vd,vm,vi", "--all")
         for kind in "class", "cvi", "vmclass", "sc":
             self.run("delete", kind, self.name, "--ignore-not-found", "--timeout=60s")
 

@@ -15,7 +15,7 @@ TEST(a_file_saved_on_windows_reads_the_same)
                                     "[gpus]\r\nreserved = 0000:3B:00.0; 10DE:2330;\r\n",
                                     NULL);
     g_assert_cmpstr(config->bridge, ==, "br0");
-    g_assert_cmpstr(config->import_dirs[1], ==, "/b");
+    g_assert_cmpstr(config->imports.folders[1], ==, "/b");
     g_assert_cmpstrv(config->reserved_gpus,
                      ((const char *[]){ "0000:3b:00.0", "10de:2330", NULL }));
     g_assert_cmpstr(config->state_dir, ==, "/var/lib/dvpnode");

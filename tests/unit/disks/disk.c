@@ -21,7 +21,8 @@ TEST(a_file_that_exists_is_never_made_anew)
     g_autofree char *path = g_build_filename(test_folder(), "disk", NULL);
     g_autofree char *content = NULL;
     g_assert_true(g_file_set_contents(path, "data", -1, NULL));
-    g_assert_true(disk_create(&(Disk){ .path = path, .size_bytes = MIB }, NULL));
+    g_assert_true(
+        disk_create(&(Disk){ .path = path, .size_bytes = MIB }, &(Disk){ 0 }, NULL, NULL, NULL));
     g_assert_true(g_file_get_contents(path, &content, NULL, NULL));
     g_assert_cmpstr(content, ==, "data");
 }

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "base/json.h"
+
+/* Brings a stored object of an earlier database format to the present one. It can run twice. */
+void upgrade_object(json_t *object);

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "agent/volume.h"
+
+/* The record from which the file of a disk or a snapshot is made. `base_of` is the volume whose
+ * cached file it rests on, or NULL. */
+void volume_plan(json_t *status, const json_t *class, const char *format, gint64 bytes,
+                 const json_t *base_of);
+
+/* Makes the planned file from `source`, which it takes over. */
+void volume_start_creation(Pass *pass, Disk source);
+
+/* Records how that has ended. A failure undoes the plan. */
+void volume_take_creation(Pass *pass);
+void volume_end_creation(Pass *pass, const GError *error);
+
+/* NULL unless the task's job is that creation. */
+const Progress *volume_creation_progress(const Task *task);

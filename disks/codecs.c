@@ -1,0 +1,145 @@
+#include "disks/codecs.h"
+
+#include <bzlib.h>
+#include <lzma.h>
+#include <zlib.h>
+#include <zstd.h>
+#include <zstd_errors.h>
+
+#include "api/quantity.h"
+
+/* A window of 128 MiB, which is zstd's own limit, and the tables beside it. */
+#define MOST_XZ_BYTES (130 * MIB)
+
+static void advance(Flow *flow, size_t in_left, size_t out_left)
+{
+    *flow = (Flow){ flow->in + flow->in_left - in_left, in_left,
+                    flow->out + flow->out_left - out_left, out_left };
+}
+
+static void require_memory(gboolean has_it)
+{
+    if (!has_it)
+        g_error("no memory for a decompressor");
+}
+
+static gpointer gzip_open(void)
+{
+    z_stream *stream = g_new0(z_stream, 1);
+    require_memory(inflateInit2(stream, 16 + MAX_WBITS) == Z_OK);
+    return stream;
+}
+
+static Step gzip_step(gpointer state, Flow *flow)
+{
+    z_stream *stream = state;
+    stream->next_in = (Bytef *)flow->in;
+    stream->avail_in = (uInt)flow->in_left;
+    stream->next_out = flow->out;
+    stream->avail_out = (uInt)flow->out_left;
+    int result = inflate(stream, Z_NO_FLUSH);
+    advance(flow, stream->avail_in, stream->avail_out);
+    return result == Z_STREAM_END                    ? STEP_END
+           : result == Z_OK || result == Z_BUF_ERROR ? STEP_MORE
+                                                     : STEP_CORRUPT;
+}
+
+static void gzip_close(gpointer state)
+{
+    inflateEnd(state);
+    g_free(state);
+}
+
+static gpointer xz_open(void)
+{
+    lzma_stream *stream = g_new0(lzma_stream, 1);
+    require_memory(lzma_stream_decoder(stream, MOST_XZ_BYTES, 0) == LZMA_OK);
+    return stream;
+}
+
+static Step xz_step(gpointer state, Flow *flow)
+{
+    lzma_stream *stream = state;
+    stream->next_in = flow->in;
+    stream->avail_in = flow->in_left;
+    stream->next_out = flow->out;
+    stream->avail_out = flow->out_left;
+    lzma_ret result = lzma_code(stream, LZMA_RUN);
+    advance(flow, stream->avail_in, stream->avail_out);
+    return result == LZMA_STREAM_END                       ? STEP_END
+           : result == LZMA_OK || result == LZMA_BUF_ERROR ? STEP_MORE
+           : result == LZMA_MEMLIMIT_ERROR                 ? STEP_TOO_HUNGRY
+                                                           : STEP_CORRUPT;
+}
+
+static void xz_close(gpointer state)
+{
+    lzma_end(state);
+    g_free(state);
+}
+
+static gpointer zstd_open(void)
+{
+    ZSTD_DCtx *context = ZSTD_createDCtx();
+    require_memory(context != NULL);
+    return context;
+}
+
+static Step zstd_step(gpointer state, Flow *flow)
+{
+    ZSTD_inBuffer in = { flow->in, flow->in_left };
+    ZSTD_outBuffer out = { flow->out, flow->out_left };
+    size_t result = ZSTD_decompressStream(state, &out, &in);
+    advance(flow, in.size - in.pos, out.size - out.pos);
+    if (!ZSTD_isError(result))
+        return result ? STEP_MORE : STEP_END;
+    return ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge ? STEP_TOO_HUNGRY
+                                                                                 : STEP_CORRUPT;
+}
+
+static void zstd_close(gpointer state)
+{
+    ZSTD_freeDCtx(state);
+}
+
+static gpointer bzip2_open(void)
+{
+    bz_stream *stream = g_new0(bz_stream, 1);
+    require_memory(BZ2_bzDecompressInit(stream, 0, 0) == BZ_OK);
+    return stream;
+}
+
+static Step bzip2_step(gpointer state, Flow *flow)
+{
+    bz_stream *stream = state;
+    stream->next_in = (char *)flow->in;
+    stream->avail_in = (unsigned)flow->in_left;
+    stream->next_out = (char *)flow->out;
+    stream->avail_out = (unsigned)flow->out_left;
+    int result = BZ2_bzDecompress(stream);
+    advance(flow, stream->avail_in, stream->avail_out);
+    return result == BZ_STREAM_END ? STEP_END : result == BZ_OK ? STEP_MORE : STEP_CORRUPT;
+}
+
+static void bzip2_close(gpointer state)
+{
+    BZ2_bzDecompressEnd(state);
+    g_free(state);
+}
+
+static const Codec codecs[] = {
+    { "gzip", "\x1f\x8b\x08", gzip_open, gzip_step, gzip_close },
+    { "xz", "\xfd\x37zXZ", xz_open, xz_step, xz_close },
+    { "zstd", "\x28\xb5\x2f\xfd", zstd_open, zstd_step, zstd_close },
+    /* pzstd begins with a frame to skip. */
+    { "zstd", "\x50\x2a\x4d\x18", zstd_open, zstd_step, zstd_close },
+    { "bzip2", "BZh", bzip2_open, bzip2_step, bzip2_close },
+};
+
+const Codec *codec_detect(const guint8 head[static CODEC_MAGIC_BYTES])
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(codecs); i++)
+        if (memcmp(head, codecs[i].magic, strlen(codecs[i].magic)) == 0)
+            return &codecs[i];
+    return NULL;
+}

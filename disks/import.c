@@ -1,0 +1,231 @@
+#include "disks/import.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "disks/importable.h"
+#include "disks/registry.h"
+#include "disks/tar.h"
+
+enum {
+    /* Archives and compression, beyond the one that comes off during the download. */
+    MOST_WRAPPINGS = 3,
+};
+
+Import *import_new(const ImportSettings *settings, char *folder, const json_t *source,
+                   const json_t *secret)
+{
+    Import *import = g_rc_box_new0(Import);
+    json_t *block = json_at(source, json_text_is(source, "type", "Upload") ? "upload" : "http");
+    import->settings = settings;
+    import->folder = folder;
+    import->source = json_deep_copy(source);
+    import->secret = json_deep_copy(secret);
+    import->upload_fd = -1;
+    import->intake.path = g_build_filename(folder, "fetched", NULL);
+    import->intake.most_bytes = settings->most_bytes;
+    import->intake.checksum = json_deep_copy(json_at(block, "checksum"));
+    return import;
+}
+
+static void import_clear(gpointer data)
+{
+    Import *import = data;
+    g_free(import->folder);
+    json_decref(import->source);
+    json_decref(import->secret);
+    if (import->upload_fd >= 0)
+        close(import->upload_fd);
+    disk_clear(&import->disk);
+    intake_clear(&import->intake);
+    g_free(import->id);
+}
+
+void import_unref(gpointer import)
+{
+    g_rc_box_release_full(import, import_clear);
+}
+
+char *import_result_path(const char *folder)
+{
+    return g_build_filename(folder, "image", NULL);
+}
+
+static gboolean decompress(const char *path, Spool *spool, GCancellable *cancellable,
+                           GError **error)
+{
+    g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return fail_errno(error, "cannot read %s", path);
+    g_autofree char *chunk = g_malloc(FILE_CHUNK_BYTES);
+    ssize_t length;
+    while ((length = file_read_chunk(fd, chunk, cancellable, error)) > 0)
+        if (!spool_write(spool, chunk, (size_t)length, cancellable, error))
+            return FALSE;
+    return length == 0 && spool_finish(spool, error);
+}
+
+/* Puts what the fetched file holds in its place. */
+static gboolean unwrap(Import *import, Format format, gboolean is_layer, GCancellable *cancellable,
+                       GError **error)
+{
+    const char *path = import->intake.path;
+    g_autofree char *inner = g_build_filename(import->folder, "inner", NULL);
+    g_autoptr(Spool) spool = spool_new(inner, import->settings->most_bytes, error);
+    return spool &&
+           (format == FORMAT_TAR ? tar_extract_disk(path, is_layer, spool, cancellable, error)
+                                 : decompress(path, spool, cancellable, error)) &&
+           (rename(inner, path) == 0 || fail_errno(error, "cannot rename %s", inner));
+}
+
+static gboolean vet(Import *import, GCancellable *cancellable, GError **error)
+{
+    const char *path = import->intake.path;
+    g_autofree char *result = import_result_path(import->folder);
+    Format format = FORMAT_RAW;
+    import->is_vetting = TRUE;
+    for (int i = 0; format_detect(path, &format, error); i++) {
+        if (format < FORMAT_TAR)
+            return vetting_run(path, format, import->settings->most_bytes, result, &import->facts,
+                               cancellable, error);
+        if (i == MOST_WRAPPINGS)
+            return fail(error, ERROR_INVALID,
+                        "the file is packed too many times over; give the disk itself");
+        if (!unwrap(import, format, FALSE, cancellable, error))
+            break;
+    }
+    if (error_is(*error, ERROR_NOT_FOUND))
+        (*error)->code = ERROR_INVALID;
+    return FALSE;
+}
+
+/* Each of these leaves the fetched file, and returns the content's id. */
+
+static char *fetch_url(Import *import, Http *http, GError **error)
+{
+    const char *url = json_text_at(import->source, "http.url");
+    gboolean fetched;
+    if (g_str_equal(g_uri_peek_scheme(url), "file")) {
+        g_auto(Descriptor) fd = importable_open(url, import->settings->folders, error);
+        struct stat file = { 0 };
+        fetched = fd >= 0 && (fstat(fd, &file) == 0 || fail_errno(error, "cannot read the file")) &&
+                  intake_read(&import->intake, fd, file.st_size, http->cancellable, error);
+    } else {
+        http->ca_bundle_base64 = json_text_at(import->source, "http.caBundle");
+        fetched = credentials_read(import->secret, NULL, &http->credentials, error) &&
+                  http_download(http, url, &import->intake, error);
+    }
+    return fetched ? intake_finish(&import->intake, error) : NULL;
+}
+
+static char *fetch_upload(Import *import, GCancellable *cancellable, GError **error)
+{
+    /* Closing it tells the sender to stop. */
+    g_auto(Descriptor) fd = g_steal_fd(&import->upload_fd);
+    return intake_read(&import->intake, fd, import->upload_bytes, cancellable, error)
+               ? intake_finish(&import->intake, error)
+               : NULL;
+}
+
+/* A later layer covers the earlier ones, so the search begins at the top. */
+static char *fetch_container(Import *import, Http *http, GError **error)
+{
+    json_t *block = json_at(import->source, "containerImage");
+    http->ca_bundle_base64 = json_text_at(block, "caBundle");
+    for (;; import->layer_depth++) {
+        gboolean is_archive = FALSE;
+        if (!registry_download(http, json_text_at(block, "image"), import->secret,
+                               import->layer_depth, &import->intake, &is_archive, error))
+            return NULL;
+        g_autofree char *sha256 = intake_finish(&import->intake, error);
+        if (!sha256 || !is_archive)
+            return g_steal_pointer(&sha256);
+        /* The same archive from a URL may give another file, so it must not have the same id. */
+        if (unwrap(import, FORMAT_TAR, TRUE, http->cancellable, error))
+            return g_compute_checksum_for_string(G_CHECKSUM_SHA256, sha256, -1);
+        if (!error_is(*error, ERROR_NOT_FOUND))
+            return NULL;
+        g_clear_error(error);
+    }
+}
+
+static char *fetch_and_vet(Import *import, GCancellable *cancellable, GError **error)
+{
+    g_auto(Http) http = { import->settings, .cancellable = cancellable };
+    g_autofree char *id = import->upload_fd >= 0 ? fetch_upload(import, cancellable, error)
+                          : json_text_is(import->source, "type", "HTTP")
+                              ? fetch_url(import, &http, error)
+                              : fetch_container(import, &http, error);
+    import->retry_after_s = http.retry_after_s;
+    return id && vet(import, cancellable, error) ? g_steal_pointer(&id) : NULL;
+}
+
+/* The agent's own disk is not vetted, nor its format detected: a guest has written it. */
+static char *copy_disk(Import *import, GCancellable *cancellable, GError **error)
+{
+    g_auto(Disk) copy = { import_result_path(import->folder), "qcow2", import->disk.size_bytes };
+    if (!disk_create(&copy, &import->disk, &import->intake.progress, cancellable, error))
+        return NULL;
+
+    import->is_vetting = TRUE;
+    g_auto(Descriptor) fd = open(copy.path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        fail_errno(error, "cannot read %s", copy.path);
+        return NULL;
+    }
+    import->facts = (ImageFacts){ copy.format, copy.format, copy.size_bytes };
+    g_autoptr(Sums) sums = sums_new(NULL, error);
+    g_autofree char *chunk = g_malloc(FILE_CHUNK_BYTES);
+    ssize_t length = -1;
+    while (sums && (length = file_read_chunk(fd, chunk, cancellable, error)) > 0) {
+        sums_add(sums, chunk, (size_t)length);
+        import->facts.stored_bytes += length;
+    }
+    return length == 0 ? sums_verify(sums, error) : NULL;
+}
+
+static gboolean seal(const Import *import, GError **error)
+{
+    g_autofree char *path = import_result_path(import->folder);
+    g_autofree char *parent = g_path_get_dirname(import->folder);
+    unlink(import->intake.path);
+    return (chmod(path, 0400) == 0 || fail_errno(error, "cannot protect %s", path)) &&
+           file_flush(path, error) && file_flush(import->folder, error) &&
+           file_flush(parent, error);
+}
+
+gboolean import_run(Import *import, GCancellable *cancellable, GError **error)
+{
+    import->is_vetting = FALSE;
+    if (!import->intake.version &&
+        (!folder_remove(import->folder, error) || !folder_create(import->folder, error)))
+        return FALSE;
+
+    g_autofree char *id = import->disk.path ? copy_disk(import, cancellable, error)
+                                            : fetch_and_vet(import, cancellable, error);
+    if (id && seal(import, error)) {
+        import->id = g_steal_pointer(&id);
+        return TRUE;
+    }
+    if (!import->intake.version || !error_is(*error, ERROR_FAILED)) {
+        intake_drop(&import->intake);
+        import->layer_depth = 0;
+        folder_remove(import->folder, NULL);
+    }
+    return FALSE;
+}
+
+gboolean import_publish(const char *folder, const char *path, GError **error)
+{
+    g_autofree char *result = import_result_path(folder);
+    g_autofree char *cache = g_path_get_dirname(path);
+    if (link(result, path) != 0 && !g_file_test(path, G_FILE_TEST_EXISTS))
+        return g_file_test(result, G_FILE_TEST_EXISTS)
+                   ? fail_errno(error, "cannot create %s", path)
+                   : fail(error, ERROR_NOT_FOUND, "the imported file %s is gone", result);
+    return file_flush(cache, error) && folder_remove(folder, error);
+}

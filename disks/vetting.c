@@ -1,0 +1,125 @@
+#include "disks/vetting.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "api/quantity.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "disks/headers.h"
+#include "disks/qemu_img.h"
+
+enum {
+    SECTOR_BYTES = 512,
+    /* qemu-img gets this long, and as long again for each GiB of the file. */
+    PATIENCE_S = 120,
+};
+
+static const struct {
+    const char *name;
+    const char *driver;
+    gboolean has_check;
+} formats[] = {
+    [FORMAT_RAW] = { "raw", "raw" },
+    [FORMAT_ISO] = { "iso", "raw" },
+    [FORMAT_QCOW2] = { "qcow2", "qcow2", TRUE },
+    [FORMAT_VMDK] = { "vmdk", "vmdk", TRUE },
+    [FORMAT_VDI] = { "vdi", "vdi", TRUE },
+    [FORMAT_VHD] = { "vhd", "vpc" },
+    [FORMAT_VHDX] = { "vhdx", "vhdx", TRUE },
+};
+
+typedef struct {
+    gint64 virtual_bytes;
+    gint64 data_end; /* In the file. */
+    gboolean has_parent;
+    gboolean has_compressed_data;
+} Layout;
+
+static void read_info_line(const char *line, gpointer data)
+{
+    Layout *layout = data;
+    if (g_str_has_prefix(line, "    \"virtual-size\": "))
+        layout->virtual_bytes = text_number_after(line, ": ");
+    layout->has_parent |= strstr(line, "\"backing-filename\":") != NULL;
+}
+
+static void read_map_line(const char *line, gpointer data)
+{
+    Layout *layout = data;
+    if (!strstr(line, "\"data\": true"))
+        return;
+    gint64 offset = text_number_after(line, "\"offset\": ");
+    gint64 length = text_number_after(line, "\"length\": ");
+    if (strstr(line, "\"offset\": "))
+        layout->data_end = MAX(layout->data_end, MIN(offset, G_MAXINT64 - length) + length);
+    else
+        layout->has_compressed_data = TRUE;
+}
+
+static gboolean blame_image(GError **error)
+{
+    if (error_is(*error, ERROR_INVALID))
+        g_prefix_error(error, "the image is damaged or cut short: ");
+    return FALSE;
+}
+
+/* QEMU reads zeros beyond a file's end, so that `convert` succeeds on one that is cut short. */
+static gboolean survey(QemuImg how, const char *path, Format format, gint64 file_bytes,
+                       gint64 most_bytes, Layout *layout, GError **error)
+{
+    const char *driver = formats[format].driver;
+    how.data = layout;
+    how.read_line = read_info_line;
+    if (!qemu_img_run(&how, (const char *[]){ "info", "--output=json", "-f", driver, path, NULL },
+                      error))
+        return blame_image(error);
+    if (layout->has_parent)
+        return fail(error, ERROR_INVALID,
+                    "the image refers to a backing file; to make it whole, " ADVICE_TO_CONVERT);
+    if (!headers_check_size((guint64)layout->virtual_bytes, most_bytes, error))
+        return FALSE;
+
+    how.read_line = read_map_line;
+    return ((!formats[format].has_check ||
+             qemu_img_run(&how, (const char *[]){ "check", "-q", "-f", driver, path, NULL },
+                          error)) &&
+            qemu_img_run(&how, (const char *[]){ "map", "--output=json", "-f", driver, path, NULL },
+                         error) &&
+            (layout->data_end <= file_bytes ||
+             fail(error, ERROR_INVALID, "it has data beyond the file's end"))) ||
+           blame_image(error);
+}
+
+gboolean vetting_run(const char *path, Format format, gint64 most_bytes, const char *result,
+                     ImageFacts *facts, GCancellable *cancellable, GError **error)
+{
+    struct stat file;
+    if (stat(path, &file) != 0)
+        return fail_errno(error, "cannot read %s", path);
+    g_autofree char *folder = g_path_get_dirname(result);
+    QemuImg how = { cancellable, PATIENCE_S * (1 + file.st_blocks * SECTOR_BYTES / GIB), folder };
+    const char *driver = formats[format].driver;
+    gboolean is_raw = g_str_equal(driver, "raw");
+
+    Layout layout = { is_raw ? quantity_round_up(file.st_size, SECTOR_BYTES) : 0 };
+    if (!headers_check(path, format, most_bytes, error) ||
+        (!is_raw && !survey(how, path, format, file.st_size, most_bytes, &layout, error)))
+        return FALSE;
+
+    /* Only unpacking shows that compressed clusters are whole, and guests are spared it later. */
+    if (is_raw || (format == FORMAT_QCOW2 && !layout.has_compressed_data)) {
+        if (rename(path, result) != 0)
+            return fail_errno(error, "cannot rename %s", path);
+    } else if (!qemu_img_run(
+                   &how,
+                   (const char *[]){ "convert", "-f", driver, "-O", "qcow2", path, result, NULL },
+                   error)) {
+        return blame_image(error);
+    }
+    if (stat(result, &file) != 0)
+        return fail_errno(error, "cannot read %s", result);
+    *facts = (ImageFacts){ formats[format].name, is_raw ? "raw" : "qcow2", layout.virtual_bytes,
+                           file.st_size };
+    return TRUE;
+}

@@ -1,0 +1,42 @@
+# A class for etcd. Without a folder from the agent's [storage-folders], it is in the state folder.
+apiVersion: storage.k8s.io/v1
+kind: StorageClass
+metadata:
+  name: etcd
+provisioner: dvpnode.io/local
+reclaimPolicy: Retain
+parameters:
+  format: raw
+  provisioning: preallocated
+  iops: "3000"
+---
+apiVersion: virtualization.deckhouse.io/v1alpha2
+kind: VirtualDisk
+metadata:
+  name: data
+spec:
+  persistentVolumeClaim: {size: 1Gi, storageClassName: etcd}
+---
+apiVersion: virtualization.deckhouse.io/v1alpha2
+kind: VirtualMachineBlockDeviceAttachment
+metadata:
+  name: data
+spec:
+  virtualMachineName: worker-1
+  blockDeviceRef: {kind: VirtualDisk, name: data}
+---
+apiVersion: virtualization.deckhouse.io/v1alpha2
+kind: VirtualDiskSnapshot
+metadata:
+  name: data-monday
+spec:
+  virtualDiskName: data
+---
+apiVersion: virtualization.deckhouse.io/v1alpha2
+kind: VirtualDisk
+metadata:
+  name: data-restored
+spec:
+  dataSource:
+    type: ObjectRef
+    objectRef: {kind: VirtualDiskSnapshot, name: data-monday}
