@@ -8,6 +8,8 @@
 
 static void link_disk(const json_t *disk, Links *links)
 {
+    g_autofree char *key = object_key(disk);
+    links_add(links, LINK_FOLLOWS, disk_reading_target(key));
     volume_link(disk, links);
     importing_link(disk, links);
 }

@@ -8,6 +8,7 @@ typedef struct {
     Disk disk;
     const char *uri;
     char *machine_uid; /* NULL if no guest runs on it. */
+    gint64 bytes_after;
 } Growth;
 
 static gboolean grow_under_guest(const Growth *growth, GError **error)
@@ -20,10 +21,12 @@ static gboolean grow_under_guest(const Growth *growth, GError **error)
 static gboolean grow(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
 {
     Growth *growth = data;
-    return disk_check_room(&growth->disk, error) &&
-           (growth->machine_uid ? grow_under_guest(growth, error)
-                                : disk_grow(&growth->disk, error)) &&
-           disk_preallocate(&growth->disk, error);
+    gboolean has_grown =
+        disk_check_room(&growth->disk, error) &&
+        (growth->machine_uid ? grow_under_guest(growth, error) : disk_grow(&growth->disk, error)) &&
+        disk_preallocate(&growth->disk, error);
+    growth->bytes_after = disk_read_size(&growth->disk);
+    return has_grown;
 }
 
 static void growth_free(gpointer data)
@@ -50,12 +53,16 @@ static gint64 least_bytes(const json_t *status)
 
 static void take_result(Pass *pass, const Job *finished)
 {
+    const Growth *growth = finished->data;
     if (finished->error) {
         backoff_fail(&pass->task->backoff, finished->error->message);
-        return;
+    } else {
+        backoff_reset(&pass->task->backoff);
+        put_size(pass->status, "capacity", growth->disk.size_bytes);
     }
-    backoff_reset(&pass->task->backoff);
-    put_size(pass->status, "capacity", ((Growth *)finished->data)->disk.size_bytes);
+    /* After a failure that has changed nothing, the size can be taken back. */
+    if (!finished->error || growth->bytes_after == volume_bytes(pass->status))
+        json_put(pass->status, "targetCapacity", NULL);
 }
 
 static void start(Pass *pass, gint64 bytes)
@@ -69,6 +76,7 @@ static void start(Pass *pass, gint64 bytes)
     *growth = (Growth){ volume_file(config, pass->object, pass->status), config->libvirt_uri,
                         run ? g_strdup(object_uid(vm)) : NULL };
     growth->disk.size_bytes = bytes;
+    put_size(pass->status, "targetCapacity", bytes);
     task_start_job(pass->task, &growth_job, growth);
 }
 
@@ -82,20 +90,18 @@ void disk_follow_size(Pass *pass)
         MAX(quantity_round_up(quantity_bytes(json_text_at(pass->object, DISK_SIZE)), MIB),
             least_bytes(pass->status));
     if (bytes == quantity_bytes(json_text_at(pass->status, "capacity"))) {
-        json_put(pass->status, "targetCapacity", NULL);
         condition_remove(pass->status, "Resizing");
         return;
     }
 
-    put_size(pass->status, "targetCapacity", bytes);
     start(pass, bytes);
+    g_autofree char *size = quantity_format(bytes);
 
     if (task->backoff.cause)
         pass_report_retry(pass, "Resizing", "ResizeFailed", &task->backoff);
     else
         status_report(pass->status, "Resizing", "Resizing", NULL, "it %s to %s",
-                      object_is_paused(pass->object) ? "is paused, or would grow" : "grows",
-                      json_text_at(pass->status, "targetCapacity"));
+                      object_is_paused(pass->object) ? "is paused, or would grow" : "grows", size);
     condition_set_from_summary(pass->status, "Resizing", TRUE);
     /* qemu-img locks the file, so a start has to wait for it. */
     if (task->job && task->job->type == &growth_job && !((Growth *)task->job->data)->machine_uid)

@@ -117,7 +117,7 @@ static Disk planned_source(const Pass *pass)
 void disk_provision(Pass *pass)
 {
     Task *task = pass->task;
-    if (!(volume_is_planned(pass->status) ? volume_find_class(pass) != NULL : plan(pass)))
+    if (!(volume_is_planned(pass->status) ? volume_resume_plan(pass) : plan(pass)))
         return;
     if (volume_is_planned(pass->status) && pass_may_act(pass))
         volume_start_creation(pass, planned_source(pass));

@@ -213,7 +213,7 @@ static gboolean are_disks_grown(const Pass *pass)
     json_t *name;
     json_array_foreach (json_at(pass->status, "disks"), i, name) {
         json_t *disk = pass_find(pass, KIND_DISK, json_string_value(name));
-        if (!object_is_observed(disk) || json_at(disk, "status.targetCapacity"))
+        if (!object_is_observed(disk) || condition_find(json_at(disk, "status"), "Resizing"))
             return FALSE;
     }
     return TRUE;

@@ -37,7 +37,7 @@ static void take(Pass *pass)
 {
     Task *task = pass->task;
     if (!json_at(pass->status, "guest") &&
-        !(volume_is_planned(pass->status) ? volume_find_class(pass) != NULL : plan(pass)))
+        !(volume_is_planned(pass->status) ? volume_resume_plan(pass) : plan(pass)))
         return;
     if (volume_is_planned(pass->status) && !json_at(pass->status, "guest") && pass_may_act(pass)) {
         json_t *disk = source_being_read(pass);

@@ -50,7 +50,9 @@ static gboolean abandon(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, 
     Capture *capture = data;
     g_autoptr(virConnect) connection = connection_open(capture->uri, error);
     return connection && backup_abandon(connection, &capture->backup, error) &&
-           (!capture->copy.path || file_remove(capture->copy.path, error));
+           (capture->folder ||
+            fail(error, ERROR_FAILED, "its folder is not in the configuration")) &&
+           folder_check_mark(capture->folder, error) && file_remove(capture->copy.path, error);
 }
 
 static void capture_free(gpointer data)

@@ -10,12 +10,14 @@ typedef struct {
     Disk disk, source;
     char *work_folder;
     Progress progress;
+    gboolean has_begun;
 } Creation;
 
 static gboolean create(gpointer data, GCancellable *cancellable, GError **error)
 {
     Creation *creation = data;
-    if (!folder_check_mark(creation->folder, error) ||
+    creation->has_begun = folder_check_mark(creation->folder, error);
+    if (!creation->has_begun ||
         !disk_create(&creation->disk, &creation->source, &creation->progress, cancellable, error))
         return FALSE;
     folder_remove(creation->work_folder, NULL);
@@ -50,6 +52,25 @@ void volume_plan(json_t *status, const json_t *class, const char *format, gint64
         return;
     json_put_text(status, "base.id", volume_cache_id(base_of, json_at(base_of, "status")));
     json_put_text(status, "base.format", volume_cache_format(base_of, json_at(base_of, "status")));
+}
+
+gboolean volume_resume_plan(Pass *pass)
+{
+    if (pass->task->job)
+        return TRUE;
+    gboolean copies = json_at(pass->status, "awaits") != NULL;
+    if (copies)
+        source_end_reading(pass);
+    if (!volume_find_class(pass))
+        return FALSE;
+    if (!copies || !pass_may_act(pass))
+        return TRUE;
+
+    json_t *source = source_find(pass);
+    if (!source || !source_is_at_rest(pass, source))
+        return FALSE;
+    source_begin_reading(pass, source);
+    return TRUE;
 }
 
 void volume_start_creation(Pass *pass, Disk source)
@@ -87,8 +108,14 @@ void volume_end_creation(Pass *pass, const GError *error)
 
 void volume_take_creation(Pass *pass)
 {
-    if (is_creation(pass->task->finished))
-        volume_end_creation(pass, pass->task->finished->error);
+    const Job *job = pass->task->finished;
+    if (!is_creation(job))
+        return;
+    /* An earlier agent's file may lie in the folder that is away, so its plan has to stand. */
+    if (((Creation *)job->data)->has_begun)
+        volume_end_creation(pass, job->error);
+    else
+        backoff_fail(&pass->task->backoff, job->error->message);
 }
 
 const Progress *volume_creation_progress(const Task *task)

@@ -7,6 +7,10 @@
 void volume_plan(json_t *status, const json_t *class, const char *format, gint64 bytes,
                  const json_t *base_of);
 
+/* For a plan of an earlier pass. One that has to wait keeps no machine from its source. Returns
+ * FALSE if it has reported an obstacle. */
+gboolean volume_resume_plan(Pass *pass);
+
 /* Makes the planned file from `source`, which it takes over. */
 void volume_start_creation(Pass *pass, Disk source);
 

@@ -14,6 +14,10 @@
 /* qcow2's limit with 64 KiB clusters. */
 #define MOST_DISK_BYTES (GIB * 1024 * 2048)
 
+enum {
+    QCOW2_SIZE_OFFSET = 24,
+};
+
 void disk_clear(Disk *disk)
 {
     g_clear_pointer(&disk->path, g_free);
@@ -124,6 +128,16 @@ gboolean disk_create(const Disk *disk, const Disk *source, Progress *progress,
         return TRUE;
     file_remove(disk->path, NULL);
     return FALSE;
+}
+
+gint64 disk_read_size(const Disk *disk)
+{
+    g_auto(Descriptor) fd = open(disk->path, O_RDONLY | O_CLOEXEC);
+    gint64 size = 0;
+    if (fd < 0 || is_raw(disk))
+        return fd < 0 ? -1 : lseek(fd, 0, SEEK_END);
+    return pread(fd, &size, sizeof size, QCOW2_SIZE_OFFSET) == sizeof size ? GINT64_FROM_BE(size)
+                                                                           : -1;
 }
 
 gboolean disk_grow(const Disk *disk, GError **error)

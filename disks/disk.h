@@ -32,6 +32,9 @@ gint64 disk_used_bytes(const char *path);
 gboolean disk_create(const Disk *disk, const Disk *source, Progress *progress,
                      GCancellable *cancellable, GError **error);
 
+/* The size that the file says it has, or -1. */
+gint64 disk_read_size(const Disk *disk);
+
 /* For a disk that no QEMU has open. It never shrinks one. */
 gboolean disk_grow(const Disk *disk, GError **error);
 

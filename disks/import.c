@@ -8,7 +8,6 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "disks/importable.h"
-#include "disks/registry.h"
 #include "disks/tar.h"
 
 enum {
@@ -38,6 +37,7 @@ static void import_clear(gpointer data)
     g_free(import->folder);
     json_decref(import->source);
     json_decref(import->secret);
+    json_decref(import->layer.layers);
     if (import->upload_fd >= 0)
         close(import->upload_fd);
     disk_clear(&import->disk);
@@ -122,10 +122,8 @@ static char *fetch_url(Import *import, Http *http, GError **error)
     return fetched ? intake_finish(&import->intake, error) : NULL;
 }
 
-static char *fetch_upload(Import *import, GCancellable *cancellable, GError **error)
+static char *fetch_upload(Import *import, int fd, GCancellable *cancellable, GError **error)
 {
-    /* Closing it tells the sender to stop. */
-    g_auto(Descriptor) fd = g_steal_fd(&import->upload_fd);
     return intake_read(&import->intake, fd, import->upload_bytes, cancellable, error)
                ? intake_finish(&import->intake, error)
                : NULL;
@@ -136,10 +134,10 @@ static char *fetch_container(Import *import, Http *http, GError **error)
 {
     json_t *block = json_at(import->source, "containerImage");
     http->ca_bundle_base64 = json_text_at(block, "caBundle");
-    for (;; import->layer_depth++) {
+    for (;; import->layer.depth++) {
         gboolean is_archive = FALSE;
-        if (!registry_download(http, json_text_at(block, "image"), import->secret,
-                               import->layer_depth, &import->intake, &is_archive, error))
+        if (!registry_download(http, json_text_at(block, "image"), import->secret, &import->layer,
+                               &import->intake, &is_archive, error))
             return NULL;
         g_autofree char *sha256 = intake_finish(&import->intake, error);
         if (!sha256 || !is_archive)
@@ -153,10 +151,10 @@ static char *fetch_container(Import *import, Http *http, GError **error)
     }
 }
 
-static char *fetch_and_vet(Import *import, GCancellable *cancellable, GError **error)
+static char *fetch_and_vet(Import *import, int upload_fd, GCancellable *cancellable, GError **error)
 {
     g_auto(Http) http = { import->settings, .cancellable = cancellable };
-    g_autofree char *id = import->upload_fd >= 0 ? fetch_upload(import, cancellable, error)
+    g_autofree char *id = upload_fd >= 0 ? fetch_upload(import, upload_fd, cancellable, error)
                           : json_text_is(import->source, "type", "HTTP")
                               ? fetch_url(import, &http, error)
                               : fetch_container(import, &http, error);
@@ -200,20 +198,21 @@ static gboolean seal(const Import *import, GError **error)
 
 gboolean import_run(Import *import, GCancellable *cancellable, GError **error)
 {
-    import->is_vetting = FALSE;
+    /* Closing it tells the sender to stop. */
+    g_auto(Descriptor) upload_fd = g_steal_fd(&import->upload_fd);
     if (!import->intake.version &&
         (!folder_remove(import->folder, error) || !folder_create(import->folder, error)))
         return FALSE;
 
     g_autofree char *id = import->disk.path ? copy_disk(import, cancellable, error)
-                                            : fetch_and_vet(import, cancellable, error);
+                                            : fetch_and_vet(import, upload_fd, cancellable, error);
     if (id && seal(import, error)) {
         import->id = g_steal_pointer(&id);
         return TRUE;
     }
     if (!import->intake.version || !error_is(*error, ERROR_FAILED)) {
         intake_drop(&import->intake);
-        import->layer_depth = 0;
+        import->layer.depth = 0;
         folder_remove(import->folder, NULL);
     }
     return FALSE;

@@ -1,8 +1,7 @@
 #pragma once
 
 #include "disks/disk.h"
-#include "disks/import_settings.h"
-#include "disks/intake.h"
+#include "disks/registry.h"
 #include "disks/vetting.h"
 
 /* From a source to a vetted, read-only file in a work folder. It lasts over several tries. */
@@ -16,7 +15,7 @@ typedef struct {
     Disk disk; /* For the type ObjectRef. */
 
     Intake intake;
-    unsigned layer_depth;
+    LayerCursor layer;
     /* Other threads may read this, and the intake's progress. */
     _Atomic gboolean is_vetting;
 

@@ -182,7 +182,7 @@ static void expect_digest(Intake *intake, const char *digest)
     intake->checksum = checksum;
 }
 
-gboolean registry_download(Http *http, const char *image, const json_t *secret, unsigned depth,
+gboolean registry_download(Http *http, const char *image, const json_t *secret, LayerCursor *cursor,
                            Intake *intake, gboolean *is_archive, GError **error)
 {
     g_auto(Pull) pull = { http, image_reference_parse(image), .scheme = "https" };
@@ -195,10 +195,14 @@ gboolean registry_download(Http *http, const char *image, const json_t *secret, 
     }
 
     json_t *layers = json_at(manifest, "layers");
-    if (depth >= json_array_size(layers))
+    if (!json_same(layers, cursor->layers)) {
+        json_decref(cursor->layers);
+        *cursor = (LayerCursor){ json_incref(layers) };
+    }
+    if (cursor->depth >= json_array_size(layers))
         return fail(error, ERROR_INVALID,
                     "the container image has no file in /disk, so it is not a containerDisk");
-    json_t *layer = json_array_get(layers, json_array_size(layers) - 1 - depth);
+    json_t *layer = json_array_get(layers, json_array_size(layers) - 1 - cursor->depth);
     const char *digest = json_text_at(layer, "digest"), *type = json_text_at(layer, "mediaType");
     if (!check_digest(digest, error))
         return FALSE;

@@ -21,6 +21,28 @@ static gboolean prepare_firmware(const MachinePlan *plan, GError **error)
     return TRUE;
 }
 
+/* A definition outlasts the machine's claim on an attached disk, and `virsh start` would use it. */
+static char *render_without_attachments(const MachinePlan *plan)
+{
+    MachinePlan lasting = *plan;
+    g_autoptr(GArray) disks = lasting.disks = g_array_copy(plan->disks);
+    for (guint i = disks->len; i-- > 0;)
+        if (g_array_index(disks, PlanDisk, i).index >= PLAN_FIRST_ATTACHED_INDEX)
+            g_array_remove_index(disks, i);
+    return domain_xml_render(&lasting);
+}
+
+/* A state that libvirt-guests saved would not match the definition or the disks. */
+static gboolean boot(virDomain *domain, const char *definition, const char *xml)
+{
+    if (g_str_equal(definition, xml))
+        return virDomainCreateWithFlags(domain, VIR_DOMAIN_START_FORCE_BOOT) == 0;
+    if (virDomainHasManagedSaveImage(domain, 0) == 1 && virDomainManagedSaveRemove(domain, 0) != 0)
+        return FALSE;
+    g_autoptr(virDomain) running = virDomainCreateXML(virDomainGetConnect(domain), xml, 0);
+    return running != NULL;
+}
+
 gboolean domain_start(virConnect *connection, const MachinePlan *plan,
                       gboolean (*prepare)(virConnect *connection, gpointer data, GError **error),
                       gpointer data, GError **error)
@@ -39,12 +61,11 @@ gboolean domain_start(virConnect *connection, const MachinePlan *plan,
         return FALSE;
 
     g_autofree char *xml = domain_xml_render(plan);
-    g_autoptr(virDomain) domain = virDomainDefineXML(connection, xml);
+    g_autofree char *definition = render_without_attachments(plan);
+    g_autoptr(virDomain) domain = virDomainDefineXML(connection, definition);
     if (!domain || (found.domain && virDomainSetAutostart(domain, FALSE) != 0))
         return fail_libvirt(error, "define the domain");
-    /* A state that libvirt-guests saved would not match the definition or the disks. */
-    return virDomainCreateWithFlags(domain, VIR_DOMAIN_START_FORCE_BOOT) == 0 ||
-           fail_libvirt(error, "start the domain");
+    return boot(domain, definition, xml) || fail_libvirt(error, "start the domain");
 }
 
 /* The domain may have stopped since it was found. */

@@ -33,6 +33,7 @@ def test_attachment_plugs_and_unplugs_and_survives_restarts(space):
     assert space.wait_state("vmbda/b", "VirtualMachineNotRunning")["phase"] == "Pending"
     space.run("start", "node")
     assert targets(space) == expected
+    assert space.serial("b") not in virsh("dumpxml", "--inactive", space.domain())
     space.wait("vmbda/b")
     claim = space.status("vm/node")["blockDeviceRefs"][-1]
     assert (claim["name"], claim["attached"], claim["hotplugged"]) == ("b", True, True)

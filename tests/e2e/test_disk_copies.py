@@ -129,6 +129,25 @@ def test_disk_that_is_being_copied_is_not_started_grown_or_deleted(own_host, hel
         own.run("wait", "--for=jsonpath={.status.capacity}=128Mi", "vd/data")
 
 
+def test_copy_that_cannot_go_on_lets_its_source_start(own_host, held_qemu_img, tmp_path):
+    settings = f"[storage-folders]\nfast={tmp_path}/bin\n"
+    with own_host(settings, held_qemu_img[0]) as space:
+        space.apply(
+            objects.storage_class("fast", folder="fast"),
+            objects.disk("data"),
+            objects.disk("copy", None, "data", "VirtualDisk", storageClassName="fast"),
+        )
+        space.wait_state("vd/copy", "Creating")
+    with own_host() as space:
+        space.apply(objects.machine("node", "data", terminationGracePeriodSeconds=0))
+        space.wait("vm/node", "Running")
+    with own_host(settings) as space:
+        space.wait_state("vd/copy", "SourceInUse")
+        space.run("stop", "node")
+        space.wait("vd/copy")
+        space.clear()
+
+
 def test_copy_shares_blocks_where_there_are_reflinks(own_host, imports, tmp_path):
     data, in_class = os.urandom(32 * MIB), {"storageClassName": "xfs"}
     with mounted(make_file_system(tmp_path / "fs", 300, "xfs"), tmp_path / "xfs") as folder:

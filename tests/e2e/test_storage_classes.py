@@ -44,6 +44,22 @@ def test_default_class_takes_disks_and_keeps_its_layout(space):
     assert "parameters.format: cannot be changed" in refusal
 
 
+def test_growth_that_cannot_succeed_holds_up_nothing_and_can_be_taken_back(space):
+    in_class = {"storageClassName": space.name}
+    space.apply(
+        objects.storage_class(space.name, provisioning="preallocated"),
+        objects.disk("data", "4Mi", **in_class),
+    )
+    space.wait("vd/data")
+    space.apply(objects.disk("data", "1Pi", **in_class))
+    assert "not enough space" in space.wait_state("vd/data", "ResizeFailed")["summary"]["message"]
+    space.apply(objects.snapshot("then", "data"))
+    assert space.wait("vds/then")["status"]["capacity"] == "4Mi"
+    # It is refused for the moment that a try takes.
+    until(lambda: space.apply(objects.disk("data", "8Mi", **in_class), status=None).returncode == 0)
+    space.run("wait", "--for=jsonpath={.status.capacity}=8Mi", "vd/data")
+
+
 def test_limits_reach_qemu_and_follow_the_class(space):
     def limits():
         tuning = virsh("blkdeviotune", space.domain(), "sda").replace(" ", "").split()
@@ -167,6 +183,9 @@ def test_full_file_system_fails_creation_cleanly_and_takes_deletions(own_host, i
                 space.wait_message(label, "space")
             until(lambda: sorted(state.glob("*/*")) == files)
 
+            upload = "image", "upload", imports / f"{space.name}-os.img", "sent"
+            assert "space" in space.run(*upload, status=1).stderr
+
             # Others take whatever comes free, as guests would.
             for i in range(20):
                 fill(state)
@@ -174,6 +193,7 @@ def test_full_file_system_fails_creation_cleanly_and_takes_deletions(own_host, i
             (state / "filler").unlink()
             space.wait("vd/new")
             space.wait("vi/os")
+            space.run(*upload)
             space.clear()
 
 
