@@ -31,11 +31,7 @@ static char *device_key(const json_t *attachment)
 GPtrArray *attachment_list(const Agent *agent, const json_t *vm)
 {
     g_autofree char *target = attachments_target(object_uid(vm));
-    g_autoptr(GPtrArray) keys = relations_sources(agent->relations, target, LINK_HOLDS);
-    GPtrArray *attachments = g_ptr_array_new();
-    for (guint i = 0; i < keys->len; i++)
-        g_ptr_array_add(attachments, store_get(agent->store, keys->pdata[i]));
-    return attachments;
+    return list_holders(agent, target);
 }
 
 json_t *attachment_find_claim(const json_t *attachment, const json_t *vm_status)

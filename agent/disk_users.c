@@ -1,13 +1,6 @@
 #include "agent/disk_users.h"
 
-static GPtrArray *list_holders(const Agent *agent, const char *target)
-{
-    g_autoptr(GPtrArray) keys = relations_sources(agent->relations, target, LINK_HOLDS);
-    GPtrArray *holders = g_ptr_array_new();
-    for (guint i = 0; i < keys->len; i++)
-        g_ptr_array_add(holders, store_get(agent->store, keys->pdata[i]));
-    return holders;
-}
+#include "agent/reconcile.h"
 
 GPtrArray *disk_list_machines(const Agent *agent, const json_t *disk)
 {

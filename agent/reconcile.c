@@ -33,13 +33,21 @@ const Reconciler *reconciler_of(const json_t *object)
     return reconciler ? reconciler : &passive;
 }
 
+GPtrArray *list_holders(const Agent *agent, const char *target)
+{
+    g_autoptr(GPtrArray) keys = relations_sources(agent->relations, target, LINK_HOLDS);
+    GPtrArray *holders = g_ptr_array_new();
+    for (guint i = 0; i < keys->len; i++)
+        g_ptr_array_add(holders, store_get(agent->store, keys->pdata[i]));
+    return holders;
+}
+
 static void list_users(Pass *pass)
 {
-    g_autoptr(GPtrArray) holders =
-        relations_sources(pass->agent->relations, pass->task->key, LINK_HOLDS);
+    g_autoptr(GPtrArray) holders = list_holders(pass->agent, pass->task->key);
     json_put(pass->status, "usedBy", NULL);
     for (guint i = 0; i < MIN(holders->len, MOST_USERS_LISTED); i++) {
-        json_t *holder = store_get(pass->agent->store, holders->pdata[i]);
+        json_t *holder = holders->pdata[i];
         json_array_append_new(json_ensure_array(pass->status, "usedBy"),
                               json_pack("{s:s, s:s*, s:s}", "kind", object_kind(holder)->name,
                                         "namespace", object_namespace(holder), "name",

@@ -37,6 +37,9 @@ const Reconciler *reconciler_of(const json_t *object);
 
 void reconcile(Agent *agent, Task *task);
 
+/* The stored objects that hold `target`, by key. */
+GPtrArray *list_holders(const Agent *agent, const char *target);
+
 /* The object of this kind and name that the pass's object can refer to, or NULL. */
 json_t *pass_find(const Pass *pass, KindId kind, const char *name);
 

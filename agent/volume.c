@@ -69,8 +69,8 @@ char *volume_cache_target(const char *id)
 gboolean volume_cache_is_collected(const Agent *agent, const char *id)
 {
     g_autofree char *target = volume_cache_target(id);
-    g_autoptr(GPtrArray) holders = relations_sources(agent->relations, target, LINK_HOLDS);
-    return holders->len && json_at(store_get(agent->store, holders->pdata[0]), "status.collects");
+    g_autoptr(GPtrArray) holders = list_holders(agent, target);
+    return holders->len && json_at(holders->pdata[0], "status.collects");
 }
 
 void volume_link(const json_t *volume, Links *links)
