@@ -1,7 +1,7 @@
 #include "agent/agent.h"
 
 #include <curl/curl.h>
-#include <gio/gunixmounts.h>
+#include <fcntl.h>
 #include <glib-unix.h>
 
 #include "agent/builtins.h"
@@ -13,6 +13,7 @@
 #include "agent/server.h"
 #include "agent/wake.h"
 #include "agent/watch.h"
+#include "base/file.h"
 
 static void on_change(json_t *before, json_t *after, gpointer data)
 {
@@ -42,15 +43,17 @@ static gboolean quit(gpointer loop)
     return G_SOURCE_CONTINUE;
 }
 
-static void on_mounts_changed(Agent *agent)
+static gboolean on_mounts_changed(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED,
+                                  gpointer agent)
 {
     wake_kind(agent, KIND_STORAGE_CLASS);
+    return G_SOURCE_CONTINUE;
 }
 
 static void run_until_signal(Agent *agent)
 {
-    g_autoptr(GUnixMountMonitor) mounts = g_unix_mount_monitor_get();
-    g_signal_connect_swapped(mounts, "mounts-changed", G_CALLBACK(on_mounts_changed), agent);
+    g_auto(Descriptor) mounts = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC);
+    g_unix_fd_add(mounts, G_IO_PRI, on_mounts_changed, agent);
     g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
     g_unix_signal_add(SIGTERM, quit, loop);
     g_unix_signal_add(SIGINT, quit, loop);
