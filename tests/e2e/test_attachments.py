@@ -47,8 +47,9 @@ def test_attachment_plugs_and_unplugs_and_survives_restarts(space):
 def test_two_machines_never_have_one_disk(space):
     for name in "one", "two":
         space.start_blank(name)
+    space.apply(objects.disk("data"))
+    space.wait("vd/data")
     space.apply(
-        objects.disk("data"),
         objects.attachment("one", "one", "data"),
         objects.attachment("two", "two", "data"),
         objects.attachment("root", "two", "one"),

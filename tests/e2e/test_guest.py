@@ -151,6 +151,12 @@ def test_guest_boots_with_qemu_unprivileged_as_debian_sets_it_up(space):
         space.launch(bootloader="EFI", disks={"etcdDisk": {"size": "8Mi"}})
         assert Path(f"/proc/{space.qemu_pid()}").owner() == "libvirt-qemu"
         assert len(space.report()["disk"]) == 2
+        space.apply(objects.disk("data", image="tiny"), objects.attachment("data", "node", "data"))
+        space.wait("vmbda/data")
+        space.apply(objects.snapshot("then", "node-boot"))
+        space.wait("vds/then")
+        space.run("restart", "node", "--force")
+        space.wait("vmbda/data")
         space.clear()
     finally:
         config.write_text(before)

@@ -79,8 +79,8 @@ def test_busy_server_is_left_alone_for_as_long_as_it_asks(space):
 
     with serving(answer) as (url, _):
         space.apply(objects.image("os", url))
-        assert "429" in space.wait_state("vi/os", "ImportInterrupted")["summary"]["message"]
         space.wait("vi/os")
+    assert any("429" in event["message"] for event in space.get("event")["items"])
     assert times[1] - times[0] >= 3
 
 

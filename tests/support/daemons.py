@@ -78,6 +78,25 @@ def write_config(folder, settings="", state=None):
     return config
 
 
+def has_sigterm_pending(pid):
+    pending = Path(f"/proc/{pid}/status").read_text().partition("ShdPnd:")[2].split()[0]
+    return int(pending, 16) >> (signal.SIGTERM - 1) & 1
+
+
+def stop_agent(agent):
+    agent.terminate()
+    try:
+        assert agent.wait(30) == 0
+    except subprocess.TimeoutExpired:
+        # umockdev 0.17 saves every thread's signal mask in one variable, and so may leave all of
+        # the agent's threads with the full mask of GLib's own.
+        assert "umockdev-run" in agent.args
+        child = int(run("pgrep", "--parent", agent.pid).stdout)
+        assert has_sigterm_pending(child)
+        os.kill(child, signal.SIGKILL)
+        agent.wait(30)
+
+
 @contextlib.contextmanager
 def private_agent(folder, monkeypatch, settings, wrapper=()):
     """Until the block ends, every command and call of the test goes to this agent."""
@@ -90,8 +109,7 @@ def private_agent(folder, monkeypatch, settings, wrapper=()):
             until(answers)
             yield agent
     finally:
-        agent.terminate()
-        assert agent.wait(30) == 0
+        stop_agent(agent)
 
 
 def remove_network(name):
