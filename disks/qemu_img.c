@@ -96,11 +96,14 @@ gboolean qemu_img_run(const QemuImg *how, const char *const *arguments, GError *
     g_auto(GStrv) command = g_strv_builder_end(builder);
 
     GPid child = 0;
+    /* Without a pipe the child opens /dev/null before its exec, which deadlocks under a preloaded
+     * library, such as umockdev's, whose lock another thread held at the fork. */
+    g_auto(Descriptor) input = -1;
     g_auto(Descriptor) output = -1;
     g_auto(Descriptor) errors = -1;
     if (!g_spawn_async_with_pipes(NULL, command, NULL,
                                   G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, confine, NULL,
-                                  &child, NULL, &output, &errors, error))
+                                  &child, &input, &output, &errors, error))
         return FALSE;
 
     Run run = { how };

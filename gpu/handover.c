@@ -104,8 +104,8 @@ static gboolean load_vfio(GError **error)
     g_autofree char *complaint = NULL;
     char *words[] = { "modprobe", VFIO_DRIVER, NULL };
     return has_driver(VFIO_DRIVER) ||
-           (g_spawn_sync(NULL, words, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, &complaint, NULL,
-                         error) &&
+           (g_spawn_sync(NULL, words, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_CHILD_INHERITS_STDIN,
+                         NULL, NULL, NULL, &complaint, NULL, error) &&
             (has_driver(VFIO_DRIVER) ||
              fail(error, ERROR_FAILED, "cannot load the module " VFIO_DRIVER ": %s",
                   g_strstrip(complaint))));
