@@ -3,13 +3,10 @@
 
 #include "agent/disk_users.h"
 #include "agent/reconcile.h"
+#include "api/rules.h"
 
 #define MACHINE_NAME "spec.virtualMachineName"
 #define DEVICE "spec.blockDeviceRef"
-
-enum {
-    MOST_DEVICES = 16,
-};
 
 static char *attachments_target(const char *machine_uid)
 {
@@ -86,10 +83,11 @@ static int find_slot(Pass *pass, const json_t *vm)
                       "virtualmachine/%s has the %s %s already", object_name(vm),
                       json_text_at(pass->object, DEVICE ".kind"),
                       json_text_at(pass->object, DEVICE ".name"));
-    else if (others->len + json_array_size(json_at(vm, "spec.blockDeviceRefs")) >= MOST_DEVICES)
+    else if (others->len + json_array_size(json_at(vm, "spec.blockDeviceRefs")) >=
+             MOST_BLOCK_DEVICES)
         status_report(pass->status, "Pending", "BlockDeviceLimitExceeded", "Detach another.",
                       "virtualmachine/%s has %d disks and images, which is the most",
-                      object_name(vm), MOST_DEVICES);
+                      object_name(vm), MOST_BLOCK_DEVICES);
     else
         return g_bit_nth_lsf(~taken, -1);
     json_put_text(pass->status, "waitsOn", object_uid(vm));

@@ -106,12 +106,12 @@ char *deletion_obstacle(const Agent *agent, const json_t *object, const char **t
     }
 
     g_autofree char *key = object_key(object);
-    g_autoptr(GPtrArray) holders = relations_sources(agent->relations, key, LINK_HOLDS);
+    g_autoptr(GPtrArray) holders = list_holders(agent, key);
     if (holders->len == 0)
         return NULL;
     json_t *user = NULL;
     for (guint i = 0; i < holders->len && (!user || object_is_deleting(user)); i++)
-        user = store_get(agent->store, holders->pdata[i]);
+        user = holders->pdata[i];
     if (!object_is_deleting(user))
         *tip = "Delete what uses it, or have that use something else.";
     g_autofree char *holder = object_arguments(user);

@@ -122,8 +122,7 @@ void disk_provision(Pass *pass)
     if (volume_is_planned(pass->status) && pass_may_act(pass))
         volume_start_creation(pass, planned_source(pass));
 
-    if (volume_creation_progress(task))
-        pass_report_progress(pass, volume_creation_progress(task));
+    volume_report_creation_progress(pass);
     if (task->backoff.cause)
         pass_report_retry(pass, "Provisioning", "CreationFailed", &task->backoff);
     else if (task->job)

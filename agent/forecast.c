@@ -69,7 +69,7 @@ void forecast_instance(const Agent *agent, const json_t *edited, json_t *effects
 void forecast_instance_class(const Agent *agent, const json_t *edited, json_t *effects)
 {
     g_autofree char *key = object_key(edited);
-    g_autoptr(GPtrArray) instances = relations_sources(agent->relations, key, LINK_HOLDS);
+    g_autoptr(GPtrArray) instances = list_holders(agent, key);
     for (guint i = 0; i < instances->len; i++)
-        forecast_update(agent, store_get(agent->store, instances->pdata[i]), edited, effects);
+        forecast_update(agent, instances->pdata[i], edited, effects);
 }

@@ -88,7 +88,7 @@ static gboolean read_path(char **words, Call *call, Target *target)
     *target = (Target)(count - at - 1);
     call->name = words[at + 1];
     if (*target == TARGET_LOG && g_str_equal(words[at + 2], "upload") &&
-        (kind->id == KIND_IMAGE || kind->id == KIND_CLUSTER_IMAGE || kind->id == KIND_DISK))
+        kind_takes_uploads(kind->id))
         *target = TARGET_UPLOAD;
     if (*target == TARGET_LOG && (kind->id != KIND_VM || !g_str_equal(words[at + 2], "log")))
         return FALSE;

@@ -45,8 +45,7 @@ static void take(Pass *pass)
                               volume_file(pass->agent->config, disk, json_at(disk, "status")));
     }
 
-    if (volume_creation_progress(task))
-        pass_report_progress(pass, volume_creation_progress(task));
+    volume_report_creation_progress(pass);
     if (task->backoff.cause)
         pass_report_retry(pass, "Pending", "SnapshotFailed", &task->backoff);
     else if (task->job)

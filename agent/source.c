@@ -54,8 +54,7 @@ void source_link(const json_t *volume, Links *links)
         links_add(links, LINK_FOLLOWS, g_strdup(writer));
 
     Reference source = reference_of(volume);
-    gboolean rests_on_it = json_at(volume, "status.base") &&
-                           (source.kind == KIND_IMAGE || source.kind == KIND_CLUSTER_IMAGE);
+    gboolean rests_on_it = json_at(volume, "status.base") && kind_is_image(source.kind);
     if (source.name && (rests_on_it || !is_made(volume)))
         links_add(links, rests_on_it ? LINK_HOLDS : LINK_FOLLOWS,
                   object_key_for(source.kind, source.namespace, source.name));
@@ -91,10 +90,7 @@ json_t *source_find(Pass *pass)
                       "its sources wait for one another in a circle, or in a chain of more than %d",
                       LONGEST_CHAIN);
     else
-        pass_wait_in(pass,
-                     reference.kind == KIND_IMAGE || reference.kind == KIND_CLUSTER_IMAGE
-                         ? "ImageNotReady"
-                         : "SourceNotReady",
+        pass_wait_in(pass, kind_is_image(reference.kind) ? "ImageNotReady" : "SourceNotReady",
                      reference.kind, reference.namespace, reference.name);
     condition_set_from_summary(pass->status, "DatasourceReady", FALSE);
     return NULL;

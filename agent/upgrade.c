@@ -8,8 +8,7 @@ void upgrade_object(json_t *object)
 {
     json_t *status = json_at(object, "status");
     KindId kind = object_kind(object)->id;
-    if ((kind == KIND_IMAGE || kind == KIND_CLUSTER_IMAGE) && json_at(status, "format") &&
-        !json_at(status, "cdrom")) {
+    if (kind_is_image(kind) && json_at(status, "format") && !json_at(status, "cdrom")) {
         json_put(status, "cdrom", json_false());
         json_put(
             status, "cache",

@@ -10,8 +10,7 @@ enum {
 
 gboolean volume_is_image(const json_t *volume)
 {
-    KindId kind = object_kind(volume)->id;
-    return kind == KIND_IMAGE || kind == KIND_CLUSTER_IMAGE;
+    return kind_is_image(object_kind(volume)->id);
 }
 
 gboolean volume_is_planned(const json_t *status)

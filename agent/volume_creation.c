@@ -118,7 +118,9 @@ void volume_take_creation(Pass *pass)
         backoff_fail(&pass->task->backoff, job->error->message);
 }
 
-const Progress *volume_creation_progress(const Task *task)
+void volume_report_creation_progress(Pass *pass)
 {
-    return is_creation(task->job) ? &((Creation *)task->job->data)->progress : NULL;
+    Job *job = pass->task->job;
+    if (is_creation(job))
+        pass_report_progress(pass, &((Creation *)job->data)->progress);
 }

@@ -18,5 +18,5 @@ void volume_start_creation(Pass *pass, Disk source);
 void volume_take_creation(Pass *pass);
 void volume_end_creation(Pass *pass, const GError *error);
 
-/* NULL unless the task's job is that creation. */
-const Progress *volume_creation_progress(const Task *task);
+/* Does nothing unless the task's job is that creation. */
+void volume_report_creation_progress(Pass *pass);

@@ -39,6 +39,16 @@ const Kind *kind_by_name(const char *name)
     return NULL;
 }
 
+gboolean kind_is_image(KindId kind)
+{
+    return kind == KIND_IMAGE || kind == KIND_CLUSTER_IMAGE;
+}
+
+gboolean kind_takes_uploads(KindId kind)
+{
+    return kind_is_image(kind) || kind == KIND_DISK;
+}
+
 static gboolean goes_by(const Kind *kind, const char *word)
 {
     if (g_ascii_strcasecmp(word, kind->name) == 0 || g_str_equal(word, kind->plural))

@@ -41,6 +41,9 @@ extern const Kind kinds[KIND_COUNT];
 
 const Kind *kind_by_name(const char *name);
 
+gboolean kind_is_image(KindId kind);
+gboolean kind_takes_uploads(KindId kind);
+
 /* What a person types: the name, the plural or the short name in any case, perhaps with a group. */
 const Kind *kind_by_alias(const char *alias, GError **error);
 

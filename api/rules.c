@@ -11,7 +11,6 @@
 #include "base/text.h"
 
 enum {
-    MOST_BLOCK_DEVICES = 16,
     MOST_USER_PRIORITY = 1000000000,
     MOST_SECRET_BYTES = 1024 * 1024,
 };

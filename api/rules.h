@@ -3,6 +3,10 @@
 #include "api/kinds.h"
 #include "api/problems.h"
 
+enum {
+    MOST_BLOCK_DEVICES = 16, /* Of one machine, attachments included. */
+};
+
 /* The rules that a schema cannot state. They run on objects that failed their schema too, so that
  * all errors are reported at once. */
 void rules_apply(const Kind *kind, json_t *object, Problems *problems);

@@ -44,8 +44,7 @@ static json_t *read_target(const Options *options, const char *path, const char 
     g_autofree char *fault = format_check("name", name);
     const Kind *kind = alias ? kind_by_alias(alias, NULL)
                              : &kinds[options->namespace ? KIND_IMAGE : KIND_CLUSTER_IMAGE];
-    if (!kind ||
-        (kind->id != KIND_IMAGE && kind->id != KIND_CLUSTER_IMAGE && kind->id != KIND_DISK))
+    if (!kind || !kind_takes_uploads(kind->id))
         say_usage("the kind must be cvi, vi or vd");
     else if (fault)
         say_usage("%s; give one after the file", fault);

@@ -18,4 +18,3 @@ gboolean credentials_read(const json_t *secret, const char *registry, Credential
 gboolean credentials_set_token(Credentials *credentials, const char *token, GError **error);
 
 void credentials_clear(Credentials *credentials);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Credentials, credentials_clear)

@@ -6,10 +6,6 @@
 #include "base/file.h"
 #include "disks/codecs.h"
 
-enum {
-    SECTOR_BYTES = 512,
-};
-
 /* A negative offset counts from the end. */
 static const struct {
     off_t offset;

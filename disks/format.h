@@ -4,6 +4,10 @@
 
 #define ADVICE_TO_CONVERT "convert it with `qemu-img convert -O qcow2`"
 
+enum {
+    SECTOR_BYTES = 512,
+};
+
 typedef enum {
     FORMAT_RAW,
     FORMAT_ISO,

@@ -7,7 +7,6 @@
 #include "base/file.h"
 
 enum {
-    SECTOR_BYTES = 512,
     QCOW2_EXTERNAL_DATA_FILE = 1 << 2,
     VHD_DIFFERENCING = 4,
     MOST_DESCRIPTOR_BYTES = 16 * 1024,
@@ -105,19 +104,23 @@ static gboolean check_vhd(const Subject *file, GError **error)
 
 static guint64 gpt_sectors(const Subject *file)
 {
+    if (!has_text(file, SECTOR_BYTES, "EFI PART"))
+        return 0;
     guint64 table = little(file, SECTOR_BYTES + 72, 8) * SECTOR_BYTES, sectors = 0;
     guint64 count = MIN(little(file, SECTOR_BYTES + 80, 4), MOST_GPT_ENTRIES);
-    for (guint64 i = 0; has_text(file, SECTOR_BYTES, "EFI PART") && i < count; i++)
-        sectors =
-            MAX(sectors, little(file, table + i * little(file, SECTOR_BYTES + 84, 4) + 40, 8));
+    guint64 entry_bytes = little(file, SECTOR_BYTES + 84, 4);
+    for (guint64 i = 0; i < count; i++)
+        sectors = MAX(sectors, little(file, table + i * entry_bytes + 40, 8));
     return sectors;
 }
 
 /* 0 if the first sector is no partition table. */
 static guint64 partitioned_sectors(const Subject *file)
 {
+    if (big(file, 510, 2) != 0x55aa)
+        return 0;
     guint64 sectors = 0;
-    for (guint64 entry = 446; big(file, 510, 2) == 0x55aa && entry < 510; entry += 16) {
+    for (guint64 entry = 446; entry < 510; entry += 16) {
         guint64 type = little(file, entry + 4, 1);
         if (little(file, entry, 1) & 0x7f)
             return 0;

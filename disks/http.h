@@ -4,9 +4,9 @@
 #include "disks/import_settings.h"
 #include "disks/intake.h"
 
-/* GET requests. Redirects are followed, but not from https to http, and credentials go to the first
- * host alone. ERROR_INVALID means that another try is pointless. Messages never hold the URL, which
- * may carry a token. */
+/* GET requests. Redirects are followed, but an https URL never leads to http, and credentials go to
+ * the first host alone. ERROR_INVALID means that another try is pointless. Messages never hold the
+ * URL, which may carry a token. */
 typedef struct {
     const ImportSettings *settings;
     const char *ca_bundle_base64; /* NULL trusts the host's certificates. */

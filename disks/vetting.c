@@ -10,7 +10,6 @@
 #include "disks/qemu_img.h"
 
 enum {
-    SECTOR_BYTES = 512,
     /* qemu-img gets this long, and as long again for each GiB of the file. */
     PATIENCE_S = 120,
 };
