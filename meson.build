@@ -30,6 +30,7 @@ libraries = [
   dependency('liblzma'),
   dependency('libmicrohttpd', version: '>= 0.9.75'),
   dependency('libpci'),
+  dependency('libsystemd'),
   dependency('libudev'),
   dependency('libvirt', version: '>= 9.0'),
   dependency('libvirt-qemu'),

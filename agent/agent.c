@@ -8,6 +8,7 @@
 #include "agent/expiry.h"
 #include "agent/gpu_pool.h"
 #include "agent/hypervisor.h"
+#include "agent/metrics.h"
 #include "agent/reconcile.h"
 #include "agent/room.h"
 #include "agent/server.h"
@@ -68,6 +69,7 @@ static void agent_clear(Agent *agent)
     /* A call to libvirt cannot be interrupted. The agent is built to be killed at any point. */
     if (agent->workers && !workers_stop(agent->workers))
         _exit(EXIT_SUCCESS);
+    g_clear_pointer(&agent->metrics, metrics_free);
     g_clear_pointer(&agent->gpus, gpu_pool_free);
     g_clear_pointer(&agent->hypervisor, hypervisor_free);
     g_clear_pointer(&agent->room, room_free);
@@ -102,10 +104,12 @@ gboolean agent_run(const Config *config, GError **error)
     agent.room = room_new(&agent);
     agent.expiry = expiry_new(&agent);
     store_listen(agent.store, &(StoreListener){ on_change, on_commit, &agent });
-    if (!builtins_ensure(&agent, error))
+    agent.metrics = metrics_new(&agent, error);
+    if (!agent.metrics || !builtins_ensure(&agent, error))
         return FALSE;
     agent.hypervisor = hypervisor_new(&agent);
     agent.gpus = gpu_pool_new(&agent);
     run_until_signal(&agent);
+    server_drain(agent.server);
     return TRUE;
 }

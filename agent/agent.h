@@ -9,6 +9,7 @@ typedef struct GpuPool GpuPool;
 typedef struct Room Room;
 typedef struct History History;
 typedef struct Server Server;
+typedef struct Metrics Metrics;
 
 /* The parts of a running agent. They belong to the main thread. */
 typedef struct {
@@ -24,6 +25,7 @@ typedef struct {
     Alarm *expiry;
     History *history;
     Server *server;
+    Metrics *metrics;
 } Agent;
 
 /* Serves until SIGTERM or SIGINT. Machines keep running after it returns. */

@@ -14,12 +14,19 @@ typedef struct {
 
 /* NULL if the parameter is absent or empty. */
 const char *call_parameter(const Call *call, const char *name);
+gboolean call_is_set(const Call *call, const char *name);
+
+/* Leaves `number` as it is if the parameter is absent. */
+gboolean call_read_number(const Call *call, const char *name, gint64 most, gint64 *number,
+                          GError **error);
 
 json_t *call_find_object(const Call *call, GError **error);
 
 /* call_reads.c */
 gboolean call_get(Call *call, GError **error);
 gboolean call_list(Call *call, GError **error);
+
+/* call_serial.c */
 gboolean call_get_log(Call *call, GError **error);
 
 /* call_writes.c */

@@ -10,33 +10,20 @@
 #include "vm/accelerator.h"
 
 static const char *const settings[] = {
-    "[agent] socket",
-    "[agent] state_dir",
-    "[agent] keep_events",
-    "[agent] keep_operations",
-    "[libvirt] uri",
-    "[libvirt] accelerator",
-    "[network] name",
-    "[network] subnet",
-    "[network] bridge",
-    "[images] import_dirs",
-    "[images] proxy",
-    "[images] no_proxy",
-    "[images] insecure_registries",
-    "[images] stall_timeout",
-    "[images] max_size",
-    "[storage-folders] NAME",
-    "[host] reserved_cpu",
-    "[host] reserved_memory",
-    "[host] cpu_overcommit",
-    "[host] memory_overcommit",
-    "[host] dedicated_cpus",
-    "[host] parallel_starts",
-    "[host] autoscale_interval",
-    "[gpus] reserved",
-    "[gpus] handover_timeout",
-    "[gpu-sets] NAME",
-    NULL,
+    "[agent] socket",           "[agent] state_dir",
+    "[agent] keep_events",      "[agent] keep_operations",
+    "[metrics] listen",         "[libvirt] uri",
+    "[libvirt] accelerator",    "[network] name",
+    "[network] subnet",         "[network] bridge",
+    "[images] import_dirs",     "[images] proxy",
+    "[images] no_proxy",        "[images] insecure_registries",
+    "[images] stall_timeout",   "[images] max_size",
+    "[storage-folders] NAME",   "[host] reserved_cpu",
+    "[host] reserved_memory",   "[host] cpu_overcommit",
+    "[host] memory_overcommit", "[host] dedicated_cpus",
+    "[host] parallel_starts",   "[host] autoscale_interval",
+    "[gpus] reserved",          "[gpus] handover_timeout",
+    "[gpu-sets] NAME",          NULL,
 };
 
 static gboolean check_names(GKeyFile *file, GError **error)
@@ -88,6 +75,7 @@ static gboolean read_settings(Config *config, GKeyFile *file, GError **error)
     config->socket =
         config_read_text(file, "agent", "socket", text_is_empty(socket) ? DEFAULT_SOCKET : socket);
     config->state_dir = config_read_text(file, "agent", "state_dir", "/var/lib/dvpnode");
+    config->metrics_listen = config_read_text(file, "metrics", "listen", NULL);
     config->libvirt_uri = config_read_text(file, "libvirt", "uri", "qemu:///system");
     config->network_name = config_read_text(file, "network", "name", "dvpnode");
     config->bridge = config_read_text(file, "network", "bridge", NULL);
@@ -132,6 +120,7 @@ void config_free(Config *config)
 {
     g_free(config->socket);
     g_free(config->state_dir);
+    g_free(config->metrics_listen);
     g_free(config->host.shared_cpus);
     g_free(config->libvirt_uri);
     g_free(config->bridge);

@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
     char *socket;
     char *state_dir;
+    char *metrics_listen; /* ADDRESS:PORT, or NULL. */
     unsigned keep_events_s;
     unsigned keep_operations_s;
     HostSettings host;

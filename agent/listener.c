@@ -1,12 +1,16 @@
 #include "agent/listener.h"
 
 #include <errno.h>
+#include <glib-unix.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
+#include <systemd/sd-daemon.h>
 
 #include "base/error.h"
 #include "base/file.h"
+
+static gboolean inherited;
 
 static int new_socket(void)
 {
@@ -30,8 +34,23 @@ static gboolean clear_path(const struct sockaddr_un *address, GError **error)
     return unlink(path) == 0 || fail_errno(error, "cannot remove the old socket %s", path);
 }
 
+static int inherit(const char *path, GError **error)
+{
+    if (sd_is_socket_unix(SD_LISTEN_FDS_START, SOCK_STREAM, 1, path, 0) > 0)
+        return g_unix_set_fd_nonblocking(SD_LISTEN_FDS_START, TRUE, error) ? SD_LISTEN_FDS_START
+                                                                           : -1;
+    fail(error, ERROR_INVALID,
+         "systemd passed another socket than %s; make [agent] socket and ListenStream in "
+         "dvpnode.socket the same",
+         path);
+    return -1;
+}
+
 int listener_open(const char *path, GError **error)
 {
+    inherited = sd_listen_fds(TRUE) > 0;
+    if (inherited)
+        return inherit(path, error);
     struct sockaddr_un address = { .sun_family = AF_UNIX };
     if (g_strlcpy(address.sun_path, path, sizeof address.sun_path) >= sizeof address.sun_path) {
         fail(error, ERROR_INVALID,
@@ -48,4 +67,10 @@ int listener_open(const char *path, GError **error)
         return -1;
     }
     return g_steal_fd(&fd);
+}
+
+void listener_remove(const char *path)
+{
+    if (!inherited)
+        unlink(path);
 }

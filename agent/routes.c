@@ -1,4 +1,6 @@
 #include "agent/call.h"
+#include "agent/discovery.h"
+#include "agent/metrics.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -24,6 +26,21 @@ const char *call_parameter(const Call *call, const char *name)
 {
     const char *value = g_hash_table_lookup(call->request->query, name);
     return text_is_empty(value) ? NULL : value;
+}
+
+gboolean call_is_set(const Call *call, const char *name)
+{
+    return text_index((const char *[]){ "true", "True", "1", NULL }, call_parameter(call, name)) >=
+           0;
+}
+
+gboolean call_read_number(const Call *call, const char *name, gint64 most, gint64 *number,
+                          GError **error)
+{
+    const char *text = call_parameter(call, name);
+    return !text || g_ascii_string_to_signed(text, 10, 0, most, number, NULL) ||
+           fail(error, ERROR_BAD_REQUEST, "%s must be a whole number from 0 to %" G_GINT64_FORMAT,
+                name, most);
 }
 
 json_t *call_find_object(const Call *call, GError **error)
@@ -129,10 +146,9 @@ gboolean routes_answer(Agent *agent, const Request *request, Response *response,
                        GError **error)
 {
     response->status = 200;
-    if (g_str_equal(request->method, "GET") && g_str_equal(request->path, "/version")) {
-        response->json = json_pack("{s:s}", "gitVersion", "v" DVPNODE_VERSION);
+    if (g_str_equal(request->method, "GET") &&
+        (discovery_answer(request, response) || metrics_answer(agent, request, response)))
         return TRUE;
-    }
 
     g_auto(GStrv) words = split_path(request->path);
     g_autofree char *quoted = text_quote(request->path);

@@ -9,19 +9,21 @@ typedef struct {
     const char *method;
     const char *path;
     const char *content_type; /* May be NULL. */
+    const char *accept;       /* May be NULL. */
     GHashTable *query;
     const GString *body;
     gint64 upload_bytes; /* Instead of the body, for an upload. -1 if the request does not say. */
 } Request;
 
-/* One of `json`, `bytes` and `watch` is set. The caller takes them over. */
+/* One of `json`, `bytes` and `flow` is set. The caller takes them over. */
 typedef struct {
     unsigned status;
     json_t *json;
     GBytes *bytes;
-    Watch *watch;
-    gint64 timeout_s; /* When the watch ends; 0 for never. */
-    int upload_fd;    /* For an upload: the body goes here before `json` is sent. */
+    Flow flow;
+    const char *content_type; /* NULL for JSON. */
+    gint64 timeout_s;         /* When the flow ends; 0 for never. */
+    int upload_fd;            /* For an upload: the body goes here before `json` is sent. */
 } Response;
 
 /* What can be told before the body has arrived. */

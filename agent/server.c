@@ -4,6 +4,7 @@
 
 #include "agent/feed.h"
 #include "agent/listener.h"
+#include "agent/metrics.h"
 #include "agent/routes.h"
 #include "agent/stream.h"
 #include "api/failure.h"
@@ -17,6 +18,7 @@ enum {
     MOST_DISCARDED_BYTES = 64 * 1024 * 1024,
     /* Headers share 32 KiB with the request's own. */
     MOST_WARNINGS = 16,
+    DRAIN_MS = 2000,
 };
 
 struct Server {
@@ -25,6 +27,8 @@ struct Server {
     guint readable;
     Streams streams;
     GQueue feeds;
+    GHashTable *owed; /* The connections that wait for an answer, or have yet to ask. */
+    gboolean draining;
 };
 
 typedef struct {
@@ -70,12 +74,14 @@ static enum MHD_Result send_response(Server *server, struct MHD_Connection *conn
                                      const Response *response, const Problems *problems)
 {
     struct MHD_Response *reply =
-        response->watch
-            ? streams_open(&server->streams, connection, response->watch, response->timeout_s)
+        response->flow.type
+            ? streams_open(&server->streams, connection, response->flow, response->timeout_s)
         : response->bytes ? reply_with_bytes(response->bytes)
                           : reply_with_json(response->json);
     MHD_add_response_header(reply, "Content-Type",
-                            response->bytes ? "text/plain" : "application/json");
+                            response->content_type ? response->content_type : "application/json");
+    if (server->draining)
+        MHD_add_response_header(reply, "Connection", "close");
     if (problems)
         add_warnings(reply, problems);
     enum MHD_Result result = MHD_queue_response(connection, response->status, reply);
@@ -83,14 +89,13 @@ static enum MHD_Result send_response(Server *server, struct MHD_Connection *conn
     return result;
 }
 
-static enum MHD_Result send_error(Server *server, struct MHD_Connection *connection,
-                                  const GError *error, const Problems *problems)
+static Response describe_error(const GError *error, const Problems *problems)
 {
     json_t *failure = failure_from_error(error, problems);
     Response response = { (unsigned)json_integer_at(failure, "code"), failure };
     if (response.status >= 500)
         g_warning("%s", error->message);
-    return send_response(server, connection, &response, problems);
+    return response;
 }
 
 static enum MHD_Result add_parameter(void *query, enum MHD_ValueKind kind G_GNUC_UNUSED,
@@ -124,6 +129,7 @@ static gboolean ask_routes(Server *server, struct MHD_Connection *connection, co
         method,
         path,
         header(connection, "Content-Type"),
+        header(connection, "Accept"),
         query,
         incoming->body,
         length ? g_ascii_strtoll(length, NULL, 10) : -1,
@@ -159,25 +165,31 @@ static enum MHD_Result answer(Server *server, struct MHD_Connection *connection,
     Response response = incoming->answer;
     incoming->answer.json = NULL;
     g_clear_pointer(&incoming->feed, feed_free);
-    if (response.json ||
-        ask_routes(server, connection, path, method, incoming, &response, problems, &error))
-        return send_response(server, connection, &response, problems);
-    return send_error(server, connection, error, problems);
+    gint64 start_us = g_get_monotonic_time();
+    if (!response.json &&
+        !ask_routes(server, connection, path, method, incoming, &response, problems, &error))
+        response = describe_error(error, problems);
+    metrics_count_request(server->agent->metrics, method, response.status,
+                          g_get_monotonic_time() - start_us);
+    return send_response(server, connection, &response, problems);
 }
 
 /* libmicrohttpd calls this for the headers, for each piece of the body, and once more at its end.
  */
-static enum MHD_Result on_request(void *server, struct MHD_Connection *connection, const char *path,
+static enum MHD_Result on_request(void *data, struct MHD_Connection *connection, const char *path,
                                   const char *method, const char *version G_GNUC_UNUSED,
                                   const char *bytes, size_t *length, void **state)
 {
+    Server *server = data;
     Incoming *incoming = *state;
     if (!incoming) {
         g_autoptr(GError) error = NULL;
         *state = incoming = g_new0(Incoming, 1);
-        return begin_request(server, connection, path, method, incoming, &error)
-                   ? MHD_YES
-                   : send_error(server, connection, error, NULL);
+        g_hash_table_add(server->owed, connection);
+        if (begin_request(server, connection, path, method, incoming, &error))
+            return MHD_YES;
+        Response refusal = describe_error(error, NULL);
+        return send_response(server, connection, &refusal, NULL);
     }
     if (*length == 0)
         return answer(server, connection, path, method, incoming);
@@ -192,10 +204,11 @@ static enum MHD_Result on_request(void *server, struct MHD_Connection *connectio
     return incoming->received > MOST_DISCARDED_BYTES ? MHD_NO : MHD_YES;
 }
 
-static void on_request_end(void *data G_GNUC_UNUSED,
-                           struct MHD_Connection *connection G_GNUC_UNUSED, void **state,
+static void on_request_end(void *data, struct MHD_Connection *connection, void **state,
                            enum MHD_RequestTerminationCode code G_GNUC_UNUSED)
 {
+    Server *server = data;
+    g_hash_table_remove(server->owed, connection);
     Incoming *incoming = g_steal_pointer(state);
     if (!incoming)
         return;
@@ -203,6 +216,16 @@ static void on_request_end(void *data G_GNUC_UNUSED,
     g_clear_pointer(&incoming->feed, feed_free);
     json_decref(incoming->answer.json);
     g_free(incoming);
+}
+
+static void on_connection(void *data, struct MHD_Connection *connection, void **state G_GNUC_UNUSED,
+                          enum MHD_ConnectionNotificationCode code)
+{
+    Server *server = data;
+    if (code == MHD_CONNECTION_NOTIFY_STARTED)
+        g_hash_table_add(server->owed, connection);
+    else
+        g_hash_table_remove(server->owed, connection);
 }
 
 /* A NUL would cut a name short, and make it another object's. */
@@ -246,7 +269,8 @@ Server *server_start(Agent *agent, GError **error)
         MHD_OPTION_LISTEN_SOCKET, listener,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_TIMEOUT_S,
-        MHD_OPTION_NOTIFY_COMPLETED, on_request_end, NULL,
+        MHD_OPTION_NOTIFY_COMPLETED, on_request_end, server,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
         MHD_OPTION_UNESCAPE_CALLBACK, unescape, NULL,
         MHD_OPTION_END);
     // clang-format on
@@ -256,8 +280,27 @@ Server *server_start(Agent *agent, GError **error)
     }
     int epoll = MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
     server->readable = g_unix_fd_add(epoll, G_IO_IN, on_readable, server);
+    server->owed = g_hash_table_new(NULL, NULL);
     server->streams.pump = alarm_new(pump, server);
     return g_steal_pointer(&server);
+}
+
+static gboolean give_up(gpointer timer)
+{
+    *(guint *)timer = 0;
+    return G_SOURCE_REMOVE;
+}
+
+void server_drain(Server *server)
+{
+    server->draining = TRUE;
+    close(MHD_quiesce_daemon(server->daemon));
+    guint timer = g_timeout_add(DRAIN_MS, give_up, &timer);
+    while (timer && g_hash_table_size(server->owed)) {
+        streams_end_all(&server->streams);
+        g_main_context_iteration(NULL, TRUE);
+    }
+    g_clear_handle_id(&timer, g_source_remove);
 }
 
 void server_stop(Server *server)
@@ -267,7 +310,8 @@ void server_stop(Server *server)
     g_source_remove(server->readable);
     MHD_stop_daemon(server->daemon);
     alarm_free(server->streams.pump);
-    unlink(server->agent->config->socket);
+    g_hash_table_unref(server->owed);
+    listener_remove(server->agent->config->socket);
     g_free(server);
 }
 

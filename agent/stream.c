@@ -9,7 +9,7 @@ enum {
 typedef struct {
     Streams *streams;
     struct MHD_Connection *connection;
-    Watch *watch;
+    Flow flow;
     Alarm *timeout;
     guint hang_up; /* Set while it is suspended. */
     GList link;
@@ -28,7 +28,7 @@ static void resume(Stream *stream)
 static void end(gpointer data)
 {
     Stream *stream = data;
-    watch_end(stream->watch);
+    stream->flow.type->end(stream->flow.data);
     resume(stream);
 }
 
@@ -42,7 +42,7 @@ static gboolean on_hang_up(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_U
 static ssize_t read_stream(void *data, uint64_t position G_GNUC_UNUSED, char *buffer, size_t size)
 {
     Stream *stream = data;
-    gssize length = watch_read(stream->watch, buffer, size);
+    gssize length = stream->flow.type->read(stream->flow.data, buffer, size);
     if (length == 0 && !stream->hang_up) {
         /* libmicrohttpd does not notice when the client of a suspended connection leaves. */
         int fd = MHD_get_connection_info(stream->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
@@ -57,16 +57,16 @@ static ssize_t read_stream(void *data, uint64_t position G_GNUC_UNUSED, char *bu
 static void stream_free(void *data)
 {
     Stream *stream = data;
-    watch_free(stream->watch);
+    stream->flow.type->free(stream->flow.data);
     alarm_free(stream->timeout);
     g_free(stream);
 }
 
-struct MHD_Response *streams_open(Streams *streams, struct MHD_Connection *connection, Watch *watch,
+struct MHD_Response *streams_open(Streams *streams, struct MHD_Connection *connection, Flow flow,
                                   gint64 timeout_s)
 {
     Stream *stream = g_new(Stream, 1);
-    *stream = (Stream){ streams, connection, watch, alarm_new(end, stream), .link.data = stream };
+    *stream = (Stream){ streams, connection, flow, alarm_new(end, stream), .link.data = stream };
     if (timeout_s)
         alarm_set(stream->timeout, g_get_monotonic_time() + timeout_s * G_USEC_PER_SEC);
     return MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, BLOCK_BYTES, read_stream, stream,
@@ -78,7 +78,7 @@ void streams_poke(Streams *streams)
     for (GList *each = streams->suspended.head, *next; each; each = next) {
         Stream *stream = each->data;
         next = each->next;
-        if (watch_is_ready(stream->watch))
+        if (stream->flow.type->is_ready(stream->flow.data))
             resume(stream);
     }
 }

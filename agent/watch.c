@@ -125,8 +125,9 @@ Watch *watch_new(const Agent *agent, Scope *scope, gint64 since, gboolean bookma
     return watch;
 }
 
-void watch_free(Watch *watch)
+static void watch_free(gpointer data)
 {
+    Watch *watch = data;
     scope_clear(&watch->scope);
     json_decref(watch->initial);
     g_string_free(watch->line, TRUE);
@@ -166,8 +167,9 @@ static void queue_change(Watch *watch, const Change *change)
     }
 }
 
-gboolean watch_is_ready(Watch *watch)
+static gboolean watch_is_ready(gpointer data)
 {
+    Watch *watch = data;
     const History *history = watch->history;
     while (watch->sent == watch->line->len && !watch->ended) {
         g_autoptr(GError) error = NULL;
@@ -191,8 +193,9 @@ gboolean watch_is_ready(Watch *watch)
     return TRUE;
 }
 
-gssize watch_read(Watch *watch, char *buffer, size_t size)
+static gssize watch_read(gpointer data, char *buffer, size_t size)
 {
+    Watch *watch = data;
     if (!watch_is_ready(watch))
         return 0;
     size_t length = MIN(size, watch->line->len - watch->sent);
@@ -201,7 +204,10 @@ gssize watch_read(Watch *watch, char *buffer, size_t size)
     return length ? (gssize)length : -1;
 }
 
-void watch_end(Watch *watch)
+static void watch_end(gpointer data)
 {
+    Watch *watch = data;
     watch->ended = TRUE;
 }
+
+const FlowType watch_flow = { watch_is_ready, watch_read, watch_end, watch_free };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "agent/agent.h"
+#include "agent/flow.h"
 #include "api/selector.h"
 
 /* The latest committed changes. Watches read from it at their own pace, so a slow client costs no
@@ -29,11 +30,6 @@ typedef struct Watch Watch;
 /* Takes over the scope's members. With `since` 0 it begins with every object that there is, and
  * then, if `bookmark` is set, with the bookmark that marks their end. */
 Watch *watch_new(const Agent *agent, Scope *scope, gint64 since, gboolean bookmark, GError **error);
-void watch_free(Watch *watch);
 
-/* Whether watch_read would return something other than 0. */
-gboolean watch_is_ready(Watch *watch);
-
-/* Lines of JSON. Returns 0 if there are none now, and -1 after the last. */
-gssize watch_read(Watch *watch, char *buffer, size_t size);
-void watch_end(Watch *watch);
+/* Lines of JSON. */
+extern const FlowType watch_flow;

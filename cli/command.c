@@ -81,6 +81,8 @@ static GOptionContext *describe_flags(const Command *command, Options *options)
         if (!*flags[i].long_name || g_strv_contains((const char *const *)taken, flags[i].long_name))
             g_option_context_add_main_entries(context, entries, NULL);
     }
+    if (command->own_flags)
+        g_option_context_add_main_entries(context, command->own_flags, NULL);
     return context;
 }
 

@@ -36,7 +36,8 @@ typedef struct {
     const char *arguments; /* NULL if it takes none. */
     const char *summary;
     const char *examples;
-    const char *flags; /* Their long names, with spaces between. */
+    const char *flags;             /* Their long names, with spaces between. */
+    const GOptionEntry *own_flags; /* Those that no other command has, up to an empty one. */
     int (*run)(const Options *options);
 } Command;
 

@@ -21,12 +21,12 @@ TEST(a_watch_that_falls_behind_is_told_and_ends)
     History *history = history_new(1);
     Watch *watch = watch_secrets(history, 1, NULL);
     char line[1024] = "";
-    g_assert_cmpint(watch_read(watch, line, sizeof line), ==, 0);
+    g_assert_cmpint(watch_flow.read(watch, line, sizeof line), ==, 0);
     add_changes(history, 2, 5000, 10);
-    g_assert_cmpint(watch_read(watch, line, sizeof line - 1), >, 0);
+    g_assert_cmpint(watch_flow.read(watch, line, sizeof line - 1), >, 0);
     test_assert_contains(line, "\"code\":410");
-    g_assert_cmpint(watch_read(watch, line, sizeof line), ==, -1);
-    watch_free(watch);
+    g_assert_cmpint(watch_flow.read(watch, line, sizeof line), ==, -1);
+    watch_flow.free(watch);
     history_free(history);
 }
 
@@ -38,7 +38,7 @@ TEST(large_objects_shorten_the_history)
     g_assert_null(watch_secrets(history, 2, &error));
     g_assert_true(error_is(error, ERROR_EXPIRED));
     Watch *recent = watch_secrets(history, 30, NULL);
-    g_assert_true(watch_is_ready(recent));
-    watch_free(recent);
+    g_assert_true(watch_flow.is_ready(recent));
+    watch_flow.free(recent);
     history_free(history);
 }
