@@ -1,26 +1,4 @@
-sources += files(
-  'client.c',
-  'cpu.c',
-  'cpu_list.c',
-  'failure.c',
-  'formats.c',
-  'fraction.c',
-  'kinds.c',
-  'node_match.c',
-  'object.c',
-  'patch.c',
-  'problems.c',
-  'quantity.c',
-  'rules.c',
-  'schema.c',
-  'selector.c',
-  'sizing.c',
-  'status.c',
-  'userdata.c',
-  'validate.c',
-  'versions.c',
-  'wiring.c',
-)
+sources += files(run_command('sh', '-c', 'ls *.c | grep -vx main.c', check: true).stdout().split())
 
 generated += import('gnome').compile_resources(
   'resources', 'resources.xml',

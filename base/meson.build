@@ -1,8 +1,1 @@
-sources += files(
-  'alarm.c',
-  'clock.c',
-  'error.c',
-  'file.c',
-  'json.c',
-  'text.c',
-)
+sources += files(run_command('sh', '-c', 'ls *.c | grep -vx main.c', check: true).stdout().split())

@@ -1,18 +1,1 @@
-sources += files(
-  'codecs.c',
-  'credentials.c',
-  'disk.c',
-  'folder.c',
-  'format.c',
-  'headers.c',
-  'http.c',
-  'import.c',
-  'importable.c',
-  'intake.c',
-  'qemu_img.c',
-  'registry.c',
-  'spool.c',
-  'sums.c',
-  'tar.c',
-  'vetting.c',
-)
+sources += files(run_command('sh', '-c', 'ls *.c | grep -vx main.c', check: true).stdout().split())

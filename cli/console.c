@@ -1,0 +1,11 @@
+#include "cli/command.h"
+#include "cli/terminal.h"
+
+static int refuse(const Options *options G_GNUC_UNUSED)
+{
+    return say_usage("this version cannot do that yet");
+}
+
+const Command console_command = {
+    .name = "console", .summary = "Not built yet.", .examples = "", .flags = "", .run = refuse
+};
