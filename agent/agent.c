@@ -12,6 +12,8 @@
 #include "agent/reconcile.h"
 #include "agent/room.h"
 #include "agent/server.h"
+#include "agent/service.h"
+#include "agent/shutdown.h"
 #include "agent/wake.h"
 #include "agent/watch.h"
 #include "base/file.h"
@@ -23,6 +25,7 @@ static void on_change(json_t *before, json_t *after, gpointer data)
     gpu_pool_notice_change(agent, before, after);
     wake_for_change(agent, before, after);
     room_notice_change(agent->room, before, after);
+    shutdown_notice_change(agent, before, after);
     expiry_notice(agent, after);
 }
 
@@ -38,29 +41,11 @@ static void on_task(Task *task, gpointer agent)
     reconcile(agent, task);
 }
 
-static gboolean quit(gpointer loop)
-{
-    g_main_loop_quit(loop);
-    return G_SOURCE_CONTINUE;
-}
-
 static gboolean on_mounts_changed(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED,
                                   gpointer agent)
 {
     wake_kind(agent, KIND_STORAGE_CLASS);
     return G_SOURCE_CONTINUE;
-}
-
-static void run_until_signal(Agent *agent)
-{
-    g_auto(Descriptor) mounts = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC);
-    g_unix_fd_add(mounts, G_IO_PRI, on_mounts_changed, agent);
-    g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
-    g_unix_signal_add(SIGTERM, quit, loop);
-    g_unix_signal_add(SIGINT, quit, loop);
-    g_message("listening on %s, with the state in %s", agent->config->socket,
-              agent->config->state_dir);
-    g_main_loop_run(loop);
 }
 
 static void agent_clear(Agent *agent)
@@ -85,13 +70,15 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Agent, agent_clear)
 gboolean agent_run(const Config *config, GError **error)
 {
     (void)signal(SIGPIPE, SIG_IGN);
+    /* Until the loop runs, a reload must not end the agent. */
+    (void)signal(SIGHUP, SIG_IGN);
     curl_global_init(CURL_GLOBAL_DEFAULT);
 
+    g_autoptr(GPtrArray) reloaded = g_ptr_array_new_with_free_func((GDestroyNotify)config_free);
     g_auto(Agent) agent = { .config = config };
-    if (!config_create_folders(config, error) ||
-        !g_file_get_contents("/proc/sys/kernel/random/boot_id", &agent.boot_id, NULL, error))
+    agent.boot_id = shutdown_read_boot_id(error);
+    if (!agent.boot_id || !config_create_folders(config, error))
         return FALSE;
-    g_strstrip(agent.boot_id);
     agent.store = store_open(config->state_dir, error);
     agent.server = agent.store ? server_start(&agent, error) : NULL;
     if (!agent.server)
@@ -109,7 +96,9 @@ gboolean agent_run(const Config *config, GError **error)
         return FALSE;
     agent.hypervisor = hypervisor_new(&agent);
     agent.gpus = gpu_pool_new(&agent);
-    run_until_signal(&agent);
+    g_auto(Descriptor) mounts = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC);
+    g_unix_fd_add(mounts, G_IO_PRI, on_mounts_changed, &agent);
+    service_run(&agent, reloaded);
     server_drain(agent.server);
     return TRUE;
 }

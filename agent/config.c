@@ -2,45 +2,13 @@
 
 #include "agent/config_gpus.h"
 #include "agent/config_host.h"
+#include "agent/config_lines.h"
 #include "agent/config_storage.h"
 #include "api/client.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "vm/accelerator.h"
-
-static const char *const settings[] = {
-    "[agent] socket",           "[agent] state_dir",
-    "[agent] keep_events",      "[agent] keep_operations",
-    "[metrics] listen",         "[libvirt] uri",
-    "[libvirt] accelerator",    "[network] name",
-    "[network] subnet",         "[network] bridge",
-    "[images] import_dirs",     "[images] proxy",
-    "[images] no_proxy",        "[images] insecure_registries",
-    "[images] stall_timeout",   "[images] max_size",
-    "[storage-folders] NAME",   "[host] reserved_cpu",
-    "[host] reserved_memory",   "[host] cpu_overcommit",
-    "[host] memory_overcommit", "[host] dedicated_cpus",
-    "[host] parallel_starts",   "[host] autoscale_interval",
-    "[gpus] reserved",          "[gpus] handover_timeout",
-    "[gpu-sets] NAME",          NULL,
-};
-
-static gboolean check_names(GKeyFile *file, GError **error)
-{
-    g_auto(GStrv) groups = g_key_file_get_groups(file, NULL);
-    for (char **group = groups; *group; group++) {
-        g_auto(GStrv) keys = g_key_file_get_keys(file, *group, NULL, NULL);
-        for (char **key = keys; *key; key++) {
-            g_autofree char *name = g_strdup_printf("[%s] %s", *group, *key);
-            g_autofree char *all = g_strjoinv(", ", (char **)settings);
-            if (text_index(settings, name) < 0 && !g_str_equal(*group, GPU_SETS_GROUP) &&
-                !g_str_equal(*group, STORAGE_FOLDERS_GROUP))
-                return fail(error, ERROR_INVALID, "%s is not a setting; use one of %s", name, all);
-        }
-    }
-    return TRUE;
-}
 
 char *config_read_text(GKeyFile *file, const char *group, const char *key, const char *fallback)
 {
@@ -92,32 +60,72 @@ static gboolean read_settings(Config *config, GKeyFile *file, GError **error)
     return config_check_absolute("[agent] state_dir", config->state_dir, error);
 }
 
-static gboolean read_file(GKeyFile *file, const char *path, GError **error)
+static gboolean read_text(Config *config, const char *path, const char *text, GError **error)
 {
-    g_autofree char *text = NULL;
-    return g_file_get_contents(path, &text, NULL, error) &&
-           g_key_file_load_from_data(file, text_skip_bom(text), (gsize)-1, 0, error);
+    g_autoptr(GHashTable) lines = config_lines_read(path, text, error);
+    g_autoptr(GKeyFile) file = g_key_file_new();
+    if (!lines)
+        return FALSE;
+    if (g_key_file_load_from_data(file, text, (gsize)-1, 0, error) &&
+        read_settings(config, file, error) && config_read_host(config, file, error) &&
+        config_read_gpus(config, file, error) && config_read_storage(config, file, error))
+        return TRUE;
+    config_lines_place(lines, path, error);
+    return FALSE;
 }
 
 Config *config_load(const char *path, GError **error)
 {
+    g_autoptr(Config) config = g_new0(Config, 1);
+    config->path = g_strdup(path);
     if (!path)
         path = g_getenv("DVPNODE_CONFIG");
     if (text_is_empty(path))
         path = g_file_test(DEFAULT_CONFIG, G_FILE_TEST_EXISTS) ? DEFAULT_CONFIG : NULL;
 
-    g_autoptr(GKeyFile) file = g_key_file_new();
-    g_autoptr(Config) config = g_new0(Config, 1);
-    if ((!path || read_file(file, path, error)) && check_names(file, error) &&
-        read_settings(config, file, error) && config_read_host(config, file, error) &&
-        config_read_gpus(config, file, error) && config_read_storage(config, file, error))
-        return g_steal_pointer(&config);
-    g_prefix_error(error, "%s: ", path ? path : "the configuration");
-    return NULL;
+    g_autofree char *text = NULL;
+    if (path && !g_file_get_contents(path, &text, NULL, error))
+        return NULL;
+    return read_text(config, path ? path : "the configuration", text ? text_skip_bom(text) : "",
+                     error)
+               ? g_steal_pointer(&config)
+               : NULL;
+}
+
+static void keep_text(GPtrArray *kept, const char *name, char **value, const char *running)
+{
+    if (g_strcmp0(*value, running) == 0)
+        return;
+    g_ptr_array_add(kept, (gpointer)name);
+    g_free(*value);
+    *value = g_strdup(running);
+}
+
+char *config_keep_fixed(Config *config, const Config *running)
+{
+    g_autoptr(GPtrArray) kept = g_ptr_array_new_null_terminated(0, NULL, TRUE);
+    keep_text(kept, "[agent] socket", &config->socket, running->socket);
+    keep_text(kept, "[agent] state_dir", &config->state_dir, running->state_dir);
+    keep_text(kept, "[metrics] listen", &config->metrics_listen, running->metrics_listen);
+    keep_text(kept, "[libvirt] uri", &config->libvirt_uri, running->libvirt_uri);
+    keep_text(kept, "[network] name", &config->network_name, running->network_name);
+    keep_text(kept, "[network] bridge", &config->bridge, running->bridge);
+    if (config->accelerator != running->accelerator)
+        g_ptr_array_add(kept, "[libvirt] accelerator");
+    if (config->subnet.base != running->subnet.base ||
+        config->subnet.prefix != running->subnet.prefix)
+        g_ptr_array_add(kept, "[network] subnet");
+    config->accelerator = running->accelerator;
+    config->subnet = running->subnet;
+    /* The folder of the classes that name none lies in the state folder. */
+    g_hash_table_insert(config->disk_folders, g_strdup(""),
+                        g_strdup(config_disk_folder(running, NULL)));
+    return kept->len ? g_strjoinv(", ", (char **)kept->pdata) : NULL;
 }
 
 void config_free(Config *config)
 {
+    g_free(config->path);
     g_free(config->socket);
     g_free(config->state_dir);
     g_free(config->metrics_listen);

@@ -24,6 +24,7 @@ typedef struct {
 } HostSettings;
 
 typedef struct {
+    char *path; /* As config_load was given it. */
     char *socket;
     char *state_dir;
     char *metrics_listen; /* ADDRESS:PORT, or NULL. */
@@ -46,6 +47,10 @@ typedef struct {
 Config *config_load(const char *path, GError **error);
 void config_free(Config *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)
+
+/* Gives `config` the running values of the settings that take a restart. Returns the names of
+ * those that differed, or NULL. */
+char *config_keep_fixed(Config *config, const Config *running);
 
 /* For the files that read a group. A key that is absent or empty gives the fallback, or leaves
  * `value` as it is. */

@@ -1,5 +1,6 @@
 #include "agent/events.h"
 
+#include "agent/journal.h"
 #include "base/clock.h"
 
 static json_t *new_event(const json_t *object, const char *namespace, const char *name,
@@ -43,10 +44,7 @@ void events_record(Agent *agent, const json_t *object, gboolean warning, const c
     json_put_text(event, "lastTimestamp", now);
     json_put(event, "count", json_integer(MIN(json_integer_at(event, "count"), G_MAXINT - 1) + 1));
     store_put(agent->store, event);
-
-    g_autofree char *subject = object_arguments(object);
-    g_log(G_LOG_DOMAIN, warning ? G_LOG_LEVEL_WARNING : G_LOG_LEVEL_MESSAGE, "%s: %s: %s", subject,
-          reason, message);
+    journal_about(object, warning, reason, message);
 }
 
 void events_record_summary(Agent *agent, const json_t *object)

@@ -3,6 +3,7 @@
 #include "agent/placement.h"
 #include "agent/reconcile.h"
 #include "agent/room.h"
+#include "agent/shutdown.h"
 
 static void link_host(const json_t *host G_GNUC_UNUSED, Links *links)
 {
@@ -55,7 +56,10 @@ static void reconcile_host(Pass *pass)
 
     Amounts excess = amounts_lack(allocated, allocatable);
     g_autofree char *too_much = amounts_tell(excess, excess);
-    if (*too_much)
+    if (shutdown_is_under_way(pass->agent))
+        status_report(pass->status, "Ready", "ShuttingDown", SHUTDOWN_TIP,
+                      "its machines stop, and none starts until it has booted again");
+    else if (*too_much)
         status_report(pass->status, "Ready", "Overfull",
                       "Stop a machine, or see the group [host] in the agent's configuration.",
                       "its machines hold %s more than it can guarantee", too_much);

@@ -3,6 +3,7 @@
 #include "agent/machine_pass.h"
 #include "agent/placement.h"
 #include "agent/priority_class.h"
+#include "agent/shutdown.h"
 #include "api/node_match.h"
 #include "api/sizing.h"
 #include "base/clock.h"
@@ -80,8 +81,19 @@ static gboolean has_outstayed(MachinePass *machine, gint64 stay_s)
     return left_s <= 0;
 }
 
+static void find_shutdown(MachinePass *machine)
+{
+    if (!shutdown_is_under_way(machine->pass->agent) ||
+        !(machine_is_in_a_run(machine) || machine_wants_on(machine)))
+        return;
+    status_report(machine->status, "Pending", "HostShutdown", SHUTDOWN_TIP,
+                  "the host is shutting down");
+    machine_note_eviction(machine);
+}
+
 void machine_find_place(MachinePass *machine)
 {
+    find_shutdown(machine);
     json_t *vm = machine->pass->object, *host = placement_host(machine->pass->agent->store);
     json_t *class = pass_find(machine->pass, KIND_VM_CLASS, sizing_class_name(vm));
     /* A class that is missing may have the toleration. */

@@ -24,7 +24,15 @@ TEST(a_file_saved_on_windows_reads_the_same)
 TEST(a_wrong_setting_is_named)
 {
     static const char *const cases[][2] = {
-        { "[network]\nbrige=br0", "[network] brige is not a setting" },
+        { "[network]\nbrige=br0",
+          "dvpnode.conf:2: [network] brige is not a setting; did you mean [network] bridge?" },
+        { "# Ours\r\n\r\n[nets]\r\nall=1",
+          "dvpnode.conf:4: [nets] all is not a setting; use one of" },
+        { "bridge=br0", "dvpnode.conf:1: bridge stands before any group" },
+        { "[network]\n; bridge=br0",
+          "dvpnode.conf:2: this line is no [group], key=value or # comment" },
+        { "[host]\nparallel_starts=2\n[agent]\n[host]\nparallel_starts = x",
+          "dvpnode.conf:5: [host] parallel_starts: " },
         { "[network]\nsubnet=10.0.0.0/8", "[network] subnet" },
         { "[libvirt]\naccelerator=xen", "is not auto, kvm or tcg" },
         { "[agent]\nstate_dir=state", "must be an absolute path" },
@@ -45,4 +53,17 @@ TEST(a_wrong_setting_is_named)
         g_assert_null(load(cases[i][0], &error));
         test_assert_contains(error->message, cases[i][1]);
     }
+}
+
+TEST(a_reload_keeps_what_takes_a_restart)
+{
+    g_autoptr(Config) running = load("", NULL);
+    g_autoptr(Config) config =
+        load("[agent]\nstate_dir=/other\nkeep_events=5\n[network]\nsubnet=10.1.0.0/24", NULL);
+    g_autofree char *kept = config_keep_fixed(config, running);
+    g_assert_cmpstr(kept, ==, "[agent] state_dir, [network] subnet");
+    g_assert_cmpstr(config_disk_folder(config, NULL), ==, "/var/lib/dvpnode/disks");
+    g_assert_cmpuint(config->subnet.base, ==, running->subnet.base);
+    g_assert_cmpuint(config->keep_events_s, ==, 5);
+    g_assert_null(config_keep_fixed(config, running));
 }

@@ -1,0 +1,78 @@
+#include "agent/service.h"
+
+#include <glib-unix.h>
+#include <systemd/sd-daemon.h>
+
+#include "agent/gpu_pool.h"
+#include "agent/wake.h"
+
+enum {
+    FEEDS_PER_WATCHDOG_PERIOD = 3,
+};
+
+typedef struct {
+    Agent *agent;
+    GPtrArray *configs;
+} Service;
+
+static gboolean quit(gpointer loop)
+{
+    g_main_loop_quit(loop);
+    return G_SOURCE_CONTINUE;
+}
+
+static gboolean feed_watchdog(gpointer data G_GNUC_UNUSED)
+{
+    sd_notify(FALSE, "WATCHDOG=1");
+    return G_SOURCE_CONTINUE;
+}
+
+static void apply_config(Agent *agent, Config *config)
+{
+    g_autofree char *kept = config_keep_fixed(config, agent->config);
+    if (kept)
+        g_warning("a change of %s takes a restart of the agent", kept);
+    agent->config = config;
+    for (KindId kind = 0; kind < KIND_COUNT; kind++)
+        wake_kind(agent, kind);
+    gpu_pool_look_again(agent->gpus);
+    alarm_set(agent->expiry, 0);
+    g_message("the configuration is reloaded");
+}
+
+static gboolean reload(gpointer data)
+{
+    const Service *service = data;
+    g_autoptr(GError) error = NULL;
+    sd_notify(FALSE, "RELOADING=1");
+    Config *config = config_load(service->agent->config->path, &error);
+    if (config) {
+        g_ptr_array_add(service->configs, config);
+        apply_config(service->agent, config);
+    } else {
+        g_warning("the settings stay as they were: %s", error->message);
+    }
+    sd_notify(FALSE, "READY=1");
+    return G_SOURCE_CONTINUE;
+}
+
+void service_run(Agent *agent, GPtrArray *configs)
+{
+    g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
+    Service service = { agent, configs };
+    guint reloads = g_unix_signal_add(SIGHUP, reload, &service);
+    g_unix_signal_add(SIGTERM, quit, loop);
+    g_unix_signal_add(SIGINT, quit, loop);
+    uint64_t period_us = 0;
+    if (sd_watchdog_enabled(TRUE, &period_us) > 0)
+        g_timeout_add_full(G_PRIORITY_HIGH, period_us / 1000 / FEEDS_PER_WATCHDOG_PERIOD,
+                           feed_watchdog, NULL, NULL);
+
+    g_message("listening on %s, with the state in %s", agent->config->socket,
+              agent->config->state_dir);
+    sd_notify(FALSE, "READY=1");
+    g_main_loop_run(loop);
+    sd_notify(FALSE, "STOPPING=1");
+    g_source_remove(reloads);
+    (void)signal(SIGHUP, SIG_IGN);
+}
