@@ -19,6 +19,10 @@ add_project_arguments(
   ),
   language: 'c',
 )
+# It needs the optimizer, and hides from the sanitizers what they look for.
+if get_option('optimization') not in ['0', 'plain'] and get_option('b_sanitize') == 'none'
+  add_project_arguments('-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2', language: 'c')
+endif
 
 libraries = [
   compiler.find_library('bz2', has_headers: 'bzlib.h'),
@@ -56,4 +60,9 @@ core = declare_dependency(
 
 dvpnode = executable('dvpnode', 'cli/main.c', dependencies: core, install: true)
 
-subdir('tests')
+if get_option('service')
+  subdir('systemd')
+endif
+if get_option('tests')
+  subdir('tests')
+endif
