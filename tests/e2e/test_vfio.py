@@ -78,9 +78,9 @@ def add_one_cpu_image(rig, space, tiny_image):
     """Two cells take two vCPUs, but QEMU's emulated SVM hangs a kernel that uses both."""
     path = rig.run('echo "$DVPNODE_IMPORT_DIR"').strip() + "/one-cpu.raw"
     rig.run(
-        f"qemu-img convert -O raw {tiny_image} {path} && mtype -i {path}@@1M ::grub.cfg |"
-        "sed '/^linux/s/$/ maxcpus=1/' >/run/grub.cfg &&"
-        f"mcopy -o -i {path}@@1M /run/grub.cfg ::"
+        f"qemu-img convert -O raw {tiny_image} {path} && mtype -i {path}@@1M ::syslinux.cfg |"
+        "sed '/^append/s/$/ maxcpus=1/' >/run/syslinux.cfg &&"
+        f"mcopy -o -i {path}@@1M /run/syslinux.cfg ::"
     )
     space.apply(objects.image(space.name, f"file://{path}", kind="ClusterVirtualImage"))
 

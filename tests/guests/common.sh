@@ -36,30 +36,25 @@ copy_files() {
         tar -C "$2" --keep-directory-symlink -xf -
 }
 
-# grub_config KERNEL INITRD ARGUMENT...: boots at once, with no menu.
-grub_config() {
-    printf '%s\n' "linux $1 ${kernel_arguments[*]} ${*:3}" "initrd $2" boot
+# configure_loaders ARGUMENT...: both loaders boot esp/vmlinuz and esp/initrd at once, with no menu.
+configure_loaders() {
+    local arguments="${kernel_arguments[*]} $*"
+    printf '%s\n' "linux /vmlinuz $arguments" 'initrd /initrd' boot >esp/grub.cfg
+    printf '%s\n' 'default linux' 'label linux' 'linux /vmlinuz' 'initrd /initrd' \
+        "append $arguments" >esp/syslinux.cfg
 }
 
-# grub_image PLATFORM FILE MODULE...: a GRUB that reads /grub.cfg from the first partition.
-grub_image() {
-    grub-mkimage --format="$1" --output="$2" --prefix='(,msdos1)/' \
-        part_msdos fat normal linux boot "${@:3}"
-}
-
-# make_disk DISK_MIB ESP_MIB: disk.raw, which starts GRUB under BIOS and whose first partition is
-# an EFI system partition with the files of esp/. It begins at 1 MiB.
+# make_disk DISK_MIB ESP_MIB: disk.raw, whose first partition is an EFI system partition with the
+# files of esp/. It begins at 1 MiB. BIOS starts SYSLINUX, which loads a kernel seconds faster than
+# GRUB does under emulation.
 make_disk() {
     truncate --size="$1M" disk.raw
     sfdisk --quiet disk.raw <<<"start=1MiB, size=$2MiB, type=ef, bootable"
-    mkfs.fat -n ESP -C esp.raw $(($2 * 1024))
+    mkfs.fat -n ESP -h 2048 -C esp.raw $(($2 * 1024))
     mcopy -s -i esp.raw esp/* ::
     dd if=esp.raw of=disk.raw bs=1M seek=1 conv=notrunc,sparse status=none
-
-    # As shipped, the boot sector looks for the rest of GRUB right behind itself.
-    grub_image i386-pc core.img biosdisk ext2
-    dd if=/usr/lib/grub/i386-pc/boot.img of=disk.raw bs=440 count=1 conv=notrunc status=none
-    dd if=core.img of=disk.raw bs=512 seek=1 conv=notrunc status=none
+    syslinux --offset $((1 << 20)) --install disk.raw
+    dd if=/usr/lib/syslinux/mbr/mbr.bin of=disk.raw conv=notrunc status=none
 }
 
 finish_disk() {
