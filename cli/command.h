@@ -44,7 +44,7 @@ typedef struct {
 extern const Command apply_command, delete_command, describe_command, get_command, image_command,
     inspect_command, logs_command, render_command, restart_command, serve_command, start_command,
     stop_command, validate_command, wait_command, console_command, create_command, explain_command,
-    proxy_command;
+    proxy_command, shutdown_command;
 
 /* Parses the words after the command's name, and runs it. Returns the exit status. */
 int command_run(const Command *command, char **words);

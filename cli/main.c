@@ -9,7 +9,7 @@ static const Command *const commands[] = {
     &apply_command,   &create_command, &get_command,     &describe_command, &delete_command,
     &wait_command,    &start_command,  &stop_command,    &restart_command,  &logs_command,
     &console_command, &image_command,  &inspect_command, &explain_command,  &validate_command,
-    &render_command,  &proxy_command,  &serve_command,
+    &render_command,  &proxy_command,  &serve_command,   &shutdown_command,
 };
 
 static void print_help(FILE *stream)
