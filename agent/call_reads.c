@@ -1,13 +1,44 @@
 #include "agent/call.h"
+#include "api/columns.h"
 #include "base/error.h"
+#include "base/text.h"
+
+/* The first type in Accept that the agent has decides: a Table, or plain JSON. */
+static gboolean wants_table(const char *accept)
+{
+    g_auto(GStrv) types = g_strsplit(accept ? accept : "", ",", -1);
+    for (char **type = types; *type; type++) {
+        if (!text_matches(*type, "^ *(application/json|\\*/\\*) *(;|$)"))
+            continue;
+        if (!text_matches(*type, "; *as="))
+            return FALSE;
+        if (text_matches(*type, "; *as=Table *(;|$)") && text_matches(*type, "; *v=v1 *(;|$)"))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static gboolean read_table_options(Call *call, GError **error)
+{
+    static const char *const choices[] = { "Metadata", "Object", "None", NULL };
+    if (!wants_table(call->request->accept))
+        return TRUE;
+    const char *given = call_parameter(call, "includeObject");
+    int choice = given ? text_index(choices, given) : 0;
+    if (choice < 0)
+        return fail(error, ERROR_BAD_REQUEST, "includeObject must be Metadata, Object or None");
+    call->scope.table = choices[choice];
+    return TRUE;
+}
 
 gboolean call_get(Call *call, GError **error)
 {
     if (call_is_set(call, "watch"))
         return fail(error, ERROR_BAD_REQUEST,
                     "to watch one object, watch its kind with fieldSelector=metadata.name=NAME");
-    json_t *object = call_find_object(call, error);
-    call->response->json = object ? scope_present(&call->scope, object) : NULL;
+    json_t *object = read_table_options(call, error) ? call_find_object(call, error) : NULL;
+    if (object)
+        call->response->json = scope_tabulate(&call->scope, scope_present(&call->scope, object));
     return object != NULL;
 }
 
@@ -33,12 +64,18 @@ gboolean call_list(Call *call, GError **error)
     Scope *scope = &call->scope;
     scope->selector = selector_parse(scope->kind, call_parameter(call, "labelSelector"),
                                      call_parameter(call, "fieldSelector"), error);
-    if (!scope->selector)
+    if (!scope->selector || !read_table_options(call, error))
         return FALSE;
     if (call_is_set(call, "watch"))
         return start_watch(call, error);
 
     const Store *store = call->agent->store;
+    if (scope->table) {
+        g_autoptr(json_t) objects = scope_list(scope, store);
+        call->response->json =
+            columns_table(scope->kind, objects, store_revision(store), scope->table);
+        return TRUE;
+    }
     g_autofree char *api_version = kind_api_version(scope->kind, scope->version);
     call->response->json = json_pack("{s:s, s:s+, s:{s:o}, s:o}", "apiVersion", api_version, "kind",
                                      scope->kind->name, "List", "metadata", "resourceVersion",

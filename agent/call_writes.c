@@ -5,11 +5,9 @@
 #include "agent/importing.h"
 #include "agent/reconcile.h"
 #include "api/patch.h"
+#include "api/protobuf.h"
 #include "base/error.h"
 #include "base/text.h"
-
-#define MERGE_PATCH "application/merge-patch+json"
-#define JSON_PATCH "application/json-patch+json"
 
 static gboolean has_type(const Call *call, const char *type)
 {
@@ -31,6 +29,8 @@ static json_t *read_object(const Call *call, GError **error)
     if (!call->request->content_type || has_type(call, "application/json") ||
         has_type(call, "application/x-www-form-urlencoded"))
         return parse_body(call, error);
+    if (has_type(call, PROTOBUF))
+        return protobuf_parse(call->request->body->str, call->request->body->len, error);
     fail(error, ERROR_MEDIA_TYPE, "the body must be application/json; `dvpnode apply` reads YAML");
     return NULL;
 }
@@ -82,8 +82,10 @@ static gboolean write_object(Call *call, const json_t *before, json_t *object, G
     const char *dry_run = call_parameter(call, "dryRun");
     if (!check_dry_run(dry_run, error) || !fit_to_path(call, object, error) ||
         !(before ? admit_update(call->agent, before, object, call->problems, error)
-                 : admit_create(call->agent, object, call->problems, error)))
+                 : admit_create(call->agent, object, call->problems, error))) {
+        problems_set_subject(call->problems, call->scope.kind->name, object_display_name(object));
         return FALSE;
+    }
     if (dry_run && before && !json_same(before, object))
         add_forecast(call, object);
     if (!dry_run && !json_same(before, object))
@@ -114,16 +116,20 @@ gboolean call_update(Call *call, GError **error)
 
 gboolean call_patch(Call *call, GError **error)
 {
-    if (!has_type(call, MERGE_PATCH) && !has_type(call, JSON_PATCH))
+    if (!has_type(call, MERGE_PATCH) && !has_type(call, JSON_PATCH) &&
+        !has_type(call, STRATEGIC_PATCH))
         return fail(error, ERROR_MEDIA_TYPE,
-                    "a patch's Content-Type must be " MERGE_PATCH " or " JSON_PATCH);
+                    "a patch's Content-Type must be " MERGE_PATCH ", " JSON_PATCH
+                    " or " STRATEGIC_PATCH "; there is no server-side apply");
     json_t *before = call_find_object(call, error);
     g_autoptr(json_t) patch = before ? parse_body(call, error) : NULL;
     if (!patch)
         return FALSE;
     g_autoptr(json_t) shown = scope_present(&call->scope, before);
     g_autoptr(json_t) object = has_type(call, MERGE_PATCH) ? patch_merge(shown, patch)
-                                                           : patch_operate(shown, patch, error);
+                               : has_type(call, JSON_PATCH)
+                                   ? patch_operate(shown, patch, error)
+                                   : patch_merge_strategically(shown, patch);
     return object && write_object(call, before, object, error);
 }
 

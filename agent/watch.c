@@ -1,5 +1,6 @@
 #include "agent/watch.h"
 
+#include "api/columns.h"
 #include "api/failure.h"
 #include "api/versions.h"
 #include "base/error.h"
@@ -97,6 +98,14 @@ json_t *scope_list(const Scope *scope, const Store *store)
     return items;
 }
 
+json_t *scope_tabulate(const Scope *scope, json_t *object)
+{
+    if (!scope->table)
+        return object;
+    g_autoptr(json_t) objects = json_pack("[o]", object);
+    return columns_table(scope->kind, objects, object_version(object), scope->table);
+}
+
 static gboolean fail_expired(gint64 revision, GError **error)
 {
     return fail(error, ERROR_EXPIRED,
@@ -143,6 +152,11 @@ static void queue_event(Watch *watch, const char *type, json_t *object)
     watch->sent = 0;
 }
 
+static void queue_object(Watch *watch, const char *type, json_t *object)
+{
+    queue_event(watch, type, scope_tabulate(&watch->scope, object));
+}
+
 static void queue_bookmark(Watch *watch)
 {
     g_autofree char *api_version = kind_api_version(watch->scope.kind, watch->scope.version);
@@ -159,11 +173,11 @@ static void queue_change(Watch *watch, const Change *change)
     const Scope *scope = &watch->scope;
     gboolean held = scope_holds(scope, change->before);
     if (scope_holds(scope, change->after)) {
-        queue_event(watch, held ? "MODIFIED" : "ADDED", scope_present(scope, change->after));
+        queue_object(watch, held ? "MODIFIED" : "ADDED", scope_present(scope, change->after));
     } else if (held) {
         g_autoptr(json_t) last = json_deep_copy(change->before);
         object_set_version(last, change->revision);
-        queue_event(watch, "DELETED", scope_present(scope, last));
+        queue_object(watch, "DELETED", scope_present(scope, last));
     }
 }
 
@@ -174,8 +188,8 @@ static gboolean watch_is_ready(gpointer data)
     while (watch->sent == watch->line->len && !watch->ended) {
         g_autoptr(GError) error = NULL;
         if (watch->next_initial < json_array_size(watch->initial)) {
-            queue_event(watch, "ADDED",
-                        json_incref(json_array_get(watch->initial, watch->next_initial++)));
+            queue_object(watch, "ADDED",
+                         json_incref(json_array_get(watch->initial, watch->next_initial++)));
         } else if (watch->initial) {
             g_clear_pointer(&watch->initial, json_release);
         } else if (watch->bookmark) {

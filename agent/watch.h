@@ -16,6 +16,7 @@ typedef struct {
     const char *version;
     char *namespace; /* NULL for all. */
     Selector *selector;
+    const char *table; /* NULL, or what each row of a Table has of its object. Not owned. */
 } Scope;
 
 void scope_clear(Scope *scope);
@@ -24,6 +25,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Scope, scope_clear)
 /* A new reference to the object, in the scope's version. */
 json_t *scope_present(const Scope *scope, json_t *object);
 json_t *scope_list(const Scope *scope, const Store *store);
+
+/* Takes over an object that was presented. Returns it, or its Table if the scope asks for one. */
+json_t *scope_tabulate(const Scope *scope, json_t *object);
 
 typedef struct Watch Watch;
 

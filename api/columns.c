@@ -67,7 +67,7 @@ static json_t *make_row(const GArray *columns, json_t *object, const char *inclu
     for (guint i = 0; i < columns->len; i++) {
         g_autofree char *text = column_text(&g_array_index(columns, Column, i), object);
         /* kubectl lets most control characters through to the terminal. */
-        g_autofree char *printable = text_printable(text ? text : "", "");
+        g_autofree char *printable = text_printable(text_is_empty(text) ? "<none>" : text, "");
         json_array_append_new(cells, json_string(printable));
     }
     json_t *row = json_pack("{s:o}", "cells", cells);

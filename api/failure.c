@@ -20,13 +20,19 @@ static const struct {
     [ERROR_UNREACHABLE] = { 503, "ServiceUnavailable" },
 };
 
+json_t *failure_new(int http_status, const char *reason, const char *message)
+{
+    json_t *failure =
+        json_pack("{s:s, s:s, s:{}, s:s, s:s, s:i}", "apiVersion", "v1", "kind", "Status",
+                  "metadata", "status", "Failure", "reason", reason, "code", http_status);
+    json_put_text(failure, "message", message);
+    return failure;
+}
+
 json_t *failure_from_error(const GError *error, const Problems *problems)
 {
     int code = error->domain == DVP_ERROR ? error->code : ERROR_FAILED;
-    json_t *failure = json_pack("{s:s, s:s, s:{}, s:s, s:s, s:i}", "apiVersion", "v1", "kind",
-                                "Status", "metadata", "status", "Failure", "reason",
-                                reasons[code].reason, "code", reasons[code].http_status);
-    json_put_text(failure, "message", error->message);
+    json_t *failure = failure_new(reasons[code].http_status, reasons[code].reason, error->message);
 
     for (guint i = 0; problems && i < problems->items->len; i++) {
         const Problem *problem = problems->items->pdata[i];
@@ -37,6 +43,11 @@ json_t *failure_from_error(const GError *error, const Problems *problems)
         json_array_append_new(json_ensure_array(failure, "details.causes"),
                               json_pack("{s:s, s:s, s:s}", "reason", reason, "field",
                                         problem->field, "message", problem->message));
+    }
+    /* kubectl prints these and the causes in place of the message. */
+    if (problems && json_at(failure, "details")) {
+        json_put_text(failure, "details.kind", problems->kind);
+        json_put_text(failure, "details.name", problems->name);
     }
     return failure;
 }

@@ -33,6 +33,58 @@ json_t *patch_merge(const json_t *target, json_t *patch)
     return merge_into(json_deep_copy(target), patch);
 }
 
+/* A finalizer is known by its text, and an owner by its uid. */
+static json_t *identity_of(json_t *entry)
+{
+    return json_is_object(entry) ? json_at(entry, "uid") : entry;
+}
+
+static size_t find_entry(const json_t *list, json_t *entry)
+{
+    size_t i = 0;
+    while (i < json_array_size(list) &&
+           !json_equal(identity_of(json_array_get(list, i)), identity_of(entry)))
+        i++;
+    return i;
+}
+
+/* Replaces the changes to one of metadata's lists with the list that results from them. */
+static void spell_out_list(const json_t *metadata, json_t *changes, const char *field)
+{
+    g_autofree char *order_key = g_strconcat("$setElementOrder/", field, NULL);
+    g_autofree char *removal_key = g_strconcat("$deleteFromPrimitiveList/", field, NULL);
+    g_autoptr(json_t) removed = json_incref(json_object_get(changes, removal_key));
+    json_object_del(changes, order_key);
+    json_object_del(changes, removal_key);
+    json_t *given = json_at(changes, field), *stored = json_at(metadata, field), *entry;
+    /* Validation refuses what is not a list, or is too long. */
+    if (given ? !json_is_array(given) || json_array_size(given) > MOST_OPERATIONS : !removed)
+        return;
+
+    json_t *list = stored ? json_deep_copy(stored) : json_array();
+    size_t i;
+    json_array_foreach (removed, i, entry)
+        json_array_remove(list, find_entry(list, entry));
+    json_array_foreach (given, i, entry) {
+        size_t at = find_entry(list, entry);
+        if (json_text_is(entry, "$patch", "delete"))
+            json_array_remove(list, at);
+        else if (at < json_array_size(list))
+            json_array_set_new(list, at, patch_merge(json_array_get(list, at), entry));
+        else
+            json_array_append(list, entry);
+    }
+    json_put(changes, field, list);
+}
+
+json_t *patch_merge_strategically(const json_t *target, const json_t *patch)
+{
+    g_autoptr(json_t) plain = json_deep_copy(patch);
+    spell_out_list(json_at(target, "metadata"), json_at(plain, "metadata"), "finalizers");
+    spell_out_list(json_at(target, "metadata"), json_at(plain, "metadata"), "ownerReferences");
+    return patch_merge(target, plain);
+}
+
 json_t *patch_between(json_t *before, json_t *after)
 {
     if (!json_is_object(before) || !json_is_object(after))

@@ -1,5 +1,7 @@
 #include "api/problems.h"
 
+#include "base/text.h"
+
 static void problem_free(gpointer data)
 {
     Problem *problem = data;
@@ -18,6 +20,8 @@ Problems *problems_new(void)
 void problems_free(Problems *problems)
 {
     g_ptr_array_unref(problems->items);
+    g_free(problems->kind);
+    g_free(problems->name);
     g_free(problems);
 }
 
@@ -33,6 +37,14 @@ void problems_add(Problems *problems, Severity severity, const char *field, cons
     *problem = (Problem){ severity, g_strdup(field), g_strdup_vprintf(format, arguments) };
     va_end(arguments);
     g_ptr_array_add(problems->items, problem);
+}
+
+void problems_set_subject(Problems *problems, const char *kind, const char *name)
+{
+    g_free(problems->kind);
+    g_free(problems->name);
+    problems->kind = g_strdup(kind);
+    problems->name = text_printable(name, "");
 }
 
 gboolean problems_reach(const Problems *problems, Severity severity)

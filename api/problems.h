@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     GPtrArray *items;
     unsigned counts[SEVERITY_ERROR + 1];
+    char *kind, *name; /* Of the object that has them, or NULL. */
 } Problems;
 
 enum {
@@ -30,6 +31,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Problems, problems_free)
 
 void problems_add(Problems *problems, Severity severity, const char *field, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
+
+void problems_set_subject(Problems *problems, const char *kind, const char *name);
 
 /* Whether there is a problem of this severity or a worse one. */
 gboolean problems_reach(const Problems *problems, Severity severity);

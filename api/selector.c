@@ -18,6 +18,7 @@ typedef struct {
 static const char *const common_fields[] = { "metadata.name", "metadata.namespace", "status.phase",
                                              NULL };
 static const char *const event_fields[] = {
+    "involvedObject.apiVersion",
     "involvedObject.kind",
     "involvedObject.name",
     "involvedObject.namespace",
@@ -26,6 +27,13 @@ static const char *const event_fields[] = {
     "type",
     NULL,
 };
+
+static gboolean can_select_by(const Kind *kind, const char *field)
+{
+    return text_index(common_fields, field) >= 0 ||
+           (kind->id == KIND_EVENT && text_index(event_fields, field) >= 0) ||
+           (kind->id == KIND_SECRET && g_str_equal(field, "type"));
+}
 
 static void requirement_free(gpointer data)
 {
@@ -98,8 +106,7 @@ static gboolean read_selector(Selector *selector, const Kind *kind, const char *
                         is_label ? "label selector; write key=value, key!=value, key, !key, "
                                    "key in (a,b) or key notin (a,b)"
                                  : "field selector; write field=value or field!=value");
-        if (!is_label && text_index(common_fields, requirement->key) < 0 &&
-            (kind->id != KIND_EVENT || text_index(event_fields, requirement->key) < 0))
+        if (!is_label && !can_select_by(kind, requirement->key))
             return fail(error, ERROR_BAD_REQUEST,
                         "cannot select by %s; use metadata.name, metadata.namespace or "
                         "status.phase",
