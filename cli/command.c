@@ -106,10 +106,15 @@ int command_run(const Command *command, char **words)
     return command->run(&options);
 }
 
-Client *options_connect(const Options *options)
+const char *options_socket(const Options *options)
 {
     const char *path = options->socket ? options->socket : g_getenv("DVPNODE_SOCKET");
-    return client_new(text_is_empty(path) ? DEFAULT_SOCKET : path);
+    return text_is_empty(path) ? DEFAULT_SOCKET : path;
+}
+
+Client *options_connect(const Options *options)
+{
+    return client_new(options_socket(options));
 }
 
 const char *options_namespace(const Options *options)

@@ -49,6 +49,7 @@ extern const Command apply_command, delete_command, describe_command, get_comman
 /* Parses the words after the command's name, and runs it. Returns the exit status. */
 int command_run(const Command *command, char **words);
 
+const char *options_socket(const Options *options);
 Client *options_connect(const Options *options);
 const char *options_namespace(const Options *options);
 
