@@ -28,6 +28,7 @@ gboolean call_list(Call *call, GError **error);
 
 /* call_serial.c */
 gboolean call_get_log(Call *call, GError **error);
+gboolean call_open_console(Call *call, GError **error);
 
 /* call_writes.c */
 gboolean call_create(Call *call, GError **error);

@@ -8,6 +8,7 @@ typedef enum {
     TARGET_COLLECTION,
     TARGET_OBJECT,
     TARGET_LOG,
+    TARGET_CONSOLE,
     TARGET_UPLOAD,
 } Target;
 
@@ -16,10 +17,11 @@ static const struct {
     Target target;
     gboolean (*answer)(Call *call, GError **error);
 } routes[] = {
-    { "GET", TARGET_COLLECTION, call_list }, { "POST", TARGET_COLLECTION, call_create },
-    { "GET", TARGET_OBJECT, call_get },      { "PUT", TARGET_OBJECT, call_update },
-    { "PATCH", TARGET_OBJECT, call_patch },  { "DELETE", TARGET_OBJECT, call_delete },
-    { "GET", TARGET_LOG, call_get_log },     { "PUT", TARGET_UPLOAD, call_upload },
+    { "GET", TARGET_COLLECTION, call_list },      { "POST", TARGET_COLLECTION, call_create },
+    { "GET", TARGET_OBJECT, call_get },           { "PUT", TARGET_OBJECT, call_update },
+    { "PATCH", TARGET_OBJECT, call_patch },       { "DELETE", TARGET_OBJECT, call_delete },
+    { "GET", TARGET_LOG, call_get_log },          { "PUT", TARGET_UPLOAD, call_upload },
+    { "GET", TARGET_CONSOLE, call_open_console },
 };
 
 const char *call_parameter(const Call *call, const char *name)
@@ -82,7 +84,15 @@ static GStrv split_path(const char *path)
     return g_strsplit(path + (*path == '/'), "/", 10);
 }
 
-/* /api/VERSION or /apis/GROUP/VERSION, then [/namespaces/NAMESPACE]/PLURAL[/NAME[/log|/upload]] */
+static gboolean read_subresource(const Kind *kind, const char *word, Target *target)
+{
+    int index = text_index((const char *[]){ "log", "console", "upload", NULL }, word);
+    *target = (Target)(TARGET_LOG + index);
+    return index >= 0 &&
+           (*target == TARGET_UPLOAD ? kind_takes_uploads(kind->id) : kind->id == KIND_VM);
+}
+
+/* /api/VERSION or /apis/GROUP/VERSION, then [/namespaces/NAMESPACE]/PLURAL[/NAME[/SUBRESOURCE]] */
 static gboolean read_path(char **words, Call *call, Target *target)
 {
     guint count = g_strv_length(words);
@@ -102,12 +112,9 @@ static gboolean read_path(char **words, Call *call, Target *target)
     const Kind *kind = call->scope.kind;
     if (!kind || count > at + 3)
         return FALSE;
-    *target = (Target)(count - at - 1);
     call->name = words[at + 1];
-    if (*target == TARGET_LOG && g_str_equal(words[at + 2], "upload") &&
-        kind_takes_uploads(kind->id))
-        *target = TARGET_UPLOAD;
-    if (*target == TARGET_LOG && (kind->id != KIND_VM || !g_str_equal(words[at + 2], "log")))
+    *target = call->name ? TARGET_OBJECT : TARGET_COLLECTION;
+    if (count == at + 3 && !read_subresource(kind, words[at + 2], target))
         return FALSE;
     return call->scope.namespace ? kind->namespaced : !kind->namespaced || !call->name;
 }

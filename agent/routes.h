@@ -13,9 +13,10 @@ typedef struct {
     GHashTable *query;
     const GString *body;
     gint64 upload_bytes; /* Instead of the body, for an upload. -1 if the request does not say. */
+    const char *upgrade; /* The protocol that it asks for. May be NULL. */
 } Request;
 
-/* One of `json`, `bytes` and `flow` is set. The caller takes them over. */
+/* One of `json`, `bytes`, `flow` and `console_of` is set. The caller takes them over. */
 typedef struct {
     unsigned status;
     json_t *json;
@@ -24,6 +25,9 @@ typedef struct {
     const char *content_type; /* NULL for JSON. */
     gint64 timeout_s;         /* When the flow ends; 0 for never. */
     int upload_fd;            /* For an upload: the body goes here before `json` is sent. */
+    char *log_position;       /* Where in a serial log the body begins. */
+    json_t *console_of;       /* A machine, whose console the connection is to become. */
+    gboolean takes_over;
 } Response;
 
 /* What can be told before the body has arrived. */

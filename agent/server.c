@@ -2,11 +2,14 @@
 
 #include <glib-unix.h>
 
+#include "agent/console.h"
 #include "agent/feed.h"
 #include "agent/listener.h"
 #include "agent/metrics.h"
 #include "agent/routes.h"
 #include "agent/stream.h"
+#include "api/client.h"
+#include "api/console.h"
 #include "api/failure.h"
 #include "base/error.h"
 
@@ -27,6 +30,7 @@ struct Server {
     guint readable;
     Streams streams;
     GQueue feeds;
+    Consoles consoles;
     GHashTable *owed; /* The connections that wait for an answer, or have yet to ask. */
     gboolean draining;
 };
@@ -36,8 +40,8 @@ typedef struct {
     GString *body;
     size_t received;
     gboolean too_large;
-    Feed *feed; /* For an upload, with the answer to send at its end. */
-    Response answer;
+    Feed *feed;      /* For an upload, with the answer to send at its end. */
+    Response answer; /* Also for a console, until the connection has been upgraded. */
 } Incoming;
 
 static void add_warnings(struct MHD_Response *reply, const Problems *problems)
@@ -70,6 +74,26 @@ static struct MHD_Response *reply_with_bytes(GBytes *bytes)
     return MHD_create_response_from_buffer(length, data, MHD_RESPMEM_MUST_FREE);
 }
 
+static void on_upgrade(void *data, struct MHD_Connection *connection, void *state,
+                       const char *early, size_t early_length, MHD_socket fd,
+                       struct MHD_UpgradeResponseHandle *handle)
+{
+    Server *server = data;
+    const Response *wish = &((Incoming *)state)->answer;
+    g_hash_table_remove(server->owed, connection);
+    consoles_attach(&server->consoles, wish->console_of, wish->takes_over,
+                    peer_new(handle, fd, early, early_length, server->streams.pump));
+}
+
+static enum MHD_Result send_upgrade(Server *server, struct MHD_Connection *connection)
+{
+    struct MHD_Response *reply = MHD_create_response_for_upgrade(on_upgrade, server);
+    MHD_add_response_header(reply, "Upgrade", CONSOLE_PROTOCOL);
+    enum MHD_Result result = MHD_queue_response(connection, MHD_HTTP_SWITCHING_PROTOCOLS, reply);
+    MHD_destroy_response(reply);
+    return result;
+}
+
 static enum MHD_Result send_response(Server *server, struct MHD_Connection *connection,
                                      const Response *response, const Problems *problems)
 {
@@ -80,6 +104,9 @@ static enum MHD_Result send_response(Server *server, struct MHD_Connection *conn
                           : reply_with_json(response->json);
     MHD_add_response_header(reply, "Content-Type",
                             response->content_type ? response->content_type : "application/json");
+    if (response->log_position)
+        MHD_add_response_header(reply, LOG_POSITION_HEADER, response->log_position);
+    g_free(response->log_position);
     if (server->draining)
         MHD_add_response_header(reply, "Connection", "close");
     if (problems)
@@ -133,6 +160,7 @@ static gboolean ask_routes(Server *server, struct MHD_Connection *connection, co
         query,
         incoming->body,
         length ? g_ascii_strtoll(length, NULL, 10) : -1,
+        header(connection, "Upgrade"),
     };
     return check_request(incoming, method, error) &&
            routes_answer(server->agent, &request, response, problems, error);
@@ -171,7 +199,10 @@ static enum MHD_Result answer(Server *server, struct MHD_Connection *connection,
         response = describe_error(error, problems);
     metrics_count_request(server->agent->metrics, method, response.status,
                           g_get_monotonic_time() - start_us);
-    return send_response(server, connection, &response, problems);
+    if (!response.console_of)
+        return send_response(server, connection, &response, problems);
+    incoming->answer = response;
+    return send_upgrade(server, connection);
 }
 
 /* libmicrohttpd calls this for the headers, for each piece of the body, and once more at its end.
@@ -215,6 +246,7 @@ static void on_request_end(void *data, struct MHD_Connection *connection, void *
     g_string_free(incoming->body, TRUE);
     g_clear_pointer(&incoming->feed, feed_free);
     json_decref(incoming->answer.json);
+    json_decref(incoming->answer.console_of);
     g_free(incoming);
 }
 
@@ -262,10 +294,11 @@ Server *server_start(Agent *agent, GError **error)
     if (listener < 0)
         return NULL;
     g_autofree Server *server = g_new0(Server, 1);
-    server->agent = agent;
+    server->agent = server->consoles.agent = agent;
     // clang-format off
     server->daemon = MHD_start_daemon(
-        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, server,
+        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_ALLOW_UPGRADE, 0, NULL, NULL,
+        on_request, server,
         MHD_OPTION_LISTEN_SOCKET, listener,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_TIMEOUT_S,
@@ -296,7 +329,8 @@ void server_drain(Server *server)
     server->draining = TRUE;
     close(MHD_quiesce_daemon(server->daemon));
     guint timer = g_timeout_add(DRAIN_MS, give_up, &timer);
-    while (timer && g_hash_table_size(server->owed)) {
+    while (timer && (g_hash_table_size(server->owed) || server->consoles.sessions.length)) {
+        consoles_end_all(&server->consoles);
         streams_end_all(&server->streams);
         g_main_context_iteration(NULL, TRUE);
     }
@@ -307,6 +341,7 @@ void server_stop(Server *server)
 {
     streams_end_all(&server->streams);
     feeds_resume(&server->feeds);
+    consoles_abandon(&server->consoles);
     g_source_remove(server->readable);
     MHD_stop_daemon(server->daemon);
     alarm_free(server->streams.pump);

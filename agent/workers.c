@@ -17,6 +17,8 @@ static const int threads[POOL_COUNT] = {
     [POOL_COPY] = 4,
     /* A look at a network file system can hang for good. */
     [POOL_PROBE] = 16,
+    /* A write waits for the guest to read, so each session may need a thread. */
+    [POOL_CONSOLE] = MOST_CONSOLES,
 };
 
 struct Workers {

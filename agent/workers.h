@@ -12,8 +12,13 @@ typedef enum {
     POOL_TRANSFER,
     POOL_COPY,
     POOL_PROBE,
+    POOL_CONSOLE,
     POOL_COUNT,
 } Pool;
+
+enum {
+    MOST_CONSOLES = 64,
+};
 
 typedef struct {
     Pool pool;

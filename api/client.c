@@ -2,23 +2,32 @@
 
 #include <curl/curl.h>
 #include <errno.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 #include "api/failure.h"
 #include "base/error.h"
 
 enum {
     DEFAULT_TIMEOUT_MS = 60 * 1000,
+    LONGEST_HEAD_BYTES = 64 * 1024,
 };
 
 struct Client {
     CURL *curl;
     char *socket_path;
     gint64 timeout_ms;
+    void (*tick)(gpointer data);
+    gpointer tick_data;
 };
 
 typedef struct {
+    Client *client;
     GString *received;
     WatchHandler handler;
+    LogHandler log_handler;
+    char *log_position;
     FILE *file;
     gint64 file_bytes;
     UploadListener listener;
@@ -43,7 +52,13 @@ void client_free(Client *client)
 
 void client_set_timeout(Client *client, gint64 timeout_ms)
 {
-    client->timeout_ms = MAX(timeout_ms, 1);
+    client->timeout_ms = timeout_ms;
+}
+
+void client_set_ticker(Client *client, void (*tick)(gpointer data), gpointer data)
+{
+    client->tick = tick;
+    client->tick_data = data;
 }
 
 static void exchange_clear(Exchange *exchange)
@@ -51,6 +66,7 @@ static void exchange_clear(Exchange *exchange)
     if (exchange->received)
         g_string_free(exchange->received, TRUE);
     json_decref(exchange->failure);
+    g_free(exchange->log_position);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Exchange, exchange_clear)
 
@@ -72,10 +88,25 @@ static void handle_events(Exchange *exchange)
 static size_t receive(char *bytes, size_t size, size_t count, void *data)
 {
     Exchange *exchange = data;
-    g_string_append_len(exchange->received, bytes, (gssize)(size * count));
+    if (exchange->log_position)
+        exchange->ended =
+            exchange->log_handler(exchange->log_position, bytes, size * count, exchange->data);
+    else
+        g_string_append_len(exchange->received, bytes, (gssize)(size * count));
     if (exchange->handler)
         handle_events(exchange);
     return exchange->ended ? 0 : size * count;
+}
+
+static size_t receive_log_header(char *line, size_t size, size_t count, void *data)
+{
+    Exchange *exchange = data;
+    g_autofree char *text = g_strchomp(g_strndup(line, size * count));
+    if (!exchange->log_position && g_str_has_prefix(text, LOG_POSITION_HEADER ": ")) {
+        exchange->log_position = g_strdup(strchr(text, ' ') + 1);
+        exchange->log_handler(exchange->log_position, "", 0, exchange->data);
+    }
+    return size * count;
 }
 
 static int on_progress(void *data, curl_off_t to_receive G_GNUC_UNUSED,
@@ -83,7 +114,10 @@ static int on_progress(void *data, curl_off_t to_receive G_GNUC_UNUSED,
                        curl_off_t sent)
 {
     Exchange *exchange = data;
-    exchange->listener(sent, exchange->data);
+    if (exchange->listener)
+        exchange->listener(sent, exchange->data);
+    if (exchange->client->tick)
+        exchange->client->tick(exchange->client->tick_data);
     return 0;
 }
 
@@ -93,9 +127,6 @@ static void set_upload(CURL *curl, Exchange *exchange)
     curl_easy_setopt(curl, CURLOPT_READDATA, exchange->file);
     curl_easy_setopt(curl, CURLOPT_INFILESIZE_LARGE, (curl_off_t)exchange->file_bytes);
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, 0L);
-    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
-    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, exchange);
 }
 
 static gboolean fail_to_reach(const Client *client, CURLcode code, GError **error)
@@ -121,27 +152,42 @@ static void collect_warnings(CURL *curl, Problems *problems)
     }
 }
 
-static gboolean perform(Client *client, const char *method, const char *path, const json_t *body,
-                        Exchange *exchange, Problems *problems, GError **error)
+/* Forgets the settings of the last call. */
+static CURL *aim(Client *client, const char *path)
 {
     g_autofree char *url = g_strconcat("http://localhost", path, NULL);
-    g_autofree char *text = body ? json_print(body) : NULL;
-    struct curl_slist *headers = curl_slist_append(
-        NULL, exchange->file                 ? "Content-Type: application/octet-stream"
-              : g_str_equal(method, "PATCH") ? "Content-Type: application/merge-patch+json"
-                                             : "Content-Type: application/json");
     CURL *curl = client->curl;
-    exchange->received = g_string_new(NULL);
     curl_easy_reset(curl);
     curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, client->socket_path);
     curl_easy_setopt(curl, CURLOPT_PROXY, "");
     curl_easy_setopt(curl, CURLOPT_URL, url);
     curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)client->timeout_ms);
+    return curl;
+}
+
+static gboolean perform(Client *client, const char *method, const char *path, const json_t *body,
+                        Exchange *exchange, Problems *problems, GError **error)
+{
+    g_autofree char *text = body ? json_print(body) : NULL;
+    struct curl_slist *headers = curl_slist_append(
+        NULL, exchange->file                 ? "Content-Type: application/octet-stream"
+              : g_str_equal(method, "PATCH") ? "Content-Type: application/merge-patch+json"
+                                             : "Content-Type: application/json");
+    CURL *curl = aim(client, path);
+    exchange->client = client;
+    exchange->received = g_string_new(NULL);
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
-    curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)client->timeout_ms);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, exchange);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
+    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, exchange);
+    if (exchange->log_handler) {
+        curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, receive_log_header);
+        curl_easy_setopt(curl, CURLOPT_HEADERDATA, exchange);
+    }
     if (text)
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS, text);
     if (exchange->file)
@@ -201,4 +247,52 @@ gboolean client_watch(Client *client, const char *path, WatchHandler handler, gp
     g_auto(Exchange) exchange = { .handler = handler, .data = data };
     return perform(client, "GET", path, NULL, &exchange, NULL, error) &&
            (exchange.ended || fail(error, ERROR_EXPIRED, "the agent ended the watch"));
+}
+
+gboolean client_read_log(Client *client, const char *path, LogHandler handler, gpointer data,
+                         GError **error)
+{
+    g_auto(Exchange) exchange = { .log_handler = handler, .data = data };
+    return perform(client, "GET", path, NULL, &exchange, NULL, error) &&
+           (exchange.log_position ||
+            fail(error, ERROR_FAILED, "the agent is older than this command; restart it"));
+}
+
+/* Byte by byte, so as to take nothing that follows. */
+static char *read_through(const Client *client, int fd, const char *end)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (char byte; !g_str_has_suffix(text->str, end); g_string_append_c(text, byte))
+        if (text->len > LONGEST_HEAD_BYTES ||
+            poll(&(struct pollfd){ fd, POLLIN }, 1, (int)client->timeout_ms) != 1 ||
+            read(fd, &byte, 1) != 1)
+            return NULL;
+    return g_strdup(text->str);
+}
+
+/* libcurl knows no upgrade but to WebSocket, so it only connects. */
+int client_upgrade(Client *client, const char *path, const char *protocol, GError **error)
+{
+    CURL *curl = aim(client, path);
+    curl_socket_t connected = -1;
+    curl_easy_setopt(curl, CURLOPT_CONNECT_ONLY, 1L);
+    CURLcode code = curl_easy_perform(curl);
+    curl_easy_getinfo(curl, CURLINFO_ACTIVESOCKET, &connected);
+    g_autofree char *request = g_strdup_printf(
+        "GET %s HTTP/1.1\r\nHost: localhost\r\nConnection: Upgrade\r\nUpgrade: %s\r\n\r\n", path,
+        protocol);
+    g_autofree char *head =
+        code == CURLE_OK && send(connected, request, strlen(request), MSG_NOSIGNAL) > 0
+            ? read_through(client, connected, "\r\n\r\n")
+            : NULL;
+    if (!head) {
+        fail_to_reach(client, code == CURLE_OK ? CURLE_GOT_NOTHING : code, error);
+        return -1;
+    }
+    if (g_str_has_prefix(head, "HTTP/1.1 101 "))
+        return connected;
+    g_autofree char *body = read_through(client, connected, "\n");
+    g_autoptr(json_t) failure = json_loads(body, 0, NULL);
+    failure_to_error(failure, NULL, error);
+    return -1;
 }

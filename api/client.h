@@ -4,6 +4,7 @@
 #include "base/json.h"
 
 #define DEFAULT_SOCKET "/run/dvpnode/dvpnode.sock"
+#define LOG_POSITION_HEADER "Dvpnode-Log-Position"
 
 /* Calls the agent's socket. An agent that does not answer gives ERROR_UNREACHABLE. */
 typedef struct Client Client;
@@ -12,8 +13,11 @@ Client *client_new(const char *socket_path);
 void client_free(Client *client);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
 
-/* Calls fail after this much time. */
+/* Calls fail after this much time. 0 is for ever. */
 void client_set_timeout(Client *client, gint64 timeout_ms);
+
+/* `tick` is called about once a second, or more often, while a call lasts. NULL ends that. */
+void client_set_ticker(Client *client, void (*tick)(gpointer data), gpointer data);
 
 /* A PATCH is a merge patch. Warnings and field causes go to `problems`, which may be NULL. */
 json_t *client_call(Client *client, const char *method, const char *path, const json_t *body,
@@ -34,3 +38,15 @@ typedef gboolean (*WatchHandler)(const char *type, json_t *object, gpointer data
 /* Succeeds when the handler ends the watch. */
 gboolean client_watch(Client *client, const char *path, WatchHandler handler, gpointer data,
                       GError **error);
+
+/* `position` is where in the serial log the whole answer began. Returns TRUE to end the call. */
+typedef gboolean (*LogHandler)(const char *position, const char *bytes, size_t length,
+                               gpointer data);
+
+/* The handler is called once with no bytes as the answer begins, and then for each piece. */
+gboolean client_read_log(Client *client, const char *path, LogHandler handler, gpointer data,
+                         GError **error);
+
+/* A GET that turns the connection into one of `protocol`. Returns -1, or a socket that does not
+ * block and is the client's until that is freed. */
+int client_upgrade(Client *client, const char *path, const char *protocol, GError **error);
