@@ -8,17 +8,47 @@ enum {
     RECONNECT_DELAY_MS = 100,
     /* Enough for one look, even with a time-out of zero. */
     LEAST_CALL_MS = 1000,
+    /* A wait that is over by then is not shown. */
+    UNSEEN_MS = 300,
 };
 
 typedef struct {
     AwaitTest test;
     gpointer data;
     gint64 deadline_us;
+    const json_t *target;
+    gint64 started_us;
     json_t *object;
     gboolean synchronized;
     gboolean over;
     GError *error;
 } Awaiting;
+
+static void show(gpointer data)
+{
+    const Awaiting *awaiting = data;
+    const json_t *object = awaiting->object;
+    const char *progress = json_text_at(object, "status.progress");
+    const char *reason = json_text_at(object, "status.summary.message");
+    g_autofree char *label = object_label(awaiting->target);
+    if (awaiting->over ||
+        g_get_monotonic_time() - awaiting->started_us < UNSEEN_MS * G_TIME_SPAN_MILLISECOND)
+        return;
+    if (!awaiting->synchronized)
+        reason = "the agent does not answer";
+    else if (!reason)
+        reason = object ? "it has not changed yet" : "it does not exist";
+    /* An operation's name is made up, and its message names the machine. */
+    else if (object_kind(object)->id == KIND_VM_OPERATION)
+        g_clear_pointer(&label, g_free);
+
+    if (progress && json_text_is(object, "status.phase", "Provisioning") &&
+        !json_at(object, "status.summary.tip") && !g_str_equal(progress, "100%"))
+        bar_draw(object_name(object), g_ascii_strtod(progress, NULL),
+                 json_text_at(object, "status.downloadSpeed.current"));
+    else
+        bar_draw_wait(label, reason, awaiting->started_us);
+}
 
 static gboolean on_event(const char *type, json_t *object, gpointer data)
 {
@@ -31,7 +61,6 @@ static gboolean on_event(const char *type, json_t *object, gpointer data)
     }
     if (!awaiting->synchronized)
         return FALSE;
-    bar_draw_object(awaiting->object);
     awaiting->over = awaiting->test(awaiting->object, awaiting->data, &awaiting->error);
     return awaiting->over || g_get_monotonic_time() >= awaiting->deadline_us;
 }
@@ -53,12 +82,15 @@ gboolean await_object(Client *client, const json_t *target, AwaitTest test, gpoi
     g_autofree char *url =
         g_strconcat(path, "?watch=true&sendInitialEvents=true&fieldSelector=metadata.name%3D",
                     object_name(target), NULL);
+    gint64 started_us = g_get_monotonic_time();
     for (;;) {
-        Awaiting awaiting = { test, data, deadline_us };
+        Awaiting awaiting = { test, data, deadline_us, target, started_us };
         g_autoptr(GError) cause = NULL;
         client_set_timeout(client,
                            MAX((deadline_us - g_get_monotonic_time()) / 1000 + 1, LEAST_CALL_MS));
+        client_set_ticker(client, show, &awaiting);
         client_watch(client, url, on_event, &awaiting, &cause);
+        client_set_ticker(client, NULL, NULL);
         bar_clear();
         g_autoptr(json_t) last = awaiting.object;
         if (awaiting.error)
@@ -73,6 +105,7 @@ gboolean await_object(Client *client, const json_t *target, AwaitTest test, gpoi
             g_propagate_error(error, g_steal_pointer(&cause));
             return FALSE;
         }
+        show(&(Awaiting){ .target = target, .started_us = started_us });
         g_usleep(RECONNECT_DELAY_MS * G_TIME_SPAN_MILLISECOND);
     }
 }

@@ -6,6 +6,6 @@
 typedef gboolean (*AwaitTest)(const json_t *object, gpointer data, GError **error);
 
 /* Watches one object until the test ends the wait. It outlasts a restart of the agent. A time-out's
- * message has the object's summary and tip. A terminal gets a bar for the object's progress. */
+ * message has the object's summary and tip. A terminal is shown what it waits for. */
 gboolean await_object(Client *client, const json_t *target, AwaitTest test, gpointer data,
                       gint64 deadline_us, GError **error);

@@ -1,13 +1,14 @@
 #pragma once
 
-#include "base/json.h"
+#include <glib.h>
 
-/* A progress bar on standard error, if that is a terminal. */
+/* One line on standard error that is drawn over and over, if that is a terminal and the command
+ * is in the foreground. A dumb terminal gets a new line for each new reason to wait. */
 
 /* `speed` may be NULL. */
 void bar_draw(const char *label, double percent, const char *speed);
 
-/* The same for an image, a disk or a snapshot that is being made. Anything else clears it. */
-void bar_draw_object(const json_t *object);
+/* `label` may be NULL. */
+void bar_draw_wait(const char *label, const char *reason, gint64 started_us);
 
 void bar_clear(void);

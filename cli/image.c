@@ -95,7 +95,6 @@ static gboolean has_ended(const json_t *object, gpointer explained, GError **err
     if (json_text_is(object, "status.phase", "Failed"))
         return !fail(error, ERROR_FAILED, "%s", json_text_at(object, "status.summary.message"));
     if (json_at(object, "status.summary.tip") && !*(gboolean *)explained) {
-        bar_clear();
         say("waiting: %s", json_text_at(object, "status.summary.message"));
         *(gboolean *)explained = TRUE;
     }

@@ -19,5 +19,8 @@ void output_print_value(Output output, json_t *value);
 /* JSON and YAML give a List, unless `single` is set. */
 void output_print(Output output, json_t *objects, gboolean single, gboolean with_namespace);
 
+/* Oldest first. Other objects keep their places. */
+void output_sort_events(json_t *objects);
+
 /* "5m", for the time since a timestamp. */
 char *output_age(const char *timestamp);

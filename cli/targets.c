@@ -100,15 +100,23 @@ char *target_path(const json_t *target)
                      object_namespace(target), object_name(target));
 }
 
+char *target_query(const Options *options, const json_t *target)
+{
+    const char *fields = json_text_at(target, "fieldSelector");
+    GString *query = g_string_new("?labelSelector=");
+    g_string_append_uri_escaped(query, options->selector ? options->selector : "", NULL, FALSE);
+    g_string_append(query, "&fieldSelector=");
+    g_string_append_uri_escaped(query, fields ? fields : "", NULL, FALSE);
+    return g_string_free(query, FALSE);
+}
+
 static gboolean target_fetch(Client *client, const Options *options, const json_t *target,
                              json_t *objects, GError **error)
 {
     g_autofree char *path = target_path(target);
-    g_autoptr(GString) url = g_string_new(path);
-    if (options->selector)
-        g_string_append_uri_escaped(g_string_append(url, "?labelSelector="), options->selector,
-                                    NULL, FALSE);
-    g_autoptr(json_t) answer = client_get(client, url->str, error);
+    g_autofree char *query = object_name(target) ? NULL : target_query(options, target);
+    g_autofree char *url = g_strconcat(path, query, NULL);
+    g_autoptr(json_t) answer = client_get(client, url, error);
     if (object_name(target))
         json_array_append(objects, answer);
     else
@@ -153,4 +161,12 @@ GStrv targets_machine_names(const Options *options)
         g_strv_builder_add(names, name);
     }
     return g_strv_builder_end(names);
+}
+
+char *targets_machine_name(const Options *options)
+{
+    g_auto(GStrv) names = targets_machine_names(options);
+    if (names && names[1])
+        say_usage("give the name of one virtual machine");
+    return names && !names[1] ? g_strdup(names[0]) : NULL;
 }

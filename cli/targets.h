@@ -13,6 +13,9 @@ int targets_parse_explicit(const Options *options, json_t *targets);
 
 char *target_path(const json_t *target);
 
+/* A target with no name may have a `fieldSelector`. This is the query for that and for -l. */
+char *target_query(const Options *options, const json_t *target);
+
 /* Adds their objects to `objects`. Returns FALSE if any failed, and has said why. */
 gboolean targets_fetch(Client *client, const Options *options, const json_t *targets,
                        json_t *objects);
@@ -20,3 +23,6 @@ gboolean targets_fetch(Client *client, const Options *options, const json_t *tar
 /* The machines that the arguments name, as NAME, vm/NAME or instance/NAME. NULL for a wrong call,
  * which it has reported. */
 GStrv targets_machine_names(const Options *options);
+
+/* The same, for a command that takes one. */
+char *targets_machine_name(const Options *options);
