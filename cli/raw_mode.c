@@ -1,0 +1,57 @@
+#include "cli/raw_mode.h"
+
+#include <signal.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "cli/screen.h"
+
+/* What firmware and shells leave behind: colours, a hidden cursor, no wrapping, marked pastes. */
+#define UNDO_MODES "\033[0m\033[?25h\033[?7h\033[?2004l"
+
+static struct termios saved, raw;
+static volatile sig_atomic_t is_raw;
+static gboolean takes_escapes;
+
+static void end_by(int number)
+{
+    if (is_raw)
+        tcsetattr(STDIN_FILENO, TCSANOW, &saved);
+    (void)raise(number);
+}
+
+/* The shell has had the terminal meanwhile. */
+static void resume(int number G_GNUC_UNUSED)
+{
+    if (is_raw)
+        tcsetattr(STDIN_FILENO, TCSANOW, &raw);
+}
+
+void raw_mode_enter(void)
+{
+    static const int endings[] = { SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGPIPE, SIGALRM,
+                                   SIGUSR1, SIGUSR2, SIGABRT, SIGSEGV, SIGBUS,  SIGXFSZ };
+    if (tcgetattr(STDIN_FILENO, &saved) != 0)
+        return;
+    raw = saved;
+    cfmakeraw(&raw);
+    takes_escapes = screen_takes_escapes(STDOUT_FILENO);
+    for (size_t i = 0; i < G_N_ELEMENTS(endings); i++)
+        sigaction(endings[i], &(struct sigaction){ .sa_handler = end_by, .sa_flags = SA_RESETHAND },
+                  NULL);
+    sigaction(SIGCONT, &(struct sigaction){ .sa_handler = resume, .sa_flags = SA_RESTART }, NULL);
+    is_raw = TRUE;
+    resume(0);
+}
+
+void raw_mode_leave(void)
+{
+    if (!is_raw)
+        return;
+    /* Keys that were meant for the guest must not reach the host's shell. */
+    tcflush(STDIN_FILENO, TCIFLUSH);
+    tcsetattr(STDIN_FILENO, TCSANOW, &saved);
+    is_raw = FALSE;
+    if (takes_escapes)
+        (void)!write(STDOUT_FILENO, UNDO_MODES, strlen(UNDO_MODES));
+}
