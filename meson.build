@@ -60,6 +60,14 @@ core = declare_dependency(
 
 dvpnode = executable('dvpnode', 'cli/main.c', dependencies: core, install: true)
 
+doc_dir = get_option('datadir') / 'doc/dvpnode'
+install_data('README.md', install_dir: doc_dir)
+foreach folder : ['docs', 'examples']
+  install_subdir(folder, install_dir: doc_dir)
+endforeach
+
+subdir('man')
+subdir('completion')
 if get_option('service')
   subdir('systemd')
 endif

@@ -5,6 +5,13 @@
 #include "base/text.h"
 #include "cli/terminal.h"
 
+const Command *const commands[] = {
+    &apply_command,   &create_command, &get_command,     &describe_command, &delete_command,
+    &wait_command,    &start_command,  &stop_command,    &restart_command,  &logs_command,
+    &console_command, &image_command,  &inspect_command, &explain_command,  &validate_command,
+    &render_command,  &proxy_command,  &serve_command,   &shutdown_command, NULL,
+};
+
 #define FIELD(name) GSIZE_TO_POINTER(offsetof(Options, name))
 /* FILENAME is GLib's word for text that is taken as it is, in any locale. */
 #define TEXT 0, G_OPTION_ARG_FILENAME
@@ -33,12 +40,51 @@ static const GOptionEntry flags[] = {
     { "suggest-classes", 0, SWITCH, FIELD(suggest_classes), "Print a GPUClass for each model that can be handed out", NULL },
     { "config", 0, TEXT, FIELD(config), "The agent's settings (default: $DVPNODE_CONFIG, or /etc/dvpnode/dvpnode.conf)", "FILE" },
     { "socket", 0, TEXT, FIELD(socket), "The agent's socket (default: $DVPNODE_SOCKET, or " DEFAULT_SOCKET ")", "PATH" },
-    { G_OPTION_REMAINING, 0, TEXTS, FIELD(arguments), NULL, NULL },
 };
 // clang-format on
 
+const Command *command_by_name(const char *name)
+{
+    size_t i = 0;
+    while (commands[i] && !g_str_equal(commands[i]->name, name))
+        i++;
+    return commands[i];
+}
+
+int command_find_name(int count, char **words)
+{
+    static const char *const with_value[] = { "-n", "--namespace", "--socket", "--config", NULL };
+    int at = 0;
+    while (at < count && words[at][0] == '-')
+        at += text_index(with_value, words[at]) >= 0 ? 2 : 1;
+    return at;
+}
+
+GOptionEntry *command_flags(const Command *command, Options *options)
+{
+    GArray *entries = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
+    g_auto(GStrv) taken = g_strsplit(command->flags, " ", -1);
+    for (const GOptionEntry *own = command->own_flags; own && own->long_name; own++)
+        g_array_append_vals(entries, own, 1);
+    for (size_t i = 0; i < G_N_ELEMENTS(flags); i++) {
+        GOptionEntry entry = flags[i];
+        entry.arg_data = G_STRUCT_MEMBER_P(options, GPOINTER_TO_SIZE(flags[i].arg_data));
+        if (g_strv_contains((const char *const *)taken, entry.long_name))
+            g_array_append_val(entries, entry);
+    }
+    return (GOptionEntry *)g_array_free(entries, FALSE);
+}
+
+const GOptionEntry *flag_by_letter(const GOptionEntry *entries, char letter)
+{
+    while (entries->long_name && (!letter || entries->short_name != letter))
+        entries++;
+    return entries->long_name ? entries : NULL;
+}
+
 static void options_clear(Options *options)
 {
+    g_strfreev(options->arguments);
     for (size_t i = 0; i < G_N_ELEMENTS(flags); i++) {
         gpointer *field = G_STRUCT_MEMBER_P(options, GPOINTER_TO_SIZE(flags[i].arg_data));
         if (flags[i].arg == G_OPTION_ARG_FILENAME)
@@ -50,12 +96,13 @@ static void options_clear(Options *options)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
 
 /* kubectl takes -ojson, -o=json and a bare --wait, and GLib does not. */
-static GStrv spell_out(char **words)
+static GStrv spell_out(const GOptionEntry *entries, char **words)
 {
     g_autoptr(GStrvBuilder) spelt = g_strv_builder_new();
     g_strv_builder_add(spelt, g_get_prgname());
     for (char **word = words; *word; word++) {
-        if (text_matches(*word, "^-[fnlo].")) {
+        const GOptionEntry *flag = **word == '-' ? flag_by_letter(entries, (*word)[1]) : NULL;
+        if (flag && flag->arg != G_OPTION_ARG_NONE && (*word)[2]) {
             g_strv_builder_add(spelt, (char[]){ '-', (*word)[1], '\0' });
             g_strv_builder_add(spelt, *word + 2 + ((*word)[2] == '='));
         } else if (g_str_equal(*word, "--dry-run=server")) {
@@ -67,22 +114,16 @@ static GStrv spell_out(char **words)
     return g_strv_builder_end(spelt);
 }
 
-static GOptionContext *describe_flags(const Command *command, Options *options)
+static GOptionContext *describe_flags(const Command *command, const GOptionEntry *entries,
+                                      Options *options)
 {
     GOptionContext *context = g_option_context_new(command->arguments);
     g_autofree char *examples = g_strconcat("Examples:\n", command->examples, NULL);
     g_option_context_set_summary(context, command->summary);
     g_option_context_set_description(context, examples);
-
-    g_auto(GStrv) taken = g_strsplit(command->flags, " ", -1);
-    for (size_t i = 0; i < G_N_ELEMENTS(flags); i++) {
-        GOptionEntry entries[2] = { flags[i] };
-        entries[0].arg_data = G_STRUCT_MEMBER_P(options, GPOINTER_TO_SIZE(flags[i].arg_data));
-        if (!*flags[i].long_name || g_strv_contains((const char *const *)taken, flags[i].long_name))
-            g_option_context_add_main_entries(context, entries, NULL);
-    }
-    if (command->own_flags)
-        g_option_context_add_main_entries(context, command->own_flags, NULL);
+    g_option_context_add_main_entries(context, entries, NULL);
+    g_option_context_add_main_entries(
+        context, (GOptionEntry[2]){ { G_OPTION_REMAINING, 0, TEXTS, &options->arguments } }, NULL);
     return context;
 }
 
@@ -91,8 +132,9 @@ int command_run(const Command *command, char **words)
     g_autofree char *name = g_strconcat("dvpnode ", command->name, NULL);
     g_set_prgname(name);
     g_auto(Options) options = { .tail = -1 };
-    g_autoptr(GOptionContext) context = describe_flags(command, &options);
-    g_auto(GStrv) spelt = spell_out(words);
+    g_autofree GOptionEntry *entries = command_flags(command, &options);
+    g_autoptr(GOptionContext) context = describe_flags(command, entries, &options);
+    g_auto(GStrv) spelt = spell_out(entries, words);
     g_autoptr(GError) error = NULL;
     if (!g_option_context_parse_strv(context, &spelt, &error))
         return say_usage("%s", error->message);

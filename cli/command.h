@@ -46,6 +46,19 @@ extern const Command apply_command, delete_command, describe_command, get_comman
     stop_command, validate_command, wait_command, console_command, create_command, explain_command,
     proxy_command, shutdown_command;
 
+/* In the order of the help, up to a NULL. */
+extern const Command *const commands[];
+
+const Command *command_by_name(const char *name);
+
+/* As with kubectl, options may come before the command. Returns the index of its name, which is
+ * `count` or more if there is none. */
+int command_find_name(int count, char **words);
+
+/* All of its flags, up to an empty one. Those that commands share store into `options`. */
+GOptionEntry *command_flags(const Command *command, Options *options);
+const GOptionEntry *flag_by_letter(const GOptionEntry *entries, char letter);
+
 /* Parses the words after the command's name, and runs it. Returns the exit status. */
 int command_run(const Command *command, char **words);
 

@@ -3,21 +3,15 @@
 
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/complete.h"
 #include "cli/terminal.h"
-
-static const Command *const commands[] = {
-    &apply_command,   &create_command, &get_command,     &describe_command, &delete_command,
-    &wait_command,    &start_command,  &stop_command,    &restart_command,  &logs_command,
-    &console_command, &image_command,  &inspect_command, &explain_command,  &validate_command,
-    &render_command,  &proxy_command,  &serve_command,   &shutdown_command,
-};
 
 static void print_help(FILE *stream)
 {
     (void)fputs("dvpnode turns DVPInstanceClasses into virtual machines on this host.\n\n"
                 "Usage: dvpnode COMMAND [OPTION...]\n\nCommands:\n",
                 stream);
-    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+    for (size_t i = 0; commands[i]; i++)
         (void)fprintf(stream, "  %-10s %.*s\n", commands[i]->name,
                       (int)strcspn(commands[i]->summary, "\n"), commands[i]->summary);
     (void)fputs(
@@ -26,14 +20,15 @@ static void print_help(FILE *stream)
         stream);
 }
 
-/* As with kubectl, options may come before the command. Returns the index of its name. */
-static int find_name(int count, char **words)
+static int refuse_name(const char *name)
 {
-    static const char *const with_value[] = { "-n", "--namespace", "--socket", "--config", NULL };
-    int at = 0;
-    while (at < count && words[at][0] == '-')
-        at += text_index(with_value, words[at]) >= 0 ? 2 : 1;
-    return at;
+    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(0, NULL, TRUE);
+    for (size_t i = 0; commands[i]; i++)
+        g_ptr_array_add(names, (gpointer)commands[i]->name);
+    const char *nearest = text_nearest(name, (const char *const *)names->pdata);
+    g_set_prgname("dvpnode");
+    return nearest ? say_usage("\"%s\" is not a command; did you mean %s?", name, nearest)
+                   : say_usage("\"%s\" is not a command", name);
 }
 
 static int run(int count, char **words)
@@ -46,25 +41,20 @@ static int run(int count, char **words)
         print_help(stdout);
         return EXIT_SUCCESS;
     }
+    if (count > 0 && g_str_equal(words[0], "__complete"))
+        return complete_line(words + 1);
     if (count == 2 && g_str_equal(words[0], "help"))
         words[0] = "--help";
-    int at = find_name(count, words);
+    int at = command_find_name(count, words);
     if (at >= count) {
         print_help(stderr);
         return EXIT_USAGE;
     }
 
-    const char *name = words[at], *names[G_N_ELEMENTS(commands) + 1] = { NULL };
+    const char *name = words[at];
+    const Command *command = command_by_name(name);
     memmove(words + at, words + at + 1, (size_t)(count - at) * sizeof *words);
-    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
-        if (g_str_equal(commands[i]->name, name))
-            return command_run(commands[i], words);
-        names[i] = commands[i]->name;
-    }
-    const char *nearest = text_nearest(name, names);
-    g_set_prgname("dvpnode");
-    return nearest ? say_usage("\"%s\" is not a command; did you mean %s?", name, nearest)
-                   : say_usage("\"%s\" is not a command", name);
+    return command ? command_run(command, words) : refuse_name(name);
 }
 
 int main(int argc, char **argv)

@@ -1,1 +1,1 @@
-sources += files(run_command('sh', '-c', 'ls *.c | grep -vx main.c', check: true).stdout().split())
+sources += files(run_command('sh', '-c', 'ls *.c | grep -vx -e main.c -e manual.c', check: true).stdout().split())
