@@ -1,5 +1,6 @@
 #include "agent/expand.h"
 
+#include "agent/address.h"
 #include "api/node_match.h"
 #include "api/quantity.h"
 #include "api/sizing.h"
@@ -176,6 +177,7 @@ json_t *expand_instance(const json_t *class_spec, const json_t *instance)
 
     json_put(vm, "spec.blockDeviceRefs", devices);
     json_put(vm, "spec.provisioning", provisioning);
+    json_put_text(vm, "spec." ADDRESS_NAME, address_name_in(instance));
     add_node_selector(vm, json_at(wanted, "nodeSelector"));
     json_put_text(vm, "spec.disruptions.restartApprovalMode", "Automatic");
     for (size_t i = 0; i < G_N_ELEMENTS(same_fields); i++)

@@ -1,5 +1,6 @@
 /* DVPInstance: a snapshot of a class, the objects made from it, and a digest of their state. */
 
+#include "agent/address.h"
 #include "agent/deletion.h"
 #include "agent/expand.h"
 #include "agent/forecast.h"
@@ -111,6 +112,7 @@ static void admit_instance(const Agent *agent, const json_t *before, const json_
 {
     if (!before)
         hypervisor_warn_of_emulation(agent->hypervisor, problems);
+    address_admit_name(agent, before, after, problems);
     if (json_same_at(before, after, "spec.instanceClassName"))
         return;
     json_t *class = store_find(agent->store, KIND_INSTANCE_CLASS, NULL, instance_class_name(after));

@@ -1,6 +1,7 @@
 /* VirtualMachine: the order of a pass, and the news that cause one. */
 #include "agent/machine.h"
 
+#include "agent/address.h"
 #include "agent/forecast.h"
 #include "agent/gpu_pool.h"
 #include "agent/hypervisor.h"
@@ -150,10 +151,12 @@ static void act(MachinePass *machine, gboolean is_fresh, gboolean deleting)
     if (is_fresh)
         machine_release_room(machine);
 
-    if (is_fresh && !outage && pass_may_act(pass))
+    if (is_fresh && !outage && pass_may_act(pass)) {
+        machine_claim_named_address(machine);
         machine_take_power_step(machine, deleting);
-    else if (is_fresh || outage || pass->task->backoff.cause)
+    } else if (is_fresh || outage || pass->task->backoff.cause) {
         machine_leave_queue(machine);
+    }
 
     if (is_fresh || pass->task->backoff.cause)
         room_notice_seen(pass->agent->room, pass->task->key);
@@ -209,6 +212,7 @@ static void admit_machine(const Agent *agent, const json_t *before, const json_t
 {
     if (!before)
         hypervisor_warn_of_emulation(agent->hypervisor, problems);
+    address_admit_name(agent, before, after, problems);
 
     /* A size that its class has come to forbid must not stand in the way of other edits. */
     json_t *class = store_find(agent->store, KIND_VM_CLASS, NULL, sizing_class_name(after));

@@ -1,4 +1,5 @@
 /* What follows when a running machine's spec is no longer what it runs with. */
+#include "agent/address.h"
 #include "agent/events.h"
 #include "agent/hypervisor.h"
 #include "agent/machine_pass.h"
@@ -58,6 +59,7 @@ void machine_find_change(MachinePass *machine)
         adopt_settings(machine);
     machine->change = settings_compare(json_at(machine->status, "run.settings"), machine->wanted,
                                        headroom_read(json_at(machine->status, "run.headroom")));
+    address_compare(machine->pass->agent, machine->pass->object, &machine->change);
 }
 
 MachinePlan *machine_make_plan(const MachinePass *machine, const json_t *settings,

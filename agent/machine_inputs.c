@@ -14,16 +14,6 @@ char *machine_domain_target(const char *uuid)
     return g_strconcat("domain/", uuid, NULL);
 }
 
-char *machine_mac_target(const char *mac)
-{
-    return g_strconcat("mac/", mac, NULL);
-}
-
-static char *address_target(const char *address)
-{
-    return g_strconcat("address/", address, NULL);
-}
-
 static char *device_key(const json_t *vm, const json_t *reference)
 {
     return object_key_for(object_kind(reference)->id, object_namespace(vm),
@@ -34,16 +24,11 @@ void machine_link(const json_t *vm, Links *links)
 {
     const char *secret = json_text_at(vm, SECRET_NAME);
     const char *mac = json_text_at(vm, "status.macAddress");
-    const char *address = json_text_at(vm, "status.reservedAddress");
     links_add(links, LINK_FOLLOWS, machine_domain_target(object_uid(vm)));
     links_add(links, mac ? LINK_HOLDS : LINK_FOLLOWS,
               object_key_for(KIND_VM_CLASS, NULL, sizing_class_name(vm)));
     if (secret)
         links_add(links, LINK_FOLLOWS, object_key_for(KIND_SECRET, object_namespace(vm), secret));
-    if (mac)
-        links_add(links, LINK_HOLDS, machine_mac_target(mac));
-    if (address)
-        links_add(links, LINK_HOLDS, address_target(address));
 
     size_t i;
     json_t *reference;
@@ -54,6 +39,7 @@ void machine_link(const json_t *vm, Links *links)
     }
     json_array_foreach (json_at(vm, "status.blockDeviceRefs"), i, reference)
         links_add(links, LINK_HOLDS, device_key(vm, reference));
+    machine_link_address(vm, links);
     machine_link_gpus(vm, links);
     machine_link_preemption(vm, links);
 }
@@ -186,6 +172,7 @@ void machine_find_inputs(MachinePass *machine)
     find_userdata(machine);
     find_devices(machine);
     follow_sizes(machine);
+    machine_find_address(machine);
     machine_follow_attachments(machine);
     machine_find_change(machine);
     machine_find_gpus(machine);
@@ -232,54 +219,4 @@ void machine_claim_devices(MachinePass *machine)
             (!machine->devices && object_find_device(wanted, item)))
             json_array_append(claims, item);
     json_put(machine->status, "blockDeviceRefs", claims);
-}
-
-static gboolean is_free(const Pass *pass, char *target)
-{
-    g_autofree char *owned = target;
-    return !relations_is_taken(pass->agent->relations, owned, pass->task->key);
-}
-
-static gboolean claim_nat_address(MachinePass *machine)
-{
-    Pass *pass = machine->pass;
-    Subnet subnet = pass->agent->config->subnet;
-    const char *reserved = json_text_at(machine->status, "reservedAddress");
-    if (reserved && subnet_has_guest(subnet, reserved))
-        return TRUE;
-
-    gboolean has_mac = json_at(machine->status, "macAddress") != NULL;
-    for (guint32 each = subnet_first_guest(subnet); each <= subnet_last_guest(subnet); each++) {
-        g_autofree char *address = address_format(each);
-        if (!is_free(pass, address_target(address)))
-            continue;
-        g_autofree char *mac = address_mac(each, store_id(pass->agent->store));
-        if (!has_mac && !is_free(pass, machine_mac_target(mac)))
-            continue;
-        json_put_text(machine->status, "reservedAddress", address);
-        if (!has_mac)
-            json_put_text(machine->status, "macAddress", mac);
-        return TRUE;
-    }
-    status_report(machine->status, "Pending", "NoFreeAddress",
-                  "Delete a machine, or widen the subnet in the agent's configuration.",
-                  "every address of the NAT network is taken");
-    machine_note_obstacle(machine, NULL);
-    task_wake_in(pass->task, 5);
-    return FALSE;
-}
-
-gboolean machine_claim_address(MachinePass *machine)
-{
-    Pass *pass = machine->pass;
-    if (!pass->agent->config->bridge)
-        return claim_nat_address(machine);
-
-    json_put(machine->status, "reservedAddress", NULL);
-    while (!json_at(machine->status, "macAddress")) {
-        g_autofree char *mac = address_mac(g_random_int(), object_uid(pass->object));
-        if (is_free(pass, machine_mac_target(mac)))
-            json_put_text(machine->status, "macAddress", mac);
-    }
-    return TRUE;
 }

@@ -3,7 +3,8 @@
 /* What the files of the VirtualMachine reconciler share.
  *
  * The durable record is the status:
- *   macAddress, reservedAddress, machineType   settled before the first start
+ *   macAddress, machineType   settled before the first start
+ *   reservedAddress and more  its claims on an address; see address.h
  *   firmware            the files that libvirt chose, which the NVRAM belongs to
  *   blockDeviceRefs     the disks that the machine has claimed
  *   gpus and more       its claims on PCI functions; see gpu_claims.h
@@ -49,7 +50,8 @@ typedef struct {
     /* What a start needs. */
     json_t *vm_class;
     gboolean has_allowed_size;
-    json_t *devices; /* NULL unless all of them can be used. */
+    json_t *devices;       /* NULL unless all of them can be used. */
+    json_t *named_address; /* The VirtualMachineIPAddress, if it names one and can have it. */
     GBytes *userdata;
     gboolean keeps_seed;
     json_t *obstacle; /* The summary of the first thing that is missing, or NULL. */
@@ -82,17 +84,24 @@ void machine_take_power_step(MachinePass *machine, gboolean deleting);
 /* machine_inputs.c */
 void machine_link(const json_t *vm, Links *links);
 char *machine_domain_target(const char *uuid);
-char *machine_mac_target(const char *mac);
 void machine_find_inputs(MachinePass *machine);
 void machine_claim_devices(MachinePass *machine);
 json_t *machine_new_device_claim(const json_t *device, size_t index);
 /* For a running machine. Returns the device's place on the bus. */
 unsigned machine_claim_plugged_device(MachinePass *machine, const json_t *device);
-gboolean machine_claim_address(MachinePass *machine);
 /* The status's summary has just been set to the obstacle. `condition` may be NULL. */
 void machine_note_obstacle(MachinePass *machine, const char *condition);
 /* The same, for one that a running machine has to stop for. */
 void machine_note_eviction(MachinePass *machine);
+
+/* machine_address.c */
+void machine_link_address(const json_t *vm, Links *links);
+char *machine_mac_target(const char *mac);
+void machine_find_address(MachinePass *machine);
+/* A running machine takes the object only if that has the address that it runs with. */
+void machine_claim_named_address(MachinePass *machine);
+/* For a start: the address, and at the first one the MAC. */
+gboolean machine_claim_address(MachinePass *machine);
 
 /* machine_attachments.c */
 void machine_follow_attachments(MachinePass *machine);

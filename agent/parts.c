@@ -1,5 +1,6 @@
 #include "agent/parts.h"
 
+#include "agent/address.h"
 #include "agent/admission.h"
 #include "agent/deletion.h"
 #include "agent/expand.h"
@@ -20,8 +21,10 @@ static json_t *updated_part(const json_t *stored, json_t *old, json_t *wanted)
 {
     g_autoptr(json_t) patch = old ? patch_between(old, wanted) : json_deep_copy(wanted);
     json_t *updated = patch_merge(stored, patch);
-    const char *userdata = object_kind(stored)->id == KIND_VM ? "spec.provisioning" : "data";
-    json_put(updated, userdata, json_deep_copy(json_at(wanted, userdata)));
+    /* These come from the instance, whose earlier spec `old` does not show. */
+    static const char *const own[] = { "spec.provisioning", "spec." ADDRESS_NAME, "data" };
+    for (size_t i = 0; i < G_N_ELEMENTS(own); i++)
+        json_put(updated, own[i], json_deep_copy(json_at(wanted, own[i])));
     return updated;
 }
 

@@ -28,6 +28,7 @@ const Reconciler *reconciler_of(const json_t *object)
         [KIND_PRIORITY_CLASS] = &priority_class_reconciler,
         [KIND_ATTACHMENT] = &attachment_reconciler,
         [KIND_DISK_SNAPSHOT] = &snapshot_reconciler,
+        [KIND_VM_ADDRESS] = &address_reconciler,
     };
     const Reconciler *reconciler = reconcilers[object_kind(object)->id];
     return reconciler ? reconciler : &passive;

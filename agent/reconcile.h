@@ -31,7 +31,7 @@ typedef struct {
 extern const Reconciler instance_class_reconciler, vm_class_reconciler, storage_class_reconciler,
     instance_reconciler, machine_reconciler, disk_reconciler, image_reconciler, secret_reconciler,
     gpu_class_reconciler, gpu_quarantine_reconciler, host_reconciler, operation_reconciler,
-    priority_class_reconciler, attachment_reconciler, snapshot_reconciler;
+    priority_class_reconciler, attachment_reconciler, snapshot_reconciler, address_reconciler;
 
 const Reconciler *reconciler_of(const json_t *object);
 

@@ -6,6 +6,7 @@
 #define DNS_LABEL "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 #define DNS_NAME DNS_LABEL "(\\." DNS_LABEL ")*"
 #define LABEL_WORD "[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+#define OCTET "(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
 #define REGISTRY_HOST "[A-Za-z0-9][-A-Za-z0-9.]*(:[0-9]+)?"
 #define REPOSITORY_PART "[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*"
 
@@ -35,6 +36,8 @@ static const PatternFormat pattern_formats[] = {
     { "label-value", 63, "^(" LABEL_WORD ")?$",
       "a label value: use at most 63 letters, digits, '-', '_' and '.', with a letter or digit at "
       "each end" },
+    { "optional-ipv4", 15, "^(" OCTET "(\\." OCTET "){3})?$",
+      "an IPv4 address such as 10.66.0.10, with no prefix length and no leading zeros" },
     { "secret-key", 253, "^[-._a-zA-Z0-9]+$", "a key: use letters, digits, '-', '_' and '.'" },
     { "image-reference", 1024,
       "^(" REGISTRY_HOST "/)?" REPOSITORY_PART "(/" REPOSITORY_PART

@@ -26,8 +26,8 @@ const Kind kinds[KIND_COUNT] = {
     { KIND_PRIORITY_CLASS, "PriorityClass", "scheduling.k8s.io", { "v1" }, "priorityclasses", "pc", .served = TRUE },
     { KIND_ATTACHMENT, "VirtualMachineBlockDeviceAttachment", DVP, { "v1alpha2" }, "virtualmachineblockdeviceattachments", "vmbda", .namespaced = TRUE, .served = TRUE },
     { KIND_DISK_SNAPSHOT, "VirtualDiskSnapshot", DVP, { "v1alpha2" }, "virtualdisksnapshots", "vds", .namespaced = TRUE, .served = TRUE },
+    { KIND_VM_ADDRESS, "VirtualMachineIPAddress", DVP, { "v1alpha2" }, "virtualmachineipaddresses", "vmip", .namespaced = TRUE, .served = TRUE },
     { KIND_INSTANCE_GROUP, "DVPInstanceGroup", OURS, { "v1alpha1" }, "dvpinstancegroups", NULL, .namespaced = TRUE },
-    { KIND_VM_ADDRESS, "VirtualMachineIPAddress", DVP, { "v1alpha2" }, "virtualmachineipaddresses", "vmip", .namespaced = TRUE },
 };
 // clang-format on
 

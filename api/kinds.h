@@ -20,9 +20,9 @@ typedef enum {
     KIND_PRIORITY_CLASS,
     KIND_ATTACHMENT,
     KIND_DISK_SNAPSHOT,
-    /* These can be validated, but the agent does not serve them. */
-    KIND_INSTANCE_GROUP,
     KIND_VM_ADDRESS,
+    /* This can be validated, but the agent does not serve it. */
+    KIND_INSTANCE_GROUP,
     KIND_COUNT,
 } KindId;
 

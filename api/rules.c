@@ -303,6 +303,8 @@ static void check_address(json_t *address, Problems *problems)
     static const Variant types[] = { { "Auto", NULL, TRUE },
                                      { "Static", "staticIP", FALSE },
                                      { 0 } };
+    if (json_text_is(address, "spec.type", "Static") && json_text_is(address, "spec.staticIP", ""))
+        json_put(address, "spec.staticIP", NULL);
     check_variant(address, "spec", types, problems);
 }
 

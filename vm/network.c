@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "vm/lease.h"
 #include "vm/xml.h"
 
 enum {
@@ -14,9 +15,9 @@ enum {
 
 /* dnsmasq reads each file that appears in this folder. libvirt's own way to add a reservation
  * rebuilds the firewall: that takes as long as a start, and cuts the other guests off meanwhile. */
-static char *reservation_path(const Network *network, const char *mac)
+static char *reservation_folder(const Network *network)
 {
-    return g_strconcat(NETWORK_LEASE_FOLDER "/", network->uuid, ".d/", mac, NULL);
+    return g_strconcat(NETWORK_LEASE_FOLDER "/", network->uuid, ".d/", NULL);
 }
 
 static char *render(const Network *network)
@@ -38,7 +39,7 @@ static char *render(const Network *network)
 
     xmlNode *options = xml_add(root, "options", NULL);
     xml_set_namespace(options, "dnsmasq", "http://libvirt.org/schemas/network/dnsmasq/1.0");
-    g_autofree char *folder = reservation_path(network, NULL);
+    g_autofree char *folder = reservation_folder(network);
     g_autofree char *reservations = g_strconcat("dhcp-hostsdir=", folder, NULL);
     xml_add(options, "option", "value", reservations, NULL);
     xml_add(options, "option", "value", "dhcp-ignore=tag:!known", NULL);
@@ -85,23 +86,25 @@ static virNetwork *open_running(virConnect *connection, const Network *network, 
     return NULL;
 }
 
-gboolean network_ensure(virConnect *connection, const Network *network, GError **error)
+static virNetwork *open_ready(virConnect *connection, const Network *network, GError **error)
 {
     /* dnsmasq runs as nobody. */
-    g_autofree char *folder = reservation_path(network, NULL);
-    if (g_mkdir_with_parents(folder, 0755) != 0 || chmod(folder, 0755) != 0)
-        return fail_errno(error, "cannot create the folder %s", folder);
-    g_autoptr(virNetwork) running = open_running(connection, network, error);
+    g_autofree char *folder = reservation_folder(network);
+    if (g_mkdir_with_parents(folder, 0755) == 0 && chmod(folder, 0755) == 0)
+        return open_running(connection, network, error);
+    fail_errno(error, "cannot create the folder %s", folder);
+    return NULL;
+}
+
+gboolean network_ensure(virConnect *connection, const Network *network, GError **error)
+{
+    g_autoptr(virNetwork) running = open_ready(connection, network, error);
     return running != NULL;
 }
 
-/* dnsmasq forgets a reservation only when it is told to read them all again. That matters only for
- * a machine whose MAC is from another network: any other address comes back with the same MAC. */
-static void forget_old_reservations(const Network *network, const char *mac, const char *address)
+/* dnsmasq forgets a reservation only when it is told to read them all again. */
+static void forget_old_reservations(const Network *network)
 {
-    g_autofree char *usual = address_mac(g_ntohl(inet_addr(address)), network->uuid);
-    if (g_str_equal(mac, usual))
-        return;
     g_autofree char *name = g_strconcat(network->name, ".pid", NULL);
     g_autofree char *text = file_read_in("/run/libvirt/network", name);
     gint64 pid = 0;
@@ -114,26 +117,83 @@ static void forget_old_reservations(const Network *network, const char *mac, con
         kill((pid_t)pid, SIGHUP);
 }
 
+/* Most addresses go with the MAC that is made from them, and such a pair need not be forgotten. */
+static gboolean is_usual(const Network *network, const char *reservation, const char *address)
+{
+    g_autofree char *mac = address_mac(g_ntohl(inet_addr(address)), network->uuid);
+    g_autofree char *usual = g_strconcat(mac, ",", address, NULL);
+    return g_str_equal(reservation, usual);
+}
+
+/* A machine that has given its address up keeps its reservation until its next start. */
+static gboolean write_reservation(const Network *network, const char *mac, const char *address,
+                                  GError **error)
+{
+    static GMutex lock;
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lock);
+    g_autofree char *folder = reservation_folder(network);
+    g_autofree char *wanted = g_strconcat(mac, ",", address, NULL);
+    g_autoptr(GDir) files = g_dir_open(folder, 0, error);
+    if (!files)
+        return FALSE;
+
+    gboolean displaces = !is_usual(network, wanted, address);
+    for (const char *name; (name = g_dir_read_name(files));) {
+        g_autofree char *old = file_read_in(folder, name);
+        if (!old || g_str_equal(old, wanted) ||
+            (!g_str_equal(name, mac) && !g_str_has_suffix(old, strchr(wanted, ','))))
+            continue;
+        g_autofree char *old_path = g_strconcat(folder, name, NULL);
+        if (!file_remove(old_path, error))
+            return FALSE;
+        displaces = TRUE;
+    }
+
+    g_autofree char *path = g_strconcat(folder, mac, NULL);
+    g_autofree char *line = g_strconcat(wanted, "\n", NULL);
+    if (!g_file_set_contents_full(path, line, -1, G_FILE_SET_CONTENTS_NONE, 0644, error))
+        return FALSE;
+    if (displaces)
+        forget_old_reservations(network);
+    return TRUE;
+}
+
+/* dnsmasq would rather offer another address than one that another MAC has leased. */
+static gboolean end_other_lease(virNetwork *running, const Network *network, const char *mac,
+                                const char *address, GError **error)
+{
+    virNetworkDHCPLease **leases = NULL;
+    int count = virNetworkGetDHCPLeases(running, NULL, &leases, 0);
+    gboolean ended = count >= 0 || fail_libvirt(error, "read the DHCP leases");
+    for (int i = 0; i < count; i++) {
+        if (ended && g_strcmp0(leases[i]->ipaddr, address) == 0 && leases[i]->mac &&
+            !g_str_equal(leases[i]->mac, mac))
+            ended = lease_release(subnet_gateway(network->subnet), g_ntohl(inet_addr(address)),
+                                  leases[i]->mac, error);
+        virNetworkDHCPLeaseFree(leases[i]);
+    }
+    free(leases);
+    return ended;
+}
+
 gboolean network_reserve(virConnect *connection, const Network *network, const char *mac,
                          const char *address, GError **error)
 {
-    g_autofree char *path = reservation_path(network, mac);
-    g_autofree char *line = g_strdup_printf("%s,%s\n", mac, address);
-    if (!network_ensure(connection, network, error) ||
-        !g_file_set_contents_full(path, line, -1, G_FILE_SET_CONTENTS_NONE, 0644, error))
-        return FALSE;
-    forget_old_reservations(network, mac, address);
-    return TRUE;
+    g_autoptr(virNetwork) running = open_ready(connection, network, error);
+    return running && write_reservation(network, mac, address, error) &&
+           end_other_lease(running, network, mac, address, error);
 }
 
 gboolean network_release(const Network *network, const char *mac, const char *address,
                          GError **error)
 {
-    g_autofree char *path = reservation_path(network, mac);
+    g_autofree char *folder = reservation_folder(network);
+    g_autofree char *path = g_strconcat(folder, mac, NULL);
+    g_autofree char *old = file_read_in(folder, mac);
     if (!file_remove(path, error))
         return FALSE;
-    if (address)
-        forget_old_reservations(network, mac, address);
+    if (old && !(address && is_usual(network, old, address)))
+        forget_old_reservations(network);
     return TRUE;
 }
 

@@ -16,7 +16,7 @@ typedef struct {
 /* Defines and starts the network if that is needed. */
 gboolean network_ensure(virConnect *connection, const Network *network, GError **error);
 
-/* Starts the network too. */
+/* Starts the network too, and takes the address from any other MAC that had it. */
 gboolean network_reserve(virConnect *connection, const Network *network, const char *mac,
                          const char *address, GError **error);
 

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 
-static gboolean address_parse(const char *text, guint32 *address)
+gboolean address_parse(const char *text, guint32 *address)
 {
     struct in_addr parsed;
     if (!text || inet_pton(AF_INET, text, &parsed) != 1)
@@ -52,6 +52,23 @@ gboolean subnet_has_guest(Subnet subnet, const char *address)
     guint32 number;
     return address_parse(address, &number) && number >= subnet_first_guest(subnet) &&
            number <= subnet_last_guest(subnet);
+}
+
+char *subnet_refuse_guest(Subnet subnet, const char *address)
+{
+    if (subnet_has_guest(subnet, address))
+        return NULL;
+    guint32 number = 0;
+    address_parse(address, &number);
+    const char *what = (number & ~host_mask(subnet)) != subnet.base ? "outside"
+                       : number == subnet_gateway(subnet)           ? "the host's address on"
+                       : number == subnet.base                      ? "the network address of"
+                                                                    : "the broadcast address of";
+    g_autofree char *base = address_format(subnet.base);
+    g_autofree char *first = address_format(subnet_first_guest(subnet));
+    g_autofree char *last = address_format(subnet_last_guest(subnet));
+    return g_strdup_printf("%s is %s the NAT network %s/%u; use one from %s to %s", address, what,
+                           base, subnet.prefix, first, last);
 }
 
 char *address_format(guint32 address)

@@ -16,6 +16,11 @@ guint32 subnet_first_guest(Subnet subnet);
 guint32 subnet_last_guest(Subnet subnet);
 gboolean subnet_has_guest(Subnet subnet, const char *address);
 
+/* Why no guest can have the address, and which ones it can. NULL if it can have this one. */
+char *subnet_refuse_guest(Subnet subnet, const char *address);
+
+/* `text` may be NULL. */
+gboolean address_parse(const char *text, guint32 *address);
 char *address_format(guint32 address);
 
 /* A private MAC, made of three bytes from `seed` and the address's last two. An address that is

@@ -1,57 +1,209 @@
-"""The calls that DVP's cloud provider makes for one machine."""
+"""The calls that DVP's cloud provider and disk driver make, in their order and in their words."""
+
+import json
+from urllib.parse import quote
+
+import pytest
 
 from support import objects
 from support.api import Watch
 from support.command import until
 
+MACHINE = "worker-5c7f9-x2x8q"
+BOOT, ADDITIONAL = f"{MACHINE}-boot", f"{MACHINE}-additional-disk-0"
+VOLUME = "pvc-0b9f6a52-7d1e-4c39-a1f4-3e8d2c5b6a70"
+ATTACHMENT = f"vmbda-{VOLUME}-{MACHINE}"
+HOST_NAME = {"dvp.deckhouse.io/hostname": MACHINE}
+FIXED_ADDRESS = "10.66.3.21"
+MIB = 1 << 20
 
-def as_go_sends(obj, **labels):
-    return {
-        **objects.with_metadata(obj, creationTimestamp=None, labels=labels),
-        "status": {"phase": "", "conditions": None},
-    }
+# Go leaves no structure out, however empty.
+EMPTY_STATUS = {
+    "vd": {"target": {}, "stats": {"creationDuration": {}}},
+    "vm": {"nodeName": "", "ipAddress": "", "phase": "", "guestOSInfo": {}, "resources": {}},
+    "vmbda": {},
+    "vmop": {"phase": "", "conditions": None},
+}
 
 
-def test_provider_creates_and_deletes_a_machine(space):
-    boot = as_go_sends(
-        objects.disk("m-boot", image="tiny", storageClassName=""), virtualDiskName="m-boot"
-    )
-    assert space.call("POST", "vd", boot).status == 201
-    assert space.call("POST", "vd", boot).status == 409
-    assert space.names("vd?labelSelector=virtualDiskName%3Dm-boot") == ["m-boot"]
+def create(space, kind, obj, labels=None):
+    sent = objects.with_metadata(obj, namespace=space.name, creationTimestamp=None, labels=labels)
+    if kind in EMPTY_STATUS:
+        sent["status"] = EMPTY_STATUS[kind]
+    answer = space.call("POST", kind, sent)
+    assert answer.status in (201, 409), answer.body
+    return answer
+
+
+def select(space, kind, labels):
+    selector = quote(",".join(f"{key}={value}" for key, value in labels.items()))
+    return space.get(f"{kind}?labelSelector={selector}")["items"]
+
+
+def await_phase(space, label, phase):
+    return until(lambda: (found := space.get(label))["status"]["phase"] == phase and found)
+
+
+def delete(space, label):
+    options = {"kind": "DeleteOptions", "apiVersion": objects.DVP}
+    assert space.call("DELETE", label, options).status == 200
+
+
+def await_absence(space, label):
+    until(lambda: space.call("GET", label).status == 404)
+    assert space.call("GET", label).body["reason"] == "NotFound"
+
+
+def create_disk(space, name, storage_class="", **fields):
+    disk = objects.disk(name, storageClassName=storage_class, **fields)
+    labels = {"virtualDiskName": name}
+    assert create(space, "vd", disk, labels).status == 201
+    assert create(space, "vd", disk, labels).body["reason"] == "AlreadyExists"
+    assert [each["metadata"]["name"] for each in select(space, "vd", labels)] == [name]
+
+
+def remove_disk(space, name):
+    (disk,) = select(space, "vd", {"virtualDiskName": name})
+    delete(space, f"vd/{disk['metadata']['name']}")
+    await_absence(space, f"vd/{name}")
+
+
+def create_machine(space):
+    """Returns the machine as it was when its phase first read Running."""
+    assert space.call("GET", f"vm/{MACHINE}").status == 404
+    create_disk(space, BOOT, image="tiny")
     secret = {
-        **objects.secret("cloud-init-m", userData="#!/bin/sh\necho joined"),
+        **objects.secret(f"cloud-init-{MACHINE}", userData="#!/bin/sh\necho joined"),
         "type": "provisioning.virtualization.deckhouse.io/cloud-init",
     }
-    assert space.call("POST", "secret", secret).status == 201
-    assert space.call("POST", "vd", as_go_sends(objects.disk("m-additional-disk-0"))).status == 201
+    assert create(space, "secret", secret).status == 201
+    create_disk(space, ADDITIONAL, size="32Mi")
 
     vm = objects.machine(
-        "m",
-        "m-boot",
-        "m-additional-disk-0",
+        MACHINE,
+        BOOT,
+        ADDITIONAL,
         osType="Generic",
         enableParavirtualization=True,
+        cpu={"cores": 1, "coreFraction": "100%"},
+        disruptions={"restartApprovalMode": "Automatic"},
+        terminationGracePeriodSeconds=90,
+        virtualMachineIPAddressName=MACHINE,
         provisioning={
             "type": "UserDataRef",
-            "userDataRef": {"kind": "Secret", "name": "cloud-init-m"},
+            "userDataRef": {"kind": "Secret", "name": secret["metadata"]["name"]},
         },
     )
+    # The provider polls, and could chance on any status that this watch sees.
     with Watch(space.path("vm?watch=1")) as watch:
-        assert (
-            space.call("POST", "vm", as_go_sends(vm, **{"dvp.deckhouse.io/hostname": "m"})).status
-            == 201
-        )
-        while (status := next(watch)["object"]["status"])["phase"] != "Running":
-            assert status["phase"] in ("Pending", "Starting")
-    assert space.report("m")["address"] == [status["ipAddress"]]
-    assert "joined" in space.log("m")
-    assert [(ref["name"], ref["attached"]) for ref in status["blockDeviceRefs"]] == [
-        ("m-boot", True),
-        ("m-additional-disk-0", True),
-    ]
+        assert create(space, "vm", vm, HOST_NAME).status == 201
+        while (seen := next(watch)["object"])["status"]["phase"] != "Running":
+            assert seen["status"]["phase"] in ("Pending", "Starting")
+            reasons = {each["reason"] for each in seen["status"]["conditions"]}
+            assert not reasons & {"BlockDeviceLimitExceeded", "VirtualMachineClassNotReady"}
+    return seen
 
-    assert space.call("DELETE", "vm/m").status == 200
-    until(lambda: space.call("GET", "vm/m").status == 404)
-    assert space.wait("vd/m-boot")["status"]["attachedToVirtualMachines"] == []
-    assert space.file("vd/m-boot").exists()
+
+def operate(space, name, operation_type, phase):
+    assert create(space, "vmop", objects.operation(name, MACHINE, operation_type)).status == 201
+    return await_phase(space, f"vm/{MACHINE}", phase)
+
+
+def guest_disks(space):
+    """Each disk's size, by the serial that the driver looks for."""
+    lines = [line.split() for line in space.shell("report", MACHINE).splitlines()]
+    return {words[3]: int(words[2]) for words in lines if words[1].startswith("disk=")}
+
+
+def attach(space):
+    (vm,) = select(space, "vm", HOST_NAME)
+    labels = {"virtualMachineDiskName": VOLUME, "virtualMachineName": MACHINE}
+    assert select(space, "vmbda", labels) == []
+    attachment = objects.attachment(ATTACHMENT, vm["metadata"]["name"], VOLUME)
+    assert create(space, "vmbda", attachment, labels).status == 201
+    await_phase(space, f"vmbda/{ATTACHMENT}", "Attached")
+    assert len(select(space, "vmbda", labels)) == 1
+
+
+def grow(space, size):
+    def put():
+        disk = space.get(f"vd/{VOLUME}")
+        disk["spec"]["persistentVolumeClaim"]["size"] = size
+        answer = space.call("PUT", f"vd/{VOLUME}", disk)
+        assert answer.status in (200, 409), answer.body
+        return answer.status == 200
+
+    until(put)
+    until(lambda: space.status(f"vd/{VOLUME}")["capacity"] == size)
+    await_phase(space, f"vd/{VOLUME}", "Ready")
+
+
+def attached_disks(space):
+    references = space.status(f"vm/{MACHINE}")["blockDeviceRefs"]
+    return [ref["name"] for ref in references if ref["attached"] and ref["kind"] == "VirtualDisk"]
+
+
+def delete_machine(space):
+    disks = attached_disks(space)
+    for attachment in select(space, "vmbda", {"virtualMachineName": MACHINE}):
+        disks.remove(attachment["spec"]["blockDeviceRef"]["name"])
+        delete(space, f"vmbda/{attachment['metadata']['name']}")
+    delete(space, f"vm/{MACHINE}")
+    await_absence(space, f"vm/{MACHINE}")
+    assert disks == [BOOT, ADDITIONAL]
+    for name in disks:
+        assert space.file(f"vd/{name}").exists()
+        remove_disk(space, name)
+    delete(space, f"secret/cloud-init-{MACHINE}")
+
+
+@pytest.mark.slow
+def test_provider_and_disk_driver_take_a_machine_through_its_life(space):
+    assert create(space, "vmip", objects.address(MACHINE, FIXED_ADDRESS)).status == 201
+    await_phase(space, f"vmip/{MACHINE}", "Bound")
+    assert create_machine(space)["status"]["ipAddress"] == FIXED_ADDRESS
+    assert space.report(MACHINE)["address"] == [FIXED_ADDRESS]
+    assert "joined" in space.log(MACHINE)
+    assert space.status(f"vmip/{MACHINE}")["virtualMachineName"] == MACHINE
+    own_disks = {space.serial(BOOT): 64 * MIB, space.serial(ADDITIONAL): 32 * MIB}
+    assert guest_disks(space) == own_disks
+
+    pid, balancer = space.qemu_pid(MACHINE), {"dvp.deckhouse.io/balancer": "loadbalancer"}
+    space.patch(f"vm/{MACHINE}", {"metadata": {"labels": balancer}})
+    assert len(select(space, "vm", {**HOST_NAME, **balancer})) == 1
+    space.patch(f"vm/{MACHINE}", {"metadata": {"labels": dict.fromkeys(balancer)}})
+    assert select(space, "vm", balancer) == []
+
+    assert "local" in space.names("sc")
+    assert select(space, "vd", {"virtualDiskName": VOLUME}) == []
+    create_disk(space, VOLUME, "local", size="16Mi")
+    assert await_phase(space, f"vd/{VOLUME}", "Ready")["status"]["capacity"] == "16Mi"
+    serial = space.serial(VOLUME)
+    attach(space)
+    until(lambda: guest_disks(space) == {**own_disks, serial: 16 * MIB})
+    assert attached_disks(space) == [BOOT, ADDITIONAL, VOLUME]
+    # Without this, the driver would not grow the file system.
+    until(lambda: space.status(f"vd/{VOLUME}")["attachedToVirtualMachines"])
+    grow(space, "48Mi")
+    space.shell("for disk in /sys/class/scsi_disk/*; do echo 1 >$disk/device/rescan; done", MACHINE)
+    assert guest_disks(space)[serial] == 48 * MIB
+
+    delete(space, f"vmbda/{ATTACHMENT}")
+    await_absence(space, f"vmbda/{ATTACHMENT}")
+    assert VOLUME not in json.dumps(space.status(f"vm/{MACHINE}")["blockDeviceRefs"])
+    until(lambda: guest_disks(space) == own_disks)
+    attach(space)
+    assert space.qemu_pid(MACHINE) == pid
+
+    stopped = operate(space, MACHINE, "Stop", "Stopped")["status"]
+    assert stopped["lastStop"]["reason"] == "Requested" and "ipAddress" not in stopped
+    started = operate(space, f"{MACHINE}-start", "Start", "Running")["status"]
+    assert started["ipAddress"] == FIXED_ADDRESS
+
+    delete_machine(space)
+    await_absence(space, f"vmbda/{ATTACHMENT}")
+    assert space.names("vd") == [VOLUME]
+    remove_disk(space, VOLUME)
+    assert await_phase(space, f"vmip/{MACHINE}", "Bound")["status"]["address"] == FIXED_ADDRESS
+    delete(space, f"vmip/{MACHINE}")
+    await_absence(space, f"vmip/{MACHINE}")

@@ -19,6 +19,7 @@ KINDS = {
     "cvi": (f"apis/{DVP}", "clustervirtualimages", False),
     "vds": (f"apis/{DVP}", "virtualdisksnapshots", True),
     "vmbda": (f"apis/{DVP}", "virtualmachineblockdeviceattachments", True),
+    "vmip": (f"apis/{DVP}", "virtualmachineipaddresses", True),
     "vmclass": (f"apis/{DVP}", "virtualmachineclasses", False),
     "sc": ("apis/storage.k8s.io/v1", "storageclasses", False),
     "vmop": (f"apis/{DVP}", "virtualmachineoperations", True),

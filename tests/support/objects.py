@@ -97,6 +97,11 @@ def blank_machine(name, **spec):
     return disk(name), machine(name, name, **{"terminationGracePeriodSeconds": 0, **spec})
 
 
+def address(name, static_ip=None):
+    spec = {"type": "Static", "staticIP": static_ip} if static_ip else {"type": "Auto"}
+    return make(DVP, "VirtualMachineIPAddress", name, spec=spec)
+
+
 def priority_class(name, value, **fields):
     return make("scheduling.k8s.io/v1", "PriorityClass", name, value=value, **fields)
 

@@ -146,7 +146,7 @@ class Space:
         return facts
 
     def clear(self):
-        self.run("delete", "instance,vmbda,vds,vd,vm,vi,secret,vmop", "--all", "--wait=false")
+        self.run("delete", "instance,vmbda,vds,vd,vm,vi,vmip,secret,vmop", "--all", "--wait=false")
         self.run("wait", "--for=delete", "--timeout=120s", "instance,vmbda,vds,vd,vm,vi", "--all")
         for kind in "class", "cvi", "vmclass", "sc":
             self.run("delete", kind, self.name, "--ignore-not-found", "--timeout=60s")
