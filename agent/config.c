@@ -4,6 +4,7 @@
 #include "agent/config_host.h"
 #include "agent/config_lines.h"
 #include "agent/config_storage.h"
+#include "agent/metrics_listener.h"
 #include "api/client.h"
 #include "base/error.h"
 #include "base/file.h"
@@ -57,6 +58,10 @@ static gboolean read_settings(Config *config, GKeyFile *file, GError **error)
         g_prefix_error(error, "[network] subnet: ");
         return FALSE;
     }
+    g_autoptr(GSocketAddress) listen =
+        config->metrics_listen ? metrics_parse_address(config->metrics_listen, error) : NULL;
+    if (config->metrics_listen && !listen)
+        return FALSE;
     return config_check_absolute("[agent] state_dir", config->state_dir, error);
 }
 

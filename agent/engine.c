@@ -15,6 +15,7 @@ struct Engine {
     GPtrArray *held_jobs;
     Alarm *alarm;
     Backoff commit_backoff;
+    EngineCounts counts;
 };
 
 static void forget(Task *task)
@@ -47,6 +48,7 @@ static void wake(gpointer data)
 static void run_pass(Engine *engine, Task *task)
 {
     task->queued = FALSE;
+    engine->counts.passes++;
     g_clear_pointer(&task->alarm, alarm_free);
     if (store_get(engine->store, task->key))
         engine->reconcile(task, engine->data);
@@ -80,6 +82,7 @@ static void run_batch(gpointer data)
             g_clear_pointer(&task->job, job_free);
             wake(task);
         } else {
+            engine->counts.running_jobs++;
             workers_submit(engine->workers, job);
         }
     }
@@ -113,6 +116,13 @@ void engine_free(Engine *engine)
     g_free(engine);
 }
 
+EngineCounts engine_count(const Engine *engine)
+{
+    EngineCounts counts = engine->counts;
+    counts.queued = engine->queue.length;
+    return counts;
+}
+
 Task *engine_wake(Engine *engine, const char *key)
 {
     Task *task = g_hash_table_lookup(engine->tasks, key);
@@ -129,6 +139,10 @@ Task *engine_wake(Engine *engine, const char *key)
 static void finish_job(Job *job, gpointer owner)
 {
     Task *task = owner;
+    EngineCounts *counts = &task->engine->counts;
+    counts->running_jobs--;
+    counts->ended_jobs++;
+    counts->failed_jobs += job->error != NULL;
     task->job = NULL;
     task->finished = job;
     wake(task);

@@ -28,6 +28,13 @@ Engine *engine_new(Store *store, Workers *workers, void (*reconcile)(Task *task,
 /* Stop the workers first. */
 void engine_free(Engine *engine);
 
+typedef struct {
+    gint64 passes, ended_jobs, failed_jobs;
+    unsigned queued, running_jobs;
+} EngineCounts;
+
+EngineCounts engine_count(const Engine *engine);
+
 /* Returns the object's task, or NULL if there neither is nor was such an object. */
 Task *engine_wake(Engine *engine, const char *key);
 

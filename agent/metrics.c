@@ -1,32 +1,148 @@
+/* A scrape: it waits for the readings, and then writes the page. */
 #include "agent/metrics.h"
 
-struct Metrics {
-    guint64 requests;
+#include "agent/metrics_listener.h"
+#include "agent/metrics_page.h"
+#include "agent/metrics_readings.h"
+#include "agent/server.h"
+#include "base/text.h"
+
+/* A client must not be able to make up label values. */
+static const char *const methods[] = { "other", "GET", "POST", "PUT", "PATCH", "DELETE", NULL };
+
+enum {
+    STATUS_CODES = 600,
 };
 
-Metrics *metrics_new(Agent *agent G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+struct Metrics {
+    Agent *agent;
+    Readings *readings;
+    MetricsListener *listener;
+    gint64 requests[G_N_ELEMENTS(methods)][STATUS_CODES];
+    Histogram durations;
+};
+
+typedef struct {
+    const Metrics *metrics;
+    gboolean hurried;
+    GString *page;
+    size_t sent;
+} Scrape;
+
+void metrics_count_request(Metrics *metrics, const char *method, unsigned status, gint64 took_us)
 {
-    return g_new0(Metrics, 1);
+    int index = text_index(methods, method);
+    metrics->requests[MAX(index, 0)][status % STATUS_CODES]++;
+    histogram_add(&metrics->durations, took_us);
 }
 
-void metrics_free(Metrics *metrics)
+static void write_requests(Exposition *out, const Metrics *metrics)
 {
-    g_free(metrics);
+    expose_family(out, "dvpnode_api_requests_total", "Requests that were answered on the socket.");
+    for (size_t method = 0; methods[method]; method++) {
+        for (unsigned status = 0; status < STATUS_CODES; status++) {
+            if (!metrics->requests[method][status])
+                continue;
+            g_autofree char *code = g_strdup_printf("%u", status);
+            expose_sample(out, (double)metrics->requests[method][status], "method", methods[method],
+                          "code", code, NULL);
+        }
+    }
+    expose_histogram(out, "dvpnode_api_request_duration_seconds",
+                     "From the end of a request to the start of its answer.", &metrics->durations);
 }
 
-void metrics_count_request(Metrics *metrics, const char *method G_GNUC_UNUSED,
-                           unsigned status G_GNUC_UNUSED, gint64 took_us G_GNUC_UNUSED)
+static GString *write_page(const Metrics *metrics)
 {
-    metrics->requests++;
+    Exposition out = { g_string_new(NULL) };
+    GHashTable *usage = readings_figures(metrics->readings, READING_DOMAINS);
+    GHashTable *space = readings_figures(metrics->readings, READING_STORAGE);
+    metrics_write_agent(&out, metrics->agent);
+    write_requests(&out, metrics);
+    expose_family(&out, "dvpnode_collector_success", "Whether its figures came in time.");
+    expose_sample(&out, usage != NULL, "collector", "domains", NULL);
+    expose_sample(&out, space != NULL, "collector", "storage", NULL);
+    metrics_write_host(&out, metrics->agent, space);
+    metrics_write_machines(&out, metrics->agent, usage);
+    metrics_write_gpus(&out, metrics->agent);
+    return out.text;
+}
+
+static gboolean scrape_is_ready(gpointer data)
+{
+    const Scrape *scrape = data;
+    return scrape->page || scrape->hurried || readings_are_settled(scrape->metrics->readings);
+}
+
+static gssize scrape_read(gpointer data, char *buffer, size_t size)
+{
+    Scrape *scrape = data;
+    if (!scrape_is_ready(scrape))
+        return 0;
+    if (!scrape->page)
+        scrape->page = write_page(scrape->metrics);
+    size_t length = MIN(size, scrape->page->len - scrape->sent);
+    memcpy(buffer, scrape->page->str + scrape->sent, length);
+    scrape->sent += length;
+    return length ? (gssize)length : -1;
+}
+
+static void scrape_end(gpointer scrape)
+{
+    ((Scrape *)scrape)->hurried = TRUE;
+}
+
+static void scrape_free(gpointer data)
+{
+    Scrape *scrape = data;
+    if (scrape->page)
+        g_string_free(scrape->page, TRUE);
+    g_free(scrape);
+}
+
+static Flow begin_scrape(gpointer data)
+{
+    static const FlowType type = { scrape_is_ready, scrape_read, scrape_end, scrape_free };
+    const Metrics *metrics = data;
+    Scrape *scrape = g_new(Scrape, 1);
+    *scrape = (Scrape){ metrics };
+    readings_renew(metrics->readings);
+    return (Flow){ &type, scrape };
 }
 
 gboolean metrics_answer(Agent *agent, const Request *request, Response *response)
 {
-    if (!g_str_equal(request->path, "/metrics"))
+    if (!g_str_equal(request->path, METRICS_PATH))
         return FALSE;
-    char *text =
-        g_strdup_printf("dvpnode_requests_total %" G_GUINT64_FORMAT "\n", agent->metrics->requests);
-    response->content_type = "text/plain; version=0.0.4";
-    response->bytes = g_bytes_new_take(text, strlen(text));
+    response->content_type = EXPOSITION_CONTENT_TYPE;
+    response->flow = begin_scrape(agent->metrics);
     return TRUE;
+}
+
+static void on_settled(gpointer data)
+{
+    const Metrics *metrics = data;
+    server_notify_watchers(metrics->agent->server);
+    if (metrics->listener)
+        metrics_listener_notify(metrics->listener);
+}
+
+Metrics *metrics_new(Agent *agent, GError **error)
+{
+    const char *listen = agent->config->metrics_listen;
+    g_autofree Metrics *metrics = g_new0(Metrics, 1);
+    metrics->agent = agent;
+    metrics->listener =
+        listen ? metrics_listener_start(listen, begin_scrape, metrics, error) : NULL;
+    if (listen && !metrics->listener)
+        return NULL;
+    metrics->readings = readings_new(agent, on_settled, metrics);
+    return g_steal_pointer(&metrics);
+}
+
+void metrics_free(Metrics *metrics)
+{
+    g_clear_pointer(&metrics->listener, metrics_listener_stop);
+    readings_free(metrics->readings);
+    g_free(metrics);
 }

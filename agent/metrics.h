@@ -2,7 +2,10 @@
 
 #include "agent/routes.h"
 
+/* Also listens on [metrics] listen, if that is set. */
 Metrics *metrics_new(Agent *agent, GError **error);
+
+/* Stop the workers first. */
 void metrics_free(Metrics *metrics);
 
 void metrics_count_request(Metrics *metrics, const char *method, unsigned status, gint64 took_us);

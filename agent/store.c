@@ -9,6 +9,7 @@ struct Store {
     GTree *objects; /* By key, so that a kind and a namespace are each one range. */
     GArray *uncommitted;
     gint64 revision;
+    gint64 failed_commits;
     StoreListener listener;
 };
 
@@ -73,6 +74,11 @@ const char *store_id(const Store *store)
 gint64 store_revision(const Store *store)
 {
     return store->revision;
+}
+
+gint64 store_failed_commits(const Store *store)
+{
+    return store->failed_commits;
 }
 
 json_t *store_get(const Store *store, const char *key)
@@ -153,5 +159,6 @@ gboolean store_commit(Store *store, GError **error)
     for (size_t i = count; !written && i-- > 0; store->revision--)
         replace(store, changes[i].after, changes[i].before);
     g_array_set_size(store->uncommitted, 0);
+    store->failed_commits += !written;
     return written;
 }

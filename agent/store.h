@@ -32,6 +32,7 @@ void store_listen(Store *store, const StoreListener *listener);
 
 const char *store_id(const Store *store);
 gint64 store_revision(const Store *store);
+gint64 store_failed_commits(const Store *store);
 
 json_t *store_get(const Store *store, const char *key);
 json_t *store_find(const Store *store, KindId kind, const char *namespace, const char *name);

@@ -1,0 +1,152 @@
+#include "agent/metrics_listener.h"
+
+#include <glib-unix.h>
+#include <netinet/in.h>
+
+#include "agent/exposition.h"
+#include "agent/stream.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+
+enum {
+    MOST_CONNECTIONS = 32,
+    IDLE_TIMEOUT_S = 10,
+};
+
+struct MetricsListener {
+    Flow (*scrape)(gpointer data);
+    gpointer data;
+    struct MHD_Daemon *daemon;
+    guint readable;
+    Streams streams;
+};
+
+GSocketAddress *metrics_parse_address(const char *text, GError **error)
+{
+    g_autoptr(GSocketConnectable) parsed =
+        text_matches(text, "^([0-9.]+|\\[[0-9A-Fa-f:.]+\\]):[1-9][0-9]{0,4}$")
+            ? g_network_address_parse(text, 0, NULL)
+            : NULL;
+    GNetworkAddress *parts = G_NETWORK_ADDRESS(parsed);
+    g_autoptr(GInetAddress) host =
+        parts ? g_inet_address_new_from_string(g_network_address_get_hostname(parts)) : NULL;
+    if (host)
+        return g_inet_socket_address_new(host, g_network_address_get_port(parts));
+    g_autofree char *quoted = text_quote(text);
+    fail(error, ERROR_INVALID,
+         "[metrics] listen: %s is not an IP address and a port; write 127.0.0.1:9466 or "
+         "[::1]:9466, or 0.0.0.0:9466 for every address",
+         quoted);
+    return NULL;
+}
+
+/* IP_FREEBIND: machines must start after a boot even if the address is not up yet. */
+static int open_port(const char *text, GError **error)
+{
+    static const int yes = 1;
+    struct sockaddr_storage native;
+    g_autoptr(GSocketAddress) address = metrics_parse_address(text, error);
+    if (!address || !g_socket_address_to_native(address, &native, sizeof native, error))
+        return -1;
+    g_auto(Descriptor) fd = socket(native.ss_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes) == 0 &&
+        setsockopt(fd, IPPROTO_IP, IP_FREEBIND, &yes, sizeof yes) == 0 &&
+        bind(fd, (struct sockaddr *)&native, sizeof native) == 0 && listen(fd, SOMAXCONN) == 0)
+        return g_steal_fd(&fd);
+    fail(error, ERROR_FAILED,
+         "[metrics] listen: cannot listen on %s: %s; set another address or port", text,
+         g_strerror(errno));
+    return -1;
+}
+
+/* An answer to the headers alone makes libmicrohttpd read no body, and close the connection. */
+static enum MHD_Result on_request(void *data, struct MHD_Connection *connection, const char *path,
+                                  const char *method, const char *version G_GNUC_UNUSED,
+                                  const char *bytes G_GNUC_UNUSED, size_t *length G_GNUC_UNUSED,
+                                  void **state G_GNUC_UNUSED)
+{
+    static char refusal[] = "this port serves only GET " METRICS_PATH "\n";
+    MetricsListener *listener = data;
+    unsigned status = !g_str_equal(path, METRICS_PATH) ? MHD_HTTP_NOT_FOUND
+                      : !g_str_equal(method, "GET")    ? MHD_HTTP_METHOD_NOT_ALLOWED
+                                                       : MHD_HTTP_OK;
+    struct MHD_Response *reply =
+        status == MHD_HTTP_OK
+            ? streams_open(&listener->streams, connection, listener->scrape(listener->data), 0)
+            : MHD_create_response_from_buffer(strlen(refusal), refusal, MHD_RESPMEM_PERSISTENT);
+    MHD_add_response_header(reply, "Content-Type",
+                            status == MHD_HTTP_OK ? EXPOSITION_CONTENT_TYPE : "text/plain");
+    MHD_add_response_header(reply, "Allow", "GET");
+    enum MHD_Result result = MHD_queue_response(connection, status, reply);
+    MHD_destroy_response(reply);
+    return result;
+}
+
+/* At its limit libmicrohttpd stops accepting, and begins again only in the run after a close. */
+static void on_connection(void *listener, struct MHD_Connection *connection G_GNUC_UNUSED,
+                          void **state G_GNUC_UNUSED, enum MHD_ConnectionNotificationCode code)
+{
+    if (code == MHD_CONNECTION_NOTIFY_CLOSED)
+        metrics_listener_notify(listener);
+}
+
+static void pump(gpointer data)
+{
+    MetricsListener *listener = data;
+    MHD_UNSIGNED_LONG_LONG wait_ms = 0;
+    streams_poke(&listener->streams);
+    MHD_run(listener->daemon);
+    if (MHD_get_timeout(listener->daemon, &wait_ms) == MHD_YES)
+        alarm_advance(listener->streams.pump,
+                      g_get_monotonic_time() + (gint64)wait_ms * G_TIME_SPAN_MILLISECOND);
+}
+
+static gboolean on_readable(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED,
+                            gpointer listener)
+{
+    pump(listener);
+    return G_SOURCE_CONTINUE;
+}
+
+MetricsListener *metrics_listener_start(const char *address, Flow (*scrape)(gpointer data),
+                                        gpointer data, GError **error)
+{
+    int port = open_port(address, error);
+    if (port < 0)
+        return NULL;
+    g_autofree MetricsListener *listener = g_new(MetricsListener, 1);
+    *listener = (MetricsListener){ scrape, data };
+    // clang-format off
+    listener->daemon = MHD_start_daemon(
+        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, listener,
+        MHD_OPTION_LISTEN_SOCKET, port,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_TIMEOUT_S,
+        MHD_OPTION_NOTIFY_CONNECTION, on_connection, listener,
+        MHD_OPTION_END);
+    // clang-format on
+    if (!listener->daemon) {
+        fail_errno(error, "cannot serve HTTP on %s", address);
+        return NULL;
+    }
+    int epoll = MHD_get_daemon_info(listener->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    listener->readable = g_unix_fd_add(epoll, G_IO_IN, on_readable, listener);
+    listener->streams.pump = alarm_new(pump, listener);
+    g_message("serving metrics at http://%s" METRICS_PATH, address);
+    return g_steal_pointer(&listener);
+}
+
+void metrics_listener_stop(MetricsListener *listener)
+{
+    streams_end_all(&listener->streams);
+    g_source_remove(listener->readable);
+    MHD_stop_daemon(listener->daemon);
+    alarm_free(listener->streams.pump);
+    g_free(listener);
+}
+
+void metrics_listener_notify(MetricsListener *listener)
+{
+    alarm_set(listener->streams.pump, 0);
+}

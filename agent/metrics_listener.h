@@ -1,0 +1,20 @@
+#pragma once
+
+#include <gio/gio.h>
+
+#include "agent/flow.h"
+
+#define METRICS_PATH "/metrics"
+
+/* HTTP on a TCP port, run by the main loop. It knows one path, and nothing of the API. */
+typedef struct MetricsListener MetricsListener;
+
+/* Reads the setting [metrics] listen. */
+GSocketAddress *metrics_parse_address(const char *text, GError **error);
+
+MetricsListener *metrics_listener_start(const char *address, Flow (*scrape)(gpointer data),
+                                        gpointer data, GError **error);
+void metrics_listener_stop(MetricsListener *listener);
+
+/* Call it when a scrape may have become ready. */
+void metrics_listener_notify(MetricsListener *listener);
