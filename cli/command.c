@@ -25,7 +25,7 @@ static const GOptionEntry flags[] = {
     { "all-namespaces", 'A', SWITCH, FIELD(all_namespaces), "Look in every namespace", NULL },
     { "selector", 'l', TEXT, FIELD(selector), "Only objects with these labels, as in a=b,c!=d", "LABELS" },
     { "all", 0, SWITCH, FIELD(all), "Every object of the kind", NULL },
-    { "output", 'o', TEXT, FIELD(output), "json, yaml, wide or name", "FORMAT" },
+    { "output", 'o', TEXT, FIELD(output), NULL, "FORMAT" },
     { "dry-run", 0, SWITCH, FIELD(dry_run), "Have the agent check everything, and change nothing", NULL },
     { "for", 0, TEXT, FIELD(condition), "condition=TYPE[=False], jsonpath={.PATH}=VALUE, create or delete", "WHAT" },
     { "timeout", 0, TEXT, FIELD(timeout), "How long to wait, as in 90s or 5m", "TIME" },
@@ -60,6 +60,13 @@ int command_find_name(int count, char **words)
     return at;
 }
 
+static const char *describe_formats(const Command *command)
+{
+    return command == &explain_command   ? "json or yaml"
+           : command == &inspect_command ? "json, yaml or wide"
+                                         : "json, yaml, wide or name";
+}
+
 GOptionEntry *command_flags(const Command *command, Options *options)
 {
     GArray *entries = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
@@ -69,6 +76,8 @@ GOptionEntry *command_flags(const Command *command, Options *options)
     for (size_t i = 0; i < G_N_ELEMENTS(flags); i++) {
         GOptionEntry entry = flags[i];
         entry.arg_data = G_STRUCT_MEMBER_P(options, GPOINTER_TO_SIZE(flags[i].arg_data));
+        if (entry.arg_data == &options->output)
+            entry.description = describe_formats(command);
         if (g_strv_contains((const char *const *)taken, entry.long_name))
             g_array_append_val(entries, entry);
     }

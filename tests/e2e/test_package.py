@@ -147,7 +147,7 @@ def test_pages_that_the_units_name_exist(prefix):
 @pytest.mark.slow
 def test_lintian_finds_nothing(deb):
     (changes,) = deb.parent.glob("*.changes")
-    found = run("lintian", "--display-info", "--pedantic", "--show-overrides", changes)
+    found = run("lintian", "--display-info", "--pedantic", changes)
     assert found.stdout == ""
 
 

@@ -4,7 +4,8 @@ import pytest
 
 from support.command import dvpnode
 
-COMMANDS = "apply get describe delete wait logs inspect validate render serve".split()
+COMMANDS = """apply create get describe delete wait start stop restart logs console image inspect
+    explain validate render proxy serve shutdown""".split()
 
 
 def test_version():
@@ -50,3 +51,14 @@ def test_wrong_call_exits_with_2_and_advice(line, advice):
 def test_absent_agent_is_a_failure_that_names_the_socket(tmp_path):
     said = dvpnode("get", "vm", "--socket", tmp_path / "none", status=1).stderr
     assert str(tmp_path / "none") in said and "dvpnode serve" in said
+
+
+def test_short_flag_that_takes_no_value_joins_others(tmp_path):
+    said = dvpnode("logs", "-fn", "team", "a", "--socket", tmp_path / "none", status=1).stderr
+    assert "no answer from the agent" in said
+
+
+@pytest.mark.parametrize("command, subject", [("get", "vm"), ("inspect", "gpus"), ("explain", "vm")])
+def test_help_names_the_formats_that_a_command_takes(command, subject):
+    formats = re.search(r"--output=FORMAT +(.*)", dvpnode(command, "--help").stdout)[1]
+    assert formats in dvpnode(command, subject, "-o", "wide,name", status=2).stderr
