@@ -15,7 +15,7 @@ def test_version():
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_has_help(command):
     assert f"\n  {command} " in dvpnode("--help").stdout
-    assert f"Examples:\n  dvpnode {command} " in dvpnode(command, "--help").stdout
+    assert re.search(rf"Examples:\n  dvpnode {command}\b", dvpnode(command, "--help").stdout)
     assert dvpnode("help", command).stdout == dvpnode(command, "-h").stdout
 
 
@@ -58,7 +58,8 @@ def test_short_flag_that_takes_no_value_joins_others(tmp_path):
     assert "no answer from the agent" in said
 
 
-@pytest.mark.parametrize("command, subject", [("get", "vm"), ("inspect", "gpus"), ("explain", "vm")])
-def test_help_names_the_formats_that_a_command_takes(command, subject):
+@pytest.mark.parametrize("line", ["get vm -o xml", "inspect gpus -o name", "explain vm -o wide"])
+def test_help_names_the_formats_that_a_command_takes(line):
+    command, *rest = line.split()
     formats = re.search(r"--output=FORMAT +(.*)", dvpnode(command, "--help").stdout)[1]
-    assert formats in dvpnode(command, subject, "-o", "wide,name", status=2).stderr
+    assert formats in dvpnode(command, *rest, status=2).stderr
