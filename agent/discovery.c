@@ -23,13 +23,13 @@ static const char *api_version_in(const char *path)
 /* As the command takes them: vm and vms, class and classes. */
 static json_t *list_short_names(const Kind *kind)
 {
-    static const char *const endings[] = { "", "s", "es" };
-    json_t *names = json_array();
-    for (size_t i = 0; kind->short_name && i < G_N_ELEMENTS(endings); i++) {
-        g_autofree char *name = g_strconcat(kind->short_name, endings[i], NULL);
-        if (kind_by_alias(name, NULL) == kind)
-            json_array_append_new(names, json_string(name));
-    }
+    const char *name = kind->short_name;
+    if (!name)
+        return json_array();
+    json_t *names = json_pack("[s]", name);
+    g_autofree char *plural = g_strconcat(name, g_str_has_suffix(name, "class") ? "es" : "s", NULL);
+    if (kind_by_alias(plural, NULL) == kind)
+        json_array_append_new(names, json_string(plural));
     return names;
 }
 

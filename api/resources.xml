@@ -21,5 +21,6 @@
     <file>schemas/VirtualMachineIPAddress.json</file>
     <file>schemas/VirtualMachineOperation.json</file>
     <file>schemas/common.json</file>
+    <file>schemas/statuses.json</file>
   </gresource>
 </gresources>

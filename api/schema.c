@@ -37,6 +37,19 @@ static void resolve_references(json_t *schema, json_t *definitions)
         resolve_references(child, definitions);
 }
 
+/* A kind that has a status has the common fields and its own, in each of its versions. */
+static void describe_status(json_t *schema, const char *name, json_t *definitions)
+{
+    g_autoptr(json_t) statuses = read_resource("statuses");
+    json_t *fields = json_object_getn(statuses, name, strcspn(name, "."));
+    if (!fields)
+        return;
+    resolve_references(fields, definitions);
+    json_t *all = json_deep_copy(json_at(definitions, "status.properties"));
+    json_object_update(all, fields);
+    json_put(schema, "properties.status.properties", all);
+}
+
 json_t *schema_load(const char *name)
 {
     static json_t *loaded, *definitions;
@@ -49,6 +62,7 @@ json_t *schema_load(const char *name)
         json_t *properties = json_at(schema, "properties");
         json_object_update_missing_new(properties,
                                        json_deep_copy(json_at(definitions, "object.properties")));
+        describe_status(schema, name, definitions);
         resolve_references(schema, definitions);
         json_object_set_new(loaded, name, schema);
     }

@@ -1,0 +1,119 @@
+"""DVPNODE_UPDATE_GOLDEN=1 rewrites docs/fields.md from the schemas."""
+
+import json
+import os
+
+import pytest
+import yaml
+
+from support.command import REPO, dvpnode
+
+REFERENCE = REPO / "docs/fields.md"
+INTRODUCTION = """# Fields
+
+<!-- Made from api/schemas by tests/offline/test_explain.py, with DVPNODE_UPDATE_GOLDEN=1. -->
+
+Every field of every kind, as `dvpnode explain` and `kubectl explain` give it. `*` marks a field that its
+parent needs. The agent writes `status`, and fields of it that are not listed are its own records, which may change.
+"""
+
+
+def schema_of(*words):
+    return json.loads(dvpnode("explain", *words, "-o", "json").stdout)
+
+
+def type_of(schema):
+    if "items" in schema:
+        return f"list of {type_of(schema['items'])}"
+    if "additionalProperties" in schema and "properties" not in schema:
+        return f"map of {type_of(schema['additionalProperties'])}"
+    return schema["type"]
+
+
+def rows(schema, prefix=""):
+    """For each field at any depth: its path, and its line of the table."""
+    for name, field in schema.get("properties", {}).items():
+        entry = field.get("items", field)
+        choices = ", ".join(f"`{choice}`" for choice in entry.get("enum", []) if choice)
+        text = field.get("description", "").replace("*", "\\*").replace("|", "\\|")
+        text = f"{text} One of {choices}." if choices else text
+        mark = "*" if name in schema.get("required", []) else ""
+        yield prefix + name, f"| `{prefix}{name}`{mark} | {type_of(field)} | {text.strip()} |"
+        yield from rows(entry, f"{prefix}{name}{'[]' if 'items' in field else ''}.")
+
+
+def table(lines):
+    return "\n".join(["| Field | Type | |", "|---|---|---|", *lines]) + "\n"
+
+
+def render_reference():
+    """Each table leaves out the lines that an earlier one has for it."""
+    kinds = schema_of()["items"]
+    shared = {
+        line: None
+        for path, line in rows(schema_of("storageclass"))
+        if path.startswith(("apiVersion", "kind", "metadata", "status")) and path != "status.path"
+    }
+    links = ", ".join(f"[{kind['kind']}](#{kind['kind'].lower()})" for kind in kinds)
+    parts = [INTRODUCTION, f"{links}\n", "## Every kind\n"]
+    parts += ["A Secret, an Event, a PriorityClass and a GPUQuarantine have no status.\n"]
+    parts += [table(shared)]
+    for kind in kinds:
+        stored, *others = kind["apiVersions"]
+        scope = "namespaced" if kind["namespaced"] else "cluster-scoped"
+        short = f", `{kind['shortName']}` for short" if "shortName" in kind else ""
+        lines = [line for _, line in rows(schema_of(kind["kind"]))]
+        parts += [f"## {kind['kind']}\n", f"{kind['description']} `{stored}`, {scope}{short}.\n"]
+        parts += [table(line for line in lines if line not in shared)]
+        for version in others:
+            other = rows(schema_of(kind["kind"], "--api-version", version))
+            parts += [f"In `{version}` these differ:\n"]
+            parts += [table(line for _, line in other if line not in lines)]
+    return "\n".join(parts)
+
+
+def test_field_reference_is_current():
+    rendered = render_reference()
+    if os.environ.get("DVPNODE_UPDATE_GOLDEN"):
+        REFERENCE.write_text(rendered)
+    assert REFERENCE.read_text() == rendered, "rewrite it with DVPNODE_UPDATE_GOLDEN=1"
+
+
+def test_field_is_explained_with_its_choices_and_default():
+    said = " ".join(dvpnode("explain", "class.spec.virtualMachine").stdout.split())
+    assert "KIND: DVPInstanceClass VERSION: deckhouse.io/v1alpha1" in said
+    assert "cpu <object> required" in said and "gpus <[]object> One entry" in said
+    assert "The default is EFI. One of: BIOS, EFI, EFIWithSecureBoot" in said
+    assert "cores <integer>" not in said
+    assert "\n      cores <integer> required\n" in dvpnode("explain", "vm", "--recursive").stdout
+
+
+def test_explanation_tells_what_is_refused_or_fixed():
+    assert "Not supported: Windows, Legacy" in schema_of("vm.spec.osType")["description"]
+    assert "cannot be changed" in schema_of("pc.value")["description"]
+    assert "has no effect" in schema_of("sc.mountOptions")["description"]
+
+
+def test_field_can_be_named_as_kubectl_or_an_error_names_it():
+    size = schema_of("class.spec.additionalDisks.size")
+    assert size["type"] == "string"
+    assert schema_of("dvpinstanceclasses.deckhouse.io.spec.additionalDisks[0].size") == size
+    as_yaml = dvpnode("explain", "class.spec.additionalDisks.size", "-o", "yaml").stdout
+    assert yaml.safe_load(as_yaml) == size
+
+
+@pytest.mark.parametrize(
+    "line, status, advice",
+    [
+        ("vm.spec.cpu.corse", 1, 'VirtualMachine.spec.cpu has no field "corse"; did you mean'),
+        ("vm.spec.memory.quantity", 1, "it has size"),
+        ("vm.spec.memory.size.x", 1, "it has none"),
+        ("pod", 2, "is not a kind"),
+        ("vm spec", 2, "with dots"),
+        ("vm -o wide", 2, "json or yaml"),
+        ("vmclass --api-version v1", 2, "v1alpha2 or virtualization.deckhouse.io/v1alpha3"),
+        ("--recursive", 2, "name a kind"),
+    ],
+)
+def test_wrong_subject_gets_advice(line, status, advice):
+    assert advice in dvpnode("explain", *line.split(), status=status).stderr
