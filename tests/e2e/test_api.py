@@ -6,7 +6,7 @@ import re
 import pytest
 
 from support import objects
-from support.api import MERGE_PATCH, Connection, call
+from support.api import KINDS, MERGE_PATCH, Connection, call
 from support.daemons import restart_agent
 
 JSON_PATCH = "application/json-patch+json"
@@ -179,6 +179,75 @@ def test_size_limit_counts_chunks_and_is_told_before_the_body(space):
         "POST", space.path("secret"), headers={"Content-Length": 1 << 40, "Expect": "100-continue"}
     )
     assert connection.getresponse().status == 413
+
+
+def get_as(accept, path):
+    connection = Connection()
+    connection.request("GET", path, headers={"Accept": accept})
+    return json.load(connection.getresponse())
+
+
+def test_table_is_sent_to_those_who_ask_for_it_first(space):
+    table = "application/json;as=Table;v=v1;g=meta.k8s.io"
+    stored = space.call("POST", "secret", {**objects.secret("a"), "type": "x\x1b[2J"}).body
+    for accept, kind in (
+        (f"{table},application/json", "Table"),
+        (f"application/vnd.kubernetes.protobuf, {table}", "Table"),
+        (f"application/json,{table}", "SecretList"),
+        ("application/json;as=Table;v=v1beta1;g=meta.k8s.io,application/json", "SecretList"),
+    ):
+        assert get_as(accept, space.path("secret"))["kind"] == kind
+
+    def row(query):
+        return get_as(table, space.path(f"secret/a?{query}"))["rows"][0]
+
+    assert row("")["cells"][0] == "a" and row("")["cells"][1].isprintable()
+    assert row("")["object"]["metadata"] == stored["metadata"] and "type" not in row("")["object"]
+    assert row("includeObject=Object")["object"] == stored
+    assert "object" not in row("includeObject=None")
+    assert get_as(table, space.path("secret?includeObject=All"))["code"] == 400
+
+
+def test_discovery_and_openapi_describe_the_same_kinds():
+    groups = call("GET", "/apis/").body["groups"]
+    served = [f"apis/{each['groupVersion']}" for group in groups for each in group["versions"]]
+    index = call("GET", "/openapi/v3").body["paths"]
+    assert sorted(index) == sorted(["api/v1", *served])
+    for prefix, entry in index.items():
+        document = call("GET", entry["serverRelativeURL"]).body
+        schemas = document["components"]["schemas"]
+        references = re.findall(r'"\$ref": "(?:#/components/schemas/)?(.*?)"', json.dumps(document))
+        assert set(references) == set(schemas)
+        for resource in call("GET", f"/{prefix}").body["resources"]:
+            assert "metadata" in schemas[resource["kind"]]["properties"]
+            path = f"/{prefix}/{resource['name']}"
+            assert "get" in document["paths"][path]
+            assert call("GET", path).body["kind"] == f"{resource['kind']}List"
+    for path in "/apis/apps", "/apis/apps/v1", "/apis/v1", "/api/v2", "/openapi/v3/x", "/api/%ff":
+        assert call("GET", path).status == 404, path
+
+
+def assert_described(schema, value, path):
+    types = {"object": dict, "array": list, "string": str, "integer": int, "boolean": bool}
+    assert type(value) is types[schema["type"]], path
+    for each in value if schema["type"] == "array" else ():
+        assert_described(schema["items"], each, path)
+    for key, each in value.items() if schema["type"] == "object" else ():
+        field = schema.get("properties", {}).get(key, schema.get("additionalProperties"))
+        assert field or schema.get("x-kubernetes-preserve-unknown-fields"), f"{path}.{key}"
+        if field:
+            assert_described(field, each, f"{path}.{key}")
+
+
+def test_objects_have_the_types_that_openapi_gives(space):
+    space.launch()
+    seen = set()
+    for kind, (prefix, _, _) in KINDS.items():
+        schemas = call("GET", f"/openapi/v3/{prefix}").body["components"]["schemas"]
+        for item in space.get(kind)["items"]:
+            assert_described(schemas[item["kind"]], item, kind)
+            seen.add(kind)
+    assert {"class", "instance", "vm", "vd", "cvi", "host", "event"} <= seen
 
 
 def test_odd_paths_reach_no_object(space):

@@ -75,3 +75,24 @@ TEST(json_patch_cannot_double_an_object_without_end)
                                i ? "," : "", i);
     g_assert_null(operate("{'a': {'b': 'text'}}", g_string_append_c(steps, ']')->str));
 }
+
+TEST(a_strategic_patch_merges_owners_by_uid_and_replaces_other_lists)
+{
+    g_autoptr(json_t) target = test_json(
+        "{'metadata':{'ownerReferences':[{'uid':'1'},{'uid':'2','name':'a'},{'uid':'3'}]},"
+        "'list':[1]}");
+    g_autoptr(json_t) patch =
+        test_json("{'metadata':{'$setElementOrder/ownerReferences':[],'ownerReferences':["
+                  "{'uid':'1','$patch':'delete'},{'uid':'2','kind':'b'},{'uid':'4'}]},'list':[2]}");
+    g_autoptr(json_t) merged = patch_merge_strategically(target, patch);
+    test_assert_json(merged, "{'metadata':{'ownerReferences':[{'uid':'2','name':'a','kind':'b'},"
+                             "{'uid':'3'},{'uid':'4'}]},'list':[2]}");
+}
+
+TEST(a_strategic_patch_clears_finalizers_with_null)
+{
+    g_autoptr(json_t) target = test_json("{'metadata':{'finalizers':['a']}}");
+    g_autoptr(json_t) patch = test_json("{'metadata':{'finalizers':null}}");
+    g_autoptr(json_t) merged = patch_merge_strategically(target, patch);
+    test_assert_json(merged, "{'metadata':{}}");
+}
