@@ -99,7 +99,8 @@ static void pass_bytes(Tls *tls, GSocket *client, GSocket *agent, GString *unsen
             gssize length = g_socket_receive(agent, buffer, sizeof buffer, NULL, NULL);
             if (length <= 0 || !tls_write(tls, buffer, (gsize)length))
                 return;
-        } else if (ends[1].revents) {
+        }
+        if (ends[1].revents & G_IO_OUT) {
             gssize length =
                 g_socket_send_with_blocking(agent, unsent->str, unsent->len, FALSE, NULL, NULL);
             g_string_erase(unsent, 0, MAX(length, 0));

@@ -124,6 +124,28 @@ def test_kubectl_patches_labels_and_selects(kubectl, space):
     assert space.names("vd") == ["b"]
 
 
+def test_kubectl_diffs_edits_and_replaces(kubectl, proxy, space, monkeypatch):
+    kubectl("apply", documents=[objects.disk("a")])
+    space.wait("vd/a")
+    larger = objects.disk("a", "128Mi")
+    difference = proxy.kubectl("diff", "-n", space.name, documents=[larger], status=1).stdout
+    assert re.search(r"^\+ +size: 128Mi$", difference, re.M)
+    monkeypatch.setitem(proxy.environment, "KUBE_EDITOR", "sed -i s/64Mi/96Mi/")
+    kubectl("edit", "vd", "a")
+    assert space.get("vd/a")["spec"]["persistentVolumeClaim"]["size"] == "96Mi"
+    space.apply(objects.secret("a", old="1"))
+    kubectl("replace", documents=[objects.secret("a", new="2")])
+    assert set(space.get("secret/a")["data"]) == {"new"}
+
+
+def test_kubectl_deletes_an_instance_and_orphans_its_disk(kubectl, space):
+    space.launch(runPolicy="AlwaysOff", wait=None)
+    space.wait_state("instance/node", "Stopped")
+    kubectl("delete", "instance", "node", "--cascade=orphan", "--timeout=120s")
+    assert space.names("instance") == [] and space.file("vd/node-boot").exists()
+    assert "deletionTimestamp" not in space.get("vd/node-boot")["metadata"]
+
+
 def test_kubectl_applies_kubernetes_own_kinds_again(kubectl, space):
     def secret(finalizers, **data):
         made = objects.make("v1", "Secret", "a", data=data)

@@ -89,6 +89,15 @@ def test_upload_passes_through(proxy, space):
     run("qemu-img", "compare", source, space.file("vi/a"))
 
 
+def test_console_passes_through(proxy, space):
+    space.start_blank()
+    response = proxy.request(
+        "GET", space.path("vm/node/console"), Connection="Upgrade", Upgrade="dvpnode-console"
+    )
+    with response:
+        assert response.status == 101 and response.fp.read(3) == b"a\0\0"
+
+
 def test_it_outlives_the_agent_and_ends_with_a_watch_open(proxy, space):
     restart_agent()
     watch = proxy.request("GET", space.path("secret?watch=1"))

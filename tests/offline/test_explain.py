@@ -13,8 +13,8 @@ INTRODUCTION = """# Fields
 
 <!-- Made from api/schemas by tests/offline/test_explain.py, with DVPNODE_UPDATE_GOLDEN=1. -->
 
-Every field of every kind, as `dvpnode explain` and `kubectl explain` give it. `*` marks a field that its
-parent needs. The agent writes `status`, and fields of it that are not listed are its own records, which may change.
+Every field of every kind, as `dvpnode explain` and `kubectl explain` give it. `*` marks a
+field that is required wherever its parent is given.
 """
 
 
@@ -47,7 +47,6 @@ def table(lines):
 
 
 def render_reference():
-    """Each table leaves out the lines that an earlier one has for it."""
     kinds = schema_of()["items"]
     shared = {
         line: None
