@@ -66,6 +66,10 @@ foreach folder : ['docs', 'examples']
   install_subdir(folder, install_dir: doc_dir)
 endforeach
 
+# Prometheus cannot rely on the documentation being installed. The link is for docs/metrics.md.
+install_data('monitoring/alerts.yaml', install_dir: get_option('datadir') / 'dvpnode/monitoring')
+install_symlink('monitoring', pointing_to: '../../dvpnode/monitoring', install_dir: doc_dir)
+
 subdir('man')
 subdir('completion')
 if get_option('service')

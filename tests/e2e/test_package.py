@@ -94,7 +94,7 @@ def unit_changes(notes, step):
     return sorted(re.findall(pattern, notes[f"{step}.systemctl"]))
 
 
-def test_meson_installs_a_service_that_systemd_accepts(prefix):
+def test_meson_installs_the_service_and_what_goes_with_it(prefix):
     root, units = prefix.parents[1], prefix / "lib/systemd/system"
     assert sorted(path.name for path in units.iterdir()) == UNITS
     assert "\nExecStart=/usr/local/bin/dvpnode serve\n" in (units / "dvpnode.service").read_text()
@@ -107,6 +107,7 @@ def test_meson_installs_a_service_that_systemd_accepts(prefix):
     assert (prefix / "lib/tmpfiles.d/dvpnode.conf").exists()
     assert (prefix / "share/bash-completion/completions/dvpnode").exists()
     assert (prefix / "share/zsh/site-functions/_dvpnode").exists()
+    assert (prefix / "share/doc/dvpnode/monitoring/alerts.yaml").exists()
 
 
 def test_meson_install_keeps_the_hosts_configuration(tmp_path):
@@ -154,7 +155,7 @@ def test_lintian_finds_nothing(deb):
 @pytest.mark.slow
 def test_package_holds_all_that_meson_installs(deb, prefix):
     listed = run("dpkg-deb", "--contents", deb).stdout
-    names = {Path(line.split()[-1]).name.removesuffix(".gz") for line in listed.splitlines()}
+    names = {Path(line.split()[5]).name.removesuffix(".gz") for line in listed.splitlines()}
     assert {path.name for path in prefix.rglob("*") if path.is_file()} <= names
     assert " ./usr/share/zsh/vendor-completions/_dvpnode\n" in listed
 
