@@ -1,6 +1,7 @@
 #include <stdio.h>
 
 #include "cli/output.h"
+#include "cli/redact.h"
 #include "cli/targets.h"
 #include "cli/terminal.h"
 #include "cli/yaml_print.h"
@@ -28,23 +29,6 @@ static void print_heading(const json_t *object)
     table_print(table, "");
 }
 
-/* People paste this output into tickets. */
-static void hide_secrets(json_t *object)
-{
-    static const char *const fields[] = {
-        "spec.cloudInit.userData",
-        "spec.cloudInit.userDataBase64",
-        "spec.provisioning.userData",
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
-        if (json_at(object, fields[i]))
-            json_put_text(object, fields[i], "(hidden)");
-    const char *key;
-    json_t *value;
-    json_object_foreach (json_at(object, "data"), key, value)
-        json_string_set(value, "(hidden)");
-}
-
 static void print_details(const json_t *object)
 {
     static const char *const left_out[] = {
@@ -65,7 +49,7 @@ static void print_details(const json_t *object)
     g_autoptr(json_t) details = json_deep_copy(object);
     for (size_t i = 0; i < G_N_ELEMENTS(left_out); i++)
         json_put(details, left_out[i], NULL);
-    hide_secrets(details);
+    redact_object(details);
     printf("\n");
     yaml_print(details);
 }

@@ -1,197 +1,233 @@
-/* Gathers what is known of the host, from the agent if it answers and from its files if not. */
-
 #include "cli/inspect.h"
 
-#include "agent/database.h"
-#include "agent/upgrade.h"
-#include "api/object.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/command.h"
 #include "cli/output.h"
+#include "cli/targets.h"
 #include "cli/terminal.h"
-#include "vm/hostdevs.h"
 
-enum {
-    /* A daemon that hangs is a reason to run this command. */
-    PATIENCE_S = 5,
-};
+#define OWNERS_UNKNOWN "the owners are unknown, as the agent does not answer: "
 
-typedef struct {
-    const KindId *kinds; /* Up to KIND_COUNT. */
-    GPtrArray *objects;
-} Reading;
-
-static gboolean ask_agent(const Options *options, const Reading *reading)
-{
-    g_autoptr(Client) client = options_connect(options);
-    client_set_timeout(client, PATIENCE_S * 1000);
-    for (const KindId *kind = reading->kinds; *kind != KIND_COUNT; kind++) {
-        g_autofree char *path = kind_path(&kinds[*kind], NULL, NULL, NULL);
-        g_autoptr(json_t) list = client_get(client, path, NULL);
-        if (!list)
-            return FALSE;
-        size_t i;
-        json_t *item;
-        json_array_foreach (json_at(list, "items"), i, item)
-            g_ptr_array_add(reading->objects, json_incref(item));
-    }
-    return TRUE;
-}
-
-static gboolean take_row(const char *key, const char *body, gpointer data,
-                         GError **error G_GNUC_UNUSED)
-{
-    const Reading *reading = data;
-    for (const KindId *kind = reading->kinds; *kind != KIND_COUNT; kind++) {
-        g_autofree char *prefix = g_strconcat(kinds[*kind].name, "/", NULL);
-        g_autoptr(json_t) object = g_str_has_prefix(key, prefix) ? json_loads(body, 0, NULL) : NULL;
-        if (!object_kind(object) || !object_uid(object))
-            continue;
-        upgrade_object(object);
-        g_ptr_array_add(reading->objects, g_steal_pointer(&object));
-    }
-    return TRUE;
-}
-
-/* With an error, it gives what it could read. */
-static GPtrArray *read_objects(const Options *options, const Config *config, const KindId *wanted,
-                               GError **error)
-{
-    Reading reading = { wanted, g_ptr_array_new_with_free_func(json_release) };
-    if (ask_agent(options, &reading))
-        return reading.objects;
-    g_ptr_array_set_size(reading.objects, 0);
-    if (!database_peek(config->state_dir, take_row, &reading, error))
-        g_prefix_error(error, "the owners are unknown, as the agent does not answer: ");
-    return reading.objects;
-}
+typedef enum {
+    SUBJECT_HOST,
+    SUBJECT_GPUS,
+    SUBJECT_STORAGE,
+    SUBJECT_OBJECT,
+} Subject;
 
 typedef struct {
-    char *uri;
-    GAsyncQueue *answered;
-    GPtrArray *hostdevs;
-    GError *error;
-} Question;
+    const Options *options;
+    Output output;
+    const json_t *target; /* For an object. */
+} Request;
 
-static gpointer list_hostdevs(gpointer data)
+static char *bundle_path;
+
+static void show(const Request *request, json_t *report, void (*print_tables)(const json_t *report))
 {
-    Question *question = data;
-    g_autoptr(virConnect) connection = connection_open_to_read(question->uri, &question->error);
-    question->hostdevs = connection ? hostdevs_list(connection, &question->error) : NULL;
-    g_async_queue_push(question->answered, question);
-    return NULL;
+    if (request->output == OUTPUT_JSON || request->output == OUTPUT_YAML)
+        output_print_value(request->output, report);
+    else
+        print_tables(report);
 }
 
-/* A call to libvirt has no time limit, so a thread makes it. One that hangs keeps the question. */
-static GPtrArray *ask_libvirt(const char *uri, GError **error)
+static void tell_of_bundle(const json_t *written)
 {
-    static Question question;
-    question = (Question){ g_strdup(uri), g_async_queue_new() };
-    connection_setup();
-    GThread *thread = g_thread_new("libvirt", list_hostdevs, &question);
-    if (!g_async_queue_timeout_pop(question.answered, PATIENCE_S * G_USEC_PER_SEC)) {
-        g_thread_unref(thread);
-        fail(error, ERROR_UNREACHABLE, "libvirt has not answered in %d s", PATIENCE_S);
-        return NULL;
-    }
-    g_thread_join(thread);
-    g_free(question.uri);
-    g_async_queue_unref(question.answered);
-    if (question.error)
-        g_propagate_error(error, question.error);
-    return question.hostdevs;
+    print_line("Wrote %s, with %zu files. Its README tells what is left out.",
+               json_text_at(written, "bundle"), json_array_size(json_at(written, "files")));
 }
 
-static void show(const Options *options, Output output, GpuView view)
+static int write_bundle(const Request *request, const Evidence *evidence)
 {
+    g_autoptr(GError) error = NULL;
+    json_t *files = inspect_write_bundle(evidence, bundle_path, &error);
+    if (!files)
+        return say_failure(error);
+    g_autoptr(json_t) written = json_pack("{s:o}", "files", files);
+    json_put_text(written, "bundle", bundle_path);
+    show(request, written, tell_of_bundle);
+    return EXIT_SUCCESS;
+}
+
+static int inspect_host(const Request *request, Evidence *evidence)
+{
+    evidence_survey_gpus(evidence, TRUE);
+    if (bundle_path)
+        return write_bundle(request, evidence);
+    g_autoptr(json_t) report = inspect_host_report(evidence);
+    show(request, report, inspect_print_host);
+    return json_is_true(json_at(report, "passed")) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int inspect_gpus(const Request *request, Evidence *evidence)
+{
+    if (evidence->objects_error)
+        say("warning: " OWNERS_UNKNOWN "%s", evidence->objects_error->message);
+    evidence_survey_gpus(evidence, FALSE);
+    if (evidence->libvirt_error)
+        say("warning: the GPUs of other domains are unknown: %s", evidence->libvirt_error->message);
+
+    GpuView view = { evidence->survey->inventory, evidence->gpu_uses };
     if (!view.inventory->gpus->len)
         say("This host has no display adapter or accelerator on its PCI buses.");
-    if (output == OUTPUT_JSON || output == OUTPUT_YAML) {
+    if (request->output == OUTPUT_JSON || request->output == OUTPUT_YAML) {
         g_autoptr(json_t) list = inspect_gpus_list(view);
-        output_print_value(output, list);
-    } else if (view.inventory->gpus->len && options->tree) {
+        output_print_value(request->output, list);
+    } else if (view.inventory->gpus->len && request->options->tree) {
         inspect_gpus_tree(view);
     } else if (view.inventory->gpus->len) {
-        inspect_gpus_table(view, output == OUTPUT_WIDE);
+        inspect_gpus_table(view, request->output == OUTPUT_WIDE);
     }
+    return EXIT_SUCCESS;
 }
 
-static int inspect_gpus(const Options *options, const Config *config, Output output)
+static int inspect_storage(const Request *request, Evidence *evidence)
 {
-    static const KindId claimants[] = { KIND_VM, KIND_GPU_QUARANTINE, KIND_COUNT };
+    /* Every disk would be shown as a file that nothing owns. */
+    if (evidence->objects_error) {
+        g_prefix_error(&evidence->objects_error, OWNERS_UNKNOWN);
+        return say_failure(evidence->objects_error);
+    }
+    g_autoptr(json_t) report = inspect_storage_report(evidence->config, evidence->objects);
+    show(request, report, inspect_storage_table);
+    return EXIT_SUCCESS;
+}
+
+static int say_not_found(const Evidence *evidence, const json_t *target)
+{
+    const Kind *kind = object_kind(target);
+    g_autofree char *label = object_label(target);
+    g_autoptr(GPtrArray) others = evidence_list(evidence, kind->id);
+    const json_t *nearest = NULL;
+    size_t least = 3;
+    for (guint i = 0; i < others->len; i++) {
+        size_t distance = text_distance(object_name(others->pdata[i]), object_name(target));
+        if (distance < least) {
+            nearest = others->pdata[i];
+            least = distance;
+        }
+    }
+    g_autofree char *arguments = nearest ? object_arguments(nearest) : NULL;
+    if (evidence->objects_error)
+        say("error: the agent does not answer, and %s", evidence->objects_error->message);
+    else if (kind->id == KIND_SECRET && !evidence->knows_secrets)
+        say("error: only root and the group dvpnode may read Secrets");
+    else
+        say("error: %s not found%s%s%s%s", label, kind->namespaced ? " in the namespace " : "",
+            kind->namespaced ? object_namespace(target) : "", nearest ? "; the nearest is " : "",
+            nearest ? arguments : "");
+    if (evidence->agent_error && !evidence->objects_error)
+        say("The agent does not answer, so this was looked for in %s.",
+            evidence->config->state_dir);
+    return EXIT_FAILURE;
+}
+
+static int inspect_object(const Request *request, Evidence *evidence)
+{
+    const json_t *target = request->target;
+    const json_t *object = evidence_find(evidence, object_kind(target)->id,
+                                         object_namespace(target), object_name(target));
+    if (!object)
+        return say_not_found(evidence, target);
+    evidence_survey_gpus(evidence, TRUE);
+    g_autoptr(json_t) report = inspect_object_report(evidence, object);
+    show(request, report, inspect_print_object);
+    return EXIT_SUCCESS;
+}
+
+static Subject subject_of(char **words)
+{
+    if (!words || (!words[1] && g_str_equal(*words, "host")))
+        return SUBJECT_HOST;
+    if (!words[1] && text_matches(*words, "^gpus?$"))
+        return SUBJECT_GPUS;
+    return !words[1] && g_str_equal(*words, "storage") ? SUBJECT_STORAGE : SUBJECT_OBJECT;
+}
+
+static int check_call(Request *request, Subject subject, json_t *targets)
+{
+    const Options *options = request->options;
+    if (!output_parse(options->output, &request->output))
+        return EXIT_USAGE;
+    if (request->output == OUTPUT_NAME)
+        return say_usage("-o takes json, yaml or wide here");
+    if (subject != SUBJECT_GPUS && (options->tree || options->suggest_classes))
+        return say_usage("--tree and --suggest-classes are for gpus");
+    if (options->tree && (options->output || options->suggest_classes))
+        return say_usage("--tree goes with neither -o nor --suggest-classes");
+    if (bundle_path && subject != SUBJECT_HOST)
+        return say_usage("a bundle holds the whole host, so --bundle takes no argument but a file");
+    if (bundle_path && (!*bundle_path || g_str_equal(bundle_path, "-")))
+        return say_usage("--bundle takes the name of a new file, such as support.tar.gz");
+    if (subject != SUBJECT_OBJECT)
+        return options->namespace ? say_usage("-n is for KIND/NAME") : EXIT_SUCCESS;
+
+    gboolean has_name = options->arguments[1] || strchr(options->arguments[0], '/');
+    int status = has_name ? targets_parse(options, targets) : EXIT_SUCCESS;
+    if (status == EXIT_SUCCESS && json_array_size(targets) != 1)
+        return say_usage("it inspects host, gpus, storage, or one object as KIND/NAME");
+    request->target = json_array_get(targets, 0);
+    return status;
+}
+
+static int inspect_subject(const Options *options)
+{
+    static int (*const inspectors[])(const Request *request, Evidence *evidence) = {
+        [SUBJECT_HOST] = inspect_host,
+        [SUBJECT_GPUS] = inspect_gpus,
+        [SUBJECT_STORAGE] = inspect_storage,
+        [SUBJECT_OBJECT] = inspect_object,
+    };
+    Request request = { options };
+    Subject subject = subject_of(options->arguments);
+    g_autoptr(json_t) targets = json_array();
+    int status = check_call(&request, subject, targets);
+    if (status != EXIT_SUCCESS)
+        return status;
+
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Config) config = config_load(options->config, &error);
+    /* For the host, a broken configuration is one more check that fails. */
+    if (!config && subject == SUBJECT_HOST)
+        config = config_load("/dev/null", NULL);
+    if (!config)
+        return say_failure(error);
     if (options->suggest_classes) {
         g_autoptr(GpuInventory) inventory = gpu_inventory_scan();
-        inspect_gpus_suggest(inventory, config->reserved_gpus, output == OUTPUT_JSON);
+        inspect_gpus_suggest(inventory, config->reserved_gpus, request.output == OUTPUT_JSON);
         return EXIT_SUCCESS;
     }
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GpuSurvey) survey = gpu_survey_new(config);
-    g_autoptr(GPtrArray) objects = read_objects(options, config, claimants, &error);
-    if (error)
-        say("warning: %s", error->message);
-    g_clear_error(&error);
-    if (survey->any_usable)
-        survey->hostdevs = ask_libvirt(config->libvirt_uri, &error);
-    if (error)
-        say("warning: the GPUs of other domains are unknown: %s", error->message);
-    gpu_survey_drop_own(survey, objects);
-    g_autoptr(GpuUses) uses = gpu_survey_uses(survey, config, objects);
-    show(options, output, (GpuView){ survey->inventory, uses });
-    return EXIT_SUCCESS;
-}
-
-static int inspect_storage(const Options *options, const Config *config, Output output)
-{
-    static const KindId owners[] = {
-        KIND_STORAGE_CLASS, KIND_DISK, KIND_DISK_SNAPSHOT, KIND_IMAGE,
-        KIND_CLUSTER_IMAGE, KIND_VM,   KIND_COUNT,
-    };
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) objects = read_objects(options, config, owners, &error);
-    /* Every disk would be shown as a file that nothing owns. */
-    if (error)
-        return say_failure(error);
-    g_autoptr(json_t) report = inspect_storage_report(config, objects);
-    if (output == OUTPUT_JSON || output == OUTPUT_YAML)
-        output_print_value(output, report);
-    else
-        inspect_storage_table(report);
-    return EXIT_SUCCESS;
+    g_autoptr(Evidence) evidence = evidence_new(options, config);
+    evidence->config_error = error;
+    return inspectors[subject](&request, evidence);
 }
 
 static int inspect(const Options *options)
 {
-    static const char *const subjects[] = { "storage", "gpus", "gpu", NULL };
-    char **words = options->arguments;
-    if (!words || words[1] || text_index(subjects, *words) < 0)
-        return say_usage("it can inspect gpus and storage; for an object, use dvpnode describe");
-    gboolean is_storage = g_str_equal(*words, "storage");
-    Output output;
-    if (!output_parse(options->output, &output))
-        return EXIT_USAGE;
-    if (output == OUTPUT_NAME)
-        return say_usage("-o takes json, yaml or wide here");
-    if (is_storage && (options->tree || options->suggest_classes))
-        return say_usage("--tree and --suggest-classes are for gpus");
-    if (options->tree && (options->output || options->suggest_classes))
-        return say_usage("--tree goes with neither -o nor --suggest-classes");
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Config) config = config_load(options->config, &error);
-    if (!config)
-        return say_failure(error);
-    return (is_storage ? inspect_storage : inspect_gpus)(options, config, output);
+    int status = inspect_subject(options);
+    g_clear_pointer(&bundle_path, g_free);
+    return status;
 }
+
+static const GOptionEntry flags[] = {
+    { "bundle", 0, 0, G_OPTION_ARG_FILENAME, &bundle_path,
+      "Write a support archive (.tar.gz) with no secrets", "FILE" },
+    { 0 },
+};
 
 const Command inspect_command = {
     .name = "inspect",
-    .arguments = "gpus | storage",
-    .summary = "Show the host's GPUs and who has them, or its storage and what fills it.\n"
-               "It works with the agent and libvirtd down.",
-    .examples = "  dvpnode inspect gpus\n"
+    .arguments = "[host | gpus | storage | KIND/NAME]",
+    .summary = "Check the host, or find out why an object is not running.\n"
+               "It changes nothing, and works with the agent and libvirtd down.\n"
+               "For the host, the exit status is 1 if a check fails.",
+    .examples = "  dvpnode inspect\n"
+                "  dvpnode inspect instance/worker-1\n"
                 "  dvpnode inspect gpus --tree\n"
                 "  dvpnode inspect gpus --suggest-classes | dvpnode apply -f -\n"
-                "  dvpnode inspect storage\n",
-    .flags = "output tree suggest-classes config socket",
+                "  dvpnode inspect storage\n"
+                "  dvpnode inspect --bundle support.tar.gz\n",
+    .flags = "namespace output tree suggest-classes config socket",
+    .own_flags = flags,
     .run = inspect,
 };

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "agent/gpu_survey.h"
+#include "cli/inspect_evidence.h"
+
+/* Each report is made as JSON, which is then either printed or shown as tables. */
 
 /* What `inspect gpus` has found out. */
 typedef struct {
@@ -14,6 +16,29 @@ void inspect_gpus_table(GpuView view, gboolean wide);
 void inspect_gpus_tree(GpuView view);
 void inspect_gpus_suggest(const GpuInventory *inventory, GStrv reserved, gboolean as_json);
 
-/* inspect_storage.c. `objects` are the classes, volumes and machines. */
+/* inspect_storage.c. `objects` may be of any kinds. The summary lacks the unowned files. */
 json_t *inspect_storage_report(const Config *config, GPtrArray *objects);
+json_t *inspect_storage_summary(const Config *config, GPtrArray *objects);
 void inspect_storage_table(const json_t *report);
+void inspect_storage_classes_table(const json_t *report);
+
+/* inspect_host.c */
+json_t *inspect_host_report(const Evidence *evidence);
+
+/* inspect_object.c */
+json_t *inspect_object_report(const Evidence *evidence, const json_t *object);
+
+/* inspect_chain.c. The links in the order of a tree's lines, each with its depth. */
+json_t *inspect_chain(const Evidence *evidence, const json_t *object);
+/* The machine that is the object or its part, or NULL. */
+const json_t *inspect_machine_of(const Evidence *evidence, const json_t *object);
+
+/* inspect_comparison.c */
+json_t *inspect_comparison(const Evidence *evidence, const json_t *object);
+
+/* inspect_print.c */
+void inspect_print_host(const json_t *report);
+void inspect_print_object(const json_t *report);
+
+/* inspect_bundle.c. Returns the names of the archive's files. */
+json_t *inspect_write_bundle(const Evidence *evidence, const char *path, GError **error);

@@ -29,7 +29,7 @@ static const char *owner_of(GpuView view, const PciFunction *function)
 
 static json_t *list_bars(const PciFunction *function)
 {
-    static const char *const kinds[] = {
+    static const char *const words[] = {
         [BAR_IO] = "IO", [BAR_NARROW] = "Memory32", [BAR_WIDE] = "Memory64"
     };
     json_t *bars = json_array();
@@ -37,7 +37,7 @@ static json_t *list_bars(const PciFunction *function)
         PciBar bar = function->bars[i];
         if (bar.kind != BAR_UNUSED)
             json_array_append_new(bars, json_pack("{s:i, s:s, s:I}", "index", i, "type",
-                                                  kinds[bar.kind], "bytes", (json_int_t)bar.bytes));
+                                                  words[bar.kind], "bytes", (json_int_t)bar.bytes));
     }
     return bars;
 }
@@ -163,7 +163,7 @@ void inspect_gpus_table(GpuView view, gboolean wide)
 
 static char *label_of(GpuView view, const GpuTree *branch)
 {
-    static const char *const kinds[] = {
+    static const char *const words[] = {
         [TREE_PORT] = "port", [TREE_SWITCH] = "switch", [TREE_ROOT_BUS] = "root bus"
     };
     const PciFunction *first = branch->first;
@@ -171,7 +171,7 @@ static char *label_of(GpuView view, const GpuTree *branch)
         return first->numa_node == PCI_UNKNOWN ? g_strdup("No NUMA node")
                                                : g_strdup_printf("NUMA node %d", first->numa_node);
     if (branch->kind != TREE_DEVICE)
-        return g_strdup_printf("%s %s", kinds[branch->kind], branch->address);
+        return g_strdup_printf("%s %s", words[branch->kind], branch->address);
     g_autoptr(GpuRefusal) refusal = refusal_of(view, first);
     const char *owner = owner_of(view, first);
     return g_strdup_printf("%s  %s  %s%s%s", first->address, model_of(first),

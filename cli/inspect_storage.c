@@ -59,6 +59,9 @@ static void note_files(const Config *config, const json_t *object, json_t *class
         own(owned, config_machine_folder(config, object_uid(object)));
         return;
     }
+    KindId kind = object_kind(object)->id;
+    if (kind != KIND_DISK && kind != KIND_DISK_SNAPSHOT && !kind_is_image(kind))
+        return;
     g_auto(Disk) file = volume_file(config, object, status);
     if (volume_is_planned(status))
         count_volume(json_object_get(classes, json_text_at(status, "storageClassName")), object,
@@ -89,11 +92,10 @@ static gint64 search_folder(const char *folder, GHashTable *owned, json_t *unown
     return owned_bytes;
 }
 
-json_t *inspect_storage_report(const Config *config, GPtrArray *objects)
+static json_t *summarise(const Config *config, GPtrArray *objects, GHashTable *owned)
 {
     g_autoptr(json_t) classes = json_object();
-    g_autoptr(GHashTable) owned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    json_t *items = json_array(), *unowned = json_array();
+    json_t *items = json_array();
     for (guint i = 0; i < objects->len; i++) {
         if (object_kind(objects->pdata[i])->id != KIND_STORAGE_CLASS)
             continue;
@@ -102,16 +104,27 @@ json_t *inspect_storage_report(const Config *config, GPtrArray *objects)
         json_array_append_new(items, item);
     }
     for (guint i = 0; i < objects->len; i++)
-        if (object_kind(objects->pdata[i])->id != KIND_STORAGE_CLASS)
-            note_files(config, objects->pdata[i], classes, owned);
+        note_files(config, objects->pdata[i], classes, owned);
+    return json_pack("{s:o}", "items", items);
+}
 
+json_t *inspect_storage_summary(const Config *config, GPtrArray *objects)
+{
+    g_autoptr(GHashTable) owned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return summarise(config, objects, owned);
+}
+
+json_t *inspect_storage_report(const Config *config, GPtrArray *objects)
+{
+    g_autoptr(GHashTable) owned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    json_t *report = summarise(config, objects, owned), *unowned = json_array();
     g_autofree char *cache = g_build_filename(config->state_dir, "images", NULL);
     g_autofree char *machines = g_build_filename(config->state_dir, "vms", NULL);
-    json_t *report =
-        json_pack("{s:o, s:{s:I, s:I}, s:o}", "items", items, "imageCache", "usedBytes",
-                  (json_int_t)search_folder(cache, owned, unowned), "freeBytes",
-                  (json_int_t)MAX(folder_free_bytes(cache), 0), "unownedFiles", unowned);
+    json_put(report, "imageCache",
+             json_pack("{s:I, s:I}", "usedBytes", (json_int_t)search_folder(cache, owned, unowned),
+                       "freeBytes", (json_int_t)MAX(folder_free_bytes(cache), 0)));
     json_put_text(report, "imageCache.path", cache);
+    json_put(report, "unownedFiles", unowned);
     search_folder(machines, owned, unowned);
 
     g_autoptr(GList) folders =
@@ -158,7 +171,7 @@ static void print_remarks(const json_t *item)
         print_line("%s is overcommitted: its disks may take %s more, which is not free", name, due);
 }
 
-void inspect_storage_table(const json_t *report)
+void inspect_storage_classes_table(const json_t *report)
 {
     static const char *const headings[] = {
         "CLASS", "TYPE", "DISKS", "USED", "PROMISED", "FREE", "PATH",
@@ -171,11 +184,18 @@ void inspect_storage_table(const json_t *report)
     json_t *item;
     json_array_foreach (json_at(report, "items"), i, item)
         add_row(table, json_text_at(item, "name"), item);
-    add_row(table, "(images)", json_at(report, "imageCache"));
+    if (json_at(report, "imageCache"))
+        add_row(table, "(images)", json_at(report, "imageCache"));
     table_print(table, "");
     json_array_foreach (json_at(report, "items"), i, item)
         print_remarks(item);
+}
 
+void inspect_storage_table(const json_t *report)
+{
+    inspect_storage_classes_table(report);
+    size_t i;
+    json_t *item;
     g_autoptr(Table) files = table_new();
     json_array_foreach (json_at(report, "unownedFiles"), i, item) {
         table_add_row(files);

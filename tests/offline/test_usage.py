@@ -38,7 +38,7 @@ def test_every_command_has_help(command):
         ("wait vm/a", "--for"),
         ("wait vm/a --for=delete --timeout=60", "90s"),
         ("logs", "name of a virtual machine"),
-        ("inspect", "gpus"),
+        ("inspect nothing", "KIND/NAME"),
         ("inspect gpus -o name", "json, yaml or wide"),
         ("inspect gpus --tree -o json", "--tree"),
     ],
