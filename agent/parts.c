@@ -22,7 +22,7 @@ static json_t *updated_part(const json_t *stored, json_t *old, json_t *wanted)
     g_autoptr(json_t) patch = old ? patch_between(old, wanted) : json_deep_copy(wanted);
     json_t *updated = patch_merge(stored, patch);
     /* These come from the instance, whose earlier spec `old` does not show. */
-    static const char *const own[] = { "spec.provisioning", "spec." ADDRESS_NAME, "data" };
+    static const char *const own[] = { "spec.provisioning", ("spec." ADDRESS_NAME), "data" };
     for (size_t i = 0; i < G_N_ELEMENTS(own); i++)
         json_put(updated, own[i], json_deep_copy(json_at(wanted, own[i])));
     return updated;

@@ -181,17 +181,21 @@ def test_gpus_show_who_has_them_and_all_names_are_documented(tmp_path, monkeypat
 
 
 def test_port_serves_nothing_else_and_outlasts_a_crowd(tmp_path, monkeypatch):
-    with private_agent(tmp_path, monkeypatch, LISTENING):
+    with private_agent(tmp_path, monkeypatch, LISTENING) as agent:
         for method, path, status in (
             ("GET", "/api/v1/secrets", 404),
             ("GET", "/metrics/../version", 404),
             ("POST", "/metrics", 405),
         ):
             assert ask(tcp(), method, path)[::2] == (status, "this port serves only GET /metrics\n")
-        with contextlib.ExitStack() as crowd:
-            for _ in range(64):
-                crowd.enter_context(socket.create_connection(("127.0.0.1", PORT)))
-            assert scrape().value("process_open_fds") > 0
+        crowd = [socket.create_connection(("127.0.0.1", PORT)) for _ in range(32)]
+        until(lambda: run("ss", "-Hltn", f"sport = :{PORT}").stdout.split()[1] == "0")
+        assert scrape().value("process_open_fds") > len(crowd)
+        # They all leave within one turn of the agent's loop.
+        with frozen(agent.pid):
+            for connection in crowd:
+                connection.close()
+        scrape()
         with ThreadPoolExecutor(40) as pool:
             assert all(
                 page.value("build_info") for page in pool.map(scrape, (tcp() for _ in range(40)))

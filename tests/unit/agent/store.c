@@ -60,6 +60,7 @@ TEST(a_failed_commit_undoes_all_of_its_writes)
 
     put_secret(store, "a", "later", "x");
     g_assert_true(store_commit(store, NULL));
+    g_assert_cmpint(store_failed_commits(store), ==, 1);
 }
 
 TEST(a_list_keeps_to_its_namespace)
