@@ -8,7 +8,9 @@
 #include "api/failure.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/await.h"
 #include "cli/raw_mode.h"
+#include "cli/tame.h"
 #include "cli/targets.h"
 #include "cli/terminal.h"
 
@@ -25,7 +27,9 @@ typedef struct {
     const char *name;
     const char *escape;
     int linger_ms;
+    gint64 deadline_us; /* For the machine to start. */
     int socket;
+    Tamer *tamer; /* NULL if the output is passed on as it is. */
     GByteArray *input;
     GByteArray *frames;
     gboolean is_typed;
@@ -42,6 +46,14 @@ static void remark(Link *link, const char *text)
     link->line_is_open = FALSE;
 }
 
+static gboolean print_output(Link *link, const char *bytes, size_t length, GError **error)
+{
+    if (length)
+        link->line_is_open = bytes[length - 1] != '\n' && isatty(STDOUT_FILENO);
+    return (fwrite(bytes, 1, length, stdout) == length && fflush(stdout) == 0) ||
+           fail_errno(error, "cannot pass the guest's output on");
+}
+
 static gboolean handle_frame(Link *link, FrameType type, GBytes *frame, GError **error)
 {
     gsize length = 0;
@@ -56,9 +68,8 @@ static gboolean handle_frame(Link *link, FrameType type, GBytes *frame, GError *
                             link->name, g_ascii_toupper(link->escape[1]));
         remark(link, greeting);
     } else if (type == FRAME_OUTPUT && length) {
-        link->line_is_open = bytes[length - 1] != '\n' && isatty(STDOUT_FILENO);
-        return (fwrite(bytes, 1, length, stdout) == length && fflush(stdout) == 0) ||
-               fail_errno(error, "cannot pass the guest's output on");
+        g_autofree char *tamed = link->tamer ? tamer_feed(link->tamer, bytes, length) : NULL;
+        return print_output(link, tamed ? tamed : bytes, tamed ? strlen(tamed) : length, error);
     } else if (type == FRAME_SKIPPED) {
         remark(link, "warning: output came too fast and some is left out; dvpnode logs has it");
     } else if (type == FRAME_END) {
@@ -131,14 +142,33 @@ static gboolean relay(Link *link, GError **error)
     }
 }
 
+static gboolean is_not_starting(const json_t *vm, gpointer data G_GNUC_UNUSED,
+                                GError **error G_GNUC_UNUSED)
+{
+    return !vm || json_at(vm, "status.nodeName") || json_text_is(vm, "status.phase", "Stopped") ||
+           object_is_deleting(vm);
+}
+
+/* The agent is asked first, so that a caller without the right is not kept waiting. */
+static int open_console(Client *client, const json_t *vm, gint64 deadline_us, GError **error)
+{
+    g_autofree char *machine = target_path(vm);
+    g_autofree char *path = g_strconcat(machine, "/console", takes_over ? "?force=true" : "", NULL);
+    int fd = client_upgrade(client, path, CONSOLE_PROTOCOL, error);
+    if (!error_is(*error, ERROR_CONFLICT))
+        return fd;
+    g_clear_error(error);
+    if (!await_object(client, vm, is_not_starting, NULL, deadline_us, error))
+        return -1;
+    return client_upgrade(client, path, CONSOLE_PROTOCOL, error);
+}
+
 static int attach(const Options *options, Link *link)
 {
     g_autoptr(Client) client = options_connect(options);
     g_autoptr(GError) error = NULL;
-    g_autofree char *machine =
-        kind_path(&kinds[KIND_VM], NULL, options_namespace(options), link->name);
-    g_autofree char *path = g_strconcat(machine, "/console", takes_over ? "?force=true" : "", NULL);
-    link->socket = client_upgrade(client, path, CONSOLE_PROTOCOL, &error);
+    g_autoptr(json_t) vm = object_new(KIND_VM, options_namespace(options), link->name);
+    link->socket = open_console(client, vm, link->deadline_us, &error);
     if (link->socket >= 0)
         relay(link, &error);
     raw_mode_leave();
@@ -170,9 +200,13 @@ static int console(const Options *options)
 
     g_autoptr(GByteArray) input = g_byte_array_new();
     g_autoptr(GByteArray) frames = g_byte_array_new();
+    g_autoptr(Tamer) tamer = tamer_new();
     Link link = { name,           escape,           (int)g_ascii_strtoll(linger, NULL, 10) * 1000,
                   .input = input, .frames = frames, .is_typed = isatty(STDIN_FILENO) };
-    return attach(options, &link);
+    /* A terminal answers some sequences, and with piped input the host's shell would get that. */
+    if (!link.is_typed && !options->raw)
+        link.tamer = tamer;
+    return options_deadline(options, "1m", &link.deadline_us) ? attach(options, &link) : EXIT_USAGE;
 }
 
 // clang-format off
@@ -188,11 +222,12 @@ const Command console_command = {
     .name = "console",
     .arguments = "NAME",
     .summary = "Attach the terminal to a virtual machine's serial port.\n"
-               "Ctrl-] leaves it. An instance's machine has the instance's name.",
+               "Ctrl-] leaves it. An instance's machine has the instance's name.\n"
+               "A machine that is yet to start is waited for: 1m unless --timeout says otherwise.",
     .examples = "  dvpnode console worker-1\n"
                 "  dvpnode console worker-1 --force --escape ^X\n"
                 "  echo uptime | dvpnode console worker-1\n",
-    .flags = "namespace socket",
+    .flags = "namespace raw timeout socket",
     .own_flags = flags,
     .run = console,
 };

@@ -6,8 +6,10 @@
 
 #include "cli/screen.h"
 
-/* What firmware and shells leave behind: colours, a hidden cursor, no wrapping, marked pastes. */
-#define UNDO_MODES "\033[0m\033[?25h\033[?7h\033[?2004l"
+/* What a guest leaves behind: colours, a hidden cursor, no wrapping, marked pastes, other codes for
+ * the arrow keys, mouse reports, and a scrolling region, whose reset moves the cursor. */
+#define UNDO_MODES                                                                                 \
+    "\033[0m\033[?25h\033[?7h\033[?2004l\033[?1l\033[?1000l\033[?1002l\0337\033[r\0338"
 
 static struct termios saved, raw;
 static volatile sig_atomic_t is_raw;
@@ -15,8 +17,7 @@ static gboolean takes_escapes;
 
 static void end_by(int number)
 {
-    if (is_raw)
-        tcsetattr(STDIN_FILENO, TCSANOW, &saved);
+    raw_mode_leave();
     (void)raise(number);
 }
 
