@@ -63,6 +63,9 @@ static gboolean add_user_data(json_t *instance, GError **error)
     if (user_data_file && !own)
         return FALSE;
 
+    /* cloud-init would not know the header after a byte order mark. */
+    if (own)
+        g_string_erase(own, 0, text_skip_bom(own->str) - own->str);
     g_autofree char *joined = own && login ? cloud_config_join(own, login) : NULL;
     if (own && login && !joined)
         return fail(error, ERROR_INVALID,
@@ -164,6 +167,9 @@ static json_t *read_instance(const Options *options)
                   class_fault ? class_fault : "is required; see dvpnode get classes");
     } else if (user && !text_matches(user, "^[a-z_][a-z0-9_.-]{0,31}$")) {
         say_usage("--user takes a login name of up to 32 lower-case letters, digits, _, . and -");
+    } else if (g_strcmp0(user_data_file, "-") == 0 && key_files &&
+               g_strv_contains((const char *const *)key_files, "-")) {
+        say_usage("only one of --ssh-key and --user-data can read standard input");
     } else {
         json_t *instance = object_new(KIND_INSTANCE, options_namespace(options), words[1]);
         json_put_text(instance, "spec.instanceClassName", class_name);

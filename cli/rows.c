@@ -65,6 +65,12 @@ static gboolean shows_name(const Kind *kind, RowStyle style)
     return kind->id != KIND_EVENT || style.wide;
 }
 
+/* In a watch, a row often differs from the last in nothing but its message's end. */
+static gboolean keeps_message_whole(const Kind *kind, RowStyle style)
+{
+    return style.wide || style.is_watched || kind->id == KIND_EVENT;
+}
+
 void rows_add_heading(Table *table, const Kind *kind, RowStyle style)
 {
     table_add_row(table);
@@ -108,7 +114,7 @@ void rows_add(Table *table, const json_t *object, RowStyle style)
     for (guint i = 0; i < columns->len; i++) {
         const Column *column = &g_array_index(columns, Column, i);
         g_autofree char *text = text_of(column, object);
-        if (g_str_equal(column->name, "MESSAGE") && !style.wide && kind->id != KIND_EVENT)
+        if (g_str_equal(column->name, "MESSAGE") && !keeps_message_whole(kind, style))
             table_add_remark(table, COLOUR_NONE, text);
         else
             table_add_coloured_cell(table, colour_of(kind, column, text), text);

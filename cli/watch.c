@@ -128,6 +128,9 @@ static int keep_watching(Client *client, const char *url, Watcher *watcher, gint
             return EXIT_FAILURE;
         if (!error_is(error, ERROR_UNREACHABLE) && !error_is(error, ERROR_EXPIRED))
             return say_failure(error);
+        /* A short --timeout can end the call before a healthy agent has answered. */
+        if (g_get_monotonic_time() >= deadline_us)
+            return is_cut_off && was_cut_off ? EXIT_FAILURE : EXIT_SUCCESS;
         if (is_cut_off && !was_cut_off)
             say("waiting: the agent does not answer");
         was_cut_off = is_cut_off;
