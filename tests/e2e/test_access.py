@@ -42,6 +42,15 @@ def test_viewer_reads_all_but_secrets(space):
     assert "deletionTimestamp" not in space.get("vd/a")["metadata"]
 
 
+def test_viewer_reads_the_log_but_gets_no_console(space):
+    space.start_blank()
+    words = "console", "node", "--linger=0s"
+    as_user(space, "logs", "node", extra="dvpnode-view")
+    assert "may only read" in as_user(space, *words, extra="dvpnode-view", status=1).stderr
+    assert "join the group" in as_user(space, *words, status=1).stderr
+    as_user(space, *words, extra="dvpnode", input="")
+
+
 @pytest.mark.parametrize("membership", ["primary", "extra"])
 def test_member_may_write(space, membership):
     as_user(space, "apply", documents=[objects.secret("a")], **{membership: "dvpnode"})

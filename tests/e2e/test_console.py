@@ -1,0 +1,158 @@
+import contextlib
+import json
+import os
+import signal
+import socket
+import struct
+import subprocess
+
+import pytest
+
+from support import objects
+from support.command import until
+from support.daemons import restart_agent, restart_libvirtd
+from support.terminal import Background, Terminal
+
+LEAVE = "\x1d"
+
+
+@contextlib.contextmanager
+def attached(space, *flags):
+    with Terminal(space, "console", "node", *flags) as terminal:
+        terminal.expect("Attached to node")
+        assert not terminal.is_restored()
+        yield terminal
+        terminal.end()
+        assert terminal.is_restored()
+
+
+@contextlib.contextmanager
+def upgraded(space):
+    """A client of the route itself: its socket, and a call for the next frame."""
+    with socket.socket(socket.AF_UNIX) as link, link.makefile("rb") as reader:
+        link.settimeout(60)
+        link.connect(os.environ["DVPNODE_SOCKET"])
+        link.sendall(
+            f"GET {space.path('vm/node/console')} HTTP/1.1\r\nHost: localhost\r\n"
+            "Connection: Upgrade\r\nUpgrade: dvpnode-console\r\n\r\n".encode()
+        )
+        assert reader.readline().startswith(b"HTTP/1.1 101 ")
+        while reader.readline() != b"\r\n":
+            pass
+
+        def frame():
+            kind, length = struct.unpack(">cH", reader.read(3))
+            return kind, reader.read(length)
+
+        yield link, frame
+
+
+@pytest.mark.slow
+def test_guest_is_typed_to_and_its_log_followed_through_a_restart(space):
+    space.launch(wait=None)
+    space.run("wait", "--for=create", "vm/node")
+    with Background(space, "logs", "-f", "node") as follower:
+        space.wait("vm/node", "Running")
+        space.run("restart", "node", "--force")
+        with attached(space) as terminal:
+            terminal.expect("tiny: ready")
+            terminal.expect("/ # ")
+            terminal.type("sh -c 'echo $((6 * 7))th; exec sleep 1000'\r")
+            terminal.expect("42th")
+            terminal.type("\x03")
+            terminal.expect("/ # ", 2)
+            terminal.type("printf '\\033[31m%s\\n' red\r")
+            terminal.expect("\x1b[31mred")
+            terminal.type(LEAVE)
+            assert terminal.end() == 0 and "Left node, which runs on." in terminal.shown()
+        follower.expect("42th\n")
+        until(lambda: follower.output() == space.log())
+
+    for flags, expected in ((), "\nred\n"), (("--raw",), "\x1b[31mred\r\n"):
+        words = "console", "node", "--linger=999s", *flags
+        with Background(space, *words, stdin=subprocess.PIPE) as piped:
+            with piped.process.stdin as keys:
+                keys.write(b"printf '\\033[31m%s\\n' red\n")
+            piped.expect(expected)
+            assert ("\x1b" in piped.output()) == bool(flags)
+
+    with attached(space) as terminal:
+        terminal.type("poweroff -f\r")
+        assert terminal.end() == 0 and "virtualmachine/node has stopped." in terminal.shown()
+
+
+def test_one_session_at_a_time_and_any_end_restores_the_terminal(space):
+    space.start_blank()
+    with attached(space) as first:
+        assert "--force" in space.run("console", "node", input="", status=1).stderr
+        with attached(space, "--force", "--escape", "^x") as second:
+            assert first.end() == 1 and "taken over" in first.shown()
+            second.expect("Ctrl-X to leave")
+            second.type("\x18")
+            assert second.end() == 0
+
+    for number in signal.SIGTERM, signal.SIGHUP, signal.SIGINT:
+        with attached(space) as terminal:
+            terminal.process.send_signal(number)
+            assert terminal.end() == -number and "\x1b[?25h" in terminal.shown()
+    space.run("console", "vm/node", "--linger=0s", input="a")
+
+
+def test_session_says_what_ended_it(space):
+    space.start_blank()
+    pid = space.qemu_pid()
+    for cut, words in (
+        (lambda: restart_agent(signal.SIGTERM), "the agent is stopping"),
+        (restart_agent, "the agent has gone"),
+        (restart_libvirtd, "libvirt"),
+    ):
+        with attached(space) as terminal:
+            cut()
+            assert terminal.end() == 1 and words in terminal.shown()
+        space.wait("vm/node", "Running")
+    assert space.qemu_pid() == pid
+
+    with attached(space) as terminal:
+        space.run("restart", "node", "--force")
+        assert terminal.end() == 0 and "has stopped" in terminal.shown()
+    with upgraded(space) as (_, frame):
+        assert frame() == (b"a", b"")
+        space.run("stop", "node", "--force")
+        kind, body = until(lambda: (last := frame())[0] != b"o" and last)
+        assert (kind, json.loads(body)["code"]) == (b"e", 410)
+    assert "dvpnode start" in space.run("console", "node", input="", status=1).stderr
+
+
+def test_input_that_the_guest_never_reads_holds_nothing_up(space):
+    space.start_blank()
+
+    def flood():
+        with upgraded(space) as (link, frame):
+            assert frame()[0] == b"a"
+            link.settimeout(1)
+            with pytest.raises(TimeoutError):
+                for _ in range(4096):
+                    link.sendall(bytes(65536))
+
+    flood()
+    flood()
+    restart_agent(signal.SIGTERM)
+    space.run("console", "node", "--force", "--linger=0s", input="")
+
+
+def test_console_waits_for_a_machine_that_is_yet_to_start(space):
+    assert "not found" in space.run("console", "node", input="", status=1).stderr
+    disk, machine = objects.blank_machine("node")
+    space.apply(machine)
+    space.wait_message("vm/node", "virtualdisk/node does not exist")
+    late = space.run("console", "node", "--timeout=0", input="", status=1)
+    assert "virtualdisk/node does not exist" in late.stderr
+    plain = space.call("GET", "vm/node/console")
+    assert plain.status == 400 and "Upgrade: dvpnode-console" in plain.body["message"]
+
+    with Terminal(space, "console", "node", columns=120) as terminal:
+        terminal.expect("virtualdisk/node does not exist")
+        space.apply(disk)
+        terminal.expect("Attached to node")
+        terminal.type(LEAVE)
+        assert terminal.end() == 0
