@@ -130,8 +130,8 @@ typedef enum {
 } Body;
 
 typedef struct {
-    gboolean on_object;
     const char *method, *action, *status;
+    gboolean on_object;
     Body body;
     const char *query[7];
 } Operation;
@@ -139,12 +139,12 @@ typedef struct {
 /* kubectl leaves validation to the server if PATCH takes fieldValidation. */
 // clang-format off
 static const Operation operations[] = {
-    { FALSE, "get", "list", "200", BODY_NONE, { "labelSelector", "fieldSelector", "watch", "resourceVersion", "sendInitialEvents", "timeoutSeconds" } },
-    { FALSE, "post", "post", "201", BODY_OBJECT, { "dryRun", "fieldValidation" } },
-    { TRUE, "get", "get", "200", BODY_NONE },
-    { TRUE, "put", "put", "200", BODY_OBJECT, { "dryRun", "fieldValidation" } },
-    { TRUE, "patch", "patch", "200", BODY_PATCH, { "dryRun", "fieldValidation" } },
-    { TRUE, "delete", "delete", "200", BODY_NONE, { "dryRun", "propagationPolicy" } },
+    { "get", "list", "200", FALSE, BODY_NONE, { "labelSelector", "fieldSelector", "watch", "resourceVersion", "sendInitialEvents", "timeoutSeconds" } },
+    { "post", "post", "201", FALSE, BODY_OBJECT, { "dryRun", "fieldValidation" } },
+    { "get", "get", "200", TRUE, BODY_NONE },
+    { "put", "put", "200", TRUE, BODY_OBJECT, { "dryRun", "fieldValidation" } },
+    { "patch", "patch", "200", TRUE, BODY_PATCH, { "dryRun", "fieldValidation" } },
+    { "delete", "delete", "200", TRUE, BODY_NONE, { "dryRun", "propagationPolicy" } },
 };
 // clang-format on
 

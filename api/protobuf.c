@@ -15,8 +15,8 @@ typedef struct Field {
     guint64 number;
     const char *name;
     Type type;
-    const struct Field *fields;
     gboolean repeated;
+    const struct Field *fields;
 } Field;
 
 /* The numbers are those of Kubernetes' generated.proto files. What the agent would overwrite, such
@@ -38,18 +38,22 @@ static const Field metadata[] = {
     { 3, "namespace" },
     { 5, "uid" },
     { 6, "resourceVersion" },
-    { 11, "labels", TYPE_MAP, text_entry },
-    { 12, "annotations", TYPE_MAP, text_entry },
-    { 13, "ownerReferences", TYPE_MESSAGE, owner, .repeated = TRUE },
+    { 11, "labels", TYPE_MAP, .fields = text_entry },
+    { 12, "annotations", TYPE_MAP, .fields = text_entry },
+    { 13, "ownerReferences", TYPE_MESSAGE, .fields = owner, .repeated = TRUE },
     { 14, "finalizers", .repeated = TRUE },
     { 0 },
 };
 static const Field secret[] = {
-    { 1, "metadata", TYPE_MESSAGE, metadata }, { 2, "data", TYPE_MAP, bytes_entry }, { 3, "type" },
-    { 4, "stringData", TYPE_MAP, text_entry }, { 5, "immutable", TYPE_BOOLEAN },     { 0 },
+    { 1, "metadata", TYPE_MESSAGE, .fields = metadata },
+    { 2, "data", TYPE_MAP, .fields = bytes_entry },
+    { 3, "type" },
+    { 4, "stringData", TYPE_MAP, .fields = text_entry },
+    { 5, "immutable", TYPE_BOOLEAN },
+    { 0 },
 };
 static const Field priority_class[] = {
-    { 1, "metadata", TYPE_MESSAGE, metadata },
+    { 1, "metadata", TYPE_MESSAGE, .fields = metadata },
     { 2, "value", TYPE_INTEGER },
     { 3, "globalDefault", TYPE_BOOLEAN },
     { 4, "description" },
@@ -58,7 +62,7 @@ static const Field priority_class[] = {
 };
 static const Field preconditions[] = { { 1, "uid" }, { 2, "resourceVersion" }, { 0 } };
 static const Field delete_options[] = {
-    { 2, "preconditions", TYPE_MESSAGE, preconditions },
+    { 2, "preconditions", TYPE_MESSAGE, .fields = preconditions },
     { 3, "orphanDependents", TYPE_BOOLEAN },
     { 4, "propagationPolicy" },
     { 5, "dryRun", .repeated = TRUE },
