@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from support import objects
+from support import hosts, objects
 from support.command import dvpnode, run, until, virsh
-from support.daemons import down, frozen, parent_of, pid_of
+from support.daemons import down, frozen, parent_of, pid_of, private_agent
 from support.inspection import cause_of, checks, inspect
+from support.space import Space
 
 
 def outline(report):
@@ -161,3 +162,18 @@ def test_bundle_overwrites_nothing(tmp_path, name, cause):
     (tmp_path / "kept").write_text("mine")
     assert cause in dvpnode("inspect", "--bundle", tmp_path / name, status=1).stderr
     assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("kept", "mine")]
+
+
+def test_chain_has_the_gpus_and_tells_of_one_that_is_gone(tmp_path, monkeypatch):
+    host, space = hosts.cards(1, node=0, driver="vfio-pci"), Space("gpus")
+    replay = hosts.replaying(host, tmp_path)
+    with private_agent(tmp_path, monkeypatch, "[network]\nbridge=absent\n", replay):
+        spec = {"runPolicy": "AlwaysOff", "bootloader": "EFI", "gpus": objects.gpus("any")}
+        space.apply(objects.gpu_class("any"), *objects.blank_machine("node", **spec))
+        until(lambda: space.status("vm/node").get("gpus"))
+    words = "--config", tmp_path / "dvpnode.conf", "--socket", tmp_path / "socket"
+    assert "1 Held" in run(*replay, "dvpnode", "inspect", *words, status=1).stdout
+    report = inspect("vm/node", "-n", "gpus", *words, wrapper=replay)
+    assert (1, "GPU", "Held") in outline(report) and differences(report)["gpus"] == ("1", None)
+    without = hosts.replaying(hosts.cards(1, id="1002:740f"), tmp_path)
+    assert (1, "GPU", "Missing") in outline(inspect("vm/node", "-n", "gpus", *words, wrapper=without))
