@@ -2,10 +2,20 @@
 # Shared by the recipes. scripts/images runs a recipe's `build` as root in an empty folder, and
 # expects image.qcow2 there. Nothing here needs a loop device.
 
-# Self-tests, mitigations and timer checks cost seconds under emulation and help no test.
+# Self-tests, mitigations and timer checks cost seconds under emulation and help no test. With
+# random addresses, QEMU would translate the C library again for every process.
 readonly kernel_arguments=(
     "console=ttyS0,115200" mitigations=off cryptomgr.notests no_timer_check nokaslr
-    memhp_default_state=online
+    norandmaps init_on_alloc=0 memhp_default_state=online
+)
+
+# None of these helps a test, and each costs time under emulation.
+readonly masked_units=(
+    apt-daily.timer apt-daily-upgrade.timer dpkg-db-backup.timer e2scrub_all.timer
+    e2scrub_reap.service fstrim.timer getty-static.service getty@tty1.service
+    dev-hugepages.mount dev-mqueue.mount sys-fs-fuse-connections.mount sys-kernel-config.mount
+    sys-kernel-debug.mount sys-kernel-tracing.mount proc-sys-fs-binfmt_misc.automount
+    modprobe@.service systemd-binfmt.service systemd-firstboot.service systemd-pstore.service
 )
 
 # bootstrap FOLDER MMDEBSTRAP-OPTION...: Debian 12, from where the host's apt gets it. If the host
@@ -36,6 +46,32 @@ copy_files() {
         tar -C "$2" --keep-directory-symlink -xf -
 }
 
+# install_system FILES MMDEBSTRAP-OPTION...: root/, with systemd, and its kernel in esp/.
+install_system() {
+    # The settings go in first: the kernel's package builds the initramfs from them.
+    mkdir -p settings/etc/tiny-initramfs esp
+    copy_files "$1" settings
+    # Left alone, the tool would pack the drivers of the machine that builds the image.
+    printf '%s\n' AUTO_MODULES=no MICROCODE=no \
+        INCLUDE_MODULES=virtio_pci,virtio_rng,virtio_net,virtio_blk,sd_mod,sr_mod,virtio_scsi \
+        >settings/etc/tiny-initramfs/tiny-initramfs.conf
+    bootstrap root "${@:2}" \
+        --include='systemd-sysv udev dbus libnss-myhostname linux-image-cloud-amd64 tiny-initramfs' \
+        --dpkgopt=force-unsafe-io \
+        --dpkgopt='path-exclude=/usr/share/doc/*' \
+        --dpkgopt='path-exclude=/usr/share/locale/*' \
+        --dpkgopt='path-exclude=/usr/share/man/*' \
+        --essential-hook='sync-in settings /'
+    chroot root systemctl mask "${masked_units[@]}"
+    cp root/boot/vmlinuz-* esp/vmlinuz
+    cp root/boot/initrd.img-* esp/initrd
+
+    # Nothing of the build host.
+    echo localhost >root/etc/hostname
+    : >root/etc/resolv.conf
+    : >root/etc/apt/sources.list
+}
+
 # configure_loaders ARGUMENT...: both loaders boot esp/vmlinuz and esp/initrd at once, with no menu.
 configure_loaders() {
     local arguments="${kernel_arguments[*]} $*"
@@ -55,6 +91,14 @@ make_disk() {
     dd if=esp.raw of=disk.raw bs=1M seek=1 conv=notrunc,sparse status=none
     syslinux --offset $((1 << 20)) --install disk.raw
     dd if=/usr/lib/syslinux/mbr/mbr.bin of=disk.raw conv=notrunc status=none
+}
+
+# add_partition DISK_MIB ESP_MIB MKE2FS-OPTION...: ext4, on the rest of disk.raw.
+add_partition() {
+    local start_mib=$(($2 + 1))
+    sfdisk --quiet --append disk.raw <<<"start=${start_mib}MiB, type=83"
+    mke2fs -q -t ext4 "${@:3}" -E "offset=$((start_mib << 20)),nodiscard" \
+        disk.raw "$(($1 - start_mib))M"
 }
 
 finish_disk() {
