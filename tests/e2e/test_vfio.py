@@ -9,7 +9,7 @@ from support import objects
 from support.command import until, virsh
 from support.daemons import AGENT_TROUBLE, answers
 from support.objects import condition
-from support.rig import booted
+from support.rig import booted, log_of_agent
 from support.space import Space
 
 pytestmark = pytest.mark.slow
@@ -22,7 +22,7 @@ LONE = "0000:27:00.0"
 def rig():
     with booted() as running:
         yield running
-        assert not re.search(AGENT_TROUBLE, running.agent_log(), re.M)
+        assert not re.search(AGENT_TROUBLE, log_of_agent(running), re.M)
 
 
 def bindings(rig):
@@ -54,7 +54,7 @@ def space(rig):
         objects.gpu_class("all", pciIDs=[STAND_IN]), objects.gpu_class("lone", addresses=[LONE])
     )
     yield own
-    print(rig.agent_log())
+    print(log_of_agent(rig))
     own.clear()
     assert bindings(rig) == before
     assert rig.run('ls "$DVPNODE_STATE_DIR/gpus"') == ""
