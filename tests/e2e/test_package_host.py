@@ -1,0 +1,148 @@
+"""The package's life on a Debian host. The tests share that host, and run in this order."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from support import objects
+from support.command import until, virsh
+from support.debian_host import GPU, booted, wait_for_boot
+from support.space import Space
+
+pytestmark = pytest.mark.slow
+space = Space("packaged")
+UNITS = "dvpnode.socket dvpnode.service dvpnode-guests.service"
+
+
+@pytest.fixture(scope="module")
+def installed():
+    with booted() as running:
+        running.run("dpkg --install /mnt/dvpnode.deb")
+        yield running
+
+
+@pytest.fixture
+def host(installed):
+    yield installed
+    print(installed.run("journalctl --lines=60 --unit='dvpnode*' --unit='libvirt*'"))
+    denials = installed.run("journalctl --quiet --grep 'apparmor=.DENIED.*dvpnode'", None)
+    assert denials == ""
+
+
+def slowly(condition):
+    """Each look takes time from the host's emulated CPU."""
+    return until(condition, timeout=400, interval=1)
+
+
+def wait_phases(**phases):
+    slowly(lambda: phases.items() <= space.phases().items())
+
+
+def agent_property(host, name):
+    return host.run(f"systemctl show --value --property={name} dvpnode").strip()
+
+
+def qemu_pids(host):
+    return host.run("pgrep qemu-system").split()
+
+
+def gpu_driver(host):
+    return host.run(f"basename $(readlink /sys/bus/pci/devices/{GPU}/driver)").strip()
+
+
+def test_install_starts_the_units(host):
+    assert host.run(f"systemctl is-active {UNITS}").split() == ["active"] * 3
+    assert host.run(f"systemctl is-enabled {UNITS}").split() == ["enabled"] * 3
+    # Its only complaint would be about the man pages, for which this host has no reader.
+    assert host.run(f"systemd-analyze verify --man=no {UNITS}") == ""
+
+    as_nobody = "setpriv --reuid=nobody --regid=nogroup"
+    assert "dvpnode-view" in host.run(f"{as_nobody} --clear-groups dvpnode get vmclass", 1)
+    assert "generic" in host.run(f"{as_nobody} --groups=dvpnode-view dvpnode get vmclass")
+
+
+def test_reload_refuses_a_wrong_key_and_applies_a_right_one(host):
+    pid, config = agent_property(host, "MainPID"), "/etc/dvpnode/dvpnode.conf"
+    host.run(f"sed -i 's|^#import_dirs=|import_dir=/mnt|' {config}")
+    host.run("systemctl reload dvpnode", 1)
+    until(lambda: "import_dir" in host.run("journalctl --unit=dvpnode"))
+
+    host.run(
+        f"sed -i 's|^import_dir=|import_dirs=|; s|^#cpu_overcommit=1|cpu_overcommit=20|' {config}"
+    )
+    host.run("systemctl reload dvpnode")
+    until(lambda: "is reloaded" in host.run("journalctl --unit=dvpnode"))
+    assert agent_property(host, "MainPID") == pid
+
+
+def test_instance_runs_as_libvirts_user_under_apparmor(host):
+    space.apply(objects.image("tiny", "file:///mnt/tiny.qcow2", kind="ClusterVirtualImage"))
+    space.launch(wait=None)
+    slowly(lambda: space.status("instance/node")["phase"] == "Running")
+    slowly(lambda: "tiny: ready" in space.log())
+    space.wait("instance/node")
+
+    [pid] = qemu_pids(host)
+    assert host.run(f"stat --format=%U /proc/{pid}").strip() == "libvirt-qemu"
+    profile = f"libvirt-{virsh('domuuid', space.domain())} (enforce)"
+    assert host.run(f"cat /proc/{pid}/attr/current").strip() == profile
+
+    field = f"DVPNODE_UID={space.get('vm/node')['metadata']['uid']}"
+    entry = json.loads(host.run(f"journalctl --output=json --lines=1 {field}"))
+    assert entry["DVPNODE_OBJECT"] == "VirtualMachine/packaged/node"
+    assert entry["_SYSTEMD_UNIT"] == "dvpnode.service"
+
+
+def test_confined_machine_takes_a_disk_and_a_snapshot(host):
+    space.apply(objects.disk("data"), objects.attachment("data", "node", "data"))
+    space.wait("vmbda/data", "Attached")
+    space.patch("vd/data", {"spec": {"persistentVolumeClaim": {"size": "96Mi"}}})
+    slowly(lambda: space.status("vd/data")["capacity"] == "96Mi")
+    space.apply(objects.snapshot("saved", "data"))
+    space.wait("vds/saved")
+
+
+def test_hardened_agent_hands_over_a_gpu(host):
+    assert gpu_driver(host) == "virtio-pci"
+    space.apply(objects.gpu_class("only", addresses=[GPU]))
+    space.start_blank("always", None, runPolicy="AlwaysOn", gpus=objects.gpus("only"))
+    wait_phases(always="Running")
+    assert gpu_driver(host) == "vfio-pci"
+
+
+def test_upgrade_serves_every_request_and_leaves_the_machines_running(host):
+    agent, machines = agent_property(host, "MainPID"), qemu_pids(host)
+    with ThreadPoolExecutor() as pool:
+        upgrade = pool.submit(host.run, "dpkg --install /mnt/next.deb")
+        until(lambda: space.get("vm/node") and upgrade.done(), timeout=400, interval=0.2)
+        upgrade.result()
+    assert agent_property(host, "MainPID") not in (agent, "0")
+    assert qemu_pids(host) == machines
+    assert "import_dirs=/mnt" in host.run("cat /etc/dvpnode/dvpnode.conf")
+
+
+def test_reboot_stops_the_guests_gently_and_each_policy_does_its_part(host):
+    space.start_blank("off", None, runPolicy="AlwaysOff")
+    space.start_blank("manual", None, runPolicy="Manual", bootloader="EFI")
+    space.run("start", "manual", "--timeout=300s")
+    assert agent_property(host, "NRestarts") == "0"
+
+    host.run("systemd-run --no-block systemctl reboot")
+    wait_for_boot(host, 2)
+    wait_phases(node="Running", always="Running", manual="Stopped", off="Stopped")
+    assert len(qemu_pids(host)) == 2
+
+    before = host.run("journalctl --boot=-1 --unit=dvpnode-guests --unit=libvirt-guests")
+    for name in "node", "always", "manual":
+        assert f"virtualmachine/{name} -n packaged stopped" in before
+    assert "no running guests" in before
+    assert "reboot: Power down" in space.log()
+
+
+def test_purge_keeps_the_disks_and_the_machines(host):
+    listing = "cd /var/lib/dvpnode && ls dvpnode.db disks images"
+    files, machines = host.run(listing), qemu_pids(host)
+    host.run("dpkg --purge dvpnode")
+    assert host.run(f"systemctl is-active {UNITS}", None).split() == ["inactive"] * 3
+    assert (host.run(listing), qemu_pids(host)) == (files, machines)
