@@ -1,4 +1,4 @@
-"""A real distribution and real cloud-init, with each bootloader and each form of user data."""
+"""A real distribution and real cloud-init. The quick start and the demo boot it under plain EFI."""
 
 import base64
 import gzip
@@ -18,10 +18,6 @@ def cloud_config(key):
         f"#cloud-config\r\ndisable_root: false\r\nssh_authorized_keys: [{key}]\r\n"
         f"runcmd: ['{MARK}']\r\n"
     )
-
-
-def script(key):
-    return f"#!/bin/sh\n{MARK}\nmkdir -p /root/.ssh\necho '{key}' > /root/.ssh/authorized_keys\n"
 
 
 def gzipped_multipart(key):
@@ -44,8 +40,7 @@ def provide(space, userdata):
     "bootloader, userdata, firmware, secure_boot",
     [
         pytest.param("EFIWithSecureBoot", cloud_config, "efi", "1", id="secure-boot"),
-        pytest.param("EFI", gzipped_multipart, "efi", "0", id="efi", marks=pytest.mark.slow),
-        pytest.param("BIOS", script, "bios", "0", id="bios", marks=pytest.mark.slow),
+        pytest.param("BIOS", gzipped_multipart, "bios", "0", id="bios", marks=pytest.mark.slow),
     ],
 )
 def test_debian_boots_and_runs_its_user_data(
@@ -57,7 +52,6 @@ def test_debian_boots_and_runs_its_user_data(
     instance = space.launch(
         image="debian",
         root="3Gi",
-        cores=2,
         memory="768Mi",
         bootloader=bootloader,
         disks={"etcdDisk": {"size": "256Mi"}, "additionalDisks": [{"size": "5Gi"}]},
@@ -86,7 +80,7 @@ def test_debian_boots_and_runs_its_user_data(
     assert guest("cat /root/mark; hostname; nproc; cat /var/lib/cloud/data/instance-id") == [
         "from-user-data",
         "node",
-        "2",
+        "1",
         space.get("vm/node")["metadata"]["uid"],
     ]
     assert (

@@ -1,0 +1,68 @@
+"""The manual's examples. A `sh` block runs here; a `console` block needs a host of its own."""
+
+import os
+import re
+import shutil
+import textwrap
+
+import pytest
+
+from support import objects
+from support.command import REPO, dvpnode, run
+from support.space import Space
+
+PAGES = [REPO / "README.md", *sorted((REPO / "docs").glob("*.md"))]
+BOOTS_DEBIAN = {"quickstart"}
+TAKES_A_MACHINE = {"power"}
+
+
+def blocks(page, language):
+    found = re.findall(rf"^( *)```{language}\n(.*?)^\1```$", page.read_text(), re.M | re.S)
+    return [textwrap.dedent(text) for _, text in found]
+
+
+def pages_with(language, slow=()):
+    return [
+        pytest.param(page, id=page.stem, marks=[pytest.mark.slow] * (page.stem in slow))
+        for page in PAGES
+        if blocks(page, language)
+    ]
+
+
+def everything():
+    return dvpnode("get", "instance,vm,vd,vi,cvi,class,secret", "-A", "-o", "name").stdout
+
+
+@pytest.mark.parametrize("page", pages_with("sh", slow=BOOTS_DEBIAN))
+def test_commands_run_and_leave_nothing(page, tmp_path, tiny_image):
+    shutil.copytree(REPO / "examples", tmp_path / "examples")
+    shutil.copy(tiny_image, tmp_path / "debian-12.qcow2")
+    before, default = everything(), Space("default")
+    if page.stem in TAKES_A_MACHINE:
+        default.apply(*objects.blank_machine("worker-1"))
+    try:
+        script = "".join(blocks(page, "sh"))
+        environment = {**os.environ, "HOME": str(tmp_path)}
+        run("bash", "-eux", "-c", script, cwd=tmp_path, env=environment, input="", timeout=900)
+        assert page.stem in TAKES_A_MACHINE or everything() == before
+    finally:
+        default.clear()
+
+
+@pytest.mark.parametrize("page", pages_with("yaml"))
+def test_manifests_are_valid(page):
+    manifests = [block for block in blocks(page, "yaml") if "apiVersion:" in block]
+    dvpnode("validate", "-f", "-", input="---\n".join(manifests))
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, REPO / "CONTRIBUTING.md"], ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
