@@ -10,33 +10,34 @@
 /* At `path` lies a name, a reference or a list of references. */
 typedef struct {
     KindId from;
-    const char *path;
     KindId to;
+    const char *path;
     const char *name_key; /* In a reference. */
 } Reference;
 
 /* Images have the rows of disks. */
 static const Reference references[] = {
-    { KIND_INSTANCE_CLASS, TEMPLATE "virtualMachineClassName", KIND_VM_CLASS },
-    { KIND_INSTANCE_CLASS, TEMPLATE "priorityClassName", KIND_PRIORITY_CLASS },
-    { KIND_INSTANCE_CLASS, TEMPLATE "gpus", KIND_GPU_CLASS, "gpuClassName" },
-    { KIND_INSTANCE_CLASS, "spec.rootDisk.image", NAMED_THERE, "name" },
-    { KIND_INSTANCE_CLASS, "spec.rootDisk.storageClass", KIND_STORAGE_CLASS },
-    { KIND_VM, "spec.virtualMachineClassName", KIND_VM_CLASS },
-    { KIND_VM, "spec.priorityClassName", KIND_PRIORITY_CLASS },
-    { KIND_VM, "spec.provisioning.userDataRef.name", KIND_SECRET },
-    { KIND_VM, "spec.blockDeviceRefs", NAMED_THERE, "name" },
-    { KIND_VM, "status.blockDeviceRefs", NAMED_THERE, "name" },
-    { KIND_VM, "spec.gpus", KIND_GPU_CLASS, "gpuClassName" },
-    { KIND_DISK, "spec.dataSource.objectRef", NAMED_THERE, "name" },
-    { KIND_DISK, "spec.dataSource.http.secretRef", KIND_SECRET, "name" },
-    { KIND_DISK, "spec.dataSource.containerImage.imagePullSecret", KIND_SECRET, "name" },
-    { KIND_DISK, "spec.persistentVolumeClaim.storageClassName", KIND_STORAGE_CLASS },
-    { KIND_DISK, "status.storageClassName", KIND_STORAGE_CLASS },
-    { KIND_DISK_SNAPSHOT, "spec.virtualDiskName", KIND_DISK },
-    { KIND_ATTACHMENT, "spec.blockDeviceRef", NAMED_THERE, "name" },
-    { KIND_ATTACHMENT, "spec.virtualMachineName", KIND_VM },
-    { KIND_VM_OPERATION, "spec.virtualMachineName", KIND_VM },
+    { KIND_INSTANCE_CLASS, KIND_VM_CLASS, TEMPLATE "virtualMachineClassName" },
+    { KIND_INSTANCE_CLASS, KIND_PRIORITY_CLASS, TEMPLATE "priorityClassName" },
+    { KIND_INSTANCE_CLASS, KIND_GPU_CLASS, TEMPLATE "gpus", "gpuClassName" },
+    { KIND_INSTANCE_CLASS, NAMED_THERE, "spec.rootDisk.image", "name" },
+    { KIND_INSTANCE_CLASS, KIND_STORAGE_CLASS, "spec.rootDisk.storageClass" },
+    { KIND_VM, KIND_VM_CLASS, "spec.virtualMachineClassName" },
+    { KIND_VM, KIND_PRIORITY_CLASS, "spec.priorityClassName" },
+    { KIND_VM, KIND_SECRET, "spec.provisioning.userDataRef.name" },
+    { KIND_VM, KIND_VM_ADDRESS, "spec.virtualMachineIPAddressName" },
+    { KIND_VM, NAMED_THERE, "spec.blockDeviceRefs", "name" },
+    { KIND_VM, NAMED_THERE, "status.blockDeviceRefs", "name" },
+    { KIND_VM, KIND_GPU_CLASS, "spec.gpus", "gpuClassName" },
+    { KIND_DISK, NAMED_THERE, "spec.dataSource.objectRef", "name" },
+    { KIND_DISK, KIND_SECRET, "spec.dataSource.http.secretRef", "name" },
+    { KIND_DISK, KIND_SECRET, "spec.dataSource.containerImage.imagePullSecret", "name" },
+    { KIND_DISK, KIND_STORAGE_CLASS, "spec.persistentVolumeClaim.storageClassName" },
+    { KIND_DISK, KIND_STORAGE_CLASS, "status.storageClassName" },
+    { KIND_DISK_SNAPSHOT, KIND_DISK, "spec.virtualDiskName" },
+    { KIND_ATTACHMENT, NAMED_THERE, "spec.blockDeviceRef", "name" },
+    { KIND_ATTACHMENT, KIND_VM, "spec.virtualMachineName" },
+    { KIND_VM_OPERATION, KIND_VM, "spec.virtualMachineName" },
 };
 
 typedef struct {

@@ -36,7 +36,7 @@ static const char *health_of(const json_t *status)
     if (json_at(status, "summary.tip") || g_str_equal(state, "Outdated") ||
         (phase && text_matches(phase, "^(Failed|Degraded|Pending)$|Lost")))
         return HEALTH_BAD;
-    return !phase || text_matches(phase, "^(Ready|Running|Attached|Completed|Superseded)$")
+    return !phase || text_matches(phase, "^(Ready|Running|Bound|Attached|Completed|Superseded)$")
                ? HEALTH_GOOD
                : HEALTH_WAITING;
 }

@@ -51,7 +51,11 @@ def test_sound_host_passes_and_shows_its_figures(tmp_path):
     [
         ("mount -t tmpfs none /usr/share/seabios", "firmware-bios", "seabios"),
         ("mount -t tmpfs none /usr/share/OVMF", "firmware-efi", "ovmf"),
-        ("mount --bind /dev/null /usr/share/qemu/firmware/*enrolled*", "firmware-secure-boot", "ovmf"),
+        (
+            "mount --bind /dev/null /usr/share/qemu/firmware/*enrolled*",
+            "firmware-secure-boot",
+            "ovmf",
+        ),
         ("mount --bind /dev/null /usr/bin/qemu-img", "qemu", "qemu-utils"),
         ("mount -t tmpfs none /sys/fs/cgroup", "cgroups", "kernel argument"),
         ("mount -t tmpfs none /run/libvirt", "libvirt", "systemctl restart libvirtd"),
@@ -148,7 +152,9 @@ def test_attention_is_for_what_is_stuck_not_for_what_is_off(space):
     space.wait_state("vm/off", "Stopped")
     space.wait_message("instance/stuck", "absent does not exist")
     space.wait_message("vm/lone", "absent does not exist")
-    items = [each for each in inspect(status=None)["attention"] if each.get("namespace") == space.name]
+    items = [
+        each for each in inspect(status=None)["attention"] if each.get("namespace") == space.name
+    ]
     assert {each["name"] for each in items} == {"stuck", "stuck-boot", "lone"}
     text = dvpnode("inspect", status=None).stdout
     assert f"instance/stuck -n {space.name}" in text and "vm/lone" in text

@@ -176,4 +176,6 @@ def test_chain_has_the_gpus_and_tells_of_one_that_is_gone(tmp_path, monkeypatch)
     report = inspect("vm/node", "-n", "gpus", *words, wrapper=replay)
     assert (1, "GPU", "Held") in outline(report) and differences(report)["gpus"] == ("1", None)
     without = hosts.replaying(hosts.cards(1, id="1002:740f"), tmp_path)
-    assert (1, "GPU", "Missing") in outline(inspect("vm/node", "-n", "gpus", *words, wrapper=without))
+    assert (1, "GPU", "Missing") in outline(
+        inspect("vm/node", "-n", "gpus", *words, wrapper=without)
+    )
