@@ -107,7 +107,8 @@ static gboolean load_vfio(GError **error)
            (g_spawn_sync(NULL, words, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_CHILD_INHERITS_STDIN,
                          NULL, NULL, NULL, &complaint, NULL, error) &&
             (has_driver(VFIO_DRIVER) ||
-             fail(error, ERROR_FAILED, "cannot load the module " VFIO_DRIVER ": %s",
+             fail(error, ERROR_FAILED,
+                  "cannot load the module " VFIO_DRIVER "; try `sudo modprobe " VFIO_DRIVER "`: %s",
                   g_strstrip(complaint))));
 }
 

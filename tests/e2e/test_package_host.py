@@ -94,6 +94,13 @@ def test_instance_runs_as_libvirts_user_under_apparmor(host):
     assert entry["_SYSTEMD_UNIT"] == "dvpnode.service"
 
 
+def test_inspect_finds_the_host_sound_and_bundles_the_journal(host):
+    report = json.loads(host.run("dvpnode inspect -o json"))
+    assert {check["status"] for check in report["checks"]} == {"ok"}, report["checks"]
+    host.run("dvpnode inspect --bundle /tmp/bundle.tar.gz")
+    assert "is reloaded" in host.run("tar -xOf /tmp/bundle.tar.gz --wildcards '*journal.log'")
+
+
 def test_confined_machine_takes_a_disk_and_a_snapshot(host):
     space.apply(objects.disk("data"), objects.attachment("data", "node", "data"))
     space.wait("vmbda/data", "Attached")

@@ -82,11 +82,10 @@ def background(words, **options):
 
 def qemu_command(folder, ports):
     forwards = ",".join(f"hostfwd=tcp:127.0.0.1:{ports[s]}-:{SERVICES[s]}" for s in SERVICES)
-    # With a thread for each vCPU, QEMU 7.2 can keep running code that the kernel has patched away,
-    # and the guest then spins for ever. Emulated SVM is much faster than an emulator in an emulator.
+    # Emulated SVM is much faster than an emulator inside an emulator.
     return f"""
         qemu-system-x86_64 -nodefaults -display none -serial stdio
-        -accel tcg,thread=single -machine q35,kernel-irqchip=split,smm=off
+        -accel tcg -machine q35,kernel-irqchip=split,smm=off
         -cpu EPYC,+svm,+npt,check=off -device intel-iommu,intremap=on,caching-mode=on,aw-bits=48
         -netdev user,id=net,restrict=on,ipv6=off,{forwards}
         -device virtio-net-pci,netdev=net,romfile= -qmp unix:{folder}/qmp,server=on,wait=off

@@ -19,6 +19,10 @@ from support.command import REPO, run
 from support.nested import image, started
 
 INHERITED = "ASAN_OPTIONS", "UBSAN_OPTIONS", "G_SLICE", "DVPNODE_CACHE_DIR"
+# QEMU 7.2 can keep a breakpoint that one vCPU has patched away in code that another was
+# translating, and the kernel then spins for ever. So the second CPU runs only what is pinned to
+# it. One thread for both is no way out: emulated SVM then hangs its guests.
+ONE_BUSY_CPU = "isolcpus=1 irqaffinity=0"
 SETTINGS = "[libvirt]\naccelerator=kvm\n"
 
 
@@ -62,7 +66,7 @@ def disk_and_kernel(folder):
     run("mcopy", "-i", head, "::*", folder)
     words = ["-drive", f"if=none,id=disk,format=qcow2,snapshot=on,file={disk}"]
     words += ["-kernel", folder / "vmlinuz", "-initrd", folder / "initrd"]
-    return words + ["-append", (folder / "arguments").read_text().strip()]
+    return words + ["-append", f"{(folder / 'arguments').read_text().strip()} {ONE_BUSY_CPU}"]
 
 
 def start_script():
