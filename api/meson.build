@@ -1,4 +1,30 @@
-sources += files(run_command('sh', '-c', 'ls *.c | grep -vx main.c', check: true).stdout().split())
+sources += files(
+  'client.c',
+  'columns.c',
+  'console.c',
+  'cpu.c',
+  'cpu_list.c',
+  'failure.c',
+  'formats.c',
+  'fraction.c',
+  'kinds.c',
+  'node_match.c',
+  'object.c',
+  'openapi.c',
+  'patch.c',
+  'problems.c',
+  'protobuf.c',
+  'quantity.c',
+  'rules.c',
+  'schema.c',
+  'selector.c',
+  'sizing.c',
+  'status.c',
+  'userdata.c',
+  'validate.c',
+  'versions.c',
+  'wiring.c',
+)
 
 generated += import('gnome').compile_resources(
   'resources', 'resources.xml',

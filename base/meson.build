@@ -1,1 +1,8 @@
-sources += files(run_command('sh', '-c', 'ls *.c | grep -vx main.c', check: true).stdout().split())
+sources += files(
+  'alarm.c',
+  'clock.c',
+  'error.c',
+  'file.c',
+  'json.c',
+  'text.c',
+)

@@ -1,1 +1,19 @@
-sources += files(run_command('sh', '-c', 'ls *.c | grep -vx main.c', check: true).stdout().split())
+sources += files(
+  'bootable.c',
+  'codecs.c',
+  'credentials.c',
+  'disk.c',
+  'folder.c',
+  'format.c',
+  'headers.c',
+  'http.c',
+  'import.c',
+  'importable.c',
+  'intake.c',
+  'qemu_img.c',
+  'registry.c',
+  'spool.c',
+  'sums.c',
+  'tar.c',
+  'vetting.c',
+)

@@ -1,1 +1,21 @@
-sources += files(run_command('sh', '-c', 'ls *.c | grep -vx main.c', check: true).stdout().split())
+sources += files(
+  'allocate.c',
+  'class.c',
+  'eligibility.c',
+  'handover.c',
+  'host.c',
+  'inventory.c',
+  'names.c',
+  'pci.c',
+  'placement.c',
+  'processes.c',
+  'refusal.c',
+  'request.c',
+  'scan.c',
+  'shortage.c',
+  'sysfs.c',
+  'tree.c',
+  'wire.c',
+  'wire_cells.c',
+  'wire_window.c',
+)
