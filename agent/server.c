@@ -254,10 +254,13 @@ static void on_connection(void *data, struct MHD_Connection *connection, void **
                           enum MHD_ConnectionNotificationCode code)
 {
     Server *server = data;
-    if (code == MHD_CONNECTION_NOTIFY_STARTED)
+    if (code == MHD_CONNECTION_NOTIFY_STARTED) {
         g_hash_table_add(server->owed, connection);
-    else
-        g_hash_table_remove(server->owed, connection);
+        return;
+    }
+    g_hash_table_remove(server->owed, connection);
+    /* At its limit libmicrohttpd stops accepting, until the run after a close. */
+    alarm_set(server->streams.pump, 0);
 }
 
 /* A NUL would cut a name short, and make it another object's. */
