@@ -21,11 +21,11 @@ def blocks(page, language):
     return [textwrap.dedent(text) for _, text in found]
 
 
-def pages_with(language, slow=()):
+def pages_with_commands():
     return [
-        pytest.param(page, id=page.stem, marks=[pytest.mark.slow] * (page.stem in slow))
+        pytest.param(page, id=page.stem, marks=[pytest.mark.slow] * (page.stem in BOOTS_DEBIAN))
         for page in PAGES
-        if blocks(page, language)
+        if blocks(page, "sh")
     ]
 
 
@@ -33,7 +33,7 @@ def everything():
     return dvpnode("get", "instance,vm,vd,vi,cvi,class,secret", "-A", "-o", "name").stdout
 
 
-@pytest.mark.parametrize("page", pages_with("sh", slow=BOOTS_DEBIAN))
+@pytest.mark.parametrize("page", pages_with_commands())
 def test_commands_run_and_leave_nothing(page, tmp_path, tiny_image):
     shutil.copytree(REPO / "examples", tmp_path / "examples")
     shutil.copy(tiny_image, tmp_path / "debian-12.qcow2")
@@ -49,9 +49,8 @@ def test_commands_run_and_leave_nothing(page, tmp_path, tiny_image):
         default.clear()
 
 
-@pytest.mark.parametrize("page", pages_with("yaml"))
-def test_manifests_are_valid(page):
-    manifests = [block for block in blocks(page, "yaml") if "apiVersion:" in block]
+def test_manifests_are_valid():
+    manifests = [text for page in PAGES for text in blocks(page, "yaml") if "apiVersion:" in text]
     dvpnode("validate", "-f", "-", input="---\n".join(manifests))
 
 
