@@ -1,6 +1,5 @@
 #include "agent/metrics_listener.h"
 
-#include <glib-unix.h>
 #include <netinet/in.h>
 
 #include "agent/exposition.h"
@@ -17,8 +16,6 @@ enum {
 struct MetricsListener {
     Flow (*scrape)(gpointer data);
     gpointer data;
-    struct MHD_Daemon *daemon;
-    guint readable;
     Streams streams;
 };
 
@@ -91,24 +88,6 @@ static void on_connection(void *listener, struct MHD_Connection *connection G_GN
         metrics_listener_notify(listener);
 }
 
-static void pump(gpointer data)
-{
-    MetricsListener *listener = data;
-    MHD_UNSIGNED_LONG_LONG wait_ms = 0;
-    streams_poke(&listener->streams);
-    MHD_run(listener->daemon);
-    if (MHD_get_timeout(listener->daemon, &wait_ms) == MHD_YES)
-        alarm_advance(listener->streams.pump,
-                      g_get_monotonic_time() + (gint64)wait_ms * G_TIME_SPAN_MILLISECOND);
-}
-
-static gboolean on_readable(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED,
-                            gpointer listener)
-{
-    pump(listener);
-    return G_SOURCE_CONTINUE;
-}
-
 MetricsListener *metrics_listener_start(const char *address, Flow (*scrape)(gpointer data),
                                         gpointer data, GError **error)
 {
@@ -118,7 +97,7 @@ MetricsListener *metrics_listener_start(const char *address, Flow (*scrape)(gpoi
     g_autofree MetricsListener *listener = g_new(MetricsListener, 1);
     *listener = (MetricsListener){ scrape, data };
     // clang-format off
-    listener->daemon = MHD_start_daemon(
+    struct MHD_Daemon *daemon = MHD_start_daemon(
         MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, listener,
         MHD_OPTION_LISTEN_SOCKET, port,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
@@ -126,23 +105,18 @@ MetricsListener *metrics_listener_start(const char *address, Flow (*scrape)(gpoi
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, listener,
         MHD_OPTION_END);
     // clang-format on
-    if (!listener->daemon) {
+    if (!daemon) {
         fail_errno(error, "cannot serve HTTP on %s", address);
         return NULL;
     }
-    int epoll = MHD_get_daemon_info(listener->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
-    listener->readable = g_unix_fd_add(epoll, G_IO_IN, on_readable, listener);
-    listener->streams.pump = alarm_new(pump, listener);
+    streams_start(&listener->streams, daemon);
     g_message("serving metrics at http://%s" METRICS_PATH, address);
     return g_steal_pointer(&listener);
 }
 
 void metrics_listener_stop(MetricsListener *listener)
 {
-    streams_end_all(&listener->streams);
-    g_source_remove(listener->readable);
-    MHD_stop_daemon(listener->daemon);
-    alarm_free(listener->streams.pump);
+    streams_stop(&listener->streams);
     g_free(listener);
 }
 

@@ -1,7 +1,5 @@
 #include "agent/server.h"
 
-#include <glib-unix.h>
-
 #include "agent/console.h"
 #include "agent/feed.h"
 #include "agent/listener.h"
@@ -26,8 +24,6 @@ enum {
 
 struct Server {
     Agent *agent;
-    struct MHD_Daemon *daemon;
-    guint readable;
     Streams streams;
     GQueue feeds;
     Consoles consoles;
@@ -273,24 +269,6 @@ static size_t unescape(void *data G_GNUC_UNUSED, struct MHD_Connection *connecti
     return length;
 }
 
-static void pump(gpointer data)
-{
-    Server *server = data;
-    MHD_UNSIGNED_LONG_LONG wait_ms = 0;
-    streams_poke(&server->streams);
-    MHD_run(server->daemon);
-    if (MHD_get_timeout(server->daemon, &wait_ms) == MHD_YES)
-        alarm_advance(server->streams.pump,
-                      g_get_monotonic_time() + (gint64)wait_ms * G_TIME_SPAN_MILLISECOND);
-}
-
-static gboolean on_readable(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED,
-                            gpointer server)
-{
-    pump(server);
-    return G_SOURCE_CONTINUE;
-}
-
 Server *server_start(Agent *agent, GError **error)
 {
     int listener = listener_open(agent->config->socket, error);
@@ -299,7 +277,7 @@ Server *server_start(Agent *agent, GError **error)
     g_autofree Server *server = g_new0(Server, 1);
     server->agent = server->consoles.agent = agent;
     // clang-format off
-    server->daemon = MHD_start_daemon(
+    struct MHD_Daemon *daemon = MHD_start_daemon(
         MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_ALLOW_UPGRADE, 0, NULL, NULL,
         on_request, server,
         MHD_OPTION_LISTEN_SOCKET, listener,
@@ -310,14 +288,12 @@ Server *server_start(Agent *agent, GError **error)
         MHD_OPTION_UNESCAPE_CALLBACK, unescape, NULL,
         MHD_OPTION_END);
     // clang-format on
-    if (!server->daemon) {
+    if (!daemon) {
         fail_errno(error, "cannot serve HTTP on %s", agent->config->socket);
         return NULL;
     }
-    int epoll = MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
-    server->readable = g_unix_fd_add(epoll, G_IO_IN, on_readable, server);
     server->owed = g_hash_table_new(NULL, NULL);
-    server->streams.pump = alarm_new(pump, server);
+    streams_start(&server->streams, daemon);
     return g_steal_pointer(&server);
 }
 
@@ -330,7 +306,7 @@ static gboolean give_up(gpointer timer)
 void server_drain(Server *server)
 {
     server->draining = TRUE;
-    close(MHD_quiesce_daemon(server->daemon));
+    close(MHD_quiesce_daemon(server->streams.daemon));
     guint timer = g_timeout_add(DRAIN_MS, give_up, &timer);
     while (timer && (g_hash_table_size(server->owed) || server->consoles.sessions.length)) {
         consoles_end_all(&server->consoles);
@@ -342,12 +318,9 @@ void server_drain(Server *server)
 
 void server_stop(Server *server)
 {
-    streams_end_all(&server->streams);
     feeds_resume(&server->feeds);
     consoles_abandon(&server->consoles);
-    g_source_remove(server->readable);
-    MHD_stop_daemon(server->daemon);
-    alarm_free(server->streams.pump);
+    streams_stop(&server->streams);
     g_hash_table_unref(server->owed);
     listener_remove(server->agent->config->socket);
     g_free(server);

@@ -73,7 +73,7 @@ struct MHD_Response *streams_open(Streams *streams, struct MHD_Connection *conne
                                              stream_free);
 }
 
-void streams_poke(Streams *streams)
+static void poke(Streams *streams)
 {
     for (GList *each = streams->suspended.head, *next; each; each = next) {
         Stream *stream = each->data;
@@ -87,4 +87,38 @@ void streams_end_all(Streams *streams)
 {
     while (streams->suspended.head)
         end(streams->suspended.head->data);
+}
+
+static void pump(gpointer data)
+{
+    Streams *streams = data;
+    MHD_UNSIGNED_LONG_LONG wait_ms = 0;
+    poke(streams);
+    MHD_run(streams->daemon);
+    if (MHD_get_timeout(streams->daemon, &wait_ms) == MHD_YES)
+        alarm_advance(streams->pump,
+                      g_get_monotonic_time() + (gint64)wait_ms * G_TIME_SPAN_MILLISECOND);
+}
+
+static gboolean on_readable(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED,
+                            gpointer streams)
+{
+    pump(streams);
+    return G_SOURCE_CONTINUE;
+}
+
+void streams_start(Streams *streams, struct MHD_Daemon *daemon)
+{
+    int epoll = MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    streams->daemon = daemon;
+    streams->readable = g_unix_fd_add(epoll, G_IO_IN, on_readable, streams);
+    streams->pump = alarm_new(pump, streams);
+}
+
+void streams_stop(Streams *streams)
+{
+    streams_end_all(streams);
+    g_source_remove(streams->readable);
+    MHD_stop_daemon(streams->daemon);
+    alarm_free(streams->pump);
 }
