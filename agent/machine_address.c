@@ -92,8 +92,15 @@ void machine_claim_named_address(MachinePass *machine)
     if (g_strcmp0(name, claimed) == 0 || object_is_deleting(machine->pass->object) ||
         (machine_is_in_a_run(machine) && !has_address_of(machine, machine->named_address)))
         return;
-    if (claimed && has_address_of(machine, pass_find(machine->pass, KIND_VM_ADDRESS, claimed)))
+    if (claimed && has_address_of(machine, pass_find(machine->pass, KIND_VM_ADDRESS, claimed))) {
+        /* After `virsh start`, the guest would lease the address that it has given up. */
+        if (machine->memory->facts.definition) {
+            machine_forget_definition(machine);
+            machine_job_start(machine->pass->task, machine_new_job(machine, POWER_UNDEFINE));
+            return;
+        }
         json_put(machine->status, "reservedAddress", NULL);
+    }
     json_put_text(machine->status, ADDRESS_NAME, machine->named_address ? name : NULL);
 }
 

@@ -40,6 +40,8 @@ static gboolean take_step(virConnect *connection, MachineJob *job, GError **erro
         return domain_plug_disks(connection, job->plan, error);
     case POWER_UNPLUG:
         return domain_unplug_disks(connection, job->plan, error);
+    case POWER_UNDEFINE:
+        return domain_undefine(connection, job->uuid, error);
     case POWER_RETURN_GPUS:
         /* Its definition names them, and `virsh start` must not find it. */
         return domain_undefine(connection, job->uuid, error) && return_gpus(job, error);

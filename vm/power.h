@@ -54,6 +54,7 @@ typedef enum {
     POWER_RETURN_GPUS,
     POWER_REMOVE,
     /* power_next_step never chooses these. */
+    POWER_UNDEFINE,
     POWER_RESUME,
     POWER_RESIZE,
     POWER_PLUG,

@@ -86,6 +86,7 @@ def test_running_machine_keeps_its_address_and_takes_another_at_a_restart(space)
     heir = space.start_blank("heir", **{NAME: "own"})["status"]
     assert heir["ipAddress"] == own and heir["macAddress"] != mac
     assert reservations() == [f"{heir['macAddress']},{own}"]
+    assert virsh("list", "--all", "--name") == space.domain("heir")
     space.run("start", "node")
     other = space.status("vmip/other")["address"]
     assert (running_at(space), space.status("vm/node")["macAddress"]) == (other, mac)
