@@ -91,8 +91,8 @@ gboolean agent_run(const Config *config, GError **error)
     agent.room = room_new(&agent);
     agent.expiry = expiry_new(&agent);
     store_listen(agent.store, &(StoreListener){ on_change, on_commit, &agent });
-    agent.metrics = metrics_new(&agent, error);
-    if (!agent.metrics || !builtins_ensure(&agent, error))
+    agent.metrics = metrics_new(&agent);
+    if (!builtins_ensure(&agent, error))
         return FALSE;
     agent.hypervisor = hypervisor_new(&agent);
     agent.gpus = gpu_pool_new(&agent);

@@ -127,17 +127,18 @@ static void on_settled(gpointer data)
         metrics_listener_notify(metrics->listener);
 }
 
-Metrics *metrics_new(Agent *agent, GError **error)
+Metrics *metrics_new(Agent *agent)
 {
     const char *listen = agent->config->metrics_listen;
-    g_autofree Metrics *metrics = g_new0(Metrics, 1);
+    g_autoptr(GError) error = NULL;
+    Metrics *metrics = g_new0(Metrics, 1);
     metrics->agent = agent;
     metrics->listener =
-        listen ? metrics_listener_start(listen, begin_scrape, metrics, error) : NULL;
-    if (listen && !metrics->listener)
-        return NULL;
+        listen ? metrics_listener_start(listen, begin_scrape, metrics, &error) : NULL;
+    if (error)
+        g_warning("metrics are on the socket only until the next start: %s", error->message);
     metrics->readings = readings_new(agent, on_settled, metrics);
-    return g_steal_pointer(&metrics);
+    return metrics;
 }
 
 void metrics_free(Metrics *metrics)

@@ -2,8 +2,9 @@
 
 #include "agent/routes.h"
 
-/* Also listens on [metrics] listen, if that is set. */
-Metrics *metrics_new(Agent *agent, GError **error);
+/* Also listens on [metrics] listen, if that is set. A port that is taken must not keep machines
+ * from starting, so it is only a warning. */
+Metrics *metrics_new(Agent *agent);
 
 /* Stop the workers first. */
 void metrics_free(Metrics *metrics);

@@ -18,7 +18,6 @@ from support.daemons import (
     kill_qemu_and_see_it_restarted,
     pid_of,
     private_agent,
-    write_config,
 )
 from support.space import Space
 
@@ -180,7 +179,7 @@ def test_gpus_show_who_has_them_and_all_names_are_documented(tmp_path, monkeypat
     assert names_in("monitoring/alerts.yaml") <= families
 
 
-def test_port_serves_nothing_else_and_outlasts_a_crowd(tmp_path, monkeypatch):
+def test_port_serves_nothing_else_and_outlasts_a_crowd(tmp_path, monkeypatch, capfd):
     with private_agent(tmp_path, monkeypatch, LISTENING) as agent:
         for method, path, status in (
             ("GET", "/api/v1/secrets", 404),
@@ -201,10 +200,9 @@ def test_port_serves_nothing_else_and_outlasts_a_crowd(tmp_path, monkeypatch):
                 page.value("build_info") for page in pool.map(scrape, (tcp() for _ in range(40)))
             )
 
-        (tmp_path / "second").mkdir()
-        second = write_config(tmp_path / "second", LISTENING)
-        refusal = dvpnode("serve", "--config", second, status=1).stderr
-        assert f"[metrics] listen: cannot listen on 127.0.0.1:{PORT}: Address already" in refusal
+    with socket.create_server(("127.0.0.1", PORT)), private_agent(tmp_path, monkeypatch, LISTENING):
+        assert scrape().value("build_info") == 1
+    assert f"cannot listen on 127.0.0.1:{PORT}: Address already" in capfd.readouterr().err
     with private_agent(tmp_path, monkeypatch, LISTENING.replace("127.0.0.1", "[::1]")):
         assert scrape(tcp("::1")).value("build_info") == 1
 
