@@ -50,7 +50,7 @@ static void reconcile_storage_class(Pass *pass)
     json_put_text(pass->status, "path", folder);
     if (!folder) {
         g_autofree char *tip = g_strdup_printf(
-            "Add %s=PATH to [" STORAGE_FOLDERS_GROUP "] there, and start the agent again.", name);
+            "Add %s=PATH to [" STORAGE_FOLDERS_GROUP "] there, and reload the agent.", name);
         status_report(pass->status, "Pending", "FolderNotConfigured", tip,
                       "the agent's configuration has no folder named %s", name);
         condition_set_from_summary(pass->status, "Ready", FALSE);
@@ -60,7 +60,7 @@ static void reconcile_storage_class(Pass *pass)
     Probe *last = task->finished ? task->finished->data : NULL;
     if (task->job) {
         ((Probe *)task->job->data)->is_outdated = TRUE;
-    } else if (!last || last->is_outdated) {
+    } else if (!last || last->is_outdated || last->folder != folder) {
         Probe *probe = g_new(Probe, 1);
         *probe = (Probe){ folder, config_folder_memory(pass->agent->config) };
         task_start_job(task, &probe_job, probe);

@@ -80,7 +80,7 @@ static GpuRefusal *refuse_for_good(const PciFunction *function, const GPtrArray 
             "Select those with function: Virtual, or write 0 to its sriov_numvfs.",
             "has active SR-IOV virtual functions");
     if (gpu_is_reserved(function, uses))
-        return gpu_refusal_new("Reserved", "Take it out of [gpus] reserved, and restart the agent.",
+        return gpu_refusal_new("Reserved", "Take it out of [gpus] reserved, and reload the agent.",
                                "is reserved by the agent's configuration");
     return refuse_group(function, functions);
 }
