@@ -157,15 +157,15 @@ int command_run(const Command *command, char **words)
     return command->run(&options);
 }
 
-const char *options_socket(const Options *options)
+const char *options_socket(const Options *options, const char *otherwise)
 {
     const char *path = options->socket ? options->socket : g_getenv("DVPNODE_SOCKET");
-    return text_is_empty(path) ? DEFAULT_SOCKET : path;
+    return text_is_empty(path) ? otherwise : path;
 }
 
 Client *options_connect(const Options *options)
 {
-    return client_new(options_socket(options));
+    return client_new(options_socket(options, DEFAULT_SOCKET));
 }
 
 const char *options_namespace(const Options *options)

@@ -62,7 +62,7 @@ const GOptionEntry *flag_by_letter(const GOptionEntry *entries, char letter);
 /* Parses the words after the command's name, and runs it. Returns the exit status. */
 int command_run(const Command *command, char **words);
 
-const char *options_socket(const Options *options);
+const char *options_socket(const Options *options, const char *otherwise);
 Client *options_connect(const Options *options);
 const char *options_namespace(const Options *options);
 

@@ -57,11 +57,10 @@ static gboolean take_row(const char *key G_GNUC_UNUSED, const char *body, gpoint
 
 Evidence *evidence_new(const Options *options, const Config *config)
 {
-    const char *socket = options->socket ? options->socket : g_getenv("DVPNODE_SOCKET");
     Evidence *evidence = g_new(Evidence, 1);
     *evidence = (Evidence){
         .config = config,
-        .socket = g_strdup(text_is_empty(socket) ? config->socket : socket),
+        .socket = g_strdup(options_socket(options, config->socket)),
         .objects = g_ptr_array_new_with_free_func(json_release),
         .by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .knows_secrets = TRUE,

@@ -122,7 +122,8 @@ static gboolean run_proxy(const Options *options, guint16 port, const char *path
     g_autofree char *quoted = g_shell_quote(path);
     print_line("Serving on %s until it is interrupted. For kubectl:", server);
     print_line("  export KUBECONFIG=%s", quoted);
-    serve_until_stopped(&(Relay){ identity, token, options_socket(options), stop }, listener);
+    serve_until_stopped(&(Relay){ identity, token, options_socket(options, DEFAULT_SOCKET), stop },
+                        listener);
     return TRUE;
 }
 

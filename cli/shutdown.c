@@ -8,6 +8,8 @@ enum {
     CALL_TIMEOUT_S = 30,
     /* For the power to be cut once a grace period is over. */
     MARGIN_S = 60,
+    /* The power button is pressed only after a start, which with GPUs can take minutes. */
+    START_S = 600,
 };
 
 static gboolean cancel;
@@ -52,7 +54,8 @@ static int await_machines(Client *client, const json_t *machines)
     json_array_foreach (machines, i, vm) {
         g_autoptr(GError) error = NULL;
         g_autofree char *name = object_arguments(vm);
-        gint64 patience_s = json_integer_at(vm, "spec.terminationGracePeriodSeconds") + MARGIN_S;
+        gint64 patience_s = json_integer_at(vm, "spec.terminationGracePeriodSeconds") + MARGIN_S +
+                            (json_text_is(vm, "status.phase", "Starting") ? START_S : 0);
         if (is_off(vm, NULL, NULL))
             continue;
         if (object_is_paused(vm))
@@ -68,7 +71,10 @@ static int await_machines(Client *client, const json_t *machines)
 
 static int shut_down(const Options *options)
 {
-    g_autoptr(Client) client = options_connect(options);
+    /* The unit that calls this has no flags, and must find an agent whose socket was moved. */
+    g_autoptr(Config) config = config_load(options->config, NULL);
+    g_autoptr(Client) client =
+        client_new(options_socket(options, config ? config->socket : DEFAULT_SOCKET));
     g_autoptr(GError) error = NULL;
     client_set_timeout(client, CALL_TIMEOUT_S * 1000);
     if (!tell_host(client, &error))
@@ -86,7 +92,7 @@ const Command shutdown_command = {
                "dvpnode-guests.service calls it. It does not shut the host down.",
     .examples = "  dvpnode shutdown\n"
                 "  dvpnode shutdown --cancel\n",
-    .flags = "socket",
+    .flags = "socket config",
     .own_flags = own_flags,
     .run = shut_down,
 };

@@ -144,7 +144,15 @@ def test_shutdown_stops_every_machine_and_is_no_stop_by_hand(own_host, tmp_path)
         dvpnode("shutdown", "--cancel")
         for name in "always", "unless":
             space.wait(f"vm/{name}", "Running")
-        dvpnode("shutdown")
+        run(
+            "env",
+            "--unset=DVPNODE_SOCKET",
+            "dvpnode",
+            "shutdown",
+            "--config",
+            tmp_path / "dvpnode.conf",
+        )
+        assert run("virsh", "list", "--name").stdout.strip() == ""
 
     with own_host(wrapper=booted_anew(tmp_path)) as space:
         for name in "always", "unless":
