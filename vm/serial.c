@@ -3,6 +3,12 @@
 #include "base/error.h"
 #include "vm/found.h"
 
+enum {
+    FIRST_PAUSE_US = 25 * 1000,
+    /* libvirtd notices a dead client at its next keepalive, which comes every 5 s. */
+    PATIENCE_US = 6 * G_USEC_PER_SEC,
+};
+
 struct Serial {
     virConnect *connection;
     virStream *stream;
@@ -14,19 +20,36 @@ static void on_close(virConnect *connection G_GNUC_UNUSED, int reason G_GNUC_UNU
     alarm_set(alarm, 0);
 }
 
-static gboolean attach(Serial *serial, const char *uuid, gboolean force, GError **error)
+static gboolean try_open(Serial *serial, virDomain *domain, unsigned flags, GError **error)
 {
-    g_auto(Found) found = { 0 };
-    if (!found_running(serial->connection, uuid, &found, error))
-        return FALSE;
+    g_clear_pointer(&serial->stream, virStreamFree);
     serial->stream = virStreamNew(serial->connection, VIR_STREAM_NONBLOCK);
-    unsigned flags = VIR_DOMAIN_CONSOLE_SAFE | (force ? VIR_DOMAIN_CONSOLE_FORCE : 0);
-    if (virDomainOpenConsole(found.domain, NULL, serial->stream, flags) == 0)
+    if (virDomainOpenConsole(domain, NULL, serial->stream, VIR_DOMAIN_CONSOLE_SAFE | flags) == 0)
         return TRUE;
     if (virGetLastErrorCode() == VIR_ERR_OPERATION_FAILED)
         return fail(error, ERROR_CONFLICT,
                     "another program, such as virsh, has the console; take it over with --force");
     return fail_libvirt(error, "open the console");
+}
+
+/* Force comes last: libvirtd 9.0 crashes if it takes the port from a client that is going away. */
+static gboolean attach(Serial *serial, const char *uuid, gboolean force, GError **error)
+{
+    g_auto(Found) found = { 0 };
+    if (!found_running(serial->connection, uuid, &found, error))
+        return FALSE;
+    if (!force)
+        return try_open(serial, found.domain, 0, error);
+    for (gulong pause_us = FIRST_PAUSE_US, waited_us = 0; waited_us < PATIENCE_US; pause_us *= 2) {
+        g_autoptr(GError) refusal = NULL;
+        if (try_open(serial, found.domain, 0, &refusal))
+            return TRUE;
+        if (!error_is(refusal, ERROR_CONFLICT))
+            break;
+        g_usleep(pause_us);
+        waited_us += pause_us;
+    }
+    return try_open(serial, found.domain, VIR_DOMAIN_CONSOLE_FORCE, error);
 }
 
 static void serial_free(Serial *serial)
