@@ -6,14 +6,23 @@
 
 #include "cli/screen.h"
 
-/* What a guest leaves behind: colours, a hidden cursor, no wrapping, marked pastes, other codes for
- * the arrow keys, mouse reports, and a scrolling region, whose reset moves the cursor. */
+/* What a guest leaves behind: the alternate screen, colours, line drawing, a hidden cursor, no
+ * wrapping, marked pastes, other codes for keys, mouse and focus reports, and a scrolling region,
+ * whose reset moves the cursor. */
 #define UNDO_MODES                                                                                 \
-    "\033[0m\033[?25h\033[?7h\033[?2004l\033[?1l\033[?1000l\033[?1002l\0337\033[r\0338"
+    "\033[?1047l\033[0m\033(B\017\033[?25h\033[?7h\033[?2004l\033[?1l\033>"                        \
+    "\033[?1000l\033[?1002l\033[?1003l\033[?1004l\033[?1006l\0337\033[r\0338"
 
 static struct termios saved, raw;
 static volatile sig_atomic_t is_raw;
 static gboolean takes_escapes;
+
+/* A background job that sets the terminal is stopped, and could then not be ended. */
+static gboolean has_terminal(void)
+{
+    pid_t foreground = tcgetpgrp(STDIN_FILENO);
+    return is_raw && (foreground < 0 || foreground == getpgrp());
+}
 
 static void end_by(int number)
 {
@@ -24,7 +33,7 @@ static void end_by(int number)
 /* The shell has had the terminal meanwhile. */
 static void resume(int number G_GNUC_UNUSED)
 {
-    if (is_raw)
+    if (has_terminal())
         tcsetattr(STDIN_FILENO, TCSANOW, &raw);
 }
 
@@ -47,7 +56,7 @@ void raw_mode_enter(void)
 
 void raw_mode_leave(void)
 {
-    if (!is_raw)
+    if (!has_terminal())
         return;
     /* Keys that were meant for the guest must not reach the host's shell. */
     tcflush(STDIN_FILENO, TCIFLUSH);

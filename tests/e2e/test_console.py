@@ -1,6 +1,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import socket
 import struct
@@ -10,7 +11,7 @@ import pytest
 
 from support import objects
 from support.command import until
-from support.daemons import restart_agent, restart_libvirtd
+from support.daemons import pid_of, restart_agent, restart_libvirtd
 from support.terminal import Background, Terminal
 
 LEAVE = "\x1d"
@@ -98,6 +99,16 @@ def test_one_session_at_a_time_and_any_end_restores_the_terminal(space):
     space.run("console", "vm/node", "--linger=0s", input="a")
 
 
+def test_background_job_leaves_the_terminal_alone_and_can_be_ended(space):
+    space.start_blank()
+    as_job = "bash", "-mc", '"$@" & echo "job $!."; wait -f $!; exit $?', "bash"
+    with Terminal(space, "console", "node", wrapper=as_job) as terminal:
+        terminal.expect("Attached to node")
+        assert terminal.is_restored()
+        os.kill(int(until(lambda: re.search(r"job (\d+)\.", terminal.shown()))[1]), signal.SIGTERM)
+        assert terminal.end() == 128 + signal.SIGTERM
+
+
 def test_session_says_what_ended_it(space):
     space.start_blank()
     pid = space.qemu_pid()
@@ -134,10 +145,12 @@ def test_input_that_the_guest_never_reads_holds_nothing_up(space):
                 for _ in range(4096):
                     link.sendall(bytes(65536))
 
+    libvirtd = pid_of("DVPNODE_LIBVIRTD_PIDFILE")
     flood()
     flood()
     restart_agent(signal.SIGTERM)
     space.run("console", "node", "--force", "--linger=0s", input="")
+    assert pid_of("DVPNODE_LIBVIRTD_PIDFILE") == libvirtd
 
 
 def test_console_waits_for_a_machine_that_is_yet_to_start(space):

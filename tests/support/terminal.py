@@ -57,14 +57,14 @@ class Background(Running):
 
 
 class Terminal(Running):
-    def __init__(self, space, *words, columns=80, stdin=None, **variables):
+    def __init__(self, space, *words, columns=80, stdin=None, wrapper=(), **variables):
         self.master, self.slave = os.openpty()
         os.set_blocking(self.master, False)
         fcntl.ioctl(self.slave, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
         self.first_modes = termios.tcgetattr(self.slave)
         self.received = b""
         self.process = subprocess.Popen(
-            ["dvpnode", *words, "-n", space.name],
+            [*wrapper, "dvpnode", *words, "-n", space.name],
             stdin=self.slave if stdin is None else stdin,
             stdout=self.slave,
             stderr=self.slave,
