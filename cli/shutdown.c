@@ -1,4 +1,5 @@
 #include "agent/shutdown.h"
+#include "base/text.h"
 #include "cli/await.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
@@ -71,11 +72,14 @@ static int await_machines(Client *client, const json_t *machines)
 
 static int shut_down(const Options *options)
 {
-    /* The unit that calls this has no flags, and must find an agent whose socket was moved. */
-    g_autoptr(Config) config = config_load(options->config, NULL);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Config) config = config_load(options->config, &error);
+    /* The unit gives no flags, and must stop the machines even if the usual file is broken. */
+    if (!config && (options->config || !text_is_empty(g_getenv("DVPNODE_CONFIG"))))
+        return say_failure(error);
+    g_clear_error(&error);
     g_autoptr(Client) client =
         client_new(options_socket(options, config ? config->socket : DEFAULT_SOCKET));
-    g_autoptr(GError) error = NULL;
     client_set_timeout(client, CALL_TIMEOUT_S * 1000);
     if (!tell_host(client, &error))
         return say_failure(error);

@@ -141,6 +141,7 @@ def test_shutdown_stops_every_machine_and_is_no_stop_by_hand(own_host, tmp_path)
         for name in "always", "unless", "late":
             assert "--cancel" in space.wait_state(f"vm/{name}", "HostShutdown")["summary"]["tip"]
         space.run("delete", "vm/late")
+        assert "typo.conf" in dvpnode("shutdown", "--config", "typo.conf", status=1).stderr
         dvpnode("shutdown", "--cancel")
         for name in "always", "unless":
             space.wait(f"vm/{name}", "Running")
