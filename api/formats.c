@@ -125,6 +125,8 @@ static char *check_url(const char *text)
             return g_strdup("is not a file URL with an absolute path, such as file:///srv/a.qcow2");
     } else if (text_is_empty(g_uri_get_host(uri))) {
         return g_strdup("is a URL with no host");
+    } else if (strpbrk(text, " \t\r\n\"")) {
+        return g_strdup("holds white space or a quote; write a space as %20 and a quote as %22");
     }
     return NULL;
 }

@@ -108,8 +108,9 @@ static void hide_doubtful(json_t *value)
     json_array_foreach (value, i, item)
         hide_doubtful(item);
     json_object_foreach (value, key, item) {
-        gboolean is_digest = g_str_equal(key, "provisioning") && json_is_string(item) &&
-                             g_str_has_prefix(json_string_value(item), "sha256:");
+        gboolean is_digest = json_is_string(item) &&
+                             g_str_has_prefix(json_string_value(item), "sha256:") &&
+                             text_matches(key, "^(provisioning|currentValue|desiredValue)$");
         if (is_digest || g_str_equal(key, "caBundle"))
             redact_texts(item, hide);
         json_object_foreach (text_matches(key, "[aA]nnotations$") ? item : NULL, name, annotation)

@@ -1,6 +1,7 @@
 """The fields of a DVPInstanceClass."""
 
 import csv
+import json
 import os
 import re
 from pathlib import Path
@@ -121,3 +122,17 @@ def test_verdicts_on_published_manifests():
             "validate", "-f", folder / row["file"], status=0 if row["valid"] == "yes" else 1
         )
         assert faulty_fields(result) == set(row["faulty_fields"].split()) - {"-"}, row["file"]
+
+
+@pytest.mark.parametrize(
+    "url, words",
+    [
+        ("ftp://example.org/a.img?SECRET", "begins with http://"),
+        ("https://me:SECRET@example.org/a.img", "holds credentials"),
+        ("https://example.org/my images/a.img?SECRET", "%20"),
+    ],
+)
+def test_wrong_url_is_refused_and_not_repeated(url, words):
+    manifest = json.dumps(objects.image("os", url))
+    said = dvpnode("validate", "-f", "-", input=manifest, status=1)
+    assert words in said.stderr and "SECRET" not in said.stdout + said.stderr
