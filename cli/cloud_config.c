@@ -26,6 +26,9 @@ char *cloud_config_for_login(const GPtrArray *keys, const char *user)
     GString *yaml = g_string_new("#cloud-config\n");
     if (user)
         append_quoted(g_string_append(yaml, "user:\n  name: "), user);
+    /* Stock images answer root's keys with a request to log in as someone else. */
+    if (g_strcmp0(user, "root") == 0)
+        g_string_append(yaml, "disable_root: false\n");
     if (keys->len)
         g_string_append(yaml, "ssh_authorized_keys:\n");
     for (guint i = 0; i < keys->len; i++)

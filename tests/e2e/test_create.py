@@ -112,3 +112,8 @@ def test_own_user_data_is_kept_and_joined_with_the_keys(create, keys, tmp_path):
 def test_misspelt_class_is_refused(space, create):
     said = space.run("create", "instance", "node", "--class", f"{space.name}x", status=1).stderr
     assert f"did you mean {space.name}?" in said and space.names("instance") == []
+
+
+def test_root_may_log_in_if_it_is_the_user(create, keys):
+    text = cloud_init(create, "--ssh-key", keys / "ed25519.pub", "--user", "root")["userData"]
+    assert yaml.safe_load(text)["disable_root"] is False
