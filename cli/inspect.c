@@ -151,8 +151,9 @@ static int check_call(Request *request, Subject subject, json_t *targets)
         return EXIT_USAGE;
     if (request->output == OUTPUT_NAME)
         return say_usage("-o takes json, yaml or wide here");
-    if (subject != SUBJECT_GPUS && (options->tree || options->suggest_classes))
-        return say_usage("--tree and --suggest-classes are for gpus");
+    if (subject != SUBJECT_GPUS &&
+        (options->tree || options->suggest_classes || request->output == OUTPUT_WIDE))
+        return say_usage("--tree, --suggest-classes and -o wide are for gpus");
     if (options->tree && (options->output || options->suggest_classes))
         return say_usage("--tree goes with neither -o nor --suggest-classes");
     if (bundle_path && subject != SUBJECT_HOST)

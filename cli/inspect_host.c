@@ -72,6 +72,10 @@ json_t *inspect_host_report(const Evidence *evidence)
                   count_machines(evidence), "gpus", inspect_gpus_list(view), "storage",
                   inspect_storage_summary(evidence->config, evidence->objects), "attention",
                   list_attention(evidence));
+    if (evidence->objects_error) {
+        json_object_set_new(report, "machines", json_null());
+        json_object_set_new(report, "attention", json_null());
+    }
     redact_texts(report, redact_urls);
     return report;
 }

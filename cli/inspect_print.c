@@ -192,11 +192,13 @@ void inspect_print_host(const json_t *report)
     }
     g_autoptr(Table) table = table_new();
     g_autofree char *machines = tell_counts(json_at(report, "machines"));
-    add_field(table, "Machines:", COLOUR_NONE, machines);
+    gboolean knows_objects = json_is_array(json_at(report, "attention"));
+    add_field(table, "Machines:", COLOUR_NONE, knows_objects ? machines : "unknown");
     add_gpus(table, json_at(report, "gpus.items"));
     add_caveats(table, report);
     table_print(table, "");
-    print_attention(json_at(report, "attention"));
+    if (knows_objects)
+        print_attention(json_at(report, "attention"));
 }
 
 static void print_cause(const json_t *report)

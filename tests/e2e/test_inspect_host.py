@@ -1,6 +1,7 @@
 """Each check is broken in a mount or network namespace of its own, or on a made-up host."""
 
 import os
+import re
 import shlex
 from pathlib import Path
 
@@ -143,6 +144,9 @@ def test_damaged_database_fails_and_a_new_host_gets_no_files(tmp_path):
     (tmp_path / "state").mkdir()
     (tmp_path / "state/dvpnode.db").write_text("no database" * 100)
     assert "not a database" in checks(*words)["storage"]["message"]
+    assert inspect(*words, status=1)["attention"] is None
+    shown = dvpnode("inspect", *words, status=1).stdout
+    assert re.search("Machines: +unknown", shown) and "No object needs" not in shown
 
 
 def test_attention_is_for_what_is_stuck_not_for_what_is_off(space):

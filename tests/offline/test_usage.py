@@ -40,6 +40,7 @@ def test_every_command_has_help(command):
         ("logs", "name of a virtual machine"),
         ("inspect nothing", "KIND/NAME"),
         ("inspect gpus -o name", "json, yaml or wide"),
+        ("inspect storage -o wide", "for gpus"),
         ("inspect gpus --tree -o json", "--tree"),
     ],
 )
