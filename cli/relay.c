@@ -54,16 +54,17 @@ static gboolean shows_token(char *value, const char *token)
     return strlen(given) == strlen(token) && gnutls_memcmp(given, token, strlen(token)) == 0;
 }
 
-/* What the agent is to get of `received`, or NULL if that lacks the token. */
-static GString *admit(const GString *received, gsize head_length, const char *token)
+/* What the agent is to get of `received`, or NULL after a refusal. */
+static GString *admit(Tls *tls, const GString *received, gsize head_length, const char *token)
 {
-    static const char header[] = "Authorization:";
+    static const char header[] = "Authorization:", impersonation[] = "Impersonate-";
     g_autofree char *head = g_strndup(received->str, head_length);
     g_auto(GStrv) lines = g_strsplit(head, LINE_END, -1);
     g_autoptr(GString) request = g_string_new(lines[0]);
     g_string_append(request, LINE_END "Connection: close");
-    gboolean admitted = FALSE;
+    gboolean admitted = FALSE, impersonates = FALSE;
     for (char **line = lines + 1; *line; line++) {
+        impersonates |= g_ascii_strncasecmp(*line, impersonation, strlen(impersonation)) == 0;
         if (g_ascii_strncasecmp(*line, header, strlen(header)) == 0)
             admitted = shows_token(*line + strlen(header), token);
         else
@@ -71,7 +72,14 @@ static GString *admit(const GString *received, gsize head_length, const char *to
     }
     g_string_append_len(request, received->str + head_length,
                         (gssize)(received->len - head_length));
-    return admitted ? g_steal_pointer(&request) : NULL;
+    if (!admitted)
+        refuse(tls, 401, "Unauthorized",
+               "send the token from the kubeconfig that this `dvpnode proxy` wrote, as "
+               "Authorization: Bearer TOKEN");
+    else if (impersonates)
+        refuse(tls, 403, "Forbidden",
+               "every request has the rights of whoever runs `dvpnode proxy`; leave out --as");
+    return admitted && !impersonates ? g_steal_pointer(&request) : NULL;
 }
 
 static GSocket *connect_to_agent(const Relay *relay, GError **error)
@@ -122,13 +130,9 @@ void relay_serve(const Relay *relay, GSocket *client)
     gsize head_length = tls ? read_head(tls, received) : 0;
     if (!head_length)
         return;
-    g_autoptr(GString) request = admit(received, head_length, relay->token);
-    if (!request) {
-        refuse(tls, 401, "Unauthorized",
-               "send the token from the kubeconfig that this `dvpnode proxy` wrote, as "
-               "Authorization: Bearer TOKEN");
+    g_autoptr(GString) request = admit(tls, received, head_length, relay->token);
+    if (!request)
         return;
-    }
 
     g_autoptr(GError) error = NULL;
     g_autoptr(GSocket) agent = connect_to_agent(relay, &error);

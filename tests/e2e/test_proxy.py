@@ -41,13 +41,15 @@ def test_it_listens_on_loopback_and_its_file_is_private(proxy):
     assert stat.S_IMODE(proxy.kubeconfig.parent.stat().st_mode) == 0o700
 
 
-def test_request_without_the_token_changes_nothing(proxy, space):
+def test_request_without_the_token_or_as_another_user_changes_nothing(proxy, space):
     body = json.dumps(objects.secret("a", key="x" * 500_000))
     token = proxy.token
     for given in "", "Bearer ", f"Bearer {token[:-1]}", f"Bearer {token}0", f"Basic {token}":
         response = proxy.request("POST", space.path("secret"), body, Authorization=given)
         assert (response.status, json.load(response)["reason"]) == (401, "Unauthorized")
     assert exchange(proxy, "GET /version HTTP/1.1\r\n\r\n").startswith("HTTP/1.1 401 ")
+    as_another = {"Impersonate-User": "nobody"}
+    assert proxy.request("POST", space.path("secret"), body, **as_another).status == 403
     assert space.names("secret") == []
     assert proxy.request("POST", space.path("secret"), body).status == 201
 
