@@ -48,6 +48,12 @@ static gboolean read_line(char *line, char **group, char **name, GError **error)
     /* The line is not quoted, since it may hold a proxy's password. */
     if (!text_matches(line, "^[^=;]+="))
         return fail(error, ERROR_INVALID, "this line is no [group], key=value or # comment");
+    /* GLib would take these for a part of the value, and so of a path. */
+    if (text_matches(line, "=.*\\s[#;]"))
+        return fail(error, ERROR_INVALID,
+                    "a comment needs a line of its own, and a list takes no space before a ;");
+    if (text_matches(line, "^[^=]+=\\s*[\"']"))
+        return fail(error, ERROR_INVALID, "write the value without quotes");
     line[strcspn(line, "=")] = '\0';
     if (!*group)
         return fail(error, ERROR_INVALID,
