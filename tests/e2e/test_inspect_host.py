@@ -120,13 +120,16 @@ def test_fixes_mend_a_bridge(tmp_path):
         run("ip", "link", "delete", "br-inspect")
 
 
-def test_nat_network_fails_on_overlap_and_without_forwarding(space):
+def test_nat_network_fails_on_overlap_and_without_forwarding_or_dnsmasq(space, tmp_path):
     space.start_blank()
     assert checks()["network"]["status"] == "ok"
     overlap = after("ip address add 10.66.9.9/8 dev lo", "--net")
     assert "overlaps that of lo" in checks(wrapper=overlap)["network"]["message"]
     closed = after("echo 0 >/proc/sys/net/ipv4/ip_forward", "--net")
     assert "ip_forward=1" in checks(wrapper=closed)["network"]["fix"]
+    (tmp_path / "pid").write_text("1\n")
+    dead = after(f"mount --bind {tmp_path}/pid /run/libvirt/network/dvpnode.pid")
+    assert "has died" in checks(wrapper=dead)["network"]["message"]
 
 
 def test_broken_configuration_is_one_failed_check(tmp_path):

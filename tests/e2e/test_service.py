@@ -108,6 +108,12 @@ def test_reload_applies_what_it_can_and_survives_a_wrong_file(
         assert re.search(r"dvpnode\.conf:13: .*cpu_overcomit", log)
         assert allocatable_cpu() == after
 
+        dvpnode("apply", documents=[objects.storage_class("fast", folder="fast")])
+        until(lambda: "no folder named fast" in dvpnode("describe", "sc/fast").stdout)
+        (tmp_path / "fast").mkdir()
+        reload(f"[storage-folders]\nfast={tmp_path}/fast\n", "is reloaded")
+        dvpnode("wait", "--for=condition=Ready", "sc/fast")
+
 
 def test_shipped_configuration_has_every_setting_and_works_uncommented(tmp_path):
     uncommented = tmp_path / "dvpnode.conf"
