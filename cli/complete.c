@@ -41,6 +41,12 @@ static void complete_machines(Offers *offers)
         offer_names(offers, "vm");
 }
 
+static void complete_wide(Offers *offers)
+{
+    if (offers->arguments->len && g_str_equal(offers->arguments->pdata[0], "gpus"))
+        offer_choices(offers, "wide");
+}
+
 static void complete_image(Offers *offers)
 {
     if (offers->arguments->len == 0)
@@ -116,7 +122,7 @@ static const struct {
     void (*complete)(Offers *offers);
 } value_rules[] = {
     { &explain_command, "output", "json yaml", NULL },
-    { &inspect_command, "output", "json yaml wide", NULL },
+    { &inspect_command, "output", "json yaml", complete_wide },
     { &wait_command, "for", NULL, complete_condition },
     { NULL, "output", "json yaml wide name", NULL },
     { NULL, "cascade", "background foreground orphan", NULL },

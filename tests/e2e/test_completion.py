@@ -97,6 +97,7 @@ def test_what_is_offered_is_accepted():
         assert "json" in formats
         for name in formats:
             dvpnode(*line, "-o", name)
+    assert "wide" in offered("inspect", "gpus", "-o", "")
 
 
 @pytest.mark.parametrize(
