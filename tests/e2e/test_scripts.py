@@ -2,6 +2,7 @@
 
 import re
 import signal
+import socket
 import subprocess
 from pathlib import Path
 
@@ -15,7 +16,7 @@ SCRIPTS = REPO / "scripts"
 def test_sandbox_passes_on_output_and_status_and_touches_nothing_outside():
     def outside():
         return (
-            run("ip", "-brief", "link").stdout,
+            socket.if_nameindex(),
             virsh("list", "--all"),
             virsh("net-list", "--all"),
         )
