@@ -79,12 +79,17 @@ static gboolean read_text(Config *config, const char *path, const char *text, GE
     return FALSE;
 }
 
+const char *config_named_path(const char *path)
+{
+    const char *variable = g_getenv("DVPNODE_CONFIG");
+    return path || text_is_empty(variable) ? path : variable;
+}
+
 Config *config_load(const char *path, GError **error)
 {
     g_autoptr(Config) config = g_new0(Config, 1);
     config->path = g_strdup(path);
-    if (!path)
-        path = g_getenv("DVPNODE_CONFIG");
+    path = config_named_path(path);
     if (text_is_empty(path))
         path = g_file_test(DEFAULT_CONFIG, G_FILE_TEST_EXISTS) ? DEFAULT_CONFIG : NULL;
 

@@ -43,7 +43,10 @@ typedef struct {
     unsigned handover_timeout_s;
 } Config;
 
-/* With no `path` it reads $DVPNODE_CONFIG, or else DEFAULT_CONFIG if that exists. */
+/* `path`, or else $DVPNODE_CONFIG. NULL if neither is given. */
+const char *config_named_path(const char *path);
+
+/* Reads the named file, or else DEFAULT_CONFIG if that exists. */
 Config *config_load(const char *path, GError **error);
 void config_free(Config *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)

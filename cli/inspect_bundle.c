@@ -134,7 +134,7 @@ static void add_machine(json_t *files, const Evidence *evidence, const json_t *v
 
 static void add_configuration(json_t *files, const Config *config)
 {
-    const char *path = config->path ? config->path : g_getenv("DVPNODE_CONFIG");
+    const char *path = config_named_path(config->path);
     g_autofree char *text = NULL;
     g_autoptr(GKeyFile) file = g_key_file_new();
     if (!g_file_get_contents(text_is_empty(path) ? DEFAULT_CONFIG : path, &text, NULL, NULL) ||

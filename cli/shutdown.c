@@ -1,5 +1,4 @@
 #include "agent/shutdown.h"
-#include "base/text.h"
 #include "cli/await.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
@@ -75,7 +74,7 @@ static int shut_down(const Options *options)
     g_autoptr(GError) error = NULL;
     g_autoptr(Config) config = config_load(options->config, &error);
     /* The unit gives no flags, and must stop the machines even if the usual file is broken. */
-    if (!config && (options->config || !text_is_empty(g_getenv("DVPNODE_CONFIG"))))
+    if (!config && config_named_path(options->config))
         return say_failure(error);
     g_clear_error(&error);
     g_autoptr(Client) client =
