@@ -10,7 +10,6 @@
 #include "base/error.h"
 
 enum {
-    DEFAULT_TIMEOUT_MS = 60 * 1000,
     LONGEST_HEAD_BYTES = 64 * 1024,
 };
 
@@ -39,7 +38,7 @@ typedef struct {
 Client *client_new(const char *socket_path)
 {
     Client *client = g_new(Client, 1);
-    *client = (Client){ curl_easy_init(), g_strdup(socket_path), DEFAULT_TIMEOUT_MS };
+    *client = (Client){ curl_easy_init(), g_strdup(socket_path), CLIENT_TIMEOUT_MS };
     return client;
 }
 

@@ -6,6 +6,11 @@
 #define DEFAULT_SOCKET "/run/dvpnode/dvpnode.sock"
 #define LOG_POSITION_HEADER "Dvpnode-Log-Position"
 
+enum {
+    /* Unless client_set_timeout says otherwise. */
+    CLIENT_TIMEOUT_MS = 60 * 1000,
+};
+
 /* Calls the agent's socket. An agent that does not answer gives ERROR_UNREACHABLE. */
 typedef struct Client Client;
 
