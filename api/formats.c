@@ -7,6 +7,8 @@
 #define DNS_NAME DNS_LABEL "(\\." DNS_LABEL ")*"
 #define LABEL_WORD "[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 #define OCTET "(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
+#define PORT                                                                                       \
+    "([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5])"
 #define REGISTRY_HOST "[A-Za-z0-9][-A-Za-z0-9.]*(:[0-9]+)?"
 #define REPOSITORY_PART "[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*"
 
@@ -38,6 +40,8 @@ static const PatternFormat pattern_formats[] = {
       "each end" },
     { "optional-ipv4", 15, "^(" OCTET "(\\." OCTET "){3})?$",
       "an IPv4 address such as 10.66.0.10, with no prefix length and no leading zeros" },
+    { "host-port", 259, "^([A-Za-z0-9][-A-Za-z0-9.]*|\\[[0-9A-Fa-f:.]+\\]):" PORT "$",
+      "a host and a port, such as 10.0.0.2:9467 or [fd00::2]:9467" },
     { "secret-key", 253, "^[-._a-zA-Z0-9]+$", "a key: use letters, digits, '-', '_' and '.'" },
     { "image-reference", 1024,
       "^(" REGISTRY_HOST "/)?" REPOSITORY_PART "(/" REPOSITORY_PART

@@ -27,6 +27,8 @@ const Kind kinds[KIND_COUNT] = {
     { KIND_ATTACHMENT, "VirtualMachineBlockDeviceAttachment", DVP, { "v1alpha2" }, "virtualmachineblockdeviceattachments", "vmbda", .namespaced = TRUE, .served = TRUE },
     { KIND_DISK_SNAPSHOT, "VirtualDiskSnapshot", DVP, { "v1alpha2" }, "virtualdisksnapshots", "vds", .namespaced = TRUE, .served = TRUE },
     { KIND_VM_ADDRESS, "VirtualMachineIPAddress", DVP, { "v1alpha2" }, "virtualmachineipaddresses", "vmip", .namespaced = TRUE, .served = TRUE },
+    { KIND_PEER, "Peer", OURS, { "v1alpha1" }, "peers", NULL, .served = TRUE },
+    { KIND_MIGRATION, "Migration", OURS, { "v1alpha1" }, "migrations", NULL, .served = TRUE, .read_only = TRUE },
     { KIND_INSTANCE_GROUP, "DVPInstanceGroup", OURS, { "v1alpha1" }, "dvpinstancegroups", NULL, .namespaced = TRUE },
 };
 // clang-format on

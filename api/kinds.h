@@ -21,6 +21,8 @@ typedef enum {
     KIND_ATTACHMENT,
     KIND_DISK_SNAPSHOT,
     KIND_VM_ADDRESS,
+    KIND_PEER,
+    KIND_MIGRATION,
     /* This can be validated, but the agent does not serve it. */
     KIND_INSTANCE_GROUP,
     KIND_COUNT,
@@ -35,6 +37,7 @@ typedef struct {
     const char *short_name;
     gboolean namespaced;
     gboolean served;
+    gboolean read_only; /* Only the agent writes it. */
 } Kind;
 
 extern const Kind kinds[KIND_COUNT];

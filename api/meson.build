@@ -1,4 +1,5 @@
 sources += files(
+  'certificate.c',
   'client.c',
   'columns.c',
   'console.c',

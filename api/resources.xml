@@ -8,6 +8,8 @@
     <file>schemas/GPUClass.json</file>
     <file>schemas/GPUQuarantine.json</file>
     <file>schemas/Host.json</file>
+    <file>schemas/Migration.json</file>
+    <file>schemas/Peer.json</file>
     <file>schemas/PriorityClass.json</file>
     <file>schemas/Secret.json</file>
     <file>schemas/StorageClass.json</file>

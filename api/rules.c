@@ -1,5 +1,6 @@
 #include "api/rules.h"
 
+#include "api/certificate.h"
 #include "api/cpu.h"
 #include "api/formats.h"
 #include "api/node_match.h"
@@ -318,6 +319,16 @@ static void spell_address(json_t *quarantine, Problems *problems G_GNUC_UNUSED)
         json_put_text(quarantine, "spec.address", spelt);
 }
 
+static void check_peer(json_t *peer, Problems *problems)
+{
+    const char *pem = json_text_at(peer, "spec.certificate");
+    g_auto(Certificate) certificate = { 0 };
+    g_autoptr(GError) error = NULL;
+    if (pem && !certificate_read(pem, &certificate, &error))
+        problems_add(problems, SEVERITY_ERROR, "spec.certificate", "%s; use dvpnode peer add",
+                     error->message);
+}
+
 static void (*const rules[KIND_COUNT])(json_t *object, Problems *problems) = {
     [KIND_INSTANCE_CLASS] = check_instance_class,
     [KIND_INSTANCE] = check_instance,
@@ -332,6 +343,7 @@ static void (*const rules[KIND_COUNT])(json_t *object, Problems *problems) = {
     [KIND_VM_OPERATION] = check_operation,
     [KIND_VM_ADDRESS] = check_address,
     [KIND_PRIORITY_CLASS] = check_priority_class,
+    [KIND_PEER] = check_peer,
 };
 
 void rules_apply(const Kind *kind, json_t *object, Problems *problems)

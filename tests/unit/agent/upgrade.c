@@ -49,3 +49,28 @@ TEST(disks_and_images_of_format_1_keep_their_files)
         g_assert_true(store_commit(store, NULL));
     }
 }
+
+TEST(a_database_of_format_2_opens_whole_and_is_closed_to_older_agents)
+{
+    const char *folder = test_folder();
+    g_autofree char *path = g_build_filename(folder, "dvpnode.db", NULL);
+    g_autoptr(json_t) secret =
+        test_json("{'kind': 'Secret', 'data': {'a': 'Yg=='}, "
+                  "'metadata': {'name': 's', 'namespace': 'a', 'uid': 'u'}}");
+    Store *old = store_open(folder, NULL);
+    store_put(old, secret);
+    g_assert_true(store_commit(old, NULL));
+    store_close(old);
+    sqlite3 *database = NULL;
+    sqlite3_open(path, &database);
+    sqlite3_exec(database, "PRAGMA user_version = 2", NULL, NULL, NULL);
+
+    g_autoptr(Store) store = store_open(folder, NULL);
+    g_assert_true(json_same(store_find(store, KIND_SECRET, "a", "s"), secret));
+    sqlite3_stmt *format = NULL;
+    sqlite3_prepare_v2(database, "PRAGMA user_version", -1, &format, NULL);
+    sqlite3_step(format);
+    g_assert_cmpint(sqlite3_column_int(format, 0), ==, 3);
+    sqlite3_finalize(format);
+    sqlite3_close(database);
+}
