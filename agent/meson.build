@@ -72,6 +72,8 @@ sources += files(
   'metrics_listener.c',
   'metrics_machines.c',
   'metrics_readings.c',
+  'migration/custody.c',
+  'migration/policy.c',
   'operation.c',
   'parts.c',
   'parts_check.c',

@@ -11,6 +11,7 @@ sources += files(
   'importable.c',
   'intake.c',
   'qemu_img.c',
+  'received.c',
   'registry.c',
   'spool.c',
   'sums.c',

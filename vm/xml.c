@@ -43,12 +43,18 @@ xmlNode *xml_add_text(xmlNode *parent, const char *name, const char *text, ...)
     return node;
 }
 
+xmlNode *xml_find_child(xmlNode *parent, const char *name)
+{
+    xmlNode *child = xmlFirstElementChild(parent);
+    while (child && !xmlStrEqual(child->name, BAD_CAST name))
+        child = xmlNextElementSibling(child);
+    return child;
+}
+
 xmlNode *xml_child(xmlNode *parent, const char *name)
 {
-    for (xmlNode *child = parent->children; child; child = child->next)
-        if (xmlStrEqual(child->name, BAD_CAST name))
-            return child;
-    return xml_add(parent, name, NULL);
+    xmlNode *child = xml_find_child(parent, name);
+    return child ? child : xml_add(parent, name, NULL);
 }
 
 void xml_set_namespace(xmlNode *node, const char *prefix, const char *uri)

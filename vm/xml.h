@@ -14,7 +14,8 @@ xmlNode *xml_add(xmlNode *parent, const char *name, ...) G_GNUC_NULL_TERMINATED;
 xmlNode *xml_add_text(xmlNode *parent, const char *name, const char *text,
                       ...) G_GNUC_NULL_TERMINATED;
 
-/* The child of this name, which is added if there is none. */
+/* The child of this name, or NULL. xml_child adds one if there is none. */
+xmlNode *xml_find_child(xmlNode *parent, const char *name);
 xmlNode *xml_child(xmlNode *parent, const char *name);
 
 void xml_set_namespace(xmlNode *node, const char *prefix, const char *uri);

@@ -14,7 +14,7 @@ LIBRARIES = {
 def includes(opening):
     found = [
         (path.relative_to(REPO), name.split("/")[0])
-        for path in REPO.glob("*/*.[ch]")
+        for path in [*REPO.glob("*/*.[ch]"), *REPO.glob("agent/*/*.[ch]")]
         for name in re.findall(rf'^\s*#\s*include {opening}(.*)[">]', path.read_text(), re.M)
     ]
     assert found
