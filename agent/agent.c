@@ -9,6 +9,7 @@
 #include "agent/gpu_pool.h"
 #include "agent/hypervisor.h"
 #include "agent/metrics.h"
+#include "agent/migration/peering.h"
 #include "agent/reconcile.h"
 #include "agent/room.h"
 #include "agent/server.h"
@@ -52,7 +53,8 @@ static void agent_clear(Agent *agent)
 {
     g_clear_pointer(&agent->server, server_stop);
     /* A call to libvirt cannot be interrupted. The agent is built to be killed at any point. */
-    if (agent->workers && !workers_stop(agent->workers))
+    if ((agent->workers && !workers_stop(agent->workers)) ||
+        (agent->peering && !peering_stop(agent->peering)))
         _exit(EXIT_SUCCESS);
     g_clear_pointer(&agent->metrics, metrics_free);
     g_clear_pointer(&agent->gpus, gpu_pool_free);
@@ -96,6 +98,7 @@ gboolean agent_run(const Config *config, GError **error)
         return FALSE;
     agent.hypervisor = hypervisor_new(&agent);
     agent.gpus = gpu_pool_new(&agent);
+    agent.peering = peering_new(&agent);
     g_auto(Descriptor) mounts = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC);
     g_unix_fd_add(mounts, G_IO_PRI, on_mounts_changed, &agent);
     service_run(&agent, reloaded);

@@ -10,6 +10,7 @@ typedef struct Room Room;
 typedef struct History History;
 typedef struct Server Server;
 typedef struct Metrics Metrics;
+typedef struct Peering Peering;
 
 /* The parts of a running agent. They belong to the main thread. */
 typedef struct {
@@ -26,6 +27,7 @@ typedef struct {
     History *history;
     Server *server;
     Metrics *metrics;
+    Peering *peering;
 } Agent;
 
 /* Serves until SIGTERM or SIGINT. Machines keep running after it returns. */

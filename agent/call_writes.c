@@ -3,6 +3,7 @@
 #include "agent/call.h"
 #include "agent/deletion.h"
 #include "agent/importing.h"
+#include "agent/migration/migration.h"
 #include "agent/reconcile.h"
 #include "api/patch.h"
 #include "api/protobuf.h"
@@ -77,6 +78,19 @@ static void add_forecast(const Call *call, json_t *object)
     json_put(object, "status.forecast", g_steal_pointer(&effects));
 }
 
+static gboolean try_migration(Call *call, json_t *operation, GError **error)
+{
+    Call for_machine = *call;
+    for_machine.scope.kind = &kinds[KIND_VM];
+    for_machine.name = json_text_at(operation, "spec.virtualMachineName");
+    json_t *vm = call_find_object(&for_machine, error);
+    if (!vm)
+        return FALSE;
+    call->response->status = 201;
+    call->response->flow = migration_try(call->agent, json_incref(operation), vm);
+    return TRUE;
+}
+
 static gboolean write_object(Call *call, const json_t *before, json_t *object, GError **error)
 {
     const char *dry_run = call_parameter(call, "dryRun");
@@ -86,6 +100,10 @@ static gboolean write_object(Call *call, const json_t *before, json_t *object, G
         problems_set_subject(call->problems, call->scope.kind->name, object_display_name(object));
         return FALSE;
     }
+    if (before && !json_same(before, object) && !migration_allows_edit(call->agent, before, error))
+        return FALSE;
+    if (dry_run && !before && migration_is_asked_by(object))
+        return try_migration(call, object, error);
     if (dry_run && before && !json_same(before, object))
         add_forecast(call, object);
     if (!dry_run && !json_same(before, object))
@@ -173,7 +191,8 @@ gboolean call_delete(Call *call, GError **error)
     gboolean orphan = FALSE;
     if (!options || !check_dry_run(dry_run, error) ||
         !check_preconditions(options, object, error) ||
-        !read_propagation(call, options, &orphan, error))
+        !read_propagation(call, options, &orphan, error) ||
+        !migration_allows_deletion(call->agent, object, error))
         return FALSE;
     if (builtins_include(object))
         return fail(error, ERROR_FORBIDDEN,

@@ -3,8 +3,10 @@
 #include "agent/config_gpus.h"
 #include "agent/config_host.h"
 #include "agent/config_lines.h"
+#include "agent/config_migration.h"
 #include "agent/config_storage.h"
 #include "agent/metrics_listener.h"
+#include "agent/port.h"
 #include "api/client.h"
 #include "base/error.h"
 #include "base/file.h"
@@ -58,11 +60,8 @@ static gboolean read_settings(Config *config, GKeyFile *file, GError **error)
         g_prefix_error(error, "[network] subnet: ");
         return FALSE;
     }
-    g_autoptr(GSocketAddress) listen =
-        config->metrics_listen ? metrics_parse_address(config->metrics_listen, error) : NULL;
-    if (config->metrics_listen && !listen)
-        return FALSE;
-    return config_check_absolute("[agent] state_dir", config->state_dir, error);
+    return port_check_setting("[metrics] listen", config->metrics_listen, METRICS_PORT, error) &&
+           config_check_absolute("[agent] state_dir", config->state_dir, error);
 }
 
 static gboolean read_text(Config *config, const char *path, const char *text, GError **error)
@@ -73,7 +72,8 @@ static gboolean read_text(Config *config, const char *path, const char *text, GE
         return FALSE;
     if (g_key_file_load_from_data(file, text, (gsize)-1, 0, error) &&
         read_settings(config, file, error) && config_read_host(config, file, error) &&
-        config_read_gpus(config, file, error) && config_read_storage(config, file, error))
+        config_read_gpus(config, file, error) && config_read_storage(config, file, error) &&
+        config_read_migration(config, file, error))
         return TRUE;
     config_lines_place(lines, path, error);
     return FALSE;
@@ -117,6 +117,9 @@ char *config_keep_fixed(Config *config, const Config *running)
     keep_text(kept, "[agent] socket", &config->socket, running->socket);
     keep_text(kept, "[agent] state_dir", &config->state_dir, running->state_dir);
     keep_text(kept, "[metrics] listen", &config->metrics_listen, running->metrics_listen);
+    keep_text(kept, "[migration] listen", &config->migration.listen, running->migration.listen);
+    keep_text(kept, "[migration] qemu_tls_dir", &config->migration.qemu_tls_dir,
+              running->migration.qemu_tls_dir);
     keep_text(kept, "[libvirt] uri", &config->libvirt_uri, running->libvirt_uri);
     keep_text(kept, "[network] name", &config->network_name, running->network_name);
     keep_text(kept, "[network] bridge", &config->bridge, running->bridge);
@@ -140,6 +143,8 @@ void config_free(Config *config)
     g_free(config->state_dir);
     g_free(config->metrics_listen);
     g_free(config->host.shared_cpus);
+    g_free(config->migration.listen);
+    g_free(config->migration.qemu_tls_dir);
     g_free(config->libvirt_uri);
     g_free(config->bridge);
     g_free(config->network_name);

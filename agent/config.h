@@ -24,6 +24,17 @@ typedef struct {
 } HostSettings;
 
 typedef struct {
+    char *listen; /* ADDRESS:PORT, or NULL while migration is off. */
+    char *qemu_tls_dir;
+    gint64 bytes_per_s;
+    unsigned most_downtime_ms;
+    unsigned completion_s_per_gib;
+    unsigned progress_timeout_s;
+    unsigned peer_timeout_s;
+    unsigned most_outgoing, most_incoming;
+} MigrationSettings;
+
+typedef struct {
     char *path; /* As config_load was given it. */
     char *socket;
     char *state_dir;
@@ -31,6 +42,7 @@ typedef struct {
     unsigned keep_events_s;
     unsigned keep_operations_s;
     HostSettings host;
+    MigrationSettings migration;
     char *libvirt_uri;
     Accelerator accelerator;
     char *bridge; /* NULL for the NAT network. */

@@ -5,6 +5,7 @@
  *   targetCapacity   it may have this size by now
  *   limits           those of its class; with limitsPending, a running guest may lack them
  *   discarded        its removal has begun
+ *   keepsFile        it has moved to another host, which shares the file
  *   retained         it is what a deletion has left, and no machine has had it since */
 
 #include "agent/volume.h"

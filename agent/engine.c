@@ -18,10 +18,15 @@ struct Engine {
     EngineCounts counts;
 };
 
-static void forget(Task *task)
+void task_forget_memory(Task *task)
 {
     if (task->memory)
         task->forget(g_steal_pointer(&task->memory));
+}
+
+static void forget(Task *task)
+{
+    task_forget_memory(task);
     g_clear_pointer(&task->finished, job_free);
     g_clear_pointer(&task->alarm, alarm_free);
     backoff_reset(&task->backoff);
@@ -134,6 +139,12 @@ Task *engine_wake(Engine *engine, const char *key)
     if (task)
         wake(task);
     return task;
+}
+
+gboolean engine_is_busy(const Engine *engine, const char *key)
+{
+    const Task *task = g_hash_table_lookup(engine->tasks, key);
+    return task && (task->job || task->finished);
 }
 
 static void finish_job(Job *job, gpointer owner)

@@ -38,6 +38,11 @@ EngineCounts engine_count(const Engine *engine);
 /* Returns the object's task, or NULL if there neither is nor was such an object. */
 Task *engine_wake(Engine *engine, const char *key);
 
+/* Whether the object has a job, or the result of one to take in. */
+gboolean engine_is_busy(const Engine *engine, const char *key);
+
+void task_forget_memory(Task *task);
+
 void task_start_job(Task *task, const JobType *type, gpointer data);
 
 /* Holds until the next pass only. */

@@ -1,5 +1,6 @@
 /* Host: what there is, what machines hold, and what is left. */
 #include "agent/gpu_pool.h"
+#include "agent/migration/peering.h"
 #include "agent/placement.h"
 #include "agent/reconcile.h"
 #include "agent/room.h"
@@ -51,6 +52,7 @@ static void reconcile_host(Pass *pass)
     json_put(pass->status, "allocated", amounts_record(allocated, shown));
     json_put(pass->status, "free", amounts_record(amounts_subtract(allocatable, allocated), shown));
     json_put(pass->status, "waitingMachines", json_integer(room_count_waiting(room)));
+    json_put(pass->status, "peering", peering_describe(pass->agent));
     if (pass->agent->gpus->survey)
         report_gpus(pass);
 
@@ -64,7 +66,7 @@ static void reconcile_host(Pass *pass)
                       "Stop a machine, or see the group [host] in the agent's configuration.",
                       "its machines hold %s more than it can guarantee", too_much);
     else if (json_is_true(json_at(pass->object, "spec.unschedulable")))
-        status_report(pass->status, "Ready", "Unschedulable", "Set spec.unschedulable to false.",
+        status_report(pass->status, "Ready", "Unschedulable", "To undo that: dvpnode uncordon",
                       "it takes no new machine");
     else
         status_report(pass->status, "Ready", "Ready", NULL, "it takes machines");

@@ -6,6 +6,7 @@
 #include "agent/gpu_pool.h"
 #include "agent/hypervisor.h"
 #include "agent/machine_pass.h"
+#include "agent/migration/migration.h"
 #include "api/sizing.h"
 
 enum {
@@ -187,6 +188,7 @@ static void advance(Pass *pass, gboolean deleting)
     machine_find_inputs(&machine);
     act(&machine, is_fresh, deleting);
     machine_report(&machine);
+    migration_report_machine(pass);
     machine_end_turn(&machine);
 }
 

@@ -60,7 +60,7 @@ void machine_claim_attachments(MachinePass *machine)
             drop_claim(machine, claim);
         if (claim || !is_usable)
             continue;
-        claim = machine_new_device_claim(device, index_of(attachment));
+        claim = machine_new_device_claim(machine, device, index_of(attachment));
         json_put(claim, "attached", json_false());
         json_put(claim, "hotplugged", json_true());
         json_put_text(claim, CLAIM_ATTACHMENT, object_name(attachment));

@@ -179,10 +179,11 @@ void machine_find_inputs(MachinePass *machine)
     machine_find_room(machine);
 }
 
-json_t *machine_new_device_claim(const json_t *device, size_t index)
+json_t *machine_new_device_claim(const MachinePass *machine, const json_t *device, size_t index)
 {
     g_autofree char *target = domain_xml_disk_target((unsigned)index);
-    g_autofree char *serial = plan_disk_serial(object_uid(device));
+    g_autofree char *serial =
+        plan_disk_serial(plan_device_uid(machine->status, object_uid(device)));
     return json_pack("{s:s, s:s, s:O, s:s, s:s, s:b}", "kind", object_kind(device)->name, "name",
                      object_name(device), "size", size_of(device), "target", target, "serial",
                      serial, "attached", TRUE);
@@ -199,7 +200,7 @@ unsigned machine_claim_plugged_device(MachinePass *machine, const json_t *device
         if (json_same_at(claim, device, "kind") && json_text_is(claim, "name", object_name(device)))
             return (unsigned)i;
     }
-    json_t *added = machine_new_device_claim(device, i);
+    json_t *added = machine_new_device_claim(machine, device, i);
     json_put(added, "hotplugged", json_true());
     json_array_insert_new(claims, i, added);
     return (unsigned)i;
@@ -213,7 +214,7 @@ void machine_claim_devices(MachinePass *machine)
     size_t i;
     json_t *item;
     json_array_foreach (machine->devices, i, item)
-        json_array_append_new(claims, machine_new_device_claim(item, i));
+        json_array_append_new(claims, machine_new_device_claim(machine, item, i));
     json_array_foreach (json_at(machine->status, "blockDeviceRefs"), i, item)
         if (json_at(item, CLAIM_ATTACHMENT) ||
             (!machine->devices && object_find_device(wanted, item)))

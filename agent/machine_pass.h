@@ -14,6 +14,7 @@
  *   run.settings        what it runs with; see vm/settings.h
  *   lastStop            how the last run ended
  *   hold, operation     what was asked for by hand
+ *   deviceUIDs          for an image's UID here, the one that its serial came from on another host
  *   definition          a digest of the domain as the agent defined it */
 
 #include "agent/gpu_plan.h"
@@ -86,7 +87,7 @@ void machine_link(const json_t *vm, Links *links);
 char *machine_domain_target(const char *uuid);
 void machine_find_inputs(MachinePass *machine);
 void machine_claim_devices(MachinePass *machine);
-json_t *machine_new_device_claim(const json_t *device, size_t index);
+json_t *machine_new_device_claim(const MachinePass *machine, const json_t *device, size_t index);
 /* For a running machine. Returns the device's place on the bus. */
 unsigned machine_claim_plugged_device(MachinePass *machine, const json_t *device);
 /* The status's summary has just been set to the obstacle. `condition` may be NULL. */

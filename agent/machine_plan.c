@@ -45,3 +45,23 @@ MachinePlan *machine_plan(const Config *config, gboolean kvm, const json_t *vm,
             (unsigned)json_integer_at(json_array_get(references, i), "bootOrder"));
     return plan;
 }
+
+void machine_plan_dedicate_cpus(MachinePlan *plan, const Agent *agent, json_t *status)
+{
+    cpu_set_t free_cpus = agent->config->host.dedicated_cpus, cpus;
+    g_autoptr(GPtrArray) machines = store_list(agent->store, KIND_VM, NULL);
+    for (guint i = 0; i < machines->len; i++) {
+        json_t *run = json_at(machines->pdata[i], "status.run");
+        cpu_list_parse(json_text_at(run, "dedicatedCPUs"), &cpus);
+        if (!g_str_equal(object_uid(machines->pdata[i]), plan->uuid) &&
+            json_text_is(run, "hostBootID", agent->boot_id))
+            cpu_list_remove(&free_cpus, &cpus);
+    }
+    plan_dedicate_cpus(plan, free_cpus);
+
+    CPU_ZERO(&cpus);
+    for (guint i = 0; i < plan->dedicated_cpus->len; i++)
+        CPU_SET(g_array_index(plan->dedicated_cpus, int, i), &cpus);
+    g_autofree char *list = cpu_list_format(&cpus);
+    json_put_text(status, "run.dedicatedCPUs", list);
+}

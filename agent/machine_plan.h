@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agent/config.h"
+#include "agent/agent.h"
 #include "vm/plan.h"
 
 /* `devices` holds the disk or image, with its status, for each of the settings' blockDeviceRefs.
@@ -11,3 +11,6 @@ MachinePlan *machine_plan(const Config *config, gboolean kvm, const json_t *vm,
 /* `device` is a disk or an image that is ready. */
 void machine_plan_add_device(MachinePlan *plan, const Config *config, const json_t *device,
                              unsigned index, unsigned boot_order);
+
+/* Gives the plan CPUs that no other run has, and claims them in the machine's status. */
+void machine_plan_dedicate_cpus(MachinePlan *plan, const Agent *agent, json_t *status);

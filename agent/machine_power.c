@@ -4,6 +4,7 @@
 #include "agent/gpu_pool.h"
 #include "agent/hypervisor.h"
 #include "agent/machine_pass.h"
+#include "agent/machine_plan.h"
 #include "base/clock.h"
 
 enum {
@@ -27,27 +28,6 @@ static MachineJob *new_job_with_gpus(MachinePass *machine, PowerStep step)
     return job;
 }
 
-static void dedicate_cpus(MachinePass *machine, MachinePlan *plan)
-{
-    const Agent *agent = machine->pass->agent;
-    cpu_set_t free_cpus = agent->config->host.dedicated_cpus, cpus;
-    g_autoptr(GPtrArray) machines = store_list(agent->store, KIND_VM, NULL);
-    for (guint i = 0; i < machines->len; i++) {
-        json_t *run = json_at(machines->pdata[i], "status.run");
-        cpu_list_parse(json_text_at(run, "dedicatedCPUs"), &cpus);
-        if (machines->pdata[i] != machine->pass->object &&
-            json_text_is(run, "hostBootID", agent->boot_id))
-            cpu_list_remove(&free_cpus, &cpus);
-    }
-    plan_dedicate_cpus(plan, free_cpus);
-
-    CPU_ZERO(&cpus);
-    for (guint i = 0; i < plan->dedicated_cpus->len; i++)
-        CPU_SET(g_array_index(plan->dedicated_cpus, int, i), &cpus);
-    g_autofree char *list = cpu_list_format(&cpus);
-    json_put_text(machine->status, "run.dedicatedCPUs", list);
-}
-
 static void start(MachinePass *machine)
 {
     Pass *pass = machine->pass;
@@ -66,7 +46,7 @@ static void start(MachinePass *machine)
         job->functions = gpu_plan_functions(&machine->gpus);
     }
     if (json_at(machine->wanted, "dedicatedCores"))
-        dedicate_cpus(machine, job->plan);
+        machine_plan_dedicate_cpus(job->plan, pass->agent, machine->status);
     json_put(machine->status, "run.headroom", headroom_record(job->plan->headroom));
 
     job->host_name = g_strdup(object_name(pass->object));

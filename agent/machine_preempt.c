@@ -71,7 +71,8 @@ static GArray *list_candidates(const MachinePass *machine, Amounts *lack)
             .is_down = !json_at(status, "run") || json_at(status, "run.stopRequestedAt") ||
                        object_is_deleting(vm) || find_preemptor(agent, vm),
         };
-        if (vm == machine->pass->object || object_is_paused(vm))
+        if (vm == machine->pass->object || object_is_paused(vm) ||
+            json_text_is(vm, "status.phase", "Migrating"))
             continue;
         /* What a higher one is giving up for good comes free with nobody else stopped. */
         if (candidate.priority >= json_integer_at(machine->status, "priority")) {

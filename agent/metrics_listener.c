@@ -1,12 +1,9 @@
 #include "agent/metrics_listener.h"
 
-#include <netinet/in.h>
-
 #include "agent/exposition.h"
+#include "agent/port.h"
 #include "agent/stream.h"
 #include "base/error.h"
-#include "base/file.h"
-#include "base/text.h"
 
 enum {
     MOST_CONNECTIONS = 32,
@@ -18,44 +15,6 @@ struct MetricsListener {
     gpointer data;
     Streams streams;
 };
-
-GSocketAddress *metrics_parse_address(const char *text, GError **error)
-{
-    g_autoptr(GSocketConnectable) parsed =
-        text_matches(text, "^([0-9.]+|\\[[0-9A-Fa-f:.]+\\]):[1-9][0-9]{0,4}$")
-            ? g_network_address_parse(text, 0, NULL)
-            : NULL;
-    GNetworkAddress *parts = G_NETWORK_ADDRESS(parsed);
-    g_autoptr(GInetAddress) host =
-        parts ? g_inet_address_new_from_string(g_network_address_get_hostname(parts)) : NULL;
-    if (host)
-        return g_inet_socket_address_new(host, g_network_address_get_port(parts));
-    g_autofree char *quoted = text_quote(text);
-    fail(error, ERROR_INVALID,
-         "[metrics] listen: %s is not an IP address and a port; write 127.0.0.1:9466 or "
-         "[::1]:9466, or 0.0.0.0:9466 for every address",
-         quoted);
-    return NULL;
-}
-
-/* IP_FREEBIND: machines must start after a boot even if the address is not up yet. */
-static int open_port(const char *text, GError **error)
-{
-    static const int yes = 1;
-    struct sockaddr_storage native;
-    g_autoptr(GSocketAddress) address = metrics_parse_address(text, error);
-    if (!address || !g_socket_address_to_native(address, &native, sizeof native, error))
-        return -1;
-    g_auto(Descriptor) fd = socket(native.ss_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes) == 0 &&
-        setsockopt(fd, IPPROTO_IP, IP_FREEBIND, &yes, sizeof yes) == 0 &&
-        bind(fd, (struct sockaddr *)&native, sizeof native) == 0 && listen(fd, SOMAXCONN) == 0)
-        return g_steal_fd(&fd);
-    fail(error, ERROR_FAILED,
-         "[metrics] listen: cannot listen on %s: %s; set another address or port", text,
-         g_strerror(errno));
-    return -1;
-}
 
 /* An answer to the headers alone makes libmicrohttpd read no body, and close the connection. */
 static enum MHD_Result on_request(void *data, struct MHD_Connection *connection, const char *path,
@@ -91,7 +50,7 @@ static void on_connection(void *listener, struct MHD_Connection *connection G_GN
 MetricsListener *metrics_listener_start(const char *address, Flow (*scrape)(gpointer data),
                                         gpointer data, GError **error)
 {
-    int port = open_port(address, error);
+    int port = port_open("[metrics] listen", address, error);
     if (port < 0)
         return NULL;
     g_autofree MetricsListener *listener = g_new(MetricsListener, 1);

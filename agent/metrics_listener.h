@@ -6,11 +6,12 @@
 
 #define METRICS_PATH "/metrics"
 
+enum {
+    METRICS_PORT = 9466,
+};
+
 /* HTTP on a TCP port, run by the main loop. It knows one path, and nothing of the API. */
 typedef struct MetricsListener MetricsListener;
-
-/* Reads the setting [metrics] listen. */
-GSocketAddress *metrics_parse_address(const char *text, GError **error);
 
 MetricsListener *metrics_listener_start(const char *address, Flow (*scrape)(gpointer data),
                                         gpointer data, GError **error);

@@ -17,8 +17,9 @@ static void write_info(Exposition *out, const json_t *vm, const char *field G_GN
 
 static void write_phase(Exposition *out, const json_t *vm, const char *field)
 {
-    static const char *const phases[] = { "Pending", "Starting", "Running",  "Stopping",
-                                          "Stopped", "Pause",    "Degraded", "Terminating" };
+    static const char *const phases[] = { "Pending",  "Starting",    "Running",
+                                          "Stopping", "Stopped",     "Pause",
+                                          "Degraded", "Terminating", "Migrating" };
     for (size_t i = 0; i < G_N_ELEMENTS(phases); i++)
         expose_sample(out, json_text_is(vm, field, phases[i]), LABELS_OF(vm), "phase", phases[i],
                       NULL);

@@ -1,6 +1,7 @@
 /* VirtualMachineOperation: hands a request to its machine, and tells how it went. */
 #include "agent/operation.h"
 
+#include "agent/migration/migration.h"
 #include "agent/reconcile.h"
 #include "base/clock.h"
 
@@ -29,15 +30,21 @@ json_t *operation_find_newest(const Agent *agent, const json_t *vm)
     return newest;
 }
 
+static gboolean is_under_way(const json_t *status)
+{
+    return json_text_is(status, "phase", "InProgress") || json_text_is(status, "phase", "Pending");
+}
+
 static void link_operation(const json_t *operation, Links *links)
 {
-    if (!json_text_is(operation, "status.phase", "InProgress") &&
-        !json_text_is(operation, "status.phase", "Pending"))
+    if (!is_under_way(json_at(operation, "status")))
         return;
     links_add(links, LINK_FOLLOWS,
               object_key_for(KIND_VM, object_namespace(operation),
                              json_text_at(operation, MACHINE_NAME)));
-    if (json_text_is(operation, "status.phase", "InProgress"))
+    if (migration_is_asked_by(operation))
+        migration_link_request(operation, links);
+    else if (json_text_is(operation, "status.phase", "InProgress"))
         links_add(links, LINK_FOLLOWS,
                   operations_target(json_text_at(operation, "status.virtualMachineUID")));
 }
@@ -58,7 +65,12 @@ static gboolean check_allowed(Pass *pass, const json_t *vm)
 {
     const char *type = json_text_at(pass->object, "spec.type");
     const char *policy = json_text_at(vm, "spec.runPolicy");
-    if (!power_allows(run_policy_parse(policy), operation_hold(type)))
+    g_autofree char *key = object_key(vm);
+    if (migration_holding(pass->agent, key))
+        status_report(pass->status, "Failed", "VirtualMachineMigrating",
+                      "Wait for that, or run dvpnode migrate --cancel on the source.",
+                      "virtualmachine/%s is being migrated", object_name(vm));
+    else if (!power_allows(run_policy_parse(policy), operation_hold(type)))
         status_report(pass->status, "Failed", "NotApplicableForRunPolicy",
                       "Set runPolicy to Manual or AlwaysOnUnlessStoppedManually first.",
                       "the run policy of virtualmachine/%s is %s, which forbids a %s",
@@ -108,19 +120,22 @@ static void reconcile_operation(Pass *pass)
         return;
 
     json_t *vm = pass_find(pass, KIND_VM, json_text_at(pass->object, MACHINE_NAME));
-    gboolean is_new = !json_at(pass->status, "sequence");
+    gboolean is_new = !json_at(pass->status, "virtualMachineUID");
     if (is_new && object_is_paused(pass->object)) {
         pass_report_paused(pass);
         return;
     }
-    if (check_machine(pass, vm) && (!is_new || check_allowed(pass, vm))) {
+    if (migration_is_asked_by(pass->object)) {
+        if (!migration_follow_request(pass) && check_machine(pass, vm))
+            migration_begin_request(pass, vm);
+    } else if (check_machine(pass, vm) && (!is_new || check_allowed(pass, vm))) {
         if (is_new)
             hand_over(pass, vm);
         follow(pass, vm);
     }
 
     g_autofree char *now = clock_format(clock_now_s());
-    if (!json_text_is(pass->status, "phase", "InProgress"))
+    if (!is_under_way(pass->status))
         json_put_text(pass->status, "finishedAt", now);
     condition_set_from_summary(pass->status, "Completed",
                                json_text_is(pass->status, "phase", "Completed"));

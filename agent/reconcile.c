@@ -2,6 +2,7 @@
 
 #include "agent/deletion.h"
 #include "agent/events.h"
+#include "agent/migration/migration.h"
 
 enum {
     MOST_USERS_LISTED = 100,
@@ -29,6 +30,8 @@ const Reconciler *reconciler_of(const json_t *object)
         [KIND_ATTACHMENT] = &attachment_reconciler,
         [KIND_DISK_SNAPSHOT] = &snapshot_reconciler,
         [KIND_VM_ADDRESS] = &address_reconciler,
+        [KIND_PEER] = &peer_reconciler,
+        [KIND_MIGRATION] = &migration_reconciler,
     };
     const Reconciler *reconciler = reconcilers[object_kind(object)->id];
     return reconciler ? reconciler : &passive;
@@ -85,9 +88,12 @@ void reconcile(Agent *agent, Task *task)
     if (!object_is_observed(object))
         backoff_reset(&task->backoff);
     const char *tip = NULL;
+    json_t *migration = migration_holding(agent, task->key);
     g_autofree char *obstacle =
-        object_is_deleting(object) ? deletion_obstacle(agent, object, &tip) : NULL;
-    if (object_is_deleting(object) && !obstacle) {
+        object_is_deleting(object) && !migration ? deletion_obstacle(agent, object, &tip) : NULL;
+    if (migration) {
+        migration_report_held(&pass, migration);
+    } else if (object_is_deleting(object) && !obstacle) {
         if (!reconciler->clean_up || reconciler->clean_up(&pass)) {
             deletion_finish(agent, object);
             return;
@@ -98,7 +104,7 @@ void reconcile(Agent *agent, Task *task)
     if (obstacle)
         status_report(status, "Terminating", "DeletionWaits", tip, "its deletion waits: %s",
                       obstacle);
-    if (reconciler->reconcile)
+    if (reconciler->reconcile && store_get(agent->store, task->key))
         store_status(&pass);
 }
 

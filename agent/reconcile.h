@@ -22,7 +22,7 @@ typedef struct {
     /* For a dry run; see forecast.h. */
     void (*forecast)(const Agent *agent, const json_t *edited, json_t *effects);
     /* Takes the next step, and describes the object in the status. It may be called at any time,
-     * also while the task's job runs. */
+     * also while the task's job runs, and may remove the object. */
     void (*reconcile)(Pass *pass);
     /* Called instead, once nothing holds back a deletion. Returns TRUE when nothing is left. */
     gboolean (*clean_up)(Pass *pass);
@@ -31,7 +31,8 @@ typedef struct {
 extern const Reconciler instance_class_reconciler, vm_class_reconciler, storage_class_reconciler,
     instance_reconciler, machine_reconciler, disk_reconciler, image_reconciler, secret_reconciler,
     gpu_class_reconciler, gpu_quarantine_reconciler, host_reconciler, operation_reconciler,
-    priority_class_reconciler, attachment_reconciler, snapshot_reconciler, address_reconciler;
+    priority_class_reconciler, attachment_reconciler, snapshot_reconciler, address_reconciler,
+    peer_reconciler, migration_reconciler;
 
 const Reconciler *reconciler_of(const json_t *object);
 

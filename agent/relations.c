@@ -65,6 +65,12 @@ GPtrArray *relations_sources(const Relations *relations, const char *target, uns
     return keys;
 }
 
+unsigned relations_count(const Relations *relations, const char *target)
+{
+    g_autoptr(GPtrArray) holders = relations_sources(relations, target, LINK_HOLDS);
+    return holders->len;
+}
+
 gboolean relations_is_taken(const Relations *relations, const char *target, const char *source)
 {
     g_autoptr(GPtrArray) holders = relations_sources(relations, target, LINK_HOLDS);

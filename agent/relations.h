@@ -32,5 +32,8 @@ void relations_set(Relations *relations, const char *source, const char *target,
 /* The keys of the objects with a link of any of these types to `target`, sorted. */
 GPtrArray *relations_sources(const Relations *relations, const char *target, unsigned types);
 
+/* How many objects hold `target`. */
+unsigned relations_count(const Relations *relations, const char *target);
+
 /* Whether any object but `source` holds `target`. `source` may be NULL. */
 gboolean relations_is_taken(const Relations *relations, const char *target, const char *source);

@@ -1,6 +1,7 @@
 #include "agent/source.h"
 
 #include "agent/disk_users.h"
+#include "agent/migration/migration.h"
 #include "agent/volume.h"
 #include "base/text.h"
 
@@ -77,8 +78,10 @@ json_t *source_find(Pass *pass)
     Reference reference = reference_of(pass->object);
     json_t *source = look_up(pass, reference);
     g_autofree char *key = object_key_for(reference.kind, reference.namespace, reference.name);
-    gboolean is_held = source && (json_text_is(pass->object, "status.awaits", key) ||
-                                  (is_made(source) && !object_is_deleting(source)));
+    gboolean is_held =
+        source &&
+        (json_text_is(pass->object, "status.awaits", key) ||
+         (is_made(source) && !object_is_deleting(source) && !migration_holding(pass->agent, key)));
     json_put_text(pass->status, "awaits", is_held && !volume_is_image(source) ? key : NULL);
     json_put(pass->status, "writer", NULL);
     if (is_held && condition_holds(json_at(source, "status"), "Ready")) {

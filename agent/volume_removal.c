@@ -52,7 +52,7 @@ static void start_removal(Pass *pass)
 {
     const Config *config = pass->agent->config;
     g_auto(Disk) file = volume_file(config, pass->object, pass->status);
-    gboolean has_own_file = volume_is_planned(pass->status);
+    gboolean has_own_file = volume_is_planned(pass->status) && !json_at(pass->status, "keepsFile");
     source_let_go(pass);
     if (has_own_file && !file.path) {
         backoff_fail(&pass->task->backoff, "its folder is not in the agent's configuration");

@@ -19,6 +19,9 @@ static const int threads[POOL_COUNT] = {
     [POOL_PROBE] = 16,
     /* A write waits for the guest to read, so each session may need a thread. */
     [POOL_CONSOLE] = MOST_CONSOLES,
+    /* A guest that stands still must not wait behind calls to silent peers. */
+    [POOL_MIGRATION] = 64,
+    [POOL_TRIAL] = 4,
 };
 
 struct Workers {

@@ -13,11 +13,15 @@ typedef enum {
     POOL_COPY,
     POOL_PROBE,
     POOL_CONSOLE,
+    POOL_MIGRATION,
+    POOL_TRIAL,
     POOL_COUNT,
 } Pool;
 
 enum {
     MOST_CONSOLES = 64,
+    /* QEMU reads at most 16 certificates of the hosts that it migrates with. */
+    MOST_MIGRATIONS_EACH_WAY = 7,
 };
 
 typedef struct {

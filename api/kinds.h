@@ -1,5 +1,7 @@
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/json.h"
 
 typedef enum {
@@ -35,9 +37,9 @@ typedef struct {
     const char *versions[3]; /* The first is the one that is stored. */
     const char *plural;
     const char *short_name;
-    gboolean namespaced;
-    gboolean served;
-    gboolean read_only; /* Only the agent writes it. */
+    bool namespaced;
+    bool served;
+    bool read_only; /* Only the agent writes it. */
 } Kind;
 
 extern const Kind kinds[KIND_COUNT];

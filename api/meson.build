@@ -8,6 +8,7 @@ sources += files(
   'failure.c',
   'formats.c',
   'fraction.c',
+  'keypair.c',
   'kinds.c',
   'node_match.c',
   'object.c',

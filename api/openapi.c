@@ -186,7 +186,8 @@ static void add_path(json_t *paths, const Kind *kind, const char *version, gbool
         add_parameter(item, "path", "name");
     gboolean only_lists = kind->namespaced && !in_namespace;
     for (size_t i = 0; i < G_N_ELEMENTS(operations); i++)
-        if (operations[i].on_object == on_object && !(only_lists && operations[i].body))
+        if (operations[i].on_object == on_object && !(only_lists && operations[i].body) &&
+            (!kind->read_only || g_str_equal(operations[i].method, "get")))
             json_put(item, operations[i].method, describe_operation(&operations[i], kind, version));
 
     g_autofree char *escaped =

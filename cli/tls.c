@@ -1,25 +1,19 @@
 #include "cli/tls.h"
 
-#include <gnutls/crypto.h>
 #include <gnutls/gnutls.h>
-#include <gnutls/x509.h>
 
-#include "base/clock.h"
+#include "api/keypair.h"
 #include "base/error.h"
 
 #define PRIORITIES "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
 
 enum {
-    /* The clock may be set back while the proxy runs. */
-    BACKDATING_S = 24 * 3600,
     LINGER_US = 2 * G_USEC_PER_SEC,
 };
 
 struct TlsIdentity {
-    gnutls_x509_privkey_t key;
-    gnutls_x509_crt_t certificate;
+    Keypair keypair;
     gnutls_certificate_credentials_t credentials;
-    gnutls_datum_t pem;
 };
 
 struct Tls {
@@ -29,60 +23,34 @@ struct Tls {
     gint64 deadline_us; /* 0 for none. */
 };
 
-static gboolean make_key(TlsIdentity *identity)
-{
-    return gnutls_x509_privkey_init(&identity->key) == 0 &&
-           gnutls_x509_privkey_generate(identity->key, GNUTLS_PK_ECDSA,
-                                        GNUTLS_CURVE_TO_BITS(GNUTLS_ECC_CURVE_SECP256R1), 0) == 0;
-}
-
-static gboolean fill_certificate(gnutls_x509_crt_t certificate, gnutls_x509_privkey_t key)
-{
-    static const guint8 loopback[] = { 127, 0, 0, 1 };
-    static const char host[] = "localhost";
-    guint8 serial[16] = { 1 };
-    const time_t never = (time_t)-1;
-    return gnutls_rnd(GNUTLS_RND_NONCE, serial + 1, sizeof serial - 1) == 0 &&
-           gnutls_x509_crt_set_version(certificate, 3) == 0 &&
-           gnutls_x509_crt_set_serial(certificate, serial, sizeof serial) == 0 &&
-           gnutls_x509_crt_set_dn(certificate, "CN=dvpnode proxy", NULL) == 0 &&
-           gnutls_x509_crt_set_key(certificate, key) == 0 &&
-           gnutls_x509_crt_set_activation_time(certificate, clock_now_s() - BACKDATING_S) == 0 &&
-           gnutls_x509_crt_set_expiration_time(certificate, never) == 0 &&
-           gnutls_x509_crt_set_key_purpose_oid(certificate, GNUTLS_KP_TLS_WWW_SERVER, 0) == 0 &&
-           gnutls_x509_crt_set_subject_alt_name(certificate, GNUTLS_SAN_IPADDRESS, loopback,
-                                                sizeof loopback, GNUTLS_FSAN_APPEND) == 0 &&
-           gnutls_x509_crt_set_subject_alt_name(certificate, GNUTLS_SAN_DNSNAME, host,
-                                                sizeof host - 1, GNUTLS_FSAN_APPEND) == 0 &&
-           gnutls_x509_crt_sign2(certificate, certificate, key, GNUTLS_DIG_SHA256, 0) == 0;
-}
-
 TlsIdentity *tls_identity_new(GError **error)
 {
     g_autoptr(TlsIdentity) identity = g_new0(TlsIdentity, 1);
-    if (make_key(identity) && gnutls_x509_crt_init(&identity->certificate) == 0 &&
-        fill_certificate(identity->certificate, identity->key) &&
-        gnutls_x509_crt_export2(identity->certificate, GNUTLS_X509_FMT_PEM, &identity->pem) == 0 &&
-        gnutls_certificate_allocate_credentials(&identity->credentials) == 0 &&
-        gnutls_certificate_set_x509_key(identity->credentials, &identity->certificate, 1,
-                                        identity->key) == 0)
+    Keypair *own = &identity->keypair;
+    if (!keypair_make(
+            &(KeypairWish){ "dvpnode proxy", "localhost", .loopback = TRUE, .until_s = -1 }, own,
+            error))
+        return NULL;
+    gnutls_datum_t pem = { (guint8 *)own->pem, (unsigned)strlen(own->pem) };
+    gnutls_datum_t key = { (guint8 *)own->key_pem, (unsigned)strlen(own->key_pem) };
+    if (gnutls_certificate_allocate_credentials(&identity->credentials) == 0 &&
+        gnutls_certificate_set_x509_key_mem(identity->credentials, &pem, &key,
+                                            GNUTLS_X509_FMT_PEM) == 0)
         return g_steal_pointer(&identity);
-    fail(error, ERROR_FAILED, "GnuTLS cannot make a P-256 key and a certificate for it");
+    fail(error, ERROR_FAILED, "GnuTLS cannot use the certificate that it has made");
     return NULL;
 }
 
 void tls_identity_free(TlsIdentity *identity)
 {
     g_clear_pointer(&identity->credentials, gnutls_certificate_free_credentials);
-    g_clear_pointer(&identity->certificate, gnutls_x509_crt_deinit);
-    g_clear_pointer(&identity->key, gnutls_x509_privkey_deinit);
-    gnutls_free(identity->pem.data);
+    keypair_clear(&identity->keypair);
     g_free(identity);
 }
 
 const char *tls_identity_certificate(const TlsIdentity *identity)
 {
-    return (const char *)identity->pem.data;
+    return identity->keypair.pem;
 }
 
 static ssize_t pull(gnutls_transport_ptr_t data, void *buffer, size_t size)

@@ -10,27 +10,45 @@
     "memballoon|rng|panic|iommu|memory)"
 #define KEPT                                                                                       \
     "^(title|description|maxMemory|memory|currentMemory|vcpu|vcpus(/vcpu)?|"                       \
-    "memoryBacking(/hugepages(/page)?|/source)?|os(/type|/boot|/firmware(/feature)?)?|"            \
+    "os(/type|/boot|/firmware(/feature)?)?|"                                                       \
     "features(/(acpi|apic|smm|ioapic|vmport))?|"                                                   \
     "cpu(/(model|vendor|topology|feature|cache|maxphysaddr|numa(/cell)?))?|clock(/timer)?|"        \
-    "on_(poweroff|reboot|crash)|pm(/suspend-to-(mem|disk))?|devices|" DEVICE                       \
+    "pm(/suspend-to-(mem|disk))?|devices|" DEVICE                                                  \
     "(/(alias|address|model|boot|target(/(model|size|node))?))?|"                                  \
     "devices/disk/(readonly|serial|iotune(/[a-z_]+)?)|devices/(iommu|controller)/driver)$"
 #define DROPPED                                                                                    \
-    "^(name|uuid|metadata|resource|seclabel|cputune|os/(loader|nvram)|devices/emulator|"           \
+    "^(name|uuid|metadata|resource|seclabel|cputune|memoryBacking|on_(poweroff|reboot|crash)|"     \
+    "os/(loader|nvram)|devices/emulator|"                                                          \
     "devices/disk/(driver|source|backingStore)|devices/interface/(mac|source|target|rom)|"         \
     "devices/(serial|console|channel)/(source|log)|devices/rng/backend)$"
+
+enum {
+    /* libvirt rounds each memory module up. */
+    MEMORY_ROUNDING_KIB = 32 * 1024,
+};
 
 /* Other values would make libvirt reach into the host. */
 static const struct {
     const char *element, *attribute, *pattern;
 } attributes[] = {
-    { "devices/disk", "type", "^file$" },          { "devices/disk", "device", "^(disk|cdrom)$" },
-    { "devices/interface", "type", "^bridge$" },   { "devices/serial", "type", "^pty$" },
-    { "devices/console", "type", "^pty$" },        { "devices/channel", "type", "^unix$" },
-    { "devices/input", "bus", "^ps2$" },           { "devices/audio", "type", "^none$" },
-    { "devices/memory", "model", "^dimm$" },       { "devices/watchdog", "action", "^reset$" },
-    { "memoryBacking/source", "type", "^memfd$" },
+    { "devices/disk", "type", "^file$" },
+    { "devices/disk", "device", "^(disk|cdrom)$" },
+    { "devices/interface", "type", "^bridge$" },
+    { "devices/serial", "type", "^pty$" },
+    { "devices/console", "type", "^pty$" },
+    { "devices/channel", "type", "^unix$" },
+    { "devices/channel/target", "name", "^\\Q" GUEST_AGENT_CHANNEL "\\E$" },
+    { "devices/input", "bus", "^ps2$" },
+    { "devices/audio", "type", "^none$" },
+    { "devices/memory", "model", "^dimm$" },
+    { "devices/memory", "access", "^$" },
+    { "devices/memory/target/size", "unit", "^KiB$" },
+    { "devices/watchdog", "action", "^reset$" },
+    { "cpu/numa/cell", "memAccess", "^$" },
+    { "cpu/numa/cell", "unit", "^KiB$" },
+    { "memory", "unit", "^KiB$" },
+    { "clock", "offset", "^utc$" },
+    { "vcpu", "placement", "^(static)?$" },
 };
 
 static char *attribute_of(const xmlNode *node, const char *name)
@@ -50,6 +68,9 @@ static gboolean fail_foreign(const char *path, GError **error)
 
 static gboolean check_attributes(const xmlNode *node, const char *path, GError **error)
 {
+    for (const xmlAttr *each = node->properties; each; each = each->next)
+        if (each->ns)
+            return fail_foreign(path, error);
     for (size_t i = 0; i < G_N_ELEMENTS(attributes); i++) {
         if (!g_str_equal(attributes[i].element, path))
             continue;
@@ -120,6 +141,9 @@ static gboolean fill_devices(xmlNode *devices, xmlNode *own_devices, GError **er
             (!twin || !xml_find_child(twin, "readonly") != !xml_find_child(node, "readonly")))
             return fail_foreign("a disk that is not the machine's", error);
         fill(node, twin, prefix);
+        /* No two disks get one file. */
+        if (xmlStrEqual(node->name, BAD_CAST "disk"))
+            xmlNodeSetName(twin, BAD_CAST "taken");
     }
     return TRUE;
 }
@@ -139,6 +163,19 @@ static gboolean check_shape(xmlDoc *document, const MachinePlan *plan, GError **
                 plan->host.kvm ? "without" : "with");
 }
 
+static gboolean check_size(xmlDoc *document, const MachinePlan *plan, GError **error)
+{
+    gint64 most_kib = plan->memory_kib + MEMORY_ROUNDING_KIB;
+    g_autofree char *test = g_strdup_printf(
+        "count(/domain[not(memory > %" G_GINT64_FORMAT ")]"
+        "[sum(cpu/numa/cell/@memory | devices/memory/target/size) <= %" G_GINT64_FORMAT "]"
+        "[vcpu/@current <= %u or vcpu <= %u])",
+        most_kib, most_kib, plan->cores, plan->cores);
+    return xml_query_number(document, test) == 1 ||
+           fail(error, ERROR_INVALID,
+                "its domain is larger than its record says; restart the machine");
+}
+
 xmlDoc *arrival_xml_adapt(const char *sent, const MachinePlan *plan, GError **error)
 {
     g_autoptr(xmlDoc) document = xml_parse_and_free(g_strdup(sent));
@@ -146,7 +183,7 @@ xmlDoc *arrival_xml_adapt(const char *sent, const MachinePlan *plan, GError **er
         return NULL;
     g_autoptr(xmlDoc) rendered = xml_parse_and_free(domain_xml_render(plan));
     xmlNode *domain = xmlDocGetRootElement(document), *own = xmlDocGetRootElement(rendered);
-    if (!prune(domain, "", error) ||
+    if (!prune(domain, "", error) || !check_size(document, plan, error) ||
         !fill_devices(xml_child(domain, "devices"), xml_child(own, "devices"), error))
         return NULL;
 

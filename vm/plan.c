@@ -90,6 +90,8 @@ MachinePlan *plan_new(const json_t *vm, const json_t *settings, const PlanHost *
     plan->hash = keep(plan, hash);
     plan->machine_type = keep(plan, machine_type ? machine_type : "q35");
     plan->mac = keep(plan, json_text_at(vm, "status.macAddress"));
+    plan->status =
+        json_pack("{s:o*}", "deviceUIDs", json_deep_copy(json_at(vm, "status.deviceUIDs")));
     plan->host = *host;
     plan->host.folder = keep(plan, host->folder);
     plan->host.bridge = keep(plan, host->bridge);
@@ -118,6 +120,7 @@ void plan_free(MachinePlan *plan)
     g_ptr_array_unref(plan->cpu_features);
     g_array_unref(plan->dedicated_cpus);
     g_clear_pointer(&plan->wiring, wiring_free);
+    json_decref(plan->status);
     g_string_chunk_free(plan->strings);
     g_free(plan);
 }
@@ -125,7 +128,7 @@ void plan_free(MachinePlan *plan)
 void plan_add_disk(MachinePlan *plan, const PlanDisk *disk)
 {
     PlanDisk kept = *disk;
-    kept.uid = keep(plan, disk->uid);
+    kept.uid = keep(plan, plan_device_uid(plan->status, disk->uid));
     kept.path = keep(plan, disk->path);
     kept.format = keep(plan, disk->format);
     kept.base_path = keep(plan, disk->base_path);
@@ -164,6 +167,12 @@ void plan_dedicate_cpus(MachinePlan *plan, cpu_set_t free_cpus)
         CPU_CLR(cpu, &free_cpus);
         g_array_append_val(plan->dedicated_cpus, cpu);
     }
+}
+
+const char *plan_device_uid(const json_t *vm_status, const char *uid)
+{
+    const char *first = json_string_value(json_object_get(json_at(vm_status, "deviceUIDs"), uid));
+    return first ? first : uid;
 }
 
 char *plan_disk_serial(const char *uid)

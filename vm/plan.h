@@ -72,6 +72,7 @@ typedef struct {
     const char *mac;
     GArray *disks;
     Wiring *wiring; /* NULL until GPUs are chosen. */
+    json_t *status; /* The machine's deviceUIDs, as its status has them. */
     GStringChunk *strings;
 } MachinePlan;
 
@@ -96,6 +97,10 @@ unsigned plan_cpu_shares(unsigned guaranteed_millicpu);
 
 char *plan_domain_name(const json_t *vm);
 char *plan_disk_serial(const char *uid);
+
+/* The UID that a device's serial comes from: its own, unless the machine knew it on another host.
+ */
+const char *plan_device_uid(const json_t *vm_status, const char *uid);
 
 char *plan_seed_path(const char *folder);
 char *plan_serial_log_path(const char *folder);

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "agent/agent.h"
+#include "api/certificate.h"
+
+#define HOST_NAME_LABEL "kubernetes.io/hostname"
+
+gboolean peers_is_fenced(const json_t *peer);
+
+/* Fails if it is not to be spoken to. `peer` may be NULL. */
+gboolean peers_read_certificate(const json_t *peer, Certificate *certificate, GError **error);
+
+/* The Peer that may speak with this certificate now, or NULL. */
+json_t *peers_find_caller(const Agent *agent, const char *fingerprint);
+
+/* Those that an operation's nodeSelector leaves, as far as their names tell. */
+json_t *peers_select(const Agent *agent, const json_t *selector);
