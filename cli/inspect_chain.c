@@ -38,6 +38,7 @@ static const Reference references[] = {
     { KIND_ATTACHMENT, NAMED_THERE, "spec.blockDeviceRef", "name" },
     { KIND_ATTACHMENT, KIND_VM, "spec.virtualMachineName" },
     { KIND_VM_OPERATION, KIND_VM, "spec.virtualMachineName" },
+    { KIND_MIGRATION, KIND_PEER, "spec.peer" },
 };
 
 typedef struct {

@@ -115,7 +115,8 @@ json_t *inspect_comparison(const Evidence *evidence, const json_t *object)
                         ? evidence_find(evidence, KIND_INSTANCE_CLASS, NULL,
                                         json_text_at(object, "spec.instanceClassName"))
                         : NULL;
-    if (class || vm)
+    /* On its way, a domain is paused or absent, which is as it should be. */
+    if ((class || vm) && !json_text_is(vm, "status.phase", "Migrating"))
         compare_machine(rows, evidence,
                         class ? json_at(class, "spec.virtualMachine") : json_at(vm, "spec"), vm);
     if (kind == KIND_DISK) {

@@ -31,7 +31,10 @@ static const char *health_of(const json_t *status)
 {
     const char *phase = json_text_at(status, "phase");
     const char *state = json_text_at(status, "summary.state");
-    if (text_matches(state, "^(Stopped|PoweredOff|WaitingForAddress|WaitingForTurn)$"))
+    if (g_str_equal(state, "OwnerUnknown"))
+        return HEALTH_BAD;
+    if (text_matches(state, "^(Stopped|PoweredOff|WaitingForAddress|WaitingForTurn)$") ||
+        (phase && text_matches(phase, "^(Migrating|Fenced)$")))
         return HEALTH_WAITING;
     if (json_at(status, "summary.tip") || g_str_equal(state, "Outdated") ||
         (phase && text_matches(phase, "^(Failed|Degraded|Pending)$|Lost")))
@@ -46,6 +49,9 @@ static json_t *look_at_domain(const Evidence *evidence, const json_t *vm)
 {
     const DomainView *domain = evidence_domain(evidence, vm);
     json_t *status = json_at(vm, "status");
+    /* On its way, a domain is paused or absent, and its serial log may be on the other host. */
+    if (json_text_is(status, "phase", "Migrating"))
+        return NULL;
     gboolean is_up = json_at(status, "run.confirmed") != NULL;
     if (!evidence->agent && domain && is_up && !g_str_equal(domain->state, "Running")) {
         g_autofree char *state = g_ascii_strdown(domain->state, -1);

@@ -11,7 +11,7 @@ static const struct {
 } colours[] = {
     { COLOUR_GOOD, (const char *const[]){ "Running", "Ready", "Completed", "Attached", "Bound", NULL } },
     { COLOUR_BAD, (const char *const[]){ "Failed", "Degraded", "PVCLost", "ImageLost", "Warning", NULL } },
-    { COLOUR_DIM, (const char *const[]){ "Stopped", "Superseded", NULL } },
+    { COLOUR_DIM, (const char *const[]){ "Stopped", "Superseded", "Fenced", NULL } },
     { COLOUR_NONE, (const char *const[]){ "Normal", NULL } },
 };
 
