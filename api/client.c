@@ -19,6 +19,7 @@ struct Client {
     gint64 timeout_ms;
     void (*tick)(gpointer data);
     gpointer tick_data;
+    gboolean hangs_up;
 };
 
 typedef struct {
@@ -58,6 +59,11 @@ void client_set_ticker(Client *client, void (*tick)(gpointer data), gpointer dat
 {
     client->tick = tick;
     client->tick_data = data;
+}
+
+void client_hang_up(Client *client)
+{
+    client->hangs_up = TRUE;
 }
 
 static void exchange_clear(Exchange *exchange)
@@ -117,7 +123,7 @@ static int on_progress(void *data, curl_off_t to_receive G_GNUC_UNUSED,
         exchange->listener(sent, exchange->data);
     if (exchange->client->tick)
         exchange->client->tick(exchange->client->tick_data);
-    return 0;
+    return exchange->client->hangs_up;
 }
 
 static void set_upload(CURL *curl, Exchange *exchange)
@@ -174,6 +180,7 @@ static gboolean perform(Client *client, const char *method, const char *path, co
               : g_str_equal(method, "PATCH") ? "Content-Type: application/merge-patch+json"
                                              : "Content-Type: application/json");
     CURL *curl = aim(client, path);
+    client->hangs_up = FALSE;
     exchange->client = client;
     exchange->received = g_string_new(NULL);
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method);

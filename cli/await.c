@@ -1,8 +1,11 @@
 #include "cli/await.h"
 
 #include "api/object.h"
+#include "api/quantity.h"
 #include "base/error.h"
 #include "cli/bar.h"
+#include "cli/interrupt.h"
+#include "cli/terminal.h"
 
 enum {
     RECONNECT_DELAY_MS = 100,
@@ -18,15 +21,27 @@ typedef struct {
     gint64 deadline_us;
     const json_t *target;
     gint64 started_us;
+    Client *client;
     json_t *object;
     gboolean synchronized;
     gboolean over;
     GError *error;
 } Awaiting;
 
-static void show(gpointer data)
+static void show_migration(const json_t *operation, const char *progress)
 {
-    const Awaiting *awaiting = data;
+    json_t *migration = json_at(operation, "status.migration");
+    gint64 throttle = json_integer_at(migration, "throttlePercent");
+    g_autofree char *amount = quantity_format_roughly(json_integer_at(migration, "bytesPerSecond"));
+    g_autofree char *speed =
+        throttle ? g_strdup_printf("%sB/s, throttle %" G_GINT64_FORMAT "%%", amount, throttle)
+                 : g_strconcat(amount, "B/s", NULL);
+    bar_draw(json_text_at(operation, "spec.virtualMachineName"), g_ascii_strtod(progress, NULL),
+             speed);
+}
+
+static void show(const Awaiting *awaiting)
+{
     const json_t *object = awaiting->object;
     const char *progress = json_text_at(object, "status.progress");
     const char *reason = json_text_at(object, "status.summary.message");
@@ -42,12 +57,24 @@ static void show(gpointer data)
     else if (object_kind(object)->id == KIND_VM_OPERATION)
         g_clear_pointer(&label, g_free);
 
-    if (progress && json_text_is(object, "status.phase", "Provisioning") &&
-        !json_at(object, "status.summary.tip") && !g_str_equal(progress, "100%"))
+    gboolean advances =
+        progress && !json_at(object, "status.summary.tip") && !g_str_equal(progress, "100%");
+    if (advances && json_text_is(object, "status.phase", "InProgress"))
+        show_migration(object, progress);
+    else if (advances && json_text_is(object, "status.phase", "Provisioning"))
         bar_draw(object_name(object), g_ascii_strtod(progress, NULL),
                  json_text_at(object, "status.downloadSpeed.current"));
     else
         bar_draw_wait(label, reason, awaiting->started_us);
+}
+
+static void on_tick(gpointer data)
+{
+    const Awaiting *awaiting = data;
+    if (interrupt_is_pending())
+        client_hang_up(awaiting->client);
+    else
+        show(awaiting);
 }
 
 static gboolean on_event(const char *type, json_t *object, gpointer data)
@@ -84,19 +111,22 @@ gboolean await_object(Client *client, const json_t *target, AwaitTest test, gpoi
                     object_name(target), NULL);
     gint64 started_us = g_get_monotonic_time();
     for (;;) {
-        Awaiting awaiting = { test, data, deadline_us, target, started_us };
+        Awaiting awaiting = { test, data, deadline_us, target, started_us, client };
         g_autoptr(GError) cause = NULL;
         client_set_timeout(client,
                            MAX((deadline_us - g_get_monotonic_time()) / 1000 + 1, LEAST_CALL_MS));
-        client_set_ticker(client, show, &awaiting);
+        client_set_ticker(client, on_tick, &awaiting);
         client_watch(client, url, on_event, &awaiting, &cause);
         client_set_ticker(client, NULL, NULL);
+        client_set_timeout(client, CLIENT_TIMEOUT_MS);
         bar_clear();
         g_autoptr(json_t) last = awaiting.object;
         if (awaiting.error)
             g_propagate_error(error, awaiting.error);
         if (awaiting.over)
             return !awaiting.error;
+        if (interrupt_is_pending())
+            return fail(error, ERROR_FAILED, "interrupted");
 
         gboolean late = g_get_monotonic_time() >= deadline_us;
         if (late && awaiting.synchronized)
@@ -108,4 +138,11 @@ gboolean await_object(Client *client, const json_t *target, AwaitTest test, gpoi
         show(&(Awaiting){ .target = target, .started_us = started_us });
         g_usleep(RECONNECT_DELAY_MS * G_TIME_SPAN_MILLISECOND);
     }
+}
+
+void await_explain(const json_t *object, const json_t *before)
+{
+    const char *tip = json_text_at(object, "status.summary.tip");
+    if (tip && !json_same_at(object, before, "status.summary.tip"))
+        say("waiting: %s. %s", json_text_at(object, "status.summary.message"), tip);
 }

@@ -6,6 +6,11 @@
 typedef gboolean (*AwaitTest)(const json_t *object, gpointer data, GError **error);
 
 /* Watches one object until the test ends the wait. It outlasts a restart of the agent. A time-out's
- * message has the object's summary and tip. A terminal is shown what it waits for. */
+ * message has the object's summary and tip. A terminal is shown what it waits for. A Ctrl-C that
+ * has been caught fails the wait. The client is left with its usual time-out. */
 gboolean await_object(Client *client, const json_t *target, AwaitTest test, gpointer data,
                       gint64 deadline_us, GError **error);
+
+/* For a test: says the message and the tip of an object that has a tip, unless it had the same one
+ * `before`, which may be NULL. */
+void await_explain(const json_t *object, const json_t *before);

@@ -10,8 +10,9 @@
 
 enum {
     WIDTH = 24,
-    /* For the label, the percentage and the speed. */
-    TEXT_WIDTH = 52,
+    /* For the label and the percentage. */
+    TEXT_WIDTH = 40,
+    USUAL_SPEED_WIDTH = 12,
 };
 
 static char *drawn;
@@ -48,9 +49,10 @@ void bar_draw(const char *label, double percent, const char *speed)
 {
     if (!is_watched())
         return;
-    int width = CLAMP(screen_columns(STDERR_FILENO) - TEXT_WIDTH, 4, WIDTH);
+    int speed_width = MAX(speed ? (int)strlen(speed) : 0, USUAL_SPEED_WIDTH);
+    int width = CLAMP(screen_columns(STDERR_FILENO) - TEXT_WIDTH - speed_width, 4, WIDTH);
     g_autofree char *filled = g_strnfill((gsize)(CLAMP(percent, 0, 100) * width / 100), '#');
-    g_autofree char *line = g_strdup_printf("%.28s [%-*s] %5.1f%% %.12s", label, width, filled,
+    g_autofree char *line = g_strdup_printf("%.28s [%-*s] %5.1f%% %s", label, width, filled,
                                             percent, speed ? speed : "");
     g_autofree char *tenths = g_strdup_printf("%s: %d%%", label, (int)percent / 10 * 10);
     if (screen_takes_escapes(STDERR_FILENO))

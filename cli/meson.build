@@ -29,6 +29,7 @@ sources += files(
   'inspect_print.c',
   'inspect_storage.c',
   'inspect_verdict.c',
+  'interrupt.c',
   'kubeconfig.c',
   'logs.c',
   'manifest.c',
