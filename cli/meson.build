@@ -12,6 +12,7 @@ sources += files(
   'describe.c',
   'explain.c',
   'get.c',
+  'host.c',
   'image.c',
   'inspect.c',
   'inspect_boot.c',

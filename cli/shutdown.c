@@ -1,6 +1,7 @@
 #include "agent/shutdown.h"
 #include "cli/await.h"
-#include "cli/command.h"
+#include "cli/host.h"
+#include "cli/targets.h"
 #include "cli/terminal.h"
 
 enum {
@@ -19,21 +20,13 @@ static const GOptionEntry own_flags[] = {
     { 0 },
 };
 
-static json_t *list(Client *client, KindId kind, GError **error)
-{
-    g_autofree char *path = kind_path(&kinds[kind], NULL, NULL, NULL);
-    g_autoptr(json_t) answer = client_get(client, path, error);
-    return json_incref(json_at(answer, "items"));
-}
-
 static gboolean tell_host(Client *client, GError **error)
 {
     g_autofree char *boot_id = shutdown_read_boot_id(error);
-    g_autoptr(json_t) hosts = boot_id ? list(client, KIND_HOST, error) : NULL;
-    if (!hosts)
+    g_autoptr(json_t) host = boot_id ? host_fetch(client, error) : NULL;
+    if (!host)
         return FALSE;
-    json_t *host = json_array_get(hosts, 0);
-    g_autofree char *path = kind_path(&kinds[KIND_HOST], NULL, NULL, object_name(host));
+    g_autofree char *path = target_path(host);
     g_autoptr(json_t) patch = json_pack("{s:{s:{s:s?}}}", "metadata", "annotations",
                                         SHUTDOWN_ANNOTATION, cancel ? NULL : boot_id);
     g_autoptr(json_t) patched = client_call(client, "PATCH", path, patch, NULL, error);
@@ -84,7 +77,7 @@ static int shut_down(const Options *options)
         return say_failure(error);
     if (cancel)
         return EXIT_SUCCESS;
-    g_autoptr(json_t) machines = list(client, KIND_VM, &error);
+    g_autoptr(json_t) machines = targets_list(client, KIND_VM, NULL, &error);
     return machines ? await_machines(client, machines) : say_failure(error);
 }
 

@@ -143,6 +143,13 @@ gboolean targets_fetch(Client *client, const Options *options, const json_t *tar
     return fetched;
 }
 
+json_t *targets_list(Client *client, KindId kind, const char *namespace, GError **error)
+{
+    g_autofree char *path = kind_path(&kinds[kind], NULL, namespace, NULL);
+    g_autoptr(json_t) answer = client_get(client, path, error);
+    return answer ? json_incref(json_ensure_array(answer, "items")) : NULL;
+}
+
 GStrv targets_machine_names(const Options *options)
 {
     if (!options->arguments) {

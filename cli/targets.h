@@ -20,6 +20,9 @@ char *target_query(const Options *options, const json_t *target);
 gboolean targets_fetch(Client *client, const Options *options, const json_t *targets,
                        json_t *objects);
 
+/* An array of all objects of a kind. `namespace` NULL is every one. */
+json_t *targets_list(Client *client, KindId kind, const char *namespace, GError **error);
+
 /* The machines that the arguments name, as NAME, vm/NAME or instance/NAME. NULL for a wrong call,
  * which it has reported. */
 GStrv targets_machine_names(const Options *options);
