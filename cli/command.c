@@ -6,10 +6,11 @@
 #include "cli/terminal.h"
 
 const Command *const commands[] = {
-    &apply_command,   &create_command, &get_command,     &describe_command, &delete_command,
-    &wait_command,    &start_command,  &stop_command,    &restart_command,  &logs_command,
-    &console_command, &image_command,  &inspect_command, &explain_command,  &validate_command,
-    &render_command,  &proxy_command,  &serve_command,   &shutdown_command, NULL,
+    &apply_command,    &create_command, &get_command,     &describe_command, &delete_command,
+    &wait_command,     &start_command,  &stop_command,    &restart_command,  &logs_command,
+    &console_command,  &image_command,  &migrate_command, &drain_command,    &cordon_command,
+    &uncordon_command, &peer_command,   &inspect_command, &explain_command,  &validate_command,
+    &render_command,   &proxy_command,  &serve_command,   &shutdown_command, NULL,
 };
 
 #define FIELD(name) GSIZE_TO_POINTER(offsetof(Options, name))
@@ -34,6 +35,7 @@ static const GOptionEntry flags[] = {
     { "cascade", 0, TEXT, FIELD(cascade), "orphan keeps what the objects own, such as an instance's disks", "HOW" },
     { "ignore-not-found", 0, SWITCH, FIELD(ignore_not_found), "A missing object is no error", NULL },
     { "sha256", 0, TEXT, FIELD(sha256), "The checksum that the file must have", "SUM" },
+    { "to", 0, TEXT, FIELD(to), "The peer to move to (default: one that fits)", "HOST" },
     { "tail", 0, 0, G_OPTION_ARG_INT, FIELD(tail), "Only the last lines", "COUNT" },
     { "raw", 0, SWITCH, FIELD(raw), "Keep the guest's control characters", NULL },
     { "tree", 0, SWITCH, FIELD(tree), "Draw the NUMA nodes, switches, GPUs and owners", NULL },
@@ -154,6 +156,9 @@ int command_run(const Command *command, char **words)
         options.namespace ? format_check("namespace", options.namespace) : NULL;
     if (cause)
         return say_usage("--namespace: %s", cause);
+    cause = options.to ? format_check("name", options.to) : NULL;
+    if (cause)
+        return say_usage("--to takes the name of a peer: %s", cause);
     return command->run(&options);
 }
 

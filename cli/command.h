@@ -6,6 +6,9 @@ enum {
     EXIT_USAGE = 2,
 };
 
+/* As the fallback of options_deadline. */
+#define NO_TIME_LIMIT "999999h"
+
 /* Everything that the command line can say. A command sees only the flags that it lists. */
 typedef struct {
     GStrv arguments;
@@ -20,6 +23,7 @@ typedef struct {
     char *wait;
     char *cascade;
     char *sha256;
+    char *to;
     int tail;
     gboolean all;
     gboolean all_namespaces;
@@ -44,7 +48,8 @@ typedef struct {
 extern const Command apply_command, delete_command, describe_command, get_command, image_command,
     inspect_command, logs_command, render_command, restart_command, serve_command, start_command,
     stop_command, validate_command, wait_command, console_command, create_command, explain_command,
-    proxy_command, shutdown_command;
+    proxy_command, shutdown_command, migrate_command, peer_command, cordon_command,
+    uncordon_command, drain_command;
 
 /* In the order of the help, up to a NULL. */
 extern const Command *const commands[];

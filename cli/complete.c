@@ -57,6 +57,19 @@ static void complete_image(Offers *offers)
         offer_labelled(offers, kind_takes_uploads);
 }
 
+static void complete_peer_name(Offers *offers)
+{
+    offer_names(offers, "peer");
+}
+
+static void complete_peer(Offers *offers)
+{
+    if (offers->arguments->len == 0)
+        offer_choices(offers, "add list remove fence");
+    else if (text_matches(first_argument(offers), "^(remove|fence)$"))
+        complete_peer_name(offers);
+}
+
 static void complete_subject(Offers *offers)
 {
     offer_labelled(offers, NULL);
@@ -108,6 +121,8 @@ static const struct {
     { &restart_command, G_MAXUINT, NULL, complete_machines },
     { &logs_command, 1, NULL, complete_machines },
     { &console_command, 1, NULL, complete_machines },
+    { &migrate_command, 1, NULL, complete_machines },
+    { &peer_command, 2, NULL, complete_peer },
     { &create_command, 1, "instance", NULL },
     { &image_command, 3, NULL, complete_image },
     { &inspect_command, 1, "host gpus storage", complete_subject },
@@ -129,6 +144,7 @@ static const struct {
     { NULL, "namespace", NULL, offer_namespaces },
     { NULL, "selector", NULL, complete_selector },
     { NULL, "class", NULL, complete_class },
+    { NULL, "to", NULL, complete_peer_name },
     { NULL, "api-version", NULL, complete_api_version },
     { NULL, "BOOL", "true false", NULL },
     { NULL, "KIND/NAME", NULL, complete_subject },
