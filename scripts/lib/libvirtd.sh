@@ -23,7 +23,10 @@ auth_unix_rw = "none"
 unix_sock_rw_perms = "0700"
 log_outputs = "3:stderr"
 END
-    # QEMU stays root and unconfined: these settings are for tests, never for a real host.
+}
+
+# QEMU stays root and unconfined: these settings are for tests, never for a real host.
+libvirtd_write_qemu_config() {
     cat >/etc/libvirt/qemu.conf <<END
 user = "root"
 group = "root"
@@ -45,6 +48,7 @@ libvirtd_start() {
         mount --bind "$1/libvirt$folder" "$folder"
     done
     libvirtd_write_config
+    libvirtd_write_qemu_config
 
     # On a terminal virsh would start this, and it would complain that polkit is not running.
     [[ ! -e /usr/bin/pkttyagent ]] || mount --bind /dev/null /usr/bin/pkttyagent

@@ -1,0 +1,152 @@
+"""Two more hosts inside the sandbox, for migrations. This needs no pytest.
+
+    with two_hosts() as pair:
+        pair.introduce()
+        pair.alpha.dvpnode("migrate", "node")
+
+Each host has two cables to bridges in the caller's network. One carries its guests, which get their
+addresses by DHCP. The other is the link between the hosts, and can be cut on its own.
+"""
+
+import contextlib
+import os
+import re
+import subprocess
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from support.command import REPO, run
+from support.daemons import AGENT_TROUBLE
+from support.peer_host import BRIDGE, PeerHost
+
+GUESTS, LINK = "203.0.113", "198.51.100"
+
+
+def ip(*commands, host=None):
+    (host.run if host else run)("ip", "-batch", "-", input="\n".join(commands))
+
+
+class Pair:
+    def __init__(self, alpha, beta, shared):
+        self.hosts = self.alpha, self.beta = alpha, beta
+        self.shared = shared
+
+    def other(self, host):
+        return self.beta if host is self.alpha else self.alpha
+
+    def introduce(self):
+        for host in self.hosts:
+            other = self.other(host)
+            host.dvpnode("peer", "add", other.address, "--fingerprint", other.fingerprint())
+
+    def configure(self, more="", **migration):
+        for host in self.hosts:
+            host.configure(more, **migration)
+
+    @contextlib.contextmanager
+    def link_cut(self):
+        """Packets between the hosts vanish, and neither sees its carrier go."""
+        ip("link set alpha-link nomaster")
+        try:
+            yield
+        finally:
+            ip("link set alpha-link master pair-link")
+            for host in self.hosts:
+                ip("neighbour flush all", host=host)
+
+    def bytes_sent(self, host):
+        """Over the link, since the start."""
+        return int(Path(f"/sys/class/net/{host.name}-link/statistics/rx_bytes").read_text())
+
+    def shared_files(self):
+        return sorted(
+            each.name for each in self.shared.iterdir() if each.name != ".dvpnode-storage"
+        )
+
+
+def connect(host):
+    for cable in "guests", "link":
+        ip(
+            f"link add {host.name}-{cable} up master pair-{cable} type veth"
+            f" peer name to-{cable} netns {host.init}"
+        )
+    ip(
+        f"link add {BRIDGE} up type bridge",
+        f"link set to-guests up master {BRIDGE}",
+        f"address add {host.address}/24 dev to-link",
+        "link set to-link up",
+        host=host,
+    )
+
+
+@contextlib.contextmanager
+def bridge(name, subnet):
+    # With no address of its own, a bridge would change it as ports come and go.
+    mac = f"02:00:00:00:00:{int(subnet.rpartition('.')[2]):02x}"
+    ip(f"link add {name} address {mac} up type bridge", f"address add {subnet}.1/24 dev {name}")
+    try:
+        yield
+    finally:
+        # A namespace takes its cables with it, but only some time after its last process.
+        for port in Path(f"/sys/class/net/{name}/brif").iterdir():
+            run("ip", "link", "delete", port.name, status=None)
+        ip(f"link delete {name}")
+
+
+@contextlib.contextmanager
+def dhcp_server():
+    words = [
+        *("dnsmasq", "--keep-in-foreground", "--conf-file=/dev/null", "--pid-file=", "--port=0"),
+        *("--interface=pair-guests", "--bind-interfaces", "--log-facility=/dev/null"),
+        *("--no-ping", "--leasefile-ro", "--dhcp-ignore-clid"),
+        f"--dhcp-range={GUESTS}.10,{GUESTS}.250,infinite",
+    ]
+    with subprocess.Popen(words) as server:
+        try:
+            yield
+        finally:
+            server.terminate()
+
+
+def remove(hosts):
+    with ThreadPoolExecutor() as threads:
+        for log in list(threads.map(PeerHost.close, hosts)):
+            assert not re.search(AGENT_TROUBLE, log, re.M), log[-20000:]
+
+
+@contextlib.contextmanager
+def two_hosts(migration=(), same_paths=False):
+    """`migration` has further keys of [migration]; with None the agents do not get that group.
+
+    Unless `same_paths` is set, no path of one host's state means anything on the other. Both have
+    the image tiny, the storage folder `shared`, and each its own storage folder `unshared`.
+    """
+    tiny_image = run(REPO / "scripts/images", "tiny").stdout.strip()
+    hosts = [
+        PeerHost(
+            name,
+            f"{LINK}.{number}",
+            "/run/home" if same_paths else f"/run/{name}",
+            None if migration is None else dict(migration),
+        )
+        for number, name in enumerate(("alpha", "beta"), 11)
+    ]
+    with contextlib.ExitStack() as stack:
+        # Beside the sandbox's state: it goes when that does, and its file system takes O_DIRECT.
+        scratch = Path(os.environ["DVPNODE_STATE_DIR"]).parent
+        shared = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=scratch)))
+        shared.chmod(0o755)
+        stack.enter_context(bridge("pair-guests", GUESTS))
+        stack.enter_context(bridge("pair-link", LINK))
+        stack.enter_context(dhcp_server())
+        stack.callback(remove, hosts)
+        for host in hosts:
+            host.spawn(tiny_image, shared)
+        for host in hosts:
+            host.wait_for_namespaces()
+            connect(host)
+            host.boot()
+        for host in hosts:
+            host.wait_until_ready()
+        yield Pair(*hosts, shared)
