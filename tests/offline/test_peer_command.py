@@ -28,8 +28,15 @@ def other_host(tmp_path):
 
     def start(name="there", days=1):
         key, request, pem = (tmp_path / part for part in ("key", "request", "pem"))
-        run(*"openssl req -new -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes".split(),
-            "-subj", f"/CN={name}", "-keyout", key, "-out", request)
+        run(
+            *"openssl req -new -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes".split(),
+            "-subj",
+            f"/CN={name}",
+            "-keyout",
+            key,
+            "-out",
+            request,
+        )
         run("openssl", "x509", "-req", "-in", request, "-key", key, "-days", days, "-out", pem)
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(pem, key)

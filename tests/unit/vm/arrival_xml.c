@@ -100,12 +100,14 @@ TEST(what_the_guest_sees_stays)
         "//memory//size",
     };
     /* As libvirt adds them to a running domain. */
-    Edit plugged = { "</devices>",
-                     "<controller type='pci' index='1' model='pcie-root-port'>"
-                     "<model name='pcie-root-port'/><target chassis='1' port='0x10'/>"
-                     "<alias name='pci.1'/></controller><input type='mouse' bus='ps2'/>"
-                     "<audio id='1' type='none'/><memory model='dimm'><target><size>131072</size>"
-                     "<node>0</node></target><address type='dimm' slot='0'/></memory>@@" };
+    Edit plugged = {
+        "</devices>",
+        "<controller type='pci' index='1' model='pcie-root-port'>"
+        "<model name='pcie-root-port'/><target chassis='1' port='0x10'/>"
+        "<alias name='pci.1'/></controller><input type='mouse' bus='ps2'/>"
+        "<audio id='1' type='none'/><memory model='dimm'><target><size unit='KiB'>2048</size>"
+        "<node>0</node></target><address type='dimm' slot='0'/></memory>@@"
+    };
     g_autoptr(xmlDoc) sent = xml_parse_and_free(sent_with(plugged));
     g_autoptr(xmlDoc) adapted = adapt(plugged, NULL);
     g_assert_nonnull(adapted);
@@ -132,6 +134,8 @@ TEST(what_the_sender_says_of_the_host_is_dropped)
         { "</channel>", "<source mode='connect' path='/foreign/socket'/>@@" },
         { "</devices>", "<console type='pty'><log file='/foreign/log'/></console>@@" },
         { "/dev/urandom", "/foreign/secret" },
+        { ">preserve<", ">foreign<" },
+        { "<devices>", "<memoryBacking><source type='foreign'/></memoryBacking>@@" },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(edits); i++) {
         g_autoptr(GError) error = NULL;
@@ -174,7 +178,15 @@ TEST(what_would_reach_into_the_host_is_refused)
         { "<devices>", "@@<audio id='1' type='file' path='/foreign'/>" },
         { "<devices>", "@@<memory model='nvdimm'/>" },
         { "<devices>", "@@<memory model='dimm'><source><path>/foreign</path></source></memory>" },
-        { "<devices>", "<memoryBacking><source type='file'/></memoryBacking>@@" },
+        { "name='org.qemu.guest_agent.0'", "name='../../../foreign'" },
+        { "<disk type='file'", "<disk xmlns:x='urn:x' x:type='file' type='block'" },
+        { "<cell ", "@@memAccess='shared' " },
+        { "4194304", "8388608" },
+        { "current='2'", "current='3'" },
+        { "offset='utc'", "offset='timezone' timezone=':/foreign'" },
+        { "<vcpu ", "@@placement='auto' " },
+        { "<devices>", "@@<disk type='file' "
+                       "device='disk'><serial>63a9f0ea7bb98050796b649e85481845</serial></disk>" },
         { "<model type='vga'/>", "<model><acceleration rendernode='/foreign'/></model>" },
         { "</os>", "<kernel>/foreign</kernel>@@" },
         { "</os>", "<initrd>/foreign</initrd>@@" },
