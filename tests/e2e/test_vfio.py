@@ -15,7 +15,10 @@ from support.space import Space
 pytestmark = pytest.mark.slow
 STAND_IN, AUDIO = "1af4:1050", "8086:293e"
 DEVICES = "/sys/bus/pci/devices"
-LONE = "0000:27:00.0"
+LONE, NEIGHBOUR = "0000:27:00.0", "0000:28:00.0"
+# libvirt may count a device as in use for good if the host loses it under a running domain. So
+# one test removes this one, and no other may ask for a class that has it.
+LOST = "0000:2a:00.0"
 
 
 @pytest.fixture(scope="module")
@@ -112,19 +115,17 @@ def test_sixteen_gpus_reach_one_guest_and_follow_its_life(rig, space, tiny_image
     space.edit_class(gpus=gpus[1:] + objects.gpus("absent"))
     slowly(lambda: state_of(space, "vm/node") == "RestartWaits")
     space.edit_class(gpus=gpus)
-    rig.run(f"echo 1 >{DEVICES}/{LONE}/remove &")
+    slowly(lambda: state_of(space, "vm/node") != "RestartWaits")
+    rig.run(f"echo 1 >{DEVICES}/{LOST}/remove &")
     slowly(lambda: space.status("instance/node")["phase"] == "Degraded")
-    assert LONE in space.status("instance/node")["summary"]["message"]
+    assert LOST in space.status("instance/node")["summary"]["message"]
     assert rig.run(f"echo {process}") == pid
     rig.run("echo 1 >/sys/bus/pci/rescan")
 
     disk = space.get("vd/node-boot")["metadata"]["uid"]
     space.patch("vm/node", {"spec": {"terminationGracePeriodSeconds": 0}})
     space.edit_class(gpus=gpus[:2], cpu={"cores": 1})
-    slowly(
-        lambda: len(held(space, "vm/node")) == 2
-        and state_of(space, "vm/node") == "WaitingForAddress"
-    )
+    slowly(lambda: len(held(space, "vm/node")) == 2 and space.phases()["node"] == "Running")
     assert on_vfio(rig) == held(space, "instance/node") == all_of_them[:2]
     assert len(space.xml().findall("devices/hostdev")) == 2
     assert space.get("vd/node-boot")["metadata"]["uid"] == disk
@@ -136,7 +137,7 @@ def test_one_of_two_racing_machines_gets_the_last_gpu(rig, space):
         list(pool.map(lambda name: space.apply(*blank_machine(name, "lone")), names))
     [winner] = slowly(lambda: [n for n in names if space.status(f"vm/{n}")["phase"] == "Running"])
     [loser] = set(names) - {winner}
-    assert f"vfio/{winner} holds 1" in space.status(f"vm/{loser}")["summary"]["message"]
+    slowly(lambda: f"vfio/{winner} holds 1" in space.status(f"vm/{loser}")["summary"]["message"])
     assert virsh("list", "--all", "--name") == space.domain(winner)
     assert on_vfio(rig) == [LONE]
 
@@ -152,13 +153,15 @@ def test_one_of_two_racing_machines_gets_the_last_gpu(rig, space):
 
 def test_further_gpu_is_claimed_before_the_machine_stops_for_it(rig, space):
     automatic = {"restartApprovalMode": "Automatic"}
+    space.apply(objects.gpu_class("pair", addresses=[LONE, NEIGHBOUR]))
     space.apply(*blank_machine("node", "lone", disruptions=automatic))
     space.wait("vm/node", "Running")
     # With no system on its disk, the guest ignores the power button.
-    more = {"gpus": objects.gpus("all", "lone"), "terminationGracePeriodSeconds": 3600}
+    more = {"gpus": objects.gpus("pair", "lone"), "terminationGracePeriodSeconds": 3600}
     space.patch("vm/node", {"spec": more})
     slowly(lambda: state_of(space, "vm/node") == "Stopping")
-    assert space.status("gpuclass/all")["free"] == 14 and held(space, "vm/node") == [LONE]
+    slowly(lambda: space.status("gpuclass/all")["free"] == 14)
+    assert state_of(space, "vm/node") == "Stopping" and held(space, "vm/node") == [LONE]
     space.patch("vm/node", {"spec": {"terminationGracePeriodSeconds": 0}})
     slowly(lambda: len(on_vfio(rig)) == 2 and state_of(space, "vm/node") == "WaitingForAddress")
     assert held(space, "vm/node") == on_vfio(rig) and LONE in on_vfio(rig)
