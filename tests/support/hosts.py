@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -109,11 +110,6 @@ class Host:
         width = {"intel-iommu/cap": f"{self.iommu_bits - 1 << 16:x}"}
         return "\n".join([*parts, record("virtual/iommu/dmar0", "iommu", width)])
 
-    def save(self, folder):
-        path = folder / "host.umockdev"
-        path.write_text(self.record())
-        return path
-
 
 def server(bar_gib=16, nvswitches=0, **options):
     """16 GPUs: on each of two nodes, two root ports with two levels of switches."""
@@ -169,12 +165,23 @@ def recorded(name):
     return Path(folder, "hosts", f"{name}.umockdev")
 
 
+def save_each_device(recording, folder):
+    """umockdev's time to read a file grows with the square of its size."""
+    parts = Path(tempfile.mkdtemp(prefix="host.", dir=folder))
+    for number, device in enumerate(recording.strip().split("\n\n")):
+        path = parts / f"{number}.umockdev"
+        path.write_text(f"{device}\n")
+        yield path
+
+
 def replaying(host, folder):
     """The words that run a command on a Host or a recording."""
     # umockdev's library has to come before AddressSanitizer's.
     options = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
-    recording = host.save(folder) if isinstance(host, Host) else host
-    return ["env", f"ASAN_OPTIONS={options}", "umockdev-run", "-d", recording, "--"]
+    recording = host.record() if isinstance(host, Host) else host.read_text()
+    devices = [f"--device={path}" for path in save_each_device(recording, folder)]
+    # It syncs each of the thousands of files that it makes, so they go into memory.
+    return ["env", f"ASAN_OPTIONS={options}", "TMPDIR=/run", "umockdev-run", *devices, "--"]
 
 
 def run_on(host, folder, *words, settings="", **options):
