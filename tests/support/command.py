@@ -1,6 +1,7 @@
 """Running programs, and waiting for what they do."""
 
 import os
+import resource
 import subprocess
 import time
 from pathlib import Path
@@ -37,10 +38,22 @@ def virsh(*words, **options):
     return run("virsh", "--quiet", *words, **options).stdout.strip()
 
 
+def cpu_time_of_programs():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def until(condition, timeout=90, interval=0.05):
-    """Returns the condition's first true value."""
-    deadline = time.monotonic() + timeout
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition did not come true in time"
-        time.sleep(interval)
-    return value
+    """Returns the condition's first true value.
+
+    A condition that runs a program would take much of a core from the guest that it waits for. It
+    is asked less often as the wait goes on, until it takes a twentieth, or is asked once a second.
+    """
+    started = time.monotonic()
+    while True:
+        spent = cpu_time_of_programs()
+        if value := condition():
+            return value
+        cost, waited = cpu_time_of_programs() - spent, time.monotonic() - started
+        assert waited < timeout, "the condition did not come true in time"
+        time.sleep(max(interval, min(20 * cost, waited / 10, 1)))
