@@ -156,7 +156,7 @@ static void act(MachinePass *machine, gboolean is_fresh, gboolean deleting)
         machine_claim_named_address(machine);
         machine_take_power_step(machine, deleting);
     } else if (is_fresh || outage || pass->task->backoff.cause) {
-        machine_leave_queue(machine);
+        room_leave_queue(machine->status);
     }
 
     if (is_fresh || pass->task->backoff.cause)

@@ -141,7 +141,6 @@ void machine_find_room(MachinePass *machine);
 void machine_release_room(MachinePass *machine);
 /* Returns whether it now holds the room for `next`. If not, it waits in the queue. */
 gboolean machine_claim_room(MachinePass *machine);
-void machine_leave_queue(MachinePass *machine);
 void machine_end_turn(MachinePass *machine);
 
 /* machine_preempt.c */

@@ -120,13 +120,6 @@ static void join_queue(MachinePass *machine)
     json_put(machine->status, "waiting", waiting);
 }
 
-void machine_leave_queue(MachinePass *machine)
-{
-    json_put(machine->status, "waiting", NULL);
-    json_put(machine->status, "preempting", NULL);
-    json_put(machine->status, "nominatedGPUs", NULL);
-}
-
 /* Between two runs it keeps what it had, so that a restart or a crash costs it no place. */
 void machine_release_room(MachinePass *machine)
 {
@@ -141,7 +134,7 @@ void machine_release_room(MachinePass *machine)
 gboolean machine_claim_room(MachinePass *machine)
 {
     if (!machine->next || (machine->lacks_only_gpus && !machine->victims)) {
-        machine_leave_queue(machine);
+        room_leave_queue(machine->status);
         return FALSE;
     }
     gboolean needs_gpus = machine->awaits_gpus && machine->next == machine->wanted;
@@ -157,7 +150,7 @@ gboolean machine_claim_room(MachinePass *machine)
     if (is_first_start_after_boot(machine) && !json_at(machine->next, "gpus"))
         json_put_text(machine->status, "turnSince", now);
     hold(machine, demand_of(machine, machine->next));
-    machine_leave_queue(machine);
+    room_leave_queue(machine->status);
     return TRUE;
 }
 

@@ -37,7 +37,7 @@ static gboolean is_under_way(const json_t *status)
 
 static void link_operation(const json_t *operation, Links *links)
 {
-    if (!is_under_way(json_at(operation, "status")))
+    if (json_at(operation, "status.finishedAt"))
         return;
     links_add(links, LINK_FOLLOWS,
               object_key_for(KIND_VM, object_namespace(operation),

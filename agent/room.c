@@ -265,6 +265,13 @@ void room_notice_change(Room *room, const json_t *before, const json_t *after)
     announce(room);
 }
 
+void room_leave_queue(json_t *status)
+{
+    json_put(status, "waiting", NULL);
+    json_put(status, "preempting", NULL);
+    json_put(status, "nominatedGPUs", NULL);
+}
+
 json_t *room_record(const Room *room, Amounts amounts)
 {
     json_t *record = amounts_record(amounts, amounts);

@@ -48,6 +48,9 @@ typedef struct {
 
 RoomAnswer room_ask(Room *room, const RoomRequest *request);
 
+/* Takes a machine's wishes out of its status. */
+void room_leave_queue(json_t *status);
+
 /* An `allocated` for this boot. */
 json_t *room_record(const Room *room, Amounts amounts);
 

@@ -55,7 +55,9 @@ void source_link(const json_t *volume, Links *links)
         links_add(links, LINK_FOLLOWS, g_strdup(writer));
 
     Reference source = reference_of(volume);
-    gboolean rests_on_it = json_at(volume, "status.base") && kind_is_image(source.kind);
+    /* The image that a migrated disk names is another host's. */
+    gboolean rests_on_it = json_at(volume, "status.base") && kind_is_image(source.kind) &&
+                           !json_at(volume, "status.base.origin");
     if (source.name && (rests_on_it || !is_made(volume)))
         links_add(links, rests_on_it ? LINK_HOLDS : LINK_FOLLOWS,
                   object_key_for(source.kind, source.namespace, source.name));

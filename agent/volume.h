@@ -4,8 +4,8 @@
  *
  * The durable record is the status. That of a disk or a snapshot:
  *   capacity, storageClassName, folder, format, preallocated   settled before the file is made
- *   base           the id and format of the cached file that it rests on; if a peer has sent
- *                  that, also its `origin`, the id that it was imported under
+ *   base           the id and format of the cached file that it rests on; after a migration
+ *                  also its `origin`, the id that it was first imported under
  *   provisioned    the file has been made, and is never made again
  *   missing        in a shared folder, the last look did not find it
  * That of an image:

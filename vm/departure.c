@@ -150,11 +150,20 @@ static gpointer ask(gpointer data)
     return NULL;
 }
 
+static gboolean is_paused(virDomain *domain)
+{
+    int state = VIR_DOMAIN_NOSTATE;
+    return virDomainGetState(domain, &state, NULL, 0) == 0 && state == VIR_DOMAIN_PAUSED;
+}
+
 static gpointer perform(gpointer data)
 {
     Sending *sending = data;
     Departure *departure = sending->departure;
-    phase_perform(departure->found.domain, &departure->phases, &departure->cookie, &sending->error);
+    virDomain *domain = departure->found.domain;
+    if (phase_perform(domain, &departure->phases, &departure->cookie, &sending->error) &&
+        !is_paused(domain))
+        fail(&sending->error, ERROR_FAILED, "the guest has panicked or stopped meanwhile");
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sending->mutex);
     sending->has_ended = TRUE;
     g_cond_broadcast(&sending->changed);
@@ -249,5 +258,8 @@ gboolean departure_undo(virConnect *connection, const char *uuid, GError **error
         virDomainAbortJob(found.domain);
         g_usleep(UNDO_INTERVAL_MS * G_TIME_SPAN_MILLISECOND);
     }
-    return domain_resume(connection, uuid, error);
+    /* A guest that has panicked is left for its run policy. */
+    int state = VIR_DOMAIN_NOSTATE;
+    virDomainGetState(found.domain, &state, NULL, 0);
+    return state == VIR_DOMAIN_CRASHED || domain_resume(connection, uuid, error);
 }

@@ -2,9 +2,13 @@
 
 #include "api/quantity.h"
 
+enum {
+    LEAP_FACTOR = 8,
+};
+
 Pace pace_begin(PaceLimits limits, gint64 size_bytes, gint64 now_us)
 {
-    return (Pace){ limits, now_us, now_us, now_us, size_bytes, { 0, G_MAXINT64, G_MAXINT64 } };
+    return (Pace){ limits, now_us, now_us, now_us, size_bytes, 0, { 0, G_MAXINT64, G_MAXINT64 } };
 }
 
 /* Memory is sent after the disks, and has 0 left until then. */
@@ -19,6 +23,12 @@ static gboolean lower(gint64 *least, gint64 left)
 void pace_note(Pace *pace, PaceSample sample, gint64 now_us)
 {
     PaceSample *best = &pace->best;
+    /* Disks join the count one after another, each with a leap that is not the guest's doing. */
+    if (sample.disk_left_bytes - pace->last_disk_left_bytes >
+            LEAP_FACTOR * (sample.sent_bytes - best->sent_bytes) &&
+        best->disk_left_bytes != G_MAXINT64)
+        best->disk_left_bytes = sample.disk_left_bytes;
+    pace->last_disk_left_bytes = sample.disk_left_bytes;
     gboolean has_gained = lower(&best->memory_left_bytes, sample.memory_left_bytes);
     has_gained |= lower(&best->disk_left_bytes, sample.disk_left_bytes);
     if (has_gained || sample.throttle_percent > best->throttle_percent)

@@ -19,6 +19,7 @@ typedef struct {
     PaceLimits limits;
     gint64 started_us, flowed_us, gained_us;
     gint64 size_bytes;
+    gint64 last_disk_left_bytes;
     PaceSample best;
 } Pace;
 

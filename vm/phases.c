@@ -137,10 +137,11 @@ gboolean phase_confirm(virDomain *domain, const PhaseTerms *terms, GError **erro
             fail_libvirt(error, "end the migration"));
 }
 
-gid_t phase_qemu_group(virConnect *connection)
+QemuUser phase_qemu_user(virConnect *connection)
 {
     g_autoptr(xmlDoc) capabilities = xml_parse_and_free(virConnectGetCapabilities(connection));
     g_autofree char *owner =
         capabilities ? xml_query(capabilities, "//secmodel[model='dac']/baselabel") : NULL;
-    return (gid_t)text_number_after(owner, ":+");
+    return (QemuUser){ (uid_t)text_number_after(owner, "+"),
+                       (gid_t)text_number_after(owner, ":+") };
 }

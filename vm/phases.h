@@ -29,5 +29,10 @@ virDomain *phase_finish(virConnect *connection, const PhaseTerms *terms, char **
                         GError **error);
 gboolean phase_confirm(virDomain *domain, const PhaseTerms *terms, GError **error);
 
-/* The group that QEMU runs in, which must be able to read its key. */
-gid_t phase_qemu_group(virConnect *connection);
+/* Who QEMU runs as. It must be able to read its key, and to keep a shared disk. */
+typedef struct {
+    uid_t uid;
+    gid_t gid;
+} QemuUser;
+
+QemuUser phase_qemu_user(virConnect *connection);

@@ -43,6 +43,7 @@ void migration_report_held(Pass *pass, const json_t *record)
         return;
     condition_set_from_summary(status, "Migrating", TRUE);
     json_put(status, "migrationState", record_describe(pass->agent, record));
+    room_leave_queue(status);
     room_notice_seen(pass->agent->room, pass->task->key);
     /* What was known of the domain will be out of date. */
     task_forget_memory(pass->task);

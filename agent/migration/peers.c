@@ -37,6 +37,18 @@ json_t *peers_find_caller(const Agent *agent, const char *fingerprint)
     return NULL;
 }
 
+void peers_note_taken(const Agent *agent, const json_t *peer, const char *id)
+{
+    g_autoptr(json_t) updated = json_deep_copy(peer);
+    json_array_append_new(json_ensure_array(updated, "status.taken"), json_string(id));
+    store_put(agent->store, updated);
+}
+
+gboolean peers_has_taken(const json_t *peer, const char *id)
+{
+    return json_array_has_text(json_at(peer, "status.taken"), id);
+}
+
 json_t *peers_select(const Agent *agent, const json_t *selector)
 {
     const char *name = json_string_value(json_object_get(selector, HOST_NAME_LABEL));

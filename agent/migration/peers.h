@@ -13,5 +13,10 @@ gboolean peers_read_certificate(const json_t *peer, Certificate *certificate, GE
 /* The Peer that may speak with this certificate now, or NULL. */
 json_t *peers_find_caller(const Agent *agent, const char *fingerprint);
 
+/* The migrations whose machines this host took, and whose records a fence has ended. If the peer
+ * comes back after all, it must not hear that it still owns them. */
+void peers_note_taken(const Agent *agent, const json_t *peer, const char *id);
+gboolean peers_has_taken(const json_t *peer, const char *id);
+
 /* Those that an operation's nodeSelector leaves, as far as their names tell. */
 json_t *peers_select(const Agent *agent, const json_t *selector);

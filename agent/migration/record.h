@@ -50,9 +50,8 @@ json_t *record_list_shared_files(const Pass *pass);
 json_t *record_describe(const Agent *agent, const json_t *record);
 void record_note_result(const Pass *pass, const char *result);
 void record_note_downtime(Agent *agent, const json_t *record, json_t *milliseconds);
-gboolean record_has_brought_machine(const Agent *agent, const char *id);
 /* For a worker: powers the domain off, and leaves the shared files to the other host's QEMU. */
-gboolean record_end_domain(const char *uri, const char *uuid, const json_t *shared_files,
+gboolean record_end_domain(const char *uri, const json_t *record, const json_t *shared_files,
                            GError **error);
 
 /* record_source.c. Takes over `offer`, which has one peer and no obstacle. Returns the record. */

@@ -1,6 +1,4 @@
 /* What a migration does to the objects of its machine. */
-#include <sys/stat.h>
-
 #include "agent/deletion.h"
 #include "agent/events.h"
 #include "agent/migration/record.h"
@@ -110,21 +108,24 @@ json_t *record_list_shared_files(const Pass *pass)
     return paths;
 }
 
-/* libvirt gives a destroyed domain's disks back to root. */
-gboolean record_end_domain(const char *uri, const char *uuid, const json_t *shared_files,
+/* libvirt gives a destroyed domain's disks to root, and NFS may then refuse the other host's QEMU.
+ */
+gboolean record_end_domain(const char *uri, const json_t *record, const json_t *shared_files,
                            GError **error)
 {
-    size_t count = json_array_size(shared_files);
-    g_autofree struct stat *files = g_new0(struct stat, count);
     g_autoptr(virConnect) connection = connection_open(uri, error);
-    for (size_t i = 0; i < count; i++)
-        (void)stat(json_string_value(json_array_get(shared_files, i)), &files[i]);
-    gboolean done = connection && domain_power_off(connection, uuid, error);
-    for (size_t i = 0; i < count; i++) {
-        const char *path = json_string_value(json_array_get(shared_files, i));
-        if (files[i].st_uid && chown(path, files[i].st_uid, files[i].st_gid) != 0)
-            g_warning("cannot give %s back to QEMU: %s", path, g_strerror(errno));
-    }
+    if (!connection)
+        return FALSE;
+    gboolean is_in_use =
+        json_array_size(shared_files) && json_is_true(json_at(record, "spec.live"));
+    QemuUser user = is_in_use ? phase_qemu_user(connection) : (QemuUser){ 0 };
+    gboolean done =
+        domain_power_off(connection, json_text_at(record, "spec.virtualMachineUID"), error);
+    size_t i;
+    json_t *path;
+    json_array_foreach (shared_files, i, path)
+        if (user.uid && chown(json_string_value(path), user.uid, user.gid) != 0)
+            g_warning("cannot give %s to QEMU: %s", json_string_value(path), g_strerror(errno));
     return done;
 }
 
@@ -173,14 +174,4 @@ void record_note_downtime(Agent *agent, const json_t *record, json_t *millisecon
         return;
     json_put(vm, STATE ".downtimeMilliseconds", json_deep_copy(milliseconds));
     store_put(agent->store, vm);
-}
-
-gboolean record_has_brought_machine(const Agent *agent, const char *id)
-{
-    g_autoptr(GPtrArray) machines = store_list(agent->store, KIND_VM, NULL);
-    for (guint i = 0; i < machines->len; i++)
-        if (json_text_is(machines->pdata[i], STATE ".name", id) &&
-            json_text_is(machines->pdata[i], STATE ".result", "Succeeded"))
-            return TRUE;
-    return FALSE;
 }

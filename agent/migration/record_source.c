@@ -39,9 +39,8 @@ static gboolean leave(Work *work, GError **error)
 {
     if (work->transfer)
         work->downtime_ms = transfer_end(work->transfer, work->step == STEP_LEAVING);
-    return record_end_domain(work->config->libvirt_uri,
-                             json_text_at(work->record, "spec.virtualMachineUID"),
-                             work->shared_files, error);
+    return work->downtime_ms >= 0 ||
+           record_end_domain(work->config->libvirt_uri, work->record, work->shared_files, error);
 }
 
 /* So that an operation ends only when the target has settled too. */

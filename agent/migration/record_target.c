@@ -32,13 +32,12 @@ static gboolean start(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GE
 static gboolean discard(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
 {
     Work *work = data;
-    const char *uuid = json_text_at(work->record, "spec.virtualMachineUID");
     if (work->reception) {
         /* A call that waits for the rest of the guest ends only with QEMU. */
-        record_end_domain(work->uri, uuid, work->shared_files, NULL);
+        record_end_domain(work->uri, work->record, work->shared_files, NULL);
         reception_close(work->reception);
     }
-    return record_end_domain(work->uri, uuid, work->shared_files, error);
+    return record_end_domain(work->uri, work->record, work->shared_files, error);
 }
 
 static void work_free(gpointer data)
@@ -91,7 +90,10 @@ void record_advance_target(Pass *pass)
         record_fail(pass->status, "MigrationFailed", objection, NULL);
         record_advance(pass, ON_GIVE_UP);
     }
-    if (peers_is_fenced(record_peer(pass->agent, pass->object)))
+    json_t *peer = record_peer(pass->agent, pass->object);
+    if (peers_is_fenced(peer) && record_present_step(pass) == STEP_ARRIVED)
+        peers_note_taken(pass->agent, peer, object_name(pass->object));
+    if (peers_is_fenced(peer))
         record_advance(pass, ON_FENCED);
     if (record_present_step(pass) == STEP_CLEARING && !record_has_parts(pass)) {
         record_drop_companions(pass);
@@ -131,11 +133,13 @@ gboolean record_hear(Agent *agent, json_t *record, CustodyEvent event, const cha
     g_autoptr(json_t) updated = json_deep_copy(record);
     g_autofree char *key = object_key(record);
     Pass pass = { agent, NULL, record, json_at(updated, "status") };
-    record_advance(&pass, event);
+    /* A deletion that was taken for a cancellation must not meet the only copy. */
+    g_autofree char *objection = event == ON_COMMIT ? record_find_objection(&pass) : NULL;
+    record_advance(&pass, objection ? ON_GIVE_UP : event);
     if (json_same(updated, record))
         return store_commit(agent->store, error);
-    if (cause)
-        record_fail(pass.status, "MigrationFailed", cause, NULL);
+    if (cause || objection)
+        record_fail(pass.status, "MigrationFailed", cause ? cause : objection, NULL);
     store_put(agent->store, updated);
     engine_wake(agent->engine, key);
     return store_commit(agent->store, error);

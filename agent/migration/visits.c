@@ -3,6 +3,7 @@
 #include "agent/migration/door.h"
 #include "agent/migration/obstacles.h"
 #include "agent/migration/peering.h"
+#include "agent/migration/peers.h"
 #include "agent/migration/record.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -140,9 +141,9 @@ static void hear_on_main(Agent *agent, gpointer data)
 
     record = find_record(agent, matter);
     matter->answer = custody_answer(record_step(record));
-    /* A fence ends the record, and the operator may have been wrong about the source. */
+    json_t *peer = store_find(agent->store, KIND_PEER, NULL, object_name(matter->visit->peer));
     if (matter->answer == ON_GONE && matter->event != ON_FORGET &&
-        record_has_brought_machine(agent, matter->id))
+        peers_has_taken(peer, matter->id))
         matter->answer = ON_TAKEN;
     g_free(matter->cause);
     matter->cause = g_strdup(json_text_at(record, "status.failure.message"));

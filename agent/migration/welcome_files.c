@@ -73,7 +73,7 @@ static json_t *place_cached(Welcome *welcome, const Agent *agent, const json_t *
     const char *origin = offer_cache_origin(offered);
     const char *format = volume_cache_format(offered, json_at(offered, "status"));
     if (has_cached(agent, origin, format))
-        return json_pack("{s:s, s:s}", "id", origin, "format", format);
+        return json_pack("{s:s, s:s, s:s}", "id", origin, "format", format, "origin", origin);
 
     g_autofree char *whence = g_strjoin(" ", object_uid(welcome->peer), origin, format, NULL);
     g_autofree char *id = g_compute_checksum_for_string(G_CHECKSUM_SHA256, whence, -1);

@@ -117,13 +117,15 @@ static void compare_companion(Welcome *welcome, const json_t *offered, const jso
 {
     g_autoptr(json_t) theirs = content_of(offered), ours = content_of(stored);
     g_autofree char *arguments = object_arguments(stored);
-    if (!json_same(theirs, ours))
+    if (volume_is_image(stored) && !condition_holds(json_at(stored, "status"), "Ready"))
+        obstacles_add(welcome->obstacles,
+                      json_at(stored, "status.summary.tip") ? "NotReady" : OBSTACLE_BUSY,
+                      "its %s is not ready", arguments);
+    else if (!json_same(theirs, ours))
         obstacles_add(welcome->obstacles, "DifferentContent",
                       "its %s differs from the source's, and is never overwritten; make them the "
                       "same, or delete it there",
                       arguments);
-    else if (volume_is_image(stored) && !condition_holds(json_at(stored, "status"), "Ready"))
-        obstacles_add(welcome->obstacles, "NotReady", "its %s is not ready", arguments);
 }
 
 static void add_companion(Welcome *welcome, const Agent *agent, const json_t *offered)

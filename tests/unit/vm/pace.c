@@ -83,3 +83,13 @@ TEST(memory_gains_count_after_the_disks)
 {
     assert_ends(disks_until_30_then_memory_until_60, PACE_STALLED, 80);
 }
+
+static PaceSample a_large_disk_joins_at_2(gint64 s)
+{
+    return (PaceSample){ s * MIB, .disk_left_bytes = (s < 2 ? 10 : 5000) * MIB - s * MIB };
+}
+
+TEST(a_disk_that_joins_the_count_late_is_no_stall)
+{
+    assert_ends(a_large_disk_joins_at_2, PACE_OVERDUE, 100);
+}
