@@ -45,6 +45,9 @@ Caller *caller_new(const Identity *identity, json_t *peer, unsigned timeout_s)
     /* The pinned key is checked all the same, and says more than a chain or a name would. */
     curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, 0L);
     curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, 0L);
+    /* Reading the system's authorities would take longer than the handshake. */
+    curl_easy_setopt(curl, CURLOPT_CAINFO, NULL);
+    curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
     curl_easy_setopt(curl, CURLOPT_SSL_SESSIONID_CACHE, 0L);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)timeout_s);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect);

@@ -2,6 +2,8 @@
 
 #include <gnutls/gnutls.h>
 #include <microhttpd.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 
 #include "agent/migration/caller.h"
 #include "agent/migration/peers.h"
@@ -168,6 +170,8 @@ Door *door_open(Agent *agent, const Identity *identity, GError **error)
     int port = port_open("[migration] listen", address, error);
     if (port < 0)
         return NULL;
+    /* Connections inherit it. A handshake's small writes would each wait for an acknowledgement. */
+    setsockopt(port, IPPROTO_TCP, TCP_NODELAY, &(int){ TRUE }, sizeof(int));
     Door *door = g_new0(Door, 1);
     door->agent = agent;
     door->bell = alarm_new(run_errands, door);
