@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "vm/cpu_model.h"
 #include "vm/found.h"
 
 static xmlDoc *read_capabilities(virConnect *connection, gboolean kvm, const char *machine_type)
@@ -12,8 +13,9 @@ static xmlDoc *read_capabilities(virConnect *connection, gboolean kvm, const cha
         connection, NULL, "x86_64", machine_type, kvm ? "kvm" : "qemu", 0));
 }
 
-/* `holder` is the XPath of an element with a model and features. */
-static char *render_cpu(xmlDoc *document, const char *holder)
+/* `holder` is the XPath of an element with a model and features. A guest has some that libvirt does
+ * not see in its own host, such as topoext, and would not see in a twin; QEMU checks those. */
+static char *render_cpu(xmlDoc *document, const char *holder, const GuestSupport *own)
 {
     static const char *const policies[] = { "require", "disable" };
     g_autofree char *model_path = g_strconcat(holder, "/model", NULL);
@@ -30,7 +32,8 @@ static char *render_cpu(xmlDoc *document, const char *holder)
             g_strdup_printf("%s/feature[@policy='%s']/@name", holder, policies[i]);
         g_auto(GStrv) names = xml_query_all(document, path);
         for (char **name = names; *name; name++)
-            xml_add(root, "feature", "policy", policies[i], "name", *name, NULL);
+            if (i > 0 || g_strv_contains((const char *const *)own->features, *name))
+                xml_add(root, "feature", "policy", policies[i], "name", *name, NULL);
     }
     return xml_print(cpu);
 }
@@ -38,11 +41,16 @@ static char *render_cpu(xmlDoc *document, const char *holder)
 /* A guest with no model of its own may be using all that its host has. */
 static char *describe_cpu(virConnect *connection, xmlDoc *domain)
 {
-    if (xml_query_number(domain, "count(/domain/cpu/model)"))
-        return render_cpu(domain, "/domain/cpu");
-    g_autoptr(xmlDoc) capabilities = read_capabilities(
-        connection, xml_query_number(domain, "count(/domain[@type='kvm'])") > 0, "q35");
-    return capabilities ? render_cpu(capabilities, "/*/cpu/mode[@name='host-model']") : NULL;
+    gboolean kvm = xml_query_number(domain, "count(/domain[@type='kvm'])") > 0;
+    gboolean has_model = xml_query_number(domain, "count(/domain/cpu/model)") > 0;
+    g_autoptr(xmlDoc) capabilities = has_model ? NULL : read_capabilities(connection, kvm, "q35");
+    GuestSupport *own = guest_support_read(connection, kvm, NULL);
+    char *cpu = !own           ? NULL
+                : has_model    ? render_cpu(domain, "/domain/cpu", own)
+                : capabilities ? render_cpu(capabilities, "/*/cpu/mode[@name='host-model']", own)
+                               : NULL;
+    g_clear_pointer(&own, guest_support_free);
+    return cpu;
 }
 
 static gint64 size_of(const char *path)

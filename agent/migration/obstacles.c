@@ -52,6 +52,13 @@ void obstacles_add_peers(json_t *obstacles, const json_t *answered, const char *
     json_array_extend(obstacles, peers);
 }
 
+void obstacles_add_silence(json_t *obstacles, const GError *error, const char *host)
+{
+    g_autoptr(json_t) silence = json_array();
+    obstacles_add(silence, "Unreachable", "%s", error->message);
+    obstacles_add_peers(obstacles, silence, host);
+}
+
 gboolean obstacles_are_transient(const json_t *obstacles)
 {
     size_t i;

@@ -16,6 +16,9 @@ void obstacles_take(json_t *obstacles, const char *reason, GError **error);
 /* Adds those that a peer has answered with, under its name. */
 void obstacles_add_peers(json_t *obstacles, const json_t *answered, const char *host);
 
+/* For a call of that peer that has failed. */
+void obstacles_add_silence(json_t *obstacles, const GError *error, const char *host);
+
 gboolean obstacles_are_transient(const json_t *obstacles);
 
 /* With semicolons between. Those that last come alone, if there are any. */

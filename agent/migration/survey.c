@@ -79,9 +79,9 @@ static void ask(gpointer item, gpointer data)
     g_autoptr(GError) error = NULL;
     g_autoptr(json_t) answer =
         caller_post(caller, "/check", offer->message, opinion->cancellable, &error);
-    g_autoptr(json_t) silence = json_array();
-    obstacles_take(silence, "Unreachable", &error);
-    obstacles_add_peers(opinion->obstacles, answer ? json_at(answer, "obstacles") : silence,
+    if (error)
+        obstacles_add_silence(opinion->obstacles, error, object_name(opinion->peer));
+    obstacles_add_peers(opinion->obstacles, json_at(answer, "obstacles"),
                         object_name(opinion->peer));
     opinion->free_bytes = json_integer_at(answer, "freeMemoryBytes");
 }

@@ -11,6 +11,8 @@
 enum {
     MOST_PIECE_BYTES = 4 * 1024 * 1024,
     LEAST_PIECES_PER_S = 4,
+    /* QEMU sends this much of a disk at once, and then rests to keep to the bandwidth. */
+    MIRROR_BURST_BYTES = 16 * 1024 * 1024,
 };
 
 typedef struct {
@@ -70,7 +72,9 @@ static json_t *make_offer(Transfer *transfer, GCancellable *cancellable, GError 
                         object_name(peer_of(transfer)));
     transfer->may_be_reserved =
         caller_has_connected(transfer->caller) && !json_array_size(offer->obstacles);
-    if (json_array_size(offer->obstacles))
+    if (!caller_has_connected(transfer->caller) && error_is(*error, ERROR_UNREACHABLE))
+        obstacles_add_silence(offer->obstacles, *error, object_name(peer_of(transfer)));
+    else if (json_array_size(offer->obstacles))
         fail(error, ERROR_CONFLICT, "the target has refused it");
     return json_array_size(offer->obstacles) ? NULL : g_steal_pointer(&answer);
 }
@@ -160,7 +164,7 @@ static Departure *begin_departure(Transfer *transfer, const json_t *wanted, GErr
         .bytes_per_s = settings->bytes_per_s,
         .most_downtime_ms = settings->most_downtime_ms,
         .limits = { settings->completion_s_per_gib, settings->progress_timeout_s,
-                    settings->peer_timeout_s },
+                    MAX(settings->peer_timeout_s, 2 * MIRROR_BURST_BYTES / settings->bytes_per_s) },
     };
     g_autoptr(GStrvBuilder) copied = g_strv_builder_new();
     const char *name;
