@@ -178,6 +178,11 @@ void task_wake_in(Task *task, gint64 delay_s)
     wake_at(task, g_get_monotonic_time() + delay_s * G_USEC_PER_SEC);
 }
 
+void task_wake_in_ms(Task *task, gint64 delay_ms)
+{
+    wake_at(task, g_get_monotonic_time() + delay_ms * G_TIME_SPAN_MILLISECOND);
+}
+
 gboolean task_waits_for(Task *task, const Backoff *backoff)
 {
     gboolean waits = backoff->until_us > g_get_monotonic_time();

@@ -45,8 +45,9 @@ void task_forget_memory(Task *task);
 
 void task_start_job(Task *task, const JobType *type, gpointer data);
 
-/* Holds until the next pass only. */
+/* These hold until the next pass only. */
 void task_wake_in(Task *task, gint64 delay_s);
+void task_wake_in_ms(Task *task, gint64 delay_ms);
 
 /* Whether the delay still runs. If so, the task is woken at its end. */
 gboolean task_waits_for(Task *task, const Backoff *backoff);

@@ -105,3 +105,16 @@ void keypair_clear(Keypair *keypair)
     g_clear_pointer(&keypair->pem, g_free);
     g_clear_pointer(&keypair->key_pem, g_free);
 }
+
+char *keypair_dh_parameters(void)
+{
+    gnutls_dh_params_t parameters = NULL;
+    gnutls_datum_t pem = { 0 };
+    if (gnutls_dh_params_init(&parameters) != 0)
+        return NULL;
+    if (gnutls_dh_params_import_raw(parameters, &gnutls_ffdhe_2048_group_prime,
+                                    &gnutls_ffdhe_2048_group_generator) == 0)
+        gnutls_dh_params_export2_pkcs3(parameters, GNUTLS_X509_FMT_PEM, &pem);
+    gnutls_dh_params_deinit(parameters);
+    return take_text(pem);
+}

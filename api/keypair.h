@@ -20,3 +20,6 @@ typedef struct {
 gboolean keypair_make(const KeypairWish *wish, Keypair *made, GError **error);
 void keypair_clear(Keypair *keypair);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Keypair, keypair_clear)
+
+/* RFC 7919's group of 2048 bits, in PEM. */
+char *keypair_dh_parameters(void);

@@ -200,6 +200,7 @@ gboolean departure_send(Departure *departure, const char *host, int port, const 
     g_free(departure->cookie);
     departure->cookie = g_strdup(cookie);
 
+    figures->total_bytes = figures->remaining_bytes = departure->size_bytes;
     Sending sending = {
         departure,
         figures,
@@ -226,7 +227,7 @@ gboolean departure_send(Departure *departure, const char *host, int port, const 
     return FALSE;
 }
 
-gint64 departure_confirm(Departure *departure)
+gint64 departure_confirm(Departure *departure, Figures *figures)
 {
     virTypedParameter *values = NULL;
     int type = 0, count = 0;
@@ -235,6 +236,12 @@ gint64 departure_confirm(Departure *departure)
         virDomainGetJobStats(domain, &type, &values, &count, VIR_DOMAIN_JOB_STATS_COMPLETED) != 0)
         return -1;
     gint64 downtime_ms = count ? read_number(values, count, VIR_DOMAIN_JOB_DOWNTIME) : -1;
+    if (count) {
+        figures->total_bytes = read_number(values, count, VIR_DOMAIN_JOB_DATA_TOTAL);
+        figures->bytes_per_s = read_number(values, count, VIR_DOMAIN_JOB_DATA_PROCESSED) /
+                               MAX(read_number(values, count, VIR_DOMAIN_JOB_TIME_ELAPSED), 1) *
+                               1000;
+    }
     virTypedParamsFree(values, count);
     return downtime_ms;
 }

@@ -44,9 +44,9 @@ void departure_free(Departure *departure);
 gboolean departure_send(Departure *departure, const char *host, int port, const char *cookie,
                         Figures *figures, GCancellable *cancellable, GError **error);
 
-/* Ends QEMU once the target has the machine. Returns for how many milliseconds the guest had stood
- * still when it was sent, or -1 if libvirt does not say. */
-gint64 departure_confirm(Departure *departure);
+/* Ends QEMU once the target has the machine, and gives the figures of the whole. Returns for how
+ * many milliseconds the guest had stood still when it was sent, or -1 if libvirt does not say. */
+gint64 departure_confirm(Departure *departure, Figures *figures);
 
 /* Ends whatever a migration has left, also one of an earlier agent, and lets the guest go on. */
 gboolean departure_undo(virConnect *connection, const char *uuid, GError **error);

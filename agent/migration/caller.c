@@ -1,16 +1,22 @@
 #include "agent/migration/caller.h"
 
 #include <curl/curl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 
 #include "agent/migration/peers.h"
 #include "base/error.h"
 #include "base/text.h"
 
+enum {
+    PROBES_PER_TIMEOUT = 4,
+};
+
 struct Caller {
     CURL *curl;
     json_t *peer;
     struct curl_slist *headers;
-    gboolean has_connected;
+    gboolean has_connected, has_answered;
 };
 
 static size_t collect(char *bytes, size_t size G_GNUC_UNUSED, size_t length, void *data)
@@ -27,6 +33,14 @@ static int is_cancelled(void *cancellable, curl_off_t to_receive G_GNUC_UNUSED,
                         curl_off_t sent G_GNUC_UNUSED)
 {
     return g_cancellable_is_cancelled(cancellable);
+}
+
+/* A dead link then ends even a call that may take long. */
+static int limit_silence(void *timeout_s, curl_socket_t socket, curlsocktype purpose G_GNUC_UNUSED)
+{
+    unsigned timeout_ms = GPOINTER_TO_UINT(timeout_s) * 1000;
+    setsockopt(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, &timeout_ms, sizeof timeout_ms);
+    return CURL_SOCKOPT_OK;
 }
 
 Caller *caller_new(const Identity *identity, json_t *peer, unsigned timeout_s)
@@ -50,6 +64,11 @@ Caller *caller_new(const Identity *identity, json_t *peer, unsigned timeout_s)
     curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
     curl_easy_setopt(curl, CURLOPT_SSL_SESSIONID_CACHE, 0L);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)timeout_s);
+    curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(curl, CURLOPT_TCP_KEEPIDLE, (long)timeout_s / PROBES_PER_TIMEOUT + 1);
+    curl_easy_setopt(curl, CURLOPT_TCP_KEEPINTVL, (long)timeout_s / PROBES_PER_TIMEOUT + 1);
+    curl_easy_setopt(curl, CURLOPT_SOCKOPTFUNCTION, limit_silence);
+    curl_easy_setopt(curl, CURLOPT_SOCKOPTDATA, GUINT_TO_POINTER(timeout_s));
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect);
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, is_cancelled);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
@@ -75,7 +94,7 @@ gboolean caller_has_connected(const Caller *caller)
     return caller->has_connected;
 }
 
-static const char *explain(CURLcode code)
+static const char *explain(CURLcode code, gboolean has_answered)
 {
     switch (code) {
     case CURLE_SSL_PINNEDPUBKEYNOTMATCH:
@@ -83,7 +102,9 @@ static const char *explain(CURLcode code)
     case CURLE_GOT_NOTHING:
     case CURLE_RECV_ERROR:
     case CURLE_SEND_ERROR:
-        return "it has hung up, as it does unless dvpnode peer add was run there too";
+        return has_answered
+                   ? "the connection has broken"
+                   : "it has hung up, as it does unless dvpnode peer add was run there too";
     case CURLE_OPERATION_TIMEDOUT:
         return "it has not answered in time";
     case CURLE_COULDNT_CONNECT:
@@ -133,10 +154,12 @@ static json_t *call(Caller *caller, const char *method, const char *path, const 
     long sent_bytes = 0;
     curl_easy_getinfo(curl, CURLINFO_REQUEST_SIZE, &sent_bytes);
     caller->has_connected |= sent_bytes > 0;
+    caller->has_answered |= code == CURLE_OK;
     if (code == CURLE_OK)
         return read_answer(caller, text, error);
     if (!g_cancellable_set_error_if_cancelled(cancellable, error))
-        fail(error, ERROR_UNREACHABLE, "cannot reach %s at %s: %s", name, address, explain(code));
+        fail(error, ERROR_UNREACHABLE, "cannot reach %s at %s: %s", name, address,
+             explain(code, caller->has_answered));
     return NULL;
 }
 

@@ -9,7 +9,6 @@
 #include "vm/phases.h"
 
 #define FOLDER_MARK ".dvpnode"
-#define AUTHORITIES "ca-cert.pem"
 
 enum {
     LIFETIME_S = 10 * 365 * 24 * 3600,
@@ -122,8 +121,11 @@ gboolean identity_trust(Identity *identity, const char *peer_pem, gid_t qemu_gro
     g_autofree char *peers = g_strjoinv("\n", (char **)identity->trusted->pdata);
     g_autofree char *authorities = g_strconcat(identity->pem, peers, "\n", NULL);
     g_autofree char *mark = g_build_filename(identity->qemu_folder, FOLDER_MARK, NULL);
+    /* Without these, each QEMU would spend seconds on finding its own. */
+    g_autofree char *parameters = keypair_dh_parameters();
     const char *const files[][2] = {
-        { AUTHORITIES, authorities },
+        { "dh-params.pem", parameters },
+        { "ca-cert.pem", authorities },
         { "server-cert.pem", identity->qemu_pem },
         { "client-cert.pem", identity->qemu_pem },
         { "server-key.pem", identity->qemu_key_pem },

@@ -176,6 +176,7 @@ static void check_part(const Gathering *gathering, const char *key, const json_t
              json_at(part, "status.returningGPUs") ||
              (json_at(part, "status") && !object_is_observed(part)))
         obstacles_add(obstacles, OBSTACLE_BUSY, "the agent is working on %s", label);
+    gathering->offer->waits_a_moment |= engine_is_busy(gathering->agent->engine, key);
 }
 
 void offer_list_lasting_obstacles(const json_t *vm, const json_t *status, json_t *obstacles)

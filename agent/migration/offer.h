@@ -23,6 +23,7 @@ typedef struct {
     json_t *obstacles;
     char *uuid;
     Manner manner;
+    gboolean waits_a_moment; /* For a job, whose end wakes no operation. */
 } Offer;
 
 #define DISK_FILE_PREFIX "disk-"

@@ -200,8 +200,10 @@ static void take_result(Pass *pass, const Job *finished)
         record_fail(pass->status, "MigrationFailed",
                     cause ? cause : "the handover broke off before the target had the machine",
                     NULL);
-    if (work->downtime_ms >= 0)
+    if (work->downtime_ms >= 0) {
+        note_figures(pass, &work->transfer->figures);
         json_put(pass->status, "figures.downtimeMilliseconds", json_integer(work->downtime_ms));
+    }
     if (work->step == STEP_CLOSING)
         json_put(pass->status, "ended", json_true());
 

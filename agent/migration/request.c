@@ -7,6 +7,8 @@
 enum {
     /* No event tells that a peer has room again, so it is asked every 1 to 8 s. */
     MOST_BUSY_FAILURES = 3,
+    JOB_POLL_MS = 50,
+    BUSY_POLL_MS = 1000,
 };
 
 typedef struct {
@@ -203,7 +205,8 @@ void migration_begin_request(Pass *pass, json_t *vm)
         obstacles_add(offer->obstacles, OBSTACLE_BUSY, "other machines leave first");
     if (json_array_size(offer->obstacles)) {
         report_obstacles(pass, offer->obstacles);
-        task_wake_in(task, 1);
+        if (has_turn)
+            task_wake_in_ms(task, offer->waits_a_moment ? JOB_POLL_MS : BUSY_POLL_MS);
         return;
     }
     if (choice)

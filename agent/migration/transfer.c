@@ -253,8 +253,9 @@ CustodyEvent transfer_commit(Transfer *transfer, GCancellable *cancellable, GErr
 
 gint64 transfer_end(Transfer *transfer, gboolean is_taken)
 {
-    gint64 sending_ms =
-        transfer->departure && is_taken ? departure_confirm(transfer->departure) : -1;
+    gint64 sending_ms = transfer->departure && is_taken
+                            ? departure_confirm(transfer->departure, &transfer->figures)
+                            : -1;
     g_clear_pointer(&transfer->departure, departure_free);
     return sending_ms < 0 || !transfer->answered_us
                ? -1
