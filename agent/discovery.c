@@ -40,7 +40,7 @@ static json_t *describe_resource(const Kind *kind)
                                  "singularName", singular, "kind", kind->name, "namespaced",
                                  kind->namespaced, "shortNames", list_short_names(kind), "verbs",
                                  "create", "delete", "get", "list", "patch", "update", "watch");
-    if (kind->read_only)
+    if (kind_is_read_only(kind->id))
         json_put(resource, "verbs", json_pack("[sss]", "get", "list", "watch"));
     /* `kubectl delete all --all` must not take what is no workload, as in Kubernetes. */
     if (kind->id == KIND_INSTANCE || kind->id == KIND_VM)

@@ -130,7 +130,7 @@ static gboolean dispatch(Call *call, Target target, GError **error)
         return fail(error, ERROR_FORBIDDEN,
                     "the group " VIEWERS_GROUP
                     " may not read Secrets; that takes root or the group " WRITERS_GROUP);
-    if (kind->read_only && !g_str_equal(method, "GET"))
+    if (kind_is_read_only(kind->id) && !g_str_equal(method, "GET"))
         return fail(error, ERROR_METHOD_NOT_ALLOWED,
                     "only the agent writes a %s; see dvpnode migrate --help", kind->name);
     for (size_t i = 0; i < G_N_ELEMENTS(routes); i++)

@@ -28,7 +28,7 @@ const Kind kinds[KIND_COUNT] = {
     { KIND_DISK_SNAPSHOT, "VirtualDiskSnapshot", DVP, { "v1alpha2" }, "virtualdisksnapshots", "vds", .namespaced = TRUE, .served = TRUE },
     { KIND_VM_ADDRESS, "VirtualMachineIPAddress", DVP, { "v1alpha2" }, "virtualmachineipaddresses", "vmip", .namespaced = TRUE, .served = TRUE },
     { KIND_PEER, "Peer", OURS, { "v1alpha1" }, "peers", NULL, .served = TRUE },
-    { KIND_MIGRATION, "Migration", OURS, { "v1alpha1" }, "migrations", NULL, .served = TRUE, .read_only = TRUE },
+    { KIND_MIGRATION, "Migration", OURS, { "v1alpha1" }, "migrations", NULL, .served = TRUE },
     { KIND_INSTANCE_GROUP, "DVPInstanceGroup", OURS, { "v1alpha1" }, "dvpinstancegroups", NULL, .namespaced = TRUE },
 };
 // clang-format on
@@ -49,6 +49,11 @@ gboolean kind_is_image(KindId kind)
 gboolean kind_takes_uploads(KindId kind)
 {
     return kind_is_image(kind) || kind == KIND_DISK;
+}
+
+gboolean kind_is_read_only(KindId kind)
+{
+    return kind == KIND_MIGRATION;
 }
 
 static gboolean goes_by(const Kind *kind, const char *word)

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/json.h"
 
 typedef enum {
@@ -37,9 +35,8 @@ typedef struct {
     const char *versions[3]; /* The first is the one that is stored. */
     const char *plural;
     const char *short_name;
-    bool namespaced;
-    bool served;
-    bool read_only; /* Only the agent writes it. */
+    gboolean namespaced;
+    gboolean served;
 } Kind;
 
 extern const Kind kinds[KIND_COUNT];
@@ -48,6 +45,8 @@ const Kind *kind_by_name(const char *name);
 
 gboolean kind_is_image(KindId kind);
 gboolean kind_takes_uploads(KindId kind);
+/* Only the agent writes it. */
+gboolean kind_is_read_only(KindId kind);
 
 /* What a person types: the name, the plural or the short name in any case, perhaps with a group. */
 const Kind *kind_by_alias(const char *alias, GError **error);

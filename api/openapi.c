@@ -187,7 +187,7 @@ static void add_path(json_t *paths, const Kind *kind, const char *version, gbool
     gboolean only_lists = kind->namespaced && !in_namespace;
     for (size_t i = 0; i < G_N_ELEMENTS(operations); i++)
         if (operations[i].on_object == on_object && !(only_lists && operations[i].body) &&
-            (!kind->read_only || g_str_equal(operations[i].method, "get")))
+            (!kind_is_read_only(kind->id) || g_str_equal(operations[i].method, "get")))
             json_put(item, operations[i].method, describe_operation(&operations[i], kind, version));
 
     g_autofree char *escaped =

@@ -6,6 +6,7 @@
 #include "api/quantity.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/lock.h"
 #include "base/text.h"
 #include "vm/domain.h"
 
@@ -121,7 +122,7 @@ static void sample(Sending *sending)
     figures->throttle_percent = MAX(now.throttle_percent, (gint64)figures->throttle_percent);
     virTypedParamsFree(values, count);
 
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sending->mutex);
+    LOCK_TO_END_OF_BLOCK(&sending->mutex);
     gint64 now_us = g_get_monotonic_time();
     figures->bytes_per_s = MAX(now.sent_bytes - sending->pace.best.sent_bytes, 0) /
                            MAX((now_us - sending->pace.flowed_us) / 1000, 1) * 1000;
@@ -131,7 +132,7 @@ static void sample(Sending *sending)
 /* Returns FALSE once the sending has ended. */
 static gboolean rest(Sending *sending, gint64 delay_ms)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sending->mutex);
+    LOCK_TO_END_OF_BLOCK(&sending->mutex);
     gint64 until_us = in_ms(delay_ms);
     while (!sending->has_ended && g_cond_wait_until(&sending->changed, &sending->mutex, until_us))
         continue;
@@ -164,7 +165,7 @@ static gpointer perform(gpointer data)
     if (phase_perform(domain, &departure->phases, &departure->cookie, &sending->error) &&
         !is_paused(domain))
         fail(&sending->error, ERROR_FAILED, "the guest has panicked or stopped meanwhile");
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sending->mutex);
+    LOCK_TO_END_OF_BLOCK(&sending->mutex);
     sending->has_ended = TRUE;
     g_cond_broadcast(&sending->changed);
     return NULL;
@@ -172,7 +173,7 @@ static gpointer perform(gpointer data)
 
 static gboolean check_pace(Sending *sending, GError **error)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sending->mutex);
+    LOCK_TO_END_OF_BLOCK(&sending->mutex);
     const Pace *pace = &sending->pace;
     switch (pace_judge(pace, g_get_monotonic_time())) {
     case PACE_SILENT:

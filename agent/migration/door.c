@@ -10,6 +10,7 @@
 #include "agent/port.h"
 #include "api/failure.h"
 #include "base/error.h"
+#include "base/lock.h"
 
 #define PRIORITIES "NORMAL:-VERS-ALL:+VERS-TLS1.3"
 
@@ -61,7 +62,7 @@ static void run_errands(gpointer data)
 void door_send_in(Door *door, void (*errand)(Agent *agent, gpointer data), gpointer data)
 {
     Errand sent = { errand, data };
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&door->mutex);
+    LOCK_TO_END_OF_BLOCK(&door->mutex);
     g_queue_push_tail(&door->errands, &sent);
     alarm_set(door->bell, 0);
     while (!sent.is_done)
@@ -119,7 +120,7 @@ static enum MHD_Result answer(struct MHD_Connection *connection, Visit *visit)
 
 static gboolean count_in(Door *door, int change)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&door->mutex);
+    LOCK_TO_END_OF_BLOCK(&door->mutex);
     door->answering += (unsigned)change;
     return !door->is_closing;
 }

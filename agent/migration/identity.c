@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/lock.h"
 #include "vm/phases.h"
 
 #define FOLDER_MARK ".dvpnode"
@@ -116,7 +117,7 @@ static gboolean show_to_qemu(const Identity *identity, const char *name, const c
 
 gboolean identity_trust(Identity *identity, const char *peer_pem, gid_t qemu_group, GError **error)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&identity->mutex);
+    LOCK_TO_END_OF_BLOCK(&identity->mutex);
     g_ptr_array_add(identity->trusted, g_strdup(peer_pem));
     g_autofree char *peers = g_strjoinv("\n", (char **)identity->trusted->pdata);
     g_autofree char *authorities = g_strconcat(identity->pem, peers, "\n", NULL);
@@ -141,7 +142,7 @@ gboolean identity_trust(Identity *identity, const char *peer_pem, gid_t qemu_gro
 
 void identity_drop_trust(Identity *identity, const char *peer_pem)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&identity->mutex);
+    LOCK_TO_END_OF_BLOCK(&identity->mutex);
     guint index = 0;
     if (g_ptr_array_find_with_equal_func(identity->trusted, peer_pem, g_str_equal, &index))
         g_ptr_array_remove_index(identity->trusted, index);

@@ -31,7 +31,7 @@ json_t *peers_find_caller(const Agent *agent, const char *fingerprint)
             continue;
         g_auto(Certificate) certificate = { 0 };
         if (peers_read_certificate(peer, &certificate, NULL) &&
-            g_str_equal(certificate.fingerprint, fingerprint))
+            g_strcmp0(certificate.fingerprint, fingerprint) == 0)
             return peer;
     }
     return NULL;

@@ -5,6 +5,7 @@
 #include "agent/migration/offer.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/lock.h"
 #include "disks/received.h"
 
 Reception *reception_new(Welcome *welcome, Identity *identity)
@@ -64,7 +65,7 @@ static WelcomeFile *open_file(const Reception *reception, const char *name, GErr
 gboolean reception_write(Reception *reception, const char *name, gint64 offset,
                          const GString *bytes, GError **error)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&reception->mutex);
+    LOCK_TO_END_OF_BLOCK(&reception->mutex);
     const WelcomeFile *file = open_file(reception, name, error);
     return file &&
            (offset <= file->bytes - (gint64)bytes->len ||
@@ -74,7 +75,7 @@ gboolean reception_write(Reception *reception, const char *name, gint64 offset,
 
 gboolean reception_end_file(Reception *reception, const char *name, GError **error)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&reception->mutex);
+    LOCK_TO_END_OF_BLOCK(&reception->mutex);
     WelcomeFile *file = open_file(reception, name, error);
     if (!file || !received_publish(&file->disk, file->bytes, error))
         return FALSE;
@@ -134,7 +135,7 @@ static json_t *start_qemu(Reception *reception, const json_t *request, GStrv ser
 
 json_t *reception_prepare(Reception *reception, const json_t *request, GError **error)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&reception->mutex);
+    LOCK_TO_END_OF_BLOCK(&reception->mutex);
     if (!reception->welcome->live || reception->arrival) {
         fail(error, ERROR_CONFLICT, "no guest is awaited");
         return NULL;
@@ -146,7 +147,7 @@ json_t *reception_prepare(Reception *reception, const json_t *request, GError **
 
 gboolean reception_finish(Reception *reception, const char *cookie, GError **error)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&reception->mutex);
+    LOCK_TO_END_OF_BLOCK(&reception->mutex);
     if (!check_files(reception, error))
         return FALSE;
     if (!reception->welcome->live)
@@ -157,14 +158,14 @@ gboolean reception_finish(Reception *reception, const char *cookie, GError **err
 
 void reception_resume(Reception *reception)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&reception->mutex);
+    LOCK_TO_END_OF_BLOCK(&reception->mutex);
     if (reception->arrival)
         arrival_resume(reception->arrival);
 }
 
 void reception_close(Reception *reception)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&reception->mutex);
+    LOCK_TO_END_OF_BLOCK(&reception->mutex);
     reception->is_closed = TRUE;
     g_clear_pointer(&reception->arrival, arrival_free);
 }
