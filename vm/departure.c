@@ -239,9 +239,9 @@ gint64 departure_confirm(Departure *departure, Figures *figures)
     gint64 downtime_ms = count ? read_number(values, count, VIR_DOMAIN_JOB_DOWNTIME) : -1;
     if (count) {
         figures->total_bytes = read_number(values, count, VIR_DOMAIN_JOB_DATA_TOTAL);
-        figures->bytes_per_s = read_number(values, count, VIR_DOMAIN_JOB_DATA_PROCESSED) /
-                               MAX(read_number(values, count, VIR_DOMAIN_JOB_TIME_ELAPSED), 1) *
-                               1000;
+        gint64 took_ms = read_number(values, count, VIR_DOMAIN_JOB_TIME_ELAPSED);
+        figures->bytes_per_s =
+            read_number(values, count, VIR_DOMAIN_JOB_DATA_PROCESSED) / MAX(took_ms, 1) * 1000;
     }
     virTypedParamsFree(values, count);
     return downtime_ms;

@@ -176,7 +176,8 @@ static Departure *begin_departure(Transfer *transfer, const json_t *wanted, GErr
         g_strv_builder_add(copied, serial);
         terms.copied_bytes += file_number(transfer, name, "usedBytes");
     }
-    g_auto(GStrv) serials = terms.copied_serials = g_strv_builder_end(copied);
+    g_auto(GStrv) serials = g_strv_builder_end(copied);
+    terms.copied_serials = serials;
     return departure_begin(offer->config->libvirt_uri, offer->uuid, &terms, error);
 }
 

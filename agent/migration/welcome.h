@@ -57,7 +57,7 @@ json_t *welcome_find(const Welcome *welcome, const Agent *agent, KindId kind, co
 void welcome_add_disk(Welcome *welcome, const Agent *agent, const json_t *offered, json_t *disk);
 void welcome_add_image(Welcome *welcome, const Agent *agent, const json_t *offered, json_t *image);
 void welcome_add_machine_files(Welcome *welcome);
-void welcome_file_free(gpointer file);
+void welcome_file_free(gpointer data);
 
 /* welcome_host.c, on any other thread: adds the obstacles that libvirt and the folders show. */
 void welcome_look_at_host(Welcome *welcome);

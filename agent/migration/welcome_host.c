@@ -87,9 +87,7 @@ void welcome_look_at_host(Welcome *welcome)
                       plan->host.bridge);
 
     g_autoptr(GError) error = NULL;
-    g_autoptr(xmlDoc) adapted =
-        welcome->live && !welcome->has_other_devices
-            ? arrival_xml_adapt(json_text_at(welcome->offer, "domain.xml"), plan, &error)
-            : NULL;
+    if (welcome->live && !welcome->has_other_devices)
+        xmlFreeDoc(arrival_xml_adapt(json_text_at(welcome->offer, "domain.xml"), plan, &error));
     obstacles_take(welcome->obstacles, "Invalid", &error);
 }

@@ -23,7 +23,9 @@ enum {
 
 static gboolean require(gboolean holds, const char *field, GError **error)
 {
-    return holds || fail(error, ERROR_INVALID, "%s is missing or wrong", field);
+    if (!holds)
+        fail(error, ERROR_INVALID, "%s is missing or wrong", field);
+    return holds;
 }
 
 static gboolean require_text(const json_t *object, const char *field, const char *pattern,
@@ -107,9 +109,8 @@ static gboolean take_objects(Welcome *welcome, const char *field, unsigned allow
 static gboolean require_offered(const Welcome *welcome, const json_t *user, const Kind *kind,
                                 const char *name, GError **error)
 {
-    if (!require(kind && name && (kind->id == KIND_DISK || kind_is_image(kind->id)), "a device",
-                 error))
-        return FALSE;
+    if (!kind || !name || (kind->id != KIND_DISK && !kind_is_image(kind->id)))
+        return require(FALSE, "a device", error);
     g_autofree char *key = object_key_for(kind->id, object_namespace(user), name);
     g_autofree char *label = kind_label(kind, name);
     return json_object_get(welcome->offered, key) ||
@@ -141,7 +142,7 @@ static gboolean vet_settings(const json_t *vm, GError **error)
             return FALSE;
         json_put(json_at(as_run, "spec"), fields[i], json_deep_copy(json_at(settings, fields[i])));
     }
-    return validate(as_run, error) && require(settings_cores(settings), "cpu.cores", error) &&
+    return validate(as_run, error) && require(settings_cores(settings) > 0, "cpu.cores", error) &&
            require_size(settings, "memory.size", error) &&
            require_text(settings, "cpu.coreFraction", "^[0-9]{1,3}%$", error) &&
            allow_text(settings, "hugepages", "^(2Mi|1Gi)$", error) &&
