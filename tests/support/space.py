@@ -149,7 +149,8 @@ class Space:
         self.run("delete", "instance,vmbda,vds,vd,vm,vi,vmip,secret,vmop", "--all", "--wait=false")
         self.run("wait", "--for=delete", "--timeout=120s", "instance,vmbda,vds,vd,vm,vi", "--all")
         for kind in "class", "cvi", "vmclass", "sc":
-            self.run("delete", kind, self.name, "--ignore-not-found", "--timeout=60s")
+            if self.call("GET", f"{kind}/{self.name}").status != 404:
+                self.run("delete", kind, self.name, "--ignore-not-found", "--timeout=60s")
 
 
 def state_files():
