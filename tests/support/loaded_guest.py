@@ -1,27 +1,35 @@
 """A tiny guest on a pair's bridge, with one TCP connection to it and work that can be checked."""
 
+import contextlib
 import socket
 
 from support.command import until
 
 USER_DATA = "#!/bin/sh\nload serve\n"
+STAMP_BLOCK = 10240
+SPARE_MIB = 41
 END = b"end of the answer\n"
 
 
 class LoadedGuest:
-    """Its user data must have run `load serve`. The connection is never made anew."""
+    """Its user data must be USER_DATA. `facts` is its report from when the connection was made."""
 
-    def __init__(self, space, name="node", boot=1):
-        self.facts = space.report(name, boot)
-        self.connection = until(self.connect)
-        self.answers = self.connection.makefile("rb")
-        self.is_writing = False
+    def __init__(self, space, name="node"):
+        self.address = space.report(name)["address"][0]
+        self.connect()
 
     def connect(self):
-        try:
-            return socket.create_connection((self.facts["address"][0], 7000), timeout=180)
-        except ConnectionRefusedError:
-            return None
+        """Waits until the guest serves. Only a guest that has booted anew needs this again."""
+
+        def attempt():
+            with contextlib.suppress(OSError):
+                return socket.create_connection((self.address, 7000), timeout=1)
+
+        self.connection = until(attempt, timeout=180)
+        self.connection.settimeout(120)
+        self.answers = self.connection.makefile("rb")
+        self.is_writing = False
+        self.facts = self.report()
 
     def close(self):
         self.answers.close()
@@ -37,7 +45,7 @@ class LoadedGuest:
         return output.removesuffix(END).decode().strip()
 
     def report(self):
-        """What it sees now, in the form of `facts`."""
+        """For each fact that it sees now, a list of its values."""
         facts = {}
         for line in self.shell("report").splitlines():
             key, _, value = line.removeprefix("tiny: ").partition("=")
@@ -45,7 +53,7 @@ class LoadedGuest:
         return facts
 
     def write(self):
-        """Starts the write load, on every disk. Each must have 36 MiB or more."""
+        """Starts the write load, on every disk. Each must have 64 MiB."""
         assert self.shell("load write") == ""
         self.is_writing = True
         self.wait_for_a_write()
@@ -70,3 +78,22 @@ class LoadedGuest:
         written, *disks = self.shell("load sums").splitlines()
         assert disks and set(disks) == {written}, (written, disks)
         return written
+
+    def stamp(self, word):
+        """Puts a word on every disk, where the write load does not reach."""
+        write = f"dd of=$disk bs=4k seek={STAMP_BLOCK} conv=sync oflag=direct status=none"
+        assert self.shell(f"for disk in /dev/sd?; do echo {word} | {write}; done") == ""
+
+    def stamps(self):
+        read = f"dd if=$disk bs=4k skip={STAMP_BLOCK} count=1 iflag=direct status=none"
+        return self.shell(f"for disk in /dev/sd?; do {read} | tr -d '\\0'; done").split()
+
+    def fill(self):
+        """Gives the second disk more than the 16 MiB that QEMU copies at once at any bandwidth."""
+        data = "cat $(yes /bin/busybox | head -n 20)"
+        write = f"dd of=/dev/sdb bs=1M seek={SPARE_MIB} count=22 iflag=fullblock oflag=direct"
+        assert "22+0 records out" in self.shell(f"{data} 2>/dev/null | {write}")
+
+    def discard(self):
+        """Undoes `fill`."""
+        assert self.shell(f"blkdiscard -o {SPARE_MIB << 20} /dev/sdb") == ""

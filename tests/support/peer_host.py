@@ -6,6 +6,7 @@ import http.client
 import json
 import os
 import re
+import shlex
 import shutil
 import socket
 import subprocess
@@ -110,13 +111,13 @@ class PeerHost:
         """Where the test finds what this host has at `path`."""
         return Path(f"/proc/{self.init}/root{path}")
 
-    def new_socket(self):
-        """A TCP socket in this host's network."""
+    def listen(self, port):
+        """A socket of the caller's on this host's address."""
 
         def make():
             with open(f"/proc/{self.init}/ns/net") as namespace:
                 assert ctypes.CDLL(None).setns(namespace.fileno(), CLONE_NEWNET) == 0
-            return socket.socket()
+            return socket.create_server((self.address, port))
 
         with ThreadPoolExecutor(1) as thread:
             return thread.submit(make).result()
@@ -193,6 +194,18 @@ class PeerHost:
         with self.down(daemon):
             pass
 
+    @contextlib.contextmanager
+    def agent_under(self, *wrapper):
+        """Until the block ends, the agent runs under words that end by executing it."""
+        program = self.scratch / "bin/dvpnode"
+        plain = program.rename(program.with_name("plain"))
+        program.write_text(f'#!/bin/sh\nexec {shlex.join(wrapper)} {self.home}/bin/plain "$@"\n')
+        program.chmod(0o755)
+        self.kill("agent")
+        yield
+        plain.rename(program)
+        self.kill("agent")
+
     # What it holds
 
     def qemus(self):
@@ -257,13 +270,16 @@ class HostSpace(Space):
     def qemu_pid(self, name="node"):
         return self.host.qemus()[self.domain(name)]
 
-    def file(self, label):
-        """Where the test finds a machine's folder, a cached image, or a disk's file."""
+    def own_path(self, label):
+        """Where the host has a machine's folder, a cached image, or a disk's file."""
         found = self.get(label)
         uid, status = found["metadata"]["uid"], found["status"]
         if "cache" in status:
-            return self.host.scratch / f"state/images/{status['cache']['id']}.img"
+            return f"{self.host.home}/state/images/{status['cache']['id']}.img"
         if found["kind"] == "VirtualMachine":
-            return self.host.scratch / "state/vms" / uid
+            return f"{self.host.home}/state/vms/{uid}"
         folder = self.status(f"sc/{status['storageClassName']}")["path"]
-        return self.host.path(f"{folder}/{uid}.{status.get('format', 'qcow2')}")
+        return f"{folder}/{uid}.{status.get('format', 'qcow2')}"
+
+    def file(self, label):
+        return self.host.path(self.own_path(label))

@@ -1,0 +1,171 @@
+"""Moving machines between the hosts of a pair, and what must hold afterwards."""
+
+import itertools
+
+from support import objects
+from support.command import until
+from support.loaded_guest import USER_DATA, LoadedGuest
+
+MOVED_KINDS = "instance", "vm", "vd", "vmbda", "secret"
+numbers = itertools.count()
+
+
+class Move:
+    """An operation, and each status that has been seen of it."""
+
+    def __init__(self, space, name="node", operation_type="Migrate", **spec):
+        self.space, self.seen = space, []
+        operation = objects.operation(f"move-{next(numbers)}", name, operation_type, **spec)
+        answer = space.call("POST", "vmop", operation)
+        assert answer.status == 201, answer.body
+        self.label = f"vmop/{operation['metadata']['name']}"
+
+    def status(self):
+        self.seen.append(self.space.get(self.label).get("status", {}))
+        return self.seen[-1]
+
+    def has_ended(self):
+        return self.status().get("phase") in ("Completed", "Failed")
+
+    def wait_until(self, condition):
+        """For something that is to come before the end."""
+
+        def has_come():
+            assert not self.has_ended(), self.seen[-1]
+            return condition()
+
+        return until(has_come, timeout=300, interval=0.1)
+
+    def figures(self, name):
+        return [each["migration"][name] for each in self.seen if name in each.get("migration", {})]
+
+    def end(self):
+        until(self.has_ended, timeout=300, interval=0.1)
+        return self.seen[-1]
+
+    def complete(self):
+        assert self.end()["phase"] == "Completed", self.seen[-1]
+        return self.seen[-1]
+
+    def fail(self, state):
+        status = self.end()
+        assert (status["phase"], status["summary"]["state"]) == ("Failed", state), status
+        return status
+
+
+def dry_run(space, name="node", operation_type="Migrate", **spec):
+    """The status that the operation would have."""
+    operation = objects.operation("dry", name, operation_type, **spec)
+    answer = space.call("POST", "vmop?dryRun=All", operation)
+    assert answer.status == 201, answer.body
+    return answer.body["status"]
+
+
+def obstacles(status):
+    """The messages of those that last, by reason."""
+    found = {}
+    for each in status["obstacles"]:
+        if not each.get("transient"):
+            found[each["reason"]] = found.get(each["reason"], "") + each["message"] + "\n"
+    return found
+
+
+def steps(host):
+    return [each["status"]["step"] for each in host.space().get("migration")["items"]]
+
+
+def wait_until_settled(*hosts):
+    until(lambda: not any(steps(host) for host in hosts), timeout=180)
+
+
+def job_figure(space, figure, name="node"):
+    """Whether libvirt's job has such a figure above zero, such as "disk_remaining"."""
+    info = space.host.virsh("domjobinfo", "--rawstats", space.domain(name), status=None)
+    return any(line.startswith(f"{figure}: ") and line[-2:] != " 0" for line in info.splitlines())
+
+
+def uids(space):
+    return {
+        f"{kind}/{each['metadata']['name']}": each["metadata"]["uid"]
+        for kind in MOVED_KINDS
+        for each in space.get(kind)["items"]
+    }
+
+
+def stray_files(host):
+    """Those of no machine and no disk that the host has."""
+    owners = [
+        each["metadata"]["uid"]
+        for plural in ("virtualmachines", "virtualdisks")
+        for each in host.call("GET", f"/apis/{objects.DVP}/{plural}").body["items"]
+    ]
+    return [path for path in host.files() if not any(uid in path for uid in owners)]
+
+
+def remains(space):
+    """All that a host has of the machines of a namespace."""
+    host = space.host
+    domains = [
+        name for name in (*host.domains(), *host.qemus()) if name.startswith(space.domain(""))
+    ]
+    return [*uids(space), *domains, *stray_files(host)]
+
+
+def move(here, there, name="node", **spec):
+    """Moves the only machine of a namespace, which must leave nothing behind."""
+    before = uids(here)
+    operation = Move(here, name, **spec)
+    operation.complete()
+    assert remains(here) == []
+    assert uids(there) == before
+    wait_until_settled(here.host, there.host)
+    return operation
+
+
+class Node:
+    """An instance with a LoadedGuest. `here` is its namespace on the host that has it."""
+
+    def __init__(self, here, there, root_class=None, **machine):
+        self.here, self.there = here, there
+        claim = {"storageClassName": root_class} if root_class else {}
+        node_class = objects.instance_class(here.name, **{"memory": "128Mi", **machine})
+        if root_class:
+            node_class["spec"]["rootDisk"]["storageClass"] = root_class
+        here.apply(
+            node_class,
+            objects.instance("node", here.name, cloudInit={"userData": USER_DATA}),
+            objects.disk("data", **claim),
+            objects.attachment("data", "node", "data"),
+        )
+        here.wait("vmbda/data")
+        self.guest = LoadedGuest(here)
+        self.wait_for_disks()
+
+    def wait_for_disks(self):
+        until(lambda: len(self.guest.report()["disk"]) == 2)
+        self.guest.facts = self.guest.report()
+
+    def change_places(self):
+        self.here, self.there = self.there, self.here
+
+    def move(self, **spec):
+        operation = move(self.here, self.there, **spec)
+        self.change_places()
+        return operation
+
+    def set_policy(self, policy):
+        for space in self.here, self.there:
+            if space.name in space.names("class"):
+                space.edit_class(liveMigrationPolicy=policy)
+        until(lambda: self.here.get("vm/node")["spec"]["liveMigrationPolicy"] == policy)
+
+    def check_unharmed(self):
+        """It has the same boot and connection, sees the same, and has lost no write."""
+        self.guest.checksum()
+        assert self.guest.report() == self.guest.facts
+
+    def check_stayed(self):
+        wait_until_settled(self.here.host, self.there.host)
+        assert remains(self.there) == []
+        until(lambda: self.here.status("vm/node")["phase"] == "Running")
+        self.check_unharmed()
