@@ -1,0 +1,143 @@
+"""Machines that move, and what goes with them."""
+
+import contextlib
+import uuid
+
+import pytest
+
+from support import objects
+from support.command import until
+from support.moves import Move, Node, remains, uids
+from support.wire import pulse_of
+
+pytest_plugins = ["support.migration_fixtures"]
+
+
+def identity(space):
+    machine, xml = space.get("vm/node"), space.xml()
+    return (
+        uids(space),
+        machine["spec"],
+        machine["status"]["macAddress"],
+        space.status("instance/node")["providerID"],
+        space.get("secret/cloud-init-node")["data"],
+        space.get(f"class/{space.name}")["spec"],
+        (space.file("vm/node") / "seed.iso").read_bytes(),
+        xml.findtext("uuid"),
+        xml.find("devices/interface/mac").get("address"),
+        [serial.text for serial in xml.findall("devices/disk/serial")],
+    )
+
+
+def move_under_load(node):
+    source, target = node.here.host, node.there.host
+    before = identity(node.here)
+    with pulse_of(node.guest, (source, target)) as pulse:
+        node.guest.write()
+        until(pulse.read)
+        status = node.move().seen[-1]
+        node.check_unharmed()
+        until(lambda: pulse.hosts()[-1] == target.name)
+        assert pulse.hosts() == [source.name, target.name] and not pulse.has_repeated()
+
+    assert identity(node.here) == before
+    assert node.here.wait("instance/node")["status"]["ipAddress"] == node.guest.address
+    assert node.here.wait("vmbda/data")["status"]["phase"] == "Attached"
+    assert "tiny: ready" in node.here.log()
+    figures, machine = status["migration"], node.here.status("vm/node")
+    assert (figures["target"], figures["live"], figures["remainingBytes"]) == (target.name, True, 0)
+    assert figures["downtimeMilliseconds"] > 0 and status["finishedAt"]
+    assert (machine["phase"], machine["nodeName"]) == ("Running", target.name)
+    record = machine["migrationState"]
+    assert (record["source"], record["target"]) == ({"node": source.name}, {"node": target.name})
+    assert record["result"] == "Succeeded" and record["startTimestamp"] <= record["endTimestamp"]
+    assert record["downtimeMilliseconds"] == figures["downtimeMilliseconds"]
+
+
+def boot_anew(node, *commands):
+    """What the guest has written is there afterwards."""
+    guest = node.guest
+    guest.write()
+    written, before = guest.checksum(), guest.facts
+    guest.close()
+    for command in commands:
+        command()
+    guest.connect()
+    node.wait_for_disks()
+    assert guest.checksum() == written
+    assert guest.facts["boot_id"] != before["boot_id"]
+    for fact in "uuid", "mac", "disk", "seed", "firmware":
+        assert guest.facts[fact] == before[fact]
+
+
+@pytest.mark.slow
+def test_guest_keeps_its_connection_and_its_writes_there_and_back_on_local_disks(node):
+    for _ in range(2):
+        move_under_load(node)
+
+
+@pytest.mark.slow
+def test_efi_guest_goes_there_and_back_on_shared_disks_and_restarts_with_its_nvram(
+    pair, here, there
+):
+    node = Node(here, there, "shared", bootloader="EFI", memory="256Mi")
+    variable = f"/sys/firmware/efi/efivars/Moved-{uuid.uuid4()}"
+
+    def files():
+        return {name: (pair.shared / name).stat().st_ino for name in pair.shared_files()}
+
+    with contextlib.closing(node.guest):
+        # The attributes come first: it is not volatile.
+        assert node.guest.shell(rf"printf '\7\0\0\0kept' >{variable}") == ""
+        before = files()
+        for _ in range(2):
+            move_under_load(node)
+            assert files() == before and len(before) == 2
+        boot_anew(node, lambda: node.here.run("restart", "node", "--force"))
+        assert node.guest.shell(f"tail -c 4 {variable}") == "kept"
+
+
+@pytest.mark.slow
+def test_stopped_guest_moves_cold_stays_stopped_and_starts_with_its_data(node):
+    def move_cold():
+        node.here.run("stop", "node", "--force")
+        assert node.move().seen[-1]["migration"]["live"] is False
+        # An agent that starts looks at every machine's run policy.
+        node.here.host.kill("agent")
+        assert node.here.wait_state("instance/node", "Stopped")["phase"] == "Stopped"
+        assert node.here.domain() not in node.here.host.qemus()
+
+    boot_anew(node, move_cold, lambda: node.here.run("start", "node"))
+
+
+def test_command_moves_a_running_machine_which_then_restarts_on_the_target(here, there):
+    free = there.status(f"host/{there.host.name}")["free"]
+    here.start_blank()
+    before = uids(here)
+    assert there.host.name in here.run("migrate", "node", "--to", there.host.name).stdout
+    assert remains(here) == [] and uids(there) == before
+    assert there.host.virsh("domstate", there.domain()) == "running"
+    until(lambda: there.status(f"host/{there.host.name}")["free"] != free)
+
+    pid = there.qemu_pid()
+    there.run("restart", "node")
+    assert there.qemu_pid() != pid
+    pid = there.qemu_pid()
+    there.host.signal(pid, "KILL")
+    until(lambda: there.host.qemus().get(there.domain(), pid) != pid)
+
+
+def test_cold_move_takes_the_nvram_and_a_secret_that_others_may_use(here, there):
+    provisioning = {"type": "UserDataRef", "userDataRef": {"kind": "Secret", "name": "common"}}
+    here.apply(objects.secret("common", userData="#cloud-config\n"))
+    here.start_blank(bootloader="EFI", runPolicy="Manual", provisioning=provisioning, wait=None)
+    here.run("start", "node")
+    here.run("stop", "node")
+    files = {path.name: path.read_bytes() for path in here.file("vm/node").iterdir()}
+    assert len(files) == 3
+
+    Move(here).complete()
+    assert remains(here) == ["secret/common"]
+    assert there.get("secret/common")["data"] == here.get("secret/common")["data"]
+    assert {path.name: path.read_bytes() for path in there.file("vm/node").iterdir()} == files
+    there.run("start", "node")

@@ -1,0 +1,125 @@
+"""Watching, cancelling and queueing moves."""
+
+import pytest
+
+from support import objects
+from support.api import MERGE_PATCH
+from support.command import until
+from support.disk_data import noise, read_data, start_with_data
+from support.moves import Move, job_figure, move, remains, wait_until_settled
+
+pytest_plugins = ["support.migration_fixtures"]
+
+
+def test_status_shows_the_figures_of_a_copy_under_way(pair, here, there):
+    start_with_data(here, noise(32))
+    pair.configure(bandwidth="1Mi")
+    operation = Move(here)
+    operation.wait_until(lambda: any(operation.figures("bytesPerSecond")))
+    operation.wait_until(lambda: job_figure(here, "disk_processed"))
+    # Now they are QEMU's, and no longer those of the files that went first.
+    operation.wait_until(lambda: operation.figures("totalBytes")[-1] > 32 << 20)
+    operation.wait_until(lambda: operation.seen[-1]["progress"] != "0.0%")
+    status = operation.seen[-1]
+    assert status["phase"] == "InProgress" and 0 < float(status["progress"].rstrip("%")) < 100
+    assert 0 < status["migration"]["remainingBytes"] < status["migration"]["totalBytes"]
+    for space, direction in (here, "Outgoing"), (there, "Incoming"):
+        spec = space.get(f"migration/{status['migration']['name']}")["spec"]
+        assert (spec["direction"], spec["peer"]) == (direction, pair.other(space.host).name)
+    here.run("delete", operation.label)
+
+
+def cancel_while_sending(pair, here, there, stream, bandwidth):
+    pid, free = here.qemu_pid(), there.status(f"host/{there.host.name}")["free"]
+    pair.configure(bandwidth=bandwidth)
+    Move(here).wait_until(lambda: job_figure(here, f"{stream}_remaining"))
+    assert there.status(f"host/{there.host.name}")["free"] != free
+
+    here.run("migrate", "node", "--cancel")
+    wait_until_settled(*pair.hosts)
+    assert remains(there) == []
+    until(lambda: there.status(f"host/{there.host.name}")["free"] == free)
+    assert here.status("vm/node")["migrationState"]["result"] == "Failed"
+    assert here.qemu_pid() == pid and here.host.virsh("domstate", here.domain()) == "running"
+    pair.configure()
+
+
+def test_move_that_is_cancelled_in_the_disk_copy_can_be_made_again(pair, here, there):
+    data = noise(60)
+    start_with_data(here, data)
+    cancel_while_sending(pair, here, there, "disk", "1Mi")
+    move(here, there)
+    assert read_data(there, "vd/node", len(data)) == data
+
+
+@pytest.mark.slow
+def test_guest_does_not_notice_a_move_that_is_cancelled_in_the_memory_copy(pair, node):
+    node.guest.write()
+    cancel_while_sending(pair, node.here, node.there, "memory", "3Mi")
+    node.check_stayed()
+
+
+def test_machine_that_moves_takes_no_edits_and_no_operations(here, there, proxy):
+    here.launch(runPolicy="AlwaysOff", wait=None)
+    here.wait_state("instance/node", "Stopped")
+    gate = proxy.hold("offer", "after")
+    operation = Move(here)
+    gate.wait()
+    for space in here, there:
+        for label in "instance/node", "vm/node", "vd/node-boot":
+            until(lambda: space.status(label)["phase"] == "Migrating")
+            patch = {"metadata": {"labels": {"edited": "yes"}}}
+            answer = space.call("PATCH", label, patch, MERGE_PATCH)
+            assert answer.status == 409, (label, answer.body)
+        assert "migrat" in space.run("stop", "node", status=1).stderr.lower()
+    assert objects.condition(here.get("vm/node"), "Migrating")["status"] == "True"
+    gate.release()
+    operation.complete()
+    wait_until_settled(here.host, there.host)
+    there.patch("instance/node", {"metadata": {"labels": {"edited": "yes"}}})
+
+
+def test_deleting_a_machine_calls_its_move_off(here, there, proxy):
+    here.start_blank()
+    gate = proxy.hold("prepare", "after")
+    operation = Move(here)
+    gate.wait()
+    here.run("delete", "vm/node", "--wait=false")
+    operation.fail("Cancelled")
+    gate.release()
+    here.run("wait", "--for=delete", "vm/node")
+    wait_until_settled(here.host, there.host)
+    assert (remains(here), remains(there)) == (["vd/node"], [])
+
+
+@pytest.mark.parametrize("limit", ["max_outgoing", "max_incoming"])
+def test_move_waits_for_its_turn(pair, here, there, proxy, limit):
+    pair.configure(**{"max_outgoing": 2, "max_incoming": 2, limit: 1})
+    for name in "one", "two":
+        here.start_blank(name)
+    gate = proxy.hold("prepare")
+    first = Move(here, "one")
+    gate.wait()
+    second = Move(here, "two")
+    second.wait_until(lambda: second.seen[-1].get("phase") == "Pending")
+    assert there.names("vm") == ["one"] and here.phases()["two"] == "Running"
+    gate.release()
+    first.complete()
+    second.complete()
+    assert remains(here) == []
+
+
+def test_two_machines_move_at_once_where_the_limits_allow_it(pair, here, there, proxy):
+    pair.configure(max_outgoing=2, max_incoming=2)
+    for name in "one", "two":
+        here.start_blank(name)
+    gates = [proxy.hold("prepare", "after") for _ in range(2)]
+    operations = [Move(here, name) for name in ("one", "two")]
+    for gate in gates:
+        gate.wait()
+    for gate in gates:
+        gate.release()
+    for operation in operations:
+        operation.complete()
+    assert remains(here) == []
+    until(lambda: there.phases() == {"one": "Running", "two": "Running"})
