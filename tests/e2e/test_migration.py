@@ -7,7 +7,7 @@ import pytest
 
 from support import objects
 from support.command import until
-from support.moves import Move, Node, remains, uids
+from support.moves import Move, Node, remains, uids, wait_for_allocated
 from support.wire import pulse_of
 
 pytest_plugins = ["support.migration_fixtures"]
@@ -111,13 +111,13 @@ def test_stopped_guest_moves_cold_stays_stopped_and_starts_with_its_data(node):
 
 
 def test_command_moves_a_running_machine_which_then_restarts_on_the_target(here, there):
-    free = there.status(f"host/{there.host.name}")["free"]
     here.start_blank()
     before = uids(here)
     assert there.host.name in here.run("migrate", "node", "--to", there.host.name).stdout
     assert remains(here) == [] and uids(there) == before
     assert there.host.virsh("domstate", there.domain()) == "running"
-    until(lambda: there.status(f"host/{there.host.name}")["free"] != free)
+    wait_for_allocated(here.host, 0)
+    wait_for_allocated(there.host, len(there.host.qemus()))
 
     pid = there.qemu_pid()
     there.run("restart", "node")

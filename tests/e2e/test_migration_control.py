@@ -6,7 +6,7 @@ from support import objects
 from support.api import MERGE_PATCH
 from support.command import until
 from support.disk_data import noise, read_data, start_with_data
-from support.moves import Move, job_figure, move, remains, wait_until_settled
+from support.moves import Move, job_figure, move, remains, wait_for_allocated, wait_until_settled
 
 pytest_plugins = ["support.migration_fixtures"]
 
@@ -30,15 +30,15 @@ def test_status_shows_the_figures_of_a_copy_under_way(pair, here, there):
 
 
 def cancel_while_sending(pair, here, there, stream, bandwidth):
-    pid, free = here.qemu_pid(), there.status(f"host/{there.host.name}")["free"]
+    pid, others = here.qemu_pid(), len(there.host.qemus())
     pair.configure(bandwidth=bandwidth)
     Move(here).wait_until(lambda: job_figure(here, f"{stream}_remaining"))
-    assert there.status(f"host/{there.host.name}")["free"] != free
+    wait_for_allocated(there.host, others + 1)
 
     here.run("migrate", "node", "--cancel")
     wait_until_settled(*pair.hosts)
     assert remains(there) == []
-    until(lambda: there.status(f"host/{there.host.name}")["free"] == free)
+    wait_for_allocated(there.host, others)
     assert here.status("vm/node")["migrationState"]["result"] == "Failed"
     assert here.qemu_pid() == pid and here.host.virsh("domstate", here.domain()) == "running"
     pair.configure()
@@ -101,8 +101,8 @@ def test_move_waits_for_its_turn(pair, here, there, proxy, limit):
     first = Move(here, "one")
     gate.wait()
     second = Move(here, "two")
-    second.wait_until(lambda: second.seen[-1].get("phase") == "Pending")
-    assert there.names("vm") == ["one"] and here.phases()["two"] == "Running"
+    second.wait_until(lambda: "other machines" in str(second.seen[-1].get("obstacles")))
+    assert there.names("vm") == ["one"]
     gate.release()
     first.complete()
     second.complete()

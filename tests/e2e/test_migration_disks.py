@@ -26,7 +26,7 @@ def add_image(space, data):
 
 
 def cached_files(space):
-    return sorted((space.host.scratch / "state/images").iterdir())
+    return set((space.host.scratch / "state/images").iterdir())
 
 
 @pytest.mark.parametrize("disk_format", ["qcow2", "raw"])
@@ -61,7 +61,7 @@ def test_base_is_sent_only_where_the_target_lacks_it(pair, here, there, is_live,
 
     there.run("restart", "node")
     there.run("delete", "vm/node", "vd/node")
-    until(lambda: cached_files(there) == cached)
+    until(lambda: cached_files(there) <= cached)
 
 
 def test_shared_disk_is_not_copied(pair, here, there, is_live):

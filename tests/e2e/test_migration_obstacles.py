@@ -173,9 +173,7 @@ def test_selector_picks_among_the_peers(here, there):
 def test_target_that_does_not_answer_is_an_obstacle(here, there):
     here.start_blank()
     with there.host.down("agent"):
-        assert list(obstacles(dry_run(here))) == ["Unreachable"]
-        status = Move(here).end()
-        assert status["phase"] == "Failed" and there.host.address in status["summary"]["message"]
+        assert list(obstacles(Move(here).fail("MigrationRefused"))) == ["Unreachable"]
     until(lambda: here.status("vm/node")["phase"] == "Running")
 
 

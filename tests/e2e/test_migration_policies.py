@@ -9,9 +9,8 @@ from support.peer_proxy import intercepted
 pytest_plugins = ["support.migration_fixtures"]
 pytestmark = pytest.mark.slow
 
-# No guest that runs gets its dirty memory down to what is sent in a millisecond, however little of
-# a busy host's CPU it has.
-HOPELESS = {"bandwidth": "32Mi", "max_downtime_ms": 1}
+# The guest dirties its 16 MiB some ten times faster, which leaves room for a busy host.
+HOPELESS = {"bandwidth": "16Mi", "max_downtime_ms": 1}
 
 
 @pytest.fixture
@@ -24,8 +23,8 @@ def busy(node):
 
 def check_arrived_throttled(node, operation):
     operation.wait_until(lambda: any(operation.figures("throttlePercent")))
-    # That allows for 3 MiB. At full speed the guest rewrites its 16 several times a second.
-    node.here.host.virsh("migrate-setmaxdowntime", node.here.domain(), 100)
+    # That allows for 8 MiB, so the guest still has to be slowed down to less than the bandwidth.
+    node.here.host.virsh("migrate-setmaxdowntime", node.here.domain(), 500)
     figures = operation.complete()["migration"]
     node.change_places()
     assert figures["forced"] and figures["throttlePercent"] > 0

@@ -84,6 +84,10 @@ def job_figure(space, figure, name="node"):
     return any(line.startswith(f"{figure}: ") and line[-2:] != " 0" for line in info.splitlines())
 
 
+def wait_for_allocated(host, cores):
+    until(lambda: host.space().status(f"host/{host.name}")["allocated"]["cpu"] == str(cores))
+
+
 def uids(space):
     return {
         f"{kind}/{each['metadata']['name']}": each["metadata"]["uid"]

@@ -24,6 +24,7 @@ from support.space import Space
 PORT = 9467
 BRIDGE = "guests"
 SOCKET = "/run/dvpnode/dvpnode.sock"
+CONNECTED = "connected to libvirt"
 CLONE_NEWNET = 0x40000000
 MORE_KINDS = {"peer": "peers", "migration": "migrations"}
 
@@ -56,6 +57,7 @@ class PeerHost:
 
     def wait_until_ready(self):
         assert self.process.stdout.readline() == "ready\n", f"{self.name} did not start"
+        until(lambda: CONNECTED in self.log())
         self.base_settings = self.config.read_text().removesuffix(self.settings() + "\n")
 
     def close(self):
@@ -163,13 +165,10 @@ class PeerHost:
     def signal(self, pid, name):
         self.run("kill", f"-{name}", pid)
 
-    def answers(self):
-        agent = self.dvpnode("get", "vmclass", status=None)
-        return agent.returncode == 0 and self.run("virsh", "list", status=None).returncode == 0
-
     @contextlib.contextmanager
     def down(self, *daemons):
         """They are killed, and their supervisors cannot start others until the block ends."""
+        connections = self.log().count(CONNECTED)
         pids = {daemon: self.pid(daemon) for daemon in daemons}
         stats = [self.path(f"/proc/{pid}/stat").read_text() for pid in pids.values()]
         supervisors = [stat.rpartition(")")[2].split()[1] for stat in stats]
@@ -180,7 +179,8 @@ class PeerHost:
             yield
         finally:
             self.run("kill", "-CONT", *supervisors)
-        until(lambda: all(self.pid(each) != pid for each, pid in pids.items()) and self.answers())
+        until(lambda: all(self.pid(each) != pid for each, pid in pids.items()))
+        until(lambda: self.log().count(CONNECTED) > connections)
 
     def has_died(self, pid):
         with contextlib.suppress(FileNotFoundError, ProcessLookupError):
