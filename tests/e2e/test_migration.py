@@ -116,6 +116,8 @@ def test_command_moves_a_running_machine_which_then_restarts_on_the_target(here,
     assert there.host.name in here.run("migrate", "node", "--to", there.host.name).stdout
     assert remains(here) == [] and uids(there) == before
     assert there.host.virsh("domstate", there.domain()) == "running"
+    [operation] = here.get("vmop")["items"]
+    assert operation["status"]["migration"]["totalBytes"] >= 256 << 20
     wait_for_allocated(here.host, 0)
     wait_for_allocated(there.host, len(there.host.qemus()))
 

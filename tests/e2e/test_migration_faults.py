@@ -70,7 +70,7 @@ def start_and_hold(pair, here, proxy, moment, **settings):
 
 def strike(pair, here, there, proxy, moment, fault):
     """Returns the operation's last status, once both hosts have settled."""
-    settings = {"peer_timeout": 10, "progress_timeout": 10} if fault == "link" else {}
+    settings = {"peer_timeout": 10} if fault == "link" else {}
     operation, go_on = start_and_hold(pair, here, proxy, moment, **settings)
     side, _, daemon = fault.partition("-")
     host = here.host if side == "source" else there.host
