@@ -62,7 +62,7 @@ def start_and_hold(pair, here, proxy, moment, **settings):
     def speed_up():
         here.host.virsh("migrate-setspeed", here.domain(), 1000, status=None)
 
-    pair.configure(bandwidth="1Mi" if what == "disk" else "3Mi", **settings)
+    pair.configure(bandwidth="1Mi" if what == "disk" else "5Mi", **settings)
     operation = Move(here)
     operation.wait_until(lambda: job_figure(here, f"{what}_remaining"))
     return operation, speed_up

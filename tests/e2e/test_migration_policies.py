@@ -9,22 +9,22 @@ from support.peer_proxy import intercepted
 pytest_plugins = ["support.migration_fixtures"]
 pytestmark = pytest.mark.slow
 
-# The guest dirties its 16 MiB some ten times faster, which leaves room for a busy host.
+# The guest dirties its 8 MiB some ten times faster, which leaves room for a busy host.
 HOPELESS = {"bandwidth": "16Mi", "max_downtime_ms": 1}
 
 
 @pytest.fixture
 def busy(node):
     node.guest.write()
-    node.guest.dirty(16)
+    node.guest.dirty(8)
     yield node
     node.set_policy("PreferForced")
 
 
 def check_arrived_throttled(node, operation):
     operation.wait_until(lambda: any(operation.figures("throttlePercent")))
-    # That allows for 8 MiB, so the guest still has to be slowed down to less than the bandwidth.
-    node.here.host.virsh("migrate-setmaxdowntime", node.here.domain(), 500)
+    # That allows for 4 MiB, so the guest still has to be slowed down to less than the bandwidth.
+    node.here.host.virsh("migrate-setmaxdowntime", node.here.domain(), 250)
     figures = operation.complete()["migration"]
     node.change_places()
     assert figures["forced"] and figures["throttlePercent"] > 0
