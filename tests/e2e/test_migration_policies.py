@@ -33,7 +33,7 @@ def check_arrived_throttled(node, operation):
 
 def test_safe_move_gives_up_and_never_slows_the_guest(pair, busy):
     busy.set_policy("AlwaysSafe")
-    pair.configure(**HOPELESS, progress_timeout=2)
+    pair.configure(**HOPELESS, progress_timeout=5)
     operation = Move(busy.here)
     throttles = []
 
