@@ -88,17 +88,18 @@ def test_socket_other_than_the_configured_one_is_refused(tmp_path):
     assert agent.returncode == 1
 
 
-def test_reload_applies_what_it_can_and_survives_a_wrong_file(
-    tmp_path, monkeypatch, network, capfd
-):
+def test_reload_applies_what_it_can_and_survives_a_wrong_file(tmp_path, monkeypatch, network):
+    log_file = tmp_path / "log"
+    logging = "sh", "-c", 'exec "$@" 2>"$0"', log_file
+
     def reload(settings, answer):
         write_config(tmp_path, network + settings)
+        start = len(log_file.read_text())
         agent.send_signal(signal.SIGHUP)
-        log = []
-        until(lambda: log.append(capfd.readouterr().err) or answer in "".join(log))
-        return "".join(log)
+        until(lambda: answer in log_file.read_text()[start:])
+        return log_file.read_text()[start:]
 
-    with private_agent(tmp_path, monkeypatch, network) as agent:
+    with private_agent(tmp_path, monkeypatch, network, logging) as agent:
         before = until(allocatable_cpu)
         log = reload("[host]\ncpu_overcommit=7\n[network]\nname=other\n", "is reloaded")
         assert "[network] name takes a restart" in log
