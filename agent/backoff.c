@@ -21,6 +21,12 @@ void backoff_fail_for(Backoff *backoff, const char *cause, gint64 least_s)
                           g_strdup(cause), clock_format(clock_now_s() + delay_s) };
 }
 
+void backoff_fail_briefly(Backoff *backoff, const char *cause, unsigned most_failures)
+{
+    backoff->failures = MIN(backoff->failures, most_failures);
+    backoff_fail(backoff, cause);
+}
+
 void backoff_reset(Backoff *backoff)
 {
     g_free(backoff->cause);

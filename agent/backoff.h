@@ -18,4 +18,6 @@ gint64 backoff_delay_s(unsigned failures);
 void backoff_fail(Backoff *backoff, const char *cause);
 /* The same, with a delay of at least `least_s`. */
 void backoff_fail_for(Backoff *backoff, const char *cause, gint64 least_s);
+/* The same, but it counts at most this many earlier failures, which keeps the delay short. */
+void backoff_fail_briefly(Backoff *backoff, const char *cause, unsigned most_failures);
 void backoff_reset(Backoff *backoff);

@@ -175,7 +175,7 @@ static void wake_at(Task *task, gint64 time_us)
 
 void task_wake_in(Task *task, gint64 delay_s)
 {
-    wake_at(task, g_get_monotonic_time() + delay_s * G_USEC_PER_SEC);
+    task_wake_in_ms(task, delay_s * 1000);
 }
 
 void task_wake_in_ms(Task *task, gint64 delay_ms)
@@ -200,7 +200,6 @@ gboolean task_is_due(Task *task, Backoff *backoff, unsigned most_failures)
 {
     if (task_waits_for(task, backoff))
         return FALSE;
-    backoff->failures = MIN(backoff->failures, most_failures);
-    backoff_fail(backoff, NULL);
+    backoff_fail_briefly(backoff, NULL, most_failures);
     return TRUE;
 }

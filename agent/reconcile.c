@@ -161,10 +161,14 @@ void pass_report_paused(Pass *pass)
                   "it is paused, so the agent changes nothing");
 }
 
+void pass_put_progress(Pass *pass, gint64 done, gint64 total)
+{
+    int tenths = total ? (int)CLAMP(1000 * (double)done / (double)total, 0, 999) : 0;
+    json_put(pass->status, "progress", json_sprintf("%d.%d%%", tenths / 10, tenths % 10));
+}
+
 void pass_report_progress(Pass *pass, const Progress *progress)
 {
-    gint64 total = progress->total;
-    int tenths = total ? (int)MIN(1000 * (double)progress->done / (double)total, 999) : 0;
-    json_put(pass->status, "progress", json_sprintf("%d.%d%%", tenths / 10, tenths % 10));
+    pass_put_progress(pass, progress->done, progress->total);
     task_wake_in(pass->task, PROGRESS_INTERVAL_S);
 }

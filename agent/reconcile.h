@@ -61,5 +61,8 @@ void pass_report_ready(Pass *pass);
 /* Reports that the next step is held back by the pause. */
 void pass_report_paused(Pass *pass);
 
-/* Puts a percentage in the status, and has it looked at again in a second. */
+/* Puts a percentage below 100 in the status. */
+void pass_put_progress(Pass *pass, gint64 done, gint64 total);
+
+/* The same, and has it looked at again in a second. */
 void pass_report_progress(Pass *pass, const Progress *progress);

@@ -210,9 +210,8 @@ static void take_result(Pass *pass, const Job *finished)
     record_advance(pass, work->event);
     if (record_present_step(pass) != work->step)
         return;
-    if (work->step != STEP_CLOSING)
-        backoff->failures = MIN(backoff->failures, MOST_URGENT_FAILURES);
-    backoff_fail(backoff, cause ? cause : "the target has not decided yet");
+    backoff_fail_briefly(backoff, cause ? cause : "the target has not decided yet",
+                         work->step == STEP_CLOSING ? G_MAXUINT : MOST_URGENT_FAILURES);
 }
 
 /* The steps that need no worker. */

@@ -78,8 +78,7 @@ void record_advance_target(Pass *pass)
     GHashTable *receptions = pass->agent->peering->receptions;
     Reception *reception = g_hash_table_lookup(receptions, object_name(pass->object));
     if (task->finished && task->finished->error) {
-        task->backoff.failures = MIN(task->backoff.failures, MOST_FAILURES);
-        backoff_fail(&task->backoff, task->finished->error->message);
+        backoff_fail_briefly(&task->backoff, task->finished->error->message, MOST_FAILURES);
     } else if (task->finished) {
         record_advance(pass, ON_DONE);
     }

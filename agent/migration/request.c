@@ -52,8 +52,7 @@ static void report_obstacles(Pass *pass, const json_t *obstacles)
 static void wait_for_peer(Pass *pass)
 {
     Backoff *backoff = &pass->task->backoff;
-    backoff->failures = MIN(backoff->failures, MOST_BUSY_FAILURES);
-    backoff_fail(backoff, NULL);
+    backoff_fail_briefly(backoff, NULL, MOST_BUSY_FAILURES);
     task_waits_for(pass->task, backoff);
 }
 
@@ -61,10 +60,8 @@ static void report_figures(Pass *pass, const json_t *record)
 {
     json_t *figures = json_at(record, "status.figures");
     gint64 total = json_integer_at(figures, "totalBytes");
-    double left = total ? (double)json_integer_at(figures, "remainingBytes") / (double)total : 1;
-    int tenths = CLAMP((int)(1000 * (1 - left)), 0, 999);
     json_object_update(json_at(pass->status, "migration"), figures);
-    json_put(pass->status, "progress", json_sprintf("%d.%d%%", tenths / 10, tenths % 10));
+    pass_put_progress(pass, total - json_integer_at(figures, "remainingBytes"), total);
 }
 
 static void report_success(Pass *pass, const json_t *record)
