@@ -156,7 +156,7 @@ static gboolean settle_format(Database *database, GError **error)
     return read_format(database, &format, error) &&
            execute(database, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL", error) &&
            (format > 0 || create_tables(database, error)) &&
-           (format == DATABASE_FORMAT || execute(database, "PRAGMA user_version = 3", error));
+           (format == DATABASE_FORMAT || execute(database, "PRAGMA user_version = 4", error));
 }
 
 static Database *database_new(const char *folder)

@@ -6,7 +6,7 @@
 typedef struct Database Database;
 
 enum {
-    DATABASE_FORMAT = 3,
+    DATABASE_FORMAT = 4,
 };
 
 /* Locks the folder for as long as the database is open. Refuses a newer format. */

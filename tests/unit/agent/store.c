@@ -76,10 +76,10 @@ TEST(a_list_keeps_to_its_namespace)
 TEST(a_newer_format_is_refused)
 {
     store_close(store_open(test_folder(), NULL));
-    run_sql("PRAGMA user_version = 4");
+    run_sql("PRAGMA user_version = 5");
     g_autoptr(GError) error = NULL;
     g_assert_null(store_open(test_folder(), &error));
-    test_assert_contains(error->message, "format 4, from a newer dvpnode");
+    test_assert_contains(error->message, "format 5, from a newer dvpnode");
 }
 
 TEST(a_damaged_record_is_not_passed_over)

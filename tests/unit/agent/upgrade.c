@@ -50,7 +50,7 @@ TEST(disks_and_images_of_format_1_keep_their_files)
     }
 }
 
-TEST(a_database_of_format_2_opens_whole_and_is_closed_to_older_agents)
+static void check_opens_whole_and_is_closed_to_older_agents(const char *old_format)
 {
     const char *folder = test_folder();
     g_autofree char *path = g_build_filename(folder, "dvpnode.db", NULL);
@@ -63,14 +63,24 @@ TEST(a_database_of_format_2_opens_whole_and_is_closed_to_older_agents)
     store_close(old);
     sqlite3 *database = NULL;
     sqlite3_open(path, &database);
-    sqlite3_exec(database, "PRAGMA user_version = 2", NULL, NULL, NULL);
+    sqlite3_exec(database, old_format, NULL, NULL, NULL);
 
     g_autoptr(Store) store = store_open(folder, NULL);
     g_assert_true(json_same(store_find(store, KIND_SECRET, "a", "s"), secret));
     sqlite3_stmt *format = NULL;
     sqlite3_prepare_v2(database, "PRAGMA user_version", -1, &format, NULL);
     sqlite3_step(format);
-    g_assert_cmpint(sqlite3_column_int(format, 0), ==, 3);
+    g_assert_cmpint(sqlite3_column_int(format, 0), ==, 4);
     sqlite3_finalize(format);
     sqlite3_close(database);
+}
+
+TEST(a_database_of_format_2_opens_whole)
+{
+    check_opens_whole_and_is_closed_to_older_agents("PRAGMA user_version = 2");
+}
+
+TEST(a_database_of_format_3_opens_whole)
+{
+    check_opens_whole_and_is_closed_to_older_agents("PRAGMA user_version = 3");
 }
