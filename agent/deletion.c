@@ -2,6 +2,7 @@
 
 #include "agent/builtins.h"
 #include "agent/reconcile.h"
+#include "api/membership.h"
 #include "base/clock.h"
 
 static gboolean is_plain_event(const json_t *object)
@@ -27,12 +28,9 @@ static GPtrArray *list_dependents(const Agent *agent, const json_t *owner)
 static void disown(Agent *agent, const json_t *dependent, const json_t *owner)
 {
     g_autoptr(json_t) updated = json_deep_copy(dependent);
-    json_t *references = json_at(updated, "metadata.ownerReferences");
-    for (size_t i = json_array_size(references); i-- > 0;)
-        if (json_text_is(json_array_get(references, i), "uid", object_uid(owner)))
-            json_array_remove(references, i);
-    if (!json_array_size(references))
-        json_put(updated, "metadata.ownerReferences", NULL);
+    if (object_kind(owner)->id == KIND_INSTANCE_GROUP)
+        membership_end(updated);
+    object_drop_owner(updated, object_uid(owner));
     store_put(agent->store, updated);
 }
 
@@ -43,7 +41,7 @@ static gboolean has_other_owner(const Agent *agent, const json_t *dependent, con
     json_t *reference;
     json_array_foreach (json_at(dependent, "metadata.ownerReferences"), i, reference) {
         const Kind *kind = object_kind(reference);
-        if (!kind || !kind->served)
+        if (!kind)
             return TRUE;
         json_t *other = store_find(agent->store, kind->id, object_namespace(dependent),
                                    json_text_at(reference, "name"));

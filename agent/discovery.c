@@ -52,7 +52,7 @@ static json_t *list_resources(const char *api_version)
 {
     g_autoptr(json_t) resources = json_array();
     for (const Kind *kind = kinds; kind < kinds + KIND_COUNT; kind++)
-        if (kind->served && kind_find_version(kind, api_version))
+        if (kind_find_version(kind, api_version))
             json_array_append_new(resources, describe_resource(kind));
     if (!json_array_size(resources))
         return NULL;
@@ -65,7 +65,7 @@ static json_t *find_versions(const char *group)
 {
     json_t *versions = json_object();
     for (const Kind *kind = kinds; kind < kinds + KIND_COUNT; kind++) {
-        if (!kind->served || (group && !g_str_equal(group, kind->group)))
+        if (group && !g_str_equal(group, kind->group))
             continue;
         for (const char *const *version = kind->versions; *version; version++) {
             g_autofree char *api_version = kind_api_version(kind, *version);

@@ -123,9 +123,6 @@ static gboolean dispatch(Call *call, Target target, GError **error)
 {
     const Kind *kind = call->scope.kind;
     const char *method = call->request->method;
-    if (!kind->served)
-        return fail(error, ERROR_NOT_FOUND, "this version of dvpnode does not serve the kind %s",
-                    kind->name);
     if (kind->id == KIND_SECRET && call->request->access != ACCESS_WRITE)
         return fail(error, ERROR_FORBIDDEN,
                     "the group " VIEWERS_GROUP

@@ -1,5 +1,6 @@
 #include "api/formats.h"
 
+#include "api/membership.h"
 #include "api/quantity.h"
 #include "base/text.h"
 
@@ -42,6 +43,8 @@ static const PatternFormat pattern_formats[] = {
       "an IPv4 address such as 10.66.0.10, with no prefix length and no leading zeros" },
     { "host-port", 259, "^([A-Za-z0-9][-A-Za-z0-9.]*|\\[[0-9A-Fa-f:.]+\\]):" PORT "$",
       "a host and a port, such as 10.0.0.2:9467 or [fd00::2]:9467" },
+    { "time-of-day", 5, "^(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)$",
+      "a time of day on the 24-hour clock, such as 02:30" },
     { "secret-key", 253, "^[-._a-zA-Z0-9]+$", "a key: use letters, digits, '-', '_' and '.'" },
     { "image-reference", 1024,
       "^(" REGISTRY_HOST "/)?" REPOSITORY_PART "(/" REPOSITORY_PART
@@ -135,12 +138,35 @@ static char *check_url(const char *text)
     return NULL;
 }
 
+/* GLib would also take a path, and "UTC+3", which to it is west of Greenwich. */
+static char *check_time_zone(const char *text)
+{
+    gboolean is_name = text_matches(text, "^(UTC|[A-Z][A-Za-z]+(/[A-Z][-+\\w]{0,30}){1,2})$");
+    g_autoptr(GTimeZone) zone = is_name ? g_time_zone_new_identifier(text) : NULL;
+    g_autofree char *quoted = text_quote(text);
+    return zone ? NULL
+                : g_strdup_printf("%s is not a time zone that this host knows; use UTC or a name "
+                                  "such as Europe/Berlin, from the package tzdata",
+                                  quoted);
+}
+
+static char *check_name_pattern(const char *text)
+{
+    g_autofree char *name = membership_fill_in(text, "name", "0");
+    return format_check("name", name);
+}
+
 static const struct {
     const char *name;
     char *(*check)(const char *text);
 } checked_formats[] = {
-    { "size", check_size },   { "memory", check_memory }, { "amount", check_amount },
-    { "byte", check_base64 }, { "url", check_url },
+    { "size", check_size },
+    { "memory", check_memory },
+    { "amount", check_amount },
+    { "byte", check_base64 },
+    { "url", check_url },
+    { "time-zone", check_time_zone },
+    { "name-pattern", check_name_pattern },
 };
 
 char *format_check(const char *format, const char *text)

@@ -9,27 +9,27 @@
 
 // clang-format off
 const Kind kinds[KIND_COUNT] = {
-    { KIND_INSTANCE_CLASS, "DVPInstanceClass", "deckhouse.io", { "v1alpha1" }, "dvpinstanceclasses", "class", .served = TRUE },
-    { KIND_INSTANCE, "DVPInstance", OURS, { "v1alpha1" }, "dvpinstances", "instance", .namespaced = TRUE, .served = TRUE },
-    { KIND_VM, "VirtualMachine", DVP, { "v1alpha2" }, "virtualmachines", "vm", .namespaced = TRUE, .served = TRUE },
-    { KIND_DISK, "VirtualDisk", DVP, { "v1alpha2" }, "virtualdisks", "vd", .namespaced = TRUE, .served = TRUE },
-    { KIND_IMAGE, "VirtualImage", DVP, { "v1alpha2" }, "virtualimages", "vi", .namespaced = TRUE, .served = TRUE },
-    { KIND_CLUSTER_IMAGE, "ClusterVirtualImage", DVP, { "v1alpha2" }, "clustervirtualimages", "cvi", .served = TRUE },
-    { KIND_VM_CLASS, "VirtualMachineClass", DVP, { "v1alpha2", "v1alpha3" }, "virtualmachineclasses", "vmclass", .served = TRUE },
-    { KIND_SECRET, "Secret", "", { "v1" }, "secrets", NULL, .namespaced = TRUE, .served = TRUE },
-    { KIND_EVENT, "Event", "", { "v1" }, "events", "ev", .namespaced = TRUE, .served = TRUE },
-    { KIND_STORAGE_CLASS, "StorageClass", "storage.k8s.io", { "v1" }, "storageclasses", "sc", .served = TRUE },
-    { KIND_GPU_CLASS, "GPUClass", OURS, { "v1alpha1" }, "gpuclasses", NULL, .served = TRUE },
-    { KIND_GPU_QUARANTINE, "GPUQuarantine", OURS, { "v1alpha1" }, "gpuquarantines", NULL, .served = TRUE },
-    { KIND_HOST, "Host", OURS, { "v1alpha1" }, "hosts", NULL, .served = TRUE },
-    { KIND_VM_OPERATION, "VirtualMachineOperation", DVP, { "v1alpha2" }, "virtualmachineoperations", "vmop", .namespaced = TRUE, .served = TRUE },
-    { KIND_PRIORITY_CLASS, "PriorityClass", "scheduling.k8s.io", { "v1" }, "priorityclasses", "pc", .served = TRUE },
-    { KIND_ATTACHMENT, "VirtualMachineBlockDeviceAttachment", DVP, { "v1alpha2" }, "virtualmachineblockdeviceattachments", "vmbda", .namespaced = TRUE, .served = TRUE },
-    { KIND_DISK_SNAPSHOT, "VirtualDiskSnapshot", DVP, { "v1alpha2" }, "virtualdisksnapshots", "vds", .namespaced = TRUE, .served = TRUE },
-    { KIND_VM_ADDRESS, "VirtualMachineIPAddress", DVP, { "v1alpha2" }, "virtualmachineipaddresses", "vmip", .namespaced = TRUE, .served = TRUE },
-    { KIND_PEER, "Peer", OURS, { "v1alpha1" }, "peers", NULL, .served = TRUE },
-    { KIND_MIGRATION, "Migration", OURS, { "v1alpha1" }, "migrations", NULL, .served = TRUE },
-    { KIND_INSTANCE_GROUP, "DVPInstanceGroup", OURS, { "v1alpha1" }, "dvpinstancegroups", NULL, .namespaced = TRUE },
+    { KIND_INSTANCE_CLASS, "DVPInstanceClass", "deckhouse.io", { "v1alpha1" }, "dvpinstanceclasses", "class" },
+    { KIND_INSTANCE, "DVPInstance", OURS, { "v1alpha1" }, "dvpinstances", "instance", .namespaced = TRUE },
+    { KIND_VM, "VirtualMachine", DVP, { "v1alpha2" }, "virtualmachines", "vm", .namespaced = TRUE },
+    { KIND_DISK, "VirtualDisk", DVP, { "v1alpha2" }, "virtualdisks", "vd", .namespaced = TRUE },
+    { KIND_IMAGE, "VirtualImage", DVP, { "v1alpha2" }, "virtualimages", "vi", .namespaced = TRUE },
+    { KIND_CLUSTER_IMAGE, "ClusterVirtualImage", DVP, { "v1alpha2" }, "clustervirtualimages", "cvi" },
+    { KIND_VM_CLASS, "VirtualMachineClass", DVP, { "v1alpha2", "v1alpha3" }, "virtualmachineclasses", "vmclass" },
+    { KIND_SECRET, "Secret", "", { "v1" }, "secrets", NULL, .namespaced = TRUE },
+    { KIND_EVENT, "Event", "", { "v1" }, "events", "ev", .namespaced = TRUE },
+    { KIND_STORAGE_CLASS, "StorageClass", "storage.k8s.io", { "v1" }, "storageclasses", "sc" },
+    { KIND_GPU_CLASS, "GPUClass", OURS, { "v1alpha1" }, "gpuclasses", NULL },
+    { KIND_GPU_QUARANTINE, "GPUQuarantine", OURS, { "v1alpha1" }, "gpuquarantines", NULL },
+    { KIND_HOST, "Host", OURS, { "v1alpha1" }, "hosts", NULL },
+    { KIND_VM_OPERATION, "VirtualMachineOperation", DVP, { "v1alpha2" }, "virtualmachineoperations", "vmop", .namespaced = TRUE },
+    { KIND_PRIORITY_CLASS, "PriorityClass", "scheduling.k8s.io", { "v1" }, "priorityclasses", "pc" },
+    { KIND_ATTACHMENT, "VirtualMachineBlockDeviceAttachment", DVP, { "v1alpha2" }, "virtualmachineblockdeviceattachments", "vmbda", .namespaced = TRUE },
+    { KIND_DISK_SNAPSHOT, "VirtualDiskSnapshot", DVP, { "v1alpha2" }, "virtualdisksnapshots", "vds", .namespaced = TRUE },
+    { KIND_VM_ADDRESS, "VirtualMachineIPAddress", DVP, { "v1alpha2" }, "virtualmachineipaddresses", "vmip", .namespaced = TRUE },
+    { KIND_PEER, "Peer", OURS, { "v1alpha1" }, "peers", NULL },
+    { KIND_MIGRATION, "Migration", OURS, { "v1alpha1" }, "migrations", NULL },
+    { KIND_INSTANCE_GROUP, "DVPInstanceGroup", OURS, { "v1alpha1" }, "dvpinstancegroups", "group", .namespaced = TRUE },
 };
 // clang-format on
 
@@ -71,12 +71,10 @@ const Kind *kind_by_alias(const char *alias, GError **error)
 {
     g_autofree char *word = g_ascii_strdown(alias, (gssize)strcspn(alias, "."));
     const char *plurals[KIND_COUNT + 1] = { NULL };
-    size_t count = 0;
     for (const Kind *kind = kinds; kind < kinds + KIND_COUNT; kind++) {
         if (goes_by(kind, word))
             return kind;
-        if (kind->served)
-            plurals[count++] = kind->plural;
+        plurals[kind->id] = kind->plural;
     }
     g_autofree char *quoted = text_quote(alias);
     g_autofree char *all = g_strjoinv(", ", (char **)plurals);

@@ -23,7 +23,6 @@ typedef enum {
     KIND_VM_ADDRESS,
     KIND_PEER,
     KIND_MIGRATION,
-    /* This can be validated, but the agent does not serve it. */
     KIND_INSTANCE_GROUP,
     KIND_COUNT,
 } KindId;
@@ -36,7 +35,6 @@ typedef struct {
     const char *plural;
     const char *short_name;
     gboolean namespaced;
-    gboolean served;
 } Kind;
 
 extern const Kind kinds[KIND_COUNT];

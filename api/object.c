@@ -52,6 +52,21 @@ const char *object_annotation(const json_t *object, const char *key)
     return json_string_value(json_object_get(json_at(object, "metadata.annotations"), key));
 }
 
+void object_annotate(json_t *object, const char *key, const char *value)
+{
+    if (value && !json_at(object, "metadata.annotations"))
+        json_put(object, "metadata.annotations", json_object());
+    if (value)
+        json_object_set_new(json_at(object, "metadata.annotations"), key, json_string(value));
+    else
+        json_object_del(json_at(object, "metadata.annotations"), key);
+}
+
+const char *object_label_value(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(json_at(object, "metadata.labels"), key));
+}
+
 gboolean object_is_deleting(const json_t *object)
 {
     return json_at(object, "metadata.deletionTimestamp") != NULL;
@@ -121,6 +136,18 @@ void object_set_owner(json_t *object, const json_t *owner)
              json_pack("[{s:s, s:s, s:s, s:s, s:b}]", "apiVersion",
                        json_text_at(owner, "apiVersion"), "kind", json_text_at(owner, "kind"),
                        "name", object_name(owner), "uid", object_uid(owner), "controller", TRUE));
+}
+
+void object_drop_owner(json_t *object, const char *uid)
+{
+    /* `uid` may be the reference's own string. */
+    g_autofree char *dropped = g_strdup(uid);
+    json_t *references = json_at(object, "metadata.ownerReferences");
+    for (size_t i = json_array_size(references); i-- > 0;)
+        if (json_text_is(json_array_get(references, i), "uid", dropped))
+            json_array_remove(references, i);
+    if (!json_array_size(references))
+        json_put(object, "metadata.ownerReferences", NULL);
 }
 
 gboolean object_is_owned_by(const json_t *object, const json_t *owner)

@@ -19,6 +19,9 @@ const char *object_uid(const json_t *object);
 gint64 object_version(const json_t *object);
 void object_set_version(json_t *object, gint64 revision);
 const char *object_annotation(const json_t *object, const char *key);
+/* NULL removes it. */
+void object_annotate(json_t *object, const char *key, const char *value);
+const char *object_label_value(const json_t *object, const char *key);
 gboolean object_is_deleting(const json_t *object);
 gboolean object_is_paused(const json_t *object);
 /* Whether the status has taken in the last edit. */
@@ -41,4 +44,5 @@ GPtrArray *object_gpu_class_names(const json_t *gpus);
 json_t *object_find_device(const json_t *references, const json_t *device);
 
 void object_set_owner(json_t *object, const json_t *owner);
+void object_drop_owner(json_t *object, const char *uid);
 gboolean object_is_owned_by(const json_t *object, const json_t *owner);

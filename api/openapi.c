@@ -201,7 +201,7 @@ json_t *openapi_document(const char *api_version)
     g_autoptr(json_t) paths = json_object();
     g_autoptr(json_t) schemas = json_object();
     for (const Kind *kind = kinds; kind < kinds + KIND_COUNT; kind++) {
-        const char *version = kind->served ? kind_find_version(kind, api_version) : NULL;
+        const char *version = kind_find_version(kind, api_version);
         if (!version)
             continue;
         if (kind->namespaced)

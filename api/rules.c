@@ -13,7 +13,6 @@
 
 enum {
     MOST_USER_PRIORITY = 1000000000,
-    MOST_SECRET_BYTES = 1024 * 1024,
 };
 
 /* One value of a `type` field, and the block that goes with it. */
@@ -90,23 +89,6 @@ static void check_machine(json_t *object, const char *path, Problems *problems)
                             : "few guests boot with less than 128Mi");
 }
 
-static void check_userdata(GBytes *userdata, const char *field, Problems *problems)
-{
-    const char *warning = userdata ? userdata_warning(userdata) : NULL;
-    if (warning)
-        problems_add(problems, SEVERITY_WARNING, field, "%s", warning);
-    if (userdata && g_bytes_get_size(userdata) > MOST_SECRET_BYTES)
-        problems_add(problems, SEVERITY_ERROR, field,
-                     "is larger than 1 MiB; compress it with gzip");
-}
-
-static void check_inline_userdata(json_t *object, const char *field, Problems *problems)
-{
-    const char *text = json_text_at(object, field);
-    g_autoptr(GBytes) userdata = text ? g_bytes_new_static(text, strlen(text)) : NULL;
-    check_userdata(userdata, field, problems);
-}
-
 static void check_instance_class(json_t *class, Problems *problems)
 {
     check_machine(class, "spec.virtualMachine", problems);
@@ -140,14 +122,8 @@ static void check_instance_class(json_t *class, Problems *problems)
 static void check_instance(json_t *instance, Problems *problems)
 {
     check_host_name(instance, problems);
-    if (json_object_size(json_at(instance, "spec.cloudInit")) > 1)
-        problems_add(problems, SEVERITY_ERROR, "spec.cloudInit",
-                     "takes only one of userData, userDataBase64 and secretName");
-
-    check_inline_userdata(instance, "spec.cloudInit.userData", problems);
-    const char *encoded = json_text_at(instance, "spec.cloudInit.userDataBase64");
-    g_autoptr(GBytes) decoded = encoded ? userdata_from_base64(encoded) : NULL;
-    check_userdata(decoded, "spec.cloudInit.userDataBase64", problems);
+    rules_check_member(instance, problems);
+    userdata_check_choice(instance, "spec.cloudInit", problems);
 }
 
 static void check_block_devices(json_t *devices, Problems *problems)
@@ -180,7 +156,7 @@ static void check_vm(json_t *vm, Problems *problems)
     sizing_check_annotations(vm, "metadata.annotations", problems);
     check_block_devices(json_at(vm, "spec.blockDeviceRefs"), problems);
     check_variant(vm, "spec.provisioning", provisioning, problems);
-    check_inline_userdata(vm, "spec.provisioning.userData", problems);
+    userdata_check_text(vm, "spec.provisioning.userData", problems);
 }
 
 /* Only a cluster's image may reach into a namespace. */
@@ -269,7 +245,7 @@ static void check_secret(json_t *secret, Problems *problems)
     if (bytes > MOST_SECRET_BYTES + 2)
         problems_add(problems, SEVERITY_ERROR, "data", "is larger than 1 MiB, a Secret's limit");
     g_autoptr(GBytes) userdata = userdata_from_secret(secret);
-    check_userdata(userdata, "data.userData", problems);
+    userdata_check(userdata, "data.userData", problems);
 }
 
 static void check_storage_class(json_t *class, Problems *problems)
@@ -344,6 +320,7 @@ static void (*const rules[KIND_COUNT])(json_t *object, Problems *problems) = {
     [KIND_VM_ADDRESS] = check_address,
     [KIND_PRIORITY_CLASS] = check_priority_class,
     [KIND_PEER] = check_peer,
+    [KIND_INSTANCE_GROUP] = rules_check_group,
 };
 
 void rules_apply(const Kind *kind, json_t *object, Problems *problems)

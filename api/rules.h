@@ -10,3 +10,8 @@ enum {
 /* The rules that a schema cannot state. They run on objects that failed their schema too, so that
  * all errors are reported at once. */
 void rules_apply(const Kind *kind, json_t *object, Problems *problems);
+
+/* rules_group.c */
+void rules_check_group(json_t *group, Problems *problems);
+/* The annotations by which people and controllers steer an instance of a group. */
+void rules_check_member(const json_t *instance, Problems *problems);

@@ -34,7 +34,7 @@ static gboolean has_header(const char *head)
     return strstr(lower, "mime-version:") != NULL;
 }
 
-const char *userdata_warning(GBytes *userdata)
+static const char *find_warning(GBytes *userdata)
 {
     gsize length;
     const char *bytes = g_bytes_get_data(userdata, &length);
@@ -52,4 +52,35 @@ const char *userdata_warning(GBytes *userdata)
         return "the user data is base64, so cloud-init will ignore it; decode it first";
     return "the user data has no header, so cloud-init will ignore it; begin it with #cloud-config "
            "or #!";
+}
+
+void userdata_check(GBytes *userdata, const char *field, Problems *problems)
+{
+    const char *warning = userdata ? find_warning(userdata) : NULL;
+    if (warning)
+        problems_add(problems, SEVERITY_WARNING, field, "%s", warning);
+    if (userdata && g_bytes_get_size(userdata) > MOST_SECRET_BYTES)
+        problems_add(problems, SEVERITY_ERROR, field,
+                     "is larger than 1 MiB; compress it with gzip");
+}
+
+void userdata_check_text(const json_t *object, const char *field, Problems *problems)
+{
+    const char *text = json_text_at(object, field);
+    g_autoptr(GBytes) userdata = text ? g_bytes_new_static(text, strlen(text)) : NULL;
+    userdata_check(userdata, field, problems);
+}
+
+void userdata_check_choice(const json_t *object, const char *field, Problems *problems)
+{
+    g_autofree char *text_field = g_strconcat(field, ".userData", NULL);
+    g_autofree char *encoded_field = g_strconcat(field, ".userDataBase64", NULL);
+    if (json_object_size(json_at(object, field)) > 1)
+        problems_add(problems, SEVERITY_ERROR, field,
+                     "takes only one of userData, userDataBase64 and secretName");
+
+    userdata_check_text(object, text_field, problems);
+    const char *encoded = json_text_at(object, encoded_field);
+    g_autoptr(GBytes) decoded = encoded ? userdata_from_base64(encoded) : NULL;
+    userdata_check(decoded, encoded_field, problems);
 }

@@ -86,7 +86,7 @@ static void print_explanation(const Kind *kind, const char *version, const char 
 {
     g_autofree char *api_version = kind_api_version(kind, version);
     g_autofree char *type = type_of(schema);
-    print_line("KIND:     %s%s", kind->name, kind->served ? "" : " (not served by this version)");
+    print_line("KIND:     %s", kind->name);
     print_line("VERSION:  %s", api_version);
     if (*path)
         print_line("FIELD:    %s <%s>", path, type);
@@ -165,8 +165,6 @@ static void list_kinds(Output output)
     for (size_t i = 0; i < G_N_ELEMENTS(titles); i++)
         table_add_cell(table, titles[i]);
     for (const Kind *kind = kinds; kind < kinds + KIND_COUNT; kind++) {
-        if (!kind->served)
-            continue;
         json_t *summary = summarize(kind);
         json_array_append_new(json_ensure_array(list, "items"), summary);
         table_add_row(table);

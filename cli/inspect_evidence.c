@@ -23,8 +23,6 @@ static gboolean ask_agent(Evidence *evidence, GError **error)
     g_autoptr(Client) client = client_new(evidence->socket);
     client_set_timeout(client, PATIENCE_S * 1000);
     for (const Kind *kind = kinds; kind < kinds + KIND_COUNT; kind++) {
-        if (!kind->served)
-            continue;
         g_autofree char *path = kind_path(kind, NULL, NULL, NULL);
         g_autoptr(GError) refusal = NULL;
         g_autoptr(json_t) list = client_get(client, path, &refusal);

@@ -108,8 +108,6 @@ static GString *list_kinds(void)
 {
     GString *list = g_string_new(NULL);
     for (const Kind *kind = kinds; kind < kinds + KIND_COUNT; kind++) {
-        if (!kind->served)
-            continue;
         add(list, ".TP\n\\fB%\\fR", kind->name);
         if (kind->short_name)
             add(list, ", \\fB%\\fR", kind->short_name);

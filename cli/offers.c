@@ -65,7 +65,7 @@ static void offer_kind(Offers *offers, const Kind *kind, const char *ending)
 void offer_kinds(Offers *offers, KindFilter filter, const char *ending)
 {
     for (const Kind *kind = kinds; kind < kinds + KIND_COUNT; kind++)
-        if (filter ? filter(kind->id) : kind->served)
+        if (!filter || filter(kind->id))
             offer_kind(offers, kind, ending);
 }
 
@@ -173,7 +173,7 @@ void offer_namespaces(Offers *offers)
 {
     g_autoptr(json_t) objects = json_array();
     for (const Kind *kind = kinds; kind < kinds + KIND_COUNT; kind++)
-        if (kind->served && kind->namespaced && kind->id != KIND_EVENT)
+        if (kind->namespaced && kind->id != KIND_EVENT)
             add_objects(offers, kind, NULL, objects);
     offer(offers, DEFAULT_NAMESPACE, " ", NULL);
     size_t i;

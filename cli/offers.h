@@ -29,7 +29,7 @@ void offer(Offers *offers, const char *text, const char *ending, const char *des
 void offer_choices(Offers *offers, const char *choices);
 void offer_files(Offers *offers);
 
-/* `filter` NULL takes every kind that is served. */
+/* `filter` NULL takes every kind. */
 void offer_kinds(Offers *offers, KindFilter filter, const char *ending);
 
 /* KIND[.FIELD...] */

@@ -27,12 +27,9 @@ def test_apply_says_what_it_did_and_drops_only_what_it_had_set(space):
 
 def test_apply_makes_nothing_if_one_object_is_refused(space):
     good = objects.secret("good")
-    group = {"template": {"spec": {"instanceClassName": "a"}}}
-    unserved = objects.make("dvpnode.io/v1alpha1", "DVPInstanceGroup", "a", spec=group)
     for bad, cause in (
         (objects.disk("a", "0"), "spec.persistentVolumeClaim.size"),
         (objects.machine("a", "b", osType="Windows"), "spec.osType"),
-        (unserved, "does not serve the kind DVPInstanceGroup"),
         (objects.secret("good", key="other"), "defined differently"),
     ):
         assert cause in space.apply(good, bad, status=1).stderr

@@ -2,7 +2,7 @@ import re
 
 from support.command import REPO
 
-LAYERS = [{"base"}, {"api"}, {"vm", "gpu", "disks", "cloudinit"}, {"agent"}, {"cli"}]
+LAYERS = [{"base"}, {"api"}, {"vm", "gpu", "disks", "cloudinit", "group"}, {"agent"}, {"cli"}]
 LIBRARIES = {
     "yaml.h": {"cli"},
     "microhttpd.h": {"agent"},

@@ -1,0 +1,160 @@
+#pragma once
+
+/* The planner of an instance group. It reads no clock and no store, and keeps nothing: what it has
+ * to remember goes out in the records, and comes back in with the next call. */
+
+#include "group/window.h"
+
+typedef enum {
+    ROLL_IN_PLACE,
+    ROLL_RECREATE,
+    ROLL_MANUAL,
+} RollMode;
+
+/* The group's spec, with its defaults. */
+typedef struct {
+    int replicas;
+    RollMode mode;
+    int max_unavailable, max_expansion; /* 1 and 0 unless the mode is ROLL_RECREATE. */
+    gboolean is_paused;                 /* The roll alone. */
+    gint64 min_ready_s, ready_timeout_s;
+    gboolean needs_approval;
+    gint64 drain_timeout_s; /* 0 without the hook. */
+    gboolean halts_undrained;
+    gboolean repairs;
+    gint64 unready_s, repair_interval_s;
+} GroupPolicy;
+
+typedef enum {
+    HEALTH_READY,
+    HEALTH_UNREADY,  /* It has all that it needs, and still is not ready. */
+    HEALTH_CHANGING, /* It is starting or stopping, which proves nothing yet. */
+    HEALTH_LACKING,  /* It waits for room, an image or the like. */
+    HEALTH_STOPPED,  /* By its owner's wish. */
+} Health;
+
+/* How an instance differs from the class and the template. An order that it has yet to carry out
+ * counts as carried out. */
+typedef enum {
+    LAG_NONE,
+    LAG_LIGHT, /* In labels and policies. */
+    LAG_STOP,  /* The same, and the new run policy would stop it. */
+    LAG_HEAVY,
+} Lag;
+
+typedef enum {
+    REMOVAL_FIRST,
+    REMOVAL_USUAL,
+    REMOVAL_NEVER,
+} Removal;
+
+/* Times are 0 for none. */
+typedef struct {
+    gint64 trial_since_s;   /* A roll has made or updated it, and it has yet to get ready. */
+    gint64 unready_since_s; /* Without a break. */
+    gint64 drain_since_s; /* From the request until it is back in service, or that is called off. */
+    gboolean is_new;      /* It is on trial, and the roll has made it. */
+    gboolean was_restarted; /* For repair, and has not been ready since. */
+    gboolean approval_has_step;
+} MemberRecord;
+
+typedef struct {
+    gpointer data; /* The caller's own. */
+    gint64 index, created_s;
+    Health health;
+    gint64 ready_since_s;
+    Lag lag;
+    Removal removal;
+    gboolean has_run;      /* If not, it is no node, and its disks hold nothing. */
+    gboolean is_updating;  /* It has yet to come through its last update or restart. */
+    gboolean is_paused;    /* The group changes nothing in it. */
+    gboolean is_migrating; /* The same, and it is about to leave. */
+    gboolean is_deleting;
+    gboolean is_approved, is_drained;
+    MemberRecord record;
+} Member;
+
+typedef enum {
+    STEP_NONE,
+    STEP_REFRESH, /* Take a light change. */
+    STEP_STOP,    /* Take one that stops it. */
+    STEP_UPDATE,  /* Take a heavy change in place. */
+    STEP_RESTART,
+    STEP_REPLACE, /* Delete it, for a roll or a repair. */
+    STEP_REMOVE,  /* Delete it, to scale down. */
+} GroupStep;
+
+typedef enum {
+    WAIT_NONE, /* The step is to be taken now. */
+    WAIT_TURN,
+    WAIT_BUDGET, /* Too few others are available. */
+    WAIT_WINDOW,
+    WAIT_APPROVAL,
+    WAIT_DRAIN,
+    WAIT_DRAIN_TIMED_OUT,
+    WAIT_OBSTACLE,
+    WAIT_HELD, /* It is paused or migrating. */
+    WAIT_PROTECTED,
+    WAIT_ROLL_PAUSED,
+    WAIT_ROLL_HALTED,
+    WAIT_ROLL_MANUAL,
+    WAIT_REPAIR_INTERVAL,
+    WAIT_REPAIR_HELD_OFF,
+    WAIT_REPAIR_FAILED, /* The restart has not helped, and the mode allows no more. */
+} Wait;
+
+typedef struct {
+    GroupStep step;
+    Wait wait;
+    gint64 until_s; /* When the wait ends, or 0. */
+    GError *obstacle;
+    gboolean is_repair;
+    gboolean has_failed_trial;
+    gboolean spends_approval; /* Its step is taken, or called off. */
+    MemberRecord record;
+} Verdict;
+
+typedef struct {
+    int expansion; /* The instances beyond `replicas` that are the roll's, and no surplus. */
+    gboolean is_rolling;
+    gint64 last_repair_s;
+} GroupRecord;
+
+enum {
+    SPARE_UNKNOWN = -1,
+};
+
+typedef struct {
+    GroupPolicy policy;
+    GroupRecord record;
+    const Member *members;
+    guint count;
+    gint64 now_s;
+    WindowState window;
+    gboolean is_cordoned;
+    gboolean is_blind; /* The members' health is out of date, so none of them is touched. */
+
+    /* Two questions that cost too much to answer for all in advance. They change nothing. */
+    /* How many more instances the host has room for, up to `most`; or SPARE_UNKNOWN. */
+    int (*count_spare)(int most, gpointer data);
+    /* Whether there would be a node again after STEP_UPDATE or STEP_REPLACE. */
+    gboolean (*can_follow)(const Member *member, GroupStep step, gpointer data, GError **error);
+    gpointer data;
+} GroupView;
+
+typedef struct {
+    GArray *verdicts; /* One for each member, in their order. */
+    int creations;
+    MemberRecord new_record; /* For each that is made. */
+    int unmade;              /* Missing ones that cannot be made now. */
+    int unremovable;         /* Surplus for which all that are left are protected. */
+    gboolean is_halted;      /* An instance has failed its trial. */
+    gboolean lacks_spare;    /* The roll can go on only by expanding, and there is no room. */
+    GroupRecord record;
+    gint64 wake_s; /* When time alone may change the plan, or 0. */
+} GroupPlan;
+
+GroupPlan group_plan(const GroupView *view);
+
+void group_plan_clear(GroupPlan *plan);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GroupPlan, group_plan_clear)

@@ -1,0 +1,107 @@
+#include "group/window.h"
+
+#include "base/text.h"
+
+enum {
+    MINUTE_S = 60,
+    DAY_S = 24 * 60 * MINUTE_S,
+    /* A weekly window may lose one turn to a clock change. */
+    HORIZON_S = 15 * DAY_S,
+    /* Zones change their offsets at whole quarters of an hour. */
+    OFFSET_GRAIN_S = 15 * MINUTE_S,
+    FIRST_WEEKDAY = 3, /* 1970 began on a Thursday. */
+};
+
+typedef struct {
+    GTimeZone *zone;
+    unsigned days; /* A bit for each, from Monday. */
+    gint64 from_s, to_s;
+} Window;
+
+static gint64 read_time_of_day(const char *text)
+{
+    return (text_number_after(text, "") * 60 + text_number_after(text, ":")) * MINUTE_S;
+}
+
+static void window_clear(gpointer window)
+{
+    g_clear_pointer(&((Window *)window)->zone, g_time_zone_unref);
+}
+
+static GArray *read_windows(const json_t *specs)
+{
+    static const char *const days[] = { "Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun" };
+    GArray *windows = g_array_new(FALSE, FALSE, sizeof(Window));
+    g_array_set_clear_func(windows, window_clear);
+    size_t i;
+    json_t *spec;
+    json_array_foreach (specs, i, spec) {
+        Window window = {
+            .zone = g_time_zone_new_identifier(json_text_at(spec, "timeZone")),
+            .from_s = read_time_of_day(json_text_at(spec, "from")),
+            .to_s = read_time_of_day(json_text_at(spec, "to")),
+        };
+        json_t *named = json_at(spec, "days");
+        for (size_t day = 0; day < G_N_ELEMENTS(days); day++)
+            if (!json_array_size(named) || json_array_has_text(named, days[day]))
+                window.days |= 1U << day;
+        /* One whose zone the host has lost never opens. */
+        if (window.zone)
+            g_array_append_val(windows, window);
+    }
+    return windows;
+}
+
+static gint64 wall_clock_s(const Window *window, gint64 time_s)
+{
+    int interval = g_time_zone_find_interval(window->zone, G_TIME_TYPE_UNIVERSAL, time_s);
+    return time_s + g_time_zone_get_offset(window->zone, interval);
+}
+
+static gboolean opens_on(const Window *window, gint64 day)
+{
+    return (window->days >> ((day + FIRST_WEEKDAY) % 7) & 1) != 0;
+}
+
+static gboolean is_open(const Window *window, gint64 wall_s)
+{
+    gint64 day = wall_s / DAY_S, of_day_s = wall_s % DAY_S;
+    gboolean has_opened = opens_on(window, day) && of_day_s >= window->from_s;
+    if (window->from_s < window->to_s)
+        return has_opened && of_day_s < window->to_s;
+    return has_opened || (opens_on(window, day - 1) && of_day_s < window->to_s);
+}
+
+static gint64 seconds_to(gint64 of_day_s, gint64 wall_s)
+{
+    return DAY_S - (wall_s + DAY_S - of_day_s) % DAY_S;
+}
+
+/* Here `changes_s` is the first time at which it could change. */
+static WindowState look(const GArray *windows, gint64 time_s)
+{
+    WindowState state = { FALSE, time_s + OFFSET_GRAIN_S - time_s % OFFSET_GRAIN_S };
+    for (guint i = 0; i < windows->len; i++) {
+        const Window *window = &g_array_index(windows, Window, i);
+        gint64 wall_s = wall_clock_s(window, time_s);
+        gint64 edge_s = MIN(seconds_to(window->from_s, wall_s), seconds_to(window->to_s, wall_s));
+        state.is_open |= is_open(window, wall_s);
+        state.changes_s = MIN(state.changes_s, time_s + edge_s);
+    }
+    return state;
+}
+
+WindowState windows_at(const json_t *windows, gint64 now_s)
+{
+    if (!json_array_size(windows))
+        return (WindowState){ .is_open = TRUE };
+    g_autoptr(GArray) parsed = read_windows(windows);
+    WindowState now = look(parsed, now_s);
+    while (now.changes_s < now_s + HORIZON_S) {
+        WindowState then = look(parsed, now.changes_s);
+        if (then.is_open != now.is_open)
+            return now;
+        now.changes_s = then.changes_s;
+    }
+    return (WindowState){ .is_open = now.is_open };
+}
