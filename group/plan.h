@@ -66,6 +66,7 @@ typedef struct {
     Lag lag;
     Removal removal;
     gboolean has_run;      /* If not, it is no node, and its disks hold nothing. */
+    gboolean is_kept_off;  /* It is stopped, and its run policy never starts it. */
     gboolean is_updating;  /* It has yet to come through its last update or restart. */
     gboolean is_paused;    /* The group changes nothing in it. */
     gboolean is_migrating; /* The same, and it is about to leave. */

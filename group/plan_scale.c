@@ -1,0 +1,106 @@
+/* How many instances there are: which go when there are too many, and how many are made. */
+#include "group/planning.h"
+
+/* One that migrates is about to leave anyway, so no other goes in its place. */
+static int rank_for_removal(const Seat *seat)
+{
+    const Member *member = seat->member;
+    if (member->is_migrating)
+        return 0;
+    if (member->removal == REMOVAL_FIRST)
+        return 1;
+    if (member->removal == REMOVAL_NEVER || member->is_paused)
+        return -1;
+    if (member->health != HEALTH_READY)
+        return member->has_run ? 3 : 2;
+    return seat_is_draining(seat) ? 4 : 5;
+}
+
+static int count_outdated(const Planning *planning)
+{
+    int count = 0;
+    for (guint i = 0; i < planning->seats->len; i++)
+        count += ((Seat *)planning->seats->pdata[i])->member->lag == LAG_HEAVY;
+    return count;
+}
+
+void plan_removals(Planning *planning)
+{
+    const GroupPolicy *policy = planning->policy;
+    GroupRecord *record = &planning->plan->record;
+    int extra = MAX(planning->staying - policy->replicas, 0);
+    int outdated = count_outdated(planning);
+    record->expansion = MIN(MIN(record->expansion, policy->max_expansion),
+                            MIN(MIN(extra, outdated), policy->replicas));
+
+    int surplus = extra - record->expansion;
+    g_autoptr(GPtrArray) ranked = planning_rank(planning, rank_for_removal);
+    for (guint i = 0; i < ranked->len && surplus > 0; i++) {
+        Seat *seat = ranked->pdata[i];
+        gboolean goes = gate_propose(seat, STEP_REMOVE) && gate_pass_rules(planning, seat) &&
+                        gate_pass_drain(planning, seat);
+        if (goes)
+            gate_take(planning, seat);
+        planning->has_surplus |= !goes;
+        planning->is_in_flight = TRUE;
+        seat->is_available = FALSE;
+        /* If it was the roll's own, one more has to go. */
+        if (goes && seat->verdict->record.is_new && record->expansion)
+            record->expansion--;
+        else
+            surplus--;
+    }
+    planning->plan->unremovable = surplus;
+}
+
+/* Those that have yet to take their share of the host. */
+static int count_unplaced(const Planning *planning)
+{
+    int count = 0;
+    for (guint i = 0; i < planning->seats->len; i++) {
+        const Seat *seat = planning->seats->pdata[i];
+        const Member *member = seat->member;
+        count += !seat->is_chosen && (member->health == HEALTH_LACKING ||
+                                      (!member->has_run && member->health != HEALTH_STOPPED));
+    }
+    return count;
+}
+
+/* An instance for which there is no room would wait for ever, or preempt another. */
+static void plan_expansion(Planning *planning, int allowed)
+{
+    const GroupView *view = planning->view;
+    GroupPlan *plan = planning->plan;
+    int wanted = MIN(planning->wanted_expansion - plan->record.expansion, allowed);
+    if (wanted <= 0)
+        return;
+
+    int promised = plan->creations + count_unplaced(planning);
+    int spare = view->is_cordoned ? 0 : view->count_spare(promised + wanted, view->data);
+    int granted = CLAMP(spare - promised, 0, wanted);
+    plan->lacks_spare = !granted && spare != SPARE_UNKNOWN && !planning->is_in_flight &&
+                        !plan->creations && !plan->record.expansion &&
+                        !planning->policy->max_unavailable;
+    plan->creations += granted;
+    plan->record.expansion += granted;
+}
+
+void plan_creations(Planning *planning)
+{
+    const GroupView *view = planning->view;
+    const GroupPolicy *policy = planning->policy;
+    GroupPlan *plan = planning->plan;
+    int missing = MAX(policy->replicas - planning->staying, 0);
+    int allowed = MAX(policy->replicas + policy->max_expansion - (int)view->count, 0);
+    plan->creations = view->is_cordoned ? 0 : MIN(missing, allowed);
+    plan->unmade = missing - plan->creations;
+    plan_expansion(planning, allowed - missing);
+
+    /* The last new instance may come after the last old one has gone, and is still the roll's. */
+    plan->record.is_rolling = policy->mode == ROLL_RECREATE &&
+                              (count_outdated(planning) || (plan->record.is_rolling && missing));
+    if (plan->record.is_rolling)
+        plan->new_record = (MemberRecord){ .trial_since_s = view->now_s, .is_new = TRUE };
+    if (plan->creations && plan->record.is_rolling)
+        planning_has_reached(planning, view->now_s + policy->ready_timeout_s);
+}
