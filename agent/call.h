@@ -24,6 +24,7 @@ json_t *call_find_object(const Call *call, GError **error);
 
 /* call_reads.c */
 gboolean call_get(Call *call, GError **error);
+gboolean call_get_scale(Call *call, GError **error);
 gboolean call_list(Call *call, GError **error);
 
 /* call_serial.c */
@@ -34,5 +35,7 @@ gboolean call_open_console(Call *call, GError **error);
 gboolean call_create(Call *call, GError **error);
 gboolean call_update(Call *call, GError **error);
 gboolean call_patch(Call *call, GError **error);
+gboolean call_update_scale(Call *call, GError **error);
+gboolean call_patch_scale(Call *call, GError **error);
 gboolean call_delete(Call *call, GError **error);
 gboolean call_upload(Call *call, GError **error);

@@ -1,5 +1,6 @@
 #include "agent/call.h"
 #include "api/columns.h"
+#include "api/scale.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -40,6 +41,14 @@ gboolean call_get(Call *call, GError **error)
     if (object)
         call->response->json = scope_tabulate(&call->scope, scope_present(&call->scope, object));
     return object != NULL;
+}
+
+gboolean call_get_scale(Call *call, GError **error)
+{
+    json_t *group = call_find_object(call, error);
+    if (group)
+        call->response->json = scale_of(group);
+    return group != NULL;
 }
 
 static gboolean start_watch(Call *call, GError **error)

@@ -7,6 +7,7 @@
 #include "agent/reconcile.h"
 #include "api/patch.h"
 #include "api/protobuf.h"
+#include "api/scale.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -132,23 +133,56 @@ gboolean call_update(Call *call, GError **error)
     return object && write_object(call, before, object, error);
 }
 
+static gboolean check_patch_type(const Call *call, GError **error)
+{
+    return has_type(call, MERGE_PATCH) || has_type(call, JSON_PATCH) ||
+           has_type(call, STRATEGIC_PATCH) ||
+           fail(error, ERROR_MEDIA_TYPE,
+                "a patch's Content-Type must be " MERGE_PATCH ", " JSON_PATCH " or " STRATEGIC_PATCH
+                "; there is no server-side apply");
+}
+
+static json_t *apply_patch(const Call *call, const json_t *shown, GError **error)
+{
+    g_autoptr(json_t) patch = parse_body(call, error);
+    if (!patch)
+        return NULL;
+    return has_type(call, MERGE_PATCH)  ? patch_merge(shown, patch)
+           : has_type(call, JSON_PATCH) ? patch_operate(shown, patch, error)
+                                        : patch_merge_strategically(shown, patch);
+}
+
 gboolean call_patch(Call *call, GError **error)
 {
-    if (!has_type(call, MERGE_PATCH) && !has_type(call, JSON_PATCH) &&
-        !has_type(call, STRATEGIC_PATCH))
-        return fail(error, ERROR_MEDIA_TYPE,
-                    "a patch's Content-Type must be " MERGE_PATCH ", " JSON_PATCH
-                    " or " STRATEGIC_PATCH "; there is no server-side apply");
-    json_t *before = call_find_object(call, error);
-    g_autoptr(json_t) patch = before ? parse_body(call, error) : NULL;
-    if (!patch)
-        return FALSE;
-    g_autoptr(json_t) shown = scope_present(&call->scope, before);
-    g_autoptr(json_t) object = has_type(call, MERGE_PATCH) ? patch_merge(shown, patch)
-                               : has_type(call, JSON_PATCH)
-                                   ? patch_operate(shown, patch, error)
-                                   : patch_merge_strategically(shown, patch);
+    json_t *before = check_patch_type(call, error) ? call_find_object(call, error) : NULL;
+    g_autoptr(json_t) shown = before ? scope_present(&call->scope, before) : NULL;
+    g_autoptr(json_t) object = before ? apply_patch(call, shown, error) : NULL;
     return object && write_object(call, before, object, error);
+}
+
+static gboolean write_scale(Call *call, const json_t *before, const json_t *scale, GError **error)
+{
+    g_autoptr(json_t) group = scale_apply(before, scale, error);
+    if (!group || !write_object(call, before, group, error))
+        return FALSE;
+    json_decref(call->response->json);
+    call->response->json = scale_of(group);
+    return TRUE;
+}
+
+gboolean call_update_scale(Call *call, GError **error)
+{
+    json_t *before = call_find_object(call, error);
+    g_autoptr(json_t) scale = before ? read_object(call, error) : NULL;
+    return scale && write_scale(call, before, scale, error);
+}
+
+gboolean call_patch_scale(Call *call, GError **error)
+{
+    json_t *before = check_patch_type(call, error) ? call_find_object(call, error) : NULL;
+    g_autoptr(json_t) shown = before ? scale_of(before) : NULL;
+    g_autoptr(json_t) scale = before ? apply_patch(call, shown, error) : NULL;
+    return scale && write_scale(call, before, scale, error);
 }
 
 static gboolean check_preconditions(const json_t *options, const json_t *object, GError **error)

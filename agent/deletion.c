@@ -81,6 +81,17 @@ json_t *deletion_cascade(Agent *agent, const json_t *owner)
     return remaining;
 }
 
+void deletion_report_part(json_t *status, const json_t *part)
+{
+    g_autofree char *label = object_label(part);
+    const char *cause = json_text_is(part, "status.phase", "Terminating")
+                            ? json_text_at(part, "status.summary.message")
+                            : NULL;
+    status_report(status, "Terminating", "Deleting",
+                  cause ? json_text_at(part, "status.summary.tip") : NULL, "%s: %s", label,
+                  cause ? cause : "being deleted");
+}
+
 void deletion_finish(Agent *agent, const json_t *object)
 {
     deletion_cascade(agent, object);

@@ -12,4 +12,7 @@ char *deletion_obstacle(const Agent *agent, const json_t *object, const char **t
 /* Deletes what the object alone owns. Returns one dependent that is still there, or NULL. */
 json_t *deletion_cascade(Agent *agent, const json_t *owner);
 
+/* Reports in the owner's status that it waits for this dependent to go. */
+void deletion_report_part(json_t *status, const json_t *part);
+
 void deletion_finish(Agent *agent, const json_t *object);

@@ -43,9 +43,16 @@ static json_t *describe_resource(const Kind *kind)
     if (kind_is_read_only(kind->id))
         json_put(resource, "verbs", json_pack("[sss]", "get", "list", "watch"));
     /* `kubectl delete all --all` must not take what is no workload, as in Kubernetes. */
-    if (kind->id == KIND_INSTANCE || kind->id == KIND_VM)
+    if (kind->id == KIND_INSTANCE_GROUP || kind->id == KIND_INSTANCE || kind->id == KIND_VM)
         json_put(resource, "categories", json_pack("[s]", "all"));
     return resource;
+}
+
+static json_t *describe_scale(const Kind *kind)
+{
+    return json_pack("{s:s+, s:s, s:b, s:s, s:s, s:s, s:[sss]}", "name", kind->plural, "/scale",
+                     "singularName", "", "namespaced", kind->namespaced, "group", "autoscaling",
+                     "version", "v1", "kind", "Scale", "verbs", "get", "patch", "update");
 }
 
 static json_t *list_resources(const char *api_version)
@@ -54,6 +61,8 @@ static json_t *list_resources(const char *api_version)
     for (const Kind *kind = kinds; kind < kinds + KIND_COUNT; kind++)
         if (kind_find_version(kind, api_version))
             json_array_append_new(resources, describe_resource(kind));
+    if (kind_find_version(&kinds[KIND_INSTANCE_GROUP], api_version))
+        json_array_append_new(resources, describe_scale(&kinds[KIND_INSTANCE_GROUP]));
     if (!json_array_size(resources))
         return NULL;
     return json_pack("{s:s, s:s, s:s, s:O}", "apiVersion", "v1", "kind", "APIResourceList",

@@ -141,9 +141,14 @@ Task *engine_wake(Engine *engine, const char *key)
     return task;
 }
 
+const Task *engine_find(const Engine *engine, const char *key)
+{
+    return g_hash_table_lookup(engine->tasks, key);
+}
+
 gboolean engine_is_busy(const Engine *engine, const char *key)
 {
-    const Task *task = g_hash_table_lookup(engine->tasks, key);
+    const Task *task = engine_find(engine, key);
     return task && (task->job || task->finished);
 }
 

@@ -38,6 +38,9 @@ EngineCounts engine_count(const Engine *engine);
 /* Returns the object's task, or NULL if there neither is nor was such an object. */
 Task *engine_wake(Engine *engine, const char *key);
 
+/* The same, without waking it. NULL too if it has never been woken. */
+const Task *engine_find(const Engine *engine, const char *key);
+
 /* Whether the object has a job, or the result of one to take in. */
 gboolean engine_is_busy(const Engine *engine, const char *key);
 

@@ -1,6 +1,7 @@
 #include "agent/expand.h"
 
 #include "agent/address.h"
+#include "api/membership.h"
 #include "api/node_match.h"
 #include "api/quantity.h"
 #include "api/sizing.h"
@@ -170,6 +171,8 @@ json_t *expand_instance(const json_t *class_spec, const json_t *instance)
     json_object_update(json_at(vm, "metadata.labels"), json_at(wanted, "additionalLabels"));
     json_object_set_new(json_at(vm, "metadata.labels"), HOST_NAME_LABEL,
                         json_string(object_name(instance)));
+    json_object_set(json_at(vm, "metadata.labels"), INDEX_LABEL,
+                    json_object_get(json_at(instance, "metadata.labels"), INDEX_LABEL));
     /* Always there, so that dropping the class's last annotation leaves those of others. */
     json_put(vm, "metadata.annotations", json_object());
     json_object_update(json_at(vm, "metadata.annotations"),

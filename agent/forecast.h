@@ -8,3 +8,4 @@
 void forecast_machine(const Agent *agent, const json_t *edited, json_t *effects);
 void forecast_instance(const Agent *agent, const json_t *edited, json_t *effects);
 void forecast_instance_class(const Agent *agent, const json_t *edited, json_t *effects);
+void forecast_group(const Agent *agent, const json_t *edited, json_t *effects);

@@ -7,6 +7,7 @@
 #include "agent/hypervisor.h"
 #include "agent/instance_update.h"
 #include "agent/parts.h"
+#include "api/membership.h"
 #include "api/sizing.h"
 
 static void link_instance(const json_t *instance, Links *links)
@@ -15,7 +16,9 @@ static void link_instance(const json_t *instance, Links *links)
     json_t *snapshot = json_at(status, "classSnapshot");
     links_add(links, snapshot ? LINK_HOLDS : LINK_FOLLOWS,
               object_key_for(KIND_INSTANCE_CLASS, NULL, instance_class_name(instance)));
-    links_add(links, json_is_true(json_at(status, "updating")) ? LINK_HOLDS : LINK_FOLLOWS,
+    links_add(links,
+              json_at(status, "updating") && !membership_owner(instance) ? LINK_HOLDS
+                                                                         : LINK_FOLLOWS,
               instance_rollout_target(instance));
     if (snapshot)
         parts_link(instance, snapshot, links);
@@ -85,6 +88,10 @@ static void report_conditions(Pass *pass, const json_t *vm)
         condition_set(pass->status, "Ready", FALSE, "Updating", "a change is being applied");
     else
         condition_set_from_summary(pass->status, "Ready", ready);
+    if (json_at(status, "macAddress"))
+        json_put(pass->status, "hasRun", json_true());
+    if (ready)
+        json_put(pass->status, "hasBeenReady", json_true());
     copy_condition(pass, vm, "HardwareAccelerated");
     copy_condition(pass, vm, "CoreFractionAutoscaling");
     report_addresses(pass, vm);
@@ -136,13 +143,7 @@ static gboolean clean_up_instance(Pass *pass)
     json_t *part = deletion_cascade(pass->agent, pass->object);
     if (!part)
         return TRUE;
-    g_autofree char *label = object_label(part);
-    const char *cause = json_text_is(part, "status.phase", "Terminating")
-                            ? json_text_at(part, "status.summary.message")
-                            : NULL;
-    status_report(pass->status, "Terminating", "Deleting",
-                  cause ? json_text_at(part, "status.summary.tip") : NULL, "%s: %s", label,
-                  cause ? cause : "being deleted");
+    deletion_report_part(pass->status, part);
     report_conditions(pass, instance_find_machine(pass));
     return FALSE;
 }

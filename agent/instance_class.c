@@ -1,9 +1,8 @@
 /* DVPInstanceClass: what a node of it has, and how many more the host can take. */
+#include "agent/capacity.h"
 #include "agent/expand.h"
 #include "agent/forecast.h"
-#include "agent/gpu_plan.h"
 #include "agent/gpu_pool.h"
-#include "agent/placement.h"
 #include "agent/reconcile.h"
 #include "agent/room.h"
 #include "api/sizing.h"
@@ -51,54 +50,22 @@ static void count_up(json_t *capacity, const char *name)
                         json_sprintf("%lu", (count ? strtoul(count, NULL, 10) : 0) + 1));
 }
 
-/* Returns the GPUClass of each entry, as far as they exist. */
-static json_t *report_capacity(Pass *pass, const json_t *settings)
+static void report_capacity(Pass *pass, const json_t *settings)
 {
     json_t *capacity =
         json_pack("{s:o, s:O, s:O}", "cpu", json_sprintf("%u", settings_cores(settings)), "memory",
                   json_at(settings, "memory.size"), "ephemeral-storage",
                   json_at(pass->object, "spec.rootDisk.size"));
-    json_t *classes = json_array(), *name;
+    json_t *name;
     size_t i;
     json_array_foreach (json_at(settings, "gpus"), i, name) {
         json_t *class = pass_find(pass, KIND_GPU_CLASS, json_string_value(name));
         const char *resource = class ? find_resource_name(pass, class) : NULL;
-        json_array_append(classes, class);
         count_up(capacity, "gpus");
         if (resource)
             count_up(capacity, resource);
     }
     json_put(pass->status, "nodeCapacity", capacity);
-    return classes;
-}
-
-static gint64 count_by_room(Room *room, Amounts demand)
-{
-    Amounts left = amounts_subtract(room_allocatable(room), room_allocated(room));
-    gint64 count = G_MAXINT64;
-    for (Resource each = 0; each < RESOURCE_COUNT; each++)
-        if (demand.of[each])
-            count = MIN(count, MAX(left.of[each], 0) / demand.of[each]);
-    return count;
-}
-
-/* By handing them out, since groups, sets and overlapping classes make any sum wrong. */
-static gint64 count_by_gpus(const Pass *pass, const json_t *vm, const json_t *settings,
-                            const json_t *classes, gint64 most)
-{
-    const GpuPool *pool = pass->agent->gpus;
-    g_autoptr(GpuUses) uses = gpu_pool_uses(pool);
-    g_autoptr(GpuHost) host = gpu_host_new();
-    for (gint64 count = 0; count < most; count++) {
-        g_auto(GpuPlan) plan = gpu_plan(pass->agent->config, vm, settings, classes,
-                                        pool->survey->inventory, uses, host);
-        g_autoptr(GPtrArray) functions = gpu_plan_functions(&plan);
-        if (!plan.choice)
-            return count;
-        for (guint i = 0; i < functions->len; i++)
-            gpu_uses_add(uses, USE_MACHINE, ((PciFunction *)functions->pdata[i])->address, "");
-    }
-    return most;
 }
 
 static void report_room(Pass *pass, const json_t *vm_class, gboolean is_usable)
@@ -110,15 +77,9 @@ static void report_room(Pass *pass, const json_t *vm_class, gboolean is_usable)
     if (gpus && !agent->gpus->survey)
         return;
 
-    g_autoptr(json_t) classes = report_capacity(pass, settings);
-    g_autofree char *unwelcome =
-        placement_obstacle(placement_host(agent->store), vm, vm_class, TRUE);
-    gint64 count = 0;
-    if (is_usable && !unwelcome && condition_holds(json_at(vm_class, "status"), "Ready") &&
-        json_array_size(classes) == gpus)
-        count = count_by_room(agent->room, amounts_of_run(settings, agent->config));
-    if (gpus)
-        count = count_by_gpus(pass, vm, settings, classes, count);
+    report_capacity(pass, settings);
+    gint64 count =
+        is_usable ? capacity_count(agent, json_at(pass->object, "spec"), G_MAXINT64, NULL) : 0;
     json_put(pass->status, "availableInstances", json_integer(count));
 }
 

@@ -5,6 +5,7 @@
 #include "agent/expand.h"
 #include "agent/parts.h"
 #include "agent/room.h"
+#include "api/membership.h"
 #include "api/sizing.h"
 #include "base/error.h"
 #include "vm/settings.h"
@@ -131,7 +132,8 @@ static gboolean make_heavy_update(Pass *pass, const json_t *class, const json_t 
 {
     gboolean takes_turn = needs_a_turn(pass);
     g_autofree char *rollout = instance_rollout_target(pass->object);
-    if (takes_turn && relations_is_taken(pass->agent->relations, rollout, pass->task->key)) {
+    if (takes_turn && !membership_owner(pass->object) &&
+        relations_is_taken(pass->agent->relations, rollout, pass->task->key)) {
         report_outdated(pass, "WaitingForTurn", "another of its instances is updated first");
         return FALSE;
     }
@@ -151,15 +153,28 @@ static gboolean make_heavy_update(Pass *pass, const json_t *class, const json_t 
     return TRUE;
 }
 
+static gboolean may_update(Pass *pass, const json_t *spec)
+{
+    if (!json_text_is(pass->object, "spec.updatePolicy", "Manual"))
+        return TRUE;
+    if (!membership_owner(pass->object)) {
+        report_outdated(pass, "UpdateIsManual", "updatePolicy is Manual; set InPlace to update");
+        return FALSE;
+    }
+    g_autofree char *digest = json_digest(spec);
+    if (g_strcmp0(object_annotation(pass->object, UPDATE_ANNOTATION), digest) == 0)
+        return TRUE;
+    report_outdated(pass, "WaitingForGroup", "its group decides when it follows");
+    return FALSE;
+}
+
 /* Returns whether the whole of `spec` is applied. */
 static gboolean apply_update(Pass *pass, const json_t *class, const json_t *spec)
 {
     json_t *snapshot = json_at(pass->status, "classSnapshot");
     g_autoptr(GError) error = NULL;
-    if (json_text_is(pass->object, "spec.updatePolicy", "Manual")) {
-        report_outdated(pass, "UpdateIsManual", "updatePolicy is Manual; set InPlace to update");
+    if (!may_update(pass, spec))
         return FALSE;
-    }
     if (expand_is_light(snapshot, spec)) {
         if (!apply_class(pass, spec, &error))
             report_outdated(pass, "UpdateRefused", error->message);
@@ -195,8 +210,10 @@ gboolean instance_update(Pass *pass)
     follow_class(pass, class);
     if (!discard_old_parts(pass))
         return FALSE;
-    if (apply_class(pass, json_at(pass->status, "classSnapshot"), &error))
+    if (apply_class(pass, json_at(pass->status, "classSnapshot"), &error)) {
+        instance_follow_restart_order(pass);
         return TRUE;
+    }
     if (error_is(error, ERROR_ALREADY_EXISTS))
         status_report(pass->status, "Pending", "NameTaken",
                       "Delete that object, or give the instance another name.", "%s",
@@ -227,6 +244,6 @@ void instance_end_update(Pass *pass, const json_t *vm)
         json_put(pass->status, "allocated", NULL);
     if (object_is_observed(vm) && condition_holds(status, "ConfigurationApplied") &&
         (condition_holds(status, "Ready") || json_text_is(status, "phase", "Stopped")) &&
-        are_disks_grown(pass))
+        are_disks_grown(pass) && !instance_is_restarting(pass))
         json_put(pass->status, "updating", NULL);
 }

@@ -5,9 +5,11 @@
 /* An instance's status has:
  *   classSnapshot   the class's spec that its parts were made from
  *   disks           the names of its disks, which it holds
- *   updating        it has its class's one turn to be updated
+ *   updating        it is being updated; outside a group, it has its class's one turn for that
  *   discarding      the disks that Recreate is deleting, with the machine, to make them anew
- *   allocated       the room that it keeps meanwhile; see room.h */
+ *   allocated       the room that it keeps meanwhile; see room.h
+ *   restart         the last order to restart that it has followed, and the operation for it
+ *   hasRun, hasBeenReady   they stay when its machine is made anew */
 
 const char *instance_class_name(const json_t *instance);
 char *instance_rollout_target(const json_t *instance);
@@ -21,3 +23,7 @@ gboolean instance_update(Pass *pass);
 
 /* Gives up the turn once the machine has come through. */
 void instance_end_update(Pass *pass, const json_t *vm);
+
+/* instance_restart.c */
+void instance_follow_restart_order(Pass *pass);
+gboolean instance_is_restarting(const Pass *pass);

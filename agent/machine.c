@@ -275,3 +275,14 @@ void machine_notice_all(Agent *agent)
         backoff_reset(&task->backoff);
     }
 }
+
+gboolean machine_awaits_a_look(const Agent *agent, const json_t *vm)
+{
+    g_autofree char *key = object_key(vm);
+    const Task *task = engine_find(agent->engine, key);
+    if (!task || !task->memory)
+        return TRUE;
+    const Job *job = task->job ? task->job : task->finished;
+    return !task->backoff.cause && (job ? ((const MachineJob *)job->data)->step == POWER_WAIT
+                                        : ((const MachineMemory *)task->memory)->stale);
+}

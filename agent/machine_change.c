@@ -20,7 +20,7 @@ const json_t *machine_present_settings(const MachinePass *machine)
 static void adopt_settings(MachinePass *machine)
 {
     json_t *stored = json_at(machine->pass->object, "status");
-    g_autofree char *hash = settings_hash(machine->wanted);
+    g_autofree char *hash = json_digest(machine->wanted);
     gboolean was_current = json_at(stored, "run") && object_is_observed(machine->pass->object) &&
                            condition_holds(stored, "ConfigurationApplied");
     if (was_current || g_strcmp0(hash, machine->memory->facts.plan_hash) == 0)

@@ -18,7 +18,7 @@ static gboolean check_size(MachinePass *machine, const json_t *class)
         json_pack("[s, O, O, s?, s?]", object_name(class), json_at(vm, "spec.cpu"),
                   json_at(vm, "spec.memory"), object_annotation(vm, DEDICATED_ANNOTATION),
                   object_annotation(vm, HUGEPAGES_ANNOTATION));
-    g_autofree char *digest = settings_hash(size);
+    g_autofree char *digest = json_digest(size);
     condition_set(machine->status, "SizingPolicyMatched", !mismatch,
                   mismatch ? "SizingPolicyNotMatched" : "SizingPolicyMatched", mismatch);
     if (!mismatch)

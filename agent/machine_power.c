@@ -5,6 +5,7 @@
 #include "agent/hypervisor.h"
 #include "agent/machine_pass.h"
 #include "agent/machine_plan.h"
+#include "api/membership.h"
 #include "base/clock.h"
 
 enum {
@@ -50,7 +51,7 @@ static void start(MachinePass *machine)
     json_put(machine->status, "run.headroom", headroom_record(job->plan->headroom));
 
     job->host_name = g_strdup(object_name(pass->object));
-    job->userdata = g_steal_pointer(&machine->userdata);
+    job->userdata = membership_fill_in_userdata(machine->userdata, pass->object);
     job->keeps_seed = machine->keeps_seed;
     machine_job_start(pass->task, job);
 }

@@ -19,5 +19,9 @@ json_t *parts_prepare(const Agent *agent, const json_t *instance, const json_t *
 gboolean parts_can_be_made(const Agent *agent, const json_t *instance, const json_t *spec,
                            GError **error);
 
+/* The same for a change in place. */
+gboolean parts_can_be_changed(const Agent *agent, const json_t *instance, const json_t *old_spec,
+                              const json_t *new_spec, GError **error);
+
 /* Follows the names that the parts need, so that the instance wakes when one comes free. */
 void parts_link(const json_t *instance, const json_t *class_spec, Links *links);

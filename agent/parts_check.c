@@ -1,5 +1,8 @@
-/* Recreate discards disks, so it first makes sure that there will be a node afterwards. */
+/* Before a node is taken down for a change: whether there will be one afterwards. What may yet
+ * arrive fails with ERROR_NOT_FOUND. */
+#include "agent/address.h"
 #include "agent/admission.h"
+#include "agent/capacity.h"
 #include "agent/disk_users.h"
 #include "agent/expand.h"
 #include "agent/parts.h"
@@ -23,7 +26,7 @@ static gboolean require(const Agent *agent, const json_t *part, KindId kind, con
     json_t *status = json_at(other, "status");
     g_autofree char *label = kind_label(&kinds[kind], name);
     return (other && !object_is_deleting(other) && (!status || condition_holds(status, "Ready"))) ||
-           fail(error, ERROR_FAILED, "%s %s", label, other ? "is not ready" : "does not exist");
+           fail(error, ERROR_NOT_FOUND, "%s %s", label, other ? "is not ready" : "does not exist");
 }
 
 static gboolean check_disk(const Agent *agent, const json_t *disk, GError **error)
@@ -59,7 +62,8 @@ static gboolean check_gpus(const Agent *agent, const json_t *vm, GError **error)
     return TRUE;
 }
 
-static gboolean check_machine(const Agent *agent, const json_t *vm, GError **error)
+static gboolean check_machine(const Agent *agent, const json_t *instance, const json_t *vm,
+                              gboolean is_new, GError **error)
 {
     if (!require(agent, vm, KIND_VM_CLASS, sizing_class_name(vm), error) ||
         !require(agent, vm, KIND_PRIORITY_CLASS, json_text_at(vm, "spec.priorityClassName"),
@@ -67,12 +71,17 @@ static gboolean check_machine(const Agent *agent, const json_t *vm, GError **err
         !check_gpus(agent, vm, error))
         return FALSE;
 
-    const char *secret = json_text_at(vm, "spec.provisioning.userDataRef.name");
+    const char *secret = json_text_at(instance, "spec.cloudInit.secretName");
     if (secret && !store_find(agent->store, KIND_SECRET, object_namespace(vm), secret))
-        return fail(error, ERROR_FAILED, "secret/%s does not exist", secret);
+        return fail(error, ERROR_NOT_FOUND, "secret/%s does not exist", secret);
+
+    const char *address = address_name_in(vm);
+    if (address && !store_find(agent->store, KIND_VM_ADDRESS, object_namespace(vm), address))
+        return fail(error, ERROR_NOT_FOUND, "virtualmachineipaddress/%s does not exist", address);
 
     json_t *class = store_find(agent->store, KIND_VM_CLASS, NULL, sizing_class_name(vm));
-    g_autofree char *unwelcome = placement_obstacle(placement_host(agent->store), vm, class, TRUE);
+    g_autofree char *unwelcome =
+        placement_obstacle(placement_host(agent->store), vm, class, is_new);
     if (unwelcome)
         return fail(error, ERROR_FAILED, "%s", unwelcome);
 
@@ -85,7 +94,9 @@ static gboolean check_machine(const Agent *agent, const json_t *vm, GError **err
                             amounts_subtract(amounts_add(room, held), room_allocated(agent->room)));
     Amounts lack = amounts_lack(amounts_of_run(settings, agent->config), room);
     g_autofree char *missing = amounts_tell(lack, lack);
-    return !*missing || fail(error, ERROR_FAILED, "the host lacks %s for it", missing);
+    if (*missing)
+        return fail(error, ERROR_FAILED, "the host lacks %s for it", missing);
+    return amounts_are_zero(held) || capacity_check_gpus(agent, vm, settings, error);
 }
 
 gboolean parts_can_be_made(const Agent *agent, const json_t *instance, const json_t *spec,
@@ -107,8 +118,25 @@ gboolean parts_can_be_made(const Agent *agent, const json_t *instance, const jso
             return fail(error, ERROR_FAILED, "%s is paused", label);
         if (!admit_check(agent, NULL, part, problems, error) ||
             (kind == KIND_DISK && !check_disk(agent, part, error)) ||
-            (kind == KIND_VM && !check_machine(agent, part, error)))
+            (kind == KIND_VM && !check_machine(agent, instance, part, TRUE, error)))
             return FALSE;
     }
     return TRUE;
+}
+
+gboolean parts_can_be_changed(const Agent *agent, const json_t *instance, const json_t *old_spec,
+                              const json_t *new_spec, GError **error)
+{
+    g_autoptr(json_t) writes = parts_prepare(agent, instance, old_spec, new_spec, error);
+    size_t i;
+    json_t *part;
+    json_array_foreach (writes, i, part) {
+        g_autofree char *key = object_key(part);
+        KindId kind = object_kind(part)->id;
+        if ((kind == KIND_DISK && !store_get(agent->store, key) &&
+             !check_disk(agent, part, error)) ||
+            (kind == KIND_VM && !check_machine(agent, instance, part, FALSE, error)))
+            return FALSE;
+    }
+    return writes != NULL;
 }

@@ -32,6 +32,7 @@ const Reconciler *reconciler_of(const json_t *object)
         [KIND_VM_ADDRESS] = &address_reconciler,
         [KIND_PEER] = &peer_reconciler,
         [KIND_MIGRATION] = &migration_reconciler,
+        [KIND_INSTANCE_GROUP] = &group_reconciler,
     };
     const Reconciler *reconciler = reconcilers[object_kind(object)->id];
     return reconciler ? reconciler : &passive;

@@ -32,7 +32,7 @@ extern const Reconciler instance_class_reconciler, vm_class_reconciler, storage_
     instance_reconciler, machine_reconciler, disk_reconciler, image_reconciler, secret_reconciler,
     gpu_class_reconciler, gpu_quarantine_reconciler, host_reconciler, operation_reconciler,
     priority_class_reconciler, attachment_reconciler, snapshot_reconciler, address_reconciler,
-    peer_reconciler, migration_reconciler;
+    peer_reconciler, migration_reconciler, group_reconciler;
 
 const Reconciler *reconciler_of(const json_t *object);
 

@@ -10,6 +10,7 @@ typedef enum {
     TARGET_LOG,
     TARGET_CONSOLE,
     TARGET_UPLOAD,
+    TARGET_SCALE,
 } Target;
 
 static const struct {
@@ -21,7 +22,8 @@ static const struct {
     { "GET", TARGET_OBJECT, call_get },           { "PUT", TARGET_OBJECT, call_update },
     { "PATCH", TARGET_OBJECT, call_patch },       { "DELETE", TARGET_OBJECT, call_delete },
     { "GET", TARGET_LOG, call_get_log },          { "PUT", TARGET_UPLOAD, call_upload },
-    { "GET", TARGET_CONSOLE, call_open_console },
+    { "GET", TARGET_CONSOLE, call_open_console }, { "GET", TARGET_SCALE, call_get_scale },
+    { "PUT", TARGET_SCALE, call_update_scale },   { "PATCH", TARGET_SCALE, call_patch_scale },
 };
 
 const char *call_parameter(const Call *call, const char *name)
@@ -86,8 +88,10 @@ static GStrv split_path(const char *path)
 
 static gboolean read_subresource(const Kind *kind, const char *word, Target *target)
 {
-    int index = text_index((const char *[]){ "log", "console", "upload", NULL }, word);
+    int index = text_index((const char *[]){ "log", "console", "upload", "scale", NULL }, word);
     *target = (Target)(TARGET_LOG + index);
+    if (*target == TARGET_SCALE)
+        return kind->id == KIND_INSTANCE_GROUP;
     return index >= 0 &&
            (*target == TARGET_UPLOAD ? kind_takes_uploads(kind->id) : kind->id == KIND_VM);
 }

@@ -67,6 +67,7 @@ static void wake_for_host_wide_change(Agent *agent, const json_t *before, const 
     if (host_edited) {
         wake_kind(agent, KIND_VM_CLASS);
         wake_kind(agent, KIND_INSTANCE_CLASS);
+        wake_kind(agent, KIND_INSTANCE_GROUP);
     }
 }
 

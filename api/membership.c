@@ -12,6 +12,12 @@ json_t *membership_owner(const json_t *instance)
     return NULL;
 }
 
+gboolean membership_owes_restart(const json_t *instance, const json_t *status)
+{
+    const char *order = object_annotation(instance, RESTART_ANNOTATION);
+    return order && !json_text_is(status, "restart.order", order);
+}
+
 void membership_end(json_t *instance)
 {
     static const char *const annotations[] = {

@@ -27,6 +27,9 @@
 /* The instance's reference to the group that owns it, or NULL. */
 json_t *membership_owner(const json_t *instance);
 
+/* Whether the order to restart is one that `status` has not recorded. */
+gboolean membership_owes_restart(const json_t *instance, const json_t *status);
+
 /* Takes the owner and the group's marks off an instance. The index stays, for its user data. */
 void membership_end(json_t *instance);
 

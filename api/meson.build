@@ -20,6 +20,7 @@ sources += files(
   'quantity.c',
   'rules.c',
   'rules_group.c',
+  'scale.c',
   'schema.c',
   'selector.c',
   'sizing.c',

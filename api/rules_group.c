@@ -117,6 +117,10 @@ void rules_check_member(const json_t *instance, Problems *problems)
     static const char *const removals[] = { "First", "Never", NULL };
     static const char *const answers[] = { APPROVED_ANNOTATION, DRAINED_ANNOTATION };
     const char *removal = object_annotation(instance, REMOVAL_ANNOTATION);
+    if (membership_owner(instance) && !json_text_is(instance, "spec.updatePolicy", "Manual"))
+        problems_add(problems, SEVERITY_ERROR, "spec.updatePolicy",
+                     "must be Manual in an instance of a group; set the policy in the group's "
+                     "template");
     if (removal && text_index(removals, removal) < 0)
         problems_add(problems, SEVERITY_ERROR, "metadata.annotations." REMOVAL_ANNOTATION,
                      "must be First, to pick the instance, or Never, to protect it");

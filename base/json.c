@@ -126,3 +126,9 @@ char *json_print(const json_t *value)
 {
     return json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY);
 }
+
+char *json_digest(const json_t *value)
+{
+    g_autofree char *text = json_dumps(value, JSON_COMPACT | JSON_SORT_KEYS);
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+}

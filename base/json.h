@@ -38,3 +38,6 @@ gboolean json_is_deeper_than(json_t *value, unsigned depth);
 /* Refuses duplicate keys and nesting past JSON_MAX_DEPTH. */
 json_t *json_parse(const char *text, gsize length, GError **error);
 char *json_print(const json_t *value);
+
+/* SHA-256, in hex. The order of keys does not count. */
+char *json_digest(const json_t *value);

@@ -132,8 +132,8 @@ typedef struct {
     guint count;
     gint64 now_s;
     WindowState window;
-    gboolean is_cordoned;
-    gboolean is_blind; /* The members' health is out of date, so none of them is touched. */
+    gboolean is_cordoned; /* Or for another reason, no instance can be made. */
+    gboolean is_blind;    /* The members' health is out of date, so none of them is touched. */
 
     /* Two questions that cost too much to answer for all in advance. They change nothing. */
     /* How many more instances the host has room for, up to `most`; or SPARE_UNKNOWN. */

@@ -60,10 +60,9 @@ gboolean gate_pass_obstacles(Planning *planning, Seat *seat)
 {
     const GroupView *view = planning->view;
     Verdict *verdict = seat->verdict;
-    gboolean passes =
-        verdict->step == STEP_REPLACE && view->is_cordoned
-            ? fail(&verdict->obstacle, ERROR_CONFLICT, "the host is cordoned")
-            : view->can_follow(seat->member, verdict->step, view->data, &verdict->obstacle);
+    gboolean passes = view->can_follow(seat->member, verdict->step, view->data, &verdict->obstacle);
+    if (passes && verdict->step == STEP_REPLACE && view->is_cordoned)
+        passes = fail(&verdict->obstacle, ERROR_CONFLICT, "the host is cordoned");
     return passes || gate_hold(seat, WAIT_OBSTACLE);
 }
 

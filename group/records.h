@@ -8,7 +8,8 @@
  *   record              a GroupRecord
  *   instances[].record  a MemberRecord, with the UID of the instance that it is for
  *   nextIndex           above every index that it has used
- *   departedIndexes     those of instances that live on under their names on other hosts */
+ *   departedIndexes     those of instances that live on under their names on other hosts
+ *   hostBootID          the boot in which its instances' unready times were taken */
 
 GroupPolicy group_policy_read(const json_t *group);
 

@@ -83,7 +83,7 @@ MachinePlan *plan_new(const json_t *vm, const json_t *settings, const PlanHost *
     plan->dedicated_cpus = g_array_new(FALSE, FALSE, sizeof(int));
 
     g_autofree char *name = plan_domain_name(vm);
-    g_autofree char *hash = settings_hash(settings);
+    g_autofree char *hash = json_digest(settings);
     const char *machine_type = json_text_at(vm, "status.machineType");
     plan->name = keep(plan, name);
     plan->uuid = keep(plan, object_uid(vm));

@@ -8,7 +8,7 @@
 
 static json_t *digest_of(const json_t *value)
 {
-    g_autofree char *hash = value ? settings_hash(value) : NULL;
+    g_autofree char *hash = value ? json_digest(value) : NULL;
     return hash ? json_sprintf("sha256:%.16s", hash) : NULL;
 }
 
@@ -48,12 +48,6 @@ json_t *settings_of(const json_t *vm, const json_t *vm_class, unsigned auto_perc
     for (guint i = 0; i < gpus->len; i++)
         json_array_append_new(json_ensure_array(settings, "gpus"), json_string(gpus->pdata[i]));
     return settings;
-}
-
-char *settings_hash(const json_t *settings)
-{
-    g_autofree char *text = json_dumps(settings, JSON_COMPACT | JSON_SORT_KEYS);
-    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
 }
 
 gint64 settings_memory_kib(const json_t *settings)

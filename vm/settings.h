@@ -14,7 +14,6 @@
 /* `auto_percent` is the present value of the fraction Auto, or 0 for its first. */
 json_t *settings_of(const json_t *vm, const json_t *vm_class, unsigned auto_percent);
 
-char *settings_hash(const json_t *settings);
 gint64 settings_memory_kib(const json_t *settings);
 unsigned settings_cores(const json_t *settings);
 unsigned settings_millicpu(const json_t *settings);

@@ -1,6 +1,7 @@
 /* What a migration does to the objects of its machine. */
 #include "agent/deletion.h"
 #include "agent/events.h"
+#include "agent/group.h"
 #include "agent/migration/record.h"
 #include "agent/placement.h"
 #include "agent/volume.h"
@@ -48,6 +49,7 @@ void record_drop_parts(const Pass *pass)
     size_t i;
     json_t *part;
     json_array_foreach (parts, i, part) {
+        group_note_departure(pass->agent, part);
         g_autoptr(json_t) freed = json_deep_copy(part);
         json_put(freed, "metadata.finalizers", NULL);
         json_put(freed, "metadata.ownerReferences", NULL);

@@ -5,6 +5,7 @@
 #include "agent/migration/offer.h"
 #include "agent/migration/welcome.h"
 #include "agent/volume.h"
+#include "api/membership.h"
 #include "api/sizing.h"
 
 // clang-format off
@@ -88,6 +89,7 @@ static void check_name(Welcome *welcome, const Agent *agent, const json_t *part)
 static json_t *add_part(Welcome *welcome, const Agent *agent, const json_t *offered)
 {
     json_t *part = json_deep_copy(offered);
+    membership_end(part);
     json_put(part, "status", reconciler_of(part)->reconcile ? json_object() : NULL);
     json_put(part, "metadata.generation",
              json_integer(CLAMP(json_integer_at(part, "metadata.generation"), 1, G_MAXINT32)));

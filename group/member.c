@@ -1,0 +1,93 @@
+#include "group/member.h"
+
+#include "api/membership.h"
+#include "api/object.h"
+#include "api/status.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "group/records.h"
+
+gint64 member_index(const json_t *group, const json_t *instance)
+{
+    const char *name = object_name(instance), *dash = strrchr(name, '-');
+    gint64 index = -1;
+    if (object_kind(instance)->id == KIND_INSTANCE && object_is_owned_by(instance, group) && dash)
+        g_ascii_string_to_signed(dash + 1, 10, 0, G_MAXINT32, &index, NULL);
+    return index;
+}
+
+const char *member_ailment(const json_t *instance)
+{
+    const char *cause = object_annotation(instance, UNHEALTHY_ANNOTATION);
+    return g_strcmp0(cause, "false") == 0 ? NULL : cause;
+}
+
+static Health read_pending(const char *state)
+{
+    static const char *const passing[] = { "Accepted", "PreparingGPUs", "WaitingForLibvirt",
+                                           "WaitingForTurn", NULL };
+    if (g_strcmp0(state, "StartDelayed") == 0)
+        return HEALTH_UNREADY;
+    return text_index(passing, state) >= 0 ? HEALTH_CHANGING : HEALTH_LACKING;
+}
+
+static Health read_health(const json_t *instance)
+{
+    json_t *status = json_at(instance, "status"), *ready = condition_find(status, "Ready");
+    const char *state = json_text_at(status, "summary.state");
+    gboolean is_ready = json_text_is(ready, "status", "True");
+    if (json_text_is(status, "phase", "Stopped") || g_strcmp0(state, "DomainPaused") == 0)
+        return HEALTH_STOPPED;
+    /* A restart would not help a guest whose disk is full, and would lose what it has to write. */
+    if (json_text_is(status, "phase", "Pause") || g_strcmp0(state, "LibvirtFailed") == 0)
+        return HEALTH_LACKING;
+    if (json_text_is(status, "phase", "Pending"))
+        return read_pending(state);
+    if (json_text_is(status, "phase", "Degraded"))
+        return HEALTH_UNREADY;
+    if (!json_text_is(status, "phase", "Running") || json_text_is(ready, "reason", "Updating"))
+        return is_ready && !member_ailment(instance) ? HEALTH_READY : HEALTH_CHANGING;
+    return is_ready && !member_ailment(instance) ? HEALTH_READY : HEALTH_UNREADY;
+}
+
+static Removal read_removal(const json_t *instance)
+{
+    const char *removal = object_annotation(instance, REMOVAL_ANNOTATION);
+    return !removal ? REMOVAL_USUAL : g_str_equal(removal, "First") ? REMOVAL_FIRST : REMOVAL_NEVER;
+}
+
+static gboolean says_true(const json_t *instance, const char *annotation)
+{
+    return g_strcmp0(object_annotation(instance, annotation), "true") == 0;
+}
+
+Member member_read(json_t *instance, gint64 index, const json_t *entry)
+{
+    json_t *status = json_at(instance, "status");
+    const char *policy = json_text_at(status, "classSnapshot.virtualMachine.runPolicy");
+    Member member = {
+        .data = instance,
+        .index = index,
+        .created_s = clock_parse(json_text_at(instance, "metadata.creationTimestamp")),
+        .health = read_health(instance),
+        .ready_since_s =
+            clock_parse(json_text_at(condition_find(status, "Ready"), "lastTransitionTime")),
+        .removal = read_removal(instance),
+        .has_run = json_is_true(json_at(status, "hasRun")),
+        .is_kept_off = json_text_is(status, "phase", "Stopped") &&
+                       text_index((const char *[]){ "AlwaysOff", "Manual", NULL }, policy) >= 0,
+        .is_updating = json_at(status, "updating") || !object_is_observed(instance) ||
+                       membership_owes_restart(instance, status),
+        .is_paused =
+            object_is_paused(instance) || json_text_is(status, "summary.state", "DomainPaused"),
+        .is_migrating = json_text_is(status, "phase", "Migrating"),
+        .is_deleting = object_is_deleting(instance),
+        .is_approved = says_true(instance, APPROVED_ANNOTATION),
+        .is_drained = says_true(instance, DRAINED_ANNOTATION),
+        .record = member_record_read(json_at(entry, "record")),
+    };
+    /* One that is restarted by hand gets its whole time to come up. */
+    if (json_text_is(status, "summary.state", "Stopping"))
+        member.record.unready_since_s = 0;
+    return member;
+}

@@ -1,0 +1,85 @@
+#include "group/template.h"
+
+#include "api/membership.h"
+#include "api/object.h"
+
+char *template_digest(const json_t *group)
+{
+    g_autoptr(json_t) spec = json_copy(json_at(group, "spec.template.spec"));
+    json_put(spec, "instanceClassName", NULL);
+    json_put(spec, "updatePolicy", NULL);
+    if (!json_object_size(json_at(spec, "cloudInit")))
+        json_put(spec, "cloudInit", NULL);
+    return json_digest(spec);
+}
+
+char *template_instance_name(const json_t *group, gint64 index)
+{
+    return g_strdup_printf("%s-%" G_GINT64_FORMAT, object_name(group), index);
+}
+
+json_t *template_make_instance(const json_t *group, gint64 index)
+{
+    g_autofree char *name = template_instance_name(group, index);
+    json_t *instance = object_new(KIND_INSTANCE, object_namespace(group), name);
+    object_set_owner(instance, group);
+    template_put_metadata(group, index, instance);
+    template_put_spec(group, index, instance);
+    return instance;
+}
+
+/* Returns the keys that it has put. */
+static json_t *replace_entries(json_t *metadata, const char *field, const json_t *old_keys,
+                               const json_t *template)
+{
+    if (!json_at(metadata, field))
+        json_put(metadata, field, json_object());
+    json_t *entries = json_at(metadata, field), *value;
+    size_t i;
+    json_array_foreach (json_at(old_keys, field), i, value)
+        json_object_del(entries, json_string_value(value));
+
+    json_t *keys = json_array();
+    const char *key;
+    json_object_foreach (json_at(template, field), key, value) {
+        json_object_set(entries, key, value);
+        json_array_append_new(keys, json_string(key));
+    }
+    return keys;
+}
+
+void template_put_metadata(const json_t *group, gint64 index, json_t *instance)
+{
+    json_t *template = json_at(group, "spec.template.metadata");
+    json_t *metadata = json_at(instance, "metadata");
+    const char *listed = object_annotation(instance, TEMPLATE_KEYS_ANNOTATION);
+    g_autoptr(json_t) old_keys = listed ? json_parse(listed, strlen(listed), NULL) : NULL;
+    g_autoptr(json_t) keys = json_object();
+    json_put(keys, "labels", replace_entries(metadata, "labels", old_keys, template));
+    json_put(keys, "annotations", replace_entries(metadata, "annotations", old_keys, template));
+
+    g_autofree char *list = json_object_size(template) ? json_print(keys) : NULL;
+    object_annotate(instance, TEMPLATE_KEYS_ANNOTATION, list);
+    json_object_set(json_at(metadata, "labels"), GROUP_LABEL, json_at(group, "metadata.name"));
+    json_object_set_new(json_at(metadata, "labels"), INDEX_LABEL,
+                        json_sprintf("%" G_GINT64_FORMAT, index));
+}
+
+void template_put_spec(const json_t *group, gint64 index, json_t *instance)
+{
+    static const char *const patterns[] = { "cloudInit.userData", "cloudInit.secretName",
+                                            "virtualMachineIPAddressName" };
+    g_autofree char *number = g_strdup_printf("%" G_GINT64_FORMAT, index);
+    json_t *spec = json_deep_copy(json_at(group, "spec.template.spec"));
+    for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++) {
+        const char *pattern = json_text_at(spec, patterns[i]);
+        g_autofree char *text =
+            pattern ? membership_fill_in(pattern, object_name(instance), number) : NULL;
+        json_put_text(spec, patterns[i], text);
+    }
+    json_put_text(spec, "updatePolicy", "Manual");
+    json_put(instance, "spec", spec);
+
+    g_autofree char *digest = template_digest(group);
+    object_annotate(instance, TEMPLATE_ANNOTATION, digest);
+}
