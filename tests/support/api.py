@@ -11,6 +11,7 @@ from support.objects import DVP
 KINDS = {
     "class": ("apis/deckhouse.io/v1alpha1", "dvpinstanceclasses", False),
     "instance": ("apis/dvpnode.io/v1alpha1", "dvpinstances", True),
+    "group": ("apis/dvpnode.io/v1alpha1", "dvpinstancegroups", True),
     "gpuclass": ("apis/dvpnode.io/v1alpha1", "gpuclasses", False),
     "gpuquarantine": ("apis/dvpnode.io/v1alpha1", "gpuquarantines", False),
     "vm": (f"apis/{DVP}", "virtualmachines", True),

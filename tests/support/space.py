@@ -146,8 +146,9 @@ class Space:
         return facts
 
     def clear(self):
-        self.run("delete", "instance,vmbda,vds,vd,vm,vi,vmip,secret,vmop", "--all", "--wait=false")
-        self.run("wait", "--for=delete", "--timeout=120s", "instance,vmbda,vds,vd,vm,vi", "--all")
+        lingering = "group,instance,vmbda,vds,vd,vm,vi"
+        self.run("delete", f"{lingering},vmip,secret,vmop", "--all", "--wait=false")
+        self.run("wait", "--for=delete", "--timeout=120s", lingering, "--all")
         for kind in "class", "cvi", "vmclass", "sc":
             if self.call("GET", f"{kind}/{self.name}").status != 404:
                 self.run("delete", kind, self.name, "--ignore-not-found", "--timeout=60s")
