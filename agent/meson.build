@@ -74,6 +74,7 @@ sources += files(
   'metrics.c',
   'metrics_agent.c',
   'metrics_gpus.c',
+  'metrics_groups.c',
   'metrics_host.c',
   'metrics_listener.c',
   'metrics_machines.c',

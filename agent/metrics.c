@@ -36,6 +36,20 @@ void metrics_count_request(Metrics *metrics, const char *method, unsigned status
     histogram_add(&metrics->durations, took_us);
 }
 
+void metrics_write_phase(Exposition *out, const json_t *object, const char *const *phases)
+{
+    for (; *phases; phases++)
+        expose_sample(out, json_text_is(object, "status.phase", *phases), LABELS_OF(object),
+                      "phase", *phases, NULL);
+}
+
+void metrics_write_state(Exposition *out, const json_t *object)
+{
+    const char *state = json_text_at(object, "status.summary.state");
+    if (state)
+        expose_sample(out, 1, LABELS_OF(object), "state", state, NULL);
+}
+
 static void write_requests(Exposition *out, const Metrics *metrics)
 {
     expose_family(out, "dvpnode_api_requests_total", "Requests that were answered on the socket.");
@@ -64,6 +78,7 @@ static GString *write_page(const Metrics *metrics)
     expose_sample(&out, space != NULL, "collector", "storage", NULL);
     metrics_write_host(&out, metrics->agent, space);
     metrics_write_machines(&out, metrics->agent, usage);
+    metrics_write_groups(&out, metrics->agent);
     metrics_write_gpus(&out, metrics->agent);
     return out.text;
 }

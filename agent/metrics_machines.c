@@ -6,8 +6,6 @@
 #include "base/clock.h"
 #include "vm/usage.h"
 
-#define LABELS_OF(vm) "namespace", object_namespace(vm), "name", object_name(vm)
-
 static void write_info(Exposition *out, const json_t *vm, const char *field G_GNUC_UNUSED)
 {
     expose_sample(out, 1, LABELS_OF(vm), "uid", object_uid(vm), "vm_class", sizing_class_name(vm),
@@ -15,20 +13,17 @@ static void write_info(Exposition *out, const json_t *vm, const char *field G_GN
                   json_text_at(vm, "status.ipAddress"), NULL);
 }
 
-static void write_phase(Exposition *out, const json_t *vm, const char *field)
+static void write_phase(Exposition *out, const json_t *vm, const char *field G_GNUC_UNUSED)
 {
-    static const char *const phases[] = { "Pending",  "Starting",    "Running",
-                                          "Stopping", "Stopped",     "Pause",
-                                          "Degraded", "Terminating", "Migrating" };
-    for (size_t i = 0; i < G_N_ELEMENTS(phases); i++)
-        expose_sample(out, json_text_is(vm, field, phases[i]), LABELS_OF(vm), "phase", phases[i],
-                      NULL);
+    static const char *const phases[] = { "Pending",   "Starting", "Running",  "Stopping",
+                                          "Stopped",   "Pause",    "Degraded", "Terminating",
+                                          "Migrating", NULL };
+    metrics_write_phase(out, vm, phases);
 }
 
-static void write_state(Exposition *out, const json_t *vm, const char *field)
+static void write_state(Exposition *out, const json_t *vm, const char *field G_GNUC_UNUSED)
 {
-    if (json_at(vm, field))
-        expose_sample(out, 1, LABELS_OF(vm), "state", json_text_at(vm, field), NULL);
+    metrics_write_state(out, vm);
 }
 
 static void write_condition(Exposition *out, const json_t *vm, const char *type)
@@ -69,8 +64,8 @@ static const struct {
     const char *field;
 } status_families[] = {
     { "dvpnode_vm_info", "A machine.", write_info },
-    { "dvpnode_vm_phase", "Whether it is in this phase.", write_phase, "status.phase" },
-    { "dvpnode_vm_state", "The state in its summary.", write_state, "status.summary.state" },
+    { "dvpnode_vm_phase", "Whether it is in this phase.", write_phase },
+    { "dvpnode_vm_state", "The state in its summary.", write_state },
     { "dvpnode_vm_ready", "Whether it runs, and the guest has its address.", write_condition, "Ready" },
     { "dvpnode_vm_restart_required", "Whether a change waits for a restart.", write_condition, "AwaitingRestartToApplyConfiguration" },
     { "dvpnode_vm_cpu_cores", "Its vCPUs.", write_number, "status.resources.cpu.cores" },

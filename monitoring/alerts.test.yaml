@@ -132,3 +132,30 @@ tests:
             exp_annotations:
               summary: The storage class nfs on a has no folder.
               tip: dvpnode inspect storage
+
+  - name: a group that recovers in time, or only waits, is no trouble
+    interval: 1m
+    input_series:
+      - {series: 'dvpnode_group_phase{namespace="n", name="halted", phase="Halted"}', values: 1x30}
+      - {series: 'dvpnode_group_phase{namespace="n", name="halted", phase="Degraded"}', values: 0x30}
+      - {series: 'dvpnode_group_phase{namespace="n", name="reverted", phase="Halted"}', values: 1x3 0x26}
+      - {series: 'dvpnode_group_phase{namespace="n", name="sick", phase="Degraded"}', values: 1x30}
+      - {series: 'dvpnode_group_phase{namespace="n", name="repaired", phase="Degraded"}', values: 1x22 0x7}
+      - {series: 'dvpnode_group_phase{namespace="n", name="patient", phase="Waiting"}', values: 1x30}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: DvpnodeGroupHalted}
+      - eval_time: 5m
+        alertname: DvpnodeGroupHalted
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: "n", name: halted, phase: Halted}
+            exp_annotations:
+              summary: The group n/halted has halted, and someone has to act.
+              tip: dvpnode inspect group/halted -n n
+      - {eval_time: 29m, alertname: DvpnodeGroupDegraded}
+      - eval_time: 30m
+        alertname: DvpnodeGroupDegraded
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: "n", name: sick, phase: Degraded}
+            exp_annotations:
+              summary: The group n/sick has instances that stay unready.
+              tip: dvpnode inspect group/sick -n n

@@ -54,6 +54,23 @@ groups:
           summary: "{{ $labels.namespace }}/{{ $labels.name }} has ended: {{ $labels.reason }}."
           tip: dvpnode inspect vm/{{ $labels.name }} -n {{ $labels.namespace }}
 
+      - alert: DvpnodeGroupHalted
+        expr: dvpnode_group_phase{phase="Halted"} == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The group {{ $labels.namespace }}/{{ $labels.name }} has halted, and someone has to act.
+          tip: dvpnode inspect group/{{ $labels.name }} -n {{ $labels.namespace }}
+
+      - alert: DvpnodeGroupDegraded
+        # By default, repair takes its second step after 20 minutes.
+        expr: dvpnode_group_phase{phase="Degraded"} == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The group {{ $labels.namespace }}/{{ $labels.name }} has instances that stay unready.
+          tip: dvpnode inspect group/{{ $labels.name }} -n {{ $labels.namespace }}
+
       - alert: DvpnodeGPUSetAside
         expr: dvpnode_gpu_quarantine
         for: 5m

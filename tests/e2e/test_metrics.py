@@ -120,6 +120,24 @@ def test_machine_shows_its_status_and_its_use_and_leaves_no_series_behind(space)
     assert space.name not in scrape().text
 
 
+def test_group_shows_its_counts_and_its_phase(space):
+    own = {"namespace": space.name, "name": "pool"}
+    spec = {"replicas": 2, "template": {"spec": {"instanceClassName": space.name}}}
+    space.apply(
+        objects.instance_class(space.name, runPolicy="AlwaysOff"),
+        objects.make("dvpnode.io/v1alpha1", "DVPInstanceGroup", "pool", spec=spec),
+    )
+    space.wait("group/pool", "Complete")
+    page = scrape().checked()
+    counts = {"": 2, "_wanted": 2, "_updated": 2, "_ready": 0, "_waiting": 0}
+    assert {end: page.value(f"group_instances{end}", **own) for end in counts} == counts
+    assert [labels["phase"] for labels, on in page.select("group_phase", **own) if on] == ["Ready"]
+    assert page.value("group_phase", phase="Halted", **own) == 0
+    assert page.value("group_state", state="Ready", **own) == 1
+    space.clear()
+    assert not scrape().select("group_phase", **own)
+
+
 def test_requests_are_counted_under_known_methods_only(space):
     before = scrape()
     space.call("DELETE", "vm/absent")
