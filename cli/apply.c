@@ -47,14 +47,19 @@ static void report_failure(const Document *document, const Problems *problems, c
         say("%s:%u: %s", document->file, document->node->line, error->message);
 }
 
-/* The agent would judge such an instance or machine by the class as it is now, so it is judged
- * here.
- */
+static const char *class_field_of(const Document *document)
+{
+    return object_kind(document->object)->id == KIND_INSTANCE_GROUP ? GROUP_CLASS_FIELD
+                                                                    : "spec.instanceClassName";
+}
+
+/* The agent would judge such a group, instance or machine by the class as it is now, so it is
+ * judged here. */
 static const Document *class_beside(const Manifests *manifests, const Document *document)
 {
     gboolean is_vm = object_kind(document->object)->id == KIND_VM;
     const char *name = is_vm ? sizing_class_name(document->object)
-                             : json_text_at(document->object, "spec.instanceClassName");
+                             : json_text_at(document->object, class_field_of(document));
     return name ? manifests_find(manifests, is_vm ? KIND_VM_CLASS : KIND_INSTANCE_CLASS, name)
                 : NULL;
 }
@@ -86,8 +91,8 @@ static gboolean check_with_class(Client *client, const Manifests *manifests,
     if (check_size(client, manifests, class) &&
         !problems_reach(class->problems, SEVERITY_UNAVAILABLE))
         return is_available;
-    say("%s:%u: spec.instanceClassName: the class %s cannot be used, for that reason",
-        document->file, node_line_of(document->node, "spec.instanceClassName"),
+    say("%s:%u: %s: the class %s cannot be used, for that reason", document->file,
+        node_line_of(document->node, class_field_of(document)), class_field_of(document),
         object_name(class->object));
     return FALSE;
 }
@@ -153,21 +158,14 @@ static void report_warnings(const Document *document, Problems *problems, gboole
 static int rank_of(const Document *document)
 {
     KindId kind = object_kind(document->object)->id;
-    return kind == KIND_VM_OPERATION ? 2 : kind == KIND_INSTANCE || kind == KIND_VM;
+    if (kind == KIND_VM_OPERATION)
+        return 2;
+    return kind == KIND_INSTANCE_GROUP || kind == KIND_INSTANCE || kind == KIND_VM;
 }
 
 static int compare_ranks(gconstpointer a, gconstpointer b)
 {
     return rank_of(*(Document *const *)a) - rank_of(*(Document *const *)b);
-}
-
-static void print_forecast(const json_t *object)
-{
-    size_t i;
-    json_t *effect;
-    json_array_foreach (json_at(object, "status.forecast"), i, effect)
-        print_line("  virtualmachine/%s in %s %s", json_text_at(effect, "name"),
-                   json_text_at(effect, "namespace"), json_text_at(effect, "message"));
 }
 
 static gboolean send_all(Client *client, const Options *options, const Manifests *manifests,
@@ -187,7 +185,7 @@ static gboolean send_all(Client *client, const Options *options, const Manifests
         g_autofree char *label = object_label(outcome.object);
         if (!options->output) {
             print_line("%s %s%s", label, outcome.verb, options->dry_run ? " (dry run)" : "");
-            print_forecast(outcome.object);
+            output_print_forecast(outcome.object);
         }
         json_array_append_new(results, outcome.object);
     }

@@ -102,6 +102,12 @@ static gboolean fail_timed_out(const json_t *target, const json_t *object, GErro
                 message ? message : "", tip ? ". " : "", tip ? tip : "");
 }
 
+void await_limit_calls(Client *client, gint64 deadline_us)
+{
+    client_set_timeout(client,
+                       MAX((deadline_us - g_get_monotonic_time()) / 1000 + 1, LEAST_CALL_MS));
+}
+
 gboolean await_object(Client *client, const json_t *target, AwaitTest test, gpointer data,
                       gint64 deadline_us, GError **error)
 {
@@ -113,8 +119,7 @@ gboolean await_object(Client *client, const json_t *target, AwaitTest test, gpoi
     for (;;) {
         Awaiting awaiting = { test, data, deadline_us, target, started_us, client };
         g_autoptr(GError) cause = NULL;
-        client_set_timeout(client,
-                           MAX((deadline_us - g_get_monotonic_time()) / 1000 + 1, LEAST_CALL_MS));
+        await_limit_calls(client, deadline_us);
         client_set_ticker(client, on_tick, &awaiting);
         client_watch(client, url, on_event, &awaiting, &cause);
         client_set_ticker(client, NULL, NULL);

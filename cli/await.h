@@ -11,6 +11,9 @@ typedef gboolean (*AwaitTest)(const json_t *object, gpointer data, GError **erro
 gboolean await_object(Client *client, const json_t *target, AwaitTest test, gpointer data,
                       gint64 deadline_us, GError **error);
 
+/* Has the next call end at the deadline, but leaves it the time for one look. */
+void await_limit_calls(Client *client, gint64 deadline_us);
+
 /* For a test: says the message and the tip of an object that has a tip, unless it had the same one
  * `before`, which may be NULL. */
 void await_explain(const json_t *object, const json_t *before);

@@ -6,11 +6,13 @@
 #include "cli/terminal.h"
 
 const Command *const commands[] = {
-    &apply_command,    &create_command, &get_command,     &describe_command, &delete_command,
-    &wait_command,     &start_command,  &stop_command,    &restart_command,  &logs_command,
-    &console_command,  &image_command,  &migrate_command, &drain_command,    &cordon_command,
-    &uncordon_command, &peer_command,   &inspect_command, &explain_command,  &validate_command,
-    &render_command,   &proxy_command,  &serve_command,   &shutdown_command, NULL,
+    &apply_command,   &create_command,  &get_command,      &describe_command,
+    &delete_command,  &wait_command,    &annotate_command, &scale_command,
+    &rollout_command, &start_command,   &stop_command,     &restart_command,
+    &logs_command,    &console_command, &image_command,    &migrate_command,
+    &drain_command,   &cordon_command,  &uncordon_command, &peer_command,
+    &inspect_command, &explain_command, &validate_command, &render_command,
+    &proxy_command,   &serve_command,   &shutdown_command, NULL,
 };
 
 #define FIELD(name) GSIZE_TO_POINTER(offsetof(Options, name))
@@ -93,6 +95,22 @@ const GOptionEntry *flag_by_letter(const GOptionEntry *entries, char letter)
     return entries->long_name ? entries : NULL;
 }
 
+gboolean flag_is_boolean(const GOptionEntry *flag)
+{
+    return g_strcmp0(flag->arg_description, "BOOL") == 0;
+}
+
+gboolean flag_parse_boolean(const char *name, const char *text, gboolean *value)
+{
+    if (text && !text_matches(text, "^(true|false)$")) {
+        say_usage("%s takes true or false", name);
+        return FALSE;
+    }
+    if (text)
+        *value = g_str_equal(text, "true");
+    return TRUE;
+}
+
 static void options_clear(Options *options)
 {
     g_strfreev(options->arguments);
@@ -105,6 +123,15 @@ static void options_clear(Options *options)
     }
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
+
+static gboolean is_bare_boolean(const GOptionEntry *entries, const char *word)
+{
+    for (const GOptionEntry *flag = entries; word[0] == '-' && word[1] && flag->long_name; flag++)
+        if (word[1] == '-' ? g_str_equal(word + 2, flag->long_name)
+                           : word[1] == flag->short_name && !word[2])
+            return flag_is_boolean(flag);
+    return FALSE;
+}
 
 /* kubectl takes -ojson, -o=json and a bare --wait, and GLib does not. */
 static GStrv spell_out(const GOptionEntry *entries, char **words)
@@ -119,7 +146,9 @@ static GStrv spell_out(const GOptionEntry *entries, char **words)
         } else if (g_str_equal(*word, "--dry-run=server")) {
             g_strv_builder_add(spelt, "--dry-run");
         } else {
-            g_strv_builder_add(spelt, g_str_equal(*word, "--wait") ? "--wait=true" : *word);
+            g_strv_builder_add(spelt, *word);
+            if (is_bare_boolean(entries, *word))
+                g_strv_builder_add(spelt, "true");
         }
     }
     return g_strv_builder_end(spelt);
@@ -199,9 +228,6 @@ gboolean options_deadline(const Options *options, const char *fallback, gint64 *
 
 gboolean options_wait(const Options *options, gboolean *waits)
 {
-    *waits = g_strcmp0(options->wait, "false") != 0;
-    if (!options->wait || text_matches(options->wait, "^(true|false)$"))
-        return TRUE;
-    say_usage("--wait takes true or false");
-    return FALSE;
+    *waits = TRUE;
+    return flag_parse_boolean("--wait", options->wait, waits);
 }

@@ -49,7 +49,7 @@ extern const Command apply_command, delete_command, describe_command, get_comman
     inspect_command, logs_command, render_command, restart_command, serve_command, start_command,
     stop_command, validate_command, wait_command, console_command, create_command, explain_command,
     proxy_command, shutdown_command, migrate_command, peer_command, cordon_command,
-    uncordon_command, drain_command;
+    uncordon_command, drain_command, scale_command, rollout_command, annotate_command;
 
 /* In the order of the help, up to a NULL. */
 extern const Command *const commands[];
@@ -63,6 +63,12 @@ int command_find_name(int count, char **words);
 /* All of its flags, up to an empty one. Those that commands share store into `options`. */
 GOptionEntry *command_flags(const Command *command, Options *options);
 const GOptionEntry *flag_by_letter(const GOptionEntry *entries, char letter);
+
+/* Such a flag takes =true or =false, and as with kubectl a bare one is true. */
+gboolean flag_is_boolean(const GOptionEntry *flag);
+
+/* `text` NULL leaves `value` alone. A wrong one is reported as a wrong call. */
+gboolean flag_parse_boolean(const char *name, const char *text, gboolean *value);
 
 /* Parses the words after the command's name, and runs it. Returns the exit status. */
 int command_run(const Command *command, char **words);

@@ -1,5 +1,7 @@
 #include "cli/complete.h"
 
+#include "api/membership.h"
+#include "api/object.h"
 #include "base/text.h"
 #include "cli/offers.h"
 #include "cli/terminal.h"
@@ -24,7 +26,7 @@ static void complete_objects(Offers *offers)
     } else {
         offers_settle(offers, ',');
         offer_kinds(offers, NULL, " ");
-        offer(offers, "all", " ", "Instances, machines, disks and images");
+        offer(offers, "all", " ", "Groups, instances, machines, disks and images");
     }
 }
 
@@ -39,6 +41,52 @@ static void complete_machines(Offers *offers)
         offer_labelled(offers, is_machine);
     else
         offer_names(offers, "vm");
+}
+
+static gboolean is_group(KindId kind)
+{
+    return kind == KIND_INSTANCE_GROUP;
+}
+
+/* `first` is the number of arguments before those that name groups. */
+static void complete_groups_from(Offers *offers, guint first)
+{
+    const char *begun = offers->arguments->len > first ? offers->arguments->pdata[first] : NULL;
+    const Kind *kind = begun ? kind_by_alias(begun, NULL) : NULL;
+    gboolean is_labelled = strchr(begun ? begun : offers->word, '/') != NULL;
+    if (is_labelled || !begun)
+        offer_labelled(offers, is_group);
+    if (!is_labelled && (!begun || (kind && is_group(kind->id))))
+        offer_names(offers, "group");
+}
+
+static void complete_scale(Offers *offers)
+{
+    complete_groups_from(offers, 0);
+}
+
+static void complete_rollout(Offers *offers)
+{
+    if (offers->arguments->len)
+        complete_groups_from(offers, 1);
+    else
+        offer_choices(offers, "status pause resume");
+}
+
+static void complete_group_selector(Offers *offers)
+{
+    offer_selectors(offers, "group");
+}
+
+static void complete_annotate(Offers *offers)
+{
+    if (!g_str_has_prefix(offers->word, "dvpnode.io/"))
+        complete_objects(offers);
+    if (offers->arguments->len && g_str_has_prefix(offers->word, "dvpnode."))
+        offer_choices(offers,
+                      APPROVED_ANNOTATION "=true " REMOVAL_ANNOTATION "=First " REMOVAL_ANNOTATION
+                                          "=Never " DRAINED_ANNOTATION "=true " UNHEALTHY_ANNOTATION
+                                          "= " PAUSED_ANNOTATION "=true");
 }
 
 static void complete_wide(Offers *offers)
@@ -116,6 +164,9 @@ static const struct {
     { &describe_command, G_MAXUINT, NULL, complete_objects },
     { &delete_command, G_MAXUINT, NULL, complete_objects },
     { &wait_command, G_MAXUINT, NULL, complete_objects },
+    { &annotate_command, G_MAXUINT, NULL, complete_annotate },
+    { &scale_command, G_MAXUINT, NULL, complete_scale },
+    { &rollout_command, G_MAXUINT, NULL, complete_rollout },
     { &start_command, G_MAXUINT, NULL, complete_machines },
     { &stop_command, G_MAXUINT, NULL, complete_machines },
     { &restart_command, G_MAXUINT, NULL, complete_machines },
@@ -139,6 +190,8 @@ static const struct {
     { &explain_command, "output", "json yaml", NULL },
     { &inspect_command, "output", "json yaml", complete_wide },
     { &wait_command, "for", NULL, complete_condition },
+    { &scale_command, "selector", NULL, complete_group_selector },
+    { &rollout_command, "selector", NULL, complete_group_selector },
     { NULL, "output", "json yaml wide name", NULL },
     { NULL, "cascade", "background foreground orphan", NULL },
     { NULL, "namespace", NULL, offer_namespaces },
@@ -181,10 +234,9 @@ static void complete_value(Offers *offers, const Command *command, const GOption
     }
 }
 
-/* A bare --wait is whole, as with kubectl. */
 static gboolean takes_next_word(const GOptionEntry *flag)
 {
-    return flag->arg != G_OPTION_ARG_NONE && !g_str_equal(flag->long_name, "wait");
+    return flag->arg != G_OPTION_ARG_NONE && !flag_is_boolean(flag);
 }
 
 static void complete_flag(Offers *offers, const GOptionEntry *flags)

@@ -23,17 +23,24 @@ static gboolean is_gone(const json_t *object, gpointer data, GError **error G_GN
     return FALSE;
 }
 
-/* Users go before what they use, so that nothing is reported as waiting for what goes anyway. */
+static void add_kind(json_t *ordered, const json_t *objects, KindId kind)
+{
+    size_t i;
+    json_t *object;
+    json_array_foreach (objects, i, object)
+        if (object_kind(object)->id == kind)
+            json_array_append(ordered, object);
+}
+
+/* Users go before what they use, so that nothing is reported as waiting for what goes anyway. A
+ * group goes first of all, or it would replace its instances. */
 static json_t *order_for_deletion(const json_t *objects)
 {
     json_t *ordered = json_array();
-    for (KindId step = 1; step <= KIND_COUNT; step++) {
-        size_t i;
-        json_t *object;
-        json_array_foreach (objects, i, object)
-            if (object_kind(object)->id == step % KIND_COUNT)
-                json_array_append(ordered, object);
-    }
+    add_kind(ordered, objects, KIND_INSTANCE_GROUP);
+    for (KindId step = 1; step <= KIND_COUNT; step++)
+        if (step != KIND_INSTANCE_GROUP)
+            add_kind(ordered, objects, step % KIND_COUNT);
     return ordered;
 }
 
@@ -110,6 +117,7 @@ const Command delete_command = {
     .arguments = "KIND/NAME... | KIND NAME...",
     .summary = "Delete objects, and wait until they are gone.\n"
                "An instance takes its machine and all of its disks with it.\n"
+               "A group takes its instances, unless --cascade=orphan leaves them running.\n"
                "An object that others use stays until they are gone.",
     .examples = "  dvpnode delete instance/worker-1\n"
                 "  dvpnode delete -f worker.yaml --wait=false\n",

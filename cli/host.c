@@ -1,11 +1,8 @@
 #include "cli/host.h"
 
 #include "base/error.h"
+#include "cli/edit.h"
 #include "cli/targets.h"
-
-enum {
-    MOST_TRIES = 50,
-};
 
 json_t *host_fetch(Client *client, GError **error)
 {
@@ -44,27 +41,21 @@ static json_t *list_taints(const json_t *host, gboolean drained)
 }
 
 /* A patch replaces the whole list, so it must be of the version that was read. */
+static gboolean edit_taints(const json_t *host, Edit *edit, gconstpointer data,
+                            GError **error G_GNUC_UNUSED)
+{
+    gboolean drained = *(const gboolean *)data;
+    object_set_version(edit->patch, object_version(host));
+    json_put(edit->patch, "spec.taints", list_taints(host, drained));
+    if (!drained)
+        json_put(edit->patch, "spec.unschedulable", json_null());
+    return TRUE;
+}
+
 static json_t *set_drained(Client *client, gboolean drained, GError **error)
 {
-    for (int tries = 1;; tries++) {
-        g_autoptr(json_t) host = host_fetch(client, error);
-        if (!host)
-            return NULL;
-        g_autoptr(json_t) patch = json_object();
-        object_set_version(patch, object_version(host));
-        json_put(patch, "spec.taints", list_taints(host, drained));
-        if (!drained)
-            json_put(patch, "spec.unschedulable", json_null());
-
-        g_autoptr(GError) cause = NULL;
-        json_t *patched = send_patch(client, host, patch, &cause);
-        if (patched)
-            return patched;
-        if (!error_is(cause, ERROR_CONFLICT) || tries == MOST_TRIES) {
-            g_propagate_error(error, g_steal_pointer(&cause));
-            return NULL;
-        }
-    }
+    g_autoptr(json_t) host = host_fetch(client, error);
+    return host ? edit_object(client, host, edit_taints, &drained, error) : NULL;
 }
 
 json_t *host_taint(Client *client, GError **error)

@@ -70,6 +70,15 @@ void output_print(Output output, json_t *objects, gboolean single, gboolean with
     }
 }
 
+void output_print_forecast(const json_t *object)
+{
+    size_t i;
+    json_t *effect;
+    json_array_foreach (json_at(object, "status.forecast"), i, effect)
+        print_line("  virtualmachine/%s in %s %s", json_text_at(effect, "name"),
+                   json_text_at(effect, "namespace"), json_text_at(effect, "message"));
+}
+
 static int compare_events(gconstpointer a, gconstpointer b)
 {
     const json_t *first = *(json_t *const *)a, *second = *(json_t *const *)b;

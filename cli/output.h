@@ -19,6 +19,9 @@ void output_print_value(Output output, json_t *value);
 /* JSON and YAML give a List, unless `single` is set. */
 void output_print(Output output, json_t *objects, gboolean single, gboolean with_namespace);
 
+/* What the answer to a dry run says would happen to machines. */
+void output_print_forecast(const json_t *object);
+
 /* Oldest first. Other objects keep their places. */
 void output_sort_events(json_t *objects);
 

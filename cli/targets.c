@@ -70,7 +70,7 @@ int targets_parse(const Options *options, json_t *targets)
     const char *list = options->arguments[0];
     g_autoptr(GRegex) all = g_regex_new("(?<![^,])all(?![^,])", G_REGEX_RAW, 0, NULL);
     g_autofree char *spelt =
-        g_regex_replace_literal(all, list, -1, 0, "instance,vm,vd,vi", 0, NULL);
+        g_regex_replace_literal(all, list, -1, 0, "group,instance,vm,vd,vi", 0, NULL);
     g_auto(GStrv) aliases = g_strsplit(spelt, ",", -1);
     int status = EXIT_SUCCESS;
     for (char **alias = aliases; *alias && status == EXIT_SUCCESS; alias++) {
@@ -91,6 +91,44 @@ int targets_parse_explicit(const Options *options, json_t *targets)
         !selects)
         return say_usage("give a name, a selector with -l, or --all");
     return status;
+}
+
+/* A lone word is a name, even one such as "peers", unless it is the groups' own kind. */
+static gboolean lacks_kind(const Options *options)
+{
+    char **words = options->arguments;
+    if (!words || options->files)
+        return !options->files;
+    const Kind *kind = kind_by_alias(words[0], NULL);
+    gboolean selects = options->selector || options->all;
+    return !words[1] && !strchr(words[0], '/') &&
+           (!kind || (kind->id != KIND_INSTANCE_GROUP && !selects));
+}
+
+int targets_parse_groups(const Options *options, const char *refusal, json_t *targets)
+{
+    char *words[] = { "group", options->arguments ? options->arguments[0] : NULL, NULL };
+    Options spelt = *options;
+    if (lacks_kind(options))
+        spelt.arguments = words;
+    g_autoptr(json_t) named = json_array();
+    int status = targets_parse_explicit(&spelt, named);
+    if (status != EXIT_SUCCESS)
+        return status;
+
+    size_t i;
+    json_t *target;
+    json_array_foreach (named, i, target) {
+        if (object_kind(target)->id == KIND_INSTANCE_GROUP)
+            json_array_append(targets, target);
+        else if (!options->files)
+            return say_usage("a %s %s; name a DVPInstanceGroup, as in group/workers",
+                             object_kind(target)->name, refusal);
+    }
+    if (json_array_size(targets))
+        return EXIT_SUCCESS;
+    say("error: the files hold no DVPInstanceGroup, and any other kind %s", refusal);
+    return EXIT_FAILURE;
 }
 
 char *target_path(const json_t *target)

@@ -3,6 +3,8 @@
 #include "api/object.h"
 #include "cli/command.h"
 
+#define GROUP_CLASS_FIELD "spec.template.spec.instanceClassName"
+
 /* What a command line names: KIND/NAME..., KIND NAME..., KIND[,KIND] or -f FILE. Each target is an
  * object with a kind and a namespace. One with no name stands for all that the selector matches.
  * Returns the exit status, and has said what is wrong. */
@@ -10,6 +12,10 @@ int targets_parse(const Options *options, json_t *targets);
 
 /* For commands that do something: a kind with no name needs -l or --all. */
 int targets_parse_explicit(const Options *options, json_t *targets);
+
+/* The same for groups alone, so the kind may be left out, and what else the files hold is passed
+ * over. `refusal` is said of any other kind, as in "cannot be scaled". */
+int targets_parse_groups(const Options *options, const char *refusal, json_t *targets);
 
 char *target_path(const json_t *target);
 

@@ -2,12 +2,15 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/await.h"
+#include "cli/currency.h"
 #include "cli/targets.h"
 #include "cli/terminal.h"
 
 typedef struct {
     GStrv words; /* What --for says, split at its equals signs. */
     const char *label;
+    const Options *options;
+    gint64 deadline_us;
 } Goal;
 
 static gboolean has_value(const json_t *object, const char *expression, const char *expected)
@@ -32,8 +35,8 @@ static gboolean is_reached(const json_t *object, gpointer data, GError **error)
 
     /* A status from before the last edit says nothing about it. */
     json_t *status = json_at(object, "status");
-    if (status && !object_is_observed(object))
-        return FALSE;
+    if (status && !currency_check(goal->options, object, goal->deadline_us, error))
+        return *error != NULL;
     if (g_str_equal(goal->words[0], "jsonpath"))
         return has_value(object, goal->words[1], goal->words[2]);
     const char *actual = json_text_at(condition_find(status, goal->words[1]), "status");
@@ -50,7 +53,8 @@ static int wait_for_all(Client *client, const Options *options, const json_t *ta
     json_array_foreach (targets, i, target) {
         g_autoptr(GError) error = NULL;
         g_autofree char *label = object_label(target);
-        if (await_object(client, target, is_reached, &(Goal){ words, label }, deadline_us, &error))
+        Goal goal = { words, label, options, deadline_us };
+        if (await_object(client, target, is_reached, &goal, deadline_us, &error))
             print_line("%s condition met", label);
         else
             status = say_failure(error);

@@ -203,7 +203,7 @@ def test_kubectl_explains_fields(kubectl):
 def test_kubectl_lists_every_kind_that_it_discovers(proxy, space):
     names = proxy.kubectl("api-resources", "-o", "name").stdout.split()
     assert {"secrets", "hosts.dvpnode.io", "dvpinstanceclasses.deckhouse.io"} <= set(names)
-    assert "dvpinstancegroups.dvpnode.io" not in names
+    assert "dvpinstancegroups.dvpnode.io" in names
     listed = proxy.kubectl("get", ",".join(names), "-n", space.name).stdout
     assert re.search(r"storageclass.storage.k8s.io/local +dvpnode.io/local +Delete", listed)
     assert re.search(r"Events:\n.* Ready ", proxy.kubectl("describe", "cvi", "tiny").stdout, re.S)

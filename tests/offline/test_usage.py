@@ -5,7 +5,8 @@ import pytest
 from support.command import dvpnode
 
 COMMANDS = """apply create get describe delete wait start stop restart logs console image inspect
-    explain validate render proxy serve shutdown migrate drain cordon uncordon peer""".split()
+    explain validate render proxy serve shutdown migrate drain cordon uncordon peer
+    scale rollout annotate""".split()
 
 
 def test_version():

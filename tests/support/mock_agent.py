@@ -15,6 +15,8 @@ from support.command import dvpnode
 
 OPERATION = "VirtualMachineOperation"
 KINDS = {
+    "dvpinstanceclasses": "DVPInstanceClass",
+    "dvpinstancegroups": "DVPInstanceGroup",
     "hosts": "Host",
     "migrations": "Migration",
     "peers": "Peer",
@@ -68,6 +70,7 @@ class MockAgent(socketserver.ThreadingUnixStreamServer):
         self.on_operation = lambda operation, dry_run: {}
         self.on_delete = self.objects.remove
         self.on_patch = lambda patched: None
+        self.on_conflict = lambda found: None
         self.host = self.add("Host", "here")
 
     def __enter__(self):
@@ -119,6 +122,7 @@ class MockAgent(socketserver.ThreadingUnixStreamServer):
         if method == "PATCH":
             if self.conflicts and "resourceVersion" in body.get("metadata", {}):
                 self.conflicts -= 1
+                self.on_conflict(found[0])
                 return 409, {"reason": "Conflict", "message": "it has changed"}
             merge(found[0], body)
             self.on_patch(found[0])
