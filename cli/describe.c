@@ -41,6 +41,7 @@ static void print_details(const json_t *object)
         "status.phase",
         "status.summary",
         "status.conditions",
+        "status.instances",
         "status.classSnapshot",
         "status.acceptedSize",
         "status.definition",
@@ -118,6 +119,10 @@ static int describe(const Options *options)
         { "REASON", "reason" },   { "AGE", "lastTransitionTime" },
         { "MESSAGE", "message" }, { NULL },
     };
+    static const char *const instances[][2] = {
+        { "NAME", "name" },   { "STEP", "step" },       { "STATE", "state" },
+        { "UNTIL", "until" }, { "MESSAGE", "message" }, { NULL },
+    };
     g_autoptr(json_t) targets = json_array();
     int status = targets_parse(options, targets);
     if (status != EXIT_SUCCESS)
@@ -135,6 +140,9 @@ static int describe(const Options *options)
         printf("%s", i ? "\n\n" : "");
         print_heading(object);
         print_details(object);
+        if (object_kind(object)->id == KIND_INSTANCE_GROUP)
+            print_list("Instances that are not ready, or have a step before them",
+                       json_at(object, "status.instances"), instances);
         if (json_at(object, "status"))
             print_list("Conditions", json_at(object, "status.conditions"), conditions);
         if (!print_events(client, object, &error))

@@ -1,11 +1,18 @@
 /* What an object is made of and rests on, down to the GPUs and the domain. */
 #include "agent/gpu_claims.h"
+#include "api/membership.h"
 #include "base/text.h"
 #include "cli/inspect.h"
 #include "cli/inspect_verdict.h"
+#include "cli/targets.h"
 
 #define NAMED_THERE KIND_COUNT
 #define TEMPLATE "spec.virtualMachine."
+
+enum {
+    /* A group's instances mostly fail alike. */
+    MOST_UNFOLDED = 3,
+};
 
 /* At `path` lies a name, a reference or a list of references. */
 typedef struct {
@@ -157,16 +164,46 @@ static void add_object(Walk *walk, int depth, KindId kind, const char *namespace
 }
 
 /* Until it has a machine, what it waits for is named by its class. */
+static void add_parts(Walk *walk, int depth, const json_t *instance, const json_t *class)
+{
+    if (inspect_machine_of(walk->evidence, instance))
+        add_object(walk, depth, KIND_VM, object_namespace(instance), object_name(instance));
+    else if (class)
+        add_references(walk, depth, class);
+}
+
 static void add_instance(Walk *walk, const json_t *instance)
 {
-    const char *namespace = object_namespace(instance), *name = object_name(instance);
     json_t *class = add_alone(walk, 0, KIND_INSTANCE_CLASS, NULL,
                               json_text_at(instance, "spec.instanceClassName"));
-    add_alone(walk, 1, KIND_INSTANCE, namespace, name);
-    if (inspect_machine_of(walk->evidence, instance))
-        add_object(walk, 2, KIND_VM, namespace, name);
-    else if (class)
-        add_references(walk, 2, class);
+    add_alone(walk, 1, KIND_INSTANCE, object_namespace(instance), object_name(instance));
+    add_parts(walk, 2, instance, class);
+}
+
+static int compare_indexes(gconstpointer a, gconstpointer b)
+{
+    gint64 first = text_number_after(object_label_value(*(json_t *const *)a, INDEX_LABEL), "");
+    gint64 second = text_number_after(object_label_value(*(json_t *const *)b, INDEX_LABEL), "");
+    return (first > second) - (first < second);
+}
+
+static void add_group(Walk *walk, const json_t *group)
+{
+    json_t *class =
+        add_alone(walk, 0, KIND_INSTANCE_CLASS, NULL, json_text_at(group, GROUP_CLASS_FIELD));
+    add_alone(walk, 1, KIND_INSTANCE_GROUP, object_namespace(group), object_name(group));
+    g_autoptr(GPtrArray) instances = evidence_list(walk->evidence, KIND_INSTANCE);
+    g_ptr_array_sort(instances, compare_indexes);
+    int unfolded = 0;
+    for (guint i = 0; i < instances->len; i++) {
+        const json_t *instance = instances->pdata[i];
+        if (!object_is_owned_by(instance, group))
+            continue;
+        add_alone(walk, 2, KIND_INSTANCE, object_namespace(instance), object_name(instance));
+        const json_t *link = json_array_get(walk->links, json_array_size(walk->links) - 1);
+        if (json_text_is(link, "health", HEALTH_BAD) && unfolded++ < MOST_UNFOLDED)
+            add_parts(walk, 3, instance, class);
+    }
 }
 
 json_t *inspect_chain(const Evidence *evidence, const json_t *object)
@@ -175,7 +212,9 @@ json_t *inspect_chain(const Evidence *evidence, const json_t *object)
     g_autoptr(GHashTable) listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Walk walk = { evidence, namespace ? namespace : DEFAULT_NAMESPACE, json_array(), listed };
     json_t *instance = namespace ? evidence_find(evidence, KIND_INSTANCE, namespace, name) : NULL;
-    if (instance && (instance == object || inspect_machine_of(evidence, instance) == object))
+    if (object_kind(object)->id == KIND_INSTANCE_GROUP)
+        add_group(&walk, object);
+    else if (instance && (instance == object || inspect_machine_of(evidence, instance) == object))
         add_instance(&walk, instance);
     else
         add_object(&walk, 0, object_kind(object)->id, namespace, name);

@@ -119,6 +119,10 @@ json_t *inspect_comparison(const Evidence *evidence, const json_t *object)
     if ((class || vm) && !json_text_is(vm, "status.phase", "Migrating"))
         compare_machine(rows, evidence,
                         class ? json_at(class, "spec.virtualMachine") : json_at(vm, "spec"), vm);
+    static const char *const counts[] = { "replicas", "readyReplicas", "updatedReplicas" };
+    for (size_t i = 0; kind == KIND_INSTANCE_GROUP && i < G_N_ELEMENTS(counts); i++)
+        add_numbers(rows, counts[i], json_integer_at(object, "spec.replicas"),
+                    json_integer_at(json_at(object, "status"), counts[i]));
     if (kind == KIND_DISK) {
         add_sizes(rows, "size", json_text_at(object, "spec.persistentVolumeClaim.size"),
                   json_at(object, "status.provisioned")

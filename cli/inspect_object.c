@@ -66,6 +66,28 @@ static const json_t *find_cause(const json_t *chain, const json_t *object)
     return cause;
 }
 
+/* A halt is told by the group, whose tip is the way out. Otherwise a fault in an instance says
+ * more, and may be one that a status from before the agent went down does not know of. */
+static json_t *copy_group_cause(const Evidence *evidence, const json_t *chain, const json_t *group)
+{
+    const json_t *class = json_array_get(chain, 0), *own = json_array_get(chain, 1);
+    if (json_text_is(group, "status.phase", "Halted"))
+        return json_deep_copy(own);
+    if (json_text_is(class, "health", HEALTH_BAD))
+        return json_deep_copy(class);
+    size_t i;
+    json_t *link;
+    json_array_foreach (chain, i, link) {
+        if (object_kind(link) != &kinds[KIND_INSTANCE] || !json_text_is(link, "health", HEALTH_BAD))
+            continue;
+        const json_t *instance = evidence_find(evidence, KIND_INSTANCE, object_namespace(group),
+                                               json_text_at(link, "name"));
+        g_autoptr(json_t) its_chain = inspect_chain(evidence, instance);
+        return json_deep_copy(find_cause(its_chain, instance));
+    }
+    return json_text_is(own, "health", HEALTH_GOOD) ? NULL : json_deep_copy(own);
+}
+
 static int compare_versions(gconstpointer a, gconstpointer b)
 {
     gint64 first = object_version(*(json_t *const *)a);
@@ -143,7 +165,9 @@ static void add_logs(json_t *report, const Evidence *evidence, const json_t *vm)
 json_t *inspect_object_report(const Evidence *evidence, const json_t *object)
 {
     json_t *chain = inspect_chain(evidence, object);
-    json_t *cause = json_deep_copy(find_cause(chain, object));
+    json_t *cause = object_kind(object)->id == KIND_INSTANCE_GROUP
+                        ? copy_group_cause(evidence, chain, object)
+                        : json_deep_copy(find_cause(chain, object));
     json_object_del(cause, "depth");
     json_t *users = json_at(object, "status.usedBy");
     json_t *report = json_pack(

@@ -238,8 +238,9 @@ static void print_chain(const json_t *report)
         table_add_row(table);
         table_add_cell(table, g_string_append(branch, label)->str);
         table_add_coloured_cell(table, colour_of(link), json_text_at(link, "state"));
+        const json_t *next = json_array_get(chain, i + 1);
         if (!json_text_is(link, "kind", kinds[KIND_INSTANCE].name) ||
-            !json_same_at(link, json_array_get(chain, i + 1), "message"))
+            json_integer_at(next, "depth") <= depth || !json_same_at(link, next, "message"))
             table_add_remark(table, COLOUR_NONE, json_text_at(link, "message"));
     }
     printf("\n");

@@ -44,6 +44,18 @@ static const char *health_of(const json_t *status)
                : HEALTH_WAITING;
 }
 
+/* A group that waits as its owner has told it to has a tip, and yet no fault. */
+static const char *health_of_group(const json_t *status)
+{
+    const char *state = json_text_at(status, "summary.state");
+    if (json_text_is(status, "phase", "Halted"))
+        return HEALTH_BAD;
+    return text_matches(state, "^(Scaling|Rolling|WaitingForWindow|WaitingForApproval|Draining|"
+                               "Protected|InstanceHeld|UpdateIsManual|HostCordoned|(Roll)?Paused)$")
+               ? HEALTH_WAITING
+               : health_of(status);
+}
+
 /* What the agent does not know of a machine, or NULL. */
 static json_t *look_at_domain(const Evidence *evidence, const json_t *vm)
 {
@@ -81,7 +93,8 @@ json_t *verdict_of(const Evidence *evidence, const json_t *object)
     json_t *seen = vm ? look_at_domain(evidence, vm) : NULL;
     if (seen)
         return seen;
-    const char *health = health_of(status);
+    const char *health = object_kind(object)->id == KIND_INSTANCE_GROUP ? health_of_group(status)
+                                                                        : health_of(status);
     json_t *verdict = with_health(health, json_at(status, "summary"));
     if (!evidence->agent && !g_str_equal(health, HEALTH_GOOD) && !json_at(verdict, "tip"))
         json_put_text(verdict, "tip", START_AGENT);

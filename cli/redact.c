@@ -9,6 +9,9 @@
     "(?i)(?:(?:passw(?:or)?d|passphrase|secret|token|[-_]key|apikey)[\"']?[ \\t]*[:=][ \\t]*"      \
     "|--(?:password|token) +|\\b(?:Bearer|Authorization: Basic) +)[\"']?"
 #define URL_START "(?i)\\b[a-z][a-z0-9+]{0,15}://"
+#define HARMLESS_ANNOTATIONS                                                                       \
+    "^dvpnode\\.io/(paused|dedicated-cores|hugepages|removal|disruption-approved|drained"          \
+    "|drain-requested)$"
 
 enum {
     SHORTEST_SECRET = 6,
@@ -114,7 +117,7 @@ static void hide_doubtful(json_t *value)
         if (is_digest || g_str_equal(key, "caBundle"))
             redact_texts(item, hide);
         json_object_foreach (text_matches(key, "[aA]nnotations$") ? item : NULL, name, annotation)
-            if (!text_matches(name, "^dvpnode\\.io/(paused|dedicated-cores|hugepages)$"))
+            if (!text_matches(name, HARMLESS_ANNOTATIONS))
                 redact_texts(annotation, hide);
         hide_doubtful(item);
     }

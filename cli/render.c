@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/manifest.h"
+#include "cli/targets.h"
 #include "cli/terminal.h"
 #include "vm/accelerator.h"
 #include "vm/domain_xml.h"
@@ -30,23 +31,45 @@ static unsigned count_kind(const Manifests *manifests, KindId kind)
     return count;
 }
 
-static Document *choose_class(const Manifests *manifests, const Document *instance, GError **error)
+static gboolean is_group(const Document *document)
 {
-    const char *name = instance ? json_text_at(instance->object, "spec.instanceClassName") : NULL;
-    unsigned choices = count_kind(manifests, instance ? KIND_INSTANCE : KIND_INSTANCE_CLASS);
+    return document && object_kind(document->object)->id == KIND_INSTANCE_GROUP;
+}
+
+/* `written` is an instance, a group or NULL. */
+static Document *choose_class(const Manifests *manifests, const Document *written, GError **error)
+{
+    const char *field = is_group(written) ? GROUP_CLASS_FIELD : "spec.instanceClassName";
+    const char *name = written ? json_text_at(written->object, field) : NULL;
+    unsigned choices =
+        count_kind(manifests, written ? object_kind(written->object)->id : KIND_INSTANCE_CLASS);
     Document *class = manifests_find(manifests, KIND_INSTANCE_CLASS, name);
     if (choices > 1)
         fail(error, ERROR_INVALID,
              "the files hold %u %s; give one, or one DVPInstance and its class", choices,
-             instance ? "instances" : "classes");
+             is_group(written) ? "groups"
+             : written         ? "instances"
+                               : "classes");
     else if (!class)
         fail(error, ERROR_NOT_FOUND, "the files hold no DVPInstanceClass%s%s; add it with -f",
              name ? " named " : "", name ? name : "");
     return choices > 1 ? NULL : class;
 }
 
+static json_t *first_instance_of(const json_t *group)
+{
+    g_autofree char *name = g_strdup_printf("%.61s-0", object_display_name(group));
+    json_t *instance = object_new(KIND_INSTANCE, object_namespace(group), name);
+    json_object_update(json_at(instance, "metadata"), json_at(group, "spec.template.metadata"));
+    json_put(instance, "spec", json_deep_copy(json_at(group, "spec.template.spec")));
+    invent_uid(instance);
+    return instance;
+}
+
 static json_t *instance_of(const Document *written, const Document *class, const char *namespace)
 {
+    if (is_group(written))
+        return first_instance_of(written->object);
     /* A class's name may hold dots and be long, and a host name may not. */
     g_autofree char *name = g_strdelimit(
         g_strndup(object_display_name(written ? written->object : class->object), 63), ".", '-');
@@ -176,6 +199,8 @@ static int render(const Options *options)
         return EXIT_FAILURE;
     g_autoptr(GError) error = NULL;
     const Document *written = manifests_find(manifests, KIND_INSTANCE, NULL);
+    if (!written)
+        written = manifests_find(manifests, KIND_INSTANCE_GROUP, NULL);
     const Document *class = choose_class(manifests, written, &error);
     g_autoptr(Config) config = class ? config_load(options->config, &error) : NULL;
     if (!config)
@@ -206,7 +231,7 @@ static int render(const Options *options)
 const Command render_command = {
     .name = "render",
     .summary = "Print the libvirt domain XML of an instance, with no agent.\n"
-               "Given a class and no instance, it renders an instance named after the class.\n"
+               "With no instance, it renders a group's first, or one named after the class.\n"
                "The UUID, file names and serials are stand-ins, and there is no MAC yet.\n"
                "GPUs are this host's, as if all were idle. The files must hold their GPUClasses.",
     .examples = "  dvpnode render -f worker-class.yaml\n"
