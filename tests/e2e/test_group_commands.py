@@ -1,0 +1,119 @@
+"""The commands for groups. Their instances stay off, so that no guest has to boot."""
+
+import json
+import re
+import subprocess
+
+import pytest
+
+from support import objects
+from support.command import dvpnode, until
+from support.daemons import down
+
+GROUP = "group/pool"
+
+
+def group(class_name, **spec):
+    template = {"spec": {"instanceClassName": class_name, "updatePolicy": "Recreate"}}
+    spec = {"replicas": 2, "template": template, **spec}
+    return objects.make("dvpnode.io/v1alpha1", "DVPInstanceGroup", "pool", spec=spec)
+
+
+def read(space, *words):
+    return json.loads(space.run(*words, "-o", "json").stdout)
+
+
+def settle(space, **options):
+    return space.run("rollout", "status", "pool", "--timeout=60s", **options)
+
+
+def wait_for(space, field, value):
+    space.run("wait", GROUP, f"--for=jsonpath={{.status.{field}}}={value}", "--timeout=60s")
+
+
+def offered(*words):
+    lines = dvpnode("__complete", len(words), *words).stdout.splitlines()
+    return [line.split("\t")[0].strip() for line in lines]
+
+
+@pytest.fixture
+def pool(space):
+    said = space.apply(group(space.name), objects.instance_class(space.name, runPolicy="AlwaysOff"))
+    assert re.findall(r"^\w+", said.stdout, re.M) == ["dvpinstanceclass", "dvpinstancegroup"]
+    settle(space)
+    return space
+
+
+def test_scale_removes_the_instance_that_annotate_has_picked(pool):
+    assert pool.run("scale", "pool", "--replicas=3").stdout == "dvpinstancegroup/pool scaled\n"
+    assert "3 up to date, 0 ready, 3 wanted" in settle(pool).stdout.splitlines()[-1]
+    said = pool.run("annotate", "instance/pool-0", "dvpnode.io/removal=Soon", status=1).stderr
+    assert "must be First" in said
+    pool.run("annotate", "instance", "-l", "dvpnode.io/index=0", "dvpnode.io/removal=First")
+    pool.run("annotate", "instance/pool-0", "dvpnode.io/removal-", "--dry-run")
+
+    said = pool.run("scale", GROUP, "--replicas=2", "--dry-run").stdout
+    assert "scaled (dry run)" in said and re.findall(r"pool-\d", said) == ["pool-0"]
+    assert "10000" in pool.run("scale", GROUP, "--replicas=10001", status=1).stderr
+    pool.run("scale", GROUP, "--current-replicas=3", "--replicas=2")
+    settle(pool)
+    until(lambda: pool.names("instance") == ["pool-1", "pool-2"])
+    assert re.search(r"\npool +\S+ +Ready +2 +0 +2 +0 ", pool.run("get", "groups").stdout)
+
+
+def test_status_follows_a_paused_roll_across_a_restart_of_the_agent(pool):
+    pool.run("rollout", "pause", "pool")
+    pool.edit_class(memory={"size": "320Mi"})
+    line = ["dvpnode", "rollout", "status", "pool", "-n", pool.name, "--timeout=60s"]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as process:
+        assert any("0 up to date" in line and "paused" in line for line in process.stdout)
+        described = pool.run("describe", GROUP).stdout
+        assert re.search(r"NAME +STEP +STATE .*\n +pool-\d +Replace ", described)
+        assert "DVPInstanceGroup" not in attention()
+        with down("DVPNODE_PIDFILE"):
+            pass
+        pool.run("rollout", "resume", "pool")
+        assert "2 up to date" in process.stdout.read().splitlines()[-1]
+        assert process.wait(30) == 0
+
+
+def attention():
+    report = json.loads(dvpnode("inspect", "-o", "json", status=None).stdout)
+    return [item["kind"] for item in report["attention"]]
+
+
+def test_inspect_finds_what_the_instances_lack_also_with_the_agent_down(space):
+    space.apply(group(space.name))
+    wait_for(space, "summary.state", "ClassNotReady")
+    assert read(space, "inspect", GROUP)["cause"]["kind"] == "DVPInstanceClass"
+
+    space.apply(objects.instance_class(space.name, image="absent", runPolicy="AlwaysOff"))
+    wait_for(space, "summary.state", "InstancesWaiting")
+    until(lambda: read(space, "inspect", GROUP)["cause"]["name"] == "absent")
+    with down("DVPNODE_PIDFILE"):
+        said = space.run("inspect", GROUP).stdout
+    assert re.match(r"Cause: +cvi/absent: it does not exist\nNext: +Create", said)
+    assert re.search(r"\n└ group/pool .*\n  ├ instance/pool-0 .*└ instance/pool-1 ", said, re.S)
+
+
+def test_deletion_waits_for_the_instances_or_leaves_them(pool):
+    assert read(pool, "inspect", GROUP)["cause"] is None
+    here = f"--namespace={pool.name}"
+    assert offered("scale", here, "") == ["group/", "pool"]
+    assert offered("rollout", "p") == ["pause"]
+    assert offered("rollout", here, "status", "group/") == [GROUP]
+    assert offered("rollout", here, "status", "group", "") == ["pool"]
+    assert offered("annotate", here, GROUP, "dvpnode.io/dis") == [
+        "dvpnode.io/disruption-approved=true"
+    ]
+
+    pool.run("delete", GROUP, "--cascade=orphan")
+    assert pool.names("instance") == ["pool-0", "pool-1"]
+    pool.apply(group(pool.name, replicas=1))
+    settle(pool)
+    pool.run("delete", GROUP)
+    assert pool.names("instance") == ["pool-0", "pool-1"]
+
+    pool.apply(group(pool.name, replicas=1))
+    assert pool.run("delete", "all", "--all").stdout.startswith("dvpinstancegroup/pool deleted")
+    assert pool.names("instance") == []
