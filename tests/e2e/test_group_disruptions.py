@@ -1,0 +1,129 @@
+"""Windows, approval and the drain hook."""
+
+from support.command import until
+from support.groups import (
+    APPROVED,
+    DRAIN_REQUESTED,
+    DRAINED,
+    Group,
+    History,
+    entry,
+    is_ready,
+    moment,
+    now,
+    open_window,
+    window,
+)
+
+
+def user_data(word):
+    return {
+        "userData": f"#!/bin/sh\necho tiny: {word}={{{{ instance.name }}}}/{{{{instance.index}}}}"
+    }
+
+
+def marks(group, name):
+    return group.annotations(name).keys() & {APPROVED, DRAIN_REQUESTED, DRAINED}
+
+
+def test_new_user_data_restarts_a_guest_once_when_all_rules_allow_it(space):
+    group, (closed, opens) = Group(space), window(30)
+    rules = {"approvalMode": "Manual", "windows": [closed], "drain": {"timeoutSeconds": 3600}}
+    group.apply_class()
+    group.create(1, template={"cloudInit": user_data("first")}, disruptions=rules)
+    group.wait_ready(boots=1)
+    assert space.report("pool-0")["first"] == ["pool-0/0"]
+    qemus, history = group.qemus(), History(group)
+
+    group.edit_template(cloudInit=user_data("second"))
+    group.wait_for(lambda status: entry(status, "pool-0").get("step") == "Update")
+    group.annotate("pool-0", APPROVED)
+    status = group.wait_state("WaitingForWindow")
+    assert moment(entry(status, "pool-0")["until"]) == opens
+    assert marks(group, "pool-0") == {APPROVED}
+
+    group.edit(disruptions={"windows": [closed, open_window()]})
+    status = group.wait_state("Draining")
+    assert entry(status, "pool-0")["until"] == group.annotations("pool-0")[DRAIN_REQUESTED]
+    assert group.qemus() == qemus and history.outages() == []
+
+    group.annotate("pool-0", DRAINED)
+    group.wait_ready(boots=1)
+    assert space.report("pool-0", boot=2)["second"] == ["pool-0/0"]
+    until(lambda: not marks(group, "pool-0"))
+    assert history.outages() == ["pool-0"]
+    # The controller would uncordon a node that is not back yet.
+    down = [each["pool-0"] for each in history.states if not is_ready(each["pool-0"])]
+    assert all(DRAIN_REQUESTED in each["metadata"]["annotations"] for each in down)
+
+    qemus = group.qemus()
+    group.edit_template(cloudInit=user_data("third"))
+    assert group.wait_state("WaitingForApproval", "pool-0")["phase"] == "Waiting"
+    assert group.qemus() == qemus and not marks(group, "pool-0")
+
+
+def test_closed_window_holds_scaling_down_but_not_up(space):
+    group, (closed, opens) = Group(space), window(30)
+    qemus = group.start_blank(2, disruptions={"windows": [window(60)[0], closed]})
+    group.edit(replicas=1)
+    status = group.wait_state("WaitingForWindow")
+    held = entry(status, "pool-1")
+    assert (status["phase"], held["step"], moment(held["until"])) == ("Waiting", "Remove", opens)
+    assert held["until"] in status["summary"]["message"] and group.qemus() == qemus
+
+    group.edit(disruptions={"windows": [open_window()]})
+    group.wait_names(0)
+
+
+def test_approval_counts_for_its_instance_and_ends_with_its_step(space):
+    group = Group(space)
+    qemus = group.start_blank(2, disruptions={"approvalMode": "Manual"})
+    group.edit(replicas=0)
+    group.wait_state("WaitingForApproval")
+    assert group.qemus() == qemus
+    group.annotate("pool-0", APPROVED)
+    group.wait_names(1)
+    group.wait_state("WaitingForApproval", "pool-1")
+
+    group.edit(disruptions={"windows": [window(30)[0]]})
+    group.annotate("pool-1", APPROVED)
+    group.wait_state("WaitingForWindow")
+    group.edit(replicas=1)
+    until(lambda: not marks(group, "pool-1"))
+    group.edit(replicas=0, disruptions={"windows": None})
+    group.wait_state("WaitingForApproval", "pool-1")
+    assert group.qemus() == {"pool-1": qemus["pool-1"]}
+
+
+def test_drain_that_times_out_halts_until_the_answer_or_proceeds(space):
+    group = Group(space)
+    qemus = group.start_blank(2, disruptions={"drain": {"timeoutSeconds": 1, "onTimeout": "Halt"}})
+    group.edit(replicas=1)
+    assert group.wait_state("DrainTimedOut", "pool-1")["phase"] == "Halted"
+    assert group.qemus() == qemus and not marks(group, "pool-0")
+    group.annotate("pool-1", DRAINED)
+    group.wait_names(0)
+
+    history = History(group)
+    group.edit(replicas=0, disruptions={"drain": {"timeoutSeconds": 2, "onTimeout": "Proceed"}})
+    group.wait_names()
+    last = history.catch_up()[-2]["pool-0"]["metadata"]
+    assert moment(last["deletionTimestamp"]) >= moment(last["annotations"][DRAIN_REQUESTED])
+
+
+def test_drain_is_called_off_by_a_closed_window_and_needless_once_stopped(space):
+    group = Group(space)
+    qemus = group.start_blank(1, disruptions={"drain": {"timeoutSeconds": 3600}})
+    group.edit(replicas=0)
+    group.wait_state("Draining", "pool-0")
+    left = moment(group.annotations("pool-0")[DRAIN_REQUESTED]) - now()
+    assert 3000 < left.total_seconds() <= 3601
+
+    group.edit(disruptions={"windows": [window(30)[0]]})
+    group.wait_state("WaitingForWindow")
+    until(lambda: not marks(group, "pool-0"))
+    assert group.qemus() == qemus
+
+    space.run("stop", "pool-0")
+    group.edit(disruptions={"windows": None})
+    group.wait_names()

@@ -1,0 +1,62 @@
+"""A roll on a host that has nothing to spare."""
+
+import os
+
+import pytest
+
+from support import hosts, objects
+from support.command import until
+from support.groups import OFF, Group, History
+
+
+def memory_for_one():
+    """Settings with room for one guest of up to 256Mi, but not for two."""
+    total_mib = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE") >> 20
+    return f"[host]\nreserved_memory={total_mib - 500}Mi\n"
+
+
+@pytest.mark.slow
+def test_roll_with_no_spare_memory_says_so_and_gets_through_by_making_room(own_host, add_tiny):
+    with own_host(memory_for_one()) as space:
+        group = Group(space)
+        add_tiny(space)
+        group.apply_class()
+        group.create(1, "Recreate")
+        group.wait_ready(boots=1)
+        qemus, history = group.qemus(), History(group)
+
+        space.edit_class(memory={"size": "160Mi"})
+        status = group.wait_state("NoRoomToExpand", "memory")
+        assert status["phase"] == "Halted" and "maxUnavailable" in status["summary"]["tip"]
+        assert group.qemus() == qemus
+
+        group.edit(rollout={"maxUnavailable": 1})
+        group.wait_ready(boots=1)
+        assert group.names() == ["pool-1"] and history.outages() == ["pool-0"]
+        assert space.xml("pool-1").find("memory").text == str(160 << 10)
+
+
+@pytest.mark.slow
+def test_roll_with_no_spare_gpu_says_so_and_expands_when_one_comes_free(
+    own_host, add_tiny, tmp_path
+):
+    """No guest can start with a made-up GPU, so the old one has none."""
+    wrapper = hosts.replaying(hosts.cards(1, node=0, driver="vfio-pci"), tmp_path)
+    with own_host(wrapper=wrapper) as space:
+        group, gpu = Group(space), {"bootloader": "EFI", "gpus": objects.gpus("any")}
+        add_tiny(space)
+        space.apply(objects.gpu_class("any"), *objects.blank_machine("holder", **gpu, **OFF))
+        group.apply_class()
+        group.create(1, "Recreate")
+        group.wait_ready(boots=1)
+        until(lambda: space.status("vm/holder").get("gpus"))
+        qemus = group.qemus()
+
+        space.edit_class(**gpu)
+        assert group.wait_state("NoRoomToExpand", "GPU")["phase"] == "Halted"
+        assert group.qemus() == qemus
+
+        space.run("delete", "vm/holder")
+        group.wait_names(0, 1)
+        assert space.qemu_pid("pool-0") == qemus["pool-0"]
+        space.run("delete", group.label)
