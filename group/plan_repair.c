@@ -18,7 +18,8 @@ static gboolean is_mostly_unhealthy(const Planning *planning)
     int should_run = 0, unhealthy = 0;
     for (guint i = 0; i < planning->seats->len; i++) {
         const Member *member = ((Seat *)planning->seats->pdata[i])->member;
-        gboolean counts = member->has_run && member->health != HEALTH_STOPPED;
+        gboolean counts = (member->has_run || member->health == HEALTH_UNREADY) &&
+                          member->health != HEALTH_STOPPED;
         should_run += counts;
         unhealthy += counts && member->health != HEALTH_READY;
     }

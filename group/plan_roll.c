@@ -124,19 +124,24 @@ static void replace(Planning *planning, const GPtrArray *ranked)
 /* One that is outdated again must not wait for another such, or neither would go first. */
 static gboolean pass_turn(const Planning *planning, Seat *seat)
 {
+    Wait wait = WAIT_NONE;
     for (guint i = 0; i < planning->seats->len; i++) {
         const Seat *other = planning->seats->pdata[i];
         if (other != seat && is_under_way(other) &&
             (other->member->lag != LAG_HEAVY || !is_under_way(seat)))
-            return gate_hold(seat, other->verdict->record.trial_since_s ? WAIT_TURN : WAIT_BUDGET);
+            wait =
+                other->verdict->record.trial_since_s || wait == WAIT_TURN ? WAIT_TURN : WAIT_BUDGET;
     }
-    return TRUE;
+    return !wait || gate_hold(seat, wait);
 }
 
+static void begin_trial(Planning *planning, Seat *seat);
 static void update_unused(Planning *planning, Seat *seat)
 {
     if (gate_pass_obstacles(planning, seat)) {
         gate_take(planning, seat);
+        if (seat->member->health != HEALTH_LACKING)
+            begin_trial(planning, seat);
     } else if (seat->member->removal != REMOVAL_NEVER && !planning->view->is_cordoned) {
         g_clear_error(&seat->verdict->obstacle);
         gate_propose(seat, STEP_REPLACE);

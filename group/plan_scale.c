@@ -60,8 +60,10 @@ static int count_unplaced(const Planning *planning)
     for (guint i = 0; i < planning->seats->len; i++) {
         const Seat *seat = planning->seats->pdata[i];
         const Member *member = seat->member;
-        count += !seat->is_chosen && (member->health == HEALTH_LACKING ||
-                                      (!member->has_run && member->health != HEALTH_STOPPED));
+        gboolean goes = seat->is_chosen && seat->verdict->step != STEP_REFRESH;
+        gboolean may_start = member->is_kept_off && member->lag == LAG_LIGHT;
+        count += !goes && (member->health == HEALTH_LACKING || may_start ||
+                           (!member->has_run && member->health != HEALTH_STOPPED));
     }
     return count;
 }
