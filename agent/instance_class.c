@@ -6,6 +6,7 @@
 #include "agent/reconcile.h"
 #include "agent/room.h"
 #include "api/sizing.h"
+#include "gpu/class.h"
 #include "vm/settings.h"
 
 #define GPUS "spec.virtualMachine.gpus"

@@ -135,7 +135,17 @@ static gboolean pass_turn(const Planning *planning, Seat *seat)
     return !wait || gate_hold(seat, wait);
 }
 
-static void begin_trial(Planning *planning, Seat *seat);
+static void begin_trial(Planning *planning, Seat *seat)
+{
+    MemberRecord *record = &seat->verdict->record;
+    record->trial_since_s = seat->member->health == HEALTH_STOPPED && !record->trial_since_s
+                                ? 0
+                                : planning->view->now_s;
+    record->unready_since_s = 0;
+    record->was_restarted = FALSE;
+    planning_has_reached(planning, record->trial_since_s + planning->policy->ready_timeout_s);
+}
+
 static void update_unused(Planning *planning, Seat *seat)
 {
     if (gate_pass_obstacles(planning, seat)) {
@@ -147,17 +157,6 @@ static void update_unused(Planning *planning, Seat *seat)
         gate_propose(seat, STEP_REPLACE);
         gate_take(planning, seat);
     }
-}
-
-static void begin_trial(Planning *planning, Seat *seat)
-{
-    MemberRecord *record = &seat->verdict->record;
-    record->trial_since_s = seat->member->health == HEALTH_STOPPED && !record->trial_since_s
-                                ? 0
-                                : planning->view->now_s;
-    record->unready_since_s = 0;
-    record->was_restarted = FALSE;
-    planning_has_reached(planning, record->trial_since_s + planning->policy->ready_timeout_s);
 }
 
 static void update_in_place(Planning *planning, const GPtrArray *ranked)

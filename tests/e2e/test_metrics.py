@@ -12,13 +12,7 @@ import pytest
 from support import hosts, objects
 from support.api import Connection, call
 from support.command import REPO, dvpnode, run, until
-from support.daemons import (
-    down,
-    frozen,
-    kill_qemu_and_see_it_restarted,
-    pid_of,
-    private_agent,
-)
+from support.daemons import down, frozen, kill_qemu_and_see_it_restarted, pid_of, private_agent
 from support.space import Space
 
 PORT = 9466
