@@ -6,17 +6,15 @@ import subprocess
 
 import pytest
 
-from support import objects
+from support import groups, objects
 from support.command import dvpnode, until
 from support.daemons import down
 
 GROUP = "group/pool"
 
 
-def group(class_name, **spec):
-    template = {"spec": {"instanceClassName": class_name, "updatePolicy": "Recreate"}}
-    spec = {"replicas": 2, "template": template, **spec}
-    return objects.make("dvpnode.io/v1alpha1", "DVPInstanceGroup", "pool", spec=spec)
+def group(class_name, replicas=2):
+    return groups.manifest("pool", class_name, replicas, "Recreate")
 
 
 def read(space, *words):

@@ -167,9 +167,9 @@ def test_manual_policy_gives_a_change_only_to_new_instances(space):
     assert space.qemu_pid("pool-0") == qemus["pool-0"]
 
 
-def test_paused_group_and_cordoned_host_are_not_refilled(group, space):
-    group.create(1)
-    group.wait_names(0)
+def test_paused_group_and_cordoned_host_are_not_refilled(space):
+    group = Group(space)
+    group.start_blank(1)
     space.patch(group.label, {"metadata": {"annotations": {PAUSED: "true"}}})
     group.edit(replicas=2)
     assert space.wait_state(group.label, "Paused")["phase"] == "Paused"
