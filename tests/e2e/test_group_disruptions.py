@@ -64,15 +64,15 @@ def test_new_user_data_restarts_a_guest_once_when_all_rules_allow_it(space):
 
 def test_closed_window_holds_scaling_down_but_not_up(space):
     group, (closed, opens) = Group(space), window(30)
-    qemus = group.start_blank(2, disruptions={"windows": [window(60)[0], closed]})
-    group.edit(replicas=1)
+    qemus = group.start_blank(1, disruptions={"windows": [window(60)[0], closed]})
+    group.edit(replicas=0)
     status = group.wait_state("WaitingForWindow")
-    held = entry(status, "pool-1")
+    held = entry(status, "pool-0")
     assert (status["phase"], held["step"], moment(held["until"])) == ("Waiting", "Remove", opens)
     assert held["until"] in status["summary"]["message"] and group.qemus() == qemus
 
     group.edit(disruptions={"windows": [open_window()]})
-    group.wait_names(0)
+    group.wait_names()
 
 
 def test_approval_counts_for_its_instance_and_ends_with_its_step(space):
