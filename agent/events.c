@@ -2,6 +2,7 @@
 
 #include "agent/journal.h"
 #include "base/clock.h"
+#include "base/text.h"
 
 static json_t *new_event(const json_t *object, const char *namespace, const char *name,
                          const char *now)
@@ -50,10 +51,10 @@ void events_record(Agent *agent, const json_t *object, gboolean warning, const c
 void events_record_summary(Agent *agent, const json_t *object)
 {
     json_t *summary = json_at(object, "status.summary");
-    /* A tip means that someone has to act, unless the machine is as its owner left it. */
-    gboolean warning = json_at(summary, "tip") &&
-                       !json_text_is(object, "status.phase", "Running") &&
-                       !json_text_is(object, "status.phase", "Stopped");
+    /* A tip means that someone has to act, unless all goes as the owner wants it. */
+    static const char *const as_wanted[] = { "Running", "Stopped", "Scaling", "Rolling", NULL };
+    gboolean warning =
+        json_at(summary, "tip") && text_index(as_wanted, json_text_at(object, "status.phase")) < 0;
     if (summary)
         events_record(agent, object, warning, json_text_at(summary, "state"),
                       json_text_at(summary, "message"));

@@ -57,6 +57,8 @@ def test_each_guest_finds_its_name_and_index_in_the_user_data_of_a_secret(group,
         expected = f"#!/bin/sh\n# {name} is number {name.removeprefix('pool-')}"
         assert space.shell("cat /seed/user-data", name) == expected
     assert all(holds(space.get(group.label), each) for each in ("Ready", "UpToDate", "Complete"))
+    events = [each for each in space.get("event")["items"] if each["reason"] == "Scaling"]
+    assert [each["type"] for each in events] == ["Normal"]
 
 
 def test_labels_come_and_go_with_no_restart(group, space):
@@ -147,7 +149,7 @@ def test_in_place_halts_at_the_first_that_fails_and_reverting_rolls_back(group, 
     status = group.wait_state("RollHalted", "no address", boots=1)
     [failed] = history.outages()
     assert status["phase"] == "Halted" and failed in status["summary"]["message"]
-    assert counts(status) == (3, 3, 2, 1, 0) and memory_of(space, failed) == "16Mi"
+    assert counts(status) == (3, 3, 2, 0, 0) and memory_of(space, failed) == "16Mi"
 
     # Nothing in it answers the power button. And a rollback needs no approval.
     space.edit(failed, terminationGracePeriodSeconds=0)
