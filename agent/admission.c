@@ -1,6 +1,7 @@
 #include "agent/admission.h"
 
 #include "agent/reconcile.h"
+#include "api/scale.h"
 #include "api/schema.h"
 #include "api/sizing.h"
 #include "api/validate.h"
@@ -124,6 +125,8 @@ gboolean admit_update(const Agent *agent, const json_t *before, json_t *object, 
     if (object_is_deleting(before) && adds_finalizer(before, object))
         problems_add(problems, SEVERITY_ERROR, "metadata.finalizers",
                      "none can be added to an object that is being deleted");
+    if (object_kind(before)->id == KIND_INSTANCE_GROUP)
+        scale_keep_replicas(before, object);
     if (!admit_check(agent, before, object, problems, error))
         return FALSE;
 

@@ -52,7 +52,8 @@ void events_record_summary(Agent *agent, const json_t *object)
 {
     json_t *summary = json_at(object, "status.summary");
     /* A tip means that someone has to act, unless all goes as the owner wants it. */
-    static const char *const as_wanted[] = { "Running", "Stopped", "Scaling", "Rolling", NULL };
+    static const char *const as_wanted[] = { "Running", "Stopped", "Scaling",
+                                             "Rolling", "Paused",  NULL };
     gboolean warning =
         json_at(summary, "tip") && text_index(as_wanted, json_text_at(object, "status.phase")) < 0;
     if (summary)

@@ -47,11 +47,12 @@ static void judge_lag(const GroupSurvey *survey, const char *template, Member *m
         g_strcmp0(object_annotation(instance, UPDATE_ANNOTATION), survey->class_digest) == 0;
     member->is_updating |= same_name && is_ordered && !same_spec;
 
-    if (g_strcmp0(object_annotation(instance, TEMPLATE_ANNOTATION), template) != 0)
-        member->lag = LAG_HEAVY;
-    else if (same_name && (same_spec || is_ordered))
+    gboolean same_template =
+        g_strcmp0(object_annotation(instance, TEMPLATE_ANNOTATION), template) == 0;
+    if (same_template && same_name && (same_spec || is_ordered))
         member->lag = LAG_NONE;
-    else if (!same_spec && !(survey->class_spec && expand_is_light(snapshot, survey->class_spec)))
+    else if (!same_template ||
+             !(same_spec || (survey->class_spec && expand_is_light(snapshot, survey->class_spec))))
         member->lag = LAG_HEAVY;
     else if (json_text_is(survey->class_spec, RUN_POLICY, "AlwaysOff") &&
              !json_text_is(snapshot, RUN_POLICY, "AlwaysOff"))

@@ -28,12 +28,12 @@ typedef enum {
 } KindId;
 
 typedef struct {
-    KindId id;
     const char *name;
     const char *group;       /* Empty for Kubernetes' core group. */
     const char *versions[3]; /* The first is the one that is stored. */
     const char *plural;
     const char *short_name;
+    KindId id;
     gboolean namespaced;
 } Kind;
 

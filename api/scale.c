@@ -42,3 +42,10 @@ json_t *scale_apply(const json_t *group, const json_t *scale, GError **error)
             json_put_text(edited, echoed[i], json_text_at(scale, echoed[i]));
     return edited;
 }
+
+void scale_keep_replicas(const json_t *before, json_t *object)
+{
+    json_t *spec = json_at(object, "spec"), *given = json_at(spec, "replicas");
+    if (json_is_object(spec) && (!given || json_is_null(given)))
+        json_put(spec, "replicas", json_incref(json_at(before, "spec.replicas")));
+}

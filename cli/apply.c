@@ -12,6 +12,18 @@ typedef struct {
     json_t *object;
 } Outcome;
 
+/* Commands set these, and a file that is silent on them must not undo that. */
+static void keep_steering(const Document *document, const json_t *stored, json_t *wanted)
+{
+    const Node *spec = node_get(document->node, "spec");
+    const Node *rollout = spec ? node_get(spec, "rollout") : NULL;
+    if (!spec || !node_text(spec, "replicas"))
+        json_put(wanted, "spec.replicas", json_incref(json_at(stored, "spec.replicas")));
+    if (!rollout || !node_text(rollout, "paused"))
+        json_put(wanted, "spec.rollout.paused",
+                 json_incref(json_at(stored, "spec.rollout.paused")));
+}
+
 static gboolean send_document(Client *client, const Document *document, gboolean dry_run,
                               Problems *problems, Outcome *outcome, GError **error)
 {
@@ -28,6 +40,8 @@ static gboolean send_document(Client *client, const Document *document, gboolean
                      "the object is being deleted; apply it again once it is gone");
 
     g_autoptr(json_t) wanted = applied_object(stored, written);
+    if (stored && object_kind(stored)->id == KIND_INSTANCE_GROUP)
+        keep_steering(document, stored, wanted);
     g_autoptr(json_t) body = stored ? patch_between(stored, wanted) : json_incref(wanted);
     if (!stored && object_name(written))
         *strrchr(path, '/') = '\0';

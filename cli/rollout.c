@@ -5,6 +5,7 @@
 #include "cli/terminal.h"
 
 #define PAUSED "spec.rollout.paused"
+#define NAME_AN_ACTION "begin with status, pause or resume"
 
 static char *watch;
 
@@ -28,13 +29,15 @@ static gboolean set_paused(const json_t *group, Edit *edit, gconstpointer data,
 
 static int run_action(const Options *options)
 {
-    const char *action = options->arguments ? options->arguments[0] : "";
+    if (!options->arguments)
+        return say_usage(NAME_AN_ACTION);
+    const char *action = options->arguments[0];
     gboolean is_status = g_str_equal(action, "status"), pauses = g_str_equal(action, "pause");
     gboolean watches = TRUE;
     if (g_str_equal(action, "undo"))
         return say_usage("a group keeps no history; to roll back, revert its class or template");
     if (!text_matches(action, "^(status|pause|resume)$"))
-        return say_usage("begin with status, pause or resume");
+        return say_usage(NAME_AN_ACTION);
     if (is_status ? options->dry_run : watch || options->timeout)
         return say_usage(is_status ? "--dry-run is for pause and resume"
                                    : "--watch and --timeout are for status");

@@ -40,8 +40,9 @@ static void count_member(Counts *counts, const Member *member, const Verdict *ve
         return;
     }
     json_t *current = condition_find(json_at(member->data, "status"), "UpToDate");
-    gboolean is_catching_up = member->is_updating && (verdict->record.trial_since_s ||
-                                                      json_text_is(current, "status", "False"));
+    gboolean is_updated_in_place = verdict->record.trial_since_s && !verdict->record.is_new;
+    gboolean is_catching_up =
+        member->is_updating && (is_updated_in_place || json_text_is(current, "status", "False"));
     counts->present++;
     counts->ready += member->health == HEALTH_READY;
     counts->updated += member->lag == LAG_NONE && !is_catching_up;

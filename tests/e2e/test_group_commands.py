@@ -75,6 +75,22 @@ def test_status_follows_a_paused_roll_across_a_restart_of_the_agent(pool):
         assert process.wait(30) == 0
 
 
+def test_what_an_edit_is_silent_on_stays_as_the_commands_have_set_it(pool):
+    def steering():
+        spec = pool.get(GROUP)["spec"]
+        return spec["replicas"], spec["rollout"].get("paused")
+
+    pool.run("scale", "pool", "--replicas=3")
+    pool.run("rollout", "pause", "pool")
+    silent = group(pool.name)
+    del silent["spec"]["replicas"]
+    assert pool.apply(silent).stdout == "dvpinstancegroup/pool unchanged\n"
+    pool.patch(GROUP, {"spec": {"replicas": None}})
+    assert steering() == (3, True)
+    pool.apply(groups.manifest("pool", pool.name, 2, "Recreate", rollout={"paused": False}))
+    assert steering() == (2, False)
+
+
 def attention():
     report = json.loads(dvpnode("inspect", "-o", "json", status=None).stdout)
     return [item["kind"] for item in report["attention"]]
