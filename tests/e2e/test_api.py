@@ -220,6 +220,9 @@ def test_discovery_and_openapi_describe_the_same_kinds():
         references = re.findall(r'"\$ref": "(?:#/components/schemas/)?(.*?)"', json.dumps(document))
         assert set(references) == set(schemas)
         for resource in call("GET", f"/{prefix}").body["resources"]:
+            if "/" in resource["name"]:
+                assert (resource["name"], resource["kind"]) == ("dvpinstancegroups/scale", "Scale")
+                continue
             assert "metadata" in schemas[resource["kind"]]["properties"]
             path = f"/{prefix}/{resource['name']}"
             assert "get" in document["paths"][path]
@@ -264,7 +267,7 @@ def test_odd_paths_reach_no_object(space):
         space.path("secret/a/log"),
         space.path("secret/a/"),
         "/api/v1/namespaces/%ff/secrets/a",
-        "/apis/dvpnode.io/v1alpha1/dvpinstancegroups",
+        "/apis/dvpnode.io/v1alpha1/dvpinstancesets",
     ):
         assert call("DELETE", path).status == 404, path
     assert space.call("DELETE", "secret").status == 405

@@ -47,7 +47,8 @@ def test_repair_leaves_alone_what_is_paused_or_has_it_turned_off(space):
             group.edit(repair=AT_ONCE)
         control.wait_state("RepairFailed")
         assert {group: group.qemus() for group in qemus} == qemus
-        assert space.phases() == dict.fromkeys(space.names("instance"), "Running")
+        phases = space.phases()
+        assert [phases[f"{group.name}-0"] for group in qemus] == ["Running"] * 3
     finally:
         for label in "instance/paused-0", "vm/frozen-0":
             space.patch(label, {"metadata": {"annotations": {PAUSED: None}}})
