@@ -31,7 +31,8 @@ def test_repair_holds_off_for_most_and_in_place_only_restarts_what_should_run(sp
 
     space.run("stop", "pool-0")
     assert group.wait_state("RepairFailed", "pool-1")["phase"] == "Degraded"
-    assert space.phases() == {"pool-0": "Stopped", "pool-1": "Running"}
+    # A start can take longer than the second that it has to get ready in.
+    until(lambda: space.phases() == {"pool-0": "Stopped", "pool-1": "Running"})
     assert space.qemu_pid("pool-1") != qemus["pool-1"] and group.uids("instance") == uids
 
 
