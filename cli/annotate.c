@@ -86,13 +86,6 @@ static int annotate_objects(const Options *options)
                                   : status;
 }
 
-static int annotate(const Options *options)
-{
-    int status = annotate_objects(options);
-    g_clear_pointer(&overwrite, g_free);
-    return status;
-}
-
 static const GOptionEntry flags[] = {
     { "overwrite", 0, 0, G_OPTION_ARG_FILENAME, &overwrite,
       "Replace a value that is there already; a bare --overwrite means true", "BOOL" },
@@ -109,5 +102,5 @@ const Command annotate_command = {
                 "  dvpnode annotate instances -l dvpnode.io/group=workers dvpnode.io/removal-\n",
     .flags = "filename namespace all-namespaces selector all dry-run socket",
     .own_flags = flags,
-    .run = annotate,
+    .run = annotate_objects,
 };

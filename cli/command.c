@@ -111,18 +111,16 @@ gboolean flag_parse_boolean(const char *name, const char *text, gboolean *value)
     return TRUE;
 }
 
-static void options_clear(Options *options)
+static void free_flags(GOptionEntry *entries)
 {
-    g_strfreev(options->arguments);
-    for (size_t i = 0; i < G_N_ELEMENTS(flags); i++) {
-        gpointer *field = G_STRUCT_MEMBER_P(options, GPOINTER_TO_SIZE(flags[i].arg_data));
-        if (flags[i].arg == G_OPTION_ARG_FILENAME)
-            g_free(*field);
-        if (flags[i].arg == G_OPTION_ARG_FILENAME_ARRAY)
-            g_strfreev(*field);
+    for (const GOptionEntry *flag = entries; flag->long_name; flag++) {
+        if (flag->arg == G_OPTION_ARG_FILENAME)
+            g_clear_pointer((char **)flag->arg_data, g_free);
+        if (flag->arg == G_OPTION_ARG_FILENAME_ARRAY)
+            g_clear_pointer((GStrv *)flag->arg_data, g_strfreev);
     }
+    g_free(entries);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_clear)
 
 static gboolean is_bare_boolean(const GOptionEntry *entries, const char *word)
 {
@@ -167,28 +165,37 @@ static GOptionContext *describe_flags(const Command *command, const GOptionEntry
     return context;
 }
 
-int command_run(const Command *command, char **words)
+static int parse_and_run(const Command *command, const GOptionEntry *entries, char **words,
+                         Options *options)
 {
-    g_autofree char *name = g_strconcat("dvpnode ", command->name, NULL);
-    g_set_prgname(name);
-    g_auto(Options) options = { .tail = -1 };
-    g_autofree GOptionEntry *entries = command_flags(command, &options);
-    g_autoptr(GOptionContext) context = describe_flags(command, entries, &options);
+    g_autoptr(GOptionContext) context = describe_flags(command, entries, options);
     g_auto(GStrv) spelt = spell_out(entries, words);
     g_autoptr(GError) error = NULL;
     if (!g_option_context_parse_strv(context, &spelt, &error))
         return say_usage("%s", error->message);
-    if (options.arguments && !command->arguments)
-        return say_usage("it takes no argument such as %s%s", options.arguments[0],
+    if (options->arguments && !command->arguments)
+        return say_usage("it takes no argument such as %s%s", options->arguments[0],
                          strstr(command->flags, "filename") ? "; put -f before a file" : "");
     g_autofree char *cause =
-        options.namespace ? format_check("namespace", options.namespace) : NULL;
+        options->namespace ? format_check("namespace", options->namespace) : NULL;
     if (cause)
         return say_usage("--namespace: %s", cause);
-    cause = options.to ? format_check("name", options.to) : NULL;
+    cause = options->to ? format_check("name", options->to) : NULL;
     if (cause)
         return say_usage("--to takes the name of a peer: %s", cause);
-    return command->run(&options);
+    return command->run(options);
+}
+
+int command_run(const Command *command, char **words)
+{
+    g_autofree char *name = g_strconcat("dvpnode ", command->name, NULL);
+    g_set_prgname(name);
+    Options options = { .tail = -1 };
+    GOptionEntry *entries = command_flags(command, &options);
+    int status = parse_and_run(command, entries, words, &options);
+    free_flags(entries);
+    g_strfreev(options.arguments);
+    return status;
 }
 
 const char *options_socket(const Options *options, const char *otherwise)

@@ -203,13 +203,6 @@ static int inspect_subject(const Options *options)
     return inspectors[subject](&request, evidence);
 }
 
-static int inspect(const Options *options)
-{
-    int status = inspect_subject(options);
-    g_clear_pointer(&bundle_path, g_free);
-    return status;
-}
-
 static const GOptionEntry flags[] = {
     { "bundle", 0, 0, G_OPTION_ARG_FILENAME, &bundle_path,
       "Write a support archive (.tar.gz) with no secrets", "FILE" },
@@ -230,5 +223,5 @@ const Command inspect_command = {
                 "  dvpnode inspect --bundle support.tar.gz\n",
     .flags = "namespace output tree suggest-classes config socket",
     .own_flags = flags,
-    .run = inspect,
+    .run = inspect_subject,
 };

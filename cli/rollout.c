@@ -54,13 +54,6 @@ static int run_action(const Options *options)
                      : edit_targets(options, targets, set_paused, &pauses);
 }
 
-static int rollout(const Options *options)
-{
-    int status = run_action(options);
-    g_clear_pointer(&watch, g_free);
-    return status;
-}
-
 static const GOptionEntry flags[] = {
     { "watch", 'w', 0, G_OPTION_ARG_FILENAME, &watch,
       "false prints the status once, and fails only if the roll has halted", "BOOL" },
@@ -79,5 +72,5 @@ const Command rollout_command = {
                 "  dvpnode rollout resume workers\n",
     .flags = "filename namespace selector all timeout dry-run socket",
     .own_flags = flags,
-    .run = rollout,
+    .run = run_action,
 };

@@ -54,14 +54,6 @@ static int scale_groups(const Options *options)
     return status == EXIT_SUCCESS ? edit_targets(options, targets, set_replicas, &sizes) : status;
 }
 
-static int scale(const Options *options)
-{
-    int status = scale_groups(options);
-    g_clear_pointer(&replicas, g_free);
-    g_clear_pointer(&current_replicas, g_free);
-    return status;
-}
-
 static const GOptionEntry flags[] = {
     { "replicas", 0, 0, G_OPTION_ARG_FILENAME, &replicas, "How many instances to have", "COUNT" },
     { "current-replicas", 0, 0, G_OPTION_ARG_FILENAME, &current_replicas,
@@ -79,5 +71,5 @@ const Command scale_command = {
                 "  dvpnode scale workers --current-replicas 5 --replicas 3 --dry-run\n",
     .flags = "filename namespace selector all dry-run socket",
     .own_flags = flags,
-    .run = scale,
+    .run = scale_groups,
 };
