@@ -10,7 +10,6 @@
 #include "agent/parts.h"
 #include "agent/placement.h"
 #include "api/membership.h"
-#include "api/sizing.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "group/member.h"
@@ -29,10 +28,7 @@ static char *find_class_obstacle(const Agent *agent, const json_t *group, const 
     g_autofree char *label = kind_label(&kinds[KIND_INSTANCE_CLASS], group_class_name(group));
     if (!class || object_is_deleting(class))
         return g_strconcat(label, class ? " is being deleted" : " does not exist", NULL);
-    g_autofree char *obstacle = expand_obstacle(class);
-    if (!obstacle)
-        obstacle = sizing_mismatch(
-            class, store_find(agent->store, KIND_VM_CLASS, NULL, sizing_class_name(class)));
+    g_autofree char *obstacle = instance_class_obstacle(agent, class);
     return obstacle ? g_strconcat(label, ": ", obstacle, NULL) : NULL;
 }
 

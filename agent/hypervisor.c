@@ -156,8 +156,7 @@ static void note_outage(Hypervisor *hypervisor, const GError *error)
         g_warning("%s", error->message);
         machine_notice_all(hypervisor->agent);
     }
-    outage->failures = MIN(outage->failures, MOST_COUNTED_FAILURES);
-    backoff_fail(outage, error->message);
+    backoff_fail_briefly(outage, error->message, MOST_COUNTED_FAILURES);
     alarm_set(hypervisor->reconnection, outage->until_us);
 }
 

@@ -114,6 +114,14 @@ static void reconcile_instance(Pass *pass)
     report_conditions(pass, vm);
 }
 
+char *instance_class_obstacle(const Agent *agent, const json_t *class)
+{
+    char *obstacle = expand_obstacle(class);
+    return obstacle ? obstacle
+                    : sizing_mismatch(class, store_find(agent->store, KIND_VM_CLASS, NULL,
+                                                        sizing_class_name(class)));
+}
+
 static void admit_instance(const Agent *agent, const json_t *before, const json_t *after,
                            Problems *problems)
 {
@@ -126,10 +134,7 @@ static void admit_instance(const Agent *agent, const json_t *before, const json_
     if (!class)
         return;
 
-    g_autofree char *obstacle = expand_obstacle(class);
-    if (!obstacle)
-        obstacle = sizing_mismatch(
-            class, store_find(agent->store, KIND_VM_CLASS, NULL, sizing_class_name(class)));
+    g_autofree char *obstacle = instance_class_obstacle(agent, class);
     if (obstacle)
         problems_add(problems, SEVERITY_UNAVAILABLE, "spec.instanceClassName",
                      "the class %s cannot be used: %s", instance_class_name(after), obstacle);

@@ -12,6 +12,8 @@
  *   hasRun, hasBeenReady   they stay when its machine is made anew */
 
 const char *instance_class_name(const json_t *instance);
+/* Why no instance can be made of the class, or NULL. */
+char *instance_class_obstacle(const Agent *agent, const json_t *class);
 char *instance_rollout_target(const json_t *instance);
 
 /* Its own VirtualMachine, or NULL. */

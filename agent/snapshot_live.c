@@ -151,8 +151,7 @@ static void take_result(Pass *pass, const Job *job)
     if (job->type == &taking_job && job->error) {
         json_put_text(pass->status, "guest.failure", job->error->message);
     } else if (job->error) {
-        backoff->failures = MIN(backoff->failures, MOST_COUNTED_FAILURES);
-        backoff_fail(backoff, job->error->message);
+        backoff_fail_briefly(backoff, job->error->message, MOST_COUNTED_FAILURES);
     } else {
         const char *cause = json_text_at(pass->status, "guest.failure");
         g_autoptr(GError) error = NULL;
