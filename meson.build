@@ -52,11 +52,8 @@ foreach folder : ['base', 'api', 'cloudinit', 'disks', 'gpu', 'group', 'vm', 'ag
 endforeach
 
 # Everything but main(), so that the unit tests can link it.
-core = declare_dependency(
-  link_with: static_library('core', sources, generated, dependencies: libraries),
-  dependencies: libraries,
-  include_directories: '.',
-)
+core_library = static_library('core', sources, generated, dependencies: libraries)
+core = declare_dependency(link_with: core_library, dependencies: libraries, include_directories: '.')
 
 dvpnode = executable('dvpnode', 'cli/main.c', dependencies: core, install: true)
 

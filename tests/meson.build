@@ -59,3 +59,5 @@ unit_tests = executable(
 test('unit', unit_tests, protocol: 'tap')
 
 executable('bench-allocate', 'bench/allocate.c', 'unit/gpu/made_up.c', dependencies: core)
+
+subdir('crash')

@@ -60,6 +60,17 @@ def call(method, path, body=None, content_type="application/json"):
         connection.close()
 
 
+def is_idle():
+    """Whether the agent has no object to look at, and no job under way."""
+    connection = Connection()
+    try:
+        connection.request("GET", "/metrics")
+        lines = connection.getresponse().read().decode().splitlines()
+    finally:
+        connection.close()
+    return "dvpnode_reconcile_queue_length 0" in lines and "dvpnode_jobs_running 0" in lines
+
+
 class Watch:
     def __init__(self, path):
         self.connection = Connection()

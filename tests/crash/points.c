@@ -1,0 +1,97 @@
+/* Makes dvpnode-crashing: the agent, with a point before and after each durable effect.
+ *
+ * While the file `plan` exists in $DVPNODE_CRASH_DIR, each point that is passed is added to `trace`
+ * as EFFECT:SIDE. If the plan is "EFFECT:SIDE#N", the Nth such point removes it and kills the
+ * agent. */
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+
+#include "base/file.h"
+
+static guint count_lines(const char *text, const char *line)
+{
+    g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
+    guint count = 0;
+    for (char **each = lines; *each; each++)
+        count += g_str_equal(*each, line);
+    return count;
+}
+
+static void pass_planned(const char *folder, const char *effect, const char *side)
+{
+    g_autofree char *plan_path = g_build_filename(folder, "plan", NULL), *plan = NULL;
+    g_autofree char *trace_path = g_build_filename(folder, "trace", NULL), *trace = NULL;
+    if (!g_file_get_contents(plan_path, &plan, NULL, NULL))
+        return;
+    g_autofree char *point = g_strconcat(effect, ":", side, NULL);
+    g_auto(Descriptor) log = open(trace_path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
+    dprintf(log, "%s\n", point);
+    g_file_get_contents(trace_path, &trace, NULL, NULL);
+    g_autofree char *numbered = g_strdup_printf("%s#%u", point, count_lines(trace, point));
+    if (g_str_equal(plan, numbered)) {
+        syscall(SYS_unlink, plan_path);
+        (void)raise(SIGKILL);
+    }
+}
+
+static void pass(const char *effect, const char *side)
+{
+    static GMutex lock;
+    const char *folder = g_getenv("DVPNODE_CRASH_DIR");
+    int cause = errno;
+    g_mutex_lock(&lock);
+    if (folder)
+        pass_planned(folder, effect, side);
+    g_mutex_unlock(&lock);
+    errno = cause;
+}
+
+/* On x86-64 this passes on any call that has up to six integers or pointers. */
+#define PARAMETERS void *a, void *b, void *c, void *d, void *e, void *f
+#define ARGUMENTS a, b, c, d, e, f
+typedef void *Call(PARAMETERS);
+
+static void *call_between_points(const char *effect, Call *call, PARAMETERS)
+{
+    pass(effect, "before");
+    void *result = call(ARGUMENTS);
+    pass(effect, "after");
+    return result;
+}
+
+/* The linker sends our own calls here. */
+#define OUR_CALL(name)                                                                             \
+    Call real_##name __asm__("__real_" #name), wrap_##name __asm__("__wrap_" #name);               \
+    void *wrap_##name(PARAMETERS)                                                                  \
+    {                                                                                              \
+        return call_between_points(#name, real_##name, ARGUMENTS);                                 \
+    }
+#include "tests/crash/calls.h"
+
+/* These take the place of the C library's, so that GLib's and SQLite's calls count too. */
+#define ANY_CALL(name)                                                                             \
+    Call wrap_##name __asm__(#name);                                                               \
+    void *wrap_##name(PARAMETERS)                                                                  \
+    {                                                                                              \
+        return call_between_points(#name, (Call *)dlsym(RTLD_NEXT, #name), ARGUMENTS);             \
+    }
+ANY_CALL(rename)
+ANY_CALL(renameat)
+ANY_CALL(renameat2)
+ANY_CALL(link)
+ANY_CALL(linkat)
+ANY_CALL(unlink)
+ANY_CALL(unlinkat)
+ANY_CALL(remove)
+ANY_CALL(mkdir)
+ANY_CALL(rmdir)
+
+Call wrap_sqlite3_exec __asm__("sqlite3_exec");
+void *wrap_sqlite3_exec(PARAMETERS)
+{
+    Call *real = (Call *)dlsym(RTLD_NEXT, "sqlite3_exec");
+    return strstr(b, "COMMIT") ? call_between_points("commit", real, ARGUMENTS) : real(ARGUMENTS);
+}

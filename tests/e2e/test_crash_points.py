@@ -1,0 +1,120 @@
+"""Kills the agent before and after durable effects, and compares the end with an undisturbed run.
+
+DVPNODE_CRASH_POINTS is how many points of each story are tried, or `all`. DVPNODE_CRASH_SEED
+picks another sample.
+"""
+
+import os
+import random
+import shutil
+from pathlib import Path
+
+import libvirt
+import pytest
+
+from support import crashes, objects
+from support.api import is_idle
+from support.command import run, until
+from support.crash_stories import STORIES, reach
+from support.daemons import remove_network, room_for
+from support.space import Space
+
+pytestmark = pytest.mark.slow
+
+SAMPLE = os.environ.get("DVPNODE_CRASH_POINTS", "3")
+SETTINGS = "[network]\nname=own\nsubnet=10.79.0.0/24\n" + room_for(2000)
+FOREIGN = """<domain type="qemu"><name>crashes_foreign</name><memory unit="MiB">16</memory>
+<os><type arch="x86_64">hvm</type></os></domain>"""
+
+
+class Stage:
+    def __init__(self, agent, connection):
+        self.agent, self.connection = agent, connection
+        self.client = crashes.Client(Space("crashes"))
+        self.disks = crashes.DiskKeeper(agent.state)
+        agent.on_death = self.look_at_database
+
+    def look_at_database(self):
+        stored = self.agent.stored()
+        crashes.check_gpu_claims(stored)
+        self.disks.note(stored)
+
+    def picture(self):
+        return crashes.picture(self.client, self.agent.state, self.connection)
+
+    def is_idle(self):
+        return crashes.answered(is_idle)
+
+    def converge(self, wanted):
+        try:
+            until(lambda: self.is_idle() and self.picture() == wanted, timeout=30)
+        except AssertionError:
+            assert self.picture() == wanted
+            raise
+
+    def play(self, story, point, wanted=None):
+        """Returns the picture at the end."""
+        empty = until(lambda: self.is_idle() and self.picture())
+        act = story(self.client)
+        until(self.is_idle)
+        self.look_at_database()
+        with self.agent.dying_at(point):
+            act()
+            if wanted:
+                self.converge(wanted)
+            end = wanted or until(lambda: self.is_idle() and self.picture())
+        until(self.is_idle)
+        assert not self.agent.trouble
+        self.disks.check_and_let_go(self.agent.stored())
+        self.client.space.clear()
+        for log in Path("/var/log/libvirt/qemu").glob("crashes_*.log"):
+            log.write_text("")
+        self.converge(empty)
+        return end
+
+
+@pytest.fixture(scope="module")
+def stage(tmp_path_factory, tiny_image):
+    folder, imports = tmp_path_factory.mktemp("crashes"), Path(os.environ["DVPNODE_IMPORT_DIR"])
+    run("qemu-img", "create", "-f", "qcow2", imports / "blank", "8M")
+    images = {"blank": imports / "blank", "tiny": shutil.copy(tiny_image, imports)}
+    connection = libvirt.open()
+    foreign = connection.defineXML(FOREIGN)
+    foreign.createWithFlags(libvirt.VIR_DOMAIN_START_PAUSED)
+    Path("/var/log/libvirt/qemu/crashes_foreign.log").write_text("")
+    before = foreign.XMLDesc()
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DVPNODE_SOCKET", str(folder / "socket"))
+        made = Stage(crashes.CrashingAgent(folder, SETTINGS), connection)
+        try:
+            for name, path in images.items():
+                made.client.create(objects.image(name, f"file://{path}", "ClusterVirtualImage"))
+                reach(made.client, f"cvi/{name}", phase="Ready")
+            yield made
+            assert foreign.XMLDesc() == before
+        finally:
+            made.agent.stop()
+            foreign.destroy()
+            foreign.undefine()
+    remove_network("own")
+
+
+@pytest.mark.parametrize("story", STORIES, ids=lambda story: story.__name__)
+def test_crash_ends_as_an_undisturbed_run_does(stage, story, capsys):
+    wanted = stage.play(story, "none")
+    points = list(crashes.points_of(stage.agent.trace.read_text()))
+    assert "commit:before#1" in points and any(each.startswith("vir") for each in points)
+    if SAMPLE != "all":
+        chance = random.Random(f"{story.__name__} {os.environ.get('DVPNODE_CRASH_SEED')}")
+        points = chance.sample(sorted(points), min(int(SAMPLE), len(points)))
+
+    deaths = stage.agent.deaths
+    for point in points:
+        print(f"== {point}", flush=True)
+        stage.play(story, point, wanted)
+    # How many passes share a commit differs from run to run, so the last may not come about.
+    deaths = stage.agent.deaths - deaths
+    assert deaths > 0
+    with capsys.disabled():
+        print(f" {story.__name__}: killed at {deaths} of {len(points)} points", end=" ")
