@@ -5,19 +5,18 @@ import http.client
 import json
 import re
 import socket
-import statistics
 import subprocess
-import sys
 import time
 import uuid
 import xml.etree.ElementTree as ElementTree
 
+from bench.figures import compare, heading, row
 from support import objects
 from support.command import run, until
 from support.pair import two_hosts
 from support.peer_host import SOCKET
 
-TARGET_RATIO = 1.15
+TARGET = 1.15
 MEMORY = "512Mi"
 CASES = [("local", 0), ("shared", 0), ("local", 200), ("shared", 200)]
 FLAGS = [
@@ -147,21 +146,9 @@ class BareDomain(Guest):
         self.here.virsh("undefine", "bare")
 
 
-def compare(own, bare):
-    def describe(samples):
-        low, middle, high = (1000 * f(samples) for f in (min, statistics.median, max))
-        return f"{middle:.0f} ms ({low:.0f}-{high:.0f})"
-
-    ratio = statistics.median(own) / statistics.median(bare)
-    verdict = "met" if ratio <= TARGET_RATIO else "MISSED"
-    return f"{describe(own):<24}{describe(bare):<24}{ratio:<7.2f}{verdict}"
-
-
-def main(rounds):
-    print(
-        f"A live migration of {MEMORY}: median (range) of {rounds} rounds; target {TARGET_RATIO}\n"
-    )
-    print(f"{'':<38}{'dvpnode':<24}{'virsh migrate':<24}ratio")
+def migration(rounds):
+    heading(f"A live migration of {MEMORY}: median (range) of {rounds} rounds; target {TARGET}")
+    row("", "dvpnode", "virsh migrate", "ratio")
     with two_hosts(same_paths=True) as pair:
         pair.introduce()
         logs = {host: record_events(host) for host in pair.hosts}
@@ -177,11 +164,7 @@ def main(rounds):
                 for guest in (bare, own) if number % 2 else (own, bare):
                     guest.time_move()
             case = f"{storage} disk, {data_mib} MiB of data"
-            print(f"{case + ': total':<38}{compare(own.totals, bare.totals)}")
-            print(f"{'  downtime':<38}{compare(own.downtimes, bare.downtimes)}", flush=True)
+            compare(f"{case}: total", own.totals, bare.totals, TARGET)
+            compare("  downtime", own.downtimes, bare.downtimes, TARGET)
             own.remove()
             bare.remove()
-
-
-if __name__ == "__main__":
-    main(int(sys.argv[1]))

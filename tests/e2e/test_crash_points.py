@@ -12,10 +12,10 @@ from pathlib import Path
 import libvirt
 import pytest
 
-from support import crashes, objects
+from support import crashes, hosts, objects
 from support.api import is_idle
 from support.command import run, until
-from support.crash_stories import STORIES, reach
+from support.crash_stories import STORIES, hand_on_gpus, reach
 from support.daemons import remove_network, room_for
 from support.space import Space
 
@@ -73,30 +73,37 @@ class Stage:
         return end
 
 
-@pytest.fixture(scope="module")
-def stage(tmp_path_factory, tiny_image):
-    folder, imports = tmp_path_factory.mktemp("crashes"), Path(os.environ["DVPNODE_IMPORT_DIR"])
-    run("qemu-img", "create", "-f", "qcow2", imports / "blank", "8M")
-    images = {"blank": imports / "blank", "tiny": shutil.copy(tiny_image, imports)}
+@pytest.fixture
+def connection():
+    """With someone else's domain, whose name looks like one of the agent's."""
     connection = libvirt.open()
     foreign = connection.defineXML(FOREIGN)
     foreign.createWithFlags(libvirt.VIR_DOMAIN_START_PAUSED)
     Path("/var/log/libvirt/qemu/crashes_foreign.log").write_text("")
     before = foreign.XMLDesc()
+    yield connection
+    after = foreign.XMLDesc()
+    foreign.destroy()
+    foreign.undefine()
+    assert after == before
 
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("DVPNODE_SOCKET", str(folder / "socket"))
-        made = Stage(crashes.CrashingAgent(folder, SETTINGS), connection)
-        try:
-            for name, path in images.items():
-                made.client.create(objects.image(name, f"file://{path}", "ClusterVirtualImage"))
-                reach(made.client, f"cvi/{name}", phase="Ready")
-            yield made
-            assert foreign.XMLDesc() == before
-        finally:
-            made.agent.stop()
-            foreign.destroy()
-            foreign.undefine()
+
+@pytest.fixture
+def stage(story, connection, tmp_path, imports, tiny_image, monkeypatch):
+    run("qemu-img", "create", "-f", "qcow2", imports / "blank", "8M")
+    images = {"blank": imports / "blank", "tiny": shutil.copy(tiny_image, imports)}
+    gpus = hosts.cards(2, node=0, driver="vfio-pci")
+    wrapper = hosts.replaying(gpus, tmp_path) if story is hand_on_gpus else ()
+    monkeypatch.setenv("DVPNODE_SOCKET", str(tmp_path / "socket"))
+    made = Stage(crashes.CrashingAgent(tmp_path, SETTINGS, wrapper), connection)
+    try:
+        for name, path in images.items():
+            made.client.create(objects.image(name, f"file://{path}", "ClusterVirtualImage"))
+            reach(made.client, f"cvi/{name}", phase="Ready")
+        yield made
+        made.client.space.clear()
+    finally:
+        made.agent.stop()
     remove_network("own")
 
 
@@ -104,7 +111,8 @@ def stage(tmp_path_factory, tiny_image):
 def test_crash_ends_as_an_undisturbed_run_does(stage, story, capsys):
     wanted = stage.play(story, "none")
     points = list(crashes.points_of(stage.agent.trace.read_text()))
-    assert "commit:before#1" in points and any(each.startswith("vir") for each in points)
+    assert "commit:before#1" in points
+    assert story is hand_on_gpus or any(each.startswith("vir") for each in points)
     if SAMPLE != "all":
         chance = random.Random(f"{story.__name__} {os.environ.get('DVPNODE_CRASH_SEED')}")
         points = chance.sample(sorted(points), min(int(SAMPLE), len(points)))

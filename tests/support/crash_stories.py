@@ -50,20 +50,16 @@ def delete(client):
 
 
 def update(client):
-    """One change that is made live, and one that takes a restart."""
+    """It takes a restart."""
     create(client)()
     client.edit("vm/node", **AT_ONCE)
-    label = f"class/{client.space.name}"
+    generation = client.items("vm")[0]["metadata"]["generation"]
 
-    def edit(**machine):
-        generation = client.items("vm")[0]["metadata"]["generation"]
-        client.edit(label, virtualMachine=machine)
+    def act():
+        client.edit(f"class/{client.space.name}", virtualMachine={"memory": {"size": "128Mi"}})
         until(lambda: client.status("vm/node")["observedGeneration"] > generation, interval=0.02)
         until(lambda: holds(client, "vm/node", "ConfigurationApplied"), interval=0.02)
         reach(client, "vm/node", phase="Running")
-
-    def act():
-        edit(memory={"size": "128Mi"})
 
     return act
 
@@ -113,13 +109,13 @@ def stop(client):
 
 def preempt(client):
     """The host has room for two."""
-    client.create(objects.priority_class("high", 10))
-    start(client, "first")
-    start(client, "second")
+    client.create(objects.priority_class("high", 10), objects.priority_class("low", -1))
+    start(client, "bystander")
+    start(client, "victim", priorityClassName="low")
 
     def act():
         start(client, "urgent", priorityClassName="high")
-        reach(client, "vm/second", phase="Pending")
+        reach(client, "vm/victim", phase="Pending")
 
     return act
 
@@ -141,4 +137,29 @@ def roll_in_place(client):
     return roll(client, "InPlace")
 
 
+def hand_on_gpus(client):
+    """The host has two made-up GPUs. No guest could start with those, so all are kept off."""
+
+    def want(name, count):
+        gpus = objects.gpus(*["any"] * count)
+        client.create(*objects.blank_machine(name, bootloader="EFI", gpus=gpus, **groups.OFF))
+        reach(client, f"vd/{name}", phase="Ready")
+
+    def has_gpus(name):
+        return client.status(f"vm/{name}").get("gpus")
+
+    client.create(objects.gpu_class("any"))
+    want("holder", 2)
+    until(lambda: has_gpus("holder"))
+    want("first", 1)
+    want("second", 1)
+
+    def act():
+        client.delete("vm/holder")
+        until(lambda: has_gpus("first") and has_gpus("second"), interval=0.02)
+
+    return act
+
+
 STORIES = [create, update, resize, attach, snapshot, stop, preempt, roll, roll_in_place, delete]
+STORIES += [hand_on_gpus]

@@ -17,7 +17,7 @@ import libvirt
 
 from support.api import KINDS, MERGE_PATCH, call
 from support.command import BUILD, until
-from support.daemons import write_config
+from support.daemons import stop_agent, write_config
 
 CRASHING = BUILD / "tests/crash/dvpnode-crashing"
 CUT_OFF = OSError, http.client.HTTPException, json.JSONDecodeError
@@ -40,22 +40,26 @@ class CrashingAgent:
         self.words = [*wrapper, CRASHING, "serve", "--config", write_config(folder, settings)]
         self.environment = {**os.environ, "DVPNODE_CRASH_DIR": str(folder)}
         self.on_death, self.deaths, self.trouble = lambda: None, 0, None
+        self.is_stopping = False
         self.process = subprocess.Popen(self.words, env=self.environment)
         self.supervisor = threading.Thread(target=self.supervise)
         self.supervisor.start()
 
     def supervise(self):
-        while (status := self.process.wait()) in (-signal.SIGKILL, 128 + signal.SIGKILL):
+        killed = -signal.SIGKILL, 128 + signal.SIGKILL
+        while (status := self.process.wait()) in killed and not self.is_stopping:
             try:
                 self.on_death()
             except AssertionError as error:
                 self.trouble = error
             self.process = subprocess.Popen(self.words, env=self.environment)
             self.deaths += 1
-        self.trouble = self.trouble or (status and AssertionError(f"it ended with {status}"))
+        if not self.is_stopping:
+            self.trouble = AssertionError(f"the agent has ended with status {status}")
 
     def stop(self):
-        self.process.terminate()
+        self.is_stopping = True
+        stop_agent(self.process)
         self.supervisor.join()
         assert not self.trouble
 

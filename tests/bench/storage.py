@@ -9,10 +9,11 @@ import subprocess
 import sys
 import threading
 import time
-from pathlib import Path
-from typing import Any, Iterator
 
-from bench import Connection, describe, dvpnode
+from bench import subject
+from bench.figures import describe, take_turns, verdict
+from support.api import Connection
+from support.command import REPO, dvpnode, run
 
 API = "/apis/virtualization.deckhouse.io/v1alpha2"
 IMAGES, DISKS = f"{API}/clustervirtualimages", f"{API}/namespaces/default/virtualdisks"
@@ -28,25 +29,26 @@ COMPRESSORS = {
 
 
 class QuietHandler(http.server.SimpleHTTPRequestHandler):
-    def log_message(self, *_: Any) -> None:
+    def log_message(self, *_):
         pass
 
 
-def shell(script: str) -> None:
+def shell(script):
     subprocess.run(["bash", "-ec", script], check=True, stdout=subprocess.DEVNULL)
 
 
 @contextlib.contextmanager
-def serving() -> Iterator[str]:
+def serving():
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), QuietHandler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}"
         server.shutdown()
 
 
-def time_creation(collection: str, name: str, source: dict[str, Any]) -> float:
+def time_creation(collection, name, source):
     """Seconds from sending the object until a watcher hears that it is ready."""
-    watcher, caller = Connection("localhost"), Connection("localhost")
+    watcher, caller = Connection(), Connection()
+    watcher.timeout = None
     watcher.request("GET", f"{collection}?watch=1&fieldSelector=metadata.name={name}")
     events = watcher.getresponse()
     body = {"metadata": {"name": name}, "spec": {"dataSource": source}}
@@ -60,17 +62,16 @@ def time_creation(collection: str, name: str, source: dict[str, Any]) -> float:
     return time.perf_counter() - start
 
 
-def import_image(name: str, url: str, sha256: str) -> tuple[float, float]:
+def import_image(name, url, sha256):
     """The seconds, and the agent's peak of resident memory in MiB."""
-    process = Path("/proc", Path(os.environ["DVPNODE_PIDFILE"]).read_text().strip())
-    (process / "clear_refs").write_text("5")
+    (subject.process() / "clear_refs").write_text("5")
     os.sync()
     source = {"type": "HTTP", "http": {"url": url, "checksum": {"sha256": sha256}}}
     seconds = time_creation(IMAGES, name, source)
-    return seconds, int((process / "status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+    return seconds, subject.resident_mib("VmHWM")
 
 
-def time_tools(program: str, url: str) -> float:
+def time_tools(program, url):
     os.sync()
     start = time.perf_counter()
     shell(
@@ -82,32 +83,30 @@ def time_tools(program: str, url: str) -> float:
     return seconds
 
 
-def sha256_of(path: str) -> str:
+def sha256_of(path):
     return subprocess.check_output(["sha256sum", path], text=True).split()[0]
 
 
-def compare_imports(server: str, program: str, rounds: int) -> None:
+def compare_imports(server, program, rounds):
     shell(f"{COMPRESSORS[program]} <disk.raw >{program}")
     url, sha256 = f"{server}/{program}", sha256_of(program)
-    agent, tools = [], []
-    for number in range(rounds):
-        for agents_turn in (number % 2 == 0, number % 2 == 1):
-            if agents_turn:
-                agent.append(import_image("timed", url, sha256))
-                dvpnode("delete", "cvi/timed")
-            else:
-                tools.append(time_tools(program, url))
+
+    def time_agent():
+        figures = import_image("timed", url, sha256)
+        dvpnode("delete", "cvi/timed")
+        return figures
+
+    agent, tools = take_turns(rounds, own=time_agent, tools=lambda: time_tools(program, url)).values()
     seconds, peak_mib = [each[0] for each in agent], max(each[1] for each in agent)
     ratio = statistics.median(seconds) / statistics.median(tools)
-    verdict = "met" if ratio <= 1 and peak_mib < MEMORY_TARGET_MIB else "MISSED"
     print(
         f"{program:<7}{describe(seconds):<26}{describe(tools):<26}{ratio:<7.2f}"
-        f"{peak_mib:.1f} MiB   {verdict}",
+        f"{peak_mib:.1f} MiB   {verdict(ratio <= 1 and peak_mib < MEMORY_TARGET_MIB)}",
         flush=True,
     )
 
 
-def compare_memory(server: str) -> None:
+def compare_memory(server):
     shell("for _ in {1..10}; do cat zstd; done >tenfold")
     _, once = import_image("large", f"{server}/zstd", sha256_of("zstd"))
     _, tenfold = import_image("huge", f"{server}/tenfold", sha256_of("tenfold"))
@@ -115,9 +114,9 @@ def compare_memory(server: str) -> None:
     print(f"; ratio {tenfold / once:.2f}", flush=True)
 
 
-def compare_root_disks() -> None:
+def compare_root_disks():
     sizes = {"tiny": "32 MiB", "large": "1 GiB", "huge": "10 GiB"}
-    samples: dict[str, list[float]] = {image: [] for image in sizes}
+    samples = {image: [] for image in sizes}
     os.sync()
     for _ in range(DISK_ROUNDS):
         for image in sizes:
@@ -131,8 +130,8 @@ def compare_root_disks() -> None:
         print(f"{size:<8}{describe(samples[image]):<22}{ratio:.2f}")
 
 
-def main() -> None:
-    rounds, debian = int(sys.argv[1]), sys.argv[2]
+def storage(rounds):
+    debian = run(REPO / "scripts/images", "debian").stdout.strip()
     os.chdir(os.environ["DVPNODE_IMPORT_DIR"])
     subprocess.run(["qemu-img", "convert", "-O", "raw", debian, "disk.raw"], check=True)
     print(
@@ -145,7 +144,3 @@ def main() -> None:
             compare_imports(server, program, rounds)
         compare_memory(server)
     compare_root_disks()
-
-
-if __name__ == "__main__":
-    main()

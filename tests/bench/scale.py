@@ -1,0 +1,149 @@
+"""Many instances, and many rounds. With the usual 20 rounds, that is 1,000 and 500."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+import libvirt
+
+from bench import subject
+from bench.figures import compare, heading, row, take_turns, verdict
+from bench.subject import space
+from support import objects
+from support.api import is_idle
+from support.command import until
+from support.daemons import pid_of
+
+BATCH = 20
+DEFINITIONS = Path("/etc/libvirt/qemu")
+
+
+def time_each(count):
+    names = subject.numbered("node", count)
+    seconds = subject.launch(names, "many", "Stopped")
+    subject.remove(names)
+    return seconds / count
+
+
+def run_each_once(names):
+    """Only a machine that has run has a domain."""
+    for first in range(0, len(names), BATCH):
+        batch = names[first:][:BATCH]
+        for kind, phase in ("Start", "Running"), ("Stop", "Stopped"):
+            with subject.watch("instance") as events:
+                for name in batch:
+                    force = {"force": True} if kind == "Stop" else {}
+                    operation = objects.operation(f"{name}-{kind.lower()}", name, kind, **force)
+                    assert space.call("POST", "vmop", operation).status == 201
+                subject.await_phase(events, batch, phase)
+    space.run("delete", "vmop", "--all")
+
+
+def succeeds(attempt):
+    try:
+        return attempt()
+    except (OSError, libvirt.libvirtError):
+        return False
+
+
+def time_restart(variable, is_back):
+    pid = pid_of(variable)
+    start = time.perf_counter()
+    os.kill(pid, signal.SIGKILL)
+    until(lambda: pid_of(variable) != pid and succeeds(is_back), interval=0.02)
+    return time.perf_counter() - start
+
+
+def time_libvirtd(count):
+    def lists_all():
+        connection = libvirt.open()
+        return len(connection.listAllDomains()) == count and connection.close() == 0
+
+    connections = count_connections()
+    seconds = time_restart("DVPNODE_LIBVIRTD_PIDFILE", lists_all)
+    until(lambda: count_connections() > connections and is_idle())
+    return seconds
+
+
+def count_connections():
+    return Path(os.environ["DVPNODE_AGENT_LOG"]).read_bytes().count(b"connected to libvirt")
+
+
+def time_agent():
+    """Until it has looked at every object and every domain, and has nothing left to do."""
+    with open(os.environ["DVPNODE_AGENT_LOG"]) as log:
+        log.seek(0, os.SEEK_END)
+        said = []
+
+        def is_through():
+            said.append(log.read())
+            return "connected to libvirt" in "".join(said) and is_idle()
+
+        return time_restart("DVPNODE_PIDFILE", is_through)
+
+
+def definitions():
+    return {path: path.stat().st_mtime_ns for path in DEFINITIONS.glob("*.xml")}
+
+
+def report_memory(label, target_mib):
+    resident = subject.resident_mib()
+    row(label, f"{resident:.1f} MiB of {target_mib}", verdict(resident <= target_mib))
+
+
+def scale(rounds):
+    libvirt.registerErrorHandler(lambda *_: None, None)
+    many, few, rounds = 50 * rounds, 5 * rounds, max(rounds // 4, 1)
+    subject.add_blank_image()
+    subject.apply_class("many", image="blank", memory="128Mi", runPolicy="Manual")
+    heading(f"Stopped instances, the time for each: median (range) of {rounds} rounds; target 1.50")
+    samples = take_turns(rounds, many=lambda: time_each(many), few=lambda: time_each(few))
+    row("", f"of {many}", f"of {few}", "ratio")
+    compare("From the POST to Stopped", samples["many"], samples["few"], 1.5)
+
+    names = subject.numbered("node", many)
+    subject.launch(names, "many", "Stopped")
+    until(is_idle)
+    report_memory(f"Resident with {many}", 64)
+    run_each_once(names)
+    until(is_idle)
+    report_memory("  after each has run", 64)
+
+    heading(f"A restart with {many} domains: median (range) of {rounds} rounds; target 2.00")
+    before = definitions()
+    samples = take_turns(rounds, own=time_agent, libvirtd=lambda: time_libvirtd(many))
+    row("", "dvpnode", "libvirtd", "ratio")
+    compare("From the kill until all are seen", samples["own"], samples["libvirtd"], 2)
+    redefined = len(definitions().items() ^ before.items())
+    row("Domains defined again", f"{redefined} of {len(before)}", verdict(not redefined))
+    report_memory("Resident after a restart", 64)
+
+
+def take_stock():
+    state = Path(os.environ["DVPNODE_STATE_DIR"])
+    files = [*state.rglob("*"), *DEFINITIONS.rglob("*"), *Path("/var/lib/libvirt").rglob("*")]
+    return {
+        "Resident KiB": round(1024 * subject.resident_mib()),
+        "Descriptors": len(os.listdir(subject.process() / "fd")),
+        "Files": len(files),
+        "Database KiB": sum(each.stat().st_size for each in state.glob("dvpnode.db*")) >> 10,
+    }
+
+
+def churn(rounds):
+    subject.add_blank_image()
+    subject.apply_class("brief", image="blank", memory="128Mi")
+    stride, stocks = 5 * rounds, []
+    for first in range(0, 5 * stride, stride):
+        for number in range(first, first + stride):
+            subject.launch([f"node-{number}"], "brief")
+            subject.remove([f"node-{number}"])
+        stocks.append(take_stock())
+    heading(f"Create, run and delete: after each {stride} of {5 * stride} rounds")
+    for what in stocks[0]:
+        figures = [stock[what] for stock in stocks]
+        # The first rounds fill the history of changes, and the database's log.
+        ratio = figures[-1] / figures[2]
+        shown = "".join(f"{each:<9}" for each in figures)
+        row(what, f"{shown}last to middle {ratio:.2f}   {verdict(ratio <= 1.02)}")

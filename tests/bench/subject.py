@@ -1,0 +1,81 @@
+"""The agent under measurement, and the instances that it is given."""
+
+import json
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from support import objects
+from support.api import Connection, Watch, is_idle
+from support.command import run, until
+from support.daemons import pid_of
+from support.space import Space
+
+space = Space("default")
+USER_DATA = "#cloud-config\n"
+
+
+def process():
+    return Path("/proc", str(pid_of("DVPNODE_PIDFILE")))
+
+
+def resident_mib(field="VmRSS"):
+    return int((process() / "status").read_text().split(f"{field}:")[1].split()[0]) / 1024
+
+
+def cpu_seconds():
+    """By the kernel's clock of that process, which clock_getcpuclockid would name."""
+    return time.clock_gettime(~pid_of("DVPNODE_PIDFILE") << 3 | 2)
+
+
+def apply_class(name, **fields):
+    space.apply(objects.instance_class(name, **{"memory": "512Mi", "root": "10Gi", **fields}))
+
+
+def add_blank_image():
+    """Guests that boot nothing leave the cores to what is measured."""
+    path = Path(os.environ["DVPNODE_IMPORT_DIR"], "blank")
+    run("qemu-img", "create", "-f", "qcow2", path, "8M")
+    space.apply(objects.image("blank", f"file://{path}", "ClusterVirtualImage"))
+    space.wait("cvi/blank")
+
+
+def watch(kind):
+    return Watch(space.path(f"{kind}?watch=1&sendInitialEvents=false"))
+
+
+def await_phase(events, names, phase):
+    waiting = set(names)
+    while waiting:
+        instance = next(events)["object"]
+        if instance["status"]["phase"] == phase:
+            waiting.discard(instance["metadata"]["name"])
+
+
+def launch(names, class_name, phase="Running", user_data=USER_DATA):
+    """Seconds from sending the first instance until a watcher hears that all are in that phase."""
+    caller, cloud_init = Connection(), {"userData": user_data}
+    with watch("instance") as events, ThreadPoolExecutor(1) as pool:
+        heard = pool.submit(await_phase, events, names, phase)
+        start = time.perf_counter()
+        for name in names:
+            body = objects.instance(name, class_name, cloudInit=cloud_init)
+            caller.request("POST", space.path("instance"), json.dumps(body))
+            answer = caller.getresponse()
+            assert answer.status == 201, answer.read()
+            answer.read()
+        heard.result()
+        seconds = time.perf_counter() - start
+    caller.close()
+    return seconds
+
+
+def remove(names):
+    for name in names:
+        assert space.call("DELETE", f"instance/{name}").status in (200, 202)
+    until(lambda: is_idle() and not set(names) & set(space.names("instance")), timeout=900)
+
+
+def numbered(prefix, count):
+    return [f"{prefix}-{number}" for number in range(count)]
