@@ -30,10 +30,10 @@ static void on_change(json_t *before, json_t *after, gpointer data)
     expiry_notice(agent, after);
 }
 
-static void on_commit(const Change *change, size_t bytes, gpointer data)
+static void on_commit(const Change *change, gpointer data)
 {
     Agent *agent = data;
-    history_add(agent->history, change, bytes);
+    history_add(agent->history, change);
     server_notify_watchers(agent->server);
 }
 
@@ -60,7 +60,7 @@ static void agent_clear(Agent *agent)
     g_clear_pointer(&agent->gpus, gpu_pool_free);
     g_clear_pointer(&agent->hypervisor, hypervisor_free);
     g_clear_pointer(&agent->room, room_free);
-    g_clear_pointer(&agent->expiry, alarm_free);
+    g_clear_pointer(&agent->expiry, expiry_free);
     g_clear_pointer(&agent->engine, engine_free);
     g_clear_pointer(&agent->history, history_free);
     g_clear_pointer(&agent->relations, relations_free);

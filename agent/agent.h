@@ -7,6 +7,7 @@
 typedef struct Hypervisor Hypervisor;
 typedef struct GpuPool GpuPool;
 typedef struct Room Room;
+typedef struct Expiry Expiry;
 typedef struct History History;
 typedef struct Server Server;
 typedef struct Metrics Metrics;
@@ -23,7 +24,7 @@ typedef struct {
     Hypervisor *hypervisor;
     GpuPool *gpus;
     Room *room;
-    Alarm *expiry;
+    Expiry *expiry;
     History *history;
     Server *server;
     Metrics *metrics;

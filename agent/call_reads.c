@@ -1,5 +1,5 @@
 #include "agent/call.h"
-#include "api/columns.h"
+#include "agent/listing.h"
 #include "api/scale.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -78,17 +78,9 @@ gboolean call_list(Call *call, GError **error)
     if (call_is_set(call, "watch"))
         return start_watch(call, error);
 
-    const Store *store = call->agent->store;
-    if (scope->table) {
-        g_autoptr(json_t) objects = scope_list(scope, store);
-        call->response->json =
-            columns_table(scope->kind, objects, store_revision(store), scope->table);
-        return TRUE;
-    }
-    g_autofree char *api_version = kind_api_version(scope->kind, scope->version);
-    call->response->json = json_pack("{s:s, s:s+, s:{s:o}, s:o}", "apiVersion", api_version, "kind",
-                                     scope->kind->name, "List", "metadata", "resourceVersion",
-                                     json_sprintf("%" G_GINT64_FORMAT, store_revision(store)),
-                                     "items", scope_list(scope, store));
+    if (scope->table)
+        call->response->json = scope_table(scope, call->agent->store);
+    else
+        call->response->flow = listing_new(call->agent->store, scope);
     return TRUE;
 }

@@ -55,10 +55,10 @@ static void run_pass(Engine *engine, Task *task)
     task->queued = FALSE;
     engine->counts.passes++;
     g_clear_pointer(&task->alarm, alarm_free);
-    if (store_get(engine->store, task->key))
+    if (store_has(engine->store, task->key))
         engine->reconcile(task, engine->data);
     g_clear_pointer(&task->finished, job_free);
-    if (store_get(engine->store, task->key))
+    if (store_has(engine->store, task->key))
         return;
     /* A later object of this name must inherit nothing. */
     forget(task);
@@ -131,7 +131,7 @@ EngineCounts engine_count(const Engine *engine)
 Task *engine_wake(Engine *engine, const char *key)
 {
     Task *task = g_hash_table_lookup(engine->tasks, key);
-    if (!task && store_get(engine->store, key)) {
+    if (!task && store_has(engine->store, key)) {
         task = g_new(Task, 1);
         *task = (Task){ .engine = engine, .key = g_strdup(key) };
         g_hash_table_insert(engine->tasks, task->key, task);

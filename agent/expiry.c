@@ -6,6 +6,14 @@
 enum {
     /* A sweep looks at them all, so it waits for more than one to be due. */
     SWEEPS_PER_LIFETIME = 100,
+    OBJECTS_IN_A_STEP = 64,
+};
+
+struct Expiry {
+    Agent *agent;
+    Alarm *alarm, *stepper;
+    KindId kind; /* Where the sweep is. */
+    char *key;
 };
 
 /* 0 for never. */
@@ -29,34 +37,57 @@ void expiry_notice(Agent *agent, const json_t *object)
         return;
     gint64 delay_s =
         CLAMP(time_s - clock_now_s(), 1, lifetime_s) + lifetime_s / SWEEPS_PER_LIFETIME;
-    alarm_advance(agent->expiry, g_get_monotonic_time() + delay_s * G_TIME_SPAN_SECOND);
+    alarm_advance(agent->expiry->alarm, g_get_monotonic_time() + delay_s * G_TIME_SPAN_SECOND);
 }
 
-static void sweep_kind(Agent *agent, KindId kind)
+static void step(gpointer data)
 {
-    g_autoptr(GPtrArray) objects = store_list(agent->store, kind, NULL);
-    for (guint i = 0; i < objects->len; i++) {
-        json_t *object = objects->pdata[i];
-        g_autofree char *key = object_key(object);
+    Expiry *expiry = data;
+    Agent *agent = expiry->agent;
+    for (int i = 0; i < OBJECTS_IN_A_STEP; i++) {
+        g_autofree char *last = expiry->key;
+        expiry->key = g_strdup(store_next_key(agent->store, expiry->kind, last));
+        if (!expiry->key)
+            break;
+        json_t *object = store_get(agent->store, expiry->key);
         gint64 lifetime_s, time_s = expires_s(agent->config, object, &lifetime_s);
-        /* One may have gone with an owner before it in the list. */
-        if (time_s && time_s <= clock_now_s() && store_get(agent->store, key) == object)
+        if (time_s && time_s <= clock_now_s())
             deletion_request(agent, object, FALSE);
         else
             expiry_notice(agent, object);
     }
-}
-
-static void sweep(gpointer data)
-{
-    Agent *agent = data;
-    sweep_kind(agent, KIND_VM_OPERATION);
-    sweep_kind(agent, KIND_EVENT);
     /* A failure brings them back, and with them the alarm. */
     store_commit(agent->store, NULL);
+    if (expiry->key || expiry->kind != KIND_EVENT)
+        alarm_set(expiry->stepper, 0);
+    if (!expiry->key)
+        expiry->kind = KIND_EVENT;
 }
 
-Alarm *expiry_new(Agent *agent)
+static void begin_sweep(gpointer data)
 {
-    return alarm_new(sweep, agent);
+    Expiry *expiry = data;
+    expiry->kind = KIND_VM_OPERATION;
+    g_clear_pointer(&expiry->key, g_free);
+    alarm_set(expiry->stepper, 0);
+}
+
+void expiry_sweep_now(Expiry *expiry)
+{
+    begin_sweep(expiry);
+}
+
+Expiry *expiry_new(Agent *agent)
+{
+    Expiry *expiry = g_new(Expiry, 1);
+    *expiry = (Expiry){ agent, alarm_new(begin_sweep, expiry), alarm_new(step, expiry) };
+    return expiry;
+}
+
+void expiry_free(Expiry *expiry)
+{
+    alarm_free(expiry->alarm);
+    alarm_free(expiry->stepper);
+    g_free(expiry->key);
+    g_free(expiry);
 }

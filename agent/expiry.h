@@ -3,7 +3,9 @@
 #include "agent/agent.h"
 
 /* Deletes old Events and finished operations, when the settings' time has passed. */
-Alarm *expiry_new(Agent *agent);
+Expiry *expiry_new(Agent *agent);
+void expiry_free(Expiry *expiry);
+void expiry_sweep_now(Expiry *expiry);
 
 /* To be called for each write to the store. `object` may be NULL. */
 void expiry_notice(Agent *agent, const json_t *object);

@@ -2,6 +2,10 @@
 
 #include <glib.h>
 
+enum {
+    FLOW_BLOCK_BYTES = 16 * 1024,
+};
+
 /* A response's body that comes bit by bit. After server_notify_watchers, each is asked again. */
 typedef struct {
     /* Whether `read` would return something other than 0. */
@@ -17,3 +21,6 @@ typedef struct {
     const FlowType *type;
     gpointer data;
 } Flow;
+
+/* For a `read`: copies what comes after `sent`, and moves that on. -1 if there is no more. */
+gssize flow_send(const GString *text, size_t *sent, char *buffer, size_t size);

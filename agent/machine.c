@@ -267,9 +267,7 @@ void machine_notice_lease(Agent *agent, const char *mac)
 
 void machine_notice_all(Agent *agent)
 {
-    g_autoptr(GPtrArray) machines = store_list(agent->store, KIND_VM, NULL);
-    for (guint i = 0; i < machines->len; i++) {
-        g_autofree char *key = object_key(machines->pdata[i]);
+    for (const char *key = NULL; (key = store_next_key(agent->store, KIND_VM, key));) {
         Task *task = engine_wake(agent->engine, key);
         memory_of(task)->stale = TRUE;
         backoff_reset(&task->backoff);

@@ -96,10 +96,7 @@ static gssize scrape_read(gpointer data, char *buffer, size_t size)
         return 0;
     if (!scrape->page)
         scrape->page = write_page(scrape->metrics);
-    size_t length = MIN(size, scrape->page->len - scrape->sent);
-    memcpy(buffer, scrape->page->str + scrape->sent, length);
-    scrape->sent += length;
-    return length ? (gssize)length : -1;
+    return flow_send(scrape->page, &scrape->sent, buffer, size);
 }
 
 static void scrape_end(gpointer scrape)

@@ -1,8 +1,9 @@
-#include "agent/service.h"
+#include "agent/expiry.h"
 
 #include <glib-unix.h>
 #include <systemd/sd-daemon.h>
 
+#include "agent/expiry.h"
 #include "agent/gpu_pool.h"
 #include "agent/wake.h"
 
@@ -36,7 +37,7 @@ static void apply_config(Agent *agent, Config *config)
     for (KindId kind = 0; kind < KIND_COUNT; kind++)
         wake_kind(agent, kind);
     gpu_pool_look_again(agent->gpus);
-    alarm_set(agent->expiry, 0);
+    expiry_sweep_now(agent->expiry);
     g_message("the configuration is reloaded");
 }
 

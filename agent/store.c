@@ -5,8 +5,9 @@
 #include "base/error.h"
 
 struct Store {
+    Packer *packer;
     Database *database;
-    GTree *objects; /* By key, so that a kind and a namespace are each one range. */
+    GTree *objects; /* Each Packed by its key, so that a kind and a namespace are each one range. */
     GArray *uncommitted;
     gint64 revision;
     gint64 failed_commits;
@@ -18,11 +19,11 @@ static int compare_keys(gconstpointer a, gconstpointer b, gpointer data G_GNUC_U
     return strcmp(a, b);
 }
 
-static void change_clear(gpointer data)
+void change_clear(gpointer data)
 {
     Change *change = data;
-    json_decref(change->before);
-    json_decref(change->after);
+    packed_unref(change->before);
+    packed_unref(change->after);
 }
 
 static gboolean load_row(const char *key, const char *body, gpointer data, GError **error)
@@ -32,8 +33,11 @@ static gboolean load_row(const char *key, const char *body, gpointer data, GErro
     if (!object_kind(object) || !object_name(object) || !object_uid(object))
         return fail(error, ERROR_INVALID,
                     "the database's record of %s is damaged; restore the file from a copy", key);
-    upgrade_object(object);
-    g_tree_insert(store->objects, g_strdup(key), g_steal_pointer(&object));
+    g_autofree char *upgraded = upgrade_object(object) ? json_print(object) : NULL;
+    Packed *packed = packed_new(store->packer, object);
+    packed_seal(packed, upgraded ? upgraded : body);
+    g_tree_insert(store->objects, g_strdup(key), packed);
+    packer_tidy(store->packer);
     return TRUE;
 }
 
@@ -43,9 +47,10 @@ Store *store_open(const char *folder, GError **error)
     if (!database)
         return NULL;
     g_autoptr(Store) store = g_new0(Store, 1);
+    store->packer = packer_new();
     store->database = database;
     store->revision = database_first_revision(database);
-    store->objects = g_tree_new_full(compare_keys, NULL, g_free, json_release);
+    store->objects = g_tree_new_full(compare_keys, NULL, g_free, packed_unref);
     store->uncommitted = g_array_new(FALSE, FALSE, sizeof(Change));
     g_array_set_clear_func(store->uncommitted, change_clear);
     return database_read(database, load_row, store, error) ? g_steal_pointer(&store) : NULL;
@@ -56,14 +61,17 @@ void store_close(Store *store)
     database_close(store->database);
     g_tree_unref(store->objects);
     g_array_unref(store->uncommitted);
+    packer_free(store->packer);
     g_free(store);
 }
 
 void store_listen(Store *store, const StoreListener *listener)
 {
     store->listener = *listener;
-    for (GTreeNode *node = g_tree_node_first(store->objects); node; node = g_tree_node_next(node))
-        listener->changed(NULL, g_tree_node_value(node), listener->data);
+    for (GTreeNode *node = g_tree_node_first(store->objects); node; node = g_tree_node_next(node)) {
+        listener->changed(NULL, packed_open(g_tree_node_value(node)), listener->data);
+        packer_tidy(store->packer);
+    }
 }
 
 const char *store_id(const Store *store)
@@ -83,7 +91,12 @@ gint64 store_failed_commits(const Store *store)
 
 json_t *store_get(const Store *store, const char *key)
 {
-    return g_tree_lookup(store->objects, key);
+    return packed_open(g_tree_lookup(store->objects, key));
+}
+
+gboolean store_has(const Store *store, const char *key)
+{
+    return g_tree_lookup(store->objects, key) != NULL;
 }
 
 json_t *store_find(const Store *store, KindId kind, const char *namespace, const char *name)
@@ -92,36 +105,67 @@ json_t *store_find(const Store *store, KindId kind, const char *namespace, const
     return store_get(store, key);
 }
 
-GPtrArray *store_list(const Store *store, KindId kind, const char *namespace)
+static char *prefix_of(KindId kind, const char *namespace)
 {
-    g_autofree char *prefix =
-        namespace ? object_key_for(kind, namespace, "") : g_strconcat(kinds[kind].name, "/", NULL);
-    GPtrArray *objects = g_ptr_array_new();
+    return namespace ? object_key_for(kind, namespace, "")
+                     : g_strconcat(kinds[kind].name, "/", NULL);
+}
+
+GPtrArray *store_list_packed(const Store *store, KindId kind, const char *namespace,
+                             const char *name)
+{
+    g_autofree char *prefix = prefix_of(kind, namespace);
+    GPtrArray *found = g_ptr_array_new_with_free_func(packed_unref);
     for (GTreeNode *node = g_tree_lower_bound(store->objects, prefix);
          node && g_str_has_prefix(g_tree_node_key(node), prefix); node = g_tree_node_next(node))
-        g_ptr_array_add(objects, g_tree_node_value(node));
+        if (!name || g_str_equal(strrchr(g_tree_node_key(node), '/') + 1, name))
+            g_ptr_array_add(found, packed_ref(g_tree_node_value(node)));
+    return found;
+}
+
+GPtrArray *store_list(const Store *store, KindId kind, const char *namespace)
+{
+    g_autoptr(GPtrArray) found = store_list_packed(store, kind, namespace, NULL);
+    GPtrArray *objects = g_ptr_array_sized_new(found->len);
+    for (guint i = 0; i < found->len; i++)
+        g_ptr_array_add(objects, packed_open(found->pdata[i]));
     return objects;
 }
 
-static void replace(Store *store, json_t *before, json_t *after)
+const char *store_next_key(const Store *store, KindId kind, const char *key)
 {
-    g_autofree char *key = object_key(after ? after : before);
-    if (after)
-        g_tree_insert(store->objects, g_strdup(key), json_incref(after));
+    g_autofree char *prefix = prefix_of(kind, NULL);
+    GTreeNode *node = g_tree_upper_bound(store->objects, key ? key : prefix);
+    return node && g_str_has_prefix(g_tree_node_key(node), prefix) ? g_tree_node_key(node) : NULL;
+}
+
+static char *key_of(const Change *change)
+{
+    return object_key(packed_open(change->after ? change->after : change->before));
+}
+
+static void carry_out(Store *store, const Change *change)
+{
+    g_autofree char *key = key_of(change);
+    if (change->after)
+        g_tree_insert(store->objects, g_strdup(key), packed_ref(change->after));
     else
         g_tree_remove(store->objects, key);
     if (store->listener.changed)
-        store->listener.changed(before, after, store->listener.data);
+        store->listener.changed(packed_open(change->before), packed_open(change->after),
+                                store->listener.data);
 }
 
 static void record(Store *store, const json_t *object, json_t *after)
 {
     g_autofree char *key = object_key(object);
-    Change change = { ++store->revision, json_incref(store_get(store, key)), json_incref(after) };
-    if (after)
+    Change change = { ++store->revision, packed_ref(g_tree_lookup(store->objects, key)) };
+    if (after) {
         object_set_version(after, change.revision);
+        change.after = packed_new(store->packer, after);
+    }
     g_array_append_val(store->uncommitted, change);
-    replace(store, change.before, after);
+    carry_out(store, &change);
 }
 
 void store_put(Store *store, json_t *object)
@@ -144,20 +188,19 @@ gboolean store_commit(Store *store, GError **error)
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
     g_autofree Row *rows = g_new(Row, count);
     for (size_t i = 0; i < count; i++) {
-        char *key = object_key(changes[i].after ? changes[i].after : changes[i].before);
-        rows[i] = (Row){ key, changes[i].after ? json_print(changes[i].after) : NULL };
+        char *key = key_of(&changes[i]);
+        rows[i] = (Row){ key, changes[i].after ? json_print(packed_open(changes[i].after)) : NULL };
+        if (changes[i].after)
+            packed_seal(changes[i].after, rows[i].body);
         g_ptr_array_add(texts, key);
         g_ptr_array_add(texts, rows[i].body);
     }
 
     gboolean written = database_write(store->database, rows, count, store->revision, error);
-    for (size_t i = 0; written && store->listener.committed && i < count; i++) {
-        size_t bytes = rows[i].body ? strlen(rows[i].body) : 0;
-        bytes += changes[i].before ? json_dumpb(changes[i].before, NULL, 0, JSON_COMPACT) : 0;
-        store->listener.committed(&changes[i], bytes, store->listener.data);
-    }
+    for (size_t i = 0; written && store->listener.committed && i < count; i++)
+        store->listener.committed(&changes[i], store->listener.data);
     for (size_t i = count; !written && i-- > 0; store->revision--)
-        replace(store, changes[i].after, changes[i].before);
+        carry_out(store, &(Change){ .before = changes[i].after, .after = changes[i].before });
     g_array_set_size(store->uncommitted, 0);
     store->failed_commits += !written;
     return written;

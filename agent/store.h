@@ -1,25 +1,26 @@
 #pragma once
 
-#include "api/object.h"
+#include "agent/packed.h"
 
 /* Every object, in memory, with a database under it. A write shows at once, and lasts if the next
  * store_commit succeeds; whoever writes commits before it returns to the main loop.
  *
  * A stored object is never changed: write a copy. What the readers return is borrowed until the
- * commit after that object's next write. */
+ * caller returns to the main loop. */
 typedef struct Store Store;
 
 typedef struct {
     gint64 revision; /* Each change has the next number. */
-    json_t *before;  /* NULL for a new object. */
-    json_t *after;   /* NULL for a removed one. */
+    Packed *before;  /* NULL for a new object. */
+    Packed *after;   /* NULL for a removed one. */
 } Change;
+
+void change_clear(gpointer change);
 
 typedef struct {
     /* Called for each write, and again in reverse if its commit fails. */
     void (*changed)(json_t *before, json_t *after, gpointer data);
-    /* `bytes` is about the size of the change's JSON. */
-    void (*committed)(const Change *change, size_t bytes, gpointer data);
+    void (*committed)(const Change *change, gpointer data);
     gpointer data;
 } StoreListener;
 
@@ -27,7 +28,7 @@ Store *store_open(const char *folder, GError **error);
 void store_close(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 
-/* The listener hears first of every stored object, as new. */
+/* The listener hears first of every stored object, as new. Nobody may be borrowing one. */
 void store_listen(Store *store, const StoreListener *listener);
 
 const char *store_id(const Store *store);
@@ -39,6 +40,14 @@ json_t *store_find(const Store *store, KindId kind, const char *namespace, const
 
 /* Ordered by namespace and name. `namespace` NULL means all. */
 GPtrArray *store_list(const Store *store, KindId kind, const char *namespace);
+
+/* The same, as references to each Packed. `name` NULL means all. */
+GPtrArray *store_list_packed(const Store *store, KindId kind, const char *namespace,
+                             const char *name);
+
+/* The first key of this kind after `key`, or NULL. `key` NULL gives the first of all. */
+const char *store_next_key(const Store *store, KindId kind, const char *key);
+gboolean store_has(const Store *store, const char *key);
 
 /* Sets the object's resourceVersion and keeps a reference. */
 void store_put(Store *store, json_t *object);

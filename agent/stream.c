@@ -2,10 +2,6 @@
 
 #include <glib-unix.h>
 
-enum {
-    BLOCK_BYTES = 16 * 1024,
-};
-
 typedef struct {
     Streams *streams;
     struct MHD_Connection *connection;
@@ -69,8 +65,8 @@ struct MHD_Response *streams_open(Streams *streams, struct MHD_Connection *conne
     *stream = (Stream){ streams, connection, flow, alarm_new(end, stream), .link.data = stream };
     if (timeout_s)
         alarm_set(stream->timeout, g_get_monotonic_time() + timeout_s * G_USEC_PER_SEC);
-    return MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, BLOCK_BYTES, read_stream, stream,
-                                             stream_free);
+    return MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, FLOW_BLOCK_BYTES, read_stream,
+                                             stream, stream_free);
 }
 
 static void poke(Streams *streams)

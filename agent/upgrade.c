@@ -4,7 +4,7 @@
 
 /* In format 1 an image's file had the image's UID, every disk was qcow2, and every disk could grow
  * whatever its class said. */
-void upgrade_object(json_t *object)
+gboolean upgrade_object(json_t *object)
 {
     json_t *status = json_at(object, "status");
     KindId kind = object_kind(object)->id;
@@ -13,16 +13,17 @@ void upgrade_object(json_t *object)
         json_put(
             status, "cache",
             json_pack("{s:s, s:O}", "id", object_uid(object), "format", json_at(status, "format")));
-    }
-    if (kind == KIND_DISK && json_at(status, "capacity") && !json_at(status, "format")) {
+    } else if (kind == KIND_DISK && json_at(status, "capacity") && !json_at(status, "format")) {
         json_put_text(status, "format", "qcow2");
         json_put_text(status, "base.id", json_text_at(status, "base.uid"));
         json_put(status, "base.uid", NULL);
-    }
-    if (kind == KIND_STORAGE_CLASS && !json_at(object, "parameters.format")) {
+    } else if (kind == KIND_STORAGE_CLASS && !json_at(object, "parameters.format")) {
         json_put(object, "allowVolumeExpansion", json_true());
         json_put(object, "parameters",
                  json_pack("{s:s, s:s, s:s}", "format", "qcow2", "provisioning", "thin", "shared",
                            "false"));
+    } else {
+        return FALSE;
     }
+    return TRUE;
 }

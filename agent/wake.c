@@ -49,11 +49,8 @@ void wake_followers_by_priority(Agent *agent, const char *target)
 
 void wake_kind(Agent *agent, KindId kind)
 {
-    g_autoptr(GPtrArray) objects = store_list(agent->store, kind, NULL);
-    for (guint i = 0; i < objects->len; i++) {
-        g_autofree char *key = object_key(objects->pdata[i]);
+    for (const char *key = NULL; (key = store_next_key(agent->store, kind, key));)
         engine_wake(agent->engine, key);
-    }
 }
 
 /* These bear on machines that do not name them. */
@@ -112,7 +109,7 @@ void wake_for_change(Agent *agent, const json_t *before, const json_t *after)
     /* A status is its own reconciler's work. An undone one has a lower version, and is news. */
     gboolean own_work = before && after && !json_same_at(before, after, "status") &&
                         object_version(after) > object_version(before);
-    if (!own_work)
+    if (!own_work && (!is_event || object_is_deleting(object)))
         engine_wake(agent->engine, key);
     if (concerns_others(before, after))
         wake_sources(agent, key, LINK_FOLLOWS | LINK_HOLDS);

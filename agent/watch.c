@@ -1,8 +1,6 @@
 #include "agent/watch.h"
 
-#include "api/columns.h"
 #include "api/failure.h"
-#include "api/versions.h"
 #include "base/error.h"
 
 enum {
@@ -11,10 +9,7 @@ enum {
 };
 
 struct History {
-    struct {
-        Change change;
-        size_t bytes;
-    } ring[MOST_CHANGES];
+    Change ring[MOST_CHANGES];
     gint64 forgotten; /* It holds the revisions after this one, up to `latest`. */
     gint64 latest;
     size_t bytes;
@@ -23,8 +18,8 @@ struct History {
 struct Watch {
     const History *history;
     Scope scope;
-    json_t *initial; /* Objects that have still to be sent, from `next_initial` on. */
-    size_t next_initial;
+    GPtrArray *initial; /* Each Packed that may have to be sent, from `next_initial` on. */
+    guint next_initial;
     gboolean bookmark;
     gint64 revision;
     GString *line;
@@ -41,10 +36,9 @@ History *history_new(gint64 revision)
 
 static void forget_oldest(History *history)
 {
-    size_t slot = (size_t)++history->forgotten % MOST_CHANGES;
-    json_decref(history->ring[slot].change.before);
-    json_decref(history->ring[slot].change.after);
-    history->bytes -= history->ring[slot].bytes;
+    Change *change = &history->ring[++history->forgotten % MOST_CHANGES];
+    history->bytes -= packed_size(change->before) + packed_size(change->after);
+    change_clear(change);
 }
 
 void history_free(History *history)
@@ -54,56 +48,14 @@ void history_free(History *history)
     g_free(history);
 }
 
-void history_add(History *history, const Change *change, size_t bytes)
+void history_add(History *history, const Change *change)
 {
     while (history->latest - history->forgotten >= MOST_CHANGES || history->bytes > MOST_BYTES)
         forget_oldest(history);
-    size_t slot = (size_t)change->revision % MOST_CHANGES;
-    history->ring[slot].change =
-        (Change){ change->revision, json_incref(change->before), json_incref(change->after) };
-    history->ring[slot].bytes = bytes;
-    history->bytes += bytes;
+    history->ring[change->revision % MOST_CHANGES] =
+        (Change){ change->revision, packed_ref(change->before), packed_ref(change->after) };
+    history->bytes += packed_size(change->before) + packed_size(change->after);
     history->latest = change->revision;
-}
-
-void scope_clear(Scope *scope)
-{
-    g_clear_pointer(&scope->namespace, g_free);
-    g_clear_pointer(&scope->selector, g_ptr_array_unref);
-}
-
-static gboolean scope_holds(const Scope *scope, const json_t *object)
-{
-    return object && json_text_is(object, "kind", scope->kind->name) &&
-           (!scope->namespace || json_text_is(object, "metadata.namespace", scope->namespace)) &&
-           selector_matches(scope->selector, object);
-}
-
-json_t *scope_present(const Scope *scope, json_t *object)
-{
-    if (scope->version == scope->kind->versions[0])
-        return json_incref(object);
-    json_t *converted = json_deep_copy(object);
-    version_from_stored(scope->kind, scope->version, converted);
-    return converted;
-}
-
-json_t *scope_list(const Scope *scope, const Store *store)
-{
-    g_autoptr(GPtrArray) objects = store_list(store, scope->kind->id, scope->namespace);
-    json_t *items = json_array();
-    for (guint i = 0; i < objects->len; i++)
-        if (selector_matches(scope->selector, objects->pdata[i]))
-            json_array_append_new(items, scope_present(scope, objects->pdata[i]));
-    return items;
-}
-
-json_t *scope_tabulate(const Scope *scope, json_t *object)
-{
-    if (!scope->table)
-        return object;
-    g_autoptr(json_t) objects = json_pack("[o]", object);
-    return columns_table(scope->kind, objects, object_version(object), scope->table);
 }
 
 static gboolean fail_expired(gint64 revision, GError **error)
@@ -125,7 +77,7 @@ Watch *watch_new(const Agent *agent, Scope *scope, gint64 since, gboolean bookma
     *watch = (Watch){
         .history = history,
         .scope = *scope,
-        .initial = since ? NULL : scope_list(scope, agent->store),
+        .initial = since ? NULL : scope_candidates(scope, agent->store),
         .bookmark = bookmark,
         .revision = since ? since : history->latest,
         .line = g_string_new(NULL),
@@ -138,7 +90,7 @@ static void watch_free(gpointer data)
 {
     Watch *watch = data;
     scope_clear(&watch->scope);
-    json_decref(watch->initial);
+    g_clear_pointer(&watch->initial, g_ptr_array_unref);
     g_string_free(watch->line, TRUE);
     g_free(watch);
 }
@@ -171,11 +123,14 @@ static void queue_bookmark(Watch *watch)
 static void queue_change(Watch *watch, const Change *change)
 {
     const Scope *scope = &watch->scope;
-    gboolean held = scope_holds(scope, change->before);
-    if (scope_holds(scope, change->after)) {
-        queue_object(watch, held ? "MODIFIED" : "ADDED", scope_present(scope, change->after));
+    if (packed_kind(change->after ? change->after : change->before) != scope->kind->id)
+        return;
+    json_t *before = packed_open(change->before), *after = packed_open(change->after);
+    gboolean held = scope_holds(scope, before);
+    if (scope_holds(scope, after)) {
+        queue_object(watch, held ? "MODIFIED" : "ADDED", scope_present(scope, after));
     } else if (held) {
-        g_autoptr(json_t) last = json_deep_copy(change->before);
+        g_autoptr(json_t) last = json_deep_copy(before);
         object_set_version(last, change->revision);
         queue_object(watch, "DELETED", scope_present(scope, last));
     }
@@ -187,11 +142,12 @@ static gboolean watch_is_ready(gpointer data)
     const History *history = watch->history;
     while (watch->sent == watch->line->len && !watch->ended) {
         g_autoptr(GError) error = NULL;
-        if (watch->next_initial < json_array_size(watch->initial)) {
-            queue_object(watch, "ADDED",
-                         json_incref(json_array_get(watch->initial, watch->next_initial++)));
+        if (watch->initial && watch->next_initial < watch->initial->len) {
+            json_t *object = packed_open(watch->initial->pdata[watch->next_initial++]);
+            if (scope_holds(&watch->scope, object))
+                queue_object(watch, "ADDED", scope_present(&watch->scope, object));
         } else if (watch->initial) {
-            g_clear_pointer(&watch->initial, json_release);
+            g_clear_pointer(&watch->initial, g_ptr_array_unref);
         } else if (watch->bookmark) {
             queue_bookmark(watch);
         } else if (watch->revision < history->forgotten) {
@@ -199,7 +155,7 @@ static gboolean watch_is_ready(gpointer data)
             queue_event(watch, "ERROR", failure_from_error(error, NULL));
             watch->ended = TRUE;
         } else if (watch->revision < history->latest) {
-            queue_change(watch, &history->ring[++watch->revision % MOST_CHANGES].change);
+            queue_change(watch, &history->ring[++watch->revision % MOST_CHANGES]);
         } else {
             return FALSE;
         }
@@ -210,12 +166,7 @@ static gboolean watch_is_ready(gpointer data)
 static gssize watch_read(gpointer data, char *buffer, size_t size)
 {
     Watch *watch = data;
-    if (!watch_is_ready(watch))
-        return 0;
-    size_t length = MIN(size, watch->line->len - watch->sent);
-    memcpy(buffer, watch->line->str + watch->sent, length);
-    watch->sent += length;
-    return length ? (gssize)length : -1;
+    return watch_is_ready(watch) ? flow_send(watch->line, &watch->sent, buffer, size) : 0;
 }
 
 static void watch_end(gpointer data)

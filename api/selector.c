@@ -144,3 +144,14 @@ gboolean selector_matches(const Selector *selector, const json_t *object)
             return FALSE;
     return TRUE;
 }
+
+const char *selector_only_name(const Selector *selector)
+{
+    for (guint i = 0; i < selector->len; i++) {
+        const Requirement *each = selector->pdata[i];
+        if (!each->is_label && !each->negated && g_str_equal(each->key, "metadata.name") &&
+            !each->values[1])
+            return each->values[0];
+    }
+    return NULL;
+}

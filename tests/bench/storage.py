@@ -96,7 +96,9 @@ def compare_imports(server, program, rounds):
         dvpnode("delete", "cvi/timed")
         return figures
 
-    agent, tools = take_turns(rounds, own=time_agent, tools=lambda: time_tools(program, url)).values()
+    agent, tools = take_turns(
+        rounds, own=time_agent, tools=lambda: time_tools(program, url)
+    ).values()
     seconds, peak_mib = [each[0] for each in agent], max(each[1] for each in agent)
     ratio = statistics.median(seconds) / statistics.median(tools)
     print(

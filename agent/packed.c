@@ -1,0 +1,165 @@
+#include "agent/packed.h"
+
+#include <malloc.h>
+#include <zstd.h>
+
+#include "base/alarm.h"
+
+enum {
+    /* A tree goes once it has not been used from one sweep to the next. */
+    SWEEP_MS = 100,
+    TREES_WORTH_A_TRIM = 64,
+    MOST_SAMPLE_BYTES = 4096,
+};
+
+struct Packer {
+    GPtrArray *open;
+    Alarm *sweeper;
+    unsigned dropped;
+    ZSTD_CCtx *compressor;
+    ZSTD_DCtx *decompressor;
+    char *samples[KIND_COUNT]; /* The first of each kind is the dictionary for the others. */
+};
+
+struct Packed {
+    Packer *packer;
+    json_t *tree;
+    void *bytes;
+    guint32 byte_count, text_length;
+    guint32 references;
+    guint8 kind;
+    guint8 was_used;
+};
+
+Packed *packed_ref(Packed *packed)
+{
+    if (packed)
+        packed->references++;
+    return packed;
+}
+
+void packed_unref(gpointer data)
+{
+    Packed *packed = data;
+    if (!packed || --packed->references)
+        return;
+    json_decref(packed->tree);
+    g_free(packed->bytes);
+    g_free(packed);
+}
+
+static void drop_trees(Packer *packer, gboolean spares_used)
+{
+    for (guint i = packer->open->len; i-- > 0;) {
+        Packed *packed = packer->open->pdata[i];
+        if (spares_used && packed->was_used) {
+            packed->was_used = FALSE;
+            continue;
+        }
+        if (packed->bytes)
+            g_clear_pointer(&packed->tree, json_release);
+        g_ptr_array_remove_index_fast(packer->open, i);
+        packer->dropped++;
+    }
+}
+
+static void sweep_later(Packer *packer)
+{
+    alarm_advance(packer->sweeper, g_get_monotonic_time() + SWEEP_MS * G_TIME_SPAN_MILLISECOND);
+}
+
+static void sweep(gpointer data)
+{
+    Packer *packer = data;
+    drop_trees(packer, TRUE);
+    if (packer->open->len) {
+        sweep_later(packer);
+    } else if (packer->dropped >= TREES_WORTH_A_TRIM) {
+        packer->dropped = 0;
+        malloc_trim(0);
+    }
+}
+
+Packer *packer_new(void)
+{
+    Packer *packer = g_new(Packer, 1);
+    *packer = (Packer){ g_ptr_array_new_with_free_func(packed_unref), alarm_new(sweep, packer),
+                        .compressor = ZSTD_createCCtx(), .decompressor = ZSTD_createDCtx() };
+    return packer;
+}
+
+void packer_free(Packer *packer)
+{
+    g_ptr_array_unref(packer->open);
+    alarm_free(packer->sweeper);
+    ZSTD_freeCCtx(packer->compressor);
+    ZSTD_freeDCtx(packer->decompressor);
+    for (KindId kind = 0; kind < KIND_COUNT; kind++)
+        g_free(packer->samples[kind]);
+    g_free(packer);
+}
+
+void packer_tidy(Packer *packer)
+{
+    drop_trees(packer, FALSE);
+}
+
+/* Takes over the tree. */
+static void hold_tree(Packed *packed, json_t *tree)
+{
+    packed->tree = tree;
+    packed->was_used = TRUE;
+    if (!packed->packer->open->len)
+        sweep_later(packed->packer);
+    g_ptr_array_add(packed->packer->open, packed_ref(packed));
+}
+
+Packed *packed_new(Packer *packer, json_t *object)
+{
+    Packed *packed = g_new(Packed, 1);
+    *packed = (Packed){ packer, .references = 1, .kind = (guint8)object_kind(object)->id };
+    hold_tree(packed, json_incref(object));
+    return packed;
+}
+
+void packed_seal(Packed *packed, const char *text)
+{
+    char **sample = &packed->packer->samples[packed->kind];
+    size_t length = strlen(text), room = ZSTD_compressBound(length);
+    if (!*sample)
+        *sample = g_strndup(text, MIN(length, MOST_SAMPLE_BYTES));
+    g_autofree char *bytes = g_malloc(room);
+    size_t count = ZSTD_compress_usingDict(packed->packer->compressor, bytes, room, text, length,
+                                           *sample, strlen(*sample), 1);
+    g_assert(!ZSTD_isError(count));
+    packed->bytes = g_memdup2(bytes, count);
+    packed->byte_count = (guint32)count;
+    packed->text_length = (guint32)length;
+}
+
+json_t *packed_open(Packed *packed)
+{
+    if (!packed)
+        return NULL;
+    packed->was_used = TRUE;
+    if (packed->tree)
+        return packed->tree;
+    const char *sample = packed->packer->samples[packed->kind];
+    g_autofree char *text = g_malloc(packed->text_length);
+    ZSTD_decompress_usingDict(packed->packer->decompressor, text, packed->text_length,
+                              packed->bytes, packed->byte_count, sample, strlen(sample));
+    hold_tree(packed, json_loadb(text, packed->text_length, 0, NULL));
+    /* To go on would be to take the object for deleted. */
+    g_assert(packed->tree);
+    return packed->tree;
+}
+
+KindId packed_kind(const Packed *packed)
+{
+    return packed->kind;
+}
+
+size_t packed_size(const Packed *packed)
+{
+    return packed ? packed->text_length : 0;
+}

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "api/object.h"
+
+/* One version of an object. As a tree it takes thirty times the memory of its compressed text, so
+ * it is a tree only while it is in use. All of this belongs to the main thread. */
+typedef struct Packed Packed;
+typedef struct Packer Packer;
+
+Packer *packer_new(void);
+/* Every Packed must be gone, but for those that only the packer has. */
+void packer_free(Packer *packer);
+
+/* Drops the trees now, instead of soon after their last use. Nobody may be borrowing one. */
+void packer_tidy(Packer *packer);
+
+/* Keeps a reference to the object. */
+Packed *packed_new(Packer *packer, json_t *object);
+
+/* `text` is the object's JSON. Until this is called, the tree stays. */
+void packed_seal(Packed *packed, const char *text);
+
+/* These three pass NULL through. The tree is borrowed until the caller returns to the main loop. */
+json_t *packed_open(Packed *packed);
+Packed *packed_ref(Packed *packed);
+void packed_unref(gpointer packed);
+
+KindId packed_kind(const Packed *packed);
+
+/* The length of its JSON, or 0 for NULL. */
+size_t packed_size(const Packed *packed);

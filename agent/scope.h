@@ -1,0 +1,31 @@
+#pragma once
+
+#include "agent/store.h"
+#include "api/selector.h"
+
+/* The objects that a list or a watch is about. It owns its members. */
+typedef struct {
+    const Kind *kind;
+    const char *version;
+    char *namespace; /* NULL for all. */
+    Selector *selector;
+    const char *table; /* NULL, or what each row of a Table has of its object. Not owned. */
+} Scope;
+
+void scope_clear(Scope *scope);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Scope, scope_clear)
+
+/* `object` may be NULL. */
+gboolean scope_holds(const Scope *scope, const json_t *object);
+
+/* Each Packed that the scope may hold, as far as its key tells. */
+GPtrArray *scope_candidates(const Scope *scope, const Store *store);
+
+/* A new reference to the object, in the scope's version. */
+json_t *scope_present(const Scope *scope, json_t *object);
+
+/* A Table of all that it holds. */
+json_t *scope_table(const Scope *scope, const Store *store);
+
+/* Takes over an object that was presented. Returns it, or its Table if the scope asks for one. */
+json_t *scope_tabulate(const Scope *scope, json_t *object);
