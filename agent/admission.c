@@ -9,6 +9,11 @@
 #include "base/error.h"
 #include "base/text.h"
 
+enum {
+    MOST_OBJECTS = 100 * 1000,
+    MOST_BYTES = 256 * 1024 * 1024,
+};
+
 static void generate_name(const Agent *agent, json_t *object)
 {
     static const char letters[] = "bcdfghjklmnpqrstvwxz2456789";
@@ -32,8 +37,11 @@ gboolean admit_check(const Agent *agent, const json_t *before, json_t *object, P
     if (json_is_deeper_than(object, JSON_MAX_DEPTH))
         return fail(error, ERROR_BAD_REQUEST, "the object is nested deeper than %d levels",
                     JSON_MAX_DEPTH);
-    if (json_dumpb(object, NULL, 0, JSON_COMPACT) > JSON_MAX_BYTES)
-        return fail(error, ERROR_TOO_LARGE, "the object is larger than 3 MiB");
+    g_autofree char *text = json_print(object);
+    size_t length = strlen(text);
+    if (length > JSON_MAX_BYTES || json_text_has_too_many_values(text, length))
+        return fail(error, ERROR_TOO_LARGE,
+                    "the object is larger than 3 MiB, or has more than 100,000 values");
 
     validate_object(object, problems);
     /* Such a class is valid, and it is an instance of it that is refused. */
@@ -95,6 +103,23 @@ gboolean admit_create(const Agent *agent, json_t *object, Problems *problems, GE
         status_report(json_at(object, "status"), "Pending", "Accepted", NULL, "not ready yet");
     }
     return TRUE;
+}
+
+static size_t size_of(const json_t *object)
+{
+    return object ? json_dumpb(object, NULL, 0, JSON_COMPACT) : 0;
+}
+
+gboolean admit_growth(const Agent *agent, const json_t *before, const json_t *after, GError **error)
+{
+    StoreSize size = store_size(agent->store);
+    if (!before && size.objects >= MOST_OBJECTS)
+        return fail(
+            error, ERROR_FORBIDDEN,
+            "the agent has 100,000 objects, events included, and takes no more; delete some");
+    return size.bytes < MOST_BYTES || size_of(after) <= size_of(before) ||
+           fail(error, ERROR_FORBIDDEN,
+                "the agent's objects take up 256 MiB, and may not grow; delete some");
 }
 
 static gboolean is_stale(const json_t *before, const json_t *object, const char *field)

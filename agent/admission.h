@@ -14,3 +14,8 @@ gboolean admit_update(const Agent *agent, const json_t *before, json_t *object, 
 /* Their checks alone, which leave the name's being taken out of it. `before` may be NULL. */
 gboolean admit_check(const Agent *agent, const json_t *before, json_t *object, Problems *problems,
                      GError **error);
+
+/* The limits on all objects together. They hold for what clients and groups ask for, and not for
+ * the statuses, events and parts that follow from it. `before` may be NULL. */
+gboolean admit_growth(const Agent *agent, const json_t *before, const json_t *after,
+                      GError **error);

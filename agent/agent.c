@@ -4,7 +4,9 @@
 #include <fcntl.h>
 #include <glib-unix.h>
 
+#include "agent/backup.h"
 #include "agent/builtins.h"
+#include "agent/clock_jump.h"
 #include "agent/expiry.h"
 #include "agent/gpu_pool.h"
 #include "agent/hypervisor.h"
@@ -39,6 +41,7 @@ static void on_commit(const Change *change, gpointer data)
 
 static void on_task(Task *task, gpointer agent)
 {
+    clock_jump_follow(agent);
     reconcile(agent, task);
 }
 
@@ -69,6 +72,32 @@ static void agent_clear(Agent *agent)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Agent, agent_clear)
 
+gboolean agent_start(Agent *agent, const Config *config, GError **error)
+{
+    *agent = (Agent){ config, shutdown_read_boot_id(error), clock_jump_offset_us() };
+    if (!agent->boot_id || !config_create_folders(config, error))
+        return FALSE;
+    agent->store = backup_open_store(config, error);
+    agent->server = agent->store ? server_start(agent, error) : NULL;
+    if (!agent->server)
+        return FALSE;
+
+    agent->relations = relations_new();
+    agent->history = history_new(store_revision(agent->store));
+    agent->workers = workers_new();
+    agent->engine = engine_new(agent->store, agent->workers, on_task, agent);
+    agent->room = room_new(agent);
+    agent->expiry = expiry_new(agent);
+    store_listen(agent->store, &(StoreListener){ on_change, on_commit, agent });
+    agent->metrics = metrics_new(agent);
+    if (!builtins_ensure(agent, error))
+        return FALSE;
+    agent->hypervisor = hypervisor_new(agent);
+    agent->gpus = gpu_pool_new(agent);
+    agent->peering = peering_new(agent);
+    return TRUE;
+}
+
 gboolean agent_run(const Config *config, GError **error)
 {
     (void)signal(SIGPIPE, SIG_IGN);
@@ -77,28 +106,9 @@ gboolean agent_run(const Config *config, GError **error)
     curl_global_init(CURL_GLOBAL_DEFAULT);
 
     g_autoptr(GPtrArray) reloaded = g_ptr_array_new_with_free_func((GDestroyNotify)config_free);
-    g_auto(Agent) agent = { .config = config };
-    agent.boot_id = shutdown_read_boot_id(error);
-    if (!agent.boot_id || !config_create_folders(config, error))
+    g_auto(Agent) agent = { 0 };
+    if (!agent_start(&agent, config, error))
         return FALSE;
-    agent.store = store_open(config->state_dir, error);
-    agent.server = agent.store ? server_start(&agent, error) : NULL;
-    if (!agent.server)
-        return FALSE;
-
-    agent.relations = relations_new();
-    agent.history = history_new(store_revision(agent.store));
-    agent.workers = workers_new();
-    agent.engine = engine_new(agent.store, agent.workers, on_task, &agent);
-    agent.room = room_new(&agent);
-    agent.expiry = expiry_new(&agent);
-    store_listen(agent.store, &(StoreListener){ on_change, on_commit, &agent });
-    agent.metrics = metrics_new(&agent);
-    if (!builtins_ensure(&agent, error))
-        return FALSE;
-    agent.hypervisor = hypervisor_new(&agent);
-    agent.gpus = gpu_pool_new(&agent);
-    agent.peering = peering_new(&agent);
     g_auto(Descriptor) mounts = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC);
     g_unix_fd_add(mounts, G_IO_PRI, on_mounts_changed, &agent);
     service_run(&agent, reloaded);

@@ -17,6 +17,7 @@ typedef struct Peering Peering;
 typedef struct {
     const Config *config;
     char *boot_id;
+    gint64 clock_offset_us; /* See clock_jump.h. */
     Store *store;
     Relations *relations;
     Workers *workers;
@@ -30,6 +31,9 @@ typedef struct {
     Metrics *metrics;
     Peering *peering;
 } Agent;
+
+/* Makes the parts. Nothing happens before the main loop runs. */
+gboolean agent_start(Agent *agent, const Config *config, GError **error);
 
 /* Serves until SIGTERM or SIGINT. Machines keep running after it returns. */
 gboolean agent_run(const Config *config, GError **error);

@@ -63,9 +63,11 @@ static gboolean start_watch(Call *call, GError **error)
     else if (!since && call_parameter(call, "sendInitialEvents"))
         since = store_revision(call->agent->store);
     Watch *watch = watch_new(call->agent, &call->scope, since, sends_all, error);
-    if (watch)
-        call->response->flow = (Flow){ &watch_flow, watch };
-    return watch != NULL;
+    if (!watch)
+        return FALSE;
+    call->response->flow = (Flow){ &watch_flow, watch };
+    call->response->is_endless = TRUE;
+    return TRUE;
 }
 
 gboolean call_list(Call *call, GError **error)

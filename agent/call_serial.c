@@ -90,7 +90,8 @@ gboolean call_get_log(Call *call, GError **error)
     response->log_position = serial_log_position(log);
     Reading *reading = g_new(Reading, 1);
     *reading = (Reading){ call->agent, json_incref(vm), g_steal_pointer(&log) };
-    if (call_is_set(call, "follow"))
+    response->is_endless = call_is_set(call, "follow");
+    if (response->is_endless)
         reading->monitor = monitor_folder(reading, folder);
     response->flow = (Flow){ &reading_flow, reading };
     return TRUE;

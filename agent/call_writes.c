@@ -101,7 +101,9 @@ static gboolean write_object(Call *call, const json_t *before, json_t *object, G
         problems_set_subject(call->problems, call->scope.kind->name, object_display_name(object));
         return FALSE;
     }
-    if (before && !json_same(before, object) && !migration_allows_edit(call->agent, before, error))
+    if (!admit_growth(call->agent, before, object, error) ||
+        (before && !json_same(before, object) &&
+         !migration_allows_edit(call->agent, before, error)))
         return FALSE;
     if (dry_run && !before && migration_is_asked_by(object))
         return try_migration(call, object, error);

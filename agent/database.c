@@ -28,8 +28,21 @@ struct Database {
     gint64 first_revision;
 };
 
+static gboolean fail_damaged(const Database *database, const char *how, GError **error)
+{
+    return fail(error, ERROR_CORRUPT, "the database %s is damaged: %s", database->path, how);
+}
+
+static gboolean fail_lost(const Database *database, GError **error)
+{
+    return fail(error, ERROR_CORRUPT, "the database %s is missing or empty", database->path);
+}
+
 static gboolean fail_sqlite(const Database *database, GError **error)
 {
+    int code = sqlite3_errcode(database->sqlite);
+    if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
+        return fail_damaged(database, sqlite3_errmsg(database->sqlite), error);
     return fail(error, ERROR_FAILED, "the database %s: %s", database->path,
                 sqlite3_errmsg(database->sqlite));
 }
@@ -69,19 +82,19 @@ static sqlite3_stmt *select_row(Database *database, const char *sql, GError **er
     return NULL;
 }
 
-static gboolean take_lock(Database *database, const char *folder, GError **error)
+int database_lock(const char *folder, GError **error)
 {
     g_autofree char *path = g_build_filename(folder, "lock", NULL);
-    database->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    if (database->lock < 0)
-        return fail_errno(error, "cannot open %s", path);
-    if (flock(database->lock, LOCK_EX | LOCK_NB) == 0)
-        return TRUE;
-    if (errno != EWOULDBLOCK)
-        return fail_errno(error, "cannot lock %s", path);
-    return fail(error, ERROR_CONFLICT,
-                "another agent already uses the state folder %s; stop it, or set another state_dir",
-                folder);
+    g_auto(Descriptor) lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) == 0)
+        return g_steal_fd(&lock);
+    if (errno == EWOULDBLOCK)
+        fail(error, ERROR_CONFLICT,
+             "another agent already uses the state folder %s; stop it, or set another state_dir",
+             folder);
+    else
+        fail_errno(error, "cannot lock %s", path);
+    return -1;
 }
 
 static gboolean connect_sqlite(Database *database, int mode, GError **error)
@@ -136,12 +149,14 @@ static gboolean create_tables(Database *database, GError **error)
 }
 
 /* 0 is a database with no tables yet. */
-static gboolean read_format(Database *database, int *format, GError **error)
+static gboolean read_format(Database *database, DatabaseOrigin origin, int *format, GError **error)
 {
     g_autoptr(sqlite3_stmt) row = select_row(database, "PRAGMA user_version", error);
     if (!row)
         return FALSE;
     *format = sqlite3_column_int(row, 0);
+    if (*format == 0 && origin == DATABASE_MUST_EXIST)
+        return fail_lost(database, error);
     return *format <= DATABASE_FORMAT ||
            fail(error, ERROR_INVALID,
                 "%s has format %d, from a newer dvpnode, and this one reads up to format %d; "
@@ -149,30 +164,53 @@ static gboolean read_format(Database *database, int *format, GError **error)
                 database->path, *format, DATABASE_FORMAT);
 }
 
+/* A damaged index would hide rows without a word. */
+static gboolean check_integrity(Database *database, GError **error)
+{
+    g_autoptr(sqlite3_stmt) row = select_row(database, "PRAGMA integrity_check(1)", error);
+    const char *finding = row ? (const char *)sqlite3_column_text(row, 0) : NULL;
+    const char *last_line = finding ? strrchr(finding, '\n') : NULL;
+    return finding && (g_str_equal(finding, "ok") ||
+                       fail_damaged(database, last_line ? last_line + 1 : finding, error));
+}
+
 /* The formats have the same tables. Rows are upgraded as they are read; see upgrade.h. */
-static gboolean settle_format(Database *database, GError **error)
+static gboolean settle_format(Database *database, DatabaseOrigin origin, GError **error)
 {
     int format = 0;
-    return read_format(database, &format, error) &&
+    return read_format(database, origin, &format, error) && check_integrity(database, error) &&
            execute(database, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL", error) &&
            (format > 0 || create_tables(database, error)) &&
            (format == DATABASE_FORMAT || execute(database, "PRAGMA user_version = 4", error));
 }
 
-static Database *database_new(const char *folder)
+char *database_path(const char *folder)
+{
+    return g_build_filename(folder, "dvpnode.db", NULL);
+}
+
+static Database *database_new(const char *path)
 {
     Database *database = g_new(Database, 1);
-    *database = (Database){
-        .path = g_build_filename(folder, "dvpnode.db", NULL), .lock = -1, .file = -1, .log = -1
-    };
+    *database = (Database){ .path = g_strdup(path), .lock = -1, .file = -1, .log = -1 };
     return database;
 }
 
-Database *database_open(const char *folder, GError **error)
+/* SQLite would remove the log of an empty file, and that may be all that is left of the data. */
+static gboolean check_present(const Database *database, GError **error)
 {
-    g_autoptr(Database) database = database_new(folder);
-    if (!take_lock(database, folder, error) || !open_file(database, error) ||
-        !settle_format(database, error))
+    struct stat file;
+    return (stat(database->path, &file) == 0 ? file.st_size > 0 : errno != ENOENT) ||
+           fail_lost(database, error);
+}
+
+Database *database_open(const char *folder, DatabaseOrigin origin, GError **error)
+{
+    g_autofree char *path = database_path(folder);
+    g_autoptr(Database) database = database_new(path);
+    database->lock = database_lock(folder, error);
+    if (database->lock < 0 || (origin == DATABASE_MUST_EXIST && !check_present(database, error)) ||
+        !open_file(database, error) || !settle_format(database, origin, error))
         return NULL;
 
     g_autoptr(sqlite3_stmt) row = select_row(database, "SELECT id, revision FROM store", error);
@@ -237,13 +275,35 @@ gboolean database_write(Database *database, const Row *rows, size_t count, gint6
     return FALSE;
 }
 
-gboolean database_peek(const char *folder, RowReader reader, gpointer data, GError **error)
+static gboolean connect_to_read(Database *database, DatabaseOrigin origin, int *format,
+                                GError **error)
 {
-    g_autoptr(Database) database = database_new(folder);
-    if (access(database->path, R_OK) != 0)
-        return errno == ENOENT || fail_errno(error, "cannot read %s", database->path);
+    return check_present(database, error) &&
+           (access(database->path, R_OK) == 0 ||
+            fail_errno(error, "cannot read %s", database->path)) &&
+           connect_sqlite(database, SQLITE_OPEN_READONLY, error) &&
+           read_format(database, origin, format, error);
+}
+
+gboolean database_copy(const char *from, const char *to, GError **error)
+{
+    g_autoptr(Database) database = database_new(from);
     int format = 0;
-    return connect_sqlite(database, SQLITE_OPEN_READONLY, error) &&
-           read_format(database, &format, error) &&
+    if (!connect_to_read(database, DATABASE_MUST_EXIST, &format, error) ||
+        !check_integrity(database, error))
+        return FALSE;
+    g_auto(Descriptor) copy = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    return (copy >= 0 || fail_errno(error, "cannot create %s", to)) &&
+           change(database, "VACUUM INTO ?", to, NULL, error);
+}
+
+gboolean database_peek(const char *path, DatabaseOrigin origin, RowReader reader, gpointer data,
+                       GError **error)
+{
+    g_autoptr(Database) database = database_new(path);
+    int format = 0;
+    if (origin == DATABASE_MAY_BE_NEW && !check_present(database, NULL))
+        return TRUE;
+    return connect_to_read(database, origin, &format, error) &&
            (format == 0 || database_read(database, reader, data, error));
 }

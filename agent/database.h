@@ -9,8 +9,19 @@ enum {
     DATABASE_FORMAT = 4,
 };
 
-/* Locks the folder for as long as the database is open. Refuses a newer format. */
-Database *database_open(const char *folder, GError **error);
+typedef enum {
+    DATABASE_MAY_BE_NEW,
+    DATABASE_MUST_EXIST,
+} DatabaseOrigin;
+
+char *database_path(const char *folder);
+
+/* Returns -1, or a descriptor that keeps other agents out of the folder until it is closed. */
+int database_lock(const char *folder, GError **error);
+
+/* Locks the folder for as long as the database is open. Refuses a newer format. One that is damaged
+ * or lost gives ERROR_CORRUPT. */
+Database *database_open(const char *folder, DatabaseOrigin origin, GError **error);
 void database_close(Database *database);
 
 /* A UUID that was made with the file. */
@@ -31,5 +42,10 @@ typedef struct {
 gboolean database_write(Database *database, const Row *rows, size_t count, gint64 revision,
                         GError **error);
 
-/* Reads the rows without the lock, and changes nothing. A folder with no database has none. */
-gboolean database_peek(const char *folder, RowReader reader, gpointer data, GError **error);
+/* These two take no lock, and change nothing in the file that they read. */
+
+/* Makes a new file, which is not flushed, with the rows as they are at one moment. */
+gboolean database_copy(const char *from, const char *to, GError **error);
+
+gboolean database_peek(const char *path, DatabaseOrigin origin, RowReader reader, gpointer data,
+                       GError **error);

@@ -146,7 +146,8 @@ gboolean group_create_members(Pass *pass, const GroupSurvey *survey, int count, 
             index++;
         g_autoptr(json_t) instance = template_make_instance(pass->object, index);
         g_autoptr(Problems) problems = problems_new();
-        if (!admit_create(pass->agent, instance, problems, error))
+        if (!admit_growth(pass->agent, NULL, instance, error) ||
+            !admit_create(pass->agent, instance, problems, error))
             return FALSE;
         store_put(pass->agent->store, instance);
         json_array_append(created, instance);

@@ -35,6 +35,7 @@ typedef struct {
     DomainNews news;
     DomainFacts facts;
     CpuUse use;
+    gint64 lease_before_run_s;
     gboolean ended_early;
     Backoff start_backoff; /* Apart from the task's, so that it never delays a stop. */
     Backoff address_backoff;

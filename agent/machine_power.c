@@ -105,7 +105,8 @@ static PowerSituation assess(const MachinePass *machine, gboolean deleting)
         .deleting = deleting,
         .returning_gpus = json_at(machine->status, "returningGPUs") != NULL,
         .must_yield = json_at(machine->status, "run.stopCause") != NULL,
-        .stop_requested_s = clock_parse(json_text_at(machine->status, "run.stopRequestedAt")),
+        .stop_requested_s =
+            MIN(clock_parse(json_text_at(machine->status, "run.stopRequestedAt")), clock_now_s()),
         .grace_s =
             at_once ? 0
                     : json_integer_at(machine->pass->object, "spec.terminationGracePeriodSeconds"),

@@ -99,6 +99,8 @@ void machine_begin_run(MachinePass *machine)
     g_autofree char *now = clock_format(clock_now_s());
     const char *bootloader = json_text_at(pass->object, "spec.bootloader");
     record_run(machine, now);
+    machine->memory->lease_before_run_s = hypervisor_lease_time_s(
+        pass->agent->hypervisor, json_text_at(machine->status, "macAddress"));
     json_put(machine->status, "run.settings", json_deep_copy(machine->wanted));
     machine_forget_definition(machine);
 

@@ -26,9 +26,11 @@ static gboolean report_address(MachinePass *machine)
         return json_at(status, "ipAddress") != NULL;
     }
     json_put_text(status, "ipAddress", reserved);
-    if (hypervisor_lease_time_s(machine->pass->agent->hypervisor,
-                                json_text_at(status, "macAddress")) >
-        clock_parse(json_text_at(status, "run.startedAt")))
+    gint64 leased_s = hypervisor_lease_time_s(machine->pass->agent->hypervisor,
+                                              json_text_at(status, "macAddress"));
+    /* Once the clock has been set back, an old lease can seem to lie ahead. */
+    if (leased_s > clock_parse(json_text_at(status, "run.startedAt")) &&
+        leased_s != machine->memory->lease_before_run_s)
         json_put(status, "run.leased", json_true());
     return json_at(status, "run.leased") != NULL;
 }

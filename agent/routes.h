@@ -24,6 +24,7 @@ typedef struct {
     Flow flow;
     const char *content_type; /* NULL for JSON. */
     gint64 timeout_s;         /* When the flow ends; 0 for never. */
+    gboolean is_endless;      /* It is a watch, or a log that is followed. */
     int upload_fd;            /* For an upload: the body goes here before `json` is sent. */
     char *log_position;       /* Where in a serial log the body begins. */
     json_t *console_of;       /* A machine, whose console the connection is to become. */

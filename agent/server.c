@@ -1,29 +1,28 @@
 #include "agent/server.h"
 
 #include "agent/console.h"
+#include "agent/crowd.h"
 #include "agent/feed.h"
 #include "agent/listener.h"
 #include "agent/metrics.h"
-#include "agent/routes.h"
-#include "agent/stream.h"
-#include "api/client.h"
+#include "agent/reply.h"
 #include "api/console.h"
 #include "api/failure.h"
 #include "base/error.h"
 
 enum {
-    MOST_CONNECTIONS = 512,
+    /* For those that are being turned away. */
+    SPARE_CONNECTIONS = 32,
     IDLE_TIMEOUT_S = 60,
     /* A body past the limit is read this far, so that its sender gets an answer, and then cut off.
      */
     MOST_DISCARDED_BYTES = 64 * 1024 * 1024,
-    /* Headers share 32 KiB with the request's own. */
-    MOST_WARNINGS = 16,
     DRAIN_MS = 2000,
 };
 
 struct Server {
     Agent *agent;
+    Crowd crowd;
     Streams streams;
     GQueue feeds;
     Consoles consoles;
@@ -32,42 +31,17 @@ struct Server {
 };
 
 typedef struct {
-    Access access;
+    Seat *seat;
     GString *body;
     size_t received;
-    gboolean too_large;
-    Feed *feed;      /* For an upload, with the answer to send at its end. */
-    Response answer; /* Also for a console, until the connection has been upgraded. */
+    GError *refusal; /* Of its body, which is read to the end all the same. */
+    Feed *feed;      /* For an upload, whose answer is ready before its body has come. */
+    Response answer;
 } Incoming;
 
-static void add_warnings(struct MHD_Response *reply, const Problems *problems)
+static int socket_of(struct MHD_Connection *connection)
 {
-    for (guint i = 0, count = 0; i < problems->items->len && count < MOST_WARNINGS; i++) {
-        const Problem *problem = problems->items->pdata[i];
-        if (problem->severity != SEVERITY_WARNING)
-            continue;
-        /* JSON's quoting keeps line breaks and all but ASCII out of the header. */
-        g_autoptr(json_t) text = json_sprintf("%s: %s", problem->field, problem->message);
-        g_autofree char *quoted = json_dumps(text, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
-        g_autofree char *value = g_strconcat("299 - ", quoted, NULL);
-        MHD_add_response_header(reply, "Warning", value);
-        count++;
-    }
-}
-
-static struct MHD_Response *reply_with_json(json_t *json)
-{
-    g_autofree char *text = json_print(json);
-    char *line = g_strconcat(text, "\n", NULL);
-    json_decref(json);
-    return MHD_create_response_from_buffer(strlen(line), line, MHD_RESPMEM_MUST_FREE);
-}
-
-static struct MHD_Response *reply_with_bytes(GBytes *bytes)
-{
-    gsize length = 0;
-    gpointer data = g_bytes_unref_to_data(bytes, &length);
-    return MHD_create_response_from_buffer(length, data, MHD_RESPMEM_MUST_FREE);
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
 }
 
 static void on_upgrade(void *data, struct MHD_Connection *connection, void *state,
@@ -90,37 +64,6 @@ static enum MHD_Result send_upgrade(Server *server, struct MHD_Connection *conne
     return result;
 }
 
-static enum MHD_Result send_response(Server *server, struct MHD_Connection *connection,
-                                     const Response *response, const Problems *problems)
-{
-    struct MHD_Response *reply =
-        response->flow.type
-            ? streams_open(&server->streams, connection, response->flow, response->timeout_s)
-        : response->bytes ? reply_with_bytes(response->bytes)
-                          : reply_with_json(response->json);
-    MHD_add_response_header(reply, "Content-Type",
-                            response->content_type ? response->content_type : "application/json");
-    if (response->log_position)
-        MHD_add_response_header(reply, LOG_POSITION_HEADER, response->log_position);
-    g_free(response->log_position);
-    if (server->draining)
-        MHD_add_response_header(reply, "Connection", "close");
-    if (problems)
-        add_warnings(reply, problems);
-    enum MHD_Result result = MHD_queue_response(connection, response->status, reply);
-    MHD_destroy_response(reply);
-    return result;
-}
-
-static Response describe_error(const GError *error, const Problems *problems)
-{
-    json_t *failure = failure_from_error(error, problems);
-    Response response = { (unsigned)json_integer_at(failure, "code"), failure };
-    if (response.status >= 500)
-        g_warning("%s", error->message);
-    return response;
-}
-
 static enum MHD_Result add_parameter(void *query, enum MHD_ValueKind kind G_GNUC_UNUSED,
                                      const char *key, const char *value)
 {
@@ -135,20 +78,39 @@ static const char *header(struct MHD_Connection *connection, const char *name)
 
 static gboolean check_request(const Incoming *incoming, const char *method, GError **error)
 {
-    return routes_authorize(incoming->access, method, error) &&
-           (!incoming->too_large ||
-            fail(error, ERROR_TOO_LARGE, "the request is larger than 3 MiB; send less at once"));
+    if (!routes_authorize(incoming->seat->access, method, error))
+        return FALSE;
+    if (incoming->refusal)
+        g_propagate_error(error, g_error_copy(incoming->refusal));
+    return !incoming->refusal;
+}
+
+static void check_size(Incoming *incoming, guint64 bytes)
+{
+    if (bytes > JSON_MAX_BYTES && !incoming->refusal)
+        fail(&incoming->refusal, ERROR_TOO_LARGE,
+             "the request is larger than 3 MiB; send less at once");
+}
+
+/* A write has had its effect by now, so only the answer to a read can be withheld. */
+static gboolean make_room_for(Seat *seat, const char *method, Response *response, GError **error)
+{
+    response_print(response);
+    if (response->is_endless)
+        return seat_take_stream(seat, error);
+    return !response->bytes || !g_str_equal(method, "GET") ||
+           seat_take_bytes(seat, g_bytes_get_size(response->bytes), error);
 }
 
 static gboolean ask_routes(Server *server, struct MHD_Connection *connection, const char *path,
-                           const char *method, const Incoming *incoming, Response *response,
-                           Problems *problems, GError **error)
+                           const char *method, Incoming *incoming, Problems *problems,
+                           GError **error)
 {
     const char *length = header(connection, "Content-Length");
     g_autoptr(GHashTable) query = g_hash_table_new(g_str_hash, g_str_equal);
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_parameter, query);
     Request request = {
-        incoming->access,
+        incoming->seat->access,
         method,
         path,
         header(connection, "Content-Type"),
@@ -159,26 +121,37 @@ static gboolean ask_routes(Server *server, struct MHD_Connection *connection, co
         header(connection, "Upgrade"),
     };
     return check_request(incoming, method, error) &&
-           routes_answer(server->agent, &request, response, problems, error);
+           routes_answer(server->agent, &request, &incoming->answer, problems, error) &&
+           make_room_for(incoming->seat, method, &incoming->answer, error);
 }
 
 static gboolean begin_request(Server *server, struct MHD_Connection *connection, const char *path,
                               const char *method, Incoming *incoming, GError **error)
 {
     const char *length = header(connection, "Content-Length");
-    incoming->body = g_string_new(NULL);
-    incoming->access = access_of_peer(
-        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
     if (routes_is_upload(method, path)) {
-        if (ask_routes(server, connection, path, method, incoming, &incoming->answer, NULL, error))
+        if (ask_routes(server, connection, path, method, incoming, NULL, error))
             incoming->feed = feed_new(&server->feeds, connection, incoming->answer.upload_fd,
                                       server->streams.pump);
         return incoming->feed != NULL;
     }
     /* A client that has not asked first is writing by now, and would miss an early answer. */
     gboolean listens = header(connection, "Expect") != NULL;
-    incoming->too_large = length && g_ascii_strtoull(length, NULL, 10) > JSON_MAX_BYTES;
+    check_size(incoming, length ? g_ascii_strtoull(length, NULL, 10) : 0);
     return !listens || check_request(incoming, method, error);
+}
+
+static enum MHD_Result send_answer(Server *server, struct MHD_Connection *connection,
+                                   Incoming *incoming, const Problems *problems,
+                                   const GError *error)
+{
+    if (error) {
+        response_clear(&incoming->answer);
+        incoming->answer = response_of_error(error, problems);
+    }
+    return incoming->answer.console_of ? send_upgrade(server, connection)
+                                       : reply_send(&server->streams, connection, &incoming->answer,
+                                                    problems, server->draining);
 }
 
 static enum MHD_Result answer(Server *server, struct MHD_Connection *connection, const char *path,
@@ -186,19 +159,29 @@ static enum MHD_Result answer(Server *server, struct MHD_Connection *connection,
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Problems) problems = problems_new();
-    Response response = incoming->answer;
-    incoming->answer.json = NULL;
-    g_clear_pointer(&incoming->feed, feed_free);
     gint64 start_us = g_get_monotonic_time();
-    if (!response.json &&
-        !ask_routes(server, connection, path, method, incoming, &response, problems, &error))
-        response = describe_error(error, problems);
-    metrics_count_request(server->agent->metrics, method, response.status,
+    if (!incoming->feed)
+        ask_routes(server, connection, path, method, incoming, problems, &error);
+    g_clear_pointer(&incoming->feed, feed_free);
+    metrics_count_request(server->agent->metrics, method,
+                          error ? failure_http_status(error) : incoming->answer.status,
                           g_get_monotonic_time() - start_us);
-    if (!response.console_of)
-        return send_response(server, connection, &response, problems);
-    incoming->answer = response;
-    return send_upgrade(server, connection);
+    return send_answer(server, connection, incoming, problems, error);
+}
+
+static void take_body(Incoming *incoming, const char *bytes, size_t length)
+{
+    incoming->received += length;
+    check_size(incoming, incoming->received);
+    if (!incoming->refusal && incoming->seat->access == ACCESS_WRITE &&
+        seat_take_bytes(incoming->seat, length, &incoming->refusal))
+        g_string_append_len(incoming->body, bytes, (gssize)length);
+    /* The others that are under way must be able to end. */
+    if (incoming->refusal && incoming->body->len) {
+        g_string_free(incoming->body, TRUE);
+        incoming->body = g_string_new(NULL);
+        seat_end_request(incoming->seat);
+    }
 }
 
 /* libmicrohttpd calls this for the headers, for each piece of the body, and once more at its end.
@@ -208,25 +191,26 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
                                   const char *bytes, size_t *length, void **state)
 {
     Server *server = data;
+    Seat *seat =
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     Incoming *incoming = *state;
+    if (!seat)
+        return MHD_NO;
     if (!incoming) {
         g_autoptr(GError) error = NULL;
-        *state = incoming = g_new0(Incoming, 1);
+        *state = incoming = g_new(Incoming, 1);
+        *incoming = (Incoming){ seat, g_string_new(NULL) };
         g_hash_table_add(server->owed, connection);
-        if (begin_request(server, connection, path, method, incoming, &error))
-            return MHD_YES;
-        Response refusal = describe_error(error, NULL);
-        return send_response(server, connection, &refusal, NULL);
+        return begin_request(server, connection, path, method, incoming, &error)
+                   ? MHD_YES
+                   : send_answer(server, connection, incoming, NULL, error);
     }
     if (*length == 0)
         return answer(server, connection, path, method, incoming);
     if (incoming->feed)
         return feed_write(incoming->feed, bytes, length) ? MHD_YES : MHD_NO;
 
-    incoming->received += *length;
-    incoming->too_large |= incoming->received > JSON_MAX_BYTES;
-    if (!incoming->too_large && incoming->access == ACCESS_WRITE)
-        g_string_append_len(incoming->body, bytes, (gssize)*length);
+    take_body(incoming, bytes, *length);
     *length = 0;
     return incoming->received > MOST_DISCARDED_BYTES ? MHD_NO : MHD_YES;
 }
@@ -239,21 +223,34 @@ static void on_request_end(void *data, struct MHD_Connection *connection, void *
     Incoming *incoming = g_steal_pointer(state);
     if (!incoming)
         return;
+    seat_end_request(incoming->seat);
     g_string_free(incoming->body, TRUE);
+    g_clear_error(&incoming->refusal);
     g_clear_pointer(&incoming->feed, feed_free);
-    json_decref(incoming->answer.json);
-    json_decref(incoming->answer.console_of);
+    response_clear(&incoming->answer);
     g_free(incoming);
 }
 
-static void on_connection(void *data, struct MHD_Connection *connection, void **state G_GNUC_UNUSED,
+static Seat *welcome(Server *server, struct MHD_Connection *connection)
+{
+    g_autoptr(GError) error = NULL;
+    Seat *seat = crowd_seat(&server->crowd, access_of_peer(socket_of(connection)), &error);
+    if (seat)
+        g_hash_table_add(server->owed, connection);
+    else
+        reply_turn_away(socket_of(connection), error);
+    return seat;
+}
+
+static void on_connection(void *data, struct MHD_Connection *connection, void **seat,
                           enum MHD_ConnectionNotificationCode code)
 {
     Server *server = data;
     if (code == MHD_CONNECTION_NOTIFY_STARTED) {
-        g_hash_table_add(server->owed, connection);
+        *seat = welcome(server, connection);
         return;
     }
+    g_clear_pointer((Seat **)seat, seat_free);
     g_hash_table_remove(server->owed, connection);
     /* At its limit libmicrohttpd stops accepting, until the run after a close. */
     alarm_set(server->streams.pump, 0);
@@ -281,7 +278,7 @@ Server *server_start(Agent *agent, GError **error)
         MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_ALLOW_UPGRADE, 0, NULL, NULL,
         on_request, server,
         MHD_OPTION_LISTEN_SOCKET, listener,
-        MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
+        MHD_OPTION_CONNECTION_LIMIT, crowd_most_connections() + SPARE_CONNECTIONS,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_TIMEOUT_S,
         MHD_OPTION_NOTIFY_COMPLETED, on_request_end, server,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,

@@ -1,4 +1,4 @@
-#include "agent/expiry.h"
+#include "agent/service.h"
 
 #include <glib-unix.h>
 #include <systemd/sd-daemon.h>

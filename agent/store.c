@@ -1,6 +1,5 @@
 #include "agent/store.h"
 
-#include "agent/database.h"
 #include "agent/upgrade.h"
 #include "base/error.h"
 
@@ -11,6 +10,7 @@ struct Store {
     GArray *uncommitted;
     gint64 revision;
     gint64 failed_commits;
+    size_t bytes;
     StoreListener listener;
 };
 
@@ -31,19 +31,19 @@ static gboolean load_row(const char *key, const char *body, gpointer data, GErro
     Store *store = data;
     g_autoptr(json_t) object = json_loads(body, 0, NULL);
     if (!object_kind(object) || !object_name(object) || !object_uid(object))
-        return fail(error, ERROR_INVALID,
-                    "the database's record of %s is damaged; restore the file from a copy", key);
+        return fail(error, ERROR_CORRUPT, "the database's record of %s is damaged", key);
     g_autofree char *upgraded = upgrade_object(object) ? json_print(object) : NULL;
     Packed *packed = packed_new(store->packer, object);
     packed_seal(packed, upgraded ? upgraded : body);
     g_tree_insert(store->objects, g_strdup(key), packed);
+    store->bytes += packed_size(packed);
     packer_tidy(store->packer);
     return TRUE;
 }
 
-Store *store_open(const char *folder, GError **error)
+Store *store_open(const char *folder, DatabaseOrigin origin, GError **error)
 {
-    Database *database = database_open(folder, error);
+    Database *database = database_open(folder, origin, error);
     if (!database)
         return NULL;
     g_autoptr(Store) store = g_new0(Store, 1);
@@ -87,6 +87,11 @@ gint64 store_revision(const Store *store)
 gint64 store_failed_commits(const Store *store)
 {
     return store->failed_commits;
+}
+
+StoreSize store_size(const Store *store)
+{
+    return (StoreSize){ (size_t)g_tree_nnodes(store->objects), store->bytes };
 }
 
 json_t *store_get(const Store *store, const char *key)
@@ -178,6 +183,11 @@ void store_remove(Store *store, const json_t *object)
     record(store, object, NULL);
 }
 
+void store_skip_revisions(Store *store, gint64 count)
+{
+    store->revision += count;
+}
+
 gboolean store_commit(Store *store, GError **error)
 {
     size_t count = store->uncommitted->len;
@@ -197,8 +207,11 @@ gboolean store_commit(Store *store, GError **error)
     }
 
     gboolean written = database_write(store->database, rows, count, store->revision, error);
-    for (size_t i = 0; written && store->listener.committed && i < count; i++)
-        store->listener.committed(&changes[i], store->listener.data);
+    for (size_t i = 0; written && i < count; i++) {
+        store->bytes += packed_size(changes[i].after) - packed_size(changes[i].before);
+        if (store->listener.committed)
+            store->listener.committed(&changes[i], store->listener.data);
+    }
     for (size_t i = count; !written && i-- > 0; store->revision--)
         carry_out(store, &(Change){ .before = changes[i].after, .after = changes[i].before });
     g_array_set_size(store->uncommitted, 0);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "agent/database.h"
 #include "agent/packed.h"
 
 /* Every object, in memory, with a database under it. A write shows at once, and lasts if the next
@@ -24,7 +25,7 @@ typedef struct {
     gpointer data;
 } StoreListener;
 
-Store *store_open(const char *folder, GError **error);
+Store *store_open(const char *folder, DatabaseOrigin origin, GError **error);
 void store_close(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 
@@ -34,6 +35,13 @@ void store_listen(Store *store, const StoreListener *listener);
 const char *store_id(const Store *store);
 gint64 store_revision(const Store *store);
 gint64 store_failed_commits(const Store *store);
+
+typedef struct {
+    size_t objects;
+    size_t bytes; /* Of their JSON, as of the last commit. */
+} StoreSize;
+
+StoreSize store_size(const Store *store);
 
 json_t *store_get(const Store *store, const char *key);
 json_t *store_find(const Store *store, KindId kind, const char *namespace, const char *name);
@@ -52,6 +60,9 @@ gboolean store_has(const Store *store, const char *key);
 /* Sets the object's resourceVersion and keeps a reference. */
 void store_put(Store *store, json_t *object);
 void store_remove(Store *store, const json_t *object);
+
+/* The next write's revision is this much higher. Not for a store with a listener. */
+void store_skip_revisions(Store *store, gint64 count);
 
 /* On failure, every write since the last commit is undone. */
 gboolean store_commit(Store *store, GError **error);

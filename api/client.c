@@ -255,6 +255,12 @@ gboolean client_watch(Client *client, const char *path, WatchHandler handler, gp
            (exchange.ended || fail(error, ERROR_EXPIRED, "the agent ended the watch"));
 }
 
+gboolean client_may_watch_again(const GError *error)
+{
+    return error_is(error, ERROR_UNREACHABLE) || error_is(error, ERROR_EXPIRED) ||
+           error_is(error, ERROR_TOO_MANY);
+}
+
 gboolean client_read_log(Client *client, const char *path, LogHandler handler, gpointer data,
                          GError **error)
 {

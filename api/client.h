@@ -47,6 +47,9 @@ typedef gboolean (*WatchHandler)(const char *type, json_t *object, gpointer data
 gboolean client_watch(Client *client, const char *path, WatchHandler handler, gpointer data,
                       GError **error);
 
+/* Whether a watch that ended with this error may succeed when it is begun anew. */
+gboolean client_may_watch_again(const GError *error);
+
 /* `position` is where in the serial log the whole answer began. Returns TRUE to end the call. */
 typedef gboolean (*LogHandler)(const char *position, const char *bytes, size_t length,
                                gpointer data);

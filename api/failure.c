@@ -17,7 +17,9 @@ static const struct {
     [ERROR_EXPIRED] = { 410, "Expired" },
     [ERROR_TOO_LARGE] = { 413, "RequestEntityTooLarge" },
     [ERROR_MEDIA_TYPE] = { 415, "UnsupportedMediaType" },
+    [ERROR_TOO_MANY] = { 429, "TooManyRequests" },
     [ERROR_UNREACHABLE] = { 503, "ServiceUnavailable" },
+    [ERROR_CORRUPT] = { 500, "StorageReadError" },
 };
 
 json_t *failure_new(int http_status, const char *reason, const char *message)
@@ -29,9 +31,19 @@ json_t *failure_new(int http_status, const char *reason, const char *message)
     return failure;
 }
 
+static ErrorCode code_of(const GError *error)
+{
+    return error->domain == DVP_ERROR ? (ErrorCode)error->code : ERROR_FAILED;
+}
+
+unsigned failure_http_status(const GError *error)
+{
+    return (unsigned)reasons[code_of(error)].http_status;
+}
+
 json_t *failure_from_error(const GError *error, const Problems *problems)
 {
-    int code = error->domain == DVP_ERROR ? error->code : ERROR_FAILED;
+    ErrorCode code = code_of(error);
     json_t *failure = failure_new(reasons[code].http_status, reasons[code].reason, error->message);
 
     for (guint i = 0; problems && i < problems->items->len; i++) {

@@ -11,3 +11,5 @@ json_t *failure_new(int http_status, const char *reason, const char *message);
 
 /* Returns FALSE. Field causes go to `problems`, if that is not NULL. */
 gboolean failure_to_error(const json_t *failure, Problems *problems, GError **error);
+
+unsigned failure_http_status(const GError *error);

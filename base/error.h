@@ -17,7 +17,9 @@ typedef enum {
     ERROR_EXPIRED,
     ERROR_TOO_LARGE,
     ERROR_MEDIA_TYPE,
+    ERROR_TOO_MANY,
     ERROR_UNREACHABLE,
+    ERROR_CORRUPT,
 } ErrorCode;
 
 GQuark dvp_error_quark(void);

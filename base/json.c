@@ -103,8 +103,26 @@ gboolean json_is_deeper_than(json_t *value, unsigned depth)
     return FALSE;
 }
 
+gboolean json_text_has_too_many_values(const char *text, gsize length)
+{
+    size_t count = 0;
+    gboolean in_string = FALSE;
+    for (gsize i = 0; i < length && count <= JSON_MAX_VALUES; i++) {
+        in_string ^= text[i] == '"';
+        if (in_string)
+            i += text[i] == '\\';
+        else
+            count += text[i] == ',' || text[i] == '[' || text[i] == '{';
+    }
+    return count > JSON_MAX_VALUES;
+}
+
 json_t *json_parse(const char *text, gsize length, GError **error)
 {
+    if (json_text_has_too_many_values(text, length)) {
+        fail(error, ERROR_TOO_LARGE, "the JSON has more than 100,000 values; send less at once");
+        return NULL;
+    }
     json_error_t failure;
     g_autoptr(json_t) value =
         json_loadb(text ? text : "", length, JSON_REJECT_DUPLICATES, &failure);

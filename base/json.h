@@ -6,6 +6,7 @@
 enum {
     JSON_MAX_BYTES = 3 * 1024 * 1024,
     JSON_MAX_DEPTH = 64,
+    JSON_MAX_VALUES = 100 * 1000,
 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
@@ -35,7 +36,10 @@ gboolean json_array_has_text(const json_t *array, const char *text);
 char *json_join_texts(const json_t *array, const char *separator);
 gboolean json_is_deeper_than(json_t *value, unsigned depth);
 
-/* Refuses duplicate keys and nesting past JSON_MAX_DEPTH. */
+/* A value of two bytes can take 200 in a tree, so this is asked before one is built. */
+gboolean json_text_has_too_many_values(const char *text, gsize length);
+
+/* Refuses duplicate keys, nesting past JSON_MAX_DEPTH, and more than JSON_MAX_VALUES. */
 json_t *json_parse(const char *text, gsize length, GError **error);
 char *json_print(const json_t *value);
 

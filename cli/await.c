@@ -136,7 +136,7 @@ gboolean await_object(Client *client, const json_t *target, AwaitTest test, gpoi
         gboolean late = g_get_monotonic_time() >= deadline_us;
         if (late && awaiting.synchronized)
             return fail_timed_out(target, last, error);
-        if (late || (!error_is(cause, ERROR_UNREACHABLE) && !error_is(cause, ERROR_EXPIRED))) {
+        if (late || !client_may_watch_again(cause)) {
             g_propagate_error(error, g_steal_pointer(&cause));
             return FALSE;
         }

@@ -6,13 +6,12 @@
 #include "cli/terminal.h"
 
 const Command *const commands[] = {
-    &apply_command,   &create_command,  &get_command,      &describe_command,
-    &delete_command,  &wait_command,    &annotate_command, &scale_command,
-    &rollout_command, &start_command,   &stop_command,     &restart_command,
-    &logs_command,    &console_command, &image_command,    &migrate_command,
-    &drain_command,   &cordon_command,  &uncordon_command, &peer_command,
-    &inspect_command, &explain_command, &validate_command, &render_command,
-    &proxy_command,   &serve_command,   &shutdown_command, NULL,
+    &apply_command,   &create_command,   &get_command,      &describe_command, &delete_command,
+    &wait_command,    &annotate_command, &scale_command,    &rollout_command,  &start_command,
+    &stop_command,    &restart_command,  &logs_command,     &console_command,  &image_command,
+    &migrate_command, &drain_command,    &cordon_command,   &uncordon_command, &peer_command,
+    &inspect_command, &explain_command,  &validate_command, &render_command,   &proxy_command,
+    &serve_command,   &shutdown_command, &backup_command,   &restore_command,  NULL,
 };
 
 #define FIELD(name) GSIZE_TO_POINTER(offsetof(Options, name))

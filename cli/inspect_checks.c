@@ -178,7 +178,7 @@ static json_t *check_storage(const Evidence *evidence)
             CHECK_FAILED,
             error_is(unread, ERROR_INVALID)
                 ? "apt install dvpnode"
-                : "Restore dvpnode.db from a backup, then: systemctl restart dvpnode",
+                : "Stop the agent, then: dvpnode restore FILE, or dvpnode restore --empty",
             "%s", unread->message);
     if (!g_file_test(config->state_dir, G_FILE_TEST_IS_DIR))
         return check_result(CHECK_SKIPPED, NULL, "the agent has yet to make %s", config->state_dir);

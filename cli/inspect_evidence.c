@@ -1,6 +1,6 @@
 #include "cli/inspect_evidence.h"
 
-#include "agent/database.h"
+#include "agent/backup.h"
 #include "agent/upgrade.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -68,7 +68,9 @@ Evidence *evidence_new(const Options *options, const Config *config)
     if (!ask_agent(evidence, &evidence->agent_error)) {
         g_hash_table_remove_all(evidence->by_key);
         g_ptr_array_set_size(evidence->objects, 0);
-        database_peek(config->state_dir, take_row, evidence, &evidence->objects_error);
+        g_autofree char *database = database_path(config->state_dir);
+        database_peek(database, backup_expected_origin(config), take_row, evidence,
+                      &evidence->objects_error);
     }
     return evidence;
 }

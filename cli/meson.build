@@ -3,6 +3,7 @@ sources += files(
   'applied.c',
   'apply.c',
   'await.c',
+  'backup.c',
   'bar.c',
   'cloud_config.c',
   'command.c',

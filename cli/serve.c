@@ -1,3 +1,4 @@
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "agent/agent.h"
@@ -5,12 +6,25 @@
 #include "cli/command.h"
 #include "cli/terminal.h"
 
+enum {
+    WANTED_DESCRIPTORS = 8192,
+};
+
 static gboolean only_check;
 
 static const GOptionEntry own_flags[] = {
     { "check", 0, 0, G_OPTION_ARG_NONE, &only_check, "Only test the configuration", NULL },
     { 0 },
 };
+
+/* The usual 1,024 are too few for every connection and every console. */
+static void allow_many_descriptors(void)
+{
+    struct rlimit limit = { 0 };
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = MIN(MAX(limit.rlim_cur, WANTED_DESCRIPTORS), limit.rlim_max);
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
 
 static int serve(const Options *options)
 {
@@ -22,6 +36,7 @@ static int serve(const Options *options)
         return EXIT_SUCCESS;
     /* QEMU and dnsmasq read some of its files as other users. Private ones get their own mode. */
     umask(022);
+    allow_many_descriptors();
     journal_setup();
     return agent_run(config, &error) ? EXIT_SUCCESS : say_failure(error);
 }

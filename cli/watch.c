@@ -128,7 +128,7 @@ static int keep_watching(Client *client, const char *url, Watcher *watcher, gint
         g_clear_pointer(&watcher->listing, json_release);
         if (!error)
             return EXIT_FAILURE;
-        if (!error_is(error, ERROR_UNREACHABLE) && !error_is(error, ERROR_EXPIRED))
+        if (!client_may_watch_again(error))
             return say_failure(error);
         /* A short --timeout can end the call before a healthy agent has answered. */
         if (g_get_monotonic_time() >= deadline_us)

@@ -8,6 +8,7 @@
 #include "api/quantity.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/json.h"
 #include "disks/folder.h"
 #include "disks/qemu_img.h"
 
@@ -138,6 +139,26 @@ gint64 disk_read_size(const Disk *disk)
         return fd < 0 ? -1 : lseek(fd, 0, SEEK_END);
     return pread(fd, &size, sizeof size, QCOW2_SIZE_OFFSET) == sizeof size ? GINT64_FROM_BE(size)
                                                                            : -1;
+}
+
+static void gather_line(const char *line, gpointer text)
+{
+    g_string_append(text, line);
+}
+
+gboolean disk_examine(Disk *disk, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (!qemu_img_run(&(QemuImg){ .read_line = gather_line, .data = text },
+                      (const char *[]){ "info", "--output=json", "--force-share", "-f",
+                                        disk->format, disk->path, NULL },
+                      error))
+        return FALSE;
+    g_autoptr(json_t) facts = json_parse(text->str, text->len, error);
+    disk->size_bytes = json_integer_at(facts, "virtual-size");
+    disk->base_path = g_strdup(json_text_at(facts, "backing-filename"));
+    disk->base_format = g_intern_string(json_text_at(facts, "backing-filename-format"));
+    return facts != NULL;
 }
 
 gboolean disk_grow(const Disk *disk, GError **error)

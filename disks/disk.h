@@ -35,6 +35,9 @@ gboolean disk_create(const Disk *disk, const Disk *source, Progress *progress,
 /* The size that the file says it has, or -1. */
 gint64 disk_read_size(const Disk *disk);
 
+/* Fills in the size and the base from the file, which a guest may be using. */
+gboolean disk_examine(Disk *disk, GError **error);
+
 /* For a disk that no QEMU has open. It never shrinks one. */
 gboolean disk_grow(const Disk *disk, GError **error);
 

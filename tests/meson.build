@@ -61,3 +61,4 @@ test('unit', unit_tests, protocol: 'tap')
 executable('bench-allocate', 'bench/allocate.c', 'unit/gpu/made_up.c', dependencies: core)
 
 subdir('crash')
+subdir('fuzz')

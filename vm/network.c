@@ -197,6 +197,20 @@ gboolean network_release(const Network *network, const char *mac, const char *ad
     return TRUE;
 }
 
+GPtrArray *network_list_reserved(const Network *network)
+{
+    g_autofree char *folder = reservation_folder(network);
+    g_autoptr(GDir) files = g_dir_open(folder, 0, NULL);
+    GPtrArray *addresses = g_ptr_array_new_with_free_func(g_free);
+    for (const char *name; files && (name = g_dir_read_name(files));) {
+        g_autofree char *reservation = file_read_in(folder, name);
+        const char *comma = reservation ? strchr(reservation, ',') : NULL;
+        if (comma && subnet_has_guest(network->subnet, comma + 1))
+            g_ptr_array_add(addresses, g_strdup(comma + 1));
+    }
+    return addresses;
+}
+
 GHashTable *network_leases(virConnect *connection, const Network *network, GError **error)
 {
     g_autoptr(virNetwork) found = virNetworkLookupByUUIDString(connection, network->uuid);

@@ -24,5 +24,8 @@ gboolean network_reserve(virConnect *connection, const Network *network, const c
 gboolean network_release(const Network *network, const char *mac, const char *address,
                          GError **error);
 
+/* The addresses that are reserved in the network's files. */
+GPtrArray *network_list_reserved(const Network *network);
+
 /* Maps each MAC to a gint64: when its lease was last granted, in seconds since the epoch. */
 GHashTable *network_leases(virConnect *connection, const Network *network, GError **error);

@@ -49,6 +49,17 @@ static void pass(const char *effect, const char *side)
     errno = cause;
 }
 
+/* The file `clock` in the same folder has the seconds by which the time of day is off. */
+gint64 g_get_real_time(void)
+{
+    const char *folder = g_getenv("DVPNODE_CRASH_DIR");
+    g_autofree char *offset_s = folder ? file_read_in(folder, "clock") : NULL;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (now.tv_sec + (offset_s ? g_ascii_strtoll(offset_s, NULL, 10) : 0)) * G_USEC_PER_SEC +
+           now.tv_nsec / 1000;
+}
+
 /* On x86-64 this passes on any call that has up to six integers or pointers. */
 #define PARAMETERS void *a, void *b, void *c, void *d, void *e, void *f
 #define ARGUMENTS a, b, c, d, e, f

@@ -1,12 +1,15 @@
 """As real unprivileged users."""
 
+import contextlib
 import grp
+import os
+from pathlib import Path
 
 import pytest
 
 from support import objects
-
-NOBODY = 65534
+from support.api import KINDS, Connection
+from support.users import NOBODY, acting_as
 
 
 def as_user(space, *words, primary=None, extra=None, **options):
@@ -19,7 +22,7 @@ def as_user(space, *words, primary=None, extra=None, **options):
         group=gid(primary) if primary else NOBODY,
         extra_groups=[gid(extra)] if extra else [],
         cwd="/",
-        **options
+        **options,
     )
 
 
@@ -55,3 +58,49 @@ def test_viewer_reads_the_log_but_gets_no_console(space):
 def test_member_may_write(space, membership):
     as_user(space, "apply", documents=[objects.secret("a")], **{membership: "dvpnode"})
     assert space.names("secret") == ["a"]
+
+
+def every_route(space):
+    """Its method, its path, and whether a viewer may use it."""
+    for path in "/version", "/apis", "/api/v1", "/openapi/v3":
+        yield "GET", path, True
+    for kind in KINDS:
+        is_open = kind != "secret"
+        yield "GET", space.path(kind), is_open
+        yield "GET", space.path(f"{kind}?watch=1"), is_open
+        yield "GET", space.path(f"{kind}/absent"), is_open
+        yield "POST", space.path(f"{kind}?dryRun=All"), False
+        for method in "PUT", "PATCH", "DELETE":
+            yield method, space.path(f"{kind}/absent"), False
+    yield "GET", "/metrics", True
+    yield "GET", "/api/v1/secrets", False
+    yield "GET", "/api/v1/%73ecrets", False
+    yield "GET", space.path("vm/absent/log"), True
+    yield "GET", space.path("vm/absent/console"), False
+    yield "GET", space.path("group/absent/scale"), True
+    yield "PUT", space.path("group/absent/scale"), False
+    yield "PUT", space.path("vi/absent/upload"), False
+
+
+def is_forbidden(groups, method, path):
+    with contextlib.closing(Connection()) as connection, acting_as(*groups):
+        connection.request(method, path)
+        return connection.getresponse().status == 403
+
+
+def test_every_route_follows_the_rules(space):
+    for method, path, is_for_viewers in every_route(space):
+        assert is_forbidden([], method, path), (method, path)
+        assert is_forbidden(["dvpnode-view"], method, path) != is_for_viewers, (method, path)
+        assert not is_forbidden(["dvpnode"], method, path), (method, path)
+
+
+def test_files_that_hold_secrets_are_closed_to_members_too(space):
+    space.launch(spec={"cloudInit": {"userData": "#cloud-config\n"}})
+    state = Path(os.environ["DVPNODE_STATE_DIR"])
+    paths = [*state.glob("dvpnode.db*"), space.file("vm/node") / "seed.iso"]
+    paths += [space.file("vd/node-boot")]
+    with acting_as("dvpnode", "dvpnode-view"):
+        for path in paths:
+            with pytest.raises(PermissionError):
+                path.open("rb")

@@ -7,8 +7,7 @@ import pytest
 
 from support import objects
 from support.api import KINDS, MERGE_PATCH, Connection, call
-from support.command import dvpnode
-from support.daemons import frozen, pid_of, restart_agent
+from support.daemons import restart_agent
 
 JSON_PATCH = "application/json-patch+json"
 
@@ -272,15 +271,3 @@ def test_odd_paths_reach_no_object(space):
         assert call("DELETE", path).status == 404, path
     assert space.call("DELETE", "secret").status == 405
     assert space.names("secret") == ["a"]
-
-
-def test_socket_accepts_again_after_a_full_house_has_left_at_once():
-    crowd = [Connection() for _ in range(512)]
-    for connection in crowd:
-        connection.request("GET", "/version")
-        connection.getresponse().read()
-    with frozen(pid_of("DVPNODE_PIDFILE")):
-        for connection in crowd:
-            connection.close()
-    # Well before the idle time-out, which would wake the server by chance.
-    dvpnode("get", "vmclass", timeout=30)

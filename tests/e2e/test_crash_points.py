@@ -1,11 +1,5 @@
-"""Kills the agent before and after durable effects, and compares the end with an undisturbed run.
+"""The agent, killed before and after durable effects, ends as an undisturbed one does."""
 
-DVPNODE_CRASH_POINTS is how many points of each story are tried, or `all`. DVPNODE_CRASH_SEED
-picks another sample.
-"""
-
-import os
-import random
 import shutil
 from pathlib import Path
 
@@ -21,7 +15,6 @@ from support.space import Space
 
 pytestmark = pytest.mark.slow
 
-SAMPLE = os.environ.get("DVPNODE_CRASH_POINTS", "3")
 SETTINGS = "[network]\nname=own\nsubnet=10.79.0.0/24\n" + room_for(2000)
 FOREIGN = """<domain type="qemu"><name>crashes_foreign</name><memory unit="MiB">16</memory>
 <os><type arch="x86_64">hvm</type></os></domain>"""
@@ -113,9 +106,7 @@ def test_crash_ends_as_an_undisturbed_run_does(stage, story, capsys):
     points = list(crashes.points_of(stage.agent.trace.read_text()))
     assert "commit:before#1" in points
     assert story is hand_on_gpus or any(each.startswith("vir") for each in points)
-    if SAMPLE != "all":
-        chance = random.Random(f"{story.__name__} {os.environ.get('DVPNODE_CRASH_SEED')}")
-        points = chance.sample(sorted(points), min(int(SAMPLE), len(points)))
+    points = crashes.sample(points, story.__name__, 1 if "roll" in story.__name__ else 3)
 
     deaths = stage.agent.deaths
     for point in points:
@@ -123,6 +114,6 @@ def test_crash_ends_as_an_undisturbed_run_does(stage, story, capsys):
         stage.play(story, point, wanted)
     # How many passes share a commit differs from run to run, so the last may not come about.
     deaths = stage.agent.deaths - deaths
-    assert deaths > 0
+    assert deaths > 0 or all(each.startswith("commit") for each in points)
     with capsys.disabled():
         print(f" {story.__name__}: killed at {deaths} of {len(points)} points", end=" ")

@@ -1,15 +1,16 @@
 """The agent on a host with real VFIO. Only the GPUs are stand-ins; see support/rig.py."""
 
+import itertools
 import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support import objects
-from support.command import until, virsh
+from support import crashes, objects
+from support.command import BUILD, until, virsh
 from support.daemons import AGENT_TROUBLE, answers
 from support.objects import condition
-from support.rig import booted, log_of_agent
+from support.rig import CRASH_DIR, booted, log_of_agent
 from support.space import Space
 
 pytestmark = pytest.mark.slow
@@ -192,6 +193,49 @@ def test_gpu_that_fails_its_reset_stays_aside_until_it_is_cleared(rig, space):
     assert on_vfio(rig) == [LONE] and space.status("gpuclass/lone")["free"] == 0
     space.run("delete", "gpuquarantine", "--all")
     slowly(lambda: space.status("gpuclass/lone")["free"] == 1)
+
+
+@pytest.fixture
+def crashing(rig):
+    """The rig's agent becomes the one with crash points."""
+    restart = 'kill -9 $(<"$DVPNODE_PIDFILE")'
+    rig.run(f"mkdir -p {CRASH_DIR}; mount --bind {crashes.CRASHING} {BUILD}/dvpnode; {restart}")
+    slowly(answers)
+    yield
+    rig.run(f"umount --lazy {BUILD}/dvpnode; {restart}")
+    slowly(answers)
+
+
+def test_crash_at_a_driver_bind_loses_no_gpu_and_gives_none_twice(rig, crashing, space, capsys):
+    client, before = crashes.Client(space), bindings(rig)
+    taken = {**before, LONE: ("vfio-pci", "vfio-pci")}
+
+    def take():
+        client.create(*blank_machine("node", "lone"))
+        slowly(lambda: client.status("vm/node")["phase"] == "Running")
+        assert "lastStop" not in client.status("vm/node") and held(space, "vm/node") == [LONE]
+        assert bindings(rig) == taken and len(space.xml().findall("devices/hostdev")) == 1
+
+    def give_back():
+        client.delete("vm/node")
+        slowly(lambda: not client.items("vm") and client.status("gpuclass/lone")["free"] == 1)
+        assert bindings(rig) == before and not client.items("gpuquarantine")
+
+    def play(act, point):
+        rig.run(f"cd {CRASH_DIR}; : >trace; printf %s '{point}' >plan")
+        act()
+        is_spent = rig.run(f"rm {CRASH_DIR}/plan && echo unspent", status=None) != "unspent\n"
+        assert is_spent == (point != "none")
+        points = crashes.points_of(rig.run(f"cat {CRASH_DIR}/trace"))
+        return [each for each in points if each.startswith("sysfs_write")]
+
+    samples = [crashes.sample(play(act, "none"), act.__name__, 1) for act in (take, give_back)]
+    assert all(samples)
+    for at_take, at_return in itertools.zip_longest(*samples, fillvalue="none"):
+        play(take, at_take)
+        play(give_back, at_return)
+    with capsys.disabled():
+        print(f" driver binds: killed at {sum(map(len, samples))} points", end=" ")
 
 
 def test_new_gpu_wakes_the_machine_that_waits(rig, space):

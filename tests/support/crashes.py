@@ -5,6 +5,7 @@ import contextlib
 import http.client
 import json
 import os
+import random
 import re
 import signal
 import sqlite3
@@ -30,6 +31,15 @@ def points_of(trace):
     for point in trace.split():
         seen[point] += 1
         yield f"{point}#{seen[point]}"
+
+
+def sample(points, story, count):
+    """DVPNODE_CRASH_POINTS is another count, or `all`. DVPNODE_CRASH_SEED picks other points."""
+    count = os.environ.get("DVPNODE_CRASH_POINTS", count)
+    if count == "all":
+        return points
+    chance = random.Random(f"{story} {os.environ.get('DVPNODE_CRASH_SEED')}")
+    return chance.sample(sorted(points), min(int(count), len(points)))
 
 
 class CrashingAgent:

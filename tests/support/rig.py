@@ -23,6 +23,7 @@ INHERITED = "ASAN_OPTIONS", "UBSAN_OPTIONS", "G_SLICE", "DVPNODE_CACHE_DIR"
 # translating, and the kernel then spins for ever. So the second CPU runs only what is pinned to
 # it. One thread for both is no way out: emulated SVM then hangs its guests.
 ONE_BUSY_CPU = "isolcpus=1 irqaffinity=0"
+CRASH_DIR = "/run/crash"
 SETTINGS = "[libvirt]\naccelerator=kvm\n"
 
 
@@ -71,6 +72,7 @@ def disk_and_kernel(folder):
 
 def start_script():
     words = ["env", "PATH=/usr/sbin:/usr/bin:/sbin:/bin", "LANG=C.UTF-8"]
+    words += [f"DVPNODE_CRASH_DIR={CRASH_DIR}"]
     words += [f"{name}={os.environ[name]}" for name in INHERITED if name in os.environ]
     words += [REPO / "tests/guests/rig/host", Path(shutil.which("dvpnode")).parent, image("tiny")]
     return f"exec {shlex.join(map(str, [*words, SETTINGS]))}\n"

@@ -22,7 +22,7 @@ static void run_sql(const char *sql)
 
 TEST(only_what_was_committed_outlives_the_store)
 {
-    Store *first = store_open(test_folder(), NULL);
+    Store *first = store_open(test_folder(), DATABASE_MAY_BE_NEW, NULL);
     g_autofree char *id = g_strdup(store_id(first));
     put_secret(first, "a", "kept", "'); DROP TABLE objects; --");
     put_secret(first, "a", "removed", "x");
@@ -32,7 +32,7 @@ TEST(only_what_was_committed_outlives_the_store)
     put_secret(first, "a", "uncommitted", "x");
     store_close(first);
 
-    g_autoptr(Store) second = store_open(test_folder(), NULL);
+    g_autoptr(Store) second = store_open(test_folder(), DATABASE_MAY_BE_NEW, NULL);
     g_autoptr(GPtrArray) secrets = store_list(second, KIND_SECRET, NULL);
     g_assert_cmpuint(secrets->len, ==, 1);
     g_assert_cmpstr(json_text_at(secrets->pdata[0], "type"), ==, "'); DROP TABLE objects; --");
@@ -42,7 +42,7 @@ TEST(only_what_was_committed_outlives_the_store)
 
 TEST(a_failed_commit_undoes_all_of_its_writes)
 {
-    g_autoptr(Store) store = store_open(test_folder(), NULL);
+    g_autoptr(Store) store = store_open(test_folder(), DATABASE_MAY_BE_NEW, NULL);
     put_secret(store, "a", "old", "before");
     g_assert_true(store_commit(store, NULL));
     gint64 revision = store_revision(store);
@@ -65,7 +65,7 @@ TEST(a_failed_commit_undoes_all_of_its_writes)
 
 TEST(a_list_keeps_to_its_namespace)
 {
-    g_autoptr(Store) store = store_open(test_folder(), NULL);
+    g_autoptr(Store) store = store_open(test_folder(), DATABASE_MAY_BE_NEW, NULL);
     put_secret(store, "a", "one", "x");
     put_secret(store, "a-b", "two", "x");
     put_secret(store, "ab", "three", "x");
@@ -75,18 +75,18 @@ TEST(a_list_keeps_to_its_namespace)
 
 TEST(a_newer_format_is_refused)
 {
-    store_close(store_open(test_folder(), NULL));
+    store_close(store_open(test_folder(), DATABASE_MAY_BE_NEW, NULL));
     run_sql("PRAGMA user_version = 5");
     g_autoptr(GError) error = NULL;
-    g_assert_null(store_open(test_folder(), &error));
+    g_assert_null(store_open(test_folder(), DATABASE_MAY_BE_NEW, &error));
     test_assert_contains(error->message, "format 5, from a newer dvpnode");
 }
 
 TEST(a_damaged_record_is_not_passed_over)
 {
-    store_close(store_open(test_folder(), NULL));
+    store_close(store_open(test_folder(), DATABASE_MAY_BE_NEW, NULL));
     run_sql("INSERT INTO objects VALUES ('VirtualDisk/a/b', '{')");
     g_autoptr(GError) error = NULL;
-    g_assert_null(store_open(test_folder(), &error));
+    g_assert_null(store_open(test_folder(), DATABASE_MAY_BE_NEW, &error));
     test_assert_contains(error->message, "VirtualDisk/a/b is damaged");
 }

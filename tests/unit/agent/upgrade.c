@@ -43,7 +43,7 @@ TEST(disks_and_images_of_format_1_keep_their_files)
 
     g_autoptr(Config) config = config_load("/dev/null", NULL);
     for (int opening = 0; opening < 2; opening++) {
-        g_autoptr(Store) store = store_open(folder, NULL);
+        g_autoptr(Store) store = store_open(folder, DATABASE_MAY_BE_NEW, NULL);
         check_files(config, store);
         store_put(store, store_find(store, KIND_DISK, "a", "root"));
         g_assert_true(store_commit(store, NULL));
@@ -57,7 +57,7 @@ static void check_opens_whole_and_is_closed_to_older_agents(const char *old_form
     g_autoptr(json_t) secret =
         test_json("{'kind': 'Secret', 'data': {'a': 'Yg=='}, "
                   "'metadata': {'name': 's', 'namespace': 'a', 'uid': 'u'}}");
-    Store *old = store_open(folder, NULL);
+    Store *old = store_open(folder, DATABASE_MAY_BE_NEW, NULL);
     store_put(old, secret);
     g_assert_true(store_commit(old, NULL));
     store_close(old);
@@ -65,7 +65,7 @@ static void check_opens_whole_and_is_closed_to_older_agents(const char *old_form
     sqlite3_open(path, &database);
     sqlite3_exec(database, old_format, NULL, NULL, NULL);
 
-    g_autoptr(Store) store = store_open(folder, NULL);
+    g_autoptr(Store) store = store_open(folder, DATABASE_MAY_BE_NEW, NULL);
     g_assert_true(json_same(store_find(store, KIND_SECRET, "a", "s"), secret));
     sqlite3_stmt *format = NULL;
     sqlite3_prepare_v2(database, "PRAGMA user_version", -1, &format, NULL);

@@ -1,0 +1,193 @@
+"""A lost or damaged database, and the way back."""
+
+import contextlib
+import shutil
+import sqlite3
+import stat
+
+import pytest
+
+from support import objects
+from support.command import dvpnode, until, virsh
+from support.daemons import private_agent, remove_network, write_config
+from support.groups import PAUSED
+from support.space import Space
+
+BRIDGED = "[network]\nbridge=unused\n"
+space = Space("default")
+
+
+class Host:
+    def __init__(self, folder, monkeypatch):
+        self.folder, self.monkeypatch = folder, monkeypatch
+        self.database, self.backup = folder / "state/dvpnode.db", folder / "backup.db"
+
+    def serving(self, settings=BRIDGED):
+        return private_agent(self.folder, self.monkeypatch, settings)
+
+    def run(self, *words, **options):
+        return dvpnode(*words, "--config", self.folder / "dvpnode.conf", **options)
+
+    def files(self):
+        return {path: path.stat().st_ino for path in self.database.parent.glob("*/**/*")}
+
+    def lose_database(self):
+        for path in self.database.parent.glob("dvpnode.db*"):
+            path.unlink()
+
+
+@pytest.fixture
+def host(tmp_path, monkeypatch):
+    return Host(tmp_path, monkeypatch)
+
+
+def overwrite(path, offset, data):
+    with open(path, "r+b") as file:
+        file.seek(offset)
+        file.write(data)
+
+
+def execute(path, statement):
+    with contextlib.closing(sqlite3.connect(path)) as database, database:
+        return database.execute(statement).fetchall()
+
+
+def hide_a_row_from_the_index(path):
+    [(page,)] = execute(path, "SELECT rootpage FROM sqlite_schema WHERE type = 'index'")
+    [(count,)] = execute(path, "SELECT count(*) FROM objects")
+    overwrite(path, (page - 1) * 4096 + 3, (count - 1).to_bytes(2, "big"))
+
+
+DAMAGE = {
+    "removed": lambda path: path.unlink(),
+    "emptied": lambda path: path.write_bytes(b""),
+    "header": lambda path: overwrite(path, 0, b"\xff" * 100),
+    "pages": lambda path: overwrite(path, 8192, b"\xff" * 8192),
+    "cut short": lambda path: path.write_bytes(path.read_bytes()[:10_000]),
+    "index": hide_a_row_from_the_index,
+    "row": lambda path: execute(path, "UPDATE objects SET body = '{' WHERE key LIKE 'VirtualD%'"),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_agent_refuses_a_bad_database_and_a_restore_gets_it_going(host, damage):
+    with host.serving():
+        space.apply(objects.disk("data"), objects.secret("keys", key="value"))
+        before = space.wait("vd/data")
+        host.run("backup", host.backup)
+    files = host.files()
+    execute(host.database, "PRAGMA wal_checkpoint(TRUNCATE)")
+    DAMAGE[damage](host.database)
+
+    for _ in range(2):
+        assert "dvpnode restore FILE" in host.run("serve", status=1).stderr
+    assert host.files() == files
+    host.run("restore", host.backup)
+    with host.serving():
+        assert space.wait("vd/data") == before and space.names("secret") == ["keys"]
+    assert host.files() == files
+
+
+def test_inspect_takes_no_file_for_an_orphan_when_the_database_is_lost(host):
+    with host.serving():
+        space.apply(objects.disk("data"))
+        space.wait("vd/data")
+    host.lose_database()
+    socket = "--socket", host.folder / "socket"
+    assert "is missing or empty" in host.run("inspect", "storage", *socket, status=1).stderr
+    assert "dvpnode restore" in host.run("inspect", *socket, status=1).stdout
+
+
+def test_old_backup_starts_nothing_twice_and_loses_no_disk(host, add_tiny):
+    settings = "[network]\nname=own\nsubnet=10.79.0.0/24\n"
+    with host.serving(settings):
+        add_tiny(space)
+        for name in "kept", "gone":
+            space.start_blank(name)
+        space.patch("vm/kept", {"spec": {"terminationGracePeriodSeconds": 3600}})
+        space.apply(
+            objects.with_metadata(
+                objects.operation("restart", "kept", "Restart"), annotations={PAUSED: "true"}
+            )
+        )
+        host.run("backup", host.backup)
+        space.apply(objects.disk("new", image="tiny"), objects.machine("new", "new"))
+        new_address = space.wait("vm/new", "Running")["status"]["reservedAddress"]
+        new_disk, base = space.get("vd/new")["metadata"]["uid"], space.file("cvi/tiny")
+        space.run("delete", "vm/gone")
+        pids = [space.qemu_pid(name) for name in ("kept", "new")]
+        last_version = int(space.get("vm")["metadata"]["resourceVersion"])
+    files = host.files()
+    host.lose_database()
+
+    notes = host.run("restore", host.backup).stdout
+    for part in "virtualmachine/gone is paused", "restart is dropped", "have no record":
+        assert part in notes
+    with host.serving(settings):
+        space.wait_state("vm/gone", "Paused")
+        assert int(space.get("vm")["metadata"]["resourceVersion"]) > last_version
+        assert space.wait(f"vd/recovered-{new_disk}")["status"]["capacity"] == "64Mi"
+        assert host.files() == files and space.names("vmop") == []
+        assert space.start_blank("later")["status"]["reservedAddress"] != new_address
+        space.run("delete", "cvi/tiny")
+        assert base.exists()
+        assert [space.qemu_pid(name) for name in ("kept", "new")] == pids
+        assert space.domain("gone") not in virsh("list", "--all", "--name")
+
+        virsh("destroy", space.domain("new"))
+        virsh("undefine", "--nvram", space.domain("new"))
+        space.edit("kept", terminationGracePeriodSeconds=0)
+        space.run("delete", "vm/gone", "--wait=false")
+        space.run("annotate", "vm/gone", f"{PAUSED}-")
+        space.clear()
+        until(lambda: not base.exists())
+    remove_network("own")
+
+
+def test_with_no_backup_the_disks_come_back(host):
+    with host.serving():
+        space.apply(objects.disk("data", "128Mi"))
+        uid, path = space.wait("vd/data")["metadata"]["uid"], space.file("vd/data")
+    host.lose_database()
+    assert f"virtualdisk/recovered-{uid}" in host.run("restore", "--empty").stdout
+    with host.serving():
+        assert space.wait(f"vd/recovered-{uid}")["status"]["capacity"] == "128Mi"
+        assert space.file(f"vd/recovered-{uid}") == path
+
+
+def test_backup_is_private_and_replaces_only_a_backup(host):
+    with host.serving():
+        host.run("backup", host.backup)
+        space.apply(objects.secret("later"))
+        host.run("backup", host.backup)
+        (host.folder / "notes").write_text("mine")
+        assert "is not a backup" in host.run("backup", host.folder / "notes", status=1).stderr
+        assert "in the state folder" in host.run("backup", host.database, status=1).stderr
+        assert "cannot write into" in host.run("backup", host.folder / "no/file", status=1).stderr
+        assert "the agent is running" in host.run("restore", host.backup, status=1).stderr
+    assert (host.folder / "notes").read_text() == "mine"
+    assert stat.S_IMODE(host.backup.stat().st_mode) == 0o600
+    assert execute(host.backup, "SELECT 1 FROM objects WHERE key = 'Secret/default/later'")
+
+
+def test_bad_backup_leaves_the_database_as_it_is(host):
+    with host.serving():
+        host.run("backup", host.backup)
+        space.apply(objects.secret("later"))
+    newer, moving = (shutil.copy(host.backup, host.folder / name) for name in ("newer", "moving"))
+    execute(newer, "PRAGMA user_version = 99")
+    record = '{"spec": {"virtualMachineName": "node"}, "status": {"step": "HandingOver"}}'
+    execute(moving, f"INSERT INTO objects VALUES ('Migration//a', '{record}')")
+    names = sorted(host.database.parent.iterdir())
+    for path, cause in (
+        (host.folder / "absent", "missing or empty"),
+        (write_config(host.folder), "damaged"),
+        (newer, "from a newer dvpnode"),
+        (moving, "migration of virtualmachine/node"),
+    ):
+        assert cause in host.run("restore", path, status=1).stderr
+    host.run("restore", status=2)
+    host.run("restore", host.backup, "--empty", status=2)
+    assert sorted(host.database.parent.iterdir()) == names
+    with host.serving():
+        assert space.names("secret") == ["later"]

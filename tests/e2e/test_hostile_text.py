@@ -1,0 +1,92 @@
+"""Users' text stays text, whatever it looks like."""
+
+import json
+import re
+
+import pytest
+import yaml
+
+from support import objects
+from support.api import Connection
+from support.command import run, virsh
+
+TEXTS = {
+    "xml": "\"/><disk type='file'><source file='/etc/shadow'/></disk><!--]]>&e;",
+    "shell": "$(touch MARK);`touch MARK`|touch MARK #'",
+    "path": "../../../../MARK",
+    "terminal": "\x1b]0;title\x07\x1b[2J\x9b31m\r\x08\x7f",
+    "yaml": "a\n---\nkind: Secret\n<<: *x # {a: [",
+    "sql": "'); DROP TABLE objects; --",
+    "header": "a\r\nSet-Cookie: b",
+    "format": "%s%n%999999d",
+    "option": "--help,file=/etc/shadow",
+}
+CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
+
+
+@pytest.fixture
+def mark(tmp_path):
+    yield tmp_path / "mark"
+    assert not (tmp_path / "mark").exists()
+
+
+def texts(mark):
+    return [text.replace("MARK", str(mark)) for text in TEXTS.values()]
+
+
+def test_names_and_labels_refuse_them_with_a_harmless_message(space, mark):
+    for text in texts(mark):
+        for field, document in (
+            ("metadata.name", objects.instance(text, "a")),
+            ("metadata.labels", objects.with_metadata(objects.disk("a"), labels={"a": text})),
+            ("metadata.labels", objects.with_metadata(objects.disk("a"), labels={text: "a"})),
+            ("spec.instanceClassName", objects.instance("a", text)),
+            ("spec.blockDeviceRefs[0].name", objects.machine("a", text)),
+            ("parameters.folder", objects.storage_class("a", folder=text)),
+        ):
+            kind = {"DVPInstance": "instance", "VirtualMachine": "vm", "StorageClass": "sc"}
+            answer = space.call("POST", kind.get(document["kind"], "vd"), document)
+            assert answer.status == 422 and field in answer.body["message"], answer.body
+            said = space.apply(document, status=1).stderr
+            assert field in said and not re.search(CONTROLS, said)
+        assert not re.search(CONTROLS, space.run("get", "vm", "--", text, status=1).stderr)
+    assert space.names("instance") == space.names("vd") == space.names("vm") == []
+
+
+def test_annotations_user_data_and_urls_keep_them_and_act_on_none(space, mark, agent_log):
+    everything = "".join(texts(mark))
+    annotations = {f"example.io/{name}": text for name, text in zip(TEXTS, texts(mark))}
+    instance = objects.instance("node", space.name, cloudInit={"userData": everything})
+    space.apply(
+        objects.disk("blank"),
+        objects.instance_class(space.name, image="blank", image_kind="VirtualDisk"),
+        objects.with_metadata(instance, annotations=annotations),
+        objects.image("odd", "file:///" + "".join(f"%{byte:02x}" for byte in everything.encode())),
+    )
+    space.wait("instance/node", "Running")
+    space.patch("vm/node", {"metadata": {"annotations": annotations}})
+    event = objects.make("v1", "Event", "odd", message=everything, reason="Odd", type="Warning")
+    space.apply({**event, "involvedObject": {"kind": "VirtualMachine", "name": "node"}})
+
+    seed = space.file("vm/node") / "seed.iso"
+    assert run("bsdtar", "-xOf", seed, "user-data", text=False).stdout == everything.encode()
+    assert "/etc/shadow" not in virsh("dumpxml", space.domain())
+    for form, load in ("json", json.loads), ("yaml", yaml.safe_load):
+        shown = space.run("get", "instance/node", "-o", form).stdout
+        assert annotations.items() <= load(shown)["metadata"]["annotations"].items()
+        assert not re.search(CONTROLS, shown)
+    for words in (
+        ("describe", "instance/node"),
+        ("describe", "vm/node"),
+        ("describe", "vi/odd"),
+        ("get", "event,vi", "-o", "wide"),
+        ("inspect", "vm/node"),
+        ("inspect", "vi/odd"),
+    ):
+        result = space.run(*words, status=None, text=False)
+        assert not re.search(CONTROLS, (result.stdout + result.stderr).decode()), words
+    connection = Connection()
+    connection.request("GET", "/metrics")
+    assert "shadow" not in connection.getresponse().read().decode()
+    assert not re.search(CONTROLS, agent_log())
+    space.run("delete", "event/odd")

@@ -1,0 +1,53 @@
+/* The input is an object in JSON. What passes goes on to the code that trusts validation. */
+#include "agent/expand.h"
+#include "api/columns.h"
+#include "group/records.h"
+#include "group/template.h"
+#include "group/window.h"
+#include "tests/fuzz/fuzz.h"
+
+enum {
+    SOME_TIME_S = 1774746000,
+};
+
+static void use_class(const json_t *class)
+{
+    g_autofree char *obstacle = expand_obstacle(class);
+    if (obstacle)
+        return;
+    g_autoptr(json_t) spec = expand_class_spec(class);
+    g_autoptr(json_t) instance = object_new(KIND_INSTANCE, "default", "node");
+    json_put_text(instance, "metadata.uid", "6f1c7e52-3b0a-4c1d-9e55-0d2a8b7c4f10");
+    json_decref(expand_instance(spec, instance));
+    g_assert_true(expand_is_light(spec, spec));
+}
+
+static void use_group(json_t *group)
+{
+    json_put_text(group, "metadata.uid", "6f1c7e52-3b0a-4c1d-9e55-0d2a8b7c4f10");
+    g_assert_cmpint(group_policy_read(group).replicas, >=, 0);
+    WindowState window = windows_at(json_at(group, "spec.disruptions.windows"), SOME_TIME_S);
+    g_assert_true(!window.changes_s || window.changes_s > SOME_TIME_S);
+    json_decref(template_make_instance(group, 0));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    g_autoptr(json_t) object = json_parse((const char *)data, size, NULL);
+    g_autoptr(Problems) problems = problems_new();
+    const Kind *kind = object_kind(object);
+    if (!kind)
+        return 0;
+    validate_object(object, problems);
+    if (problems_reach(problems, SEVERITY_ERROR) || !object_name(object))
+        return 0;
+
+    fuzz_check_settled(object);
+    g_autoptr(json_t) objects = json_pack("[O]", object);
+    json_decref(columns_table(kind, objects, 1, "Metadata"));
+    if (kind->id == KIND_INSTANCE_CLASS)
+        use_class(object);
+    if (kind->id == KIND_INSTANCE_GROUP)
+        use_group(object);
+    return 0;
+}
