@@ -177,11 +177,12 @@ static gboolean check_integrity(Database *database, GError **error)
 /* The formats have the same tables. Rows are upgraded as they are read; see upgrade.h. */
 static gboolean settle_format(Database *database, DatabaseOrigin origin, GError **error)
 {
+    g_autofree char *raise_format = g_strdup_printf("PRAGMA user_version = %d", DATABASE_FORMAT);
     int format = 0;
     return read_format(database, origin, &format, error) && check_integrity(database, error) &&
            execute(database, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL", error) &&
            (format > 0 || create_tables(database, error)) &&
-           (format == DATABASE_FORMAT || execute(database, "PRAGMA user_version = 4", error));
+           (format == DATABASE_FORMAT || execute(database, raise_format, error));
 }
 
 char *database_path(const char *folder)

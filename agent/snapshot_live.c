@@ -67,8 +67,7 @@ static void capture_free(gpointer data)
 }
 
 static const JobType taking_job = { POOL_COPY, take, capture_free };
-/* It must not queue behind long copies. */
-static const JobType abandoning_job = { POOL_RESIZE, abandon, capture_free };
+static const JobType abandoning_job = { POOL_THAW, abandon, capture_free };
 
 static gboolean needs_consistency(const Pass *pass)
 {

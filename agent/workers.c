@@ -10,6 +10,8 @@ static const int threads[POOL_COUNT] = {
     [POOL_LIBVIRT] = 8,
     [POOL_START] = 4,
     [POOL_RESIZE] = 4,
+    /* A frozen guest must not wait behind copies or growths. */
+    [POOL_THAW] = 4,
     /* A start with GPUs can take minutes, to pin the memory. */
     [POOL_GPU] = 16,
     [POOL_FILES] = 4,

@@ -7,6 +7,7 @@ typedef enum {
     POOL_LIBVIRT,
     POOL_START,
     POOL_RESIZE,
+    POOL_THAW,
     POOL_GPU,
     POOL_FILES,
     POOL_TRANSFER,

@@ -137,7 +137,9 @@ static void set_upload(CURL *curl, Exchange *exchange)
 static gboolean fail_to_reach(const Client *client, CURLcode code, GError **error)
 {
     long cause = 0;
-    curl_easy_getinfo(client->curl, CURLINFO_OS_ERRNO, &cause);
+    /* After other failures, it may be that of an earlier call. */
+    if (code == CURLE_COULDNT_CONNECT)
+        curl_easy_getinfo(client->curl, CURLINFO_OS_ERRNO, &cause);
     return fail(error, ERROR_UNREACHABLE,
                 "no answer from the agent at %s: %s. Start it with `dvpnode serve`, or name "
                 "another socket with --socket or DVPNODE_SOCKET",

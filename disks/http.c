@@ -233,6 +233,12 @@ static gboolean perform(Request *request, const char *url, GError **error)
         g_propagate_error(error, g_steal_pointer(&request->error));
         return FALSE;
     }
+    long tunnel = 0;
+    curl_easy_getinfo(request->curl, CURLINFO_HTTP_CONNECTCODE, &tunnel);
+    if (code != CURLE_OK && tunnel >= 400)
+        return fail(error, tunnel == 403 || tunnel == 407 ? ERROR_INVALID : ERROR_FAILED,
+                    "the proxy answered with HTTP status %ld; check %s", tunnel,
+                    tunnel == 407 ? "its credentials" : "that it can and may reach the server");
     if (code != CURLE_OK && read_status(request) < 400)
         return fail_with_code(http, code, error);
     return request->has_begun || begin_body(request, error);

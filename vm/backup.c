@@ -118,7 +118,10 @@ static gboolean end_copying(const Found *found, const Backup *backup, GError **e
         virDomainAbortJob(found->domain);
         g_usleep(POLL_INTERVAL_MS * G_TIME_SPAN_MILLISECOND);
     }
-    return TRUE;
+    /* A libvirtd that has gone away tells of no copy either. */
+    int code = virGetLastErrorCode();
+    return code == VIR_ERR_OK || code == VIR_ERR_NO_DOMAIN_BACKUP || code == VIR_ERR_NO_DOMAIN ||
+           code == VIR_ERR_OPERATION_INVALID || fail_libvirt(error, "end the copy");
 }
 
 gboolean backup_abandon(virConnect *connection, const Backup *backup, GError **error)

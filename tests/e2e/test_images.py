@@ -4,6 +4,7 @@ import base64
 import gzip
 import hashlib
 import os
+import socket
 import threading
 import time
 
@@ -147,6 +148,17 @@ def test_download_through_a_proxy_times_out_when_it_stalls(own_host):
             )
         over.set()
     assert set(paths) == {"http://images.invalid/os"}
+
+
+def test_proxy_that_refuses_a_tunnel_is_named(own_host):
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        proxy.settimeout(60)
+        with own_host(f"[images]\nproxy=http://127.0.0.1:{proxy.getsockname()[1]}\n") as space:
+            space.apply(objects.image("os", "https://images.invalid/os"))
+            with proxy.accept()[0] as connection:
+                assert connection.recv(4096).startswith(b"CONNECT images.invalid:443")
+                connection.sendall(b"HTTP/1.1 407 No\r\nContent-Length: 0\r\n\r\n")
+                space.wait_message("vi/os", "the proxy answered with HTTP status 407")
 
 
 @pytest.mark.parametrize(
