@@ -85,14 +85,9 @@ void address_compare(const Agent *agent, const json_t *vm, SettingsChange *chang
         static_ip(named) ? static_ip(named) : json_text_at(named, "status.address");
     if (address && json_text_is(vm, "status.reservedAddress", address))
         return;
-    if (!change->restart)
-        change->restart = json_array();
-    json_array_append_new(change->restart, json_pack("{s:s, s:s, s:s*, s:s*}", "operation",
-                                                     !claimed ? "add"
-                                                     : name   ? "replace"
-                                                              : "remove",
-                                                     "path", ADDRESS_NAME, "currentValue", claimed,
-                                                     "desiredValue", name));
+    g_autoptr(json_t) had = json_string(claimed);
+    g_autoptr(json_t) wanted = json_string(name);
+    settings_change_add_restart(change, ADDRESS_NAME, had, wanted);
 }
 
 static void link_address(const json_t *object, Links *links)

@@ -9,6 +9,7 @@
 #include "agent/clock_jump.h"
 #include "agent/expiry.h"
 #include "agent/gpu_pool.h"
+#include "agent/history.h"
 #include "agent/hypervisor.h"
 #include "agent/metrics.h"
 #include "agent/migration/peering.h"
@@ -18,7 +19,6 @@
 #include "agent/service.h"
 #include "agent/shutdown.h"
 #include "agent/wake.h"
-#include "agent/watch.h"
 #include "base/file.h"
 
 static void on_change(json_t *before, json_t *after, gpointer data)

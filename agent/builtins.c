@@ -19,8 +19,8 @@ static json_t *new_host(void)
     const char *name = fault || strlen(own) > 63 ? "localhost" : own;
     json_t *host = object_new(KIND_HOST, NULL, name);
     json_put(host, "metadata.labels",
-             json_pack("{s:s, s:s, s:s}", "kubernetes.io/hostname", name, "kubernetes.io/os",
-                       "linux", "kubernetes.io/arch", "amd64"));
+             json_pack("{s:s, s:s, s:s}", HOST_NAME_LABEL, name, "kubernetes.io/os", "linux",
+                       "kubernetes.io/arch", "amd64"));
     return host;
 }
 

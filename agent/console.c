@@ -25,7 +25,7 @@ typedef struct {
 
 typedef struct {
     Consoles *all;
-    Peer *peer;
+    ConsoleClient *client;
     Port port;
     gboolean has_job;
     gboolean listens;
@@ -76,9 +76,9 @@ static void end(Session *session, const GError *cause)
         return;
     g_autoptr(json_t) status = failure_from_error(cause, NULL);
     g_autofree char *text = json_print(status);
-    frame_append(session->peer->output, FRAME_END, text, (guint16)strlen(text));
-    g_byte_array_set_size(session->peer->input, 0);
-    session->peer->input_ended = TRUE;
+    frame_append(session->client->output, FRAME_END, text, (guint16)strlen(text));
+    g_byte_array_set_size(session->client->input, 0);
+    session->client->input_ended = TRUE;
 }
 
 static void end_with(Session *session, ErrorCode code, const char *message)
@@ -98,7 +98,7 @@ static void on_job_end(Job *finished, gpointer owner)
     } else if (job->type == &opening && !session->ended_us) {
         serial_listen(session->port.serial);
         session->listens = TRUE;
-        frame_append(session->peer->output, FRAME_ATTACHED, NULL, 0);
+        frame_append(session->client->output, FRAME_ATTACHED, NULL, 0);
     }
     alarm_set(session->port.alarm, 0);
 }
@@ -112,7 +112,7 @@ static void submit(Session *session, const JobType *type)
 
 static void take_output(Session *session)
 {
-    GByteArray *output = session->peer->output;
+    GByteArray *output = session->client->output;
     g_autoptr(GError) error = NULL;
     char bytes[CHUNK_BYTES];
     gssize length;
@@ -131,7 +131,7 @@ static void take_output(Session *session)
 
 static void start_next_job(Session *session)
 {
-    GByteArray *input = session->peer->input;
+    GByteArray *input = session->client->input;
     if (session->has_job || !session->port.serial)
         return;
     if (input->len) {
@@ -146,7 +146,7 @@ static void start_next_job(Session *session)
 static void session_free(Session *session)
 {
     g_queue_remove(&session->all->sessions, session);
-    peer_free(session->peer);
+    console_client_free(session->client);
     alarm_free(session->port.alarm);
     g_byte_array_unref(session->port.input);
     g_free(session->port.uid);
@@ -156,13 +156,13 @@ static void session_free(Session *session)
 static void advance(gpointer data)
 {
     Session *session = data;
-    Peer *peer = session->peer;
-    gboolean has_left = peer_has_left(peer);
+    ConsoleClient *client = session->client;
+    gboolean has_left = console_client_has_left(client);
     if (session->listens)
         take_output(session);
     /* First, to make room for more input. */
     start_next_job(session);
-    peer_exchange(peer);
+    console_client_exchange(client);
     if (has_left)
         end(session, NULL);
     start_next_job(session);
@@ -170,11 +170,11 @@ static void advance(gpointer data)
         return;
 
     gint64 last_us = session->ended_us + FAREWELL_S * G_TIME_SPAN_SECOND;
-    if (!has_left && peer->output->len && g_get_monotonic_time() < last_us) {
+    if (!has_left && client->output->len && g_get_monotonic_time() < last_us) {
         alarm_advance(session->port.alarm, last_us);
         return;
     }
-    peer_close(peer);
+    console_client_close(client);
     if (!session->has_job)
         session_free(session);
 }
@@ -186,7 +186,7 @@ static gboolean make_way(Session *session, gboolean takes_over)
         Session *other = each->data;
         if (other == session || !g_str_equal(other->port.uid, session->port.uid))
             continue;
-        if (!other->ended_us && !takes_over && !peer_has_left(other->peer))
+        if (!other->ended_us && !takes_over && !console_client_has_left(other->client))
             return FALSE;
         /* libvirt may not have let go of it yet. */
         session->port.force |= other->has_job || other->listens;
@@ -195,14 +195,15 @@ static gboolean make_way(Session *session, gboolean takes_over)
     return TRUE;
 }
 
-void consoles_attach(Consoles *consoles, const json_t *vm, gboolean takes_over, Peer *peer)
+void consoles_attach(Consoles *consoles, const json_t *vm, gboolean takes_over,
+                     ConsoleClient *client)
 {
     Session *session = g_new0(Session, 1);
     session->all = consoles;
-    session->peer = peer;
+    session->client = client;
     session->port = (Port){ consoles->agent->config->libvirt_uri, g_strdup(object_uid(vm)),
                             takes_over, alarm_new(advance, session), .input = g_byte_array_new() };
-    peer_watch(peer, session->port.alarm);
+    console_client_watch(client, session->port.alarm);
     g_queue_push_tail(&consoles->sessions, session);
 
     if (consoles->sessions.length > MOST_CONSOLES) {
@@ -227,5 +228,5 @@ void consoles_end_all(Consoles *consoles)
 void consoles_abandon(Consoles *consoles)
 {
     for (GList *each = consoles->sessions.head; each; each = each->next)
-        peer_close(((Session *)each->data)->peer);
+        console_client_close(((Session *)each->data)->client);
 }

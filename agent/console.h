@@ -1,7 +1,7 @@
 #pragma once
 
 #include "agent/agent.h"
-#include "agent/peer.h"
+#include "agent/console_client.h"
 
 /* Sessions on machines' serial ports, one for each machine. api/console.h has the protocol. */
 typedef struct {
@@ -9,8 +9,9 @@ typedef struct {
     GQueue sessions;
 } Consoles;
 
-/* Takes over the peer, and tells it if it is refused. */
-void consoles_attach(Consoles *consoles, const json_t *vm, gboolean takes_over, Peer *peer);
+/* Takes over the client, and tells it if it is refused. */
+void consoles_attach(Consoles *consoles, const json_t *vm, gboolean takes_over,
+                     ConsoleClient *client);
 
 /* Each leaves `sessions` once libvirt has let go of its port. */
 void consoles_end_all(Consoles *consoles);

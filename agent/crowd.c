@@ -25,7 +25,7 @@ unsigned crowd_most_connections(void)
     return most;
 }
 
-Seat *crowd_seat(Crowd *crowd, Access access, GError **error)
+Ticket *crowd_admit(Crowd *crowd, Access access, GError **error)
 {
     Share *used = &crowd->used[access];
     if (used->connections >= shares[access].most.connections) {
@@ -35,45 +35,45 @@ Seat *crowd_seat(Crowd *crowd, Access access, GError **error)
         return NULL;
     }
     used->connections++;
-    Seat *seat = g_new(Seat, 1);
-    *seat = (Seat){ access, used };
-    return seat;
+    Ticket *ticket = g_new(Ticket, 1);
+    *ticket = (Ticket){ access, used };
+    return ticket;
 }
 
-void seat_free(Seat *seat)
+void ticket_free(Ticket *ticket)
 {
-    seat_end_request(seat);
-    seat->used->connections--;
-    g_free(seat);
+    ticket_end_request(ticket);
+    ticket->used->connections--;
+    g_free(ticket);
 }
 
-gboolean seat_take_stream(Seat *seat, GError **error)
+gboolean ticket_take_stream(Ticket *ticket, GError **error)
 {
-    if (seat->used->streams >= shares[seat->access].most.streams)
+    if (ticket->used->streams >= shares[ticket->access].most.streams)
         return fail(error, ERROR_TOO_MANY,
                     "the agent serves %u watches and followed logs to %s, and takes no more; end "
                     "some, or watch a whole kind instead of each object",
-                    seat->used->streams, shares[seat->access].whose);
-    seat->used->streams++;
-    return seat->streams = TRUE;
+                    ticket->used->streams, shares[ticket->access].whose);
+    ticket->used->streams++;
+    return ticket->streams = TRUE;
 }
 
-gboolean seat_take_bytes(Seat *seat, size_t more, GError **error)
+gboolean ticket_take_bytes(Ticket *ticket, size_t more, GError **error)
 {
-    size_t most = shares[seat->access].most.bytes;
-    if (seat->bytes + more > SMALL_BYTES && seat->used->bytes > most)
+    size_t most = shares[ticket->access].most.bytes;
+    if (ticket->bytes + more > SMALL_BYTES && ticket->used->bytes > most)
         return fail(error, ERROR_TOO_MANY,
                     "other requests and answers of %s that are still under way take up %d MiB; "
                     "try again",
-                    shares[seat->access].whose, (int)(most / MIB));
-    seat->used->bytes += more;
-    seat->bytes += more;
+                    shares[ticket->access].whose, (int)(most / MIB));
+    ticket->used->bytes += more;
+    ticket->bytes += more;
     return TRUE;
 }
 
-void seat_end_request(Seat *seat)
+void ticket_end_request(Ticket *ticket)
 {
-    seat->used->streams -= seat->streams;
-    seat->used->bytes -= seat->bytes;
-    *seat = (Seat){ seat->access, seat->used };
+    ticket->used->streams -= ticket->streams;
+    ticket->used->bytes -= ticket->bytes;
+    *ticket = (Ticket){ ticket->access, ticket->used };
 }

@@ -20,15 +20,15 @@ typedef struct {
     Share *used;
     gboolean streams;
     size_t bytes;
-} Seat;
+} Ticket;
 
 unsigned crowd_most_connections(void);
 
 /* All refusals are ERROR_TOO_MANY. */
-Seat *crowd_seat(Crowd *crowd, Access access, GError **error);
-void seat_free(Seat *seat);
+Ticket *crowd_admit(Crowd *crowd, Access access, GError **error);
+void ticket_free(Ticket *ticket);
 
-/* What these take is held until seat_end_request. */
-gboolean seat_take_stream(Seat *seat, GError **error);
-gboolean seat_take_bytes(Seat *seat, size_t more, GError **error);
-void seat_end_request(Seat *seat);
+/* What these take is held until ticket_end_request. */
+gboolean ticket_take_stream(Ticket *ticket, GError **error);
+gboolean ticket_take_bytes(Ticket *ticket, size_t more, GError **error);
+void ticket_end_request(Ticket *ticket);

@@ -48,6 +48,5 @@ json_t *disk_find_reader(const Agent *agent, const json_t *disk)
         return NULL;
     g_autofree char *key = object_key(disk);
     g_autofree char *target = disk_reading_target(key);
-    g_autoptr(GPtrArray) readers = list_holders(agent, target);
-    return readers->len ? readers->pdata[0] : NULL;
+    return first_holder(agent, target);
 }

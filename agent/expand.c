@@ -7,7 +7,7 @@
 #include "api/sizing.h"
 #include "api/validate.h"
 
-#define HOST_NAME_LABEL "dvp.deckhouse.io/hostname"
+#define GUEST_NAME_LABEL "dvp.deckhouse.io/hostname"
 #define CLOUD_INIT_SECRET_TYPE "provisioning.virtualization.deckhouse.io/cloud-init"
 
 enum {
@@ -169,7 +169,7 @@ json_t *expand_instance(const json_t *class_spec, const json_t *instance)
     json_t *vm = add_part(parts, KIND_VM, object_name(instance), instance);
     json_put(vm, "metadata.labels", json_object());
     json_object_update(json_at(vm, "metadata.labels"), json_at(wanted, "additionalLabels"));
-    json_object_set_new(json_at(vm, "metadata.labels"), HOST_NAME_LABEL,
+    json_object_set_new(json_at(vm, "metadata.labels"), GUEST_NAME_LABEL,
                         json_string(object_name(instance)));
     json_object_set(json_at(vm, "metadata.labels"), INDEX_LABEL,
                     json_object_get(json_at(instance, "metadata.labels"), INDEX_LABEL));

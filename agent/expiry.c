@@ -74,7 +74,7 @@ static void begin_sweep(gpointer data)
 
 void expiry_sweep_now(Expiry *expiry)
 {
-    begin_sweep(expiry);
+    alarm_set(expiry->alarm, 0);
 }
 
 Expiry *expiry_new(Agent *agent)

@@ -5,7 +5,7 @@
 #include "agent/expand.h"
 #include "agent/gpu_pool.h"
 #include "agent/instance_update.h"
-#include "agent/machine.h"
+#include "agent/machine_news.h"
 #include "agent/migration/migration.h"
 #include "agent/parts.h"
 #include "agent/placement.h"

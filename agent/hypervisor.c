@@ -1,7 +1,7 @@
 #include "agent/hypervisor.h"
 
 #include "agent/gpu_pool.h"
-#include "agent/machine.h"
+#include "agent/machine_news.h"
 #include "agent/wake.h"
 #include "vm/accelerator.h"
 

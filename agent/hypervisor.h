@@ -4,6 +4,7 @@
 #include "api/problems.h"
 #include "vm/cpu_model.h"
 #include "vm/network.h"
+#include "vm/subscription.h"
 
 /* The agent's standing connection to libvirt. It wakes machines when their domains or leases
  * change, and connects again when it is cut off. */

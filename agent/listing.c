@@ -14,7 +14,6 @@ typedef struct {
 
 static void write_more(Listing *listing)
 {
-    /* JSON allows a space, and a read has to return something even if nothing matches. */
     g_string_assign(listing->text, "");
     listing->sent = 0;
     guint end = MIN(listing->next + MOST_OBJECTS_IN_A_READ, listing->candidates->len);
@@ -30,6 +29,7 @@ static void write_more(Listing *listing)
         g_string_append(listing->text, "]}\n");
         g_clear_pointer(&listing->candidates, g_ptr_array_unref);
     }
+    /* JSON allows a space, and a read has to return something even if nothing matches. */
     if (!listing->text->len)
         g_string_assign(listing->text, " ");
 }

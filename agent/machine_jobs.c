@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "cloudinit/seed.h"
+#include "vm/reservation.h"
 #include "vm/resize.h"
 #include "vm/storage.h"
 
@@ -48,7 +49,7 @@ static gboolean take_step(virConnect *connection, MachineJob *job, GError **erro
     case POWER_REMOVE:
         return domain_power_off(connection, job->uuid, error) &&
                domain_undefine(connection, job->uuid, error) && return_gpus(job, error) &&
-               network_release(job->network, job->mac, job->address, error) &&
+               reservation_release(job->network, job->mac, job->address, error) &&
                folder_remove(job->folder, error);
     default:
         if (job->guest_agent_is_new)

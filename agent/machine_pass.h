@@ -22,6 +22,7 @@
 #include "agent/reconcile.h"
 #include "agent/room.h"
 #include "api/fraction.h"
+#include "vm/subscription.h"
 
 typedef struct {
     gint64 measured_us;
@@ -78,6 +79,7 @@ typedef struct {
  * status, and is called only when the machine may act. */
 
 /* machine.c */
+MachineMemory *machine_memory_of(Task *task);
 MachineJob *machine_new_job(MachinePass *machine, PowerStep step);
 
 /* machine_power.c */
@@ -87,14 +89,18 @@ void machine_take_power_step(MachinePass *machine, gboolean deleting);
 void machine_link(const json_t *vm, Links *links);
 char *machine_domain_target(const char *uuid);
 void machine_find_inputs(MachinePass *machine);
-void machine_claim_devices(MachinePass *machine);
-json_t *machine_new_device_claim(const MachinePass *machine, const json_t *device, size_t index);
-/* For a running machine. Returns the device's place on the bus. */
-unsigned machine_claim_plugged_device(MachinePass *machine, const json_t *device);
 /* The status's summary has just been set to the obstacle. `condition` may be NULL. */
 void machine_note_obstacle(MachinePass *machine, const char *condition);
 /* The same, for one that a running machine has to stop for. */
 void machine_note_eviction(MachinePass *machine);
+
+/* machine_devices.c */
+void machine_link_devices(const json_t *vm, Links *links);
+void machine_find_devices(MachinePass *machine);
+void machine_claim_devices(MachinePass *machine);
+json_t *machine_new_device_claim(const MachinePass *machine, const json_t *device, size_t index);
+/* For a running machine. Returns the device's place on the bus. */
+unsigned machine_claim_plugged_device(MachinePass *machine, const json_t *device);
 
 /* machine_address.c */
 void machine_link_address(const json_t *vm, Links *links);

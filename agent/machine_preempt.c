@@ -25,8 +25,7 @@ void machine_link_preemption(const json_t *vm, Links *links)
 static json_t *find_preemptor(const Agent *agent, const json_t *vm)
 {
     g_autofree char *target = victim_target(object_uid(vm));
-    g_autoptr(GPtrArray) keys = relations_sources(agent->relations, target, LINK_HOLDS);
-    return keys->len ? store_get(agent->store, keys->pdata[0]) : NULL;
+    return first_holder(agent, target);
 }
 
 static gboolean holds_any(const json_t *status, const json_t *addresses)

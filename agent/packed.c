@@ -52,12 +52,11 @@ static void drop_trees(Packer *packer, gboolean spares_used)
 {
     for (guint i = packer->open->len; i-- > 0;) {
         Packed *packed = packer->open->pdata[i];
-        if (spares_used && packed->was_used) {
+        if (!packed->bytes || (spares_used && packed->was_used)) {
             packed->was_used = FALSE;
             continue;
         }
-        if (packed->bytes)
-            g_clear_pointer(&packed->tree, json_release);
+        g_clear_pointer(&packed->tree, json_release);
         g_ptr_array_remove_index_fast(packer->open, i);
         packer->dropped++;
     }

@@ -7,16 +7,6 @@
 #include "api/patch.h"
 #include "base/error.h"
 
-static json_t *find_part(const json_t *parts, KindId kind, const char *name)
-{
-    size_t i;
-    json_t *part;
-    json_array_foreach (parts, i, part)
-        if (object_kind(part)->id == kind && g_str_equal(object_name(part), name))
-            return part;
-    return NULL;
-}
-
 static json_t *updated_part(const json_t *stored, json_t *old, json_t *wanted)
 {
     g_autoptr(json_t) patch = old ? patch_between(old, wanted) : json_deep_copy(wanted);
@@ -41,7 +31,7 @@ static gboolean prepare_part(const Agent *agent, const json_t *instance, const j
     if (!object_is_owned_by(stored, instance))
         return fail(error, ERROR_ALREADY_EXISTS, "%s exists, and is not this instance's", label);
 
-    json_t *old = find_part(old_parts, object_kind(wanted)->id, object_name(wanted));
+    json_t *old = object_find_in(old_parts, object_kind(wanted)->id, object_name(wanted));
     g_autoptr(json_t) updated = updated_part(stored, old, wanted);
     if (json_same(updated, stored))
         return TRUE;
@@ -56,7 +46,8 @@ static void remove_unused_secret(Agent *agent, const json_t *instance, const jso
 {
     g_autofree char *name = expand_secret_name(instance);
     json_t *secret = store_find(agent->store, KIND_SECRET, object_namespace(instance), name);
-    if (secret && object_is_owned_by(secret, instance) && !find_part(parts, KIND_SECRET, name) &&
+    if (secret && object_is_owned_by(secret, instance) &&
+        !object_find_in(parts, KIND_SECRET, name) &&
         !json_text_is(instance, "spec.cloudInit.secretName", name))
         deletion_request(agent, secret, FALSE);
 }

@@ -38,8 +38,11 @@ const Reconciler *reconciler_of(const json_t *object);
 
 void reconcile(Agent *agent, Task *task);
 
-/* The stored objects that hold `target`, by key. */
+/* pass.c */
+
+/* The stored objects that hold `target`, by key, and the first of them or NULL. */
 GPtrArray *list_holders(const Agent *agent, const char *target);
+json_t *first_holder(const Agent *agent, const char *target);
 
 /* The object of this kind and name that the pass's object can refer to, or NULL. */
 json_t *pass_find(const Pass *pass, KindId kind, const char *name);

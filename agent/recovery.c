@@ -6,7 +6,7 @@
 #include "agent/placement.h"
 #include "api/quantity.h"
 #include "base/text.h"
-#include "vm/network.h"
+#include "vm/reservation.h"
 
 #define RECOVERED "recovered-"
 
@@ -154,7 +154,7 @@ static void hold_addresses(Recovery *recovery)
 {
     const Config *config = recovery->agent.config;
     Network network = { config->network_name, store_id(recovery->agent.store), config->subnet };
-    g_autoptr(GPtrArray) addresses = network_list_reserved(&network);
+    g_autoptr(GPtrArray) addresses = reservation_list_addresses(&network);
     for (guint i = 0; i < addresses->len; i++) {
         const char *address = addresses->pdata[i];
         g_autofree char *name = g_strdelimit(g_strconcat(RECOVERED, address, NULL), ".", '-');

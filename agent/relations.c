@@ -1,9 +1,12 @@
 #include "agent/relations.h"
 
-#include "base/text.h"
+typedef struct {
+    char *target, *source; /* Interned. */
+    unsigned types;
+} Link;
 
 struct Relations {
-    GHashTable *targets; /* For each, its sources and their types. */
+    GTree *links; /* By target and then by source, so that a target's sources are one range. */
 };
 
 Links *links_new(void)
@@ -21,48 +24,62 @@ unsigned links_types(Links *links, const char *target)
     return GPOINTER_TO_UINT(g_hash_table_lookup(links, target));
 }
 
+static int compare_links(gconstpointer a, gconstpointer b, gpointer data G_GNUC_UNUSED)
+{
+    const Link *first = a, *second = b;
+    int order = strcmp(first->target, second->target);
+    return order ? order : strcmp(first->source, second->source);
+}
+
+static void link_free(gpointer data)
+{
+    Link *link = data;
+    g_ref_string_release(link->target);
+    g_ref_string_release(link->source);
+    g_free(link);
+}
+
 Relations *relations_new(void)
 {
     Relations *relations = g_new(Relations, 1);
-    relations->targets =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_hash_table_unref);
+    relations->links = g_tree_new_full(compare_links, NULL, link_free, NULL);
     return relations;
 }
 
 void relations_free(Relations *relations)
 {
-    g_hash_table_unref(relations->targets);
+    g_tree_unref(relations->links);
     g_free(relations);
 }
 
 void relations_set(Relations *relations, const char *source, const char *target, unsigned types)
 {
-    Links *sources = g_hash_table_lookup(relations->targets, target);
-    if (!sources) {
-        sources = links_new();
-        g_hash_table_insert(relations->targets, g_strdup(target), sources);
+    g_tree_remove(relations->links, &(Link){ (char *)target, (char *)source });
+    if (!types)
+        return;
+    Link *link = g_new(Link, 1);
+    *link = (Link){ g_ref_string_new_intern(target), g_ref_string_new_intern(source), types };
+    g_tree_insert(relations->links, link, NULL);
+}
+
+GPtrArray *relations_first_sources(const Relations *relations, const char *target, unsigned types,
+                                   unsigned most)
+{
+    GPtrArray *keys = g_ptr_array_new_with_free_func((GDestroyNotify)g_ref_string_release);
+    for (GTreeNode *node = g_tree_lower_bound(relations->links, &(Link){ (char *)target, "" });
+         node && keys->len < most; node = g_tree_node_next(node)) {
+        const Link *link = g_tree_node_key(node);
+        if (!g_str_equal(link->target, target))
+            break;
+        if (link->types & types)
+            g_ptr_array_add(keys, g_ref_string_acquire(link->source));
     }
-    if (types)
-        g_hash_table_insert(sources, g_strdup(source), GUINT_TO_POINTER(types));
-    else
-        g_hash_table_remove(sources, source);
-    if (g_hash_table_size(sources) == 0)
-        g_hash_table_remove(relations->targets, target);
+    return keys;
 }
 
 GPtrArray *relations_sources(const Relations *relations, const char *target, unsigned types)
 {
-    GPtrArray *keys = g_ptr_array_new_with_free_func(g_free);
-    Links *sources = g_hash_table_lookup(relations->targets, target);
-    if (!sources)
-        return keys;
-    GHashTableIter each;
-    gpointer key, found;
-    for (g_hash_table_iter_init(&each, sources); g_hash_table_iter_next(&each, &key, &found);)
-        if (GPOINTER_TO_UINT(found) & types)
-            g_ptr_array_add(keys, g_strdup(key));
-    g_ptr_array_sort(keys, text_compare_items);
-    return keys;
+    return relations_first_sources(relations, target, types, G_MAXUINT);
 }
 
 unsigned relations_count(const Relations *relations, const char *target)
@@ -73,6 +90,6 @@ unsigned relations_count(const Relations *relations, const char *target)
 
 gboolean relations_is_taken(const Relations *relations, const char *target, const char *source)
 {
-    g_autoptr(GPtrArray) holders = relations_sources(relations, target, LINK_HOLDS);
+    g_autoptr(GPtrArray) holders = relations_first_sources(relations, target, LINK_HOLDS, 2);
     return holders->len > 1 || (holders->len == 1 && g_strcmp0(holders->pdata[0], source) != 0);
 }

@@ -31,7 +31,7 @@ struct Server {
 };
 
 typedef struct {
-    Seat *seat;
+    Ticket *ticket;
     GString *body;
     size_t received;
     GError *refusal; /* Of its body, which is read to the end all the same. */
@@ -52,7 +52,7 @@ static void on_upgrade(void *data, struct MHD_Connection *connection, void *stat
     const Response *wish = &((Incoming *)state)->answer;
     g_hash_table_remove(server->owed, connection);
     consoles_attach(&server->consoles, wish->console_of, wish->takes_over,
-                    peer_new(handle, fd, early, early_length, server->streams.pump));
+                    console_client_new(handle, fd, early, early_length, server->streams.pump));
 }
 
 static enum MHD_Result send_upgrade(Server *server, struct MHD_Connection *connection)
@@ -78,7 +78,7 @@ static const char *header(struct MHD_Connection *connection, const char *name)
 
 static gboolean check_request(const Incoming *incoming, const char *method, GError **error)
 {
-    if (!routes_authorize(incoming->seat->access, method, error))
+    if (!routes_authorize(incoming->ticket->access, method, error))
         return FALSE;
     if (incoming->refusal)
         g_propagate_error(error, g_error_copy(incoming->refusal));
@@ -93,13 +93,14 @@ static void check_size(Incoming *incoming, guint64 bytes)
 }
 
 /* A write has had its effect by now, so only the answer to a read can be withheld. */
-static gboolean make_room_for(Seat *seat, const char *method, Response *response, GError **error)
+static gboolean make_room_for(Ticket *ticket, const char *method, Response *response,
+                              GError **error)
 {
     response_print(response);
     if (response->is_endless)
-        return seat_take_stream(seat, error);
+        return ticket_take_stream(ticket, error);
     return !response->bytes || !g_str_equal(method, "GET") ||
-           seat_take_bytes(seat, g_bytes_get_size(response->bytes), error);
+           ticket_take_bytes(ticket, g_bytes_get_size(response->bytes), error);
 }
 
 static gboolean ask_routes(Server *server, struct MHD_Connection *connection, const char *path,
@@ -110,7 +111,7 @@ static gboolean ask_routes(Server *server, struct MHD_Connection *connection, co
     g_autoptr(GHashTable) query = g_hash_table_new(g_str_hash, g_str_equal);
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_parameter, query);
     Request request = {
-        incoming->seat->access,
+        incoming->ticket->access,
         method,
         path,
         header(connection, "Content-Type"),
@@ -122,7 +123,7 @@ static gboolean ask_routes(Server *server, struct MHD_Connection *connection, co
     };
     return check_request(incoming, method, error) &&
            routes_answer(server->agent, &request, &incoming->answer, problems, error) &&
-           make_room_for(incoming->seat, method, &incoming->answer, error);
+           make_room_for(incoming->ticket, method, &incoming->answer, error);
 }
 
 static gboolean begin_request(Server *server, struct MHD_Connection *connection, const char *path,
@@ -173,14 +174,14 @@ static void take_body(Incoming *incoming, const char *bytes, size_t length)
 {
     incoming->received += length;
     check_size(incoming, incoming->received);
-    if (!incoming->refusal && incoming->seat->access == ACCESS_WRITE &&
-        seat_take_bytes(incoming->seat, length, &incoming->refusal))
+    if (!incoming->refusal && incoming->ticket->access == ACCESS_WRITE &&
+        ticket_take_bytes(incoming->ticket, length, &incoming->refusal))
         g_string_append_len(incoming->body, bytes, (gssize)length);
     /* The others that are under way must be able to end. */
     if (incoming->refusal && incoming->body->len) {
         g_string_free(incoming->body, TRUE);
         incoming->body = g_string_new(NULL);
-        seat_end_request(incoming->seat);
+        ticket_end_request(incoming->ticket);
     }
 }
 
@@ -191,15 +192,15 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
                                   const char *bytes, size_t *length, void **state)
 {
     Server *server = data;
-    Seat *seat =
+    Ticket *ticket =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     Incoming *incoming = *state;
-    if (!seat)
+    if (!ticket)
         return MHD_NO;
     if (!incoming) {
         g_autoptr(GError) error = NULL;
         *state = incoming = g_new(Incoming, 1);
-        *incoming = (Incoming){ seat, g_string_new(NULL) };
+        *incoming = (Incoming){ ticket, g_string_new(NULL) };
         g_hash_table_add(server->owed, connection);
         return begin_request(server, connection, path, method, incoming, &error)
                    ? MHD_YES
@@ -223,7 +224,7 @@ static void on_request_end(void *data, struct MHD_Connection *connection, void *
     Incoming *incoming = g_steal_pointer(state);
     if (!incoming)
         return;
-    seat_end_request(incoming->seat);
+    ticket_end_request(incoming->ticket);
     g_string_free(incoming->body, TRUE);
     g_clear_error(&incoming->refusal);
     g_clear_pointer(&incoming->feed, feed_free);
@@ -231,26 +232,26 @@ static void on_request_end(void *data, struct MHD_Connection *connection, void *
     g_free(incoming);
 }
 
-static Seat *welcome(Server *server, struct MHD_Connection *connection)
+static Ticket *welcome(Server *server, struct MHD_Connection *connection)
 {
     g_autoptr(GError) error = NULL;
-    Seat *seat = crowd_seat(&server->crowd, access_of_peer(socket_of(connection)), &error);
-    if (seat)
+    Ticket *ticket = crowd_admit(&server->crowd, access_of_peer(socket_of(connection)), &error);
+    if (ticket)
         g_hash_table_add(server->owed, connection);
     else
         reply_turn_away(socket_of(connection), error);
-    return seat;
+    return ticket;
 }
 
-static void on_connection(void *data, struct MHD_Connection *connection, void **seat,
+static void on_connection(void *data, struct MHD_Connection *connection, void **ticket,
                           enum MHD_ConnectionNotificationCode code)
 {
     Server *server = data;
     if (code == MHD_CONNECTION_NOTIFY_STARTED) {
-        *seat = welcome(server, connection);
+        *ticket = welcome(server, connection);
         return;
     }
-    g_clear_pointer((Seat **)seat, seat_free);
+    g_clear_pointer((Ticket **)ticket, ticket_free);
     g_hash_table_remove(server->owed, connection);
     /* At its limit libmicrohttpd stops accepting, until the run after a close. */
     alarm_set(server->streams.pump, 0);

@@ -9,5 +9,5 @@ Server *server_start(Agent *agent, GError **error);
 void server_drain(Server *server);
 void server_stop(Server *server);
 
-/* Call it when the history has grown. */
+/* Call it when a flow may have become ready. */
 void server_notify_watchers(Server *server);

@@ -29,7 +29,8 @@ Store *store_open(const char *folder, DatabaseOrigin origin, GError **error);
 void store_close(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 
-/* The listener hears first of every stored object, as new. Nobody may be borrowing one. */
+/* The listener hears first of every stored object, as new, and has each only for that call. Nobody
+ * may be borrowing one. */
 void store_listen(Store *store, const StoreListener *listener);
 
 const char *store_id(const Store *store);

@@ -68,8 +68,7 @@ char *volume_cache_target(const char *id)
 gboolean volume_cache_is_collected(const Agent *agent, const char *id)
 {
     g_autofree char *target = volume_cache_target(id);
-    g_autoptr(GPtrArray) holders = list_holders(agent, target);
-    return holders->len && json_at(holders->pdata[0], "status.collects");
+    return json_at(first_holder(agent, target), "status.collects") != NULL;
 }
 
 void volume_link(const json_t *volume, Links *links)

@@ -1,19 +1,8 @@
 #include "agent/watch.h"
 
+#include "agent/history.h"
 #include "api/failure.h"
 #include "base/error.h"
-
-enum {
-    MOST_CHANGES = 4096,
-    MOST_BYTES = 16 * 1024 * 1024,
-};
-
-struct History {
-    Change ring[MOST_CHANGES];
-    gint64 forgotten; /* It holds the revisions after this one, up to `latest`. */
-    gint64 latest;
-    size_t bytes;
-};
 
 struct Watch {
     const History *history;
@@ -27,37 +16,6 @@ struct Watch {
     gboolean ended;
 };
 
-History *history_new(gint64 revision)
-{
-    History *history = g_new0(History, 1);
-    history->forgotten = history->latest = revision;
-    return history;
-}
-
-static void forget_oldest(History *history)
-{
-    Change *change = &history->ring[++history->forgotten % MOST_CHANGES];
-    history->bytes -= packed_size(change->before) + packed_size(change->after);
-    change_clear(change);
-}
-
-void history_free(History *history)
-{
-    while (history->forgotten < history->latest)
-        forget_oldest(history);
-    g_free(history);
-}
-
-void history_add(History *history, const Change *change)
-{
-    while (history->latest - history->forgotten >= MOST_CHANGES || history->bytes > MOST_BYTES)
-        forget_oldest(history);
-    history->ring[change->revision % MOST_CHANGES] =
-        (Change){ change->revision, packed_ref(change->before), packed_ref(change->after) };
-    history->bytes += packed_size(change->before) + packed_size(change->after);
-    history->latest = change->revision;
-}
-
 static gboolean fail_expired(gint64 revision, GError **error)
 {
     return fail(error, ERROR_EXPIRED,
@@ -69,7 +27,7 @@ static gboolean fail_expired(gint64 revision, GError **error)
 Watch *watch_new(const Agent *agent, Scope *scope, gint64 since, gboolean bookmark, GError **error)
 {
     const History *history = agent->history;
-    if (since && (since < history->forgotten || since > history->latest)) {
+    if (since && !history_reaches(history, since)) {
         fail_expired(since, error);
         return NULL;
     }
@@ -79,7 +37,7 @@ Watch *watch_new(const Agent *agent, Scope *scope, gint64 since, gboolean bookma
         .scope = *scope,
         .initial = since ? NULL : scope_candidates(scope, agent->store),
         .bookmark = bookmark,
-        .revision = since ? since : history->latest,
+        .revision = since ? since : store_revision(agent->store),
         .line = g_string_new(NULL),
     };
     *scope = (Scope){ 0 };
@@ -150,12 +108,12 @@ static gboolean watch_is_ready(gpointer data)
             g_clear_pointer(&watch->initial, g_ptr_array_unref);
         } else if (watch->bookmark) {
             queue_bookmark(watch);
-        } else if (watch->revision < history->forgotten) {
+        } else if (!history_reaches(history, watch->revision)) {
             fail_expired(watch->revision, &error);
             queue_event(watch, "ERROR", failure_from_error(error, NULL));
             watch->ended = TRUE;
-        } else if (watch->revision < history->latest) {
-            queue_change(watch, &history->ring[++watch->revision % MOST_CHANGES]);
+        } else if (history_after(history, watch->revision)) {
+            queue_change(watch, history_after(history, watch->revision++));
         } else {
             return FALSE;
         }

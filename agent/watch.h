@@ -4,12 +4,6 @@
 #include "agent/flow.h"
 #include "agent/scope.h"
 
-/* The latest committed changes. Watches read from it at their own pace, so a slow client costs no
- * memory; one that falls off its end is told to list again. */
-History *history_new(gint64 revision);
-void history_free(History *history);
-void history_add(History *history, const Change *change);
-
 typedef struct Watch Watch;
 
 /* Takes over the scope's members. With `since` 0 it begins with every object that there is, and

@@ -120,6 +120,16 @@ GPtrArray *object_gpu_class_names(const json_t *gpus)
     return names;
 }
 
+json_t *object_find_in(const json_t *objects, KindId kind, const char *name)
+{
+    size_t i;
+    json_t *object;
+    json_array_foreach (objects, i, object)
+        if (object_kind(object)->id == kind && json_text_is(object, "metadata.name", name))
+            return object;
+    return NULL;
+}
+
 json_t *object_find_device(const json_t *references, const json_t *device)
 {
     size_t i;

@@ -4,6 +4,8 @@
 
 #define DEFAULT_NAMESPACE "default"
 #define PAUSED_ANNOTATION "dvpnode.io/paused"
+#define HOST_NAME_LABEL "kubernetes.io/hostname"
+#define UID_PATTERN "[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 #define LOCAL_PROVISIONER "dvpnode.io/local"
 
 /* An object with its apiVersion, kind and metadata. Cluster-scoped kinds ignore `namespace`. */
@@ -39,6 +41,9 @@ char *object_arguments(const json_t *object);
 
 /* The class names in a list of `gpus`, sorted, and borrowed from it. */
 GPtrArray *object_gpu_class_names(const json_t *gpus);
+
+/* The first of a list of objects with this kind and name, or NULL. */
+json_t *object_find_in(const json_t *objects, KindId kind, const char *name);
 
 /* The entry of a list of blockDeviceRefs with the kind and name of `device`, or NULL. */
 json_t *object_find_device(const json_t *references, const json_t *device);

@@ -8,7 +8,8 @@ enum {
 };
 
 /* The rules that a schema cannot state. They run on objects that failed their schema too, so that
- * all errors are reported at once. */
+ * all errors are reported at once. They also bring a few fields to their stored form, such as a
+ * Secret's stringData. */
 void rules_apply(const Kind *kind, json_t *object, Problems *problems);
 
 /* rules_group.c */

@@ -1,73 +1,11 @@
 #include "api/schema.h"
 
-#include <gio/gio.h>
-
 #include "api/formats.h"
-#include "api/resources.h"
 #include "base/text.h"
 
 enum {
     LONGEST_KEY_IN_PATH = 320,
 };
-
-static json_t *read_resource(const char *name)
-{
-    g_autofree char *path = g_strdup_printf("/schemas/%s.json", name);
-    g_autoptr(GBytes) bytes = g_resource_lookup_data(api_get_resource(), path, 0, NULL);
-    g_autoptr(GError) error = NULL;
-    json_t *schema = json_parse(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), &error);
-    if (!schema)
-        g_error("%s: %s", path, error->message);
-    return schema;
-}
-
-/* Keywords beside a $ref win over those of the definition. */
-static void resolve_references(json_t *schema, json_t *definitions)
-{
-    for (const char *name; (name = json_text_at(schema, "$ref"));) {
-        g_autoptr(json_t) definition = json_deep_copy(json_object_get(definitions, name));
-        if (!definition)
-            g_error("a schema refers to the unknown definition %s", name);
-        json_object_del(schema, "$ref");
-        json_object_update_missing(schema, definition);
-    }
-    const char *key;
-    json_t *child;
-    json_object_foreach (schema, key, child)
-        resolve_references(child, definitions);
-}
-
-/* A kind that has a status has the common fields and its own, in each of its versions. */
-static void describe_status(json_t *schema, const char *name, json_t *definitions)
-{
-    g_autoptr(json_t) statuses = read_resource("statuses");
-    json_t *fields = json_object_getn(statuses, name, strcspn(name, "."));
-    if (!fields)
-        return;
-    resolve_references(fields, definitions);
-    json_t *all = json_deep_copy(json_at(definitions, "status.properties"));
-    json_object_update(all, fields);
-    json_put(schema, "properties.status.properties", all);
-}
-
-json_t *schema_load(const char *name)
-{
-    static json_t *loaded, *definitions;
-    if (!loaded) {
-        loaded = json_object();
-        definitions = read_resource("common");
-    }
-    if (!json_object_get(loaded, name)) {
-        json_t *schema = read_resource(name);
-        json_t *properties = json_at(schema, "properties");
-        json_object_update_missing_new(properties,
-                                       json_deep_copy(json_at(definitions, "object.properties")));
-        describe_status(schema, name, definitions);
-        resolve_references(schema, definitions);
-        json_object_set_new(loaded, name, schema);
-    }
-    return json_object_get(loaded, name);
-}
 
 json_t *schema_of_field(const json_t *schema, const char *key)
 {

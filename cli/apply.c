@@ -1,6 +1,7 @@
 #include "api/patch.h"
 #include "api/sizing.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "cli/applied.h"
 #include "cli/manifest.h"
 #include "cli/output.h"
@@ -111,6 +112,27 @@ static gboolean check_with_class(Client *client, const Manifests *manifests,
     return FALSE;
 }
 
+/* Drops what the agent has against the class as it is now. Returns whether that was all. */
+static gboolean excuse_old_class(const Document *document, Problems *problems)
+{
+    gboolean is_vm = object_kind(document->object)->id == KIND_VM;
+    unsigned faults = 0, excused = 0;
+    for (guint i = problems->items->len; i-- > 0;) {
+        const Problem *problem = problems->items->pdata[i];
+        if (problem->severity == SEVERITY_WARNING)
+            continue;
+        faults++;
+        if (is_vm ? text_matches(
+                        problem->field,
+                        "^(spec\\.(cpu|memory|virtualMachineClassName)|metadata\\.annotations)")
+                  : g_str_equal(problem->field, class_field_of(document))) {
+            g_ptr_array_remove_index(problems->items, i);
+            excused++;
+        }
+    }
+    return faults && faults == excused;
+}
+
 static gboolean check_repeats(const Manifests *manifests)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -141,9 +163,14 @@ static gboolean rehearse(Client *client, const Manifests *manifests)
         g_autoptr(Problems) problems = problems_new();
         g_autoptr(GError) error = NULL;
         Outcome outcome = { 0 };
-        if (class)
-            accepted &= check_with_class(client, manifests, document, class);
-        else if (!send_document(client, document, TRUE, problems, &outcome, &error))
+        if (class && !check_with_class(client, manifests, document, class)) {
+            accepted = FALSE;
+            continue;
+        }
+        send_document(client, document, TRUE, problems, &outcome, &error);
+        if (class && excuse_old_class(document, problems))
+            g_clear_error(&error);
+        if (error)
             report_failure(document, problems, error);
         json_decref(outcome.object);
         accepted &= !error;

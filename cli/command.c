@@ -1,7 +1,6 @@
 #include "cli/command.h"
 
 #include "api/formats.h"
-#include "api/object.h"
 #include "base/text.h"
 #include "cli/terminal.h"
 
@@ -54,12 +53,32 @@ const Command *command_by_name(const char *name)
     return commands[i];
 }
 
+static gboolean is_named(const GOptionEntry *flag, const char *word)
+{
+    return word[0] == '-' && word[1] &&
+           (word[1] == '-' ? g_str_equal(word + 2, flag->long_name)
+                           : word[1] == flag->short_name && !word[2]);
+}
+
+static gboolean takes_value(const char *word)
+{
+    for (const GOptionEntry *flag = flags; flag < flags + G_N_ELEMENTS(flags); flag++)
+        if (is_named(flag, word))
+            return flag->arg != G_OPTION_ARG_NONE && !flag_is_boolean(flag);
+    return FALSE;
+}
+
+/* For logs, -f takes no file. */
+static gboolean is_follow(char **words, int count)
+{
+    return count > 1 && g_str_equal(words[0], "-f") && g_str_equal(words[1], logs_command.name);
+}
+
 int command_find_name(int count, char **words)
 {
-    static const char *const with_value[] = { "-n", "--namespace", "--socket", "--config", NULL };
     int at = 0;
     while (at < count && words[at][0] == '-')
-        at += text_index(with_value, words[at]) >= 0 ? 2 : 1;
+        at += takes_value(words[at]) && !is_follow(words + at, count - at) ? 2 : 1;
     return at;
 }
 
@@ -123,9 +142,8 @@ static void free_flags(GOptionEntry *entries)
 
 static gboolean is_bare_boolean(const GOptionEntry *entries, const char *word)
 {
-    for (const GOptionEntry *flag = entries; word[0] == '-' && word[1] && flag->long_name; flag++)
-        if (word[1] == '-' ? g_str_equal(word + 2, flag->long_name)
-                           : word[1] == flag->short_name && !word[2])
+    for (const GOptionEntry *flag = entries; flag->long_name; flag++)
+        if (is_named(flag, word))
             return flag_is_boolean(flag);
     return FALSE;
 }
@@ -195,45 +213,4 @@ int command_run(const Command *command, char **words)
     free_flags(entries);
     g_strfreev(options.arguments);
     return status;
-}
-
-const char *options_socket(const Options *options, const char *otherwise)
-{
-    const char *path = options->socket ? options->socket : g_getenv("DVPNODE_SOCKET");
-    return text_is_empty(path) ? otherwise : path;
-}
-
-Client *options_connect(const Options *options)
-{
-    return client_new(options_socket(options, DEFAULT_SOCKET));
-}
-
-const char *options_namespace(const Options *options)
-{
-    return text_is_empty(options->namespace) ? DEFAULT_NAMESPACE : options->namespace;
-}
-
-gboolean options_deadline(const Options *options, const char *fallback, gint64 *deadline_us)
-{
-    const char *text = options->timeout ? options->timeout : fallback;
-    if (!text_matches(text, "^(0|([0-9]{1,6}(\\.[0-9]+)?(ms|s|m|h)){1,4})$")) {
-        say_usage("--timeout: \"%s\" is not a duration; write it as 90s, 5m or 1h30m", text);
-        return FALSE;
-    }
-    *deadline_us = g_get_monotonic_time();
-    for (char *unit = NULL; *text; text = unit + strspn(unit, "msh")) {
-        double amount = g_ascii_strtod(text, &unit);
-        GTimeSpan span = g_str_has_prefix(unit, "ms") ? G_TIME_SPAN_MILLISECOND
-                         : *unit == 'm'               ? G_TIME_SPAN_MINUTE
-                         : *unit == 'h'               ? G_TIME_SPAN_HOUR
-                                                      : G_TIME_SPAN_SECOND;
-        *deadline_us += (gint64)(amount * (double)span);
-    }
-    return TRUE;
-}
-
-gboolean options_wait(const Options *options, gboolean *waits)
-{
-    *waits = TRUE;
-    return flag_parse_boolean("--wait", options->wait, waits);
 }

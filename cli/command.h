@@ -41,7 +41,7 @@ typedef struct {
     const char *summary;
     const char *examples;
     const char *flags;             /* Their long names, with spaces between. */
-    const GOptionEntry *own_flags; /* Those that no other command has, up to an empty one. */
+    const GOptionEntry *own_flags; /* With variables of its own, up to an empty one. */
     int (*run)(const Options *options);
 } Command;
 
@@ -74,6 +74,7 @@ gboolean flag_parse_boolean(const char *name, const char *text, gboolean *value)
 /* Parses the words after the command's name, and runs it. Returns the exit status. */
 int command_run(const Command *command, char **words);
 
+/* options.c */
 const char *options_socket(const Options *options, const char *otherwise);
 Client *options_connect(const Options *options);
 const char *options_namespace(const Options *options);

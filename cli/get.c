@@ -94,8 +94,7 @@ const Command get_command = {
     .name = "get",
     .arguments = "KIND[,KIND] [NAME...] | KIND/NAME...",
     .summary = "List or print objects.\n"
-               "The kinds are instance, class, vm, vd, vi, cvi, vmclass, sc, secret and event,\n"
-               "or their full names. `all` is instance,vm,vd,vi.",
+               "`dvpnode explain` lists the kinds. `all` is group,instance,vm,vd,vi.",
     .examples = "  dvpnode get instances\n"
                 "  dvpnode get vm/worker-1 -o yaml\n"
                 "  dvpnode get vd -l virtualDiskName=worker-1-boot\n"

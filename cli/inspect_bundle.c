@@ -12,6 +12,7 @@
 #include "cli/inspect.h"
 #include "cli/inspect_logs.h"
 #include "cli/redact.h"
+#include "vm/plan.h"
 
 #define README                                                                                     \
     "Made by dvpnode inspect --bundle.\n\n"                                                        \
@@ -110,7 +111,7 @@ static char *read_firmware_lines(const Evidence *evidence, const json_t *vm)
 
 static void add_machine(json_t *files, const Evidence *evidence, const json_t *vm)
 {
-    g_autofree char *domain = evidence_domain_name(vm);
+    g_autofree char *domain = plan_domain_name(vm);
     g_autofree char *report_name = g_strconcat("machines/", domain, "/inspect.json", NULL);
     json_t *report = inspect_object_report(evidence, vm);
     json_put(report, "logs", NULL);

@@ -5,6 +5,7 @@
 #include "cli/inspect.h"
 #include "cli/inspect_verdict.h"
 #include "cli/targets.h"
+#include "vm/plan.h"
 
 #define NAMED_THERE KIND_COUNT
 #define TEMPLATE "spec.virtualMachine."
@@ -112,7 +113,7 @@ static void add_gpus(Walk *walk, int depth, const json_t *vm)
 static void add_domain(Walk *walk, int depth, const json_t *vm)
 {
     const DomainView *domain = evidence_domain(walk->evidence, vm);
-    g_autofree char *name = evidence_domain_name(vm);
+    g_autofree char *name = plan_domain_name(vm);
     g_autofree char *type = domain && domain->xml ? xml_query(domain->xml, "/domain/@type") : NULL;
     const char *state = domain ? domain->state : "Unknown";
     const char *message = !domain                     ? "libvirt does not answer"

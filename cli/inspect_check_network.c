@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "cli/inspect_checks.h"
+#include "vm/network.h"
 
 static json_t *check_bridge(const char *name)
 {
@@ -51,15 +52,6 @@ static char *find_overlap(Subnet subnet, const char *own)
     return name;
 }
 
-static gboolean dnsmasq_has_died(const char *network)
-{
-    g_autofree char *name = g_strconcat(network, ".pid", NULL);
-    g_autofree char *pid = file_read_in("/run/libvirt/network", name);
-    g_autofree char *folder = g_build_filename("/proc", pid, NULL);
-    g_autofree char *command = file_read_in(folder, "comm");
-    return pid && g_strcmp0(command, "dnsmasq") != 0;
-}
-
 static json_t *check_nat(const Evidence *evidence)
 {
     const char *name = evidence->config->network_name;
@@ -81,7 +73,7 @@ static json_t *check_nat(const Evidence *evidence)
                             name);
     if (!libvirt->network_active)
         return check_result(CHECK_FAILED, start, "the NAT network %s is not active", name);
-    if (dnsmasq_has_died(name))
+    if (network_find_dnsmasq(name) < 0)
         return check_result(CHECK_FAILED, "systemctl restart libvirtd",
                             "the dnsmasq of %s has died, so guests get no address", name);
     if (g_strcmp0(forwards, "0") == 0)

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "vm/connection.h"
+#include "vm/plan.h"
 
 enum {
     /* A daemon that hangs is a reason to run this command. */
@@ -160,11 +161,6 @@ GPtrArray *evidence_list(const Evidence *evidence, KindId kind)
     return found;
 }
 
-char *evidence_domain_name(const json_t *vm)
-{
-    return g_strconcat(object_namespace(vm), "_", object_name(vm), NULL);
-}
-
 const DomainView *evidence_domain(const Evidence *evidence, const json_t *vm)
 {
     static const DomainView undefined = { "Off" };
@@ -173,7 +169,7 @@ const DomainView *evidence_domain(const Evidence *evidence, const json_t *vm)
         evidence->libvirt ? evidence->libvirt->domains : evidence->domains_from_files, uuid);
     if (view || evidence->libvirt)
         return view ? view : &undefined;
-    g_autofree char *name = evidence_domain_name(vm);
+    g_autofree char *name = plan_domain_name(vm);
     view = domain_view_from_files(name, uuid);
     if (view)
         g_hash_table_insert(evidence->domains_from_files, g_strdup(uuid), view);

@@ -67,7 +67,7 @@ gboolean logs_serial_is_of_this_run(const Evidence *evidence, const json_t *vm)
 
 GString *logs_read_qemu(const json_t *vm, GError **error)
 {
-    g_autofree char *name = evidence_domain_name(vm);
+    g_autofree char *name = plan_domain_name(vm);
     g_autofree char *path = g_strconcat("/var/log/libvirt/qemu/", name, ".log", NULL);
     g_autoptr(GString) log = read_log(path, error);
     if (!log)

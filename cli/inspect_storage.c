@@ -73,12 +73,12 @@ static void note_files(const Config *config, const json_t *object, json_t *class
 }
 
 /* Returns what the folder's owned files take up. */
-static gint64 search_folder(const char *folder, GHashTable *owned, json_t *unowned)
+static gint64 search_folder(const char *folder, GHashTable *owned, json_t *report)
 {
     gint64 owned_bytes = 0;
     g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
     if (!entries && g_file_test(folder, G_FILE_TEST_EXISTS))
-        say("warning: cannot list %s; run this as root to see the files that nothing owns", folder);
+        json_array_append_new(json_ensure_array(report, "unlistedFolders"), json_string(folder));
     for (const char *name; entries && (name = g_dir_read_name(entries));) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
         if (g_hash_table_contains(owned, name)) {
@@ -86,7 +86,7 @@ static gint64 search_folder(const char *folder, GHashTable *owned, json_t *unown
         } else if (!g_str_equal(name, FOLDER_MARK) && !g_str_equal(name, "lost+found")) {
             json_t *file = json_pack("{s:I}", "usedBytes", (json_int_t)disk_used_bytes(path));
             json_put_text(file, "path", path);
-            json_array_append_new(unowned, file);
+            json_array_append_new(json_at(report, "unownedFiles"), file);
         }
     }
     return owned_bytes;
@@ -117,21 +117,21 @@ json_t *inspect_storage_summary(const Config *config, GPtrArray *objects)
 json_t *inspect_storage_report(const Config *config, GPtrArray *objects)
 {
     g_autoptr(GHashTable) owned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    json_t *report = summarise(config, objects, owned), *unowned = json_array();
+    json_t *report = summarise(config, objects, owned);
+    json_put(report, "unownedFiles", json_array());
     g_autofree char *cache = g_build_filename(config->state_dir, "images", NULL);
     g_autofree char *machines = g_build_filename(config->state_dir, "vms", NULL);
     json_put(report, "imageCache",
-             json_pack("{s:I, s:I}", "usedBytes", (json_int_t)search_folder(cache, owned, unowned),
+             json_pack("{s:I, s:I}", "usedBytes", (json_int_t)search_folder(cache, owned, report),
                        "freeBytes", (json_int_t)MAX(folder_free_bytes(cache), 0)));
     json_put_text(report, "imageCache.path", cache);
-    json_put(report, "unownedFiles", unowned);
-    search_folder(machines, owned, unowned);
+    search_folder(machines, owned, report);
 
     g_autoptr(GList) folders =
         g_list_sort(g_hash_table_get_values(config->disk_folders), (GCompareFunc)strcmp);
     for (GList *each = folders; each; each = each->next)
         if (!each->prev || !g_str_equal(each->prev->data, each->data))
-            search_folder(each->data, owned, unowned);
+            search_folder(each->data, owned, report);
     return report;
 }
 
@@ -203,7 +203,12 @@ void inspect_storage_table(const json_t *report)
         table_add_cell(files, json_text_at(item, "path"));
     }
     print_line("%s", "");
-    print_line(files->len ? "Nothing on this host owns these, and the agent leaves them alone:"
-                          : "Every file has an owner.");
+    json_array_foreach (json_at(report, "unlistedFolders"), i, item)
+        say("warning: cannot list %s; run this as root to see the files that nothing owns",
+            json_string_value(item));
+    if (files->len)
+        print_line("Nothing on this host owns these, and the agent leaves them alone:");
+    else if (!json_at(report, "unlistedFolders"))
+        print_line("Every file has an owner.");
     table_print(files, "  ");
 }

@@ -46,6 +46,7 @@ sources += files(
   'migrate.c',
   'move.c',
   'offers.c',
+  'options.c',
   'output.c',
   'peer.c',
   'peer_add.c',

@@ -152,7 +152,7 @@ int watch_targets(const Options *options, const json_t *targets, Output output,
             !json_same_at(first, target, "metadata.namespace"))
             return say_usage("-w takes one kind at a time, in one namespace or with -A");
     gint64 deadline_us = 0;
-    if (!options_deadline(options, "999999h", &deadline_us))
+    if (!options_deadline(options, NO_TIME_LIMIT, &deadline_us))
         return EXIT_USAGE;
 
     g_autoptr(Client) client = options_connect(options);

@@ -41,15 +41,11 @@ static gboolean add_hostdevs(GPtrArray *hostdevs, virDomain *domain, unsigned fl
 
 GPtrArray *hostdevs_list(virConnect *connection, GError **error)
 {
-    virDomain **domains = NULL;
-    int count = virConnectListAllDomains(connection, &domains, 0);
-    gboolean listed = count >= 0 || fail_libvirt(error, "list the domains");
+    g_autoptr(GPtrArray) domains = connection_list_domains(connection, error);
+    gboolean listed = domains != NULL;
     g_autoptr(GPtrArray) hostdevs = g_ptr_array_new_with_free_func(hostdev_free);
-    for (int i = 0; i < count; i++) {
-        listed = listed && add_hostdevs(hostdevs, domains[i], 0, error) &&
-                 add_hostdevs(hostdevs, domains[i], VIR_DOMAIN_XML_INACTIVE, error);
-        virDomainFree(domains[i]);
-    }
-    free(domains);
+    for (guint i = 0; listed && i < domains->len; i++)
+        listed = add_hostdevs(hostdevs, domains->pdata[i], 0, error) &&
+                 add_hostdevs(hostdevs, domains->pdata[i], VIR_DOMAIN_XML_INACTIVE, error);
     return listed ? g_steal_pointer(&hostdevs) : NULL;
 }

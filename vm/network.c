@@ -1,24 +1,18 @@
 #include "vm/network.h"
 
 #include <arpa/inet.h>
-#include <signal.h>
 #include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/lock.h"
 #include "vm/lease.h"
+#include "vm/reservation.h"
 #include "vm/xml.h"
 
 enum {
     LEASE_S = 3600,
 };
-
-/* dnsmasq reads each file that appears in this folder. libvirt's own way to add a reservation
- * rebuilds the firewall: that takes as long as a start, and cuts the other guests off meanwhile. */
-static char *reservation_folder(const Network *network)
-{
-    return g_strconcat(NETWORK_LEASE_FOLDER "/", network->uuid, ".d/", NULL);
-}
 
 static char *render(const Network *network)
 {
@@ -68,7 +62,7 @@ static gboolean check_subnet(virNetwork *found, const Network *network, GError *
 static virNetwork *open_running(virConnect *connection, const Network *network, GError **error)
 {
     static GMutex lock;
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lock);
+    LOCK_TO_END_OF_BLOCK(&lock);
 
     g_autoptr(virNetwork) found = virNetworkLookupByUUIDString(connection, network->uuid);
     if (!found && virGetLastErrorCode() == VIR_ERR_NO_NETWORK) {
@@ -102,62 +96,6 @@ gboolean network_ensure(virConnect *connection, const Network *network, GError *
     return running != NULL;
 }
 
-/* dnsmasq forgets a reservation only when it is told to read them all again. */
-static void forget_old_reservations(const Network *network)
-{
-    g_autofree char *name = g_strconcat(network->name, ".pid", NULL);
-    g_autofree char *text = file_read_in("/run/libvirt/network", name);
-    gint64 pid = 0;
-    if (!text || !g_ascii_string_to_signed(text, 10, 2, G_MAXINT, &pid, NULL))
-        return;
-    /* If dnsmasq has died, another process may have its id by now. */
-    g_autofree char *folder = g_strconcat("/proc/", text, NULL);
-    g_autofree char *command = file_read_in(folder, "comm");
-    if (g_strcmp0(command, "dnsmasq") == 0)
-        kill((pid_t)pid, SIGHUP);
-}
-
-/* Most addresses go with the MAC that is made from them, and such a pair need not be forgotten. */
-static gboolean is_usual(const Network *network, const char *reservation, const char *address)
-{
-    g_autofree char *mac = address_mac(g_ntohl(inet_addr(address)), network->uuid);
-    g_autofree char *usual = g_strconcat(mac, ",", address, NULL);
-    return g_str_equal(reservation, usual);
-}
-
-/* A machine that has given its address up keeps its reservation until its next start. */
-static gboolean write_reservation(const Network *network, const char *mac, const char *address,
-                                  GError **error)
-{
-    static GMutex lock;
-    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lock);
-    g_autofree char *folder = reservation_folder(network);
-    g_autofree char *wanted = g_strconcat(mac, ",", address, NULL);
-    g_autoptr(GDir) files = g_dir_open(folder, 0, error);
-    if (!files)
-        return FALSE;
-
-    gboolean displaces = !is_usual(network, wanted, address);
-    for (const char *name; (name = g_dir_read_name(files));) {
-        g_autofree char *old = file_read_in(folder, name);
-        if (!old || g_str_equal(old, wanted) ||
-            (!g_str_equal(name, mac) && !g_str_has_suffix(old, strchr(wanted, ','))))
-            continue;
-        g_autofree char *old_path = g_strconcat(folder, name, NULL);
-        if (!file_remove(old_path, error))
-            return FALSE;
-        displaces = TRUE;
-    }
-
-    g_autofree char *path = g_strconcat(folder, mac, NULL);
-    g_autofree char *line = g_strconcat(wanted, "\n", NULL);
-    if (!g_file_set_contents_full(path, line, -1, G_FILE_SET_CONTENTS_NONE, 0644, error))
-        return FALSE;
-    if (displaces)
-        forget_old_reservations(network);
-    return TRUE;
-}
-
 /* dnsmasq would rather offer another address than one that another MAC has leased. */
 static gboolean end_other_lease(virNetwork *running, const Network *network, const char *mac,
                                 const char *address, GError **error)
@@ -180,35 +118,21 @@ gboolean network_reserve(virConnect *connection, const Network *network, const c
                          const char *address, GError **error)
 {
     g_autoptr(virNetwork) running = open_ready(connection, network, error);
-    return running && write_reservation(network, mac, address, error) &&
+    return running && reservation_write(network, mac, address, error) &&
            end_other_lease(running, network, mac, address, error);
 }
 
-gboolean network_release(const Network *network, const char *mac, const char *address,
-                         GError **error)
+pid_t network_find_dnsmasq(const char *name)
 {
-    g_autofree char *folder = reservation_folder(network);
-    g_autofree char *path = g_strconcat(folder, mac, NULL);
-    g_autofree char *old = file_read_in(folder, mac);
-    if (!file_remove(path, error))
-        return FALSE;
-    if (old && !(address && is_usual(network, old, address)))
-        forget_old_reservations(network);
-    return TRUE;
-}
-
-GPtrArray *network_list_reserved(const Network *network)
-{
-    g_autofree char *folder = reservation_folder(network);
-    g_autoptr(GDir) files = g_dir_open(folder, 0, NULL);
-    GPtrArray *addresses = g_ptr_array_new_with_free_func(g_free);
-    for (const char *name; files && (name = g_dir_read_name(files));) {
-        g_autofree char *reservation = file_read_in(folder, name);
-        const char *comma = reservation ? strchr(reservation, ',') : NULL;
-        if (comma && subnet_has_guest(network->subnet, comma + 1))
-            g_ptr_array_add(addresses, g_strdup(comma + 1));
-    }
-    return addresses;
+    g_autofree char *file = g_strconcat(name, ".pid", NULL);
+    g_autofree char *text = file_read_in("/run/libvirt/network", file);
+    gint64 pid = 0;
+    if (!text || !g_ascii_string_to_signed(text, 10, 2, G_MAXINT, &pid, NULL))
+        return 0;
+    /* Another process may have its id by now. */
+    g_autofree char *folder = g_strconcat("/proc/", text, NULL);
+    g_autofree char *command = file_read_in(folder, "comm");
+    return g_strcmp0(command, "dnsmasq") == 0 ? (pid_t)pid : -1;
 }
 
 GHashTable *network_leases(virConnect *connection, const Network *network, GError **error)

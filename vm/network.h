@@ -20,12 +20,8 @@ gboolean network_ensure(virConnect *connection, const Network *network, GError *
 gboolean network_reserve(virConnect *connection, const Network *network, const char *mac,
                          const char *address, GError **error);
 
-/* `address` is NULL for a machine that has none. */
-gboolean network_release(const Network *network, const char *mac, const char *address,
-                         GError **error);
-
-/* The addresses that are reserved in the network's files. */
-GPtrArray *network_list_reserved(const Network *network);
+/* The id of its DHCP server, 0 if libvirt has started none, or -1 if that has died. */
+pid_t network_find_dnsmasq(const char *name);
 
 /* Maps each MAC to a gint64: when its lease was last granted, in seconds since the epoch. */
 GHashTable *network_leases(virConnect *connection, const Network *network, GError **error);

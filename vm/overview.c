@@ -43,14 +43,10 @@ static gboolean add_domain(Overview *overview, virDomain *domain, GError **error
 
 static gboolean read_domains(virConnect *connection, Overview *overview, GError **error)
 {
-    virDomain **domains = NULL;
-    int count = virConnectListAllDomains(connection, &domains, 0);
-    gboolean listed = count >= 0 || fail_libvirt(error, "list the domains");
-    for (int i = 0; i < count; i++) {
-        listed = listed && add_domain(overview, domains[i], error);
-        virDomainFree(domains[i]);
-    }
-    free(domains);
+    g_autoptr(GPtrArray) domains = connection_list_domains(connection, error);
+    gboolean listed = domains != NULL;
+    for (guint i = 0; listed && i < domains->len; i++)
+        listed = add_domain(overview, domains->pdata[i], error);
     return listed;
 }
 

@@ -136,12 +136,3 @@ gboolean phase_confirm(virDomain *domain, const PhaseTerms *terms, GError **erro
            (confirm(domain, terms->values, terms->count, NULL, 0, terms->flags, FALSE) == 0 ||
             fail_libvirt(error, "end the migration"));
 }
-
-QemuUser phase_qemu_user(virConnect *connection)
-{
-    g_autoptr(xmlDoc) capabilities = xml_parse_and_free(virConnectGetCapabilities(connection));
-    g_autofree char *owner =
-        capabilities ? xml_query(capabilities, "//secmodel[model='dac']/baselabel") : NULL;
-    return (QemuUser){ (uid_t)text_number_after(owner, "+"),
-                       (gid_t)text_number_after(owner, ":+") };
-}

@@ -30,9 +30,3 @@ virDomain *phase_finish(virConnect *connection, const PhaseTerms *terms, char **
 gboolean phase_confirm(virDomain *domain, const PhaseTerms *terms, GError **error);
 
 /* Who QEMU runs as. It must be able to read its key, and to keep a shared disk. */
-typedef struct {
-    uid_t uid;
-    gid_t gid;
-} QemuUser;
-
-QemuUser phase_qemu_user(virConnect *connection);

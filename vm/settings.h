@@ -36,6 +36,9 @@ typedef struct {
 
 /* `running` is NULL for a domain whose settings are not known. */
 SettingsChange settings_compare(const json_t *running, const json_t *wanted, Headroom headroom);
+/* `had` and `wanted` may be NULL. */
+void settings_change_add_restart(SettingsChange *change, const char *path, json_t *had,
+                                 json_t *wanted);
 void settings_change_clear(SettingsChange *change);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SettingsChange, settings_change_clear)
 

@@ -9,8 +9,7 @@
 json_t *migration_holding(const Agent *agent, const char *key)
 {
     g_autofree char *target = record_part_target(key);
-    g_autoptr(GPtrArray) holders = list_holders(agent, target);
-    return holders->len ? holders->pdata[0] : NULL;
+    return first_holder(agent, target);
 }
 
 static char *tell_move(const json_t *record)

@@ -3,8 +3,6 @@
 #include "agent/agent.h"
 #include "api/certificate.h"
 
-#define HOST_NAME_LABEL "kubernetes.io/hostname"
-
 gboolean peers_is_fenced(const json_t *peer);
 
 /* Fails if it is not to be spoken to. `peer` may be NULL. */

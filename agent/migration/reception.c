@@ -125,7 +125,7 @@ static json_t *start_qemu(Reception *reception, const json_t *request, GStrv ser
 
     g_autofree char *cookie = g_strdup(json_text_at(request, "cookie"));
     int port = 0;
-    if (identity_trust(reception->identity, pem, phase_qemu_user(connection).gid, error))
+    if (identity_trust(reception->identity, pem, connection_qemu_user(connection).gid, error))
         reception->arrival =
             arrival_prepare(g_steal_pointer(&connection), welcome->plan,
                             json_text_at(request, "xml"), &terms, &cookie, &port, error);

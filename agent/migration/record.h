@@ -50,7 +50,9 @@ json_t *record_list_shared_files(const Pass *pass);
 json_t *record_describe(const Agent *agent, const json_t *record);
 void record_note_result(const Pass *pass, const char *result);
 void record_note_downtime(Agent *agent, const json_t *record, json_t *milliseconds);
-/* For a worker: powers the domain off, and leaves the shared files to the other host's QEMU. */
+
+/* record_domain.c, for a worker: powers the domain off, and leaves the shared files to the other
+ * host's QEMU. */
 gboolean record_end_domain(const char *uri, const json_t *record, const json_t *shared_files,
                            GError **error);
 

@@ -73,6 +73,15 @@ gboolean record_has_parts(const Pass *pass)
     return json_array_size(parts) > 0;
 }
 
+/* Machines have no link to their PriorityClass. */
+static gboolean is_priority_used(const Store *store, const char *name)
+{
+    for (const char *key = NULL; (key = store_next_key(store, KIND_VM, key));)
+        if (json_text_is(store_get(store, key), "spec.priorityClassName", name))
+            return TRUE;
+    return FALSE;
+}
+
 void record_drop_companions(const Pass *pass)
 {
     g_autoptr(json_t) companions = list_objects(pass, "companions");
@@ -82,15 +91,10 @@ void record_drop_companions(const Pass *pass)
         g_autofree char *key = object_key(companion);
         g_autoptr(GPtrArray) users =
             relations_sources(pass->agent->relations, key, LINK_FOLLOWS | LINK_HOLDS);
-        g_autoptr(GPtrArray) machines = store_list(pass->agent->store, KIND_VM, NULL);
-        gboolean is_used = FALSE;
+        gboolean is_used = object_kind(companion)->id == KIND_PRIORITY_CLASS &&
+                           is_priority_used(pass->agent->store, object_name(companion));
         for (guint j = 0; j < users->len; j++)
             is_used |= !json_object_get(json_at(pass->status, "companions"), users->pdata[j]);
-        /* Machines have no link to their PriorityClass. */
-        for (guint j = 0; object_kind(companion)->id == KIND_PRIORITY_CLASS && j < machines->len;
-             j++)
-            is_used |=
-                json_text_is(machines->pdata[j], "spec.priorityClassName", object_name(companion));
         if (!is_used && json_integer_at(companion, "metadata.generation") == 1)
             deletion_request(pass->agent, companion, TRUE);
     }
@@ -108,27 +112,6 @@ json_t *record_list_shared_files(const Pass *pass)
         json_array_append_new(paths, json_string(file.path));
     }
     return paths;
-}
-
-/* libvirt gives a destroyed domain's disks to root, and NFS may then refuse the other host's QEMU.
- */
-gboolean record_end_domain(const char *uri, const json_t *record, const json_t *shared_files,
-                           GError **error)
-{
-    g_autoptr(virConnect) connection = connection_open(uri, error);
-    if (!connection)
-        return FALSE;
-    gboolean is_in_use =
-        json_array_size(shared_files) && json_is_true(json_at(record, "spec.live"));
-    QemuUser user = is_in_use ? phase_qemu_user(connection) : (QemuUser){ 0 };
-    gboolean done =
-        domain_power_off(connection, json_text_at(record, "spec.virtualMachineUID"), error);
-    size_t i;
-    json_t *path;
-    json_array_foreach (shared_files, i, path)
-        if (user.uid && chown(json_string_value(path), user.uid, user.gid) != 0)
-            g_warning("cannot give %s to QEMU: %s", json_string_value(path), g_strerror(errno));
-    return done;
 }
 
 json_t *record_describe(const Agent *agent, const json_t *record)

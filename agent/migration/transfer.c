@@ -199,7 +199,7 @@ static gboolean send_guest(Transfer *transfer, const json_t *wanted, GCancellabl
     const char *pem = json_text_at(peer_of(transfer), "spec.certificate");
     g_autofree char *host = g_strndup(address, (gsize)(strrchr(address, ':') - address));
     gboolean done =
-        identity_trust(identity, pem, phase_qemu_user(departure->connection).gid, error) &&
+        identity_trust(identity, pem, connection_qemu_user(departure->connection).gid, error) &&
         departure_send(departure, host, (int)json_integer_at(answer, "port"),
                        json_text_at(answer, "cookie"), &transfer->figures, cancellable, error);
     transfer->sent_us = g_get_monotonic_time();

@@ -8,8 +8,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
-#define ID "[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-#define MIGRATION PEER_API "/migrations/" ID
+#define MIGRATION PEER_API "/migrations/" UID_PATTERN
 
 typedef struct {
     const Visit *visit;

@@ -43,8 +43,7 @@ static gboolean has_cached(const Agent *agent, const char *id, const char *forma
 {
     g_autofree char *target = volume_cache_target(id);
     g_autofree char *path = config_cache_path(agent->config, id);
-    g_autoptr(GPtrArray) holders = list_holders(agent, target);
-    json_t *holder = holders->len ? holders->pdata[0] : NULL;
+    json_t *holder = first_holder(agent, target);
     return holder && !volume_cache_is_collected(agent, id) &&
            g_strcmp0(volume_cache_format(holder, json_at(holder, "status")), format) == 0 &&
            g_file_test(path, G_FILE_TEST_EXISTS);

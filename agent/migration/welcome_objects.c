@@ -34,21 +34,11 @@ static void keep_fields(json_t *object, const json_t *offered, const char *const
                      json_deep_copy(json_at(json_at(offered, "status"), *field)));
 }
 
-static json_t *find_in(const json_t *objects, KindId kind, const char *name)
-{
-    size_t i;
-    json_t *object;
-    json_array_foreach (objects, i, object)
-        if (object_kind(object)->id == kind && json_text_is(object, "metadata.name", name))
-            return object;
-    return NULL;
-}
-
 json_t *welcome_find(const Welcome *welcome, const Agent *agent, KindId kind, const char *name)
 {
-    json_t *found = find_in(welcome->parts, kind, name);
+    json_t *found = object_find_in(welcome->parts, kind, name);
     if (!found)
-        found = find_in(welcome->companions, kind, name);
+        found = object_find_in(welcome->companions, kind, name);
     return found ? found : store_find(agent->store, kind, object_namespace(welcome->vm), name);
 }
 

@@ -10,7 +10,6 @@
 #include "base/error.h"
 #include "base/text.h"
 
-#define UID_PATTERN "^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
 #define FORMAT_PATTERN "^(qcow2|raw)$"
 
 enum {
@@ -76,7 +75,7 @@ static gboolean take_object(Welcome *welcome, const json_t *sent, unsigned allow
         !require(object_name(sent) && !object_namespace(sent) == !kind->namespaced &&
                      !object_is_deleting(sent),
                  "an object's metadata", error) ||
-        !require_text(sent, "metadata.uid", UID_PATTERN, error))
+        !require_text(sent, "metadata.uid", "^" UID_PATTERN "$", error))
         return FALSE;
 
     g_autoptr(json_t) object = json_deep_copy(sent);
@@ -251,7 +250,7 @@ json_t *welcome_vet(Welcome *welcome, GError **error)
 {
     if (!take_objects(welcome, "parts", PART_KINDS, error) ||
         !take_objects(welcome, "companions", COMPANION_KINDS, error) ||
-        !require_text(welcome->offer, "probe", UID_PATTERN, error) ||
+        !require_text(welcome->offer, "probe", "^" UID_PATTERN "$", error) ||
         !allow_words(welcome->offer, "shared", error) ||
         !allow_words(welcome->offer, "domain.serials", error) ||
         !vet_selector(welcome->offer, error))

@@ -1,4 +1,5 @@
 #include "agent/watch.h"
+#include "agent/history.h"
 #include "base/error.h"
 #include "tests/unit/test.h"
 

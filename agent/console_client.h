@@ -14,20 +14,21 @@ typedef struct {
     GByteArray *input;
     GByteArray *output;
     gboolean input_ended;
-} Peer;
+} ConsoleClient;
 
 /* `early` came with the request. `pump` runs the HTTP server. */
-Peer *peer_new(struct MHD_UpgradeResponseHandle *handle, int fd, const char *early, size_t length,
-               Alarm *pump);
-void peer_free(Peer *peer);
+ConsoleClient *console_client_new(struct MHD_UpgradeResponseHandle *handle, int fd,
+                                  const char *early, size_t length, Alarm *pump);
+void console_client_free(ConsoleClient *client);
 
-/* The alarm rings whenever peer_exchange has something to do, until peer_close. */
-void peer_watch(Peer *peer, Alarm *alarm);
+/* The alarm rings whenever console_client_exchange has something to do, until console_client_close.
+ */
+void console_client_watch(ConsoleClient *client, Alarm *alarm);
 
 /* Sends what the socket takes, and reads on while `input` is short. It never waits. */
-void peer_exchange(Peer *peer);
+void console_client_exchange(ConsoleClient *client);
 
-gboolean peer_has_left(const Peer *peer);
+gboolean console_client_has_left(const ConsoleClient *client);
 
 /* It can be called twice. */
-void peer_close(Peer *peer);
+void console_client_close(ConsoleClient *client);

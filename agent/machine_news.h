@@ -1,7 +1,7 @@
 #pragma once
 
 #include "agent/agent.h"
-#include "vm/connection.h"
+#include "vm/subscription.h"
 
 /* News from libvirt. Each wakes the machines that it concerns. */
 void machine_notice_domain(Agent *agent, const char *uuid, DomainNews news);
