@@ -111,7 +111,7 @@ static gpointer answer(gpointer data)
 }
 
 /* A call to libvirt has no time limit, so a thread makes it. One that hangs keeps the question. */
-void evidence_ask_libvirt(Evidence *evidence)
+static void ask_libvirt(Evidence *evidence)
 {
     static Question question;
     question = (Question){ g_strdup(evidence->config->libvirt_uri),
@@ -138,7 +138,7 @@ void evidence_survey_gpus(Evidence *evidence, gboolean always)
 {
     GpuSurvey *survey = evidence->survey = gpu_survey_new(evidence->config);
     if (always || survey->any_usable)
-        evidence_ask_libvirt(evidence);
+        ask_libvirt(evidence);
     if (evidence->libvirt)
         survey->hostdevs = g_steal_pointer(&evidence->libvirt->hostdevs);
     gpu_survey_drop_own(survey, evidence->objects);

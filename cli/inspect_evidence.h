@@ -29,8 +29,6 @@ Evidence *evidence_new(const Options *options, const Config *config);
 void evidence_free(Evidence *evidence);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Evidence, evidence_free)
 
-void evidence_ask_libvirt(Evidence *evidence);
-
 /* It asks libvirt too, if there is a GPU to hand out or `always` is set. */
 void evidence_survey_gpus(Evidence *evidence, gboolean always);
 
@@ -40,4 +38,3 @@ GPtrArray *evidence_list(const Evidence *evidence, KindId kind);
 
 /* NULL if nothing tells. One that is not defined is off, and has no XML. */
 const DomainView *evidence_domain(const Evidence *evidence, const json_t *vm);
-char *evidence_domain_name(const json_t *vm);

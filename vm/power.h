@@ -1,6 +1,7 @@
 #pragma once
 
 #include "vm/domain.h"
+#include "vm/subscription.h"
 
 typedef enum {
     RUN_ALWAYS_ON,

@@ -7,7 +7,8 @@
 #include "vm/arrival.h"
 
 /* What the target keeps in memory while a machine arrives. Without it, the migration cannot be
- * committed. It is counted. Its calls wait for one another, so the main thread makes none. */
+ * committed. It is counted. The calls that work on it wait for one another, so the main thread only
+ * makes it and drops it. */
 typedef struct {
     Welcome *welcome;
     Identity *identity;

@@ -6,7 +6,6 @@
 #include "agent/placement.h"
 #include "agent/volume.h"
 #include "base/clock.h"
-#include "vm/domain.h"
 
 #define STATE "status.migrationState"
 

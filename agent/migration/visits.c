@@ -1,4 +1,4 @@
-/* All that a peer can ask for. Functions named `on_main` are errands; see door.h. */
+/* All that a peer can ask for. Functions whose names end in `_on_main` are errands; see door.h. */
 #include "agent/migration/caller.h"
 #include "agent/migration/door.h"
 #include "agent/migration/obstacles.h"

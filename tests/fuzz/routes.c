@@ -2,7 +2,7 @@
  * The agent has the objects of $DVPNODE_FUZZ_OBJECTS. Its loop never runs, and every write is a dry
  * run, so that no input depends on an earlier one. */
 #include "agent/admission.h"
-#include "agent/metrics.h"
+#include "agent/metrics_listener.h"
 #include "agent/reply.h"
 #include "base/error.h"
 #include "tests/fuzz/fuzz.h"
