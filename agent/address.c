@@ -32,18 +32,30 @@ static const char *static_ip(const json_t *object)
     return text_or_null(object, "spec.staticIP");
 }
 
+static gboolean has_link(const Agent *agent, guint32 number, unsigned types)
+{
+    g_autofree char *address = address_format(number);
+    g_autofree char *target = address_target(address);
+    g_autoptr(GPtrArray) sources = relations_sources(agent->relations, target, types);
+    return sources->len > 0;
+}
+
 char *address_find_free(const Agent *agent)
 {
     Subnet subnet = agent->config->subnet;
-    for (guint32 each = subnet_first_guest(subnet); each <= subnet_last_guest(subnet); each++) {
-        g_autofree char *address = address_format(each);
-        g_autofree char *target = address_target(address);
-        g_autoptr(GPtrArray) sources =
-            relations_sources(agent->relations, target, LINK_HOLDS | LINK_FOLLOWS);
-        if (!sources->len)
-            return g_steal_pointer(&address);
-    }
+    for (guint32 each = subnet_first_guest(subnet); each <= subnet_last_guest(subnet); each++)
+        if (!has_link(agent, each, LINK_HOLDS | LINK_FOLLOWS))
+            return address_format(each);
     return NULL;
+}
+
+unsigned address_count_held(const Agent *agent)
+{
+    Subnet subnet = agent->config->subnet;
+    unsigned count = 0;
+    for (guint32 each = subnet_first_guest(subnet); each <= subnet_last_guest(subnet); each++)
+        count += has_link(agent, each, LINK_HOLDS) ? 1 : 0;
+    return count;
 }
 
 void address_report_none_free(Pass *pass)

@@ -19,6 +19,8 @@ const char *address_name_in(const json_t *object);
 /* One that nothing holds or waits for, or NULL. */
 char *address_find_free(const Agent *agent);
 
+unsigned address_count_held(const Agent *agent);
+
 /* Also has the object looked at again. */
 void address_report_none_free(Pass *pass);
 

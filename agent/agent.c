@@ -30,6 +30,7 @@ static void on_change(json_t *before, json_t *after, gpointer data)
     room_notice_change(agent->room, before, after);
     shutdown_notice_change(agent, before, after);
     expiry_notice(agent, after);
+    metrics_notice_change(agent->metrics, before, after);
 }
 
 static void on_commit(const Change *change, gpointer data)
@@ -88,8 +89,8 @@ gboolean agent_start(Agent *agent, const Config *config, GError **error)
     agent->engine = engine_new(agent->store, agent->workers, on_task, agent);
     agent->room = room_new(agent);
     agent->expiry = expiry_new(agent);
-    store_listen(agent->store, &(StoreListener){ on_change, on_commit, agent });
     agent->metrics = metrics_new(agent);
+    store_listen(agent->store, &(StoreListener){ on_change, on_commit, agent });
     if (!builtins_ensure(agent, error))
         return FALSE;
     agent->hypervisor = hypervisor_new(agent);

@@ -80,9 +80,6 @@ gboolean call_list(Call *call, GError **error)
     if (call_is_set(call, "watch"))
         return start_watch(call, error);
 
-    if (scope->table)
-        call->response->json = scope_table(scope, call->agent->store);
-    else
-        call->response->flow = listing_new(call->agent->store, scope);
+    call->response->flow = listing_new(call->agent->store, scope);
     return TRUE;
 }

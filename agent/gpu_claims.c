@@ -2,6 +2,9 @@
 
 #include "api/object.h"
 
+const char *const gpu_claim_fields[] = { "gpus",          "nvSwitches",    "reservedGPUs",
+                                         "returningGPUs", "nominatedGPUs", NULL };
+
 json_t *gpu_claims_list(const json_t *status)
 {
     json_t *claims = json_array();

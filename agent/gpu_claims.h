@@ -10,6 +10,9 @@
  *   nominatedGPUs      addresses that it is preempting others for; these hold nothing
  * A claim with `replacedBy` holds nothing: another device has taken its address. */
 
+/* Those fields, ended by NULL. */
+extern const char *const gpu_claim_fields[];
+
 /* The entries of `gpus` and `nvSwitches`. */
 json_t *gpu_claims_list(const json_t *status);
 

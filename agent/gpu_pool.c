@@ -37,7 +37,7 @@ static gboolean take_survey(gpointer data, GCancellable *cancellable G_GNUC_UNUS
 
 GPtrArray *gpu_pool_claimants(const GpuPool *pool)
 {
-    GPtrArray *objects = store_list(pool->agent->store, KIND_VM, NULL);
+    GPtrArray *objects = store_list_having(pool->agent->store, KIND_VM, gpu_claim_fields);
     g_ptr_array_extend_and_steal(objects,
                                  store_list(pool->agent->store, KIND_GPU_QUARANTINE, NULL));
     return objects;
@@ -46,11 +46,13 @@ GPtrArray *gpu_pool_claimants(const GpuPool *pool)
 static void on_surveyed(Job *finished, gpointer owner)
 {
     g_autoptr(Job) job = finished;
-    g_autoptr(GPtrArray) objects = gpu_pool_claimants(owner);
     GpuPool *pool = owner;
     g_clear_pointer(&pool->survey, gpu_survey_free);
     pool->survey = g_steal_pointer(&((Errand *)job->data)->survey);
-    gpu_survey_drop_own(pool->survey, objects);
+    if (gpu_survey_found_users(pool->survey)) {
+        g_autoptr(GPtrArray) machines = store_list(pool->agent->store, KIND_VM, NULL);
+        gpu_survey_drop_own(pool->survey, machines);
+    }
     pool->surveyed_us = g_get_monotonic_time();
     pool->surveying = FALSE;
     if (pool->outdated)

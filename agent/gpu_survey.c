@@ -25,6 +25,11 @@ void gpu_survey_free(GpuSurvey *survey)
     g_free(survey);
 }
 
+gboolean gpu_survey_found_users(const GpuSurvey *survey)
+{
+    return (survey->hostdevs && survey->hostdevs->len) || g_hash_table_size(survey->processes);
+}
+
 static void drop_machine(GpuSurvey *survey, const json_t *vm)
 {
     for (guint i = survey->hostdevs ? survey->hostdevs->len : 0; i-- > 0;)

@@ -19,5 +19,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(GpuSurvey, gpu_survey_free)
 /* Forgets the domains and the QEMU processes of the machines among `objects`. */
 void gpu_survey_drop_own(GpuSurvey *survey, const GPtrArray *objects);
 
+/* Whether any domain or process has a device. */
+gboolean gpu_survey_found_users(const GpuSurvey *survey);
+
 /* All that stands against each function. See gpu_claims_collect for `objects`. */
 GpuUses *gpu_survey_uses(const GpuSurvey *survey, const Config *config, const GPtrArray *objects);

@@ -1,11 +1,14 @@
 #include "agent/listing.h"
 
+#include "api/columns.h"
+
 enum {
     MOST_OBJECTS_IN_A_READ = 32,
 };
 
 typedef struct {
     Scope scope;
+    GArray *columns;       /* For a Table. */
     GPtrArray *candidates; /* NULL once the last is in `text`. */
     guint next, listed;
     GString *text;
@@ -18,11 +21,14 @@ static void write_more(Listing *listing)
     listing->sent = 0;
     guint end = MIN(listing->next + MOST_OBJECTS_IN_A_READ, listing->candidates->len);
     while (listing->next < end && listing->text->len < FLOW_BLOCK_BYTES) {
-        json_t *object = packed_open(listing->candidates->pdata[listing->next++]);
+        g_autoptr(json_t) object = packed_read(listing->candidates->pdata[listing->next++]);
         if (!scope_holds(&listing->scope, object))
             continue;
         g_autoptr(json_t) presented = scope_present(&listing->scope, object);
-        g_autofree char *text = json_print(presented);
+        g_autoptr(json_t) row = listing->columns
+                                    ? columns_row(listing->columns, presented, listing->scope.table)
+                                    : NULL;
+        g_autofree char *text = json_print(row ? row : presented);
         g_string_append(g_string_append(listing->text, listing->listed++ ? "," : ""), text);
     }
     if (listing->next == listing->candidates->len) {
@@ -57,20 +63,36 @@ static void listing_free(gpointer data)
     Listing *listing = data;
     listing_end(listing);
     scope_clear(&listing->scope);
+    g_clear_pointer(&listing->columns, g_array_unref);
     g_string_free(listing->text, TRUE);
     g_free(listing);
+}
+
+/* All of the answer but its items or rows. */
+static json_t *new_head(const Scope *scope, gint64 revision)
+{
+    if (scope->table) {
+        json_t *table = columns_table(scope->kind, NULL, revision, scope->table);
+        json_object_del(table, "rows");
+        return table;
+    }
+    g_autofree char *api_version = kind_api_version(scope->kind, scope->version);
+    json_t *list =
+        json_pack("{s:s, s:s+}", "apiVersion", api_version, "kind", scope->kind->name, "List");
+    object_set_version(list, revision);
+    return list;
 }
 
 Flow listing_new(const Store *store, Scope *scope)
 {
     static const FlowType type = { listing_is_ready, listing_read, listing_end, listing_free };
-    g_autofree char *api_version = kind_api_version(scope->kind, scope->version);
+    g_autoptr(json_t) head = new_head(scope, store_revision(store));
+    g_autofree char *text = json_print(head);
     Listing *listing = g_new(Listing, 1);
-    *listing = (Listing){ *scope, scope_candidates(scope, store), .text = g_string_new(NULL) };
-    g_string_printf(listing->text,
-                    "{\"apiVersion\":\"%s\",\"kind\":\"%sList\",\"metadata\":{\"resourceVersion\":"
-                    "\"%" G_GINT64_FORMAT "\"},\"items\":[",
-                    api_version, scope->kind->name, store_revision(store));
+    *listing = (Listing){ *scope, scope->table ? columns_of(scope->kind) : NULL,
+                          scope_candidates(scope, store),
+                          .text = g_string_new_len(text, (gssize)strlen(text) - 1) };
+    g_string_append_printf(listing->text, ",\"%s\":[", scope->table ? "rows" : "items");
     *scope = (Scope){ 0 };
     return (Flow){ &type, listing };
 }

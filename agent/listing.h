@@ -3,6 +3,6 @@
 #include "agent/flow.h"
 #include "agent/scope.h"
 
-/* The objects as they are now, as a list whose JSON is written while it is read. So a long one
- * takes little memory, and holds up nothing else. Takes over the scope's members. */
+/* The objects as they are now, as a list or a Table whose JSON is written while it is read. So a
+ * long one takes little memory, and holds up nothing else. Takes over the scope's members. */
 Flow listing_new(const Store *store, Scope *scope);

@@ -61,7 +61,8 @@ static json_t *find_classes(MachinePass *machine)
 static GpuHost *read_host(const Pass *pass)
 {
     GpuHost *host = gpu_host_read(!pass->agent->hypervisor->kvm_obstacle);
-    g_autoptr(GPtrArray) machines = store_list(pass->agent->store, KIND_VM, NULL);
+    g_autoptr(GPtrArray) machines =
+        store_list_having(pass->agent->store, KIND_VM, (const char *[]){ "numaCells", NULL });
     for (guint i = 0; i < machines->len; i++) {
         json_t *status = json_at(machines->pdata[i], "status"), *cell;
         size_t j;

@@ -49,7 +49,8 @@ MachinePlan *machine_plan(const Config *config, gboolean kvm, const json_t *vm,
 void machine_plan_dedicate_cpus(MachinePlan *plan, const Agent *agent, json_t *status)
 {
     cpu_set_t free_cpus = agent->config->host.dedicated_cpus, cpus;
-    g_autoptr(GPtrArray) machines = store_list(agent->store, KIND_VM, NULL);
+    g_autoptr(GPtrArray) machines =
+        store_list_having(agent->store, KIND_VM, (const char *[]){ "dedicatedCPUs", NULL });
     for (guint i = 0; i < machines->len; i++) {
         json_t *run = json_at(machines->pdata[i], "status.run");
         cpu_list_parse(json_text_at(run, "dedicatedCPUs"), &cpus);

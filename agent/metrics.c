@@ -20,6 +20,7 @@ struct Metrics {
     MetricsListener *listener;
     gint64 requests[G_N_ELEMENTS(methods)][STATUS_CODES];
     Histogram durations;
+    json_t *phases[KIND_COUNT];
 };
 
 typedef struct {
@@ -34,6 +35,22 @@ void metrics_count_request(Metrics *metrics, const char *method, unsigned status
     int index = text_index(methods, method);
     metrics->requests[MAX(index, 0)][status % STATUS_CODES]++;
     histogram_add(&metrics->durations, took_us);
+}
+
+static void count_phase(Metrics *metrics, const json_t *object, int step)
+{
+    const char *phase = json_text_at(object, "status.phase");
+    if (!phase)
+        return;
+    json_t *counts = metrics->phases[object_kind(object)->id];
+    json_int_t count = json_integer_at(counts, phase) + step;
+    json_put(counts, phase, count ? json_integer(count) : NULL);
+}
+
+void metrics_notice_change(Metrics *metrics, const json_t *before, const json_t *after)
+{
+    count_phase(metrics, before, -1);
+    count_phase(metrics, after, 1);
 }
 
 void metrics_write_phase(Exposition *out, const json_t *object, const char *const *phases)
@@ -71,7 +88,7 @@ static GString *write_page(const Metrics *metrics)
     Exposition out = { g_string_new(NULL) };
     GHashTable *usage = readings_figures(metrics->readings, READING_DOMAINS);
     GHashTable *space = readings_figures(metrics->readings, READING_STORAGE);
-    metrics_write_agent(&out, metrics->agent);
+    metrics_write_agent(&out, metrics->agent, metrics->phases);
     write_requests(&out, metrics);
     expose_family(&out, "dvpnode_collector_success", "Whether its figures came in time.");
     expose_sample(&out, usage != NULL, "collector", "domains", NULL);
@@ -145,6 +162,8 @@ Metrics *metrics_new(Agent *agent)
     g_autoptr(GError) error = NULL;
     Metrics *metrics = g_new0(Metrics, 1);
     metrics->agent = agent;
+    for (KindId kind = 0; kind < KIND_COUNT; kind++)
+        metrics->phases[kind] = json_object();
     metrics->listener =
         listen ? metrics_listener_start(listen, begin_scrape, metrics, &error) : NULL;
     if (error)
@@ -157,5 +176,7 @@ void metrics_free(Metrics *metrics)
 {
     g_clear_pointer(&metrics->listener, metrics_listener_stop);
     readings_free(metrics->readings);
+    for (KindId kind = 0; kind < KIND_COUNT; kind++)
+        json_decref(metrics->phases[kind]);
     g_free(metrics);
 }

@@ -58,22 +58,15 @@ static void write_work(Exposition *out, const Agent *agent)
                  (double)store_failed_commits(agent->store));
 }
 
-static void write_phases(Exposition *out, const Agent *agent, const Kind *kind)
+static void write_phases(Exposition *out, const Kind *kind, json_t *counts)
 {
-    g_autoptr(GPtrArray) objects = store_list(agent->store, kind->id, NULL);
-    g_autoptr(json_t) counts = json_object();
-    for (guint i = 0; i < objects->len; i++) {
-        const char *phase = json_text_at(objects->pdata[i], "status.phase");
-        if (phase)
-            json_put(counts, phase, json_integer(json_integer_at(counts, phase) + 1));
-    }
     const char *phase;
     json_t *count;
     json_object_foreach (counts, phase, count)
         expose_sample(out, json_number_value(count), "kind", kind->name, "phase", phase, NULL);
 }
 
-void metrics_write_agent(Exposition *out, const Agent *agent)
+void metrics_write_agent(Exposition *out, const Agent *agent, json_t *const *phases)
 {
     expose_family(out, "dvpnode_build_info", "The agent's version.");
     expose_sample(out, 1, "version", DVPNODE_VERSION, NULL);
@@ -85,6 +78,5 @@ void metrics_write_agent(Exposition *out, const Agent *agent)
     write_work(out, agent);
     expose_family(out, "dvpnode_objects", "Objects of each kind that are in a phase.");
     for (const Kind *kind = kinds; kind < kinds + KIND_COUNT; kind++)
-        if (kind->id != KIND_SECRET && kind->id != KIND_EVENT)
-            write_phases(out, agent, kind);
+        write_phases(out, kind, phases[kind->id]);
 }

@@ -72,7 +72,7 @@ void metrics_write_gpus(Exposition *out, const Agent *agent)
     if (agent->gpus->survey)
         write_devices(out, agent->gpus);
 
-    g_autoptr(GPtrArray) machines = store_list(agent->store, KIND_VM, NULL);
+    g_autoptr(GPtrArray) machines = store_list_having(agent->store, KIND_VM, gpu_claim_fields);
     expose_family(out, "dvpnode_gpu_claim", "A PCI function that a machine holds.");
     for (guint i = 0; i < machines->len; i++)
         write_claims(out, machines->pdata[i]);

@@ -1,6 +1,7 @@
 /* Metrics of what machines compete for: CPU, memory, addresses and storage. */
 #include <sys/statvfs.h>
 
+#include "agent/address.h"
 #include "agent/metrics_page.h"
 #include "agent/room.h"
 #include "api/quantity.h"
@@ -25,26 +26,13 @@ static void write_amounts(Exposition *out, const char *name, const char *help, A
                       resources[each].name, "unit", resources[each].unit, NULL);
 }
 
-static void collect_addresses(GHashTable *held, const Agent *agent, KindId kind, const char *path)
-{
-    g_autoptr(GPtrArray) objects = store_list(agent->store, kind, NULL);
-    for (guint i = 0; i < objects->len; i++) {
-        const char *address = json_text_at(objects->pdata[i], path);
-        if (subnet_has_guest(agent->config->subnet, address))
-            g_hash_table_add(held, (gpointer)address);
-    }
-}
-
 static void write_addresses(Exposition *out, const Agent *agent)
 {
     Subnet subnet = agent->config->subnet;
-    g_autoptr(GHashTable) held = g_hash_table_new(g_str_hash, g_str_equal);
-    collect_addresses(held, agent, KIND_VM, "status.reservedAddress");
-    collect_addresses(held, agent, KIND_VM_ADDRESS, "status.address");
     expose_value(out, "dvpnode_network_addresses", "Addresses that the NAT network has for guests.",
                  subnet_last_guest(subnet) - subnet_first_guest(subnet) + 1);
     expose_value(out, "dvpnode_network_addresses_held", "Those that are taken.",
-                 g_hash_table_size(held));
+                 address_count_held(agent));
 }
 
 static void write_space(Exposition *out, const GPtrArray *classes, GHashTable *space,
@@ -61,6 +49,15 @@ static void write_space(Exposition *out, const GPtrArray *classes, GHashTable *s
     }
 }
 
+static void write_capacity(json_t *disk, gpointer out)
+{
+    const char *capacity = json_text_at(disk, "status.capacity");
+    if (capacity)
+        expose_sample(out, (double)quantity_bytes(capacity), "namespace", object_namespace(disk),
+                      "disk", object_name(disk), "storage_class",
+                      json_text_at(disk, "status.storageClassName"), NULL);
+}
+
 static void write_storage(Exposition *out, const Agent *agent, GHashTable *space)
 {
     g_autoptr(GPtrArray) classes = store_list(agent->store, KIND_STORAGE_CLASS, NULL);
@@ -73,16 +70,8 @@ static void write_storage(Exposition *out, const Agent *agent, GHashTable *space
     expose_family(out, "dvpnode_storage_free_bytes", "What guests can still write to it.");
     write_space(out, classes, space, TRUE);
 
-    g_autoptr(GPtrArray) disks = store_list(agent->store, KIND_DISK, NULL);
     expose_family(out, "dvpnode_disk_capacity_bytes", "The size of a disk, as its guest sees it.");
-    for (guint i = 0; i < disks->len; i++) {
-        const json_t *disk = disks->pdata[i];
-        const char *capacity = json_text_at(disk, "status.capacity");
-        if (capacity)
-            expose_sample(out, (double)quantity_bytes(capacity), "namespace",
-                          object_namespace(disk), "disk", object_name(disk), "storage_class",
-                          json_text_at(disk, "status.storageClassName"), NULL);
-    }
+    store_walk(agent->store, KIND_DISK, write_capacity, out);
 }
 
 void metrics_write_host(Exposition *out, const Agent *agent, GHashTable *space)

@@ -120,18 +120,45 @@ static void write_usage(Exposition *out, const json_t *vm, GHashTable *figures, 
             write_figure(out, vm, device, figures, figure);
 }
 
+/* A family's samples have to stand together, so each gets a page of its own first. */
+typedef struct {
+    Exposition status[G_N_ELEMENTS(status_families)], usage[USAGE_COUNT];
+    GHashTable *figures;
+} Pages;
+
+static void write_machine(json_t *vm, gpointer data)
+{
+    Pages *pages = data;
+    for (size_t family = 0; family < G_N_ELEMENTS(status_families); family++)
+        status_families[family].write(&pages->status[family], vm, status_families[family].field);
+    if (pages->figures && json_at(vm, "status.run"))
+        for (UsageFigure figure = 0; figure < USAGE_COUNT; figure++)
+            write_usage(&pages->usage[figure], vm, pages->figures, figure);
+}
+
+static Exposition begin_page(const char *name, const char *help)
+{
+    Exposition page = { g_string_new(NULL) };
+    expose_family(&page, name, help);
+    return page;
+}
+
+static void append_pages(Exposition *out, Exposition *pages, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        g_string_append(out->text, pages[i].text->str);
+        g_string_free(pages[i].text, TRUE);
+    }
+}
+
 void metrics_write_machines(Exposition *out, const Agent *agent, GHashTable *usage)
 {
-    g_autoptr(GPtrArray) machines = store_list(agent->store, KIND_VM, NULL);
-    for (size_t family = 0; family < G_N_ELEMENTS(status_families); family++) {
-        expose_family(out, status_families[family].name, status_families[family].help);
-        for (guint i = 0; i < machines->len; i++)
-            status_families[family].write(out, machines->pdata[i], status_families[family].field);
-    }
-    for (UsageFigure figure = 0; figure < USAGE_COUNT; figure++) {
-        expose_family(out, usage_families[figure].name, usage_families[figure].help);
-        for (guint i = 0; usage && i < machines->len; i++)
-            if (json_at(machines->pdata[i], "status.run"))
-                write_usage(out, machines->pdata[i], usage, figure);
-    }
+    Pages pages = { .figures = usage };
+    for (size_t i = 0; i < G_N_ELEMENTS(status_families); i++)
+        pages.status[i] = begin_page(status_families[i].name, status_families[i].help);
+    for (size_t i = 0; i < USAGE_COUNT; i++)
+        pages.usage[i] = begin_page(usage_families[i].name, usage_families[i].help);
+    store_walk(agent->store, KIND_VM, write_machine, &pages);
+    append_pages(out, pages.status, G_N_ELEMENTS(pages.status));
+    append_pages(out, pages.usage, G_N_ELEMENTS(pages.usage));
 }

@@ -5,7 +5,8 @@
 
 /* The parts of the page of metrics. `usage` and `space` are a reading's figures, or NULL. */
 
-void metrics_write_agent(Exposition *out, const Agent *agent);
+/* `phases` has, for each kind, how many objects are in each phase. */
+void metrics_write_agent(Exposition *out, const Agent *agent, json_t *const *phases);
 void metrics_write_host(Exposition *out, const Agent *agent, GHashTable *space);
 void metrics_write_machines(Exposition *out, const Agent *agent, GHashTable *usage);
 void metrics_write_groups(Exposition *out, const Agent *agent);

@@ -136,21 +136,47 @@ void packed_seal(Packed *packed, const char *text)
     packed->text_length = (guint32)length;
 }
 
+static char *unpack_text(const Packed *packed)
+{
+    const char *sample = packed->packer->samples[packed->kind];
+    char *text = g_malloc0(packed->text_length + 1);
+    ZSTD_decompress_usingDict(packed->packer->decompressor, text, packed->text_length,
+                              packed->bytes, packed->byte_count, sample, strlen(sample));
+    return text;
+}
+
+json_t *packed_read(const Packed *packed)
+{
+    if (packed->tree)
+        return json_incref(packed->tree);
+    g_autofree char *text = unpack_text(packed);
+    json_t *tree = json_loadb(text, packed->text_length, 0, NULL);
+    /* To go on would be to take the object for deleted. */
+    g_assert(tree);
+    return tree;
+}
+
 json_t *packed_open(Packed *packed)
 {
     if (!packed)
         return NULL;
     packed->was_used = TRUE;
-    if (packed->tree)
-        return packed->tree;
-    const char *sample = packed->packer->samples[packed->kind];
-    g_autofree char *text = g_malloc(packed->text_length);
-    ZSTD_decompress_usingDict(packed->packer->decompressor, text, packed->text_length,
-                              packed->bytes, packed->byte_count, sample, strlen(sample));
-    hold_tree(packed, json_loadb(text, packed->text_length, 0, NULL));
-    /* To go on would be to take the object for deleted. */
-    g_assert(packed->tree);
+    if (!packed->tree)
+        hold_tree(packed, packed_read(packed));
     return packed->tree;
+}
+
+gboolean packed_may_have(const Packed *packed, const char *const *keys)
+{
+    if (packed->tree)
+        return TRUE;
+    g_autofree char *text = unpack_text(packed);
+    for (; *keys; keys++) {
+        g_autofree char *member = g_strconcat("\"", *keys, "\":", NULL);
+        if (strstr(text, member))
+            return TRUE;
+    }
+    return FALSE;
 }
 
 KindId packed_kind(const Packed *packed)

@@ -25,6 +25,12 @@ json_t *packed_open(Packed *packed);
 Packed *packed_ref(Packed *packed);
 void packed_unref(gpointer packed);
 
+/* A new reference to the tree, which is not kept for others: for a walk over many objects. */
+json_t *packed_read(const Packed *packed);
+
+/* FALSE only if none of these keys is in the object, at any depth. Much quicker than to open it. */
+gboolean packed_may_have(const Packed *packed, const char *const *keys);
+
 KindId packed_kind(const Packed *packed);
 
 /* The length of its JSON, or 0 for NULL. */

@@ -146,6 +146,16 @@ static void recount(gpointer room)
     wake_waiting(room, ROOM_FULL);
 }
 
+static void await_first_look(json_t *vm, gpointer data)
+{
+    Room *room = data;
+    /* One that was running may still be, and then takes its room whatever its priority. */
+    gint64 priority =
+        json_at(vm, "status.run") ? G_MAXINT32 : json_integer_at(vm, "status.priority");
+    if (!json_text_is(vm, "status.allocated.hostBootID", room->agent->boot_id))
+        g_hash_table_insert(room->unseen, object_key(vm), GINT_TO_POINTER(priority));
+}
+
 Room *room_new(Agent *agent)
 {
     Room *room = g_new(Room, 1);
@@ -157,15 +167,7 @@ Room *room_new(Agent *agent)
         .review = alarm_new(review, room),
         .recount = alarm_new(recount, room),
     };
-    g_autoptr(GPtrArray) machines = store_list(agent->store, KIND_VM, NULL);
-    for (guint i = 0; i < machines->len; i++) {
-        json_t *vm = machines->pdata[i];
-        /* One that was running may still be, and then takes its room whatever its priority. */
-        gint64 priority =
-            json_at(vm, "status.run") ? G_MAXINT32 : json_integer_at(vm, "status.priority");
-        if (!json_text_is(vm, "status.allocated.hostBootID", agent->boot_id))
-            g_hash_table_insert(room->unseen, object_key(vm), GINT_TO_POINTER(priority));
-    }
+    store_walk(agent->store, KIND_VM, await_first_look, room);
     return room;
 }
 

@@ -31,18 +31,6 @@ GPtrArray *scope_candidates(const Scope *scope, const Store *store)
                              selector_only_name(scope->selector));
 }
 
-json_t *scope_table(const Scope *scope, const Store *store)
-{
-    g_autoptr(GPtrArray) candidates = scope_candidates(scope, store);
-    g_autoptr(json_t) objects = json_array();
-    for (guint i = 0; i < candidates->len; i++) {
-        json_t *object = packed_open(candidates->pdata[i]);
-        if (scope_holds(scope, object))
-            json_array_append_new(objects, scope_present(scope, object));
-    }
-    return columns_table(scope->kind, objects, store_revision(store), scope->table);
-}
-
 json_t *scope_tabulate(const Scope *scope, json_t *object)
 {
     if (!scope->table)

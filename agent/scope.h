@@ -24,8 +24,5 @@ GPtrArray *scope_candidates(const Scope *scope, const Store *store);
 /* A new reference to the object, in the scope's version. */
 json_t *scope_present(const Scope *scope, json_t *object);
 
-/* A Table of all that it holds. */
-json_t *scope_table(const Scope *scope, const Store *store);
-
 /* Takes over an object that was presented. Returns it, or its Table if the scope asks for one. */
 json_t *scope_tabulate(const Scope *scope, json_t *object);

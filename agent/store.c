@@ -137,6 +137,26 @@ GPtrArray *store_list(const Store *store, KindId kind, const char *namespace)
     return objects;
 }
 
+GPtrArray *store_list_having(const Store *store, KindId kind, const char *const *keys)
+{
+    g_autoptr(GPtrArray) all = store_list_packed(store, kind, NULL, NULL);
+    GPtrArray *objects = g_ptr_array_new();
+    for (guint i = 0; i < all->len; i++)
+        if (packed_may_have(all->pdata[i], keys))
+            g_ptr_array_add(objects, packed_open(all->pdata[i]));
+    return objects;
+}
+
+void store_walk(const Store *store, KindId kind, void (*visit)(json_t *object, gpointer data),
+                gpointer data)
+{
+    g_autoptr(GPtrArray) all = store_list_packed(store, kind, NULL, NULL);
+    for (guint i = 0; i < all->len; i++) {
+        g_autoptr(json_t) object = packed_read(all->pdata[i]);
+        visit(object, data);
+    }
+}
+
 const char *store_next_key(const Store *store, KindId kind, const char *key)
 {
     g_autofree char *prefix = prefix_of(kind, NULL);

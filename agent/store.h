@@ -50,7 +50,15 @@ json_t *store_find(const Store *store, KindId kind, const char *namespace, const
 /* Ordered by namespace and name. `namespace` NULL means all. */
 GPtrArray *store_list(const Store *store, KindId kind, const char *namespace);
 
-/* The same, as references to each Packed. `name` NULL means all. */
+/* Those of a kind that have one of these keys at some depth, and perhaps others. The rest stay
+ * packed, so use it where few of many objects matter. */
+GPtrArray *store_list_having(const Store *store, KindId kind, const char *const *keys);
+
+/* Shows each object of a kind in order, and only for that call, so that they take little memory. */
+void store_walk(const Store *store, KindId kind, void (*visit)(json_t *object, gpointer data),
+                gpointer data);
+
+/* As store_list, but references to each Packed. `name` NULL means all. */
 GPtrArray *store_list_packed(const Store *store, KindId kind, const char *namespace,
                              const char *name);
 

@@ -101,7 +101,7 @@ static gboolean watch_is_ready(gpointer data)
     while (watch->sent == watch->line->len && !watch->ended) {
         g_autoptr(GError) error = NULL;
         if (watch->initial && watch->next_initial < watch->initial->len) {
-            json_t *object = packed_open(watch->initial->pdata[watch->next_initial++]);
+            g_autoptr(json_t) object = packed_read(watch->initial->pdata[watch->next_initial++]);
             if (scope_holds(&watch->scope, object))
                 queue_object(watch, "ADDED", scope_present(&watch->scope, object));
         } else if (watch->initial) {

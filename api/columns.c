@@ -61,7 +61,7 @@ static json_t *define_column(const char *name, const char *path, const char *for
                      "description", path, "priority", wide);
 }
 
-static json_t *make_row(const GArray *columns, json_t *object, const char *include)
+json_t *columns_row(const GArray *columns, json_t *object, const char *include)
 {
     json_t *cells = json_pack("[s]", object_display_name(object));
     for (guint i = 0; i < columns->len; i++) {
@@ -91,7 +91,7 @@ json_t *columns_table(const Kind *kind, const json_t *objects, gint64 revision, 
     }
     json_t *rows = json_array();
     for (size_t i = 0; i < json_array_size(objects); i++)
-        json_array_append_new(rows, make_row(columns, json_array_get(objects, i), include));
+        json_array_append_new(rows, columns_row(columns, json_array_get(objects, i), include));
     json_t *table = json_pack("{s:s, s:s, s:o, s:o}", "apiVersion", META, "kind", "Table",
                               "columnDefinitions", definitions, "rows", rows);
     object_set_version(table, revision);

@@ -23,3 +23,6 @@ char *column_age(const char *timestamp);
  * object: "None", "Object", or otherwise the metadata. */
 json_t *columns_table(const Kind *kind, const json_t *objects, gint64 revision,
                       const char *include);
+
+/* One of its rows. */
+json_t *columns_row(const GArray *columns, json_t *object, const char *include);

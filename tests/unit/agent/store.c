@@ -90,3 +90,30 @@ TEST(a_damaged_record_is_not_passed_over)
     g_assert_null(store_open(test_folder(), DATABASE_MAY_BE_NEW, &error));
     test_assert_contains(error->message, "VirtualDisk/a/b is damaged");
 }
+
+static void note_name(json_t *object, gpointer names)
+{
+    g_string_append(names, object_name(object));
+}
+
+TEST(packed_objects_are_found_by_a_key_and_walked_in_order)
+{
+    Store *first = store_open(test_folder(), DATABASE_MAY_BE_NEW, NULL);
+    put_secret(first, "a", "c", "\"rare\":");
+    put_secret(first, "a", "a", "rare");
+    g_autoptr(json_t) secret = object_new(KIND_SECRET, "a", "b");
+    json_put_text(secret, "metadata.uid", "b");
+    json_put_text(secret, "data.rare", "");
+    store_put(first, secret);
+    g_assert_true(store_commit(first, NULL));
+    store_close(first);
+
+    g_autoptr(Store) store = store_open(test_folder(), DATABASE_MAY_BE_NEW, NULL);
+    g_autoptr(GString) names = g_string_new(NULL);
+    store_walk(store, KIND_SECRET, note_name, names);
+    g_assert_cmpstr(names->str, ==, "abc");
+    g_autoptr(GPtrArray) found =
+        store_list_having(store, KIND_SECRET, (const char *[]){ "other", "rare", NULL });
+    g_assert_cmpuint(found->len, ==, 1);
+    g_assert_cmpstr(object_name(found->pdata[0]), ==, "b");
+}
