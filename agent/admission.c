@@ -39,7 +39,7 @@ gboolean admit_check(const Agent *agent, const json_t *before, json_t *object, P
                     JSON_MAX_DEPTH);
     g_autofree char *text = json_print(object);
     size_t length = strlen(text);
-    if (length > JSON_MAX_BYTES || json_text_has_too_many_values(text, length))
+    if (length > JSON_MAX_BYTES || json_text_count_values(text, length) > JSON_MAX_VALUES)
         return fail(error, ERROR_TOO_LARGE,
                     "the object is larger than 3 MiB, or has more than 100,000 values");
 

@@ -24,3 +24,17 @@ typedef struct {
 
 /* For a `read`: copies what comes after `sent`, and moves that on. -1 if there is no more. */
 gssize flow_send(const GString *text, size_t *sent, char *buffer, size_t size);
+
+/* A piece of a flow. Equal ones share their memory, so that many clients who stall on one large
+ * object cost little. Zeroed, it is sent. */
+typedef struct {
+    char *text;
+    size_t sent;
+} Passage;
+
+void passage_set(Passage *passage, const char *text);
+void passage_clear(Passage *passage);
+gboolean passage_is_sent(const Passage *passage);
+
+/* As flow_send. */
+gssize passage_send(Passage *passage, char *buffer, size_t size);

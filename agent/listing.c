@@ -9,18 +9,16 @@ enum {
 typedef struct {
     Scope scope;
     GArray *columns;       /* For a Table. */
-    GPtrArray *candidates; /* NULL once the last is in `text`. */
+    GPtrArray *candidates; /* NULL once the last is in `passage`. */
     guint next, listed;
-    GString *text;
-    size_t sent;
+    Passage passage;
 } Listing;
 
 static void write_more(Listing *listing)
 {
-    g_string_assign(listing->text, "");
-    listing->sent = 0;
+    g_autoptr(GString) more = g_string_new(NULL);
     guint end = MIN(listing->next + MOST_OBJECTS_IN_A_READ, listing->candidates->len);
-    while (listing->next < end && listing->text->len < FLOW_BLOCK_BYTES) {
+    while (listing->next < end && more->len < FLOW_BLOCK_BYTES) {
         g_autoptr(json_t) object = packed_read(listing->candidates->pdata[listing->next++]);
         if (!scope_holds(&listing->scope, object))
             continue;
@@ -29,23 +27,22 @@ static void write_more(Listing *listing)
                                     ? columns_row(listing->columns, presented, listing->scope.table)
                                     : NULL;
         g_autofree char *text = json_print(row ? row : presented);
-        g_string_append(g_string_append(listing->text, listing->listed++ ? "," : ""), text);
+        g_string_append(g_string_append(more, listing->listed++ ? "," : ""), text);
     }
     if (listing->next == listing->candidates->len) {
-        g_string_append(listing->text, "]}\n");
+        g_string_append(more, "]}\n");
         g_clear_pointer(&listing->candidates, g_ptr_array_unref);
     }
     /* JSON allows a space, and a read has to return something even if nothing matches. */
-    if (!listing->text->len)
-        g_string_assign(listing->text, " ");
+    passage_set(&listing->passage, more->len ? more->str : " ");
 }
 
 static gssize listing_read(gpointer data, char *buffer, size_t size)
 {
     Listing *listing = data;
-    if (listing->sent == listing->text->len && listing->candidates)
+    if (passage_is_sent(&listing->passage) && listing->candidates)
         write_more(listing);
-    return flow_send(listing->text, &listing->sent, buffer, size);
+    return passage_send(&listing->passage, buffer, size);
 }
 
 static gboolean listing_is_ready(gpointer data G_GNUC_UNUSED)
@@ -64,7 +61,7 @@ static void listing_free(gpointer data)
     listing_end(listing);
     scope_clear(&listing->scope);
     g_clear_pointer(&listing->columns, g_array_unref);
-    g_string_free(listing->text, TRUE);
+    passage_clear(&listing->passage);
     g_free(listing);
 }
 
@@ -90,9 +87,10 @@ Flow listing_new(const Store *store, Scope *scope)
     g_autofree char *text = json_print(head);
     Listing *listing = g_new(Listing, 1);
     *listing = (Listing){ *scope, scope->table ? columns_of(scope->kind) : NULL,
-                          scope_candidates(scope, store),
-                          .text = g_string_new_len(text, (gssize)strlen(text) - 1) };
-    g_string_append_printf(listing->text, ",\"%s\":[", scope->table ? "rows" : "items");
+                          scope_candidates(scope, store) };
+    *strrchr(text, '}') = ',';
+    g_autofree char *start = g_strconcat(text, scope->table ? "\"rows\":[" : "\"items\":[", NULL);
+    passage_set(&listing->passage, start);
     *scope = (Scope){ 0 };
     return (Flow){ &type, listing };
 }

@@ -11,8 +11,7 @@ struct Watch {
     guint next_initial;
     gboolean bookmark;
     gint64 revision;
-    GString *line;
-    size_t sent;
+    Passage line;
     gboolean ended;
 };
 
@@ -38,7 +37,6 @@ Watch *watch_new(const Agent *agent, Scope *scope, gint64 since, gboolean bookma
         .initial = since ? NULL : scope_candidates(scope, agent->store),
         .bookmark = bookmark,
         .revision = since ? since : store_revision(agent->store),
-        .line = g_string_new(NULL),
     };
     *scope = (Scope){ 0 };
     return watch;
@@ -49,7 +47,7 @@ static void watch_free(gpointer data)
     Watch *watch = data;
     scope_clear(&watch->scope);
     g_clear_pointer(&watch->initial, g_ptr_array_unref);
-    g_string_free(watch->line, TRUE);
+    passage_clear(&watch->line);
     g_free(watch);
 }
 
@@ -58,8 +56,8 @@ static void queue_event(Watch *watch, const char *type, json_t *object)
 {
     g_autoptr(json_t) event = json_pack("{s:s, s:o}", "type", type, "object", object);
     g_autofree char *text = json_print(event);
-    g_string_append_c(g_string_assign(watch->line, text), '\n');
-    watch->sent = 0;
+    g_autofree char *line = g_strconcat(text, "\n", NULL);
+    passage_set(&watch->line, line);
 }
 
 static void queue_object(Watch *watch, const char *type, json_t *object)
@@ -98,7 +96,7 @@ static gboolean watch_is_ready(gpointer data)
 {
     Watch *watch = data;
     const History *history = watch->history;
-    while (watch->sent == watch->line->len && !watch->ended) {
+    while (passage_is_sent(&watch->line) && !watch->ended) {
         g_autoptr(GError) error = NULL;
         if (watch->initial && watch->next_initial < watch->initial->len) {
             g_autoptr(json_t) object = packed_read(watch->initial->pdata[watch->next_initial++]);
@@ -124,7 +122,7 @@ static gboolean watch_is_ready(gpointer data)
 static gssize watch_read(gpointer data, char *buffer, size_t size)
 {
     Watch *watch = data;
-    return watch_is_ready(watch) ? flow_send(watch->line, &watch->sent, buffer, size) : 0;
+    return watch_is_ready(watch) ? passage_send(&watch->line, buffer, size) : 0;
 }
 
 static void watch_end(gpointer data)

@@ -13,6 +13,10 @@ typedef struct {
     char *key;
 } Place;
 
+typedef struct {
+    size_t bytes, values;
+} Moved;
+
 static void place_clear(Place *place)
 {
     g_free(place->key);
@@ -73,8 +77,18 @@ static unsigned pointer_depth(const char *pointer)
     return MIN(depth, JSON_MAX_DEPTH);
 }
 
+/* Copies of copies would otherwise grow without bound. */
+static gboolean moves_too_much(Moved *moved, const json_t *value)
+{
+    g_autofree char *text = json_print(value);
+    size_t length = strlen(text);
+    moved->bytes += length;
+    moved->values += json_text_count_values(text, length);
+    return moved->bytes > JSON_MAX_BYTES || moved->values > JSON_MAX_VALUES;
+}
+
 /* Returns why the operation failed, or NULL. */
-static const char *operate(json_t *holder, const json_t *operation, size_t *moved_bytes)
+static const char *operate(json_t *holder, const json_t *operation, Moved *moved)
 {
     enum {
         ADD,
@@ -96,10 +110,8 @@ static const char *operate(json_t *holder, const json_t *operation, size_t *move
         json_deep_copy(op >= MOVE ? place_get(&source) : json_at(operation, "value"));
     if (!value && op != REMOVE)
         return op >= MOVE ? "there is nothing at its from" : "it needs a value";
-    /* Copies of copies would otherwise grow without bound. */
-    if (op >= MOVE &&
-        (*moved_bytes += json_dumpb(value, NULL, 0, JSON_ENCODE_ANY)) > JSON_MAX_BYTES)
-        return "the patch moves or copies more than 3 MiB";
+    if (op >= MOVE && moves_too_much(moved, value))
+        return "the patch moves or copies more than 3 MiB or 100,000 values";
     if (json_is_deeper_than(value, JSON_MAX_DEPTH - pointer_depth(path)))
         return "it nests the object deeper than 64 levels";
     if (op == MOVE)
@@ -121,9 +133,9 @@ json_t *patch_operate(const json_t *target, const json_t *operations, GError **e
         return NULL;
     }
     g_autoptr(json_t) holder = json_pack("{s:o}", "", json_deep_copy(target));
-    size_t moved_bytes = 0;
+    Moved moved = { 0 };
     for (size_t i = 0; i < json_array_size(operations); i++) {
-        const char *cause = operate(holder, json_array_get(operations, i), &moved_bytes);
+        const char *cause = operate(holder, json_array_get(operations, i), &moved);
         if (cause) {
             fail(error, ERROR_INVALID, "operation %zu of the patch failed: %s", i, cause);
             return NULL;

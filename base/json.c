@@ -103,7 +103,7 @@ gboolean json_is_deeper_than(json_t *value, unsigned depth)
     return FALSE;
 }
 
-gboolean json_text_has_too_many_values(const char *text, gsize length)
+size_t json_text_count_values(const char *text, gsize length)
 {
     size_t count = 0;
     gboolean in_string = FALSE;
@@ -114,12 +114,12 @@ gboolean json_text_has_too_many_values(const char *text, gsize length)
         else
             count += text[i] == ',' || text[i] == '[' || text[i] == '{';
     }
-    return count > JSON_MAX_VALUES;
+    return count;
 }
 
 json_t *json_parse(const char *text, gsize length, GError **error)
 {
-    if (json_text_has_too_many_values(text, length)) {
+    if (json_text_count_values(text, length) > JSON_MAX_VALUES) {
         fail(error, ERROR_TOO_LARGE, "the JSON has more than 100,000 values; send less at once");
         return NULL;
     }

@@ -36,8 +36,9 @@ gboolean json_array_has_text(const json_t *array, const char *text);
 char *json_join_texts(const json_t *array, const char *separator);
 gboolean json_is_deeper_than(json_t *value, unsigned depth);
 
-/* A value of two bytes can take 200 in a tree, so this is asked before one is built. */
-gboolean json_text_has_too_many_values(const char *text, gsize length);
+/* A value of two bytes can take 200 in a tree, so this is asked before one is built. It stops
+ * counting once it is past JSON_MAX_VALUES. */
+size_t json_text_count_values(const char *text, gsize length);
 
 /* Refuses duplicate keys, nesting past JSON_MAX_DEPTH, and more than JSON_MAX_VALUES. */
 json_t *json_parse(const char *text, gsize length, GError **error);

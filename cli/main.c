@@ -61,6 +61,8 @@ int main(int argc, char **argv)
 {
     /* GLib prints its help in the locale's character set. */
     (void)setlocale(LC_CTYPE, "C.UTF-8");
+    /* Out of memory, jansson would hand out half a copy, or none. */
+    json_set_alloc_funcs(g_malloc, g_free);
     int status = run(argc - 1, argv + 1);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         say("error: cannot write the output");

@@ -127,7 +127,7 @@ pid_t network_find_dnsmasq(const char *name)
     g_autofree char *file = g_strconcat(name, ".pid", NULL);
     g_autofree char *text = file_read_in("/run/libvirt/network", file);
     gint64 pid = 0;
-    if (!text || !g_ascii_string_to_signed(text, 10, 2, G_MAXINT, &pid, NULL))
+    if (!text || !g_ascii_string_to_signed(text, 10, 1, G_MAXINT, &pid, NULL))
         return 0;
     /* Another process may have its id by now. */
     g_autofree char *folder = g_strconcat("/proc/", text, NULL);

@@ -9,6 +9,7 @@ import pytest
 
 from support import objects
 from support.api import KINDS, Connection
+from support.command import dvpnode
 from support.users import NOBODY, acting_as
 
 
@@ -93,6 +94,13 @@ def test_every_route_follows_the_rules(space):
         assert is_forbidden([], method, path), (method, path)
         assert is_forbidden(["dvpnode-view"], method, path) != is_for_viewers, (method, path)
         assert not is_forbidden(["dvpnode"], method, path), (method, path)
+
+
+def test_inspect_does_not_vouch_for_folders_that_it_cannot_list():
+    result = dvpnode(
+        "inspect", "storage", user=NOBODY, group=grp.getgrnam("dvpnode-view").gr_gid, cwd="/"
+    )
+    assert "cannot list" in result.stderr and "Every file has an owner" not in result.stdout
 
 
 def test_files_that_hold_secrets_are_closed_to_members_too(space):

@@ -7,7 +7,7 @@ import yaml
 
 from support import objects
 from support.command import REPO, dvpnode
-from support.daemons import restart_agent
+from support.daemons import private_agent, restart_agent
 
 
 def test_apply_says_what_it_did_and_drops_only_what_it_had_set(space):
@@ -34,6 +34,20 @@ def test_apply_makes_nothing_if_one_object_is_refused(space):
     ):
         assert cause in space.apply(good, bad, status=1).stderr
     assert space.names("secret") == []
+
+
+def test_apply_asks_the_agent_about_an_instance_whose_class_is_beside_it(tmp_path, monkeypatch):
+    documents = objects.instance_class("a"), objects.instance(
+        "a", "a", virtualMachineIPAddressName="a"
+    )
+    with private_agent(tmp_path, monkeypatch, "[network]\nbridge=unused\n"):
+        assert "on the bridge" in dvpnode("apply", documents=documents, status=1).stderr
+        assert dvpnode("get", "class", "-o", "name").stdout == ""
+
+
+def test_flags_may_come_before_the_command():
+    listed = dvpnode("-o", "json", "-l", "!absent", "get", "vmclass").stdout
+    assert json.loads(listed) == json.loads(dvpnode("get", "vmclass", "-o", "json").stdout)
 
 
 def test_what_get_prints_can_be_applied_again(space):

@@ -57,11 +57,13 @@ def test_annotations_user_data_and_urls_keep_them_and_act_on_none(space, mark, a
     everything = "".join(texts(mark))
     annotations = {f"example.io/{name}": text for name, text in zip(TEXTS, texts(mark))}
     instance = objects.instance("node", space.name, cloudInit={"userData": everything})
+    # A URL may not hide a slash.
+    path = "".join(f"%{byte:02x}" for byte in everything.replace("/", "").encode())
     space.apply(
         objects.disk("blank"),
         objects.instance_class(space.name, image="blank", image_kind="VirtualDisk"),
         objects.with_metadata(instance, annotations=annotations),
-        objects.image("odd", "file:///" + "".join(f"%{byte:02x}" for byte in everything.encode())),
+        objects.image("odd", f"file:///{path}"),
     )
     space.wait("instance/node", "Running")
     space.patch("vm/node", {"metadata": {"annotations": annotations}})
@@ -74,7 +76,8 @@ def test_annotations_user_data_and_urls_keep_them_and_act_on_none(space, mark, a
     for form, load in ("json", json.loads), ("yaml", yaml.safe_load):
         shown = space.run("get", "instance/node", "-o", form).stdout
         assert annotations.items() <= load(shown)["metadata"]["annotations"].items()
-        assert not re.search(CONTROLS, shown)
+        # JSON leaves DEL as it is, and terminals ignore it.
+        assert not re.search(CONTROLS, shown.replace("\x7f", ""))
     for words in (
         ("describe", "instance/node"),
         ("describe", "vm/node"),

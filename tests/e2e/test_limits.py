@@ -57,7 +57,8 @@ def connect(held, text=b""):
     connection = held.enter_context(socket.socket(socket.AF_UNIX))
     connection.settimeout(90)
     connection.connect(os.environ["DVPNODE_SOCKET"])
-    connection.sendall(text)
+    if text:
+        connection.sendall(text)
     return connection
 
 
@@ -69,6 +70,10 @@ def read_answer(connection):
 
 def head(method, path, length=0):
     return f"{method} {path} HTTP/1.1\r\nHost: a\r\nContent-Length: {length}\r\n\r\n".encode()
+
+
+def add_large_secret(name):
+    assert space.call("POST", "secret", objects.secret(name, key="x" * 900_000)).status == 201
 
 
 def check_too_many(response, cause):
@@ -142,7 +147,8 @@ def test_stalled_large_bodies_hold_up_no_usual_request(agent, held):
 
 
 def test_clients_that_do_not_read_hold_up_no_one(agent, held):
-    space.apply(objects.secret("large", key="x" * 900_000), objects.secret("small"))
+    add_large_secret("large")
+    space.apply(objects.secret("small"))
     for label in "secret/large", "secret", "secret?watch=1":
         for _ in range(120):
             connect(held, head("GET", space.path(label)))
@@ -197,7 +203,7 @@ def test_full_store_takes_no_more_until_something_is_deleted(
 
 def test_list_of_a_large_store_is_written_as_it_is_read(agent):
     for number in range(40):
-        space.apply(objects.secret(f"large-{number}", key="x" * 900_000))
+        add_large_secret(f"large-{number}")
     connection = Connection()
     connection.request("GET", space.path("secret"))
     assert len(json.load(connection.getresponse())["items"]) == 40

@@ -15,11 +15,7 @@ SCRIPTS = REPO / "scripts"
 
 def test_sandbox_passes_on_output_and_status_and_touches_nothing_outside():
     def outside():
-        return (
-            socket.if_nameindex(),
-            virsh("list", "--all"),
-            virsh("net-list", "--all"),
-        )
+        return (socket.if_nameindex(), virsh("list", "--all"), virsh("net-list", "--all"))
 
     before = outside()
     result = run(
@@ -56,9 +52,9 @@ def test_demo_boots_debian_and_can_be_kept():
 
 @pytest.mark.slow
 def test_bench_reports_its_ratios():
-    figures = run(SCRIPTS / "bench", "1").stdout
-    assert len(re.findall(r"^EFI +\d+ ms .* \d\.\d\d ", figures, re.M)) == 2
-    assert re.search(r"^together .* ratio \d+\.\d\d$", figures, re.M)
+    figures = run(SCRIPTS / "bench", "comeback", "watchers", "gpus", "1").stdout
+    assert re.search(r"^EFI +\d+ ms .* \d\.\d\d ", figures, re.M)
+    assert re.search(r"^Saw every change, in order +100 of 100", figures, re.M)
     assert re.search(r"^One class, idle host +[\d.]+ ms +\d\.\d\d ", figures, re.M)
 
 
