@@ -2,7 +2,7 @@
 
 enum {
     /* Many passes share one commit, and few enough that requests are not kept waiting. */
-    PASSES_PER_COMMIT = 64,
+    BATCH_US = 2000,
 };
 
 struct Engine {
@@ -69,7 +69,8 @@ static void run_pass(Engine *engine, Task *task)
 static void run_batch(gpointer data)
 {
     Engine *engine = data;
-    for (int i = 0; i < PASSES_PER_COMMIT && engine->queue.length; i++)
+    gint64 end_us = g_get_monotonic_time() + BATCH_US;
+    while (engine->queue.length && g_get_monotonic_time() < end_us)
         run_pass(engine, g_queue_pop_head(&engine->queue));
 
     g_autoptr(GError) error = NULL;

@@ -8,6 +8,8 @@
 enum {
     /* A tree goes once it has not been used from one sweep to the next. */
     SWEEP_MS = 100,
+    /* With more JSON than this in trees, all go at the next chance. */
+    MOST_OPEN_BYTES = 8 * 1024 * 1024,
     TREES_WORTH_A_TRIM = 64,
     MOST_SAMPLE_BYTES = 4096,
 };
@@ -16,6 +18,7 @@ struct Packer {
     GPtrArray *open;
     Alarm *sweeper;
     unsigned dropped;
+    size_t open_bytes;
     ZSTD_CCtx *compressor;
     ZSTD_DCtx *decompressor;
     char *samples[KIND_COUNT]; /* The first of each kind is the dictionary for the others. */
@@ -57,6 +60,7 @@ static void drop_trees(Packer *packer, gboolean spares_used)
             continue;
         }
         g_clear_pointer(&packed->tree, json_release);
+        packer->open_bytes -= packed->text_length;
         g_ptr_array_remove_index_fast(packer->open, i);
         packer->dropped++;
     }
@@ -70,7 +74,7 @@ static void sweep_later(Packer *packer)
 static void sweep(gpointer data)
 {
     Packer *packer = data;
-    drop_trees(packer, TRUE);
+    drop_trees(packer, packer->open_bytes <= MOST_OPEN_BYTES);
     if (packer->open->len) {
         sweep_later(packer);
     } else if (packer->dropped >= TREES_WORTH_A_TRIM) {
@@ -103,6 +107,14 @@ void packer_tidy(Packer *packer)
     drop_trees(packer, FALSE);
 }
 
+static void count_open(const Packed *packed)
+{
+    Packer *packer = packed->packer;
+    packer->open_bytes += packed->text_length;
+    if (packer->open_bytes > MOST_OPEN_BYTES)
+        alarm_set(packer->sweeper, 0);
+}
+
 /* Takes over the tree. */
 static void hold_tree(Packed *packed, json_t *tree)
 {
@@ -111,6 +123,7 @@ static void hold_tree(Packed *packed, json_t *tree)
     if (!packed->packer->open->len)
         sweep_later(packed->packer);
     g_ptr_array_add(packed->packer->open, packed_ref(packed));
+    count_open(packed);
 }
 
 Packed *packed_new(Packer *packer, json_t *object)
@@ -134,6 +147,7 @@ void packed_seal(Packed *packed, const char *text)
     packed->bytes = g_memdup2(bytes, count);
     packed->byte_count = (guint32)count;
     packed->text_length = (guint32)length;
+    count_open(packed);
 }
 
 static char *unpack_text(const Packed *packed)
