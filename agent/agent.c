@@ -33,6 +33,13 @@ static void on_change(json_t *before, json_t *after, gpointer data)
     metrics_notice_change(agent->metrics, before, after);
 }
 
+static void on_load(json_t *object, gpointer data)
+{
+    Agent *agent = data;
+    if (object_kind(object)->id == KIND_VM)
+        room_await_first_look(agent->room, object);
+}
+
 static void on_commit(const Change *change, gpointer data)
 {
     Agent *agent = data;
@@ -90,7 +97,7 @@ gboolean agent_start(Agent *agent, const Config *config, GError **error)
     agent->room = room_new(agent);
     agent->expiry = expiry_new(agent);
     agent->metrics = metrics_new(agent);
-    store_listen(agent->store, &(StoreListener){ on_change, on_commit, agent });
+    store_listen(agent->store, &(StoreListener){ on_change, on_commit, agent, on_load });
     if (!builtins_ensure(agent, error))
         return FALSE;
     agent->hypervisor = hypervisor_new(agent);

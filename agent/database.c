@@ -245,6 +245,25 @@ gint64 database_first_revision(const Database *database)
     return database->first_revision;
 }
 
+/* SQLite reads JSON several times as fast as a tree of it is built. */
+gboolean database_check_rows(Database *database, GError **error)
+{
+    g_autoptr(sqlite3_stmt) row =
+        select_row(database,
+                   "SELECT min(key) FROM objects WHERE NOT CASE WHEN json_valid(body) THEN "
+                   "json_type(body, '$.metadata.name') IS 'text' AND "
+                   "json_type(body, '$.metadata.uid') IS 'text' AND "
+                   "instr(key, json_extract(body, '$.kind') || '/') IS 1 ELSE FALSE END",
+                   error);
+    const char *key = row ? (const char *)sqlite3_column_text(row, 0) : NULL;
+    return row && (!key || database_fail_row(key, error));
+}
+
+gboolean database_fail_row(const char *key, GError **error)
+{
+    return fail(error, ERROR_CORRUPT, "the database's record of %s is damaged", key);
+}
+
 gboolean database_read(Database *database, RowReader reader, gpointer data, GError **error)
 {
     g_autoptr(sqlite3_stmt) rows =

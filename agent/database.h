@@ -30,6 +30,10 @@ const char *database_id(const Database *database);
 /* The revision of the last commit when the file was opened. */
 gint64 database_first_revision(const Database *database);
 
+/* Fails unless each row is JSON with a name, a UID and its key's kind. */
+gboolean database_check_rows(Database *database, GError **error);
+gboolean database_fail_row(const char *key, GError **error);
+
 typedef gboolean (*RowReader)(const char *key, const char *body, gpointer data, GError **error);
 gboolean database_read(Database *database, RowReader reader, gpointer data, GError **error);
 

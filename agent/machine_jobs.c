@@ -61,7 +61,9 @@ static gboolean take_step(virConnect *connection, MachineJob *job, GError **erro
 static gboolean run(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
 {
     MachineJob *job = data;
-    g_autoptr(virConnect) connection = connection_open(job->uri, error);
+    g_autoptr(virConnect) connection = job->step == POWER_WAIT
+                                           ? connection_open_own(job->uri, error)
+                                           : connection_open(job->uri, error);
     if (!connection)
         return FALSE;
     gboolean done = take_step(connection, job, error);
@@ -70,6 +72,8 @@ static gboolean run(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GErr
     DomainQuestions questions = { job->address ? NULL : job->mac, job->domain_name, job->measures };
     job->observed =
         domain_observe(connection, job->uuid, &questions, &job->facts, done ? error : NULL);
+    if (!job->observed)
+        connection_drop_own();
     if (job->step == POWER_START && !done && job->observed && job->facts.state == DOMAIN_OFF)
         return_gpus(job, NULL);
     return done && job->observed;

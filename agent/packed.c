@@ -134,7 +134,7 @@ Packed *packed_new(Packer *packer, json_t *object)
     return packed;
 }
 
-void packed_seal(Packed *packed, const char *text)
+static void pack_text(Packed *packed, const char *text)
 {
     char **sample = &packed->packer->samples[packed->kind];
     size_t length = strlen(text), room = ZSTD_compressBound(length);
@@ -147,7 +147,20 @@ void packed_seal(Packed *packed, const char *text)
     packed->bytes = g_memdup2(bytes, count);
     packed->byte_count = (guint32)count;
     packed->text_length = (guint32)length;
+}
+
+void packed_seal(Packed *packed, const char *text)
+{
+    pack_text(packed, text);
     count_open(packed);
+}
+
+Packed *packed_from_text(Packer *packer, KindId kind, const char *text)
+{
+    Packed *packed = g_new(Packed, 1);
+    *packed = (Packed){ packer, .references = 1, .kind = (guint8)kind };
+    pack_text(packed, text);
+    return packed;
 }
 
 static char *unpack_text(const Packed *packed)

@@ -20,6 +20,9 @@ Packed *packed_new(Packer *packer, json_t *object);
 /* `text` is the object's JSON. Until this is called, the tree stays. */
 void packed_seal(Packed *packed, const char *text);
 
+/* `text` must be sound JSON. */
+Packed *packed_from_text(Packer *packer, KindId kind, const char *text);
+
 /* These three pass NULL through. The tree is borrowed until the caller returns to the main loop. */
 json_t *packed_open(Packed *packed);
 Packed *packed_ref(Packed *packed);

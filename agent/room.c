@@ -146,16 +146,6 @@ static void recount(gpointer room)
     wake_waiting(room, ROOM_FULL);
 }
 
-static void await_first_look(json_t *vm, gpointer data)
-{
-    Room *room = data;
-    /* One that was running may still be, and then takes its room whatever its priority. */
-    gint64 priority =
-        json_at(vm, "status.run") ? G_MAXINT32 : json_integer_at(vm, "status.priority");
-    if (!json_text_is(vm, "status.allocated.hostBootID", room->agent->boot_id))
-        g_hash_table_insert(room->unseen, object_key(vm), GINT_TO_POINTER(priority));
-}
-
 Room *room_new(Agent *agent)
 {
     Room *room = g_new(Room, 1);
@@ -167,7 +157,6 @@ Room *room_new(Agent *agent)
         .review = alarm_new(review, room),
         .recount = alarm_new(recount, room),
     };
-    store_walk(agent->store, KIND_VM, await_first_look, room);
     return room;
 }
 
@@ -186,6 +175,15 @@ static void announce(Room *room)
     wake_followers(room->agent, ROOM_TARGET);
     if (room->queue)
         alarm_set(room->review, 0);
+}
+
+void room_await_first_look(Room *room, const json_t *vm)
+{
+    /* One that was running may still be, and then takes its room whatever its priority. */
+    gint64 priority =
+        json_at(vm, "status.run") ? G_MAXINT32 : json_integer_at(vm, "status.priority");
+    if (!json_text_is(vm, "status.allocated.hostBootID", room->agent->boot_id))
+        g_hash_table_insert(room->unseen, object_key(vm), GINT_TO_POINTER(priority));
 }
 
 void room_notice_seen(Room *room, const char *key)

@@ -24,6 +24,7 @@ void room_notice_change(Room *room, const json_t *before, const json_t *after);
 
 /* When the agent starts, the machines that hold no room of this boot are looked at first: all that
  * were running, and those of higher priority. */
+void room_await_first_look(Room *room, const json_t *vm);
 void room_notice_seen(Room *room, const char *key);
 
 typedef enum {

@@ -29,15 +29,15 @@ void change_clear(gpointer data)
 static gboolean load_row(const char *key, const char *body, gpointer data, GError **error)
 {
     Store *store = data;
-    g_autoptr(json_t) object = json_loads(body, 0, NULL);
-    if (!object_kind(object) || !object_name(object) || !object_uid(object))
-        return fail(error, ERROR_CORRUPT, "the database's record of %s is damaged", key);
-    g_autofree char *upgraded = upgrade_object(object) ? json_print(object) : NULL;
-    Packed *packed = packed_new(store->packer, object);
-    packed_seal(packed, upgraded ? upgraded : body);
+    g_autofree char *kind_name = g_strndup(key, strcspn(key, "/"));
+    const Kind *kind = kind_by_name(kind_name);
+    if (!kind || !g_utf8_validate(body, -1, NULL))
+        return database_fail_row(key, error);
+    g_autoptr(json_t) object = upgrade_concerns(kind->id) ? json_loads(body, 0, NULL) : NULL;
+    g_autofree char *upgraded = object && upgrade_object(object) ? json_print(object) : NULL;
+    Packed *packed = packed_from_text(store->packer, kind->id, upgraded ? upgraded : body);
     g_tree_insert(store->objects, g_strdup(key), packed);
     store->bytes += packed_size(packed);
-    packer_tidy(store->packer);
     return TRUE;
 }
 
@@ -53,7 +53,9 @@ Store *store_open(const char *folder, DatabaseOrigin origin, GError **error)
     store->objects = g_tree_new_full(compare_keys, NULL, g_free, packed_unref);
     store->uncommitted = g_array_new(FALSE, FALSE, sizeof(Change));
     g_array_set_clear_func(store->uncommitted, change_clear);
-    return database_read(database, load_row, store, error) ? g_steal_pointer(&store) : NULL;
+    return database_check_rows(database, error) && database_read(database, load_row, store, error)
+               ? g_steal_pointer(&store)
+               : NULL;
 }
 
 void store_close(Store *store)
@@ -69,7 +71,10 @@ void store_listen(Store *store, const StoreListener *listener)
 {
     store->listener = *listener;
     for (GTreeNode *node = g_tree_node_first(store->objects); node; node = g_tree_node_next(node)) {
-        listener->changed(NULL, packed_open(g_tree_node_value(node)), listener->data);
+        json_t *object = packed_open(g_tree_node_value(node));
+        if (listener->found)
+            listener->found(object, listener->data);
+        listener->changed(NULL, object, listener->data);
         packer_tidy(store->packer);
     }
 }

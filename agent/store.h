@@ -23,6 +23,8 @@ typedef struct {
     void (*changed)(json_t *before, json_t *after, gpointer data);
     void (*committed)(const Change *change, gpointer data);
     gpointer data;
+    /* May be NULL. Called for each object that was stored, before `changed` is. */
+    void (*found)(json_t *object, gpointer data);
 } StoreListener;
 
 Store *store_open(const char *folder, DatabaseOrigin origin, GError **error);

@@ -1,6 +1,9 @@
 #include "agent/upgrade.h"
 
-#include "api/object.h"
+gboolean upgrade_concerns(KindId kind)
+{
+    return kind_is_image(kind) || kind == KIND_DISK || kind == KIND_STORAGE_CLASS;
+}
 
 /* In format 1 an image's file had the image's UID, every disk was qcow2, and every disk could grow
  * whatever its class said. */

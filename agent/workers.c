@@ -70,6 +70,8 @@ static void collect(gpointer data)
 
 Workers *workers_new(void)
 {
+    /* An idle thread ends within a second, and with it goes its connection to libvirt. */
+    g_thread_pool_set_max_unused_threads(0);
     Workers *workers = g_new(Workers, 1);
     workers->submitted = g_hash_table_new(NULL, NULL);
     workers->done = g_async_queue_new();

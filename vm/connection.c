@@ -35,6 +35,30 @@ virConnect *connection_open(const char *uri, GError **error)
     return check_opened(virConnectOpen(uri), uri, error);
 }
 
+static void close_connection(gpointer connection)
+{
+    virConnectClose(connection);
+}
+
+static GPrivate own_connection = G_PRIVATE_INIT(close_connection);
+
+virConnect *connection_open_own(const char *uri, GError **error)
+{
+    virConnect *connection = g_private_get(&own_connection);
+    if (!connection || virConnectIsAlive(connection) != 1) {
+        connection = connection_open(uri, error);
+        g_private_replace(&own_connection, connection);
+    }
+    if (connection)
+        virConnectRef(connection);
+    return connection;
+}
+
+void connection_drop_own(void)
+{
+    g_private_replace(&own_connection, NULL);
+}
+
 virConnect *connection_open_to_read(const char *uri, GError **error)
 {
     return check_opened(virConnectOpenReadOnly(uri), uri, error);

@@ -14,6 +14,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(virNetwork, virNetworkFree)
 void connection_setup(void);
 
 virConnect *connection_open(const char *uri, GError **error);
+
+/* The same, but a thread's calls share one, which lasts until the thread ends or
+ * connection_drop_own is called. Opening takes as long as a look at a domain. */
+virConnect *connection_open_own(const char *uri, GError **error);
+void connection_drop_own(void);
+
 virConnect *connection_open_to_read(const char *uri, GError **error);
 
 /* "cannot ACTION: " and this thread's last libvirt error. Returns FALSE. */

@@ -16,6 +16,7 @@ from support.command import until
 from support.daemons import pid_of
 
 BATCH = 20
+REST_S = 0.5
 DEFINITIONS = Path("/etc/libvirt/qemu")
 
 
@@ -62,7 +63,8 @@ def time_libvirtd(count):
 
     connections = count_connections()
     seconds = time_restart("DVPNODE_LIBVIRTD_PIDFILE", lists_all)
-    until(lambda: count_connections() > connections and is_idle())
+    until(lambda: count_connections() > connections)
+    time_to_rest()
     return seconds
 
 
@@ -70,17 +72,23 @@ def count_connections():
     return Path(os.environ["DVPNODE_AGENT_LOG"]).read_bytes().count(b"connected to libvirt")
 
 
+def time_to_rest():
+    """Until the agent stops using the CPU. To ask it all along would be half of its work."""
+    start = busy = time.perf_counter()
+    used = subject.cpu_seconds()
+    while time.perf_counter() - busy < REST_S:
+        time.sleep(0.01)
+        if subject.cpu_seconds() - used > 0.001:
+            used, busy = subject.cpu_seconds(), time.perf_counter()
+    assert is_idle()
+    return busy - start
+
+
 def time_agent():
     """Until it has looked at every object and every domain, and has nothing left to do."""
-    with open(os.environ["DVPNODE_AGENT_LOG"]) as log:
-        log.seek(0, os.SEEK_END)
-        said = []
-
-        def is_through():
-            said.append(log.read())
-            return "connected to libvirt" in "".join(said) and is_idle()
-
-        return time_restart("DVPNODE_PIDFILE", is_through)
+    connections = count_connections()
+    seconds = time_restart("DVPNODE_PIDFILE", lambda: count_connections() > connections)
+    return seconds + time_to_rest()
 
 
 def definitions():

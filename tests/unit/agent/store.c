@@ -85,10 +85,21 @@ TEST(a_newer_format_is_refused)
 TEST(a_damaged_record_is_not_passed_over)
 {
     store_close(store_open(test_folder(), DATABASE_MAY_BE_NEW, NULL));
-    run_sql("INSERT INTO objects VALUES ('VirtualDisk/a/b', '{')");
-    g_autoptr(GError) error = NULL;
-    g_assert_null(store_open(test_folder(), DATABASE_MAY_BE_NEW, &error));
-    test_assert_contains(error->message, "VirtualDisk/a/b is damaged");
+    static const char *const bodies[] = {
+        "'{'",
+        "'[]'",
+        "json_object('kind', 'Secret', 'metadata', json_object('name', 'b'))",
+        "json_object('kind', 'Event', 'metadata', json_object('name', 'b', 'uid', 'c'))",
+        "json_object('kind', 'Secret', 'metadata', json_object('name', 'b', 'uid', '' || x'ff'))",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(bodies); i++) {
+        g_autofree char *sql =
+            g_strdup_printf("REPLACE INTO objects VALUES ('Secret/a/b', %s)", bodies[i]);
+        run_sql(sql);
+        g_autoptr(GError) error = NULL;
+        g_assert_null(store_open(test_folder(), DATABASE_MAY_BE_NEW, &error));
+        test_assert_contains(error->message, "Secret/a/b is damaged");
+    }
 }
 
 static void note_name(json_t *object, gpointer names)
