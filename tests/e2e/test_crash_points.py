@@ -20,6 +20,11 @@ FOREIGN = """<domain type="qemu"><name>crashes_foreign</name><memory unit="MiB">
 <os><type arch="x86_64">hvm</type></os></domain>"""
 
 
+def forget_starts():
+    for log in Path("/var/log/libvirt/qemu").glob("crashes_*.log"):
+        log.write_text("")
+
+
 class Stage:
     def __init__(self, agent, connection):
         self.agent, self.connection = agent, connection
@@ -42,7 +47,8 @@ class Stage:
         try:
             until(lambda: self.is_idle() and self.picture() == wanted, timeout=30)
         except AssertionError:
-            assert self.picture() == wanted
+            found = self.picture()
+            assert crashes.differences(found, wanted) == []
             raise
 
     def play(self, story, point, wanted=None):
@@ -60,8 +66,7 @@ class Stage:
         assert not self.agent.trouble
         self.disks.check_and_let_go(self.agent.stored())
         self.client.space.clear()
-        for log in Path("/var/log/libvirt/qemu").glob("crashes_*.log"):
-            log.write_text("")
+        forget_starts()
         self.converge(empty)
         return end
 
@@ -72,7 +77,7 @@ def connection():
     connection = libvirt.open()
     foreign = connection.defineXML(FOREIGN)
     foreign.createWithFlags(libvirt.VIR_DOMAIN_START_PAUSED)
-    Path("/var/log/libvirt/qemu/crashes_foreign.log").write_text("")
+    forget_starts()
     before = foreign.XMLDesc()
     yield connection
     after = foreign.XMLDesc()

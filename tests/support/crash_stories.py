@@ -129,6 +129,8 @@ def roll(client, policy="Recreate"):
     def act():
         client.edit(f"class/{name}", virtualMachine={"memory": {"size": "144Mi"}})
         reach(client, "group/pool", phase="Ready", readyReplicas=1, classGeneration=2)
+        # The guest's agent comes up after its address.
+        until(lambda: all(groups.holds(each, "AgentReady") for each in client.items("vm")))
 
     return act
 

@@ -34,10 +34,12 @@ def points_of(trace):
 
 
 def sample(points, story, count):
-    """DVPNODE_CRASH_POINTS is another count, or `all`. DVPNODE_CRASH_SEED picks other points."""
+    """DVPNODE_CRASH_POINTS is a count, `all`, or one point. DVPNODE_CRASH_SEED picks others."""
     count = os.environ.get("DVPNODE_CRASH_POINTS", count)
     if count == "all":
         return points
+    if "#" in str(count):
+        return [count]
     chance = random.Random(f"{story} {os.environ.get('DVPNODE_CRASH_SEED')}")
     return chance.sample(sorted(points), min(int(count), len(points)))
 
@@ -182,6 +184,16 @@ def picture(client, state, connection):
     names = {each["metadata"]["uid"]: f"<{label}>" for label, each in objects.items()}
     named = json.loads(re.sub(UID, lambda uid: names.get(uid[0], uid[0]), json.dumps(whole)))
     return {**named, "files": sorted(named["files"])}
+
+
+def differences(found, wanted, path=""):
+    if not (isinstance(found, dict) and isinstance(wanted, dict)):
+        return [] if found == wanted else [f"{path} is {found}, not {wanted}"]
+    return [
+        line
+        for key in {**found, **wanted}
+        for line in differences(found.get(key), wanted.get(key), f"{path} {key}")
+    ]
 
 
 class DiskKeeper:
