@@ -128,7 +128,14 @@ def scale(rounds):
     report_memory("Resident after a restart", 64)
 
 
+def has_workers():
+    return any(
+        each.read_text().startswith("pool") for each in subject.process().glob("task/*/comm")
+    )
+
+
 def take_stock():
+    until(lambda: succeeds(lambda: not has_workers()))
     state = Path(os.environ["DVPNODE_STATE_DIR"])
     files = [*state.rglob("*"), *DEFINITIONS.rglob("*"), *Path("/var/lib/libvirt").rglob("*")]
     return {
