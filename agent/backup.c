@@ -127,7 +127,7 @@ gboolean backup_restore(const Config *config, const char *path, GPtrArray *notes
     g_autoptr(GError) cause = NULL;
     if (!config_create_folders(config, error))
         return FALSE;
-    g_auto(Descriptor) lock = database_lock(config->state_dir, &cause);
+    G_GNUC_UNUSED g_auto(Descriptor) lock = database_lock(config->state_dir, &cause);
     if (error_is(cause, ERROR_CONFLICT))
         return fail(error, ERROR_CONFLICT,
                     "the agent is running; first run: systemctl stop dvpnode.socket dvpnode");

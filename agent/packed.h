@@ -26,7 +26,7 @@ Packed *packed_from_text(Packer *packer, KindId kind, const char *text);
 /* These three pass NULL through. The tree is borrowed until the caller returns to the main loop. */
 json_t *packed_open(Packed *packed);
 Packed *packed_ref(Packed *packed);
-void packed_unref(gpointer packed);
+void packed_unref(gpointer data);
 
 /* A new reference to the tree, which is not kept for others: for a walk over many objects. */
 json_t *packed_read(const Packed *packed);

@@ -16,7 +16,7 @@ typedef struct {
     Packed *after;   /* NULL for a removed one. */
 } Change;
 
-void change_clear(gpointer change);
+void change_clear(gpointer data);
 
 typedef struct {
     /* Called for each write, and again in reverse if its commit fails. */
