@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support import crashes, objects
-from support.command import BUILD, until, virsh
+from support.command import until, virsh
 from support.daemons import AGENT_TROUBLE, answers
 from support.objects import condition
 from support.rig import CRASH_DIR, booted, log_of_agent
@@ -198,11 +198,12 @@ def test_gpu_that_fails_its_reset_stays_aside_until_it_is_cleared(rig, space):
 @pytest.fixture
 def crashing(rig):
     """The rig's agent becomes the one with crash points."""
+    program = '"${DVPNODE_PIDFILE%/*}/bin/dvpnode"'
     restart = 'kill -9 $(<"$DVPNODE_PIDFILE")'
-    rig.run(f"mkdir -p {CRASH_DIR}; mount --bind {crashes.CRASHING} {BUILD}/dvpnode; {restart}")
+    rig.run(f"mkdir -p {CRASH_DIR}; mount --bind {crashes.CRASHING} {program}; {restart}")
     slowly(answers)
     yield
-    rig.run(f"umount --lazy {BUILD}/dvpnode; {restart}")
+    rig.run(f"umount --lazy {program}; {restart}")
     slowly(answers)
 
 
