@@ -4,50 +4,29 @@
 #include "base/file.h"
 #include "vm/domain.h"
 #include "vm/found.h"
-#include "vm/subnet.h"
 
 /* libvirt ends QEMU's command line with this, and what follows is QEMU's own. */
 #define LAST_ARGUMENT "-msg timestamp=on\n"
 
 enum {
-    GUEST_PATIENCE_S = 5,
     LOG_TAIL_BYTES = 4096,
     LOG_TAIL_LINES = 5,
 };
 
-static gboolean is_usable(const char *address)
-{
-    return address_parse(address, &(guint32){ 0 }) && !g_str_has_prefix(address, "169.254.");
-}
-
 static char *address_of(const virDomainInterface *nic)
 {
     for (unsigned i = 0; i < nic->naddrs; i++)
-        if (is_usable(nic->addrs[i].addr))
+        if (nic->addrs[i].type == VIR_IP_ADDR_TYPE_IPV4 &&
+            g_hostname_is_ip_address(nic->addrs[i].addr) &&
+            !g_str_has_prefix(nic->addrs[i].addr, "169.254."))
             return g_strdup(nic->addrs[i].addr);
     return NULL;
 }
 
-/* libvirt's own call waits for ever for a guest's agent that has answered once. */
-static char *ask_for_address(const Found *found, const char *mac)
-{
-    g_autoptr(json_t) nics =
-        found_ask_guest(found, "guest-network-get-interfaces", NULL, GUEST_PATIENCE_S);
-    size_t i, j;
-    json_t *nic, *address;
-    json_array_foreach (nics, i, nic)
-        json_array_foreach (json_at(nic, "ip-addresses"), j, address)
-            if (json_text_is(nic, "hardware-address", mac) &&
-                is_usable(json_text_at(address, "ip-address")))
-                return g_strdup(json_text_at(address, "ip-address"));
-    return NULL;
-}
-
-static char *find_arp_address(virDomain *domain, const char *mac)
+static char *find_address(virDomain *domain, const char *mac, unsigned source)
 {
     virDomainInterface **nics = NULL;
-    int count =
-        virDomainInterfaceAddresses(domain, &nics, VIR_DOMAIN_INTERFACE_ADDRESSES_SRC_ARP, 0);
+    int count = virDomainInterfaceAddresses(domain, &nics, source, 0);
     char *address = NULL;
     for (int i = 0; i < count; i++) {
         if (!address && g_strcmp0(nics[i]->hwaddr, mac) == 0)
@@ -113,9 +92,10 @@ static void read_running(const Found *found, const DomainQuestions *questions, D
     facts->loader = xml_query(found->xml, "/domain/os/loader[@type='pflash']");
     facts->nvram_template = xml_query(found->xml, "/domain/os/nvram/@template");
     if (questions->address_of && facts->state == DOMAIN_RUNNING)
-        facts->address = facts->agent_connected
-                             ? ask_for_address(found, questions->address_of)
-                             : find_arp_address(found->domain, questions->address_of);
+        facts->address =
+            find_address(found->domain, questions->address_of,
+                         facts->agent_connected ? VIR_DOMAIN_INTERFACE_ADDRESSES_SRC_AGENT
+                                                : VIR_DOMAIN_INTERFACE_ADDRESSES_SRC_ARP);
     if (questions->cpu_demand) {
         facts->cpu_demand_ns = read_cpu_demand_ns(found->domain);
         facts->measured_us = g_get_monotonic_time();
