@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from support import objects
-from support.command import run, until, virsh
+from support.command import run
 from support.daemons import private_agent, remove_network
 from support.space import Space
 
