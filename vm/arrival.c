@@ -88,6 +88,7 @@ gboolean arrival_settle(virConnect *connection, const char *uuid, GError **error
         return FALSE;
     if (!found_is_active(&found))
         return TRUE;
+    domain_limit_guest_waits(found.domain);
     g_autoptr(xmlDoc) xml =
         xml_parse_and_free(virDomainGetXMLDesc(found.domain, VIR_DOMAIN_XML_INACTIVE));
     if (!xml)

@@ -65,6 +65,8 @@ gboolean domain_start(virConnect *connection, const MachinePlan *plan,
     g_autoptr(virDomain) domain = virDomainDefineXML(connection, definition);
     if (!domain || (found.domain && virDomainSetAutostart(domain, FALSE) != 0))
         return fail_libvirt(error, "define the domain");
+    if (plan->host.bridge)
+        domain_limit_guest_waits(domain);
     return boot(domain, definition, xml) || fail_libvirt(error, "start the domain");
 }
 

@@ -5,6 +5,10 @@
 #include "base/error.h"
 #include "vm/domain_xml.h"
 
+enum {
+    GUEST_WAIT_LIMIT_S = 5,
+};
+
 void found_clear(Found *found)
 {
     g_clear_pointer(&found->domain, virDomainFree);
@@ -61,6 +65,11 @@ gboolean found_attach(const Found *found, const char *xml, const char *action, G
 {
     return virDomainAttachDeviceFlags(found->domain, xml, VIR_DOMAIN_AFFECT_LIVE) == 0 ||
            fail_libvirt(error, action);
+}
+
+void domain_limit_guest_waits(virDomain *domain)
+{
+    virDomainAgentSetResponseTimeout(domain, GUEST_WAIT_LIMIT_S, 0);
 }
 
 json_t *found_ask_guest(const Found *found, const char *command, json_t *arguments, int patience_s)

@@ -25,5 +25,9 @@ GStrv found_disk_serials(const Found *found);
 
 gboolean found_attach(const Found *found, const char *xml, const char *action, GError **error);
 
+/* libvirt's own calls would wait for ever for a guest's agent that has answered once. The limit
+ * lasts for the run. Setting it rewrites libvirt's status file, so it has no place in a look. */
+void domain_limit_guest_waits(virDomain *domain);
+
 /* Takes over `arguments`, which may be NULL. Gives NULL if the agent refuses or is silent. */
 json_t *found_ask_guest(const Found *found, const char *command, json_t *arguments, int patience_s);

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from support import objects
-from support.command import run
+from support.command import run, until, virsh
 from support.daemons import private_agent, remove_network
 from support.space import Space
 
@@ -74,6 +74,13 @@ def test_guest_on_a_configured_bridge_reports_the_address_that_it_got(
             assert space.report()["address"] == [address]
             assert ipaddress.ip_address(address) in ipaddress.ip_network("192.0.2.0/24")
             assert space.xml().find("devices/interface/source").get("bridge") == "lan0"
+
+            # No question may go unanswered before the agent's, or libvirt would time that out.
+            space.shell("sleep 1; killall -STOP qemu-ga; echo hung >/dev/console", wait=False)
+            until(lambda: "hung" in space.log())
+            virsh("suspend", space.domain())
+            virsh("resume", space.domain())
+            space.run("stop", "node", "--force", "--timeout=60s")
         finally:
             space.clear()
             dhcp.terminate()
