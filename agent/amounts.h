@@ -1,21 +1,7 @@
 #pragma once
 
 #include "agent/config.h"
-#include "base/json.h"
-
-/* What machines compete for, apart from GPUs. */
-typedef enum {
-    RESOURCE_CPU, /* In thousandths of a shared core. */
-    RESOURCE_MEMORY,
-    RESOURCE_DEDICATED_CORES,
-    RESOURCE_HUGEPAGES_2M, /* In bytes, like memory. */
-    RESOURCE_HUGEPAGES_1G,
-    RESOURCE_COUNT,
-} Resource;
-
-typedef struct {
-    gint64 of[RESOURCE_COUNT];
-} Amounts;
+#include "api/amounts.h"
 
 /* What a run with these settings takes from the host, with QEMU's overhead. */
 Amounts amounts_of_run(const json_t *settings, const Config *config);
@@ -25,18 +11,3 @@ Amounts amounts_of_host(const Config *config);
 
 /* What machines can have of that: less the reserve, and times the overcommit. */
 Amounts amounts_allocatable(Amounts capacity, const Config *config);
-
-Amounts amounts_add(Amounts a, Amounts b);
-Amounts amounts_subtract(Amounts a, Amounts b);
-Amounts amounts_most(Amounts a, Amounts b);
-
-/* By how much `need` exceeds `have`. What is not needed is never lacking. */
-Amounts amounts_lack(Amounts need, Amounts have);
-gboolean amounts_are_zero(Amounts amounts);
-
-/* As quantities by name. Beyond CPU and memory, it has those that `shown` has any of. */
-json_t *amounts_record(Amounts amounts, Amounts shown);
-Amounts amounts_read(const json_t *record);
-
-/* A phrase such as "500m of CPU and 8Gi of memory", for the resources that `shown` has any of. */
-char *amounts_tell(Amounts amounts, Amounts shown);

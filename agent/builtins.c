@@ -26,7 +26,7 @@ static json_t *new_host(void)
 
 static json_t *builtins_list(void)
 {
-    json_t *generic = object_new(KIND_VM_CLASS, NULL, "generic");
+    json_t *generic = object_new(KIND_VM_CLASS, NULL, BUILTIN_VM_CLASS);
     json_put_text(generic, "spec.cpu.type", "Host");
 
     json_t *local = object_new(KIND_STORAGE_CLASS, NULL, BUILTIN_STORAGE_CLASS);

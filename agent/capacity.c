@@ -84,7 +84,7 @@ static gint64 count_machines(const Agent *agent, const json_t *vm, gint64 most, 
                     class ? "is not ready" : "does not exist");
     g_autofree char *unwelcome = placement_obstacle(placement_host(agent->store), vm, class, TRUE);
     if (unwelcome)
-        return fail(error, ERROR_FAILED, "%s", unwelcome);
+        return fail(error, ERROR_FORBIDDEN, "%s", unwelcome);
 
     g_autoptr(json_t) settings = settings_of(vm, class, 0);
     g_autoptr(GError) full = NULL;
@@ -96,14 +96,10 @@ static gint64 count_machines(const Agent *agent, const json_t *vm, gint64 most, 
     return count;
 }
 
-gint64 capacity_count(const Agent *agent, const json_t *class_spec, gint64 most, char **lack)
+gint64 capacity_count(const Agent *agent, const json_t *class_spec, gint64 most, GError **lack)
 {
     g_autoptr(json_t) vm = expand_sample_machine(class_spec);
-    g_autoptr(GError) error = NULL;
-    gint64 count = count_machines(agent, vm, most, &error);
-    if (error && lack)
-        *lack = g_strdup(error->message);
-    return count;
+    return count_machines(agent, vm, most, lack);
 }
 
 gboolean capacity_check_gpus(const Agent *agent, const json_t *vm, const json_t *settings,

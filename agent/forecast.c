@@ -1,9 +1,9 @@
 #include "agent/forecast.h"
 
-#include "agent/expand.h"
 #include "agent/group_survey.h"
 #include "agent/instance_update.h"
 #include "agent/parts.h"
+#include "api/class_spec.h"
 #include "api/sizing.h"
 #include "vm/settings.h"
 
@@ -60,8 +60,9 @@ static void forecast_update(const Agent *agent, const json_t *instance, const js
         return;
 
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) spec = expand_class_spec(class);
-    if (!json_text_is(instance, "spec.updatePolicy", "Recreate") || expand_is_light(snapshot, spec))
+    g_autoptr(json_t) spec = class_spec_of(class);
+    if (!json_text_is(instance, "spec.updatePolicy", "Recreate") ||
+        class_spec_is_light(snapshot, spec))
         forecast_in_place(agent, instance, spec, effects);
     else if (parts_can_be_made(agent, instance, spec, &error))
         add_effect(effects, instance, "Recreate", "would be made anew, and lose its disks", "");
@@ -78,8 +79,8 @@ static void forecast_member(const GroupSurvey *survey, const Member *member, Gro
         add_effect(effects, instance, "Delete", "would be deleted, with its disks", "");
     else if (step == STEP_REPLACE)
         add_effect(effects, instance, "Recreate", "would be replaced, and lose its disks", "");
-    else if (survey->class_spec)
-        forecast_in_place(survey->agent, instance, survey->class_spec, effects);
+    else if (survey->goal.class_spec)
+        forecast_in_place(survey->agent, instance, survey->goal.class_spec, effects);
 
     if (json_array_size(effects) == known && member->has_run && member->health != HEALTH_STOPPED &&
         !json_same_at(instance, member->data, "spec.cloudInit"))

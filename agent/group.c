@@ -115,7 +115,7 @@ static void plan_and_act(Pass *pass, GroupSurvey *survey, GroupHindrance standst
         report.unmade = (GroupHindrance){ "Waiting", "InstanceRefused", refusal->message,
                                           "Edit the template." };
     report.plan = &plan;
-    report.lack = survey->lack;
+    report.lack = survey->lack ? survey->lack->message : NULL;
     report.created = created;
     group_report(&report, pass->status);
     schedule(pass, &report);

@@ -5,8 +5,8 @@
 #include "agent/expand.h"
 #include "agent/group.h"
 #include "api/membership.h"
-#include "base/clock.h"
 #include "group/member.h"
+#include "group/orders.h"
 #include "group/template.h"
 
 enum {
@@ -14,106 +14,28 @@ enum {
     MOST_CREATIONS_IN_A_PASS = 32,
 };
 
-static void record_step(Pass *pass, const GroupSurvey *survey, const Member *member,
-                        const Verdict *verdict)
+static void record_event(gboolean warning, const char *reason, const char *message, gpointer data)
 {
-    static const struct {
-        const char *reason, *clause;
-    } events[] = {
-        [STEP_STOP] = { "Stopped", "is stopped, as its class's run policy is AlwaysOff" },
-        [STEP_UPDATE] = { "Updated", "is updated in place" },
-        [STEP_RESTART] = { "RestartedForRepair", "is restarted, as it has stayed unready" },
-        [STEP_REPLACE] = { "Replaced", "is deleted with its disks, as it is out of date" },
-        [STEP_REMOVE] = { "ScaledDown", "is deleted with its disks, to scale down" },
-    };
-    const char *name = object_name(member->data);
-    const char *reason = events[verdict->step].reason, *clause = events[verdict->step].clause;
-    if (verdict->is_repair && verdict->step == STEP_REPLACE) {
-        reason = "ReplacedForRepair";
-        clause = "is deleted with its disks, as a restart has not made it ready";
-    }
-    g_autofree char *message = g_strconcat(name, " ", clause, NULL);
-    if (reason)
-        events_record(pass->agent, pass->object, verdict->is_repair, reason, message);
-
-    gint64 asked_s = member->record.drain_since_s, timeout_s = survey->view.policy.drain_timeout_s;
-    g_autofree char *undrained =
-        g_strconcat("the node of ", name, " was not drained in time", NULL);
-    if (reason && asked_s && timeout_s && !member->is_drained &&
-        asked_s + timeout_s <= survey->view.now_s)
-        events_record(pass->agent, pass->object, TRUE, "DrainTimedOut", undrained);
-}
-
-static void order_restart(const Pass *pass, json_t *instance)
-{
-    g_autofree char *token =
-        g_strdup_printf("%" G_GINT64_FORMAT, store_revision(pass->agent->store));
-    object_annotate(instance, RESTART_ANNOTATION, token);
-}
-
-static void put_orders(const Pass *pass, const GroupSurvey *survey, const Member *member,
-                       GroupStep step, json_t *instance)
-{
-    /* An order for an earlier spec would come to life if the class went back to that. */
-    if (g_strcmp0(object_annotation(instance, UPDATE_ANNOTATION), survey->class_digest) != 0)
-        object_annotate(instance, UPDATE_ANNOTATION, NULL);
-    if (step == STEP_REFRESH || step == STEP_STOP || step == STEP_UPDATE) {
-        object_annotate(instance, UPDATE_ANNOTATION, survey->class_digest);
-        json_put_text(instance, "spec.instanceClassName", group_class_name(survey->group));
-    }
-    if (step == STEP_UPDATE)
-        template_put_spec(survey->group, member->index, instance);
-    if (step == STEP_RESTART || !json_same_at(instance, member->data, "spec.cloudInit"))
-        order_restart(pass, instance);
-}
-
-static void put_marks(const GroupSurvey *survey, const Member *member, const Verdict *verdict,
-                      json_t *instance)
-{
-    gint64 asked_s = verdict->record.drain_since_s;
-    g_autofree char *deadline =
-        asked_s ? clock_format(asked_s + survey->view.policy.drain_timeout_s) : NULL;
-    object_annotate(instance, DRAIN_ANNOTATION, deadline);
-    if (asked_s != member->record.drain_since_s)
-        object_annotate(instance, DRAINED_ANNOTATION, NULL);
-    if (verdict->spends_approval)
-        object_annotate(instance, APPROVED_ANNOTATION, NULL);
-}
-
-/* Most passes change nothing, so the status and the user data are not copied. */
-static json_t *copy_for_edit(json_t *instance)
-{
-    json_t *copy = json_copy(instance);
-    json_put(copy, "metadata", json_deep_copy(json_at(instance, "metadata")));
-    json_put(copy, "spec", json_copy(json_at(instance, "spec")));
-    return copy;
+    Pass *pass = data;
+    events_record(pass->agent, pass->object, warning, reason, message);
 }
 
 void group_steer_member(Pass *pass, const GroupSurvey *survey, const Member *member,
                         const Verdict *verdict)
 {
-    GroupStep step = verdict->wait ? STEP_NONE : verdict->step;
-    if (member->is_deleting || member->is_migrating)
-        return;
-    if (step)
-        record_step(pass, survey, member, verdict);
-    if (step == STEP_REMOVE || step == STEP_REPLACE) {
+    Store *store = pass->agent->store;
+    orders_tell(&survey->view, member, verdict, record_event, pass);
+    if (orders_delete(member, verdict))
         deletion_request(pass->agent, member->data, FALSE);
-        return;
-    }
 
-    /* A paused one too has to have its drain called off, or its node would stay cordoned. */
-    g_autoptr(json_t) instance = copy_for_edit(member->data);
-    put_marks(survey, member, verdict, instance);
-    put_orders(pass, survey, member, step, instance);
-    if (!member->is_paused)
-        template_put_metadata(survey->group, member->index, instance);
-    gboolean same_spec = json_same_at(instance, member->data, "spec");
-    if (!same_spec)
+    g_autofree char *token = g_strdup_printf("%" G_GINT64_FORMAT, store_revision(store));
+    g_autoptr(json_t) instance = orders_edit(&survey->goal, &survey->view, member, verdict, token);
+    if (!instance)
+        return;
+    if (!json_same_at(instance, member->data, "spec"))
         json_put(instance, "metadata.generation",
                  json_integer(json_integer_at(instance, "metadata.generation") + 1));
-    if (!same_spec || !json_same_at(instance, member->data, "metadata"))
-        store_put(pass->agent->store, instance);
+    store_put(store, instance);
 }
 
 static gboolean is_name_free(const Pass *pass, const GroupSurvey *survey, gint64 index)
@@ -128,7 +50,7 @@ static gboolean is_name_free(const Pass *pass, const GroupSurvey *survey, gint64
             return FALSE;
 
     g_autoptr(json_t) instance = template_make_instance(pass->object, index);
-    g_autoptr(json_t) parts = expand_instance(survey->class_spec, instance);
+    g_autoptr(json_t) parts = expand_instance(survey->goal.class_spec, instance);
     json_array_foreach (parts, i, each)
         if (pass_find(pass, object_kind(each)->id, object_name(each)))
             return FALSE;

@@ -2,26 +2,14 @@
 
 #include "agent/admission.h"
 #include "agent/capacity.h"
-#include "agent/expand.h"
 #include "agent/gpu_pool.h"
 #include "agent/instance_update.h"
 #include "agent/machine_news.h"
 #include "agent/migration/migration.h"
 #include "agent/parts.h"
 #include "agent/placement.h"
-#include "api/membership.h"
-#include "base/clock.h"
 #include "base/error.h"
-#include "group/member.h"
-#include "group/records.h"
 #include "group/template.h"
-
-#define RUN_POLICY "virtualMachine.runPolicy"
-
-const char *group_class_name(const json_t *group)
-{
-    return json_text_at(group, "spec.template.spec.instanceClassName");
-}
 
 static char *find_class_obstacle(const Agent *agent, const json_t *group, const json_t *class)
 {
@@ -32,38 +20,14 @@ static char *find_class_obstacle(const Agent *agent, const json_t *group, const 
     return obstacle ? g_strconcat(label, ": ", obstacle, NULL) : NULL;
 }
 
-static void judge_lag(const GroupSurvey *survey, const char *template, Member *member)
-{
-    json_t *instance = member->data, *snapshot = json_at(instance, "status.classSnapshot");
-    gboolean same_name =
-        g_str_equal(instance_class_name(instance), group_class_name(survey->group));
-    gboolean same_spec = !snapshot || json_same(snapshot, survey->class_spec);
-    gboolean is_ordered =
-        survey->class_digest &&
-        g_strcmp0(object_annotation(instance, UPDATE_ANNOTATION), survey->class_digest) == 0;
-    member->is_updating |= same_name && is_ordered && !same_spec;
-
-    gboolean same_template =
-        g_strcmp0(object_annotation(instance, TEMPLATE_ANNOTATION), template) == 0;
-    if (same_template && same_name && (same_spec || is_ordered))
-        member->lag = LAG_NONE;
-    else if (!same_template ||
-             !(same_spec || (survey->class_spec && expand_is_light(snapshot, survey->class_spec))))
-        member->lag = LAG_HEAVY;
-    else if (json_text_is(survey->class_spec, RUN_POLICY, "AlwaysOff") &&
-             !json_text_is(snapshot, RUN_POLICY, "AlwaysOff"))
-        member->lag = LAG_STOP;
-    else
-        member->lag = LAG_LIGHT;
-}
-
 /* An instance's status follows its machine's by a pass. */
-static void look_at_machine(GroupSurvey *survey, const char *key, Member *member)
+static void look_at_machine(GroupSurvey *survey, Member *member)
 {
     const Agent *agent = survey->agent;
     json_t *instance = member->data;
     json_t *vm =
         store_find(agent->store, KIND_VM, object_namespace(instance), object_name(instance));
+    g_autofree char *key = object_key(instance);
     member->is_migrating |= migration_holding(agent, key) != NULL;
     if (!vm || !object_is_owned_by(vm, instance))
         vm = NULL;
@@ -80,51 +44,34 @@ static void look_at_machine(GroupSurvey *survey, const char *key, Member *member
     survey->is_unseen |= json_at(vm, "status.run.confirmed") && machine_awaits_a_look(agent, vm);
 }
 
-static int compare_indexes(gconstpointer a, gconstpointer b)
-{
-    gint64 first = ((const Member *)a)->index, second = ((const Member *)b)->index;
-    return (first > second) - (first < second);
-}
-
 static void read_members(GroupSurvey *survey)
 {
-    g_autoptr(json_t) entries = json_object();
-    size_t at;
-    json_t *entry;
-    json_array_foreach (json_at(survey->group, "status.instances"), at, entry)
-        json_object_set(entries, json_text_at(entry, "uid"), entry);
-
-    g_autofree char *key = object_key(survey->group), *template = template_digest(survey->group);
+    g_autofree char *key = object_key(survey->goal.group);
     g_autoptr(GPtrArray) keys = relations_sources(survey->agent->relations, key, LINK_OWNED_BY);
-    for (guint i = 0; i < keys->len; i++) {
-        json_t *instance = store_get(survey->agent->store, keys->pdata[i]);
-        gint64 index = member_index(survey->group, instance);
-        if (index < 0)
-            continue;
-        Member member =
-            member_read(instance, index, json_object_get(entries, object_uid(instance)));
-        judge_lag(survey, template, &member);
-        look_at_machine(survey, keys->pdata[i], &member);
-        g_array_append_val(survey->members, member);
-    }
-    g_array_sort(survey->members, compare_indexes);
+    g_autoptr(json_t) instances = json_array();
+    for (guint i = 0; i < keys->len; i++)
+        json_array_append(instances, store_get(survey->agent->store, keys->pdata[i]));
+    survey->members = goal_read_members(&survey->goal, instances);
+    for (guint i = 0; i < survey->members->len; i++)
+        look_at_machine(survey, &g_array_index(survey->members, Member, i));
 }
 
 static int count_spare(int most, gpointer data)
 {
     GroupSurvey *survey = data;
-    int count = (int)capacity_count(survey->agent, survey->class_spec, most, &survey->lack);
+    g_clear_error(&survey->lack);
+    int count = (int)capacity_count(survey->agent, survey->goal.class_spec, most, &survey->lack);
     /* A GPU that has just been given back is not free before the next survey. */
-    gboolean may_grow = count < most && json_at(survey->class_spec, "virtualMachine.gpus") &&
+    gboolean may_grow = count < most && json_at(survey->goal.class_spec, "virtualMachine.gpus") &&
                         !gpu_pool_is_current(survey->agent->gpus) &&
-                        !json_text_is(survey->group, "status.summary.state", "NoRoomToExpand");
+                        !json_text_is(survey->goal.group, "status.summary.state", "NoRoomToExpand");
     return may_grow ? SPARE_UNKNOWN : count;
 }
 
 json_t *group_survey_updated_instance(const GroupSurvey *survey, const Member *member)
 {
     json_t *instance = json_deep_copy(member->data);
-    template_put_spec(survey->group, member->index, instance);
+    template_put_spec(survey->goal.group, member->index, instance);
     return instance;
 }
 
@@ -139,9 +86,9 @@ static gboolean can_follow(const Member *member, GroupStep step, gpointer data, 
     if (!admit_check(survey->agent, member->data, instance, problems, error))
         return FALSE;
     if (step == STEP_REPLACE)
-        return parts_can_be_made(survey->agent, instance, survey->class_spec, error);
+        return parts_can_be_made(survey->agent, instance, survey->goal.class_spec, error);
     return !snapshot ||
-           parts_can_be_changed(survey->agent, instance, snapshot, survey->class_spec, error);
+           parts_can_be_changed(survey->agent, instance, snapshot, survey->goal.class_spec, error);
 }
 
 GroupSurvey *group_survey_new(const Agent *agent, const json_t *group, const json_t *class)
@@ -149,38 +96,25 @@ GroupSurvey *group_survey_new(const Agent *agent, const json_t *group, const jso
     GroupSurvey *survey = g_new(GroupSurvey, 1);
     *survey = (GroupSurvey){
         .agent = agent,
-        .group = group,
-        .class_spec = class ? expand_class_spec(class) : NULL,
+        .goal = goal_read(group, class),
         .class_obstacle = find_class_obstacle(agent, group, class),
-        .members = g_array_new(FALSE, FALSE, sizeof(Member)),
     };
-    survey->class_digest = class ? json_digest(survey->class_spec) : NULL;
     read_members(survey);
 
-    gint64 now_s = clock_now_s();
-    survey->view = (GroupView){
-        .policy = group_policy_read(group),
-        .record = group_record_read(json_at(group, "status.record")),
-        .members = (const Member *)(gpointer)survey->members->data,
-        .count = survey->members->len,
-        .now_s = now_s,
-        .window = windows_at(json_at(group, "spec.disruptions.windows"), now_s),
-        .is_cordoned = survey->class_obstacle ||
-                       json_is_true(json_at(placement_host(agent->store), "spec.unschedulable")),
-        .count_spare = count_spare,
-        .can_follow = can_follow,
-        .data = survey,
-    };
-    survey->view.policy.is_paused |= survey->class_obstacle != NULL;
+    survey->view = goal_view(&survey->goal, survey->members, survey->class_obstacle == NULL);
+    survey->view.is_cordoned |=
+        json_is_true(json_at(placement_host(agent->store), "spec.unschedulable"));
+    survey->view.count_spare = count_spare;
+    survey->view.can_follow = can_follow;
+    survey->view.data = survey;
     return survey;
 }
 
 void group_survey_free(GroupSurvey *survey)
 {
-    json_decref(survey->class_spec);
-    g_free(survey->class_digest);
+    goal_clear(&survey->goal);
     g_free(survey->class_obstacle);
     g_array_unref(survey->members);
-    g_free(survey->lack);
+    g_clear_error(&survey->lack);
     g_free(survey);
 }

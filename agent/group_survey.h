@@ -1,18 +1,17 @@
 #pragma once
 
 #include "agent/agent.h"
+#include "group/goal.h"
 #include "group/report.h"
 
 /* What the planner needs to know of a group, gathered from the store and the host. */
 typedef struct {
     const Agent *agent;
-    const json_t *group;
-    json_t *class_spec; /* NULL if the class does not exist. */
-    char *class_digest;
+    GroupGoal goal;
     char *class_obstacle; /* Why no instance can be made of it, or NULL. */
     GArray *members;      /* By index. */
     gboolean is_unseen;   /* What is known of some machine is about to be renewed. */
-    char *lack;           /* Set when the planner asks for more room than there is. */
+    GError *lack;         /* Set when the planner asks for more room than there is. */
     GroupView view;
 } GroupSurvey;
 
@@ -20,8 +19,6 @@ typedef struct {
 GroupSurvey *group_survey_new(const Agent *agent, const json_t *group, const json_t *class);
 void group_survey_free(GroupSurvey *survey);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GroupSurvey, group_survey_free)
-
-const char *group_class_name(const json_t *group);
 
 /* A copy of the member's instance, with the template's spec. */
 json_t *group_survey_updated_instance(const GroupSurvey *survey, const Member *member);

@@ -2,11 +2,11 @@
 
 #include "agent/address.h"
 #include "agent/deletion.h"
-#include "agent/expand.h"
 #include "agent/forecast.h"
 #include "agent/hypervisor.h"
 #include "agent/instance_update.h"
 #include "agent/parts.h"
+#include "api/class_spec.h"
 #include "api/membership.h"
 #include "api/sizing.h"
 
@@ -116,7 +116,7 @@ static void reconcile_instance(Pass *pass)
 
 char *instance_class_obstacle(const Agent *agent, const json_t *class)
 {
-    char *obstacle = expand_obstacle(class);
+    char *obstacle = class_spec_obstacle(class);
     return obstacle ? obstacle
                     : sizing_mismatch(class, store_find(agent->store, KIND_VM_CLASS, NULL,
                                                         sizing_class_name(class)));

@@ -5,7 +5,9 @@
 #include "agent/gpu_pool.h"
 #include "agent/reconcile.h"
 #include "agent/room.h"
+#include "api/class_spec.h"
 #include "api/sizing.h"
+#include "base/error.h"
 #include "gpu/class.h"
 #include "vm/settings.h"
 
@@ -79,15 +81,20 @@ static void report_room(Pass *pass, const json_t *vm_class, gboolean is_usable)
         return;
 
     report_capacity(pass, settings);
+    g_autoptr(GError) lack = NULL;
     gint64 count =
-        is_usable ? capacity_count(agent, json_at(pass->object, "spec"), G_MAXINT64, NULL) : 0;
+        is_usable ? capacity_count(agent, json_at(pass->object, "spec"), G_MAXINT64, &lack) : 0;
+    json_put(pass->status, "lack",
+             lack && !count ? json_pack("{s:s, s:b}", "message", lack->message, "ofRoom",
+                                        error_is(lack, ERROR_FAILED))
+                            : NULL);
     json_put(pass->status, "availableInstances", json_integer(count));
 }
 
 static void reconcile_class(Pass *pass)
 {
     json_t *vm_class = pass_find(pass, KIND_VM_CLASS, sizing_class_name(pass->object));
-    g_autofree char *obstacle = expand_obstacle(pass->object);
+    g_autofree char *obstacle = class_spec_obstacle(pass->object);
     g_autofree char *mismatch = sizing_mismatch(pass->object, vm_class);
     report_room(pass, vm_class, !obstacle && !mismatch);
     if (!obstacle && !mismatch) {

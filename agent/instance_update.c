@@ -5,6 +5,7 @@
 #include "agent/expand.h"
 #include "agent/parts.h"
 #include "agent/room.h"
+#include "api/class_spec.h"
 #include "api/membership.h"
 #include "api/sizing.h"
 #include "base/error.h"
@@ -48,13 +49,13 @@ static gboolean apply_class(Pass *pass, const json_t *spec, GError **error)
 
 static gboolean take_snapshot(Pass *pass, const json_t *class)
 {
-    g_autofree char *obstacle = class ? expand_obstacle(class) : NULL;
+    g_autofree char *obstacle = class ? class_spec_obstacle(class) : NULL;
     if (!class || obstacle || object_is_deleting(class)) {
         pass_wait_for(pass, "ClassNotReady", KIND_INSTANCE_CLASS,
                       instance_class_name(pass->object));
         return FALSE;
     }
-    json_put(pass->status, "classSnapshot", expand_class_spec(class));
+    json_put(pass->status, "classSnapshot", class_spec_of(class));
     return TRUE;
 }
 
@@ -139,7 +140,7 @@ static gboolean make_heavy_update(Pass *pass, const json_t *class, const json_t 
     }
 
     gboolean recreates = json_text_is(pass->object, "spec.updatePolicy", "Recreate");
-    g_autofree char *obstacle = expand_obstacle(class);
+    g_autofree char *obstacle = class_spec_obstacle(class);
     g_autoptr(GError) error = NULL;
     if (obstacle || !(recreates ? begin_recreation : apply_class)(pass, spec, &error)) {
         g_autofree char *cause = g_strconcat(recreates ? "it is kept until it can be made anew: "
@@ -175,7 +176,7 @@ static gboolean apply_update(Pass *pass, const json_t *class, const json_t *spec
     g_autoptr(GError) error = NULL;
     if (!may_update(pass, spec))
         return FALSE;
-    if (expand_is_light(snapshot, spec)) {
+    if (class_spec_is_light(snapshot, spec)) {
         if (!apply_class(pass, spec, &error))
             report_outdated(pass, "UpdateRefused", error->message);
         return !error;
@@ -183,7 +184,7 @@ static gboolean apply_update(Pass *pass, const json_t *class, const json_t *spec
     if (make_heavy_update(pass, class, spec))
         return TRUE;
 
-    g_autoptr(json_t) light = expand_light_update(snapshot, spec);
+    g_autoptr(json_t) light = class_spec_light_update(snapshot, spec);
     if (!json_same(light, snapshot))
         apply_class(pass, light, NULL);
     return FALSE;
@@ -195,7 +196,7 @@ static void follow_class(Pass *pass, const json_t *class)
         report_outdated(pass, "ClassNotFound", "the new one does not exist");
         return;
     }
-    g_autoptr(json_t) spec = expand_class_spec(class);
+    g_autoptr(json_t) spec = class_spec_of(class);
     if (json_same(spec, json_at(pass->status, "classSnapshot")) ||
         (!json_at(pass->status, "discarding") && apply_update(pass, class, spec)))
         condition_set(pass->status, "UpToDate", TRUE, "UpToDate", NULL);

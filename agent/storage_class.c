@@ -1,6 +1,7 @@
 /* StorageClass: it is ready while its folder is there. */
 #include "agent/config_storage.h"
 #include "agent/reconcile.h"
+#include "api/quantity.h"
 #include "base/error.h"
 #include "disks/folder.h"
 
@@ -13,11 +14,13 @@ typedef struct {
     const char *folder;
     char *memory;
     gboolean is_outdated;
+    FileSystem file_system;
 } Probe;
 
 static gboolean probe_folder(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
 {
     Probe *probe = data;
+    probe->file_system = folder_file_system(probe->folder);
     return folder_adopt(probe->folder, probe->memory, error);
 }
 
@@ -40,6 +43,14 @@ static void report_absence(Pass *pass, const char *folder, const GError *error)
                   error->message);
     condition_set_from_summary(pass->status, "Ready", FALSE);
     task_wake_in(pass->task, ABSENCE_CHECK_INTERVAL_S);
+}
+
+static void report_presence(Pass *pass, FileSystem file_system)
+{
+    g_autofree char *capacity = quantity_format(file_system.bytes / MIB * MIB);
+    json_put_text(pass->status, "capacity", capacity);
+    json_put(pass->status, "device", json_integer((json_int_t)file_system.device));
+    pass_report_ready(pass);
 }
 
 static void reconcile_storage_class(Pass *pass)
@@ -68,7 +79,7 @@ static void reconcile_storage_class(Pass *pass)
     if (last && last->folder == folder && task->finished->error)
         report_absence(pass, folder, task->finished->error);
     else if (last && last->folder == folder)
-        pass_report_ready(pass);
+        report_presence(pass, last->file_system);
 }
 
 const Reconciler storage_class_reconciler = { .reconcile = reconcile_storage_class };

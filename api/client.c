@@ -15,7 +15,7 @@ enum {
 
 struct Client {
     CURL *curl;
-    char *socket_path;
+    Endpoint *endpoint;
     gint64 timeout_ms;
     void (*tick)(gpointer data);
     gpointer tick_data;
@@ -36,17 +36,23 @@ typedef struct {
     json_t *failure;
 } Exchange;
 
-Client *client_new(const char *socket_path)
+Client *client_new_at(Endpoint *endpoint)
 {
     Client *client = g_new(Client, 1);
-    *client = (Client){ curl_easy_init(), g_strdup(socket_path), CLIENT_TIMEOUT_MS };
+    *client = (Client){ curl_easy_init(), g_rc_box_acquire(endpoint), CLIENT_TIMEOUT_MS };
     return client;
+}
+
+Client *client_new(const char *socket_path)
+{
+    g_autoptr(Endpoint) endpoint = endpoint_of_socket(socket_path);
+    return client_new_at(endpoint);
 }
 
 void client_free(Client *client)
 {
     curl_easy_cleanup(client->curl);
-    g_free(client->socket_path);
+    endpoint_unref(client->endpoint);
     g_free(client);
 }
 
@@ -134,18 +140,6 @@ static void set_upload(CURL *curl, Exchange *exchange)
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, 0L);
 }
 
-static gboolean fail_to_reach(const Client *client, CURLcode code, GError **error)
-{
-    long cause = 0;
-    /* After other failures, it may be that of an earlier call. */
-    if (code == CURLE_COULDNT_CONNECT)
-        curl_easy_getinfo(client->curl, CURLINFO_OS_ERRNO, &cause);
-    return fail(error, ERROR_UNREACHABLE,
-                "no answer from the agent at %s: %s. Start it with `dvpnode serve`, or name "
-                "another socket with --socket or DVPNODE_SOCKET",
-                client->socket_path, cause ? g_strerror((int)cause) : curl_easy_strerror(code));
-}
-
 /* The header is: 299 - "field: message" */
 static void collect_warnings(CURL *curl, Problems *problems)
 {
@@ -162,13 +156,8 @@ static void collect_warnings(CURL *curl, Problems *problems)
 /* Forgets the settings of the last call. */
 static CURL *aim(Client *client, const char *path)
 {
-    g_autofree char *url = g_strconcat("http://localhost", path, NULL);
     CURL *curl = client->curl;
-    curl_easy_reset(curl);
-    curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, client->socket_path);
-    curl_easy_setopt(curl, CURLOPT_PROXY, "");
-    curl_easy_setopt(curl, CURLOPT_URL, url);
-    curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
+    endpoint_aim(client->endpoint, curl, path);
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)client->timeout_ms);
     return curl;
 }
@@ -203,7 +192,7 @@ static gboolean perform(Client *client, const char *method, const char *path, co
     CURLcode code = curl_easy_perform(curl);
     curl_slist_free_all(headers);
     if (code != CURLE_OK && !exchange->ended)
-        return fail_to_reach(client, code, error);
+        return endpoint_fail(client->endpoint, curl, code, error);
 
     long status = 0;
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
@@ -223,7 +212,7 @@ json_t *client_call(Client *client, const char *method, const char *path, const 
         return NULL;
     json_t *answer = json_loadb(exchange.received->str, exchange.received->len, 0, NULL);
     if (!answer)
-        fail(error, ERROR_FAILED, "the answer at %s is not JSON", client->socket_path);
+        fail(error, ERROR_FAILED, "the answer at %s is not JSON", client->endpoint->address);
     return answer;
 }
 
@@ -300,7 +289,7 @@ int client_upgrade(Client *client, const char *path, const char *protocol, GErro
             ? read_through(client, connected, "\r\n\r\n")
             : NULL;
     if (!head) {
-        fail_to_reach(client, code == CURLE_OK ? CURLE_GOT_NOTHING : code, error);
+        endpoint_fail(client->endpoint, curl, code == CURLE_OK ? CURLE_GOT_NOTHING : code, error);
         return -1;
     }
     if (g_str_has_prefix(head, "HTTP/1.1 101 "))

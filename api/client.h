@@ -1,5 +1,6 @@
 #pragma once
 
+#include "api/endpoint.h"
 #include "api/problems.h"
 #include "base/json.h"
 
@@ -11,10 +12,11 @@ enum {
     CLIENT_TIMEOUT_MS = 60 * 1000,
 };
 
-/* Calls the agent's socket. An agent that does not answer gives ERROR_UNREACHABLE. */
+/* Calls the agent, or a cluster. One that does not answer gives ERROR_UNREACHABLE. */
 typedef struct Client Client;
 
 Client *client_new(const char *socket_path);
+Client *client_new_at(Endpoint *endpoint);
 void client_free(Client *client);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
 

@@ -5,6 +5,8 @@
 
 enum {
     MOST_ADDRESS_BITS = 52,
+    LEAST_SHARES = 2,
+    MOST_SHARES = 10000,
 };
 
 CpuTopology cpu_topology(unsigned cores)
@@ -54,4 +56,11 @@ unsigned cpu_address_bits(gboolean kvm)
         host_bits = (unsigned)text_number_after(cpuinfo, "address sizes\t:");
     }
     return kvm && host_bits ? host_bits : MOST_ADDRESS_BITS;
+}
+
+unsigned cpu_shares(unsigned guaranteed_millicpu)
+{
+    unsigned shares = (guaranteed_millicpu + MILLICPU_PER_SHARE - 1) / MILLICPU_PER_SHARE;
+    /* The kernel has no weight below 2, and 1% is to stay below 5%. */
+    return shares <= LEAST_SHARES ? shares + 1 : MIN(shares, MOST_SHARES);
 }

@@ -21,6 +21,12 @@ CpuTopology cpu_topology_across(unsigned cores, unsigned cells);
 /* `fraction` is a validated percentage such as "25%". NULL is 100%. */
 unsigned cpu_guaranteed_millicpu(unsigned cores, const char *fraction);
 
+/* CPU shares come in steps of this much guaranteed CPU. 248 whole cores then still fit below the
+ * limit of cgroup v2. */
+#define MILLICPU_PER_SHARE 25
+
+unsigned cpu_shares(unsigned guaranteed_millicpu);
+
 /* The same sockets as cpu_topology, each with every place that a vCPU can be plugged into. */
 CpuTopology cpu_topology_with_room(unsigned cores);
 

@@ -77,5 +77,5 @@ gboolean failure_to_error(const json_t *failure, Problems *problems, GError **er
         if (json_text_is(failure, "reason", reasons[i].reason))
             code = (ErrorCode)i;
     const char *message = json_text_at(failure, "message");
-    return fail(error, code, "%s", message ? message : "the agent's answer is not a Status");
+    return fail(error, code, "%s", message ? message : "the answer is not a Status");
 }

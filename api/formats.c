@@ -12,6 +12,7 @@
     "([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5])"
 #define REGISTRY_HOST "[A-Za-z0-9][-A-Za-z0-9.]*(:[0-9]+)?"
 #define REPOSITORY_PART "[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*"
+#define QUANTITY "^\\+?([0-9]+(\\.[0-9]*)?|\\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]+)?$"
 
 #define EXPECTED_NAME                                                                              \
     "a name: use at most 253 lower-case letters, digits, '-' and '.', with a letter or digit at "  \
@@ -159,12 +160,13 @@ static char *check_name_pattern(const char *text)
 static const struct {
     const char *name;
     char *(*check)(const char *text);
+    const char *outline;
 } checked_formats[] = {
-    { "size", check_size },
-    { "memory", check_memory },
-    { "amount", check_amount },
-    { "byte", check_base64 },
-    { "url", check_url },
+    { "size", check_size, QUANTITY },
+    { "memory", check_memory, QUANTITY },
+    { "amount", check_amount, QUANTITY },
+    { "byte", check_base64, "^[A-Za-z0-9+/\\r\\n]*[=\\r\\n]*$" },
+    { "url", check_url, "^(?i:https?|file)://" },
     { "time-zone", check_time_zone },
     { "name-pattern", check_name_pattern },
 };
@@ -185,6 +187,17 @@ char *format_check(const char *format, const char *text)
         return g_strdup_printf("%s is not %s", quoted, known->expected);
     }
     g_error("a schema names the unknown format %s", format);
+}
+
+FormatOutline format_outline(const char *format)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(checked_formats); i++)
+        if (g_strcmp0(format, checked_formats[i].name) == 0)
+            return (FormatOutline){ checked_formats[i].outline };
+    for (size_t i = 0; i < G_N_ELEMENTS(pattern_formats); i++)
+        if (g_strcmp0(format, pattern_formats[i].name) == 0)
+            return (FormatOutline){ pattern_formats[i].pattern, pattern_formats[i].longest };
+    return (FormatOutline){ 0 };
 }
 
 gboolean format_is_quantity(const char *format)

@@ -1,10 +1,13 @@
 sources += files(
+  'amounts.c',
   'certificate.c',
+  'class_spec.c',
   'client.c',
   'columns.c',
   'console.c',
   'cpu.c',
   'cpu_list.c',
+  'endpoint.c',
   'failure.c',
   'formats.c',
   'fraction.c',

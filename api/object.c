@@ -67,6 +67,39 @@ const char *object_label_value(const json_t *object, const char *key)
     return json_string_value(json_object_get(json_at(object, "metadata.labels"), key));
 }
 
+/* Returns the keys that it has put. */
+static json_t *replace_entries(json_t *metadata, const char *field, const json_t *old_keys,
+                               const json_t *source)
+{
+    if (!json_at(metadata, field))
+        json_put(metadata, field, json_object());
+    json_t *entries = json_at(metadata, field), *value;
+    size_t i;
+    json_array_foreach (json_at(old_keys, field), i, value)
+        json_object_del(entries, json_string_value(value));
+
+    json_t *keys = json_array();
+    const char *key;
+    json_object_foreach (json_at(source, field), key, value) {
+        json_object_set(entries, key, value);
+        json_array_append_new(keys, json_string(key));
+    }
+    return keys;
+}
+
+void object_copy_marks(json_t *object, const json_t *source, const char *keys_annotation)
+{
+    json_t *metadata = json_at(object, "metadata");
+    const char *listed = object_annotation(object, keys_annotation);
+    g_autoptr(json_t) old_keys = listed ? json_parse(listed, strlen(listed), NULL) : NULL;
+    g_autoptr(json_t) keys = json_object();
+    json_put(keys, "labels", replace_entries(metadata, "labels", old_keys, source));
+    json_put(keys, "annotations", replace_entries(metadata, "annotations", old_keys, source));
+
+    g_autofree char *list = json_object_size(source) ? json_print(keys) : NULL;
+    object_annotate(object, keys_annotation, list);
+}
+
 gboolean object_is_deleting(const json_t *object)
 {
     return json_at(object, "metadata.deletionTimestamp") != NULL;

@@ -6,7 +6,11 @@
 #define PAUSED_ANNOTATION "dvpnode.io/paused"
 #define HOST_NAME_LABEL "kubernetes.io/hostname"
 #define UID_PATTERN "[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+#define SPREAD_FIELD "topologySpreadConstraints"
 #define LOCAL_PROVISIONER "dvpnode.io/local"
+#define BUILTIN_STORAGE_CLASS "local"
+#define BUILTIN_VM_CLASS "generic"
+#define DEFAULT_CLASS_ANNOTATION "storageclass.kubernetes.io/is-default-class"
 
 /* An object with its apiVersion, kind and metadata. Cluster-scoped kinds ignore `namespace`. */
 json_t *object_new(KindId kind, const char *namespace, const char *name);
@@ -24,6 +28,9 @@ const char *object_annotation(const json_t *object, const char *key);
 /* NULL removes it. */
 void object_annotate(json_t *object, const char *key, const char *value);
 const char *object_label_value(const json_t *object, const char *key);
+/* Gives it the `labels` and `annotations` of `source` in place of those that it last got in this
+ * way, whose keys it lists in an annotation. Others stay. */
+void object_copy_marks(json_t *object, const json_t *source, const char *keys_annotation);
 gboolean object_is_deleting(const json_t *object);
 gboolean object_is_paused(const json_t *object);
 /* Whether the status has taken in the last edit. */

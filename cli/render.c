@@ -4,6 +4,7 @@
 #include "agent/expand.h"
 #include "agent/gpu_plan.h"
 #include "agent/machine_plan.h"
+#include "api/class_spec.h"
 #include "api/sizing.h"
 #include "base/error.h"
 #include "cli/command.h"
@@ -209,7 +210,7 @@ static int render(const Options *options)
         return EXIT_FAILURE;
 
     g_autoptr(json_t) instance = instance_of(written, class, options_namespace(options));
-    g_autoptr(json_t) spec = expand_class_spec(class->object);
+    g_autoptr(json_t) spec = class_spec_of(class->object);
     g_autoptr(json_t) parts = expand_instance(spec, instance);
     g_autoptr(json_t) disks = imagine_disks(parts);
     json_t *vm = json_array_get(parts, json_array_size(parts) - 1);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <gio/gunixmounts.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 
 #include "api/quantity.h"
@@ -63,6 +64,16 @@ gint64 folder_free_bytes(const char *folder)
 {
     struct statvfs system;
     return statvfs(folder, &system) == 0 ? (gint64)(system.f_bavail * system.f_frsize) : -1;
+}
+
+FileSystem folder_file_system(const char *folder)
+{
+    struct statvfs system;
+    struct stat entry;
+    if (statvfs(folder, &system) != 0 || stat(folder, &entry) != 0)
+        return (FileSystem){ 0 };
+    fsblkcnt_t blocks = system.f_blocks - (system.f_bfree - system.f_bavail);
+    return (FileSystem){ (gint64)(blocks * system.f_frsize), entry.st_dev };
 }
 
 gboolean folder_require_room(const char *folder, gint64 bytes, GError **error)

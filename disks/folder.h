@@ -1,6 +1,7 @@
 #pragma once
 
 #include <glib.h>
+#include <sys/types.h>
 
 /* A folder of disks has this file. Where it is missing, so is the file system. */
 #define FOLDER_MARK ".dvpnode-storage"
@@ -13,6 +14,13 @@ gboolean folder_adopt(const char *folder, const char *memory, GError **error);
 
 /* What a process other than root's can still write, or -1. */
 gint64 folder_free_bytes(const char *folder);
+
+typedef struct {
+    gint64 bytes; /* Less what is kept for root. 0 if it cannot be read. */
+    dev_t device;
+} FileSystem;
+
+FileSystem folder_file_system(const char *folder);
 
 /* Fails unless `bytes` can be written and still leave running guests 1 GiB, or 5% of a smaller file
  * system. */

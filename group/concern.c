@@ -77,6 +77,8 @@ static char *tell_cause(const Member *member)
     json_t *status = json_at(member->data, "status"), *current = condition_find(status, "UpToDate");
     if (member->is_deleting && !json_text_is(status, "phase", "Terminating"))
         return g_strdup("being deleted");
+    if (!json_at(status, "summary"))
+        return g_strdup("not ready yet");
     const char *ailment = member_ailment(member->data);
     g_autofree char *quoted = ailment ? text_quote(ailment) : NULL;
     if (ailment && json_text_is(status, "phase", "Running"))

@@ -41,6 +41,9 @@ static Health read_health(const json_t *instance)
     /* A restart would not help a guest whose disk is full, and would lose what it has to write. */
     if (json_text_is(status, "phase", "Pause") || g_strcmp0(state, "LibvirtFailed") == 0)
         return HEALTH_LACKING;
+    /* Its host is silent, and it may well be running. */
+    if (json_text_is(status, "phase", "Unknown"))
+        return HEALTH_LACKING;
     if (json_text_is(status, "phase", "Pending"))
         return read_pending(state);
     if (json_text_is(status, "phase", "Degraded"))

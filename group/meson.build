@@ -1,6 +1,8 @@
 sources += files(
   'concern.c',
+  'goal.c',
   'member.c',
+  'orders.c',
   'plan.c',
   'plan_gate.c',
   'plan_repair.c',

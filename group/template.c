@@ -8,6 +8,7 @@ char *template_digest(const json_t *group)
     g_autoptr(json_t) spec = json_copy(json_at(group, "spec.template.spec"));
     json_put(spec, "instanceClassName", NULL);
     json_put(spec, "updatePolicy", NULL);
+    json_put(spec, SPREAD_FIELD, NULL);
     if (!json_object_size(json_at(spec, "cloudInit")))
         json_put(spec, "cloudInit", NULL);
     return json_digest(spec);
@@ -28,38 +29,10 @@ json_t *template_make_instance(const json_t *group, gint64 index)
     return instance;
 }
 
-/* Returns the keys that it has put. */
-static json_t *replace_entries(json_t *metadata, const char *field, const json_t *old_keys,
-                               const json_t *template)
-{
-    if (!json_at(metadata, field))
-        json_put(metadata, field, json_object());
-    json_t *entries = json_at(metadata, field), *value;
-    size_t i;
-    json_array_foreach (json_at(old_keys, field), i, value)
-        json_object_del(entries, json_string_value(value));
-
-    json_t *keys = json_array();
-    const char *key;
-    json_object_foreach (json_at(template, field), key, value) {
-        json_object_set(entries, key, value);
-        json_array_append_new(keys, json_string(key));
-    }
-    return keys;
-}
-
 void template_put_metadata(const json_t *group, gint64 index, json_t *instance)
 {
-    json_t *template = json_at(group, "spec.template.metadata");
+    object_copy_marks(instance, json_at(group, "spec.template.metadata"), TEMPLATE_KEYS_ANNOTATION);
     json_t *metadata = json_at(instance, "metadata");
-    const char *listed = object_annotation(instance, TEMPLATE_KEYS_ANNOTATION);
-    g_autoptr(json_t) old_keys = listed ? json_parse(listed, strlen(listed), NULL) : NULL;
-    g_autoptr(json_t) keys = json_object();
-    json_put(keys, "labels", replace_entries(metadata, "labels", old_keys, template));
-    json_put(keys, "annotations", replace_entries(metadata, "annotations", old_keys, template));
-
-    g_autofree char *list = json_object_size(template) ? json_print(keys) : NULL;
-    object_annotate(instance, TEMPLATE_KEYS_ANNOTATION, list);
     json_object_set(json_at(metadata, "labels"), GROUP_LABEL, json_at(group, "metadata.name"));
     json_object_set_new(json_at(metadata, "labels"), INDEX_LABEL,
                         json_sprintf("%" G_GINT64_FORMAT, index));

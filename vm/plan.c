@@ -1,13 +1,12 @@
 #include "vm/plan.h"
 
+#include "api/cpu.h"
 #include "api/object.h"
 #include "api/quantity.h"
 #include "base/text.h"
 #include "vm/cpu_model.h"
 
 enum {
-    LEAST_SHARES = 2,
-    MOST_SHARES = 10000,
     MEMORY_SLOTS = 16,
     MEMORY_GROWTH_FACTOR = 4,
     /* Room to grow costs a Linux guest 64 MiB of bounce buffers. */
@@ -21,13 +20,6 @@ static const char *const bootloader_names[] = { "BIOS", "EFI", "EFIWithSecureBoo
 static const char *keep(MachinePlan *plan, const char *text)
 {
     return text ? g_string_chunk_insert(plan->strings, text) : NULL;
-}
-
-unsigned plan_cpu_shares(unsigned guaranteed_millicpu)
-{
-    unsigned shares = (guaranteed_millicpu + MILLICPU_PER_SHARE - 1) / MILLICPU_PER_SHARE;
-    /* The kernel has no weight below 2, and 1% is to stay below 5%. */
-    return shares <= LEAST_SHARES ? shares + 1 : MIN(shares, MOST_SHARES);
 }
 
 char *plan_domain_name(const json_t *vm)
@@ -99,7 +91,7 @@ MachinePlan *plan_new(const json_t *vm, const json_t *settings, const PlanHost *
     plan->host.shared_cpus = keep(plan, host->shared_cpus);
 
     plan->cores = settings_cores(settings);
-    plan->cpu_shares = plan_cpu_shares(settings_millicpu(settings));
+    plan->cpu_shares = cpu_shares(settings_millicpu(settings));
     plan->memory_kib = settings_memory_kib(settings);
     plan->hugepage_kib = quantity_bytes(json_text_at(settings, "hugepages")) / KIB;
     plan_cpu_model(plan, json_at(settings, "cpuModel"));

@@ -89,12 +89,6 @@ void plan_set_wiring(MachinePlan *plan, Wiring *wiring);
 /* After the wiring: gives each vCPU one of `free_cpus`, on its cell's node where there is one. */
 void plan_dedicate_cpus(MachinePlan *plan, cpu_set_t free_cpus);
 
-/* CPU shares come in steps of this much guaranteed CPU. 248 whole cores then still fit below the
- * limit of cgroup v2. */
-#define MILLICPU_PER_SHARE 25
-
-unsigned plan_cpu_shares(unsigned guaranteed_millicpu);
-
 char *plan_domain_name(const json_t *vm);
 char *plan_disk_serial(const char *uid);
 

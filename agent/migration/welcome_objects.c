@@ -15,7 +15,7 @@ static const char *const *const kept_fields[KIND_COUNT] = {
         "firmware.nvramTemplate", "blockDeviceRefs", "acceptedSize", "priority", "priorityClassName",
         "preemptionPolicy", "autoscaledFraction", "lastStop.reason", "lastStop.message",
         "lastStop.time", "hold.state", "hold.runPolicy", NULL },
-    [KIND_INSTANCE] = (const char *const[]){ "classSnapshot", "disks", "updating", "providerID", NULL },
+    [KIND_INSTANCE] = (const char *const[]){ "classSnapshot", "disks", "updating", "providerID", "restart.order", NULL },
     [KIND_DISK] = (const char *const[]){
         "capacity", "storageClassName", "format", "preallocated", "limits", "limitsPending",
         "retained", "progress", NULL },

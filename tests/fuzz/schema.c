@@ -1,5 +1,6 @@
 /* The input is an object in JSON. What passes goes on to the code that trusts validation. */
 #include "agent/expand.h"
+#include "api/class_spec.h"
 #include "api/columns.h"
 #include "group/records.h"
 #include "group/template.h"
@@ -12,14 +13,14 @@ enum {
 
 static void use_class(const json_t *class)
 {
-    g_autofree char *obstacle = expand_obstacle(class);
+    g_autofree char *obstacle = class_spec_obstacle(class);
     if (obstacle)
         return;
-    g_autoptr(json_t) spec = expand_class_spec(class);
+    g_autoptr(json_t) spec = class_spec_of(class);
     g_autoptr(json_t) instance = object_new(KIND_INSTANCE, "default", "node");
     json_put_text(instance, "metadata.uid", "6f1c7e52-3b0a-4c1d-9e55-0d2a8b7c4f10");
     json_decref(expand_instance(spec, instance));
-    g_assert_true(expand_is_light(spec, spec));
+    g_assert_true(class_spec_is_light(spec, spec));
 }
 
 static void use_group(json_t *group)

@@ -1,4 +1,5 @@
 #include "agent/expand.h"
+#include "api/class_spec.h"
 #include "api/validate.h"
 #include "tests/unit/test.h"
 
@@ -56,7 +57,7 @@ TEST(labels_and_policies_are_light_and_the_rest_is_not)
     g_autoptr(json_t) new =
         test_json("{'virtualMachine': {'cpu': 2, 'priorityClassName': 'p', 'additionalLabels': {},"
                   " 'additionalAnnotations': {'dvpnode.io/hugepages': '2Mi'}}, 'etcdDisk': {}}");
-    g_autoptr(json_t) light = expand_light_update(old, new);
+    g_autoptr(json_t) light = class_spec_light_update(old, new);
     test_assert_json(
         light, "{'virtualMachine': {'cpu': 1, 'priorityClassName': 'p', 'additionalLabels': {}}}");
 }
@@ -67,6 +68,6 @@ TEST(another_spelling_is_no_reason_to_discard_disks)
     g_autoptr(json_t) same = test_json("{'virtualMachine': {}, 'additionalDisks': [],"
                                        " 'rootDisk': {'size': '1024Mi', 'storageClass': ''}}");
     g_autoptr(json_t) other = test_json("{'virtualMachine': {}, 'rootDisk': {'size': '1G'}}");
-    g_assert_true(expand_is_light(old, same));
-    g_assert_false(expand_is_light(old, other));
+    g_assert_true(class_spec_is_light(old, same));
+    g_assert_false(class_spec_is_light(old, other));
 }

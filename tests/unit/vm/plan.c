@@ -1,4 +1,5 @@
 #include "vm/plan.h"
+#include "api/cpu.h"
 #include "api/quantity.h"
 #include "tests/unit/test.h"
 #include "vm/domain_xml.h"
@@ -18,16 +19,16 @@ TEST(shares_fit_cgroup_v2_and_keep_their_order)
 {
     unsigned previous = 2;
     for (unsigned millicpu = 10; millicpu <= 4096000; millicpu += 10) {
-        unsigned shares = plan_cpu_shares(millicpu);
+        unsigned shares = cpu_shares(millicpu);
         g_assert_cmpuint(shares, >=, previous);
         g_assert_cmpuint(shares, <=, 10000);
         previous = shares;
     }
-    g_assert_cmpuint(plan_cpu_shares(10), <, plan_cpu_shares(50));
-    g_assert_cmpuint(plan_cpu_shares(247000), <, plan_cpu_shares(248000));
-    g_assert_cmpuint(plan_cpu_shares(50), <, plan_cpu_shares(100));
-    g_assert_cmpuint(plan_cpu_shares(127000), <, plan_cpu_shares(128000));
-    g_assert_cmpuint(plan_cpu_shares(4000), ==, 4 * plan_cpu_shares(1000));
+    g_assert_cmpuint(cpu_shares(10), <, cpu_shares(50));
+    g_assert_cmpuint(cpu_shares(247000), <, cpu_shares(248000));
+    g_assert_cmpuint(cpu_shares(50), <, cpu_shares(100));
+    g_assert_cmpuint(cpu_shares(127000), <, cpu_shares(128000));
+    g_assert_cmpuint(cpu_shares(4000), ==, 4 * cpu_shares(1000));
 }
 
 TEST(room_for_memory_is_bounded_by_the_address_bits)

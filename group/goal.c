@@ -1,0 +1,96 @@
+#include "group/goal.h"
+
+#include "api/class_spec.h"
+#include "api/membership.h"
+#include "base/clock.h"
+#include "group/member.h"
+#include "group/records.h"
+#include "group/template.h"
+
+#define RUN_POLICY "virtualMachine.runPolicy"
+
+const char *group_class_name(const json_t *group)
+{
+    return json_text_at(group, "spec.template.spec.instanceClassName");
+}
+
+GroupGoal goal_read(const json_t *group, const json_t *class)
+{
+    json_t *spec = class ? class_spec_of(class) : NULL;
+    return (GroupGoal){ group, spec, class ? json_digest(spec) : NULL };
+}
+
+void goal_clear(GroupGoal *goal)
+{
+    json_decref(goal->class_spec);
+    g_free(goal->class_digest);
+}
+
+static void judge_lag(const GroupGoal *goal, const char *template, Member *member)
+{
+    json_t *instance = member->data, *snapshot = json_at(instance, "status.classSnapshot");
+    gboolean same_name =
+        json_text_is(instance, "spec.instanceClassName", group_class_name(goal->group));
+    gboolean same_spec = !snapshot || json_same(snapshot, goal->class_spec);
+    gboolean is_ordered =
+        goal->class_digest &&
+        g_strcmp0(object_annotation(instance, UPDATE_ANNOTATION), goal->class_digest) == 0;
+    member->is_updating |= same_name && is_ordered && !same_spec;
+
+    gboolean same_template =
+        g_strcmp0(object_annotation(instance, TEMPLATE_ANNOTATION), template) == 0;
+    if (same_template && same_name && (same_spec || is_ordered))
+        member->lag = LAG_NONE;
+    else if (!same_template ||
+             !(same_spec || (goal->class_spec && class_spec_is_light(snapshot, goal->class_spec))))
+        member->lag = LAG_HEAVY;
+    else if (json_text_is(goal->class_spec, RUN_POLICY, "AlwaysOff") &&
+             !json_text_is(snapshot, RUN_POLICY, "AlwaysOff"))
+        member->lag = LAG_STOP;
+    else
+        member->lag = LAG_LIGHT;
+}
+
+static int compare_indexes(gconstpointer a, gconstpointer b)
+{
+    gint64 first = ((const Member *)a)->index, second = ((const Member *)b)->index;
+    return (first > second) - (first < second);
+}
+
+GArray *goal_read_members(const GroupGoal *goal, const json_t *objects)
+{
+    g_autoptr(json_t) entries = json_object();
+    size_t i;
+    json_t *each;
+    json_array_foreach (json_at(goal->group, "status.instances"), i, each)
+        json_object_set(entries, json_text_at(each, "uid"), each);
+
+    GArray *members = g_array_new(FALSE, FALSE, sizeof(Member));
+    g_autofree char *template = template_digest(goal->group);
+    json_array_foreach (objects, i, each) {
+        gint64 index = member_index(goal->group, each);
+        if (index < 0)
+            continue;
+        Member member = member_read(each, index, json_object_get(entries, object_uid(each)));
+        judge_lag(goal, template, &member);
+        g_array_append_val(members, member);
+    }
+    g_array_sort(members, compare_indexes);
+    return members;
+}
+
+GroupView goal_view(const GroupGoal *goal, const GArray *members, gboolean has_usable_class)
+{
+    gint64 now_s = clock_now_s();
+    GroupView view = {
+        .policy = group_policy_read(goal->group),
+        .record = group_record_read(json_at(goal->group, "status.record")),
+        .members = (const Member *)(gpointer)members->data,
+        .count = members->len,
+        .now_s = now_s,
+        .window = windows_at(json_at(goal->group, "spec.disruptions.windows"), now_s),
+        .is_cordoned = !has_usable_class,
+    };
+    view.policy.is_paused |= !has_usable_class;
+    return view;
+}
