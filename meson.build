@@ -47,7 +47,7 @@ libraries = [
 
 sources = []
 generated = []
-foreach folder : ['base', 'api', 'cloudinit', 'disks', 'gpu', 'group', 'vm', 'agent', 'cli']
+foreach folder : ['base', 'api', 'cloudinit', 'disks', 'gpu', 'group', 'vm', 'agent', 'cluster', 'cli']
   subdir(folder)
 endforeach
 

@@ -5,12 +5,37 @@
 #include "cli/terminal.h"
 
 const Command *const commands[] = {
-    &apply_command,   &create_command,   &get_command,      &describe_command, &delete_command,
-    &wait_command,    &annotate_command, &scale_command,    &rollout_command,  &start_command,
-    &stop_command,    &restart_command,  &logs_command,     &console_command,  &image_command,
-    &migrate_command, &drain_command,    &cordon_command,   &uncordon_command, &peer_command,
-    &inspect_command, &explain_command,  &validate_command, &render_command,   &proxy_command,
-    &serve_command,   &shutdown_command, &backup_command,   &restore_command,  NULL,
+    &apply_command,
+    &create_command,
+    &get_command,
+    &describe_command,
+    &delete_command,
+    &wait_command,
+    &annotate_command,
+    &scale_command,
+    &rollout_command,
+    &start_command,
+    &stop_command,
+    &restart_command,
+    &logs_command,
+    &console_command,
+    &image_command,
+    &migrate_command,
+    &drain_command,
+    &cordon_command,
+    &uncordon_command,
+    &peer_command,
+    &cluster_command,
+    &inspect_command,
+    &explain_command,
+    &validate_command,
+    &render_command,
+    &proxy_command,
+    &serve_command,
+    &shutdown_command,
+    &backup_command,
+    &restore_command,
+    NULL,
 };
 
 #define FIELD(name) GSIZE_TO_POINTER(offsetof(Options, name))
@@ -41,6 +66,7 @@ static const GOptionEntry flags[] = {
     { "tree", 0, SWITCH, FIELD(tree), "Draw the NUMA nodes, switches, GPUs and owners", NULL },
     { "suggest-classes", 0, SWITCH, FIELD(suggest_classes), "Print a GPUClass for each model that can be handed out", NULL },
     { "config", 0, TEXT, FIELD(config), "The agent's settings (default: $DVPNODE_CONFIG, or /etc/dvpnode/dvpnode.conf)", "FILE" },
+    { "kubeconfig", 0, TEXT, FIELD(kubeconfig), "The cluster, and who to be in it", "FILE" },
     { "socket", 0, TEXT, FIELD(socket), "The agent's socket (default: $DVPNODE_SOCKET, or " DEFAULT_SOCKET ")", "PATH" },
 };
 // clang-format on

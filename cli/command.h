@@ -18,6 +18,7 @@ typedef struct {
     char *output;
     char *socket;
     char *config;
+    char *kubeconfig;
     char *condition;
     char *timeout;
     char *wait;
@@ -50,7 +51,7 @@ extern const Command apply_command, delete_command, describe_command, get_comman
     stop_command, validate_command, wait_command, console_command, create_command, explain_command,
     proxy_command, shutdown_command, migrate_command, peer_command, cordon_command,
     uncordon_command, drain_command, scale_command, rollout_command, annotate_command,
-    backup_command, restore_command;
+    backup_command, restore_command, cluster_command;
 
 /* In the order of the help, up to a NULL. */
 extern const Command *const commands[];

@@ -174,6 +174,7 @@ static const struct {
     { &console_command, 1, NULL, complete_machines },
     { &migrate_command, 1, NULL, complete_machines },
     { &peer_command, 2, NULL, complete_peer },
+    { &cluster_command, 1, "manifests join fence", NULL },
     { &create_command, 1, "instance", NULL },
     { &image_command, 3, NULL, complete_image },
     { &inspect_command, 1, "host gpus storage", complete_subject },

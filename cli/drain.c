@@ -1,6 +1,8 @@
 /* drain: cordons the host, and moves away what may move. */
 #include "base/error.h"
 #include "cli/await.h"
+#include "cli/cluster_config.h"
+#include "cli/drain_cluster.h"
 #include "cli/drain_plan.h"
 #include "cli/drain_stop.h"
 #include "cli/host.h"
@@ -18,6 +20,7 @@ static const GOptionEntry own_flags[] = {
 
 typedef struct {
     Client *client;
+    Remote *cluster; /* NULL unless its scheduler chooses. */
     const char *to;
     gint64 deadline_us;
     GHashTable *done; /* The keys of the machines that have been dealt with. */
@@ -52,7 +55,17 @@ static gboolean begin(Drain *drain, const DrainItem *item, GError **error)
         tell(item->move, "stays: ", reasons);
         return TRUE;
     }
-    g_autoptr(json_t) wanted = move_new("Evict", item->vm, drain->to);
+    g_autofree char *chosen = NULL;
+    if (drain->cluster && !drain_cluster_choose(drain->cluster, drain->client, item,
+                                                drain->deadline_us, &chosen, error)) {
+        if (!error_is(*error, ERROR_INVALID))
+            return FALSE;
+        tell(item->move, "failed: ", (*error)->message);
+        g_clear_error(error);
+        drain->failures++;
+        return TRUE;
+    }
+    g_autoptr(json_t) wanted = move_new("Evict", item->vm, chosen ? chosen : drain->to);
     json_t *move = move_submit(drain->client, wanted, FALSE, error);
     return json_array_append_new(drain->moves, move) == 0;
 }
@@ -237,15 +250,23 @@ static int run_drain(const Options *options)
     gint64 deadline_us = 0;
     if (!options_deadline(options, NO_TIME_LIMIT, &deadline_us))
         return EXIT_USAGE;
+    if (options->kubeconfig && (options->to || options->dry_run))
+        return say_usage("--kubeconfig does not go with --to or --dry-run, as the scheduler then "
+                         "chooses by reserving room");
     g_autoptr(Client) client = options_connect(options);
     g_autoptr(GError) error = NULL;
+    g_autoptr(Endpoint) endpoint =
+        options->kubeconfig ? cluster_config_read(options->kubeconfig, &error) : NULL;
+    if (error)
+        return say_failure(error);
+    g_autoptr(Remote) cluster = endpoint ? remote_new(endpoint) : NULL;
     if (options->to && !check_peer(client, options->to, &error))
         return say_failure(error);
 
     g_autoptr(GHashTable) done = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(json_t) moves = json_array();
     if (!options->dry_run)
-        return empty_host(&(Drain){ client, options->to, deadline_us, done, moves });
+        return empty_host(&(Drain){ client, cluster, options->to, deadline_us, done, moves });
     g_autoptr(GPtrArray) plan = drain_plan(client, options->to, done, &error);
     if (!plan)
         return say_failure(error);
@@ -258,11 +279,12 @@ const Command drain_command = {
     .summary = "Cordon this host, and move its machines to its peers.\n"
                "Those that may not move, for their GPUs or their policy, stay and are listed.\n"
                "--stop stops them until `dvpnode uncordon`, but only if no migration failed.\n"
+               "With --kubeconfig, the cluster's scheduler chooses where its instances go.\n"
                "It succeeds if no migration failed and no machine is left running.\n"
                "It waits with no time limit. Ctrl-C cancels its migrations; --timeout does not.",
     .examples = "  dvpnode drain --dry-run\n"
                 "  dvpnode drain --to host-b --stop\n",
-    .flags = "to dry-run timeout socket",
+    .flags = "to kubeconfig dry-run timeout socket",
     .own_flags = own_flags,
     .run = run_drain,
 };

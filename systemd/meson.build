@@ -1,5 +1,5 @@
 install_data('dvpnode.socket', install_dir: get_option('unit_dir'))
-foreach unit : ['dvpnode.service', 'dvpnode-guests.service']
+foreach unit : ['dvpnode.service', 'dvpnode-cluster.service', 'dvpnode-guests.service']
   configure_file(
     input: unit + '.in',
     output: unit,

@@ -7,7 +7,7 @@ import pytest
 
 from support.command import BUILD, REPO, dvpnode, run
 
-UNITS = ["dvpnode-guests.service", "dvpnode.service", "dvpnode.socket"]
+UNITS = ["dvpnode-cluster.service", "dvpnode-guests.service", "dvpnode.service", "dvpnode.socket"]
 CONFIGURATION = REPO / "systemd/dvpnode.conf"
 
 # The real dpkg works on copies of this host's folders, beside a systemctl that only takes notes.
@@ -175,9 +175,9 @@ def test_install_makes_the_groups_and_starts_the_units(deb, notes):
 
 
 @pytest.mark.slow
-def test_upgrade_restarts_the_agent_alone_and_keeps_the_configuration(notes):
+def test_upgrade_restarts_the_agent_and_the_bridge_alone_and_keeps_the_configuration(notes):
     changes = [change for change in unit_changes(notes, "upgrade") if change[0] != "start"]
-    assert changes == [("restart", "dvpnode.service")]
+    assert changes == [("restart", "dvpnode-cluster.service"), ("restart", "dvpnode.service")]
     assert notes["upgrade.conf"].endswith("# mine\n")
 
 

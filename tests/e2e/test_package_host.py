@@ -110,6 +110,18 @@ def test_confined_machine_takes_a_disk_and_a_snapshot(host):
     space.wait("vds/saved")
 
 
+def test_hardened_bridge_reaches_the_agent_and_a_server(host):
+    """This host has no way out, so the proxy stands in for a cluster that lacks the manifests."""
+    assert host.run("systemctl is-active dvpnode-cluster", 3).strip() == "inactive"
+    host.run("systemd-run --unit=proxy dvpnode proxy --kubeconfig /etc/dvpnode/kubeconfig")
+    slowly(lambda: host.run("ls /etc/dvpnode").count("kubeconfig"))
+    host.run("systemctl start dvpnode-cluster")
+    # It asks for its Node only once the agent has told it its name.
+    slowly(lambda: "cannot watch nodes" in host.run("journalctl --unit=dvpnode-cluster"))
+    assert "no answer" not in host.run("journalctl --unit=dvpnode-cluster")
+    host.run("systemctl stop dvpnode-cluster proxy")
+
+
 def test_hardened_agent_hands_over_a_gpu(host):
     assert gpu_driver(host) == "virtio-pci"
     space.apply(objects.gpu_class("only", addresses=[GPU]))

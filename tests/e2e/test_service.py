@@ -131,7 +131,9 @@ def test_shipped_configuration_has_every_setting_and_works_uncommented(tmp_path)
     }
 
 
-@pytest.mark.parametrize("unit", ["dvpnode.service", "dvpnode-guests.service"])
+@pytest.mark.parametrize(
+    "unit", ["dvpnode.service", "dvpnode-guests.service", "dvpnode-cluster.service"]
+)
 def test_units_are_hardened(unit):
     run("systemd-analyze", "security", "--offline=true", "--threshold=40", BUILD / "systemd" / unit)
 

@@ -2,7 +2,8 @@ import re
 
 from support.command import REPO
 
-LAYERS = [{"base"}, {"api"}, {"vm", "gpu", "disks", "cloudinit", "group"}, {"agent"}, {"cli"}]
+SIBLINGS = {"vm", "gpu", "disks", "cloudinit", "group"}
+LAYERS = [{"base"}, {"api"}, SIBLINGS, {"agent", "cluster"}, {"cli"}]
 LIBRARIES = {
     "yaml.h": {"cli"},
     "microhttpd.h": {"agent"},

@@ -6,7 +6,7 @@ from support.command import dvpnode
 
 COMMANDS = """apply create get describe delete wait start stop restart logs console image inspect
     explain validate render proxy serve shutdown migrate drain cordon uncordon peer
-    scale rollout annotate backup restore""".split()
+    scale rollout annotate backup restore cluster""".split()
 
 
 def test_version():

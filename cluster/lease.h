@@ -1,0 +1,24 @@
+#pragma once
+
+#include "cluster/remote.h"
+
+/* A Lease, as Kubernetes' own clients keep one. No two hosts' clocks are compared: another's Lease
+ * has run out when it has not been seen to change for its duration. */
+typedef struct {
+    Remote *remote;
+    const char *namespace, *name, *holder;
+    int duration_s;
+    json_t *owner; /* A Node, with which the Lease is to go; or NULL. */
+
+    json_t *seen;
+    gint64 seen_us;
+    gint64 renewed_us; /* When the last renewal was sent. 0 if another holds it. */
+} Lease;
+
+/* Takes or renews it. That another holds it is no failure. */
+gboolean lease_try(Lease *lease, GError **error);
+
+/* So that the next holder need not wait. */
+void lease_release(Lease *lease);
+
+void lease_clear(Lease *lease);

@@ -1,0 +1,33 @@
+sources += files(
+  'access.c',
+  'bridge.c',
+  'bridge_admission.c',
+  'bridge_instance.c',
+  'bridge_node.c',
+  'bridge_offer.c',
+  'bridge_referents.c',
+  'bridge_stray.c',
+  'bridge_sweep.c',
+  'copy.c',
+  'definition.c',
+  'demand.c',
+  'join.c',
+  'leader.c',
+  'leader_group.c',
+  'leader_instance.c',
+  'leader_pods.c',
+  'lease.c',
+  'ledger.c',
+  'mirror.c',
+  'names.c',
+  'pod.c',
+  'record.c',
+  'remote.c',
+  'stream.c',
+  'worklist.c',
+)
+
+generated += import('gnome').compile_resources(
+  'cluster_resources', 'resources.xml',
+  c_name: 'cluster',
+)

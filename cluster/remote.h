@@ -1,0 +1,41 @@
+#pragma once
+
+#include "api/client.h"
+#include "api/object.h"
+
+/* One of the two APIs. Calls wait for their answer; lists and watches are the mirrors'. */
+typedef struct {
+    Endpoint *endpoint;
+    Client *client;
+    unsigned calls; /* With the mirrors' requests. */
+    unsigned events;
+    char *outage; /* What has been logged of it. */
+} Remote;
+
+Remote *remote_new(Endpoint *endpoint);
+void remote_free(Remote *remote);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Remote, remote_free)
+
+/* `path` is taken over. */
+json_t *remote_call(Remote *remote, const char *method, char *path, const json_t *body,
+                    GError **error);
+
+/* For an object that does not exist, it succeeds and `found` is NULL. */
+gboolean remote_find(Remote *remote, const Kind *kind, const char *namespace, const char *name,
+                     json_t **found, GError **error);
+
+json_t *remote_create(Remote *remote, const Kind *kind, const json_t *object, GError **error);
+
+/* Writes what differs, the status last. With ERROR_CONFLICT if `before` is out of date, but one
+ * without a resourceVersion need only have the right UID. Returns the object as it now is. */
+json_t *remote_update(Remote *remote, const Kind *kind, const json_t *before, const json_t *after,
+                      GError **error);
+
+/* Only the object with this UID. Absence is success. `left`, which may be NULL, gets what the
+ * answer has of it. */
+gboolean remote_delete(Remote *remote, const Kind *kind, const json_t *object, json_t **left,
+                       GError **error);
+
+/* Logs it too. An event that cannot be stored is dropped. */
+void remote_record_event(Remote *remote, const json_t *object, gboolean warning, const char *reason,
+                         const char *message);
