@@ -1,34 +1,11 @@
 """Machines with GPUs, on hosts whose agents see made-up cards. None of those can be started."""
 
-import contextlib
-import os
-import subprocess
-
 from support import hosts, objects
 from support.command import until
 from support.moves import Move, dry_run, obstacles
+from support.pair import seeing
 
 pytest_plugins = ["support.migration_fixtures"]
-
-
-@contextlib.contextmanager
-def seeing(space, made_up, folder):
-    """The agent has the made-up host's devices, and the GPUClass any."""
-    devices = [f"--device={path}" for path in hosts.save_each_device(made_up.record(), folder)]
-    # The host has a /run of its own, but its scratch folder is at one path for both.
-    words = ["env", f"TMPDIR={space.host.scratch}", "umockdev-run", *devices]
-    words += "--", "sh", "-c", "echo $UMOCKDEV_DIR; cat"
-    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as bed:
-        with space.host.agent_under(
-            "env",
-            f"UMOCKDEV_DIR={bed.stdout.readline().strip()}",
-            "LD_PRELOAD=libumockdev-preload.so.0",
-            f"ASAN_OPTIONS={os.environ.get('ASAN_OPTIONS', '')}:verify_asan_link_order=0",
-        ):
-            space.apply(objects.gpu_class("any"))
-            yield
-            space.clear()
-            space.run("delete", "gpuclass/any")
 
 
 def held(space, name="node"):

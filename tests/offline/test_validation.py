@@ -1,15 +1,13 @@
 """The fields of a DVPInstanceClass."""
 
-import csv
 import json
-import os
 import re
-from pathlib import Path
 
 import pytest
 
 from support import objects
 from support.command import dvpnode
+from support.published import published_manifests
 
 MACHINE = "spec.virtualMachine"
 
@@ -112,15 +110,8 @@ def test_valid_object_may_get_a_warning(document, warning):
 
 
 def test_verdicts_on_published_manifests():
-    if "DVPNODE_CONFORMANCE_DIR" not in os.environ:
-        pytest.skip("DVPNODE_CONFORMANCE_DIR is not set")
-    folder = Path(os.environ["DVPNODE_CONFORMANCE_DIR"], "manifests")
-    rows = list(csv.DictReader((folder / "SOURCES.tsv").open(), delimiter="\t"))
-    assert rows
-    for row in rows:
-        result = dvpnode(
-            "validate", "-f", folder / row["file"], status=0 if row["valid"] == "yes" else 1
-        )
+    for path, row in published_manifests():
+        result = dvpnode("validate", "-f", path, status=0 if row["valid"] == "yes" else 1)
         assert faulty_fields(result) == set(row["faulty_fields"].split()) - {"-"}, row["file"]
 
 

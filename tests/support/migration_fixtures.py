@@ -1,6 +1,5 @@
 """A pytest plugin. One pair of hosts and one guest serve a run of tests, or until one fails."""
 
-import contextlib
 import itertools
 
 import pytest
@@ -9,36 +8,19 @@ from support import objects
 from support.moves import Node, remains, wait_until_settled
 from support.pair import two_hosts
 from support.peer_proxy import intercepted
+from support.stage import Stage
 
 numbers = itertools.count()
+stage = Stage("pair")
+stage.pair = stage.node = None
 
 
-class Stage(contextlib.ExitStack):
-    pair = node = None
-    is_spoilt = is_needed_next = False
-
-    def close(self):
-        self.pair = self.node = None
-        self.is_spoilt = False
-        super().close()
-
-
-stage = Stage()
-
-
-@pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_makereport(item):
-    if (yield).get_result().failed and stage.pair and "pair" in item.fixturenames:
-        stage.is_spoilt = True
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_runtest_teardown(nextitem):
-    stage.is_needed_next = bool(nextitem) and "pair" in nextitem.fixturenames
+def pytest_configure(config):
+    config.pluginmanager.register(stage)
 
 
 def set_up_pair():
-    stage.pair = stage.enter_context(two_hosts())
+    stage.keep("pair", stage.enter_context(two_hosts()))
     stage.pair.introduce()
     for host in stage.pair.hosts:
         shared = objects.storage_class("shared", folder="shared", shared="true")
@@ -70,7 +52,7 @@ def pair():
 def node(pair):
     """A guest on local disks. A test leaves it running and at rest, on either host."""
     if not stage.node:
-        stage.node = Node(*(host.space("lasting") for host in pair.hosts))
+        stage.keep("node", Node(*(host.space("lasting") for host in pair.hosts)))
         stage.callback(stage.node.guest.close)
     return stage.node
 

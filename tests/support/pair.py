@@ -16,8 +16,10 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from support import objects
 from support.command import REPO, run
 from support.daemons import AGENT_TROUBLE
+from support.hosts import save_each_device
 from support.peer_host import BRIDGE, PeerHost
 
 GUESTS, LINK = "203.0.113", "198.51.100"
@@ -150,3 +152,23 @@ def two_hosts(migration=(), same_paths=False):
         for host in hosts:
             host.wait_until_ready()
         yield Pair(*hosts, shared)
+
+
+@contextlib.contextmanager
+def seeing(space, made_up, folder):
+    """The agent has the made-up host's devices, and the GPUClass any."""
+    devices = [f"--device={path}" for path in save_each_device(made_up.record(), folder)]
+    # The host has a /run of its own, but its scratch folder is at one path for both.
+    words = ["env", f"TMPDIR={space.host.scratch}", "umockdev-run", *devices]
+    words += "--", "sh", "-c", "echo $UMOCKDEV_DIR; cat"
+    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as bed:
+        with space.host.agent_under(
+            "env",
+            f"UMOCKDEV_DIR={bed.stdout.readline().strip()}",
+            "LD_PRELOAD=libumockdev-preload.so.0",
+            f"ASAN_OPTIONS={os.environ.get('ASAN_OPTIONS', '')}:verify_asan_link_order=0",
+        ):
+            space.apply(objects.gpu_class("any"))
+            yield
+            space.clear()
+            space.run("delete", "gpuclass/any")

@@ -1,0 +1,196 @@
+"""Whatever becomes of the cluster, no machine is deleted or started twice."""
+
+import shutil
+import signal
+
+import pytest
+
+from support import groups, objects
+from support.command import dvpnode, until
+from support.control_plane import SYSTEM
+from support.fleet import on
+
+pytest_plugins = ["support.fleet_fixtures"]
+pytestmark = pytest.mark.slow
+
+
+def fence(fleet, name, *flags, **options):
+    return dvpnode("cluster", "fence", name, "--kubeconfig", fleet.plane.admin, *flags, **options)
+
+
+def test_lost_pods_nodes_and_watches_and_an_empty_cluster_leave_the_guest_running(fleet):
+    plane = fleet.plane
+    host = fleet.launch(state="Ready")["host"]
+    guests, here = fleet.guests(), fleet.hosts[host].space()
+
+    plane.kubectl("delete", "pods", "--all", "-n", SYSTEM)
+    fleet.wait_until_agreed()
+    plane.kubectl("delete", "node", host)
+    until(lambda: fleet.takes_pods(host))
+    fleet.wait("node", "Ready")
+
+    # The watches end cleanly, and the new server does not know where they were.
+    for bridge in fleet.bridges.values():
+        bridge.freeze()
+    plane.stop("kube-apiserver", gently=True)
+    plane.start_api()
+    plane.patch("instance/node", {"metadata": {"labels": {"since": "outage"}}})
+    for bridge in fleet.bridges.values():
+        bridge.thaw()
+    until(lambda: "since" in here.get("instance/node")["metadata"]["labels"])
+    assert "has expired" in fleet.bridges[host].log()
+
+    fleet.hosts[host].kill("agent")
+    plane.stop(*plane.servers)
+    shutil.rmtree(plane.folder / "etcd")
+    plane.start_api()
+    fleet.set_up_cluster()
+    fleet.bridges["beta"].stop()
+    fleet.start_bridges()
+    annotations = plane.find(f"node/{host}")["metadata"]["annotations"]
+    assert annotations["dvpnode.io/orphans"] == "default/node"
+
+    # The scheduler would choose the other host.
+    plane.kubectl("cordon", host)
+    assert fleet.launch(state="Ready")["host"] == host
+    plane.kubectl("uncordon", host)
+    fleet.wait_until_agreed()
+    assert fleet.guests() == guests
+
+
+def test_a_silent_hosts_instance_starts_elsewhere_only_once_it_is_fenced(fleet):
+    plane, alpha = fleet.plane, fleet.pair.alpha.space()
+    plane.kubectl("cordon", "beta")
+    group = groups.manifest(
+        "pool", "pool", 1, "Recreate", repair={"unreadySeconds": 1, "intervalSeconds": 1}
+    )
+    fleet.launch("doomed", **on("alpha"))
+    fleet.apply(objects.instance_class("pool"))
+    patient = {**group, "spec": {**group["spec"], "repair": {"enabled": False}}}
+    fleet.apply(patient)
+    until(lambda: "pool-0" in fleet.placements())
+    fleet.wait("pool-0", "Ready")
+    fleet.apply(group)
+    plane.kubectl("uncordon", "beta")
+    guests, disk = fleet.guests(), alpha.file("vd/pool-0-boot")
+    assert "only a silent host" in fence(fleet, "alpha", "--yes", status=1).stderr
+    assert "no dvpnode host" in fence(fleet, "alhpa", "--yes", status=1).stderr
+
+    with fleet.pair.link_cut():
+        status = fleet.wait("pool-0", "Unknown")
+        assert "dvpnode cluster fence alpha" in status["summary"]["tip"]
+        assert objects.condition({"status": status}, "Ready")["status"] == "Unknown"
+        plane.kubectl("delete", "dvpinstance/doomed", "--wait=false")
+        plane.kubectl("delete", "node", "alpha")
+        plane.kubectl("delete", "pods", "--all", "-n", SYSTEM)
+        fleet.wait_message("pool-0", "has no Node")
+        # By the time that this is placed, the leader has seen all of that.
+        assert fleet.launch("later")["host"] == "beta"
+        assert fleet.placements() == {"doomed": "alpha", "later": "beta", "pool-0": "alpha"}
+        assert fleet.guests() == guests
+
+        fleet.apply(patient)
+        assert "default/pool-0" in fence(fleet, "alpha", input="", status=1).stderr
+        fence(fleet, "alpha", "--yes")
+        until(lambda: fleet.placements() == {"later": "beta", "pool-0": "beta"})
+        fleet.wait("pool-0", "Ready")
+
+    until(lambda: not fleet.pair.alpha.qemus(), timeout=180)
+    assert "dvpnode.io/fenced" in alpha.get("instance/pool-0")["metadata"]["annotations"]
+    assert disk.exists() and alpha.names("instance") == ["doomed", "pool-0"]
+    assert fleet.guests()["pool-0"][0] == "beta"
+    alpha.clear()
+    plane.kubectl("taint", "node", "alpha", "node.kubernetes.io/out-of-service-")
+    until(lambda: fleet.takes_pods("alpha"))
+
+
+def disk_uids(fleet):
+    disks = [
+        disk["metadata"] for host in fleet.pair.hosts for disk in host.space().get("vd")["items"]
+    ]
+    return sorted((disk["name"], disk["uid"]) for disk in disks)
+
+
+def test_a_group_that_the_cluster_has_lost_takes_its_instances_back(fleet):
+    plane = fleet.plane
+    documents = objects.instance_class("pool", **groups.OFF), groups.manifest(
+        "pool", "pool", 3, "Recreate"
+    )
+    fleet.apply(*documents)
+    until(lambda: len(disk_uids(fleet)) == 3)
+    plane.kubectl("delete", "dvpinstance/pool-1")
+    until(lambda: "pool-3-boot" in dict(disk_uids(fleet)))
+    fleet.wait("pool-3", "Stopped")
+    disks, placements = disk_uids(fleet), fleet.placements()
+
+    fleet.stop_bridges()
+    plane.kubectl("delete", "dvpinstancegroup/pool", "dvpinstanceclass/pool")
+    for name in placements:
+        plane.patch(f"instance/{name}", {"metadata": {"finalizers": None}})
+    until(lambda: not fleet.placements())
+    for host in fleet.pair.hosts:
+        host.kill("agent")
+    fleet.start_bridges()
+    until(lambda: str(plane.items("node")).count("default/pool-") == 3)
+
+    fleet.apply(*documents)
+    until(lambda: groups.holds(plane.find("group/pool"), "Complete"))
+    fleet.wait_until_agreed()
+    assert (disk_uids(fleet), fleet.placements()) == (disks, placements)
+
+
+def test_bridges_that_die_at_each_step_of_placing_make_each_instance_once(fleet):
+    steps = {
+        "pod": lambda name: name in dict(fleet.pods()),
+        "copy": lambda name: name in dict(fleet.copies()),
+        "disk": lambda name: f"{name}-boot" in dict(disk_uids(fleet)),
+    }
+    fleet.apply(objects.instance_class("node", **groups.OFF))
+    seen = set()
+    for name, has_come in steps.items():
+        assert fleet.plane.call("POST", "instance", objects.instance(name, "node")).status == 201
+        until(lambda: has_come(name), interval=0.001)
+        fleet.stop_bridges(signal.SIGKILL)
+        seen.update(disk_uids(fleet))
+        fleet.start_bridges()
+    for name in steps:
+        fleet.wait(name, "Stopped")
+    fleet.wait_until_agreed()
+    assert len(disk_uids(fleet)) == len(steps) and seen <= set(disk_uids(fleet))
+
+
+def test_a_copy_that_is_deleted_on_its_host_is_not_made_again(fleet):
+    here = fleet.hosts[fleet.launch()["host"]].space()
+    here.run("delete", "instance/node", "--cascade=orphan")
+    assert "no longer has it" in fleet.wait("node", "Missing")["summary"]["message"]
+    fleet.plane.kubectl("delete", "dvpinstance/node")
+    assert (fleet.copies(), here.names("vd")) == ([], ["node-boot"])
+    here.clear()
+
+
+def test_a_copy_that_its_record_never_named_makes_nothing_and_goes(fleet):
+    """As a bridge leaves it that dies between the two writes."""
+    alpha = fleet.pair.alpha.space()
+    fleet.bridges["alpha"].stop(signal.SIGKILL)
+    marks = {
+        "labels": {"dvpnode.io/from-cluster": "true"},
+        "annotations": {"dvpnode.io/staged": "true", "dvpnode.io/paused": "true"},
+    }
+    alpha.apply(
+        objects.instance_class("own"),
+        objects.with_metadata(objects.instance("node", "own"), **marks),
+    )
+    fleet.launch(**on("beta"))
+    fleet.start_bridges()
+    fleet.wait_until_agreed()
+    assert (alpha.names("vm"), fleet.pair.alpha.files()) == ([], [])
+    alpha.run("delete", "class/own")
+
+
+def test_a_node_of_another_host_is_left_alone(fleet):
+    bridge, key = fleet.bridges["alpha"], "dvpnode.io/host-uid"
+    fleet.plane.patch("node/alpha", {"metadata": {"annotations": {key: "another"}}})
+    until(lambda: "belongs to another host" in bridge.log())
+    assert fleet.plane.find("node/alpha")["metadata"]["annotations"][key] == "another"
+    fleet.plane.kubectl("delete", "node", "alpha")
+    until(lambda: fleet.takes_pods("alpha"))

@@ -1,0 +1,161 @@
+"""What `dvpnode cluster manifests` prints, in a real kube-apiserver."""
+
+import os
+import re
+
+import pytest
+import yaml
+
+from support import groups, objects
+from support.command import REPO, dvpnode, run, until
+from support.control_plane import SYSTEM, lone_control_plane
+from support.published import published_manifests
+
+pytestmark = pytest.mark.slow
+
+CLASSES = "dvpinstanceclasses.deckhouse.io"
+
+
+@pytest.fixture(scope="module")
+def plane(tmp_path_factory):
+    with lone_control_plane(tmp_path_factory.mktemp("plane")) as plane:
+        plane.install("--secrets-in=default")
+        plane.kubectl("create", "serviceaccount", "default", "-n", SYSTEM)
+        yield plane
+
+
+def try_to_create(plane, *words, **options):
+    return plane.kubectl("create", "--dry-run=server", *words, status=None, **options)
+
+
+def as_host(plane, *words, **options):
+    return plane.kubectl(*words, "--as=alpha", "--as-group=dvpnode:hosts", status=None, **options)
+
+
+def test_verdicts_on_published_manifests_are_the_agents(plane):
+    for path, row in published_manifests():
+        for namespace in re.findall(r"^  namespace: (\S+)", path.read_text(), re.M):
+            plane.call("POST", "namespace", {"metadata": {"name": namespace}})
+        theirs = try_to_create(plane, "-f", path)
+        ours = dvpnode("validate", "-f", path, status=None)
+        assert theirs.returncode == ours.returncode == (row["valid"] == "no"), theirs
+
+
+@pytest.mark.parametrize("name", ["gpu-worker", "group", "image", "master", "worker"])
+def test_the_examples_are_taken(plane, name):
+    assert try_to_create(plane, "-f", REPO / "examples" / f"{name}.yaml").returncode == 0
+
+
+@pytest.mark.parametrize(
+    "document, field",
+    [
+        (objects.instance_class("a", memory="4GB"), "spec.virtualMachine.memory.size"),
+        (objects.instance_class("a", cores=0), "spec.virtualMachine.cpu.cores"),
+        (objects.instance("a", "Big"), "spec.instanceClassName"),
+        (objects.instance("a", "b", clodInit={}), "spec.clodInit"),
+        (objects.instance("a", "b", cloudInit={"userDataBase64": "?"}), "userDataBase64"),
+        (objects.image("a", "ftp://images.invalid/a"), "spec.dataSource.http.url"),
+        (groups.manifest("a", "b", replicas=-1), "spec.replicas"),
+    ],
+)
+def test_both_name_the_faulty_field(plane, document, field):
+    assert field in try_to_create(plane, documents=[document]).stderr
+    assert field in dvpnode("validate", documents=[document], status=1).stderr
+
+
+def test_defaults_and_immutable_fields_are_the_agents(plane):
+    plane.kubectl("apply", documents=[objects.machine_class("fixed"), groups.manifest("a", "b")])
+    assert plane.find("group/a")["spec"]["repair"]["unreadySeconds"] == 600
+    edit = {"spec": {"cpu": {"type": "HostPassthrough"}}}
+    assert "cannot be changed" in plane.call("PATCH", "vmclass/fixed", edit).body["message"]
+
+
+def test_a_bare_machine_is_told_that_nothing_places_it(plane):
+    answer = try_to_create(plane, documents=[objects.machine("a", "disk")])
+    assert "dvpnode places only DVPInstances" in answer.stderr
+
+
+def test_deckhouses_own_definition_is_kept(plane):
+    def defined(*flags, **options):
+        printed = dvpnode("cluster", "manifests", *flags, **options).stdout
+        kinds = [(each["kind"], each["metadata"]["name"]) for each in yaml.safe_load_all(printed)]
+        return {name for kind, name in kinds if kind == "CustomResourceDefinition"}
+
+    everything = defined("--kubeconfig", plane.admin)
+    assert CLASSES in everything and everything == defined("--deckhouse-crds")
+    assert {name.partition(".")[2] for name in defined("--deckhouse-crds=false")} == {"dvpnode.io"}
+
+    plane.kubectl("label", "crd", CLASSES, "app.kubernetes.io/managed-by-", "heritage=deckhouse")
+    before = plane.kubectl("get", "crd", CLASSES, "-o", "json").stdout
+    assert defined(env={**os.environ, "KUBECONFIG": str(plane.admin)}) == everything - {CLASSES}
+    plane.install()
+    assert plane.kubectl("get", "crd", CLASSES, "-o", "json").stdout == before
+
+
+def test_a_cluster_that_cannot_be_asked_gets_no_definitions(plane, tmp_path):
+    stranger = plane.kubeconfig(tmp_path / "kubeconfig", token="wrong")
+    result = dvpnode("cluster", "manifests", "--kubeconfig", stranger, status=1)
+    assert result.stdout == "" and "Unauthorized" in result.stderr
+    assert "--deckhouse-crds=false" in result.stderr
+
+
+def test_a_server_of_another_authority_is_not_trusted(plane, tmp_path):
+    plane.certify("other", "/CN=other", signed=False)
+    config = yaml.safe_load(plane.admin.read_text())
+    cluster = config["clusters"][0]["cluster"]
+    del cluster["certificate-authority-data"]
+    cluster["certificate-authority"] = "other.crt"
+    (plane.folder / "token").write_text("admin\n")
+    config["users"][0]["user"] = {"tokenFile": "token"}
+
+    def ask(status):
+        (plane.folder / "doubting").write_text(yaml.safe_dump(config))
+        words = "cluster", "manifests", "--kubeconfig", plane.folder / "doubting"
+        return run("dvpnode", *words, cwd=tmp_path, status=status)
+
+    assert "certificate" in ask(1).stderr
+    cluster["insecure-skip-tls-verify"] = True
+    ask(0)
+    cluster.update({"insecure-skip-tls-verify": False, "certificate-authority": "authority.crt"})
+    ask(0)
+    cluster["proxy-url"] = "http://127.0.0.1:1"
+    assert "Connection refused" in ask(1).stderr
+
+
+@pytest.mark.parametrize(
+    "question, answer",
+    [
+        ("watch secrets -n default", "yes"),
+        ("watch secrets -n kube-system", "no"),
+        ("create pods -n default", "no"),
+        ("delete nodes", "no"),
+        ("patch dvpinstanceclasses", "no"),
+        ("patch dvpinstancegroups", "no"),
+        ("create rolebindings -n dvpnode-system", "no"),
+    ],
+)
+def test_what_a_host_may_do(plane, question, answer):
+    assert as_host(plane, "auth", "can-i", *question.split()).stdout.strip() == answer
+
+
+def test_a_host_can_neither_touch_an_ordinary_node_nor_run_anything(plane):
+    plane.kubectl("create", documents=[objects.make("v1", "Node", "ordinary")])
+    taking = "label", "--dry-run=server", "node", "ordinary", "dvpnode.io/host=a"
+    until(lambda: "may write only Nodes" in as_host(plane, *taking).stderr)
+
+    safe = {
+        "runAsNonRoot": True,
+        "allowPrivilegeEscalation": False,
+        "capabilities": {"drop": ["ALL"]},
+        "seccompProfile": {"type": "RuntimeDefault"},
+    }
+    container = {"name": "a", "image": "images.invalid/a", "securityContext": safe}
+    pod = objects.make("v1", "Pod", "a", spec={"containers": [container]})
+    assert "cannot run" in as_host(plane, "create", "-n", SYSTEM, documents=[pod]).stderr
+
+
+def test_a_deletion_that_would_keep_the_disks_on_a_host_is_refused(plane):
+    plane.kubectl("create", documents=[objects.instance("kept", "a")])
+    words = "delete", "dvpinstance/kept", "--dry-run=server", "--cascade=orphan"
+    until(lambda: "deletes its disks" in plane.kubectl(*words, status=None).stderr)
+    plane.kubectl("delete", "dvpinstance/kept")

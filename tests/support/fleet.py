@@ -1,0 +1,197 @@
+"""Two real hosts that have joined a real cluster."""
+
+import contextlib
+import os
+import re
+import signal
+import subprocess
+
+from support import objects
+from support.command import run, until
+from support.control_plane import SYSTEM, control_plane
+from support.daemons import AGENT_TROUBLE
+from support.pair import LINK, two_hosts
+
+
+def on(name):
+    """For a class whose instances fit only that host."""
+    return {"nodeSelector": {"kubernetes.io/hostname": name}}
+
+
+class Bridge:
+    """`dvpnode cluster join` on one host."""
+
+    def __init__(self, host, kubeconfig):
+        self.host, self.kubeconfig, self.process = host, kubeconfig, None
+        self.log_path = host.scratch / "bridge.log"
+        self.log_path.touch()
+
+    def start(self):
+        words = "dvpnode", "cluster", "join", "--kubeconfig", self.kubeconfig, "--heartbeat=1"
+        with self.log_path.open("a") as log:
+            self.process = subprocess.Popen(self.host.command(*words), stderr=log)
+        # nsenter forks, and passes on no signal.
+        self.pid = int(until(lambda: run("pgrep", "-P", self.process.pid, status=None).stdout))
+
+    def stop(self, how=signal.SIGTERM):
+        if self.process:
+            os.kill(self.pid, how)
+            status, self.process = self.process.wait(60), None
+            assert status == 0 or how == signal.SIGKILL, self.log()[-4000:]
+
+    def freeze(self):
+        os.kill(self.pid, signal.SIGSTOP)
+
+    def thaw(self):
+        # nsenter stops along with its child.
+        os.kill(self.pid, signal.SIGCONT)
+        os.kill(self.process.pid, signal.SIGCONT)
+
+    def log(self):
+        return self.log_path.read_text()
+
+    def trouble(self):
+        return re.findall(AGENT_TROUBLE, self.log(), re.M)
+
+
+class Fleet:
+    """The tests' objects are in the namespace default."""
+
+    def __init__(self, pair, plane):
+        self.pair, self.plane = pair, plane
+        self.hosts = {host.name: host for host in pair.hosts}
+        self.bridges = {
+            name: Bridge(host, host.scratch / "kubeconfig") for name, host in self.hosts.items()
+        }
+
+    def set_up_cluster(self):
+        self.plane.install("--secrets-in=default")
+        self.plane.start_controllers()
+        self.plane.kubeconfig_with_certificate(self.bridges["alpha"].kubeconfig, "alpha")
+        self.plane.kubeconfig_with_token(self.bridges["beta"].kubeconfig)
+
+    def start_bridges(self):
+        for bridge in self.bridges.values():
+            if not bridge.process:
+                bridge.start()
+        until(lambda: all(map(self.takes_pods, self.hosts)))
+
+    def stop_bridges(self, how=signal.SIGTERM):
+        for bridge in self.bridges.values():
+            bridge.stop(how)
+
+    def taints(self, name):
+        node = self.plane.find(f"node/{name}")
+        return node and {taint["key"] for taint in node["spec"].get("taints", [])}
+
+    def takes_pods(self, name):
+        return self.taints(name) == {"dvpnode.io/host"}
+
+    def offer(self, name):
+        return self.plane.find(f"node/{name}")["status"]["allocatable"]
+
+    def other(self, name):
+        return next(each for each in self.hosts if each != name)
+
+    def leader(self):
+        lease = self.plane.find("lease/dvpnode-leader", SYSTEM)
+        return lease and lease["spec"].get("holderIdentity", "").partition("_")[0]
+
+    def apply(self, *documents):
+        return self.plane.kubectl("apply", documents=documents)
+
+    def launch(self, name="node", spec=None, state="Stopped", **class_fields):
+        """An instance and a class of one name. With the state Stopped, no guest has to boot."""
+        if state == "Stopped":
+            class_fields["runPolicy"] = "AlwaysOff"
+        self.apply(
+            objects.instance_class(name, **class_fields),
+            objects.instance(name, name, **(spec or {})),
+        )
+        return state and self.wait(name, state)
+
+    def status(self, name="node"):
+        return self.plane.find(f"instance/{name}").get("status", {})
+
+    def wait(self, name, state):
+        """For a phase, a state of the summary, or the condition Ready."""
+
+        def has_come():
+            status = self.status(name)
+            conditions = {
+                each["type"] for each in status.get("conditions", []) if each["status"] == "True"
+            }
+            seen = {status.get("phase"), status.get("summary", {}).get("state"), *conditions}
+            return state in seen and status
+
+        return until(has_come, timeout=240, interval=0.2)
+
+    def wait_message(self, name, part):
+        until(lambda: part in self.status(name).get("summary", {}).get("message", ""), interval=0.2)
+        return self.status(name)
+
+    def placements(self):
+        """The host of each instance, as the cluster has it."""
+        records = self.plane.items("instance")
+        return {name: record.get("status", {}).get("host") for name, record in records.items()}
+
+    def copies(self):
+        """The same as the agents have it, as a sorted list of pairs."""
+        return sorted(
+            (name, host.name) for host in self.pair.hosts for name in host.space().names("instance")
+        )
+
+    def pods(self):
+        """The same by the placement Pods."""
+        return sorted(
+            (
+                pod["metadata"]["annotations"]["dvpnode.io/instance"].partition("/")[2],
+                pod["spec"].get("nodeName", ""),
+            )
+            for pod in self.plane.items("pod", SYSTEM).values()
+        )
+
+    def wait_until_agreed(self):
+        until(
+            lambda: sorted(self.placements().items()) == self.copies() == self.pods(), interval=0.2
+        )
+
+    def guests(self):
+        """The host and pid of each QEMU, by its instance."""
+        found = [
+            (domain.partition("_")[2], (host.name, pid))
+            for host in self.pair.hosts
+            for domain, pid in host.qemus().items()
+        ]
+        assert len(found) == len(dict(found)), f"a guest runs twice: {found}"
+        return dict(found)
+
+    def clear(self):
+        for kind in "group", "instance", "class", "gpuclass", "secret", "cvi", "vmclass", "sc":
+            assert self.plane.call("DELETE", kind).status == 200
+        until(lambda: not (self.placements() or self.copies() or self.pods()), timeout=180)
+        for host in self.pair.hosts:
+            host.space().clear()
+            until(lambda: not host.space().names("class"))
+            assert (host.files(), host.domains()) == ([], [])
+
+    def describe(self):
+        logs = [
+            f"The bridge of {name}:\n{each.log()[-6000:]}" for name, each in self.bridges.items()
+        ]
+        table = self.plane.kubectl("get", "dvpinstances,dvpinstancegroups", "-A", status=None)
+        return "\n".join([*logs, table.stdout])
+
+
+@contextlib.contextmanager
+def joined_hosts(folder):
+    with two_hosts() as pair, control_plane(folder, "pair-link", LINK) as plane:
+        pair.introduce()
+        fleet = Fleet(pair, plane)
+        fleet.set_up_cluster()
+        try:
+            fleet.start_bridges()
+            yield fleet
+        finally:
+            fleet.stop_bridges()
+        assert [bridge.trouble() for bridge in fleet.bridges.values()] == [[], []]
