@@ -1,0 +1,243 @@
+"""Instances beside bare Pods, through a real control plane and real bridges."""
+
+import contextlib
+import json
+import os
+import re
+import resource
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from bench.figures import heading, median, row, take_turns
+from support import objects
+from support.command import until
+from support.control_plane import SYSTEM, lone_control_plane
+
+HOSTS, FEW_HOSTS, PER_HOST = 200, 20, 10
+INSTANCES = HOSTS * PER_HOST
+WRITERS, IDLE_S = 4, 60
+COUNTS = re.compile(r"so far: (\d+) requests and (\d+) events for this host, (\d+) and (\d+)")
+
+
+class Bridges(contextlib.ExitStack):
+    def __init__(self, plane):
+        super().__init__()
+        self.plane, self.processes = plane, []
+        self.kubeconfig = plane.kubeconfig_with_certificate(plane.folder / "host", "host")
+
+    def log(self, number):
+        return self.plane.folder / f"host-{number}.log"
+
+    def grow_to(self, count):
+        for number in range(len(self.processes), count):
+            words = ["dvpnode", "cluster", "join", "--kubeconfig", self.kubeconfig]
+            words += "--socket", self.plane.folder / f"host-{number}.sock"
+            with self.log(number).open("w") as log:
+                self.processes.append(self.enter_context(subprocess.Popen(words, stderr=log)))
+            self.callback(self.processes[-1].terminate)
+
+        def are_ready():
+            nodes = self.plane.items("node").values()
+            return sum(len(node["spec"]["taints"]) == 1 for node in nodes) == count
+
+        until(are_ready, timeout=600, interval=1)
+
+    def counts(self):
+        """Each one's requests and events so far, as a host and then as a leader."""
+        numbers = range(len(self.processes))
+
+        def told(number):
+            return COUNTS.findall(self.log(number).read_text())
+
+        before = [len(told(number)) for number in numbers]
+        for process in self.processes:
+            process.send_signal(signal.SIGUSR1)
+        return [list(map(int, until(lambda: told(each)[before[each] :])[0])) for each in numbers]
+
+    def leader(self):
+        counts = self.counts()
+        return max(range(len(counts)), key=lambda number: counts[number][3])
+
+    @contextlib.contextmanager
+    def load(self, label):
+        """Prints what the bridges that do not lead have asked for during the block."""
+        before, started = self.counts(), time.monotonic()
+        yield
+        spent, after, leader = time.monotonic() - started, self.counts(), self.leader()
+        gains = [[new - old for old, new in zip(*each)] for each in zip(before, after)]
+        leading = gains.pop(leader)
+        requests = [(each[0] + each[2]) / spent for each in gains]
+        events = [each[1] / spent for each in gains]
+        cells = (f"{median(each):.2f} (most {max(each):.2f})" for each in (requests, events))
+        row(label, *cells, f"{leading[2] / spent:.2f} and {leading[3] / spent:.2f}")
+        requests, events = (median(each) * spent for each in (requests, events))
+        print(f"  In {spent:.1f} s: {requests:.0f} requests and {events:.0f} events a bridge")
+
+
+def resident_mib(process):
+    return (
+        int(Path(f"/proc/{process.pid}/statm").read_text().split()[1]) * resource.getpagesize()
+        >> 20
+    )
+
+
+def cpu_seconds(process):
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def create_all(plane, path, template, count):
+    def write(first):
+        headers = {"Authorization": "Bearer admin", "Content-Type": "application/json"}
+        with contextlib.closing(plane.connect()) as connection:
+            for number in range(first, count, WRITERS):
+                body = json.dumps(objects.with_metadata(template, name=f"node-{number}"))
+                connection.request("POST", path, body, headers)
+                response = connection.getresponse()
+                assert response.read() and response.status == 201
+
+    with ThreadPoolExecutor(WRITERS) as threads:
+        list(threads.map(write, range(WRITERS)))
+
+
+def time_until_all(plane, path, template, *stages, count=INSTANCES):
+    """The seconds from the first POST until all objects have reached each stage."""
+    reached, times = [set() for _ in stages], []
+    with contextlib.closing(plane.connect()) as connection, ThreadPoolExecutor(1) as thread:
+        connection.request(
+            "GET", f"{path}?watch=true&resourceVersion=0", headers={"Authorization": "Bearer admin"}
+        )
+        events, started = connection.getresponse(), time.monotonic()
+        writing = thread.submit(create_all, plane, path, template, count)
+        while len(times) < len(stages):
+            seen = json.loads(events.readline())["object"]
+            assert seen["kind"] != "Status", seen
+            for names, stage in zip(reached, stages):
+                if stage(seen):
+                    names.add(seen["metadata"]["name"])
+            while len(times) < len(stages) and len(reached[len(times)]) == count:
+                times.append(time.monotonic() - started)
+        writing.result()
+    return times
+
+
+def delete_all(plane, kind):
+    def is_empty(kind, namespace):
+        return not plane.find(f"{kind}?limit=1", namespace)["items"]
+
+    # One call may not be given the time for all.
+    until(lambda: plane.call("DELETE", kind).status == 200, timeout=900)
+    until(lambda: is_empty(kind, "default") and is_empty("pod", SYSTEM), timeout=900, interval=1)
+
+
+def bare_pod_like_a_placement_pod(plane):
+    plane.kubectl("create", documents=[objects.instance("sample", "node")])
+    [pod] = until(lambda: plane.items("pod", SYSTEM)).values()
+    delete_all(plane, "instance")
+    pod["spec"].pop("nodeName", None)
+    return objects.make("v1", "Pod", "", spec=pod["spec"])
+
+
+def describe_seconds(samples):
+    return f"{median(samples):.1f} s ({min(samples):.1f}-{max(samples):.1f})"
+
+
+def rest(plane, bridges, label):
+    servers = plane.servers["kube-apiserver"], plane.servers["etcd"]
+    with bridges.load(label):
+        before = sum(map(cpu_seconds, servers))
+        time.sleep(IDLE_S)
+        share = (sum(map(cpu_seconds, servers)) - before) / IDLE_S
+    leader = bridges.processes[bridges.leader()]
+    others = median(resident_mib(each) for each in bridges.processes if each is not leader)
+    print(
+        f"  MiB: a bridge {others}, the leader {resident_mib(leader)}, kube-apiserver "
+        f"{resident_mib(servers[0])}; kube-apiserver and etcd use {share:.1%} of a core"
+    )
+
+
+@contextlib.contextmanager
+def profile(plane, bridges, label):
+    """Prints the processor time that each program has taken during the block."""
+    leader = bridges.processes[bridges.leader()]
+    programs = {name: [server] for name, server in plane.servers.items()}
+    programs["the leader"] = [leader]
+    programs["the other bridges"] = [each for each in bridges.processes if each is not leader]
+    before = {name: sum(map(cpu_seconds, each)) for name, each in programs.items()}
+    yield
+    spent = {name: sum(map(cpu_seconds, each)) - before[name] for name, each in programs.items()}
+    print(f"  CPU seconds for {label}:", ", ".join(f"{name} {s:.1f}" for name, s in spent.items()))
+
+
+def place(plane, bridges):
+    hosts = len(bridges.processes)
+    with bridges.load(f"While placing, {hosts} hosts"):
+        with profile(plane, bridges, f"{hosts * PER_HOST} instances"):
+            return time_until_all(
+                plane,
+                plane.path("instance"),
+                objects.instance("", "node"),
+                lambda each: "host" in each.get("status", {}),
+                lambda each: each.get("status", {}).get("phase") == "Running",
+                count=hosts * PER_HOST,
+            )
+
+
+def measure(plane, bridges, rounds):
+    heading(f"{INSTANCES} instances on {HOSTS} simulated hosts, {rounds} rounds")
+    row("A second, for each bridge", "requests", "events", "the leader's")
+    plane.kubectl("apply", documents=[objects.instance_class("node", cores=2, memory="4Gi")])
+    bridges.grow_to(FEW_HOSTS)
+    pod = bare_pod_like_a_placement_pod(plane)
+    rest(plane, bridges, f"At rest, {FEW_HOSTS} hosts")
+    place(plane, bridges)
+    delete_all(plane, "instance")
+    bridges.grow_to(HOSTS)
+    rest(plane, bridges, f"At rest, {HOSTS} hosts")
+
+    def pods():
+        with profile(plane, bridges, "bare Pods"):
+            [bound] = time_until_all(
+                plane, plane.path("pod"), pod, lambda each: "nodeName" in each["spec"]
+            )
+        delete_all(plane, "pod")
+        return bound
+
+    rests = [f"At rest, with {INSTANCES} instances"]
+
+    def instances():
+        times = place(plane, bridges)
+        if rests:
+            rest(plane, bridges, rests.pop())
+        delete_all(plane, "instance")
+        return times
+
+    samples = take_turns(rounds, pods=pods, instances=instances)
+    print()
+    row("Bare Pods, until all are bound", describe_seconds(samples["pods"]))
+    for label, times in zip(("have a host", "run"), zip(*samples["instances"])):
+        ratio = median(times) / median(samples["pods"])
+        row(f"Instances, until all {label}", describe_seconds(times), f"{ratio:.2f}")
+
+
+def cluster(rounds):
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    with tempfile.TemporaryDirectory() as folder, lone_control_plane(folder) as plane:
+        # The scheduler's usual 50 calls a second would hide the cost of everything else.
+        plane.flags["kube-scheduler"] = "--kube-api-qps=2000", "--kube-api-burst=2000"
+        plane.install()
+        plane.start_controllers(silence_s=50)
+        words = sys.executable, "-B", "-m", "bench.simulated_hosts", folder, str(HOSTS)
+        with subprocess.Popen(words, stdout=subprocess.PIPE) as agents:
+            try:
+                agents.stdout.readline()
+                with Bridges(plane) as bridges:
+                    measure(plane, bridges, rounds)
+            finally:
+                agents.terminate()
