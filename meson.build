@@ -55,7 +55,9 @@ endforeach
 core_library = static_library('core', sources, generated, dependencies: libraries)
 core = declare_dependency(link_with: core_library, dependencies: libraries, include_directories: '.')
 
-dvpnode = executable('dvpnode', 'cli/main.c', dependencies: core, install: true)
+# Whole, or of two functions with one name the linker would take either without a word.
+dvpnode = executable('dvpnode', 'cli/main.c', link_whole: core_library, dependencies: libraries,
+                     install: true)
 
 doc_dir = get_option('datadir') / 'doc/dvpnode'
 install_data('README.md', install_dir: doc_dir)

@@ -99,7 +99,7 @@ void join_run(const JoinSettings *settings)
         streams_serve(streams, signals, work(bridge, &election));
 
     client_set_timeout(leading->client, PARTING_TIMEOUT_MS);
-    lease_release(&election.lease);
+    lease_give_up(&election.lease);
     lease_clear(&election.lease);
     g_clear_pointer(&election.leader, leader_free);
     worklist_free(election.work);

@@ -63,7 +63,7 @@ gboolean lease_try(Lease *lease, GError **error)
     return lease->seen != NULL;
 }
 
-void lease_release(Lease *lease)
+void lease_give_up(Lease *lease)
 {
     if (!is_own(lease))
         return;

@@ -19,6 +19,6 @@ typedef struct {
 gboolean lease_try(Lease *lease, GError **error);
 
 /* So that the next holder need not wait. */
-void lease_release(Lease *lease);
+void lease_give_up(Lease *lease);
 
 void lease_clear(Lease *lease);
