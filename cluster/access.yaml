@@ -46,6 +46,8 @@ rules:
 - {apiGroups: [dvpnode.io], resources: [dvpinstances], verbs: [create, patch, delete]}
 - {apiGroups: [dvpnode.io], resources: [dvpinstancegroups], verbs: [list, watch]}
 - {apiGroups: [dvpnode.io], resources: [dvpinstancegroups/status], verbs: [patch]}
+# Some clusters ask for this of whoever sets blockOwnerDeletion.
+- {apiGroups: [dvpnode.io], resources: [dvpinstancegroups/finalizers], verbs: [update]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

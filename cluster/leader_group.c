@@ -1,5 +1,6 @@
 /* A DVPInstanceGroup in the cluster. The planner is the agent's, but nothing here shares a commit.
  * A step goes out before the records do, and shows in its instance if those are then lost. */
+#include "api/membership.h"
 #include "api/status.h"
 #include "base/error.h"
 #include "cluster/leader.h"
@@ -120,6 +121,8 @@ static gboolean create_members(GroupPass *pass, int count, json_t *created, GErr
         gint64 orphaned = find_orphaned_index(pass), index = orphaned < 0 ? next : orphaned;
         g_autoptr(json_t) wanted = template_make_instance(pass->goal.group, index);
         json_put(wanted, "metadata.finalizers", json_pack("[s]", HOST_KEY));
+        /* So that a deletion in the foreground waits for the machines. */
+        json_put(membership_owner(wanted), "blockOwnerDeletion", json_true());
         json_t *instance = mirror_create(pass->leader->records, wanted, error);
         if (!instance)
             return FALSE;

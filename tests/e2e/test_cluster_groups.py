@@ -79,7 +79,7 @@ def test_four_guests_spread_two_and_two_and_an_outage_midway_loses_and_doubles_n
     until(has_rolled, timeout=300)
     wait_until_complete(fleet, readyReplicas=2, updatedReplicas=2)
     fleet.plane.kubectl("delete", "dvpinstancegroup/pool", "--cascade=foreground")
-    assert fleet.guests() == {}
+    assert (fleet.placements(), fleet.guests()) == ({}, {})
 
 
 def test_a_group_follows_its_class_in_place_and_by_new_instances(fleet):

@@ -108,6 +108,7 @@ class ControlPlane:
             "--etcd-servers=http://127.0.0.1:2379",
             f"--advertise-address={self.address}",
             "--authorization-mode=RBAC",
+            "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
             "--token-auth-file=tokens",
             "--client-ca-file=authority.crt",
             "--tls-cert-file=server.crt",
