@@ -139,8 +139,13 @@ def test_stalled_large_bodies_hold_up_no_usual_request(agent, held):
     start = head("POST", space.path("secret"), 3 * MIB) + b" " * (3 * MIB - 1)
     stalled = [connect(held, start) for _ in range(60)]
     space.apply(objects.secret("small", key="value"))
-    stalled[-1].sendall(b" ")
-    check_too_many(read_answer(stalled[-1]), "24 MiB")
+    for connection in stalled:
+        connection.sendall(b" ")
+    # Which ones had room depends on the order in which their ends were read.
+    refused = [answer for answer in map(read_answer, stalled) if answer.status != 400]
+    assert len(refused) >= 50
+    for answer in refused:
+        check_too_many(answer, "24 MiB")
     held.close()
     large = objects.secret("large", key="x" * 900_000)
     until(lambda: space.call("POST", "secret", large).status == 201)
