@@ -179,6 +179,11 @@ class Fleet:
         logs = [
             f"The bridge of {name}:\n{each.log()[-6000:]}" for name, each in self.bridges.items()
         ]
+        for name, host in self.hosts.items():
+            logs.append(f"The agent of {name}:\n{host.log()[-3000:]}")
+            for machine in host.dvpnode("get", "vm", "-o", "name", status=None).stdout.split():
+                console = host.dvpnode("logs", machine.partition("/")[2], status=None).stdout
+                logs.append(f"The console of {machine}:\n{console[-2000:]}")
         table = self.plane.kubectl("get", "dvpinstances,dvpinstancegroups", "-A", status=None)
         return "\n".join([*logs, table.stdout])
 
