@@ -130,8 +130,8 @@ static void local_changed(const json_t *before, const json_t *after, gpointer da
     const json_t *object = after ? after : before;
     KindId kind = object_kind(object)->id;
     g_autofree char *key = kind == KIND_MIGRATION
-                               ? g_strconcat(json_text_at(object, "spec.namespace"), "/",
-                                             json_text_at(object, "spec.virtualMachineName"), NULL)
+                               ? cluster_key_for(json_text_at(object, "spec.namespace"),
+                                                 json_text_at(object, "spec.virtualMachineName"))
                                : cluster_key(object);
     /* A cold move may be over before the record is tended. */
     if (kind == KIND_MIGRATION && !after && json_text_is(before, "spec.direction", "Outgoing") &&

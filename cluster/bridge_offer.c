@@ -28,8 +28,7 @@ static json_t *vm_class_for(const Bridge *bridge, const json_t *class_spec)
 static json_t *find_record_of(const Bridge *bridge, const json_t *part)
 {
     json_t *owner = json_array_get(json_at(part, "metadata.ownerReferences"), 0);
-    g_autofree char *key =
-        g_strconcat(object_namespace(part), "/", json_text_at(owner, "name"), NULL);
+    g_autofree char *key = cluster_key_for(object_namespace(part), json_text_at(owner, "name"));
     json_t *record = bridge_record(bridge, key);
     return owner && json_same(json_at(record, RECORD_LOCAL_UID), json_at(owner, "uid")) ? record
                                                                                         : NULL;

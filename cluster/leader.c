@@ -20,7 +20,7 @@ static const char *group_uid_of(const json_t *record)
 static void queue_group_of(Leader *leader, const json_t *record)
 {
     const char *name = json_text_at(membership_owner(record), "name");
-    g_autofree char *key = name ? g_strconcat(object_namespace(record), "/", name, NULL) : NULL;
+    g_autofree char *key = name ? cluster_key_for(object_namespace(record), name) : NULL;
     if (key)
         worklist_add(leader->work, leader_tend_group, key, GROUP_DELAY_MS);
 }

@@ -91,7 +91,7 @@ static void steer(GroupPass *pass, const Member *member, Verdict *verdict)
 static gboolean is_name_free(const GroupPass *pass, gint64 index)
 {
     g_autofree char *name = template_instance_name(pass->goal.group, index);
-    g_autofree char *key = g_strconcat(object_namespace(pass->written), "/", name, NULL);
+    g_autofree char *key = cluster_key_for(object_namespace(pass->written), name);
     return !mirror_get(pass->leader->records, key);
 }
 

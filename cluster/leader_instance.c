@@ -6,19 +6,21 @@
 #include "cluster/pod.h"
 #include "cluster/record.h"
 
+#define FINALIZERS "metadata.finalizers"
+
 enum {
     REFUSAL_HEARTBEATS = 3,
     MOST_FENCED = 16,
 };
 
-static size_t find_finalizer(const json_t *record)
+static void drop_finalizer(json_t *record)
 {
-    json_t *finalizers = json_at(record, "metadata.finalizers");
-    size_t i = 0;
-    while (i < json_array_size(finalizers) &&
-           g_strcmp0(json_string_value(json_array_get(finalizers, i)), HOST_KEY) != 0)
-        i++;
-    return i;
+    json_t *finalizers = json_at(record, FINALIZERS), *finalizer;
+    size_t i;
+    json_array_foreach (finalizers, i, finalizer)
+        if (g_strcmp0(json_string_value(finalizer), HOST_KEY) == 0)
+            break;
+    json_array_remove(finalizers, i);
 }
 
 static void assign(json_t *record, const char *host)
@@ -161,21 +163,18 @@ gboolean leader_tend_instance(gpointer owner, const char *key, GError **error)
         return leader_prune_pods(leader, key, NULL, NULL, error);
 
     g_autoptr(json_t) edited = record_edit(record);
-    size_t finalizer = find_finalizer(record);
+    gboolean has_finalizer = json_array_has_text(json_at(record, FINALIZERS), HOST_KEY);
     if (record_host(record)) {
         watch_host(leader, key, edited);
         if (json_same(record, edited) && !leader_hold_room(leader, key, edited, error))
             return FALSE;
     } else if (object_is_deleting(record)) {
-        json_array_remove(json_at(edited, "metadata.finalizers"), finalizer);
-    } else if (finalizer < json_array_size(json_at(record, "metadata.finalizers")) &&
-               !place(leader, key, edited, error)) {
+        drop_finalizer(edited);
+    } else if (has_finalizer && !place(leader, key, edited, error)) {
         return FALSE;
     }
-    if (!object_is_deleting(record) &&
-        finalizer == json_array_size(json_at(record, "metadata.finalizers")))
-        json_array_append_new(json_ensure_array(edited, "metadata.finalizers"),
-                              json_string(HOST_KEY));
+    if (!object_is_deleting(record) && !has_finalizer)
+        json_array_append_new(json_ensure_array(edited, FINALIZERS), json_string(HOST_KEY));
     if (!json_at(record, "status") && !json_object_size(json_at(edited, "status")))
         json_put(edited, "status", NULL);
     return store(leader, record, edited, error);

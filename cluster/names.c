@@ -20,11 +20,14 @@ json_t *cluster_object_new(const Kind *kind, const char *namespace, const char *
                      "metadata", "name", name, "namespace", namespace);
 }
 
+char *cluster_key_for(const char *namespace, const char *name)
+{
+    return namespace ? g_strconcat(namespace, "/", name, NULL) : g_strdup(name);
+}
+
 char *cluster_key(const json_t *object)
 {
-    const char *namespace = object_namespace(object);
-    return namespace ? g_strconcat(namespace, "/", object_name(object), NULL)
-                     : g_strdup(object_name(object));
+    return cluster_key_for(object_namespace(object), object_name(object));
 }
 
 gboolean object_is_copy(const json_t *object)

@@ -28,6 +28,7 @@ extern const Kind node_kind, pod_kind, lease_kind, definition_kind;
 json_t *cluster_object_new(const Kind *kind, const char *namespace, const char *name);
 
 /* "namespace/name", or the name alone. */
+char *cluster_key_for(const char *namespace, const char *name);
 char *cluster_key(const json_t *object);
 
 gboolean object_is_copy(const json_t *object);

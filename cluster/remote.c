@@ -95,8 +95,7 @@ gboolean remote_delete(Remote *remote, const Kind *kind, const json_t *object, j
     GError *cause = NULL;
     g_autoptr(json_t) answer =
         remote_call(remote, "DELETE", path_of(kind, object), options, &cause);
-    if (left)
-        *left = object_is_deleting(answer) ? g_steal_pointer(&answer) : NULL;
+    *left = object_is_deleting(answer) ? g_steal_pointer(&answer) : NULL;
     return forgive_absence(cause, error);
 }
 

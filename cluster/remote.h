@@ -31,8 +31,7 @@ json_t *remote_create(Remote *remote, const Kind *kind, const json_t *object, GE
 json_t *remote_update(Remote *remote, const Kind *kind, const json_t *before, const json_t *after,
                       GError **error);
 
-/* Only the object with this UID. Absence is success. `left`, which may be NULL, gets what the
- * answer has of it. */
+/* Only the object with this UID. Absence is success. `left` gets what the answer has of it. */
 gboolean remote_delete(Remote *remote, const Kind *kind, const json_t *object, json_t **left,
                        GError **error);
 

@@ -14,7 +14,6 @@ const char *group_class_name(const json_t *group);
 /* It borrows `group`. `class` may be NULL. */
 GroupGoal goal_read(const json_t *group, const json_t *class);
 void goal_clear(GroupGoal *goal);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GroupGoal, goal_clear)
 
 /* A Member for each of `objects` that is an instance of the group, by index. Each borrows its
  * instance. */
