@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import re
 import resource
 import signal
@@ -11,8 +10,8 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
+from bench import subject
 from bench.figures import heading, median, row, take_turns
 from support import objects
 from support.command import until
@@ -80,15 +79,11 @@ class Bridges(contextlib.ExitStack):
 
 
 def resident_mib(process):
-    return (
-        int(Path(f"/proc/{process.pid}/statm").read_text().split()[1]) * resource.getpagesize()
-        >> 20
-    )
+    return int(subject.resident_mib(pid=process.pid))
 
 
 def cpu_seconds(process):
-    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    return subject.cpu_seconds(process.pid)
 
 
 def create_all(plane, path, template, count):

@@ -16,17 +16,17 @@ space = Space("default")
 USER_DATA = "#cloud-config\n"
 
 
-def process():
-    return Path("/proc", str(pid_of("DVPNODE_PIDFILE")))
+def process(pid=None):
+    return Path("/proc", str(pid or pid_of("DVPNODE_PIDFILE")))
 
 
-def resident_mib(field="VmRSS"):
-    return int((process() / "status").read_text().split(f"{field}:")[1].split()[0]) / 1024
+def resident_mib(field="VmRSS", pid=None):
+    return int((process(pid) / "status").read_text().split(f"{field}:")[1].split()[0]) / 1024
 
 
-def cpu_seconds():
+def cpu_seconds(pid=None):
     """By the kernel's clock of that process, which clock_getcpuclockid would name."""
-    return time.clock_gettime(~pid_of("DVPNODE_PIDFILE") << 3 | 2)
+    return time.clock_gettime(~(pid or pid_of("DVPNODE_PIDFILE")) << 3 | 2)
 
 
 def apply_class(name, **fields):

@@ -6,7 +6,7 @@ import re
 import signal
 import subprocess
 
-from support import objects
+from support import groups, objects
 from support.command import run, until
 from support.control_plane import SYSTEM, control_plane
 from support.daemons import AGENT_TROUBLE
@@ -118,11 +118,8 @@ class Fleet:
 
         def has_come():
             status = self.status(name)
-            conditions = {
-                each["type"] for each in status.get("conditions", []) if each["status"] == "True"
-            }
-            seen = {status.get("phase"), status.get("summary", {}).get("state"), *conditions}
-            return state in seen and status
+            seen = status.get("phase"), status.get("summary", {}).get("state")
+            return (state in seen or groups.holds({"status": status}, state)) and status
 
         return until(has_come, timeout=240, interval=0.2)
 
