@@ -67,16 +67,23 @@ static gboolean check_dry_run(const char *value, GError **error)
            fail(error, ERROR_BAD_REQUEST, "dryRun takes only the value All");
 }
 
-static void add_forecast(const Call *call, json_t *object)
+static json_t *forecast(const Call *call, const json_t *before, const json_t *object)
 {
-    g_autoptr(json_t) effects = json_array();
-    if (reconciler_of(object)->forecast)
+    json_t *effects = json_array();
+    if (before && !json_same(before, object) && reconciler_of(object)->forecast)
         reconciler_of(object)->forecast(call->agent, object, effects);
-    if (!json_array_size(effects))
-        return;
-    /* The status is still the stored object's own. */
-    json_put(object, "status", json_copy(json_at(object, "status")));
-    json_put(object, "status.forecast", g_steal_pointer(&effects));
+    return effects;
+}
+
+/* The forecast is part of the answer only, so the stored object is not touched. */
+static json_t *present_with_forecast(const Call *call, const json_t *object, json_t *effects)
+{
+    g_autoptr(json_t) answer = json_copy((json_t *)object);
+    if (json_array_size(effects)) {
+        json_put(answer, "status", json_copy(json_at(object, "status")));
+        json_put(answer, "status.forecast", json_incref(effects));
+    }
+    return scope_present(&call->scope, answer);
 }
 
 static gboolean try_migration(Call *call, json_t *operation, GError **error)
@@ -107,14 +114,13 @@ static gboolean write_object(Call *call, const json_t *before, json_t *object, G
         return FALSE;
     if (dry_run && !before && migration_is_asked_by(object))
         return try_migration(call, object, error);
-    if (dry_run && before && !json_same(before, object))
-        add_forecast(call, object);
+    g_autoptr(json_t) effects = forecast(call, before, object);
     if (!dry_run && !json_same(before, object))
         store_put(call->agent->store, object);
     if (!store_commit(call->agent->store, error))
         return FALSE;
     call->response->status = before ? 200 : 201;
-    call->response->json = scope_present(&call->scope, object);
+    call->response->json = present_with_forecast(call, object, effects);
     return TRUE;
 }
 

@@ -41,6 +41,7 @@ typedef struct {
     char *metrics_listen; /* ADDRESS:PORT, or NULL. */
     unsigned keep_events_s;
     unsigned keep_operations_s;
+    unsigned keep_etcd_disks_s;
     HostSettings host;
     MigrationSettings migration;
     char *libvirt_uri;

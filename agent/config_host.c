@@ -62,7 +62,7 @@ gboolean config_read_host(Config *config, GKeyFile *file, GError **error)
     HostSettings *host = &config->host;
     host->parallel_starts = 4;
     host->autoscale_interval_s = 10;
-    config->keep_events_s = config->keep_operations_s = 24 * 3600;
+    config->keep_events_s = config->keep_operations_s = config->keep_etcd_disks_s = 24 * 3600;
 
     return read_reserve(host, file, error) && read_dedicated(host, file, error) &&
            read_overcommit(file, "cpu_overcommit", &host->cpu_overcommit, error) &&
@@ -74,5 +74,7 @@ gboolean config_read_host(Config *config, GKeyFile *file, GError **error)
            config_read_whole(file, "agent", "keep_events", MOST_SECONDS, &config->keep_events_s,
                              error) &&
            config_read_whole(file, "agent", "keep_operations", MOST_SECONDS,
-                             &config->keep_operations_s, error);
+                             &config->keep_operations_s, error) &&
+           config_read_whole(file, "agent", "keep_etcd_disks", MOST_SECONDS,
+                             &config->keep_etcd_disks_s, error);
 }

@@ -10,6 +10,7 @@ static const char *const settings[] = {
     "[agent] state_dir",
     "[agent] keep_events",
     "[agent] keep_operations",
+    "[agent] keep_etcd_disks",
     "[metrics] listen",
     "[libvirt] uri",
     "[libvirt] accelerator",
