@@ -68,6 +68,7 @@ static Step xz_step(gpointer state, Flow *flow)
     advance(flow, stream->avail_in, stream->avail_out);
     return result == LZMA_STREAM_END                       ? STEP_END
            : result == LZMA_OK || result == LZMA_BUF_ERROR ? STEP_MORE
+           : result == LZMA_OPTIONS_ERROR                  ? STEP_UNSUPPORTED
            : result == LZMA_MEMLIMIT_ERROR                 ? STEP_TOO_HUNGRY
                                                            : STEP_CORRUPT;
 }
@@ -93,8 +94,10 @@ static Step zstd_step(gpointer state, Flow *flow)
     advance(flow, in.size - in.pos, out.size - out.pos);
     if (!ZSTD_isError(result))
         return result ? STEP_MORE : STEP_END;
-    return ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge ? STEP_TOO_HUNGRY
-                                                                                 : STEP_CORRUPT;
+    ZSTD_ErrorCode code = ZSTD_getErrorCode(result);
+    return code == ZSTD_error_frameParameter_windowTooLarge ? STEP_TOO_HUNGRY
+           : code == ZSTD_error_dictionary_wrong            ? STEP_UNSUPPORTED
+                                                            : STEP_CORRUPT;
 }
 
 static void zstd_close(gpointer state)
@@ -127,19 +130,30 @@ static void bzip2_close(gpointer state)
     g_free(state);
 }
 
-static const Codec codecs[] = {
-    { "gzip", "\x1f\x8b\x08", gzip_open, gzip_step, gzip_close },
-    { "xz", "\xfd\x37zXZ", xz_open, xz_step, xz_close },
-    { "zstd", "\x28\xb5\x2f\xfd", zstd_open, zstd_step, zstd_close },
-    /* pzstd begins with a frame to skip. */
-    { "zstd", "\x50\x2a\x4d\x18", zstd_open, zstd_step, zstd_close },
-    { "bzip2", "BZh", bzip2_open, bzip2_step, bzip2_close },
+static const Codec gzip = {
+    "gzip", "\x1f\x8b\x08", SEQUEL_TRAILER, gzip_open, gzip_step, gzip_close
 };
+static const Codec xz = { "xz", "\xfd\x37zXZ", SEQUEL_PADDING, xz_open, xz_step, xz_close };
+static const Codec zstd = { "zstd",    "\x28\xb5\x2f\xfd", SEQUEL_NONE,
+                            zstd_open, zstd_step,          zstd_close };
+static const Codec bzip2 = { "bzip2", "BZh", SEQUEL_TRAILER, bzip2_open, bzip2_step, bzip2_close };
 
-const Codec *codec_detect(const guint8 head[static CODEC_MAGIC_BYTES])
+static gboolean has_text(const guint8 *head, size_t length, size_t offset, const char *text)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(codecs); i++)
-        if (memcmp(head, codecs[i].magic, strlen(codecs[i].magic)) == 0)
-            return &codecs[i];
-    return NULL;
+    return offset + strlen(text) <= length && memcmp(head + offset, text, strlen(text)) == 0;
+}
+
+const Codec *codec_detect(const guint8 *head, size_t length)
+{
+    /* A skippable frame, with which pzstd begins, has one of 16 magic numbers. */
+    if (has_text(head, length, 0, zstd.magic) ||
+        (has_text(head, length, 1, "\x2a\x4d\x18") && (head[0] & 0xf0) == 0x50))
+        return &zstd;
+    /* Three letters could be a file's name in a tar, so a block or the end has to follow. */
+    if (has_text(head, length, 0, bzip2.magic) &&
+        (has_text(head, length, 4, "1AY&SY") || has_text(head, length, 4, "\x17rE8P\x90")))
+        return &bzip2;
+    return has_text(head, length, 0, gzip.magic) ? &gzip
+           : has_text(head, length, 0, xz.magic) ? &xz
+                                                 : NULL;
 }

@@ -18,45 +18,53 @@ static char *decode(const json_t *encoded)
     return g_strndup(bytes ? bytes : "", length);
 }
 
-/* A key is a host, or a URL on it. */
-static gboolean names_registry(const char *key, const char *registry)
+static json_t *find_login(const json_t *config, const ImageReference *image)
 {
-    const char *start = strstr(key, "://") ? strstr(key, "://") + 3 : key;
-    g_autofree char *host = g_strndup(start, strcspn(start, "/"));
-    return g_ascii_strcasecmp(host, registry) == 0 ||
-           (g_str_equal(registry, "docker.io") && g_str_has_suffix(host, ".docker.io"));
+    json_t *best = NULL, *entry;
+    size_t best_match = 0;
+    const char *key;
+    json_object_foreach (json_at(config, "auths"), key, entry) {
+        size_t match = image_reference_match(image, key);
+        /* A credential helper leaves an empty entry behind. */
+        if (match > best_match && (!text_is_empty(json_text_at(entry, "auth")) ||
+                                   !text_is_empty(json_text_at(entry, "username")) ||
+                                   !text_is_empty(json_text_at(entry, "registrytoken")))) {
+            best = entry;
+            best_match = match;
+        }
+    }
+    return best;
 }
 
-static void read_docker_config(const char *text, const char *registry, Credentials *credentials)
+static gboolean read_docker_config(const json_t *secret, const char *text,
+                                   const ImageReference *image, Credentials *credentials,
+                                   GError **error)
 {
     g_autoptr(json_t) config = json_loads(text_skip_bom(text), 0, NULL);
-    const char *key;
-    json_t *entry;
-    json_object_foreach (json_at(config, "auths"), key, entry) {
-        if (credentials->user || !names_registry(key, registry))
-            continue;
-        g_autofree char *pair = decode(json_at(entry, "auth"));
-        const char *colon = pair ? strchr(pair, ':') : NULL;
-        credentials->user = colon ? g_strndup(pair, (gsize)(colon - pair))
-                                  : g_strdup(json_text_at(entry, "username"));
-        credentials->password = g_strdup(colon ? colon + 1 : json_text_at(entry, "password"));
-    }
+    json_t *login = find_login(config, image);
+    if (!text_is_empty(json_text_at(login, "registrytoken")))
+        return credentials_set_token(credentials, json_text_at(login, "registrytoken"), error);
+
+    g_autofree char *pair = decode(json_at(login, "auth"));
+    const char *colon = pair ? strchr(pair, ':') : NULL;
+    credentials->user =
+        colon ? g_strndup(pair, (gsize)(colon - pair)) : g_strdup(json_text_at(login, "username"));
+    credentials->password = g_strdup(colon ? colon + 1 : json_text_at(login, "password"));
+    return credentials->user ||
+           fail(error, ERROR_INVALID,
+                "the " DOCKER_CONFIG " of secret/%s has no login for %s/%s; add one to its auths",
+                object_name(secret), image->host, image->repository);
 }
 
-gboolean credentials_read(const json_t *secret, const char *registry, Credentials *credentials,
-                          GError **error)
+gboolean credentials_read(const json_t *secret, const ImageReference *image,
+                          Credentials *credentials, GError **error)
 {
     if (!secret)
         return TRUE;
     json_t *data = json_at(secret, "data");
-    g_autofree char *config = registry ? decode(json_object_get(data, DOCKER_CONFIG)) : NULL;
-    if (config) {
-        read_docker_config(config, registry, credentials);
-        return credentials->user ||
-               fail(error, ERROR_INVALID,
-                    "the " DOCKER_CONFIG " of secret/%s has no login for %s; add one to its auths",
-                    object_name(secret), registry);
-    }
+    g_autofree char *config = image ? decode(json_object_get(data, DOCKER_CONFIG)) : NULL;
+    if (config)
+        return read_docker_config(secret, config, image, credentials, error);
 
     g_autofree char *token = decode(json_at(data, "token"));
     if (token)
@@ -66,7 +74,7 @@ gboolean credentials_read(const json_t *secret, const char *registry, Credential
     return (credentials->user && credentials->password) ||
            fail(error, ERROR_INVALID,
                 "secret/%s has no credentials; give it the keys username and password, or token%s",
-                object_name(secret), registry ? ", or " DOCKER_CONFIG : "");
+                object_name(secret), image ? ", or " DOCKER_CONFIG : "");
 }
 
 gboolean credentials_set_token(Credentials *credentials, const char *token, GError **error)

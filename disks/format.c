@@ -5,69 +5,136 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "disks/codecs.h"
+#include "disks/signatures.h"
 
-/* A negative offset counts from the end. */
-static const struct {
-    off_t offset;
-    const char *magic;
-    Format format;
-    const char *refusal;
-} signs[] = {
-    { 0, "QFI\xfb", FORMAT_QCOW2 },
-    { 0, "KDMV", FORMAT_VMDK },
-    { 64, "\x7f\x10\xda\xbe", FORMAT_VDI },
-    { 0, "vhdxfile", FORMAT_VHDX },
-    { 0, "conectix", FORMAT_VHD },
-    { 257, "ustar", FORMAT_TAR },
-    /* A VHD of fixed size has only a footer. */
-    { -SECTOR_BYTES, "conectix", FORMAT_VHD },
-    { 32769, "CD001", FORMAT_ISO },
-    { 0, "# Disk DescriptorFile",
-      .refusal = "a vmdk descriptor, which refers to other files; " ADVICE_TO_CONVERT },
-    { 0, "COWD", .refusal = "a vmdk delta, which refers to another file; " ADVICE_TO_CONVERT },
-    { 0, "QED", .refusal = "a qed disk; " ADVICE_TO_CONVERT },
-    { 0, "PK\x03\x04", .refusal = "a zip archive; unpack it first" },
-    { 0, "7z\xbc\xaf", .refusal = "a 7z archive; unpack it first" },
-    { 0, "\x04\x22\x4d\x18", .refusal = "compressed with lz4; use gzip, xz, zstd or bzip2" },
+enum {
+    TAR_CHECKSUM = 148,
+    TAR_CHECKSUM_BYTES = 8,
+    TAR_TYPE = 156,
+    TAR_MAGIC = 257,
+    TAR_END_BYTES = 2 * SECTOR_BYTES,
+    TAR_RECORD_BYTES = 20 * SECTOR_BYTES,
+    PE_HEADER_OFFSET = 60,
 };
 
-static gboolean has_magic(int fd, off_t offset, const char *magic)
+static const char *const usual_advice[] = {
+    [FORMAT_UNSUPPORTED_DISK] = ADVICE_TO_CONVERT,
+    [FORMAT_UNSUPPORTED_WRAPPER] = "unpack it first, or use tar, gzip, xz, zstd or bzip2",
+    [FORMAT_NOT_A_DISK] = "check its address, and give a disk image",
+};
+
+/* The oldest dialect and a volume label have no magic, but every header has a checksum. */
+static gboolean is_tar(const guint8 *head, size_t length)
 {
-    char found[32];
-    size_t length = strlen(magic);
-    return pread(fd, found, length, offset) == (ssize_t)length && memcmp(found, magic, length) == 0;
+    if (length < SECTOR_BYTES)
+        return FALSE;
+    guint64 sum = 0;
+    for (size_t i = 0; i < SECTOR_BYTES; i++)
+        sum += i >= TAR_CHECKSUM && i < TAR_CHECKSUM + TAR_CHECKSUM_BYTES ? ' ' : head[i];
+    g_autofree char *stated = g_strndup((const char *)head + TAR_CHECKSUM, TAR_CHECKSUM_BYTES);
+    return g_ascii_strtoull(stated, NULL, 8) == sum || memcmp(head + TAR_MAGIC, "ustar", 5) == 0;
 }
 
-static gboolean check_not_text(const char *head, size_t length, GError **error)
+static gboolean is_later_tar_volume(const guint8 *head, size_t length)
 {
-    for (size_t i = 0; i < length; i++)
-        if (g_ascii_iscntrl(head[i]) && !g_ascii_isspace(head[i]))
-            return TRUE;
-    return fail(error, ERROR_INVALID, "the file is %s, not a disk image; check its address",
-                !length ? "empty"
-                : strcasestr(head, "<html") || strcasestr(head, "<!doctype html")
-                    ? "an HTML web page, perhaps of an error or a sign-in"
-                    : "text");
+    size_t header = head[TAR_TYPE] == 'V' && length >= TAR_END_BYTES ? SECTOR_BYTES : 0;
+    static const char keyword[] = " GNU.volume.offset=";
+    return head[header + TAR_TYPE] == 'M' ||
+           (head[TAR_TYPE] == 'g' &&
+            memmem(head, MIN(length, TAR_END_BYTES), keyword, sizeof keyword - 1));
+}
+
+static gboolean is_empty_tar(const guint8 *head, size_t length)
+{
+    return (length == TAR_END_BYTES || length == TAR_RECORD_BYTES) && !*head &&
+           memcmp(head, head + 1, length - 1) == 0;
+}
+
+static gboolean is_pe_program(const guint8 *head, size_t length)
+{
+    guint32 offset;
+    if (length < SECTOR_BYTES || memcmp(head, "MZ", 2) != 0)
+        return FALSE;
+    memcpy(&offset, head + PE_HEADER_OFFSET, sizeof offset);
+    offset = GUINT32_FROM_LE(offset);
+    return offset <= length - 4 && memcmp(head + offset, "PE\0\0", 4) == 0;
+}
+
+static gboolean is_text(const guint8 *head, size_t length)
+{
+    gboolean is_utf16 =
+        length >= 2 && (memcmp(head, "\xff\xfe", 2) == 0 || memcmp(head, "\xfe\xff", 2) == 0);
+    for (size_t i = is_utf16 ? 2 : 0; i < length; i++)
+        if (head[i] ? head[i] == 0xff || (g_ascii_iscntrl(head[i]) && !g_ascii_isspace(head[i]) &&
+                                          head[i] != '\033')
+                    : !is_utf16)
+            return FALSE;
+    return TRUE;
+}
+
+static const char *describe_text(const guint8 *head, size_t length)
+{
+    g_autofree char *start = g_strndup((const char *)head, MIN(length, SECTOR_BYTES));
+    return strcasestr(start, "<html") || strcasestr(start, "<!doctype html")
+               ? "an HTML web page, perhaps of an error or a sign-in"
+           : strstr(start, "<Envelope") || strstr(start, ":Envelope") ? "an OVF descriptor"
+           : strstr(start, "git-lfs")                                 ? "a Git LFS pointer (text)"
+                                                                      : "text";
+}
+
+FileType format_identify(const guint8 *head, size_t length)
+{
+    length = MIN(length, FORMAT_HEAD_BYTES);
+    if (!length)
+        return (FileType){ FORMAT_NOT_A_DISK, "empty" };
+    if (codec_detect(head, length))
+        return (FileType){ FORMAT_COMPRESSED, "compressed data" };
+    /* A tar starts with a file's name, which may look like any magic number. */
+    if (is_tar(head, length))
+        return is_later_tar_volume(head, length)
+                   ? (FileType){ FORMAT_UNSUPPORTED_WRAPPER, "one volume of a multi-volume tar",
+                                 "extract the disk from all the volumes first" }
+                   : (FileType){ FORMAT_TAR, "a tar archive" };
+    const FileType *type = signatures_match(head, length);
+    if (type)
+        return *type;
+    const char *other = is_empty_tar(head, length)    ? "an empty tar archive"
+                        : is_pe_program(head, length) ? "an EFI or Windows program"
+                        : is_text(head, length)       ? describe_text(head, length)
+                                                      : NULL;
+    return other ? (FileType){ FORMAT_NOT_A_DISK, other }
+                 : (FileType){ FORMAT_RAW, "data of no known format" };
+}
+
+gboolean format_identify_file(const char *path, FileType *type, GError **error)
+{
+    g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
+    g_autofree guint8 *head = g_malloc(FORMAT_HEAD_BYTES);
+    ssize_t length = fd < 0 ? -1 : read(fd, head, FORMAT_HEAD_BYTES);
+    if (length < 0)
+        return fail_errno(error, "cannot read %s", path);
+    *type = format_identify(head, (size_t)length);
+
+    char footer[8];
+    gboolean has_header = type->format > FORMAT_ISO && type->format <= FORMAT_COMPRESSED;
+    if (has_header ||
+        pread(fd, footer, sizeof footer, lseek(fd, 0, SEEK_END) - SECTOR_BYTES) != sizeof footer)
+        return TRUE;
+    if (memcmp(footer, "conectix", sizeof footer) == 0)
+        *type = (FileType){ FORMAT_VHD, "a vhd disk" };
+    else if (memcmp(footer, "koly\0\0\0\4", sizeof footer) == 0)
+        *type = (FileType){ FORMAT_UNSUPPORTED_DISK, "an Apple dmg image" };
+    return TRUE;
 }
 
 gboolean format_detect(const char *path, Format *format, GError **error)
 {
-    g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
-    char head[SECTOR_BYTES + 1] = "";
-    ssize_t length = fd < 0 ? -1 : read(fd, head, SECTOR_BYTES);
-    if (length < 0)
-        return fail_errno(error, "cannot read %s", path);
-
-    *format = FORMAT_COMPRESSED;
-    if (codec_detect((const guint8 *)head))
-        return TRUE;
-    off_t size = lseek(fd, 0, SEEK_END);
-    for (size_t i = 0; i < G_N_ELEMENTS(signs); i++) {
-        *format = signs[i].format;
-        if (has_magic(fd, signs[i].offset + (signs[i].offset < 0 ? size : 0), signs[i].magic))
-            return !signs[i].refusal ||
-                   fail(error, ERROR_INVALID, "the file is %s", signs[i].refusal);
-    }
-    *format = FORMAT_RAW;
-    return check_not_text(head, (size_t)length, error);
+    FileType type = { 0 };
+    if (!format_identify_file(path, &type, error))
+        return FALSE;
+    *format = type.format;
+    return type.format <= FORMAT_COMPRESSED ||
+           fail(error, ERROR_INVALID, "the file is %s%s; %s", type.description,
+                type.format == FORMAT_NOT_A_DISK && !type.advice ? ", not a disk image" : "",
+                type.advice ? type.advice : usual_advice[type.format]);
 }

@@ -5,13 +5,25 @@
 #include "api/quantity.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "disks/layout.h"
+
+/* The first half of each. */
+#define VHDX_METADATA_GUID "\x06\xa2\x7c\x8b\x90\x47\x9a\x4b"
+#define VHDX_PARAMETERS_GUID "\x37\x67\xa1\xca\x36\xfa\x43\x4d"
+#define VHDX_SECTOR_SIZE_GUID "\x1d\xbf\x41\x81\x6f\xa9\x09\x47"
 
 enum {
     QCOW2_EXTERNAL_DATA_FILE = 1 << 2,
     VHD_DIFFERENCING = 4,
     MOST_DESCRIPTOR_BYTES = 16 * 1024,
-    MBR_PROTECTS_GPT = 0xee,
-    MOST_GPT_ENTRIES = 128,
+    QCOW2_DIRTY = 1 << 0,
+    VHD_MAX_GEOMETRY_SECTORS = 65535 * 16 * 255,
+    VHDX_FIRST_HEADER = 64 * 1024,
+    VHDX_SECOND_HEADER = 128 * 1024,
+    VHDX_REGIONS = 192 * 1024,
+    VHDX_ENTRY_BYTES = 32,
+    VHDX_HAS_PARENT = 1 << 1,
+    MAX_VHDX_ENTRIES = 2047,
 };
 
 typedef struct {
@@ -102,34 +114,28 @@ static gboolean check_vhd(const Subject *file, GError **error)
     return big(file, footer + 60, 4) != VHD_DIFFERENCING || fail_not_whole(error, "a parent vhd");
 }
 
-static guint64 gpt_sectors(const Subject *file)
+/* The offset that a vhdx table gives for the entry whose GUID starts so, or 0. */
+static guint64 find_in_vhdx_table(const Subject *file, guint64 entries, guint64 count,
+                                  const char guid[static 8], size_t offset_bytes)
 {
-    if (!has_text(file, SECTOR_BYTES, "EFI PART"))
-        return 0;
-    guint64 table = little(file, SECTOR_BYTES + 72, 8) * SECTOR_BYTES, sectors = 0;
-    guint64 count = MIN(little(file, SECTOR_BYTES + 80, 4), MOST_GPT_ENTRIES);
-    guint64 entry_bytes = little(file, SECTOR_BYTES + 84, 4);
-    for (guint64 i = 0; i < count; i++)
-        sectors = MAX(sectors, little(file, table + i * entry_bytes + 40, 8));
-    return sectors;
+    for (guint64 i = 0; i < MIN(count, MAX_VHDX_ENTRIES); i++)
+        if (has_text(file, entries + i * VHDX_ENTRY_BYTES, guid))
+            return little(file, entries + i * VHDX_ENTRY_BYTES + 16, offset_bytes);
+    return 0;
 }
 
-/* 0 if the first sector is no partition table. */
-static guint64 partitioned_sectors(const Subject *file)
+/* QEMU refuses both of these without saying why. */
+static gboolean check_vhdx(const Subject *file, GError **error)
 {
-    if (big(file, 510, 2) != 0x55aa)
-        return 0;
-    guint64 sectors = 0;
-    for (guint64 entry = 446; entry < 510; entry += 16) {
-        guint64 type = little(file, entry + 4, 1);
-        if (little(file, entry, 1) & 0x7f)
-            return 0;
-        if (type == MBR_PROTECTS_GPT)
-            return gpt_sectors(file);
-        if (type)
-            sectors = MAX(sectors, little(file, entry + 8, 4) + little(file, entry + 12, 4));
-    }
-    return sectors;
+    guint64 metadata = find_in_vhdx_table(file, VHDX_REGIONS + 16,
+                                          little(file, VHDX_REGIONS + 8, 4), VHDX_METADATA_GUID, 8);
+    guint64 count = metadata ? little(file, metadata + 10, 2) : 0;
+    guint64 parameters = find_in_vhdx_table(file, metadata + 32, count, VHDX_PARAMETERS_GUID, 4);
+    guint64 sector = find_in_vhdx_table(file, metadata + 32, count, VHDX_SECTOR_SIZE_GUID, 4);
+    if (parameters && little(file, metadata + parameters + 4, 4) & VHDX_HAS_PARENT)
+        return fail_not_whole(error, "a parent vhdx");
+    return !sector || little(file, metadata + sector, 4) != 4096 ||
+           fail(error, ERROR_INVALID, FAULT_4K_SECTORS);
 }
 
 static gboolean check_raw(const Subject *file, GError **error)
@@ -137,9 +143,10 @@ static gboolean check_raw(const Subject *file, GError **error)
     if (file->size % SECTOR_BYTES)
         return fail(error, ERROR_INVALID,
                     "the file has no known format, and as a raw disk it would end inside a sector; "
-                    "check that it is whole");
-    return partitioned_sectors(file) <= file->size / SECTOR_BYTES ||
-           fail_cut_short(error, "its partitions reach beyond its end");
+                    "check that it is a disk image, and whole");
+    return file->size > SECTOR_BYTES || big(file, 510, 2) == 0x55aa ||
+           fail(error, ERROR_INVALID,
+                "the file is 512 bytes of no known format, perhaps a signature; check its address");
 }
 
 static gboolean check_iso(const Subject *file, GError **error)
@@ -150,14 +157,49 @@ static gboolean check_iso(const Subject *file, GError **error)
 
 gboolean headers_check(const char *path, Format format, gint64 most_bytes, GError **error)
 {
-    /* QEMU itself refuses a vdi or a vhdx that has a parent. */
+    /* QEMU itself refuses a vdi that has a parent. */
     static gboolean (*const checks[FORMAT_TAR])(const Subject *file, GError **error) = {
         [FORMAT_RAW] = check_raw,   [FORMAT_ISO] = check_iso, [FORMAT_QCOW2] = check_qcow2,
-        [FORMAT_VMDK] = check_vmdk, [FORMAT_VHD] = check_vhd,
+        [FORMAT_VMDK] = check_vmdk, [FORMAT_VHD] = check_vhd, [FORMAT_VHDX] = check_vhdx,
     };
     g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return fail_errno(error, "cannot read %s", path);
     Subject file = { fd, (guint64)lseek(fd, 0, SEEK_END), most_bytes };
     return !checks[format] || checks[format](&file, error);
+}
+
+static gboolean has_vhdx_log(const Subject *file)
+{
+    guint64 current =
+        little(file, VHDX_FIRST_HEADER + 8, 8) > little(file, VHDX_SECOND_HEADER + 8, 8)
+            ? VHDX_FIRST_HEADER
+            : VHDX_SECOND_HEADER;
+    return little(file, current + 48, 8) || little(file, current + 56, 8);
+}
+
+/* Virtual PC and QEMU mean the geometry. QEMU 7.2 takes the stated size only from the other
+ * creators that it knows, and would cut the end off a disk from VirtualBox or Azure. */
+static gboolean has_short_geometry(const Subject *file)
+{
+    guint64 footer = file->size - SECTOR_BYTES;
+    char creator[5] = "";
+    guint64 sectors =
+        big(file, footer + 56, 2) * big(file, footer + 58, 1) * big(file, footer + 59, 1);
+    return pread(file->fd, creator, 4, (off_t)footer + 28) == 4 &&
+           !matches(creator, "^(vpc |qemu|qem2|win |d2v |CTXS|tap)$") &&
+           sectors != VHD_MAX_GEOMETRY_SECTORS &&
+           sectors != big(file, footer + 48, 8) / SECTOR_BYTES;
+}
+
+Quirks headers_read_quirks(const char *path, Format format)
+{
+    g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
+    Subject file = { fd, fd < 0 ? 0 : (guint64)lseek(fd, 0, SEEK_END) };
+    return (Quirks){
+        .is_dirty = format == FORMAT_VHDX ? has_vhdx_log(&file)
+                                          : format == FORMAT_QCOW2 && big(&file, 4, 4) >= 3 &&
+                                                big(&file, 72, 8) & QCOW2_DIRTY,
+        .has_short_geometry = format == FORMAT_VHD && has_short_geometry(&file),
+    };
 }

@@ -8,3 +8,11 @@
 gboolean headers_check(const char *path, Format format, gint64 most_bytes, GError **error);
 
 gboolean headers_check_size(guint64 virtual_bytes, gint64 most_bytes, GError **error);
+
+/* What qemu-img has to be told, or to do first, to read an intact disk correctly. */
+typedef struct {
+    gboolean is_dirty;           /* Its writer did not close it, so its metadata lags behind. */
+    gboolean has_short_geometry; /* A vhd whose cylinders, heads and sectors are not its size. */
+} Quirks;
+
+Quirks headers_read_quirks(const char *path, Format format);

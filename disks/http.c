@@ -1,42 +1,60 @@
 #include "disks/http.h"
 
-#include <curl/curl.h>
-#include <sys/mman.h>
-
 #include "base/error.h"
-#include "base/file.h"
-#include "base/text.h"
+#include "disks/resume.h"
+#include "disks/url.h"
 
 enum {
-    MOST_ANSWER_BYTES = 4 * 1024 * 1024,
-    MOST_REDIRECTS = 10,
-    STALLED_BYTES_PER_S = 100,
+    MAX_ANSWER_BYTES = 4 * 1024 * 1024,
+    MAX_REDIRECTS = 10,
 };
 
 typedef struct {
     Http *http;
-    CURL *curl;
-    struct curl_slist *headers;
-    int bundle_fd;
     GByteArray *answer; /* The body goes here, or to the intake. */
     Intake *intake;
+    Transport transport;
+    struct curl_slist *headers;
     gboolean has_begun;
     GError *error;
 } Request;
 
 static void request_clear(Request *request)
 {
-    curl_easy_cleanup(request->curl);
+    transport_close(&request->transport);
     curl_slist_free_all(request->headers);
-    if (request->bundle_fd >= 0)
-        close(request->bundle_fd);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Request, request_clear)
 
+static void credentials_free(gpointer credentials)
+{
+    credentials_clear(credentials);
+    g_free(credentials);
+}
+
+Http http_new(const ImportSettings *settings, const char *ca_bundle_base64,
+              GCancellable *cancellable)
+{
+    return (Http){ settings, ca_bundle_base64, cancellable,
+                   g_hash_table_new_full(g_str_hash, g_str_equal, g_free, credentials_free),
+                   .challenges = challenges_new() };
+}
+
 void http_clear(Http *http)
 {
-    credentials_clear(&http->credentials);
-    g_free(http->challenge);
+    g_hash_table_unref(http->credentials);
+    g_ptr_array_unref(http->challenges);
+    g_free(http->origin);
+}
+
+void http_authorize(Http *http, const char *url, const Credentials *credentials)
+{
+    char *origin = url_origin(url);
+    if (!origin)
+        return;
+    Credentials copy = { g_strdup(credentials->token), g_strdup(credentials->user),
+                         g_strdup(credentials->password) };
+    g_hash_table_replace(http->credentials, origin, g_memdup2(&copy, sizeof copy));
 }
 
 static void add_header(Request *request, const char *name, const char *value)
@@ -45,49 +63,10 @@ static void add_header(Request *request, const char *name, const char *value)
     request->headers = curl_slist_append(request->headers, line);
 }
 
-static char *read_header(const Request *request, const char *name)
+static gboolean is_redirect(const Request *request)
 {
-    struct curl_header *header;
-    return curl_easy_header(request->curl, name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK
-               ? g_strdup(header->value)
-               : NULL;
-}
-
-static long read_status(const Request *request)
-{
-    long status = 0;
-    curl_easy_getinfo(request->curl, CURLINFO_RESPONSE_CODE, &status);
-    return status;
-}
-
-/* A weak ETag does not promise the same bytes. */
-static char *read_version(const Request *request)
-{
-    g_autofree char *tag = read_header(request, "ETag");
-    return tag && *tag && !g_str_has_prefix(tag, "W/") ? g_steal_pointer(&tag)
-                                                       : read_header(request, "Last-Modified");
-}
-
-static gboolean fail_to_resume(Intake *intake, GError **error)
-{
-    intake_drop(intake);
-    return fail(error, ERROR_FAILED,
-                "the file has changed on the server, so the download starts again");
-}
-
-/* Some servers heed Range and not If-Range, so the answer has to show that it fits. */
-static gboolean check_resumption(const Request *request, GError **error)
-{
-    Intake *intake = request->intake;
-    g_autofree char *version = read_version(request);
-    g_autofree char *range = read_header(request, "Content-Range");
-    gint64 total_bytes = text_number_after(range, "/");
-    if (!intake->version || g_strcmp0(version, intake->version) != 0 ||
-        text_number_after(range, "bytes ") != intake->progress.done || total_bytes <= 0 ||
-        (intake->progress.total && intake->progress.total != total_bytes))
-        return fail_to_resume(intake, error);
-    intake->progress.total = total_bytes;
-    return TRUE;
+    g_autofree char *location = transport_header(&request->transport, "Location", 0);
+    return location && transport_status(&request->transport) / 100 == 3;
 }
 
 static gboolean fail_with_status(long status, GError **error)
@@ -104,31 +83,24 @@ static gboolean fail_with_status(long status, GError **error)
 
 static gboolean begin_body(Request *request, GError **error)
 {
-    long status = read_status(request);
+    long status = transport_status(&request->transport);
     request->has_begun = TRUE;
     if (status == 206 && request->intake)
-        return check_resumption(request, error);
-    if (status != 200)
+        return resume_check(request->intake, &request->transport, error);
+    if (status != 200 && status != 203)
         return fail_with_status(status, error);
-    if (!request->intake)
-        return TRUE;
-
-    curl_off_t total_bytes = 0;
-    curl_easy_getinfo(request->curl, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &total_bytes);
-    if (!intake_begin(request->intake, MAX(total_bytes, 0), error))
-        return FALSE;
-    request->intake->version = read_version(request);
-    return TRUE;
+    return !request->intake || resume_begin(request->intake, &request->transport, error);
 }
 
 static gboolean take_bytes(Request *request, const char *bytes, size_t length, GError **error)
 {
-    if (!request->has_begun && !begin_body(request, error))
+    /* A redirect's body is of no use, and might never end. */
+    if (!request->has_begun && (is_redirect(request) || !begin_body(request, error)))
         return FALSE;
     if (request->intake)
         return intake_write(request->intake, bytes, length, request->http->cancellable, error);
     g_byte_array_append(request->answer, (const guint8 *)bytes, (guint)length);
-    return request->answer->len <= MOST_ANSWER_BYTES ||
+    return request->answer->len <= MAX_ANSWER_BYTES ||
            fail(error, ERROR_INVALID, "the server's answer is larger than 4 MiB");
 }
 
@@ -139,115 +111,90 @@ static size_t on_bytes(char *bytes, size_t size, size_t count, void *data)
                                                                      : CURL_WRITEFUNC_ERROR;
 }
 
-static int on_tick(void *cancellable, curl_off_t to_receive G_GNUC_UNUSED,
-                   curl_off_t received G_GNUC_UNUSED, curl_off_t to_send G_GNUC_UNUSED,
-                   curl_off_t sent G_GNUC_UNUSED)
+static void note_answer(const Request *request, const char *origin)
 {
-    return g_cancellable_is_cancelled(cancellable);
-}
-
-static gboolean set_trust(Request *request, GError **error)
-{
-    if (text_is_empty(request->http->ca_bundle_base64))
-        return TRUE;
-    /* libcurl's GnuTLS build takes certificates only by path. */
-    gsize length = 0;
-    g_autofree guchar *bundle = g_base64_decode(request->http->ca_bundle_base64, &length);
-    request->bundle_fd = memfd_create("ca-bundle", MFD_CLOEXEC);
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", request->bundle_fd);
-    curl_easy_setopt(request->curl, CURLOPT_CAINFO, path);
-    curl_easy_setopt(request->curl, CURLOPT_CAPATH, NULL);
-    return write(request->bundle_fd, bundle, length) == (ssize_t)length ||
-           fail_errno(error, "cannot hold the caBundle");
-}
-
-static void set_options(Request *request, const char *url)
-{
-    CURL *curl = request->curl;
-    const Http *http = request->http;
-    gboolean secure = g_strcmp0(g_uri_peek_scheme(url), "https") == 0;
-    curl_easy_setopt(curl, CURLOPT_URL, url);
-    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, secure ? "https" : "http,https");
-    curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
-    curl_easy_setopt(curl, CURLOPT_MAXREDIRS, (long)MOST_REDIRECTS);
-    curl_easy_setopt(curl, CURLOPT_PROXY, http->settings->proxy);
-    curl_easy_setopt(curl, CURLOPT_NOPROXY, http->settings->no_proxy);
-    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(curl, CURLOPT_USERAGENT, "dvpnode/" DVPNODE_VERSION);
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, request->headers);
-
-    curl_easy_setopt(curl, CURLOPT_HTTPAUTH,
-                     http->credentials.token ? CURLAUTH_BEARER : CURLAUTH_BASIC);
-    curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, http->credentials.token);
-    curl_easy_setopt(curl, CURLOPT_USERNAME, http->credentials.user);
-    curl_easy_setopt(curl, CURLOPT_PASSWORD, http->credentials.password);
-
-    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)http->settings->stall_timeout_s);
-    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, (long)STALLED_BYTES_PER_S);
-    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)http->settings->stall_timeout_s);
-    curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)FILE_CHUNK_BYTES);
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_bytes);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, request);
-    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_tick);
-    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, http->cancellable);
-}
-
-static gboolean fail_with_code(const Http *http, CURLcode code, GError **error)
-{
-    switch (code) {
-    case CURLE_PEER_FAILED_VERIFICATION:
-    case CURLE_SSL_CACERT_BADFILE:
-        return fail(error, ERROR_INVALID,
-                    "the server's certificate is not trusted; give its authority in caBundle");
-    case CURLE_UNSUPPORTED_PROTOCOL:
-        return fail(error, ERROR_INVALID,
-                    "the server redirects to another protocol, or from https to http");
-    case CURLE_TOO_MANY_REDIRECTS:
-        return fail(error, ERROR_INVALID, "the server redirects more than %d times; check the URL",
-                    MOST_REDIRECTS);
-    case CURLE_OPERATION_TIMEDOUT:
-        return fail(error, ERROR_FAILED, "the download has stalled for %u s",
-                    http->settings->stall_timeout_s);
-    default:
-        return fail(error, ERROR_FAILED, "the download failed: %s", curl_easy_strerror(code));
+    Http *http = request->http;
+    long status = transport_status(&request->transport);
+    curl_off_t retry_after_s = 0;
+    curl_easy_getinfo(request->transport.curl, CURLINFO_RETRY_AFTER, &retry_after_s);
+    http->retry_after_s = retry_after_s;
+    if (status) {
+        g_free(http->origin);
+        http->origin = g_strdup(origin);
+    }
+    /* A token with too narrow a scope gets 403 and a challenge (RFC 6750, section 3.1). */
+    for (size_t i = 0; status == 401 || status == 403; i++) {
+        g_autofree char *header = transport_header(&request->transport, "WWW-Authenticate", i);
+        if (!header)
+            break;
+        challenges_parse(http->challenges, header);
     }
 }
 
-static gboolean perform(Request *request, const char *url, GError **error)
+static CURLcode exchange(Request *request, const char *url, const char *origin)
 {
-    Http *http = request->http;
-    set_options(request, url);
-    if (!set_trust(request, error))
-        return FALSE;
-    CURLcode code = curl_easy_perform(request->curl);
+    CURL *curl = request->transport.curl;
+    const Credentials *known = g_hash_table_lookup(request->http->credentials, origin);
+    Credentials credentials = known ? *known : (Credentials){ 0 };
+    curl_easy_setopt(curl, CURLOPT_URL, url);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, request->headers);
+    curl_easy_setopt(curl, CURLOPT_HTTPAUTH, credentials.token ? CURLAUTH_BEARER : CURLAUTH_BASIC);
+    curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, credentials.token);
+    curl_easy_setopt(curl, CURLOPT_USERNAME, credentials.user);
+    curl_easy_setopt(curl, CURLOPT_PASSWORD, credentials.password);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_bytes);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, request);
+    CURLcode code = curl_easy_perform(curl);
+    request->http->is_untrusted = code == CURLE_PEER_FAILED_VERIFICATION;
+    note_answer(request, origin);
+    return code;
+}
 
-    curl_off_t retry_after_s = 0;
-    curl_easy_getinfo(request->curl, CURLINFO_RETRY_AFTER, &retry_after_s);
-    http->retry_after_s = retry_after_s;
-    http->lacks_tls = code == CURLE_SSL_CONNECT_ERROR;
-    g_free(http->challenge);
-    http->challenge = read_status(request) == 401 ? read_header(request, "WWW-Authenticate") : NULL;
-
+static gboolean conclude(Request *request, CURLcode code, GError **error)
+{
     if (request->error) {
         g_propagate_error(error, g_steal_pointer(&request->error));
         return FALSE;
     }
-    long tunnel = 0;
-    curl_easy_getinfo(request->curl, CURLINFO_HTTP_CONNECTCODE, &tunnel);
-    if (code != CURLE_OK && tunnel >= 400)
-        return fail(error, tunnel == 403 || tunnel == 407 ? ERROR_INVALID : ERROR_FAILED,
-                    "the proxy answered with HTTP status %ld; check %s", tunnel,
-                    tunnel == 407 ? "its credentials" : "that it can and may reach the server");
-    if (code != CURLE_OK && read_status(request) < 400)
-        return fail_with_code(http, code, error);
+    if (code != CURLE_OK && transport_status(&request->transport) < 400)
+        return transport_fail(&request->transport, request->http, code, error);
     return request->has_begun || begin_body(request, error);
+}
+
+/* Each hop gets a handle of its own, so that no credentials can stay behind in it. */
+static gboolean perform(Request *request, const char *first_url, GError **error)
+{
+    Http *http = request->http;
+    g_clear_pointer(&http->origin, g_free);
+    g_ptr_array_set_size(http->challenges, 0);
+    g_autofree char *url = g_strdup(first_url);
+    for (int hop = 0; hop <= MAX_REDIRECTS; hop++) {
+        g_autofree char *origin = url ? url_origin(url) : NULL;
+        if (!origin && !hop)
+            return fail(error, ERROR_INVALID, "the URL is not a valid http or https URL");
+        if (!origin || (hop && g_str_has_prefix(http->origin, "https:") &&
+                        !g_str_has_prefix(origin, "https:")))
+            return fail(error, ERROR_INVALID,
+                        "the server redirects to another protocol, or from https to http");
+        transport_close(&request->transport);
+        if (!transport_open(&request->transport, http, error))
+            return FALSE;
+        CURLcode code = exchange(request, url, origin);
+        if (!is_redirect(request))
+            return conclude(request, code, error);
+
+        g_autofree char *location = transport_header(&request->transport, "Location", 0);
+        g_autofree char *previous = g_steal_pointer(&url);
+        url = url_resolve(previous, location);
+    }
+    return fail(error, ERROR_INVALID, "the server redirects more than %d times; check the URL",
+                MAX_REDIRECTS);
 }
 
 GBytes *http_get(Http *http, const char *url, const char *accept, GError **error)
 {
     g_autoptr(GByteArray) answer = g_byte_array_new();
-    g_auto(Request) request = { http, curl_easy_init(), .bundle_fd = -1, .answer = answer };
+    g_auto(Request) request = { http, answer, .transport.bundle_fd = -1 };
     if (accept)
         add_header(&request, "Accept", accept);
     return perform(&request, url, error) ? g_byte_array_free_to_bytes(g_steal_pointer(&answer))
@@ -256,7 +203,7 @@ GBytes *http_get(Http *http, const char *url, const char *accept, GError **error
 
 gboolean http_download(Http *http, const char *url, Intake *intake, GError **error)
 {
-    g_auto(Request) request = { http, curl_easy_init(), .bundle_fd = -1, .intake = intake };
+    g_auto(Request) request = { http, .intake = intake, .transport.bundle_fd = -1 };
     gboolean resumes = intake->version != NULL;
     if (resumes) {
         g_autofree char *range =
@@ -267,8 +214,9 @@ gboolean http_download(Http *http, const char *url, Intake *intake, GError **err
     if (perform(&request, url, error))
         return !intake->progress.total || intake->progress.done == intake->progress.total ||
                fail(error, ERROR_FAILED, "the server sent only a part of the file");
-    if (!resumes || (read_status(&request) != 416 && read_status(&request) != 412))
+    long status = transport_status(&request.transport);
+    if (!resumes || (status != 416 && status != 412))
         return FALSE;
     g_clear_error(error);
-    return fail_to_resume(intake, error);
+    return resume_fail(intake, error);
 }

@@ -1,26 +1,33 @@
 #pragma once
 
+#include "disks/challenge.h"
 #include "disks/credentials.h"
 #include "disks/import_settings.h"
 #include "disks/intake.h"
 
-/* GET requests. Redirects are followed, but an https URL never leads to http, and credentials go to
- * the first host alone. ERROR_INVALID means that another try is pointless. Messages never hold the
- * URL, which may carry a token. */
+/* GET requests. Redirects are followed, but never from https to http. Credentials belong to one
+ * origin (scheme, host and port) and go to no other. ERROR_INVALID means that another try is
+ * pointless. Messages never hold the URL, which may carry a token. */
 typedef struct {
     const ImportSettings *settings;
-    const char *ca_bundle_base64; /* NULL trusts the host's certificates. */
+    const char *ca_bundle_base64; /* Authorities to trust beside the host's, or NULL. */
     GCancellable *cancellable;
-    Credentials credentials;
+    GHashTable *credentials; /* By origin. */
 
     /* What the last request found. */
-    char *challenge; /* With the status 401. */
-    gboolean lacks_tls;
+    char *origin;          /* Of the last server that answered, or NULL if none did. */
+    GPtrArray *challenges; /* That server's, if it refused the request. */
+    gboolean is_untrusted; /* A server's certificate. */
     gint64 retry_after_s;
 } Http;
 
+Http http_new(const ImportSettings *settings, const char *ca_bundle_base64,
+              GCancellable *cancellable);
 void http_clear(Http *http);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Http, http_clear)
+
+/* Later requests to the origin of `url` carry a copy of these. */
+void http_authorize(Http *http, const char *url, const Credentials *credentials);
 
 /* For an answer of up to 4 MiB. `accept` may be NULL. */
 GBytes *http_get(Http *http, const char *url, const char *accept, GError **error);

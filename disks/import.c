@@ -1,18 +1,13 @@
 #include "disks/import.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/file.h"
 #include "disks/importable.h"
-#include "disks/tar.h"
-
-enum {
-    /* Archives and compression, beyond the one that comes off during the download. */
-    MOST_WRAPPINGS = 3,
-};
+#include "disks/unpack.h"
+#include "disks/url.h"
 
 Import *import_new(const ImportSettings *settings, char *folder, const json_t *source,
                    const json_t *secret)
@@ -36,7 +31,7 @@ static void import_clear(gpointer data)
     g_free(import->folder);
     json_decref(import->source);
     json_decref(import->secret);
-    json_decref(import->layer.layers);
+    g_clear_pointer(&import->search, container_search_free);
     if (import->upload_fd >= 0)
         close(import->upload_fd);
     disk_clear(&import->disk);
@@ -54,52 +49,13 @@ char *import_result_path(const char *folder)
     return g_build_filename(folder, "image", NULL);
 }
 
-static gboolean decompress(const char *path, Spool *spool, GCancellable *cancellable,
-                           GError **error)
+static gboolean download(Import *import, const char *url, Http *http, GError **error)
 {
-    g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return fail_errno(error, "cannot read %s", path);
-    g_autofree char *chunk = g_malloc(FILE_CHUNK_BYTES);
-    ssize_t length;
-    while ((length = file_read_chunk(fd, chunk, cancellable, error)) > 0)
-        if (!spool_write(spool, chunk, (size_t)length, cancellable, error))
-            return FALSE;
-    return length == 0 && spool_finish(spool, error);
-}
-
-/* Puts what the fetched file holds in its place. */
-static gboolean unwrap(Import *import, Format format, gboolean is_layer, GCancellable *cancellable,
-                       GError **error)
-{
-    const char *path = import->intake.path;
-    g_autofree char *inner = g_build_filename(import->folder, "inner", NULL);
-    g_autoptr(Spool) spool = spool_new(inner, import->settings->most_bytes, error);
-    return spool &&
-           (format == FORMAT_TAR ? tar_extract_disk(path, is_layer, spool, cancellable, error)
-                                 : decompress(path, spool, cancellable, error)) &&
-           (rename(inner, path) == 0 || fail_errno(error, "cannot rename %s", inner));
-}
-
-static gboolean vet(Import *import, GCancellable *cancellable, GError **error)
-{
-    const char *path = import->intake.path;
-    g_autofree char *result = import_result_path(import->folder);
-    Format format = FORMAT_RAW;
-    import->is_vetting = TRUE;
-    for (int i = 0; format_detect(path, &format, error); i++) {
-        if (format < FORMAT_TAR)
-            return vetting_run(path, format, import->settings->most_bytes, result, &import->facts,
-                               cancellable, error);
-        if (i == MOST_WRAPPINGS)
-            return fail(error, ERROR_INVALID,
-                        "the file is packed too many times over; give the disk itself");
-        if (!unwrap(import, format, FALSE, cancellable, error))
-            break;
-    }
-    if (error_is(*error, ERROR_NOT_FOUND))
-        (*error)->code = ERROR_INVALID;
-    return FALSE;
+    g_auto(Credentials) credentials = import->secret ? (Credentials){ 0 } : url_credentials(url);
+    if (!credentials_read(import->secret, NULL, &credentials, error))
+        return FALSE;
+    http_authorize(http, url, &credentials);
+    return http_download(http, url, &import->intake, error);
 }
 
 /* Each of these leaves the fetched file, and returns the content's id. */
@@ -114,9 +70,7 @@ static char *fetch_url(Import *import, Http *http, GError **error)
         fetched = fd >= 0 && (fstat(fd, &file) == 0 || fail_errno(error, "cannot read the file")) &&
                   intake_read(&import->intake, fd, file.st_size, http->cancellable, error);
     } else {
-        http->ca_bundle_base64 = json_text_at(import->source, "http.caBundle");
-        fetched = credentials_read(import->secret, NULL, &http->credentials, error) &&
-                  http_download(http, url, &import->intake, error);
+        fetched = download(import, url, http, error);
     }
     return fetched ? intake_finish(&import->intake, error) : NULL;
 }
@@ -128,37 +82,39 @@ static char *fetch_upload(Import *import, int fd, GCancellable *cancellable, GEr
                : NULL;
 }
 
-/* A later layer covers the earlier ones, so the search begins at the top. */
 static char *fetch_container(Import *import, Http *http, GError **error)
 {
-    json_t *block = json_at(import->source, "containerImage");
-    http->ca_bundle_base64 = json_text_at(block, "caBundle");
-    for (;; import->layer.depth++) {
-        gboolean is_archive = FALSE;
-        if (!registry_download(http, json_text_at(block, "image"), import->secret, &import->layer,
-                               &import->intake, &is_archive, error))
-            return NULL;
-        g_autofree char *sha256 = intake_finish(&import->intake, error);
-        if (!sha256 || !is_archive)
-            return g_steal_pointer(&sha256);
-        /* The same archive from a URL may give another file, so it must not have the same id. */
-        if (unwrap(import, FORMAT_TAR, TRUE, http->cancellable, error))
-            return g_compute_checksum_for_string(G_CHECKSUM_SHA256, sha256, -1);
-        if (!error_is(*error, ERROR_NOT_FOUND))
-            return NULL;
-        g_clear_error(error);
-    }
+    g_auto(Registry) registry = { 0 };
+    return registry_open(&registry, http, json_text_at(import->source, "containerImage.image"),
+                         import->secret, error)
+               ? container_fetch(&import->search, &registry, &import->intake, error)
+               : NULL;
 }
 
 static char *fetch_and_vet(Import *import, int upload_fd, GCancellable *cancellable, GError **error)
 {
-    g_auto(Http) http = { import->settings, .cancellable = cancellable };
-    g_autofree char *id = upload_fd >= 0 ? fetch_upload(import, upload_fd, cancellable, error)
-                          : json_text_is(import->source, "type", "HTTP")
-                              ? fetch_url(import, &http, error)
-                              : fetch_container(import, &http, error);
+    gboolean is_url = json_text_is(import->source, "type", "HTTP");
+    const char *ca_bundle =
+        json_text_at(import->source, is_url ? "http.caBundle" : "containerImage.caBundle");
+    g_auto(Http) http = http_new(import->settings, ca_bundle, cancellable);
+    g_auto(Unpacking) file = { import->intake.path, import->settings->most_bytes, cancellable };
+    file.id = upload_fd >= 0 ? fetch_upload(import, upload_fd, cancellable, error)
+              : is_url       ? fetch_url(import, &http, error)
+                             : fetch_container(import, &http, error);
     import->retry_after_s = http.retry_after_s;
-    return id && vet(import, cancellable, error) ? g_steal_pointer(&id) : NULL;
+    if (!file.id)
+        return NULL;
+
+    import->is_vetting = TRUE;
+    g_autofree char *result = import_result_path(import->folder);
+    Format format = FORMAT_RAW;
+    if (!unpack_disk(&file, &format, error) ||
+        !vetting_run(file.path, format, file.max_bytes, result, &import->facts, cancellable, error))
+        return NULL;
+    /* A cache may hold a copy that ends with the geometry, under the plain id. */
+    if (import->facts.has_short_geometry)
+        unpack_extend_id(&file, " stated size");
+    return g_steal_pointer(&file.id);
 }
 
 /* The agent's own disk is not vetted, nor its format detected: a guest has written it. */
@@ -195,11 +151,16 @@ static gboolean seal(const Import *import, GError **error)
            file_flush(parent, error);
 }
 
+static gboolean can_resume(const Import *import)
+{
+    return import->intake.version || container_search_has_progress(import->search);
+}
+
 gboolean import_run(Import *import, GCancellable *cancellable, GError **error)
 {
     /* Closing it tells the sender to stop. */
     g_auto(Descriptor) upload_fd = g_steal_fd(&import->upload_fd);
-    if (!import->intake.version &&
+    if (!can_resume(import) &&
         (!folder_remove(import->folder, error) || !folder_create(import->folder, error)))
         return FALSE;
 
@@ -209,9 +170,9 @@ gboolean import_run(Import *import, GCancellable *cancellable, GError **error)
         import->id = g_steal_pointer(&id);
         return TRUE;
     }
-    if (!import->intake.version || !error_is(*error, ERROR_FAILED)) {
+    if (!can_resume(import) || !error_is(*error, ERROR_FAILED)) {
         intake_drop(&import->intake);
-        import->layer.depth = 0;
+        g_clear_pointer(&import->search, container_search_free);
         folder_remove(import->folder, NULL);
     }
     return FALSE;

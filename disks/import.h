@@ -1,7 +1,7 @@
 #pragma once
 
+#include "disks/container.h"
 #include "disks/disk.h"
-#include "disks/registry.h"
 #include "disks/vetting.h"
 
 /* From a source to a vetted, read-only file in a work folder. It lasts over several tries. */
@@ -15,7 +15,7 @@ typedef struct {
     Disk disk; /* For the type ObjectRef. */
 
     Intake intake;
-    LayerCursor layer;
+    ContainerSearch *search; /* For the type ContainerImage. */
     /* Other threads may read this, and the intake's progress. */
     _Atomic gboolean is_vetting;
 

@@ -8,6 +8,8 @@ void intake_drop(Intake *intake)
     g_clear_pointer(&intake->sums, sums_free);
     g_clear_pointer(&intake->spool, spool_free);
     g_clear_pointer(&intake->version, g_free);
+    g_clear_pointer(&intake->etag, g_free);
+    g_clear_pointer(&intake->last_modified, g_free);
 }
 
 void intake_clear(Intake *intake)

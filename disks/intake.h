@@ -12,6 +12,8 @@ typedef struct {
     json_t *checksum; /* As in a dataSource, or NULL. */
     Progress progress;
     char *version; /* What the server calls the file, or NULL if there is no going on. */
+    char *etag;    /* These two are as the first answer gave them, or NULL. */
+    char *last_modified;
 
     Sums *sums;
     Spool *spool;

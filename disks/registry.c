@@ -2,131 +2,90 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "disks/token.h"
+#include "disks/url.h"
 
-#define DOCKER_HUB "docker.io"
 #define MANIFEST_TYPES                                                                             \
     "application/vnd.oci.image.index.v1+json, application/vnd.oci.image.manifest.v1+json, "        \
     "application/vnd.docker.distribution.manifest.list.v2+json, "                                  \
     "application/vnd.docker.distribution.manifest.v2+json"
 
-typedef struct {
-    Http *http;
-    ImageReference reference;
-    Credentials login; /* It is sent only when the registry asks. */
-    const char *scheme;
-} Pull;
+enum {
+    /* For one request: the registry may ask twice, and so may a host that it redirects to. */
+    MAX_CHALLENGES = 4,
+};
 
-ImageReference image_reference_parse(const char *text)
+gboolean registry_open(Registry *registry, Http *http, const char *image, const json_t *secret,
+                       GError **error)
 {
-    size_t first = strcspn(text, "/");
-    gboolean has_host = text_matches(text, "^(localhost|[^/]*[.:][^/]*)/");
-    const char *path = has_host ? text + first + 1 : text;
-    g_autofree char *repository = g_strndup(path, strcspn(path, ":@"));
-    const char *digest = strchr(path, '@'), *tag = strchr(path, ':');
-
-    ImageReference reference = { has_host ? g_strndup(text, first) : g_strdup(DOCKER_HUB) };
-    gboolean is_official = g_str_equal(reference.host, DOCKER_HUB) && !strchr(repository, '/');
-    reference.repository = g_strconcat(is_official ? "library/" : "", repository, NULL);
-    reference.version = g_strdup(digest ? digest + 1 : tag ? tag + 1 : "latest");
-    return reference;
+    *registry = (Registry){ http, image_reference_parse(image) };
+    return credentials_read(secret, &registry->reference, &registry->login, error);
 }
 
-void image_reference_clear(ImageReference *reference)
+void registry_clear(Registry *registry)
 {
-    g_free(reference->host);
-    g_free(reference->repository);
-    g_free(reference->version);
+    image_reference_clear(&registry->reference);
+    credentials_clear(&registry->login);
+    g_free(registry->base_url);
 }
 
-static void pull_clear(Pull *pull)
+static gboolean is_from_registry(const Registry *registry)
 {
-    image_reference_clear(&pull->reference);
-    credentials_clear(&pull->login);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Pull, pull_clear)
-
-static char *url_of(const Pull *pull, const char *kind, const char *version)
-{
-    const char *host = pull->reference.host;
-    return g_strdup_printf("%s://%s%s/v2/%s/%s/%s", pull->scheme,
-                           g_str_equal(host, DOCKER_HUB) ? "registry-1." : "", host,
-                           pull->reference.repository, kind, version);
+    g_autofree char *origin = url_origin(registry->base_url);
+    return g_strcmp0(origin, registry->http->origin) == 0;
 }
 
-static gboolean may_lack_tls(const Pull *pull)
+/* Replaces `error` with that of the login, or clears it if the request is worth repeating. A host
+ * that is only a redirect's target gets an anonymous token: the login is not for it, nor for a
+ * token service of its choice. */
+static gboolean answer_challenge(Registry *registry, GError **error)
 {
-    const char *host = pull->reference.host;
-    return text_matches(host, "^(localhost|127(\\.[0-9]+){3})(:[0-9]+)?$") ||
-           g_strv_contains((const char *const *)pull->http->settings->insecure_registries, host);
+    Http *http = registry->http;
+    const Credentials *login = is_from_registry(registry) ? &registry->login : &(Credentials){ 0 };
+    const Challenge *bearer = challenges_find(http->challenges, "bearer");
+    gboolean takes_login =
+        login->token || (login->user && challenges_find(http->challenges, "basic"));
+    if (!bearer && !takes_login)
+        return FALSE;
+
+    g_clear_error(error);
+    g_auto(Credentials) token = { 0 };
+    if (bearer && !login->token &&
+        !token_fetch(http, bearer, registry->reference.repository, login, &token, error) &&
+        !(takes_login && error_is(*error, ERROR_INVALID)))
+        return FALSE;
+    g_clear_error(error);
+    http_authorize(http, http->origin, token.token ? &token : login);
+    return TRUE;
 }
 
-static json_t *parse_answer(GBytes *answer, GError **error)
+/* FALSE if the same server has asked the same before, and so has refused the answer to it. */
+static gboolean note_challenge(const Http *http, GHashTable *answered)
 {
-    gsize length = 0;
-    const char *text = g_bytes_get_data(answer, &length);
-    json_t *value = length ? json_parse(text, length, NULL) : NULL;
-    if (!value)
-        fail(error, ERROR_INVALID, "the answer is not JSON; check that the host is a registry");
-    return value;
+    const Challenge *bearer = challenges_find(http->challenges, "bearer");
+    return http->challenges->len && g_hash_table_size(answered) < MAX_CHALLENGES &&
+           g_hash_table_add(answered,
+                            g_strjoin(" ", http->origin, bearer ? bearer->scope : NULL, NULL));
 }
 
-static char *challenge_value(const char *challenge, const char *name)
+/* The body goes to the intake if there is one, and else to `answer`. */
+static gboolean request(Registry *registry, const char *kind, const char *version, Intake *intake,
+                        GBytes **answer, GError **error)
 {
-    g_autofree char *opening = g_strconcat(name, "=\"", NULL);
-    const char *start = strstr(challenge, opening);
-    start = start ? start + strlen(opening) : "";
-    return g_strndup(start, strcspn(start, "\""));
-}
+    Http *http = registry->http;
+    g_autofree char *url = g_strdup_printf("%s/%s/%s", registry->base_url, kind, version);
+    const char *accept = g_str_equal(kind, "manifests") ? MANIFEST_TYPES : NULL;
+    g_autoptr(GHashTable) answered = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    do {
+        if (intake ? http_download(http, url, intake, error)
+                   : (*answer = http_get(http, url, accept, error)) != NULL)
+            return TRUE;
+    } while (note_challenge(http, answered) && answer_challenge(registry, error));
 
-static gboolean fetch_token(Pull *pull, GError **error)
-{
-    g_autofree char *realm = challenge_value(pull->http->challenge, "realm");
-    g_autofree char *service = challenge_value(pull->http->challenge, "service");
-    const char *scheme = g_uri_peek_scheme(realm);
-    if (g_strcmp0(scheme, "https") != 0 && g_strcmp0(scheme, pull->scheme) != 0)
-        return fail(error, ERROR_INVALID, "the registry's token service is not at an https URL");
-
-    g_autofree char *escaped = g_uri_escape_string(service, NULL, FALSE);
-    g_autofree char *url =
-        g_strdup_printf("%s%cservice=%s&scope=repository:%s:pull", realm,
-                        strchr(realm, '?') ? '&' : '?', escaped, pull->reference.repository);
-    g_autoptr(GBytes) answer = http_get(pull->http, url, NULL, error);
-    g_autoptr(json_t) grant = answer ? parse_answer(answer, error) : NULL;
-    const char *token = json_text_at(grant, "token");
-    return grant &&
-           credentials_set_token(&pull->http->credentials,
-                                 token ? token : json_text_at(grant, "access_token"), error);
-}
-
-static gboolean log_in(Pull *pull, GError **error)
-{
-    pull->http->credentials = pull->login;
-    pull->login = (Credentials){ 0 };
-    return pull->http->credentials.token || !text_matches(pull->http->challenge, "^(?i)bearer ") ||
-           fetch_token(pull, error);
-}
-
-static GBytes *get_manifest(Pull *pull, const char *version, GError **error)
-{
-    g_autofree char *url = url_of(pull, "manifests", version);
-    return http_get(pull->http, url, MANIFEST_TYPES, error);
-}
-
-static GBytes *get_first_manifest(Pull *pull, GError **error)
-{
-    const char *version = pull->reference.version;
-    credentials_clear(&pull->http->credentials);
-    GBytes *manifest = get_manifest(pull, version, error);
-    if (!manifest && pull->http->lacks_tls && may_lack_tls(pull)) {
-        g_clear_error(error);
-        pull->scheme = "http";
-        manifest = get_manifest(pull, version, error);
-    }
-    if (!manifest && pull->http->challenge) {
-        g_clear_error(error);
-        manifest = log_in(pull, error) ? get_manifest(pull, version, error) : NULL;
-    }
-    return manifest;
+    if (http->challenges->len && !is_from_registry(registry))
+        g_prefix_error(
+            error, "the registry redirects to %s, which does not get its login: ", http->origin);
+    return FALSE;
 }
 
 static gboolean check_digest(const char *digest, GError **error)
@@ -135,80 +94,96 @@ static gboolean check_digest(const char *digest, GError **error)
            fail(error, ERROR_INVALID, "a digest of the image is neither sha256 nor sha512");
 }
 
-/* Takes over `answer`, which may be NULL. */
-static json_t *read_manifest(GBytes *answer, const char *version, GError **error)
+static json_t *get_json(Registry *registry, const char *kind, const char *version, GError **error)
 {
-    g_autoptr(GBytes) bytes = answer;
-    const char *expected = strchr(version, ':');
-    if (!bytes || (expected && !check_digest(version, error)))
+    g_autoptr(GBytes) answer = NULL;
+    if (!request(registry, kind, version, NULL, &answer, error))
         return NULL;
+    const char *expected = strchr(version, ':');
     g_autofree char *found = g_compute_checksum_for_bytes(
-        g_str_has_prefix(version, "sha512:") ? G_CHECKSUM_SHA512 : G_CHECKSUM_SHA256, bytes);
-    if (!expected || g_str_equal(found, expected + 1))
-        return parse_answer(bytes, error);
-    fail(error, ERROR_INVALID, "the registry's manifest does not match its digest %s", version);
-    return NULL;
-}
-
-static json_t *find_manifest(Pull *pull, GError **error)
-{
-    g_autoptr(json_t) first =
-        read_manifest(get_first_manifest(pull, error), pull->reference.version, error);
-    if (!json_at(first, "manifests"))
-        return g_steal_pointer(&first);
-
-    size_t i;
-    json_t *entry;
-    json_array_foreach (json_at(first, "manifests"), i, entry) {
-        const char *digest = json_text_at(entry, "digest");
-        if (!json_at(entry, "platform") || (json_text_is(entry, "platform.os", "linux") &&
-                                            json_text_is(entry, "platform.architecture", "amd64")))
-            return check_digest(digest, error)
-                       ? read_manifest(get_manifest(pull, digest, error), digest, error)
-                       : NULL;
+        g_str_has_prefix(version, "sha512:") ? G_CHECKSUM_SHA512 : G_CHECKSUM_SHA256, answer);
+    if (expected && !g_str_equal(found, expected + 1)) {
+        fail(error, ERROR_INVALID, "the registry's answer does not match its digest %s", version);
+        return NULL;
     }
-    fail(error, ERROR_INVALID, "the container image has no variant for linux/amd64");
-    return NULL;
+    gsize length = 0;
+    const char *text = g_bytes_get_data(answer, &length);
+    json_t *value = length ? json_parse(text, length, NULL) : NULL;
+    if (!value)
+        fail(error, ERROR_INVALID, "the answer is not JSON; check that the host is a registry");
+    return value;
 }
 
-static void expect_digest(Intake *intake, const char *digest)
+static gboolean may_lack_tls(const Registry *registry)
 {
+    const char *host = registry->reference.host;
+    g_autofree char *url = g_strconcat("http://", host, NULL), *origin = url_origin(url);
+    for (char **listed = registry->http->settings->insecure_registries; *listed; listed++) {
+        g_autofree char *listed_url =
+            g_strconcat(strstr(*listed, "://") ? "" : "http://", *listed, NULL);
+        g_autofree char *listed_origin = url_origin(listed_url);
+        if (origin && g_strcmp0(origin, listed_origin) == 0)
+            return TRUE;
+    }
+    return text_matches(host, "^(localhost|127(\\.[0-9]+){3})(:[0-9]+)?$");
+}
+
+static json_t *get_root_over(Registry *registry, const char *scheme, GError **error)
+{
+    const ImageReference *image = &registry->reference;
+    g_free(registry->base_url);
+    registry->base_url = g_strdup_printf("%s://%s%s/v2/%s", scheme,
+                                         g_str_equal(image->host, DOCKER_HUB) ? "registry-1." : "",
+                                         image->host, image->repository);
+    return get_json(registry, "manifests", image->version, error);
+}
+
+json_t *registry_get_root(Registry *registry, GError **error)
+{
+    const ImageReference *image = &registry->reference;
+    if (strchr(image->version, ':') && !check_digest(image->version, error))
+        return NULL;
+    gboolean is_insecure = may_lack_tls(registry);
+    if (is_insecure && g_str_has_suffix(image->host, ":80"))
+        return get_root_over(registry, "http", error);
+    json_t *root = get_root_over(registry, "https", error);
+    if (root || registry->http->origin || !is_insecure)
+        return root;
+
+    /* A certificate that is not trusted shows that this port has TLS. Without a port in the
+     * reference, it may be another server's, while the registry is on port 80. */
+    gboolean has_tls = registry->http->is_untrusted;
+    if (has_tls && strchr(image->host, ':'))
+        return NULL;
+    g_autoptr(GError) tls_error = g_steal_pointer(error);
+    root = get_root_over(registry, "http", error);
+    if (!root && has_tls && !registry->http->origin) {
+        g_clear_error(error);
+        g_propagate_error(error, g_steal_pointer(&tls_error));
+    }
+    return root;
+}
+
+json_t *registry_get_manifest(Registry *registry, const char *digest, GError **error)
+{
+    return check_digest(digest, error) ? get_json(registry, "manifests", digest, error) : NULL;
+}
+
+json_t *registry_get_config(Registry *registry, const char *digest, GError **error)
+{
+    return check_digest(digest, error) ? get_json(registry, "blobs", digest, error) : NULL;
+}
+
+gboolean registry_download(Registry *registry, const char *digest, Intake *intake, GError **error)
+{
+    if (!check_digest(digest, error))
+        return FALSE;
     g_auto(GStrv) parts = g_strsplit(digest, ":", 2);
     json_t *checksum = json_pack("{s:s}", parts[0], parts[1]);
-    /* The tag may have moved since the last try. */
+    /* What has come so far may be of another blob. */
     if (!json_same(checksum, intake->checksum))
         intake_drop(intake);
     json_decref(intake->checksum);
     intake->checksum = checksum;
-}
-
-gboolean registry_download(Http *http, const char *image, const json_t *secret, LayerCursor *cursor,
-                           Intake *intake, gboolean *is_archive, GError **error)
-{
-    g_auto(Pull) pull = { http, image_reference_parse(image), .scheme = "https" };
-    if (!credentials_read(secret, pull.reference.host, &pull.login, error))
-        return FALSE;
-    g_autoptr(json_t) manifest = find_manifest(&pull, error);
-    if (!manifest) {
-        g_prefix_error(error, "cannot get the manifest from %s: ", pull.reference.host);
-        return FALSE;
-    }
-
-    json_t *layers = json_at(manifest, "layers");
-    if (!json_same(layers, cursor->layers)) {
-        json_decref(cursor->layers);
-        *cursor = (LayerCursor){ json_incref(layers) };
-    }
-    if (cursor->depth >= json_array_size(layers))
-        return fail(error, ERROR_INVALID,
-                    "the container image has no file in /disk, so it is not a containerDisk");
-    json_t *layer = json_array_get(layers, json_array_size(layers) - 1 - cursor->depth);
-    const char *digest = json_text_at(layer, "digest"), *type = json_text_at(layer, "mediaType");
-    if (!check_digest(digest, error))
-        return FALSE;
-
-    *is_archive = !type || strstr(type, ".tar");
-    expect_digest(intake, digest);
-    g_autofree char *url = url_of(&pull, "blobs", digest);
-    return http_download(http, url, intake, error);
+    return request(registry, "blobs", digest, intake, NULL, error);
 }

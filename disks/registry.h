@@ -1,25 +1,26 @@
 #pragma once
 
 #include "disks/http.h"
+#include "disks/reference.h"
 
-/* The parts of a validated image reference, with Docker's defaults filled in. */
+/* A client for one repository of an OCI registry. It answers a challenge on any request. */
 typedef struct {
-    char *host;
-    char *repository;
-    char *version; /* A digest, or else a tag. */
-} ImageReference;
+    Http *http;
+    ImageReference reference;
+    Credentials login; /* It is sent only when the registry itself asks. */
+    char *base_url;    /* NULL until the registry has answered over https or http. */
+} Registry;
 
-ImageReference image_reference_parse(const char *text);
-void image_reference_clear(ImageReference *reference);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImageReference, image_reference_clear)
+/* It has to be cleared after a failure too. `secret` may be NULL. */
+gboolean registry_open(Registry *registry, Http *http, const char *image, const json_t *secret,
+                       GError **error);
+void registry_clear(Registry *registry);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Registry, registry_clear)
 
-/* A place among the layers of the image for linux/amd64. Zeroed, it is the top. */
-typedef struct {
-    json_t *layers; /* If the tag moves to others, it is the top again. */
-    unsigned depth;
-} LayerCursor;
+/* The manifest or index that the reference names. This comes before the other requests. */
+json_t *registry_get_root(Registry *registry, GError **error);
 
-/* Downloads that layer, and has the intake check its digest. `is_archive` is FALSE for an artifact
- * that is the file itself. */
-gboolean registry_download(Http *http, const char *image, const json_t *secret, LayerCursor *cursor,
-                           Intake *intake, gboolean *is_archive, GError **error);
+/* All of these check the content against the digest, which may be NULL or malformed. */
+json_t *registry_get_manifest(Registry *registry, const char *digest, GError **error);
+json_t *registry_get_config(Registry *registry, const char *digest, GError **error);
+gboolean registry_download(Registry *registry, const char *digest, Intake *intake, GError **error);

@@ -13,4 +13,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spool, spool_free)
 /* ERROR_INVALID means that the stream is at fault. After any failure the spool is of no use. */
 gboolean spool_write(Spool *spool, const void *bytes, size_t length, GCancellable *cancellable,
                      GError **error);
+gboolean spool_write_zeros(Spool *spool, gint64 length, GCancellable *cancellable, GError **error);
 gboolean spool_finish(Spool *spool, GError **error);

@@ -9,6 +9,7 @@ typedef struct {
     const char *stored_format; /* "qcow2" or "raw" */
     gint64 virtual_bytes;
     gint64 stored_bytes;
+    gboolean has_short_geometry; /* As in Quirks. */
 } ImageFacts;
 
 /* Turns the untrusted disk at `path` into a qcow2 or raw file at `result`, if it is whole, refers

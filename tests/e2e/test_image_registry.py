@@ -20,7 +20,7 @@ def pull_secret(host, password):
 def test_container_disk_is_pulled_with_a_token(space, tmp_path, agent_log):
     with running_registry(tmp_path) as registry:
         layers = [
-            layer({"disk/old.img": content(1)}),
+            layer({"disk/os.qcow2": content(1)}),
             layer({"./disk/os.qcow2": convert(tmp_path, "qcow2")}),
             layer({"boot/initrd.img": content(2)}),
         ]

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "disks/overlay.h"
+#include "disks/unpack.h"
+#include "disks/variants.h"
+
+/* What the layers of a container image have shown so far. */
+typedef struct {
+    char *disk_path; /* The first disk is kept here. */
+    char *id;        /* That disk's. */
+    /* Texts for a message. */
+    GPtrArray *disks;
+    GPtrArray *others;
+} Finds;
+
+Finds finds_new(const char *disk_path);
+void finds_clear(Finds *finds);
+
+/* Looks at a downloaded layer. Its content says whether it is a tar archive or the disk itself. */
+gboolean finds_add_layer(Finds *finds, Unpacking *blob, const Variant *variant, const json_t *layer,
+                         Overlay *overlay, GError **error);

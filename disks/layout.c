@@ -1,0 +1,72 @@
+#include "disks/layout.h"
+
+#include <fcntl.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/json.h"
+#include "disks/partitions.h"
+
+typedef struct {
+    const QemuImg *how;
+    const char *path;
+    guint64 size_bytes;
+    GError *error; /* The first. */
+} Reader;
+
+static void read_file(Reader *reader, const char *path, guint64 offset, guint8 *buffer,
+                      size_t length)
+{
+    g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0 || pread(fd, buffer, length, (off_t)offset) < 0)
+        fail_errno(&reader->error, "cannot read %s", path);
+}
+
+static void read_raw(gpointer data, guint64 offset, guint8 *buffer, size_t length)
+{
+    Reader *reader = data;
+    memset(buffer, 0, length);
+    if (!reader->error && offset < reader->size_bytes)
+        read_file(reader, reader->path, offset, buffer, length);
+}
+
+/* QEMU's raw driver shows a window of the disk beneath it. */
+static void read_qcow2(gpointer data, guint64 offset, guint8 *buffer, size_t length)
+{
+    Reader *reader = data;
+    memset(buffer, 0, length);
+    if (reader->error || offset >= reader->size_bytes)
+        return;
+    g_autoptr(json_t) window =
+        json_pack("{s:I, s:I, s:{s:s, s:{s:s, s:s}}}", "offset", (json_int_t)offset, "size",
+                  (json_int_t)MIN(length, reader->size_bytes - offset), "file", "driver", "qcow2",
+                  "file", "driver", "file", "filename", reader->path);
+    g_autofree char *options = json_print(window);
+    g_autofree char *source = g_strconcat("json:", options, NULL);
+    g_autofree char *copy = file_partial_path(reader->path);
+    if (qemu_img_run(reader->how,
+                     (const char *[]){ "convert", "-f", "raw", "-O", "raw", source, copy, NULL },
+                     &reader->error))
+        read_file(reader, copy, 0, buffer, length);
+    unlink(copy);
+}
+
+gboolean layout_check(const QemuImg *how, const char *path, gboolean is_raw, gint64 virtual_bytes,
+                      GError **error)
+{
+    Reader reader = { how, path, (guint64)virtual_bytes };
+    DiskView disk = { is_raw ? read_raw : read_qcow2, &reader, reader.size_bytes };
+    gboolean needs_4k = partitions_need_4k_sectors(&disk);
+    /* The other formats have tables of their own, which show that they are whole. */
+    guint64 end_bytes = is_raw ? partitions_end_bytes(&disk) : 0;
+    if (reader.error) {
+        g_propagate_error(error, reader.error);
+        return FALSE;
+    }
+    if (needs_4k)
+        return fail(error, ERROR_INVALID, FAULT_4K_SECTORS);
+    return end_bytes <= disk.size_bytes ||
+           fail(error, ERROR_INVALID,
+                "the image is cut short: its file system or partitions reach beyond its end; get "
+                "it again from its maker");
+}

@@ -1,0 +1,58 @@
+#include "disks/url.h"
+
+#include <curl/curl.h>
+
+#include "base/text.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURLU, curl_url_cleanup)
+
+static char *read_part(const char *url, CURLUPart part, unsigned flags)
+{
+    g_autoptr(CURLU) parsed = curl_url();
+    char *text = NULL;
+    if (curl_url_set(parsed, CURLUPART_URL, url, CURLU_ALLOW_SPACE) != CURLUE_OK ||
+        curl_url_get(parsed, part, &text, flags) != CURLUE_OK)
+        return NULL;
+    char *copy = g_strdup(text);
+    curl_free(text);
+    return copy;
+}
+
+char *url_origin(const char *url)
+{
+    g_autofree char *scheme = read_part(url, CURLUPART_SCHEME, 0);
+    g_autofree char *host = read_part(url, CURLUPART_HOST, 0);
+    g_autofree char *port = read_part(url, CURLUPART_PORT, CURLU_DEFAULT_PORT);
+    if (!scheme || !host || !port || !text_matches(scheme, "^(?i)https?$"))
+        return NULL;
+    g_autofree char *origin = g_strdup_printf("%s://%s:%s", scheme, host, port);
+    return g_ascii_strdown(origin, -1);
+}
+
+Credentials url_credentials(const char *url)
+{
+    return (Credentials){ .user = read_part(url, CURLUPART_USER, CURLU_URLDECODE),
+                          .password = read_part(url, CURLUPART_PASSWORD, CURLU_URLDECODE) };
+}
+
+char *url_resolve(const char *base, const char *location)
+{
+    /* Servers send spaces and UTF-8 as they are. Every other character stays as it is, since it
+     * may be part of a signature. */
+    g_autofree char *escaped = g_uri_escape_string(
+        location,
+        G_URI_RESERVED_CHARS_GENERIC_DELIMITERS G_URI_RESERVED_CHARS_SUBCOMPONENT_DELIMITERS
+        "%\"<>\\^`{|}",
+        FALSE);
+    g_autoptr(CURLU) parsed = curl_url();
+    char *text = NULL;
+    if (curl_url_set(parsed, CURLUPART_URL, base, CURLU_ALLOW_SPACE) != CURLUE_OK ||
+        curl_url_set(parsed, CURLUPART_USER, NULL, 0) != CURLUE_OK ||
+        curl_url_set(parsed, CURLUPART_PASSWORD, NULL, 0) != CURLUE_OK ||
+        curl_url_set(parsed, CURLUPART_URL, escaped, 0) != CURLUE_OK ||
+        curl_url_get(parsed, CURLUPART_URL, &text, 0) != CURLUE_OK)
+        return NULL;
+    char *copy = g_strdup(text);
+    curl_free(text);
+    return copy;
+}
