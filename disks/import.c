@@ -7,7 +7,6 @@
 #include "base/file.h"
 #include "disks/importable.h"
 #include "disks/unpack.h"
-#include "disks/url.h"
 
 Import *import_new(const ImportSettings *settings, char *folder, const json_t *source,
                    const json_t *secret)
@@ -51,7 +50,7 @@ char *import_result_path(const char *folder)
 
 static gboolean download(Import *import, const char *url, Http *http, GError **error)
 {
-    g_auto(Credentials) credentials = import->secret ? (Credentials){ 0 } : url_credentials(url);
+    g_auto(Credentials) credentials = { 0 };
     if (!credentials_read(import->secret, NULL, &credentials, error))
         return FALSE;
     http_authorize(http, url, &credentials);

@@ -42,10 +42,11 @@ static void read_qcow2(gpointer data, guint64 offset, guint8 *buffer, size_t len
                   (json_int_t)MIN(length, reader->size_bytes - offset), "file", "driver", "qcow2",
                   "file", "driver", "file", "filename", reader->path);
     g_autofree char *options = json_print(window);
-    g_autofree char *source = g_strconcat("json:", options, NULL);
     g_autofree char *copy = file_partial_path(reader->path);
+    g_autofree char *from = g_strconcat("if=json:", options, NULL);
+    g_autofree char *to = g_strconcat("of=", copy, NULL);
     if (qemu_img_run(reader->how,
-                     (const char *[]){ "convert", "-f", "raw", "-O", "raw", source, copy, NULL },
+                     (const char *[]){ "dd", "-f", "raw", "-O", "raw", "bs=1M", from, to, NULL },
                      &reader->error))
         read_file(reader, copy, 0, buffer, length);
     unlink(copy);

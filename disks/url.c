@@ -29,12 +29,6 @@ char *url_origin(const char *url)
     return g_ascii_strdown(origin, -1);
 }
 
-Credentials url_credentials(const char *url)
-{
-    return (Credentials){ .user = read_part(url, CURLUPART_USER, CURLU_URLDECODE),
-                          .password = read_part(url, CURLUPART_PASSWORD, CURLU_URLDECODE) };
-}
-
 char *url_resolve(const char *base, const char *location)
 {
     /* Servers send spaces and UTF-8 as they are. Every other character stays as it is, since it
@@ -47,8 +41,6 @@ char *url_resolve(const char *base, const char *location)
     g_autoptr(CURLU) parsed = curl_url();
     char *text = NULL;
     if (curl_url_set(parsed, CURLUPART_URL, base, CURLU_ALLOW_SPACE) != CURLUE_OK ||
-        curl_url_set(parsed, CURLUPART_USER, NULL, 0) != CURLUE_OK ||
-        curl_url_set(parsed, CURLUPART_PASSWORD, NULL, 0) != CURLUE_OK ||
         curl_url_set(parsed, CURLUPART_URL, escaped, 0) != CURLUE_OK ||
         curl_url_get(parsed, CURLUPART_URL, &text, 0) != CURLUE_OK)
         return NULL;
