@@ -33,6 +33,8 @@ unit_tests = executable(
   'unit/cluster/ledger.c',
   'unit/cluster/pod.c',
   'unit/disks/bootable.c',
+  'unit/disks/challenge.c',
+  'unit/disks/decoder.c',
   'unit/disks/disk.c',
   'unit/disks/qemu_img.c',
   'unit/disks/received.c',

@@ -2,13 +2,9 @@ import base64
 import json
 
 from support import objects
+from support.mock_registry import container
 from support.registry import PASSWORD, USER, layer, running_registry
 from support.storage import content, convert, failure_of, guest_view
-
-
-def container(name, image, **fields):
-    source = {"type": "ContainerImage", "containerImage": {"image": image, **fields}}
-    return objects.make(objects.DVP, "VirtualImage", name, spec={"dataSource": source})
 
 
 def pull_secret(host, password):

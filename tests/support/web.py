@@ -2,10 +2,13 @@
 
 import contextlib
 import http.server
+import socket
 import ssl
 import threading
 
 from support.command import run
+
+TLS_HANDSHAKE = b"\x16"
 
 
 def send(request, body, status=200, **headers):
@@ -38,23 +41,29 @@ def make_certificate(folder):
 
 
 @contextlib.contextmanager
-def serving(answer, certificate=None):
+def serving(answer, certificate=None, address=("127.0.0.1", 0)):
     """Gives the server's URL, and the list of the paths that were asked for."""
     paths = []
 
     class Handler(http.server.BaseHTTPRequestHandler):
+        def handle(self):
+            # Without this, a TLS handshake would be read as a request line that may never end.
+            if not certificate and self.request.recv(1, socket.MSG_PEEK) == TLS_HANDSHAKE:
+                return self.request.sendall(b"HTTP/1.0 400 Bad Request\r\n\r\n")
+            super().handle()
+
         def do_GET(self):
             paths.append(self.path)
             with contextlib.suppress(ConnectionError):
                 answer(self)
 
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with http.server.ThreadingHTTPServer(address, Handler) as server:
         if certificate:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(*certificate)
             server.socket = context.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
-            yield f"http{'s' if certificate else ''}://127.0.0.1:{server.server_port}", paths
+            yield f"http{'s' if certificate else ''}://{address[0]}:{server.server_port}", paths
         finally:
             server.shutdown()
