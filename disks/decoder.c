@@ -68,7 +68,7 @@ static gboolean detect(Decoder *decoder, GError **error)
     /* Tools disagree on these: some join the streams, and some stop after the first. */
     if (previous && next != previous)
         return fail_followed(decoder, "a stream of another format", error);
-    if (decoder->is_after_padding && next->sequel != SEQUEL_PADDING)
+    if (previous && decoder->is_after_padding && next->sequel != SEQUEL_PADDING)
         return fail_followed(decoder, "zeros and then another stream", error);
 
     decoder->codec = next;

@@ -118,6 +118,7 @@ static void note_answer(const Request *request, const char *origin)
     curl_off_t retry_after_s = 0;
     curl_easy_getinfo(request->transport.curl, CURLINFO_RETRY_AFTER, &retry_after_s);
     http->retry_after_s = retry_after_s;
+    http->status = status;
     if (status) {
         g_free(http->origin);
         http->origin = g_strdup(origin);

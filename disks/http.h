@@ -15,6 +15,7 @@ typedef struct {
     GHashTable *credentials; /* By origin. */
 
     /* What the last request found. */
+    long status;           /* 0 if the last server did not answer. */
     char *origin;          /* Of the last server that answered, or NULL if none did. */
     GPtrArray *challenges; /* That server's, if it refused the request. */
     gboolean is_untrusted; /* A server's certificate. */

@@ -147,8 +147,16 @@ json_t *registry_get_root(Registry *registry, GError **error)
     if (is_insecure && g_str_has_suffix(image->host, ":80"))
         return get_root_over(registry, "http", error);
     json_t *root = get_root_over(registry, "https", error);
-    if (root || registry->http->origin || !is_insecure)
+    if (root || registry->http->origin)
         return root;
+    if (!is_insecure) {
+        g_autoptr(GError) cause = g_steal_pointer(error);
+        fail(error, cause->code, "%s%s", cause->message,
+             error_is(cause, ERROR_FAILED)
+                 ? "; a registry without TLS has to be in [images] insecure_registries"
+                 : "");
+        return NULL;
+    }
 
     /* A certificate that is not trusted shows that this port has TLS. Without a port in the
      * reference, it may be another server's, while the registry is on port 80. */
@@ -157,7 +165,8 @@ json_t *registry_get_root(Registry *registry, GError **error)
         return NULL;
     g_autoptr(GError) tls_error = g_steal_pointer(error);
     root = get_root_over(registry, "http", error);
-    if (!root && has_tls && !registry->http->origin) {
+    /* A port with TLS answers plain http with 400. */
+    if (!root && (registry->http->status == 400 || (has_tls && !registry->http->origin))) {
         g_clear_error(error);
         g_propagate_error(error, g_steal_pointer(&tls_error));
     }

@@ -121,6 +121,11 @@ static gboolean walk_entry(Walk *walk, json_t *entry, Fit inherited, int depth,
                     "the index has too many entries or levels; name one manifest by its digest");
     const char *digest = json_text_at(entry, "digest");
     g_autoptr(json_t) manifest = registry_get_manifest(walk->registry, digest, error);
+    /* A mirror may have copied only the manifests for its own platforms. */
+    if (!manifest && fit != FIT_EXACT && walk->registry->http->status == 404) {
+        g_clear_error(error);
+        return pass_over(walk, "a manifest that the registry lacks");
+    }
     return manifest && (json_at(manifest, "manifests")
                             ? walk_index(walk, manifest, fit, depth + 1, error)
                             : add_variant(walk, manifest, digest, fit, has_siblings, error));

@@ -85,6 +85,7 @@ def test_index_is_searched_for_this_platform(registry, check_pulls):
         "nested": (index(index(arm), index(attestation, index(amd))), DISK),
         "exact": (index(bad, on("linux/amd64/v3", bad), amd), DISK),
         "by-config": (index(image(layers[1], architecture="arm64"), notes, good), DISK),
+        "mirrored": (index({**good, "digest": "sha256:" + "0" * 64}, amd), DISK),
         "twins": (index(*(on("linux/amd64", each) for each in twins)), DISK),
         "docker": (index(arm, docker, media_type=f"{DOCKER}.list.v2+json"), DISK),
         "two": (index(amd, on("linux/amd64", bad)), f"{good['digest']}.*{bad['digest']}"),
