@@ -33,6 +33,7 @@ libraries = [
   dependency('libcurl', version: '>= 7.87'),
   dependency('liblzma'),
   dependency('libmicrohttpd', version: '>= 0.9.75'),
+  dependency('libnl-route-3.0', include_type: 'system'),
   dependency('libpci'),
   dependency('libsystemd'),
   dependency('libudev'),

@@ -1,6 +1,7 @@
 /* VirtualMachineIPAddress: an address that is held for whichever machine names it. */
 #include "agent/address.h"
 
+#include "agent/nat.h"
 #include "base/text.h"
 
 #define ON_A_BRIDGE "guests are on the bridge %s, where the agent gives out no addresses"
@@ -42,7 +43,7 @@ static gboolean has_link(const Agent *agent, guint32 number, unsigned types)
 
 char *address_find_free(const Agent *agent)
 {
-    Subnet subnet = agent->config->subnet;
+    Subnet subnet = nat_subnet(agent);
     for (guint32 each = subnet_first_guest(subnet); each <= subnet_last_guest(subnet); each++)
         if (!has_link(agent, each, LINK_HOLDS | LINK_FOLLOWS))
             return address_format(each);
@@ -51,7 +52,7 @@ char *address_find_free(const Agent *agent)
 
 unsigned address_count_held(const Agent *agent)
 {
-    Subnet subnet = agent->config->subnet;
+    Subnet subnet = nat_subnet(agent);
     unsigned count = 0;
     for (guint32 each = subnet_first_guest(subnet); each <= subnet_last_guest(subnet); each++)
         count += has_link(agent, each, LINK_HOLDS) ? 1 : 0;
@@ -61,8 +62,8 @@ unsigned address_count_held(const Agent *agent)
 void address_report_none_free(Pass *pass)
 {
     status_report(pass->status, "Pending", "NoFreeAddress",
-                  "Delete a machine or an address, or widen the subnet in the agent's "
-                  "configuration.",
+                  "Set a wider [network] subnet in the agent's configuration, or free an "
+                  "address. See: dvpnode get vm,vmip -A",
                   "every address of the NAT network is taken");
     task_wake_in(pass->task, FREE_ADDRESS_POLL_S);
 }
@@ -120,7 +121,8 @@ static void admit_address(const Agent *agent, const json_t *before, const json_t
     if (json_same_at(before, after, "spec"))
         return;
     const char *wanted = static_ip(after), *held = json_text_at(before, "status.address");
-    g_autofree char *refusal = wanted ? subnet_refuse_guest(agent->config->subnet, wanted) : NULL;
+    g_autofree char *refusal =
+        wanted ? subnet_refuse_guest(nat_expected_subnet(agent), wanted) : NULL;
     if (agent->config->bridge)
         problems_add(problems, SEVERITY_UNAVAILABLE, "spec", ON_A_BRIDGE "; " ON_A_BRIDGE_TIP,
                      agent->config->bridge);
@@ -150,7 +152,7 @@ static gboolean is_named_by(const json_t *object, const json_t *vm)
 /* A machine that names the object brings its own address along, and so keeps it for a successor. */
 static gboolean bind_static(Pass *pass, const char *wanted)
 {
-    g_autofree char *refusal = subnet_refuse_guest(pass->agent->config->subnet, wanted);
+    g_autofree char *refusal = subnet_refuse_guest(nat_subnet(pass->agent), wanted);
     if (refusal) {
         status_report(pass->status, "Pending", "AddressOutOfRange",
                       "Edit spec.staticIP, or the subnet in the agent's configuration.", "%s",
@@ -171,7 +173,7 @@ static gboolean bind_static(Pass *pass, const char *wanted)
                   !rival && json_same_at(pass->object, holder, "metadata.namespace")
                       ? "Choose another address, or name this object in that machine's "
                         "spec." ADDRESS_NAME "."
-                      : "Choose another address, or delete what has it.",
+                      : "Choose another address, or give its holder another one.",
                   "%s belongs to %s", wanted, arguments);
     return FALSE;
 }
@@ -186,10 +188,14 @@ static gboolean bind_address(Pass *pass)
                       "Delete this object, and " ON_A_BRIDGE_TIP ".", ON_A_BRIDGE, config->bridge);
         return FALSE;
     }
-    if (subnet_has_guest(config->subnet, json_text_at(pass->status, "address")))
+    if (subnet_has_guest(nat_subnet(pass->agent), json_text_at(pass->status, "address")))
         return TRUE;
     if (object_is_paused(pass->object)) {
         pass_report_paused(pass);
+        return FALSE;
+    }
+    if (!subnet_is_known(nat_subnet(pass->agent))) {
+        nat_report_wait(pass->agent, pass->status);
         return FALSE;
     }
     json_put(pass->status, "address", NULL);

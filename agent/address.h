@@ -16,9 +16,8 @@ char *address_target(const char *address);
 /* The object that the spec of a machine or an instance names, or NULL. */
 const char *address_name_in(const json_t *object);
 
-/* One that nothing holds or waits for, or NULL. */
+/* These two need a known subnet. The first gives one that nothing holds or waits for, or NULL. */
 char *address_find_free(const Agent *agent);
-
 unsigned address_count_held(const Agent *agent);
 
 /* Also has the object looked at again. */

@@ -82,7 +82,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Agent, agent_clear)
 
 gboolean agent_start(Agent *agent, const Config *config, GError **error)
 {
-    *agent = (Agent){ config, shutdown_read_boot_id(error), clock_jump_offset_us() };
+    *agent = (Agent){ config, shutdown_read_boot_id(error), clock_jump_offset_us(),
+                      g_get_monotonic_time() };
     if (!agent->boot_id || !config_create_folders(config, error))
         return FALSE;
     agent->store = backup_open_store(config, error);

@@ -5,6 +5,7 @@
 #include "agent/relations.h"
 
 typedef struct Hypervisor Hypervisor;
+typedef struct Nat Nat;
 typedef struct GpuPool GpuPool;
 typedef struct Room Room;
 typedef struct Expiry Expiry;
@@ -18,6 +19,7 @@ typedef struct {
     const Config *config;
     char *boot_id;
     gint64 clock_offset_us; /* See clock_jump.h. */
+    gint64 started_us;      /* Monotonic. */
     Store *store;
     Relations *relations;
     Workers *workers;

@@ -41,7 +41,7 @@ static gboolean read_settings(Config *config, GKeyFile *file, GError **error)
     static const char *const accelerators[] = { "auto", "kvm", "tcg", NULL };
     const char *socket = g_getenv("DVPNODE_SOCKET");
     g_autofree char *accelerator = config_read_text(file, "libvirt", "accelerator", "auto");
-    g_autofree char *subnet = config_read_text(file, "network", "subnet", "10.66.0.0/20");
+    g_autofree char *subnet = config_read_text(file, "network", "subnet", NULL);
     config->socket =
         config_read_text(file, "agent", "socket", text_is_empty(socket) ? DEFAULT_SOCKET : socket);
     config->state_dir = config_read_text(file, "agent", "state_dir", "/var/lib/dvpnode");
@@ -55,7 +55,7 @@ static gboolean read_settings(Config *config, GKeyFile *file, GError **error)
         return fail(error, ERROR_INVALID, "[libvirt] accelerator: \"%s\" is not auto, kvm or tcg",
                     accelerator);
     config->accelerator = (Accelerator)choice;
-    if (!subnet_parse(subnet, &config->subnet, error)) {
+    if (subnet && !subnet_parse(subnet, &config->subnet, error)) {
         g_prefix_error(error, "[network] subnet: ");
         return FALSE;
     }
@@ -124,8 +124,7 @@ char *config_keep_fixed(Config *config, const Config *running)
     keep_text(kept, "[network] bridge", &config->bridge, running->bridge);
     if (config->accelerator != running->accelerator)
         g_ptr_array_add(kept, "[libvirt] accelerator");
-    if (config->subnet.base != running->subnet.base ||
-        config->subnet.prefix != running->subnet.prefix)
+    if (!subnet_equal(config->subnet, running->subnet))
         g_ptr_array_add(kept, "[network] subnet");
     config->accelerator = running->accelerator;
     config->subnet = running->subnet;

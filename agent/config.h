@@ -48,7 +48,7 @@ typedef struct {
     Accelerator accelerator;
     char *bridge; /* NULL for the NAT network. */
     char *network_name;
-    Subnet subnet;
+    Subnet subnet; /* Unknown unless it is set. nat_subnet gives the one in use. */
     ImportSettings imports;
     GHashTable *disk_folders; /* Paths by name. That in the state folder has the empty name. */
     GStrv reserved_gpus;

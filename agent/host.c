@@ -1,6 +1,7 @@
 /* Host: what there is, what machines hold, and what is left. */
 #include "agent/gpu_pool.h"
 #include "agent/migration/peering.h"
+#include "agent/nat.h"
 #include "agent/placement.h"
 #include "agent/reconcile.h"
 #include "agent/room.h"
@@ -42,22 +43,10 @@ static void report_gpus(Pass *pass)
     json_put(pass->status, "free.gpus", json_sprintf("%u", available));
 }
 
-static void reconcile_host(Pass *pass)
+static void report_state(Pass *pass, Amounts excess)
 {
-    Room *room = pass->agent->room;
-    Amounts capacity = room_capacity(room), allocatable = room_allocatable(room);
-    Amounts allocated = room_allocated(room), shown = amounts_most(capacity, allocated);
-    json_put(pass->status, "capacity", amounts_record(capacity, shown));
-    json_put(pass->status, "allocatable", amounts_record(allocatable, shown));
-    json_put(pass->status, "allocated", amounts_record(allocated, shown));
-    json_put(pass->status, "free", amounts_record(amounts_subtract(allocatable, allocated), shown));
-    json_put(pass->status, "waitingMachines", json_integer(room_count_waiting(room)));
-    json_put(pass->status, "peering", peering_describe(pass->agent));
-    if (pass->agent->gpus->survey)
-        report_gpus(pass);
-
-    Amounts excess = amounts_lack(allocated, allocatable);
     g_autofree char *too_much = amounts_tell(excess, excess);
+    gboolean has_network = nat_report_host(pass->agent, pass->status);
     if (shutdown_is_under_way(pass->agent))
         status_report(pass->status, "Ready", "ShuttingDown", SHUTDOWN_TIP,
                       "its machines stop, and none starts until it has booted again");
@@ -68,9 +57,27 @@ static void reconcile_host(Pass *pass)
     else if (json_is_true(json_at(pass->object, "spec.unschedulable")))
         status_report(pass->status, "Ready", "Unschedulable", "To undo that: dvpnode uncordon",
                       "it takes no new machine");
-    else
+    else if (has_network)
         status_report(pass->status, "Ready", "Ready", NULL, "it takes machines");
     condition_set_from_summary(pass->status, "Ready", TRUE);
+}
+
+static void reconcile_host(Pass *pass)
+{
+    Room *room = pass->agent->room;
+    Amounts capacity = room_capacity(room), allocatable = room_allocatable(room);
+    Amounts allocated = room_allocated(room), shown = amounts_most(capacity, allocated);
+    json_put(pass->status, "capacity", amounts_record(capacity, shown));
+    json_put(pass->status, "allocatable", amounts_record(allocatable, shown));
+    json_put(pass->status, "allocated", amounts_record(allocated, shown));
+    json_put(pass->status, "free", amounts_record(amounts_subtract(allocatable, allocated), shown));
+    json_put(pass->status, "waitingMachines", json_integer(room_count_waiting(room)));
+    json_put_text(pass->status, "bootID", pass->agent->boot_id);
+    json_put(pass->status, "peering", peering_describe(pass->agent));
+    if (pass->agent->gpus->survey)
+        report_gpus(pass);
+
+    report_state(pass, amounts_lack(allocated, allocatable));
 }
 
 const Reconciler host_reconciler = {

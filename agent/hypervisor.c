@@ -2,6 +2,7 @@
 
 #include "agent/gpu_pool.h"
 #include "agent/machine_news.h"
+#include "agent/nat.h"
 #include "agent/wake.h"
 #include "vm/accelerator.h"
 
@@ -18,6 +19,7 @@ typedef struct {
     const char *kvm_obstacle;
     GuestSupport *support;
     GHashTable *leases;
+    NatCheck *nat_check;
 } Errand;
 
 static void errand_free(gpointer data)
@@ -26,6 +28,7 @@ static void errand_free(gpointer data)
     g_clear_pointer(&errand->subscription, subscription_abandon);
     g_clear_pointer(&errand->leases, g_hash_table_unref);
     g_clear_pointer(&errand->support, guest_support_free);
+    nat_check_free(errand->nat_check);
     g_free(errand);
 }
 
@@ -134,9 +137,7 @@ static gboolean connect_anew(gpointer data, GCancellable *cancellable G_GNUC_UNU
     g_autoptr(virConnect) connection = connection_open(errand->config->libvirt_uri, error);
     if (!connection || !choose_accelerator(errand, connection, error))
         return FALSE;
-    /* Only to save the first start some time: each start sees to it, and reports a failure. */
-    if (!errand->config->bridge)
-        network_ensure(connection, errand->network, NULL);
+    nat_check_run(errand->nat_check, connection);
     errand->subscription = subscription_open(errand->config->libvirt_uri, errand->listener, error);
     return errand->subscription != NULL;
 }
@@ -165,6 +166,7 @@ static void on_connected(Job *finished, gpointer owner)
     g_autoptr(Job) job = finished;
     Hypervisor *hypervisor = owner;
     Errand *errand = job->data;
+    nat_check_finish(hypervisor->nat, errand->nat_check);
     if (job->error) {
         note_outage(hypervisor, job->error);
         return;
@@ -193,6 +195,7 @@ static void reconnect(gpointer data)
     Hypervisor *hypervisor = data;
     Errand *errand = errand_new(hypervisor);
     errand->subscription = g_steal_pointer(&hypervisor->subscription);
+    errand->nat_check = nat_check_new(hypervisor->nat);
     workers_submit(hypervisor->agent->workers,
                    job_new(&connecting, errand, on_connected, hypervisor));
 }
@@ -209,12 +212,13 @@ Hypervisor *hypervisor_new(Agent *agent)
     Hypervisor *hypervisor = g_new(Hypervisor, 1);
     *hypervisor = (Hypervisor){
         .agent = agent,
-        .network = { config->network_name, store_id(agent->store), config->subnet },
+        .network = { config->network_name, store_id(agent->store) },
         .kvm_obstacle = config_kvm_obstacle(config),
         .listener = { on_domain_changed, on_closed, hypervisor },
         .reconnection = alarm_new(reconnect, hypervisor),
         .leases = g_hash_table_new(g_str_hash, g_str_equal),
     };
+    hypervisor->nat = nat_new(agent, &hypervisor->network);
     connection_setup();
     alarm_set(hypervisor->reconnection, 0);
     return hypervisor;
@@ -226,6 +230,7 @@ void hypervisor_free(Hypervisor *hypervisor)
     g_clear_object(&hypervisor->lease_monitor);
     for (size_t i = 0; i < G_N_ELEMENTS(hypervisor->definition_monitors); i++)
         g_clear_object(&hypervisor->definition_monitors[i]);
+    nat_free(hypervisor->nat);
     alarm_free(hypervisor->reconnection);
     backoff_reset(&hypervisor->outage);
     g_hash_table_unref(hypervisor->leases);

@@ -11,6 +11,7 @@
 struct Hypervisor {
     Agent *agent;
     Network network;
+    Nat *nat;
     GuestSupport *support;    /* NULL until libvirt has answered once. */
     const char *kvm_obstacle; /* NULL if guests get KVM. */
     Backoff outage;           /* Its cause is set while libvirt cannot be reached. */

@@ -1,6 +1,7 @@
 /* A machine's MAC and its address on the NAT network. See address.h for the claims. */
 #include "agent/address.h"
 #include "agent/machine_pass.h"
+#include "agent/nat.h"
 
 #define CONDITION "VirtualMachineIPAddressReady"
 
@@ -52,7 +53,7 @@ static json_t *find_named(MachinePass *machine, const char *name)
     json_t *named = pass_find(pass, KIND_VM_ADDRESS, name);
     /* The agent may have started with another network, and not have looked at the object since. */
     if (config->bridge ||
-        !subnet_has_guest(config->subnet, json_text_at(named, "status.address")) ||
+        !subnet_has_guest(nat_subnet(pass->agent), json_text_at(named, "status.address")) ||
         (object_is_deleting(named) && !json_text_is(machine->status, ADDRESS_NAME, name))) {
         pass_wait_for(pass, "VirtualMachineIPAddressNotReady", KIND_VM_ADDRESS, name);
         return NULL;
@@ -107,13 +108,17 @@ void machine_claim_named_address(MachinePass *machine)
 static gboolean claim_nat_address(MachinePass *machine)
 {
     Pass *pass = machine->pass;
+    if (!subnet_is_known(nat_subnet(pass->agent))) {
+        nat_report_wait(pass->agent, machine->status);
+        machine_note_obstacle(machine, NULL);
+        return FALSE;
+    }
     if (machine->named_address) {
         json_put_text(machine->status, "reservedAddress",
                       json_text_at(machine->named_address, "status.address"));
         return TRUE;
     }
-    if (subnet_has_guest(pass->agent->config->subnet,
-                         json_text_at(machine->status, "reservedAddress")))
+    if (subnet_has_guest(nat_subnet(pass->agent), json_text_at(machine->status, "reservedAddress")))
         return TRUE;
 
     g_autofree char *address = address_find_free(pass->agent);

@@ -116,6 +116,7 @@ sources += files(
   'migration/welcome_host.c',
   'migration/welcome_objects.c',
   'migration/welcome_vetting.c',
+  'nat.c',
   'operation.c',
   'packed.c',
   'parts.c',

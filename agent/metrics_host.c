@@ -3,6 +3,7 @@
 
 #include "agent/address.h"
 #include "agent/metrics_page.h"
+#include "agent/nat.h"
 #include "agent/room.h"
 #include "api/quantity.h"
 #include "api/status.h"
@@ -28,7 +29,7 @@ static void write_amounts(Exposition *out, const char *name, const char *help, A
 
 static void write_addresses(Exposition *out, const Agent *agent)
 {
-    Subnet subnet = agent->config->subnet;
+    Subnet subnet = nat_subnet(agent);
     expose_value(out, "dvpnode_network_addresses", "Addresses that the NAT network has for guests.",
                  subnet_last_guest(subnet) - subnet_first_guest(subnet) + 1);
     expose_value(out, "dvpnode_network_addresses_held", "Those that are taken.",
@@ -83,7 +84,7 @@ void metrics_write_host(Exposition *out, const Agent *agent, GHashTable *space)
     write_amounts(out, "dvpnode_host_allocated", "What machines hold.", room_allocated(room));
     expose_value(out, "dvpnode_host_waiting_machines", "Machines that wait for room.",
                  room_count_waiting(room));
-    if (!agent->config->bridge)
+    if (subnet_is_known(nat_subnet(agent)))
         write_addresses(out, agent);
     write_storage(out, agent, space);
 }

@@ -1,7 +1,4 @@
 /* The check of the bridge, or of the NAT network. */
-#include <ifaddrs.h>
-#include <netinet/in.h>
-
 #include "base/file.h"
 #include "cli/inspect_checks.h"
 #include "vm/network.h"
@@ -28,59 +25,71 @@ static json_t *check_bridge(const char *name)
     return check_result(CHECK_OK, NULL, "the bridge %s is up", name);
 }
 
-static guint32 number_of(const struct sockaddr *address)
+/* NULL if the subnet is fine. Before the network exists, it is the one that the Host records. */
+static json_t *check_subnet(const Evidence *evidence, const NetworkState *network)
 {
-    return g_ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr);
-}
+    Subnet configured = evidence->config->subnet, subnet = network->subnet;
+    g_autoptr(GPtrArray) hosts = evidence_list(evidence, KIND_HOST);
+    const char *recorded =
+        hosts->len ? json_text_at(hosts->pdata[0], "status.network.subnet") : NULL;
+    if (!network->defined && !subnet_is_known(configured) && recorded)
+        subnet_parse(recorded, &subnet, NULL);
 
-/* An interface other than `own` with addresses of the subnet, or NULL. */
-static char *find_overlap(Subnet subnet, const char *own)
-{
-    struct ifaddrs *interfaces = NULL;
-    if (getifaddrs(&interfaces) != 0)
-        return NULL;
-    char *name = NULL;
-    for (struct ifaddrs *each = interfaces; each && !name; each = each->ifa_next) {
-        if (!each->ifa_addr || each->ifa_addr->sa_family != AF_INET ||
-            g_strcmp0(each->ifa_name, own) == 0)
-            continue;
-        guint32 mask = number_of(each->ifa_netmask) & G_MAXUINT32 << (32 - subnet.prefix);
-        if (((number_of(each->ifa_addr) ^ subnet.base) & mask) == 0)
-            name = g_strdup(each->ifa_name);
+    g_autofree char *refusal = network_state_refuse_change(network, configured);
+    g_autofree char *configured_overlap =
+        refusal ? routes_find_overlap(network->used, configured) : NULL;
+    if (refusal)
+        return check_result(CHECK_FAILED,
+                            configured_overlap ? NETWORK_OVERLAP_TIP : NETWORK_CHANGE_TIP, "%s",
+                            refusal);
+    if (network->defined && subnet_is_known(configured) && !subnet_equal(configured, subnet)) {
+        g_autofree char *present = subnet_format(subnet), *wanted = subnet_format(configured);
+        return check_result(CHECK_FAILED, "systemctl restart dvpnode",
+                            "the NAT network has %s, and the configuration asks for %s", present,
+                            wanted);
     }
-    freeifaddrs(interfaces);
-    return name;
+    g_autofree char *overlap =
+        subnet_is_known(subnet) ? routes_find_overlap(network->used, subnet) : NULL;
+    if (overlap)
+        return check_result(CHECK_FAILED, NETWORK_OVERLAP_TIP, "%s, %s", overlap,
+                            network->active ? "and the NAT network is active"
+                                            : "so the NAT network is not started");
+    if (!subnet_is_known(subnet) && !subnet_is_known(configured) &&
+        !subnet_is_known(routes_find_free_subnet(network->used)))
+        return check_result(CHECK_FAILED, NETWORK_OVERLAP_TIP,
+                            "each subnet that the agent would choose overlaps the host's routes");
+    return NULL;
 }
 
 static json_t *check_nat(const Evidence *evidence)
 {
     const char *name = evidence->config->network_name;
-    const Overview *libvirt = evidence->libvirt;
-    Subnet subnet = evidence->config->subnet;
-    g_autofree char *base = address_format(subnet.base);
-    g_autofree char *rival = find_overlap(subnet, libvirt->network_bridge);
-    g_autofree char *start = g_strconcat("virsh net-start ", name, NULL);
+    const NetworkState *network = &evidence->libvirt->network;
+    if (evidence->libvirt->network_error)
+        return check_result(CHECK_FAILED, "systemctl restart libvirtd", "%s",
+                            evidence->libvirt->network_error->message);
+    json_t *fault = check_subnet(evidence, network);
+    if (fault)
+        return fault;
+
+    g_autofree char *subnet = subnet_format(network->subnet);
     g_autofree char *forwards = file_read_in("/proc/sys/net/ipv4", "ip_forward");
-    if (rival)
-        return check_result(CHECK_FAILED,
-                            "Set another [network] subnet, then: systemctl restart dvpnode",
-                            "the subnet %s/%u overlaps that of %s", base, subnet.prefix, rival);
-    if (!libvirt->network_active && !g_file_test("/usr/sbin/dnsmasq", G_FILE_TEST_EXISTS))
+    if (!network->active && !g_file_test("/usr/sbin/dnsmasq", G_FILE_TEST_EXISTS))
         return check_result(CHECK_FAILED, "apt install dnsmasq-base",
                             "the NAT network needs dnsmasq");
-    if (!libvirt->network_defined)
+    if (!network->defined)
         return check_result(CHECK_SKIPPED, NULL, "the agent has yet to make the NAT network %s",
                             name);
-    if (!libvirt->network_active)
-        return check_result(CHECK_FAILED, start, "the NAT network %s is not active", name);
+    if (!network->active)
+        return check_result(CHECK_FAILED, "systemctl restart dvpnode",
+                            "the NAT network %s (%s) is not active", name, subnet);
     if (network_find_dnsmasq(name) < 0)
         return check_result(CHECK_FAILED, "systemctl restart libvirtd",
                             "the dnsmasq of %s has died, so guests get no address", name);
     if (g_strcmp0(forwards, "0") == 0)
         return check_result(CHECK_FAILED, "sysctl -w net.ipv4.ip_forward=1",
                             "forwarding is off, so guests reach only this host");
-    return check_result(CHECK_OK, NULL, "NAT, %s/%u on %s", base, subnet.prefix,
-                        libvirt->network_bridge);
+    return check_result(CHECK_OK, NULL, "NAT, %s on %s", subnet, network->bridge);
 }
 
 json_t *check_network(const Evidence *evidence)

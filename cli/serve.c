@@ -5,6 +5,7 @@
 #include "agent/journal.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
+#include "vm/network_state.h"
 
 enum {
     WANTED_DESCRIPTORS = 8192,
@@ -33,7 +34,10 @@ static int serve(const Options *options)
     if (!config)
         return say_failure(error);
     if (only_check)
-        return EXIT_SUCCESS;
+        return config->bridge ||
+                       network_state_check_configured(config->network_name, config->subnet, &error)
+                   ? EXIT_SUCCESS
+                   : say_failure(error);
     /* QEMU and dnsmasq read some of its files as other users. Private ones get their own mode. */
     umask(022);
     allow_many_descriptors();

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/lock.h"
 #include "vm/lease.h"
+#include "vm/network_state.h"
 #include "vm/reservation.h"
 #include "vm/xml.h"
 
@@ -14,11 +15,14 @@ enum {
     LEASE_S = 3600,
 };
 
-static char *render(const Network *network)
+/* Held from a look at the network until it has been acted on. */
+static GMutex lock;
+
+static char *render(const Network *network, Subnet subnet)
 {
-    g_autofree char *gateway = address_format(subnet_gateway(network->subnet));
-    g_autofree char *first = address_format(subnet_first_guest(network->subnet));
-    g_autofree char *last = address_format(subnet_last_guest(network->subnet));
+    g_autofree char *gateway = address_format(subnet_gateway(subnet));
+    g_autofree char *first = address_format(subnet_first_guest(subnet));
+    g_autofree char *last = address_format(subnet_last_guest(subnet));
 
     g_autoptr(xmlDoc) document = xml_new("network", NULL);
     xmlNode *root = xmlDocGetRootElement(document);
@@ -27,7 +31,7 @@ static char *render(const Network *network)
     xml_add(root, "forward", "mode", "nat", NULL);
     xml_add(root, "bridge", "stp", "off", "delay", "0", NULL);
     xmlNode *ip =
-        xml_add(root, "ip", "address", gateway, "prefix", XML_NUMBER(network->subnet.prefix), NULL);
+        xml_add(root, "ip", "address", gateway, "prefix", XML_NUMBER(subnet.prefix), NULL);
     xmlNode *range = xml_add(xml_add(ip, "dhcp", NULL), "range", "start", first, "end", last, NULL);
     xml_add(range, "lease", "expiry", XML_NUMBER(LEASE_S), "unit", "seconds", NULL);
 
@@ -44,56 +48,152 @@ static char *render(const Network *network)
     return xml_print(document);
 }
 
-static gboolean check_subnet(virNetwork *found, const Network *network, GError **error)
+static gboolean is_foreign(const Network *network, const NetworkState *state)
 {
-    g_autoptr(xmlDoc) xml = xml_parse_and_free(virNetworkGetXMLDesc(found, 0));
-    if (!xml)
-        return fail_libvirt(error, "read the NAT network");
-    g_autofree char *actual = xml_query(xml, "concat(/network/ip/@address, '/', //ip/@prefix)");
-    g_autofree char *gateway = address_format(subnet_gateway(network->subnet));
-    g_autofree char *wanted = g_strdup_printf("%s/%u", gateway, network->subnet.prefix);
-    return g_str_equal(actual, wanted) ||
-           fail(error, ERROR_FAILED,
-                "the network %s has %s, and the configuration asks for %s; stop the machines, then "
-                "run virsh net-destroy and net-undefine on it",
-                network->name, actual, wanted);
+    return state->defined && !g_str_equal(state->uuid, network->uuid);
 }
 
-static virNetwork *open_running(virConnect *connection, const Network *network, GError **error)
+static gboolean fail_foreign(const Network *network, GError **error)
 {
-    static GMutex lock;
-    LOCK_TO_END_OF_BLOCK(&lock);
-
-    g_autoptr(virNetwork) found = virNetworkLookupByUUIDString(connection, network->uuid);
-    if (!found && virGetLastErrorCode() == VIR_ERR_NO_NETWORK) {
-        g_autofree char *xml = render(network);
-        found = virNetworkDefineXML(connection, xml);
-    }
-    if (found && !check_subnet(found, network, error))
-        return NULL;
-    if (found && (virNetworkIsActive(found) == 1 || virNetworkCreate(found) == 0))
-        return g_steal_pointer(&found);
-    fail(error, ERROR_FAILED,
-         "cannot start the NAT network: %s. Its name and subnet are set under [network] in the "
-         "agent's configuration",
-         virGetLastErrorMessage());
-    return NULL;
+    return fail(error, ERROR_FAILED,
+                "libvirt already has a network named %s, which is not this agent's; set another "
+                "[network] name, or run virsh net-destroy and net-undefine on it",
+                network->name);
 }
 
-static virNetwork *open_ready(virConnect *connection, const Network *network, GError **error)
+static gboolean create_reservation_folder(const Network *network, GError **error)
 {
     /* dnsmasq runs as nobody. */
     g_autofree char *folder = reservation_folder(network);
-    if (g_mkdir_with_parents(folder, 0755) == 0 && chmod(folder, 0755) == 0)
-        return open_running(connection, network, error);
-    fail_errno(error, "cannot create the folder %s", folder);
-    return NULL;
+    return (g_mkdir_with_parents(folder, 0755) == 0 && chmod(folder, 0755) == 0) ||
+           fail_errno(error, "cannot create the folder %s", folder);
 }
 
-gboolean network_ensure(virConnect *connection, const Network *network, GError **error)
+static gboolean define(virConnect *connection, const Network *network, Subnet subnet,
+                       GError **error)
 {
-    g_autoptr(virNetwork) running = open_ready(connection, network, error);
-    return running != NULL;
+    g_autofree char *xml = render(network, subnet);
+    g_autoptr(virNetwork) defined = virNetworkDefineXML(connection, xml);
+    return defined || fail_libvirt(error, "define the NAT network");
+}
+
+static gboolean set_active(virConnect *connection, const Network *network, gboolean active,
+                           GError **error)
+{
+    g_autoptr(virNetwork) found = virNetworkLookupByUUIDString(connection, network->uuid);
+    return (found && (active ? virNetworkCreate(found) : virNetworkDestroy(found)) == 0) ||
+           fail_libvirt(error, active ? "start the NAT network" : "stop the NAT network");
+}
+
+/* libvirt would start it at the next boot, whatever routes the host has then. */
+static gboolean disable_autostart(virConnect *connection, const Network *network, GError **error)
+{
+    g_autoptr(virNetwork) found = virNetworkLookupByUUIDString(connection, network->uuid);
+    return (found && virNetworkSetAutostart(found, FALSE) == 0) ||
+           fail_libvirt(error, "turn off the NAT network's autostart");
+}
+
+/* Unknown if the network does not exist, and cannot be made. */
+static Subnet choose_subnet(const NetworkState *state, const NetworkRequest *request,
+                            gboolean may_change)
+{
+    if (subnet_is_known(request->configured)) {
+        g_autofree char *refusal = network_state_refuse_change(state, request->configured);
+        return may_change && !refusal ? request->configured : state->subnet;
+    }
+    Subnet present = state->defined ? state->subnet : request->kept;
+    g_autofree char *overlap = routes_find_overlap(state->used, present);
+    if (subnet_is_known(present) && (!overlap || !may_change || request->has_users))
+        return present;
+    Subnet vacant = routes_find_free_subnet(state->used);
+    return subnet_is_known(vacant) ? vacant : present;
+}
+
+static gboolean check_choice(const NetworkState *state, const NetworkRequest *request,
+                             Subnet chosen, NetworkOutcome *outcome, GError **error)
+{
+    if (subnet_is_known(request->configured) && !subnet_equal(request->configured, chosen)) {
+        g_autofree char *overlap = routes_find_overlap(state->used, request->configured);
+        g_autofree char *refusal = network_state_refuse_change(state, request->configured);
+        outcome->tip = overlap ? NETWORK_OVERLAP_TIP : NETWORK_CHANGE_TIP;
+        return fail(error, ERROR_FAILED, "%s",
+                    refusal ? refusal : "the NAT network does not have the configured subnet yet");
+    }
+    if (!subnet_is_known(chosen)) {
+        outcome->tip = NETWORK_OVERLAP_TIP;
+        return fail(error, ERROR_FAILED,
+                    "each subnet that the agent would choose overlaps the host's routes");
+    }
+    g_autofree char *overlap = routes_find_overlap(state->used, chosen);
+    if (!overlap)
+        return TRUE;
+    outcome->tip = NETWORK_OVERLAP_TIP;
+    return fail(error, ERROR_FAILED, "%s", overlap);
+}
+
+gboolean network_reconcile(virConnect *connection, const Network *network,
+                           const NetworkRequest *request, NetworkOutcome *outcome, GError **error)
+{
+    LOCK_TO_END_OF_BLOCK(&lock);
+    g_auto(NetworkState) state = { 0 };
+    *outcome = (NetworkOutcome){ .tip = "See: dvpnode inspect" };
+    if (!network_state_read(connection, network->name, &state, error))
+        return FALSE;
+    if (is_foreign(network, &state)) {
+        outcome->subnet = subnet_is_known(request->configured) ? request->configured : state.subnet;
+        return fail_foreign(network, error);
+    }
+    outcome->subnet = state.subnet;
+    outcome->active = state.active;
+    if (state.autostarts && !disable_autostart(connection, network, error))
+        return FALSE;
+
+    gboolean may_change = request->is_exclusive && !state.has_guests;
+    Subnet chosen = choose_subnet(&state, request, may_change || !state.defined);
+    g_autofree char *overlap = routes_find_overlap(state.used, chosen);
+    gboolean changes = !subnet_equal(chosen, state.subnet);
+    outcome->overlaps = subnet_is_known(chosen) && overlap;
+    if (state.active && may_change && (changes || outcome->overlaps)) {
+        if (!set_active(connection, network, FALSE, error))
+            return FALSE;
+        outcome->active = FALSE;
+    }
+
+    gboolean starts = request->starts && subnet_is_known(chosen) && !overlap && !outcome->active;
+    if (starts && changes && !define(connection, network, chosen, error))
+        return FALSE;
+    outcome->subnet = chosen;
+    if (starts && !(create_reservation_folder(network, error) &&
+                    set_active(connection, network, TRUE, error)))
+        return FALSE;
+    outcome->active |= starts;
+    return check_choice(&state, request, chosen, outcome, error);
+}
+
+static gboolean start_checked(virConnect *connection, const Network *network, const char *address,
+                              GError **error)
+{
+    LOCK_TO_END_OF_BLOCK(&lock);
+    g_auto(NetworkState) state = { 0 };
+    if (!network_state_read(connection, network->name, &state, error))
+        return FALSE;
+    if (is_foreign(network, &state))
+        return fail_foreign(network, error);
+    Subnet subnet = network->subnet;
+    if (!subnet_is_known(subnet) || !subnet_has_guest(subnet, address) ||
+        (state.defined && !subnet_equal(subnet, state.subnet)))
+        return fail(error, ERROR_FAILED,
+                    "the NAT network's subnet has changed; restart the agent if this lasts");
+    if (state.active)
+        return TRUE;
+    g_autofree char *overlap = routes_find_overlap(state.used, subnet);
+    if (overlap)
+        return fail(error, ERROR_FAILED,
+                    "cannot start the NAT network: %s; set a free [network] subnet in the agent's "
+                    "configuration, and restart the agent",
+                    overlap);
+    return (state.defined || define(connection, network, subnet, error)) &&
+           set_active(connection, network, TRUE, error);
 }
 
 /* dnsmasq would rather offer another address than one that another MAC has leased. */
@@ -117,8 +217,12 @@ static gboolean end_other_lease(virNetwork *running, const Network *network, con
 gboolean network_reserve(virConnect *connection, const Network *network, const char *mac,
                          const char *address, GError **error)
 {
-    g_autoptr(virNetwork) running = open_ready(connection, network, error);
-    return running && reservation_write(network, mac, address, error) &&
+    if (!create_reservation_folder(network, error) ||
+        !start_checked(connection, network, address, error))
+        return FALSE;
+    g_autoptr(virNetwork) running = virNetworkLookupByUUIDString(connection, network->uuid);
+    return (running || fail_libvirt(error, "find the NAT network")) &&
+           reservation_write(network, mac, address, error) &&
            end_other_lease(running, network, mac, address, error);
 }
 

@@ -60,12 +60,7 @@ static void read_host(virConnect *connection, const char *network_name, Overview
         overview->has_kvm =
             xml_query_number(capabilities, "count(" X86 "/domain[@type='kvm'])") > 0;
     }
-    g_autoptr(virNetwork) network = virNetworkLookupByName(connection, network_name);
-    if (network) {
-        overview->network_defined = TRUE;
-        overview->network_active = virNetworkIsActive(network) == 1;
-        overview->network_bridge = virNetworkGetBridgeName(network);
-    }
+    network_state_read(connection, network_name, &overview->network, &overview->network_error);
 }
 
 Overview *overview_read(const char *uri, const char *network_name, gboolean with_hostdevs,
@@ -88,7 +83,8 @@ void overview_free(Overview *overview)
 {
     g_hash_table_unref(overview->domains);
     g_clear_pointer(&overview->hostdevs, g_ptr_array_unref);
-    free(overview->network_bridge);
+    network_state_clear(&overview->network);
+    g_clear_error(&overview->network_error);
     g_free(overview);
 }
 

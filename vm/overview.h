@@ -1,5 +1,6 @@
 #pragma once
 
+#include "vm/network_state.h"
 #include "vm/xml.h"
 
 /* One read-only look at libvirt, for diagnosis. */
@@ -14,11 +15,10 @@ typedef struct {
     unsigned long qemu_version; /* 0 if there is no QEMU. */
     gboolean has_q35;
     gboolean has_kvm;
-    gboolean network_defined;
-    gboolean network_active;
-    char *network_bridge;
-    GHashTable *domains; /* A DomainView for each UUID. */
-    GPtrArray *hostdevs; /* NULL unless they were asked for. */
+    NetworkState network;
+    GError *network_error; /* Set if that could not be read. */
+    GHashTable *domains;   /* A DomainView for each UUID. */
+    GPtrArray *hostdevs;   /* NULL unless they were asked for. */
 } Overview;
 
 /* It waits for libvirtd without a limit. */

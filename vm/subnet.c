@@ -15,7 +15,7 @@ gboolean address_parse(const char *text, guint32 *address)
 
 static guint32 host_mask(Subnet subnet)
 {
-    return G_MAXUINT32 >> subnet.prefix;
+    return subnet.prefix < 32 ? G_MAXUINT32 >> subnet.prefix : 0;
 }
 
 gboolean subnet_parse(const char *text, Subnet *subnet, GError **error)
@@ -30,6 +30,32 @@ gboolean subnet_parse(const char *text, Subnet *subnet, GError **error)
     }
     return fail(error, ERROR_INVALID,
                 "write an IPv4 network with a prefix from 16 to 30, such as 10.66.0.0/20");
+}
+
+Subnet subnet_around(guint32 address, unsigned prefix)
+{
+    return (Subnet){ address & ~host_mask((Subnet){ 0, prefix }), prefix };
+}
+
+char *subnet_format(Subnet subnet)
+{
+    g_autofree char *base = address_format(subnet.base);
+    return g_strdup_printf("%s/%u", base, subnet.prefix);
+}
+
+gboolean subnet_is_known(Subnet subnet)
+{
+    return subnet.prefix != 0;
+}
+
+gboolean subnet_equal(Subnet a, Subnet b)
+{
+    return a.base == b.base && a.prefix == b.prefix;
+}
+
+gboolean subnet_overlaps(Subnet a, Subnet b)
+{
+    return ((a.base ^ b.base) & ~host_mask(a) & ~host_mask(b)) == 0;
 }
 
 guint32 subnet_gateway(Subnet subnet)

@@ -2,7 +2,8 @@
 
 #include <glib.h>
 
-/* IPv4 addresses are numbers in host order. The first one in a subnet is the host's. */
+/* IPv4 addresses are numbers in host order. The first one in a subnet is the host's. A zeroed
+ * subnet is unknown, and no address lies outside it. */
 typedef struct {
     guint32 base;
     unsigned prefix;
@@ -10,6 +11,14 @@ typedef struct {
 
 /* Takes a prefix from 16 to 30, since a guest's MAC holds the last two bytes of its address. */
 gboolean subnet_parse(const char *text, Subnet *subnet, GError **error);
+
+/* The one of this prefix, from 0 to 32, that holds the address. */
+Subnet subnet_around(guint32 address, unsigned prefix);
+char *subnet_format(Subnet subnet);
+
+gboolean subnet_is_known(Subnet subnet);
+gboolean subnet_equal(Subnet a, Subnet b);
+gboolean subnet_overlaps(Subnet a, Subnet b);
 
 guint32 subnet_gateway(Subnet subnet);
 guint32 subnet_first_guest(Subnet subnet);
