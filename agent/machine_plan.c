@@ -2,11 +2,19 @@
 
 #include "agent/disk.h"
 
-void machine_plan_add_device(MachinePlan *plan, const Config *config, const json_t *device,
+static gboolean is_shared(const Agent *agent, const json_t *device)
+{
+    const char *name = json_text_at(device, "status.storageClassName");
+    return agent->store && name && !volume_is_image(device) &&
+           json_text_is(store_find(agent->store, KIND_STORAGE_CLASS, NULL, name),
+                        "parameters.shared", "true");
+}
+
+void machine_plan_add_device(MachinePlan *plan, const Agent *agent, const json_t *device,
                              unsigned index, unsigned boot_order)
 {
     json_t *status = json_at(device, "status");
-    g_auto(Disk) file = volume_file(config, device, status);
+    g_auto(Disk) file = volume_file(agent->config, device, status);
     PlanDisk disk = {
         .uid = object_uid(device),
         .path = file.path,
@@ -16,6 +24,7 @@ void machine_plan_add_device(MachinePlan *plan, const Config *config, const json
         .read_only = volume_is_image(device),
         .is_cdrom = json_is_true(json_at(status, "cdrom")),
         .preallocated = file.preallocated,
+        .is_shared = is_shared(agent, device),
         .limits = disk_read_limits(status),
         .index = index,
         .boot_order = boot_order,
@@ -23,9 +32,10 @@ void machine_plan_add_device(MachinePlan *plan, const Config *config, const json
     plan_add_disk(plan, &disk);
 }
 
-MachinePlan *machine_plan(const Config *config, gboolean kvm, const json_t *vm,
+MachinePlan *machine_plan(const Agent *agent, gboolean kvm, const json_t *vm,
                           const json_t *settings, const json_t *devices)
 {
+    const Config *config = agent->config;
     g_autofree char *folder = config_machine_folder(config, object_uid(vm));
     PlanHost host = {
         .kvm = kvm,
@@ -41,7 +51,7 @@ MachinePlan *machine_plan(const Config *config, gboolean kvm, const json_t *vm,
     json_t *references = json_at(settings, "blockDeviceRefs"), *device;
     json_array_foreach (devices, i, device)
         machine_plan_add_device(
-            plan, config, device, (unsigned)i,
+            plan, agent, device, (unsigned)i,
             (unsigned)json_integer_at(json_array_get(references, i), "bootOrder"));
     return plan;
 }

@@ -219,7 +219,7 @@ static int render(const Options *options)
     if (obstacle)
         say("warning: %s: %s", TCG_WARNING, obstacle);
     g_autoptr(json_t) settings = settings_of(vm, vm_class, 0);
-    g_autoptr(MachinePlan) plan = machine_plan(config, !obstacle, vm, settings, disks);
+    g_autoptr(MachinePlan) plan = machine_plan(&(Agent){ config }, !obstacle, vm, settings, disks);
     if (!add_gpus(plan, manifests, config, vm, settings, &error) ||
         (json_at(settings, "dedicatedCores") && !add_dedicated_cores(plan, config, &error)))
         return say_failure(error);

@@ -247,6 +247,15 @@ gint64 departure_confirm(Departure *departure, Figures *figures)
     return downtime_ms;
 }
 
+void departure_end_as_migrated(const Found *found)
+{
+    PhaseTerms phases = { VIR_MIGRATE_LIVE | VIR_MIGRATE_UNSAFE | VIR_MIGRATE_CHANGE_PROTECTION };
+    g_autofree char *cookie = NULL;
+    g_autofree char *xml = phase_begin(found->domain, &phases, &cookie, NULL);
+    if (xml)
+        phase_confirm(found->domain, &phases, NULL);
+}
+
 gboolean departure_undo(virConnect *connection, const char *uuid, GError **error)
 {
     g_auto(Found) found = { 0 };

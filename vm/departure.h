@@ -48,5 +48,9 @@ gboolean departure_send(Departure *departure, const char *host, int port, const 
  * many milliseconds the guest had stood still when it was sent, or -1 if libvirt does not say. */
 gint64 departure_confirm(Departure *departure, Figures *figures);
 
+/* Ends a QEMU whose migration was cut short, the way that a finished one does. libvirt then leaves
+ * the owner of files on a network file system alone. The caller checks that QEMU has ended. */
+void departure_end_as_migrated(const Found *found);
+
 /* Ends whatever a migration has left, also one of an earlier agent, and lets the guest go on. */
 gboolean departure_undo(virConnect *connection, const char *uuid, GError **error);

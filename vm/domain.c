@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "vm/domain_xml.h"
-#include "vm/found.h"
+#include "vm/ownership.h"
 
 static gboolean prepare_firmware(const MachinePlan *plan, GError **error)
 {
@@ -54,6 +54,9 @@ gboolean domain_start(virConnect *connection, const MachinePlan *plan,
         return TRUE;
     if (!prepare_firmware(plan, error) || !prepare(connection, data, error))
         return FALSE;
+    for (guint i = 0; i < plan->disks->len; i++)
+        if (!ownership_give_disk(connection, &g_array_index(plan->disks, PlanDisk, i), error))
+            return FALSE;
 
     /* libvirt defines no domain under a new name, and someone may have renamed this one. */
     if (found.domain && !g_str_equal(virDomainGetName(found.domain), plan->name) &&

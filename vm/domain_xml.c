@@ -132,7 +132,10 @@ static void fill_disk(xmlNode *node, const PlanDisk *disk, unsigned boot_order)
      * would give away what was preallocated. */
     xml_add(node, "driver", "name", "qemu", "type", disk->format, "cache", "none", "discard",
             disk->preallocated ? "ignore" : "unmap", NULL);
-    xml_add(node, "source", "file", disk->path, NULL);
+    xmlNode *source = xml_add(node, "source", "file", disk->path, NULL);
+    /* Only for the owner. Without the model, AppArmor would get no rule for the file either. */
+    if (disk->is_shared)
+        xml_add(source, "seclabel", "model", "dac", "relabel", "no", NULL);
 
     /* The chain is spelt out to its end, so that libvirt probes no file. */
     xmlNode *base = xml_add(node, "backingStore", "type", disk->base_path ? "file" : NULL, NULL);

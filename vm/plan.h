@@ -31,6 +31,7 @@ typedef struct {
     gboolean read_only;
     gboolean is_cdrom;
     gboolean preallocated;
+    gboolean is_shared; /* Other hosts see the file; see ownership.h. */
     DiskLimits limits;
     unsigned index;      /* Its place on the SCSI bus. */
     unsigned boot_order; /* 0 for none. */

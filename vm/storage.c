@@ -1,7 +1,7 @@
 #include "vm/storage.h"
 
 #include "vm/domain_xml.h"
-#include "vm/found.h"
+#include "vm/ownership.h"
 
 static gboolean detach(const Found *found, const char *xml, GError **error)
 {
@@ -21,7 +21,8 @@ static gboolean set_presence(virConnect *connection, const MachinePlan *plan, gb
         g_autofree char *serial = plan_disk_serial(disk->uid);
         g_autofree char *xml = domain_xml_disk(disk);
         if (g_strv_contains((const char *const *)serials, serial) != present &&
-            !(present ? found_attach(&found, xml, "add a disk", error)
+            !(present ? ownership_give_disk(connection, disk, error) &&
+                            found_attach(&found, xml, "add a disk", error)
                       : detach(&found, xml, error)))
             return FALSE;
     }

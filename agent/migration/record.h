@@ -51,8 +51,9 @@ json_t *record_describe(const Agent *agent, const json_t *record);
 void record_note_result(const Pass *pass, const char *result);
 void record_note_downtime(Agent *agent, const json_t *record, json_t *milliseconds);
 
-/* record_domain.c, for a worker: powers the domain off, and leaves the shared files to the other
- * host's QEMU. */
+/* record_domain.c, for a worker. The first follows any end of the domain, and matters only where
+ * ownership_is_libvirts. The second powers the domain off, and includes the first. */
+void record_keep_shared_owner(const char *uri, const json_t *record, const json_t *shared_files);
 gboolean record_end_domain(const char *uri, const json_t *record, const json_t *shared_files,
                            GError **error);
 

@@ -1,27 +1,43 @@
 /* Ending the QEMU of the side that does not own the machine. */
-#include <errno.h>
-#include <unistd.h>
-
 #include "agent/migration/record.h"
 #include "vm/domain.h"
+#include "vm/ownership.h"
 
-/* libvirt gives a destroyed domain's disks to root, and NFS may then refuse the other host's QEMU.
- */
-gboolean record_end_domain(const char *uri, const json_t *record, const json_t *shared_files,
-                           GError **error)
+static gboolean would_take_files(const Found *found, const json_t *shared_files)
 {
-    g_autoptr(virConnect) connection = connection_open(uri, error);
-    if (!connection)
-        return FALSE;
-    gboolean is_in_use =
-        json_array_size(shared_files) && json_is_true(json_at(record, "spec.live"));
-    QemuUser user = is_in_use ? connection_qemu_user(connection) : (QemuUser){ 0 };
-    gboolean done =
-        domain_power_off(connection, json_text_at(record, "spec.virtualMachineUID"), error);
     size_t i;
     json_t *path;
     json_array_foreach (shared_files, i, path)
-        if (user.uid && chown(json_string_value(path), user.uid, user.gid) != 0)
-            g_warning("cannot give %s to QEMU: %s", json_string_value(path), g_strerror(errno));
+        if (found_is_active(found) && ownership_is_libvirts(found, json_string_value(path)))
+            return TRUE;
+    return FALSE;
+}
+
+void record_keep_shared_owner(const char *uri, const json_t *record, const json_t *shared_files)
+{
+    if (!json_array_size(shared_files) || !json_is_true(json_at(record, "spec.live")))
+        return;
+    g_autoptr(virConnect) connection = connection_open(uri, NULL);
+    size_t i;
+    json_t *path;
+    json_array_foreach (connection ? shared_files : NULL, i, path) {
+        g_autoptr(GError) error = NULL;
+        if (!ownership_recover_file(connection, json_string_value(path), &error))
+            g_warning("%s", error->message);
+    }
+}
+
+gboolean record_end_domain(const char *uri, const json_t *record, const json_t *shared_files,
+                           GError **error)
+{
+    const char *uuid = json_text_at(record, "spec.virtualMachineUID");
+    g_autoptr(virConnect) connection = connection_open(uri, error);
+    g_auto(Found) found = { 0 };
+    if (!connection || !found_by_uuid(connection, uuid, &found, error))
+        return FALSE;
+    if (would_take_files(&found, shared_files))
+        departure_end_as_migrated(&found);
+    gboolean done = domain_power_off(connection, uuid, error);
+    record_keep_shared_owner(uri, record, shared_files);
     return done;
 }

@@ -39,8 +39,11 @@ static gboolean leave(Work *work, GError **error)
 {
     if (work->transfer)
         work->downtime_ms = transfer_end(work->transfer, work->step == STEP_LEAVING);
-    return work->downtime_ms >= 0 ||
-           record_end_domain(work->config->libvirt_uri, work->record, work->shared_files, error);
+    if (work->downtime_ms < 0)
+        return record_end_domain(work->config->libvirt_uri, work->record, work->shared_files,
+                                 error);
+    record_keep_shared_owner(work->config->libvirt_uri, work->record, work->shared_files);
+    return TRUE;
 }
 
 /* So that an operation ends only when the target has settled too. */

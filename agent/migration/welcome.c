@@ -127,7 +127,7 @@ static void make_plan(Welcome *welcome, const Agent *agent, const json_t *settin
 {
     json_t *status = json_at(welcome->vm, "status"), *claim;
     welcome->plan =
-        machine_plan(agent->config, !agent->hypervisor->kvm_obstacle, welcome->vm, settings, NULL);
+        machine_plan(agent, !agent->hypervisor->kvm_obstacle, welcome->vm, settings, NULL);
     /* Only the plan's firmware is checked. */
     if (!welcome->plan->loader)
         json_put(status, "firmware", NULL);
@@ -136,7 +136,7 @@ static void make_plan(Welcome *welcome, const Agent *agent, const json_t *settin
         json_t *device =
             welcome_find(welcome, agent, object_kind(claim)->id, json_text_at(claim, "name"));
         if (device)
-            machine_plan_add_device(welcome->plan, agent->config, device, (unsigned)i, 0);
+            machine_plan_add_device(welcome->plan, agent, device, (unsigned)i, 0);
     }
     if (welcome->live && json_at(settings, "dedicatedCores"))
         machine_plan_dedicate_cpus(welcome->plan, agent, status);
