@@ -8,9 +8,11 @@
 #include "cluster/leader.h"
 
 enum {
-    /* The leader stops a heartbeat before another may take over. */
+    /* The leader begins no write in its Lease's last heartbeat, and gives up those under way a
+     * quarter of a heartbeat before another may take over. */
     LEADER_LEASE_HEARTBEATS = 3,
     LEADING_HEARTBEATS = 2,
+    MARGINS_PER_HEARTBEAT = 4,
     PARTING_TIMEOUT_MS = 2000,
 };
 
@@ -21,25 +23,36 @@ typedef struct {
     Worklist *work;
     Lease lease;
     Leader *leader;
+    unsigned term; /* The Lease's, when the leader was made. */
 } Election;
+
+static void allow_writes(const Election *election)
+{
+    gint64 renewed_us = election->lease.renewed_us;
+    gint64 heartbeat_us = election->heartbeat_ms * G_TIME_SPAN_MILLISECOND;
+    election->cluster->writes_until_us =
+        renewed_us ? renewed_us + LEADING_HEARTBEATS * heartbeat_us : 0;
+    election->cluster->writes_end_us =
+        renewed_us + LEADER_LEASE_HEARTBEATS * heartbeat_us - heartbeat_us / MARGINS_PER_HEARTBEAT;
+}
 
 static gboolean stand(gpointer owner, const char *key, GError **error)
 {
     Election *election = owner;
     worklist_add(election->work, stand, key, election->heartbeat_ms);
-    if (!lease_try(&election->lease, error))
+    gboolean is_answered = lease_try(&election->lease, error);
+    allow_writes(election);
+    if (!is_answered)
         return FALSE;
-    gint64 renewed_us = election->lease.renewed_us;
-    if (!renewed_us != !election->leader)
-        g_message(renewed_us ? "this host leads" : "another host leads");
-    if (!renewed_us) {
+    gboolean leads = election->lease.renewed_us != 0;
+    if (leads != (election->leader != NULL))
+        g_message(leads ? "this host leads" : "another host leads");
+    /* Another may have led between two terms, so a new one lists everything again. */
+    if (!leads || election->term != election->lease.term)
         g_clear_pointer(&election->leader, leader_free);
-        return TRUE;
-    }
-    if (!election->leader)
+    if (leads && !election->leader)
         election->leader = leader_new(election->streams, election->cluster, election->heartbeat_ms);
-    election->leader->valid_until_us =
-        renewed_us + LEADING_HEARTBEATS * election->heartbeat_ms * G_TIME_SPAN_MILLISECOND;
+    election->term = election->lease.term;
     return TRUE;
 }
 
@@ -60,8 +73,8 @@ static gboolean is_told_to_end(int signals, const Bridge *bridge, const Election
     if (read(signals, &signal, sizeof signal) != sizeof signal)
         return FALSE;
     g_message("so far: %u requests and %u events for this host, %u and %u for leading",
-              bridge->cluster->calls, bridge->cluster->events, election->cluster->calls,
-              election->cluster->events);
+              bridge->cluster->calls, bridge->cluster->events,
+              election->cluster->calls + election->lease.remote->calls, election->cluster->events);
     return signal.ssi_signo != SIGUSR1;
 }
 
@@ -81,7 +94,9 @@ void join_run(const JoinSettings *settings)
     gint64 heartbeat_ms = (gint64)settings->heartbeat_s * 1000;
     g_autoptr(Streams) streams = streams_new();
     g_autoptr(Remote) agent = remote_new(settings->agent), cluster = remote_new(settings->cluster);
-    g_autoptr(Remote) leading = remote_new(settings->cluster);
+    g_autoptr(Remote) leading = remote_new(settings->cluster),
+                      electing = remote_new(settings->cluster);
+    leading->is_leased = TRUE;
     Bridge *bridge = bridge_new(streams, cluster, agent, heartbeat_ms);
 
     g_autofree char *uuid = g_uuid_string_random();
@@ -90,7 +105,7 @@ void join_run(const JoinSettings *settings)
                           leading,
                           heartbeat_ms,
                           worklist_new(&election, NULL),
-                          { leading, SYSTEM_NAMESPACE, LEADER_LEASE, identity,
+                          { electing, SYSTEM_NAMESPACE, LEADER_LEASE, identity,
                             LEADER_LEASE_HEARTBEATS * settings->heartbeat_s } };
     if (settings->may_lead)
         worklist_add(election.work, stand, "", 0);
@@ -98,7 +113,7 @@ void join_run(const JoinSettings *settings)
     while (!is_told_to_end(signals, bridge, &election))
         streams_serve(streams, signals, work(bridge, &election));
 
-    client_set_timeout(leading->client, PARTING_TIMEOUT_MS);
+    client_set_timeout(electing->client, PARTING_TIMEOUT_MS);
     lease_give_up(&election.lease);
     lease_clear(&election.lease);
     g_clear_pointer(&election.leader, leader_free);

@@ -98,7 +98,7 @@ static void node_changed(const json_t *before, const json_t *after, gpointer dat
 static gboolean may_act(gpointer owner)
 {
     Leader *leader = owner;
-    gboolean may = g_get_monotonic_time() < leader->valid_until_us &&
+    gboolean may = g_get_monotonic_time() < leader->cluster->writes_until_us &&
                    mirror_is_live(leader->records) && mirror_is_live(leader->groups) &&
                    mirror_is_live(leader->classes) && mirror_is_live(leader->vm_classes) &&
                    mirror_is_live(leader->nodes) && mirror_is_live(leader->pods);

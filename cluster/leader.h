@@ -6,11 +6,10 @@
 /* The work that is the whole cluster's: placing instances, and running groups. One bridge at a time
  * does it, and only that one watches the fleet. It stores nothing but in the objects. */
 typedef struct {
-    Remote *cluster;
+    Remote *cluster; /* It refuses each write that the Lease does not cover. */
     Worklist *work;
     gint64 heartbeat_ms;
-    gint64 valid_until_us; /* It writes nothing later, as another may lead by then. */
-    gboolean has_begun;    /* Until then, all that it has listed is queued anyway. */
+    gboolean has_begun; /* Until then, all that it has listed is queued anyway. */
     Mirror *records, *groups, *classes, *vm_classes, *nodes, *pods;
     GHashTable *orphans; /* By key, the Node that lists it. */
 } Leader;

@@ -13,12 +13,13 @@ enum {
     /* So that the heartbeat is not kept waiting. The rest follow in the next passes. */
     MOST_WRITES_IN_A_PASS = 32,
     LONGEST_SLEEP_S = 60,
+    MAX_STATUS_TRIES = 3,
 };
 
 typedef struct {
     Leader *leader;
     const char *key;
-    json_t *written; /* The group as the cluster has it, with no resourceVersion. */
+    json_t *written; /* The group as the cluster has it. */
     json_t *status;
     GroupGoal goal;
     GError *class_obstacle;
@@ -35,13 +36,50 @@ static void pass_clear(GroupPass *pass)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GroupPass, pass_clear)
 
+static gboolean write_status(GroupPass *pass, GError **error)
+{
+    g_autoptr(json_t) edited = json_copy(pass->written);
+    json_put(edited, "status", json_deep_copy(pass->status));
+    json_t *stored = mirror_update(pass->leader->groups, pass->written, edited, error);
+    if (!stored)
+        return FALSE;
+    json_incref(stored);
+    json_decref(pass->written);
+    pass->written = stored;
+    return TRUE;
+}
+
+/* Takes the group as it is now, unless another leader has written its status. */
+static gboolean catch_up(GroupPass *pass)
+{
+    /* A host may list groups, but not get one. */
+    g_autofree char *all =
+        kind_path(&kinds[KIND_INSTANCE_GROUP], NULL, object_namespace(pass->written), NULL);
+    g_autoptr(json_t) list = remote_call(
+        pass->leader->cluster, "GET",
+        g_strconcat(all, "?fieldSelector=metadata.name%3D", object_name(pass->written), NULL), NULL,
+        NULL);
+    json_t *now = json_array_get(json_at(list, "items"), 0);
+    if (!json_same_at(now, pass->written, "metadata.uid") ||
+        !json_same_at(now, pass->written, "status"))
+        return FALSE;
+    json_decref(pass->written);
+    pass->written = json_incref(now);
+    return TRUE;
+}
+
 /* The status is the leader's alone, so an edit of the spec is no reason to lose it. */
 static gboolean store_status(GroupPass *pass, GError **error)
 {
-    g_autoptr(json_t) before = pass->written;
-    pass->written = json_copy(before);
-    json_put(pass->written, "status", json_deep_copy(pass->status));
-    return mirror_update(pass->leader->groups, before, pass->written, error) != NULL;
+    for (int tries = 1;; tries++) {
+        g_autoptr(GError) cause = NULL;
+        if (write_status(pass, &cause))
+            return TRUE;
+        if (!error_is(cause, ERROR_CONFLICT) || tries == MAX_STATUS_TRIES || !catch_up(pass)) {
+            g_propagate_error(error, g_steal_pointer(&cause));
+            return FALSE;
+        }
+    }
 }
 
 /* Only the scheduler knows. An instance that finds no room waits, and says why. */
@@ -184,7 +222,6 @@ gboolean leader_tend_group(gpointer owner, const char *key, GError **error)
     json_t *status = json_at(stored, "status");
     g_auto(GroupPass) pass = { leader, key, json_deep_copy(stored),
                                status ? json_deep_copy(status) : json_object() };
-    json_put(pass.written, "metadata.resourceVersion", NULL);
     json_object_set(pass.status, "observedGeneration", json_at(stored, "metadata.generation"));
 
     g_autoptr(GError) fault = NULL;

@@ -1,5 +1,6 @@
 #include "cluster/lease.h"
 
+#include "base/error.h"
 #include "base/text.h"
 #include "cluster/names.h"
 
@@ -10,23 +11,25 @@ static gboolean is_own(const Lease *lease)
     return json_text_is(lease->seen, HOLDER, lease->holder);
 }
 
+static gint64 foreign_duration_us(const Lease *lease, const json_t *seen)
+{
+    return text_is_empty(json_text_at(seen, HOLDER)) || json_text_is(seen, HOLDER, lease->holder)
+               ? 0
+               : json_integer_at(seen, "spec.leaseDurationSeconds") * G_TIME_SPAN_SECOND;
+}
+
 static gboolean look(Lease *lease, GError **error)
 {
     json_t *found = NULL;
     if (!remote_find(lease->remote, &lease_kind, lease->namespace, lease->name, &found, error))
         return FALSE;
-    if (!json_same(found, lease->seen))
-        lease->seen_us = g_get_monotonic_time();
+    /* The holder of one that has been deleted learns of that only at its next renewal. */
+    if ((found || lease->seen) && !json_same(found, lease->seen))
+        lease->taken_until_us =
+            g_get_monotonic_time() + foreign_duration_us(lease, found ? found : lease->seen);
     json_decref(lease->seen);
     lease->seen = found;
     return TRUE;
-}
-
-static gboolean is_held_by_another(const Lease *lease)
-{
-    gint64 duration_s = json_integer_at(lease->seen, "spec.leaseDurationSeconds");
-    return !text_is_empty(json_text_at(lease->seen, HOLDER)) && !is_own(lease) &&
-           g_get_monotonic_time() - lease->seen_us < duration_s * G_TIME_SPAN_SECOND;
 }
 
 static json_t *make_renewed(const Lease *lease)
@@ -50,17 +53,25 @@ gboolean lease_try(Lease *lease, GError **error)
 {
     if (!is_own(lease) && !look(lease, error))
         return FALSE;
-    if (is_held_by_another(lease)) {
+    gint64 sent_us = g_get_monotonic_time();
+    if (!is_own(lease)) {
         lease->renewed_us = 0;
+        if (sent_us < lease->taken_until_us)
+            return TRUE;
+        lease->term++;
+    }
+    g_autoptr(json_t) renewed = make_renewed(lease), before = lease->seen;
+    g_autoptr(GError) cause = NULL;
+    lease->seen = before ? remote_update(lease->remote, &lease_kind, before, renewed, &cause)
+                         : remote_create(lease->remote, &lease_kind, renewed, &cause);
+    if (lease->seen) {
+        lease->renewed_us = sent_us;
         return TRUE;
     }
-    gint64 sent_us = g_get_monotonic_time();
-    g_autoptr(json_t) renewed = make_renewed(lease), before = lease->seen;
-    lease->seen = before ? remote_update(lease->remote, &lease_kind, before, renewed, error)
-                         : remote_create(lease->remote, &lease_kind, renewed, error);
-    if (lease->seen)
-        lease->renewed_us = sent_us;
-    return lease->seen != NULL;
+    if (error_is(cause, ERROR_CONFLICT) || error_is(cause, ERROR_NOT_FOUND))
+        lease->renewed_us = 0;
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return FALSE;
 }
 
 void lease_give_up(Lease *lease)

@@ -11,8 +11,9 @@ typedef struct {
     json_t *owner; /* A Node, with which the Lease is to go; or NULL. */
 
     json_t *seen;
-    gint64 seen_us;
-    gint64 renewed_us; /* When the last renewal was sent. 0 if another holds it. */
+    gint64 taken_until_us; /* Until then, another may be acting on it. */
+    gint64 renewed_us;     /* When the last renewal was sent. 0 if another may hold it. */
+    unsigned term;         /* Goes up each time that it is taken, and not when it is renewed. */
 } Lease;
 
 /* Takes or renews it. That another holds it is no failure. */

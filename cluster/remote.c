@@ -25,11 +25,36 @@ void remote_free(Remote *remote)
     g_free(remote);
 }
 
+/* The server gets the limit too, so that it does not carry out a write that has been given up. */
+static json_t *write_under_lease(Remote *remote, const char *method, const char *path,
+                                 const json_t *body, GError **error)
+{
+    gint64 now_us = g_get_monotonic_time();
+    if (now_us >= remote->writes_until_us) {
+        fail(error, ERROR_CONFLICT, "this host's Lease may have run out, so it writes nothing");
+        return NULL;
+    }
+    gint64 timeout_ms =
+        CLAMP((remote->writes_end_us - now_us) / G_TIME_SPAN_MILLISECOND, 1, CALL_TIMEOUT_MS);
+    g_autofree char *limited =
+        g_strdup_printf("%s?timeout=%" G_GINT64_FORMAT "ms", path, timeout_ms);
+    remote->calls++;
+    client_set_timeout(remote->client, timeout_ms);
+    json_t *answer = client_call(remote->client, method, limited, body, NULL, error);
+    client_set_timeout(remote->client, CALL_TIMEOUT_MS);
+    return answer;
+}
+
 json_t *remote_call(Remote *remote, const char *method, char *path, const json_t *body,
                     GError **error)
 {
-    remote->calls++;
-    json_t *answer = client_call(remote->client, method, path, body, NULL, error);
+    json_t *answer = NULL;
+    if (remote->is_leased && !g_str_equal(method, "GET")) {
+        answer = write_under_lease(remote, method, path, body, error);
+    } else {
+        remote->calls++;
+        answer = client_call(remote->client, method, path, body, NULL, error);
+    }
     json_object_del(json_at(answer, "metadata"), "managedFields");
     g_free(path);
     return answer;
@@ -91,7 +116,9 @@ json_t *remote_update(Remote *remote, const Kind *kind, const json_t *before, co
 gboolean remote_delete(Remote *remote, const Kind *kind, const json_t *object, json_t **left,
                        GError **error)
 {
-    g_autoptr(json_t) options = json_pack("{s:{s:s}}", "preconditions", "uid", object_uid(object));
+    g_autoptr(json_t) options =
+        json_pack("{s:{s:s, s:s}}", "preconditions", "uid", object_uid(object), "resourceVersion",
+                  json_text_at(object, "metadata.resourceVersion"));
     GError *cause = NULL;
     g_autoptr(json_t) answer =
         remote_call(remote, "DELETE", path_of(kind, object), options, &cause);

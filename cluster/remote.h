@@ -9,6 +9,11 @@ typedef struct {
     Client *client;
     unsigned calls; /* With the mirrors' requests. */
     unsigned events;
+    /* With `is_leased`, no write begins after `writes_until_us`, and each has ended or been given
+     * up by `writes_end_us`. Both are monotonic. A write that may not begin gives ERROR_CONFLICT.
+     */
+    gboolean is_leased;
+    gint64 writes_until_us, writes_end_us;
     char *outage; /* What has been logged of it. */
 } Remote;
 
@@ -26,12 +31,13 @@ gboolean remote_find(Remote *remote, const Kind *kind, const char *namespace, co
 
 json_t *remote_create(Remote *remote, const Kind *kind, const json_t *object, GError **error);
 
-/* Writes what differs, the status last. With ERROR_CONFLICT if `before` is out of date, but one
- * without a resourceVersion need only have the right UID. Returns the object as it now is. */
+/* Writes what differs, the status last. With ERROR_CONFLICT if `before` is out of date.
+ * Returns the object as it now is. */
 json_t *remote_update(Remote *remote, const Kind *kind, const json_t *before, const json_t *after,
                       GError **error);
 
-/* Only the object with this UID. Absence is success. `left` gets what the answer has of it. */
+/* With ERROR_CONFLICT if `object` is out of date. Absence is success. `left` gets what the answer
+ * has of it. */
 gboolean remote_delete(Remote *remote, const Kind *kind, const json_t *object, json_t **left,
                        GError **error);
 

@@ -1,0 +1,83 @@
+"""A leader that is held up in mid-work changes nothing once another has taken over."""
+
+import contextlib
+
+import pytest
+
+from support import groups, objects
+from support.api_proxy import api_proxy
+from support.command import until
+from support.pair import LINK
+
+pytest_plugins = ["support.fleet_fixtures"]
+pytestmark = pytest.mark.slow
+
+
+@contextlib.contextmanager
+def led_through_proxy(fleet):
+    fleet.stop_bridges()
+    with api_proxy(fleet.bridges["beta"], fleet.plane, f"{LINK}.1") as proxy:
+        fleet.bridges["beta"].start()
+        until(lambda: fleet.leader() == "beta")
+        fleet.start_bridges()
+        yield proxy
+    fleet.start_bridges()
+
+
+def is_leaders(write):
+    """The bridge also writes for its own host."""
+    path = write["path"]
+    edits_instance = "/dvpinstances" in path and "/status" not in path
+    return edits_instance or "/pods" in path or "/dvpinstancegroups" in path
+
+
+def deletes_instance(write):
+    return write["method"] == "DELETE" and "/dvpinstances/" in write["path"]
+
+
+def scale(fleet, replicas):
+    fleet.plane.patch("group/pool", {"spec": {"replicas": replicas}})
+
+
+def test_held_up_leader_deletes_nothing_after_another_has_taken_over(fleet):
+    plane, beta = fleet.plane, fleet.bridges["beta"]
+    with led_through_proxy(fleet) as proxy:
+        fleet.apply(
+            objects.instance_class("pool", runPolicy="AlwaysOff"),
+            groups.manifest("pool", "pool", 3, "Recreate"),
+        )
+        until(lambda: len(fleet.placements()) == 3)
+        for name in fleet.placements():
+            fleet.wait(name, "Stopped")
+        before = {name: each["metadata"]["uid"] for name, each in plane.items("instance").items()}
+        # Copies must have it for their etcd disks to be retained.
+        for name, host in fleet.placements().items():
+            copy = fleet.hosts[host].space().get(f"instance/{name}")
+            assert copy["metadata"]["labels"]["dvpnode.io/group"] == "pool"
+
+        proxy.holds = deletes_instance
+        scale(fleet, 0)
+        assert proxy.has_held.wait(60)
+        beta.freeze()
+        try:
+            scale(fleet, 3)
+            target = proxy.held["path"].partition("?")[0].rpartition("/")[2]
+            protection = {"annotations": {"dvpnode.io/removal": "Never"}}
+            plane.patch(f"instance/{target}", {"metadata": protection})
+            until(lambda: fleet.leader() == "alpha")
+            count, changes = len(proxy.writes), beta.log().count("another host leads")
+            proxy.released.set()
+            assert until(lambda: proxy.held.get("status")) == 409
+        finally:
+            beta.thaw()
+        until(lambda: beta.log().count("another host leads") > changes)
+        assert [write for write in proxy.writes[count:] if is_leaders(write)] == []
+
+    for write in filter(is_leaders, proxy.writes):
+        assert "timeout=" in write["path"]
+        if write["method"] != "POST":
+            conditions = write["body"].get("preconditions") or write["body"]["metadata"]
+            assert conditions["uid"] and conditions["resourceVersion"]
+    now = plane.items("instance")
+    assert {name: each["metadata"]["uid"] for name, each in now.items()} == before
+    assert not any("deletionTimestamp" in each["metadata"] for each in now.values())
