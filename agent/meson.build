@@ -68,6 +68,7 @@ sources += files(
   'machine_autoscale.c',
   'machine_change.c',
   'machine_classes.c',
+  'machine_cluster.c',
   'machine_devices.c',
   'machine_drift.c',
   'machine_gpu_status.c',

@@ -21,6 +21,11 @@ rules:
 - {apiGroups: [dvpnode.io], resources: [dvpinstances], verbs: [get, list, watch]}
 - {apiGroups: [dvpnode.io], resources: [dvpinstances/status], verbs: [patch]}
 - {apiGroups: [dvpnode.io], resources: [gpuclasses], verbs: [list, watch]}
+# To tell the deletion of an instance from that of its CRD, which leaves the disks alone.
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  resourceNames: [dvpinstances.dvpnode.io, dvpinstancegroups.dvpnode.io]
+  verbs: [get]
 - {apiGroups: [deckhouse.io], resources: [dvpinstanceclasses], verbs: [list, watch]}
 - apiGroups: [virtualization.deckhouse.io]
   resources:

@@ -48,6 +48,7 @@ static void queue_records(Bridge *bridge, gboolean only_untaken)
 static void queue_housekeeping(Bridge *bridge)
 {
     worklist_add(bridge->pulse, bridge_tend_node, "", OFFER_DELAY_MS);
+    worklist_add(bridge->work, bridge_confirm_boot, "", 0);
     worklist_add(bridge->work, bridge_sweep, "", bridge->heartbeat_ms);
 }
 

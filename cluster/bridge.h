@@ -39,9 +39,10 @@ json_t *bridge_local(const Bridge *bridge, const json_t *object);
 /* The mirror of the cluster's object of the same kind and name, which is begun if need be. */
 Mirror *bridge_watch(Bridge *bridge, const json_t *object);
 
-/* Chores, in bridge_node.c, bridge_instance.c and bridge_sweep.c. */
+/* Chores, in bridge_node.c, bridge_boot.c, bridge_instance.c and bridge_sweep.c. */
 gboolean bridge_tend_node(gpointer owner, const char *key, GError **error);
 gboolean bridge_beat(gpointer owner, const char *key, GError **error);
+gboolean bridge_confirm_boot(gpointer owner, const char *key, GError **error);
 gboolean bridge_tend_instance(gpointer owner, const char *key, GError **error);
 gboolean bridge_sweep(gpointer owner, const char *key, GError **error);
 
@@ -68,6 +69,11 @@ gboolean bridge_copy_referents(Bridge *bridge, const json_t *record, gboolean on
 
 /* bridge_admission.c. Makes the staged copy, or says why the host will not have it. */
 json_t *bridge_admit(Bridge *bridge, const json_t *record, GError **error);
+
+/* bridge_deletion.c. Finds out whether a record is being deleted only because its CRD is, or its
+ * group's. */
+gboolean bridge_is_uninstalled(Bridge *bridge, const json_t *record, gboolean *is_uninstalled,
+                               GError **error);
 
 /* bridge_stray.c */
 

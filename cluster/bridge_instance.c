@@ -5,6 +5,8 @@
 #include "cluster/copy.h"
 #include "cluster/record.h"
 
+#define NOTHING_LEFT "its host has nothing of it any more"
+
 enum {
     /* Objects that were applied together arrive one by one, and the agent takes a moment. */
     DOUBT_MS = 2000,
@@ -48,9 +50,9 @@ static void take(Bridge *bridge, const char *key, json_t *record, json_t *copy, 
     }
 }
 
-static void release(json_t *record)
+static void release(json_t *record, const char *message)
 {
-    record_unassign(record, "Deleting", "its host has nothing of it any more");
+    record_unassign(record, "Deleting", message);
     json_put_text(record, "status.phase", "Terminating");
 }
 
@@ -61,11 +63,13 @@ static void report_absence(const Bridge *bridge, json_t *record)
         json_put_text(record, RECORD_HOST, json_text_at(record, RECORD_MOVING_TO));
         json_put(record, RECORD_MOVING_TO, NULL);
     } else if (object_is_deleting(record)) {
-        release(record);
+        release(record, NOTHING_LEFT);
     } else {
-        status_report(status, "Degraded", MISSING_STATE,
-                      "If it has not moved to another host, delete the instance to get a new one.",
-                      "%s no longer has it", bridge->name);
+        status_report(
+            status, "Degraded", MISSING_STATE,
+            "It may have moved: start the bridge of each host, and look for it there with "
+            "dvpnode get instances -A.",
+            "%s no longer has it", bridge->name);
         condition_set_from_summary(status, "Running", FALSE);
         condition_set_from_summary(status, "Ready", FALSE);
     }
@@ -152,12 +156,18 @@ gboolean bridge_tend_instance(gpointer owner, const char *key, GError **error)
     gboolean has_copy = record_names_copy(record, copy);
     if (json_at(record, RECORD_LOCAL_UID))
         note_departure(bridge, key, edited, has_copy ? copy : NULL);
-    if (has_copy)
+    gboolean is_uninstalled = FALSE;
+    if (has_copy && object_is_deleting(record) && !object_is_deleting(copy) &&
+        !bridge_is_uninstalled(bridge, record, &is_uninstalled, error))
+        return FALSE;
+    if (is_uninstalled)
+        release(edited, "its CRD was deleted, so its host keeps the machine and the disks");
+    else if (has_copy)
         follow(bridge, edited, copy, &cause);
     else if (json_at(record, RECORD_LOCAL_UID))
         report_absence(bridge, edited);
     else if (object_is_deleting(record))
-        release(edited);
+        release(edited, NOTHING_LEFT);
     else
         take(bridge, key, edited, copy, &cause);
     if (!mirror_update(bridge->records, record, edited, error))

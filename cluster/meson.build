@@ -2,6 +2,8 @@ sources += files(
   'access.c',
   'bridge.c',
   'bridge_admission.c',
+  'bridge_boot.c',
+  'bridge_deletion.c',
   'bridge_instance.c',
   'bridge_node.c',
   'bridge_offer.c',

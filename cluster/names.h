@@ -1,5 +1,6 @@
 #pragma once
 
+#include "api/cluster_marks.h"
 #include "api/object.h"
 
 /* What bridges write into a cluster and into their agents. docs/cluster.md explains them. */
@@ -16,7 +17,6 @@
 #define FENCE_TAINT "node.kubernetes.io/out-of-service"
 
 /* On what a bridge has copied into its agent. */
-#define COPY_LABEL "dvpnode.io/from-cluster"
 #define COPIED_KEYS_ANNOTATION "dvpnode.io/copied-keys"
 /* A copy is paused, and has nothing, until its record names it. */
 #define STAGED_ANNOTATION "dvpnode.io/staged"

@@ -195,13 +195,18 @@ class PeerHost:
             pass
 
     @contextlib.contextmanager
-    def agent_under(self, *wrapper):
-        """Until the block ends, the agent runs under words that end by executing it."""
+    def agent_under(self, *wrapper, first=lambda: None):
+        """Until the block ends, the agent runs under words that end by executing it.
+
+        `first` is called while no agent runs.
+        """
         program = self.scratch / "bin/dvpnode"
         plain = program.rename(program.with_name("plain"))
-        program.write_text(f'#!/bin/sh\nexec {shlex.join(wrapper)} {self.home}/bin/plain "$@"\n')
+        words = shlex.join(map(str, wrapper))
+        program.write_text(f'#!/bin/sh\nexec {words} {self.home}/bin/plain "$@"\n')
         program.chmod(0o755)
-        self.kill("agent")
+        with self.down("agent"):
+            first()
         yield
         plain.rename(program)
         self.kill("agent")

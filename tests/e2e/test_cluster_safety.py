@@ -1,0 +1,62 @@
+"""A host that comes back, and a cluster that dvpnode is taken out of."""
+
+import pytest
+
+from support import groups, objects
+from support.command import until
+from support.daemons import booted_anew
+from support.fleet import on
+
+pytest_plugins = ["support.fleet_fixtures"]
+pytestmark = pytest.mark.slow
+
+
+def test_deleting_the_crds_leaves_machines_and_disks_on_their_hosts(fleet):
+    plane = fleet.plane
+    fleet.launch()
+    fleet.apply(groups.manifest("pool", "node", 1, "Recreate"))
+    until(lambda: "pool-0" in fleet.placements())
+    fleet.wait("pool-0", "Stopped")
+    copies, files = fleet.copies(), [host.files() for host in fleet.pair.hosts]
+
+    plane.kubectl("delete", "crd", "dvpinstances.dvpnode.io", "--timeout=60s")
+    assert (fleet.copies(), [host.files() for host in fleet.pair.hosts]) == (copies, files)
+
+    plane.install("--secrets-in=default")
+    fleet.apply(objects.instance("node", "node"))
+    until(lambda: sorted(fleet.placements().items()) == copies)
+    fleet.wait("node", "Stopped")
+    assert (fleet.copies(), [host.files() for host in fleet.pair.hosts]) == (copies, files)
+
+
+def test_fenced_host_that_boots_again_starts_only_what_was_not_replaced(fleet):
+    plane, alpha, bridge = fleet.plane, fleet.pair.alpha, fleet.bridges["alpha"]
+    space = alpha.space()
+    fleet.launch("kept", state="Running", **on("alpha"))
+    fleet.launch("replaced", state="Running", **on("alpha"))
+    bridge.stop()
+
+    # As the leader leaves it after a fence, without the wait for the Node to go silent.
+    copy = space.get("instance/replaced")["metadata"]["uid"]
+    plane.patch("class/replaced", {"spec": {"virtualMachine": on("beta")}})
+    placement = {"localUID": None, "fenced": [copy]}
+    plane.patch("instance/replaced/status", {"status": {"host": "beta", "placement": placement}})
+    until(lambda: fleet.pair.beta.qemus())
+
+    with alpha.agent_under(*booted_anew(alpha.scratch), first=lambda: power_cut(alpha)):
+        for name in "kept", "replaced":
+            space.wait_state(f"vm/{name}", "WaitingForCluster")
+        assert not alpha.qemus()
+        bridge.start()
+        space.run("wait", "--for=condition=Running", "--timeout=30s", "vm/kept")
+        until(lambda: space.phases()["replaced"] == "Stopped")
+        assert {name: host for name, (host, _) in fleet.guests().items()} == {
+            "kept": "alpha",
+            "replaced": "beta",
+        }
+        space.run("delete", "instance/replaced")
+
+
+def power_cut(host):
+    for domain in host.qemus():
+        host.virsh("destroy", domain)
