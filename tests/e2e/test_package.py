@@ -50,6 +50,10 @@ step upgrade --install "$2"
 step remove --remove dvpnode
 step purge --purge dvpnode
 cp /var/lib/dvpnode/disks/one.qcow2 notes/disk
+step second --install "$2"
+printf '[storage-folders]\nfast=/srv/fast\n' >/etc/dvpnode/dvpnode.conf
+step second-purge --purge dvpnode
+step third --install "$2"
 """
 
 
@@ -188,3 +192,10 @@ def test_remove_and_purge_keep_the_disks(notes):
     assert notes["remove.files"].split() == ["/etc/dvpnode/dvpnode.conf", disk]
     assert notes["purge.files"].split() == [disk] and notes["disk"] == "data\n"
     assert "no disk was deleted" in notes["purge.said"]
+
+
+@pytest.mark.slow
+def test_install_after_a_purge_has_the_settings_that_the_disks_need(notes):
+    assert notes["second.conf"] == CONFIGURATION.read_text()
+    assert notes["second-purge.conf"] == ""
+    assert notes["third.conf"].endswith("fast=/srv/fast\n")
