@@ -62,8 +62,8 @@ unsigned address_count_held(const Agent *agent)
 void address_report_none_free(Pass *pass)
 {
     status_report(pass->status, "Pending", "NoFreeAddress",
-                  "Set a wider [network] subnet in the agent's configuration, or free an "
-                  "address. See: dvpnode get vm,vmip -A",
+                  "Delete a machine or an address, or widen the subnet in the agent's "
+                  "configuration.",
                   "every address of the NAT network is taken");
     task_wake_in(pass->task, FREE_ADDRESS_POLL_S);
 }
@@ -173,7 +173,7 @@ static gboolean bind_static(Pass *pass, const char *wanted)
                   !rival && json_same_at(pass->object, holder, "metadata.namespace")
                       ? "Choose another address, or name this object in that machine's "
                         "spec." ADDRESS_NAME "."
-                      : "Choose another address, or give its holder another one.",
+                      : "Choose another address, or delete what has it.",
                   "%s belongs to %s", wanted, arguments);
     return FALSE;
 }

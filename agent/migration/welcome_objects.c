@@ -116,7 +116,7 @@ static void compare_companion(Welcome *welcome, const json_t *offered, const jso
     else if (!json_same(theirs, ours))
         obstacles_add(welcome->obstacles, "DifferentContent",
                       "its %s differs from the source's, and is never overwritten; make them the "
-                      "same, or use one of another name on the source",
+                      "same, or delete it there",
                       arguments);
 }
 
