@@ -73,18 +73,24 @@ static void add_disk(json_t *demand, const json_t *disk)
                    quantity_round_up(quantity_bytes(json_text_at(disk, "size")), MIB));
 }
 
-json_t *demand_of(const json_t *class_spec, const json_t *vm_class)
+json_t *demand_of_disks(const json_t *class_spec)
 {
     json_t *demand = json_object(), *disk;
-    demand_add_amounts(demand, demand_amounts(class_spec, vm_class));
     add_disk(demand, json_at(class_spec, "rootDisk"));
     add_disk(demand, json_at(class_spec, "etcdDisk"));
     size_t i;
     json_array_foreach (json_at(class_spec, "additionalDisks"), i, disk)
         add_disk(demand, disk);
+    return demand;
+}
+
+json_t *demand_of(const json_t *class_spec, const json_t *vm_class)
+{
+    json_t *demand = demand_of_disks(class_spec);
+    demand_add_amounts(demand, demand_amounts(class_spec, vm_class));
 
     g_autoptr(GPtrArray) gpus = object_gpu_class_names(json_at(class_spec, "virtualMachine.gpus"));
-    for (i = 0; i < gpus->len; i++) {
+    for (guint i = 0; i < gpus->len; i++) {
         g_autofree char *resource = demand_gpu_resource(gpus->pdata[i]);
         demand_add(demand, resource, 1);
         demand_add(demand, GPUS_RESOURCE, 1);

@@ -14,6 +14,7 @@ char *demand_storage_resource(const char *class_name);
 
 /* `class_spec` is a valid DVPInstanceClass's. `vm_class` may be NULL. */
 Amounts demand_amounts(const json_t *class_spec, const json_t *vm_class);
+json_t *demand_of_disks(const json_t *class_spec);
 json_t *demand_of(const json_t *class_spec, const json_t *vm_class);
 
 void demand_add(json_t *demand, const char *resource, gint64 amount);

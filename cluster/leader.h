@@ -26,6 +26,11 @@ gboolean leader_find_classes(const Leader *leader, const char *name, json_t **cl
 gboolean leader_tend_instance(gpointer owner, const char *key, GError **error);
 gboolean leader_tend_group(gpointer owner, const char *key, GError **error);
 
+/* leader_storage.c. Fails unless some host has the storage for the disks of `class_spec`, once
+ * `replaced` has gone. */
+gboolean leader_check_storage(const Leader *leader, const json_t *replaced,
+                              const json_t *class_spec, GError **error);
+
 /* leader_pods.c */
 
 /* Makes `wanted` unless it exists. Returns the Pod. */

@@ -88,12 +88,17 @@ static int count_spare(int most, gpointer data G_GNUC_UNUSED)
     return most;
 }
 
-static gboolean can_follow(const Member *member G_GNUC_UNUSED, GroupStep step G_GNUC_UNUSED,
-                           gpointer data, GError **error)
+static gboolean can_follow(const Member *member, GroupStep step, gpointer data, GError **error)
 {
     const GroupPass *pass = data;
-    return !pass->class_obstacle ||
-           fail(error, ERROR_NOT_FOUND, "%s", pass->class_obstacle->message);
+    if (pass->class_obstacle)
+        return fail(error, ERROR_NOT_FOUND, "%s", pass->class_obstacle->message);
+    if (step != STEP_REPLACE ||
+        leader_check_storage(pass->leader, member->data, pass->goal.class_spec, error))
+        return TRUE;
+    /* A change of another instance or of a Node does not queue this group. */
+    worklist_add(pass->leader->work, leader_tend_group, pass->key, pass->leader->heartbeat_ms);
+    return FALSE;
 }
 
 static void record_event(gboolean warning, const char *reason, const char *message, gpointer data)

@@ -18,6 +18,7 @@ sources += files(
   'leader_group.c',
   'leader_instance.c',
   'leader_pods.c',
+  'leader_storage.c',
   'lease.c',
   'ledger.c',
   'mirror.c',

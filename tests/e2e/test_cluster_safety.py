@@ -1,4 +1,4 @@
-"""A host that comes back, and a cluster that dvpnode is taken out of."""
+"""Ordinary events in a cluster lose no disk, and start no machine twice."""
 
 import pytest
 
@@ -27,6 +27,25 @@ def test_deleting_the_crds_leaves_machines_and_disks_on_their_hosts(fleet):
     until(lambda: sorted(fleet.placements().items()) == copies)
     fleet.wait("node", "Stopped")
     assert (fleet.copies(), [host.files() for host in fleet.pair.hosts]) == (copies, files)
+
+
+def test_instance_is_not_replaced_by_one_whose_disks_fit_no_host(fleet):
+    plane, rollout = fleet.plane, {"maxUnavailable": 1, "maxExpansion": 0}
+    fleet.apply(
+        objects.instance_class("pool"),
+        groups.manifest("pool", "pool", 1, "Recreate", rollout=rollout),
+    )
+    until(lambda: "pool-0" in fleet.placements())
+    fleet.wait("pool-0", "Ready")
+    guests = fleet.guests()
+    plane.patch("class/pool", {"spec": {"rootDisk": {"size": "900Ti"}}})
+
+    def message():
+        return plane.find("group/pool")["status"]["summary"]["message"]
+
+    until(lambda: "storage for its new disks" in message() or "pool-0" not in fleet.placements())
+    assert "deletionTimestamp" not in plane.find("instance/pool-0")["metadata"]
+    assert fleet.guests() == guests
 
 
 def test_fenced_host_that_boots_again_starts_only_what_was_not_replaced(fleet):
