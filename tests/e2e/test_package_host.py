@@ -110,6 +110,16 @@ def test_confined_machine_takes_a_disk_and_a_snapshot(host):
     space.wait("vds/saved")
 
 
+def test_confined_machine_takes_a_shared_disk_that_libvirt_does_not_label(host):
+    space.apply(
+        objects.storage_class("shared", shared="true"),
+        objects.disk("common", storageClassName="shared"),
+        objects.attachment("common", "node", "common"),
+    )
+    space.wait("vmbda/common", "Attached")
+    assert space.xml().find("devices/disk/source/seclabel[@model='dac']") is not None
+
+
 def test_hardened_bridge_reaches_the_agent_and_a_server(host):
     """This host has no way out, so the proxy stands in for a cluster that lacks the manifests."""
     assert host.run("systemctl is-active dvpnode-cluster", 3).strip() == "inactive"
