@@ -24,7 +24,7 @@ static unsigned index_of(const json_t *attachment)
 static void add_to_plan(const MachinePass *machine, const json_t *attachment, MachinePlan *plan)
 {
     const Agent *agent = machine->pass->agent;
-    machine_plan_add_device(plan, agent->config, attachment_find_device(agent, attachment),
+    machine_plan_add_device(plan, agent, attachment_find_device(agent, attachment),
                             index_of(attachment), 0);
 }
 

@@ -68,7 +68,7 @@ MachinePlan *machine_make_plan(const MachinePass *machine, const json_t *setting
     const Agent *agent = machine->pass->agent;
     g_autoptr(json_t) vm = json_copy(machine->pass->object);
     json_put(vm, "status", json_incref(machine->status));
-    return machine_plan(agent->config, !agent->hypervisor->kvm_obstacle, vm, settings, devices);
+    return machine_plan(agent, !agent->hypervisor->kvm_obstacle, vm, settings, devices);
 }
 
 static void resize(MachinePass *machine)

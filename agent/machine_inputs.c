@@ -1,6 +1,6 @@
 /* What a machine needs from other objects and from the host. */
 
-#include "agent/machine_pass.h"
+#include "agent/machine_cluster.h"
 #include "api/sizing.h"
 #include "api/userdata.h"
 
@@ -86,6 +86,7 @@ void machine_find_inputs(MachinePass *machine)
     machine_find_class(machine);
     machine_find_priority(machine);
     machine_find_place(machine);
+    machine_find_cluster_check(machine);
     find_userdata(machine);
     machine_find_devices(machine);
     machine_find_address(machine);

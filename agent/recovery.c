@@ -153,7 +153,8 @@ static void adopt_disks(Recovery *recovery)
 static void hold_addresses(Recovery *recovery)
 {
     const Config *config = recovery->agent.config;
-    Network network = { config->network_name, store_id(recovery->agent.store), config->subnet };
+    /* With no subnet, every reservation counts: only libvirt knows the one that is in use. */
+    Network network = { config->network_name, store_id(recovery->agent.store) };
     g_autoptr(GPtrArray) addresses = reservation_list_addresses(&network);
     for (guint i = 0; i < addresses->len; i++) {
         const char *address = addresses->pdata[i];

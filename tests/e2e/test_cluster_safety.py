@@ -48,6 +48,33 @@ def test_instance_is_not_replaced_by_one_whose_disks_fit_no_host(fleet):
     assert fleet.guests() == guests
 
 
+def test_group_reports_unapplied_user_data_and_its_host_retains_an_etcd_disk(fleet):
+    def pool(user_data, replicas=1):
+        template = {"cloudInit": {"userData": f"#cloud-config\n# {user_data}\n"}}
+        return groups.manifest("pool", "pool", replicas, template=template)
+
+    def judged():
+        group = fleet.plane.find("group/pool")
+        status = group["status"]
+        is_current = status["observedGeneration"] == group["metadata"]["generation"]
+        assert not (is_current and groups.holds(group, "Complete")), status
+        return status["summary"]["state"] == "UserDataNotApplied"
+
+    fleet.apply(objects.instance_class("pool", disks={"etcdDisk": {"size": "64Mi"}}), pool("old"))
+    until(lambda: "pool-0" in fleet.placements())
+    space = fleet.hosts[fleet.wait("pool-0", "Ready")["host"]].space()
+    guests = fleet.guests()
+    fleet.apply(pool("new"))
+    until(judged)
+    assert fleet.guests() == guests
+
+    fleet.apply(pool("new", replicas=0))
+    until(lambda: not fleet.placements())
+    [kept] = space.get("vd")["items"]
+    assert "dvpnode.io/retained-until" in kept["metadata"]["annotations"]
+    space.clear()
+
+
 def test_fenced_host_that_boots_again_starts_only_what_was_not_replaced(fleet):
     plane, alpha, bridge = fleet.plane, fleet.pair.alpha, fleet.bridges["alpha"]
     space = alpha.space()
