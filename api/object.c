@@ -100,6 +100,28 @@ void object_copy_marks(json_t *object, const json_t *source, const char *keys_an
     object_annotate(object, keys_annotation, list);
 }
 
+json_t *object_copy_with_metadata(const json_t *object)
+{
+    json_t *copy = json_copy((json_t *)object);
+    json_put(copy, "metadata", json_deep_copy(json_at(object, "metadata")));
+    return copy;
+}
+
+void object_remove_finalizer(json_t *object, const char *finalizer)
+{
+    json_t *finalizers = json_at(object, "metadata.finalizers");
+    for (size_t i = json_array_size(finalizers); i-- > 0;)
+        if (g_strcmp0(json_string_value(json_array_get(finalizers, i)), finalizer) == 0)
+            json_array_remove(finalizers, i);
+    if (!json_array_size(finalizers))
+        json_put(object, "metadata.finalizers", NULL);
+}
+
+gboolean object_has_finalizer(const json_t *object, const char *finalizer)
+{
+    return json_array_has_text(json_at(object, "metadata.finalizers"), finalizer);
+}
+
 gboolean object_is_deleting(const json_t *object)
 {
     return json_at(object, "metadata.deletionTimestamp") != NULL;
@@ -107,7 +129,7 @@ gboolean object_is_deleting(const json_t *object)
 
 gboolean object_is_paused(const json_t *object)
 {
-    return g_strcmp0(object_annotation(object, PAUSED_ANNOTATION), "true") == 0;
+    return text_is_true(object_annotation(object, PAUSED_ANNOTATION));
 }
 
 gboolean object_is_observed(const json_t *object)

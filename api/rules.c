@@ -93,7 +93,6 @@ static void check_instance_class(json_t *class, Problems *problems)
 {
     check_machine(class, "spec.virtualMachine", problems);
     node_check_terms(class, "spec.virtualMachine.nodeSelector.nodeSelectorTerms", problems);
-    sizing_check_annotations(class, "spec.virtualMachine.additionalAnnotations", problems);
 
     json_t *additional = json_at(class, "spec.additionalDisks");
     size_t disks = 1 + (json_at(class, "spec.etcdDisk") != NULL) + json_array_size(additional);
@@ -153,7 +152,6 @@ static void check_vm(json_t *vm, Problems *problems)
     check_host_name(vm, problems);
     check_machine(vm, "spec", problems);
     node_check_terms(vm, VM_NODE_TERMS, problems);
-    sizing_check_annotations(vm, "metadata.annotations", problems);
     check_block_devices(json_at(vm, "spec.blockDeviceRefs"), problems);
     check_variant(vm, "spec.provisioning", provisioning, problems);
     userdata_check_text(vm, "spec.provisioning.userData", problems);
@@ -212,7 +210,6 @@ static void check_vm_class(json_t *class, Problems *problems)
     node_check_requirements(class, "spec.nodeSelector.matchExpressions", problems);
     node_check_requirements(class, "spec.cpu.discovery.nodeSelector.matchExpressions", problems);
     node_check_tolerations(class, "spec.tolerations", problems);
-    sizing_check_annotations(class, "metadata.annotations", problems);
     sizing_check_policies(class, problems);
 }
 

@@ -14,5 +14,4 @@ void rules_apply(const Kind *kind, json_t *object, Problems *problems);
 
 /* rules_group.c */
 void rules_check_group(json_t *group, Problems *problems);
-/* The annotations by which people and controllers steer an instance of a group. */
 void rules_check_member(const json_t *instance, Problems *problems);

@@ -114,20 +114,8 @@ void rules_check_group(json_t *group, Problems *problems)
 
 void rules_check_member(const json_t *instance, Problems *problems)
 {
-    static const char *const removals[] = { "First", "Never", NULL };
-    static const char *const answers[] = { APPROVED_ANNOTATION, DRAINED_ANNOTATION };
-    const char *removal = object_annotation(instance, REMOVAL_ANNOTATION);
     if (membership_owner(instance) && !json_text_is(instance, "spec.updatePolicy", "Manual"))
         problems_add(problems, SEVERITY_ERROR, "spec.updatePolicy",
                      "must be Manual in an instance of a group; set the policy in the group's "
                      "template");
-    if (removal && text_index(removals, removal) < 0)
-        problems_add(problems, SEVERITY_ERROR, "metadata.annotations." REMOVAL_ANNOTATION,
-                     "must be First, to pick the instance, or Never, to protect it");
-    for (size_t i = 0; i < G_N_ELEMENTS(answers); i++) {
-        const char *answer = object_annotation(instance, answers[i]);
-        g_autofree char *field = g_strconcat("metadata.annotations.", answers[i], NULL);
-        if (answer && !g_str_equal(answer, "true") && !g_str_equal(answer, "false"))
-            problems_add(problems, SEVERITY_ERROR, field, "must be \"true\" or \"false\"");
-    }
 }

@@ -102,9 +102,8 @@ MachineSize sizing_read(const json_t *object, const json_t *vm_class)
 
     const char *dedicated = read_annotation(object, vm_class, DEDICATED_ANNOTATION);
     const char *hugepages = read_annotation(object, vm_class, HUGEPAGES_ANNOTATION);
-    size.dedicated =
-        dedicated ? g_str_equal(dedicated, "true") : !allows_dedicated(size.policy, FALSE);
-    size.hugepages = g_strcmp0(hugepages, "false") == 0 ? NULL : hugepages;
+    size.dedicated = dedicated ? text_is_true(dedicated) : !allows_dedicated(size.policy, FALSE);
+    size.hugepages = text_is_false(hugepages) ? NULL : hugepages;
     return size;
 }
 
@@ -243,19 +242,16 @@ char *sizing_mismatch(const json_t *object, const json_t *vm_class)
                : NULL;
 }
 
-static const struct {
-    const char *key, *pattern, *choices;
-} annotations[] = {
-    { DEDICATED_ANNOTATION, "^(true|false)$", "true or false" },
-    { HUGEPAGES_ANNOTATION, "^(2Mi|1Gi|false)$", "2Mi, 1Gi or false" },
-};
-
 json_t *sizing_pick_annotations(const json_t *object, const char *path)
 {
+    static const char *const keys[] = { DEDICATED_ANNOTATION, HUGEPAGES_ANNOTATION };
     g_autoptr(json_t) picked = json_object();
-    for (size_t i = 0; i < G_N_ELEMENTS(annotations); i++)
-        json_object_set(picked, annotations[i].key,
-                        json_object_get(json_at(object, path), annotations[i].key));
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+        const char *value = json_string_value(json_object_get(json_at(object, path), keys[i]));
+        /* Another letter case is no change, and must not restart the machine. */
+        const char *plain = text_is_true(value) ? "true" : text_is_false(value) ? "false" : value;
+        json_object_set_new(picked, keys[i], json_string(plain));
+    }
     return json_object_size(picked) ? g_steal_pointer(&picked) : NULL;
 }
 
@@ -264,20 +260,6 @@ gboolean sizing_annotations_differ(const json_t *a, const json_t *b, const char 
     g_autoptr(json_t) first = sizing_pick_annotations(a, path);
     g_autoptr(json_t) second = sizing_pick_annotations(b, path);
     return !json_same(first, second);
-}
-
-void sizing_check_annotations(const json_t *object, const char *path, Problems *problems)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(annotations); i++) {
-        const char *value =
-            json_string_value(json_object_get(json_at(object, path), annotations[i].key));
-        if (!value || text_matches(value, annotations[i].pattern))
-            continue;
-        g_autofree char *field = g_strconcat(path, ".", annotations[i].key, NULL);
-        g_autofree char *quoted = text_quote(value);
-        problems_add(problems, SEVERITY_ERROR, field, "%s is not allowed; write %s", quoted,
-                     annotations[i].choices);
-    }
 }
 
 static void check_order(Range range, size_t index, const char *name, Problems *problems)

@@ -49,8 +49,5 @@ const char *sizing_class_name(const json_t *object);
 json_t *sizing_pick_annotations(const json_t *object, const char *path);
 gboolean sizing_annotations_differ(const json_t *a, const json_t *b, const char *path);
 
-/* Checks the values of the two annotations, in the map at `path`. */
-void sizing_check_annotations(const json_t *object, const char *path, Problems *problems);
-
 /* Checks that a VirtualMachineClass's policies can be met. */
 void sizing_check_policies(const json_t *vm_class, Problems *problems);

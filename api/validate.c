@@ -1,6 +1,6 @@
 #include "api/validate.h"
 
-#include "api/object.h"
+#include "api/annotations.h"
 #include "api/rules.h"
 #include "api/schema.h"
 #include "api/versions.h"
@@ -50,5 +50,6 @@ void validate_object(json_t *object, Problems *problems)
     if (version != kind->versions[0])
         version_to_stored(kind, object);
     check_metadata(kind, object, problems);
+    annotations_check_sizing(object, problems);
     rules_apply(kind, object, problems);
 }

@@ -10,6 +10,16 @@ gboolean text_is_empty(const char *text)
     return !text || !*text;
 }
 
+gboolean text_is_true(const char *text)
+{
+    return text && g_ascii_strcasecmp(text, "true") == 0;
+}
+
+gboolean text_is_false(const char *text)
+{
+    return text && g_ascii_strcasecmp(text, "false") == 0;
+}
+
 const char *text_skip_bom(const char *text)
 {
     return g_str_has_prefix(text, "\xef\xbb\xbf") ? text + 3 : text;

@@ -4,6 +4,10 @@
 
 gboolean text_is_empty(const char *text);
 
+/* The words "true" and "false", in any letter case. NULL is neither. */
+gboolean text_is_true(const char *text);
+gboolean text_is_false(const char *text);
+
 const char *text_skip_bom(const char *text);
 
 /* The index of `text` in a NULL-terminated list, or -1. */

@@ -1,3 +1,4 @@
+#include "api/annotations.h"
 #include "cli/command.h"
 #include "cli/manifest.h"
 #include "cli/terminal.h"
@@ -10,6 +11,7 @@ static int validate(const Options *options)
     gboolean valid = !manifests->failed;
     for (guint i = 0; i < manifests->documents->len; i++) {
         Document *document = manifests->documents->pdata[i];
+        annotations_check(NULL, document->object, document->problems);
         problems_tolerate_unavailable(document->problems);
         document_report(document, document->problems, SEVERITY_WARNING);
         g_autofree char *label = object_label(document->object);

@@ -19,7 +19,7 @@ gint64 member_index(const json_t *group, const json_t *instance)
 const char *member_ailment(const json_t *instance)
 {
     const char *cause = object_annotation(instance, UNHEALTHY_ANNOTATION);
-    return g_strcmp0(cause, "false") == 0 ? NULL : cause;
+    return text_is_false(cause) ? NULL : cause;
 }
 
 static Health read_pending(const char *state)
@@ -59,11 +59,6 @@ static Removal read_removal(const json_t *instance)
     return !removal ? REMOVAL_USUAL : g_str_equal(removal, "First") ? REMOVAL_FIRST : REMOVAL_NEVER;
 }
 
-static gboolean says_true(const json_t *instance, const char *annotation)
-{
-    return g_strcmp0(object_annotation(instance, annotation), "true") == 0;
-}
-
 Member member_read(json_t *instance, gint64 index, const json_t *entry)
 {
     json_t *status = json_at(instance, "status");
@@ -85,8 +80,8 @@ Member member_read(json_t *instance, gint64 index, const json_t *entry)
             object_is_paused(instance) || json_text_is(status, "summary.state", "DomainPaused"),
         .is_migrating = json_text_is(status, "phase", "Migrating"),
         .is_deleting = object_is_deleting(instance),
-        .is_approved = says_true(instance, APPROVED_ANNOTATION),
-        .is_drained = says_true(instance, DRAINED_ANNOTATION),
+        .is_approved = text_is_true(object_annotation(instance, APPROVED_ANNOTATION)),
+        .is_drained = text_is_true(object_annotation(instance, DRAINED_ANNOTATION)),
         .record = member_record_read(json_at(entry, "record")),
     };
     /* One that is restarted by hand gets its whole time to come up. */

@@ -1,0 +1,233 @@
+#include "api/annotations.h"
+
+#include "api/membership.h"
+#include "api/sizing.h"
+#include "base/clock.h"
+#include "base/text.h"
+
+#define DOMAIN "dvpnode.io"
+#define PREFIX DOMAIN "/"
+#define ON(kind) (1U << (kind))
+
+enum {
+    ON_ANY = ON(KIND_COUNT) - 1,
+    ON_MACHINES = ON(KIND_VM) | ON(KIND_VM_CLASS),
+    MAX_PREFIX_TYPOS = 2,
+};
+
+// clang-format off
+static const AnnotationValues boolean = { "^(?i:true|false)$", "true or false", (const char *const[]){ "true", "false", NULL } };
+static const AnnotationValues mark = { "^(?i:true)$", "true" };
+static const AnnotationValues removal = { "^(First|Never)$", "First (to pick the instance) or Never (to protect it)", (const char *const[]){ "First", "Never", NULL } };
+static const AnnotationValues page_size = { "^(2Mi|1Gi|(?i:false))$", "2Mi, 1Gi or false", (const char *const[]){ "2Mi", "1Gi", "false", NULL } };
+/* A cause has the instance repaired, which is not what these words ask for. */
+static const AnnotationValues cause = { "", "the cause, or false for a healthy node", NULL, "^ *(?i:|0|no|none|null|off|ok|healthy) *$" };
+static const AnnotationValues timestamp = { "^[0-9]{4}(-[0-9]{2}){2}T[0-9]{2}(:[0-9]{2}){2}([.][0-9]{1,9})?(Z|[-+][0-9]{2}:[0-9]{2})$", "an RFC 3339 time, such as 2030-01-31T12:00:00Z" };
+static const AnnotationValues boot_id = { "^" UID_PATTERN "$", "the boot id that dvpnode shutdown sets" };
+static const AnnotationValues digest = { "^[0-9a-f]{64}$", "the digest that the group sets" };
+static const AnnotationValues key_lists = { "(?s)^[{].*[}]$", "the JSON object that dvpnode sets" };
+static const AnnotationValues any_text = { "", "text" };
+
+const Annotation known_annotations[] = {
+    { PAUSED_ANNOTATION,        ON_ANY & ~ON(KIND_HOST), &boolean,   ROLE_CONTROL },
+    { DEDICATED_ANNOTATION,     ON_MACHINES,             &boolean,   ROLE_SIZING },
+    { HUGEPAGES_ANNOTATION,     ON_MACHINES,             &page_size, ROLE_SIZING },
+    { REMOVAL_ANNOTATION,       ON(KIND_INSTANCE),       &removal,   ROLE_CONTROL | ROLE_FOR_GROUP },
+    { APPROVED_ANNOTATION,      ON(KIND_INSTANCE),       &boolean,   ROLE_CONTROL | ROLE_FOR_GROUP },
+    { DRAINED_ANNOTATION,       ON(KIND_INSTANCE),       &boolean,   ROLE_CONTROL | ROLE_FOR_GROUP },
+    { UNHEALTHY_ANNOTATION,     ON(KIND_INSTANCE),       &cause,     ROLE_FOR_GROUP },
+    { DRAIN_ANNOTATION,         ON(KIND_INSTANCE),       &timestamp, ROLE_CONTROL },
+    { UPDATE_ANNOTATION,        ON(KIND_INSTANCE),       &digest,    ROLE_CONTROL },
+    { RESTART_ANNOTATION,       ON(KIND_INSTANCE),       &any_text },
+    { TEMPLATE_ANNOTATION,      ON(KIND_INSTANCE),       &digest },
+    { TEMPLATE_KEYS_ANNOTATION, ON(KIND_INSTANCE),       &key_lists },
+    { PREFIX "staged",          ON(KIND_INSTANCE),       &mark },
+    { PREFIX "fenced",          ON(KIND_INSTANCE),       &mark,      ROLE_CONTROL },
+    { DISCARD_ANNOTATION,       ON(KIND_DISK),           &boolean,   ROLE_CONTROL },
+    { PREFIX "retained-until",  ON(KIND_DISK),           &timestamp, ROLE_CONTROL },
+    { PREFIX "foreign-file",    ON(KIND_DISK),           &boolean,   ROLE_CONTROL },
+    { PREFIX "shutdown",        ON(KIND_HOST),           &boot_id,   ROLE_CONTROL },
+    { PREFIX "applied-keys",    ON_ANY,                  &key_lists },
+    { PREFIX "copied-keys",     ON_ANY,                  &key_lists },
+};
+// clang-format on
+
+const size_t annotation_count = G_N_ELEMENTS(known_annotations);
+
+/* Where an object has annotations and labels, and the kind that they end up on. */
+typedef struct {
+    const char *annotations, *labels;
+    KindId kind;
+} Place;
+
+enum {
+    MAX_PLACES = 2,
+};
+
+static size_t list_places(const json_t *object, Place places[static MAX_PLACES])
+{
+    KindId kind = object_kind(object)->id;
+    size_t count = 0;
+    places[count++] = (Place){ "metadata.annotations", "metadata.labels", kind };
+    if (kind == KIND_INSTANCE_CLASS)
+        places[count++] = (Place){ "spec.virtualMachine.additionalAnnotations",
+                                   "spec.virtualMachine.additionalLabels", KIND_VM };
+    else if (kind == KIND_INSTANCE_GROUP)
+        places[count++] = (Place){ "spec.template.metadata.annotations",
+                                   "spec.template.metadata.labels", KIND_INSTANCE };
+    return count;
+}
+
+static const Annotation *find(const char *key)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(known_annotations); i++)
+        if (g_str_equal(known_annotations[i].key, key))
+            return &known_annotations[i];
+    return NULL;
+}
+
+gboolean annotation_is_control(const char *key)
+{
+    const Annotation *known = find(key);
+    return known && known->roles & ROLE_CONTROL;
+}
+
+/* Fills in the keys that apply to these kinds, without their prefix, and a NULL. */
+static void list_names(unsigned of_kinds,
+                       const char *names[static G_N_ELEMENTS(known_annotations) + 1])
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(known_annotations); i++)
+        if (known_annotations[i].kinds & of_kinds)
+            *names++ = known_annotations[i].key + strlen(PREFIX);
+    *names = NULL;
+}
+
+/* NULL for a key that is someone else's. One with a slip in its prefix is taken for ours if its
+ * name is like one of ours. */
+static char *describe_unknown_key(const char *key, KindId kind)
+{
+    g_autofree char *prefix = g_ascii_strdown(key, (gssize)strcspn(key, "/"));
+    gboolean is_ours = g_str_equal(prefix, DOMAIN) && strchr(key, '/');
+    if (!strstr(prefix, "dvpnode") && text_distance(prefix, DOMAIN) > MAX_PREFIX_TYPOS)
+        return NULL;
+
+    const char *names[G_N_ELEMENTS(known_annotations) + 1];
+    const char *separator = strchr(key, '/') ? strrchr(key, '/') : strrchr(key, '.');
+    list_names(ON_ANY, names);
+    const char *nearest = separator ? text_nearest(separator + 1, names) : NULL;
+    if (nearest)
+        return g_strdup_printf("unknown annotation; did you mean " PREFIX "%s?", nearest);
+    if (!is_ours)
+        return NULL;
+    list_names(ON(kind), names);
+    g_autofree char *all = g_strjoinv(", ", (char **)names);
+    return g_strdup_printf("unknown annotation; under " PREFIX " a %s takes %s. Give an annotation "
+                           "of your own another prefix",
+                           kinds[kind].name, all);
+}
+
+static char *describe_wrong_kind(const Annotation *known, KindId kind)
+{
+    const char *home = known->kinds == ON_MACHINES
+                           ? "a VirtualMachine, a VirtualMachineClass, or a DVPInstanceClass's "
+                             "spec.virtualMachine.additionalAnnotations"
+                           : "each object that it is meant for";
+    g_autofree char *only = NULL;
+    for (KindId each = 0; each < KIND_COUNT; each++)
+        if (known->kinds == ON(each))
+            home = only = g_strconcat("a ", kinds[each].name, NULL);
+    return g_strdup_printf("has no effect on a %s; set it on %s", kinds[kind].name, home);
+}
+
+static char *describe_wrong_value(const AnnotationValues *values, const char *value)
+{
+    if (text_matches(value, values->pattern) &&
+        !(values->exceptions && text_matches(value, values->exceptions)) &&
+        (values != &timestamp || clock_parse(value) > 0))
+        return NULL;
+    g_autofree char *quoted = text_quote(value);
+    const char *nearest = values->choices ? text_nearest(value, values->choices) : NULL;
+    return nearest ? g_strdup_printf("must be %s, not %s; did you mean %s?", values->expected,
+                                     quoted, nearest)
+                   : g_strdup_printf("must be %s, not %s", values->expected, quoted);
+}
+
+static char *describe_fault(const char *key, const char *value, KindId kind)
+{
+    const Annotation *known = find(key);
+    if (!known)
+        return describe_unknown_key(key, kind);
+    if (!(known->kinds & ON(kind)))
+        return describe_wrong_kind(known, kind);
+    return known->roles & ROLE_SIZING ? NULL : describe_wrong_value(known->values, value);
+}
+
+static void report(Problems *problems, Severity severity, const char *path, const char *key,
+                   const char *fault)
+{
+    g_autofree char *printable = text_printable(key, "");
+    g_autofree char *field = g_strconcat(path, ".", printable, NULL);
+    if (fault)
+        problems_add(problems, severity, field, "%s", fault);
+}
+
+static Severity severity_of(const json_t *before, const char *path, const char *key,
+                            const json_t *value)
+{
+    return json_same(json_object_get(json_at(before, path), key), value) ? SEVERITY_WARNING
+                                                                         : SEVERITY_ERROR;
+}
+
+static void check_place(const json_t *before, const json_t *object, Place place, Problems *problems)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach (json_at(object, place.annotations), key, value) {
+        g_autofree char *fault = json_is_string(value)
+                                     ? describe_fault(key, json_string_value(value), place.kind)
+                                     : NULL;
+        report(problems, severity_of(before, place.annotations, key, value), place.annotations, key,
+               fault);
+    }
+    json_object_foreach (json_at(object, place.labels), key, value)
+        if (find(key))
+            report(problems, severity_of(before, place.labels, key, value), place.labels, key,
+                   "has no effect as a label; set it as an annotation");
+}
+
+/* Only a warning: a manifest need not name the group that owns its instance. */
+static void check_membership(const json_t *instance, Problems *problems)
+{
+    for (size_t i = 0; !membership_owner(instance) && i < G_N_ELEMENTS(known_annotations); i++)
+        if (known_annotations[i].roles & ROLE_FOR_GROUP &&
+            object_annotation(instance, known_annotations[i].key))
+            report(problems, SEVERITY_WARNING, "metadata.annotations", known_annotations[i].key,
+                   "has an effect only in a group; " PAUSED_ANNOTATION " protects any instance");
+}
+
+void annotations_check(const json_t *before, const json_t *object, Problems *problems)
+{
+    /* A cluster checks edits by its own policy. What it has stored may be older than that. */
+    const json_t *accepted = object_label_value(object, PREFIX "from-cluster") ? object : before;
+    Place places[MAX_PLACES];
+    for (size_t i = 0, count = list_places(object, places); i < count; i++)
+        check_place(accepted, object, places[i], problems);
+    if (object_kind(object)->id == KIND_INSTANCE)
+        check_membership(object, problems);
+}
+
+void annotations_check_sizing(const json_t *object, Problems *problems)
+{
+    Place places[MAX_PLACES];
+    for (size_t i = 0, count = list_places(object, places); i < count; i++) {
+        const char *key;
+        json_t *value;
+        json_object_foreach (json_at(object, places[i].annotations), key, value) {
+            const Annotation *known = json_is_string(value) ? find(key) : NULL;
+            if (!known || !(known->roles & ROLE_SIZING) || !(known->kinds & ON(places[i].kind)))
+                continue;
+            g_autofree char *fault = describe_wrong_value(known->values, json_string_value(value));
+            report(problems, SEVERITY_ERROR, places[i].annotations, key, fault);
+        }
+    }
+}
