@@ -7,7 +7,7 @@
 
 typedef enum {
     ACCESS_NONE,
-    ACCESS_VIEW, /* Reads all but Secrets. */
+    ACCESS_VIEW, /* Reads all but Secrets, user data and credentials. */
     ACCESS_WRITE,
 } Access;
 

@@ -17,6 +17,7 @@ typedef struct {
     json_t *vm;
     SerialLog *log;
     GFileMonitor *monitor; /* NULL unless the log is followed. */
+    gboolean is_redacted;
     gboolean ended;
 } Reading;
 
@@ -30,11 +31,26 @@ static GFileMonitor *monitor_folder(Reading *reading, const char *path)
     return monitor;
 }
 
+/* cloud-init prints user data and its output to the serial port, in more forms than a filter could
+ * recognize. The log spans all runs, so user data that has since been removed counts too. */
+static gboolean log_may_hold_user_data(const json_t *vm)
+{
+    g_autofree char *of_none = g_compute_checksum_for_string(G_CHECKSUM_SHA256, "", 0);
+    const char *first = json_text_at(vm, "status.firstUserDataDigest");
+    return json_at(vm, "spec.provisioning") || json_at(vm, "status.run.settings.provisioning") ||
+           json_at(vm, "status.lastStop.settings.provisioning") ||
+           (first && !g_str_equal(first, of_none));
+}
+
+static json_t *find_machine(const Reading *reading)
+{
+    return store_find(reading->agent->store, KIND_VM, object_namespace(reading->vm),
+                      object_name(reading->vm));
+}
+
 static gboolean is_over(const Reading *reading)
 {
-    json_t *vm = store_find(reading->agent->store, KIND_VM, object_namespace(reading->vm),
-                            object_name(reading->vm));
-    return !reading->monitor || !json_same_at(vm, reading->vm, "metadata.uid");
+    return !reading->monitor || !json_same_at(find_machine(reading), reading->vm, "metadata.uid");
 }
 
 static gboolean reading_is_ready(gpointer data)
@@ -46,6 +62,7 @@ static gboolean reading_is_ready(gpointer data)
 static gssize reading_read(gpointer data, char *buffer, size_t size)
 {
     Reading *reading = data;
+    reading->ended |= reading->is_redacted && log_may_hold_user_data(find_machine(reading));
     gssize length = reading->ended ? -1 : serial_log_read(reading->log, buffer, size);
     return length == 0 && is_over(reading) ? -1 : length;
 }
@@ -77,6 +94,11 @@ gboolean call_get_log(Call *call, GError **error)
     if (!vm || !call_read_number(call, "tailLines", G_MAXINT32, &lines, error) ||
         !call_read_number(call, "timeoutSeconds", G_MAXINT32, &response->timeout_s, error))
         return FALSE;
+    if (call->scope.is_redacted && log_may_hold_user_data(vm))
+        return fail(error, ERROR_FORBIDDEN,
+                    "virtualmachine/%s has been given user data, which its serial log may show; "
+                    "reading that takes root or the group " WRITERS_GROUP,
+                    object_name(vm));
     g_autofree char *folder = config_machine_folder(call->agent->config, object_uid(vm));
     g_autofree char *path = plan_serial_log_path(folder);
     const char *position = call_parameter(call, "position");
@@ -89,7 +111,8 @@ gboolean call_get_log(Call *call, GError **error)
     response->content_type = "text/plain";
     response->log_position = serial_log_position(log);
     Reading *reading = g_new(Reading, 1);
-    *reading = (Reading){ call->agent, json_incref(vm), g_steal_pointer(&log) };
+    *reading = (Reading){ call->agent, json_incref(vm), g_steal_pointer(&log),
+                          .is_redacted = call->scope.is_redacted };
     response->is_endless = call_is_set(call, "follow");
     if (response->is_endless)
         reading->monitor = monitor_folder(reading, folder);
@@ -102,8 +125,8 @@ gboolean call_open_console(Call *call, GError **error)
     const char *protocol = call->request->upgrade;
     if (call->request->access != ACCESS_WRITE)
         return fail(error, ERROR_FORBIDDEN,
-                    "the group " VIEWERS_GROUP " may only read, as with dvpnode logs -f; a console "
-                    "takes root or the group " WRITERS_GROUP);
+                    "the group " VIEWERS_GROUP
+                    " may only read; a console takes root or the group " WRITERS_GROUP);
     json_t *vm = call_find_object(call, error);
     if (!vm)
         return FALSE;

@@ -1,6 +1,7 @@
 #include "agent/events.h"
 
 #include "agent/journal.h"
+#include "api/redaction.h"
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -41,11 +42,12 @@ void events_record(Agent *agent, const json_t *object, gboolean warning, const c
         stored ? json_deep_copy(stored) : new_event(object, namespace, name, now);
     json_put_text(event, "type", warning ? "Warning" : "Normal");
     json_put_text(event, "reason", reason);
-    json_put_text(event, "message", message);
+    g_autofree char *safe = redact_urls(message);
+    json_put_text(event, "message", safe);
     json_put_text(event, "lastTimestamp", now);
     json_put(event, "count", json_integer(MIN(json_integer_at(event, "count"), G_MAXINT - 1) + 1));
     store_put(agent->store, event);
-    journal_about(object, warning, reason, message);
+    journal_about(object, warning, reason, safe);
 }
 
 void events_record_summary(Agent *agent, const json_t *object)

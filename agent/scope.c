@@ -1,6 +1,7 @@
 #include "agent/scope.h"
 
 #include "api/columns.h"
+#include "api/redaction.h"
 #include "api/versions.h"
 
 void scope_clear(Scope *scope)
@@ -18,9 +19,10 @@ gboolean scope_holds(const Scope *scope, const json_t *object)
 
 json_t *scope_present(const Scope *scope, json_t *object)
 {
+    g_autoptr(json_t) shown = scope->is_redacted ? redaction_apply(object) : json_incref(object);
     if (scope->version == scope->kind->versions[0])
-        return json_incref(object);
-    json_t *converted = json_deep_copy(object);
+        return g_steal_pointer(&shown);
+    json_t *converted = json_deep_copy(shown);
     version_from_stored(scope->kind, scope->version, converted);
     return converted;
 }

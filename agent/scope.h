@@ -9,7 +9,8 @@ typedef struct {
     const char *version;
     char *namespace; /* NULL for all. */
     Selector *selector;
-    const char *table; /* NULL, or what each row of a Table has of its object. Not owned. */
+    const char *table;    /* NULL, or what each row of a Table has of its object. Not owned. */
+    gboolean is_redacted; /* The reader may not see secrets. */
 } Scope;
 
 void scope_clear(Scope *scope);
@@ -21,7 +22,8 @@ gboolean scope_holds(const Scope *scope, const json_t *object);
 /* Each Packed that the scope may hold, as far as its key tells. */
 GPtrArray *scope_candidates(const Scope *scope, const Store *store);
 
-/* A new reference to the object, in the scope's version. */
+/* A new reference to the object as the reader gets it: in the scope's version, and redacted if the
+ * scope is. Every object that leaves by the socket passes through here. */
 json_t *scope_present(const Scope *scope, json_t *object);
 
 /* Takes over an object that was presented. Returns it, or its Table if the scope asks for one. */

@@ -8,7 +8,6 @@
 #define SECRET_LABEL                                                                               \
     "(?i)(?:(?:passw(?:or)?d|passphrase|secret|token|[-_]key|apikey)[\"']?[ \\t]*[:=][ \\t]*"      \
     "|--(?:password|token) +|\\b(?:Bearer|Authorization: Basic) +)[\"']?"
-#define URL_START "(?i)\\b[a-z][a-z0-9+]{0,15}://"
 #define HARMLESS_ANNOTATIONS                                                                       \
     "^dvpnode\\.io/(paused|dedicated-cores|hugepages|removal|disruption-approved|drained"          \
     "|drain-requested)$"
@@ -17,39 +16,9 @@ enum {
     SHORTEST_SECRET = 6,
 };
 
-typedef struct {
-    const char *pattern; /* What follows its \K is hidden. */
-    GRegex *regex;
-} Rule;
-
-static char *apply(Rule *rules, const char *text)
-{
-    char *result = g_strdup(text);
-    for (Rule *rule = rules; rule->pattern; rule++) {
-        if (!rule->regex)
-            rule->regex = g_regex_new(rule->pattern, G_REGEX_RAW, 0, NULL);
-        g_autofree char *before = result;
-        result = g_regex_replace_literal(rule->regex, before, -1, 0, HIDDEN, 0, NULL);
-        /* A text that is too much for the matcher is not let through. */
-        if (!result)
-            return g_strdup(HIDDEN);
-    }
-    return result;
-}
-
-char *redact_urls(const char *text)
-{
-    static Rule rules[] = {
-        { URL_START "\\K[^\\s/]+(?=@)" },
-        { URL_START "[^\\s?#]*+[?#]\\K[^\\s\"]*[^\\s\":;,]" },
-        { NULL },
-    };
-    return apply(rules, text);
-}
-
 char *redact_credentials(const char *text)
 {
-    static Rule rules[] = {
+    static RedactionRule rules[] = {
         { "(?i)\\bhttps?://[^\\s/]++/\\K[^\\s?#\"]+(?=/)" },
         { "(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*-----|\\z)" },
         { SECRET_LABEL "\\K[^\\s\"']+" },
@@ -58,7 +27,7 @@ char *redact_credentials(const char *text)
         { NULL },
     };
     g_autofree char *plain = redact_urls(text);
-    return apply(rules, plain);
+    return redact_matches(rules, plain);
 }
 
 void redact_texts(json_t *value, char *(*redact)(const char *text))
@@ -82,25 +51,12 @@ static char *hide(const char *text G_GNUC_UNUSED)
     return g_strdup(HIDDEN);
 }
 
-static void hide_keys(json_t *value, const char *pattern)
-{
-    size_t i;
-    const char *key;
-    json_t *item;
-    json_array_foreach (value, i, item)
-        hide_keys(item, pattern);
-    json_object_foreach (value, key, item) {
-        if (text_matches(key, pattern))
-            redact_texts(item, hide);
-        else
-            hide_keys(item, pattern);
-    }
-}
-
 void redact_object(json_t *object)
 {
+    g_autoptr(json_t) redacted = redaction_apply(object);
+    if (redacted != object)
+        json_object_update(object, redacted);
     redact_texts(json_at(object, "data"), hide);
-    hide_keys(object, "^userData(Base64)?$|/last-applied-configuration$");
 }
 
 static void hide_doubtful(json_t *value)
@@ -111,10 +67,7 @@ static void hide_doubtful(json_t *value)
     json_array_foreach (value, i, item)
         hide_doubtful(item);
     json_object_foreach (value, key, item) {
-        gboolean is_digest = json_is_string(item) &&
-                             g_str_has_prefix(json_string_value(item), "sha256:") &&
-                             text_matches(key, "^(provisioning|currentValue|desiredValue)$");
-        if (is_digest || g_str_equal(key, "caBundle"))
+        if (g_str_equal(key, "caBundle"))
             redact_texts(item, hide);
         json_object_foreach (text_matches(key, "[aA]nnotations$") ? item : NULL, name, annotation)
             if (!text_matches(name, HARMLESS_ANNOTATIONS))

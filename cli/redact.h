@@ -1,22 +1,17 @@
 #pragma once
 
-#include "base/json.h"
+#include "api/redaction.h"
 
 /* Keeps secrets out of what people paste into tickets. */
 
-#define HIDDEN "(hidden)"
-
-/* The values of a Secret, user data, and the copy of a manifest that kubectl leaves. */
+/* The values of a Secret, and all that redaction_apply hides. */
 void redact_object(json_t *object);
 
-/* The same, and all that may be a secret: certificates, others' annotations, digests of user data.
- */
+/* The same, and all that may be a secret: certificates, and others' annotations. */
 void redact_object_fully(json_t *object);
 
-/* The user, password and query of each URL. */
-char *redact_urls(const char *text);
-
-/* The same, the folders in a web URL's path, and whatever has the look of a key or a token. */
+/* What redact_urls hides, the directories in a web URL's path, and what looks like a key or token.
+ */
 char *redact_credentials(const char *text);
 
 /* Replaces each string in `value` with what `redact` makes of it. */
