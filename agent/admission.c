@@ -1,6 +1,9 @@
 #include "agent/admission.h"
 
 #include "agent/reconcile.h"
+#include "api/annotations.h"
+#include "api/propagation.h"
+#include "api/redaction.h"
 #include "api/scale.h"
 #include "api/schema.h"
 #include "api/sizing.h"
@@ -8,11 +11,6 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
-
-enum {
-    MOST_OBJECTS = 100 * 1000,
-    MOST_BYTES = 256 * 1024 * 1024,
-};
 
 static void generate_name(const Agent *agent, json_t *object)
 {
@@ -105,23 +103,6 @@ gboolean admit_create(const Agent *agent, json_t *object, Problems *problems, GE
     return TRUE;
 }
 
-static size_t size_of(const json_t *object)
-{
-    return object ? json_dumpb(object, NULL, 0, JSON_COMPACT) : 0;
-}
-
-gboolean admit_growth(const Agent *agent, const json_t *before, const json_t *after, GError **error)
-{
-    StoreSize size = store_size(agent->store);
-    if (!before && size.objects >= MOST_OBJECTS)
-        return fail(
-            error, ERROR_FORBIDDEN,
-            "the agent has 100,000 objects, events included, and takes no more; delete some");
-    return size.bytes < MOST_BYTES || size_of(after) <= size_of(before) ||
-           fail(error, ERROR_FORBIDDEN,
-                "the agent's objects take up 256 MiB, and may not grow; delete some");
-}
-
 static gboolean is_stale(const json_t *before, const json_t *object, const char *field)
 {
     return !text_is_empty(json_text_at(object, field)) && !json_same_at(before, object, field);
@@ -164,4 +145,18 @@ gboolean admit_update(const Agent *agent, const json_t *before, json_t *object, 
         json_put(object, "metadata.generation",
                  json_integer(json_integer_at(before, "metadata.generation") + 1));
     return TRUE;
+}
+
+gboolean admit_request(const Agent *agent, const json_t *before, json_t *object, Problems *problems,
+                       GError **error)
+{
+    annotations_check(before, object, problems);
+    redaction_check_write(before, object, problems);
+    if (object_has_finalizer(object, ORPHAN_FINALIZER) &&
+        object_has_finalizer(object, FOREGROUND_FINALIZER) && adds_finalizer(before, object))
+        problems_add(problems, SEVERITY_ERROR, "metadata.finalizers",
+                     ORPHAN_FINALIZER " and " FOREGROUND_FINALIZER
+                                      " contradict each other; keep one");
+    return before ? admit_update(agent, before, object, problems, error)
+                  : admit_create(agent, object, problems, error);
 }

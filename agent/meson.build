@@ -2,6 +2,7 @@ sources += files(
   'access.c',
   'address.c',
   'admission.c',
+  'admission_limits.c',
   'agent.c',
   'amounts.c',
   'attachment.c',

@@ -185,23 +185,59 @@ def fill_database(folder, count, size):
             database.executemany("INSERT INTO objects VALUES (?, ?)", rows)
 
 
+def check_controls_work():
+    for words in ("cordon",), ("drain", "--stop"), ("shutdown",), ("shutdown", "--cancel"):
+        dvpnode(*words)
+    (host,) = space.names("host")
+    taint = {"key": "dvpnode.io/drained", "effect": "NoExecute"}
+    space.patch(f"host/{host}", {"spec": {"taints": [taint]}})
+    dvpnode("uncordon")
+
+    for _ in range(8):
+        space.run("stop", "node", "--timeout=60s")
+    assert len(space.names("vmop")) <= 4
+    assert space.call("POST", "vmop", objects.operation("a", "absent", "Stop")).status == 403
+    padded = objects.with_metadata(
+        objects.operation("a", "node", "Stop"), annotations={"note": "x" * 5000}
+    )
+    assert space.call("POST", "vmop", padded).status == 403
+
+    space.edit(runPolicy="AlwaysOff")
+    space.run("annotate", "vm/node", "dvpnode.io/paused=true")
+    space.run("annotate", "secret/filler-50", "dvpnode.io/paused=true")
+
+
+def check_controls_store_nothing_else():
+    marks = {"metadata": {"annotations": {"dvpnode.io/paused": "true", "note": "x"}}}
+    assert space.call("PATCH", "vd/node", marks, MERGE_PATCH).status == 403
+    (host,) = space.names("host")
+    taints = [{"key": f"taint-{n}", "effect": "PreferNoSchedule"} for n in range(1000)]
+    answer = space.call("PATCH", f"host/{host}", {"spec": {"taints": taints}}, MERGE_PATCH)
+    assert answer.status == 403
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "count, size, cause", [(99_995, 4, "100,000 objects"), (256, MIB, "256 MiB")], ids=str
+    "count, size, cause", [(100_000, 4, "100,000 objects"), (256, MIB, "256 MiB")], ids=str
 )
-def test_full_store_takes_no_more_until_something_is_deleted(
+def test_full_store_takes_only_controls_until_something_is_deleted(
     folder, monkeypatch, count, size, cause
 ):
     with private_agent(folder, monkeypatch, SETTINGS):
-        pass
+        space.start_blank(runPolicy="Manual", wait=None)
+        space.wait("vd/node")
     fill_database(folder, count, size)
-    cap = "prlimit", f"--data={128 * MIB}", f"--stack={MIB // 2}"
+    # The first reconcile of 100,000 objects takes about 130 MiB.
+    cap = "prlimit", f"--data={192 * MIB}", f"--stack={MIB // 2}"
     with private_agent(folder, monkeypatch, SETTINGS, () if "sanitized" in BUILD.name else cap):
         answer = space.call("POST", "secret", objects.secret("new"))
         assert answer.status == 403 and cause in answer.body["message"]
+        check_controls_work()
+        if size == MIB:
+            check_controls_store_nothing_else()
         shrunk = call("PATCH", space.path("secret/filler-0"), {"data": None}, MERGE_PATCH)
         assert shrunk.status == 200
-        for number in range(1, 9):
+        for number in range(1, 40):
             assert space.call("DELETE", f"secret/filler-{number}").status == 200
         assert space.call("POST", "secret", objects.secret("new")).status == 201
 
