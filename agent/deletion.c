@@ -1,84 +1,12 @@
 #include "agent/deletion.h"
 
-#include "agent/builtins.h"
+#include "agent/dependents.h"
+#include "agent/disk_guard.h"
 #include "agent/reconcile.h"
-#include "api/membership.h"
-#include "base/clock.h"
-
-static gboolean is_plain_event(const json_t *object)
-{
-    return object_kind(object)->id == KIND_EVENT &&
-           !json_array_size(json_at(object, "metadata.finalizers"));
-}
-
-/* A name is not enough: the owner of that name may have been an earlier object. */
-static GPtrArray *list_dependents(const Agent *agent, const json_t *owner)
-{
-    g_autofree char *key = object_key(owner);
-    g_autoptr(GPtrArray) keys = relations_sources(agent->relations, key, LINK_OWNED_BY);
-    GPtrArray *dependents = g_ptr_array_new();
-    for (guint i = 0; i < keys->len; i++) {
-        json_t *dependent = store_get(agent->store, keys->pdata[i]);
-        if (object_is_owned_by(dependent, owner) && !g_str_equal(keys->pdata[i], key))
-            g_ptr_array_add(dependents, dependent);
-    }
-    return dependents;
-}
-
-static void disown(Agent *agent, const json_t *dependent, const json_t *owner)
-{
-    g_autoptr(json_t) updated = json_deep_copy(dependent);
-    if (object_kind(owner)->id == KIND_INSTANCE_GROUP)
-        membership_end(updated);
-    object_drop_owner(updated, object_uid(owner));
-    store_put(agent->store, updated);
-}
-
-/* An owner of a kind that the agent does not serve may well exist. */
-static gboolean has_other_owner(const Agent *agent, const json_t *dependent, const json_t *owner)
-{
-    size_t i;
-    json_t *reference;
-    json_array_foreach (json_at(dependent, "metadata.ownerReferences"), i, reference) {
-        const Kind *kind = object_kind(reference);
-        if (!kind)
-            return TRUE;
-        json_t *other = store_find(agent->store, kind->id, object_namespace(dependent),
-                                   json_text_at(reference, "name"));
-        if (other && json_text_is(reference, "uid", object_uid(other)) &&
-            !json_text_is(reference, "uid", object_uid(owner)))
-            return TRUE;
-    }
-    return FALSE;
-}
-
-static void mark(Agent *agent, const json_t *object)
-{
-    if (object_is_deleting(object))
-        return;
-    g_autoptr(json_t) marked = json_deep_copy(object);
-    g_autofree char *now = clock_format(clock_now_s());
-    json_put_text(marked, "metadata.deletionTimestamp", now);
-    store_put(agent->store, marked);
-}
 
 json_t *deletion_cascade(Agent *agent, const json_t *owner)
 {
-    g_autoptr(GPtrArray) dependents = list_dependents(agent, owner);
-    json_t *remaining = NULL;
-    for (guint i = 0; i < dependents->len; i++) {
-        json_t *dependent = dependents->pdata[i];
-        if (is_plain_event(dependent))
-            continue;
-        if (builtins_include(dependent) || has_other_owner(agent, dependent, owner)) {
-            disown(agent, dependent, owner);
-            continue;
-        }
-        mark(agent, dependent);
-        if (!remaining || object_kind(dependent)->id < object_kind(remaining)->id)
-            remaining = dependent;
-    }
-    return remaining;
+    return dependents_delete(agent, owner);
 }
 
 void deletion_report_part(json_t *status, const json_t *part)
@@ -94,18 +22,18 @@ void deletion_report_part(json_t *status, const json_t *part)
 
 void deletion_finish(Agent *agent, const json_t *object)
 {
-    deletion_cascade(agent, object);
-    g_autoptr(GPtrArray) dependents = list_dependents(agent, object);
-    for (guint i = 0; i < dependents->len; i++)
-        if (is_plain_event(dependents->pdata[i]))
-            store_remove(agent->store, dependents->pdata[i]);
+    dependents_delete(agent, object);
+    dependents_remove_events(agent, object);
     store_remove(agent->store, object);
 }
 
 char *deletion_obstacle(const Agent *agent, const json_t *object, const char **tip)
 {
-    json_t *finalizer = json_array_get(json_at(object, "metadata.finalizers"), 0);
-    if (finalizer) {
+    size_t i;
+    json_t *finalizer;
+    json_array_foreach (json_at(object, "metadata.finalizers"), i, finalizer) {
+        if (propagation_is_finalizer(json_string_value(finalizer)))
+            continue;
         *tip = "Let its controller finish, or apply the object with `finalizers: []`.";
         return g_strdup_printf("it has the finalizer %s", json_string_value(finalizer));
     }
@@ -119,7 +47,7 @@ char *deletion_obstacle(const Agent *agent, const json_t *object, const char **t
     if (holders->len == 0)
         return NULL;
     json_t *user = NULL;
-    for (guint i = 0; i < holders->len && (!user || object_is_deleting(user)); i++)
+    for (i = 0; i < holders->len && (!user || object_is_deleting(user)); i++)
         user = holders->pdata[i];
     if (!object_is_deleting(user))
         *tip = "Delete what uses it, or have that use something else.";
@@ -128,17 +56,73 @@ char *deletion_obstacle(const Agent *agent, const json_t *object, const char **t
                              : g_strdup_printf("%s and %u more use it", holder, holders->len - 1);
 }
 
+static json_t *remove_finalizer(Agent *agent, const json_t *object, const char *finalizer)
+{
+    g_autoptr(json_t) updated = object_copy_with_metadata(object);
+    object_remove_finalizer(updated, finalizer);
+    store_put(agent->store, updated);
+    return updated;
+}
+
+static json_t *orphan_dependents(Agent *agent, json_t *object)
+{
+    if (!object_has_finalizer(object, ORPHAN_FINALIZER))
+        return object;
+    dependents_orphan(agent, object);
+    return remove_finalizer(agent, object, ORPHAN_FINALIZER);
+}
+
+json_t *deletion_collect(Agent *agent, json_t *object, json_t **awaited)
+{
+    *awaited = NULL;
+    json_t *rescued = disk_guard_cancel_deletion(agent, object);
+    if (rescued)
+        return rescued;
+    object = orphan_dependents(agent, object);
+    if (!deletion_is_in_foreground(object))
+        return object;
+    dependents_delete(agent, object);
+    *awaited = dependents_find_blocking(agent, object);
+    return *awaited ? object : remove_finalizer(agent, object, FOREGROUND_FINALIZER);
+}
+
+gboolean deletion_is_in_foreground(const json_t *object)
+{
+    return object_is_deleting(object) && !object_is_paused(object) &&
+           object_has_finalizer(object, FOREGROUND_FINALIZER);
+}
+
+static gboolean can_go_at_once(const Agent *agent, const json_t *marked)
+{
+    const char *tip = NULL;
+    g_autofree char *obstacle = deletion_obstacle(agent, marked, &tip);
+    return !obstacle && !json_array_size(json_at(marked, "metadata.finalizers")) &&
+           !reconciler_of(marked)->clean_up;
+}
+
+json_t *deletion_preview(const Agent *agent, const json_t *object, Propagation propagation)
+{
+    g_autoptr(json_t) marked = propagation_mark(object, propagation);
+    return can_go_at_once(agent, marked) ? NULL : g_steal_pointer(&marked);
+}
+
+json_t *deletion_begin(Agent *agent, const json_t *object, Propagation propagation)
+{
+    json_t *marked = deletion_preview(agent, object, propagation);
+    if (!marked) {
+        deletion_finish(agent, object);
+        return NULL;
+    }
+    if (!json_same(marked, object))
+        store_put(agent->store, marked);
+    /* In the same commit, so that no later request can take back the promise to keep them. */
+    json_t *stored = orphan_dependents(agent, marked);
+    if (can_go_at_once(agent, stored))
+        deletion_finish(agent, stored);
+    return marked;
+}
+
 void deletion_request(Agent *agent, const json_t *object, gboolean orphan)
 {
-    g_autoptr(GPtrArray) dependents = list_dependents(agent, object);
-    for (guint i = 0; orphan && i < dependents->len; i++)
-        if (!is_plain_event(dependents->pdata[i]))
-            disown(agent, dependents->pdata[i], object);
-
-    const char *tip = NULL;
-    g_autofree char *obstacle = deletion_obstacle(agent, object, &tip);
-    if (obstacle || reconciler_of(object)->clean_up)
-        mark(agent, object);
-    else
-        deletion_finish(agent, object);
+    json_decref(deletion_begin(agent, object, orphan ? PROPAGATION_ORPHAN : PROPAGATION_DEFAULT));
 }

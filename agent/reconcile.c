@@ -1,6 +1,7 @@
 #include "agent/reconcile.h"
 
 #include "agent/deletion.h"
+#include "agent/dependents.h"
 #include "agent/events.h"
 #include "agent/migration/migration.h"
 
@@ -68,6 +69,41 @@ static void store_status(Pass *pass)
         events_record_summary(pass->agent, updated);
 }
 
+/* Returns whether the object is gone. */
+static gboolean reconcile_deletion(Pass *pass)
+{
+    const Reconciler *reconciler = reconciler_of(pass->object);
+    /* The mark outlasts the finalizer, so that the parts are not created again while another
+     * finalizer keeps their owner. */
+    if (deletion_is_in_foreground(pass->object) && dependents_are_parts(pass->object))
+        json_put(pass->status, "deletingParts", json_true());
+    json_t *awaited = NULL;
+    pass->object = deletion_collect(pass->agent, pass->object, &awaited);
+    if (!object_is_deleting(pass->object)) {
+        reconciler->reconcile(pass);
+        return FALSE;
+    }
+
+    const char *tip = NULL;
+    g_autofree char *obstacle = deletion_obstacle(pass->agent, pass->object, &tip);
+    if (!obstacle && !awaited) {
+        if (reconciler->clean_up && !reconciler->clean_up(pass))
+            return FALSE;
+        deletion_finish(pass->agent, pass->object);
+        return TRUE;
+    }
+    if (json_at(pass->status, "deletingParts") && !object_is_paused(pass->object))
+        reconciler->clean_up(pass);
+    else if (reconciler->reconcile)
+        reconciler->reconcile(pass);
+    if (obstacle)
+        status_report(pass->status, "Terminating", "DeletionWaits", tip, "its deletion waits: %s",
+                      obstacle);
+    else
+        deletion_report_part(pass->status, awaited);
+    return FALSE;
+}
+
 void reconcile(Agent *agent, Task *task)
 {
     json_t *object = store_get(agent->store, task->key);
@@ -78,23 +114,15 @@ void reconcile(Agent *agent, Task *task)
 
     if (!object_is_observed(object))
         backoff_reset(&task->backoff);
-    const char *tip = NULL;
     json_t *migration = migration_holding(agent, task->key);
-    g_autofree char *obstacle =
-        object_is_deleting(object) && !migration ? deletion_obstacle(agent, object, &tip) : NULL;
     if (migration) {
         migration_report_held(&pass, migration);
-    } else if (object_is_deleting(object) && !obstacle) {
-        if (!reconciler->clean_up || reconciler->clean_up(&pass)) {
-            deletion_finish(agent, object);
+    } else if (object_is_deleting(object)) {
+        if (reconcile_deletion(&pass))
             return;
-        }
     } else if (reconciler->reconcile) {
         reconciler->reconcile(&pass);
     }
-    if (obstacle)
-        status_report(status, "Terminating", "DeletionWaits", tip, "its deletion waits: %s",
-                      obstacle);
     if (reconciler->reconcile && store_has(agent->store, task->key))
         store_status(&pass);
 }

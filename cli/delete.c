@@ -49,8 +49,10 @@ static gboolean request_deletion(Client *client, const Options *options, const j
 {
     g_autofree char *path = target_path(object);
     g_autoptr(json_t) body = json_pack("{s:{s:s}}", "preconditions", "uid", object_uid(object));
-    if (g_strcmp0(options->cascade, "orphan") == 0)
-        json_put_text(body, "propagationPolicy", "Orphan");
+    /* Without the flag, the object's finalizers decide. */
+    if (options->cascade)
+        json_put(body, "propagationPolicy",
+                 json_sprintf("%c%s", g_ascii_toupper(*options->cascade), options->cascade + 1));
     if (options->dry_run)
         json_put(body, "dryRun", json_pack("[s]", "All"));
     g_autoptr(GError) cause = NULL;
@@ -59,6 +61,17 @@ static gboolean request_deletion(Client *client, const Options *options, const j
     if (answer || error_is(cause, ERROR_NOT_FOUND))
         return TRUE;
     g_propagate_error(error, g_steal_pointer(&cause));
+    return FALSE;
+}
+
+/* A dry run leaves the instance as it is, and the agent would refuse to delete its disks. */
+static gboolean goes_with_instance(const json_t *object, const json_t *requested)
+{
+    size_t i;
+    json_t *other;
+    json_array_foreach (requested, i, other)
+        if (object_kind(other)->id == KIND_INSTANCE && object_is_owned_by(object, other))
+            return object_kind(object)->id == KIND_DISK;
     return FALSE;
 }
 
@@ -71,7 +84,8 @@ static int delete_all(Client *client, const Options *options, const json_t *obje
     json_t *object;
     json_array_foreach (objects, i, object) {
         g_autoptr(GError) error = NULL;
-        if (request_deletion(client, options, object, &error))
+        if ((options->dry_run && goes_with_instance(object, requested)) ||
+            request_deletion(client, options, object, &error))
             json_array_append(requested, object);
         else
             status = say_failure(error);
@@ -117,6 +131,7 @@ const Command delete_command = {
     .arguments = "KIND/NAME... | KIND NAME...",
     .summary = "Delete objects, and wait until they are gone.\n"
                "An instance takes its machine and all of its disks with it.\n"
+               "A disk cannot be deleted while an instance uses it.\n"
                "A group takes its instances, unless --cascade=orphan leaves them running.\n"
                "An object that others use stays until they are gone.",
     .examples = "  dvpnode delete instance/worker-1\n"

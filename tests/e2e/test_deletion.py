@@ -80,10 +80,9 @@ def test_domain_that_lost_its_mark_is_left_alone(space):
 
 def test_what_is_in_use_waits_and_says_for_whom(space):
     space.launch()
-    for label in f"class/{space.name}", "vd/node-boot":
-        result = space.run("delete", label, "--timeout=1s", status=1)
-        assert "dvpinstance/node" in result.stderr
-        assert space.status(label)["phase"] == "Terminating"
+    label = f"class/{space.name}"
+    assert "dvpinstance/node" in space.run("delete", label, "--timeout=1s", status=1).stderr
+    assert space.status(label)["phase"] == "Terminating"
     virsh("destroy", space.domain())
     space.wait_last_stop()
     space.wait("instance/node", "Running")
