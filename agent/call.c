@@ -11,8 +11,8 @@ const char *call_parameter(const Call *call, const char *name)
 
 gboolean call_is_set(const Call *call, const char *name)
 {
-    return text_index((const char *[]){ "true", "True", "1", NULL }, call_parameter(call, name)) >=
-           0;
+    const char *value = call_parameter(call, name);
+    return text_is_true(value) || g_strcmp0(value, "1") == 0;
 }
 
 gboolean call_read_number(const Call *call, const char *name, gint64 most, gint64 *number,

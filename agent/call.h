@@ -31,11 +31,15 @@ gboolean call_list(Call *call, GError **error);
 gboolean call_get_log(Call *call, GError **error);
 gboolean call_open_console(Call *call, GError **error);
 
+/* call_delete.c */
+gboolean call_delete(Call *call, GError **error);
+
 /* call_writes.c */
+/* The body as JSON, whichever encoding it came in. */
+json_t *call_read_body(const Call *call, GError **error);
 gboolean call_create(Call *call, GError **error);
 gboolean call_update(Call *call, GError **error);
 gboolean call_patch(Call *call, GError **error);
 gboolean call_update_scale(Call *call, GError **error);
 gboolean call_patch_scale(Call *call, GError **error);
-gboolean call_delete(Call *call, GError **error);
 gboolean call_upload(Call *call, GError **error);

@@ -1,7 +1,5 @@
 #include "agent/admission.h"
-#include "agent/builtins.h"
 #include "agent/call.h"
-#include "agent/deletion.h"
 #include "agent/importing.h"
 #include "agent/migration/migration.h"
 #include "agent/reconcile.h"
@@ -25,7 +23,7 @@ static json_t *parse_body(const Call *call, GError **error)
     return json_parse(start, body->len - (gsize)(start - body->str), error);
 }
 
-static json_t *read_object(const Call *call, GError **error)
+json_t *call_read_body(const Call *call, GError **error)
 {
     /* The last is what curl sends unless it is told otherwise. */
     if (!call->request->content_type || has_type(call, "application/json") ||
@@ -59,12 +57,6 @@ static gboolean fit_to_path(const Call *call, json_t *object, GError **error)
            agree(object, "apiVersion", api_version, error) &&
            (!scope->namespace || agree(object, "metadata.namespace", scope->namespace, error)) &&
            (!call->name || agree(object, "metadata.name", call->name, error));
-}
-
-static gboolean check_dry_run(const char *value, GError **error)
-{
-    return !value || g_str_equal(value, "All") ||
-           fail(error, ERROR_BAD_REQUEST, "dryRun takes only the value All");
 }
 
 static json_t *forecast(const Call *call, const json_t *before, const json_t *object)
@@ -102,9 +94,8 @@ static gboolean try_migration(Call *call, json_t *operation, GError **error)
 static gboolean write_object(Call *call, const json_t *before, json_t *object, GError **error)
 {
     const char *dry_run = call_parameter(call, "dryRun");
-    if (!check_dry_run(dry_run, error) || !fit_to_path(call, object, error) ||
-        !(before ? admit_update(call->agent, before, object, call->problems, error)
-                 : admit_create(call->agent, object, call->problems, error))) {
+    if (!fit_to_path(call, object, error) ||
+        !admit_request(call->agent, before, object, call->problems, error)) {
         problems_set_subject(call->problems, call->scope.kind->name, object_display_name(object));
         return FALSE;
     }
@@ -117,6 +108,8 @@ static gboolean write_object(Call *call, const json_t *before, json_t *object, G
     g_autoptr(json_t) effects = forecast(call, before, object);
     if (!dry_run && !json_same(before, object))
         store_put(call->agent->store, object);
+    if (!dry_run && !before)
+        admit_offset_growth(call->agent, object);
     if (!store_commit(call->agent->store, error))
         return FALSE;
     call->response->status = before ? 200 : 201;
@@ -130,24 +123,26 @@ gboolean call_create(Call *call, GError **error)
         return fail(error, ERROR_METHOD_NOT_ALLOWED,
                     "a %s is created in a namespace; add /namespaces/NAME to the path",
                     call->scope.kind->name);
-    g_autoptr(json_t) object = read_object(call, error);
+    g_autoptr(json_t) object = call_read_body(call, error);
     return object && write_object(call, NULL, object, error);
 }
 
 gboolean call_update(Call *call, GError **error)
 {
     json_t *before = call_find_object(call, error);
-    g_autoptr(json_t) object = before ? read_object(call, error) : NULL;
+    g_autoptr(json_t) object = before ? call_read_body(call, error) : NULL;
     return object && write_object(call, before, object, error);
 }
 
 static gboolean check_patch_type(const Call *call, GError **error)
 {
-    return has_type(call, MERGE_PATCH) || has_type(call, JSON_PATCH) ||
-           has_type(call, STRATEGIC_PATCH) ||
-           fail(error, ERROR_MEDIA_TYPE,
-                "a patch's Content-Type must be " MERGE_PATCH ", " JSON_PATCH " or " STRATEGIC_PATCH
-                "; there is no server-side apply");
+    if (!has_type(call, MERGE_PATCH) && !has_type(call, JSON_PATCH) &&
+        !has_type(call, STRATEGIC_PATCH))
+        return fail(error, ERROR_MEDIA_TYPE,
+                    "a patch's Content-Type must be " MERGE_PATCH ", " JSON_PATCH
+                    " or " STRATEGIC_PATCH "; there is no server-side apply");
+    return !call_is_set(call, "force") ||
+           fail(error, ERROR_BAD_REQUEST, "force is only for server-side apply; remove it");
 }
 
 static json_t *apply_patch(const Call *call, const json_t *shown, GError **error)
@@ -181,7 +176,8 @@ static gboolean write_scale(Call *call, const json_t *before, const json_t *scal
 gboolean call_update_scale(Call *call, GError **error)
 {
     json_t *before = call_find_object(call, error);
-    g_autoptr(json_t) scale = before ? read_object(call, error) : NULL;
+    g_autoptr(json_t) scale = before ? call_read_body(call, error) : NULL;
+    scale_restore_zero(scale);
     return scale && write_scale(call, before, scale, error);
 }
 
@@ -193,72 +189,14 @@ gboolean call_patch_scale(Call *call, GError **error)
     return scale && write_scale(call, before, scale, error);
 }
 
-static gboolean check_preconditions(const json_t *options, const json_t *object, GError **error)
-{
-    const char *key;
-    json_t *expected;
-    json_object_foreach (json_at(options, "preconditions"), key, expected)
-        if (!json_is_null(expected) &&
-            !json_same(expected, json_object_get(json_at(object, "metadata"), key)))
-            return fail(error, ERROR_CONFLICT,
-                        "the object does not meet the preconditions; get it again");
-    return TRUE;
-}
-
-/* Options come in the query, or in a DeleteOptions body. */
-static gboolean read_propagation(const Call *call, const json_t *options, gboolean *orphan,
-                                 GError **error)
-{
-    static const char *const policies[] = { "Orphan", "Background", "Foreground", NULL };
-    const char *policy = call_parameter(call, "propagationPolicy");
-    if (!policy)
-        policy = json_text_at(options, "propagationPolicy");
-    *orphan = text_index(policies, policy) == 0 ||
-              json_is_true(json_at(options, "orphanDependents")) ||
-              g_strcmp0(call_parameter(call, "orphanDependents"), "true") == 0;
-    return !policy || text_index(policies, policy) >= 0 ||
-           fail(error, ERROR_BAD_REQUEST,
-                "propagationPolicy must be Orphan, Background or Foreground");
-}
-
-gboolean call_delete(Call *call, GError **error)
-{
-    g_autoptr(json_t) object = json_incref(call_find_object(call, error));
-    if (!object)
-        return FALSE;
-    g_autoptr(json_t) options = call->request->body->len ? read_object(call, error) : json_object();
-    const char *dry_run = call_parameter(call, "dryRun");
-    if (!dry_run && json_array_size(json_at(options, "dryRun")))
-        dry_run = "All";
-    gboolean orphan = FALSE;
-    if (!options || !check_dry_run(dry_run, error) ||
-        !check_preconditions(options, object, error) ||
-        !read_propagation(call, options, &orphan, error) ||
-        !migration_allows_deletion(call->agent, object, error))
-        return FALSE;
-    if (builtins_include(object))
-        return fail(error, ERROR_FORBIDDEN,
-                    "the %s %s is built in; it can be edited, but not deleted",
-                    call->scope.kind->name, call->name);
-
-    if (!dry_run)
-        deletion_request(call->agent, object, orphan);
-    if (!store_commit(call->agent->store, error))
-        return FALSE;
-    json_t *marked = call_find_object(call, NULL);
-    call->response->json = scope_present(&call->scope, marked ? marked : object);
-    return TRUE;
-}
-
 gboolean call_upload(Call *call, GError **error)
 {
     json_t *object = call_find_object(call, error);
     if (!object)
         return FALSE;
-    if (call->request->upload_bytes < 0 || call_parameter(call, "dryRun"))
+    if (call->request->upload_bytes < 0)
         return fail(error, ERROR_BAD_REQUEST,
-                    "an upload needs a Content-Length, which shows that it is whole, and has no "
-                    "dry run");
+                    "an upload needs a Content-Length, which shows that it is whole");
     call->response->upload_fd =
         importing_accept_upload(call->agent, object, call->request->upload_bytes, error);
     if (call->response->upload_fd < 0)

@@ -10,6 +10,7 @@ sources += files(
   'backup.c',
   'builtins.c',
   'call.c',
+  'call_delete.c',
   'call_reads.c',
   'call_serial.c',
   'call_writes.c',

@@ -1,6 +1,7 @@
 #include "agent/call.h"
 #include "agent/discovery.h"
 #include "agent/metrics.h"
+#include "api/write_options.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -13,17 +14,26 @@ typedef enum {
     TARGET_SCALE,
 } Target;
 
-static const struct {
+typedef struct {
     const char *method;
     Target target;
     gboolean (*answer)(Call *call, GError **error);
-} routes[] = {
-    { "GET", TARGET_COLLECTION, call_list },      { "POST", TARGET_COLLECTION, call_create },
-    { "GET", TARGET_OBJECT, call_get },           { "PUT", TARGET_OBJECT, call_update },
-    { "PATCH", TARGET_OBJECT, call_patch },       { "DELETE", TARGET_OBJECT, call_delete },
-    { "GET", TARGET_LOG, call_get_log },          { "PUT", TARGET_UPLOAD, call_upload },
-    { "GET", TARGET_CONSOLE, call_open_console }, { "GET", TARGET_SCALE, call_get_scale },
-    { "PUT", TARGET_SCALE, call_update_scale },   { "PATCH", TARGET_SCALE, call_patch_scale },
+    WriteVerb verb; /* 0 for a read. */
+} Route;
+
+static const Route routes[] = {
+    { "GET", TARGET_COLLECTION, call_list },
+    { "POST", TARGET_COLLECTION, call_create, WRITE_OBJECT },
+    { "GET", TARGET_OBJECT, call_get },
+    { "PUT", TARGET_OBJECT, call_update, WRITE_OBJECT },
+    { "PATCH", TARGET_OBJECT, call_patch, WRITE_PATCH },
+    { "DELETE", TARGET_OBJECT, call_delete, WRITE_DELETE },
+    { "GET", TARGET_LOG, call_get_log },
+    { "GET", TARGET_CONSOLE, call_open_console },
+    { "PUT", TARGET_UPLOAD, call_upload, WRITE_UPLOAD },
+    { "GET", TARGET_SCALE, call_get_scale },
+    { "PUT", TARGET_SCALE, call_update_scale, WRITE_OBJECT },
+    { "PATCH", TARGET_SCALE, call_patch_scale, WRITE_PATCH },
 };
 
 gboolean routes_authorize(Access access, const char *method, GError **error)
@@ -90,6 +100,16 @@ static gboolean read_path(char **words, Call *call, Target *target)
     return call->scope.namespace ? kind->namespaced : !kind->namespaced || !call->name;
 }
 
+static gboolean check_query(const Request *request, const Route *route, GError **error)
+{
+    if (request->ambiguous) {
+        g_autofree char *quoted = text_quote(request->ambiguous);
+        return fail(error, ERROR_BAD_REQUEST,
+                    "the parameter %s is given twice, with different values; keep one", quoted);
+    }
+    return !route->verb || write_options_check_query(route->verb, request->query, error);
+}
+
 static gboolean dispatch(Call *call, Target target, GError **error)
 {
     const Kind *kind = call->scope.kind;
@@ -103,7 +123,7 @@ static gboolean dispatch(Call *call, Target target, GError **error)
                     "only the agent writes a %s; see dvpnode migrate --help", kind->name);
     for (size_t i = 0; i < G_N_ELEMENTS(routes); i++)
         if (routes[i].target == target && g_str_equal(routes[i].method, method))
-            return routes[i].answer(call, error);
+            return check_query(call->request, &routes[i], error) && routes[i].answer(call, error);
     g_autofree char *quoted = text_quote(method);
     return fail(error, ERROR_METHOD_NOT_ALLOWED, "this path does not take the method %s", quoted);
 }
@@ -131,6 +151,7 @@ gboolean routes_answer(Agent *agent, const Request *request, Response *response,
     g_auto(GStrv) words = split_path(request->path);
     g_autofree char *quoted = text_quote(request->path);
     Call call = { agent, request, .response = response, .problems = problems };
+    call.scope.is_redacted = request->access != ACCESS_WRITE;
     Target target = TARGET_COLLECTION;
     gboolean answered = read_path(words, &call, &target)
                             ? dispatch(&call, target, error)

@@ -10,10 +10,11 @@ typedef struct {
     const char *path;
     const char *content_type; /* May be NULL. */
     const char *accept;       /* May be NULL. */
-    GHashTable *query;
+    GHashTable *query;        /* No value is NULL. */
     const GString *body;
-    gint64 upload_bytes; /* Instead of the body, for an upload. -1 if the request does not say. */
-    const char *upgrade; /* The protocol that it asks for. May be NULL. */
+    gint64 upload_bytes;   /* Instead of the body, for an upload. -1 if the request does not say. */
+    const char *upgrade;   /* The protocol that it asks for. May be NULL. */
+    const char *ambiguous; /* A parameter that is given twice, with different values, or NULL. */
 } Request;
 
 /* One of `json`, `bytes`, `flow` and `console_of` is set. The caller takes them over. */

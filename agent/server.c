@@ -64,10 +64,15 @@ static enum MHD_Result send_upgrade(Server *server, struct MHD_Connection *conne
     return result;
 }
 
-static enum MHD_Result add_parameter(void *query, enum MHD_ValueKind kind G_GNUC_UNUSED,
+static enum MHD_Result add_parameter(void *data, enum MHD_ValueKind kind G_GNUC_UNUSED,
                                      const char *key, const char *value)
 {
-    g_hash_table_insert(query, (gpointer)key, (gpointer)value);
+    Request *request = data;
+    const char *earlier = g_hash_table_lookup(request->query, key), *text = value ? value : "";
+    if (earlier && !g_str_equal(earlier, text))
+        request->ambiguous = key;
+    else if (*key || *text)
+        g_hash_table_insert(request->query, (gpointer)key, (gpointer)text);
     return MHD_YES;
 }
 
@@ -109,7 +114,6 @@ static gboolean ask_routes(Server *server, struct MHD_Connection *connection, co
 {
     const char *length = header(connection, "Content-Length");
     g_autoptr(GHashTable) query = g_hash_table_new(g_str_hash, g_str_equal);
-    MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_parameter, query);
     Request request = {
         incoming->ticket->access,
         method,
@@ -121,6 +125,7 @@ static gboolean ask_routes(Server *server, struct MHD_Connection *connection, co
         length ? g_ascii_strtoll(length, NULL, 10) : -1,
         header(connection, "Upgrade"),
     };
+    MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_parameter, &request);
     return check_request(incoming, method, error) &&
            routes_answer(server->agent, &request, &incoming->answer, problems, error) &&
            make_room_for(incoming->ticket, method, &incoming->answer, error);

@@ -1,5 +1,6 @@
 sources += files(
   'amounts.c',
+  'annotations.c',
   'certificate.c',
   'class_spec.c',
   'client.c',
@@ -20,8 +21,10 @@ sources += files(
   'patch.c',
   'patch_operations.c',
   'problems.c',
+  'propagation.c',
   'protobuf.c',
   'quantity.c',
+  'redaction.c',
   'rules.c',
   'rules_group.c',
   'scale.c',
@@ -34,6 +37,7 @@ sources += files(
   'validate.c',
   'versions.c',
   'wiring.c',
+  'write_options.c',
 )
 
 generated += import('gnome').compile_resources(

@@ -144,7 +144,7 @@ static const Operation operations[] = {
     { "get", "get", "200", TRUE, BODY_NONE },
     { "put", "put", "200", TRUE, BODY_OBJECT, { "dryRun", "fieldValidation" } },
     { "patch", "patch", "200", TRUE, BODY_PATCH, { "dryRun", "fieldValidation" } },
-    { "delete", "delete", "200", TRUE, BODY_NONE, { "dryRun", "propagationPolicy" } },
+    { "delete", "delete", "200", TRUE, BODY_NONE, { "dryRun", "propagationPolicy", "orphanDependents" } },
 };
 // clang-format on
 

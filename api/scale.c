@@ -1,5 +1,7 @@
 #include "api/scale.h"
 
+#include "api/kinds.h"
+#include "api/schema.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -21,22 +23,42 @@ json_t *scale_of(const json_t *group)
     return scale;
 }
 
+void scale_restore_zero(json_t *scale)
+{
+    json_t *spec = json_at(scale, "spec");
+    if (json_is_object(spec) && !json_at(spec, "replicas") &&
+        (json_at(scale, "status.replicas") || json_at(scale, "metadata.resourceVersion")))
+        json_put(spec, "replicas", json_integer(0));
+}
+
+static gboolean check_scale(const json_t *scale, GError **error)
+{
+    json_t *common = json_at(kind_schema(&kinds[KIND_INSTANCE_GROUP], NULL), "properties");
+    g_autoptr(json_t) schema =
+        json_pack("{s:s, s:o}", "type", "object", "properties", json_copy(common));
+    json_put(schema, "properties.kind",
+             json_pack("{s:s, s:[s]}", "type", "string", "enum", "Scale"));
+    json_put(schema, "properties.spec", json_pack("{s:s}", "type", "object"));
+    json_put_text(schema, "properties.spec.properties.replicas.type", "integer");
+    g_autoptr(json_t) copy = json_deep_copy(scale);
+    g_autoptr(Problems) problems = problems_new();
+    json_put(copy, "status", NULL);
+    schema_apply(schema, copy, problems);
+    if (!json_at(copy, "spec.replicas"))
+        problems_add(problems, SEVERITY_ERROR, "spec.replicas",
+                     "is required; to delete every instance, write 0");
+    g_autofree char *causes = problems_join(problems, SEVERITY_ERROR);
+    return !*causes || fail(error, ERROR_BAD_REQUEST, "the Scale is invalid: %s", causes);
+}
+
 json_t *scale_apply(const json_t *group, const json_t *scale, GError **error)
 {
     static const char *const echoed[] = { "metadata.name", "metadata.namespace", "metadata.uid",
                                           "metadata.resourceVersion" };
-    /* Go's clients leave out a 0. A misspelt field must not pass for that, and delete them all. */
-    json_t *spec = json_at(scale, "spec"), *replicas = json_at(spec, "replicas");
-    if (!json_is_object(spec) || json_object_size(spec) > (replicas != NULL) ||
-        json_is_null(replicas) ||
-        (json_at(scale, "kind") && !json_text_is(scale, "kind", "Scale"))) {
-        fail(error, ERROR_BAD_REQUEST,
-             "the body must be a Scale whose spec has only replicas, such as {\"spec\": "
-             "{\"replicas\": 3}}");
+    if (!check_scale(scale, error))
         return NULL;
-    }
     json_t *edited = json_deep_copy(group);
-    json_put(edited, "spec.replicas", replicas ? json_incref(replicas) : json_integer(0));
+    json_put(edited, "spec.replicas", json_incref(json_at(scale, "spec.replicas")));
     for (size_t i = 0; i < G_N_ELEMENTS(echoed); i++)
         if (!text_is_empty(json_text_at(scale, echoed[i])))
             json_put_text(edited, echoed[i], json_text_at(scale, echoed[i]));

@@ -42,7 +42,7 @@ static GHashTable *read_query(char *text)
     GHashTable *query = g_hash_table_new(g_str_hash, g_str_equal);
     for (char *value; (value = strsep(&text, "&"));) {
         char *key = strsep(&value, "=");
-        g_hash_table_insert(query, key, value);
+        g_hash_table_insert(query, key, value ? value : "");
     }
     g_hash_table_insert(query, "dryRun", "All");
     return query;
