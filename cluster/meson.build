@@ -1,5 +1,6 @@
 sources += files(
   'access.c',
+  'annotation_policy.c',
   'bridge.c',
   'bridge_admission.c',
   'bridge_boot.c',

@@ -1,0 +1,135 @@
+#include "cluster/annotation_policy.h"
+
+#include "api/annotations.h"
+#include "cluster/definition.h"
+
+#define ADMISSION_API "admissionregistration.k8s.io/v1"
+
+/* A map of annotations in an object. */
+typedef struct {
+    const char *policy_name;
+    const char *path;      /* In CEL, with each step optional. */
+    KindId only_in;        /* KIND_COUNT for every kind that the cluster has. */
+    const char *kind_name; /* In CEL: the kind that the annotations end up on. */
+} Place;
+
+static const Place places[] = {
+    { "dvpnode-annotations", "?metadata.?annotations", KIND_COUNT, "request.kind.kind" },
+    { "dvpnode-machine-annotations", "?spec.?virtualMachine.?additionalAnnotations",
+      KIND_INSTANCE_CLASS, "'VirtualMachine'" },
+};
+
+static json_t *list_rules(const Place *place)
+{
+    json_t *rules = json_array();
+    for (const KindId *id = defined_kinds; *id != KIND_COUNT; id++)
+        if (place->only_in == KIND_COUNT || place->only_in == *id)
+            json_array_append_new(rules,
+                                  json_pack("{s:[s], s:[s], s:[s, s], s:[s]}", "apiGroups",
+                                            kinds[*id].group, "apiVersions", "*", "operations",
+                                            "CREATE", "UPDATE", "resources", kinds[*id].plural));
+    return rules;
+}
+
+static json_t *list_keys(void)
+{
+    json_t *keys = json_array();
+    for (size_t i = 0; i < annotation_count; i++)
+        json_array_append_new(keys, json_string(known_annotations[i].key));
+    return keys;
+}
+
+/* Takes over `expression`. */
+static void add_variable(json_t *spec, const char *name, json_t *expression)
+{
+    json_array_append_new(json_ensure_array(spec, "variables"),
+                          json_pack("{s:s, s:o}", "name", name, "expression", expression));
+}
+
+static void add_variables(json_t *spec, const Place *place)
+{
+    g_autoptr(json_t) keys = list_keys();
+    g_autofree char *known = json_print(keys);
+    add_variable(spec, "known", json_string(known));
+    add_variable(spec, "given", json_sprintf("object.%s.orValue({})", place->path));
+    add_variable(spec, "stored",
+                 json_sprintf("oldObject == null ? {} : oldObject.%s.orValue({})", place->path));
+    add_variable(spec, "changed",
+                 json_string("variables.given.filter(key, key.matches('(?i)^[^/]*dvpnode') && "
+                             "(!(key in variables.stored) || "
+                             "variables.stored[key] != variables.given[key]))"));
+    add_variable(spec, "unknown",
+                 json_string("variables.changed.filter(key, !(key in variables.known) && "
+                             "(key.matches('(?i)^dvpnode[.]io/') || variables.known.exists(known, "
+                             "key.lowerAscii().endsWith('/' + known.split('/')[1]))))"));
+}
+
+/* Takes over `condition` and `fault`. */
+static void add_validation(json_t *spec, const char *key, json_t *condition, json_t *fault)
+{
+    json_array_append_new(
+        json_ensure_array(spec, "validations"),
+        json_pack(
+            "{s:o, s:o}", "expression",
+            json_sprintf("!('%s' in variables.changed) || (%s)", key, json_string_value(condition)),
+            "message", json_sprintf("the annotation %s %s", key, json_string_value(fault))));
+    json_decref(condition);
+    json_decref(fault);
+}
+
+static void add_validations(json_t *spec, const Place *place, const Annotation *annotation)
+{
+    g_autoptr(json_t) names = json_array();
+    for (const Kind *kind = kinds; kind < kinds + KIND_COUNT; kind++)
+        if (annotation->kinds & 1U << kind->id)
+            json_array_append_new(names, json_string(kind->name));
+    g_autofree char *list = json_print(names);
+    const char *key = annotation->key;
+    add_validation(spec, key, json_sprintf("%s in %s", place->kind_name, list),
+                   json_string("has no effect on this kind"));
+
+    const AnnotationValues *values = annotation->values;
+    add_validation(spec, key,
+                   values->exceptions
+                       ? json_sprintf("variables.given['%s'].matches('%s') && "
+                                      "!variables.given['%s'].matches('%s')",
+                                      key, values->pattern, key, values->exceptions)
+                       : json_sprintf("variables.given['%s'].matches('%s')", key, values->pattern),
+                   json_sprintf("must be %s", values->expected));
+}
+
+static json_t *make_spec(const Place *place)
+{
+    json_t *spec = json_object();
+    json_put(spec, "matchConstraints.resourceRules", list_rules(place));
+    add_variables(spec, place);
+    json_array_append_new(
+        json_ensure_array(spec, "validations"),
+        json_pack("{s:s, s:s}", "expression", "size(variables.unknown) == 0", "messageExpression",
+                  "'the annotation ' + variables.unknown[0] + ' is unknown; use one of ' + "
+                  "variables.known.join(', ')"));
+    for (size_t i = 0; i < annotation_count; i++)
+        add_validations(spec, place, &known_annotations[i]);
+    return spec;
+}
+
+/* Takes over `spec`. */
+static json_t *make_object(const char *kind, const char *name, json_t *spec)
+{
+    return json_pack("{s:s, s:s, s:{s:s}, s:o}", "apiVersion", ADMISSION_API, "kind", kind,
+                     "metadata", "name", name, "spec", spec);
+}
+
+json_t *annotation_policies(void)
+{
+    json_t *objects = json_array();
+    for (const Place *place = places; place < places + G_N_ELEMENTS(places); place++) {
+        const char *name = place->policy_name;
+        json_array_append_new(objects,
+                              make_object("ValidatingAdmissionPolicy", name, make_spec(place)));
+        json_array_append_new(objects, make_object("ValidatingAdmissionPolicyBinding", name,
+                                                   json_pack("{s:s, s:[s]}", "policyName", name,
+                                                             "validationActions", "Deny")));
+    }
+    return objects;
+}
