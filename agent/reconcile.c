@@ -80,7 +80,8 @@ static gboolean reconcile_deletion(Pass *pass)
     json_t *awaited = NULL;
     pass->object = deletion_collect(pass->agent, pass->object, &awaited);
     if (!object_is_deleting(pass->object)) {
-        reconciler->reconcile(pass);
+        if (reconciler->reconcile)
+            reconciler->reconcile(pass);
         return FALSE;
     }
 
@@ -92,7 +93,8 @@ static gboolean reconcile_deletion(Pass *pass)
         deletion_finish(pass->agent, pass->object);
         return TRUE;
     }
-    if (json_at(pass->status, "deletingParts") && !object_is_paused(pass->object))
+    if (reconciler->clean_up && json_at(pass->status, "deletingParts") &&
+        !object_is_paused(pass->object))
         reconciler->clean_up(pass);
     else if (reconciler->reconcile)
         reconciler->reconcile(pass);

@@ -17,23 +17,23 @@ typedef enum {
 typedef struct {
     const char *method;
     Target target;
-    gboolean (*answer)(Call *call, GError **error);
     WriteVerb verb; /* 0 for a read. */
+    gboolean (*answer)(Call *call, GError **error);
 } Route;
 
 static const Route routes[] = {
-    { "GET", TARGET_COLLECTION, call_list },
-    { "POST", TARGET_COLLECTION, call_create, WRITE_OBJECT },
-    { "GET", TARGET_OBJECT, call_get },
-    { "PUT", TARGET_OBJECT, call_update, WRITE_OBJECT },
-    { "PATCH", TARGET_OBJECT, call_patch, WRITE_PATCH },
-    { "DELETE", TARGET_OBJECT, call_delete, WRITE_DELETE },
-    { "GET", TARGET_LOG, call_get_log },
-    { "GET", TARGET_CONSOLE, call_open_console },
-    { "PUT", TARGET_UPLOAD, call_upload, WRITE_UPLOAD },
-    { "GET", TARGET_SCALE, call_get_scale },
-    { "PUT", TARGET_SCALE, call_update_scale, WRITE_OBJECT },
-    { "PATCH", TARGET_SCALE, call_patch_scale, WRITE_PATCH },
+    { "GET", TARGET_COLLECTION, .answer = call_list },
+    { "POST", TARGET_COLLECTION, WRITE_OBJECT, call_create },
+    { "GET", TARGET_OBJECT, .answer = call_get },
+    { "PUT", TARGET_OBJECT, WRITE_OBJECT, call_update },
+    { "PATCH", TARGET_OBJECT, WRITE_PATCH, call_patch },
+    { "DELETE", TARGET_OBJECT, WRITE_DELETE, call_delete },
+    { "GET", TARGET_LOG, .answer = call_get_log },
+    { "GET", TARGET_CONSOLE, .answer = call_open_console },
+    { "PUT", TARGET_UPLOAD, WRITE_UPLOAD, call_upload },
+    { "GET", TARGET_SCALE, .answer = call_get_scale },
+    { "PUT", TARGET_SCALE, WRITE_OBJECT, call_update_scale },
+    { "PATCH", TARGET_SCALE, WRITE_PATCH, call_patch_scale },
 };
 
 gboolean routes_authorize(Access access, const char *method, GError **error)

@@ -25,8 +25,8 @@ typedef enum {
 
 typedef struct {
     const char *key;
-    unsigned kinds; /* A bit for each KindId that it has an effect on. */
     const AnnotationValues *values;
+    unsigned kinds; /* A bit for each KindId that it has an effect on. */
     unsigned roles;
 } Annotation;
 
