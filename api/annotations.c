@@ -23,7 +23,7 @@ static const AnnotationValues page_size = { "^(2Mi|1Gi|(?i:false))$", "2Mi, 1Gi 
 /* A cause has the instance repaired, which is not what these words ask for. */
 static const AnnotationValues cause = { "", "the cause, or false for a healthy node", NULL, "^ *(?i:|0|no|none|null|off|ok|healthy) *$" };
 static const AnnotationValues timestamp = { "^[0-9]{4}(-[0-9]{2}){2}T[0-9]{2}(:[0-9]{2}){2}([.][0-9]{1,9})?(Z|[-+][0-9]{2}:[0-9]{2})$", "an RFC 3339 time, such as 2030-01-31T12:00:00Z" };
-static const AnnotationValues boot_id = { "^" UID_PATTERN "$", "the boot id that dvpnode shutdown sets" };
+static const AnnotationValues boot_id = { "^" UID_PATTERN "$", "the boot id that dvpnode sets, as in dvpnode shutdown" };
 static const AnnotationValues digest = { "^[0-9a-f]{64}$", "the digest that the group sets" };
 static const AnnotationValues key_lists = { "(?s)^[{].*[}]$", "the JSON object that dvpnode sets" };
 static const AnnotationValues any_text = { "", "text" };
@@ -47,6 +47,7 @@ const Annotation known_annotations[] = {
     { PREFIX "retained-until",  &timestamp, ON(KIND_DISK),           ROLE_CONTROL },
     { PREFIX "foreign-file",    &boolean,   ON(KIND_DISK),           ROLE_CONTROL },
     { PREFIX "shutdown",        &boot_id,   ON(KIND_HOST),           ROLE_CONTROL },
+    { PREFIX "cluster-checked", &boot_id,   ON(KIND_HOST),           ROLE_CONTROL },
     { PREFIX "applied-keys",    &key_lists, ON_ANY },
     { PREFIX "copied-keys",     &key_lists, ON_ANY },
 };

@@ -122,9 +122,7 @@ static gboolean excuse_old_class(const Document *document, Problems *problems)
         if (problem->severity == SEVERITY_WARNING)
             continue;
         faults++;
-        if (is_vm ? text_matches(
-                        problem->field,
-                        "^(spec\\.(cpu|memory|virtualMachineClassName)|metadata\\.annotations)")
+        if (is_vm ? text_matches(problem->field, "^spec\\.(cpu|memory|virtualMachineClassName)")
                   : g_str_equal(problem->field, class_field_of(document))) {
             g_ptr_array_remove_index(problems->items, i);
             excused++;

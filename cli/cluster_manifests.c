@@ -4,6 +4,7 @@
 #include "cli/terminal.h"
 #include "cli/yaml_print.h"
 #include "cluster/access.h"
+#include "cluster/annotation_policy.h"
 #include "cluster/definition.h"
 #include "cluster/names.h"
 #include "cluster/remote.h"
@@ -64,8 +65,10 @@ int cluster_print_manifests(const char *kubeconfig, const gboolean *deckhouse_de
     }
     g_autoptr(GBytes) rules = access_rules();
     g_autoptr(json_t) bindings = access_bindings(secret_namespaces);
+    g_autoptr(json_t) policies = annotation_policies();
     (void)fputs(g_bytes_get_data(rules, NULL), stdout);
     print_documents(definitions);
     print_documents(bindings);
+    print_documents(policies);
     return EXIT_SUCCESS;
 }

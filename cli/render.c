@@ -4,6 +4,7 @@
 #include "agent/expand.h"
 #include "agent/gpu_plan.h"
 #include "agent/machine_plan.h"
+#include "api/annotations.h"
 #include "api/class_spec.h"
 #include "api/sizing.h"
 #include "base/error.h"
@@ -196,6 +197,10 @@ static int render(const Options *options)
     if (!options->files)
         return say_usage("name the manifests with -f");
     g_autoptr(Manifests) manifests = manifests_read(options->files, options->namespace);
+    for (guint i = 0; i < manifests->documents->len; i++) {
+        Document *document = manifests->documents->pdata[i];
+        annotations_check(NULL, document->object, document->problems);
+    }
     if (!manifests_check(manifests))
         return EXIT_FAILURE;
     g_autoptr(GError) error = NULL;

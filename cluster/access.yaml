@@ -113,8 +113,11 @@ spec:
       deleting an instance in the cluster deletes its disks; to keep them, first run
       dvpnode delete --cascade=orphan on its host
     expression: >-
-      request.options == null || !has(request.options.propagationPolicy) ||
-      request.options.propagationPolicy != 'Orphan'
+      request.options != null && has(request.options.propagationPolicy)
+      ? request.options.propagationPolicy != 'Orphan'
+      : request.options != null && has(request.options.orphanDependents)
+      ? !request.options.orphanDependents
+      : !has(oldObject.metadata.finalizers) || !('orphan' in oldObject.metadata.finalizers)
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

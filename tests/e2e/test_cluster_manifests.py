@@ -158,4 +158,30 @@ def test_a_deletion_that_would_keep_the_disks_on_a_host_is_refused(plane):
     plane.kubectl("create", documents=[objects.instance("kept", "a")])
     words = "delete", "dvpinstance/kept", "--dry-run=server", "--cascade=orphan"
     until(lambda: "deletes its disks" in plane.kubectl(*words, status=None).stderr)
+    path = "/apis/dvpnode.io/v1alpha1/namespaces/default/dvpinstances/kept"
+    raw = "delete", "--raw", f"{path}?dryRun=All"
+    orphaning = *raw[:2], f"{raw[2]}&orphanDependents=True"
+    assert "deletes its disks" in plane.kubectl(*orphaning, status=1).stderr
+    plane.kubectl(*raw)
+    plane.patch("instance/kept", {"metadata": {"finalizers": ["orphan"]}})
+    assert "deletes its disks" in plane.kubectl(*raw, status=1).stderr
     plane.kubectl("delete", "dvpinstance/kept")
+
+
+def test_the_cluster_validates_annotations(plane):
+    def refusal(document):
+        return try_to_create(plane, documents=[document]).stderr
+
+    def instance(key, value):
+        return objects.with_metadata(objects.instance("a", "b"), annotations={key: value})
+
+    until(lambda: "dvpnode.io/Removal is unknown" in refusal(instance("dvpnode.io/Removal", "x")))
+    assert "is unknown" in refusal(instance("dvpnode.com/paused", "true"))
+    assert "true or false" in refusal(instance(groups.PAUSED, "yes"))
+    assert "healthy node" in refusal(instance(groups.UNHEALTHY, "no"))
+    assert "no effect" in refusal(instance(objects.HUGEPAGES, "2Mi"))
+    for document in instance(groups.PAUSED, "True"), instance("example.com/paused", "yes"):
+        assert refusal(document) == ""
+    until(lambda: refusal(objects.instance_class("a", additionalAnnotations={"dvpnode.io/a": ""})))
+    sized = objects.instance_class("a", additionalAnnotations={objects.HUGEPAGES: "2Mi"})
+    assert refusal(sized) == ""
