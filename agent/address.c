@@ -61,10 +61,10 @@ unsigned address_count_held(const Agent *agent)
 
 void address_report_none_free(Pass *pass)
 {
-    status_report(pass->status, "Pending", "NoFreeAddress",
-                  "Delete a machine or an address, or widen the subnet in the agent's "
-                  "configuration.",
-                  "every address of the NAT network is taken");
+    status_report(
+        pass->status, "Pending", "NoFreeAddress",
+        "Widen the subnet in the agent's configuration, or release an address that is not in use.",
+        "every address of the NAT network is taken");
     task_wake_in(pass->task, FREE_ADDRESS_POLL_S);
 }
 
@@ -173,7 +173,7 @@ static gboolean bind_static(Pass *pass, const char *wanted)
                   !rival && json_same_at(pass->object, holder, "metadata.namespace")
                       ? "Choose another address, or name this object in that machine's "
                         "spec." ADDRESS_NAME "."
-                      : "Choose another address, or delete what has it.",
+                      : "Choose another address, or give its holder another one.",
                   "%s belongs to %s", wanted, arguments);
     return FALSE;
 }

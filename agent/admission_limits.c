@@ -97,11 +97,12 @@ gboolean admit_growth(const Agent *agent, const json_t *before, const json_t *af
                : !is_full(size) || is_exempt_operation(agent->store, after))
         return TRUE;
     if (!before && size.objects >= MAX_OBJECTS)
-        return fail(
-            error, ERROR_FORBIDDEN,
-            "the agent has 100,000 objects, events included, and takes no more; delete some");
+        return fail(error, ERROR_FORBIDDEN,
+                    "the agent has 100,000 objects, events included, and takes no more; Events and "
+                    "finished operations expire, and so make room");
     return fail(error, ERROR_FORBIDDEN,
-                "the agent's objects take up 256 MiB, and may not grow; delete some");
+                "the agent's objects take up 256 MiB, and may not grow; large user data and "
+                "Secrets take the most");
 }
 
 void admit_offset_growth(Agent *agent, const json_t *object)

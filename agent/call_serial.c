@@ -4,6 +4,7 @@
 #include "agent/serial_log.h"
 #include "agent/server.h"
 #include "api/console.h"
+#include "api/userdata.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "vm/plan.h"
@@ -35,11 +36,9 @@ static GFileMonitor *monitor_folder(Reading *reading, const char *path)
  * recognize. The log spans all runs, so user data that has since been removed counts too. */
 static gboolean log_may_hold_user_data(const json_t *vm)
 {
-    g_autofree char *of_none = g_compute_checksum_for_string(G_CHECKSUM_SHA256, "", 0);
-    const char *first = json_text_at(vm, "status.firstUserDataDigest");
     return json_at(vm, "spec.provisioning") || json_at(vm, "status.run.settings.provisioning") ||
            json_at(vm, "status.lastStop.settings.provisioning") ||
-           (first && !g_str_equal(first, of_none));
+           userdata_is_new(NULL, json_at(vm, "status"));
 }
 
 static json_t *find_machine(const Reading *reading)

@@ -1,6 +1,7 @@
 #include "agent/admission.h"
 #include "agent/call.h"
 #include "agent/importing.h"
+#include "agent/instance_disks.h"
 #include "agent/migration/migration.h"
 #include "agent/reconcile.h"
 #include "api/patch.h"
@@ -59,12 +60,31 @@ static gboolean fit_to_path(const Call *call, json_t *object, GError **error)
            (!call->name || agree(object, "metadata.name", call->name, error));
 }
 
-static json_t *forecast(const Call *call, const json_t *before, const json_t *object)
+/* With it, a dry run of several objects can judge an instance or a group by its new class. */
+static gboolean take_assumed_class(const Call *call, const json_t *before, json_t *object,
+                                   json_t **class, GError **error)
 {
-    json_t *effects = json_array();
-    if (before && !json_same(before, object) && reconciler_of(object)->forecast)
-        reconciler_of(object)->forecast(call->agent, object, effects);
-    return effects;
+    *class = json_deep_copy(json_at(object, "status.assumedClass"));
+    if (!*class)
+        return TRUE;
+    json_put(object, "status.assumedClass", NULL);
+    g_autoptr(Problems) problems = problems_new();
+    if (object_kind(*class) != &kinds[KIND_INSTANCE_CLASS] || !call_parameter(call, "dryRun"))
+        return fail(error, ERROR_BAD_REQUEST,
+                    "status.assumedClass must be a DVPInstanceClass, and is only for a dry run");
+    if (!admit_check(call->agent, *class, *class, problems, error))
+        return FALSE;
+    instance_check_class_switch(call->agent, before, object, *class, "spec", call->problems);
+    return TRUE;
+}
+
+static json_t *forecast(const Call *call, const json_t *before, const json_t *object,
+                        const json_t *assumed_class, gboolean is_dry_run)
+{
+    Forecast forecast = { call->agent, is_dry_run, assumed_class, json_array() };
+    if (!json_same(before, object) && reconciler_of(object)->forecast)
+        reconciler_of(object)->forecast(&forecast, object);
+    return forecast.effects;
 }
 
 /* The forecast is part of the answer only, so the stored object is not touched. */
@@ -94,7 +114,9 @@ static gboolean try_migration(Call *call, json_t *operation, GError **error)
 static gboolean write_object(Call *call, const json_t *before, json_t *object, GError **error)
 {
     const char *dry_run = call_parameter(call, "dryRun");
+    g_autoptr(json_t) assumed_class = NULL;
     if (!fit_to_path(call, object, error) ||
+        !take_assumed_class(call, before, object, &assumed_class, error) ||
         !admit_request(call->agent, before, object, call->problems, error)) {
         problems_set_subject(call->problems, call->scope.kind->name, object_display_name(object));
         return FALSE;
@@ -105,7 +127,7 @@ static gboolean write_object(Call *call, const json_t *before, json_t *object, G
         return FALSE;
     if (dry_run && !before && migration_is_asked_by(object))
         return try_migration(call, object, error);
-    g_autoptr(json_t) effects = forecast(call, before, object);
+    g_autoptr(json_t) effects = forecast(call, before, object, assumed_class, dry_run != NULL);
     if (!dry_run && !json_same(before, object))
         store_put(call->agent->store, object);
     if (!dry_run && !before)

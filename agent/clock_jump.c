@@ -2,6 +2,8 @@
 
 #include "agent/expiry.h"
 #include "agent/wake.h"
+#include "api/annotations.h"
+#include "api/object.h"
 #include "base/clock.h"
 
 enum {
@@ -21,16 +23,26 @@ static void shift(json_t *root, const char *path, gint64 by_s)
         json_put_text(root, path, moved);
 }
 
-static void shift_machine(json_t *status, gint64 by_s)
+static void shift_machine(json_t *vm, gint64 by_s)
 {
+    json_t *status = json_at(vm, "status");
     shift(status, "run.startedAt", by_s);
     shift(status, "run.stopRequestedAt", by_s);
     shift(status, "run.taintedAt", by_s);
     shift(status, "turnSince", by_s);
 }
 
-static void shift_group(json_t *status, gint64 by_s)
+static void shift_disk(json_t *disk, gint64 by_s)
 {
+    gint64 until_s = clock_parse(object_annotation(disk, RETAINED_UNTIL_ANNOTATION));
+    g_autofree char *moved = clock_format(until_s + by_s);
+    if (until_s)
+        object_annotate(disk, RETAINED_UNTIL_ANNOTATION, moved);
+}
+
+static void shift_group(json_t *group, gint64 by_s)
+{
+    json_t *status = json_at(group, "status");
     shift(status, "record.lastRepairAt", by_s);
     size_t i;
     json_t *member;
@@ -41,13 +53,13 @@ static void shift_group(json_t *status, gint64 by_s)
     }
 }
 
-static void shift_kind(Agent *agent, KindId kind, void (*shift_status)(json_t *, gint64),
+static void shift_kind(Agent *agent, KindId kind, void (*shift_times)(json_t *, gint64),
                        gint64 by_s)
 {
     g_autoptr(GPtrArray) objects = store_list(agent->store, kind, NULL);
     for (guint i = 0; i < objects->len; i++) {
         g_autoptr(json_t) shifted = json_deep_copy(objects->pdata[i]);
-        shift_status(json_at(shifted, "status"), by_s);
+        shift_times(shifted, by_s);
         if (!json_same(shifted, objects->pdata[i]))
             store_put(agent->store, shifted);
     }
@@ -67,5 +79,6 @@ void clock_jump_follow(Agent *agent)
               by_s);
     shift_kind(agent, KIND_VM, shift_machine, by_s);
     shift_kind(agent, KIND_INSTANCE_GROUP, shift_group, by_s);
+    shift_kind(agent, KIND_DISK, shift_disk, by_s);
     expiry_sweep_now(agent->expiry);
 }

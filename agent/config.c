@@ -24,7 +24,9 @@ gboolean config_read_whole(GKeyFile *file, const char *group, const char *key, u
     g_autofree char *text = config_read_text(file, group, key, NULL);
     guint64 number = *value;
     if (text && !g_ascii_string_to_unsigned(text, 10, 1, most, &number, NULL))
-        return fail(error, ERROR_INVALID, "[%s] %s: \"%s\" is not a whole number from 1 to %u",
+        return fail(error, ERROR_INVALID,
+                    "[%s] %s: \"%s\" is not a whole number from 1 to %u, with no unit; see man "
+                    "dvpnode.conf",
                     group, key, text, most);
     *value = (unsigned)number;
     return TRUE;

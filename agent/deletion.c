@@ -50,7 +50,7 @@ char *deletion_obstacle(const Agent *agent, const json_t *object, const char **t
     for (i = 0; i < holders->len && (!user || object_is_deleting(user)); i++)
         user = holders->pdata[i];
     if (!object_is_deleting(user))
-        *tip = "Delete what uses it, or have that use something else.";
+        *tip = "It is deleted once nothing uses it. Have its users use something else.";
     g_autofree char *holder = object_arguments(user);
     return holders->len == 1 ? g_strdup_printf("%s uses it", holder)
                              : g_strdup_printf("%s and %u more use it", holder, holders->len - 1);

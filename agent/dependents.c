@@ -4,6 +4,7 @@
 #include "agent/disk_guard.h"
 #include "api/membership.h"
 #include "api/propagation.h"
+#include "group/member.h"
 
 gboolean dependents_are_parts(const json_t *owner)
 {
@@ -94,6 +95,12 @@ static void mark(Agent *agent, const json_t *dependent, const json_t *owner)
     store_put(agent->store, marked);
 }
 
+static gboolean is_protected_from(const json_t *dependent, const json_t *owner)
+{
+    return object_kind(owner)->id == KIND_INSTANCE_GROUP && !object_is_deleting(dependent) &&
+           member_read_removal(dependent) == REMOVAL_NEVER;
+}
+
 /* Of two, the one whose progress says more: a machine before its disks. */
 static json_t *pick_for_report(json_t *first, json_t *second)
 {
@@ -107,7 +114,7 @@ json_t *dependents_delete(Agent *agent, const json_t *owner)
     for (guint i = 0; i < dependents->len; i++) {
         json_t *dependent = dependents->pdata[i];
         if (builtins_include(dependent) || has_other_owner(agent, dependent, owner) ||
-            disk_guard_find_instance(agent, dependent)) {
+            disk_guard_find_instance(agent, dependent) || is_protected_from(dependent, owner)) {
             disown(agent, dependent, owner);
             continue;
         }

@@ -2,6 +2,7 @@
 
 #include "agent/disk.h"
 #include "agent/disk_users.h"
+#include "agent/forecast.h"
 #include "agent/importing.h"
 #include "agent/volume_creation.h"
 #include "base/text.h"
@@ -31,6 +32,8 @@ static void report_users(Pass *pass)
                   NULL);
     if (users->len)
         json_put(pass->status, "retained", NULL);
+    if (in_use && !object_is_deleting(pass->object))
+        json_put(pass->status, "keepsFile", NULL);
 
     json_t *reader = disk_find_reader(pass->agent, pass->object);
     if (reader && object_kind(reader)->id == KIND_DISK_SNAPSHOT)
@@ -50,10 +53,7 @@ static void reconcile_disk(Pass *pass)
 
     gboolean is_ready =
         volume_is_provisioned(pass->status) && json_text_is(pass->status, "phase", "Ready");
-    if (is_ready && json_at(pass->status, "retained"))
-        status_report(pass->status, "Ready", "Retained", NULL,
-                      "retained from virtualdisk/%s; attach it, or delete it to discard its data",
-                      json_text_at(pass->status, "retained.from"));
+    disk_follow_retention(pass, is_ready);
     condition_set_from_summary(pass->status, "Ready", is_ready);
     if (is_ready) {
         disk_follow_limits(pass);
@@ -76,7 +76,7 @@ static void admit_disk(const Agent *agent, const json_t *before, const json_t *a
         problems_add(problems, SEVERITY_ERROR, DISK_CLASS,
                      "cannot be changed once the disk is made; create another disk");
 
-    disk_check_size(agent, status, after, problems);
+    disk_check_size(agent, before, after, problems);
 }
 
 static gboolean clean_up_disk(Pass *pass)
@@ -91,6 +91,7 @@ static gboolean clean_up_disk(Pass *pass)
 const Reconciler disk_reconciler = {
     .link = link_disk,
     .admit = admit_disk,
+    .forecast = forecast_disk,
     .reconcile = reconcile_disk,
     .clean_up = clean_up_disk,
 };

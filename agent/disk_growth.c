@@ -1,7 +1,9 @@
 /* The size is recorded as `targetCapacity` first, and from then on the disk may have it. */
 #include "agent/disk.h"
 #include "agent/disk_users.h"
+#include "agent/storage_class.h"
 #include "api/quantity.h"
+#include "base/error.h"
 #include "vm/storage.h"
 
 typedef struct {
@@ -45,7 +47,7 @@ static void put_size(json_t *status, const char *field, gint64 bytes)
     json_put_text(status, field, text);
 }
 
-static gint64 least_bytes(const json_t *status)
+gint64 disk_min_bytes(const json_t *status)
 {
     return MAX(quantity_bytes(json_text_at(status, "capacity")),
                quantity_bytes(json_text_at(status, "targetCapacity")));
@@ -88,7 +90,7 @@ void disk_follow_size(Pass *pass)
 
     gint64 bytes =
         MAX(quantity_round_up(quantity_bytes(json_text_at(pass->object, DISK_SIZE)), MIB),
-            least_bytes(pass->status));
+            disk_min_bytes(pass->status));
     if (bytes == quantity_bytes(json_text_at(pass->status, "capacity"))) {
         condition_remove(pass->status, "Resizing");
         return;
@@ -108,26 +110,33 @@ void disk_follow_size(Pass *pass)
         condition_set_from_summary(pass->status, "Ready", FALSE);
 }
 
-void disk_check_size(const Agent *agent, const json_t *status, const json_t *disk,
-                     Problems *problems)
+static gboolean check_size(const Agent *agent, const json_t *status, const char *size,
+                           GError **error)
 {
-    const char *size = json_text_at(disk, DISK_SIZE);
-    if (!size)
-        return;
-
     json_t *class = store_find(agent->store, KIND_STORAGE_CLASS, NULL,
                                json_text_at(status, "storageClassName"));
+    gint64 bytes = disk_capacity(quantity_bytes(size), 0, error);
+    if (!bytes || bytes == disk_min_bytes(status))
+        return bytes != 0;
+
+    g_autofree char *present = quantity_format(disk_min_bytes(status));
+    if (bytes < disk_min_bytes(status))
+        return fail(error, ERROR_INVALID,
+                    "%s is less than the disk's %s, and shrinking would cut its data; keep %s",
+                    size, present, present);
+    if (json_is_false(json_at(class, "allowVolumeExpansion")))
+        return fail(error, ERROR_INVALID,
+                    "the disk cannot grow while storageclass/%s has allowVolumeExpansion: false",
+                    object_name(class));
+    return storage_class_check_capacity(class, bytes, error);
+}
+
+void disk_check_size(const Agent *agent, const json_t *before, const json_t *after,
+                     Problems *problems)
+{
+    const char *size = json_text_at(after, DISK_SIZE);
     g_autoptr(GError) error = NULL;
-    g_autofree char *least = quantity_format(least_bytes(status));
-    gint64 bytes = disk_capacity(quantity_bytes(size), 0, &error);
-    if (error)
+    if (size && !json_same_at(before, after, DISK_SIZE) &&
+        !check_size(agent, json_at(before, "status"), size, &error))
         problems_add(problems, SEVERITY_ERROR, DISK_SIZE, "%s", error->message);
-    else if (bytes < least_bytes(status))
-        problems_add(problems, SEVERITY_ERROR, DISK_SIZE,
-                     "%s is less than the disk's %s, and shrinking would cut its data; keep %s",
-                     size, least, least);
-    else if (bytes > least_bytes(status) && json_is_false(json_at(class, "allowVolumeExpansion")))
-        problems_add(problems, SEVERITY_ERROR, DISK_SIZE,
-                     "the disk cannot grow while storageclass/%s has allowVolumeExpansion: false",
-                     object_name(class));
 }

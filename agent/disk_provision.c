@@ -1,24 +1,11 @@
 /* How a disk comes to be: blank, as an overlay on a cached image, or as a copy. */
-#include "agent/builtins.h"
 #include "agent/disk.h"
 #include "agent/importing.h"
 #include "agent/source.h"
+#include "agent/storage_class.h"
 #include "agent/volume_creation.h"
 #include "api/quantity.h"
 #include "base/text.h"
-
-/* A class that a user has marked as the default wins over the built-in one. */
-static const char *default_class(const Store *store)
-{
-    g_autoptr(GPtrArray) classes = store_list(store, KIND_STORAGE_CLASS, NULL);
-    for (guint i = 0; i < classes->len; i++) {
-        json_t *class = classes->pdata[i];
-        if (g_strcmp0(object_annotation(class, DEFAULT_CLASS_ANNOTATION), "true") == 0 &&
-            !builtins_include(class) && !object_is_deleting(class))
-            return object_name(class);
-    }
-    return BUILTIN_STORAGE_CLASS;
-}
 
 static json_t *choose_class(Pass *pass, const json_t *source)
 {
@@ -26,7 +13,7 @@ static json_t *choose_class(Pass *pass, const json_t *source)
     if (text_is_empty(name) && source && object_kind(source)->id == KIND_DISK_SNAPSHOT)
         name = json_text_at(source, "status.storageClassName");
     json_put_text(pass->status, "storageClassName",
-                  text_is_empty(name) ? default_class(pass->agent->store) : name);
+                  text_is_empty(name) ? storage_class_default(pass->agent->store) : name);
     return volume_find_class(pass);
 }
 
@@ -71,10 +58,8 @@ static gint64 choose_size(Pass *pass, const json_t *source)
 static void record_plan(Pass *pass, const json_t *class, const json_t *source, gint64 bytes)
 {
     gboolean is_raw = json_text_is(class, "parameters.format", "raw");
-    gboolean preallocated = json_text_is(class, "parameters.provisioning", "preallocated");
-    /* Other hosts that see a shared folder do not see this one's cache. */
-    gboolean may_rest =
-        !is_raw && !preallocated && !json_text_is(class, "parameters.shared", "true");
+    gboolean preallocated = storage_class_preallocates(class);
+    gboolean may_rest = storage_class_takes_overlays(class);
     volume_plan(pass->status, class, is_raw ? "raw" : "qcow2", bytes, may_rest ? source : NULL);
     json_put(pass->status, "preallocated", preallocated ? json_true() : NULL);
     if (source && !(may_rest && volume_is_image(source)))

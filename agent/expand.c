@@ -1,6 +1,7 @@
 #include "agent/expand.h"
 
 #include "agent/address.h"
+#include "api/class_spec.h"
 #include "api/membership.h"
 #include "api/node_match.h"
 
@@ -24,34 +25,32 @@ static void copy_field(json_t *to, const char *to_path, const json_t *from, cons
     json_put(to, to_path, json_deep_copy(json_at(from, from_path)));
 }
 
-static json_t *add_disk(json_t *parts, const json_t *instance, const char *suffix,
-                        const json_t *wanted)
+char *expand_disk_name(const json_t *instance, const char *suffix)
 {
-    g_autofree char *name = g_strconcat(object_name(instance), "-", suffix, NULL);
+    return g_strconcat(object_name(instance), "-", suffix, NULL);
+}
+
+static void add_disk(json_t *parts, const json_t *instance, const ClassDisk *wanted)
+{
+    g_autofree char *name = expand_disk_name(instance, wanted->suffix);
     json_t *disk = add_part(parts, KIND_DISK, name, instance);
     if (strlen(name) <= LONGEST_LABEL_VALUE)
         json_put_text(disk, "metadata.labels.virtualDiskName", name);
-    copy_field(disk, "spec.persistentVolumeClaim.size", wanted, "size");
-    copy_field(disk, "spec.persistentVolumeClaim.storageClassName", wanted, "storageClass");
-    return disk;
+    copy_field(disk, "spec.persistentVolumeClaim.size", wanted->entry, "size");
+    copy_field(disk, "spec.persistentVolumeClaim.storageClassName", wanted->entry, "storageClass");
 }
 
 /* Returns the machine's references to them. */
 static json_t *add_disks(json_t *parts, const json_t *class_spec, const json_t *instance)
 {
-    json_t *root = add_disk(parts, instance, "boot", json_at(class_spec, "rootDisk"));
+    g_autoptr(GArray) wanted = class_spec_disks(class_spec);
+    for (guint i = 0; i < wanted->len; i++)
+        add_disk(parts, instance, &g_array_index(wanted, ClassDisk, i));
+    json_t *root = json_array_get(parts, 0), *disk;
     json_put_text(root, "spec.dataSource.type", "ObjectRef");
     copy_field(root, "spec.dataSource.objectRef", class_spec, "rootDisk.image");
-    if (json_at(class_spec, "etcdDisk"))
-        add_disk(parts, instance, "etcd", json_at(class_spec, "etcdDisk"));
 
     size_t i;
-    json_t *disk;
-    json_array_foreach (json_at(class_spec, "additionalDisks"), i, disk) {
-        g_autofree char *suffix = g_strdup_printf("additional-disk-%zu", i);
-        add_disk(parts, instance, suffix, disk);
-    }
-
     json_t *references = json_array();
     json_array_foreach (parts, i, disk)
         json_array_append_new(references, json_pack("{s:s, s:s, s:o*}", "kind", "VirtualDisk",

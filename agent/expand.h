@@ -9,4 +9,5 @@ json_t *expand_sample_machine(const json_t *class_spec);
  * data of its own, and last the VirtualMachine. Reads nothing but its arguments. */
 json_t *expand_instance(const json_t *class_spec, const json_t *instance);
 
+char *expand_disk_name(const json_t *instance, const char *suffix);
 char *expand_secret_name(const json_t *instance);

@@ -6,6 +6,7 @@
 #include "agent/forecast.h"
 #include "agent/gpu_pool.h"
 #include "agent/hypervisor.h"
+#include "agent/instance_disks.h"
 #include "agent/room.h"
 #include "agent/shutdown.h"
 
@@ -42,7 +43,9 @@ static void admit_group(const Agent *agent, const json_t *before, const json_t *
     if (json_text_is(after, policy, "Recreate") && !json_same_at(before, after, "spec.template") &&
         json_at(find_class(agent, after), "spec.etcdDisk"))
         problems_add(problems, SEVERITY_WARNING, policy,
-                     "Recreate deletes the class's etcd disks at each roll; masters need InPlace");
+                     "Recreate replaces the class's etcd disks at each roll; masters need InPlace");
+    instance_check_class_switch(agent, before, after, find_class(agent, after), GROUP_CLASS_FIELD,
+                                problems);
 }
 
 static GroupHindrance find_standstill(const Pass *pass)
@@ -105,7 +108,7 @@ static void plan_and_act(Pass *pass, GroupSurvey *survey, GroupHindrance standst
     view->is_blind = standstill.state != NULL;
     view->is_cordoned |= !may_act;
 
-    g_auto(GroupPlan) plan = group_plan(view);
+    g_auto(GroupPlan) plan = group_survey_plan(survey);
     for (guint i = 0; may_act && i < view->count; i++)
         group_steer_member(pass, survey, &view->members[i],
                            &g_array_index(plan.verdicts, Verdict, i));

@@ -3,12 +3,14 @@
 #include "agent/admission.h"
 #include "agent/capacity.h"
 #include "agent/gpu_pool.h"
+#include "agent/instance_disks.h"
 #include "agent/instance_update.h"
 #include "agent/machine_news.h"
 #include "agent/migration/migration.h"
 #include "agent/parts.h"
 #include "agent/placement.h"
 #include "base/error.h"
+#include "group/orders.h"
 #include "group/template.h"
 
 static char *find_class_obstacle(const Agent *agent, const json_t *group, const json_t *class)
@@ -108,6 +110,27 @@ GroupSurvey *group_survey_new(const Agent *agent, const json_t *group, const jso
     survey->view.can_follow = can_follow;
     survey->view.data = survey;
     return survey;
+}
+
+/* A look at each member's files would cost too much, so only those that are about to go get one.
+ * One that may not go is held, as a paused one is, and the plan is made again. */
+GroupPlan group_survey_plan(GroupSurvey *survey)
+{
+    for (;;) {
+        GroupPlan plan = group_plan(&survey->view);
+        gboolean is_safe = TRUE;
+        for (guint i = 0; i < survey->members->len; i++) {
+            Member *member = &g_array_index(survey->members, Member, i);
+            if (!orders_delete(member, &g_array_index(plan.verdicts, Verdict, i)) ||
+                member->is_paused || instance_may_be_removed(survey->agent, member->data, NULL))
+                continue;
+            member->is_paused = TRUE;
+            is_safe = FALSE;
+        }
+        if (is_safe)
+            return plan;
+        group_plan_clear(&plan);
+    }
 }
 
 void group_survey_free(GroupSurvey *survey)

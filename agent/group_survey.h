@@ -20,5 +20,8 @@ GroupSurvey *group_survey_new(const Agent *agent, const json_t *group, const jso
 void group_survey_free(GroupSurvey *survey);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GroupSurvey, group_survey_free)
 
+/* As group_plan, but it deletes no instance whose QEMU has the only copy of a file. */
+GroupPlan group_survey_plan(GroupSurvey *survey);
+
 /* A copy of the member's instance, with the template's spec. */
 json_t *group_survey_updated_instance(const GroupSurvey *survey, const Member *member);

@@ -34,7 +34,7 @@ static gboolean has_content(const json_t *status)
     return json_at(status, "format") != NULL;
 }
 
-static void record_content(json_t *status, const char *id, const ImageFacts *facts)
+void image_record_content(json_t *status, const char *id, const ImageFacts *facts)
 {
     g_autofree char *stored = quantity_format(quantity_round_up(facts->stored_bytes, MIB));
     g_autofree char *unpacked = quantity_format(quantity_round_up(facts->virtual_bytes, MIB));
@@ -74,7 +74,7 @@ static void import(Pass *pass)
         task_wake_in(pass->task, 1);
         return;
     }
-    record_content(pass->status, done->id, &done->facts);
+    image_record_content(pass->status, done->id, &done->facts);
     json_put(pass->status, "publishing", json_true());
     importing_forget(pass);
 }

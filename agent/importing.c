@@ -177,10 +177,11 @@ static void report_idle(Pass *pass)
     g_autofree char *arguments = object_arguments(pass->object);
     g_autofree char *upload = g_strconcat("Run: dvpnode image upload FILE ", arguments, NULL);
     if (backoff->until_us == G_MAXINT64)
-        status_report(pass->status, "Failed", "ImportFailed",
-                      is_upload ? upload
-                                : "Correct the source, or delete this and create it again.",
-                      "%s", backoff->cause);
+        status_report(
+            pass->status, "Failed", "ImportFailed",
+            is_upload ? upload
+                      : "Correct the source. An edit of it, or of its Secret, begins another try.",
+            "%s", backoff->cause);
     else if (backoff->cause)
         pass_report_retry(pass, "Pending", "ImportInterrupted", backoff);
     else if (is_upload && !object_is_paused(pass->object))
@@ -240,8 +241,8 @@ static gboolean check_awaits_upload(const json_t *volume, const Task *task, GErr
         return fail(error, ERROR_CONFLICT,
                     "the dataSource of %s is not of the type Upload; choose another name", label);
     if (json_at(status, "format") || json_at(status, "staged"))
-        return fail(error, ERROR_CONFLICT,
-                    "%s has its content already; choose another name, or delete it first", label);
+        return fail(error, ERROR_CONFLICT, "%s has its content already; choose another name",
+                    label);
     if (task->job || task->finished || (import && (import->id || import->upload_fd >= 0)))
         return fail(error, ERROR_CONFLICT, "another upload to %s is under way", label);
     return (!object_is_deleting(volume) && !object_is_paused(volume)) ||

@@ -4,11 +4,13 @@
 #include "agent/deletion.h"
 #include "agent/forecast.h"
 #include "agent/hypervisor.h"
+#include "agent/instance_disks.h"
 #include "agent/instance_update.h"
 #include "agent/parts.h"
 #include "api/class_spec.h"
 #include "api/membership.h"
 #include "api/sizing.h"
+#include "api/userdata.h"
 
 static void link_instance(const json_t *instance, Links *links)
 {
@@ -22,6 +24,8 @@ static void link_instance(const json_t *instance, Links *links)
               instance_rollout_target(instance));
     if (snapshot)
         parts_link(instance, snapshot, links);
+    instance_link_disk_turn(instance, links);
+    instance_link_user_data(instance, links);
 
     size_t i;
     json_t *name;
@@ -68,10 +72,18 @@ static void report_machine(Pass *pass, const json_t *vm)
     json_put_text(pass->status, "phase", json_text_at(status, "phase"));
     json_put(pass->status, "summary", json_deep_copy(json_at(status, "summary")));
     json_t *current = condition_find(pass->status, "UpToDate");
-    if (condition_holds(status, "Ready") && json_text_is(status, "phase", "Running") &&
-        json_text_is(current, "status", "False"))
-        status_report(pass->status, "Running", "Outdated", NULL, "running; %s",
-                      json_text_at(current, "message"));
+    const char *remark = json_text_at(current, "message");
+    gboolean is_outdated = json_text_is(current, "status", "False");
+    if (json_text_is(current, "reason", DISK_LARGER_THAN_CLASS))
+        json_put(pass->status, "summary.message",
+                 json_sprintf("%s; %s", json_text_at(status, "summary.message"), remark));
+    else if (is_outdated && condition_holds(status, "Ready") &&
+             json_text_is(status, "phase", "Running") && !json_at(status, "run.lostFile"))
+        status_report(pass->status, "Running", "Outdated",
+                      json_text_is(current, "reason", USER_DATA_NOT_APPLIED)
+                          ? USER_DATA_NOT_APPLIED_TIP
+                          : NULL,
+                      "running; %s", remark);
 }
 
 static void report_conditions(Pass *pass, const json_t *vm)
@@ -103,6 +115,7 @@ static void reconcile_instance(Pass *pass)
     g_autofree char *provider_id = g_strconcat("dvp://", object_name(pass->object), NULL);
     json_put_text(pass->status, "providerID", provider_id);
 
+    json_put(pass->status, "awaitsDiskTurn", NULL);
     gboolean made = object_is_paused(pass->object) || instance_update(pass);
     json_t *vm = instance_find_machine(pass);
     if (made && vm)
@@ -112,6 +125,7 @@ static void reconcile_instance(Pass *pass)
     else if (vm && !json_at(pass->status, "discarding"))
         json_put_text(pass->status, "phase", json_text_at(vm, "status.phase"));
     report_conditions(pass, vm);
+    instance_pass_disk_turn_on(pass);
 }
 
 char *instance_class_obstacle(const Agent *agent, const json_t *class)
@@ -138,6 +152,7 @@ static void admit_instance(const Agent *agent, const json_t *before, const json_
     if (obstacle)
         problems_add(problems, SEVERITY_UNAVAILABLE, "spec.instanceClassName",
                      "the class %s cannot be used: %s", instance_class_name(after), obstacle);
+    instance_check_class_switch(agent, before, after, class, "spec.instanceClassName", problems);
 }
 
 static gboolean clean_up_instance(Pass *pass)
@@ -145,6 +160,9 @@ static gboolean clean_up_instance(Pass *pass)
     json_put(pass->status, "disks", NULL);
     json_put(pass->status, "updating", NULL);
     json_put(pass->status, "allocated", NULL);
+    json_put(pass->status, "diskTurn", NULL);
+    json_put(pass->status, "awaitsDiskTurn", NULL);
+    instance_pass_disk_turn_on(pass);
     json_t *part = deletion_cascade(pass->agent, pass->object);
     if (!part)
         return TRUE;

@@ -3,8 +3,9 @@
 #include "agent/expand.h"
 #include "agent/forecast.h"
 #include "agent/gpu_pool.h"
-#include "agent/reconcile.h"
+#include "agent/instance_disks.h"
 #include "agent/room.h"
+#include "agent/storage_class.h"
 #include "api/class_spec.h"
 #include "api/sizing.h"
 #include "base/error.h"
@@ -12,6 +13,7 @@
 #include "vm/settings.h"
 
 #define GPUS "spec.virtualMachine.gpus"
+#define ADDITIONAL_DISKS "spec.additionalDisks"
 
 static void link_class(const json_t *class, Links *links)
 {
@@ -24,11 +26,58 @@ static void link_class(const json_t *class, Links *links)
         links_add(links, LINK_FOLLOWS, object_key_for(KIND_GPU_CLASS, NULL, names->pdata[i]));
 }
 
-static void admit_class(const Agent *agent, const json_t *before G_GNUC_UNUSED, const json_t *after,
+static gint64 find_bytes(const GArray *disks, const char *suffix)
+{
+    for (guint i = 0; i < disks->len; i++)
+        if (g_str_equal(g_array_index(disks, ClassDisk, i).suffix, suffix))
+            return class_disk_bytes(g_array_index(disks, ClassDisk, i).entry);
+    return G_MAXINT64;
+}
+
+/* Each disk would refuse it too, but only after the edit has been accepted. */
+static void check_growth(const Agent *agent, const json_t *before, const json_t *after,
+                         Problems *problems)
+{
+    g_autoptr(GArray) had = class_spec_disks(json_at(before, "spec"));
+    g_autoptr(GArray) has = class_spec_disks(json_at(after, "spec"));
+    for (guint i = 0; i < has->len; i++) {
+        const ClassDisk *disk = &g_array_index(has, ClassDisk, i);
+        const char *name =
+            class_disk_storage_class(disk->entry, storage_class_default(agent->store));
+        gint64 bytes = class_disk_bytes(disk->entry);
+        g_autofree char *field = g_strconcat(disk->field, ".size", NULL);
+        g_autoptr(GError) error = NULL;
+        if (bytes > find_bytes(had, disk->suffix) &&
+            !storage_class_check_capacity(store_find(agent->store, KIND_STORAGE_CLASS, NULL, name),
+                                          bytes, &error))
+            problems_add(problems, SEVERITY_ERROR, field, "%s", error->message);
+    }
+}
+
+/* An instance may have been switched to a class that did not exist yet. */
+static void check_waiting_instances(const Agent *agent, const json_t *class, Problems *problems)
+{
+    g_autofree char *key = object_key(class);
+    g_autoptr(GPtrArray) instances = list_holders(agent, key);
+    for (guint i = 0; i < instances->len && !problems_reach(problems, SEVERITY_ERROR); i++)
+        if (!json_text_is(instances->pdata[i], "spec.updatePolicy", "Recreate"))
+            instance_check_new_disks(agent, json_at(instances->pdata[i], "status.classSnapshot"),
+                                     class, ADDITIONAL_DISKS, problems);
+}
+
+static void admit_class(const Agent *agent, const json_t *before, const json_t *after,
                         Problems *problems)
 {
     sizing_check(after, store_find(agent->store, KIND_VM_CLASS, NULL, sizing_class_name(after)),
                  SEVERITY_WARNING, problems);
+    if (!before) {
+        check_waiting_instances(agent, after, problems);
+        return;
+    }
+    instance_check_new_disks(agent, json_at(before, "spec"), after, ADDITIONAL_DISKS, problems);
+    g_autofree char *key = object_key(after);
+    if (relations_is_taken(agent->relations, key, NULL))
+        check_growth(agent, before, after, problems);
 }
 
 /* The name under which the vendor's device plugin offers the class's GPUs, or NULL. */

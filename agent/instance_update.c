@@ -3,11 +3,13 @@
 #include "agent/deletion.h"
 #include "agent/events.h"
 #include "agent/expand.h"
+#include "agent/instance_disks.h"
 #include "agent/parts.h"
 #include "agent/room.h"
 #include "api/class_spec.h"
 #include "api/membership.h"
 #include "api/sizing.h"
+#include "api/userdata.h"
 #include "base/error.h"
 #include "vm/settings.h"
 
@@ -84,7 +86,7 @@ static gboolean begin_recreation(Pass *pass, const json_t *spec, GError **error)
         return FALSE;
     }
     events_record(pass->agent, pass->object, FALSE, "Discarding",
-                  "its class has changed, so its machine and disks are deleted and made anew");
+                  "its class has changed, so its machine and disks are deleted and recreated");
     json_array_extend(json_ensure_array(pass->status, "discarding"),
                       json_at(pass->status, "disks"));
     json_put(pass->status, "disks", NULL);
@@ -133,13 +135,16 @@ static gboolean make_heavy_update(Pass *pass, const json_t *class, const json_t 
 {
     gboolean takes_turn = needs_a_turn(pass);
     g_autofree char *rollout = instance_rollout_target(pass->object);
-    if (takes_turn && !membership_owner(pass->object) &&
-        relations_is_taken(pass->agent->relations, rollout, pass->task->key)) {
+    gboolean recreates = json_text_is(pass->object, "spec.updatePolicy", "Recreate");
+    gboolean changes_disks =
+        recreates || instance_disks_would_grow(pass->agent, pass->object, spec);
+    if ((takes_turn && !membership_owner(pass->object) &&
+         relations_is_taken(pass->agent->relations, rollout, pass->task->key)) ||
+        (changes_disks && !instance_disk_turn_is_free(pass))) {
         report_outdated(pass, "WaitingForTurn", "another of its instances is updated first");
         return FALSE;
     }
 
-    gboolean recreates = json_text_is(pass->object, "spec.updatePolicy", "Recreate");
     g_autofree char *obstacle = class_spec_obstacle(class);
     g_autoptr(GError) error = NULL;
     if (obstacle || !(recreates ? begin_recreation : apply_class)(pass, spec, &error)) {
@@ -151,6 +156,8 @@ static gboolean make_heavy_update(Pass *pass, const json_t *class, const json_t 
     }
     if (takes_turn)
         json_put(pass->status, "updating", json_true());
+    if (changes_disks)
+        json_put_text(pass->status, "diskTurn", recreates ? "Recreate" : "Growth");
     return TRUE;
 }
 
@@ -176,7 +183,8 @@ static gboolean apply_update(Pass *pass, const json_t *class, const json_t *spec
     g_autoptr(GError) error = NULL;
     if (!may_update(pass, spec))
         return FALSE;
-    if (class_spec_is_light(snapshot, spec)) {
+    if (class_spec_is_light(snapshot, spec,
+                            json_text_at(pass->status, "defaultStorageClassName"))) {
         if (!apply_class(pass, spec, &error))
             report_outdated(pass, "UpdateRefused", error->message);
         return !error;
@@ -190,6 +198,24 @@ static gboolean apply_update(Pass *pass, const json_t *class, const json_t *spec
     return FALSE;
 }
 
+/* The instance has all of its class that it can have, and says what it cannot. */
+static void report_current(Pass *pass, const json_t *spec)
+{
+    g_autofree char *larger = json_at(pass->status, "discarding")
+                                  ? NULL
+                                  : instance_describe_larger_disks(pass->agent, pass->object, spec);
+    instance_record_first_user_data(pass);
+    if (instance_has_new_user_data(pass->agent, pass->object, pass->status)) {
+        condition_set(pass->status, "UpToDate", FALSE, USER_DATA_NOT_APPLIED,
+                      USER_DATA_NOT_APPLIED_MESSAGE);
+        return;
+    }
+    if (larger && !json_text_is(condition_find(pass->status, "UpToDate"), "message", larger))
+        events_record(pass->agent, pass->object, FALSE, DISK_LARGER_THAN_CLASS, larger);
+    condition_set(pass->status, "UpToDate", TRUE, larger ? DISK_LARGER_THAN_CLASS : "UpToDate",
+                  larger);
+}
+
 static void follow_class(Pass *pass, const json_t *class)
 {
     if (!class) {
@@ -199,7 +225,7 @@ static void follow_class(Pass *pass, const json_t *class)
     g_autoptr(json_t) spec = class_spec_of(class);
     if (json_same(spec, json_at(pass->status, "classSnapshot")) ||
         (!json_at(pass->status, "discarding") && apply_update(pass, class, spec)))
-        condition_set(pass->status, "UpToDate", TRUE, "UpToDate", NULL);
+        report_current(pass, spec);
 }
 
 gboolean instance_update(Pass *pass)
@@ -208,6 +234,9 @@ gboolean instance_update(Pass *pass)
     g_autoptr(GError) error = NULL;
     if (!json_at(pass->status, "classSnapshot") && !take_snapshot(pass, class))
         return FALSE;
+    json_put_text(pass->status, "defaultStorageClassName",
+                  instance_default_storage_class(pass->agent, pass->object));
+    instance_record_first_user_data(pass);
     follow_class(pass, class);
     if (!discard_old_parts(pass))
         return FALSE;
@@ -216,25 +245,12 @@ gboolean instance_update(Pass *pass)
         return TRUE;
     }
     if (error_is(error, ERROR_ALREADY_EXISTS))
-        status_report(pass->status, "Pending", "NameTaken",
-                      "Delete that object, or give the instance another name.", "%s",
+        status_report(pass->status, "Pending", "NameTaken", "Give the instance another name.", "%s",
                       error->message);
     else
         status_report(pass->status, "Pending", "PartRefused", "Edit the instance or its class.",
                       "%s", error->message);
     return FALSE;
-}
-
-static gboolean are_disks_grown(const Pass *pass)
-{
-    size_t i;
-    json_t *name;
-    json_array_foreach (json_at(pass->status, "disks"), i, name) {
-        json_t *disk = pass_find(pass, KIND_DISK, json_string_value(name));
-        if (!object_is_observed(disk) || condition_find(json_at(disk, "status"), "Resizing"))
-            return FALSE;
-    }
-    return TRUE;
 }
 
 void instance_end_update(Pass *pass, const json_t *vm)
@@ -245,6 +261,6 @@ void instance_end_update(Pass *pass, const json_t *vm)
         json_put(pass->status, "allocated", NULL);
     if (object_is_observed(vm) && condition_holds(status, "ConfigurationApplied") &&
         (condition_holds(status, "Ready") || json_text_is(status, "phase", "Stopped")) &&
-        are_disks_grown(pass) && !instance_is_restarting(pass))
+        instance_disks_are_settled(pass) && !instance_is_restarting(pass))
         json_put(pass->status, "updating", NULL);
 }

@@ -9,7 +9,10 @@
  *   discarding      the disks that Recreate is deleting, with the machine, to make them anew
  *   allocated       the room that it keeps meanwhile; see room.h
  *   restart         the last order to restart that it has followed, and the operation for it
- *   hasRun, hasBeenReady   they stay when its machine is made anew */
+ *   hasRun, hasBeenReady   they stay when its machine is made anew
+ * and what instance_disks.h lists. */
+
+#define DISK_LARGER_THAN_CLASS "DiskLargerThanClass"
 
 const char *instance_class_name(const json_t *instance);
 /* Why no instance can be made of the class, or NULL. */
@@ -25,6 +28,14 @@ gboolean instance_update(Pass *pass);
 
 /* Gives up the turn once the machine has come through. */
 void instance_end_update(Pass *pass, const json_t *vm);
+
+/* instance_user_data.c */
+void instance_link_user_data(const json_t *instance, Links *links);
+/* It keeps its machine's digest for as long as its root disk, which may outlast that machine. */
+void instance_record_first_user_data(Pass *pass);
+/* Whether its root disk first booted with other user data than its spec has now. */
+gboolean instance_has_new_user_data(const Agent *agent, const json_t *instance,
+                                    const json_t *status);
 
 /* instance_restart.c */
 void instance_follow_restart_order(Pass *pass);

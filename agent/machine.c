@@ -81,6 +81,8 @@ static void take_result(MachinePass *machine, Job *finished)
         memory->stale = TRUE;
     }
 
+    machine_take_file_check(machine, job);
+
     gboolean is_start = job->step == POWER_START && job->observed;
     if (is_start && !finished->error && memory->facts.state == DOMAIN_OFF)
         json_put(machine->status, "run.confirmed", json_true());
@@ -159,8 +161,13 @@ static void act(MachinePass *machine, gboolean is_fresh, gboolean deleting)
 
     if (is_fresh || pass->task->backoff.cause)
         room_notice_seen(pass->agent->room, pass->task->key);
-    if (!outage && task_is_free(pass->task) && needs_a_look(machine))
-        machine_job_start(pass->task, machine_new_job(machine, POWER_WAIT));
+    machine_follow_files(machine);
+    if (outage || !task_is_free(pass->task) ||
+        !(machine->needs_file_check || needs_a_look(machine)))
+        return;
+    MachineJob *job = machine_new_job(machine, POWER_WAIT);
+    job->needed_files = machine->needs_file_check ? machine_list_needed_files(machine) : NULL;
+    machine_job_start(pass->task, job);
 }
 
 static void advance(Pass *pass, gboolean deleting)

@@ -90,6 +90,8 @@ static void resize(MachinePass *machine)
 void machine_make_change(MachinePass *machine)
 {
     if (machine->next == machine->wanted) {
+        if (!machine_may_be_stopped(machine))
+            return;
         g_autofree char *paths = settings_change_paths(&machine->change);
         g_autofree char *cause = g_strconcat("it restarts to change ", paths, NULL);
         machine_yield(machine, cause);

@@ -80,6 +80,24 @@ static void find_userdata(MachinePass *machine)
     }
 }
 
+/* A run that the agent has not begun itself, or not recorded this for, is taken as it is. */
+static void compare_userdata(MachinePass *machine)
+{
+    json_t *status = machine->status;
+    gboolean is_known = condition_holds(status, "ProvisioningReady") && !machine->keeps_seed;
+    const char *seeded = json_text_at(status, "run.userDataDigest");
+    if ((is_known || seeded) && !json_at(status, FIRST_USER_DATA) &&
+        (json_at(status, "run.confirmed") || json_at(status, "lastStop"))) {
+        g_autofree char *digest = seeded ? g_strdup(seeded) : userdata_digest(machine->userdata);
+        json_put_text(status, FIRST_USER_DATA, digest);
+    }
+    if (is_known && userdata_is_new(machine->userdata, status))
+        condition_set(status, "UserDataApplied", FALSE, USER_DATA_NOT_APPLIED,
+                      USER_DATA_NOT_APPLIED_MESSAGE);
+    else
+        condition_remove(status, "UserDataApplied");
+}
+
 void machine_find_inputs(MachinePass *machine)
 {
     machine_find_preemptor(machine);
@@ -88,6 +106,7 @@ void machine_find_inputs(MachinePass *machine)
     machine_find_place(machine);
     machine_find_cluster_check(machine);
     find_userdata(machine);
+    compare_userdata(machine);
     machine_find_devices(machine);
     machine_find_address(machine);
     machine_follow_attachments(machine);

@@ -61,6 +61,9 @@ static gboolean take_step(virConnect *connection, MachineJob *job, GError **erro
 static gboolean run(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
 {
     MachineJob *job = data;
+    for (char **path = job->needed_files; path && *path && !job->lost_file; path++)
+        if (!g_file_test(*path, G_FILE_TEST_EXISTS))
+            job->lost_file = *path;
     g_autoptr(virConnect) connection = job->step == POWER_WAIT
                                            ? connection_open_own(job->uri, error)
                                            : connection_open(job->uri, error);
@@ -94,6 +97,7 @@ static void machine_job_free(gpointer data)
     g_clear_pointer(&job->userdata, g_bytes_unref);
     g_clear_pointer(&job->handover, handover_free);
     g_strfreev(job->returnable);
+    g_strfreev(job->needed_files);
     g_clear_pointer(&job->functions, g_ptr_array_unref);
     g_clear_pointer(&job->inventory, gpu_inventory_unref);
     domain_facts_clear(&job->facts);
@@ -106,9 +110,11 @@ void machine_job_start(Task *task, MachineJob *job)
     static const JobType resize = { POOL_RESIZE, run, machine_job_free };
     static const JobType other = { POOL_LIBVIRT, run, machine_job_free };
     static const JobType with_gpus = { POOL_GPU, run, machine_job_free };
+    static const JobType with_files = { POOL_PROBE, run, machine_job_free };
     task_start_job(task,
                    job->handover              ? &with_gpus
                    : job->step == POWER_START ? &start
+                   : job->needed_files        ? &with_files
                    : job->plan                ? &resize
                                               : &other,
                    job);

@@ -34,6 +34,9 @@ typedef struct {
     GPtrArray *functions; /* To take from the host. They are the inventory's. */
     GpuInventory *inventory;
 
+    GStrv needed_files;    /* For POWER_WAIT: those to look for, or NULL. */
+    const char *lost_file; /* The first of them that is gone. */
+
     gboolean observed;
     DomainFacts facts;
 } MachineJob;

@@ -7,6 +7,11 @@ static void take(MachinePass *machine, const json_t *operation)
 {
     const char *type = json_text_at(operation, "spec.type");
     gboolean allowed = power_allows(machine_run_policy(machine), operation_hold(type));
+    if (allowed && g_str_equal(type, "Restart") && !machine_may_be_stopped(machine)) {
+        if (machine->needs_file_check)
+            return;
+        allowed = FALSE;
+    }
     json_put(machine->status, "operation",
              json_pack("{s:s, s:O, s:s, s:b, s:s}", "name", object_name(operation), "sequence",
                        json_at(operation, "status.sequence"), "type", type, "force",

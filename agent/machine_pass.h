@@ -12,6 +12,8 @@
  *   numaCells           where the memory of its run lies
  *   run                 there from the intent to start until the domain is seen to be off
  *   run.settings        what it runs with; see vm/settings.h
+ *   run.lostFile        a file that its next start needs is gone
+ *   firstUserDataDigest see api/userdata.h; until its first boot it is run.userDataDigest
  *   lastStop            how the last run ended
  *   hold, operation     what was asked for by hand
  *   deviceUIDs          for an image's UID here, the one that its serial came from on another host
@@ -60,6 +62,9 @@ typedef struct {
     json_t *obstacle; /* The summary of the first thing that is missing, or NULL. */
     json_t *eviction; /* The summary of what it has to stop for, or NULL. */
 
+    gboolean has_checked_files; /* By the job that has just ended. */
+    gboolean needs_file_check;
+
     json_t *gpu_classes;
     GpuHost *gpu_host;
     GpuPlan gpus;
@@ -101,6 +106,15 @@ void machine_claim_devices(MachinePass *machine);
 json_t *machine_new_device_claim(const MachinePass *machine, const json_t *device, size_t index);
 /* For a running machine. Returns the device's place on the bus. */
 unsigned machine_claim_plugged_device(MachinePass *machine, const json_t *device);
+
+/* machine_files.c */
+GStrv machine_list_needed_files(const MachinePass *machine);
+void machine_take_file_check(MachinePass *machine, const MachineJob *job);
+void machine_follow_files(MachinePass *machine);
+gboolean machine_has_lost_file(const json_t *status);
+/* Whether the files of its next start have just been seen. If nobody has looked, a job will. */
+gboolean machine_may_be_stopped(MachinePass *machine);
+void machine_report_lost_file(MachinePass *machine);
 
 /* machine_address.c */
 void machine_link_address(const json_t *vm, Links *links);
@@ -181,8 +195,10 @@ Hold machine_hold(const MachinePass *machine);
 void machine_set_hold(MachinePass *machine, Hold hold);
 gboolean machine_wants_on(const MachinePass *machine);
 gboolean machine_is_in_a_run(const MachinePass *machine);
+gboolean machine_is_asked_to_stop(const MachinePass *machine);
+/* The same, or its guest has panicked. */
 gboolean machine_is_stopping(const MachinePass *machine);
-/* Has the run end in good order, and another follow when it can. */
+/* Has the run end in good order, and another follow when it can. See machine_may_be_stopped. */
 void machine_yield(MachinePass *machine, const char *cause);
 void machine_forget_failures(MachinePass *machine);
 

@@ -5,7 +5,9 @@
 #include "agent/hypervisor.h"
 #include "agent/machine_pass.h"
 #include "agent/machine_plan.h"
+#include "agent/shutdown.h"
 #include "api/membership.h"
+#include "api/userdata.h"
 #include "base/clock.h"
 
 enum {
@@ -53,6 +55,10 @@ static void start(MachinePass *machine)
     job->host_name = g_strdup(object_name(pass->object));
     job->userdata = membership_fill_in_userdata(machine->userdata, pass->object);
     job->keeps_seed = machine->keeps_seed;
+    if (!json_at(machine->status, FIRST_USER_DATA)) {
+        g_autofree char *digest = userdata_digest(machine->userdata);
+        json_put_text(machine->status, "run.userDataDigest", digest);
+    }
     machine_job_start(pass->task, job);
 }
 
@@ -114,6 +120,20 @@ static PowerSituation assess(const MachinePass *machine, gboolean deleting)
     };
 }
 
+/* When the host goes down, QEMU ends whatever it has open, and a clean stop is the lesser harm. */
+static void evict(MachinePass *machine)
+{
+    if (shutdown_is_under_way(machine->pass->agent) || machine_may_be_stopped(machine))
+        machine_yield(machine, json_text_at(machine->eviction, "message"));
+}
+
+/* Its QEMU still has the disks open. */
+static gboolean keeps_panicked_guest(MachinePass *machine, gboolean deleting)
+{
+    return machine->memory->facts.state == DOMAIN_PANICKED && !deleting &&
+           !shutdown_is_under_way(machine->pass->agent) && !machine_may_be_stopped(machine);
+}
+
 void machine_take_power_step(MachinePass *machine, gboolean deleting)
 {
     Task *task = machine->pass->task;
@@ -126,10 +146,10 @@ void machine_take_power_step(MachinePass *machine, gboolean deleting)
     gboolean has_room = machine_claim_room(machine);
 
     if (memory->facts.state >= DOMAIN_RUNNING && machine->eviction)
-        machine_yield(machine, json_text_at(machine->eviction, "message"));
+        evict(machine);
     else if (memory->facts.state >= DOMAIN_RUNNING && has_room)
         machine_make_change(machine);
-    if (task->job)
+    if (task->job || keeps_panicked_guest(machine, deleting))
         return;
 
     PowerSituation situation = assess(machine, deleting);

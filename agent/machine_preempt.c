@@ -44,6 +44,12 @@ void machine_find_preemptor(MachinePass *machine)
     json_t *other = find_preemptor(machine->pass->agent, machine->pass->object);
     if (!other)
         return;
+    if (machine_has_lost_file(machine->status)) {
+        /* It has to choose other victims. */
+        g_autofree char *key = object_key(other);
+        engine_wake(machine->pass->agent->engine, key);
+        return;
+    }
 
     machine->yields_gpus = holds_any(machine->status, json_at(other, "status.nominatedGPUs"));
     status_report(machine->status, "Pending", "Preempted",
@@ -70,7 +76,7 @@ static GArray *list_candidates(const MachinePass *machine, Amounts *lack)
             .is_down = !json_at(status, "run") || json_at(status, "run.stopRequestedAt") ||
                        object_is_deleting(vm) || find_preemptor(agent, vm),
         };
-        if (vm == machine->pass->object || object_is_paused(vm) ||
+        if (vm == machine->pass->object || object_is_paused(vm) || machine_has_lost_file(status) ||
             json_text_is(vm, "status.phase", "Migrating"))
             continue;
         /* What a higher one is giving up for good comes free with nobody else stopped. */

@@ -59,12 +59,17 @@ gboolean machine_is_in_a_run(const MachinePass *machine)
     return json_at(machine->status, "run") || machine->memory->facts.state != DOMAIN_OFF;
 }
 
-gboolean machine_is_stopping(const MachinePass *machine)
+gboolean machine_is_asked_to_stop(const MachinePass *machine)
 {
     json_t *run = json_at(machine->status, "run");
     return run && (json_at(run, "stopRequestedAt") || json_at(run, "stopCause") ||
-                   machine->memory->facts.state == DOMAIN_PANICKED ||
                    power_wants_off(machine_run_policy(machine), machine_hold(machine)));
+}
+
+gboolean machine_is_stopping(const MachinePass *machine)
+{
+    return machine_is_asked_to_stop(machine) ||
+           (json_at(machine->status, "run") && machine->memory->facts.state == DOMAIN_PANICKED);
 }
 
 void machine_yield(MachinePass *machine, const char *cause)

@@ -2,6 +2,7 @@
 
 #include "agent/hypervisor.h"
 #include "agent/machine_pass.h"
+#include "api/userdata.h"
 #include "base/clock.h"
 #include "vm/accelerator.h"
 
@@ -174,6 +175,9 @@ static void report_remarks(MachinePass *machine)
     else if (json_text_is(sync, "status", "False"))
         status_report(status, "Running", "RunningEdited", tip, "running; %s",
                       json_text_at(sync, "message"));
+    else if (condition_find(status, "UserDataApplied") && condition_holds(status, "Ready"))
+        status_report(status, "Running", USER_DATA_NOT_APPLIED, USER_DATA_NOT_APPLIED_TIP,
+                      "running; " USER_DATA_NOT_APPLIED_MESSAGE);
 }
 
 static void report_domain(MachinePass *machine)
@@ -200,6 +204,7 @@ static void report_domain(MachinePass *machine)
     if (json_text_is(status, "phase", "Running"))
         report_remarks(machine);
     machine_report_lost_gpus(machine);
+    machine_report_lost_file(machine);
     report_host(machine);
 }
 

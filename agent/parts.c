@@ -3,9 +3,22 @@
 #include "agent/address.h"
 #include "agent/admission.h"
 #include "agent/deletion.h"
+#include "agent/disk.h"
 #include "agent/expand.h"
 #include "api/patch.h"
+#include "api/quantity.h"
 #include "base/error.h"
+
+/* A class that asks for less than a disk has leaves it as it is. */
+static void keep_size(const json_t *stored, json_t *updated)
+{
+    gint64 bytes = disk_min_bytes(json_at(stored, "status"));
+    if (json_same_at(stored, updated, DISK_SIZE) ||
+        quantity_round_up(quantity_bytes(json_text_at(updated, DISK_SIZE)), MIB) >= bytes)
+        return;
+    g_autofree char *size = quantity_format(bytes);
+    json_put_text(updated, DISK_SIZE, size);
+}
 
 static json_t *updated_part(const json_t *stored, json_t *old, json_t *wanted)
 {
@@ -15,6 +28,7 @@ static json_t *updated_part(const json_t *stored, json_t *old, json_t *wanted)
     static const char *const own[] = { "spec.provisioning", ("spec." ADDRESS_NAME), "data" };
     for (size_t i = 0; i < G_N_ELEMENTS(own); i++)
         json_put(updated, own[i], json_deep_copy(json_at(wanted, own[i])));
+    keep_size(stored, updated);
     return updated;
 }
 

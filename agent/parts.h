@@ -6,7 +6,7 @@
  *
  * Of an object that exists, it changes only what differs between the two class specs, and the user
  * data; what people have edited since stays. `old_spec` may be `new_spec`. It takes over no object
- * of another owner, and removes no disk. The disks' names are added to `disk_names`. */
+ * of another owner, and removes or shrinks no disk. The disks' names are added to `disk_names`. */
 gboolean parts_apply(Agent *agent, const json_t *instance, const json_t *old_spec,
                      const json_t *new_spec, json_t *disk_names, GError **error);
 

@@ -5,6 +5,7 @@
 #include "agent/capacity.h"
 #include "agent/disk_users.h"
 #include "agent/expand.h"
+#include "agent/instance_disks.h"
 #include "agent/parts.h"
 #include "agent/placement.h"
 #include "agent/room.h"
@@ -41,6 +42,7 @@ static gboolean check_disk(const Agent *agent, const json_t *disk, GError **erro
     return require(agent, disk, KIND_STORAGE_CLASS, json_text_at(claim, "storageClassName"),
                    error) &&
            require(agent, disk, kind, name, error) &&
+           (!image || volume_check_file(agent, image, error)) &&
            (!json_is_true(json_at(image, "status.cdrom")) ||
             fail(error, ERROR_FAILED, "the image %s is an ISO", name)) &&
            disk_capacity(quantity_bytes(json_text_at(claim, "size")),
@@ -121,7 +123,8 @@ gboolean parts_can_be_made(const Agent *agent, const json_t *instance, const jso
             (kind == KIND_VM && !check_machine(agent, instance, part, TRUE, error)))
             return FALSE;
     }
-    return TRUE;
+    return instance_may_be_removed(agent, instance, error) &&
+           instance_new_disks_fit(agent, instance, spec, error);
 }
 
 gboolean parts_can_be_changed(const Agent *agent, const json_t *instance, const json_t *old_spec,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agent/agent.h"
+#include "agent/forecast.h"
 #include "api/problems.h"
 #include "api/status.h"
 #include "base/progress.h"
@@ -19,8 +19,7 @@ typedef struct {
     /* The checks that need the stored object, `before`, or other objects. */
     void (*admit)(const Agent *agent, const json_t *before, const json_t *after,
                   Problems *problems);
-    /* For a dry run; see forecast.h. */
-    void (*forecast)(const Agent *agent, const json_t *edited, json_t *effects);
+    void (*forecast)(Forecast *forecast, const json_t *edited);
     /* Takes the next step, and describes the object in the status. It may be called at any time,
      * also while the task's job runs, and may remove the object. */
     void (*reconcile)(Pass *pass);

@@ -2,6 +2,7 @@
 #include "agent/snapshot.h"
 
 #include "agent/source.h"
+#include "agent/storage_class.h"
 
 static void link_snapshot(const json_t *snapshot, Links *links)
 {
@@ -9,11 +10,21 @@ static void link_snapshot(const json_t *snapshot, Links *links)
     snapshot_link_guest(snapshot, links);
 }
 
+/* A disk whose folder has gone can still be rescued from QEMU, into the default class. */
+static const char *choose_class(const Pass *pass, const json_t *disk)
+{
+    const char *name = json_text_at(disk, "status.storageClassName");
+    json_t *class = name ? pass_find(pass, KIND_STORAGE_CLASS, name) : NULL;
+    return json_text_is(class, "status.summary.state", "MountGone")
+               ? storage_class_default(pass->agent->store)
+               : name;
+}
+
 /* Returns FALSE if it has reported an obstacle. */
 static gboolean plan(Pass *pass)
 {
     json_t *disk = source_find(pass), *status = json_at(disk, "status");
-    json_put_text(pass->status, "storageClassName", json_text_at(status, "storageClassName"));
+    json_put_text(pass->status, "storageClassName", choose_class(pass, disk));
     json_t *class = disk ? volume_find_class(pass) : NULL;
     if (!class)
         return FALSE;

@@ -21,6 +21,7 @@ typedef struct {
     GCancellable *cancellable;
     Progress progress;
     Backup backup;
+    gboolean is_published; /* The copy has its final name, and so is whole. */
 } Capture;
 
 static gboolean may_go_on(gpointer data, GError **error)
@@ -36,9 +37,12 @@ static gboolean take(gpointer data, GCancellable *cancellable, GError **error)
     capture->cancellable = cancellable;
     gint64 least_bytes = MAX(capture->disk.preallocated ? 0 : disk_used_bytes(capture->disk.path),
                              disk_used_bytes(capture->disk.base_path));
-    if (!folder_check_mark(capture->folder, error) ||
-        !folder_require_room(capture->folder, least_bytes, error) ||
-        !file_remove(capture->copy.path, error))
+    if (!folder_check_mark(capture->folder, error))
+        return FALSE;
+    if (g_file_test(capture->copy.path, G_FILE_TEST_EXISTS))
+        return TRUE;
+    if (!folder_require_room(capture->folder, least_bytes, error) ||
+        !file_remove(capture->partial, error))
         return FALSE;
     g_autoptr(virConnect) connection = connection_open(capture->uri, error);
     return connection && backup_take(connection, &capture->backup, error) &&
@@ -49,10 +53,12 @@ static gboolean abandon(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, 
 {
     Capture *capture = data;
     g_autoptr(virConnect) connection = connection_open(capture->uri, error);
-    return connection && backup_abandon(connection, &capture->backup, error) &&
-           (capture->folder ||
-            fail(error, ERROR_FAILED, "its folder is not in the configuration")) &&
-           folder_check_mark(capture->folder, error) && file_remove(capture->copy.path, error);
+    if (!connection || !backup_abandon(connection, &capture->backup, error))
+        return FALSE;
+    if (!capture->folder)
+        return fail(error, ERROR_FAILED, "its folder is not in the configuration");
+    capture->is_published = g_file_test(capture->copy.path, G_FILE_TEST_EXISTS);
+    return folder_check_mark(capture->folder, error) && file_remove(capture->partial, error);
 }
 
 static void capture_free(gpointer data)
@@ -157,6 +163,8 @@ static void take_result(Pass *pass, const Job *job)
         if (job->type == &taking_job)
             json_put(pass->status, "consistent",
                      json_boolean(((Capture *)job->data)->backup.was_frozen));
+        else if (((Capture *)job->data)->is_published)
+            json_put(pass->status, "consistent", json_boolean(needs_consistency(pass)));
         else
             fail(&error, ERROR_FAILED, "%s", cause ? cause : "the agent ended during the copy");
         volume_end_creation(pass, error);

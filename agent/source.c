@@ -75,6 +75,24 @@ static gboolean goes_in_a_circle(const Pass *pass)
     return TRUE;
 }
 
+/* A disk or a snapshot can be copied until its removal begins, and that then waits for the copy. */
+static gboolean is_leaving(const json_t *source)
+{
+    return object_is_deleting(source) &&
+           (volume_is_image(source) ||
+            !json_text_is(source, "status.summary.state", "DeletionWaits") ||
+            json_at(source, "status.discarded"));
+}
+
+/* QEMU still has the data of a file that is gone, and a snapshot reads it from there. */
+static gboolean can_be_read(const Pass *pass, const json_t *source)
+{
+    return condition_holds(json_at(source, "status"), "Ready") ||
+           (object_kind(pass->object)->id == KIND_DISK_SNAPSHOT &&
+            !json_text_is(source, "status.phase", "Migrating") &&
+            json_at(disk_find_writer(pass->agent, source), "status.run.confirmed"));
+}
+
 json_t *source_find(Pass *pass)
 {
     Reference reference = reference_of(pass->object);
@@ -83,10 +101,10 @@ json_t *source_find(Pass *pass)
     gboolean is_held =
         source &&
         (json_text_is(pass->object, "status.awaits", key) ||
-         (is_made(source) && !object_is_deleting(source) && !migration_holding(pass->agent, key)));
+         (is_made(source) && !is_leaving(source) && !migration_holding(pass->agent, key)));
     json_put_text(pass->status, "awaits", is_held && !volume_is_image(source) ? key : NULL);
     json_put(pass->status, "writer", NULL);
-    if (is_held && condition_holds(json_at(source, "status"), "Ready")) {
+    if (is_held && can_be_read(pass, source)) {
         condition_set(pass->status, "DatasourceReady", TRUE, "DatasourceReady", NULL);
         return source;
     }

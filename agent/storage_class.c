@@ -1,4 +1,7 @@
 /* StorageClass: it is ready while its folder is there. */
+#include "agent/storage_class.h"
+
+#include "agent/builtins.h"
 #include "agent/config_storage.h"
 #include "agent/reconcile.h"
 #include "api/quantity.h"
@@ -8,7 +11,73 @@
 enum {
     /* A mount wakes it, but a folder that is made or marked by hand does not. */
     ABSENCE_CHECK_INTERVAL_S = 5,
+    MAX_MEASURE_AGE_S = 5,
 };
+
+typedef struct {
+    gint64 available_bytes;
+    gint64 time_us;
+} Measure;
+
+/* A class that a user has marked as the default wins over the built-in one. */
+const char *storage_class_default(const Store *store)
+{
+    g_autoptr(GPtrArray) classes = store_list(store, KIND_STORAGE_CLASS, NULL);
+    for (guint i = 0; i < classes->len; i++) {
+        json_t *class = classes->pdata[i];
+        if (g_strcmp0(object_annotation(class, DEFAULT_CLASS_ANNOTATION), "true") == 0 &&
+            !builtins_include(class) && !object_is_deleting(class))
+            return object_name(class);
+    }
+    return BUILTIN_STORAGE_CLASS;
+}
+
+gboolean storage_class_is_shared(const json_t *class)
+{
+    return json_text_is(class, "parameters.shared", "true");
+}
+
+gboolean storage_class_preallocates(const json_t *class)
+{
+    return json_text_is(class, "parameters.provisioning", "preallocated");
+}
+
+/* Other hosts that see a shared folder do not see this one's cache. */
+gboolean storage_class_takes_overlays(const json_t *class)
+{
+    return !json_text_is(class, "parameters.format", "raw") && !storage_class_preallocates(class) &&
+           !storage_class_is_shared(class);
+}
+
+gboolean storage_class_check_capacity(const json_t *class, gint64 bytes, GError **error)
+{
+    gint64 capacity = quantity_bytes(json_text_at(class, "status.capacity"));
+    if (!capacity || bytes <= capacity)
+        return TRUE;
+    g_autofree char *size = quantity_format(bytes), *whole = quantity_format_roughly(capacity);
+    return fail(error, ERROR_INVALID,
+                "%s is more than the whole capacity of storageclass/%s, which is %s, and a disk "
+                "never shrinks again; choose a smaller size",
+                size, object_name(class), whole);
+}
+
+gboolean storage_class_measure(const Agent *agent, const json_t *class, gint64 *available_bytes,
+                               GError **error)
+{
+    const char *folder =
+        config_disk_folder(agent->config, json_text_at(class, "parameters.folder"));
+    if (folder && !storage_class_is_shared(class)) {
+        *available_bytes = folder_file_system(folder).available_bytes;
+        return TRUE;
+    }
+    g_autofree char *key = object_key(class);
+    const Measure *last = engine_wake(agent->engine, key)->memory;
+    if (!last || g_get_monotonic_time() - last->time_us > MAX_MEASURE_AGE_S * G_TIME_SPAN_SECOND)
+        return fail(error, ERROR_NOT_FOUND, "the free space of storageclass/%s is being measured",
+                    object_name(class));
+    *available_bytes = last->available_bytes;
+    return TRUE;
+}
 
 typedef struct {
     const char *folder;
@@ -51,6 +120,12 @@ static void report_presence(Pass *pass, FileSystem file_system)
     json_put_text(pass->status, "capacity", capacity);
     json_put(pass->status, "device", json_integer((json_int_t)file_system.device));
     pass_report_ready(pass);
+
+    Task *task = pass->task;
+    task_forget_memory(task);
+    task->memory = g_memdup2(&(Measure){ file_system.available_bytes, g_get_monotonic_time() },
+                             sizeof(Measure));
+    task->forget = g_free;
 }
 
 static void reconcile_storage_class(Pass *pass)

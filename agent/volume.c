@@ -1,6 +1,7 @@
 #include "agent/volume.h"
 
 #include "agent/source.h"
+#include "agent/storage_class.h"
 #include "api/quantity.h"
 #include "base/error.h"
 
@@ -108,13 +109,30 @@ static gboolean has_file(Pass *pass, const json_t *class, const char *path)
 {
     static const JobType look_job = { POOL_PROBE, look, g_free };
     Task *task = pass->task;
-    if (!json_text_is(class, "parameters.shared", "true"))
+    if (!storage_class_is_shared(class))
         return g_file_test(path, G_FILE_TEST_EXISTS);
     if (task->finished && task->finished->type == &look_job)
         json_put(pass->status, "missing", task->finished->error ? json_true() : NULL);
     else if (!task->finished && !task->job)
         task_start_job(task, &look_job, g_strdup(path));
     return !json_at(pass->status, "missing");
+}
+
+gboolean volume_check_file(const Agent *agent, const json_t *volume, GError **error)
+{
+    json_t *status = json_at(volume, "status");
+    json_t *class = store_find(agent->store, KIND_STORAGE_CLASS, NULL,
+                               json_text_at(status, "storageClassName"));
+    g_auto(Disk) file = volume_file(agent->config, volume, status);
+    gboolean is_there = storage_class_is_shared(class)
+                            ? !json_text_is(status, "phase", "PVCLost")
+                            : file.path && g_file_test(file.path, G_FILE_TEST_EXISTS);
+    if (is_there && (!file.base_path || g_file_test(file.base_path, G_FILE_TEST_EXISTS)))
+        return TRUE;
+    g_autofree char *key = object_key(volume), *label = object_label(volume);
+    if (condition_holds(status, "Ready"))
+        engine_wake(agent->engine, key);
+    return fail(error, ERROR_NOT_FOUND, "a file of %s is gone", label);
 }
 
 void volume_report(Pass *pass, const char *lost_phase)
@@ -131,8 +149,8 @@ void volume_report(Pass *pass, const char *lost_phase)
         /* A blank disk would hide the loss, and an image's source may have changed by now. */
         status_report(pass->status, lost_phase, is_image ? "ImageLost" : "FileLost",
                       is_image ? "Put the file back, or import the same bytes under another name."
-                               : "Put the file back. It is never made anew; delete this to start "
-                                 "afresh.",
+                               : "Put the file back. While a guest still runs on a disk, a "
+                                 "VirtualDiskSnapshot can rescue its data.",
                       "its file %s is gone", file.path);
     } else if (file.base_path && !g_file_test(file.base_path, G_FILE_TEST_EXISTS)) {
         status_report(pass->status, lost_phase, "ImageLost",

@@ -17,6 +17,7 @@
 
 #include "agent/reconcile.h"
 #include "disks/disk.h"
+#include "disks/vetting.h"
 
 gboolean volume_is_image(const json_t *volume);
 
@@ -45,6 +46,13 @@ json_t *volume_find_class(Pass *pass);
 
 /* Reports a volume that has been made as ready, or as lost with this phase. */
 void volume_report(Pass *pass, const char *lost_phase);
+
+/* Before a step that cannot be undone, since the status may be old. In a shared folder the last
+ * look counts. A loss gives ERROR_NOT_FOUND, and has the volume report it. */
+gboolean volume_check_file(const Agent *agent, const json_t *volume, GError **error);
+
+/* image.c */
+void image_record_content(json_t *status, const char *id, const ImageFacts *facts);
 
 /* volume_removal.c */
 gboolean volume_clean_up(Pass *pass);

@@ -61,6 +61,10 @@ static void wake_for_host_wide_change(Agent *agent, const json_t *before, const 
                                                  !json_same_at(before, after, "metadata.labels"));
     if (host_edited || kind == KIND_PRIORITY_CLASS)
         wake_kind(agent, KIND_VM);
+    if (kind == KIND_STORAGE_CLASS &&
+        g_strcmp0(object_annotation(before, DEFAULT_CLASS_ANNOTATION),
+                  object_annotation(after, DEFAULT_CLASS_ANNOTATION)) != 0)
+        wake_kind(agent, KIND_INSTANCE);
     if (host_edited) {
         wake_kind(agent, KIND_VM_CLASS);
         wake_kind(agent, KIND_INSTANCE_CLASS);

@@ -7,6 +7,8 @@
 
 /* On a disk that its instance no longer uses: it may be deleted. */
 #define DISCARD_ANNOTATION "dvpnode.io/discard"
+/* A retained disk is deleted at this time. */
+#define RETAINED_UNTIL_ANNOTATION "dvpnode.io/retained-until"
 
 /* The patterns mean the same to PCRE and to RE2, since a cluster's admission policy has them too.
  */

@@ -3,6 +3,7 @@
 #include "api/quantity.h"
 #include "api/sizing.h"
 #include "api/validate.h"
+#include "base/text.h"
 
 json_t *class_spec_of(const json_t *class)
 {
@@ -53,13 +54,82 @@ static void spell_plainly(json_t *value)
     }
 }
 
-gboolean class_spec_is_light(const json_t *old_spec, const json_t *new_spec)
+static void add_disk(GArray *disks, json_t *entry, const char *suffix, const char *field)
+{
+    ClassDisk disk = { .entry = entry };
+    g_strlcpy(disk.suffix, suffix, sizeof disk.suffix);
+    g_strlcpy(disk.field, field, sizeof disk.field);
+    if (entry)
+        g_array_append_val(disks, disk);
+}
+
+GArray *class_spec_disks(const json_t *spec)
+{
+    GArray *disks = g_array_new(FALSE, FALSE, sizeof(ClassDisk));
+    add_disk(disks, json_at(spec, "rootDisk"), "boot", "spec.rootDisk");
+    add_disk(disks, json_at(spec, "etcdDisk"), ETCD_DISK_SUFFIX, "spec.etcdDisk");
+    size_t i;
+    json_t *entry;
+    json_array_foreach (json_at(spec, "additionalDisks"), i, entry) {
+        g_autofree char *suffix = g_strdup_printf("additional-disk-%zu", i);
+        g_autofree char *field = g_strdup_printf("spec.additionalDisks[%zu]", i);
+        add_disk(disks, entry, suffix, field);
+    }
+    return disks;
+}
+
+gint64 class_disk_bytes(const json_t *entry)
+{
+    return quantity_round_up(quantity_bytes(json_text_at(entry, "size")), MIB);
+}
+
+const char *class_disk_storage_class(const json_t *entry, const char *default_storage_class)
+{
+    const char *name = json_text_at(entry, "storageClass");
+    return text_is_empty(name) ? default_storage_class : name;
+}
+
+static void resolve_defaults(json_t *spec, const char *default_storage_class)
+{
+    g_autoptr(GArray) disks = class_spec_disks(spec);
+    for (guint i = 0; i < disks->len; i++) {
+        json_t *entry = g_array_index(disks, ClassDisk, i).entry;
+        g_autofree char *size = quantity_format(class_disk_bytes(entry));
+        json_put_text(entry, "size", size);
+        json_put_text(entry, "storageClass",
+                      class_disk_storage_class(entry, default_storage_class));
+    }
+    spell_plainly(spec);
+}
+
+gboolean class_spec_is_light(const json_t *old_spec, const json_t *new_spec,
+                             const char *default_storage_class)
 {
     g_autoptr(json_t) light = class_spec_light_update(old_spec, new_spec);
     g_autoptr(json_t) whole = json_deep_copy(new_spec);
-    spell_plainly(light);
-    spell_plainly(whole);
+    resolve_defaults(light, default_storage_class);
+    resolve_defaults(whole, default_storage_class);
     return json_same(light, whole);
+}
+
+char *class_spec_ambiguity(const json_t *old_spec, const json_t *new_spec,
+                           const char *default_storage_class)
+{
+    json_t *had = json_at(old_spec, "additionalDisks"), *has = json_at(new_spec, "additionalDisks");
+    for (size_t i = 0; json_array_size(has) < json_array_size(had) && i < json_array_size(has);
+         i++) {
+        json_t *before = json_array_get(had, i), *after = json_array_get(has, i);
+        if (class_disk_bytes(before) != class_disk_bytes(after) ||
+            g_strcmp0(class_disk_storage_class(before, default_storage_class),
+                      class_disk_storage_class(after, default_storage_class)) != 0)
+            return g_strdup_printf(
+                "the list of additional disks goes from %zu entries to %zu, and entry %zu changes "
+                "too, which is ambiguous: disks are known by their position, so only the last ones "
+                "can be dropped. Do it in two steps: first remove entries from the end and leave "
+                "the others as they are, then change the others",
+                json_array_size(had), json_array_size(has), i);
+    }
+    return NULL;
 }
 
 char *class_spec_obstacle(const json_t *class)

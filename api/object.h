@@ -7,6 +7,7 @@
 #define HOST_NAME_LABEL "kubernetes.io/hostname"
 #define UID_PATTERN "[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 #define SPREAD_FIELD "topologySpreadConstraints"
+#define GROUP_CLASS_FIELD "spec.template.spec.instanceClassName"
 #define LOCAL_PROVISIONER "dvpnode.io/local"
 #define BUILTIN_STORAGE_CLASS "local"
 #define BUILTIN_VM_CLASS "generic"

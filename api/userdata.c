@@ -16,6 +16,27 @@ GBytes *userdata_from_base64(const char *encoded)
     return g_bytes_new_take(bytes, length);
 }
 
+char *userdata_digest(GBytes *userdata)
+{
+    return userdata ? g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, userdata)
+                    : g_compute_checksum_for_string(G_CHECKSUM_SHA256, "", 0);
+}
+
+gboolean userdata_is_new(GBytes *userdata, const json_t *status)
+{
+    if (!json_at(status, FIRST_USER_DATA))
+        return FALSE;
+    g_autofree char *digest = userdata_digest(userdata);
+    return !json_text_is(status, FIRST_USER_DATA, digest);
+}
+
+GBytes *userdata_from_inline(const json_t *cloud_init)
+{
+    const char *text = json_text_at(cloud_init, "userData");
+    const char *encoded = json_text_at(cloud_init, "userDataBase64");
+    return text ? g_bytes_new(text, strlen(text)) : encoded ? userdata_from_base64(encoded) : NULL;
+}
+
 GBytes *userdata_from_secret(const json_t *secret)
 {
     const char *encoded = json_text_at(secret, "data.userData");

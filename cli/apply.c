@@ -2,8 +2,7 @@
 #include "api/sizing.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/applied.h"
-#include "cli/manifest.h"
+#include "cli/apply_order.h"
 #include "cli/output.h"
 #include "cli/targets.h"
 #include "cli/terminal.h"
@@ -13,20 +12,9 @@ typedef struct {
     json_t *object;
 } Outcome;
 
-/* Commands set these, and a file that is silent on them must not undo that. */
-static void keep_steering(const Document *document, const json_t *stored, json_t *wanted)
-{
-    const Node *spec = node_get(document->node, "spec");
-    const Node *rollout = spec ? node_get(spec, "rollout") : NULL;
-    if (!spec || !node_text(spec, "replicas"))
-        json_put(wanted, "spec.replicas", json_incref(json_at(stored, "spec.replicas")));
-    if (!rollout || !node_text(rollout, "paused"))
-        json_put(wanted, "spec.rollout.paused",
-                 json_incref(json_at(stored, "spec.rollout.paused")));
-}
-
-static gboolean send_document(Client *client, const Document *document, gboolean dry_run,
-                              Problems *problems, Outcome *outcome, GError **error)
+static gboolean send_document(Client *client, const ApplyOrder *order, const Document *document,
+                              gboolean dry_run, Problems *problems, Outcome *outcome,
+                              GError **error)
 {
     const json_t *written = document->object;
     g_autofree char *path = target_path(written);
@@ -40,15 +28,17 @@ static gboolean send_document(Client *client, const Document *document, gboolean
         problems_add(problems, SEVERITY_WARNING, "metadata.name",
                      "the object is being deleted; apply it again once it is gone");
 
-    g_autoptr(json_t) wanted = applied_object(stored, written);
-    if (stored && object_kind(stored)->id == KIND_INSTANCE_GROUP)
-        keep_steering(document, stored, wanted);
+    g_autoptr(json_t) wanted = apply_order_wanted_object(order, document, stored);
     g_autoptr(json_t) body = stored ? patch_between(stored, wanted) : json_incref(wanted);
     if (!stored && object_name(written))
         *strrchr(path, '/') = '\0';
     g_autofree char *url = g_strconcat(path, dry_run ? "?dryRun=All" : "", NULL);
     outcome->verb = !stored ? "created" : json_object_size(body) ? "configured" : "unchanged";
+    if (dry_run)
+        apply_order_assume_class(order, document, body);
     outcome->object = client_call(client, stored ? "PATCH" : "POST", url, body, problems, error);
+    if (outcome->object)
+        apply_order_trim_forecast(order, outcome->object);
     return outcome->object != NULL;
 }
 
@@ -60,23 +50,6 @@ static void report_failure(const Document *document, const Problems *problems, c
         say_failure(error);
     else
         say("%s:%u: %s", document->file, document->node->line, error->message);
-}
-
-static const char *class_field_of(const Document *document)
-{
-    return object_kind(document->object)->id == KIND_INSTANCE_GROUP ? GROUP_CLASS_FIELD
-                                                                    : "spec.instanceClassName";
-}
-
-/* The agent would judge such a group, instance or machine by the class as it is now, so it is
- * judged here. */
-static const Document *class_beside(const Manifests *manifests, const Document *document)
-{
-    gboolean is_vm = object_kind(document->object)->id == KIND_VM;
-    const char *name = is_vm ? sizing_class_name(document->object)
-                             : json_text_at(document->object, class_field_of(document));
-    return name ? manifests_find(manifests, is_vm ? KIND_VM_CLASS : KIND_INSTANCE_CLASS, name)
-                : NULL;
 }
 
 /* `sized` is a machine or an instance class. */
@@ -94,6 +67,8 @@ static gboolean check_size(Client *client, const Manifests *manifests, const Doc
     return !problems->items->len;
 }
 
+/* The agent would judge such a group, instance or machine by the class as it is now, so it is
+ * judged here. */
 static gboolean check_with_class(Client *client, const Manifests *manifests,
                                  const Document *document, const Document *class)
 {
@@ -107,8 +82,8 @@ static gboolean check_with_class(Client *client, const Manifests *manifests,
         !problems_reach(class->problems, SEVERITY_UNAVAILABLE))
         return is_available;
     say("%s:%u: %s: the class %s cannot be used, for that reason", document->file,
-        node_line_of(document->node, class_field_of(document)), class_field_of(document),
-        object_name(class->object));
+        node_line_of(document->node, document_class_field(document)),
+        document_class_field(document), object_name(class->object));
     return FALSE;
 }
 
@@ -123,7 +98,7 @@ static gboolean excuse_old_class(const Document *document, Problems *problems)
             continue;
         faults++;
         if (is_vm ? text_matches(problem->field, "^spec\\.(cpu|memory|virtualMachineClassName)")
-                  : g_str_equal(problem->field, class_field_of(document))) {
+                  : g_str_equal(problem->field, document_class_field(document))) {
             g_ptr_array_remove_index(problems->items, i);
             excused++;
         }
@@ -152,12 +127,13 @@ static gboolean check_repeats(const Manifests *manifests)
 }
 
 /* Asks the agent about every object first, so that one fault does not leave the rest half made. */
-static gboolean rehearse(Client *client, const Manifests *manifests)
+static gboolean rehearse(Client *client, const ApplyOrder *order)
 {
+    const Manifests *manifests = order->manifests;
     gboolean accepted = TRUE;
     for (guint i = 0; i < manifests->documents->len; i++) {
         const Document *document = manifests->documents->pdata[i];
-        const Document *class = class_beside(manifests, document);
+        const Document *class = document_class_beside(manifests, document);
         g_autoptr(Problems) problems = problems_new();
         g_autoptr(GError) error = NULL;
         Outcome outcome = { 0 };
@@ -165,7 +141,7 @@ static gboolean rehearse(Client *client, const Manifests *manifests)
             accepted = FALSE;
             continue;
         }
-        send_document(client, document, TRUE, problems, &outcome, &error);
+        send_document(client, order, document, TRUE, problems, &outcome, &error);
         if (class && excuse_old_class(document, problems))
             g_clear_error(&error);
         if (error)
@@ -193,33 +169,25 @@ static void report_warnings(const Document *document, Problems *problems, gboole
     document_report(document, problems, SEVERITY_WARNING);
 }
 
-/* Those that are judged by others come after them. */
-static int rank_of(const Document *document)
+static gboolean send_all(Client *client, const Options *options, ApplyOrder *order, json_t *results)
 {
-    KindId kind = object_kind(document->object)->id;
-    if (kind == KIND_VM_OPERATION)
-        return 2;
-    return kind == KIND_INSTANCE_GROUP || kind == KIND_INSTANCE || kind == KIND_VM;
-}
-
-static int compare_ranks(gconstpointer a, gconstpointer b)
-{
-    return rank_of(*(Document *const *)a) - rank_of(*(Document *const *)b);
-}
-
-static gboolean send_all(Client *client, const Options *options, const Manifests *manifests,
-                         json_t *results)
-{
+    const Manifests *manifests = order->manifests;
     gboolean host_reported = FALSE;
+    g_autoptr(GError) refusal = NULL;
+    if (!options->dry_run && !apply_order_pause(order, client, &refusal)) {
+        say_failure(refusal);
+        return FALSE;
+    }
     for (guint i = 0; i < manifests->documents->len; i++) {
         const Document *document = manifests->documents->pdata[i];
         g_autoptr(Problems) problems = problems_new();
         g_autoptr(GError) error = NULL;
         Outcome outcome = { 0 };
-        if (!send_document(client, document, options->dry_run, problems, &outcome, &error)) {
+        if (!send_document(client, order, document, options->dry_run, problems, &outcome, &error)) {
             report_failure(document, problems, error);
             return FALSE;
         }
+        apply_order_note_sent(order, document);
         report_warnings(document, problems, &host_reported);
         g_autofree char *label = object_label(outcome.object);
         if (!options->output) {
@@ -240,15 +208,17 @@ static int apply(const Options *options)
         return EXIT_USAGE;
     g_autoptr(Manifests) manifests = manifests_read(options->files, options->namespace);
     g_autoptr(Client) client = options_connect(options);
-    if (!manifests_check(manifests) || !check_repeats(manifests) || !rehearse(client, manifests) ||
-        !manifests->documents->len) {
+    gboolean is_sound = manifests_check(manifests) && check_repeats(manifests);
+    g_auto(ApplyOrder) order = is_sound ? apply_order_read(client, manifests) : (ApplyOrder){ 0 };
+    if (!is_sound || !rehearse(client, &order) || !manifests->documents->len) {
         say("Nothing was applied.");
         return EXIT_FAILURE;
     }
 
-    g_ptr_array_sort(manifests->documents, compare_ranks);
+    apply_order_sort(manifests);
     g_autoptr(json_t) results = json_array();
-    gboolean sent = send_all(client, options, manifests, results);
+    gboolean sent = send_all(client, options, &order, results);
+    apply_order_report_paused(&order);
     if (options->output)
         output_print(output, results, manifests->documents->len == 1, FALSE);
     return sent ? EXIT_SUCCESS : EXIT_FAILURE;
@@ -258,7 +228,8 @@ const Command apply_command = {
     .name = "apply",
     .summary = "Create or update the objects in manifests.\n"
                "All are checked first, and none is applied if one is refused.\n"
-               "With --dry-run it also says which machines would restart.",
+               "It lists the machines that restart, and the disks that grow, are detached or are\n"
+               "deleted. --dry-run shows that list, and changes nothing.",
     .examples = "  dvpnode apply -f worker-class.yaml -f worker-1.yaml\n"
                 "  dvpnode apply -f - < cluster.yaml\n",
     .flags = "filename namespace dry-run output socket",

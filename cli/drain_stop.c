@@ -8,9 +8,16 @@
 #include "cli/targets.h"
 #include "cli/terminal.h"
 
-static gboolean is_off(const json_t *vm, gpointer data G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+static gboolean is_off(const json_t *vm)
 {
     return !json_at(vm, "status.run");
+}
+
+/* The agent looks for the files of the next start only when it is about to stop the guest. */
+static gboolean has_answered(const json_t *vm, gpointer lost_file, GError **error G_GNUC_UNUSED)
+{
+    *(char **)lost_file = g_strdup(json_text_at(vm, "status.run.lostFile"));
+    return *(char **)lost_file || is_off(vm);
 }
 
 static gboolean needs_taint(const json_t *machines)
@@ -18,7 +25,7 @@ static gboolean needs_taint(const json_t *machines)
     size_t i;
     json_t *vm;
     json_array_foreach (machines, i, vm)
-        if (!is_off(vm, NULL, NULL) && !object_is_deleting(vm))
+        if (!is_off(vm) && !object_is_deleting(vm))
             return TRUE;
     return FALSE;
 }
@@ -66,19 +73,23 @@ int drain_stop(Client *client, gboolean stops, gint64 deadline_us, GError **erro
     size_t i;
     json_t *vm;
     json_array_foreach (machines, i, vm) {
-        if (is_off(vm, NULL, NULL))
+        if (is_off(vm))
             continue;
         g_autofree char *name = object_arguments(vm);
         g_autofree char *excuse = find_excuse(host, vm, find_class(classes, vm));
+        g_autofree char *lost_file = NULL;
         if (!taints && !object_is_deleting(vm)) {
             running++;
         } else if (excuse) {
             print_line("%s is left running: %s", name, excuse);
             running++;
-        } else if (await_object(client, vm, is_off, NULL, deadline_us, error)) {
-            print_line("%s stopped", name);
-        } else {
+        } else if (!await_object(client, vm, has_answered, &lost_file, deadline_us, error)) {
             return -1;
+        } else if (lost_file) {
+            print_line("%s is left running: its file %s is gone", name, lost_file);
+            running++;
+        } else {
+            print_line("%s stopped", name);
         }
     }
     return running;

@@ -2,6 +2,7 @@ sources += files(
   'annotate.c',
   'applied.c',
   'apply.c',
+  'apply_order.c',
   'await.c',
   'backup.c',
   'bar.c',

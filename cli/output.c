@@ -74,9 +74,13 @@ void output_print_forecast(const json_t *object)
 {
     size_t i;
     json_t *effect;
-    json_array_foreach (json_at(object, "status.forecast"), i, effect)
-        print_line("  virtualmachine/%s in %s %s", json_text_at(effect, "name"),
-                   json_text_at(effect, "namespace"), json_text_at(effect, "message"));
+    json_array_foreach (json_at(object, "status.forecast"), i, effect) {
+        const Kind *kind = object_kind(effect);
+        g_autofree char *label =
+            kind_label(kind ? kind : &kinds[KIND_VM], json_text_at(effect, "name"));
+        print_line("  %s in %s %s", label, json_text_at(effect, "namespace"),
+                   json_text_at(effect, "message"));
+    }
 }
 
 static int compare_events(gconstpointer a, gconstpointer b)

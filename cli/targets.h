@@ -3,8 +3,6 @@
 #include "api/object.h"
 #include "cli/command.h"
 
-#define GROUP_CLASS_FIELD "spec.template.spec.instanceClassName"
-
 /* What a command line names: KIND/NAME..., KIND NAME..., KIND[,KIND] or -f FILE. Each target is an
  * object with a kind and a namespace. One with no name stands for all that the selector matches.
  * Returns the exit status, and has said what is wrong. */

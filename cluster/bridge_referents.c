@@ -31,7 +31,7 @@ gboolean bridge_copy(Bridge *bridge, const json_t *source, GError **error)
         return copy_can_be(normal, local) ||
                fail(error, ERROR_INVALID,
                     "the host's own %s differs from the cluster's, and is never overwritten; make "
-                    "them the same, or delete it there",
+                    "them the same, or use another name",
                     label);
     g_autoptr(json_t) copy = copy_make(normal, local);
     return (local ? mirror_update(mirror, local, copy, error)

@@ -60,10 +60,20 @@ gboolean folder_adopt(const char *folder, const char *memory, GError **error)
            write_once(record, folder, error);
 }
 
+static gint64 free_bytes_of(const struct statvfs *system)
+{
+    return (gint64)(system->f_bavail * system->f_frsize);
+}
+
+static gint64 kept_bytes_of(const struct statvfs *system)
+{
+    return MIN(GIB, (gint64)(system->f_blocks * system->f_frsize / 20));
+}
+
 gint64 folder_free_bytes(const char *folder)
 {
     struct statvfs system;
-    return statvfs(folder, &system) == 0 ? (gint64)(system.f_bavail * system.f_frsize) : -1;
+    return statvfs(folder, &system) == 0 ? free_bytes_of(&system) : -1;
 }
 
 FileSystem folder_file_system(const char *folder)
@@ -73,7 +83,8 @@ FileSystem folder_file_system(const char *folder)
     if (statvfs(folder, &system) != 0 || stat(folder, &entry) != 0)
         return (FileSystem){ 0 };
     fsblkcnt_t blocks = system.f_blocks - (system.f_bfree - system.f_bavail);
-    return (FileSystem){ (gint64)(blocks * system.f_frsize), entry.st_dev };
+    return (FileSystem){ (gint64)(blocks * system.f_frsize), entry.st_dev,
+                         free_bytes_of(&system) - kept_bytes_of(&system) };
 }
 
 gboolean folder_require_room(const char *folder, gint64 bytes, GError **error)
@@ -81,8 +92,7 @@ gboolean folder_require_room(const char *folder, gint64 bytes, GError **error)
     struct statvfs system;
     if (statvfs(folder, &system) != 0)
         return fail_errno(error, "cannot reach %s", folder);
-    gint64 free_bytes = (gint64)(system.f_bavail * system.f_frsize);
-    gint64 kept_bytes = MIN(GIB, (gint64)(system.f_blocks * system.f_frsize / 20));
+    gint64 free_bytes = free_bytes_of(&system), kept_bytes = kept_bytes_of(&system);
     if (free_bytes - kept_bytes >= bytes)
         return TRUE;
 

@@ -18,6 +18,7 @@ gint64 folder_free_bytes(const char *folder);
 typedef struct {
     gint64 bytes; /* Less what is kept for root. 0 if it cannot be read. */
     dev_t device;
+    gint64 available_bytes; /* Free, less what is kept for running guests. It may be negative. */
 } FileSystem;
 
 FileSystem folder_file_system(const char *folder);

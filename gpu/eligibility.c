@@ -9,10 +9,9 @@ static const struct {
                          "Reboot the host or mend the card, then delete its GPUQuarantine. See: "
                          "dvpnode get gpuquarantines" },
     [USE_MACHINE] = { "Held", "is held by",
-                      "A stopped machine keeps its GPUs. Delete it, or take gpus out of its "
-                      "class." },
+                      "A stopped machine keeps its GPUs. Take gpus out of its spec or its class." },
     [USE_DOMAIN] = { "UsedByOtherDomain", "belongs to someone else's domain,",
-                     "Take the hostdev out of that domain with virsh edit, or undefine it." },
+                     "Take the hostdev out of that domain with virsh edit." },
     [USE_PROCESS] = { "Busy", "is busy:", "Stop that process, or the service that it is part of." },
 };
 

@@ -3,6 +3,7 @@
 #include "api/membership.h"
 #include "api/object.h"
 #include "api/status.h"
+#include "api/userdata.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -24,7 +25,7 @@ static const struct {
 } waits[] = {
     [WAIT_TURN] = { URGENCY_TURN, "Rolling", "WaitingForTurn", "and waits for its turn" },
     [WAIT_BUDGET] = { URGENCY_HELD, "Waiting", "TooFewReady", "but too few others are ready",
-                      "Start, mend or delete those that are not: dvpnode describe GROUP" },
+                      "Start or mend those that are not. See: dvpnode describe GROUP" },
     [WAIT_WINDOW] = { URGENCY_RULE, "Waiting", "WaitingForWindow", "and waits for the window" },
     [WAIT_APPROVAL] = { URGENCY_RULE, "Waiting", "WaitingForApproval", "and waits for approval",
                         "dvpnode annotate INSTANCE " APPROVED_ANNOTATION "=true" },
@@ -33,14 +34,14 @@ static const struct {
                                "Drain it, and then: dvpnode annotate INSTANCE " DRAINED_ANNOTATION "=true" },
     [WAIT_OBSTACLE] = { URGENCY_REFUSAL, "Halted", "UpdateRefused", "but stays as it is",
                         "Mend that, or revert the class or the template." },
-    [WAIT_HELD] = { URGENCY_HELD, "Waiting", "InstanceHeld", "but it is paused or migrating" },
+    [WAIT_HELD] = { URGENCY_HELD, "Waiting", "InstanceHeld", "but it is paused or migrating, or has lost a file" },
     [WAIT_PROTECTED] = { URGENCY_HELD, "Waiting", "Protected", "but it is protected",
                          "To let it go: dvpnode annotate INSTANCE " REMOVAL_ANNOTATION "-" },
     [WAIT_ROLL_PAUSED] = { URGENCY_PAUSE, "Paused", "RollPaused", "but the roll is paused",
                            "To go on: dvpnode rollout resume GROUP" },
     [WAIT_ROLL_HALTED] = { URGENCY_TURN, "Halted", "RollHalted", "but the roll has halted" },
     [WAIT_ROLL_MANUAL] = { URGENCY_HELD, "Waiting", "UpdateIsManual", "but the updatePolicy is Manual",
-                           "Delete the instance to get a new one, or set the policy to InPlace." },
+                           "To update it and keep its disks, set the policy to InPlace." },
     [WAIT_REPAIR_INTERVAL] = { URGENCY_REPAIR, "Degraded", "RepairWaits", "but repair rests" },
     [WAIT_REPAIR_HELD_OFF] = { URGENCY_REPAIR, "Degraded", "RepairHeldOff", "but most of the group is unhealthy, so repair holds off",
                                "Look for a cause that they share: dvpnode inspect GROUP" },
@@ -212,8 +213,15 @@ Concern concern_of_member(const GroupReport *report, const Member *member, const
                           .tip = g_strdup(report->unusable.tip) };
     if (verdict->step)
         return tell_wait(report, member, verdict);
-    if (member->health == HEALTH_READY && !member->is_updating && !member->is_deleting &&
-        !verdict->record.trial_since_s)
+    gboolean is_settled =
+        !member->is_updating && !member->is_deleting && !verdict->record.trial_since_s;
+    if (is_settled && (member->health == HEALTH_READY || member->health == HEALTH_STOPPED) &&
+        member_lacks_user_data(member->data))
+        return (Concern){ URGENCY_USER_DATA, "Halted", USER_DATA_NOT_APPLIED,
+                          .message = g_strconcat(object_name(member->data), ": ",
+                                                 USER_DATA_NOT_APPLIED_MESSAGE, NULL),
+                          .tip = g_strdup(USER_DATA_NOT_APPLIED_TIP) };
+    if (is_settled && member->health == HEALTH_READY)
         return (Concern){ URGENCY_NONE };
     return tell_state(report, member, verdict);
 }

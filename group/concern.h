@@ -20,7 +20,8 @@ typedef enum {
     URGENCY_HELD,
     URGENCY_UNREADY,
     URGENCY_TURN,
-    URGENCY_REMARK, /* It does not keep the group from being complete. */
+    URGENCY_USER_DATA, /* Last, so that the rest of a roll is followed to its end. */
+    URGENCY_REMARK,    /* It does not keep the group from being complete. */
     URGENCY_NONE,
 } Urgency;
 

@@ -2,6 +2,7 @@
 
 #include "api/class_spec.h"
 #include "api/membership.h"
+#include "api/userdata.h"
 #include "base/clock.h"
 #include "group/member.h"
 #include "group/records.h"
@@ -11,7 +12,7 @@
 
 const char *group_class_name(const json_t *group)
 {
-    return json_text_at(group, "spec.template.spec.instanceClassName");
+    return json_text_at(group, GROUP_CLASS_FIELD);
 }
 
 GroupGoal goal_read(const json_t *group, const json_t *class)
@@ -26,6 +27,43 @@ void goal_clear(GroupGoal *goal)
     g_free(goal->class_digest);
 }
 
+/* What the spec comes to: user data as a digest of its bytes, and nothing for an empty name. */
+static json_t *resolve_spec(const json_t *instance)
+{
+    static const char *const ignored[] = { "instanceClassName", "updatePolicy", SPREAD_FIELD };
+    json_t *spec = json_copy(json_at(instance, "spec")), *value;
+    const char *secret = json_text_at(instance, "spec.cloudInit.secretName"), *key;
+    g_autoptr(GBytes) userdata = userdata_from_inline(json_at(spec, "cloudInit"));
+    g_autofree char *digest = userdata_digest(userdata);
+    json_put(spec, "cloudInit", json_pack("[s, s]", secret ? secret : "", digest));
+    for (size_t i = 0; i < G_N_ELEMENTS(ignored); i++)
+        json_put(spec, ignored[i], NULL);
+    void *next;
+    json_object_foreach_safe (spec, next, key, value)
+        if (json_is_string(value) && !json_string_length(value))
+            json_object_del(spec, key);
+    return spec;
+}
+
+/* New user data is no reason to disturb a guest that keeps its root disk: it would skip that. For
+ * Recreate, what counts is the user data that the disk first booted with. */
+static gboolean fits_template(const GroupGoal *goal, const Member *member)
+{
+    g_autoptr(json_t) updated =
+        json_pack("{s:{s:s}}", "metadata", "name", object_name(member->data));
+    template_put_spec(goal->group, member->index, updated);
+    const char *first = json_text_at(member->data, "status." FIRST_USER_DATA);
+    g_autoptr(json_t) had = resolve_spec(member->data);
+    g_autoptr(json_t) wanted = resolve_spec(updated);
+    if (!json_text_is(goal->group, "spec.template.spec.updatePolicy", "Recreate")) {
+        json_put(had, "cloudInit", NULL);
+        json_put(wanted, "cloudInit", NULL);
+    } else if (first && !json_at(updated, "spec.cloudInit.secretName")) {
+        json_put(had, "cloudInit", json_pack("[s, s]", "", first));
+    }
+    return json_same(had, wanted);
+}
+
 static void judge_lag(const GroupGoal *goal, const char *template, Member *member)
 {
     json_t *instance = member->data, *snapshot = json_at(instance, "status.classSnapshot");
@@ -37,12 +75,16 @@ static void judge_lag(const GroupGoal *goal, const char *template, Member *membe
         g_strcmp0(object_annotation(instance, UPDATE_ANNOTATION), goal->class_digest) == 0;
     member->is_updating |= same_name && is_ordered && !same_spec;
 
+    const char *storage_class = json_text_at(instance, "status.defaultStorageClassName");
     gboolean same_template =
         g_strcmp0(object_annotation(instance, TEMPLATE_ANNOTATION), template) == 0;
-    if (same_template && same_name && (same_spec || is_ordered))
+    gboolean fits =
+        (same_template && !member_lacks_user_data(instance)) || fits_template(goal, member);
+    if (fits && same_template && same_name && (same_spec || is_ordered))
         member->lag = LAG_NONE;
-    else if (!same_template ||
-             !(same_spec || (goal->class_spec && class_spec_is_light(snapshot, goal->class_spec))))
+    else if (!fits ||
+             !(same_spec || (goal->class_spec &&
+                             class_spec_is_light(snapshot, goal->class_spec, storage_class))))
         member->lag = LAG_HEAVY;
     else if (json_text_is(goal->class_spec, RUN_POLICY, "AlwaysOff") &&
              !json_text_is(snapshot, RUN_POLICY, "AlwaysOff"))

@@ -3,6 +3,7 @@
 #include "api/membership.h"
 #include "api/object.h"
 #include "api/status.h"
+#include "api/userdata.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "group/records.h"
@@ -20,6 +21,12 @@ const char *member_ailment(const json_t *instance)
 {
     const char *cause = object_annotation(instance, UNHEALTHY_ANNOTATION);
     return text_is_false(cause) ? NULL : cause;
+}
+
+gboolean member_lacks_user_data(const json_t *instance)
+{
+    return json_text_is(condition_find(json_at(instance, "status"), "UpToDate"), "reason",
+                        USER_DATA_NOT_APPLIED);
 }
 
 static Health read_pending(const char *state)
@@ -41,6 +48,8 @@ static Health read_health(const json_t *instance)
     /* A restart would not help a guest whose disk is full, and would lose what it has to write. */
     if (json_text_is(status, "phase", "Pause") || g_strcmp0(state, "LibvirtFailed") == 0)
         return HEALTH_LACKING;
+    if (g_strcmp0(state, "FileLost") == 0)
+        return HEALTH_LACKING;
     /* Its host is silent, and it may well be running. */
     if (json_text_is(status, "phase", "Unknown"))
         return HEALTH_LACKING;
@@ -53,7 +62,7 @@ static Health read_health(const json_t *instance)
     return is_ready && !member_ailment(instance) ? HEALTH_READY : HEALTH_UNREADY;
 }
 
-static Removal read_removal(const json_t *instance)
+Removal member_read_removal(const json_t *instance)
 {
     const char *removal = object_annotation(instance, REMOVAL_ANNOTATION);
     return !removal ? REMOVAL_USUAL : g_str_equal(removal, "First") ? REMOVAL_FIRST : REMOVAL_NEVER;
@@ -70,14 +79,16 @@ Member member_read(json_t *instance, gint64 index, const json_t *entry)
         .health = read_health(instance),
         .ready_since_s =
             clock_parse(json_text_at(condition_find(status, "Ready"), "lastTransitionTime")),
-        .removal = read_removal(instance),
+        .removal = member_read_removal(instance),
         .has_run = json_is_true(json_at(status, "hasRun")),
         .is_kept_off = json_text_is(status, "phase", "Stopped") &&
                        text_index((const char *[]){ "AlwaysOff", "Manual", NULL }, policy) >= 0,
         .is_updating = json_at(status, "updating") || !object_is_observed(instance) ||
                        membership_owes_restart(instance, status),
-        .is_paused =
-            object_is_paused(instance) || json_text_is(status, "summary.state", "DomainPaused"),
+        /* With a lost file, its QEMU may have the only copy. */
+        .is_paused = object_is_paused(instance) ||
+                     json_text_is(status, "summary.state", "DomainPaused") ||
+                     json_text_is(status, "summary.state", "FileLost"),
         .is_migrating = json_text_is(status, "phase", "Migrating"),
         .is_deleting = object_is_deleting(instance),
         .is_approved = text_is_true(object_annotation(instance, APPROVED_ANNOTATION)),

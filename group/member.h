@@ -11,3 +11,8 @@ Member member_read(json_t *instance, gint64 index, const json_t *entry);
 
 /* The cause that a controller has given for its being unhealthy, or NULL. */
 const char *member_ailment(const json_t *instance);
+
+Removal member_read_removal(const json_t *instance);
+
+/* Whether its user data is newer than its root disk. */
+gboolean member_lacks_user_data(const json_t *instance);

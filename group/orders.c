@@ -61,10 +61,12 @@ static void put_orders(const GroupGoal *goal, const Member *member, GroupStep st
     if (step == STEP_REFRESH || step == STEP_STOP || step == STEP_UPDATE) {
         object_annotate(instance, UPDATE_ANNOTATION, goal->class_digest);
         json_put_text(instance, "spec.instanceClassName", group_class_name(goal->group));
+        g_autofree char *template = template_digest(goal->group);
+        if (step == STEP_UPDATE ||
+            g_strcmp0(object_annotation(instance, TEMPLATE_ANNOTATION), template) != 0)
+            template_put_spec(goal->group, member->index, instance);
     }
-    if (step == STEP_UPDATE)
-        template_put_spec(goal->group, member->index, instance);
-    if (step == STEP_RESTART || !json_same_at(instance, member->data, "spec.cloudInit"))
+    if (step == STEP_RESTART)
         object_annotate(instance, RESTART_ANNOTATION, token);
 }
 

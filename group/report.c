@@ -5,6 +5,7 @@
 #include "api/status.h"
 #include "base/clock.h"
 #include "group/concern.h"
+#include "group/member.h"
 #include "group/records.h"
 
 enum {
@@ -45,7 +46,8 @@ static void count_member(Counts *counts, const Member *member, const Verdict *ve
         member->is_updating && (is_updated_in_place || json_text_is(current, "status", "False"));
     counts->present++;
     counts->ready += member->health == HEALTH_READY;
-    counts->updated += member->lag == LAG_NONE && !is_catching_up;
+    counts->updated +=
+        member->lag == LAG_NONE && !is_catching_up && !member_lacks_user_data(member->data);
     counts->waiting += member->health == HEALTH_LACKING;
     counts->stopped += member->health == HEALTH_STOPPED;
 }
@@ -100,7 +102,7 @@ static void add_concerns_of_group(const GroupReport *report, int missing, Concer
         keep_worse(worst, (Concern){ URGENCY_HELD, "Waiting", "Protected",
                                      .message = g_strdup_printf(
                                          "it has %d too many, and those that are left are "
-                                         "protected or paused",
+                                         "protected or paused, or have lost a file",
                                          plan->unremovable),
                                      .tip = g_strdup("Remove " REMOVAL_ANNOTATION
                                                      " or " PAUSED_ANNOTATION " from one.") });

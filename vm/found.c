@@ -28,8 +28,7 @@ gboolean found_by_uuid(virConnect *connection, const char *uuid, Found *found, G
     g_autofree char *format = xml_query(found->xml, MARK "/@format");
     if (g_strcmp0(uid, uuid) != 0)
         return fail(error, ERROR_FAILED,
-                    "the domain %s lacks dvpnode's mark, so it is left alone; undefine it with "
-                    "virsh if it is not needed",
+                    "the domain %s lacks dvpnode's mark, so it is left alone; see virsh dumpxml",
                     uuid);
     if (g_strcmp0(format, DOMAIN_MARK_FORMAT) != 0)
         return fail(error, ERROR_FAILED,

@@ -7,7 +7,7 @@
  * nothing to change:
  *   cpu, memory, bootloader, blockDeviceRefs, gpus   as in the spec; the fraction is a percentage
  *   cpuModel                    the class's type, model and features
- *   provisioning                a digest
+ *   provisioning                a digest; no change of it is made, as the guest would skip that
  *   annotations                 those of its own that count
  *   dedicatedCores, hugepages   what those and the class's come to */
 

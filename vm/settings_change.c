@@ -55,7 +55,6 @@ static const struct {
     { "bootloader", "bootloader" },
     { "cpuModel", "virtualMachineClassName" },
     { "gpus", "gpus" },
-    { "provisioning", "provisioning" },
     { "annotations", "metadata.annotations" },
 };
 

@@ -7,6 +7,7 @@
 #include "agent/volume.h"
 #include "api/membership.h"
 #include "api/sizing.h"
+#include "api/userdata.h"
 
 // clang-format off
 static const char *const *const kept_fields[KIND_COUNT] = {
@@ -14,8 +15,8 @@ static const char *const *const kept_fields[KIND_COUNT] = {
         "macAddress", "machineType", "firmware.bootloader", "firmware.loader",
         "firmware.nvramTemplate", "blockDeviceRefs", "acceptedSize", "priority", "priorityClassName",
         "preemptionPolicy", "autoscaledFraction", "lastStop.reason", "lastStop.message",
-        "lastStop.time", "hold.state", "hold.runPolicy", NULL },
-    [KIND_INSTANCE] = (const char *const[]){ "classSnapshot", "disks", "updating", "providerID", "restart.order", NULL },
+        "lastStop.time", "hold.state", "hold.runPolicy", FIRST_USER_DATA, NULL },
+    [KIND_INSTANCE] = (const char *const[]){ "classSnapshot", "disks", "updating", "providerID", "restart.order", FIRST_USER_DATA, NULL },
     [KIND_DISK] = (const char *const[]){
         "capacity", "storageClassName", "format", "preallocated", "limits", "limitsPending",
         "retained", "progress", NULL },
@@ -116,7 +117,7 @@ static void compare_companion(Welcome *welcome, const json_t *offered, const jso
     else if (!json_same(theirs, ours))
         obstacles_add(welcome->obstacles, "DifferentContent",
                       "its %s differs from the source's, and is never overwritten; make them the "
-                      "same, or delete it there",
+                      "same, or use another name",
                       arguments);
 }
 

@@ -51,7 +51,10 @@ def test_scale_removes_the_instance_that_annotate_has_picked(pool):
     pool.run("annotate", "instance/pool-0", "dvpnode.io/removal-", "--dry-run")
 
     said = pool.run("scale", GROUP, "--replicas=2", "--dry-run").stdout
-    assert "scaled (dry run)" in said and re.findall(r"pool-\d", said) == ["pool-0"]
+    assert "scaled (dry run)" in said and re.findall(r"/(pool-\S+)", said) == [
+        "pool-0",
+        "pool-0-boot",
+    ]
     assert "10000" in pool.run("scale", GROUP, "--replicas=10001", status=1).stderr
     pool.run("scale", GROUP, "--current-replicas=3", "--replicas=2")
     settle(pool)

@@ -26,7 +26,7 @@ def marks(group, name):
     return group.annotations(name).keys() & {APPROVED, DRAIN_REQUESTED, DRAINED}
 
 
-def test_new_user_data_restarts_a_guest_once_when_all_rules_allow_it(space):
+def test_change_restarts_a_guest_once_when_all_rules_allow_it(space):
     group, (closed, opens) = Group(space), window(30)
     rules = {"approvalMode": "Manual", "windows": [closed], "drain": {"timeoutSeconds": 3600}}
     group.apply_class()
@@ -35,7 +35,7 @@ def test_new_user_data_restarts_a_guest_once_when_all_rules_allow_it(space):
     assert space.report("pool-0")["first"] == ["pool-0/0"]
     qemus, history = group.qemus(), History(group)
 
-    group.edit_template(cloudInit=user_data("second"))
+    space.edit_class(memory={"size": "144Mi"})
     group.wait_for(lambda status: entry(status, "pool-0").get("step") == "Update")
     group.annotate("pool-0", APPROVED)
     status = group.wait_state("WaitingForWindow")
@@ -49,7 +49,7 @@ def test_new_user_data_restarts_a_guest_once_when_all_rules_allow_it(space):
 
     group.annotate("pool-0", DRAINED)
     group.wait_ready(boots=1)
-    assert space.report("pool-0", boot=2)["second"] == ["pool-0/0"]
+    assert space.report("pool-0", boot=2)["first"] == ["pool-0/0"]
     until(lambda: not marks(group, "pool-0"))
     assert history.outages() == ["pool-0"]
     # The controller would uncordon a node that is not back yet.
@@ -57,7 +57,7 @@ def test_new_user_data_restarts_a_guest_once_when_all_rules_allow_it(space):
     assert all(DRAIN_REQUESTED in each["metadata"]["annotations"] for each in down)
 
     qemus = group.qemus()
-    group.edit_template(cloudInit=user_data("third"))
+    space.edit_class(memory={"size": "160Mi"})
     assert group.wait_state("WaitingForApproval", "pool-0")["phase"] == "Waiting"
     assert group.qemus() == qemus and not marks(group, "pool-0")
 

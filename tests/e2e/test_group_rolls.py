@@ -90,8 +90,8 @@ def test_dry_run_names_the_instances_that_would_be_restarted_replaced_or_deleted
     names, qemus, of_class = group.names(), group.qemus(), f"class/{space.name}"
     efi = {"virtualMachine": {"bootloader": "EFI"}}
     other_data = {"template": {"spec": {"cloudInit": {"secretName": None, "userData": "#!"}}}}
-    assert told(of_class, efi, "restart") == told(group.label, other_data, "restart") == names
-    assert told(of_class, {"etcdDisk": {"size": "1Mi"}}, "not be updated") == names
+    assert told(of_class, efi, "restart") == told(group.label, other_data, "not run") == names
+    assert told(of_class, {"rootDisk": {"image": {"name": "debian"}}}, "not be updated") == names
     assert told(of_class, {"virtualMachine": {"additionalLabels": {"a": "b"}}}, "") == []
     assert told(group.label, {"replicas": 2}, "deleted") == names[2:]
     assert told(group.label, {"replicas": 4}, "") == []
@@ -106,11 +106,11 @@ def test_change_that_cannot_work_touches_nothing(group, space):
         space.patch(f"class/{space.name}", {"spec": spec})
 
     qemus, history, memory = group.qemus(), History(group), class_memory(space)
-    edit_disks(etcdDisk={"size": "1Mi"}, virtualMachine={"memory": {"size": "192Mi"}})
-    status = group.wait_state("UpdateRefused", "1Mi is less than the disk's 2Mi")
+    edit_disks(rootDisk={"image": {"name": "debian"}}, virtualMachine={"memory": {"size": "192Mi"}})
+    status = group.wait_state("UpdateRefused", "spec.dataSource: cannot be changed")
     assert status["phase"] == "Halted" and counts(status) == (3, 3, 3, 0, 0)
     assert [vm["spec"]["memory"] for vm in space.get("vm")["items"]] == [memory] * 3
-    edit_disks(etcdDisk={"size": "2Mi"}, virtualMachine={"memory": memory})
+    edit_disks(rootDisk={"image": {"name": "tiny"}}, virtualMachine={"memory": memory})
     group.wait_ready()
 
     group.edit(rollout={"maxUnavailable": 1, "maxExpansion": 0}, **policy("Recreate"))
@@ -179,7 +179,8 @@ def test_recreate_halts_with_all_the_old_ready_and_reverting_rolls_back(group, s
 
 def test_recreate_replaces_within_the_budgets_and_can_be_paused(group, space):
     qemus, history = group.qemus(), History(group)
-    old_files = [space.file(f"vd/{name}") for name in space.names("vd")]
+    old_files = [space.file(f"vd/{name}-boot") for name in qemus]
+    old_etcd = {space.uid(f"vd/{name}-etcd") for name in qemus}
     space.shell(f"echo raft log | dd of={ETCD_DISK} conv=fsync", group.names()[0])
     group.edit(rollout={"paused": True}, **policy("Recreate"))
     space.edit_class(memory={"size": "160Mi"})
@@ -196,7 +197,10 @@ def test_recreate_replaces_within_the_budgets_and_can_be_paused(group, space):
     assert (history.fewest_ready(), history.most_instances()) == (3, 4)
     assert set().union(*history.states) == {*qemus, *names} and not set(names) & set(qemus)
     assert sorted(virsh("list", "--all", "--name").split()) == list(map(space.domain, names))
-    assert space.names("vd") == [f"{name}-{disk}" for name in names for disk in ("boot", "etcd")]
+    retained = {uid for name, uid in group.uids("vd").items() if "-retained-" in name}
+    owned = [name for name in space.names("vd") if "-retained-" not in name]
+    assert owned == [f"{name}-{disk}" for name in names for disk in ("boot", "etcd")]
+    assert old_etcd <= retained
     assert not any(path.exists() for path in old_files)
     for name in names:
         assert (memory_of(space, name), read_etcd(space, name)) == ("160Mi", "")

@@ -185,14 +185,15 @@ def test_paused_group_and_cordoned_host_are_not_refilled(space):
     group.wait_names(0, 1)
 
 
-def test_deletion_takes_all_instances_whatever_the_rules(space):
+def test_deletion_takes_all_but_protected_instances_whatever_the_rules(space):
     group = Group(space)
     group.start_blank(2, disruptions={"approvalMode": "Manual", "drain": {}})
     group.annotate("pool-0", REMOVAL, "Never")
-    files = [space.file(f"vd/{name}-boot") for name in group.names()]
+    path, pid = space.file("vd/pool-1-boot"), space.qemu_pid("pool-0")
     space.run("delete", group.label)
-    assert [space.names(kind) for kind in ("instance", "vm", "vd")] == [[], [], ["blank"]]
-    assert not any(path.exists() for path in files)
+    assert space.names("instance") == space.names("vm") == ["pool-0"]
+    assert space.names("vd") == ["blank", "pool-0-boot"] and not path.exists()
+    assert space.qemu_pid("pool-0") == pid
 
 
 def test_orphans_run_on_and_no_later_group_takes_them(space):

@@ -124,7 +124,7 @@ def test_no_secret_is_shown_or_bundled(space, tmp_path):
     )
     space.start_blank(provisioning={"type": "UserData", "userData": user_data})
     space.patch("vm/node", {"spec": {"provisioning": {"userData": user_data + "#\n"}}})
-    (change,) = until(lambda: space.status("vm/node").get("restartAwaitingChanges"))
+    digest = space.wait("vm/node", "UserDataApplied=False")["status"]["firstUserDataDigest"]
     until(lambda: space.status("vi/signed")["summary"].get("tip"))
     virsh("desc", space.domain(), "--live", "SECRET-h")
     with open(space.file("vm/node") / "serial.log", "a") as log:
@@ -149,7 +149,7 @@ def test_no_secret_is_shown_or_bundled(space, tmp_path):
     assert list(files) == written["files"] and bundle.stat().st_mode & 0o777 == 0o600
     for name, text in files.items():
         assert "SECRET" not in text and base64.b64encode(b"SECRET").decode() not in text, name
-        assert change["currentValue"] not in text and change["desiredValue"] not in text, name
+        assert digest not in text, name
     machine = f"machines/{space.domain()}"
     assert space.serial("node") in files[f"{machine}/domain.xml"]
     assert "No bootable option" in files[f"{machine}/firmware.log"]

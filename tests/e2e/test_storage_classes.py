@@ -51,7 +51,8 @@ def test_growth_that_cannot_succeed_holds_up_nothing_and_can_be_taken_back(space
         objects.disk("data", "4Mi", **in_class),
     )
     space.wait("vd/data")
-    space.apply(objects.disk("data", "1Pi", **in_class))
+    whole = space.status(f"sc/{space.name}")["capacity"]
+    space.apply(objects.disk("data", whole, **in_class))
     assert "not enough space" in space.wait_state("vd/data", "ResizeFailed")["summary"]["message"]
     space.apply(objects.snapshot("then", "data"))
     assert space.wait("vds/then")["status"]["capacity"] == "4Mi"
@@ -88,7 +89,7 @@ def test_retained_disk_stays_visible_and_can_be_attached_again(space, tmp_path):
     space.run("delete", "instance/node")
     (name,) = space.names("vd")
     assert name.startswith("node-etcd-retained-") and space.file(f"vd/{name}") == file
-    assert "retained from virtualdisk/node-etcd" in space.run("get", "vd").stdout
+    assert "virtualdisk/node-etcd is retained as" in space.run("get", "vd").stdout
     assert "labels" not in space.get(f"vd/{name}")["metadata"]
 
     space.start_blank()

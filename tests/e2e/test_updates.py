@@ -75,13 +75,9 @@ def test_manual_update_policy_only_marks_the_instance(space):
 def test_change_that_would_lose_data_is_refused_whole(space):
     space.launch(root="128Mi", runPolicy="AlwaysOff", wait=None)
     space.wait_state("instance/node", "Stopped")
-    for change, cause in ({"root": "64Mi"}, "64Mi is less than the disk's 128Mi"), (
-        {"root": "128Mi", "image": "debian"},
-        "spec.dataSource: cannot be changed",
-    ):
-        space.apply(objects.instance_class(space.name, cores=2, **change))
-        until(lambda: cause in up_to_date(space)["message"])
-        assert space.get("vm/node")["spec"]["cpu"]["cores"] == 1
+    space.apply(objects.instance_class(space.name, cores=2, root="128Mi", image="debian"))
+    until(lambda: "spec.dataSource: cannot be changed" in up_to_date(space)["message"])
+    assert space.get("vm/node")["spec"]["cpu"]["cores"] == 1
 
 
 def test_disk_dropped_from_the_class_is_detached_and_kept(space):
@@ -130,10 +126,9 @@ def test_recreate_discards_disks_only_for_a_node_that_can_be_made(space):
 
     smaller = objects.instance_class(space.name, root="32Mi")
     assert "lose its disks" in space.apply(smaller, flags=["--dry-run"]).stdout
+    space.edit(terminationGracePeriodSeconds=0)
     space.apply(smaller)
-    until(
-        lambda: list(found := disk_uids(space)) == ["node-boot"] and found.items() - before.items()
-    )
+    until(lambda: disk_uids(space).get("node-boot") not in (None, before["node-boot"]))
     space.wait("instance/node", "Running")
     assert space.status("vd/node-boot")["capacity"] == "32Mi" and not old_file.exists()
 
@@ -151,10 +146,10 @@ def test_dry_run_says_which_machines_would_restart(space):
         return forecast(objects.instance_class(space.name, **fields))
 
     node = f"  virtualmachine/node in {space.name} would"
-    assert of_class(cores=2, root="1Gi", additionalLabels={"a": "b"}) == []
+    assert of_class(cores=2, additionalLabels={"a": "b"}) == []
     assert of_class(bootloader="EFI") == [f"{node} restart, to change bootloader"]
     assert of_class(runPolicy="AlwaysOff") == [f"{node} stop"]
-    assert of_class(root="32Mi")[0].startswith(f"{node} not be updated")
+    assert of_class(image="debian")[0].startswith(f"{node} not be updated")
     assert (
         "wait for a restart by hand"
         in forecast(objects.blank_machine("own", bootloader="EFI")[1])[0]

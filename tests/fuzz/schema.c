@@ -20,7 +20,7 @@ static void use_class(const json_t *class)
     g_autoptr(json_t) instance = object_new(KIND_INSTANCE, "default", "node");
     json_put_text(instance, "metadata.uid", "6f1c7e52-3b0a-4c1d-9e55-0d2a8b7c4f10");
     json_decref(expand_instance(spec, instance));
-    g_assert_true(class_spec_is_light(spec, spec));
+    g_assert_true(class_spec_is_light(spec, spec, NULL));
 }
 
 static void use_group(json_t *group)

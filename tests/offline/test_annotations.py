@@ -56,7 +56,7 @@ def test_annotation_that_would_do_nothing_is_refused(document, cause):
 def test_booleans_ignore_case_and_other_prefixes_are_free():
     documents = [
         annotated(INSTANCE, "dvpnode.io/paused", "True"),
-        annotated(DISK, "dvpnode.io/foreign-file", "FALSE"),
+        annotated(DISK, "dvpnode.io/discard", "FALSE"),
         annotated(DISK, "dvpnode.io/retained-until", "2030-01-31T12:00:00+02:00"),
         annotated(DISK, "example.com/paused", "maybe"),
         class_with(objects.DEDICATED, "TRUE"),

@@ -165,8 +165,9 @@ class Group:
         return self.wait_for(lambda s: met(s) and len(self.names()) == s["replicas"], boots)
 
     def forecast(self, label, patch):
-        """The effects that a dry run tells of, by the name of the instance."""
+        """The effects on machines that a dry run tells of, by the name of the instance."""
         effects = self.space.patch(f"{label}?dryRun=All", patch)["status"].get("forecast", [])
+        effects = [each for each in effects if each["kind"] == "VirtualMachine"]
         assert len({each["name"] for each in effects}) == len(effects), effects
         return {each["name"]: each for each in effects}
 

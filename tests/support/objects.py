@@ -134,3 +134,7 @@ def with_metadata(obj, **metadata):
 
 def condition(obj, name):
     return next(each for each in obj["status"]["conditions"] if each["type"] == name)
+
+
+def is_observed(obj):
+    return obj["status"]["observedGeneration"] == obj["metadata"]["generation"]

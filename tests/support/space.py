@@ -40,6 +40,9 @@ class Space:
     def status(self, label):
         return self.get(label)["status"]
 
+    def uid(self, label):
+        return self.get(label)["metadata"]["uid"]
+
     def names(self, kind):
         return [item["metadata"]["name"] for item in self.get(kind)["items"]]
 
@@ -148,6 +151,16 @@ class Space:
     def clear(self):
         lingering = "group,instance,vmbda,vds,vd,vm,vi"
         self.run("delete", f"{lingering},vmip,secret,vmop", "--all", "--wait=false")
+
+        def delete_retained_disks():
+            """Those appear as others go."""
+            disks = self.get("vd")["items"]
+            for each in disks:
+                if "retained" in each["status"]:
+                    self.call("DELETE", f"vd/{each['metadata']['name']}")
+            return not disks
+
+        until(delete_retained_disks, timeout=120, interval=0.02)
         self.run("wait", "--for=delete", "--timeout=120s", lingering, "--all")
         for kind in "class", "cvi", "vmclass", "sc":
             if self.call("GET", f"{kind}/{self.name}").status != 404:

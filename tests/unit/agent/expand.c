@@ -68,6 +68,16 @@ TEST(another_spelling_is_no_reason_to_discard_disks)
     g_autoptr(json_t) same = test_json("{'virtualMachine': {}, 'additionalDisks': [],"
                                        " 'rootDisk': {'size': '1024Mi', 'storageClass': ''}}");
     g_autoptr(json_t) other = test_json("{'virtualMachine': {}, 'rootDisk': {'size': '1G'}}");
-    g_assert_true(class_spec_is_light(old, same));
-    g_assert_false(class_spec_is_light(old, other));
+    g_assert_true(class_spec_is_light(old, same, NULL));
+    g_assert_false(class_spec_is_light(old, other, NULL));
+}
+
+TEST(a_default_that_is_spelt_out_is_no_change)
+{
+    g_autoptr(json_t) old = test_json("{'virtualMachine': {}, 'rootDisk': {'size': '1G'}}");
+    g_autoptr(json_t) named =
+        test_json("{'virtualMachine': {}, 'rootDisk': {'size': '954Mi', 'storageClass': 'local'}}");
+    g_assert_true(class_spec_is_light(old, named, "local"));
+    g_assert_true(class_spec_is_light(named, old, "local"));
+    g_assert_false(class_spec_is_light(old, named, "fast"));
 }

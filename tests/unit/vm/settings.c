@@ -53,7 +53,6 @@ TEST(each_edit_is_nothing_or_live_or_a_restart)
         { DISKS(C "," A "," B), "blockDeviceRefs" },
         { DISKS(A "," B ", {'name': 'c', 'bootOrder': 1}"), "blockDeviceRefs" },
         { "{'bootloader': 'BIOS', 'gpus': null}", "bootloader, gpus" },
-        { "{'provisioning': {'userData': 'secret'}}", "provisioning" },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_auto(SettingsChange) change = change_by(cases[i][0], roomy);
