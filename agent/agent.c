@@ -14,6 +14,7 @@
 #include "agent/metrics.h"
 #include "agent/migration/peering.h"
 #include "agent/reconcile.h"
+#include "agent/recovery_record.h"
 #include "agent/room.h"
 #include "agent/server.h"
 #include "agent/service.h"
@@ -30,6 +31,8 @@ static void on_change(json_t *before, json_t *after, gpointer data)
     room_notice_change(agent->room, before, after);
     shutdown_notice_change(agent, before, after);
     expiry_notice(agent, after);
+    if (!after)
+        recovery_record_notice_removal(agent, before);
     metrics_notice_change(agent->metrics, before, after);
 }
 
@@ -38,12 +41,14 @@ static void on_load(json_t *object, gpointer data)
     Agent *agent = data;
     if (object_kind(object)->id == KIND_VM)
         room_await_first_look(agent->room, object);
+    recovery_record_notice_load(agent, object);
 }
 
 static void on_commit(const Change *change, gpointer data)
 {
     Agent *agent = data;
     history_add(agent->history, change);
+    recovery_record_notice_commit(agent, change);
     server_notify_watchers(agent->server);
 }
 

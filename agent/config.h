@@ -5,6 +5,7 @@
 #include "vm/subnet.h"
 
 #define DEFAULT_CONFIG "/etc/dvpnode/dvpnode.conf"
+#define RECOVERY_FOLDER "recovery"
 
 typedef enum {
     ACCELERATOR_AUTO,

@@ -34,7 +34,8 @@ char *config_gpu_folder(const Config *config)
 
 gboolean config_create_folders(const Config *config, GError **error)
 {
-    static const char *const names[] = { "", "images", "disks", "folders", "vms", "gpus" };
+    static const char *const names[] = { "",    "images", "disks",        "folders",
+                                         "vms", "gpus",   RECOVERY_FOLDER };
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         g_autofree char *path = g_build_filename(config->state_dir, names[i], NULL);
         if (!folder_create(path, error))

@@ -100,9 +100,23 @@ ANY_CALL(remove)
 ANY_CALL(mkdir)
 ANY_CALL(rmdir)
 
+/* The program `after-commit` in the same folder runs while the agent waits. */
+static void run_commit_hook(void)
+{
+    const char *folder = g_getenv("DVPNODE_CRASH_DIR");
+    g_autofree char *hook = folder ? g_build_filename(folder, "after-commit", NULL) : NULL;
+    if (hook && g_file_test(hook, G_FILE_TEST_IS_EXECUTABLE))
+        g_spawn_sync(NULL, (char *[]){ hook, NULL }, NULL, G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL,
+                     NULL, NULL, NULL, NULL);
+}
+
 Call wrap_sqlite3_exec __asm__("sqlite3_exec");
 void *wrap_sqlite3_exec(PARAMETERS)
 {
     Call *real = (Call *)dlsym(RTLD_NEXT, "sqlite3_exec");
-    return strstr(b, "COMMIT") ? call_between_points("commit", real, ARGUMENTS) : real(ARGUMENTS);
+    if (!strstr(b, "COMMIT"))
+        return real(ARGUMENTS);
+    void *result = call_between_points("commit", real, ARGUMENTS);
+    run_commit_hook();
+    return result;
 }

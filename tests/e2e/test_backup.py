@@ -29,7 +29,8 @@ class Host:
         return dvpnode(*words, "--config", self.folder / "dvpnode.conf", **options)
 
     def files(self):
-        return {path: path.stat().st_ino for path in self.database.parent.glob("*/**/*")}
+        paths = self.database.parent.glob("*/**/*")
+        return {path: path.stat().st_ino for path in paths if path.parent.name != "recovery"}
 
     def lose_database(self):
         for path in self.database.parent.glob("dvpnode.db*"):

@@ -1,4 +1,5 @@
-"""The agent, killed before and after durable effects, ends as an undisturbed one does."""
+"""An agent that is killed at a durable effect, or restored from a backup that was taken at one,
+ends as an undisturbed one does."""
 
 import shutil
 from pathlib import Path
@@ -8,8 +9,8 @@ import pytest
 
 from support import crashes, hosts, objects
 from support.api import is_idle
-from support.command import run, until
-from support.crash_stories import STORIES, hand_on_gpus, reach
+from support.command import dvpnode, run, until
+from support.crash_stories import STORIES, attach, hand_on_gpus, reach, resize, snapshot
 from support.daemons import remove_network, room_for
 from support.space import Space
 
@@ -70,6 +71,39 @@ class Stage:
         self.converge(empty)
         return end
 
+    def record(self, story):
+        """Returns the picture at the end, and the backups that have all of the story's requests."""
+        act = story(self.client)
+        until(self.is_idle)
+        with self.agent.backing_up() as backups:
+            act()
+            end = until(lambda: self.is_idle() and self.picture())
+
+        def has_requests(backup):
+            stored = self.agent.stored(backup).values()
+            versions = [int(each["metadata"]["resourceVersion"]) for each in stored]
+            return max(versions) >= self.client.last_written_version
+
+        first = next(index for index, each in enumerate(backups) if has_requests(each))
+        return end, backups[first:]
+
+    def restore(self, backup, records):
+        """`records` is a copy of the recovery records, or None for a host that has none."""
+        self.agent.stop()
+        shutil.rmtree(self.agent.state / "recovery")
+        if records:
+            shutil.copytree(records, self.agent.state / "recovery")
+        for path in self.agent.state.glob("dvpnode.db*"):
+            path.unlink()
+        print(
+            f"== {backup.name}\n{dvpnode('restore', backup, '--config', self.agent.config).stdout}"
+        )
+        self.agent.start()
+
+    def data_files(self):
+        paths = *self.agent.state.glob("disks/*-*"), *self.agent.state.glob("images/*.img")
+        return {(path, path.stat().st_ino, path.stat().st_mtime_ns) for path in paths}
+
 
 @pytest.fixture
 def connection():
@@ -122,3 +156,32 @@ def test_crash_ends_as_an_undisturbed_run_does(stage, story, capsys):
     assert deaths > 0 or all(each.startswith("commit") for each in points)
     with capsys.disabled():
         print(f" {story.__name__}: killed at {deaths} of {len(points)} points", end=" ")
+
+
+@pytest.mark.parametrize("story", STORIES, ids=lambda story: story.__name__)
+def test_restore_ends_as_an_undisturbed_run_does(stage, story, tmp_path, capsys):
+    wanted, backups = stage.record(story)
+    records = shutil.copytree(stage.agent.state / "recovery", tmp_path / "records")
+    inodes = {each[:2] for each in stage.data_files()}
+    assert len(backups) > 1
+    for backup in backups:
+        stage.restore(backup, records)
+        stage.converge(wanted)
+        assert {each[:2] for each in stage.data_files()} == inodes
+    with capsys.disabled():
+        print(f" {story.__name__}: restored from {len(backups)} backups", end=" ")
+
+
+@pytest.mark.parametrize("story", [resize, attach, snapshot], ids=lambda story: story.__name__)
+def test_restore_with_no_recovery_records_goes_by_the_files(stage, story):
+    def volumes():
+        found = stage.client.items("vd") + stage.client.items("vds")
+        fields = "phase", "capacity", "format"
+        return {each["metadata"]["uid"]: [*map(each["status"].get, fields)] for each in found}
+
+    _, backups = stage.record(story)
+    wanted, files = volumes(), stage.data_files()
+    for backup in backups:
+        stage.restore(backup, None)
+        until(lambda: stage.is_idle() and volumes() == wanted)
+        assert stage.data_files() == files

@@ -64,6 +64,20 @@ def update(client):
     return act
 
 
+def recreate(client):
+    create(client)()
+    client.edit("vm/node", **AT_ONCE)
+    client.edit("instance/node", updatePolicy="Recreate")
+    old = client.items("vm")[0]["metadata"]["uid"]
+
+    def act():
+        client.edit(f"class/{client.space.name}", rootDisk={"size": "128Mi"})
+        until(lambda: {each["metadata"]["uid"] for each in client.items("vm")} - {old})
+        reach(client, "instance/node", phase="Running")
+
+    return act
+
+
 def resize(client):
     start(client)
 
@@ -164,4 +178,4 @@ def hand_on_gpus(client):
 
 
 STORIES = [create, update, resize, attach, snapshot, stop, preempt, roll, roll_in_place, delete]
-STORIES += [hand_on_gpus]
+STORIES += [hand_on_gpus, recreate]

@@ -52,6 +52,10 @@ class CrashingAgent:
         self.words = [*wrapper, CRASHING, "serve", "--config", write_config(folder, settings)]
         self.environment = {**os.environ, "DVPNODE_CRASH_DIR": str(folder)}
         self.on_death, self.deaths, self.trouble = lambda: None, 0, None
+        self.folder, self.config = folder, self.words[-1]
+        self.start()
+
+    def start(self):
         self.is_stopping = False
         self.process = subprocess.Popen(self.words, env=self.environment)
         self.supervisor = threading.Thread(target=self.supervise)
@@ -86,9 +90,21 @@ class CrashingAgent:
         finally:
             self.plan.unlink(missing_ok=True)
 
-    def stored(self):
-        """The objects in the database, by key."""
-        address = f"file:{self.state}/dvpnode.db?mode=ro"
+    @contextlib.contextmanager
+    def backing_up(self):
+        """Takes a backup after each commit. The list has their paths once the block has ended."""
+        folder, hook, backups = self.folder / "backups", self.folder / "after-commit", []
+        folder.mkdir()
+        name = f"{folder}/$(ls {folder} | wc -l).db"
+        hook.write_text(f"#!/bin/sh\nexec {BUILD}/dvpnode backup --config {self.config} {name}\n")
+        hook.chmod(0o755)
+        yield backups
+        hook.unlink()
+        backups += sorted(folder.glob("*.db"), key=lambda path: int(path.stem))
+
+    def stored(self, path=None):
+        """The objects in the database, or in a backup, by key."""
+        address = f"file:{path or self.state / 'dvpnode.db'}?mode=ro"
         with contextlib.closing(sqlite3.connect(address, uri=True)) as database:
             rows = database.execute("SELECT key, body FROM objects")
             return {key: json.loads(body) for key, body in rows}
@@ -109,10 +125,12 @@ class Client:
 
     def __init__(self, space):
         self.space = space
+        self.last_written_version = 0
 
     def send(self, method, label, *arguments, or_done=None):
         answer = answered(lambda: self.space.call(method, label, *arguments))
         assert answer.status in (200, 201, 202, or_done), answer.body
+        self.last_written_version = int(answer.body["metadata"].get("resourceVersion", 0))
 
     def create(self, *documents):
         for each in documents:
@@ -177,12 +195,14 @@ def picture(client, state, connection):
     whole = {
         "objects": {label: describe_object(each) for label, each in objects.items()},
         "domains": domains,
-        "files": files,
+        "files": [path for path in files if not path.startswith("recovery/")],
+        "recovery records": sum(path.startswith("recovery/") for path in files),
         "reservations": len(list(reservations)),
         "claims": client.items("host")[0]["status"].get("allocated"),
     }
     names = {each["metadata"]["uid"]: f"<{label}>" for label, each in objects.items()}
-    named = json.loads(re.sub(UID, lambda uid: names.get(uid[0], uid[0]), json.dumps(whole)))
+    text = re.sub(UID, lambda uid: names.get(uid[0], uid[0]), json.dumps(whole))
+    named = json.loads(re.sub(r"-retained-\w{5}", "-retained", text))
     return {**named, "files": sorted(named["files"])}
 
 
