@@ -4,6 +4,8 @@
 #include "base/text.h"
 
 #define URL_START "(?i)\\b[a-z][a-z0-9+]{0,15}://"
+/* Some servers take parameters in the path, with no question mark before them. */
+#define PARAMETER_MARKS "?#;&"
 #define QUERY "[^\\s\"]*[^\\s\":;,]"
 
 /* Tools keep a copy or a checksum of the manifest in annotations, in encodings of their own. */
@@ -29,14 +31,15 @@ char *redact_matches(RedactionRule *rules, const char *text)
 
 static gboolean may_have_credentials(const char *text)
 {
-    return text && strchr(text, '/') && strpbrk(text, "@?#");
+    return text && strchr(text, '/') && strpbrk(text, "@" PARAMETER_MARKS);
 }
 
 char *redact_urls(const char *text)
 {
     static RedactionRule rules[] = {
         { URL_START "\\K[^\\s/]+(?=@)" },
-        { URL_START "[^\\s?#]*+[?#]\\K" QUERY },
+        /* Without the skip, each "://" in a long word would start another scan to its end. */
+        { URL_START "[^\\s" PARAMETER_MARKS "]*+(*SKIP)[" PARAMETER_MARKS "]\\K" QUERY },
         /* A message may quote only the URL's path and query. */
         { "/[^\\s?/]*+\\?\\K" QUERY },
         { NULL },
@@ -57,12 +60,11 @@ static json_t *redact_text(const char *text)
 /* Here the URL's end is known, so nothing depends on the characters in its query. */
 static json_t *redact_url_field(const char *url)
 {
-    size_t length = strcspn(url, "?#");
-    if (!url[length])
+    if (!strpbrk(url, PARAMETER_MARKS))
         return redact_text(url);
-    g_autofree char *start = g_strndup(url, length + 1);
-    g_autofree char *safe = redact_urls(start);
-    return json_sprintf("%s" HIDDEN, safe);
+    g_autofree char *safe = redact_urls(url);
+    size_t length = strcspn(safe, PARAMETER_MARKS);
+    return safe[length] ? json_sprintf("%.*s" HIDDEN, (int)length + 1, safe) : json_string(safe);
 }
 
 static json_t *redact_field(const char *key, const char *text)
@@ -136,7 +138,7 @@ void redaction_check_write(const json_t *before, const json_t *object, Problems 
     };
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
         const char *text = json_text_at(object, fields[i]);
-        if (text && text_matches(text, "^(\\S+[?#])?\\(hidden\\)$") &&
+        if (text && text_matches(text, "^(\\S+[" PARAMETER_MARKS "])?\\(hidden\\)$") &&
             !json_same_at(before, object, fields[i]))
             problems_add(problems, SEVERITY_ERROR, fields[i],
                          "has " HIDDEN " in place of its value, as a read-only user sees it; get "

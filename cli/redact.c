@@ -22,8 +22,8 @@ char *redact_credentials(const char *text)
         { "(?i)\\bhttps?://[^\\s/]++/\\K[^\\s?#\"]+(?=/)" },
         { "(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*-----|\\z)" },
         { SECRET_LABEL "\\K[^\\s\"']+" },
-        { "\\beyJ[-\\w]++\\.[-\\w]++\\.[-\\w]*" }, /* A JSON web token. */
-        { "\\$(1|2[aby]|5|6|y)\\$[$./\\w=]{8,}" }, /* A password's hash. */
+        { "\\beyJ[-\\w]++(*SKIP)\\.[-\\w]++\\.[-\\w]*" }, /* A JSON web token. */
+        { "\\$(1|2[aby]|5|6|y)\\$[$./\\w=]{8,}" },        /* A password's hash. */
         { NULL },
     };
     g_autofree char *plain = redact_urls(text);

@@ -19,6 +19,7 @@ unit_tests = executable(
   'unit/api/patch.c',
   'unit/api/protobuf.c',
   'unit/api/quantity.c',
+  'unit/api/redaction.c',
   'unit/api/selector.c',
   'unit/api/sizing.c',
   'unit/api/status.c',

@@ -40,6 +40,8 @@ def secrets(space):
         groups.manifest("pool", space.name, template={"cloudInit": {"userData": USER_DATA}}),
         objects.image("query", f"file:///absent/a.img?signature={SECRET}"),
         objects.image("fragment", f"http://127.0.0.1:9/a.img#{SECRET};"),
+        objects.image("semicolon", f"file:///absent/a.img;token={SECRET}"),
+        objects.image("ampersand", f"file:///absent/a.img&token={SECRET}"),
         *objects.blank_machine("node", provisioning={"type": "UserData", "userData": USER_DATA}),
     ]
     space.apply(*map(as_kubectl_applies, documents))
