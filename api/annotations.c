@@ -102,23 +102,33 @@ static void list_names(unsigned of_kinds,
     *names = NULL;
 }
 
-/* NULL for a key that is someone else's. One with a slip in its prefix is taken for ours if its
- * name is like one of ours. */
+/* The name of the annotation that the key is a misspelling of, or NULL. A key with a slip in its
+ * prefix is taken for ours if its name is like one of ours. */
+static const char *nearest_name(const char *key)
+{
+    const char *separator = strchr(key, '/') ? strrchr(key, '/') : strrchr(key, '.');
+    if (!separator)
+        return NULL;
+    g_autofree char *prefix = g_ascii_strdown(key, separator - key);
+    g_autofree char *with_slash = g_strconcat(prefix, "/", NULL);
+    if (!text_matches(with_slash, OWN_KEY_PATTERN) &&
+        text_distance(prefix, DOMAIN) > MAX_PREFIX_TYPOS)
+        return NULL;
+    const char *names[G_N_ELEMENTS(known_annotations) + 1];
+    list_names(ON_ANY, names);
+    g_autofree char *name = g_ascii_strdown(separator + 1, -1);
+    return text_nearest(name, names);
+}
+
+/* NULL for a key that is someone else's. */
 static char *describe_unknown_key(const char *key, KindId kind)
 {
-    g_autofree char *prefix = g_ascii_strdown(key, (gssize)strcspn(key, "/"));
-    gboolean is_ours = g_str_equal(prefix, DOMAIN) && strchr(key, '/');
-    if (!strstr(prefix, "dvpnode") && text_distance(prefix, DOMAIN) > MAX_PREFIX_TYPOS)
-        return NULL;
-
-    const char *names[G_N_ELEMENTS(known_annotations) + 1];
-    const char *separator = strchr(key, '/') ? strrchr(key, '/') : strrchr(key, '.');
-    list_names(ON_ANY, names);
-    const char *nearest = separator ? text_nearest(separator + 1, names) : NULL;
+    const char *nearest = nearest_name(key);
     if (nearest)
         return g_strdup_printf("unknown annotation; did you mean " PREFIX "%s?", nearest);
-    if (!is_ours)
+    if (g_ascii_strncasecmp(key, PREFIX, strlen(PREFIX)) != 0)
         return NULL;
+    const char *names[G_N_ELEMENTS(known_annotations) + 1];
     list_names(ON(kind), names);
     g_autofree char *all = g_strjoinv(", ", (char **)names);
     return g_strdup_printf("unknown annotation; under " PREFIX " a %s takes %s. Give an annotation "
@@ -162,6 +172,17 @@ static char *describe_fault(const char *key, const char *value, KindId kind)
     return known->roles & ROLE_SIZING ? NULL : describe_wrong_value(known->values, value);
 }
 
+static char *describe_label(const char *key)
+{
+    if (find(key))
+        return g_strdup("has no effect as a label; set it as an annotation");
+    const char *nearest = nearest_name(key);
+    return nearest
+               ? g_strdup_printf(
+                     "has no effect as a label; did you mean the annotation " PREFIX "%s?", nearest)
+               : NULL;
+}
+
 static void report(Problems *problems, Severity severity, const char *path, const char *key,
                    const char *fault)
 {
@@ -189,10 +210,10 @@ static void check_place(const json_t *before, const json_t *object, Place place,
         report(problems, severity_of(before, place.annotations, key, value), place.annotations, key,
                fault);
     }
-    json_object_foreach (json_at(object, place.labels), key, value)
-        if (find(key))
-            report(problems, severity_of(before, place.labels, key, value), place.labels, key,
-                   "has no effect as a label; set it as an annotation");
+    json_object_foreach (json_at(object, place.labels), key, value) {
+        g_autofree char *fault = describe_label(key);
+        report(problems, severity_of(before, place.labels, key, value), place.labels, key, fault);
+    }
 }
 
 /* Only a warning: a manifest need not name the group that owns its instance. */

@@ -32,6 +32,9 @@ typedef struct {
     unsigned roles;
 } Annotation;
 
+/* The keys under dvpnode.io, a subdomain of it, or that name with another top-level domain. */
+#define OWN_KEY_PATTERN "(?i)^(([^/]+[.])?dvpnode[.]io|dvpnode([.][a-z]+)?)/"
+
 extern const Annotation known_annotations[];
 extern const size_t annotation_count;
 

@@ -16,14 +16,16 @@ enum {
 typedef struct {
     const char *name;
     unsigned verbs;
-    const char *pattern; /* NULL takes any value. */
+    /* NULL takes any value. That is safe only for a precondition, which fails if a wrong separator
+     * has joined the next parameter to its value. */
+    const char *pattern;
     const char *expected;
 } Parameter;
 
 // clang-format off
 static const Parameter parameters[] = {
     { "dryRun",             WITH_BODY | WRITE_DELETE, "^All$", "All, or leave it out to write" },
-    { "fieldManager",       WITH_BODY },
+    { "fieldManager",       WITH_BODY,    "^[^?;&=]*$", "a name without ?, ;, & or =" },
     { "fieldValidation",    WITH_BODY,    "^(Ignore|Warn|Strict|)$", "Ignore, Warn or Strict" },
     { "force",              WRITE_PATCH,  BOOLEAN_PATTERN, "true or false" },
     { "propagationPolicy",  WRITE_DELETE, "^(Background|Foreground|Orphan)$", "Background, Foreground or Orphan" },
@@ -32,7 +34,7 @@ static const Parameter parameters[] = {
     { "uid",                WRITE_DELETE },
     { "resourceVersion",    WRITE_DELETE },
     { IGNORE_READ_ERRORS,   WRITE_DELETE, BOOLEAN_PATTERN, "true or false" },
-    { "pretty",             ANY_VERB },
+    { "pretty",             ANY_VERB,     "^$|" BOOLEAN_PATTERN, "true or false" },
     { "timeout",            ANY_VERB,     "^(0|([0-9.]+(ns|us|µs|ms|s|m|h))*)$", "a duration, such as 30s" },
 };
 // clang-format on

@@ -55,7 +55,7 @@ static void add_variables(json_t *spec, const Place *place)
     add_variable(spec, "stored",
                  json_sprintf("oldObject == null ? {} : oldObject.%s.orValue({})", place->path));
     add_variable(spec, "changed",
-                 json_string("variables.given.filter(key, key.matches('(?i)^[^/]*dvpnode') && "
+                 json_string("variables.given.filter(key, key.matches('" OWN_KEY_PATTERN "') && "
                              "(!(key in variables.stored) || "
                              "variables.stored[key] != variables.given[key]))"));
     add_variable(spec, "unknown",

@@ -23,6 +23,9 @@ REFUSED_DELETIONS = [
     ("?dryrun=All", None, "did you mean dryRun?"),
     ("?dry-run=All", None, "did you mean dryRun?"),
     ("?dryRun=All&dryRun=", None, "given twice"),
+    ("?pretty=1;dryRun=All", None, "true or false"),
+    ("?pretty=true?dryRun=All", None, "true or false"),
+    ("?timeout=5s;dryRun=All", None, "a duration"),
     ("?cascade=orphan", None, "it takes dryRun, propagationPolicy"),
     ("?propagationPolicy=orphan", None, "Orphan"),
     ("?propagationPolicy=Orphan&propagationPolicy=Background", None, "given twice"),
@@ -82,6 +85,8 @@ def test_other_writes_refuse_what_they_do_not_understand(space):
     ]
     for method, label, *body in writes:
         for query in "dryRun=", "dryrun=All", "dryRun=true", "fieldValidation=no", "force=true":
+            assert space.call(method, f"{label}?{query}", *body).status == 400, (label, query)
+        for query in "fieldManager=a;dryRun=All", "pretty=1?dryRun=All":
             assert space.call(method, f"{label}?{query}", *body).status == 400, (label, query)
     usual = "dryRun=All&fieldManager=kubectl&fieldValidation=Strict&timeout=32s&pretty=true"
     for method, label, *body in writes[:-1]:

@@ -45,6 +45,8 @@ FAULTS = [
     (class_with("dvpnode.io/removal", "Never"), "no effect on a VirtualMachine"),
     (group_with("dvpnode.org/removal", "Never"), "did you mean dvpnode.io/removal?"),
     (objects.with_metadata(DISK, labels={"dvpnode.io/paused": "true"}), "as an annotation"),
+    (objects.with_metadata(DISK, labels={"dvpnode.io/pause": "true"}), "annotation dvpnode.io/pau"),
+    (objects.with_metadata(DISK, labels={"dvpnode.io/Removal": "Never"}), "no effect as a label"),
 ]
 
 
@@ -59,10 +61,18 @@ def test_booleans_ignore_case_and_other_prefixes_are_free():
         annotated(DISK, "dvpnode.io/discard", "FALSE"),
         annotated(DISK, "dvpnode.io/retained-until", "2030-01-31T12:00:00+02:00"),
         annotated(DISK, "example.com/paused", "maybe"),
+        annotated(DISK, "my-dvpnode-tool.example.com/update", "1"),
+        annotated(DISK, "dvpnode.example.com/template", "1"),
         class_with(objects.DEDICATED, "TRUE"),
         class_with(objects.HUGEPAGES, "False"),
     ]
     assert dvpnode("validate", documents=documents).stderr == ""
+
+
+def test_labels_that_dvpnode_sets_are_accepted():
+    names = "group", "index", "host", "from-cluster", "namespace"
+    document = objects.with_metadata(DISK, labels={f"dvpnode.io/{name}": "1" for name in names})
+    assert dvpnode("validate", documents=[document]).stderr == ""
 
 
 def test_letter_case_does_not_change_the_domain():
