@@ -7,10 +7,11 @@
 #include "base/text.h"
 #include "disks/decoder.h"
 #include "disks/partitions.h"
+#include "disks/peek.h"
+
+#define BOOT_FILE_NAME "(^|/)(initrd|initramfs|vmlinu[xz])[^/]*$"
 
 enum {
-    /* A binary signature can be exactly one sector long. */
-    MIN_UNNAMED_DISK_BYTES = 64 * 1024,
     MAX_COMPRESSION_DEPTH = 4,
     MAX_LISTED = 16,
     SIZE_UNKNOWN = -1,
@@ -24,9 +25,12 @@ gboolean candidate_has_disk_name(const char *name)
 /* A raw disk needs no header, so what cannot be ruled out counts as one. */
 static gboolean may_be_raw_disk(const char *name, const guint8 *head, size_t length, gint64 size)
 {
+    /* Hyper-V keeps a guest's state in files that are laid out like disks. */
+    if (text_matches(name, "(?i)\\.(vmgs|vmrs)$"))
+        return FALSE;
     if (partitions_has_boot_signature(head, length))
         return size != SECTOR_BYTES;
-    if (text_matches(name, "(^|/)(initrd|initramfs|vmlinu[xz])[^/]*$"))
+    if (text_matches(name, BOOT_FILE_NAME))
         return FALSE;
     if (candidate_has_disk_name(name))
         return TRUE;
@@ -35,20 +39,32 @@ static gboolean may_be_raw_disk(const char *name, const guint8 *head, size_t len
     return size == SIZE_UNKNOWN || (size >= MIN_UNNAMED_DISK_BYTES && size % SECTOR_BYTES == 0);
 }
 
+/* Nothing is unpacked at this depth, so that the work for one member of an archive is bounded. */
+static gboolean is_no_disk(const char *name, const guint8 *content, size_t length)
+{
+    Format format = format_identify(content, length).format;
+    return format == FORMAT_NOT_A_DISK ||
+           (format == FORMAT_RAW && !may_be_raw_disk(name, content, length, (gint64)length));
+}
+
+static gboolean may_hold_disk(const char *name, const guint8 *head, size_t length, gint64 size)
+{
+    return !text_matches(name, BOOT_FILE_NAME) &&
+           !(size == (gint64)length && peek_all_files(head, length, is_no_disk));
+}
+
 static Verdict judge_type(FileType type, const char *name, const guint8 *head, size_t length,
                           gint64 size)
 {
-    gboolean is_disk = type.format != FORMAT_NOT_A_DISK;
-    if (type.format == FORMAT_RAW)
-        is_disk = may_be_raw_disk(name, head, length, size);
+    gboolean is_raw = type.format == FORMAT_RAW, may_be_disk = type.format != FORMAT_NOT_A_DISK;
+    if (is_raw)
+        may_be_disk = may_be_raw_disk(name, head, length, size);
     else if (type.format == FORMAT_TAR || type.format == FORMAT_UNSUPPORTED_WRAPPER)
-        is_disk = text_matches(name, "(?i)\\.((" DISK_EXTENSIONS "|iso)(\\.\\w+)+|ova)$");
-    Candidacy other = type.format == FORMAT_TAR ? CANDIDATE_ARCHIVE : CANDIDATE_NO;
-    gboolean is_raw = type.format == FORMAT_RAW;
-    gboolean is_evident = is_disk && (is_raw ? partitions_has_boot_signature(head, length)
-                                             : type.format < FORMAT_TAR);
-    return (Verdict){ is_disk ? CANDIDATE_DISK : other,
-                      is_raw && is_evident ? "a raw disk" : type.description, is_evident };
+        may_be_disk = may_hold_disk(name, head, length, size);
+    gboolean is_evident = may_be_disk && (is_raw ? partitions_has_boot_signature(head, length)
+                                                 : type.format < FORMAT_TAR);
+    return (Verdict){ may_be_disk, is_raw && is_evident ? "a raw disk" : type.description,
+                      is_evident, type.format };
 }
 
 static Verdict judge(const char *name, const guint8 *head, size_t length, gint64 size, int depth)
@@ -66,7 +82,7 @@ static Verdict judge(const char *name, const guint8 *head, size_t length, gint64
     is_whole = is_whole && decoded && flow.out_left;
     /* It may be the disk, and unpacking it says what is wrong with it. */
     if (!is_whole && !inner_length)
-        return (Verdict){ CANDIDATE_DISK, type.description };
+        return (Verdict){ TRUE, type.description, .format = type.format };
     return judge(name, inner, inner_length, is_whole ? (gint64)inner_length : SIZE_UNKNOWN,
                  depth + 1);
 }
@@ -82,11 +98,11 @@ gboolean candidate_judge_file(const char *name, const char *path, Verdict *verdi
     if (!format_identify_file(path, &type, error))
         return FALSE;
     g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
-    guint8 sector[SECTOR_BYTES];
-    ssize_t length = fd < 0 ? -1 : read(fd, sector, sizeof sector);
+    g_autofree guint8 *head = g_malloc(CANDIDATE_HEAD_BYTES);
+    ssize_t length = fd < 0 ? -1 : read(fd, head, CANDIDATE_HEAD_BYTES);
     if (length < 0)
         return fail_errno(error, "cannot read %s", path);
-    *verdict = judge_type(type, name, sector, (size_t)length, lseek(fd, 0, SEEK_END));
+    *verdict = judge_type(type, name, head, (size_t)length, lseek(fd, 0, SEEK_END));
     return TRUE;
 }
 

@@ -9,18 +9,15 @@
 enum {
     /* bzip2 gives no output before it has a whole block, of up to 900 kB. */
     CANDIDATE_HEAD_BYTES = 1024 * 1024,
+    /* A binary signature can be exactly one sector long. */
+    MIN_UNNAMED_DISK_BYTES = 64 * 1024,
 };
 
-typedef enum {
-    CANDIDATE_NO,
-    CANDIDATE_ARCHIVE, /* It is opened only if there is no disk beside it. */
-    CANDIDATE_DISK,
-} Candidacy;
-
 typedef struct {
-    Candidacy candidacy;
+    gboolean may_be_disk;    /* Also an archive that may hold one. */
     const char *description; /* As in a FileType. */
     gboolean is_evident;     /* It has a disk format's header or a boot sector. */
+    Format format;           /* Beneath any compression. */
 } Verdict;
 
 /* `head` is the start of the file, which may be compressed. The name counts only where the content

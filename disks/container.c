@@ -7,12 +7,11 @@
 #include "base/text.h"
 #include "disks/finds.h"
 
-#define DISK_DIRECTORY "/disk"
 /* Once the image is bound to be refused, a larger layer is not worth its download for a name. */
 #define MAX_LISTED_LAYER_BYTES (64 * MIB)
 
 enum {
-    MAX_LINK_HOPS = 4,
+    MAX_LINKS = 8,
 };
 
 struct ContainerSearch {
@@ -26,7 +25,8 @@ struct ContainerSearch {
     guint earlier_disks;
     Overlay *overlay;
     size_t depth;
-    int link_hops;
+    GPtrArray *paths; /* /disk, and then the targets of links. */
+    guint path;
 };
 
 void container_search_free(ContainerSearch *search)
@@ -34,6 +34,7 @@ void container_search_free(ContainerSearch *search)
     json_decref(search->root);
     g_clear_pointer(&search->variants, g_ptr_array_unref);
     g_ptr_array_unref(search->unfit);
+    g_ptr_array_unref(search->paths);
     finds_clear(&search->finds);
     overlay_free(search->overlay);
     g_free(search);
@@ -41,7 +42,7 @@ void container_search_free(ContainerSearch *search)
 
 gboolean container_search_has_progress(const ContainerSearch *search)
 {
-    return search && search->variants && (search->depth || search->variant || search->link_hops);
+    return search && search->variants && (search->depth || search->variant || search->path);
 }
 
 static void look_at(ContainerSearch *search, const char *path)
@@ -64,8 +65,13 @@ static gboolean prepare(ContainerSearch **search, Registry *registry, const Inta
     g_clear_pointer(search, container_search_free);
     g_autofree char *disk_path = g_strconcat(intake->path, ".disk", NULL);
     ContainerSearch *fresh = *search = g_new(ContainerSearch, 1);
-    *fresh = (ContainerSearch){ json_incref(root), NULL, g_ptr_array_new_with_free_func(g_free),
-                                finds_new(disk_path), .overlay = overlay_new(DISK_DIRECTORY) };
+    *fresh = (ContainerSearch){ json_incref(root),
+                                NULL,
+                                g_ptr_array_new_with_free_func(g_free),
+                                finds_new(disk_path),
+                                .overlay = overlay_new(DISK_DIRECTORY),
+                                .paths = g_ptr_array_new_with_free_func(g_free) };
+    g_ptr_array_add(fresh->paths, g_strdup(DISK_DIRECTORY));
     fresh->variants = variants_collect(registry, root, fresh->unfit, error);
     return fresh->variants != NULL;
 }
@@ -78,12 +84,38 @@ static gboolean is_repeated(const json_t *layers, size_t index)
     return FALSE;
 }
 
+/* A registry need not have such a layer, and its URLs may lead anywhere. */
+static gboolean is_non_distributable(const json_t *layer)
+{
+    const char *type = json_text_at(layer, "mediaType");
+    return type && text_matches(type, "\\.(nondistributable|foreign)\\.");
+}
+
+/* Leaves the blob without an id if the layer is absent and may be so. */
+static gboolean fetch_layer(Finds *finds, Registry *registry, const json_t *layer, Intake *intake,
+                            Unpacking *blob, GError **error)
+{
+    if (registry_download(registry, layer, intake, error) &&
+        (blob->id = intake_finish(intake, error)))
+        return TRUE;
+    const char *digest = json_text_at(layer, "digest");
+    g_autofree char *label = text_quote(digest ? digest : "");
+    if (registry->http->status != 404 || !is_non_distributable(layer)) {
+        g_prefix_error(error, "cannot get the layer %s: ", label);
+        return FALSE;
+    }
+    g_clear_error(error);
+    finds_add_other(finds, g_strdup_printf("%s (a layer that the registry lacks)", label));
+    return TRUE;
+}
+
 /* A lower layer may hold a second disk, so the search goes on below the first. */
 static gboolean search_layers(ContainerSearch *search, const Variant *variant, Registry *registry,
                               Intake *intake, GError **error)
 {
     size_t count = json_array_size(variant->layers);
-    for (; search->depth < count && !search->overlay->is_opaque; search->depth++) {
+    for (; search->depth < count && (variant->is_artifact || !search->overlay->is_opaque);
+         search->depth++) {
         size_t index = count - 1 - search->depth;
         json_t *layer = json_array_get(variant->layers, index);
         if (is_repeated(variant->layers, index) ||
@@ -91,14 +123,31 @@ static gboolean search_layers(ContainerSearch *search, const Variant *variant, R
              json_integer_at(layer, "size") > MAX_LISTED_LAYER_BYTES))
             continue;
         g_auto(Unpacking) blob = { intake->path, intake->most_bytes, registry->http->cancellable };
-        if (!registry_download(registry, json_text_at(layer, "digest"), intake, error) ||
-            !(blob.id = intake_finish(intake, error)))
+        if (!fetch_layer(&search->finds, registry, layer, intake, &blob, error))
             return FALSE;
-        if (!finds_add_layer(&search->finds, &blob, variant, layer, search->overlay, error)) {
+        if (blob.id &&
+            !finds_add_layer(&search->finds, &blob, variant, layer, search->overlay, error)) {
             /* The layer is half applied, so the next try has to start from the top. */
             g_clear_pointer(&search->variants, g_ptr_array_unref);
             return FALSE;
         }
+    }
+    return TRUE;
+}
+
+static gboolean queue_links(ContainerSearch *search, GError **error)
+{
+    const GPtrArray *links = search->overlay->links;
+    for (guint i = 0; i < links->len; i++) {
+        if (g_ptr_array_find_with_equal_func(search->paths, links->pdata[i], g_str_equal, NULL))
+            continue;
+        if (search->paths->len > MAX_LINKS)
+            return fail(
+                error, ERROR_INVALID,
+                "the container image has more than %d links that lead out of " DISK_DIRECTORY
+                "; push an image with only the disk there",
+                MAX_LINKS);
+        g_ptr_array_add(search->paths, g_strdup(links->pdata[i]));
     }
     return TRUE;
 }
@@ -108,16 +157,13 @@ static gboolean search_variant(ContainerSearch *search, const Variant *variant, 
                                Intake *intake, GError **error)
 {
     while (search_layers(search, variant, registry, intake, error)) {
-        const GPtrArray *links = search->overlay->links;
-        gboolean has_disk = search->finds.disks->len > search->earlier_disks;
-        if (!has_disk && links->len == 1 && search->link_hops++ < MAX_LINK_HOPS) {
-            look_at(search, links->pdata[0]);
-            continue;
-        }
-        for (guint i = 0; i < links->len; i++)
-            if (has_disk ? candidate_has_disk_name(links->pdata[i]) : links->len > 1)
-                g_ptr_array_add(search->finds.disks, text_quote(links->pdata[i]));
-        return TRUE;
+        if (search->finds.disks->len > 1)
+            return TRUE;
+        if (!queue_links(search, error))
+            break;
+        if (++search->path == search->paths->len)
+            return TRUE;
+        look_at(search, search->paths->pdata[search->path]);
     }
     return FALSE;
 }
@@ -160,7 +206,8 @@ char *container_fetch(ContainerSearch **state, Registry *registry, Intake *intak
             return NULL;
         search->variant++;
         search->earlier_disks = search->finds.disks->len;
-        search->link_hops = 0;
+        search->path = 0;
+        g_ptr_array_set_size(search->paths, 1);
         look_at(search, DISK_DIRECTORY);
     }
 

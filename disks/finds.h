@@ -4,10 +4,13 @@
 #include "disks/unpack.h"
 #include "disks/variants.h"
 
+#define DISK_DIRECTORY "/disk"
+
 /* What the layers of a container image have shown so far. */
 typedef struct {
-    char *disk_path; /* The first disk is kept here. */
-    char *id;        /* That disk's. */
+    char *disk_path;    /* The first disk is kept here. */
+    char *id;           /* That disk's. */
+    GHashTable *places; /* Of the disks: a layer's digest and a position in it. */
     /* Texts for a message. */
     GPtrArray *disks;
     GPtrArray *others;
@@ -15,6 +18,9 @@ typedef struct {
 
 Finds finds_new(const char *disk_path);
 void finds_clear(Finds *finds);
+
+/* Takes over `text`, which describes something that is no disk. */
+void finds_add_other(Finds *finds, char *text);
 
 /* Looks at a downloaded layer. Its content says whether it is a tar archive or the disk itself. */
 gboolean finds_add_layer(Finds *finds, Unpacking *blob, const Variant *variant, const json_t *layer,

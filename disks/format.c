@@ -17,6 +17,8 @@ enum {
     PE_HEADER_OFFSET = 60,
 };
 
+static const char plain_text[] = "text";
+
 static const char *const usual_advice[] = {
     [FORMAT_UNSUPPORTED_DISK] = ADVICE_TO_CONVERT,
     [FORMAT_UNSUPPORTED_WRAPPER] = "unpack it first, or use tar, gzip, xz, zstd or bzip2",
@@ -79,7 +81,7 @@ static const char *describe_text(const guint8 *head, size_t length)
                ? "an HTML web page, perhaps of an error or a sign-in"
            : strstr(start, "<Envelope") || strstr(start, ":Envelope") ? "an OVF descriptor"
            : strstr(start, "git-lfs")                                 ? "a Git LFS pointer (text)"
-                                                                      : "text";
+                                                                      : plain_text;
 }
 
 FileType format_identify(const guint8 *head, size_t length)
@@ -104,6 +106,27 @@ FileType format_identify(const guint8 *head, size_t length)
                                                       : NULL;
     return other ? (FileType){ FORMAT_NOT_A_DISK, other }
                  : (FileType){ FORMAT_RAW, "data of no known format" };
+}
+
+gboolean format_check_content(const guint8 head[static FORMAT_HEAD_BYTES], guint64 size_bytes,
+                              GError **error)
+{
+    gboolean is_whole = size_bytes <= FORMAT_HEAD_BYTES;
+    size_t length = MIN(size_bytes, FORMAT_HEAD_BYTES), unpadded = length;
+    /* A conversion fills the last sector with zeros. */
+    while (is_whole && unpadded && !head[unpadded - 1])
+        unpadded--;
+    if (!unpadded)
+        return TRUE;
+    FileType type = format_identify(head, is_text(head, unpadded) ? unpadded : length);
+    /* A disk that was filled with a pattern starts like text. */
+    if (type.format <= FORMAT_ISO || (type.description == plain_text && !is_whole))
+        return TRUE;
+    return fail(
+        error, ERROR_INVALID,
+        "the disk inside the image is %s, which a guest cannot use as a disk; check the "
+        "file that the image was converted from, and import that file or a disk made from it",
+        type.description);
 }
 
 gboolean format_identify_file(const char *path, FileType *type, GError **error)

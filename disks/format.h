@@ -36,6 +36,11 @@ typedef struct {
 /* From the file's first bytes. A vhd of fixed size has only a footer, and so looks raw. */
 FileType format_identify(const guint8 *head, size_t length);
 
+/* From the first bytes that a guest would read from a disk of `size_bytes`. ERROR_INVALID if they
+ * show that some other file was converted as if it were a raw disk. */
+gboolean format_check_content(const guint8 head[static FORMAT_HEAD_BYTES], guint64 size_bytes,
+                              GError **error);
+
 /* From both ends of the file. */
 gboolean format_identify_file(const char *path, FileType *type, GError **error);
 

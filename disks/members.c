@@ -75,7 +75,7 @@ static gboolean read_names(Listing *listing, MemberFilter filter, gpointer data,
     for (const TarEntry *entry; tar && tar_next(tar, &entry, error);) {
         if (!entry)
             return TRUE;
-        if (filter(entry->name, data) && !add(listing, entry, error))
+        if (filter(entry, data) && !add(listing, entry, error))
             break;
     }
     return FALSE;
@@ -132,15 +132,13 @@ GPtrArray *members_list(const char *path, MemberFilter filter, gpointer data,
 GPtrArray *members_disks(const GPtrArray *members)
 {
     GPtrArray *disks = g_ptr_array_new();
-    for (Candidacy wanted = CANDIDATE_DISK; wanted > CANDIDATE_NO && !disks->len; wanted--) {
-        gint64 last = -1;
-        for (guint i = 0; i < members->len; i++) {
-            Member *member = members->pdata[i];
-            if (member->verdict.candidacy != wanted || member->entry.position == last)
-                continue;
-            last = member->entry.position;
-            g_ptr_array_add(disks, member);
-        }
+    gint64 last = -1;
+    for (guint i = 0; i < members->len; i++) {
+        Member *member = members->pdata[i];
+        if (!member->verdict.may_be_disk || member->entry.position == last)
+            continue;
+        last = member->entry.position;
+        g_ptr_array_add(disks, member);
     }
     return disks;
 }

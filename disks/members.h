@@ -10,9 +10,9 @@ typedef struct {
     Verdict verdict; /* For a file. */
 } Member;
 
-typedef gboolean (*MemberFilter)(const char *name, gpointer data);
+typedef gboolean (*MemberFilter)(const TarEntry *entry, gpointer data);
 
-/* The members that pass the filter, by position. The filter sees every entry's name. */
+/* The members that pass the filter, by position. The filter sees every entry. */
 GPtrArray *members_list(const char *path, MemberFilter filter, gpointer data,
                         GCancellable *cancellable, GError **error);
 

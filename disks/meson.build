@@ -20,6 +20,7 @@ sources += files(
   'members.c',
   'overlay.c',
   'partitions.c',
+  'peek.c',
   'qemu_img.c',
   'received.c',
   'reference.c',

@@ -7,6 +7,7 @@
 
 enum {
     MAX_COVERED_NAMES = 10000,
+    MAX_NAME_BYTES = 4096,
 };
 
 Overlay *overlay_new(const char *path)
@@ -14,6 +15,7 @@ Overlay *overlay_new(const char *path)
     Overlay *overlay = g_new0(Overlay, 1);
     overlay->path = g_strdup(path);
     overlay->covered = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    overlay->sealed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     overlay->links = g_ptr_array_new_with_free_func(g_free);
     return overlay;
 }
@@ -22,22 +24,28 @@ void overlay_free(Overlay *overlay)
 {
     g_free(overlay->path);
     g_hash_table_unref(overlay->covered);
+    g_hash_table_unref(overlay->sealed);
+    g_free(overlay->unreadable_layer);
     g_ptr_array_unref(overlay->links);
     g_free(overlay);
+}
+
+static gboolean lies_in(const char *name, const char *directory)
+{
+    size_t length = strlen(directory);
+    return g_str_has_prefix(name, directory) &&
+           (length == 1 || !name[length] || name[length] == '/');
 }
 
 /* Whether `name` is the overlay's path or a directory above it. */
 static gboolean is_on_path(const Overlay *overlay, const char *name)
 {
-    size_t length = strlen(name);
-    return g_str_has_prefix(overlay->path, name) &&
-           (length == 1 || !overlay->path[length] || overlay->path[length] == '/');
+    return lies_in(overlay->path, name);
 }
 
-static gboolean is_child(const Overlay *overlay, const char *name)
+gboolean overlay_contains(const Overlay *overlay, const char *name)
 {
-    g_autofree char *directory = g_path_get_dirname(name);
-    return g_str_equal(directory, overlay->path);
+    return lies_in(name, overlay->path);
 }
 
 /* The name that a whiteout removes, which for an opaque one is its directory. Else NULL. */
@@ -51,16 +59,20 @@ static char *whited_out(const char *name)
         directory, g_str_equal(base, OPAQUE_WHITEOUT) ? NULL : base + strlen(WHITEOUT), NULL);
 }
 
-static gboolean concerns(const char *name, gpointer overlay)
+static gboolean concerns(const TarEntry *entry, gpointer overlay)
 {
-    g_autofree char *removed = whited_out(name);
-    return is_child(overlay, name) || is_on_path(overlay, removed ? removed : name);
+    /* No runtime can create a longer name, and each directory in it costs a lookup. */
+    if (strlen(entry->name) > MAX_NAME_BYTES)
+        return FALSE;
+    g_autofree char *removed = whited_out(entry->name);
+    return overlay_contains(overlay, entry->name) ||
+           is_on_path(overlay, removed ? removed : entry->name);
 }
 
 static void note_link(Overlay *overlay, const TarEntry *link)
 {
-    /* A second name for a file beside it is not a second disk. */
-    if (is_child(overlay, link->name) && is_child(overlay, link->target))
+    /* The target shows by its own name. */
+    if (!is_on_path(overlay, link->name) && overlay_contains(overlay, link->target))
         return;
     const char *rest = is_on_path(overlay, link->name) ? overlay->path + strlen(link->name) : "";
     char *target = g_build_filename(link->target, rest, NULL);
@@ -70,27 +82,42 @@ static void note_link(Overlay *overlay, const TarEntry *link)
         g_ptr_array_add(overlay->links, target);
 }
 
+static gboolean is_hidden(const Overlay *overlay, const char *name)
+{
+    g_autofree char *directory = g_strdup(name);
+    for (char *slash; (slash = strrchr(directory, '/'));) {
+        *slash = '\0';
+        if (g_hash_table_contains(overlay->sealed, *directory ? directory : "/"))
+            return TRUE;
+    }
+    return g_hash_table_contains(overlay->covered, name);
+}
+
 static gboolean shows(Overlay *overlay, const TarEntry *entry)
 {
     g_autofree char *removed = whited_out(entry->name);
-    if (removed || g_hash_table_contains(overlay->covered, entry->name))
+    if (removed || is_hidden(overlay, entry->name))
         return FALSE;
     if (entry->target)
         note_link(overlay, entry);
-    return is_child(overlay, entry->name) || g_str_equal(entry->name, overlay->path);
+    return overlay_contains(overlay, entry->name);
 }
 
 /* A whiteout applies only to the layers below its own, so this comes after `shows`. */
 static void cover(Overlay *overlay, const TarEntry *entry)
 {
-    char *removed = whited_out(entry->name);
-    if (removed ? is_on_path(overlay, removed)
-                : is_on_path(overlay, entry->name) && entry->kind != TAR_DIRECTORY)
-        overlay->is_opaque = TRUE;
-    g_hash_table_add(overlay->covered, removed ? removed : g_strdup(entry->name));
+    g_autofree char *removed = whited_out(entry->name);
+    const char *name = removed ? removed : entry->name;
+    if (removed || entry->kind != TAR_DIRECTORY) {
+        g_hash_table_add(overlay->sealed, g_strdup(name));
+        overlay->is_opaque |= is_on_path(overlay, name);
+    }
+    g_hash_table_add(overlay->covered, g_strdup(name));
     /* A layer need not have an entry for the directory that it writes to. */
-    if (is_child(overlay, entry->name))
+    if (overlay_contains(overlay, entry->name)) {
         g_hash_table_add(overlay->covered, g_strdup(overlay->path));
+        g_hash_table_add(overlay->covered, g_path_get_dirname(entry->name));
+    }
 }
 
 GPtrArray *overlay_apply(Overlay *overlay, const char *layer_path, GCancellable *cancellable,

@@ -87,6 +87,23 @@ static guint64 ext_bytes(const guint8 *head)
     return multiply(high << 32 | little(super + 4, 4), 1024U << block_shift);
 }
 
+static guint64 fat_bytes(const guint8 *head)
+{
+    if (!partitions_has_boot_signature(head, SECTOR_BYTES) ||
+        (memcmp(head + 54, "FAT1", 4) != 0 && memcmp(head + 82, "FAT32", 5) != 0))
+        return 0;
+    guint64 sectors = little(head + 19, 2);
+    return (sectors ? sectors : little(head + 32, 4)) * little(head + 11, 2);
+}
+
+static guint64 file_system_bytes(const guint8 *head)
+{
+    if (memcmp(head, "XFSB", 4) == 0)
+        return multiply(big(head + 4, 4), big(head + 8, 8));
+    guint64 bytes = ext_bytes(head);
+    return bytes ? bytes : fat_bytes(head);
+}
+
 static gboolean has_volume_at(const DiskView *disk, guint64 offset)
 {
     g_autofree guint8 *head = g_malloc(VOLUME_HEAD_BYTES);
@@ -146,8 +163,7 @@ guint64 partitions_end_bytes(const DiskView *disk)
     gboolean protects_gpt = FALSE;
     size_t count = read_mbr(head, partitions, &protects_gpt);
     if (!count)
-        return memcmp(head, "XFSB", 4) == 0 ? multiply(big(head + 4, 4), big(head + 8, 8))
-                                            : ext_bytes(head);
+        return file_system_bytes(head);
     if (protects_gpt)
         return has_gpt_header(head, SECTOR_BYTES) ? gpt_end_bytes(disk, head + SECTOR_BYTES) : 0;
     guint64 end = 0;

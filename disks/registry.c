@@ -183,8 +183,21 @@ json_t *registry_get_config(Registry *registry, const char *digest, GError **err
     return check_digest(digest, error) ? get_json(registry, "blobs", digest, error) : NULL;
 }
 
-gboolean registry_download(Registry *registry, const char *digest, Intake *intake, GError **error)
+static gboolean take_embedded(const char *base64, Intake *intake, GCancellable *cancellable,
+                              GError **error)
 {
+    gsize length = 0;
+    g_autofree guchar *bytes = g_base64_decode(base64, &length);
+    return intake_begin(intake, (gint64)length, error) &&
+           intake_write(intake, bytes, length, cancellable, error);
+}
+
+gboolean registry_download(Registry *registry, const json_t *descriptor, Intake *intake,
+                           GError **error)
+{
+    const char *digest = json_text_at(descriptor, "digest"),
+               *data = json_text_at(descriptor, "data");
+    registry->http->status = 0;
     if (!check_digest(digest, error))
         return FALSE;
     g_auto(GStrv) parts = g_strsplit(digest, ":", 2);
@@ -194,5 +207,6 @@ gboolean registry_download(Registry *registry, const char *digest, Intake *intak
         intake_drop(intake);
     json_decref(intake->checksum);
     intake->checksum = checksum;
-    return request(registry, "blobs", digest, intake, NULL, error);
+    return text_is_empty(data) ? request(registry, "blobs", digest, intake, NULL, error)
+                               : take_embedded(data, intake, registry->http->cancellable, error);
 }

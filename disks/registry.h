@@ -20,7 +20,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Registry, registry_clear)
 /* The manifest or index that the reference names. This comes before the other requests. */
 json_t *registry_get_root(Registry *registry, GError **error);
 
-/* All of these check the content against the digest, which may be NULL or malformed. */
+/* These check the content against the digest, which may be NULL or malformed. */
 json_t *registry_get_manifest(Registry *registry, const char *digest, GError **error);
 json_t *registry_get_config(Registry *registry, const char *digest, GError **error);
-gboolean registry_download(Registry *registry, const char *digest, Intake *intake, GError **error);
+
+/* Takes the blob from the descriptor's `data` if it has any. intake_finish checks the digest. */
+gboolean registry_download(Registry *registry, const json_t *descriptor, Intake *intake,
+                           GError **error);

@@ -43,6 +43,13 @@ gboolean resume_check(Intake *intake, const Transport *transport, GError **error
     gint64 known_bytes = intake->progress.total;
     gint64 total_bytes =
         range && g_str_has_suffix(range, "/*") ? known_bytes : text_number_after(range, "/");
+    /* Some servers answer 206 to a request without a range. */
+    if (!intake->version && range && text_matches(range, "^(?i)bytes 0-[0-9]+/[0-9]+$")) {
+        if (!resume_begin(intake, transport, error))
+            return FALSE;
+        intake->progress.total = total_bytes;
+        return TRUE;
+    }
     if (!intake->version || has_changed(intake, transport) ||
         text_number_after(range, " ") != intake->progress.done || total_bytes <= 0 ||
         (known_bytes && known_bytes != total_bytes))

@@ -76,6 +76,7 @@ static const struct {
     { 8, MAGIC("\xac\xcb\xba\xf5\2\0\0\0"), { FORMAT_NOT_A_DISK, "a ZFS send stream" } },
     { 0, MAGIC("QEVM"), { FORMAT_NOT_A_DISK, "the saved memory of a VM" } },
     { 0, MAGIC("LibvirtQemud"), { FORMAT_NOT_A_DISK, "the saved memory of a VM" } },
+    { 0, MAGIC("GUESTRTS"), { FORMAT_NOT_A_DISK, "the guest state of a Hyper-V VM" } },
     { 0, MAGIC("MRVN"), { FORMAT_NOT_A_DISK, "the NVRAM of a VM" } },
     { 0, MAGIC("\x7f\x45LF"), { FORMAT_NOT_A_DISK, "an ELF program or kernel" } },
     { 0, MAGIC("\x27\x05\x19\x56"), { FORMAT_NOT_A_DISK, "a U-Boot kernel image" } },

@@ -104,9 +104,12 @@ static gboolean walk_entry(Walk *walk, json_t *entry, Fit inherited, int depth,
     json_t *platform = json_at(entry, "platform");
     if (json_object_get(json_at(entry, "annotations"), "vnd.docker.reference.type"))
         return pass_over(walk, "attestation");
-    if (!field_matches(entry, "mediaType", "^$|manifest\\.v[12]\\+(json|prettyjws)$|" INDEX_TYPE))
-        return pass_over(walk, json_text_at(entry, "mediaType"));
     Fit fit = judge_platform(platform);
+    /* An entry for this platform is worth a look whatever its label. */
+    gboolean has_other_type =
+        !field_matches(entry, "mediaType", "^$|manifest\\.v[12]\\+(json|prettyjws)$|" INDEX_TYPE);
+    if (has_other_type && fit == FIT_UNSPECIFIED)
+        return pass_over(walk, json_text_at(entry, "mediaType"));
     /* The entries of a nested index have platforms of their own. */
     if (field_matches(entry, "mediaType", INDEX_TYPE) &&
         json_text_is(platform, "architecture", "unknown"))
@@ -121,6 +124,12 @@ static gboolean walk_entry(Walk *walk, json_t *entry, Fit inherited, int depth,
                     "the index has too many entries or levels; name one manifest by its digest");
     const char *digest = json_text_at(entry, "digest");
     g_autoptr(json_t) manifest = registry_get_manifest(walk->registry, digest, error);
+    if (has_other_type &&
+        (manifest ? !json_at(manifest, "layers") && !json_at(manifest, "manifests")
+                  : error_is(*error, ERROR_INVALID))) {
+        g_clear_error(error);
+        return pass_over(walk, json_text_at(entry, "mediaType"));
+    }
     /* A mirror may have copied only the manifests for its own platforms. */
     if (!manifest && fit != FIT_EXACT && walk->registry->http->status == 404) {
         g_clear_error(error);

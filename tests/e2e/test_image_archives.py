@@ -3,9 +3,11 @@
 import bz2
 import gzip
 import hashlib
+import io
 import lzma
 import os
 import random
+import zipfile
 
 from support.command import run
 from support.imports import check_files, hard_link, symlink, tar
@@ -102,6 +104,41 @@ def test_archive_without_exactly_one_disk_is_refused_with_its_files(space, impor
     (tmp_path / "disk.raw").write_bytes(DISK)
     run("tar", "-cM", "-L3M", "-f", "one", "-f", "two", "disk.raw", cwd=tmp_path)
     cases["volume"] = (tmp_path / "two").read_bytes(), "multi-volume"
+    check_files(space, imports, tmp_path, cases)
+
+
+def zipped(name, data):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(name, data)
+    return buffer.getvalue()
+
+
+def test_archive_beside_a_disk_counts_unless_it_holds_none(space, imports, tmp_path):
+    both = 'several.*"first.*"second'
+    neighbours = {
+        "tar": (gzip.compress(tar(("disk.raw", OTHER)), 1), both),
+        "small-tar": (tar(("disk.raw", bytes(65536))), both),
+        "zip": (zipped("disk.raw", bytes(8 * MIB)), both),
+        "unreadable": (b"7z\xbc\xaf" + SIGNATURE, both),
+        "signatures": (gzip.compress(tar(("a.sig", SIGNATURE))), DISK),
+        "manual": (zipped("README", b"text"), DISK),
+    }
+    cases = {
+        name: (tar(("first.img", DISK), ("second", data)), outcome)
+        for name, (data, outcome) in neighbours.items()
+    }
+    check_files(space, imports, tmp_path, cases)
+
+
+def test_disk_is_found_among_the_files_of_an_appliance(space, imports, tmp_path):
+    qcow2, settings = convert(tmp_path, "qcow2"), ("vm/etc/hostname", b"a")
+    cases = {
+        "settings": (tar(settings, ("vm/system", qcow2)), DISK),
+        "packaged": (tar(("usr/lib/images/a.qcow2", qcow2)), DISK),
+        "state": (tar(("a.qcow2", qcow2), ("a.vmgs", OTHER)), DISK),
+        "two": (tar(settings, ("vm/a.qcow2", qcow2), ("vm/b.img", OTHER)), "several.*vm/a.*vm/b"),
+    }
     check_files(space, imports, tmp_path, cases)
 
 

@@ -68,6 +68,33 @@ def test_file_system_without_partitions_must_be_whole(space, imports, tmp_path):
     check_files(space, imports, tmp_path, cases)
 
 
+def test_fat_file_system_must_be_whole(space, imports, tmp_path):
+    cases = {}
+    for name, label_at, label in ("fat16", 54, b"FAT16"), ("fat32", 82, b"FAT32"):
+        disk = bytearray(4 * MIB)
+        struct.pack_into("<3s8xH", disk, 0, b"\xeb\x3c\x90", 512)
+        struct.pack_into("<I", disk, 19 if name == "fat16" else 32, len(disk) // 512)
+        disk[label_at : label_at + 5], disk[510:512] = label, b"\x55\xaa"
+        cases[name], cases[f"{name}-cut"] = (disk, bytes(disk)), (disk[:MIB], "cut short")
+    check_files(space, imports, tmp_path, cases)
+
+
+def test_what_is_no_disk_is_named_inside_a_disk_format(space, imports, tmp_path):
+    contents = {
+        "luks": (starting_with(b"LUKS\xba\xbe"), "inside.*LUKS"),
+        "html": (b"<html>Not found</html>", "inside.*HTML"),
+        "twice": (convert(tmp_path, "qcow2"), "inside.*qcow2"),
+        "blank": (bytes(1024), bytes(1024)),
+        "pattern": (b"a" * MIB, b"a" * MIB),
+    }
+    cases = {
+        f"{name}-{driver}": (convert(tmp_path, driver, data=data), outcome)
+        for name, (data, outcome) in contents.items()
+        for driver in ("qcow2", "vmdk")
+    }
+    check_files(space, imports, tmp_path, cases)
+
+
 def from_virtualbox(vhd):
     """Its geometry is rounded down, so it covers less than the disk."""
     footer = bytearray(vhd[-512:])

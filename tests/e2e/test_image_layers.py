@@ -1,11 +1,13 @@
 """Which file of a container image or an OCI artifact becomes the disk."""
 
+import base64
 import gzip
 
 import pytest
 
 from support.imports import DIRECTORY, check_outcomes, hard_link, symlink, tar
 from support.mock_registry import MockRegistry, container, on
+from support.registry import OCI
 from support.storage import content, convert
 from support.web import send, serving
 
@@ -92,6 +94,59 @@ def test_index_is_searched_for_this_platform(registry, check_pulls):
         "none": (index(index(arm), on("windows/amd64", bad)), "linux/arm64/v8.*windows/amd64"),
     }
     check_pulls(cases)
+
+
+def test_subdirectories_and_links_are_searched(registry, check_pulls):
+    image, layer = registry.image, registry.layer
+    seed, deep, link = ("disk/seed", OTHER), ("disk/a/b/os", DISK), ("disk/os", symlink("/opt/a"))
+    targets = layer(("opt/a", DISK), ("opt/sums", b"00  os"))
+    many = layer(*((f"disk/{i}", symlink(f"/opt/{i}")) for i in range(20)))
+    bundle = registry.blob(tar(seed, ("system/os", DISK)), title="bundle")
+    cases = {
+        "deep": (image(layer(deep)), DISK),
+        "deep-second": (image(layer(seed, deep)), "several.*disk/seed.*disk/a/b/os"),
+        "deep-removed": (image(layer(seed, deep), layer(("disk/.wh.a", b""))), OTHER),
+        "deep-opaque": (image(layer(seed, deep), layer(("disk/a/.wh..wh..opq", b""))), OTHER),
+        "link-second": (image(targets, layer(seed, link)), "several.*disk/seed.*opt/a"),
+        "link-to-sums": (image(targets, layer(link, ("disk/sums", symlink("/opt/sums")))), DISK),
+        "two-routes": (image(targets, layer(link, ("disk/all", symlink("/opt")))), DISK),
+        "many-links": (image(many), "more than 8 links"),
+        "bundle": (image(bundle), "several.*disk/seed.*system/os"),
+    }
+    check_pulls(cases)
+
+
+def test_layer_without_a_disk_blocks_nothing(registry, check_pulls):
+    image, blob, disk = registry.image, registry.blob, registry.layer(("disk/os", DISK))
+    absent = {**disk, "digest": "sha256:" + "1" * 64}
+    foreign = {**absent, "mediaType": f"{OCI}.layer.nondistributable.v1.tar"}
+    embedded = {**blob(b"notes"), "data": base64.b64encode(b"notes").decode()}
+    del registry.served[embedded["digest"]]
+    twins = (on("linux/amd64", image(disk, *more)) for more in ([], [registry.layer(("a", b"b"))]))
+    mislabelled = {**on("linux/amd64", image(disk)), "mediaType": "application/octet-stream"}
+    cases = {
+        "zeros": (image(disk, blob(bytes(512)), blob(gzip.compress(bytes(1 << 20)))), DISK),
+        "foreign": (image(foreign, disk), DISK),
+        "absent": (image(absent, disk), 'layer "sha256:1111.*404'),
+        "embedded": (image(embedded, disk), DISK),
+        "forged": (image({**embedded, "data": "AAAA"}, disk), embedded["digest"]),
+        "signed": (image(blob(DISK), blob(OTHER[:566])), DISK),
+        "may-remove": (image(disk, blob(OTHER[:566])), "unencrypted"),
+        "shared": (registry.index(*twins), DISK),
+        "mislabelled": (registry.index(on("linux/amd64", blob(b"text", "a/b")), mislabelled), DISK),
+    }
+    check_pulls(cases)
+
+
+def test_whole_blob_may_come_with_the_status_206(registry, check_pulls):
+    disk = registry.blob(DISK)
+
+    def answer(request):
+        if not request.path.endswith(disk["digest"]):
+            return registry.answer(request)
+        send(request, DISK, 206, Content_Range=f"bytes 0-{len(DISK) - 1}/{len(DISK)}")
+
+    check_pulls({"os": (registry.image(disk), DISK)}, answer)
 
 
 def test_failure_in_a_lower_layer_does_not_repeat_the_disk(registry, check_pulls):
