@@ -11,12 +11,14 @@ typedef struct {
     const char *path;      /* In CEL, with each step optional. */
     KindId only_in;        /* KIND_COUNT for every kind that the cluster has. */
     const char *kind_name; /* In CEL: the kind that the annotations end up on. */
+    const char *labels_path;
 } Place;
 
 static const Place places[] = {
-    { "dvpnode-annotations", "?metadata.?annotations", KIND_COUNT, "request.kind.kind" },
+    { "dvpnode-annotations", "?metadata.?annotations", KIND_COUNT, "request.kind.kind",
+      "?metadata.?labels" },
     { "dvpnode-machine-annotations", "?spec.?virtualMachine.?additionalAnnotations",
-      KIND_INSTANCE_CLASS, "'VirtualMachine'" },
+      KIND_INSTANCE_CLASS, "'VirtualMachine'", "?spec.?virtualMachine.?additionalLabels" },
 };
 
 static json_t *list_rules(const Place *place)
@@ -98,6 +100,25 @@ static void add_validations(json_t *spec, const Place *place, const Annotation *
                    json_sprintf("must be %s", values->expected));
 }
 
+/* CEL has no edit distance, so a near miss is a name in another case or without its end. */
+static void add_label_validation(json_t *spec, const Place *place)
+{
+    add_variable(
+        spec, "storedLabels",
+        json_sprintf("oldObject == null ? {} : oldObject.%s.orValue({})", place->labels_path));
+    add_variable(spec, "misplaced",
+                 json_sprintf("object.%s.orValue({}).filter(key, key.matches('" OWN_KEY_PATTERN
+                              "...') && "
+                              "!(key in variables.storedLabels) && variables.known.exists(known, "
+                              "known.split('/')[1].startsWith(key.split('/')[1].lowerAscii())))",
+                              place->labels_path));
+    json_array_append_new(
+        json_ensure_array(spec, "validations"),
+        json_pack("{s:s, s:s}", "expression", "size(variables.misplaced) == 0", "messageExpression",
+                  "variables.misplaced[0] + ' has no effect as a label; set one of these as an "
+                  "annotation: ' + variables.known.join(', ')"));
+}
+
 static json_t *make_spec(const Place *place)
 {
     json_t *spec = json_object();
@@ -110,6 +131,7 @@ static json_t *make_spec(const Place *place)
                   "variables.known.join(', ')"));
     for (size_t i = 0; i < annotation_count; i++)
         add_validations(spec, place, &known_annotations[i]);
+    add_label_validation(spec, place);
     return spec;
 }
 

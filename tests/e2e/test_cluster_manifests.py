@@ -182,6 +182,11 @@ def test_the_cluster_validates_annotations(plane):
     assert "no effect" in refusal(instance(objects.HUGEPAGES, "2Mi"))
     for document in instance(groups.PAUSED, "True"), instance("example.com/paused", "yes"):
         assert refusal(document) == ""
+    assert refusal(instance("my-dvpnode-tool.example.com/paused", "1")) == ""
+    for name in "pause", "Removal", "group", "index", "host", "from-cluster", "namespace":
+        labels = {f"dvpnode.io/{name}": "1"}
+        labelled = objects.with_metadata(objects.instance("a", "b"), labels=labels)
+        assert ("as a label" in refusal(labelled)) == (name in ("pause", "Removal"))
     until(lambda: refusal(objects.instance_class("a", additionalAnnotations={"dvpnode.io/a": ""})))
     sized = objects.instance_class("a", additionalAnnotations={objects.HUGEPAGES: "2Mi"})
     assert refusal(sized) == ""
