@@ -64,8 +64,7 @@ def test_four_guests_spread_two_and_two_and_an_outage_midway_loses_and_doubles_n
     fleet.plane.patch("group/pool", {"spec": {"replicas": 2}})
     wait_until_complete(fleet, replicas=2)
     guests, leader = fleet.guests(), fleet.leader()
-    user_data = {"cloudInit": {"userData": "#cloud-config\n# {{ instance.name }}\n"}}
-    fleet.plane.patch("group/pool", {"spec": {"template": {"spec": user_data}}})
+    fleet.plane.patch("class/pool", {"spec": {"virtualMachine": {"memory": {"size": "144Mi"}}}})
     until(lambda: fleet.guests() != guests)
     fleet.bridges[leader].stop()
     until(lambda: fleet.leader() == fleet.other(leader))
