@@ -61,7 +61,7 @@ dvpnode = executable('dvpnode', 'cli/main.c', link_whole: core_library, dependen
                      install: true)
 
 doc_dir = get_option('datadir') / 'doc/dvpnode'
-install_data('README.md', install_dir: doc_dir)
+install_data('README.md', 'CHANGELOG.md', install_dir: doc_dir)
 foreach folder : ['docs', 'examples']
   install_subdir(folder, install_dir: doc_dir)
 endforeach

@@ -11,7 +11,7 @@ from support import objects
 from support.command import REPO, dvpnode, run
 from support.space import Space
 
-PAGES = [REPO / "README.md", *sorted((REPO / "docs").glob("*.md"))]
+PAGES = [REPO / "README.md", REPO / "CHANGELOG.md", *sorted((REPO / "docs").glob("*.md"))]
 BOOTS_DEBIAN = {"quickstart"}
 TAKES_A_MACHINE = {"power"}
 
