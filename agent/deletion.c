@@ -4,11 +4,6 @@
 #include "agent/disk_guard.h"
 #include "agent/reconcile.h"
 
-json_t *deletion_cascade(Agent *agent, const json_t *owner)
-{
-    return dependents_delete(agent, owner);
-}
-
 void deletion_report_part(json_t *status, const json_t *part)
 {
     g_autofree char *label = object_label(part);
@@ -27,7 +22,7 @@ void deletion_finish(Agent *agent, const json_t *object)
     store_remove(agent->store, object);
 }
 
-char *deletion_obstacle(const Agent *agent, const json_t *object, const char **tip)
+char *deletion_blocker(const Agent *agent, const json_t *object, const char **tip)
 {
     size_t i;
     json_t *finalizer;
@@ -95,8 +90,8 @@ gboolean deletion_is_in_foreground(const json_t *object)
 static gboolean can_go_at_once(const Agent *agent, const json_t *marked)
 {
     const char *tip = NULL;
-    g_autofree char *obstacle = deletion_obstacle(agent, marked, &tip);
-    return !obstacle && !json_array_size(json_at(marked, "metadata.finalizers")) &&
+    g_autofree char *blocker = deletion_blocker(agent, marked, &tip);
+    return !blocker && !json_array_size(json_at(marked, "metadata.finalizers")) &&
            !reconciler_of(marked)->clean_up;
 }
 

@@ -24,10 +24,7 @@ gboolean deletion_is_in_foreground(const json_t *object);
 
 /* What keeps the object from going, other than its dependents, as a clause, or NULL. `tip` is set
  * if someone has to act. */
-char *deletion_obstacle(const Agent *agent, const json_t *object, const char **tip);
-
-/* Deletes what the object alone owns. Returns one dependent that is still there, or NULL. */
-json_t *deletion_cascade(Agent *agent, const json_t *owner);
+char *deletion_blocker(const Agent *agent, const json_t *object, const char **tip);
 
 /* Reports in the owner's status that it waits for this dependent to go. */
 void deletion_report_part(json_t *status, const json_t *part);

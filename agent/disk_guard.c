@@ -75,10 +75,7 @@ void disk_guard_release(Agent *agent, const json_t *object)
     if (!holder || is_in_class(holder, object))
         return;
     g_autoptr(json_t) instance = json_deep_copy(holder);
-    json_t *names = json_at(instance, "status.disks");
-    for (size_t i = json_array_size(names); i-- > 0;)
-        if (g_strcmp0(json_string_value(json_array_get(names, i)), object_name(object)) == 0)
-            json_array_remove(names, i);
+    json_array_remove_text(json_at(instance, "status.disks"), object_name(object));
     store_put(agent->store, instance);
 }
 

@@ -111,7 +111,7 @@ gboolean disk_retain(Pass *pass)
 
 static void end_time_limit(Pass *pass)
 {
-    g_autoptr(json_t) kept = json_deep_copy(pass->object);
+    g_autoptr(json_t) kept = object_copy_with_metadata(pass->object);
     object_annotate(kept, RETAINED_UNTIL_ANNOTATION, NULL);
     store_put(pass->agent->store, kept);
     pass->object = kept;

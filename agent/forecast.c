@@ -140,12 +140,11 @@ static void forecast_in_place(Forecast *forecast, const json_t *instance, const 
 }
 
 /* What stands in its way may go without another edit, so its disks are listed in any case. */
-static void forecast_recreation(Forecast *forecast, const json_t *instance, const GError *obstacle)
+static void forecast_recreation(Forecast *forecast, const json_t *instance, const GError *blocker)
 {
-    if (obstacle)
+    if (blocker)
         add_effect(forecast, instance, "Recreate",
-                   "be recreated, and lose its disks, once this is resolved: %s",
-                   obstacle->message);
+                   "be recreated, and lose its disks, once this is resolved: %s", blocker->message);
     else
         add_effect(forecast, instance, "Recreate", "be recreated, and lose its disks");
     forecast_lost_disks(forecast, instance);
@@ -171,9 +170,9 @@ static void forecast_update(Forecast *forecast, const json_t *instance, const js
         forecast_in_place(forecast, instance, spec);
         return;
     }
-    g_autoptr(GError) obstacle = NULL;
-    parts_can_be_made(forecast->agent, instance, spec, &obstacle);
-    forecast_recreation(forecast, instance, obstacle);
+    g_autoptr(GError) blocker = NULL;
+    parts_can_be_made(forecast->agent, instance, spec, &blocker);
+    forecast_recreation(forecast, instance, blocker);
 }
 
 static void forecast_member(Forecast *forecast, const GroupSurvey *survey, const Member *member,

@@ -3,6 +3,7 @@
 
 #include "agent/address.h"
 #include "agent/deletion.h"
+#include "agent/dependents.h"
 #include "agent/forecast.h"
 #include "agent/gpu_pool.h"
 #include "agent/hypervisor.h"
@@ -143,7 +144,7 @@ static void reconcile_group(Pass *pass)
 
 static gboolean clean_up_group(Pass *pass)
 {
-    json_t *member = deletion_cascade(pass->agent, pass->object);
+    json_t *member = dependents_delete(pass->agent, pass->object);
     if (!member)
         return TRUE;
     reconcile_group(pass);

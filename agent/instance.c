@@ -2,6 +2,7 @@
 
 #include "agent/address.h"
 #include "agent/deletion.h"
+#include "agent/dependents.h"
 #include "agent/forecast.h"
 #include "agent/hypervisor.h"
 #include "agent/instance_disks.h"
@@ -163,7 +164,7 @@ static gboolean clean_up_instance(Pass *pass)
     json_put(pass->status, "diskTurn", NULL);
     json_put(pass->status, "awaitsDiskTurn", NULL);
     instance_pass_disk_turn_on(pass);
-    json_t *part = deletion_cascade(pass->agent, pass->object);
+    json_t *part = dependents_delete(pass->agent, pass->object);
     if (!part)
         return TRUE;
     deletion_report_part(pass->status, part);

@@ -7,7 +7,7 @@
 #include "api/quantity.h"
 #include "base/error.h"
 
-json_t *instance_find_disk(const Agent *agent, const json_t *instance, const char *suffix)
+static json_t *find_own_disk(const Agent *agent, const json_t *instance, const char *suffix)
 {
     g_autofree char *name = expand_disk_name(instance, suffix);
     json_t *disk = store_find(agent->store, KIND_DISK, object_namespace(instance), name);
@@ -19,8 +19,8 @@ const char *instance_default_storage_class(const Agent *agent, const json_t *ins
     g_autoptr(GArray) wanted = class_spec_disks(json_at(instance, "status.classSnapshot"));
     for (guint i = 0; i < wanted->len; i++) {
         const ClassDisk *each = &g_array_index(wanted, ClassDisk, i);
-        const char *name = json_text_at(instance_find_disk(agent, instance, each->suffix),
-                                        "status.storageClassName");
+        const char *name =
+            json_text_at(find_own_disk(agent, instance, each->suffix), "status.storageClassName");
         if (name && !class_disk_storage_class(each->entry, NULL))
             return name;
     }
@@ -29,7 +29,7 @@ const char *instance_default_storage_class(const Agent *agent, const json_t *ins
 
 static gint64 present_bytes(const Agent *agent, const json_t *instance, const ClassDisk *wanted)
 {
-    return disk_min_bytes(json_at(instance_find_disk(agent, instance, wanted->suffix), "status"));
+    return disk_min_bytes(json_at(find_own_disk(agent, instance, wanted->suffix), "status"));
 }
 
 gboolean instance_disks_would_grow(const Agent *agent, const json_t *instance, const json_t *spec)

@@ -7,9 +7,6 @@
 
 #include "agent/reconcile.h"
 
-/* Its own VirtualDisk with this suffix, or NULL. */
-json_t *instance_find_disk(const Agent *agent, const json_t *instance, const char *suffix);
-
 /* The class that its unnamed disks are in, or for want of such disks the host's default. */
 const char *instance_default_storage_class(const Agent *agent, const json_t *instance);
 

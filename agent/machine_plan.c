@@ -1,13 +1,13 @@
 #include "agent/machine_plan.h"
 
 #include "agent/disk.h"
+#include "agent/storage_class.h"
 
 static gboolean is_shared(const Agent *agent, const json_t *device)
 {
     const char *name = json_text_at(device, "status.storageClassName");
     return agent->store && name && !volume_is_image(device) &&
-           json_text_is(store_find(agent->store, KIND_STORAGE_CLASS, NULL, name),
-                        "parameters.shared", "true");
+           storage_class_is_shared(store_find(agent->store, KIND_STORAGE_CLASS, NULL, name));
 }
 
 void machine_plan_add_device(MachinePlan *plan, const Agent *agent, const json_t *device,

@@ -86,8 +86,8 @@ static gboolean reconcile_deletion(Pass *pass)
     }
 
     const char *tip = NULL;
-    g_autofree char *obstacle = deletion_obstacle(pass->agent, pass->object, &tip);
-    if (!obstacle && !awaited) {
+    g_autofree char *blocker = deletion_blocker(pass->agent, pass->object, &tip);
+    if (!blocker && !awaited) {
         if (reconciler->clean_up && !reconciler->clean_up(pass))
             return FALSE;
         deletion_finish(pass->agent, pass->object);
@@ -98,9 +98,9 @@ static gboolean reconcile_deletion(Pass *pass)
         reconciler->clean_up(pass);
     else if (reconciler->reconcile)
         reconciler->reconcile(pass);
-    if (obstacle)
+    if (blocker)
         status_report(pass->status, "Terminating", "DeletionWaits", tip, "its deletion waits: %s",
-                      obstacle);
+                      blocker);
     else
         deletion_report_part(pass->status, awaited);
     return FALSE;

@@ -6,9 +6,9 @@
 
 static void pause_object(Store *store, const json_t *object)
 {
-    g_autoptr(json_t) paused = json_deep_copy(object);
-    if (!paused)
+    if (!object)
         return;
+    g_autoptr(json_t) paused = object_copy_with_metadata(object);
     object_annotate(paused, PAUSED_ANNOTATION, "true");
     store_put(store, paused);
 }

@@ -1,5 +1,6 @@
 #include "api/annotations.h"
 
+#include "api/cluster_marks.h"
 #include "api/membership.h"
 #include "api/sizing.h"
 #include "base/clock.h"
@@ -46,7 +47,7 @@ const Annotation known_annotations[] = {
     { DISCARD_ANNOTATION,       &boolean,   ON(KIND_DISK),           ROLE_CONTROL },
     { RETAINED_UNTIL_ANNOTATION, &timestamp, ON(KIND_DISK),          ROLE_CONTROL },
     { PREFIX "shutdown",        &boot_id,   ON(KIND_HOST),           ROLE_CONTROL },
-    { PREFIX "cluster-checked", &boot_id,   ON(KIND_HOST),           ROLE_CONTROL },
+    { CLUSTER_CHECKED_ANNOTATION, &boot_id,   ON(KIND_HOST),           ROLE_CONTROL },
     { PREFIX "applied-keys",    &key_lists, ON_ANY },
     { PREFIX "copied-keys",     &key_lists, ON_ANY },
 };
@@ -186,10 +187,11 @@ static char *describe_label(const char *key)
 static void report(Problems *problems, Severity severity, const char *path, const char *key,
                    const char *fault)
 {
+    if (!fault)
+        return;
     g_autofree char *printable = text_printable(key, "");
     g_autofree char *field = g_strconcat(path, ".", printable, NULL);
-    if (fault)
-        problems_add(problems, severity, field, "%s", fault);
+    problems_add(problems, severity, field, "%s", fault);
 }
 
 static Severity severity_of(const json_t *before, const char *path, const char *key,
@@ -229,7 +231,7 @@ static void check_membership(const json_t *instance, Problems *problems)
 void annotations_check(const json_t *before, const json_t *object, Problems *problems)
 {
     /* A cluster checks edits by its own policy. What it has stored may be older than that. */
-    const json_t *accepted = object_label_value(object, PREFIX "from-cluster") ? object : before;
+    const json_t *accepted = object_label_value(object, COPY_LABEL) ? object : before;
     Place places[MAX_PLACES];
     for (size_t i = 0, count = list_places(object, places); i < count; i++)
         check_place(accepted, object, places[i], problems);

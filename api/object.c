@@ -110,9 +110,7 @@ json_t *object_copy_with_metadata(const json_t *object)
 void object_remove_finalizer(json_t *object, const char *finalizer)
 {
     json_t *finalizers = json_at(object, "metadata.finalizers");
-    for (size_t i = json_array_size(finalizers); i-- > 0;)
-        if (g_strcmp0(json_string_value(json_array_get(finalizers, i)), finalizer) == 0)
-            json_array_remove(finalizers, i);
+    json_array_remove_text(finalizers, finalizer);
     if (!json_array_size(finalizers))
         json_put(object, "metadata.finalizers", NULL);
 }

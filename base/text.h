@@ -33,3 +33,6 @@ gint64 text_number_after(const char *text, const char *label);
 
 /* For g_ptr_array_sort. */
 int text_compare_items(gconstpointer a, gconstpointer b);
+
+/* Takes over `text`, and appends it unless the array has an equal one. */
+void text_array_add_unique(GPtrArray *texts, char *text);

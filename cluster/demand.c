@@ -1,5 +1,6 @@
 #include "cluster/demand.h"
 
+#include "api/class_spec.h"
 #include "api/object.h"
 #include "api/quantity.h"
 #include "base/text.h"
@@ -65,22 +66,15 @@ Amounts demand_amounts(const json_t *class_spec, const json_t *vm_class)
     return amounts_of_size(sizing_read(class, vm_class));
 }
 
-static void add_disk(json_t *demand, const json_t *disk)
-{
-    g_autofree char *resource = demand_storage_resource(json_text_at(disk, "storageClass"));
-    if (disk)
-        demand_add(demand, resource,
-                   quantity_round_up(quantity_bytes(json_text_at(disk, "size")), MIB));
-}
-
 json_t *demand_of_disks(const json_t *class_spec)
 {
-    json_t *demand = json_object(), *disk;
-    add_disk(demand, json_at(class_spec, "rootDisk"));
-    add_disk(demand, json_at(class_spec, "etcdDisk"));
-    size_t i;
-    json_array_foreach (json_at(class_spec, "additionalDisks"), i, disk)
-        add_disk(demand, disk);
+    json_t *demand = json_object();
+    g_autoptr(GArray) disks = class_spec_disks(class_spec);
+    for (guint i = 0; i < disks->len; i++) {
+        const json_t *disk = g_array_index(disks, ClassDisk, i).entry;
+        g_autofree char *resource = demand_storage_resource(json_text_at(disk, "storageClass"));
+        demand_add(demand, resource, class_disk_bytes(disk));
+    }
     return demand;
 }
 

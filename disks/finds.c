@@ -46,11 +46,10 @@ static gboolean is_changeset(const Variant *variant, const json_t *layer)
 
 void finds_add_other(Finds *finds, char *text)
 {
-    if (finds->others->len >= MAX_OTHERS ||
-        g_ptr_array_find_with_equal_func(finds->others, text, g_str_equal, NULL))
+    if (finds->others->len >= MAX_OTHERS)
         g_free(text);
     else
-        g_ptr_array_add(finds->others, text);
+        text_array_add_unique(finds->others, text);
 }
 
 /* Several manifests or links may lead to one file. Returns whether it is the first disk. */

@@ -1,6 +1,7 @@
 #include "disks/overlay.h"
 
 #include "base/error.h"
+#include "base/text.h"
 
 #define WHITEOUT ".wh."
 #define OPAQUE_WHITEOUT ".wh..wh..opq"
@@ -75,11 +76,7 @@ static void note_link(Overlay *overlay, const TarEntry *link)
     if (!is_on_path(overlay, link->name) && overlay_contains(overlay, link->target))
         return;
     const char *rest = is_on_path(overlay, link->name) ? overlay->path + strlen(link->name) : "";
-    char *target = g_build_filename(link->target, rest, NULL);
-    if (g_ptr_array_find_with_equal_func(overlay->links, target, g_str_equal, NULL))
-        g_free(target);
-    else
-        g_ptr_array_add(overlay->links, target);
+    text_array_add_unique(overlay->links, g_build_filename(link->target, rest, NULL));
 }
 
 static gboolean is_hidden(const Overlay *overlay, const char *name)

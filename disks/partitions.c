@@ -77,6 +77,14 @@ static size_t read_mbr(const guint8 *head, Partition partitions[static MBR_ENTRI
     return count;
 }
 
+static guint64 end_sector(const Partition *partitions, size_t count)
+{
+    guint64 end = 0;
+    for (size_t i = 0; i < count; i++)
+        end = MAX(end, partitions[i].end);
+    return end;
+}
+
 static guint64 ext_bytes(const guint8 *head)
 {
     const guint8 *super = head + EXT_SUPERBLOCK;
@@ -126,9 +134,7 @@ gboolean partitions_need_4k_sectors(const DiskView *disk)
         return !has_gpt_header(head, SECTOR_BYTES) && has_gpt_header(head, LARGE_SECTOR_BYTES);
 
     /* An MBR does not state its unit, so the place of the file systems has to show it. */
-    guint64 end = 0;
-    for (size_t i = 0; i < count; i++)
-        end = MAX(end, partitions[i].end * LARGE_SECTOR_BYTES);
+    guint64 end = end_sector(partitions, count) * LARGE_SECTOR_BYTES;
     if (end > disk->size_bytes)
         return FALSE;
     gboolean fits_4k = partitions[0].start * LARGE_SECTOR_BYTES == ALIGNMENT_BYTES &&
@@ -166,8 +172,5 @@ guint64 partitions_end_bytes(const DiskView *disk)
         return file_system_bytes(head);
     if (protects_gpt)
         return has_gpt_header(head, SECTOR_BYTES) ? gpt_end_bytes(disk, head + SECTOR_BYTES) : 0;
-    guint64 end = 0;
-    for (size_t i = 0; i < count; i++)
-        end = MAX(end, partitions[i].end * SECTOR_BYTES);
-    return end;
+    return end_sector(partitions, count) * SECTOR_BYTES;
 }

@@ -47,11 +47,7 @@ static Fit judge_platform(const json_t *platform)
 
 static gboolean pass_over(Walk *walk, const char *description)
 {
-    char *text = text_quote(description);
-    if (g_ptr_array_find_with_equal_func(walk->others, text, g_str_equal, NULL))
-        g_free(text);
-    else
-        g_ptr_array_add(walk->others, text);
+    text_array_add_unique(walk->others, text_quote(description));
     return TRUE;
 }
 

@@ -90,8 +90,7 @@ json_t *orders_edit(const GroupGoal *goal, const GroupView *view, const Member *
         return NULL;
 
     /* Most passes change nothing, so the status and the user data are not copied. */
-    g_autoptr(json_t) instance = json_copy(member->data);
-    json_put(instance, "metadata", json_deep_copy(json_at(instance, "metadata")));
+    g_autoptr(json_t) instance = object_copy_with_metadata(member->data);
     json_put(instance, "spec", json_copy(json_at(instance, "spec")));
 
     /* A paused one too has to have its drain called off, or its node would stay cordoned. */

@@ -10,6 +10,7 @@
 #include "agent/migration/peers.h"
 #include "agent/operation.h"
 #include "agent/shutdown.h"
+#include "agent/storage_class.h"
 #include "agent/volume.h"
 #include "api/sizing.h"
 #include "base/text.h"
@@ -96,7 +97,7 @@ static void add_device(Gathering *gathering, KindId kind, const char *name)
     if (offer_cache_origin(device))
         add_path(offer, CACHE_FILE_PREFIX, offer_cache_origin(device),
                  kind == KIND_DISK ? file.base_path : file.path);
-    if (kind == KIND_DISK && json_text_is(class, "parameters.shared", "true")) {
+    if (kind == KIND_DISK && storage_class_is_shared(class)) {
         json_array_append(json_at(offer->message, "shared"), json_at(device, "metadata.uid"));
         json_array_append_new(offer->shared_paths, json_string(file.path));
     } else if (kind == KIND_DISK) {

@@ -3,6 +3,7 @@
 #include "agent/migration/obstacles.h"
 #include "agent/migration/offer.h"
 #include "agent/migration/welcome.h"
+#include "agent/storage_class.h"
 #include "agent/volume.h"
 #include "api/quantity.h"
 
@@ -100,7 +101,7 @@ static json_t *find_class(Welcome *welcome, const Agent *agent, const json_t *di
     else if (!folder || !condition_holds(json_at(class, "status"), "Ready"))
         obstacles_add(welcome->obstacles, "StorageClass", "its storageclass/%s is not ready: %s",
                       name, json_text_at(class, "status.summary.message"));
-    else if (json_text_is(class, "parameters.shared", "true") != is_shared)
+    else if (storage_class_is_shared(class) != is_shared)
         obstacles_add(welcome->obstacles, "Sharing",
                       "storageclass/%s is shared on the %s only; make the two classes agree", name,
                       is_shared ? "source" : "target");
