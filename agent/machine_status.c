@@ -1,5 +1,6 @@
 /* What a machine's status tells its readers. */
 
+#include "agent/gpu_pool.h"
 #include "agent/hypervisor.h"
 #include "agent/machine_pass.h"
 #include "api/userdata.h"
@@ -215,7 +216,9 @@ void machine_report(MachinePass *machine)
     const MachineMemory *memory = machine->memory;
     gboolean stop_unexplained =
         memory->facts.state == DOMAIN_OFF && json_at(status, "run.confirmed");
-    if (memory->known && !stop_unexplained) {
+    gboolean awaits_gpu_scan =
+        !pass->agent->gpus->survey && json_at(pass->object, "spec.gpus") && !is_up(machine);
+    if (memory->known && !stop_unexplained && !awaits_gpu_scan) {
         report_domain(machine);
     } else {
         /* Unknown is not stopped: what was last seen stands. */

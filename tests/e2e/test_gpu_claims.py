@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from support import hosts, objects
+from support.api import is_idle
 from support.command import dvpnode, run, until, virsh
 from support.daemons import frozen, pid_of, private_agent
 from support.hosts import addresses, gpus_of
@@ -92,6 +93,18 @@ def test_machine_waits_for_its_class_and_then_for_its_gpus(serving):
         space.held("second", 2)
         space.wait_free(2, "h100")
         assert space.names("gpuclass") == ["h100"]
+
+
+@pytest.mark.parametrize("policy", ["AlwaysOff", "AlwaysOn"])
+def test_restart_of_the_agent_does_not_disturb_the_status_of_a_vm_that_waits(serving, policy):
+    with serving(cards(1)) as space:
+        space.ask("node", 2, runPolicy=policy)
+        space.wait_state("vm/node", "WaitingForGPUs")
+        until(is_idle)
+        before = space.status("vm/node"), space.get("event")["items"]
+    with serving(cards(1)) as space:
+        until(is_idle)
+        assert (space.status("vm/node"), space.get("event")["items"]) == before
 
 
 def test_no_gpu_is_given_twice_under_racing_requests_and_deletions(serving):
