@@ -7,15 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support import crashes, objects
-from support.command import until, virsh
+from support.command import virsh
 from support.daemons import AGENT_TROUBLE, answers
 from support.objects import condition
-from support.rig import CRASH_DIR, booted, log_of_agent
+from support.rig import CRASH_DIR, DEVICES, bindings, booted, log_of_agent, on_vfio, slowly
 from support.space import Space
 
 pytestmark = pytest.mark.slow
 STAND_IN, AUDIO = "1af4:1050", "8086:293e"
-DEVICES = "/sys/bus/pci/devices"
 LONE, NEIGHBOUR = "0000:27:00.0", "0000:28:00.0"
 # libvirt may count a device as in use for good if the host loses it under a running domain. So
 # one test removes this one, and no other may ask for a class that has it.
@@ -27,26 +26,6 @@ def rig():
     with booted() as running:
         yield running
         assert not re.search(AGENT_TROUBLE, log_of_agent(running), re.M)
-
-
-def bindings(rig):
-    """For each function behind a port, its driver and its override."""
-    listed = rig.run(
-        f"cd {DEVICES}; for each in 0000:[24][1-9a]:00.?; do echo $each $(<$each/driver_override);"
-        "done; ls -l 0000:[24][1-9a]:00.?/driver"
-    )
-    drivers = dict(re.findall(r"(\S+)/driver -> \S+/(\S+)", listed))
-    overrides = re.findall(r"^(0000:\S+) (\S+)$", listed, re.M)
-    return {address: (drivers.get(address), override) for address, override in overrides}
-
-
-def on_vfio(rig):
-    return sorted(address for address, (driver, _) in bindings(rig).items() if driver == "vfio-pci")
-
-
-def slowly(condition):
-    """Each look takes time from the rig's emulated CPUs."""
-    return until(condition, timeout=500, interval=1)
 
 
 @pytest.fixture

@@ -33,13 +33,14 @@ MERGE_PATCH = "application/merge-patch+json"
 
 
 class Connection(http.client.HTTPConnection):
-    def __init__(self):
+    def __init__(self, socket_path=None):
         super().__init__("localhost", timeout=60)
+        self.socket_path = socket_path or os.environ["DVPNODE_SOCKET"]
 
     def connect(self):
         self.sock = socket.socket(socket.AF_UNIX)
         self.sock.settimeout(self.timeout)
-        self.sock.connect(os.environ["DVPNODE_SOCKET"])
+        self.sock.connect(str(self.socket_path))
 
 
 @dataclass
@@ -60,9 +61,9 @@ def call(method, path, body=None, content_type="application/json"):
         connection.close()
 
 
-def is_idle():
+def is_idle(socket_path=None):
     """Whether the agent has no object to look at, and no job under way."""
-    connection = Connection()
+    connection = Connection(socket_path)
     try:
         connection.request("GET", "/metrics")
         lines = connection.getresponse().read().decode().splitlines()

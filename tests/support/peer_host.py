@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import filecmp
 import http.client
 import json
 import os
@@ -16,7 +17,7 @@ from pathlib import Path
 
 import yaml
 
-from support.api import Answer
+from support.api import Answer, is_idle
 from support.command import REPO, run, until
 from support.daemons import AGENT_TROUBLE
 from support.space import Space
@@ -106,6 +107,9 @@ class PeerHost:
             warnings = response.headers.get_all("Warning", [])
             return Answer(response.status, json.load(response), warnings)
 
+    def is_idle(self):
+        return is_idle(self.path(SOCKET))
+
     def space(self, name="default"):
         return HostSpace(self, name)
 
@@ -193,6 +197,15 @@ class PeerHost:
         """Returns once another one answers."""
         with self.down(daemon):
             pass
+
+    def install(self, program):
+        """Restarts the agent as another dvpnode, as the package's upgrade does."""
+        new = Path(shutil.copy(program, self.scratch / "bin/new"))
+        new.rename(new.with_name("dvpnode"))
+        connections = self.log().count(CONNECTED)
+        self.signal(self.pid("agent"), "TERM")
+        until(lambda: self.log().count(CONNECTED) > connections)
+        assert filecmp.cmp(program, self.path(f"/proc/{self.pid('agent')}/exe"), shallow=False)
 
     @contextlib.contextmanager
     def agent_under(self, *wrapper, first=lambda: None):
@@ -284,7 +297,7 @@ class HostSpace(Space):
         if found["kind"] == "VirtualMachine":
             return f"{self.host.home}/state/vms/{uid}"
         folder = self.status(f"sc/{status['storageClassName']}")["path"]
-        return f"{folder}/{uid}.{status.get('format', 'qcow2')}"
+        return f"{folder}/{uid}.{status['format']}"
 
     def file(self, label):
         return self.host.path(self.own_path(label))

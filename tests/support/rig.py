@@ -11,11 +11,12 @@ The stand-in GPUs are 1af4:1050. QEMU cannot hot-plug them, but it can a bochs-d
 
 import contextlib
 import os
+import re
 import shlex
 import shutil
 from pathlib import Path
 
-from support.command import REPO, run
+from support.command import REPO, run, until
 from support.nested import image, started
 
 INHERITED = "ASAN_OPTIONS", "UBSAN_OPTIONS", "G_SLICE", "DVPNODE_CACHE_DIR"
@@ -24,6 +25,7 @@ INHERITED = "ASAN_OPTIONS", "UBSAN_OPTIONS", "G_SLICE", "DVPNODE_CACHE_DIR"
 # it. One thread for both is no way out: emulated SVM then hangs its guests.
 ONE_BUSY_CPU = "isolcpus=1 irqaffinity=0"
 CRASH_DIR = "/run/crash"
+DEVICES = "/sys/bus/pci/devices"
 SETTINGS = "[libvirt]\naccelerator=kvm\n"
 
 
@@ -107,3 +109,23 @@ def booted():
 
 def log_of_agent(rig):
     return rig.run('cat "$DVPNODE_AGENT_LOG"')
+
+
+def bindings(rig):
+    """For each function behind a port, its driver and its override."""
+    listed = rig.run(
+        f"cd {DEVICES}; for each in 0000:[24][1-9a]:00.?; do echo $each $(<$each/driver_override);"
+        "done; ls -l 0000:[24][1-9a]:00.?/driver"
+    )
+    drivers = dict(re.findall(r"(\S+)/driver -> \S+/(\S+)", listed))
+    overrides = re.findall(r"^(0000:\S+) (\S+)$", listed, re.M)
+    return {address: (drivers.get(address), override) for address, override in overrides}
+
+
+def on_vfio(rig):
+    return sorted(address for address, (driver, _) in bindings(rig).items() if driver == "vfio-pci")
+
+
+def slowly(condition):
+    """Each look takes time from the rig's emulated CPUs."""
+    return until(condition, timeout=500, interval=1)

@@ -1,0 +1,104 @@
+"""A cluster that a released dvpnode has set up is upgraded, one host at a time."""
+
+import contextlib
+
+import pytest
+
+from support import groups, objects
+from support.command import until
+from support.control_plane import SYSTEM
+from support.fleet import joined_hosts, on
+from support.releases import changes, current, fields, list_objects, served_kinds, using
+
+pytest_plugins = ["support.releases"]
+pytestmark = [pytest.mark.slow, pytest.mark.upgrade]
+
+
+def wait_for_group(fleet, replicas):
+    def is_ready():
+        group = fleet.plane.find("group/pool")
+        return groups.holds(group, "Ready") and group["status"]["readyReplicas"] == replicas
+
+    until(is_ready, timeout=300, interval=0.2)
+    fleet.wait_until_agreed()
+
+
+def are_records_current(fleet):
+    """Whether each record has all that its host's copy reports."""
+    for name, record in fleet.plane.items("instance").items():
+        copy = fleet.hosts[record["status"]["host"]].space().status(f"instance/{name}")
+        del copy["observedGeneration"]
+        if not dict(fields(copy, "status")).items() <= dict(fields(record)).items():
+            return False
+    return True
+
+
+def stored_objects(fleet, kinds):
+    """Those of the cluster, and the hosts' copies."""
+    until(lambda: all(host.is_idle() for host in fleet.pair.hosts))
+    until(lambda: are_records_current(fleet))
+    found = {
+        (each["kind"], "cluster", name): each
+        for kind in ("class", "group", "instance")
+        for name, each in fleet.plane.items(kind).items()
+    }
+    for name, pod in fleet.plane.items("pod", SYSTEM).items():
+        found["Pod", "cluster", name] = {"uid": pod["metadata"]["uid"], "spec": pod["spec"]}
+    for name, host in fleet.hosts.items():
+        found.update({(*key, name): each for key, each in list_objects(host.call, kinds).items()})
+    return found
+
+
+def pass_an_instance_through(fleet, name):
+    """Shows that the leader and the host's node controller have done their first reconciles."""
+    fleet.launch("witness", **on(name))
+    assert fleet.placements()["witness"] == name
+    fleet.plane.kubectl("delete", "dvpinstance/witness", "dvpinstanceclass/witness")
+    fleet.wait_until_agreed()
+    until(lambda: "witness" not in fleet.hosts[name].space().names("class"))
+
+
+def upgrade(fleet, name):
+    fleet.bridges[name].stop()
+    fleet.hosts[name].install(current())
+    fleet.start_bridges()
+
+
+def test_no_guest_restarts_and_every_record_is_whole(release, tmp_path):
+    with contextlib.ExitStack() as stack:
+        with using(release):
+            fleet = stack.enter_context(joined_hosts(tmp_path))
+            stack.callback(lambda: print(fleet.describe()))
+            fleet.apply(
+                objects.instance_class("pool", memory="128Mi"),
+                groups.manifest("pool", "pool", 2, "Recreate"),
+            )
+            wait_for_group(fleet, 2)
+            fleet.launch("stopped")
+            fleet.wait_until_agreed()
+        for name, host in fleet.placements().items():
+            if name != "stopped":
+                fleet.hosts[host].space().wait(f"vm/{name}", "AgentReady")
+        kinds = served_kinds(fleet.pair.alpha.call)
+        del kinds["Event"]
+        guests, before = fleet.guests(), stored_objects(fleet, kinds)
+        assert {host for host, _ in guests.values()} == {"alpha", "beta"}
+
+        def check():
+            for name in fleet.hosts:
+                pass_an_instance_through(fleet, name)
+            assert fleet.guests() == guests
+            assert changes(before, stored_objects(fleet, kinds)) == []
+
+        # First under the released leader, then under today's, and last with today's CRDs.
+        leader = fleet.leader()
+        for name in fleet.other(leader), leader:
+            upgrade(fleet, name)
+            check()
+        fleet.plane.install("--secrets-in=default")
+        check()
+
+        fleet.plane.kubectl("scale", "dvpinstancegroup/pool", "--replicas=1")
+        wait_for_group(fleet, 1)
+        assert fleet.guests() == {"pool-0": guests["pool-0"]}
+        fleet.clear()
