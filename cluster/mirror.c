@@ -145,6 +145,17 @@ static void take_list(Mirror *mirror)
     set_text(&mirror->remote->outage, NULL);
 }
 
+/* For a cluster that answers, but refuses the list. */
+static char *advise(const Mirror *mirror, const GError *error)
+{
+    if (error_is(error, ERROR_NOT_FOUND))
+        return g_strdup_printf(
+            "; the cluster does not serve them as %s. If its CRDs are from a newer dvpnode, "
+            "upgrade this one; if it has none, see dvpnode cluster manifests",
+            mirror->settings.kind->versions[0]);
+    return error_is(error, ERROR_FORBIDDEN) ? g_strdup("; see dvpnode cluster manifests") : NULL;
+}
+
 static void log_failure(const Mirror *mirror, const GError *error)
 {
     Remote *remote = mirror->remote;
@@ -157,13 +168,9 @@ static void log_failure(const Mirror *mirror, const GError *error)
                   mirror->settings.kind->plural);
     } else if (!mirror->settings.fails_quietly &&
                !(mirror->failure && g_str_equal(mirror->failure->message, error->message))) {
-        gboolean lacks_manifests =
-            error_is(error, ERROR_NOT_FOUND) || error_is(error, ERROR_FORBIDDEN);
+        g_autofree char *advice = remote->endpoint->is_socket ? NULL : advise(mirror, error);
         g_warning("cannot watch %s at %s: %s%s", mirror->settings.kind->plural,
-                  remote->endpoint->address, error->message,
-                  lacks_manifests && !remote->endpoint->is_socket
-                      ? "; see dvpnode cluster manifests"
-                      : "");
+                  remote->endpoint->address, error->message, advice ? advice : "");
     }
 }
 

@@ -202,7 +202,9 @@ json_t *visit_answer(const Visit *visit, GError **error)
                                          text_matches(visit->path, routes[i].pattern)))
         i++;
     if (i == G_N_ELEMENTS(routes)) {
-        fail(error, ERROR_NOT_FOUND, "this port serves only migrations, as of " PEER_API);
+        fail(error, ERROR_NOT_FOUND,
+             "this port serves only migrations, as of " PEER_API
+             "; if the hosts have different versions of dvpnode, upgrade the older one");
         return NULL;
     }
 

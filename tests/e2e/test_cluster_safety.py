@@ -1,5 +1,7 @@
 """Ordinary events in a cluster lose no disk, and start no machine twice."""
 
+import json
+
 import pytest
 
 from support import groups, objects
@@ -106,3 +108,25 @@ def test_fenced_host_that_boots_again_starts_only_what_was_not_replaced(fleet):
 def power_cut(host):
     for domain in host.qemus():
         host.virsh("destroy", domain)
+
+
+def test_records_of_a_newer_version_are_refused_and_every_copy_stays(fleet):
+    def serve(*versions):
+        patch = json.dumps({"spec": {"versions": versions}})
+        fleet.plane.kubectl("patch", *definition, "--type=merge", "--patch", patch)
+
+    definition = "crd", "dvpinstances.dvpnode.io"
+    fleet.launch()
+    copies, files = fleet.copies(), [host.files() for host in fleet.pair.hosts]
+    printed = fleet.plane.kubectl("get", *definition, "-o", "json").stdout
+    [present] = json.loads(printed)["spec"]["versions"]
+
+    serve({**present, "served": False}, {**present, "name": "v2", "storage": False})
+    for bridge in fleet.bridges.values():
+        until(lambda: "If its CRDs are from a newer dvpnode, upgrade this one" in bridge.log())
+    assert (fleet.copies(), [host.files() for host in fleet.pair.hosts]) == (copies, files)
+
+    serve(present)
+    until(lambda: fleet.plane.find("instance/node"))
+    fleet.launch("later")
+    assert set(copies) < set(fleet.copies())

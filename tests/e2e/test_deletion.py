@@ -78,6 +78,21 @@ def test_domain_that_lost_its_mark_is_left_alone(space):
     virsh("undefine", space.domain())
 
 
+def test_domain_of_a_newer_dvpnode_is_left_alone(space):
+    def mark(version):
+        xml = f"<machine format='{version}' uid='{space.uid('vm/node')}'/>"
+        words = "--live", "--config", "--key", "dvpnode", "--set", xml
+        virsh("metadata", space.domain(), "https://dvpnode.io/xmlns/1", *words)
+
+    space.start_blank()
+    pid, disk = space.qemu_pid(), space.file("vd/node")
+    mark(2)
+    space.run("delete", "vm/node", "vd/node", "--wait=false")
+    space.wait_message("vm/node", "was made by a newer dvpnode; upgrade this one")
+    assert space.qemu_pid() == pid and disk.exists()
+    mark(1)
+
+
 def test_what_is_in_use_waits_and_says_for_whom(space):
     space.launch()
     label = f"class/{space.name}"
