@@ -64,6 +64,8 @@ static gboolean check_target(const Config *config, const char *path, GError **er
         return fail(error, ERROR_INVALID,
                     "%s is in the state folder, and would be lost with it; name another place",
                     path);
+    if (!database_refuse_newer(path, error))
+        return FALSE;
     return !g_file_test(path, G_FILE_TEST_EXISTS) ||
            database_peek(path, DATABASE_MUST_EXIST, accept_row, NULL, NULL) ||
            fail(error, ERROR_ALREADY_EXISTS,
@@ -96,10 +98,7 @@ static gboolean prepare(const Config *config, const char *path, const char *fold
                    database_peek(copy, DATABASE_MUST_EXIST, refuse_migration, NULL, error))))
         return FALSE;
     g_autoptr(Store) store = store_open(folder, DATABASE_MAY_BE_NEW, error);
-    if (!store)
-        return FALSE;
-    recovery_adjust(config, store, notes);
-    return store_commit(store, error);
+    return store && recovery_adjust(config, store, notes, error) && store_commit(store, error);
 }
 
 /* The file itself leaves first and arrives last, so that it never meets another's log. */
@@ -134,9 +133,12 @@ gboolean backup_restore(const Config *config, const char *path, GPtrArray *notes
     if (cause)
         return fail(error, ERROR_FAILED, "%s", cause->message);
 
+    /* The database's format is also that of the files around it. */
+    g_autofree char *present = database_path(config->state_dir);
     g_autofree char *folder = g_build_filename(config->state_dir, "restore.work", NULL);
-    gboolean restored =
-        prepare(config, path, folder, notes, error) && swap(config, folder, notes, error);
+    gboolean restored = database_refuse_newer(present, error) &&
+                        prepare(config, path, folder, notes, error) &&
+                        swap(config, folder, notes, error);
     folder_remove(folder, NULL);
     return restored;
 }

@@ -138,14 +138,23 @@ static void keep_room(Database *database)
 static gboolean create_tables(Database *database, GError **error)
 {
     g_autofree char *id = g_uuid_string_random();
+    g_autofree char *set_format = g_strdup_printf("PRAGMA user_version = %d", DATABASE_FORMAT);
     return execute(database,
                    "BEGIN;"
                    "CREATE TABLE store (id TEXT NOT NULL, revision INTEGER NOT NULL);"
-                   "CREATE TABLE objects (key TEXT PRIMARY KEY, body TEXT NOT NULL);"
-                   "PRAGMA user_version = 1",
+                   "CREATE TABLE objects (key TEXT PRIMARY KEY, body TEXT NOT NULL)",
                    error) &&
+           execute(database, set_format, error) &&
            change(database, "INSERT INTO store VALUES (?, 1)", id, NULL, error) &&
            execute(database, "COMMIT", error);
+}
+
+gboolean database_fail_newer(const char *path, gint64 format, GError **error)
+{
+    return fail(error, ERROR_INVALID,
+                "%s has format %" G_GINT64_FORMAT ", from a newer dvpnode, and this one reads up "
+                "to format %d; install the newer version again",
+                path, format, DATABASE_FORMAT);
 }
 
 /* 0 is a database with no tables yet. */
@@ -157,11 +166,11 @@ static gboolean read_format(Database *database, DatabaseOrigin origin, int *form
     *format = sqlite3_column_int(row, 0);
     if (*format == 0 && origin == DATABASE_MUST_EXIST)
         return fail_lost(database, error);
-    return *format <= DATABASE_FORMAT ||
-           fail(error, ERROR_INVALID,
-                "%s has format %d, from a newer dvpnode, and this one reads up to format %d; "
-                "install the newer version again",
-                database->path, *format, DATABASE_FORMAT);
+    if (*format > DATABASE_FORMAT)
+        return database_fail_newer(database->path, *format, error);
+    return *format == 0 || *format == DATABASE_FORMAT ||
+           fail(error, ERROR_CORRUPT, "the database %s has format %d, which no release has used",
+                database->path, *format);
 }
 
 /* A damaged index would hide rows without a word. */
@@ -174,15 +183,12 @@ static gboolean check_integrity(Database *database, GError **error)
                        fail_damaged(database, last_line ? last_line + 1 : finding, error));
 }
 
-/* The formats have the same tables. Rows are upgraded as they are read; see upgrade.h. */
-static gboolean settle_format(Database *database, DatabaseOrigin origin, GError **error)
+static gboolean set_up(Database *database, DatabaseOrigin origin, GError **error)
 {
-    g_autofree char *raise_format = g_strdup_printf("PRAGMA user_version = %d", DATABASE_FORMAT);
     int format = 0;
     return read_format(database, origin, &format, error) && check_integrity(database, error) &&
            execute(database, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL", error) &&
-           (format > 0 || create_tables(database, error)) &&
-           (format == DATABASE_FORMAT || execute(database, raise_format, error));
+           (format > 0 || create_tables(database, error));
 }
 
 char *database_path(const char *folder)
@@ -211,7 +217,7 @@ Database *database_open(const char *folder, DatabaseOrigin origin, GError **erro
     g_autoptr(Database) database = database_new(path);
     database->lock = database_lock(folder, error);
     if (database->lock < 0 || (origin == DATABASE_MUST_EXIST && !check_present(database, error)) ||
-        !open_file(database, error) || !settle_format(database, origin, error))
+        !open_file(database, error) || !set_up(database, origin, error))
         return NULL;
 
     g_autoptr(sqlite3_stmt) row = select_row(database, "SELECT id, revision FROM store", error);
@@ -303,6 +309,14 @@ static gboolean connect_to_read(Database *database, DatabaseOrigin origin, int *
             fail_errno(error, "cannot read %s", database->path)) &&
            connect_sqlite(database, SQLITE_OPEN_READONLY, error) &&
            read_format(database, origin, format, error);
+}
+
+gboolean database_refuse_newer(const char *path, GError **error)
+{
+    g_autoptr(Database) database = database_new(path);
+    int format = 0;
+    connect_to_read(database, DATABASE_MAY_BE_NEW, &format, NULL);
+    return format <= DATABASE_FORMAT || database_fail_newer(path, format, error);
 }
 
 gboolean database_copy(const char *from, const char *to, GError **error)

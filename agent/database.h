@@ -46,7 +46,13 @@ typedef struct {
 gboolean database_write(Database *database, const Row *rows, size_t count, gint64 revision,
                         GError **error);
 
-/* These two take no lock, and change nothing in the file that they read. */
+/* Sets the error for a stored file whose format is above DATABASE_FORMAT, and returns FALSE. */
+gboolean database_fail_newer(const char *path, gint64 format, GError **error);
+
+/* The rest take no lock, and change nothing in the file that they read. */
+
+/* Before a file is replaced. Fails only for a newer format, so a missing or damaged file passes. */
+gboolean database_refuse_newer(const char *path, GError **error);
 
 /* Makes a new file, which is not flushed, with the rows as they are at one moment. */
 gboolean database_copy(const char *from, const char *to, GError **error);

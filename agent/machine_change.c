@@ -16,14 +16,11 @@ const json_t *machine_present_settings(const MachinePass *machine)
     return running ? running : machine->asked;
 }
 
-/* A run has no settings if someone else began it, or an agent that recorded none. */
+/* A run has no settings if someone else began it. The domain's mark has their hash. */
 static void adopt_settings(MachinePass *machine)
 {
-    json_t *stored = json_at(machine->pass->object, "status");
     g_autofree char *hash = json_digest(machine->wanted);
-    gboolean was_current = json_at(stored, "run") && object_is_observed(machine->pass->object) &&
-                           condition_holds(stored, "ConfigurationApplied");
-    if (was_current || g_strcmp0(hash, machine->memory->facts.plan_hash) == 0)
+    if (g_strcmp0(hash, machine->memory->facts.plan_hash) == 0)
         json_put(machine->status, "run.settings", json_deep_copy(machine->wanted));
 }
 

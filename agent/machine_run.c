@@ -187,21 +187,9 @@ static void end_run(MachinePass *machine)
         delay_next_start(machine, reason);
 }
 
-/* Earlier agents kept a manual stop in lastStop. */
-static void move_old_hold(MachinePass *machine)
-{
-    json_t *stop = json_at(machine->status, "lastStop");
-    if (json_at(stop, "heldUnder"))
-        json_put(machine->status, "hold",
-                 json_pack("{s:s, s:O, s:O}", "state", "Stopped", "runPolicy",
-                           json_at(stop, "heldUnder"), "hostBootID", json_at(stop, "hostBootID")));
-    json_put(stop, "heldUnder", NULL);
-}
-
 void machine_follow_domain(MachinePass *machine)
 {
     MachineMemory *memory = machine->memory;
-    move_old_hold(machine);
     machine_set_hold(machine, machine_hold(machine));
 
     if (memory->news & NEWS_WATCHDOG)

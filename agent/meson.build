@@ -156,7 +156,6 @@ sources += files(
   'storage_class.c',
   'store.c',
   'stream.c',
-  'upgrade.c',
   'victims.c',
   'vm_class.c',
   'volume.c',

@@ -130,9 +130,11 @@ static void ensure_builtins(Recovery *recovery)
         store_put(recovery->agent.store, host);
 }
 
-void recovery_adjust(const Config *config, Store *store, GPtrArray *notes)
+gboolean recovery_adjust(const Config *config, Store *store, GPtrArray *notes, GError **error)
 {
-    g_autoptr(json_t) records = recovery_records_read(config);
+    g_autoptr(json_t) records = recovery_records_read(config, error);
+    if (!records)
+        return FALSE;
     Recovery recovery = { { .config = config, .store = store }, notes, records };
     skip_revisions(&recovery);
     recovery_merge_records(&recovery);
@@ -145,4 +147,5 @@ void recovery_adjust(const Config *config, Store *store, GPtrArray *notes)
     settle_operations(&recovery);
     hold_addresses(&recovery);
     note_unknown_machines(&recovery);
+    return TRUE;
 }

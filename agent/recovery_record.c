@@ -6,6 +6,9 @@
 #include "base/file.h"
 #include "base/text.h"
 
+/* A record has its own copy of the database's format, since it is read when that file is lost. */
+#define FORMAT_KEY "databaseFormat"
+
 enum {
     /* The agent may have died between its last commit and the records of that. */
     RECENT_REVISIONS = 1000,
@@ -62,7 +65,9 @@ static char *record_path(const Config *config, const json_t *object)
 static void write_record(const Config *config, const json_t *object)
 {
     g_autofree char *path = record_path(config, object);
-    g_autofree char *text = json_print(object);
+    g_autoptr(json_t) record = json_copy((json_t *)object);
+    json_put(record, FORMAT_KEY, json_integer(DATABASE_FORMAT));
+    g_autofree char *text = json_print(record);
     g_auto(Descriptor) fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     off_t length = (off_t)strlen(text);
     if (fd >= 0 && (write(fd, text, (size_t)length) != length || ftruncate(fd, length) != 0))
@@ -98,18 +103,23 @@ void recovery_record_notice_load(const Agent *agent, const json_t *object)
         write_record(agent->config, object);
 }
 
-json_t *recovery_records_read(const Config *config)
+json_t *recovery_records_read(const Config *config, GError **error)
 {
-    json_t *records = json_object();
+    g_autoptr(json_t) records = json_object();
     g_autofree char *folder = g_build_filename(config->state_dir, RECOVERY_FOLDER, NULL);
     g_autoptr(GDir) files = g_dir_open(folder, 0, NULL);
     for (const char *name; files && (name = g_dir_read_name(files));) {
         g_autofree char *text = file_read_in(folder, name);
         g_autoptr(json_t) record = text ? json_loads(text, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
+        if (json_integer_at(record, FORMAT_KEY) > DATABASE_FORMAT) {
+            database_fail_newer(folder, json_integer_at(record, FORMAT_KEY), error);
+            return NULL;
+        }
+        json_object_del(record, FORMAT_KEY);
         g_autofree char *key =
             is_recorded(record) && object_uid(record) ? object_key(record) : NULL;
         if (key)
             json_object_set(records, key, record);
     }
-    return records;
+    return g_steal_pointer(&records);
 }

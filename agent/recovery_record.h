@@ -15,8 +15,8 @@ extern const size_t recorded_kind_count;
 void recovery_record_notice_commit(const Agent *agent, const Change *change);
 void recovery_record_notice_removal(const Agent *agent, const json_t *object);
 
-/* For each stored object at the agent's start. Writes what an earlier agent has not. */
+/* For each stored object at the agent's start. Writes the records that may be missing or stale. */
 void recovery_record_notice_load(const Agent *agent, const json_t *object);
 
-/* Every record that can be read, by its object's key. */
-json_t *recovery_records_read(const Config *config);
+/* Every record that can be read, by its object's key. Fails if one has a newer format. */
+json_t *recovery_records_read(const Config *config, GError **error);

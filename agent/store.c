@@ -1,6 +1,5 @@
 #include "agent/store.h"
 
-#include "agent/upgrade.h"
 #include "base/error.h"
 
 struct Store {
@@ -33,9 +32,7 @@ static gboolean load_row(const char *key, const char *body, gpointer data, GErro
     const Kind *kind = kind_by_name(kind_name);
     if (!kind || !g_utf8_validate(body, -1, NULL))
         return database_fail_row(key, error);
-    g_autoptr(json_t) object = upgrade_concerns(kind->id) ? json_loads(body, 0, NULL) : NULL;
-    g_autofree char *upgraded = object && upgrade_object(object) ? json_print(object) : NULL;
-    Packed *packed = packed_from_text(store->packer, kind->id, upgraded ? upgraded : body);
+    Packed *packed = packed_from_text(store->packer, kind->id, body);
     g_tree_insert(store->objects, g_strdup(key), packed);
     store->bytes += packed_size(packed);
     return TRUE;

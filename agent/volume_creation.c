@@ -111,7 +111,7 @@ void volume_take_creation(Pass *pass)
     const Job *job = pass->task->finished;
     if (!is_creation(job))
         return;
-    /* An earlier agent's file may lie in the folder that is away, so its plan has to stand. */
+    /* A file made before a crash may be in the unmounted directory, so the plan has to stay. */
     if (((Creation *)job->data)->has_begun)
         volume_end_creation(pass, job->error);
     else

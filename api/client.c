@@ -256,9 +256,7 @@ gboolean client_read_log(Client *client, const char *path, LogHandler handler, g
                          GError **error)
 {
     g_auto(Exchange) exchange = { .log_handler = handler, .data = data };
-    return perform(client, "GET", path, NULL, &exchange, NULL, error) &&
-           (exchange.log_position ||
-            fail(error, ERROR_FAILED, "the agent is older than this command; restart it"));
+    return perform(client, "GET", path, NULL, &exchange, NULL, error);
 }
 
 /* Byte by byte, so as to take nothing that follows. */

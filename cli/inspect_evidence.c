@@ -1,7 +1,6 @@
 #include "cli/inspect_evidence.h"
 
 #include "agent/backup.h"
-#include "agent/upgrade.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "vm/connection.h"
@@ -29,8 +28,7 @@ static gboolean ask_agent(Evidence *evidence, GError **error)
         g_autoptr(json_t) list = client_get(client, path, &refusal);
         if (kind->id == KIND_SECRET && error_is(refusal, ERROR_FORBIDDEN)) {
             evidence->knows_secrets = FALSE;
-        } else if (refusal && !error_is(refusal, ERROR_NOT_FOUND)) {
-            /* Only an older agent, which lacks the kind, says "not found". */
+        } else if (refusal) {
             g_propagate_error(error, g_steal_pointer(&refusal));
             return FALSE;
         }
@@ -47,10 +45,8 @@ static gboolean take_row(const char *key G_GNUC_UNUSED, const char *body, gpoint
                          GError **error G_GNUC_UNUSED)
 {
     g_autoptr(json_t) object = json_loads(body, 0, NULL);
-    if (object_kind(object) && object_uid(object) && object_name(object)) {
-        upgrade_object(object);
+    if (object_kind(object) && object_uid(object) && object_name(object))
         add_object(evidence, object);
-    }
     return TRUE;
 }
 

@@ -9,7 +9,6 @@ unit_tests = executable(
   'unit/agent/exposition.c',
   'unit/agent/policy.c',
   'unit/agent/store.c',
-  'unit/agent/upgrade.c',
   'unit/agent/victims.c',
   'unit/agent/watch.c',
   'unit/api/cpu.c',

@@ -172,7 +172,7 @@ static gboolean vet_volume(const json_t *volume, GError **error)
     gboolean is_image = volume_is_image(volume);
     const char *origin = offer_cache_origin(volume);
     if ((is_image || json_at(status, "base")) &&
-        (!require(origin && text_matches(origin, "^[-0-9a-z]{1,128}$"), "its image's id", error) ||
+        (!require(origin && text_matches(origin, "^[0-9a-f]{64}$"), "its image's id", error) ||
          !require_text(status, is_image ? "cache.format" : "base.format", FORMAT_PATTERN, error)))
         return FALSE;
     if (is_image)

@@ -1,6 +1,7 @@
 """A lost or damaged database, and the way back."""
 
 import contextlib
+import json
 import shutil
 import sqlite3
 import stat
@@ -192,3 +193,52 @@ def test_bad_backup_leaves_the_database_as_it_is(host):
     assert sorted(host.database.parent.iterdir()) == names
     with host.serving():
         assert space.names("secret") == ["later"]
+
+
+def test_no_command_uses_or_replaces_the_state_of_a_newer_dvpnode(host):
+    with host.serving():
+        space.apply(objects.disk("data"))
+        space.wait("vd/data")
+        host.run("backup", host.backup)
+    execute(host.database, "PRAGMA user_version = 99")
+    newer = shutil.copy(host.database, host.folder / "newer.db")
+    contents, files = host.database.read_bytes(), host.files()
+    offline = "--socket", host.folder / "socket"
+    for words in (
+        ("serve",),
+        ("backup", host.backup),
+        ("restore", host.backup),
+        ("restore", "--empty"),
+        ("inspect", "vd/data", *offline),
+        ("inspect", "storage", *offline),
+    ):
+        assert "format 99, from a newer dvpnode" in host.run(*words, status=1).stderr, words
+    assert (host.database.read_bytes(), host.files()) == (contents, files)
+
+    host.lose_database()
+    host.run("restore", host.backup)
+    assert "from a newer dvpnode" in host.run("backup", newer, status=1).stderr
+    assert newer.read_bytes() == contents
+
+
+def test_restore_refuses_the_recovery_records_of_a_newer_dvpnode(host):
+    with host.serving():
+        host.run("backup", host.backup)
+    host.lose_database()
+    [path] = host.folder.glob("state/recovery/*")
+    record = json.loads(path.read_text())
+    path.write_text(json.dumps({**record, "databaseFormat": record["databaseFormat"] + 1}))
+    assert "from a newer dvpnode" in host.run("restore", host.backup, status=1).stderr
+    assert not host.database.exists()
+
+
+def test_format_from_before_the_first_release_is_refused_with_a_way_out(host):
+    with host.serving():
+        space.apply(objects.disk("data"))
+        uid = space.wait("vd/data")["metadata"]["uid"]
+    execute(host.database, "PRAGMA user_version = 3")
+    refusal = host.run("serve", status=1).stderr
+    assert "format 3, which no release has used" in refusal and "restore --empty" in refusal
+    host.run("restore", "--empty")
+    with host.serving():
+        assert [space.uid(f"vd/{name}") for name in space.names("vd")] == [uid]

@@ -2,7 +2,6 @@
 
 import json
 import re
-import sqlite3
 from pathlib import Path
 
 import pytest
@@ -163,44 +162,6 @@ def test_renamed_domain_gets_its_name_back(space):
     space.wait("vm/node", "DomainInSync=False")
     space.run("start", "node")
     assert virsh("list", "--all", "--name") == space.domain()
-
-
-def test_upgrade_restarts_nothing_and_keeps_a_manual_stop(own_host, tmp_path):
-    with own_host() as space:
-        space.start_blank(disruptions={"restartApprovalMode": "Automatic"})
-        space.start_blank("stopped")
-        space.run("stop", "stopped")
-        pid = space.qemu_pid()
-
-    # As an earlier agent left them: no settings, another hash, and the stop in lastStop.
-    virsh(
-        "metadata",
-        space.domain(),
-        "https://dvpnode.io/xmlns/1",
-        "--live",
-        "--key",
-        "dvpnode",
-        "--set",
-        f"<machine format='1' uid='{virsh('domuuid', space.domain())}' plan='earlier'/>",
-    )
-    with sqlite3.connect(next((tmp_path / "state").glob("*.db"))) as database:
-        for key, body in database.execute("SELECT key, body FROM objects").fetchall():
-            stored = json.loads(body)
-            status = stored.get("status", {})
-            for field in "settings", "headroom", "shape":
-                status.get("run", {}).pop(field, None)
-            for field in "allocated", "definition", "acceptedSize", "operation":
-                status.pop(field, None)
-            if "hold" in status:
-                status["lastStop"]["heldUnder"] = status.pop("hold")["runPolicy"]
-            database.execute("UPDATE objects SET body = ? WHERE key = ?", (json.dumps(stored), key))
-    database.close()
-
-    with own_host() as space:
-        until(lambda: "allocated" in space.status("vm/node"))
-        space.start_blank("witness")
-        assert space.qemu_pid() == pid and space.phases()["stopped"] == "Stopped"
-        assert condition(space.get("vm/node"), "ConfigurationApplied")["status"] == "True"
 
 
 @pytest.mark.slow
