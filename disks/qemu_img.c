@@ -29,10 +29,13 @@ typedef struct {
     char complaint[MOST_LINE_BYTES + 1]; /* The first line of its errors. */
 } Run;
 
-static void confine(gpointer unused G_GNUC_UNUSED)
+static void confine(gpointer agent_pid)
 {
     /* An orphan could write to a file that the next agent has begun again. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    /* No signal comes for a parent that has died since the fork. */
+    if (getppid() != *(pid_t *)agent_pid)
+        _exit(EXIT_FAILURE);
     setrlimit(RLIMIT_DATA, &(struct rlimit){ GIB, GIB });
     setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
 }
@@ -96,14 +99,15 @@ gboolean qemu_img_run(const QemuImg *how, const char *const *arguments, GError *
     g_auto(GStrv) command = g_strv_builder_end(builder);
 
     GPid child = 0;
+    pid_t agent_pid = getpid();
     /* Without a pipe the child opens /dev/null before its exec, which deadlocks under a preloaded
      * library, such as umockdev's, whose lock another thread held at the fork. */
     g_auto(Descriptor) input = -1;
     g_auto(Descriptor) output = -1;
     g_auto(Descriptor) errors = -1;
     if (!g_spawn_async_with_pipes(NULL, command, NULL,
-                                  G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, confine, NULL,
-                                  &child, &input, &output, &errors, error))
+                                  G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, confine,
+                                  &agent_pid, &child, &input, &output, &errors, error))
         return FALSE;
 
     Run run = { how };

@@ -1,5 +1,9 @@
-#include "disks/qemu_img.h"
+#include <pthread.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
 #include "base/error.h"
+#include "disks/qemu_img.h"
 #include "tests/unit/test.h"
 
 static void keep_line(const char *line, gpointer text)
@@ -25,4 +29,35 @@ TEST(it_has_limits_on_memory_and_time)
     g_assert_true(error_is(error, ERROR_INVALID));
     test_assert_contains(error->message, "limit of 2 s");
     g_assert_cmpstr(said->str, ==, "1048576");
+}
+
+static void kill_parent(void)
+{
+    pid_t parent = getppid();
+    kill(parent, SIGKILL);
+    while (getppid() == parent)
+        sched_yield();
+}
+
+TEST(it_does_not_start_if_the_agent_dies_right_after_the_fork)
+{
+    const char *folder = test_folder();
+    g_autofree char *program = g_build_filename(folder, "qemu-img", NULL);
+    g_autofree char *trace = g_strconcat(program, ".ran", NULL);
+    g_assert_true(g_file_set_contents_full(program, "#!/bin/sh\n: >\"$0.ran\"\n", -1,
+                                           G_FILE_SET_CONTENTS_NONE, 0755, NULL));
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    pid_t agent = fork();
+    if (agent == 0) {
+        g_setenv("PATH", folder, TRUE);
+        pthread_atfork(NULL, NULL, kill_parent);
+        qemu_img_run(&(QemuImg){ 0 }, (const char *[]){ "create", NULL }, NULL);
+        _exit(EXIT_FAILURE);
+    }
+    int status = 0;
+    g_assert_cmpint(waitpid(agent, &status, 0), ==, agent);
+    g_assert_true(WIFSIGNALED(status));
+    g_assert_cmpint(wait(NULL), >, 0);
+    prctl(PR_SET_CHILD_SUBREAPER, 0);
+    g_assert_false(g_file_test(trace, G_FILE_TEST_EXISTS));
 }
