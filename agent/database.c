@@ -11,6 +11,8 @@
 
 enum {
     BUSY_TIMEOUT_MS = 1000,
+    LOCK_TIMEOUT_MS = 2000,
+    LOCK_POLL_MS = 10,
     SPARE_BYTES = 2 * 1024 * 1024,
     /* SQLite begins the log again once it has 4 MiB. */
     LOG_BYTES = 8 * 1024 * 1024,
@@ -82,11 +84,23 @@ static sqlite3_stmt *select_row(Database *database, const char *sql, GError **er
     return NULL;
 }
 
+/* A child that a killed agent has forked shares its lock until the exec. An fcntl lock would not be
+ * inherited, but would not exclude a released agent either, which uses flock. */
+static gboolean take_lock(int fd)
+{
+    for (int waited_ms = 0; flock(fd, LOCK_EX | LOCK_NB) != 0; waited_ms += LOCK_POLL_MS) {
+        if (errno != EWOULDBLOCK || waited_ms >= LOCK_TIMEOUT_MS)
+            return FALSE;
+        g_usleep(LOCK_POLL_MS * G_TIME_SPAN_MILLISECOND);
+    }
+    return TRUE;
+}
+
 int database_lock(const char *folder, GError **error)
 {
     g_autofree char *path = g_build_filename(folder, "lock", NULL);
     g_auto(Descriptor) lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    if (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) == 0)
+    if (lock >= 0 && take_lock(lock))
         return g_steal_fd(&lock);
     if (errno == EWOULDBLOCK)
         fail(error, ERROR_CONFLICT,

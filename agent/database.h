@@ -16,7 +16,8 @@ typedef enum {
 
 char *database_path(const char *folder);
 
-/* Returns -1, or a descriptor that keeps other agents out of the folder until it is closed. */
+/* Returns -1, or a descriptor that keeps other agents out of the folder until it is closed.
+ * Waits up to 2 s for another holder. */
 int database_lock(const char *folder, GError **error);
 
 /* Locks the folder for as long as the database is open. Refuses a newer format. One that is damaged

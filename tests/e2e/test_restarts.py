@@ -1,8 +1,10 @@
 """The agent and libvirtd come and go, and the machines do not notice."""
 
+import fcntl
 import os
 import random
 import signal
+import subprocess
 
 import pytest
 
@@ -17,6 +19,7 @@ from support.daemons import (
     private_agent,
     restart_agent,
     restart_libvirtd,
+    stop_agent,
     write_config,
 )
 
@@ -62,6 +65,24 @@ def test_agent_killed_at_any_moment_makes_each_thing_once(space):
         space.run("delete", f"instance/{name}", "--wait=false")
         restart_agent()
         space.run("wait", "--for=delete", f"instance/{name}")
+
+
+def test_agent_waits_for_a_lock_that_the_child_of_a_killed_agent_still_has(tmp_path):
+    path, config = tmp_path / "state/lock", write_config(tmp_path, "[network]\nbridge=unused\n")
+    path.parent.mkdir()
+
+    def has_opened_the_lock():
+        assert agent.poll() is None
+        return run("find", f"/proc/{agent.pid}/fd", "-lname", path, status=None).stdout
+
+    with path.open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        agent = subprocess.Popen(["dvpnode", "serve", "--config", config])
+        until(has_opened_the_lock)
+    try:
+        until(lambda: dvpnode("get", "sc", "--socket", tmp_path / "socket", status=None).stdout)
+    finally:
+        stop_agent(agent)
 
 
 def test_libvirtd_restart_is_survived_and_events_resume(space):

@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from support import groups, objects, storage
-from support.command import until
+from support.command import run, until
 from support.groups import Group
 from support.loaded_guest import STAMP_BLOCK
 from support.released_host import (
@@ -216,3 +216,8 @@ def test_released_command_scales_a_group_uploads_and_cordons(host, tmp_path):
             host.old(verb)
             [node] = space.get("host")["items"]
             assert node.get("spec", {}).get("unschedulable", False) == expected
+
+
+def test_released_agent_cannot_start_beside_todays(host):
+    config = host.directory / "dvpnode.conf"
+    assert "another agent" in run(host.release, "serve", "--config", config, status=1).stderr
