@@ -57,11 +57,9 @@ gboolean layout_check(const QemuImg *how, const char *path, gboolean is_raw, gin
                       GError **error)
 {
     Reader reader = { how, path, (guint64)virtual_bytes };
-    DiskView disk = { is_raw ? read_raw : read_qcow2, &reader, reader.size_bytes };
-    /* A raw file has been identified by these same bytes. */
-    g_autofree guint8 *head = is_raw ? NULL : g_malloc(FORMAT_HEAD_BYTES);
-    if (head)
-        disk.read(&reader, 0, head, FORMAT_HEAD_BYTES);
+    g_autofree guint8 *head = g_malloc(FORMAT_HEAD_BYTES);
+    DiskView disk = { is_raw ? read_raw : read_qcow2, &reader, reader.size_bytes, head };
+    disk.read(&reader, 0, head, FORMAT_HEAD_BYTES);
     gboolean needs_4k = partitions_need_4k_sectors(&disk);
     /* The other formats have tables of their own, which show that they are whole. */
     guint64 end_bytes = is_raw ? partitions_end_bytes(&disk) : 0;
@@ -69,7 +67,8 @@ gboolean layout_check(const QemuImg *how, const char *path, gboolean is_raw, gin
         g_propagate_error(error, reader.error);
         return FALSE;
     }
-    if (head && !format_check_content(head, disk.size_bytes, error))
+    /* A raw file has been identified by these same bytes. */
+    if (!is_raw && !format_check_content(head, disk.size_bytes, error))
         return FALSE;
     if (needs_4k)
         return fail(error, ERROR_INVALID, FAULT_4K_SECTORS);

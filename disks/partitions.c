@@ -4,7 +4,6 @@
 
 enum {
     LARGE_SECTOR_BYTES = 4096,
-    HEAD_BYTES = 2 * LARGE_SECTOR_BYTES,
     MBR_TABLE = 446,
     MBR_ENTRY_BYTES = 16,
     MBR_ENTRIES = 4,
@@ -125,8 +124,7 @@ static gboolean has_volume_at(const DiskView *disk, guint64 offset)
 
 gboolean partitions_need_4k_sectors(const DiskView *disk)
 {
-    guint8 head[HEAD_BYTES];
-    disk->read(disk->data, 0, head, sizeof head);
+    const guint8 *head = disk->head;
     Partition partitions[MBR_ENTRIES];
     gboolean protects_gpt = FALSE;
     size_t count = read_mbr(head, partitions, &protects_gpt);
@@ -163,8 +161,7 @@ static guint64 gpt_end_bytes(const DiskView *disk, const guint8 *header)
 
 guint64 partitions_end_bytes(const DiskView *disk)
 {
-    guint8 head[HEAD_BYTES];
-    disk->read(disk->data, 0, head, sizeof head);
+    const guint8 *head = disk->head;
     Partition partitions[MBR_ENTRIES];
     gboolean protects_gpt = FALSE;
     size_t count = read_mbr(head, partitions, &protects_gpt);

@@ -8,6 +8,7 @@ typedef struct {
     void (*read)(gpointer data, guint64 offset, guint8 *buffer, size_t length);
     gpointer data;
     guint64 size_bytes;
+    const guint8 *head; /* Its first FORMAT_HEAD_BYTES, as `read` gives them. */
 } DiskView;
 
 gboolean partitions_has_boot_signature(const guint8 *head, size_t length);
