@@ -113,8 +113,7 @@ void disk_follow_size(Pass *pass)
 static gboolean check_size(const Agent *agent, const json_t *status, const char *size,
                            GError **error)
 {
-    json_t *class = store_find(agent->store, KIND_STORAGE_CLASS, NULL,
-                               json_text_at(status, "storageClassName"));
+    json_t *class = storage_class_of(agent->store, status);
     gint64 bytes = disk_capacity(quantity_bytes(size), 0, error);
     if (!bytes || bytes == disk_min_bytes(status))
         return bytes != 0;

@@ -5,6 +5,7 @@
 #include "agent/deletion.h"
 #include "agent/disk.h"
 #include "agent/events.h"
+#include "agent/storage_class.h"
 #include "api/annotations.h"
 #include "api/class_spec.h"
 #include "api/membership.h"
@@ -20,9 +21,8 @@ enum {
 
 static gboolean has_retaining_class(const Agent *agent, const json_t *disk)
 {
-    return json_text_is(store_find(agent->store, KIND_STORAGE_CLASS, NULL,
-                                   json_text_at(disk, "status.storageClassName")),
-                        "reclaimPolicy", "Retain");
+    return json_text_is(storage_class_of(agent->store, json_at(disk, "status")), "reclaimPolicy",
+                        "Retain");
 }
 
 /* The instance whose etcd disk it is, or NULL. */

@@ -63,23 +63,17 @@ char *instance_describe_larger_disks(const Agent *agent, const json_t *instance,
     return json_array_size(clauses) ? json_join_texts(clauses, "; ") : NULL;
 }
 
-static json_t *find_storage_class(const Agent *agent, const char *name)
-{
-    return name ? store_find(agent->store, KIND_STORAGE_CLASS, NULL, name) : NULL;
-}
-
 static json_t *class_of_new_disk(const Agent *agent, const ClassDisk *wanted)
 {
-    return find_storage_class(
-        agent, class_disk_storage_class(wanted->entry, storage_class_default(agent->store)));
+    return store_find(agent->store, KIND_STORAGE_CLASS, NULL,
+                      class_disk_storage_class(wanted->entry, storage_class_default(agent->store)));
 }
 
 /* A shared folder may hang, so its files are not asked. */
 static gint64 used_bytes(const Agent *agent, const json_t *volume)
 {
     json_t *status = json_at(volume, "status");
-    if (storage_class_is_shared(
-            find_storage_class(agent, json_text_at(status, "storageClassName"))))
+    if (storage_class_is_shared(storage_class_of(agent->store, status)))
         return json_at(status, "preallocated") ? volume_bytes(status) : 0;
     g_auto(Disk) file = volume_file(agent->config, volume, status);
     return disk_used_bytes(file.path);
@@ -112,8 +106,7 @@ static gint64 count_freed_bytes(const Agent *agent, const json_t *instance, cons
     json_array_foreach (json_at(instance, "status.disks"), i, name) {
         json_t *disk = store_find(agent->store, KIND_DISK, object_namespace(instance),
                                   json_string_value(name));
-        json_t *own_class =
-            find_storage_class(agent, json_text_at(disk, "status.storageClassName"));
+        json_t *own_class = storage_class_of(agent->store, json_at(disk, "status"));
         if (own_class && share_file_system(own_class, class) &&
             disk_fate_by_policy(agent, disk) == DISK_FATE_DELETED)
             bytes += used_bytes(agent, disk);

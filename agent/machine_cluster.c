@@ -11,14 +11,10 @@ enum {
 /* `checked` is the last boot in which the bridge has asked, or NULL. */
 static gboolean is_unchecked_since_boot(const MachinePass *machine, const char *checked)
 {
-    const char *boot_id = machine->pass->agent->boot_id;
-    json_t *stop = json_at(machine->status, "lastStop");
-    if (g_strcmp0(checked, boot_id) == 0)
+    if (g_strcmp0(checked, machine->pass->agent->boot_id) == 0)
         return FALSE;
-    if (!stop)
-        return checked != NULL;
-    return json_text_is(stop, "reason", "HostRebooted") ||
-           !json_text_is(stop, "hostBootID", boot_id);
+    return json_at(machine->status, "lastStop") ? machine_last_ran_before_boot(machine)
+                                                : checked != NULL;
 }
 
 static gboolean is_from_cluster(Pass *pass)

@@ -195,6 +195,8 @@ Hold machine_hold(const MachinePass *machine);
 void machine_set_hold(MachinePass *machine, Hold hold);
 gboolean machine_wants_on(const MachinePass *machine);
 gboolean machine_is_in_a_run(const MachinePass *machine);
+/* Whether its last run ended with the host's reboot, or before it. FALSE if it has had none. */
+gboolean machine_last_ran_before_boot(const MachinePass *machine);
 gboolean machine_is_asked_to_stop(const MachinePass *machine);
 /* The same, or its guest has panicked. */
 gboolean machine_is_stopping(const MachinePass *machine);

@@ -5,9 +5,8 @@
 
 static gboolean is_shared(const Agent *agent, const json_t *device)
 {
-    const char *name = json_text_at(device, "status.storageClassName");
-    return agent->store && name && !volume_is_image(device) &&
-           storage_class_is_shared(store_find(agent->store, KIND_STORAGE_CLASS, NULL, name));
+    return agent->store && !volume_is_image(device) &&
+           storage_class_is_shared(storage_class_of(agent->store, json_at(device, "status")));
 }
 
 void machine_plan_add_device(MachinePlan *plan, const Agent *agent, const json_t *device,

@@ -16,10 +16,8 @@ static gboolean holds_room(const MachinePass *machine)
 
 static gboolean is_first_start_after_boot(const MachinePass *machine)
 {
-    json_t *stop = json_at(machine->status, "lastStop");
-    return stop && !holds_room(machine) && !machine_is_in_a_run(machine) &&
-           (json_text_is(stop, "reason", "HostRebooted") ||
-            !json_text_is(stop, "hostBootID", machine->pass->agent->boot_id));
+    return machine_last_ran_before_boot(machine) && !holds_room(machine) &&
+           !machine_is_in_a_run(machine);
 }
 
 /* A domain may have more memory than its settings say, after a change that half failed. */

@@ -59,6 +59,13 @@ gboolean machine_is_in_a_run(const MachinePass *machine)
     return json_at(machine->status, "run") || machine->memory->facts.state != DOMAIN_OFF;
 }
 
+gboolean machine_last_ran_before_boot(const MachinePass *machine)
+{
+    json_t *stop = json_at(machine->status, "lastStop");
+    return stop && (json_text_is(stop, "reason", "HostRebooted") ||
+                    !json_text_is(stop, "hostBootID", machine->pass->agent->boot_id));
+}
+
 gboolean machine_is_asked_to_stop(const MachinePass *machine)
 {
     json_t *run = json_at(machine->status, "run");

@@ -129,8 +129,7 @@ static void examine_volume(Recovery *recovery, const json_t *stored)
              arguments);
 
     /* It may have moved with its machine, and be another host's by now. */
-    json_t *class =
-        store_find(store, KIND_STORAGE_CLASS, NULL, json_text_at(status, "storageClassName"));
+    json_t *class = storage_class_of(store, status);
     if (object_kind(volume)->id == KIND_DISK && storage_class_is_shared(class) && bytes >= 0 &&
         (!recovery_has_record(recovery, volume) || json_text_is(status, "phase", "Migrating")))
         json_put(status, "keepsFile", json_true());

@@ -32,6 +32,11 @@ const char *storage_class_default(const Store *store)
     return BUILTIN_STORAGE_CLASS;
 }
 
+json_t *storage_class_of(const Store *store, const json_t *status)
+{
+    return store_find(store, KIND_STORAGE_CLASS, NULL, json_text_at(status, "storageClassName"));
+}
+
 gboolean storage_class_is_shared(const json_t *class)
 {
     return json_text_is(class, "parameters.shared", "true");

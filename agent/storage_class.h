@@ -7,6 +7,9 @@
 /* The name of the class of a disk that names none. */
 const char *storage_class_default(const Store *store);
 
+/* The class that the status of a disk or a snapshot names, or NULL. */
+json_t *storage_class_of(const Store *store, const json_t *status);
+
 gboolean storage_class_is_shared(const json_t *class);
 gboolean storage_class_preallocates(const json_t *class);
 

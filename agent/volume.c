@@ -121,8 +121,7 @@ static gboolean has_file(Pass *pass, const json_t *class, const char *path)
 gboolean volume_check_file(const Agent *agent, const json_t *volume, GError **error)
 {
     json_t *status = json_at(volume, "status");
-    json_t *class = store_find(agent->store, KIND_STORAGE_CLASS, NULL,
-                               json_text_at(status, "storageClassName"));
+    json_t *class = storage_class_of(agent->store, status);
     g_auto(Disk) file = volume_file(agent->config, volume, status);
     gboolean is_there = storage_class_is_shared(class)
                             ? !json_text_is(status, "phase", "PVCLost")

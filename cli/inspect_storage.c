@@ -1,4 +1,5 @@
 /* The space of each storage class and of the image cache, and the files that nothing owns. */
+#include "agent/storage_class.h"
 #include "agent/volume.h"
 #include "api/quantity.h"
 #include "base/file.h"
@@ -19,7 +20,7 @@ static json_t *describe_class(const Config *config, const json_t *class)
     json_t *item = json_pack("{s:s, s:O, s:O, s:b, s:O, s:b, s:i, s:i, s:i, s:i}", "name",
                              object_name(class), "format", json_at(class, "parameters.format"),
                              "provisioning", json_at(class, "parameters.provisioning"), "shared",
-                             json_text_is(class, "parameters.shared", "true"), "reclaimPolicy",
+                             storage_class_is_shared(class), "reclaimPolicy",
                              json_at(class, "reclaimPolicy"), "available", is_there, "disks", 0,
                              "snapshots", 0, "usedBytes", 0, "promisedBytes", 0);
     json_put_text(item, "path", folder);
