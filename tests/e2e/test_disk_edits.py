@@ -26,10 +26,6 @@ def launch(space, name="node", policy="InPlace", **fields):
     space.wait_state(f"instance/{name}", "Stopped")
 
 
-def up_to_date(space, name="node"):
-    return objects.condition(space.get(f"instance/{name}"), "UpToDate")
-
-
 def capacity(space, name):
     return space.status(f"vd/{name}")["capacity"]
 
@@ -116,10 +112,10 @@ def test_only_the_end_state_of_the_files_is_acted_on(space):
         stopped_class(space, other),
         objects.instance("moved", other, updatePolicy="Recreate"),
     )
-    until(lambda: up_to_date(space, "released")["reason"] == "UpdateIsManual")
+    until(lambda: space.up_to_date("released")["reason"] == "UpdateIsManual")
 
     space.apply(stopped_class(space, root="96Mi"), objects.instance("released", space.name))
-    until(lambda: up_to_date(space, "released")["status"] == "True")
+    until(lambda: space.up_to_date("released")["status"] == "True")
     until(lambda: capacity(space, "released-boot") == "96Mi")
     assert space.uid("vd/moved-boot") == uid
     assert PAUSED not in space.run("get", "instances", "-o", "yaml").stdout
@@ -164,7 +160,7 @@ def test_growth_beyond_the_whole_storage_is_refused(space):
 
     name = f"{space.name}-next"
     space.apply(stopped_class(space, name, root="1Pi"), objects.instance("node", name))
-    until(lambda: "whole capacity" in up_to_date(space)["message"])
+    until(lambda: "whole capacity" in space.up_to_date()["message"])
     assert capacity(space, "node-boot") == capacity(space, "data") == "64Mi"
     space.apply(objects.instance("node", space.name))
     space.run("delete", f"class/{name}")
@@ -182,7 +178,7 @@ def test_stopped_instances_grow_one_at_a_time(space, kind):
 
     space.apply(stopped_class(space, root="96Mi"))
     until(
-        lambda: [up_to_date(space, name)["reason"] for name in names].count("WaitingForTurn") == 3
+        lambda: [space.up_to_date(name)["reason"] for name in names].count("WaitingForTurn") == 3
     )
     sizes = [each["spec"]["persistentVolumeClaim"]["size"] for each in space.get("vd")["items"]]
     assert sorted(sizes) == ["64Mi"] * 3 + ["96Mi"]
@@ -199,12 +195,12 @@ def test_class_that_asks_for_less_leaves_the_disk_and_makes_its_other_changes(sp
     assert remark in space.apply(smaller).stdout
     space.wait_message("instance/node", remark)
     assert space.get("vm/node")["spec"]["cpu"]["cores"] == 2
-    assert up_to_date(space)["status"] == "True" and capacity(space, "node-boot") == "128Mi"
+    assert space.up_to_date()["status"] == "True" and capacity(space, "node-boot") == "128Mi"
     assert "DiskLargerThanClass" in space.event_reasons()
 
     space.apply(stopped_class(space, root="160Mi", cores=2))
     until(lambda: capacity(space, "node-boot") == "160Mi")
-    assert up_to_date(space)["reason"] == "UpToDate"
+    assert space.up_to_date()["reason"] == "UpToDate"
 
 
 def test_recreate_takes_no_other_spelling_for_a_change(space):
@@ -250,7 +246,7 @@ def test_recreate_keeps_the_old_disks_unless_the_new_ones_fit(own_host, add_tiny
 
             # Each fits alone, and both would if the old etcd disk were not retained.
             edit("110Mi", "70Mi")
-            until(lambda: "its new disks need 180" in up_to_date(space)["message"])
+            until(lambda: "its new disks need 180" in space.up_to_date()["message"])
             assert space.uid("vd/node-boot") == uid
 
             edit("110Mi", "8Mi")

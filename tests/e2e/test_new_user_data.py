@@ -12,10 +12,6 @@ OLD, NEW = "#cloud-config\n# old key\n", "#cloud-config\n# new key\n"
 CAUSE = "user data applies only to a new root disk"
 
 
-def up_to_date(space, name="node"):
-    return objects.condition(space.get(f"instance/{name}"), "UpToDate")
-
-
 def set_user_data(space, **cloud_init):
     fields = {"userData": None, "userDataBase64": None, "secretName": None, **cloud_init}
     space.patch("instance/node", {"spec": {"cloudInit": fields}})
@@ -34,12 +30,12 @@ def test_instance_is_outdated_by_other_bytes_in_any_form_and_never_restarted(spa
         ({"secretName": "join"}, True),
     ):
         set_user_data(space, **cloud_init)
-        condition = up_to_date(space)
+        condition = space.up_to_date()
         assert (condition["status"] == "True") == is_current
         assert is_current or CAUSE in condition["message"]
 
     space.apply(objects.secret("join", userData=NEW))
-    until(lambda: up_to_date(space)["reason"] == "UserDataNotApplied")
+    until(lambda: space.up_to_date()["reason"] == "UserDataNotApplied")
     space.wait("vm/node", "UserDataApplied=False")
     assert space.qemu_pid() == pid and "lastStop" not in space.status("vm/node")
 
@@ -49,7 +45,7 @@ def test_instance_is_outdated_by_other_bytes_in_any_form_and_never_restarted(spa
     space.run("delete", "vm/node", "--wait=false")
     until(lambda: space.call("GET", "vm/node").body["metadata"].get("uid") not in (uid, None))
     space.wait("instance/node", "Running")
-    assert up_to_date(space)["status"] == "False"
+    assert space.up_to_date()["status"] == "False"
     space.run("delete", "secret/join")
     space.wait("instance/node", "UpToDate")
 
@@ -61,7 +57,7 @@ def test_instance_that_has_never_run_takes_new_user_data(space):
     set_user_data(space, userData=NEW)
     space.edit_class(runPolicy="AlwaysOn")
     space.wait("instance/node", "Running")
-    assert up_to_date(space)["status"] == "True"
+    assert space.up_to_date()["status"] == "True"
 
 
 def test_recreate_goes_by_the_user_data_of_the_first_boot(space):
@@ -72,7 +68,7 @@ def test_recreate_goes_by_the_user_data_of_the_first_boot(space):
     group = Group(space)
     group.start_blank(1, template={"cloudInit": {"userData": OLD}})
     group.edit_template(cloudInit={"userData": NEW})
-    until(lambda: up_to_date(space, "pool-0")["reason"] == "UserDataNotApplied")
+    until(lambda: space.up_to_date("pool-0")["reason"] == "UserDataNotApplied")
     assert dry_run(NEW)["pool-0"]["action"] == "Recreate"
     assert dry_run(OLD) == {}
 

@@ -8,10 +8,6 @@ from support.command import until, virsh
 from support.daemons import down, restart_agent
 
 
-def up_to_date(space, name="node"):
-    return objects.condition(space.get(f"instance/{name}"), "UpToDate")
-
-
 def test_objects_may_arrive_in_any_order(space, imports, tiny_image):
     space.apply(objects.instance("node", space.name))
     assert (
@@ -68,7 +64,7 @@ def test_instances_are_updated_in_place_one_at_a_time(space):
 def test_manual_update_policy_only_marks_the_instance(space):
     space.launch(spec={"updatePolicy": "Manual"})
     space.edit_class(cpu={"cores": 2})
-    until(lambda: up_to_date(space)["reason"] == "UpdateIsManual")
+    until(lambda: space.up_to_date()["reason"] == "UpdateIsManual")
     assert space.get("vm/node")["spec"]["cpu"]["cores"] == 1
 
 
@@ -76,7 +72,7 @@ def test_change_that_would_lose_data_is_refused_whole(space):
     space.launch(root="128Mi", runPolicy="AlwaysOff", wait=None)
     space.wait_state("instance/node", "Stopped")
     space.apply(objects.instance_class(space.name, cores=2, root="128Mi", image="debian"))
-    until(lambda: "spec.dataSource: cannot be changed" in up_to_date(space)["message"])
+    until(lambda: "spec.dataSource: cannot be changed" in space.up_to_date()["message"])
     assert space.get("vm/node")["spec"]["cpu"]["cores"] == 1
 
 
@@ -120,7 +116,7 @@ def test_recreate_discards_disks_only_for_a_node_that_can_be_made(space):
         ({"memory": "100Ti"}, "the host lacks"),
     ):
         space.apply(objects.instance_class(space.name, additionalLabels={"new": "1"}, **change))
-        until(lambda: cause in up_to_date(space)["message"])
+        until(lambda: cause in space.up_to_date()["message"])
     assert space.get("vm/node")["metadata"]["labels"]["new"] == "1"
     assert (disk_uids(space), space.qemu_pid()) == (before, pid)
 
@@ -166,7 +162,7 @@ def test_policies_reach_an_instance_that_waits_for_its_turn(space):
         space.wait_state(f"vm/{name}", "DomainPaused")
 
     space.edit_class(cpu={"cores": 2}, liveMigrationPolicy="Never")
-    until(lambda: up_to_date(space, "two")["reason"] == "WaitingForTurn")
+    until(lambda: space.up_to_date("two")["reason"] == "WaitingForTurn")
     spec = space.get("vm/two")["spec"]
     assert (spec["cpu"]["cores"], spec["liveMigrationPolicy"]) == (1, "Never")
 
@@ -178,7 +174,7 @@ def test_the_turn_is_kept_for_an_annotation_and_while_libvirt_is_down(space):
     space.wait("instance/one")
     space.edit_class(additionalAnnotations={objects.HUGEPAGES: "2Mi"})
     space.wait_state("vm/one", "RestartWaits")
-    assert up_to_date(space, "two")["reason"] == "WaitingForTurn"
+    assert space.up_to_date("two")["reason"] == "WaitingForTurn"
 
     space.edit_class(additionalAnnotations=None)
     space.wait("instance/one")
@@ -186,4 +182,4 @@ def test_the_turn_is_kept_for_an_annotation_and_while_libvirt_is_down(space):
         restart_agent()
         space.edit_class(bootloader="EFI")
         space.wait("vm/one", "AwaitingRestartToApplyConfiguration")
-        assert up_to_date(space, "two")["reason"] == "WaitingForTurn"
+        assert space.up_to_date("two")["reason"] == "WaitingForTurn"

@@ -11,6 +11,17 @@ SPARE_MIB = 41
 END = b"end of the answer\n"
 
 
+def write_stamps(word, conv="sync"):
+    """The guest's script that puts a word on every disk."""
+    write = f"dd of=$disk bs=4k seek={STAMP_BLOCK} conv={conv} oflag=direct status=none"
+    return f"for disk in /dev/sd?; do echo {word} | {write}; done"
+
+
+def read_stamps():
+    read = f"dd if=$disk bs=4k skip={STAMP_BLOCK} count=1 iflag=direct status=none"
+    return f"for disk in /dev/sd?; do {read} | tr -d '\\0'; done"
+
+
 class LoadedGuest:
     """Its user data must be USER_DATA. `facts` is its report from when the connection was made."""
 
@@ -81,12 +92,10 @@ class LoadedGuest:
 
     def stamp(self, word):
         """Puts a word on every disk, where the write load does not reach."""
-        write = f"dd of=$disk bs=4k seek={STAMP_BLOCK} conv=sync oflag=direct status=none"
-        assert self.shell(f"for disk in /dev/sd?; do echo {word} | {write}; done") == ""
+        assert self.shell(write_stamps(word)) == ""
 
     def stamps(self):
-        read = f"dd if=$disk bs=4k skip={STAMP_BLOCK} count=1 iflag=direct status=none"
-        return self.shell(f"for disk in /dev/sd?; do {read} | tr -d '\\0'; done").split()
+        return self.shell(read_stamps()).split()
 
     def fill(self):
         """Gives the second disk more than the 16 MiB that QEMU copies at once at any bandwidth."""

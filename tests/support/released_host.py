@@ -14,7 +14,7 @@ from support import groups, hosts, objects, storage
 from support.api import call, is_idle
 from support.command import REPO, dvpnode, run, until, virsh
 from support.daemons import private_agent, remove_network
-from support.loaded_guest import STAMP_BLOCK
+from support.loaded_guest import read_stamps, write_stamps
 from support.releases import list_objects, served_kinds, using
 from support.space import Space
 
@@ -31,15 +31,8 @@ def with_gpus(name, count):
     return objects.blank_machine(name, runPolicy="AlwaysOff", bootloader="EFI", gpus=gpus)
 
 
-def stamp(space, name):
-    """The guest writes its name to each of its disks."""
-    write = f"dd of=$disk bs=4k seek={STAMP_BLOCK} conv=sync,fsync status=none"
-    space.shell(f"for disk in /dev/sd?; do echo {name} | {write}; done", name)
-
-
 def stamps(space, name):
-    read = f"dd if=$disk bs=4k skip={STAMP_BLOCK} count=1 iflag=direct status=none"
-    return space.shell(f"for disk in /dev/sd?; do {read} | tr -d '\\0'; done", name).split()
+    return space.shell(read_stamps(), name).split()
 
 
 def wait_for_guest(space, name, boot=1):
@@ -93,7 +86,8 @@ def add_guests(space):
     space.run("wait", "--for=condition=Ready", "--timeout=300s", *labels)
     for name in DISK_COUNTS:
         wait_for_guest(space, name)
-        stamp(space, name)
+        # Without the flush, QEMU could write to the file after its checksum is taken.
+        space.shell(write_stamps(name, conv="sync,fsync"), name)
 
 
 def add_volumes(space):
@@ -173,9 +167,9 @@ class ReleasedHost:
         add_unfinished_work(self.space)
         self.kinds = served_kinds(call)
 
-    def old(self, *words, **options):
+    def old(self, *words):
         """What the released command prints."""
-        return run(self.release, *words, **options).stdout
+        return run(self.release, *words).stdout
 
     def tables(self):
         """The words of the released command's table of each kind, without ages and messages."""

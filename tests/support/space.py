@@ -86,6 +86,9 @@ class Space:
     def edit(self, name="node", **spec):
         self.patch(f"vm/{name}", {"spec": spec})
 
+    def up_to_date(self, name="node"):
+        return objects.condition(self.get(f"instance/{name}"), "UpToDate")
+
     def phases(self):
         return {vm["metadata"]["name"]: vm["status"]["phase"] for vm in self.get("vm")["items"]}
 
