@@ -48,8 +48,9 @@ libraries = [
 
 sources = []
 generated = []
-foreach folder : ['base', 'api', 'cloudinit', 'disks', 'gpu', 'group', 'vm', 'agent', 'cluster', 'cli']
-  subdir(folder)
+foreach dir : ['base', 'api', 'model', 'client', 'cloudinit', 'disks', 'gpu', 'group', 'net', 'vm',
+               'agent', 'cluster', 'cli']
+  subdir(dir)
 endforeach
 
 # Everything but main(), so that the unit tests can link it.
@@ -62,8 +63,8 @@ dvpnode = executable('dvpnode', 'cli/main.c', link_whole: core_library, dependen
 
 doc_dir = get_option('datadir') / 'doc/dvpnode'
 install_data('README.md', 'CHANGELOG.md', install_dir: doc_dir)
-foreach folder : ['docs', 'examples']
-  install_subdir(folder, install_dir: doc_dir)
+foreach dir : ['docs', 'examples']
+  install_subdir(dir, install_dir: doc_dir)
 endforeach
 
 # Prometheus cannot rely on the documentation being installed. The link is for docs/metrics.md.

@@ -1,25 +1,25 @@
-#include "agent/agent.h"
+#include "agent/runtime/agent_state.h"
 
 #include <curl/curl.h>
 #include <fcntl.h>
 #include <glib-unix.h>
 
-#include "agent/backup.h"
-#include "agent/builtins.h"
-#include "agent/clock_jump.h"
-#include "agent/expiry.h"
-#include "agent/gpu_pool.h"
-#include "agent/history.h"
-#include "agent/hypervisor.h"
-#include "agent/metrics.h"
-#include "agent/migration/peering.h"
-#include "agent/reconcile.h"
-#include "agent/recovery_record.h"
-#include "agent/room.h"
-#include "agent/server.h"
+#include "agent/apiserver/server.h"
+#include "agent/host/allocator.h"
+#include "agent/host/gpu_pool.h"
+#include "agent/host/hypervisor.h"
+#include "agent/host/shutdown.h"
+#include "agent/metrics/metrics.h"
+#include "agent/migration/protocol/peering.h"
+#include "agent/recovery/backup.h"
+#include "agent/recovery/record.h"
+#include "agent/runtime/builtins.h"
+#include "agent/runtime/clock_jump.h"
+#include "agent/runtime/enqueue.h"
+#include "agent/runtime/expiry.h"
+#include "agent/runtime/reconcile.h"
 #include "agent/service.h"
-#include "agent/shutdown.h"
-#include "agent/wake.h"
+#include "agent/store/history.h"
 #include "base/file.h"
 
 static void on_change(json_t *before, json_t *after, gpointer data)

@@ -3,9 +3,9 @@
 #include <glib-unix.h>
 #include <systemd/sd-daemon.h>
 
-#include "agent/expiry.h"
-#include "agent/gpu_pool.h"
-#include "agent/wake.h"
+#include "agent/host/gpu_pool.h"
+#include "agent/runtime/enqueue.h"
+#include "agent/runtime/expiry.h"
 
 enum {
     FEEDS_PER_WATCHDOG_PERIOD = 3,

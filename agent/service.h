@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agent/agent.h"
+#include "agent/runtime/agent_state.h"
 
 /* Runs the main loop as a service does: it tells systemd of its state and feeds its watchdog, reads
  * the configuration again on SIGHUP, and returns on SIGTERM or SIGINT. Each configuration that it

@@ -1,8 +1,8 @@
 #include "api/formats.h"
 
-#include "api/membership.h"
 #include "api/quantity.h"
 #include "base/text.h"
+#include "model/membership.h"
 
 #define DNS_LABEL "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 #define DNS_NAME DNS_LABEL "(\\." DNS_LABEL ")*"

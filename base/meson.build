@@ -1,8 +1,9 @@
 sources += files(
-  'alarm.c',
   'clock.c',
   'error.c',
   'file.c',
   'json.c',
   'text.c',
+  'timer.c',
+  'xml.c',
 )

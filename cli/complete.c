@@ -1,10 +1,10 @@
 #include "cli/complete.h"
 
-#include "api/membership.h"
 #include "api/object.h"
 #include "base/text.h"
-#include "cli/offers.h"
-#include "cli/terminal.h"
+#include "cli/completions.h"
+#include "cli/output/terminal.h"
+#include "model/membership.h"
 
 static const char *first_argument(const Offers *offers)
 {

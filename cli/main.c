@@ -2,9 +2,9 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "cli/command.h"
+#include "cli/common/command.h"
 #include "cli/complete.h"
-#include "cli/terminal.h"
+#include "cli/output/terminal.h"
 
 static void print_help(FILE *stream)
 {

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "api/kinds.h"
-#include "cli/command.h"
+#include "cli/common/command.h"
 
 static void add_text(GString *page, const char *text)
 {

@@ -1,3 +1,5 @@
 sources += files(
+  'cloud_config.c',
   'seed.c',
+  'ssh_keys.c',
 )

@@ -3,7 +3,7 @@
 #include <gio/gio.h>
 
 #include "cluster/cluster_resources.h"
-#include "cluster/names.h"
+#include "cluster/objects/names.h"
 
 #define RBAC "rbac.authorization.k8s.io"
 

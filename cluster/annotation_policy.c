@@ -1,7 +1,7 @@
 #include "cluster/annotation_policy.h"
 
-#include "api/annotations.h"
-#include "cluster/definition.h"
+#include "cluster/objects/definition.h"
+#include "model/annotations.h"
 
 #define ADMISSION_API "admissionregistration.k8s.io/v1"
 

@@ -4,8 +4,8 @@
 #include <sys/signalfd.h>
 
 #include "base/file.h"
-#include "cluster/bridge.h"
-#include "cluster/leader.h"
+#include "cluster/leader/leader.h"
+#include "cluster/node/controller.h"
 
 enum {
     /* The leader begins no write in its Lease's last heartbeat, and gives up those under way a

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "api/endpoint.h"
+#include "client/endpoint.h"
 
 typedef struct {
     Endpoint *cluster, *agent;

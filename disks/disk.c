@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/json.h"
-#include "disks/folder.h"
+#include "disks/dir.h"
 #include "disks/qemu_img.h"
 
 /* qcow2's limit with 64 KiB clusters. */

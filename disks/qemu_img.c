@@ -10,7 +10,7 @@
 #include "api/quantity.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "disks/folder.h"
+#include "disks/dir.h"
 
 enum {
     CHECK_FOUND_LEAKS = 3,

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "disks/folder.h"
+#include "disks/dir.h"
 #include "disks/headers.h"
 #include "disks/qemu_img.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "gpu/blocker.h"
 #include "gpu/inventory.h"
-#include "gpu/refusal.h"
 
 /* What can stand against a device, other than its hardware. The first that applies is told. */
 typedef enum {

@@ -1,9 +1,9 @@
 #include "gpu/host.h"
 
-#include "api/cpu.h"
-#include "api/cpu_list.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "model/cpu.h"
+#include "model/cpu_list.h"
 
 #define NODES "/sys/devices/system/node"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "api/wiring.h"
 #include "base/json.h"
+#include "model/guest_topology.h"
 
 #define VFIO_DRIVER "vfio-pci"
 

@@ -1,12 +1,12 @@
 #include "group/goal.h"
 
-#include "api/class_spec.h"
-#include "api/membership.h"
-#include "api/userdata.h"
 #include "base/clock.h"
 #include "group/member.h"
-#include "group/records.h"
+#include "group/rollout_state.h"
 #include "group/template.h"
+#include "model/class_spec.h"
+#include "model/membership.h"
+#include "model/userdata.h"
 
 #define RUN_POLICY "virtualMachine.runPolicy"
 

@@ -1,12 +1,12 @@
 #include "group/member.h"
 
-#include "api/membership.h"
 #include "api/object.h"
 #include "api/status.h"
-#include "api/userdata.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "group/records.h"
+#include "group/rollout_state.h"
+#include "model/membership.h"
+#include "model/userdata.h"
 
 gint64 member_index(const json_t *group, const json_t *instance)
 {

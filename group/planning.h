@@ -45,7 +45,7 @@ gboolean seat_is_draining(const Seat *seat);
 void plan_removals(Planning *planning);
 void plan_creations(Planning *planning);
 
-/* plan_roll.c */
+/* plan_rollout.c */
 void plan_roll(Planning *planning);
 
 /* plan_repair.c */

@@ -1,12 +1,12 @@
 #include "group/report.h"
 
-#include "api/membership.h"
 #include "api/object.h"
 #include "api/status.h"
 #include "base/clock.h"
-#include "group/concern.h"
+#include "group/finding.h"
 #include "group/member.h"
-#include "group/records.h"
+#include "group/rollout_state.h"
+#include "model/membership.h"
 
 enum {
     MOST_LISTED = 100,

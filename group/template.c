@@ -1,7 +1,7 @@
 #include "group/template.h"
 
-#include "api/membership.h"
 #include "api/object.h"
+#include "model/membership.h"
 
 char *template_digest(const json_t *group)
 {

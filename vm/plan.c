@@ -1,10 +1,10 @@
 #include "vm/plan.h"
 
-#include "api/cpu.h"
 #include "api/object.h"
 #include "api/quantity.h"
 #include "base/text.h"
-#include "vm/cpu_model.h"
+#include "model/cpu.h"
+#include "vm/libvirt/cpu_model.h"
 
 enum {
     MEMORY_SLOTS = 16,

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "api/cpu_list.h"
-#include "api/wiring.h"
+#include "model/cpu_list.h"
+#include "model/guest_topology.h"
 #include "vm/settings.h"
 
 typedef enum {
@@ -31,7 +31,7 @@ typedef struct {
     gboolean read_only;
     gboolean is_cdrom;
     gboolean preallocated;
-    gboolean is_shared; /* Other hosts see the file; see ownership.h. */
+    gboolean is_shared; /* Other hosts see the file; see vm/libvirt/ownership.h. */
     DiskLimits limits;
     unsigned index;      /* Its place on the SCSI bus. */
     unsigned boot_order; /* 0 for none. */

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "vm/domain.h"
-#include "vm/subscription.h"
+#include "vm/libvirt/domain.h"
+#include "vm/libvirt/subscription.h"
 
 typedef enum {
     RUN_ALWAYS_ON,

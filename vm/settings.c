@@ -1,10 +1,10 @@
 #include "vm/settings.h"
 
-#include "api/cpu.h"
-#include "api/fraction.h"
 #include "api/object.h"
 #include "api/quantity.h"
-#include "api/sizing.h"
+#include "model/cpu.h"
+#include "model/fraction.h"
+#include "model/sizing.h"
 
 static json_t *digest_of(const json_t *value)
 {

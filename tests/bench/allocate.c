@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "gpu/allocate.h"
-#include "tests/unit/gpu/made_up.h"
+#include "tests/unit/gpu/synthetic_host.h"
 
 enum {
     GPUS = 64,

@@ -3,7 +3,7 @@
 #include <stdint.h>
 
 #include "api/object.h"
-#include "api/validate.h"
+#include "model/validate.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,5 +1,5 @@
 /* The input is a file for -f. */
-#include "cli/manifest.h"
+#include "cli/manifest/manifest.h"
 
 #include <sys/mman.h>
 

@@ -1,9 +1,9 @@
 /* The input is a method, a path, a query, a Content-Type and an Accept, a line each, and a body.
  * The agent has the objects of $DVPNODE_FUZZ_OBJECTS. Its loop never runs, and every write is a dry
  * run, so that no input depends on an earlier one. */
-#include "agent/admission.h"
-#include "agent/metrics_listener.h"
-#include "agent/reply.h"
+#include "agent/apiserver/reply.h"
+#include "agent/metrics/listener.h"
+#include "agent/runtime/admission.h"
 #include "base/error.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -1,10 +1,10 @@
 /* The input is an object in JSON. What passes goes on to the code that trusts validation. */
-#include "agent/expand.h"
-#include "api/class_spec.h"
 #include "api/columns.h"
-#include "group/records.h"
+#include "group/rollout_state.h"
 #include "group/template.h"
 #include "group/window.h"
+#include "model/class_spec.h"
+#include "model/expand.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* The allocator against a search of every subset, which works from the seats and not the tree. */
 
 #include "gpu/allocate.h"
-#include "tests/unit/gpu/made_up.h"
+#include "tests/unit/gpu/synthetic_host.h"
 #include "tests/unit/test.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "tests/unit/group/world.h"
+#include "tests/unit/group/simulation.h"
 #include "tests/unit/test.h"
 
 enum {

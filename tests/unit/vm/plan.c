@@ -1,9 +1,9 @@
 #include "vm/plan.h"
-#include "api/cpu.h"
 #include "api/quantity.h"
+#include "base/xml.h"
+#include "model/cpu.h"
 #include "tests/unit/test.h"
-#include "vm/domain_xml.h"
-#include "vm/xml.h"
+#include "vm/xml/domain.h"
 
 static MachinePlan *plan_of(const char *status, const PlanHost *host)
 {

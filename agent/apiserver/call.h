@@ -1,0 +1,45 @@
+#pragma once
+
+#include "agent/apiserver/routes.h"
+
+/* A request for objects, with its path taken apart. */
+typedef struct {
+    Agent *agent;
+    const Request *request;
+    Scope scope;
+    const char *name; /* NULL for a collection. */
+    Response *response;
+    Problems *problems;
+} Call;
+
+/* NULL if the parameter is absent or empty. */
+const char *call_parameter(const Call *call, const char *name);
+gboolean call_is_set(const Call *call, const char *name);
+
+/* Leaves `number` as it is if the parameter is absent. */
+gboolean call_read_number(const Call *call, const char *name, gint64 most, gint64 *number,
+                          GError **error);
+
+json_t *call_find_object(const Call *call, GError **error);
+
+/* call_reads.c */
+gboolean call_get(Call *call, GError **error);
+gboolean call_get_scale(Call *call, GError **error);
+gboolean call_list(Call *call, GError **error);
+
+/* call_serial.c */
+gboolean call_get_log(Call *call, GError **error);
+gboolean call_open_console(Call *call, GError **error);
+
+/* call_delete.c */
+gboolean call_delete(Call *call, GError **error);
+
+/* call_writes.c */
+/* The body as JSON, whichever encoding it came in. */
+json_t *call_read_body(const Call *call, GError **error);
+gboolean call_create(Call *call, GError **error);
+gboolean call_update(Call *call, GError **error);
+gboolean call_patch(Call *call, GError **error);
+gboolean call_update_scale(Call *call, GError **error);
+gboolean call_patch_scale(Call *call, GError **error);
+gboolean call_upload(Call *call, GError **error);

@@ -1,0 +1,147 @@
+/* A machine's serial port: its log, and its console. */
+
+#include "agent/apiserver/call.h"
+#include "agent/apiserver/serial_log.h"
+#include "agent/apiserver/server.h"
+#include "api/console.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "model/userdata.h"
+#include "vm/plan.h"
+
+enum {
+    MONITOR_INTERVAL_MS = 50,
+};
+
+typedef struct {
+    Agent *agent;
+    json_t *vm;
+    SerialLog *log;
+    GFileMonitor *monitor; /* NULL unless the log is followed. */
+    gboolean is_redacted;
+    gboolean ended;
+} Reading;
+
+static GFileMonitor *monitor_folder(Reading *reading, const char *path)
+{
+    g_autoptr(GFile) folder = g_file_new_for_path(path);
+    GFileMonitor *monitor = g_file_monitor_directory(folder, G_FILE_MONITOR_NONE, NULL, NULL);
+    g_file_monitor_set_rate_limit(monitor, MONITOR_INTERVAL_MS);
+    g_signal_connect_swapped(monitor, "changed", G_CALLBACK(server_notify_watchers),
+                             reading->agent->server);
+    return monitor;
+}
+
+/* cloud-init prints user data and its output to the serial port, in more forms than a filter could
+ * recognize. The log spans all runs, so user data that has since been removed counts too. */
+static gboolean log_may_hold_user_data(const json_t *vm)
+{
+    return json_at(vm, "spec.provisioning") || json_at(vm, "status.run.settings.provisioning") ||
+           json_at(vm, "status.lastStop.settings.provisioning") ||
+           userdata_is_new(NULL, json_at(vm, "status"));
+}
+
+static json_t *find_machine(const Reading *reading)
+{
+    return store_find(reading->agent->store, KIND_VM, object_namespace(reading->vm),
+                      object_name(reading->vm));
+}
+
+static gboolean is_over(const Reading *reading)
+{
+    return !reading->monitor || !json_same_at(find_machine(reading), reading->vm, "metadata.uid");
+}
+
+static gboolean reading_is_ready(gpointer data)
+{
+    Reading *reading = data;
+    return reading->ended || serial_log_has_more(reading->log) || is_over(reading);
+}
+
+static gssize reading_read(gpointer data, char *buffer, size_t size)
+{
+    Reading *reading = data;
+    reading->ended |= reading->is_redacted && log_may_hold_user_data(find_machine(reading));
+    gssize length = reading->ended ? -1 : serial_log_read(reading->log, buffer, size);
+    return length == 0 && is_over(reading) ? -1 : length;
+}
+
+static void reading_end(gpointer data)
+{
+    Reading *reading = data;
+    reading->ended = TRUE;
+}
+
+static void reading_free(gpointer data)
+{
+    Reading *reading = data;
+    if (reading->monitor)
+        g_file_monitor_cancel(reading->monitor);
+    g_clear_object(&reading->monitor);
+    serial_log_close(reading->log);
+    json_decref(reading->vm);
+    g_free(reading);
+}
+
+static const FlowType reading_flow = { reading_is_ready, reading_read, reading_end, reading_free };
+
+gboolean call_get_log(Call *call, GError **error)
+{
+    Response *response = call->response;
+    gint64 lines = -1;
+    json_t *vm = call_find_object(call, error);
+    if (!vm || !call_read_number(call, "tailLines", G_MAXINT32, &lines, error) ||
+        !call_read_number(call, "timeoutSeconds", G_MAXINT32, &response->timeout_s, error))
+        return FALSE;
+    if (call->scope.is_redacted && log_may_hold_user_data(vm))
+        return fail(error, ERROR_FORBIDDEN,
+                    "virtualmachine/%s has been given user data, which its serial log may show; "
+                    "reading that takes root or the group " WRITERS_GROUP,
+                    object_name(vm));
+    g_autofree char *folder = config_machine_folder(call->agent->config, object_uid(vm));
+    g_autofree char *path = plan_serial_log_path(folder);
+    const char *position = call_parameter(call, "position");
+    g_autoptr(SerialLog) log = serial_log_open(path, error);
+    if (!log || (position && !serial_log_skip_to(log, position, error)))
+        return FALSE;
+    if (!position)
+        serial_log_skip_to_tail(log, lines);
+
+    response->content_type = "text/plain";
+    response->log_position = serial_log_position(log);
+    Reading *reading = g_new(Reading, 1);
+    *reading = (Reading){ call->agent, json_incref(vm), g_steal_pointer(&log),
+                          .is_redacted = call->scope.is_redacted };
+    response->is_endless = call_is_set(call, "follow");
+    if (response->is_endless)
+        reading->monitor = monitor_folder(reading, folder);
+    response->flow = (Flow){ &reading_flow, reading };
+    return TRUE;
+}
+
+gboolean call_open_console(Call *call, GError **error)
+{
+    const char *protocol = call->request->upgrade;
+    if (call->request->access != ACCESS_WRITE)
+        return fail(error, ERROR_FORBIDDEN,
+                    "the group " VIEWERS_GROUP
+                    " may only read; a console takes root or the group " WRITERS_GROUP);
+    json_t *vm = call_find_object(call, error);
+    if (!vm)
+        return FALSE;
+    if (!protocol || g_ascii_strcasecmp(protocol, CONSOLE_PROTOCOL) != 0)
+        return fail(
+            error, ERROR_BAD_REQUEST,
+            "a console takes the headers Connection: Upgrade and Upgrade: " CONSOLE_PROTOCOL);
+    if (!json_at(vm, "status.nodeName")) {
+        const char *message = json_text_at(vm, "status.summary.message");
+        const char *tip = json_text_at(vm, "status.summary.tip");
+        return fail(error, ERROR_CONFLICT, "virtualmachine/%s is not running%s%s%s%s",
+                    object_name(vm), message ? ": " : "", message ? message : "", tip ? ". " : "",
+                    tip ? tip : "");
+    }
+    call->response->status = 101;
+    call->response->console_of = json_incref(vm);
+    call->response->takes_over = call_is_set(call, "force");
+    return TRUE;
+}

@@ -1,0 +1,229 @@
+#include "agent/apiserver/call.h"
+#include "agent/controllers/instance/disks.h"
+#include "agent/controllers/storage/importer.h"
+#include "agent/migration/lock.h"
+#include "agent/runtime/admission.h"
+#include "agent/runtime/reconcile.h"
+#include "api/patch.h"
+#include "api/protobuf.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "model/scale.h"
+
+static gboolean has_type(const Call *call, const char *type)
+{
+    const char *given = call->request->content_type;
+    return given && strcspn(given, "; ") == strlen(type) &&
+           g_ascii_strncasecmp(given, type, strlen(type)) == 0;
+}
+
+static json_t *parse_body(const Call *call, GError **error)
+{
+    const GString *body = call->request->body;
+    const char *start = text_skip_bom(body->str);
+    return json_parse(start, body->len - (gsize)(start - body->str), error);
+}
+
+json_t *call_read_body(const Call *call, GError **error)
+{
+    /* The last is what curl sends unless it is told otherwise. */
+    if (!call->request->content_type || has_type(call, "application/json") ||
+        has_type(call, "application/x-www-form-urlencoded"))
+        return parse_body(call, error);
+    if (has_type(call, PROTOBUF))
+        return protobuf_parse(call->request->body->str, call->request->body->len, error);
+    fail(error, ERROR_MEDIA_TYPE, "the body must be application/json; `dvpnode apply` reads YAML");
+    return NULL;
+}
+
+/* Fills in the field from the path, or checks that the two agree. */
+static gboolean agree(json_t *object, const char *field, const char *expected, GError **error)
+{
+    json_t *given = json_at(object, field);
+    if (!given || json_is_null(given) || json_text_is(object, field, ""))
+        json_put_text(object, field, expected);
+    g_autofree char *quoted = text_quote(expected);
+    return json_text_is(object, field, expected) ||
+           fail(error, ERROR_BAD_REQUEST, "%s must be %s, as in the path", field, quoted);
+}
+
+static gboolean fit_to_path(const Call *call, json_t *object, GError **error)
+{
+    const Scope *scope = &call->scope;
+    g_autofree char *api_version = kind_api_version(scope->kind, scope->version);
+    json_t *metadata = json_at(object, "metadata");
+    if (!json_is_object(object) || (metadata && !json_is_object(metadata)))
+        return fail(error, ERROR_BAD_REQUEST, "the object and its metadata must be JSON objects");
+    return agree(object, "kind", scope->kind->name, error) &&
+           agree(object, "apiVersion", api_version, error) &&
+           (!scope->namespace || agree(object, "metadata.namespace", scope->namespace, error)) &&
+           (!call->name || agree(object, "metadata.name", call->name, error));
+}
+
+/* With it, a dry run of several objects can judge an instance or a group by its new class. */
+static gboolean take_assumed_class(const Call *call, const json_t *before, json_t *object,
+                                   json_t **class, GError **error)
+{
+    *class = json_deep_copy(json_at(object, "status.assumedClass"));
+    if (!*class)
+        return TRUE;
+    json_put(object, "status.assumedClass", NULL);
+    g_autoptr(Problems) problems = problems_new();
+    if (object_kind(*class) != &kinds[KIND_INSTANCE_CLASS] || !call_parameter(call, "dryRun"))
+        return fail(error, ERROR_BAD_REQUEST,
+                    "status.assumedClass must be a DVPInstanceClass, and is only for a dry run");
+    if (!admit_check(call->agent, *class, *class, problems, error))
+        return FALSE;
+    instance_check_class_switch(call->agent, before, object, *class, "spec", call->problems);
+    return TRUE;
+}
+
+static json_t *forecast(const Call *call, const json_t *before, const json_t *object,
+                        const json_t *assumed_class, gboolean is_dry_run)
+{
+    Forecast forecast = { call->agent, is_dry_run, assumed_class, json_array() };
+    if (!json_same(before, object) && reconciler_of(object)->forecast)
+        reconciler_of(object)->forecast(&forecast, object);
+    return forecast.effects;
+}
+
+/* The forecast is part of the answer only, so the stored object is not touched. */
+static json_t *present_with_forecast(const Call *call, const json_t *object, json_t *effects)
+{
+    g_autoptr(json_t) answer = json_copy((json_t *)object);
+    if (json_array_size(effects)) {
+        json_put(answer, "status", json_copy(json_at(object, "status")));
+        json_put(answer, "status.forecast", json_incref(effects));
+    }
+    return scope_present(&call->scope, answer);
+}
+
+static gboolean try_migration(Call *call, json_t *operation, GError **error)
+{
+    Call for_machine = *call;
+    for_machine.scope.kind = &kinds[KIND_VM];
+    for_machine.name = json_text_at(operation, "spec.virtualMachineName");
+    json_t *vm = call_find_object(&for_machine, error);
+    if (!vm)
+        return FALSE;
+    call->response->status = 201;
+    call->response->flow = migration_try(call->agent, json_incref(operation), vm);
+    return TRUE;
+}
+
+static gboolean write_object(Call *call, const json_t *before, json_t *object, GError **error)
+{
+    const char *dry_run = call_parameter(call, "dryRun");
+    g_autoptr(json_t) assumed_class = NULL;
+    if (!fit_to_path(call, object, error) ||
+        !take_assumed_class(call, before, object, &assumed_class, error) ||
+        !admit_request(call->agent, before, object, call->problems, error)) {
+        problems_set_subject(call->problems, call->scope.kind->name, object_display_name(object));
+        return FALSE;
+    }
+    if (!admit_growth(call->agent, before, object, error) ||
+        (before && !json_same(before, object) &&
+         !migration_allows_edit(call->agent, before, error)))
+        return FALSE;
+    if (dry_run && !before && migration_is_asked_by(object))
+        return try_migration(call, object, error);
+    g_autoptr(json_t) effects = forecast(call, before, object, assumed_class, dry_run != NULL);
+    if (!dry_run && !json_same(before, object))
+        store_put(call->agent->store, object);
+    if (!dry_run && !before)
+        admit_offset_growth(call->agent, object);
+    if (!store_commit(call->agent->store, error))
+        return FALSE;
+    call->response->status = before ? 200 : 201;
+    call->response->json = present_with_forecast(call, object, effects);
+    return TRUE;
+}
+
+gboolean call_create(Call *call, GError **error)
+{
+    if (call->scope.kind->namespaced && !call->scope.namespace)
+        return fail(error, ERROR_METHOD_NOT_ALLOWED,
+                    "a %s is created in a namespace; add /namespaces/NAME to the path",
+                    call->scope.kind->name);
+    g_autoptr(json_t) object = call_read_body(call, error);
+    return object && write_object(call, NULL, object, error);
+}
+
+gboolean call_update(Call *call, GError **error)
+{
+    json_t *before = call_find_object(call, error);
+    g_autoptr(json_t) object = before ? call_read_body(call, error) : NULL;
+    return object && write_object(call, before, object, error);
+}
+
+static gboolean check_patch_type(const Call *call, GError **error)
+{
+    if (!has_type(call, MERGE_PATCH) && !has_type(call, JSON_PATCH) &&
+        !has_type(call, STRATEGIC_PATCH))
+        return fail(error, ERROR_MEDIA_TYPE,
+                    "a patch's Content-Type must be " MERGE_PATCH ", " JSON_PATCH
+                    " or " STRATEGIC_PATCH "; there is no server-side apply");
+    return !call_is_set(call, "force") ||
+           fail(error, ERROR_BAD_REQUEST, "force is only for server-side apply; remove it");
+}
+
+static json_t *apply_patch(const Call *call, const json_t *shown, GError **error)
+{
+    g_autoptr(json_t) patch = parse_body(call, error);
+    if (!patch)
+        return NULL;
+    return has_type(call, MERGE_PATCH)  ? patch_merge(shown, patch)
+           : has_type(call, JSON_PATCH) ? patch_operate(shown, patch, error)
+                                        : patch_merge_strategically(shown, patch);
+}
+
+gboolean call_patch(Call *call, GError **error)
+{
+    json_t *before = check_patch_type(call, error) ? call_find_object(call, error) : NULL;
+    g_autoptr(json_t) shown = before ? scope_present(&call->scope, before) : NULL;
+    g_autoptr(json_t) object = before ? apply_patch(call, shown, error) : NULL;
+    return object && write_object(call, before, object, error);
+}
+
+static gboolean write_scale(Call *call, const json_t *before, const json_t *scale, GError **error)
+{
+    g_autoptr(json_t) group = scale_apply(before, scale, error);
+    if (!group || !write_object(call, before, group, error))
+        return FALSE;
+    json_decref(call->response->json);
+    call->response->json = scale_of(group);
+    return TRUE;
+}
+
+gboolean call_update_scale(Call *call, GError **error)
+{
+    json_t *before = call_find_object(call, error);
+    g_autoptr(json_t) scale = before ? call_read_body(call, error) : NULL;
+    scale_restore_zero(scale);
+    return scale && write_scale(call, before, scale, error);
+}
+
+gboolean call_patch_scale(Call *call, GError **error)
+{
+    json_t *before = check_patch_type(call, error) ? call_find_object(call, error) : NULL;
+    g_autoptr(json_t) shown = before ? scale_of(before) : NULL;
+    g_autoptr(json_t) scale = before ? apply_patch(call, shown, error) : NULL;
+    return scale && write_scale(call, before, scale, error);
+}
+
+gboolean call_upload(Call *call, GError **error)
+{
+    json_t *object = call_find_object(call, error);
+    if (!object)
+        return FALSE;
+    if (call->request->upload_bytes < 0)
+        return fail(error, ERROR_BAD_REQUEST,
+                    "an upload needs a Content-Length, which shows that it is whole");
+    call->response->upload_fd =
+        importing_accept_upload(call->agent, object, call->request->upload_bytes, error);
+    if (call->response->upload_fd < 0)
+        return FALSE;
+    call->response->status = 202;
+    call->response->json = scope_present(&call->scope, call_find_object(call, NULL));
+    return TRUE;
+}

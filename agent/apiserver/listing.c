@@ -1,0 +1,96 @@
+#include "agent/apiserver/listing.h"
+
+#include "api/columns.h"
+
+enum {
+    MOST_OBJECTS_IN_A_READ = 32,
+};
+
+typedef struct {
+    Scope scope;
+    GArray *columns;       /* For a Table. */
+    GPtrArray *candidates; /* NULL once the last is in `passage`. */
+    guint next, listed;
+    Passage passage;
+} Listing;
+
+static void write_more(Listing *listing)
+{
+    g_autoptr(GString) more = g_string_new(NULL);
+    guint end = MIN(listing->next + MOST_OBJECTS_IN_A_READ, listing->candidates->len);
+    while (listing->next < end && more->len < FLOW_BLOCK_BYTES) {
+        g_autoptr(json_t) object = packed_read(listing->candidates->pdata[listing->next++]);
+        if (!scope_holds(&listing->scope, object))
+            continue;
+        g_autoptr(json_t) presented = scope_present(&listing->scope, object);
+        g_autoptr(json_t) row = listing->columns
+                                    ? columns_row(listing->columns, presented, listing->scope.table)
+                                    : NULL;
+        g_autofree char *text = json_print(row ? row : presented);
+        g_string_append(g_string_append(more, listing->listed++ ? "," : ""), text);
+    }
+    if (listing->next == listing->candidates->len) {
+        g_string_append(more, "]}\n");
+        g_clear_pointer(&listing->candidates, g_ptr_array_unref);
+    }
+    /* JSON allows a space, and a read has to return something even if nothing matches. */
+    passage_set(&listing->passage, more->len ? more->str : " ");
+}
+
+static gssize listing_read(gpointer data, char *buffer, size_t size)
+{
+    Listing *listing = data;
+    if (passage_is_sent(&listing->passage) && listing->candidates)
+        write_more(listing);
+    return passage_send(&listing->passage, buffer, size);
+}
+
+static gboolean listing_is_ready(gpointer data G_GNUC_UNUSED)
+{
+    return TRUE;
+}
+
+static void listing_end(gpointer data)
+{
+    g_clear_pointer(&((Listing *)data)->candidates, g_ptr_array_unref);
+}
+
+static void listing_free(gpointer data)
+{
+    Listing *listing = data;
+    listing_end(listing);
+    scope_clear(&listing->scope);
+    g_clear_pointer(&listing->columns, g_array_unref);
+    passage_clear(&listing->passage);
+    g_free(listing);
+}
+
+/* All of the answer but its items or rows. */
+static json_t *new_head(const Scope *scope, gint64 revision)
+{
+    if (scope->table) {
+        json_t *table = columns_table(scope->kind, NULL, revision, scope->table);
+        json_object_del(table, "rows");
+        return table;
+    }
+    g_autofree char *api_version = kind_api_version(scope->kind, scope->version);
+    json_t *list =
+        json_pack("{s:s, s:s+}", "apiVersion", api_version, "kind", scope->kind->name, "List");
+    object_set_version(list, revision);
+    return list;
+}
+
+Flow listing_new(const Store *store, Scope *scope)
+{
+    static const FlowType type = { listing_is_ready, listing_read, listing_end, listing_free };
+    g_autoptr(json_t) head = new_head(scope, store_revision(store));
+    g_autofree char *text = json_print(head);
+    Listing *listing = g_new(Listing, 1);
+    *listing = (Listing){ *scope, scope->table ? columns_of(scope->kind) : NULL,
+                          scope_candidates(scope, store) };
+    *strrchr(text, '}') = ',';
+    g_autofree char *start = g_strconcat(text, scope->table ? "\"rows\":[" : "\"items\":[", NULL);
+    passage_set(&listing->passage, start);
+    *scope = (Scope){ 0 };
+    return (Flow){ &type, listing };
+}

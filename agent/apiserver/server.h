@@ -1,0 +1,13 @@
+#pragma once
+
+#include "agent/runtime/agent_state.h"
+
+/* HTTP on the agent's socket, run by the main loop. */
+Server *server_start(Agent *agent, GError **error);
+
+/* Takes no more connections, and gives those that it has a moment to get their answers. */
+void server_drain(Server *server);
+void server_stop(Server *server);
+
+/* Call it when a flow may have become ready. */
+void server_notify_watchers(Server *server);

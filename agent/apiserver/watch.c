@@ -1,0 +1,134 @@
+#include "agent/apiserver/watch.h"
+
+#include "agent/store/history.h"
+#include "api/failure.h"
+#include "base/error.h"
+
+struct Watch {
+    const History *history;
+    Scope scope;
+    GPtrArray *initial; /* Each Packed that may have to be sent, from `next_initial` on. */
+    guint next_initial;
+    gboolean bookmark;
+    gint64 revision;
+    Passage line;
+    gboolean ended;
+};
+
+static gboolean fail_expired(gint64 revision, GError **error)
+{
+    return fail(error, ERROR_EXPIRED,
+                "the changes since resourceVersion %" G_GINT64_FORMAT
+                " are not known; list again, and watch from the list's version",
+                revision);
+}
+
+Watch *watch_new(const Agent *agent, Scope *scope, gint64 since, gboolean bookmark, GError **error)
+{
+    const History *history = agent->history;
+    if (since && !history_reaches(history, since)) {
+        fail_expired(since, error);
+        return NULL;
+    }
+    Watch *watch = g_new(Watch, 1);
+    *watch = (Watch){
+        .history = history,
+        .scope = *scope,
+        .initial = since ? NULL : scope_candidates(scope, agent->store),
+        .bookmark = bookmark,
+        .revision = since ? since : store_revision(agent->store),
+    };
+    *scope = (Scope){ 0 };
+    return watch;
+}
+
+static void watch_free(gpointer data)
+{
+    Watch *watch = data;
+    scope_clear(&watch->scope);
+    g_clear_pointer(&watch->initial, g_ptr_array_unref);
+    passage_clear(&watch->line);
+    g_free(watch);
+}
+
+/* Takes over `object`. */
+static void queue_event(Watch *watch, const char *type, json_t *object)
+{
+    g_autoptr(json_t) event = json_pack("{s:s, s:o}", "type", type, "object", object);
+    g_autofree char *text = json_print(event);
+    g_autofree char *line = g_strconcat(text, "\n", NULL);
+    passage_set(&watch->line, line);
+}
+
+static void queue_object(Watch *watch, const char *type, json_t *object)
+{
+    queue_event(watch, type, scope_tabulate(&watch->scope, object));
+}
+
+static void queue_bookmark(Watch *watch)
+{
+    g_autofree char *api_version = kind_api_version(watch->scope.kind, watch->scope.version);
+    json_t *bookmark = json_pack("{s:s, s:s, s:{s:{s:s}}}", "apiVersion", api_version, "kind",
+                                 watch->scope.kind->name, "metadata", "annotations",
+                                 "k8s.io/initial-events-end", "true");
+    object_set_version(bookmark, watch->revision);
+    queue_event(watch, "BOOKMARK", bookmark);
+    watch->bookmark = FALSE;
+}
+
+static void queue_change(Watch *watch, const Change *change)
+{
+    const Scope *scope = &watch->scope;
+    if (packed_kind(change->after ? change->after : change->before) != scope->kind->id)
+        return;
+    json_t *before = packed_open(change->before), *after = packed_open(change->after);
+    gboolean held = scope_holds(scope, before);
+    if (scope_holds(scope, after)) {
+        queue_object(watch, held ? "MODIFIED" : "ADDED", scope_present(scope, after));
+    } else if (held) {
+        g_autoptr(json_t) last = json_deep_copy(before);
+        object_set_version(last, change->revision);
+        queue_object(watch, "DELETED", scope_present(scope, last));
+    }
+}
+
+static gboolean watch_is_ready(gpointer data)
+{
+    Watch *watch = data;
+    const History *history = watch->history;
+    while (passage_is_sent(&watch->line) && !watch->ended) {
+        g_autoptr(GError) error = NULL;
+        if (watch->initial && watch->next_initial < watch->initial->len) {
+            g_autoptr(json_t) object = packed_read(watch->initial->pdata[watch->next_initial++]);
+            if (scope_holds(&watch->scope, object))
+                queue_object(watch, "ADDED", scope_present(&watch->scope, object));
+        } else if (watch->initial) {
+            g_clear_pointer(&watch->initial, g_ptr_array_unref);
+        } else if (watch->bookmark) {
+            queue_bookmark(watch);
+        } else if (!history_reaches(history, watch->revision)) {
+            fail_expired(watch->revision, &error);
+            queue_event(watch, "ERROR", failure_from_error(error, NULL));
+            watch->ended = TRUE;
+        } else if (history_after(history, watch->revision)) {
+            queue_change(watch, history_after(history, watch->revision++));
+        } else {
+            return FALSE;
+        }
+    }
+    return TRUE;
+}
+
+static gssize watch_read(gpointer data, char *buffer, size_t size)
+{
+    Watch *watch = data;
+    return watch_is_ready(watch) ? passage_send(&watch->line, buffer, size) : 0;
+}
+
+static void watch_end(gpointer data)
+{
+    Watch *watch = data;
+    watch->ended = TRUE;
+}
+
+const FlowType watch_flow = { watch_is_ready, watch_read, watch_end, watch_free };

@@ -1,7 +1,0 @@
-#pragma once
-
-#include "agent/agent.h"
-
-/* The objects that every host has. They can be edited but not deleted. */
-gboolean builtins_include(const json_t *object);
-gboolean builtins_ensure(Agent *agent, GError **error);

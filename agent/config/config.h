@@ -1,0 +1,92 @@
+#pragma once
+
+#include "disks/image/import_settings.h"
+#include "model/cpu_list.h"
+#include "net/subnet.h"
+
+#define DEFAULT_CONFIG "/etc/dvpnode/dvpnode.conf"
+#define RECOVERY_FOLDER "recovery"
+
+typedef enum {
+    ACCELERATOR_AUTO,
+    ACCELERATOR_KVM,
+    ACCELERATOR_TCG,
+} Accelerator;
+
+typedef struct {
+    gint64 reserved_millicpu;
+    gint64 reserved_memory_bytes;
+    double cpu_overcommit;
+    double memory_overcommit;
+    cpu_set_t dedicated_cpus;
+    char *shared_cpus; /* The others, or NULL if none is dedicated. */
+    unsigned parallel_starts;
+    unsigned autoscale_interval_s;
+} HostSettings;
+
+typedef struct {
+    char *listen; /* ADDRESS:PORT, or NULL while migration is off. */
+    char *qemu_tls_dir;
+    gint64 bytes_per_s;
+    unsigned most_downtime_ms;
+    unsigned completion_s_per_gib;
+    unsigned progress_timeout_s;
+    unsigned peer_timeout_s;
+    unsigned most_outgoing, most_incoming;
+} MigrationSettings;
+
+typedef struct {
+    char *path; /* As config_load was given it. */
+    char *socket;
+    char *state_dir;
+    char *metrics_listen; /* ADDRESS:PORT, or NULL. */
+    unsigned keep_events_s;
+    unsigned keep_operations_s;
+    unsigned keep_etcd_disks_s;
+    HostSettings host;
+    MigrationSettings migration;
+    char *libvirt_uri;
+    Accelerator accelerator;
+    char *bridge; /* NULL for the NAT network. */
+    char *network_name;
+    Subnet subnet; /* Unknown unless it is set. nat_subnet gives the one in use. */
+    ImportSettings imports;
+    GHashTable *disk_folders; /* Paths by name. That in the state folder has the empty name. */
+    GStrv reserved_gpus;
+    GPtrArray *gpu_sets;
+    unsigned handover_timeout_s;
+} Config;
+
+/* `path`, or else $DVPNODE_CONFIG. NULL if neither is given. */
+const char *config_named_path(const char *path);
+
+/* Reads the named file, or else DEFAULT_CONFIG if that exists. */
+Config *config_load(const char *path, GError **error);
+void config_free(Config *config);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)
+
+/* Gives `config` the running values of the settings that take a restart. Returns the names of
+ * those that differed, or NULL. */
+char *config_keep_fixed(Config *config, const Config *running);
+
+/* For the files that read a group. A key that is absent or empty gives the fallback, or leaves
+ * `value` as it is. */
+char *config_read_text(GKeyFile *file, const char *group, const char *key, const char *fallback);
+gboolean config_read_whole(GKeyFile *file, const char *group, const char *key, unsigned most,
+                           unsigned *value, GError **error);
+gboolean config_check_absolute(const char *setting, const char *path, GError **error);
+
+/* Why guests will run without KVM, or NULL if they will have it. */
+const char *config_kvm_obstacle(const Config *config);
+
+/* The folder of a storage class, or NULL if there is none of this name. `name` may be NULL. */
+const char *config_disk_folder(const Config *config, const char *name);
+char *config_folder_memory(const Config *config);
+
+/* Files are named by UID or by content alone, so no user's text reaches a path. */
+char *config_cache_path(const Config *config, const char *id);
+char *config_work_folder(const Config *config, const char *uid);
+char *config_machine_folder(const Config *config, const char *uid);
+char *config_gpu_folder(const Config *config);
+
+gboolean config_create_folders(const Config *config, GError **error);

@@ -1,0 +1,58 @@
+#include "agent/config/migration.h"
+
+#include "agent/config/listen_address.h"
+#include "agent/runtime/workers.h"
+#include "api/quantity.h"
+#include "base/error.h"
+#include "model/certificate.h"
+
+#define GROUP "migration"
+
+enum {
+    MOST_SECONDS = 24 * 3600,
+    MOST_DOWNTIME_MS = 60 * 1000,
+};
+
+static gboolean read_bandwidth(MigrationSettings *settings, GKeyFile *file, GError **error)
+{
+    g_autofree char *text = config_read_text(file, GROUP, "bandwidth", "640Mi");
+    return (quantity_parse(text, &settings->bytes_per_s) == QUANTITY_OK &&
+            settings->bytes_per_s >= MIB && settings->bytes_per_s <= 1024 * GIB) ||
+           fail(error, ERROR_INVALID,
+                "[" GROUP "] bandwidth: \"%s\" is not a number of bytes a second from 1Mi to 1Ti, "
+                "such as 640Mi",
+                text);
+}
+
+gboolean config_read_migration(Config *config, GKeyFile *file, GError **error)
+{
+    MigrationSettings *settings = &config->migration;
+    *settings = (MigrationSettings){
+        .listen = config_read_text(file, GROUP, "listen", NULL),
+        .qemu_tls_dir = config_read_text(file, GROUP, "qemu_tls_dir", "/etc/pki/qemu"),
+        .most_downtime_ms = 300,
+        .completion_s_per_gib = 800,
+        .progress_timeout_s = 150,
+        .peer_timeout_s = 30,
+        .most_outgoing = 1,
+        .most_incoming = 1,
+    };
+    const struct {
+        const char *key;
+        unsigned most, *value;
+    } numbers[] = {
+        { "max_downtime_ms", MOST_DOWNTIME_MS, &settings->most_downtime_ms },
+        { "completion_timeout", MOST_SECONDS, &settings->completion_s_per_gib },
+        { "progress_timeout", MOST_SECONDS, &settings->progress_timeout_s },
+        { "peer_timeout", MOST_SECONDS, &settings->peer_timeout_s },
+        { "max_outgoing", MOST_MIGRATIONS_EACH_WAY, &settings->most_outgoing },
+        { "max_incoming", MOST_MIGRATIONS_EACH_WAY, &settings->most_incoming },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+        if (!config_read_whole(file, GROUP, numbers[i].key, numbers[i].most, numbers[i].value,
+                               error))
+            return FALSE;
+    return port_check_setting("[" GROUP "] listen", settings->listen, PEER_PORT, error) &&
+           config_check_absolute("[" GROUP "] qemu_tls_dir", settings->qemu_tls_dir, error) &&
+           read_bandwidth(settings, file, error);
+}

@@ -1,0 +1,7 @@
+#pragma once
+
+#include "agent/config/config.h"
+
+#define STORAGE_FOLDERS_GROUP "storage-folders"
+
+gboolean config_read_storage(Config *config, GKeyFile *file, GError **error);

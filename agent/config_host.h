@@ -1,6 +1,0 @@
-#pragma once
-
-#include "agent/config.h"
-
-/* Reads the group [host], and how long [agent] keeps its records. */
-gboolean config_read_host(Config *config, GKeyFile *file, GError **error);

@@ -1,6 +1,0 @@
-#pragma once
-
-#include "agent/config.h"
-
-/* Reads the group [migration]. */
-gboolean config_read_migration(Config *config, GKeyFile *file, GError **error);

@@ -1,7 +1,0 @@
-#pragma once
-
-#include "agent/config.h"
-
-#define STORAGE_FOLDERS_GROUP "storage-folders"
-
-gboolean config_read_storage(Config *config, GKeyFile *file, GError **error);

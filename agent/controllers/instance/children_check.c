@@ -1,0 +1,145 @@
+/* Before a node is taken down for a change: whether there will be one afterwards. What may yet
+ * arrive fails with ERROR_NOT_FOUND. */
+#include "agent/controllers/instance/children.h"
+#include "agent/controllers/instance/disks.h"
+#include "agent/controllers/network/address.h"
+#include "agent/controllers/storage/disk_users.h"
+#include "agent/controllers/storage/volume.h"
+#include "agent/host/allocator.h"
+#include "agent/host/capacity.h"
+#include "agent/host/placement.h"
+#include "agent/runtime/admission.h"
+#include "api/quantity.h"
+#include "api/status.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "model/expand.h"
+#include "model/sizing.h"
+#include "vm/settings.h"
+
+/* An empty name refers to nothing. */
+static gboolean require(const Agent *agent, const json_t *part, KindId kind, const char *name,
+                        GError **error)
+{
+    if (text_is_empty(name))
+        return TRUE;
+    json_t *other = store_find(agent->store, kind, object_namespace(part), name);
+    json_t *status = json_at(other, "status");
+    g_autofree char *label = kind_label(&kinds[kind], name);
+    return (other && !object_is_deleting(other) && (!status || condition_holds(status, "Ready"))) ||
+           fail(error, ERROR_NOT_FOUND, "%s %s", label, other ? "is not ready" : "does not exist");
+}
+
+static gboolean check_disk(const Agent *agent, const json_t *disk, GError **error)
+{
+    json_t *claim = json_at(disk, "spec.persistentVolumeClaim");
+    json_t *source = json_at(disk, "spec.dataSource.objectRef");
+    KindId kind = source ? object_kind(source)->id : KIND_IMAGE;
+    const char *name = json_text_at(source, "name");
+    json_t *image = name ? store_find(agent->store, kind, object_namespace(disk), name) : NULL;
+    if (kind == KIND_DISK && image && disk_find_writer(agent, image))
+        return fail(error, ERROR_FAILED, "a running machine writes to virtualdisk/%s", name);
+    return require(agent, disk, KIND_STORAGE_CLASS, json_text_at(claim, "storageClassName"),
+                   error) &&
+           require(agent, disk, kind, name, error) &&
+           (!image || volume_check_file(agent, image, error)) &&
+           (!json_is_true(json_at(image, "status.cdrom")) ||
+            fail(error, ERROR_FAILED, "the image %s is an ISO", name)) &&
+           disk_capacity(quantity_bytes(json_text_at(claim, "size")),
+                         volume_bytes(json_at(image, "status")), error);
+}
+
+static gboolean check_gpus(const Agent *agent, const json_t *vm, GError **error)
+{
+    g_autoptr(GPtrArray) names = object_gpu_class_names(json_at(vm, "spec.gpus"));
+    for (guint i = 0, alike = 0; i < names->len; i++) {
+        const char *name = names->pdata[i];
+        alike = i && g_str_equal(name, names->pdata[i - 1]) ? alike + 1 : 1;
+        if (!require(agent, vm, KIND_GPU_CLASS, name, error))
+            return FALSE;
+        if (alike >
+            json_integer_at(store_find(agent->store, KIND_GPU_CLASS, NULL, name), "status.total"))
+            return fail(error, ERROR_FAILED, "the host has too few GPUs of class %s", name);
+    }
+    return TRUE;
+}
+
+static gboolean check_machine(const Agent *agent, const json_t *instance, const json_t *vm,
+                              gboolean is_new, GError **error)
+{
+    if (!require(agent, vm, KIND_VM_CLASS, sizing_class_name(vm), error) ||
+        !require(agent, vm, KIND_PRIORITY_CLASS, json_text_at(vm, "spec.priorityClassName"),
+                 error) ||
+        !check_gpus(agent, vm, error))
+        return FALSE;
+
+    const char *secret = json_text_at(instance, "spec.cloudInit.secretName");
+    if (secret && !store_find(agent->store, KIND_SECRET, object_namespace(vm), secret))
+        return fail(error, ERROR_NOT_FOUND, "secret/%s does not exist", secret);
+
+    const char *address = address_name_in(vm);
+    if (address && !store_find(agent->store, KIND_VM_ADDRESS, object_namespace(vm), address))
+        return fail(error, ERROR_NOT_FOUND, "virtualmachineipaddress/%s does not exist", address);
+
+    json_t *class = store_find(agent->store, KIND_VM_CLASS, NULL, sizing_class_name(vm));
+    g_autofree char *unwelcome =
+        placement_obstacle(placement_host(agent->store), vm, class, is_new);
+    if (unwelcome)
+        return fail(error, ERROR_FAILED, "%s", unwelcome);
+
+    /* Its old room comes free. One that had none loses nothing by waiting for some. */
+    g_autofree char *key = object_key(vm);
+    g_autoptr(json_t) settings = settings_of(vm, class, 0);
+    Amounts held = room_held_by(agent->room, key), room = room_allocatable(agent->room);
+    if (!amounts_are_zero(held))
+        room = amounts_most(held,
+                            amounts_subtract(amounts_add(room, held), room_allocated(agent->room)));
+    Amounts lack = amounts_lack(amounts_of_run(settings, agent->config), room);
+    g_autofree char *missing = amounts_tell(lack, lack);
+    if (*missing)
+        return fail(error, ERROR_FAILED, "the host lacks %s for it", missing);
+    return amounts_are_zero(held) || capacity_check_gpus(agent, vm, settings, error);
+}
+
+gboolean parts_can_be_made(const Agent *agent, const json_t *instance, const json_t *spec,
+                           GError **error)
+{
+    g_autoptr(json_t) parts = expand_instance(spec, instance);
+    size_t i;
+    json_t *part;
+    json_array_foreach (parts, i, part) {
+        g_autoptr(Problems) problems = problems_new();
+        g_autofree char *key = object_key(part);
+        g_autofree char *label = object_label(part);
+        json_t *stored = store_get(agent->store, key);
+        KindId kind = object_kind(part)->id;
+        if (stored && !object_is_owned_by(stored, instance))
+            return fail(error, ERROR_ALREADY_EXISTS, "%s exists, and is not this instance's",
+                        label);
+        if (object_is_paused(stored))
+            return fail(error, ERROR_FAILED, "%s is paused", label);
+        if (!admit_check(agent, NULL, part, problems, error) ||
+            (kind == KIND_DISK && !check_disk(agent, part, error)) ||
+            (kind == KIND_VM && !check_machine(agent, instance, part, TRUE, error)))
+            return FALSE;
+    }
+    return instance_may_be_removed(agent, instance, error) &&
+           instance_new_disks_fit(agent, instance, spec, error);
+}
+
+gboolean parts_can_be_changed(const Agent *agent, const json_t *instance, const json_t *old_spec,
+                              const json_t *new_spec, GError **error)
+{
+    g_autoptr(json_t) writes = parts_prepare(agent, instance, old_spec, new_spec, error);
+    size_t i;
+    json_t *part;
+    json_array_foreach (writes, i, part) {
+        g_autofree char *key = object_key(part);
+        KindId kind = object_kind(part)->id;
+        if ((kind == KIND_DISK && !store_get(agent->store, key) &&
+             !check_disk(agent, part, error)) ||
+            (kind == KIND_VM && !check_machine(agent, instance, part, FALSE, error)))
+            return FALSE;
+    }
+    return writes != NULL;
+}

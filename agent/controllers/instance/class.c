@@ -1,0 +1,163 @@
+/* DVPInstanceClass: what a node of it has, and how many more the host can take. */
+#include "gpu/class.h"
+#include "agent/controllers/group/dry_run.h"
+#include "agent/controllers/instance/disks.h"
+#include "agent/controllers/storage/storage_class.h"
+#include "agent/host/allocator.h"
+#include "agent/host/capacity.h"
+#include "agent/host/gpu_pool.h"
+#include "base/error.h"
+#include "model/class_spec.h"
+#include "model/expand.h"
+#include "model/sizing.h"
+#include "vm/settings.h"
+
+#define GPUS "spec.virtualMachine.gpus"
+#define ADDITIONAL_DISKS "spec.additionalDisks"
+
+static void link_class(const json_t *class, Links *links)
+{
+    g_autoptr(GPtrArray) names = object_gpu_class_names(json_at(class, GPUS));
+    links_add(links, LINK_FOLLOWS, g_strdup(ROOM_TARGET));
+    links_add(links, LINK_FOLLOWS, object_key_for(KIND_VM_CLASS, NULL, sizing_class_name(class)));
+    if (names->len)
+        links_add(links, LINK_FOLLOWS, g_strdup(GPU_POOL_TARGET));
+    for (guint i = 0; i < names->len; i++)
+        links_add(links, LINK_FOLLOWS, object_key_for(KIND_GPU_CLASS, NULL, names->pdata[i]));
+}
+
+static gint64 find_bytes(const GArray *disks, const char *suffix)
+{
+    for (guint i = 0; i < disks->len; i++)
+        if (g_str_equal(g_array_index(disks, ClassDisk, i).suffix, suffix))
+            return class_disk_bytes(g_array_index(disks, ClassDisk, i).entry);
+    return G_MAXINT64;
+}
+
+/* Each disk would refuse it too, but only after the edit has been accepted. */
+static void check_growth(const Agent *agent, const json_t *before, const json_t *after,
+                         Problems *problems)
+{
+    g_autoptr(GArray) had = class_spec_disks(json_at(before, "spec"));
+    g_autoptr(GArray) has = class_spec_disks(json_at(after, "spec"));
+    for (guint i = 0; i < has->len; i++) {
+        const ClassDisk *disk = &g_array_index(has, ClassDisk, i);
+        const char *name =
+            class_disk_storage_class(disk->entry, storage_class_default(agent->store));
+        gint64 bytes = class_disk_bytes(disk->entry);
+        g_autofree char *field = g_strconcat(disk->field, ".size", NULL);
+        g_autoptr(GError) error = NULL;
+        if (bytes > find_bytes(had, disk->suffix) &&
+            !storage_class_check_capacity(store_find(agent->store, KIND_STORAGE_CLASS, NULL, name),
+                                          bytes, &error))
+            problems_add(problems, SEVERITY_ERROR, field, "%s", error->message);
+    }
+}
+
+/* An instance may have been switched to a class that did not exist yet. */
+static void check_waiting_instances(const Agent *agent, const json_t *class, Problems *problems)
+{
+    g_autofree char *key = object_key(class);
+    g_autoptr(GPtrArray) instances = list_holders(agent, key);
+    for (guint i = 0; i < instances->len && !problems_reach(problems, SEVERITY_ERROR); i++)
+        if (!json_text_is(instances->pdata[i], "spec.updatePolicy", "Recreate"))
+            instance_check_new_disks(agent, json_at(instances->pdata[i], "status.classSnapshot"),
+                                     class, ADDITIONAL_DISKS, problems);
+}
+
+static void admit_class(const Agent *agent, const json_t *before, const json_t *after,
+                        Problems *problems)
+{
+    sizing_check(after, store_find(agent->store, KIND_VM_CLASS, NULL, sizing_class_name(after)),
+                 SEVERITY_WARNING, problems);
+    if (!before) {
+        check_waiting_instances(agent, after, problems);
+        return;
+    }
+    instance_check_new_disks(agent, json_at(before, "spec"), after, ADDITIONAL_DISKS, problems);
+    g_autofree char *key = object_key(after);
+    if (relations_is_taken(agent->relations, key, NULL))
+        check_growth(agent, before, after, problems);
+}
+
+/* The name under which the vendor's device plugin offers the class's GPUs, or NULL. */
+static const char *find_resource_name(const Pass *pass, const json_t *gpu_class)
+{
+    const GPtrArray *gpus = pass->agent->gpus->survey->inventory->gpus;
+    GpuClass class = gpu_class_read(gpu_class);
+    for (guint i = 0; i < gpus->len; i++) {
+        const PciFunction *gpu = gpus->pdata[i];
+        if (gpu_class_matches(&class, gpu))
+            return pci_is_nvidia(gpu)      ? "nvidia.com/gpu"
+                   : gpu->vendor == 0x1002 ? "amd.com/gpu"
+                                           : NULL;
+    }
+    return NULL;
+}
+
+static void count_up(json_t *capacity, const char *name)
+{
+    const char *count = json_string_value(json_object_get(capacity, name));
+    json_object_set_new(capacity, name,
+                        json_sprintf("%lu", (count ? strtoul(count, NULL, 10) : 0) + 1));
+}
+
+static void report_capacity(Pass *pass, const json_t *settings)
+{
+    json_t *capacity =
+        json_pack("{s:o, s:O, s:O}", "cpu", json_sprintf("%u", settings_cores(settings)), "memory",
+                  json_at(settings, "memory.size"), "ephemeral-storage",
+                  json_at(pass->object, "spec.rootDisk.size"));
+    json_t *name;
+    size_t i;
+    json_array_foreach (json_at(settings, "gpus"), i, name) {
+        json_t *class = pass_find(pass, KIND_GPU_CLASS, json_string_value(name));
+        const char *resource = class ? find_resource_name(pass, class) : NULL;
+        count_up(capacity, "gpus");
+        if (resource)
+            count_up(capacity, resource);
+    }
+    json_put(pass->status, "nodeCapacity", capacity);
+}
+
+static void report_room(Pass *pass, const json_t *vm_class, gboolean is_usable)
+{
+    Agent *agent = pass->agent;
+    g_autoptr(json_t) vm = expand_sample_machine(json_at(pass->object, "spec"));
+    g_autoptr(json_t) settings = settings_of(vm, vm_class, 0);
+    size_t gpus = json_array_size(json_at(settings, "gpus"));
+    if (gpus && !agent->gpus->survey)
+        return;
+
+    report_capacity(pass, settings);
+    g_autoptr(GError) lack = NULL;
+    gint64 count =
+        is_usable ? capacity_count(agent, json_at(pass->object, "spec"), G_MAXINT64, &lack) : 0;
+    json_put(pass->status, "lack",
+             lack && !count ? json_pack("{s:s, s:b}", "message", lack->message, "ofRoom",
+                                        error_is(lack, ERROR_FAILED))
+                            : NULL);
+    json_put(pass->status, "availableInstances", json_integer(count));
+}
+
+static void reconcile_class(Pass *pass)
+{
+    json_t *vm_class = pass_find(pass, KIND_VM_CLASS, sizing_class_name(pass->object));
+    g_autofree char *obstacle = class_spec_obstacle(pass->object);
+    g_autofree char *mismatch = sizing_mismatch(pass->object, vm_class);
+    report_room(pass, vm_class, !obstacle && !mismatch);
+    if (!obstacle && !mismatch) {
+        pass_report_ready(pass);
+        return;
+    }
+    status_report(pass->status, "Pending", obstacle ? "NotSupported" : "SizingPolicyNotMatched",
+                  "Edit the class.", "%s", obstacle ? obstacle : mismatch);
+    condition_set_from_summary(pass->status, "Ready", FALSE);
+}
+
+const Reconciler instance_class_reconciler = {
+    .link = link_class,
+    .admit = admit_class,
+    .forecast = forecast_instance_class,
+    .reconcile = reconcile_class,
+};

@@ -1,0 +1,220 @@
+/* VirtualMachineBlockDeviceAttachment: a disk or an image that a machine has beside its spec's. */
+#include "agent/controllers/storage/attachment.h"
+
+#include "agent/controllers/storage/disk_users.h"
+#include "agent/runtime/reconcile.h"
+#include "model/rules.h"
+
+#define MACHINE_NAME "spec.virtualMachineName"
+#define DEVICE "spec.blockDeviceRef"
+
+static char *attachments_target(const char *machine_uid)
+{
+    return g_strconcat("attachments/", machine_uid, NULL);
+}
+
+static char *machine_key(const json_t *attachment)
+{
+    return object_key_for(KIND_VM, object_namespace(attachment),
+                          json_text_at(attachment, MACHINE_NAME));
+}
+
+static char *device_key(const json_t *attachment)
+{
+    return object_key_for(object_kind(json_at(attachment, DEVICE))->id,
+                          object_namespace(attachment), json_text_at(attachment, DEVICE ".name"));
+}
+
+GPtrArray *attachment_list(const Agent *agent, const json_t *vm)
+{
+    g_autofree char *target = attachments_target(object_uid(vm));
+    return list_holders(agent, target);
+}
+
+json_t *attachment_find_claim(const json_t *attachment, const json_t *vm_status)
+{
+    size_t i;
+    json_t *claim;
+    json_array_foreach (json_at(vm_status, "blockDeviceRefs"), i, claim)
+        if (json_text_is(claim, CLAIM_ATTACHMENT, object_name(attachment)))
+            return claim;
+    return NULL;
+}
+
+json_t *attachment_find_device(const Agent *agent, const json_t *attachment)
+{
+    g_autofree char *key = device_key(attachment);
+    return store_get(agent->store, key);
+}
+
+static void link_attachment(const json_t *attachment, Links *links)
+{
+    const char *machine_uid = json_text_at(attachment, "status.virtualMachineUID");
+    const char *waits_on = json_text_at(attachment, "status.waitsOn");
+    g_autofree char *device = device_key(attachment);
+    links_add(links, LINK_FOLLOWS, machine_key(attachment));
+    links_add(links, LINK_FOLLOWS, disk_reading_target(device));
+    links_add(links, machine_uid ? LINK_HOLDS : LINK_FOLLOWS, g_strdup(device));
+    if (machine_uid)
+        links_add(links, LINK_HOLDS, attachments_target(machine_uid));
+    if (waits_on)
+        links_add(links, LINK_FOLLOWS, attachments_target(waits_on));
+}
+
+static gboolean has_device(const json_t *vm, const json_t *reference)
+{
+    return object_find_device(json_at(vm, "spec.blockDeviceRefs"), reference) ||
+           object_find_device(json_at(vm, "status.blockDeviceRefs"), reference);
+}
+
+/* Returns -1 if it has reported that there is none. */
+static int find_slot(Pass *pass, const json_t *vm)
+{
+    g_autoptr(GPtrArray) others = attachment_list(pass->agent, vm);
+    gboolean is_repeat = has_device(vm, json_at(pass->object, DEVICE));
+    unsigned taken = 0;
+    for (guint i = 0; i < others->len; i++) {
+        taken |= 1U << json_integer_at(others->pdata[i], "status.slot");
+        is_repeat |= json_same_at(others->pdata[i], pass->object, DEVICE);
+    }
+
+    if (is_repeat)
+        status_report(pass->status, "Pending", "AlreadyAttached", "Delete this attachment.",
+                      "virtualmachine/%s has the %s %s already", object_name(vm),
+                      json_text_at(pass->object, DEVICE ".kind"),
+                      json_text_at(pass->object, DEVICE ".name"));
+    else if (others->len + json_array_size(json_at(vm, "spec.blockDeviceRefs")) >=
+             MOST_BLOCK_DEVICES)
+        status_report(pass->status, "Pending", "BlockDeviceLimitExceeded", "Detach another.",
+                      "virtualmachine/%s has %d disks and images, which is the most",
+                      object_name(vm), MOST_BLOCK_DEVICES);
+    else
+        return g_bit_nth_lsf(~taken, -1);
+    json_put_text(pass->status, "waitsOn", object_uid(vm));
+    return -1;
+}
+
+static gboolean check_device(Pass *pass, const json_t *device)
+{
+    gboolean is_held = json_at(pass->status, "virtualMachineUID") != NULL;
+    if (condition_holds(json_at(device, "status"), "Ready") &&
+        (is_held || !object_is_deleting(device)))
+        return TRUE;
+    pass_wait_for(pass, "BlockDeviceNotReady", object_kind(json_at(pass->object, DEVICE))->id,
+                  json_text_at(pass->object, DEVICE ".name"));
+    return FALSE;
+}
+
+static gboolean claim(Pass *pass, const json_t *vm, const json_t *device)
+{
+    if (!vm || object_is_deleting(vm)) {
+        pass_wait_for(pass, "VirtualMachineNotFound", KIND_VM,
+                      json_text_at(pass->object, MACHINE_NAME));
+        return FALSE;
+    }
+    int slot = check_device(pass, device) ? find_slot(pass, vm) : -1;
+    if (slot < 0)
+        return FALSE;
+    json_t *rival =
+        object_kind(device)->id == KIND_DISK ? disk_find_rival(pass->agent, device, vm) : NULL;
+    if (rival) {
+        g_autofree char *label = object_label(rival);
+        status_report(pass->status, "Pending", "DiskInUse", "Take the disk out of there first.",
+                      "virtualdisk/%s belongs to %s", object_name(device), label);
+        return FALSE;
+    }
+    if (object_is_paused(pass->object)) {
+        pass_report_paused(pass);
+        return FALSE;
+    }
+    json_put_text(pass->status, "virtualMachineUID", object_uid(vm));
+    json_put(pass->status, "slot", json_integer(slot));
+    return TRUE;
+}
+
+/* Reports what keeps the machine from plugging or unplugging the device, if anything does. */
+static gboolean report_delay(Pass *pass, const char *phase, const json_t *vm, const json_t *device)
+{
+    const char *failure =
+        json_text_at(attachment_find_claim(pass->object, json_at(vm, "status")), "failure");
+    json_t *reader = disk_find_reader(pass->agent, device);
+    g_autofree char *label = reader ? object_label(reader) : NULL;
+    if (failure)
+        status_report(pass->status, phase, "HotPlugFailed", "It is tried again.", "%s", failure);
+    else if (reader)
+        status_report(pass->status, phase, "DiskBeingCopied", NULL,
+                      "%s is being copied from the disk", label);
+    else if (object_is_paused(vm))
+        status_report(pass->status, phase, "VirtualMachinePaused",
+                      "Remove its annotation " PAUSED_ANNOTATION ".",
+                      "virtualmachine/%s is paused, so the agent changes nothing", object_name(vm));
+    return failure || reader || object_is_paused(vm);
+}
+
+static void report(Pass *pass, const json_t *vm, const json_t *device)
+{
+    json_t *entry = attachment_find_claim(pass->object, json_at(vm, "status"));
+    if (json_is_true(json_at(entry, "attached")))
+        status_report(pass->status, "Attached", "Attached", NULL, "virtualmachine/%s has it as %s",
+                      object_name(vm), json_text_at(entry, "target"));
+    else if (!check_device(pass, device) || report_delay(pass, "InProgress", vm, device))
+        return;
+    else if (json_at(vm, "status.run"))
+        status_report(pass->status, "InProgress", "Attaching", NULL, "it is being plugged in");
+    else
+        status_report(pass->status, "Pending", "VirtualMachineNotRunning", NULL,
+                      "virtualmachine/%s gets it when it starts", object_name(vm));
+}
+
+/* The machine that it has claimed the device for, woken to act on that. NULL if that is gone. */
+static json_t *wake_own_machine(Pass *pass)
+{
+    g_autofree char *key = machine_key(pass->object);
+    json_t *vm = store_get(pass->agent->store, key);
+    if (!vm || !json_text_is(pass->status, "virtualMachineUID", object_uid(vm)))
+        return NULL;
+    engine_wake(pass->agent->engine, key);
+    return vm;
+}
+
+static void reconcile_attachment(Pass *pass)
+{
+    json_t *vm = pass_find(pass, KIND_VM, json_text_at(pass->object, MACHINE_NAME));
+    json_t *device = attachment_find_device(pass->agent, pass->object);
+    json_put(pass->status, "waitsOn", NULL);
+    json_put_text(pass->status, "virtualMachineName", json_text_at(pass->object, MACHINE_NAME));
+    if (wake_own_machine(pass)) {
+        report(pass, vm, device);
+    } else if (json_at(pass->status, "virtualMachineUID")) {
+        /* It lets go first, or it would be its own rival for a new machine of that name. */
+        json_put(pass->status, "virtualMachineUID", NULL);
+        json_put(pass->status, "slot", NULL);
+        status_report(pass->status, "Pending", "VirtualMachineNotFound", NULL,
+                      "its machine has been deleted");
+        engine_wake(pass->agent->engine, pass->task->key);
+    } else if (claim(pass, vm, device)) {
+        report(pass, wake_own_machine(pass), device);
+    }
+
+    gboolean is_attached = json_text_is(pass->status, "phase", "Attached");
+    condition_set_from_summary(pass->status, "Attached", is_attached);
+    condition_set_from_summary(pass->status, "Ready", is_attached);
+}
+
+static gboolean clean_up_attachment(Pass *pass)
+{
+    json_t *vm = wake_own_machine(pass);
+    if (!attachment_find_claim(pass->object, json_at(vm, "status")))
+        return TRUE;
+    json_put(pass->status, "detaching", json_true());
+    if (!report_delay(pass, "Terminating", vm, attachment_find_device(pass->agent, pass->object)))
+        status_report(pass->status, "Terminating", "Detaching", NULL, "it is being unplugged");
+    condition_set_from_summary(pass->status, "Ready", FALSE);
+    return FALSE;
+}
+
+const Reconciler attachment_reconciler = {
+    .link = link_attachment,
+    .reconcile = reconcile_attachment,
+    .clean_up = clean_up_attachment,
+};

@@ -1,0 +1,52 @@
+#include "agent/controllers/storage/disk_users.h"
+
+#include "agent/runtime/reconcile.h"
+
+GPtrArray *disk_list_machines(const Agent *agent, const json_t *disk)
+{
+    g_autofree char *key = object_key(disk);
+    GPtrArray *holders = list_holders(agent, key);
+    for (guint i = holders->len; i-- > 0;)
+        if (object_kind(holders->pdata[i])->id != KIND_VM)
+            g_ptr_array_remove_index(holders, i);
+    return holders;
+}
+
+json_t *disk_find_writer(const Agent *agent, const json_t *disk)
+{
+    g_autoptr(GPtrArray) machines = disk_list_machines(agent, disk);
+    json_t *vm = machines->len ? machines->pdata[0] : NULL;
+    /* A long copy must not slip in between a crash and the next start. */
+    gboolean comes_back =
+        json_at(vm, "status.lastStop") && json_text_is(vm, "status.summary.state", "StartDelayed");
+    return json_at(vm, "status.run") || comes_back ? vm : NULL;
+}
+
+json_t *disk_find_rival(const Agent *agent, const json_t *disk, const json_t *vm)
+{
+    g_autofree char *key = object_key(disk);
+    g_autoptr(GPtrArray) holders = list_holders(agent, key);
+    for (guint i = 0; i < holders->len; i++) {
+        json_t *holder = holders->pdata[i];
+        KindId kind = object_kind(holder)->id;
+        /* An instance's disk is for the instance's machine alone. */
+        if (kind == KIND_ATTACHMENT || (kind == KIND_INSTANCE && !object_is_owned_by(vm, holder)) ||
+            (kind == KIND_VM && !g_str_equal(object_uid(holder), object_uid(vm))))
+            return holder;
+    }
+    return NULL;
+}
+
+char *disk_reading_target(const char *disk_key)
+{
+    return g_strconcat("reading/", disk_key, NULL);
+}
+
+json_t *disk_find_reader(const Agent *agent, const json_t *disk)
+{
+    if (object_kind(disk)->id != KIND_DISK)
+        return NULL;
+    g_autofree char *key = object_key(disk);
+    g_autofree char *target = disk_reading_target(key);
+    return first_holder(agent, target);
+}

@@ -1,0 +1,279 @@
+#include "agent/controllers/storage/importer.h"
+
+#include <fcntl.h>
+
+#include "agent/controllers/storage/source.h"
+#include "agent/controllers/storage/volume.h"
+#include "api/quantity.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#define DATA_SOURCE "spec.dataSource"
+
+enum {
+    MOST_RETRY_AFTER_S = 3600,
+};
+
+typedef struct {
+    gint64 time_us;
+    gint64 bytes;
+} Sample;
+
+typedef struct {
+    Import *import; /* NULL before the first try. */
+    Sample first, last;
+} Memory;
+
+static gboolean run(gpointer import, GCancellable *cancellable, GError **error)
+{
+    return import_run(import, cancellable, error);
+}
+
+static const JobType transfer_job = { POOL_TRANSFER, run, import_unref };
+static const JobType copy_job = { POOL_COPY, run, import_unref };
+
+static gboolean is_import(const Job *job)
+{
+    return job && (job->type == &transfer_job || job->type == &copy_job);
+}
+
+static void memory_free(gpointer data)
+{
+    Memory *memory = data;
+    g_clear_pointer(&memory->import, import_unref);
+    g_free(memory);
+}
+
+static Memory *memory_of(Task *task)
+{
+    if (!task->memory) {
+        task->memory = g_new0(Memory, 1);
+        task->forget = memory_free;
+    }
+    return task->memory;
+}
+
+static gboolean has_type(const json_t *volume, const char *type)
+{
+    return json_text_is(volume, DATA_SOURCE ".type", type);
+}
+
+/* The name of the Secret with its credentials, or NULL. */
+static const char *secret_of(const json_t *volume, const char **namespace)
+{
+    json_t *reference =
+        json_at(volume, has_type(volume, "HTTP") ? DATA_SOURCE ".http.secretRef"
+                                                 : DATA_SOURCE ".containerImage.imagePullSecret");
+    const char *name = json_text_at(reference, "name");
+    *namespace =
+        object_namespace(volume) ? object_namespace(volume) : json_text_at(reference, "namespace");
+    if (text_is_empty(*namespace))
+        *namespace = DEFAULT_NAMESPACE;
+    return text_is_empty(name) ? NULL : name;
+}
+
+void importing_link(const json_t *volume, Links *links)
+{
+    const char *namespace, *name = secret_of(volume, &namespace);
+    if (name)
+        links_add(links, LINK_FOLLOWS, object_key_for(KIND_SECRET, namespace, name));
+}
+
+static Import *new_import(const Agent *agent, const json_t *volume, const json_t *secret)
+{
+    return import_new(&agent->config->imports,
+                      config_work_folder(agent->config, object_uid(volume)),
+                      json_at(volume, DATA_SOURCE), secret);
+}
+
+static void take_result(Pass *pass, const Memory *memory, const Job *job)
+{
+    Backoff *backoff = &pass->task->backoff;
+    const Import *import = job->data;
+    /* A transfer that gets further each time is worth trying again soon. */
+    if (!job->error ||
+        (import->intake.version && import->intake.progress.done > memory->first.bytes))
+        backoff_reset(backoff);
+    if (!job->error || g_cancellable_is_cancelled(job->cancellable))
+        return;
+
+    if (!import->intake.version)
+        json_put(pass->status, "progress", NULL);
+    backoff_fail_for(backoff, job->error->message, MIN(import->retry_after_s, MOST_RETRY_AFTER_S));
+    /* Until the source changes or the agent starts again, perhaps with other settings. */
+    if (error_is(job->error, ERROR_INVALID) || has_type(pass->object, "Upload"))
+        backoff->until_us = G_MAXINT64;
+}
+
+/* A Secret that goes away in the middle of a transfer does not end it. */
+static void drop_if_outdated(Pass *pass, Memory *memory, const json_t *secret)
+{
+    const Import *import = memory->import;
+    if (!import || (json_same(import->source, json_at(pass->object, DATA_SOURCE)) &&
+                    (!secret || json_same_at(import->secret, secret, "data"))))
+        return;
+    if (is_import(pass->task->job))
+        g_cancellable_cancel(pass->task->job->cancellable);
+    g_clear_pointer(&memory->import, import_unref);
+    backoff_reset(&pass->task->backoff);
+}
+
+static void start(Pass *pass, Memory *memory, const json_t *secret, const json_t *source)
+{
+    if (!memory->import)
+        memory->import = new_import(pass->agent, pass->object, secret);
+    Import *import = memory->import;
+    if (source) {
+        source_begin_reading(pass, source);
+        disk_clear(&import->disk);
+        import->disk = volume_file(pass->agent->config, source, json_at(source, "status"));
+    }
+    if (!import->intake.version)
+        import->intake.progress.done = 0;
+    import->is_vetting = FALSE;
+    memory->first = memory->last = (Sample){ g_get_monotonic_time(), import->intake.progress.done };
+    task_start_job(pass->task, source ? &copy_job : &transfer_job, g_rc_box_acquire(import));
+}
+
+static void put_speed(json_t *status, const char *name, Sample from, Sample to)
+{
+    gint64 bytes_per_s =
+        MAX(to.bytes - from.bytes, 0) * 1000 / MAX((to.time_us - from.time_us) / 1000, 1);
+    g_autofree char *rough = quantity_format_roughly(bytes_per_s);
+    g_autofree char *field = g_strconcat("downloadSpeed.", name, NULL);
+    g_autofree char *exact_field = g_strconcat(field, "Bytes", NULL);
+    json_put(status, field, json_sprintf("%sB/s", rough));
+    json_put(status, exact_field, json_sprintf("%" G_GINT64_FORMAT, bytes_per_s));
+}
+
+static void report_transfer(Pass *pass, Memory *memory, const Import *import, gboolean has_ended)
+{
+    Sample now = { g_get_monotonic_time(), import->intake.progress.done };
+    if (import->disk.path ||
+        (!has_ended && now.time_us - memory->last.time_us < G_USEC_PER_SEC / 2))
+        return;
+    json_put(pass->status, "downloadedBytes", json_sprintf("%" G_GINT64_FORMAT, now.bytes));
+    put_speed(pass->status, "avg", memory->first, now);
+    put_speed(pass->status, "current", has_ended ? now : memory->last, now);
+    memory->last = now;
+}
+
+static void report_job(Pass *pass, Memory *memory)
+{
+    const Import *import = pass->task->job->data;
+    pass_report_progress(pass, &import->intake.progress);
+    report_transfer(pass, memory, import, FALSE);
+    status_report(pass->status, "Provisioning", "Importing", NULL, "the image is being %s",
+                  import->is_vetting  ? "checked"
+                  : import->disk.path ? "copied"
+                                      : "fetched");
+}
+
+static void report_idle(Pass *pass)
+{
+    const Backoff *backoff = &pass->task->backoff;
+    gboolean is_upload = has_type(pass->object, "Upload");
+    g_autofree char *arguments = object_arguments(pass->object);
+    g_autofree char *upload = g_strconcat("Run: dvpnode image upload FILE ", arguments, NULL);
+    if (backoff->until_us == G_MAXINT64)
+        status_report(
+            pass->status, "Failed", "ImportFailed",
+            is_upload ? upload
+                      : "Correct the source. An edit of it, or of its Secret, begins another try.",
+            "%s", backoff->cause);
+    else if (backoff->cause)
+        pass_report_retry(pass, "Pending", "ImportInterrupted", backoff);
+    else if (is_upload && !object_is_paused(pass->object))
+        status_report(pass->status, "WaitForUserUpload", "WaitForUserUpload", upload,
+                      "it waits for its file");
+    else
+        pass_report_paused(pass);
+}
+
+const Import *importing_advance(Pass *pass)
+{
+    Task *task = pass->task;
+    Memory *memory = memory_of(task);
+    if (is_import(task->finished)) {
+        report_transfer(pass, memory, task->finished->data, TRUE);
+        take_result(pass, memory, task->finished);
+    }
+    const char *namespace, *secret_name = secret_of(pass->object, &namespace);
+    json_t *secret =
+        secret_name ? store_find(pass->agent->store, KIND_SECRET, namespace, secret_name) : NULL;
+    drop_if_outdated(pass, memory, secret);
+
+    if (!task->job) {
+        (has_type(pass->object, "ObjectRef") ? source_end_reading : source_let_go)(pass);
+        if (memory->import && memory->import->id)
+            return memory->import;
+        if (secret_name && !secret) {
+            pass_wait_in(pass, "SecretNotFound", KIND_SECRET, namespace, secret_name);
+            return NULL;
+        }
+        json_t *source = NULL;
+        if (has_type(pass->object, "ObjectRef") &&
+            (!(source = source_find(pass)) || !source_is_at_rest(pass, source)))
+            return NULL;
+        if (pass_may_act(pass) && (!has_type(pass->object, "Upload") ||
+                                   (memory->import && memory->import->upload_fd >= 0)))
+            start(pass, memory, secret, source);
+    }
+    if (is_import(task->job))
+        report_job(pass, memory);
+    else if (!task->job)
+        report_idle(pass);
+    return NULL;
+}
+
+void importing_forget(Pass *pass)
+{
+    g_clear_pointer(&pass->task->memory, memory_free);
+}
+
+static gboolean check_awaits_upload(const json_t *volume, const Task *task, GError **error)
+{
+    g_autofree char *label = object_label(volume);
+    const Import *import = task->memory ? ((Memory *)task->memory)->import : NULL;
+    json_t *status = json_at(volume, "status");
+    if (!has_type(volume, "Upload"))
+        return fail(error, ERROR_CONFLICT,
+                    "the dataSource of %s is not of the type Upload; choose another name", label);
+    if (json_at(status, "format") || json_at(status, "staged"))
+        return fail(error, ERROR_CONFLICT, "%s has its content already; choose another name",
+                    label);
+    if (task->job || task->finished || (import && (import->id || import->upload_fd >= 0)))
+        return fail(error, ERROR_CONFLICT, "another upload to %s is under way", label);
+    return (!object_is_deleting(volume) && !object_is_paused(volume)) ||
+           fail(error, ERROR_CONFLICT, "%s is paused or being deleted", label);
+}
+
+int importing_accept_upload(Agent *agent, const json_t *volume, gint64 bytes, GError **error)
+{
+    g_autofree char *key = object_key(volume);
+    Task *task = engine_wake(agent->engine, key);
+    int ends[2];
+    if (!check_awaits_upload(volume, task, error) ||
+        (pipe2(ends, O_CLOEXEC) != 0 && !fail_errno(error, "cannot make a pipe")))
+        return -1;
+    g_auto(Descriptor) outlet = ends[0];
+    g_auto(Descriptor) inlet = ends[1];
+    fcntl(inlet, F_SETFL, O_NONBLOCK);
+    fcntl(inlet, F_SETPIPE_SZ, 4 * FILE_CHUNK_BYTES);
+
+    g_autoptr(json_t) updated = json_deep_copy(volume);
+    status_report(json_at(updated, "status"), "Provisioning", "Uploading", NULL,
+                  "an upload has begun");
+    store_put(agent->store, updated);
+    if (!store_commit(agent->store, error))
+        return -1;
+
+    Memory *memory = memory_of(task);
+    g_clear_pointer(&memory->import, import_unref);
+    memory->import = new_import(agent, updated, NULL);
+    memory->import->upload_fd = g_steal_fd(&outlet);
+    memory->import->upload_bytes = bytes;
+    backoff_reset(&task->backoff);
+    return g_steal_fd(&inlet);
+}

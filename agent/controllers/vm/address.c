@@ -1,0 +1,158 @@
+/* A machine's MAC and its address on the NAT network. See agent/controllers/network/address.h for
+ * the claims. */
+#include "agent/controllers/network/address.h"
+#include "agent/controllers/vm/context.h"
+#include "agent/host/nat.h"
+
+#define CONDITION "VirtualMachineIPAddressReady"
+
+enum {
+    ADDRESS_POLL_S = 5,
+};
+
+char *machine_mac_target(const char *mac)
+{
+    return g_strconcat("mac/", mac, NULL);
+}
+
+void machine_link_address(const json_t *vm, Links *links)
+{
+    const char *mac = json_text_at(vm, "status.macAddress");
+    const char *address = json_text_at(vm, "status.reservedAddress");
+    const char *name = address_name_in(vm), *claimed = json_text_at(vm, "status." ADDRESS_NAME);
+    if (mac)
+        links_add(links, LINK_HOLDS, machine_mac_target(mac));
+    if (address)
+        links_add(links, LINK_HOLDS, address_target(address));
+    if (name)
+        links_add(links, LINK_FOLLOWS, object_key_for(KIND_VM_ADDRESS, object_namespace(vm), name));
+    if (claimed)
+        links_add(links, LINK_HOLDS,
+                  object_key_for(KIND_VM_ADDRESS, object_namespace(vm), claimed));
+}
+
+static json_t *find_rival(const MachinePass *machine, const json_t *named)
+{
+    Pass *pass = machine->pass;
+    g_autofree char *key = object_key(named);
+    g_autoptr(GPtrArray) users = list_holders(pass->agent, key);
+    if (users->len && users->pdata[0] != pass->object)
+        return users->pdata[0];
+    /* One that has brought the address along may not have claimed the object yet, or ever. */
+    json_t *holder = address_find_holder(pass->agent, json_text_at(named, "status.address"),
+                                         KIND_VM, pass->object);
+    if (holder)
+        task_wake_in(pass->task, ADDRESS_POLL_S);
+    return holder;
+}
+
+/* Returns NULL with the cause in the summary. */
+static json_t *find_named(MachinePass *machine, const char *name)
+{
+    Pass *pass = machine->pass;
+    const Config *config = pass->agent->config;
+    json_t *named = pass_find(pass, KIND_VM_ADDRESS, name);
+    /* The agent may have started with another network, and not have looked at the object since. */
+    if (config->bridge ||
+        !subnet_has_guest(nat_subnet(pass->agent), json_text_at(named, "status.address")) ||
+        (object_is_deleting(named) && !json_text_is(machine->status, ADDRESS_NAME, name))) {
+        pass_wait_for(pass, "VirtualMachineIPAddressNotReady", KIND_VM_ADDRESS, name);
+        return NULL;
+    }
+    json_t *rival = find_rival(machine, named);
+    if (!rival)
+        return named;
+    g_autofree char *label = object_label(named);
+    status_report(machine->status, "Pending", "AddressInUse",
+                  "Take the address away from that machine, or name another.",
+                  "%s belongs to virtualmachine/%s", label, object_name(rival));
+    return NULL;
+}
+
+void machine_find_address(MachinePass *machine)
+{
+    const char *name = address_name_in(machine->pass->object);
+    machine->named_address = name ? find_named(machine, name) : NULL;
+    if (!name)
+        condition_remove(machine->status, CONDITION);
+    else if (machine->named_address)
+        condition_set(machine->status, CONDITION, TRUE, CONDITION, NULL);
+    else
+        machine_note_obstacle(machine, CONDITION);
+}
+
+static gboolean has_address_of(const MachinePass *machine, const json_t *named)
+{
+    const char *address = json_text_at(named, "status.address");
+    return address && json_text_is(machine->status, "reservedAddress", address);
+}
+
+void machine_claim_named_address(MachinePass *machine)
+{
+    const char *name = address_name_in(machine->pass->object);
+    const char *claimed = json_text_at(machine->status, ADDRESS_NAME);
+    if (g_strcmp0(name, claimed) == 0 || object_is_deleting(machine->pass->object) ||
+        (machine_is_in_a_run(machine) && !has_address_of(machine, machine->named_address)))
+        return;
+    if (claimed && has_address_of(machine, pass_find(machine->pass, KIND_VM_ADDRESS, claimed))) {
+        /* After `virsh start`, the guest would lease the address that it has given up. */
+        if (machine->memory->facts.definition) {
+            machine_forget_definition(machine);
+            machine_job_start(machine->pass->task, machine_new_job(machine, POWER_UNDEFINE));
+            return;
+        }
+        json_put(machine->status, "reservedAddress", NULL);
+    }
+    json_put_text(machine->status, ADDRESS_NAME, machine->named_address ? name : NULL);
+}
+
+static gboolean claim_nat_address(MachinePass *machine)
+{
+    Pass *pass = machine->pass;
+    if (!subnet_is_known(nat_subnet(pass->agent))) {
+        nat_report_wait(pass->agent, machine->status);
+        machine_note_obstacle(machine, NULL);
+        return FALSE;
+    }
+    if (machine->named_address) {
+        json_put_text(machine->status, "reservedAddress",
+                      json_text_at(machine->named_address, "status.address"));
+        return TRUE;
+    }
+    if (subnet_has_guest(nat_subnet(pass->agent), json_text_at(machine->status, "reservedAddress")))
+        return TRUE;
+
+    g_autofree char *address = address_find_free(pass->agent);
+    json_put_text(machine->status, "reservedAddress", address);
+    if (address)
+        return TRUE;
+    address_report_none_free(pass);
+    machine_note_obstacle(machine, NULL);
+    return FALSE;
+}
+
+static void claim_mac(MachinePass *machine, char *candidate)
+{
+    g_autofree char *mac = candidate;
+    g_autofree char *target = machine_mac_target(mac);
+    if (!json_at(machine->status, "macAddress") &&
+        !relations_is_taken(machine->pass->agent->relations, target, NULL))
+        json_put_text(machine->status, "macAddress", mac);
+}
+
+gboolean machine_claim_address(MachinePass *machine)
+{
+    Pass *pass = machine->pass;
+    if (pass->agent->config->bridge)
+        json_put(machine->status, "reservedAddress", NULL);
+    else if (!claim_nat_address(machine))
+        return FALSE;
+
+    /* A machine keeps its MAC when its address changes, so the usual one may be taken. */
+    guint32 address;
+    if (address_parse(json_text_at(machine->status, "reservedAddress"), &address))
+        claim_mac(machine, address_mac(address, store_id(pass->agent->store)));
+    while (!json_at(machine->status, "macAddress"))
+        claim_mac(machine, address_mac(g_random_int(), object_uid(pass->object)));
+    return TRUE;
+}

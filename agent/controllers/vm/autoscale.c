@@ -1,0 +1,123 @@
+/* The core fraction Auto: it follows what the guest uses and waits for. */
+#include "agent/controllers/vm/context.h"
+#include "agent/runtime/events.h"
+#include "base/text.h"
+#include "model/sizing.h"
+
+#define CONDITION "CoreFractionAutoscaling"
+
+gboolean machine_is_autoscaled(const MachinePass *machine)
+{
+    return json_text_is(machine->pass->object, "spec.cpu.coreFraction", FRACTION_AUTO);
+}
+
+static gint64 interval_us(const MachinePass *machine)
+{
+    return machine->pass->agent->config->host.autoscale_interval_s * G_TIME_SPAN_SECOND;
+}
+
+gboolean machine_is_due_for_measure(MachinePass *machine)
+{
+    if (!machine_is_autoscaled(machine) || machine->memory->facts.state != DOMAIN_RUNNING)
+        return FALSE;
+    Backoff wait = { .until_us = machine->memory->use.measured_us + interval_us(machine) };
+    return !task_waits_for(machine->pass->task, &wait);
+}
+
+static gboolean take_sample(MachinePass *machine)
+{
+    const DomainFacts *facts = &machine->memory->facts;
+    CpuUse *use = &machine->memory->use;
+    gint64 span_us = facts->measured_us - use->measured_us;
+    if (!facts->measured_us || span_us < interval_us(machine))
+        return FALSE;
+
+    /* Nanoseconds in a microsecond are thousandths of a core. */
+    gint64 millicpu = (facts->cpu_demand_ns - use->demand_ns) / span_us;
+    gboolean is_valid = use->demand_ns && millicpu >= 0;
+    if (is_valid)
+        cpu_samples_add(&use->samples, (unsigned)MIN(millicpu, CPU_MOST_CORES * 1000));
+    use->measured_us = facts->measured_us;
+    use->demand_ns = facts->cpu_demand_ns;
+    return is_valid;
+}
+
+static gboolean has_room_for(const MachinePass *machine, const json_t *running, unsigned percent)
+{
+    g_autoptr(json_t) settings = json_deep_copy(running);
+    json_put(settings, "cpu.coreFraction", json_sprintf("%u%%", percent));
+    return machine_ask_for_room(machine, settings).verdict == ROOM_GO;
+}
+
+static void settle(MachinePass *machine, unsigned percent, unsigned recommended, const char *reason,
+                   const char *message)
+{
+    json_put(machine->status, "autoscaledFraction", json_sprintf("%u%%", percent));
+    json_put(machine->status, "recommendedResources.cpu.coreFraction",
+             json_sprintf("%u%%", recommended));
+    condition_set(machine->status, CONDITION, TRUE, reason, message);
+}
+
+static unsigned move(MachinePass *machine, const FractionSteps *steps, unsigned current)
+{
+    json_t *running = json_at(machine->status, "run.settings");
+    const CpuSamples *samples = &machine->memory->use.samples;
+    unsigned wanted =
+        fraction_next(steps, settings_cores(running), current, cpu_samples_need(samples));
+    unsigned next = MIN(wanted, current);
+    for (unsigned i = 0; i < steps->count && steps->percent[i] <= wanted; i++)
+        if (steps->percent[i] > current && has_room_for(machine, running, steps->percent[i]))
+            next = steps->percent[i];
+
+    gboolean was_limited =
+        json_text_is(condition_find(machine->status, CONDITION), "reason", "LimitedByHost");
+    if (wanted == current && !was_limited)
+        return current;
+
+    g_autofree char *message =
+        next < wanted ? g_strdup_printf("%u%%, the most that the host can guarantee; its use and "
+                                        "its waits for a CPU call for %u%%",
+                                        next, wanted)
+        : next == current ? g_strdup_printf("%u%%, which covers its use", next)
+                          : g_strdup_printf("%u%%, from %u%%: it used or waited for %um of CPU",
+                                            next, current, samples->millicpu[0]);
+    const char *reason = next < wanted    ? "LimitedByHost"
+                         : next > current ? "ScaledUp"
+                         : next < current ? "ScaledDown"
+                                          : "Steady";
+    settle(machine, next, wanted, reason, message);
+    if (next != current)
+        events_record(machine->pass->agent, machine->pass->object, FALSE, reason, message);
+    return next;
+}
+
+unsigned machine_autoscale(MachinePass *machine)
+{
+    json_t *status = machine->status;
+    if (!machine_is_autoscaled(machine)) {
+        json_put(status, "autoscaledFraction", NULL);
+        json_put(status, "recommendedResources", NULL);
+        condition_remove(status, CONDITION);
+        machine->memory->use = (CpuUse){ 0 };
+        return 0;
+    }
+
+    gboolean has_news = take_sample(machine);
+    unsigned current = (unsigned)text_number_after(json_text_at(status, "autoscaledFraction"), "");
+    if (!machine->has_allowed_size)
+        return current;
+
+    FractionSteps steps =
+        fraction_steps(sizing_read(machine->pass->object, machine->vm_class).policy);
+    if (!fraction_is_step(&steps, current) ||
+        (!json_at(status, "run") && !json_at(status, "allocated"))) {
+        current = fraction_start(&steps);
+        g_autofree char *message =
+            g_strdup_printf("%u%%, until its use calls for another", current);
+        settle(machine, current, current, "Initial", message);
+    } else if (has_news && json_at(status, "run.settings") &&
+               !object_is_paused(machine->pass->object)) {
+        current = move(machine, &steps, current);
+    }
+    return current;
+}

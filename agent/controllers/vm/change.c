@@ -1,0 +1,121 @@
+/* What follows when a running machine's spec is no longer what it runs with. */
+#include "agent/controllers/network/address.h"
+#include "agent/controllers/vm/context.h"
+#include "agent/controllers/vm/plan.h"
+#include "agent/host/hypervisor.h"
+#include "agent/runtime/events.h"
+
+gboolean machine_restarts_unasked(const MachinePass *machine)
+{
+    return json_text_is(machine->pass->object, "spec.disruptions.restartApprovalMode", "Automatic");
+}
+
+const json_t *machine_present_settings(const MachinePass *machine)
+{
+    json_t *running = json_at(machine->status, "run.settings");
+    return running ? running : machine->asked;
+}
+
+/* A run has no settings if someone else began it. The domain's mark has their hash. */
+static void adopt_settings(MachinePass *machine)
+{
+    g_autofree char *hash = json_digest(machine->wanted);
+    if (g_strcmp0(hash, machine->memory->facts.plan_hash) == 0)
+        json_put(machine->status, "run.settings", json_deep_copy(machine->wanted));
+}
+
+/* Growth that waits for room must not keep a machine from coming back after a crash or a restart.
+ */
+static void fall_back_to_last_size(MachinePass *machine)
+{
+    json_t *last = json_at(machine->status, "lastStop.settings");
+    if (!last || !json_at(machine->status, "allocated") ||
+        !json_same_at(last, machine->asked, "dedicatedCores") ||
+        !json_same_at(last, machine->asked, "hugepages") ||
+        machine_ask_for_room(machine, machine->asked).verdict != ROOM_FULL)
+        return;
+
+    g_autoptr(json_t) smaller = json_deep_copy(machine->asked);
+    json_put(smaller, "cpu", json_deep_copy(json_at(last, "cpu")));
+    json_put(smaller, "memory", json_deep_copy(json_at(last, "memory")));
+    if (machine_ask_for_room(machine, smaller).verdict != ROOM_FULL)
+        json_object_update(machine->asked, smaller);
+}
+
+void machine_find_change(MachinePass *machine)
+{
+    machine->asked =
+        settings_of(machine->pass->object, machine->vm_class, machine_autoscale(machine));
+    machine->wanted = machine->has_allowed_size ? machine->asked : NULL;
+    if (machine->wanted && !machine_is_in_a_run(machine))
+        fall_back_to_last_size(machine);
+    if (!machine->wanted || !json_at(machine->status, "run"))
+        return;
+
+    if (!json_at(machine->status, "run.settings"))
+        adopt_settings(machine);
+    machine->change = settings_compare(json_at(machine->status, "run.settings"), machine->wanted,
+                                       headroom_read(json_at(machine->status, "run.headroom")));
+    address_compare(machine->pass->agent, machine->pass->object, &machine->change);
+}
+
+MachinePlan *machine_make_plan(const MachinePass *machine, const json_t *settings,
+                               const json_t *devices)
+{
+    const Agent *agent = machine->pass->agent;
+    g_autoptr(json_t) vm = json_copy(machine->pass->object);
+    json_put(vm, "status", json_incref(machine->status));
+    return machine_plan(agent, !agent->hypervisor->kvm_obstacle, vm, settings, devices);
+}
+
+static void resize(MachinePass *machine)
+{
+    json_t *settings = machine->change.live;
+    gboolean adds_disks =
+        !json_same_at(settings, json_at(machine->status, "run.settings"), "blockDeviceRefs");
+
+    MachineJob *job = machine_new_job(machine, POWER_RESIZE);
+    job->settings = json_deep_copy(settings);
+    job->plan = machine_make_plan(machine, settings, adds_disks ? machine->devices : NULL);
+    for (guint i = 0; i < job->plan->disks->len; i++)
+        g_array_index(job->plan->disks, PlanDisk, i).index =
+            machine_claim_plugged_device(machine, json_array_get(machine->devices, i));
+    json_put(machine->status, "run.shape", NULL);
+    machine_job_start(machine->pass->task, job);
+}
+
+void machine_make_change(MachinePass *machine)
+{
+    if (machine->next == machine->wanted) {
+        if (!machine_may_be_stopped(machine))
+            return;
+        g_autofree char *paths = settings_change_paths(&machine->change);
+        g_autofree char *cause = g_strconcat("it restarts to change ", paths, NULL);
+        machine_yield(machine, cause);
+    } else if (machine->memory->facts.state == DOMAIN_RUNNING) {
+        resize(machine);
+    }
+}
+
+gboolean machine_end_resize(MachinePass *machine, const MachineJob *job, const GError *error)
+{
+    json_t *run = json_at(machine->status, "run"), *had = json_at(run, "settings");
+    Headroom headroom = headroom_read(json_at(run, "headroom"));
+    if (!had || (job->observed && machine->memory->facts.state != DOMAIN_RUNNING))
+        return TRUE;
+
+    if (!error) {
+        headroom.memory_slots -= settings_memory_kib(had) != settings_memory_kib(job->settings);
+        json_put(run, "headroom", headroom_record(headroom));
+        json_put(run, "settings", json_incref(job->settings));
+        return TRUE;
+    }
+    /* With no headroom, the change becomes one that takes a restart. */
+    g_auto(SettingsChange) plugging = settings_compare(had, job->settings, (Headroom){ 0 });
+    if (!job->observed || !plugging.restart)
+        return FALSE;
+    json_put(run, "headroom", NULL);
+    events_record(machine->pass->agent, machine->pass->object, TRUE, "LiveChangeFailed",
+                  error->message);
+    return TRUE;
+}

@@ -1,0 +1,138 @@
+/* The disks and images in a machine's spec, and its claims on them. */
+#include "agent/controllers/storage/attachment.h"
+#include "agent/controllers/storage/disk_users.h"
+#include "agent/controllers/vm/context.h"
+#include "vm/xml/domain.h"
+
+static char *device_key(const json_t *vm, const json_t *reference)
+{
+    return object_key_for(object_kind(reference)->id, object_namespace(vm),
+                          json_text_at(reference, "name"));
+}
+
+void machine_link_devices(const json_t *vm, Links *links)
+{
+    size_t i;
+    json_t *reference;
+    json_array_foreach (json_at(vm, "spec.blockDeviceRefs"), i, reference) {
+        char *key = device_key(vm, reference);
+        links_add(links, LINK_FOLLOWS, disk_reading_target(key));
+        links_add(links, LINK_FOLLOWS, key);
+    }
+    json_array_foreach (json_at(vm, "status.blockDeviceRefs"), i, reference)
+        links_add(links, LINK_HOLDS, device_key(vm, reference));
+}
+
+static json_t *find_device(MachinePass *machine, const json_t *reference)
+{
+    Pass *pass = machine->pass;
+    KindId kind = object_kind(reference)->id;
+    const char *name = json_text_at(reference, "name");
+    json_t *device = pass_find(pass, kind, name);
+    json_t *claim = object_find_device(json_at(machine->status, "blockDeviceRefs"), reference);
+    if (!condition_holds(json_at(device, "status"), "Ready") ||
+        (object_is_deleting(device) && !claim)) {
+        pass_wait_for(pass, "BlockDevicesNotReady", kind, name);
+        return NULL;
+    }
+
+    const char *attachment = json_text_at(claim, CLAIM_ATTACHMENT);
+    json_t *rival = attachment ? pass_find(pass, KIND_ATTACHMENT, attachment)
+                    : kind == KIND_DISK && !claim
+                        ? disk_find_rival(pass->agent, device, pass->object)
+                        : NULL;
+    json_t *reader =
+        claim && json_at(machine->status, "run") ? NULL : disk_find_reader(pass->agent, device);
+    if (!rival && !reader)
+        return device;
+    g_autofree char *label = object_label(device);
+    g_autofree char *other = object_label(rival ? rival : reader);
+    if (rival)
+        status_report(machine->status, "Pending", "DiskInUse",
+                      "Take the disk out of there, or name another disk.", "%s belongs to %s",
+                      label, other);
+    else
+        status_report(machine->status, "Pending", "DiskBeingCopied", NULL,
+                      "%s is being copied to %s", label, other);
+    return NULL;
+}
+
+static void find_devices(MachinePass *machine)
+{
+    g_autoptr(json_t) devices = json_array();
+    size_t i;
+    json_t *reference;
+    json_array_foreach (json_at(machine->pass->object, "spec.blockDeviceRefs"), i, reference) {
+        if (json_array_append(devices, find_device(machine, reference)) != 0) {
+            machine_note_obstacle(machine, "BlockDevicesReady");
+            return;
+        }
+    }
+    machine->devices = g_steal_pointer(&devices);
+    condition_set(machine->status, "BlockDevicesReady", TRUE, "BlockDevicesReady", NULL);
+}
+
+static json_t *size_of(const json_t *device)
+{
+    json_t *capacity = json_at(device, "status.capacity");
+    return capacity ? capacity : json_at(device, "status.size.unpacked");
+}
+
+static void follow_sizes(MachinePass *machine)
+{
+    size_t i;
+    json_t *claim;
+    json_array_foreach (json_at(machine->status, "blockDeviceRefs"), i, claim)
+        json_object_set(
+            claim, "size",
+            size_of(pass_find(machine->pass, object_kind(claim)->id, json_text_at(claim, "name"))));
+}
+
+void machine_find_devices(MachinePass *machine)
+{
+    find_devices(machine);
+    follow_sizes(machine);
+}
+
+json_t *machine_new_device_claim(const MachinePass *machine, const json_t *device, size_t index)
+{
+    g_autofree char *target = domain_xml_disk_target((unsigned)index);
+    g_autofree char *serial =
+        plan_disk_serial(plan_device_uid(machine->status, object_uid(device)));
+    return json_pack("{s:s, s:s, s:O, s:s, s:s, s:b}", "kind", object_kind(device)->name, "name",
+                     object_name(device), "size", size_of(device), "target", target, "serial",
+                     serial, "attached", TRUE);
+}
+
+unsigned machine_claim_plugged_device(MachinePass *machine, const json_t *device)
+{
+    json_t *claims = json_ensure_array(machine->status, "blockDeviceRefs"), *claim;
+    size_t i;
+    /* Those of attachments come last. */
+    json_array_foreach (claims, i, claim) {
+        if (json_at(claim, CLAIM_ATTACHMENT))
+            break;
+        if (json_same_at(claim, device, "kind") && json_text_is(claim, "name", object_name(device)))
+            return (unsigned)i;
+    }
+    json_t *added = machine_new_device_claim(machine, device, i);
+    json_put(added, "hotplugged", json_true());
+    json_array_insert_new(claims, i, added);
+    return (unsigned)i;
+}
+
+/* All at once or none, so that two machines cannot each hold what the other waits for. */
+void machine_claim_devices(MachinePass *machine)
+{
+    json_t *wanted = json_at(machine->pass->object, "spec.blockDeviceRefs");
+    json_t *claims = json_array();
+    size_t i;
+    json_t *item;
+    json_array_foreach (machine->devices, i, item)
+        json_array_append_new(claims, machine_new_device_claim(machine, item, i));
+    json_array_foreach (json_at(machine->status, "blockDeviceRefs"), i, item)
+        if (json_at(item, CLAIM_ATTACHMENT) ||
+            (!machine->devices && object_find_device(wanted, item)))
+            json_array_append(claims, item);
+    json_put(machine->status, "blockDeviceRefs", claims);
+}

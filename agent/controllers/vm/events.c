@@ -1,0 +1,57 @@
+#include "agent/controllers/vm/events.h"
+
+#include "agent/controllers/vm/context.h"
+#include "agent/host/gpu_pool.h"
+
+static Task *wake_linked(Agent *agent, char *target)
+{
+    g_autofree char *owned = target;
+    g_autoptr(GPtrArray) keys =
+        relations_sources(agent->relations, owned, LINK_FOLLOWS | LINK_HOLDS);
+    return keys->len ? engine_wake(agent->engine, keys->pdata[0]) : NULL;
+}
+
+void machine_notice_domain(Agent *agent, const char *uuid, DomainNews news)
+{
+    Task *task = wake_linked(agent, machine_domain_target(uuid));
+    if (task) {
+        machine_memory_of(task)->stale = TRUE;
+        machine_memory_of(task)->news |= news;
+    } else {
+        gpu_pool_notice_domains(agent->gpus);
+    }
+}
+
+void machine_notice_definition(Agent *agent, const char *domain_name)
+{
+    g_auto(GStrv) parts = g_strsplit(domain_name, "_", 2);
+    json_t *vm =
+        g_strv_length(parts) == 2 ? store_find(agent->store, KIND_VM, parts[0], parts[1]) : NULL;
+    if (vm)
+        machine_notice_domain(agent, object_uid(vm), NEWS_NONE);
+}
+
+void machine_notice_lease(Agent *agent, const char *mac)
+{
+    wake_linked(agent, machine_mac_target(mac));
+}
+
+void machine_notice_all(Agent *agent)
+{
+    for (const char *key = NULL; (key = store_next_key(agent->store, KIND_VM, key));) {
+        Task *task = engine_wake(agent->engine, key);
+        machine_memory_of(task)->stale = TRUE;
+        backoff_reset(&task->backoff);
+    }
+}
+
+gboolean machine_awaits_a_look(const Agent *agent, const json_t *vm)
+{
+    g_autofree char *key = object_key(vm);
+    const Task *task = engine_find(agent->engine, key);
+    if (!task || !task->memory)
+        return TRUE;
+    const Job *job = task->job ? task->job : task->finished;
+    return !task->backoff.cause && (job ? ((const MachineJob *)job->data)->step == POWER_WAIT
+                                        : ((const MachineMemory *)task->memory)->stale);
+}

@@ -1,0 +1,66 @@
+/* What a machine's status tells of its GPUs, beyond the claims. */
+
+#include "agent/controllers/vm/context.h"
+#include "agent/runtime/events.h"
+
+static void report_cells(json_t *status, const Wiring *wiring)
+{
+    json_put(status, "numaCells", NULL);
+    if (!wiring || !wiring->cells->len) {
+        condition_remove(status, "NUMAAligned");
+        return;
+    }
+    for (guint i = 0; i < wiring->cells->len; i++) {
+        const WiringCell *cell = &g_array_index(wiring->cells, WiringCell, i);
+        json_array_append_new(json_ensure_array(status, "numaCells"),
+                              json_pack("{s:i, s:i, s:I}", "hostNode", cell->host_node, "vcpus",
+                                        cell->vcpus, "memoryKiB", (json_int_t)cell->memory_kib));
+    }
+    gboolean aligned = !wiring->compromises->len;
+    g_autofree char *message =
+        aligned ? NULL : g_strjoinv("; ", (char **)wiring->compromises->pdata);
+    condition_set(status, "NUMAAligned", aligned, aligned ? "NUMAAligned" : "NUMACompromise",
+                  message);
+}
+
+void machine_report_gpus(MachinePass *machine)
+{
+    json_t *status = machine->status;
+    const GpuChoice *choice = machine->gpus.choice;
+    if (choice) {
+        condition_set(status, "GPUsReady", TRUE, "GPUsAllocated", NULL);
+    } else {
+        condition_remove(status, "GPUsReady");
+        condition_remove(status, "GPUClassReady");
+    }
+    if (choice && choice->fabric_warning)
+        condition_set(status, "NVSwitchesAttached", FALSE, "NoNVSwitch", choice->fabric_warning);
+    else if (json_at(status, "nvSwitches"))
+        condition_set(status, "NVSwitchesAttached", TRUE, "NVSwitchesAttached", NULL);
+    else
+        condition_remove(status, "NVSwitchesAttached");
+    report_cells(status, machine->gpus.wiring);
+}
+
+void machine_warn_of_gpus(MachinePass *machine)
+{
+    static const char *const types[] = { "NVSwitchesAttached", "NUMAAligned" };
+    for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
+        json_t *condition = condition_find(machine->status, types[i]);
+        if (json_text_is(condition, "status", "False"))
+            events_record(machine->pass->agent, machine->pass->object, TRUE,
+                          json_text_at(condition, "reason"), json_text_at(condition, "message"));
+    }
+}
+
+void machine_report_lost_gpus(MachinePass *machine)
+{
+    json_t *status = machine->status;
+    g_autofree char *lost = json_join_texts(json_at(status, "run.lostGPUs"), ", ");
+    if (!*lost || !json_text_is(status, "phase", "Running"))
+        return;
+    status_report(status, "Degraded", "GPULost",
+                  "See the host's kernel log. At its next start it takes a free GPU of the class.",
+                  "running, but the host has lost its device at %s", lost);
+    condition_set_from_summary(status, "GPUsReady", FALSE);
+}

@@ -1,0 +1,145 @@
+/* VirtualMachineOperation: hands a request to its machine, and tells how it went. */
+#include "agent/controllers/vm/operation.h"
+
+#include "agent/migration/lock.h"
+#include "agent/runtime/reconcile.h"
+#include "base/clock.h"
+
+#define MACHINE_NAME "spec.virtualMachineName"
+
+static char *operations_target(const char *machine_uid)
+{
+    return g_strconcat("operations/", machine_uid, NULL);
+}
+
+Hold operation_hold(const char *type)
+{
+    return g_str_equal(type, "Stop") ? HOLD_STOPPED : HOLD_STARTED;
+}
+
+json_t *operation_find_newest(const Agent *agent, const json_t *vm)
+{
+    g_autofree char *target = operations_target(object_uid(vm));
+    g_autoptr(GPtrArray) keys = relations_sources(agent->relations, target, LINK_FOLLOWS);
+    json_t *newest = NULL;
+    for (guint i = 0; i < keys->len; i++) {
+        json_t *each = store_get(agent->store, keys->pdata[i]);
+        if (json_integer_at(each, "status.sequence") > json_integer_at(newest, "status.sequence"))
+            newest = each;
+    }
+    return newest;
+}
+
+static gboolean is_under_way(const json_t *status)
+{
+    return json_text_is(status, "phase", "InProgress") || json_text_is(status, "phase", "Pending");
+}
+
+static void link_operation(const json_t *operation, Links *links)
+{
+    if (json_at(operation, "status.finishedAt"))
+        return;
+    links_add(links, LINK_FOLLOWS,
+              object_key_for(KIND_VM, object_namespace(operation),
+                             json_text_at(operation, MACHINE_NAME)));
+    if (migration_is_asked_by(operation))
+        migration_link_request(operation, links);
+    else if (json_text_is(operation, "status.phase", "InProgress"))
+        links_add(links, LINK_FOLLOWS,
+                  operations_target(json_text_at(operation, "status.virtualMachineUID")));
+}
+
+static gboolean check_machine(Pass *pass, const json_t *vm)
+{
+    const char *name = json_text_at(pass->object, MACHINE_NAME);
+    const char *uid = json_text_at(pass->status, "virtualMachineUID");
+    if (vm && !object_is_deleting(vm) && (!uid || g_str_equal(uid, object_uid(vm))))
+        return TRUE;
+    status_report(pass->status, "Failed", "VirtualMachineNotFound",
+                  "See the names with: dvpnode get vm", "virtualmachine/%s %s", name,
+                  vm || uid ? "has been deleted" : "does not exist");
+    return FALSE;
+}
+
+static gboolean check_allowed(Pass *pass, const json_t *vm)
+{
+    const char *type = json_text_at(pass->object, "spec.type");
+    const char *policy = json_text_at(vm, "spec.runPolicy");
+    g_autofree char *key = object_key(vm);
+    if (migration_holding(pass->agent, key))
+        status_report(pass->status, "Failed", "VirtualMachineMigrating",
+                      "Wait for that, or run dvpnode migrate --cancel on the source.",
+                      "virtualmachine/%s is being migrated", object_name(vm));
+    else if (!power_allows(run_policy_parse(policy), operation_hold(type)))
+        status_report(pass->status, "Failed", "NotApplicableForRunPolicy",
+                      "Set runPolicy to Manual or AlwaysOnUnlessStoppedManually first.",
+                      "the run policy of virtualmachine/%s is %s, which forbids a %s",
+                      object_name(vm), policy, type);
+    else if (object_is_paused(vm))
+        status_report(pass->status, "Failed", "VirtualMachinePaused",
+                      "Remove its annotation " PAUSED_ANNOTATION " first.",
+                      "virtualmachine/%s is paused, so the agent changes nothing", object_name(vm));
+    return !json_text_is(pass->status, "phase", "Failed");
+}
+
+static void hand_over(Pass *pass, const json_t *vm)
+{
+    g_autofree char *key = object_key(vm);
+    json_put(pass->status, "sequence", json_integer(object_version(pass->object)));
+    json_put_text(pass->status, "virtualMachineUID", object_uid(vm));
+    engine_wake(pass->agent->engine, key);
+}
+
+static void follow(Pass *pass, const json_t *vm)
+{
+    json_t *taken = json_at(vm, "status.operation");
+    gint64 own = json_integer_at(pass->status, "sequence");
+    const char *type = json_text_at(pass->object, "spec.type");
+    const char *phase =
+        json_integer_at(taken, "sequence") == own ? json_text_at(taken, "phase") : "";
+
+    if (json_integer_at(taken, "sequence") > own)
+        status_report(pass->status, "Superseded", "Superseded", NULL,
+                      "the operation %s came after it", json_text_at(taken, "name"));
+    else if (g_str_equal(phase, "Completed"))
+        status_report(pass->status, phase, "OperationCompleted", NULL, "virtualmachine/%s %s",
+                      object_name(vm), operation_hold(type) == HOLD_STOPPED ? "is off" : "runs");
+    else if (!*phase)
+        status_report(pass->status, "InProgress", "Accepted", NULL,
+                      "virtualmachine/%s has not taken it yet", object_name(vm));
+    else
+        status_report(pass->status, phase,
+                      g_str_equal(phase, "Failed") ? "OperationFailed" : "OperationInProgress",
+                      json_text_at(vm, "status.summary.tip"), "virtualmachine/%s: %s",
+                      object_name(vm), json_text_at(vm, "status.summary.message"));
+}
+
+static void reconcile_operation(Pass *pass)
+{
+    if (json_at(pass->status, "finishedAt"))
+        return;
+
+    json_t *vm = pass_find(pass, KIND_VM, json_text_at(pass->object, MACHINE_NAME));
+    gboolean is_new = !json_at(pass->status, "virtualMachineUID");
+    if (is_new && object_is_paused(pass->object)) {
+        pass_report_paused(pass);
+        return;
+    }
+    if (migration_is_asked_by(pass->object)) {
+        if (!migration_follow_request(pass) && check_machine(pass, vm))
+            migration_begin_request(pass, vm);
+    } else if (check_machine(pass, vm) && (!is_new || check_allowed(pass, vm))) {
+        if (is_new)
+            hand_over(pass, vm);
+        follow(pass, vm);
+    }
+
+    g_autofree char *now = clock_format(clock_now_s());
+    if (!is_under_way(pass->status))
+        json_put_text(pass->status, "finishedAt", now);
+    condition_set_from_summary(pass->status, "Completed",
+                               json_text_is(pass->status, "phase", "Completed"));
+}
+
+const Reconciler operation_reconciler = { .link = link_operation,
+                                          .reconcile = reconcile_operation };

@@ -1,0 +1,239 @@
+/* What a machine's status tells its readers. */
+
+#include "agent/controllers/vm/context.h"
+#include "agent/host/gpu_pool.h"
+#include "agent/host/hypervisor.h"
+#include "base/clock.h"
+#include "model/userdata.h"
+#include "vm/accelerator.h"
+
+static gboolean is_up(const MachinePass *machine)
+{
+    return machine->memory->facts.state >= DOMAIN_RUNNING;
+}
+
+/* On the NAT network the address is known from the start, and the lease shows that the guest has
+ * taken it. A lease from an earlier run shows nothing. */
+static gboolean report_address(MachinePass *machine)
+{
+    json_t *status = machine->status;
+    const char *reserved = json_text_at(status, "reservedAddress");
+    if (!is_up(machine)) {
+        json_put(status, "ipAddress", NULL);
+        return FALSE;
+    }
+    if (!reserved) {
+        if (machine->memory->facts.address)
+            json_put_text(status, "ipAddress", machine->memory->facts.address);
+        return json_at(status, "ipAddress") != NULL;
+    }
+    json_put_text(status, "ipAddress", reserved);
+    gint64 leased_s = hypervisor_lease_time_s(machine->pass->agent->hypervisor,
+                                              json_text_at(status, "macAddress"));
+    /* Once the clock has been set back, an old lease can seem to lie ahead. */
+    if (leased_s > clock_parse(json_text_at(status, "run.startedAt")) &&
+        leased_s != machine->memory->lease_before_run_s)
+        json_put(status, "run.leased", json_true());
+    return json_at(status, "run.leased") != NULL;
+}
+
+static void report_running(MachinePass *machine, gboolean has_address)
+{
+    json_t *status = machine->status, *vm = machine->pass->object;
+    const DomainFacts *facts = &machine->memory->facts;
+    const char *emulation = facts->kvm ? "" : ", without KVM";
+    gboolean elsewhere = !g_str_equal(object_namespace(vm), DEFAULT_NAMESPACE);
+    g_autofree char *see_log =
+        g_strdup_printf("See how far it has booted: dvpnode logs %s%s%s", object_name(vm),
+                        elsewhere ? " -n " : "", elsewhere ? object_namespace(vm) : "");
+    const char *cause = json_text_at(status, "run.stopCause");
+    if (json_at(status, "run.stopForced") || facts->state == DOMAIN_PANICKED)
+        status_report(status, "Stopping", "PoweringOff", NULL, "the guest %sis being powered off",
+                      facts->state == DOMAIN_PANICKED ? "has panicked, and " : "");
+    else if (json_at(status, "run.stopRequestedAt"))
+        status_report(status, "Stopping", "Stopping", NULL,
+                      "%s%sthe guest is shutting down, and is powered off if that takes over %d s",
+                      cause ? cause : "", cause ? "; " : "",
+                      (int)json_integer_at(vm, "spec.terminationGracePeriodSeconds"));
+    else if (facts->io_error)
+        status_report(
+            status, "Pause", "PausedByIOError",
+            "Free some space; see dvpnode inspect storage. The guest then goes on by itself.",
+            "QEMU has paused the guest, because there is no space for a write to its disk");
+    else if (facts->state == DOMAIN_PAUSED)
+        status_report(status, "Pause", "DomainPaused", "Run virsh resume on the domain.",
+                      "someone has paused the domain");
+    else if (has_address)
+        status_report(status, "Running", "Running", NULL, "running%s", emulation);
+    else
+        status_report(status, "Running", "WaitingForAddress", see_log,
+                      "running%s; the guest has no address yet", emulation);
+}
+
+static void report_left_off(MachinePass *machine)
+{
+    json_t *status = machine->status, *vm = machine->pass->object;
+    const char *reason = json_text_at(status, "lastStop.reason");
+    gboolean by_itself = reason && !g_str_equal(reason, "Requested");
+    const char *how = by_itself ? json_text_at(status, "lastStop.message") : NULL;
+    g_autofree char *arguments = object_arguments(vm);
+    g_autofree char *tip = machine_run_policy(machine) == RUN_ALWAYS_OFF
+                               ? g_strdup("To start it, change its runPolicy.")
+                               : g_strconcat("To start it: dvpnode start ", arguments, NULL);
+
+    if (machine_run_policy(machine) == RUN_UNLESS_STOPPED)
+        status_report(status, "Stopped", by_itself ? reason : "Stopped", tip,
+                      "%s, and it stays off until it is started or the host boots",
+                      how ? how : "it was stopped by hand");
+    else
+        status_report(status, "Stopped", by_itself ? reason : "Stopped", tip,
+                      "%s, and the run policy is %s", how ? how : "it is off",
+                      json_text_at(vm, "spec.runPolicy"));
+}
+
+static void report_stopped(MachinePass *machine)
+{
+    Pass *pass = machine->pass;
+    json_t *status = machine->status;
+    /* One that has never run is not Stopped before it has all that a start needs. */
+    if (!machine_wants_on(machine) &&
+        (!machine->obstacle || machine_hold(machine) == HOLD_STOPPED ||
+         json_at(status, "lastStop"))) {
+        report_left_off(machine);
+    } else if (machine->obstacle) {
+        json_put_text(status, "phase", "Pending");
+        json_put(status, "summary", json_incref(machine->obstacle));
+    } else if (object_is_paused(pass->object)) {
+        pass_report_paused(pass);
+    } else if (machine->memory->start_backoff.cause) {
+        pass_report_retry(pass, "Pending", "StartDelayed", &machine->memory->start_backoff);
+    } else if (machine->awaits_gpus || json_at(status, "gpus") ||
+               json_at(status, "returningGPUs")) {
+        status_report(status, "Pending", "PreparingGPUs", NULL, "its GPUs are being prepared");
+    } else {
+        status_report(status, "Pending", "WaitingForLibvirt", NULL, "waiting for libvirt");
+    }
+}
+
+static void report_resources(MachinePass *machine)
+{
+    const json_t *settings = machine_present_settings(machine);
+    CpuTopology topology = cpu_topology_across(
+        settings_cores(settings), (unsigned)json_array_size(json_at(machine->status, "numaCells")));
+    json_put(machine->status, "resources",
+             json_pack("{s:{s:i, s:O, s:o, s:{s:i, s:i}}, s:{s:O}}", "cpu", "cores",
+                       settings_cores(settings), "coreFraction",
+                       json_at(settings, "cpu.coreFraction"), "requestedCores",
+                       json_sprintf("%um", settings_millicpu(settings)), "topology", "sockets",
+                       topology.sockets, "coresPerSocket", topology.cores_per_socket, "memory",
+                       "size", json_at(settings, "memory.size")));
+}
+
+static void report_configuration(MachinePass *machine)
+{
+    const SettingsChange *change = &machine->change;
+    gboolean applied = !change->restart && !change->live && machine->wanted && machine->devices;
+    const char *reason = change->restart ? "RestartRequired"
+                         : change->live  ? "LiveChangePending"
+                         : applied       ? "ConfigurationApplied"
+                                         : "ConfigurationIncomplete";
+    g_autofree char *paths = settings_change_paths(change);
+    g_autofree char *message =
+        change->restart ? g_strconcat("a restart is needed to change ", paths, NULL) : NULL;
+    condition_set(machine->status, "ConfigurationApplied", applied, reason, message);
+    condition_set(machine->status, "AwaitingRestartToApplyConfiguration", message != NULL, reason,
+                  message);
+    json_put(machine->status, "restartAwaitingChanges", json_deep_copy(change->restart));
+    report_resources(machine);
+}
+
+static void report_host(MachinePass *machine)
+{
+    const DomainFacts *facts = &machine->memory->facts;
+    gboolean kvm = is_up(machine) ? facts->kvm : !machine->pass->agent->hypervisor->kvm_obstacle;
+    json_put_text(machine->status, "nodeName", is_up(machine) ? g_get_host_name() : NULL);
+    condition_set(machine->status, "HardwareAccelerated", kvm, kvm ? "KVM" : "TCG",
+                  kvm ? NULL : TCG_WARNING);
+    condition_set(machine->status, "AgentReady", facts->agent_connected,
+                  facts->agent_connected ? "AgentReady" : "AgentNotReady", NULL);
+}
+
+static void report_remarks(MachinePass *machine)
+{
+    json_t *status = machine->status, *sync = condition_find(status, "DomainInSync");
+    g_autofree char *arguments = object_arguments(machine->pass->object);
+    g_autofree char *tip = g_strconcat("To restart it now: dvpnode restart ", arguments, NULL);
+
+    if (machine->obstacle && !condition_holds(status, "ConfigurationApplied"))
+        status_report(status, "Running", machine->change.restart ? "RestartWaits" : "ChangeWaits",
+                      json_text_at(machine->obstacle, "tip"),
+                      "running; the spec has changed, and the %s waits: %s",
+                      machine->change.restart ? "restart" : "change",
+                      json_text_at(machine->obstacle, "message"));
+    else if (machine->change.restart)
+        status_report(status, "Running", "RestartRequired", tip, "running; %s",
+                      json_text_at(condition_find(status, "ConfigurationApplied"), "message"));
+    else if (json_text_is(sync, "status", "False"))
+        status_report(status, "Running", "RunningEdited", tip, "running; %s",
+                      json_text_at(sync, "message"));
+    else if (condition_find(status, "UserDataApplied") && condition_holds(status, "Ready"))
+        status_report(status, "Running", USER_DATA_NOT_APPLIED, USER_DATA_NOT_APPLIED_TIP,
+                      "running; " USER_DATA_NOT_APPLIED_MESSAGE);
+}
+
+static void report_domain(MachinePass *machine)
+{
+    json_t *status = machine->status;
+    gboolean has_address = report_address(machine);
+    if (is_up(machine))
+        report_running(machine, has_address);
+    else if (json_at(status, "run") || machine->memory->facts.state == DOMAIN_STARTING)
+        status_report(status, "Starting", "Starting", NULL, "the domain is being started");
+    else if (object_is_deleting(machine->pass->object))
+        status_report(status, "Terminating", "Deleting", NULL, "the domain is being removed");
+    else
+        report_stopped(machine);
+
+    condition_set_from_summary(status, "Running", machine->memory->facts.state == DOMAIN_RUNNING);
+    condition_set_from_summary(status, "Ready",
+                               has_address && json_text_is(status, "phase", "Running"));
+    if (machine->memory->facts.io_error)
+        condition_set_from_summary(status, "OutOfDiskSpace", TRUE);
+    else
+        condition_remove(status, "OutOfDiskSpace");
+    report_configuration(machine);
+    if (json_text_is(status, "phase", "Running"))
+        report_remarks(machine);
+    machine_report_lost_gpus(machine);
+    machine_report_lost_file(machine);
+    report_host(machine);
+}
+
+void machine_report(MachinePass *machine)
+{
+    Pass *pass = machine->pass;
+    json_t *status = machine->status, *stored = json_at(pass->object, "status");
+    const MachineMemory *memory = machine->memory;
+    gboolean stop_unexplained =
+        memory->facts.state == DOMAIN_OFF && json_at(status, "run.confirmed");
+    gboolean awaits_gpu_scan =
+        !pass->agent->gpus->survey && json_at(pass->object, "spec.gpus") && !is_up(machine);
+    if (memory->known && !stop_unexplained && !awaits_gpu_scan) {
+        report_domain(machine);
+    } else {
+        /* Unknown is not stopped: what was last seen stands. */
+        json_put_text(status, "phase", json_text_at(stored, "phase"));
+        json_put(status, "summary", json_deep_copy(json_at(stored, "summary")));
+        report_configuration(machine);
+    }
+
+    g_autofree char *phase = g_strdup(json_text_at(status, "phase"));
+    const char *outage = pass->agent->hypervisor->outage.cause;
+    if (outage)
+        status_report(status, phase, "LibvirtUnreachable",
+                      "Start libvirtd. Guests that run are not affected.", "%s", outage);
+    else if (pass->task->backoff.cause)
+        pass_report_retry(pass, phase, "LibvirtFailed", &pass->task->backoff);
+    if (object_is_deleting(pass->object))
+        json_put_text(status, "phase", "Terminating");
+}

@@ -1,6 +1,0 @@
-#pragma once
-
-#include "agent/routes.h"
-
-/* Answers a GET that asks about the API itself. Returns FALSE for any other path. */
-gboolean discovery_answer(const Request *request, Response *response);

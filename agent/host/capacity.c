@@ -1,0 +1,110 @@
+#include "agent/host/capacity.h"
+
+#include "agent/host/allocator.h"
+#include "agent/host/gpu_plan.h"
+#include "agent/host/gpu_pool.h"
+#include "agent/host/placement.h"
+#include "api/status.h"
+#include "base/error.h"
+#include "model/expand.h"
+#include "model/sizing.h"
+#include "vm/settings.h"
+
+static gint64 count_by_room(Room *room, Amounts demand, gint64 most, GError **error)
+{
+    Amounts left = amounts_subtract(room_allocatable(room), room_allocated(room));
+    gint64 count = most;
+    for (Resource each = 0; each < RESOURCE_COUNT; each++)
+        if (demand.of[each])
+            count = MIN(count, MAX(left.of[each], 0) / demand.of[each]);
+    if (count == most)
+        return count;
+
+    for (Resource each = 0; each < RESOURCE_COUNT; each++)
+        left.of[each] -= count * demand.of[each];
+    Amounts lack = amounts_lack(demand, left);
+    g_autofree char *missing = amounts_tell(lack, lack);
+    fail(error, ERROR_FAILED, "the host lacks %s for it", missing);
+    return count;
+}
+
+/* The GPUClass of each of the machine's GPUs. */
+static json_t *find_gpu_classes(const Agent *agent, const json_t *vm, GError **error)
+{
+    g_autoptr(json_t) classes = json_array();
+    size_t i;
+    json_t *entry;
+    json_array_foreach (json_at(vm, "spec.gpus"), i, entry) {
+        const char *name = json_text_at(entry, "gpuClassName");
+        json_t *class = name ? store_find(agent->store, KIND_GPU_CLASS, NULL, name) : NULL;
+        if (json_array_append(classes, class) != 0) {
+            fail(error, ERROR_NOT_FOUND, "gpuclass/%s does not exist", name ? name : "");
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&classes);
+}
+
+/* By handing them out, since groups, sets and overlapping classes make any sum wrong. */
+static gint64 count_by_gpus(const Agent *agent, const json_t *vm, const json_t *settings,
+                            const json_t *leaving, gint64 most, GError **error)
+{
+    const GpuSurvey *survey = agent->gpus->survey;
+    if (!json_array_size(json_at(vm, "spec.gpus")))
+        return most;
+    if (!survey)
+        return fail(error, ERROR_NOT_FOUND, "the host's GPUs are still being listed");
+    g_autoptr(json_t) classes = find_gpu_classes(agent, vm, error);
+    if (!classes)
+        return 0;
+
+    g_autoptr(GPtrArray) claimants = gpu_pool_claimants(agent->gpus);
+    g_ptr_array_remove(claimants, (gpointer)leaving);
+    g_autoptr(GpuUses) uses = gpu_survey_uses(survey, agent->config, claimants);
+    g_autoptr(GpuHost) host = gpu_host_new();
+    for (gint64 count = 0; count < most; count++) {
+        g_auto(GpuPlan) plan =
+            gpu_plan(agent->config, vm, settings, classes, survey->inventory, uses, host);
+        g_autoptr(GPtrArray) functions = gpu_plan_functions(&plan);
+        if (!plan.choice) {
+            fail(error, ERROR_FAILED, "it %s", plan.refusal->message);
+            return count;
+        }
+        for (guint i = 0; i < functions->len; i++)
+            gpu_uses_add(uses, USE_MACHINE, ((PciFunction *)functions->pdata[i])->address, "");
+    }
+    return most;
+}
+
+static gint64 count_machines(const Agent *agent, const json_t *vm, gint64 most, GError **error)
+{
+    json_t *class = store_find(agent->store, KIND_VM_CLASS, NULL, sizing_class_name(vm));
+    if (!condition_holds(json_at(class, "status"), "Ready"))
+        return fail(error, ERROR_NOT_FOUND, "virtualmachineclass/%s %s", sizing_class_name(vm),
+                    class ? "is not ready" : "does not exist");
+    g_autofree char *unwelcome = placement_obstacle(placement_host(agent->store), vm, class, TRUE);
+    if (unwelcome)
+        return fail(error, ERROR_FORBIDDEN, "%s", unwelcome);
+
+    g_autoptr(json_t) settings = settings_of(vm, class, 0);
+    g_autoptr(GError) full = NULL;
+    gint64 by_room =
+        count_by_room(agent->room, amounts_of_run(settings, agent->config), most, &full);
+    gint64 count = count_by_gpus(agent, vm, settings, NULL, by_room, error);
+    if (full && count == by_room && !*error)
+        *error = g_steal_pointer(&full);
+    return count;
+}
+
+gint64 capacity_count(const Agent *agent, const json_t *class_spec, gint64 most, GError **lack)
+{
+    g_autoptr(json_t) vm = expand_sample_machine(class_spec);
+    return count_machines(agent, vm, most, lack);
+}
+
+gboolean capacity_check_gpus(const Agent *agent, const json_t *vm, const json_t *settings,
+                             GError **error)
+{
+    g_autofree char *key = object_key(vm);
+    return count_by_gpus(agent, vm, settings, store_get(agent->store, key), 1, error) == 1;
+}

@@ -1,0 +1,64 @@
+#include "agent/host/gpu_plan.h"
+
+#include "agent/host/gpu_claims.h"
+#include "api/quantity.h"
+#include "gpu/topology.h"
+#include "vm/settings.h"
+
+/* After a renumbering of the buses, the same card is found by its slots. */
+static GPtrArray *find_kept(const json_t *vm, const GpuInventory *inventory)
+{
+    GPtrArray *kept = g_ptr_array_new();
+    size_t i;
+    json_t *claim;
+    json_array_foreach (json_at(vm, "status.gpus"), i, claim) {
+        const PciFunction *gpu = gpu_claim_find(claim, inventory);
+        for (guint j = 0; !gpu && j < inventory->gpus->len; j++)
+            if (gpu_claim_is_for(claim, inventory->gpus->pdata[j]))
+                gpu = inventory->gpus->pdata[j];
+        if (gpu)
+            g_ptr_array_add(kept, (gpointer)gpu);
+    }
+    return kept;
+}
+
+GpuPlan gpu_plan(const Config *config, const json_t *vm, const json_t *settings,
+                 const json_t *classes, const GpuInventory *inventory, const GpuUses *uses,
+                 const GpuHost *host)
+{
+    g_autoptr(GPtrArray) kept = find_kept(vm, inventory);
+    GpuRequest request = { .kept = kept, .sets = config->gpu_sets };
+    for (; request.count < MIN(json_array_size(classes), GPU_MOST); request.count++)
+        request.classes[request.count] = gpu_class_read(json_array_get(classes, request.count));
+
+    GpuPlan plan = { 0 };
+    g_autoptr(GpuChoice) choice = gpu_allocate(inventory, uses, &request, &plan.refusal);
+    if (!choice)
+        return plan;
+    g_autoptr(GPtrArray) cards = gpu_choice_cards(choice);
+    GpuGuest guest = {
+        .cores = settings_cores(settings),
+        .memory_kib = settings_memory_kib(settings),
+        .efi = !json_text_is(settings, "bootloader", "BIOS"),
+        .hugepage_kib = quantity_bytes(json_text_at(settings, "hugepages")) / KIB,
+    };
+    plan.wiring = gpu_wire(cards, &guest, host, &plan.refusal);
+    plan.choice = plan.wiring ? g_steal_pointer(&choice) : NULL;
+    return plan;
+}
+
+void gpu_plan_clear(GpuPlan *plan)
+{
+    g_clear_pointer(&plan->choice, gpu_choice_free);
+    g_clear_pointer(&plan->wiring, wiring_free);
+    g_clear_pointer(&plan->refusal, gpu_refusal_free);
+}
+
+GPtrArray *gpu_plan_functions(const GpuPlan *plan)
+{
+    GPtrArray *functions = g_ptr_array_new();
+    g_autoptr(GPtrArray) cards = plan->choice ? gpu_choice_cards(plan->choice) : NULL;
+    for (guint i = 0; cards && i < cards->len; i++)
+        gpu_add_card(functions, cards->pdata[i]);
+    return functions;
+}

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "agent/runtime/agent_state.h"
+#include "api/problems.h"
+#include "net/network.h"
+#include "vm/libvirt/cpu_model.h"
+#include "vm/libvirt/subscription.h"
+
+/* The agent's standing connection to libvirt. It wakes machines when their domains or leases
+ * change, and connects again when it is cut off. */
+struct Hypervisor {
+    Agent *agent;
+    Network network;
+    Nat *nat;
+    GuestSupport *support;    /* NULL until libvirt has answered once. */
+    const char *kvm_obstacle; /* NULL if guests get KVM. */
+    Backoff outage;           /* Its cause is set while libvirt cannot be reached. */
+
+    ConnectionListener listener;
+    Subscription *subscription;
+    Alarm *reconnection;
+    GFileMonitor *definition_monitors[2];
+    GFileMonitor *lease_monitor;
+    GHashTable *leases;
+    gboolean reading_leases;
+    gboolean leases_changed;
+};
+
+Hypervisor *hypervisor_new(Agent *agent);
+void hypervisor_free(Hypervisor *hypervisor);
+
+/* When the NAT network last granted this MAC its lease, or 0. */
+gint64 hypervisor_lease_time_s(const Hypervisor *hypervisor, const char *mac);
+
+void hypervisor_warn_of_emulation(const Hypervisor *hypervisor, Problems *problems);

@@ -1,0 +1,232 @@
+#include "agent/host/nat.h"
+
+#include "agent/host/hypervisor.h"
+#include "agent/host/placement.h"
+#include "agent/runtime/enqueue.h"
+#include "api/status.h"
+#include "net/routes.h"
+
+#define CONDITION "NetworkReady"
+
+enum {
+    /* Routes change in bursts. */
+    ROUTE_DELAY_MS = 1000,
+};
+
+struct Nat {
+    Agent *agent;
+    Network *network;
+    Subnet kept; /* The last that was known. */
+    gboolean active;
+    Backoff failure; /* Its cause is set while something is wrong. */
+    const char *tip;
+    RouteMonitor *monitor;
+    Alarm *alarm;
+    gboolean is_checking, checks_again;
+};
+
+struct NatCheck {
+    const char *uri;
+    const Network *network;
+    NetworkRequest request;
+    gboolean has_run;
+    NetworkOutcome outcome;
+    GError *error;
+};
+
+static gboolean has_users(const Nat *nat)
+{
+    const Store *store = nat->agent->store;
+    return store_next_key(store, KIND_VM, NULL) || store_next_key(store, KIND_VM_ADDRESS, NULL);
+}
+
+static NatCheck *begin_check(Nat *nat, gboolean starts)
+{
+    const Config *config = nat->agent->config;
+    nat->checks_again = nat->is_checking;
+    if (config->bridge || nat->is_checking)
+        return NULL;
+    nat->is_checking = TRUE;
+    NatCheck *check = g_new0(NatCheck, 1);
+    check->uri = config->libvirt_uri;
+    check->network = nat->network;
+    check->request = (NetworkRequest){
+        .configured = config->subnet,
+        .kept = nat->kept,
+        .is_exclusive = !subnet_is_known(nat->network->subnet),
+        .has_users = has_users(nat),
+        .starts = starts,
+    };
+    return check;
+}
+
+NatCheck *nat_check_new(Nat *nat)
+{
+    return begin_check(nat, TRUE);
+}
+
+void nat_check_run(NatCheck *check, virConnect *connection)
+{
+    if (!check)
+        return;
+    check->has_run = TRUE;
+    network_reconcile(connection, check->network, &check->request, &check->outcome, &check->error);
+}
+
+void nat_check_free(gpointer data)
+{
+    NatCheck *check = data;
+    if (check)
+        g_clear_error(&check->error);
+    g_free(check);
+}
+
+static void note_result(Nat *nat, const NatCheck *check)
+{
+    const char *cause = check->error ? check->error->message : NULL;
+    if (cause && g_strcmp0(cause, nat->failure.cause) != 0)
+        g_warning("%s. %s", cause, check->outcome.tip);
+    if (cause) {
+        backoff_fail(&nat->failure, cause);
+        alarm_advance(nat->alarm, nat->failure.until_us);
+    } else {
+        backoff_reset(&nat->failure);
+    }
+    nat->tip = check->outcome.tip;
+    nat->active = check->outcome.active;
+}
+
+static void set_subnet(Nat *nat, Subnet subnet)
+{
+    nat->network->subnet = subnet;
+    if (!subnet_is_known(subnet) || subnet_equal(subnet, nat->kept))
+        return;
+    g_autofree char *text = subnet_format(subnet);
+    g_message("the NAT network has the subnet %s", text);
+    nat->kept = subnet;
+}
+
+void nat_check_finish(Nat *nat, const NatCheck *check)
+{
+    if (!check)
+        return;
+    nat->is_checking = FALSE;
+    if (nat->checks_again)
+        alarm_set(nat->alarm, 0);
+    /* The next connection to libvirt brings a check of its own. */
+    if (!check->has_run)
+        return;
+
+    Subnet before = nat->network->subnet;
+    note_result(nat, check);
+    if (subnet_is_known(check->outcome.subnet))
+        set_subnet(nat, check->outcome.subnet);
+    if (check->outcome.overlaps && !check->request.is_exclusive && !has_users(nat)) {
+        set_subnet(nat, (Subnet){ 0 });
+        alarm_set(nat->alarm, 0);
+    }
+    wake_kind(nat->agent, KIND_HOST);
+    if (subnet_is_known(before) && subnet_equal(before, nat->network->subnet))
+        return;
+    wake_kind(nat->agent, KIND_VM_ADDRESS);
+    wake_kind(nat->agent, KIND_VM);
+}
+
+static gboolean run_check(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
+{
+    NatCheck *check = data;
+    g_autoptr(virConnect) connection = connection_open(check->uri, error);
+    if (connection)
+        nat_check_run(check, connection);
+    return connection != NULL;
+}
+
+static void on_checked(Job *finished, gpointer nat)
+{
+    g_autoptr(Job) job = finished;
+    nat_check_finish(nat, job->data);
+}
+
+static void check_again(gpointer data)
+{
+    static const JobType checking = { POOL_LIBVIRT, run_check, nat_check_free };
+    Nat *nat = data;
+    /* A network that an administrator has stopped stays down until a machine needs it. */
+    gboolean starts = nat->failure.cause || !subnet_is_known(nat->network->subnet);
+    NatCheck *check = begin_check(nat, starts);
+    if (check)
+        workers_submit(nat->agent->workers, job_new(&checking, check, on_checked, nat));
+}
+
+static void on_routes_changed(gpointer data)
+{
+    Nat *nat = data;
+    alarm_advance(nat->alarm, g_get_monotonic_time() + ROUTE_DELAY_MS * G_TIME_SPAN_MILLISECOND);
+}
+
+Nat *nat_new(Agent *agent, Network *network)
+{
+    Nat *nat = g_new(Nat, 1);
+    *nat = (Nat){ agent, network, .alarm = alarm_new(check_again, nat) };
+    const char *recorded = json_text_at(placement_host(agent->store), "status.network.subnet");
+    if (recorded && !subnet_parse(recorded, &nat->kept, NULL))
+        nat->kept = (Subnet){ 0 };
+
+    g_autoptr(GError) error = NULL;
+    if (!agent->config->bridge)
+        nat->monitor = route_monitor_new(on_routes_changed, nat, &error);
+    if (error)
+        g_warning("%s", error->message);
+    return nat;
+}
+
+void nat_free(Nat *nat)
+{
+    g_clear_pointer(&nat->monitor, route_monitor_free);
+    alarm_free(nat->alarm);
+    backoff_reset(&nat->failure);
+    g_free(nat);
+}
+
+Subnet nat_subnet(const Agent *agent)
+{
+    if (!agent->hypervisor)
+        return (Subnet){ 0 };
+    return agent->hypervisor->network.subnet;
+}
+
+Subnet nat_expected_subnet(const Agent *agent)
+{
+    if (!agent->hypervisor || subnet_is_known(nat_subnet(agent)))
+        return nat_subnet(agent);
+    return subnet_is_known(agent->config->subnet) ? agent->config->subnet
+                                                  : agent->hypervisor->nat->kept;
+}
+
+void nat_report_wait(const Agent *agent, json_t *status)
+{
+    const Nat *nat = agent->hypervisor->nat;
+    status_report(status, "Pending", "NetworkNotReady", nat->tip, "%s",
+                  nat->failure.cause ? nat->failure.cause
+                                     : "libvirt has yet to report the NAT network's subnet");
+}
+
+gboolean nat_report_host(const Agent *agent, json_t *status)
+{
+    const Nat *nat = agent->hypervisor->nat;
+    g_autofree char *subnet = subnet_is_known(nat->kept) ? subnet_format(nat->kept) : NULL;
+    if (agent->config->bridge) {
+        condition_remove(status, CONDITION);
+        json_put(status, "network", NULL);
+        return TRUE;
+    }
+    if (!subnet_is_known(nat_subnet(agent)) && !nat->failure.cause)
+        return TRUE;
+
+    json_put(status, "network", json_pack("{s:s*, s:b}", "subnet", subnet, "active", nat->active));
+    condition_set(status, CONDITION, !nat->failure.cause,
+                  nat->failure.cause ? "NetworkNotReady" : CONDITION, nat->failure.cause);
+    if (nat->failure.cause)
+        status_report(status, "Ready", "NetworkNotReady", nat->tip, "%s", nat->failure.cause);
+    return !nat->failure.cause;
+}

@@ -1,0 +1,67 @@
+#include "agent/host/placement.h"
+
+#include "model/node_match.h"
+
+json_t *placement_host(const Store *store)
+{
+    g_autoptr(GPtrArray) hosts = store_list(store, KIND_HOST, NULL);
+    return hosts->len ? hosts->pdata[0] : NULL;
+}
+
+static json_t *list_tolerations(const json_t *vm, const json_t *vm_class)
+{
+    json_t *tolerations = json_array();
+    json_array_extend(tolerations, json_at(vm, "spec.tolerations"));
+    json_array_extend(tolerations, json_at(vm_class, "spec.tolerations"));
+    return tolerations;
+}
+
+static char *find_taint(const json_t *host, const json_t *tolerations, const char *effect)
+{
+    size_t i;
+    json_t *taint;
+    json_array_foreach (json_at(host, "spec.taints"), i, taint) {
+        if (!json_text_is(taint, "effect", effect) ||
+            node_tolerance_s(taint, tolerations) == TOLERATED_FOREVER)
+            continue;
+        g_autofree char *text = node_taint_format(taint);
+        return g_strdup_printf("the host has the taint %s, which it does not tolerate", text);
+    }
+    return NULL;
+}
+
+static char *find_selector(const json_t *host, const json_t *vm, const json_t *vm_class)
+{
+    g_autofree char *labels = node_labels_mismatch(host, json_at(vm, "spec.nodeSelector"));
+    g_autofree char *terms = node_terms_mismatch(host, json_at(vm, VM_NODE_TERMS));
+    g_autofree char *classes = node_selector_mismatch(host, json_at(vm_class, "spec.nodeSelector"));
+    if (labels || terms)
+        return g_strconcat("its node selector asks for ", labels ? labels : terms, NULL);
+    return classes ? g_strdup_printf("its VirtualMachineClass %s asks for %s",
+                                     object_name(vm_class), classes)
+                   : NULL;
+}
+
+char *placement_obstacle(const json_t *host, const json_t *vm, const json_t *vm_class,
+                         gboolean is_new)
+{
+    g_autoptr(json_t) tolerations = list_tolerations(vm, vm_class);
+    char *obstacle = find_taint(host, tolerations, "NoExecute");
+    if (!obstacle && is_new)
+        obstacle = find_taint(host, tolerations, "NoSchedule");
+    if (!obstacle && is_new && json_is_true(json_at(host, "spec.unschedulable")))
+        obstacle = g_strdup("the host is unschedulable, and takes no new machine");
+    return obstacle ? obstacle : find_selector(host, vm, vm_class);
+}
+
+gint64 placement_stay_s(const json_t *host, const json_t *vm, const json_t *vm_class)
+{
+    g_autoptr(json_t) tolerations = list_tolerations(vm, vm_class);
+    gint64 stay_s = TOLERATED_FOREVER;
+    size_t i;
+    json_t *taint;
+    json_array_foreach (json_at(host, "spec.taints"), i, taint)
+        if (json_text_is(taint, "effect", "NoExecute"))
+            stay_s = MIN(stay_s, node_tolerance_s(taint, tolerations));
+    return MAX(stay_s, 0);
+}

@@ -1,0 +1,26 @@
+#include "agent/host/shutdown.h"
+
+#include "agent/host/placement.h"
+#include "agent/runtime/enqueue.h"
+
+char *shutdown_read_boot_id(GError **error)
+{
+    char *text = NULL;
+    return g_file_get_contents("/proc/sys/kernel/random/boot_id", &text, NULL, error)
+               ? g_strstrip(text)
+               : NULL;
+}
+
+gboolean shutdown_is_under_way(const Agent *agent)
+{
+    const char *boot_id = object_annotation(placement_host(agent->store), SHUTDOWN_ANNOTATION);
+    return g_strcmp0(boot_id, agent->boot_id) == 0;
+}
+
+void shutdown_notice_change(Agent *agent, const json_t *before, const json_t *after)
+{
+    if (object_kind(after ? after : before)->id == KIND_HOST &&
+        g_strcmp0(object_annotation(before, SHUTDOWN_ANNOTATION),
+                  object_annotation(after, SHUTDOWN_ANNOTATION)) != 0)
+        wake_kind(agent, KIND_VM);
+}

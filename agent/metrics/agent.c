@@ -1,0 +1,82 @@
+/* Metrics of the agent itself: its process, its work and its objects. */
+#include <sys/resource.h>
+
+#include "agent/host/hypervisor.h"
+#include "agent/metrics/page.h"
+#include "api/quantity.h"
+#include "base/file.h"
+#include "base/text.h"
+
+static gint64 started_us;
+
+__attribute__((constructor)) static void note_start(void)
+{
+    started_us = g_get_real_time();
+}
+
+static double seconds_of(struct timeval time)
+{
+    return (double)time.tv_sec + (double)time.tv_usec / G_USEC_PER_SEC;
+}
+
+static unsigned count_open_files(void)
+{
+    g_autoptr(GDir) folder = g_dir_open("/proc/self/fd", 0, NULL);
+    unsigned count = 0;
+    while (folder && g_dir_read_name(folder))
+        count++;
+    return count;
+}
+
+/* Under the names that Prometheus' own libraries use. */
+static void write_process(Exposition *out)
+{
+    struct rusage used = { 0 };
+    getrusage(RUSAGE_SELF, &used);
+    g_autofree char *status = file_read_in("/proc/self", "status");
+    expose_value(out, "process_start_time_seconds", "When the agent started.",
+                 (double)started_us / G_USEC_PER_SEC);
+    expose_value(out, "process_cpu_seconds_total", "CPU time of the agent.",
+                 seconds_of(used.ru_utime) + seconds_of(used.ru_stime));
+    expose_value(out, "process_resident_memory_bytes", "Memory of the agent.",
+                 (double)(text_number_after(status, "VmRSS:") * KIB));
+    expose_value(out, "process_open_fds", "Open files of the agent.", count_open_files());
+}
+
+static void write_work(Exposition *out, const Agent *agent)
+{
+    EngineCounts counts = engine_count(agent->engine);
+    expose_value(out, "dvpnode_reconciles_total", "Looks at an object.", (double)counts.passes);
+    expose_value(out, "dvpnode_reconcile_queue_length", "Objects that wait for a look.",
+                 counts.queued);
+    expose_value(out, "dvpnode_jobs_running", "Jobs for objects that run or wait for a worker.",
+                 counts.running_jobs);
+    expose_family(out, "dvpnode_jobs_total", "Jobs for objects that have ended.");
+    expose_sample(out, (double)(counts.ended_jobs - counts.failed_jobs), "result", "success", NULL);
+    expose_sample(out, (double)counts.failed_jobs, "result", "failure", NULL);
+    expose_value(out, "dvpnode_store_failed_commits_total", "Writes that the database refused.",
+                 (double)store_failed_commits(agent->store));
+}
+
+static void write_phases(Exposition *out, const Kind *kind, json_t *counts)
+{
+    const char *phase;
+    json_t *count;
+    json_object_foreach (counts, phase, count)
+        expose_sample(out, json_number_value(count), "kind", kind->name, "phase", phase, NULL);
+}
+
+void metrics_write_agent(Exposition *out, const Agent *agent, json_t *const *phases)
+{
+    expose_family(out, "dvpnode_build_info", "The agent's version.");
+    expose_sample(out, 1, "version", DVPNODE_VERSION, NULL);
+    write_process(out);
+    expose_value(out, "dvpnode_libvirt_up", "Whether the agent is connected to libvirt.",
+                 agent->hypervisor->subscription != NULL);
+    expose_value(out, "dvpnode_kvm_enabled", "Whether guests get KVM, and not an emulated CPU.",
+                 !agent->hypervisor->kvm_obstacle);
+    write_work(out, agent);
+    expose_family(out, "dvpnode_objects", "Objects of each kind that are in a phase.");
+    for (const Kind *kind = kinds; kind < kinds + KIND_COUNT; kind++)
+        write_phases(out, kind, phases[kind->id]);
+}

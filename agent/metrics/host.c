@@ -1,0 +1,90 @@
+/* Metrics of what machines compete for: CPU, memory, addresses and storage. */
+#include <sys/statvfs.h>
+
+#include "agent/controllers/network/address.h"
+#include "agent/host/allocator.h"
+#include "agent/host/nat.h"
+#include "agent/metrics/page.h"
+#include "api/quantity.h"
+#include "api/status.h"
+
+static const struct {
+    const char *name, *unit;
+    double per_unit;
+} resources[RESOURCE_COUNT] = {
+    [RESOURCE_CPU] = { "cpu", "core", 1000 },
+    [RESOURCE_MEMORY] = { "memory", "byte", 1 },
+    [RESOURCE_DEDICATED_CORES] = { "dedicated_cpu", "core", 1 },
+    [RESOURCE_HUGEPAGES_2M] = { "hugepages_2Mi", "byte", 1 },
+    [RESOURCE_HUGEPAGES_1G] = { "hugepages_1Gi", "byte", 1 },
+};
+
+static void write_amounts(Exposition *out, const char *name, const char *help, Amounts amounts)
+{
+    expose_family(out, name, help);
+    for (Resource each = 0; each < RESOURCE_COUNT; each++)
+        expose_sample(out, (double)amounts.of[each] / resources[each].per_unit, "resource",
+                      resources[each].name, "unit", resources[each].unit, NULL);
+}
+
+static void write_addresses(Exposition *out, const Agent *agent)
+{
+    Subnet subnet = nat_subnet(agent);
+    expose_value(out, "dvpnode_network_addresses", "Addresses that the NAT network has for guests.",
+                 subnet_last_guest(subnet) - subnet_first_guest(subnet) + 1);
+    expose_value(out, "dvpnode_network_addresses_held", "Those that are taken.",
+                 address_count_held(agent));
+}
+
+static void write_space(Exposition *out, const GPtrArray *classes, GHashTable *space,
+                        gboolean only_free)
+{
+    for (guint i = 0; space && i < classes->len; i++) {
+        const char *path = json_text_at(classes->pdata[i], "status.path");
+        const struct statvfs *found = path ? g_hash_table_lookup(space, path) : NULL;
+        if (found)
+            expose_sample(out,
+                          (double)found->f_frsize *
+                              (double)(only_free ? found->f_bavail : found->f_blocks),
+                          "storage_class", object_name(classes->pdata[i]), NULL);
+    }
+}
+
+static void write_capacity(json_t *disk, gpointer out)
+{
+    const char *capacity = json_text_at(disk, "status.capacity");
+    if (capacity)
+        expose_sample(out, (double)quantity_bytes(capacity), "namespace", object_namespace(disk),
+                      "disk", object_name(disk), "storage_class",
+                      json_text_at(disk, "status.storageClassName"), NULL);
+}
+
+static void write_storage(Exposition *out, const Agent *agent, GHashTable *space)
+{
+    g_autoptr(GPtrArray) classes = store_list(agent->store, KIND_STORAGE_CLASS, NULL);
+    expose_family(out, "dvpnode_storage_ready", "Whether the storage class has its folder.");
+    for (guint i = 0; i < classes->len; i++)
+        expose_sample(out, condition_holds(json_at(classes->pdata[i], "status"), "Ready"),
+                      "storage_class", object_name(classes->pdata[i]), NULL);
+    expose_family(out, "dvpnode_storage_size_bytes", "The size of that folder's file system.");
+    write_space(out, classes, space, FALSE);
+    expose_family(out, "dvpnode_storage_free_bytes", "What guests can still write to it.");
+    write_space(out, classes, space, TRUE);
+
+    expose_family(out, "dvpnode_disk_capacity_bytes", "The size of a disk, as its guest sees it.");
+    store_walk(agent->store, KIND_DISK, write_capacity, out);
+}
+
+void metrics_write_host(Exposition *out, const Agent *agent, GHashTable *space)
+{
+    Room *room = agent->room;
+    write_amounts(out, "dvpnode_host_capacity", "What the host has.", room_capacity(room));
+    write_amounts(out, "dvpnode_host_allocatable", "What machines can have.",
+                  room_allocatable(room));
+    write_amounts(out, "dvpnode_host_allocated", "What machines hold.", room_allocated(room));
+    expose_value(out, "dvpnode_host_waiting_machines", "Machines that wait for room.",
+                 room_count_waiting(room));
+    if (subnet_is_known(nat_subnet(agent)))
+        write_addresses(out, agent);
+    write_storage(out, agent, space);
+}

@@ -1,0 +1,182 @@
+/* A scrape: it waits for the readings, and then writes the page. */
+#include "agent/metrics/metrics.h"
+
+#include "agent/apiserver/server.h"
+#include "agent/metrics/collectors.h"
+#include "agent/metrics/listener.h"
+#include "agent/metrics/page.h"
+#include "base/text.h"
+
+/* A client must not be able to make up label values. */
+static const char *const methods[] = { "other", "GET", "POST", "PUT", "PATCH", "DELETE", NULL };
+
+enum {
+    STATUS_CODES = 600,
+};
+
+struct Metrics {
+    Agent *agent;
+    Readings *readings;
+    MetricsListener *listener;
+    gint64 requests[G_N_ELEMENTS(methods)][STATUS_CODES];
+    Histogram durations;
+    json_t *phases[KIND_COUNT];
+};
+
+typedef struct {
+    const Metrics *metrics;
+    gboolean hurried;
+    GString *page;
+    size_t sent;
+} Scrape;
+
+void metrics_count_request(Metrics *metrics, const char *method, unsigned status, gint64 took_us)
+{
+    int index = text_index(methods, method);
+    metrics->requests[MAX(index, 0)][status % STATUS_CODES]++;
+    histogram_add(&metrics->durations, took_us);
+}
+
+static void count_phase(Metrics *metrics, const json_t *object, int step)
+{
+    const char *phase = json_text_at(object, "status.phase");
+    if (!phase)
+        return;
+    json_t *counts = metrics->phases[object_kind(object)->id];
+    json_int_t count = json_integer_at(counts, phase) + step;
+    json_put(counts, phase, count ? json_integer(count) : NULL);
+}
+
+void metrics_notice_change(Metrics *metrics, const json_t *before, const json_t *after)
+{
+    count_phase(metrics, before, -1);
+    count_phase(metrics, after, 1);
+}
+
+void metrics_write_phase(Exposition *out, const json_t *object, const char *const *phases)
+{
+    for (; *phases; phases++)
+        expose_sample(out, json_text_is(object, "status.phase", *phases), LABELS_OF(object),
+                      "phase", *phases, NULL);
+}
+
+void metrics_write_state(Exposition *out, const json_t *object)
+{
+    const char *state = json_text_at(object, "status.summary.state");
+    if (state)
+        expose_sample(out, 1, LABELS_OF(object), "state", state, NULL);
+}
+
+static void write_requests(Exposition *out, const Metrics *metrics)
+{
+    expose_family(out, "dvpnode_api_requests_total", "Requests that were answered on the socket.");
+    for (size_t method = 0; methods[method]; method++) {
+        for (unsigned status = 0; status < STATUS_CODES; status++) {
+            if (!metrics->requests[method][status])
+                continue;
+            g_autofree char *code = g_strdup_printf("%u", status);
+            expose_sample(out, (double)metrics->requests[method][status], "method", methods[method],
+                          "code", code, NULL);
+        }
+    }
+    expose_histogram(out, "dvpnode_api_request_duration_seconds",
+                     "From the end of a request to the start of its answer.", &metrics->durations);
+}
+
+static GString *write_page(const Metrics *metrics)
+{
+    Exposition out = { g_string_new(NULL) };
+    GHashTable *usage = readings_figures(metrics->readings, READING_DOMAINS);
+    GHashTable *space = readings_figures(metrics->readings, READING_STORAGE);
+    metrics_write_agent(&out, metrics->agent, metrics->phases);
+    write_requests(&out, metrics);
+    expose_family(&out, "dvpnode_collector_success", "Whether its figures came in time.");
+    expose_sample(&out, usage != NULL, "collector", "domains", NULL);
+    expose_sample(&out, space != NULL, "collector", "storage", NULL);
+    metrics_write_host(&out, metrics->agent, space);
+    metrics_write_machines(&out, metrics->agent, usage);
+    metrics_write_groups(&out, metrics->agent);
+    metrics_write_gpus(&out, metrics->agent);
+    return out.text;
+}
+
+static gboolean scrape_is_ready(gpointer data)
+{
+    const Scrape *scrape = data;
+    return scrape->page || scrape->hurried || readings_are_settled(scrape->metrics->readings);
+}
+
+static gssize scrape_read(gpointer data, char *buffer, size_t size)
+{
+    Scrape *scrape = data;
+    if (!scrape_is_ready(scrape))
+        return 0;
+    if (!scrape->page)
+        scrape->page = write_page(scrape->metrics);
+    return flow_send(scrape->page, &scrape->sent, buffer, size);
+}
+
+static void scrape_end(gpointer scrape)
+{
+    ((Scrape *)scrape)->hurried = TRUE;
+}
+
+static void scrape_free(gpointer data)
+{
+    Scrape *scrape = data;
+    if (scrape->page)
+        g_string_free(scrape->page, TRUE);
+    g_free(scrape);
+}
+
+static Flow begin_scrape(gpointer data)
+{
+    static const FlowType type = { scrape_is_ready, scrape_read, scrape_end, scrape_free };
+    const Metrics *metrics = data;
+    Scrape *scrape = g_new(Scrape, 1);
+    *scrape = (Scrape){ metrics };
+    readings_renew(metrics->readings);
+    return (Flow){ &type, scrape };
+}
+
+gboolean metrics_answer(Agent *agent, const Request *request, Response *response)
+{
+    if (!g_str_equal(request->path, METRICS_PATH))
+        return FALSE;
+    response->content_type = EXPOSITION_CONTENT_TYPE;
+    response->flow = begin_scrape(agent->metrics);
+    return TRUE;
+}
+
+static void on_settled(gpointer data)
+{
+    const Metrics *metrics = data;
+    server_notify_watchers(metrics->agent->server);
+    if (metrics->listener)
+        metrics_listener_notify(metrics->listener);
+}
+
+Metrics *metrics_new(Agent *agent)
+{
+    const char *listen = agent->config->metrics_listen;
+    g_autoptr(GError) error = NULL;
+    Metrics *metrics = g_new0(Metrics, 1);
+    metrics->agent = agent;
+    for (KindId kind = 0; kind < KIND_COUNT; kind++)
+        metrics->phases[kind] = json_object();
+    metrics->listener =
+        listen ? metrics_listener_start(listen, begin_scrape, metrics, &error) : NULL;
+    if (error)
+        g_warning("metrics are on the socket only until the next start: %s", error->message);
+    metrics->readings = readings_new(agent, on_settled, metrics);
+    return metrics;
+}
+
+void metrics_free(Metrics *metrics)
+{
+    g_clear_pointer(&metrics->listener, metrics_listener_stop);
+    readings_free(metrics->readings);
+    for (KindId kind = 0; kind < KIND_COUNT; kind++)
+        json_decref(metrics->phases[kind]);
+    g_free(metrics);
+}

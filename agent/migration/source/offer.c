@@ -1,0 +1,290 @@
+/* What moves with a machine, and what on this host keeps it from moving. */
+#include "agent/migration/source/offer.h"
+
+#include "agent/controllers/instance/update.h"
+#include "agent/controllers/network/address.h"
+#include "agent/controllers/storage/attachment.h"
+#include "agent/controllers/storage/storage_class.h"
+#include "agent/controllers/storage/volume.h"
+#include "agent/controllers/vm/operation.h"
+#include "agent/host/shutdown.h"
+#include "agent/migration/lock.h"
+#include "agent/migration/protocol/blockers.h"
+#include "agent/migration/protocol/peering.h"
+#include "agent/migration/protocol/peers.h"
+#include "base/text.h"
+#include "model/sizing.h"
+
+typedef struct {
+    const Agent *agent;
+    Offer *offer;
+    json_t *vm, *instance;
+    json_t *parts, *companions; /* By key. */
+} Gathering;
+
+gboolean offer_is_live(const Offer *offer)
+{
+    return json_is_true(json_at(offer->message, "live"));
+}
+
+const char *offer_cache_origin(const json_t *volume)
+{
+    json_t *cache = json_at(volume, volume_is_image(volume) ? "status.cache" : "status.base");
+    return json_text_at(cache, json_at(cache, "origin") ? "origin" : "id");
+}
+
+char *offer_probe_path(const char *disk_path, const char *probe)
+{
+    return g_strdup_printf("%s.%s.probe", disk_path, probe);
+}
+
+json_t *offer_machine_files(const Config *config, const char *uid)
+{
+    g_autofree char *folder = config_machine_folder(config, uid);
+    char *paths[] = { plan_seed_path(folder), plan_serial_log_path(folder),
+                      plan_nvram_path(folder, BOOTLOADER_EFI),
+                      plan_nvram_path(folder, BOOTLOADER_EFI_SECURE) };
+    json_t *files = json_object();
+    for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
+        json_object_set_new(files, strrchr(paths[i], '/') + 1, json_string(paths[i]));
+        g_free(paths[i]);
+    }
+    return files;
+}
+
+static void add_object(json_t *by_key, json_t *object)
+{
+    g_autofree char *key = object ? object_key(object) : NULL;
+    if (object)
+        json_object_set(by_key, key, object);
+}
+
+static json_t *find(const Gathering *gathering, KindId kind, const char *name)
+{
+    return text_is_empty(name)
+               ? NULL
+               : store_find(gathering->agent->store, kind, object_namespace(gathering->vm), name);
+}
+
+static void add_path(Offer *offer, const char *prefix, const char *id, const char *path)
+{
+    g_autofree char *name = g_strconcat(prefix, id, NULL);
+    json_object_set_new(offer->paths, name, json_string(path));
+}
+
+static void add_device(Gathering *gathering, KindId kind, const char *name)
+{
+    Offer *offer = gathering->offer;
+    json_t *device = find(gathering, kind, name), *status = json_at(device, "status");
+    g_autofree char *key = object_key_for(kind, object_namespace(gathering->vm), name);
+    g_autofree char *label = kind_label(&kinds[kind], name);
+    json_t *group = kind == KIND_DISK ? gathering->parts : gathering->companions;
+    if (json_object_get(group, key))
+        return;
+    if (!json_text_is(status, "phase", "Ready")) {
+        gboolean passes = json_text_is(status, "phase", "Migrating") ||
+                          (json_text_is(status, "phase", "Resizing") &&
+                           json_text_is(status, "summary.state", "Resizing"));
+        obstacles_add(offer->obstacles, passes ? OBSTACLE_BUSY : "NotReady", "%s: %s", label,
+                      device ? json_text_at(status, "summary.message") : "it does not exist");
+        if (!passes)
+            return;
+    }
+
+    add_object(group, device);
+    g_auto(Disk) file = volume_file(offer->config, device, status);
+    json_t *class = find(gathering, KIND_STORAGE_CLASS, json_text_at(status, "storageClassName"));
+    if (offer_cache_origin(device))
+        add_path(offer, CACHE_FILE_PREFIX, offer_cache_origin(device),
+                 kind == KIND_DISK ? file.base_path : file.path);
+    if (kind == KIND_DISK && storage_class_is_shared(class)) {
+        json_array_append(json_at(offer->message, "shared"), json_at(device, "metadata.uid"));
+        json_array_append_new(offer->shared_paths, json_string(file.path));
+    } else if (kind == KIND_DISK) {
+        add_path(offer, DISK_FILE_PREFIX, object_uid(device), file.path);
+    }
+}
+
+static void add_devices(Gathering *gathering, const json_t *references)
+{
+    size_t i;
+    json_t *reference;
+    json_array_foreach (references, i, reference)
+        add_device(gathering, object_kind(reference)->id, json_text_at(reference, "name"));
+}
+
+static void add_secret(Gathering *gathering, const char *name)
+{
+    json_t *secret = find(gathering, KIND_SECRET, name);
+    gboolean is_own =
+        secret && (object_is_owned_by(secret, gathering->vm) ||
+                   (gathering->instance && object_is_owned_by(secret, gathering->instance)));
+    add_object(is_own ? gathering->parts : gathering->companions, secret);
+}
+
+static void gather(Gathering *gathering)
+{
+    json_t *vm = gathering->vm, *instance = gathering->instance, *name;
+    add_devices(gathering, json_at(vm, "spec.blockDeviceRefs"));
+    add_devices(gathering, json_at(vm, "status.blockDeviceRefs"));
+    size_t i;
+    json_array_foreach (json_at(instance, "status.disks"), i, name)
+        add_device(gathering, KIND_DISK, json_string_value(name));
+    g_autoptr(GPtrArray) attachments = attachment_list(gathering->agent, vm);
+    for (i = 0; i < attachments->len; i++) {
+        json_t *device = json_at(attachments->pdata[i], "spec.blockDeviceRef");
+        add_device(gathering, object_kind(device)->id, json_text_at(device, "name"));
+    }
+
+    add_secret(gathering, json_text_at(vm, "spec.provisioning.userDataRef.name"));
+    add_object(gathering->parts, vm);
+    for (i = 0; i < attachments->len; i++)
+        add_object(gathering->parts, attachments->pdata[i]);
+    add_object(gathering->parts, instance);
+    add_object(gathering->companions, find(gathering, KIND_VM_CLASS, sizing_class_name(vm)));
+    add_object(gathering->companions,
+               find(gathering, KIND_PRIORITY_CLASS, json_text_at(vm, "spec.priorityClassName")));
+    add_object(gathering->companions,
+               find(gathering, KIND_INSTANCE_CLASS, instance_class_name(instance)));
+}
+
+/* Others would lose what they hold, or go on using it here. */
+static void check_holders(const Gathering *gathering, const char *key, const char *label)
+{
+    g_autoptr(GPtrArray) holders = relations_sources(gathering->agent->relations, key, LINK_HOLDS);
+    for (guint i = 0; i < holders->len; i++) {
+        json_t *holder = store_get(gathering->agent->store, holders->pdata[i]);
+        g_autofree char *other = object_label(holder);
+        if (!json_object_get(gathering->parts, holders->pdata[i]))
+            obstacles_add(gathering->offer->obstacles,
+                          json_at(holder, "status.reading") ? OBSTACLE_BUSY : "InUse",
+                          "%s is in use by %s", label, other);
+    }
+}
+
+static void check_part(const Gathering *gathering, const char *key, const json_t *part)
+{
+    json_t *obstacles = gathering->offer->obstacles;
+    g_autofree char *label = object_label(part);
+    check_holders(gathering, key, label);
+    if (object_is_deleting(part))
+        obstacles_add(obstacles, "NotReady", "%s is being deleted", label);
+    else if (object_is_paused(part))
+        obstacles_add(obstacles, "NotReady", "%s has the annotation " PAUSED_ANNOTATION, label);
+    else if (migration_holding(gathering->agent, key))
+        obstacles_add(obstacles, OBSTACLE_BUSY, "it is being migrated already");
+    else if (engine_is_busy(gathering->agent->engine, key) || json_at(part, "status.discarding") ||
+             json_at(part, "status.returningGPUs") ||
+             (json_at(part, "status") && !object_is_observed(part)))
+        obstacles_add(obstacles, OBSTACLE_BUSY, "the agent is working on %s", label);
+    gathering->offer->waits_a_moment |= engine_is_busy(gathering->agent->engine, key);
+}
+
+void offer_list_lasting_obstacles(const json_t *vm, const json_t *status, json_t *obstacles)
+{
+    if (json_at(status, "run") && json_at(status, "gpus")) {
+        g_autoptr(json_t) names = json_array();
+        size_t i;
+        json_t *gpu;
+        json_array_foreach (json_at(status, "gpus"), i, gpu)
+            json_array_append_new(names, json_sprintf("%s at %s", json_text_at(gpu, "gpuClassName"),
+                                                      json_text_at(gpu, "address")));
+        g_autofree char *list = json_join_texts(names, ", ");
+        obstacles_add(obstacles, "GPUsAttached",
+                      "it runs with GPUs (%s), whose state cannot be sent; stop it first", list);
+    }
+    const char *address = json_text_at(status, "reservedAddress");
+    if (address || address_name_in(vm))
+        obstacles_add(obstacles, "HostOnlyNetwork",
+                      "it would lose its address %s, which is on this host's own NAT network; only "
+                      "machines on a [network] bridge can move",
+                      address ? address : address_name_in(vm));
+}
+
+static void check_machine(const Gathering *gathering)
+{
+    const json_t *vm = gathering->vm;
+    json_t *obstacles = gathering->offer->obstacles;
+    const char *phase = json_text_at(vm, "status.phase");
+    offer_list_lasting_obstacles(vm, json_at(vm, "status"), obstacles);
+    if (g_strcmp0(phase, "Pause") == 0)
+        obstacles_add(obstacles, "NotReady", "%s", json_text_at(vm, "status.summary.message"));
+    else if (operation_find_newest(gathering->agent, vm) ||
+             text_matches(phase, "^(Starting|Stopping)$"))
+        obstacles_add(obstacles, OBSTACLE_BUSY, "it is starting or stopping");
+    if (shutdown_is_under_way(gathering->agent))
+        obstacles_add(obstacles, "NotReady", "this host is shutting down");
+}
+
+static void check_request(const Agent *agent, const json_t *operation, const json_t *vm,
+                          Offer *offer)
+{
+    const char *policy = json_text_at(vm, "spec.liveMigrationPolicy"), *why = NULL;
+    json_t *selector = json_at(offer->message, "selector");
+    const char *named = json_string_value(json_object_get(selector, HOST_NAME_LABEL));
+    offer->manner = policy_choose(policy, json_at(operation, "spec.force"),
+                                  json_text_is(operation, "spec.type", "Evict"), &why);
+    if (offer->manner == MANNER_REFUSED)
+        obstacles_add(offer->obstacles, "PolicyForbids", "its liveMigrationPolicy is %s, which %s",
+                      policy, why);
+    if (!offer->identity)
+        obstacles_add(offer->obstacles, "MigrationOff", "%s", agent->peering->cause);
+    else if (!json_array_size(offer->peers))
+        obstacles_add(offer->obstacles, "NoPeer",
+                      "this host has no peer%s%s; see dvpnode peer list, and dvpnode peer add",
+                      named ? " named " : "", named ? named : "");
+}
+
+static json_t *list_values(json_t *by_key)
+{
+    json_t *list = json_array(), *value;
+    const char *key;
+    json_object_foreach (by_key, key, value)
+        json_array_append(list, value);
+    return list;
+}
+
+Offer *offer_new(const Agent *agent, const json_t *operation, json_t *vm)
+{
+    json_t *selector = json_at(operation, "spec.migrate.nodeSelector");
+    Offer *offer = g_new(Offer, 1);
+    *offer = (Offer){
+        .config = agent->config,
+        .identity = agent->peering->identity,
+        .message = json_pack("{s:b, s:s*, s:O*, s:[]}", "live", json_at(vm, "status.run") != NULL,
+                             "bridge", agent->config->bridge, "selector", selector, "shared"),
+        .paths = offer_machine_files(agent->config, object_uid(vm)),
+        .shared_paths = json_array(),
+        .peers = peers_select(agent, selector),
+        .obstacles = json_array(),
+        .uuid = g_strdup(object_uid(vm)),
+    };
+    g_autoptr(json_t) parts = json_object(), companions = json_object();
+    json_t *instance =
+        store_find(agent->store, KIND_INSTANCE, object_namespace(vm), object_name(vm));
+    if (instance && !object_is_owned_by(vm, instance))
+        instance = NULL;
+    Gathering gathering = { agent, offer, vm, instance, parts, companions };
+
+    check_request(agent, operation, vm, offer);
+    check_machine(&gathering);
+    gather(&gathering);
+    const char *key;
+    json_t *part;
+    json_object_foreach (parts, key, part)
+        check_part(&gathering, key, part);
+    json_put(offer->message, "parts", list_values(parts));
+    json_put(offer->message, "companions", list_values(companions));
+    return offer;
+}
+
+void offer_free(Offer *offer)
+{
+    json_decref(offer->message);
+    json_decref(offer->paths);
+    json_decref(offer->shared_paths);
+    json_decref(offer->peers);
+    json_decref(offer->obstacles);
+    g_free(offer->uuid);
+    g_free(offer);
+}

@@ -1,0 +1,178 @@
+#include "agent/migration/source/peer_client.h"
+
+#include <curl/curl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
+#include "agent/migration/protocol/peers.h"
+#include "base/error.h"
+#include "base/text.h"
+
+enum {
+    PROBES_PER_TIMEOUT = 4,
+};
+
+struct Caller {
+    CURL *curl;
+    json_t *peer;
+    struct curl_slist *headers;
+    gboolean has_connected, has_answered;
+};
+
+static size_t collect(char *bytes, size_t size G_GNUC_UNUSED, size_t length, void *data)
+{
+    GString *answer = data;
+    if (answer->len + length > PEER_MOST_BODY_BYTES)
+        return 0;
+    g_string_append_len(answer, bytes, (gssize)length);
+    return length;
+}
+
+static int is_cancelled(void *cancellable, curl_off_t to_receive G_GNUC_UNUSED,
+                        curl_off_t received G_GNUC_UNUSED, curl_off_t to_send G_GNUC_UNUSED,
+                        curl_off_t sent G_GNUC_UNUSED)
+{
+    return g_cancellable_is_cancelled(cancellable);
+}
+
+/* A dead link then ends even a call that may take long. */
+static int limit_silence(void *timeout_s, curl_socket_t socket, curlsocktype purpose G_GNUC_UNUSED)
+{
+    unsigned timeout_ms = GPOINTER_TO_UINT(timeout_s) * 1000;
+    setsockopt(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, &timeout_ms, sizeof timeout_ms);
+    return CURL_SOCKOPT_OK;
+}
+
+Caller *caller_new(const Identity *identity, json_t *peer, unsigned timeout_s)
+{
+    Caller *caller = g_new(Caller, 1);
+    *caller = (Caller){ curl_easy_init(), json_incref(peer), curl_slist_append(NULL, "Expect:") };
+    caller->headers = curl_slist_append(caller->headers, "Content-Type: application/octet-stream");
+    CURL *curl = caller->curl;
+    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "https");
+    curl_easy_setopt(curl, CURLOPT_PROXY, "");
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, caller->headers);
+    curl_easy_setopt(curl, CURLOPT_SSLCERT, identity->certificate_path);
+    curl_easy_setopt(curl, CURLOPT_SSLKEY, identity->key_path);
+    /* The pinned key is checked all the same, and says more than a chain or a name would. */
+    curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, 0L);
+    curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, 0L);
+    /* Reading the system's authorities would take longer than the handshake. */
+    curl_easy_setopt(curl, CURLOPT_CAINFO, NULL);
+    curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+    curl_easy_setopt(curl, CURLOPT_SSL_SESSIONID_CACHE, 0L);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)timeout_s);
+    curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(curl, CURLOPT_TCP_KEEPIDLE, (long)timeout_s / PROBES_PER_TIMEOUT + 1);
+    curl_easy_setopt(curl, CURLOPT_TCP_KEEPINTVL, (long)timeout_s / PROBES_PER_TIMEOUT + 1);
+    curl_easy_setopt(curl, CURLOPT_SOCKOPTFUNCTION, limit_silence);
+    curl_easy_setopt(curl, CURLOPT_SOCKOPTDATA, GUINT_TO_POINTER(timeout_s));
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, is_cancelled);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    caller_set_timeout(caller, timeout_s);
+    return caller;
+}
+
+void caller_free(Caller *caller)
+{
+    curl_easy_cleanup(caller->curl);
+    curl_slist_free_all(caller->headers);
+    json_decref(caller->peer);
+    g_free(caller);
+}
+
+void caller_set_timeout(Caller *caller, unsigned timeout_s)
+{
+    curl_easy_setopt(caller->curl, CURLOPT_TIMEOUT, (long)timeout_s);
+}
+
+gboolean caller_has_connected(const Caller *caller)
+{
+    return caller->has_connected;
+}
+
+static const char *explain(CURLcode code, gboolean has_answered)
+{
+    switch (code) {
+    case CURLE_SSL_PINNEDPUBKEYNOTMATCH:
+        return "it has another certificate than it was paired with; run dvpnode peer add again";
+    case CURLE_GOT_NOTHING:
+    case CURLE_RECV_ERROR:
+    case CURLE_SEND_ERROR:
+        return has_answered
+                   ? "the connection has broken"
+                   : "it has hung up, as it does unless dvpnode peer add was run there too";
+    case CURLE_OPERATION_TIMEDOUT:
+        return "it has not answered in time";
+    case CURLE_COULDNT_CONNECT:
+        return "nothing takes the connection; see [migration] listen there";
+    default:
+        return curl_easy_strerror(code);
+    }
+}
+
+static json_t *read_answer(const Caller *caller, const GString *text, GError **error)
+{
+    long status = 0;
+    curl_easy_getinfo(caller->curl, CURLINFO_RESPONSE_CODE, &status);
+    g_autoptr(json_t) answer = json_parse(text->str, text->len, NULL);
+    if (status == 200 && json_is_object(answer))
+        return g_steal_pointer(&answer);
+    const char *message = json_text_at(answer, "message");
+    fail(error, ERROR_FAILED, "%s answers: %s", object_name(caller->peer),
+         message ? message : "something that no agent would");
+    return NULL;
+}
+
+static json_t *call(Caller *caller, const char *method, const char *path, const char *bytes,
+                    gsize length, GCancellable *cancellable, GError **error)
+{
+    CURL *curl = caller->curl;
+    const char *name = object_name(caller->peer);
+    const char *address = json_text_at(caller->peer, "spec.address");
+    g_auto(Certificate) certificate = { 0 };
+    g_autoptr(GError) distrust = NULL;
+    if (!peers_read_certificate(caller->peer, &certificate, &distrust)) {
+        fail(error, ERROR_UNREACHABLE, "%s is not called, since %s", name, distrust->message);
+        return NULL;
+    }
+
+    g_autofree char *url = g_strconcat("https://", address, PEER_API, path, NULL);
+    g_autoptr(GString) text = g_string_new(NULL);
+    curl_easy_setopt(curl, CURLOPT_PINNEDPUBLICKEY, certificate.key_pin);
+    curl_easy_setopt(curl, CURLOPT_URL, url);
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method);
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)length);
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, bytes);
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, text);
+    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, cancellable);
+    CURLcode code = curl_easy_perform(curl);
+
+    long sent_bytes = 0;
+    curl_easy_getinfo(curl, CURLINFO_REQUEST_SIZE, &sent_bytes);
+    caller->has_connected |= sent_bytes > 0;
+    caller->has_answered |= code == CURLE_OK;
+    if (code == CURLE_OK)
+        return read_answer(caller, text, error);
+    if (!g_cancellable_set_error_if_cancelled(cancellable, error))
+        fail(error, ERROR_UNREACHABLE, "cannot reach %s at %s: %s", name, address,
+             explain(code, caller->has_answered));
+    return NULL;
+}
+
+json_t *caller_post(Caller *caller, const char *path, const json_t *body, GCancellable *cancellable,
+                    GError **error)
+{
+    g_autofree char *text = body ? json_print(body) : g_strdup("{}");
+    return call(caller, "POST", path, text, strlen(text), cancellable, error);
+}
+
+gboolean caller_put(Caller *caller, const char *path, const char *bytes, gsize length,
+                    GCancellable *cancellable, GError **error)
+{
+    g_autoptr(json_t) answer = call(caller, "PUT", path, bytes, length, cancellable, error);
+    return answer != NULL;
+}

@@ -1,0 +1,133 @@
+/* The part of an offer that takes a look at libvirt and the files, and the peers' opinions of it.
+ */
+#include <sys/stat.h>
+
+#include "agent/migration/protocol/blockers.h"
+#include "agent/migration/source/offer.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "vm/migration/compat.h"
+
+enum {
+    MOST_PEERS_ASKED_AT_ONCE = 16,
+};
+
+typedef struct {
+    json_t *peer;
+    json_t *obstacles;
+    gint64 free_bytes;
+    GCancellable *cancellable;
+} Opinion;
+
+static gboolean survey_domain(Offer *offer, GError **error)
+{
+    g_autoptr(virConnect) connection = connection_open(offer->config->libvirt_uri, error);
+    json_t *domain = connection ? fitness_describe(connection, offer->uuid, error) : NULL;
+    json_put(offer->message, "domain", domain);
+    return domain &&
+           ((json_at(domain, "xml") != NULL) == offer_is_live(offer) ||
+            fail(error, ERROR_FAILED, "the machine has just started or stopped; try again"));
+}
+
+static gboolean survey_files(Offer *offer, GError **error)
+{
+    json_t *files = json_object(), *path;
+    const char *name;
+    json_put(offer->message, "files", files);
+    json_object_foreach (offer->paths, name, path) {
+        struct stat file;
+        if (stat(json_string_value(path), &file) == 0)
+            json_object_set_new(files, name,
+                                json_pack("{s:I, s:I}", "bytes", (json_int_t)file.st_size,
+                                          "usedBytes", (json_int_t)file.st_blocks * 512));
+        else if (errno != ENOENT || g_str_has_prefix(name, DISK_FILE_PREFIX) ||
+                 g_str_has_prefix(name, CACHE_FILE_PREFIX))
+            return fail_errno(error, "cannot read %s", json_string_value(path));
+    }
+    return TRUE;
+}
+
+gboolean offer_survey(Offer *offer, const char *probe, GError **error)
+{
+    json_put_text(offer->message, "probe", probe);
+    gboolean done = identity_check_qemu_folder(offer->identity, error) &&
+                    survey_domain(offer, error) && survey_files(offer, error);
+    for (size_t i = 0; done && i < json_array_size(offer->shared_paths); i++) {
+        g_autofree char *path =
+            offer_probe_path(json_string_value(json_array_get(offer->shared_paths, i)), probe);
+        done = g_file_set_contents_full(path, "", 0, G_FILE_SET_CONTENTS_NONE, 0644, error);
+    }
+    return done;
+}
+
+void offer_remove_probes(const json_t *shared_paths, const char *probe)
+{
+    size_t i;
+    json_t *disk_path;
+    json_array_foreach (shared_paths, i, disk_path) {
+        g_autofree char *path = offer_probe_path(json_string_value(disk_path), probe);
+        unlink(path);
+    }
+}
+
+static void ask(gpointer item, gpointer data)
+{
+    Opinion *opinion = item;
+    const Offer *offer = data;
+    g_autoptr(Caller) caller =
+        caller_new(offer->identity, opinion->peer, offer->config->migration.peer_timeout_s);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(json_t) answer =
+        caller_post(caller, "/check", offer->message, opinion->cancellable, &error);
+    if (error)
+        obstacles_add_silence(opinion->obstacles, error, object_name(opinion->peer));
+    obstacles_add_peers(opinion->obstacles, json_at(answer, "obstacles"),
+                        object_name(opinion->peer));
+    opinion->free_bytes = json_integer_at(answer, "freeMemoryBytes");
+}
+
+static gboolean is_better(const Opinion *opinion, const Opinion *best)
+{
+    if (!obstacles_are_transient(opinion->obstacles) || !best)
+        return obstacles_are_transient(opinion->obstacles);
+    gboolean waits = json_array_size(opinion->obstacles) > 0;
+    if (waits != (json_array_size(best->obstacles) > 0))
+        return !waits;
+    return opinion->free_bytes > best->free_bytes;
+}
+
+static json_t *ask_all(Offer *offer, gboolean lists_all, GCancellable *cancellable)
+{
+    size_t count = json_array_size(offer->peers);
+    g_autofree Opinion *opinions = g_new(Opinion, count);
+    GThreadPool *pool = g_thread_pool_new(ask, offer, MOST_PEERS_ASKED_AT_ONCE, FALSE, NULL);
+    for (size_t i = 0; i < count; i++) {
+        opinions[i] = (Opinion){ json_array_get(offer->peers, i), json_array(), 0, cancellable };
+        g_thread_pool_push(pool, &opinions[i], NULL);
+    }
+    g_thread_pool_free(pool, FALSE, TRUE);
+
+    const Opinion *best = NULL;
+    for (size_t i = 0; i < count; i++)
+        if (is_better(&opinions[i], best))
+            best = &opinions[i];
+    for (size_t i = 0; i < count; i++) {
+        if (lists_all || !best || best == &opinions[i])
+            json_array_extend(offer->obstacles, opinions[i].obstacles);
+        json_decref(opinions[i].obstacles);
+    }
+    return best ? best->peer : NULL;
+}
+
+json_t *offer_choose_peer(Offer *offer, gboolean lists_all, GCancellable *cancellable)
+{
+    if (!offer->identity || !json_array_size(offer->peers))
+        return NULL;
+    g_autofree char *probe = g_uuid_string_random();
+    g_autoptr(GError) error = NULL;
+    json_t *peer =
+        offer_survey(offer, probe, &error) ? ask_all(offer, lists_all, cancellable) : NULL;
+    offer_remove_probes(offer->shared_paths, probe);
+    obstacles_take(offer->obstacles, "NotReady", &error);
+    return peer;
+}

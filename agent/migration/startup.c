@@ -1,0 +1,52 @@
+#include "agent/migration/protocol/peering.h"
+
+#include "agent/host/placement.h"
+#include "agent/migration/target/incoming.h"
+#include "base/clock.h"
+
+Peering *peering_new(Agent *agent)
+{
+    const MigrationSettings *settings = &agent->config->migration;
+    Peering *peering = g_new0(Peering, 1);
+    peering->receptions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, reception_unref);
+    if (!settings->listen) {
+        peering->cause = g_strdup("migration is off; set [migration] listen in the agent's "
+                                  "configuration, and restart it");
+        return peering;
+    }
+
+    g_autoptr(GError) error = NULL;
+    peering->identity = identity_open(agent->config->state_dir, settings->qemu_tls_dir,
+                                      object_name(placement_host(agent->store)), &error);
+    peering->door = peering->identity ? door_open(agent, peering->identity, &error) : NULL;
+    if (peering->door) {
+        g_message("peers can call %s", settings->listen);
+        return peering;
+    }
+    g_clear_pointer(&peering->identity, identity_free);
+    peering->cause =
+        g_strconcat("migration is off until the agent's next start: ", error->message, NULL);
+    g_warning("%s", peering->cause);
+    return peering;
+}
+
+gboolean peering_stop(Peering *peering)
+{
+    if (peering->door && !door_close(peering->door))
+        return FALSE;
+    g_hash_table_unref(peering->receptions);
+    g_clear_pointer(&peering->identity, identity_free);
+    g_free(peering->cause);
+    g_free(peering);
+    return TRUE;
+}
+
+json_t *peering_describe(const Agent *agent)
+{
+    const Identity *identity = agent->peering->identity;
+    if (!identity)
+        return NULL;
+    g_autofree char *expires = clock_format(identity->certificate.valid_until_s);
+    return json_pack("{s:s, s:s, s:s*}", "address", agent->config->migration.listen, "fingerprint",
+                     identity->certificate.fingerprint, "expiresAt", expires);
+}

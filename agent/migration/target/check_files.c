@@ -1,0 +1,145 @@
+/* Where the data of an offered machine will lie, and how it gets there. */
+#include "agent/controllers/storage/storage_class.h"
+#include "agent/controllers/storage/volume.h"
+#include "agent/migration/lock.h"
+#include "agent/migration/protocol/blockers.h"
+#include "agent/migration/source/offer.h"
+#include "agent/migration/target/check.h"
+#include "api/quantity.h"
+
+enum {
+    MOST_FILE_GIB = 4 * 1024 * 1024,
+};
+
+void welcome_file_free(gpointer data)
+{
+    WelcomeFile *file = data;
+    g_free(file->name);
+    g_free(file->label);
+    disk_clear(&file->disk);
+    g_free(file);
+}
+
+/* Takes over `disk`. */
+static WelcomeFile *add_file(Welcome *welcome, const char *name, const char *label, Way way,
+                             Disk disk)
+{
+    json_t *told = json_object_get(json_at(welcome->offer, "files"), name);
+    WelcomeFile *file = g_new(WelcomeFile, 1);
+    *file = (WelcomeFile){
+        g_strdup(name),
+        g_strdup(label),
+        way,
+        disk,
+        CLAMP(json_integer_at(told, "bytes"), 0, MOST_FILE_GIB * GIB),
+        CLAMP(json_integer_at(told, "usedBytes"), 0, MOST_FILE_GIB * GIB),
+    };
+    if (!told && way != WAY_SHARED)
+        obstacles_add(welcome->obstacles, "Invalid", "the offer lacks the file of %s", label);
+    g_ptr_array_add(welcome->files, file);
+    return file;
+}
+
+static gboolean has_cached(const Agent *agent, const char *id, const char *format)
+{
+    g_autofree char *target = volume_cache_target(id);
+    g_autofree char *path = config_cache_path(agent->config, id);
+    json_t *holder = first_holder(agent, target);
+    return holder && !volume_cache_is_collected(agent, id) &&
+           g_strcmp0(volume_cache_format(holder, json_at(holder, "status")), format) == 0 &&
+           g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+static void want_cached(Welcome *welcome, const Agent *agent, const char *name, const char *id,
+                        const char *format)
+{
+    for (guint i = 0; i < welcome->files->len; i++)
+        if (g_str_equal(((WelcomeFile *)welcome->files->pdata[i])->name, name))
+            return;
+    g_autofree char *target = volume_cache_target(id);
+    g_autoptr(GPtrArray) holders = relations_sources(agent->relations, target, LINK_HOLDS);
+    for (guint i = 0; i < holders->len; i++)
+        if (migration_holding(agent, holders->pdata[i]) || volume_cache_is_collected(agent, id))
+            obstacles_add(welcome->obstacles, OBSTACLE_BUSY,
+                          "an image that it needs is just arriving or being removed");
+    Disk disk = { config_cache_path(agent->config, id), g_intern_string(format) };
+    add_file(welcome, name, "an image", WAY_SENT, disk)->is_cached = TRUE;
+}
+
+/* An id vouches for a file's content, which cannot be checked here. So what a peer sends gets an id
+ * of its own, and is never taken for an image that was imported. */
+static json_t *place_cached(Welcome *welcome, const Agent *agent, const json_t *offered)
+{
+    const char *origin = offer_cache_origin(offered);
+    const char *format = volume_cache_format(offered, json_at(offered, "status"));
+    if (has_cached(agent, origin, format))
+        return json_pack("{s:s, s:s, s:s}", "id", origin, "format", format, "origin", origin);
+
+    g_autofree char *whence = g_strjoin(" ", object_uid(welcome->peer), origin, format, NULL);
+    g_autofree char *id = g_compute_checksum_for_string(G_CHECKSUM_SHA256, whence, -1);
+    g_autofree char *name = g_strconcat(CACHE_FILE_PREFIX, origin, NULL);
+    if (!has_cached(agent, id, format))
+        want_cached(welcome, agent, name, id, format);
+    return json_pack("{s:s, s:s, s:s}", "id", id, "format", format, "origin", origin);
+}
+
+void welcome_add_image(Welcome *welcome, const Agent *agent, const json_t *offered, json_t *image)
+{
+    json_put(image, "status.cache", place_cached(welcome, agent, offered));
+}
+
+static json_t *find_class(Welcome *welcome, const Agent *agent, const json_t *disk,
+                          gboolean is_shared)
+{
+    const char *name = json_text_at(disk, "status.storageClassName");
+    json_t *class = store_find(agent->store, KIND_STORAGE_CLASS, NULL, name);
+    const char *folder =
+        config_disk_folder(agent->config, json_text_at(class, "parameters.folder"));
+    if (!class || object_is_deleting(class))
+        obstacles_add(welcome->obstacles, "StorageClass", "it has no storageclass/%s; create it",
+                      name);
+    else if (!folder || !condition_holds(json_at(class, "status"), "Ready"))
+        obstacles_add(welcome->obstacles, "StorageClass", "its storageclass/%s is not ready: %s",
+                      name, json_text_at(class, "status.summary.message"));
+    else if (storage_class_is_shared(class) != is_shared)
+        obstacles_add(welcome->obstacles, "Sharing",
+                      "storageclass/%s is shared on the %s only; make the two classes agree", name,
+                      is_shared ? "source" : "target");
+    else
+        return class;
+    return NULL;
+}
+
+void welcome_add_disk(Welcome *welcome, const Agent *agent, const json_t *offered, json_t *disk)
+{
+    json_t *status = json_at(disk, "status");
+    gboolean is_shared = json_array_has_text(json_at(welcome->offer, "shared"), object_uid(disk));
+    json_t *class = find_class(welcome, agent, disk, is_shared);
+    json_put(status, "provisioned", json_true());
+    json_put_text(status, "folder", json_text_at(class, "parameters.folder"));
+    if (offer_cache_origin(offered))
+        json_put(status, "base", place_cached(welcome, agent, offered));
+    if (!class)
+        return;
+
+    g_autofree char *name = g_strconcat(DISK_FILE_PREFIX, object_uid(disk), NULL);
+    g_autofree char *label = object_label(disk);
+    g_autofree char *serial = plan_disk_serial(object_uid(disk));
+    gboolean is_in_use =
+        welcome->live && json_array_has_text(json_at(welcome->offer, "domain.serials"), serial);
+    add_file(welcome, name, label,
+             is_shared   ? WAY_SHARED
+             : is_in_use ? WAY_MIRRORED
+                         : WAY_SENT,
+             volume_file(agent->config, disk, status));
+}
+
+void welcome_add_machine_files(Welcome *welcome)
+{
+    g_autoptr(json_t) paths = offer_machine_files(welcome->config, object_uid(welcome->vm));
+    const char *name;
+    json_t *path;
+    json_object_foreach (paths, name, path)
+        if (json_object_get(json_at(welcome->offer, "files"), name))
+            add_file(welcome, name, name, WAY_SENT, (Disk){ g_strdup(json_string_value(path)) });
+}

@@ -1,0 +1,274 @@
+/* A peer's objects are checked as a user's are, and so are the records in their statuses: those
+ * name files, and could point a machine at what is not its own. */
+#include "agent/controllers/instance/update.h"
+#include "agent/controllers/storage/volume.h"
+#include "agent/migration/source/offer.h"
+#include "agent/migration/target/check.h"
+#include "api/formats.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "model/rules.h"
+#include "model/validate.h"
+
+#define FORMAT_PATTERN "^(qcow2|raw)$"
+
+enum {
+    MOST_OBJECTS = 128,
+    PART_KINDS = 1 << KIND_INSTANCE | 1 << KIND_VM | 1 << KIND_DISK | 1 << KIND_SECRET |
+                 1 << KIND_ATTACHMENT,
+    COMPANION_KINDS = 1 << KIND_INSTANCE_CLASS | 1 << KIND_VM_CLASS | 1 << KIND_PRIORITY_CLASS |
+                      1 << KIND_SECRET | 1 << KIND_IMAGE | 1 << KIND_CLUSTER_IMAGE,
+};
+
+static gboolean require(gboolean holds, const char *field, GError **error)
+{
+    if (!holds)
+        fail(error, ERROR_INVALID, "%s is missing or wrong", field);
+    return holds;
+}
+
+static gboolean require_text(const json_t *object, const char *field, const char *pattern,
+                             GError **error)
+{
+    const char *text = json_text_at(object, field);
+    return require(text && text_matches(text, pattern), field, error);
+}
+
+static gboolean allow_text(const json_t *object, const char *field, const char *pattern,
+                           GError **error)
+{
+    return !json_at(object, field) || require_text(object, field, pattern, error);
+}
+
+static gboolean require_size(const json_t *object, const char *field, GError **error)
+{
+    const char *text = json_text_at(object, field);
+    g_autofree char *fault = text ? format_check("size", text) : NULL;
+    return require(text && !fault, field, error);
+}
+
+static gboolean allow_words(const json_t *object, const char *field, GError **error)
+{
+    size_t i;
+    json_t *word;
+    json_array_foreach (json_at(object, field), i, word)
+        if (!json_is_string(word))
+            return require(FALSE, field, error);
+    return TRUE;
+}
+
+static gboolean validate(json_t *object, GError **error)
+{
+    g_autoptr(Problems) problems = problems_new();
+    validate_object(object, problems);
+    if (object_kind(object)->id == KIND_INSTANCE_CLASS)
+        problems_tolerate_unavailable(problems);
+    g_autofree char *causes = problems_join(problems, SEVERITY_UNAVAILABLE);
+    return !problems_reach(problems, SEVERITY_UNAVAILABLE) ||
+           fail(error, ERROR_INVALID, "%s", causes);
+}
+
+static gboolean take_object(Welcome *welcome, const json_t *sent, unsigned allowed, GError **error)
+{
+    const Kind *kind = object_kind(sent);
+    if (!require(kind && allowed & 1U << kind->id, "an object's kind", error) ||
+        !require(object_name(sent) && !object_namespace(sent) == !kind->namespaced &&
+                     !object_is_deleting(sent),
+                 "an object's metadata", error) ||
+        !require_text(sent, "metadata.uid", "^" UID_PATTERN "$", error))
+        return FALSE;
+
+    g_autoptr(json_t) object = json_deep_copy(sent);
+    json_put(object, "status", NULL);
+    if (!validate(object, error))
+        return FALSE;
+    json_put(object, "status", json_deep_copy(json_at(sent, "status")));
+    const char *key;
+    json_t *other;
+    g_autofree char *own_key = object_key(object);
+    json_object_foreach (welcome->offered, key, other)
+        if (g_str_equal(key, own_key) || json_same_at(other, object, "metadata.uid"))
+            return fail(error, ERROR_INVALID, "two of its objects have one name or UID");
+    json_object_set(welcome->offered, own_key, object);
+    return TRUE;
+}
+
+static gboolean take_objects(Welcome *welcome, const char *field, unsigned allowed, GError **error)
+{
+    json_t *list = json_at(welcome->offer, field), *object;
+    if (!require(json_is_array(list) && json_array_size(list) <= MOST_OBJECTS, field, error))
+        return FALSE;
+    size_t i;
+    json_array_foreach (list, i, object)
+        if (!take_object(welcome, object, allowed, error))
+            return FALSE;
+    return TRUE;
+}
+
+static gboolean require_offered(const Welcome *welcome, const json_t *user, const Kind *kind,
+                                const char *name, GError **error)
+{
+    if (!kind || !name || (kind->id != KIND_DISK && !kind_is_image(kind->id)))
+        return require(FALSE, "a device", error);
+    g_autofree char *key = object_key_for(kind->id, object_namespace(user), name);
+    g_autofree char *label = kind_label(kind, name);
+    return json_object_get(welcome->offered, key) ||
+           fail(error, ERROR_INVALID, "%s does not come along", label);
+}
+
+static gboolean require_devices(const Welcome *welcome, const json_t *vm, const char *field,
+                                GError **error)
+{
+    size_t i;
+    json_t *reference;
+    json_array_foreach (json_at(vm, field), i, reference)
+        if (!require_offered(welcome, vm, object_kind(reference), json_text_at(reference, "name"),
+                             error))
+            return FALSE;
+    return require(i <= 2 * (size_t)MOST_BLOCK_DEVICES, field, error);
+}
+
+static gboolean vet_settings(const json_t *vm, GError **error)
+{
+    static const char *const fields[] = { "cpu", "memory", "bootloader", "blockDeviceRefs" };
+    json_t *settings = json_at(vm, "status.run.settings");
+    if (!settings)
+        return fail(error, ERROR_INVALID, "what it runs with is not on record; restart it");
+    g_autoptr(json_t) as_run = json_deep_copy(vm);
+    json_put(as_run, "status", NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
+        if (!require(json_at(settings, fields[i]) != NULL, fields[i], error))
+            return FALSE;
+        json_put(json_at(as_run, "spec"), fields[i], json_deep_copy(json_at(settings, fields[i])));
+    }
+    return validate(as_run, error) && require(settings_cores(settings) > 0, "cpu.cores", error) &&
+           require_size(settings, "memory.size", error) &&
+           require_text(settings, "cpu.coreFraction", "^[0-9]{1,3}%$", error) &&
+           allow_text(settings, "hugepages", "^(2Mi|1Gi)$", error) &&
+           allow_words(settings, "cpuModel.features", error);
+}
+
+static gboolean vet_machine(const Welcome *welcome, const json_t *vm, GError **error)
+{
+    const char *key;
+    json_t *uid;
+    json_object_foreach (json_at(vm, "status.deviceUIDs"), key, uid)
+        if (!require(json_is_string(uid), "status.deviceUIDs", error))
+            return FALSE;
+    return require_devices(welcome, vm, "spec.blockDeviceRefs", error) &&
+           require_devices(welcome, vm, "status.blockDeviceRefs", error) &&
+           (welcome->live ? require_text : allow_text)(vm, "status.macAddress",
+                                                       "^[0-9a-f]{2}(:[0-9a-f]{2}){5}$", error) &&
+           allow_text(vm, "status.machineType", "^pc-q35-[-a-z0-9.]{1,40}$", error) &&
+           allow_text(vm, "status.ipAddress", "^[0-9.]{7,15}$", error) &&
+           (!welcome->live ||
+            (require_text(welcome->offer, "domain.xml", "", error) && vet_settings(vm, error) &&
+             require_devices(welcome, vm, "status.run.settings.blockDeviceRefs", error)));
+}
+
+static gboolean vet_volume(const json_t *volume, GError **error)
+{
+    json_t *status = json_at(volume, "status");
+    gboolean is_image = volume_is_image(volume);
+    const char *origin = offer_cache_origin(volume);
+    if ((is_image || json_at(status, "base")) &&
+        (!require(origin && text_matches(origin, "^[0-9a-f]{64}$"), "its image's id", error) ||
+         !require_text(status, is_image ? "cache.format" : "base.format", FORMAT_PATTERN, error)))
+        return FALSE;
+    if (is_image)
+        return require_text(status, "format", "^[a-z0-9]{1,8}$", error) &&
+               require_size(status, "size.unpacked", error) &&
+               require_size(status, "size.unpackedBytes", error);
+    return require_size(status, "capacity", error) &&
+           require_text(status, "format", origin ? "^qcow2$" : FORMAT_PATTERN, error) &&
+           require_text(status, "storageClassName", "^[-a-z0-9.]{1,253}$", error) &&
+           (!json_at(status, "retained") || require_text(status, "retained.from", "", error));
+}
+
+static gboolean vet_instance(const Welcome *welcome, const json_t *instance, const json_t *vm,
+                             GError **error)
+{
+    size_t i;
+    json_t *name;
+    json_array_foreach (json_at(instance, "status.disks"), i, name)
+        if (!require_offered(welcome, instance, &kinds[KIND_DISK], json_string_value(name), error))
+            return FALSE;
+    g_autoptr(json_t) class = object_new(KIND_INSTANCE_CLASS, NULL, instance_class_name(instance));
+    json_put(class, "spec", json_deep_copy(json_at(instance, "status.classSnapshot")));
+    return require(json_same_at(instance, vm, "metadata.name") && object_is_owned_by(vm, instance),
+                   "its instance", error) &&
+           require(json_is_array(json_at(instance, "status.disks")), "status.disks", error) &&
+           validate(class, error);
+}
+
+static gboolean vet_attachment(const Welcome *welcome, const json_t *attachment, const json_t *vm,
+                               GError **error)
+{
+    json_t *device = json_at(attachment, "spec.blockDeviceRef");
+    gint64 slot = json_integer_at(attachment, "status.slot");
+    return require(json_text_is(attachment, "spec.virtualMachineName", object_name(vm)),
+                   "spec.virtualMachineName", error) &&
+           require(slot >= 0 && slot < MOST_BLOCK_DEVICES, "status.slot", error) &&
+           require_offered(welcome, vm, object_kind(device), json_text_at(device, "name"), error);
+}
+
+static gboolean vet_object(const Welcome *welcome, const json_t *object, const json_t *vm,
+                           GError **error)
+{
+    if (object_kind(object)->namespaced && !json_same_at(object, vm, "metadata.namespace"))
+        return require(FALSE, "metadata.namespace", error);
+    switch (object_kind(object)->id) {
+    case KIND_VM:
+        return require(object == vm, "the number of machines", error) &&
+               vet_machine(welcome, vm, error);
+    case KIND_DISK:
+    case KIND_IMAGE:
+    case KIND_CLUSTER_IMAGE:
+        return vet_volume(object, error);
+    case KIND_INSTANCE:
+        return vet_instance(welcome, object, vm, error);
+    case KIND_ATTACHMENT:
+        return vet_attachment(welcome, object, vm, error);
+    case KIND_VM_CLASS:
+        return allow_words(object, "status.cpuFeatures.enabled", error);
+    default:
+        return TRUE;
+    }
+}
+
+static gboolean vet_selector(const json_t *offer, GError **error)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach (json_at(offer, "selector"), key, value)
+        if (!require(json_is_string(value), "selector", error))
+            return FALSE;
+    return TRUE;
+}
+
+json_t *welcome_vet(Welcome *welcome, GError **error)
+{
+    if (!take_objects(welcome, "parts", PART_KINDS, error) ||
+        !take_objects(welcome, "companions", COMPANION_KINDS, error) ||
+        !require_text(welcome->offer, "probe", "^" UID_PATTERN "$", error) ||
+        !allow_words(welcome->offer, "shared", error) ||
+        !allow_words(welcome->offer, "domain.serials", error) ||
+        !vet_selector(welcome->offer, error))
+        return NULL;
+
+    const char *key;
+    json_t *vm = NULL, *object;
+    json_object_foreach (welcome->offered, key, object)
+        if (object_kind(object)->id == KIND_VM)
+            vm = object;
+    if (!require(vm != NULL, "the machine", error))
+        return NULL;
+    json_object_foreach (welcome->offered, key, object) {
+        g_autofree char *label = object_label(object);
+        if (!vet_object(welcome, object, vm, error)) {
+            g_prefix_error(error, "%s: ", label);
+            return NULL;
+        }
+    }
+    return vm;
+}

@@ -1,0 +1,144 @@
+#include "agent/recovery/backup.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "agent/migration/protocol/migration.h"
+#include "agent/recovery/recovery.h"
+#include "base/error.h"
+#include "base/file.h"
+
+DatabaseOrigin backup_expected_origin(const Config *config)
+{
+    static const char *const names[] = { "folders", "vms" };
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_autofree char *path = g_build_filename(config->state_dir, names[i], NULL);
+        g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+        if (folder && g_dir_read_name(folder))
+            return DATABASE_MUST_EXIST;
+    }
+    return DATABASE_MAY_BE_NEW;
+}
+
+Store *backup_open_store(const Config *config, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    Store *store = store_open(config->state_dir, backup_expected_origin(config), &cause);
+    if (error_is(cause, ERROR_CORRUPT))
+        fail(error, ERROR_CORRUPT,
+             "%s. No machine or disk has been touched. Stop the agent, and run `dvpnode restore "
+             "FILE` with a backup, or `dvpnode restore --empty` to keep only the disks",
+             cause->message);
+    else if (cause)
+        g_propagate_error(error, g_steal_pointer(&cause));
+    return store;
+}
+
+/* Its record would say later that this host owns a machine that has long moved on. */
+static gboolean refuse_migration(const char *key, const char *body, gpointer data G_GNUC_UNUSED,
+                                 GError **error)
+{
+    g_autoptr(json_t) record =
+        g_str_has_prefix(key, "Migration/") ? json_loads(body, 0, NULL) : NULL;
+    return !record || record_step(record) == STEP_SETTLED ||
+           fail(error, ERROR_CONFLICT,
+                "the migration of virtualmachine/%s is not settled; try again once it is. See: "
+                "dvpnode get migrations",
+                json_text_at(record, "spec.virtualMachineName"));
+}
+
+static gboolean accept_row(const char *key G_GNUC_UNUSED, const char *body G_GNUC_UNUSED,
+                           gpointer data G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+{
+    return TRUE;
+}
+
+static gboolean check_target(const Config *config, const char *path, GError **error)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *real_folder = realpath(folder, NULL),
+                    *state = realpath(config->state_dir, NULL);
+    if (!real_folder)
+        return fail_errno(error, "cannot write into %s", folder);
+    if (g_strcmp0(real_folder, state) == 0)
+        return fail(error, ERROR_INVALID,
+                    "%s is in the state folder, and would be lost with it; name another place",
+                    path);
+    if (!database_refuse_newer(path, error))
+        return FALSE;
+    return !g_file_test(path, G_FILE_TEST_EXISTS) ||
+           database_peek(path, DATABASE_MUST_EXIST, accept_row, NULL, NULL) ||
+           fail(error, ERROR_ALREADY_EXISTS,
+                "%s exists, and is not a backup; name another file, or remove it", path);
+}
+
+gboolean backup_save(const Config *config, const char *path, GError **error)
+{
+    g_autofree char *database = database_path(config->state_dir);
+    /* SQLite would take a name that begins with `file:` for a URI. */
+    g_autofree char *target = g_canonicalize_filename(path, NULL);
+    g_autofree char *partial = file_partial_path(target);
+    if (!check_target(config, target, error))
+        return FALSE;
+    unlink(partial);
+    gboolean saved = database_copy(database, partial, error) &&
+                     database_peek(partial, DATABASE_MUST_EXIST, refuse_migration, NULL, error) &&
+                     file_publish(target, error);
+    unlink(partial);
+    return saved;
+}
+
+static gboolean prepare(const Config *config, const char *path, const char *folder,
+                        GPtrArray *notes, GError **error)
+{
+    g_autofree char *copy = database_path(folder);
+    g_autofree char *source = path ? g_canonicalize_filename(path, NULL) : NULL;
+    if (!folder_remove(folder, error) || !folder_create(folder, error) ||
+        (path && !(database_copy(source, copy, error) &&
+                   database_peek(copy, DATABASE_MUST_EXIST, refuse_migration, NULL, error))))
+        return FALSE;
+    g_autoptr(Store) store = store_open(folder, DATABASE_MAY_BE_NEW, error);
+    return store && recovery_adjust(config, store, notes, error) && store_commit(store, error);
+}
+
+/* The file itself leaves first and arrives last, so that it never meets another's log. */
+static gboolean swap(const Config *config, const char *folder, GPtrArray *notes, GError **error)
+{
+    static const char *const suffixes[] = { "", "-wal", "-shm" };
+    g_autofree char *present = database_path(config->state_dir), *fresh = database_path(folder);
+    g_autofree char *aside =
+        g_strdup_printf("%s.replaced-%" G_GINT64_FORMAT, present, g_get_real_time());
+    for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
+        g_autofree char *from = g_strconcat(present, suffixes[i], NULL);
+        g_autofree char *to = g_strconcat(aside, suffixes[i], NULL);
+        if (rename(from, to) != 0 && errno != ENOENT)
+            return fail_errno(error, "cannot rename %s", from);
+    }
+    if (g_file_test(aside, G_FILE_TEST_EXISTS))
+        g_ptr_array_add(notes, g_strconcat("the database that was here is kept as ", aside, NULL));
+    return file_flush(fresh, error) && file_flush(config->state_dir, error) &&
+           (rename(fresh, present) == 0 || fail_errno(error, "cannot rename %s", fresh)) &&
+           file_flush(config->state_dir, error);
+}
+
+gboolean backup_restore(const Config *config, const char *path, GPtrArray *notes, GError **error)
+{
+    g_autoptr(GError) cause = NULL;
+    if (!config_create_folders(config, error))
+        return FALSE;
+    G_GNUC_UNUSED g_auto(Descriptor) lock = database_lock(config->state_dir, &cause);
+    if (error_is(cause, ERROR_CONFLICT))
+        return fail(error, ERROR_CONFLICT,
+                    "the agent is running; first run: systemctl stop dvpnode.socket dvpnode");
+    if (cause)
+        return fail(error, ERROR_FAILED, "%s", cause->message);
+
+    /* The database's format is also that of the files around it. */
+    g_autofree char *present = database_path(config->state_dir);
+    g_autofree char *folder = g_build_filename(config->state_dir, "restore.work", NULL);
+    gboolean restored = database_refuse_newer(present, error) &&
+                        prepare(config, path, folder, notes, error) &&
+                        swap(config, folder, notes, error);
+    folder_remove(folder, NULL);
+    return restored;
+}

@@ -1,0 +1,151 @@
+#include "agent/recovery/recovery.h"
+
+#include "agent/host/placement.h"
+#include "agent/recovery/record.h"
+#include "agent/runtime/admission.h"
+#include "agent/runtime/builtins.h"
+#include "net/reservation.h"
+
+enum {
+    /* No resourceVersion that a client has seen since the backup may come to mean something else.
+     */
+    SKIPPED_REVISIONS = 1000 * 1000 * 1000,
+};
+
+gboolean recovery_has_record(const Recovery *recovery, const json_t *object)
+{
+    g_autofree char *key = object_key(object);
+    return json_same_at(json_object_get(recovery->records, key), object, "metadata.uid");
+}
+
+gboolean recovery_was_deleted(const Recovery *recovery, const json_t *object)
+{
+    return json_object_size(recovery->records) && !recovery_has_record(recovery, object);
+}
+
+json_t *recovery_find_parent(const Recovery *recovery, const json_t *object)
+{
+    const Store *store = recovery->agent.store;
+    const char *namespace = object_namespace(object);
+    if (object_kind(object)->id == KIND_ATTACHMENT)
+        return store_find(store, KIND_VM, namespace,
+                          json_text_at(object, "spec.virtualMachineName"));
+    json_t *reference = json_array_get(json_at(object, "metadata.ownerReferences"), 0);
+    const Kind *kind = object_kind(reference);
+    json_t *owner =
+        kind ? store_find(store, kind->id, namespace, json_text_at(reference, "name")) : NULL;
+    return owner && object_is_owned_by(object, owner) ? owner : NULL;
+}
+
+void recovery_collect(const Recovery *recovery, KindId kind, const char *path, json_t *texts)
+{
+    g_autoptr(GPtrArray) objects = store_list(recovery->agent.store, kind, NULL);
+    for (guint i = 0; i < objects->len; i++)
+        if (json_text_at(objects->pdata[i], path))
+            json_object_set(texts, json_text_at(objects->pdata[i], path), objects->pdata[i]);
+}
+
+/* One that its machine has taken follows that. Any other may have been carried out or overtaken
+ * since, and must not be carried out now. */
+static void settle_operation(Recovery *recovery, const json_t *operation)
+{
+    Store *store = recovery->agent.store;
+    json_t *vm = store_find(store, KIND_VM, object_namespace(operation),
+                            json_text_at(operation, "spec.virtualMachineName"));
+    if (!json_text_is(vm, "status.operation.name", object_name(operation)) ||
+        !recovery_has_record(recovery, vm)) {
+        g_autofree char *arguments = object_arguments(operation);
+        NOTE(recovery, "%s is dropped: it was not finished", arguments);
+        store_remove(store, operation);
+        return;
+    }
+    g_autoptr(json_t) taken = json_deep_copy(operation);
+    json_put(taken, "status.sequence", json_incref(json_at(vm, "status.operation.sequence")));
+    json_put_text(taken, "status.virtualMachineUID", object_uid(vm));
+    store_put(store, taken);
+}
+
+static void settle_operations(Recovery *recovery)
+{
+    g_autoptr(GPtrArray) operations = store_list(recovery->agent.store, KIND_VM_OPERATION, NULL);
+    for (guint i = 0; i < operations->len; i++)
+        if (!json_at(operations->pdata[i], "status.finishedAt"))
+            settle_operation(recovery, operations->pdata[i]);
+}
+
+/* A guest that the store does not know may still have it. */
+static void hold_addresses(Recovery *recovery)
+{
+    const Config *config = recovery->agent.config;
+    /* With no subnet, every reservation counts: only libvirt knows the one that is in use. */
+    Network network = { config->network_name, store_id(recovery->agent.store) };
+    g_autoptr(GPtrArray) addresses = reservation_list_addresses(&network);
+    g_autoptr(json_t) known = json_object();
+    recovery_collect(recovery, KIND_VM, "status.reservedAddress", known);
+    recovery_collect(recovery, KIND_VM_ADDRESS, "status.address", known);
+    for (guint i = 0; i < addresses->len; i++) {
+        const char *address = addresses->pdata[i];
+        g_autofree char *name = g_strdelimit(g_strconcat(RECOVERED, address, NULL), ".", '-');
+        g_autoptr(json_t) holder = object_new(KIND_VM_ADDRESS, DEFAULT_NAMESPACE, name);
+        g_autoptr(Problems) problems = problems_new();
+        json_put(holder, "spec", json_pack("{s:s, s:s}", "type", "Static", "staticIP", address));
+        if (json_object_get(known, address) ||
+            !admit_create(&recovery->agent, holder, problems, NULL))
+            continue;
+        json_put_text(holder, "status.address", address);
+        store_put(recovery->agent.store, holder);
+        NOTE(recovery, "virtualmachineipaddress/%s keeps an address that had no record", name);
+    }
+}
+
+static void note_unknown_machines(Recovery *recovery)
+{
+    g_autofree char *path = config_machine_folder(recovery->agent.config, "");
+    g_autoptr(GDir) folders = g_dir_open(path, 0, NULL);
+    g_autoptr(json_t) known = json_object();
+    recovery_collect(recovery, KIND_VM, "metadata.uid", known);
+    for (const char *uid; folders && (uid = g_dir_read_name(folders));)
+        if (!json_object_get(known, uid))
+            NOTE(recovery, "the domain %s and the folder %s%s have no record, and are left alone",
+                 uid, path, uid);
+}
+
+static void skip_revisions(Recovery *recovery)
+{
+    Store *store = recovery->agent.store;
+    gint64 last = store_revision(store);
+    const char *key;
+    json_t *record;
+    json_object_foreach (recovery->records, key, record)
+        last = MAX(last, object_version(record));
+    store_skip_revisions(store, last - store_revision(store) + SKIPPED_REVISIONS);
+}
+
+static void ensure_builtins(Recovery *recovery)
+{
+    builtins_ensure(&recovery->agent, NULL);
+    /* The revision is stored only along with a write. */
+    g_autoptr(json_t) host = json_deep_copy(placement_host(recovery->agent.store));
+    if (host)
+        store_put(recovery->agent.store, host);
+}
+
+gboolean recovery_adjust(const Config *config, Store *store, GPtrArray *notes, GError **error)
+{
+    g_autoptr(json_t) records = recovery_records_read(config, error);
+    if (!records)
+        return FALSE;
+    Recovery recovery = { { .config = config, .store = store }, notes, records };
+    skip_revisions(&recovery);
+    recovery_merge_records(&recovery);
+    ensure_builtins(&recovery);
+    recovery_examine_volumes(&recovery);
+    recovery_drop_removed_parts(&recovery);
+    recovery_adopt_files(&recovery);
+    recovery_pause_departed_machines(&recovery);
+    recovery_pause_rollouts(&recovery);
+    settle_operations(&recovery);
+    hold_addresses(&recovery);
+    note_unknown_machines(&recovery);
+    return TRUE;
+}

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "agent/config/config.h"
+#include "agent/runtime/work_queue.h"
+#include "agent/store/relations.h"
+
+typedef struct Hypervisor Hypervisor;
+typedef struct Nat Nat;
+typedef struct GpuPool GpuPool;
+typedef struct Room Room;
+typedef struct Expiry Expiry;
+typedef struct History History;
+typedef struct Server Server;
+typedef struct Metrics Metrics;
+typedef struct Peering Peering;
+
+/* The parts of a running agent. They belong to the main thread. */
+typedef struct {
+    const Config *config;
+    char *boot_id;
+    gint64 clock_offset_us; /* See clock_jump.h. */
+    gint64 started_us;      /* Monotonic. */
+    Store *store;
+    Relations *relations;
+    Workers *workers;
+    Engine *engine;
+    Hypervisor *hypervisor;
+    GpuPool *gpus;
+    Room *room;
+    Expiry *expiry;
+    History *history;
+    Server *server;
+    Metrics *metrics;
+    Peering *peering;
+} Agent;
+
+/* Makes the parts. Nothing happens before the main loop runs. */
+gboolean agent_start(Agent *agent, const Config *config, GError **error);
+
+/* Serves until SIGTERM or SIGINT. Machines keep running after it returns. */
+gboolean agent_run(const Config *config, GError **error);

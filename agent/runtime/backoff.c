@@ -1,0 +1,35 @@
+#include "agent/runtime/backoff.h"
+
+#include "base/clock.h"
+
+gint64 backoff_delay_s(unsigned failures)
+{
+    return MIN(G_GINT64_CONSTANT(1) << (CLAMP(failures, 1, 30) - 1), BACKOFF_MOST_S);
+}
+
+void backoff_fail(Backoff *backoff, const char *cause)
+{
+    backoff_fail_for(backoff, cause, 0);
+}
+
+void backoff_fail_for(Backoff *backoff, const char *cause, gint64 least_s)
+{
+    unsigned failures = backoff->failures + 1;
+    gint64 delay_s = MAX(backoff_delay_s(failures), least_s);
+    backoff_reset(backoff);
+    *backoff = (Backoff){ failures, g_get_monotonic_time() + delay_s * G_USEC_PER_SEC,
+                          g_strdup(cause), clock_format(clock_now_s() + delay_s) };
+}
+
+void backoff_fail_briefly(Backoff *backoff, const char *cause, unsigned most_failures)
+{
+    backoff->failures = MIN(backoff->failures, most_failures);
+    backoff_fail(backoff, cause);
+}
+
+void backoff_reset(Backoff *backoff)
+{
+    g_free(backoff->cause);
+    g_free(backoff->until);
+    *backoff = (Backoff){ 0 };
+}

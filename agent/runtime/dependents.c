@@ -1,0 +1,167 @@
+#include "agent/runtime/dependents.h"
+
+#include "agent/controllers/storage/disk_guard.h"
+#include "agent/runtime/builtins.h"
+#include "api/propagation.h"
+#include "group/member.h"
+#include "model/membership.h"
+
+gboolean dependents_are_parts(const json_t *owner)
+{
+    KindId kind = object_kind(owner)->id;
+    return kind == KIND_INSTANCE || kind == KIND_INSTANCE_GROUP;
+}
+
+static gboolean is_plain_event(const json_t *object)
+{
+    return object_kind(object)->id == KIND_EVENT &&
+           !json_array_size(json_at(object, "metadata.finalizers"));
+}
+
+/* Its plain events, or all the others. A name is not enough: the owner of that name may have been
+ * an earlier object. */
+static GPtrArray *list_dependents(const Agent *agent, const json_t *owner, gboolean events)
+{
+    g_autofree char *key = object_key(owner);
+    g_autoptr(GPtrArray) keys = relations_sources(agent->relations, key, LINK_OWNED_BY);
+    GPtrArray *dependents = g_ptr_array_new();
+    for (guint i = 0; i < keys->len; i++) {
+        json_t *dependent = store_get(agent->store, keys->pdata[i]);
+        if (object_is_owned_by(dependent, owner) && !g_str_equal(keys->pdata[i], key) &&
+            is_plain_event(dependent) == events)
+            g_ptr_array_add(dependents, dependent);
+    }
+    return dependents;
+}
+
+static void disown(Agent *agent, const json_t *dependent, const json_t *owner)
+{
+    g_autoptr(json_t) updated = object_copy_with_metadata(dependent);
+    if (object_kind(owner)->id == KIND_INSTANCE_GROUP)
+        membership_end(updated);
+    object_drop_owner(updated, object_uid(owner));
+    store_put(agent->store, updated);
+}
+
+static gboolean waits_for_dependents(const json_t *object)
+{
+    return object_is_deleting(object) && object_has_finalizer(object, FOREGROUND_FINALIZER);
+}
+
+/* An owner of a kind that the agent does not serve may well exist. */
+static gboolean has_other_owner(const Agent *agent, const json_t *dependent, const json_t *owner)
+{
+    size_t i;
+    json_t *reference;
+    json_array_foreach (json_at(dependent, "metadata.ownerReferences"), i, reference) {
+        const Kind *kind = object_kind(reference);
+        if (!kind)
+            return TRUE;
+        json_t *other = store_find(agent->store, kind->id, object_namespace(dependent),
+                                   json_text_at(reference, "name"));
+        if (other && json_text_is(reference, "uid", object_uid(other)) &&
+            !json_text_is(reference, "uid", object_uid(owner)) &&
+            (!waits_for_dependents(other) || object_is_paused(other)))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* Objects that own one another in a circle would each wait for the next. */
+static void break_cycle(json_t *marked, const GPtrArray *dependents)
+{
+    gboolean may_be_in_cycle = FALSE;
+    for (guint i = 0; i < dependents->len; i++)
+        may_be_in_cycle |= waits_for_dependents(dependents->pdata[i]);
+    size_t i;
+    json_t *reference;
+    json_array_foreach (json_at(marked, "metadata.ownerReferences"), i, reference)
+        if (may_be_in_cycle && json_is_true(json_at(reference, "blockOwnerDeletion")))
+            json_put(reference, "blockOwnerDeletion", json_false());
+}
+
+/* A foreground deletion is passed down, but not over a dependent's wish to keep its own. */
+static void mark(Agent *agent, const json_t *dependent, const json_t *owner)
+{
+    if (object_is_deleting(dependent))
+        return;
+    g_autoptr(GPtrArray) own =
+        waits_for_dependents(owner) && !object_has_finalizer(dependent, ORPHAN_FINALIZER)
+            ? list_dependents(agent, dependent, FALSE)
+            : g_ptr_array_new();
+    g_autoptr(json_t) marked =
+        propagation_mark(dependent, own->len ? PROPAGATION_FOREGROUND : PROPAGATION_DEFAULT);
+    break_cycle(marked, own);
+    store_put(agent->store, marked);
+}
+
+static gboolean is_protected_from(const json_t *dependent, const json_t *owner)
+{
+    return object_kind(owner)->id == KIND_INSTANCE_GROUP && !object_is_deleting(dependent) &&
+           member_read_removal(dependent) == REMOVAL_NEVER;
+}
+
+/* Of two, the one whose progress says more: a machine before its disks. */
+static json_t *pick_for_report(json_t *first, json_t *second)
+{
+    return !first || object_kind(second)->id < object_kind(first)->id ? second : first;
+}
+
+json_t *dependents_delete(Agent *agent, const json_t *owner)
+{
+    g_autoptr(GPtrArray) dependents = list_dependents(agent, owner, FALSE);
+    json_t *remaining = NULL;
+    for (guint i = 0; i < dependents->len; i++) {
+        json_t *dependent = dependents->pdata[i];
+        if (builtins_include(dependent) || has_other_owner(agent, dependent, owner) ||
+            disk_guard_find_instance(agent, dependent) || is_protected_from(dependent, owner)) {
+            disown(agent, dependent, owner);
+            continue;
+        }
+        mark(agent, dependent, owner);
+        remaining = pick_for_report(remaining, dependent);
+    }
+    return remaining;
+}
+
+static gboolean blocks(const Agent *agent, const json_t *dependent, const json_t *owner)
+{
+    if (dependents_are_parts(owner))
+        return TRUE;
+    /* What the owner uses, as a machine does its disk, can only go after it. */
+    g_autofree char *key = object_key(dependent);
+    g_autofree char *owner_key = object_key(owner);
+    g_autoptr(GPtrArray) holders = relations_sources(agent->relations, key, LINK_HOLDS);
+    if (g_ptr_array_find_with_equal_func(holders, owner_key, g_str_equal, NULL))
+        return FALSE;
+    size_t i;
+    json_t *reference;
+    json_array_foreach (json_at(dependent, "metadata.ownerReferences"), i, reference)
+        if (json_text_is(reference, "uid", object_uid(owner)))
+            return json_is_true(json_at(reference, "blockOwnerDeletion"));
+    return FALSE;
+}
+
+json_t *dependents_find_blocking(const Agent *agent, const json_t *owner)
+{
+    g_autoptr(GPtrArray) dependents = list_dependents(agent, owner, FALSE);
+    json_t *blocking = NULL;
+    for (guint i = 0; i < dependents->len; i++)
+        if (blocks(agent, dependents->pdata[i], owner))
+            blocking = pick_for_report(blocking, dependents->pdata[i]);
+    return blocking;
+}
+
+void dependents_orphan(Agent *agent, const json_t *owner)
+{
+    g_autoptr(GPtrArray) dependents = list_dependents(agent, owner, FALSE);
+    for (guint i = 0; i < dependents->len; i++)
+        disown(agent, dependents->pdata[i], owner);
+}
+
+void dependents_remove_events(Agent *agent, const json_t *owner)
+{
+    g_autoptr(GPtrArray) events = list_dependents(agent, owner, TRUE);
+    for (guint i = 0; i < events->len; i++)
+        store_remove(agent->store, events->pdata[i]);
+}

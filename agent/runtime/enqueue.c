@@ -1,0 +1,121 @@
+#include "agent/runtime/enqueue.h"
+
+#include "agent/runtime/reconcile.h"
+
+static Links *links_of(const json_t *object)
+{
+    Links *links = links_new();
+    if (object && reconciler_of(object)->link)
+        reconciler_of(object)->link(object, links);
+
+    size_t i;
+    json_t *owner;
+    json_array_foreach (json_at(object, "metadata.ownerReferences"), i, owner) {
+        const Kind *kind = object_kind(owner);
+        if (kind)
+            links_add(
+                links, LINK_OWNED_BY,
+                object_key_for(kind->id, object_namespace(object), json_text_at(owner, "name")));
+    }
+    return links;
+}
+
+static void wake_sources(Agent *agent, const char *target, unsigned types)
+{
+    g_autoptr(GPtrArray) sources = relations_sources(agent->relations, target, types);
+    for (guint i = 0; i < sources->len; i++)
+        engine_wake(agent->engine, sources->pdata[i]);
+}
+
+void wake_followers(Agent *agent, const char *target)
+{
+    wake_sources(agent, target, LINK_FOLLOWS);
+}
+
+static int compare_priorities(gconstpointer a, gconstpointer b, gpointer store)
+{
+    gint64 first = json_integer_at(store_get(store, *(char *const *)a), "status.priority");
+    gint64 second = json_integer_at(store_get(store, *(char *const *)b), "status.priority");
+    return (first < second) - (first > second);
+}
+
+void wake_followers_by_priority(Agent *agent, const char *target)
+{
+    g_autoptr(GPtrArray) keys = relations_sources(agent->relations, target, LINK_FOLLOWS);
+    g_ptr_array_sort_with_data(keys, compare_priorities, agent->store);
+    for (guint i = 0; i < keys->len; i++)
+        engine_wake(agent->engine, keys->pdata[i]);
+}
+
+void wake_kind(Agent *agent, KindId kind)
+{
+    for (const char *key = NULL; (key = store_next_key(agent->store, kind, key));)
+        engine_wake(agent->engine, key);
+}
+
+/* These bear on machines that do not name them. */
+static void wake_for_host_wide_change(Agent *agent, const json_t *before, const json_t *after)
+{
+    KindId kind = object_kind(after ? after : before)->id;
+    gboolean host_edited = kind == KIND_HOST && (!json_same_at(before, after, "spec") ||
+                                                 !json_same_at(before, after, "metadata.labels"));
+    if (host_edited || kind == KIND_PRIORITY_CLASS)
+        wake_kind(agent, KIND_VM);
+    if (kind == KIND_STORAGE_CLASS &&
+        g_strcmp0(object_annotation(before, DEFAULT_CLASS_ANNOTATION),
+                  object_annotation(after, DEFAULT_CLASS_ANNOTATION)) != 0)
+        wake_kind(agent, KIND_INSTANCE);
+    if (host_edited) {
+        wake_kind(agent, KIND_VM_CLASS);
+        wake_kind(agent, KIND_INSTANCE_CLASS);
+        wake_kind(agent, KIND_INSTANCE_GROUP);
+    }
+}
+
+/* Progress and lists of users change often, and matter to no other object. */
+static gboolean concerns_others(const json_t *before, const json_t *after)
+{
+    static const char *const fields[] = {
+        "metadata.generation",    "metadata.deletionTimestamp", "metadata.annotations",
+        "status.summary",         "status.conditions",          "status.operation",
+        "status.blockDeviceRefs",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
+        if (!json_same_at(before, after, fields[i]))
+            return TRUE;
+    return FALSE;
+}
+
+void wake_for_change(Agent *agent, const json_t *before, const json_t *after)
+{
+    const json_t *object = after ? after : before;
+    g_autofree char *key = object_key(object);
+    g_autoptr(Links) had = links_of(before);
+    g_autoptr(Links) has = links_of(after);
+    gboolean is_event = object_kind(object)->id == KIND_EVENT;
+    gboolean new_phase = !json_same_at(before, after, "status.phase");
+
+    GHashTableIter each;
+    gpointer target;
+    for (g_hash_table_iter_init(&each, had); g_hash_table_iter_next(&each, &target, NULL);)
+        links_add(has, 0, g_strdup(target));
+    for (g_hash_table_iter_init(&each, has); g_hash_table_iter_next(&each, &target, NULL);) {
+        unsigned old_types = links_types(had, target), types = links_types(has, target);
+        if (types != old_types)
+            relations_set(agent->relations, key, target, types);
+        if (old_types & ~types & LINK_HOLDS)
+            wake_followers(agent, target);
+        if (!is_event && ((old_types ^ types) & LINK_HOLDS || (types & LINK_HOLDS && new_phase) ||
+                          (old_types | types) & LINK_OWNED_BY))
+            engine_wake(agent->engine, target);
+    }
+
+    /* A status is its own reconciler's work. An undone one has a lower version, and is news. */
+    gboolean own_work = before && after && !json_same_at(before, after, "status") &&
+                        object_version(after) > object_version(before);
+    if (!own_work && (!is_event || object_is_deleting(object)))
+        engine_wake(agent->engine, key);
+    if (concerns_others(before, after))
+        wake_sources(agent, key, LINK_FOLLOWS | LINK_HOLDS);
+    wake_for_host_wide_change(agent, before, after);
+}

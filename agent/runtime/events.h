@@ -1,0 +1,10 @@
+#pragma once
+
+#include "agent/runtime/agent_state.h"
+
+/* An object has one Event for each reason, which counts repeats and goes when the object does. */
+void events_record(Agent *agent, const json_t *object, gboolean warning, const char *reason,
+                   const char *message);
+
+/* Records the state and the message of the object's summary. */
+void events_record_summary(Agent *agent, const json_t *object);

@@ -1,0 +1,93 @@
+#include "agent/runtime/expiry.h"
+
+#include "agent/runtime/deletion.h"
+#include "base/clock.h"
+
+enum {
+    /* A sweep looks at them all, so it waits for more than one to be due. */
+    SWEEPS_PER_LIFETIME = 100,
+    OBJECTS_IN_A_STEP = 64,
+};
+
+struct Expiry {
+    Agent *agent;
+    Alarm *alarm, *stepper;
+    KindId kind; /* Where the sweep is. */
+    char *key;
+};
+
+/* 0 for never. */
+static gint64 expires_s(const Config *config, const json_t *object, gint64 *lifetime_s)
+{
+    KindId kind = object_kind(object)->id;
+    gint64 since_s = 0;
+    if (kind == KIND_VM_OPERATION)
+        since_s = clock_parse(json_text_at(object, "status.finishedAt"));
+    if (kind == KIND_EVENT)
+        since_s = MAX(clock_parse(json_text_at(object, "lastTimestamp")),
+                      clock_parse(json_text_at(object, "metadata.creationTimestamp")));
+    *lifetime_s = kind == KIND_EVENT ? config->keep_events_s : config->keep_operations_s;
+    return since_s && !object_is_deleting(object) ? since_s + *lifetime_s + 1 : 0;
+}
+
+void expiry_notice(Agent *agent, const json_t *object)
+{
+    gint64 lifetime_s, time_s = object ? expires_s(agent->config, object, &lifetime_s) : 0;
+    if (!time_s)
+        return;
+    gint64 delay_s =
+        CLAMP(time_s - clock_now_s(), 1, lifetime_s) + lifetime_s / SWEEPS_PER_LIFETIME;
+    alarm_advance(agent->expiry->alarm, g_get_monotonic_time() + delay_s * G_TIME_SPAN_SECOND);
+}
+
+static void step(gpointer data)
+{
+    Expiry *expiry = data;
+    Agent *agent = expiry->agent;
+    for (int i = 0; i < OBJECTS_IN_A_STEP; i++) {
+        g_autofree char *last = expiry->key;
+        expiry->key = g_strdup(store_next_key(agent->store, expiry->kind, last));
+        if (!expiry->key)
+            break;
+        json_t *object = store_get(agent->store, expiry->key);
+        gint64 lifetime_s, time_s = expires_s(agent->config, object, &lifetime_s);
+        if (time_s && time_s <= clock_now_s())
+            deletion_request(agent, object, FALSE);
+        else
+            expiry_notice(agent, object);
+    }
+    /* A failure brings them back, and with them the alarm. */
+    store_commit(agent->store, NULL);
+    if (expiry->key || expiry->kind != KIND_EVENT)
+        alarm_set(expiry->stepper, 0);
+    if (!expiry->key)
+        expiry->kind = KIND_EVENT;
+}
+
+static void begin_sweep(gpointer data)
+{
+    Expiry *expiry = data;
+    expiry->kind = KIND_VM_OPERATION;
+    g_clear_pointer(&expiry->key, g_free);
+    alarm_set(expiry->stepper, 0);
+}
+
+void expiry_sweep_now(Expiry *expiry)
+{
+    alarm_set(expiry->alarm, 0);
+}
+
+Expiry *expiry_new(Agent *agent)
+{
+    Expiry *expiry = g_new(Expiry, 1);
+    *expiry = (Expiry){ agent, alarm_new(begin_sweep, expiry), alarm_new(step, expiry) };
+    return expiry;
+}
+
+void expiry_free(Expiry *expiry)
+{
+    alarm_free(expiry->alarm);
+    alarm_free(expiry->stepper);
+    g_free(expiry->key);
+    g_free(expiry);
+}

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "agent/controllers/group/dry_run.h"
+#include "api/problems.h"
+#include "api/status.h"
+#include "base/progress.h"
+
+/* One look at one object. */
+typedef struct {
+    Agent *agent;
+    Task *task;
+    json_t *object;
+    json_t *status; /* A copy to change. It is stored afterwards, if it differs. */
+} Pass;
+
+/* What the agent does with a kind. Any member may be NULL. */
+typedef struct {
+    void (*link)(const json_t *object, Links *links);
+    /* The checks that need the stored object, `before`, or other objects. */
+    void (*admit)(const Agent *agent, const json_t *before, const json_t *after,
+                  Problems *problems);
+    void (*forecast)(Forecast *forecast, const json_t *edited);
+    /* Takes the next step, and describes the object in the status. It may be called at any time,
+     * also while the task's job runs, and may remove the object. */
+    void (*reconcile)(Pass *pass);
+    /* Called instead, once nothing holds back a deletion. Returns TRUE when nothing is left. */
+    gboolean (*clean_up)(Pass *pass);
+} Reconciler;
+
+extern const Reconciler instance_class_reconciler, vm_class_reconciler, storage_class_reconciler,
+    instance_reconciler, machine_reconciler, disk_reconciler, image_reconciler, secret_reconciler,
+    gpu_class_reconciler, gpu_quarantine_reconciler, host_reconciler, operation_reconciler,
+    priority_class_reconciler, attachment_reconciler, snapshot_reconciler, address_reconciler,
+    peer_reconciler, migration_reconciler, group_reconciler;
+
+const Reconciler *reconciler_of(const json_t *object);
+
+void reconcile(Agent *agent, Task *task);
+
+/* reconcile_context.c */
+
+/* The stored objects that hold `target`, by key, and the first of them or NULL. */
+GPtrArray *list_holders(const Agent *agent, const char *target);
+json_t *first_holder(const Agent *agent, const char *target);
+
+/* The object of this kind and name that the pass's object can refer to, or NULL. */
+json_t *pass_find(const Pass *pass, KindId kind, const char *name);
+
+/* Whether a job may start: the task is free and the object is not paused. */
+gboolean pass_may_act(Pass *pass);
+
+/* Reports that the object waits for another, which is missing, being deleted or not ready. The
+ * other's own cause and tip are passed on. */
+void pass_wait_for(Pass *pass, const char *state, KindId kind, const char *name);
+void pass_wait_in(Pass *pass, const char *state, KindId kind, const char *namespace,
+                  const char *name);
+
+/* Reports the last failure of a back-off, and when the next try is. */
+void pass_report_retry(Pass *pass, const char *phase, const char *state, const Backoff *backoff);
+
+void pass_report_ready(Pass *pass);
+
+/* Reports that the next step is held back by the pause. */
+void pass_report_paused(Pass *pass);
+
+/* Puts a percentage below 100 in the status. */
+void pass_put_progress(Pass *pass, gint64 done, gint64 total);
+
+/* The same, and has it looked at again in a second. */
+void pass_report_progress(Pass *pass, const Progress *progress);

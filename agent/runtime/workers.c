@@ -1,0 +1,108 @@
+#include "agent/runtime/workers.h"
+
+#include "base/timer.h"
+
+enum {
+    STOP_WAIT_MS = 2000,
+};
+
+static const int threads[POOL_COUNT] = {
+    [POOL_LIBVIRT] = 8,
+    [POOL_START] = 4,
+    [POOL_RESIZE] = 4,
+    /* A frozen guest must not wait behind copies or growths. */
+    [POOL_THAW] = 4,
+    /* A start with GPUs can take minutes, to pin the memory. */
+    [POOL_GPU] = 16,
+    [POOL_FILES] = 4,
+    [POOL_TRANSFER] = 8,
+    [POOL_COPY] = 4,
+    /* A look at a network file system can hang for good. */
+    [POOL_PROBE] = 16,
+    /* A write waits for the guest to read, so each session may need a thread. */
+    [POOL_CONSOLE] = MOST_CONSOLES,
+    /* A guest that stands still must not wait behind calls to silent peers. */
+    [POOL_MIGRATION] = 64,
+    [POOL_TRIAL] = 4,
+};
+
+struct Workers {
+    GThreadPool *pools[POOL_COUNT];
+    GHashTable *submitted;
+    GAsyncQueue *done;
+    Alarm *collector;
+};
+
+Job *job_new(const JobType *type, gpointer data, void (*finished)(Job *job, gpointer owner),
+             gpointer owner)
+{
+    Job *job = g_new(Job, 1);
+    *job = (Job){ type, data, g_cancellable_new(), NULL, finished, owner };
+    return job;
+}
+
+void job_free(Job *job)
+{
+    job->type->free(job->data);
+    g_object_unref(job->cancellable);
+    g_clear_error(&job->error);
+    g_free(job);
+}
+
+static void work(gpointer item, gpointer data)
+{
+    Job *job = item;
+    Workers *workers = data;
+    if (!g_cancellable_set_error_if_cancelled(job->cancellable, &job->error))
+        job->type->run(job->data, job->cancellable, &job->error);
+    g_async_queue_push(workers->done, job);
+    alarm_set(workers->collector, 0);
+}
+
+static void collect(gpointer data)
+{
+    Workers *workers = data;
+    for (Job *job; (job = g_async_queue_try_pop(workers->done));) {
+        g_hash_table_remove(workers->submitted, job);
+        job->finished(job, job->owner);
+    }
+}
+
+Workers *workers_new(void)
+{
+    /* An idle thread ends within a second, and with it goes its connection to libvirt. */
+    g_thread_pool_set_max_unused_threads(0);
+    Workers *workers = g_new(Workers, 1);
+    workers->submitted = g_hash_table_new(NULL, NULL);
+    workers->done = g_async_queue_new();
+    workers->collector = alarm_new(collect, workers);
+    for (Pool pool = 0; pool < POOL_COUNT; pool++)
+        workers->pools[pool] = g_thread_pool_new(work, workers, threads[pool], FALSE, NULL);
+    return workers;
+}
+
+void workers_submit(Workers *workers, Job *job)
+{
+    g_hash_table_add(workers->submitted, job);
+    g_thread_pool_push(workers->pools[job->type->pool], job, NULL);
+}
+
+gboolean workers_stop(Workers *workers)
+{
+    g_autoptr(GList) jobs = g_hash_table_get_keys(workers->submitted);
+    for (GList *each = jobs; each; each = each->next)
+        g_cancellable_cancel(((Job *)each->data)->cancellable);
+    for (GList *each = jobs; each; each = each->next) {
+        Job *job = g_async_queue_timeout_pop(workers->done, STOP_WAIT_MS * G_TIME_SPAN_MILLISECOND);
+        if (!job)
+            return FALSE;
+        job_free(job);
+    }
+    for (Pool pool = 0; pool < POOL_COUNT; pool++)
+        g_thread_pool_free(workers->pools[pool], FALSE, TRUE);
+    alarm_free(workers->collector);
+    g_async_queue_unref(workers->done);
+    g_hash_table_unref(workers->submitted);
+    g_free(workers);
+    return TRUE;
+}

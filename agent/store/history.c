@@ -1,0 +1,54 @@
+#include "agent/store/history.h"
+
+enum {
+    MOST_CHANGES = 4096,
+    MOST_BYTES = 16 * 1024 * 1024,
+};
+
+struct History {
+    Change ring[MOST_CHANGES];
+    gint64 forgotten; /* It holds the revisions after this one, up to `latest`. */
+    gint64 latest;
+    size_t bytes;
+};
+
+History *history_new(gint64 revision)
+{
+    History *history = g_new0(History, 1);
+    history->forgotten = history->latest = revision;
+    return history;
+}
+
+static void forget_oldest(History *history)
+{
+    Change *change = &history->ring[++history->forgotten % MOST_CHANGES];
+    history->bytes -= packed_size(change->before) + packed_size(change->after);
+    change_clear(change);
+}
+
+void history_free(History *history)
+{
+    while (history->forgotten < history->latest)
+        forget_oldest(history);
+    g_free(history);
+}
+
+void history_add(History *history, const Change *change)
+{
+    while (history->latest - history->forgotten >= MOST_CHANGES || history->bytes > MOST_BYTES)
+        forget_oldest(history);
+    history->ring[change->revision % MOST_CHANGES] =
+        (Change){ change->revision, packed_ref(change->before), packed_ref(change->after) };
+    history->bytes += packed_size(change->before) + packed_size(change->after);
+    history->latest = change->revision;
+}
+
+gboolean history_reaches(const History *history, gint64 revision)
+{
+    return revision >= history->forgotten && revision <= history->latest;
+}
+
+const Change *history_after(const History *history, gint64 revision)
+{
+    return revision < history->latest ? &history->ring[(revision + 1) % MOST_CHANGES] : NULL;
+}

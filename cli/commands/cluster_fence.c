@@ -1,0 +1,83 @@
+/* cluster fence */
+#include "base/error.h"
+#include "cli/commands/cluster_verbs.h"
+#include "cli/common/cluster_config.h"
+#include "cli/output/prompt.h"
+#include "cli/output/terminal.h"
+#include "cluster/objects/instance.h"
+#include "cluster/runtime/remote.h"
+
+static gboolean check_host(const char *name, const json_t *node, const json_t *records,
+                           GError **error)
+{
+    if (node ? !object_label_value(node, HOST_KEY) : !json_array_size(records))
+        return fail(error, ERROR_NOT_FOUND,
+                    "the cluster has no dvpnode host %s. See: kubectl get nodes -l " HOST_KEY,
+                    name);
+    return node_is_silent(node) || fail(error, ERROR_INVALID,
+                                        "%s is Ready, and only a silent host can be fenced; to "
+                                        "empty it, run dvpnode drain there",
+                                        name);
+}
+
+static gboolean confirm(const char *name, const json_t *records, gboolean is_confirmed,
+                        GError **error)
+{
+    say("Fencing vouches that %s is off, and will not start its machines again.", name);
+    say("Its instances are made anew on other hosts, with new disks.");
+    say("If it does run, each of them runs twice until it reaches the cluster again.");
+    size_t i;
+    json_t *record;
+    json_array_foreach (records, i, record)
+        say("  This replaces %s/%s.", object_namespace(record), object_name(record));
+    if (is_confirmed)
+        return TRUE;
+    return question_is_possible()
+               ? question_confirm("Is it off?", error)
+               : fail(error, ERROR_INVALID, "make sure that %s is off, then give --yes", name);
+}
+
+/* A host whose Node has been deleted gets one again, to bear the taint. */
+static gboolean taint(Remote *cluster, const char *name, const json_t *node, GError **error)
+{
+    g_autoptr(json_t) fenced =
+        node ? json_deep_copy(node) : cluster_object_new(&node_kind, NULL, name);
+    if (!node)
+        json_put(fenced, "metadata.labels", json_pack("{s:s}", HOST_KEY, name));
+    if (!node_is_fenced(node))
+        json_array_append_new(json_ensure_array(fenced, "spec.taints"),
+                              json_pack("{s:s, s:s, s:s}", "key", FENCE_TAINT, "value",
+                                        "nodeshutdown", "effect", "NoExecute"));
+    g_autoptr(json_t) stored = node ? remote_update(cluster, &node_kind, node, fenced, error)
+                                    : remote_create(cluster, &node_kind, fenced, error);
+    return stored != NULL;
+}
+
+static gboolean fence(Remote *cluster, const char *name, gboolean is_confirmed, GError **error)
+{
+    g_autofree char *all = kind_path(&kinds[KIND_INSTANCE], NULL, NULL, NULL);
+    g_autoptr(json_t) node = NULL,
+                      list = remote_call(
+                          cluster, "GET",
+                          g_strconcat(all, "?fieldSelector=" RECORD_HOST "%3D", name, NULL), NULL,
+                          error);
+    json_t *records = json_at(list, "items");
+    return list && remote_find(cluster, &node_kind, NULL, name, &node, error) &&
+           check_host(name, node, records, error) && confirm(name, records, is_confirmed, error) &&
+           taint(cluster, name, node, error);
+}
+
+int cluster_fence(const char *kubeconfig, const char *name, gboolean is_confirmed)
+{
+    g_autofree char *path = kubeconfig ? g_strdup(kubeconfig) : cluster_config_usual_path();
+    if (!path)
+        return say_usage("fence needs --kubeconfig");
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Endpoint) endpoint = cluster_config_read(path, &error);
+    g_autoptr(Remote) cluster = endpoint ? remote_new(endpoint) : NULL;
+    if (!cluster || !fence(cluster, name, is_confirmed, &error))
+        return say_failure(error);
+    print_line("node/%s fenced", name);
+    say("To use it again once it is back: kubectl taint node %s " FENCE_TAINT "-", name);
+    return EXIT_SUCCESS;
+}

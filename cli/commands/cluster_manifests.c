@@ -1,0 +1,74 @@
+/* cluster manifests */
+#include "cli/commands/cluster_verbs.h"
+#include "cli/common/cluster_config.h"
+#include "cli/output/terminal.h"
+#include "cli/output/yaml_print.h"
+#include "cluster/access.h"
+#include "cluster/annotation_policy.h"
+#include "cluster/objects/definition.h"
+#include "cluster/objects/names.h"
+#include "cluster/runtime/remote.h"
+
+static json_t *list_definitions(Remote *cluster, gboolean takes_deckhouses, GError **error)
+{
+    g_autoptr(json_t) definitions = json_array();
+    for (const KindId *id = defined_kinds; *id != KIND_COUNT; id++) {
+        const Kind *kind = &kinds[*id];
+        g_autofree char *name = definition_name(kind);
+        g_autoptr(json_t) present = NULL;
+        if (definition_is_deckhouses(kind) && cluster &&
+            !remote_find(cluster, &definition_kind, NULL, name, &present, error))
+            return NULL;
+        if (present && g_strcmp0(object_label_value(present, MANAGER_LABEL), "dvpnode") != 0)
+            say("The cluster keeps its own definition of %s.", name);
+        else if (takes_deckhouses || !definition_is_deckhouses(kind))
+            json_array_append_new(definitions, definition_make(kind));
+    }
+    return g_steal_pointer(&definitions);
+}
+
+static json_t *ask_for_definitions(const char *kubeconfig, GError **error)
+{
+    g_autofree char *path = kubeconfig ? g_strdup(kubeconfig) : cluster_config_usual_path();
+    if (!path) {
+        say("No kubeconfig was found, so Deckhouse's kinds are defined too. For a cluster that "
+            "has those, give --kubeconfig.");
+        return list_definitions(NULL, TRUE, error);
+    }
+    g_autoptr(Endpoint) endpoint = cluster_config_read(path, error);
+    g_autoptr(Remote) cluster = endpoint ? remote_new(endpoint) : NULL;
+    return cluster ? list_definitions(cluster, TRUE, error) : NULL;
+}
+
+static void print_documents(const json_t *objects)
+{
+    size_t i;
+    json_t *object;
+    json_array_foreach (objects, i, object) {
+        print_line("---");
+        yaml_print(object);
+    }
+}
+
+int cluster_print_manifests(const char *kubeconfig, const gboolean *deckhouse_definitions,
+                            const char *const *secret_namespaces)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(json_t) definitions = deckhouse_definitions
+                                        ? list_definitions(NULL, *deckhouse_definitions, &error)
+                                        : ask_for_definitions(kubeconfig, &error);
+    if (!definitions) {
+        say_failure(error);
+        say("It cannot tell whether the cluster has Deckhouse's CRDs. If it has, give "
+            "--deckhouse-crds=false, and else --deckhouse-crds.");
+        return EXIT_FAILURE;
+    }
+    g_autoptr(GBytes) rules = access_rules();
+    g_autoptr(json_t) bindings = access_bindings(secret_namespaces);
+    g_autoptr(json_t) policies = annotation_policies();
+    (void)fputs(g_bytes_get_data(rules, NULL), stdout);
+    print_documents(definitions);
+    print_documents(bindings);
+    print_documents(policies);
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "client/client.h"
+
+typedef enum {
+    COURSE_MOVE,    /* It may move, though perhaps no peer takes it. */
+    COURSE_STAY,    /* It may not move, whatever the target. */
+    COURSE_LEAVING, /* Someone has asked for its move already. */
+    COURSE_SETTLE,  /* It is arriving, or its last migration is being wound up. */
+} Course;
+
+/* What a drain does about one machine. */
+typedef struct {
+    Course course;
+    json_t *vm;        /* Only a name and a namespace, if its object is yet to arrive. */
+    json_t *move;      /* The dry run. For COURSE_LEAVING, the operation. Or NULL. */
+    json_t *migration; /* The one that it arrives by, or NULL. */
+} DrainItem;
+
+/* An item for each machine whose object_key is not in `done`, unless it is being deleted. Changes
+ * nothing. `to` may be NULL. */
+GPtrArray *drain_plan(Client *client, const char *to, GHashTable *done, GError **error);
+
+/* Whether a Migration is still bringing its machine here. */
+gboolean drain_plan_is_arrival(const json_t *migration);
+
+/* Why it stays or cannot move, on one line. */
+char *drain_plan_reasons(const json_t *move);
+
+void drain_plan_print(const GPtrArray *plan, gboolean stops);

@@ -1,0 +1,96 @@
+#include "cli/commands/drain_stop.h"
+
+#include "agent/host/placement.h"
+#include "cli/common/await.h"
+#include "cli/common/host.h"
+#include "cli/common/targets.h"
+#include "cli/output/terminal.h"
+#include "model/node_match.h"
+#include "model/sizing.h"
+
+static gboolean is_off(const json_t *vm)
+{
+    return !json_at(vm, "status.run");
+}
+
+/* The agent looks for the files of the next start only when it is about to stop the guest. */
+static gboolean has_answered(const json_t *vm, gpointer lost_file, GError **error G_GNUC_UNUSED)
+{
+    *(char **)lost_file = g_strdup(json_text_at(vm, "status.run.lostFile"));
+    return *(char **)lost_file || is_off(vm);
+}
+
+static gboolean needs_taint(const json_t *machines)
+{
+    size_t i;
+    json_t *vm;
+    json_array_foreach (machines, i, vm)
+        if (!is_off(vm) && !object_is_deleting(vm))
+            return TRUE;
+    return FALSE;
+}
+
+static const json_t *find_class(const json_t *classes, const json_t *vm)
+{
+    size_t i;
+    json_t *class;
+    json_array_foreach (classes, i, class)
+        if (g_strcmp0(object_name(class), sizing_class_name(vm)) == 0)
+            return class;
+    return NULL;
+}
+
+/* Why the taint does not stop it now, or NULL. */
+static char *find_excuse(const json_t *host, const json_t *vm, const json_t *class)
+{
+    if (object_is_paused(vm))
+        return g_strdup("it is paused by its annotation " PAUSED_ANNOTATION);
+    if (object_is_deleting(vm))
+        return NULL;
+    if (!class)
+        return g_strdup("its VirtualMachineClass is missing, so no taint stops it");
+    gint64 stay_s = placement_stay_s(host, vm, class);
+    if (stay_s == TOLERATED_FOREVER)
+        return g_strdup("it tolerates the taint " DRAINED_TAINT);
+    return stay_s
+               ? g_strdup_printf(
+                     "it tolerates the taint " DRAINED_TAINT " for %" G_GINT64_FORMAT " s", stay_s)
+               : NULL;
+}
+
+int drain_stop(Client *client, gboolean stops, gint64 deadline_us, GError **error)
+{
+    g_autoptr(json_t) machines = targets_list(client, KIND_VM, NULL, error);
+    g_autoptr(json_t) classes = machines ? targets_list(client, KIND_VM_CLASS, NULL, error) : NULL;
+    if (!classes)
+        return -1;
+    gboolean taints = stops && needs_taint(machines);
+    g_autoptr(json_t) host = taints ? host_taint(client, error) : NULL;
+    if (taints && !host)
+        return -1;
+
+    int running = 0;
+    size_t i;
+    json_t *vm;
+    json_array_foreach (machines, i, vm) {
+        if (is_off(vm))
+            continue;
+        g_autofree char *name = object_arguments(vm);
+        g_autofree char *excuse = find_excuse(host, vm, find_class(classes, vm));
+        g_autofree char *lost_file = NULL;
+        if (!taints && !object_is_deleting(vm)) {
+            running++;
+        } else if (excuse) {
+            print_line("%s is left running: %s", name, excuse);
+            running++;
+        } else if (!await_object(client, vm, has_answered, &lost_file, deadline_us, error)) {
+            return -1;
+        } else if (lost_file) {
+            print_line("%s is left running: its file %s is gone", name, lost_file);
+            running++;
+        } else {
+            print_line("%s stopped", name);
+        }
+    }
+    return running;
+}

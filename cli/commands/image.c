@@ -1,0 +1,160 @@
+/* image upload: sends a file to an image or a disk, and waits until the agent has vetted it. */
+#include <sys/stat.h>
+
+#include "api/formats.h"
+#include "api/quantity.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/common/await.h"
+#include "cli/common/targets.h"
+#include "cli/output/progress_bar.h"
+#include "cli/output/terminal.h"
+
+#define SHA256_FIELD "spec.dataSource.upload.checksum.sha256"
+
+enum {
+    DRAW_INTERVAL_MS = 100,
+};
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
+
+typedef struct {
+    const char *name;
+    gint64 bytes;
+    gint64 started_us, drawn_us;
+} Sending;
+
+/* "Debian_12.qcow2.xz" gives "debian-12". */
+static char *name_after(const char *path)
+{
+    g_autofree char *base = g_path_get_basename(path);
+    g_autofree char *lower = g_ascii_strdown(base, -1);
+    g_autoptr(GRegex) clutter = g_regex_new(
+        "(\\.(qcow2?|raw|img|vmdk|vdi|vhdx?|iso|ova|tar|tgz|gz|xz|zst|bz2))+$|[^a-z0-9.]+",
+        G_REGEX_RAW, 0, NULL);
+    g_autofree char *spaced = g_regex_replace_literal(clutter, lower, -1, 0, " ", 0, NULL);
+    return g_strdelimit(g_strdup(g_strstrip(spaced)), " ", '-');
+}
+
+static json_t *read_target(const Options *options, const char *path, const char *word)
+{
+    const char *slash = word ? strchr(word, '/') : NULL;
+    g_autofree char *alias = slash ? g_strndup(word, (gsize)(slash - word)) : NULL;
+    g_autofree char *name = slash ? g_strdup(slash + 1) : word ? g_strdup(word) : name_after(path);
+    g_autofree char *fault = format_check("name", name);
+    const Kind *kind = alias ? kind_by_alias(alias, NULL)
+                             : &kinds[options->namespace ? KIND_IMAGE : KIND_CLUSTER_IMAGE];
+    if (!kind || !kind_takes_uploads(kind->id))
+        say_usage("the kind must be cvi, vi or vd");
+    else if (fault)
+        say_usage("%s; give one after the file", fault);
+    else if (options->sha256 && !text_matches(options->sha256, "^[0-9a-fA-F]{64}$"))
+        say_usage("--sha256 takes 64 hexadecimal digits");
+    else
+        return object_new(kind->id, options_namespace(options), name);
+    return NULL;
+}
+
+/* Makes the object, or gives the checksum to one that waits for its file. */
+static gboolean prepare(Client *client, const json_t *target, const char *sha256, GError **error)
+{
+    g_autofree char *path = target_path(target);
+    g_autoptr(json_t) stored = client_get(client, path, NULL);
+    if (stored && (!sha256 || !json_text_is(stored, "spec.dataSource.type", "Upload")))
+        return TRUE;
+
+    g_autoptr(json_t) body = json_deep_copy(target);
+    json_put_text(body, "spec.dataSource.type", "Upload");
+    json_put_text(body, SHA256_FIELD, sha256);
+    if (!stored)
+        *strrchr(path, '/') = '\0';
+    g_autoptr(json_t) answer =
+        client_call(client, stored ? "PATCH" : "POST", path, body, NULL, error);
+    return answer != NULL;
+}
+
+static void on_sent(gint64 bytes, gpointer data)
+{
+    Sending *sending = data;
+    gint64 now_us = g_get_monotonic_time();
+    if (now_us - sending->drawn_us < DRAW_INTERVAL_MS * G_TIME_SPAN_MILLISECOND)
+        return;
+    sending->drawn_us = now_us;
+    g_autofree char *amount =
+        quantity_format_roughly(bytes * 1000 / ((now_us - sending->started_us) / 1000 + 1));
+    g_autofree char *speed = g_strconcat(amount, "B/s", NULL);
+    bar_draw(sending->name, 100 * (double)bytes / (double)MAX(sending->bytes, 1), speed);
+}
+
+static gboolean has_ended(const json_t *object, gpointer explained, GError **error)
+{
+    if (!object)
+        return !fail(error, ERROR_FAILED, "it was deleted during the upload");
+    if (json_text_is(object, "status.phase", "WaitForUserUpload"))
+        return !fail(error, ERROR_FAILED, "the upload has broken off; run the command again");
+    if (json_text_is(object, "status.phase", "Failed"))
+        return !fail(error, ERROR_FAILED, "%s", json_text_at(object, "status.summary.message"));
+    if (json_at(object, "status.summary.tip") && !*(gboolean *)explained) {
+        say("waiting: %s", json_text_at(object, "status.summary.message"));
+        *(gboolean *)explained = TRUE;
+    }
+    return json_text_is(object, "status.phase", "Ready");
+}
+
+static gboolean upload(Client *client, const Options *options, const char *file_name,
+                       const json_t *target, GError **error)
+{
+    struct stat facts;
+    if (stat(file_name, &facts) == 0 && !S_ISREG(facts.st_mode))
+        return fail(error, ERROR_INVALID, "%s is not a regular file", file_name);
+    g_autoptr(FILE) file = fopen(file_name, "re");
+    if (!file || fstat(fileno(file), &facts) != 0)
+        return fail_errno(error, "cannot read %s", file_name);
+    if (!prepare(client, target, options->sha256, error))
+        return FALSE;
+
+    g_autofree char *path = target_path(target);
+    g_autofree char *url = g_strconcat(path, "/upload", NULL);
+    Sending sending = { object_name(target), facts.st_size, g_get_monotonic_time() };
+    /* The agent hangs up on a file that it refuses, and tells why in the status. */
+    if (!client_upload(client, url, file, facts.st_size, on_sent, &sending, error) &&
+        error_is(*error, ERROR_UNREACHABLE))
+        g_clear_error(error);
+    bar_clear();
+    return !*error;
+}
+
+static int run_image(const Options *options)
+{
+    char **words = options->arguments;
+    guint count = words ? g_strv_length(words) : 0;
+    if (count < 2 || count > 3 || !g_str_equal(words[0], "upload"))
+        return say_usage("it takes: upload FILE [NAME]");
+    gint64 deadline_us = 0;
+    g_autoptr(json_t) target = read_target(options, words[1], words[2]);
+    if (!target || !options_deadline(options, "1h", &deadline_us))
+        return EXIT_USAGE;
+
+    g_autoptr(Client) client = options_connect(options);
+    g_autoptr(GError) error = NULL;
+    g_autofree char *label = object_label(target);
+    if (!upload(client, options, words[1], target, &error) ||
+        !options_deadline(options, "1h", &deadline_us) ||
+        !await_object(client, target, has_ended, &(gboolean){ FALSE }, deadline_us, &error))
+        return say_failure(error);
+    print_line("%s uploaded", label);
+    return EXIT_SUCCESS;
+}
+
+const Command image_command = {
+    .name = "image",
+    .arguments = "upload FILE [NAME | KIND/NAME]",
+    .summary = "Upload a disk image, and wait until it is ready.\n"
+               "It makes a ClusterVirtualImage, or with -n a VirtualImage, named after the file.\n"
+               "An image or a disk with the source Upload that exists already is filled.",
+    .examples = "  dvpnode image upload debian-12.qcow2.xz\n"
+                "  dvpnode image upload build/disk.raw worker-os --sha256 SUM\n"
+                "  dvpnode image upload data.vmdk vd/data -n team\n",
+    .flags = "namespace sha256 timeout socket",
+    .run = run_image,
+};

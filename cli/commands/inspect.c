@@ -1,0 +1,227 @@
+#include "cli/inspect/inspect.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/common/targets.h"
+#include "cli/output/output.h"
+#include "cli/output/terminal.h"
+
+#define OWNERS_UNKNOWN "the owners are unknown, as the agent does not answer: "
+
+typedef enum {
+    SUBJECT_HOST,
+    SUBJECT_GPUS,
+    SUBJECT_STORAGE,
+    SUBJECT_OBJECT,
+} Subject;
+
+typedef struct {
+    const Options *options;
+    Output output;
+    const json_t *target; /* For an object. */
+} Request;
+
+static char *bundle_path;
+
+static void show(const Request *request, json_t *report, void (*print_tables)(const json_t *report))
+{
+    if (request->output == OUTPUT_JSON || request->output == OUTPUT_YAML)
+        output_print_value(request->output, report);
+    else
+        print_tables(report);
+}
+
+static void tell_of_bundle(const json_t *written)
+{
+    print_line("Wrote %s, with %zu files. Its README tells what is left out.",
+               json_text_at(written, "bundle"), json_array_size(json_at(written, "files")));
+}
+
+static int write_bundle(const Request *request, const Evidence *evidence)
+{
+    g_autoptr(GError) error = NULL;
+    json_t *files = inspect_write_bundle(evidence, bundle_path, &error);
+    if (!files)
+        return say_failure(error);
+    g_autoptr(json_t) written = json_pack("{s:o}", "files", files);
+    json_put_text(written, "bundle", bundle_path);
+    show(request, written, tell_of_bundle);
+    return EXIT_SUCCESS;
+}
+
+static int inspect_host(const Request *request, Evidence *evidence)
+{
+    evidence_survey_gpus(evidence, TRUE);
+    if (bundle_path)
+        return write_bundle(request, evidence);
+    g_autoptr(json_t) report = inspect_host_report(evidence);
+    show(request, report, inspect_print_host);
+    return json_is_true(json_at(report, "passed")) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int inspect_gpus(const Request *request, Evidence *evidence)
+{
+    if (evidence->objects_error)
+        say("warning: " OWNERS_UNKNOWN "%s", evidence->objects_error->message);
+    evidence_survey_gpus(evidence, FALSE);
+    if (evidence->libvirt_error)
+        say("warning: the GPUs of other domains are unknown: %s", evidence->libvirt_error->message);
+
+    GpuView view = { evidence->survey->inventory, evidence->gpu_uses };
+    if (!view.inventory->gpus->len)
+        say("This host has no display adapter or accelerator on its PCI buses.");
+    if (request->output == OUTPUT_JSON || request->output == OUTPUT_YAML) {
+        g_autoptr(json_t) list = inspect_gpus_list(view);
+        output_print_value(request->output, list);
+    } else if (view.inventory->gpus->len && request->options->tree) {
+        inspect_gpus_tree(view);
+    } else if (view.inventory->gpus->len) {
+        inspect_gpus_table(view, request->output == OUTPUT_WIDE);
+    }
+    return EXIT_SUCCESS;
+}
+
+static int inspect_storage(const Request *request, Evidence *evidence)
+{
+    /* Every disk would be shown as a file that nothing owns. */
+    if (evidence->objects_error) {
+        g_prefix_error(&evidence->objects_error, OWNERS_UNKNOWN);
+        return say_failure(evidence->objects_error);
+    }
+    g_autoptr(json_t) report = inspect_storage_report(evidence->config, evidence->objects);
+    show(request, report, inspect_storage_table);
+    return EXIT_SUCCESS;
+}
+
+static int say_not_found(const Evidence *evidence, const json_t *target)
+{
+    const Kind *kind = object_kind(target);
+    g_autofree char *label = object_label(target);
+    g_autoptr(GPtrArray) others = evidence_list(evidence, kind->id);
+    const json_t *nearest = NULL;
+    size_t least = 3;
+    for (guint i = 0; i < others->len; i++) {
+        size_t distance = text_distance(object_name(others->pdata[i]), object_name(target));
+        if (distance < least) {
+            nearest = others->pdata[i];
+            least = distance;
+        }
+    }
+    g_autofree char *arguments = nearest ? object_arguments(nearest) : NULL;
+    if (evidence->objects_error)
+        say("error: the agent does not answer, and %s", evidence->objects_error->message);
+    else if (kind->id == KIND_SECRET && !evidence->knows_secrets)
+        say("error: only root and the group dvpnode may read Secrets");
+    else
+        say("error: %s not found%s%s%s%s", label, kind->namespaced ? " in the namespace " : "",
+            kind->namespaced ? object_namespace(target) : "", nearest ? "; the nearest is " : "",
+            nearest ? arguments : "");
+    if (evidence->agent_error && !evidence->objects_error)
+        say("The agent does not answer, so this was looked for in %s.",
+            evidence->config->state_dir);
+    return EXIT_FAILURE;
+}
+
+static int inspect_object(const Request *request, Evidence *evidence)
+{
+    const json_t *target = request->target;
+    const json_t *object = evidence_find(evidence, object_kind(target)->id,
+                                         object_namespace(target), object_name(target));
+    if (!object)
+        return say_not_found(evidence, target);
+    evidence_survey_gpus(evidence, TRUE);
+    g_autoptr(json_t) report = inspect_object_report(evidence, object);
+    show(request, report, inspect_print_object);
+    return EXIT_SUCCESS;
+}
+
+static Subject subject_of(char **words)
+{
+    if (!words || (!words[1] && g_str_equal(*words, "host")))
+        return SUBJECT_HOST;
+    if (!words[1] && text_matches(*words, "^gpus?$"))
+        return SUBJECT_GPUS;
+    return !words[1] && g_str_equal(*words, "storage") ? SUBJECT_STORAGE : SUBJECT_OBJECT;
+}
+
+static int check_call(Request *request, Subject subject, json_t *targets)
+{
+    const Options *options = request->options;
+    if (!output_parse(options->output, &request->output))
+        return EXIT_USAGE;
+    if (request->output == OUTPUT_NAME)
+        return say_usage("-o takes json, yaml or wide here");
+    if (subject != SUBJECT_GPUS &&
+        (options->tree || options->suggest_classes || request->output == OUTPUT_WIDE))
+        return say_usage("--tree, --suggest-classes and -o wide are for gpus");
+    if (options->tree && (options->output || options->suggest_classes))
+        return say_usage("--tree goes with neither -o nor --suggest-classes");
+    if (bundle_path && subject != SUBJECT_HOST)
+        return say_usage("a bundle holds the whole host, so --bundle takes no argument but a file");
+    if (bundle_path && (!*bundle_path || g_str_equal(bundle_path, "-")))
+        return say_usage("--bundle takes the name of a new file, such as support.tar.gz");
+    if (subject != SUBJECT_OBJECT)
+        return options->namespace ? say_usage("-n is for KIND/NAME") : EXIT_SUCCESS;
+
+    gboolean has_name = options->arguments[1] || strchr(options->arguments[0], '/');
+    int status = has_name ? targets_parse(options, targets) : EXIT_SUCCESS;
+    if (status == EXIT_SUCCESS && json_array_size(targets) != 1)
+        return say_usage("it inspects host, gpus, storage, or one object as KIND/NAME");
+    request->target = json_array_get(targets, 0);
+    return status;
+}
+
+static int inspect_subject(const Options *options)
+{
+    static int (*const inspectors[])(const Request *request, Evidence *evidence) = {
+        [SUBJECT_HOST] = inspect_host,
+        [SUBJECT_GPUS] = inspect_gpus,
+        [SUBJECT_STORAGE] = inspect_storage,
+        [SUBJECT_OBJECT] = inspect_object,
+    };
+    Request request = { options };
+    Subject subject = subject_of(options->arguments);
+    g_autoptr(json_t) targets = json_array();
+    int status = check_call(&request, subject, targets);
+    if (status != EXIT_SUCCESS)
+        return status;
+
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Config) config = config_load(options->config, &error);
+    /* For the host, a broken configuration is one more check that fails. */
+    if (!config && subject == SUBJECT_HOST)
+        config = config_load("/dev/null", NULL);
+    if (!config)
+        return say_failure(error);
+    if (options->suggest_classes) {
+        g_autoptr(GpuInventory) inventory = gpu_inventory_scan();
+        inspect_gpus_suggest(inventory, config->reserved_gpus, request.output == OUTPUT_JSON);
+        return EXIT_SUCCESS;
+    }
+    g_autoptr(Evidence) evidence = evidence_new(options, config);
+    evidence->config_error = error;
+    return inspectors[subject](&request, evidence);
+}
+
+static const GOptionEntry flags[] = {
+    { "bundle", 0, 0, G_OPTION_ARG_FILENAME, &bundle_path,
+      "Write a support archive (.tar.gz) with no secrets", "FILE" },
+    { 0 },
+};
+
+const Command inspect_command = {
+    .name = "inspect",
+    .arguments = "[host | gpus | storage | KIND/NAME]",
+    .summary = "Check the host, or find out why an object is not running.\n"
+               "It changes nothing, and works with the agent and libvirtd down.\n"
+               "For the host, the exit status is 1 if a check fails.",
+    .examples = "  dvpnode inspect\n"
+                "  dvpnode inspect instance/worker-1\n"
+                "  dvpnode inspect gpus --tree\n"
+                "  dvpnode inspect gpus --suggest-classes | dvpnode apply -f -\n"
+                "  dvpnode inspect storage\n"
+                "  dvpnode inspect --bundle support.tar.gz\n",
+    .flags = "namespace output tree suggest-classes config socket",
+    .own_flags = flags,
+    .run = inspect_subject,
+};

@@ -1,0 +1,114 @@
+/* peer: the hosts that machines may move to and come from. */
+#include "api/formats.h"
+#include "base/error.h"
+#include "cli/commands/peer_add.h"
+#include "cli/common/targets.h"
+#include "cli/output/prompt.h"
+#include "cli/output/terminal.h"
+
+static char *fingerprint;
+static gboolean yes;
+
+// clang-format off
+static const GOptionEntry own_flags[] = {
+    { "fingerprint", 0, 0, G_OPTION_ARG_FILENAME, &fingerprint, "For add: the one that the other host must have", "SUM" },
+    { "yes", 0, 0, G_OPTION_ARG_NONE, &yes, "For fence: vouch that the host is off for good, without being asked", NULL },
+    { 0 },
+};
+// clang-format on
+
+/* `name` may be NULL. */
+static int run_on_peers(const Command *command, const Options *options, const char *name)
+{
+    Options passed = *options;
+    passed.arguments = (char *[]){ "peers", (char *)name, NULL };
+    return command->run(&passed);
+}
+
+static gboolean confirm_fence(Client *client, const char *name, GError **error)
+{
+    g_autoptr(json_t) migrations = targets_list(client, KIND_MIGRATION, NULL, error);
+    if (!migrations)
+        return FALSE;
+    say("Fencing vouches that %s is off, and will never come back with its state.", name);
+    say("Every migration with it is settled without it, and it gets no answer any more.");
+    say("If it does run, a machine may run on both hosts and ruin the disks that they share.");
+    size_t i;
+    json_t *migration;
+    json_array_foreach (migrations, i, migration)
+        if (json_text_is(migration, "spec.peer", name))
+            say("  This settles the migration of %s/%s.", json_text_at(migration, "spec.namespace"),
+                json_text_at(migration, "spec.virtualMachineName"));
+    if (yes)
+        return TRUE;
+    return question_is_possible()
+               ? question_confirm("Is it off for good?", error)
+               : fail(error, ERROR_INVALID, "make sure that %s is off, then give --yes", name);
+}
+
+static int fence(const Options *options, const char *name)
+{
+    g_autoptr(Client) client = options_connect(options);
+    g_autoptr(GError) error = NULL;
+    g_autofree char *path = kind_path(&kinds[KIND_PEER], NULL, NULL, name);
+    g_autoptr(json_t) peer = client_get(client, path, &error);
+    if (!peer || !confirm_fence(client, name, &error))
+        return say_failure(error);
+    g_autoptr(json_t) patch = json_pack("{s:{s:b}}", "spec", "fenced", TRUE);
+    g_autoptr(json_t) fenced = client_call(client, "PATCH", path, patch, NULL, &error);
+    if (!fenced)
+        return say_failure(error);
+    print_line("peer/%s fenced", name);
+    return EXIT_SUCCESS;
+}
+
+static const char *find_stray_flag(const Options *options, const char *verb)
+{
+    return fingerprint && !g_str_equal(verb, "add")           ? "--fingerprint is for add"
+           : yes && !g_str_equal(verb, "fence")               ? "--yes is for fence"
+           : options->output && !g_str_equal(verb, "list")    ? "--output is for list"
+           : options->timeout && !g_str_equal(verb, "remove") ? "--timeout is for remove"
+                                                              : NULL;
+}
+
+static int run_peer(const Options *options)
+{
+    static const char *const with_argument[] = { "add", "remove", "fence", NULL };
+    char **words = options->arguments;
+    guint count = words ? g_strv_length(words) : 0;
+    if (!(count == 1 && g_str_equal(words[0], "list")) &&
+        !(count == 2 && g_strv_contains(with_argument, words[0])))
+        return say_usage("it takes: %s", peer_command.arguments);
+    const char *verb = words[0], *stray = find_stray_flag(options, verb);
+    if (stray)
+        return say_usage("%s", stray);
+    if (g_str_equal(verb, "list"))
+        return run_on_peers(&get_command, options, NULL);
+    if (g_str_equal(verb, "add"))
+        return peer_add(options, words[1], fingerprint);
+
+    g_autofree char *fault = format_check("name", words[1]);
+    if (fault)
+        return say_usage("%s takes the name of a peer: %s", verb, fault);
+    return g_str_equal(verb, "fence") ? fence(options, words[1])
+                                      : run_on_peers(&delete_command, options, words[1]);
+}
+
+const Command peer_command = {
+    .name = "peer",
+    .arguments = "add HOST[:PORT] | list | remove NAME | fence NAME",
+    .summary =
+        "Pair this host with others, so that machines can move.\n"
+        "add is run on both hosts. It fetches the other's certificate, and has you compare\n"
+        "fingerprints, on a terminal or with --fingerprint.\n"
+        "remove waits until every migration with the peer is settled.\n"
+        "fence settles them without it. That is only for a host that is off, and will never\n"
+        "come back with its state: else a machine may run on both.",
+    .examples = "  dvpnode peer add 10.0.0.2\n"
+                "  dvpnode peer list -o wide\n"
+                "  dvpnode peer remove host-b\n"
+                "  dvpnode peer fence host-b\n",
+    .flags = "output timeout socket",
+    .own_flags = own_flags,
+    .run = run_peer,
+};

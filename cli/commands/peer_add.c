@@ -1,0 +1,215 @@
+#include "cli/commands/peer_add.h"
+
+#include "api/formats.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/commands/peer_handshake.h"
+#include "cli/common/host.h"
+#include "cli/common/targets.h"
+#include "cli/output/prompt.h"
+#include "cli/output/terminal.h"
+#include "model/certificate.h"
+
+#define OWN_FINGERPRINT "status.peering.fingerprint"
+
+typedef struct {
+    Client *client;
+    const json_t *host;
+    const char *address;
+    const Certificate *certificate;
+} Pairing;
+
+/* These two return NULL for a wrong call, which they have reported. */
+static char *read_address(const char *place)
+{
+    g_autofree char *address = strchr(place, ':') && !g_str_has_suffix(place, "]")
+                                   ? g_strdup(place)
+                                   : g_strdup_printf("%s:%d", place, PEER_PORT);
+    g_autofree char *fault = format_check("host-port", address);
+    if (!fault)
+        return g_steal_pointer(&address);
+    say_usage("\"%s\" is not HOST[:PORT]; write it as host-b, 10.0.0.2:%d or [fd00::2]", place,
+              PEER_PORT);
+    return NULL;
+}
+
+static char *read_fingerprint(const char *typed)
+{
+    g_autofree char *lower = g_ascii_strdown(typed, -1);
+    g_autoptr(GString) digits =
+        g_string_new(lower + (g_str_has_prefix(lower, "sha256:") ? strlen("sha256:") : 0));
+    g_string_replace(digits, ":", "", 0);
+    if (text_matches(digits->str, "^[0-9a-f]{64}$"))
+        return g_strconcat("sha256:", digits->str, NULL);
+    say_usage("--fingerprint takes sha256: and 64 hexadecimal digits");
+    return NULL;
+}
+
+static gboolean read_certificate(const json_t *host, const char *pem, Certificate *certificate,
+                                 GError **error)
+{
+    if (!certificate_read(pem, certificate, error)) {
+        g_prefix_error(error, "what it has shown ");
+        return FALSE;
+    }
+    if (json_text_is(host, OWN_FINGERPRINT, certificate->fingerprint))
+        return fail(error, ERROR_INVALID, "that is this host itself; give the other's address");
+    g_autofree char *fault = format_check("name", certificate->name);
+    if (fault)
+        return fail(error, ERROR_INVALID, "its certificate is not an agent's: %s", fault);
+    if (g_str_equal(certificate->name, object_name(host)))
+        return fail(error, ERROR_INVALID,
+                    "it is named %s, as this host is; peers need different host names",
+                    certificate->name);
+    return certificate_check_time(certificate, error);
+}
+
+static gboolean confirm(const Pairing *pairing, const char *expected, GError **error)
+{
+    const char *name = pairing->certificate->name, *shown = pairing->certificate->fingerprint;
+    if (expected)
+        return g_str_equal(expected, shown) ||
+               fail(error, ERROR_INVALID,
+                    "%s has the fingerprint %s, and not the one given. It is another host than you "
+                    "meant, or has a new certificate, or someone is in between",
+                    pairing->address, shown);
+    if (!question_is_possible())
+        return fail(error, ERROR_INVALID,
+                    "%s says that it is %s, with the fingerprint %s. Compare that with "
+                    "status.peering.fingerprint in `dvpnode get host -o yaml` on that host, and "
+                    "give it with --fingerprint",
+                    pairing->address, name, shown);
+
+    say("This host, %s:", object_name(pairing->host));
+    say("  %s", json_text_at(pairing->host, OWN_FINGERPRINT));
+    say("The other host, %s at %s:", name, pairing->address);
+    say("  %s", shown);
+    say("Run `dvpnode peer add` on the other host too. It must show the same two fingerprints.");
+    return question_confirm("Does it?", error);
+}
+
+static gboolean has_certificate(const json_t *peer, const Certificate *certificate)
+{
+    g_auto(Certificate) stored = { 0 };
+    return certificate_read(json_text_at(peer, "spec.certificate"), &stored, NULL) &&
+           g_str_equal(stored.fingerprint, certificate->fingerprint);
+}
+
+/* The host behind a new certificate would not know what the old one had promised. */
+static gboolean check_replaceable(Client *client, const char *name, GError **error)
+{
+    g_autoptr(json_t) migrations = targets_list(client, KIND_MIGRATION, NULL, error);
+    size_t i;
+    json_t *migration;
+    json_array_foreach (migrations, i, migration)
+        if (json_text_is(migration, "spec.peer", name))
+            return fail(error, ERROR_CONFLICT,
+                        "peer/%s has another certificate, which cannot be replaced while "
+                        "migration/%s is not settled. Wait for that, or if the old host is gone "
+                        "for good: dvpnode peer fence %s",
+                        name, object_name(migration), name);
+    return migrations != NULL;
+}
+
+static gboolean create(const Pairing *pairing, const char *pem, GError **error)
+{
+    g_autofree char *path = kind_path(&kinds[KIND_PEER], NULL, NULL, NULL);
+    g_autoptr(json_t) peer = object_new(KIND_PEER, NULL, pairing->certificate->name);
+    json_put_text(peer, "spec.address", pairing->address);
+    json_put_text(peer, "spec.certificate", pem);
+    g_autoptr(json_t) stored = client_call(pairing->client, "POST", path, peer, NULL, error);
+    if (stored)
+        print_line("peer/%s added", object_name(peer));
+    return stored != NULL;
+}
+
+static gboolean update(const Pairing *pairing, const json_t *peer, const char *pem, GError **error)
+{
+    const char *name = object_name(peer);
+    g_autofree char *path = target_path(peer);
+    g_autoptr(json_t) patch = json_pack("{s:{s:s}}", "spec", "address", pairing->address);
+    gboolean is_renewed = !has_certificate(peer, pairing->certificate);
+    if (is_renewed) {
+        if (!check_replaceable(pairing->client, name, error))
+            return FALSE;
+        object_set_version(patch, object_version(peer));
+        json_put_text(patch, "spec.certificate", pem);
+        json_put(patch, "spec.fenced", json_null());
+    }
+    g_autoptr(json_t) stored = client_call(pairing->client, "PATCH", path, patch, NULL, error);
+    if (!stored)
+        return FALSE;
+    print_line("peer/%s %s", name,
+               is_renewed                           ? "updated, with a new certificate"
+               : json_same_at(peer, stored, "spec") ? "unchanged"
+                                                    : "updated");
+    if (json_is_true(json_at(stored, "spec.fenced")))
+        say("warning: peer/%s stays fenced, since it has come back with its old state. It must "
+            "not run the machines that it had; wipe its state, and add it again",
+            name);
+    return TRUE;
+}
+
+static gboolean store(const Pairing *pairing, const char *pem, GError **error)
+{
+    g_autoptr(json_t) peers = targets_list(pairing->client, KIND_PEER, NULL, error);
+    size_t i;
+    json_t *peer;
+    json_array_foreach (peers, i, peer)
+        if (g_str_equal(object_name(peer), pairing->certificate->name))
+            return update(pairing, peer, pem, error);
+    return peers && create(pairing, pem, error);
+}
+
+/* An agent that listens on every address is reached at the one that faces the peer. */
+static char *own_address(const json_t *host, const char *own_ip)
+{
+    const char *address = json_text_at(host, "status.peering.address");
+    if (!own_ip || !address || !text_matches(address, "^(0\\.0\\.0\\.0|\\[::\\]):"))
+        return g_strdup(address);
+    const char *port = strrchr(address, ':');
+    return strchr(own_ip, ':') ? g_strconcat("[", own_ip, "]", port, NULL)
+                               : g_strconcat(own_ip, port, NULL);
+}
+
+static gboolean pair(Client *client, const char *address, const char *expected, GError **error)
+{
+    g_autoptr(json_t) host = host_fetch(client, error);
+    if (!host)
+        return FALSE;
+    if (!json_at(host, "status.peering"))
+        return fail(error, ERROR_INVALID,
+                    "migration is off on this host. Set [migration] listen in the agent's "
+                    "settings, as in listen=0.0.0.0:%d, and restart the agent",
+                    PEER_PORT);
+
+    g_auto(Greeting) greeting = { 0 };
+    g_auto(Certificate) certificate = { 0 };
+    if (!greeting_fetch(address, &greeting, error))
+        return FALSE;
+    if (!read_certificate(host, greeting.pem, &certificate, error)) {
+        g_prefix_error(error, "%s cannot be a peer: ", address);
+        return FALSE;
+    }
+    Pairing pairing = { client, host, address, &certificate };
+    if (!confirm(&pairing, expected, error) || !store(&pairing, greeting.pem, error))
+        return FALSE;
+
+    g_autofree char *own = own_address(host, greeting.own_ip);
+    const char *quote = own && *own == '[' ? "'" : "";
+    print_line("On %s, unless it has been done, run:", certificate.name);
+    print_line("  dvpnode peer add %s%s%s --fingerprint %s", quote, own, quote,
+               json_text_at(host, OWN_FINGERPRINT));
+    return TRUE;
+}
+
+int peer_add(const Options *options, const char *place, const char *fingerprint)
+{
+    g_autofree char *address = read_address(place);
+    g_autofree char *expected = address && fingerprint ? read_fingerprint(fingerprint) : NULL;
+    if (!address || (fingerprint && !expected))
+        return EXIT_USAGE;
+    g_autoptr(Client) client = options_connect(options);
+    g_autoptr(GError) error = NULL;
+    return pair(client, address, expected, &error) ? EXIT_SUCCESS : say_failure(error);
+}

@@ -1,0 +1,75 @@
+#include "base/error.h"
+#include "cli/common/edit.h"
+#include "cli/common/targets.h"
+#include "cli/output/terminal.h"
+
+enum {
+    NOT_GIVEN = -1,
+};
+
+typedef struct {
+    gint64 wanted;
+    gint64 current;
+} Sizes;
+
+static char *replicas, *current_replicas;
+
+/* GLib's own integers would take 010 for 8. */
+static gboolean parse_count(const char *flag, const char *text, gint64 *count)
+{
+    *count = NOT_GIVEN;
+    if (!text || g_ascii_string_to_signed(text, 10, 0, G_MAXINT, count, NULL))
+        return TRUE;
+    say_usage("%s takes a number of instances, such as 0 or 5, not \"%s\"", flag, text);
+    return FALSE;
+}
+
+static gboolean set_replicas(const json_t *group, Edit *edit, gconstpointer data, GError **error)
+{
+    const Sizes *sizes = data;
+    gint64 actual = json_integer_at(group, "spec.replicas");
+    g_autofree char *label = object_label(group);
+    if (sizes->current != NOT_GIVEN && sizes->current != actual)
+        return fail(error, ERROR_FAILED,
+                    "%s was not scaled: its replicas are %" G_GINT64_FORMAT
+                    ", and --current-replicas says %" G_GINT64_FORMAT,
+                    label, actual, sizes->current);
+    if (sizes->current != NOT_GIVEN)
+        object_set_version(edit->patch, object_version(group));
+    json_put(edit->patch, "spec.replicas", json_integer(sizes->wanted));
+    edit->outcome = "scaled";
+    return TRUE;
+}
+
+static int scale_groups(const Options *options)
+{
+    Sizes sizes;
+    if (!replicas)
+        return say_usage("give the number of instances with --replicas");
+    if (!parse_count("--replicas", replicas, &sizes.wanted) ||
+        !parse_count("--current-replicas", current_replicas, &sizes.current))
+        return EXIT_USAGE;
+    g_autoptr(json_t) targets = json_array();
+    int status = targets_parse_groups(options, "cannot be scaled", targets);
+    return status == EXIT_SUCCESS ? edit_targets(options, targets, set_replicas, &sizes) : status;
+}
+
+static const GOptionEntry flags[] = {
+    { "replicas", 0, 0, G_OPTION_ARG_FILENAME, &replicas, "How many instances to have", "COUNT" },
+    { "current-replicas", 0, 0, G_OPTION_ARG_FILENAME, &current_replicas,
+      "Scale only if the group's replicas are this now", "COUNT" },
+    { 0 },
+};
+
+const Command scale_command = {
+    .name = "scale",
+    .arguments = "GROUP | group/NAME... | group NAME...",
+    .summary = "Set the number of instances in a group.\n"
+               "Scaling down deletes instances with their disks; --dry-run says which.\n"
+               "It does not wait; `dvpnode rollout status` does.",
+    .examples = "  dvpnode scale group/workers --replicas 5\n"
+                "  dvpnode scale workers --current-replicas 5 --replicas 3 --dry-run\n",
+    .flags = "filename namespace selector all dry-run socket",
+    .own_flags = flags,
+    .run = scale_groups,
+};

@@ -1,0 +1,57 @@
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "agent/runtime/agent_state.h"
+#include "agent/runtime/journal.h"
+#include "cli/common/command.h"
+#include "cli/output/terminal.h"
+#include "net/network_state.h"
+
+enum {
+    WANTED_DESCRIPTORS = 8192,
+};
+
+static gboolean only_check;
+
+static const GOptionEntry own_flags[] = {
+    { "check", 0, 0, G_OPTION_ARG_NONE, &only_check, "Only test the configuration", NULL },
+    { 0 },
+};
+
+/* The usual 1,024 are too few for every connection and every console. */
+static void allow_many_descriptors(void)
+{
+    struct rlimit limit = { 0 };
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = MIN(MAX(limit.rlim_cur, WANTED_DESCRIPTORS), limit.rlim_max);
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static int serve(const Options *options)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Config) config = config_load(options->config, &error);
+    if (!config)
+        return say_failure(error);
+    if (only_check)
+        return config->bridge ||
+                       network_state_check_configured(config->network_name, config->subnet, &error)
+                   ? EXIT_SUCCESS
+                   : say_failure(error);
+    /* QEMU and dnsmasq read some of its files as other users. Private ones get their own mode. */
+    umask(022);
+    allow_many_descriptors();
+    journal_setup();
+    return agent_run(config, &error) ? EXIT_SUCCESS : say_failure(error);
+}
+
+const Command serve_command = {
+    .name = "serve",
+    .summary = "Run the agent.\n"
+               "It ends on SIGTERM or SIGINT, and the virtual machines keep running.\n"
+               "SIGHUP has it read the configuration again.",
+    .examples = "  dvpnode serve --config /etc/dvpnode/dvpnode.conf\n",
+    .flags = "config",
+    .own_flags = own_flags,
+    .run = serve,
+};

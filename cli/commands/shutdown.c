@@ -1,0 +1,94 @@
+#include "agent/host/shutdown.h"
+#include "cli/common/await.h"
+#include "cli/common/host.h"
+#include "cli/common/targets.h"
+#include "cli/output/terminal.h"
+
+enum {
+    /* An agent that hangs must not keep the host from going down. */
+    CALL_TIMEOUT_S = 30,
+    /* For the power to be cut once a grace period is over. */
+    MARGIN_S = 60,
+    /* The power button is pressed only after a start, which with GPUs can take minutes. */
+    START_S = 600,
+};
+
+static gboolean cancel;
+
+static const GOptionEntry own_flags[] = {
+    { "cancel", 0, 0, G_OPTION_ARG_NONE, &cancel, "Let the machines start again", NULL },
+    { 0 },
+};
+
+static gboolean tell_host(Client *client, GError **error)
+{
+    g_autofree char *boot_id = shutdown_read_boot_id(error);
+    g_autoptr(json_t) host = boot_id ? host_fetch(client, error) : NULL;
+    if (!host)
+        return FALSE;
+    g_autofree char *path = target_path(host);
+    g_autoptr(json_t) patch = json_pack("{s:{s:{s:s?}}}", "metadata", "annotations",
+                                        SHUTDOWN_ANNOTATION, cancel ? NULL : boot_id);
+    g_autoptr(json_t) patched = client_call(client, "PATCH", path, patch, NULL, error);
+    return patched != NULL;
+}
+
+static gboolean is_off(const json_t *vm, gpointer data G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+{
+    return !json_at(vm, "status.run");
+}
+
+static int await_machines(Client *client, const json_t *machines)
+{
+    gint64 start_us = g_get_monotonic_time();
+    int status = EXIT_SUCCESS;
+    size_t i;
+    json_t *vm;
+    json_array_foreach (machines, i, vm) {
+        g_autoptr(GError) error = NULL;
+        g_autofree char *name = object_arguments(vm);
+        gint64 patience_s = json_integer_at(vm, "spec.terminationGracePeriodSeconds") + MARGIN_S +
+                            (json_text_is(vm, "status.phase", "Starting") ? START_S : 0);
+        if (is_off(vm, NULL, NULL))
+            continue;
+        if (object_is_paused(vm))
+            say("warning: %s is paused by its annotation, and is left running", name);
+        else if (await_object(client, vm, is_off, NULL, start_us + patience_s * G_USEC_PER_SEC,
+                              &error))
+            print_line("%s stopped", name);
+        else
+            status = say_failure(error);
+    }
+    return status;
+}
+
+static int shut_down(const Options *options)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Config) config = config_load(options->config, &error);
+    /* The unit gives no flags, and must stop the machines even if the usual file is broken. */
+    if (!config && config_named_path(options->config))
+        return say_failure(error);
+    g_clear_error(&error);
+    g_autoptr(Client) client =
+        client_new(options_socket(options, config ? config->socket : DEFAULT_SOCKET));
+    client_set_timeout(client, CALL_TIMEOUT_S * 1000);
+    if (!tell_host(client, &error))
+        return say_failure(error);
+    if (cancel)
+        return EXIT_SUCCESS;
+    g_autoptr(json_t) machines = targets_list(client, KIND_VM, NULL, &error);
+    return machines ? await_machines(client, machines) : say_failure(error);
+}
+
+const Command shutdown_command = {
+    .name = "shutdown",
+    .summary = "Stop every machine, because the host is going down.\n"
+               "It is no stop by hand: the run policies hold again after the next boot.\n"
+               "dvpnode-guests.service calls it. It does not shut the host down.",
+    .examples = "  dvpnode shutdown\n"
+                "  dvpnode shutdown --cancel\n",
+    .flags = "socket config",
+    .own_flags = own_flags,
+    .run = shut_down,
+};

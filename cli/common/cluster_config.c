@@ -1,0 +1,129 @@
+#include "cli/common/cluster_config.h"
+
+#include <sys/mman.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/manifest/text.h"
+#include "cli/manifest/yaml_tree.h"
+
+static const char *text_in(const Node *map, const char *key)
+{
+    const char *text = node_text(map, key);
+    return text_is_empty(text) ? NULL : text;
+}
+
+/* `section` is cluster, user or context. */
+static const Node *find_entry(const Node *root, const char *section, const char *name,
+                              GError **error)
+{
+    g_autofree char *plural = g_strconcat(section, "s", NULL);
+    const Node *list = node_get(root, plural);
+    for (guint i = 0; name && list && list->type == NODE_LIST && i < list->children->len; i++) {
+        const Node *entry = list->children->pdata[i];
+        if (g_strcmp0(text_in(entry, "name"), name) == 0 && node_get(entry, section))
+            return node_get(entry, section);
+    }
+    g_autofree char *quoted = text_quote(name ? name : "");
+    fail(error, ERROR_INVALID, "%s: there is none named %s; see kubectl config view", plural,
+         quoted);
+    return NULL;
+}
+
+static gboolean refuse_unsupported(const Node *cluster, const Node *user, GError **error)
+{
+    static const char *const of_user[] = { "exec", "auth-provider", "username", "as" };
+    for (size_t i = 0; i < G_N_ELEMENTS(of_user); i++)
+        if (node_get(user, of_user[i]) && !node_is_null(node_get(user, of_user[i])))
+            return fail(error, ERROR_INVALID,
+                        "user.%s: dvpnode cannot sign in that way; give a client certificate, a "
+                        "token or a tokenFile",
+                        of_user[i]);
+    if (text_in(cluster, "tls-server-name"))
+        return fail(
+            error, ERROR_INVALID,
+            "cluster.tls-server-name: dvpnode checks the name in cluster.server; put it there");
+    const char *server = text_in(cluster, "server");
+    return (server && text_matches(server, "^https://[^/@\\s]+(/[^?#\\s]*)?$")) ||
+           fail(error, ERROR_INVALID,
+                "cluster.server: must be a URL such as https://10.0.0.1:6443");
+}
+
+static gboolean read_path(const Node *map, const char *key, const char *folder, char **path,
+                          GError **error)
+{
+    *path = text_in(map, key) ? g_canonicalize_filename(text_in(map, key), folder) : NULL;
+    return !*path || access(*path, R_OK) == 0 ||
+           fail_errno(error, "%s: cannot read %s", key, *path);
+}
+
+/* libcurl with GnuTLS takes only files. This one is in memory, for as long as the process lives. */
+static gboolean read_pem(const Node *map, const char *key, const char *folder, char **path,
+                         GError **error)
+{
+    g_autofree char *data_key = g_strconcat(key, "-data", NULL);
+    if (!text_in(map, data_key))
+        return read_path(map, key, folder, path, error);
+    gsize length = 0;
+    g_autofree char *pem = (char *)g_base64_decode(text_in(map, data_key), &length);
+    if (!g_strstr_len(pem, (gssize)length, "-----BEGIN "))
+        return fail(error, ERROR_INVALID, "%s: is not PEM in base64", data_key);
+    int fd = memfd_create(key, MFD_CLOEXEC);
+    *path = g_strdup_printf("/proc/self/fd/%d", fd);
+    return write(fd, pem, length) == (ssize_t)length ||
+           fail_errno(error, "cannot keep %s", data_key);
+}
+
+static Endpoint *read_root(const Node *root, const char *folder, GError **error)
+{
+    if (!root || !text_in(root, "current-context")) {
+        fail(error, ERROR_INVALID, "current-context: is required; see kubectl config use-context");
+        return NULL;
+    }
+    const Node *context = find_entry(root, "context", text_in(root, "current-context"), error);
+    const Node *cluster =
+        context ? find_entry(root, "cluster", text_in(context, "cluster"), error) : NULL;
+    const Node *user = cluster ? find_entry(root, "user", text_in(context, "user"), error) : NULL;
+    if (!user || !refuse_unsupported(cluster, user, error))
+        return NULL;
+
+    g_autoptr(Endpoint) endpoint = g_rc_box_new0(Endpoint);
+    const char *server = text_in(cluster, "server"),
+               *insecure = text_in(cluster, "insecure-skip-tls-verify");
+    endpoint->address = g_strndup(server, strlen(server) - g_str_has_suffix(server, "/"));
+    endpoint->token = g_strdup(text_in(user, "token"));
+    endpoint->proxy_url = g_strdup(text_in(cluster, "proxy-url"));
+    endpoint->trusts_any_server = insecure && g_ascii_strcasecmp(insecure, "true") == 0;
+    gboolean is_read =
+        read_pem(cluster, "certificate-authority", folder, &endpoint->authority_file, error) &&
+        read_pem(user, "client-certificate", folder, &endpoint->certificate_file, error) &&
+        read_pem(user, "client-key", folder, &endpoint->key_file, error) &&
+        read_path(user, "tokenFile", folder, &endpoint->token_file, error);
+    return is_read ? g_steal_pointer(&endpoint) : NULL;
+}
+
+Endpoint *cluster_config_read(const char *path, GError **error)
+{
+    g_autoptr(GString) text = manifest_text(path, error);
+    if (!text)
+        return NULL;
+    g_autoptr(Tree) tree = tree_parse(text, error);
+    const Node *root = NULL;
+    for (guint i = 0; tree && !root && i < tree->documents->len; i++)
+        root = node_is_null(tree->documents->pdata[i]) ? NULL : tree->documents->pdata[i];
+    g_autofree char *whole = g_canonicalize_filename(path, NULL);
+    g_autofree char *folder = g_path_get_dirname(whole);
+    Endpoint *endpoint = tree ? read_root(root, folder, error) : NULL;
+    if (!endpoint)
+        g_prefix_error(error, "%s:%s", path, tree ? " " : "");
+    return endpoint;
+}
+
+char *cluster_config_usual_path(void)
+{
+    if (!text_is_empty(g_getenv("KUBECONFIG")))
+        return g_strdup(g_getenv("KUBECONFIG"));
+    g_autofree char *path = g_build_filename(g_get_home_dir(), ".kube/config", NULL);
+    return g_file_test(path, G_FILE_TEST_EXISTS) ? g_steal_pointer(&path) : NULL;
+}

@@ -1,0 +1,160 @@
+#include "cli/common/migration.h"
+
+#include "base/error.h"
+#include "cli/common/await.h"
+#include "cli/common/targets.h"
+
+#define MACHINE_NAME "spec.virtualMachineName"
+
+enum {
+    /* A dry run asks the peers, and the agent's settings say how long it waits for them. */
+    DRY_RUN_TIMEOUT_MS = 15 * 60 * 1000,
+};
+
+typedef struct {
+    const json_t *move;
+    json_t *last; /* As it was last seen. */
+} Following;
+
+json_t *move_new(const char *type, const json_t *vm, const char *to)
+{
+    g_autofree char *verb = g_ascii_strdown(type, -1);
+    json_t *move = json_pack("{s:{s:s+++, s:s}, s:{s:s, s:s}}", "metadata", "generateName", verb,
+                             "-", object_name(vm), "-", "namespace", object_namespace(vm), "spec",
+                             "virtualMachineName", object_name(vm), "type", type);
+    if (to)
+        json_put(move, "spec.migrate.nodeSelector",
+                 json_pack("{s:s}", "kubernetes.io/hostname", to));
+    return move;
+}
+
+json_t *move_submit(Client *client, const json_t *move, gboolean dry_run, GError **error)
+{
+    g_autofree char *path =
+        kind_path(&kinds[KIND_VM_OPERATION], NULL, object_namespace(move), NULL);
+    g_autofree char *url = g_strconcat(path, dry_run ? "?dryRun=All" : "", NULL);
+    client_set_timeout(client, dry_run ? DRY_RUN_TIMEOUT_MS : CLIENT_TIMEOUT_MS);
+    json_t *answer = client_call(client, "POST", url, move, NULL, error);
+    client_set_timeout(client, CLIENT_TIMEOUT_MS);
+    return answer;
+}
+
+static gboolean is_finished(const json_t *move)
+{
+    return json_at(move, "status.finishedAt") || json_text_is(move, "status.phase", "Completed");
+}
+
+json_t *move_list_open(const json_t *operations, const json_t *vm)
+{
+    json_t *open = json_array(), *each;
+    size_t i;
+    json_array_foreach (operations, i, each)
+        if ((json_text_is(each, "spec.type", "Migrate") ||
+             json_text_is(each, "spec.type", "Evict")) &&
+            json_text_is(each, MACHINE_NAME, object_name(vm)) &&
+            json_same_at(each, vm, "metadata.namespace") && !is_finished(each))
+            json_array_append(open, each);
+    return open;
+}
+
+/* Returns FALSE if it is gone. */
+static gboolean follow(Following *following, const json_t *move)
+{
+    if (!json_same_at(move, following->move, "metadata.uid"))
+        return FALSE;
+    if (!is_finished(move))
+        await_explain(move, following->last);
+    json_decref(following->last);
+    following->last = json_incref((json_t *)move);
+    return TRUE;
+}
+
+static gboolean has_ended(const json_t *move, gpointer following, GError **error)
+{
+    if (follow(following, move))
+        return is_finished(move);
+    return !fail(error, ERROR_NOT_FOUND,
+                 "the operation was deleted before it ended; see whether the machine is still "
+                 "here with: dvpnode get vm");
+}
+
+json_t *move_await(Client *client, const json_t *move, gint64 deadline_us, GError **error)
+{
+    Following following = { move };
+    if (!await_object(client, move, has_ended, &following, deadline_us, error))
+        g_clear_pointer(&following.last, json_decref);
+    return following.last;
+}
+
+gboolean move_cancel(Client *client, const json_t *move, GError **error)
+{
+    g_autofree char *path = target_path(move);
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(json_t) answer = client_call(client, "DELETE", path, NULL, NULL, &cause);
+    if (answer || error_is(cause, ERROR_NOT_FOUND))
+        return TRUE;
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return FALSE;
+}
+
+static gboolean is_gone(const json_t *move, gpointer following, GError **error G_GNUC_UNUSED)
+{
+    return !follow(following, move);
+}
+
+Fate move_await_cancelled(Client *client, const json_t *move, gint64 deadline_us, GError **error)
+{
+    Following following = { move };
+    gboolean gone = await_object(client, move, is_gone, &following, deadline_us, error);
+    g_autoptr(json_t) last = following.last;
+    if (!gone)
+        return FATE_UNKNOWN;
+
+    g_autofree char *path =
+        kind_path(&kinds[KIND_VM], NULL, object_namespace(move), json_text_at(move, MACHINE_NAME));
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(json_t) vm = client_get(client, path, &cause);
+    if (!vm && !error_is(cause, ERROR_NOT_FOUND)) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return FATE_UNKNOWN;
+    }
+    if (vm && !object_is_deleting(vm))
+        return FATE_STAYED;
+    return json_text_is(last, "status.phase", "Failed") ? FATE_DELETED : FATE_MOVED;
+}
+
+const char *move_describe_fate(Fate fate)
+{
+    return fate == FATE_STAYED  ? "stays: its migration is cancelled"
+           : fate == FATE_MOVED ? "had already moved"
+                                : "did not move, and has been deleted";
+}
+
+char *move_describe_success(const json_t *move)
+{
+    json_t *migration = json_at(move, "status.migration");
+    const char *target = json_text_at(migration, "target");
+    GString *text = g_string_new("moved to ");
+    g_string_append(text, target ? target : "another host");
+    if (!json_is_true(json_at(migration, "live")))
+        g_string_append(text, ", as a cold copy");
+    else if (json_at(migration, "downtimeMilliseconds"))
+        g_string_append_printf(text, ", with a downtime of %" G_GINT64_FORMAT " ms",
+                               json_integer_at(migration, "downtimeMilliseconds"));
+    return g_string_free(text, FALSE);
+}
+
+const char *move_describe_manner(const json_t *move)
+{
+    return !json_is_true(json_at(move, "status.migration.live"))    ? "as a cold copy"
+           : json_is_true(json_at(move, "status.migration.forced")) ? "live and forced"
+                                                                    : "live and safe";
+}
+
+char *move_describe_obstacle(const json_t *obstacle)
+{
+    const char *host = json_text_at(obstacle, "host");
+    return g_strdup_printf("%s: %s (%s%s)", host ? host : "this host",
+                           json_text_at(obstacle, "message"), json_text_at(obstacle, "reason"),
+                           json_is_true(json_at(obstacle, "transient")) ? ", for now" : "");
+}

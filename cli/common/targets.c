@@ -1,0 +1,217 @@
+#include "cli/common/targets.h"
+
+#include "api/formats.h"
+#include "api/selector.h"
+#include "base/error.h"
+#include "cli/manifest/manifest.h"
+#include "cli/output/terminal.h"
+
+static int add_target(const Options *options, json_t *targets, const char *alias, const char *name)
+{
+    g_autoptr(GError) error = NULL;
+    const Kind *kind = kind_by_alias(alias, &error);
+    g_autoptr(Selector) selector =
+        kind ? selector_parse(kind, options->selector, NULL, &error) : NULL;
+    if (!selector)
+        return say_usage("%s", error->message);
+    if (name && (options->selector || options->all || options->all_namespaces))
+        return say_usage("a name does not go with -l, -A or --all");
+    g_autofree char *cause = name ? format_check("name", name) : NULL;
+    if (cause) {
+        say("error: no %s can have that name: %s", kind->name, cause);
+        return EXIT_FAILURE;
+    }
+
+    const char *namespace = options->all_namespaces ? NULL : options_namespace(options);
+    json_t *target = object_new(kind->id, namespace, name ? name : "");
+    json_put_text(target, "metadata.name", name);
+    json_array_append_new(targets, target);
+    return EXIT_SUCCESS;
+}
+
+static int parse_files(const Options *options, json_t *targets)
+{
+    if (options->arguments || options->selector || options->all || options->all_namespaces)
+        return say_usage("-f does not go with names, -l, -A or --all");
+    g_autoptr(Manifests) manifests = manifests_read(options->files, options->namespace);
+    if (!manifests_check(manifests))
+        return EXIT_FAILURE;
+    for (guint i = 0; i < manifests->documents->len; i++) {
+        const Document *document = manifests->documents->pdata[i];
+        if (!object_name(document->object)) {
+            say("%s:%u: metadata.name: is required", document->file, document->node->line);
+            return EXIT_FAILURE;
+        }
+        json_array_append(targets, document->object);
+    }
+    return EXIT_SUCCESS;
+}
+
+static int parse_labels(const Options *options, json_t *targets)
+{
+    int status = EXIT_SUCCESS;
+    for (char **word = options->arguments; *word && status == EXIT_SUCCESS; word++) {
+        g_auto(GStrv) parts = g_strsplit(*word, "/", 2);
+        status = strchr(*word, '/') && *parts[1] ? add_target(options, targets, parts[0], parts[1])
+                                                 : say_usage("write \"%s\" as KIND/NAME", *word);
+    }
+    return status;
+}
+
+int targets_parse(const Options *options, json_t *targets)
+{
+    if (options->files)
+        return parse_files(options, targets);
+    if (!options->arguments || !*options->arguments[0])
+        return say_usage("name a kind, such as instances, vm, vd, cvi or classes");
+    if (strchr(options->arguments[0], '/'))
+        return parse_labels(options, targets);
+
+    const char *list = options->arguments[0];
+    g_autoptr(GRegex) all = g_regex_new("(?<![^,])all(?![^,])", G_REGEX_RAW, 0, NULL);
+    g_autofree char *spelt =
+        g_regex_replace_literal(all, list, -1, 0, "group,instance,vm,vd,vi", 0, NULL);
+    g_auto(GStrv) aliases = g_strsplit(spelt, ",", -1);
+    int status = EXIT_SUCCESS;
+    for (char **alias = aliases; *alias && status == EXIT_SUCCESS; alias++) {
+        char **name = options->arguments + 1;
+        do
+            status = add_target(options, targets, *alias, *name);
+        while (*name && *++name && status == EXIT_SUCCESS);
+    }
+    return status;
+}
+
+int targets_parse_explicit(const Options *options, json_t *targets)
+{
+    int status = targets_parse(options, targets);
+    /* An empty selector is most often a variable that was not set. */
+    gboolean selects = options->all || (options->selector && *options->selector);
+    if (status == EXIT_SUCCESS && !options->files && !object_name(json_array_get(targets, 0)) &&
+        !selects)
+        return say_usage("give a name, a selector with -l, or --all");
+    return status;
+}
+
+/* A lone word is a name, even one such as "peers", unless it is the groups' own kind. */
+static gboolean lacks_kind(const Options *options)
+{
+    char **words = options->arguments;
+    if (!words || options->files)
+        return !options->files;
+    const Kind *kind = kind_by_alias(words[0], NULL);
+    gboolean selects = options->selector || options->all;
+    return !words[1] && !strchr(words[0], '/') &&
+           (!kind || (kind->id != KIND_INSTANCE_GROUP && !selects));
+}
+
+int targets_parse_groups(const Options *options, const char *refusal, json_t *targets)
+{
+    char *words[] = { "group", options->arguments ? options->arguments[0] : NULL, NULL };
+    Options spelt = *options;
+    if (lacks_kind(options))
+        spelt.arguments = words;
+    g_autoptr(json_t) named = json_array();
+    int status = targets_parse_explicit(&spelt, named);
+    if (status != EXIT_SUCCESS)
+        return status;
+
+    size_t i;
+    json_t *target;
+    json_array_foreach (named, i, target) {
+        if (object_kind(target)->id == KIND_INSTANCE_GROUP)
+            json_array_append(targets, target);
+        else if (!options->files)
+            return say_usage("a %s %s; name a DVPInstanceGroup, as in group/workers",
+                             object_kind(target)->name, refusal);
+    }
+    if (json_array_size(targets))
+        return EXIT_SUCCESS;
+    say("error: the files hold no DVPInstanceGroup, and any other kind %s", refusal);
+    return EXIT_FAILURE;
+}
+
+char *target_path(const json_t *target)
+{
+    const Kind *kind = object_kind(target);
+    return kind_path(kind, kind_find_version(kind, json_text_at(target, "apiVersion")),
+                     object_namespace(target), object_name(target));
+}
+
+char *target_query(const Options *options, const json_t *target)
+{
+    const char *fields = json_text_at(target, "fieldSelector");
+    GString *query = g_string_new("?labelSelector=");
+    g_string_append_uri_escaped(query, options->selector ? options->selector : "", NULL, FALSE);
+    g_string_append(query, "&fieldSelector=");
+    g_string_append_uri_escaped(query, fields ? fields : "", NULL, FALSE);
+    return g_string_free(query, FALSE);
+}
+
+static gboolean target_fetch(Client *client, const Options *options, const json_t *target,
+                             json_t *objects, GError **error)
+{
+    g_autofree char *path = target_path(target);
+    g_autofree char *query = object_name(target) ? NULL : target_query(options, target);
+    g_autofree char *url = g_strconcat(path, query, NULL);
+    g_autoptr(json_t) answer = client_get(client, url, error);
+    if (object_name(target))
+        json_array_append(objects, answer);
+    else
+        json_array_extend(objects, json_at(answer, "items"));
+    return answer != NULL;
+}
+
+gboolean targets_fetch(Client *client, const Options *options, const json_t *targets,
+                       json_t *objects)
+{
+    gboolean fetched = TRUE;
+    size_t i;
+    json_t *target;
+    json_array_foreach (targets, i, target) {
+        g_autoptr(GError) error = NULL;
+        if (target_fetch(client, options, target, objects, &error) ||
+            (options->ignore_not_found && error_is(error, ERROR_NOT_FOUND)))
+            continue;
+        say_failure(error);
+        fetched = FALSE;
+        if (error_is(error, ERROR_UNREACHABLE))
+            break;
+    }
+    return fetched;
+}
+
+json_t *targets_list(Client *client, KindId kind, const char *namespace, GError **error)
+{
+    g_autofree char *path = kind_path(&kinds[kind], NULL, namespace, NULL);
+    g_autoptr(json_t) answer = client_get(client, path, error);
+    return answer ? json_incref(json_ensure_array(answer, "items")) : NULL;
+}
+
+GStrv targets_machine_names(const Options *options)
+{
+    if (!options->arguments) {
+        say_usage("give the name of a virtual machine");
+        return NULL;
+    }
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    for (char **word = options->arguments; *word; word++) {
+        g_auto(GStrv) parts = g_strsplit(*word, "/", 2);
+        const char *name = **word ? parts[parts[1] != NULL] : "";
+        const Kind *kind = *name && parts[1] ? kind_by_alias(parts[0], NULL) : &kinds[KIND_VM];
+        if (!*name || (kind != &kinds[KIND_VM] && kind != &kinds[KIND_INSTANCE])) {
+            say_usage("\"%s\" does not name a virtual machine or an instance", *word);
+            return NULL;
+        }
+        g_strv_builder_add(names, name);
+    }
+    return g_strv_builder_end(names);
+}
+
+char *targets_machine_name(const Options *options)
+{
+    g_auto(GStrv) names = targets_machine_names(options);
+    if (names && names[1])
+        say_usage("give the name of one virtual machine");
+    return names && !names[1] ? g_strdup(names[0]) : NULL;
+}

@@ -1,0 +1,101 @@
+/* The check of the bridge, or of the NAT network. */
+#include "base/file.h"
+#include "cli/inspect/checks.h"
+#include "net/network.h"
+
+static json_t *check_bridge(const char *name)
+{
+    g_autofree char *folder = g_build_filename("/sys/class/net", name, NULL);
+    g_autofree char *ports_folder = g_build_filename(folder, "brif", NULL);
+    g_autoptr(GDir) ports = g_dir_open(ports_folder, 0, NULL);
+    g_autofree char *flags = file_read_in(folder, "flags");
+    g_autofree char *add = g_strdup_printf("ip link add %s up type bridge", name);
+    g_autofree char *raise = g_strdup_printf("ip link set %s up", name);
+    g_autofree char *join = g_strdup_printf("ip link set INTERFACE master %s", name);
+    if (!flags)
+        return check_result(CHECK_FAILED, add, "the bridge %s does not exist", name);
+    if (!ports)
+        return check_result(CHECK_FAILED,
+                            "Set [network] bridge to one of: ip link show type bridge",
+                            "%s is not a bridge", name);
+    if (!(g_ascii_strtoull(flags, NULL, 16) & 1))
+        return check_result(CHECK_FAILED, raise, "the bridge %s is down", name);
+    if (!g_dir_read_name(ports))
+        return check_result(CHECK_WARNING, join, "the bridge %s has no port", name);
+    return check_result(CHECK_OK, NULL, "the bridge %s is up", name);
+}
+
+/* NULL if the subnet is fine. Before the network exists, it is the one that the Host records. */
+static json_t *check_subnet(const Evidence *evidence, const NetworkState *network)
+{
+    Subnet configured = evidence->config->subnet, subnet = network->subnet;
+    g_autoptr(GPtrArray) hosts = evidence_list(evidence, KIND_HOST);
+    const char *recorded =
+        hosts->len ? json_text_at(hosts->pdata[0], "status.network.subnet") : NULL;
+    if (!network->defined && !subnet_is_known(configured) && recorded)
+        subnet_parse(recorded, &subnet, NULL);
+
+    g_autofree char *refusal = network_state_refuse_change(network, configured);
+    g_autofree char *configured_overlap =
+        refusal ? routes_find_overlap(network->used, configured) : NULL;
+    if (refusal)
+        return check_result(CHECK_FAILED,
+                            configured_overlap ? NETWORK_OVERLAP_TIP : NETWORK_CHANGE_TIP, "%s",
+                            refusal);
+    if (network->defined && subnet_is_known(configured) && !subnet_equal(configured, subnet)) {
+        g_autofree char *present = subnet_format(subnet), *wanted = subnet_format(configured);
+        return check_result(CHECK_FAILED, "systemctl restart dvpnode",
+                            "the NAT network has %s, and the configuration asks for %s", present,
+                            wanted);
+    }
+    g_autofree char *overlap =
+        subnet_is_known(subnet) ? routes_find_overlap(network->used, subnet) : NULL;
+    if (overlap)
+        return check_result(CHECK_FAILED, NETWORK_OVERLAP_TIP, "%s, %s", overlap,
+                            network->active ? "and the NAT network is active"
+                                            : "so the NAT network is not started");
+    if (!subnet_is_known(subnet) && !subnet_is_known(configured) &&
+        !subnet_is_known(routes_find_free_subnet(network->used)))
+        return check_result(CHECK_FAILED, NETWORK_OVERLAP_TIP,
+                            "each subnet that the agent would choose overlaps the host's routes");
+    return NULL;
+}
+
+static json_t *check_nat(const Evidence *evidence)
+{
+    const char *name = evidence->config->network_name;
+    const NetworkState *network = &evidence->libvirt->network;
+    if (evidence->libvirt->network_error)
+        return check_result(CHECK_FAILED, "systemctl restart libvirtd", "%s",
+                            evidence->libvirt->network_error->message);
+    json_t *fault = check_subnet(evidence, network);
+    if (fault)
+        return fault;
+
+    g_autofree char *subnet = subnet_format(network->subnet);
+    g_autofree char *forwards = file_read_in("/proc/sys/net/ipv4", "ip_forward");
+    if (!network->active && !g_file_test("/usr/sbin/dnsmasq", G_FILE_TEST_EXISTS))
+        return check_result(CHECK_FAILED, "apt install dnsmasq-base",
+                            "the NAT network needs dnsmasq");
+    if (!network->defined)
+        return check_result(CHECK_SKIPPED, NULL, "the agent has yet to make the NAT network %s",
+                            name);
+    if (!network->active)
+        return check_result(CHECK_FAILED, "systemctl restart dvpnode",
+                            "the NAT network %s (%s) is not active", name, subnet);
+    if (network_find_dnsmasq(name) < 0)
+        return check_result(CHECK_FAILED, "systemctl restart libvirtd",
+                            "the dnsmasq of %s has died, so guests get no address", name);
+    if (g_strcmp0(forwards, "0") == 0)
+        return check_result(CHECK_FAILED, "sysctl -w net.ipv4.ip_forward=1",
+                            "forwarding is off, so guests reach only this host");
+    return check_result(CHECK_OK, NULL, "NAT, %s on %s", subnet, network->bridge);
+}
+
+json_t *check_network(const Evidence *evidence)
+{
+    if (evidence->config->bridge)
+        return check_bridge(evidence->config->bridge);
+    return evidence->libvirt ? check_nat(evidence)
+                             : check_result(CHECK_SKIPPED, NULL, "unknown without libvirt");
+}

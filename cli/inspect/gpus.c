@@ -1,0 +1,218 @@
+/* The ways in which `inspect gpus` shows what it has found. */
+
+#include <stdio.h>
+
+#include "api/quantity.h"
+#include "cli/inspect/inspect.h"
+#include "cli/output/output.h"
+#include "cli/output/terminal.h"
+#include "gpu/class.h"
+#include "gpu/tree.h"
+
+/* A switch is handed out with all the others of its group. */
+static GpuRefusal *refusal_of(GpuView view, const PciFunction *function)
+{
+    if (pci_is_gpu(function))
+        return gpu_refuse(function, view.uses);
+    g_autoptr(GPtrArray) together = g_ptr_array_new();
+    gpu_add_card(together, function);
+    for (guint i = 0; i < function->group->len; i++)
+        if (pci_is_nvswitch(function->group->pdata[i]))
+            gpu_add_card(together, function->group->pdata[i]);
+    return gpu_refuse_functions(together, view.uses);
+}
+
+static const char *owner_of(GpuView view, const PciFunction *function)
+{
+    return gpu_uses_find(view.uses, USE_MACHINE, function->address);
+}
+
+static json_t *list_bars(const PciFunction *function)
+{
+    static const char *const words[] = {
+        [BAR_IO] = "IO", [BAR_NARROW] = "Memory32", [BAR_WIDE] = "Memory64"
+    };
+    json_t *bars = json_array();
+    for (int i = 0; i < PCI_BAR_COUNT; i++) {
+        PciBar bar = function->bars[i];
+        if (bar.kind != BAR_UNUSED)
+            json_array_append_new(bars, json_pack("{s:i, s:s, s:I}", "index", i, "type",
+                                                  words[bar.kind], "bytes", (json_int_t)bar.bytes));
+    }
+    return bars;
+}
+
+static json_t *list_bridges(const PciFunction *function)
+{
+    json_t *bridges = json_array();
+    for (char **bridge = function->bridges; *bridge; bridge++)
+        json_array_append_new(bridges, json_string(*bridge));
+    return bridges;
+}
+
+static json_t *describe_all(GpuView view, const GPtrArray *functions)
+{
+    json_t *items = json_array();
+    for (guint i = 0; i < functions->len; i++) {
+        const PciFunction *each = functions->pdata[i];
+        g_autoptr(GpuRefusal) refusal = refusal_of(view, each);
+        json_t *item = json_pack(
+            "{s:s, s:s, s:s, s:s, s:i, s:o?, s:s?, s:s, s:s*, s:o, s:o, s:o, s:b, s:s, s:s*}",
+            "address", each->address, "pciID", each->id, "name", each->name, "manufacturer",
+            each->manufacturer, "numaNode", each->numa_node, "iommuGroup",
+            each->iommu_group == PCI_UNKNOWN ? NULL : json_integer(each->iommu_group), "driver",
+            each->driver, "function", pci_function_type(each), "physicalFunction",
+            each->physical_function, "companions", pci_addresses(each->companions), "path",
+            list_bridges(each), "bars", list_bars(each), "available", !refusal, "state",
+            refusal ? refusal->state : "Free", "owner", owner_of(view, each));
+        json_put_text(item, "reason", refusal ? refusal->message : NULL);
+        json_put_text(item, "tip", refusal ? refusal->tip : NULL);
+        json_array_append_new(items, item);
+    }
+    return items;
+}
+
+json_t *inspect_gpus_list(GpuView view)
+{
+    return json_pack("{s:o, s:o}", "items", describe_all(view, view.inventory->gpus), "nvSwitches",
+                     describe_all(view, view.inventory->nvswitches));
+}
+
+/* pci.ids does not know every switch. */
+static const char *model_of(const PciFunction *function)
+{
+    return pci_is_nvswitch(function) ? "NVSwitch" : function->name;
+}
+
+static void add_number(Table *table, int number)
+{
+    g_autofree char *text = number == PCI_UNKNOWN ? NULL : g_strdup_printf("%d", number);
+    table_add_cell(table, text);
+}
+
+static void add_details(Table *table, const PciFunction *function)
+{
+    guint64 largest_bytes = 0;
+    for (size_t i = 0; i < PCI_BAR_COUNT; i++)
+        largest_bytes = MAX(largest_bytes, function->bars[i].bytes);
+    g_autofree char *largest = largest_bytes ? quantity_format((gint64)largest_bytes) : NULL;
+    g_autoptr(json_t) addresses = pci_addresses(function->companions);
+    g_autofree char *companions = json_join_texts(addresses, ",");
+    table_add_cell(table, pci_function_type(function));
+    table_add_cell(table, largest);
+    table_add_cell(table, companions);
+}
+
+static void print_refusal(const PciFunction *function, const GpuRefusal *refusal,
+                          const GpuRefusal *next)
+{
+    print_line("%s: %s.", function->address, refusal->message);
+    if (!next || !g_str_equal(next->tip, refusal->tip))
+        print_line("  %s", refusal->tip);
+}
+
+/* The table says all that there is to say of one that a machine holds. */
+static void print_refusals(GpuView view, const GPtrArray *cards)
+{
+    g_autoptr(GpuRefusal) last = NULL;
+    const PciFunction *last_function = NULL;
+    for (guint i = 0; i < cards->len; i++) {
+        g_autoptr(GpuRefusal) refusal = refusal_of(view, cards->pdata[i]);
+        if (!refusal || g_str_equal(refusal->state, "Held"))
+            continue;
+        if (last)
+            print_refusal(last_function, last, refusal);
+        else
+            printf("\n");
+        gpu_refusal_free(last);
+        last = g_steal_pointer(&refusal);
+        last_function = cards->pdata[i];
+    }
+    if (last)
+        print_refusal(last_function, last, NULL);
+}
+
+void inspect_gpus_table(GpuView view, gboolean wide)
+{
+    static const char *const headings[] = { "ADDRESS",  "ID",          "NAME",      "NUMA",
+                                            "GROUP",    "DRIVER",      "STATE",     "OWNER",
+                                            "FUNCTION", "LARGEST-BAR", "COMPANIONS" };
+    g_autoptr(GPtrArray) cards = gpu_inventory_cards(view.inventory);
+    g_autoptr(Table) table = table_new();
+    table_add_row(table);
+    for (size_t i = 0; i < G_N_ELEMENTS(headings) - (wide ? 0 : 3); i++)
+        table_add_cell(table, headings[i]);
+    for (guint i = 0; i < cards->len; i++) {
+        const PciFunction *card = cards->pdata[i];
+        g_autoptr(GpuRefusal) refusal = refusal_of(view, card);
+        table_add_row(table);
+        table_add_cell(table, card->address);
+        table_add_cell(table, card->id);
+        table_add_cell(table, model_of(card));
+        add_number(table, card->numa_node);
+        add_number(table, card->iommu_group);
+        table_add_cell(table, card->driver);
+        table_add_cell(table, refusal ? refusal->state : "Free");
+        table_add_cell(table, owner_of(view, card));
+        if (wide)
+            add_details(table, card);
+    }
+    table_print(table, "");
+    print_refusals(view, cards);
+}
+
+static char *label_of(GpuView view, const GpuTree *branch)
+{
+    static const char *const words[] = {
+        [TREE_PORT] = "port", [TREE_SWITCH] = "switch", [TREE_ROOT_BUS] = "root bus"
+    };
+    const PciFunction *first = branch->first;
+    if (branch->kind == TREE_NUMA_NODE)
+        return first->numa_node == PCI_UNKNOWN ? g_strdup("No NUMA node")
+                                               : g_strdup_printf("NUMA node %d", first->numa_node);
+    if (branch->kind != TREE_DEVICE)
+        return g_strdup_printf("%s %s", words[branch->kind], branch->address);
+    g_autoptr(GpuRefusal) refusal = refusal_of(view, first);
+    const char *owner = owner_of(view, first);
+    return g_strdup_printf("%s  %s  %s%s%s", first->address, model_of(first),
+                           refusal ? refusal->state : "Free", owner ? "  " : "",
+                           owner ? owner : "");
+}
+
+static void print_branch(GpuView view, const GpuTree *branch, const char *lead, const char *indent)
+{
+    g_autofree char *label = label_of(view, branch);
+    print_line("%s%s", lead, label);
+    for (guint i = 0; i < branch->children->len; i++) {
+        gboolean last = i + 1 == branch->children->len;
+        g_autofree char *child_lead = g_strconcat(indent, last ? "└─ " : "├─ ", NULL);
+        g_autofree char *child_indent = g_strconcat(indent, last ? "   " : "│  ", NULL);
+        print_branch(view, branch->children->pdata[i], child_lead, child_indent);
+    }
+}
+
+void inspect_gpus_tree(GpuView view)
+{
+    g_autoptr(GPtrArray) cards = gpu_inventory_cards(view.inventory);
+    g_autoptr(GpuTree) tree = gpu_tree_new(cards);
+    for (guint i = 0; i < tree->children->len; i++)
+        print_branch(view, tree->children->pdata[i], "", "");
+}
+
+void inspect_gpus_suggest(const GpuInventory *inventory, GStrv reserved, gboolean as_json)
+{
+    g_autoptr(GPtrArray) usable = gpu_list_usable(inventory, reserved);
+    if (!usable->len)
+        say("No GPU of this host can be handed out. For the reasons, run: dvpnode inspect gpus");
+    g_autoptr(json_t) classes = gpu_class_suggest(usable);
+    if (as_json) {
+        output_print(OUTPUT_JSON, classes, FALSE, FALSE);
+        return;
+    }
+    size_t i;
+    json_t *class;
+    json_array_foreach (classes, i, class) {
+        printf("%s", i ? "---\n" : "");
+        output_print_value(OUTPUT_YAML, class);
+    }
+}

@@ -1,0 +1,81 @@
+/* The report on the host. */
+#include "agent/host/resources.h"
+#include "cli/inspect/checks.h"
+#include "cli/inspect/inspect.h"
+#include "cli/inspect/redact.h"
+#include "cli/inspect/verdict.h"
+
+static json_t *describe_capacity(const Evidence *evidence)
+{
+    static const char *const figures[] = { "capacity", "allocatable", "allocated", "free" };
+    g_autoptr(GPtrArray) hosts = evidence_list(evidence, KIND_HOST);
+    json_t *status = hosts->len ? json_at(hosts->pdata[0], "status") : NULL;
+    json_t *described = json_object();
+    if (json_at(status, "capacity")) {
+        for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
+            json_put(described, figures[i], json_deep_copy(json_at(status, figures[i])));
+        return described;
+    }
+    Amounts capacity = amounts_of_host(evidence->config);
+    json_put(described, "capacity", amounts_record(capacity, capacity));
+    json_put(described, "allocatable",
+             amounts_record(amounts_allocatable(capacity, evidence->config), capacity));
+    return described;
+}
+
+static json_t *count_machines(const Evidence *evidence)
+{
+    g_autoptr(GPtrArray) machines = evidence_list(evidence, KIND_VM);
+    json_t *by_phase = json_object();
+    for (guint i = 0; i < machines->len; i++) {
+        const char *phase = json_text_at(machines->pdata[i], "status.phase");
+        if (phase)
+            json_put(by_phase, phase, json_integer(json_integer_at(by_phase, phase) + 1));
+    }
+    return by_phase;
+}
+
+static json_t *list_attention(const Evidence *evidence)
+{
+    json_t *items = json_array();
+    for (const Kind *kind = kinds; kind < kinds + KIND_COUNT; kind++) {
+        g_autoptr(GPtrArray) objects = evidence_list(evidence, kind->id);
+        for (guint i = 0; i < objects->len; i++) {
+            const json_t *object = objects->pdata[i];
+            g_autoptr(json_t) verdict = verdict_of(evidence, object);
+            if (!json_text_is(verdict, "health", HEALTH_BAD))
+                continue;
+            json_t *item = json_pack("{s:s, s:s*, s:s}", "kind", kind->name, "namespace",
+                                     object_namespace(object), "name", object_name(object));
+            json_t *owner = json_array_get(json_at(object, "metadata.ownerReferences"), 0);
+            json_object_update(item, verdict);
+            if (json_text_is(owner, "kind", kinds[KIND_INSTANCE].name))
+                json_put_text(item, "instance", json_text_at(owner, "name"));
+            json_array_append_new(items, item);
+        }
+    }
+    return items;
+}
+
+json_t *inspect_host_report(const Evidence *evidence)
+{
+    json_t *checks = checks_run(evidence), *check;
+    gboolean passed = TRUE;
+    size_t i;
+    json_array_foreach (checks, i, check)
+        passed &= !json_text_is(check, "status", "failed");
+    GpuView view = { evidence->survey->inventory, evidence->gpu_uses };
+    json_t *report =
+        json_pack("{s:s, s:s, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "host", g_get_host_name(),
+                  "version", DVPNODE_VERSION, "passed", passed, "checks", checks, "caveats",
+                  verdict_caveats(evidence), "resources", describe_capacity(evidence), "machines",
+                  count_machines(evidence), "gpus", inspect_gpus_list(view), "storage",
+                  inspect_storage_summary(evidence->config, evidence->objects), "attention",
+                  list_attention(evidence));
+    if (evidence->objects_error) {
+        json_object_set_new(report, "machines", json_null());
+        json_object_set_new(report, "attention", json_null());
+    }
+    redact_texts(report, redact_urls);
+    return report;
+}

@@ -1,0 +1,106 @@
+#include "cli/inspect/logs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "cli/output/sanitize.h"
+#include "vm/plan.h"
+
+enum {
+    TAIL_BYTES = 128 * 1024,
+};
+
+static gboolean append_tail(GString *log, const char *path, GError **error)
+{
+    g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    if (fd < 0)
+        return errno == ENOENT || fail_errno(error, "cannot read %s", path);
+    g_autofree char *bytes = g_malloc(TAIL_BYTES);
+    off_t start = MAX(lseek(fd, 0, SEEK_END) - TAIL_BYTES, 0);
+    ssize_t length = pread(fd, bytes, TAIL_BYTES, start);
+    if (length < 0)
+        return fail_errno(error, "cannot read %s", path);
+    /* Half a line might be half a secret, which would not be recognised. */
+    const char *cut = start ? memchr(bytes, '\n', (size_t)length) : NULL;
+    const char *first = cut ? cut + 1 : bytes;
+    g_string_append_len(log, first, length - (first - bytes));
+    return TRUE;
+}
+
+/* virtlogd may have just moved the log's earlier part aside. */
+static GString *read_log(const char *path, GError **error)
+{
+    g_autofree char *earlier = g_strconcat(path, ".0", NULL);
+    g_autoptr(GString) log = g_string_new(NULL);
+    return append_tail(log, earlier, error) && append_tail(log, path, error) ? g_steal_pointer(&log)
+                                                                             : NULL;
+}
+
+static char *serial_path(const Evidence *evidence, const json_t *vm)
+{
+    g_autofree char *folder = config_machine_folder(evidence->config, object_uid(vm));
+    return plan_serial_log_path(folder);
+}
+
+GString *logs_read_serial(const Evidence *evidence, const json_t *vm, GError **error)
+{
+    g_autofree char *path = serial_path(evidence, vm);
+    if (!evidence->agent || access(path, R_OK) == 0)
+        return read_log(path, error);
+    g_autofree char *machine =
+        kind_path(&kinds[KIND_VM], NULL, object_namespace(vm), object_name(vm));
+    g_autofree char *url = g_strconcat(machine, "/log", NULL);
+    return client_get_bytes(evidence->agent, url, error);
+}
+
+gboolean logs_serial_is_of_this_run(const Evidence *evidence, const json_t *vm)
+{
+    g_autofree char *path = serial_path(evidence, vm);
+    struct stat log;
+    return stat(path, &log) == 0 && log.st_size > 0 &&
+           log.st_mtime >= clock_parse(json_text_at(vm, "status.run.startedAt"));
+}
+
+GString *logs_read_qemu(const json_t *vm, GError **error)
+{
+    g_autofree char *name = plan_domain_name(vm);
+    g_autofree char *path = g_strconcat("/var/log/libvirt/qemu/", name, ".log", NULL);
+    g_autoptr(GString) log = read_log(path, error);
+    if (!log)
+        return NULL;
+    GString *kept = g_string_new(NULL);
+    g_auto(GStrv) lines = g_strsplit(log->str, "\n", -1);
+    /* An argument may have line breaks of its own, and the tail may begin among the arguments. */
+    gboolean in_command = TRUE;
+    for (char **line = lines; *line; line++) {
+        if (g_regex_match_simple("^\\d{4}-\\d\\d-\\d\\d[ T]\\d\\d:", *line, G_REGEX_RAW, 0))
+            in_command = FALSE;
+        in_command |= g_str_has_suffix(*line, " \\");
+        if (!in_command)
+            g_string_append_printf(kept, "%s\n", *line);
+        in_command &= !g_str_equal(*line, "-msg timestamp=on");
+    }
+    return kept;
+}
+
+char *logs_tame(const char *bytes, size_t length)
+{
+    g_autoptr(Tamer) tamer = tamer_new();
+    g_autofree char *most = tamer_feed(tamer, bytes, length);
+    g_autofree char *rest = tamer_finish(tamer);
+    return g_strconcat(most, rest, NULL);
+}
+
+json_t *logs_last_lines(const char *text, unsigned count)
+{
+    json_t *last = json_array();
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (guint i = g_strv_length(lines); i-- > 0 && json_array_size(last) < count;)
+        if (*g_strchomp(lines[i]))
+            json_array_insert_new(last, 0, json_string(lines[i]));
+    return last;
+}

@@ -1,0 +1,184 @@
+/* The report on one object. */
+#include "cli/inspect/inspect.h"
+#include "cli/inspect/logs.h"
+#include "cli/inspect/redact.h"
+#include "cli/inspect/verdict.h"
+
+enum {
+    MOST_EVENTS = 8,
+    SERIAL_LINES = 10,
+    QEMU_LINES = 5,
+};
+
+static gboolean is_link_of(const json_t *link, const json_t *object)
+{
+    return json_same_at(link, object, "kind") && json_text_is(link, "name", object_name(object)) &&
+           g_strcmp0(json_text_at(link, "namespace"), object_namespace(object)) == 0;
+}
+
+/* The agent names what an object waits for, or passes on that one's message. So a broken image is
+ * not blamed for a machine whose disk was made from it long ago. */
+static gboolean blames(const json_t *link, const json_t *other)
+{
+    const char *message = json_text_at(link, "message"), *cause = json_text_at(other, "message");
+    if (!message || !cause || json_text_is(other, "health", HEALTH_GOOD))
+        return FALSE;
+    g_autofree char *label = object_kind(other)
+                                 ? kind_label(object_kind(other), json_text_at(other, "name"))
+                                 : g_strdup(json_text_at(other, "name"));
+    g_autofree char *escaped = g_regex_escape_string(label, -1);
+    g_autofree char *pattern = g_strconcat(escaped, "(?![-a-z0-9]|\\.[a-z0-9])", NULL);
+    return g_regex_match_simple(pattern, message, 0, 0) ||
+           (json_text_is(link, "kind", "DVPInstance") && g_str_has_suffix(message, cause));
+}
+
+/* A class is ready without its image or its storage, but no instance of it would be. What lies in a
+ * namespace depends on the instance. */
+static const json_t *find_broken_link(const json_t *chain)
+{
+    size_t i;
+    json_t *link;
+    json_array_foreach (chain, i, link)
+        if (json_text_is(link, "health", HEALTH_BAD) && !json_at(link, "namespace"))
+            return link;
+    return NULL;
+}
+
+static const json_t *find_cause(const json_t *chain, const json_t *object)
+{
+    const json_t *cause = NULL;
+    size_t i;
+    json_t *link;
+    json_array_foreach (chain, i, link)
+        if (!cause && is_link_of(link, object))
+            cause = link;
+    if (json_text_is(cause, "health", HEALTH_GOOD))
+        return object_kind(object)->id == KIND_INSTANCE_CLASS ? find_broken_link(chain) : NULL;
+    /* An instance's class stands above it. */
+    if (object_kind(object)->id == KIND_INSTANCE && blames(cause, json_array_get(chain, 0)))
+        cause = json_array_get(chain, 0);
+    gboolean is_below = FALSE;
+    json_array_foreach (chain, i, link) {
+        if (is_below && !is_link_of(link, object) && blames(cause, link))
+            cause = link;
+        is_below |= link == cause;
+    }
+    return cause;
+}
+
+/* A halt is told by the group, whose tip is the way out. Otherwise a fault in an instance says
+ * more, and may be one that a status from before the agent went down does not know of. */
+static json_t *copy_group_cause(const Evidence *evidence, const json_t *chain, const json_t *group)
+{
+    const json_t *class = json_array_get(chain, 0), *own = json_array_get(chain, 1);
+    if (json_text_is(group, "status.phase", "Halted"))
+        return json_deep_copy(own);
+    if (json_text_is(class, "health", HEALTH_BAD))
+        return json_deep_copy(class);
+    size_t i;
+    json_t *link;
+    json_array_foreach (chain, i, link) {
+        if (object_kind(link) != &kinds[KIND_INSTANCE] || !json_text_is(link, "health", HEALTH_BAD))
+            continue;
+        const json_t *instance = evidence_find(evidence, KIND_INSTANCE, object_namespace(group),
+                                               json_text_at(link, "name"));
+        g_autoptr(json_t) its_chain = inspect_chain(evidence, instance);
+        return json_deep_copy(find_cause(its_chain, instance));
+    }
+    return json_text_is(own, "health", HEALTH_GOOD) ? NULL : json_deep_copy(own);
+}
+
+static int compare_versions(gconstpointer a, gconstpointer b)
+{
+    gint64 first = object_version(*(json_t *const *)a);
+    gint64 second = object_version(*(json_t *const *)b);
+    return (first > second) - (first < second);
+}
+
+static gboolean concerns(const Evidence *evidence, const json_t *event, const json_t *chain)
+{
+    json_t *about = json_at(event, "involvedObject"), *link;
+    json_t *object = object_kind(about) ? evidence_find(evidence, object_kind(about)->id,
+                                                        json_text_at(about, "namespace"),
+                                                        json_text_at(about, "name"))
+                                        : NULL;
+    size_t i;
+    json_array_foreach (object ? chain : NULL, i, link)
+        if (is_link_of(link, object))
+            return json_text_is(about, "uid", object_uid(object));
+    return FALSE;
+}
+
+/* An instance repeats its machine's events. */
+static gboolean repeats(const json_t *event, const json_t *told)
+{
+    size_t i;
+    json_t *other;
+    json_array_foreach (told, i, other)
+        if (json_same_at(event, other, "reason") && json_same_at(event, other, "message") &&
+            json_text_is(other, "name", json_text_at(event, "involvedObject.name")))
+            return TRUE;
+    return FALSE;
+}
+
+static json_t *list_events(const Evidence *evidence, const json_t *chain)
+{
+    g_autoptr(GPtrArray) events = evidence_list(evidence, KIND_EVENT);
+    g_ptr_array_sort(events, compare_versions);
+    json_t *told = json_array();
+    for (guint i = events->len; i-- > 0 && json_array_size(told) < MOST_EVENTS;) {
+        json_t *event = events->pdata[i];
+        if (!concerns(evidence, event, chain) || repeats(event, told))
+            continue;
+        json_array_insert_new(
+            told, 0,
+            json_pack("{s:O*, s:O*, s:O*, s:O, s:O, s:O*, s:O*}", "time",
+                      json_at(event, "lastTimestamp"), "type", json_at(event, "type"), "reason",
+                      json_at(event, "reason"), "kind", json_at(event, "involvedObject.kind"),
+                      "name", json_at(event, "involvedObject.name"), "message",
+                      json_at(event, "message"), "count", json_at(event, "count")));
+    }
+    return told;
+}
+
+static json_t *describe_log(const Evidence *evidence, const GString *log, const GError *error,
+                            unsigned count)
+{
+    json_t *described = json_object();
+    g_autofree char *tamed = log ? logs_tame(log->str, log->len) : g_strdup("");
+    g_autofree char *safe = redact_log(tamed, evidence->objects);
+    json_put(described, "lines", logs_last_lines(safe, count));
+    json_put_text(described, "error", error ? error->message : NULL);
+    return described;
+}
+
+static void add_logs(json_t *report, const Evidence *evidence, const json_t *vm)
+{
+    g_autoptr(GError) serial_error = NULL;
+    g_autoptr(GError) qemu_error = NULL;
+    g_autoptr(GString) serial = logs_read_serial(evidence, vm, &serial_error);
+    g_autoptr(GString) qemu = logs_read_qemu(vm, &qemu_error);
+    json_put(report, "logs.serial", describe_log(evidence, serial, serial_error, SERIAL_LINES));
+    json_put(report, "logs.qemu", describe_log(evidence, qemu, qemu_error, QEMU_LINES));
+}
+
+json_t *inspect_object_report(const Evidence *evidence, const json_t *object)
+{
+    json_t *chain = inspect_chain(evidence, object);
+    json_t *cause = object_kind(object)->id == KIND_INSTANCE_GROUP
+                        ? copy_group_cause(evidence, chain, object)
+                        : json_deep_copy(find_cause(chain, object));
+    json_object_del(cause, "depth");
+    json_t *users = json_at(object, "status.usedBy");
+    json_t *report = json_pack(
+        "{s:s, s:s*, s:s, s:o?, s:o, s:o, s:o, s:o, s:o}", "kind", object_kind(object)->name,
+        "namespace", object_namespace(object), "name", object_name(object), "cause", cause,
+        "caveats", verdict_caveats(evidence), "chain", chain, "usedBy",
+        users ? json_deep_copy(users) : json_array(), "comparison",
+        inspect_comparison(evidence, object), "events", list_events(evidence, chain));
+    const json_t *vm = inspect_machine_of(evidence, object);
+    if (vm)
+        add_logs(report, evidence, vm);
+    redact_texts(report, redact_urls);
+    return report;
+}

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "agent/host/gpu_scan.h"
+#include "api/object.h"
+#include "cli/common/command.h"
+#include "vm/libvirt/overview.h"
+
+/* What can be learnt of the host, from the daemons that answer and from the files of those that do
+ * not. Gathering it changes nothing. */
+typedef struct {
+    const Config *config;
+    const GError *config_error; /* With this, `config` has the defaults. */
+    char *socket;
+    Client *agent; /* NULL with `agent_error`. */
+    GError *agent_error;
+    GPtrArray *objects; /* With `objects_error`, those that could be read. */
+    GError *objects_error;
+    GHashTable *by_key;
+    gboolean knows_secrets; /* A viewer may not read them. */
+
+    GpuSurvey *survey; /* These two are there after evidence_survey_gpus. */
+    GpuUses *gpu_uses;
+    Overview *libvirt; /* NULL until it has been asked, and with `libvirt_error`. */
+    GError *libvirt_error;
+    GHashTable *domains_from_files;
+} Evidence;
+
+Evidence *evidence_new(const Options *options, const Config *config);
+void evidence_free(Evidence *evidence);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Evidence, evidence_free)
+
+/* It asks libvirt too, if there is a GPU to hand out or `always` is set. */
+void evidence_survey_gpus(Evidence *evidence, gboolean always);
+
+json_t *evidence_find(const Evidence *evidence, KindId kind, const char *namespace,
+                      const char *name);
+GPtrArray *evidence_list(const Evidence *evidence, KindId kind);
+
+/* NULL if nothing tells. One that is not defined is off, and has no XML. */
+const DomainView *evidence_domain(const Evidence *evidence, const json_t *vm);

@@ -1,0 +1,109 @@
+#include "cli/output/output.h"
+
+#include <stdio.h>
+
+#include "api/columns.h"
+#include "api/object.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "cli/output/rows.h"
+#include "cli/output/terminal.h"
+#include "cli/output/yaml_print.h"
+
+gboolean output_parse(const char *name, Output *output)
+{
+    static const char *const names[] = { "", "wide", "name", "json", "yaml", NULL };
+    int index = text_index(names, name ? name : "");
+    if (index < 0)
+        say_usage("-o takes json, yaml, wide or name, not \"%s\"", name);
+    else
+        *output = (Output)index;
+    return index >= 0;
+}
+
+char *output_age(const char *timestamp)
+{
+    return column_age(timestamp);
+}
+
+static void print_tables(const json_t *objects, RowStyle style)
+{
+    size_t count = json_array_size(objects);
+    for (size_t i = 1; i < count; i++)
+        style.with_kind |=
+            !json_same_at(json_array_get(objects, 0), json_array_get(objects, i), "kind");
+    for (size_t i = 0; i < count;) {
+        const Kind *kind = object_kind(json_array_get(objects, i));
+        g_autoptr(Table) table = table_new();
+        printf("%s", i ? "\n" : "");
+        rows_add_heading(table, kind, style);
+        for (; i < count && object_kind(json_array_get(objects, i)) == kind; i++)
+            rows_add(table, json_array_get(objects, i), style);
+        table_print(table, "");
+    }
+}
+
+void output_print_value(Output output, json_t *value)
+{
+    if (output == OUTPUT_YAML) {
+        yaml_print(value);
+        return;
+    }
+    json_dumpf(value, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+    printf("\n");
+}
+
+void output_print(Output output, json_t *objects, gboolean single, gboolean with_namespace)
+{
+    g_autoptr(json_t) whole =
+        single ? json_incref(json_array_get(objects, 0))
+               : json_pack("{s:s, s:s, s:O}", "apiVersion", "v1", "kind", "List", "items", objects);
+    if ((output == OUTPUT_YAML || output == OUTPUT_JSON) && whole) {
+        output_print_value(output, whole);
+    } else if (output == OUTPUT_NAME) {
+        for (size_t i = 0; i < json_array_size(objects); i++) {
+            g_autofree char *label = object_label(json_array_get(objects, i));
+            print_line("%s", label);
+        }
+    } else {
+        print_tables(objects, (RowStyle){ output == OUTPUT_WIDE, with_namespace });
+    }
+}
+
+void output_print_forecast(const json_t *object)
+{
+    size_t i;
+    json_t *effect;
+    json_array_foreach (json_at(object, "status.forecast"), i, effect) {
+        const Kind *kind = object_kind(effect);
+        g_autofree char *label =
+            kind_label(kind ? kind : &kinds[KIND_VM], json_text_at(effect, "name"));
+        print_line("  %s in %s %s", label, json_text_at(effect, "namespace"),
+                   json_text_at(effect, "message"));
+    }
+}
+
+static int compare_events(gconstpointer a, gconstpointer b)
+{
+    const json_t *first = *(json_t *const *)a, *second = *(json_t *const *)b;
+    gint64 lead = clock_parse(json_text_at(first, "lastTimestamp")) -
+                  clock_parse(json_text_at(second, "lastTimestamp"));
+    if (!lead)
+        lead = object_version(first) - object_version(second);
+    return (lead > 0) - (lead < 0);
+}
+
+void output_sort_events(json_t *objects)
+{
+    g_autoptr(GPtrArray) events = g_ptr_array_new();
+    size_t i;
+    json_t *object;
+    json_array_foreach (objects, i, object)
+        if (object_kind(object)->id == KIND_EVENT)
+            g_ptr_array_add(events, json_incref(object));
+    g_ptr_array_sort(events, compare_events);
+    guint next = 0;
+    json_array_foreach (objects, i, object)
+        if (object_kind(object)->id == KIND_EVENT)
+            json_array_set_new(objects, i, events->pdata[next++]);
+}

@@ -1,0 +1,131 @@
+#include "cli/output/rows.h"
+
+#include "api/columns.h"
+#include "api/object.h"
+#include "base/text.h"
+
+// clang-format off
+static const struct {
+    Colour colour;
+    const char *const *words;
+} colours[] = {
+    { COLOUR_GOOD, (const char *const[]){ "Running", "Ready", "Completed", "Attached", "Bound", NULL } },
+    { COLOUR_BAD, (const char *const[]){ "Failed", "Degraded", "PVCLost", "ImageLost", "Warning", NULL } },
+    { COLOUR_DIM, (const char *const[]){ "Stopped", "Superseded", "Fenced", NULL } },
+    { COLOUR_NONE, (const char *const[]){ "Normal", NULL } },
+};
+
+static const struct {
+    const char *column;
+    const char *usual_widest;
+} reserves[] = {
+    { "PHASE", "Provisioning" }, { "ADDRESS", "10.200.200.200" }, { "AGE", "119m" },
+    { "REASON", "WaitingForAddress" }, { "TYPE", "Warning" }, { "OBJECT", "instance/worker-10" },
+};
+// clang-format on
+
+/* Any other phase is one on the way to somewhere. */
+static Colour colour_of(const Kind *kind, const Column *column, const char *text)
+{
+    if (!text || !g_str_equal(column->name, kind->id == KIND_EVENT ? "TYPE" : "PHASE"))
+        return COLOUR_NONE;
+    for (size_t i = 0; i < G_N_ELEMENTS(colours); i++)
+        if (text_index(colours[i].words, text) >= 0)
+            return colours[i].colour;
+    return COLOUR_WARNING;
+}
+
+/* An event's object takes one column, in the form that the command takes. */
+static GArray *choose_columns(const Kind *kind, RowStyle style)
+{
+    GArray *columns = columns_of(kind);
+    for (guint i = columns->len; i-- > 0;) {
+        const Column *column = &g_array_index(columns, Column, i);
+        if ((column->wide && !style.wide) || g_str_equal(column->path, "involvedObject.kind"))
+            g_array_remove_index(columns, i);
+    }
+    return columns;
+}
+
+static char *text_of(const Column *column, const json_t *object)
+{
+    json_t *subject = json_at(object, "involvedObject");
+    const Kind *kind =
+        g_str_equal(column->path, "involvedObject.name") ? object_kind(subject) : NULL;
+    const char *name = json_text_at(subject, "name");
+    if (!kind || !name)
+        return column_text(column, object);
+    return kind->short_name ? g_strconcat(kind->short_name, "/", name, NULL)
+                            : kind_label(kind, name);
+}
+
+/* An event's own name is made up. */
+static gboolean shows_name(const Kind *kind, RowStyle style)
+{
+    return kind->id != KIND_EVENT || style.wide;
+}
+
+/* In a watch, a row often differs from the last in nothing but its message's end. */
+static gboolean keeps_message_whole(const Kind *kind, RowStyle style)
+{
+    return style.wide || style.is_watched || kind->id == KIND_EVENT;
+}
+
+void rows_add_heading(Table *table, const Kind *kind, RowStyle style)
+{
+    table_add_row(table);
+    if (style.with_change) {
+        table_add_coloured_cell(table, COLOUR_BOLD, "EVENT");
+        table_reserve(table, (int)strlen("MODIFIED"));
+    }
+    if (style.with_namespace && kind->namespaced)
+        table_add_coloured_cell(table, COLOUR_BOLD, "NAMESPACE");
+    if (shows_name(kind, style))
+        table_add_coloured_cell(table, COLOUR_BOLD, "NAME");
+    g_autoptr(GArray) columns = choose_columns(kind, style);
+    for (guint i = 0; i < columns->len; i++) {
+        const char *name = g_array_index(columns, Column, i).name;
+        table_add_coloured_cell(table, COLOUR_BOLD, name);
+        for (size_t j = 0; style.is_watched && j < G_N_ELEMENTS(reserves); j++)
+            if (g_str_equal(reserves[j].column, name))
+                table_reserve(table, (int)strlen(reserves[j].usual_widest));
+    }
+}
+
+void rows_add(Table *table, const json_t *object, RowStyle style)
+{
+    const Kind *kind = object_kind(object);
+    g_autofree char *label = object_label(object);
+    gboolean is_gone = g_strcmp0(style.change, "DELETED") == 0;
+    table_add_row(table);
+    if (style.with_change)
+        table_add_cell(table, style.change);
+    if (style.with_namespace && kind->namespaced)
+        table_add_cell(table, object_namespace(object));
+    if (shows_name(kind, style))
+        table_add_cell(table, style.with_kind ? label : object_name(object));
+    /* Its last state would read as if it were still there. */
+    if (is_gone && !style.with_change) {
+        table_add_remark(table, COLOUR_DIM, "Deleted");
+        return;
+    }
+
+    g_autoptr(GArray) columns = choose_columns(kind, style);
+    for (guint i = 0; i < columns->len; i++) {
+        const Column *column = &g_array_index(columns, Column, i);
+        g_autofree char *text = text_of(column, object);
+        if (g_str_equal(column->name, "MESSAGE") && !keeps_message_whole(kind, style))
+            table_add_remark(table, COLOUR_NONE, text);
+        else
+            table_add_coloured_cell(table, colour_of(kind, column, text), text);
+    }
+}
+
+gboolean rows_are_alike(const json_t *before, const json_t *after, RowStyle style)
+{
+    g_autoptr(GArray) columns = choose_columns(object_kind(after), style);
+    for (guint i = 0; i < columns->len; i++)
+        if (!json_same_at(before, after, g_array_index(columns, Column, i).path))
+            return FALSE;
+    return TRUE;
+}

@@ -1,0 +1,99 @@
+#include "client/endpoint.h"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
+#include "base/error.h"
+
+enum {
+    /* A watch may be quiet for minutes, so only TCP can tell that its server is gone. */
+    KEEPALIVE_S = 10,
+    SILENCE_LIMIT_MS = 30 * 1000,
+};
+
+Endpoint *endpoint_of_socket(const char *path)
+{
+    return g_rc_box_dup(sizeof(Endpoint), (&(Endpoint){ g_strdup(path), .is_socket = TRUE }));
+}
+
+static void endpoint_clear(gpointer data)
+{
+    Endpoint *endpoint = data;
+    g_free(endpoint->address);
+    g_free(endpoint->authority_file);
+    g_free(endpoint->certificate_file);
+    g_free(endpoint->key_file);
+    g_free(endpoint->token);
+    g_free(endpoint->token_file);
+    g_free(endpoint->proxy_url);
+}
+
+void endpoint_unref(Endpoint *endpoint)
+{
+    g_rc_box_release_full(endpoint, endpoint_clear);
+}
+
+static int limit_silence(void *data G_GNUC_UNUSED, curl_socket_t fd,
+                         curlsocktype purpose G_GNUC_UNUSED)
+{
+    setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){ SILENCE_LIMIT_MS }, sizeof(int));
+    return CURL_SOCKOPT_OK;
+}
+
+static void set_credentials(const Endpoint *endpoint, CURL *curl)
+{
+    if (endpoint->authority_file) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, endpoint->authority_file);
+        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+    }
+    curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, endpoint->trusts_any_server ? 0L : 1L);
+    curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, endpoint->trusts_any_server ? 0L : 2L);
+    curl_easy_setopt(curl, CURLOPT_SSLCERT, endpoint->certificate_file);
+    curl_easy_setopt(curl, CURLOPT_SSLKEY, endpoint->key_file);
+
+    g_autofree char *token = NULL;
+    if (!endpoint->token_file || !g_file_get_contents(endpoint->token_file, &token, NULL, NULL))
+        token = g_strdup(endpoint->token);
+    if (token) {
+        curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+        curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, g_strstrip(token));
+    }
+}
+
+void endpoint_aim(const Endpoint *endpoint, CURL *curl, const char *path)
+{
+    g_autofree char *url =
+        g_strconcat(endpoint->is_socket ? "http://localhost" : endpoint->address, path, NULL);
+    curl_easy_reset(curl);
+    curl_easy_setopt(curl, CURLOPT_URL, url);
+    curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
+    curl_easy_setopt(curl, CURLOPT_PROXY, endpoint->proxy_url ? endpoint->proxy_url : "");
+    if (endpoint->is_socket) {
+        curl_easy_setopt(curl, CURLOPT_UNIX_SOCKET_PATH, endpoint->address);
+        return;
+    }
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "dvpnode/" DVPNODE_VERSION);
+    curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)KEEPALIVE_S);
+    curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(curl, CURLOPT_TCP_KEEPIDLE, (long)KEEPALIVE_S);
+    curl_easy_setopt(curl, CURLOPT_TCP_KEEPINTVL, (long)KEEPALIVE_S);
+    curl_easy_setopt(curl, CURLOPT_SOCKOPTFUNCTION, limit_silence);
+    set_credentials(endpoint, curl);
+}
+
+gboolean endpoint_fail(const Endpoint *endpoint, CURL *curl, CURLcode code, GError **error)
+{
+    long number = 0;
+    /* After other failures, it may be that of an earlier call. */
+    if (code == CURLE_COULDNT_CONNECT)
+        curl_easy_getinfo(curl, CURLINFO_OS_ERRNO, &number);
+    const char *cause = number ? g_strerror((int)number) : curl_easy_strerror(code);
+    if (!endpoint->is_socket)
+        return fail(error, ERROR_UNREACHABLE, "no answer from the cluster at %s: %s",
+                    endpoint->address, cause);
+    return fail(error, ERROR_UNREACHABLE,
+                "no answer from the agent at %s: %s. Start it with `dvpnode serve`, or name "
+                "another socket with --socket or DVPNODE_SOCKET",
+                endpoint->address, cause);
+}

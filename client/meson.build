@@ -1,0 +1,7 @@
+sources += files(
+  'client.c',
+  'endpoint.c',
+  'keypair.c',
+  'relay.c',
+  'tls.c',
+)

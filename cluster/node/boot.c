@@ -1,0 +1,29 @@
+/* After a host boot, the agent starts the cluster's machines once this has run. */
+#include "cluster/node/controller.h"
+#include "cluster/objects/instance.h"
+
+/* Those that the cluster has replaced are set aside by this. */
+static gboolean check_copies(Bridge *bridge, GError **error)
+{
+    g_autoptr(json_t) copies = json_copy(mirror_all(bridge->local[KIND_INSTANCE]));
+    const char *key;
+    json_t *copy;
+    json_object_foreach (copies, key, copy)
+        if (object_is_copy(copy) && !record_names_copy(bridge_record(bridge, key), copy) &&
+            !bridge_tend_instance(bridge, key, error))
+            return FALSE;
+    return TRUE;
+}
+
+gboolean bridge_confirm_boot(gpointer owner, const char *key G_GNUC_UNUSED, GError **error)
+{
+    Bridge *bridge = owner;
+    json_t *host = bridge_host(bridge);
+    const char *boot_id = json_text_at(host, "status.bootID");
+    if (!boot_id || g_strcmp0(object_annotation(host, CLUSTER_CHECKED_ANNOTATION), boot_id) == 0)
+        return TRUE;
+    g_autoptr(json_t) confirmed = json_deep_copy(host);
+    object_annotate(confirmed, CLUSTER_CHECKED_ANNOTATION, boot_id);
+    return check_copies(bridge, error) &&
+           mirror_update(bridge->local[KIND_HOST], host, confirmed, error) != NULL;
+}

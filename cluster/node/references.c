@@ -1,0 +1,95 @@
+/* Copying what an instance refers to. What the cluster lacks may be the host's own. */
+#include "base/error.h"
+#include "cluster/node/controller.h"
+#include "cluster/objects/copy.h"
+
+typedef struct {
+    Bridge *bridge;
+    const char *namespace;
+    gboolean only_classes;
+    json_t *visited;
+} Walk;
+
+json_t *bridge_source(const Mirror *mirror, const json_t *object)
+{
+    g_autofree char *key = cluster_key(object);
+    json_t *source = mirror_get(mirror, key);
+    gboolean is_foreign = object_kind(object)->id == KIND_STORAGE_CLASS &&
+                          !json_text_is(source, "provisioner", LOCAL_PROVISIONER);
+    return is_foreign ? NULL : source;
+}
+
+gboolean bridge_copy(Bridge *bridge, const json_t *source, GError **error)
+{
+    g_autoptr(json_t) normal = cluster_object_normalize(source, error);
+    if (!normal)
+        return FALSE;
+    Mirror *mirror = bridge->local[object_kind(source)->id];
+    json_t *local = bridge_local(bridge, source);
+    g_autofree char *label = object_label(source);
+    if (local && !object_is_copy(local))
+        return copy_can_be(normal, local) ||
+               fail(error, ERROR_INVALID,
+                    "the host's own %s differs from the cluster's, and is never overwritten; make "
+                    "them the same, or use another name",
+                    label);
+    g_autoptr(json_t) copy = copy_make(normal, local);
+    return (local ? mirror_update(mirror, local, copy, error)
+                  : mirror_create(mirror, copy, error)) != NULL;
+}
+
+static gboolean copy_all(Walk *walk, const json_t *object, GError **error);
+
+static gboolean copy_one(Walk *walk, const json_t *referent, GError **error)
+{
+    Mirror *mirror = bridge_watch(walk->bridge, referent);
+    json_t *local = bridge_local(walk->bridge, referent);
+    const GError *failure = mirror_failure(mirror);
+    g_autofree char *label = object_label(referent);
+    gboolean is_hidden = error_is(failure, ERROR_FORBIDDEN) || error_is(failure, ERROR_NOT_FOUND);
+    if (!mirror_is_live(mirror) && !is_hidden)
+        return fail(error, ERROR_TOO_MANY, "%s has yet to be read", label);
+
+    json_t *source = is_hidden ? NULL : bridge_source(mirror, referent);
+    if (source)
+        return copy_all(walk, source, error) && bridge_copy(walk->bridge, source, error);
+    if (local && !(is_hidden && object_is_copy(local)))
+        return TRUE;
+    if (is_hidden)
+        return fail(error, ERROR_INVALID, "cannot read %s: %s%s", label, failure->message,
+                    object_kind(referent)->id == KIND_SECRET
+                        ? "; see dvpnode cluster manifests --secrets-in"
+                        : "");
+    return fail(error, ERROR_INVALID, "%s is neither in the cluster nor on the host", label);
+}
+
+/* It goes on after a failure, so that every watch is begun at once. */
+static gboolean copy_all(Walk *walk, const json_t *object, GError **error)
+{
+    g_autoptr(json_t) referents = copy_list_referents(object, walk->namespace);
+    g_autoptr(GError) first = NULL;
+    size_t i;
+    json_t *referent;
+    json_array_foreach (referents, i, referent) {
+        const Kind *kind = object_kind(referent);
+        g_autofree char *key = object_key(referent);
+        if (walk->only_classes && (kind->namespaced || kind_is_image(kind->id))) {
+            bridge_watch(walk->bridge, referent);
+        } else if (!json_object_get(walk->visited, key)) {
+            json_object_set_new(walk->visited, key, json_true());
+            copy_one(walk, referent, first ? NULL : &first);
+        }
+    }
+    if (!first)
+        return TRUE;
+    g_propagate_error(error, g_steal_pointer(&first));
+    return FALSE;
+}
+
+gboolean bridge_copy_referents(Bridge *bridge, const json_t *record, gboolean only_classes,
+                               GError **error)
+{
+    g_autoptr(json_t) visited = json_object();
+    return copy_all(&(Walk){ bridge, object_namespace(record), only_classes, visited }, record,
+                    error);
+}

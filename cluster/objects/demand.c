@@ -1,0 +1,123 @@
+#include "cluster/objects/demand.h"
+
+#include "api/object.h"
+#include "api/quantity.h"
+#include "base/text.h"
+#include "model/class_spec.h"
+
+enum {
+    LONGEST_RESOURCE_NAME = 63,
+    DIGEST_LENGTH = 10,
+};
+
+/* No host has so much, and sums of it cannot overflow. */
+#define MOST_COUNTED (1024 * 1024 * GIB)
+
+static const char *const resources[RESOURCE_COUNT] = {
+    [RESOURCE_CPU] = "cpu",
+    [RESOURCE_MEMORY] = "memory",
+    [RESOURCE_DEDICATED_CORES] = "dvpnode.io/dedicated-cores",
+    [RESOURCE_HUGEPAGES_2M] = "hugepages-2Mi",
+    [RESOURCE_HUGEPAGES_1G] = "hugepages-1Gi",
+};
+
+static char *name_resource(const char *prefix, const char *name)
+{
+    if (strlen(name) <= LONGEST_RESOURCE_NAME)
+        return g_strconcat(prefix, name, NULL);
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, name, -1);
+    return g_strdup_printf("%s%.*s_%.*s", prefix, LONGEST_RESOURCE_NAME - DIGEST_LENGTH - 1, name,
+                           DIGEST_LENGTH, digest);
+}
+
+char *demand_gpu_resource(const char *class_name)
+{
+    return name_resource("gpu.dvpnode.io/", class_name);
+}
+
+char *demand_storage_resource(const char *class_name)
+{
+    return text_is_empty(class_name) ? g_strdup(DEFAULT_STORAGE_RESOURCE)
+                                     : name_resource("storage.dvpnode.io/", class_name);
+}
+
+gint64 demand_get(const json_t *demand, const char *resource)
+{
+    return json_integer_value(json_object_get(demand, resource));
+}
+
+void demand_add(json_t *demand, const char *resource, gint64 amount)
+{
+    gint64 sum = demand_get(demand, resource) + MIN(amount, MOST_COUNTED);
+    json_object_set_new(demand, resource, json_integer(MIN(sum, MOST_COUNTED)));
+}
+
+void demand_add_amounts(json_t *demand, Amounts amounts)
+{
+    for (Resource each = 0; each < RESOURCE_COUNT; each++)
+        if (amounts.of[each] > 0)
+            demand_add(demand, resources[each], amounts.of[each]);
+}
+
+Amounts demand_amounts(const json_t *class_spec, const json_t *vm_class)
+{
+    g_autoptr(json_t) class =
+        json_pack("{s:s, s:O}", "kind", kinds[KIND_INSTANCE_CLASS].name, "spec", class_spec);
+    return amounts_of_size(sizing_read(class, vm_class));
+}
+
+json_t *demand_of_disks(const json_t *class_spec)
+{
+    json_t *demand = json_object();
+    g_autoptr(GArray) disks = class_spec_disks(class_spec);
+    for (guint i = 0; i < disks->len; i++) {
+        const json_t *disk = g_array_index(disks, ClassDisk, i).entry;
+        g_autofree char *resource = demand_storage_resource(json_text_at(disk, "storageClass"));
+        demand_add(demand, resource, class_disk_bytes(disk));
+    }
+    return demand;
+}
+
+json_t *demand_of(const json_t *class_spec, const json_t *vm_class)
+{
+    json_t *demand = demand_of_disks(class_spec);
+    demand_add_amounts(demand, demand_amounts(class_spec, vm_class));
+
+    g_autoptr(GPtrArray) gpus = object_gpu_class_names(json_at(class_spec, "virtualMachine.gpus"));
+    for (guint i = 0; i < gpus->len; i++) {
+        g_autofree char *resource = demand_gpu_resource(gpus->pdata[i]);
+        demand_add(demand, resource, 1);
+        demand_add(demand, GPUS_RESOURCE, 1);
+    }
+    return demand;
+}
+
+json_t *demand_print(const json_t *demand)
+{
+    json_t *quantities = json_object(), *amount;
+    const char *resource;
+    json_object_foreach ((json_t *)demand, resource, amount) {
+        gint64 number = json_integer_value(amount);
+        g_autofree char *text = g_str_equal(resource, "cpu")
+                                    ? g_strdup_printf("%" G_GINT64_FORMAT "m", number)
+                                : number >= MIB ? quantity_format(number)
+                                                : g_strdup_printf("%" G_GINT64_FORMAT, number);
+        json_object_set_new(quantities, resource, json_string(text));
+    }
+    return quantities;
+}
+
+gboolean demand_is_printed_in(const json_t *demand, const json_t *quantities)
+{
+    const char *resource;
+    json_t *amount;
+    json_object_foreach ((json_t *)demand, resource, amount) {
+        const char *text = json_string_value(json_object_get(quantities, resource));
+        gint64 number = quantity_bytes(text);
+        if (g_str_equal(resource, "cpu"))
+            quantity_parse_milli(text, &number);
+        if (!text || number != json_integer_value(amount))
+            return FALSE;
+    }
+    return json_object_size(demand) == json_object_size(quantities);
+}

@@ -1,0 +1,82 @@
+#include "cluster/objects/instance.h"
+
+#include "api/status.h"
+#include "base/clock.h"
+
+const char *record_host(const json_t *record)
+{
+    return json_text_at(record, RECORD_HOST);
+}
+
+gboolean record_names_copy(const json_t *record, const json_t *copy)
+{
+    return copy && json_text_is(record, RECORD_LOCAL_UID, object_uid(copy));
+}
+
+json_t *record_edit(const json_t *record)
+{
+    json_t *edited = json_deep_copy(record);
+    if (!json_at(edited, "status"))
+        json_put(edited, "status", json_object());
+    return edited;
+}
+
+void record_report_unplaced(json_t *record, const char *state, const char *tip, const char *message)
+{
+    json_t *status = json_at(record, "status");
+    status_report(status, "Pending", state, tip, "%s", message);
+    condition_set_from_summary(status, "Scheduled", FALSE);
+    condition_set_from_summary(status, "Ready", FALSE);
+    json_object_set(status, "observedGeneration", json_at(record, "metadata.generation"));
+}
+
+void record_unassign(json_t *record, const char *state, const char *message)
+{
+    json_put(record, "status",
+             json_pack("{s:{s:O*, s:O*}}", "placement", "refusals",
+                       json_at(record, RECORD_REFUSALS), "fenced", json_at(record, RECORD_FENCED)));
+    record_report_unplaced(record, state, NULL, message);
+}
+
+void record_report_unknown(json_t *record, const char *state, const char *tip, const char *message)
+{
+    static const char *const types[] = { "Running", "Ready" };
+    json_t *status = json_at(record, "status");
+    status_report(status, "Unknown", state, tip, "%s", message);
+    for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
+        g_autofree char *since =
+            json_text_is(condition_find(status, types[i]), "status", "Unknown")
+                ? g_strdup(json_text_at(condition_find(status, types[i]), "lastTransitionTime"))
+                : clock_format(clock_now_s());
+        condition_set_from_summary(status, types[i], FALSE);
+        json_put_text(condition_find(status, types[i]), "status", "Unknown");
+        json_put_text(condition_find(status, types[i]), "lastTransitionTime", since);
+    }
+}
+
+void record_report_copy(json_t *record, const json_t *copy)
+{
+    static const char *const own_fields[] = { "host", "placement", "observedGeneration" };
+    json_t *old = json_at(record, "status"), *status = json_deep_copy(json_at(copy, "status"));
+    for (size_t i = 0; i < G_N_ELEMENTS(own_fields); i++)
+        json_put(status, own_fields[i], json_incref(json_at(old, own_fields[i])));
+    json_array_append(json_ensure_array(status, "conditions"), condition_find(old, "Scheduled"));
+    json_array_append(json_ensure_array(status, "conditions"), condition_find(old, "Synced"));
+    condition_set(status, "Scheduled", TRUE, "Scheduled", NULL);
+    json_put(record, "status", status);
+}
+
+gboolean node_is_silent(const json_t *node)
+{
+    return !condition_holds(json_at(node, "status"), "Ready");
+}
+
+gboolean node_is_fenced(const json_t *node)
+{
+    size_t i;
+    json_t *taint;
+    json_array_foreach (json_at(node, "spec.taints"), i, taint)
+        if (json_text_is(taint, "key", FENCE_TAINT))
+            return node_is_silent(node);
+    return FALSE;
+}

@@ -1,0 +1,145 @@
+#include "cluster/runtime/stream.h"
+
+#include "api/failure.h"
+#include "base/error.h"
+
+struct Streams {
+    CURLM *multi;
+    GPtrArray *all;
+    json_t *kept;
+};
+
+struct Stream {
+    Streams *streams;
+    Remote *remote;
+    const StreamOwner *owner;
+    gpointer data;
+    CURL *curl;
+    GString *unread;
+    gint64 begins_us; /* G_MAXINT64 while a request lasts. */
+    GError *failure;
+};
+
+Streams *streams_new(void)
+{
+    Streams *streams = g_new(Streams, 1);
+    *streams = (Streams){ curl_multi_init(), g_ptr_array_new(), json_array() };
+    return streams;
+}
+
+void streams_free(Streams *streams)
+{
+    curl_multi_cleanup(streams->multi);
+    g_ptr_array_unref(streams->all);
+    json_decref(streams->kept);
+    g_free(streams);
+}
+
+void streams_keep(Streams *streams, json_t *value)
+{
+    json_array_append_new(streams->kept, value);
+}
+
+Stream *stream_new(Streams *streams, Remote *remote, const StreamOwner *owner, gpointer data)
+{
+    Stream *stream = g_new(Stream, 1);
+    *stream = (Stream){ streams, remote, owner, data, curl_easy_init(), g_string_new(NULL) };
+    g_ptr_array_add(streams->all, stream);
+    return stream;
+}
+
+void stream_free(Stream *stream)
+{
+    curl_multi_remove_handle(stream->streams->multi, stream->curl);
+    curl_easy_cleanup(stream->curl);
+    g_ptr_array_remove_fast(stream->streams->all, stream);
+    g_string_free(stream->unread, TRUE);
+    g_clear_error(&stream->failure);
+    g_free(stream);
+}
+
+static long http_status(const Stream *stream)
+{
+    long status = 0;
+    curl_easy_getinfo(stream->curl, CURLINFO_RESPONSE_CODE, &status);
+    return status;
+}
+
+static void take_message(Stream *stream)
+{
+    g_autoptr(json_t) message = json_loadb(stream->unread->str, stream->unread->len, 0, NULL);
+    /* A list's buffer is not to be kept for the watch. */
+    g_string_free(stream->unread, TRUE);
+    stream->unread = g_string_new(NULL);
+    if (stream->failure)
+        return;
+    if (!message && http_status(stream) == 404)
+        fail(&stream->failure, ERROR_NOT_FOUND, "the kind is not served");
+    else if (!message || http_status(stream) >= 300)
+        failure_to_error(message, NULL, &stream->failure);
+    else if (json_text_is(message, "type", "ERROR"))
+        failure_to_error(json_at(message, "object"), NULL, &stream->failure);
+    else
+        stream->owner->hear(message, stream->data);
+}
+
+static size_t receive(char *bytes, size_t size, size_t count, void *data)
+{
+    Stream *stream = data;
+    const char *next = bytes, *end = bytes + size * count;
+    for (const char *newline; (newline = memchr(next, '\n', end - next)); next = newline + 1) {
+        g_string_append_len(stream->unread, next, newline - next);
+        take_message(stream);
+    }
+    g_string_append_len(stream->unread, next, end - next);
+    return stream->failure ? 0 : size * count;
+}
+
+static void begin(Stream *stream)
+{
+    g_autofree char *path = stream->owner->begin(stream->data);
+    endpoint_aim(stream->remote->endpoint, stream->curl, path);
+    curl_easy_setopt(stream->curl, CURLOPT_TIMEOUT, (long)STREAM_LONGEST_S);
+    curl_easy_setopt(stream->curl, CURLOPT_WRITEFUNCTION, receive);
+    curl_easy_setopt(stream->curl, CURLOPT_WRITEDATA, stream);
+    curl_easy_setopt(stream->curl, CURLOPT_PRIVATE, stream);
+    curl_multi_add_handle(stream->streams->multi, stream->curl);
+    stream->begins_us = G_MAXINT64;
+    stream->remote->calls++;
+}
+
+static void end(Stream *stream, CURLcode code)
+{
+    if (code == CURLE_OK && (stream->unread->len || http_status(stream) >= 300))
+        take_message(stream);
+    if (code != CURLE_OK && !stream->failure)
+        endpoint_fail(stream->remote->endpoint, stream->curl, code, &stream->failure);
+    curl_multi_remove_handle(stream->streams->multi, stream->curl);
+    g_string_truncate(stream->unread, 0);
+    g_autoptr(GError) failure = g_steal_pointer(&stream->failure);
+    gint64 pause_ms = stream->owner->end(failure, stream->data);
+    stream->begins_us = g_get_monotonic_time() + pause_ms * G_TIME_SPAN_MILLISECOND;
+}
+
+void streams_serve(Streams *streams, int fd, gint64 until_us)
+{
+    json_array_clear(streams->kept);
+    gint64 now_us = g_get_monotonic_time();
+    for (guint i = 0; i < streams->all->len; i++) {
+        Stream *stream = streams->all->pdata[i];
+        if (stream->begins_us <= now_us)
+            begin(stream);
+        until_us = MIN(until_us, stream->begins_us);
+    }
+    gint64 wait_us = CLAMP(until_us - now_us, 0, G_TIME_SPAN_MINUTE);
+    curl_multi_poll(streams->multi, &(struct curl_waitfd){ fd, CURL_WAIT_POLLIN }, 1,
+                    (int)((wait_us + 999) / 1000), NULL);
+
+    int count = 0;
+    curl_multi_perform(streams->multi, &count);
+    for (const CURLMsg *done; (done = curl_multi_info_read(streams->multi, &count));) {
+        char *stream = NULL;
+        curl_easy_getinfo(done->easy_handle, CURLINFO_PRIVATE, &stream);
+        end((Stream *)stream, done->data.result);
+    }
+}

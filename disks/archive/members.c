@@ -1,0 +1,161 @@
+#include "disks/archive/members.h"
+
+#include "base/error.h"
+#include "base/text.h"
+
+enum {
+    MAX_LISTING_BYTES = 16 * 1024 * 1024,
+    /* Each costs a pass over the archive's headers. */
+    MAX_LINK_SEARCHES = 64,
+};
+
+typedef struct {
+    const char *path;
+    GCancellable *cancellable;
+    GHashTable *by_name;
+    size_t bytes;
+    unsigned link_searches;
+} Listing;
+
+static void member_free(gpointer data)
+{
+    Member *member = data;
+    g_free(member->entry.name);
+    g_free(member->entry.target);
+    g_free(member);
+}
+
+static void take_content(TarEntry *entry, const TarEntry *from)
+{
+    g_free(entry->target);
+    *entry = (TarEntry){ from->position, from->kind, entry->name, g_strdup(from->target),
+                         from->size_bytes };
+}
+
+/* The link's target may have been filtered out, so this reads the archive again. */
+static gboolean search_link_target(Listing *listing, TarEntry *link, GError **error)
+{
+    g_autofree char *target = g_strdup(link->target);
+    gint64 end = link->position;
+    g_autoptr(Tar) tar = tar_open(listing->path, listing->cancellable, error);
+    for (const TarEntry *entry; tar && tar_next(tar, &entry, error);) {
+        if (!entry || entry->position == end)
+            return link->kind != TAR_HARD_LINK || link->position == end ||
+                   ++listing->link_searches > MAX_LINK_SEARCHES ||
+                   search_link_target(listing, link, error);
+        if (g_str_equal(entry->name, target))
+            take_content(link, entry);
+    }
+    return FALSE;
+}
+
+static gboolean add(Listing *listing, const TarEntry *entry, GError **error)
+{
+    listing->bytes +=
+        sizeof(Member) + strlen(entry->name) + (entry->target ? strlen(entry->target) : 0);
+    const Member *linked =
+        entry->kind == TAR_HARD_LINK ? g_hash_table_lookup(listing->by_name, entry->target) : NULL;
+    gboolean needs_search = entry->kind == TAR_HARD_LINK && !linked;
+    listing->link_searches += needs_search ? 1 : 0;
+    if (listing->bytes > MAX_LISTING_BYTES || listing->link_searches > MAX_LINK_SEARCHES)
+        return fail(
+            error, ERROR_INVALID,
+            "the tar archive has too many files to search for a disk; give the disk itself");
+
+    Member *member = g_new0(Member, 1);
+    member->entry.name = g_strdup(entry->name);
+    take_content(&member->entry, linked ? &linked->entry : entry);
+    g_hash_table_replace(listing->by_name, member->entry.name, member);
+    return !needs_search || search_link_target(listing, &member->entry, error);
+}
+
+static gboolean read_names(Listing *listing, MemberFilter filter, gpointer data, GError **error)
+{
+    g_autoptr(Tar) tar = tar_open(listing->path, listing->cancellable, error);
+    for (const TarEntry *entry; tar && tar_next(tar, &entry, error);) {
+        if (!entry)
+            return TRUE;
+        if (filter(entry, data) && !add(listing, entry, error))
+            break;
+    }
+    return FALSE;
+}
+
+static gboolean judge_files(const Listing *listing, GPtrArray *members, GError **error)
+{
+    g_autoptr(Tar) tar = tar_open(listing->path, listing->cancellable, error);
+    g_autofree guint8 *head = g_malloc(CANDIDATE_HEAD_BYTES);
+    gint64 position = -1;
+    for (guint i = 0; tar && i < members->len; i++) {
+        Member *member = members->pdata[i];
+        const TarEntry *file = &member->entry, *passed;
+        size_t length = (size_t)MIN(file->size_bytes, CANDIDATE_HEAD_BYTES);
+        if (file->kind != TAR_FILE)
+            continue;
+        while (position < file->position)
+            if (!tar_next(tar, &passed, error) ||
+                (++position == file->position && !tar_read_head(tar, head, length, error)))
+                return FALSE;
+        member->verdict = candidate_judge(file->name, head, length, file->size_bytes);
+    }
+    return tar != NULL;
+}
+
+static int compare_members(gconstpointer a, gconstpointer b)
+{
+    const TarEntry *first = &(*(Member *const *)a)->entry, *second = &(*(Member *const *)b)->entry;
+    return first->position == second->position  ? strcmp(first->name, second->name)
+           : first->position < second->position ? -1
+                                                : 1;
+}
+
+GPtrArray *members_list(const char *path, MemberFilter filter, gpointer data,
+                        GCancellable *cancellable, GError **error)
+{
+    g_autoptr(GHashTable) by_name =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, member_free);
+    Listing listing = { path, cancellable, by_name };
+    if (!read_names(&listing, filter, data, error))
+        return NULL;
+
+    g_autoptr(GPtrArray) members = g_ptr_array_new_with_free_func(member_free);
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, by_name);
+    for (gpointer member; g_hash_table_iter_next(&each, NULL, &member);) {
+        g_ptr_array_add(members, member);
+        g_hash_table_iter_steal(&each);
+    }
+    g_ptr_array_sort(members, compare_members);
+    return judge_files(&listing, members, error) ? g_steal_pointer(&members) : NULL;
+}
+
+GPtrArray *members_disks(const GPtrArray *members)
+{
+    GPtrArray *disks = g_ptr_array_new();
+    gint64 last = -1;
+    for (guint i = 0; i < members->len; i++) {
+        Member *member = members->pdata[i];
+        if (!member->verdict.may_be_disk || member->entry.position == last)
+            continue;
+        last = member->entry.position;
+        g_ptr_array_add(disks, member);
+    }
+    return disks;
+}
+
+char *member_label(const Member *member)
+{
+    return text_quote(member->entry.name + 1);
+}
+
+void members_describe(const GPtrArray *members, GPtrArray *texts)
+{
+    for (guint i = 0; i < members->len; i++) {
+        const Member *member = members->pdata[i];
+        if (member->entry.kind == TAR_DIRECTORY)
+            continue;
+        g_autofree char *label = member_label(member);
+        const char *type = member->entry.target ? "a link" : member->verdict.description;
+        g_ptr_array_add(texts, g_strdup_printf("%s (%s)", label, type ? type : "a special file"));
+    }
+}

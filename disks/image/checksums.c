@@ -1,0 +1,82 @@
+#include "disks/image/checksums.h"
+
+#include <gnutls/crypto.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+/* The first is always taken. */
+static const struct {
+    const char *name;
+    gnutls_digest_algorithm_t algorithm;
+} digests[] = {
+    { "sha256", GNUTLS_DIG_SHA256 },
+    { "md5", GNUTLS_DIG_MD5 },
+    { "sha1", GNUTLS_DIG_SHA1 },
+    { "sha512", GNUTLS_DIG_SHA512 },
+    { "streebog256", GNUTLS_DIG_STREEBOG_256 },
+    { "streebog512", GNUTLS_DIG_STREEBOG_512 },
+};
+
+struct Sums {
+    json_t *checksum;
+    gnutls_hash_hd_t hashes[G_N_ELEMENTS(digests)];
+};
+
+Sums *sums_new(json_t *checksum, GError **error)
+{
+    g_autoptr(Sums) sums = g_new0(Sums, 1);
+    sums->checksum = json_incref(checksum);
+    for (size_t i = 0; i < G_N_ELEMENTS(digests); i++) {
+        if ((i == 0 || !text_is_empty(json_text_at(checksum, digests[i].name))) &&
+            gnutls_hash_init(&sums->hashes[i], digests[i].algorithm) != 0) {
+            fail(error, ERROR_INVALID, "this host's GnuTLS lacks %s; give another checksum",
+                 digests[i].name);
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&sums);
+}
+
+void sums_free(Sums *sums)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(digests); i++)
+        if (sums->hashes[i])
+            gnutls_hash_deinit(sums->hashes[i], NULL);
+    json_decref(sums->checksum);
+    g_free(sums);
+}
+
+void sums_add(Sums *sums, const void *bytes, size_t length)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(digests); i++)
+        if (sums->hashes[i])
+            gnutls_hash(sums->hashes[i], bytes, length);
+}
+
+static char *read_sum(Sums *sums, size_t digest)
+{
+    guint8 sum[64];
+    GString *hex = g_string_new(NULL);
+    gnutls_hash_output(sums->hashes[digest], sum);
+    for (size_t i = 0; i < gnutls_hash_get_len(digests[digest].algorithm); i++)
+        g_string_append_printf(hex, "%02x", sum[i]);
+    return g_string_free(hex, FALSE);
+}
+
+char *sums_verify(Sums *sums, GError **error)
+{
+    g_autofree char *sha256 = read_sum(sums, 0);
+    for (size_t i = 0; i < G_N_ELEMENTS(digests); i++) {
+        const char *expected = json_text_at(sums->checksum, digests[i].name);
+        if (text_is_empty(expected))
+            continue;
+        g_autofree char *found = i ? read_sum(sums, i) : g_strdup(sha256);
+        if (g_ascii_strcasecmp(found, expected) != 0) {
+            fail(error, ERROR_INVALID, "the file's %s is %s, not %s; check the source and the sum",
+                 digests[i].name, found, expected);
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&sha256);
+}

@@ -1,0 +1,220 @@
+#include "disks/image/container.h"
+
+#include <stdio.h>
+
+#include "api/quantity.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "disks/image/layer_scan.h"
+
+/* Once the image is bound to be refused, a larger layer is not worth its download for a name. */
+#define MAX_LISTED_LAYER_BYTES (64 * MIB)
+
+enum {
+    MAX_LINKS = 8,
+};
+
+struct ContainerSearch {
+    json_t *root; /* If the tag moves to another, the search starts again. */
+    GPtrArray *variants;
+    GPtrArray *unfit; /* Descriptions of an index's other entries. */
+    Finds finds;
+
+    guint variant;
+    /* Within that variant. */
+    guint earlier_disks;
+    Overlay *overlay;
+    size_t depth;
+    GPtrArray *paths; /* /disk, and then the targets of links. */
+    guint path;
+};
+
+void container_search_free(ContainerSearch *search)
+{
+    json_decref(search->root);
+    g_clear_pointer(&search->variants, g_ptr_array_unref);
+    g_ptr_array_unref(search->unfit);
+    g_ptr_array_unref(search->paths);
+    finds_clear(&search->finds);
+    overlay_free(search->overlay);
+    g_free(search);
+}
+
+gboolean container_search_has_progress(const ContainerSearch *search)
+{
+    return search && search->variants && (search->depth || search->variant || search->path);
+}
+
+static void look_at(ContainerSearch *search, const char *path)
+{
+    Overlay *overlay = overlay_new(path);
+    g_clear_pointer(&search->overlay, overlay_free);
+    search->overlay = overlay;
+    search->depth = 0;
+}
+
+static gboolean prepare(ContainerSearch **search, Registry *registry, const Intake *intake,
+                        GError **error)
+{
+    g_autoptr(json_t) root = registry_get_root(registry, error);
+    if (!root)
+        return FALSE;
+    if (*search && (*search)->variants && json_same(root, (*search)->root))
+        return TRUE;
+
+    g_clear_pointer(search, container_search_free);
+    g_autofree char *disk_path = g_strconcat(intake->path, ".disk", NULL);
+    ContainerSearch *fresh = *search = g_new(ContainerSearch, 1);
+    *fresh = (ContainerSearch){ json_incref(root),
+                                NULL,
+                                g_ptr_array_new_with_free_func(g_free),
+                                finds_new(disk_path),
+                                .overlay = overlay_new(DISK_DIRECTORY),
+                                .paths = g_ptr_array_new_with_free_func(g_free) };
+    g_ptr_array_add(fresh->paths, g_strdup(DISK_DIRECTORY));
+    fresh->variants = variants_collect(registry, root, fresh->unfit, error);
+    return fresh->variants != NULL;
+}
+
+static gboolean is_repeated(const json_t *layers, size_t index)
+{
+    for (size_t i = index + 1; i < json_array_size(layers); i++)
+        if (json_same_at(json_array_get(layers, i), json_array_get(layers, index), "digest"))
+            return TRUE;
+    return FALSE;
+}
+
+/* A registry need not have such a layer, and its URLs may lead anywhere. */
+static gboolean is_non_distributable(const json_t *layer)
+{
+    const char *type = json_text_at(layer, "mediaType");
+    return type && text_matches(type, "\\.(nondistributable|foreign)\\.");
+}
+
+/* Leaves the blob without an id if the layer is absent and may be so. */
+static gboolean fetch_layer(Finds *finds, Registry *registry, const json_t *layer, Intake *intake,
+                            Unpacking *blob, GError **error)
+{
+    if (registry_download(registry, layer, intake, error) &&
+        (blob->id = intake_finish(intake, error)))
+        return TRUE;
+    const char *digest = json_text_at(layer, "digest");
+    g_autofree char *label = text_quote(digest ? digest : "");
+    if (registry->http->status != 404 || !is_non_distributable(layer)) {
+        g_prefix_error(error, "cannot get the layer %s: ", label);
+        return FALSE;
+    }
+    g_clear_error(error);
+    finds_add_other(finds, g_strdup_printf("%s (a layer that the registry lacks)", label));
+    return TRUE;
+}
+
+/* A lower layer may hold a second disk, so the search goes on below the first. */
+static gboolean search_layers(ContainerSearch *search, const Variant *variant, Registry *registry,
+                              Intake *intake, GError **error)
+{
+    size_t count = json_array_size(variant->layers);
+    for (; search->depth < count && (variant->is_artifact || !search->overlay->is_opaque);
+         search->depth++) {
+        size_t index = count - 1 - search->depth;
+        json_t *layer = json_array_get(variant->layers, index);
+        if (is_repeated(variant->layers, index) ||
+            (search->finds.disks->len > 1 &&
+             json_integer_at(layer, "size") > MAX_LISTED_LAYER_BYTES))
+            continue;
+        g_auto(Unpacking) blob = { intake->path, intake->most_bytes, registry->http->cancellable };
+        if (!fetch_layer(&search->finds, registry, layer, intake, &blob, error))
+            return FALSE;
+        if (blob.id &&
+            !finds_add_layer(&search->finds, &blob, variant, layer, search->overlay, error)) {
+            /* The layer is half applied, so the next try has to start from the top. */
+            g_clear_pointer(&search->variants, g_ptr_array_unref);
+            return FALSE;
+        }
+    }
+    return TRUE;
+}
+
+static gboolean queue_links(ContainerSearch *search, GError **error)
+{
+    const GPtrArray *links = search->overlay->links;
+    for (guint i = 0; i < links->len; i++) {
+        if (g_ptr_array_find_with_equal_func(search->paths, links->pdata[i], g_str_equal, NULL))
+            continue;
+        if (search->paths->len > MAX_LINKS)
+            return fail(
+                error, ERROR_INVALID,
+                "the container image has more than %d links that lead out of " DISK_DIRECTORY
+                "; push an image with only the disk there",
+                MAX_LINKS);
+        g_ptr_array_add(search->paths, g_strdup(links->pdata[i]));
+    }
+    return TRUE;
+}
+
+/* The target of a link may be in any layer, so following it takes another pass over them. */
+static gboolean search_variant(ContainerSearch *search, const Variant *variant, Registry *registry,
+                               Intake *intake, GError **error)
+{
+    while (search_layers(search, variant, registry, intake, error)) {
+        if (search->finds.disks->len > 1)
+            return TRUE;
+        if (!queue_links(search, error))
+            break;
+        if (++search->path == search->paths->len)
+            return TRUE;
+        look_at(search, search->paths->pdata[search->path]);
+    }
+    return FALSE;
+}
+
+static gboolean check_one_disk(const ContainerSearch *search, GError **error)
+{
+    const Finds *finds = &search->finds;
+    if (finds->disks->len == 1)
+        return TRUE;
+    g_autofree char *disks = candidate_join(finds->disks), *others = candidate_join(finds->others);
+    g_autofree char *unfit = candidate_join(search->unfit);
+    if (finds->disks->len)
+        return fail(error, ERROR_INVALID,
+                    "the container image has several files that could be the disk: %s; push an "
+                    "image with only one, or name one manifest by its digest",
+                    disks);
+    if (!search->variants->len)
+        return fail(error, ERROR_INVALID,
+                    "the container image has no variant for linux/amd64; its index has %s",
+                    *unfit ? unfit : "no entries");
+    return fail(error, ERROR_INVALID,
+                "the container image has no disk in " DISK_DIRECTORY
+                " or as a layer, so it is not a containerDisk%s%s%s%s",
+                *others ? "; it has " : "", others,
+                *unfit ? "; beside what suits linux/amd64, its index has " : "", unfit);
+}
+
+char *container_fetch(ContainerSearch **state, Registry *registry, Intake *intake, GError **error)
+{
+    if (!prepare(state, registry, intake, error)) {
+        g_prefix_error(error, "cannot get the manifest from %s: ", registry->reference.host);
+        return NULL;
+    }
+    ContainerSearch *search = *state;
+    while (search->variant < search->variants->len) {
+        Variant **variant = (Variant **)&search->variants->pdata[search->variant];
+        if (search->earlier_disks && variant[0]->fit > variant[-1]->fit)
+            break;
+        if (!search_variant(search, *variant, registry, intake, error))
+            return NULL;
+        search->variant++;
+        search->earlier_disks = search->finds.disks->len;
+        search->path = 0;
+        g_ptr_array_set_size(search->paths, 1);
+        look_at(search, DISK_DIRECTORY);
+    }
+
+    gboolean has_disk = check_one_disk(search, error) &&
+                        (rename(search->finds.disk_path, intake->path) == 0 ||
+                         fail_errno(error, "cannot rename %s", search->finds.disk_path));
+    char *id = has_disk ? g_steal_pointer(&search->finds.id) : NULL;
+    g_clear_pointer(state, container_search_free);
+    return id;
+}

@@ -1,0 +1,190 @@
+#include "disks/image/layer_scan.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "disks/archive/bundle.h"
+
+enum {
+    MAX_OTHERS = 1000,
+    WHOLE_LAYER = -1,
+};
+
+Finds finds_new(const char *disk_path)
+{
+    return (Finds){ g_strdup(disk_path), NULL,
+                    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                    g_ptr_array_new_with_free_func(g_free),
+                    g_ptr_array_new_with_free_func(g_free) };
+}
+
+void finds_clear(Finds *finds)
+{
+    g_free(finds->disk_path);
+    g_free(finds->id);
+    g_hash_table_unref(finds->places);
+    g_ptr_array_unref(finds->disks);
+    g_ptr_array_unref(finds->others);
+}
+
+static const char *title_of(const json_t *layer)
+{
+    return json_string_value(
+        json_object_get(json_at(layer, "annotations"), "org.opencontainers.image.title"));
+}
+
+/* Whether the labels say that it is a part of a file system, rather than a file of its own. */
+static gboolean is_changeset(const Variant *variant, const json_t *layer)
+{
+    const char *type = json_text_at(layer, "mediaType");
+    return !variant->is_artifact && !title_of(layer) && (!type || strstr(type, ".tar"));
+}
+
+void finds_add_other(Finds *finds, char *text)
+{
+    if (finds->others->len >= MAX_OTHERS)
+        g_free(text);
+    else
+        text_array_add_unique(finds->others, text);
+}
+
+/* Several manifests or links may lead to one file. Returns whether it is the first disk. */
+static gboolean add_disk(Finds *finds, const Unpacking *blob, gint64 position,
+                         const Variant *variant, const char *label)
+{
+    if (!g_hash_table_add(finds->places,
+                          g_strdup_printf("%s %" G_GINT64_FORMAT, blob->id, position)))
+        return FALSE;
+    g_ptr_array_add(finds->disks, variant->digest
+                                      ? g_strdup_printf("%s in %s", label, variant->digest)
+                                      : g_strdup(label));
+    return finds->disks->len == 1;
+}
+
+static gboolean keep(Finds *finds, Unpacking *blob, GError **error)
+{
+    finds->id = g_steal_pointer(&blob->id);
+    return rename(blob->path, finds->disk_path) == 0 ||
+           fail_errno(error, "cannot rename %s", blob->path);
+}
+
+static gboolean fail_unreadable(const char *layer, GError **error)
+{
+    return fail(error, ERROR_INVALID,
+                "the container image's layer %s; push the image with layers that are "
+                "unencrypted, and compressed with gzip or zstd",
+                layer);
+}
+
+/* Returns the member that is the image's first disk, if it is among these. */
+static const Member *add_members(Finds *finds, const Unpacking *blob, const Variant *variant,
+                                 const GPtrArray *members)
+{
+    g_autoptr(GPtrArray) disks = members_disks(members), texts = g_ptr_array_new();
+    if (!disks->len)
+        members_describe(members, texts);
+    for (guint i = 0; i < texts->len; i++)
+        finds_add_other(finds, texts->pdata[i]);
+
+    const Member *first = NULL;
+    for (guint i = 0; i < disks->len; i++) {
+        const Member *disk = disks->pdata[i];
+        g_autofree char *label = member_label(disk);
+        if (add_disk(finds, blob, disk->entry.position, variant, label))
+            first = disk;
+    }
+    return first;
+}
+
+/* A layer that is a file of its own may have disks outside /disk too. */
+static GPtrArray *list_bundled(Finds *finds, const Unpacking *blob, const Variant *variant,
+                               const json_t *layer, const Overlay *overlay, GError **error)
+{
+    if (is_changeset(variant, layer) || !g_str_equal(overlay->path, DISK_DIRECTORY))
+        return g_ptr_array_new();
+    GPtrArray *members = bundle_list(blob->path, blob->cancellable, error);
+    if (!members && error_is(*error, ERROR_NOT_FOUND)) {
+        finds_add_other(finds, g_strndup((*error)->message, strcspn((*error)->message, ";")));
+        g_clear_error(error);
+        return g_ptr_array_new();
+    }
+    /* In an image, the overlay decides which of the files in /disk are left. */
+    for (guint i = members && !variant->is_artifact ? members->len : 0; i-- > 0;)
+        if (overlay_contains(overlay, ((Member *)members->pdata[i])->entry.name))
+            g_ptr_array_remove_index(members, i);
+    return members;
+}
+
+static gboolean add_archive(Finds *finds, Unpacking *blob, const Variant *variant,
+                            const json_t *layer, Overlay *overlay, GError **error)
+{
+    g_autoptr(GPtrArray) shown = overlay_apply(overlay, blob->path, blob->cancellable, error);
+    g_autoptr(GPtrArray) bundled =
+        shown ? list_bundled(finds, blob, variant, layer, overlay, error) : NULL;
+    if (!bundled)
+        return FALSE;
+    const Member *in_overlay = add_members(finds, blob, variant, shown);
+    const Member *in_bundle = add_members(finds, blob, variant, bundled);
+    /* That layer may replace or remove this disk. */
+    if (in_overlay && overlay->unreadable_layer)
+        return fail_unreadable(overlay->unreadable_layer, error);
+    const Member *first = in_overlay ? in_overlay : in_bundle;
+    return !first || finds->disks->len > 1 ||
+           (unpack_member(blob, first, in_overlay != NULL, error) && keep(finds, blob, error));
+}
+
+static gboolean is_all_zeros(const char *path)
+{
+    g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
+    g_autofree char *chunk = g_malloc(FILE_CHUNK_BYTES);
+    for (off_t at = 0; fd >= 0;) {
+        at = lseek(fd, at, SEEK_DATA);
+        if (at < 0)
+            return errno == ENXIO;
+        ssize_t length = pread(fd, chunk, FILE_CHUNK_BYTES, at);
+        if (length <= 0 || *chunk || memcmp(chunk, chunk + 1, (size_t)length - 1) != 0)
+            break;
+        at += length;
+    }
+    return FALSE;
+}
+
+static gboolean add_file(Finds *finds, Unpacking *blob, const Variant *variant, const json_t *layer,
+                         Overlay *overlay, GError **error)
+{
+    const char *title = title_of(layer), *name = title ? title : json_text_at(layer, "digest");
+    Verdict verdict = { 0 };
+    if (!candidate_judge_file(name, blob->path, &verdict, error))
+        return FALSE;
+    g_autofree char *label = text_quote(name);
+    gboolean is_wrapped = verdict.format == FORMAT_UNSUPPORTED_WRAPPER;
+    if (is_changeset(variant, layer) && verdict.format != FORMAT_NOT_A_DISK &&
+        (is_wrapped || !verdict.may_be_disk)) {
+        g_free(overlay->unreadable_layer);
+        overlay->unreadable_layer = g_strdup_printf("%s is %s", label, verdict.description);
+        /* A small one may be the signature of a disk that is a layer of its own. */
+        if (is_wrapped || json_integer_at(layer, "size") >= MIN_UNNAMED_DISK_BYTES)
+            return fail_unreadable(overlay->unreadable_layer, error);
+    }
+    if (verdict.may_be_disk)
+        return !add_disk(finds, blob, WHOLE_LAYER, variant, label) || keep(finds, blob, error);
+    finds_add_other(finds, g_strdup_printf("%s (%s)", label, verdict.description));
+    return TRUE;
+}
+
+gboolean finds_add_layer(Finds *finds, Unpacking *blob, const Variant *variant, const json_t *layer,
+                         Overlay *overlay, GError **error)
+{
+    Format format = FORMAT_RAW;
+    if (!unpack_compression(blob, &format, error))
+        return FALSE;
+    if (format == FORMAT_TAR)
+        return add_archive(finds, blob, variant, layer, overlay, error);
+    /* Zeros of any length are a tar archive with no entries. */
+    return (is_changeset(variant, layer) && is_all_zeros(blob->path)) ||
+           add_file(finds, blob, variant, layer, overlay, error);
+}

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "gpu/blocker.h"
+#include "gpu/host.h"
+#include "gpu/tree.h"
+
+typedef struct {
+    unsigned cores;
+    gint64 memory_kib;
+    gboolean efi;
+    gint64 hugepage_kib; /* 0 for none. */
+} GpuGuest;
+
+/* Lays out a guest for these GPUs and switches, which bring their companions. The same cards always
+ * get the same addresses in it. Reads nothing from the host. */
+Wiring *gpu_wire(const GPtrArray *cards, const GpuGuest *guest, const GpuHost *host,
+                 GpuRefusal **refusal);
+
+/* Its steps. */
+void wire_cells(Wiring *wiring, const GpuTree *tree, const GpuGuest *guest, const GpuHost *host);
+GpuRefusal *wire_window(Wiring *wiring, const GpuTree *tree, const GpuGuest *guest,
+                        const GpuHost *host);

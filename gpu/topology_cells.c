@@ -1,0 +1,88 @@
+/* The guest's NUMA cells: one for each host node that has any of its GPUs. */
+
+#include "api/quantity.h"
+#include "gpu/topology.h"
+
+static unsigned count_gpus(const GpuTree *branch)
+{
+    unsigned count = branch->kind == TREE_DEVICE && pci_is_gpu(branch->first);
+    for (guint i = 0; i < branch->children->len; i++)
+        count += count_gpus(branch->children->pdata[i]);
+    return count;
+}
+
+static void note(Wiring *wiring, char *compromise)
+{
+    g_ptr_array_add(wiring->compromises, compromise);
+}
+
+/* A cell needs a vCPU. Where they run out, the nodes with the fewest GPUs go without. */
+static GPtrArray *choose_nodes(Wiring *wiring, const GpuTree *tree, unsigned most)
+{
+    GPtrArray *nodes = g_ptr_array_new();
+    for (guint i = 0; i < tree->children->len; i++) {
+        GpuTree *node = tree->children->pdata[i];
+        if (node->first->numa_node != PCI_UNKNOWN && count_gpus(node))
+            g_ptr_array_add(nodes, node);
+    }
+    if (nodes->len > most)
+        note(wiring,
+             g_strdup_printf("its GPUs are on %u NUMA nodes, and it has vCPUs for only %u, so "
+                             "some GPUs appear on a node that is not theirs",
+                             nodes->len, most));
+    while (nodes->len > most) {
+        guint least = 0;
+        for (guint i = 1; i < nodes->len; i++)
+            if (count_gpus(nodes->pdata[i]) <= count_gpus(nodes->pdata[least]))
+                least = i;
+        g_ptr_array_remove_index(nodes, least);
+    }
+    return nodes;
+}
+
+static void bind_cell(Wiring *wiring, WiringCell *cell, const NumaNode *node, gboolean hugepages)
+{
+    if (cell->vcpus <= node->cpu_count)
+        cell->host_cpus = g_strdup(node->cpus);
+    else
+        note(wiring,
+             g_strdup_printf("NUMA node %d has %u CPUs for %u vCPUs, so those are not pinned",
+                             node->id, node->cpu_count, cell->vcpus));
+
+    if (!hugepages && cell->memory_kib <= node->available_kib)
+        return;
+    /* The kernel refuses to prefer a node that has no memory at all. */
+    cell->binding = node->total_kib ? BINDING_PREFERRED : BINDING_NONE;
+    /* They are counted for the host as a whole, so a node may be short of them. */
+    if (hugepages)
+        return;
+    note(wiring, g_strdup_printf("NUMA node %d lacks the %" G_GINT64_FORMAT
+                                 " MiB of free memory for its cell, so other nodes supply the rest",
+                                 node->id, cell->memory_kib / KIB));
+}
+
+void wire_cells(Wiring *wiring, const GpuTree *tree, const GpuGuest *guest, const GpuHost *host)
+{
+    /* libvirt rounds each cell up to whole MiB. */
+    gint64 unit_kib = MAX(guest->hugepage_kib, KIB), units = guest->memory_kib / unit_kib;
+    g_autoptr(GPtrArray) nodes = choose_nodes(wiring, tree, (unsigned)MIN(guest->cores, units));
+    CpuTopology topology = cpu_topology_across(guest->cores, nodes->len);
+
+    unsigned vcpus_left = topology.sockets * topology.cores_per_socket;
+    gint64 memory_left_kib = guest->memory_kib;
+    for (guint i = 0, first_vcpu = 0; i < nodes->len; i++) {
+        unsigned cells_left = nodes->len - i;
+        NumaNode node = gpu_host_node(host, ((GpuTree *)nodes->pdata[i])->first->numa_node);
+        WiringCell cell = {
+            .host_node = node.id,
+            .first_vcpu = first_vcpu,
+            .vcpus = (vcpus_left + cells_left - 1) / cells_left,
+            .memory_kib = cells_left > 1 ? units / nodes->len * unit_kib : memory_left_kib,
+        };
+        bind_cell(wiring, &cell, &node, guest->hugepage_kib != 0);
+        g_array_append_val(wiring->cells, cell);
+        first_vcpu += cell.vcpus;
+        vcpus_left -= cell.vcpus;
+        memory_left_kib -= cell.memory_kib;
+    }
+}

@@ -1,0 +1,255 @@
+#include "gpu/vfio.h"
+
+#include <fcntl.h>
+#include <gio/gio.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "gpu/processes.h"
+#include "gpu/scan.h"
+#include "gpu/sysfs.h"
+
+#define DRIVERS "/sys/bus/pci/drivers"
+#define NO_OVERRIDE "(null)"
+
+Handover *handover_new(const char *folder, const char *boot_id, unsigned timeout_s)
+{
+    Handover *handover = g_new(Handover, 1);
+    *handover = (Handover){ g_strdup(folder), boot_id, timeout_s,
+                            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free) };
+    return handover;
+}
+
+void handover_free(Handover *handover)
+{
+    g_free(handover->folder);
+    g_hash_table_unref(handover->faults);
+    g_free(handover);
+}
+
+static void add_fault(Handover *handover, const PciFunction *function, const GError *error)
+{
+    g_hash_table_insert(handover->faults, g_strdup(function->address), g_strdup(error->message));
+}
+
+static gboolean write_in(const Handover *handover, const char *folder, const char *name,
+                         const char *text, GError **error)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return sysfs_write(path, text, handover->timeout_s, error);
+}
+
+static gboolean unbind(const Handover *handover, const PciFunction *function, GError **error)
+{
+    return !function->driver ||
+           write_in(handover, function->syspath, "driver/unbind", function->address, error);
+}
+
+static gboolean bind_to(const Handover *handover, const PciFunction *function, const char *driver,
+                        GError **error)
+{
+    g_autofree char *folder = g_build_filename(DRIVERS, driver, NULL);
+    return write_in(handover, folder, "bind", function->address, error);
+}
+
+static gboolean has_driver(const char *driver)
+{
+    g_autofree char *folder = g_build_filename(DRIVERS, driver, NULL);
+    return g_file_test(folder, G_FILE_TEST_IS_DIR);
+}
+
+/* A card that has fallen off the bus reads as all ones. A virtual function's ids always do, so the
+ * class is read too. */
+static gboolean check_alive(const PciFunction *function, GError **error)
+{
+    g_autofree char *path = g_build_filename(function->syspath, "config", NULL);
+    g_auto(Descriptor) config = open(path, O_RDONLY | O_CLOEXEC);
+    guint32 header[3] = { 0 };
+    if (config < 0 || read(config, header, sizeof header) < 0)
+        return fail_errno(error, "cannot read %s", path);
+    return (header[0] & header[1] & header[2]) != G_MAXUINT32 ||
+           fail(error, ERROR_FAILED, "its configuration space reads as all ones");
+}
+
+static json_t *read_note(const Handover *handover, const PciFunction *function)
+{
+    g_autofree char *text = file_read_in(handover->folder, function->address);
+    g_autoptr(json_t) note = text ? json_loads(text, 0, NULL) : NULL;
+    return json_text_is(note, "bootID", handover->boot_id) &&
+                   json_text_is(note, "pciID", function->id)
+               ? g_steal_pointer(&note)
+               : NULL;
+}
+
+/* An earlier note stays: it is from before a handover that was cut short. */
+static gboolean write_note(const Handover *handover, const PciFunction *function, GError **error)
+{
+    g_autoptr(json_t) earlier = read_note(handover, function);
+    if (earlier)
+        return TRUE;
+    g_autofree char *override = file_read_in(function->syspath, "driver_override");
+    g_autoptr(json_t) note =
+        json_pack("{s:s, s:s, s:s*, s:s}", "bootID", handover->boot_id, "pciID", function->id,
+                  "driver", function->driver, "override",
+                  override && !g_str_equal(override, NO_OVERRIDE) ? override : "");
+    g_autofree char *text = json_print(note);
+    g_autofree char *path = g_build_filename(handover->folder, function->address, NULL);
+    return g_file_set_contents(path, text, -1, error);
+}
+
+static gboolean load_vfio(GError **error)
+{
+    g_autofree char *complaint = NULL;
+    char *words[] = { "modprobe", VFIO_DRIVER, NULL };
+    return has_driver(VFIO_DRIVER) ||
+           (g_spawn_sync(NULL, words, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_CHILD_INHERITS_STDIN,
+                         NULL, NULL, NULL, &complaint, NULL, error) &&
+            (has_driver(VFIO_DRIVER) ||
+             fail(error, ERROR_FAILED,
+                  "cannot load the module " VFIO_DRIVER "; try `sudo modprobe " VFIO_DRIVER "`: %s",
+                  g_strstrip(complaint))));
+}
+
+/* By driver_override, since new_id would take every card of the model. */
+static gboolean bind_to_vfio(const Handover *handover, const PciFunction *function, GError **error)
+{
+    return pci_is_on_vfio(function) ||
+           (load_vfio(error) && write_note(handover, function, error) &&
+            write_in(handover, function->syspath, "driver_override", VFIO_DRIVER, error) &&
+            unbind(handover, function, error) && bind_to(handover, function, VFIO_DRIVER, error));
+}
+
+/* Some functions have no reset of their own, and an operator may have turned off one that hangs. */
+static gboolean reset(const Handover *handover, const PciFunction *function, GError **error)
+{
+    g_autofree char *path = g_build_filename(function->syspath, "reset", NULL);
+    g_autofree char *methods = file_read_in(function->syspath, "reset_method");
+    if (!g_file_test(path, G_FILE_TEST_EXISTS) || (methods && !*methods) ||
+        (sysfs_write(path, "1", handover->timeout_s, error) && check_alive(function, error)))
+        return TRUE;
+    g_prefix_error(error, "its reset failed: ");
+    return FALSE;
+}
+
+static gboolean check_idle(const GPtrArray *functions, GError **error)
+{
+    g_autoptr(GHashTable) processes = gpu_find_processes(functions);
+    for (guint i = 0; i < functions->len; i++) {
+        const char *address = ((PciFunction *)functions->pdata[i])->address;
+        const char *process = g_hash_table_lookup(processes, address);
+        if (process)
+            return fail(error, ERROR_FAILED, "%s is busy: %s", address, process);
+    }
+    return TRUE;
+}
+
+static GPtrArray *scan_again(const GPtrArray *functions, GError **error)
+{
+    g_autoptr(GPtrArray) fresh = g_ptr_array_new_with_free_func((GDestroyNotify)pci_function_free);
+    for (guint i = 0; i < functions->len; i++) {
+        const PciFunction *seen = functions->pdata[i];
+        g_autoptr(PciFunction) function = scan_function(seen->address);
+        if (!function || !g_str_equal(function->id, seen->id) ||
+            !g_str_equal(function->bus_path, seen->bus_path)) {
+            fail(error, ERROR_FAILED, "the device %s is gone from %s", seen->id, seen->address);
+            return NULL;
+        }
+        g_ptr_array_add(fresh, g_steal_pointer(&function));
+    }
+    return g_steal_pointer(&fresh);
+}
+
+static gboolean check_answers(const Handover *handover G_GNUC_UNUSED, const PciFunction *function,
+                              GError **error)
+{
+    return check_alive(function, error);
+}
+
+gboolean handover_take(Handover *handover, const GPtrArray *functions, GError **error)
+{
+    /* A reset can reach a card's other functions, so all have left their drivers before any. */
+    static const struct {
+        gboolean (*run)(const Handover *handover, const PciFunction *function, GError **error);
+        gboolean blames_device;
+    } steps[] = { { check_answers, TRUE }, { bind_to_vfio, FALSE }, { reset, TRUE } };
+
+    g_autoptr(GPtrArray) fresh = scan_again(functions, error);
+    if (!fresh || !check_idle(fresh, error))
+        return FALSE;
+    for (size_t step = 0; step < G_N_ELEMENTS(steps); step++) {
+        for (guint i = 0; i < fresh->len; i++) {
+            const PciFunction *function = fresh->pdata[i];
+            GError *failure = NULL;
+            if (steps[step].run(handover, function, &failure))
+                continue;
+            if (steps[step].blames_device || error_is(failure, ERROR_EXPIRED))
+                add_fault(handover, function, failure);
+            g_propagate_prefixed_error(error, failure, "cannot take %s: ", function->address);
+            return FALSE;
+        }
+    }
+    return TRUE;
+}
+
+static gboolean leave_vfio(const Handover *handover, const PciFunction *function,
+                           const json_t *note, GError **error)
+{
+    return check_alive(function, error) &&
+           (!pci_is_on_vfio(function) || unbind(handover, function, error)) &&
+           write_in(handover, function->syspath, "driver_override", json_text_at(note, "override"),
+                    error);
+}
+
+/* One that someone has bound meanwhile stays as it is. */
+static gboolean rejoin_driver(const Handover *handover, const PciFunction *function,
+                              const json_t *note, GError **error)
+{
+    const char *driver = json_text_at(note, "driver");
+    return !driver || !has_driver(driver) || (function->driver && !pci_is_on_vfio(function)) ||
+           bind_to(handover, function, driver, error);
+}
+
+static gboolean remove_note(const Handover *handover, const char *address, GError **error)
+{
+    g_autofree char *path = g_build_filename(handover->folder, address, NULL);
+    return g_hash_table_contains(handover->faults, address) || file_remove(path, error);
+}
+
+gboolean handover_return(Handover *handover, const char *const *addresses, GError **error)
+{
+    /* A host driver cannot bind while vfio-pci has another function of the group open. */
+    static gboolean (*const steps[])(const Handover *, const PciFunction *, const json_t *,
+                                     GError **) = { leave_vfio, rejoin_driver };
+
+    g_autoptr(GPtrArray) noted = g_ptr_array_new_with_free_func((GDestroyNotify)pci_function_free);
+    g_autoptr(GPtrArray) on_vfio = g_ptr_array_new();
+    g_autoptr(json_t) notes = json_array();
+    for (const char *const *address = addresses; *address; address++) {
+        g_autoptr(PciFunction) function = scan_function(*address);
+        if (!function || json_array_append_new(notes, read_note(handover, function)) != 0)
+            continue;
+        if (pci_is_on_vfio(function))
+            g_ptr_array_add(on_vfio, function);
+        g_ptr_array_add(noted, g_steal_pointer(&function));
+    }
+    if (!check_idle(on_vfio, error))
+        return FALSE;
+
+    for (size_t step = 0; step < G_N_ELEMENTS(steps); step++) {
+        for (guint i = 0; i < noted->len; i++) {
+            const PciFunction *function = noted->pdata[i];
+            g_autoptr(GError) failure = NULL;
+            if (g_hash_table_contains(handover->faults, function->address) ||
+                steps[step](handover, function, json_array_get(notes, i), &failure))
+                continue;
+            g_prefix_error(&failure, "it could not go back to its driver: ");
+            add_fault(handover, function, failure);
+        }
+    }
+    for (const char *const *address = addresses; *address; address++)
+        if (!remove_note(handover, *address, error))
+            return FALSE;
+    return TRUE;
+}

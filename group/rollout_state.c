@@ -1,0 +1,85 @@
+#include "group/rollout_state.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+GroupPolicy group_policy_read(const json_t *group)
+{
+    static const char *const modes[] = {
+        [ROLL_IN_PLACE] = "InPlace", [ROLL_RECREATE] = "Recreate", [ROLL_MANUAL] = "Manual", NULL
+    };
+    json_t *spec = json_at(group, "spec"), *rollout = json_at(spec, "rollout");
+    GroupPolicy policy = {
+        .replicas = (int)json_integer_at(spec, "replicas"),
+        .mode = (RollMode)text_index(modes, json_text_at(spec, "template.spec.updatePolicy")),
+        .max_unavailable = 1,
+        .is_paused = json_is_true(json_at(rollout, "paused")),
+        .min_ready_s = json_integer_at(rollout, "minReadySeconds"),
+        .ready_timeout_s = json_integer_at(rollout, "readyTimeoutSeconds"),
+        .needs_approval = json_text_is(spec, "disruptions.approvalMode", "Manual"),
+        .drain_timeout_s = json_integer_at(spec, "disruptions.drain.timeoutSeconds"),
+        .halts_undrained = json_text_is(spec, "disruptions.drain.onTimeout", "Halt"),
+        .repairs = json_is_true(json_at(spec, "repair.enabled")),
+        .unready_s = json_integer_at(spec, "repair.unreadySeconds"),
+        .repair_interval_s = json_integer_at(spec, "repair.intervalSeconds"),
+    };
+    if (policy.mode == ROLL_RECREATE) {
+        json_t *expansion = json_at(rollout, "maxExpansion");
+        policy.max_unavailable = (int)json_integer_at(rollout, "maxUnavailable");
+        policy.max_expansion = expansion ? (int)json_integer_value(expansion) : 1;
+    }
+    return policy;
+}
+
+static void put_time(json_t *record, const char *field, gint64 time_s)
+{
+    g_autofree char *text = time_s ? clock_format(time_s) : NULL;
+    json_put_text(record, field, text);
+}
+
+static void put_flag(json_t *record, const char *field, gboolean is_set)
+{
+    json_put(record, field, is_set ? json_true() : NULL);
+}
+
+json_t *group_record_write(const GroupRecord *record)
+{
+    g_autoptr(json_t) stored = json_object();
+    json_put(stored, "expansion", record->expansion ? json_integer(record->expansion) : NULL);
+    put_flag(stored, "rolling", record->is_rolling);
+    put_time(stored, "lastRepairAt", record->last_repair_s);
+    return json_object_size(stored) ? g_steal_pointer(&stored) : NULL;
+}
+
+GroupRecord group_record_read(const json_t *stored)
+{
+    return (GroupRecord){
+        .expansion = (int)json_integer_at(stored, "expansion"),
+        .is_rolling = json_is_true(json_at(stored, "rolling")),
+        .last_repair_s = clock_parse(json_text_at(stored, "lastRepairAt")),
+    };
+}
+
+json_t *member_record_write(const MemberRecord *record)
+{
+    g_autoptr(json_t) stored = json_object();
+    put_time(stored, "onTrialSince", record->trial_since_s);
+    put_time(stored, "unreadySince", record->unready_since_s);
+    put_time(stored, "drainRequestedAt", record->drain_since_s);
+    put_flag(stored, "new", record->is_new);
+    put_flag(stored, "restarted", record->was_restarted);
+    put_flag(stored, "approved", record->approval_has_step);
+    return json_object_size(stored) ? g_steal_pointer(&stored) : NULL;
+}
+
+MemberRecord member_record_read(const json_t *stored)
+{
+    return (MemberRecord){
+        .trial_since_s = clock_parse(json_text_at(stored, "onTrialSince")),
+        .unready_since_s = clock_parse(json_text_at(stored, "unreadySince")),
+        .drain_since_s = clock_parse(json_text_at(stored, "drainRequestedAt")),
+        .is_new = json_is_true(json_at(stored, "new")),
+        .was_restarted = json_is_true(json_at(stored, "restarted")),
+        .approval_has_step = json_is_true(json_at(stored, "approved")),
+    };
+}

@@ -1,0 +1,57 @@
+#include "agent/apiserver/watch.h"
+#include "agent/store/history.h"
+#include "base/error.h"
+#include "tests/unit/test.h"
+
+/* The history must go before the packer that this returns. */
+static Packer *add_changes(History *history, gint64 first, gint64 last, size_t bytes)
+{
+    Packer *packer = packer_new();
+    g_autoptr(json_t) secret = object_new(KIND_SECRET, "a", "b");
+    g_autofree char *filling = g_strnfill(bytes / 2, 'x');
+    json_put_text(secret, "type", filling);
+    g_autofree char *text = json_print(secret);
+    Packed *packed = packed_new(packer, secret);
+    packed_seal(packed, text);
+    packer_tidy(packer);
+    for (gint64 revision = first; revision <= last; revision++)
+        history_add(history, &(Change){ revision, packed, packed });
+    packed_unref(packed);
+    return packer;
+}
+
+static Watch *watch_secrets(History *history, gint64 since, GError **error)
+{
+    const Kind *kind = &kinds[KIND_SECRET];
+    g_auto(Scope) scope = { kind, kind->versions[0], NULL, selector_parse(kind, NULL, NULL, NULL) };
+    return watch_new(&(Agent){ .history = history }, &scope, since, FALSE, error);
+}
+
+TEST(a_watch_that_falls_behind_is_told_and_ends)
+{
+    History *history = history_new(1);
+    Watch *watch = watch_secrets(history, 1, NULL);
+    char line[1024] = "";
+    g_assert_cmpint(watch_flow.read(watch, line, sizeof line), ==, 0);
+    Packer *packer = add_changes(history, 2, 5000, 10);
+    g_assert_cmpint(watch_flow.read(watch, line, sizeof line - 1), >, 0);
+    test_assert_contains(line, "\"code\":410");
+    g_assert_cmpint(watch_flow.read(watch, line, sizeof line), ==, -1);
+    watch_flow.free(watch);
+    history_free(history);
+    packer_free(packer);
+}
+
+TEST(large_objects_shorten_the_history)
+{
+    History *history = history_new(1);
+    Packer *packer = add_changes(history, 2, 40, 1000000);
+    g_autoptr(GError) error = NULL;
+    g_assert_null(watch_secrets(history, 2, &error));
+    g_assert_true(error_is(error, ERROR_EXPIRED));
+    Watch *recent = watch_secrets(history, 30, NULL);
+    g_assert_true(watch_flow.is_ready(recent));
+    watch_flow.free(recent);
+    history_free(history);
+    packer_free(packer);
+}

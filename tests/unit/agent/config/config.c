@@ -1,0 +1,73 @@
+#include "agent/config/config.h"
+#include "tests/unit/test.h"
+
+static Config *load(const char *text, GError **error)
+{
+    g_autofree char *path = g_build_filename(test_folder(), "dvpnode.conf", NULL);
+    g_assert_true(g_file_set_contents(path, text, -1, NULL));
+    return config_load(path, error);
+}
+
+TEST(a_file_saved_on_windows_reads_the_same)
+{
+    g_autoptr(Config) config = load("\xef\xbb\xbf# Ours\r\n[network]\r\nbridge = br0 \r\n"
+                                    "[images]\r\nimport_dirs = /a; /b\r\n"
+                                    "[gpus]\r\nreserved = 0000:3B:00.0; 10DE:2330;\r\n",
+                                    NULL);
+    g_assert_cmpstr(config->bridge, ==, "br0");
+    g_assert_cmpstr(config->imports.folders[1], ==, "/b");
+    g_assert_cmpstrv(config->reserved_gpus,
+                     ((const char *[]){ "0000:3b:00.0", "10de:2330", NULL }));
+    g_assert_cmpstr(config->state_dir, ==, "/var/lib/dvpnode");
+}
+
+TEST(a_wrong_setting_is_named)
+{
+    static const char *const cases[][2] = {
+        { "[network]\nbrige=br0",
+          "dvpnode.conf:2: [network] brige is not a setting; did you mean [network] bridge?" },
+        { "# Ours\r\n\r\n[nets]\r\nall=1",
+          "dvpnode.conf:4: [nets] all is not a setting; use one of" },
+        { "bridge=br0", "dvpnode.conf:1: bridge stands before any group" },
+        { "[network]\n; bridge=br0",
+          "dvpnode.conf:2: this line is no [group], key=value or # comment" },
+        { "[host]\nparallel_starts=2\n[agent]\n[host]\nparallel_starts = x",
+          "dvpnode.conf:5: [host] parallel_starts: " },
+        { "[agent]\nstate_dir=/srv/state # ours",
+          "dvpnode.conf:2: a comment needs a line of its own" },
+        { "[agent]\nstate_dir=/srv/state ; ours", "a comment needs a line of its own" },
+        { "[network]\nbridge = \"br0\"", "dvpnode.conf:2: write the value without quotes" },
+        { "[network]\nsubnet=10.0.0.0/8", "[network] subnet" },
+        { "[libvirt]\naccelerator=xen", "is not auto, kvm or tcg" },
+        { "[agent]\nstate_dir=state", "must be an absolute path" },
+        { "[gpus]\nreserved=19:00.0", "[gpus] reserved: \"19:00.0\" is not a PCI address" },
+        { "[host]\nreserved_cpu=half", "[host] reserved_cpu" },
+        { "[host]\nreserved_memory=-1Gi", "[host] reserved_memory" },
+        { "[host]\ncpu_overcommit=0.5", "[host] cpu_overcommit" },
+        { "[host]\nmemory_overcommit=nan", "[host] memory_overcommit" },
+        { "[host]\ndedicated_cpus=3-1", "is not a list of CPUs" },
+        { "[host]\ndedicated_cpus=0-1023", "leave at least one" },
+        { "[host]\nparallel_starts=0", "[host] parallel_starts" },
+        { "[gpus]\nhandover_timeout=0", "[gpus] handover_timeout" },
+        { "[gpu-sets]\nleft=10de:2330", "[gpu-sets] left: \"10de:2330\" is not a PCI address" },
+        { "[gpu-sets]\nleft=", "[gpu-sets] left: is empty" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GError) error = NULL;
+        g_assert_null(load(cases[i][0], &error));
+        test_assert_contains(error->message, cases[i][1]);
+    }
+}
+
+TEST(a_reload_keeps_what_takes_a_restart)
+{
+    g_autoptr(Config) running = load("", NULL);
+    g_autoptr(Config) config =
+        load("[agent]\nstate_dir=/other\nkeep_events=5\n[network]\nsubnet=10.1.0.0/24", NULL);
+    g_autofree char *kept = config_keep_fixed(config, running);
+    g_assert_cmpstr(kept, ==, "[agent] state_dir, [network] subnet");
+    g_assert_cmpstr(config_disk_folder(config, NULL), ==, "/var/lib/dvpnode/disks");
+    g_assert_cmpuint(config->subnet.base, ==, running->subnet.base);
+    g_assert_cmpuint(config->keep_events_s, ==, 5);
+    g_assert_null(config_keep_fixed(config, running));
+}

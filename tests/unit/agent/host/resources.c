@@ -1,0 +1,41 @@
+#include "agent/host/resources.h"
+
+#include "api/quantity.h"
+#include "tests/unit/test.h"
+
+static Amounts demand(const char *more, double memory_overcommit)
+{
+    g_autoptr(json_t) settings =
+        test_json("{'cpu': {'cores': 4, 'coreFraction': '25%'}, 'memory': {'size': '8Gi'}}");
+    json_object_update_new(settings, test_json(more));
+    return amounts_of_run(settings, &(Config){ .host.memory_overcommit = memory_overcommit });
+}
+
+TEST(a_run_takes_its_guarantee_and_its_memory_with_overhead)
+{
+    Amounts amounts = demand("{}", 2);
+    g_autoptr(json_t) record = amounts_record(amounts, amounts);
+    test_assert_json(record, "{'cpu': '1', 'memory': '8400Mi'}");
+    g_assert_true(amounts_are_zero(amounts_subtract(amounts_read(record), amounts)));
+}
+
+TEST(pinned_memory_gains_nothing_from_overcommit)
+{
+    g_assert_cmpint(demand("{'gpus': ['a']}", 2).of[RESOURCE_MEMORY], ==, 2 * 8400 * MIB);
+}
+
+TEST(hugepages_and_dedicated_cores_come_from_their_own_pools)
+{
+    Amounts amounts = demand("{'hugepages': '1Gi', 'dedicatedCores': true}", 1);
+    g_autoptr(json_t) record = amounts_record(amounts, amounts);
+    test_assert_json(
+        record, "{'cpu': '0', 'memory': '208Mi', 'dedicatedCores': '4', 'hugepages-1Gi': '8Gi'}");
+}
+
+TEST(the_reserve_and_the_pools_are_not_allocatable)
+{
+    Config config = { .host = { 500, GIB, 2, 1 } };
+    Amounts left = amounts_allocatable((Amounts){ { 8000, 16 * GIB, 2, GIB, 4 * GIB } }, &config);
+    g_assert_cmpint(left.of[RESOURCE_CPU], ==, 11000);
+    g_assert_cmpint(left.of[RESOURCE_MEMORY], ==, 10 * GIB);
+}

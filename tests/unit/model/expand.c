@@ -1,0 +1,83 @@
+#include "model/expand.h"
+#include "model/class_spec.h"
+#include "model/validate.h"
+#include "tests/unit/test.h"
+
+static json_t *expand(const char *name, const char *instance_spec)
+{
+    g_autoptr(json_t) class =
+        test_json("{'virtualMachine': {'virtualMachineClassName': 'generic', 'cpu': {'cores': 2},"
+                  "  'memory': {'size': '1Gi'}, 'additionalLabels': {'dvp.deckhouse.io/hostname': "
+                  "'x', 'a': 'b'}},"
+                  " 'additionalDisks': [{'size': '3Gi', 'storageClass': 'fast'}], 'etcdDisk': "
+                  "{'size': '2Gi'},"
+                  " 'rootDisk': {'size': '1Gi', 'image': {'kind': 'VirtualImage', 'name': 'os'}}}");
+    g_autoptr(json_t) instance = object_new(KIND_INSTANCE, "ns", name);
+    json_put_text(instance, "metadata.uid", "u");
+    json_put(instance, "spec", test_json(instance_spec));
+    return expand_instance(class, instance);
+}
+
+TEST(parts_have_the_names_and_the_order_of_dvp)
+{
+    g_autoptr(json_t) parts = expand("m", "{'cloudInit': {'userData': '#!'}}");
+    json_t *vm = json_array_get(parts, 4);
+    test_assert_json(json_at(vm, "spec.blockDeviceRefs"),
+                     "[{'kind': 'VirtualDisk', 'name': 'm-boot', 'bootOrder': 1},"
+                     " {'kind': 'VirtualDisk', 'name': 'm-etcd'},"
+                     " {'kind': 'VirtualDisk', 'name': 'm-additional-disk-0'}]");
+    test_assert_json(json_at(vm, "metadata.labels"),
+                     "{'dvp.deckhouse.io/hostname': 'm', 'a': 'b'}");
+    test_assert_json(json_at(json_array_get(parts, 2), "spec"),
+                     "{'persistentVolumeClaim': {'size': '3Gi', 'storageClassName': 'fast'}}");
+    g_assert_cmpstr(object_name(json_array_get(parts, 3)), ==, "cloud-init-m");
+}
+
+TEST(a_named_secret_is_used_and_not_owned)
+{
+    g_autoptr(json_t) parts = expand("m", "{'cloudInit': {'secretName': 'shared'}}");
+    g_assert_cmpuint(json_array_size(parts), ==, 4);
+    g_assert_true(
+        json_text_is(json_array_get(parts, 3), "spec.provisioning.userDataRef.name", "shared"));
+}
+
+TEST(the_longest_name_gives_valid_parts)
+{
+    g_autofree char *name = g_strnfill(63, 'a');
+    g_autoptr(json_t) parts = expand(name, "{'cloudInit': {'userData': '#!'}}");
+    g_autoptr(Problems) problems = problems_new();
+    for (size_t i = 0; i < json_array_size(parts); i++)
+        validate_object(json_array_get(parts, i), problems);
+    g_assert_cmpuint(problems->items->len, ==, 0);
+}
+
+TEST(labels_and_policies_are_light_and_the_rest_is_not)
+{
+    g_autoptr(json_t) old = test_json("{'virtualMachine': {'cpu': 1, 'runPolicy': 'Manual'}}");
+    g_autoptr(json_t) new =
+        test_json("{'virtualMachine': {'cpu': 2, 'priorityClassName': 'p', 'additionalLabels': {},"
+                  " 'additionalAnnotations': {'dvpnode.io/hugepages': '2Mi'}}, 'etcdDisk': {}}");
+    g_autoptr(json_t) light = class_spec_light_update(old, new);
+    test_assert_json(
+        light, "{'virtualMachine': {'cpu': 1, 'priorityClassName': 'p', 'additionalLabels': {}}}");
+}
+
+TEST(another_spelling_is_no_reason_to_discard_disks)
+{
+    g_autoptr(json_t) old = test_json("{'virtualMachine': {}, 'rootDisk': {'size': '1Gi'}}");
+    g_autoptr(json_t) same = test_json("{'virtualMachine': {}, 'additionalDisks': [],"
+                                       " 'rootDisk': {'size': '1024Mi', 'storageClass': ''}}");
+    g_autoptr(json_t) other = test_json("{'virtualMachine': {}, 'rootDisk': {'size': '1G'}}");
+    g_assert_true(class_spec_is_light(old, same, NULL));
+    g_assert_false(class_spec_is_light(old, other, NULL));
+}
+
+TEST(a_default_that_is_spelt_out_is_no_change)
+{
+    g_autoptr(json_t) old = test_json("{'virtualMachine': {}, 'rootDisk': {'size': '1G'}}");
+    g_autoptr(json_t) named =
+        test_json("{'virtualMachine': {}, 'rootDisk': {'size': '954Mi', 'storageClass': 'local'}}");
+    g_assert_true(class_spec_is_light(old, named, "local"));
+    g_assert_true(class_spec_is_light(named, old, "local"));
+    g_assert_false(class_spec_is_light(old, named, "fast"));
+}

@@ -1,0 +1,136 @@
+#include "vm/libvirt/backup.h"
+
+#include "base/error.h"
+#include "vm/libvirt/handle.h"
+#include "vm/plan.h"
+
+enum {
+    /* A freeze first writes out all that the guest has cached. */
+    FREEZE_PATIENCE_S = 60,
+    ABORT_PATIENCE_S = 20,
+    POLL_INTERVAL_MS = 50,
+};
+
+static gboolean ask(const Found *found, const char *command, const char *action, GError **error)
+{
+    g_autoptr(json_t) answer = found_ask_guest(found, command, NULL, FREEZE_PATIENCE_S);
+    return answer || fail_libvirt(error, action);
+}
+
+/* An agent that is set to refuse the thaw has refused the freeze too. */
+static gboolean thaw(const Found *found, GError **error)
+{
+    if (ask(found, "guest-fsfreeze-thaw", "thaw the guest's file systems", error))
+        return TRUE;
+    if (!strstr((*error)->message, "disabled") && !strstr((*error)->message, "not been found"))
+        return FALSE;
+    g_clear_error(error);
+    return TRUE;
+}
+
+static gboolean begin(const Found *found, const Backup *backup, GError **error)
+{
+    g_autofree char *serial = plan_disk_serial(backup->disk_uid);
+    g_autofree char *query = g_strdup_printf("//disk[serial='%s']/target/@dev", serial);
+    g_autofree char *target = xml_query(found->xml, query);
+    if (!target)
+        return fail(error, ERROR_FAILED, "the domain does not have the disk just now");
+
+    g_autoptr(xmlDoc) document = xml_new("domainbackup", "mode", "push", NULL);
+    xmlNode *disk = xml_add(xml_add(xmlDocGetRootElement(document), "disks", NULL), "disk", "name",
+                            target, "type", "file", NULL);
+    xml_add(disk, "target", "file", backup->copy_path, NULL);
+    xml_add(disk, "driver", "type", "qcow2", NULL);
+    g_autofree char *xml = xml_print(document);
+    return virDomainBackupBegin(found->domain, xml, NULL, 0) == 0 ||
+           fail_libvirt(error, "begin the copy");
+}
+
+static gboolean begin_frozen(const Found *found, Backup *backup, GError **error)
+{
+    backup->was_frozen = ask(found, "guest-fsfreeze-freeze", "freeze the guest's file systems",
+                             backup->needs_freeze ? error : NULL);
+    gboolean has_begun =
+        (backup->was_frozen || !backup->needs_freeze) && begin(found, backup, error);
+
+    g_autoptr(GError) stuck = NULL;
+    if (!thaw(found, &stuck) && has_begun)
+        g_propagate_error(error, g_steal_pointer(&stuck));
+    return !*error;
+}
+
+/* A virDomainJobType, or -1. */
+static int read_job(const Found *found, unsigned flags, Progress *progress)
+{
+    int type = VIR_DOMAIN_JOB_NONE, count = 0;
+    virTypedParameter *values = NULL;
+    unsigned long long done = 0, total = 0;
+    if (virDomainGetJobStats(found->domain, &type, &values, &count, flags) != 0)
+        return -1;
+    if (virTypedParamsGetULLong(values, count, VIR_DOMAIN_JOB_DISK_PROCESSED, &done) == 1 &&
+        virTypedParamsGetULLong(values, count, VIR_DOMAIN_JOB_DISK_TOTAL, &total) == 1) {
+        progress->done = (gint64)done;
+        progress->total = (gint64)total;
+    }
+    virTypedParamsFree(values, count);
+    return type;
+}
+
+static gboolean await_end(const Found *found, const Backup *backup, GError **error)
+{
+    int type;
+    while ((type = read_job(found, 0, backup->progress)) > VIR_DOMAIN_JOB_NONE) {
+        if (!backup->may_go_on(backup->data, error))
+            return FALSE;
+        g_usleep(POLL_INTERVAL_MS * G_TIME_SPAN_MILLISECOND);
+    }
+    if (type < 0)
+        return fail_libvirt(error, "follow the copy");
+    return read_job(found, VIR_DOMAIN_JOB_STATS_COMPLETED, backup->progress) ==
+               VIR_DOMAIN_JOB_COMPLETED ||
+           fail(error, ERROR_FAILED, "QEMU has not finished the copy; see its log");
+}
+
+gboolean backup_take(virConnect *connection, Backup *backup, GError **error)
+{
+    g_auto(Found) found = { 0 };
+    /* libvirt would wait 30 s for the other job, with the guest frozen. */
+    return found_running(connection, backup->uuid, &found, error) &&
+           (read_job(&found, 0, &(Progress){ 0 }) == VIR_DOMAIN_JOB_NONE ||
+            fail(error, ERROR_FAILED, "the domain is busy with another job, such as a backup")) &&
+           (backup->freezes ? begin_frozen(&found, backup, error) : begin(&found, backup, error)) &&
+           await_end(&found, backup, error);
+}
+
+static gboolean is_copying(const Found *found, const Backup *backup)
+{
+    g_autoptr(xmlDoc) xml = xml_parse_and_free(virDomainBackupGetXMLDesc(found->domain, 0));
+    g_autofree char *path = xml ? xml_query(xml, "//disk/target/@file") : NULL;
+    return g_strcmp0(path, backup->copy_path) == 0;
+}
+
+static gboolean end_copying(const Found *found, const Backup *backup, GError **error)
+{
+    gint64 deadline_us = g_get_monotonic_time() + ABORT_PATIENCE_S * G_TIME_SPAN_SECOND;
+    while (is_copying(found, backup)) {
+        if (g_get_monotonic_time() > deadline_us)
+            return fail(error, ERROR_FAILED, "QEMU has not ended an unfinished copy");
+        virDomainAbortJob(found->domain);
+        g_usleep(POLL_INTERVAL_MS * G_TIME_SPAN_MILLISECOND);
+    }
+    /* A libvirtd that has gone away tells of no copy either. */
+    int code = virGetLastErrorCode();
+    return code == VIR_ERR_OK || code == VIR_ERR_NO_DOMAIN_BACKUP || code == VIR_ERR_NO_DOMAIN ||
+           code == VIR_ERR_OPERATION_INVALID || fail_libvirt(error, "end the copy");
+}
+
+gboolean backup_abandon(virConnect *connection, const Backup *backup, GError **error)
+{
+    g_auto(Found) found = { 0 };
+    if (!found_by_uuid(connection, backup->uuid, &found, error))
+        return FALSE;
+    if (!found_is_active(&found))
+        return TRUE;
+    gboolean is_thawed = !backup->freezes || thaw(&found, error);
+    return end_copying(&found, backup, is_thawed ? error : NULL) && is_thawed;
+}

@@ -1,0 +1,119 @@
+#include "vm/libvirt/domain.h"
+
+#include "base/error.h"
+#include "base/file.h"
+#include "vm/libvirt/ownership.h"
+#include "vm/xml/domain.h"
+
+static gboolean prepare_firmware(const MachinePlan *plan, GError **error)
+{
+    if (plan->loader && !g_file_test(plan->loader, G_FILE_TEST_EXISTS))
+        return fail(error, ERROR_FAILED,
+                    "the firmware %s, which this machine's NVRAM belongs to, is gone; install it "
+                    "again, or start once with another bootloader to reset the NVRAM",
+                    plan->loader);
+
+    for (Bootloader other = BOOTLOADER_EFI; other < BOOTLOADER_COUNT; other++) {
+        g_autofree char *nvram = plan_nvram_path(plan->host.folder, other);
+        if (other != plan->bootloader && !file_remove(nvram, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* A definition outlasts the machine's claim on an attached disk, and `virsh start` would use it. */
+static char *render_without_attachments(const MachinePlan *plan)
+{
+    MachinePlan lasting = *plan;
+    g_autoptr(GArray) disks = lasting.disks = g_array_copy(plan->disks);
+    for (guint i = disks->len; i-- > 0;)
+        if (g_array_index(disks, PlanDisk, i).index >= PLAN_FIRST_ATTACHED_INDEX)
+            g_array_remove_index(disks, i);
+    return domain_xml_render(&lasting);
+}
+
+/* A state that libvirt-guests saved would not match the definition or the disks. */
+static gboolean boot(virDomain *domain, const char *definition, const char *xml)
+{
+    if (g_str_equal(definition, xml))
+        return virDomainCreateWithFlags(domain, VIR_DOMAIN_START_FORCE_BOOT) == 0;
+    if (virDomainHasManagedSaveImage(domain, 0) == 1 && virDomainManagedSaveRemove(domain, 0) != 0)
+        return FALSE;
+    g_autoptr(virDomain) running = virDomainCreateXML(virDomainGetConnect(domain), xml, 0);
+    return running != NULL;
+}
+
+gboolean domain_start(virConnect *connection, const MachinePlan *plan,
+                      gboolean (*prepare)(virConnect *connection, gpointer data, GError **error),
+                      gpointer data, GError **error)
+{
+    g_auto(Found) found = { 0 };
+    if (!found_by_uuid(connection, plan->uuid, &found, error))
+        return FALSE;
+    if (found_is_active(&found))
+        return TRUE;
+    if (!prepare_firmware(plan, error) || !prepare(connection, data, error))
+        return FALSE;
+    for (guint i = 0; i < plan->disks->len; i++)
+        if (!ownership_give_disk(connection, &g_array_index(plan->disks, PlanDisk, i), error))
+            return FALSE;
+
+    /* libvirt defines no domain under a new name, and someone may have renamed this one. */
+    if (found.domain && !g_str_equal(virDomainGetName(found.domain), plan->name) &&
+        !domain_undefine(connection, plan->uuid, error))
+        return FALSE;
+
+    g_autofree char *xml = domain_xml_render(plan);
+    g_autofree char *definition = render_without_attachments(plan);
+    g_autoptr(virDomain) domain = virDomainDefineXML(connection, definition);
+    if (!domain || (found.domain && virDomainSetAutostart(domain, FALSE) != 0))
+        return fail_libvirt(error, "define the domain");
+    if (plan->host.bridge)
+        domain_limit_guest_waits(domain);
+    return boot(domain, definition, xml) || fail_libvirt(error, "start the domain");
+}
+
+/* The domain may have stopped since it was found. */
+static gboolean check_stop(int result, GError **error)
+{
+    return result == 0 || virGetLastErrorCode() == VIR_ERR_OPERATION_INVALID ||
+           fail_libvirt(error, "stop the domain");
+}
+
+gboolean domain_press_power_button(virConnect *connection, const char *uuid, GError **error)
+{
+    g_auto(Found) found = { 0 };
+    /* Not through the guest's agent: waiting for one that hangs would eat the grace period. */
+    return found_by_uuid(connection, uuid, &found, error) &&
+           (!found_is_active(&found) ||
+            check_stop(virDomainShutdownFlags(found.domain, VIR_DOMAIN_SHUTDOWN_ACPI_POWER_BTN),
+                       error));
+}
+
+gboolean domain_power_off(virConnect *connection, const char *uuid, GError **error)
+{
+    g_auto(Found) found = { 0 };
+    return found_by_uuid(connection, uuid, &found, error) &&
+           (!found_is_active(&found) || check_stop(virDomainDestroy(found.domain), error));
+}
+
+gboolean domain_resume(virConnect *connection, const char *uuid, GError **error)
+{
+    g_auto(Found) found = { 0 };
+    return found_by_uuid(connection, uuid, &found, error) &&
+           (!found_is_active(&found) || virDomainResume(found.domain) == 0 ||
+            virGetLastErrorCode() == VIR_ERR_OPERATION_INVALID ||
+            fail_libvirt(error, "resume the domain"));
+}
+
+gboolean domain_undefine(virConnect *connection, const char *uuid, GError **error)
+{
+    g_auto(Found) found = { 0 };
+    unsigned flags = VIR_DOMAIN_UNDEFINE_MANAGED_SAVE | VIR_DOMAIN_UNDEFINE_SNAPSHOTS_METADATA |
+                     VIR_DOMAIN_UNDEFINE_CHECKPOINTS_METADATA | VIR_DOMAIN_UNDEFINE_KEEP_NVRAM;
+    return found_by_uuid(connection, uuid, &found, error) &&
+           (!found_is_active(&found) ||
+            fail(error, ERROR_FAILED, "someone has started the domain")) &&
+           (!found.domain || virDomainUndefineFlags(found.domain, flags) == 0 ||
+            fail_libvirt(error, "undefine the domain"));
+}

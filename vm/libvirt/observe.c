@@ -1,0 +1,167 @@
+/* Reading the facts of a domain. */
+#include <fcntl.h>
+
+#include "base/file.h"
+#include "vm/libvirt/domain.h"
+#include "vm/libvirt/handle.h"
+
+/* libvirt ends QEMU's command line with this, and what follows is QEMU's own. */
+#define LAST_ARGUMENT "-msg timestamp=on\n"
+
+enum {
+    LOG_TAIL_BYTES = 4096,
+    LOG_TAIL_LINES = 5,
+};
+
+static char *address_of(const virDomainInterface *nic)
+{
+    for (unsigned i = 0; i < nic->naddrs; i++)
+        if (nic->addrs[i].type == VIR_IP_ADDR_TYPE_IPV4 &&
+            g_hostname_is_ip_address(nic->addrs[i].addr) &&
+            !g_str_has_prefix(nic->addrs[i].addr, "169.254."))
+            return g_strdup(nic->addrs[i].addr);
+    return NULL;
+}
+
+static char *find_address(virDomain *domain, const char *mac, unsigned source)
+{
+    virDomainInterface **nics = NULL;
+    int count = virDomainInterfaceAddresses(domain, &nics, source, 0);
+    char *address = NULL;
+    for (int i = 0; i < count; i++) {
+        if (!address && g_strcmp0(nics[i]->hwaddr, mac) == 0)
+            address = address_of(nics[i]);
+        virDomainInterfaceFree(nics[i]);
+    }
+    free(nics);
+    return address;
+}
+
+void domain_facts_clear(DomainFacts *facts)
+{
+    g_free(facts->definition);
+    g_free(facts->log_tail);
+    g_free(facts->plan_hash);
+    g_free(facts->shape);
+    g_strfreev(facts->disk_serials);
+    g_free(facts->loader);
+    g_free(facts->nvram_template);
+    g_free(facts->address);
+    *facts = (DomainFacts){ 0 };
+}
+
+/* Time on a CPU, and time that the vCPUs spent waiting for one. */
+static gint64 read_cpu_demand_ns(virDomain *domain)
+{
+    virDomainStatsRecord **records = NULL;
+    if (virDomainListGetStats((virDomain *[]){ domain, NULL },
+                              VIR_DOMAIN_STATS_CPU_TOTAL | VIR_DOMAIN_STATS_VCPU, &records, 0) < 0)
+        return 0;
+
+    gint64 total_ns = 0;
+    for (int i = 0; records[0] && i < records[0]->nparams; i++) {
+        const virTypedParameter *each = &records[0]->params[i];
+        if (g_str_equal(each->field, "cpu.time") || g_str_has_suffix(each->field, ".delay"))
+            total_ns += (gint64)each->value.ul;
+    }
+    virDomainStatsRecordListFree(records);
+    return total_ns;
+}
+
+static char *read_shape(xmlDoc *xml)
+{
+    gint64 vcpus = xml_query_number(xml, "/domain/vcpu/@current");
+    return g_strdup_printf(
+        "%d vCPUs, %d CPU shares, a CPU quota of %d, %" G_GINT64_FORMAT " KiB, %d devices",
+        (int)(vcpus ? vcpus : xml_query_number(xml, "/domain/vcpu")),
+        (int)xml_query_number(xml, "/domain/cputune/shares"),
+        (int)xml_query_number(xml, "sum(/domain/cputune/*[contains(name(), 'quota')][. > 0])"),
+        xml_query_number(xml, "/domain/memory"),
+        (int)xml_query_number(xml, "count(/domain/devices/*)"));
+}
+
+static void read_running(const Found *found, const DomainQuestions *questions, DomainFacts *facts)
+{
+    g_autofree char *type = xml_query(found->xml, "/domain/@type");
+    facts->kvm = g_strcmp0(type, "kvm") == 0;
+    facts->agent_connected = found_has_guest_agent(found);
+    facts->plan_hash = xml_query(found->xml, MARK "/@plan");
+    facts->shape = read_shape(found->xml);
+    facts->disk_serials = found_disk_serials(found);
+    facts->memory_kib = xml_query_number(found->xml, "/domain/memory");
+    facts->loader = xml_query(found->xml, "/domain/os/loader[@type='pflash']");
+    facts->nvram_template = xml_query(found->xml, "/domain/os/nvram/@template");
+    if (questions->address_of && facts->state == DOMAIN_RUNNING)
+        facts->address =
+            find_address(found->domain, questions->address_of,
+                         facts->agent_connected ? VIR_DOMAIN_INTERFACE_ADDRESSES_SRC_AGENT
+                                                : VIR_DOMAIN_INTERFACE_ADDRESSES_SRC_ARP);
+    if (questions->cpu_demand) {
+        facts->cpu_demand_ns = read_cpu_demand_ns(found->domain);
+        facts->measured_us = g_get_monotonic_time();
+    }
+}
+
+static gboolean read_definition(virConnect *connection, const Found *found, DomainFacts *facts,
+                                GError **error)
+{
+    int persistent = virDomainIsPersistent(found->domain), autostart = FALSE;
+    if (!persistent)
+        return TRUE;
+
+    g_autofree char *text = virDomainGetXMLDesc(found->domain, VIR_DOMAIN_XML_INACTIVE);
+    if (!text || virDomainGetAutostart(found->domain, &autostart) != 0 ||
+        virConnectGetLibVersion(connection, &facts->libvirt_version) != 0)
+        return fail_libvirt(error, "read the domain's definition");
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+    facts->definition = g_strdup_printf("%.16s%s", hash, autostart ? "+autostart" : "");
+    return TRUE;
+}
+
+static char *read_log_tail(const char *domain_name)
+{
+    g_autofree char *path = g_strconcat("/var/log/libvirt/qemu/", domain_name, ".log", NULL);
+    g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
+    char text[LOG_TAIL_BYTES + 1] = "";
+    if (fd < 0 ||
+        pread(fd, text, LOG_TAIL_BYTES, MAX(lseek(fd, 0, SEEK_END) - LOG_TAIL_BYTES, 0)) <= 0)
+        return NULL;
+
+    const char *last_argument = g_strrstr(g_strchomp(text), LAST_ARGUMENT);
+    g_auto(GStrv) lines =
+        g_strsplit(last_argument ? last_argument + strlen(LAST_ARGUMENT) : text, "\n", -1);
+    return g_strjoinv("\n", lines + MAX((int)g_strv_length(lines) - LOG_TAIL_LINES, 0));
+}
+
+static DomainState state_of_active(int state, int reason)
+{
+    if (state == VIR_DOMAIN_CRASHED)
+        return DOMAIN_PANICKED;
+    if (state != VIR_DOMAIN_PAUSED || reason == VIR_DOMAIN_PAUSED_SHUTTING_DOWN)
+        return DOMAIN_RUNNING;
+    return reason == VIR_DOMAIN_PAUSED_STARTING_UP ? DOMAIN_STARTING : DOMAIN_PAUSED;
+}
+
+gboolean domain_observe(virConnect *connection, const char *uuid, const DomainQuestions *questions,
+                        DomainFacts *facts, GError **error)
+{
+    g_auto(Found) found = { 0 };
+    int state = VIR_DOMAIN_SHUTOFF, reason = VIR_DOMAIN_SHUTOFF_UNKNOWN;
+    if (!found_by_uuid(connection, uuid, &found, error))
+        return FALSE;
+    if (found.domain && virDomainGetState(found.domain, &state, &reason, 0) != 0)
+        return fail_libvirt(error, "read the domain's state");
+
+    if (state == VIR_DOMAIN_SHUTOFF) {
+        facts->end = reason == VIR_DOMAIN_SHUTOFF_SHUTDOWN    ? END_SHUT_DOWN
+                     : reason == VIR_DOMAIN_SHUTOFF_DESTROYED ? END_DESTROYED
+                                                              : END_UNKNOWN;
+        facts->log_tail = read_log_tail(questions->name);
+    } else {
+        facts->state = found_is_active(&found) ? state_of_active(state, reason) : DOMAIN_STARTING;
+        facts->io_error = state == VIR_DOMAIN_PAUSED && reason == VIR_DOMAIN_PAUSED_IOERROR;
+    }
+    if (facts->state >= DOMAIN_RUNNING)
+        read_running(&found, questions, facts);
+    return !found.domain || read_definition(connection, &found, facts, error);
+}

@@ -1,0 +1,40 @@
+#include "vm/libvirt/ownership.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "base/file.h"
+
+static gboolean give(virConnect *connection, const char *path, gboolean only_from_root,
+                     GError **error)
+{
+    struct stat file;
+    if (stat(path, &file) != 0)
+        return fail_errno(error, "cannot find the shared disk %s", path);
+    if (only_from_root && file.st_uid != 0)
+        return TRUE;
+    /* A QEMU that runs as root needs nothing. */
+    QemuUser user = connection_qemu_user(connection);
+    if (!user.uid || file.st_uid == user.uid || chown(path, user.uid, user.gid) == 0)
+        return TRUE;
+    return errno == EPERM || errno == EINVAL || errno == EOPNOTSUPP ||
+           fail_errno(error, "cannot give the shared disk %s to QEMU's user", path);
+}
+
+gboolean ownership_give_disk(virConnect *connection, const PlanDisk *disk, GError **error)
+{
+    return !disk->is_shared || give(connection, disk->path, FALSE, error);
+}
+
+gboolean ownership_recover_file(virConnect *connection, const char *path, GError **error)
+{
+    return give(connection, path, TRUE, error);
+}
+
+gboolean ownership_is_libvirts(const Found *found, const char *path)
+{
+    g_auto(GStrv) paths = xml_query_all(
+        found->xml, "/domain/devices/disk/source[not(seclabel[@model='dac']/@relabel='no')]/@file");
+    return g_strv_contains((const char *const *)paths, path);
+}

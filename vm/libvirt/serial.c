@@ -1,0 +1,117 @@
+#include "vm/libvirt/serial.h"
+
+#include "base/error.h"
+#include "vm/libvirt/handle.h"
+
+enum {
+    FIRST_PAUSE_US = 25 * 1000,
+    /* libvirtd notices a dead client at its next keepalive, which comes every 5 s. */
+    PATIENCE_US = 6 * G_USEC_PER_SEC,
+};
+
+struct Serial {
+    virConnect *connection;
+    virStream *stream;
+    Alarm *alarm;
+};
+
+static void on_close(virConnect *connection G_GNUC_UNUSED, int reason G_GNUC_UNUSED, void *alarm)
+{
+    alarm_set(alarm, 0);
+}
+
+static gboolean try_open(Serial *serial, virDomain *domain, unsigned flags, GError **error)
+{
+    g_clear_pointer(&serial->stream, virStreamFree);
+    serial->stream = virStreamNew(serial->connection, VIR_STREAM_NONBLOCK);
+    if (virDomainOpenConsole(domain, NULL, serial->stream, VIR_DOMAIN_CONSOLE_SAFE | flags) == 0)
+        return TRUE;
+    if (virGetLastErrorCode() == VIR_ERR_OPERATION_FAILED)
+        return fail(error, ERROR_CONFLICT,
+                    "another program, such as virsh, has the console; take it over with --force");
+    return fail_libvirt(error, "open the console");
+}
+
+/* Force comes last: libvirtd 9.0 crashes if it takes the port from a client that is going away. */
+static gboolean attach(Serial *serial, const char *uuid, gboolean force, GError **error)
+{
+    g_auto(Found) found = { 0 };
+    if (!found_running(serial->connection, uuid, &found, error))
+        return FALSE;
+    if (!force)
+        return try_open(serial, found.domain, 0, error);
+    for (gulong pause_us = FIRST_PAUSE_US, waited_us = 0; waited_us < PATIENCE_US; pause_us *= 2) {
+        g_autoptr(GError) refusal = NULL;
+        if (try_open(serial, found.domain, 0, &refusal))
+            return TRUE;
+        if (!error_is(refusal, ERROR_CONFLICT))
+            break;
+        g_usleep(pause_us);
+        waited_us += pause_us;
+    }
+    return try_open(serial, found.domain, VIR_DOMAIN_CONSOLE_FORCE, error);
+}
+
+static void serial_free(Serial *serial)
+{
+    g_clear_pointer(&serial->stream, virStreamFree);
+    g_clear_pointer(&serial->connection, virConnectClose);
+    g_free(serial);
+}
+
+Serial *serial_open(const char *uri, const char *uuid, gboolean force, Alarm *alarm, GError **error)
+{
+    Serial *serial = g_new(Serial, 1);
+    *serial = (Serial){ connection_open(uri, error), .alarm = alarm };
+    if (!serial->connection || !attach(serial, uuid, force, error)) {
+        serial_free(serial);
+        return NULL;
+    }
+    virConnectRegisterCloseCallback(serial->connection, on_close, alarm, NULL);
+    return serial;
+}
+
+gboolean serial_write(Serial *serial, const guint8 *bytes, size_t length, GError **error)
+{
+    return virStreamSend(serial->stream, (const char *)bytes, length) >= 0 ||
+           fail_libvirt(error, "write to the console");
+}
+
+void serial_close(Serial *serial)
+{
+    virStreamAbort(serial->stream);
+    virConnectUnregisterCloseCallback(serial->connection, on_close);
+    serial_free(serial);
+}
+
+static void on_readable(virStream *stream G_GNUC_UNUSED, int events G_GNUC_UNUSED, void *alarm)
+{
+    alarm_set(alarm, 0);
+}
+
+void serial_listen(Serial *serial)
+{
+    virStreamEventAddCallback(serial->stream, VIR_STREAM_EVENT_READABLE, on_readable, serial->alarm,
+                              NULL);
+}
+
+void serial_stop_listening(Serial *serial)
+{
+    virStreamEventRemoveCallback(serial->stream);
+}
+
+gssize serial_read(Serial *serial, char *buffer, size_t size, GError **error)
+{
+    int length = virStreamRecv(serial->stream, buffer, size);
+    if (length > 0)
+        return length;
+    if (length == 0)
+        fail(error, ERROR_EXPIRED, "the machine has stopped");
+    else if (length == -1)
+        fail_libvirt(error, "read the console");
+    else if (virConnectIsAlive(serial->connection) != 1)
+        fail(error, ERROR_UNREACHABLE, "libvirt has ended the session; attach again");
+    else
+        return 0;
+    return -1;
+}

@@ -1,0 +1,84 @@
+#include "vm/libvirt/usage.h"
+
+#include <fnmatch.h>
+
+/* The fields that match a pattern are summed. */
+static const char *const patterns[USAGE_COUNT] = {
+    [USAGE_CPU_NS] = "cpu.time",
+    [USAGE_CPU_WAIT_NS] = "vcpu.*.delay",
+    [USAGE_RESIDENT_KIB] = "balloon.rss",
+    [USAGE_RECEIVED_BYTES] = "net.*.rx.bytes",
+    [USAGE_SENT_BYTES] = "net.*.tx.bytes",
+    [USAGE_RECEIVE_DROPS] = "net.*.rx.drop",
+    [USAGE_SEND_DROPS] = "net.*.tx.drop",
+    [USAGE_READ_BYTES] = "block.*.rd.bytes",
+    [USAGE_WRITTEN_BYTES] = "block.*.wr.bytes",
+    [USAGE_READS] = "block.*.rd.reqs",
+    [USAGE_WRITES] = "block.*.wr.reqs",
+    [USAGE_READ_NS] = "block.*.rd.times",
+    [USAGE_WRITE_NS] = "block.*.wr.times",
+};
+
+static char *key_of(const char *uuid, const char *target)
+{
+    return g_strconcat(uuid, "/", target, NULL);
+}
+
+static Usage *add_usage(GHashTable *figures, const char *uuid, const char *target)
+{
+    Usage *usage = g_new0(Usage, 1);
+    g_hash_table_insert(figures, key_of(uuid, target), usage);
+    return usage;
+}
+
+static void add_field(Usage *usage, const virTypedParameter *field)
+{
+    for (UsageFigure figure = 0; figure < USAGE_COUNT; figure++) {
+        if (fnmatch(patterns[figure], field->field, 0) == 0) {
+            usage->of[figure] += (gint64)field->value.ul;
+            usage->has[figure] = TRUE;
+        }
+    }
+}
+
+/* A disk's fields follow its name. */
+static void add_domain(GHashTable *figures, const virDomainStatsRecord *record)
+{
+    char uuid[VIR_UUID_STRING_BUFLEN];
+    if (virDomainGetUUIDString(record->dom, uuid) != 0)
+        return;
+    Usage *whole = add_usage(figures, uuid, NULL), *disk = whole;
+    for (int i = 0; i < record->nparams; i++) {
+        const virTypedParameter *field = &record->params[i];
+        if (fnmatch("block.*.name", field->field, 0) == 0)
+            disk = add_usage(figures, uuid, field->value.s);
+        else if (field->type == VIR_TYPED_PARAM_ULLONG)
+            add_field(g_str_has_prefix(field->field, "block.") ? disk : whole, field);
+    }
+}
+
+GHashTable *usage_read(virConnect *connection, GError **error)
+{
+    unsigned groups = VIR_DOMAIN_STATS_CPU_TOTAL | VIR_DOMAIN_STATS_VCPU |
+                      VIR_DOMAIN_STATS_BALLOON | VIR_DOMAIN_STATS_INTERFACE |
+                      VIR_DOMAIN_STATS_BLOCK;
+    virDomainStatsRecord **records = NULL;
+    int count = virConnectGetAllDomainStats(connection, groups, &records,
+                                            VIR_CONNECT_GET_ALL_DOMAINS_STATS_ACTIVE |
+                                                VIR_CONNECT_GET_ALL_DOMAINS_STATS_NOWAIT);
+    if (count < 0) {
+        fail_libvirt(error, "read the domains' statistics");
+        return NULL;
+    }
+    GHashTable *figures = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    for (int i = 0; i < count; i++)
+        add_domain(figures, records[i]);
+    virDomainStatsRecordListFree(records);
+    return figures;
+}
+
+const Usage *usage_find(GHashTable *figures, const char *uuid, const char *target)
+{
+    g_autofree char *key = key_of(uuid, target);
+    return g_hash_table_lookup(figures, key);
+}

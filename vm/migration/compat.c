@@ -1,0 +1,139 @@
+#include "vm/migration/compat.h"
+
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "vm/libvirt/cpu_model.h"
+#include "vm/libvirt/handle.h"
+
+static xmlDoc *read_capabilities(virConnect *connection, gboolean kvm, const char *machine_type)
+{
+    return xml_parse_and_free(virConnectGetDomainCapabilities(
+        connection, NULL, "x86_64", machine_type, kvm ? "kvm" : "qemu", 0));
+}
+
+/* `holder` is the XPath of an element with a model and features. A guest has some that libvirt does
+ * not see in its own host, such as topoext, and would not see in a twin; QEMU checks those. */
+static char *render_cpu(xmlDoc *document, const char *holder, const GuestSupport *own)
+{
+    static const char *const policies[] = { "require", "disable" };
+    g_autofree char *model_path = g_strconcat(holder, "/model", NULL);
+    g_autofree char *vendor_path = g_strconcat(holder, "/vendor", NULL);
+    g_autofree char *model = xml_query(document, model_path);
+    g_autofree char *vendor = xml_query(document, vendor_path);
+    g_autoptr(xmlDoc) cpu = xml_new("cpu", "mode", "custom", "match", "exact", NULL);
+    xmlNode *root = xmlDocGetRootElement(cpu);
+    xml_add_text(root, "model", model, NULL);
+    if (vendor)
+        xml_add_text(root, "vendor", vendor, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(policies); i++) {
+        g_autofree char *path =
+            g_strdup_printf("%s/feature[@policy='%s']/@name", holder, policies[i]);
+        g_auto(GStrv) names = xml_query_all(document, path);
+        for (char **name = names; *name; name++)
+            if (i > 0 || g_strv_contains((const char *const *)own->features, *name))
+                xml_add(root, "feature", "policy", policies[i], "name", *name, NULL);
+    }
+    return xml_print(cpu);
+}
+
+/* A guest with no model of its own may be using all that its host has. */
+static char *describe_cpu(virConnect *connection, xmlDoc *domain)
+{
+    gboolean kvm = xml_query_number(domain, "count(/domain[@type='kvm'])") > 0;
+    gboolean has_model = xml_query_number(domain, "count(/domain/cpu/model)") > 0;
+    g_autoptr(xmlDoc) capabilities = has_model ? NULL : read_capabilities(connection, kvm, "q35");
+    GuestSupport *own = guest_support_read(connection, kvm, NULL);
+    char *cpu = !own           ? NULL
+                : has_model    ? render_cpu(domain, "/domain/cpu", own)
+                : capabilities ? render_cpu(capabilities, "/*/cpu/mode[@name='host-model']", own)
+                               : NULL;
+    g_clear_pointer(&own, guest_support_free);
+    return cpu;
+}
+
+static gint64 size_of(const char *path)
+{
+    struct stat file;
+    return path && stat(path, &file) == 0 ? file.st_size : 0;
+}
+
+json_t *fitness_describe(virConnect *connection, const char *uuid, GError **error)
+{
+    g_auto(Found) found = { 0 };
+    if (!found_by_uuid(connection, uuid, &found, error))
+        return NULL;
+    json_t *description = json_object();
+    if (!found_is_active(&found))
+        return description;
+
+    g_autofree char *xml = xml_print(found.xml);
+    g_autofree char *cpu = describe_cpu(connection, found.xml);
+    g_autofree char *loader = xml_query(found.xml, "/domain/os/loader[@type='pflash']");
+    g_auto(GStrv) serials = found_disk_serials(&found);
+    json_put_text(description, "xml", xml);
+    json_put_text(description, "cpu", cpu);
+    json_put(description, "loaderBytes", json_integer(size_of(loader)));
+    for (char **serial = serials; *serial; serial++)
+        json_array_append_new(json_ensure_array(description, "serials"), json_string(*serial));
+    return description;
+}
+
+gboolean fitness_check_names(virConnect *connection, const MachinePlan *plan, GError **error)
+{
+    g_autoptr(virDomain) namesake = virDomainLookupByName(connection, plan->name);
+    g_autoptr(virDomain) twin = virDomainLookupByUUIDString(connection, plan->uuid);
+    return (!namesake && !twin) ||
+           fail(error, ERROR_ALREADY_EXISTS, "libvirt has the domain %s, with the machine's %s",
+                virDomainGetName(twin ? twin : namesake), twin ? "UUID" : "name");
+}
+
+gboolean fitness_check_machine_type(virConnect *connection, const MachinePlan *plan, GError **error)
+{
+    g_autoptr(xmlDoc) capabilities =
+        read_capabilities(connection, plan->host.kvm, plan->machine_type);
+    g_autofree char *quoted = text_quote(plan->machine_type);
+    return capabilities ||
+           fail(error, ERROR_INVALID, "its QEMU lacks the machine type %s; upgrade QEMU", quoted);
+}
+
+gboolean fitness_check_firmware(virConnect *connection, const MachinePlan *plan,
+                                const json_t *description, GError **error)
+{
+    if (!plan->loader && !plan->nvram_template)
+        return TRUE;
+    g_autoptr(xmlDoc) capabilities = read_capabilities(connection, plan->host.kvm, "q35");
+    g_auto(GStrv) loaders = capabilities ? xml_query_all(capabilities, "/*/os/loader/value") : NULL;
+    g_autofree char *quoted = text_quote(plan->loader ? plan->loader : "");
+    if (!loaders || text_index((const char *const *)loaders, plan->loader) < 0 ||
+        !size_of(plan->loader))
+        return fail(error, ERROR_INVALID,
+                    "it lacks the firmware %s, which the machine's NVRAM belongs to; install it",
+                    quoted);
+
+    /* libvirt would copy any file that a peer named into the guest's NVRAM. */
+    g_autofree char *folder = g_path_get_dirname(plan->loader);
+    g_autofree char *template_folder =
+        g_path_get_dirname(plan->nvram_template ? plan->nvram_template : plan->loader);
+    if (!g_str_equal(folder, template_folder))
+        return fail(error, ERROR_INVALID, "the NVRAM's template does not lie beside %s", quoted);
+    gint64 running_bytes = json_integer_at(description, "loaderBytes");
+    return !running_bytes || running_bytes == size_of(plan->loader) ||
+           fail(error, ERROR_INVALID,
+                "its firmware %s has another size than the guest's; stop the machine first",
+                quoted);
+}
+
+gboolean fitness_check_cpu(virConnect *connection, const MachinePlan *plan,
+                           const json_t *description, GError **error)
+{
+    const char *cpu = json_text_at(description, "cpu");
+    return !cpu ||
+           virConnectCompareHypervisorCPU(connection, NULL, "x86_64", "q35",
+                                          plan->host.kvm ? "kvm" : "qemu", cpu,
+                                          VIR_CONNECT_COMPARE_CPU_FAIL_INCOMPATIBLE) > 0 ||
+           fail(error, ERROR_INVALID,
+                "%s; move it while it is off, or give it a class with a CPU that both hosts have",
+                virGetLastErrorMessage());
+}

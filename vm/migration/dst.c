@@ -1,0 +1,100 @@
+#include "vm/migration/dst.h"
+
+#include "base/error.h"
+#include "vm/libvirt/domain.h"
+#include "vm/migration/dst_xml.h"
+
+struct Arrival {
+    virConnect *connection;
+    PhaseTerms phases;
+    virDomain *domain;
+};
+
+/* A disk that is taken for copied and is not would arrive blank. */
+static gboolean check_copied(xmlDoc *xml, GStrv copied_serials, GError **error)
+{
+    g_auto(GStrv) serials = xml_query_all(xml, "/domain/devices/disk[not(readonly)]/serial");
+    for (char **copied = copied_serials; *copied; copied++)
+        if (!g_strv_contains((const char *const *)serials, *copied))
+            return fail(error, ERROR_FAILED, "the domain has lost a disk since it was offered");
+    return TRUE;
+}
+
+Arrival *arrival_prepare(virConnect *connection, const MachinePlan *plan, const char *xml,
+                         const ArrivalTerms *terms, char **cookie, int *port, GError **error)
+{
+    Arrival *arrival = g_new0(Arrival, 1);
+    arrival->connection = connection;
+    g_autoptr(xmlDoc) adapted = arrival_xml_adapt(xml, plan, error);
+    if (adapted && check_copied(adapted, terms->copied_serials, error)) {
+        g_autofree char *text = xml_print(adapted);
+        PhaseTerms *phases = &arrival->phases;
+        *phases = phase_terms_new(adapted, terms->copied_serials, terms->forced);
+        phases->flags |= VIR_MIGRATE_PAUSED;
+        phase_terms_add(phases, VIR_MIGRATE_PARAM_DEST_NAME, plan->name);
+        phase_terms_add(phases, VIR_MIGRATE_PARAM_DEST_XML, text);
+        phase_terms_add(phases, VIR_MIGRATE_PARAM_LISTEN_ADDRESS, terms->listen_host);
+        /* Only the port that libvirt adds is used. With no URI it would look its own name up. */
+        phase_terms_add(phases, VIR_MIGRATE_PARAM_URI, "tcp://target");
+        *port = phase_prepare(connection, phases, cookie, error);
+        if (*port)
+            return arrival;
+    }
+    arrival_free(arrival);
+    return NULL;
+}
+
+void arrival_free(Arrival *arrival)
+{
+    g_clear_pointer(&arrival->domain, virDomainFree);
+    virConnectClose(arrival->connection);
+    phase_terms_clear(&arrival->phases);
+    g_free(arrival);
+}
+
+gboolean arrival_finish(Arrival *arrival, const char *cookie, GError **error)
+{
+    g_autofree char *baked = g_strdup(cookie);
+    if (!arrival->domain)
+        arrival->domain = phase_finish(arrival->connection, &arrival->phases, &baked, error);
+    return arrival->domain != NULL;
+}
+
+void arrival_resume(Arrival *arrival)
+{
+    virDomainResume(arrival->domain);
+}
+
+/* A definition outlasts the machine's claim on an attached disk; see domain_start. */
+static void drop_attachments(xmlDoc *xml)
+{
+    xmlNode *devices = xml_child(xmlDocGetRootElement(xml), "devices");
+    for (xmlNode *node = xmlFirstElementChild(devices), *next; node; node = next) {
+        xmlNode *target = xml_find_child(node, "target");
+        xmlChar *name = target ? xmlGetProp(target, BAD_CAST "dev") : NULL;
+        next = xmlNextElementSibling(node);
+        if (xmlStrEqual(node->name, BAD_CAST "disk") && xmlStrlen(name) > (int)strlen("sda")) {
+            xmlUnlinkNode(node);
+            xmlFreeNode(node);
+        }
+        xmlFree(name);
+    }
+}
+
+gboolean arrival_settle(virConnect *connection, const char *uuid, GError **error)
+{
+    g_auto(Found) found = { 0 };
+    if (!domain_resume(connection, uuid, error) || !found_by_uuid(connection, uuid, &found, error))
+        return FALSE;
+    if (!found_is_active(&found))
+        return TRUE;
+    domain_limit_guest_waits(found.domain);
+    g_autoptr(xmlDoc) xml =
+        xml_parse_and_free(virDomainGetXMLDesc(found.domain, VIR_DOMAIN_XML_INACTIVE));
+    if (!xml)
+        return fail_libvirt(error, "read the domain");
+    drop_attachments(xml);
+    g_autofree char *text = xml_print(xml);
+    g_autoptr(virDomain) defined = virDomainDefineXML(connection, text);
+    return defined || fail_libvirt(error, "define the domain");
+}

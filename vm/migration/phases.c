@@ -1,0 +1,138 @@
+#include "vm/migration/phases.h"
+
+#include <dlfcn.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+/* libvirt exports these under a symbol version that changes with each release, so they are looked
+ * up by name. They mirror calls of its wire protocol, which cannot change. */
+typedef char *Begin(virDomain *, virTypedParameter *, int, char **, int *, unsigned);
+typedef int Prepare(virConnect *, virTypedParameter *, int, const char *, int, char **, int *,
+                    char **, unsigned);
+typedef int Perform(virDomain *, const char *, virTypedParameter *, int, const char *, int, char **,
+                    int *, unsigned);
+typedef virDomain *Finish(virConnect *, virTypedParameter *, int, const char *, int, char **, int *,
+                          unsigned, int);
+typedef int Confirm(virDomain *, virTypedParameter *, int, const char *, int, unsigned, int);
+
+static void *find_phase(const char *phase, GError **error)
+{
+    g_autofree char *name = g_strconcat("virDomainMigrate", phase, "3Params", NULL);
+    void *function = dlsym(RTLD_DEFAULT, name);
+    if (!function)
+        fail(error, ERROR_INVALID, "this libvirt lacks %s; move the machine while it is off", name);
+    return function;
+}
+
+void phase_terms_add(PhaseTerms *terms, const char *name, const char *text)
+{
+    virTypedParamsAddString(&terms->values, &terms->count, &terms->room, name, text);
+}
+
+PhaseTerms phase_terms_new(xmlDoc *xml, GStrv copied_serials, gboolean forced)
+{
+    PhaseTerms terms = { VIR_MIGRATE_LIVE | VIR_MIGRATE_TLS };
+    if (forced)
+        terms.flags |= VIR_MIGRATE_AUTO_CONVERGE;
+    if (*copied_serials)
+        terms.flags |=
+            VIR_MIGRATE_NON_SHARED_INC | (forced ? VIR_MIGRATE_NON_SHARED_SYNCHRONOUS_WRITES : 0);
+
+    g_auto(GStrv) serials = xml_query_all(xml, "/domain/devices/disk[not(readonly)]/serial");
+    g_auto(GStrv) targets =
+        xml_query_all(xml, "/domain/devices/disk[not(readonly)][serial]/target/@dev");
+    for (size_t i = 0; serials[i] && targets[i]; i++) {
+        if (g_strv_contains((const char *const *)copied_serials, serials[i]))
+            phase_terms_add(&terms, VIR_MIGRATE_PARAM_MIGRATE_DISKS, targets[i]);
+        else
+            /* libvirt knows only some file systems as shared. The agents have tried this one. */
+            terms.flags |= VIR_MIGRATE_UNSAFE;
+    }
+    return terms;
+}
+
+void phase_terms_clear(PhaseTerms *terms)
+{
+    virTypedParamsFree(terms->values, terms->count);
+    *terms = (PhaseTerms){ 0 };
+}
+
+static int cookie_length(const char *cookie)
+{
+    return cookie ? (int)strlen(cookie) + 1 : 0;
+}
+
+static void replace_cookie(char **cookie, char *baked, int length)
+{
+    g_free(*cookie);
+    *cookie = baked ? g_strndup(baked, (gsize)length) : NULL;
+    free(baked);
+}
+
+char *phase_begin(virDomain *domain, const PhaseTerms *terms, char **cookie, GError **error)
+{
+    Begin *begin = find_phase("Begin", error);
+    char *baked = NULL;
+    int length = 0;
+    char *xml =
+        begin ? begin(domain, terms->values, terms->count, &baked, &length, terms->flags) : NULL;
+    if (begin && !xml)
+        fail_libvirt(error, "begin the migration");
+    replace_cookie(cookie, baked, length);
+    return xml;
+}
+
+int phase_prepare(virConnect *connection, const PhaseTerms *terms, char **cookie, GError **error)
+{
+    Prepare *prepare = find_phase("Prepare", error);
+    g_autofree char *uri = NULL;
+    char *baked = NULL;
+    int length = 0;
+    if (!prepare)
+        return 0;
+    if (prepare(connection, terms->values, terms->count, *cookie, cookie_length(*cookie), &baked,
+                &length, &uri, terms->flags) != 0)
+        return fail_libvirt(error, "start QEMU for the machine");
+    replace_cookie(cookie, baked, length);
+    int port = (int)text_number_after(uri ? strrchr(uri, ':') : NULL, ":");
+    return port ? port : fail(error, ERROR_FAILED, "libvirt has named no port for the migration");
+}
+
+gboolean phase_perform(virDomain *domain, const PhaseTerms *terms, char **cookie, GError **error)
+{
+    Perform *perform = find_phase("Perform", error);
+    char *baked = NULL;
+    int length = 0;
+    if (!perform)
+        return FALSE;
+    if (perform(domain, NULL, terms->values, terms->count, *cookie, cookie_length(*cookie), &baked,
+                &length, terms->flags) != 0)
+        return fail_libvirt(error, "send the machine");
+    replace_cookie(cookie, baked, length);
+    return TRUE;
+}
+
+virDomain *phase_finish(virConnect *connection, const PhaseTerms *terms, char **cookie,
+                        GError **error)
+{
+    Finish *finish = find_phase("Finish", error);
+    char *baked = NULL;
+    int length = 0;
+    virDomain *domain = finish
+                            ? finish(connection, terms->values, terms->count, *cookie,
+                                     cookie_length(*cookie), &baked, &length, terms->flags, FALSE)
+                            : NULL;
+    if (finish && !domain)
+        fail_libvirt(error, "take the machine in");
+    replace_cookie(cookie, baked, length);
+    return domain;
+}
+
+gboolean phase_confirm(virDomain *domain, const PhaseTerms *terms, GError **error)
+{
+    Confirm *confirm = find_phase("Confirm", error);
+    return confirm &&
+           (confirm(domain, terms->values, terms->count, NULL, 0, terms->flags, FALSE) == 0 ||
+            fail_libvirt(error, "end the migration"));
+}

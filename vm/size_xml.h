@@ -1,8 +1,0 @@
-#pragma once
-
-#include "vm/plan.h"
-#include "vm/xml.h"
-
-/* Adds the memory, the vCPUs and their model, where on the host they run, and their room to grow.
- */
-void size_xml_add(xmlNode *domain, const MachinePlan *plan);

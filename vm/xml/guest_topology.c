@@ -1,0 +1,117 @@
+#include "vm/xml/guest_topology.h"
+
+#include "api/quantity.h"
+
+#define QEMU_NAMESPACE "http://libvirt.org/schemas/domain/qemu/1.0"
+#define XML_HEX(digits, value) format_hex((char[24]){ 0 }, digits, value)
+
+static const char *format_hex(char buffer[static 24], int digits, unsigned value)
+{
+    g_snprintf(buffer, 24, "0x%0*x", digits, value);
+    return buffer;
+}
+
+/* The CPUs of the cell's node that its vCPUs may share, or NULL. */
+static char *shared_cpus_of(const WiringCell *cell, const MachinePlan *plan)
+{
+    cpu_set_t cpus, shared;
+    cpu_list_parse(cell->host_cpus, &cpus);
+    cpu_list_parse(plan->host.shared_cpus, &shared);
+    if (plan->host.shared_cpus)
+        CPU_AND(&cpus, &cpus, &shared);
+    return CPU_COUNT(&cpus) && !plan->dedicated_cpus->len ? cpu_list_format(&cpus) : NULL;
+}
+
+static void add_cell(xmlNode *domain, const MachinePlan *plan, unsigned id)
+{
+    const WiringCell *cell = &g_array_index(plan->wiring->cells, WiringCell, id);
+    g_autofree char *host_cpus = shared_cpus_of(cell, plan);
+    g_autofree char *vcpus =
+        g_strdup_printf("%u-%u", cell->first_vcpu, cell->first_vcpu + cell->vcpus - 1);
+    xml_add(xml_child(xml_child(domain, "cpu"), "numa"), "cell", "id", XML_NUMBER(id), "cpus",
+            cell->vcpus > 1 ? vcpus : XML_NUMBER(cell->first_vcpu), "memory",
+            XML_NUMBER(cell->memory_kib), "unit", "KiB", NULL);
+    for (unsigned i = 0; host_cpus && i < cell->vcpus; i++)
+        xml_add(xml_child(domain, "cputune"), "vcpupin", "vcpu", XML_NUMBER(cell->first_vcpu + i),
+                "cpuset", host_cpus, NULL);
+    if (cell->binding != BINDING_NONE)
+        xml_add(xml_child(domain, "numatune"), "memnode", "cellid", XML_NUMBER(id), "mode",
+                memory_binding_name(cell->binding), "nodeset", XML_NUMBER(cell->host_node), NULL);
+}
+
+static void add_place(xmlNode *device, WiringPlace place, unsigned first_index)
+{
+    xml_add(device, "address", "type", "pci", "domain", "0", "bus",
+            XML_NUMBER(place.bus == WIRING_ROOT_BUS ? 0 : first_index + (unsigned)place.bus),
+            "slot", XML_NUMBER(place.slot), "function", XML_NUMBER(place.function), "multifunction",
+            place.multifunction ? "on" : NULL, NULL);
+}
+
+static void add_bus(xmlNode *devices, const WiringBus *bus, unsigned index, unsigned first_index)
+{
+    static const char *const models[] = {
+        [WIRING_EXPANDER] = "pcie-expander-bus",
+        [WIRING_ROOT_PORT] = "pcie-root-port",
+        [WIRING_UPSTREAM_PORT] = "pcie-switch-upstream-port",
+        [WIRING_DOWNSTREAM_PORT] = "pcie-switch-downstream-port",
+    };
+    xmlNode *controller =
+        xml_add(devices, "controller", "type", "pci", "index", XML_NUMBER(first_index + index),
+                "model", models[bus->kind], NULL);
+    if (bus->kind == WIRING_EXPANDER)
+        xml_add_text(xml_add(controller, "target", "busNr", XML_NUMBER(bus->number), NULL), "node",
+                     XML_NUMBER(bus->cell), NULL);
+    add_place(controller, bus->place, first_index);
+}
+
+/* Not managed: libvirtd would do the unbinding itself, and hang with it. */
+static void add_device(xmlNode *devices, const WiringDevice *device, unsigned first_index)
+{
+    xmlNode *node =
+        xml_add(devices, "hostdev", "mode", "subsystem", "type", "pci", "managed", "no", NULL);
+    xml_add(node, "driver", "name", "vfio", NULL);
+    xml_add(xml_add(node, "source", NULL), "address", "domain", XML_HEX(4, device->host.domain),
+            "bus", XML_HEX(2, device->host.bus), "slot", XML_HEX(2, device->host.slot), "function",
+            XML_HEX(1, device->host.function), NULL);
+    add_place(node, device->place, first_index);
+}
+
+static void add_argument(xmlNode *line, const char *option, const char *value)
+{
+    xml_add(line, "arg", "value", option, NULL);
+    xml_add(line, "arg", "value", value, NULL);
+}
+
+/* libvirt has no element for either. */
+static void add_arguments(xmlNode *domain, const MachinePlan *plan)
+{
+    if (!plan->wiring->without_io && plan->bootloader == BOOTLOADER_BIOS)
+        return;
+    xmlNode *line = xml_add(domain, "commandline", NULL);
+    xml_set_namespace(line, "qemu", QEMU_NAMESPACE);
+    if (plan->wiring->without_io)
+        add_argument(line, "-global", "pcie-root-port.io-reserve=0");
+    g_autofree char *window = g_strdup_printf(
+        "name=opt/ovmf/X-PciMmio64Mb,string=%" G_GUINT64_FORMAT, plan->wiring->window_bytes / MIB);
+    if (plan->bootloader != BOOTLOADER_BIOS)
+        add_argument(line, "-fw_cfg", window);
+}
+
+void wiring_xml_add(xmlNode *domain, const MachinePlan *plan, unsigned first_index)
+{
+    const Wiring *wiring = plan->wiring;
+    xml_add(xml_child(domain, "cpu"), "maxphysaddr", "mode", "emulate", "bits",
+            XML_NUMBER(wiring->address_bits), NULL);
+    for (guint i = 0; i < wiring->cells->len; i++)
+        add_cell(domain, plan, i);
+
+    xmlNode *devices = xml_child(domain, "devices");
+    xml_add_text(
+        xml_add(devices, "controller", "type", "pci", "index", "0", "model", "pcie-root", NULL),
+        "pcihole64", XML_NUMBER((gint64)(wiring->window_bytes / KIB)), "unit", "KiB", NULL);
+    for (guint i = 0; i < wiring->buses->len; i++)
+        add_bus(devices, &g_array_index(wiring->buses, WiringBus, i), i, first_index);
+    for (guint i = 0; i < wiring->devices->len; i++)
+        add_device(devices, &g_array_index(wiring->devices, WiringDevice, i), first_index);
+    add_arguments(domain, plan);
+}
