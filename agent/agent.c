@@ -1,16 +1,18 @@
-#include "agent/runtime/agent_state.h"
+#include "agent/agent.h"
 
 #include <curl/curl.h>
 #include <fcntl.h>
 #include <glib-unix.h>
 
 #include "agent/apiserver/server.h"
+#include "agent/controllers.h"
+#include "agent/controllers/vm/events.h"
 #include "agent/host/allocator.h"
 #include "agent/host/gpu_pool.h"
 #include "agent/host/hypervisor.h"
 #include "agent/host/shutdown.h"
 #include "agent/metrics/metrics.h"
-#include "agent/migration/protocol/peering.h"
+#include "agent/migration/startup.h"
 #include "agent/recovery/backup.h"
 #include "agent/recovery/record.h"
 #include "agent/runtime/builtins.h"
@@ -49,7 +51,7 @@ static void on_commit(const Change *change, gpointer data)
     Agent *agent = data;
     history_add(agent->history, change);
     recovery_record_notice_commit(agent, change);
-    server_notify_watchers(agent->server);
+    alarm_set(server_pump(agent->server), 0);
 }
 
 static void on_task(Task *task, gpointer agent)
@@ -88,7 +90,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Agent, agent_clear)
 gboolean agent_start(Agent *agent, const Config *config, GError **error)
 {
     *agent = (Agent){ config, shutdown_read_boot_id(error), clock_jump_offset_us(),
-                      g_get_monotonic_time() };
+                      g_get_monotonic_time(), &agent_controllers };
     if (!agent->boot_id || !config_create_folders(config, error))
         return FALSE;
     agent->store = backup_open_store(config, error);
@@ -102,11 +104,11 @@ gboolean agent_start(Agent *agent, const Config *config, GError **error)
     agent->engine = engine_new(agent->store, agent->workers, on_task, agent);
     agent->room = room_new(agent);
     agent->expiry = expiry_new(agent);
-    agent->metrics = metrics_new(agent);
+    agent->metrics = metrics_new(agent, server_pump(agent->server));
     store_listen(agent->store, &(StoreListener){ on_change, on_commit, agent, on_load });
     if (!builtins_ensure(agent, error))
         return FALSE;
-    agent->hypervisor = hypervisor_new(agent);
+    agent->hypervisor = hypervisor_new(agent, &machine_hypervisor_listener);
     agent->gpus = gpu_pool_new(agent);
     agent->peering = peering_new(agent);
     return TRUE;

@@ -1,8 +1,8 @@
 #include "api/formats.h"
 
+#include "api/placeholders.h"
 #include "api/quantity.h"
 #include "base/text.h"
-#include "model/membership.h"
 
 #define DNS_LABEL "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 #define DNS_NAME DNS_LABEL "(\\." DNS_LABEL ")*"
@@ -153,7 +153,7 @@ static char *check_time_zone(const char *text)
 
 static char *check_name_pattern(const char *text)
 {
-    g_autofree char *name = membership_fill_in(text, "name", "0");
+    g_autofree char *name = placeholders_fill(text, "name", "0");
     return format_check("name", name);
 }
 

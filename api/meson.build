@@ -8,6 +8,7 @@ sources += files(
   'openapi.c',
   'patch.c',
   'patch_operations.c',
+  'placeholders.c',
   'problems.c',
   'propagation.c',
   'protobuf.c',

@@ -147,6 +147,13 @@ char *object_key_for(KindId kind, const char *namespace, const char *name)
                        "/", name, NULL);
 }
 
+char *object_path(const json_t *object)
+{
+    const Kind *kind = object_kind(object);
+    return kind_path(kind, kind_find_version(kind, json_text_at(object, "apiVersion")),
+                     object_namespace(object), object_name(object));
+}
+
 char *object_label(const json_t *object)
 {
     return kind_label(object_kind(object), object_display_name(object));

@@ -45,6 +45,9 @@ gboolean object_is_observed(const json_t *object);
 char *object_key(const json_t *object);
 char *object_key_for(KindId kind, const char *namespace, const char *name);
 
+/* Its URL path, in its own API version. Without a name, the path of its collection. */
+char *object_path(const json_t *object);
+
 /* "virtualmachine/NAME" */
 char *object_label(const json_t *object);
 

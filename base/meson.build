@@ -3,6 +3,7 @@ sources += files(
   'error.c',
   'file.c',
   'json.c',
+  'libvirt.c',
   'text.c',
   'timer.c',
   'xml.c',

@@ -3,6 +3,7 @@
 #include "api/object.h"
 #include "base/text.h"
 #include "cli/completions.h"
+#include "cli/dispatch.h"
 #include "cli/output/terminal.h"
 #include "model/membership.h"
 

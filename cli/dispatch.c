@@ -1,4 +1,4 @@
-#include "cli/common/command.h"
+#include "cli/dispatch.h"
 
 #include "api/formats.h"
 #include "base/text.h"
@@ -142,17 +142,6 @@ const GOptionEntry *flag_by_letter(const GOptionEntry *entries, char letter)
 gboolean flag_is_boolean(const GOptionEntry *flag)
 {
     return g_strcmp0(flag->arg_description, "BOOL") == 0;
-}
-
-gboolean flag_parse_boolean(const char *name, const char *text, gboolean *value)
-{
-    if (text && !text_matches(text, "^(true|false)$")) {
-        say_usage("%s takes true or false", name);
-        return FALSE;
-    }
-    if (text)
-        *value = g_str_equal(text, "true");
-    return TRUE;
 }
 
 static void free_flags(GOptionEntry *entries)

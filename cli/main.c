@@ -2,8 +2,8 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "cli/common/command.h"
 #include "cli/complete.h"
+#include "cli/dispatch.h"
 #include "cli/output/terminal.h"
 
 static void print_help(FILE *stream)

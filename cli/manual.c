@@ -6,7 +6,8 @@
 #include <stdio.h>
 
 #include "api/kinds.h"
-#include "cli/common/command.h"
+#include "cli/dispatch.h"
+#include "cli/output/terminal.h"
 
 static void add_text(GString *page, const char *text)
 {

@@ -1,6 +1,7 @@
 #include "group/template.h"
 
 #include "api/object.h"
+#include "api/placeholders.h"
 #include "model/membership.h"
 
 char *template_digest(const json_t *group)
@@ -47,7 +48,7 @@ void template_put_spec(const json_t *group, gint64 index, json_t *instance)
     for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++) {
         const char *pattern = json_text_at(spec, patterns[i]);
         g_autofree char *text =
-            pattern ? membership_fill_in(pattern, object_name(instance), number) : NULL;
+            pattern ? placeholders_fill(pattern, object_name(instance), number) : NULL;
         json_put_text(spec, patterns[i], text);
     }
     json_put_text(spec, "updatePolicy", "Manual");

@@ -1,6 +1,6 @@
 #include "model/expand.h"
 
-#include "agent/controllers/network/address.h"
+#include "base/text.h"
 #include "model/class_spec.h"
 #include "model/membership.h"
 #include "model/node_match.h"
@@ -132,4 +132,10 @@ json_t *expand_sample_machine(const json_t *class_spec)
     g_autoptr(json_t) instance = object_new(KIND_INSTANCE, DEFAULT_NAMESPACE, "sample");
     g_autoptr(json_t) parts = expand_instance(class_spec, instance);
     return json_incref(json_array_get(parts, json_array_size(parts) - 1));
+}
+
+const char *address_name_in(const json_t *object)
+{
+    const char *name = json_text_at(object, "spec." ADDRESS_NAME);
+    return text_is_empty(name) ? NULL : name;
 }

@@ -2,6 +2,11 @@
 
 #include "api/object.h"
 
+#define ADDRESS_NAME "virtualMachineIPAddressName"
+
+/* The object that the spec of a machine or an instance names, or NULL. */
+const char *address_name_in(const json_t *object);
+
 /* The VirtualMachine that any instance of the class would have. */
 json_t *expand_sample_machine(const json_t *class_spec);
 

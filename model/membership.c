@@ -1,6 +1,7 @@
 #include "model/membership.h"
 
 #include "api/object.h"
+#include "api/placeholders.h"
 
 json_t *membership_owner(const json_t *instance)
 {
@@ -33,18 +34,6 @@ void membership_end(json_t *instance)
         object_annotate(instance, annotations[i], NULL);
 }
 
-static char *replace(const char *text, const char *pattern, const char *value)
-{
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
-    return g_regex_replace_literal(regex, text, -1, 0, value, 0, NULL);
-}
-
-char *membership_fill_in(const char *text, const char *name, const char *index)
-{
-    g_autofree char *named = replace(text, "\\{\\{ *instance\\.name *\\}\\}", name);
-    return replace(named, "\\{\\{ *instance\\.index *\\}\\}", index);
-}
-
 GBytes *membership_fill_in_userdata(GBytes *userdata, const json_t *vm)
 {
     const char *index = object_label_value(vm, INDEX_LABEL);
@@ -53,6 +42,6 @@ GBytes *membership_fill_in_userdata(GBytes *userdata, const json_t *vm)
     if (!index || !length || !g_utf8_validate_len(bytes, length, NULL))
         return userdata ? g_bytes_ref(userdata) : NULL;
     g_autofree char *text = g_strndup(bytes, length);
-    char *filled = membership_fill_in(text, object_name(vm), index);
+    char *filled = placeholders_fill(text, object_name(vm), index);
     return g_bytes_new_take(filled, strlen(filled));
 }

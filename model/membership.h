@@ -33,8 +33,6 @@ gboolean membership_owes_restart(const json_t *instance, const json_t *status);
 /* Takes the owner and the group's marks off an instance. The index stays, for its user data. */
 void membership_end(json_t *instance);
 
-/* Replaces {{ instance.name }} and {{ instance.index }}. `text` must be UTF-8. */
-char *membership_fill_in(const char *text, const char *name, const char *index);
-
-/* The same for the machine of such an instance. Other user data comes back as it is. */
+/* Fills in the placeholders for the VM of a group's instance. Other user data comes back as it is.
+ */
 GBytes *membership_fill_in_userdata(GBytes *userdata, const json_t *vm);

@@ -1,5 +1,6 @@
 /* The rules of a DVPInstanceGroup that its schema cannot state. */
 #include "api/object.h"
+#include "api/placeholders.h"
 #include "base/text.h"
 #include "model/membership.h"
 #include "model/rules.h"
@@ -56,7 +57,7 @@ static void check_address(const json_t *group, const char *policy, Problems *pro
 static void check_placeholders(const json_t *group, Problems *problems)
 {
     const char *text = json_text_at(group, USER_DATA);
-    g_autofree char *filled = text ? membership_fill_in(text, "", "") : NULL;
+    g_autofree char *filled = text ? placeholders_fill(text, "", "") : NULL;
     if (filled && text_matches(filled, "\\{\\{ *instance\\."))
         problems_add(problems, SEVERITY_WARNING, USER_DATA,
                      "has a placeholder that stays as it is; only {{ instance.name }} and "

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/libvirt.h"
 #include "net/subnet.h"
-#include "vm/libvirt/connection.h"
 
 /* libvirt changes a file in this folder whenever it grants a lease. */
 #define NETWORK_LEASE_FOLDER "/var/lib/libvirt/dnsmasq"

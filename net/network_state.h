@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/libvirt.h"
 #include "net/routes.h"
-#include "vm/libvirt/connection.h"
 
 /* One of libvirt's networks as it is, and what it must keep clear of. */
 typedef struct {

@@ -4,7 +4,6 @@
 #include "api/quantity.h"
 #include "base/text.h"
 #include "model/cpu.h"
-#include "vm/libvirt/cpu_model.h"
 
 enum {
     MEMORY_SLOTS = 16,

@@ -4,6 +4,9 @@
 #include "model/guest_topology.h"
 #include "vm/settings.h"
 
+/* The types Features and Discovery add their features to this model. */
+#define CPU_BASE_MODEL "kvm64"
+
 typedef enum {
     BOOTLOADER_BIOS,
     BOOTLOADER_EFI,

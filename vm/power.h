@@ -1,7 +1,8 @@
 #pragma once
 
-#include "vm/libvirt/domain.h"
-#include "vm/libvirt/subscription.h"
+#include <glib.h>
+
+#include "vm/state.h"
 
 typedef enum {
     RUN_ALWAYS_ON,

@@ -22,13 +22,18 @@ typedef struct {
     gboolean ended;
 } Reading;
 
+static void on_log_changed(Alarm *pump)
+{
+    alarm_set(pump, 0);
+}
+
 static GFileMonitor *monitor_folder(Reading *reading, const char *path)
 {
     g_autoptr(GFile) folder = g_file_new_for_path(path);
     GFileMonitor *monitor = g_file_monitor_directory(folder, G_FILE_MONITOR_NONE, NULL, NULL);
     g_file_monitor_set_rate_limit(monitor, MONITOR_INTERVAL_MS);
-    g_signal_connect_swapped(monitor, "changed", G_CALLBACK(server_notify_watchers),
-                             reading->agent->server);
+    g_signal_connect_swapped(monitor, "changed", G_CALLBACK(on_log_changed),
+                             server_pump(reading->agent->server));
     return monitor;
 }
 

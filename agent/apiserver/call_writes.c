@@ -1,7 +1,10 @@
 #include "agent/apiserver/call.h"
+#include "agent/apiserver/server.h"
 #include "agent/controllers/instance/disks.h"
 #include "agent/controllers/storage/importer.h"
 #include "agent/migration/lock.h"
+#include "agent/migration/source/dry_run.h"
+#include "agent/migration/source/request.h"
 #include "agent/runtime/admission.h"
 #include "agent/runtime/reconcile.h"
 #include "api/patch.h"
@@ -82,8 +85,8 @@ static json_t *forecast(const Call *call, const json_t *before, const json_t *ob
                         const json_t *assumed_class, gboolean is_dry_run)
 {
     Forecast forecast = { call->agent, is_dry_run, assumed_class, json_array() };
-    if (!json_same(before, object) && reconciler_of(object)->forecast)
-        reconciler_of(object)->forecast(&forecast, object);
+    if (!json_same(before, object) && reconciler_of(call->agent, object)->forecast)
+        reconciler_of(call->agent, object)->forecast(&forecast, object);
     return forecast.effects;
 }
 
@@ -107,7 +110,8 @@ static gboolean try_migration(Call *call, json_t *operation, GError **error)
     if (!vm)
         return FALSE;
     call->response->status = 201;
-    call->response->flow = migration_try(call->agent, json_incref(operation), vm);
+    call->response->flow =
+        migration_try(call->agent, json_incref(operation), vm, server_pump(call->agent->server));
     return TRUE;
 }
 

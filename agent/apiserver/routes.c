@@ -1,5 +1,7 @@
 #include "agent/apiserver/call.h"
 #include "agent/apiserver/discovery.h"
+#include "agent/metrics/exposition.h"
+#include "agent/metrics/listener.h"
 #include "agent/metrics/metrics.h"
 #include "api/write_options.h"
 #include "base/error.h"
@@ -140,12 +142,21 @@ gboolean routes_is_upload(const char *method, const char *path)
     return is_known && target == TARGET_UPLOAD;
 }
 
+static gboolean answer_metrics(Agent *agent, const Request *request, Response *response)
+{
+    if (!g_str_equal(request->path, METRICS_PATH))
+        return FALSE;
+    response->content_type = EXPOSITION_CONTENT_TYPE;
+    response->flow = metrics_begin_scrape(agent->metrics);
+    return TRUE;
+}
+
 gboolean routes_answer(Agent *agent, const Request *request, Response *response, Problems *problems,
                        GError **error)
 {
     response->status = 200;
     if (g_str_equal(request->method, "GET") &&
-        (discovery_answer(request, response) || metrics_answer(agent, request, response)))
+        (discovery_answer(request, response) || answer_metrics(agent, request, response)))
         return TRUE;
 
     g_auto(GStrv) words = split_path(request->path);

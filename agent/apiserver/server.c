@@ -329,7 +329,7 @@ void server_stop(Server *server)
     g_free(server);
 }
 
-void server_notify_watchers(Server *server)
+Alarm *server_pump(const Server *server)
 {
-    alarm_set(server->streams.pump, 0);
+    return server->streams.pump;
 }

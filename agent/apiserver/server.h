@@ -9,5 +9,5 @@ Server *server_start(Agent *agent, GError **error);
 void server_drain(Server *server);
 void server_stop(Server *server);
 
-/* Call it when a flow may have become ready. */
-void server_notify_watchers(Server *server);
+/* The timer that runs the HTTP daemon. Set it when a streamed body may have become ready. */
+Alarm *server_pump(const Server *server);

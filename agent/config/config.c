@@ -6,7 +6,6 @@
 #include "agent/config/listen_address.h"
 #include "agent/config/migration.h"
 #include "agent/config/storage.h"
-#include "agent/metrics/listener.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "client/client.h"

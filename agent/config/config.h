@@ -7,6 +7,12 @@
 #define DEFAULT_CONFIG "/etc/dvpnode/dvpnode.conf"
 #define RECOVERY_FOLDER "recovery"
 
+enum {
+    METRICS_PORT = 9466,
+    /* QEMU reads at most 16 certificates of the hosts that it migrates with. */
+    MOST_MIGRATIONS_EACH_WAY = 7,
+};
+
 typedef enum {
     ACCELERATOR_AUTO,
     ACCELERATOR_KVM,

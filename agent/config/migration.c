@@ -1,7 +1,6 @@
 #include "agent/config/migration.h"
 
 #include "agent/config/listen_address.h"
-#include "agent/runtime/workers.h"
 #include "api/quantity.h"
 #include "base/error.h"
 #include "model/certificate.h"

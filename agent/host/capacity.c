@@ -82,7 +82,7 @@ static gint64 count_machines(const Agent *agent, const json_t *vm, gint64 most, 
     if (!condition_holds(json_at(class, "status"), "Ready"))
         return fail(error, ERROR_NOT_FOUND, "virtualmachineclass/%s %s", sizing_class_name(vm),
                     class ? "is not ready" : "does not exist");
-    g_autofree char *unwelcome = placement_obstacle(placement_host(agent->store), vm, class, TRUE);
+    g_autofree char *unwelcome = placement_obstacle(store_host(agent->store), vm, class, TRUE);
     if (unwelcome)
         return fail(error, ERROR_FORBIDDEN, "%s", unwelcome);
 

@@ -1,6 +1,5 @@
 #include "agent/host/hypervisor.h"
 
-#include "agent/controllers/vm/events.h"
 #include "agent/host/gpu_pool.h"
 #include "agent/host/nat.h"
 #include "agent/runtime/enqueue.h"
@@ -58,7 +57,7 @@ static void on_leases_read(Job *finished, gpointer owner)
     for (GList *mac = macs; mac; mac = mac->next) {
         gint64 *granted_s = g_hash_table_lookup(errand->leases, mac->data);
         if (*granted_s != hypervisor_lease_time_s(hypervisor, mac->data))
-            machine_notice_lease(hypervisor->agent, mac->data);
+            hypervisor->events->lease_changed(hypervisor->agent, mac->data);
     }
     if (errand->leases) {
         g_hash_table_unref(hypervisor->leases);
@@ -101,7 +100,7 @@ static void on_definition_changed(Hypervisor *hypervisor, GFile *file)
     if (!g_str_has_suffix(name, ".xml"))
         return;
     *strrchr(name, '.') = '\0';
-    machine_notice_definition(hypervisor->agent, name);
+    hypervisor->events->definition_changed(hypervisor->agent, name);
 }
 
 /* libvirt has no event for most edits, but it saves each to one of these folders. */
@@ -155,7 +154,7 @@ static void note_outage(Hypervisor *hypervisor, const GError *error)
     Backoff *outage = &hypervisor->outage;
     if (g_strcmp0(outage->cause, error->message) != 0) {
         g_warning("%s", error->message);
-        machine_notice_all(hypervisor->agent);
+        hypervisor->events->connection_changed(hypervisor->agent);
     }
     backoff_fail_briefly(outage, error->message, MOST_COUNTED_FAILURES);
     alarm_set(hypervisor->reconnection, outage->until_us);
@@ -186,7 +185,7 @@ static void on_connected(Job *finished, gpointer owner)
     watch_definitions(hypervisor);
     wake_kind(hypervisor->agent, KIND_VM_CLASS);
     gpu_pool_notice_domains(hypervisor->agent->gpus);
-    machine_notice_all(hypervisor->agent);
+    hypervisor->events->connection_changed(hypervisor->agent);
 }
 
 static void reconnect(gpointer data)
@@ -203,15 +202,16 @@ static void reconnect(gpointer data)
 static void on_domain_changed(const char *uuid, DomainNews news, gpointer data)
 {
     Hypervisor *hypervisor = data;
-    machine_notice_domain(hypervisor->agent, uuid, news);
+    hypervisor->events->domain_changed(hypervisor->agent, uuid, news);
 }
 
-Hypervisor *hypervisor_new(Agent *agent)
+Hypervisor *hypervisor_new(Agent *agent, const HypervisorListener *events)
 {
     const Config *config = agent->config;
     Hypervisor *hypervisor = g_new(Hypervisor, 1);
     *hypervisor = (Hypervisor){
         .agent = agent,
+        .events = events,
         .network = { config->network_name, store_id(agent->store) },
         .kvm_obstacle = config_kvm_obstacle(config),
         .listener = { on_domain_changed, on_closed, hypervisor },

@@ -6,10 +6,20 @@
 #include "vm/libvirt/cpu_model.h"
 #include "vm/libvirt/subscription.h"
 
+/* Called on the main thread. */
+typedef struct {
+    void (*domain_changed)(Agent *agent, const char *uuid, DomainNews news);
+    void (*definition_changed)(Agent *agent, const char *domain_name);
+    void (*lease_changed)(Agent *agent, const char *mac);
+    /* The connection was made or has failed, so any domain may have changed. */
+    void (*connection_changed)(Agent *agent);
+} HypervisorListener;
+
 /* The agent's standing connection to libvirt. It wakes machines when their domains or leases
  * change, and connects again when it is cut off. */
 struct Hypervisor {
     Agent *agent;
+    const HypervisorListener *events;
     Network network;
     Nat *nat;
     GuestSupport *support;    /* NULL until libvirt has answered once. */
@@ -26,7 +36,7 @@ struct Hypervisor {
     gboolean leases_changed;
 };
 
-Hypervisor *hypervisor_new(Agent *agent);
+Hypervisor *hypervisor_new(Agent *agent, const HypervisorListener *events);
 void hypervisor_free(Hypervisor *hypervisor);
 
 /* When the NAT network last granted this MAC its lease, or 0. */

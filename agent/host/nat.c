@@ -168,7 +168,7 @@ Nat *nat_new(Agent *agent, Network *network)
 {
     Nat *nat = g_new(Nat, 1);
     *nat = (Nat){ agent, network, .alarm = alarm_new(check_again, nat) };
-    const char *recorded = json_text_at(placement_host(agent->store), "status.network.subnet");
+    const char *recorded = json_text_at(store_host(agent->store), "status.network.subnet");
     if (recorded && !subnet_parse(recorded, &nat->kept, NULL))
         nat->kept = (Subnet){ 0 };
 

@@ -2,12 +2,6 @@
 
 #include "model/node_match.h"
 
-json_t *placement_host(const Store *store)
-{
-    g_autoptr(GPtrArray) hosts = store_list(store, KIND_HOST, NULL);
-    return hosts->len ? hosts->pdata[0] : NULL;
-}
-
 static json_t *list_tolerations(const json_t *vm, const json_t *vm_class)
 {
     json_t *tolerations = json_array();

@@ -5,8 +5,6 @@
 /* Whether a machine may be on this host, by the Host's labels and taints. `vm_class` may be NULL.
  */
 
-json_t *placement_host(const Store *store);
-
 /* Why it may not start here, or NULL. NoSchedule keeps out only a machine that `is_new`. */
 char *placement_obstacle(const json_t *host, const json_t *vm, const json_t *vm_class,
                          gboolean is_new);

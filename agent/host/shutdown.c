@@ -13,7 +13,7 @@ char *shutdown_read_boot_id(GError **error)
 
 gboolean shutdown_is_under_way(const Agent *agent)
 {
-    const char *boot_id = object_annotation(placement_host(agent->store), SHUTDOWN_ANNOTATION);
+    const char *boot_id = object_annotation(store_host(agent->store), SHUTDOWN_ANNOTATION);
     return g_strcmp0(boot_id, agent->boot_id) == 0;
 }
 

@@ -6,7 +6,8 @@ enum {
     FLOW_BLOCK_BYTES = 16 * 1024,
 };
 
-/* A response's body that comes bit by bit. After server_notify_watchers, each is asked again. */
+/* A response's body that comes bit by bit. Each is polled again when its daemon's pump timer fires.
+ */
 typedef struct {
     /* Whether `read` would return something other than 0. */
     gboolean (*is_ready)(gpointer data);

@@ -6,10 +6,6 @@
 
 #define METRICS_PATH "/metrics"
 
-enum {
-    METRICS_PORT = 9466,
-};
-
 /* HTTP on a TCP port, run by the main loop. It knows one path, and nothing of the API. */
 typedef struct MetricsListener MetricsListener;
 

@@ -1,7 +1,6 @@
 /* A scrape: it waits for the readings, and then writes the page. */
 #include "agent/metrics/metrics.h"
 
-#include "agent/apiserver/server.h"
 #include "agent/metrics/collectors.h"
 #include "agent/metrics/listener.h"
 #include "agent/metrics/page.h"
@@ -16,6 +15,7 @@ enum {
 
 struct Metrics {
     Agent *agent;
+    Alarm *pump;
     Readings *readings;
     MetricsListener *listener;
     gint64 requests[G_N_ELEMENTS(methods)][STATUS_CODES];
@@ -129,7 +129,7 @@ static void scrape_free(gpointer data)
     g_free(scrape);
 }
 
-static Flow begin_scrape(gpointer data)
+Flow metrics_begin_scrape(gpointer data)
 {
     static const FlowType type = { scrape_is_ready, scrape_read, scrape_end, scrape_free };
     const Metrics *metrics = data;
@@ -139,33 +139,25 @@ static Flow begin_scrape(gpointer data)
     return (Flow){ &type, scrape };
 }
 
-gboolean metrics_answer(Agent *agent, const Request *request, Response *response)
-{
-    if (!g_str_equal(request->path, METRICS_PATH))
-        return FALSE;
-    response->content_type = EXPOSITION_CONTENT_TYPE;
-    response->flow = begin_scrape(agent->metrics);
-    return TRUE;
-}
-
 static void on_settled(gpointer data)
 {
     const Metrics *metrics = data;
-    server_notify_watchers(metrics->agent->server);
+    alarm_set(metrics->pump, 0);
     if (metrics->listener)
         metrics_listener_notify(metrics->listener);
 }
 
-Metrics *metrics_new(Agent *agent)
+Metrics *metrics_new(Agent *agent, Alarm *pump)
 {
     const char *listen = agent->config->metrics_listen;
     g_autoptr(GError) error = NULL;
     Metrics *metrics = g_new0(Metrics, 1);
     metrics->agent = agent;
+    metrics->pump = pump;
     for (KindId kind = 0; kind < KIND_COUNT; kind++)
         metrics->phases[kind] = json_object();
     metrics->listener =
-        listen ? metrics_listener_start(listen, begin_scrape, metrics, &error) : NULL;
+        listen ? metrics_listener_start(listen, metrics_begin_scrape, metrics, &error) : NULL;
     if (error)
         g_warning("metrics are on the socket only until the next start: %s", error->message);
     metrics->readings = readings_new(agent, on_settled, metrics);

@@ -1,10 +1,11 @@
 #pragma once
 
-#include "agent/apiserver/routes.h"
+#include "agent/http/body_stream.h"
+#include "agent/runtime/agent_state.h"
 
 /* Also listens on [metrics] listen, if that is set. A port that is taken must not keep machines
- * from starting, so it is only a warning. */
-Metrics *metrics_new(Agent *agent);
+ * from starting, so it is only a warning. `pump` is the API server's. */
+Metrics *metrics_new(Agent *agent, Alarm *pump);
 
 /* Stop the workers first. */
 void metrics_free(Metrics *metrics);
@@ -12,5 +13,5 @@ void metrics_free(Metrics *metrics);
 void metrics_notice_change(Metrics *metrics, const json_t *before, const json_t *after);
 void metrics_count_request(Metrics *metrics, const char *method, unsigned status, gint64 took_us);
 
-/* Answers a GET of /metrics. Returns FALSE for any other path. */
-gboolean metrics_answer(Agent *agent, const Request *request, Response *response);
+/* Returns the response body of one scrape. `data` is the Metrics. */
+Flow metrics_begin_scrape(gpointer data);

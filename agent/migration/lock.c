@@ -1,16 +1,8 @@
 /* The objects that a migration holds. */
 #include "agent/migration/lock.h"
 #include "agent/host/allocator.h"
-#include "agent/migration/protocol/blockers.h"
 #include "agent/migration/protocol/migration.h"
-#include "agent/migration/protocol/peering.h"
 #include "base/error.h"
-
-json_t *migration_holding(const Agent *agent, const char *key)
-{
-    g_autofree char *target = record_part_target(key);
-    return first_holder(agent, target);
-}
 
 static char *tell_move(const json_t *record)
 {
@@ -46,23 +38,6 @@ void migration_report_held(Pass *pass, const json_t *record)
     room_notice_seen(pass->agent->room, pass->task->key);
     /* What was known of the domain will be out of date. */
     task_forget_memory(pass->task);
-}
-
-void migration_report_machine(Pass *pass)
-{
-    condition_remove(pass->status, "Migrating");
-    if (!pass->agent->peering->identity) {
-        condition_remove(pass->status, "Migratable");
-        return;
-    }
-    g_autoptr(json_t) obstacles = json_array();
-    if (json_text_is(pass->object, "spec.liveMigrationPolicy", "Never"))
-        obstacles_add(obstacles, "PolicyForbids", "its liveMigrationPolicy is Never");
-    offer_list_lasting_obstacles(pass->object, pass->status, obstacles);
-    json_t *first = json_array_get(obstacles, 0);
-    condition_set(pass->status, "Migratable", !first,
-                  first ? json_text_at(first, "reason") : "Migratable",
-                  json_text_at(first, "message"));
 }
 
 static gboolean check_hold(const Agent *agent, const json_t *object, gboolean deletes,

@@ -1,8 +1,7 @@
-#include "agent/migration/protocol/peering.h"
+#include "agent/migration/startup.h"
 
-#include "agent/host/placement.h"
 #include "agent/migration/target/incoming.h"
-#include "base/clock.h"
+#include "agent/migration/target/peer_requests.h"
 
 Peering *peering_new(Agent *agent)
 {
@@ -17,8 +16,9 @@ Peering *peering_new(Agent *agent)
 
     g_autoptr(GError) error = NULL;
     peering->identity = identity_open(agent->config->state_dir, settings->qemu_tls_dir,
-                                      object_name(placement_host(agent->store)), &error);
-    peering->door = peering->identity ? door_open(agent, peering->identity, &error) : NULL;
+                                      object_name(store_host(agent->store)), &error);
+    peering->door =
+        peering->identity ? door_open(agent, peering->identity, visit_answer, &error) : NULL;
     if (peering->door) {
         g_message("peers can call %s", settings->listen);
         return peering;
@@ -39,14 +39,4 @@ gboolean peering_stop(Peering *peering)
     g_free(peering->cause);
     g_free(peering);
     return TRUE;
-}
-
-json_t *peering_describe(const Agent *agent)
-{
-    const Identity *identity = agent->peering->identity;
-    if (!identity)
-        return NULL;
-    g_autofree char *expires = clock_format(identity->certificate.valid_until_s);
-    return json_pack("{s:s, s:s, s:s*}", "address", agent->config->migration.listen, "fingerprint",
-                     identity->certificate.fingerprint, "expiresAt", expires);
 }

@@ -88,8 +88,8 @@ gboolean backup_save(const Config *config, const char *path, GError **error)
     return saved;
 }
 
-static gboolean prepare(const Config *config, const char *path, const char *folder,
-                        GPtrArray *notes, GError **error)
+static gboolean prepare(const Config *config, const Controllers *controllers, const char *path,
+                        const char *folder, GPtrArray *notes, GError **error)
 {
     g_autofree char *copy = database_path(folder);
     g_autofree char *source = path ? g_canonicalize_filename(path, NULL) : NULL;
@@ -98,7 +98,8 @@ static gboolean prepare(const Config *config, const char *path, const char *fold
                    database_peek(copy, DATABASE_MUST_EXIST, refuse_migration, NULL, error))))
         return FALSE;
     g_autoptr(Store) store = store_open(folder, DATABASE_MAY_BE_NEW, error);
-    return store && recovery_adjust(config, store, notes, error) && store_commit(store, error);
+    return store && recovery_adjust(config, controllers, store, notes, error) &&
+           store_commit(store, error);
 }
 
 /* The file itself leaves first and arrives last, so that it never meets another's log. */
@@ -121,7 +122,8 @@ static gboolean swap(const Config *config, const char *folder, GPtrArray *notes,
            file_flush(config->state_dir, error);
 }
 
-gboolean backup_restore(const Config *config, const char *path, GPtrArray *notes, GError **error)
+gboolean backup_restore(const Config *config, const Controllers *controllers, const char *path,
+                        GPtrArray *notes, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     if (!config_create_folders(config, error))
@@ -137,7 +139,7 @@ gboolean backup_restore(const Config *config, const char *path, GPtrArray *notes
     g_autofree char *present = database_path(config->state_dir);
     g_autofree char *folder = g_build_filename(config->state_dir, "restore.work", NULL);
     gboolean restored = database_refuse_newer(present, error) &&
-                        prepare(config, path, folder, notes, error) &&
+                        prepare(config, controllers, path, folder, notes, error) &&
                         swap(config, folder, notes, error);
     folder_remove(folder, NULL);
     return restored;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "agent/config/config.h"
+#include "agent/runtime/agent_state.h"
 #include "agent/store/store.h"
 
 /* Copies of the database, and the way back from its loss. */
@@ -16,4 +17,5 @@ gboolean backup_save(const Config *config, const char *path, GError **error);
 
 /* With the agent stopped. `path` NULL gives an empty database. The present one is moved aside, and
  * a failure leaves it in its place. Adds a sentence to `notes` for each thing that it adjusts. */
-gboolean backup_restore(const Config *config, const char *path, GPtrArray *notes, GError **error);
+gboolean backup_restore(const Config *config, const Controllers *controllers, const char *path,
+                        GPtrArray *notes, GError **error);

@@ -78,7 +78,7 @@ void recovery_merge_records(Recovery *recovery)
         merge_kind(recovery, recorded_kinds[i], needed);
         g_autoptr(GPtrArray) objects = store_list(recovery->agent.store, recorded_kinds[i], NULL);
         for (guint j = 0; j < objects->len && recorded_kinds[i] != KIND_HOST; j++)
-            reconciler_of(objects->pdata[j])->link(objects->pdata[j], needed);
+            reconciler_of(&recovery->agent, objects->pdata[j])->link(objects->pdata[j], needed);
     }
 }
 
@@ -96,7 +96,7 @@ static gboolean has_left_nothing(const Recovery *recovery, const json_t *object)
 static gboolean list_removed_parts(const Recovery *recovery, const json_t *instance, json_t *parts)
 {
     g_autoptr(Links) links = links_new();
-    reconciler_of(instance)->link(instance, links);
+    reconciler_of(&recovery->agent, instance)->link(instance, links);
     GHashTableIter each;
     g_hash_table_iter_init(&each, links);
     for (gpointer key; g_hash_table_iter_next(&each, &key, NULL);) {

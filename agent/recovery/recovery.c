@@ -125,17 +125,20 @@ static void ensure_builtins(Recovery *recovery)
 {
     builtins_ensure(&recovery->agent, NULL);
     /* The revision is stored only along with a write. */
-    g_autoptr(json_t) host = json_deep_copy(placement_host(recovery->agent.store));
+    g_autoptr(json_t) host = json_deep_copy(store_host(recovery->agent.store));
     if (host)
         store_put(recovery->agent.store, host);
 }
 
-gboolean recovery_adjust(const Config *config, Store *store, GPtrArray *notes, GError **error)
+gboolean recovery_adjust(const Config *config, const Controllers *controllers, Store *store,
+                         GPtrArray *notes, GError **error)
 {
     g_autoptr(json_t) records = recovery_records_read(config, error);
     if (!records)
         return FALSE;
-    Recovery recovery = { { .config = config, .store = store }, notes, records };
+    Recovery recovery = { { .config = config, .controllers = controllers, .store = store },
+                          notes,
+                          records };
     skip_revisions(&recovery);
     recovery_merge_records(&recovery);
     ensure_builtins(&recovery);

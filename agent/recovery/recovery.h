@@ -5,11 +5,12 @@
 /* Fits a store that is older than the host's files and domains to them. It writes to the store,
  * without a commit, and adds a sentence to `notes` for each thing that an operator has to know.
  * Fails, before any write, if the host's recovery records have a newer format. */
-gboolean recovery_adjust(const Config *config, Store *store, GPtrArray *notes, GError **error);
+gboolean recovery_adjust(const Config *config, const Controllers *controllers, Store *store,
+                         GPtrArray *notes, GError **error);
 
 /* The rest is for the files that do this. */
 typedef struct {
-    Agent agent; /* It has only the settings and the store. */
+    Agent agent; /* It has only the settings, the controllers and the store. */
     GPtrArray *notes;
     json_t *records; /* See record.h. */
 } Recovery;

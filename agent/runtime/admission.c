@@ -50,8 +50,8 @@ gboolean admit_check(const Agent *agent, const json_t *before, json_t *object, P
     if (!problems_reach(problems, SEVERITY_ERROR)) {
         if (before)
             schema_check_immutable(kind_schema(kind, NULL), (json_t *)before, object, problems);
-        if (reconciler_of(object)->admit)
-            reconciler_of(object)->admit(agent, before, object, problems);
+        if (reconciler_of(agent, object)->admit)
+            reconciler_of(agent, object)->admit(agent, before, object, problems);
     }
     if (!problems_reach(problems, SEVERITY_UNAVAILABLE))
         return TRUE;
@@ -96,7 +96,7 @@ gboolean admit_create(const Agent *agent, json_t *object, Problems *problems, GE
     json_put_text(object, "metadata.uid", uid);
     json_put_text(object, "metadata.creationTimestamp", now);
     json_put(object, "metadata.generation", json_integer(1));
-    if (reconciler_of(object)->reconcile) {
+    if (reconciler_of(agent, object)->reconcile) {
         json_put(object, "status", json_pack("{s:i, s:[]}", "observedGeneration", 0, "conditions"));
         status_report(json_at(object, "status"), "Pending", "Accepted", NULL, "not ready yet");
     }

@@ -4,6 +4,7 @@
 #include "agent/runtime/work_queue.h"
 #include "agent/store/relations.h"
 
+typedef struct Controllers Controllers;
 typedef struct Hypervisor Hypervisor;
 typedef struct Nat Nat;
 typedef struct GpuPool GpuPool;
@@ -20,6 +21,7 @@ typedef struct {
     char *boot_id;
     gint64 clock_offset_us; /* See clock_jump.h. */
     gint64 started_us;      /* Monotonic. */
+    const Controllers *controllers;
     Store *store;
     Relations *relations;
     Workers *workers;
@@ -33,9 +35,3 @@ typedef struct {
     Metrics *metrics;
     Peering *peering;
 } Agent;
-
-/* Makes the parts. Nothing happens before the main loop runs. */
-gboolean agent_start(Agent *agent, const Config *config, GError **error);
-
-/* Serves until SIGTERM or SIGINT. Machines keep running after it returns. */
-gboolean agent_run(const Config *config, GError **error);

@@ -1,6 +1,5 @@
 #include "agent/runtime/builtins.h"
 
-#include "agent/host/placement.h"
 #include "agent/runtime/admission.h"
 #include "api/formats.h"
 
@@ -51,7 +50,7 @@ gboolean builtins_include(const json_t *object)
 gboolean builtins_ensure(Agent *agent, GError **error)
 {
     g_autoptr(json_t) builtins = builtins_list();
-    if (!placement_host(agent->store))
+    if (!store_host(agent->store))
         json_array_append_new(builtins, new_host());
 
     size_t i;

@@ -1,6 +1,5 @@
 #include "agent/runtime/deletion.h"
 
-#include "agent/controllers/storage/disk_guard.h"
 #include "agent/runtime/dependents.h"
 #include "agent/runtime/reconcile.h"
 
@@ -70,7 +69,9 @@ static json_t *orphan_dependents(Agent *agent, json_t *object)
 json_t *deletion_collect(Agent *agent, json_t *object, json_t **awaited)
 {
     *awaited = NULL;
-    json_t *rescued = disk_guard_cancel_deletion(agent, object);
+    const Reconciler *reconciler = reconciler_of(agent, object);
+    json_t *rescued =
+        reconciler->cancel_deletion ? reconciler->cancel_deletion(agent, object) : NULL;
     if (rescued)
         return rescued;
     object = orphan_dependents(agent, object);
@@ -92,7 +93,7 @@ static gboolean can_go_at_once(const Agent *agent, const json_t *marked)
     const char *tip = NULL;
     g_autofree char *blocker = deletion_blocker(agent, marked, &tip);
     return !blocker && !json_array_size(json_at(marked, "metadata.finalizers")) &&
-           !reconciler_of(marked)->clean_up;
+           !reconciler_of(agent, marked)->clean_up;
 }
 
 json_t *deletion_preview(const Agent *agent, const json_t *object, Propagation propagation)

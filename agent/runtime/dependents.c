@@ -1,7 +1,7 @@
 #include "agent/runtime/dependents.h"
 
-#include "agent/controllers/storage/disk_guard.h"
 #include "agent/runtime/builtins.h"
+#include "agent/runtime/reconcile.h"
 #include "api/propagation.h"
 #include "group/member.h"
 #include "model/membership.h"
@@ -95,8 +95,11 @@ static void mark(Agent *agent, const json_t *dependent, const json_t *owner)
     store_put(agent->store, marked);
 }
 
-static gboolean is_protected_from(const json_t *dependent, const json_t *owner)
+static gboolean is_protected_from(const Agent *agent, const json_t *dependent, const json_t *owner)
 {
+    const Reconciler *reconciler = reconciler_of(agent, dependent);
+    if (reconciler->is_protected && reconciler->is_protected(agent, dependent))
+        return TRUE;
     return object_kind(owner)->id == KIND_INSTANCE_GROUP && !object_is_deleting(dependent) &&
            member_read_removal(dependent) == REMOVAL_NEVER;
 }
@@ -114,7 +117,7 @@ json_t *dependents_delete(Agent *agent, const json_t *owner)
     for (guint i = 0; i < dependents->len; i++) {
         json_t *dependent = dependents->pdata[i];
         if (builtins_include(dependent) || has_other_owner(agent, dependent, owner) ||
-            disk_guard_find_instance(agent, dependent) || is_protected_from(dependent, owner)) {
+            is_protected_from(agent, dependent, owner)) {
             disown(agent, dependent, owner);
             continue;
         }

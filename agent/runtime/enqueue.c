@@ -2,11 +2,11 @@
 
 #include "agent/runtime/reconcile.h"
 
-static Links *links_of(const json_t *object)
+static Links *links_of(const Agent *agent, const json_t *object)
 {
     Links *links = links_new();
-    if (object && reconciler_of(object)->link)
-        reconciler_of(object)->link(object, links);
+    if (object && reconciler_of(agent, object)->link)
+        reconciler_of(agent, object)->link(object, links);
 
     size_t i;
     json_t *owner;
@@ -90,8 +90,8 @@ void wake_for_change(Agent *agent, const json_t *before, const json_t *after)
 {
     const json_t *object = after ? after : before;
     g_autofree char *key = object_key(object);
-    g_autoptr(Links) had = links_of(before);
-    g_autoptr(Links) has = links_of(after);
+    g_autoptr(Links) had = links_of(agent, before);
+    g_autoptr(Links) has = links_of(agent, after);
     gboolean is_event = object_kind(object)->id == KIND_EVENT;
     gboolean new_phase = !json_same_at(before, after, "status.phase");
 

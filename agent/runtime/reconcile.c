@@ -1,41 +1,25 @@
 #include "agent/runtime/reconcile.h"
 
-#include "agent/migration/lock.h"
 #include "agent/runtime/deletion.h"
 #include "agent/runtime/dependents.h"
 #include "agent/runtime/events.h"
+#include "agent/runtime/lock.h"
 
 enum {
     MOST_USERS_LISTED = 100,
 };
 
-const Reconciler *reconciler_of(const json_t *object)
+const Reconciler *reconciler_of(const Agent *agent, const json_t *object)
 {
-    static const Reconciler passive = { 0 };
-    static const Reconciler *const reconcilers[KIND_COUNT] = {
-        [KIND_INSTANCE_CLASS] = &instance_class_reconciler,
-        [KIND_INSTANCE] = &instance_reconciler,
-        [KIND_VM] = &machine_reconciler,
-        [KIND_DISK] = &disk_reconciler,
-        [KIND_IMAGE] = &image_reconciler,
-        [KIND_CLUSTER_IMAGE] = &image_reconciler,
-        [KIND_VM_CLASS] = &vm_class_reconciler,
-        [KIND_SECRET] = &secret_reconciler,
-        [KIND_STORAGE_CLASS] = &storage_class_reconciler,
-        [KIND_GPU_CLASS] = &gpu_class_reconciler,
-        [KIND_GPU_QUARANTINE] = &gpu_quarantine_reconciler,
-        [KIND_HOST] = &host_reconciler,
-        [KIND_VM_OPERATION] = &operation_reconciler,
-        [KIND_PRIORITY_CLASS] = &priority_class_reconciler,
-        [KIND_ATTACHMENT] = &attachment_reconciler,
-        [KIND_DISK_SNAPSHOT] = &snapshot_reconciler,
-        [KIND_VM_ADDRESS] = &address_reconciler,
-        [KIND_PEER] = &peer_reconciler,
-        [KIND_MIGRATION] = &migration_reconciler,
-        [KIND_INSTANCE_GROUP] = &group_reconciler,
-    };
-    const Reconciler *reconciler = reconcilers[object_kind(object)->id];
-    return reconciler ? reconciler : &passive;
+    return agent->controllers->reconciler_of(object);
+}
+
+void pass_add_status(Pass *pass)
+{
+    void (*add_status)(Pass *) =
+        pass->agent->controllers->add_status[object_kind(pass->object)->id];
+    if (add_status)
+        add_status(pass);
 }
 
 static void list_users(Pass *pass)
@@ -65,14 +49,15 @@ static void store_status(Pass *pass)
     json_put(updated, "metadata", json_copy(json_at(pass->object, "metadata")));
     json_put(updated, "status", json_incref(pass->status));
     store_put(pass->agent->store, updated);
-    if (reconciler_of(updated)->clean_up && !json_same_at(stored, pass->status, "summary.state"))
+    if (reconciler_of(pass->agent, updated)->clean_up &&
+        !json_same_at(stored, pass->status, "summary.state"))
         events_record_summary(pass->agent, updated);
 }
 
 /* Returns whether the object is gone. */
 static gboolean reconcile_deletion(Pass *pass)
 {
-    const Reconciler *reconciler = reconciler_of(pass->object);
+    const Reconciler *reconciler = reconciler_of(pass->agent, pass->object);
     /* The mark outlasts the finalizer, so that the parts are not created again while another
      * finalizer keeps their owner. */
     if (deletion_is_in_foreground(pass->object) && dependents_are_parts(pass->object))
@@ -109,16 +94,16 @@ static gboolean reconcile_deletion(Pass *pass)
 void reconcile(Agent *agent, Task *task)
 {
     json_t *object = store_get(agent->store, task->key);
-    const Reconciler *reconciler = reconciler_of(object);
+    const Reconciler *reconciler = reconciler_of(agent, object);
     json_t *stored = json_at(object, "status");
     g_autoptr(json_t) status = stored ? json_deep_copy(stored) : json_object();
     Pass pass = { agent, task, object, status };
 
     if (!object_is_observed(object))
         backoff_reset(&task->backoff);
-    json_t *migration = migration_holding(agent, task->key);
-    if (migration) {
-        migration_report_held(&pass, migration);
+    json_t *holder = migration_holding(agent, task->key);
+    if (holder) {
+        agent->controllers->report_locked(&pass, holder);
     } else if (object_is_deleting(object)) {
         if (reconcile_deletion(&pass))
             return;

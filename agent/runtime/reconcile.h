@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agent/controllers/group/dry_run.h"
+#include "agent/runtime/dry_run_effects.h"
 #include "api/problems.h"
 #include "api/status.h"
 #include "base/progress.h"
@@ -25,15 +25,26 @@ typedef struct {
     void (*reconcile)(Pass *pass);
     /* Called instead, once nothing holds back a deletion. Returns TRUE when nothing is left. */
     gboolean (*clean_up)(Pass *pass);
+    /* Whether the garbage collector must keep the object when its owner is deleted. */
+    gboolean (*is_protected)(const Agent *agent, const json_t *object);
+    /* Returns the stored object if it has cancelled a pending deletion, or else NULL. */
+    json_t *(*cancel_deletion)(Agent *agent, const json_t *object);
 } Reconciler;
 
-extern const Reconciler instance_class_reconciler, vm_class_reconciler, storage_class_reconciler,
-    instance_reconciler, machine_reconciler, disk_reconciler, image_reconciler, secret_reconciler,
-    gpu_class_reconciler, gpu_quarantine_reconciler, host_reconciler, operation_reconciler,
-    priority_class_reconciler, attachment_reconciler, snapshot_reconciler, address_reconciler,
-    peer_reconciler, migration_reconciler, group_reconciler;
+/* What the higher layers plug into the runtime. */
+struct Controllers {
+    const Reconciler *(*reconciler_of)(const json_t *object);
+    /* Called instead of the reconciler while `holder` has locked the object. See lock.h. */
+    void (*report_locked)(Pass *pass, const json_t *holder);
+    /* By kind: adds the status fields that a higher layer owns. May be NULL. */
+    void (*add_status[KIND_COUNT])(Pass *pass);
+};
 
-const Reconciler *reconciler_of(const json_t *object);
+/* Never NULL. */
+const Reconciler *reconciler_of(const Agent *agent, const json_t *object);
+
+/* For reconcilers: adds the status fields that a higher layer owns. */
+void pass_add_status(Pass *pass);
 
 void reconcile(Agent *agent, Task *task);
 

@@ -1,5 +1,6 @@
 #include "agent/runtime/workers.h"
 
+#include "agent/config/config.h"
 #include "base/timer.h"
 
 enum {

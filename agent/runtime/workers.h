@@ -21,8 +21,6 @@ typedef enum {
 
 enum {
     MOST_CONSOLES = 64,
-    /* QEMU reads at most 16 certificates of the hosts that it migrates with. */
-    MOST_MIGRATIONS_EACH_WAY = 7,
 };
 
 typedef struct {

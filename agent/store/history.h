@@ -1,9 +1,11 @@
 #pragma once
 
-#include "agent/runtime/agent_state.h"
+#include "agent/store/store.h"
 
 /* The latest committed changes. Watches read from it at their own pace, so a slow client costs no
  * memory; one that falls off its end is told to list again. */
+typedef struct History History;
+
 History *history_new(gint64 revision);
 void history_free(History *history);
 void history_add(History *history, const Change *change);

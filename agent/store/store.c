@@ -240,3 +240,9 @@ gboolean store_commit(Store *store, GError **error)
     store->failed_commits += !written;
     return written;
 }
+
+json_t *store_host(const Store *store)
+{
+    g_autoptr(GPtrArray) hosts = store_list(store, KIND_HOST, NULL);
+    return hosts->len ? hosts->pdata[0] : NULL;
+}

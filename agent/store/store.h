@@ -49,6 +49,9 @@ StoreSize store_size(const Store *store);
 json_t *store_get(const Store *store, const char *key);
 json_t *store_find(const Store *store, KindId kind, const char *namespace, const char *name);
 
+/* The one Host object, or NULL before it is created. */
+json_t *store_host(const Store *store);
+
 /* Ordered by namespace and name. `namespace` NULL means all. */
 GPtrArray *store_list(const Store *store, KindId kind, const char *namespace);
 

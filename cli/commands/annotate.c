@@ -1,6 +1,7 @@
 #include "api/formats.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/commands/commands.h"
 #include "cli/common/edit.h"
 #include "cli/common/targets.h"
 #include "cli/output/terminal.h"

@@ -1,6 +1,7 @@
 #include "api/patch.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/commands/commands.h"
 #include "cli/common/targets.h"
 #include "cli/manifest/apply_order.h"
 #include "cli/output/output.h"
@@ -17,7 +18,7 @@ static gboolean send_document(Client *client, const ApplyOrder *order, const Doc
                               GError **error)
 {
     const json_t *written = document->object;
-    g_autofree char *path = target_path(written);
+    g_autofree char *path = object_path(written);
     g_autoptr(GError) absence = NULL;
     g_autoptr(json_t) stored = object_name(written) ? client_get(client, path, &absence) : NULL;
     if (absence && !error_is(absence, ERROR_NOT_FOUND)) {

@@ -1,5 +1,6 @@
 #include "agent/recovery/backup.h"
-#include "cli/common/command.h"
+#include "agent/controllers.h"
+#include "cli/commands/commands.h"
 #include "cli/output/terminal.h"
 
 static gboolean is_empty;
@@ -34,7 +35,8 @@ static int restore(const Options *options)
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) notes = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(Config) config = config_load(options->config, &error);
-    if (!config || !backup_restore(config, is_empty ? NULL : options->arguments[0], notes, &error))
+    if (!config || !backup_restore(config, &agent_controllers,
+                                   is_empty ? NULL : options->arguments[0], notes, &error))
         return say_failure(error);
     for (guint i = 0; i < notes->len; i++)
         print_line("%s", (char *)notes->pdata[i]);

@@ -2,8 +2,8 @@
 #include "agent/runtime/journal.h"
 #include "api/formats.h"
 #include "cli/commands/cluster_verbs.h"
+#include "cli/commands/commands.h"
 #include "cli/common/cluster_config.h"
-#include "cli/common/command.h"
 #include "cli/output/terminal.h"
 #include "cluster/join.h"
 

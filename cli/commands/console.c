@@ -8,6 +8,7 @@
 #include "api/failure.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/commands/commands.h"
 #include "cli/common/await.h"
 #include "cli/common/targets.h"
 #include "cli/output/raw_mode.h"
@@ -152,7 +153,7 @@ static gboolean is_not_starting(const json_t *vm, gpointer data G_GNUC_UNUSED,
 /* The agent is asked first, so that a caller without the right is not kept waiting. */
 static int open_console(Client *client, const json_t *vm, gint64 deadline_us, GError **error)
 {
-    g_autofree char *machine = target_path(vm);
+    g_autofree char *machine = object_path(vm);
     g_autofree char *path = g_strconcat(machine, "/console", takes_over ? "?force=true" : "", NULL);
     int fd = client_upgrade(client, path, CONSOLE_PROTOCOL, error);
     if (!error_is(*error, ERROR_CONFLICT))

@@ -1,6 +1,6 @@
 /* cordon and uncordon: whether the host takes new machines. */
 #include "api/object.h"
-#include "cli/common/command.h"
+#include "cli/commands/commands.h"
 #include "cli/common/host.h"
 #include "cli/output/terminal.h"
 

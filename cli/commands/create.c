@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/commands/commands.h"
 #include "cli/common/await.h"
 #include "cli/common/targets.h"
 #include "cli/output/output.h"

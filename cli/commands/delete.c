@@ -1,5 +1,6 @@
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/commands/commands.h"
 #include "cli/common/await.h"
 #include "cli/common/targets.h"
 #include "cli/output/terminal.h"
@@ -47,7 +48,7 @@ static json_t *order_for_deletion(const json_t *objects)
 static gboolean request_deletion(Client *client, const Options *options, const json_t *object,
                                  GError **error)
 {
-    g_autofree char *path = target_path(object);
+    g_autofree char *path = object_path(object);
     g_autoptr(json_t) body = json_pack("{s:{s:s}}", "preconditions", "uid", object_uid(object));
     /* Without the flag, the object's finalizers decide. */
     if (options->cascade)

@@ -1,5 +1,6 @@
 #include <stdio.h>
 
+#include "cli/commands/commands.h"
 #include "cli/common/targets.h"
 #include "cli/inspect/redact.h"
 #include "cli/output/output.h"

@@ -1,5 +1,6 @@
 /* drain: cordons the host, and moves away what may move. */
 #include "base/error.h"
+#include "cli/commands/commands.h"
 #include "cli/commands/drain_cluster.h"
 #include "cli/commands/drain_plan.h"
 #include "cli/commands/drain_stop.h"

@@ -1,7 +1,7 @@
 #include "api/openapi.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/common/command.h"
+#include "cli/commands/commands.h"
 #include "cli/output/output.h"
 #include "cli/output/terminal.h"
 

@@ -1,5 +1,6 @@
 #include "api/formats.h"
 #include "api/selector.h"
+#include "cli/commands/commands.h"
 #include "cli/commands/watch.h"
 #include "cli/common/targets.h"
 #include "cli/output/output.h"

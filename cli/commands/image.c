@@ -5,6 +5,7 @@
 #include "api/quantity.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/commands/commands.h"
 #include "cli/common/await.h"
 #include "cli/common/targets.h"
 #include "cli/output/progress_bar.h"
@@ -58,7 +59,7 @@ static json_t *read_target(const Options *options, const char *path, const char 
 /* Makes the object, or gives the checksum to one that waits for its file. */
 static gboolean prepare(Client *client, const json_t *target, const char *sha256, GError **error)
 {
-    g_autofree char *path = target_path(target);
+    g_autofree char *path = object_path(target);
     g_autoptr(json_t) stored = client_get(client, path, NULL);
     if (stored && (!sha256 || !json_text_is(stored, "spec.dataSource.type", "Upload")))
         return TRUE;
@@ -113,7 +114,7 @@ static gboolean upload(Client *client, const Options *options, const char *file_
     if (!prepare(client, target, options->sha256, error))
         return FALSE;
 
-    g_autofree char *path = target_path(target);
+    g_autofree char *path = object_path(target);
     g_autofree char *url = g_strconcat(path, "/upload", NULL);
     Sending sending = { object_name(target), facts.st_size, g_get_monotonic_time() };
     /* The agent hangs up on a file that it refuses, and tells why in the status. */

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/commands/commands.h"
 #include "cli/common/targets.h"
 #include "cli/output/sanitize.h"
 #include "cli/output/terminal.h"

@@ -1,5 +1,6 @@
 /* migrate: moves one machine to a peer, tries that out, or cancels it. */
 #include "base/error.h"
+#include "cli/commands/commands.h"
 #include "cli/common/interrupt.h"
 #include "cli/common/migration.h"
 #include "cli/common/targets.h"
@@ -83,7 +84,7 @@ static int cancel_moves(Client *client, const json_t *moves, const char *label, 
 
 static json_t *fetch(Client *client, const json_t *target, GError **error)
 {
-    g_autofree char *path = target_path(target);
+    g_autofree char *path = object_path(target);
     return client_get(client, path, error);
 }
 

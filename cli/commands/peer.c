@@ -1,6 +1,7 @@
 /* peer: the hosts that machines may move to and come from. */
 #include "api/formats.h"
 #include "base/error.h"
+#include "cli/commands/commands.h"
 #include "cli/commands/peer_add.h"
 #include "cli/common/targets.h"
 #include "cli/output/prompt.h"

@@ -126,7 +126,7 @@ static gboolean create(const Pairing *pairing, const char *pem, GError **error)
 static gboolean update(const Pairing *pairing, const json_t *peer, const char *pem, GError **error)
 {
     const char *name = object_name(peer);
-    g_autofree char *path = target_path(peer);
+    g_autofree char *path = object_path(peer);
     g_autoptr(json_t) patch = json_pack("{s:{s:s}}", "spec", "address", pairing->address);
     gboolean is_renewed = !has_certificate(peer, pairing->certificate);
     if (is_renewed) {

@@ -1,5 +1,6 @@
 /* start, stop and restart: each makes a VirtualMachineOperation, and waits for its end. */
 #include "base/error.h"
+#include "cli/commands/commands.h"
 #include "cli/common/await.h"
 #include "cli/common/targets.h"
 #include "cli/output/terminal.h"

@@ -4,7 +4,7 @@
 #include <netinet/tcp.h>
 
 #include "base/error.h"
-#include "cli/common/command.h"
+#include "cli/commands/commands.h"
 #include "cli/common/kubeconfig.h"
 #include "cli/output/terminal.h"
 #include "client/relay.h"

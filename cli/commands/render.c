@@ -4,7 +4,7 @@
 #include "agent/host/gpu_plan.h"
 #include "agent/runtime/builtins.h"
 #include "base/error.h"
-#include "cli/common/command.h"
+#include "cli/commands/commands.h"
 #include "cli/common/targets.h"
 #include "cli/manifest/manifest.h"
 #include "cli/output/terminal.h"

@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "cli/commands/commands.h"
 #include "cli/commands/rollout_status.h"
 #include "cli/common/edit.h"
 #include "cli/common/targets.h"

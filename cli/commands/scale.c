@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "cli/commands/commands.h"
 #include "cli/common/edit.h"
 #include "cli/common/targets.h"
 #include "cli/output/terminal.h"

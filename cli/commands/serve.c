@@ -1,9 +1,9 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "agent/runtime/agent_state.h"
+#include "agent/agent.h"
 #include "agent/runtime/journal.h"
-#include "cli/common/command.h"
+#include "cli/commands/commands.h"
 #include "cli/output/terminal.h"
 #include "net/network_state.h"
 

@@ -1,4 +1,5 @@
 #include "agent/host/shutdown.h"
+#include "cli/commands/commands.h"
 #include "cli/common/await.h"
 #include "cli/common/host.h"
 #include "cli/common/targets.h"
@@ -26,7 +27,7 @@ static gboolean tell_host(Client *client, GError **error)
     g_autoptr(json_t) host = boot_id ? host_fetch(client, error) : NULL;
     if (!host)
         return FALSE;
-    g_autofree char *path = target_path(host);
+    g_autofree char *path = object_path(host);
     g_autoptr(json_t) patch = json_pack("{s:{s:{s:s?}}}", "metadata", "annotations",
                                         SHUTDOWN_ANNOTATION, cancel ? NULL : boot_id);
     g_autoptr(json_t) patched = client_call(client, "PATCH", path, patch, NULL, error);

@@ -1,4 +1,4 @@
-#include "cli/common/command.h"
+#include "cli/commands/commands.h"
 #include "cli/manifest/manifest.h"
 #include "cli/output/terminal.h"
 #include "model/annotations.h"

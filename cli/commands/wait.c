@@ -1,6 +1,7 @@
 #include "api/status.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/commands/commands.h"
 #include "cli/common/await.h"
 #include "cli/common/status.h"
 #include "cli/common/targets.h"

@@ -2,10 +2,6 @@
 
 #include "client/client.h"
 
-enum {
-    EXIT_USAGE = 2,
-};
-
 /* As the fallback of options_deadline. */
 #define NO_TIME_LIMIT "999999h"
 
@@ -46,36 +42,9 @@ typedef struct {
     int (*run)(const Options *options);
 } Command;
 
-extern const Command apply_command, delete_command, describe_command, get_command, image_command,
-    inspect_command, logs_command, render_command, restart_command, serve_command, start_command,
-    stop_command, validate_command, wait_command, console_command, create_command, explain_command,
-    proxy_command, shutdown_command, migrate_command, peer_command, cordon_command,
-    uncordon_command, drain_command, scale_command, rollout_command, annotate_command,
-    backup_command, restore_command, cluster_command;
-
-/* In the order of the help, up to a NULL. */
-extern const Command *const commands[];
-
-const Command *command_by_name(const char *name);
-
-/* As with kubectl, options may come before the command. Returns the index of its name, which is
- * `count` or more if there is none. */
-int command_find_name(int count, char **words);
-
-/* All of its flags, up to an empty one. Those that commands share store into `options`. */
-GOptionEntry *command_flags(const Command *command, Options *options);
-const GOptionEntry *flag_by_letter(const GOptionEntry *entries, char letter);
-
-/* Such a flag takes =true or =false, and as with kubectl a bare one is true. */
-gboolean flag_is_boolean(const GOptionEntry *flag);
-
 /* `text` NULL leaves `value` alone. A wrong one is reported as a wrong call. */
 gboolean flag_parse_boolean(const char *name, const char *text, gboolean *value);
 
-/* Parses the words after the command's name, and runs it. Returns the exit status. */
-int command_run(const Command *command, char **words);
-
-/* options.c */
 const char *options_socket(const Options *options, const char *otherwise);
 Client *options_connect(const Options *options);
 const char *options_namespace(const Options *options);

@@ -28,14 +28,14 @@ static json_t *try_edit(Editing *editing, json_t *object, GError **error)
     editing->outcome = edit.outcome;
     if (!json_object_size(patch))
         return json_incref(object);
-    g_autofree char *path = target_path(object);
+    g_autofree char *path = object_path(object);
     g_autofree char *url = g_strconcat(path, editing->dry_run ? "?dryRun=All" : "", NULL);
     return client_call(editing->client, "PATCH", url, patch, editing->problems, error);
 }
 
 static json_t *keep_trying(Editing *editing, const json_t *first, GError **error)
 {
-    g_autofree char *path = target_path(first);
+    g_autofree char *path = object_path(first);
     g_autoptr(json_t) object = json_deep_copy(first);
     for (int tries = 1; object; tries++) {
         g_autoptr(GError) cause = NULL;

@@ -14,7 +14,7 @@ json_t *host_fetch(Client *client, GError **error)
 
 static json_t *send_patch(Client *client, const json_t *host, const json_t *patch, GError **error)
 {
-    g_autofree char *path = target_path(host);
+    g_autofree char *path = object_path(host);
     return client_call(client, "PATCH", path, patch, NULL, error);
 }
 

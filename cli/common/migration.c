@@ -88,7 +88,7 @@ json_t *move_await(Client *client, const json_t *move, gint64 deadline_us, GErro
 
 gboolean move_cancel(Client *client, const json_t *move, GError **error)
 {
-    g_autofree char *path = target_path(move);
+    g_autofree char *path = object_path(move);
     g_autoptr(GError) cause = NULL;
     g_autoptr(json_t) answer = client_call(client, "DELETE", path, NULL, NULL, &cause);
     if (answer || error_is(cause, ERROR_NOT_FOUND))

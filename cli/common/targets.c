@@ -131,13 +131,6 @@ int targets_parse_groups(const Options *options, const char *refusal, json_t *ta
     return EXIT_FAILURE;
 }
 
-char *target_path(const json_t *target)
-{
-    const Kind *kind = object_kind(target);
-    return kind_path(kind, kind_find_version(kind, json_text_at(target, "apiVersion")),
-                     object_namespace(target), object_name(target));
-}
-
 char *target_query(const Options *options, const json_t *target)
 {
     const char *fields = json_text_at(target, "fieldSelector");
@@ -151,7 +144,7 @@ char *target_query(const Options *options, const json_t *target)
 static gboolean target_fetch(Client *client, const Options *options, const json_t *target,
                              json_t *objects, GError **error)
 {
-    g_autofree char *path = target_path(target);
+    g_autofree char *path = object_path(target);
     g_autofree char *query = object_name(target) ? NULL : target_query(options, target);
     g_autofree char *url = g_strconcat(path, query, NULL);
     g_autoptr(json_t) answer = client_get(client, url, error);

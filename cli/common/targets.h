@@ -15,8 +15,6 @@ int targets_parse_explicit(const Options *options, json_t *targets);
  * over. `refusal` is said of any other kind, as in "cannot be scaled". */
 int targets_parse_groups(const Options *options, const char *refusal, json_t *targets);
 
-char *target_path(const json_t *target);
-
 /* A target with no name may have a `fieldSelector`. This is the query for that and for -l. */
 char *target_query(const Options *options, const json_t *target);
 

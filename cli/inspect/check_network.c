@@ -64,10 +64,10 @@ static json_t *check_subnet(const Evidence *evidence, const NetworkState *networ
 static json_t *check_nat(const Evidence *evidence)
 {
     const char *name = evidence->config->network_name;
-    const NetworkState *network = &evidence->libvirt->network;
-    if (evidence->libvirt->network_error)
+    const NetworkState *network = &evidence->network;
+    if (evidence->network_error)
         return check_result(CHECK_FAILED, "systemctl restart libvirtd", "%s",
-                            evidence->libvirt->network_error->message);
+                            evidence->network_error->message);
     json_t *fault = check_subnet(evidence, network);
     if (fault)
         return fault;

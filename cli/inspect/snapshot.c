@@ -84,6 +84,8 @@ void evidence_free(Evidence *evidence)
     g_clear_pointer(&evidence->survey, gpu_survey_free);
     g_clear_pointer(&evidence->libvirt, overview_free);
     g_clear_error(&evidence->libvirt_error);
+    network_state_clear(&evidence->network);
+    g_clear_error(&evidence->network_error);
     g_hash_table_unref(evidence->domains_from_files);
     g_free(evidence);
 }
@@ -95,13 +97,20 @@ typedef struct {
     GAsyncQueue *answered;
     Overview *overview;
     GError *error;
+    NetworkState network;
+    GError *network_error;
 } Question;
 
 static gpointer answer(gpointer data)
 {
     Question *question = data;
-    question->overview = overview_read(question->uri, question->network_name,
-                                       question->with_hostdevs, &question->error);
+    virConnect *connection = connection_open_to_read(question->uri, &question->error);
+    if (connection) {
+        network_state_read(connection, question->network_name, &question->network,
+                           &question->network_error);
+        question->overview = overview_read(connection, question->with_hostdevs, &question->error);
+        virConnectClose(connection);
+    }
     g_async_queue_push(question->answered, question);
     return NULL;
 }
@@ -128,6 +137,8 @@ static void ask_libvirt(Evidence *evidence)
     g_async_queue_unref(question.answered);
     evidence->libvirt = question.overview;
     evidence->libvirt_error = question.error;
+    evidence->network = question.network;
+    evidence->network_error = question.network_error;
 }
 
 void evidence_survey_gpus(Evidence *evidence, gboolean always)

@@ -3,6 +3,7 @@
 #include "agent/host/gpu_scan.h"
 #include "api/object.h"
 #include "cli/common/command.h"
+#include "net/network_state.h"
 #include "vm/libvirt/overview.h"
 
 /* What can be learnt of the host, from the daemons that answer and from the files of those that do
@@ -22,6 +23,8 @@ typedef struct {
     GpuUses *gpu_uses;
     Overview *libvirt; /* NULL until it has been asked, and with `libvirt_error`. */
     GError *libvirt_error;
+    NetworkState network; /* Read along with `libvirt`. */
+    GError *network_error;
     GHashTable *domains_from_files;
 } Evidence;
 

@@ -1,6 +1,5 @@
 #include "cli/manifest/apply_order.h"
 
-#include "cli/common/targets.h"
 #include "cli/manifest/applied.h"
 #include "cli/output/terminal.h"
 #include "model/sizing.h"
@@ -52,7 +51,7 @@ json_t *apply_order_wanted_object(const ApplyOrder *order, const Document *docum
 
 static json_t *fetch_stored(Client *client, const Document *document)
 {
-    g_autofree char *path = target_path(document->object);
+    g_autofree char *path = object_path(document->object);
     return object_name(document->object) ? client_get(client, path, NULL) : NULL;
 }
 
@@ -123,7 +122,7 @@ gboolean apply_order_pause(ApplyOrder *order, Client *client, GError **error)
     json_object_foreach (order->edited, key, stored) {
         if (object_is_paused(stored))
             continue;
-        g_autofree char *path = target_path(stored);
+        g_autofree char *path = object_path(stored);
         json_t *paused = client_call(client, "PATCH", path, patch, NULL, error);
         if (json_object_set_new(order->paused, key, paused) != 0)
             return FALSE;

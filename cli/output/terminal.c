@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "cli/common/command.h"
 #include "cli/output/progress_bar.h"
 
 G_GNUC_PRINTF(3, 0)

@@ -4,6 +4,10 @@
 
 #include "cli/output/table.h"
 
+enum {
+    EXIT_USAGE = 2,
+};
+
 /* One line on standard error, with control characters made harmless. */
 void say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 

@@ -1,6 +1,7 @@
 /* The input is a method, a path, a query, a Content-Type and an Accept, a line each, and a body.
  * The agent has the objects of $DVPNODE_FUZZ_OBJECTS. Its loop never runs, and every write is a dry
  * run, so that no input depends on an earlier one. */
+#include "agent/agent.h"
 #include "agent/apiserver/reply.h"
 #include "agent/metrics/listener.h"
 #include "agent/runtime/admission.h"

@@ -17,11 +17,6 @@ void connection_setup(void)
     virEventRegisterDefaultImpl();
 }
 
-gboolean fail_libvirt(GError **error, const char *action)
-{
-    return fail(error, ERROR_FAILED, "cannot %s: %s", action, virGetLastErrorMessage());
-}
-
 static virConnect *check_opened(virConnect *connection, const char *uri, GError **error)
 {
     if (!connection)

@@ -1,14 +1,8 @@
 #pragma once
 
-#include <glib.h>
-#include <libvirt/libvirt.h>
-#include <libvirt/virterror.h>
+#include "base/libvirt.h"
 
 /* Every call that takes a connection waits for libvirtd, so only workers make them. */
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(virConnect, virConnectClose)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(virDomain, virDomainFree)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(virNetwork, virNetworkFree)
 
 /* Puts libvirt's events on GLib's main context. Call it once, before any connection. */
 void connection_setup(void);
@@ -21,9 +15,6 @@ virConnect *connection_open_own(const char *uri, GError **error);
 void connection_drop_own(void);
 
 virConnect *connection_open_to_read(const char *uri, GError **error);
-
-/* "cannot ACTION: " and this thread's last libvirt error. Returns FALSE. */
-gboolean fail_libvirt(GError **error, const char *action);
 
 typedef struct {
     uid_t uid;

@@ -3,9 +3,6 @@
 #include "base/json.h"
 #include "vm/libvirt/connection.h"
 
-/* The types Features and Discovery add their features to this model. */
-#define CPU_BASE_MODEL "kvm64"
-
 /* What this host's QEMU can give a guest. */
 typedef struct {
     char *machine_type; /* The versioned name of the newest q35. */

@@ -2,24 +2,10 @@
 
 #include "vm/libvirt/connection.h"
 #include "vm/plan.h"
+#include "vm/state.h"
 
 /* Domains are found by UUID. One that lacks our mark is an error, and is never touched. Each call
  * can be made twice. */
-
-typedef enum {
-    DOMAIN_OFF, /* Or not defined. */
-    DOMAIN_STARTING,
-    DOMAIN_RUNNING,
-    DOMAIN_PAUSED,
-    DOMAIN_PANICKED,
-} DomainState;
-
-/* libvirt forgets it when it restarts, and with a domain that is not defined. */
-typedef enum {
-    END_UNKNOWN,
-    END_SHUT_DOWN,
-    END_DESTROYED,
-} DomainEnd;
 
 typedef struct {
     DomainState state;

@@ -50,7 +50,7 @@ static gboolean read_domains(virConnect *connection, Overview *overview, GError 
     return listed;
 }
 
-static void read_host(virConnect *connection, const char *network_name, Overview *overview)
+static void read_host(virConnect *connection, Overview *overview)
 {
     virConnectGetLibVersion(connection, &overview->libvirt_version);
     virConnectGetVersion(connection, &overview->qemu_version);
@@ -60,19 +60,14 @@ static void read_host(virConnect *connection, const char *network_name, Overview
         overview->has_kvm =
             xml_query_number(capabilities, "count(" X86 "/domain[@type='kvm'])") > 0;
     }
-    network_state_read(connection, network_name, &overview->network, &overview->network_error);
 }
 
-Overview *overview_read(const char *uri, const char *network_name, gboolean with_hostdevs,
-                        GError **error)
+Overview *overview_read(virConnect *connection, gboolean with_hostdevs, GError **error)
 {
-    g_autoptr(virConnect) connection = connection_open_to_read(uri, error);
-    if (!connection)
-        return NULL;
     g_autoptr(Overview) overview = g_new0(Overview, 1);
     overview->domains =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)domain_view_free);
-    read_host(connection, network_name, overview);
+    read_host(connection, overview);
     if (!read_domains(connection, overview, error))
         return NULL;
     overview->hostdevs = with_hostdevs ? hostdevs_list(connection, error) : NULL;
@@ -83,8 +78,6 @@ void overview_free(Overview *overview)
 {
     g_hash_table_unref(overview->domains);
     g_clear_pointer(&overview->hostdevs, g_ptr_array_unref);
-    network_state_clear(&overview->network);
-    g_clear_error(&overview->network_error);
     g_free(overview);
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/xml.h"
-#include "net/network_state.h"
+#include "vm/libvirt/connection.h"
 
 /* One read-only look at libvirt, for diagnosis. */
 
@@ -15,15 +15,12 @@ typedef struct {
     unsigned long qemu_version; /* 0 if there is no QEMU. */
     gboolean has_q35;
     gboolean has_kvm;
-    NetworkState network;
-    GError *network_error; /* Set if that could not be read. */
-    GHashTable *domains;   /* A DomainView for each UUID. */
-    GPtrArray *hostdevs;   /* NULL unless they were asked for. */
+    GHashTable *domains; /* A DomainView for each UUID. */
+    GPtrArray *hostdevs; /* NULL unless they were asked for. */
 } Overview;
 
 /* It waits for libvirtd without a limit. */
-Overview *overview_read(const char *uri, const char *network_name, gboolean with_hostdevs,
-                        GError **error);
+Overview *overview_read(virConnect *connection, gboolean with_hostdevs, GError **error);
 void overview_free(Overview *overview);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Overview, overview_free)
 

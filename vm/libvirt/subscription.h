@@ -1,16 +1,7 @@
 #pragma once
 
 #include "vm/libvirt/connection.h"
-
-/* What an event tells that a later look at the domain cannot. */
-typedef enum {
-    NEWS_NONE = 0,
-    NEWS_KILLED = 1 << 0, /* A signal to QEMU, which libvirt later takes for a poweroff. */
-    NEWS_GUEST_OFF = 1 << 1,
-    NEWS_DESTROYED = 1 << 2,
-    NEWS_WATCHDOG = 1 << 3,
-    NEWS_AGENT_UP = 1 << 4,
-} DomainNews;
+#include "vm/state.h"
 
 /* Both are called on the main thread. */
 typedef struct {

@@ -1,5 +1,6 @@
 /* GPUClass: how many of the host's GPUs it selects, and who has them. */
 
+#include "agent/controllers/classes/reconcilers.h"
 #include "agent/host/gpu_pool.h"
 #include "agent/runtime/reconcile.h"
 #include "gpu/class.h"

@@ -1,6 +1,7 @@
 /* GPUQuarantine: a function that is set aside. A handover leaves such a one where it got stuck, so
  * clearing it is the time to give it back to its driver. */
 
+#include "agent/controllers/classes/reconcilers.h"
 #include "agent/host/gpu_pool.h"
 #include "agent/runtime/reconcile.h"
 

@@ -1,10 +1,10 @@
 /* Host: what there is, what machines hold, and what is left. */
+#include "agent/controllers/classes/reconcilers.h"
 #include "agent/host/allocator.h"
 #include "agent/host/gpu_pool.h"
 #include "agent/host/nat.h"
 #include "agent/host/placement.h"
 #include "agent/host/shutdown.h"
-#include "agent/migration/protocol/peering.h"
 #include "agent/runtime/reconcile.h"
 
 static void link_host(const json_t *host G_GNUC_UNUSED, Links *links)
@@ -16,7 +16,7 @@ static void link_host(const json_t *host G_GNUC_UNUSED, Links *links)
 static void admit_host(const Agent *agent, const json_t *before, const json_t *after G_GNUC_UNUSED,
                        Problems *problems)
 {
-    json_t *own = placement_host(agent->store);
+    json_t *own = store_host(agent->store);
     if (own && !before)
         problems_add(problems, SEVERITY_ERROR, "metadata.name",
                      "an agent has one Host, and this one's is named %s; edit that",
@@ -73,7 +73,7 @@ static void reconcile_host(Pass *pass)
     json_put(pass->status, "free", amounts_record(amounts_subtract(allocatable, allocated), shown));
     json_put(pass->status, "waitingMachines", json_integer(room_count_waiting(room)));
     json_put_text(pass->status, "bootID", pass->agent->boot_id);
-    json_put(pass->status, "peering", peering_describe(pass->agent));
+    pass_add_status(pass);
     if (pass->agent->gpus->survey)
         report_gpus(pass);
 

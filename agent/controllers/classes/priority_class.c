@@ -1,6 +1,7 @@
 /* PriorityClass: the rules that Kubernetes has across them. */
 #include "agent/controllers/classes/priority_class.h"
 
+#include "agent/controllers/classes/reconcilers.h"
 #include "agent/runtime/builtins.h"
 #include "agent/runtime/reconcile.h"
 

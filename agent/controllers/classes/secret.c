@@ -1,3 +1,4 @@
+#include "agent/controllers/classes/reconcilers.h"
 #include "agent/runtime/reconcile.h"
 
 static void admit_secret(const Agent *agent G_GNUC_UNUSED, const json_t *before,

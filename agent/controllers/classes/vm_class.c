@@ -1,4 +1,5 @@
 /* VirtualMachineClass: whether this host has its CPU. */
+#include "agent/controllers/classes/reconcilers.h"
 #include "agent/host/hypervisor.h"
 #include "agent/host/placement.h"
 #include "agent/runtime/reconcile.h"
@@ -9,9 +10,8 @@
 /* They are found once, so that a guest's CPU stays the same through new microcode or QEMU. */
 static char *discover(Pass *pass, const GuestSupport *support)
 {
-    g_autofree char *mismatch =
-        node_selector_mismatch(placement_host(pass->agent->store),
-                               json_at(pass->object, "spec.cpu.discovery.nodeSelector"));
+    g_autofree char *mismatch = node_selector_mismatch(
+        store_host(pass->agent->store), json_at(pass->object, "spec.cpu.discovery.nodeSelector"));
     if (mismatch)
         return g_strconcat("there is no host to discover: its selector asks for ", mismatch, NULL);
 

@@ -1,7 +1,6 @@
 /* DVPInstanceGroup: survey, plan, carry out, report. The deciding is done in group/. */
 #include "agent/controllers/group/group.h"
 
-#include "agent/controllers/group/dry_run.h"
 #include "agent/controllers/instance/disks.h"
 #include "agent/controllers/network/address.h"
 #include "agent/host/allocator.h"

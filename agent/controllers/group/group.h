@@ -14,3 +14,10 @@ void group_steer_member(Pass *pass, const GroupSurvey *survey, const Member *mem
 /* Adds those that it has made to `created`. It may leave some for the next pass. */
 gboolean group_create_members(Pass *pass, const GroupSurvey *survey, int count, json_t *created,
                               GError **error);
+
+extern const Reconciler group_reconciler;
+extern const Reconciler instance_class_reconciler;
+
+/* dry_run.c */
+void forecast_group(Forecast *forecast, const json_t *edited);
+void forecast_instance_class(Forecast *forecast, const json_t *edited);

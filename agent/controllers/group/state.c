@@ -7,8 +7,8 @@
 #include "agent/host/capacity.h"
 #include "agent/host/gpu_pool.h"
 #include "agent/host/placement.h"
-#include "agent/migration/lock.h"
 #include "agent/runtime/admission.h"
+#include "agent/runtime/lock.h"
 #include "base/error.h"
 #include "group/actions.h"
 #include "group/template.h"
@@ -105,7 +105,7 @@ GroupSurvey *group_survey_new(const Agent *agent, const json_t *group, const jso
 
     survey->view = goal_view(&survey->goal, survey->members, survey->class_obstacle == NULL);
     survey->view.is_cordoned |=
-        json_is_true(json_at(placement_host(agent->store), "spec.unschedulable"));
+        json_is_true(json_at(store_host(agent->store), "spec.unschedulable"));
     survey->view.count_spare = count_spare;
     survey->view.can_follow = can_follow;
     survey->view.data = survey;

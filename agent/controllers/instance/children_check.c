@@ -82,8 +82,7 @@ static gboolean check_machine(const Agent *agent, const json_t *instance, const 
         return fail(error, ERROR_NOT_FOUND, "virtualmachineipaddress/%s does not exist", address);
 
     json_t *class = store_find(agent->store, KIND_VM_CLASS, NULL, sizing_class_name(vm));
-    g_autofree char *unwelcome =
-        placement_obstacle(placement_host(agent->store), vm, class, is_new);
+    g_autofree char *unwelcome = placement_obstacle(store_host(agent->store), vm, class, is_new);
     if (unwelcome)
         return fail(error, ERROR_FAILED, "%s", unwelcome);
 

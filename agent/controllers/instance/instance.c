@@ -1,8 +1,8 @@
 /* DVPInstance: a snapshot of a class, the objects made from it, and a digest of their state. */
 
-#include "agent/controllers/group/dry_run.h"
 #include "agent/controllers/instance/children.h"
 #include "agent/controllers/instance/disks.h"
+#include "agent/controllers/instance/dry_run.h"
 #include "agent/controllers/instance/update.h"
 #include "agent/controllers/network/address.h"
 #include "agent/host/hypervisor.h"

@@ -40,3 +40,6 @@ gboolean instance_has_new_user_data(const Agent *agent, const json_t *instance,
 /* restart.c */
 void instance_follow_restart_order(Pass *pass);
 gboolean instance_is_restarting(const Pass *pass);
+
+/* instance.c */
+extern const Reconciler instance_reconciler;

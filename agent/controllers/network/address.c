@@ -23,11 +23,6 @@ static const char *text_or_null(const json_t *object, const char *path)
     return text_is_empty(text) ? NULL : text;
 }
 
-const char *address_name_in(const json_t *object)
-{
-    return text_or_null(object, "spec." ADDRESS_NAME);
-}
-
 static const char *static_ip(const json_t *object)
 {
     return text_or_null(object, "spec.staticIP");

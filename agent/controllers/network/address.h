@@ -1,6 +1,7 @@
 #pragma once
 
 #include "agent/runtime/reconcile.h"
+#include "model/expand.h"
 #include "vm/settings.h"
 
 /* Who has which address of the NAT network. The claims are in statuses:
@@ -9,12 +10,7 @@
  *   a machine's virtualMachineIPAddressName   the object that it alone may take its address from
  * An address has two holders only as such an object and its machine. */
 
-#define ADDRESS_NAME "virtualMachineIPAddressName"
-
 char *address_target(const char *address);
-
-/* The object that the spec of a machine or an instance names, or NULL. */
-const char *address_name_in(const json_t *object);
 
 /* These two need a known subnet. The first gives one that nothing holds or waits for, or NULL. */
 char *address_find_free(const Agent *agent);
@@ -33,3 +29,5 @@ void address_admit_name(const Agent *agent, const json_t *before, const json_t *
 
 /* Adds the restart that a running machine needs for the address that its spec asks for. */
 void address_compare(const Agent *agent, const json_t *vm, SettingsChange *change);
+
+extern const Reconciler address_reconciler;

@@ -2,6 +2,7 @@
 #include "agent/controllers/storage/attachment.h"
 
 #include "agent/controllers/storage/disk_users.h"
+#include "agent/controllers/storage/reconcilers.h"
 #include "agent/runtime/reconcile.h"
 #include "model/rules.h"
 

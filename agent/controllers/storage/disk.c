@@ -1,10 +1,12 @@
 /* VirtualDisk: one file in a storage class, which one machine at a time writes to. */
 
 #include "agent/controllers/storage/disk.h"
-#include "agent/controllers/group/dry_run.h"
+#include "agent/controllers/storage/disk_guard.h"
 #include "agent/controllers/storage/disk_users.h"
 #include "agent/controllers/storage/importer.h"
+#include "agent/controllers/storage/reconcilers.h"
 #include "agent/controllers/storage/volume_creation.h"
+#include "api/quantity.h"
 #include "base/text.h"
 
 static void link_disk(const json_t *disk, Links *links)
@@ -88,10 +90,27 @@ static gboolean clean_up_disk(Pass *pass)
     return volume_clean_up(pass);
 }
 
+void forecast_disk(Forecast *forecast, const json_t *edited)
+{
+    gint64 had = disk_min_bytes(json_at(edited, "status"));
+    gint64 bytes = quantity_round_up(quantity_bytes(json_text_at(edited, DISK_SIZE)), MIB);
+    g_autofree char *from = quantity_format(had), *to = quantity_format(bytes);
+    if (had && bytes > had)
+        forecast_add(forecast, edited, "Grow", "grow from %s to %s, which cannot be undone", from,
+                     to);
+}
+
+static gboolean is_protected(const Agent *agent, const json_t *disk)
+{
+    return disk_guard_find_instance(agent, disk) != NULL;
+}
+
 const Reconciler disk_reconciler = {
     .link = link_disk,
     .admit = admit_disk,
     .forecast = forecast_disk,
+    .is_protected = is_protected,
+    .cancel_deletion = disk_guard_cancel_deletion,
     .reconcile = reconcile_disk,
     .clean_up = clean_up_disk,
 };

@@ -43,3 +43,6 @@ gboolean disk_outlasts_deletion(const Agent *agent, const json_t *disk);
 gboolean disk_retain(Pass *pass);
 /* For a disk that has been made. `is_ready` has the summary say that it is retained. */
 void disk_follow_retention(Pass *pass, gboolean is_ready);
+
+/* disk.c */
+void forecast_disk(Forecast *forecast, const json_t *edited);

@@ -1,6 +1,7 @@
 /* ClusterVirtualImage and VirtualImage: a name for a file in the cache, which never changes. */
 
 #include "agent/controllers/storage/importer.h"
+#include "agent/controllers/storage/reconcilers.h"
 #include "agent/controllers/storage/source.h"
 #include "agent/controllers/storage/volume.h"
 #include "api/quantity.h"

@@ -1,6 +1,7 @@
 /* VirtualDiskSnapshot: a copy of a disk, in the disk's class, that outlasts it. */
 #include "agent/controllers/storage/snapshot.h"
 
+#include "agent/controllers/storage/reconcilers.h"
 #include "agent/controllers/storage/source.h"
 #include "agent/controllers/storage/storage_class.h"
 

@@ -2,7 +2,7 @@
 
 #include "agent/controllers/storage/disk_users.h"
 #include "agent/controllers/storage/volume.h"
-#include "agent/migration/lock.h"
+#include "agent/runtime/lock.h"
 #include "base/text.h"
 
 enum {

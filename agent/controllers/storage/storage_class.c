@@ -2,6 +2,7 @@
 #include "agent/controllers/storage/storage_class.h"
 
 #include "agent/config/storage.h"
+#include "agent/controllers/storage/reconcilers.h"
 #include "agent/runtime/builtins.h"
 #include "agent/runtime/reconcile.h"
 #include "api/quantity.h"

@@ -94,7 +94,7 @@ static void find_shutdown(MachinePass *machine)
 void machine_find_place(MachinePass *machine)
 {
     find_shutdown(machine);
-    json_t *vm = machine->pass->object, *host = placement_host(machine->pass->agent->store);
+    json_t *vm = machine->pass->object, *host = store_host(machine->pass->agent->store);
     json_t *class = pass_find(machine->pass, KIND_VM_CLASS, sizing_class_name(vm));
     /* A class that is missing may have the toleration. */
     gboolean evicted = class && has_outstayed(machine, placement_stay_s(host, vm, class));

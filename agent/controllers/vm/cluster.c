@@ -31,8 +31,7 @@ void machine_find_cluster_check(MachinePass *machine)
     if (g_get_monotonic_time() - agent->started_us > MAX_WAIT_S * G_TIME_SPAN_SECOND ||
         machine_is_in_a_run(machine) || !machine_wants_on(machine) || !is_from_cluster(pass))
         return;
-    const char *checked =
-        object_annotation(placement_host(agent->store), CLUSTER_CHECKED_ANNOTATION);
+    const char *checked = object_annotation(store_host(agent->store), CLUSTER_CHECKED_ANNOTATION);
     if (!is_unchecked_since_boot(machine, checked))
         return;
     status_report(machine->status, "Pending", "WaitingForCluster", NULL,

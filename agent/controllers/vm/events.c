@@ -11,7 +11,7 @@ static Task *wake_linked(Agent *agent, char *target)
     return keys->len ? engine_wake(agent->engine, keys->pdata[0]) : NULL;
 }
 
-void machine_notice_domain(Agent *agent, const char *uuid, DomainNews news)
+static void on_domain_changed(Agent *agent, const char *uuid, DomainNews news)
 {
     Task *task = wake_linked(agent, machine_domain_target(uuid));
     if (task) {
@@ -22,21 +22,21 @@ void machine_notice_domain(Agent *agent, const char *uuid, DomainNews news)
     }
 }
 
-void machine_notice_definition(Agent *agent, const char *domain_name)
+static void on_definition_changed(Agent *agent, const char *domain_name)
 {
     g_auto(GStrv) parts = g_strsplit(domain_name, "_", 2);
     json_t *vm =
         g_strv_length(parts) == 2 ? store_find(agent->store, KIND_VM, parts[0], parts[1]) : NULL;
     if (vm)
-        machine_notice_domain(agent, object_uid(vm), NEWS_NONE);
+        on_domain_changed(agent, object_uid(vm), NEWS_NONE);
 }
 
-void machine_notice_lease(Agent *agent, const char *mac)
+static void on_lease_changed(Agent *agent, const char *mac)
 {
     wake_linked(agent, machine_mac_target(mac));
 }
 
-void machine_notice_all(Agent *agent)
+static void on_connection_changed(Agent *agent)
 {
     for (const char *key = NULL; (key = store_next_key(agent->store, KIND_VM, key));) {
         Task *task = engine_wake(agent->engine, key);
@@ -44,6 +44,13 @@ void machine_notice_all(Agent *agent)
         backoff_reset(&task->backoff);
     }
 }
+
+const HypervisorListener machine_hypervisor_listener = {
+    .domain_changed = on_domain_changed,
+    .definition_changed = on_definition_changed,
+    .lease_changed = on_lease_changed,
+    .connection_changed = on_connection_changed,
+};
 
 gboolean machine_awaits_a_look(const Agent *agent, const json_t *vm)
 {

@@ -4,6 +4,7 @@
 #include "gpu/inventory.h"
 #include "gpu/vfio.h"
 #include "net/network.h"
+#include "vm/libvirt/domain.h"
 #include "vm/power.h"
 
 /* A power step for a worker. Each but POWER_REMOVE ends with a look at the domain, and POWER_WAIT

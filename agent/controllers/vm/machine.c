@@ -1,10 +1,10 @@
 /* VirtualMachine: the order of a pass. */
-#include "agent/controllers/group/dry_run.h"
 #include "agent/controllers/network/address.h"
 #include "agent/controllers/vm/context.h"
+#include "agent/controllers/vm/dry_run.h"
+#include "agent/controllers/vm/reconcilers.h"
 #include "agent/host/gpu_pool.h"
 #include "agent/host/hypervisor.h"
-#include "agent/migration/lock.h"
 #include "model/sizing.h"
 
 enum {
@@ -193,7 +193,7 @@ static void advance(Pass *pass, gboolean deleting)
     machine_find_inputs(&machine);
     act(&machine, is_fresh, deleting);
     machine_report(&machine);
-    migration_report_machine(pass);
+    pass_add_status(pass);
     machine_end_turn(&machine);
 }
 

@@ -1,7 +1,8 @@
 /* VirtualMachineOperation: hands a request to its machine, and tells how it went. */
 #include "agent/controllers/vm/operation.h"
 
-#include "agent/migration/lock.h"
+#include "agent/controllers/vm/reconcilers.h"
+#include "agent/runtime/lock.h"
 #include "agent/runtime/reconcile.h"
 #include "base/clock.h"
 
@@ -35,21 +36,25 @@ static gboolean is_under_way(const json_t *status)
     return json_text_is(status, "phase", "InProgress") || json_text_is(status, "phase", "Pending");
 }
 
-static void link_operation(const json_t *operation, Links *links)
+gboolean operation_link_machine(const json_t *operation, Links *links)
 {
     if (json_at(operation, "status.finishedAt"))
-        return;
+        return FALSE;
     links_add(links, LINK_FOLLOWS,
               object_key_for(KIND_VM, object_namespace(operation),
                              json_text_at(operation, MACHINE_NAME)));
-    if (migration_is_asked_by(operation))
-        migration_link_request(operation, links);
-    else if (json_text_is(operation, "status.phase", "InProgress"))
+    return TRUE;
+}
+
+static void link_operation(const json_t *operation, Links *links)
+{
+    if (operation_link_machine(operation, links) &&
+        json_text_is(operation, "status.phase", "InProgress"))
         links_add(links, LINK_FOLLOWS,
                   operations_target(json_text_at(operation, "status.virtualMachineUID")));
 }
 
-static gboolean check_machine(Pass *pass, const json_t *vm)
+gboolean operation_check_machine(Pass *pass, const json_t *vm)
 {
     const char *name = json_text_at(pass->object, MACHINE_NAME);
     const char *uid = json_text_at(pass->status, "virtualMachineUID");
@@ -114,7 +119,7 @@ static void follow(Pass *pass, const json_t *vm)
                       object_name(vm), json_text_at(vm, "status.summary.message"));
 }
 
-static void reconcile_operation(Pass *pass)
+void operation_reconcile(Pass *pass, void (*advance)(Pass *pass, json_t *vm))
 {
     if (json_at(pass->status, "finishedAt"))
         return;
@@ -125,20 +130,28 @@ static void reconcile_operation(Pass *pass)
         pass_report_paused(pass);
         return;
     }
-    if (migration_is_asked_by(pass->object)) {
-        if (!migration_follow_request(pass) && check_machine(pass, vm))
-            migration_begin_request(pass, vm);
-    } else if (check_machine(pass, vm) && (!is_new || check_allowed(pass, vm))) {
-        if (is_new)
-            hand_over(pass, vm);
-        follow(pass, vm);
-    }
+    advance(pass, vm);
 
     g_autofree char *now = clock_format(clock_now_s());
     if (!is_under_way(pass->status))
         json_put_text(pass->status, "finishedAt", now);
     condition_set_from_summary(pass->status, "Completed",
                                json_text_is(pass->status, "phase", "Completed"));
+}
+
+static void advance_power_operation(Pass *pass, json_t *vm)
+{
+    gboolean is_new = !json_at(pass->status, "virtualMachineUID");
+    if (!operation_check_machine(pass, vm) || (is_new && !check_allowed(pass, vm)))
+        return;
+    if (is_new)
+        hand_over(pass, vm);
+    follow(pass, vm);
+}
+
+static void reconcile_operation(Pass *pass)
+{
+    operation_reconcile(pass, advance_power_operation);
 }
 
 const Reconciler operation_reconciler = { .link = link_operation,

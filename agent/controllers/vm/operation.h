@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agent/runtime/agent_state.h"
+#include "agent/runtime/reconcile.h"
 #include "vm/power.h"
 
 /* An operation that is accepted gets a sequence number. Its machine takes the newest, and records
@@ -11,3 +11,14 @@ json_t *operation_find_newest(const Agent *agent, const json_t *vm);
 
 /* What an operation of this type leaves behind. */
 Hold operation_hold(const char *type);
+
+/* The reconcilers of all types of operation share the rest. */
+
+/* Follows the operation's VM. Returns FALSE, and adds no link, if the operation has finished. */
+gboolean operation_link_machine(const json_t *operation, Links *links);
+
+/* Fails the operation if its VM, which may be NULL, is missing, being deleted or recreated. */
+gboolean operation_check_machine(Pass *pass, const json_t *vm);
+
+/* Calls `advance` unless the operation is finished or paused, and records when it finishes. */
+void operation_reconcile(Pass *pass, void (*advance)(Pass *pass, json_t *vm));

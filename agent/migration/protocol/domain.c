@@ -2,6 +2,7 @@
 #include "vm/libvirt/domain.h"
 #include "agent/migration/protocol/migration.h"
 #include "vm/libvirt/ownership.h"
+#include "vm/migration/src.h"
 
 static gboolean would_take_files(const Found *found, const json_t *shared_files)
 {

@@ -10,8 +10,7 @@
  *   ended        the outcome can be told, though the peer may have yet to hear of it */
 
 #include "agent/migration/protocol/fsm.h"
-#include "agent/migration/source/outgoing.h"
-#include "agent/migration/target/incoming.h"
+#include "agent/runtime/lock.h"
 #include "agent/runtime/reconcile.h"
 
 /* Held by the migrations that count against max_outgoing and max_incoming. */
@@ -40,7 +39,6 @@ void record_fail(json_t *status, const char *state, const char *message, const j
 char *record_find_objection(const Pass *pass);
 
 /* objects.c */
-char *record_part_target(const char *key);
 void record_wake_parts(const Pass *pass);
 void record_drop_parts(const Pass *pass);
 gboolean record_has_parts(const Pass *pass);
@@ -56,15 +54,3 @@ void record_note_downtime(Agent *agent, const json_t *record, json_t *millisecon
 void record_keep_shared_owner(const char *uri, const json_t *record, const json_t *shared_files);
 gboolean record_end_domain(const char *uri, const json_t *record, const json_t *shared_files,
                            GError **error);
-
-/* agent/migration/source/reconcile.c. Takes over `offer`, which has one peer and no obstacle.
- * Returns the record. */
-json_t *record_begin(Agent *agent, Offer *offer, const char *operation_key, gboolean forced,
-                     GError **error);
-void record_advance_source(Pass *pass);
-
-/* agent/migration/target/reconcile.c. The first two commit. `cause` may be NULL. */
-gboolean record_reserve(Agent *agent, const char *id, const Welcome *welcome, GError **error);
-gboolean record_hear(Agent *agent, json_t *record, CustodyEvent event, const char *cause,
-                     GError **error);
-void record_advance_target(Pass *pass);

@@ -9,11 +9,6 @@
 
 #define STATE "status.migrationState"
 
-char *record_part_target(const char *key)
-{
-    return g_strconcat("moving/", key, NULL);
-}
-
 /* Those that are still there. Another object may have come to have a name. */
 static json_t *list_objects(const Pass *pass, const char *field)
 {
@@ -115,7 +110,7 @@ json_t *record_list_shared_files(const Pass *pass)
 
 json_t *record_describe(const Agent *agent, const json_t *record)
 {
-    const char *host = object_name(placement_host(agent->store));
+    const char *host = object_name(store_host(agent->store));
     const char *peer = json_text_at(record, "spec.peer");
     gboolean leaves = record_is_outgoing(record);
     return json_pack("{s:s, s:{s:s}, s:{s:s}, s:O}", "name", object_name(record), "source", "node",

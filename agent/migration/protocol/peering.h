@@ -1,6 +1,9 @@
 #pragma once
 
-#include "agent/migration/target/peer_server.h"
+#include "agent/migration/protocol/identity.h"
+#include "agent/runtime/agent_state.h"
+
+typedef struct Door Door;
 
 /* This host as a peer of others. */
 struct Peering {
@@ -9,12 +12,3 @@ struct Peering {
     Door *door;
     GHashTable *receptions; /* By the name of their Migration. */
 };
-
-/* A failure leaves migration off, and the agent running. */
-Peering *peering_new(Agent *agent);
-
-/* Stop the workers first. Returns FALSE, and frees nothing, while a peer is being answered. */
-gboolean peering_stop(Peering *peering);
-
-/* For the Host's status. NULL while migration is off. */
-json_t *peering_describe(const Agent *agent);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "agent/runtime/agent_state.h"
+#include "agent/runtime/reconcile.h"
 #include "model/certificate.h"
 
 gboolean peers_is_fenced(const json_t *peer);
@@ -18,3 +19,5 @@ gboolean peers_has_taken(const json_t *peer, const char *id);
 
 /* Those that an operation's nodeSelector leaves, as far as their names tell. */
 json_t *peers_select(const Agent *agent, const json_t *selector);
+
+extern const Reconciler peer_reconciler;

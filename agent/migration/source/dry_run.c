@@ -1,6 +1,5 @@
 /* The dry run of a migration. The answer waits for the peers'. */
-#include "agent/apiserver/server.h"
-#include "agent/migration/lock.h"
+#include "agent/migration/source/dry_run.h"
 #include "agent/migration/protocol/blockers.h"
 #include "agent/migration/source/offer.h"
 
@@ -34,7 +33,7 @@ static gboolean ask(gpointer data, GCancellable *cancellable, GError **error G_G
 
 static void end_trial(Job *job, gpointer data)
 {
-    const Agent *agent = data;
+    Alarm *pump = data;
     Trial *trial = job->data;
     const Offer *offer = trial->offer;
     const char *target = object_name(trial->peer);
@@ -49,7 +48,7 @@ static void end_trial(Job *job, gpointer data)
                        offer_is_live(offer) && offer->manner == MANNER_FORCED));
     trial->answer = json_print(trial->operation);
     job_free(job);
-    server_notify_watchers(agent->server);
+    alarm_set(pump, 0);
 }
 
 static gboolean is_ready(gpointer data)
@@ -74,13 +73,13 @@ static void abandon(gpointer trial)
     ((Trial *)trial)->is_abandoned = TRUE;
 }
 
-Flow migration_try(Agent *agent, json_t *operation, json_t *vm)
+Flow migration_try(Agent *agent, json_t *operation, json_t *vm, Alarm *pump)
 {
     static const FlowType flow = { is_ready, read_answer, abandon, trial_unref };
     static const JobType job = { POOL_TRIAL, ask, trial_unref };
     Trial *trial = g_rc_box_new0(Trial);
     trial->offer = offer_new(agent, operation, vm);
     trial->operation = operation;
-    workers_submit(agent->workers, job_new(&job, g_rc_box_acquire(trial), end_trial, agent));
+    workers_submit(agent->workers, job_new(&job, g_rc_box_acquire(trial), end_trial, pump));
     return (Flow){ &flow, trial };
 }

@@ -8,12 +8,13 @@
 #include "agent/controllers/storage/volume.h"
 #include "agent/controllers/vm/operation.h"
 #include "agent/host/shutdown.h"
-#include "agent/migration/lock.h"
 #include "agent/migration/protocol/blockers.h"
 #include "agent/migration/protocol/peering.h"
 #include "agent/migration/protocol/peers.h"
+#include "agent/runtime/lock.h"
 #include "base/text.h"
 #include "model/sizing.h"
+#include "vm/plan.h"
 
 typedef struct {
     const Agent *agent;

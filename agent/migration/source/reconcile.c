@@ -1,8 +1,9 @@
 /* The source's steps; see agent/migration/protocol/fsm.h. */
+#include "agent/migration/source/reconcile.h"
 #include "agent/migration/protocol/blockers.h"
-#include "agent/migration/protocol/migration.h"
 #include "agent/migration/protocol/peering.h"
 #include "agent/migration/protocol/peers.h"
+#include "agent/migration/source/outgoing.h"
 #include "base/error.h"
 
 enum {

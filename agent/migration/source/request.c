@@ -1,8 +1,9 @@
 /* A Migrate or an Evict: it waits for its turn, picks a target, and begins one Migration for each
  * try. `status.migration.name` is the present one, which stays until the operation has read it. */
-#include "agent/migration/lock.h"
+#include "agent/migration/source/request.h"
+#include "agent/controllers/vm/operation.h"
 #include "agent/migration/protocol/blockers.h"
-#include "agent/migration/protocol/migration.h"
+#include "agent/migration/source/reconcile.h"
 
 enum {
     /* No event tells that a peer has room again, so it is asked every 1 to 8 s. */
@@ -23,8 +24,10 @@ gboolean migration_is_asked_by(const json_t *operation)
             json_text_is(operation, "spec.type", "Evict"));
 }
 
-void migration_link_request(const json_t *operation, Links *links)
+static void link_request(const json_t *operation, Links *links)
 {
+    if (!operation_link_machine(operation, links))
+        return;
     const char *name = json_text_at(operation, "status.migration.name");
     if (name)
         links_add(links, LINK_HOLDS, object_key_for(KIND_MIGRATION, NULL, name));
@@ -101,7 +104,8 @@ static gboolean report_failure(Pass *pass, const json_t *record)
     return TRUE;
 }
 
-gboolean migration_follow_request(Pass *pass)
+/* Reports on the migration that it has begun. Returns FALSE if it has yet to begin one. */
+static gboolean follow_request(Pass *pass)
 {
     const char *name = json_text_at(pass->status, "migration.name");
     json_t *record = name ? pass_find(pass, KIND_MIGRATION, name) : NULL;
@@ -170,7 +174,7 @@ static void begin(Pass *pass, Offer *offer)
                        json_at(record, "spec.peer"), "live", live, "forced", forced, "mayForce",
                        may_force ? json_true() : NULL, "needsForce",
                        needs_force ? json_true() : NULL));
-    migration_follow_request(pass);
+    follow_request(pass);
 }
 
 static void keep_only(json_t *peers, const json_t *chosen)
@@ -180,7 +184,7 @@ static void keep_only(json_t *peers, const json_t *chosen)
             json_array_remove(peers, i);
 }
 
-void migration_begin_request(Pass *pass, json_t *vm)
+static void begin_request(Pass *pass, json_t *vm)
 {
     Task *task = pass->task;
     const Agent *agent = pass->agent;
@@ -215,3 +219,17 @@ void migration_begin_request(Pass *pass, json_t *vm)
     else
         start_choice(pass, g_steal_pointer(&offer));
 }
+
+static void advance(Pass *pass, json_t *vm)
+{
+    if (!follow_request(pass) && operation_check_machine(pass, vm))
+        begin_request(pass, vm);
+}
+
+static void reconcile_request(Pass *pass)
+{
+    operation_reconcile(pass, advance);
+}
+
+const Reconciler migration_operation_reconciler = { .link = link_request,
+                                                    .reconcile = reconcile_request };

@@ -14,7 +14,7 @@
 
 static void check_place(Welcome *welcome, const Agent *agent, const json_t *class)
 {
-    json_t *host = placement_host(agent->store);
+    json_t *host = store_host(agent->store);
     g_autoptr(json_t) labels = json_copy(json_at(welcome->offer, "selector"));
     /* The source has chosen by that, under the name that it knows this host by. */
     json_object_del(labels, HOST_NAME_LABEL);

@@ -1,10 +1,10 @@
 /* Where the data of an offered machine will lie, and how it gets there. */
 #include "agent/controllers/storage/storage_class.h"
 #include "agent/controllers/storage/volume.h"
-#include "agent/migration/lock.h"
 #include "agent/migration/protocol/blockers.h"
 #include "agent/migration/source/offer.h"
 #include "agent/migration/target/check.h"
+#include "agent/runtime/lock.h"
 #include "api/quantity.h"
 
 enum {

@@ -1,10 +1,10 @@
 /* The offered objects, as this host would store them. Of a status, only the record is taken. */
 #include "agent/controllers/storage/volume.h"
-#include "agent/migration/lock.h"
 #include "agent/migration/protocol/blockers.h"
 #include "agent/migration/source/offer.h"
 #include "agent/migration/target/check.h"
 #include "agent/runtime/admission.h"
+#include "agent/runtime/lock.h"
 #include "model/membership.h"
 #include "model/sizing.h"
 #include "model/userdata.h"
@@ -81,7 +81,7 @@ static json_t *add_part(Welcome *welcome, const Agent *agent, const json_t *offe
 {
     json_t *part = json_deep_copy(offered);
     membership_end(part);
-    json_put(part, "status", reconciler_of(part)->reconcile ? json_object() : NULL);
+    json_put(part, "status", reconciler_of(agent, part)->reconcile ? json_object() : NULL);
     json_put(part, "metadata.generation",
              json_integer(CLAMP(json_integer_at(part, "metadata.generation"), 1, G_MAXINT32)));
     keep_fields(part, offered, kept_fields[object_kind(part)->id]);

@@ -1,11 +1,12 @@
 /* All that a peer can ask for. Functions whose names end in `_on_main` are errands; see
  * peer_server.h. */
+#include "agent/migration/target/peer_requests.h"
 #include "agent/migration/protocol/blockers.h"
-#include "agent/migration/protocol/migration.h"
 #include "agent/migration/protocol/peering.h"
 #include "agent/migration/protocol/peers.h"
 #include "agent/migration/source/peer_client.h"
-#include "agent/migration/target/peer_server.h"
+#include "agent/migration/target/incoming.h"
+#include "agent/migration/target/reconcile.h"
 #include "base/error.h"
 #include "base/text.h"
 

@@ -30,6 +30,7 @@ typedef struct {
 
 struct Door {
     Agent *agent;
+    PeerHandler handler;
     struct MHD_Daemon *daemon;
     Alarm *bell;
     GMutex mutex;
@@ -105,7 +106,7 @@ static enum MHD_Result answer(struct MHD_Connection *connection, Visit *visit)
 {
     g_autoptr(GError) error = NULL;
     visit->offset = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "offset");
-    g_autoptr(json_t) body = visit_answer(visit, &error);
+    g_autoptr(json_t) body = visit->door->handler(visit, &error);
     if (error)
         body = failure_from_error(error, NULL);
     char *text = json_print(body);
@@ -165,7 +166,7 @@ static void door_free(Door *door)
     g_free(door);
 }
 
-Door *door_open(Agent *agent, const Identity *identity, GError **error)
+Door *door_open(Agent *agent, const Identity *identity, PeerHandler handler, GError **error)
 {
     const char *address = agent->config->migration.listen;
     int port = port_open("[migration] listen", address, error);
@@ -174,6 +175,7 @@ Door *door_open(Agent *agent, const Identity *identity, GError **error)
     /* Connections inherit it. A handshake's small writes would each wait for an acknowledgement. */
     setsockopt(port, IPPROTO_TCP, TCP_NODELAY, &(int){ TRUE }, sizeof(int));
     Door *door = g_new0(Door, 1);
+    door->handler = handler;
     door->agent = agent;
     door->bell = alarm_new(run_errands, door);
     /* With a trusted authority it asks for the client's certificate. No chain is checked. */

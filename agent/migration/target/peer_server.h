@@ -7,11 +7,6 @@
  * and goes to the main thread for whatever touches the agent. */
 typedef struct Door Door;
 
-Door *door_open(Agent *agent, const Identity *identity, GError **error);
-
-/* Returns FALSE, and frees nothing, while a request is being answered. */
-gboolean door_close(Door *door);
-
 /* One request of a known peer. */
 typedef struct {
     Door *door;
@@ -21,8 +16,13 @@ typedef struct {
     GString *body;
 } Visit;
 
+/* Returns the body of the response. It runs on the connection's thread. */
+typedef json_t *(*PeerHandler)(const Visit *visit, GError **error);
+
+Door *door_open(Agent *agent, const Identity *identity, PeerHandler handler, GError **error);
+
+/* Returns FALSE, and frees nothing, while a request is being answered. */
+gboolean door_close(Door *door);
+
 /* Returns when `errand` has run on the main thread. */
 void door_send_in(Door *door, void (*errand)(Agent *agent, gpointer data), gpointer data);
-
-/* peer_requests.c */
-json_t *visit_answer(const Visit *visit, GError **error);

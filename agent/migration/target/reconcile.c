@@ -1,7 +1,8 @@
 /* The target's steps; see agent/migration/protocol/fsm.h. */
-#include "agent/migration/protocol/migration.h"
+#include "agent/migration/target/reconcile.h"
 #include "agent/migration/protocol/peering.h"
 #include "agent/migration/protocol/peers.h"
+#include "agent/migration/target/incoming.h"
 
 enum {
     /* A guest may be waiting to run, so the tries stay at most 4 s apart. */

@@ -1,5 +1,6 @@
 #include "model/membership.h"
 
+#include "api/placeholders.h"
 #include "tests/unit/test.h"
 
 #define MEMBER_VM "{'metadata':{'name':'pool-7','labels':{'" INDEX_LABEL "':'7'}}}"
@@ -18,14 +19,14 @@ TEST(placeholders_are_filled_in_and_other_templates_are_kept)
         { "{{ instance.name | upper }} {{ Instance.Name }} {{ instance.index" },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autofree char *filled = membership_fill_in(cases[i].text, "pool-7", "7");
+        g_autofree char *filled = placeholders_fill(cases[i].text, "pool-7", "7");
         g_assert_cmpstr(filled, ==, cases[i].filled ? cases[i].filled : cases[i].text);
     }
 }
 
 TEST(a_value_is_taken_literally)
 {
-    g_autofree char *filled = membership_fill_in("{{ instance.index }}", "a", "\\0");
+    g_autofree char *filled = placeholders_fill("{{ instance.index }}", "a", "\\0");
     g_assert_cmpstr(filled, ==, "\\0");
 }
 

@@ -1,7 +1,7 @@
 /* Reading the flags that commands share. */
+#include "cli/common/command.h"
 #include "api/object.h"
 #include "base/text.h"
-#include "cli/common/command.h"
 #include "cli/output/terminal.h"
 
 const char *options_socket(const Options *options, const char *otherwise)
@@ -43,4 +43,15 @@ gboolean options_wait(const Options *options, gboolean *waits)
 {
     *waits = TRUE;
     return flag_parse_boolean("--wait", options->wait, waits);
+}
+
+gboolean flag_parse_boolean(const char *name, const char *text, gboolean *value)
+{
+    if (text && !text_matches(text, "^(true|false)$")) {
+        say_usage("%s takes true or false", name);
+        return FALSE;
+    }
+    if (text)
+        *value = g_str_equal(text, "true");
+    return TRUE;
 }

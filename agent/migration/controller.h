@@ -1,0 +1,13 @@
+#pragma once
+
+/* The reconciler of Migration objects, and the status fields that migration adds to other kinds. */
+
+#include "agent/runtime/reconcile.h"
+
+extern const Reconciler migration_reconciler;
+
+/* Sets the migration conditions of a VM that is not locked. */
+void migration_report_machine(Pass *pass);
+
+/* Sets the Host's `peering`, which is absent while migration is off. */
+void migration_report_host(Pass *pass);

@@ -1,0 +1,9 @@
+#pragma once
+
+/* VirtualMachineOperations of the types Migrate and Evict. */
+
+#include "agent/runtime/reconcile.h"
+
+extern const Reconciler migration_operation_reconciler;
+
+gboolean migration_is_asked_by(const json_t *operation);

@@ -1,0 +1,7 @@
+#pragma once
+
+/* The target's handlers for the requests of the peer protocol. */
+
+#include "agent/migration/target/peer_server.h"
+
+json_t *visit_answer(const Visit *visit, GError **error);

@@ -1,0 +1,8 @@
+#pragma once
+
+/* The placeholders in a group's name pattern and user data. */
+
+#include <glib.h>
+
+/* Replaces {{ instance.name }} and {{ instance.index }}. `text` must be UTF-8. */
+char *placeholders_fill(const char *text, const char *name, const char *index);
