@@ -29,8 +29,8 @@ static void on_change(json_t *before, json_t *after, gpointer data)
     Agent *agent = data;
     /* First, since the order in which it wakes machines decides who gets a GPU. */
     gpu_pool_notice_change(agent, before, after);
-    wake_for_change(agent, before, after);
-    room_notice_change(agent->room, before, after);
+    enqueue_for_change(agent, before, after);
+    allocator_notice_change(agent->allocator, before, after);
     shutdown_notice_change(agent, before, after);
     expiry_notice(agent, after);
     if (!after)
@@ -42,7 +42,7 @@ static void on_load(json_t *object, gpointer data)
 {
     Agent *agent = data;
     if (object_kind(object)->id == KIND_VM)
-        room_await_first_look(agent->room, object);
+        allocator_await_refresh(agent->allocator, object);
     recovery_record_notice_load(agent, object);
 }
 
@@ -51,19 +51,19 @@ static void on_commit(const Change *change, gpointer data)
     Agent *agent = data;
     history_add(agent->history, change);
     recovery_record_notice_commit(agent, change);
-    alarm_set(server_pump(agent->server), 0);
+    timer_set(server_pump(agent->server), 0);
 }
 
 static void on_task(Task *task, gpointer agent)
 {
-    clock_jump_follow(agent);
+    clock_jump_adjust(agent);
     reconcile(agent, task);
 }
 
 static gboolean on_mounts_changed(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED,
                                   gpointer agent)
 {
-    wake_kind(agent, KIND_STORAGE_CLASS);
+    enqueue_kind(agent, KIND_STORAGE_CLASS);
     return G_SOURCE_CONTINUE;
 }
 
@@ -77,9 +77,9 @@ static void agent_clear(Agent *agent)
     g_clear_pointer(&agent->metrics, metrics_free);
     g_clear_pointer(&agent->gpus, gpu_pool_free);
     g_clear_pointer(&agent->hypervisor, hypervisor_free);
-    g_clear_pointer(&agent->room, room_free);
+    g_clear_pointer(&agent->allocator, allocator_free);
     g_clear_pointer(&agent->expiry, expiry_free);
-    g_clear_pointer(&agent->engine, engine_free);
+    g_clear_pointer(&agent->queue, work_queue_free);
     g_clear_pointer(&agent->history, history_free);
     g_clear_pointer(&agent->relations, relations_free);
     g_clear_pointer(&agent->store, store_close);
@@ -91,7 +91,7 @@ gboolean agent_start(Agent *agent, const Config *config, GError **error)
 {
     *agent = (Agent){ config, shutdown_read_boot_id(error), clock_jump_offset_us(),
                       g_get_monotonic_time(), &agent_controllers };
-    if (!agent->boot_id || !config_create_folders(config, error))
+    if (!agent->boot_id || !config_create_dirs(config, error))
         return FALSE;
     agent->store = backup_open_store(config, error);
     agent->server = agent->store ? server_start(agent, error) : NULL;
@@ -101,8 +101,8 @@ gboolean agent_start(Agent *agent, const Config *config, GError **error)
     agent->relations = relations_new();
     agent->history = history_new(store_revision(agent->store));
     agent->workers = workers_new();
-    agent->engine = engine_new(agent->store, agent->workers, on_task, agent);
-    agent->room = room_new(agent);
+    agent->queue = work_queue_new(agent->store, agent->workers, on_task, agent);
+    agent->allocator = allocator_new(agent);
     agent->expiry = expiry_new(agent);
     agent->metrics = metrics_new(agent, server_pump(agent->server));
     store_listen(agent->store, &(StoreListener){ on_change, on_commit, agent, on_load });

@@ -37,7 +37,7 @@ static const Reconciler *const reconcilers[KIND_COUNT] = {
 static const Reconciler *find_reconciler(const json_t *object)
 {
     static const Reconciler passive = { 0 };
-    if (migration_is_asked_by(object))
+    if (migration_is_operation(object))
         return &migration_operation_reconciler;
     const Reconciler *reconciler = reconcilers[object_kind(object)->id];
     return reconciler ? reconciler : &passive;
@@ -45,7 +45,7 @@ static const Reconciler *find_reconciler(const json_t *object)
 
 const Controllers agent_controllers = {
     .reconciler_of = find_reconciler,
-    .report_locked = migration_report_held,
+    .report_locked = migration_report_locked,
     .add_status = {
         [KIND_VM] = migration_report_machine,
         [KIND_HOST] = migration_report_host,

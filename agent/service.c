@@ -30,13 +30,13 @@ static gboolean feed_watchdog(gpointer data G_GNUC_UNUSED)
 
 static void apply_config(Agent *agent, Config *config)
 {
-    g_autofree char *kept = config_keep_fixed(config, agent->config);
+    g_autofree char *kept = config_keep_restart_settings(config, agent->config);
     if (kept)
         g_warning("a change of %s takes a restart of the agent", kept);
     agent->config = config;
     for (KindId kind = 0; kind < KIND_COUNT; kind++)
-        wake_kind(agent, kind);
-    gpu_pool_look_again(agent->gpus);
+        enqueue_kind(agent, kind);
+    gpu_pool_rescan(agent->gpus);
     expiry_sweep_now(agent->expiry);
     g_message("the configuration is reloaded");
 }

@@ -64,7 +64,7 @@ static char *describe_malformed_quantity(const char *text, const char *quoted)
                            text, letter == 'K' ? 'k' : letter, digits, text, letter);
 }
 
-static char *check_quantity(const char *text, gint64 least_bytes)
+static char *check_quantity(const char *text, gint64 min_bytes)
 {
     g_autofree char *quoted = text_quote(text);
     gint64 bytes = 0;
@@ -73,7 +73,7 @@ static char *check_quantity(const char *text, gint64 least_bytes)
         return describe_malformed_quantity(text, quoted);
     if (result == QUANTITY_OVERFLOW)
         return g_strdup_printf("%s is too large; a size must be less than 8Ei", quoted);
-    if (bytes >= least_bytes)
+    if (bytes >= min_bytes)
         return NULL;
     if (bytes <= 0)
         return g_strdup_printf("%s is not a usable size; it must be greater than zero", quoted);
@@ -189,15 +189,15 @@ char *format_check(const char *format, const char *text)
     g_error("a schema names the unknown format %s", format);
 }
 
-FormatOutline format_outline(const char *format)
+FormatPattern format_pattern(const char *format)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(checked_formats); i++)
         if (g_strcmp0(format, checked_formats[i].name) == 0)
-            return (FormatOutline){ checked_formats[i].outline };
+            return (FormatPattern){ checked_formats[i].outline };
     for (size_t i = 0; i < G_N_ELEMENTS(pattern_formats); i++)
         if (g_strcmp0(format, pattern_formats[i].name) == 0)
-            return (FormatOutline){ pattern_formats[i].pattern, pattern_formats[i].longest };
-    return (FormatOutline){ 0 };
+            return (FormatPattern){ pattern_formats[i].pattern, pattern_formats[i].longest };
+    return (FormatPattern){ 0 };
 }
 
 gboolean format_is_quantity(const char *format)

@@ -8,9 +8,9 @@ char *format_check(const char *format, const char *text);
 /* As much of a format as a pattern in RE2's syntax can say. `longest` is 0 for no limit. */
 typedef struct {
     const char *pattern; /* Or NULL. */
-    size_t longest;
-} FormatOutline;
+    size_t max_length;
+} FormatPattern;
 
-FormatOutline format_outline(const char *format);
+FormatPattern format_pattern(const char *format);
 
 gboolean format_is_quantity(const char *format);

@@ -87,7 +87,7 @@ static json_t *replace_entries(json_t *metadata, const char *field, const json_t
     return keys;
 }
 
-void object_copy_marks(json_t *object, const json_t *source, const char *keys_annotation)
+void object_sync_metadata(json_t *object, const json_t *source, const char *keys_annotation)
 {
     json_t *metadata = json_at(object, "metadata");
     const char *listed = object_annotation(object, keys_annotation);

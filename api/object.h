@@ -31,7 +31,7 @@ void object_annotate(json_t *object, const char *key, const char *value);
 const char *object_label_value(const json_t *object, const char *key);
 /* Gives it the `labels` and `annotations` of `source` in place of those that it last got in this
  * way, whose keys it lists in an annotation. Others stay. */
-void object_copy_marks(json_t *object, const json_t *source, const char *keys_annotation);
+void object_sync_metadata(json_t *object, const json_t *source, const char *keys_annotation);
 /* A copy whose metadata may be changed. It shares the rest with the original. */
 json_t *object_copy_with_metadata(const json_t *object);
 void object_remove_finalizer(json_t *object, const char *finalizer);

@@ -1,7 +1,7 @@
 #include "api/patch.h"
 
 enum {
-    MOST_ENTRIES = 1000,
+    MAX_ENTRIES = 1000,
 };
 
 /* Takes over `target`. */
@@ -55,7 +55,7 @@ static void spell_out_list(const json_t *metadata, json_t *changes, const char *
     json_object_del(changes, removal_key);
     json_t *given = json_at(changes, field), *stored = json_at(metadata, field), *entry;
     /* Validation refuses what is not a list, or is too long. */
-    if (given ? !json_is_array(given) || json_array_size(given) > MOST_ENTRIES : !removed)
+    if (given ? !json_is_array(given) || json_array_size(given) > MAX_ENTRIES : !removed)
         return;
 
     json_t *list = stored ? json_deep_copy(stored) : json_array();

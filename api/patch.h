@@ -19,4 +19,4 @@ json_t *patch_merge_strategically(const json_t *target, const json_t *patch);
 json_t *patch_between(json_t *before, json_t *after);
 
 /* JSON Patch, RFC 6902. */
-json_t *patch_operate(const json_t *target, const json_t *operations, GError **error);
+json_t *patch_apply_operations(const json_t *target, const json_t *operations, GError **error);

@@ -4,7 +4,7 @@
 #include "base/text.h"
 
 enum {
-    MOST_OPERATIONS = 1000,
+    MAX_OPERATIONS = 1000,
 };
 
 /* A place that a JSON pointer names. It need not hold a value. */
@@ -125,11 +125,11 @@ static const char *operate(json_t *holder, const json_t *operation, Moved *moved
     return op == REMOVE || place_add(&target, value) ? NULL : "its path leads nowhere";
 }
 
-json_t *patch_operate(const json_t *target, const json_t *operations, GError **error)
+json_t *patch_apply_operations(const json_t *target, const json_t *operations, GError **error)
 {
-    if (!json_is_array(operations) || json_array_size(operations) > MOST_OPERATIONS) {
+    if (!json_is_array(operations) || json_array_size(operations) > MAX_OPERATIONS) {
         fail(error, ERROR_BAD_REQUEST, "a JSON patch must be a list of at most %d operations",
-             MOST_OPERATIONS);
+             MAX_OPERATIONS);
         return NULL;
     }
     g_autoptr(json_t) holder = json_pack("{s:o}", "", json_deep_copy(target));

@@ -27,7 +27,7 @@ void problems_free(Problems *problems)
 
 void problems_add(Problems *problems, Severity severity, const char *field, const char *format, ...)
 {
-    if (problems->counts[severity] >= PROBLEMS_MOST)
+    if (problems->counts[severity] >= MAX_PROBLEMS)
         return;
     problems->counts[severity]++;
 
@@ -47,7 +47,7 @@ void problems_set_subject(Problems *problems, const char *kind, const char *name
     problems->name = text_printable(name, "");
 }
 
-gboolean problems_reach(const Problems *problems, Severity severity)
+gboolean problems_have_severity(const Problems *problems, Severity severity)
 {
     for (unsigned level = severity; level <= SEVERITY_ERROR; level++)
         if (problems->counts[level])

@@ -14,7 +14,7 @@ typedef struct {
     char *message;
 } Problem;
 
-/* A list of Problem that stops growing at PROBLEMS_MOST of each severity. */
+/* A list of Problem that stops growing at MAX_PROBLEMS of each severity. */
 typedef struct {
     GPtrArray *items;
     unsigned counts[SEVERITY_ERROR + 1];
@@ -22,7 +22,7 @@ typedef struct {
 } Problems;
 
 enum {
-    PROBLEMS_MOST = 200,
+    MAX_PROBLEMS = 200,
 };
 
 Problems *problems_new(void);
@@ -35,7 +35,7 @@ void problems_add(Problems *problems, Severity severity, const char *field, cons
 void problems_set_subject(Problems *problems, const char *kind, const char *name);
 
 /* Whether there is a problem of this severity or a worse one. */
-gboolean problems_reach(const Problems *problems, Severity severity);
+gboolean problems_have_severity(const Problems *problems, Severity severity);
 
 /* "field: message; field: message", for this severity and the worse ones. */
 char *problems_join(const Problems *problems, Severity severity);

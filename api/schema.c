@@ -4,7 +4,7 @@
 #include "base/text.h"
 
 enum {
-    LONGEST_KEY_IN_PATH = 320,
+    MAX_KEY_IN_PATH = 320,
 };
 
 json_t *schema_of_field(const json_t *schema, const char *key)
@@ -15,7 +15,7 @@ json_t *schema_of_field(const json_t *schema, const char *key)
 
 static char *path_of_field(const char *path, const char *key)
 {
-    g_autofree char *start = g_strndup(key, LONGEST_KEY_IN_PATH);
+    g_autofree char *start = g_strndup(key, MAX_KEY_IN_PATH);
     g_autofree char *printable = text_printable(start, "");
     return g_strconcat(path, *path ? "." : "", printable, NULL);
 }
@@ -82,12 +82,12 @@ static char *check_integer(json_t *schema, gint64 number)
 
 static char *check_length(json_t *schema, size_t length)
 {
-    size_t most = (size_t)json_integer_at(schema, "maxItems");
-    size_t least = (size_t)json_integer_at(schema, "minItems");
-    if (most && length > most)
-        return g_strdup_printf("has %zu entries; the most is %zu", length, most);
-    if (length < least)
-        return g_strdup_printf("has %zu entries; give at least %zu", length, least);
+    size_t max = (size_t)json_integer_at(schema, "maxItems");
+    size_t min = (size_t)json_integer_at(schema, "minItems");
+    if (max && length > max)
+        return g_strdup_printf("has %zu entries; the most is %zu", length, max);
+    if (length < min)
+        return g_strdup_printf("has %zu entries; give at least %zu", length, min);
     return NULL;
 }
 
@@ -194,7 +194,7 @@ static void apply_to_fields(json_t *schema, json_t *object, const char *path, Pr
     json_t *value;
     void *next;
     json_object_foreach_safe (object, next, key, value) {
-        if (problems->counts[SEVERITY_ERROR] >= PROBLEMS_MOST)
+        if (problems->counts[SEVERITY_ERROR] >= MAX_PROBLEMS)
             return;
         g_autofree char *field = path_of_field(path, key);
         if (json_is_null(value) && json_object_get(properties, key))

@@ -5,7 +5,7 @@
 #include "base/text.h"
 
 enum {
-    LONGEST_SELECTOR = 8192,
+    MAX_SELECTOR = 8192,
 };
 
 typedef struct {
@@ -88,9 +88,9 @@ static size_t term_length(const char *text)
 static gboolean read_selector(Selector *selector, const Kind *kind, const char *text,
                               gboolean is_label, GError **error)
 {
-    if (text && (strlen(text) > LONGEST_SELECTOR || !g_utf8_validate(text, -1, NULL)))
+    if (text && (strlen(text) > MAX_SELECTOR || !g_utf8_validate(text, -1, NULL)))
         return fail(error, ERROR_BAD_REQUEST, "a selector must be UTF-8 of at most %d bytes",
-                    LONGEST_SELECTOR);
+                    MAX_SELECTOR);
 
     while (text && *text) {
         size_t length = term_length(text);

@@ -12,7 +12,7 @@ json_t *condition_find(const json_t *status, const char *type)
     return NULL;
 }
 
-gboolean condition_holds(const json_t *status, const char *type)
+gboolean condition_is_true(const json_t *status, const char *type)
 {
     return json_text_is(condition_find(status, type), "status", "True");
 }

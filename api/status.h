@@ -10,7 +10,7 @@ void condition_remove(json_t *status, const char *type);
 
 /* Compares types without regard to case, as kubectl does. */
 json_t *condition_find(const json_t *status, const char *type);
-gboolean condition_holds(const json_t *status, const char *type);
+gboolean condition_is_true(const json_t *status, const char *type);
 
 /* Sets the phase and the summary. `state` is one word; `tip` is the next thing to do, or NULL. */
 void status_report(json_t *status, const char *phase, const char *state, const char *tip,

@@ -8,9 +8,9 @@
 
 #include "base/error.h"
 
-char *file_read_in(const char *folder, const char *name)
+char *file_read_in(const char *dir, const char *name)
 {
-    g_autofree char *path = g_build_filename(folder, name, NULL);
+    g_autofree char *path = g_build_filename(dir, name, NULL);
     char *text = NULL;
     return g_file_get_contents(path, &text, NULL, NULL) ? g_strstrip(text) : NULL;
 }
@@ -38,12 +38,12 @@ gboolean file_flush(const char *path, GError **error)
 gboolean file_publish(const char *path, GError **error)
 {
     g_autofree char *partial = file_partial_path(path);
-    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *dir = g_path_get_dirname(path);
     if (!file_flush(partial, error))
         return FALSE;
     if (rename(partial, path) != 0)
         return fail_errno(error, "cannot rename %s", partial);
-    return file_flush(folder, error);
+    return file_flush(dir, error);
 }
 
 static gboolean remove_if_present(const char *path, GError **error)
@@ -57,7 +57,7 @@ gboolean file_remove(const char *path, GError **error)
     return remove_if_present(partial, error) && remove_if_present(path, error);
 }
 
-gboolean folder_create(const char *path, GError **error)
+gboolean dir_create(const char *path, GError **error)
 {
     if (g_file_test(path, G_FILE_TEST_IS_DIR))
         return TRUE;
@@ -65,10 +65,10 @@ gboolean folder_create(const char *path, GError **error)
            fail_errno(error, "cannot create the folder %s", path);
 }
 
-gboolean folder_remove(const char *path, GError **error)
+gboolean dir_remove(const char *path, GError **error)
 {
-    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
-    for (const char *name; folder && (name = g_dir_read_name(folder));) {
+    g_autoptr(GDir) dir = g_dir_open(path, 0, NULL);
+    for (const char *name; dir && (name = g_dir_read_name(dir));) {
         g_autofree char *file = g_build_filename(path, name, NULL);
         if (!remove_if_present(file, error))
             return FALSE;

@@ -8,7 +8,7 @@ typedef int Descriptor;
 G_DEFINE_AUTO_CLEANUP_FREE_FUNC(Descriptor, close, -1)
 
 /* A small text file without the space around it, or NULL if it cannot be read. */
-char *file_read_in(const char *folder, const char *name);
+char *file_read_in(const char *dir, const char *name);
 
 enum {
     FILE_CHUNK_BYTES = 256 * 1024,
@@ -31,7 +31,7 @@ gboolean file_publish(const char *path, GError **error);
 gboolean file_remove(const char *path, GError **error);
 
 /* Others may pass through the folder but not list it: QEMU runs as another user. */
-gboolean folder_create(const char *path, GError **error);
+gboolean dir_create(const char *path, GError **error);
 
 /* Removes a folder that holds only files. Absence is success. */
-gboolean folder_remove(const char *path, GError **error);
+gboolean dir_remove(const char *path, GError **error);

@@ -9,36 +9,36 @@ typedef struct {
 static gboolean dispatch(GSource *source, GSourceFunc callback G_GNUC_UNUSED,
                          gpointer data G_GNUC_UNUSED)
 {
-    AlarmSource *alarm = (AlarmSource *)source;
+    AlarmSource *timer = (AlarmSource *)source;
     g_source_set_ready_time(source, -1);
-    alarm->ring(alarm->data);
+    timer->ring(timer->data);
     return G_SOURCE_CONTINUE;
 }
 
-Alarm *alarm_new(void (*ring)(gpointer data), gpointer data)
+Timer *timer_new(void (*ring)(gpointer data), gpointer data)
 {
     static GSourceFuncs functions = { .dispatch = dispatch };
-    AlarmSource *alarm = (AlarmSource *)g_source_new(&functions, sizeof(AlarmSource));
-    alarm->ring = ring;
-    alarm->data = data;
-    g_source_attach(&alarm->source, NULL);
-    return &alarm->source;
+    AlarmSource *timer = (AlarmSource *)g_source_new(&functions, sizeof(AlarmSource));
+    timer->ring = ring;
+    timer->data = data;
+    g_source_attach(&timer->source, NULL);
+    return &timer->source;
 }
 
-void alarm_free(Alarm *alarm)
+void timer_free(Timer *timer)
 {
-    g_source_destroy(alarm);
-    g_source_unref(alarm);
+    g_source_destroy(timer);
+    g_source_unref(timer);
 }
 
-void alarm_set(Alarm *alarm, gint64 time_us)
+void timer_set(Timer *timer, gint64 time_us)
 {
-    g_source_set_ready_time(alarm, time_us);
+    g_source_set_ready_time(timer, time_us);
 }
 
-void alarm_advance(Alarm *alarm, gint64 time_us)
+void timer_set_no_later(Timer *timer, gint64 time_us)
 {
-    gint64 set_us = g_source_get_ready_time(alarm);
+    gint64 set_us = g_source_get_ready_time(timer);
     if (set_us < 0 || time_us < set_us)
-        alarm_set(alarm, time_us);
+        timer_set(timer, time_us);
 }

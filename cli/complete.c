@@ -7,27 +7,28 @@
 #include "cli/output/terminal.h"
 #include "model/membership.h"
 
-static const char *first_argument(const Offers *offers)
+static const char *first_argument(const Completions *completions)
 {
-    return offers->arguments->len ? offers->arguments->pdata[0] : "";
+    return completions->arguments->len ? completions->arguments->pdata[0] : "";
 }
 
 /* The kinds in KIND[,KIND] or KIND/NAME. */
-static char *named_kinds(const Offers *offers)
+static char *named_kinds(const Completions *completions)
 {
-    return g_strndup(first_argument(offers), strcspn(first_argument(offers), "/"));
+    return g_strndup(first_argument(completions), strcspn(first_argument(completions), "/"));
 }
 
-static void complete_objects(Offers *offers)
+static void complete_objects(Completions *completions)
 {
-    if (strchr(offers->arguments->len ? first_argument(offers) : offers->word, '/')) {
-        offer_labelled(offers, NULL);
-    } else if (offers->arguments->len) {
-        offer_names(offers, first_argument(offers));
+    if (strchr(completions->arguments->len ? first_argument(completions) : completions->word,
+               '/')) {
+        completions_add_labelled(completions, NULL);
+    } else if (completions->arguments->len) {
+        completions_add_names(completions, first_argument(completions));
     } else {
-        offers_settle(offers, ',');
-        offer_kinds(offers, NULL, " ");
-        offer(offers, "all", " ", "Groups, instances, machines, disks and images");
+        completions_settle(completions, ',');
+        completions_add_kinds(completions, NULL, " ");
+        completions_add(completions, "all", " ", "Groups, instances, machines, disks and images");
     }
 }
 
@@ -36,12 +37,12 @@ static gboolean is_machine(KindId kind)
     return kind == KIND_VM || kind == KIND_INSTANCE;
 }
 
-static void complete_machines(Offers *offers)
+static void complete_machines(Completions *completions)
 {
-    if (strchr(offers->word, '/'))
-        offer_labelled(offers, is_machine);
+    if (strchr(completions->word, '/'))
+        completions_add_labelled(completions, is_machine);
     else
-        offer_names(offers, "vm");
+        completions_add_names(completions, "vm");
 }
 
 static gboolean is_group(KindId kind)
@@ -50,116 +51,118 @@ static gboolean is_group(KindId kind)
 }
 
 /* `first` is the number of arguments before those that name groups. */
-static void complete_groups_from(Offers *offers, guint first)
+static void complete_groups_from(Completions *completions, guint first)
 {
-    const char *begun = offers->arguments->len > first ? offers->arguments->pdata[first] : NULL;
+    const char *begun =
+        completions->arguments->len > first ? completions->arguments->pdata[first] : NULL;
     const Kind *kind = begun ? kind_by_alias(begun, NULL) : NULL;
-    gboolean is_labelled = strchr(begun ? begun : offers->word, '/') != NULL;
+    gboolean is_labelled = strchr(begun ? begun : completions->word, '/') != NULL;
     if (is_labelled || !begun)
-        offer_labelled(offers, is_group);
+        completions_add_labelled(completions, is_group);
     if (!is_labelled && (!begun || (kind && is_group(kind->id))))
-        offer_names(offers, "group");
+        completions_add_names(completions, "group");
 }
 
-static void complete_scale(Offers *offers)
+static void complete_scale(Completions *completions)
 {
-    complete_groups_from(offers, 0);
+    complete_groups_from(completions, 0);
 }
 
-static void complete_rollout(Offers *offers)
+static void complete_rollout(Completions *completions)
 {
-    if (offers->arguments->len)
-        complete_groups_from(offers, 1);
+    if (completions->arguments->len)
+        complete_groups_from(completions, 1);
     else
-        offer_choices(offers, "status pause resume");
+        completions_add_choices(completions, "status pause resume");
 }
 
-static void complete_group_selector(Offers *offers)
+static void complete_group_selector(Completions *completions)
 {
-    offer_selectors(offers, "group");
+    completions_add_selectors(completions, "group");
 }
 
-static void complete_annotate(Offers *offers)
+static void complete_annotate(Completions *completions)
 {
-    if (!g_str_has_prefix(offers->word, "dvpnode.io/"))
-        complete_objects(offers);
-    if (offers->arguments->len && g_str_has_prefix(offers->word, "dvpnode."))
-        offer_choices(offers,
-                      APPROVED_ANNOTATION "=true " REMOVAL_ANNOTATION "=First " REMOVAL_ANNOTATION
-                                          "=Never " DRAINED_ANNOTATION "=true " UNHEALTHY_ANNOTATION
-                                          "= " PAUSED_ANNOTATION "=true");
+    if (!g_str_has_prefix(completions->word, "dvpnode.io/"))
+        complete_objects(completions);
+    if (completions->arguments->len && g_str_has_prefix(completions->word, "dvpnode."))
+        completions_add_choices(completions, APPROVED_ANNOTATION
+                                "=true " REMOVAL_ANNOTATION "=First " REMOVAL_ANNOTATION
+                                "=Never " DRAINED_ANNOTATION "=true " UNHEALTHY_ANNOTATION
+                                "= " PAUSED_ANNOTATION "=true");
 }
 
-static void complete_wide(Offers *offers)
+static void complete_wide(Completions *completions)
 {
-    if (offers->arguments->len && g_str_equal(offers->arguments->pdata[0], "gpus"))
-        offer_choices(offers, "wide");
+    if (completions->arguments->len && g_str_equal(completions->arguments->pdata[0], "gpus"))
+        completions_add_choices(completions, "wide");
 }
 
-static void complete_image(Offers *offers)
+static void complete_image(Completions *completions)
 {
-    if (offers->arguments->len == 0)
-        offer_choices(offers, "upload");
-    else if (offers->arguments->len == 1)
-        offer_files(offers);
+    if (completions->arguments->len == 0)
+        completions_add_choices(completions, "upload");
+    else if (completions->arguments->len == 1)
+        completions_add_files(completions);
     else
-        offer_labelled(offers, kind_takes_uploads);
+        completions_add_labelled(completions, kind_takes_uploads);
 }
 
-static void complete_peer_name(Offers *offers)
+static void complete_peer_name(Completions *completions)
 {
-    offer_names(offers, "peer");
+    completions_add_names(completions, "peer");
 }
 
-static void complete_peer(Offers *offers)
+static void complete_peer(Completions *completions)
 {
-    if (offers->arguments->len == 0)
-        offer_choices(offers, "add list remove fence");
-    else if (text_matches(first_argument(offers), "^(remove|fence)$"))
-        complete_peer_name(offers);
+    if (completions->arguments->len == 0)
+        completions_add_choices(completions, "add list remove fence");
+    else if (text_matches(first_argument(completions), "^(remove|fence)$"))
+        complete_peer_name(completions);
 }
 
-static void complete_subject(Offers *offers)
+static void complete_subject(Completions *completions)
 {
-    offer_labelled(offers, NULL);
+    completions_add_labelled(completions, NULL);
 }
 
-static void complete_class(Offers *offers)
+static void complete_class(Completions *completions)
 {
-    offer_names(offers, "class");
+    completions_add_names(completions, "class");
 }
 
-static void complete_selector(Offers *offers)
+static void complete_selector(Completions *completions)
 {
-    g_autofree char *aliases = named_kinds(offers);
-    offer_selectors(offers, aliases);
+    g_autofree char *aliases = named_kinds(completions);
+    completions_add_selectors(completions, aliases);
 }
 
-static void complete_condition(Offers *offers)
+static void complete_condition(Completions *completions)
 {
-    g_autofree char *aliases = named_kinds(offers);
-    if (g_str_has_prefix(offers_rest(offers), "condition=") && offers_settle(offers, '=')) {
-        offer_choices(offers, "Ready Running");
-        offer_conditions(offers, aliases);
+    g_autofree char *aliases = named_kinds(completions);
+    if (g_str_has_prefix(completions_rest(completions), "condition=") &&
+        completions_settle(completions, '=')) {
+        completions_add_choices(completions, "Ready Running");
+        completions_add_conditions(completions, aliases);
     } else {
-        offer_choices(offers, "condition= jsonpath= create delete");
+        completions_add_choices(completions, "condition= jsonpath= create delete");
     }
 }
 
-static void complete_api_version(Offers *offers)
+static void complete_api_version(Completions *completions)
 {
-    const Kind *kind = kind_by_alias(first_argument(offers), NULL);
+    const Kind *kind = kind_by_alias(first_argument(completions), NULL);
     for (size_t i = 0; kind && i < G_N_ELEMENTS(kind->versions) && kind->versions[i]; i++) {
         g_autofree char *version = kind_api_version(kind, kind->versions[i]);
-        offer(offers, version, " ", NULL);
+        completions_add(completions, version, " ", NULL);
     }
 }
 
 static const struct {
     const Command *command;
-    guint most_arguments;
+    guint max_arguments;
     const char *choices;
-    void (*complete)(Offers *offers);
+    void (*complete)(Completions *completions);
 } argument_rules[] = {
     { &get_command, G_MAXUINT, NULL, complete_objects },
     { &describe_command, G_MAXUINT, NULL, complete_objects },
@@ -179,7 +182,7 @@ static const struct {
     { &create_command, 1, "instance", NULL },
     { &image_command, 3, NULL, complete_image },
     { &inspect_command, 1, "host gpus storage", complete_subject },
-    { &explain_command, 1, NULL, offer_fields },
+    { &explain_command, 1, NULL, completions_add_fields },
 };
 
 /* The first that fits holds. */
@@ -187,7 +190,7 @@ static const struct {
     const Command *command; /* NULL for any. */
     const char *flag;       /* Its long name, or the placeholder for its value. */
     const char *choices;
-    void (*complete)(Offers *offers);
+    void (*complete)(Completions *completions);
 } value_rules[] = {
     { &explain_command, "output", "json yaml", NULL },
     { &inspect_command, "output", "json yaml", complete_wide },
@@ -196,41 +199,43 @@ static const struct {
     { &rollout_command, "selector", NULL, complete_group_selector },
     { NULL, "output", "json yaml wide name", NULL },
     { NULL, "cascade", "background foreground orphan", NULL },
-    { NULL, "namespace", NULL, offer_namespaces },
+    { NULL, "namespace", NULL, completions_add_namespaces },
     { NULL, "selector", NULL, complete_selector },
     { NULL, "class", NULL, complete_class },
     { NULL, "to", NULL, complete_peer_name },
     { NULL, "api-version", NULL, complete_api_version },
     { NULL, "BOOL", "true false", NULL },
     { NULL, "KIND/NAME", NULL, complete_subject },
-    { NULL, "FILE", NULL, offer_files },
-    { NULL, "PATH", NULL, offer_files },
+    { NULL, "FILE", NULL, completions_add_files },
+    { NULL, "PATH", NULL, completions_add_files },
 };
 
-static void follow_rule(Offers *offers, const char *choices, void (*complete)(Offers *offers))
+static void follow_rule(Completions *completions, const char *choices,
+                        void (*complete)(Completions *completions))
 {
     if (choices)
-        offer_choices(offers, choices);
+        completions_add_choices(completions, choices);
     if (complete)
-        complete(offers);
+        complete(completions);
 }
 
-static void complete_argument(Offers *offers, const Command *command)
+static void complete_argument(Completions *completions, const Command *command)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(argument_rules); i++)
         if (argument_rules[i].command == command &&
-            offers->arguments->len < argument_rules[i].most_arguments)
-            follow_rule(offers, argument_rules[i].choices, argument_rules[i].complete);
+            completions->arguments->len < argument_rules[i].max_arguments)
+            follow_rule(completions, argument_rules[i].choices, argument_rules[i].complete);
 }
 
-static void complete_value(Offers *offers, const Command *command, const GOptionEntry *flag)
+static void complete_value(Completions *completions, const Command *command,
+                           const GOptionEntry *flag)
 {
-    offers->is_value = TRUE;
+    completions->is_value = TRUE;
     for (size_t i = 0; i < G_N_ELEMENTS(value_rules); i++) {
         const char *const names[] = { flag->long_name, flag->arg_description, NULL };
         if ((!value_rules[i].command || value_rules[i].command == command) &&
             text_index(names, value_rules[i].flag) >= 0) {
-            follow_rule(offers, value_rules[i].choices, value_rules[i].complete);
+            follow_rule(completions, value_rules[i].choices, value_rules[i].complete);
             return;
         }
     }
@@ -241,16 +246,17 @@ static gboolean takes_next_word(const GOptionEntry *flag)
     return flag->arg != G_OPTION_ARG_NONE && !flag_is_boolean(flag);
 }
 
-static void complete_flag(Offers *offers, const GOptionEntry *flags)
+static void complete_flag(Completions *completions, const GOptionEntry *flags)
 {
     for (const GOptionEntry *flag = flags; flag->long_name; flag++) {
         g_autofree char *name = g_strconcat("--", flag->long_name, NULL);
         gboolean joins_value = flag->arg != G_OPTION_ARG_NONE && !takes_next_word(flag);
-        offer(offers, name, joins_value ? "=" : " ", flag->description);
-        if (flag->short_name && offers->word[0] && offers->word[1])
-            offer(offers, (char[]){ '-', flag->short_name, '\0' }, " ", flag->description);
+        completions_add(completions, name, joins_value ? "=" : " ", flag->description);
+        if (flag->short_name && completions->word[0] && completions->word[1])
+            completions_add(completions, (char[]){ '-', flag->short_name, '\0' }, " ",
+                            flag->description);
     }
-    offer(offers, "--help", " ", "Show the help");
+    completions_add(completions, "--help", " ", "Show the help");
 }
 
 /* The flag that `word` names, or NULL. `value` is set to one that the word itself holds. */
@@ -282,57 +288,57 @@ static void note_flag(Options *options, const GOptionEntry *flag, const char *va
 }
 
 /* Notes what the other words say. Returns the flag whose value the one at the cursor is. */
-static const GOptionEntry *read_words(Offers *offers, const GOptionEntry *flags, char **words,
-                                      const char *command_name)
+static const GOptionEntry *read_words(Completions *completions, const GOptionEntry *flags,
+                                      char **words, const char *command_name)
 {
     const GOptionEntry *open_flag = NULL;
     gboolean is_past_cursor = FALSE;
     for (char **word = words; *word; word++) {
         const char *value;
         const GOptionEntry *flag = find_flag(flags, *word, &value);
-        if (flag && !value && takes_next_word(flag) && *word != offers->word && word[1])
+        if (flag && !value && takes_next_word(flag) && *word != completions->word && word[1])
             value = *++word;
-        if (*word == offers->word) {
+        if (*word == completions->word) {
             is_past_cursor = TRUE;
             open_flag = value ? flag : NULL;
-            g_string_append_len(offers->head, *word, open_flag ? value - *word : 0);
+            g_string_append_len(completions->head, *word, open_flag ? value - *word : 0);
         } else if (flag) {
-            note_flag(&offers->options, flag, value);
+            note_flag(&completions->options, flag, value);
         } else if (!is_past_cursor && **word != '-' && *word != command_name) {
-            g_ptr_array_add(offers->arguments, *word);
+            g_ptr_array_add(completions->arguments, *word);
         }
     }
     return open_flag;
 }
 
-static void complete_command(Offers *offers)
+static void complete_command(Completions *completions)
 {
     for (size_t i = 0; commands[i]; i++)
-        offer(offers, commands[i]->name, " ", commands[i]->summary);
-    if (!offers->arguments->len)
-        offer(offers, "help", " ", "Show the help");
+        completions_add(completions, commands[i]->name, " ", commands[i]->summary);
+    if (!completions->arguments->len)
+        completions_add(completions, "help", " ", "Show the help");
 }
 
-static void complete_word(Offers *offers, char **words, int cursor)
+static void complete_word(Completions *completions, char **words, int cursor)
 {
     static const Command no_command = { .flags = "namespace socket config" };
     int at = command_find_name(cursor, words);
     const Command *command = at < cursor ? command_by_name(words[at]) : NULL;
     g_autofree GOptionEntry *flags =
-        command_flags(command ? command : &no_command, &offers->options);
-    const GOptionEntry *flag = read_words(offers, flags, words, command ? words[at] : NULL);
-    gboolean wants_flag = *offers->word == '-' || (command && !command->arguments);
+        command_flags(command ? command : &no_command, &completions->options);
+    const GOptionEntry *flag = read_words(completions, flags, words, command ? words[at] : NULL);
+    gboolean wants_flag = *completions->word == '-' || (command && !command->arguments);
 
     if (flag)
-        complete_value(offers, command, flag);
+        complete_value(completions, command, flag);
     else if (wants_flag)
-        complete_flag(offers, flags);
+        complete_flag(completions, flags);
     else if (command)
-        complete_argument(offers, command);
+        complete_argument(completions, command);
     else if (at >= cursor || (cursor == 1 && g_str_equal(words[0], "help")))
-        complete_command(offers);
+        complete_command(completions);
     if (wants_flag && cursor == 0)
-        offer(offers, "--version", " ", "Show the version");
+        completions_add(completions, "--version", " ", "Show the version");
 }
 
 /* The word at the cursor may lack its closing quote. */
@@ -364,9 +370,9 @@ int complete_line(char **words)
     g_autoptr(GPtrArray) arguments = g_ptr_array_new();
     g_autoptr(GString) head = g_string_new(NULL);
     g_autoptr(GHashTable) offered = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Offers offers = {
+    Completions completions = {
         .arguments = arguments, .word = plain[index - 1], .head = head, .offered = offered
     };
-    complete_word(&offers, plain, (int)index - 1);
+    complete_word(&completions, plain, (int)index - 1);
     return EXIT_SUCCESS;
 }

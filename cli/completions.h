@@ -3,7 +3,8 @@
 #include "api/kinds.h"
 #include "cli/common/command.h"
 
-/* The word that a shell wants completed. Each offer_ function prints the candidates that fit it. */
+/* The word that a shell wants completed. Each completions_add_ function prints the candidates that
+ * fit it. */
 typedef struct {
     Options options;      /* The namespace and the socket. */
     GPtrArray *arguments; /* Those before the word. */
@@ -12,34 +13,35 @@ typedef struct {
     GHashTable *offered;
     gboolean is_value; /* Of a flag. */
     gboolean agent_is_down;
-} Offers;
+} Completions;
 
 typedef gboolean (*KindFilter)(KindId kind);
 
 /* What has been typed after the head. */
-const char *offers_rest(const Offers *offers);
+const char *completions_rest(const Completions *completions);
 
 /* Moves the head past the last `separator`. FALSE if the rest has none. */
-gboolean offers_settle(Offers *offers, char separator);
+gboolean completions_settle(Completions *completions, char separator);
 
 /* `ending` is " " if the word is then whole. `description` may be NULL. */
-void offer(Offers *offers, const char *text, const char *ending, const char *description);
+void completions_add(Completions *completions, const char *text, const char *ending,
+                     const char *description);
 
 /* `choices` has spaces between them. One that ends in = leaves the word open. */
-void offer_choices(Offers *offers, const char *choices);
-void offer_files(Offers *offers);
+void completions_add_choices(Completions *completions, const char *choices);
+void completions_add_files(Completions *completions);
 
 /* `filter` NULL takes every kind. */
-void offer_kinds(Offers *offers, KindFilter filter, const char *ending);
+void completions_add_kinds(Completions *completions, KindFilter filter, const char *ending);
 
 /* KIND[.FIELD...] */
-void offer_fields(Offers *offers);
+void completions_add_fields(Completions *completions);
 
 /* KIND/NAME */
-void offer_labelled(Offers *offers, KindFilter filter);
+void completions_add_labelled(Completions *completions, KindFilter filter);
 
 /* These ask the agent. `aliases` names kinds, with commas between them. */
-void offer_names(Offers *offers, const char *aliases);
-void offer_selectors(Offers *offers, const char *aliases);
-void offer_conditions(Offers *offers, const char *aliases);
-void offer_namespaces(Offers *offers);
+void completions_add_names(Completions *completions, const char *aliases);
+void completions_add_selectors(Completions *completions, const char *aliases);
+void completions_add_conditions(Completions *completions, const char *aliases);
+void completions_add_namespaces(Completions *completions);

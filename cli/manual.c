@@ -160,10 +160,10 @@ static void fill_in(GString *page, const char *mark, GString *text)
 static void write_page(const char *root, const char *name, const char *section, GString *page)
 {
     g_autoptr(GError) error = NULL;
-    g_autofree char *folder = g_strdup_printf("%s/man%s", root, section);
-    g_autofree char *path = g_strdup_printf("%s/%s.%s", folder, name, section);
+    g_autofree char *dir = g_strdup_printf("%s/man%s", root, section);
+    g_autofree char *path = g_strdup_printf("%s/%s.%s", dir, name, section);
     g_string_replace(page, "@VERSION@", DVPNODE_VERSION, 0);
-    g_mkdir_with_parents(folder, 0755);
+    g_mkdir_with_parents(dir, 0755);
     if (!g_file_set_contents(path, page->str, -1, &error))
         g_error("%s", error->message);
 }

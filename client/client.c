@@ -10,7 +10,7 @@
 #include "base/error.h"
 
 enum {
-    LONGEST_HEAD_BYTES = 64 * 1024,
+    MAX_HEAD_BYTES = 64 * 1024,
 };
 
 struct Client {
@@ -67,7 +67,7 @@ void client_set_ticker(Client *client, void (*tick)(gpointer data), gpointer dat
     client->tick_data = data;
 }
 
-void client_hang_up(Client *client)
+void client_abort(Client *client)
 {
     client->hangs_up = TRUE;
 }
@@ -157,7 +157,7 @@ static void collect_warnings(CURL *curl, Problems *problems)
 static CURL *aim(Client *client, const char *path)
 {
     CURL *curl = client->curl;
-    endpoint_aim(client->endpoint, curl, path);
+    endpoint_configure(client->endpoint, curl, path);
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)client->timeout_ms);
     return curl;
 }
@@ -264,7 +264,7 @@ static char *read_through(const Client *client, int fd, const char *end)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     for (char byte; !g_str_has_suffix(text->str, end); g_string_append_c(text, byte))
-        if (text->len > LONGEST_HEAD_BYTES ||
+        if (text->len > MAX_HEAD_BYTES ||
             poll(&(struct pollfd){ fd, POLLIN }, 1, (int)client->timeout_ms) != 1 ||
             read(fd, &byte, 1) != 1)
             return NULL;

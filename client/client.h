@@ -27,7 +27,7 @@ void client_set_timeout(Client *client, gint64 timeout_ms);
 void client_set_ticker(Client *client, void (*tick)(gpointer data), gpointer data);
 
 /* For `tick`: ends the call that lasts, as if the agent did not answer. */
-void client_hang_up(Client *client);
+void client_abort(Client *client);
 
 /* A PATCH is a merge patch. Warnings and field causes go to `problems`, which may be NULL. */
 json_t *client_call(Client *client, const char *method, const char *path, const json_t *body,

@@ -60,7 +60,7 @@ static void set_credentials(const Endpoint *endpoint, CURL *curl)
     }
 }
 
-void endpoint_aim(const Endpoint *endpoint, CURL *curl, const char *path)
+void endpoint_configure(const Endpoint *endpoint, CURL *curl, const char *path)
 {
     g_autofree char *url =
         g_strconcat(endpoint->is_socket ? "http://localhost" : endpoint->address, path, NULL);

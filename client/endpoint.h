@@ -20,7 +20,7 @@ void endpoint_unref(Endpoint *endpoint);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Endpoint, endpoint_unref)
 
 /* Sets `curl` up for `path`, and forgets the settings of its last call. */
-void endpoint_aim(const Endpoint *endpoint, CURL *curl, const char *path);
+void endpoint_configure(const Endpoint *endpoint, CURL *curl, const char *path);
 
 /* For a call that got no answer. Gives ERROR_UNREACHABLE. */
 gboolean endpoint_fail(const Endpoint *endpoint, CURL *curl, CURLcode code, GError **error);

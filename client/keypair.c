@@ -38,7 +38,7 @@ static gboolean parsed_read(Parsed *parsed, const Keypair *keypair)
            gnutls_x509_privkey_import(parsed->key, &key, GNUTLS_X509_FMT_PEM) == 0;
 }
 
-static gboolean add_names(gnutls_x509_crt_t certificate, const KeypairWish *wish)
+static gboolean add_names(gnutls_x509_crt_t certificate, const KeypairRequest *wish)
 {
     static const guint8 loopback[] = { 127, 0, 0, 1 };
     return gnutls_x509_crt_set_dn_by_oid(certificate, GNUTLS_OID_X520_COMMON_NAME, 0, wish->name,
@@ -51,7 +51,7 @@ static gboolean add_names(gnutls_x509_crt_t certificate, const KeypairWish *wish
                                (unsigned)strlen(wish->host), GNUTLS_FSAN_APPEND) == 0);
 }
 
-static gboolean add_uses(gnutls_x509_crt_t certificate, const KeypairWish *wish)
+static gboolean add_uses(gnutls_x509_crt_t certificate, const KeypairRequest *wish)
 {
     if (wish->signs)
         return gnutls_x509_crt_set_basic_constraints(certificate, TRUE, 0) == 0 &&
@@ -61,7 +61,7 @@ static gboolean add_uses(gnutls_x509_crt_t certificate, const KeypairWish *wish)
            gnutls_x509_crt_set_key_purpose_oid(certificate, GNUTLS_KP_TLS_WWW_CLIENT, 0) == 0;
 }
 
-static gboolean parsed_make(Parsed *parsed, const KeypairWish *wish)
+static gboolean parsed_make(Parsed *parsed, const KeypairRequest *wish)
 {
     guint8 serial[16] = { 1 };
     return parsed_init(parsed) &&
@@ -84,7 +84,7 @@ static char *take_text(gnutls_datum_t datum)
     return text;
 }
 
-gboolean keypair_make(const KeypairWish *wish, Keypair *made, GError **error)
+gboolean keypair_make(const KeypairRequest *wish, Keypair *made, GError **error)
 {
     g_auto(Parsed) own = { 0 }, other = { 0 };
     const Parsed *signer = wish->signer ? &other : &own;

@@ -14,10 +14,10 @@ typedef struct {
     gint64 until_s;        /* -1 for ever. */
     gboolean signs;        /* It may sign others. */
     const Keypair *signer; /* NULL for itself. */
-} KeypairWish;
+} KeypairRequest;
 
 /* With a new P-256 key. */
-gboolean keypair_make(const KeypairWish *wish, Keypair *made, GError **error);
+gboolean keypair_make(const KeypairRequest *wish, Keypair *made, GError **error);
 void keypair_clear(Keypair *keypair);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Keypair, keypair_clear)
 

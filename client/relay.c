@@ -8,7 +8,7 @@
 #define LINE_END "\r\n"
 
 enum {
-    MOST_HEAD_BYTES = 32 * 1024,
+    MAX_HEAD_BYTES = 32 * 1024,
     HEAD_TIMEOUT_US = 20 * G_USEC_PER_SEC,
 };
 
@@ -28,11 +28,11 @@ static void refuse(Tls *tls, int status, const char *reason, const char *message
 static gsize read_head(Tls *tls, GString *received)
 {
     for (;;) {
-        const char *end = g_strstr_len(received->str, MIN((gssize)received->len, MOST_HEAD_BYTES),
+        const char *end = g_strstr_len(received->str, MIN((gssize)received->len, MAX_HEAD_BYTES),
                                        LINE_END LINE_END);
         if (end)
             return (gsize)(end - received->str);
-        if (received->len >= MOST_HEAD_BYTES) {
+        if (received->len >= MAX_HEAD_BYTES) {
             refuse(tls, 431, "BadRequest", "the request's headers are larger than 32 KiB");
             return 0;
         }

@@ -28,7 +28,7 @@ TlsIdentity *tls_identity_new(GError **error)
     g_autoptr(TlsIdentity) identity = g_new0(TlsIdentity, 1);
     Keypair *own = &identity->keypair;
     if (!keypair_make(
-            &(KeypairWish){ "dvpnode proxy", "localhost", .loopback = TRUE, .until_s = -1 }, own,
+            &(KeypairRequest){ "dvpnode proxy", "localhost", .loopback = TRUE, .until_s = -1 }, own,
             error))
         return NULL;
     gnutls_datum_t pem = { (guint8 *)own->pem, (unsigned)strlen(own->pem) };

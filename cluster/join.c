@@ -20,7 +20,7 @@ typedef struct {
     Streams *streams;
     Remote *cluster; /* Its own, so that the leader's calls are counted apart. */
     gint64 heartbeat_ms;
-    Worklist *work;
+    SyncQueue *work;
     Lease lease;
     Leader *leader;
     unsigned term; /* The Lease's, when the leader was made. */
@@ -39,7 +39,7 @@ static void allow_writes(const Election *election)
 static gboolean stand(gpointer owner, const char *key, GError **error)
 {
     Election *election = owner;
-    worklist_add(election->work, stand, key, election->heartbeat_ms);
+    sync_queue_add(election->work, stand, key, election->heartbeat_ms);
     gboolean is_answered = lease_try(&election->lease, error);
     allow_writes(election);
     if (!is_answered)
@@ -67,24 +67,25 @@ static int open_signals(void)
     return signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
 }
 
-static gboolean is_told_to_end(int signals, const Bridge *bridge, const Election *election)
+static gboolean is_told_to_end(int signals, const NodeController *controller,
+                               const Election *election)
 {
     struct signalfd_siginfo signal;
     if (read(signals, &signal, sizeof signal) != sizeof signal)
         return FALSE;
     g_message("so far: %u requests and %u events for this host, %u and %u for leading",
-              bridge->cluster->calls, bridge->cluster->events,
+              controller->cluster->calls, controller->cluster->events,
               election->cluster->calls + election->lease.remote->calls, election->cluster->events);
     return signal.ssi_signo != SIGUSR1;
 }
 
 /* The lists take turns, so that a backlog in one holds up no other. */
-static gint64 work(const Bridge *bridge, const Election *election)
+static gint64 work(const NodeController *controller, const Election *election)
 {
-    gint64 of_election = worklist_step(election->work);
-    gint64 of_pulse = worklist_step(bridge->pulse);
-    gint64 of_host = worklist_step(bridge->work);
-    gint64 of_leader = election->leader ? worklist_step(election->leader->work) : G_MAXINT64;
+    gint64 of_election = sync_queue_step(election->work);
+    gint64 of_pulse = sync_queue_step(controller->pulse);
+    gint64 of_host = sync_queue_step(controller->work);
+    gint64 of_leader = election->leader ? sync_queue_step(election->leader->work) : G_MAXINT64;
     return MIN(MIN(of_election, of_pulse), MIN(of_host, of_leader));
 }
 
@@ -97,26 +98,26 @@ void join_run(const JoinSettings *settings)
     g_autoptr(Remote) leading = remote_new(settings->cluster),
                       electing = remote_new(settings->cluster);
     leading->is_leased = TRUE;
-    Bridge *bridge = bridge_new(streams, cluster, agent, heartbeat_ms);
+    NodeController *controller = node_controller_new(streams, cluster, agent, heartbeat_ms);
 
     g_autofree char *uuid = g_uuid_string_random();
     g_autofree char *identity = g_strconcat(g_get_host_name(), "_", uuid, NULL);
     Election election = { streams,
                           leading,
                           heartbeat_ms,
-                          worklist_new(&election, NULL),
+                          sync_queue_new(&election, NULL),
                           { electing, SYSTEM_NAMESPACE, LEADER_LEASE, identity,
                             LEADER_LEASE_HEARTBEATS * settings->heartbeat_s } };
     if (settings->may_lead)
-        worklist_add(election.work, stand, "", 0);
+        sync_queue_add(election.work, stand, "", 0);
 
-    while (!is_told_to_end(signals, bridge, &election))
-        streams_serve(streams, signals, work(bridge, &election));
+    while (!is_told_to_end(signals, controller, &election))
+        streams_serve(streams, signals, work(controller, &election));
 
     client_set_timeout(electing->client, PARTING_TIMEOUT_MS);
-    lease_give_up(&election.lease);
+    lease_resign(&election.lease);
     lease_clear(&election.lease);
     g_clear_pointer(&election.leader, leader_free);
-    worklist_free(election.work);
-    bridge_free(bridge);
+    sync_queue_free(election.work);
+    node_controller_free(controller);
 }

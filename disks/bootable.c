@@ -59,7 +59,7 @@ static unsigned judge_catalog(const guint8 *head, size_t length)
     return boots_with;
 }
 
-unsigned bootable_judge(const guint8 *head, size_t length)
+unsigned bootable_detect(const guint8 *head, size_t length)
 {
     static const char el_torito[] = "\0CD001\1EL TORITO";
     if (length < ISO_BOOT_RECORD + ISO_SECTOR_BYTES)
@@ -81,9 +81,9 @@ gboolean bootable_read(const Disk *disk, unsigned *boots_with, GError **error)
     };
     g_autofree char *head = NULL;
     gsize length = 0;
-    gboolean copied = qemu_img_run(&(QemuImg){ .most_s = PATIENCE_S }, arguments, error) &&
+    gboolean copied = qemu_img_run(&(QemuImg){ .max_s = PATIENCE_S }, arguments, error) &&
                       g_file_get_contents(copy, &head, &length, error);
     unlink(copy);
-    *boots_with = bootable_judge((const guint8 *)head, length);
+    *boots_with = bootable_detect((const guint8 *)head, length);
     return copied;
 }

@@ -9,7 +9,7 @@ typedef enum {
 } BootsWith;
 
 /* From the first bytes of a disk or an ISO. It errs on the side of "could". */
-unsigned bootable_judge(const guint8 *head, size_t length);
+unsigned bootable_detect(const guint8 *head, size_t length);
 
 /* It changes nothing, and takes no lock, so a guest may be running. */
 gboolean bootable_read(const Disk *disk, unsigned *boots_with, GError **error);

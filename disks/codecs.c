@@ -9,12 +9,12 @@
 #include "api/quantity.h"
 
 /* A window of 128 MiB, which is zstd's own limit, and the tables beside it. */
-#define MOST_XZ_BYTES (130 * MIB)
+#define MAX_XZ_BYTES (130 * MIB)
 
-static void advance(Flow *flow, size_t in_left, size_t out_left)
+static void advance(CodecBuffers *flow, size_t in_left, size_t out_left)
 {
-    *flow = (Flow){ flow->in + flow->in_left - in_left, in_left,
-                    flow->out + flow->out_left - out_left, out_left };
+    *flow = (CodecBuffers){ flow->in + flow->in_left - in_left, in_left,
+                            flow->out + flow->out_left - out_left, out_left };
 }
 
 static void require_memory(gboolean has_it)
@@ -30,7 +30,7 @@ static gpointer gzip_open(void)
     return stream;
 }
 
-static Step gzip_step(gpointer state, Flow *flow)
+static CodecResult gzip_step(gpointer state, CodecBuffers *flow)
 {
     z_stream *stream = state;
     stream->next_in = (Bytef *)flow->in;
@@ -39,9 +39,9 @@ static Step gzip_step(gpointer state, Flow *flow)
     stream->avail_out = (uInt)flow->out_left;
     int result = inflate(stream, Z_NO_FLUSH);
     advance(flow, stream->avail_in, stream->avail_out);
-    return result == Z_STREAM_END                    ? STEP_END
-           : result == Z_OK || result == Z_BUF_ERROR ? STEP_MORE
-                                                     : STEP_CORRUPT;
+    return result == Z_STREAM_END                    ? CODEC_END
+           : result == Z_OK || result == Z_BUF_ERROR ? CODEC_MORE
+                                                     : CODEC_CORRUPT;
 }
 
 static void gzip_close(gpointer state)
@@ -53,11 +53,11 @@ static void gzip_close(gpointer state)
 static gpointer xz_open(void)
 {
     lzma_stream *stream = g_new0(lzma_stream, 1);
-    require_memory(lzma_stream_decoder(stream, MOST_XZ_BYTES, 0) == LZMA_OK);
+    require_memory(lzma_stream_decoder(stream, MAX_XZ_BYTES, 0) == LZMA_OK);
     return stream;
 }
 
-static Step xz_step(gpointer state, Flow *flow)
+static CodecResult xz_step(gpointer state, CodecBuffers *flow)
 {
     lzma_stream *stream = state;
     stream->next_in = flow->in;
@@ -66,11 +66,11 @@ static Step xz_step(gpointer state, Flow *flow)
     stream->avail_out = flow->out_left;
     lzma_ret result = lzma_code(stream, LZMA_RUN);
     advance(flow, stream->avail_in, stream->avail_out);
-    return result == LZMA_STREAM_END                       ? STEP_END
-           : result == LZMA_OK || result == LZMA_BUF_ERROR ? STEP_MORE
-           : result == LZMA_OPTIONS_ERROR                  ? STEP_UNSUPPORTED
-           : result == LZMA_MEMLIMIT_ERROR                 ? STEP_TOO_HUNGRY
-                                                           : STEP_CORRUPT;
+    return result == LZMA_STREAM_END                       ? CODEC_END
+           : result == LZMA_OK || result == LZMA_BUF_ERROR ? CODEC_MORE
+           : result == LZMA_OPTIONS_ERROR                  ? CODEC_UNSUPPORTED
+           : result == LZMA_MEMLIMIT_ERROR                 ? CODEC_MEMORY_LIMIT
+                                                           : CODEC_CORRUPT;
 }
 
 static void xz_close(gpointer state)
@@ -86,18 +86,18 @@ static gpointer zstd_open(void)
     return context;
 }
 
-static Step zstd_step(gpointer state, Flow *flow)
+static CodecResult zstd_step(gpointer state, CodecBuffers *flow)
 {
     ZSTD_inBuffer in = { flow->in, flow->in_left };
     ZSTD_outBuffer out = { flow->out, flow->out_left };
     size_t result = ZSTD_decompressStream(state, &out, &in);
     advance(flow, in.size - in.pos, out.size - out.pos);
     if (!ZSTD_isError(result))
-        return result ? STEP_MORE : STEP_END;
+        return result ? CODEC_MORE : CODEC_END;
     ZSTD_ErrorCode code = ZSTD_getErrorCode(result);
-    return code == ZSTD_error_frameParameter_windowTooLarge ? STEP_TOO_HUNGRY
-           : code == ZSTD_error_dictionary_wrong            ? STEP_UNSUPPORTED
-                                                            : STEP_CORRUPT;
+    return code == ZSTD_error_frameParameter_windowTooLarge ? CODEC_MEMORY_LIMIT
+           : code == ZSTD_error_dictionary_wrong            ? CODEC_UNSUPPORTED
+                                                            : CODEC_CORRUPT;
 }
 
 static void zstd_close(gpointer state)
@@ -112,7 +112,7 @@ static gpointer bzip2_open(void)
     return stream;
 }
 
-static Step bzip2_step(gpointer state, Flow *flow)
+static CodecResult bzip2_step(gpointer state, CodecBuffers *flow)
 {
     bz_stream *stream = state;
     stream->next_in = (char *)flow->in;
@@ -121,7 +121,7 @@ static Step bzip2_step(gpointer state, Flow *flow)
     stream->avail_out = (unsigned)flow->out_left;
     int result = BZ2_bzDecompress(stream);
     advance(flow, stream->avail_in, stream->avail_out);
-    return result == BZ_STREAM_END ? STEP_END : result == BZ_OK ? STEP_MORE : STEP_CORRUPT;
+    return result == BZ_STREAM_END ? CODEC_END : result == BZ_OK ? CODEC_MORE : CODEC_CORRUPT;
 }
 
 static void bzip2_close(gpointer state)
@@ -130,13 +130,11 @@ static void bzip2_close(gpointer state)
     g_free(state);
 }
 
-static const Codec gzip = {
-    "gzip", "\x1f\x8b\x08", SEQUEL_TRAILER, gzip_open, gzip_step, gzip_close
-};
-static const Codec xz = { "xz", "\xfd\x37zXZ", SEQUEL_PADDING, xz_open, xz_step, xz_close };
-static const Codec zstd = { "zstd",    "\x28\xb5\x2f\xfd", SEQUEL_NONE,
+static const Codec gzip = { "gzip", "\x1f\x8b\x08", TRAILER_ANY, gzip_open, gzip_step, gzip_close };
+static const Codec xz = { "xz", "\xfd\x37zXZ", TRAILER_PADDING, xz_open, xz_step, xz_close };
+static const Codec zstd = { "zstd",    "\x28\xb5\x2f\xfd", TRAILER_NONE,
                             zstd_open, zstd_step,          zstd_close };
-static const Codec bzip2 = { "bzip2", "BZh", SEQUEL_TRAILER, bzip2_open, bzip2_step, bzip2_close };
+static const Codec bzip2 = { "bzip2", "BZh", TRAILER_ANY, bzip2_open, bzip2_step, bzip2_close };
 
 static gboolean has_text(const guint8 *head, size_t length, size_t offset, const char *text)
 {

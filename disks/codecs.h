@@ -15,29 +15,29 @@ typedef struct {
     size_t in_left;
     guint8 *out;
     size_t out_left;
-} Flow;
+} CodecBuffers;
 
 typedef enum {
-    STEP_MORE,
-    STEP_END, /* Of one stream. Another may follow. */
-    STEP_CORRUPT,
-    STEP_TOO_HUNGRY,  /* It would take more than 128 MiB for its window. */
-    STEP_UNSUPPORTED, /* It needs a filter or a dictionary that this host lacks. */
-} Step;
+    CODEC_MORE,
+    CODEC_END, /* Of one stream. Another may follow. */
+    CODEC_CORRUPT,
+    CODEC_MEMORY_LIMIT, /* It would take more than 128 MiB for its window. */
+    CODEC_UNSUPPORTED,  /* It needs a filter or a dictionary that this host lacks. */
+} CodecResult;
 
 /* What the format's own tool accepts after a stream, other than the next stream. */
 typedef enum {
-    SEQUEL_NONE,
-    SEQUEL_PADDING, /* Zeros, after which another stream may follow. */
-    SEQUEL_TRAILER, /* Anything, such as a signature. It ends the data. */
-} Sequel;
+    TRAILER_NONE,
+    TRAILER_PADDING, /* Zeros, after which another stream may follow. */
+    TRAILER_ANY,     /* Anything, such as a signature. It ends the data. */
+} CodecTrailer;
 
 typedef struct {
     const char *name;
     const char *magic;
-    Sequel sequel;
+    CodecTrailer trailer;
     gpointer (*open)(void);
-    Step (*step)(gpointer state, Flow *flow);
+    CodecResult (*step)(gpointer state, CodecBuffers *flow);
     void (*close)(gpointer state);
 } Codec;
 

@@ -9,22 +9,22 @@
 #include "base/error.h"
 #include "base/file.h"
 
-gboolean folder_check_mark(const char *folder, GError **error)
+gboolean dir_check_marker(const char *dir, GError **error)
 {
-    g_autofree char *mark = g_build_filename(folder, FOLDER_MARK, NULL);
+    g_autofree char *mark = g_build_filename(dir, DIR_MARKER, NULL);
     if (access(mark, F_OK) == 0)
         return TRUE;
     if (errno != ENOENT)
-        return fail_errno(error, "cannot reach %s", folder);
+        return fail_errno(error, "cannot reach %s", dir);
     return fail(error, ERROR_NOT_FOUND,
-                "%s has lost its file " FOLDER_MARK ", so its file system seems not to be mounted",
-                folder);
+                "%s has lost its file " DIR_MARKER ", so its file system seems not to be mounted",
+                dir);
 }
 
 /* Even a first use must not take an empty mount point for the folder. */
-static gboolean check_fstab(const char *folder, GError **error)
+static gboolean check_fstab(const char *dir, GError **error)
 {
-    g_autofree char *inside = g_strconcat(folder, "/", NULL);
+    g_autofree char *inside = g_strconcat(dir, "/", NULL);
     g_autolist(GUnixMountPoint) points = g_unix_mount_points_get(NULL);
     for (GList *each = points; each; each = each->next) {
         const char *point = g_unix_mount_point_get_mount_path(each->data);
@@ -46,18 +46,18 @@ static gboolean write_once(const char *path, const char *text, GError **error)
                                     0644, error);
 }
 
-gboolean folder_adopt(const char *folder, const char *memory, GError **error)
+gboolean dir_adopt(const char *dir, const char *memory, GError **error)
 {
-    g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, folder, -1);
+    g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, dir, -1);
     g_autofree char *record = g_build_filename(memory, name, NULL);
-    g_autofree char *mark = g_build_filename(folder, FOLDER_MARK, NULL);
+    g_autofree char *mark = g_build_filename(dir, DIR_MARKER, NULL);
     if (g_file_test(record, G_FILE_TEST_EXISTS))
-        return folder_check_mark(folder, error);
-    return check_fstab(folder, error) &&
-           (g_file_test(folder, G_FILE_TEST_IS_DIR) ||
-            fail(error, ERROR_FAILED, "the folder %s does not exist", folder)) &&
+        return dir_check_marker(dir, error);
+    return check_fstab(dir, error) &&
+           (g_file_test(dir, G_FILE_TEST_IS_DIR) ||
+            fail(error, ERROR_FAILED, "the folder %s does not exist", dir)) &&
            write_once(mark, "dvpnode uses this folder only while this file is in it.\n", error) &&
-           write_once(record, folder, error);
+           write_once(record, dir, error);
 }
 
 static gint64 free_bytes_of(const struct statvfs *system)
@@ -70,28 +70,28 @@ static gint64 kept_bytes_of(const struct statvfs *system)
     return MIN(GIB, (gint64)(system->f_blocks * system->f_frsize / 20));
 }
 
-gint64 folder_free_bytes(const char *folder)
+gint64 dir_free_bytes(const char *dir)
 {
     struct statvfs system;
-    return statvfs(folder, &system) == 0 ? free_bytes_of(&system) : -1;
+    return statvfs(dir, &system) == 0 ? free_bytes_of(&system) : -1;
 }
 
-FileSystem folder_file_system(const char *folder)
+FileSystem dir_file_system(const char *dir)
 {
     struct statvfs system;
     struct stat entry;
-    if (statvfs(folder, &system) != 0 || stat(folder, &entry) != 0)
+    if (statvfs(dir, &system) != 0 || stat(dir, &entry) != 0)
         return (FileSystem){ 0 };
     fsblkcnt_t blocks = system.f_blocks - (system.f_bfree - system.f_bavail);
     return (FileSystem){ (gint64)(blocks * system.f_frsize), entry.st_dev,
                          free_bytes_of(&system) - kept_bytes_of(&system) };
 }
 
-gboolean folder_require_room(const char *folder, gint64 bytes, GError **error)
+gboolean dir_require_free_space(const char *dir, gint64 bytes, GError **error)
 {
     struct statvfs system;
-    if (statvfs(folder, &system) != 0)
-        return fail_errno(error, "cannot reach %s", folder);
+    if (statvfs(dir, &system) != 0)
+        return fail_errno(error, "cannot reach %s", dir);
     gint64 free_bytes = free_bytes_of(&system), kept_bytes = kept_bytes_of(&system);
     if (free_bytes - kept_bytes >= bytes)
         return TRUE;
@@ -102,5 +102,5 @@ gboolean folder_require_room(const char *folder, gint64 bytes, GError **error)
     return fail(error, ERROR_FAILED,
                 "there is not enough space in %s: %s is free, %s is kept for running guests%s%s; "
                 "see dvpnode inspect storage",
-                folder, has, kept, bytes ? ", and this needs " : "", bytes ? needed : "");
+                dir, has, kept, bytes ? ", and this needs " : "", bytes ? needed : "");
 }

@@ -13,7 +13,7 @@
 #include "disks/qemu_img.h"
 
 /* qcow2's limit with 64 KiB clusters. */
-#define MOST_DISK_BYTES (GIB * 1024 * 2048)
+#define MAX_DISK_BYTES (GIB * 1024 * 2048)
 
 enum {
     QCOW2_SIZE_OFFSET = 24,
@@ -33,7 +33,7 @@ gint64 disk_capacity(gint64 wanted_bytes, gint64 image_bytes, GError **error)
     if (capacity < image_bytes)
         return fail(error, ERROR_INVALID, "the disk's size is %s, and its image needs %s", wanted,
                     needed);
-    if (capacity > MOST_DISK_BYTES)
+    if (capacity > MAX_DISK_BYTES)
         return fail(error, ERROR_INVALID, "the disk's size is %s, and the most is 2Pi", wanted);
     return capacity;
 }
@@ -99,7 +99,7 @@ static gboolean copy(const Disk *disk, const Disk *source, const char *path, con
 static gboolean fill(const Disk *disk, const Disk *source, const char *path, const QemuImg *how,
                      GError **error)
 {
-    if (!folder_require_room(how->folder, 0, error))
+    if (!dir_require_free_space(how->dir, 0, error))
         return FALSE;
     g_auto(Descriptor) fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
@@ -111,7 +111,7 @@ static gboolean fill(const Disk *disk, const Disk *source, const char *path, con
     gint64 bytes = disk->preallocated     ? full_file_bytes(disk)
                    : source->preallocated ? 0
                                           : disk_used_bytes(source->path);
-    return folder_require_room(how->folder, bytes, error) && create_empty(disk, path, error) &&
+    return dir_require_free_space(how->dir, bytes, error) && create_empty(disk, path, error) &&
            (!source->path || copy(disk, source, path, how, error));
 }
 
@@ -121,9 +121,9 @@ gboolean disk_create(const Disk *disk, const Disk *source, Progress *progress,
     if (g_file_test(disk->path, G_FILE_TEST_EXISTS))
         return TRUE;
 
-    g_autofree char *folder = g_path_get_dirname(disk->path);
+    g_autofree char *dir = g_path_get_dirname(disk->path);
     g_autofree char *partial = file_partial_path(disk->path);
-    QemuImg how = { cancellable, .folder = folder, .progress = progress };
+    QemuImg how = { cancellable, .dir = dir, .progress = progress };
     unlink(partial);
     if (fill(disk, source, partial, &how, error) && file_publish(disk->path, error))
         return TRUE;
@@ -154,11 +154,11 @@ gboolean disk_examine(Disk *disk, GError **error)
                                         disk->format, disk->path, NULL },
                       error))
         return FALSE;
-    g_autoptr(json_t) facts = json_parse(text->str, text->len, error);
-    disk->size_bytes = json_integer_at(facts, "virtual-size");
-    disk->base_path = g_strdup(json_text_at(facts, "backing-filename"));
-    disk->base_format = g_intern_string(json_text_at(facts, "backing-filename-format"));
-    return facts != NULL;
+    g_autoptr(json_t) info = json_parse(text->str, text->len, error);
+    disk->size_bytes = json_integer_at(info, "virtual-size");
+    disk->base_path = g_strdup(json_text_at(info, "backing-filename"));
+    disk->base_format = g_intern_string(json_text_at(info, "backing-filename-format"));
+    return info != NULL;
 }
 
 gboolean disk_grow(const Disk *disk, GError **error)
@@ -166,12 +166,12 @@ gboolean disk_grow(const Disk *disk, GError **error)
     return resize(disk, disk->path, error);
 }
 
-gboolean disk_check_room(const Disk *disk, GError **error)
+gboolean disk_check_free_space(const Disk *disk, GError **error)
 {
-    g_autofree char *folder = g_path_get_dirname(disk->path);
+    g_autofree char *dir = g_path_get_dirname(disk->path);
     return !disk->preallocated ||
-           folder_require_room(folder, MAX(full_file_bytes(disk) - disk_used_bytes(disk->path), 0),
-                               error);
+           dir_require_free_space(dir, MAX(full_file_bytes(disk) - disk_used_bytes(disk->path), 0),
+                                  error);
 }
 
 gboolean disk_preallocate(const Disk *disk, GError **error)

@@ -42,5 +42,5 @@ gboolean disk_examine(Disk *disk, GError **error);
 gboolean disk_grow(const Disk *disk, GError **error);
 
 /* Before and after growth. They do nothing for a thin disk, and are safe under a running guest. */
-gboolean disk_check_room(const Disk *disk, GError **error);
+gboolean disk_check_free_space(const Disk *disk, GError **error);
 gboolean disk_preallocate(const Disk *disk, GError **error);

@@ -15,7 +15,7 @@
 enum {
     QCOW2_EXTERNAL_DATA_FILE = 1 << 2,
     VHD_DIFFERENCING = 4,
-    MOST_DESCRIPTOR_BYTES = 16 * 1024,
+    MAX_DESCRIPTOR_BYTES = 16 * 1024,
     QCOW2_DIRTY = 1 << 0,
     VHD_MAX_GEOMETRY_SECTORS = 65535 * 16 * 255,
     VHDX_FIRST_HEADER = 64 * 1024,
@@ -29,7 +29,7 @@ enum {
 typedef struct {
     int fd;
     guint64 size;
-    gint64 most_bytes;
+    gint64 max_bytes;
 } Subject;
 
 /* 0 beyond the file's end. */
@@ -62,14 +62,14 @@ static gboolean fail_cut_short(GError **error, const char *sign)
                 sign);
 }
 
-gboolean headers_check_size(guint64 virtual_bytes, gint64 most_bytes, GError **error)
+gboolean headers_check_size(guint64 virtual_bytes, gint64 max_bytes, GError **error)
 {
-    g_autofree char *most = quantity_format(most_bytes);
-    return (virtual_bytes && virtual_bytes <= (guint64)most_bytes) ||
+    g_autofree char *max = quantity_format(max_bytes);
+    return (virtual_bytes && virtual_bytes <= (guint64)max_bytes) ||
            fail(error, ERROR_INVALID,
                 "the image claims a size of %" G_GUINT64_FORMAT " bytes; it must be above zero and "
                 "at most %s, which is [images] max_size in the agent's configuration",
-                virtual_bytes, most);
+                virtual_bytes, max);
 }
 
 static gboolean check_qcow2(const Subject *file, GError **error)
@@ -80,7 +80,7 @@ static gboolean check_qcow2(const Subject *file, GError **error)
         return fail_not_whole(error, "a data file");
     if (big(file, 32, 4))
         return fail(error, ERROR_INVALID, "the image is encrypted; decrypt it first");
-    return headers_check_size(big(file, 24, 8), file->most_bytes, error);
+    return headers_check_size(big(file, 24, 8), file->max_bytes, error);
 }
 
 static gboolean matches(const char *text, const char *pattern)
@@ -90,8 +90,8 @@ static gboolean matches(const char *text, const char *pattern)
 
 static gboolean check_vmdk(const Subject *file, GError **error)
 {
-    char descriptor[MOST_DESCRIPTOR_BYTES + 1] = "";
-    if (pread(file->fd, descriptor, MOST_DESCRIPTOR_BYTES,
+    char descriptor[MAX_DESCRIPTOR_BYTES + 1] = "";
+    if (pread(file->fd, descriptor, MAX_DESCRIPTOR_BYTES,
               (off_t)(little(file, 28, 8) * SECTOR_BYTES)) < 0)
         *descriptor = '\0';
     if (strstr(descriptor, "parentFileNameHint"))
@@ -155,7 +155,7 @@ static gboolean check_iso(const Subject *file, GError **error)
            fail_cut_short(error, "the ISO's volume reaches beyond its end");
 }
 
-gboolean headers_check(const char *path, Format format, gint64 most_bytes, GError **error)
+gboolean headers_check(const char *path, Format format, gint64 max_bytes, GError **error)
 {
     /* QEMU itself refuses a vdi that has a parent. */
     static gboolean (*const checks[FORMAT_TAR])(const Subject *file, GError **error) = {
@@ -165,7 +165,7 @@ gboolean headers_check(const char *path, Format format, gint64 most_bytes, GErro
     g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return fail_errno(error, "cannot read %s", path);
-    Subject file = { fd, (guint64)lseek(fd, 0, SEEK_END), most_bytes };
+    Subject file = { fd, (guint64)lseek(fd, 0, SEEK_END), max_bytes };
     return !checks[format] || checks[format](&file, error);
 }
 

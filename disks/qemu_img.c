@@ -14,19 +14,19 @@
 
 enum {
     CHECK_FOUND_LEAKS = 3,
-    MOST_LINE_BYTES = 400,
+    MAX_LINE_BYTES = 400,
     WATCH_INTERVAL_MS = 50,
 };
 
 typedef struct {
-    char text[MOST_LINE_BYTES + 1];
+    char text[MAX_LINE_BYTES + 1];
     size_t length;
 } Line;
 
 typedef struct {
     const QemuImg *how;
     Line output, errors;
-    char complaint[MOST_LINE_BYTES + 1]; /* The first line of its errors. */
+    char complaint[MAX_LINE_BYTES + 1]; /* The first line of its errors. */
 } Run;
 
 static void confine(gpointer agent_pid)
@@ -66,7 +66,7 @@ static void drain(Run *run, struct pollfd *pipe, Line *line)
     for (ssize_t i = 0; i < length; i++) {
         if (bytes[i] == '\n' || bytes[i] == '\r')
             take_line(run, line);
-        else if (line->length < MOST_LINE_BYTES)
+        else if (line->length < MAX_LINE_BYTES)
             line->text[line->length++] = bytes[i];
     }
 }
@@ -74,15 +74,15 @@ static void drain(Run *run, struct pollfd *pipe, Line *line)
 static gboolean watch(Run *run, int output, int errors, GError **error)
 {
     const QemuImg *how = run->how;
-    gint64 deadline_us = g_get_monotonic_time() + how->most_s * G_USEC_PER_SEC;
+    gint64 deadline_us = g_get_monotonic_time() + how->max_s * G_USEC_PER_SEC;
     struct pollfd pipes[] = { { output, POLLIN }, { errors, POLLIN } };
     while (pipes[0].fd >= 0 || pipes[1].fd >= 0) {
         if (g_cancellable_set_error_if_cancelled(how->cancellable, error) ||
-            (how->folder && !folder_require_room(how->folder, 0, error)))
+            (how->dir && !dir_require_free_space(how->dir, 0, error)))
             return FALSE;
-        if (how->most_s && g_get_monotonic_time() > deadline_us)
+        if (how->max_s && g_get_monotonic_time() > deadline_us)
             return fail(error, ERROR_INVALID, "qemu-img was stopped at its limit of %d s",
-                        (int)how->most_s);
+                        (int)how->max_s);
         if (poll(pipes, G_N_ELEMENTS(pipes), WATCH_INTERVAL_MS) > 0) {
             drain(run, &pipes[0], &run->output);
             drain(run, &pipes[1], &run->errors);

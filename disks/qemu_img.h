@@ -7,8 +7,8 @@
 /* Any member may be zero. */
 typedef struct {
     GCancellable *cancellable;
-    gint64 most_s;      /* For a file that is not trusted. */
-    const char *folder; /* It is stopped before it fills this. */
+    gint64 max_s;       /* For a file that is not trusted. */
+    const char *dir;    /* It is stopped before it fills this. */
     Progress *progress; /* For a command with -p. */
     void (*read_line)(const char *line, gpointer data);
     gpointer data;

@@ -21,9 +21,9 @@ static int open_partial(const char *partial)
 gboolean received_write(const char *path, gint64 offset, const char *bytes, gsize length,
                         GError **error)
 {
-    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *dir = g_path_get_dirname(path);
     g_autofree char *partial = file_partial_path(path);
-    if (!folder_require_room(folder, (gint64)length, error))
+    if (!dir_require_free_space(dir, (gint64)length, error))
         return FALSE;
     g_auto(Descriptor) fd = open_partial(partial);
     for (ssize_t written; length; bytes += written, offset += written, length -= (gsize)written)
@@ -59,6 +59,6 @@ gboolean received_publish(const Disk *file, gint64 file_bytes, GError **error)
         return FALSE;
     if (file->size_bytes && disk_read_size(&partial) != file->size_bytes)
         return fail(error, ERROR_INVALID, "%s does not have the disk's size", path);
-    return disk_check_room(&partial, error) && disk_preallocate(&partial, error) &&
+    return disk_check_free_space(&partial, error) && disk_preallocate(&partial, error) &&
            file_publish(file->path, error);
 }

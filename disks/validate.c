@@ -96,7 +96,7 @@ static gboolean recover(const QemuImg *how, const char *path, const char *driver
 
 /* QEMU reads zeros beyond a file's end, so that `convert` succeeds on one that is cut short. */
 static gboolean survey(QemuImg how, const char *path, Format format, gint64 file_bytes,
-                       gint64 most_bytes, Survey *found, GError **error)
+                       gint64 max_bytes, Survey *found, GError **error)
 {
     const char *driver = formats[format].driver;
     how.data = found;
@@ -107,7 +107,7 @@ static gboolean survey(QemuImg how, const char *path, Format format, gint64 file
     if (found->has_parent)
         return fail(error, ERROR_INVALID,
                     "the image refers to a backing file; to make it whole, " ADVICE_TO_CONVERT);
-    if (!headers_check_size((guint64)found->virtual_bytes, most_bytes, error))
+    if (!headers_check_size((guint64)found->virtual_bytes, max_bytes, error))
         return FALSE;
 
     how.read_line = read_map_line;
@@ -121,23 +121,23 @@ static gboolean survey(QemuImg how, const char *path, Format format, gint64 file
            blame_image(error);
 }
 
-gboolean vetting_run(const char *path, Format format, gint64 most_bytes, const char *result,
-                     ImageFacts *facts, GCancellable *cancellable, GError **error)
+gboolean image_validate(const char *path, Format format, gint64 max_bytes, const char *result,
+                        ImageInfo *info, GCancellable *cancellable, GError **error)
 {
     struct stat file;
     if (stat(path, &file) != 0)
         return fail_errno(error, "cannot read %s", path);
-    g_autofree char *folder = g_path_get_dirname(result);
-    QemuImg how = { cancellable, PATIENCE_S * (1 + file.st_blocks * SECTOR_BYTES / GIB), folder };
+    g_autofree char *dir = g_path_get_dirname(result);
+    QemuImg how = { cancellable, PATIENCE_S * (1 + file.st_blocks * SECTOR_BYTES / GIB), dir };
     const char *driver = formats[format].driver;
     gboolean is_raw = g_str_equal(driver, "raw");
 
     Survey found = { is_raw ? quantity_round_up(file.st_size, SECTOR_BYTES) : 0 };
     Quirks quirks = headers_read_quirks(path, format);
     g_autofree char *source = name_source(path, quirks);
-    if (!headers_check(path, format, most_bytes, error) ||
+    if (!headers_check(path, format, max_bytes, error) ||
         (quirks.is_dirty && !recover(&how, path, driver, error)) ||
-        (!is_raw && !survey(how, source, format, file.st_size, most_bytes, &found, error)))
+        (!is_raw && !survey(how, source, format, file.st_size, max_bytes, &found, error)))
         return FALSE;
 
     /* Only unpacking shows that compressed clusters are whole, and guests are spared it later. */
@@ -154,7 +154,7 @@ gboolean vetting_run(const char *path, Format format, gint64 most_bytes, const c
         return FALSE;
     if (stat(result, &file) != 0)
         return fail_errno(error, "cannot read %s", result);
-    *facts = (ImageFacts){ formats[format].name, is_raw ? "raw" : "qcow2", found.virtual_bytes,
-                           file.st_size, quirks.has_short_geometry };
+    *info = (ImageInfo){ formats[format].name, is_raw ? "raw" : "qcow2", found.virtual_bytes,
+                         file.st_size, quirks.has_short_geometry };
     return TRUE;
 }

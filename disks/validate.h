@@ -10,9 +10,9 @@ typedef struct {
     gint64 virtual_bytes;
     gint64 stored_bytes;
     gboolean has_short_geometry; /* As in Quirks. */
-} ImageFacts;
+} ImageInfo;
 
 /* Turns the untrusted disk at `path` into a qcow2 or raw file at `result`, if it is whole, refers
- * to no other file and is no larger than `most_bytes`. If not, the error is ERROR_INVALID. */
-gboolean vetting_run(const char *path, Format format, gint64 most_bytes, const char *result,
-                     ImageFacts *facts, GCancellable *cancellable, GError **error);
+ * to no other file and is no larger than `max_bytes`. If not, the error is ERROR_INVALID. */
+gboolean image_validate(const char *path, Format format, gint64 max_bytes, const char *result,
+                        ImageInfo *info, GCancellable *cancellable, GError **error);

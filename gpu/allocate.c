@@ -15,23 +15,23 @@ typedef struct {
     GpuPlacement best;
     const GpuSet *best_set;
     GPtrArray *switches;
-    GpuRefusal *switch_refusal; /* Why a choice that had its GPUs could not have its switches. */
+    GpuBlocker *switch_refusal; /* Why a choice that had its GPUs could not have its switches. */
 } Allocation;
 
 static GArray *list_offers(const GpuInventory *inventory, const GpuUses *uses,
                            const GpuRequest *request)
 {
-    GArray *offers = g_array_new(FALSE, FALSE, sizeof(GpuOffer));
+    GArray *offers = g_array_new(FALSE, FALSE, sizeof(GpuCandidate));
     for (guint i = 0; i < inventory->gpus->len; i++) {
         const PciFunction *gpu = inventory->gpus->pdata[i];
-        g_autoptr(GpuRefusal) refusal = gpu_refuse(gpu, uses);
-        GpuOffer offer = {
+        g_autoptr(GpuBlocker) blocker = gpu_find_blocker(gpu, uses);
+        GpuCandidate offer = {
             .gpu = gpu,
-            .free = !refusal,
-            .serves = refusal ? 0 : gpu_request_served_by(request, gpu),
+            .free = !blocker,
+            .serves = blocker ? 0 : gpu_request_served_by(request, gpu),
             .kept = request->kept && g_ptr_array_find((GPtrArray *)request->kept, gpu, NULL),
         };
-        if (!refusal || !refusal->lasting)
+        if (!blocker || !blocker->permanent)
             g_array_append_val(offers, offer);
     }
     return offers;
@@ -77,12 +77,12 @@ static void add_whole_fabric(const Allocation *allocation, const GpuPlacement *p
 
 static gboolean check_switches(Allocation *allocation, const GPtrArray *switches)
 {
-    g_autoptr(GpuRefusal) refusal = gpu_refuse_functions(switches, allocation->uses);
-    if (refusal && !allocation->switch_refusal)
+    g_autoptr(GpuBlocker) blocker = gpu_find_functions_blocker(switches, allocation->uses);
+    if (blocker && !allocation->switch_refusal)
         allocation->switch_refusal =
-            gpu_refusal_new("SwitchUnavailable", refusal->tip, "needs the switch %s, but %s",
-                            ((PciFunction *)switches->pdata[0])->address, refusal->message);
-    return !refusal;
+            gpu_blocker_new("SwitchUnavailable", blocker->tip, "needs the switch %s, but %s",
+                            ((PciFunction *)switches->pdata[0])->address, blocker->message);
+    return !blocker;
 }
 
 /* Marks the set's GPUs as required, and lists the rest of it. Fails if the host lacks a part. */
@@ -92,10 +92,10 @@ static gboolean read_set(const Allocation *allocation, const GpuSet *set, GArray
     for (char **address = set->addresses; *address; address++) {
         PciFunction *function = gpu_inventory_find(allocation->inventory, *address);
         guint i = 0;
-        while (i < offers->len && g_array_index(offers, GpuOffer, i).gpu != function)
+        while (i < offers->len && g_array_index(offers, GpuCandidate, i).gpu != function)
             i++;
         if (i < offers->len)
-            g_array_index(offers, GpuOffer, i).required = TRUE;
+            g_array_index(offers, GpuCandidate, i).required = TRUE;
         else if (function && !pci_is_gpu(function) && !pci_is_bridge(function))
             g_ptr_array_add(switches, function);
         else
@@ -112,7 +112,7 @@ static void try_set(Allocation *allocation, const GpuSet *set, GHashTable *model
     if (set && !read_set(allocation, set, offers, switches))
         return;
     for (guint i = 0; i < offers->len; i++) {
-        GpuOffer *offer = &g_array_index(offers, GpuOffer, i);
+        GpuCandidate *offer = &g_array_index(offers, GpuCandidate, i);
         if (!offer->required && g_hash_table_contains(models_in_sets, offer->gpu->id))
             offer->serves = 0;
     }
@@ -152,11 +152,11 @@ static char *warn_of_fabric(const Allocation *allocation, const GpuChoice *choic
 }
 
 GpuChoice *gpu_allocate(const GpuInventory *inventory, const GpuUses *uses,
-                        const GpuRequest *request, GpuRefusal **refusal)
+                        const GpuRequest *request, GpuBlocker **blocker)
 {
     g_autoptr(GArray) offers = list_offers(inventory, uses, request);
-    *refusal = shortage_of_class(inventory, uses, request, offers);
-    if (*refusal)
+    *blocker = shortage_of_class(inventory, uses, request, offers);
+    if (*blocker)
         return NULL;
 
     g_autoptr(GPtrArray) switches = g_ptr_array_new();
@@ -166,12 +166,12 @@ GpuChoice *gpu_allocate(const GpuInventory *inventory, const GpuUses *uses,
     for (guint i = 0; request->sets && i < request->sets->len; i++)
         try_set(&allocation, request->sets->pdata[i], models_in_sets);
     if (!allocation.found) {
-        *refusal = allocation.switch_refusal
+        *blocker = allocation.switch_refusal
                        ? allocation.switch_refusal
                        : shortage_of_combination(inventory, uses, request, offers, models_in_sets);
         return NULL;
     }
-    gpu_refusal_free(allocation.switch_refusal);
+    gpu_blocker_free(allocation.switch_refusal);
 
     GpuChoice *choice = g_new(GpuChoice, 1);
     *choice = (GpuChoice){ .count = request->count, .switches = g_steal_pointer(&switches) };

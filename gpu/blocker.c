@@ -1,20 +1,20 @@
 #include "gpu/blocker.h"
 
-GpuRefusal *gpu_refusal_new(const char *state, const char *tip, const char *format, ...)
+GpuBlocker *gpu_blocker_new(const char *state, const char *tip, const char *format, ...)
 {
-    GpuRefusal *refusal = g_new(GpuRefusal, 1);
+    GpuBlocker *blocker = g_new(GpuBlocker, 1);
     va_list arguments;
     va_start(arguments, format);
-    *refusal = (GpuRefusal){ state, g_strdup_vprintf(format, arguments), g_strdup(tip) };
+    *blocker = (GpuBlocker){ state, g_strdup_vprintf(format, arguments), g_strdup(tip) };
     va_end(arguments);
-    return refusal;
+    return blocker;
 }
 
-void gpu_refusal_free(GpuRefusal *refusal)
+void gpu_blocker_free(GpuBlocker *blocker)
 {
-    if (!refusal)
+    if (!blocker)
         return;
-    g_free(refusal->message);
-    g_free(refusal->tip);
-    g_free(refusal);
+    g_free(blocker->message);
+    g_free(blocker->tip);
+    g_free(blocker);
 }

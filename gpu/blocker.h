@@ -8,10 +8,10 @@ typedef struct {
     const char *state; /* One word. */
     char *message;
     char *tip;
-    gboolean lasting; /* It follows from the hardware or the settings, not from who uses what. */
-} GpuRefusal;
+    gboolean permanent; /* It follows from the hardware or the settings, not from who uses what. */
+} GpuBlocker;
 
-GpuRefusal *gpu_refusal_new(const char *state, const char *tip, const char *format, ...)
+GpuBlocker *gpu_blocker_new(const char *state, const char *tip, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
-void gpu_refusal_free(GpuRefusal *refusal);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(GpuRefusal, gpu_refusal_free)
+void gpu_blocker_free(GpuBlocker *blocker);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(GpuBlocker, gpu_blocker_free)

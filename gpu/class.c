@@ -3,7 +3,7 @@
 #include "api/object.h"
 
 enum {
-    LONGEST_SUGGESTED_NAME = 50,
+    MAX_SUGGESTED_NAME = 50,
 };
 
 typedef gboolean (*Test)(const char *wanted, const PciFunction *gpu);
@@ -98,8 +98,8 @@ static char *suggest_name(const PciFunction *gpu)
 {
     g_autofree char *maker = common_name(gpu->manufacturer), *model = common_name(gpu->name);
     g_autofree char *words =
-        g_strdup_printf("%.*s %.*s%s", (int)strcspn(maker, "-"), maker, LONGEST_SUGGESTED_NAME,
-                        model, gpu->physical_function ? " vf" : "");
+        g_strdup_printf("%.*s %.*s%s", (int)strcspn(maker, "-"), maker, MAX_SUGGESTED_NAME, model,
+                        gpu->physical_function ? " vf" : "");
     return slug(words);
 }
 

@@ -47,12 +47,12 @@ gboolean gpu_is_reserved(const PciFunction *function, const GpuUses *uses)
                               g_strv_contains(uses->reserved, function->id));
 }
 
-static GpuRefusal *refuse_group(const PciFunction *function, const GPtrArray *functions)
+static GpuBlocker *refuse_group(const PciFunction *function, const GPtrArray *functions)
 {
     for (guint i = 0; i < function->group->len; i++) {
         const PciFunction *other = function->group->pdata[i];
         if (!g_ptr_array_find((GPtrArray *)functions, other, NULL))
-            return gpu_refusal_new(
+            return gpu_blocker_new(
                 "SharedIOMMUGroup",
                 "Move the card to another slot, or turn on ACS in the host's firmware.",
                 "shares IOMMU group %d with the host's %s (%s, %s)", function->iommu_group,
@@ -61,46 +61,46 @@ static GpuRefusal *refuse_group(const PciFunction *function, const GPtrArray *fu
     return NULL;
 }
 
-static GpuRefusal *refuse_for_good(const PciFunction *function, const GPtrArray *functions,
+static GpuBlocker *refuse_for_good(const PciFunction *function, const GPtrArray *functions,
                                    const GpuUses *uses)
 {
     if (function->boot_display)
-        return gpu_refusal_new("BootDisplay",
+        return gpu_blocker_new("BootDisplay",
                                "Make another adapter the primary display in the host's firmware.",
                                "is the host's boot display");
     if (function->iommu_group == PCI_UNKNOWN)
-        return gpu_refusal_new("NoIOMMU",
+        return gpu_blocker_new("NoIOMMU",
                                "Turn on VT-d or AMD-Vi in the host's firmware, and on Intel boot "
                                "with intel_iommu=on.",
                                "has no IOMMU group");
     if (function->has_virtual_functions)
-        return gpu_refusal_new(
+        return gpu_blocker_new(
             "HasVirtualFunctions",
             "Select those with function: Virtual, or write 0 to its sriov_numvfs.",
             "has active SR-IOV virtual functions");
     if (gpu_is_reserved(function, uses))
-        return gpu_refusal_new("Reserved", "Take it out of [gpus] reserved, and reload the agent.",
+        return gpu_blocker_new("Reserved", "Take it out of [gpus] reserved, and reload the agent.",
                                "is reserved by the agent's configuration");
     return refuse_group(function, functions);
 }
 
-static GpuRefusal *name_subject(GpuRefusal *refusal, const GPtrArray *functions, guint index)
+static GpuBlocker *name_subject(GpuBlocker *blocker, const GPtrArray *functions, guint index)
 {
-    g_autofree char *predicate = refusal->message;
+    g_autofree char *predicate = blocker->message;
     const PciFunction *function = functions->pdata[index];
-    refusal->message =
+    blocker->message =
         index ? g_strdup_printf("it goes together with %s, which %s", function->address, predicate)
               : g_strconcat("it ", predicate, NULL);
-    return refusal;
+    return blocker;
 }
 
-GpuRefusal *gpu_refuse_functions(const GPtrArray *functions, const GpuUses *uses)
+GpuBlocker *gpu_find_functions_blocker(const GPtrArray *functions, const GpuUses *uses)
 {
     for (guint i = 0; i < functions->len; i++) {
-        GpuRefusal *refusal = refuse_for_good(functions->pdata[i], functions, uses);
-        if (refusal) {
-            refusal->lasting = TRUE;
-            return name_subject(refusal, functions, i);
+        GpuBlocker *blocker = refuse_for_good(functions->pdata[i], functions, uses);
+        if (blocker) {
+            blocker->permanent = TRUE;
+            return name_subject(blocker, functions, i);
         }
     }
     for (GpuUse use = 0; use < USE_COUNT; use++) {
@@ -108,7 +108,7 @@ GpuRefusal *gpu_refuse_functions(const GPtrArray *functions, const GpuUses *uses
             const char *text =
                 gpu_uses_find(uses, use, ((PciFunction *)functions->pdata[i])->address);
             if (text)
-                return name_subject(gpu_refusal_new(use_refusals[use].state, use_refusals[use].tip,
+                return name_subject(gpu_blocker_new(use_refusals[use].state, use_refusals[use].tip,
                                                     "%s %s", use_refusals[use].words, text),
                                     functions, i);
         }
@@ -116,10 +116,10 @@ GpuRefusal *gpu_refuse_functions(const GPtrArray *functions, const GpuUses *uses
     return NULL;
 }
 
-GpuRefusal *gpu_refuse(const PciFunction *gpu, const GpuUses *uses)
+GpuBlocker *gpu_find_blocker(const PciFunction *gpu, const GpuUses *uses)
 {
     g_autoptr(GPtrArray) bundle = gpu_bundle(gpu);
-    return gpu_refuse_functions(bundle, uses);
+    return gpu_find_functions_blocker(bundle, uses);
 }
 
 GPtrArray *gpu_list_usable(const GpuInventory *inventory, GStrv reserved)
@@ -127,8 +127,8 @@ GPtrArray *gpu_list_usable(const GpuInventory *inventory, GStrv reserved)
     g_autoptr(GpuUses) none = gpu_uses_new(reserved);
     GPtrArray *usable = g_ptr_array_new();
     for (guint i = 0; i < inventory->gpus->len; i++) {
-        g_autoptr(GpuRefusal) refusal = gpu_refuse(inventory->gpus->pdata[i], none);
-        if (!refusal)
+        g_autoptr(GpuBlocker) blocker = gpu_find_blocker(inventory->gpus->pdata[i], none);
+        if (!blocker)
             g_ptr_array_add(usable, inventory->gpus->pdata[i]);
     }
     return usable;

@@ -26,10 +26,10 @@ const char *gpu_uses_find(const GpuUses *uses, GpuUse use, const char *address);
 
 /* Why these functions cannot all go to one machine, or NULL. The message speaks of the first as
  * "it". */
-GpuRefusal *gpu_refuse_functions(const GPtrArray *functions, const GpuUses *uses);
+GpuBlocker *gpu_find_functions_blocker(const GPtrArray *functions, const GpuUses *uses);
 
 /* The same for a GPU's bundle. */
-GpuRefusal *gpu_refuse(const PciFunction *gpu, const GpuUses *uses);
+GpuBlocker *gpu_find_blocker(const PciFunction *gpu, const GpuUses *uses);
 
 /* The GPUs that could be handed out if nobody had them. */
 GPtrArray *gpu_list_usable(const GpuInventory *inventory, GStrv reserved);

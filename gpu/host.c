@@ -29,9 +29,9 @@ static unsigned count_cpus(const char *list)
 
 static NumaNode read_node(const char *name)
 {
-    g_autofree char *folder = g_build_filename(NODES, name, NULL);
-    g_autofree char *memory = file_read_in(folder, "meminfo");
-    char *cpus = file_read_in(folder, "cpulist");
+    g_autofree char *dir = g_build_filename(NODES, name, NULL);
+    g_autofree char *memory = file_read_in(dir, "meminfo");
+    char *cpus = file_read_in(dir, "cpulist");
     return (NumaNode){
         .id = (int)text_number_after(name, "node"),
         .cpus = cpus,
@@ -46,8 +46,8 @@ static NumaNode read_node(const char *name)
 GpuHost *gpu_host_read(gboolean kvm)
 {
     GpuHost *host = gpu_host_new();
-    g_autoptr(GDir) folder = g_dir_open(NODES, 0, NULL);
-    for (const char *name; folder && (name = g_dir_read_name(folder));) {
+    g_autoptr(GDir) dir = g_dir_open(NODES, 0, NULL);
+    for (const char *name; dir && (name = g_dir_read_name(dir));) {
         if (!text_matches(name, "^node[0-9]+$"))
             continue;
         NumaNode node = read_node(name);
@@ -77,11 +77,11 @@ NumaNode gpu_host_node(const GpuHost *host, int id)
     return node ? *node : (NumaNode){ .id = id };
 }
 
-void gpu_host_promise(GpuHost *host, int id, gint64 memory_kib)
+void gpu_host_reserve_memory(GpuHost *host, int id, gint64 memory_kib)
 {
     NumaNode *node = find_node(host, id);
     if (node) {
-        node->promised_kib += memory_kib;
-        node->available_kib = CLAMP(node->total_kib - node->promised_kib, 0, node->available_kib);
+        node->reserved_kib += memory_kib;
+        node->available_kib = CLAMP(node->total_kib - node->reserved_kib, 0, node->available_kib);
     }
 }

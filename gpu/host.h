@@ -7,7 +7,7 @@ typedef struct {
     char *cpus; /* "0-47,96-143" */
     unsigned cpu_count;
     gint64 total_kib;
-    gint64 promised_kib;
+    gint64 reserved_kib;
     gint64 available_kib; /* What is free, or a cache that the kernel can drop. */
 } NumaNode;
 
@@ -30,4 +30,4 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(GpuHost, gpu_host_free)
 NumaNode gpu_host_node(const GpuHost *host, int id);
 
 /* Counts memory that another guest is bound to, and may not have touched yet. */
-void gpu_host_promise(GpuHost *host, int id, gint64 memory_kib);
+void gpu_host_reserve_memory(GpuHost *host, int id, gint64 memory_kib);

@@ -13,8 +13,9 @@ enum {
 typedef enum {
     BAR_UNUSED,
     BAR_IO,
-    BAR_NARROW,
-    BAR_WIDE, /* 64 bits and prefetchable: no other kind can lie above 4 GiB behind a bridge. */
+    BAR_MEM32,
+    BAR_MEM64_PREFETCH, /* 64 bits and prefetchable: no other kind can lie above 4 GiB behind a
+                           bridge. */
 } BarKind;
 
 typedef struct {

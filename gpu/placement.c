@@ -27,7 +27,7 @@ typedef struct {
 /* GPUs that are taken together. */
 typedef struct {
     const GpuTree *leaf;
-    const GpuOffer *offers[GPU_MOST];
+    const GpuCandidate *offers[MAX_GPUS];
     unsigned size;
     gint64 cost[RANK_COUNT][COST_COUNT]; /* Of taking it, by the distance from the last one. */
     unsigned served_later;               /* The entries that the units after it can fill. */
@@ -44,7 +44,7 @@ typedef struct {
     GHashTable *tallies; /* By branch. */
     /* For each entry, the earlier ones that the same GPUs serve. Those are filled first, which
      * leaves 17 rows for 16 of one class where there would be 65536. */
-    unsigned twins[GPU_MOST];
+    unsigned twins[MAX_GPUS];
     GHashTable *rows; /* By `filled`. */
     GArray *extensions;
 } Search;
@@ -73,7 +73,7 @@ static void find_twins(Search *search, const GArray *offers)
     for (unsigned entry = 0; entry < search->entries; entry++) {
         search->twins[entry] = (1U << entry) - 1;
         for (guint i = 0; i < offers->len; i++) {
-            unsigned serves = g_array_index(offers, GpuOffer, i).serves;
+            unsigned serves = g_array_index(offers, GpuCandidate, i).serves;
             search->twins[entry] &= serves >> entry & 1 ? serves : ~serves;
         }
     }
@@ -83,7 +83,7 @@ static Tally count_free(Search *search, const GpuTree *branch)
 {
     Tally tally = { 0 };
     if (branch->kind == TREE_DEVICE) {
-        const GpuOffer *offer = g_hash_table_lookup(search->offers, branch->first);
+        const GpuCandidate *offer = g_hash_table_lookup(search->offers, branch->first);
         g_hash_table_insert(search->leaves, (gpointer)branch->first, (gpointer)branch);
         tally = (Tally){ offer->free ? 1 : 0, 1 };
     }
@@ -109,7 +109,7 @@ static void add_entry_cost(const Search *search, const GpuTree *leaf, unsigned d
     cost[COST_CROSSINGS] += crossing(distance);
     for (const GpuTree *branch = leaf; branch->rank < distance; branch = branch->parent) {
         const Tally *tally = g_hash_table_lookup(search->tallies, branch);
-        cost[branch->kind == TREE_NUMA_NODE ? COST_NODE_ROOM : COST_ROOM] += tally->free;
+        cost[branch->kind == TREE_NUMA_NODE ? COST_NODE_FREE : COST_BRANCH_FREE] += tally->free;
         if (is_whole(search, branch) && !is_whole(search, branch->parent))
             cost[COST_BROKEN] += tally->total;
     }
@@ -124,7 +124,7 @@ static gboolean read_unit(const Search *search, const GpuTree *leaf, unsigned or
     const GpuTree *last = NULL;
     *unit = (Unit){ .leaf = leaf };
     for (guint i = 0; i < bundle->len; i++) {
-        const GpuOffer *offer = g_hash_table_lookup(search->offers, bundle->pdata[i]);
+        const GpuCandidate *offer = g_hash_table_lookup(search->offers, bundle->pdata[i]);
         const GpuTree *member = g_hash_table_lookup(search->leaves, bundle->pdata[i]);
         if (!pci_is_gpu(bundle->pdata[i]))
             continue;
@@ -263,7 +263,7 @@ static gboolean find_cheapest(const GArray *offers, unsigned entries, GpuPlaceme
     g_autoptr(GPtrArray) gpus = g_ptr_array_new();
     unsigned required = 0;
     for (guint i = 0; i < offers->len; i++) {
-        GpuOffer *offer = &g_array_index(offers, GpuOffer, i);
+        GpuCandidate *offer = &g_array_index(offers, GpuCandidate, i);
         g_hash_table_insert(by_function, (gpointer)offer->gpu, offer);
         g_ptr_array_add(gpus, (gpointer)offer->gpu);
         required += offer->required ? 1 : 0;
@@ -291,9 +291,9 @@ static gboolean find_cheapest(const GArray *offers, unsigned entries, GpuPlaceme
 
 /* Gives the GPU an entry, and moves others on to make room. `seen` has the entries that were tried.
  */
-static gboolean seat(const GpuOffer *offer, const GpuOffer **seated, unsigned *seen)
+static gboolean seat(const GpuCandidate *offer, const GpuCandidate **seated, unsigned *seen)
 {
-    for (unsigned entry = 0; entry < GPU_MOST; entry++) {
+    for (unsigned entry = 0; entry < MAX_GPUS; entry++) {
         if (!((offer->serves & ~*seen) >> entry & 1))
             continue;
         *seen |= 1U << entry;
@@ -308,9 +308,9 @@ static gboolean seat(const GpuOffer *offer, const GpuOffer **seated, unsigned *s
 /* Puts the placement's GPUs in an order in which each serves its entry, if there is one. */
 static gboolean sort_into_entries(const GArray *offers, unsigned entries, GpuPlacement *placement)
 {
-    const GpuOffer *seated[GPU_MOST] = { 0 };
+    const GpuCandidate *seated[MAX_GPUS] = { 0 };
     for (guint i = 0; i < offers->len; i++) {
-        const GpuOffer *offer = &g_array_index(offers, GpuOffer, i);
+        const GpuCandidate *offer = &g_array_index(offers, GpuCandidate, i);
         for (unsigned entry = 0, seen = 0; entry < entries; entry++)
             if (placement->gpus[entry] == offer->gpu && !seat(offer, seated, &seen))
                 return FALSE;
@@ -326,8 +326,8 @@ gboolean gpu_place(const GArray *offers, unsigned entries, GpuPlacement *best)
 {
     g_autoptr(GArray) classless = g_array_copy((GArray *)offers);
     for (guint i = 0; i < classless->len; i++)
-        if (g_array_index(classless, GpuOffer, i).serves)
-            g_array_index(classless, GpuOffer, i).serves = (1U << entries) - 1;
+        if (g_array_index(classless, GpuCandidate, i).serves)
+            g_array_index(classless, GpuCandidate, i).serves = (1U << entries) - 1;
     return find_cheapest(classless, entries, best) &&
            (sort_into_entries(offers, entries, best) || find_cheapest(offers, entries, best));
 }

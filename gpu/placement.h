@@ -3,7 +3,7 @@
 #include "gpu/inventory.h"
 
 enum {
-    GPU_MOST = 16,
+    MAX_GPUS = 16,
 };
 
 /* A GPU that is in service, as one request sees it. */
@@ -13,23 +13,23 @@ typedef struct {
     gboolean kept;     /* The machine has it now. */
     gboolean required; /* The choice is void without it. */
     unsigned serves;   /* A bit for each entry of the request that it may fill. */
-} GpuOffer;
+} GpuCandidate;
 
 /* What makes a choice worse, the gravest first. */
 typedef enum {
     COST_UNREQUIRED,
-    COST_NEW,       /* GPUs that the machine does not have yet. */
-    COST_CROSSINGS, /* Hops from each GPU to the next: a hex digit for each rank of the tree. */
-    COST_BROKEN,    /* GPUs in the largest wholly free branches that it takes from. */
-    COST_NODE_ROOM, /* Free GPUs in the NUMA nodes that it takes from. */
-    COST_ROOM,      /* The same for the branches below those. */
-    COST_ORDER,     /* So that the lowest addresses win a tie. */
+    COST_NEW,         /* GPUs that the machine does not have yet. */
+    COST_CROSSINGS,   /* Hops from each GPU to the next: a hex digit for each rank of the tree. */
+    COST_BROKEN,      /* GPUs in the largest wholly free branches that it takes from. */
+    COST_NODE_FREE,   /* Free GPUs in the NUMA nodes that it takes from. */
+    COST_BRANCH_FREE, /* The same for the branches below those. */
+    COST_ORDER,       /* So that the lowest addresses win a tie. */
     COST_COUNT,
 } GpuCostPart;
 
 typedef struct {
     gint64 cost[COST_COUNT];
-    const PciFunction *gpus[GPU_MOST]; /* One for each entry. */
+    const PciFunction *gpus[MAX_GPUS]; /* One for each entry. */
 } GpuPlacement;
 
 /* Finds the cheapest way to fill `entries` entries, with the GPUs of a bundle all taken or all

@@ -11,8 +11,8 @@
 static void add_open_nodes(GHashTable *pids, const char *pid)
 {
     g_autofree char *path = g_strdup_printf("/proc/%s/fd", pid);
-    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
-    for (const char *name; folder && (name = g_dir_read_name(folder));) {
+    g_autoptr(GDir) dir = g_dir_open(path, 0, NULL);
+    for (const char *name; dir && (name = g_dir_read_name(dir));) {
         g_autofree char *link = g_build_filename(path, name, NULL);
         g_autofree char *node = g_file_read_link(link, NULL);
         if (node && g_str_has_prefix(node, "/dev/"))
@@ -40,8 +40,8 @@ static char *nvidia_node(const PciFunction *function)
         return g_strdup(NVSWITCH_NODES);
     if (g_strcmp0(function->driver, "nvidia") != 0)
         return NULL;
-    g_autofree char *folder = g_strconcat("/proc/driver/nvidia/gpus/", function->address, NULL);
-    g_autofree char *facts = file_read_in(folder, "information");
+    g_autofree char *dir = g_strconcat("/proc/driver/nvidia/gpus/", function->address, NULL);
+    g_autofree char *facts = file_read_in(dir, "information");
     return facts ? g_strdup_printf("/dev/nvidia%d", (int)text_number_after(facts, "Device Minor:"))
                  : NULL;
 }
@@ -51,8 +51,8 @@ static char *name_process(GHashTable *pids, const char *node)
     const char *pid = node ? g_hash_table_lookup(pids, node) : NULL;
     if (!pid)
         return NULL;
-    g_autofree char *folder = g_strconcat("/proc/", pid, NULL);
-    g_autofree char *command = file_read_in(folder, "comm");
+    g_autofree char *dir = g_strconcat("/proc/", pid, NULL);
+    g_autofree char *command = file_read_in(dir, "comm");
     g_autofree char *printable = text_printable(command ? command : "gone", "");
     return g_strdup_printf("process %s (%s) has %s open", pid, printable, node);
 }

@@ -10,7 +10,7 @@ typedef struct {
 } GpuSet;
 
 typedef struct {
-    GpuClass classes[GPU_MOST]; /* One for each GPU. */
+    GpuClass classes[MAX_GPUS]; /* One for each GPU. */
     unsigned count;
     const GPtrArray *kept; /* The functions that the machine has now, or NULL. */
     const GPtrArray *sets; /* A model that is in any of these is given out only as one of them. */

@@ -52,8 +52,8 @@ static void read_bars(UdevDevice *device, PciBar *bars)
         gboolean wide = flags & RESOURCE_PREFETCHABLE && flags & RESOURCE_64_BITS;
         if (end > start)
             bars[i] = (PciBar){ flags & RESOURCE_IO ? BAR_IO
-                                : wide              ? BAR_WIDE
-                                                    : BAR_NARROW,
+                                : wide              ? BAR_MEM64_PREFETCH
+                                                    : BAR_MEM32,
                                 end - start + 1 };
     }
 }

@@ -3,7 +3,7 @@
 #define TIP "See: dvpnode inspect gpus"
 
 enum {
-    MOST_CAUSES_TOLD = 4,
+    MAX_CAUSES_TOLD = 4,
 };
 
 static unsigned count_entries(unsigned entries)
@@ -15,12 +15,12 @@ static unsigned count_free(const GArray *offers, unsigned entries)
 {
     unsigned count = 0;
     for (guint i = 0; i < offers->len; i++)
-        count += g_array_index(offers, GpuOffer, i).serves & entries ? 1 : 0;
+        count += g_array_index(offers, GpuCandidate, i).serves & entries ? 1 : 0;
     return count;
 }
 
 /* "needs 2 GPUs of class a, 1 GPU of class b and 1 is free" */
-static GString *tell_numbers(const GpuRequest *request, unsigned entries, const GArray *offers)
+static GString *format_numbers(const GpuRequest *request, unsigned entries, const GArray *offers)
 {
     GString *text = g_string_new("needs");
     for (unsigned i = 0, told = 0; i < request->count; i++) {
@@ -37,7 +37,7 @@ static GString *tell_numbers(const GpuRequest *request, unsigned entries, const 
 }
 
 /* Adds who holds the other GPUs of these entries, and what else keeps them out. */
-static GpuRefusal *refuse(GString *text, const GpuInventory *inventory, const GpuUses *uses,
+static GpuBlocker *refuse(GString *text, const GpuInventory *inventory, const GpuUses *uses,
                           const GpuRequest *request, unsigned entries)
 {
     g_autoptr(json_t) held = json_object();
@@ -50,14 +50,14 @@ static GpuRefusal *refuse(GString *text, const GpuInventory *inventory, const Gp
             continue;
         matching++;
         const char *holder = gpu_uses_find(uses, USE_MACHINE, gpu->address);
-        g_autoptr(GpuRefusal) refusal = holder ? NULL : gpu_refuse(gpu, uses);
+        g_autoptr(GpuBlocker) blocker = holder ? NULL : gpu_find_blocker(gpu, uses);
         if (holder)
             json_object_set_new(
                 held, holder, json_integer(json_integer_value(json_object_get(held, holder)) + 1));
-        if (refusal && ++refused <= MOST_CAUSES_TOLD)
-            g_string_append_printf(causes, "; %s: %s", gpu->address, refusal->message);
-        if (refusal && !tip)
-            tip = g_strconcat(refusal->tip, " " TIP, NULL);
+        if (blocker && ++refused <= MAX_CAUSES_TOLD)
+            g_string_append_printf(causes, "; %s: %s", gpu->address, blocker->message);
+        if (blocker && !tip)
+            tip = g_strconcat(blocker->tip, " " TIP, NULL);
     }
 
     const char *holder;
@@ -65,28 +65,28 @@ static GpuRefusal *refuse(GString *text, const GpuInventory *inventory, const Gp
     json_object_foreach (held, holder, count)
         g_string_append_printf(text, "; %s holds %d", holder, (int)json_integer_value(count));
     g_string_append(text, matching ? causes->str : "; no GPU of this host matches the selector");
-    if (refused > MOST_CAUSES_TOLD)
-        g_string_append_printf(text, "; %u more cannot be used", refused - MOST_CAUSES_TOLD);
-    return gpu_refusal_new("WaitingForGPUs", tip ? tip : TIP, "%s", text->str);
+    if (refused > MAX_CAUSES_TOLD)
+        g_string_append_printf(text, "; %u more cannot be used", refused - MAX_CAUSES_TOLD);
+    return gpu_blocker_new("WaitingForGPUs", tip ? tip : TIP, "%s", text->str);
 }
 
-GpuRefusal *shortage_of_class(const GpuInventory *inventory, const GpuUses *uses,
+GpuBlocker *shortage_of_class(const GpuInventory *inventory, const GpuUses *uses,
                               const GpuRequest *request, const GArray *offers)
 {
     for (unsigned i = 0; i < request->count; i++) {
         unsigned entries = gpu_request_entries_like(request, i);
         if (count_free(offers, entries) >= count_entries(entries))
             continue;
-        g_autoptr(GString) text = tell_numbers(request, entries, offers);
+        g_autoptr(GString) text = format_numbers(request, entries, offers);
         return refuse(text, inventory, uses, request, entries);
     }
     return NULL;
 }
 
-static void tell_constraint(GString *text, const GArray *offers, GHashTable *models_in_sets)
+static void format_constraint(GString *text, const GArray *offers, GHashTable *models_in_sets)
 {
     for (guint i = 0; i < offers->len; i++) {
-        const GpuOffer *offer = &g_array_index(offers, GpuOffer, i);
+        const GpuCandidate *offer = &g_array_index(offers, GpuCandidate, i);
         if (!offer->serves)
             continue;
         if (g_hash_table_contains(models_in_sets, offer->gpu->id)) {
@@ -108,12 +108,12 @@ static void tell_constraint(GString *text, const GArray *offers, GHashTable *mod
     g_string_append(text, ", but the classes overlap, and a GPU counts only once");
 }
 
-GpuRefusal *shortage_of_combination(const GpuInventory *inventory, const GpuUses *uses,
+GpuBlocker *shortage_of_combination(const GpuInventory *inventory, const GpuUses *uses,
                                     const GpuRequest *request, const GArray *offers,
                                     GHashTable *models_in_sets)
 {
     unsigned entries = (1U << request->count) - 1;
-    g_autoptr(GString) text = tell_numbers(request, entries, offers);
-    tell_constraint(text, offers, models_in_sets);
+    g_autoptr(GString) text = format_numbers(request, entries, offers);
+    format_constraint(text, offers, models_in_sets);
     return refuse(text, inventory, uses, request, entries);
 }

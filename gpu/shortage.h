@@ -6,10 +6,10 @@
 /* Why a request cannot be met, with the numbers and the holders. */
 
 /* NULL if each class, taken alone, has enough free GPUs. */
-GpuRefusal *shortage_of_class(const GpuInventory *inventory, const GpuUses *uses,
+GpuBlocker *shortage_of_class(const GpuInventory *inventory, const GpuUses *uses,
                               const GpuRequest *request, const GArray *offers);
 
 /* For a request that passes that check, and still fails. */
-GpuRefusal *shortage_of_combination(const GpuInventory *inventory, const GpuUses *uses,
+GpuBlocker *shortage_of_combination(const GpuInventory *inventory, const GpuUses *uses,
                                     const GpuRequest *request, const GArray *offers,
                                     GHashTable *models_in_sets);

@@ -4,7 +4,7 @@
 
 enum {
     /* A bus has 32 slots. So many cards need fewer than half of the 256 bus numbers. */
-    MOST_CARDS = 32,
+    MAX_CARDS = 32,
     BUS_NUMBERS = 256,
     FUNCTIONS_PER_SLOT = 8,
     /* On the root bus, after the machine's own ports, whose buses must keep their numbers. */
@@ -15,105 +15,109 @@ enum {
 /* A bus that ports are being added to. */
 typedef struct {
     int bus;
-    WiringBusKind port_kind;
+    GuestBusKind port_kind;
     unsigned ports;
 } Hub;
 
-static int add_bus(Wiring *wiring, WiringBus bus)
+static int add_bus(GuestTopology *guest_topology, GuestBus bus)
 {
-    g_array_append_val(wiring->buses, bus);
-    return (int)wiring->buses->len - 1;
+    g_array_append_val(guest_topology->buses, bus);
+    return (int)guest_topology->buses->len - 1;
 }
 
-static int add_port(Wiring *wiring, Hub *hub)
+static int add_port(GuestTopology *guest_topology, Hub *hub)
 {
     unsigned port = hub->ports++, function = port % FUNCTIONS_PER_SLOT;
-    WiringPlace place = { hub->bus, port };
-    if (hub->bus == WIRING_ROOT_BUS)
-        place = (WiringPlace){ hub->bus, FIRST_PORT_SLOT + port / FUNCTIONS_PER_SLOT, function,
-                               function == 0 };
-    return add_bus(wiring, (WiringBus){ hub->port_kind, place });
+    GuestPciSlot place = { hub->bus, port };
+    if (hub->bus == GUEST_ROOT_BUS)
+        place = (GuestPciSlot){ hub->bus, FIRST_PORT_SLOT + port / FUNCTIONS_PER_SLOT, function,
+                                function == 0 };
+    return add_bus(guest_topology, (GuestBus){ hub->port_kind, place });
 }
 
-static void add_card(Wiring *wiring, int port, const PciFunction *card)
+static void add_card(GuestTopology *guest_topology, int port, const PciFunction *card)
 {
-    WiringDevice device = { card->numbers, { port, .multifunction = card->companions->len > 0 } };
-    g_array_append_val(wiring->devices, device);
+    GuestHostdev device = { card->numbers, { port, .multifunction = card->companions->len > 0 } };
+    g_array_append_val(guest_topology->devices, device);
     for (guint i = 0; i < card->companions->len; i++) {
         const PciFunction *companion = card->companions->pdata[i];
-        device = (WiringDevice){ companion->numbers, { port, .function = i + 1 } };
-        g_array_append_val(wiring->devices, device);
+        device = (GuestHostdev){ companion->numbers, { port, .function = i + 1 } };
+        g_array_append_val(guest_topology->devices, device);
     }
 }
 
-static void add_branch(Wiring *wiring, Hub *hub, const GpuTree *branch)
+static void add_branch(GuestTopology *guest_topology, Hub *hub, const GpuTree *branch)
 {
     Hub inner;
     if (branch->kind == TREE_DEVICE)
-        add_card(wiring, add_port(wiring, hub), branch->first);
+        add_card(guest_topology, add_port(guest_topology, hub), branch->first);
     if (branch->kind == TREE_SWITCH) {
-        WiringBus upstream = { WIRING_UPSTREAM_PORT, { add_port(wiring, hub) } };
-        inner = (Hub){ add_bus(wiring, upstream), WIRING_DOWNSTREAM_PORT };
+        GuestBus upstream = { GUEST_BUS_UPSTREAM_PORT, { add_port(guest_topology, hub) } };
+        inner = (Hub){ add_bus(guest_topology, upstream), GUEST_BUS_DOWNSTREAM_PORT };
         hub = &inner;
     }
     for (guint i = 0; i < branch->children->len; i++)
-        add_branch(wiring, hub, branch->children->pdata[i]);
+        add_branch(guest_topology, hub, branch->children->pdata[i]);
 }
 
 /* A node with no cell of its own joins the last. */
-static guint cell_of(const Wiring *wiring, int host_node)
+static guint cell_of(const GuestTopology *guest_topology, int host_node)
 {
     guint cell = 0;
-    while (cell + 1 < wiring->cells->len &&
-           g_array_index(wiring->cells, WiringCell, cell).host_node != host_node)
+    while (cell + 1 < guest_topology->cells->len &&
+           g_array_index(guest_topology->cells, GuestCell, cell).host_node != host_node)
         cell++;
     return cell;
 }
 
-static gboolean has_cell(const Wiring *wiring, const GpuTree *node)
+static gboolean has_cell(const GuestTopology *guest_topology, const GpuTree *node)
 {
-    return wiring->cells->len && node->first->numa_node != PCI_UNKNOWN;
+    return guest_topology->cells->len && node->first->numa_node != PCI_UNKNOWN;
 }
 
-static void add_expander(Wiring *wiring, const GpuTree *tree, guint cell)
+static void add_expander(GuestTopology *guest_topology, const GpuTree *tree, guint cell)
 {
-    WiringBus expander = { WIRING_EXPANDER, { WIRING_ROOT_BUS, FIRST_EXPANDER_SLOT + cell }, cell };
-    Hub hub = { add_bus(wiring, expander), WIRING_ROOT_PORT };
+    GuestBus expander = { GUEST_BUS_EXPANDER,
+                          { GUEST_ROOT_BUS, FIRST_EXPANDER_SLOT + cell },
+                          cell };
+    Hub hub = { add_bus(guest_topology, expander), GUEST_BUS_ROOT_PORT };
     for (guint i = 0; i < tree->children->len; i++) {
         const GpuTree *node = tree->children->pdata[i];
-        if (has_cell(wiring, node) && cell_of(wiring, node->first->numa_node) == cell)
-            add_branch(wiring, &hub, node);
+        if (has_cell(guest_topology, node) &&
+            cell_of(guest_topology, node->first->numa_node) == cell)
+            add_branch(guest_topology, &hub, node);
     }
 }
 
-static void wire_buses(Wiring *wiring, const GpuTree *tree)
+static void wire_buses(GuestTopology *guest_topology, const GpuTree *tree)
 {
-    Hub root = { WIRING_ROOT_BUS, WIRING_ROOT_PORT };
+    Hub root = { GUEST_ROOT_BUS, GUEST_BUS_ROOT_PORT };
     for (guint i = 0; i < tree->children->len; i++)
-        if (!has_cell(wiring, tree->children->pdata[i]))
-            add_branch(wiring, &root, tree->children->pdata[i]);
+        if (!has_cell(guest_topology, tree->children->pdata[i]))
+            add_branch(guest_topology, &root, tree->children->pdata[i]);
 
     /* The expanders take their numbers from the top, and leave the rest to the root bus. */
-    guint first = wiring->buses->len;
-    for (guint cell = 0; cell < wiring->cells->len; cell++)
-        add_expander(wiring, tree, cell);
-    for (guint i = first; i < wiring->buses->len; i++)
-        g_array_index(wiring->buses, WiringBus, i).number = BUS_NUMBERS - (wiring->buses->len - i);
+    guint first = guest_topology->buses->len;
+    for (guint cell = 0; cell < guest_topology->cells->len; cell++)
+        add_expander(guest_topology, tree, cell);
+    for (guint i = first; i < guest_topology->buses->len; i++)
+        g_array_index(guest_topology->buses, GuestBus, i).number =
+            BUS_NUMBERS - (guest_topology->buses->len - i);
 }
 
-Wiring *gpu_wire(const GPtrArray *cards, const GpuGuest *guest, const GpuHost *host,
-                 GpuRefusal **refusal)
+GuestTopology *gpu_plan_topology(const GPtrArray *cards, const GpuGuest *guest, const GpuHost *host,
+                                 GpuBlocker **blocker)
 {
-    if (cards->len > MOST_CARDS) {
-        *refusal = gpu_refusal_new("TooManyDevices", "List a smaller set under [gpu-sets].",
+    if (cards->len > MAX_CARDS) {
+        *blocker = gpu_blocker_new("TooManyDevices", "List a smaller set under [gpu-sets].",
                                    "needs %u GPUs and switches, and a guest takes %d", cards->len,
-                                   MOST_CARDS);
+                                   MAX_CARDS);
         return NULL;
     }
     g_autoptr(GpuTree) tree = gpu_tree_new(cards);
-    g_autoptr(Wiring) wiring = wiring_new();
-    wire_cells(wiring, tree, guest, host);
-    wire_buses(wiring, tree);
-    *refusal = wire_window(wiring, tree, guest, host);
-    return *refusal ? NULL : g_steal_pointer(&wiring);
+    g_autoptr(GuestTopology) guest_topology = guest_topology_new();
+    topology_plan_cells(guest_topology, tree, guest, host);
+    wire_buses(guest_topology, tree);
+    *blocker = topology_plan_window(guest_topology, tree, guest, host);
+    return *blocker ? NULL : g_steal_pointer(&guest_topology);
 }

@@ -13,10 +13,11 @@ typedef struct {
 
 /* Lays out a guest for these GPUs and switches, which bring their companions. The same cards always
  * get the same addresses in it. Reads nothing from the host. */
-Wiring *gpu_wire(const GPtrArray *cards, const GpuGuest *guest, const GpuHost *host,
-                 GpuRefusal **refusal);
+GuestTopology *gpu_plan_topology(const GPtrArray *cards, const GpuGuest *guest, const GpuHost *host,
+                                 GpuBlocker **blocker);
 
 /* Its steps. */
-void wire_cells(Wiring *wiring, const GpuTree *tree, const GpuGuest *guest, const GpuHost *host);
-GpuRefusal *wire_window(Wiring *wiring, const GpuTree *tree, const GpuGuest *guest,
-                        const GpuHost *host);
+void topology_plan_cells(GuestTopology *guest_topology, const GpuTree *tree, const GpuGuest *guest,
+                         const GpuHost *host);
+GpuBlocker *topology_plan_window(GuestTopology *guest_topology, const GpuTree *tree,
+                                 const GpuGuest *guest, const GpuHost *host);

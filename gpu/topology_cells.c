@@ -11,13 +11,13 @@ static unsigned count_gpus(const GpuTree *branch)
     return count;
 }
 
-static void note(Wiring *wiring, char *compromise)
+static void note(GuestTopology *guest_topology, char *compromise)
 {
-    g_ptr_array_add(wiring->compromises, compromise);
+    g_ptr_array_add(guest_topology->compromises, compromise);
 }
 
 /* A cell needs a vCPU. Where they run out, the nodes with the fewest GPUs go without. */
-static GPtrArray *choose_nodes(Wiring *wiring, const GpuTree *tree, unsigned most)
+static GPtrArray *choose_nodes(GuestTopology *guest_topology, const GpuTree *tree, unsigned max)
 {
     GPtrArray *nodes = g_ptr_array_new();
     for (guint i = 0; i < tree->children->len; i++) {
@@ -25,27 +25,28 @@ static GPtrArray *choose_nodes(Wiring *wiring, const GpuTree *tree, unsigned mos
         if (node->first->numa_node != PCI_UNKNOWN && count_gpus(node))
             g_ptr_array_add(nodes, node);
     }
-    if (nodes->len > most)
-        note(wiring,
+    if (nodes->len > max)
+        note(guest_topology,
              g_strdup_printf("its GPUs are on %u NUMA nodes, and it has vCPUs for only %u, so "
                              "some GPUs appear on a node that is not theirs",
-                             nodes->len, most));
-    while (nodes->len > most) {
-        guint least = 0;
+                             nodes->len, max));
+    while (nodes->len > max) {
+        guint min = 0;
         for (guint i = 1; i < nodes->len; i++)
-            if (count_gpus(nodes->pdata[i]) <= count_gpus(nodes->pdata[least]))
-                least = i;
-        g_ptr_array_remove_index(nodes, least);
+            if (count_gpus(nodes->pdata[i]) <= count_gpus(nodes->pdata[min]))
+                min = i;
+        g_ptr_array_remove_index(nodes, min);
     }
     return nodes;
 }
 
-static void bind_cell(Wiring *wiring, WiringCell *cell, const NumaNode *node, gboolean hugepages)
+static void bind_cell(GuestTopology *guest_topology, GuestCell *cell, const NumaNode *node,
+                      gboolean hugepages)
 {
     if (cell->vcpus <= node->cpu_count)
         cell->host_cpus = g_strdup(node->cpus);
     else
-        note(wiring,
+        note(guest_topology,
              g_strdup_printf("NUMA node %d has %u CPUs for %u vCPUs, so those are not pinned",
                              node->id, node->cpu_count, cell->vcpus));
 
@@ -56,16 +57,19 @@ static void bind_cell(Wiring *wiring, WiringCell *cell, const NumaNode *node, gb
     /* They are counted for the host as a whole, so a node may be short of them. */
     if (hugepages)
         return;
-    note(wiring, g_strdup_printf("NUMA node %d lacks the %" G_GINT64_FORMAT
-                                 " MiB of free memory for its cell, so other nodes supply the rest",
-                                 node->id, cell->memory_kib / KIB));
+    note(guest_topology,
+         g_strdup_printf("NUMA node %d lacks the %" G_GINT64_FORMAT
+                         " MiB of free memory for its cell, so other nodes supply the rest",
+                         node->id, cell->memory_kib / KIB));
 }
 
-void wire_cells(Wiring *wiring, const GpuTree *tree, const GpuGuest *guest, const GpuHost *host)
+void topology_plan_cells(GuestTopology *guest_topology, const GpuTree *tree, const GpuGuest *guest,
+                         const GpuHost *host)
 {
     /* libvirt rounds each cell up to whole MiB. */
     gint64 unit_kib = MAX(guest->hugepage_kib, KIB), units = guest->memory_kib / unit_kib;
-    g_autoptr(GPtrArray) nodes = choose_nodes(wiring, tree, (unsigned)MIN(guest->cores, units));
+    g_autoptr(GPtrArray) nodes =
+        choose_nodes(guest_topology, tree, (unsigned)MIN(guest->cores, units));
     CpuTopology topology = cpu_topology_across(guest->cores, nodes->len);
 
     unsigned vcpus_left = topology.sockets * topology.cores_per_socket;
@@ -73,14 +77,14 @@ void wire_cells(Wiring *wiring, const GpuTree *tree, const GpuGuest *guest, cons
     for (guint i = 0, first_vcpu = 0; i < nodes->len; i++) {
         unsigned cells_left = nodes->len - i;
         NumaNode node = gpu_host_node(host, ((GpuTree *)nodes->pdata[i])->first->numa_node);
-        WiringCell cell = {
+        GuestCell cell = {
             .host_node = node.id,
             .first_vcpu = first_vcpu,
             .vcpus = (vcpus_left + cells_left - 1) / cells_left,
             .memory_kib = cells_left > 1 ? units / nodes->len * unit_kib : memory_left_kib,
         };
-        bind_cell(wiring, &cell, &node, guest->hugepage_kib != 0);
-        g_array_append_val(wiring->cells, cell);
+        bind_cell(guest_topology, &cell, &node, guest->hugepage_kib != 0);
+        g_array_append_val(guest_topology->cells, cell);
         first_vcpu += cell.vcpus;
         vcpus_left -= cell.vcpus;
         memory_left_kib -= cell.memory_kib;

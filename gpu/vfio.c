@@ -14,50 +14,50 @@
 #define DRIVERS "/sys/bus/pci/drivers"
 #define NO_OVERRIDE "(null)"
 
-Handover *handover_new(const char *folder, const char *boot_id, unsigned timeout_s)
+VfioBinding *vfio_binding_new(const char *dir, const char *boot_id, unsigned timeout_s)
 {
-    Handover *handover = g_new(Handover, 1);
-    *handover = (Handover){ g_strdup(folder), boot_id, timeout_s,
-                            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free) };
-    return handover;
+    VfioBinding *binding = g_new(VfioBinding, 1);
+    *binding = (VfioBinding){ g_strdup(dir), boot_id, timeout_s,
+                              g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free) };
+    return binding;
 }
 
-void handover_free(Handover *handover)
+void vfio_binding_free(VfioBinding *binding)
 {
-    g_free(handover->folder);
-    g_hash_table_unref(handover->faults);
-    g_free(handover);
+    g_free(binding->dir);
+    g_hash_table_unref(binding->faults);
+    g_free(binding);
 }
 
-static void add_fault(Handover *handover, const PciFunction *function, const GError *error)
+static void add_fault(VfioBinding *binding, const PciFunction *function, const GError *error)
 {
-    g_hash_table_insert(handover->faults, g_strdup(function->address), g_strdup(error->message));
+    g_hash_table_insert(binding->faults, g_strdup(function->address), g_strdup(error->message));
 }
 
-static gboolean write_in(const Handover *handover, const char *folder, const char *name,
+static gboolean write_in(const VfioBinding *binding, const char *dir, const char *name,
                          const char *text, GError **error)
 {
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    return sysfs_write(path, text, handover->timeout_s, error);
+    g_autofree char *path = g_build_filename(dir, name, NULL);
+    return sysfs_write(path, text, binding->timeout_s, error);
 }
 
-static gboolean unbind(const Handover *handover, const PciFunction *function, GError **error)
+static gboolean unbind(const VfioBinding *binding, const PciFunction *function, GError **error)
 {
     return !function->driver ||
-           write_in(handover, function->syspath, "driver/unbind", function->address, error);
+           write_in(binding, function->syspath, "driver/unbind", function->address, error);
 }
 
-static gboolean bind_to(const Handover *handover, const PciFunction *function, const char *driver,
+static gboolean bind_to(const VfioBinding *binding, const PciFunction *function, const char *driver,
                         GError **error)
 {
-    g_autofree char *folder = g_build_filename(DRIVERS, driver, NULL);
-    return write_in(handover, folder, "bind", function->address, error);
+    g_autofree char *dir = g_build_filename(DRIVERS, driver, NULL);
+    return write_in(binding, dir, "bind", function->address, error);
 }
 
 static gboolean has_driver(const char *driver)
 {
-    g_autofree char *folder = g_build_filename(DRIVERS, driver, NULL);
-    return g_file_test(folder, G_FILE_TEST_IS_DIR);
+    g_autofree char *dir = g_build_filename(DRIVERS, driver, NULL);
+    return g_file_test(dir, G_FILE_TEST_IS_DIR);
 }
 
 /* A card that has fallen off the bus reads as all ones. A virtual function's ids always do, so the
@@ -73,29 +73,29 @@ static gboolean check_alive(const PciFunction *function, GError **error)
            fail(error, ERROR_FAILED, "its configuration space reads as all ones");
 }
 
-static json_t *read_note(const Handover *handover, const PciFunction *function)
+static json_t *read_note(const VfioBinding *binding, const PciFunction *function)
 {
-    g_autofree char *text = file_read_in(handover->folder, function->address);
+    g_autofree char *text = file_read_in(binding->dir, function->address);
     g_autoptr(json_t) note = text ? json_loads(text, 0, NULL) : NULL;
-    return json_text_is(note, "bootID", handover->boot_id) &&
+    return json_text_is(note, "bootID", binding->boot_id) &&
                    json_text_is(note, "pciID", function->id)
                ? g_steal_pointer(&note)
                : NULL;
 }
 
 /* An earlier note stays: it is from before a handover that was cut short. */
-static gboolean write_note(const Handover *handover, const PciFunction *function, GError **error)
+static gboolean write_note(const VfioBinding *binding, const PciFunction *function, GError **error)
 {
-    g_autoptr(json_t) earlier = read_note(handover, function);
+    g_autoptr(json_t) earlier = read_note(binding, function);
     if (earlier)
         return TRUE;
     g_autofree char *override = file_read_in(function->syspath, "driver_override");
     g_autoptr(json_t) note =
-        json_pack("{s:s, s:s, s:s*, s:s}", "bootID", handover->boot_id, "pciID", function->id,
+        json_pack("{s:s, s:s, s:s*, s:s}", "bootID", binding->boot_id, "pciID", function->id,
                   "driver", function->driver, "override",
                   override && !g_str_equal(override, NO_OVERRIDE) ? override : "");
     g_autofree char *text = json_print(note);
-    g_autofree char *path = g_build_filename(handover->folder, function->address, NULL);
+    g_autofree char *path = g_build_filename(binding->dir, function->address, NULL);
     return g_file_set_contents(path, text, -1, error);
 }
 
@@ -113,21 +113,22 @@ static gboolean load_vfio(GError **error)
 }
 
 /* By driver_override, since new_id would take every card of the model. */
-static gboolean bind_to_vfio(const Handover *handover, const PciFunction *function, GError **error)
+static gboolean bind_to_vfio(const VfioBinding *binding, const PciFunction *function,
+                             GError **error)
 {
     return pci_is_on_vfio(function) ||
-           (load_vfio(error) && write_note(handover, function, error) &&
-            write_in(handover, function->syspath, "driver_override", VFIO_DRIVER, error) &&
-            unbind(handover, function, error) && bind_to(handover, function, VFIO_DRIVER, error));
+           (load_vfio(error) && write_note(binding, function, error) &&
+            write_in(binding, function->syspath, "driver_override", VFIO_DRIVER, error) &&
+            unbind(binding, function, error) && bind_to(binding, function, VFIO_DRIVER, error));
 }
 
 /* Some functions have no reset of their own, and an operator may have turned off one that hangs. */
-static gboolean reset(const Handover *handover, const PciFunction *function, GError **error)
+static gboolean reset(const VfioBinding *binding, const PciFunction *function, GError **error)
 {
     g_autofree char *path = g_build_filename(function->syspath, "reset", NULL);
     g_autofree char *methods = file_read_in(function->syspath, "reset_method");
     if (!g_file_test(path, G_FILE_TEST_EXISTS) || (methods && !*methods) ||
-        (sysfs_write(path, "1", handover->timeout_s, error) && check_alive(function, error)))
+        (sysfs_write(path, "1", binding->timeout_s, error) && check_alive(function, error)))
         return TRUE;
     g_prefix_error(error, "its reset failed: ");
     return FALSE;
@@ -161,17 +162,17 @@ static GPtrArray *scan_again(const GPtrArray *functions, GError **error)
     return g_steal_pointer(&fresh);
 }
 
-static gboolean check_answers(const Handover *handover G_GNUC_UNUSED, const PciFunction *function,
+static gboolean check_answers(const VfioBinding *binding G_GNUC_UNUSED, const PciFunction *function,
                               GError **error)
 {
     return check_alive(function, error);
 }
 
-gboolean handover_take(Handover *handover, const GPtrArray *functions, GError **error)
+gboolean vfio_bind(VfioBinding *binding, const GPtrArray *functions, GError **error)
 {
     /* A reset can reach a card's other functions, so all have left their drivers before any. */
     static const struct {
-        gboolean (*run)(const Handover *handover, const PciFunction *function, GError **error);
+        gboolean (*run)(const VfioBinding *binding, const PciFunction *function, GError **error);
         gboolean blames_device;
     } steps[] = { { check_answers, TRUE }, { bind_to_vfio, FALSE }, { reset, TRUE } };
 
@@ -182,10 +183,10 @@ gboolean handover_take(Handover *handover, const GPtrArray *functions, GError **
         for (guint i = 0; i < fresh->len; i++) {
             const PciFunction *function = fresh->pdata[i];
             GError *failure = NULL;
-            if (steps[step].run(handover, function, &failure))
+            if (steps[step].run(binding, function, &failure))
                 continue;
             if (steps[step].blames_device || error_is(failure, ERROR_EXPIRED))
-                add_fault(handover, function, failure);
+                add_fault(binding, function, failure);
             g_propagate_prefixed_error(error, failure, "cannot take %s: ", function->address);
             return FALSE;
         }
@@ -193,34 +194,34 @@ gboolean handover_take(Handover *handover, const GPtrArray *functions, GError **
     return TRUE;
 }
 
-static gboolean leave_vfio(const Handover *handover, const PciFunction *function,
+static gboolean leave_vfio(const VfioBinding *binding, const PciFunction *function,
                            const json_t *note, GError **error)
 {
     return check_alive(function, error) &&
-           (!pci_is_on_vfio(function) || unbind(handover, function, error)) &&
-           write_in(handover, function->syspath, "driver_override", json_text_at(note, "override"),
+           (!pci_is_on_vfio(function) || unbind(binding, function, error)) &&
+           write_in(binding, function->syspath, "driver_override", json_text_at(note, "override"),
                     error);
 }
 
 /* One that someone has bound meanwhile stays as it is. */
-static gboolean rejoin_driver(const Handover *handover, const PciFunction *function,
+static gboolean rejoin_driver(const VfioBinding *binding, const PciFunction *function,
                               const json_t *note, GError **error)
 {
     const char *driver = json_text_at(note, "driver");
     return !driver || !has_driver(driver) || (function->driver && !pci_is_on_vfio(function)) ||
-           bind_to(handover, function, driver, error);
+           bind_to(binding, function, driver, error);
 }
 
-static gboolean remove_note(const Handover *handover, const char *address, GError **error)
+static gboolean remove_note(const VfioBinding *binding, const char *address, GError **error)
 {
-    g_autofree char *path = g_build_filename(handover->folder, address, NULL);
-    return g_hash_table_contains(handover->faults, address) || file_remove(path, error);
+    g_autofree char *path = g_build_filename(binding->dir, address, NULL);
+    return g_hash_table_contains(binding->faults, address) || file_remove(path, error);
 }
 
-gboolean handover_return(Handover *handover, const char *const *addresses, GError **error)
+gboolean vfio_unbind(VfioBinding *binding, const char *const *addresses, GError **error)
 {
     /* A host driver cannot bind while vfio-pci has another function of the group open. */
-    static gboolean (*const steps[])(const Handover *, const PciFunction *, const json_t *,
+    static gboolean (*const steps[])(const VfioBinding *, const PciFunction *, const json_t *,
                                      GError **) = { leave_vfio, rejoin_driver };
 
     g_autoptr(GPtrArray) noted = g_ptr_array_new_with_free_func((GDestroyNotify)pci_function_free);
@@ -228,7 +229,7 @@ gboolean handover_return(Handover *handover, const char *const *addresses, GErro
     g_autoptr(json_t) notes = json_array();
     for (const char *const *address = addresses; *address; address++) {
         g_autoptr(PciFunction) function = scan_function(*address);
-        if (!function || json_array_append_new(notes, read_note(handover, function)) != 0)
+        if (!function || json_array_append_new(notes, read_note(binding, function)) != 0)
             continue;
         if (pci_is_on_vfio(function))
             g_ptr_array_add(on_vfio, function);
@@ -241,15 +242,15 @@ gboolean handover_return(Handover *handover, const char *const *addresses, GErro
         for (guint i = 0; i < noted->len; i++) {
             const PciFunction *function = noted->pdata[i];
             g_autoptr(GError) failure = NULL;
-            if (g_hash_table_contains(handover->faults, function->address) ||
-                steps[step](handover, function, json_array_get(notes, i), &failure))
+            if (g_hash_table_contains(binding->faults, function->address) ||
+                steps[step](binding, function, json_array_get(notes, i), &failure))
                 continue;
             g_prefix_error(&failure, "it could not go back to its driver: ");
-            add_fault(handover, function, failure);
+            add_fault(binding, function, failure);
         }
     }
     for (const char *const *address = addresses; *address; address++)
-        if (!remove_note(handover, *address, error))
+        if (!remove_note(binding, *address, error))
             return FALSE;
     return TRUE;
 }

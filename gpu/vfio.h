@@ -7,19 +7,19 @@
 typedef struct {
     /* The driver that a function had is noted here before it is unbound. A function with no note
      * from this boot is never given back to anything. */
-    char *folder;
+    char *dir;
     const char *boot_id;
     unsigned timeout_s;
     GHashTable *faults; /* By address, why a function must be set aside. Those are left alone. */
-} Handover;
+} VfioBinding;
 
-Handover *handover_new(const char *folder, const char *boot_id, unsigned timeout_s);
-void handover_free(Handover *handover);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Handover, handover_free)
+VfioBinding *vfio_binding_new(const char *dir, const char *boot_id, unsigned timeout_s);
+void vfio_binding_free(VfioBinding *binding);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(VfioBinding, vfio_binding_free)
 
 /* Binds the functions to vfio-pci and resets them. It touches none unless all are still what the
- * inventory saw, and idle. After a failure, call handover_return. */
-gboolean handover_take(Handover *handover, const GPtrArray *functions, GError **error);
+ * inventory saw, and idle. After a failure, call vfio_unbind. */
+gboolean vfio_bind(VfioBinding *binding, const GPtrArray *functions, GError **error);
 
 /* A function that cannot go back becomes a fault. It is an error only if a process has one open. */
-gboolean handover_return(Handover *handover, const char *const *addresses, GError **error);
+gboolean vfio_unbind(VfioBinding *binding, const char *const *addresses, GError **error);

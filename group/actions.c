@@ -10,19 +10,19 @@ static gboolean is_out_of_reach(const Member *member)
     return member->is_deleting || member->is_migrating;
 }
 
-static GroupStep step_taken(const Member *member, const Verdict *verdict)
+static GroupStep step_taken(const Member *member, const Decision *decision)
 {
-    return verdict->wait || is_out_of_reach(member) ? STEP_NONE : verdict->step;
+    return decision->wait || is_out_of_reach(member) ? STEP_NONE : decision->step;
 }
 
-gboolean orders_delete(const Member *member, const Verdict *verdict)
+gboolean actions_delete_member(const Member *member, const Decision *decision)
 {
-    GroupStep step = step_taken(member, verdict);
+    GroupStep step = step_taken(member, decision);
     return step == STEP_REMOVE || step == STEP_REPLACE;
 }
 
-void orders_tell(const GroupView *view, const Member *member, const Verdict *verdict,
-                 StepListener hear, gpointer data)
+void actions_report_events(const GroupView *view, const Member *member, const Decision *decision,
+                           StepListener hear, gpointer data)
 {
     static const struct {
         const char *reason, *clause;
@@ -33,19 +33,19 @@ void orders_tell(const GroupView *view, const Member *member, const Verdict *ver
         [STEP_REPLACE] = { "Replaced", "is deleted with its disks, as it is out of date" },
         [STEP_REMOVE] = { "ScaledDown", "is deleted with its disks, to scale down" },
     };
-    if (!step_taken(member, verdict))
+    if (!step_taken(member, decision))
         return;
     const char *name = object_name(member->data);
-    const char *reason = events[verdict->step].reason, *clause = events[verdict->step].clause;
-    if (verdict->is_repair && verdict->step == STEP_REPLACE) {
+    const char *reason = events[decision->step].reason, *clause = events[decision->step].clause;
+    if (decision->is_repair && decision->step == STEP_REPLACE) {
         reason = "ReplacedForRepair";
         clause = "is deleted with its disks, as a restart has not made it ready";
     }
     g_autofree char *message = g_strconcat(name, " ", clause, NULL);
     if (reason)
-        hear(verdict->is_repair, reason, message, data);
+        hear(decision->is_repair, reason, message, data);
 
-    gint64 asked_s = member->record.drain_since_s, timeout_s = view->policy.drain_timeout_s;
+    gint64 asked_s = member->state.drain_since_s, timeout_s = view->policy.drain_timeout_s;
     g_autofree char *undrained =
         g_strconcat("the node of ", name, " was not drained in time", NULL);
     if (reason && asked_s && timeout_s && !member->is_drained && asked_s + timeout_s <= view->now_s)
@@ -70,23 +70,23 @@ static void put_orders(const GroupGoal *goal, const Member *member, GroupStep st
         object_annotate(instance, RESTART_ANNOTATION, token);
 }
 
-static void put_marks(const GroupView *view, const Member *member, const Verdict *verdict,
+static void put_marks(const GroupView *view, const Member *member, const Decision *decision,
                       json_t *instance)
 {
-    gint64 asked_s = verdict->record.drain_since_s;
+    gint64 asked_s = decision->state.drain_since_s;
     g_autofree char *deadline =
         asked_s ? clock_format(asked_s + view->policy.drain_timeout_s) : NULL;
     object_annotate(instance, DRAIN_ANNOTATION, deadline);
-    if (asked_s != member->record.drain_since_s)
+    if (asked_s != member->state.drain_since_s)
         object_annotate(instance, DRAINED_ANNOTATION, NULL);
-    if (verdict->spends_approval)
+    if (decision->spends_approval)
         object_annotate(instance, APPROVED_ANNOTATION, NULL);
 }
 
-json_t *orders_edit(const GroupGoal *goal, const GroupView *view, const Member *member,
-                    const Verdict *verdict, const char *token)
+json_t *actions_edit_member(const GroupGoal *goal, const GroupView *view, const Member *member,
+                            const Decision *decision, const char *token)
 {
-    if (is_out_of_reach(member) || orders_delete(member, verdict))
+    if (is_out_of_reach(member) || actions_delete_member(member, decision))
         return NULL;
 
     /* Most passes change nothing, so the status and the user data are not copied. */
@@ -94,8 +94,8 @@ json_t *orders_edit(const GroupGoal *goal, const GroupView *view, const Member *
     json_put(instance, "spec", json_copy(json_at(instance, "spec")));
 
     /* A paused one too has to have its drain called off, or its node would stay cordoned. */
-    put_marks(view, member, verdict, instance);
-    put_orders(goal, member, step_taken(member, verdict), token, instance);
+    put_marks(view, member, decision, instance);
+    put_orders(goal, member, step_taken(member, decision), token, instance);
     if (!member->is_paused)
         template_put_metadata(goal->group, member->index, instance);
     gboolean is_same = json_same_at(instance, member->data, "spec") &&

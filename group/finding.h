@@ -6,36 +6,37 @@
 
 /* The summary tells of the first in this order. */
 typedef enum {
-    URGENCY_STANDSTILL,
-    URGENCY_CLASS,
-    URGENCY_HALT,
-    URGENCY_UNMADE,
-    URGENCY_PAUSE,
-    URGENCY_DRAIN,
-    URGENCY_LACK,
-    URGENCY_REPAIR,
-    URGENCY_PROGRESS,
-    URGENCY_REFUSAL,
-    URGENCY_RULE,
-    URGENCY_HELD,
-    URGENCY_UNREADY,
-    URGENCY_TURN,
-    URGENCY_USER_DATA, /* Last, so that the rest of a roll is followed to its end. */
-    URGENCY_REMARK,    /* It does not keep the group from being complete. */
-    URGENCY_NONE,
-} Urgency;
+    FINDING_HEALTH_UNKNOWN,
+    FINDING_CLASS,
+    FINDING_HALT,
+    FINDING_NOT_CREATED,
+    FINDING_PAUSE,
+    FINDING_DRAIN,
+    FINDING_SHORTAGE,
+    FINDING_REPAIR,
+    FINDING_PROGRESS,
+    FINDING_BLOCKED,
+    FINDING_RULE,
+    FINDING_HELD,
+    FINDING_UNREADY,
+    FINDING_QUEUED,
+    FINDING_USER_DATA, /* Last, so that the rest of a roll is followed to its end. */
+    FINDING_INFO,      /* It does not keep the group from being complete. */
+    FINDING_NONE,
+} FindingRank;
 
 typedef struct {
-    Urgency urgency;
+    FindingRank rank;
     const char *phase, *state; /* The group's, if this is what matters most. */
     const char *own_state;     /* For the instance's entry, where that differs. */
     char *message, *tip;
-} Concern;
+} Finding;
 
-void concern_clear(Concern *concern);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Concern, concern_clear)
+void finding_clear(Finding *concern);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Finding, finding_clear)
 
-Concern concern_of_member(const GroupReport *report, const Member *member, const Verdict *verdict);
+Finding finding_of_member(const GroupReport *report, const Member *member,
+                          const Decision *decision);
 
 /* The name of a step in the status, or NULL. */
-const char *concern_step_name(GroupStep step);
+const char *finding_step_name(GroupStep step);

@@ -81,16 +81,16 @@ static void judge_lag(const GroupGoal *goal, const char *template, Member *membe
     gboolean fits =
         (same_template && !member_lacks_user_data(instance)) || fits_template(goal, member);
     if (fits && same_template && same_name && (same_spec || is_ordered))
-        member->lag = LAG_NONE;
+        member->drift = DRIFT_NONE;
     else if (!fits ||
-             !(same_spec || (goal->class_spec &&
-                             class_spec_is_light(snapshot, goal->class_spec, storage_class))))
-        member->lag = LAG_HEAVY;
+             !(same_spec || (goal->class_spec && class_spec_differs_only_in_policy(
+                                                     snapshot, goal->class_spec, storage_class))))
+        member->drift = DRIFT_MACHINE;
     else if (json_text_is(goal->class_spec, RUN_POLICY, "AlwaysOff") &&
              !json_text_is(snapshot, RUN_POLICY, "AlwaysOff"))
-        member->lag = LAG_STOP;
+        member->drift = DRIFT_STOPS;
     else
-        member->lag = LAG_LIGHT;
+        member->drift = DRIFT_POLICY;
 }
 
 static int compare_indexes(gconstpointer a, gconstpointer b)
@@ -126,7 +126,7 @@ GroupView goal_view(const GroupGoal *goal, const GArray *members, gboolean has_u
     gint64 now_s = clock_now_s();
     GroupView view = {
         .policy = group_policy_read(goal->group),
-        .record = group_record_read(json_at(goal->group, "status.record")),
+        .state = rollout_state_read(json_at(goal->group, "status.record")),
         .members = (const Member *)(gpointer)members->data,
         .count = members->len,
         .now_s = now_s,

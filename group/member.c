@@ -17,7 +17,7 @@ gint64 member_index(const json_t *group, const json_t *instance)
     return index;
 }
 
-const char *member_ailment(const json_t *instance)
+const char *member_unhealthy_cause(const json_t *instance)
 {
     const char *cause = object_annotation(instance, UNHEALTHY_ANNOTATION);
     return text_is_false(cause) ? NULL : cause;
@@ -35,7 +35,7 @@ static Health read_pending(const char *state)
                                            "WaitingForTurn", NULL };
     if (g_strcmp0(state, "StartDelayed") == 0)
         return HEALTH_UNREADY;
-    return text_index(passing, state) >= 0 ? HEALTH_CHANGING : HEALTH_LACKING;
+    return text_index(passing, state) >= 0 ? HEALTH_CHANGING : HEALTH_BLOCKED;
 }
 
 static Health read_health(const json_t *instance)
@@ -47,19 +47,19 @@ static Health read_health(const json_t *instance)
         return HEALTH_STOPPED;
     /* A restart would not help a guest whose disk is full, and would lose what it has to write. */
     if (json_text_is(status, "phase", "Pause") || g_strcmp0(state, "LibvirtFailed") == 0)
-        return HEALTH_LACKING;
+        return HEALTH_BLOCKED;
     if (g_strcmp0(state, "FileLost") == 0)
-        return HEALTH_LACKING;
+        return HEALTH_BLOCKED;
     /* Its host is silent, and it may well be running. */
     if (json_text_is(status, "phase", "Unknown"))
-        return HEALTH_LACKING;
+        return HEALTH_BLOCKED;
     if (json_text_is(status, "phase", "Pending"))
         return read_pending(state);
     if (json_text_is(status, "phase", "Degraded"))
         return HEALTH_UNREADY;
     if (!json_text_is(status, "phase", "Running") || json_text_is(ready, "reason", "Updating"))
-        return is_ready && !member_ailment(instance) ? HEALTH_READY : HEALTH_CHANGING;
-    return is_ready && !member_ailment(instance) ? HEALTH_READY : HEALTH_UNREADY;
+        return is_ready && !member_unhealthy_cause(instance) ? HEALTH_READY : HEALTH_CHANGING;
+    return is_ready && !member_unhealthy_cause(instance) ? HEALTH_READY : HEALTH_UNREADY;
 }
 
 Removal member_read_removal(const json_t *instance)
@@ -84,7 +84,7 @@ Member member_read(json_t *instance, gint64 index, const json_t *entry)
         .is_kept_off = json_text_is(status, "phase", "Stopped") &&
                        text_index((const char *[]){ "AlwaysOff", "Manual", NULL }, policy) >= 0,
         .is_updating = json_at(status, "updating") || !object_is_observed(instance) ||
-                       membership_owes_restart(instance, status),
+                       membership_restart_is_pending(instance, status),
         /* With a lost file, its QEMU may have the only copy. */
         .is_paused = object_is_paused(instance) ||
                      json_text_is(status, "summary.state", "DomainPaused") ||
@@ -93,10 +93,10 @@ Member member_read(json_t *instance, gint64 index, const json_t *entry)
         .is_deleting = object_is_deleting(instance),
         .is_approved = text_is_true(object_annotation(instance, APPROVED_ANNOTATION)),
         .is_drained = text_is_true(object_annotation(instance, DRAINED_ANNOTATION)),
-        .record = member_record_read(json_at(entry, "record")),
+        .state = member_state_read(json_at(entry, "record")),
     };
     /* One that is restarted by hand gets its whole time to come up. */
     if (json_text_is(status, "summary.state", "Stopping"))
-        member.record.unready_since_s = 0;
+        member.state.unready_since_s = 0;
     return member;
 }

@@ -10,7 +10,7 @@ gint64 member_index(const json_t *group, const json_t *instance);
 Member member_read(json_t *instance, gint64 index, const json_t *entry);
 
 /* The cause that a controller has given for its being unhealthy, or NULL. */
-const char *member_ailment(const json_t *instance);
+const char *member_unhealthy_cause(const json_t *instance);
 
 Removal member_read_removal(const json_t *instance);
 

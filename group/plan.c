@@ -3,8 +3,8 @@
 
 static int compare_seats(gconstpointer a, gconstpointer b, gpointer data)
 {
-    int (*rank)(const Seat *) = *(int (**)(const Seat *))data;
-    const Seat *first = *(Seat *const *)a, *second = *(Seat *const *)b;
+    int (*rank)(const Candidate *) = *(int (**)(const Candidate *))data;
+    const Candidate *first = *(Candidate *const *)a, *second = *(Candidate *const *)b;
     if (rank(first) != rank(second))
         return rank(first) - rank(second);
     if (first->member->created_s != second->member->created_s)
@@ -13,19 +13,19 @@ static int compare_seats(gconstpointer a, gconstpointer b, gpointer data)
            (first->member->index > second->member->index);
 }
 
-GPtrArray *planning_rank(const Planning *planning, int (*rank)(const Seat *seat))
+GPtrArray *planning_rank(const Planning *planning, int (*rank)(const Candidate *candidate))
 {
     GPtrArray *ranked = g_ptr_array_new();
-    for (guint i = 0; i < planning->seats->len; i++)
-        if (rank(planning->seats->pdata[i]) >= 0)
-            g_ptr_array_add(ranked, planning->seats->pdata[i]);
+    for (guint i = 0; i < planning->candidates->len; i++)
+        if (rank(planning->candidates->pdata[i]) >= 0)
+            g_ptr_array_add(ranked, planning->candidates->pdata[i]);
     g_ptr_array_sort_with_data(ranked, compare_seats, (gpointer)&rank);
     return ranked;
 }
 
 gboolean planning_has_reached(Planning *planning, gint64 time_s)
 {
-    gint64 *wake_s = &planning->plan->wake_s;
+    gint64 *wake_s = &planning->plan->requeue_s;
     if (time_s <= planning->view->now_s)
         return TRUE;
     *wake_s = *wake_s ? MIN(*wake_s, time_s) : time_s;
@@ -39,22 +39,22 @@ static gboolean is_steady(Planning *planning, const Member *member)
             planning_has_reached(planning, member->ready_since_s + planning->policy->min_ready_s));
 }
 
-static void follow_health(Planning *planning, Seat *seat)
+static void follow_health(Planning *planning, Candidate *candidate)
 {
-    const Member *member = seat->member;
-    MemberRecord *record = &seat->verdict->record;
-    gboolean was_out = record->trial_since_s || record->was_restarted;
+    const Member *member = candidate->member;
+    MemberState *record = &candidate->decision->state;
+    gboolean was_out = record->verifying_since_s || record->was_restarted;
     gboolean steady = is_steady(planning, member);
-    seat->is_available = steady && !member->is_migrating;
+    candidate->is_available = steady && !member->is_migrating;
 
     if (steady || (member->is_kept_off && !member->is_updating)) {
-        record->trial_since_s = 0;
+        record->verifying_since_s = 0;
         record->is_new = FALSE;
     }
     if ((member->health == HEALTH_READY && !member->is_updating) ||
         member->health == HEALTH_STOPPED)
         record->was_restarted = FALSE;
-    if (was_out && !record->trial_since_s && !record->was_restarted)
+    if (was_out && !record->verifying_since_s && !record->was_restarted)
         record->drain_since_s = 0;
 
     if (member->health == HEALTH_UNREADY && !record->unready_since_s)
@@ -64,85 +64,85 @@ static void follow_health(Planning *planning, Seat *seat)
 }
 
 /* One that is ready only has its minReadySeconds to wait out. */
-static void judge_trial(Planning *planning, Seat *seat)
+static void judge_trial(Planning *planning, Candidate *candidate)
 {
-    const Member *member = seat->member;
-    gint64 since_s = seat->verdict->record.trial_since_s;
-    seat->verdict->has_failed_trial =
-        since_s && member->lag != LAG_HEAVY &&
+    const Member *member = candidate->member;
+    gint64 since_s = candidate->decision->state.verifying_since_s;
+    candidate->decision->has_failed_verification =
+        since_s && member->drift != DRIFT_MACHINE &&
         (member->health != HEALTH_READY || member->is_updating) &&
         planning_has_reached(planning, since_s + planning->policy->ready_timeout_s);
-    planning->plan->is_halted |= seat->verdict->has_failed_trial;
+    planning->plan->is_halted |= candidate->decision->has_failed_verification;
 }
 
-static void add_seat(Planning *planning, const Member *member, Verdict *verdict)
+static void add_seat(Planning *planning, const Member *member, Decision *decision)
 {
-    Seat *seat = g_new(Seat, 1);
-    *seat = (Seat){ member, verdict };
-    g_ptr_array_add(planning->seats, seat);
+    Candidate *candidate = g_new(Candidate, 1);
+    *candidate = (Candidate){ member, decision };
+    g_ptr_array_add(planning->candidates, candidate);
     planning->staying++;
 
     /* A clock that was set back must not stretch a wait. */
-    MemberRecord *record = &verdict->record;
+    MemberState *record = &decision->state;
     gint64 now_s = planning->view->now_s;
-    record->trial_since_s = MIN(record->trial_since_s, now_s);
+    record->verifying_since_s = MIN(record->verifying_since_s, now_s);
     record->unready_since_s = MIN(record->unready_since_s, now_s);
     record->drain_since_s = MIN(record->drain_since_s, now_s);
-    if (planning->view->is_blind) {
+    if (planning->view->health_is_stale) {
         record->unready_since_s = 0;
         return;
     }
-    follow_health(planning, seat);
-    judge_trial(planning, seat);
+    follow_health(planning, candidate);
+    judge_trial(planning, candidate);
 }
 
 /* Ends a drain and an approval whose step is off. */
-static void close_record(Planning *planning, Seat *seat)
+static void close_record(Planning *planning, Candidate *candidate)
 {
-    Verdict *verdict = seat->verdict;
-    MemberRecord *record = &verdict->record;
-    if (verdict->step == STEP_REFRESH && verdict->wait == WAIT_NONE)
+    Decision *decision = candidate->decision;
+    MemberState *record = &decision->state;
+    if (decision->step == STEP_REFRESH && decision->wait == WAIT_NONE)
         return;
-    if (!seat->is_chosen && !record->trial_since_s && !record->was_restarted)
+    if (!candidate->is_chosen && !record->verifying_since_s && !record->was_restarted)
         record->drain_since_s = 0;
 
-    gboolean waits = verdict->wait != WAIT_NONE;
-    verdict->spends_approval =
-        seat->member->is_approved && !waits && (verdict->step || record->approval_has_step);
-    record->approval_has_step = seat->member->is_approved && waits;
+    gboolean waits = decision->wait != WAIT_NONE;
+    decision->spends_approval =
+        candidate->member->is_approved && !waits && (decision->step || record->approval_has_step);
+    record->approval_has_step = candidate->member->is_approved && waits;
     if (waits)
         planning_has_reached(planning, planning->view->window.changes_s);
 }
 
-static void verdict_clear(gpointer verdict)
+static void verdict_clear(gpointer decision)
 {
-    g_clear_error(&((Verdict *)verdict)->obstacle);
+    g_clear_error(&((Decision *)decision)->blocker);
 }
 
 GroupPlan group_plan(const GroupView *view)
 {
-    GroupPlan plan = { g_array_new(FALSE, TRUE, sizeof(Verdict)), .record = view->record };
-    g_array_set_clear_func(plan.verdicts, verdict_clear);
-    g_array_set_size(plan.verdicts, view->count);
-    plan.record.last_repair_s = MIN(plan.record.last_repair_s, view->now_s);
+    GroupPlan plan = { g_array_new(FALSE, TRUE, sizeof(Decision)), .state = view->state };
+    g_array_set_clear_func(plan.decisions, verdict_clear);
+    g_array_set_size(plan.decisions, view->count);
+    plan.state.last_repair_s = MIN(plan.state.last_repair_s, view->now_s);
 
-    g_autoptr(GPtrArray) seats = g_ptr_array_new_with_free_func(g_free);
-    Planning planning = { view, &view->policy, &plan, seats };
+    g_autoptr(GPtrArray) candidates = g_ptr_array_new_with_free_func(g_free);
+    Planning planning = { view, &view->policy, &plan, candidates };
     for (guint i = 0; i < view->count; i++) {
-        Verdict *verdict = &g_array_index(plan.verdicts, Verdict, i);
-        verdict->record = view->members[i].record;
+        Decision *decision = &g_array_index(plan.decisions, Decision, i);
+        decision->state = view->members[i].state;
         if (view->members[i].is_deleting)
             planning.is_in_flight = TRUE;
         else
-            add_seat(&planning, &view->members[i], verdict);
+            add_seat(&planning, &view->members[i], decision);
     }
 
-    if (!view->is_blind) {
+    if (!view->health_is_stale) {
         plan_removals(&planning);
-        plan_roll(&planning);
+        plan_rollout(&planning);
         plan_repairs(&planning);
-        for (guint i = 0; i < seats->len; i++)
-            close_record(&planning, seats->pdata[i]);
+        for (guint i = 0; i < candidates->len; i++)
+            close_record(&planning, candidates->pdata[i]);
     }
     plan_creations(&planning);
     return plan;
@@ -150,5 +150,5 @@ GroupPlan group_plan(const GroupView *view)
 
 void group_plan_clear(GroupPlan *plan)
 {
-    g_clear_pointer(&plan->verdicts, g_array_unref);
+    g_clear_pointer(&plan->decisions, g_array_unref);
 }

@@ -7,88 +7,89 @@ static gboolean deletes(GroupStep step)
     return step == STEP_REPLACE || step == STEP_REMOVE;
 }
 
-gboolean seat_is_draining(const Seat *seat)
+gboolean candidate_is_draining(const Candidate *candidate)
 {
-    const MemberRecord *record = &seat->verdict->record;
-    return record->drain_since_s && !record->trial_since_s && !record->was_restarted;
+    const MemberState *record = &candidate->decision->state;
+    return record->drain_since_s && !record->verifying_since_s && !record->was_restarted;
 }
 
-gboolean gate_hold(Seat *seat, Wait wait)
+gboolean gate_wait(Candidate *candidate, Wait wait)
 {
-    seat->verdict->wait = wait;
+    candidate->decision->wait = wait;
     return FALSE;
 }
 
-gboolean gate_is_harmless(const Seat *seat)
+gboolean gate_is_harmless(const Candidate *candidate)
 {
-    const Member *member = seat->member;
-    const MemberRecord *record = &seat->verdict->record;
-    GroupStep step = seat->verdict->step;
+    const Member *member = candidate->member;
+    const MemberState *record = &candidate->decision->state;
+    GroupStep step = candidate->decision->step;
     if (!member->has_run || step == STEP_REFRESH)
         return TRUE;
     if (member->health == HEALTH_STOPPED && !deletes(step))
         return TRUE;
     /* The roll has put it out of service already. But only a new one has no disks to lose. */
-    return record->trial_since_s && (member->health != HEALTH_READY || member->is_updating) &&
+    return record->verifying_since_s && (member->health != HEALTH_READY || member->is_updating) &&
            (step == STEP_UPDATE || record->is_new);
 }
 
-gboolean gate_propose(Seat *seat, GroupStep step)
+gboolean gate_propose(Candidate *candidate, GroupStep step)
 {
-    seat->verdict->step = step;
-    seat->verdict->wait = WAIT_NONE;
-    if (seat->member->is_paused || seat->member->is_migrating)
-        return gate_hold(seat, WAIT_HELD);
-    if (deletes(step) && seat->member->removal == REMOVAL_NEVER)
-        return gate_hold(seat, WAIT_PROTECTED);
+    candidate->decision->step = step;
+    candidate->decision->wait = WAIT_NONE;
+    if (candidate->member->is_paused || candidate->member->is_migrating)
+        return gate_wait(candidate, WAIT_HELD);
+    if (deletes(step) && candidate->member->removal == REMOVAL_NEVER)
+        return gate_wait(candidate, WAIT_PROTECTED);
     return TRUE;
 }
 
-gboolean gate_pass_rules(Planning *planning, Seat *seat)
+gboolean gate_check_rules(Planning *planning, Candidate *candidate)
 {
-    if (gate_is_harmless(seat))
+    if (gate_is_harmless(candidate))
         return TRUE;
-    if (planning->policy->needs_approval && !seat->member->is_approved)
-        return gate_hold(seat, WAIT_APPROVAL);
+    if (planning->policy->needs_approval && !candidate->member->is_approved)
+        return gate_wait(candidate, WAIT_APPROVAL);
     if (planning->view->window.is_open)
         return TRUE;
-    seat->verdict->until_s = planning->view->window.changes_s;
-    return gate_hold(seat, WAIT_WINDOW);
+    candidate->decision->until_s = planning->view->window.changes_s;
+    return gate_wait(candidate, WAIT_WINDOW);
 }
 
-gboolean gate_pass_obstacles(Planning *planning, Seat *seat)
+gboolean gate_check_blockers(Planning *planning, Candidate *candidate)
 {
     const GroupView *view = planning->view;
-    Verdict *verdict = seat->verdict;
-    gboolean passes = view->can_follow(seat->member, verdict->step, view->data, &verdict->obstacle);
-    if (passes && verdict->step == STEP_REPLACE && view->is_cordoned)
-        passes = fail(&verdict->obstacle, ERROR_CONFLICT, "the host is cordoned");
-    return passes || gate_hold(seat, WAIT_OBSTACLE);
+    Decision *decision = candidate->decision;
+    gboolean passes =
+        view->can_follow(candidate->member, decision->step, view->data, &decision->blocker);
+    if (passes && decision->step == STEP_REPLACE && view->is_cordoned)
+        passes = fail(&decision->blocker, ERROR_CONFLICT, "the host is cordoned");
+    return passes || gate_wait(candidate, WAIT_BLOCKER);
 }
 
-gboolean gate_pass_drain(Planning *planning, Seat *seat)
+gboolean gate_check_drain(Planning *planning, Candidate *candidate)
 {
     const GroupPolicy *policy = planning->policy;
-    MemberRecord *record = &seat->verdict->record;
-    seat->is_chosen = TRUE;
-    if (!policy->drain_timeout_s || gate_is_harmless(seat) ||
-        seat->member->health == HEALTH_STOPPED)
+    MemberState *record = &candidate->decision->state;
+    candidate->is_chosen = TRUE;
+    if (!policy->drain_timeout_s || gate_is_harmless(candidate) ||
+        candidate->member->health == HEALTH_STOPPED)
         return TRUE;
     /* An answer that is older than the request is none. */
-    if (record->drain_since_s && seat->member->is_drained)
+    if (record->drain_since_s && candidate->member->is_drained)
         return TRUE;
     if (!record->drain_since_s)
         record->drain_since_s = planning->view->now_s;
 
     gint64 deadline_s = record->drain_since_s + policy->drain_timeout_s;
     if (planning_has_reached(planning, deadline_s))
-        return !policy->halts_undrained || gate_hold(seat, WAIT_DRAIN_TIMED_OUT);
-    seat->verdict->until_s = deadline_s;
-    return gate_hold(seat, WAIT_DRAIN);
+        return !policy->halts_undrained || gate_wait(candidate, WAIT_DRAIN_TIMED_OUT);
+    candidate->decision->until_s = deadline_s;
+    return gate_wait(candidate, WAIT_DRAIN);
 }
 
-void gate_take(Planning *planning, Seat *seat)
+void gate_take(Planning *planning, Candidate *candidate)
 {
-    seat->is_chosen = TRUE;
-    planning->staying -= deletes(seat->verdict->step);
+    candidate->is_chosen = TRUE;
+    planning->staying -= deletes(candidate->decision->step);
 }

@@ -4,116 +4,119 @@
 typedef struct {
     int available;
     int standing; /* Those that stay, but for new ones that are not available yet. */
-    gboolean has_met_obstacle;
+    gboolean has_met_blocker;
 } Budget;
 
-static gboolean is_under_way(const Seat *seat)
+static gboolean is_under_way(const Candidate *candidate)
 {
-    return seat->member->has_run &&
-           (seat->verdict->record.trial_since_s || seat->member->is_updating);
+    return candidate->member->has_run &&
+           (candidate->decision->state.verifying_since_s || candidate->member->is_updating);
 }
 
-static gboolean serves(const Seat *seat)
+static gboolean serves(const Candidate *candidate)
 {
-    const Member *member = seat->member;
+    const Member *member = candidate->member;
     return member->health == HEALTH_READY &&
-           !(member->is_updating && seat->verdict->record.trial_since_s);
+           !(member->is_updating && candidate->decision->state.verifying_since_s);
 }
 
-static int rank_for_roll(const Seat *seat)
+static int rank_for_roll(const Candidate *candidate)
 {
-    if (seat->member->lag != LAG_HEAVY || seat->verdict->step)
+    if (candidate->member->drift != DRIFT_MACHINE || candidate->decision->step)
         return -1;
-    if (is_under_way(seat))
+    if (is_under_way(candidate))
         return 0;
-    if (seat_is_draining(seat))
+    if (candidate_is_draining(candidate))
         return 1;
-    if (!serves(seat))
+    if (!serves(candidate))
         return 2;
-    return seat->member->removal == REMOVAL_FIRST ? 3 : 4;
+    return candidate->member->removal == REMOVAL_FIRST ? 3 : 4;
 }
 
 static Budget count_budget(Planning *planning)
 {
     Budget budget = { 0 };
-    for (guint i = 0; i < planning->seats->len; i++) {
-        const Seat *seat = planning->seats->pdata[i];
-        gboolean is_outdated = seat->member->lag == LAG_HEAVY;
-        budget.available += seat->is_available;
+    for (guint i = 0; i < planning->candidates->len; i++) {
+        const Candidate *candidate = planning->candidates->pdata[i];
+        gboolean is_outdated = candidate->member->drift == DRIFT_MACHINE;
+        budget.available += candidate->is_available;
         budget.standing +=
-            seat->verdict->step != STEP_REMOVE && (is_outdated || seat->is_available);
-        planning->is_in_flight |= seat->verdict->record.trial_since_s && !is_outdated;
+            candidate->decision->step != STEP_REMOVE && (is_outdated || candidate->is_available);
+        planning->is_in_flight |= candidate->decision->state.verifying_since_s && !is_outdated;
     }
     return budget;
 }
 
-static int least_available(const Planning *planning)
+static int min_available(const Planning *planning)
 {
     return planning->policy->replicas - planning->policy->max_unavailable;
 }
 
-static gboolean pass_switches(const Planning *planning, Seat *seat)
+static gboolean pass_switches(const Planning *planning, Candidate *candidate)
 {
-    if (planning->policy->mode == ROLL_MANUAL)
-        return gate_hold(seat, WAIT_ROLL_MANUAL);
-    return !planning->policy->is_paused || gate_hold(seat, WAIT_ROLL_PAUSED);
+    if (planning->policy->mode == ROLLOUT_MANUAL)
+        return gate_wait(candidate, WAIT_ROLLOUT_MANUAL);
+    return !planning->policy->is_paused || gate_wait(candidate, WAIT_ROLLOUT_PAUSED);
 }
 
-static gboolean propose_heavy(const Planning *planning, Seat *seat, GroupStep step)
+static gboolean propose_heavy(const Planning *planning, Candidate *candidate, GroupStep step)
 {
-    seat->verdict->step = step;
-    return pass_switches(planning, seat) && gate_propose(seat, step) &&
-           (!planning->plan->is_halted || gate_hold(seat, WAIT_ROLL_HALTED));
+    candidate->decision->step = step;
+    return pass_switches(planning, candidate) && gate_propose(candidate, step) &&
+           (!planning->plan->is_halted || gate_wait(candidate, WAIT_ROLLOUT_HALTED));
 }
 
-static gboolean pass_budget(const Planning *planning, const Budget *budget, Seat *seat)
+static gboolean pass_budget(const Planning *planning, const Budget *budget, Candidate *candidate)
 {
     /* Or the roll would scale down in the place of the one that was chosen for that. */
     if (planning->has_surplus)
-        return gate_hold(seat, WAIT_TURN);
-    return !serves(seat) || budget->available - seat->is_available >= least_available(planning) ||
-           gate_hold(seat, planning->is_in_flight ? WAIT_TURN : WAIT_BUDGET);
+        return gate_wait(candidate, WAIT_TURN);
+    return !serves(candidate) ||
+           budget->available - candidate->is_available >= min_available(planning) ||
+           gate_wait(candidate, planning->is_in_flight ? WAIT_TURN : WAIT_BUDGET);
 }
 
 /* What stands in the way of one is likely to for all, and asking is dear. */
-static gboolean pass_obstacles(Planning *planning, Budget *budget, Seat *seat)
+static gboolean pass_blockers(Planning *planning, Budget *budget, Candidate *candidate)
 {
-    if (budget->has_met_obstacle)
-        return gate_hold(seat, WAIT_TURN);
-    budget->has_met_obstacle = !gate_pass_obstacles(planning, seat);
-    return !budget->has_met_obstacle;
+    if (budget->has_met_blocker)
+        return gate_wait(candidate, WAIT_TURN);
+    budget->has_met_blocker = !gate_check_blockers(planning, candidate);
+    return !budget->has_met_blocker;
 }
 
 /* Even those that are down go only a few at a time: the new class may be no better. */
-static gboolean pass_pace(const Planning *planning, const Budget *budget, Seat *seat)
+static gboolean pass_pace(const Planning *planning, const Budget *budget, Candidate *candidate)
 {
-    return serves(seat) || budget->standing - 1 >= least_available(planning) ||
+    return serves(candidate) || budget->standing - 1 >= min_available(planning) ||
            (!planning->is_in_flight && planning->staying >= planning->policy->replicas) ||
-           gate_hold(seat, planning->is_in_flight ? WAIT_TURN : WAIT_BUDGET);
+           gate_wait(candidate, planning->is_in_flight ? WAIT_TURN : WAIT_BUDGET);
 }
 
 static void replace(Planning *planning, const GPtrArray *ranked)
 {
-    GroupRecord *record = &planning->plan->record;
+    RolloutState *record = &planning->plan->state;
     Budget budget = count_budget(planning);
     int successors = record->expansion, left = 0;
     for (guint i = 0; i < ranked->len; i++) {
-        Seat *seat = ranked->pdata[i];
-        if (!propose_heavy(planning, seat, STEP_REPLACE) || !gate_pass_rules(planning, seat))
+        Candidate *candidate = ranked->pdata[i];
+        if (!propose_heavy(planning, candidate, STEP_REPLACE) ||
+            !gate_check_rules(planning, candidate))
             continue;
         left++;
-        if (!gate_is_harmless(seat) &&
-            !(pass_budget(planning, &budget, seat) && pass_pace(planning, &budget, seat) &&
-              (successors > 0 || pass_obstacles(planning, &budget, seat))))
+        if (!gate_is_harmless(candidate) &&
+            !(pass_budget(planning, &budget, candidate) &&
+              pass_pace(planning, &budget, candidate) &&
+              (successors > 0 || pass_blockers(planning, &budget, candidate))))
             continue;
 
-        budget.available -= seat->is_available;
+        budget.available -= candidate->is_available;
         budget.standing--;
         successors--;
         planning->is_in_flight = TRUE;
-        if (!gate_pass_drain(planning, seat))
+        if (!gate_check_drain(planning, candidate))
             continue;
-        gate_take(planning, seat);
+        gate_take(planning, candidate);
         record->expansion = MAX(record->expansion - 1, 0);
         left--;
     }
@@ -122,40 +125,41 @@ static void replace(Planning *planning, const GPtrArray *ranked)
 }
 
 /* One that is outdated again must not wait for another such, or neither would go first. */
-static gboolean pass_turn(const Planning *planning, Seat *seat)
+static gboolean pass_turn(const Planning *planning, Candidate *candidate)
 {
     Wait wait = WAIT_NONE;
-    for (guint i = 0; i < planning->seats->len; i++) {
-        const Seat *other = planning->seats->pdata[i];
-        if (other != seat && is_under_way(other) &&
-            (other->member->lag != LAG_HEAVY || !is_under_way(seat)))
-            wait =
-                other->verdict->record.trial_since_s || wait == WAIT_TURN ? WAIT_TURN : WAIT_BUDGET;
+    for (guint i = 0; i < planning->candidates->len; i++) {
+        const Candidate *other = planning->candidates->pdata[i];
+        if (other != candidate && is_under_way(other) &&
+            (other->member->drift != DRIFT_MACHINE || !is_under_way(candidate)))
+            wait = other->decision->state.verifying_since_s || wait == WAIT_TURN ? WAIT_TURN
+                                                                                 : WAIT_BUDGET;
     }
-    return !wait || gate_hold(seat, wait);
+    return !wait || gate_wait(candidate, wait);
 }
 
-static void begin_trial(Planning *planning, Seat *seat)
+static void begin_trial(Planning *planning, Candidate *candidate)
 {
-    MemberRecord *record = &seat->verdict->record;
-    record->trial_since_s = seat->member->health == HEALTH_STOPPED && !record->trial_since_s
-                                ? 0
-                                : planning->view->now_s;
+    MemberState *record = &candidate->decision->state;
+    record->verifying_since_s =
+        candidate->member->health == HEALTH_STOPPED && !record->verifying_since_s
+            ? 0
+            : planning->view->now_s;
     record->unready_since_s = 0;
     record->was_restarted = FALSE;
-    planning_has_reached(planning, record->trial_since_s + planning->policy->ready_timeout_s);
+    planning_has_reached(planning, record->verifying_since_s + planning->policy->ready_timeout_s);
 }
 
-static void update_unused(Planning *planning, Seat *seat)
+static void update_unused(Planning *planning, Candidate *candidate)
 {
-    if (gate_pass_obstacles(planning, seat)) {
-        gate_take(planning, seat);
-        if (seat->member->health != HEALTH_LACKING)
-            begin_trial(planning, seat);
-    } else if (seat->member->removal != REMOVAL_NEVER && !planning->view->is_cordoned) {
-        g_clear_error(&seat->verdict->obstacle);
-        gate_propose(seat, STEP_REPLACE);
-        gate_take(planning, seat);
+    if (gate_check_blockers(planning, candidate)) {
+        gate_take(planning, candidate);
+        if (candidate->member->health != HEALTH_BLOCKED)
+            begin_trial(planning, candidate);
+    } else if (candidate->member->removal != REMOVAL_NEVER && !planning->view->is_cordoned) {
+        g_clear_error(&candidate->decision->blocker);
+        gate_propose(candidate, STEP_REPLACE);
+        gate_take(planning, candidate);
     }
 }
 
@@ -164,49 +168,51 @@ static void update_in_place(Planning *planning, const GPtrArray *ranked)
     Budget budget = count_budget(planning);
     gboolean has_asked = FALSE, has_chosen = FALSE;
     for (guint i = 0; i < ranked->len; i++) {
-        Seat *seat = ranked->pdata[i];
-        if (!propose_heavy(planning, seat, STEP_UPDATE))
+        Candidate *candidate = ranked->pdata[i];
+        if (!propose_heavy(planning, candidate, STEP_UPDATE))
             continue;
-        if (!seat->member->has_run) {
-            update_unused(planning, seat);
+        if (!candidate->member->has_run) {
+            update_unused(planning, candidate);
             continue;
         }
         /* The first is asked ahead of time, so that a refusal does not wait for the window. */
         gboolean is_first = !has_asked && !planning->is_in_flight;
         has_asked = TRUE;
-        if ((is_first && !pass_obstacles(planning, &budget, seat)) ||
-            !gate_pass_rules(planning, seat) || (has_chosen && !gate_hold(seat, WAIT_TURN)) ||
-            !pass_turn(planning, seat) || !pass_budget(planning, &budget, seat) ||
-            (!is_first && !pass_obstacles(planning, &budget, seat)))
+        if ((is_first && !pass_blockers(planning, &budget, candidate)) ||
+            !gate_check_rules(planning, candidate) ||
+            (has_chosen && !gate_wait(candidate, WAIT_TURN)) || !pass_turn(planning, candidate) ||
+            !pass_budget(planning, &budget, candidate) ||
+            (!is_first && !pass_blockers(planning, &budget, candidate)))
             continue;
 
         has_chosen = TRUE;
-        if (gate_pass_drain(planning, seat)) {
-            gate_take(planning, seat);
-            begin_trial(planning, seat);
+        if (gate_check_drain(planning, candidate)) {
+            gate_take(planning, candidate);
+            begin_trial(planning, candidate);
         }
     }
 }
 
-static void refresh(Planning *planning, Seat *seat)
+static void refresh(Planning *planning, Candidate *candidate)
 {
-    seat->verdict->step = seat->member->lag == LAG_STOP ? STEP_STOP : STEP_REFRESH;
-    if (pass_switches(planning, seat) && gate_propose(seat, seat->verdict->step) &&
-        gate_pass_rules(planning, seat) && gate_pass_drain(planning, seat))
-        gate_take(planning, seat);
-    if (seat->is_chosen && seat->member->lag == LAG_STOP)
-        seat->is_available = FALSE;
+    candidate->decision->step = candidate->member->drift == DRIFT_STOPS ? STEP_STOP : STEP_REFRESH;
+    if (pass_switches(planning, candidate) && gate_propose(candidate, candidate->decision->step) &&
+        gate_check_rules(planning, candidate) && gate_check_drain(planning, candidate))
+        gate_take(planning, candidate);
+    if (candidate->is_chosen && candidate->member->drift == DRIFT_STOPS)
+        candidate->is_available = FALSE;
 }
 
-void plan_roll(Planning *planning)
+void plan_rollout(Planning *planning)
 {
-    for (guint i = 0; i < planning->seats->len; i++) {
-        Seat *seat = planning->seats->pdata[i];
-        if (!seat->verdict->step && seat->member->lag != LAG_NONE && seat->member->lag != LAG_HEAVY)
-            refresh(planning, seat);
+    for (guint i = 0; i < planning->candidates->len; i++) {
+        Candidate *candidate = planning->candidates->pdata[i];
+        if (!candidate->decision->step && candidate->member->drift != DRIFT_NONE &&
+            candidate->member->drift != DRIFT_MACHINE)
+            refresh(planning, candidate);
     }
     g_autoptr(GPtrArray) ranked = planning_rank(planning, rank_for_roll);
-    if (planning->policy->mode == ROLL_RECREATE)
+    if (planning->policy->mode == ROLLOUT_RECREATE)
         replace(planning, ranked);
     else
         update_in_place(planning, ranked);

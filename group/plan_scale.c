@@ -2,9 +2,9 @@
 #include "group/planning.h"
 
 /* One that migrates is about to leave anyway, so no other goes in its place. */
-static int rank_for_removal(const Seat *seat)
+static int rank_for_removal(const Candidate *candidate)
 {
-    const Member *member = seat->member;
+    const Member *member = candidate->member;
     if (member->is_migrating)
         return 0;
     if (member->removal == REMOVAL_FIRST)
@@ -13,21 +13,21 @@ static int rank_for_removal(const Seat *seat)
         return -1;
     if (member->health != HEALTH_READY)
         return member->has_run ? 3 : 2;
-    return seat_is_draining(seat) ? 4 : 5;
+    return candidate_is_draining(candidate) ? 4 : 5;
 }
 
 static int count_outdated(const Planning *planning)
 {
     int count = 0;
-    for (guint i = 0; i < planning->seats->len; i++)
-        count += ((Seat *)planning->seats->pdata[i])->member->lag == LAG_HEAVY;
+    for (guint i = 0; i < planning->candidates->len; i++)
+        count += ((Candidate *)planning->candidates->pdata[i])->member->drift == DRIFT_MACHINE;
     return count;
 }
 
 void plan_removals(Planning *planning)
 {
     const GroupPolicy *policy = planning->policy;
-    GroupRecord *record = &planning->plan->record;
+    RolloutState *record = &planning->plan->state;
     int extra = MAX(planning->staying - policy->replicas, 0);
     int outdated = count_outdated(planning);
     record->expansion = MIN(MIN(record->expansion, policy->max_expansion),
@@ -36,16 +36,17 @@ void plan_removals(Planning *planning)
     int surplus = extra - record->expansion;
     g_autoptr(GPtrArray) ranked = planning_rank(planning, rank_for_removal);
     for (guint i = 0; i < ranked->len && surplus > 0; i++) {
-        Seat *seat = ranked->pdata[i];
-        gboolean goes = gate_propose(seat, STEP_REMOVE) && gate_pass_rules(planning, seat) &&
-                        gate_pass_drain(planning, seat);
+        Candidate *candidate = ranked->pdata[i];
+        gboolean goes = gate_propose(candidate, STEP_REMOVE) &&
+                        gate_check_rules(planning, candidate) &&
+                        gate_check_drain(planning, candidate);
         if (goes)
-            gate_take(planning, seat);
+            gate_take(planning, candidate);
         planning->has_surplus |= !goes;
         planning->is_in_flight = TRUE;
-        seat->is_available = FALSE;
+        candidate->is_available = FALSE;
         /* If it was the roll's own, one more has to go. */
-        if (goes && seat->verdict->record.is_new && record->expansion)
+        if (goes && candidate->decision->state.is_new && record->expansion)
             record->expansion--;
         else
             surplus--;
@@ -57,12 +58,12 @@ void plan_removals(Planning *planning)
 static int count_unplaced(const Planning *planning)
 {
     int count = 0;
-    for (guint i = 0; i < planning->seats->len; i++) {
-        const Seat *seat = planning->seats->pdata[i];
-        const Member *member = seat->member;
-        gboolean goes = seat->is_chosen && seat->verdict->step != STEP_REFRESH;
-        gboolean may_start = member->is_kept_off && member->lag == LAG_LIGHT;
-        count += !goes && (member->health == HEALTH_LACKING || may_start ||
+    for (guint i = 0; i < planning->candidates->len; i++) {
+        const Candidate *candidate = planning->candidates->pdata[i];
+        const Member *member = candidate->member;
+        gboolean goes = candidate->is_chosen && candidate->decision->step != STEP_REFRESH;
+        gboolean may_start = member->is_kept_off && member->drift == DRIFT_POLICY;
+        count += !goes && (member->health == HEALTH_BLOCKED || may_start ||
                            (!member->has_run && member->health != HEALTH_STOPPED));
     }
     return count;
@@ -73,7 +74,7 @@ static void plan_expansion(Planning *planning, int allowed)
 {
     const GroupView *view = planning->view;
     GroupPlan *plan = planning->plan;
-    int wanted = MIN(planning->wanted_expansion - plan->record.expansion, allowed);
+    int wanted = MIN(planning->wanted_expansion - plan->state.expansion, allowed);
     if (wanted <= 0)
         return;
 
@@ -81,10 +82,10 @@ static void plan_expansion(Planning *planning, int allowed)
     int spare = view->is_cordoned ? 0 : view->count_spare(promised + wanted, view->data);
     int granted = CLAMP(spare - promised, 0, wanted);
     plan->lacks_spare = !granted && spare != SPARE_UNKNOWN && !planning->is_in_flight &&
-                        !plan->creations && !plan->record.expansion &&
+                        !plan->creations && !plan->state.expansion &&
                         !planning->policy->max_unavailable;
     plan->creations += granted;
-    plan->record.expansion += granted;
+    plan->state.expansion += granted;
 }
 
 void plan_creations(Planning *planning)
@@ -95,14 +96,14 @@ void plan_creations(Planning *planning)
     int missing = MAX(policy->replicas - planning->staying, 0);
     int allowed = MAX(policy->replicas + policy->max_expansion - (int)view->count, 0);
     plan->creations = view->is_cordoned ? 0 : MIN(missing, allowed);
-    plan->unmade = missing - plan->creations;
+    plan->not_created = missing - plan->creations;
     plan_expansion(planning, allowed - missing);
 
     /* The last new instance may come after the last old one has gone, and is still the roll's. */
-    plan->record.is_rolling = policy->mode == ROLL_RECREATE &&
-                              (count_outdated(planning) || (plan->record.is_rolling && missing));
-    if (plan->record.is_rolling)
-        plan->new_record = (MemberRecord){ .trial_since_s = view->now_s, .is_new = TRUE };
-    if (plan->creations && plan->record.is_rolling)
+    plan->state.is_rolling = policy->mode == ROLLOUT_RECREATE &&
+                             (count_outdated(planning) || (plan->state.is_rolling && missing));
+    if (plan->state.is_rolling)
+        plan->new_state = (MemberState){ .verifying_since_s = view->now_s, .is_new = TRUE };
+    if (plan->creations && plan->state.is_rolling)
         planning_has_reached(planning, view->now_s + policy->ready_timeout_s);
 }

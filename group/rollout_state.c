@@ -5,13 +5,14 @@
 
 GroupPolicy group_policy_read(const json_t *group)
 {
-    static const char *const modes[] = {
-        [ROLL_IN_PLACE] = "InPlace", [ROLL_RECREATE] = "Recreate", [ROLL_MANUAL] = "Manual", NULL
-    };
+    static const char *const modes[] = { [ROLLOUT_IN_PLACE] = "InPlace",
+                                         [ROLLOUT_RECREATE] = "Recreate",
+                                         [ROLLOUT_MANUAL] = "Manual",
+                                         NULL };
     json_t *spec = json_at(group, "spec"), *rollout = json_at(spec, "rollout");
     GroupPolicy policy = {
         .replicas = (int)json_integer_at(spec, "replicas"),
-        .mode = (RollMode)text_index(modes, json_text_at(spec, "template.spec.updatePolicy")),
+        .mode = (RolloutMode)text_index(modes, json_text_at(spec, "template.spec.updatePolicy")),
         .max_unavailable = 1,
         .is_paused = json_is_true(json_at(rollout, "paused")),
         .min_ready_s = json_integer_at(rollout, "minReadySeconds"),
@@ -23,7 +24,7 @@ GroupPolicy group_policy_read(const json_t *group)
         .unready_s = json_integer_at(spec, "repair.unreadySeconds"),
         .repair_interval_s = json_integer_at(spec, "repair.intervalSeconds"),
     };
-    if (policy.mode == ROLL_RECREATE) {
+    if (policy.mode == ROLLOUT_RECREATE) {
         json_t *expansion = json_at(rollout, "maxExpansion");
         policy.max_unavailable = (int)json_integer_at(rollout, "maxUnavailable");
         policy.max_expansion = expansion ? (int)json_integer_value(expansion) : 1;
@@ -42,7 +43,7 @@ static void put_flag(json_t *record, const char *field, gboolean is_set)
     json_put(record, field, is_set ? json_true() : NULL);
 }
 
-json_t *group_record_write(const GroupRecord *record)
+json_t *rollout_state_write(const RolloutState *record)
 {
     g_autoptr(json_t) stored = json_object();
     json_put(stored, "expansion", record->expansion ? json_integer(record->expansion) : NULL);
@@ -51,19 +52,19 @@ json_t *group_record_write(const GroupRecord *record)
     return json_object_size(stored) ? g_steal_pointer(&stored) : NULL;
 }
 
-GroupRecord group_record_read(const json_t *stored)
+RolloutState rollout_state_read(const json_t *stored)
 {
-    return (GroupRecord){
+    return (RolloutState){
         .expansion = (int)json_integer_at(stored, "expansion"),
         .is_rolling = json_is_true(json_at(stored, "rolling")),
         .last_repair_s = clock_parse(json_text_at(stored, "lastRepairAt")),
     };
 }
 
-json_t *member_record_write(const MemberRecord *record)
+json_t *member_state_write(const MemberState *record)
 {
     g_autoptr(json_t) stored = json_object();
-    put_time(stored, "onTrialSince", record->trial_since_s);
+    put_time(stored, "onTrialSince", record->verifying_since_s);
     put_time(stored, "unreadySince", record->unready_since_s);
     put_time(stored, "drainRequestedAt", record->drain_since_s);
     put_flag(stored, "new", record->is_new);
@@ -72,10 +73,10 @@ json_t *member_record_write(const MemberRecord *record)
     return json_object_size(stored) ? g_steal_pointer(&stored) : NULL;
 }
 
-MemberRecord member_record_read(const json_t *stored)
+MemberState member_state_read(const json_t *stored)
 {
-    return (MemberRecord){
-        .trial_since_s = clock_parse(json_text_at(stored, "onTrialSince")),
+    return (MemberState){
+        .verifying_since_s = clock_parse(json_text_at(stored, "onTrialSince")),
         .unready_since_s = clock_parse(json_text_at(stored, "unreadySince")),
         .drain_since_s = clock_parse(json_text_at(stored, "drainRequestedAt")),
         .is_new = json_is_true(json_at(stored, "new")),

@@ -5,8 +5,8 @@
 /* The planner's input and memory as they are stored.
  *
  * A group's status has:
- *   record              a GroupRecord
- *   instances[].record  a MemberRecord, with the UID of the instance that it is for
+ *   record              a RolloutState
+ *   instances[].record  a MemberState, with the UID of the instance that it is for
  *   nextIndex           above every index that it has used
  *   departedIndexes     those of instances that live on under their names on other hosts
  *   hostBootID          the boot in which its instances' unready times were taken */
@@ -14,7 +14,7 @@
 GroupPolicy group_policy_read(const json_t *group);
 
 /* The writers give NULL for an empty record, and the readers take NULL. */
-json_t *group_record_write(const GroupRecord *record);
-GroupRecord group_record_read(const json_t *stored);
-json_t *member_record_write(const MemberRecord *record);
-MemberRecord member_record_read(const json_t *stored);
+json_t *rollout_state_write(const RolloutState *record);
+RolloutState rollout_state_read(const json_t *stored);
+json_t *member_state_write(const MemberState *record);
+MemberState member_state_read(const json_t *stored);

@@ -32,7 +32,8 @@ json_t *template_make_instance(const json_t *group, gint64 index)
 
 void template_put_metadata(const json_t *group, gint64 index, json_t *instance)
 {
-    object_copy_marks(instance, json_at(group, "spec.template.metadata"), TEMPLATE_KEYS_ANNOTATION);
+    object_sync_metadata(instance, json_at(group, "spec.template.metadata"),
+                         TEMPLATE_KEYS_ANNOTATION);
     json_t *metadata = json_at(instance, "metadata");
     json_object_set(json_at(metadata, "labels"), GROUP_LABEL, json_at(group, "metadata.name"));
     json_object_set_new(json_at(metadata, "labels"), INDEX_LABEL,

@@ -16,7 +16,7 @@ json_t *class_spec_of(const json_t *class)
     return spec;
 }
 
-json_t *class_spec_light_update(const json_t *old_spec, const json_t *new_spec)
+json_t *class_spec_policy_update(const json_t *old_spec, const json_t *new_spec)
 {
     static const char *const light_fields[] = {
         "additionalLabels",  "additionalAnnotations", "runPolicy",    "liveMigrationPolicy",
@@ -102,10 +102,10 @@ static void resolve_defaults(json_t *spec, const char *default_storage_class)
     spell_plainly(spec);
 }
 
-gboolean class_spec_is_light(const json_t *old_spec, const json_t *new_spec,
-                             const char *default_storage_class)
+gboolean class_spec_differs_only_in_policy(const json_t *old_spec, const json_t *new_spec,
+                                           const char *default_storage_class)
 {
-    g_autoptr(json_t) light = class_spec_light_update(old_spec, new_spec);
+    g_autoptr(json_t) light = class_spec_policy_update(old_spec, new_spec);
     g_autoptr(json_t) whole = json_deep_copy(new_spec);
     resolve_defaults(light, default_storage_class);
     resolve_defaults(whole, default_storage_class);
@@ -132,12 +132,12 @@ char *class_spec_ambiguity(const json_t *old_spec, const json_t *new_spec,
     return NULL;
 }
 
-char *class_spec_obstacle(const json_t *class)
+char *class_spec_blocker(const json_t *class)
 {
     g_autoptr(json_t) copy = json_deep_copy(class);
     g_autoptr(Problems) problems = problems_new();
     validate_object(copy, problems);
-    return problems_reach(problems, SEVERITY_UNAVAILABLE)
+    return problems_have_severity(problems, SEVERITY_UNAVAILABLE)
                ? problems_join(problems, SEVERITY_UNAVAILABLE)
                : NULL;
 }

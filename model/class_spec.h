@@ -11,12 +11,12 @@ json_t *class_spec_of(const json_t *class);
 
 /* `old_spec` with those changes of `new_spec` that leave the domain and the disks alone: labels
  * and policies. */
-json_t *class_spec_light_update(const json_t *old_spec, const json_t *new_spec);
+json_t *class_spec_policy_update(const json_t *old_spec, const json_t *new_spec);
 
 /* Whether the two differ in nothing else, once defaults are resolved and sizes are numbers. A disk
  * that names no storage class has `default_storage_class`, which is NULL if that is not known. */
-gboolean class_spec_is_light(const json_t *old_spec, const json_t *new_spec,
-                             const char *default_storage_class);
+gboolean class_spec_differs_only_in_policy(const json_t *old_spec, const json_t *new_spec,
+                                           const char *default_storage_class);
 
 typedef struct {
     char suffix[40]; /* Of the VirtualDisk's name, after the instance's and a dash. */
@@ -37,4 +37,4 @@ char *class_spec_ambiguity(const json_t *old_spec, const json_t *new_spec,
                            const char *default_storage_class);
 
 /* Why this version cannot make instances of a valid class, or NULL if it can. */
-char *class_spec_obstacle(const json_t *class);
+char *class_spec_blocker(const json_t *class);

@@ -4,9 +4,9 @@
 #include "base/text.h"
 
 enum {
-    MOST_ADDRESS_BITS = 52,
-    LEAST_SHARES = 2,
-    MOST_SHARES = 10000,
+    MAX_ADDRESS_BITS = 52,
+    MIN_SHARES = 2,
+    MAX_SHARES = 10000,
 };
 
 CpuTopology cpu_topology(unsigned cores)
@@ -28,15 +28,15 @@ CpuTopology cpu_topology_across(unsigned cores, unsigned cells)
     return (CpuTopology){ sockets, cores / sockets };
 }
 
-CpuTopology cpu_topology_with_room(unsigned cores)
+CpuTopology cpu_topology_with_hotplug(unsigned cores)
 {
     CpuTopology topology = cpu_topology(cores);
-    if (cores <= CPU_MOST_CORES_IN_DVP)
-        topology.cores_per_socket = topology.sockets < 8 ? 16 : CPU_MOST_CORES_IN_DVP / 8;
+    if (cores <= CPU_MAX_CORES_IN_DVP)
+        topology.cores_per_socket = topology.sockets < 8 ? 16 : CPU_MAX_CORES_IN_DVP / 8;
     return topology;
 }
 
-unsigned cpu_place(CpuTopology topology, unsigned nth)
+unsigned cpu_hotplug_slot(CpuTopology topology, unsigned nth)
 {
     return nth % topology.sockets * topology.cores_per_socket + nth / topology.sockets;
 }
@@ -55,12 +55,12 @@ unsigned cpu_address_bits(gboolean kvm)
         g_autofree char *cpuinfo = file_read_in("/proc", "cpuinfo");
         host_bits = (unsigned)text_number_after(cpuinfo, "address sizes\t:");
     }
-    return kvm && host_bits ? host_bits : MOST_ADDRESS_BITS;
+    return kvm && host_bits ? host_bits : MAX_ADDRESS_BITS;
 }
 
 unsigned cpu_shares(unsigned guaranteed_millicpu)
 {
     unsigned shares = (guaranteed_millicpu + MILLICPU_PER_SHARE - 1) / MILLICPU_PER_SHARE;
     /* The kernel has no weight below 2, and 1% is to stay below 5%. */
-    return shares <= LEAST_SHARES ? shares + 1 : MIN(shares, MOST_SHARES);
+    return shares <= MIN_SHARES ? shares + 1 : MIN(shares, MAX_SHARES);
 }

@@ -3,8 +3,8 @@
 #include <glib.h>
 
 enum {
-    CPU_MOST_CORES_IN_DVP = 248,
-    CPU_MOST_CORES = 4096, /* No QEMU takes more. */
+    CPU_MAX_CORES_IN_DVP = 248,
+    CPU_MAX_CORES = 4096, /* No QEMU takes more. */
 };
 
 /* sockets × cores_per_socket is at least the core count, and may be a little more. */
@@ -28,10 +28,10 @@ unsigned cpu_guaranteed_millicpu(unsigned cores, const char *fraction);
 unsigned cpu_shares(unsigned guaranteed_millicpu);
 
 /* The same sockets as cpu_topology, each with every place that a vCPU can be plugged into. */
-CpuTopology cpu_topology_with_room(unsigned cores);
+CpuTopology cpu_topology_with_hotplug(unsigned cores);
 
 /* The place of the nth vCPU to be plugged in. The sockets fill evenly. */
-unsigned cpu_place(CpuTopology topology, unsigned nth);
+unsigned cpu_hotplug_slot(CpuTopology topology, unsigned nth);
 
 /* How wide a guest's physical addresses can be. Without `kvm`, the host's CPU sets no limit. */
 unsigned cpu_address_bits(gboolean kvm);

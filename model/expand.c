@@ -9,7 +9,7 @@
 #define CLOUD_INIT_SECRET_TYPE "provisioning.virtualization.deckhouse.io/cloud-init"
 
 enum {
-    LONGEST_LABEL_VALUE = 63,
+    MAX_LABEL_VALUE = 63,
 };
 
 static json_t *add_part(json_t *parts, KindId kind, const char *name, const json_t *instance)
@@ -34,7 +34,7 @@ static void add_disk(json_t *parts, const json_t *instance, const ClassDisk *wan
 {
     g_autofree char *name = expand_disk_name(instance, wanted->suffix);
     json_t *disk = add_part(parts, KIND_DISK, name, instance);
-    if (strlen(name) <= LONGEST_LABEL_VALUE)
+    if (strlen(name) <= MAX_LABEL_VALUE)
         json_put_text(disk, "metadata.labels.virtualDiskName", name);
     copy_field(disk, "spec.persistentVolumeClaim.size", wanted->entry, "size");
     copy_field(disk, "spec.persistentVolumeClaim.storageClassName", wanted->entry, "storageClass");

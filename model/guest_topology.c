@@ -4,27 +4,27 @@
 
 static void cell_clear(gpointer cell)
 {
-    g_free(((WiringCell *)cell)->host_cpus);
+    g_free(((GuestCell *)cell)->host_cpus);
 }
 
-Wiring *wiring_new(void)
+GuestTopology *guest_topology_new(void)
 {
-    Wiring *wiring = g_new0(Wiring, 1);
-    wiring->cells = g_array_new(FALSE, FALSE, sizeof(WiringCell));
-    wiring->buses = g_array_new(FALSE, FALSE, sizeof(WiringBus));
-    wiring->devices = g_array_new(FALSE, FALSE, sizeof(WiringDevice));
-    wiring->compromises = g_ptr_array_new_null_terminated(0, g_free, TRUE);
-    g_array_set_clear_func(wiring->cells, cell_clear);
-    return wiring;
+    GuestTopology *guest_topology = g_new0(GuestTopology, 1);
+    guest_topology->cells = g_array_new(FALSE, FALSE, sizeof(GuestCell));
+    guest_topology->buses = g_array_new(FALSE, FALSE, sizeof(GuestBus));
+    guest_topology->devices = g_array_new(FALSE, FALSE, sizeof(GuestHostdev));
+    guest_topology->compromises = g_ptr_array_new_null_terminated(0, g_free, TRUE);
+    g_array_set_clear_func(guest_topology->cells, cell_clear);
+    return guest_topology;
 }
 
-void wiring_free(Wiring *wiring)
+void guest_topology_free(GuestTopology *guest_topology)
 {
-    g_array_unref(wiring->cells);
-    g_array_unref(wiring->buses);
-    g_array_unref(wiring->devices);
-    g_ptr_array_unref(wiring->compromises);
-    g_free(wiring);
+    g_array_unref(guest_topology->cells);
+    g_array_unref(guest_topology->buses);
+    g_array_unref(guest_topology->devices);
+    g_ptr_array_unref(guest_topology->compromises);
+    g_free(guest_topology);
 }
 
 const char *memory_binding_name(MemoryBinding binding)

@@ -17,33 +17,33 @@ typedef struct {
     unsigned vcpus;
     gint64 memory_kib;
     MemoryBinding binding;
-} WiringCell;
+} GuestCell;
 
 typedef enum {
-    WIRING_EXPANDER,
-    WIRING_ROOT_PORT,
-    WIRING_UPSTREAM_PORT,
-    WIRING_DOWNSTREAM_PORT,
-} WiringBusKind;
+    GUEST_BUS_EXPANDER,
+    GUEST_BUS_ROOT_PORT,
+    GUEST_BUS_UPSTREAM_PORT,
+    GUEST_BUS_DOWNSTREAM_PORT,
+} GuestBusKind;
 
 enum {
-    WIRING_ROOT_BUS = -1,
+    GUEST_ROOT_BUS = -1,
 };
 
 typedef struct {
-    int bus; /* An index into `buses`, or WIRING_ROOT_BUS. */
+    int bus; /* An index into `buses`, or GUEST_ROOT_BUS. */
     unsigned slot;
     unsigned function;
     gboolean multifunction;
-} WiringPlace;
+} GuestPciSlot;
 
 typedef struct {
-    WiringBusKind kind;
-    WiringPlace place;
+    GuestBusKind kind;
+    GuestPciSlot place;
     /* For an expander: its cell, and the first of the bus numbers that it has for itself. */
     unsigned cell;
     unsigned number;
-} WiringBus;
+} GuestBus;
 
 typedef struct {
     unsigned domain, bus, slot, function;
@@ -51,8 +51,8 @@ typedef struct {
 
 typedef struct {
     PciAddress host;
-    WiringPlace place;
-} WiringDevice;
+    GuestPciSlot place;
+} GuestHostdev;
 
 typedef struct {
     GArray *cells; /* Empty if the host does not say where the devices are. */
@@ -62,11 +62,11 @@ typedef struct {
     unsigned address_bits;
     gboolean without_io;    /* The ports pass on no I/O space. */
     GPtrArray *compromises; /* Sentences on what is second best. */
-} Wiring;
+} GuestTopology;
 
-Wiring *wiring_new(void);
-void wiring_free(Wiring *wiring);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Wiring, wiring_free)
+GuestTopology *guest_topology_new(void);
+void guest_topology_free(GuestTopology *guest_topology);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(GuestTopology, guest_topology_free)
 
 /* As libvirt names it. NULL for BINDING_NONE. */
 const char *memory_binding_name(MemoryBinding binding);

@@ -13,7 +13,7 @@ json_t *membership_owner(const json_t *instance)
     return NULL;
 }
 
-gboolean membership_owes_restart(const json_t *instance, const json_t *status)
+gboolean membership_restart_is_pending(const json_t *instance, const json_t *status)
 {
     const char *order = object_annotation(instance, RESTART_ANNOTATION);
     return order && !json_text_is(status, "restart.order", order);
@@ -34,7 +34,7 @@ void membership_end(json_t *instance)
         object_annotate(instance, annotations[i], NULL);
 }
 
-GBytes *membership_fill_in_userdata(GBytes *userdata, const json_t *vm)
+GBytes *membership_fill_userdata(GBytes *userdata, const json_t *vm)
 {
     const char *index = object_label_value(vm, INDEX_LABEL);
     gsize length = 0;

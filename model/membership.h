@@ -28,11 +28,11 @@
 json_t *membership_owner(const json_t *instance);
 
 /* Whether the order to restart is one that `status` has not recorded. */
-gboolean membership_owes_restart(const json_t *instance, const json_t *status);
+gboolean membership_restart_is_pending(const json_t *instance, const json_t *status);
 
 /* Takes the owner and the group's marks off an instance. The index stays, for its user data. */
 void membership_end(json_t *instance);
 
 /* Fills in the placeholders for the VM of a group's instance. Other user data comes back as it is.
  */
-GBytes *membership_fill_in_userdata(GBytes *userdata, const json_t *vm);
+GBytes *membership_fill_userdata(GBytes *userdata, const json_t *vm);

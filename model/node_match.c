@@ -34,7 +34,7 @@ static gboolean meets(const json_t *requirement, const char *value)
            (json_text_is(requirement, "operator", "Gt") ? number > limit : number < limit);
 }
 
-static char *tell_mismatch(const char *wanted, const char *key, const char *value)
+static char *format_mismatch(const char *wanted, const char *key, const char *value)
 {
     return value ? g_strdup_printf("%s, and the host has %s=%s", wanted, key, value)
                  : g_strdup_printf("%s, and the host has no such label", wanted);
@@ -53,7 +53,7 @@ static char *requirements_mismatch(const json_t *host, const json_t *requirement
         g_autofree char *values = json_join_texts(json_at(requirement, "values"), ", ");
         g_autofree char *wanted = g_strdup_printf(
             "%s %s%s%s", key, json_text_at(requirement, "operator"), *values ? " " : "", values);
-        return tell_mismatch(wanted, key, value);
+        return format_mismatch(wanted, key, value);
     }
     return NULL;
 }
@@ -65,7 +65,7 @@ char *node_labels_mismatch(const json_t *host, const json_t *labels)
     json_object_foreach ((json_t *)labels, key, value) {
         g_autofree char *wanted = g_strconcat(key, "=", json_string_value(value), NULL);
         if (g_strcmp0(label_of(host, key), json_string_value(value)) != 0)
-            return tell_mismatch(wanted, key, label_of(host, key));
+            return format_mismatch(wanted, key, label_of(host, key));
     }
     return NULL;
 }

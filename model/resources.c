@@ -12,11 +12,11 @@ enum {
 };
 
 /* No host has so much, and sums of it cannot overflow. */
-#define MOST_COUNTED_KIB (1024 * GIB)
+#define MAX_COUNTED_KIB (1024 * GIB)
 
 static const struct {
     const char *key, *noun;
-} resources[RESOURCE_COUNT] = {
+} resource_table[RESOURCE_COUNT] = {
     { "cpu", "of CPU" },
     { "memory", "of memory" },
     { "dedicatedCores", "dedicated cores" },
@@ -24,58 +24,58 @@ static const struct {
     { "hugepages-1Gi", "of 1Gi hugepages" },
 };
 
-Amounts amounts_of_size(MachineSize size)
+ResourceList resources_of_size(MachineSize size)
 {
-    Amounts amounts = { 0 };
+    ResourceList resources = { 0 };
     FractionSteps steps = fraction_steps(size.policy);
     unsigned millicpu = size.cores * (size.percent ? size.percent : fraction_start(&steps)) * 10;
     /* A weight is rounded up, and what it takes from the others is the rounded one. */
     if (size.dedicated)
-        amounts.of[RESOURCE_DEDICATED_CORES] = size.cores;
+        resources.of[RESOURCE_DEDICATED_CORES] = size.cores;
     else
-        amounts.of[RESOURCE_CPU] = MAX(millicpu, cpu_shares(millicpu) * MILLICPU_PER_SHARE);
+        resources.of[RESOURCE_CPU] = MAX(millicpu, cpu_shares(millicpu) * MILLICPU_PER_SHARE);
 
-    gint64 bytes = MIN(quantity_round_up(size.memory_bytes, KIB) / KIB, MOST_COUNTED_KIB) * KIB;
-    amounts.of[RESOURCE_MEMORY] = (OVERHEAD_MIB + OVERHEAD_MIB_PER_VCPU * size.cores) * MIB +
-                                  bytes / BYTES_PER_PAGE_TABLE_BYTE;
-    amounts.of[g_strcmp0(size.hugepages, "2Mi") == 0   ? RESOURCE_HUGEPAGES_2M
-               : g_strcmp0(size.hugepages, "1Gi") == 0 ? RESOURCE_HUGEPAGES_1G
-                                                       : RESOURCE_MEMORY] += bytes;
-    amounts.of[RESOURCE_MEMORY] = quantity_round_up(amounts.of[RESOURCE_MEMORY], MIB);
-    return amounts;
+    gint64 bytes = MIN(quantity_round_up(size.memory_bytes, KIB) / KIB, MAX_COUNTED_KIB) * KIB;
+    resources.of[RESOURCE_MEMORY] = (OVERHEAD_MIB + OVERHEAD_MIB_PER_VCPU * size.cores) * MIB +
+                                    bytes / BYTES_PER_PAGE_TABLE_BYTE;
+    resources.of[g_strcmp0(size.hugepages, "2Mi") == 0   ? RESOURCE_HUGEPAGES_2M
+                 : g_strcmp0(size.hugepages, "1Gi") == 0 ? RESOURCE_HUGEPAGES_1G
+                                                         : RESOURCE_MEMORY] += bytes;
+    resources.of[RESOURCE_MEMORY] = quantity_round_up(resources.of[RESOURCE_MEMORY], MIB);
+    return resources;
 }
 
-Amounts amounts_add(Amounts a, Amounts b)
+ResourceList resources_add(ResourceList a, ResourceList b)
 {
     for (Resource each = 0; each < RESOURCE_COUNT; each++)
         a.of[each] += b.of[each];
     return a;
 }
 
-Amounts amounts_subtract(Amounts a, Amounts b)
+ResourceList resources_subtract(ResourceList a, ResourceList b)
 {
     for (Resource each = 0; each < RESOURCE_COUNT; each++)
         a.of[each] -= b.of[each];
     return a;
 }
 
-Amounts amounts_most(Amounts a, Amounts b)
+ResourceList resources_max(ResourceList a, ResourceList b)
 {
     for (Resource each = 0; each < RESOURCE_COUNT; each++)
         a.of[each] = MAX(a.of[each], b.of[each]);
     return a;
 }
 
-Amounts amounts_lack(Amounts need, Amounts have)
+ResourceList resources_shortfall(ResourceList need, ResourceList have)
 {
     for (Resource each = 0; each < RESOURCE_COUNT; each++)
         need.of[each] = need.of[each] > 0 ? MAX(need.of[each] - have.of[each], 0) : 0;
     return need;
 }
 
-gboolean amounts_are_zero(Amounts amounts)
+gboolean resources_are_zero(ResourceList resources)
 {
-    return memcmp(&amounts, &(Amounts){ 0 }, sizeof amounts) == 0;
+    return memcmp(&resources, &(ResourceList){ 0 }, sizeof resources) == 0;
 }
 
 static char *format_amount(Resource resource, gint64 amount)
@@ -88,37 +88,37 @@ static char *format_amount(Resource resource, gint64 amount)
     return quantity_format(amount);
 }
 
-json_t *amounts_record(Amounts amounts, Amounts shown)
+json_t *resources_to_json(ResourceList resources, ResourceList shown)
 {
     json_t *record = json_object();
     for (Resource each = 0; each < RESOURCE_COUNT; each++) {
-        g_autofree char *text = format_amount(each, amounts.of[each]);
+        g_autofree char *text = format_amount(each, resources.of[each]);
         if (each <= RESOURCE_MEMORY || shown.of[each])
-            json_put_text(record, resources[each].key, text);
+            json_put_text(record, resource_table[each].key, text);
     }
     return record;
 }
 
-Amounts amounts_read(const json_t *record)
+ResourceList resources_from_json(const json_t *record)
 {
-    Amounts amounts;
+    ResourceList resources;
     for (Resource each = 0; each < RESOURCE_COUNT; each++) {
-        const char *text = json_text_at(record, resources[each].key);
-        amounts.of[each] = quantity_bytes(text);
+        const char *text = json_text_at(record, resource_table[each].key);
+        resources.of[each] = quantity_bytes(text);
         if (each == RESOURCE_CPU)
-            quantity_parse_milli(text, &amounts.of[each]);
+            quantity_parse_milli(text, &resources.of[each]);
     }
-    return amounts;
+    return resources;
 }
 
-char *amounts_tell(Amounts amounts, Amounts shown)
+char *resources_format(ResourceList resources, ResourceList shown)
 {
     GString *phrase = g_string_new(NULL);
     for (Resource each = 0; each < RESOURCE_COUNT; each++) {
-        g_autofree char *text = format_amount(each, amounts.of[each]);
+        g_autofree char *text = format_amount(each, resources.of[each]);
         if (shown.of[each])
             g_string_append_printf(phrase, "%s%s %s", phrase->len ? " and " : "", text,
-                                   resources[each].noun);
+                                   resource_table[each].noun);
     }
     return g_string_free(phrase, FALSE);
 }

@@ -14,22 +14,22 @@ typedef enum {
 
 typedef struct {
     gint64 of[RESOURCE_COUNT];
-} Amounts;
+} ResourceList;
 
 /* What a machine of this size takes from a host, with QEMU's overhead. Auto is at its start. */
-Amounts amounts_of_size(MachineSize size);
+ResourceList resources_of_size(MachineSize size);
 
-Amounts amounts_add(Amounts a, Amounts b);
-Amounts amounts_subtract(Amounts a, Amounts b);
-Amounts amounts_most(Amounts a, Amounts b);
+ResourceList resources_add(ResourceList a, ResourceList b);
+ResourceList resources_subtract(ResourceList a, ResourceList b);
+ResourceList resources_max(ResourceList a, ResourceList b);
 
 /* By how much `need` exceeds `have`. What is not needed is never lacking. */
-Amounts amounts_lack(Amounts need, Amounts have);
-gboolean amounts_are_zero(Amounts amounts);
+ResourceList resources_shortfall(ResourceList need, ResourceList have);
+gboolean resources_are_zero(ResourceList resources);
 
 /* As quantities by name. Beyond CPU and memory, it has those that `shown` has any of. */
-json_t *amounts_record(Amounts amounts, Amounts shown);
-Amounts amounts_read(const json_t *record);
+json_t *resources_to_json(ResourceList resources, ResourceList shown);
+ResourceList resources_from_json(const json_t *record);
 
 /* A phrase such as "500m of CPU and 8Gi of memory", for the resources that `shown` has any of. */
-char *amounts_tell(Amounts amounts, Amounts shown);
+char *resources_format(ResourceList resources, ResourceList shown);

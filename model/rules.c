@@ -12,7 +12,7 @@
 #include "model/userdata.h"
 
 enum {
-    MOST_USER_PRIORITY = 1000000000,
+    MAX_USER_PRIORITY = 1000000000,
 };
 
 /* One value of a `type` field, and the block that goes with it. */
@@ -60,13 +60,13 @@ static void check_host_name(json_t *object, Problems *problems)
 static void check_cores(json_t *object, const char *field, Problems *problems)
 {
     gint64 cores = json_integer_at(object, field);
-    if (cores < 1 || cores > CPU_MOST_CORES)
+    if (cores < 1 || cores > CPU_MAX_CORES)
         return;
     CpuTopology topology = cpu_topology((unsigned)cores);
-    if (cores > CPU_MOST_CORES_IN_DVP)
+    if (cores > CPU_MAX_CORES_IN_DVP)
         problems_add(problems, SEVERITY_WARNING, field,
                      "works here if QEMU takes it, but DVP refuses more than %d cores",
-                     CPU_MOST_CORES_IN_DVP);
+                     CPU_MAX_CORES_IN_DVP);
     else if (cores % topology.sockets)
         problems_add(problems, SEVERITY_WARNING, field,
                      "works here, but DVP wants a multiple of its %u sockets, such as %u",
@@ -96,10 +96,10 @@ static void check_instance_class(json_t *class, Problems *problems)
 
     json_t *additional = json_at(class, "spec.additionalDisks");
     size_t disks = 1 + (json_at(class, "spec.etcdDisk") != NULL) + json_array_size(additional);
-    if (disks > MOST_BLOCK_DEVICES)
+    if (disks > MAX_BLOCK_DEVICES)
         problems_add(problems, SEVERITY_UNAVAILABLE, "spec.additionalDisks",
                      "makes %zu disks in all, and a virtual machine takes %d; remove some", disks,
-                     MOST_BLOCK_DEVICES);
+                     MAX_BLOCK_DEVICES);
 
     size_t i;
     json_t *disk;
@@ -127,7 +127,7 @@ static void check_instance(json_t *instance, Problems *problems)
 
 static void check_block_devices(json_t *devices, Problems *problems)
 {
-    for (size_t i = 0; i < MIN(json_array_size(devices), MOST_BLOCK_DEVICES); i++) {
+    for (size_t i = 0; i < MIN(json_array_size(devices), MAX_BLOCK_DEVICES); i++) {
         json_t *device = json_array_get(devices, i);
         g_autofree char *field = g_strdup_printf("spec.blockDeviceRefs[%zu]", i);
         for (size_t j = 0; j < i; j++) {
@@ -216,10 +216,10 @@ static void check_vm_class(json_t *class, Problems *problems)
 static void check_priority_class(json_t *class, Problems *problems)
 {
     gboolean of_system = g_str_has_prefix(object_display_name(class), "system-");
-    if (!of_system && json_integer_at(class, "value") > MOST_USER_PRIORITY)
+    if (!of_system && json_integer_at(class, "value") > MAX_USER_PRIORITY)
         problems_add(problems, SEVERITY_ERROR, "value",
                      "is too large; the most is %d, below the built-in system classes",
-                     MOST_USER_PRIORITY);
+                     MAX_USER_PRIORITY);
 }
 
 static void check_secret(json_t *secret, Problems *problems)
@@ -239,7 +239,7 @@ static void check_secret(json_t *secret, Problems *problems)
     json_object_foreach (json_at(secret, "data"), key, value)
         bytes += json_string_length(value) / 4 * 3;
     /* The count takes in base64's padding. */
-    if (bytes > MOST_SECRET_BYTES + 2)
+    if (bytes > MAX_SECRET_BYTES + 2)
         problems_add(problems, SEVERITY_ERROR, "data", "is larger than 1 MiB, a Secret's limit");
     g_autoptr(GBytes) userdata = userdata_from_secret(secret);
     userdata_check(userdata, "data.userData", problems);

@@ -4,7 +4,7 @@
 #include "api/problems.h"
 
 enum {
-    MOST_BLOCK_DEVICES = 16, /* Of one machine, attachments included. */
+    MAX_BLOCK_DEVICES = 16, /* Of one machine, attachments included. */
 };
 
 /* The rules that a schema cannot state. They run on objects that failed their schema too, so that

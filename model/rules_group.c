@@ -13,7 +13,7 @@
 
 enum {
     /* A host name has 63, and an index up to ten digits. */
-    LONGEST_NAME = 52,
+    MAX_NAME = 52,
 };
 
 static gboolean is_zero(const json_t *group, const char *field)
@@ -97,11 +97,11 @@ void rules_check_group(json_t *group, Problems *problems)
 {
     const char *name = object_name(group);
     const char *policy = json_text_at(group, "spec.template.spec.updatePolicy");
-    if (name && strlen(name) > LONGEST_NAME)
+    if (name && strlen(name) > MAX_NAME)
         problems_add(
             problems, SEVERITY_ERROR, "metadata.name",
             "has %zu characters; use at most %d, as its instances' host names add an index",
-            strlen(name), LONGEST_NAME);
+            strlen(name), MAX_NAME);
     if (policy) {
         check_budgets(group, policy, problems);
         check_address(group, policy, problems);

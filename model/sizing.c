@@ -5,10 +5,10 @@
 #include "base/text.h"
 #include "model/fraction.h"
 
-/* Steps count from the least, and the most is always allowed. A `most` of 0 is no limit, and then
+/* Steps count from the least, and the most is always allowed. A `max` of 0 is no limit, and then
  * there are no steps either. */
 typedef struct {
-    gint64 least, most, step;
+    gint64 min, max, step;
 } Range;
 
 typedef struct {
@@ -35,18 +35,18 @@ static Range memory_range(const json_t *policy, const char *path)
 
 static gboolean range_holds(Range range, gint64 value)
 {
-    return value >= range.least && (!range.most || value <= range.most);
+    return value >= range.min && (!range.max || value <= range.max);
 }
 
 /* The larger on a tie. */
 static gint64 range_nearest(Range range, gint64 value)
 {
     if (!range_holds(range, value))
-        return value < range.least ? range.least : range.most;
-    if (!range.most || range.step <= 0 || value == range.most)
+        return value < range.min ? range.min : range.max;
+    if (!range.max || range.step <= 0 || value == range.max)
         return value;
-    gint64 below = value - (value - range.least) % range.step;
-    gint64 above = below + MIN(range.step, range.most - below);
+    gint64 below = value - (value - range.min) % range.step;
+    gint64 above = below + MIN(range.step, range.max - below);
     return below && value - below < above - value ? below : above;
 }
 
@@ -195,7 +195,7 @@ static void check_memory(Check *check, const char *path, unsigned cores, SizingR
            "is %s",
            check->class_name, given, check->size.cores,
            range_holds(range, bytes) ? "between two steps"
-           : bytes < range.least     ? "too little"
+           : bytes < range.min       ? "too little"
                                      : "too much",
            outside == SIZING_PER_CORE_RANGE ? " for each core" : "", nearest);
 }
@@ -265,7 +265,7 @@ gboolean sizing_annotations_differ(const json_t *a, const json_t *b, const char 
 static void check_order(Range range, size_t index, const char *name, Problems *problems)
 {
     g_autofree char *field = g_strdup_printf("spec.sizingPolicies[%zu].%s", index, name);
-    if (range.most && range.least > range.most)
+    if (range.max && range.min > range.max)
         problems_add(problems, SEVERITY_ERROR, field, "min is more than max; swap them");
 }
 

@@ -80,7 +80,7 @@ void userdata_check(GBytes *userdata, const char *field, Problems *problems)
     const char *warning = userdata ? find_warning(userdata) : NULL;
     if (warning)
         problems_add(problems, SEVERITY_WARNING, field, "%s", warning);
-    if (userdata && g_bytes_get_size(userdata) > MOST_SECRET_BYTES)
+    if (userdata && g_bytes_get_size(userdata) > MAX_SECRET_BYTES)
         problems_add(problems, SEVERITY_ERROR, field,
                      "is larger than 1 MiB; compress it with gzip");
 }

@@ -4,7 +4,7 @@
 #include "base/json.h"
 
 enum {
-    MOST_SECRET_BYTES = 1024 * 1024,
+    MAX_SECRET_BYTES = 1024 * 1024,
 };
 
 /* cloud-init runs user data once, at a root disk's first boot. This field of the status of a

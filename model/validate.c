@@ -7,7 +7,7 @@
 #include "model/rules.h"
 
 enum {
-    MOST_ANNOTATION_BYTES = 256 * 1024,
+    MAX_ANNOTATION_BYTES = 256 * 1024,
 };
 
 static void check_metadata(const Kind *kind, json_t *object, Problems *problems)
@@ -25,9 +25,9 @@ static void check_metadata(const Kind *kind, json_t *object, Problems *problems)
     json_t *value;
     json_object_foreach (json_at(metadata, "annotations"), key, value)
         bytes += strlen(key) + json_string_length(value);
-    if (bytes > MOST_ANNOTATION_BYTES)
+    if (bytes > MAX_ANNOTATION_BYTES)
         problems_add(problems, SEVERITY_ERROR, "metadata.annotations",
-                     "hold %zu bytes; the limit is %d", bytes, MOST_ANNOTATION_BYTES);
+                     "hold %zu bytes; the limit is %d", bytes, MAX_ANNOTATION_BYTES);
 }
 
 void validate_object(json_t *object, Problems *problems)

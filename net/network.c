@@ -37,8 +37,8 @@ static char *render(const Network *network, Subnet subnet)
 
     xmlNode *options = xml_add(root, "options", NULL);
     xml_set_namespace(options, "dnsmasq", "http://libvirt.org/schemas/network/dnsmasq/1.0");
-    g_autofree char *folder = reservation_folder(network);
-    g_autofree char *reservations = g_strconcat("dhcp-hostsdir=", folder, NULL);
+    g_autofree char *dir = reservation_dir(network);
+    g_autofree char *reservations = g_strconcat("dhcp-hostsdir=", dir, NULL);
     xml_add(options, "option", "value", reservations, NULL);
     xml_add(options, "option", "value", "dhcp-ignore=tag:!known", NULL);
     /* Guests from one image may send the same client id. */
@@ -61,12 +61,12 @@ static gboolean fail_foreign(const Network *network, GError **error)
                 network->name);
 }
 
-static gboolean create_reservation_folder(const Network *network, GError **error)
+static gboolean create_reservation_dir(const Network *network, GError **error)
 {
     /* dnsmasq runs as nobody. */
-    g_autofree char *folder = reservation_folder(network);
-    return (g_mkdir_with_parents(folder, 0755) == 0 && chmod(folder, 0755) == 0) ||
-           fail_errno(error, "cannot create the folder %s", folder);
+    g_autofree char *dir = reservation_dir(network);
+    return (g_mkdir_with_parents(dir, 0755) == 0 && chmod(dir, 0755) == 0) ||
+           fail_errno(error, "cannot create the folder %s", dir);
 }
 
 static gboolean define(virConnect *connection, const Network *network, Subnet subnet,
@@ -98,7 +98,7 @@ static Subnet choose_subnet(const NetworkState *state, const NetworkRequest *req
                             gboolean may_change)
 {
     if (subnet_is_known(request->configured)) {
-        g_autofree char *refusal = network_state_refuse_change(state, request->configured);
+        g_autofree char *refusal = network_state_change_blocker(state, request->configured);
         return may_change && !refusal ? request->configured : state->subnet;
     }
     Subnet present = state->defined ? state->subnet : request->kept;
@@ -114,7 +114,7 @@ static gboolean check_choice(const NetworkState *state, const NetworkRequest *re
 {
     if (subnet_is_known(request->configured) && !subnet_equal(request->configured, chosen)) {
         g_autofree char *overlap = routes_find_overlap(state->used, request->configured);
-        g_autofree char *refusal = network_state_refuse_change(state, request->configured);
+        g_autofree char *refusal = network_state_change_blocker(state, request->configured);
         outcome->tip = overlap ? NETWORK_OVERLAP_TIP : NETWORK_CHANGE_TIP;
         return fail(error, ERROR_FAILED, "%s",
                     refusal ? refusal : "the NAT network does not have the configured subnet yet");
@@ -163,8 +163,8 @@ gboolean network_reconcile(virConnect *connection, const Network *network,
     if (starts && changes && !define(connection, network, chosen, error))
         return FALSE;
     outcome->subnet = chosen;
-    if (starts && !(create_reservation_folder(network, error) &&
-                    set_active(connection, network, TRUE, error)))
+    if (starts &&
+        !(create_reservation_dir(network, error) && set_active(connection, network, TRUE, error)))
         return FALSE;
     outcome->active |= starts;
     return check_choice(&state, request, chosen, outcome, error);
@@ -217,7 +217,7 @@ static gboolean end_other_lease(virNetwork *running, const Network *network, con
 gboolean network_reserve(virConnect *connection, const Network *network, const char *mac,
                          const char *address, GError **error)
 {
-    if (!create_reservation_folder(network, error) ||
+    if (!create_reservation_dir(network, error) ||
         !start_checked(connection, network, address, error))
         return FALSE;
     g_autoptr(virNetwork) running = virNetworkLookupByUUIDString(connection, network->uuid);
@@ -234,8 +234,8 @@ pid_t network_find_dnsmasq(const char *name)
     if (!text || !g_ascii_string_to_signed(text, 10, 1, G_MAXINT, &pid, NULL))
         return 0;
     /* Another process may have its id by now. */
-    g_autofree char *folder = g_strconcat("/proc/", text, NULL);
-    g_autofree char *command = file_read_in(folder, "comm");
+    g_autofree char *dir = g_strconcat("/proc/", text, NULL);
+    g_autofree char *command = file_read_in(dir, "comm");
     return g_strcmp0(command, "dnsmasq") == 0 ? (pid_t)pid : -1;
 }
 

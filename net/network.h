@@ -4,7 +4,7 @@
 #include "net/subnet.h"
 
 /* libvirt changes a file in this folder whenever it grants a lease. */
-#define NETWORK_LEASE_FOLDER "/var/lib/libvirt/dnsmasq"
+#define NETWORK_LEASE_DIR "/var/lib/libvirt/dnsmasq"
 
 /* The agent's NAT network. It answers DHCP only for addresses that the agent has reserved. */
 typedef struct {

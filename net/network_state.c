@@ -135,7 +135,7 @@ gboolean network_state_check_configured(const char *name, Subnet configured, GEr
                                      overlap));
 }
 
-char *network_state_refuse_change(const NetworkState *state, Subnet configured)
+char *network_state_change_blocker(const NetworkState *state, Subnet configured)
 {
     if (!subnet_is_known(configured) || subnet_equal(configured, state->subnet))
         return NULL;

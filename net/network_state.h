@@ -24,4 +24,4 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(NetworkState, network_state_clear)
 gboolean network_state_check_configured(const char *name, Subnet configured, GError **error);
 
 /* Why the network cannot change to the subnet that the configuration asks for, or NULL. */
-char *network_state_refuse_change(const NetworkState *state, Subnet configured);
+char *network_state_change_blocker(const NetworkState *state, Subnet configured);

@@ -8,9 +8,9 @@
 
 /* dnsmasq reads each file that appears in this folder. libvirt's own way to add a reservation
  * rebuilds the firewall: that takes as long as a start, and cuts the other guests off meanwhile. */
-char *reservation_folder(const Network *network)
+char *reservation_dir(const Network *network)
 {
-    return g_strconcat(NETWORK_LEASE_FOLDER "/", network->uuid, ".d/", NULL);
+    return g_strconcat(NETWORK_LEASE_DIR "/", network->uuid, ".d/", NULL);
 }
 
 /* dnsmasq forgets a reservation only when it is told to read them all again. */
@@ -35,25 +35,25 @@ gboolean reservation_write(const Network *network, const char *mac, const char *
 {
     static GMutex lock;
     LOCK_TO_END_OF_BLOCK(&lock);
-    g_autofree char *folder = reservation_folder(network);
+    g_autofree char *dir = reservation_dir(network);
     g_autofree char *wanted = g_strconcat(mac, ",", address, NULL);
-    g_autoptr(GDir) files = g_dir_open(folder, 0, error);
+    g_autoptr(GDir) files = g_dir_open(dir, 0, error);
     if (!files)
         return FALSE;
 
     gboolean displaces = !is_usual(network, wanted, address);
     for (const char *name; (name = g_dir_read_name(files));) {
-        g_autofree char *old = file_read_in(folder, name);
+        g_autofree char *old = file_read_in(dir, name);
         if (!old || g_str_equal(old, wanted) ||
             (!g_str_equal(name, mac) && !g_str_has_suffix(old, strchr(wanted, ','))))
             continue;
-        g_autofree char *old_path = g_strconcat(folder, name, NULL);
+        g_autofree char *old_path = g_strconcat(dir, name, NULL);
         if (!file_remove(old_path, error))
             return FALSE;
         displaces = TRUE;
     }
 
-    g_autofree char *path = g_strconcat(folder, mac, NULL);
+    g_autofree char *path = g_strconcat(dir, mac, NULL);
     g_autofree char *line = g_strconcat(wanted, "\n", NULL);
     if (!g_file_set_contents_full(path, line, -1, G_FILE_SET_CONTENTS_NONE, 0644, error))
         return FALSE;
@@ -65,9 +65,9 @@ gboolean reservation_write(const Network *network, const char *mac, const char *
 gboolean reservation_release(const Network *network, const char *mac, const char *address,
                              GError **error)
 {
-    g_autofree char *folder = reservation_folder(network);
-    g_autofree char *path = g_strconcat(folder, mac, NULL);
-    g_autofree char *old = file_read_in(folder, mac);
+    g_autofree char *dir = reservation_dir(network);
+    g_autofree char *path = g_strconcat(dir, mac, NULL);
+    g_autofree char *old = file_read_in(dir, mac);
     if (!file_remove(path, error))
         return FALSE;
     if (old && !(address && is_usual(network, old, address)))
@@ -77,11 +77,11 @@ gboolean reservation_release(const Network *network, const char *mac, const char
 
 GPtrArray *reservation_list_addresses(const Network *network)
 {
-    g_autofree char *folder = reservation_folder(network);
-    g_autoptr(GDir) files = g_dir_open(folder, 0, NULL);
+    g_autofree char *dir = reservation_dir(network);
+    g_autoptr(GDir) files = g_dir_open(dir, 0, NULL);
     GPtrArray *addresses = g_ptr_array_new_with_free_func(g_free);
     for (const char *name; files && (name = g_dir_read_name(files));) {
-        g_autofree char *reservation = file_read_in(folder, name);
+        g_autofree char *reservation = file_read_in(dir, name);
         const char *comma = reservation ? strchr(reservation, ',') : NULL;
         if (comma && subnet_has_guest(network->subnet, comma + 1))
             g_ptr_array_add(addresses, g_strdup(comma + 1));

@@ -4,7 +4,7 @@
 
 /* Which MAC gets which address on the NAT network. */
 
-char *reservation_folder(const Network *network);
+char *reservation_dir(const Network *network);
 
 /* Takes the address from any other MAC that had it. */
 gboolean reservation_write(const Network *network, const char *mac, const char *address,

@@ -80,7 +80,7 @@ gboolean subnet_has_guest(Subnet subnet, const char *address)
            number <= subnet_last_guest(subnet);
 }
 
-char *subnet_refuse_guest(Subnet subnet, const char *address)
+char *subnet_guest_blocker(Subnet subnet, const char *address)
 {
     if (subnet_has_guest(subnet, address))
         return NULL;

@@ -26,7 +26,7 @@ guint32 subnet_last_guest(Subnet subnet);
 gboolean subnet_has_guest(Subnet subnet, const char *address);
 
 /* Why no guest can have the address, and which ones it can. NULL if it can have this one. */
-char *subnet_refuse_guest(Subnet subnet, const char *address);
+char *subnet_guest_blocker(Subnet subnet, const char *address);
 
 /* `text` may be NULL. */
 gboolean address_parse(const char *text, guint32 *address);

@@ -7,7 +7,7 @@ gboolean accelerator_cpu_can_virtualize(const char *cpuinfo)
     return text_matches(cpuinfo, "(?m)^flags\\s*:.* (vmx|svm)\\s");
 }
 
-const char *accelerator_kvm_obstacle(void)
+const char *accelerator_kvm_blocker(void)
 {
     /* /dev/kvm may open where no guest can boot, so the CPU is asked too. */
     g_autofree char *cpuinfo = NULL;

@@ -42,15 +42,15 @@ static gboolean fits(const json_t *descriptor, gboolean secure)
 char *firmware_find(Bootloader bootloader)
 {
     /* A file in the second hides one of the same name in the first. */
-    static const char *const folders[] = { "/usr/share/qemu/firmware", "/etc/qemu/firmware" };
+    static const char *const dirs[] = { "/usr/share/qemu/firmware", "/etc/qemu/firmware" };
     if (bootloader == BOOTLOADER_BIOS)
         return find_bios();
 
     g_autoptr(GHashTable) paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
-        g_autoptr(GDir) folder = g_dir_open(folders[i], 0, NULL);
-        for (const char *name; folder && (name = g_dir_read_name(folder));)
-            g_hash_table_insert(paths, g_strdup(name), g_build_filename(folders[i], name, NULL));
+    for (size_t i = 0; i < G_N_ELEMENTS(dirs); i++) {
+        g_autoptr(GDir) dir = g_dir_open(dirs[i], 0, NULL);
+        for (const char *name; dir && (name = g_dir_read_name(dir));)
+            g_hash_table_insert(paths, g_strdup(name), g_build_filename(dirs[i], name, NULL));
     }
     g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(paths), (GCompareFunc)strcmp);
     for (GList *name = names; name; name = name->next) {

@@ -9,7 +9,7 @@ enum {
     MEMORY_SLOTS = 16,
     MEMORY_GROWTH_FACTOR = 4,
     /* Room to grow costs a Linux guest 64 MiB of bounce buffers. */
-    LEAST_GROWING_MIB = 256,
+    MIN_GROWING_MIB = 256,
     /* What QEMU gives a guest unless it is told otherwise. */
     GUEST_ADDRESS_BITS = 40,
 };
@@ -28,7 +28,7 @@ char *plan_domain_name(const json_t *vm)
 
 /* Firmware puts its 64-bit PCI window in the upper half of the addresses. Below it lie the hole
  * under 4 GiB, and up to 1 GiB of padding for each slot. */
-static gint64 most_memory_kib(const MachinePlan *plan)
+static gint64 max_memory_kib(const MachinePlan *plan)
 {
     unsigned bits = MIN(plan->host.address_bits, GUEST_ADDRESS_BITS);
     gint64 reachable_kib = ((G_GINT64_CONSTANT(1) << bits) / 2 - (4 + MEMORY_SLOTS) * GIB) / KIB;
@@ -41,13 +41,13 @@ static void plan_headroom(MachinePlan *plan, const json_t *settings)
     gboolean has_gpus = json_at(settings, "gpus") != NULL;
     plan->headroom.takes_disks = TRUE;
     plan->topology = cpu_topology(plan->cores);
-    if (!has_gpus && !json_at(settings, "dedicatedCores") && plan->cores <= CPU_MOST_CORES_IN_DVP) {
-        plan->topology = cpu_topology_with_room(plan->cores);
+    if (!has_gpus && !json_at(settings, "dedicatedCores") && plan->cores <= CPU_MAX_CORES_IN_DVP) {
+        plan->topology = cpu_topology_with_hotplug(plan->cores);
         plan->headroom.cores = plan->topology.sockets * plan->topology.cores_per_socket;
     }
-    if (!has_gpus && !plan->hugepage_kib && plan->memory_kib >= LEAST_GROWING_MIB * KIB &&
-        most_memory_kib(plan) > quantity_round_up(plan->memory_kib, KIB)) {
-        plan->headroom.memory_kib = most_memory_kib(plan);
+    if (!has_gpus && !plan->hugepage_kib && plan->memory_kib >= MIN_GROWING_MIB * KIB &&
+        max_memory_kib(plan) > quantity_round_up(plan->memory_kib, KIB)) {
+        plan->headroom.memory_kib = max_memory_kib(plan);
         plan->headroom.memory_slots = MEMORY_SLOTS;
     }
 }
@@ -84,7 +84,7 @@ MachinePlan *plan_new(const json_t *vm, const json_t *settings, const PlanHost *
     plan->status =
         json_pack("{s:o*}", "deviceUIDs", json_deep_copy(json_at(vm, "status.deviceUIDs")));
     plan->host = *host;
-    plan->host.folder = keep(plan, host->folder);
+    plan->host.dir = keep(plan, host->dir);
     plan->host.bridge = keep(plan, host->bridge);
     plan->host.network = keep(plan, host->network);
     plan->host.shared_cpus = keep(plan, host->shared_cpus);
@@ -110,7 +110,7 @@ void plan_free(MachinePlan *plan)
     g_array_unref(plan->disks);
     g_ptr_array_unref(plan->cpu_features);
     g_array_unref(plan->dedicated_cpus);
-    g_clear_pointer(&plan->wiring, wiring_free);
+    g_clear_pointer(&plan->guest_topology, guest_topology_free);
     json_decref(plan->status);
     g_string_chunk_free(plan->strings);
     g_free(plan);
@@ -127,18 +127,18 @@ void plan_add_disk(MachinePlan *plan, const PlanDisk *disk)
     g_array_append_val(plan->disks, kept);
 }
 
-void plan_set_wiring(MachinePlan *plan, Wiring *wiring)
+void plan_set_guest_topology(MachinePlan *plan, GuestTopology *guest_topology)
 {
-    plan->wiring = wiring;
-    if (wiring)
-        plan->topology = cpu_topology_across(plan->cores, wiring->cells->len);
+    plan->guest_topology = guest_topology;
+    if (guest_topology)
+        plan->topology = cpu_topology_across(plan->cores, guest_topology->cells->len);
 }
 
 static cpu_set_t cpus_near(const MachinePlan *plan, unsigned vcpu)
 {
     cpu_set_t near = { 0 };
-    for (guint i = 0; plan->wiring && i < plan->wiring->cells->len; i++) {
-        const WiringCell *cell = &g_array_index(plan->wiring->cells, WiringCell, i);
+    for (guint i = 0; plan->guest_topology && i < plan->guest_topology->cells->len; i++) {
+        const GuestCell *cell = &g_array_index(plan->guest_topology->cells, GuestCell, i);
         if (vcpu >= cell->first_vcpu)
             cpu_list_parse(cell->host_cpus, &near);
     }
@@ -171,20 +171,20 @@ char *plan_disk_serial(const char *uid)
     return g_compute_checksum_for_string(G_CHECKSUM_MD5, uid, -1);
 }
 
-char *plan_seed_path(const char *folder)
+char *plan_seed_path(const char *dir)
 {
-    return g_build_filename(folder, "seed.iso", NULL);
+    return g_build_filename(dir, "seed.iso", NULL);
 }
 
-char *plan_serial_log_path(const char *folder)
+char *plan_serial_log_path(const char *dir)
 {
-    return g_build_filename(folder, "serial.log", NULL);
+    return g_build_filename(dir, "serial.log", NULL);
 }
 
-char *plan_nvram_path(const char *folder, Bootloader bootloader)
+char *plan_nvram_path(const char *dir, Bootloader bootloader)
 {
     if (bootloader == BOOTLOADER_BIOS)
         return NULL;
-    return g_build_filename(folder, bootloader == BOOTLOADER_EFI ? "nvram.fd" : "nvram-secure.fd",
+    return g_build_filename(dir, bootloader == BOOTLOADER_EFI ? "nvram.fd" : "nvram-secure.fd",
                             NULL);
 }

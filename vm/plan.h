@@ -43,7 +43,7 @@ typedef struct {
 /* What the host adds to a VirtualMachine. */
 typedef struct {
     gboolean kvm;
-    const char *folder; /* The machine's own, for its NVRAM, seed and serial log. */
+    const char *dir;    /* The machine's own, for its NVRAM, seed and serial log. */
     const char *bridge; /* NULL for `network`. */
     const char *network;
     const char *shared_cpus; /* NULL unless some of the host's are set aside. */
@@ -75,8 +75,8 @@ typedef struct {
 
     const char *mac;
     GArray *disks;
-    Wiring *wiring; /* NULL until GPUs are chosen. */
-    json_t *status; /* The machine's deviceUIDs, as its status has them. */
+    GuestTopology *guest_topology; /* NULL until GPUs are chosen. */
+    json_t *status;                /* The machine's deviceUIDs, as its status has them. */
     GStringChunk *strings;
 } MachinePlan;
 
@@ -87,8 +87,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MachinePlan, plan_free)
 
 void plan_add_disk(MachinePlan *plan, const PlanDisk *disk);
 
-/* Takes over `wiring`, which may be NULL. */
-void plan_set_wiring(MachinePlan *plan, Wiring *wiring);
+/* Takes over `guest_topology`, which may be NULL. */
+void plan_set_guest_topology(MachinePlan *plan, GuestTopology *guest_topology);
 
 /* After the wiring: gives each vCPU one of `free_cpus`, on its cell's node where there is one. */
 void plan_dedicate_cpus(MachinePlan *plan, cpu_set_t free_cpus);
@@ -100,8 +100,8 @@ char *plan_disk_serial(const char *uid);
  */
 const char *plan_device_uid(const json_t *vm_status, const char *uid);
 
-char *plan_seed_path(const char *folder);
-char *plan_serial_log_path(const char *folder);
+char *plan_seed_path(const char *dir);
+char *plan_serial_log_path(const char *dir);
 
 /* NULL for BIOS. Each firmware has its own file, since one's variables do not suit the other. */
-char *plan_nvram_path(const char *folder, Bootloader bootloader);
+char *plan_nvram_path(const char *dir, Bootloader bootloader);

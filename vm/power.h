@@ -13,10 +13,10 @@ typedef enum {
 
 /* What someone has asked for by hand. It ends when the policy changes or the host boots. */
 typedef enum {
-    HOLD_NONE,
-    HOLD_STOPPED,
-    HOLD_STARTED,
-} Hold;
+    OVERRIDE_NONE,
+    OVERRIDE_STOPPED,
+    OVERRIDE_STARTED,
+} PowerOverride;
 
 typedef enum {
     STOP_REQUESTED,
@@ -32,13 +32,13 @@ typedef struct {
     gboolean requested;
     gboolean panicked;
     gboolean other_boot;
-    DomainEnd end; /* As libvirt remembers it. */
-    DomainNews news;
-} StopEvidence;
+    ShutoffReason end; /* As libvirt remembers it. */
+    DomainEvents events;
+} StopInfo;
 
 typedef struct {
     RunPolicy policy;
-    Hold hold;
+    PowerOverride override;
     DomainState state;
     gboolean deleting;
     gboolean returning_gpus; /* It holds some that it no longer needs. */
@@ -46,7 +46,7 @@ typedef struct {
     gint64 stop_requested_s; /* 0 unless a stop is under way. */
     gint64 grace_s;
     gint64 now_s;
-} PowerSituation;
+} PowerInputs;
 
 typedef enum {
     POWER_WAIT,
@@ -66,12 +66,12 @@ typedef enum {
 RunPolicy run_policy_parse(const char *name);
 
 /* Under Manual with no hold, neither is true. */
-gboolean power_wants_on(RunPolicy policy, Hold hold);
-gboolean power_wants_off(RunPolicy policy, Hold hold);
+gboolean power_wants_on(RunPolicy policy, PowerOverride override);
+gboolean power_wants_off(RunPolicy policy, PowerOverride override);
 
 /* Whether the policy leaves room for a start or a stop by hand. */
-gboolean power_allows(RunPolicy policy, Hold hold);
+gboolean power_allows(RunPolicy policy, PowerOverride override);
 
-StopReason power_stop_reason(const StopEvidence *evidence);
-Hold power_hold_after(RunPolicy policy, Hold hold, StopReason reason);
-PowerStep power_next_step(const PowerSituation *situation);
+StopReason power_stop_reason(const StopInfo *evidence);
+PowerOverride power_override_after(RunPolicy policy, PowerOverride override, StopReason reason);
+PowerStep power_next_step(const PowerInputs *situation);

@@ -66,7 +66,7 @@ unsigned settings_millicpu(const json_t *settings)
                                    json_text_at(settings, "cpu.coreFraction"));
 }
 
-Headroom headroom_read(const json_t *record)
+Headroom headroom_from_json(const json_t *record)
 {
     return (Headroom){
         (unsigned)json_integer_at(record, "cores"),
@@ -76,7 +76,7 @@ Headroom headroom_read(const json_t *record)
     };
 }
 
-json_t *headroom_record(Headroom headroom)
+json_t *headroom_to_json(Headroom headroom)
 {
     return json_pack("{s:i, s:I, s:i, s:b}", "cores", headroom.cores, "memoryKiB",
                      (json_int_t)headroom.memory_kib, "memorySlots", headroom.memory_slots, "disks",

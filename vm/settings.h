@@ -26,8 +26,8 @@ typedef struct {
     gboolean takes_disks;
 } Headroom;
 
-Headroom headroom_read(const json_t *record);
-json_t *headroom_record(Headroom headroom);
+Headroom headroom_from_json(const json_t *record);
+json_t *headroom_to_json(Headroom headroom);
 
 typedef struct {
     json_t *live;    /* The running settings with every live change made. NULL if there is none. */

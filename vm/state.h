@@ -12,17 +12,17 @@ typedef enum {
 
 /* libvirt forgets it when it restarts, and with a domain that is not defined. */
 typedef enum {
-    END_UNKNOWN,
-    END_SHUT_DOWN,
-    END_DESTROYED,
-} DomainEnd;
+    SHUTOFF_UNKNOWN,
+    SHUTOFF_SHUTDOWN,
+    SHUTOFF_DESTROYED,
+} ShutoffReason;
 
 /* What an event tells that a later look at the domain cannot. */
 typedef enum {
-    NEWS_NONE = 0,
-    NEWS_KILLED = 1 << 0, /* A signal to QEMU, which libvirt later takes for a poweroff. */
-    NEWS_GUEST_OFF = 1 << 1,
-    NEWS_DESTROYED = 1 << 2,
-    NEWS_WATCHDOG = 1 << 3,
-    NEWS_AGENT_UP = 1 << 4,
-} DomainNews;
+    DOMAIN_EVENT_NONE = 0,
+    DOMAIN_EVENT_KILLED = 1 << 0, /* A signal to QEMU, which libvirt later takes for a poweroff. */
+    DOMAIN_EVENT_GUEST_SHUTDOWN = 1 << 1,
+    DOMAIN_EVENT_DESTROYED = 1 << 2,
+    DOMAIN_EVENT_WATCHDOG = 1 << 3,
+    DOMAIN_EVENT_AGENT_CONNECTED = 1 << 4,
+} DomainEvents;

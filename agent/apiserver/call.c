@@ -15,13 +15,13 @@ gboolean call_is_set(const Call *call, const char *name)
     return text_is_true(value) || g_strcmp0(value, "1") == 0;
 }
 
-gboolean call_read_number(const Call *call, const char *name, gint64 most, gint64 *number,
+gboolean call_read_number(const Call *call, const char *name, gint64 max, gint64 *number,
                           GError **error)
 {
     const char *text = call_parameter(call, name);
-    return !text || g_ascii_string_to_signed(text, 10, 0, most, number, NULL) ||
+    return !text || g_ascii_string_to_signed(text, 10, 0, max, number, NULL) ||
            fail(error, ERROR_BAD_REQUEST, "%s must be a whole number from 0 to %" G_GINT64_FORMAT,
-                name, most);
+                name, max);
 }
 
 json_t *call_find_object(const Call *call, GError **error)

@@ -17,7 +17,7 @@ const char *call_parameter(const Call *call, const char *name);
 gboolean call_is_set(const Call *call, const char *name);
 
 /* Leaves `number` as it is if the parameter is absent. */
-gboolean call_read_number(const Call *call, const char *name, gint64 most, gint64 *number,
+gboolean call_read_number(const Call *call, const char *name, gint64 max, gint64 *number,
                           GError **error);
 
 json_t *call_find_object(const Call *call, GError **error);

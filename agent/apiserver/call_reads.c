@@ -65,7 +65,7 @@ static gboolean start_watch(Call *call, GError **error)
     Watch *watch = watch_new(call->agent, &call->scope, since, sends_all, error);
     if (!watch)
         return FALSE;
-    call->response->flow = (Flow){ &watch_flow, watch };
+    call->response->body_stream = (BodyStream){ &watch_stream_ops, watch };
     call->response->is_endless = TRUE;
     return TRUE;
 }
@@ -80,6 +80,6 @@ gboolean call_list(Call *call, GError **error)
     if (call_is_set(call, "watch"))
         return start_watch(call, error);
 
-    call->response->flow = listing_new(call->agent->store, scope);
+    call->response->body_stream = listing_new(call->agent->store, scope);
     return TRUE;
 }

@@ -22,15 +22,15 @@ typedef struct {
     gboolean ended;
 } Reading;
 
-static void on_log_changed(Alarm *pump)
+static void on_log_changed(Timer *pump)
 {
-    alarm_set(pump, 0);
+    timer_set(pump, 0);
 }
 
-static GFileMonitor *monitor_folder(Reading *reading, const char *path)
+static GFileMonitor *monitor_dir(Reading *reading, const char *path)
 {
-    g_autoptr(GFile) folder = g_file_new_for_path(path);
-    GFileMonitor *monitor = g_file_monitor_directory(folder, G_FILE_MONITOR_NONE, NULL, NULL);
+    g_autoptr(GFile) dir = g_file_new_for_path(path);
+    GFileMonitor *monitor = g_file_monitor_directory(dir, G_FILE_MONITOR_NONE, NULL, NULL);
     g_file_monitor_set_rate_limit(monitor, MONITOR_INTERVAL_MS);
     g_signal_connect_swapped(monitor, "changed", G_CALLBACK(on_log_changed),
                              server_pump(reading->agent->server));
@@ -88,7 +88,8 @@ static void reading_free(gpointer data)
     g_free(reading);
 }
 
-static const FlowType reading_flow = { reading_is_ready, reading_read, reading_end, reading_free };
+static const BodyStreamOps reading_flow = { reading_is_ready, reading_read, reading_end,
+                                            reading_free };
 
 gboolean call_get_log(Call *call, GError **error)
 {
@@ -103,8 +104,8 @@ gboolean call_get_log(Call *call, GError **error)
                     "virtualmachine/%s has been given user data, which its serial log may show; "
                     "reading that takes root or the group " WRITERS_GROUP,
                     object_name(vm));
-    g_autofree char *folder = config_machine_folder(call->agent->config, object_uid(vm));
-    g_autofree char *path = plan_serial_log_path(folder);
+    g_autofree char *dir = config_machine_dir(call->agent->config, object_uid(vm));
+    g_autofree char *path = plan_serial_log_path(dir);
     const char *position = call_parameter(call, "position");
     g_autoptr(SerialLog) log = serial_log_open(path, error);
     if (!log || (position && !serial_log_skip_to(log, position, error)))
@@ -119,8 +120,8 @@ gboolean call_get_log(Call *call, GError **error)
                           .is_redacted = call->scope.is_redacted };
     response->is_endless = call_is_set(call, "follow");
     if (response->is_endless)
-        reading->monitor = monitor_folder(reading, folder);
-    response->flow = (Flow){ &reading_flow, reading };
+        reading->monitor = monitor_dir(reading, dir);
+    response->body_stream = (BodyStream){ &reading_flow, reading };
     return TRUE;
 }
 

@@ -81,13 +81,13 @@ static gboolean take_assumed_class(const Call *call, const json_t *before, json_
     return TRUE;
 }
 
-static json_t *forecast(const Call *call, const json_t *before, const json_t *object,
-                        const json_t *assumed_class, gboolean is_dry_run)
+static json_t *list_effects(const Call *call, const json_t *before, const json_t *object,
+                            const json_t *assumed_class, gboolean is_dry_run)
 {
-    Forecast forecast = { call->agent, is_dry_run, assumed_class, json_array() };
-    if (!json_same(before, object) && reconciler_of(call->agent, object)->forecast)
-        reconciler_of(call->agent, object)->forecast(&forecast, object);
-    return forecast.effects;
+    DryRunEffects effects = { call->agent, is_dry_run, assumed_class, json_array() };
+    if (!json_same(before, object) && reconciler_of(call->agent, object)->dry_run_effects)
+        reconciler_of(call->agent, object)->dry_run_effects(&effects, object);
+    return effects.list;
 }
 
 /* The forecast is part of the answer only, so the stored object is not touched. */
@@ -110,8 +110,8 @@ static gboolean try_migration(Call *call, json_t *operation, GError **error)
     if (!vm)
         return FALSE;
     call->response->status = 201;
-    call->response->flow =
-        migration_try(call->agent, json_incref(operation), vm, server_pump(call->agent->server));
+    call->response->body_stream = migration_dry_run(call->agent, json_incref(operation), vm,
+                                                    server_pump(call->agent->server));
     return TRUE;
 }
 
@@ -129,9 +129,9 @@ static gboolean write_object(Call *call, const json_t *before, json_t *object, G
         (before && !json_same(before, object) &&
          !migration_allows_edit(call->agent, before, error)))
         return FALSE;
-    if (dry_run && !before && migration_is_asked_by(object))
+    if (dry_run && !before && migration_is_operation(object))
         return try_migration(call, object, error);
-    g_autoptr(json_t) effects = forecast(call, before, object, assumed_class, dry_run != NULL);
+    g_autoptr(json_t) effects = list_effects(call, before, object, assumed_class, dry_run != NULL);
     if (!dry_run && !json_same(before, object))
         store_put(call->agent->store, object);
     if (!dry_run && !before)
@@ -177,7 +177,7 @@ static json_t *apply_patch(const Call *call, const json_t *shown, GError **error
     if (!patch)
         return NULL;
     return has_type(call, MERGE_PATCH)  ? patch_merge(shown, patch)
-           : has_type(call, JSON_PATCH) ? patch_operate(shown, patch, error)
+           : has_type(call, JSON_PATCH) ? patch_apply_operations(shown, patch, error)
                                         : patch_merge_strategically(shown, patch);
 }
 
@@ -224,7 +224,7 @@ gboolean call_upload(Call *call, GError **error)
         return fail(error, ERROR_BAD_REQUEST,
                     "an upload needs a Content-Length, which shows that it is whole");
     call->response->upload_fd =
-        importing_accept_upload(call->agent, object, call->request->upload_bytes, error);
+        importer_accept_upload(call->agent, object, call->request->upload_bytes, error);
     if (call->response->upload_fd < 0)
         return FALSE;
     call->response->status = 202;

@@ -9,7 +9,7 @@ enum {
 };
 
 static const struct {
-    Share most;
+    ClientUsage max;
     const char *whose;
 } shares[] = {
     [ACCESS_NONE] = { { 16 }, "users who may not use it" },
@@ -17,39 +17,39 @@ static const struct {
     [ACCESS_WRITE] = { { 512, 384, 24 * MIB }, "root and the group " WRITERS_GROUP },
 };
 
-unsigned crowd_most_connections(void)
+unsigned client_limits_max_connections(void)
 {
-    unsigned most = 0;
+    unsigned max = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(shares); i++)
-        most += shares[i].most.connections;
-    return most;
+        max += shares[i].max.connections;
+    return max;
 }
 
-Ticket *crowd_admit(Crowd *crowd, Access access, GError **error)
+ClientQuota *client_limits_admit(ClientLimits *crowd, Access access, GError **error)
 {
-    Share *used = &crowd->used[access];
-    if (used->connections >= shares[access].most.connections) {
+    ClientUsage *used = &crowd->used[access];
+    if (used->connections >= shares[access].max.connections) {
         fail(error, ERROR_TOO_MANY,
              "the agent has %u connections of %s, and takes no more; close some, or try again",
              used->connections, shares[access].whose);
         return NULL;
     }
     used->connections++;
-    Ticket *ticket = g_new(Ticket, 1);
-    *ticket = (Ticket){ access, used };
+    ClientQuota *ticket = g_new(ClientQuota, 1);
+    *ticket = (ClientQuota){ access, used };
     return ticket;
 }
 
-void ticket_free(Ticket *ticket)
+void client_quota_free(ClientQuota *ticket)
 {
-    ticket_end_request(ticket);
+    client_quota_end_request(ticket);
     ticket->used->connections--;
     g_free(ticket);
 }
 
-gboolean ticket_take_stream(Ticket *ticket, GError **error)
+gboolean client_quota_take_stream(ClientQuota *ticket, GError **error)
 {
-    if (ticket->used->streams >= shares[ticket->access].most.streams)
+    if (ticket->used->streams >= shares[ticket->access].max.streams)
         return fail(error, ERROR_TOO_MANY,
                     "the agent serves %u watches and followed logs to %s, and takes no more; end "
                     "some, or watch a whole kind instead of each object",
@@ -58,22 +58,22 @@ gboolean ticket_take_stream(Ticket *ticket, GError **error)
     return ticket->streams = TRUE;
 }
 
-gboolean ticket_take_bytes(Ticket *ticket, size_t more, GError **error)
+gboolean client_quota_take_bytes(ClientQuota *ticket, size_t more, GError **error)
 {
-    size_t most = shares[ticket->access].most.bytes;
-    if (ticket->bytes + more > SMALL_BYTES && ticket->used->bytes > most)
+    size_t max = shares[ticket->access].max.bytes;
+    if (ticket->bytes + more > SMALL_BYTES && ticket->used->bytes > max)
         return fail(error, ERROR_TOO_MANY,
                     "other requests and answers of %s that are still under way take up %d MiB; "
                     "try again",
-                    shares[ticket->access].whose, (int)(most / MIB));
+                    shares[ticket->access].whose, (int)(max / MIB));
     ticket->used->bytes += more;
     ticket->bytes += more;
     return TRUE;
 }
 
-void ticket_end_request(Ticket *ticket)
+void client_quota_end_request(ClientQuota *ticket)
 {
     ticket->used->streams -= ticket->streams;
     ticket->used->bytes -= ticket->bytes;
-    *ticket = (Ticket){ ticket->access, ticket->used };
+    *ticket = (ClientQuota){ ticket->access, ticket->used };
 }

@@ -8,27 +8,27 @@ typedef struct {
     unsigned connections;
     unsigned streams;
     size_t bytes;
-} Share;
+} ClientUsage;
 
 typedef struct {
-    Share used[ACCESS_WRITE + 1];
-} Crowd;
+    ClientUsage used[ACCESS_WRITE + 1];
+} ClientLimits;
 
 /* One connection's part of its share. */
 typedef struct {
     Access access;
-    Share *used;
+    ClientUsage *used;
     gboolean streams;
     size_t bytes;
-} Ticket;
+} ClientQuota;
 
-unsigned crowd_most_connections(void);
+unsigned client_limits_max_connections(void);
 
 /* All refusals are ERROR_TOO_MANY. */
-Ticket *crowd_admit(Crowd *crowd, Access access, GError **error);
-void ticket_free(Ticket *ticket);
+ClientQuota *client_limits_admit(ClientLimits *crowd, Access access, GError **error);
+void client_quota_free(ClientQuota *ticket);
 
-/* What these take is held until ticket_end_request. */
-gboolean ticket_take_stream(Ticket *ticket, GError **error);
-gboolean ticket_take_bytes(Ticket *ticket, size_t more, GError **error);
-void ticket_end_request(Ticket *ticket);
+/* What these take is held until client_quota_end_request. */
+gboolean client_quota_take_stream(ClientQuota *ticket, GError **error);
+gboolean client_quota_take_bytes(ClientQuota *ticket, size_t more, GError **error);
+void client_quota_end_request(ClientQuota *ticket);

@@ -8,7 +8,7 @@
 enum {
     CHUNK_BYTES = 16 * 1024,
     /* Past this, output is left out: a slow client must not hold up the guest. */
-    MOST_OUTPUT_BYTES = 256 * 1024,
+    MAX_OUTPUT_BYTES = 256 * 1024,
     /* How long a client has to read the last frames. */
     FAREWELL_S = 30,
 };
@@ -18,7 +18,7 @@ typedef struct {
     const char *uri;
     char *uid;
     gboolean force;
-    Alarm *alarm;
+    Timer *timer;
     Serial *serial;
     GByteArray *input;
 } Port;
@@ -36,7 +36,7 @@ typedef struct {
 static gboolean run_open(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
 {
     Port *port = data;
-    port->serial = serial_open(port->uri, port->uid, port->force, port->alarm, error);
+    port->serial = serial_open(port->uri, port->uid, port->force, port->timer, error);
     return port->serial != NULL;
 }
 
@@ -71,7 +71,7 @@ static void end(Session *session, const GError *cause)
     if (session->listens)
         serial_stop_listening(session->port.serial);
     session->listens = FALSE;
-    alarm_set(session->port.alarm, 0);
+    timer_set(session->port.timer, 0);
     if (!cause)
         return;
     g_autoptr(json_t) status = failure_from_error(cause, NULL);
@@ -100,7 +100,7 @@ static void on_job_end(Job *finished, gpointer owner)
         session->listens = TRUE;
         frame_append(session->client->output, FRAME_ATTACHED, NULL, 0);
     }
-    alarm_set(session->port.alarm, 0);
+    timer_set(session->port.timer, 0);
 }
 
 static void submit(Session *session, const JobType *type)
@@ -118,7 +118,7 @@ static void take_output(Session *session)
     gssize length;
     while ((length = serial_read(session->port.serial, bytes, sizeof bytes, &error)) > 0) {
         /* One long gap is easier to read than many short ones. */
-        gboolean skips = output->len > (session->skips ? 0 : MOST_OUTPUT_BYTES);
+        gboolean skips = output->len > (session->skips ? 0 : MAX_OUTPUT_BYTES);
         if (!skips)
             frame_append(output, FRAME_OUTPUT, bytes, (guint16)length);
         else if (!session->skips)
@@ -147,7 +147,7 @@ static void session_free(Session *session)
 {
     g_queue_remove(&session->all->sessions, session);
     console_client_free(session->client);
-    alarm_free(session->port.alarm);
+    timer_free(session->port.timer);
     g_byte_array_unref(session->port.input);
     g_free(session->port.uid);
     g_free(session);
@@ -157,7 +157,7 @@ static void advance(gpointer data)
 {
     Session *session = data;
     ConsoleClient *client = session->client;
-    gboolean has_left = console_client_has_left(client);
+    gboolean has_left = console_client_is_disconnected(client);
     if (session->listens)
         take_output(session);
     /* First, to make room for more input. */
@@ -171,7 +171,7 @@ static void advance(gpointer data)
 
     gint64 last_us = session->ended_us + FAREWELL_S * G_TIME_SPAN_SECOND;
     if (!has_left && client->output->len && g_get_monotonic_time() < last_us) {
-        alarm_advance(session->port.alarm, last_us);
+        timer_set_no_later(session->port.timer, last_us);
         return;
     }
     console_client_close(client);
@@ -186,7 +186,7 @@ static gboolean make_way(Session *session, gboolean takes_over)
         Session *other = each->data;
         if (other == session || !g_str_equal(other->port.uid, session->port.uid))
             continue;
-        if (!other->ended_us && !takes_over && !console_client_has_left(other->client))
+        if (!other->ended_us && !takes_over && !console_client_is_disconnected(other->client))
             return FALSE;
         /* libvirt may not have let go of it yet. */
         session->port.force |= other->has_job || other->listens;
@@ -202,11 +202,11 @@ void consoles_attach(Consoles *consoles, const json_t *vm, gboolean takes_over,
     session->all = consoles;
     session->client = client;
     session->port = (Port){ consoles->agent->config->libvirt_uri, g_strdup(object_uid(vm)),
-                            takes_over, alarm_new(advance, session), .input = g_byte_array_new() };
-    console_client_watch(client, session->port.alarm);
+                            takes_over, timer_new(advance, session), .input = g_byte_array_new() };
+    console_client_watch(client, session->port.timer);
     g_queue_push_tail(&consoles->sessions, session);
 
-    if (consoles->sessions.length > MOST_CONSOLES) {
+    if (consoles->sessions.length > MAX_CONSOLES) {
         end_with(session, ERROR_UNREACHABLE, "too many consoles are open on this host; leave one");
     } else if (!make_way(session, takes_over)) {
         end_with(session, ERROR_CONFLICT,

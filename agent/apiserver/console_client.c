@@ -8,7 +8,7 @@ enum {
 };
 
 ConsoleClient *console_client_new(struct MHD_UpgradeResponseHandle *handle, int fd,
-                                  const char *early, size_t length, Alarm *pump)
+                                  const char *early, size_t length, Timer *pump)
 {
     ConsoleClient *client = g_new(ConsoleClient, 1);
     *client = (ConsoleClient){ handle, fd, pump, .input = g_byte_array_new(),
@@ -24,10 +24,10 @@ void console_client_free(ConsoleClient *client)
     g_free(client);
 }
 
-void console_client_watch(ConsoleClient *client, Alarm *alarm)
+void console_client_watch(ConsoleClient *client, Timer *timer)
 {
-    client->alarm = alarm;
-    client->watch = g_source_add_unix_fd(alarm, client->fd, G_IO_IN);
+    client->timer = timer;
+    client->watch = g_source_add_unix_fd(timer, client->fd, G_IO_IN);
 }
 
 static gboolean wants_input(const ConsoleClient *client)
@@ -48,11 +48,11 @@ void console_client_exchange(ConsoleClient *client)
     ssize_t length = wants_input(client) ? recv(client->fd, bytes, sizeof bytes, MSG_DONTWAIT) : -1;
     client->input_ended |= length == 0;
     g_byte_array_append(client->input, bytes, (guint)MAX(length, 0));
-    g_source_modify_unix_fd(client->alarm, client->watch,
+    g_source_modify_unix_fd(client->timer, client->watch,
                             (wants_input(client) ? G_IO_IN : 0) | (output->len ? G_IO_OUT : 0));
 }
 
-gboolean console_client_has_left(const ConsoleClient *client)
+gboolean console_client_is_disconnected(const ConsoleClient *client)
 {
     /* With no event asked for, only a hang-up or an error is reported. */
     return !client->handle || poll(&(struct pollfd){ .fd = client->fd }, 1, 0) > 0;
@@ -62,7 +62,7 @@ void console_client_close(ConsoleClient *client)
 {
     if (!client->handle)
         return;
-    g_source_remove_unix_fd(client->alarm, client->watch);
+    g_source_remove_unix_fd(client->timer, client->watch);
     MHD_upgrade_action(g_steal_pointer(&client->handle), MHD_UPGRADE_ACTION_CLOSE);
-    alarm_set(client->pump, 0);
+    timer_set(client->pump, 0);
 }

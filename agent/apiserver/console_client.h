@@ -8,8 +8,8 @@
 typedef struct {
     struct MHD_UpgradeResponseHandle *handle; /* NULL once it is closed. */
     int fd;
-    Alarm *pump;
-    Alarm *alarm;
+    Timer *pump;
+    Timer *timer;
     gpointer watch;
     GByteArray *input;
     GByteArray *output;
@@ -18,17 +18,17 @@ typedef struct {
 
 /* `early` came with the request. `pump` runs the HTTP server. */
 ConsoleClient *console_client_new(struct MHD_UpgradeResponseHandle *handle, int fd,
-                                  const char *early, size_t length, Alarm *pump);
+                                  const char *early, size_t length, Timer *pump);
 void console_client_free(ConsoleClient *client);
 
 /* The alarm rings whenever console_client_exchange has something to do, until console_client_close.
  */
-void console_client_watch(ConsoleClient *client, Alarm *alarm);
+void console_client_watch(ConsoleClient *client, Timer *timer);
 
 /* Sends what the socket takes, and reads on while `input` is short. It never waits. */
 void console_client_exchange(ConsoleClient *client);
 
-gboolean console_client_has_left(const ConsoleClient *client);
+gboolean console_client_is_disconnected(const ConsoleClient *client);
 
 /* It can be called twice. */
 void console_client_close(ConsoleClient *client);

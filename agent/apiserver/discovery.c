@@ -163,7 +163,7 @@ static json_t *describe_path(const char *path)
     return after(path, "/apis/") ? describe_group(after(path, "/apis/")) : NULL;
 }
 
-gboolean discovery_answer(const Request *request, Response *response)
+gboolean discovery_handle(const Request *request, Response *response)
 {
     /* kubectl checks a `kind: List` against version 2, in protobuf. No bytes are a document with no
      * schemas, and the items are then left to the agent. */

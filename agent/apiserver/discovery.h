@@ -3,4 +3,4 @@
 #include "agent/apiserver/routes.h"
 
 /* Answers a GET that asks about the API itself. Returns FALSE for any other path. */
-gboolean discovery_answer(const Request *request, Response *response);
+gboolean discovery_handle(const Request *request, Response *response);

@@ -20,11 +20,11 @@ static int new_socket(void)
 static gboolean clear_path(const struct sockaddr_un *address, GError **error)
 {
     const char *path = address->sun_path;
-    g_autofree char *folder = g_path_get_dirname(path);
-    struct stat facts;
-    if (lstat(path, &facts) != 0)
-        return folder_create(folder, error);
-    if (!S_ISSOCK(facts.st_mode))
+    g_autofree char *dir = g_path_get_dirname(path);
+    struct stat info;
+    if (lstat(path, &info) != 0)
+        return dir_create(dir, error);
+    if (!S_ISSOCK(info.st_mode))
         return fail(error, ERROR_CONFLICT, "%s is not a socket; move it, or set another path",
                     path);
     g_auto(Descriptor) probe = new_socket();

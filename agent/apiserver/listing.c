@@ -3,7 +3,7 @@
 #include "api/columns.h"
 
 enum {
-    MOST_OBJECTS_IN_A_READ = 32,
+    MAX_OBJECTS_IN_A_READ = 32,
 };
 
 typedef struct {
@@ -11,16 +11,16 @@ typedef struct {
     GArray *columns;       /* For a Table. */
     GPtrArray *candidates; /* NULL once the last is in `passage`. */
     guint next, listed;
-    Passage passage;
+    Chunk passage;
 } Listing;
 
 static void write_more(Listing *listing)
 {
     g_autoptr(GString) more = g_string_new(NULL);
-    guint end = MIN(listing->next + MOST_OBJECTS_IN_A_READ, listing->candidates->len);
-    while (listing->next < end && more->len < FLOW_BLOCK_BYTES) {
+    guint end = MIN(listing->next + MAX_OBJECTS_IN_A_READ, listing->candidates->len);
+    while (listing->next < end && more->len < BODY_STREAM_BLOCK_BYTES) {
         g_autoptr(json_t) object = packed_read(listing->candidates->pdata[listing->next++]);
-        if (!scope_holds(&listing->scope, object))
+        if (!scope_matches(&listing->scope, object))
             continue;
         g_autoptr(json_t) presented = scope_present(&listing->scope, object);
         g_autoptr(json_t) row = listing->columns
@@ -34,15 +34,15 @@ static void write_more(Listing *listing)
         g_clear_pointer(&listing->candidates, g_ptr_array_unref);
     }
     /* JSON allows a space, and a read has to return something even if nothing matches. */
-    passage_set(&listing->passage, more->len ? more->str : " ");
+    chunk_set(&listing->passage, more->len ? more->str : " ");
 }
 
 static gssize listing_read(gpointer data, char *buffer, size_t size)
 {
     Listing *listing = data;
-    if (passage_is_sent(&listing->passage) && listing->candidates)
+    if (chunk_is_sent(&listing->passage) && listing->candidates)
         write_more(listing);
-    return passage_send(&listing->passage, buffer, size);
+    return chunk_send(&listing->passage, buffer, size);
 }
 
 static gboolean listing_is_ready(gpointer data G_GNUC_UNUSED)
@@ -61,7 +61,7 @@ static void listing_free(gpointer data)
     listing_end(listing);
     scope_clear(&listing->scope);
     g_clear_pointer(&listing->columns, g_array_unref);
-    passage_clear(&listing->passage);
+    chunk_clear(&listing->passage);
     g_free(listing);
 }
 
@@ -80,9 +80,9 @@ static json_t *new_head(const Scope *scope, gint64 revision)
     return list;
 }
 
-Flow listing_new(const Store *store, Scope *scope)
+BodyStream listing_new(const Store *store, Scope *scope)
 {
-    static const FlowType type = { listing_is_ready, listing_read, listing_end, listing_free };
+    static const BodyStreamOps type = { listing_is_ready, listing_read, listing_end, listing_free };
     g_autoptr(json_t) head = new_head(scope, store_revision(store));
     g_autofree char *text = json_print(head);
     Listing *listing = g_new(Listing, 1);
@@ -90,7 +90,7 @@ Flow listing_new(const Store *store, Scope *scope)
                           scope_candidates(scope, store) };
     *strrchr(text, '}') = ',';
     g_autofree char *start = g_strconcat(text, scope->table ? "\"rows\":[" : "\"items\":[", NULL);
-    passage_set(&listing->passage, start);
+    chunk_set(&listing->passage, start);
     *scope = (Scope){ 0 };
-    return (Flow){ &type, listing };
+    return (BodyStream){ &type, listing };
 }

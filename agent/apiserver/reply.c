@@ -8,7 +8,7 @@
 
 enum {
     /* Headers share 32 KiB with the request's own. */
-    MOST_WARNINGS = 16,
+    MAX_WARNINGS = 16,
 };
 
 Response response_of_error(const GError *error, const Problems *problems)
@@ -35,15 +35,15 @@ void response_clear(Response *response)
     json_decref(response->json);
     json_decref(response->console_of);
     g_clear_pointer(&response->bytes, g_bytes_unref);
-    if (response->flow.type)
-        response->flow.type->free(response->flow.data);
+    if (response->body_stream.type)
+        response->body_stream.type->free(response->body_stream.data);
     g_free(response->log_position);
     *response = (Response){ 0 };
 }
 
 static void add_warnings(struct MHD_Response *reply, const Problems *problems)
 {
-    for (guint i = 0, count = 0; i < problems->items->len && count < MOST_WARNINGS; i++) {
+    for (guint i = 0, count = 0; i < problems->items->len && count < MAX_WARNINGS; i++) {
         const Problem *problem = problems->items->pdata[i];
         if (problem->severity != SEVERITY_WARNING)
             continue;
@@ -56,21 +56,21 @@ static void add_warnings(struct MHD_Response *reply, const Problems *problems)
     }
 }
 
-static struct MHD_Response *take_body(Streams *streams, struct MHD_Connection *connection,
+static struct MHD_Response *take_body(HttpDaemon *streams, struct MHD_Connection *connection,
                                       Response *response)
 {
-    Flow flow = response->flow;
-    response->flow = (Flow){ 0 };
-    if (flow.type)
-        return streams_open(streams, connection, flow, response->timeout_s);
+    BodyStream body_stream = response->body_stream;
+    response->body_stream = (BodyStream){ 0 };
+    if (body_stream.type)
+        return http_daemon_open_stream(streams, connection, body_stream, response->timeout_s);
     response_print(response);
     gsize length = 0;
     gpointer data = g_bytes_unref_to_data(g_steal_pointer(&response->bytes), &length);
     return MHD_create_response_from_buffer(length, data, MHD_RESPMEM_MUST_FREE);
 }
 
-enum MHD_Result reply_send(Streams *streams, struct MHD_Connection *connection, Response *response,
-                           const Problems *problems, gboolean hangs_up)
+enum MHD_Result reply_send(HttpDaemon *streams, struct MHD_Connection *connection,
+                           Response *response, const Problems *problems, gboolean hangs_up)
 {
     struct MHD_Response *reply = take_body(streams, connection, response);
     MHD_add_response_header(reply, "Content-Type",
@@ -89,7 +89,7 @@ enum MHD_Result reply_send(Streams *streams, struct MHD_Connection *connection, 
     return result;
 }
 
-void reply_turn_away(int socket, const GError *error)
+void reply_reject_connection(int socket, const GError *error)
 {
     g_autoptr(json_t) failure = failure_from_error(error, NULL);
     g_autofree char *body = json_print(failure);

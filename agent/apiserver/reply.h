@@ -13,8 +13,8 @@ void response_print(Response *response);
 void response_clear(Response *response);
 
 /* Takes over what the response holds. */
-enum MHD_Result reply_send(Streams *streams, struct MHD_Connection *connection, Response *response,
-                           const Problems *problems, gboolean hangs_up);
+enum MHD_Result reply_send(HttpDaemon *streams, struct MHD_Connection *connection,
+                           Response *response, const Problems *problems, gboolean hangs_up);
 
 /* Answers a new connection before it has asked, and hangs up. */
-void reply_turn_away(int socket, const GError *error);
+void reply_reject_connection(int socket, const GError *error);

@@ -147,16 +147,16 @@ static gboolean answer_metrics(Agent *agent, const Request *request, Response *r
     if (!g_str_equal(request->path, METRICS_PATH))
         return FALSE;
     response->content_type = EXPOSITION_CONTENT_TYPE;
-    response->flow = metrics_begin_scrape(agent->metrics);
+    response->body_stream = metrics_begin_scrape(agent->metrics);
     return TRUE;
 }
 
-gboolean routes_answer(Agent *agent, const Request *request, Response *response, Problems *problems,
+gboolean routes_handle(Agent *agent, const Request *request, Response *response, Problems *problems,
                        GError **error)
 {
     response->status = 200;
     if (g_str_equal(request->method, "GET") &&
-        (discovery_answer(request, response) || answer_metrics(agent, request, response)))
+        (discovery_handle(request, response) || answer_metrics(agent, request, response)))
         return TRUE;
 
     g_auto(GStrv) words = split_path(request->path);

@@ -17,12 +17,12 @@ typedef struct {
     const char *ambiguous; /* A parameter that is given twice, with different values, or NULL. */
 } Request;
 
-/* One of `json`, `bytes`, `flow` and `console_of` is set. The caller takes them over. */
+/* One of `json`, `bytes`, `body_stream` and `console_of` is set. The caller takes them over. */
 typedef struct {
     unsigned status;
     json_t *json;
     GBytes *bytes;
-    Flow flow;
+    BodyStream body_stream;
     const char *content_type; /* NULL for JSON. */
     gint64 timeout_s;         /* When the flow ends; 0 for never. */
     gboolean is_endless;      /* It is a watch, or a log that is followed. */
@@ -39,5 +39,5 @@ gboolean routes_authorize(Access access, const char *method, GError **error);
 gboolean routes_is_upload(const char *method, const char *path);
 
 /* A write has been committed when this succeeds. Warnings and causes go to `problems`. */
-gboolean routes_answer(Agent *agent, const Request *request, Response *response, Problems *problems,
+gboolean routes_handle(Agent *agent, const Request *request, Response *response, Problems *problems,
                        GError **error);

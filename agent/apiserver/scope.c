@@ -10,7 +10,7 @@ void scope_clear(Scope *scope)
     g_clear_pointer(&scope->selector, g_ptr_array_unref);
 }
 
-gboolean scope_holds(const Scope *scope, const json_t *object)
+gboolean scope_matches(const Scope *scope, const json_t *object)
 {
     return object && json_text_is(object, "kind", scope->kind->name) &&
            (!scope->namespace || json_text_is(object, "metadata.namespace", scope->namespace)) &&

@@ -17,7 +17,7 @@ void scope_clear(Scope *scope);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Scope, scope_clear)
 
 /* `object` may be NULL. */
-gboolean scope_holds(const Scope *scope, const json_t *object);
+gboolean scope_matches(const Scope *scope, const json_t *object);
 
 /* Each Packed that the scope may hold, as far as its key tells. */
 GPtrArray *scope_candidates(const Scope *scope, const Store *store);

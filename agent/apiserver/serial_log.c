@@ -9,9 +9,9 @@
 #include "base/text.h"
 
 enum {
-    MOST_TAIL_BYTES = 4 * 1024 * 1024,
+    MAX_TAIL_BYTES = 4 * 1024 * 1024,
     /* virtlogd keeps three unless it is told otherwise. */
-    MOST_ROTATED_FILES = 8,
+    MAX_ROTATED_FILES = 8,
 };
 
 typedef struct {
@@ -29,12 +29,11 @@ struct SerialLog {
 /* A new log often gets the inode of one that was just removed, so its birth counts too. */
 static gboolean measure(Part *part)
 {
-    struct statx facts;
-    if (statx(part->fd, "", AT_EMPTY_PATH, STATX_INO | STATX_SIZE | STATX_BTIME, &facts) != 0)
+    struct statx info;
+    if (statx(part->fd, "", AT_EMPTY_PATH, STATX_INO | STATX_SIZE | STATX_BTIME, &info) != 0)
         return FALSE;
-    part->id =
-        facts.stx_ino + (guint64)facts.stx_btime.tv_sec * 1000000000 + facts.stx_btime.tv_nsec;
-    part->size = (gint64)facts.stx_size;
+    part->id = info.stx_ino + (guint64)info.stx_btime.tv_sec * 1000000000 + info.stx_btime.tv_nsec;
+    part->size = (gint64)info.stx_size;
     return TRUE;
 }
 
@@ -60,7 +59,7 @@ static int find_part(const SerialLog *log, guint64 id)
 static gboolean add_new_parts(SerialLog *log, GError **error)
 {
     guint known = log->parts->len;
-    for (int age = -1; age < MOST_ROTATED_FILES; age++) {
+    for (int age = -1; age < MAX_ROTATED_FILES; age++) {
         g_autofree char *path =
             age < 0 ? g_strdup(log->path) : g_strdup_printf("%s.%d", log->path, age);
         g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
@@ -117,7 +116,7 @@ static gint64 count_unread(const SerialLog *log)
 
 void serial_log_skip_to_tail(SerialLog *log, gint64 lines)
 {
-    skip(log, MAX(count_unread(log) - MOST_TAIL_BYTES, 0));
+    skip(log, MAX(count_unread(log) - MAX_TAIL_BYTES, 0));
     if (lines < 0)
         return;
     gint64 start = 0;

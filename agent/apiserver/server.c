@@ -16,14 +16,14 @@ enum {
     IDLE_TIMEOUT_S = 60,
     /* A body past the limit is read this far, so that its sender gets an answer, and then cut off.
      */
-    MOST_DISCARDED_BYTES = 64 * 1024 * 1024,
+    MAX_DISCARDED_BYTES = 64 * 1024 * 1024,
     DRAIN_MS = 2000,
 };
 
 struct Server {
     Agent *agent;
-    Crowd crowd;
-    Streams streams;
+    ClientLimits crowd;
+    HttpDaemon streams;
     GQueue feeds;
     Consoles consoles;
     GHashTable *owed; /* The connections that wait for an answer, or have yet to ask. */
@@ -31,11 +31,11 @@ struct Server {
 };
 
 typedef struct {
-    Ticket *ticket;
+    ClientQuota *ticket;
     GString *body;
     size_t received;
-    GError *refusal; /* Of its body, which is read to the end all the same. */
-    Feed *feed;      /* For an upload, whose answer is ready before its body has come. */
+    GError *blocker;  /* Of its body, which is read to the end all the same. */
+    UploadPipe *feed; /* For an upload, whose answer is ready before its body has come. */
     Response answer;
 } Incoming;
 
@@ -85,27 +85,27 @@ static gboolean check_request(const Incoming *incoming, const char *method, GErr
 {
     if (!routes_authorize(incoming->ticket->access, method, error))
         return FALSE;
-    if (incoming->refusal)
-        g_propagate_error(error, g_error_copy(incoming->refusal));
-    return !incoming->refusal;
+    if (incoming->blocker)
+        g_propagate_error(error, g_error_copy(incoming->blocker));
+    return !incoming->blocker;
 }
 
 static void check_size(Incoming *incoming, guint64 bytes)
 {
-    if (bytes > JSON_MAX_BYTES && !incoming->refusal)
-        fail(&incoming->refusal, ERROR_TOO_LARGE,
+    if (bytes > JSON_MAX_BYTES && !incoming->blocker)
+        fail(&incoming->blocker, ERROR_TOO_LARGE,
              "the request is larger than 3 MiB; send less at once");
 }
 
 /* A write has had its effect by now, so only the answer to a read can be withheld. */
-static gboolean make_room_for(Ticket *ticket, const char *method, Response *response,
+static gboolean make_room_for(ClientQuota *ticket, const char *method, Response *response,
                               GError **error)
 {
     response_print(response);
     if (response->is_endless)
-        return ticket_take_stream(ticket, error);
+        return client_quota_take_stream(ticket, error);
     return !response->bytes || !g_str_equal(method, "GET") ||
-           ticket_take_bytes(ticket, g_bytes_get_size(response->bytes), error);
+           client_quota_take_bytes(ticket, g_bytes_get_size(response->bytes), error);
 }
 
 static gboolean ask_routes(Server *server, struct MHD_Connection *connection, const char *path,
@@ -127,7 +127,7 @@ static gboolean ask_routes(Server *server, struct MHD_Connection *connection, co
     };
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_parameter, &request);
     return check_request(incoming, method, error) &&
-           routes_answer(server->agent, &request, &incoming->answer, problems, error) &&
+           routes_handle(server->agent, &request, &incoming->answer, problems, error) &&
            make_room_for(incoming->ticket, method, &incoming->answer, error);
 }
 
@@ -137,8 +137,8 @@ static gboolean begin_request(Server *server, struct MHD_Connection *connection,
     const char *length = header(connection, "Content-Length");
     if (routes_is_upload(method, path)) {
         if (ask_routes(server, connection, path, method, incoming, NULL, error))
-            incoming->feed = feed_new(&server->feeds, connection, incoming->answer.upload_fd,
-                                      server->streams.pump);
+            incoming->feed = upload_pipe_new(&server->feeds, connection, incoming->answer.upload_fd,
+                                             server->streams.pump);
         return incoming->feed != NULL;
     }
     /* A client that has not asked first is writing by now, and would miss an early answer. */
@@ -168,7 +168,7 @@ static enum MHD_Result answer(Server *server, struct MHD_Connection *connection,
     gint64 start_us = g_get_monotonic_time();
     if (!incoming->feed)
         ask_routes(server, connection, path, method, incoming, problems, &error);
-    g_clear_pointer(&incoming->feed, feed_free);
+    g_clear_pointer(&incoming->feed, upload_pipe_free);
     metrics_count_request(server->agent->metrics, method,
                           error ? failure_http_status(error) : incoming->answer.status,
                           g_get_monotonic_time() - start_us);
@@ -179,14 +179,14 @@ static void take_body(Incoming *incoming, const char *bytes, size_t length)
 {
     incoming->received += length;
     check_size(incoming, incoming->received);
-    if (!incoming->refusal && incoming->ticket->access == ACCESS_WRITE &&
-        ticket_take_bytes(incoming->ticket, length, &incoming->refusal))
+    if (!incoming->blocker && incoming->ticket->access == ACCESS_WRITE &&
+        client_quota_take_bytes(incoming->ticket, length, &incoming->blocker))
         g_string_append_len(incoming->body, bytes, (gssize)length);
     /* The others that are under way must be able to end. */
-    if (incoming->refusal && incoming->body->len) {
+    if (incoming->blocker && incoming->body->len) {
         g_string_free(incoming->body, TRUE);
         incoming->body = g_string_new(NULL);
-        ticket_end_request(incoming->ticket);
+        client_quota_end_request(incoming->ticket);
     }
 }
 
@@ -197,7 +197,7 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
                                   const char *bytes, size_t *length, void **state)
 {
     Server *server = data;
-    Ticket *ticket =
+    ClientQuota *ticket =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
     Incoming *incoming = *state;
     if (!ticket)
@@ -214,11 +214,11 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
     if (*length == 0)
         return answer(server, connection, path, method, incoming);
     if (incoming->feed)
-        return feed_write(incoming->feed, bytes, length) ? MHD_YES : MHD_NO;
+        return upload_pipe_write(incoming->feed, bytes, length) ? MHD_YES : MHD_NO;
 
     take_body(incoming, bytes, *length);
     *length = 0;
-    return incoming->received > MOST_DISCARDED_BYTES ? MHD_NO : MHD_YES;
+    return incoming->received > MAX_DISCARDED_BYTES ? MHD_NO : MHD_YES;
 }
 
 static void on_request_end(void *data, struct MHD_Connection *connection, void **state,
@@ -229,22 +229,23 @@ static void on_request_end(void *data, struct MHD_Connection *connection, void *
     Incoming *incoming = g_steal_pointer(state);
     if (!incoming)
         return;
-    ticket_end_request(incoming->ticket);
+    client_quota_end_request(incoming->ticket);
     g_string_free(incoming->body, TRUE);
-    g_clear_error(&incoming->refusal);
-    g_clear_pointer(&incoming->feed, feed_free);
+    g_clear_error(&incoming->blocker);
+    g_clear_pointer(&incoming->feed, upload_pipe_free);
     response_clear(&incoming->answer);
     g_free(incoming);
 }
 
-static Ticket *welcome(Server *server, struct MHD_Connection *connection)
+static ClientQuota *welcome(Server *server, struct MHD_Connection *connection)
 {
     g_autoptr(GError) error = NULL;
-    Ticket *ticket = crowd_admit(&server->crowd, access_of_peer(socket_of(connection)), &error);
+    ClientQuota *ticket =
+        client_limits_admit(&server->crowd, access_of_peer(socket_of(connection)), &error);
     if (ticket)
         g_hash_table_add(server->owed, connection);
     else
-        reply_turn_away(socket_of(connection), error);
+        reply_reject_connection(socket_of(connection), error);
     return ticket;
 }
 
@@ -256,10 +257,10 @@ static void on_connection(void *data, struct MHD_Connection *connection, void **
         *ticket = welcome(server, connection);
         return;
     }
-    g_clear_pointer((Ticket **)ticket, ticket_free);
+    g_clear_pointer((ClientQuota **)ticket, client_quota_free);
     g_hash_table_remove(server->owed, connection);
     /* At its limit libmicrohttpd stops accepting, until the run after a close. */
-    alarm_set(server->streams.pump, 0);
+    timer_set(server->streams.pump, 0);
 }
 
 /* A NUL would cut a name short, and make it another object's. */
@@ -284,7 +285,7 @@ Server *server_start(Agent *agent, GError **error)
         MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_ALLOW_UPGRADE, 0, NULL, NULL,
         on_request, server,
         MHD_OPTION_LISTEN_SOCKET, listener,
-        MHD_OPTION_CONNECTION_LIMIT, crowd_most_connections() + SPARE_CONNECTIONS,
+        MHD_OPTION_CONNECTION_LIMIT, client_limits_max_connections() + SPARE_CONNECTIONS,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_TIMEOUT_S,
         MHD_OPTION_NOTIFY_COMPLETED, on_request_end, server,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
@@ -296,7 +297,7 @@ Server *server_start(Agent *agent, GError **error)
         return NULL;
     }
     server->owed = g_hash_table_new(NULL, NULL);
-    streams_start(&server->streams, daemon);
+    http_daemon_start(&server->streams, daemon);
     return g_steal_pointer(&server);
 }
 
@@ -313,7 +314,7 @@ void server_drain(Server *server)
     guint timer = g_timeout_add(DRAIN_MS, give_up, &timer);
     while (timer && (g_hash_table_size(server->owed) || server->consoles.sessions.length)) {
         consoles_end_all(&server->consoles);
-        streams_end_all(&server->streams);
+        http_daemon_end_streams(&server->streams);
         g_main_context_iteration(NULL, TRUE);
     }
     g_clear_handle_id(&timer, g_source_remove);
@@ -321,15 +322,15 @@ void server_drain(Server *server)
 
 void server_stop(Server *server)
 {
-    feeds_resume(&server->feeds);
+    upload_pipes_resume(&server->feeds);
     consoles_abandon(&server->consoles);
-    streams_stop(&server->streams);
+    http_daemon_stop(&server->streams);
     g_hash_table_unref(server->owed);
     listener_remove(server->agent->config->socket);
     g_free(server);
 }
 
-Alarm *server_pump(const Server *server)
+Timer *server_pump(const Server *server)
 {
     return server->streams.pump;
 }

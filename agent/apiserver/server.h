@@ -10,4 +10,4 @@ void server_drain(Server *server);
 void server_stop(Server *server);
 
 /* The timer that runs the HTTP daemon. Set it when a streamed body may have become ready. */
-Alarm *server_pump(const Server *server);
+Timer *server_pump(const Server *server);

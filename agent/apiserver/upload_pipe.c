@@ -3,23 +3,23 @@
 #include <errno.h>
 #include <glib-unix.h>
 
-struct Feed {
+struct UploadPipe {
     GQueue *all;
     struct MHD_Connection *connection;
     int fd;
-    Alarm *pump;
+    Timer *pump;
     guint waiting;
 };
 
-Feed *feed_new(GQueue *all, struct MHD_Connection *connection, int fd, Alarm *pump)
+UploadPipe *upload_pipe_new(GQueue *all, struct MHD_Connection *connection, int fd, Timer *pump)
 {
-    Feed *feed = g_new(Feed, 1);
-    *feed = (Feed){ all, connection, fd, pump };
+    UploadPipe *feed = g_new(UploadPipe, 1);
+    *feed = (UploadPipe){ all, connection, fd, pump };
     g_queue_push_tail(all, feed);
     return feed;
 }
 
-void feed_free(Feed *feed)
+void upload_pipe_free(UploadPipe *feed)
 {
     g_queue_remove(feed->all, feed);
     close(feed->fd);
@@ -28,12 +28,12 @@ void feed_free(Feed *feed)
 
 static void resume(gpointer data, gpointer unused G_GNUC_UNUSED)
 {
-    Feed *feed = data;
+    UploadPipe *feed = data;
     if (!feed->waiting)
         return;
     g_clear_handle_id(&feed->waiting, g_source_remove);
     MHD_resume_connection(feed->connection);
-    alarm_set(feed->pump, 0);
+    timer_set(feed->pump, 0);
 }
 
 static gboolean on_writable(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED,
@@ -43,7 +43,7 @@ static gboolean on_writable(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_
     return G_SOURCE_REMOVE;
 }
 
-gboolean feed_write(Feed *feed, const char *bytes, size_t *length)
+gboolean upload_pipe_write(UploadPipe *feed, const char *bytes, size_t *length)
 {
     ssize_t taken = write(feed->fd, bytes, *length);
     if (taken < 0 && errno != EAGAIN)
@@ -56,7 +56,7 @@ gboolean feed_write(Feed *feed, const char *bytes, size_t *length)
     return TRUE;
 }
 
-void feeds_resume(GQueue *all)
+void upload_pipes_resume(GQueue *all)
 {
     g_queue_foreach(all, resume, NULL);
 }

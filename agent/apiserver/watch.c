@@ -11,7 +11,7 @@ struct Watch {
     guint next_initial;
     gboolean bookmark;
     gint64 revision;
-    Passage line;
+    Chunk line;
     gboolean ended;
 };
 
@@ -47,7 +47,7 @@ static void watch_free(gpointer data)
     Watch *watch = data;
     scope_clear(&watch->scope);
     g_clear_pointer(&watch->initial, g_ptr_array_unref);
-    passage_clear(&watch->line);
+    chunk_clear(&watch->line);
     g_free(watch);
 }
 
@@ -57,7 +57,7 @@ static void queue_event(Watch *watch, const char *type, json_t *object)
     g_autoptr(json_t) event = json_pack("{s:s, s:o}", "type", type, "object", object);
     g_autofree char *text = json_print(event);
     g_autofree char *line = g_strconcat(text, "\n", NULL);
-    passage_set(&watch->line, line);
+    chunk_set(&watch->line, line);
 }
 
 static void queue_object(Watch *watch, const char *type, json_t *object)
@@ -82,8 +82,8 @@ static void queue_change(Watch *watch, const Change *change)
     if (packed_kind(change->after ? change->after : change->before) != scope->kind->id)
         return;
     json_t *before = packed_open(change->before), *after = packed_open(change->after);
-    gboolean held = scope_holds(scope, before);
-    if (scope_holds(scope, after)) {
+    gboolean held = scope_matches(scope, before);
+    if (scope_matches(scope, after)) {
         queue_object(watch, held ? "MODIFIED" : "ADDED", scope_present(scope, after));
     } else if (held) {
         g_autoptr(json_t) last = json_deep_copy(before);
@@ -96,11 +96,11 @@ static gboolean watch_is_ready(gpointer data)
 {
     Watch *watch = data;
     const History *history = watch->history;
-    while (passage_is_sent(&watch->line) && !watch->ended) {
+    while (chunk_is_sent(&watch->line) && !watch->ended) {
         g_autoptr(GError) error = NULL;
         if (watch->initial && watch->next_initial < watch->initial->len) {
             g_autoptr(json_t) object = packed_read(watch->initial->pdata[watch->next_initial++]);
-            if (scope_holds(&watch->scope, object))
+            if (scope_matches(&watch->scope, object))
                 queue_object(watch, "ADDED", scope_present(&watch->scope, object));
         } else if (watch->initial) {
             g_clear_pointer(&watch->initial, g_ptr_array_unref);
@@ -122,7 +122,7 @@ static gboolean watch_is_ready(gpointer data)
 static gssize watch_read(gpointer data, char *buffer, size_t size)
 {
     Watch *watch = data;
-    return watch_is_ready(watch) ? passage_send(&watch->line, buffer, size) : 0;
+    return watch_is_ready(watch) ? chunk_send(&watch->line, buffer, size) : 0;
 }
 
 static void watch_end(gpointer data)
@@ -131,4 +131,4 @@ static void watch_end(gpointer data)
     watch->ended = TRUE;
 }
 
-const FlowType watch_flow = { watch_is_ready, watch_read, watch_end, watch_free };
+const BodyStreamOps watch_stream_ops = { watch_is_ready, watch_read, watch_end, watch_free };

@@ -11,4 +11,4 @@ typedef struct Watch Watch;
 Watch *watch_new(const Agent *agent, Scope *scope, gint64 since, gboolean bookmark, GError **error);
 
 /* Lines of JSON. */
-extern const FlowType watch_flow;
+extern const BodyStreamOps watch_stream_ops;

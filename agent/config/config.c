@@ -17,16 +17,16 @@ char *config_read_text(GKeyFile *file, const char *group, const char *key, const
     return g_strdup(text && *g_strstrip(text) ? text : fallback);
 }
 
-gboolean config_read_whole(GKeyFile *file, const char *group, const char *key, unsigned most,
-                           unsigned *value, GError **error)
+gboolean config_read_unsigned(GKeyFile *file, const char *group, const char *key, unsigned max,
+                              unsigned *value, GError **error)
 {
     g_autofree char *text = config_read_text(file, group, key, NULL);
     guint64 number = *value;
-    if (text && !g_ascii_string_to_unsigned(text, 10, 1, most, &number, NULL))
+    if (text && !g_ascii_string_to_unsigned(text, 10, 1, max, &number, NULL))
         return fail(error, ERROR_INVALID,
                     "[%s] %s: \"%s\" is not a whole number from 1 to %u, with no unit; see man "
                     "dvpnode.conf",
-                    group, key, text, most);
+                    group, key, text, max);
     *value = (unsigned)number;
     return TRUE;
 }
@@ -60,7 +60,7 @@ static gboolean read_settings(Config *config, GKeyFile *file, GError **error)
         g_prefix_error(error, "[network] subnet: ");
         return FALSE;
     }
-    return port_check_setting("[metrics] listen", config->metrics_listen, METRICS_PORT, error) &&
+    return listen_address_check("[metrics] listen", config->metrics_listen, METRICS_PORT, error) &&
            config_check_absolute("[agent] state_dir", config->state_dir, error);
 }
 
@@ -75,7 +75,7 @@ static gboolean read_text(Config *config, const char *path, const char *text, GE
         config_read_gpus(config, file, error) && config_read_storage(config, file, error) &&
         config_read_migration(config, file, error))
         return TRUE;
-    config_lines_place(lines, path, error);
+    config_lines_prefix_error(lines, path, error);
     return FALSE;
 }
 
@@ -111,7 +111,7 @@ static void keep_text(GPtrArray *kept, const char *name, char **value, const cha
     *value = g_strdup(running);
 }
 
-char *config_keep_fixed(Config *config, const Config *running)
+char *config_keep_restart_settings(Config *config, const Config *running)
 {
     g_autoptr(GPtrArray) kept = g_ptr_array_new_null_terminated(0, NULL, TRUE);
     keep_text(kept, "[agent] socket", &config->socket, running->socket);
@@ -130,8 +130,7 @@ char *config_keep_fixed(Config *config, const Config *running)
     config->accelerator = running->accelerator;
     config->subnet = running->subnet;
     /* The folder of the classes that name none lies in the state folder. */
-    g_hash_table_insert(config->disk_folders, g_strdup(""),
-                        g_strdup(config_disk_folder(running, NULL)));
+    g_hash_table_insert(config->disk_dirs, g_strdup(""), g_strdup(config_disk_dir(running, NULL)));
     return kept->len ? g_strjoinv(", ", (char **)kept->pdata) : NULL;
 }
 
@@ -147,19 +146,19 @@ void config_free(Config *config)
     g_free(config->libvirt_uri);
     g_free(config->bridge);
     g_free(config->network_name);
-    g_strfreev(config->imports.folders);
+    g_strfreev(config->imports.dirs);
     g_free(config->imports.proxy);
     g_free(config->imports.no_proxy);
     g_strfreev(config->imports.insecure_registries);
-    g_clear_pointer(&config->disk_folders, g_hash_table_unref);
+    g_clear_pointer(&config->disk_dirs, g_hash_table_unref);
     g_strfreev(config->reserved_gpus);
     g_clear_pointer(&config->gpu_sets, g_ptr_array_unref);
     g_free(config);
 }
 
-const char *config_kvm_obstacle(const Config *config)
+const char *config_kvm_blocker(const Config *config)
 {
     if (config->accelerator == ACCELERATOR_TCG)
         return "the configuration sets accelerator=tcg";
-    return config->accelerator == ACCELERATOR_AUTO ? accelerator_kvm_obstacle() : NULL;
+    return config->accelerator == ACCELERATOR_AUTO ? accelerator_kvm_blocker() : NULL;
 }

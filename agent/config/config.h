@@ -5,12 +5,12 @@
 #include "net/subnet.h"
 
 #define DEFAULT_CONFIG "/etc/dvpnode/dvpnode.conf"
-#define RECOVERY_FOLDER "recovery"
+#define RECOVERY_DIR "recovery"
 
 enum {
     METRICS_PORT = 9466,
     /* QEMU reads at most 16 certificates of the hosts that it migrates with. */
-    MOST_MIGRATIONS_EACH_WAY = 7,
+    MAX_MIGRATIONS_EACH_WAY = 7,
 };
 
 typedef enum {
@@ -34,11 +34,11 @@ typedef struct {
     char *listen; /* ADDRESS:PORT, or NULL while migration is off. */
     char *qemu_tls_dir;
     gint64 bytes_per_s;
-    unsigned most_downtime_ms;
+    unsigned max_downtime_ms;
     unsigned completion_s_per_gib;
     unsigned progress_timeout_s;
     unsigned peer_timeout_s;
-    unsigned most_outgoing, most_incoming;
+    unsigned max_outgoing, max_incoming;
 } MigrationSettings;
 
 typedef struct {
@@ -57,10 +57,10 @@ typedef struct {
     char *network_name;
     Subnet subnet; /* Unknown unless it is set. nat_subnet gives the one in use. */
     ImportSettings imports;
-    GHashTable *disk_folders; /* Paths by name. That in the state folder has the empty name. */
+    GHashTable *disk_dirs; /* Paths by name. That in the state folder has the empty name. */
     GStrv reserved_gpus;
     GPtrArray *gpu_sets;
-    unsigned handover_timeout_s;
+    unsigned vfio_timeout_s;
 } Config;
 
 /* `path`, or else $DVPNODE_CONFIG. NULL if neither is given. */
@@ -73,26 +73,26 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)
 
 /* Gives `config` the running values of the settings that take a restart. Returns the names of
  * those that differed, or NULL. */
-char *config_keep_fixed(Config *config, const Config *running);
+char *config_keep_restart_settings(Config *config, const Config *running);
 
 /* For the files that read a group. A key that is absent or empty gives the fallback, or leaves
  * `value` as it is. */
 char *config_read_text(GKeyFile *file, const char *group, const char *key, const char *fallback);
-gboolean config_read_whole(GKeyFile *file, const char *group, const char *key, unsigned most,
-                           unsigned *value, GError **error);
+gboolean config_read_unsigned(GKeyFile *file, const char *group, const char *key, unsigned max,
+                              unsigned *value, GError **error);
 gboolean config_check_absolute(const char *setting, const char *path, GError **error);
 
 /* Why guests will run without KVM, or NULL if they will have it. */
-const char *config_kvm_obstacle(const Config *config);
+const char *config_kvm_blocker(const Config *config);
 
 /* The folder of a storage class, or NULL if there is none of this name. `name` may be NULL. */
-const char *config_disk_folder(const Config *config, const char *name);
-char *config_folder_memory(const Config *config);
+const char *config_disk_dir(const Config *config, const char *name);
+char *config_known_dirs_path(const Config *config);
 
 /* Files are named by UID or by content alone, so no user's text reaches a path. */
 char *config_cache_path(const Config *config, const char *id);
-char *config_work_folder(const Config *config, const char *uid);
-char *config_machine_folder(const Config *config, const char *uid);
-char *config_gpu_folder(const Config *config);
+char *config_work_dir(const Config *config, const char *uid);
+char *config_machine_dir(const Config *config, const char *uid);
+char *config_gpu_dir(const Config *config);
 
-gboolean config_create_folders(const Config *config, GError **error);
+gboolean config_create_dirs(const Config *config, GError **error);

@@ -7,7 +7,7 @@
 enum {
     /* The kernel waits 65 s for a card to come back from its reset. */
     DEFAULT_HANDOVER_TIMEOUT_S = 90,
-    MOST_HANDOVER_TIMEOUT_S = 3600,
+    MAX_HANDOVER_TIMEOUT_S = 3600,
 };
 
 static void set_free(gpointer data)
@@ -59,8 +59,8 @@ gboolean config_read_gpus(Config *config, GKeyFile *file, GError **error)
                         "[" GPU_SETS_GROUP "] %s: is empty; list the addresses of its GPUs", *name);
     }
     config->reserved_gpus = read_devices(file, "gpus", "reserved", TRUE, error);
-    config->handover_timeout_s = DEFAULT_HANDOVER_TIMEOUT_S;
+    config->vfio_timeout_s = DEFAULT_HANDOVER_TIMEOUT_S;
     return config->reserved_gpus &&
-           config_read_whole(file, "gpus", "handover_timeout", MOST_HANDOVER_TIMEOUT_S,
-                             &config->handover_timeout_s, error);
+           config_read_unsigned(file, "gpus", "handover_timeout", MAX_HANDOVER_TIMEOUT_S,
+                                &config->vfio_timeout_s, error);
 }

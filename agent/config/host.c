@@ -6,8 +6,8 @@
 #include "base/text.h"
 
 enum {
-    MOST_OVERCOMMIT = 1000,
-    MOST_SECONDS = 365 * 24 * 3600,
+    MAX_OVERCOMMIT = 1000,
+    MAX_SECONDS = 365 * 24 * 3600,
 };
 
 static gboolean read_overcommit(GKeyFile *file, const char *key, double *ratio, GError **error)
@@ -15,9 +15,9 @@ static gboolean read_overcommit(GKeyFile *file, const char *key, double *ratio, 
     g_autofree char *text = config_read_text(file, "host", key, "1");
     *ratio = g_ascii_strtod(text, NULL);
     return (text_matches(text, "^[0-9]+(\\.[0-9]+)?$") && *ratio >= 1 &&
-            *ratio <= MOST_OVERCOMMIT) ||
+            *ratio <= MAX_OVERCOMMIT) ||
            fail(error, ERROR_INVALID, "[host] %s: \"%s\" is not a ratio from 1 to %d, such as 1.5",
-                key, text, MOST_OVERCOMMIT);
+                key, text, MAX_OVERCOMMIT);
 }
 
 static gboolean read_reserve(HostSettings *host, GKeyFile *file, GError **error)
@@ -67,14 +67,14 @@ gboolean config_read_host(Config *config, GKeyFile *file, GError **error)
     return read_reserve(host, file, error) && read_dedicated(host, file, error) &&
            read_overcommit(file, "cpu_overcommit", &host->cpu_overcommit, error) &&
            read_overcommit(file, "memory_overcommit", &host->memory_overcommit, error) &&
-           config_read_whole(file, "host", "parallel_starts", 1000, &host->parallel_starts,
-                             error) &&
-           config_read_whole(file, "host", "autoscale_interval", 3600, &host->autoscale_interval_s,
-                             error) &&
-           config_read_whole(file, "agent", "keep_events", MOST_SECONDS, &config->keep_events_s,
-                             error) &&
-           config_read_whole(file, "agent", "keep_operations", MOST_SECONDS,
-                             &config->keep_operations_s, error) &&
-           config_read_whole(file, "agent", "keep_etcd_disks", MOST_SECONDS,
-                             &config->keep_etcd_disks_s, error);
+           config_read_unsigned(file, "host", "parallel_starts", 1000, &host->parallel_starts,
+                                error) &&
+           config_read_unsigned(file, "host", "autoscale_interval", 3600,
+                                &host->autoscale_interval_s, error) &&
+           config_read_unsigned(file, "agent", "keep_events", MAX_SECONDS, &config->keep_events_s,
+                                error) &&
+           config_read_unsigned(file, "agent", "keep_operations", MAX_SECONDS,
+                                &config->keep_operations_s, error) &&
+           config_read_unsigned(file, "agent", "keep_etcd_disks", MAX_SECONDS,
+                                &config->keep_etcd_disks_s, error);
 }

@@ -49,7 +49,7 @@ static const char *const settings[] = {
 static gboolean check_name(const char *group, const char *name, GError **error)
 {
     if (text_index(settings, name) >= 0 || g_str_equal(group, GPU_SETS_GROUP) ||
-        g_str_equal(group, STORAGE_FOLDERS_GROUP))
+        g_str_equal(group, STORAGE_DIRS_GROUP))
         return TRUE;
     const char *nearest = text_nearest(name, settings);
     g_autofree char *all = g_strjoinv(", ", (char **)settings);
@@ -104,7 +104,7 @@ GHashTable *config_lines_read(const char *path, const char *text, GError **error
     return g_steal_pointer(&numbers);
 }
 
-void config_lines_place(GHashTable *lines, const char *path, GError **error)
+void config_lines_prefix_error(GHashTable *lines, const char *path, GError **error)
 {
     if (!error)
         return;

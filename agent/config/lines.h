@@ -7,4 +7,4 @@
 GHashTable *config_lines_read(const char *path, const char *text, GError **error);
 
 /* Begins a message about a "[group] key" with its place. */
-void config_lines_place(GHashTable *lines, const char *path, GError **error);
+void config_lines_prefix_error(GHashTable *lines, const char *path, GError **error);

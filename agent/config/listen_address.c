@@ -18,8 +18,8 @@ static GSocketAddress *parse(const char *text)
     return host ? g_inet_socket_address_new(host, g_network_address_get_port(parts)) : NULL;
 }
 
-gboolean port_check_setting(const char *setting, const char *text, unsigned usual_port,
-                            GError **error)
+gboolean listen_address_check(const char *setting, const char *text, unsigned usual_port,
+                              GError **error)
 {
     g_autoptr(GSocketAddress) address = text ? parse(text) : NULL;
     if (address || !text)
@@ -32,7 +32,7 @@ gboolean port_check_setting(const char *setting, const char *text, unsigned usua
 }
 
 /* IP_FREEBIND: machines must start after a boot even if the address is not up yet. */
-int port_open(const char *setting, const char *text, GError **error)
+int listen_address_open(const char *setting, const char *text, GError **error)
 {
     static const int yes = 1;
     struct sockaddr_storage native;

@@ -5,8 +5,8 @@
 /* A TCP port to listen on, written as ADDRESS:PORT. */
 
 /* `text` may be NULL. The error names the setting, and has examples with `usual_port`. */
-gboolean port_check_setting(const char *setting, const char *text, unsigned usual_port,
-                            GError **error);
+gboolean listen_address_check(const char *setting, const char *text, unsigned usual_port,
+                              GError **error);
 
 /* For text that has been checked. Returns -1 on failure. */
-int port_open(const char *setting, const char *text, GError **error);
+int listen_address_open(const char *setting, const char *text, GError **error);

@@ -8,8 +8,8 @@
 #define GROUP "migration"
 
 enum {
-    MOST_SECONDS = 24 * 3600,
-    MOST_DOWNTIME_MS = 60 * 1000,
+    MAX_SECONDS = 24 * 3600,
+    MAX_DOWNTIME_MS = 60 * 1000,
 };
 
 static gboolean read_bandwidth(MigrationSettings *settings, GKeyFile *file, GError **error)
@@ -29,29 +29,29 @@ gboolean config_read_migration(Config *config, GKeyFile *file, GError **error)
     *settings = (MigrationSettings){
         .listen = config_read_text(file, GROUP, "listen", NULL),
         .qemu_tls_dir = config_read_text(file, GROUP, "qemu_tls_dir", "/etc/pki/qemu"),
-        .most_downtime_ms = 300,
+        .max_downtime_ms = 300,
         .completion_s_per_gib = 800,
         .progress_timeout_s = 150,
         .peer_timeout_s = 30,
-        .most_outgoing = 1,
-        .most_incoming = 1,
+        .max_outgoing = 1,
+        .max_incoming = 1,
     };
     const struct {
         const char *key;
-        unsigned most, *value;
+        unsigned max, *value;
     } numbers[] = {
-        { "max_downtime_ms", MOST_DOWNTIME_MS, &settings->most_downtime_ms },
-        { "completion_timeout", MOST_SECONDS, &settings->completion_s_per_gib },
-        { "progress_timeout", MOST_SECONDS, &settings->progress_timeout_s },
-        { "peer_timeout", MOST_SECONDS, &settings->peer_timeout_s },
-        { "max_outgoing", MOST_MIGRATIONS_EACH_WAY, &settings->most_outgoing },
-        { "max_incoming", MOST_MIGRATIONS_EACH_WAY, &settings->most_incoming },
+        { "max_downtime_ms", MAX_DOWNTIME_MS, &settings->max_downtime_ms },
+        { "completion_timeout", MAX_SECONDS, &settings->completion_s_per_gib },
+        { "progress_timeout", MAX_SECONDS, &settings->progress_timeout_s },
+        { "peer_timeout", MAX_SECONDS, &settings->peer_timeout_s },
+        { "max_outgoing", MAX_MIGRATIONS_EACH_WAY, &settings->max_outgoing },
+        { "max_incoming", MAX_MIGRATIONS_EACH_WAY, &settings->max_incoming },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
-        if (!config_read_whole(file, GROUP, numbers[i].key, numbers[i].most, numbers[i].value,
-                               error))
+        if (!config_read_unsigned(file, GROUP, numbers[i].key, numbers[i].max, numbers[i].value,
+                                  error))
             return FALSE;
-    return port_check_setting("[" GROUP "] listen", settings->listen, PEER_PORT, error) &&
+    return listen_address_check("[" GROUP "] listen", settings->listen, PEER_PORT, error) &&
            config_check_absolute("[" GROUP "] qemu_tls_dir", settings->qemu_tls_dir, error) &&
            read_bandwidth(settings, file, error);
 }

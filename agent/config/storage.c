@@ -6,7 +6,7 @@
 
 enum {
     DEFAULT_STALL_TIMEOUT_S = 60,
-    MOST_STALL_TIMEOUT_S = 3600,
+    MAX_STALL_TIMEOUT_S = 3600,
 };
 
 static GStrv read_list(GKeyFile *file, const char *key)
@@ -19,43 +19,42 @@ static GStrv read_list(GKeyFile *file, const char *key)
 
 static gboolean read_imports(ImportSettings *imports, GKeyFile *file, GError **error)
 {
-    g_autofree char *most = config_read_text(file, "images", "max_size", "2Ti");
+    g_autofree char *max = config_read_text(file, "images", "max_size", "2Ti");
     *imports = (ImportSettings){
-        .folders = read_list(file, "import_dirs"),
+        .dirs = read_list(file, "import_dirs"),
         .proxy = config_read_text(file, "images", "proxy", NULL),
         .no_proxy = config_read_text(file, "images", "no_proxy", NULL),
         .insecure_registries = read_list(file, "insecure_registries"),
         .stall_timeout_s = DEFAULT_STALL_TIMEOUT_S,
     };
-    for (char **folder = imports->folders; *folder; folder++)
-        if (!config_check_absolute("[images] import_dirs", *folder, error))
+    for (char **dir = imports->dirs; *dir; dir++)
+        if (!config_check_absolute("[images] import_dirs", *dir, error))
             return FALSE;
 
-    g_autofree char *fault = format_check("size", most);
+    g_autofree char *fault = format_check("size", max);
     if (fault)
         return fail(error, ERROR_INVALID, "[images] max_size: %s", fault);
-    imports->most_bytes = quantity_bytes(most);
-    return config_read_whole(file, "images", "stall_timeout", MOST_STALL_TIMEOUT_S,
-                             &imports->stall_timeout_s, error);
+    imports->max_bytes = quantity_bytes(max);
+    return config_read_unsigned(file, "images", "stall_timeout", MAX_STALL_TIMEOUT_S,
+                                &imports->stall_timeout_s, error);
 }
 
 gboolean config_read_storage(Config *config, GKeyFile *file, GError **error)
 {
-    config->disk_folders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    g_hash_table_insert(config->disk_folders, g_strdup(""),
+    config->disk_dirs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_hash_table_insert(config->disk_dirs, g_strdup(""),
                         g_canonicalize_filename("disks", config->state_dir));
 
-    g_auto(GStrv) names = g_key_file_get_keys(file, STORAGE_FOLDERS_GROUP, NULL, NULL);
+    g_auto(GStrv) names = g_key_file_get_keys(file, STORAGE_DIRS_GROUP, NULL, NULL);
     for (char **name = names; name && *name; name++) {
-        g_autofree char *setting = g_strconcat("[" STORAGE_FOLDERS_GROUP "] ", *name, NULL);
-        g_autofree char *path = config_read_text(file, STORAGE_FOLDERS_GROUP, *name, "");
+        g_autofree char *setting = g_strconcat("[" STORAGE_DIRS_GROUP "] ", *name, NULL);
+        g_autofree char *path = config_read_text(file, STORAGE_DIRS_GROUP, *name, "");
         g_autofree char *fault = format_check("name", *name);
         if (fault)
             return fail(error, ERROR_INVALID, "%s: %s", setting, fault);
         if (!config_check_absolute(setting, path, error))
             return FALSE;
-        g_hash_table_insert(config->disk_folders, g_strdup(*name),
-                            g_canonicalize_filename(path, "/"));
+        g_hash_table_insert(config->disk_dirs, g_strdup(*name), g_canonicalize_filename(path, "/"));
     }
     return read_imports(&config->imports, file, error);
 }

@@ -2,6 +2,6 @@
 
 #include "agent/config/config.h"
 
-#define STORAGE_FOLDERS_GROUP "storage-folders"
+#define STORAGE_DIRS_GROUP "storage-folders"
 
 gboolean config_read_storage(Config *config, GKeyFile *file, GError **error);

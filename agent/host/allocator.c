@@ -11,25 +11,25 @@ typedef struct {
     char *key;
     gint64 priority;
     gint64 ticket; /* 0 unless it waits. */
-    Amounts held, wanted;
+    ResourceList held, wanted;
     gboolean after_boot, preempts, has_turn;
 } Tenant;
 
-struct Room {
+struct ResourceAllocator {
     Agent *agent;
     GHashTable *tenants;
     GList *queue;
     GHashTable *unseen; /* Their priorities, by key. */
-    Amounts allocated;
+    ResourceList allocated;
     unsigned turns_taken;
-    Amounts capacity;
+    ResourceList capacity;
     gint64 capacity_read_us;
-    Alarm *review, *recount;
+    Timer *review, *recount;
 };
 
 /* What is left for the next in the queue. */
 typedef struct {
-    Amounts free;
+    ResourceList free;
     gint64 turns;
     gint64 highest_unseen;
     gboolean behind_preemptor;
@@ -54,26 +54,26 @@ static int compare_tenants(gconstpointer a, gconstpointer b)
 }
 
 /* No event tells of new hugepages. */
-Amounts room_capacity(Room *room)
+ResourceList allocator_capacity(ResourceAllocator *room)
 {
     if (g_get_monotonic_time() - room->capacity_read_us < G_TIME_SPAN_SECOND)
         return room->capacity;
-    Amounts capacity = amounts_of_host(room->agent->config);
-    if (!amounts_are_zero(amounts_subtract(capacity, room->capacity)))
-        wake_followers(room->agent, ROOM_TARGET);
+    ResourceList capacity = resources_of_host(room->agent->config);
+    if (!resources_are_zero(resources_subtract(capacity, room->capacity)))
+        enqueue_followers(room->agent, ALLOCATOR_TARGET);
     room->capacity_read_us = g_get_monotonic_time();
     return room->capacity = capacity;
 }
 
-Amounts room_allocatable(Room *room)
+ResourceList allocator_allocatable(ResourceAllocator *room)
 {
-    return amounts_allocatable(room_capacity(room), room->agent->config);
+    return resources_allocatable(allocator_capacity(room), room->agent->config);
 }
 
-static Walk begin_walk(Room *room)
+static Walk begin_walk(ResourceAllocator *room)
 {
     Walk walk = {
-        .free = amounts_subtract(room_allocatable(room), room->allocated),
+        .free = resources_subtract(allocator_allocatable(room), room->allocated),
         .turns = (gint64)room->agent->config->host.parallel_starts - room->turns_taken,
         .highest_unseen = G_MININT64,
     };
@@ -86,34 +86,34 @@ static Walk begin_walk(Room *room)
 }
 
 /* Judges the tenant, and takes from the walk what it is going to get. */
-static RoomAnswer walk_past(Walk *walk, const Tenant *tenant)
+static AllocationResult walk_past(Walk *walk, const Tenant *tenant)
 {
-    Amounts more = amounts_lack(tenant->wanted, tenant->held);
-    gboolean is_early = tenant->priority < walk->highest_unseen && !amounts_are_zero(more);
-    RoomAnswer answer = {
-        .available = amounts_add(walk->free, tenant->held),
-        .lack = amounts_lack(more, walk->free),
+    ResourceList more = resources_shortfall(tenant->wanted, tenant->held);
+    gboolean is_early = tenant->priority < walk->highest_unseen && !resources_are_zero(more);
+    AllocationResult answer = {
+        .available = resources_add(walk->free, tenant->held),
+        .shortfall = resources_shortfall(more, walk->free),
         .may_preempt = !is_early && !walk->behind_preemptor,
     };
-    if (!amounts_are_zero(answer.lack))
-        answer.verdict = ROOM_FULL;
+    if (!resources_are_zero(answer.shortfall))
+        answer.decision = ALLOCATION_INSUFFICIENT;
     else if (is_early || (tenant->after_boot && walk->turns-- <= 0))
-        answer.verdict = ROOM_WAIT_FOR_TURN;
+        answer.decision = ALLOCATION_QUEUED;
 
-    if (answer.verdict != ROOM_FULL || tenant->preempts)
-        walk->free = amounts_subtract(walk->free, more);
+    if (answer.decision != ALLOCATION_INSUFFICIENT || tenant->preempts)
+        walk->free = resources_subtract(walk->free, more);
     walk->behind_preemptor |= tenant->preempts;
     return answer;
 }
 
-RoomAnswer room_ask(Room *room, const RoomRequest *request)
+AllocationResult allocator_check(ResourceAllocator *room, const AllocationRequest *request)
 {
     const Tenant *known = g_hash_table_lookup(room->tenants, request->key);
     Tenant asker = {
         .key = (char *)request->key,
         .priority = request->priority,
         .ticket = known && known->ticket ? known->ticket : G_MAXINT64,
-        .held = room_held_by(room, request->key),
+        .held = allocator_held_by(room, request->key),
         .wanted = request->demand,
         .after_boot = request->after_boot,
     };
@@ -125,59 +125,59 @@ RoomAnswer room_ask(Room *room, const RoomRequest *request)
     return walk_past(&walk, &asker);
 }
 
-static void wake_waiting(Room *room, RoomVerdict verdict)
+static void wake_waiting(ResourceAllocator *room, AllocationVerdict decision)
 {
     Walk walk = begin_walk(room);
     for (GList *each = room->queue; each; each = each->next)
-        if (walk_past(&walk, each->data).verdict == verdict)
-            engine_wake(room->agent->engine, ((Tenant *)each->data)->key);
+        if (walk_past(&walk, each->data).decision == decision)
+            work_queue_add(room->agent->queue, ((Tenant *)each->data)->key);
 }
 
 static void review(gpointer data)
 {
-    Room *room = data;
-    wake_waiting(room, ROOM_GO);
-    alarm_advance(room->recount,
-                  g_get_monotonic_time() + RECOUNT_DELAY_MS * G_TIME_SPAN_MILLISECOND);
+    ResourceAllocator *room = data;
+    wake_waiting(room, ALLOCATION_GRANTED);
+    timer_set_no_later(room->recount,
+                       g_get_monotonic_time() + RECOUNT_DELAY_MS * G_TIME_SPAN_MILLISECOND);
 }
 
 static void recount(gpointer room)
 {
-    wake_waiting(room, ROOM_FULL);
+    wake_waiting(room, ALLOCATION_INSUFFICIENT);
 }
 
-Room *room_new(Agent *agent)
+ResourceAllocator *allocator_new(Agent *agent)
 {
-    Room *room = g_new(Room, 1);
-    *room = (Room){
+    ResourceAllocator *room = g_new(ResourceAllocator, 1);
+    *room = (ResourceAllocator){
         .agent = agent,
         .tenants = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, tenant_free),
         .unseen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-        .capacity = amounts_of_host(agent->config),
-        .review = alarm_new(review, room),
-        .recount = alarm_new(recount, room),
+        .capacity = resources_of_host(agent->config),
+        .review = timer_new(review, room),
+        .recount = timer_new(recount, room),
     };
     return room;
 }
 
-void room_free(Room *room)
+void allocator_free(ResourceAllocator *room)
 {
-    alarm_free(room->review);
-    alarm_free(room->recount);
+    timer_free(room->review);
+    timer_free(room->recount);
     g_list_free(room->queue);
     g_hash_table_unref(room->tenants);
     g_hash_table_unref(room->unseen);
     g_free(room);
 }
 
-static void announce(Room *room)
+static void announce(ResourceAllocator *room)
 {
-    wake_followers(room->agent, ROOM_TARGET);
+    enqueue_followers(room->agent, ALLOCATOR_TARGET);
     if (room->queue)
-        alarm_set(room->review, 0);
+        timer_set(room->review, 0);
 }
 
-void room_await_first_look(Room *room, const json_t *vm)
+void allocator_await_refresh(ResourceAllocator *room, const json_t *vm)
 {
     /* One that was running may still be, and then takes its room whatever its priority. */
     gint64 priority =
@@ -186,35 +186,36 @@ void room_await_first_look(Room *room, const json_t *vm)
         g_hash_table_insert(room->unseen, object_key(vm), GINT_TO_POINTER(priority));
 }
 
-void room_notice_seen(Room *room, const char *key)
+void allocator_mark_refreshed(ResourceAllocator *room, const char *key)
 {
     if (g_hash_table_remove(room->unseen, key))
         announce(room);
 }
 
-static void remove_tenant(Room *room, const char *key)
+static void remove_tenant(ResourceAllocator *room, const char *key)
 {
     Tenant *tenant = g_hash_table_lookup(room->tenants, key);
     if (!tenant)
         return;
-    room->allocated = amounts_subtract(room->allocated, tenant->held);
+    room->allocated = resources_subtract(room->allocated, tenant->held);
     room->turns_taken -= tenant->has_turn;
     room->queue = g_list_remove(room->queue, tenant);
     g_hash_table_remove(room->tenants, key);
 }
 
-static Amounts read_allocated(const Room *room, const json_t *object)
+static ResourceList read_allocated(const ResourceAllocator *room, const json_t *object)
 {
     json_t *allocated = json_at(object, "status.allocated");
-    return amounts_read(json_text_is(allocated, "hostBootID", room->agent->boot_id) ? allocated
-                                                                                    : NULL);
+    return resources_from_json(
+        json_text_is(allocated, "hostBootID", room->agent->boot_id) ? allocated : NULL);
 }
 
-static void add_tenant(Room *room, const char *key, const json_t *vm, const json_t *instance)
+static void add_tenant(ResourceAllocator *room, const char *key, const json_t *vm,
+                       const json_t *instance)
 {
     json_t *status = json_at(vm, "status");
-    Amounts held = amounts_most(read_allocated(room, vm), read_allocated(room, instance));
-    gboolean holds = !amounts_are_zero(held);
+    ResourceList held = resources_max(read_allocated(room, vm), read_allocated(room, instance));
+    gboolean holds = !resources_are_zero(held);
     if (!holds && !json_at(status, "waiting"))
         return;
 
@@ -224,19 +225,19 @@ static void add_tenant(Room *room, const char *key, const json_t *vm, const json
         .priority = json_integer_at(status, "priority"),
         .ticket = json_integer_at(status, "waiting.ticket"),
         .held = held,
-        .wanted = amounts_read(json_at(status, "waiting")),
+        .wanted = resources_from_json(json_at(status, "waiting")),
         .after_boot = json_at(status, "waiting.afterHostBoot") != NULL,
         .preempts = json_at(status, "preempting") != NULL,
         .has_turn = holds && json_at(status, "turnSince"),
     };
     g_hash_table_insert(room->tenants, tenant->key, tenant);
-    room->allocated = amounts_add(room->allocated, tenant->held);
+    room->allocated = resources_add(room->allocated, tenant->held);
     room->turns_taken += tenant->has_turn;
     if (tenant->ticket)
         room->queue = g_list_insert_sorted(room->queue, tenant, compare_tenants);
 }
 
-void room_notice_change(Room *room, const json_t *before, const json_t *after)
+void allocator_notice_change(ResourceAllocator *room, const json_t *before, const json_t *after)
 {
     /* The last two bear on whom a waiting machine can preempt. */
     static const char *const fields[] = {
@@ -251,7 +252,7 @@ void room_notice_change(Room *room, const json_t *before, const json_t *after)
 
     g_autofree char *key = object_key_for(KIND_VM, object_namespace(object), object_name(object));
     if (!after && kind == KIND_VM)
-        room_notice_seen(room, key);
+        allocator_mark_refreshed(room, key);
     gboolean changed = FALSE;
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
         changed |= !json_same_at(before, after, fields[i]);
@@ -265,32 +266,32 @@ void room_notice_change(Room *room, const json_t *before, const json_t *after)
     announce(room);
 }
 
-void room_leave_queue(json_t *status)
+void allocator_leave_queue(json_t *status)
 {
     json_put(status, "waiting", NULL);
     json_put(status, "preempting", NULL);
     json_put(status, "nominatedGPUs", NULL);
 }
 
-json_t *room_record(const Room *room, Amounts amounts)
+json_t *allocator_make_claim(const ResourceAllocator *room, ResourceList resources)
 {
-    json_t *record = amounts_record(amounts, amounts);
+    json_t *record = resources_to_json(resources, resources);
     json_put_text(record, "hostBootID", room->agent->boot_id);
     return record;
 }
 
-Amounts room_allocated(const Room *room)
+ResourceList allocator_allocated(const ResourceAllocator *room)
 {
     return room->allocated;
 }
 
-Amounts room_held_by(const Room *room, const char *key)
+ResourceList allocator_held_by(const ResourceAllocator *room, const char *key)
 {
     const Tenant *tenant = g_hash_table_lookup(room->tenants, key);
-    return tenant ? tenant->held : (Amounts){ 0 };
+    return tenant ? tenant->held : (ResourceList){ 0 };
 }
 
-unsigned room_count_waiting(const Room *room)
+unsigned allocator_count_waiting(const ResourceAllocator *room)
 {
     return g_list_length(room->queue);
 }
@@ -298,10 +299,10 @@ unsigned room_count_waiting(const Room *room)
 static gboolean holds_below(gpointer key G_GNUC_UNUSED, gpointer value, gpointer priority)
 {
     const Tenant *tenant = value;
-    return tenant->priority < *(gint64 *)priority && !amounts_are_zero(tenant->held);
+    return tenant->priority < *(gint64 *)priority && !resources_are_zero(tenant->held);
 }
 
-gboolean room_is_held_below(const Room *room, gint64 priority)
+gboolean allocator_has_lower_priority_holder(const ResourceAllocator *room, gint64 priority)
 {
     return g_hash_table_find(room->tenants, holds_below, &priority) != NULL;
 }

@@ -14,50 +14,50 @@
  * `allocated` keeps the room for its machine. */
 
 /* What follows this target is woken when the figures change. */
-#define ROOM_TARGET "room"
+#define ALLOCATOR_TARGET "room"
 
-Room *room_new(Agent *agent);
-void room_free(Room *room);
+ResourceAllocator *allocator_new(Agent *agent);
+void allocator_free(ResourceAllocator *room);
 
 /* To be called for each write to the store. */
-void room_notice_change(Room *room, const json_t *before, const json_t *after);
+void allocator_notice_change(ResourceAllocator *room, const json_t *before, const json_t *after);
 
 /* When the agent starts, the machines that hold no room of this boot are looked at first: all that
  * were running, and those of higher priority. */
-void room_await_first_look(Room *room, const json_t *vm);
-void room_notice_seen(Room *room, const char *key);
+void allocator_await_refresh(ResourceAllocator *room, const json_t *vm);
+void allocator_mark_refreshed(ResourceAllocator *room, const char *key);
 
 typedef enum {
-    ROOM_GO,
-    ROOM_WAIT_FOR_TURN,
-    ROOM_FULL,
-} RoomVerdict;
+    ALLOCATION_GRANTED,
+    ALLOCATION_QUEUED,
+    ALLOCATION_INSUFFICIENT,
+} AllocationVerdict;
 
 typedef struct {
     const char *key;
     gint64 priority;
-    Amounts demand; /* In all, with what it holds already. */
+    ResourceList demand; /* In all, with what it holds already. */
     gboolean after_boot;
-} RoomRequest;
+} AllocationRequest;
 
 typedef struct {
-    RoomVerdict verdict;
-    Amounts available; /* To this machine, with what it holds already. */
-    Amounts lack;
+    AllocationVerdict decision;
+    ResourceList available; /* To this machine, with what it holds already. */
+    ResourceList shortfall;
     gboolean may_preempt; /* Its turn has come, and nobody ahead of it preempts. */
-} RoomAnswer;
+} AllocationResult;
 
-RoomAnswer room_ask(Room *room, const RoomRequest *request);
+AllocationResult allocator_check(ResourceAllocator *room, const AllocationRequest *request);
 
 /* Takes a machine's wishes out of its status. */
-void room_leave_queue(json_t *status);
+void allocator_leave_queue(json_t *status);
 
 /* An `allocated` for this boot. */
-json_t *room_record(const Room *room, Amounts amounts);
+json_t *allocator_make_claim(const ResourceAllocator *room, ResourceList resources);
 
-Amounts room_capacity(Room *room);
-Amounts room_allocatable(Room *room);
-Amounts room_allocated(const Room *room);
-Amounts room_held_by(const Room *room, const char *key);
-unsigned room_count_waiting(const Room *room);
-gboolean room_is_held_below(const Room *room, gint64 priority);
+ResourceList allocator_capacity(ResourceAllocator *room);
+ResourceList allocator_allocatable(ResourceAllocator *room);
+ResourceList allocator_allocated(const ResourceAllocator *room);
+ResourceList allocator_held_by(const ResourceAllocator *room, const char *key);
+unsigned allocator_count_waiting(const ResourceAllocator *room);
+gboolean allocator_has_lower_priority_holder(const ResourceAllocator *room, gint64 priority);

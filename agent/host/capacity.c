@@ -10,20 +10,21 @@
 #include "model/sizing.h"
 #include "vm/settings.h"
 
-static gint64 count_by_room(Room *room, Amounts demand, gint64 most, GError **error)
+static gint64 count_by_room(ResourceAllocator *room, ResourceList demand, gint64 max,
+                            GError **error)
 {
-    Amounts left = amounts_subtract(room_allocatable(room), room_allocated(room));
-    gint64 count = most;
+    ResourceList left = resources_subtract(allocator_allocatable(room), allocator_allocated(room));
+    gint64 count = max;
     for (Resource each = 0; each < RESOURCE_COUNT; each++)
         if (demand.of[each])
             count = MIN(count, MAX(left.of[each], 0) / demand.of[each]);
-    if (count == most)
+    if (count == max)
         return count;
 
     for (Resource each = 0; each < RESOURCE_COUNT; each++)
         left.of[each] -= count * demand.of[each];
-    Amounts lack = amounts_lack(demand, left);
-    g_autofree char *missing = amounts_tell(lack, lack);
+    ResourceList lack = resources_shortfall(demand, left);
+    g_autofree char *missing = resources_format(lack, lack);
     fail(error, ERROR_FAILED, "the host lacks %s for it", missing);
     return count;
 }
@@ -47,12 +48,12 @@ static json_t *find_gpu_classes(const Agent *agent, const json_t *vm, GError **e
 
 /* By handing them out, since groups, sets and overlapping classes make any sum wrong. */
 static gint64 count_by_gpus(const Agent *agent, const json_t *vm, const json_t *settings,
-                            const json_t *leaving, gint64 most, GError **error)
+                            const json_t *leaving, gint64 max, GError **error)
 {
-    const GpuSurvey *survey = agent->gpus->survey;
+    const GpuScan *scan = agent->gpus->scan;
     if (!json_array_size(json_at(vm, "spec.gpus")))
-        return most;
-    if (!survey)
+        return max;
+    if (!scan)
         return fail(error, ERROR_NOT_FOUND, "the host's GPUs are still being listed");
     g_autoptr(json_t) classes = find_gpu_classes(agent, vm, error);
     if (!classes)
@@ -60,46 +61,46 @@ static gint64 count_by_gpus(const Agent *agent, const json_t *vm, const json_t *
 
     g_autoptr(GPtrArray) claimants = gpu_pool_claimants(agent->gpus);
     g_ptr_array_remove(claimants, (gpointer)leaving);
-    g_autoptr(GpuUses) uses = gpu_survey_uses(survey, agent->config, claimants);
+    g_autoptr(GpuUses) uses = gpu_scan_uses(scan, agent->config, claimants);
     g_autoptr(GpuHost) host = gpu_host_new();
-    for (gint64 count = 0; count < most; count++) {
+    for (gint64 count = 0; count < max; count++) {
         g_auto(GpuPlan) plan =
-            gpu_plan(agent->config, vm, settings, classes, survey->inventory, uses, host);
+            gpu_plan(agent->config, vm, settings, classes, scan->inventory, uses, host);
         g_autoptr(GPtrArray) functions = gpu_plan_functions(&plan);
         if (!plan.choice) {
-            fail(error, ERROR_FAILED, "it %s", plan.refusal->message);
+            fail(error, ERROR_FAILED, "it %s", plan.blocker->message);
             return count;
         }
         for (guint i = 0; i < functions->len; i++)
             gpu_uses_add(uses, USE_MACHINE, ((PciFunction *)functions->pdata[i])->address, "");
     }
-    return most;
+    return max;
 }
 
-static gint64 count_machines(const Agent *agent, const json_t *vm, gint64 most, GError **error)
+static gint64 count_machines(const Agent *agent, const json_t *vm, gint64 max, GError **error)
 {
     json_t *class = store_find(agent->store, KIND_VM_CLASS, NULL, sizing_class_name(vm));
-    if (!condition_holds(json_at(class, "status"), "Ready"))
+    if (!condition_is_true(json_at(class, "status"), "Ready"))
         return fail(error, ERROR_NOT_FOUND, "virtualmachineclass/%s %s", sizing_class_name(vm),
                     class ? "is not ready" : "does not exist");
-    g_autofree char *unwelcome = placement_obstacle(store_host(agent->store), vm, class, TRUE);
+    g_autofree char *unwelcome = placement_blocker(store_host(agent->store), vm, class, TRUE);
     if (unwelcome)
         return fail(error, ERROR_FORBIDDEN, "%s", unwelcome);
 
     g_autoptr(json_t) settings = settings_of(vm, class, 0);
     g_autoptr(GError) full = NULL;
     gint64 by_room =
-        count_by_room(agent->room, amounts_of_run(settings, agent->config), most, &full);
+        count_by_room(agent->allocator, resources_of_run(settings, agent->config), max, &full);
     gint64 count = count_by_gpus(agent, vm, settings, NULL, by_room, error);
     if (full && count == by_room && !*error)
         *error = g_steal_pointer(&full);
     return count;
 }
 
-gint64 capacity_count(const Agent *agent, const json_t *class_spec, gint64 most, GError **lack)
+gint64 capacity_count(const Agent *agent, const json_t *class_spec, gint64 max, GError **lack)
 {
     g_autoptr(json_t) vm = expand_sample_machine(class_spec);
-    return count_machines(agent, vm, most, lack);
+    return count_machines(agent, vm, max, lack);
 }
 
 gboolean capacity_check_gpus(const Agent *agent, const json_t *vm, const json_t *settings,

@@ -28,11 +28,11 @@ GpuPlan gpu_plan(const Config *config, const json_t *vm, const json_t *settings,
 {
     g_autoptr(GPtrArray) kept = find_kept(vm, inventory);
     GpuRequest request = { .kept = kept, .sets = config->gpu_sets };
-    for (; request.count < MIN(json_array_size(classes), GPU_MOST); request.count++)
+    for (; request.count < MIN(json_array_size(classes), MAX_GPUS); request.count++)
         request.classes[request.count] = gpu_class_read(json_array_get(classes, request.count));
 
     GpuPlan plan = { 0 };
-    g_autoptr(GpuChoice) choice = gpu_allocate(inventory, uses, &request, &plan.refusal);
+    g_autoptr(GpuChoice) choice = gpu_allocate(inventory, uses, &request, &plan.blocker);
     if (!choice)
         return plan;
     g_autoptr(GPtrArray) cards = gpu_choice_cards(choice);
@@ -42,16 +42,16 @@ GpuPlan gpu_plan(const Config *config, const json_t *vm, const json_t *settings,
         .efi = !json_text_is(settings, "bootloader", "BIOS"),
         .hugepage_kib = quantity_bytes(json_text_at(settings, "hugepages")) / KIB,
     };
-    plan.wiring = gpu_wire(cards, &guest, host, &plan.refusal);
-    plan.choice = plan.wiring ? g_steal_pointer(&choice) : NULL;
+    plan.guest_topology = gpu_plan_topology(cards, &guest, host, &plan.blocker);
+    plan.choice = plan.guest_topology ? g_steal_pointer(&choice) : NULL;
     return plan;
 }
 
 void gpu_plan_clear(GpuPlan *plan)
 {
     g_clear_pointer(&plan->choice, gpu_choice_free);
-    g_clear_pointer(&plan->wiring, wiring_free);
-    g_clear_pointer(&plan->refusal, gpu_refusal_free);
+    g_clear_pointer(&plan->guest_topology, guest_topology_free);
+    g_clear_pointer(&plan->blocker, gpu_blocker_free);
 }
 
 GPtrArray *gpu_plan_functions(const GpuPlan *plan)

@@ -7,8 +7,8 @@
 /* Which GPUs a machine gets and how its guest sees them, or else why it gets none. */
 typedef struct {
     GpuChoice *choice;
-    Wiring *wiring;
-    GpuRefusal *refusal;
+    GuestTopology *guest_topology;
+    GpuBlocker *blocker;
 } GpuPlan;
 
 /* `classes` has the GPUClass for each entry of the machine's `gpus`. It keeps what the machine's

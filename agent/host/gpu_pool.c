@@ -8,31 +8,31 @@
 
 enum {
     POLL_INTERVAL_S = 5,
-    LONGEST_REASON = 1000,
+    MAX_REASON = 1000,
 };
 
 typedef struct {
     const Config *config;
-    GpuSurvey *survey;
+    GpuScan *scan;
 } Errand;
 
 static void errand_free(gpointer data)
 {
-    g_clear_pointer(&((Errand *)data)->survey, gpu_survey_free);
+    g_clear_pointer(&((Errand *)data)->scan, gpu_scan_free);
     g_free(data);
 }
 
-static gboolean take_survey(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
+static gboolean take_scan(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
 {
     Errand *errand = data;
-    GpuSurvey *survey = errand->survey = gpu_survey_new(errand->config);
-    if (!survey->any_usable) {
-        survey->hostdevs = g_ptr_array_new();
+    GpuScan *scan = errand->scan = gpu_scan_new(errand->config);
+    if (!scan->any_usable) {
+        scan->hostdevs = g_ptr_array_new();
         return TRUE;
     }
     g_autoptr(virConnect) connection = connection_open(errand->config->libvirt_uri, error);
-    survey->hostdevs = connection ? hostdevs_list(connection, error) : NULL;
-    return survey->hostdevs != NULL;
+    scan->hostdevs = connection ? hostdevs_list(connection, error) : NULL;
+    return scan->hostdevs != NULL;
 }
 
 GPtrArray *gpu_pool_claimants(const GpuPool *pool)
@@ -47,26 +47,26 @@ static void on_surveyed(Job *finished, gpointer owner)
 {
     g_autoptr(Job) job = finished;
     GpuPool *pool = owner;
-    g_clear_pointer(&pool->survey, gpu_survey_free);
-    pool->survey = g_steal_pointer(&((Errand *)job->data)->survey);
-    if (gpu_survey_found_users(pool->survey)) {
+    g_clear_pointer(&pool->scan, gpu_scan_free);
+    pool->scan = g_steal_pointer(&((Errand *)job->data)->scan);
+    if (gpu_scan_found_users(pool->scan)) {
         g_autoptr(GPtrArray) machines = store_list(pool->agent->store, KIND_VM, NULL);
-        gpu_survey_drop_own(pool->survey, machines);
+        gpu_scan_drop_own(pool->scan, machines);
     }
-    pool->surveyed_us = g_get_monotonic_time();
-    pool->surveying = FALSE;
+    pool->scanned_us = g_get_monotonic_time();
+    pool->scanning = FALSE;
     if (pool->outdated)
-        gpu_pool_look_again(pool);
-    wake_followers_by_priority(pool->agent, GPU_POOL_TARGET);
+        gpu_pool_rescan(pool);
+    enqueue_followers_by_priority(pool->agent, GPU_POOL_TARGET);
 }
 
-void gpu_pool_look_again(GpuPool *pool)
+void gpu_pool_rescan(GpuPool *pool)
 {
-    static const JobType surveying = { POOL_LIBVIRT, take_survey, errand_free };
-    pool->outdated = pool->surveying;
-    if (pool->surveying)
+    static const JobType surveying = { POOL_LIBVIRT, take_scan, errand_free };
+    pool->outdated = pool->scanning;
+    if (pool->scanning)
         return;
-    pool->surveying = TRUE;
+    pool->scanning = TRUE;
     Errand *errand = g_new(Errand, 1);
     *errand = (Errand){ pool->agent->config };
     workers_submit(pool->agent->workers, job_new(&surveying, errand, on_surveyed, pool));
@@ -74,7 +74,7 @@ void gpu_pool_look_again(GpuPool *pool)
 
 static void on_udev_event(gpointer pool)
 {
-    gpu_pool_look_again(pool);
+    gpu_pool_rescan(pool);
 }
 
 GpuPool *gpu_pool_new(Agent *agent)
@@ -84,21 +84,21 @@ GpuPool *gpu_pool_new(Agent *agent)
     *pool = (GpuPool){ agent, .monitor = pci_monitor_new(on_udev_event, pool, &error) };
     if (error)
         g_warning("a GPU that comes or goes will not be noticed: %s", error->message);
-    gpu_pool_look_again(pool);
+    gpu_pool_rescan(pool);
     return pool;
 }
 
 void gpu_pool_free(GpuPool *pool)
 {
     g_clear_pointer(&pool->monitor, pci_monitor_free);
-    g_clear_pointer(&pool->survey, gpu_survey_free);
+    g_clear_pointer(&pool->scan, gpu_scan_free);
     g_free(pool);
 }
 
 void gpu_pool_notice_domains(GpuPool *pool)
 {
-    if (pool->surveying || pool->survey->any_usable)
-        gpu_pool_look_again(pool);
+    if (pool->scanning || pool->scan->any_usable)
+        gpu_pool_rescan(pool);
 }
 
 void gpu_pool_notice_change(Agent *agent, const json_t *before, const json_t *after)
@@ -110,41 +110,41 @@ void gpu_pool_notice_change(Agent *agent, const json_t *before, const json_t *af
     g_autoptr(json_t) has = gpu_claims_held(json_at(after, "status"));
     if (kind == KIND_GPU_QUARANTINE || !json_same(had, has) ||
         !json_same_at(before, after, "status.nominatedGPUs"))
-        wake_followers_by_priority(agent, GPU_POOL_TARGET);
+        enqueue_followers_by_priority(agent, GPU_POOL_TARGET);
 }
 
 gboolean gpu_pool_is_current(const GpuPool *pool)
 {
-    return !pool->surveying && pool->survey->hostdevs;
+    return !pool->scanning && pool->scan->hostdevs;
 }
 
 void gpu_pool_poll(GpuPool *pool, Task *task)
 {
-    if (pool->surveying || (pool->survey->hostdevs && !g_hash_table_size(pool->survey->processes)))
+    if (pool->scanning || (pool->scan->hostdevs && !g_hash_table_size(pool->scan->processes)))
         return;
-    if (g_get_monotonic_time() - pool->surveyed_us >= POLL_INTERVAL_S * G_USEC_PER_SEC)
-        gpu_pool_look_again(pool);
+    if (g_get_monotonic_time() - pool->scanned_us >= POLL_INTERVAL_S * G_USEC_PER_SEC)
+        gpu_pool_rescan(pool);
     else
-        task_wake_in(task, POLL_INTERVAL_S);
+        task_requeue_after(task, POLL_INTERVAL_S);
 }
 
 GpuUses *gpu_pool_uses(const GpuPool *pool)
 {
     g_autoptr(GPtrArray) objects = gpu_pool_claimants(pool);
-    return gpu_survey_uses(pool->survey, pool->agent->config, objects);
+    return gpu_scan_uses(pool->scan, pool->agent->config, objects);
 }
 
-Handover *gpu_pool_begin_handover(const GpuPool *pool)
+VfioBinding *gpu_pool_begin_binding(const GpuPool *pool)
 {
     const Config *config = pool->agent->config;
-    g_autofree char *folder = config_gpu_folder(config);
-    return handover_new(folder, pool->agent->boot_id, config->handover_timeout_s);
+    g_autofree char *dir = config_gpu_dir(config);
+    return vfio_binding_new(dir, pool->agent->boot_id, config->vfio_timeout_s);
 }
 
 static void set_aside(gpointer address, gpointer reason, gpointer agent)
 {
     g_autofree char *name = g_strdelimit(g_strdup(address), ":", '-');
-    g_autofree char *text = g_utf8_make_valid(reason, (gssize)strnlen(reason, LONGEST_REASON));
+    g_autofree char *text = g_utf8_make_valid(reason, (gssize)strnlen(reason, MAX_REASON));
     g_autoptr(json_t) quarantine = object_new(KIND_GPU_QUARANTINE, NULL, name);
     g_autoptr(Problems) problems = problems_new();
     json_put(quarantine, "spec", json_pack("{s:s, s:s}", "address", address, "reason", text));
@@ -154,8 +154,8 @@ static void set_aside(gpointer address, gpointer reason, gpointer agent)
     events_record(agent, quarantine, TRUE, "SetAside", text);
 }
 
-void gpu_pool_end_handover(GpuPool *pool, const Handover *handover)
+void gpu_pool_end_binding(GpuPool *pool, const VfioBinding *binding)
 {
-    g_hash_table_foreach(handover->faults, set_aside, pool->agent);
-    gpu_pool_look_again(pool);
+    g_hash_table_foreach(binding->faults, set_aside, pool->agent);
+    gpu_pool_rescan(pool);
 }

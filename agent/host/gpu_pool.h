@@ -11,9 +11,9 @@
 /* The agent's knowledge of the host's GPUs. It looks again when udev or libvirt has news. */
 struct GpuPool {
     Agent *agent;
-    GpuSurvey *survey; /* NULL until the first has ended. */
-    gint64 surveyed_us;
-    gboolean surveying;
+    GpuScan *scan; /* NULL until the first has ended. */
+    gint64 scanned_us;
+    gboolean scanning;
     gboolean outdated; /* News has come since the running survey began. */
     PciMonitor *monitor;
 };
@@ -21,7 +21,7 @@ struct GpuPool {
 GpuPool *gpu_pool_new(Agent *agent);
 void gpu_pool_free(GpuPool *pool);
 
-void gpu_pool_look_again(GpuPool *pool);
+void gpu_pool_rescan(GpuPool *pool);
 
 /* For news that matters only on a host with GPUs to hand out. */
 void gpu_pool_notice_domains(GpuPool *pool);
@@ -41,7 +41,7 @@ GPtrArray *gpu_pool_claimants(const GpuPool *pool);
 /* Needs a survey. */
 GpuUses *gpu_pool_uses(const GpuPool *pool);
 
-Handover *gpu_pool_begin_handover(const GpuPool *pool);
+VfioBinding *gpu_pool_begin_binding(const GpuPool *pool);
 
 /* Sets the handover's faults aside. */
-void gpu_pool_end_handover(GpuPool *pool, const Handover *handover);
+void gpu_pool_end_binding(GpuPool *pool, const VfioBinding *binding);

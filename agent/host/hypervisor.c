@@ -7,7 +7,7 @@
 
 enum {
     /* No machine is looked after during an outage, so the delay stays short. */
-    MOST_COUNTED_FAILURES = 2,
+    MAX_COUNTED_FAILURES = 2,
 };
 
 typedef struct {
@@ -15,7 +15,7 @@ typedef struct {
     const Network *network;
     ConnectionListener *listener;
     Subscription *subscription; /* The dead one going in, and the new one coming out. */
-    const char *kvm_obstacle;
+    const char *kvm_blocker;
     GuestSupport *support;
     GHashTable *leases;
     NatCheck *nat_check;
@@ -82,9 +82,9 @@ static void on_leases_changed(Hypervisor *hypervisor)
 static void watch_leases(Hypervisor *hypervisor)
 {
     if (!hypervisor->lease_monitor) {
-        g_autoptr(GFile) folder = g_file_new_for_path(NETWORK_LEASE_FOLDER);
+        g_autoptr(GFile) dir = g_file_new_for_path(NETWORK_LEASE_DIR);
         g_autoptr(GError) error = NULL;
-        hypervisor->lease_monitor = g_file_monitor_directory(folder, 0, NULL, &error);
+        hypervisor->lease_monitor = g_file_monitor_directory(dir, 0, NULL, &error);
         if (error)
             g_warning("no machine can become Ready: cannot watch the leases: %s", error->message);
         else
@@ -109,8 +109,8 @@ static void watch_definitions(Hypervisor *hypervisor)
     static const char *const paths[] = { "/etc/libvirt/qemu", "/run/libvirt/qemu" };
     for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
         GFileMonitor **monitor = &hypervisor->definition_monitors[i];
-        g_autoptr(GFile) folder = g_file_new_for_path(paths[i]);
-        if (!*monitor && (*monitor = g_file_monitor_directory(folder, 0, NULL, NULL)))
+        g_autoptr(GFile) dir = g_file_new_for_path(paths[i]);
+        if (!*monitor && (*monitor = g_file_monitor_directory(dir, 0, NULL, NULL)))
             g_signal_connect_swapped(*monitor, "changed", G_CALLBACK(on_definition_changed),
                                      hypervisor);
     }
@@ -118,14 +118,14 @@ static void watch_definitions(Hypervisor *hypervisor)
 
 static gboolean choose_accelerator(Errand *errand, virConnect *connection, GError **error)
 {
-    errand->kvm_obstacle = config_kvm_obstacle(errand->config);
-    if (!errand->kvm_obstacle && errand->config->accelerator == ACCELERATOR_AUTO) {
+    errand->kvm_blocker = config_kvm_blocker(errand->config);
+    if (!errand->kvm_blocker && errand->config->accelerator == ACCELERATOR_AUTO) {
         errand->support = guest_support_read(connection, TRUE, NULL);
         if (errand->support)
             return TRUE;
-        errand->kvm_obstacle = "libvirt finds no QEMU that can use KVM";
+        errand->kvm_blocker = "libvirt finds no QEMU that can use KVM";
     }
-    errand->support = guest_support_read(connection, !errand->kvm_obstacle, error);
+    errand->support = guest_support_read(connection, !errand->kvm_blocker, error);
     return errand->support != NULL;
 }
 
@@ -146,7 +146,7 @@ static void on_closed(gpointer data)
     Hypervisor *hypervisor = data;
     /* A restart of libvirtd takes less than this, and need not show in any status. */
     if (hypervisor->subscription)
-        alarm_set(hypervisor->reconnection, g_get_monotonic_time() + G_USEC_PER_SEC);
+        timer_set(hypervisor->reconnection, g_get_monotonic_time() + G_USEC_PER_SEC);
 }
 
 static void note_outage(Hypervisor *hypervisor, const GError *error)
@@ -156,8 +156,8 @@ static void note_outage(Hypervisor *hypervisor, const GError *error)
         g_warning("%s", error->message);
         hypervisor->events->connection_changed(hypervisor->agent);
     }
-    backoff_fail_briefly(outage, error->message, MOST_COUNTED_FAILURES);
-    alarm_set(hypervisor->reconnection, outage->until_us);
+    backoff_fail_capped(outage, error->message, MAX_COUNTED_FAILURES);
+    timer_set(hypervisor->reconnection, outage->until_us);
 }
 
 static void on_connected(Job *finished, gpointer owner)
@@ -171,19 +171,19 @@ static void on_connected(Job *finished, gpointer owner)
         return;
     }
     g_message("connected to libvirt at %s", errand->config->libvirt_uri);
-    if (errand->kvm_obstacle && !hypervisor->support)
-        g_warning("%s: %s", TCG_WARNING, errand->kvm_obstacle);
+    if (errand->kvm_blocker && !hypervisor->support)
+        g_warning("%s: %s", TCG_WARNING, errand->kvm_blocker);
 
     backoff_reset(&hypervisor->outage);
     g_clear_pointer(&hypervisor->support, guest_support_free);
     hypervisor->support = g_steal_pointer(&errand->support);
     hypervisor->subscription = g_steal_pointer(&errand->subscription);
-    hypervisor->kvm_obstacle = errand->kvm_obstacle;
+    hypervisor->kvm_blocker = errand->kvm_blocker;
     if (!subscription_is_alive(hypervisor->subscription))
         on_closed(hypervisor);
     watch_leases(hypervisor);
     watch_definitions(hypervisor);
-    wake_kind(hypervisor->agent, KIND_VM_CLASS);
+    enqueue_kind(hypervisor->agent, KIND_VM_CLASS);
     gpu_pool_notice_domains(hypervisor->agent->gpus);
     hypervisor->events->connection_changed(hypervisor->agent);
 }
@@ -199,10 +199,10 @@ static void reconnect(gpointer data)
                    job_new(&connecting, errand, on_connected, hypervisor));
 }
 
-static void on_domain_changed(const char *uuid, DomainNews news, gpointer data)
+static void on_domain_changed(const char *uuid, DomainEvents events, gpointer data)
 {
     Hypervisor *hypervisor = data;
-    hypervisor->events->domain_changed(hypervisor->agent, uuid, news);
+    hypervisor->events->domain_changed(hypervisor->agent, uuid, events);
 }
 
 Hypervisor *hypervisor_new(Agent *agent, const HypervisorListener *events)
@@ -213,14 +213,14 @@ Hypervisor *hypervisor_new(Agent *agent, const HypervisorListener *events)
         .agent = agent,
         .events = events,
         .network = { config->network_name, store_id(agent->store) },
-        .kvm_obstacle = config_kvm_obstacle(config),
+        .kvm_blocker = config_kvm_blocker(config),
         .listener = { on_domain_changed, on_closed, hypervisor },
-        .reconnection = alarm_new(reconnect, hypervisor),
+        .reconnection = timer_new(reconnect, hypervisor),
         .leases = g_hash_table_new(g_str_hash, g_str_equal),
     };
     hypervisor->nat = nat_new(agent, &hypervisor->network);
     connection_setup();
-    alarm_set(hypervisor->reconnection, 0);
+    timer_set(hypervisor->reconnection, 0);
     return hypervisor;
 }
 
@@ -231,7 +231,7 @@ void hypervisor_free(Hypervisor *hypervisor)
     for (size_t i = 0; i < G_N_ELEMENTS(hypervisor->definition_monitors); i++)
         g_clear_object(&hypervisor->definition_monitors[i]);
     nat_free(hypervisor->nat);
-    alarm_free(hypervisor->reconnection);
+    timer_free(hypervisor->reconnection);
     backoff_reset(&hypervisor->outage);
     g_hash_table_unref(hypervisor->leases);
     g_clear_pointer(&hypervisor->support, guest_support_free);
@@ -246,7 +246,7 @@ gint64 hypervisor_lease_time_s(const Hypervisor *hypervisor, const char *mac)
 
 void hypervisor_warn_of_emulation(const Hypervisor *hypervisor, Problems *problems)
 {
-    if (hypervisor->kvm_obstacle)
+    if (hypervisor->kvm_blocker)
         problems_add(problems, SEVERITY_WARNING, "host", "%s: %s", TCG_WARNING,
-                     hypervisor->kvm_obstacle);
+                     hypervisor->kvm_blocker);
 }

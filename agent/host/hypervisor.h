@@ -8,7 +8,7 @@
 
 /* Called on the main thread. */
 typedef struct {
-    void (*domain_changed)(Agent *agent, const char *uuid, DomainNews news);
+    void (*domain_changed)(Agent *agent, const char *uuid, DomainEvents events);
     void (*definition_changed)(Agent *agent, const char *domain_name);
     void (*lease_changed)(Agent *agent, const char *mac);
     /* The connection was made or has failed, so any domain may have changed. */
@@ -22,13 +22,13 @@ struct Hypervisor {
     const HypervisorListener *events;
     Network network;
     Nat *nat;
-    GuestSupport *support;    /* NULL until libvirt has answered once. */
-    const char *kvm_obstacle; /* NULL if guests get KVM. */
-    Backoff outage;           /* Its cause is set while libvirt cannot be reached. */
+    GuestSupport *support;   /* NULL until libvirt has answered once. */
+    const char *kvm_blocker; /* NULL if guests get KVM. */
+    Backoff outage;          /* Its cause is set while libvirt cannot be reached. */
 
     ConnectionListener listener;
     Subscription *subscription;
-    Alarm *reconnection;
+    Timer *reconnection;
     GFileMonitor *definition_monitors[2];
     GFileMonitor *lease_monitor;
     GHashTable *leases;

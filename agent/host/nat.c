@@ -21,7 +21,7 @@ struct Nat {
     Backoff failure; /* Its cause is set while something is wrong. */
     const char *tip;
     RouteMonitor *monitor;
-    Alarm *alarm;
+    Timer *timer;
     gboolean is_checking, checks_again;
 };
 
@@ -88,7 +88,7 @@ static void note_result(Nat *nat, const NatCheck *check)
         g_warning("%s. %s", cause, check->outcome.tip);
     if (cause) {
         backoff_fail(&nat->failure, cause);
-        alarm_advance(nat->alarm, nat->failure.until_us);
+        timer_set_no_later(nat->timer, nat->failure.until_us);
     } else {
         backoff_reset(&nat->failure);
     }
@@ -112,7 +112,7 @@ void nat_check_finish(Nat *nat, const NatCheck *check)
         return;
     nat->is_checking = FALSE;
     if (nat->checks_again)
-        alarm_set(nat->alarm, 0);
+        timer_set(nat->timer, 0);
     /* The next connection to libvirt brings a check of its own. */
     if (!check->has_run)
         return;
@@ -123,13 +123,13 @@ void nat_check_finish(Nat *nat, const NatCheck *check)
         set_subnet(nat, check->outcome.subnet);
     if (check->outcome.overlaps && !check->request.is_exclusive && !has_users(nat)) {
         set_subnet(nat, (Subnet){ 0 });
-        alarm_set(nat->alarm, 0);
+        timer_set(nat->timer, 0);
     }
-    wake_kind(nat->agent, KIND_HOST);
+    enqueue_kind(nat->agent, KIND_HOST);
     if (subnet_is_known(before) && subnet_equal(before, nat->network->subnet))
         return;
-    wake_kind(nat->agent, KIND_VM_ADDRESS);
-    wake_kind(nat->agent, KIND_VM);
+    enqueue_kind(nat->agent, KIND_VM_ADDRESS);
+    enqueue_kind(nat->agent, KIND_VM);
 }
 
 static gboolean run_check(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
@@ -161,13 +161,14 @@ static void check_again(gpointer data)
 static void on_routes_changed(gpointer data)
 {
     Nat *nat = data;
-    alarm_advance(nat->alarm, g_get_monotonic_time() + ROUTE_DELAY_MS * G_TIME_SPAN_MILLISECOND);
+    timer_set_no_later(nat->timer,
+                       g_get_monotonic_time() + ROUTE_DELAY_MS * G_TIME_SPAN_MILLISECOND);
 }
 
 Nat *nat_new(Agent *agent, Network *network)
 {
     Nat *nat = g_new(Nat, 1);
-    *nat = (Nat){ agent, network, .alarm = alarm_new(check_again, nat) };
+    *nat = (Nat){ agent, network, .timer = timer_new(check_again, nat) };
     const char *recorded = json_text_at(store_host(agent->store), "status.network.subnet");
     if (recorded && !subnet_parse(recorded, &nat->kept, NULL))
         nat->kept = (Subnet){ 0 };
@@ -183,7 +184,7 @@ Nat *nat_new(Agent *agent, Network *network)
 void nat_free(Nat *nat)
 {
     g_clear_pointer(&nat->monitor, route_monitor_free);
-    alarm_free(nat->alarm);
+    timer_free(nat->timer);
     backoff_reset(&nat->failure);
     g_free(nat);
 }

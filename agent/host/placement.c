@@ -36,19 +36,19 @@ static char *find_selector(const json_t *host, const json_t *vm, const json_t *v
                    : NULL;
 }
 
-char *placement_obstacle(const json_t *host, const json_t *vm, const json_t *vm_class,
-                         gboolean is_new)
+char *placement_blocker(const json_t *host, const json_t *vm, const json_t *vm_class,
+                        gboolean is_new)
 {
     g_autoptr(json_t) tolerations = list_tolerations(vm, vm_class);
-    char *obstacle = find_taint(host, tolerations, "NoExecute");
-    if (!obstacle && is_new)
-        obstacle = find_taint(host, tolerations, "NoSchedule");
-    if (!obstacle && is_new && json_is_true(json_at(host, "spec.unschedulable")))
-        obstacle = g_strdup("the host is unschedulable, and takes no new machine");
-    return obstacle ? obstacle : find_selector(host, vm, vm_class);
+    char *blocker = find_taint(host, tolerations, "NoExecute");
+    if (!blocker && is_new)
+        blocker = find_taint(host, tolerations, "NoSchedule");
+    if (!blocker && is_new && json_is_true(json_at(host, "spec.unschedulable")))
+        blocker = g_strdup("the host is unschedulable, and takes no new machine");
+    return blocker ? blocker : find_selector(host, vm, vm_class);
 }
 
-gint64 placement_stay_s(const json_t *host, const json_t *vm, const json_t *vm_class)
+gint64 placement_toleration_s(const json_t *host, const json_t *vm, const json_t *vm_class)
 {
     g_autoptr(json_t) tolerations = list_tolerations(vm, vm_class);
     gint64 stay_s = TOLERATED_FOREVER;

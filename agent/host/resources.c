@@ -5,10 +5,10 @@
 #include "base/text.h"
 #include "vm/settings.h"
 
-Amounts amounts_of_run(const json_t *settings, const Config *config)
+ResourceList resources_of_run(const json_t *settings, const Config *config)
 {
     const char *fraction = json_text_at(settings, "cpu.coreFraction");
-    Amounts amounts = amounts_of_size((MachineSize){
+    ResourceList resources = resources_of_size((MachineSize){
         .cores = settings_cores(settings),
         .percent = fraction ? (unsigned)text_number_after(fraction, "") : 100,
         .memory_bytes = quantity_bytes(json_text_at(settings, "memory.size")),
@@ -17,22 +17,22 @@ Amounts amounts_of_run(const json_t *settings, const Config *config)
     });
     /* VFIO pins every page, so overcommit must gain nothing on it. */
     double weight = json_at(settings, "gpus") ? config->host.memory_overcommit : 1;
-    amounts.of[RESOURCE_MEMORY] =
-        quantity_round_up((gint64)((double)amounts.of[RESOURCE_MEMORY] * weight), MIB);
-    return amounts;
+    resources.of[RESOURCE_MEMORY] =
+        quantity_round_up((gint64)((double)resources.of[RESOURCE_MEMORY] * weight), MIB);
+    return resources;
 }
 
 static gint64 read_hugepages(gint64 page_bytes)
 {
-    g_autofree char *folder = g_strdup_printf(
+    g_autofree char *dir = g_strdup_printf(
         "/sys/kernel/mm/hugepages/hugepages-%" G_GINT64_FORMAT "kB", page_bytes / KIB);
-    g_autofree char *count = file_read_in(folder, "nr_hugepages");
+    g_autofree char *count = file_read_in(dir, "nr_hugepages");
     return text_number_after(count, "") * page_bytes;
 }
 
-Amounts amounts_of_host(const Config *config)
+ResourceList resources_of_host(const Config *config)
 {
-    return (Amounts){ {
+    return (ResourceList){ {
         [RESOURCE_CPU] = sysconf(_SC_NPROCESSORS_ONLN) * 1000,
         [RESOURCE_MEMORY] = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / MIB * MIB,
         [RESOURCE_DEDICATED_CORES] = CPU_COUNT(&config->host.dedicated_cpus),
@@ -41,7 +41,7 @@ Amounts amounts_of_host(const Config *config)
     } };
 }
 
-Amounts amounts_allocatable(Amounts capacity, const Config *config)
+ResourceList resources_allocatable(ResourceList capacity, const Config *config)
 {
     const HostSettings *host = &config->host;
     gint64 *of = capacity.of;

@@ -11,7 +11,7 @@ char *shutdown_read_boot_id(GError **error)
                : NULL;
 }
 
-gboolean shutdown_is_under_way(const Agent *agent)
+gboolean shutdown_is_in_progress(const Agent *agent)
 {
     const char *boot_id = object_annotation(store_host(agent->store), SHUTDOWN_ANNOTATION);
     return g_strcmp0(boot_id, agent->boot_id) == 0;
@@ -22,5 +22,5 @@ void shutdown_notice_change(Agent *agent, const json_t *before, const json_t *af
     if (object_kind(after ? after : before)->id == KIND_HOST &&
         g_strcmp0(object_annotation(before, SHUTDOWN_ANNOTATION),
                   object_annotation(after, SHUTDOWN_ANNOTATION)) != 0)
-        wake_kind(agent, KIND_VM);
+        enqueue_kind(agent, KIND_VM);
 }

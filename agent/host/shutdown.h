@@ -8,7 +8,7 @@
 #define SHUTDOWN_TIP "If the host is to stay up: dvpnode shutdown --cancel"
 
 char *shutdown_read_boot_id(GError **error);
-gboolean shutdown_is_under_way(const Agent *agent);
+gboolean shutdown_is_in_progress(const Agent *agent);
 
 /* To be called for each write to the store. */
 void shutdown_notice_change(Agent *agent, const json_t *before, const json_t *after);

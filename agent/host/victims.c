@@ -1,30 +1,30 @@
 #include "agent/host/victims.h"
 
 enum {
-    MOST_STEPS = 100000,
+    MAX_STEPS = 100000,
     STEPS_PER_GPU_CHECK = 500,
 };
 
 typedef struct {
     GArray *candidates;
-    Candidate *all;
+    PreemptionCandidate *all;
     unsigned running; /* So many at the front are not down. */
     const Shortfall *shortfall;
-    Candidate *largest; /* For each place, the most that any one up to it frees. */
+    PreemptionCandidate *largest; /* For each place, the most that any one up to it frees. */
     gint64 steps_left;
 } Search;
 
 static int compare_candidates(gconstpointer a, gconstpointer b)
 {
-    const Candidate *first = a, *second = b;
+    const PreemptionCandidate *first = a, *second = b;
     if (first->is_down != second->is_down)
         return first->is_down ? 1 : -1;
     return (first->priority > second->priority) - (first->priority < second->priority);
 }
 
-static Shortfall reduce(Shortfall left, const Candidate *candidate)
+static Shortfall reduce(Shortfall left, const PreemptionCandidate *candidate)
 {
-    left.lack = amounts_lack(left.lack, candidate->frees);
+    left.lack = resources_shortfall(left.lack, candidate->frees);
     left.gpus -= MIN(left.gpus, candidate->gpus);
     return left;
 }
@@ -40,7 +40,7 @@ static Shortfall left_by_chosen(const Search *search)
 
 static gboolean is_made_up(Search *search, Shortfall left)
 {
-    if (!amounts_are_zero(left.lack) || left.gpus)
+    if (!resources_are_zero(left.lack) || left.gpus)
         return FALSE;
     if (!left.gpus_suffice)
         return TRUE;
@@ -48,7 +48,7 @@ static gboolean is_made_up(Search *search, Shortfall left)
     return left.gpus_suffice(search->candidates, left.data);
 }
 
-static gboolean is_in_reach(Shortfall left, const Candidate *largest, unsigned count)
+static gboolean is_in_reach(Shortfall left, const PreemptionCandidate *largest, unsigned count)
 {
     for (Resource each = 0; each < RESOURCE_COUNT; each++)
         if ((left.lack.of[each] + count - 1) / count > largest->frees.of[each])
@@ -81,9 +81,9 @@ static void choose_range(Search *search, unsigned first, unsigned end, gboolean 
 
 static gboolean choose_fewest(Search *search)
 {
-    Candidate largest = { 0 };
+    PreemptionCandidate largest = { 0 };
     for (unsigned i = 0; i < search->running; i++) {
-        largest.frees = amounts_most(largest.frees, search->all[i].frees);
+        largest.frees = resources_max(largest.frees, search->all[i].frees);
         largest.gpus = MAX(largest.gpus, search->all[i].gpus);
         search->largest[i] = largest;
     }
@@ -108,10 +108,9 @@ static void spare_unneeded(Search *search, unsigned first, unsigned end)
 gboolean victims_choose(GArray *candidates, const Shortfall *shortfall)
 {
     g_array_sort(candidates, compare_candidates);
-    g_autofree Candidate *largest = g_new(Candidate, candidates->len);
-    Search search = {
-        candidates, (Candidate *)candidates->data, 0, shortfall, largest, MOST_STEPS
-    };
+    g_autofree PreemptionCandidate *largest = g_new(PreemptionCandidate, candidates->len);
+    Search search = { candidates, (PreemptionCandidate *)candidates->data, 0, shortfall, largest,
+                      MAX_STEPS };
     while (search.running < candidates->len && !search.all[search.running].is_down)
         search.running++;
 

@@ -6,14 +6,14 @@
 typedef struct {
     gpointer machine;
     gint64 priority;
-    Amounts frees;
+    ResourceList frees;
     unsigned gpus;
     gboolean is_down; /* Or on its way down, so that choosing it stops nothing. */
     gboolean chosen;
-} Candidate;
+} PreemptionCandidate;
 
 typedef struct {
-    Amounts lack;
+    ResourceList lack;
     unsigned gpus; /* At least so many have to come free. */
     /* Whether the right GPUs do, with those that are chosen. NULL if any will do. It is slow, and
      * is called a bounded number of times. */

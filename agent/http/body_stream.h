@@ -3,7 +3,7 @@
 #include <glib.h>
 
 enum {
-    FLOW_BLOCK_BYTES = 16 * 1024,
+    BODY_STREAM_BLOCK_BYTES = 16 * 1024,
 };
 
 /* A response's body that comes bit by bit. Each is polled again when its daemon's pump timer fires.
@@ -16,26 +16,26 @@ typedef struct {
     /* The client has left, its time is up, or the agent stops: `read` must soon return -1. */
     void (*end)(gpointer data);
     GDestroyNotify free;
-} FlowType;
+} BodyStreamOps;
 
 typedef struct {
-    const FlowType *type;
+    const BodyStreamOps *type;
     gpointer data;
-} Flow;
+} BodyStream;
 
 /* For a `read`: copies what comes after `sent`, and moves that on. -1 if there is no more. */
-gssize flow_send(const GString *text, size_t *sent, char *buffer, size_t size);
+gssize body_stream_send(const GString *text, size_t *sent, char *buffer, size_t size);
 
 /* A piece of a flow. Equal ones share their memory, so that many clients who stall on one large
  * object cost little. Zeroed, it is sent. */
 typedef struct {
     char *text;
     size_t sent;
-} Passage;
+} Chunk;
 
-void passage_set(Passage *passage, const char *text);
-void passage_clear(Passage *passage);
-gboolean passage_is_sent(const Passage *passage);
+void chunk_set(Chunk *passage, const char *text);
+void chunk_clear(Chunk *passage);
+gboolean chunk_is_sent(const Chunk *passage);
 
-/* As flow_send. */
-gssize passage_send(Passage *passage, char *buffer, size_t size);
+/* As body_stream_send. */
+gssize chunk_send(Chunk *passage, char *buffer, size_t size);

@@ -11,15 +11,15 @@ typedef struct {
     struct MHD_Daemon *daemon;
     guint readable;
     GQueue suspended;
-    Alarm *pump; /* Resumes the streams that have something to send, and runs the daemon. */
-} Streams;
+    Timer *pump; /* Resumes the streams that have something to send, and runs the daemon. */
+} HttpDaemon;
 
 /* Takes over `daemon`, which uses epoll and has no thread. */
-void streams_start(Streams *streams, struct MHD_Daemon *daemon);
-void streams_stop(Streams *streams);
+void http_daemon_start(HttpDaemon *streams, struct MHD_Daemon *daemon);
+void http_daemon_stop(HttpDaemon *streams);
 
 /* The response takes over the flow. `timeout_s` 0 is for ever. */
-struct MHD_Response *streams_open(Streams *streams, struct MHD_Connection *connection, Flow flow,
-                                  gint64 timeout_s);
+struct MHD_Response *http_daemon_open_stream(HttpDaemon *streams, struct MHD_Connection *connection,
+                                             BodyStream body_stream, gint64 timeout_s);
 
-void streams_end_all(Streams *streams);
+void http_daemon_end_streams(HttpDaemon *streams);

@@ -21,9 +21,9 @@ static double seconds_of(struct timeval time)
 
 static unsigned count_open_files(void)
 {
-    g_autoptr(GDir) folder = g_dir_open("/proc/self/fd", 0, NULL);
+    g_autoptr(GDir) dir = g_dir_open("/proc/self/fd", 0, NULL);
     unsigned count = 0;
-    while (folder && g_dir_read_name(folder))
+    while (dir && g_dir_read_name(dir))
         count++;
     return count;
 }
@@ -45,8 +45,8 @@ static void write_process(Exposition *out)
 
 static void write_work(Exposition *out, const Agent *agent)
 {
-    EngineCounts counts = engine_count(agent->engine);
-    expose_value(out, "dvpnode_reconciles_total", "Looks at an object.", (double)counts.passes);
+    WorkQueueCounts counts = work_queue_count(agent->queue);
+    expose_value(out, "dvpnode_reconciles_total", "Looks at an object.", (double)counts.reconciles);
     expose_value(out, "dvpnode_reconcile_queue_length", "Objects that wait for a look.",
                  counts.queued);
     expose_value(out, "dvpnode_jobs_running", "Jobs for objects that run or wait for a worker.",
@@ -74,7 +74,7 @@ void metrics_write_agent(Exposition *out, const Agent *agent, json_t *const *pha
     expose_value(out, "dvpnode_libvirt_up", "Whether the agent is connected to libvirt.",
                  agent->hypervisor->subscription != NULL);
     expose_value(out, "dvpnode_kvm_enabled", "Whether guests get KVM, and not an emulated CPU.",
-                 !agent->hypervisor->kvm_obstacle);
+                 !agent->hypervisor->kvm_blocker);
     write_work(out, agent);
     expose_family(out, "dvpnode_objects", "Objects of each kind that are in a phase.");
     for (const Kind *kind = kinds; kind < kinds + KIND_COUNT; kind++)

@@ -12,24 +12,24 @@ enum {
 };
 
 typedef struct {
-    Readings *readings;
+    Collectors *readings;
     GHashTable *figures;
     gboolean running;
     gboolean awaited;
     gint64 fresh_until_us;
-    Alarm *patience;
+    Timer *patience;
 } Reading;
 
-struct Readings {
+struct Collectors {
     Agent *agent;
     void (*settled)(gpointer data);
     gpointer data;
-    Reading of[READING_COUNT];
+    Reading of[COLLECTOR_COUNT];
 };
 
 typedef struct {
     const char *libvirt_uri;
-    GPtrArray *folders;
+    GPtrArray *dirs;
     GHashTable *figures;
 } Errand;
 
@@ -40,8 +40,8 @@ static Errand *errand_new(const Agent *agent)
     g_autoptr(GPtrArray) classes = store_list(agent->store, KIND_STORAGE_CLASS, NULL);
     for (guint i = 0; i < classes->len; i++) {
         const json_t *status = json_at(classes->pdata[i], "status");
-        if (condition_holds(status, "Ready"))
-            g_ptr_array_add(errand->folders, g_strdup(json_text_at(status, "path")));
+        if (condition_is_true(status, "Ready"))
+            g_ptr_array_add(errand->dirs, g_strdup(json_text_at(status, "path")));
     }
     return errand;
 }
@@ -49,7 +49,7 @@ static Errand *errand_new(const Agent *agent)
 static void errand_free(gpointer data)
 {
     Errand *errand = data;
-    g_ptr_array_unref(errand->folders);
+    g_ptr_array_unref(errand->dirs);
     g_clear_pointer(&errand->figures, g_hash_table_unref);
     g_free(errand);
 }
@@ -67,10 +67,10 @@ static gboolean read_storage(gpointer data, GCancellable *cancellable G_GNUC_UNU
 {
     Errand *errand = data;
     errand->figures = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    for (guint i = 0; i < errand->folders->len; i++) {
+    for (guint i = 0; i < errand->dirs->len; i++) {
         struct statvfs space;
-        if (statvfs(errand->folders->pdata[i], &space) == 0)
-            g_hash_table_insert(errand->figures, g_strdup(errand->folders->pdata[i]),
+        if (statvfs(errand->dirs->pdata[i], &space) == 0)
+            g_hash_table_insert(errand->figures, g_strdup(errand->dirs->pdata[i]),
                                 g_memdup2(&space, sizeof space));
     }
     return TRUE;
@@ -80,7 +80,7 @@ static void settle(gpointer data)
 {
     Reading *reading = data;
     reading->awaited = FALSE;
-    alarm_set(reading->patience, -1);
+    timer_set(reading->patience, -1);
     reading->readings->settled(reading->readings->data);
 }
 
@@ -94,49 +94,49 @@ static void on_read(Job *finished, gpointer owner)
     settle(reading);
 }
 
-Readings *readings_new(Agent *agent, void (*settled)(gpointer data), gpointer data)
+Collectors *collectors_new(Agent *agent, void (*settled)(gpointer data), gpointer data)
 {
-    Readings *readings = g_new(Readings, 1);
-    *readings = (Readings){ agent, settled, data };
-    for (Reading *each = readings->of; each < readings->of + READING_COUNT; each++)
-        *each = (Reading){ readings, .patience = alarm_new(settle, each) };
+    Collectors *readings = g_new(Collectors, 1);
+    *readings = (Collectors){ agent, settled, data };
+    for (Reading *each = readings->of; each < readings->of + COLLECTOR_COUNT; each++)
+        *each = (Reading){ readings, .patience = timer_new(settle, each) };
     return readings;
 }
 
-void readings_free(Readings *readings)
+void collectors_free(Collectors *readings)
 {
-    for (Reading *each = readings->of; each < readings->of + READING_COUNT; each++) {
+    for (Reading *each = readings->of; each < readings->of + COLLECTOR_COUNT; each++) {
         g_clear_pointer(&each->figures, g_hash_table_unref);
-        alarm_free(each->patience);
+        timer_free(each->patience);
     }
     g_free(readings);
 }
 
-void readings_renew(Readings *readings)
+void collectors_refresh(Collectors *readings)
 {
-    static const JobType jobs[READING_COUNT] = {
-        [READING_DOMAINS] = { POOL_PROBE, read_domains, errand_free },
-        [READING_STORAGE] = { POOL_PROBE, read_storage, errand_free },
+    static const JobType jobs[COLLECTOR_COUNT] = {
+        [COLLECTOR_DOMAINS] = { POOL_PROBE, read_domains, errand_free },
+        [COLLECTOR_STORAGE] = { POOL_PROBE, read_storage, errand_free },
     };
     gint64 now_us = g_get_monotonic_time();
-    for (ReadingId id = 0; id < READING_COUNT; id++) {
+    for (CollectorId id = 0; id < COLLECTOR_COUNT; id++) {
         Reading *reading = &readings->of[id];
         if (reading->running || now_us < reading->fresh_until_us)
             continue;
         g_clear_pointer(&reading->figures, g_hash_table_unref);
         reading->running = reading->awaited = TRUE;
-        alarm_set(reading->patience, now_us + PATIENCE_S * G_TIME_SPAN_SECOND);
+        timer_set(reading->patience, now_us + PATIENCE_S * G_TIME_SPAN_SECOND);
         workers_submit(readings->agent->workers,
                        job_new(&jobs[id], errand_new(readings->agent), on_read, reading));
     }
 }
 
-gboolean readings_are_settled(const Readings *readings)
+gboolean collectors_are_done(const Collectors *readings)
 {
-    return !readings->of[READING_DOMAINS].awaited && !readings->of[READING_STORAGE].awaited;
+    return !readings->of[COLLECTOR_DOMAINS].awaited && !readings->of[COLLECTOR_STORAGE].awaited;
 }
 
-GHashTable *readings_figures(const Readings *readings, ReadingId id)
+GHashTable *collectors_result(const Collectors *readings, CollectorId id)
 {
     return readings->of[id].figures;
 }

@@ -2,7 +2,7 @@
 
 static const struct {
     const char *label;
-    gint64 most_us;
+    gint64 max_us;
 } buckets[HISTOGRAM_BUCKETS] = {
     { "0.001", 1000 }, { "0.005", 5000 }, { "0.01", 10000 },
     { "0.05", 50000 }, { "0.1", 100000 }, { "0.5", 500000 },
@@ -64,7 +64,7 @@ void histogram_add(Histogram *histogram, gint64 took_us)
 {
     histogram->sum_us += took_us;
     for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++)
-        histogram->within[i] += took_us <= buckets[i].most_us;
+        histogram->within[i] += took_us <= buckets[i].max_us;
 }
 
 void expose_histogram(Exposition *out, const char *name, const char *help,

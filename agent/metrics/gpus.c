@@ -5,7 +5,7 @@
 
 static void write_devices(Exposition *out, const GpuPool *pool)
 {
-    const GPtrArray *gpus = pool->survey->inventory->gpus;
+    const GPtrArray *gpus = pool->scan->inventory->gpus;
     expose_family(out, "dvpnode_gpu_info", "A GPU of this host.");
     for (guint i = 0; i < gpus->len; i++) {
         const PciFunction *gpu = gpus->pdata[i];
@@ -19,8 +19,8 @@ static void write_devices(Exposition *out, const GpuPool *pool)
     expose_family(out, "dvpnode_gpu_state", "Free, or what stands against giving it out.");
     for (guint i = 0; i < gpus->len; i++) {
         const PciFunction *gpu = gpus->pdata[i];
-        g_autoptr(GpuRefusal) refusal = gpu_refuse(gpu, uses);
-        expose_sample(out, 1, "address", gpu->address, "state", refusal ? refusal->state : "Free",
+        g_autoptr(GpuBlocker) blocker = gpu_find_blocker(gpu, uses);
+        expose_sample(out, 1, "address", gpu->address, "state", blocker ? blocker->state : "Free",
                       NULL);
     }
 }
@@ -69,7 +69,7 @@ static void write_classes(Exposition *out, const Agent *agent, const char *field
 
 void metrics_write_gpus(Exposition *out, const Agent *agent)
 {
-    if (agent->gpus->survey)
+    if (agent->gpus->scan)
         write_devices(out, agent->gpus);
 
     g_autoptr(GPtrArray) machines = store_list_having(agent->store, KIND_VM, gpu_claim_fields);

@@ -11,7 +11,7 @@
 static const struct {
     const char *name, *unit;
     double per_unit;
-} resources[RESOURCE_COUNT] = {
+} resource_table[RESOURCE_COUNT] = {
     [RESOURCE_CPU] = { "cpu", "core", 1000 },
     [RESOURCE_MEMORY] = { "memory", "byte", 1 },
     [RESOURCE_DEDICATED_CORES] = { "dedicated_cpu", "core", 1 },
@@ -19,12 +19,13 @@ static const struct {
     [RESOURCE_HUGEPAGES_1G] = { "hugepages_1Gi", "byte", 1 },
 };
 
-static void write_amounts(Exposition *out, const char *name, const char *help, Amounts amounts)
+static void write_resources(Exposition *out, const char *name, const char *help,
+                            ResourceList resources)
 {
     expose_family(out, name, help);
     for (Resource each = 0; each < RESOURCE_COUNT; each++)
-        expose_sample(out, (double)amounts.of[each] / resources[each].per_unit, "resource",
-                      resources[each].name, "unit", resources[each].unit, NULL);
+        expose_sample(out, (double)resources.of[each] / resource_table[each].per_unit, "resource",
+                      resource_table[each].name, "unit", resource_table[each].unit, NULL);
 }
 
 static void write_addresses(Exposition *out, const Agent *agent)
@@ -64,7 +65,7 @@ static void write_storage(Exposition *out, const Agent *agent, GHashTable *space
     g_autoptr(GPtrArray) classes = store_list(agent->store, KIND_STORAGE_CLASS, NULL);
     expose_family(out, "dvpnode_storage_ready", "Whether the storage class has its folder.");
     for (guint i = 0; i < classes->len; i++)
-        expose_sample(out, condition_holds(json_at(classes->pdata[i], "status"), "Ready"),
+        expose_sample(out, condition_is_true(json_at(classes->pdata[i], "status"), "Ready"),
                       "storage_class", object_name(classes->pdata[i]), NULL);
     expose_family(out, "dvpnode_storage_size_bytes", "The size of that folder's file system.");
     write_space(out, classes, space, FALSE);
@@ -77,13 +78,14 @@ static void write_storage(Exposition *out, const Agent *agent, GHashTable *space
 
 void metrics_write_host(Exposition *out, const Agent *agent, GHashTable *space)
 {
-    Room *room = agent->room;
-    write_amounts(out, "dvpnode_host_capacity", "What the host has.", room_capacity(room));
-    write_amounts(out, "dvpnode_host_allocatable", "What machines can have.",
-                  room_allocatable(room));
-    write_amounts(out, "dvpnode_host_allocated", "What machines hold.", room_allocated(room));
+    ResourceAllocator *room = agent->allocator;
+    write_resources(out, "dvpnode_host_capacity", "What the host has.", allocator_capacity(room));
+    write_resources(out, "dvpnode_host_allocatable", "What machines can have.",
+                    allocator_allocatable(room));
+    write_resources(out, "dvpnode_host_allocated", "What machines hold.",
+                    allocator_allocated(room));
     expose_value(out, "dvpnode_host_waiting_machines", "Machines that wait for room.",
-                 room_count_waiting(room));
+                 allocator_count_waiting(room));
     if (subnet_is_known(nat_subnet(agent)))
         write_addresses(out, agent);
     write_storage(out, agent, space);

@@ -6,14 +6,14 @@
 #include "base/error.h"
 
 enum {
-    MOST_CONNECTIONS = 32,
+    MAX_CONNECTIONS = 32,
     IDLE_TIMEOUT_S = 10,
 };
 
 struct MetricsListener {
-    Flow (*scrape)(gpointer data);
+    BodyStream (*scrape)(gpointer data);
     gpointer data;
-    Streams streams;
+    HttpDaemon streams;
 };
 
 /* An answer to the headers alone makes libmicrohttpd read no body, and close the connection. */
@@ -22,15 +22,16 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
                                   const char *bytes G_GNUC_UNUSED, size_t *length G_GNUC_UNUSED,
                                   void **state G_GNUC_UNUSED)
 {
-    static char refusal[] = "this port serves only GET " METRICS_PATH "\n";
+    static char blocker[] = "this port serves only GET " METRICS_PATH "\n";
     MetricsListener *listener = data;
     unsigned status = !g_str_equal(path, METRICS_PATH) ? MHD_HTTP_NOT_FOUND
                       : !g_str_equal(method, "GET")    ? MHD_HTTP_METHOD_NOT_ALLOWED
                                                        : MHD_HTTP_OK;
     struct MHD_Response *reply =
         status == MHD_HTTP_OK
-            ? streams_open(&listener->streams, connection, listener->scrape(listener->data), 0)
-            : MHD_create_response_from_buffer(strlen(refusal), refusal, MHD_RESPMEM_PERSISTENT);
+            ? http_daemon_open_stream(&listener->streams, connection,
+                                      listener->scrape(listener->data), 0)
+            : MHD_create_response_from_buffer(strlen(blocker), blocker, MHD_RESPMEM_PERSISTENT);
     MHD_add_response_header(reply, "Content-Type",
                             status == MHD_HTTP_OK ? EXPOSITION_CONTENT_TYPE : "text/plain");
     MHD_add_response_header(reply, "Allow", "GET");
@@ -47,10 +48,10 @@ static void on_connection(void *listener, struct MHD_Connection *connection G_GN
         metrics_listener_notify(listener);
 }
 
-MetricsListener *metrics_listener_start(const char *address, Flow (*scrape)(gpointer data),
+MetricsListener *metrics_listener_start(const char *address, BodyStream (*scrape)(gpointer data),
                                         gpointer data, GError **error)
 {
-    int port = port_open("[metrics] listen", address, error);
+    int port = listen_address_open("[metrics] listen", address, error);
     if (port < 0)
         return NULL;
     g_autofree MetricsListener *listener = g_new(MetricsListener, 1);
@@ -59,7 +60,7 @@ MetricsListener *metrics_listener_start(const char *address, Flow (*scrape)(gpoi
     struct MHD_Daemon *daemon = MHD_start_daemon(
         MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, listener,
         MHD_OPTION_LISTEN_SOCKET, port,
-        MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_TIMEOUT_S,
         MHD_OPTION_NOTIFY_CONNECTION, on_connection, listener,
         MHD_OPTION_END);
@@ -68,18 +69,18 @@ MetricsListener *metrics_listener_start(const char *address, Flow (*scrape)(gpoi
         fail_errno(error, "cannot serve HTTP on %s", address);
         return NULL;
     }
-    streams_start(&listener->streams, daemon);
+    http_daemon_start(&listener->streams, daemon);
     g_message("serving metrics at http://%s" METRICS_PATH, address);
     return g_steal_pointer(&listener);
 }
 
 void metrics_listener_stop(MetricsListener *listener)
 {
-    streams_stop(&listener->streams);
+    http_daemon_stop(&listener->streams);
     g_free(listener);
 }
 
 void metrics_listener_notify(MetricsListener *listener)
 {
-    alarm_set(listener->streams.pump, 0);
+    timer_set(listener->streams.pump, 0);
 }

@@ -9,7 +9,7 @@
 /* HTTP on a TCP port, run by the main loop. It knows one path, and nothing of the API. */
 typedef struct MetricsListener MetricsListener;
 
-MetricsListener *metrics_listener_start(const char *address, Flow (*scrape)(gpointer data),
+MetricsListener *metrics_listener_start(const char *address, BodyStream (*scrape)(gpointer data),
                                         gpointer data, GError **error);
 void metrics_listener_stop(MetricsListener *listener);
 

@@ -28,7 +28,7 @@ static void write_state(Exposition *out, const json_t *vm, const char *field G_G
 
 static void write_condition(Exposition *out, const json_t *vm, const char *type)
 {
-    expose_sample(out, condition_holds(json_at(vm, "status"), type), LABELS_OF(vm), NULL);
+    expose_sample(out, condition_is_true(json_at(vm, "status"), type), LABELS_OF(vm), NULL);
 }
 
 static void write_number(Exposition *out, const json_t *vm, const char *field)
@@ -99,7 +99,7 @@ static const struct {
 
 /* `disk` is an entry of the status's blockDeviceRefs, or NULL for the whole machine. */
 static void write_figure(Exposition *out, const json_t *vm, const json_t *disk, GHashTable *figures,
-                         UsageFigure figure)
+                         UsageStat figure)
 {
     const Usage *usage = usage_find(figures, object_uid(vm), json_text_at(disk, "target"));
     if (usage && usage->has[figure])
@@ -107,7 +107,7 @@ static void write_figure(Exposition *out, const json_t *vm, const json_t *disk, 
                       "disk", json_text_at(disk, "name"), NULL);
 }
 
-static void write_usage(Exposition *out, const json_t *vm, GHashTable *figures, UsageFigure figure)
+static void write_usage(Exposition *out, const json_t *vm, GHashTable *figures, UsageStat figure)
 {
     if (figure < USAGE_READ_BYTES) {
         write_figure(out, vm, NULL, figures, figure);
@@ -132,7 +132,7 @@ static void write_machine(json_t *vm, gpointer data)
     for (size_t family = 0; family < G_N_ELEMENTS(status_families); family++)
         status_families[family].write(&pages->status[family], vm, status_families[family].field);
     if (pages->figures && json_at(vm, "status.run"))
-        for (UsageFigure figure = 0; figure < USAGE_COUNT; figure++)
+        for (UsageStat figure = 0; figure < USAGE_COUNT; figure++)
             write_usage(&pages->usage[figure], vm, pages->figures, figure);
 }
 

@@ -15,8 +15,8 @@ enum {
 
 struct Metrics {
     Agent *agent;
-    Alarm *pump;
-    Readings *readings;
+    Timer *pump;
+    Collectors *readings;
     MetricsListener *listener;
     gint64 requests[G_N_ELEMENTS(methods)][STATUS_CODES];
     Histogram durations;
@@ -86,8 +86,8 @@ static void write_requests(Exposition *out, const Metrics *metrics)
 static GString *write_page(const Metrics *metrics)
 {
     Exposition out = { g_string_new(NULL) };
-    GHashTable *usage = readings_figures(metrics->readings, READING_DOMAINS);
-    GHashTable *space = readings_figures(metrics->readings, READING_STORAGE);
+    GHashTable *usage = collectors_result(metrics->readings, COLLECTOR_DOMAINS);
+    GHashTable *space = collectors_result(metrics->readings, COLLECTOR_STORAGE);
     metrics_write_agent(&out, metrics->agent, metrics->phases);
     write_requests(&out, metrics);
     expose_family(&out, "dvpnode_collector_success", "Whether its figures came in time.");
@@ -103,7 +103,7 @@ static GString *write_page(const Metrics *metrics)
 static gboolean scrape_is_ready(gpointer data)
 {
     const Scrape *scrape = data;
-    return scrape->page || scrape->hurried || readings_are_settled(scrape->metrics->readings);
+    return scrape->page || scrape->hurried || collectors_are_done(scrape->metrics->readings);
 }
 
 static gssize scrape_read(gpointer data, char *buffer, size_t size)
@@ -113,7 +113,7 @@ static gssize scrape_read(gpointer data, char *buffer, size_t size)
         return 0;
     if (!scrape->page)
         scrape->page = write_page(scrape->metrics);
-    return flow_send(scrape->page, &scrape->sent, buffer, size);
+    return body_stream_send(scrape->page, &scrape->sent, buffer, size);
 }
 
 static void scrape_end(gpointer scrape)
@@ -129,25 +129,25 @@ static void scrape_free(gpointer data)
     g_free(scrape);
 }
 
-Flow metrics_begin_scrape(gpointer data)
+BodyStream metrics_begin_scrape(gpointer data)
 {
-    static const FlowType type = { scrape_is_ready, scrape_read, scrape_end, scrape_free };
+    static const BodyStreamOps type = { scrape_is_ready, scrape_read, scrape_end, scrape_free };
     const Metrics *metrics = data;
     Scrape *scrape = g_new(Scrape, 1);
     *scrape = (Scrape){ metrics };
-    readings_renew(metrics->readings);
-    return (Flow){ &type, scrape };
+    collectors_refresh(metrics->readings);
+    return (BodyStream){ &type, scrape };
 }
 
 static void on_settled(gpointer data)
 {
     const Metrics *metrics = data;
-    alarm_set(metrics->pump, 0);
+    timer_set(metrics->pump, 0);
     if (metrics->listener)
         metrics_listener_notify(metrics->listener);
 }
 
-Metrics *metrics_new(Agent *agent, Alarm *pump)
+Metrics *metrics_new(Agent *agent, Timer *pump)
 {
     const char *listen = agent->config->metrics_listen;
     g_autoptr(GError) error = NULL;
@@ -160,14 +160,14 @@ Metrics *metrics_new(Agent *agent, Alarm *pump)
         listen ? metrics_listener_start(listen, metrics_begin_scrape, metrics, &error) : NULL;
     if (error)
         g_warning("metrics are on the socket only until the next start: %s", error->message);
-    metrics->readings = readings_new(agent, on_settled, metrics);
+    metrics->readings = collectors_new(agent, on_settled, metrics);
     return metrics;
 }
 
 void metrics_free(Metrics *metrics)
 {
     g_clear_pointer(&metrics->listener, metrics_listener_stop);
-    readings_free(metrics->readings);
+    collectors_free(metrics->readings);
     for (KindId kind = 0; kind < KIND_COUNT; kind++)
         json_decref(metrics->phases[kind]);
     g_free(metrics);

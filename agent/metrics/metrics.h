@@ -5,7 +5,7 @@
 
 /* Also listens on [metrics] listen, if that is set. A port that is taken must not keep machines
  * from starting, so it is only a warning. `pump` is the API server's. */
-Metrics *metrics_new(Agent *agent, Alarm *pump);
+Metrics *metrics_new(Agent *agent, Timer *pump);
 
 /* Stop the workers first. */
 void metrics_free(Metrics *metrics);
@@ -14,4 +14,4 @@ void metrics_notice_change(Metrics *metrics, const json_t *before, const json_t 
 void metrics_count_request(Metrics *metrics, const char *method, unsigned status, gint64 took_us);
 
 /* Returns the response body of one scrape. `data` is the Metrics. */
-Flow metrics_begin_scrape(gpointer data);
+BodyStream metrics_begin_scrape(gpointer data);

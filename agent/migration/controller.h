@@ -7,7 +7,7 @@
 extern const Reconciler migration_reconciler;
 
 /* Sets the migration conditions of a VM that is not locked. */
-void migration_report_machine(Pass *pass);
+void migration_report_machine(ReconcileContext *ctx);
 
 /* Sets the Host's `peering`, which is absent while migration is off. */
-void migration_report_host(Pass *pass);
+void migration_report_host(ReconcileContext *ctx);

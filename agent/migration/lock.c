@@ -4,19 +4,19 @@
 #include "agent/migration/protocol/migration.h"
 #include "base/error.h"
 
-static char *tell_move(const json_t *record)
+static char *format_move(const json_t *migration)
 {
-    return g_strconcat(record_is_outgoing(record) ? "moving to " : "arriving from ",
-                       json_text_at(record, "spec.peer"), NULL);
+    return g_strconcat(migration_is_outgoing(migration) ? "moving to " : "arriving from ",
+                       json_text_at(migration, "spec.peer"), NULL);
 }
 
 /* The words stay the same from step to step, so that the handover has little to store. */
-void migration_report_held(Pass *pass, const json_t *record)
+void migration_report_locked(ReconcileContext *ctx, const json_t *migration)
 {
-    json_t *status = pass->status, *summary = json_at(record, "status.summary");
-    KindId kind = object_kind(pass->object)->id;
+    json_t *status = ctx->status, *summary = json_at(migration, "status.summary");
+    KindId kind = object_kind(ctx->object)->id;
     const char *tip = json_text_at(summary, "tip");
-    g_autofree char *move = tell_move(record);
+    g_autofree char *move = format_move(migration);
     if (tip)
         status_report(status, "Migrating", json_text_at(summary, "state"), tip, "%s",
                       json_text_at(summary, "message"));
@@ -24,7 +24,7 @@ void migration_report_held(Pass *pass, const json_t *record)
         status_report(status, "Migrating", "Migrating", NULL, "it is %s", move);
 
     gboolean is_node = kind == KIND_VM || kind == KIND_INSTANCE;
-    gboolean runs_on = record_is_outgoing(record) && !tip;
+    gboolean runs_on = migration_is_outgoing(migration) && !tip;
     if (is_node && !runs_on)
         condition_set_from_summary(status, "Running", FALSE);
     /* Nothing may come to read a disk. */
@@ -33,24 +33,24 @@ void migration_report_held(Pass *pass, const json_t *record)
     if (kind != KIND_VM)
         return;
     condition_set_from_summary(status, "Migrating", TRUE);
-    json_put(status, "migrationState", record_describe(pass->agent, record));
-    room_leave_queue(status);
-    room_notice_seen(pass->agent->room, pass->task->key);
+    json_put(status, "migrationState", migration_describe(ctx->agent, migration));
+    allocator_leave_queue(status);
+    allocator_mark_refreshed(ctx->agent->allocator, ctx->task->key);
     /* What was known of the domain will be out of date. */
-    task_forget_memory(pass->task);
+    task_drop_cache(ctx->task);
 }
 
 static gboolean check_hold(const Agent *agent, const json_t *object, gboolean deletes,
                            GError **error)
 {
     g_autofree char *key = object_key(object);
-    json_t *record = migration_holding(agent, key);
-    Step step = record_step(record);
-    gboolean can_cancel = custody_next(step, ON_GIVE_UP) != step;
-    if (!record || (deletes && (can_cancel || json_at(record, "status.failure"))))
+    json_t *migration = lock_find_holder(agent, key);
+    MigrationState step = migration_state(migration);
+    gboolean can_cancel = migration_fsm_next(step, ON_GIVE_UP) != step;
+    if (!migration || (deletes && (can_cancel || json_at(migration, "status.failure"))))
         return TRUE;
     g_autofree char *label = object_label(object);
-    g_autofree char *move = tell_move(record);
+    g_autofree char *move = format_move(migration);
     return fail(error, ERROR_CONFLICT, "%s is %s, and cannot be %s now; %s", label, move,
                 deletes ? "deleted" : "changed",
                 can_cancel ? "wait, or run dvpnode migrate --cancel on the source"

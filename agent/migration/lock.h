@@ -5,7 +5,7 @@
 #include "agent/runtime/reconcile.h"
 
 /* Writes the status of a locked object, in place of its reconciler. */
-void migration_report_held(Pass *pass, const json_t *record);
+void migration_report_locked(ReconcileContext *ctx, const json_t *migration);
 
 /* Both fail with ERROR_CONFLICT. A deletion cancels the migration while that is still possible. */
 gboolean migration_allows_edit(const Agent *agent, const json_t *object, GError **error);

@@ -7,7 +7,8 @@ Peering *peering_new(Agent *agent)
 {
     const MigrationSettings *settings = &agent->config->migration;
     Peering *peering = g_new0(Peering, 1);
-    peering->receptions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, reception_unref);
+    peering->incoming_migrations =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, incoming_unref);
     if (!settings->listen) {
         peering->cause = g_strdup("migration is off; set [migration] listen in the agent's "
                                   "configuration, and restart it");
@@ -17,9 +18,10 @@ Peering *peering_new(Agent *agent)
     g_autoptr(GError) error = NULL;
     peering->identity = identity_open(agent->config->state_dir, settings->qemu_tls_dir,
                                       object_name(store_host(agent->store)), &error);
-    peering->door =
-        peering->identity ? door_open(agent, peering->identity, visit_answer, &error) : NULL;
-    if (peering->door) {
+    peering->server = peering->identity
+                          ? peer_server_start(agent, peering->identity, peer_request_handle, &error)
+                          : NULL;
+    if (peering->server) {
         g_message("peers can call %s", settings->listen);
         return peering;
     }
@@ -32,9 +34,9 @@ Peering *peering_new(Agent *agent)
 
 gboolean peering_stop(Peering *peering)
 {
-    if (peering->door && !door_close(peering->door))
+    if (peering->server && !peer_server_stop(peering->server))
         return FALSE;
-    g_hash_table_unref(peering->receptions);
+    g_hash_table_unref(peering->incoming_migrations);
     g_clear_pointer(&peering->identity, identity_free);
     g_free(peering->cause);
     g_free(peering);

@@ -13,8 +13,8 @@ DatabaseOrigin backup_expected_origin(const Config *config)
     static const char *const names[] = { "folders", "vms" };
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         g_autofree char *path = g_build_filename(config->state_dir, names[i], NULL);
-        g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
-        if (folder && g_dir_read_name(folder))
+        g_autoptr(GDir) dir = g_dir_open(path, 0, NULL);
+        if (dir && g_dir_read_name(dir))
             return DATABASE_MUST_EXIST;
     }
     return DATABASE_MAY_BE_NEW;
@@ -40,7 +40,7 @@ static gboolean refuse_migration(const char *key, const char *body, gpointer dat
 {
     g_autoptr(json_t) record =
         g_str_has_prefix(key, "Migration/") ? json_loads(body, 0, NULL) : NULL;
-    return !record || record_step(record) == STEP_SETTLED ||
+    return !record || migration_state(record) == MIGRATION_SETTLED ||
            fail(error, ERROR_CONFLICT,
                 "the migration of virtualmachine/%s is not settled; try again once it is. See: "
                 "dvpnode get migrations",
@@ -55,12 +55,11 @@ static gboolean accept_row(const char *key G_GNUC_UNUSED, const char *body G_GNU
 
 static gboolean check_target(const Config *config, const char *path, GError **error)
 {
-    g_autofree char *folder = g_path_get_dirname(path);
-    g_autofree char *real_folder = realpath(folder, NULL),
-                    *state = realpath(config->state_dir, NULL);
-    if (!real_folder)
-        return fail_errno(error, "cannot write into %s", folder);
-    if (g_strcmp0(real_folder, state) == 0)
+    g_autofree char *dir = g_path_get_dirname(path);
+    g_autofree char *real_dir = realpath(dir, NULL), *state = realpath(config->state_dir, NULL);
+    if (!real_dir)
+        return fail_errno(error, "cannot write into %s", dir);
+    if (g_strcmp0(real_dir, state) == 0)
         return fail(error, ERROR_INVALID,
                     "%s is in the state folder, and would be lost with it; name another place",
                     path);
@@ -89,24 +88,24 @@ gboolean backup_save(const Config *config, const char *path, GError **error)
 }
 
 static gboolean prepare(const Config *config, const Controllers *controllers, const char *path,
-                        const char *folder, GPtrArray *notes, GError **error)
+                        const char *dir, GPtrArray *notes, GError **error)
 {
-    g_autofree char *copy = database_path(folder);
+    g_autofree char *copy = database_path(dir);
     g_autofree char *source = path ? g_canonicalize_filename(path, NULL) : NULL;
-    if (!folder_remove(folder, error) || !folder_create(folder, error) ||
+    if (!dir_remove(dir, error) || !dir_create(dir, error) ||
         (path && !(database_copy(source, copy, error) &&
                    database_peek(copy, DATABASE_MUST_EXIST, refuse_migration, NULL, error))))
         return FALSE;
-    g_autoptr(Store) store = store_open(folder, DATABASE_MAY_BE_NEW, error);
+    g_autoptr(Store) store = store_open(dir, DATABASE_MAY_BE_NEW, error);
     return store && recovery_adjust(config, controllers, store, notes, error) &&
            store_commit(store, error);
 }
 
 /* The file itself leaves first and arrives last, so that it never meets another's log. */
-static gboolean swap(const Config *config, const char *folder, GPtrArray *notes, GError **error)
+static gboolean swap(const Config *config, const char *dir, GPtrArray *notes, GError **error)
 {
     static const char *const suffixes[] = { "", "-wal", "-shm" };
-    g_autofree char *present = database_path(config->state_dir), *fresh = database_path(folder);
+    g_autofree char *present = database_path(config->state_dir), *fresh = database_path(dir);
     g_autofree char *aside =
         g_strdup_printf("%s.replaced-%" G_GINT64_FORMAT, present, g_get_real_time());
     for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
@@ -126,7 +125,7 @@ gboolean backup_restore(const Config *config, const Controllers *controllers, co
                         GPtrArray *notes, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    if (!config_create_folders(config, error))
+    if (!config_create_dirs(config, error))
         return FALSE;
     G_GNUC_UNUSED g_auto(Descriptor) lock = database_lock(config->state_dir, &cause);
     if (error_is(cause, ERROR_CONFLICT))
@@ -137,10 +136,10 @@ gboolean backup_restore(const Config *config, const Controllers *controllers, co
 
     /* The database's format is also that of the files around it. */
     g_autofree char *present = database_path(config->state_dir);
-    g_autofree char *folder = g_build_filename(config->state_dir, "restore.work", NULL);
+    g_autofree char *dir = g_build_filename(config->state_dir, "restore.work", NULL);
     gboolean restored = database_refuse_newer(present, error) &&
-                        prepare(config, controllers, path, folder, notes, error) &&
-                        swap(config, folder, notes, error);
-    folder_remove(folder, NULL);
+                        prepare(config, controllers, path, dir, notes, error) &&
+                        swap(config, dir, notes, error);
+    dir_remove(dir, NULL);
     return restored;
 }

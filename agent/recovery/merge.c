@@ -88,8 +88,8 @@ static gboolean has_left_nothing(const Recovery *recovery, const json_t *object)
         return FALSE;
     if (object_kind(object)->id == KIND_DISK)
         return !recovery_may_have_file(recovery, object);
-    g_autofree char *folder = config_machine_folder(recovery->agent.config, object_uid(object));
-    return !g_file_test(folder, G_FILE_TEST_EXISTS);
+    g_autofree char *dir = config_machine_dir(recovery->agent.config, object_uid(object));
+    return !g_file_test(dir, G_FILE_TEST_EXISTS);
 }
 
 /* Adds the parts of the instance, if none of them has left anything either. */
@@ -153,7 +153,7 @@ static void drop_events_of_removed_objects(Recovery *recovery)
             store_remove(recovery->agent.store, events->pdata[i]);
 }
 
-void recovery_drop_removed_parts(Recovery *recovery)
+void recovery_drop_removed_children(Recovery *recovery)
 {
     static const KindId owned[] = { KIND_INSTANCE, KIND_VM, KIND_ATTACHMENT, KIND_DISK };
     for (size_t i = 0; i < G_N_ELEMENTS(owned); i++) {

@@ -14,14 +14,14 @@ static void pause_object(Store *store, const json_t *object)
 }
 
 /* Why the machine may be running elsewhere, or in a way that the store does not know. Or NULL. */
-static const char *find_doubt(const Recovery *recovery, const json_t *vm, gboolean has_folder)
+static const char *find_doubt(const Recovery *recovery, const json_t *vm, gboolean has_dir)
 {
     gboolean has_started = json_at(vm, "status.macAddress") != NULL;
     if (json_text_is(vm, "status.phase", "Migrating"))
         return "it was being migrated, and may run on the other host";
     if (object_is_deleting(vm))
         return NULL;
-    if (has_folder)
+    if (has_dir)
         return has_started ? NULL : "it has been started since, and nothing says with what";
     if (!has_started && !recovery_was_deleted(recovery, vm) &&
         (recovery_has_record(recovery, vm) || json_text_is(vm, "status.phase", "Stopped")))
@@ -34,25 +34,25 @@ static json_t *without_claims(const json_t *vm)
 {
     json_t *bare = json_deep_copy(vm);
     json_put(bare, "status", json_pack("{s:i, s:[]}", "observedGeneration", 0, "conditions"));
-    pass_report_paused(&(Pass){ .status = json_at(bare, "status") });
+    reconcile_report_paused(&(ReconcileContext){ .status = json_at(bare, "status") });
     return bare;
 }
 
-void recovery_pause_departed_machines(Recovery *recovery)
+void recovery_pause_migrated_machines(Recovery *recovery)
 {
     Store *store = recovery->agent.store;
     g_autoptr(GPtrArray) machines = store_list(store, KIND_VM, NULL);
     for (guint i = 0; i < machines->len; i++) {
         json_t *vm = machines->pdata[i], *owner = recovery_find_parent(recovery, vm);
-        g_autofree char *folder = config_machine_folder(recovery->agent.config, object_uid(vm));
-        gboolean has_folder = g_file_test(folder, G_FILE_TEST_EXISTS);
-        const char *doubt = find_doubt(recovery, vm, has_folder);
+        g_autofree char *dir = config_machine_dir(recovery->agent.config, object_uid(vm));
+        gboolean has_dir = g_file_test(dir, G_FILE_TEST_EXISTS);
+        const char *doubt = find_doubt(recovery, vm, has_dir);
         if (!doubt)
             continue;
         g_autofree char *arguments = object_arguments(vm);
         NOTE(recovery, "%s%s paused: %s", arguments, owner ? " and its instance are" : " is",
              doubt);
-        g_autoptr(json_t) paused = has_folder ? json_incref(vm) : without_claims(vm);
+        g_autoptr(json_t) paused = has_dir ? json_incref(vm) : without_claims(vm);
         pause_object(store, owner);
         pause_object(store, paused);
     }
@@ -98,7 +98,7 @@ static void check_group(Recovery *recovery, const json_t *group, const json_t *i
     for (guint i = 0; i < members->len; i++) {
         const Member *member = &g_array_index(members, Member, i);
         staying += !member->is_deleting;
-        outdated += !member->is_deleting && (member->lag == LAG_HEAVY ||
+        outdated += !member->is_deleting && (member->drift == DRIFT_MACHINE ||
                                              has_other_run_rules(member->data, goal.class_spec));
     }
     if (recovery_was_deleted(recovery, group))
@@ -120,8 +120,8 @@ static void check_instance(Recovery *recovery, const json_t *instance)
         return;
     g_autoptr(json_t) spec = class_spec_of(class);
     if (has_other_run_rules(instance, spec) ||
-        !class_spec_is_light(snapshot, spec,
-                             instance_default_storage_class(&recovery->agent, instance)))
+        !class_spec_differs_only_in_policy(
+            snapshot, spec, instance_default_storage_class(&recovery->agent, instance)))
         pause_rollout(recovery, instance, "it differs from the backup's class");
 }
 

@@ -37,11 +37,11 @@ static const char *const derived_fields[] = {
     "waitingReplicas", "addresses",     "resourceVersion",    NULL,
 };
 
-static gboolean has_news_for(const json_t *news, const json_t *other)
+static gboolean has_news_for(const json_t *events, const json_t *other)
 {
     const char *key;
     json_t *value;
-    json_object_foreach ((json_t *)news, key, value)
+    json_object_foreach ((json_t *)events, key, value)
         if (text_index(derived_fields, key) < 0 && !json_same(value, json_object_get(other, key)))
             return TRUE;
     return FALSE;
@@ -58,7 +58,7 @@ static char *record_path(const Config *config, const json_t *object)
 {
     g_autofree char *key = object_key(object);
     g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, key, -1);
-    return g_build_filename(config->state_dir, RECOVERY_FOLDER, name, NULL);
+    return g_build_filename(config->state_dir, RECOVERY_DIR, name, NULL);
 }
 
 /* ext4 writes a file out at once if it is emptied first, or renamed over another. */
@@ -106,13 +106,13 @@ void recovery_record_notice_load(const Agent *agent, const json_t *object)
 json_t *recovery_records_read(const Config *config, GError **error)
 {
     g_autoptr(json_t) records = json_object();
-    g_autofree char *folder = g_build_filename(config->state_dir, RECOVERY_FOLDER, NULL);
-    g_autoptr(GDir) files = g_dir_open(folder, 0, NULL);
+    g_autofree char *dir = g_build_filename(config->state_dir, RECOVERY_DIR, NULL);
+    g_autoptr(GDir) files = g_dir_open(dir, 0, NULL);
     for (const char *name; files && (name = g_dir_read_name(files));) {
-        g_autofree char *text = file_read_in(folder, name);
+        g_autofree char *text = file_read_in(dir, name);
         g_autoptr(json_t) record = text ? json_loads(text, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
         if (json_integer_at(record, FORMAT_KEY) > DATABASE_FORMAT) {
-            database_fail_newer(folder, json_integer_at(record, FORMAT_KEY), error);
+            database_fail_newer(dir, json_integer_at(record, FORMAT_KEY), error);
             return NULL;
         }
         json_object_del(record, FORMAT_KEY);

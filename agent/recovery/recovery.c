@@ -100,11 +100,11 @@ static void hold_addresses(Recovery *recovery)
 
 static void note_unknown_machines(Recovery *recovery)
 {
-    g_autofree char *path = config_machine_folder(recovery->agent.config, "");
-    g_autoptr(GDir) folders = g_dir_open(path, 0, NULL);
+    g_autofree char *path = config_machine_dir(recovery->agent.config, "");
+    g_autoptr(GDir) dirs = g_dir_open(path, 0, NULL);
     g_autoptr(json_t) known = json_object();
     recovery_collect(recovery, KIND_VM, "metadata.uid", known);
-    for (const char *uid; folders && (uid = g_dir_read_name(folders));)
+    for (const char *uid; dirs && (uid = g_dir_read_name(dirs));)
         if (!json_object_get(known, uid))
             NOTE(recovery, "the domain %s and the folder %s%s have no record, and are left alone",
                  uid, path, uid);
@@ -143,9 +143,9 @@ gboolean recovery_adjust(const Config *config, const Controllers *controllers, S
     recovery_merge_records(&recovery);
     ensure_builtins(&recovery);
     recovery_examine_volumes(&recovery);
-    recovery_drop_removed_parts(&recovery);
+    recovery_drop_removed_children(&recovery);
     recovery_adopt_files(&recovery);
-    recovery_pause_departed_machines(&recovery);
+    recovery_pause_migrated_machines(&recovery);
     recovery_pause_rollouts(&recovery);
     settle_operations(&recovery);
     hold_addresses(&recovery);

@@ -32,7 +32,7 @@ json_t *recovery_find_parent(const Recovery *recovery, const json_t *object);
 
 /* merge.c: takes in the work that the records show to have been done since. */
 void recovery_merge_records(Recovery *recovery);
-void recovery_drop_removed_parts(Recovery *recovery);
+void recovery_drop_removed_children(Recovery *recovery);
 
 /* volumes.c */
 /* Has each disk, snapshot and image say what its file says. */
@@ -43,5 +43,5 @@ void recovery_adopt_files(Recovery *recovery);
 gboolean recovery_may_have_file(const Recovery *recovery, const json_t *volume);
 
 /* pause.c: stops what could start a guest twice, or delete disks by an old spec. */
-void recovery_pause_departed_machines(Recovery *recovery);
+void recovery_pause_migrated_machines(Recovery *recovery);
 void recovery_pause_rollouts(Recovery *recovery);

@@ -8,9 +8,9 @@
 #include "base/text.h"
 #include "disks/dir.h"
 
-static const char *folder_of(const Recovery *recovery, const json_t *class)
+static const char *dir_of(const Recovery *recovery, const json_t *class)
 {
-    return config_disk_folder(recovery->agent.config, json_text_at(class, "parameters.folder"));
+    return config_disk_dir(recovery->agent.config, json_text_at(class, "parameters.folder"));
 }
 
 static void put_capacity(json_t *status, gint64 bytes)
@@ -43,9 +43,9 @@ static void put_file(json_t *status, const json_t *class, const Disk *file)
 static Disk find_file(const Recovery *recovery, const json_t *class, const char *uid)
 {
     static const char *const formats[] = { "qcow2", "raw" };
-    const char *folder = class ? folder_of(recovery, class) : NULL;
-    for (size_t i = 0; folder && i < G_N_ELEMENTS(formats); i++) {
-        g_autofree char *path = g_strdup_printf("%s/%s.%s", folder, uid, formats[i]);
+    const char *dir = class ? dir_of(recovery, class) : NULL;
+    for (size_t i = 0; dir && i < G_N_ELEMENTS(formats); i++) {
+        g_autofree char *path = g_strdup_printf("%s/%s.%s", dir, uid, formats[i]);
         if (g_file_test(path, G_FILE_TEST_EXISTS))
             return (Disk){ g_steal_pointer(&path), formats[i] };
     }
@@ -102,11 +102,11 @@ static void finish_image_of(Recovery *recovery, const json_t *disk)
     g_auto(Disk) file = { config_cache_path(recovery->agent.config, id), g_intern_string(format) };
     if (!image || json_at(image, "status.format") || !format || !disk_examine(&file, NULL))
         return;
-    ImageFacts facts = { .format = file.format,
-                         .stored_format = file.format,
-                         .virtual_bytes = file.size_bytes,
-                         .stored_bytes = disk_used_bytes(file.path) };
-    image_record_content(json_at(image, "status"), id, &facts);
+    ImageInfo info = { .format = file.format,
+                       .stored_format = file.format,
+                       .virtual_bytes = file.size_bytes,
+                       .stored_bytes = disk_used_bytes(file.path) };
+    image_record_content(json_at(image, "status"), id, &info);
     store_put(store, image);
 }
 
@@ -154,9 +154,8 @@ gboolean recovery_may_have_file(const Recovery *recovery, const json_t *volume)
     if (!volume_is_planned(status))
         return FALSE;
     g_auto(Disk) file = volume_file(recovery->agent.config, volume, status);
-    g_autofree char *folder = file.path ? g_path_get_dirname(file.path) : NULL;
-    return !folder || !folder_check_mark(folder, NULL) ||
-           g_file_test(file.path, G_FILE_TEST_EXISTS);
+    g_autofree char *dir = file.path ? g_path_get_dirname(file.path) : NULL;
+    return !dir || !dir_check_marker(dir, NULL) || g_file_test(file.path, G_FILE_TEST_EXISTS);
 }
 
 /* Without an object, nothing would keep the cached image that it rests on from being removed. */
@@ -167,7 +166,7 @@ static void adopt_file(Recovery *recovery, const json_t *class, const char *name
         json_object_get(known, uid))
         return;
     json_object_set(known, uid, json_true());
-    g_auto(Disk) file = { g_build_filename(folder_of(recovery, class), name, NULL),
+    g_auto(Disk) file = { g_build_filename(dir_of(recovery, class), name, NULL),
                           g_intern_string(strchr(name, '.') + 1) };
     g_autofree char *own_name = g_strconcat(RECOVERED, uid, NULL);
     g_autoptr(json_t) disk = object_new(KIND_DISK, DEFAULT_NAMESPACE, own_name);
@@ -205,9 +204,8 @@ void recovery_adopt_files(Recovery *recovery)
     g_autoptr(GPtrArray) classes = store_list(recovery->agent.store, KIND_STORAGE_CLASS, NULL);
     for (guint i = 0; i < classes->len; i++) {
         const json_t *class = classes->pdata[i];
-        const char *folder = folder_of(recovery, class);
-        g_autoptr(GDir) files =
-            folder && !is_shared(classes, class) ? g_dir_open(folder, 0, NULL) : NULL;
+        const char *dir = dir_of(recovery, class);
+        g_autoptr(GDir) files = dir && !is_shared(classes, class) ? g_dir_open(dir, 0, NULL) : NULL;
         for (const char *name; files && (name = g_dir_read_name(files));)
             adopt_file(recovery, class, name, known);
     }

@@ -45,15 +45,15 @@ gboolean admit_check(const Agent *agent, const json_t *before, json_t *object, P
     /* Such a class is valid, and it is an instance of it that is refused. */
     if (kind->id == KIND_INSTANCE_CLASS)
         problems_tolerate_unavailable(problems);
-    if (!object_name(object) && !problems_reach(problems, SEVERITY_ERROR))
+    if (!object_name(object) && !problems_have_severity(problems, SEVERITY_ERROR))
         problems_add(problems, SEVERITY_ERROR, "metadata.name", "is required");
-    if (!problems_reach(problems, SEVERITY_ERROR)) {
+    if (!problems_have_severity(problems, SEVERITY_ERROR)) {
         if (before)
             schema_check_immutable(kind_schema(kind, NULL), (json_t *)before, object, problems);
         if (reconciler_of(agent, object)->admit)
             reconciler_of(agent, object)->admit(agent, before, object, problems);
     }
-    if (!problems_reach(problems, SEVERITY_UNAVAILABLE))
+    if (!problems_have_severity(problems, SEVERITY_UNAVAILABLE))
         return TRUE;
     g_autofree char *name = text_quote(object_name(object) ? object_name(object) : "");
     g_autofree char *causes = problems_join(problems, SEVERITY_UNAVAILABLE);

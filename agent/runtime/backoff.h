@@ -11,13 +11,13 @@ typedef struct {
 } Backoff;
 
 enum {
-    BACKOFF_MOST_S = 120,
+    BACKOFF_MAX_S = 120,
 };
 
 gint64 backoff_delay_s(unsigned failures);
 void backoff_fail(Backoff *backoff, const char *cause);
-/* The same, with a delay of at least `least_s`. */
-void backoff_fail_for(Backoff *backoff, const char *cause, gint64 least_s);
+/* The same, with a delay of at least `min_s`. */
+void backoff_fail_at_least(Backoff *backoff, const char *cause, gint64 min_s);
 /* The same, but it counts at most this many earlier failures, which keeps the delay short. */
-void backoff_fail_briefly(Backoff *backoff, const char *cause, unsigned most_failures);
+void backoff_fail_capped(Backoff *backoff, const char *cause, unsigned max_failures);
 void backoff_reset(Backoff *backoff);

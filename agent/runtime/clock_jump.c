@@ -7,7 +7,7 @@
 #include "model/annotations.h"
 
 enum {
-    LEAST_JUMP_S = 2,
+    MIN_JUMP_S = 2,
 };
 
 gint64 clock_jump_offset_us(void)
@@ -63,16 +63,16 @@ static void shift_kind(Agent *agent, KindId kind, void (*shift_times)(json_t *, 
         if (!json_same(shifted, objects->pdata[i]))
             store_put(agent->store, shifted);
     }
-    wake_kind(agent, kind);
+    enqueue_kind(agent, kind);
 }
 
-void clock_jump_follow(Agent *agent)
+void clock_jump_adjust(Agent *agent)
 {
     /* The thread may have been held up between the two readings, so the lesser of two counts. */
     gint64 first_us = clock_jump_offset_us() - agent->clock_offset_us;
     gint64 second_us = clock_jump_offset_us() - agent->clock_offset_us;
     gint64 by_s = (ABS(first_us) < ABS(second_us) ? first_us : second_us) / G_USEC_PER_SEC;
-    if (ABS(by_s) < LEAST_JUMP_S)
+    if (ABS(by_s) < MIN_JUMP_S)
         return;
     agent->clock_offset_us += by_s * G_USEC_PER_SEC;
     g_message("the clock has jumped by %+" G_GINT64_FORMAT " s; time limits keep their length",

@@ -9,4 +9,4 @@
 gint64 clock_jump_offset_us(void);
 
 /* Call it before a pass. It writes to the store if the clock has been set since the last call. */
-void clock_jump_follow(Agent *agent);
+void clock_jump_adjust(Agent *agent);

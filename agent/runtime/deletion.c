@@ -3,7 +3,7 @@
 #include "agent/runtime/dependents.h"
 #include "agent/runtime/reconcile.h"
 
-void deletion_report_part(json_t *status, const json_t *part)
+void deletion_report_dependent(json_t *status, const json_t *part)
 {
     g_autofree char *label = object_label(part);
     const char *cause = json_text_is(part, "status.phase", "Terminating")

@@ -27,6 +27,6 @@ gboolean deletion_is_in_foreground(const json_t *object);
 char *deletion_blocker(const Agent *agent, const json_t *object, const char **tip);
 
 /* Reports in the owner's status that it waits for this dependent to go. */
-void deletion_report_part(json_t *status, const json_t *part);
+void deletion_report_dependent(json_t *status, const json_t *part);
 
 void deletion_finish(Agent *agent, const json_t *object);

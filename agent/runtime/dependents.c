@@ -6,7 +6,7 @@
 #include "group/member.h"
 #include "model/membership.h"
 
-gboolean dependents_are_parts(const json_t *owner)
+gboolean dependents_are_children(const json_t *owner)
 {
     KindId kind = object_kind(owner)->id;
     return kind == KIND_INSTANCE || kind == KIND_INSTANCE_GROUP;
@@ -129,7 +129,7 @@ json_t *dependents_delete(Agent *agent, const json_t *owner)
 
 static gboolean blocks(const Agent *agent, const json_t *dependent, const json_t *owner)
 {
-    if (dependents_are_parts(owner))
+    if (dependents_are_children(owner))
         return TRUE;
     /* What the owner uses, as a machine does its disk, can only go after it. */
     g_autofree char *key = object_key(dependent);

@@ -5,7 +5,7 @@
 /* The garbage collector: what becomes of the objects that name a deleted one as their owner. */
 
 /* Whether the object consists of its dependents, so that its clean-up is to delete them. */
-gboolean dependents_are_parts(const json_t *owner);
+gboolean dependents_are_children(const json_t *owner);
 
 /* Deletes what the object alone owns, and gives up its share in the rest. Returns one dependent
  * that is still there, or NULL. */

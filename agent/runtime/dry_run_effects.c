@@ -1,29 +1,30 @@
 #include "agent/runtime/dry_run_effects.h"
 
-void forecast_add(Forecast *forecast, const json_t *object, const char *action, const char *format,
-                  ...)
+void effects_add(DryRunEffects *effects, const json_t *object, const char *action,
+                 const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     KindId kind = object_kind(object)->id == KIND_DISK ? KIND_DISK : KIND_VM;
-    g_autofree char *owner = forecast->owner ? object_key(forecast->owner) : NULL;
+    g_autofree char *owner = effects->owner ? object_key(effects->owner) : NULL;
     json_array_append_new(
-        forecast->effects,
+        effects->list,
         json_pack("{s:s, s:s, s:s, s:s, s:s+, s:s*}", "kind", kinds[kind].name, "namespace",
                   object_namespace(object), "name", object_name(object), "action", action,
-                  "message", forecast->is_dry_run ? "would " : "will ", message, "through", owner));
+                  "message", effects->is_dry_run ? "would " : "will ", message, "through", owner));
 }
 
-json_t *forecast_find(const Forecast *forecast, const json_t *object, KindId kind, const char *name)
+json_t *effects_find_object(const DryRunEffects *effects, const json_t *object, KindId kind,
+                            const char *name)
 {
-    return store_find(forecast->agent->store, kind, object_namespace(object), name);
+    return store_find(effects->agent->store, kind, object_namespace(object), name);
 }
 
-const json_t *forecast_find_class(const Forecast *forecast, const char *name)
+const json_t *effects_find_class(const DryRunEffects *effects, const char *name)
 {
-    return json_text_is(forecast->assumed_class, "metadata.name", name)
-               ? forecast->assumed_class
-               : store_find(forecast->agent->store, KIND_INSTANCE_CLASS, NULL, name);
+    return json_text_is(effects->assumed_class, "metadata.name", name)
+               ? effects->assumed_class
+               : store_find(effects->agent->store, KIND_INSTANCE_CLASS, NULL, name);
 }

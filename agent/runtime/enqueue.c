@@ -24,10 +24,10 @@ static void wake_sources(Agent *agent, const char *target, unsigned types)
 {
     g_autoptr(GPtrArray) sources = relations_sources(agent->relations, target, types);
     for (guint i = 0; i < sources->len; i++)
-        engine_wake(agent->engine, sources->pdata[i]);
+        work_queue_add(agent->queue, sources->pdata[i]);
 }
 
-void wake_followers(Agent *agent, const char *target)
+void enqueue_followers(Agent *agent, const char *target)
 {
     wake_sources(agent, target, LINK_FOLLOWS);
 }
@@ -39,18 +39,18 @@ static int compare_priorities(gconstpointer a, gconstpointer b, gpointer store)
     return (first < second) - (first > second);
 }
 
-void wake_followers_by_priority(Agent *agent, const char *target)
+void enqueue_followers_by_priority(Agent *agent, const char *target)
 {
     g_autoptr(GPtrArray) keys = relations_sources(agent->relations, target, LINK_FOLLOWS);
     g_ptr_array_sort_with_data(keys, compare_priorities, agent->store);
     for (guint i = 0; i < keys->len; i++)
-        engine_wake(agent->engine, keys->pdata[i]);
+        work_queue_add(agent->queue, keys->pdata[i]);
 }
 
-void wake_kind(Agent *agent, KindId kind)
+void enqueue_kind(Agent *agent, KindId kind)
 {
     for (const char *key = NULL; (key = store_next_key(agent->store, kind, key));)
-        engine_wake(agent->engine, key);
+        work_queue_add(agent->queue, key);
 }
 
 /* These bear on machines that do not name them. */
@@ -60,15 +60,15 @@ static void wake_for_host_wide_change(Agent *agent, const json_t *before, const 
     gboolean host_edited = kind == KIND_HOST && (!json_same_at(before, after, "spec") ||
                                                  !json_same_at(before, after, "metadata.labels"));
     if (host_edited || kind == KIND_PRIORITY_CLASS)
-        wake_kind(agent, KIND_VM);
+        enqueue_kind(agent, KIND_VM);
     if (kind == KIND_STORAGE_CLASS &&
         g_strcmp0(object_annotation(before, DEFAULT_CLASS_ANNOTATION),
                   object_annotation(after, DEFAULT_CLASS_ANNOTATION)) != 0)
-        wake_kind(agent, KIND_INSTANCE);
+        enqueue_kind(agent, KIND_INSTANCE);
     if (host_edited) {
-        wake_kind(agent, KIND_VM_CLASS);
-        wake_kind(agent, KIND_INSTANCE_CLASS);
-        wake_kind(agent, KIND_INSTANCE_GROUP);
+        enqueue_kind(agent, KIND_VM_CLASS);
+        enqueue_kind(agent, KIND_INSTANCE_CLASS);
+        enqueue_kind(agent, KIND_INSTANCE_GROUP);
     }
 }
 
@@ -86,7 +86,7 @@ static gboolean concerns_others(const json_t *before, const json_t *after)
     return FALSE;
 }
 
-void wake_for_change(Agent *agent, const json_t *before, const json_t *after)
+void enqueue_for_change(Agent *agent, const json_t *before, const json_t *after)
 {
     const json_t *object = after ? after : before;
     g_autofree char *key = object_key(object);
@@ -104,17 +104,17 @@ void wake_for_change(Agent *agent, const json_t *before, const json_t *after)
         if (types != old_types)
             relations_set(agent->relations, key, target, types);
         if (old_types & ~types & LINK_HOLDS)
-            wake_followers(agent, target);
+            enqueue_followers(agent, target);
         if (!is_event && ((old_types ^ types) & LINK_HOLDS || (types & LINK_HOLDS && new_phase) ||
                           (old_types | types) & LINK_OWNED_BY))
-            engine_wake(agent->engine, target);
+            work_queue_add(agent->queue, target);
     }
 
     /* A status is its own reconciler's work. An undone one has a lower version, and is news. */
     gboolean own_work = before && after && !json_same_at(before, after, "status") &&
                         object_version(after) > object_version(before);
     if (!own_work && (!is_event || object_is_deleting(object)))
-        engine_wake(agent->engine, key);
+        work_queue_add(agent->queue, key);
     if (concerns_others(before, after))
         wake_sources(agent, key, LINK_FOLLOWS | LINK_HOLDS);
     wake_for_host_wide_change(agent, before, after);

@@ -3,8 +3,8 @@
 #include "agent/runtime/agent_state.h"
 
 /* Brings the relations up to date with a write, and wakes every object that it may concern. */
-void wake_for_change(Agent *agent, const json_t *before, const json_t *after);
+void enqueue_for_change(Agent *agent, const json_t *before, const json_t *after);
 
-void wake_followers(Agent *agent, const char *target);
-void wake_followers_by_priority(Agent *agent, const char *target);
-void wake_kind(Agent *agent, KindId kind);
+void enqueue_followers(Agent *agent, const char *target);
+void enqueue_followers_by_priority(Agent *agent, const char *target);
+void enqueue_kind(Agent *agent, KindId kind);

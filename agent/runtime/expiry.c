@@ -11,7 +11,7 @@ enum {
 
 struct Expiry {
     Agent *agent;
-    Alarm *alarm, *stepper;
+    Timer *timer, *stepper;
     KindId kind; /* Where the sweep is. */
     char *key;
 };
@@ -37,7 +37,7 @@ void expiry_notice(Agent *agent, const json_t *object)
         return;
     gint64 delay_s =
         CLAMP(time_s - clock_now_s(), 1, lifetime_s) + lifetime_s / SWEEPS_PER_LIFETIME;
-    alarm_advance(agent->expiry->alarm, g_get_monotonic_time() + delay_s * G_TIME_SPAN_SECOND);
+    timer_set_no_later(agent->expiry->timer, g_get_monotonic_time() + delay_s * G_TIME_SPAN_SECOND);
 }
 
 static void step(gpointer data)
@@ -59,7 +59,7 @@ static void step(gpointer data)
     /* A failure brings them back, and with them the alarm. */
     store_commit(agent->store, NULL);
     if (expiry->key || expiry->kind != KIND_EVENT)
-        alarm_set(expiry->stepper, 0);
+        timer_set(expiry->stepper, 0);
     if (!expiry->key)
         expiry->kind = KIND_EVENT;
 }
@@ -69,25 +69,25 @@ static void begin_sweep(gpointer data)
     Expiry *expiry = data;
     expiry->kind = KIND_VM_OPERATION;
     g_clear_pointer(&expiry->key, g_free);
-    alarm_set(expiry->stepper, 0);
+    timer_set(expiry->stepper, 0);
 }
 
 void expiry_sweep_now(Expiry *expiry)
 {
-    alarm_set(expiry->alarm, 0);
+    timer_set(expiry->timer, 0);
 }
 
 Expiry *expiry_new(Agent *agent)
 {
     Expiry *expiry = g_new(Expiry, 1);
-    *expiry = (Expiry){ agent, alarm_new(begin_sweep, expiry), alarm_new(step, expiry) };
+    *expiry = (Expiry){ agent, timer_new(begin_sweep, expiry), timer_new(step, expiry) };
     return expiry;
 }
 
 void expiry_free(Expiry *expiry)
 {
-    alarm_free(expiry->alarm);
-    alarm_free(expiry->stepper);
+    timer_free(expiry->timer);
+    timer_free(expiry->stepper);
     g_free(expiry->key);
     g_free(expiry);
 }

@@ -5,7 +5,7 @@
 
 #include "agent/runtime/agent_state.h"
 
-char *record_part_target(const char *key);
+char *lock_target(const char *key);
 
 /* The object that has locked the object with this key, or NULL. */
-json_t *migration_holding(const Agent *agent, const char *key);
+json_t *lock_find_holder(const Agent *agent, const char *key);

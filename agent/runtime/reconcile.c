@@ -6,7 +6,7 @@
 #include "agent/runtime/lock.h"
 
 enum {
-    MOST_USERS_LISTED = 100,
+    MAX_USERS_LISTED = 100,
 };
 
 const Reconciler *reconciler_of(const Agent *agent, const json_t *object)
@@ -14,80 +14,80 @@ const Reconciler *reconciler_of(const Agent *agent, const json_t *object)
     return agent->controllers->reconciler_of(object);
 }
 
-void pass_add_status(Pass *pass)
+void reconcile_add_status(ReconcileContext *ctx)
 {
-    void (*add_status)(Pass *) =
-        pass->agent->controllers->add_status[object_kind(pass->object)->id];
+    void (*add_status)(ReconcileContext *) =
+        ctx->agent->controllers->add_status[object_kind(ctx->object)->id];
     if (add_status)
-        add_status(pass);
+        add_status(ctx);
 }
 
-static void list_users(Pass *pass)
+static void list_users(ReconcileContext *ctx)
 {
-    g_autoptr(GPtrArray) keys = relations_first_sources(pass->agent->relations, pass->task->key,
-                                                        LINK_HOLDS, MOST_USERS_LISTED);
-    json_put(pass->status, "usedBy", NULL);
+    g_autoptr(GPtrArray) keys = relations_first_sources(ctx->agent->relations, ctx->task->key,
+                                                        LINK_HOLDS, MAX_USERS_LISTED);
+    json_put(ctx->status, "usedBy", NULL);
     for (guint i = 0; i < keys->len; i++) {
         g_auto(GStrv) parts = g_strsplit(keys->pdata[i], "/", 3);
-        json_array_append_new(json_ensure_array(pass->status, "usedBy"),
+        json_array_append_new(json_ensure_array(ctx->status, "usedBy"),
                               json_pack("{s:s, s:s*, s:s}", "kind", parts[0], "namespace",
                                         *parts[1] ? parts[1] : NULL, "name", parts[2]));
     }
 }
 
-static void store_status(Pass *pass)
+static void store_status(ReconcileContext *ctx)
 {
-    list_users(pass);
-    json_put(pass->status, "observedGeneration",
-             json_integer(json_integer_at(pass->object, "metadata.generation")));
-    json_t *stored = json_at(pass->object, "status");
-    if (json_same(stored, pass->status))
+    list_users(ctx);
+    json_put(ctx->status, "observedGeneration",
+             json_integer(json_integer_at(ctx->object, "metadata.generation")));
+    json_t *stored = json_at(ctx->object, "status");
+    if (json_same(stored, ctx->status))
         return;
 
     /* Stored objects never change, so the copy can share all that stays the same. */
-    g_autoptr(json_t) updated = json_copy(pass->object);
-    json_put(updated, "metadata", json_copy(json_at(pass->object, "metadata")));
-    json_put(updated, "status", json_incref(pass->status));
-    store_put(pass->agent->store, updated);
-    if (reconciler_of(pass->agent, updated)->clean_up &&
-        !json_same_at(stored, pass->status, "summary.state"))
-        events_record_summary(pass->agent, updated);
+    g_autoptr(json_t) updated = json_copy(ctx->object);
+    json_put(updated, "metadata", json_copy(json_at(ctx->object, "metadata")));
+    json_put(updated, "status", json_incref(ctx->status));
+    store_put(ctx->agent->store, updated);
+    if (reconciler_of(ctx->agent, updated)->clean_up &&
+        !json_same_at(stored, ctx->status, "summary.state"))
+        events_record_summary(ctx->agent, updated);
 }
 
 /* Returns whether the object is gone. */
-static gboolean reconcile_deletion(Pass *pass)
+static gboolean reconcile_deletion(ReconcileContext *ctx)
 {
-    const Reconciler *reconciler = reconciler_of(pass->agent, pass->object);
+    const Reconciler *reconciler = reconciler_of(ctx->agent, ctx->object);
     /* The mark outlasts the finalizer, so that the parts are not created again while another
      * finalizer keeps their owner. */
-    if (deletion_is_in_foreground(pass->object) && dependents_are_parts(pass->object))
-        json_put(pass->status, "deletingParts", json_true());
+    if (deletion_is_in_foreground(ctx->object) && dependents_are_children(ctx->object))
+        json_put(ctx->status, "deletingParts", json_true());
     json_t *awaited = NULL;
-    pass->object = deletion_collect(pass->agent, pass->object, &awaited);
-    if (!object_is_deleting(pass->object)) {
+    ctx->object = deletion_collect(ctx->agent, ctx->object, &awaited);
+    if (!object_is_deleting(ctx->object)) {
         if (reconciler->reconcile)
-            reconciler->reconcile(pass);
+            reconciler->reconcile(ctx);
         return FALSE;
     }
 
     const char *tip = NULL;
-    g_autofree char *blocker = deletion_blocker(pass->agent, pass->object, &tip);
+    g_autofree char *blocker = deletion_blocker(ctx->agent, ctx->object, &tip);
     if (!blocker && !awaited) {
-        if (reconciler->clean_up && !reconciler->clean_up(pass))
+        if (reconciler->clean_up && !reconciler->clean_up(ctx))
             return FALSE;
-        deletion_finish(pass->agent, pass->object);
+        deletion_finish(ctx->agent, ctx->object);
         return TRUE;
     }
-    if (reconciler->clean_up && json_at(pass->status, "deletingParts") &&
-        !object_is_paused(pass->object))
-        reconciler->clean_up(pass);
+    if (reconciler->clean_up && json_at(ctx->status, "deletingParts") &&
+        !object_is_paused(ctx->object))
+        reconciler->clean_up(ctx);
     else if (reconciler->reconcile)
-        reconciler->reconcile(pass);
+        reconciler->reconcile(ctx);
     if (blocker)
-        status_report(pass->status, "Terminating", "DeletionWaits", tip, "its deletion waits: %s",
+        status_report(ctx->status, "Terminating", "DeletionWaits", tip, "its deletion waits: %s",
                       blocker);
     else
-        deletion_report_part(pass->status, awaited);
+        deletion_report_dependent(ctx->status, awaited);
     return FALSE;
 }
 
@@ -97,19 +97,19 @@ void reconcile(Agent *agent, Task *task)
     const Reconciler *reconciler = reconciler_of(agent, object);
     json_t *stored = json_at(object, "status");
     g_autoptr(json_t) status = stored ? json_deep_copy(stored) : json_object();
-    Pass pass = { agent, task, object, status };
+    ReconcileContext ctx = { agent, task, object, status };
 
     if (!object_is_observed(object))
         backoff_reset(&task->backoff);
-    json_t *holder = migration_holding(agent, task->key);
+    json_t *holder = lock_find_holder(agent, task->key);
     if (holder) {
-        agent->controllers->report_locked(&pass, holder);
+        agent->controllers->report_locked(&ctx, holder);
     } else if (object_is_deleting(object)) {
-        if (reconcile_deletion(&pass))
+        if (reconcile_deletion(&ctx))
             return;
     } else if (reconciler->reconcile) {
-        reconciler->reconcile(&pass);
+        reconciler->reconcile(&ctx);
     }
     if (reconciler->reconcile && store_has(agent->store, task->key))
-        store_status(&pass);
+        store_status(&ctx);
 }

@@ -5,7 +5,7 @@ enum {
     BATCH_US = 2000,
 };
 
-struct Engine {
+struct WorkQueue {
     Store *store;
     Workers *workers;
     void (*reconcile)(Task *task, gpointer data);
@@ -13,22 +13,22 @@ struct Engine {
     GHashTable *tasks;
     GQueue queue;
     GPtrArray *held_jobs;
-    Alarm *alarm;
+    Timer *timer;
     Backoff commit_backoff;
-    EngineCounts counts;
+    WorkQueueCounts counts;
 };
 
-void task_forget_memory(Task *task)
+void task_drop_cache(Task *task)
 {
-    if (task->memory)
-        task->forget(g_steal_pointer(&task->memory));
+    if (task->cache)
+        task->free_cache(g_steal_pointer(&task->cache));
 }
 
 static void forget(Task *task)
 {
-    task_forget_memory(task);
+    task_drop_cache(task);
     g_clear_pointer(&task->finished, job_free);
-    g_clear_pointer(&task->alarm, alarm_free);
+    g_clear_pointer(&task->timer, timer_free);
     backoff_reset(&task->backoff);
 }
 
@@ -43,120 +43,120 @@ static void task_free(gpointer data)
 static void wake(gpointer data)
 {
     Task *task = data;
-    Engine *engine = task->engine;
+    WorkQueue *queue = task->queue;
     if (!task->queued)
-        g_queue_push_tail(&engine->queue, task);
+        g_queue_push_tail(&queue->queue, task);
     task->queued = TRUE;
-    alarm_set(engine->alarm, engine->commit_backoff.until_us);
+    timer_set(queue->timer, queue->commit_backoff.until_us);
 }
 
-static void run_pass(Engine *engine, Task *task)
+static void run_pass(WorkQueue *queue, Task *task)
 {
     task->queued = FALSE;
-    engine->counts.passes++;
-    g_clear_pointer(&task->alarm, alarm_free);
-    if (store_has(engine->store, task->key))
-        engine->reconcile(task, engine->data);
+    queue->counts.reconciles++;
+    g_clear_pointer(&task->timer, timer_free);
+    if (store_has(queue->store, task->key))
+        queue->reconcile(task, queue->data);
     g_clear_pointer(&task->finished, job_free);
-    if (store_has(engine->store, task->key))
+    if (store_has(queue->store, task->key))
         return;
     /* A later object of this name must inherit nothing. */
     forget(task);
     if (!task->queued && !task->job)
-        g_hash_table_remove(engine->tasks, task->key);
+        g_hash_table_remove(queue->tasks, task->key);
 }
 
 static void run_batch(gpointer data)
 {
-    Engine *engine = data;
+    WorkQueue *queue = data;
     gint64 end_us = g_get_monotonic_time() + BATCH_US;
-    while (engine->queue.length && g_get_monotonic_time() < end_us)
-        run_pass(engine, g_queue_pop_head(&engine->queue));
+    while (queue->queue.length && g_get_monotonic_time() < end_us)
+        run_pass(queue, g_queue_pop_head(&queue->queue));
 
     g_autoptr(GError) error = NULL;
-    if (store_commit(engine->store, &error)) {
-        backoff_reset(&engine->commit_backoff);
+    if (store_commit(queue->store, &error)) {
+        backoff_reset(&queue->commit_backoff);
     } else {
-        backoff_fail(&engine->commit_backoff, error->message);
-        g_warning("%s; the next try is at %s", error->message, engine->commit_backoff.until);
+        backoff_fail(&queue->commit_backoff, error->message);
+        g_warning("%s; the next try is at %s", error->message, queue->commit_backoff.until);
     }
-    for (guint i = 0; i < engine->held_jobs->len; i++) {
-        Job *job = engine->held_jobs->pdata[i];
+    for (guint i = 0; i < queue->held_jobs->len; i++) {
+        Job *job = queue->held_jobs->pdata[i];
         Task *task = job->owner;
         if (error) {
             forget(task);
             g_clear_pointer(&task->job, job_free);
             wake(task);
         } else {
-            engine->counts.running_jobs++;
-            workers_submit(engine->workers, job);
+            queue->counts.running_jobs++;
+            workers_submit(queue->workers, job);
         }
     }
-    g_ptr_array_set_size(engine->held_jobs, 0);
-    alarm_set(engine->alarm, engine->queue.length ? engine->commit_backoff.until_us : -1);
+    g_ptr_array_set_size(queue->held_jobs, 0);
+    timer_set(queue->timer, queue->queue.length ? queue->commit_backoff.until_us : -1);
 }
 
-Engine *engine_new(Store *store, Workers *workers, void (*reconcile)(Task *task, gpointer data),
-                   gpointer data)
+WorkQueue *work_queue_new(Store *store, Workers *workers,
+                          void (*reconcile)(Task *task, gpointer data), gpointer data)
 {
-    Engine *engine = g_new(Engine, 1);
-    *engine = (Engine){
+    WorkQueue *queue = g_new(WorkQueue, 1);
+    *queue = (WorkQueue){
         .store = store,
         .workers = workers,
         .reconcile = reconcile,
         .data = data,
         .tasks = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, task_free),
         .held_jobs = g_ptr_array_new(),
-        .alarm = alarm_new(run_batch, engine),
+        .timer = timer_new(run_batch, queue),
     };
-    return engine;
+    return queue;
 }
 
-void engine_free(Engine *engine)
+void work_queue_free(WorkQueue *queue)
 {
-    alarm_free(engine->alarm);
-    g_queue_clear(&engine->queue);
-    g_hash_table_unref(engine->tasks);
-    g_ptr_array_unref(engine->held_jobs);
-    backoff_reset(&engine->commit_backoff);
-    g_free(engine);
+    timer_free(queue->timer);
+    g_queue_clear(&queue->queue);
+    g_hash_table_unref(queue->tasks);
+    g_ptr_array_unref(queue->held_jobs);
+    backoff_reset(&queue->commit_backoff);
+    g_free(queue);
 }
 
-EngineCounts engine_count(const Engine *engine)
+WorkQueueCounts work_queue_count(const WorkQueue *queue)
 {
-    EngineCounts counts = engine->counts;
-    counts.queued = engine->queue.length;
+    WorkQueueCounts counts = queue->counts;
+    counts.queued = queue->queue.length;
     return counts;
 }
 
-Task *engine_wake(Engine *engine, const char *key)
+Task *work_queue_add(WorkQueue *queue, const char *key)
 {
-    Task *task = g_hash_table_lookup(engine->tasks, key);
-    if (!task && store_has(engine->store, key)) {
+    Task *task = g_hash_table_lookup(queue->tasks, key);
+    if (!task && store_has(queue->store, key)) {
         task = g_new(Task, 1);
-        *task = (Task){ .engine = engine, .key = g_strdup(key) };
-        g_hash_table_insert(engine->tasks, task->key, task);
+        *task = (Task){ .queue = queue, .key = g_strdup(key) };
+        g_hash_table_insert(queue->tasks, task->key, task);
     }
     if (task)
         wake(task);
     return task;
 }
 
-const Task *engine_find(const Engine *engine, const char *key)
+const Task *work_queue_find(const WorkQueue *queue, const char *key)
 {
-    return g_hash_table_lookup(engine->tasks, key);
+    return g_hash_table_lookup(queue->tasks, key);
 }
 
-gboolean engine_is_busy(const Engine *engine, const char *key)
+gboolean work_queue_is_busy(const WorkQueue *queue, const char *key)
 {
-    const Task *task = engine_find(engine, key);
+    const Task *task = work_queue_find(queue, key);
     return task && (task->job || task->finished);
 }
 
 static void finish_job(Job *job, gpointer owner)
 {
     Task *task = owner;
-    EngineCounts *counts = &task->engine->counts;
+    WorkQueueCounts *counts = &task->queue->counts;
     counts->running_jobs--;
     counts->ended_jobs++;
     counts->failed_jobs += job->error != NULL;
@@ -169,27 +169,27 @@ void task_start_job(Task *task, const JobType *type, gpointer data)
 {
     g_assert(!task->job);
     task->job = job_new(type, data, finish_job, task);
-    g_ptr_array_add(task->engine->held_jobs, task->job);
+    g_ptr_array_add(task->queue->held_jobs, task->job);
 }
 
 static void wake_at(Task *task, gint64 time_us)
 {
-    if (!task->alarm)
-        task->alarm = alarm_new(wake, task);
-    alarm_advance(task->alarm, time_us);
+    if (!task->timer)
+        task->timer = timer_new(wake, task);
+    timer_set_no_later(task->timer, time_us);
 }
 
-void task_wake_in(Task *task, gint64 delay_s)
+void task_requeue_after(Task *task, gint64 delay_s)
 {
-    task_wake_in_ms(task, delay_s * 1000);
+    task_requeue_after_ms(task, delay_s * 1000);
 }
 
-void task_wake_in_ms(Task *task, gint64 delay_ms)
+void task_requeue_after_ms(Task *task, gint64 delay_ms)
 {
     wake_at(task, g_get_monotonic_time() + delay_ms * G_TIME_SPAN_MILLISECOND);
 }
 
-gboolean task_waits_for(Task *task, const Backoff *backoff)
+gboolean task_is_backing_off(Task *task, const Backoff *backoff)
 {
     gboolean waits = backoff->until_us > g_get_monotonic_time();
     if (waits)
@@ -197,15 +197,15 @@ gboolean task_waits_for(Task *task, const Backoff *backoff)
     return waits;
 }
 
-gboolean task_is_free(Task *task)
+gboolean task_may_start_job(Task *task)
 {
-    return !task->job && !task_waits_for(task, &task->backoff);
+    return !task->job && !task_is_backing_off(task, &task->backoff);
 }
 
-gboolean task_is_due(Task *task, Backoff *backoff, unsigned most_failures)
+gboolean task_retry_is_due(Task *task, Backoff *backoff, unsigned max_failures)
 {
-    if (task_waits_for(task, backoff))
+    if (task_is_backing_off(task, backoff))
         return FALSE;
-    backoff_fail_briefly(backoff, NULL, most_failures);
+    backoff_fail_capped(backoff, NULL, max_failures);
     return TRUE;
 }

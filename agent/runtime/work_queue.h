@@ -7,56 +7,56 @@
 
 /* The work queue. It calls the reconciler for each object that was woken, commits what they wrote,
  * and only then lets their jobs begin: record, then act. */
-typedef struct Engine Engine;
+typedef struct WorkQueue WorkQueue;
 
 /* What the engine keeps for an object between passes. None of it outlives the process. */
 typedef struct {
-    Engine *engine;
+    WorkQueue *queue;
     char *key;
     Job *job;      /* At most one at a time. */
     Job *finished; /* For one pass, the job that has just ended. */
     Backoff backoff;
-    gpointer memory; /* The reconciler's own. */
-    GDestroyNotify forget;
-    Alarm *alarm;
+    gpointer cache; /* The reconciler's own. */
+    GDestroyNotify free_cache;
+    Timer *timer;
     gboolean queued;
 } Task;
 
-Engine *engine_new(Store *store, Workers *workers, void (*reconcile)(Task *task, gpointer data),
-                   gpointer data);
+WorkQueue *work_queue_new(Store *store, Workers *workers,
+                          void (*reconcile)(Task *task, gpointer data), gpointer data);
 
 /* Stop the workers first. */
-void engine_free(Engine *engine);
+void work_queue_free(WorkQueue *queue);
 
 typedef struct {
-    gint64 passes, ended_jobs, failed_jobs;
+    gint64 reconciles, ended_jobs, failed_jobs;
     unsigned queued, running_jobs;
-} EngineCounts;
+} WorkQueueCounts;
 
-EngineCounts engine_count(const Engine *engine);
+WorkQueueCounts work_queue_count(const WorkQueue *queue);
 
 /* Returns the object's task, or NULL if there neither is nor was such an object. */
-Task *engine_wake(Engine *engine, const char *key);
+Task *work_queue_add(WorkQueue *queue, const char *key);
 
 /* The same, without waking it. NULL too if it has never been woken. */
-const Task *engine_find(const Engine *engine, const char *key);
+const Task *work_queue_find(const WorkQueue *queue, const char *key);
 
 /* Whether the object has a job, or the result of one to take in. */
-gboolean engine_is_busy(const Engine *engine, const char *key);
+gboolean work_queue_is_busy(const WorkQueue *queue, const char *key);
 
-void task_forget_memory(Task *task);
+void task_drop_cache(Task *task);
 
 void task_start_job(Task *task, const JobType *type, gpointer data);
 
 /* These hold until the next pass only. */
-void task_wake_in(Task *task, gint64 delay_s);
-void task_wake_in_ms(Task *task, gint64 delay_ms);
+void task_requeue_after(Task *task, gint64 delay_s);
+void task_requeue_after_ms(Task *task, gint64 delay_ms);
 
 /* Whether the delay still runs. If so, the task is woken at its end. */
-gboolean task_waits_for(Task *task, const Backoff *backoff);
+gboolean task_is_backing_off(Task *task, const Backoff *backoff);
 
 /* Whether a job may start: none runs, and the task's own back-off is over. */
-gboolean task_is_free(Task *task);
+gboolean task_may_start_job(Task *task);
 
 /* Whether it is time to try again. Each yes makes the wait for the next one longer. */
-gboolean task_is_due(Task *task, Backoff *backoff, unsigned most_failures);
+gboolean task_retry_is_due(Task *task, Backoff *backoff, unsigned max_failures);

@@ -21,17 +21,17 @@ static const int threads[POOL_COUNT] = {
     /* A look at a network file system can hang for good. */
     [POOL_PROBE] = 16,
     /* A write waits for the guest to read, so each session may need a thread. */
-    [POOL_CONSOLE] = MOST_CONSOLES,
+    [POOL_CONSOLE] = MAX_CONSOLES,
     /* A guest that stands still must not wait behind calls to silent peers. */
     [POOL_MIGRATION] = 64,
-    [POOL_TRIAL] = 4,
+    [POOL_DRY_RUN] = 4,
 };
 
 struct Workers {
     GThreadPool *pools[POOL_COUNT];
     GHashTable *submitted;
     GAsyncQueue *done;
-    Alarm *collector;
+    Timer *collector;
 };
 
 Job *job_new(const JobType *type, gpointer data, void (*finished)(Job *job, gpointer owner),
@@ -57,7 +57,7 @@ static void work(gpointer item, gpointer data)
     if (!g_cancellable_set_error_if_cancelled(job->cancellable, &job->error))
         job->type->run(job->data, job->cancellable, &job->error);
     g_async_queue_push(workers->done, job);
-    alarm_set(workers->collector, 0);
+    timer_set(workers->collector, 0);
 }
 
 static void collect(gpointer data)
@@ -76,7 +76,7 @@ Workers *workers_new(void)
     Workers *workers = g_new(Workers, 1);
     workers->submitted = g_hash_table_new(NULL, NULL);
     workers->done = g_async_queue_new();
-    workers->collector = alarm_new(collect, workers);
+    workers->collector = timer_new(collect, workers);
     for (Pool pool = 0; pool < POOL_COUNT; pool++)
         workers->pools[pool] = g_thread_pool_new(work, workers, threads[pool], FALSE, NULL);
     return workers;
@@ -101,7 +101,7 @@ gboolean workers_stop(Workers *workers)
     }
     for (Pool pool = 0; pool < POOL_COUNT; pool++)
         g_thread_pool_free(workers->pools[pool], FALSE, TRUE);
-    alarm_free(workers->collector);
+    timer_free(workers->collector);
     g_async_queue_unref(workers->done);
     g_hash_table_unref(workers->submitted);
     g_free(workers);

@@ -15,12 +15,12 @@ typedef enum {
     POOL_PROBE,
     POOL_CONSOLE,
     POOL_MIGRATION,
-    POOL_TRIAL,
+    POOL_DRY_RUN,
     POOL_COUNT,
 } Pool;
 
 enum {
-    MOST_CONSOLES = 64,
+    MAX_CONSOLES = 64,
 };
 
 typedef struct {

@@ -96,16 +96,16 @@ static gboolean take_lock(int fd)
     return TRUE;
 }
 
-int database_lock(const char *folder, GError **error)
+int database_lock(const char *dir, GError **error)
 {
-    g_autofree char *path = g_build_filename(folder, "lock", NULL);
+    g_autofree char *path = g_build_filename(dir, "lock", NULL);
     g_auto(Descriptor) lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (lock >= 0 && take_lock(lock))
         return g_steal_fd(&lock);
     if (errno == EWOULDBLOCK)
         fail(error, ERROR_CONFLICT,
              "another agent already uses the state folder %s; stop it, or set another state_dir",
-             folder);
+             dir);
     else
         fail_errno(error, "cannot lock %s", path);
     return -1;
@@ -127,12 +127,12 @@ static gboolean open_file(Database *database, GError **error)
     return connect_sqlite(database, SQLITE_OPEN_READWRITE, error);
 }
 
-static void allocate(int fd, gint64 least_bytes, gint64 spare_bytes)
+static void allocate(int fd, gint64 min_bytes, gint64 spare_bytes)
 {
     struct stat file;
     if (fstat(fd, &file) != 0)
         return;
-    gint64 bytes = MAX(least_bytes, file.st_size + spare_bytes);
+    gint64 bytes = MAX(min_bytes, file.st_size + spare_bytes);
     if (file.st_blocks * 512 < bytes)
         fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, bytes);
 }
@@ -205,9 +205,9 @@ static gboolean set_up(Database *database, DatabaseOrigin origin, GError **error
            (format > 0 || create_tables(database, error));
 }
 
-char *database_path(const char *folder)
+char *database_path(const char *dir)
 {
-    return g_build_filename(folder, "dvpnode.db", NULL);
+    return g_build_filename(dir, "dvpnode.db", NULL);
 }
 
 static Database *database_new(const char *path)
@@ -225,11 +225,11 @@ static gboolean check_present(const Database *database, GError **error)
            fail_lost(database, error);
 }
 
-Database *database_open(const char *folder, DatabaseOrigin origin, GError **error)
+Database *database_open(const char *dir, DatabaseOrigin origin, GError **error)
 {
-    g_autofree char *path = database_path(folder);
+    g_autofree char *path = database_path(dir);
     g_autoptr(Database) database = database_new(path);
-    database->lock = database_lock(folder, error);
+    database->lock = database_lock(dir, error);
     if (database->lock < 0 || (origin == DATABASE_MUST_EXIST && !check_present(database, error)) ||
         !open_file(database, error) || !set_up(database, origin, error))
         return NULL;

@@ -14,15 +14,15 @@ typedef enum {
     DATABASE_MUST_EXIST,
 } DatabaseOrigin;
 
-char *database_path(const char *folder);
+char *database_path(const char *dir);
 
 /* Returns -1, or a descriptor that keeps other agents out of the folder until it is closed.
  * Waits up to 2 s for another holder. */
-int database_lock(const char *folder, GError **error);
+int database_lock(const char *dir, GError **error);
 
 /* Locks the folder for as long as the database is open. Refuses a newer format. One that is damaged
  * or lost gives ERROR_CORRUPT. */
-Database *database_open(const char *folder, DatabaseOrigin origin, GError **error);
+Database *database_open(const char *dir, DatabaseOrigin origin, GError **error);
 void database_close(Database *database);
 
 /* A UUID that was made with the file. */

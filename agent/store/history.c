@@ -1,12 +1,12 @@
 #include "agent/store/history.h"
 
 enum {
-    MOST_CHANGES = 4096,
-    MOST_BYTES = 16 * 1024 * 1024,
+    MAX_CHANGES = 4096,
+    MAX_BYTES = 16 * 1024 * 1024,
 };
 
 struct History {
-    Change ring[MOST_CHANGES];
+    Change ring[MAX_CHANGES];
     gint64 forgotten; /* It holds the revisions after this one, up to `latest`. */
     gint64 latest;
     size_t bytes;
@@ -21,7 +21,7 @@ History *history_new(gint64 revision)
 
 static void forget_oldest(History *history)
 {
-    Change *change = &history->ring[++history->forgotten % MOST_CHANGES];
+    Change *change = &history->ring[++history->forgotten % MAX_CHANGES];
     history->bytes -= packed_size(change->before) + packed_size(change->after);
     change_clear(change);
 }
@@ -35,9 +35,9 @@ void history_free(History *history)
 
 void history_add(History *history, const Change *change)
 {
-    while (history->latest - history->forgotten >= MOST_CHANGES || history->bytes > MOST_BYTES)
+    while (history->latest - history->forgotten >= MAX_CHANGES || history->bytes > MAX_BYTES)
         forget_oldest(history);
-    history->ring[change->revision % MOST_CHANGES] =
+    history->ring[change->revision % MAX_CHANGES] =
         (Change){ change->revision, packed_ref(change->before), packed_ref(change->after) };
     history->bytes += packed_size(change->before) + packed_size(change->after);
     history->latest = change->revision;
@@ -50,5 +50,5 @@ gboolean history_reaches(const History *history, gint64 revision)
 
 const Change *history_after(const History *history, gint64 revision)
 {
-    return revision < history->latest ? &history->ring[(revision + 1) % MOST_CHANGES] : NULL;
+    return revision < history->latest ? &history->ring[(revision + 1) % MAX_CHANGES] : NULL;
 }

@@ -9,14 +9,14 @@ enum {
     /* A tree goes once it has not been used from one sweep to the next. */
     SWEEP_MS = 100,
     /* With more JSON than this in trees, all go at the next chance. */
-    MOST_OPEN_BYTES = 8 * 1024 * 1024,
+    MAX_OPEN_BYTES = 8 * 1024 * 1024,
     TREES_WORTH_A_TRIM = 64,
-    MOST_SAMPLE_BYTES = 4096,
+    MAX_SAMPLE_BYTES = 4096,
 };
 
 struct Packer {
     GPtrArray *open;
-    Alarm *sweeper;
+    Timer *sweeper;
     unsigned dropped;
     size_t open_bytes;
     ZSTD_CCtx *compressor;
@@ -68,13 +68,14 @@ static void drop_trees(Packer *packer, gboolean spares_used)
 
 static void sweep_later(Packer *packer)
 {
-    alarm_advance(packer->sweeper, g_get_monotonic_time() + SWEEP_MS * G_TIME_SPAN_MILLISECOND);
+    timer_set_no_later(packer->sweeper,
+                       g_get_monotonic_time() + SWEEP_MS * G_TIME_SPAN_MILLISECOND);
 }
 
 static void sweep(gpointer data)
 {
     Packer *packer = data;
-    drop_trees(packer, packer->open_bytes <= MOST_OPEN_BYTES);
+    drop_trees(packer, packer->open_bytes <= MAX_OPEN_BYTES);
     if (packer->open->len) {
         sweep_later(packer);
     } else if (packer->dropped >= TREES_WORTH_A_TRIM) {
@@ -86,7 +87,7 @@ static void sweep(gpointer data)
 Packer *packer_new(void)
 {
     Packer *packer = g_new(Packer, 1);
-    *packer = (Packer){ g_ptr_array_new_with_free_func(packed_unref), alarm_new(sweep, packer),
+    *packer = (Packer){ g_ptr_array_new_with_free_func(packed_unref), timer_new(sweep, packer),
                         .compressor = ZSTD_createCCtx(), .decompressor = ZSTD_createDCtx() };
     return packer;
 }
@@ -94,7 +95,7 @@ Packer *packer_new(void)
 void packer_free(Packer *packer)
 {
     g_ptr_array_unref(packer->open);
-    alarm_free(packer->sweeper);
+    timer_free(packer->sweeper);
     ZSTD_freeCCtx(packer->compressor);
     ZSTD_freeDCtx(packer->decompressor);
     for (KindId kind = 0; kind < KIND_COUNT; kind++)
@@ -102,7 +103,7 @@ void packer_free(Packer *packer)
     g_free(packer);
 }
 
-void packer_tidy(Packer *packer)
+void packer_drop_trees(Packer *packer)
 {
     drop_trees(packer, FALSE);
 }
@@ -111,8 +112,8 @@ static void count_open(const Packed *packed)
 {
     Packer *packer = packed->packer;
     packer->open_bytes += packed->text_length;
-    if (packer->open_bytes > MOST_OPEN_BYTES)
-        alarm_set(packer->sweeper, 0);
+    if (packer->open_bytes > MAX_OPEN_BYTES)
+        timer_set(packer->sweeper, 0);
 }
 
 /* Takes over the tree. */
@@ -139,7 +140,7 @@ static void pack_text(Packed *packed, const char *text)
     char **sample = &packed->packer->samples[packed->kind];
     size_t length = strlen(text), room = ZSTD_compressBound(length);
     if (!*sample)
-        *sample = g_strndup(text, MIN(length, MOST_SAMPLE_BYTES));
+        *sample = g_strndup(text, MIN(length, MAX_SAMPLE_BYTES));
     g_autofree char *bytes = g_malloc(room);
     size_t count = ZSTD_compress_usingDict(packed->packer->compressor, bytes, room, text, length,
                                            *sample, strlen(*sample), 1);
@@ -149,7 +150,7 @@ static void pack_text(Packed *packed, const char *text)
     packed->text_length = (guint32)length;
 }
 
-void packed_seal(Packed *packed, const char *text)
+void packed_compress(Packed *packed, const char *text)
 {
     pack_text(packed, text);
     count_open(packed);

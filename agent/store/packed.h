@@ -12,13 +12,13 @@ Packer *packer_new(void);
 void packer_free(Packer *packer);
 
 /* Drops the trees now, instead of soon after their last use. Nobody may be borrowing one. */
-void packer_tidy(Packer *packer);
+void packer_drop_trees(Packer *packer);
 
 /* Keeps a reference to the object. */
 Packed *packed_new(Packer *packer, json_t *object);
 
 /* `text` is the object's JSON. Until this is called, the tree stays. */
-void packed_seal(Packed *packed, const char *text);
+void packed_compress(Packed *packed, const char *text);
 
 /* `text` must be sound JSON. */
 Packed *packed_from_text(Packer *packer, KindId kind, const char *text);

@@ -63,11 +63,11 @@ void relations_set(Relations *relations, const char *source, const char *target,
 }
 
 GPtrArray *relations_first_sources(const Relations *relations, const char *target, unsigned types,
-                                   unsigned most)
+                                   unsigned max)
 {
     GPtrArray *keys = g_ptr_array_new_with_free_func((GDestroyNotify)g_ref_string_release);
     for (GTreeNode *node = g_tree_lower_bound(relations->links, &(Link){ (char *)target, "" });
-         node && keys->len < most; node = g_tree_node_next(node)) {
+         node && keys->len < max; node = g_tree_node_next(node)) {
         const Link *link = g_tree_node_key(node);
         if (!g_str_equal(link->target, target))
             break;

@@ -32,7 +32,7 @@ void relations_set(Relations *relations, const char *source, const char *target,
 /* The keys of the objects with a link of any of these types to `target`, sorted. */
 GPtrArray *relations_sources(const Relations *relations, const char *target, unsigned types);
 GPtrArray *relations_first_sources(const Relations *relations, const char *target, unsigned types,
-                                   unsigned most);
+                                   unsigned max);
 
 /* How many objects hold `target`. */
 unsigned relations_count(const Relations *relations, const char *target);

@@ -38,9 +38,9 @@ static gboolean load_row(const char *key, const char *body, gpointer data, GErro
     return TRUE;
 }
 
-Store *store_open(const char *folder, DatabaseOrigin origin, GError **error)
+Store *store_open(const char *dir, DatabaseOrigin origin, GError **error)
 {
-    Database *database = database_open(folder, origin, error);
+    Database *database = database_open(dir, origin, error);
     if (!database)
         return NULL;
     g_autoptr(Store) store = g_new0(Store, 1);
@@ -72,7 +72,7 @@ void store_listen(Store *store, const StoreListener *listener)
         if (listener->found)
             listener->found(object, listener->data);
         listener->changed(NULL, object, listener->data);
-        packer_tidy(store->packer);
+        packer_drop_trees(store->packer);
     }
 }
 
@@ -223,7 +223,7 @@ gboolean store_commit(Store *store, GError **error)
         char *key = key_of(&changes[i]);
         rows[i] = (Row){ key, changes[i].after ? json_print(packed_open(changes[i].after)) : NULL };
         if (changes[i].after)
-            packed_seal(changes[i].after, rows[i].body);
+            packed_compress(changes[i].after, rows[i].body);
         g_ptr_array_add(texts, key);
         g_ptr_array_add(texts, rows[i].body);
     }

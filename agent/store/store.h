@@ -27,7 +27,7 @@ typedef struct {
     void (*found)(json_t *object, gpointer data);
 } StoreListener;
 
-Store *store_open(const char *folder, DatabaseOrigin origin, GError **error);
+Store *store_open(const char *dir, DatabaseOrigin origin, GError **error);
 void store_close(Store *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 

@@ -45,7 +45,7 @@ static gboolean send_document(Client *client, const ApplyOrder *order, const Doc
 
 static void report_failure(const Document *document, const Problems *problems, const GError *error)
 {
-    if (problems_reach(problems, SEVERITY_ERROR))
+    if (problems_have_severity(problems, SEVERITY_ERROR))
         document_report(document, problems, SEVERITY_ERROR);
     else if (error_is(error, ERROR_UNREACHABLE) || error_is(error, ERROR_FORBIDDEN))
         say_failure(error);
@@ -74,13 +74,13 @@ static gboolean check_with_class(Client *client, const Manifests *manifests,
                                  const Document *document, const Document *class)
 {
     document_report(document, document->problems, SEVERITY_UNAVAILABLE);
-    gboolean is_available = !problems_reach(document->problems, SEVERITY_UNAVAILABLE);
+    gboolean is_available = !problems_have_severity(document->problems, SEVERITY_UNAVAILABLE);
     if (object_kind(document->object)->id == KIND_VM)
         return check_size(client, manifests, document) && is_available;
 
     document_report(class, class->problems, SEVERITY_UNAVAILABLE);
     if (check_size(client, manifests, class) &&
-        !problems_reach(class->problems, SEVERITY_UNAVAILABLE))
+        !problems_have_severity(class->problems, SEVERITY_UNAVAILABLE))
         return is_available;
     say("%s:%u: %s: the class %s cannot be used, for that reason", document->file,
         node_line_of(document->node, document_class_field(document)),
@@ -174,9 +174,9 @@ static gboolean send_all(Client *client, const Options *options, ApplyOrder *ord
 {
     const Manifests *manifests = order->manifests;
     gboolean host_reported = FALSE;
-    g_autoptr(GError) refusal = NULL;
-    if (!options->dry_run && !apply_order_pause(order, client, &refusal)) {
-        say_failure(refusal);
+    g_autoptr(GError) blocker = NULL;
+    if (!options->dry_run && !apply_order_pause(order, client, &blocker)) {
+        say_failure(blocker);
         return FALSE;
     }
     for (guint i = 0; i < manifests->documents->len; i++) {

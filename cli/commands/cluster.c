@@ -10,7 +10,7 @@
 enum {
     USUAL_HEARTBEAT_S = 10,
     /* Kubernetes takes a Node for silent after 40 s, or from 1.32 on after 50. */
-    LONGEST_HEARTBEAT_S = 30,
+    MAX_HEARTBEAT_S = 30,
 };
 
 static char *deckhouse_crds, *heartbeat;
@@ -48,9 +48,9 @@ static int join(const Options *options)
 {
     gint64 heartbeat_s = USUAL_HEARTBEAT_S;
     if (heartbeat &&
-        !g_ascii_string_to_signed(heartbeat, 10, 1, LONGEST_HEARTBEAT_S, &heartbeat_s, NULL))
+        !g_ascii_string_to_signed(heartbeat, 10, 1, MAX_HEARTBEAT_S, &heartbeat_s, NULL))
         return say_usage("--heartbeat takes a whole number of seconds from 1 to %d",
-                         LONGEST_HEARTBEAT_S);
+                         MAX_HEARTBEAT_S);
     if (!options->kubeconfig)
         return say_usage("join needs --kubeconfig");
     g_autoptr(GError) error = NULL;

@@ -14,10 +14,11 @@ static gboolean check_host(const char *name, const json_t *node, const json_t *r
         return fail(error, ERROR_NOT_FOUND,
                     "the cluster has no dvpnode host %s. See: kubectl get nodes -l " HOST_KEY,
                     name);
-    return node_is_silent(node) || fail(error, ERROR_INVALID,
-                                        "%s is Ready, and only a silent host can be fenced; to "
-                                        "empty it, run dvpnode drain there",
-                                        name);
+    return node_is_unresponsive(node) ||
+           fail(error, ERROR_INVALID,
+                "%s is Ready, and only a silent host can be fenced; to "
+                "empty it, run dvpnode drain there",
+                name);
 }
 
 static gboolean confirm(const char *name, const json_t *records, gboolean is_confirmed,
@@ -32,8 +33,8 @@ static gboolean confirm(const char *name, const json_t *records, gboolean is_con
         say("  This replaces %s/%s.", object_namespace(record), object_name(record));
     if (is_confirmed)
         return TRUE;
-    return question_is_possible()
-               ? question_confirm("Is it off?", error)
+    return prompt_is_possible()
+               ? prompt_confirm("Is it off?", error)
                : fail(error, ERROR_INVALID, "make sure that %s is off, then give --yes", name);
 }
 
@@ -59,8 +60,8 @@ static gboolean fence(Remote *cluster, const char *name, gboolean is_confirmed, 
     g_autoptr(json_t) node = NULL,
                       list = remote_call(
                           cluster, "GET",
-                          g_strconcat(all, "?fieldSelector=" RECORD_HOST "%3D", name, NULL), NULL,
-                          error);
+                          g_strconcat(all, "?fieldSelector=" PLACEMENT_HOST "%3D", name, NULL),
+                          NULL, error);
     json_t *records = json_at(list, "items");
     return list && remote_find(cluster, &node_kind, NULL, name, &node, error) &&
            check_host(name, node, records, error) && confirm(name, records, is_confirmed, error) &&

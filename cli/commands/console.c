@@ -18,7 +18,7 @@
 enum {
     CHUNK_BYTES = 16 * 1024,
     /* A pipe is not read past this. A terminal is, for the escape key, and the rest is dropped. */
-    MOST_INPUT_BYTES = 1024 * 1024,
+    MAX_INPUT_BYTES = 1024 * 1024,
 };
 
 static gboolean takes_over;
@@ -30,7 +30,7 @@ typedef struct {
     int linger_ms;
     gint64 deadline_us; /* For the machine to start. */
     int socket;
-    Tamer *tamer; /* NULL if the output is passed on as it is. */
+    Sanitizer *tamer; /* NULL if the output is passed on as it is. */
     GByteArray *input;
     GByteArray *frames;
     gboolean is_typed;
@@ -69,7 +69,7 @@ static gboolean handle_frame(Link *link, FrameType type, GBytes *frame, GError *
                             link->name, g_ascii_toupper(link->escape[1]));
         remark(link, greeting);
     } else if (type == FRAME_OUTPUT && length) {
-        g_autofree char *tamed = link->tamer ? tamer_feed(link->tamer, bytes, length) : NULL;
+        g_autofree char *tamed = link->tamer ? sanitizer_feed(link->tamer, bytes, length) : NULL;
         return print_output(link, tamed ? tamed : bytes, tamed ? strlen(tamed) : length, error);
     } else if (type == FRAME_SKIPPED) {
         remark(link, "warning: output came too fast and some is left out; dvpnode logs has it");
@@ -117,7 +117,7 @@ static gboolean read_input(Link *link)
     }
     const guint8 *escape =
         link->is_typed ? memchr(bytes, link->escape[1] & 0x1f, (size_t)length) : NULL;
-    if (link->input->len < MOST_INPUT_BYTES)
+    if (link->input->len < MAX_INPUT_BYTES)
         g_byte_array_append(link->input, bytes, (guint)(escape ? escape - bytes : length));
     send_input(link);
     return !escape;
@@ -127,7 +127,7 @@ static gboolean relay(Link *link, GError **error)
 {
     for (;;) {
         gboolean reads = link->attached && !link->input_ended &&
-                         (link->is_typed || link->input->len < MOST_INPUT_BYTES);
+                         (link->is_typed || link->input->len < MAX_INPUT_BYTES);
         struct pollfd ends[] = {
             { link->socket, link->input->len ? POLLIN | POLLOUT : POLLIN },
             { reads ? STDIN_FILENO : -1, POLLIN },
@@ -201,7 +201,7 @@ static int console(const Options *options)
 
     g_autoptr(GByteArray) input = g_byte_array_new();
     g_autoptr(GByteArray) frames = g_byte_array_new();
-    g_autoptr(Tamer) tamer = tamer_new();
+    g_autoptr(Sanitizer) tamer = sanitizer_new();
     Link link = { name,           escape,           (int)g_ascii_strtoll(linger, NULL, 10) * 1000,
                   .input = input, .frames = frames, .is_typed = isatty(STDIN_FILENO) };
     /* A terminal answers some sequences, and with piped input the host's shell would get that. */

@@ -15,28 +15,28 @@
 #include "cloudinit/ssh_keys.h"
 
 enum {
-    MOST_KEY_FILE_BYTES = 64 * 1024,
-    MOST_USER_DATA_BYTES = 1024 * 1024,
+    MAX_KEY_FILE_BYTES = 64 * 1024,
+    MAX_USER_DATA_BYTES = 1024 * 1024,
 };
 
 static char *class_name, *user, *user_data_file;
 static GStrv key_files;
 
-static GString *read_file(const char *flag, const char *path, gsize most_bytes, GError **error)
+static GString *read_file(const char *flag, const char *path, gsize max_bytes, GError **error)
 {
     g_auto(Descriptor) fd =
         g_str_equal(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     g_autoptr(GString) text = g_string_new(NULL);
     char chunk[4096];
     ssize_t length = -1;
-    while (fd >= 0 && text->len <= most_bytes && (length = read(fd, chunk, sizeof chunk)) > 0)
+    while (fd >= 0 && text->len <= max_bytes && (length = read(fd, chunk, sizeof chunk)) > 0)
         g_string_append_len(text, chunk, length);
     if (length < 0 && text_matches(path, "^(ssh|ecdsa|sk)-\\S+ |\n"))
         fail(error, ERROR_INVALID, "%s takes a file's name; pipe the text to %s -", flag, flag);
     else if (length < 0)
         fail_errno(error, "%s: cannot read %s", flag, path);
     else if (length > 0)
-        fail(error, ERROR_INVALID, "%s: %s is larger than %zu KiB", flag, path, most_bytes / 1024);
+        fail(error, ERROR_INVALID, "%s: %s is larger than %zu KiB", flag, path, max_bytes / 1024);
     return length == 0 ? g_steal_pointer(&text) : NULL;
 }
 
@@ -44,7 +44,7 @@ static gboolean read_login(char **login, GError **error)
 {
     g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(g_free);
     for (char **path = key_files; path && *path; path++) {
-        g_autoptr(GString) text = read_file("--ssh-key", *path, MOST_KEY_FILE_BYTES, error);
+        g_autoptr(GString) text = read_file("--ssh-key", *path, MAX_KEY_FILE_BYTES, error);
         if (!text ||
             !ssh_keys_read(g_str_equal(*path, "-") ? "standard input" : *path, text, keys, error))
             return FALSE;
@@ -59,7 +59,7 @@ static gboolean add_user_data(json_t *instance, GError **error)
     if (!read_login(&login, error))
         return FALSE;
     g_autoptr(GString) own =
-        user_data_file ? read_file("--user-data", user_data_file, MOST_USER_DATA_BYTES, error)
+        user_data_file ? read_file("--user-data", user_data_file, MAX_USER_DATA_BYTES, error)
                        : NULL;
     if (user_data_file && !own)
         return FALSE;
@@ -126,11 +126,11 @@ static gboolean has_settled(const json_t *instance, gpointer latest, GError **er
         return !fail(error, ERROR_FAILED, "the instance was deleted before it was ready");
     json_object_update(latest, (json_t *)instance);
     /* Its run policy leaves it off. */
-    return condition_holds(json_at(instance, "status"), "Ready") ||
+    return condition_is_true(json_at(instance, "status"), "Ready") ||
            json_text_is(instance, "status.phase", "Stopped");
 }
 
-static void tell_way_in(const json_t *instance)
+static void format_way_in(const json_t *instance)
 {
     const char *address = json_text_at(instance, "status.ipAddress");
     const char *tip = json_text_at(instance, "status.summary.tip");
@@ -212,7 +212,7 @@ static int create(const Options *options)
     if (options->output)
         output_print(output, shown, TRUE, FALSE);
     else if (waits)
-        tell_way_in(created);
+        format_way_in(created);
     return EXIT_SUCCESS;
 }
 

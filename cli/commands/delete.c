@@ -8,11 +8,11 @@
 typedef struct {
     const json_t *deleted;
     gboolean explained;
-} Departure;
+} MigrationSrc;
 
 static gboolean is_gone(const json_t *object, gpointer data, GError **error G_GNUC_UNUSED)
 {
-    Departure *departure = data;
+    MigrationSrc *departure = data;
     if (!json_same_at(object, departure->deleted, "metadata.uid"))
         return TRUE;
     if (!departure->explained && json_text_is(object, "status.phase", "Terminating") &&
@@ -95,7 +95,7 @@ static int delete_all(Client *client, const Options *options, const json_t *obje
         g_autoptr(GError) error = NULL;
         g_autofree char *label = object_label(object);
         if (!waits ||
-            await_object(client, object, is_gone, &(Departure){ object }, deadline_us, &error))
+            await_object(client, object, is_gone, &(MigrationSrc){ object }, deadline_us, &error))
             print_line("%s deleted%s", label, options->dry_run ? " (dry run)" : "");
         else
             status = say_failure(error);

@@ -29,7 +29,7 @@ typedef struct {
     int failures;
 } Drain;
 
-static void tell(const json_t *move, const char *outcome, const char *cause)
+static void format(const json_t *move, const char *outcome, const char *cause)
 {
     g_autoptr(json_t) vm =
         object_new(KIND_VM, object_namespace(move), json_text_at(move, "spec.virtualMachineName"));
@@ -37,23 +37,23 @@ static void tell(const json_t *move, const char *outcome, const char *cause)
     print_line("%s %s%s", name, outcome, cause ? cause : "");
 }
 
-static gboolean tell_if_moved(const json_t *move)
+static gboolean format_if_moved(const json_t *move)
 {
     if (!json_text_is(move, "status.phase", "Completed"))
         return FALSE;
-    g_autofree char *success = move_describe_success(move);
-    tell(move, success, NULL);
+    g_autofree char *success = migration_op_describe_success(move);
+    format(move, success, NULL);
     return TRUE;
 }
 
 static gboolean begin(Drain *drain, const DrainItem *item, GError **error)
 {
-    if (item->course != COURSE_STAY && item->course != COURSE_MOVE)
+    if (item->action != DRAIN_STAY && item->action != DRAIN_MIGRATE)
         return TRUE;
     g_hash_table_add(drain->done, object_key(item->vm));
-    if (item->course == COURSE_STAY) {
+    if (item->action == DRAIN_STAY) {
         g_autofree char *reasons = drain_plan_reasons(item->move);
-        tell(item->move, "stays: ", reasons);
+        format(item->move, "stays: ", reasons);
         return TRUE;
     }
     g_autofree char *chosen = NULL;
@@ -61,13 +61,13 @@ static gboolean begin(Drain *drain, const DrainItem *item, GError **error)
                                                 drain->deadline_us, &chosen, error)) {
         if (!error_is(*error, ERROR_INVALID))
             return FALSE;
-        tell(item->move, "failed: ", (*error)->message);
+        format(item->move, "failed: ", (*error)->message);
         g_clear_error(error);
         drain->failures++;
         return TRUE;
     }
-    g_autoptr(json_t) wanted = move_new("Evict", item->vm, chosen ? chosen : drain->to);
-    json_t *move = move_submit(drain->client, wanted, FALSE, error);
+    g_autoptr(json_t) wanted = migration_op_new("Evict", item->vm, chosen ? chosen : drain->to);
+    json_t *move = migration_op_submit(drain->client, wanted, FALSE, error);
     return json_array_append_new(drain->moves, move) == 0;
 }
 
@@ -75,7 +75,7 @@ static gboolean begin(Drain *drain, const DrainItem *item, GError **error)
 static gboolean await_move(const Drain *drain, const json_t *move, json_t **ended, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    *ended = move_await(drain->client, move, drain->deadline_us, &cause);
+    *ended = migration_op_await(drain->client, move, drain->deadline_us, &cause);
     if (*ended || error_is(cause, ERROR_NOT_FOUND))
         return TRUE;
     g_propagate_error(error, g_steal_pointer(&cause));
@@ -87,25 +87,26 @@ static gboolean await_own(Drain *drain, const json_t *move, GError **error)
     g_autoptr(json_t) ended = NULL;
     if (!await_move(drain, move, &ended, error))
         return FALSE;
-    if (tell_if_moved(ended))
+    if (format_if_moved(ended))
         return TRUE;
 
-    Fate fate =
-        ended ? FATE_STAYED : move_await_cancelled(drain->client, move, drain->deadline_us, error);
+    MigrationResult fate =
+        ended ? MIGRATION_RESULT_STAYED
+              : migration_op_await_cancelled(drain->client, move, drain->deadline_us, error);
     g_autofree char *reasons = drain_plan_reasons(ended);
-    if (fate == FATE_STAYED) {
-        tell(move, "failed: ", ended ? reasons : "its operation was deleted");
+    if (fate == MIGRATION_RESULT_STAYED) {
+        format(move, "failed: ", ended ? reasons : "its operation was deleted");
         drain->failures++;
-    } else if (fate != FATE_UNKNOWN) {
-        tell(move, move_describe_fate(fate), NULL);
+    } else if (fate != MIGRATION_RESULT_UNKNOWN) {
+        format(move, migration_op_describe_result(fate), NULL);
     }
-    return fate != FATE_UNKNOWN;
+    return fate != MIGRATION_RESULT_UNKNOWN;
 }
 
 static gboolean is_settled(const json_t *object, gpointer data, GError **error G_GNUC_UNUSED)
 {
     json_t **before = data;
-    if (!json_text_is(object, "status.phase", "Migrating") && !drain_plan_is_arrival(object))
+    if (!json_text_is(object, "status.phase", "Migrating") && !drain_plan_is_incoming(object))
         return TRUE;
     await_explain(object, *before);
     json_decref(*before);
@@ -116,7 +117,7 @@ static gboolean is_settled(const json_t *object, gpointer data, GError **error G
 static gboolean await_settled(const Drain *drain, const DrainItem *item, GError **error)
 {
     g_autoptr(json_t) before = NULL;
-    return item->course != COURSE_SETTLE ||
+    return item->action != DRAIN_AWAIT_SETTLED ||
            await_object(drain->client, item->migration ? item->migration : item->vm, is_settled,
                         &before, drain->deadline_us, error);
 }
@@ -124,9 +125,9 @@ static gboolean await_settled(const Drain *drain, const DrainItem *item, GError 
 static gboolean await_leaving(const Drain *drain, const DrainItem *item, GError **error)
 {
     g_autoptr(json_t) ended = NULL;
-    if (item->course == COURSE_LEAVING && !await_move(drain, item->move, &ended, error))
+    if (item->action == DRAIN_AWAIT_OUTGOING && !await_move(drain, item->move, &ended, error))
         return FALSE;
-    tell_if_moved(ended);
+    format_if_moved(ended);
     return TRUE;
 }
 
@@ -173,7 +174,7 @@ static void cancel_own(const Drain *drain)
     /* The last first, so that none gets the turn that an earlier one gives up. */
     for (size_t i = json_array_size(drain->moves); i-- > 0;) {
         g_autoptr(GError) error = NULL;
-        if (move_cancel(drain->client, json_array_get(drain->moves, i), &error))
+        if (migration_op_cancel(drain->client, json_array_get(drain->moves, i), &error))
             json_array_insert(cancelled, 0, json_array_get(drain->moves, i));
         else
             say_failure(error);
@@ -182,11 +183,12 @@ static void cancel_own(const Drain *drain)
     json_t *move;
     json_array_foreach (cancelled, i, move) {
         g_autoptr(GError) error = NULL;
-        Fate fate = move_await_cancelled(drain->client, move, drain->deadline_us, &error);
-        if (fate == FATE_UNKNOWN)
+        MigrationResult fate =
+            migration_op_await_cancelled(drain->client, move, drain->deadline_us, &error);
+        if (fate == MIGRATION_RESULT_UNKNOWN)
             say_failure(error);
         else
-            tell(move, move_describe_fate(fate), NULL);
+            format(move, migration_op_describe_result(fate), NULL);
     }
 }
 

@@ -45,10 +45,10 @@ static gboolean await_cordon(const Asking *asking, GError **error)
 static gboolean is_ruled_out(const json_t *dry_run, const json_t *peer)
 {
     size_t i;
-    json_t *obstacle;
-    json_array_foreach (json_at(dry_run, "status.obstacles"), i, obstacle)
-        if (json_text_is(obstacle, "host", object_name(peer)) &&
-            !json_is_true(json_at(obstacle, "transient")))
+    json_t *blocker;
+    json_array_foreach (json_at(dry_run, "status.obstacles"), i, blocker)
+        if (json_text_is(blocker, "host", object_name(peer)) &&
+            !json_is_true(json_at(blocker, "transient")))
             return TRUE;
     return json_is_true(json_at(peer, "spec.fenced"));
 }
@@ -75,7 +75,7 @@ static gboolean find_record(const Asking *asking, json_t **record, GError **erro
                      object_name(asking->vm), record, error))
         return FALSE;
     json_t *owner = json_array_get(json_at(asking->vm, "metadata.ownerReferences"), 0);
-    if (!owner || !json_same(json_at(*record, RECORD_LOCAL_UID), json_at(owner, "uid")))
+    if (!owner || !json_same(json_at(*record, PLACEMENT_LOCAL_UID), json_at(owner, "uid")))
         g_clear_pointer(record, json_decref);
     return TRUE;
 }
@@ -87,10 +87,10 @@ static gboolean await_answer(const Asking *asking, json_t *wish, char **target, 
         g_autoptr(json_t) record = NULL;
         if (!find_record(asking, &record, error) || !record)
             return !*error;
-        json_t *move = json_at(record, RECORD_MOVE);
+        json_t *move = json_at(record, PLACEMENT_MOVE);
         if (!json_same_at(move, wish, "id")) {
-            g_autoptr(json_t) edited = record_edit(record);
-            json_put(edited, RECORD_MOVE, json_incref(wish));
+            g_autoptr(json_t) edited = cluster_instance_edit(record);
+            json_put(edited, PLACEMENT_MOVE, json_incref(wish));
             json_decref(
                 remote_update(asking->cluster, &kinds[KIND_INSTANCE], record, edited, error));
             if (*error && !error_is(*error, ERROR_CONFLICT))

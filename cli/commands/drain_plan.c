@@ -18,22 +18,22 @@ static void item_free(gpointer data)
 static DrainItem *add_item(GPtrArray *plan, json_t *vm)
 {
     DrainItem *item = g_new(DrainItem, 1);
-    *item = (DrainItem){ COURSE_SETTLE, json_incref(vm) };
+    *item = (DrainItem){ DRAIN_AWAIT_SETTLED, json_incref(vm) };
     g_ptr_array_add(plan, item);
     return item;
 }
 
-static gboolean binds(const json_t *obstacle)
+static gboolean binds(const json_t *blocker)
 {
-    return !json_at(obstacle, "host") && !json_is_true(json_at(obstacle, "transient"));
+    return !json_at(blocker, "host") && !json_is_true(json_at(blocker, "transient"));
 }
 
 static gboolean must_stay(const json_t *move)
 {
     size_t i;
-    json_t *obstacle;
-    json_array_foreach (json_at(move, "status.obstacles"), i, obstacle)
-        if (binds(obstacle))
+    json_t *blocker;
+    json_array_foreach (json_at(move, "status.obstacles"), i, blocker)
+        if (binds(blocker))
             return TRUE;
     return FALSE;
 }
@@ -41,22 +41,22 @@ static gboolean must_stay(const json_t *move)
 static gboolean choose_course(Client *client, DrainItem *item, const json_t *operations,
                               const char *to, GError **error)
 {
-    g_autoptr(json_t) open = move_list_open(operations, item->vm);
+    g_autoptr(json_t) open = migration_op_list_unfinished(operations, item->vm);
     item->move = json_incref(json_array_get(open, 0));
     if (item->move)
-        item->course = COURSE_LEAVING;
+        item->action = DRAIN_AWAIT_OUTGOING;
     if (item->move || json_text_is(item->vm, "status.phase", "Migrating"))
         return TRUE;
     if (interrupt_is_pending())
         return fail(error, ERROR_FAILED, "interrupted");
 
-    g_autoptr(json_t) wanted = move_new("Evict", item->vm, to);
-    item->move = move_submit(client, wanted, TRUE, error);
-    item->course = must_stay(item->move) ? COURSE_STAY : COURSE_MOVE;
+    g_autoptr(json_t) wanted = migration_op_new("Evict", item->vm, to);
+    item->move = migration_op_submit(client, wanted, TRUE, error);
+    item->action = must_stay(item->move) ? DRAIN_STAY : DRAIN_MIGRATE;
     return item->move != NULL;
 }
 
-gboolean drain_plan_is_arrival(const json_t *migration)
+gboolean drain_plan_is_incoming(const json_t *migration)
 {
     return json_text_is(migration, "status.step", "Receiving") ||
            json_text_is(migration, "status.step", "Starting");
@@ -67,7 +67,7 @@ static void add_arrivals(GPtrArray *plan, const json_t *migrations, GHashTable *
     size_t i;
     json_t *migration;
     json_array_foreach (migrations, i, migration) {
-        if (!drain_plan_is_arrival(migration))
+        if (!drain_plan_is_incoming(migration))
             continue;
         g_autoptr(json_t) vm = object_new(KIND_VM, json_text_at(migration, "spec.namespace"),
                                           json_text_at(migration, "spec.virtualMachineName"));
@@ -106,13 +106,12 @@ char *drain_plan_reasons(const json_t *move)
     g_autoptr(json_t) reasons = json_array();
     gboolean stays = must_stay(move);
     size_t i;
-    json_t *obstacle;
-    json_array_foreach (json_at(move, "status.obstacles"), i, obstacle) {
-        g_autofree char *text = stays
-                                    ? g_strdup_printf("%s (%s)", json_text_at(obstacle, "message"),
-                                                      json_text_at(obstacle, "reason"))
-                                    : move_describe_obstacle(obstacle);
-        if (!stays || binds(obstacle))
+    json_t *blocker;
+    json_array_foreach (json_at(move, "status.obstacles"), i, blocker) {
+        g_autofree char *text = stays ? g_strdup_printf("%s (%s)", json_text_at(blocker, "message"),
+                                                        json_text_at(blocker, "reason"))
+                                      : migration_op_describe_blocker(blocker);
+        if (!stays || binds(blocker))
             json_array_append_new(reasons, json_string(text));
     }
     return json_array_size(reasons) ? json_join_texts(reasons, "; ")
@@ -133,13 +132,13 @@ static void print_item(Table *table, const DrainItem *item, gboolean stops)
     const char *namespace = object_namespace(item->vm), *name = object_name(item->vm);
     const char *target = json_text_at(item->move, "status.migration.target");
     g_autofree char *reasons = drain_plan_reasons(item->move);
-    if (item->course == COURSE_STAY)
+    if (item->action == DRAIN_STAY)
         add_row(table, namespace, name, stops && json_at(item->vm, "status.run") ? "stop" : "stay",
                 NULL, reasons);
-    else if (item->course == COURSE_MOVE)
+    else if (item->action == DRAIN_MIGRATE)
         add_row(table, namespace, name, target ? "move" : "fail", target,
-                target ? move_describe_manner(item->move) : reasons);
-    else if (item->course == COURSE_LEAVING)
+                target ? migration_op_describe_mode(item->move) : reasons);
+    else if (item->action == DRAIN_AWAIT_OUTGOING)
         add_row(table, namespace, name, "wait", target, "it is moving away already");
     else
         add_row(table, namespace, name, "wait", NULL,

@@ -49,7 +49,7 @@ static char *find_excuse(const json_t *host, const json_t *vm, const json_t *cla
         return NULL;
     if (!class)
         return g_strdup("its VirtualMachineClass is missing, so no taint stops it");
-    gint64 stay_s = placement_stay_s(host, vm, class);
+    gint64 stay_s = placement_toleration_s(host, vm, class);
     if (stay_s == TOLERATED_FOREVER)
         return g_strdup("it tolerates the taint " DRAINED_TAINT);
     return stay_s

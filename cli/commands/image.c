@@ -84,7 +84,7 @@ static void on_sent(gint64 bytes, gpointer data)
     g_autofree char *amount =
         quantity_format_roughly(bytes * 1000 / ((now_us - sending->started_us) / 1000 + 1));
     g_autofree char *speed = g_strconcat(amount, "B/s", NULL);
-    bar_draw(sending->name, 100 * (double)bytes / (double)MAX(sending->bytes, 1), speed);
+    progress_bar_draw(sending->name, 100 * (double)bytes / (double)MAX(sending->bytes, 1), speed);
 }
 
 static gboolean has_ended(const json_t *object, gpointer explained, GError **error)
@@ -105,23 +105,23 @@ static gboolean has_ended(const json_t *object, gpointer explained, GError **err
 static gboolean upload(Client *client, const Options *options, const char *file_name,
                        const json_t *target, GError **error)
 {
-    struct stat facts;
-    if (stat(file_name, &facts) == 0 && !S_ISREG(facts.st_mode))
+    struct stat info;
+    if (stat(file_name, &info) == 0 && !S_ISREG(info.st_mode))
         return fail(error, ERROR_INVALID, "%s is not a regular file", file_name);
     g_autoptr(FILE) file = fopen(file_name, "re");
-    if (!file || fstat(fileno(file), &facts) != 0)
+    if (!file || fstat(fileno(file), &info) != 0)
         return fail_errno(error, "cannot read %s", file_name);
     if (!prepare(client, target, options->sha256, error))
         return FALSE;
 
     g_autofree char *path = object_path(target);
     g_autofree char *url = g_strconcat(path, "/upload", NULL);
-    Sending sending = { object_name(target), facts.st_size, g_get_monotonic_time() };
+    Sending sending = { object_name(target), info.st_size, g_get_monotonic_time() };
     /* The agent hangs up on a file that it refuses, and tells why in the status. */
-    if (!client_upload(client, url, file, facts.st_size, on_sent, &sending, error) &&
+    if (!client_upload(client, url, file, info.st_size, on_sent, &sending, error) &&
         error_is(*error, ERROR_UNREACHABLE))
         g_clear_error(error);
-    bar_clear();
+    progress_bar_clear();
     return !*error;
 }
 

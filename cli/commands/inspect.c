@@ -32,43 +32,43 @@ static void show(const Request *request, json_t *report, void (*print_tables)(co
         print_tables(report);
 }
 
-static void tell_of_bundle(const json_t *written)
+static void format_of_bundle(const json_t *written)
 {
     print_line("Wrote %s, with %zu files. Its README tells what is left out.",
                json_text_at(written, "bundle"), json_array_size(json_at(written, "files")));
 }
 
-static int write_bundle(const Request *request, const Evidence *evidence)
+static int write_bundle(const Request *request, const Snapshot *snapshot)
 {
     g_autoptr(GError) error = NULL;
-    json_t *files = inspect_write_bundle(evidence, bundle_path, &error);
+    json_t *files = inspect_write_bundle(snapshot, bundle_path, &error);
     if (!files)
         return say_failure(error);
     g_autoptr(json_t) written = json_pack("{s:o}", "files", files);
     json_put_text(written, "bundle", bundle_path);
-    show(request, written, tell_of_bundle);
+    show(request, written, format_of_bundle);
     return EXIT_SUCCESS;
 }
 
-static int inspect_host(const Request *request, Evidence *evidence)
+static int inspect_host(const Request *request, Snapshot *snapshot)
 {
-    evidence_survey_gpus(evidence, TRUE);
+    inspect_snapshot_scan_gpus(snapshot, TRUE);
     if (bundle_path)
-        return write_bundle(request, evidence);
-    g_autoptr(json_t) report = inspect_host_report(evidence);
+        return write_bundle(request, snapshot);
+    g_autoptr(json_t) report = inspect_host_report(snapshot);
     show(request, report, inspect_print_host);
     return json_is_true(json_at(report, "passed")) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static int inspect_gpus(const Request *request, Evidence *evidence)
+static int inspect_gpus(const Request *request, Snapshot *snapshot)
 {
-    if (evidence->objects_error)
-        say("warning: " OWNERS_UNKNOWN "%s", evidence->objects_error->message);
-    evidence_survey_gpus(evidence, FALSE);
-    if (evidence->libvirt_error)
-        say("warning: the GPUs of other domains are unknown: %s", evidence->libvirt_error->message);
+    if (snapshot->objects_error)
+        say("warning: " OWNERS_UNKNOWN "%s", snapshot->objects_error->message);
+    inspect_snapshot_scan_gpus(snapshot, FALSE);
+    if (snapshot->libvirt_error)
+        say("warning: the GPUs of other domains are unknown: %s", snapshot->libvirt_error->message);
 
-    GpuView view = { evidence->survey->inventory, evidence->gpu_uses };
+    GpuView view = { snapshot->scan->inventory, snapshot->gpu_uses };
     if (!view.inventory->gpus->len)
         say("This host has no display adapter or accelerator on its PCI buses.");
     if (request->output == OUTPUT_JSON || request->output == OUTPUT_YAML) {
@@ -82,56 +82,56 @@ static int inspect_gpus(const Request *request, Evidence *evidence)
     return EXIT_SUCCESS;
 }
 
-static int inspect_storage(const Request *request, Evidence *evidence)
+static int inspect_storage(const Request *request, Snapshot *snapshot)
 {
     /* Every disk would be shown as a file that nothing owns. */
-    if (evidence->objects_error) {
-        g_prefix_error(&evidence->objects_error, OWNERS_UNKNOWN);
-        return say_failure(evidence->objects_error);
+    if (snapshot->objects_error) {
+        g_prefix_error(&snapshot->objects_error, OWNERS_UNKNOWN);
+        return say_failure(snapshot->objects_error);
     }
-    g_autoptr(json_t) report = inspect_storage_report(evidence->config, evidence->objects);
+    g_autoptr(json_t) report = inspect_storage_report(snapshot->config, snapshot->objects);
     show(request, report, inspect_storage_table);
     return EXIT_SUCCESS;
 }
 
-static int say_not_found(const Evidence *evidence, const json_t *target)
+static int say_not_found(const Snapshot *snapshot, const json_t *target)
 {
     const Kind *kind = object_kind(target);
     g_autofree char *label = object_label(target);
-    g_autoptr(GPtrArray) others = evidence_list(evidence, kind->id);
+    g_autoptr(GPtrArray) others = inspect_snapshot_list(snapshot, kind->id);
     const json_t *nearest = NULL;
-    size_t least = 3;
+    size_t min = 3;
     for (guint i = 0; i < others->len; i++) {
         size_t distance = text_distance(object_name(others->pdata[i]), object_name(target));
-        if (distance < least) {
+        if (distance < min) {
             nearest = others->pdata[i];
-            least = distance;
+            min = distance;
         }
     }
     g_autofree char *arguments = nearest ? object_arguments(nearest) : NULL;
-    if (evidence->objects_error)
-        say("error: the agent does not answer, and %s", evidence->objects_error->message);
-    else if (kind->id == KIND_SECRET && !evidence->knows_secrets)
+    if (snapshot->objects_error)
+        say("error: the agent does not answer, and %s", snapshot->objects_error->message);
+    else if (kind->id == KIND_SECRET && !snapshot->knows_secrets)
         say("error: only root and the group dvpnode may read Secrets");
     else
         say("error: %s not found%s%s%s%s", label, kind->namespaced ? " in the namespace " : "",
             kind->namespaced ? object_namespace(target) : "", nearest ? "; the nearest is " : "",
             nearest ? arguments : "");
-    if (evidence->agent_error && !evidence->objects_error)
+    if (snapshot->agent_error && !snapshot->objects_error)
         say("The agent does not answer, so this was looked for in %s.",
-            evidence->config->state_dir);
+            snapshot->config->state_dir);
     return EXIT_FAILURE;
 }
 
-static int inspect_object(const Request *request, Evidence *evidence)
+static int inspect_object(const Request *request, Snapshot *snapshot)
 {
     const json_t *target = request->target;
-    const json_t *object = evidence_find(evidence, object_kind(target)->id,
-                                         object_namespace(target), object_name(target));
+    const json_t *object = inspect_snapshot_find(snapshot, object_kind(target)->id,
+                                                 object_namespace(target), object_name(target));
     if (!object)
-        return say_not_found(evidence, target);
-    evidence_survey_gpus(evidence, TRUE);
-    g_autoptr(json_t) report = inspect_object_report(evidence, object);
+        return say_not_found(snapshot, target);
+    inspect_snapshot_scan_gpus(snapshot, TRUE);
+    g_autoptr(json_t) report = inspect_object_report(snapshot, object);
     show(request, report, inspect_print_object);
     return EXIT_SUCCESS;
 }
@@ -174,7 +174,7 @@ static int check_call(Request *request, Subject subject, json_t *targets)
 
 static int inspect_subject(const Options *options)
 {
-    static int (*const inspectors[])(const Request *request, Evidence *evidence) = {
+    static int (*const inspectors[])(const Request *request, Snapshot *snapshot) = {
         [SUBJECT_HOST] = inspect_host,
         [SUBJECT_GPUS] = inspect_gpus,
         [SUBJECT_STORAGE] = inspect_storage,
@@ -199,9 +199,9 @@ static int inspect_subject(const Options *options)
         inspect_gpus_suggest(inventory, config->reserved_gpus, request.output == OUTPUT_JSON);
         return EXIT_SUCCESS;
     }
-    g_autoptr(Evidence) evidence = evidence_new(options, config);
-    evidence->config_error = error;
-    return inspectors[subject](&request, evidence);
+    g_autoptr(Snapshot) snapshot = inspect_snapshot_new(options, config);
+    snapshot->config_error = error;
+    return inspectors[subject](&request, snapshot);
 }
 
 static const GOptionEntry flags[] = {

@@ -17,8 +17,8 @@ enum {
 static gboolean follows;
 
 typedef struct {
-    Tamer *tamer; /* NULL for --raw. */
-    char *file;   /* With the offset, the position of the next byte. */
+    Sanitizer *tamer; /* NULL for --raw. */
+    char *file;       /* With the offset, the position of the next byte. */
     gint64 offset;
     gint64 received; /* In the present answer. */
     gboolean answered;
@@ -26,7 +26,7 @@ typedef struct {
 
 static void print_bytes(const Reader *reader, const char *bytes, size_t length)
 {
-    g_autofree char *tamed = reader->tamer ? tamer_feed(reader->tamer, bytes, length) : NULL;
+    g_autofree char *tamed = reader->tamer ? sanitizer_feed(reader->tamer, bytes, length) : NULL;
     (void)fwrite(tamed ? tamed : bytes, 1, tamed ? strlen(tamed) : length, stdout);
 }
 
@@ -97,10 +97,10 @@ static int logs(const Options *options)
     g_autofree char *url = g_strconcat(machine, "/log?tailLines=", lines, NULL);
 
     g_autoptr(Client) client = options_connect(options);
-    g_autoptr(Tamer) tamer = tamer_new();
+    g_autoptr(Sanitizer) tamer = sanitizer_new();
     Reader reader = { options->raw ? NULL : tamer };
     int status = follows ? follow(client, url, name, &reader) : print_once(client, url, &reader);
-    g_autofree char *rest = tamer_finish(tamer);
+    g_autofree char *rest = sanitizer_finish(tamer);
     printf("%s", rest);
     g_free(reader.file);
     return status;

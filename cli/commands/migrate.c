@@ -17,31 +17,31 @@ static const GOptionEntry own_flags[] = {
 };
 // clang-format on
 
-static void list_obstacles(const json_t *move, void (*print)(const char *format, ...))
+static void list_blockers(const json_t *move, void (*print)(const char *format, ...))
 {
     size_t i;
-    json_t *obstacle;
-    json_array_foreach (json_at(move, "status.obstacles"), i, obstacle) {
-        g_autofree char *text = move_describe_obstacle(obstacle);
+    json_t *blocker;
+    json_array_foreach (json_at(move, "status.obstacles"), i, blocker) {
+        g_autofree char *text = migration_op_describe_blocker(blocker);
         print("  %s", text);
     }
 }
 
-static int tell_plan(const json_t *move, const char *label)
+static int format_plan(const json_t *move, const char *label)
 {
     const char *target = json_text_at(move, "status.migration.target");
     if (target)
-        print_line("%s would move to %s, %s", label, target, move_describe_manner(move));
+        print_line("%s would move to %s, %s", label, target, migration_op_describe_mode(move));
     else
         print_line("%s cannot move:", label);
-    list_obstacles(move, print_line);
+    list_blockers(move, print_line);
     return target ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static int tell_end(const json_t *move, const char *label)
+static int format_end(const json_t *move, const char *label)
 {
     if (json_text_is(move, "status.phase", "Completed")) {
-        g_autofree char *success = move_describe_success(move);
+        g_autofree char *success = migration_op_describe_success(move);
         print_line("%s %s", label, success);
         return EXIT_SUCCESS;
     }
@@ -50,7 +50,7 @@ static int tell_end(const json_t *move, const char *label)
         say("error: %s cannot move:", label);
     else
         say("error: %s", json_text_at(move, "status.summary.message"));
-    list_obstacles(move, say);
+    list_blockers(move, say);
     if (tip)
         say("%s", tip);
     return EXIT_FAILURE;
@@ -63,23 +63,23 @@ static int cancel_moves(Client *client, const json_t *moves, const char *label, 
     size_t i;
     json_t *move;
     json_array_foreach (moves, i, move)
-        if (!move_cancel(client, move, &error))
+        if (!migration_op_cancel(client, move, &error))
             return say_failure(error);
     if (!waits) {
         print_line("%s: the cancellation is requested", label);
         return EXIT_SUCCESS;
     }
 
-    Fate fate = FATE_UNKNOWN;
+    MigrationResult fate = MIGRATION_RESULT_UNKNOWN;
     json_array_foreach (moves, i, move) {
-        Fate latest = move_await_cancelled(client, move, deadline_us, &error);
-        if (latest == FATE_UNKNOWN)
+        MigrationResult latest = migration_op_await_cancelled(client, move, deadline_us, &error);
+        if (latest == MIGRATION_RESULT_UNKNOWN)
             return say_failure(error);
         /* Once one has taken the machine away, the others fail for want of it. */
-        fate = fate == FATE_MOVED ? fate : latest;
+        fate = fate == MIGRATION_RESULT_MOVED ? fate : latest;
     }
-    print_line("%s %s", label, move_describe_fate(fate));
-    return fate == FATE_STAYED ? EXIT_SUCCESS : EXIT_FAILURE;
+    print_line("%s %s", label, migration_op_describe_result(fate));
+    return fate == MIGRATION_RESULT_STAYED ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 static json_t *fetch(Client *client, const json_t *target, GError **error)
@@ -96,7 +96,7 @@ static int cancel_machine(Client *client, const json_t *target, gboolean waits, 
         targets_list(client, KIND_VM_OPERATION, object_namespace(target), &error);
     if (!operations)
         return say_failure(error);
-    g_autoptr(json_t) moves = move_list_open(operations, target);
+    g_autoptr(json_t) moves = migration_op_list_unfinished(operations, target);
     if (json_array_size(moves))
         return cancel_moves(client, moves, label, waits, deadline_us);
 
@@ -120,9 +120,9 @@ static int cancel_machine(Client *client, const json_t *target, gboolean waits, 
 static int await_end(Client *client, json_t *move, const char *label, gint64 deadline_us)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) ended = move_await(client, move, deadline_us, &error);
+    g_autoptr(json_t) ended = migration_op_await(client, move, deadline_us, &error);
     if (ended)
-        return tell_end(ended, label);
+        return format_end(ended, label);
     if (interrupt_take()) {
         g_autoptr(json_t) moves = json_pack("[O]", move);
         say("Cancelling. Another Ctrl-C leaves without waiting for the outcome.");
@@ -143,18 +143,18 @@ static int move_machine(Client *client, const Options *options, const json_t *ta
     g_autoptr(json_t) vm = fetch(client, target, &error);
     if (!vm)
         return say_failure(error);
-    g_autoptr(json_t) wanted = move_new("Migrate", vm, options->to);
+    g_autoptr(json_t) wanted = migration_op_new("Migrate", vm, options->to);
     if (force || safe)
         json_put(wanted, "spec.force", json_boolean(force));
     if (waits && !options->dry_run)
         interrupt_catch();
-    g_autoptr(json_t) move = move_submit(client, wanted, options->dry_run, &error);
+    g_autoptr(json_t) move = migration_op_submit(client, wanted, options->dry_run, &error);
     if (!move)
         return say_failure(error);
 
     g_autofree char *label = object_label(vm);
     if (options->dry_run)
-        return tell_plan(move, label);
+        return format_plan(move, label);
     if (waits)
         return await_end(client, move, label, deadline_us);
     g_autofree char *operation = object_label(move);

@@ -42,8 +42,8 @@ static gboolean confirm_fence(Client *client, const char *name, GError **error)
                 json_text_at(migration, "spec.virtualMachineName"));
     if (yes)
         return TRUE;
-    return question_is_possible()
-               ? question_confirm("Is it off for good?", error)
+    return prompt_is_possible()
+               ? prompt_confirm("Is it off for good?", error)
                : fail(error, ERROR_INVALID, "make sure that %s is off, then give --yes", name);
 }
 

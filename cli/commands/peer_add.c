@@ -73,7 +73,7 @@ static gboolean confirm(const Pairing *pairing, const char *expected, GError **e
                     "%s has the fingerprint %s, and not the one given. It is another host than you "
                     "meant, or has a new certificate, or someone is in between",
                     pairing->address, shown);
-    if (!question_is_possible())
+    if (!prompt_is_possible())
         return fail(error, ERROR_INVALID,
                     "%s says that it is %s, with the fingerprint %s. Compare that with "
                     "status.peering.fingerprint in `dvpnode get host -o yaml` on that host, and "
@@ -85,7 +85,7 @@ static gboolean confirm(const Pairing *pairing, const char *expected, GError **e
     say("The other host, %s at %s:", name, pairing->address);
     say("  %s", shown);
     say("Run `dvpnode peer add` on the other host too. It must show the same two fingerprints.");
-    return question_confirm("Does it?", error);
+    return prompt_confirm("Does it?", error);
 }
 
 static gboolean has_certificate(const json_t *peer, const Certificate *certificate)
@@ -183,9 +183,9 @@ static gboolean pair(Client *client, const char *address, const char *expected, 
                     "settings, as in listen=0.0.0.0:%d, and restart the agent",
                     PEER_PORT);
 
-    g_auto(Greeting) greeting = { 0 };
+    g_auto(PeerHandshake) greeting = { 0 };
     g_auto(Certificate) certificate = { 0 };
-    if (!greeting_fetch(address, &greeting, error))
+    if (!peer_handshake_fetch(address, &greeting, error))
         return FALSE;
     if (!read_certificate(host, greeting.pem, &certificate, error)) {
         g_prefix_error(error, "%s cannot be a peer: ", address);

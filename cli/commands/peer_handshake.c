@@ -23,7 +23,7 @@ static char *find_pem(CURL *curl)
     return NULL;
 }
 
-gboolean greeting_fetch(const char *address, Greeting *greeting, GError **error)
+gboolean peer_handshake_fetch(const char *address, PeerHandshake *greeting, GError **error)
 {
     g_autofree char *url = g_strconcat("https://", address, "/", NULL);
     char cause[CURL_ERROR_SIZE] = "";
@@ -48,11 +48,11 @@ gboolean greeting_fetch(const char *address, Greeting *greeting, GError **error)
 
     const char *own_ip = NULL;
     curl_easy_getinfo(curl, CURLINFO_LOCAL_IP, &own_ip);
-    *greeting = (Greeting){ find_pem(curl), g_strdup(own_ip) };
+    *greeting = (PeerHandshake){ find_pem(curl), g_strdup(own_ip) };
     return greeting->pem || fail(error, ERROR_FAILED, "%s has shown no certificate", address);
 }
 
-void greeting_clear(Greeting *greeting)
+void peer_handshake_clear(PeerHandshake *greeting)
 {
     g_clear_pointer(&greeting->pem, g_free);
     g_clear_pointer(&greeting->own_ip, g_free);

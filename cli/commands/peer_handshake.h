@@ -6,9 +6,9 @@
 typedef struct {
     char *pem;
     char *own_ip; /* This host's end of the connection. */
-} Greeting;
+} PeerHandshake;
 
 /* `address` is HOST:PORT. Sends no request and no certificate. */
-gboolean greeting_fetch(const char *address, Greeting *greeting, GError **error);
-void greeting_clear(Greeting *greeting);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Greeting, greeting_clear)
+gboolean peer_handshake_fetch(const char *address, PeerHandshake *greeting, GError **error);
+void peer_handshake_clear(PeerHandshake *greeting);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(PeerHandshake, peer_handshake_clear)

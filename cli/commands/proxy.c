@@ -13,7 +13,7 @@
 
 enum {
     /* Half of what the agent takes, so that the command still gets through. */
-    MOST_CONNECTIONS = 256,
+    MAX_CONNECTIONS = 256,
 };
 
 static char *kubeconfig_flag;
@@ -35,7 +35,7 @@ static GSocket *listen_on_loopback(guint16 *port, GError **error)
         g_socket_new(G_SOCKET_FAMILY_IPV4, G_SOCKET_TYPE_STREAM, G_SOCKET_PROTOCOL_TCP, error);
     if (!listener)
         return NULL;
-    g_socket_set_listen_backlog(listener, MOST_CONNECTIONS);
+    g_socket_set_listen_backlog(listener, MAX_CONNECTIONS);
     g_socket_set_blocking(listener, FALSE);
     g_autoptr(GError) cause = NULL;
     g_autoptr(GSocketAddress) bound = NULL;
@@ -74,7 +74,7 @@ static gboolean on_connection(int fd G_GNUC_UNUSED, GIOCondition condition G_GNU
 {
     Acceptor *acceptor = data;
     g_autoptr(GSocket) client = g_socket_accept(acceptor->listener, NULL, NULL);
-    if (client && g_thread_pool_unprocessed(acceptor->threads) < MOST_CONNECTIONS)
+    if (client && g_thread_pool_unprocessed(acceptor->threads) < MAX_CONNECTIONS)
         g_thread_pool_push(acceptor->threads, g_steal_pointer(&client), NULL);
     return G_SOURCE_CONTINUE;
 }
@@ -87,7 +87,7 @@ static gboolean on_signal(gpointer stop)
 
 static void serve_until_stopped(Relay *relay, GSocket *listener)
 {
-    Acceptor acceptor = { listener, g_thread_pool_new(serve_connection, relay, MOST_CONNECTIONS,
+    Acceptor acceptor = { listener, g_thread_pool_new(serve_connection, relay, MAX_CONNECTIONS,
                                                       FALSE, NULL) };
     guint source = g_unix_fd_add(g_socket_get_fd(listener), G_IO_IN, on_connection, &acceptor);
     while (!g_cancellable_is_cancelled(relay->stop))

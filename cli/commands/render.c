@@ -133,7 +133,7 @@ static gboolean report_unavailable(const Manifests *manifests, const Document *i
         if (!used[i])
             continue;
         document_report(used[i], used[i]->problems, SEVERITY_WARNING);
-        found |= problems_reach(used[i]->problems, SEVERITY_UNAVAILABLE);
+        found |= problems_have_severity(used[i]->problems, SEVERITY_UNAVAILABLE);
     }
     return found;
 }
@@ -170,15 +170,15 @@ static gboolean add_gpus(MachinePlan *plan, const Manifests *manifests, const Co
     g_autoptr(GpuUses) uses = gpu_uses_new(config->reserved_gpus);
     g_autoptr(GpuHost) host = gpu_host_read(plan->host.kvm);
     g_auto(GpuPlan) gpus = gpu_plan(config, vm, settings, classes, inventory, uses, host);
-    if (gpus.refusal)
+    if (gpus.blocker)
         return fail(error, ERROR_INVALID, "%s/%s %s. %s", object_namespace(vm), object_name(vm),
-                    gpus.refusal->message, gpus.refusal->tip);
+                    gpus.blocker->message, gpus.blocker->tip);
 
     if (gpus.choice->fabric_warning)
         say("warning: %s", gpus.choice->fabric_warning);
-    for (guint i = 0; i < gpus.wiring->compromises->len; i++)
-        say("warning: %s", (char *)gpus.wiring->compromises->pdata[i]);
-    plan_set_wiring(plan, g_steal_pointer(&gpus.wiring));
+    for (guint i = 0; i < gpus.guest_topology->compromises->len; i++)
+        say("warning: %s", (char *)gpus.guest_topology->compromises->pdata[i]);
+    plan_set_guest_topology(plan, g_steal_pointer(&gpus.guest_topology));
     return TRUE;
 }
 
@@ -220,11 +220,11 @@ static int render(const Options *options)
     g_autoptr(json_t) disks = imagine_disks(parts);
     json_t *vm = json_array_get(parts, json_array_size(parts) - 1);
     g_autoptr(json_t) vm_class = find_vm_class(manifests, vm);
-    const char *obstacle = config_kvm_obstacle(config);
-    if (obstacle)
-        say("warning: %s: %s", TCG_WARNING, obstacle);
+    const char *blocker = config_kvm_blocker(config);
+    if (blocker)
+        say("warning: %s: %s", TCG_WARNING, blocker);
     g_autoptr(json_t) settings = settings_of(vm, vm_class, 0);
-    g_autoptr(MachinePlan) plan = machine_plan(&(Agent){ config }, !obstacle, vm, settings, disks);
+    g_autoptr(MachinePlan) plan = machine_plan(&(Agent){ config }, !blocker, vm, settings, disks);
     if (!add_gpus(plan, manifests, config, vm, settings, &error) ||
         (json_at(settings, "dedicatedCores") && !add_dedicated_cores(plan, config, &error)))
         return say_failure(error);

@@ -46,7 +46,7 @@ static char *describe_progress(const json_t *group)
 }
 
 /* Takes over `line`. */
-static void tell(Following *following, char *line)
+static void format(Following *following, char *line)
 {
     if (g_strcmp0(line, following->line) != 0)
         print_line("%s: %s", following->label, line);
@@ -72,14 +72,14 @@ static gboolean has_ended(const json_t *group, gpointer data, GError **error)
     Following *following = data;
     if (!check_presence(following, group, error))
         return TRUE;
-    if (!currency_check(following->options, group, following->deadline_us, error)) {
+    if (!status_is_current(following->options, group, following->deadline_us, error)) {
         if (!*error && !following->line)
-            tell(following, g_strdup("the agent has yet to take in the last edit"));
+            format(following, g_strdup("the agent has yet to take in the last edit"));
         return *error != NULL;
     }
-    tell(following, describe_progress(group));
+    format(following, describe_progress(group));
     if (!json_text_is(group, "status.phase", "Halted"))
-        return condition_holds(json_at(group, "status"), "Complete");
+        return condition_is_true(json_at(group, "status"), "Complete");
     g_autofree char *summary = describe_summary(group);
     return !fail(error, ERROR_FAILED, "%s has halted: %s", following->label, summary);
 }

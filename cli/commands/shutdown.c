@@ -21,7 +21,7 @@ static const GOptionEntry own_flags[] = {
     { 0 },
 };
 
-static gboolean tell_host(Client *client, GError **error)
+static gboolean format_host(Client *client, GError **error)
 {
     g_autofree char *boot_id = shutdown_read_boot_id(error);
     g_autoptr(json_t) host = boot_id ? host_fetch(client, error) : NULL;
@@ -74,7 +74,7 @@ static int shut_down(const Options *options)
     g_autoptr(Client) client =
         client_new(options_socket(options, config ? config->socket : DEFAULT_SOCKET));
     client_set_timeout(client, CALL_TIMEOUT_S * 1000);
-    if (!tell_host(client, &error))
+    if (!format_host(client, &error))
         return say_failure(error);
     if (cancel)
         return EXIT_SUCCESS;

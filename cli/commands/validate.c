@@ -15,7 +15,7 @@ static int validate(const Options *options)
         problems_tolerate_unavailable(document->problems);
         document_report(document, document->problems, SEVERITY_WARNING);
         g_autofree char *label = object_label(document->object);
-        if (problems_reach(document->problems, SEVERITY_ERROR))
+        if (problems_have_severity(document->problems, SEVERITY_ERROR))
             valid = FALSE;
         else
             print_line("%s is valid", label);

@@ -36,7 +36,7 @@ static gboolean is_reached(const json_t *object, gpointer data, GError **error)
 
     /* A status from before the last edit says nothing about it. */
     json_t *status = json_at(object, "status");
-    if (status && !currency_check(goal->options, object, goal->deadline_us, error))
+    if (status && !status_is_current(goal->options, object, goal->deadline_us, error))
         return *error != NULL;
     if (g_str_equal(goal->words[0], "jsonpath"))
         return has_value(object, goal->words[1], goal->words[2]);

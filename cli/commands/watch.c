@@ -9,7 +9,7 @@
 
 enum {
     /* For the first list, whatever --timeout says. */
-    LEAST_LISTING_MS = 5 * 1000,
+    MIN_LISTING_MS = 5 * 1000,
     RECONNECT_DELAY_MS = 200,
 };
 
@@ -167,8 +167,8 @@ int watch_targets(const Options *options, const json_t *targets, Output output,
                         widths,
                         known };
     g_autoptr(json_t) objects = json_array();
-    client_set_timeout(client, CLAMP((deadline_us - g_get_monotonic_time()) / 1000,
-                                     LEAST_LISTING_MS, CLIENT_TIMEOUT_MS));
+    client_set_timeout(client, CLAMP((deadline_us - g_get_monotonic_time()) / 1000, MIN_LISTING_MS,
+                                     CLIENT_TIMEOUT_MS));
     if (!targets_fetch(client, options, targets, objects) || !first)
         return EXIT_FAILURE;
     if (!json_array_size(objects) && output <= OUTPUT_WIDE)

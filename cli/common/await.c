@@ -10,7 +10,7 @@
 enum {
     RECONNECT_DELAY_MS = 100,
     /* Enough for one look, even with a time-out of zero. */
-    LEAST_CALL_MS = 1000,
+    MIN_CALL_MS = 1000,
     /* A wait that is over by then is not shown. */
     UNSEEN_MS = 300,
 };
@@ -36,8 +36,8 @@ static void show_migration(const json_t *operation, const char *progress)
     g_autofree char *speed =
         throttle ? g_strdup_printf("%sB/s, throttle %" G_GINT64_FORMAT "%%", amount, throttle)
                  : g_strconcat(amount, "B/s", NULL);
-    bar_draw(json_text_at(operation, "spec.virtualMachineName"), g_ascii_strtod(progress, NULL),
-             speed);
+    progress_bar_draw(json_text_at(operation, "spec.virtualMachineName"),
+                      g_ascii_strtod(progress, NULL), speed);
 }
 
 static void show(const Awaiting *awaiting)
@@ -62,17 +62,17 @@ static void show(const Awaiting *awaiting)
     if (advances && json_text_is(object, "status.phase", "InProgress"))
         show_migration(object, progress);
     else if (advances && json_text_is(object, "status.phase", "Provisioning"))
-        bar_draw(object_name(object), g_ascii_strtod(progress, NULL),
-                 json_text_at(object, "status.downloadSpeed.current"));
+        progress_bar_draw(object_name(object), g_ascii_strtod(progress, NULL),
+                          json_text_at(object, "status.downloadSpeed.current"));
     else
-        bar_draw_wait(label, reason, awaiting->started_us);
+        progress_bar_draw_wait(label, reason, awaiting->started_us);
 }
 
 static void on_tick(gpointer data)
 {
     const Awaiting *awaiting = data;
     if (interrupt_is_pending())
-        client_hang_up(awaiting->client);
+        client_abort(awaiting->client);
     else
         show(awaiting);
 }
@@ -104,8 +104,7 @@ static gboolean fail_timed_out(const json_t *target, const json_t *object, GErro
 
 void await_limit_calls(Client *client, gint64 deadline_us)
 {
-    client_set_timeout(client,
-                       MAX((deadline_us - g_get_monotonic_time()) / 1000 + 1, LEAST_CALL_MS));
+    client_set_timeout(client, MAX((deadline_us - g_get_monotonic_time()) / 1000 + 1, MIN_CALL_MS));
 }
 
 gboolean await_object(Client *client, const json_t *target, AwaitTest test, gpointer data,
@@ -124,7 +123,7 @@ gboolean await_object(Client *client, const json_t *target, AwaitTest test, gpoi
         client_watch(client, url, on_event, &awaiting, &cause);
         client_set_ticker(client, NULL, NULL);
         client_set_timeout(client, CLIENT_TIMEOUT_MS);
-        bar_clear();
+        progress_bar_clear();
         g_autoptr(json_t) last = awaiting.object;
         if (awaiting.error)
             g_propagate_error(error, awaiting.error);

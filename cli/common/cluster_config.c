@@ -50,21 +50,21 @@ static gboolean refuse_unsupported(const Node *cluster, const Node *user, GError
                 "cluster.server: must be a URL such as https://10.0.0.1:6443");
 }
 
-static gboolean read_path(const Node *map, const char *key, const char *folder, char **path,
+static gboolean read_path(const Node *map, const char *key, const char *dir, char **path,
                           GError **error)
 {
-    *path = text_in(map, key) ? g_canonicalize_filename(text_in(map, key), folder) : NULL;
+    *path = text_in(map, key) ? g_canonicalize_filename(text_in(map, key), dir) : NULL;
     return !*path || access(*path, R_OK) == 0 ||
            fail_errno(error, "%s: cannot read %s", key, *path);
 }
 
 /* libcurl with GnuTLS takes only files. This one is in memory, for as long as the process lives. */
-static gboolean read_pem(const Node *map, const char *key, const char *folder, char **path,
+static gboolean read_pem(const Node *map, const char *key, const char *dir, char **path,
                          GError **error)
 {
     g_autofree char *data_key = g_strconcat(key, "-data", NULL);
     if (!text_in(map, data_key))
-        return read_path(map, key, folder, path, error);
+        return read_path(map, key, dir, path, error);
     gsize length = 0;
     g_autofree char *pem = (char *)g_base64_decode(text_in(map, data_key), &length);
     if (!g_strstr_len(pem, (gssize)length, "-----BEGIN "))
@@ -75,7 +75,7 @@ static gboolean read_pem(const Node *map, const char *key, const char *folder, c
            fail_errno(error, "cannot keep %s", data_key);
 }
 
-static Endpoint *read_root(const Node *root, const char *folder, GError **error)
+static Endpoint *read_root(const Node *root, const char *dir, GError **error)
 {
     if (!root || !text_in(root, "current-context")) {
         fail(error, ERROR_INVALID, "current-context: is required; see kubectl config use-context");
@@ -96,10 +96,10 @@ static Endpoint *read_root(const Node *root, const char *folder, GError **error)
     endpoint->proxy_url = g_strdup(text_in(cluster, "proxy-url"));
     endpoint->trusts_any_server = insecure && g_ascii_strcasecmp(insecure, "true") == 0;
     gboolean is_read =
-        read_pem(cluster, "certificate-authority", folder, &endpoint->authority_file, error) &&
-        read_pem(user, "client-certificate", folder, &endpoint->certificate_file, error) &&
-        read_pem(user, "client-key", folder, &endpoint->key_file, error) &&
-        read_path(user, "tokenFile", folder, &endpoint->token_file, error);
+        read_pem(cluster, "certificate-authority", dir, &endpoint->authority_file, error) &&
+        read_pem(user, "client-certificate", dir, &endpoint->certificate_file, error) &&
+        read_pem(user, "client-key", dir, &endpoint->key_file, error) &&
+        read_path(user, "tokenFile", dir, &endpoint->token_file, error);
     return is_read ? g_steal_pointer(&endpoint) : NULL;
 }
 
@@ -113,8 +113,8 @@ Endpoint *cluster_config_read(const char *path, GError **error)
     for (guint i = 0; tree && !root && i < tree->documents->len; i++)
         root = node_is_null(tree->documents->pdata[i]) ? NULL : tree->documents->pdata[i];
     g_autofree char *whole = g_canonicalize_filename(path, NULL);
-    g_autofree char *folder = g_path_get_dirname(whole);
-    Endpoint *endpoint = tree ? read_root(root, folder, error) : NULL;
+    g_autofree char *dir = g_path_get_dirname(whole);
+    Endpoint *endpoint = tree ? read_root(root, dir, error) : NULL;
     if (!endpoint)
         g_prefix_error(error, "%s:%s", path, tree ? " " : "");
     return endpoint;

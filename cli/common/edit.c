@@ -7,7 +7,7 @@
 
 enum {
     /* Each change of the status is a new version too. */
-    MOST_TRIES = 50,
+    MAX_TRIES = 50,
 };
 
 typedef struct {
@@ -42,7 +42,7 @@ static json_t *keep_trying(Editing *editing, const json_t *first, GError **error
         json_t *edited = try_edit(editing, object, &cause);
         if (edited)
             return edited;
-        if (!error_is(cause, ERROR_CONFLICT) || tries == MOST_TRIES) {
+        if (!error_is(cause, ERROR_CONFLICT) || tries == MAX_TRIES) {
             g_propagate_error(error, g_steal_pointer(&cause));
             return NULL;
         }

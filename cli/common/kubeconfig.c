@@ -38,11 +38,10 @@ static gboolean is_ours(const char *path)
 
 static gboolean check_replaceable(const char *path, GError **error)
 {
-    struct stat facts;
-    if (lstat(path, &facts) != 0)
+    struct stat info;
+    if (lstat(path, &info) != 0)
         return errno == ENOENT || fail_errno(error, "cannot write %s", path);
-    if (!S_ISREG(facts.st_mode) || facts.st_size > JSON_MAX_BYTES ||
-        (facts.st_size && !is_ours(path)))
+    if (!S_ISREG(info.st_mode) || info.st_size > JSON_MAX_BYTES || (info.st_size && !is_ours(path)))
         return fail(error, ERROR_ALREADY_EXISTS,
                     "%s exists, and is not a kubeconfig of this command alone; " WAY_OUT, path);
     g_auto(Descriptor) file = open(path, O_RDONLY | O_CLOEXEC);
@@ -81,10 +80,10 @@ Kubeconfig *kubeconfig_write(const char *path, const KubeconfigValues *values, G
 {
     if (!check_replaceable(path, error))
         return NULL;
-    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *dir = g_path_get_dirname(path);
     g_autofree char *partial = g_strconcat(path, ".XXXXXX", NULL);
     g_autofree char *text = render(values);
-    int file = g_mkdir_with_parents(folder, 0700) == 0
+    int file = g_mkdir_with_parents(dir, 0700) == 0
                    ? g_mkstemp_full(partial, O_WRONLY | O_CLOEXEC, 0600)
                    : -1;
     if (file < 0 || flock(file, LOCK_EX) != 0 || dprintf(file, "%s", text) < 0 ||

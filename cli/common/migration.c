@@ -16,7 +16,7 @@ typedef struct {
     json_t *last; /* As it was last seen. */
 } Following;
 
-json_t *move_new(const char *type, const json_t *vm, const char *to)
+json_t *migration_op_new(const char *type, const json_t *vm, const char *to)
 {
     g_autofree char *verb = g_ascii_strdown(type, -1);
     json_t *move = json_pack("{s:{s:s+++, s:s}, s:{s:s, s:s}}", "metadata", "generateName", verb,
@@ -28,7 +28,7 @@ json_t *move_new(const char *type, const json_t *vm, const char *to)
     return move;
 }
 
-json_t *move_submit(Client *client, const json_t *move, gboolean dry_run, GError **error)
+json_t *migration_op_submit(Client *client, const json_t *move, gboolean dry_run, GError **error)
 {
     g_autofree char *path =
         kind_path(&kinds[KIND_VM_OPERATION], NULL, object_namespace(move), NULL);
@@ -44,7 +44,7 @@ static gboolean is_finished(const json_t *move)
     return json_at(move, "status.finishedAt") || json_text_is(move, "status.phase", "Completed");
 }
 
-json_t *move_list_open(const json_t *operations, const json_t *vm)
+json_t *migration_op_list_unfinished(const json_t *operations, const json_t *vm)
 {
     json_t *open = json_array(), *each;
     size_t i;
@@ -78,7 +78,7 @@ static gboolean has_ended(const json_t *move, gpointer following, GError **error
                  "here with: dvpnode get vm");
 }
 
-json_t *move_await(Client *client, const json_t *move, gint64 deadline_us, GError **error)
+json_t *migration_op_await(Client *client, const json_t *move, gint64 deadline_us, GError **error)
 {
     Following following = { move };
     if (!await_object(client, move, has_ended, &following, deadline_us, error))
@@ -86,7 +86,7 @@ json_t *move_await(Client *client, const json_t *move, gint64 deadline_us, GErro
     return following.last;
 }
 
-gboolean move_cancel(Client *client, const json_t *move, GError **error)
+gboolean migration_op_cancel(Client *client, const json_t *move, GError **error)
 {
     g_autofree char *path = object_path(move);
     g_autoptr(GError) cause = NULL;
@@ -102,13 +102,14 @@ static gboolean is_gone(const json_t *move, gpointer following, GError **error G
     return !follow(following, move);
 }
 
-Fate move_await_cancelled(Client *client, const json_t *move, gint64 deadline_us, GError **error)
+MigrationResult migration_op_await_cancelled(Client *client, const json_t *move, gint64 deadline_us,
+                                             GError **error)
 {
     Following following = { move };
     gboolean gone = await_object(client, move, is_gone, &following, deadline_us, error);
     g_autoptr(json_t) last = following.last;
     if (!gone)
-        return FATE_UNKNOWN;
+        return MIGRATION_RESULT_UNKNOWN;
 
     g_autofree char *path =
         kind_path(&kinds[KIND_VM], NULL, object_namespace(move), json_text_at(move, MACHINE_NAME));
@@ -116,21 +117,22 @@ Fate move_await_cancelled(Client *client, const json_t *move, gint64 deadline_us
     g_autoptr(json_t) vm = client_get(client, path, &cause);
     if (!vm && !error_is(cause, ERROR_NOT_FOUND)) {
         g_propagate_error(error, g_steal_pointer(&cause));
-        return FATE_UNKNOWN;
+        return MIGRATION_RESULT_UNKNOWN;
     }
     if (vm && !object_is_deleting(vm))
-        return FATE_STAYED;
-    return json_text_is(last, "status.phase", "Failed") ? FATE_DELETED : FATE_MOVED;
+        return MIGRATION_RESULT_STAYED;
+    return json_text_is(last, "status.phase", "Failed") ? MIGRATION_RESULT_DELETED
+                                                        : MIGRATION_RESULT_MOVED;
 }
 
-const char *move_describe_fate(Fate fate)
+const char *migration_op_describe_result(MigrationResult fate)
 {
-    return fate == FATE_STAYED  ? "stays: its migration is cancelled"
-           : fate == FATE_MOVED ? "had already moved"
-                                : "did not move, and has been deleted";
+    return fate == MIGRATION_RESULT_STAYED  ? "stays: its migration is cancelled"
+           : fate == MIGRATION_RESULT_MOVED ? "had already moved"
+                                            : "did not move, and has been deleted";
 }
 
-char *move_describe_success(const json_t *move)
+char *migration_op_describe_success(const json_t *move)
 {
     json_t *migration = json_at(move, "status.migration");
     const char *target = json_text_at(migration, "target");
@@ -144,17 +146,17 @@ char *move_describe_success(const json_t *move)
     return g_string_free(text, FALSE);
 }
 
-const char *move_describe_manner(const json_t *move)
+const char *migration_op_describe_mode(const json_t *move)
 {
     return !json_is_true(json_at(move, "status.migration.live"))    ? "as a cold copy"
            : json_is_true(json_at(move, "status.migration.forced")) ? "live and forced"
                                                                     : "live and safe";
 }
 
-char *move_describe_obstacle(const json_t *obstacle)
+char *migration_op_describe_blocker(const json_t *blocker)
 {
-    const char *host = json_text_at(obstacle, "host");
+    const char *host = json_text_at(blocker, "host");
     return g_strdup_printf("%s: %s (%s%s)", host ? host : "this host",
-                           json_text_at(obstacle, "message"), json_text_at(obstacle, "reason"),
-                           json_is_true(json_at(obstacle, "transient")) ? ", for now" : "");
+                           json_text_at(blocker, "message"), json_text_at(blocker, "reason"),
+                           json_is_true(json_at(blocker, "transient")) ? ", for now" : "");
 }

@@ -5,36 +5,37 @@
 /* A move is a VirtualMachineOperation of the type Migrate or Evict. */
 
 /* One that is yet to be submitted. `to` is a peer's name, or NULL for any. */
-json_t *move_new(const char *type, const json_t *vm, const char *to);
+json_t *migration_op_new(const char *type, const json_t *vm, const char *to);
 
 /* Returns it as it is stored. A dry run's has the obstacles and the target in its status. */
-json_t *move_submit(Client *client, const json_t *move, gboolean dry_run, GError **error);
+json_t *migration_op_submit(Client *client, const json_t *move, gboolean dry_run, GError **error);
 
 /* A new array with the moves of `vm` among `operations` that have not ended. */
-json_t *move_list_open(const json_t *operations, const json_t *vm);
+json_t *migration_op_list_unfinished(const json_t *operations, const json_t *vm);
 
 /* Returns it once it has completed or failed. */
-json_t *move_await(Client *client, const json_t *move, gint64 deadline_us, GError **error);
+json_t *migration_op_await(Client *client, const json_t *move, gint64 deadline_us, GError **error);
 
 /* Only asks for it: the machine may move nevertheless. */
-gboolean move_cancel(Client *client, const json_t *move, GError **error);
+gboolean migration_op_cancel(Client *client, const json_t *move, GError **error);
 
 typedef enum {
-    FATE_UNKNOWN, /* The error is set. */
-    FATE_STAYED,
-    FATE_MOVED,
-    FATE_DELETED,
-} Fate;
+    MIGRATION_RESULT_UNKNOWN, /* The error is set. */
+    MIGRATION_RESULT_STAYED,
+    MIGRATION_RESULT_MOVED,
+    MIGRATION_RESULT_DELETED,
+} MigrationResult;
 
 /* Waits until a cancelled move is gone, and looks what has become of its machine. */
-Fate move_await_cancelled(Client *client, const json_t *move, gint64 deadline_us, GError **error);
+MigrationResult migration_op_await_cancelled(Client *client, const json_t *move, gint64 deadline_us,
+                                             GError **error);
 
 /* These are what is printed after the machine's name. */
-const char *move_describe_fate(Fate fate);
-char *move_describe_success(const json_t *move);
+const char *migration_op_describe_result(MigrationResult fate);
+char *migration_op_describe_success(const json_t *move);
 
 /* Of a dry run: "live and safe", for example. */
-const char *move_describe_manner(const json_t *move);
+const char *migration_op_describe_mode(const json_t *move);
 
 /* "HOST: message (Reason)" */
-char *move_describe_obstacle(const json_t *obstacle);
+char *migration_op_describe_blocker(const json_t *blocker);

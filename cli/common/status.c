@@ -4,8 +4,8 @@
 #include "cli/common/await.h"
 #include "cli/common/targets.h"
 
-gboolean currency_check(const Options *options, const json_t *object, gint64 deadline_us,
-                        GError **error)
+gboolean status_is_current(const Options *options, const json_t *object, gint64 deadline_us,
+                           GError **error)
 {
     if (!object_is_observed(object))
         return FALSE;

@@ -6,5 +6,5 @@
  *
  * It asks for the class on a connection of its own, so an AwaitTest may call it. An agent that does
  * not answer gives FALSE and no error, since the watch then begins again. */
-gboolean currency_check(const Options *options, const json_t *object, gint64 deadline_us,
-                        GError **error);
+gboolean status_is_current(const Options *options, const json_t *object, gint64 deadline_us,
+                           GError **error);

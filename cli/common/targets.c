@@ -105,7 +105,7 @@ static gboolean lacks_kind(const Options *options)
            (!kind || (kind->id != KIND_INSTANCE_GROUP && !selects));
 }
 
-int targets_parse_groups(const Options *options, const char *refusal, json_t *targets)
+int targets_parse_groups(const Options *options, const char *blocker, json_t *targets)
 {
     char *words[] = { "group", options->arguments ? options->arguments[0] : NULL, NULL };
     Options spelt = *options;
@@ -123,11 +123,11 @@ int targets_parse_groups(const Options *options, const char *refusal, json_t *ta
             json_array_append(targets, target);
         else if (!options->files)
             return say_usage("a %s %s; name a DVPInstanceGroup, as in group/workers",
-                             object_kind(target)->name, refusal);
+                             object_kind(target)->name, blocker);
     }
     if (json_array_size(targets))
         return EXIT_SUCCESS;
-    say("error: the files hold no DVPInstanceGroup, and any other kind %s", refusal);
+    say("error: the files hold no DVPInstanceGroup, and any other kind %s", blocker);
     return EXIT_FAILURE;
 }
 

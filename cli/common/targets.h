@@ -12,8 +12,8 @@ int targets_parse(const Options *options, json_t *targets);
 int targets_parse_explicit(const Options *options, json_t *targets);
 
 /* The same for groups alone, so the kind may be left out, and what else the files hold is passed
- * over. `refusal` is said of any other kind, as in "cannot be scaled". */
-int targets_parse_groups(const Options *options, const char *refusal, json_t *targets);
+ * over. `blocker` is said of any other kind, as in "cannot be scaled". */
+int targets_parse_groups(const Options *options, const char *blocker, json_t *targets);
 
 /* A target with no name may have a `fieldSelector`. This is the query for that and for -l. */
 char *target_query(const Options *options, const json_t *target);

@@ -13,34 +13,34 @@
 
 enum {
     /* A guest that has written more than this after a sign has got past it. */
-    MOST_LINES_AFTER_SIGN = 40,
+    MAX_LINES_AFTER_SIGN = 40,
 };
 
 /* The first that matches a line counts. */
 static const struct {
     const char *pattern;
-    BootSign sign;
+    BootSymptom sign;
 } signs[] = {
     /* The firmware's own shell is its last resort, and is not signed. */
-    { "^BdsDxe: .*\"EFI Internal Shell\"|^UEFI Interactive Shell", SIGN_NO_DEVICE },
-    { "^BdsDxe: No bootable option", SIGN_NO_DEVICE },
-    { "^BdsDxe: failed to .*: (Access Denied|Security Violation)", SIGN_REFUSED },
-    { "Verification failed: \\(0x1A\\)|^error: .*bad shim signature", SIGN_REFUSED },
-    { "^grub( rescue)?> ?$|^Boot failed: please change disks", SIGN_LOADER_STUCK },
-    { "^(\\[[ 0-9.]+\\] )?Kernel panic - not syncing", SIGN_PANIC },
-    { "^BdsDxe: starting |^SYSLINUX |Linux version ", SIGN_NONE },
+    { "^BdsDxe: .*\"EFI Internal Shell\"|^UEFI Interactive Shell", SYMPTOM_NO_DEVICE },
+    { "^BdsDxe: No bootable option", SYMPTOM_NO_DEVICE },
+    { "^BdsDxe: failed to .*: (Access Denied|Security Violation)", SYMPTOM_REFUSED },
+    { "Verification failed: \\(0x1A\\)|^error: .*bad shim signature", SYMPTOM_REFUSED },
+    { "^grub( rescue)?> ?$|^Boot failed: please change disks", SYMPTOM_LOADER_STUCK },
+    { "^(\\[[ 0-9.]+\\] )?Kernel panic - not syncing", SYMPTOM_PANIC },
+    { "^BdsDxe: starting |^SYSLINUX |Linux version ", SYMPTOM_NONE },
 };
 
-BootSign boot_read_sign(const GString *log)
+BootSymptom boot_read_symptom(const GString *log)
 {
     const char *start = log->str, *end = log->str + log->len;
     for (const char *next;
          (next = memmem(start, (size_t)(end - start), FIRMWARE_START, strlen(FIRMWARE_START)));)
         start = next + strlen(FIRMWARE_START);
-    g_autofree char *text = logs_tame(start, (size_t)(end - start));
-    g_autoptr(json_t) lines = logs_last_lines(text, MOST_LINES_AFTER_SIGN);
+    g_autofree char *text = logs_sanitize(start, (size_t)(end - start));
+    g_autoptr(json_t) lines = logs_last_lines(text, MAX_LINES_AFTER_SIGN);
 
-    BootSign seen = SIGN_NONE;
+    BootSymptom seen = SYMPTOM_NONE;
     size_t i;
     json_t *line;
     json_array_foreach (lines, i, line) {
@@ -50,23 +50,23 @@ BootSign boot_read_sign(const GString *log)
             row++;
         /* After a refusal the firmware finds nothing else, which is no news. */
         if (row < G_N_ELEMENTS(signs) &&
-            !(seen == SIGN_REFUSED && signs[row].sign == SIGN_NO_DEVICE))
+            !(seen == SYMPTOM_REFUSED && signs[row].sign == SYMPTOM_NO_DEVICE))
             seen = signs[row].sign;
     }
     return seen;
 }
 
 /* FALSE if one of them cannot be read. */
-static gboolean read_disks(const Evidence *evidence, const json_t *vm, unsigned *boots_with)
+static gboolean read_disks(const Snapshot *snapshot, const json_t *vm, unsigned *boots_with)
 {
     size_t i;
     json_t *claim;
     json_array_foreach (json_at(vm, "status.blockDeviceRefs"), i, claim) {
-        json_t *volume = evidence_find(evidence, object_kind(claim)->id, object_namespace(vm),
-                                       json_text_at(claim, "name"));
+        json_t *volume = inspect_snapshot_find(snapshot, object_kind(claim)->id,
+                                               object_namespace(vm), json_text_at(claim, "name"));
         if (!volume)
             return FALSE;
-        g_auto(Disk) file = volume_file(evidence->config, volume, json_at(volume, "status"));
+        g_auto(Disk) file = volume_file(snapshot->config, volume, json_at(volume, "status"));
         unsigned its_own = 0;
         if (!file.path || !bootable_read(&file, &its_own, NULL))
             return FALSE;
@@ -86,10 +86,10 @@ static json_t *find_no_device(void)
                    "Make its first disk from a bootable image.");
 }
 
-static json_t *diagnose_bios(const Evidence *evidence, const json_t *vm)
+static json_t *diagnose_bios(const Snapshot *snapshot, const json_t *vm)
 {
     unsigned boots_with = 0;
-    if (!read_disks(evidence, vm, &boots_with) || boots_with & BOOTS_WITH_BIOS)
+    if (!read_disks(snapshot, vm, &boots_with) || boots_with & BOOTS_WITH_BIOS)
         return NULL;
     if (!boots_with)
         return find_no_device();
@@ -97,41 +97,42 @@ static json_t *diagnose_bios(const Evidence *evidence, const json_t *vm)
                    "Set bootloader: EFI.");
 }
 
-static json_t *diagnose_efi(const Evidence *evidence, const json_t *vm)
+static json_t *diagnose_efi(const Snapshot *snapshot, const json_t *vm)
 {
     unsigned boots_with = 0;
-    if (!read_disks(evidence, vm, &boots_with) || boots_with != BOOTS_WITH_BIOS)
+    if (!read_disks(snapshot, vm, &boots_with) || boots_with != BOOTS_WITH_BIOS)
         return find_no_device();
     return finding("WrongFirmware", "the domain runs with EFI, but its image boots only with BIOS",
                    "Set bootloader: BIOS.");
 }
 
-json_t *boot_diagnose(const Evidence *evidence, const json_t *vm)
+json_t *boot_diagnose(const Snapshot *snapshot, const json_t *vm)
 {
-    const DomainView *domain = evidence_domain(evidence, vm);
+    const DomainView *domain = inspect_snapshot_domain(snapshot, vm);
     if (domain ? !g_str_equal(domain->state, "Running") ||
-                     found_has_guest_agent(&(Found){ .xml = domain->xml })
+                     handle_has_guest_agent(&(DomainHandle){ .xml = domain->xml })
                : !json_at(vm, "status.run"))
         return NULL;
 
     const char *bootloader = json_text_at(vm, "status.firmware.bootloader");
     gboolean is_bios = g_strcmp0(bootloader, "BIOS") == 0;
-    gboolean has_spoken = logs_serial_is_of_this_run(evidence, vm);
-    g_autoptr(GString) log = has_spoken ? logs_read_serial(evidence, vm, NULL) : NULL;
-    BootSign sign = log ? boot_read_sign(log) : SIGN_NONE;
-    if (sign == SIGN_REFUSED && g_strcmp0(bootloader, "EFIWithSecureBoot") == 0)
+    gboolean has_spoken = logs_serial_is_of_this_run(snapshot, vm);
+    g_autoptr(GString) log = has_spoken ? logs_read_serial(snapshot, vm, NULL) : NULL;
+    BootSymptom sign = log ? boot_read_symptom(log) : SYMPTOM_NONE;
+    if (sign == SYMPTOM_REFUSED && g_strcmp0(bootloader, "EFIWithSecureBoot") == 0)
         return finding("SecureBootRefused",
                        "the domain runs, but Secure Boot has refused the image's boot loader or "
                        "kernel, for want of a signature that it trusts",
                        "Use a signed image, or set bootloader: EFI.");
-    if (sign == SIGN_NO_DEVICE && !is_bios)
-        return diagnose_efi(evidence, vm);
-    if (sign == SIGN_LOADER_STUCK)
+    if (sign == SYMPTOM_NO_DEVICE && !is_bios)
+        return diagnose_efi(snapshot, vm);
+    if (sign == SYMPTOM_LOADER_STUCK)
         return finding("BootLoaderStuck", "the domain runs, but its boot loader found no system",
                        "Mend it with dvpnode console, or use another image.");
-    if (sign == SIGN_PANIC)
+    if (sign == SYMPTOM_PANIC)
         return finding("KernelPanic", "the domain runs, but the guest's kernel has panicked",
                        "The serial log tells why. Too little memory is one cause.");
-    return is_bios && !condition_holds(json_at(vm, "status"), "Ready") ? diagnose_bios(evidence, vm)
-                                                                       : NULL;
+    return is_bios && !condition_is_true(json_at(vm, "status"), "Ready")
+               ? diagnose_bios(snapshot, vm)
+               : NULL;
 }

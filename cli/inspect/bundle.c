@@ -51,10 +51,10 @@ static void add_json(json_t *files, const char *name, json_t *value)
     json_decref(value);
 }
 
-static void add_objects(json_t *files, const Evidence *evidence)
+static void add_objects(json_t *files, const Snapshot *snapshot)
 {
     for (const Kind *kind = kinds; kind < kinds + KIND_COUNT; kind++) {
-        g_autoptr(GPtrArray) objects = evidence_list(evidence, kind->id);
+        g_autoptr(GPtrArray) objects = inspect_snapshot_list(snapshot, kind->id);
         g_autofree char *name = g_strconcat("objects/", kind->plural, ".json", NULL);
         g_autoptr(json_t) items = json_array();
         for (guint i = 0; i < objects->len; i++) {
@@ -84,9 +84,9 @@ static void drop_free_text(xmlNode *parent)
     }
 }
 
-static char *print_domain(const Evidence *evidence, const json_t *vm)
+static char *print_domain(const Snapshot *snapshot, const json_t *vm)
 {
-    const DomainView *domain = evidence_domain(evidence, vm);
+    const DomainView *domain = inspect_snapshot_domain(snapshot, vm);
     if (!domain || !domain->xml)
         return NULL;
     g_autoptr(xmlDoc) copy = xmlCopyDoc(domain->xml, 1);
@@ -94,10 +94,10 @@ static char *print_domain(const Evidence *evidence, const json_t *vm)
     return xml_print(copy);
 }
 
-static char *read_firmware_lines(const Evidence *evidence, const json_t *vm)
+static char *read_firmware_lines(const Snapshot *snapshot, const json_t *vm)
 {
-    g_autoptr(GString) log = logs_read_serial(evidence, vm, NULL);
-    g_autofree char *text = log ? logs_tame(log->str, log->len) : g_strdup("");
+    g_autoptr(GString) log = logs_read_serial(snapshot, vm, NULL);
+    g_autofree char *text = log ? logs_sanitize(log->str, log->len) : g_strdup("");
     g_autoptr(json_t) lines = logs_last_lines(text, FIRMWARE_LINES);
     GString *kept = g_string_new(NULL);
     size_t i;
@@ -109,11 +109,11 @@ static char *read_firmware_lines(const Evidence *evidence, const json_t *vm)
     return g_string_free(kept, FALSE);
 }
 
-static void add_machine(json_t *files, const Evidence *evidence, const json_t *vm)
+static void add_machine(json_t *files, const Snapshot *snapshot, const json_t *vm)
 {
     g_autofree char *domain = plan_domain_name(vm);
     g_autofree char *report_name = g_strconcat("machines/", domain, "/inspect.json", NULL);
-    json_t *report = inspect_object_report(evidence, vm);
+    json_t *report = inspect_object_report(snapshot, vm);
     json_put(report, "logs", NULL);
     add_json(files, report_name, report);
 
@@ -122,9 +122,9 @@ static void add_machine(json_t *files, const Evidence *evidence, const json_t *v
         const char *name;
         char *text;
     } parts[] = {
-        { "domain.xml", print_domain(evidence, vm) },
-        { "firmware.log", read_firmware_lines(evidence, vm) },
-        { "qemu.log", qemu ? redact_log(qemu->str, evidence->objects) : NULL },
+        { "domain.xml", print_domain(snapshot, vm) },
+        { "firmware.log", read_firmware_lines(snapshot, vm) },
+        { "qemu.log", qemu ? redact_log(qemu->str, snapshot->objects) : NULL },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
         g_autofree char *name = g_build_filename("machines", domain, parts[i].name, NULL);
@@ -170,27 +170,27 @@ static void add_journal(json_t *files)
     add_text(files, "journal.log", log->str);
 }
 
-static json_t *collect(const Evidence *evidence)
+static json_t *collect(const Snapshot *snapshot)
 {
     static const char *const kernel_files[] = { "version", "meminfo", "modules" };
     json_t *files = json_pack("{s:s}", "README", README);
-    add_json(files, "host.json", inspect_host_report(evidence));
-    if (!evidence->objects_error)
+    add_json(files, "host.json", inspect_host_report(snapshot));
+    if (!snapshot->objects_error)
         add_json(files, "storage.json",
-                 inspect_storage_report(evidence->config, evidence->objects));
+                 inspect_storage_report(snapshot->config, snapshot->objects));
     /* A line that is not understood may be a misspelt proxy. */
-    if (!evidence->config_error)
-        add_configuration(files, evidence->config);
+    if (!snapshot->config_error)
+        add_configuration(files, snapshot->config);
     add_journal(files);
     for (size_t i = 0; i < G_N_ELEMENTS(kernel_files); i++) {
         g_autofree char *name = g_strconcat("proc/", kernel_files[i], NULL);
         g_autofree char *text = file_read_in("/", name);
         add_text(files, name, text);
     }
-    add_objects(files, evidence);
-    g_autoptr(GPtrArray) machines = evidence_list(evidence, KIND_VM);
+    add_objects(files, snapshot);
+    g_autoptr(GPtrArray) machines = inspect_snapshot_list(snapshot, KIND_VM);
     for (guint i = 0; i < machines->len; i++)
-        add_machine(files, evidence, machines->pdata[i]);
+        add_machine(files, snapshot, machines->pdata[i]);
     return files;
 }
 
@@ -220,9 +220,9 @@ static gboolean write_archive(int fd, json_t *files, GError **error)
            fail(error, ERROR_FAILED, "%s", g_strerror(archive_errno(archive)));
 }
 
-json_t *inspect_write_bundle(const Evidence *evidence, const char *path, GError **error)
+json_t *inspect_write_bundle(const Snapshot *snapshot, const char *path, GError **error)
 {
-    g_autoptr(json_t) files = collect(evidence);
+    g_autoptr(json_t) files = collect(snapshot);
     g_auto(Descriptor) fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0) {
         fail_errno(error, "--bundle takes the name of a new file, and %s cannot be made", path);

@@ -12,7 +12,7 @@
 
 enum {
     /* A group's instances mostly fail alike. */
-    MOST_UNFOLDED = 3,
+    MAX_UNFOLDED = 3,
 };
 
 /* At `path` lies a name, a reference or a list of references. */
@@ -50,7 +50,7 @@ static const Reference references[] = {
 };
 
 typedef struct {
-    const Evidence *evidence;
+    const Snapshot *snapshot;
     const char *namespace; /* For a class, which has none of its own. */
     json_t *links;
     GHashTable *listed; /* Each object comes once, which also ends a loop of sources. */
@@ -58,12 +58,13 @@ typedef struct {
 
 static void add_object(Walk *walk, int depth, KindId kind, const char *namespace, const char *name);
 
-const json_t *inspect_machine_of(const Evidence *evidence, const json_t *object)
+const json_t *inspect_machine_of(const Snapshot *snapshot, const json_t *object)
 {
     KindId kind = object_kind(object)->id;
     if (kind != KIND_INSTANCE)
         return kind == KIND_VM ? object : NULL;
-    json_t *vm = evidence_find(evidence, KIND_VM, object_namespace(object), object_name(object));
+    json_t *vm =
+        inspect_snapshot_find(snapshot, KIND_VM, object_namespace(object), object_name(object));
     return vm && object_is_owned_by(vm, object) ? vm : NULL;
 }
 
@@ -98,7 +99,7 @@ static void add_gpus(Walk *walk, int depth, const json_t *vm)
     size_t i;
     json_t *claim;
     json_array_foreach (claims, i, claim) {
-        const PciFunction *card = gpu_claim_find(claim, walk->evidence->survey->inventory);
+        const PciFunction *card = gpu_claim_find(claim, walk->snapshot->scan->inventory);
         const char *model = json_text_at(claim, json_at(claim, "name") ? "name" : "pciID");
         g_autofree char *message =
             card ? g_strconcat(model, ", on ", card->driver ? card->driver : "no driver", NULL)
@@ -112,7 +113,7 @@ static void add_gpus(Walk *walk, int depth, const json_t *vm)
 
 static void add_domain(Walk *walk, int depth, const json_t *vm)
 {
-    const DomainView *domain = evidence_domain(walk->evidence, vm);
+    const DomainView *domain = inspect_snapshot_domain(walk->snapshot, vm);
     g_autofree char *name = plan_domain_name(vm);
     g_autofree char *type = domain && domain->xml ? xml_query(domain->xml, "/domain/@type") : NULL;
     const char *state = domain ? domain->state : "Unknown";
@@ -140,11 +141,11 @@ static json_t *add_alone(Walk *walk, int depth, KindId kind, const char *namespa
 {
     if (!g_hash_table_add(walk->listed, object_key_for(kind, namespace, name)))
         return NULL;
-    json_t *object = evidence_find(walk->evidence, kind, namespace, name);
+    json_t *object = inspect_snapshot_find(walk->snapshot, kind, namespace, name);
     g_autofree char *tip =
         g_strdup_printf("Create the %s %s, or correct the name.", kinds[kind].name, name);
-    json_t *verdict = object ? verdict_of(walk->evidence, object)
-                      : kind == KIND_SECRET && !walk->evidence->knows_secrets
+    json_t *verdict = object ? verdict_of(walk->snapshot, object)
+                      : kind == KIND_SECRET && !walk->snapshot->knows_secrets
                           ? verdict_new(HEALTH_WAITING, "Unknown", "you may not read Secrets", NULL)
                           : verdict_new(HEALTH_BAD, "Missing", "it does not exist", tip);
     add_link(walk, depth, kinds[kind].name, kinds[kind].namespaced ? namespace : NULL, name,
@@ -167,7 +168,7 @@ static void add_object(Walk *walk, int depth, KindId kind, const char *namespace
 /* Until it has a machine, what it waits for is named by its class. */
 static void add_parts(Walk *walk, int depth, const json_t *instance, const json_t *class)
 {
-    if (inspect_machine_of(walk->evidence, instance))
+    if (inspect_machine_of(walk->snapshot, instance))
         add_object(walk, depth, KIND_VM, object_namespace(instance), object_name(instance));
     else if (class)
         add_references(walk, depth, class);
@@ -193,7 +194,7 @@ static void add_group(Walk *walk, const json_t *group)
     json_t *class =
         add_alone(walk, 0, KIND_INSTANCE_CLASS, NULL, json_text_at(group, GROUP_CLASS_FIELD));
     add_alone(walk, 1, KIND_INSTANCE_GROUP, object_namespace(group), object_name(group));
-    g_autoptr(GPtrArray) instances = evidence_list(walk->evidence, KIND_INSTANCE);
+    g_autoptr(GPtrArray) instances = inspect_snapshot_list(walk->snapshot, KIND_INSTANCE);
     g_ptr_array_sort(instances, compare_indexes);
     int unfolded = 0;
     for (guint i = 0; i < instances->len; i++) {
@@ -202,20 +203,21 @@ static void add_group(Walk *walk, const json_t *group)
             continue;
         add_alone(walk, 2, KIND_INSTANCE, object_namespace(instance), object_name(instance));
         const json_t *link = json_array_get(walk->links, json_array_size(walk->links) - 1);
-        if (json_text_is(link, "health", HEALTH_BAD) && unfolded++ < MOST_UNFOLDED)
+        if (json_text_is(link, "health", HEALTH_BAD) && unfolded++ < MAX_UNFOLDED)
             add_parts(walk, 3, instance, class);
     }
 }
 
-json_t *inspect_chain(const Evidence *evidence, const json_t *object)
+json_t *inspect_chain(const Snapshot *snapshot, const json_t *object)
 {
     const char *namespace = object_namespace(object), *name = object_name(object);
     g_autoptr(GHashTable) listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Walk walk = { evidence, namespace ? namespace : DEFAULT_NAMESPACE, json_array(), listed };
-    json_t *instance = namespace ? evidence_find(evidence, KIND_INSTANCE, namespace, name) : NULL;
+    Walk walk = { snapshot, namespace ? namespace : DEFAULT_NAMESPACE, json_array(), listed };
+    json_t *instance =
+        namespace ? inspect_snapshot_find(snapshot, KIND_INSTANCE, namespace, name) : NULL;
     if (object_kind(object)->id == KIND_INSTANCE_GROUP)
         add_group(&walk, object);
-    else if (instance && (instance == object || inspect_machine_of(evidence, instance) == object))
+    else if (instance && (instance == object || inspect_machine_of(snapshot, instance) == object))
         add_instance(&walk, instance);
     else
         add_object(&walk, 0, object_kind(object)->id, namespace, name);

@@ -13,9 +13,9 @@
 #define CGROUPS "/sys/fs/cgroup"
 #define SLOW ", so guests are emulated (TCG) and many times slower"
 
-static gboolean file_matches(const char *folder, const char *name, const char *pattern)
+static gboolean file_matches(const char *dir, const char *name, const char *pattern)
 {
-    g_autofree char *text = file_read_in(folder, name);
+    g_autofree char *text = file_read_in(dir, name);
     return text && g_regex_match_simple(pattern, text, G_REGEX_RAW | G_REGEX_MULTILINE, 0);
 }
 
@@ -43,13 +43,13 @@ static int try_kvm(void)
     return machine < 0 ? errno : 0;
 }
 
-json_t *check_kvm(const Evidence *evidence)
+json_t *check_kvm(const Snapshot *snapshot)
 {
-    if (evidence->config->accelerator == ACCELERATOR_TCG)
+    if (snapshot->config->accelerator == ACCELERATOR_TCG)
         return check_result(CHECK_WARNING, "Set [libvirt] accelerator=auto",
                             "the configuration turns it off" SLOW);
     const char *outcome =
-        evidence->config->accelerator == ACCELERATOR_KVM ? ", so no guest starts" : SLOW;
+        snapshot->config->accelerator == ACCELERATOR_KVM ? ", so no guest starts" : SLOW;
     g_autofree char *cpuinfo = file_read_in("/proc", "cpuinfo");
     gboolean is_guest = file_matches("/proc", "cpuinfo", "^flags.* hypervisor\\b");
     if (!cpuinfo || !accelerator_cpu_can_virtualize(cpuinfo)) {
@@ -72,7 +72,7 @@ json_t *check_kvm(const Evidence *evidence)
         return check_result(CHECK_FAILED,
                             "Stop any other hypervisor; for the cause: dmesg | grep -i kvm",
                             "/dev/kvm cannot make a machine: %s", g_strerror(cause));
-    if (evidence->libvirt && evidence->libvirt->has_q35 && !evidence->libvirt->has_kvm)
+    if (snapshot->libvirt && snapshot->libvirt->has_q35 && !snapshot->libvirt->has_kvm)
         return check_result(CHECK_FAILED,
                             "chgrp kvm /dev/kvm; chmod 660 /dev/kvm; systemctl restart libvirtd",
                             "libvirt's QEMU cannot use /dev/kvm");
@@ -80,9 +80,9 @@ json_t *check_kvm(const Evidence *evidence)
                         is_guest ? ", nested in another hypervisor" : "");
 }
 
-static gboolean has_iommu(const Evidence *evidence)
+static gboolean has_iommu(const Snapshot *snapshot)
 {
-    const GPtrArray *functions = evidence->survey->inventory->functions;
+    const GPtrArray *functions = snapshot->scan->inventory->functions;
     for (guint i = 0; i < functions->len; i++)
         if (((const PciFunction *)functions->pdata[i])->iommu_group != PCI_UNKNOWN)
             return TRUE;
@@ -90,20 +90,20 @@ static gboolean has_iommu(const Evidence *evidence)
 }
 
 /* What only passthrough needs is no failure on a host that has nothing to pass. */
-static json_t *lack_for_gpus(const Evidence *evidence, const char *fix, const char *lack)
+static json_t *lack_for_gpus(const Snapshot *snapshot, const char *fix, const char *lack)
 {
-    const GPtrArray *gpus = evidence->survey->inventory->gpus;
+    const GPtrArray *gpus = snapshot->scan->inventory->gpus;
     for (guint i = 0; i < gpus->len; i++) {
         const PciFunction *gpu = gpus->pdata[i];
-        if (!gpu->boot_display && !gpu_is_reserved(gpu, evidence->gpu_uses))
+        if (!gpu->boot_display && !gpu_is_reserved(gpu, snapshot->gpu_uses))
             return check_result(CHECK_FAILED, fix, "%s, so no GPU can be handed out", lack);
     }
     return check_result(CHECK_SKIPPED, fix, "%s, and no GPU needs it", lack);
 }
 
-json_t *check_iommu(const Evidence *evidence)
+json_t *check_iommu(const Snapshot *snapshot)
 {
-    if (has_iommu(evidence))
+    if (has_iommu(snapshot))
         return check_result(CHECK_OK, NULL, "on");
     g_autofree char *removal = advise_removal("^(intel_|amd_)?iommu=off");
     const char *fix =
@@ -112,15 +112,15 @@ json_t *check_iommu(const Evidence *evidence)
         : g_file_test("/sys/firmware/acpi/tables/DMAR", G_FILE_TEST_EXISTS)
             ? "Boot with the kernel arguments intel_iommu=on iommu=pt"
             : "Turn on VT-d in the host's firmware, and boot with intel_iommu=on iommu=pt";
-    return lack_for_gpus(evidence, fix, "off");
+    return lack_for_gpus(snapshot, fix, "off");
 }
 
-json_t *check_interrupt_remapping(const Evidence *evidence)
+json_t *check_interrupt_remapping(const Snapshot *snapshot)
 {
     /* The kernel puts this before the name of each interrupt controller that remaps. */
     if (file_matches("/proc", "interrupts", " IR-(IO-APIC|PCI-MSI)"))
         return check_result(CHECK_OK, NULL, "on");
-    if (!has_iommu(evidence))
+    if (!has_iommu(snapshot))
         return check_result(CHECK_SKIPPED, NULL, "off, like the IOMMU");
     g_autofree char *removal = advise_removal("^(intremap=off|nointremap)");
     const char *fix = removal ? removal
@@ -130,10 +130,10 @@ json_t *check_interrupt_remapping(const Evidence *evidence)
         return check_result(
             CHECK_WARNING, fix,
             "off, and allow_unsafe_interrupts lets a guest with a GPU attack the host");
-    return lack_for_gpus(evidence, fix, "off");
+    return lack_for_gpus(snapshot, fix, "off");
 }
 
-json_t *check_vfio(const Evidence *evidence)
+json_t *check_vfio(const Snapshot *snapshot)
 {
     if (g_file_test("/sys/bus/pci/drivers/" VFIO_DRIVER, G_FILE_TEST_IS_DIR))
         return check_result(CHECK_OK, NULL, VFIO_DRIVER " is loaded");
@@ -142,7 +142,7 @@ json_t *check_vfio(const Evidence *evidence)
     g_autofree char *modules = g_build_filename("/lib/modules", kernel.release, NULL);
     if (file_matches(modules, "modules.dep", "/" VFIO_DRIVER "\\.ko[.a-z]*:"))
         return check_result(CHECK_OK, NULL, VFIO_DRIVER " is loaded when it is needed");
-    return lack_for_gpus(evidence,
+    return lack_for_gpus(snapshot,
                          "apt install linux-image-amd64, boot that, then: modprobe " VFIO_DRIVER,
                          "the kernel lacks " VFIO_DRIVER);
 }
@@ -155,7 +155,7 @@ static gboolean has_controller(const char *name, const char *file_of_v1)
            g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
-json_t *check_cgroups(const Evidence *evidence)
+json_t *check_cgroups(const Snapshot *snapshot)
 {
     g_autofree char *removal = advise_removal("^cgroup_disable=.*cpu");
     const char *fix =
@@ -163,7 +163,7 @@ json_t *check_cgroups(const Evidence *evidence)
     if (!has_controller("cpu", "cpu.shares"))
         return check_result(CHECK_FAILED, fix, "no cpu controller, which coreFraction needs");
     if (!has_controller("cpuset", "cpuset.cpus"))
-        return check_result(evidence->config->host.shared_cpus ? CHECK_FAILED : CHECK_WARNING, fix,
+        return check_result(snapshot->config->host.shared_cpus ? CHECK_FAILED : CHECK_WARNING, fix,
                             "no cpuset controller, which dedicated cores and NUMA cells need");
     return check_result(CHECK_OK, NULL, "v%d, with cpu and cpuset",
                         g_file_test(CGROUPS "/cgroup.controllers", G_FILE_TEST_EXISTS) ? 2 : 1);

@@ -5,10 +5,10 @@
 
 static json_t *check_bridge(const char *name)
 {
-    g_autofree char *folder = g_build_filename("/sys/class/net", name, NULL);
-    g_autofree char *ports_folder = g_build_filename(folder, "brif", NULL);
-    g_autoptr(GDir) ports = g_dir_open(ports_folder, 0, NULL);
-    g_autofree char *flags = file_read_in(folder, "flags");
+    g_autofree char *dir = g_build_filename("/sys/class/net", name, NULL);
+    g_autofree char *ports_dir = g_build_filename(dir, "brif", NULL);
+    g_autoptr(GDir) ports = g_dir_open(ports_dir, 0, NULL);
+    g_autofree char *flags = file_read_in(dir, "flags");
     g_autofree char *add = g_strdup_printf("ip link add %s up type bridge", name);
     g_autofree char *raise = g_strdup_printf("ip link set %s up", name);
     g_autofree char *join = g_strdup_printf("ip link set INTERFACE master %s", name);
@@ -26,22 +26,22 @@ static json_t *check_bridge(const char *name)
 }
 
 /* NULL if the subnet is fine. Before the network exists, it is the one that the Host records. */
-static json_t *check_subnet(const Evidence *evidence, const NetworkState *network)
+static json_t *check_subnet(const Snapshot *snapshot, const NetworkState *network)
 {
-    Subnet configured = evidence->config->subnet, subnet = network->subnet;
-    g_autoptr(GPtrArray) hosts = evidence_list(evidence, KIND_HOST);
+    Subnet configured = snapshot->config->subnet, subnet = network->subnet;
+    g_autoptr(GPtrArray) hosts = inspect_snapshot_list(snapshot, KIND_HOST);
     const char *recorded =
         hosts->len ? json_text_at(hosts->pdata[0], "status.network.subnet") : NULL;
     if (!network->defined && !subnet_is_known(configured) && recorded)
         subnet_parse(recorded, &subnet, NULL);
 
-    g_autofree char *refusal = network_state_refuse_change(network, configured);
+    g_autofree char *blocker = network_state_change_blocker(network, configured);
     g_autofree char *configured_overlap =
-        refusal ? routes_find_overlap(network->used, configured) : NULL;
-    if (refusal)
+        blocker ? routes_find_overlap(network->used, configured) : NULL;
+    if (blocker)
         return check_result(CHECK_FAILED,
                             configured_overlap ? NETWORK_OVERLAP_TIP : NETWORK_CHANGE_TIP, "%s",
-                            refusal);
+                            blocker);
     if (network->defined && subnet_is_known(configured) && !subnet_equal(configured, subnet)) {
         g_autofree char *present = subnet_format(subnet), *wanted = subnet_format(configured);
         return check_result(CHECK_FAILED, "systemctl restart dvpnode",
@@ -61,14 +61,14 @@ static json_t *check_subnet(const Evidence *evidence, const NetworkState *networ
     return NULL;
 }
 
-static json_t *check_nat(const Evidence *evidence)
+static json_t *check_nat(const Snapshot *snapshot)
 {
-    const char *name = evidence->config->network_name;
-    const NetworkState *network = &evidence->network;
-    if (evidence->network_error)
+    const char *name = snapshot->config->network_name;
+    const NetworkState *network = &snapshot->network;
+    if (snapshot->network_error)
         return check_result(CHECK_FAILED, "systemctl restart libvirtd", "%s",
-                            evidence->network_error->message);
-    json_t *fault = check_subnet(evidence, network);
+                            snapshot->network_error->message);
+    json_t *fault = check_subnet(snapshot, network);
     if (fault)
         return fault;
 
@@ -92,10 +92,10 @@ static json_t *check_nat(const Evidence *evidence)
     return check_result(CHECK_OK, NULL, "NAT, %s on %s", subnet, network->bridge);
 }
 
-json_t *check_network(const Evidence *evidence)
+json_t *check_network(const Snapshot *snapshot)
 {
-    if (evidence->config->bridge)
-        return check_bridge(evidence->config->bridge);
-    return evidence->libvirt ? check_nat(evidence)
+    if (snapshot->config->bridge)
+        return check_bridge(snapshot->config->bridge);
+    return snapshot->libvirt ? check_nat(snapshot)
                              : check_result(CHECK_SKIPPED, NULL, "unknown without libvirt");
 }

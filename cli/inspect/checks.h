@@ -14,14 +14,14 @@ json_t *check_result(CheckResult result, const char *fix, const char *format, ..
     G_GNUC_PRINTF(3, 4);
 
 /* Each has a name, a status and a message, and perhaps a fix. */
-json_t *checks_run(const Evidence *evidence);
+json_t *checks_run(const Snapshot *snapshot);
 
 /* check_kernel.c */
-json_t *check_kvm(const Evidence *evidence);
-json_t *check_iommu(const Evidence *evidence);
-json_t *check_interrupt_remapping(const Evidence *evidence);
-json_t *check_vfio(const Evidence *evidence);
-json_t *check_cgroups(const Evidence *evidence);
+json_t *check_kvm(const Snapshot *snapshot);
+json_t *check_iommu(const Snapshot *snapshot);
+json_t *check_interrupt_remapping(const Snapshot *snapshot);
+json_t *check_vfio(const Snapshot *snapshot);
+json_t *check_cgroups(const Snapshot *snapshot);
 
 /* check_network.c */
-json_t *check_network(const Evidence *evidence);
+json_t *check_network(const Snapshot *snapshot);

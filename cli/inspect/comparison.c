@@ -34,7 +34,9 @@ static void add_sizes(json_t *rows, const char *field, const char *wanted, gint6
 static const char *wanted_power(const json_t *vm)
 {
     const char *held = json_text_at(vm, "status.hold.state");
-    Hold hold = !held ? HOLD_NONE : g_str_equal(held, "Stopped") ? HOLD_STOPPED : HOLD_STARTED;
+    PowerOverride hold = !held                          ? OVERRIDE_NONE
+                         : g_str_equal(held, "Stopped") ? OVERRIDE_STOPPED
+                                                        : OVERRIDE_STARTED;
     RunPolicy policy = run_policy_parse(json_text_at(vm, "spec.runPolicy"));
     gboolean is_left_on = json_at(vm, "status.run") && !power_wants_off(policy, hold);
     return power_wants_on(policy, hold) || is_left_on ? "Running" : "Off";
@@ -79,10 +81,10 @@ static gint64 count_wanted_disks(const json_t *vm)
 }
 
 /* `wanted` has the fields that a machine and a class have in common. `vm` may be NULL. */
-static void compare_machine(json_t *rows, const Evidence *evidence, const json_t *wanted,
+static void compare_machine(json_t *rows, const Snapshot *snapshot, const json_t *wanted,
                             const json_t *vm)
 {
-    const DomainView *domain = vm ? evidence_domain(evidence, vm) : NULL;
+    const DomainView *domain = vm ? inspect_snapshot_domain(snapshot, vm) : NULL;
     xmlDoc *xml = domain && !g_str_equal(domain->state, "Off") ? domain->xml : NULL;
     const char *fraction = json_text_at(wanted, "cpu.coreFraction");
     const char *given = xml ? json_text_at(vm, "status.run.settings.cpu.coreFraction") : NULL;
@@ -106,18 +108,18 @@ static void compare_machine(json_t *rows, const Evidence *evidence, const json_t
                                                       : NULL);
 }
 
-json_t *inspect_comparison(const Evidence *evidence, const json_t *object)
+json_t *inspect_comparison(const Snapshot *snapshot, const json_t *object)
 {
     json_t *rows = json_array();
     KindId kind = object_kind(object)->id;
-    const json_t *vm = inspect_machine_of(evidence, object);
+    const json_t *vm = inspect_machine_of(snapshot, object);
     json_t *class = kind == KIND_INSTANCE
-                        ? evidence_find(evidence, KIND_INSTANCE_CLASS, NULL,
-                                        json_text_at(object, "spec.instanceClassName"))
+                        ? inspect_snapshot_find(snapshot, KIND_INSTANCE_CLASS, NULL,
+                                                json_text_at(object, "spec.instanceClassName"))
                         : NULL;
     /* On its way, a domain is paused or absent, which is as it should be. */
     if ((class || vm) && !json_text_is(vm, "status.phase", "Migrating"))
-        compare_machine(rows, evidence,
+        compare_machine(rows, snapshot,
                         class ? json_at(class, "spec.virtualMachine") : json_at(vm, "spec"), vm);
     static const char *const counts[] = { "replicas", "readyReplicas", "updatedReplicas" };
     for (size_t i = 0; kind == KIND_INSTANCE_GROUP && i < G_N_ELEMENTS(counts); i++)

@@ -10,16 +10,16 @@
 #include "gpu/tree.h"
 
 /* A switch is handed out with all the others of its group. */
-static GpuRefusal *refusal_of(GpuView view, const PciFunction *function)
+static GpuBlocker *refusal_of(GpuView view, const PciFunction *function)
 {
     if (pci_is_gpu(function))
-        return gpu_refuse(function, view.uses);
+        return gpu_find_blocker(function, view.uses);
     g_autoptr(GPtrArray) together = g_ptr_array_new();
     gpu_add_card(together, function);
     for (guint i = 0; i < function->group->len; i++)
         if (pci_is_nvswitch(function->group->pdata[i]))
             gpu_add_card(together, function->group->pdata[i]);
-    return gpu_refuse_functions(together, view.uses);
+    return gpu_find_functions_blocker(together, view.uses);
 }
 
 static const char *owner_of(GpuView view, const PciFunction *function)
@@ -30,7 +30,7 @@ static const char *owner_of(GpuView view, const PciFunction *function)
 static json_t *list_bars(const PciFunction *function)
 {
     static const char *const words[] = {
-        [BAR_IO] = "IO", [BAR_NARROW] = "Memory32", [BAR_WIDE] = "Memory64"
+        [BAR_IO] = "IO", [BAR_MEM32] = "Memory32", [BAR_MEM64_PREFETCH] = "Memory64"
     };
     json_t *bars = json_array();
     for (int i = 0; i < PCI_BAR_COUNT; i++) {
@@ -55,7 +55,7 @@ static json_t *describe_all(GpuView view, const GPtrArray *functions)
     json_t *items = json_array();
     for (guint i = 0; i < functions->len; i++) {
         const PciFunction *each = functions->pdata[i];
-        g_autoptr(GpuRefusal) refusal = refusal_of(view, each);
+        g_autoptr(GpuBlocker) blocker = refusal_of(view, each);
         json_t *item = json_pack(
             "{s:s, s:s, s:s, s:s, s:i, s:o?, s:s?, s:s, s:s*, s:o, s:o, s:o, s:b, s:s, s:s*}",
             "address", each->address, "pciID", each->id, "name", each->name, "manufacturer",
@@ -63,10 +63,10 @@ static json_t *describe_all(GpuView view, const GPtrArray *functions)
             each->iommu_group == PCI_UNKNOWN ? NULL : json_integer(each->iommu_group), "driver",
             each->driver, "function", pci_function_type(each), "physicalFunction",
             each->physical_function, "companions", pci_addresses(each->companions), "path",
-            list_bridges(each), "bars", list_bars(each), "available", !refusal, "state",
-            refusal ? refusal->state : "Free", "owner", owner_of(view, each));
-        json_put_text(item, "reason", refusal ? refusal->message : NULL);
-        json_put_text(item, "tip", refusal ? refusal->tip : NULL);
+            list_bridges(each), "bars", list_bars(each), "available", !blocker, "state",
+            blocker ? blocker->state : "Free", "owner", owner_of(view, each));
+        json_put_text(item, "reason", blocker ? blocker->message : NULL);
+        json_put_text(item, "tip", blocker ? blocker->tip : NULL);
         json_array_append_new(items, item);
     }
     return items;
@@ -103,29 +103,29 @@ static void add_details(Table *table, const PciFunction *function)
     table_add_cell(table, companions);
 }
 
-static void print_refusal(const PciFunction *function, const GpuRefusal *refusal,
-                          const GpuRefusal *next)
+static void print_refusal(const PciFunction *function, const GpuBlocker *blocker,
+                          const GpuBlocker *next)
 {
-    print_line("%s: %s.", function->address, refusal->message);
-    if (!next || !g_str_equal(next->tip, refusal->tip))
-        print_line("  %s", refusal->tip);
+    print_line("%s: %s.", function->address, blocker->message);
+    if (!next || !g_str_equal(next->tip, blocker->tip))
+        print_line("  %s", blocker->tip);
 }
 
 /* The table says all that there is to say of one that a machine holds. */
 static void print_refusals(GpuView view, const GPtrArray *cards)
 {
-    g_autoptr(GpuRefusal) last = NULL;
+    g_autoptr(GpuBlocker) last = NULL;
     const PciFunction *last_function = NULL;
     for (guint i = 0; i < cards->len; i++) {
-        g_autoptr(GpuRefusal) refusal = refusal_of(view, cards->pdata[i]);
-        if (!refusal || g_str_equal(refusal->state, "Held"))
+        g_autoptr(GpuBlocker) blocker = refusal_of(view, cards->pdata[i]);
+        if (!blocker || g_str_equal(blocker->state, "Held"))
             continue;
         if (last)
-            print_refusal(last_function, last, refusal);
+            print_refusal(last_function, last, blocker);
         else
             printf("\n");
-        gpu_refusal_free(last);
-        last = g_steal_pointer(&refusal);
+        gpu_blocker_free(last);
+        last = g_steal_pointer(&blocker);
         last_function = cards->pdata[i];
     }
     if (last)
@@ -144,7 +144,7 @@ void inspect_gpus_table(GpuView view, gboolean wide)
         table_add_cell(table, headings[i]);
     for (guint i = 0; i < cards->len; i++) {
         const PciFunction *card = cards->pdata[i];
-        g_autoptr(GpuRefusal) refusal = refusal_of(view, card);
+        g_autoptr(GpuBlocker) blocker = refusal_of(view, card);
         table_add_row(table);
         table_add_cell(table, card->address);
         table_add_cell(table, card->id);
@@ -152,7 +152,7 @@ void inspect_gpus_table(GpuView view, gboolean wide)
         add_number(table, card->numa_node);
         add_number(table, card->iommu_group);
         table_add_cell(table, card->driver);
-        table_add_cell(table, refusal ? refusal->state : "Free");
+        table_add_cell(table, blocker ? blocker->state : "Free");
         table_add_cell(table, owner_of(view, card));
         if (wide)
             add_details(table, card);
@@ -172,10 +172,10 @@ static char *label_of(GpuView view, const GpuTree *branch)
                                                : g_strdup_printf("NUMA node %d", first->numa_node);
     if (branch->kind != TREE_DEVICE)
         return g_strdup_printf("%s %s", words[branch->kind], branch->address);
-    g_autoptr(GpuRefusal) refusal = refusal_of(view, first);
+    g_autoptr(GpuBlocker) blocker = refusal_of(view, first);
     const char *owner = owner_of(view, first);
     return g_strdup_printf("%s  %s  %s%s%s", first->address, model_of(first),
-                           refusal ? refusal->state : "Free", owner ? "  " : "",
+                           blocker ? blocker->state : "Free", owner ? "  " : "",
                            owner ? owner : "");
 }
 

@@ -5,10 +5,10 @@
 #include "cli/inspect/redact.h"
 #include "cli/inspect/verdict.h"
 
-static json_t *describe_capacity(const Evidence *evidence)
+static json_t *describe_capacity(const Snapshot *snapshot)
 {
     static const char *const figures[] = { "capacity", "allocatable", "allocated", "free" };
-    g_autoptr(GPtrArray) hosts = evidence_list(evidence, KIND_HOST);
+    g_autoptr(GPtrArray) hosts = inspect_snapshot_list(snapshot, KIND_HOST);
     json_t *status = hosts->len ? json_at(hosts->pdata[0], "status") : NULL;
     json_t *described = json_object();
     if (json_at(status, "capacity")) {
@@ -16,16 +16,16 @@ static json_t *describe_capacity(const Evidence *evidence)
             json_put(described, figures[i], json_deep_copy(json_at(status, figures[i])));
         return described;
     }
-    Amounts capacity = amounts_of_host(evidence->config);
-    json_put(described, "capacity", amounts_record(capacity, capacity));
+    ResourceList capacity = resources_of_host(snapshot->config);
+    json_put(described, "capacity", resources_to_json(capacity, capacity));
     json_put(described, "allocatable",
-             amounts_record(amounts_allocatable(capacity, evidence->config), capacity));
+             resources_to_json(resources_allocatable(capacity, snapshot->config), capacity));
     return described;
 }
 
-static json_t *count_machines(const Evidence *evidence)
+static json_t *count_machines(const Snapshot *snapshot)
 {
-    g_autoptr(GPtrArray) machines = evidence_list(evidence, KIND_VM);
+    g_autoptr(GPtrArray) machines = inspect_snapshot_list(snapshot, KIND_VM);
     json_t *by_phase = json_object();
     for (guint i = 0; i < machines->len; i++) {
         const char *phase = json_text_at(machines->pdata[i], "status.phase");
@@ -35,14 +35,14 @@ static json_t *count_machines(const Evidence *evidence)
     return by_phase;
 }
 
-static json_t *list_attention(const Evidence *evidence)
+static json_t *list_attention(const Snapshot *snapshot)
 {
     json_t *items = json_array();
     for (const Kind *kind = kinds; kind < kinds + KIND_COUNT; kind++) {
-        g_autoptr(GPtrArray) objects = evidence_list(evidence, kind->id);
+        g_autoptr(GPtrArray) objects = inspect_snapshot_list(snapshot, kind->id);
         for (guint i = 0; i < objects->len; i++) {
             const json_t *object = objects->pdata[i];
-            g_autoptr(json_t) verdict = verdict_of(evidence, object);
+            g_autoptr(json_t) verdict = verdict_of(snapshot, object);
             if (!json_text_is(verdict, "health", HEALTH_BAD))
                 continue;
             json_t *item = json_pack("{s:s, s:s*, s:s}", "kind", kind->name, "namespace",
@@ -57,22 +57,22 @@ static json_t *list_attention(const Evidence *evidence)
     return items;
 }
 
-json_t *inspect_host_report(const Evidence *evidence)
+json_t *inspect_host_report(const Snapshot *snapshot)
 {
-    json_t *checks = checks_run(evidence), *check;
+    json_t *checks = checks_run(snapshot), *check;
     gboolean passed = TRUE;
     size_t i;
     json_array_foreach (checks, i, check)
         passed &= !json_text_is(check, "status", "failed");
-    GpuView view = { evidence->survey->inventory, evidence->gpu_uses };
+    GpuView view = { snapshot->scan->inventory, snapshot->gpu_uses };
     json_t *report =
         json_pack("{s:s, s:s, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "host", g_get_host_name(),
                   "version", DVPNODE_VERSION, "passed", passed, "checks", checks, "caveats",
-                  verdict_caveats(evidence), "resources", describe_capacity(evidence), "machines",
-                  count_machines(evidence), "gpus", inspect_gpus_list(view), "storage",
-                  inspect_storage_summary(evidence->config, evidence->objects), "attention",
-                  list_attention(evidence));
-    if (evidence->objects_error) {
+                  verdict_caveats(snapshot), "resources", describe_capacity(snapshot), "machines",
+                  count_machines(snapshot), "gpus", inspect_gpus_list(view), "storage",
+                  inspect_storage_summary(snapshot->config, snapshot->objects), "attention",
+                  list_attention(snapshot));
+    if (snapshot->objects_error) {
         json_object_set_new(report, "machines", json_null());
         json_object_set_new(report, "attention", json_null());
     }

@@ -23,22 +23,22 @@ void inspect_storage_table(const json_t *report);
 void inspect_storage_classes_table(const json_t *report);
 
 /* host.c */
-json_t *inspect_host_report(const Evidence *evidence);
+json_t *inspect_host_report(const Snapshot *snapshot);
 
 /* object.c */
-json_t *inspect_object_report(const Evidence *evidence, const json_t *object);
+json_t *inspect_object_report(const Snapshot *snapshot, const json_t *object);
 
 /* chain.c. The links in the order of a tree's lines, each with its depth. */
-json_t *inspect_chain(const Evidence *evidence, const json_t *object);
+json_t *inspect_chain(const Snapshot *snapshot, const json_t *object);
 /* The machine that is the object or its part, or NULL. */
-const json_t *inspect_machine_of(const Evidence *evidence, const json_t *object);
+const json_t *inspect_machine_of(const Snapshot *snapshot, const json_t *object);
 
 /* comparison.c */
-json_t *inspect_comparison(const Evidence *evidence, const json_t *object);
+json_t *inspect_comparison(const Snapshot *snapshot, const json_t *object);
 
 /* print.c */
 void inspect_print_host(const json_t *report);
 void inspect_print_object(const json_t *report);
 
 /* bundle.c. Returns the names of the archive's files. */
-json_t *inspect_write_bundle(const Evidence *evidence, const char *path, GError **error);
+json_t *inspect_write_bundle(const Snapshot *snapshot, const char *path, GError **error);

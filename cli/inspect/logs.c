@@ -40,26 +40,26 @@ static GString *read_log(const char *path, GError **error)
                                                                              : NULL;
 }
 
-static char *serial_path(const Evidence *evidence, const json_t *vm)
+static char *serial_path(const Snapshot *snapshot, const json_t *vm)
 {
-    g_autofree char *folder = config_machine_folder(evidence->config, object_uid(vm));
-    return plan_serial_log_path(folder);
+    g_autofree char *dir = config_machine_dir(snapshot->config, object_uid(vm));
+    return plan_serial_log_path(dir);
 }
 
-GString *logs_read_serial(const Evidence *evidence, const json_t *vm, GError **error)
+GString *logs_read_serial(const Snapshot *snapshot, const json_t *vm, GError **error)
 {
-    g_autofree char *path = serial_path(evidence, vm);
-    if (!evidence->agent || access(path, R_OK) == 0)
+    g_autofree char *path = serial_path(snapshot, vm);
+    if (!snapshot->agent || access(path, R_OK) == 0)
         return read_log(path, error);
     g_autofree char *machine =
         kind_path(&kinds[KIND_VM], NULL, object_namespace(vm), object_name(vm));
     g_autofree char *url = g_strconcat(machine, "/log", NULL);
-    return client_get_bytes(evidence->agent, url, error);
+    return client_get_bytes(snapshot->agent, url, error);
 }
 
-gboolean logs_serial_is_of_this_run(const Evidence *evidence, const json_t *vm)
+gboolean logs_serial_is_of_this_run(const Snapshot *snapshot, const json_t *vm)
 {
-    g_autofree char *path = serial_path(evidence, vm);
+    g_autofree char *path = serial_path(snapshot, vm);
     struct stat log;
     return stat(path, &log) == 0 && log.st_size > 0 &&
            log.st_mtime >= clock_parse(json_text_at(vm, "status.run.startedAt"));
@@ -87,12 +87,12 @@ GString *logs_read_qemu(const json_t *vm, GError **error)
     return kept;
 }
 
-char *logs_tame(const char *bytes, size_t length)
+char *logs_sanitize(const char *bytes, size_t length)
 {
-    g_autoptr(Tamer) tamer = tamer_new();
-    g_autofree char *most = tamer_feed(tamer, bytes, length);
-    g_autofree char *rest = tamer_finish(tamer);
-    return g_strconcat(most, rest, NULL);
+    g_autoptr(Sanitizer) tamer = sanitizer_new();
+    g_autofree char *max = sanitizer_feed(tamer, bytes, length);
+    g_autofree char *rest = sanitizer_finish(tamer);
+    return g_strconcat(max, rest, NULL);
 }
 
 json_t *logs_last_lines(const char *text, unsigned count)

@@ -5,7 +5,7 @@
 #include "cli/inspect/verdict.h"
 
 enum {
-    MOST_EVENTS = 8,
+    MAX_EVENTS = 8,
     SERIAL_LINES = 10,
     QEMU_LINES = 5,
 };
@@ -68,7 +68,7 @@ static const json_t *find_cause(const json_t *chain, const json_t *object)
 
 /* A halt is told by the group, whose tip is the way out. Otherwise a fault in an instance says
  * more, and may be one that a status from before the agent went down does not know of. */
-static json_t *copy_group_cause(const Evidence *evidence, const json_t *chain, const json_t *group)
+static json_t *copy_group_cause(const Snapshot *snapshot, const json_t *chain, const json_t *group)
 {
     const json_t *class = json_array_get(chain, 0), *own = json_array_get(chain, 1);
     if (json_text_is(group, "status.phase", "Halted"))
@@ -80,9 +80,9 @@ static json_t *copy_group_cause(const Evidence *evidence, const json_t *chain, c
     json_array_foreach (chain, i, link) {
         if (object_kind(link) != &kinds[KIND_INSTANCE] || !json_text_is(link, "health", HEALTH_BAD))
             continue;
-        const json_t *instance = evidence_find(evidence, KIND_INSTANCE, object_namespace(group),
-                                               json_text_at(link, "name"));
-        g_autoptr(json_t) its_chain = inspect_chain(evidence, instance);
+        const json_t *instance = inspect_snapshot_find(
+            snapshot, KIND_INSTANCE, object_namespace(group), json_text_at(link, "name"));
+        g_autoptr(json_t) its_chain = inspect_chain(snapshot, instance);
         return json_deep_copy(find_cause(its_chain, instance));
     }
     return json_text_is(own, "health", HEALTH_GOOD) ? NULL : json_deep_copy(own);
@@ -95,12 +95,12 @@ static int compare_versions(gconstpointer a, gconstpointer b)
     return (first > second) - (first < second);
 }
 
-static gboolean concerns(const Evidence *evidence, const json_t *event, const json_t *chain)
+static gboolean concerns(const Snapshot *snapshot, const json_t *event, const json_t *chain)
 {
     json_t *about = json_at(event, "involvedObject"), *link;
-    json_t *object = object_kind(about) ? evidence_find(evidence, object_kind(about)->id,
-                                                        json_text_at(about, "namespace"),
-                                                        json_text_at(about, "name"))
+    json_t *object = object_kind(about) ? inspect_snapshot_find(snapshot, object_kind(about)->id,
+                                                                json_text_at(about, "namespace"),
+                                                                json_text_at(about, "name"))
                                         : NULL;
     size_t i;
     json_array_foreach (object ? chain : NULL, i, link)
@@ -121,14 +121,14 @@ static gboolean repeats(const json_t *event, const json_t *told)
     return FALSE;
 }
 
-static json_t *list_events(const Evidence *evidence, const json_t *chain)
+static json_t *list_events(const Snapshot *snapshot, const json_t *chain)
 {
-    g_autoptr(GPtrArray) events = evidence_list(evidence, KIND_EVENT);
+    g_autoptr(GPtrArray) events = inspect_snapshot_list(snapshot, KIND_EVENT);
     g_ptr_array_sort(events, compare_versions);
     json_t *told = json_array();
-    for (guint i = events->len; i-- > 0 && json_array_size(told) < MOST_EVENTS;) {
+    for (guint i = events->len; i-- > 0 && json_array_size(told) < MAX_EVENTS;) {
         json_t *event = events->pdata[i];
-        if (!concerns(evidence, event, chain) || repeats(event, told))
+        if (!concerns(snapshot, event, chain) || repeats(event, told))
             continue;
         json_array_insert_new(
             told, 0,
@@ -141,44 +141,44 @@ static json_t *list_events(const Evidence *evidence, const json_t *chain)
     return told;
 }
 
-static json_t *describe_log(const Evidence *evidence, const GString *log, const GError *error,
+static json_t *describe_log(const Snapshot *snapshot, const GString *log, const GError *error,
                             unsigned count)
 {
     json_t *described = json_object();
-    g_autofree char *tamed = log ? logs_tame(log->str, log->len) : g_strdup("");
-    g_autofree char *safe = redact_log(tamed, evidence->objects);
+    g_autofree char *tamed = log ? logs_sanitize(log->str, log->len) : g_strdup("");
+    g_autofree char *safe = redact_log(tamed, snapshot->objects);
     json_put(described, "lines", logs_last_lines(safe, count));
     json_put_text(described, "error", error ? error->message : NULL);
     return described;
 }
 
-static void add_logs(json_t *report, const Evidence *evidence, const json_t *vm)
+static void add_logs(json_t *report, const Snapshot *snapshot, const json_t *vm)
 {
     g_autoptr(GError) serial_error = NULL;
     g_autoptr(GError) qemu_error = NULL;
-    g_autoptr(GString) serial = logs_read_serial(evidence, vm, &serial_error);
+    g_autoptr(GString) serial = logs_read_serial(snapshot, vm, &serial_error);
     g_autoptr(GString) qemu = logs_read_qemu(vm, &qemu_error);
-    json_put(report, "logs.serial", describe_log(evidence, serial, serial_error, SERIAL_LINES));
-    json_put(report, "logs.qemu", describe_log(evidence, qemu, qemu_error, QEMU_LINES));
+    json_put(report, "logs.serial", describe_log(snapshot, serial, serial_error, SERIAL_LINES));
+    json_put(report, "logs.qemu", describe_log(snapshot, qemu, qemu_error, QEMU_LINES));
 }
 
-json_t *inspect_object_report(const Evidence *evidence, const json_t *object)
+json_t *inspect_object_report(const Snapshot *snapshot, const json_t *object)
 {
-    json_t *chain = inspect_chain(evidence, object);
+    json_t *chain = inspect_chain(snapshot, object);
     json_t *cause = object_kind(object)->id == KIND_INSTANCE_GROUP
-                        ? copy_group_cause(evidence, chain, object)
+                        ? copy_group_cause(snapshot, chain, object)
                         : json_deep_copy(find_cause(chain, object));
     json_object_del(cause, "depth");
     json_t *users = json_at(object, "status.usedBy");
     json_t *report = json_pack(
         "{s:s, s:s*, s:s, s:o?, s:o, s:o, s:o, s:o, s:o}", "kind", object_kind(object)->name,
         "namespace", object_namespace(object), "name", object_name(object), "cause", cause,
-        "caveats", verdict_caveats(evidence), "chain", chain, "usedBy",
+        "caveats", verdict_caveats(snapshot), "chain", chain, "usedBy",
         users ? json_deep_copy(users) : json_array(), "comparison",
-        inspect_comparison(evidence, object), "events", list_events(evidence, chain));
-    const json_t *vm = inspect_machine_of(evidence, object);
+        inspect_comparison(snapshot, object), "events", list_events(snapshot, chain));
+    const json_t *vm = inspect_machine_of(snapshot, object);
     if (vm)
-        add_logs(report, evidence, vm);
+        add_logs(report, snapshot, vm);
     redact_texts(report, redact_urls);
     return report;
 }

@@ -114,7 +114,7 @@ static void print_resources(const json_t *resources)
 }
 
 /* "2 Running, 1 Stopped" */
-static char *tell_counts(json_t *counts)
+static char *format_counts(json_t *counts)
 {
     GString *text = g_string_new(json_object_size(counts) ? NULL : "none");
     const char *word;
@@ -139,7 +139,7 @@ static void add_gpus(Table *table, const json_t *gpus)
     }
     const char *model;
     json_object_foreach (models, model, item) {
-        g_autofree char *counts = tell_counts(item);
+        g_autofree char *counts = format_counts(item);
         g_autofree char *text = g_strconcat(model, ": ", counts, NULL);
         add_field(table, "GPUs:", COLOUR_NONE, text);
     }
@@ -191,7 +191,7 @@ void inspect_print_host(const json_t *report)
         printf("\n");
     }
     g_autoptr(Table) table = table_new();
-    g_autofree char *machines = tell_counts(json_at(report, "machines"));
+    g_autofree char *machines = format_counts(json_at(report, "machines"));
     gboolean knows_objects = json_is_array(json_at(report, "attention"));
     add_field(table, "Machines:", COLOUR_NONE, knows_objects ? machines : "unknown");
     add_gpus(table, json_at(report, "gpus.items"));

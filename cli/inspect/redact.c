@@ -13,7 +13,7 @@
     "|drain-requested)$"
 
 enum {
-    SHORTEST_SECRET = 6,
+    MIN_SECRET = 6,
 };
 
 char *redact_credentials(const char *text)
@@ -138,7 +138,7 @@ char *redact_log(const char *text, const GPtrArray *objects)
         add_secrets(secrets, objects->pdata[i]);
     g_autoptr(GString) log = g_string_new(text);
     g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_keys(secrets), longest_first);
-    for (GList *each = sorted; each && strlen(each->data) >= SHORTEST_SECRET; each = each->next)
+    for (GList *each = sorted; each && strlen(each->data) >= MIN_SECRET; each = each->next)
         if (g_utf8_validate(each->data, -1, NULL))
             g_string_replace(log, each->data, HIDDEN, 0);
     return redact_credentials(log->str);

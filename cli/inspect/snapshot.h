@@ -19,25 +19,25 @@ typedef struct {
     GHashTable *by_key;
     gboolean knows_secrets; /* A viewer may not read them. */
 
-    GpuSurvey *survey; /* These two are there after evidence_survey_gpus. */
+    GpuScan *scan; /* These two are there after inspect_snapshot_scan_gpus. */
     GpuUses *gpu_uses;
     Overview *libvirt; /* NULL until it has been asked, and with `libvirt_error`. */
     GError *libvirt_error;
     NetworkState network; /* Read along with `libvirt`. */
     GError *network_error;
     GHashTable *domains_from_files;
-} Evidence;
+} Snapshot;
 
-Evidence *evidence_new(const Options *options, const Config *config);
-void evidence_free(Evidence *evidence);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Evidence, evidence_free)
+Snapshot *inspect_snapshot_new(const Options *options, const Config *config);
+void inspect_snapshot_free(Snapshot *snapshot);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, inspect_snapshot_free)
 
 /* It asks libvirt too, if there is a GPU to hand out or `always` is set. */
-void evidence_survey_gpus(Evidence *evidence, gboolean always);
+void inspect_snapshot_scan_gpus(Snapshot *snapshot, gboolean always);
 
-json_t *evidence_find(const Evidence *evidence, KindId kind, const char *namespace,
-                      const char *name);
-GPtrArray *evidence_list(const Evidence *evidence, KindId kind);
+json_t *inspect_snapshot_find(const Snapshot *snapshot, KindId kind, const char *namespace,
+                              const char *name);
+GPtrArray *inspect_snapshot_list(const Snapshot *snapshot, KindId kind);
 
 /* NULL if nothing tells. One that is not defined is off, and has no XML. */
-const DomainView *evidence_domain(const Evidence *evidence, const json_t *vm);
+const DomainView *inspect_snapshot_domain(const Snapshot *snapshot, const json_t *vm);

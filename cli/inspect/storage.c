@@ -14,18 +14,18 @@ static void add_to(json_t *item, const char *field, gint64 amount)
 
 static json_t *describe_class(const Config *config, const json_t *class)
 {
-    const char *folder = config_disk_folder(config, json_text_at(class, "parameters.folder"));
+    const char *dir = config_disk_dir(config, json_text_at(class, "parameters.folder"));
     g_autoptr(GError) error = NULL;
-    gboolean is_there = folder && folder_check_mark(folder, &error);
+    gboolean is_there = dir && dir_check_marker(dir, &error);
     json_t *item = json_pack("{s:s, s:O, s:O, s:b, s:O, s:b, s:i, s:i, s:i, s:i}", "name",
                              object_name(class), "format", json_at(class, "parameters.format"),
                              "provisioning", json_at(class, "parameters.provisioning"), "shared",
                              storage_class_is_shared(class), "reclaimPolicy",
                              json_at(class, "reclaimPolicy"), "available", is_there, "disks", 0,
                              "snapshots", 0, "usedBytes", 0, "promisedBytes", 0);
-    json_put_text(item, "path", folder);
+    json_put_text(item, "path", dir);
     if (is_there)
-        json_put(item, "freeBytes", json_integer(folder_free_bytes(folder)));
+        json_put(item, "freeBytes", json_integer(dir_free_bytes(dir)));
     else if (json_at(class, "status.summary.tip"))
         json_put_text(item, "reason", json_text_at(class, "status.summary.message"));
     else
@@ -57,7 +57,7 @@ static void note_files(const Config *config, const json_t *object, json_t *class
 {
     json_t *status = json_at(object, "status");
     if (object_kind(object)->id == KIND_VM) {
-        own(owned, config_machine_folder(config, object_uid(object)));
+        own(owned, config_machine_dir(config, object_uid(object)));
         return;
     }
     KindId kind = object_kind(object)->id;
@@ -68,23 +68,23 @@ static void note_files(const Config *config, const json_t *object, json_t *class
         count_volume(json_object_get(classes, json_text_at(status, "storageClassName")), object,
                      &file);
     own(owned, file.path && !volume_is_provisioned(status) ? file_partial_path(file.path) : NULL);
-    own(owned, config_work_folder(config, object_uid(object)));
+    own(owned, config_work_dir(config, object_uid(object)));
     own(owned, g_steal_pointer(&file.path));
     own(owned, g_steal_pointer(&file.base_path));
 }
 
 /* Returns what the folder's owned files take up. */
-static gint64 search_folder(const char *folder, GHashTable *owned, json_t *report)
+static gint64 search_dir(const char *dir, GHashTable *owned, json_t *report)
 {
     gint64 owned_bytes = 0;
-    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
-    if (!entries && g_file_test(folder, G_FILE_TEST_EXISTS))
-        json_array_append_new(json_ensure_array(report, "unlistedFolders"), json_string(folder));
+    g_autoptr(GDir) entries = g_dir_open(dir, 0, NULL);
+    if (!entries && g_file_test(dir, G_FILE_TEST_EXISTS))
+        json_array_append_new(json_ensure_array(report, "unlistedFolders"), json_string(dir));
     for (const char *name; entries && (name = g_dir_read_name(entries));) {
-        g_autofree char *path = g_build_filename(folder, name, NULL);
+        g_autofree char *path = g_build_filename(dir, name, NULL);
         if (g_hash_table_contains(owned, name)) {
             owned_bytes += disk_used_bytes(path);
-        } else if (!g_str_equal(name, FOLDER_MARK) && !g_str_equal(name, "lost+found")) {
+        } else if (!g_str_equal(name, DIR_MARKER) && !g_str_equal(name, "lost+found")) {
             json_t *file = json_pack("{s:I}", "usedBytes", (json_int_t)disk_used_bytes(path));
             json_put_text(file, "path", path);
             json_array_append_new(json_at(report, "unownedFiles"), file);
@@ -123,16 +123,16 @@ json_t *inspect_storage_report(const Config *config, GPtrArray *objects)
     g_autofree char *cache = g_build_filename(config->state_dir, "images", NULL);
     g_autofree char *machines = g_build_filename(config->state_dir, "vms", NULL);
     json_put(report, "imageCache",
-             json_pack("{s:I, s:I}", "usedBytes", (json_int_t)search_folder(cache, owned, report),
-                       "freeBytes", (json_int_t)MAX(folder_free_bytes(cache), 0)));
+             json_pack("{s:I, s:I}", "usedBytes", (json_int_t)search_dir(cache, owned, report),
+                       "freeBytes", (json_int_t)MAX(dir_free_bytes(cache), 0)));
     json_put_text(report, "imageCache.path", cache);
-    search_folder(machines, owned, report);
+    search_dir(machines, owned, report);
 
-    g_autoptr(GList) folders =
-        g_list_sort(g_hash_table_get_values(config->disk_folders), (GCompareFunc)strcmp);
-    for (GList *each = folders; each; each = each->next)
+    g_autoptr(GList) dirs =
+        g_list_sort(g_hash_table_get_values(config->disk_dirs), (GCompareFunc)strcmp);
+    for (GList *each = dirs; each; each = each->next)
         if (!each->prev || !g_str_equal(each->prev->data, each->data))
-            search_folder(each->data, owned, report);
+            search_dir(each->data, owned, report);
     return report;
 }
 

@@ -9,7 +9,7 @@
 #define START_AGENT "Start the agent: systemctl start dvpnode"
 
 enum {
-    LONGEST_BOOT_S = 300,
+    MAX_BOOT_S = 300,
 };
 
 json_t *verdict_new(const char *health, const char *state, const char *message, const char *tip)
@@ -57,30 +57,30 @@ static const char *health_of_group(const json_t *status)
 }
 
 /* What the agent does not know of a machine, or NULL. */
-static json_t *look_at_domain(const Evidence *evidence, const json_t *vm)
+static json_t *look_at_domain(const Snapshot *snapshot, const json_t *vm)
 {
-    const DomainView *domain = evidence_domain(evidence, vm);
+    const DomainView *domain = inspect_snapshot_domain(snapshot, vm);
     json_t *status = json_at(vm, "status");
     /* On its way, a domain is paused or absent, and its serial log may be on the other host. */
     if (json_text_is(status, "phase", "Migrating"))
         return NULL;
     gboolean is_up = json_at(status, "run.confirmed") != NULL;
-    if (!evidence->agent && domain && is_up && !g_str_equal(domain->state, "Running")) {
+    if (!snapshot->agent && domain && is_up && !g_str_equal(domain->state, "Running")) {
         g_autofree char *state = g_ascii_strdown(domain->state, -1);
         g_autofree char *message =
             g_strconcat("the domain is ", state, ", and no agent is there to see to it", NULL);
         return verdict_new(HEALTH_BAD, "AgentDown", message, START_AGENT);
     }
-    g_autoptr(json_t) finding = boot_diagnose(evidence, vm);
+    g_autoptr(json_t) finding = boot_diagnose(snapshot, vm);
     if (finding)
         return with_health(HEALTH_BAD, finding);
-    if (json_text_is(status, "summary.state", "WaitingForAddress") && evidence->agent &&
-        clock_now_s() - clock_parse(json_text_at(status, "run.startedAt")) > LONGEST_BOOT_S)
+    if (json_text_is(status, "summary.state", "WaitingForAddress") && snapshot->agent &&
+        clock_now_s() - clock_parse(json_text_at(status, "run.startedAt")) > MAX_BOOT_S)
         return with_health(HEALTH_BAD, json_at(status, "summary"));
     return NULL;
 }
 
-json_t *verdict_of(const Evidence *evidence, const json_t *object)
+json_t *verdict_of(const Snapshot *snapshot, const json_t *object)
 {
     json_t *status = json_at(object, "status");
     if (object_kind(object)->id == KIND_GPU_QUARANTINE)
@@ -89,28 +89,28 @@ json_t *verdict_of(const Evidence *evidence, const json_t *object)
     if (!json_text_at(status, "summary.state"))
         return verdict_new(HEALTH_GOOD, "Present", NULL, NULL);
 
-    const json_t *vm = inspect_machine_of(evidence, object);
-    json_t *seen = vm ? look_at_domain(evidence, vm) : NULL;
+    const json_t *vm = inspect_machine_of(snapshot, object);
+    json_t *seen = vm ? look_at_domain(snapshot, vm) : NULL;
     if (seen)
         return seen;
     const char *health = object_kind(object)->id == KIND_INSTANCE_GROUP ? health_of_group(status)
                                                                         : health_of(status);
     json_t *verdict = with_health(health, json_at(status, "summary"));
-    if (!evidence->agent && !g_str_equal(health, HEALTH_GOOD) && !json_at(verdict, "tip"))
+    if (!snapshot->agent && !g_str_equal(health, HEALTH_GOOD) && !json_at(verdict, "tip"))
         json_put_text(verdict, "tip", START_AGENT);
     return verdict;
 }
 
-json_t *verdict_caveats(const Evidence *evidence)
+json_t *verdict_caveats(const Snapshot *snapshot)
 {
     json_t *caveats = json_array();
-    if (evidence->agent_error)
+    if (snapshot->agent_error)
         json_array_append_new(
-            caveats, json_string(evidence->objects_error
+            caveats, json_string(snapshot->objects_error
                                      ? "The agent does not answer, and its database cannot be read."
                                      : "The agent does not answer, so objects are shown as it last "
                                        "stored them."));
-    if (evidence->libvirt_error)
+    if (snapshot->libvirt_error)
         json_array_append_new(caveats, json_string("libvirt does not answer, so domains are known "
                                                    "only from its files."));
     return caveats;

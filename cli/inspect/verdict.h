@@ -8,10 +8,10 @@
 #define HEALTH_WAITING "waiting" /* It is on its way, or is off because someone wants that. */
 #define HEALTH_BAD "bad"
 
-json_t *verdict_of(const Evidence *evidence, const json_t *object);
+json_t *verdict_of(const Snapshot *snapshot, const json_t *object);
 
 /* `tip` may be NULL. */
 json_t *verdict_new(const char *health, const char *state, const char *message, const char *tip);
 
 /* What a report cannot vouch for, as sentences. */
-json_t *verdict_caveats(const Evidence *evidence);
+json_t *verdict_caveats(const Snapshot *snapshot);

@@ -173,9 +173,9 @@ void document_report(const Document *document, const Problems *problems, Severit
                 problem->severity == SEVERITY_WARNING ? "warning: " : "", problem->field,
                 problem->message);
     }
-    if (problems->counts[SEVERITY_ERROR] >= PROBLEMS_MOST)
+    if (problems->counts[SEVERITY_ERROR] >= MAX_PROBLEMS)
         say("%s:%u: there may be more than these %d errors", document->file, document->node->line,
-            PROBLEMS_MOST);
+            MAX_PROBLEMS);
 }
 
 gboolean manifests_check(const Manifests *manifests)
@@ -184,7 +184,7 @@ gboolean manifests_check(const Manifests *manifests)
     for (guint i = 0; i < manifests->documents->len; i++) {
         const Document *document = manifests->documents->pdata[i];
         document_report(document, document->problems, SEVERITY_ERROR);
-        valid &= !problems_reach(document->problems, SEVERITY_ERROR);
+        valid &= !problems_have_severity(document->problems, SEVERITY_ERROR);
     }
     return valid;
 }

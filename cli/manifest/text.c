@@ -14,10 +14,10 @@ GPtrArray *manifest_files(const char *path, GError **error)
         g_ptr_array_add(files, g_strdup(path));
         return g_steal_pointer(&files);
     }
-    g_autoptr(GDir) folder = g_dir_open(path, 0, error);
-    if (!folder)
+    g_autoptr(GDir) dir = g_dir_open(path, 0, error);
+    if (!dir)
         return NULL;
-    for (const char *name; (name = g_dir_read_name(folder));)
+    for (const char *name; (name = g_dir_read_name(dir));)
         if (text_matches(name, "^[^.].*\\.(?i:ya?ml|json)$"))
             g_ptr_array_add(files, g_build_filename(path, name, NULL));
     if (files->len == 0) {

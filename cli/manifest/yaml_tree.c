@@ -8,7 +8,7 @@
 
 enum {
     NODE_WEIGHT = 16,
-    MOST_ALIASED_BYTES = JSON_MAX_BYTES,
+    MAX_ALIASED_BYTES = JSON_MAX_BYTES,
 };
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(yaml_event_t, yaml_event_delete)
@@ -191,7 +191,7 @@ static Node *read_alias(Builder *builder, const yaml_event_t *event, unsigned de
         return fail_at(error, line,
                        "an alias has no anchor before it; quote a value that begins with *");
     builder->aliased_bytes += node->weight;
-    if (builder->aliased_bytes > MOST_ALIASED_BYTES)
+    if (builder->aliased_bytes > MAX_ALIASED_BYTES)
         return fail_at(error, line, "the aliases expand to more than 3 MiB; use fewer");
     return depth + node->height > JSON_MAX_DEPTH ? fail_too_deep(event, error) : node;
 }

@@ -35,7 +35,7 @@ static void draw(const char *line)
     drawn = g_steal_pointer(&cut);
 }
 
-static void tell_once(const char *line)
+static void format_once(const char *line)
 {
     static char *told;
     g_autofree char *printable = text_printable(line, "");
@@ -45,7 +45,7 @@ static void tell_once(const char *line)
     told = g_steal_pointer(&printable);
 }
 
-void bar_draw(const char *label, double percent, const char *speed)
+void progress_bar_draw(const char *label, double percent, const char *speed)
 {
     if (!is_watched())
         return;
@@ -58,10 +58,10 @@ void bar_draw(const char *label, double percent, const char *speed)
     if (screen_takes_escapes(STDERR_FILENO))
         draw(line);
     else
-        tell_once(tenths);
+        format_once(tenths);
 }
 
-void bar_draw_wait(const char *label, const char *reason, gint64 started_us)
+void progress_bar_draw_wait(const char *label, const char *reason, gint64 started_us)
 {
     if (!is_watched())
         return;
@@ -71,10 +71,10 @@ void bar_draw_wait(const char *label, const char *reason, gint64 started_us)
     if (screen_takes_escapes(STDERR_FILENO))
         draw(line);
     else
-        tell_once(text);
+        format_once(text);
 }
 
-void bar_clear(void)
+void progress_bar_clear(void)
 {
     if (drawn)
         (void)fputs(ERASE_LINE, stderr);

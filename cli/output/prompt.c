@@ -7,12 +7,12 @@
 #include "base/error.h"
 #include "base/text.h"
 
-gboolean question_is_possible(void)
+gboolean prompt_is_possible(void)
 {
     return isatty(STDIN_FILENO) && isatty(STDERR_FILENO);
 }
 
-gboolean question_confirm(const char *question, GError **error)
+gboolean prompt_confirm(const char *question, GError **error)
 {
     g_autofree char *printable = text_printable(question, "");
     char answer[64] = "";

@@ -3,7 +3,7 @@
 #include <glib.h>
 
 /* Whether someone is at a terminal, to see a question and answer it. */
-gboolean question_is_possible(void);
+gboolean prompt_is_possible(void);
 
 /* Fails unless the answer is y or yes. */
-gboolean question_confirm(const char *question, GError **error);
+gboolean prompt_confirm(const char *question, GError **error);

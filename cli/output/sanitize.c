@@ -5,7 +5,7 @@
 /* Bounded, so that little is ever held back. */
 #define SEQUENCE_START "\\[[0-?]{0,64}[ -/]{0,8}"
 
-struct Tamer {
+struct Sanitizer {
     GRegex *noise;
     GRegex *open_sequence;
     GRegex *open_character;
@@ -13,10 +13,10 @@ struct Tamer {
     GString *bare;
 };
 
-Tamer *tamer_new(void)
+Sanitizer *sanitizer_new(void)
 {
-    Tamer *tamer = g_new(Tamer, 1);
-    *tamer = (Tamer){
+    Sanitizer *tamer = g_new(Sanitizer, 1);
+    *tamer = (Sanitizer){
         g_regex_new("\\e" SEQUENCE_START "[@-~]|\\ec|\\r|\\x00", G_REGEX_RAW, 0, NULL),
         g_regex_new("\\e(" SEQUENCE_START ")?\\z", G_REGEX_RAW, 0, NULL),
         g_regex_new("[\\xc2-\\xf4][\\x80-\\xbf]{0,2}\\z", G_REGEX_RAW, 0, NULL),
@@ -26,7 +26,7 @@ Tamer *tamer_new(void)
     return tamer;
 }
 
-void tamer_free(Tamer *tamer)
+void sanitizer_free(Sanitizer *tamer)
 {
     g_regex_unref(tamer->noise);
     g_regex_unref(tamer->open_sequence);
@@ -46,7 +46,7 @@ static int find(const GRegex *pattern, const GString *text)
     return start;
 }
 
-static char *release(Tamer *tamer, gboolean all)
+static char *release(Sanitizer *tamer, gboolean all)
 {
     int length = all ? (int)tamer->raw->len : find(tamer->open_sequence, tamer->raw);
     g_autofree char *bare =
@@ -62,13 +62,13 @@ static char *release(Tamer *tamer, gboolean all)
     return text_printable(whole, "\n\t");
 }
 
-char *tamer_feed(Tamer *tamer, const char *bytes, size_t length)
+char *sanitizer_feed(Sanitizer *tamer, const char *bytes, size_t length)
 {
     g_string_append_len(tamer->raw, bytes, (gssize)length);
     return release(tamer, FALSE);
 }
 
-char *tamer_finish(Tamer *tamer)
+char *sanitizer_finish(Sanitizer *tamer)
 {
     return release(tamer, TRUE);
 }

@@ -4,14 +4,14 @@
 
 /* Makes what a guest has written harmless to the operator's terminal. The result does not depend
  * on how the bytes are split into pieces. */
-typedef struct Tamer Tamer;
+typedef struct Sanitizer Sanitizer;
 
-Tamer *tamer_new(void);
-void tamer_free(Tamer *tamer);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tamer, tamer_free)
+Sanitizer *sanitizer_new(void);
+void sanitizer_free(Sanitizer *tamer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sanitizer, sanitizer_free)
 
 /* Holds back an unfinished escape sequence or character. */
-char *tamer_feed(Tamer *tamer, const char *bytes, size_t length);
+char *sanitizer_feed(Sanitizer *tamer, const char *bytes, size_t length);
 
 /* What it has held back. */
-char *tamer_finish(Tamer *tamer);
+char *sanitizer_finish(Sanitizer *tamer);

@@ -10,13 +10,13 @@ enum {
     NARROW_GAP = 2,
     FOLD_INDENT = 4,
     /* With less room than this, a phrase is not worth cutting or wrapping. */
-    LEAST_CUT = 10,
-    LEAST_PHRASE = 20,
+    MIN_CUT = 10,
+    MIN_PHRASE = 20,
 };
 
 typedef struct {
     int width;
-    int least; /* What it can be cut to. */
+    int min; /* What it can be cut to. */
 } Extent;
 
 typedef struct {
@@ -55,7 +55,7 @@ static GPtrArray *last_row(const Table *table)
 
 static Extent wider(Extent a, Extent b)
 {
-    return (Extent){ MAX(a.width, b.width), MAX(a.least, b.least) };
+    return (Extent){ MAX(a.width, b.width), MAX(a.min, b.min) };
 }
 
 static void add(Table *table, Colour colour, gboolean is_remark, const char *text)
@@ -68,8 +68,8 @@ static void add(Table *table, Colour colour, gboolean is_remark, const char *tex
     memcpy(cell->text, printable, size);
     int width = screen_width(printable);
     gboolean is_phrase = last_row(table)->len && (is_remark || strchr(printable, ' '));
-    int least = is_remark ? LEAST_CUT : LEAST_PHRASE;
-    cell->extent = (Extent){ width, is_phrase ? MIN(width, least) : width };
+    int min = is_remark ? MIN_CUT : MIN_PHRASE;
+    cell->extent = (Extent){ width, is_phrase ? MIN(width, min) : width };
     g_ptr_array_add(last_row(table), cell);
 }
 
@@ -97,18 +97,18 @@ void table_reserve(Table *table, int width)
 static void fit(Layout *layout)
 {
     Extent *extents = (Extent *)layout->extents->data;
-    int last = (int)layout->extents->len - 1, whole = 0, least = 0;
+    int last = (int)layout->extents->len - 1, whole = 0, min = 0;
     for (int i = 0; i <= last; i++) {
         whole += extents[i].width;
-        least += extents[i].least;
+        min += extents[i].min;
     }
     if (whole + last * WIDE_GAP <= layout->room)
         return;
     layout->gap = NARROW_GAP;
-    int spare = layout->room - least - last * NARROW_GAP;
+    int spare = layout->room - min - last * NARROW_GAP;
     for (int i = 0; i < last && spare >= 0; i++) {
-        extents[i].width = MIN(extents[i].width, extents[i].least + spare);
-        spare -= extents[i].width - extents[i].least;
+        extents[i].width = MIN(extents[i].width, extents[i].min + spare);
+        spare -= extents[i].width - extents[i].min;
     }
 }
 
@@ -137,12 +137,12 @@ static int room_to_end(const Cell *cell)
 {
     int width = screen_width(cell->text);
     if (cell->is_remark)
-        return MIN(width, LEAST_CUT);
-    int least = MIN(width, LEAST_PHRASE);
+        return MIN(width, MIN_CUT);
+    int min = MIN(width, MIN_PHRASE);
     g_auto(GStrv) words = g_strsplit(cell->text, " ", -1);
     for (char **word = words; *word; word++)
-        least = MAX(least, screen_width(*word));
-    return least;
+        min = MAX(min, screen_width(*word));
+    return min;
 }
 
 static void print_row(const Layout *layout, const GPtrArray *row)

@@ -11,7 +11,7 @@ static void write_line(FILE *stream, const char *prefix, const char *format, va_
 {
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     g_autofree char *printable = text_printable(text, "");
-    bar_clear();
+    progress_bar_clear();
     (void)fprintf(stream, "%s%s\n", prefix, printable);
     (void)fflush(stream);
 }

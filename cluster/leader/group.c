@@ -11,8 +11,8 @@
 
 enum {
     /* So that the heartbeat is not kept waiting. The rest follow in the next passes. */
-    MOST_WRITES_IN_A_PASS = 32,
-    LONGEST_SLEEP_S = 60,
+    MAX_WRITES_IN_A_PASS = 32,
+    MAX_SLEEP_S = 60,
     MAX_STATUS_TRIES = 3,
 };
 
@@ -22,7 +22,7 @@ typedef struct {
     json_t *written; /* The group as the cluster has it. */
     json_t *status;
     GroupGoal goal;
-    GError *class_obstacle;
+    GError *class_blocker;
     GroupView view;
     int writes;
 } GroupPass;
@@ -32,7 +32,7 @@ static void pass_clear(GroupPass *pass)
     json_decref(pass->written);
     json_decref(pass->status);
     goal_clear(&pass->goal);
-    g_clear_error(&pass->class_obstacle);
+    g_clear_error(&pass->class_blocker);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GroupPass, pass_clear)
 
@@ -40,7 +40,7 @@ static gboolean write_status(GroupPass *pass, GError **error)
 {
     g_autoptr(json_t) edited = json_copy(pass->written);
     json_put(edited, "status", json_deep_copy(pass->status));
-    json_t *stored = mirror_update(pass->leader->groups, pass->written, edited, error);
+    json_t *stored = informer_update(pass->leader->groups, pass->written, edited, error);
     if (!stored)
         return FALSE;
     json_incref(stored);
@@ -83,21 +83,21 @@ static gboolean store_status(GroupPass *pass, GError **error)
 }
 
 /* Only the scheduler knows. An instance that finds no room waits, and says why. */
-static int count_spare(int most, gpointer data G_GNUC_UNUSED)
+static int count_spare(int max, gpointer data G_GNUC_UNUSED)
 {
-    return most;
+    return max;
 }
 
 static gboolean can_follow(const Member *member, GroupStep step, gpointer data, GError **error)
 {
     const GroupPass *pass = data;
-    if (pass->class_obstacle)
-        return fail(error, ERROR_NOT_FOUND, "%s", pass->class_obstacle->message);
+    if (pass->class_blocker)
+        return fail(error, ERROR_NOT_FOUND, "%s", pass->class_blocker->message);
     if (step != STEP_REPLACE ||
         leader_check_storage(pass->leader, member->data, pass->goal.class_spec, error))
         return TRUE;
     /* A change of another instance or of a Node does not queue this group. */
-    worklist_add(pass->leader->work, leader_tend_group, pass->key, pass->leader->heartbeat_ms);
+    sync_queue_add(pass->leader->work, leader_sync_group, pass->key, pass->leader->heartbeat_ms);
     return FALSE;
 }
 
@@ -108,34 +108,35 @@ static void record_event(gboolean warning, const char *reason, const char *messa
 }
 
 /* A step that could not be taken is planned again, from the instance's old record. */
-static void steer(GroupPass *pass, const Member *member, Verdict *verdict)
+static void steer(GroupPass *pass, const Member *member, Decision *decision)
 {
-    Mirror *records = pass->leader->records;
+    Informer *records = pass->leader->records;
     const char *token = json_text_at(member->data, "metadata.resourceVersion");
-    g_autoptr(json_t) edited = orders_edit(&pass->goal, &pass->view, member, verdict, token);
-    if (!edited && !orders_delete(member, verdict))
+    g_autoptr(json_t) edited =
+        actions_edit_member(&pass->goal, &pass->view, member, decision, token);
+    if (!edited && !actions_delete_member(member, decision))
         return;
     g_autoptr(GError) error = NULL;
-    if (pass->writes++ < MOST_WRITES_IN_A_PASS &&
-        (edited ? mirror_update(records, member->data, edited, &error) != NULL
-                : mirror_delete(records, member->data, &error))) {
-        orders_tell(&pass->view, member, verdict, record_event, pass);
+    if (pass->writes++ < MAX_WRITES_IN_A_PASS &&
+        (edited ? informer_update(records, member->data, edited, &error) != NULL
+                : informer_delete(records, member->data, &error))) {
+        actions_report_events(&pass->view, member, decision, record_event, pass);
         return;
     }
-    verdict->record = member->record;
+    decision->state = member->state;
     gboolean passes = !error || error_is(error, ERROR_CONFLICT);
-    if (verdict->step && !verdict->wait)
-        verdict->wait = passes ? WAIT_TURN : WAIT_OBSTACLE;
-    if (!passes && !verdict->obstacle)
-        verdict->obstacle = g_steal_pointer(&error);
-    worklist_add(pass->leader->work, leader_tend_group, pass->key, pass->leader->heartbeat_ms);
+    if (decision->step && !decision->wait)
+        decision->wait = passes ? WAIT_TURN : WAIT_BLOCKER;
+    if (!passes && !decision->blocker)
+        decision->blocker = g_steal_pointer(&error);
+    sync_queue_add(pass->leader->work, leader_sync_group, pass->key, pass->leader->heartbeat_ms);
 }
 
 static gboolean is_name_free(const GroupPass *pass, gint64 index)
 {
     g_autofree char *name = template_instance_name(pass->goal.group, index);
     g_autofree char *key = cluster_key_for(object_namespace(pass->written), name);
-    return !mirror_get(pass->leader->records, key);
+    return !informer_get(pass->leader->records, key);
 }
 
 /* An index that a host still has an instance of comes first, so that it is taken back. */
@@ -157,8 +158,8 @@ static gint64 find_orphaned_index(const GroupPass *pass)
 static gboolean create_members(GroupPass *pass, int count, json_t *created, GError **error)
 {
     gint64 next =
-        pass->view.policy.mode == ROLL_RECREATE ? json_integer_at(pass->status, "nextIndex") : 0;
-    for (int made = 0; made < MIN(count, MOST_WRITES_IN_A_PASS); made++) {
+        pass->view.policy.mode == ROLLOUT_RECREATE ? json_integer_at(pass->status, "nextIndex") : 0;
+    for (int made = 0; made < MIN(count, MAX_WRITES_IN_A_PASS); made++) {
         while (!is_name_free(pass, next))
             next++;
         gint64 orphaned = find_orphaned_index(pass), index = orphaned < 0 ? next : orphaned;
@@ -166,7 +167,7 @@ static gboolean create_members(GroupPass *pass, int count, json_t *created, GErr
         json_put(wanted, "metadata.finalizers", json_pack("[s]", HOST_KEY));
         /* So that a deletion in the foreground waits for the machines. */
         json_put(membership_owner(wanted), "blockOwnerDeletion", json_true());
-        json_t *instance = mirror_create(pass->leader->records, wanted, error);
+        json_t *instance = informer_create(pass->leader->records, wanted, error);
         if (!instance)
             return FALSE;
         json_array_append(created, instance);
@@ -182,45 +183,45 @@ static gboolean plan_and_act(GroupPass *pass, GError **error)
 {
     GroupView *view = &pass->view;
     GroupReport report = { pass->goal.group, view };
-    if (pass->class_obstacle)
-        report.unusable =
-            (GroupHindrance){ "Waiting", "ClassNotReady", pass->class_obstacle->message,
-                              "Create or edit the class, or name another." };
+    if (pass->class_blocker)
+        report.unusable = (GroupBlocker){ "Waiting", "ClassNotReady", pass->class_blocker->message,
+                                          "Create or edit the class, or name another." };
     if (object_is_paused(pass->written))
-        report.standstill =
-            (GroupHindrance){ "Paused", "Paused", "it is paused, so nothing is changed",
-                              "Remove the annotation " PAUSED_ANNOTATION "." };
-    view->is_blind = report.standstill.state != NULL;
-    view->is_cordoned |= view->is_blind;
+        report.health_unknown =
+            (GroupBlocker){ "Paused", "Paused", "it is paused, so nothing is changed",
+                            "Remove the annotation " PAUSED_ANNOTATION "." };
+    view->health_is_stale = report.health_unknown.state != NULL;
+    view->is_cordoned |= view->health_is_stale;
 
     g_auto(GroupPlan) plan = group_plan(view);
-    for (guint i = 0; !view->is_blind && i < view->count; i++)
-        steer(pass, &view->members[i], &g_array_index(plan.verdicts, Verdict, i));
+    for (guint i = 0; !view->health_is_stale && i < view->count; i++)
+        steer(pass, &view->members[i], &g_array_index(plan.decisions, Decision, i));
     /* Without the roll's record, its new instances would pass for a surplus. */
-    json_put(pass->status, "record", group_record_write(&plan.record));
-    if (plan.creations && plan.record.expansion && !store_status(pass, error))
+    json_put(pass->status, "record", rollout_state_write(&plan.state));
+    if (plan.creations && plan.state.expansion && !store_status(pass, error))
         return FALSE;
 
     g_autoptr(json_t) created = json_array();
     g_autoptr(GError) refusal = NULL;
     if (!create_members(pass, plan.creations, created, &refusal)) {
-        report.unmade = (GroupHindrance){ "Waiting", "InstanceRefused", refusal->message,
-                                          "Edit the template." };
-        worklist_add(pass->leader->work, leader_tend_group, pass->key, pass->leader->heartbeat_ms);
+        report.not_created =
+            (GroupBlocker){ "Waiting", "InstanceRefused", refusal->message, "Edit the template." };
+        sync_queue_add(pass->leader->work, leader_sync_group, pass->key,
+                       pass->leader->heartbeat_ms);
     }
     report.plan = &plan;
     report.created = created;
     group_report(&report, pass->status);
-    if (plan.wake_s)
-        worklist_add(pass->leader->work, leader_tend_group, pass->key,
-                     MIN(plan.wake_s - view->now_s, LONGEST_SLEEP_S) * 1000);
+    if (plan.requeue_s)
+        sync_queue_add(pass->leader->work, leader_sync_group, pass->key,
+                       MIN(plan.requeue_s - view->now_s, MAX_SLEEP_S) * 1000);
     return store_status(pass, error);
 }
 
-gboolean leader_tend_group(gpointer owner, const char *key, GError **error)
+gboolean leader_sync_group(gpointer owner, const char *key, GError **error)
 {
     Leader *leader = owner;
-    json_t *stored = mirror_get(leader->groups, key);
+    json_t *stored = informer_get(leader->groups, key);
     /* Kubernetes' garbage collector deletes its instances. */
     if (!stored || object_is_deleting(stored))
         return TRUE;
@@ -238,13 +239,13 @@ gboolean leader_tend_group(gpointer owner, const char *key, GError **error)
         return store_status(&pass, error);
     }
     json_put(group, "status", json_incref(status));
-    leader_find_classes(leader, group_class_name(group), &class, &vm_class, &pass.class_obstacle);
+    leader_find_classes(leader, group_class_name(group), &class, &vm_class, &pass.class_blocker);
     pass.goal = goal_read(group, class);
     json_put(pass.status, "classGeneration", json_incref(json_at(class, "metadata.generation")));
 
-    g_autoptr(json_t) instances = mirror_group(leader->records, object_uid(stored));
+    g_autoptr(json_t) instances = informer_group(leader->records, object_uid(stored));
     g_autoptr(GArray) members = goal_read_members(&pass.goal, instances);
-    pass.view = goal_view(&pass.goal, members, pass.class_obstacle == NULL);
+    pass.view = goal_view(&pass.goal, members, pass.class_blocker == NULL);
     pass.view.count_spare = count_spare;
     pass.view.can_follow = can_follow;
     pass.view.data = &pass;

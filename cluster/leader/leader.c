@@ -22,14 +22,14 @@ static void queue_group_of(Leader *leader, const json_t *record)
     const char *name = json_text_at(membership_owner(record), "name");
     g_autofree char *key = name ? cluster_key_for(object_namespace(record), name) : NULL;
     if (key)
-        worklist_add(leader->work, leader_tend_group, key, GROUP_DELAY_MS);
+        sync_queue_add(leader->work, leader_sync_group, key, GROUP_DELAY_MS);
 }
 
 static void record_changed(const json_t *before, const json_t *after, gpointer data)
 {
     Leader *leader = data;
     g_autofree char *key = cluster_key(after ? after : before);
-    worklist_add(leader->work, leader_tend_instance, key, 0);
+    sync_queue_add(leader->work, leader_sync_instance, key, 0);
     queue_group_of(leader, before);
     queue_group_of(leader, after);
 }
@@ -39,7 +39,7 @@ static void group_changed(const json_t *before G_GNUC_UNUSED, const json_t *afte
     Leader *leader = data;
     g_autofree char *key = after ? cluster_key(after) : NULL;
     if (key)
-        worklist_add(leader->work, leader_tend_group, key, GROUP_DELAY_MS);
+        sync_queue_add(leader->work, leader_sync_group, key, GROUP_DELAY_MS);
 }
 
 static void pod_changed(const json_t *before, const json_t *after, gpointer data)
@@ -47,18 +47,18 @@ static void pod_changed(const json_t *before, const json_t *after, gpointer data
     Leader *leader = data;
     const char *key = pod_instance_key(after ? after : before);
     if (key)
-        worklist_add(leader->work, leader_tend_instance, key, 0);
+        sync_queue_add(leader->work, leader_sync_instance, key, 0);
 }
 
 /* With `value` NULL, all. */
-static void queue_having(Leader *leader, const Mirror *mirror, Chore chore, const char *path,
-                         const char *value)
+static void queue_having(Leader *leader, const Informer *informer, SyncFunc sync_func,
+                         const char *path, const char *value)
 {
     const char *key;
     json_t *object;
-    json_object_foreach (leader->has_begun ? mirror_all(mirror) : NULL, key, object)
+    json_object_foreach (leader->has_begun ? informer_all(informer) : NULL, key, object)
         if (!value || json_text_is(object, path, value))
-            worklist_add(leader->work, chore, key, 0);
+            sync_queue_add(leader->work, sync_func, key, 0);
 }
 
 static void class_changed(const json_t *before, const json_t *after, gpointer data)
@@ -66,8 +66,8 @@ static void class_changed(const json_t *before, const json_t *after, gpointer da
     Leader *leader = data;
     const json_t *class = after ? after : before;
     const char *name = object_kind(class)->id == KIND_INSTANCE_CLASS ? object_name(class) : NULL;
-    queue_having(leader, leader->records, leader_tend_instance, "spec.instanceClassName", name);
-    queue_having(leader, leader->groups, leader_tend_group, "spec.template.spec.instanceClassName",
+    queue_having(leader, leader->records, leader_sync_instance, "spec.instanceClassName", name);
+    queue_having(leader, leader->groups, leader_sync_group, "spec.template.spec.instanceClassName",
                  name);
 }
 
@@ -80,7 +80,7 @@ static void note_orphans(Leader *leader, const json_t *node, gboolean are_there)
             g_hash_table_insert(leader->orphans, g_strdup(*key), g_strdup(object_name(node)));
         else if (g_strcmp0(g_hash_table_lookup(leader->orphans, *key), object_name(node)) == 0)
             g_hash_table_remove(leader->orphans, *key);
-        worklist_add(leader->work, leader_tend_instance, *key, 0);
+        sync_queue_add(leader->work, leader_sync_instance, *key, 0);
     }
 }
 
@@ -89,9 +89,9 @@ static void node_changed(const json_t *before, const json_t *after, gpointer dat
     Leader *leader = data;
     note_orphans(leader, before, FALSE);
     note_orphans(leader, after, TRUE);
-    if (!before || !after || node_is_silent(before) != node_is_silent(after) ||
+    if (!before || !after || node_is_unresponsive(before) != node_is_unresponsive(after) ||
         !json_same_at(before, after, "spec"))
-        queue_having(leader, leader->records, leader_tend_instance, RECORD_HOST,
+        queue_having(leader, leader->records, leader_sync_instance, PLACEMENT_HOST,
                      object_name(after ? after : before));
 }
 
@@ -99,9 +99,9 @@ static gboolean may_act(gpointer owner)
 {
     Leader *leader = owner;
     gboolean may = g_get_monotonic_time() < leader->cluster->writes_until_us &&
-                   mirror_is_live(leader->records) && mirror_is_live(leader->groups) &&
-                   mirror_is_live(leader->classes) && mirror_is_live(leader->vm_classes) &&
-                   mirror_is_live(leader->nodes) && mirror_is_live(leader->pods);
+                   informer_is_live(leader->records) && informer_is_live(leader->groups) &&
+                   informer_is_live(leader->classes) && informer_is_live(leader->vm_classes) &&
+                   informer_is_live(leader->nodes) && informer_is_live(leader->pods);
     leader->has_begun |= may;
     return may;
 }
@@ -112,19 +112,19 @@ Leader *leader_new(Streams *streams, Remote *cluster, gint64 heartbeat_ms)
     // clang-format off
     *leader = (Leader){
         .cluster = cluster,
-        .work = worklist_new(leader, may_act),
+        .work = sync_queue_new(leader, may_act),
         .heartbeat_ms = heartbeat_ms,
-        .records = mirror_new(streams, cluster, (MirrorSettings){
+        .records = informer_new(streams, cluster, (InformerSettings){
             &kinds[KIND_INSTANCE], .changed = record_changed, .data = leader, .group_of = group_uid_of }),
-        .groups = mirror_new(streams, cluster, (MirrorSettings){
+        .groups = informer_new(streams, cluster, (InformerSettings){
             &kinds[KIND_INSTANCE_GROUP], .changed = group_changed, .data = leader }),
-        .classes = mirror_new(streams, cluster, (MirrorSettings){
+        .classes = informer_new(streams, cluster, (InformerSettings){
             &kinds[KIND_INSTANCE_CLASS], .changed = class_changed, .data = leader }),
-        .vm_classes = mirror_new(streams, cluster, (MirrorSettings){
+        .vm_classes = informer_new(streams, cluster, (InformerSettings){
             &kinds[KIND_VM_CLASS], .changed = class_changed, .data = leader }),
-        .nodes = mirror_new(streams, cluster, (MirrorSettings){
+        .nodes = informer_new(streams, cluster, (InformerSettings){
             &node_kind, .labels = HOST_KEY, .changed = node_changed, .data = leader }),
-        .pods = mirror_new(streams, cluster, (MirrorSettings){
+        .pods = informer_new(streams, cluster, (InformerSettings){
             &pod_kind, SYSTEM_NAMESPACE, .changed = pod_changed, .data = leader,
             .group_of = pod_instance_key, .trim = pod_trim }),
         .orphans = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
@@ -135,13 +135,13 @@ Leader *leader_new(Streams *streams, Remote *cluster, gint64 heartbeat_ms)
 
 void leader_free(Leader *leader)
 {
-    mirror_free(leader->records);
-    mirror_free(leader->groups);
-    mirror_free(leader->classes);
-    mirror_free(leader->vm_classes);
-    mirror_free(leader->nodes);
-    mirror_free(leader->pods);
-    worklist_free(leader->work);
+    informer_free(leader->records);
+    informer_free(leader->groups);
+    informer_free(leader->classes);
+    informer_free(leader->vm_classes);
+    informer_free(leader->nodes);
+    informer_free(leader->pods);
+    sync_queue_free(leader->work);
     g_hash_table_unref(leader->orphans);
     g_free(leader);
 }
@@ -149,14 +149,14 @@ void leader_free(Leader *leader)
 gboolean leader_find_classes(const Leader *leader, const char *name, json_t **class,
                              json_t **vm_class, GError **error)
 {
-    json_t *stored = mirror_get(leader->classes, name);
+    json_t *stored = informer_get(leader->classes, name);
     if (!stored)
         return fail(error, ERROR_NOT_FOUND, "dvpinstanceclass/%s does not exist in the cluster",
                     name);
     *class = cluster_object_normalize(stored, error);
     if (!*class)
         return FALSE;
-    stored = mirror_get(leader->vm_classes, sizing_class_name(*class));
+    stored = informer_get(leader->vm_classes, sizing_class_name(*class));
     *vm_class = stored ? cluster_object_normalize(stored, error) : NULL;
     if (stored && !*vm_class)
         return FALSE;

@@ -7,10 +7,10 @@
  * does it, and only that one watches the fleet. It stores nothing but in the objects. */
 typedef struct {
     Remote *cluster; /* It refuses each write that the Lease does not cover. */
-    Worklist *work;
+    SyncQueue *work;
     gint64 heartbeat_ms;
     gboolean has_begun; /* Until then, all that it has listed is queued anyway. */
-    Mirror *records, *groups, *classes, *vm_classes, *nodes, *pods;
+    Informer *records, *groups, *classes, *vm_classes, *nodes, *pods;
     GHashTable *orphans; /* By key, the Node that lists it. */
 } Leader;
 
@@ -23,8 +23,8 @@ gboolean leader_find_classes(const Leader *leader, const char *name, json_t **cl
                              json_t **vm_class, GError **error);
 
 /* Chores, in instance.c and group.c. */
-gboolean leader_tend_instance(gpointer owner, const char *key, GError **error);
-gboolean leader_tend_group(gpointer owner, const char *key, GError **error);
+gboolean leader_sync_instance(gpointer owner, const char *key, GError **error);
+gboolean leader_sync_group(gpointer owner, const char *key, GError **error);
 
 /* storage.c. Fails unless some host has the storage for the disks of `class_spec`, once
  * `replaced` has gone. */
@@ -41,4 +41,4 @@ gboolean leader_prune_pods(Leader *leader, const char *key, const json_t *kept,
                            const json_t *also_kept, GError **error);
 
 /* For a record that has a host: its Pod there, and one for its move, which is noted in `edited`. */
-gboolean leader_hold_room(Leader *leader, const char *key, json_t *edited, GError **error);
+gboolean leader_reserve_resources(Leader *leader, const char *key, json_t *edited, GError **error);

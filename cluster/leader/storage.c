@@ -10,15 +10,16 @@ static json_t *sum_disks(const Leader *leader, const json_t *replaced)
 {
     json_t *sums = json_object(), *record, *amount;
     const char *key, *resource;
-    json_object_foreach (mirror_all(leader->records), key, record) {
+    json_object_foreach (informer_all(leader->records), key, record) {
         json_t *snapshot = json_at(record, "status.classSnapshot");
-        if (!snapshot || !record_host(record) || json_same_at(record, replaced, "metadata.uid"))
+        if (!snapshot || !cluster_instance_host(record) ||
+            json_same_at(record, replaced, "metadata.uid"))
             continue;
-        if (!json_object_get(sums, record_host(record)))
-            json_object_set_new(sums, record_host(record), json_object());
+        if (!json_object_get(sums, cluster_instance_host(record)))
+            json_object_set_new(sums, cluster_instance_host(record), json_object());
         g_autoptr(json_t) disks = demand_of_disks(snapshot);
         json_object_foreach (disks, resource, amount)
-            demand_add(json_object_get(sums, record_host(record)), resource,
+            demand_add(json_object_get(sums, cluster_instance_host(record)), resource,
                        json_integer_value(amount));
     }
     return sums;
@@ -41,8 +42,8 @@ gboolean leader_check_storage(const Leader *leader, const json_t *replaced,
     g_autoptr(json_t) wanted = demand_of_disks(class_spec), sums = sum_disks(leader, replaced);
     const char *name;
     json_t *node;
-    json_object_foreach (mirror_all(leader->nodes), name, node)
-        if (!node_is_silent(node) && !json_is_true(json_at(node, "spec.unschedulable")) &&
+    json_object_foreach (informer_all(leader->nodes), name, node)
+        if (!node_is_unresponsive(node) && !json_is_true(json_at(node, "spec.unschedulable")) &&
             fits(node, json_object_get(sums, name), wanted))
             return TRUE;
     return fail(error, ERROR_CONFLICT,

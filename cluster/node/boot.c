@@ -3,27 +3,28 @@
 #include "cluster/objects/instance.h"
 
 /* Those that the cluster has replaced are set aside by this. */
-static gboolean check_copies(Bridge *bridge, GError **error)
+static gboolean check_copies(NodeController *controller, GError **error)
 {
-    g_autoptr(json_t) copies = json_copy(mirror_all(bridge->local[KIND_INSTANCE]));
+    g_autoptr(json_t) copies = json_copy(informer_all(controller->local[KIND_INSTANCE]));
     const char *key;
     json_t *copy;
     json_object_foreach (copies, key, copy)
-        if (object_is_copy(copy) && !record_names_copy(bridge_record(bridge, key), copy) &&
-            !bridge_tend_instance(bridge, key, error))
+        if (object_is_copy(copy) &&
+            !cluster_instance_names_copy(node_find_instance(controller, key), copy) &&
+            !node_sync_instance(controller, key, error))
             return FALSE;
     return TRUE;
 }
 
-gboolean bridge_confirm_boot(gpointer owner, const char *key G_GNUC_UNUSED, GError **error)
+gboolean node_confirm_boot(gpointer owner, const char *key G_GNUC_UNUSED, GError **error)
 {
-    Bridge *bridge = owner;
-    json_t *host = bridge_host(bridge);
+    NodeController *controller = owner;
+    json_t *host = node_host(controller);
     const char *boot_id = json_text_at(host, "status.bootID");
     if (!boot_id || g_strcmp0(object_annotation(host, CLUSTER_CHECKED_ANNOTATION), boot_id) == 0)
         return TRUE;
     g_autoptr(json_t) confirmed = json_deep_copy(host);
     object_annotate(confirmed, CLUSTER_CHECKED_ANNOTATION, boot_id);
-    return check_copies(bridge, error) &&
-           mirror_update(bridge->local[KIND_HOST], host, confirmed, error) != NULL;
+    return check_copies(controller, error) &&
+           informer_update(controller->local[KIND_HOST], host, confirmed, error) != NULL;
 }

@@ -11,73 +11,75 @@ typedef struct {
     Streams *streams;
     Remote *cluster, *agent;
     gint64 heartbeat_ms;
-    Worklist *pulse; /* For the Node and its Lease, which wait for nothing else. */
-    Worklist *work;
+    SyncQueue *pulse; /* For the Node and its Lease, which wait for nothing else. */
+    SyncQueue *work;
 
-    Mirror *local[KIND_COUNT];
+    Informer *local[KIND_COUNT];
     char *name; /* The Host's. The rest waits until that is known. */
-    Mirror *node, *records;
-    Mirror *whole[KIND_COUNT]; /* The kinds that it copies whether or not an instance needs them. */
-    GHashTable *watched;       /* A Mirror of one object, by its object_key. */
+    Informer *node, *records;
+    Informer
+        *whole[KIND_COUNT]; /* The kinds that it copies whether or not an instance needs them. */
+    GHashTable *watched;    /* A Mirror of one object, by its object_key. */
     Lease lease;
 
     json_t *departures;   /* By key, a Migration that has ended well since the record was tended. */
     GHashTable *arrivals; /* The migrations for which it has claimed a record. */
-} Bridge;
+} NodeController;
 
-Bridge *bridge_new(Streams *streams, Remote *cluster, Remote *agent, gint64 heartbeat_ms);
-void bridge_free(Bridge *bridge);
+NodeController *node_controller_new(Streams *streams, Remote *cluster, Remote *agent,
+                                    gint64 heartbeat_ms);
+void node_controller_free(NodeController *controller);
 
-json_t *bridge_host(const Bridge *bridge);
+json_t *node_host(const NodeController *controller);
 
 /* The record with this key, if it is this host's. */
-json_t *bridge_record(const Bridge *bridge, const char *key);
+json_t *node_find_instance(const NodeController *controller, const char *key);
 
 /* The agent's object of the same kind and name, or NULL. */
-json_t *bridge_local(const Bridge *bridge, const json_t *object);
+json_t *node_find_local(const NodeController *controller, const json_t *object);
 
 /* The mirror of the cluster's object of the same kind and name, which is begun if need be. */
-Mirror *bridge_watch(Bridge *bridge, const json_t *object);
+Informer *node_watch(NodeController *controller, const json_t *object);
 
 /* Chores, in node.c, boot.c, instance.c and sweep.c. */
-gboolean bridge_tend_node(gpointer owner, const char *key, GError **error);
-gboolean bridge_beat(gpointer owner, const char *key, GError **error);
-gboolean bridge_confirm_boot(gpointer owner, const char *key, GError **error);
-gboolean bridge_tend_instance(gpointer owner, const char *key, GError **error);
-gboolean bridge_sweep(gpointer owner, const char *key, GError **error);
+gboolean node_sync(gpointer owner, const char *key, GError **error);
+gboolean node_heartbeat(gpointer owner, const char *key, GError **error);
+gboolean node_confirm_boot(gpointer owner, const char *key, GError **error);
+gboolean node_sync_instance(gpointer owner, const char *key, GError **error);
+gboolean node_sweep(gpointer owner, const char *key, GError **error);
 
 /* node.c. Whether the Node of its name is this host's. */
-gboolean bridge_is_registered(const Bridge *bridge);
+gboolean node_is_registered(const NodeController *controller);
 
 /* allocatable.c */
 
 /* What the scheduler may give out here, as a demand. It takes in what the records' Pods hold. */
-json_t *bridge_offer(const Bridge *bridge);
+json_t *node_allocatable(const NodeController *controller);
 /* Whether the GPUs that the class needs are free, and not promised to another copy. */
-gboolean bridge_has_gpus_for(const Bridge *bridge, const json_t *class_spec);
+gboolean node_has_gpus_for(const NodeController *controller, const json_t *class_spec);
 
 /* references.c */
 
 /* The cluster's object of the same kind and name, if it is one for dvpnode. */
-json_t *bridge_source(const Mirror *mirror, const json_t *object);
+json_t *node_find_source(const Informer *informer, const json_t *object);
 /* Makes or updates the agent's copy of an object of the cluster. */
-gboolean bridge_copy(Bridge *bridge, const json_t *source, GError **error);
+gboolean node_copy(NodeController *controller, const json_t *source, GError **error);
 /* The same for all that the record refers to, or only for what costs nothing to copy. It fails with
  * ERROR_TOO_MANY while an answer is yet to come, whose coming queues the record. */
-gboolean bridge_copy_referents(Bridge *bridge, const json_t *record, gboolean only_classes,
-                               GError **error);
+gboolean node_copy_references(NodeController *controller, const json_t *record,
+                              gboolean only_classes, GError **error);
 
 /* admission.c. Makes the staged copy, or says why the host will not have it. */
-json_t *bridge_admit(Bridge *bridge, const json_t *record, GError **error);
+json_t *node_admit(NodeController *controller, const json_t *record, GError **error);
 
 /* deletion.c. Finds out whether a record is being deleted only because its CRD is, or its
  * group's. */
-gboolean bridge_is_uninstalled(Bridge *bridge, const json_t *record, gboolean *is_uninstalled,
-                               GError **error);
+gboolean node_is_uninstalled(NodeController *controller, const json_t *record,
+                             gboolean *is_uninstalled, GError **error);
 
 /* unassigned.c */
 
 /* For a copy whose record is not this host's. */
-gboolean bridge_tend_stray(Bridge *bridge, const json_t *copy, GError **error);
+gboolean node_sync_unassigned(NodeController *controller, const json_t *copy, GError **error);
 /* Stops the machine of a copy that the cluster has replaced, and leaves it to the host. */
-gboolean bridge_set_aside(Bridge *bridge, const json_t *copy, GError **error);
+gboolean node_abandon_copy(NodeController *controller, const json_t *copy, GError **error);

@@ -1,25 +1,26 @@
 #include "cluster/node/gpu_reservations.h"
 
-struct Ledger {
+struct GpuReservations {
     json_t *classes;  /* The addresses of each. */
     json_t *promises; /* By address: the class that it is set aside for, or null. */
 };
 
-Ledger *ledger_new(void)
+GpuReservations *gpu_reservations_new(void)
 {
-    Ledger *ledger = g_new(Ledger, 1);
-    *ledger = (Ledger){ json_object(), json_object() };
+    GpuReservations *ledger = g_new(GpuReservations, 1);
+    *ledger = (GpuReservations){ json_object(), json_object() };
     return ledger;
 }
 
-void ledger_free(Ledger *ledger)
+void gpu_reservations_free(GpuReservations *ledger)
 {
     json_decref(ledger->classes);
     json_decref(ledger->promises);
     g_free(ledger);
 }
 
-void ledger_add_device(Ledger *ledger, const char *class_name, const char *address)
+void gpu_reservations_add_device(GpuReservations *ledger, const char *class_name,
+                                 const char *address)
 {
     if (!json_object_get(ledger->classes, class_name))
         json_object_set_new(ledger->classes, class_name, json_array());
@@ -29,7 +30,7 @@ void ledger_add_device(Ledger *ledger, const char *class_name, const char *addre
 
 /* An augmenting path of a bipartite matching. `asked` has the classes that are on it, or in vain.
  */
-static gboolean set_aside(const Ledger *ledger, const char *class_name, json_t *asked)
+static gboolean set_aside(const GpuReservations *ledger, const char *class_name, json_t *asked)
 {
     if (json_object_get(asked, class_name))
         return FALSE;
@@ -45,18 +46,18 @@ static gboolean set_aside(const Ledger *ledger, const char *class_name, json_t *
     return FALSE;
 }
 
-gboolean ledger_promise(Ledger *ledger, const char *class_name)
+gboolean gpu_reservations_add(GpuReservations *ledger, const char *class_name)
 {
     g_autoptr(json_t) asked = json_object();
     return set_aside(ledger, class_name, asked);
 }
 
-unsigned ledger_count_spare(const Ledger *ledger, const char *class_name)
+unsigned gpu_reservations_count_free(const GpuReservations *ledger, const char *class_name)
 {
     g_autoptr(json_t) promises = json_copy(ledger->promises);
     unsigned count = 0;
     if (class_name) {
-        while (ledger_promise(&(Ledger){ ledger->classes, promises }, class_name))
+        while (gpu_reservations_add(&(GpuReservations){ ledger->classes, promises }, class_name))
             count++;
         return count;
     }

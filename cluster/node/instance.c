@@ -10,7 +10,7 @@
 enum {
     /* Objects that were applied together arrive one by one, and the agent takes a moment. */
     DOUBT_MS = 2000,
-    MOST_REFUSALS = 32,
+    MAX_REFUSALS = 32,
 };
 
 static gboolean is_refusal(const GError *error)
@@ -19,49 +19,50 @@ static gboolean is_refusal(const GError *error)
            error_is(error, ERROR_TOO_LARGE);
 }
 
-static void refuse(const Bridge *bridge, json_t *record, const char *cause)
+static void refuse(const NodeController *controller, json_t *record, const char *cause)
 {
-    json_t *refusals = json_ensure_array(record, RECORD_REFUSALS);
+    json_t *refusals = json_ensure_array(record, PLACEMENT_REFUSALS);
     json_array_append_new(refusals,
-                          json_pack("{s:s, s:s}", "host", bridge->name, "message", cause));
-    if (json_array_size(refusals) > MOST_REFUSALS)
+                          json_pack("{s:s, s:s}", "host", controller->name, "message", cause));
+    if (json_array_size(refusals) > MAX_REFUSALS)
         json_array_remove(refusals, 0);
-    g_autofree char *message = g_strconcat(bridge->name, " refused it: ", cause, NULL);
-    record_unassign(record, "HostRefused", message);
+    g_autofree char *message = g_strconcat(controller->name, " refused it: ", cause, NULL);
+    cluster_instance_unassign(record, "HostRefused", message);
 }
 
 /* `cause` is why it cannot be done now. */
-static void take(Bridge *bridge, const char *key, json_t *record, json_t *copy, GError **cause)
+static void take(NodeController *controller, const char *key, json_t *record, json_t *copy,
+                 GError **cause)
 {
     gboolean is_own = object_is_copy(copy) && !object_is_deleting(copy);
-    if (is_own && json_array_has_text(json_at(record, RECORD_FENCED), object_uid(copy))) {
-        bridge_set_aside(bridge, copy, cause);
+    if (is_own && json_array_has_text(json_at(record, PLACEMENT_FENCED), object_uid(copy))) {
+        node_abandon_copy(controller, copy, cause);
         return;
     }
     if (!is_own)
-        copy = bridge_admit(bridge, record, cause);
+        copy = node_admit(controller, record, cause);
     if (copy) {
-        json_put_text(record, RECORD_LOCAL_UID, object_uid(copy));
-        json_put(record, RECORD_REFUSALS, NULL);
+        json_put_text(record, PLACEMENT_LOCAL_UID, object_uid(copy));
+        json_put(record, PLACEMENT_REFUSALS, NULL);
     } else if (*cause && is_refusal(*cause)) {
-        if (worklist_has_waited(bridge->work, bridge_tend_instance, key, DOUBT_MS))
-            refuse(bridge, record, (*cause)->message);
+        if (sync_queue_has_waited(controller->work, node_sync_instance, key, DOUBT_MS))
+            refuse(controller, record, (*cause)->message);
         g_clear_error(cause);
     }
 }
 
 static void release(json_t *record, const char *message)
 {
-    record_unassign(record, "Deleting", message);
+    cluster_instance_unassign(record, "Deleting", message);
     json_put_text(record, "status.phase", "Terminating");
 }
 
-static void report_absence(const Bridge *bridge, json_t *record)
+static void report_absence(const NodeController *controller, json_t *record)
 {
     json_t *status = json_at(record, "status");
-    if (json_at(record, RECORD_MOVING_TO)) {
-        json_put_text(record, RECORD_HOST, json_text_at(record, RECORD_MOVING_TO));
-        json_put(record, RECORD_MOVING_TO, NULL);
+    if (json_at(record, PLACEMENT_MOVING_TO)) {
+        json_put_text(record, PLACEMENT_HOST, json_text_at(record, PLACEMENT_MOVING_TO));
+        json_put(record, PLACEMENT_MOVING_TO, NULL);
     } else if (object_is_deleting(record)) {
         release(record, NOTHING_LEFT);
     } else {
@@ -69,17 +70,17 @@ static void report_absence(const Bridge *bridge, json_t *record)
             status, "Degraded", MISSING_STATE,
             "It may have moved: start the bridge of each host, and look for it there with "
             "dvpnode get instances -A.",
-            "%s no longer has it", bridge->name);
+            "%s no longer has it", controller->name);
         condition_set_from_summary(status, "Running", FALSE);
         condition_set_from_summary(status, "Ready", FALSE);
     }
 }
 
-static json_t *find_departure(const Bridge *bridge, const json_t *record)
+static json_t *find_departure(const NodeController *controller, const json_t *record)
 {
     json_t *found = NULL, *migration;
     const char *key;
-    json_object_foreach (mirror_all(bridge->local[KIND_MIGRATION]), key, migration)
+    json_object_foreach (informer_all(controller->local[KIND_MIGRATION]), key, migration)
         if (json_text_is(migration, "spec.direction", "Outgoing") &&
             json_text_is(migration, "spec.namespace", object_namespace(record)) &&
             json_text_is(migration, "spec.virtualMachineName", object_name(record)) &&
@@ -89,40 +90,41 @@ static json_t *find_departure(const Bridge *bridge, const json_t *record)
 }
 
 /* `copy` is NULL if the host does not have it. */
-static void note_departure(const Bridge *bridge, const char *key, json_t *record,
+static void note_departure(const NodeController *controller, const char *key, json_t *record,
                            const json_t *copy)
 {
     gboolean is_here = copy && !object_is_deleting(copy);
-    json_t *departure = find_departure(bridge, record);
+    json_t *departure = find_departure(controller, record);
     if (!departure && !is_here)
-        departure = json_object_get(bridge->departures, key);
+        departure = json_object_get(controller->departures, key);
     if (departure && !json_at(departure, "status.failure"))
-        json_put_text(record, RECORD_MOVING_TO, json_text_at(departure, "spec.peer"));
+        json_put_text(record, PLACEMENT_MOVING_TO, json_text_at(departure, "spec.peer"));
     else if (departure || is_here)
-        json_put(record, RECORD_MOVING_TO, NULL);
+        json_put(record, PLACEMENT_MOVING_TO, NULL);
 }
 
 /* A fault in what it refers to does not hold up its own edits, such as the end of its staging. */
-static void pass_on_edits(Bridge *bridge, const json_t *record, const json_t *copy, GError **cause)
+static void pass_on_edits(NodeController *controller, const json_t *record, const json_t *copy,
+                          GError **cause)
 {
     if (object_is_deleting(record) && !object_is_deleting(copy) &&
-        !mirror_delete(bridge->local[KIND_INSTANCE], copy, cause))
+        !informer_delete(controller->local[KIND_INSTANCE], copy, cause))
         return;
     if (!object_is_deleting(record))
-        bridge_copy_referents(bridge, record, FALSE, cause);
+        node_copy_references(controller, record, FALSE, cause);
     if (!*cause || is_refusal(*cause))
-        bridge_copy(bridge, record, *cause ? NULL : cause);
+        node_copy(controller, record, *cause ? NULL : cause);
 }
 
-static void follow(Bridge *bridge, json_t *record, json_t *copy, GError **cause)
+static void follow(NodeController *controller, json_t *record, json_t *copy, GError **cause)
 {
-    if (json_at(record, RECORD_MOVING_TO) && object_is_deleting(copy))
+    if (json_at(record, PLACEMENT_MOVING_TO) && object_is_deleting(copy))
         return;
     /* A migration takes no edit, and would take a deletion for a cancellation. */
     gboolean is_held = json_text_is(copy, "status.phase", "Migrating");
     if (!is_held)
-        pass_on_edits(bridge, record, copy, cause);
-    json_t *now = bridge_local(bridge, copy);
+        pass_on_edits(controller, record, copy, cause);
+    json_t *now = node_find_local(controller, copy);
     /* What it said while it was staged is of no use, and the agent is about to say more. */
     if (!json_at(now, "status.classSnapshot") && !object_is_paused(record) && !*cause &&
         json_text_is(now, "status.summary.state", "Paused"))
@@ -130,7 +132,7 @@ static void follow(Bridge *bridge, json_t *record, json_t *copy, GError **cause)
     if (json_text_is(now, "status.summary.state", "Accepted") && !json_at(now, "status.providerID"))
         return;
 
-    record_report_copy(record, now);
+    cluster_instance_report_copy(record, now);
     json_t *status = json_at(record, "status");
     if (!is_held && !*cause && object_is_observed(now))
         json_object_set(status, "observedGeneration", json_at(record, "metadata.generation"));
@@ -139,46 +141,46 @@ static void follow(Bridge *bridge, json_t *record, json_t *copy, GError **cause)
                       *cause ? (*cause)->message : NULL);
 }
 
-gboolean bridge_tend_instance(gpointer owner, const char *key, GError **error)
+gboolean node_sync_instance(gpointer owner, const char *key, GError **error)
 {
-    Bridge *bridge = owner;
-    json_t *record = bridge_record(bridge, key),
-           *copy = mirror_get(bridge->local[KIND_INSTANCE], key);
-    if (!record || json_at(record, RECORD_LOCAL_UID))
-        worklist_reset_wait(bridge->work, key);
+    NodeController *controller = owner;
+    json_t *record = node_find_instance(controller, key),
+           *copy = informer_get(controller->local[KIND_INSTANCE], key);
+    if (!record || json_at(record, PLACEMENT_LOCAL_UID))
+        sync_queue_reset_wait(controller->work, key);
     if (!record) {
-        json_object_del(bridge->departures, key);
-        return !object_is_copy(copy) || bridge_tend_stray(bridge, copy, error);
+        json_object_del(controller->departures, key);
+        return !object_is_copy(copy) || node_sync_unassigned(controller, copy, error);
     }
 
-    g_autoptr(json_t) edited = record_edit(record);
+    g_autoptr(json_t) edited = cluster_instance_edit(record);
     g_autoptr(GError) cause = NULL;
-    gboolean has_copy = record_names_copy(record, copy);
-    if (json_at(record, RECORD_LOCAL_UID))
-        note_departure(bridge, key, edited, has_copy ? copy : NULL);
+    gboolean has_copy = cluster_instance_names_copy(record, copy);
+    if (json_at(record, PLACEMENT_LOCAL_UID))
+        note_departure(controller, key, edited, has_copy ? copy : NULL);
     gboolean is_uninstalled = FALSE;
     if (has_copy && object_is_deleting(record) && !object_is_deleting(copy) &&
-        !bridge_is_uninstalled(bridge, record, &is_uninstalled, error))
+        !node_is_uninstalled(controller, record, &is_uninstalled, error))
         return FALSE;
     if (is_uninstalled)
         release(edited, "its CRD was deleted, so its host keeps the machine and the disks");
     else if (has_copy)
-        follow(bridge, edited, copy, &cause);
-    else if (json_at(record, RECORD_LOCAL_UID))
-        report_absence(bridge, edited);
+        follow(controller, edited, copy, &cause);
+    else if (json_at(record, PLACEMENT_LOCAL_UID))
+        report_absence(controller, edited);
     else if (object_is_deleting(record))
         release(edited, NOTHING_LEFT);
     else
-        take(bridge, key, edited, copy, &cause);
-    if (!mirror_update(bridge->records, record, edited, error))
+        take(controller, key, edited, copy, &cause);
+    if (!informer_update(controller->records, record, edited, error))
         return FALSE;
-    json_object_del(bridge->departures, key);
+    json_object_del(controller->departures, key);
 
-    if (!record_host(edited) && !object_is_deleting(record))
-        remote_record_event(bridge->cluster, record, TRUE, "HostRefused",
+    if (!cluster_instance_host(edited) && !object_is_deleting(record))
+        remote_record_event(controller->cluster, record, TRUE, "HostRefused",
                             json_text_at(edited, "status.summary.message"));
     if (error_is(cause, ERROR_TOO_MANY))
-        worklist_add(bridge->work, bridge_tend_instance, key, bridge->heartbeat_ms);
+        sync_queue_add(controller->work, node_sync_instance, key, controller->heartbeat_ms);
     else if (cause)
         g_propagate_error(error, g_steal_pointer(&cause));
     return !*error;

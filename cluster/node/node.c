@@ -13,42 +13,42 @@
 
 enum {
     /* Annotations may take 256 KiB in all. */
-    MOST_ORPHAN_BYTES = 128 * 1024,
+    MAX_ORPHAN_BYTES = 128 * 1024,
 };
 
-gboolean bridge_is_registered(const Bridge *bridge)
+gboolean node_is_registered(const NodeController *controller)
 {
     const char *uid =
-        object_annotation(mirror_get(bridge->node, bridge->name), HOST_UID_ANNOTATION);
-    return g_strcmp0(uid, object_uid(bridge_host(bridge))) == 0;
+        object_annotation(informer_get(controller->node, controller->name), HOST_UID_ANNOTATION);
+    return g_strcmp0(uid, object_uid(node_host(controller))) == 0;
 }
 
-static char *list_orphans(const Bridge *bridge)
+static char *list_orphans(const NodeController *controller)
 {
     g_autoptr(GPtrArray) keys = g_ptr_array_new();
     const char *key;
     json_t *copy;
-    json_object_foreach (mirror_all(bridge->local[KIND_INSTANCE]), key, copy)
+    json_object_foreach (informer_all(controller->local[KIND_INSTANCE]), key, copy)
         if (object_is_copy(copy) && !copy_is_staged(copy) && !object_is_deleting(copy) &&
             !json_text_is(copy, "status.phase", "Migrating") &&
-            !record_names_copy(bridge_record(bridge, key), copy))
+            !cluster_instance_names_copy(node_find_instance(controller, key), copy))
             g_ptr_array_add(keys, (gpointer)key);
     g_ptr_array_sort(keys, text_compare_items);
     GString *list = g_string_new(NULL);
-    for (guint i = 0; i < keys->len && list->len < MOST_ORPHAN_BYTES; i++)
+    for (guint i = 0; i < keys->len && list->len < MAX_ORPHAN_BYTES; i++)
         g_string_append_printf(list, "%s%s", i ? "," : "", (char *)keys->pdata[i]);
     return g_string_free(list, list->len == 0);
 }
 
-static void put_marks(const Bridge *bridge, json_t *node)
+static void put_marks(const NodeController *controller, json_t *node)
 {
-    json_t *host = bridge_host(bridge);
-    g_autofree char *orphans = list_orphans(bridge);
+    json_t *host = node_host(controller);
+    g_autofree char *orphans = list_orphans(controller);
     g_autoptr(json_t) marks =
-        json_pack("{s:{s:s}, s:{s:s, s:s*}}", "labels", HOST_KEY, bridge->name, "annotations",
+        json_pack("{s:{s:s}, s:{s:s, s:s*}}", "labels", HOST_KEY, controller->name, "annotations",
                   HOST_UID_ANNOTATION, object_uid(host), ORPHANS_ANNOTATION, orphans);
     json_object_update_missing(json_at(marks, "labels"), json_at(host, "metadata.labels"));
-    object_copy_marks(node, marks, COPIED_KEYS_ANNOTATION);
+    object_sync_metadata(node, marks, COPIED_KEYS_ANNOTATION);
 }
 
 static size_t find_taint(const json_t *taints, const json_t *taint)
@@ -70,11 +70,11 @@ static void put_taint(json_t *taints, const json_t *taint)
     json_put_text(json_array_get(taints, at), "value", text_is_empty(value) ? NULL : value);
 }
 
-static void put_spec(const Bridge *bridge, json_t *node)
+static void put_spec(const NodeController *controller, json_t *node)
 {
     const char *recorded = object_annotation(node, COPIED_SPEC_ANNOTATION);
     g_autoptr(json_t) old = recorded ? json_parse(recorded, strlen(recorded), NULL) : NULL;
-    json_t *spec = json_at(bridge_host(bridge), "spec"), *wanted = json_at(spec, "taints");
+    json_t *spec = json_at(node_host(controller), "spec"), *wanted = json_at(spec, "taints");
     json_t *taints = json_ensure_array(node, "spec.taints"), *taint;
     size_t i;
     json_array_foreach (json_at(old, "taints"), i, taint)
@@ -99,15 +99,16 @@ static void put_quantities(json_t *node, const char *path, const json_t *demand)
         json_put(node, path, demand_print(demand));
 }
 
-static void put_status(const Bridge *bridge, json_t *node)
+static void put_status(const NodeController *controller, json_t *node)
 {
-    g_autoptr(json_t) offer = bridge_offer(bridge), capacity = json_object();
-    demand_add_amounts(capacity, amounts_read(json_at(bridge_host(bridge), "status.capacity")));
+    g_autoptr(json_t) offer = node_allocatable(controller), capacity = json_object();
+    demand_add_resources(capacity,
+                         resources_from_json(json_at(node_host(controller), "status.capacity")));
     json_object_update_missing(capacity, offer);
     put_quantities(node, "status.allocatable", offer);
     put_quantities(node, "status.capacity", capacity);
     json_put_text(node, "status.nodeInfo.containerRuntimeVersion", "dvpnode://" DVPNODE_VERSION);
-    if (!node_is_silent(node))
+    if (!node_is_unresponsive(node))
         return;
 
     /* With it go the conditions that Kubernetes has made up during a silence. */
@@ -117,44 +118,44 @@ static void put_status(const Bridge *bridge, json_t *node)
     json_put_text(condition_find(json_at(node, "status"), "Ready"), "lastHeartbeatTime", now);
 }
 
-static gboolean check_owner(const Bridge *bridge, const json_t *node, GError **error)
+static gboolean check_owner(const NodeController *controller, const json_t *node, GError **error)
 {
-    if (!object_label_value(node, HOST_KEY) && !bridge_is_registered(bridge))
+    if (!object_label_value(node, HOST_KEY) && !node_is_registered(controller))
         return fail(error, ERROR_INVALID,
                     "the cluster has a Node %s that is not dvpnode's; a host cannot be both",
-                    bridge->name);
-    return !object_annotation(node, HOST_UID_ANNOTATION) || bridge_is_registered(bridge) ||
+                    controller->name);
+    return !object_annotation(node, HOST_UID_ANNOTATION) || node_is_registered(controller) ||
            fail(error, ERROR_INVALID,
                 "the Node %s belongs to another host of that name; if that one is gone for good: "
                 "kubectl delete node %s",
-                bridge->name, bridge->name);
+                controller->name, controller->name);
 }
 
-gboolean bridge_tend_node(gpointer owner, const char *key G_GNUC_UNUSED, GError **error)
+gboolean node_sync(gpointer owner, const char *key G_GNUC_UNUSED, GError **error)
 {
-    Bridge *bridge = owner;
-    json_t *node = mirror_get(bridge->node, bridge->name);
-    if (node && !check_owner(bridge, node, error))
+    NodeController *controller = owner;
+    json_t *node = informer_get(controller->node, controller->name);
+    if (node && !check_owner(controller, node, error))
         return FALSE;
     g_autoptr(json_t) wanted =
-        node ? json_deep_copy(node) : cluster_object_new(&node_kind, NULL, bridge->name);
-    put_marks(bridge, wanted);
-    put_spec(bridge, wanted);
-    put_status(bridge, wanted);
-    if (!(node ? mirror_update(bridge->node, node, wanted, error)
-               : mirror_create(bridge->node, wanted, error)))
+        node ? json_deep_copy(node) : cluster_object_new(&node_kind, NULL, controller->name);
+    put_marks(controller, wanted);
+    put_spec(controller, wanted);
+    put_status(controller, wanted);
+    if (!(node ? informer_update(controller->node, node, wanted, error)
+               : informer_create(controller->node, wanted, error)))
         return FALSE;
-    if (node_is_silent(node)) {
-        g_message("node/%s is ready", bridge->name);
-        worklist_add(bridge->pulse, bridge_beat, "", 0);
+    if (node_is_unresponsive(node)) {
+        g_message("node/%s is ready", controller->name);
+        sync_queue_add(controller->pulse, node_heartbeat, "", 0);
     }
     return TRUE;
 }
 
-gboolean bridge_beat(gpointer owner, const char *key, GError **error)
+gboolean node_heartbeat(gpointer owner, const char *key, GError **error)
 {
-    Bridge *bridge = owner;
-    worklist_add(bridge->pulse, bridge_beat, key, bridge->heartbeat_ms);
-    bridge->lease.owner = mirror_get(bridge->node, bridge->name);
-    return !bridge_is_registered(bridge) || lease_try(&bridge->lease, error);
+    NodeController *controller = owner;
+    sync_queue_add(controller->pulse, node_heartbeat, key, controller->heartbeat_ms);
+    controller->lease.owner = informer_get(controller->node, controller->name);
+    return !node_is_registered(controller) || lease_try(&controller->lease, error);
 }

@@ -4,28 +4,28 @@
 #include "cluster/objects/copy.h"
 
 typedef struct {
-    Bridge *bridge;
+    NodeController *controller;
     const char *namespace;
     gboolean only_classes;
     json_t *visited;
 } Walk;
 
-json_t *bridge_source(const Mirror *mirror, const json_t *object)
+json_t *node_find_source(const Informer *informer, const json_t *object)
 {
     g_autofree char *key = cluster_key(object);
-    json_t *source = mirror_get(mirror, key);
+    json_t *source = informer_get(informer, key);
     gboolean is_foreign = object_kind(object)->id == KIND_STORAGE_CLASS &&
                           !json_text_is(source, "provisioner", LOCAL_PROVISIONER);
     return is_foreign ? NULL : source;
 }
 
-gboolean bridge_copy(Bridge *bridge, const json_t *source, GError **error)
+gboolean node_copy(NodeController *controller, const json_t *source, GError **error)
 {
     g_autoptr(json_t) normal = cluster_object_normalize(source, error);
     if (!normal)
         return FALSE;
-    Mirror *mirror = bridge->local[object_kind(source)->id];
-    json_t *local = bridge_local(bridge, source);
+    Informer *informer = controller->local[object_kind(source)->id];
+    json_t *local = node_find_local(controller, source);
     g_autofree char *label = object_label(source);
     if (local && !object_is_copy(local))
         return copy_can_be(normal, local) ||
@@ -34,25 +34,25 @@ gboolean bridge_copy(Bridge *bridge, const json_t *source, GError **error)
                     "them the same, or use another name",
                     label);
     g_autoptr(json_t) copy = copy_make(normal, local);
-    return (local ? mirror_update(mirror, local, copy, error)
-                  : mirror_create(mirror, copy, error)) != NULL;
+    return (local ? informer_update(informer, local, copy, error)
+                  : informer_create(informer, copy, error)) != NULL;
 }
 
 static gboolean copy_all(Walk *walk, const json_t *object, GError **error);
 
 static gboolean copy_one(Walk *walk, const json_t *referent, GError **error)
 {
-    Mirror *mirror = bridge_watch(walk->bridge, referent);
-    json_t *local = bridge_local(walk->bridge, referent);
-    const GError *failure = mirror_failure(mirror);
+    Informer *informer = node_watch(walk->controller, referent);
+    json_t *local = node_find_local(walk->controller, referent);
+    const GError *failure = informer_failure(informer);
     g_autofree char *label = object_label(referent);
     gboolean is_hidden = error_is(failure, ERROR_FORBIDDEN) || error_is(failure, ERROR_NOT_FOUND);
-    if (!mirror_is_live(mirror) && !is_hidden)
+    if (!informer_is_live(informer) && !is_hidden)
         return fail(error, ERROR_TOO_MANY, "%s has yet to be read", label);
 
-    json_t *source = is_hidden ? NULL : bridge_source(mirror, referent);
+    json_t *source = is_hidden ? NULL : node_find_source(informer, referent);
     if (source)
-        return copy_all(walk, source, error) && bridge_copy(walk->bridge, source, error);
+        return copy_all(walk, source, error) && node_copy(walk->controller, source, error);
     if (local && !(is_hidden && object_is_copy(local)))
         return TRUE;
     if (is_hidden)
@@ -66,7 +66,7 @@ static gboolean copy_one(Walk *walk, const json_t *referent, GError **error)
 /* It goes on after a failure, so that every watch is begun at once. */
 static gboolean copy_all(Walk *walk, const json_t *object, GError **error)
 {
-    g_autoptr(json_t) referents = copy_list_referents(object, walk->namespace);
+    g_autoptr(json_t) referents = copy_list_references(object, walk->namespace);
     g_autoptr(GError) first = NULL;
     size_t i;
     json_t *referent;
@@ -74,7 +74,7 @@ static gboolean copy_all(Walk *walk, const json_t *object, GError **error)
         const Kind *kind = object_kind(referent);
         g_autofree char *key = object_key(referent);
         if (walk->only_classes && (kind->namespaced || kind_is_image(kind->id))) {
-            bridge_watch(walk->bridge, referent);
+            node_watch(walk->controller, referent);
         } else if (!json_object_get(walk->visited, key)) {
             json_object_set_new(walk->visited, key, json_true());
             copy_one(walk, referent, first ? NULL : &first);
@@ -86,10 +86,10 @@ static gboolean copy_all(Walk *walk, const json_t *object, GError **error)
     return FALSE;
 }
 
-gboolean bridge_copy_referents(Bridge *bridge, const json_t *record, gboolean only_classes,
-                               GError **error)
+gboolean node_copy_references(NodeController *controller, const json_t *record,
+                              gboolean only_classes, GError **error)
 {
     g_autoptr(json_t) visited = json_object();
-    return copy_all(&(Walk){ bridge, object_namespace(record), only_classes, visited }, record,
+    return copy_all(&(Walk){ controller, object_namespace(record), only_classes, visited }, record,
                     error);
 }

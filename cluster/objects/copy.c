@@ -42,7 +42,7 @@ static json_t *make_with_marks(const json_t *source, const json_t *existing, con
     json_t *copy = content_of(source), *group = membership_owner(source);
     json_put(copy, "metadata", json_deep_copy(json_at(existing ? existing : blank, "metadata")));
     json_put(copy, "status", json_incref(json_at(existing, "status")));
-    object_copy_marks(copy, marks, COPIED_KEYS_ANNOTATION);
+    object_sync_metadata(copy, marks, COPIED_KEYS_ANNOTATION);
 
     /* The agent takes a group's orders only for an instance that has one. */
     if (membership_owner(copy))
@@ -133,7 +133,7 @@ static void add_referent(json_t *list, KindId usual, const json_t *reference, co
         json_array_append_new(list, object_new(kind->id, home, name));
 }
 
-json_t *copy_list_referents(const json_t *object, const char *namespace)
+json_t *copy_list_references(const json_t *object, const char *namespace)
 {
     KindId kind = object_kind(object)->id;
     const char *home = kind == KIND_INSTANCE_CLASS  ? namespace

@@ -15,4 +15,4 @@ gboolean copy_can_be(const json_t *source, const json_t *own);
 
 /* What the object names, each as an object with nothing but a kind and a name. A class's disks
  * are looked for in `namespace`, and left out if that is NULL. */
-json_t *copy_list_referents(const json_t *object, const char *namespace);
+json_t *copy_list_references(const json_t *object, const char *namespace);

@@ -26,12 +26,12 @@ char *definition_name(const Kind *kind)
 
 static void spell_out_format(json_t *published, const char *format)
 {
-    FormatOutline outline = format_outline(format);
+    FormatPattern outline = format_pattern(format);
     json_put(published, "format", NULL);
     if (outline.pattern)
         json_put_text(published, "pattern", outline.pattern);
-    if (outline.longest && !json_at(published, "maxLength"))
-        json_put(published, "maxLength", json_integer((json_int_t)outline.longest));
+    if (outline.max_length && !json_at(published, "maxLength"))
+        json_put(published, "maxLength", json_integer((json_int_t)outline.max_length));
     if (format_is_quantity(format)) {
         json_put(published, "type", NULL);
         json_put(published, "x-kubernetes-int-or-string", json_true());
@@ -101,7 +101,7 @@ static json_t *make_columns(const Kind *kind)
 {
     json_t *columns = json_array();
     if (kind->id == KIND_INSTANCE)
-        add_column(columns, &(Column){ "HOST", RECORD_HOST }, "string");
+        add_column(columns, &(Column){ "HOST", PLACEMENT_HOST }, "string");
     g_autoptr(GArray) own = columns_of(kind);
     for (guint i = 0; i < own->len; i++) {
         const Column *column = &g_array_index(own, Column, i);
@@ -118,7 +118,7 @@ static json_t *make_version(const Kind *kind, const char *name)
                                 "storage", name == kind->versions[0], "subresources", "status",
                                 "additionalPrinterColumns", make_columns(kind));
     if (kind->id == KIND_INSTANCE)
-        json_put(version, "selectableFields", json_pack("[{s:s}]", "jsonPath", "." RECORD_HOST));
+        json_put(version, "selectableFields", json_pack("[{s:s}]", "jsonPath", "." PLACEMENT_HOST));
     if (kind->id == KIND_INSTANCE_GROUP)
         json_put(version, "subresources.scale",
                  json_pack("{s:s, s:s, s:s}", "specReplicasPath", ".spec.replicas",

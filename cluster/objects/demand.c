@@ -6,14 +6,14 @@
 #include "model/class_spec.h"
 
 enum {
-    LONGEST_RESOURCE_NAME = 63,
+    MAX_RESOURCE_NAME = 63,
     DIGEST_LENGTH = 10,
 };
 
 /* No host has so much, and sums of it cannot overflow. */
-#define MOST_COUNTED (1024 * 1024 * GIB)
+#define MAX_COUNTED (1024 * 1024 * GIB)
 
-static const char *const resources[RESOURCE_COUNT] = {
+static const char *const resource_table[RESOURCE_COUNT] = {
     [RESOURCE_CPU] = "cpu",
     [RESOURCE_MEMORY] = "memory",
     [RESOURCE_DEDICATED_CORES] = "dvpnode.io/dedicated-cores",
@@ -23,10 +23,10 @@ static const char *const resources[RESOURCE_COUNT] = {
 
 static char *name_resource(const char *prefix, const char *name)
 {
-    if (strlen(name) <= LONGEST_RESOURCE_NAME)
+    if (strlen(name) <= MAX_RESOURCE_NAME)
         return g_strconcat(prefix, name, NULL);
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, name, -1);
-    return g_strdup_printf("%s%.*s_%.*s", prefix, LONGEST_RESOURCE_NAME - DIGEST_LENGTH - 1, name,
+    return g_strdup_printf("%s%.*s_%.*s", prefix, MAX_RESOURCE_NAME - DIGEST_LENGTH - 1, name,
                            DIGEST_LENGTH, digest);
 }
 
@@ -48,22 +48,22 @@ gint64 demand_get(const json_t *demand, const char *resource)
 
 void demand_add(json_t *demand, const char *resource, gint64 amount)
 {
-    gint64 sum = demand_get(demand, resource) + MIN(amount, MOST_COUNTED);
-    json_object_set_new(demand, resource, json_integer(MIN(sum, MOST_COUNTED)));
+    gint64 sum = demand_get(demand, resource) + MIN(amount, MAX_COUNTED);
+    json_object_set_new(demand, resource, json_integer(MIN(sum, MAX_COUNTED)));
 }
 
-void demand_add_amounts(json_t *demand, Amounts amounts)
+void demand_add_resources(json_t *demand, ResourceList resources)
 {
     for (Resource each = 0; each < RESOURCE_COUNT; each++)
-        if (amounts.of[each] > 0)
-            demand_add(demand, resources[each], amounts.of[each]);
+        if (resources.of[each] > 0)
+            demand_add(demand, resource_table[each], resources.of[each]);
 }
 
-Amounts demand_amounts(const json_t *class_spec, const json_t *vm_class)
+ResourceList demand_resources(const json_t *class_spec, const json_t *vm_class)
 {
     g_autoptr(json_t) class =
         json_pack("{s:s, s:O}", "kind", kinds[KIND_INSTANCE_CLASS].name, "spec", class_spec);
-    return amounts_of_size(sizing_read(class, vm_class));
+    return resources_of_size(sizing_read(class, vm_class));
 }
 
 json_t *demand_of_disks(const json_t *class_spec)
@@ -81,7 +81,7 @@ json_t *demand_of_disks(const json_t *class_spec)
 json_t *demand_of(const json_t *class_spec, const json_t *vm_class)
 {
     json_t *demand = demand_of_disks(class_spec);
-    demand_add_amounts(demand, demand_amounts(class_spec, vm_class));
+    demand_add_resources(demand, demand_resources(class_spec, vm_class));
 
     g_autoptr(GPtrArray) gpus = object_gpu_class_names(json_at(class_spec, "virtualMachine.gpus"));
     for (guint i = 0; i < gpus->len; i++) {

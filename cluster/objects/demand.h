@@ -13,12 +13,12 @@ char *demand_gpu_resource(const char *class_name);
 char *demand_storage_resource(const char *class_name);
 
 /* `class_spec` is a valid DVPInstanceClass's. `vm_class` may be NULL. */
-Amounts demand_amounts(const json_t *class_spec, const json_t *vm_class);
+ResourceList demand_resources(const json_t *class_spec, const json_t *vm_class);
 json_t *demand_of_disks(const json_t *class_spec);
 json_t *demand_of(const json_t *class_spec, const json_t *vm_class);
 
 void demand_add(json_t *demand, const char *resource, gint64 amount);
-void demand_add_amounts(json_t *demand, Amounts amounts);
+void demand_add_resources(json_t *demand, ResourceList resources);
 gint64 demand_get(const json_t *demand, const char *resource);
 
 /* As Kubernetes' quantities. */

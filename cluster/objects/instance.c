@@ -3,17 +3,17 @@
 #include "api/status.h"
 #include "base/clock.h"
 
-const char *record_host(const json_t *record)
+const char *cluster_instance_host(const json_t *record)
 {
-    return json_text_at(record, RECORD_HOST);
+    return json_text_at(record, PLACEMENT_HOST);
 }
 
-gboolean record_names_copy(const json_t *record, const json_t *copy)
+gboolean cluster_instance_names_copy(const json_t *record, const json_t *copy)
 {
-    return copy && json_text_is(record, RECORD_LOCAL_UID, object_uid(copy));
+    return copy && json_text_is(record, PLACEMENT_LOCAL_UID, object_uid(copy));
 }
 
-json_t *record_edit(const json_t *record)
+json_t *cluster_instance_edit(const json_t *record)
 {
     json_t *edited = json_deep_copy(record);
     if (!json_at(edited, "status"))
@@ -21,7 +21,8 @@ json_t *record_edit(const json_t *record)
     return edited;
 }
 
-void record_report_unplaced(json_t *record, const char *state, const char *tip, const char *message)
+void cluster_instance_report_unplaced(json_t *record, const char *state, const char *tip,
+                                      const char *message)
 {
     json_t *status = json_at(record, "status");
     status_report(status, "Pending", state, tip, "%s", message);
@@ -30,15 +31,17 @@ void record_report_unplaced(json_t *record, const char *state, const char *tip, 
     json_object_set(status, "observedGeneration", json_at(record, "metadata.generation"));
 }
 
-void record_unassign(json_t *record, const char *state, const char *message)
+void cluster_instance_unassign(json_t *record, const char *state, const char *message)
 {
     json_put(record, "status",
              json_pack("{s:{s:O*, s:O*}}", "placement", "refusals",
-                       json_at(record, RECORD_REFUSALS), "fenced", json_at(record, RECORD_FENCED)));
-    record_report_unplaced(record, state, NULL, message);
+                       json_at(record, PLACEMENT_REFUSALS), "fenced",
+                       json_at(record, PLACEMENT_FENCED)));
+    cluster_instance_report_unplaced(record, state, NULL, message);
 }
 
-void record_report_unknown(json_t *record, const char *state, const char *tip, const char *message)
+void cluster_instance_report_unknown(json_t *record, const char *state, const char *tip,
+                                     const char *message)
 {
     static const char *const types[] = { "Running", "Ready" };
     json_t *status = json_at(record, "status");
@@ -54,7 +57,7 @@ void record_report_unknown(json_t *record, const char *state, const char *tip, c
     }
 }
 
-void record_report_copy(json_t *record, const json_t *copy)
+void cluster_instance_report_copy(json_t *record, const json_t *copy)
 {
     static const char *const own_fields[] = { "host", "placement", "observedGeneration" };
     json_t *old = json_at(record, "status"), *status = json_deep_copy(json_at(copy, "status"));
@@ -66,9 +69,9 @@ void record_report_copy(json_t *record, const json_t *copy)
     json_put(record, "status", status);
 }
 
-gboolean node_is_silent(const json_t *node)
+gboolean node_is_unresponsive(const json_t *node)
 {
-    return !condition_holds(json_at(node, "status"), "Ready");
+    return !condition_is_true(json_at(node, "status"), "Ready");
 }
 
 gboolean node_is_fenced(const json_t *node)
@@ -77,6 +80,6 @@ gboolean node_is_fenced(const json_t *node)
     json_t *taint;
     json_array_foreach (json_at(node, "spec.taints"), i, taint)
         if (json_text_is(taint, "key", FENCE_TAINT))
-            return node_is_silent(node);
+            return node_is_unresponsive(node);
     return FALSE;
 }

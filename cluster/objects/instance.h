@@ -14,34 +14,35 @@
  * Every write has the resourceVersion as a precondition, so two hosts never both come to own one.
  */
 
-#define RECORD_HOST "status.host"
-#define RECORD_LOCAL_UID "status.placement.localUID"
-#define RECORD_MOVING_TO "status.placement.movingTo"
-#define RECORD_REFUSALS "status.placement.refusals"
-#define RECORD_FENCED "status.placement.fenced"
-#define RECORD_MOVE "status.placement.move"
+#define PLACEMENT_HOST "status.host"
+#define PLACEMENT_LOCAL_UID "status.placement.localUID"
+#define PLACEMENT_MOVING_TO "status.placement.movingTo"
+#define PLACEMENT_REFUSALS "status.placement.refusals"
+#define PLACEMENT_FENCED "status.placement.fenced"
+#define PLACEMENT_MOVE "status.placement.move"
 
 /* The state of a record whose host does not have the copy that it names. */
 #define MISSING_STATE "Missing"
 
-const char *record_host(const json_t *record);
+const char *cluster_instance_host(const json_t *record);
 
 /* Whether `copy` is the one that the record names. Either may be NULL. */
-gboolean record_names_copy(const json_t *record, const json_t *copy);
+gboolean cluster_instance_names_copy(const json_t *record, const json_t *copy);
 
 /* A deep copy that has a status. */
-json_t *record_edit(const json_t *record);
+json_t *cluster_instance_edit(const json_t *record);
 
 /* These change such a copy. */
-void record_report_unplaced(json_t *record, const char *state, const char *tip,
-                            const char *message);
+void cluster_instance_report_unplaced(json_t *record, const char *state, const char *tip,
+                                      const char *message);
 /* Nothing of the old host stays in the status. */
-void record_unassign(json_t *record, const char *state, const char *message);
-void record_report_unknown(json_t *record, const char *state, const char *tip, const char *message);
+void cluster_instance_unassign(json_t *record, const char *state, const char *message);
+void cluster_instance_report_unknown(json_t *record, const char *state, const char *tip,
+                                     const char *message);
 /* Takes the status of its copy. */
-void record_report_copy(json_t *record, const json_t *copy);
+void cluster_instance_report_copy(json_t *record, const json_t *copy);
 
 /* Of a Node, which may be NULL. */
-gboolean node_is_silent(const json_t *node);
+gboolean node_is_unresponsive(const json_t *node);
 /* Only a silent one can be: a host that speaks again is believed. */
 gboolean node_is_fenced(const json_t *node);

@@ -148,19 +148,20 @@ json_t *pod_to_place(PodSubject subject)
     g_autoptr(json_t) hosts = json_array();
     size_t i;
     json_t *refusal;
-    json_array_foreach (json_at(subject.record, RECORD_REFUSALS), i, refusal)
+    json_array_foreach (json_at(subject.record, PLACEMENT_REFUSALS), i, refusal)
         json_array_append(hosts, json_at(refusal, "host"));
     return name_pod(make_free_pod(subject, "NotIn", hosts), subject.record);
 }
 
-json_t *pod_to_move(PodSubject subject)
+json_t *pod_to_migrate(PodSubject subject)
 {
-    json_t *pod = make_free_pod(subject, "In", json_at(subject.record, RECORD_MOVE ".candidates"));
-    object_annotate(pod, MOVE_ANNOTATION, json_text_at(subject.record, RECORD_MOVE ".id"));
+    json_t *pod =
+        make_free_pod(subject, "In", json_at(subject.record, PLACEMENT_MOVE ".candidates"));
+    object_annotate(pod, MOVE_ANNOTATION, json_text_at(subject.record, PLACEMENT_MOVE ".id"));
     return name_pod(pod, subject.record);
 }
 
-json_t *pod_to_hold(PodSubject subject, const char *host)
+json_t *pod_to_reserve(PodSubject subject, const char *host)
 {
     json_t *pod = make_pod(subject);
     json_put_text(pod, "spec.nodeName", host);
@@ -168,7 +169,7 @@ json_t *pod_to_hold(PodSubject subject, const char *host)
     return name_pod(pod, subject.record);
 }
 
-gboolean pod_weighs_the_same(const json_t *a, const json_t *b)
+gboolean pod_is_equivalent(const json_t *a, const json_t *b)
 {
     return g_strcmp0(object_annotation(a, WEIGHT_ANNOTATION),
                      object_annotation(b, WEIGHT_ANNOTATION)) == 0;
@@ -179,7 +180,7 @@ const char *pod_host(const json_t *pod)
     return json_text_at(pod, "spec.nodeName");
 }
 
-const char *pod_refusal(const json_t *pod)
+const char *pod_unschedulable_message(const json_t *pod)
 {
     json_t *scheduled = condition_find(json_at(pod, "status"), "PodScheduled");
     return json_text_is(scheduled, "status", "False") ? json_text_at(scheduled, "message") : NULL;

@@ -20,18 +20,18 @@ typedef struct {
 json_t *pod_to_place(PodSubject subject);
 
 /* The same, for the record's move, and kept to its candidates. */
-json_t *pod_to_move(PodSubject subject);
+json_t *pod_to_migrate(PodSubject subject);
 
 /* Bound already. It tolerates everything, as the machine is there whatever the Node says. */
-json_t *pod_to_hold(PodSubject subject, const char *host);
+json_t *pod_to_reserve(PodSubject subject, const char *host);
 
 /* Whether two Pods take the same from a Node, and count the same for spreading and preemption. */
-gboolean pod_weighs_the_same(const json_t *a, const json_t *b);
+gboolean pod_is_equivalent(const json_t *a, const json_t *b);
 
 const char *pod_host(const json_t *pod);
 
 /* What the scheduler has said of one that it cannot place, or NULL. */
-const char *pod_refusal(const json_t *pod);
+const char *pod_unschedulable_message(const json_t *pod);
 
 /* For a mirror. */
 const char *pod_instance_key(const json_t *pod);

@@ -8,7 +8,7 @@
  *
  * Objects are known by cluster_key. Each is borrowed until the next streams_serve, and is never
  * changed. */
-typedef struct Mirror Mirror;
+typedef struct Informer Informer;
 
 typedef struct {
     const Kind *kind;
@@ -19,28 +19,29 @@ typedef struct {
     /* After each list, and each failure. */
     void (*settled)(gpointer data);
     gpointer data;
-    /* What mirror_group finds the object by, or NULL. */
+    /* What informer_group finds the object by, or NULL. */
     const char *(*group_of)(const json_t *object);
     /* Drops what nobody reads. */
     void (*trim)(json_t *object);
     gboolean fails_quietly;
-} MirrorSettings;
+} InformerSettings;
 
-Mirror *mirror_new(Streams *streams, Remote *remote, MirrorSettings settings);
-void mirror_free(gpointer data);
+Informer *informer_new(Streams *streams, Remote *remote, InformerSettings settings);
+void informer_free(gpointer data);
 
 /* Whether it has listed, and has not failed since. */
-gboolean mirror_is_live(const Mirror *mirror);
+gboolean informer_is_live(const Informer *informer);
 /* Why it is not live, or NULL before its first answer. */
-const GError *mirror_failure(const Mirror *mirror);
+const GError *informer_failure(const Informer *informer);
 
-json_t *mirror_get(const Mirror *mirror, const char *key);
+json_t *informer_get(const Informer *informer, const char *key);
 /* By key. A write changes it, so a walk that writes takes a json_copy. */
-json_t *mirror_all(const Mirror *mirror);
+json_t *informer_all(const Informer *informer);
 /* A new array. */
-json_t *mirror_group(const Mirror *mirror, const char *group);
+json_t *informer_group(const Informer *informer, const char *group);
 
 /* As those of Remote, but the mirror has the outcome at once. */
-json_t *mirror_create(Mirror *mirror, const json_t *object, GError **error);
-json_t *mirror_update(Mirror *mirror, const json_t *before, const json_t *after, GError **error);
-gboolean mirror_delete(Mirror *mirror, const json_t *object, GError **error);
+json_t *informer_create(Informer *informer, const json_t *object, GError **error);
+json_t *informer_update(Informer *informer, const json_t *before, const json_t *after,
+                        GError **error);
+gboolean informer_delete(Informer *informer, const json_t *object, GError **error);

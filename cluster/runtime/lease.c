@@ -74,7 +74,7 @@ gboolean lease_try(Lease *lease, GError **error)
     return FALSE;
 }
 
-void lease_give_up(Lease *lease)
+void lease_resign(Lease *lease)
 {
     if (!is_own(lease))
         return;

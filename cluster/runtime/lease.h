@@ -20,6 +20,6 @@ typedef struct {
 gboolean lease_try(Lease *lease, GError **error);
 
 /* So that the next holder need not wait. */
-void lease_give_up(Lease *lease);
+void lease_resign(Lease *lease);
 
 void lease_clear(Lease *lease);

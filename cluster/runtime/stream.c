@@ -98,8 +98,8 @@ static size_t receive(char *bytes, size_t size, size_t count, void *data)
 static void begin(Stream *stream)
 {
     g_autofree char *path = stream->owner->begin(stream->data);
-    endpoint_aim(stream->remote->endpoint, stream->curl, path);
-    curl_easy_setopt(stream->curl, CURLOPT_TIMEOUT, (long)STREAM_LONGEST_S);
+    endpoint_configure(stream->remote->endpoint, stream->curl, path);
+    curl_easy_setopt(stream->curl, CURLOPT_TIMEOUT, (long)STREAM_MAX_S);
     curl_easy_setopt(stream->curl, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(stream->curl, CURLOPT_WRITEDATA, stream);
     curl_easy_setopt(stream->curl, CURLOPT_PRIVATE, stream);

@@ -26,7 +26,7 @@ typedef struct {
 } StreamOwner;
 
 enum {
-    STREAM_LONGEST_S = 630,
+    STREAM_MAX_S = 630,
 };
 
 /* One request after another. The owner's calls may not make or free a stream. */

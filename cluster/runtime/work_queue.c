@@ -4,11 +4,11 @@
 
 enum {
     FIRST_PAUSE_MS = 100,
-    LONGEST_PAUSE_MS = 10 * 1000,
+    MAX_PAUSE_MS = 10 * 1000,
 };
 
 typedef struct {
-    Chore chore;
+    SyncFunc sync_func;
     char *key;
     gint64 due_us;
     GSequenceIter *place; /* NULL while it runs. */
@@ -16,7 +16,7 @@ typedef struct {
     char *logged;
 } Entry;
 
-struct Worklist {
+struct SyncQueue {
     gpointer owner;
     gboolean (*is_open)(gpointer owner);
     GHashTable *entries;
@@ -32,7 +32,7 @@ static guint entry_hash(gconstpointer entry)
 static gboolean entry_equal(gconstpointer a, gconstpointer b)
 {
     const Entry *first = a, *second = b;
-    return first->chore == second->chore && g_str_equal(first->key, second->key);
+    return first->sync_func == second->sync_func && g_str_equal(first->key, second->key);
 }
 
 static void entry_free(gpointer data)
@@ -49,17 +49,17 @@ static int compare_times(gconstpointer a, gconstpointer b, gpointer data G_GNUC_
     return (first > second) - (first < second);
 }
 
-Worklist *worklist_new(gpointer owner, gboolean (*is_open)(gpointer owner))
+SyncQueue *sync_queue_new(gpointer owner, gboolean (*is_open)(gpointer owner))
 {
-    Worklist *list = g_new(Worklist, 1);
-    *list = (Worklist){ owner, is_open,
-                        g_hash_table_new_full(entry_hash, entry_equal, entry_free, NULL),
-                        g_sequence_new(NULL),
-                        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free) };
+    SyncQueue *list = g_new(SyncQueue, 1);
+    *list = (SyncQueue){ owner, is_open,
+                         g_hash_table_new_full(entry_hash, entry_equal, entry_free, NULL),
+                         g_sequence_new(NULL),
+                         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free) };
     return list;
 }
 
-void worklist_free(Worklist *list)
+void sync_queue_free(SyncQueue *list)
 {
     g_sequence_free(list->queue);
     g_hash_table_unref(list->entries);
@@ -67,13 +67,13 @@ void worklist_free(Worklist *list)
     g_free(list);
 }
 
-void worklist_add(Worklist *list, Chore chore, const char *key, gint64 delay_ms)
+void sync_queue_add(SyncQueue *list, SyncFunc sync_func, const char *key, gint64 delay_ms)
 {
     gint64 due_us = g_get_monotonic_time() + delay_ms * G_TIME_SPAN_MILLISECOND;
-    Entry *entry = g_hash_table_lookup(list->entries, &(Entry){ chore, (char *)key });
+    Entry *entry = g_hash_table_lookup(list->entries, &(Entry){ sync_func, (char *)key });
     if (!entry) {
         entry = g_new(Entry, 1);
-        *entry = (Entry){ chore, g_strdup(key) };
+        *entry = (Entry){ sync_func, g_strdup(key) };
         g_hash_table_add(list->entries, entry);
     }
     if (entry->place && entry->due_us <= due_us)
@@ -84,7 +84,7 @@ void worklist_add(Worklist *list, Chore chore, const char *key, gint64 delay_ms)
     entry->place = g_sequence_insert_sorted(list->queue, entry, compare_times, NULL);
 }
 
-gboolean worklist_has_waited(Worklist *list, Chore chore, const char *key, gint64 wait_ms)
+gboolean sync_queue_has_waited(SyncQueue *list, SyncFunc sync_func, const char *key, gint64 wait_ms)
 {
     gint64 now_us = g_get_monotonic_time();
     if (!g_hash_table_contains(list->waiting_since, key))
@@ -92,31 +92,31 @@ gboolean worklist_has_waited(Worklist *list, Chore chore, const char *key, gint6
     const gint64 *since_us = g_hash_table_lookup(list->waiting_since, key);
     gint64 left_ms = wait_ms - (now_us - *since_us) / G_TIME_SPAN_MILLISECOND;
     if (left_ms > 0)
-        worklist_add(list, chore, key, left_ms);
+        sync_queue_add(list, sync_func, key, left_ms);
     return left_ms <= 0;
 }
 
-void worklist_reset_wait(Worklist *list, const char *key)
+void sync_queue_reset_wait(SyncQueue *list, const char *key)
 {
     g_hash_table_remove(list->waiting_since, key);
 }
 
-static void retry(Worklist *list, Entry *entry, const GError *error)
+static void retry(SyncQueue *list, Entry *entry, const GError *error)
 {
     /* Those come of a mirror that is a moment behind. The mirrors tell of an outage. */
     gboolean passes = error_is(error, ERROR_CONFLICT) || error_is(error, ERROR_ALREADY_EXISTS) ||
                       error_is(error, ERROR_NOT_FOUND) || error_is(error, ERROR_UNREACHABLE);
-    entry->pause_ms = CLAMP(entry->pause_ms * 2, FIRST_PAUSE_MS, LONGEST_PAUSE_MS);
-    if ((!passes || entry->pause_ms == LONGEST_PAUSE_MS) &&
+    entry->pause_ms = CLAMP(entry->pause_ms * 2, FIRST_PAUSE_MS, MAX_PAUSE_MS);
+    if ((!passes || entry->pause_ms == MAX_PAUSE_MS) &&
         g_strcmp0(entry->logged, error->message) != 0) {
         g_warning("%s%s%s", entry->key, *entry->key ? ": " : "", error->message);
         g_free(entry->logged);
         entry->logged = g_strdup(error->message);
     }
-    worklist_add(list, entry->chore, entry->key, entry->pause_ms);
+    sync_queue_add(list, entry->sync_func, entry->key, entry->pause_ms);
 }
 
-gint64 worklist_step(Worklist *list)
+gint64 sync_queue_step(SyncQueue *list)
 {
     if (g_sequence_is_empty(list->queue) || (list->is_open && !list->is_open(list->owner)))
         return G_MAXINT64;
@@ -126,7 +126,7 @@ gint64 worklist_step(Worklist *list)
 
     g_sequence_remove(g_steal_pointer(&entry->place));
     g_autoptr(GError) error = NULL;
-    if (!entry->chore(list->owner, entry->key, &error))
+    if (!entry->sync_func(list->owner, entry->key, &error))
         retry(list, entry, error);
     else if (entry->place)
         entry->pause_ms = 0;

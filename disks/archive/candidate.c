@@ -53,8 +53,8 @@ static gboolean may_hold_disk(const char *name, const guint8 *head, size_t lengt
            !(size == (gint64)length && peek_all_files(head, length, is_no_disk));
 }
 
-static Verdict judge_type(FileType type, const char *name, const guint8 *head, size_t length,
-                          gint64 size)
+static FileClass judge_type(FileType type, const char *name, const guint8 *head, size_t length,
+                            gint64 size)
 {
     gboolean is_raw = type.format == FORMAT_RAW, may_be_disk = type.format != FORMAT_NOT_A_DISK;
     if (is_raw)
@@ -63,11 +63,11 @@ static Verdict judge_type(FileType type, const char *name, const guint8 *head, s
         may_be_disk = may_hold_disk(name, head, length, size);
     gboolean is_evident = may_be_disk && (is_raw ? partitions_has_boot_signature(head, length)
                                                  : type.format < FORMAT_TAR);
-    return (Verdict){ may_be_disk, is_raw && is_evident ? "a raw disk" : type.description,
-                      is_evident, type.format };
+    return (FileClass){ may_be_disk, is_raw && is_evident ? "a raw disk" : type.description,
+                        is_evident, type.format };
 }
 
-static Verdict judge(const char *name, const guint8 *head, size_t length, gint64 size, int depth)
+static FileClass judge(const char *name, const guint8 *head, size_t length, gint64 size, int depth)
 {
     FileType type = format_identify(head, length);
     if (type.format != FORMAT_COMPRESSED || depth == MAX_COMPRESSION_DEPTH)
@@ -75,24 +75,25 @@ static Verdict judge(const char *name, const guint8 *head, size_t length, gint64
 
     g_autofree guint8 *inner = g_malloc(CANDIDATE_HEAD_BYTES);
     g_auto(Decoder) decoder = { 0 };
-    Flow flow = { head, length, inner, CANDIDATE_HEAD_BYTES };
+    CodecBuffers flow = { head, length, inner, CANDIDATE_HEAD_BYTES };
     gboolean is_whole = size == (gint64)length;
     gboolean decoded = decoder_run(&decoder, &flow, is_whole, NULL);
     size_t inner_length = CANDIDATE_HEAD_BYTES - flow.out_left;
     is_whole = is_whole && decoded && flow.out_left;
     /* It may be the disk, and unpacking it says what is wrong with it. */
     if (!is_whole && !inner_length)
-        return (Verdict){ TRUE, type.description, .format = type.format };
+        return (FileClass){ TRUE, type.description, .format = type.format };
     return judge(name, inner, inner_length, is_whole ? (gint64)inner_length : SIZE_UNKNOWN,
                  depth + 1);
 }
 
-Verdict candidate_judge(const char *name, const guint8 *head, size_t length, gint64 size_bytes)
+FileClass candidate_classify(const char *name, const guint8 *head, size_t length, gint64 size_bytes)
 {
     return judge(name, head, length, size_bytes, 0);
 }
 
-gboolean candidate_judge_file(const char *name, const char *path, Verdict *verdict, GError **error)
+gboolean candidate_classify_file(const char *name, const char *path, FileClass *verdict,
+                                 GError **error)
 {
     FileType type = { 0 };
     if (!format_identify_file(path, &type, error))

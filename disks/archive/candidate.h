@@ -18,14 +18,16 @@ typedef struct {
     const char *description; /* As in a FileType. */
     gboolean is_evident;     /* It has a disk format's header or a boot sector. */
     Format format;           /* Beneath any compression. */
-} Verdict;
+} FileClass;
 
 /* `head` is the start of the file, which may be compressed. The name counts only where the content
  * has no known format or cannot be unpacked. */
-Verdict candidate_judge(const char *name, const guint8 *head, size_t length, gint64 size_bytes);
+FileClass candidate_classify(const char *name, const guint8 *head, size_t length,
+                             gint64 size_bytes);
 
 /* The same for a file that is not compressed. */
-gboolean candidate_judge_file(const char *name, const char *path, Verdict *verdict, GError **error);
+gboolean candidate_classify_file(const char *name, const char *path, FileClass *verdict,
+                                 GError **error);
 
 gboolean candidate_has_disk_name(const char *name);
 

@@ -34,7 +34,7 @@ static void drop_lookahead(Decoder *decoder, size_t length)
 }
 
 /* Skips the zeros after a stream, and collects enough of what follows to recognize it. */
-static void look_ahead(Decoder *decoder, Flow *flow)
+static void look_ahead(Decoder *decoder, CodecBuffers *flow)
 {
     while (decoder->codec && decoder->lookahead_length && !*decoder->lookahead) {
         decoder->is_after_padding = TRUE;
@@ -63,12 +63,12 @@ static gboolean detect(Decoder *decoder, GError **error)
         if (memcmp(decoder->lookahead, previous->magic, length) == 0)
             return fail_cut_short(decoder, error);
         decoder->state = DECODER_IN_TRAILER;
-        return previous->sequel == SEQUEL_TRAILER || fail_followed(decoder, "other data", error);
+        return previous->trailer == TRAILER_ANY || fail_followed(decoder, "other data", error);
     }
     /* Tools disagree on these: some join the streams, and some stop after the first. */
     if (previous && next != previous)
         return fail_followed(decoder, "a stream of another format", error);
-    if (previous && decoder->is_after_padding && next->sequel != SEQUEL_PADDING)
+    if (previous && decoder->is_after_padding && next->trailer != TRAILER_PADDING)
         return fail_followed(decoder, "zeros and then another stream", error);
 
     decoder->codec = next;
@@ -77,20 +77,20 @@ static gboolean detect(Decoder *decoder, GError **error)
     return TRUE;
 }
 
-static gboolean decode(Decoder *decoder, Flow *flow, GError **error)
+static gboolean decode(Decoder *decoder, CodecBuffers *flow, GError **error)
 {
     const char *name = decoder->codec->name;
     switch (decoder->codec->step(decoder->stream, flow)) {
-    case STEP_MORE:
+    case CODEC_MORE:
         return TRUE;
-    case STEP_END:
+    case CODEC_END:
         decoder_clear(decoder);
         decoder->state = DECODER_DETECTING;
         return TRUE;
-    case STEP_TOO_HUNGRY:
+    case CODEC_MEMORY_LIMIT:
         return fail(error, ERROR_INVALID,
                     "the file's %s window is over 128Mi; compress it with a smaller one", name);
-    case STEP_UNSUPPORTED:
+    case CODEC_UNSUPPORTED:
         return fail(error, ERROR_INVALID,
                     "the file's %s data needs a filter or a dictionary that this host lacks; "
                     "compress it with the default options",
@@ -101,7 +101,7 @@ static gboolean decode(Decoder *decoder, Flow *flow, GError **error)
     }
 }
 
-static gboolean take_step(Decoder *decoder, Flow *flow, GError **error)
+static gboolean take_step(Decoder *decoder, CodecBuffers *flow, GError **error)
 {
     if (decoder->state == DECODER_DECODING)
         return decode(decoder, flow, error);
@@ -113,14 +113,15 @@ static gboolean take_step(Decoder *decoder, Flow *flow, GError **error)
     }
     size_t length = MIN(flow->in_left, flow->out_left);
     memcpy(flow->out, flow->in, length);
-    *flow = (Flow){ flow->in + length, flow->in_left - length, flow->out + length,
-                    flow->out_left - length };
+    *flow = (CodecBuffers){ flow->in + length, flow->in_left - length, flow->out + length,
+                            flow->out_left - length };
     return TRUE;
 }
 
-static gboolean take_lookahead(Decoder *decoder, Flow *flow, GError **error)
+static gboolean take_lookahead(Decoder *decoder, CodecBuffers *flow, GError **error)
 {
-    Flow early = { decoder->lookahead, decoder->lookahead_length, flow->out, flow->out_left };
+    CodecBuffers early = { decoder->lookahead, decoder->lookahead_length, flow->out,
+                           flow->out_left };
     if (!take_step(decoder, &early, error))
         return FALSE;
     drop_lookahead(decoder, decoder->lookahead_length - early.in_left);
@@ -129,7 +130,7 @@ static gboolean take_lookahead(Decoder *decoder, Flow *flow, GError **error)
     return TRUE;
 }
 
-gboolean decoder_run(Decoder *decoder, Flow *flow, gboolean is_last, GError **error)
+gboolean decoder_run(Decoder *decoder, CodecBuffers *flow, gboolean is_last, GError **error)
 {
     do {
         if (decoder->state == DECODER_DETECTING) {

@@ -23,7 +23,7 @@ typedef struct {
 
 /* Runs until the input is used up or the output is full. `is_last` says that the file ends with
  * this input. A failure is ERROR_INVALID. */
-gboolean decoder_run(Decoder *decoder, Flow *flow, gboolean is_last, GError **error);
+gboolean decoder_run(Decoder *decoder, CodecBuffers *flow, gboolean is_last, GError **error);
 
 void decoder_clear(Decoder *decoder);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Decoder, decoder_clear)

@@ -96,7 +96,7 @@ static gboolean judge_files(const Listing *listing, GPtrArray *members, GError *
             if (!tar_next(tar, &passed, error) ||
                 (++position == file->position && !tar_read_head(tar, head, length, error)))
                 return FALSE;
-        member->verdict = candidate_judge(file->name, head, length, file->size_bytes);
+        member->verdict = candidate_classify(file->name, head, length, file->size_bytes);
     }
     return tar != NULL;
 }

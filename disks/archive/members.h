@@ -7,7 +7,7 @@
  * to an entry of the same archive is that file, with its position. */
 typedef struct {
     TarEntry entry;
-    Verdict verdict; /* For a file. */
+    FileClass verdict; /* For a file. */
 } Member;
 
 typedef gboolean (*MemberFilter)(const TarEntry *entry, gpointer data);

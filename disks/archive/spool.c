@@ -14,9 +14,9 @@ enum {
 };
 
 struct Spool {
-    char *folder;
+    char *dir;
     int fd;
-    gint64 most_bytes;
+    gint64 max_bytes;
     gint64 written_bytes;
     Decoder decoder;
 
@@ -26,7 +26,7 @@ struct Spool {
 
 static const guint8 zeros[BLOCK_BYTES];
 
-Spool *spool_new(const char *path, gint64 most_bytes, GError **error)
+Spool *spool_new(const char *path, gint64 max_bytes, GError **error)
 {
     unlink(path);
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -35,9 +35,9 @@ Spool *spool_new(const char *path, gint64 most_bytes, GError **error)
         return NULL;
     }
     Spool *spool = g_new0(Spool, 1);
-    spool->folder = g_path_get_dirname(path);
+    spool->dir = g_path_get_dirname(path);
     spool->fd = fd;
-    spool->most_bytes = most_bytes;
+    spool->max_bytes = max_bytes;
     return spool;
 }
 
@@ -45,7 +45,7 @@ void spool_free(Spool *spool)
 {
     decoder_clear(&spool->decoder);
     close(spool->fd);
-    g_free(spool->folder);
+    g_free(spool->dir);
     g_free(spool);
 }
 
@@ -63,9 +63,9 @@ static size_t end_of_run(const Spool *spool, size_t at, gboolean zero)
 
 static gboolean check_fits(const Spool *spool, gint64 more_bytes, GError **error)
 {
-    if (more_bytes <= spool->most_bytes - spool->written_bytes)
+    if (more_bytes <= spool->max_bytes - spool->written_bytes)
         return TRUE;
-    g_autofree char *limit = quantity_format(spool->most_bytes);
+    g_autofree char *limit = quantity_format(spool->max_bytes);
     return fail(error, ERROR_INVALID,
                 "the image unpacks to more than %s, which is [images] max_size in the agent's "
                 "configuration",
@@ -89,10 +89,10 @@ static gboolean empty_buffer(Spool *spool, GError **error)
     sync_file_range(spool->fd, start, (off_t)spool->buffered, SYNC_FILE_RANGE_WRITE);
     spool->written_bytes += (gint64)spool->buffered;
     spool->buffered = 0;
-    return folder_require_room(spool->folder, 0, error);
+    return dir_require_free_space(spool->dir, 0, error);
 }
 
-static gboolean feed(Spool *spool, Flow flow, gboolean is_last, GCancellable *cancellable,
+static gboolean feed(Spool *spool, CodecBuffers flow, gboolean is_last, GCancellable *cancellable,
                      GError **error)
 {
     do {
@@ -111,7 +111,7 @@ static gboolean feed(Spool *spool, Flow flow, gboolean is_last, GCancellable *ca
 gboolean spool_write(Spool *spool, const void *bytes, size_t length, GCancellable *cancellable,
                      GError **error)
 {
-    return feed(spool, (Flow){ bytes, length }, FALSE, cancellable, error);
+    return feed(spool, (CodecBuffers){ bytes, length }, FALSE, cancellable, error);
 }
 
 gboolean spool_write_zeros(Spool *spool, gint64 length, GCancellable *cancellable, GError **error)
@@ -135,7 +135,8 @@ gboolean spool_write_zeros(Spool *spool, gint64 length, GCancellable *cancellabl
 
 gboolean spool_finish(Spool *spool, GError **error)
 {
-    return feed(spool, (Flow){ zeros, 0 }, TRUE, NULL, error) && empty_buffer(spool, error) &&
+    return feed(spool, (CodecBuffers){ zeros, 0 }, TRUE, NULL, error) &&
+           empty_buffer(spool, error) &&
            (ftruncate(spool->fd, spool->written_bytes) == 0 ||
             fail_errno(error, "cannot write the image"));
 }

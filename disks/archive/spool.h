@@ -5,8 +5,8 @@
 /* Writes a stream to a new file. It decompresses what is compressed, and leaves holes for zeros. */
 typedef struct Spool Spool;
 
-/* Replaces the file, which may grow to `most_bytes`. */
-Spool *spool_new(const char *path, gint64 most_bytes, GError **error);
+/* Replaces the file, which may grow to `max_bytes`. */
+Spool *spool_new(const char *path, gint64 max_bytes, GError **error);
 void spool_free(Spool *spool);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spool, spool_free)
 

@@ -18,14 +18,14 @@ static const struct {
     { "streebog512", GNUTLS_DIG_STREEBOG_512 },
 };
 
-struct Sums {
+struct Checksums {
     json_t *checksum;
     gnutls_hash_hd_t hashes[G_N_ELEMENTS(digests)];
 };
 
-Sums *sums_new(json_t *checksum, GError **error)
+Checksums *checksums_new(json_t *checksum, GError **error)
 {
-    g_autoptr(Sums) sums = g_new0(Sums, 1);
+    g_autoptr(Checksums) sums = g_new0(Checksums, 1);
     sums->checksum = json_incref(checksum);
     for (size_t i = 0; i < G_N_ELEMENTS(digests); i++) {
         if ((i == 0 || !text_is_empty(json_text_at(checksum, digests[i].name))) &&
@@ -38,7 +38,7 @@ Sums *sums_new(json_t *checksum, GError **error)
     return g_steal_pointer(&sums);
 }
 
-void sums_free(Sums *sums)
+void checksums_free(Checksums *sums)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(digests); i++)
         if (sums->hashes[i])
@@ -47,14 +47,14 @@ void sums_free(Sums *sums)
     g_free(sums);
 }
 
-void sums_add(Sums *sums, const void *bytes, size_t length)
+void checksums_add(Checksums *sums, const void *bytes, size_t length)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(digests); i++)
         if (sums->hashes[i])
             gnutls_hash(sums->hashes[i], bytes, length);
 }
 
-static char *read_sum(Sums *sums, size_t digest)
+static char *read_sum(Checksums *sums, size_t digest)
 {
     guint8 sum[64];
     GString *hex = g_string_new(NULL);
@@ -64,7 +64,7 @@ static char *read_sum(Sums *sums, size_t digest)
     return g_string_free(hex, FALSE);
 }
 
-char *sums_verify(Sums *sums, GError **error)
+char *checksums_verify(Checksums *sums, GError **error)
 {
     g_autofree char *sha256 = read_sum(sums, 0);
     for (size_t i = 0; i < G_N_ELEMENTS(digests); i++) {

@@ -18,7 +18,7 @@ struct ContainerSearch {
     json_t *root; /* If the tag moves to another, the search starts again. */
     GPtrArray *variants;
     GPtrArray *unfit; /* Descriptions of an index's other entries. */
-    Finds finds;
+    LayerScan finds;
 
     guint variant;
     /* Within that variant. */
@@ -35,7 +35,7 @@ void container_search_free(ContainerSearch *search)
     g_clear_pointer(&search->variants, g_ptr_array_unref);
     g_ptr_array_unref(search->unfit);
     g_ptr_array_unref(search->paths);
-    finds_clear(&search->finds);
+    layer_scan_clear(&search->finds);
     overlay_free(search->overlay);
     g_free(search);
 }
@@ -53,7 +53,7 @@ static void look_at(ContainerSearch *search, const char *path)
     search->depth = 0;
 }
 
-static gboolean prepare(ContainerSearch **search, Registry *registry, const Intake *intake,
+static gboolean prepare(ContainerSearch **search, Registry *registry, const Ingest *ingest,
                         GError **error)
 {
     g_autoptr(json_t) root = registry_get_root(registry, error);
@@ -63,12 +63,12 @@ static gboolean prepare(ContainerSearch **search, Registry *registry, const Inta
         return TRUE;
 
     g_clear_pointer(search, container_search_free);
-    g_autofree char *disk_path = g_strconcat(intake->path, ".disk", NULL);
+    g_autofree char *disk_path = g_strconcat(ingest->path, ".disk", NULL);
     ContainerSearch *fresh = *search = g_new(ContainerSearch, 1);
     *fresh = (ContainerSearch){ json_incref(root),
                                 NULL,
                                 g_ptr_array_new_with_free_func(g_free),
-                                finds_new(disk_path),
+                                layer_scan_new(disk_path),
                                 .overlay = overlay_new(DISK_DIRECTORY),
                                 .paths = g_ptr_array_new_with_free_func(g_free) };
     g_ptr_array_add(fresh->paths, g_strdup(DISK_DIRECTORY));
@@ -92,11 +92,11 @@ static gboolean is_non_distributable(const json_t *layer)
 }
 
 /* Leaves the blob without an id if the layer is absent and may be so. */
-static gboolean fetch_layer(Finds *finds, Registry *registry, const json_t *layer, Intake *intake,
-                            Unpacking *blob, GError **error)
+static gboolean fetch_layer(LayerScan *finds, Registry *registry, const json_t *layer,
+                            Ingest *ingest, Unpacking *blob, GError **error)
 {
-    if (registry_download(registry, layer, intake, error) &&
-        (blob->id = intake_finish(intake, error)))
+    if (registry_download(registry, layer, ingest, error) &&
+        (blob->id = ingest_finish(ingest, error)))
         return TRUE;
     const char *digest = json_text_at(layer, "digest");
     g_autofree char *label = text_quote(digest ? digest : "");
@@ -105,13 +105,13 @@ static gboolean fetch_layer(Finds *finds, Registry *registry, const json_t *laye
         return FALSE;
     }
     g_clear_error(error);
-    finds_add_other(finds, g_strdup_printf("%s (a layer that the registry lacks)", label));
+    layer_scan_add_other(finds, g_strdup_printf("%s (a layer that the registry lacks)", label));
     return TRUE;
 }
 
 /* A lower layer may hold a second disk, so the search goes on below the first. */
 static gboolean search_layers(ContainerSearch *search, const Variant *variant, Registry *registry,
-                              Intake *intake, GError **error)
+                              Ingest *ingest, GError **error)
 {
     size_t count = json_array_size(variant->layers);
     for (; search->depth < count && (variant->is_artifact || !search->overlay->is_opaque);
@@ -122,11 +122,11 @@ static gboolean search_layers(ContainerSearch *search, const Variant *variant, R
             (search->finds.disks->len > 1 &&
              json_integer_at(layer, "size") > MAX_LISTED_LAYER_BYTES))
             continue;
-        g_auto(Unpacking) blob = { intake->path, intake->most_bytes, registry->http->cancellable };
-        if (!fetch_layer(&search->finds, registry, layer, intake, &blob, error))
+        g_auto(Unpacking) blob = { ingest->path, ingest->max_bytes, registry->http->cancellable };
+        if (!fetch_layer(&search->finds, registry, layer, ingest, &blob, error))
             return FALSE;
         if (blob.id &&
-            !finds_add_layer(&search->finds, &blob, variant, layer, search->overlay, error)) {
+            !layer_scan_add_layer(&search->finds, &blob, variant, layer, search->overlay, error)) {
             /* The layer is half applied, so the next try has to start from the top. */
             g_clear_pointer(&search->variants, g_ptr_array_unref);
             return FALSE;
@@ -154,9 +154,9 @@ static gboolean queue_links(ContainerSearch *search, GError **error)
 
 /* The target of a link may be in any layer, so following it takes another pass over them. */
 static gboolean search_variant(ContainerSearch *search, const Variant *variant, Registry *registry,
-                               Intake *intake, GError **error)
+                               Ingest *ingest, GError **error)
 {
-    while (search_layers(search, variant, registry, intake, error)) {
+    while (search_layers(search, variant, registry, ingest, error)) {
         if (search->finds.disks->len > 1)
             return TRUE;
         if (!queue_links(search, error))
@@ -170,7 +170,7 @@ static gboolean search_variant(ContainerSearch *search, const Variant *variant, 
 
 static gboolean check_one_disk(const ContainerSearch *search, GError **error)
 {
-    const Finds *finds = &search->finds;
+    const LayerScan *finds = &search->finds;
     if (finds->disks->len == 1)
         return TRUE;
     g_autofree char *disks = candidate_join(finds->disks), *others = candidate_join(finds->others);
@@ -191,9 +191,9 @@ static gboolean check_one_disk(const ContainerSearch *search, GError **error)
                 *unfit ? "; beside what suits linux/amd64, its index has " : "", unfit);
 }
 
-char *container_fetch(ContainerSearch **state, Registry *registry, Intake *intake, GError **error)
+char *container_fetch(ContainerSearch **state, Registry *registry, Ingest *ingest, GError **error)
 {
-    if (!prepare(state, registry, intake, error)) {
+    if (!prepare(state, registry, ingest, error)) {
         g_prefix_error(error, "cannot get the manifest from %s: ", registry->reference.host);
         return NULL;
     }
@@ -202,7 +202,7 @@ char *container_fetch(ContainerSearch **state, Registry *registry, Intake *intak
         Variant **variant = (Variant **)&search->variants->pdata[search->variant];
         if (search->earlier_disks && variant[0]->fit > variant[-1]->fit)
             break;
-        if (!search_variant(search, *variant, registry, intake, error))
+        if (!search_variant(search, *variant, registry, ingest, error))
             return NULL;
         search->variant++;
         search->earlier_disks = search->finds.disks->len;
@@ -212,7 +212,7 @@ char *container_fetch(ContainerSearch **state, Registry *registry, Intake *intak
     }
 
     gboolean has_disk = check_one_disk(search, error) &&
-                        (rename(search->finds.disk_path, intake->path) == 0 ||
+                        (rename(search->finds.disk_path, ingest->path) == 0 ||
                          fail_errno(error, "cannot rename %s", search->finds.disk_path));
     char *id = has_disk ? g_steal_pointer(&search->finds.id) : NULL;
     g_clear_pointer(state, container_search_free);

@@ -13,4 +13,4 @@ gboolean container_search_has_progress(const ContainerSearch *search);
 
 /* Leaves the disk at the intake's path, perhaps still packed, and returns its id. `*state` starts
  * as NULL. After ERROR_FAILED another call can go on with it, if the directory is left as it is. */
-char *container_fetch(ContainerSearch **state, Registry *registry, Intake *intake, GError **error);
+char *container_fetch(ContainerSearch **state, Registry *registry, Ingest *ingest, GError **error);

@@ -12,7 +12,7 @@ enum {
 typedef struct {
     Http *http;
     GByteArray *answer; /* The body goes here, or to the intake. */
-    Intake *intake;
+    Ingest *ingest;
     Transport transport;
     struct curl_slist *headers;
     gboolean has_begun;
@@ -85,11 +85,11 @@ static gboolean begin_body(Request *request, GError **error)
 {
     long status = transport_status(&request->transport);
     request->has_begun = TRUE;
-    if (status == 206 && request->intake)
-        return resume_check(request->intake, &request->transport, error);
+    if (status == 206 && request->ingest)
+        return resume_check(request->ingest, &request->transport, error);
     if (status != 200 && status != 203)
         return fail_with_status(status, error);
-    return !request->intake || resume_begin(request->intake, &request->transport, error);
+    return !request->ingest || resume_begin(request->ingest, &request->transport, error);
 }
 
 static gboolean take_bytes(Request *request, const char *bytes, size_t length, GError **error)
@@ -97,8 +97,8 @@ static gboolean take_bytes(Request *request, const char *bytes, size_t length, G
     /* A redirect's body is of no use, and might never end. */
     if (!request->has_begun && (is_redirect(request) || !begin_body(request, error)))
         return FALSE;
-    if (request->intake)
-        return intake_write(request->intake, bytes, length, request->http->cancellable, error);
+    if (request->ingest)
+        return ingest_write(request->ingest, bytes, length, request->http->cancellable, error);
     g_byte_array_append(request->answer, (const guint8 *)bytes, (guint)length);
     return request->answer->len <= MAX_ANSWER_BYTES ||
            fail(error, ERROR_INVALID, "the server's answer is larger than 4 MiB");
@@ -202,22 +202,22 @@ GBytes *http_get(Http *http, const char *url, const char *accept, GError **error
                                          : NULL;
 }
 
-gboolean http_download(Http *http, const char *url, Intake *intake, GError **error)
+gboolean http_download(Http *http, const char *url, Ingest *ingest, GError **error)
 {
-    g_auto(Request) request = { http, .intake = intake, .transport.bundle_fd = -1 };
-    gboolean resumes = intake->version != NULL;
+    g_auto(Request) request = { http, .ingest = ingest, .transport.bundle_fd = -1 };
+    gboolean resumes = ingest->version != NULL;
     if (resumes) {
         g_autofree char *range =
-            g_strdup_printf("bytes=%" G_GINT64_FORMAT "-", (gint64)intake->progress.done);
+            g_strdup_printf("bytes=%" G_GINT64_FORMAT "-", (gint64)ingest->progress.done);
         add_header(&request, "Range", range);
-        add_header(&request, "If-Range", intake->version);
+        add_header(&request, "If-Range", ingest->version);
     }
     if (perform(&request, url, error))
-        return !intake->progress.total || intake->progress.done == intake->progress.total ||
+        return !ingest->progress.total || ingest->progress.done == ingest->progress.total ||
                fail(error, ERROR_FAILED, "the server sent only a part of the file");
     long status = transport_status(&request.transport);
     if (!resumes || (status != 416 && status != 412))
         return FALSE;
     g_clear_error(error);
-    return resume_fail(intake, error);
+    return resume_fail(ingest, error);
 }

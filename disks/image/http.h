@@ -34,4 +34,4 @@ void http_authorize(Http *http, const char *url, const Credentials *credentials)
 GBytes *http_get(Http *http, const char *url, const char *accept, GError **error);
 
 /* Goes on where the intake ended, if the server still has the same file. If not, it begins anew. */
-gboolean http_download(Http *http, const char *url, Intake *intake, GError **error);
+gboolean http_download(Http *http, const char *url, Ingest *ingest, GError **error);

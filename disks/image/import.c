@@ -8,33 +8,33 @@
 #include "disks/archive/unpack.h"
 #include "disks/image/local_file.h"
 
-Import *import_new(const ImportSettings *settings, char *folder, const json_t *source,
+Import *import_new(const ImportSettings *settings, char *dir, const json_t *source,
                    const json_t *secret)
 {
     Import *import = g_rc_box_new0(Import);
     json_t *block = json_at(source, json_text_is(source, "type", "Upload") ? "upload" : "http");
     import->settings = settings;
-    import->folder = folder;
+    import->dir = dir;
     import->source = json_deep_copy(source);
     import->secret = json_deep_copy(secret);
     import->upload_fd = -1;
-    import->intake.path = g_build_filename(folder, "fetched", NULL);
-    import->intake.most_bytes = settings->most_bytes;
-    import->intake.checksum = json_deep_copy(json_at(block, "checksum"));
+    import->ingest.path = g_build_filename(dir, "fetched", NULL);
+    import->ingest.max_bytes = settings->max_bytes;
+    import->ingest.checksum = json_deep_copy(json_at(block, "checksum"));
     return import;
 }
 
 static void import_clear(gpointer data)
 {
     Import *import = data;
-    g_free(import->folder);
+    g_free(import->dir);
     json_decref(import->source);
     json_decref(import->secret);
     g_clear_pointer(&import->search, container_search_free);
     if (import->upload_fd >= 0)
         close(import->upload_fd);
     disk_clear(&import->disk);
-    intake_clear(&import->intake);
+    ingest_clear(&import->ingest);
     g_free(import->id);
 }
 
@@ -43,9 +43,9 @@ void import_unref(gpointer import)
     g_rc_box_release_full(import, import_clear);
 }
 
-char *import_result_path(const char *folder)
+char *import_result_path(const char *dir)
 {
-    return g_build_filename(folder, "image", NULL);
+    return g_build_filename(dir, "image", NULL);
 }
 
 static gboolean download(Import *import, const char *url, Http *http, GError **error)
@@ -54,7 +54,7 @@ static gboolean download(Import *import, const char *url, Http *http, GError **e
     if (!credentials_read(import->secret, NULL, &credentials, error))
         return FALSE;
     http_authorize(http, url, &credentials);
-    return http_download(http, url, &import->intake, error);
+    return http_download(http, url, &import->ingest, error);
 }
 
 /* Each of these leaves the fetched file, and returns the content's id. */
@@ -64,20 +64,20 @@ static char *fetch_url(Import *import, Http *http, GError **error)
     const char *url = json_text_at(import->source, "http.url");
     gboolean fetched;
     if (g_str_equal(g_uri_peek_scheme(url), "file")) {
-        g_auto(Descriptor) fd = importable_open(url, import->settings->folders, error);
+        g_auto(Descriptor) fd = local_file_open(url, import->settings->dirs, error);
         struct stat file = { 0 };
         fetched = fd >= 0 && (fstat(fd, &file) == 0 || fail_errno(error, "cannot read the file")) &&
-                  intake_read(&import->intake, fd, file.st_size, http->cancellable, error);
+                  ingest_read(&import->ingest, fd, file.st_size, http->cancellable, error);
     } else {
         fetched = download(import, url, http, error);
     }
-    return fetched ? intake_finish(&import->intake, error) : NULL;
+    return fetched ? ingest_finish(&import->ingest, error) : NULL;
 }
 
 static char *fetch_upload(Import *import, int fd, GCancellable *cancellable, GError **error)
 {
-    return intake_read(&import->intake, fd, import->upload_bytes, cancellable, error)
-               ? intake_finish(&import->intake, error)
+    return ingest_read(&import->ingest, fd, import->upload_bytes, cancellable, error)
+               ? ingest_finish(&import->ingest, error)
                : NULL;
 }
 
@@ -86,7 +86,7 @@ static char *fetch_container(Import *import, Http *http, GError **error)
     g_auto(Registry) registry = { 0 };
     return registry_open(&registry, http, json_text_at(import->source, "containerImage.image"),
                          import->secret, error)
-               ? container_fetch(&import->search, &registry, &import->intake, error)
+               ? container_fetch(&import->search, &registry, &import->ingest, error)
                : NULL;
 }
 
@@ -96,7 +96,7 @@ static char *fetch_and_vet(Import *import, int upload_fd, GCancellable *cancella
     const char *ca_bundle =
         json_text_at(import->source, is_url ? "http.caBundle" : "containerImage.caBundle");
     g_auto(Http) http = http_new(import->settings, ca_bundle, cancellable);
-    g_auto(Unpacking) file = { import->intake.path, import->settings->most_bytes, cancellable };
+    g_auto(Unpacking) file = { import->ingest.path, import->settings->max_bytes, cancellable };
     file.id = upload_fd >= 0 ? fetch_upload(import, upload_fd, cancellable, error)
               : is_url       ? fetch_url(import, &http, error)
                              : fetch_container(import, &http, error);
@@ -104,14 +104,15 @@ static char *fetch_and_vet(Import *import, int upload_fd, GCancellable *cancella
     if (!file.id)
         return NULL;
 
-    import->is_vetting = TRUE;
-    g_autofree char *result = import_result_path(import->folder);
+    import->is_validating = TRUE;
+    g_autofree char *result = import_result_path(import->dir);
     Format format = FORMAT_RAW;
     if (!unpack_disk(&file, &format, error) ||
-        !vetting_run(file.path, format, file.max_bytes, result, &import->facts, cancellable, error))
+        !image_validate(file.path, format, file.max_bytes, result, &import->info, cancellable,
+                        error))
         return NULL;
     /* A cache may hold a copy that ends with the geometry, under the plain id. */
-    if (import->facts.has_short_geometry)
+    if (import->info.has_short_geometry)
         unpack_extend_id(&file, " stated size");
     return g_steal_pointer(&file.id);
 }
@@ -119,48 +120,46 @@ static char *fetch_and_vet(Import *import, int upload_fd, GCancellable *cancella
 /* The agent's own disk is not vetted, nor its format detected: a guest has written it. */
 static char *copy_disk(Import *import, GCancellable *cancellable, GError **error)
 {
-    g_auto(Disk) copy = { import_result_path(import->folder), "qcow2", import->disk.size_bytes };
-    if (!disk_create(&copy, &import->disk, &import->intake.progress, cancellable, error))
+    g_auto(Disk) copy = { import_result_path(import->dir), "qcow2", import->disk.size_bytes };
+    if (!disk_create(&copy, &import->disk, &import->ingest.progress, cancellable, error))
         return NULL;
 
-    import->is_vetting = TRUE;
+    import->is_validating = TRUE;
     g_auto(Descriptor) fd = open(copy.path, O_RDONLY | O_CLOEXEC);
     if (fd < 0) {
         fail_errno(error, "cannot read %s", copy.path);
         return NULL;
     }
-    import->facts = (ImageFacts){ copy.format, copy.format, copy.size_bytes };
-    g_autoptr(Sums) sums = sums_new(NULL, error);
+    import->info = (ImageInfo){ copy.format, copy.format, copy.size_bytes };
+    g_autoptr(Checksums) sums = checksums_new(NULL, error);
     g_autofree char *chunk = g_malloc(FILE_CHUNK_BYTES);
     ssize_t length = -1;
     while (sums && (length = file_read_chunk(fd, chunk, cancellable, error)) > 0) {
-        sums_add(sums, chunk, (size_t)length);
-        import->facts.stored_bytes += length;
+        checksums_add(sums, chunk, (size_t)length);
+        import->info.stored_bytes += length;
     }
-    return length == 0 ? sums_verify(sums, error) : NULL;
+    return length == 0 ? checksums_verify(sums, error) : NULL;
 }
 
 static gboolean seal(const Import *import, GError **error)
 {
-    g_autofree char *path = import_result_path(import->folder);
-    g_autofree char *parent = g_path_get_dirname(import->folder);
-    unlink(import->intake.path);
+    g_autofree char *path = import_result_path(import->dir);
+    g_autofree char *parent = g_path_get_dirname(import->dir);
+    unlink(import->ingest.path);
     return (chmod(path, 0400) == 0 || fail_errno(error, "cannot protect %s", path)) &&
-           file_flush(path, error) && file_flush(import->folder, error) &&
-           file_flush(parent, error);
+           file_flush(path, error) && file_flush(import->dir, error) && file_flush(parent, error);
 }
 
 static gboolean can_resume(const Import *import)
 {
-    return import->intake.version || container_search_has_progress(import->search);
+    return import->ingest.version || container_search_has_progress(import->search);
 }
 
 gboolean import_run(Import *import, GCancellable *cancellable, GError **error)
 {
     /* Closing it tells the sender to stop. */
     g_auto(Descriptor) upload_fd = g_steal_fd(&import->upload_fd);
-    if (!can_resume(import) &&
-        (!folder_remove(import->folder, error) || !folder_create(import->folder, error)))
+    if (!can_resume(import) && (!dir_remove(import->dir, error) || !dir_create(import->dir, error)))
         return FALSE;
 
     g_autofree char *id = import->disk.path ? copy_disk(import, cancellable, error)
@@ -170,20 +169,20 @@ gboolean import_run(Import *import, GCancellable *cancellable, GError **error)
         return TRUE;
     }
     if (!can_resume(import) || !error_is(*error, ERROR_FAILED)) {
-        intake_drop(&import->intake);
+        ingest_drop(&import->ingest);
         g_clear_pointer(&import->search, container_search_free);
-        folder_remove(import->folder, NULL);
+        dir_remove(import->dir, NULL);
     }
     return FALSE;
 }
 
-gboolean import_publish(const char *folder, const char *path, GError **error)
+gboolean import_publish(const char *dir, const char *path, GError **error)
 {
-    g_autofree char *result = import_result_path(folder);
+    g_autofree char *result = import_result_path(dir);
     g_autofree char *cache = g_path_get_dirname(path);
     if (link(result, path) != 0 && !g_file_test(path, G_FILE_TEST_EXISTS))
         return g_file_test(result, G_FILE_TEST_EXISTS)
                    ? fail_errno(error, "cannot create %s", path)
                    : fail(error, ERROR_NOT_FOUND, "the imported file %s is gone", result);
-    return file_flush(cache, error) && folder_remove(folder, error);
+    return file_flush(cache, error) && dir_remove(dir, error);
 }

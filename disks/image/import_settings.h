@@ -4,10 +4,10 @@
 
 /* The group [images] of the agent's configuration. */
 typedef struct {
-    GStrv folders; /* Where a file:// URL may point. */
-    char *proxy;   /* For both, NULL leaves it to the environment. */
+    GStrv dirs;  /* Where a file:// URL may point. */
+    char *proxy; /* For both, NULL leaves it to the environment. */
     char *no_proxy;
     GStrv insecure_registries;
     unsigned stall_timeout_s;
-    gint64 most_bytes;
+    gint64 max_bytes;
 } ImportSettings;

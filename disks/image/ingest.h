@@ -8,30 +8,30 @@
  * broken transfer, so that the next one goes on where that ended. */
 typedef struct {
     char *path;
-    gint64 most_bytes;
+    gint64 max_bytes;
     json_t *checksum; /* As in a dataSource, or NULL. */
     Progress progress;
     char *version; /* What the server calls the file, or NULL if there is no going on. */
     char *etag;    /* These two are as the first answer gave them, or NULL. */
     char *last_modified;
 
-    Sums *sums;
+    Checksums *sums;
     Spool *spool;
-} Intake;
+} Ingest;
 
 /* Starts from the first byte. `total_bytes` is 0 if the source does not say. */
-gboolean intake_begin(Intake *intake, gint64 total_bytes, GError **error);
+gboolean ingest_begin(Ingest *ingest, gint64 total_bytes, GError **error);
 
 /* A failure drops what has come so far. */
-gboolean intake_write(Intake *intake, const void *bytes, size_t length, GCancellable *cancellable,
+gboolean ingest_write(Ingest *ingest, const void *bytes, size_t length, GCancellable *cancellable,
                       GError **error);
 
 /* Begins, and takes in all of a file or a pipe, which must come to `total_bytes`. */
-gboolean intake_read(Intake *intake, int fd, gint64 total_bytes, GCancellable *cancellable,
+gboolean ingest_read(Ingest *ingest, int fd, gint64 total_bytes, GCancellable *cancellable,
                      GError **error);
 
 /* Returns the SHA-256 of the source's bytes, if they were whole and match the checksums. */
-char *intake_finish(Intake *intake, GError **error);
+char *ingest_finish(Ingest *ingest, GError **error);
 
-void intake_drop(Intake *intake);
-void intake_clear(Intake *intake);
+void ingest_drop(Ingest *ingest);
+void ingest_clear(Ingest *ingest);

@@ -14,15 +14,15 @@ enum {
     WHOLE_LAYER = -1,
 };
 
-Finds finds_new(const char *disk_path)
+LayerScan layer_scan_new(const char *disk_path)
 {
-    return (Finds){ g_strdup(disk_path), NULL,
-                    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                    g_ptr_array_new_with_free_func(g_free),
-                    g_ptr_array_new_with_free_func(g_free) };
+    return (LayerScan){ g_strdup(disk_path), NULL,
+                        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                        g_ptr_array_new_with_free_func(g_free),
+                        g_ptr_array_new_with_free_func(g_free) };
 }
 
-void finds_clear(Finds *finds)
+void layer_scan_clear(LayerScan *finds)
 {
     g_free(finds->disk_path);
     g_free(finds->id);
@@ -44,7 +44,7 @@ static gboolean is_changeset(const Variant *variant, const json_t *layer)
     return !variant->is_artifact && !title_of(layer) && (!type || strstr(type, ".tar"));
 }
 
-void finds_add_other(Finds *finds, char *text)
+void layer_scan_add_other(LayerScan *finds, char *text)
 {
     if (finds->others->len >= MAX_OTHERS)
         g_free(text);
@@ -53,7 +53,7 @@ void finds_add_other(Finds *finds, char *text)
 }
 
 /* Several manifests or links may lead to one file. Returns whether it is the first disk. */
-static gboolean add_disk(Finds *finds, const Unpacking *blob, gint64 position,
+static gboolean add_disk(LayerScan *finds, const Unpacking *blob, gint64 position,
                          const Variant *variant, const char *label)
 {
     if (!g_hash_table_add(finds->places,
@@ -65,7 +65,7 @@ static gboolean add_disk(Finds *finds, const Unpacking *blob, gint64 position,
     return finds->disks->len == 1;
 }
 
-static gboolean keep(Finds *finds, Unpacking *blob, GError **error)
+static gboolean keep(LayerScan *finds, Unpacking *blob, GError **error)
 {
     finds->id = g_steal_pointer(&blob->id);
     return rename(blob->path, finds->disk_path) == 0 ||
@@ -81,14 +81,14 @@ static gboolean fail_unreadable(const char *layer, GError **error)
 }
 
 /* Returns the member that is the image's first disk, if it is among these. */
-static const Member *add_members(Finds *finds, const Unpacking *blob, const Variant *variant,
+static const Member *add_members(LayerScan *finds, const Unpacking *blob, const Variant *variant,
                                  const GPtrArray *members)
 {
     g_autoptr(GPtrArray) disks = members_disks(members), texts = g_ptr_array_new();
     if (!disks->len)
         members_describe(members, texts);
     for (guint i = 0; i < texts->len; i++)
-        finds_add_other(finds, texts->pdata[i]);
+        layer_scan_add_other(finds, texts->pdata[i]);
 
     const Member *first = NULL;
     for (guint i = 0; i < disks->len; i++) {
@@ -101,14 +101,14 @@ static const Member *add_members(Finds *finds, const Unpacking *blob, const Vari
 }
 
 /* A layer that is a file of its own may have disks outside /disk too. */
-static GPtrArray *list_bundled(Finds *finds, const Unpacking *blob, const Variant *variant,
+static GPtrArray *list_bundled(LayerScan *finds, const Unpacking *blob, const Variant *variant,
                                const json_t *layer, const Overlay *overlay, GError **error)
 {
     if (is_changeset(variant, layer) || !g_str_equal(overlay->path, DISK_DIRECTORY))
         return g_ptr_array_new();
     GPtrArray *members = bundle_list(blob->path, blob->cancellable, error);
     if (!members && error_is(*error, ERROR_NOT_FOUND)) {
-        finds_add_other(finds, g_strndup((*error)->message, strcspn((*error)->message, ";")));
+        layer_scan_add_other(finds, g_strndup((*error)->message, strcspn((*error)->message, ";")));
         g_clear_error(error);
         return g_ptr_array_new();
     }
@@ -119,7 +119,7 @@ static GPtrArray *list_bundled(Finds *finds, const Unpacking *blob, const Varian
     return members;
 }
 
-static gboolean add_archive(Finds *finds, Unpacking *blob, const Variant *variant,
+static gboolean add_archive(LayerScan *finds, Unpacking *blob, const Variant *variant,
                             const json_t *layer, Overlay *overlay, GError **error)
 {
     g_autoptr(GPtrArray) shown = overlay_apply(overlay, blob->path, blob->cancellable, error);
@@ -153,12 +153,12 @@ static gboolean is_all_zeros(const char *path)
     return FALSE;
 }
 
-static gboolean add_file(Finds *finds, Unpacking *blob, const Variant *variant, const json_t *layer,
-                         Overlay *overlay, GError **error)
+static gboolean add_file(LayerScan *finds, Unpacking *blob, const Variant *variant,
+                         const json_t *layer, Overlay *overlay, GError **error)
 {
     const char *title = title_of(layer), *name = title ? title : json_text_at(layer, "digest");
-    Verdict verdict = { 0 };
-    if (!candidate_judge_file(name, blob->path, &verdict, error))
+    FileClass verdict = { 0 };
+    if (!candidate_classify_file(name, blob->path, &verdict, error))
         return FALSE;
     g_autofree char *label = text_quote(name);
     gboolean is_wrapped = verdict.format == FORMAT_UNSUPPORTED_WRAPPER;
@@ -172,12 +172,12 @@ static gboolean add_file(Finds *finds, Unpacking *blob, const Variant *variant, 
     }
     if (verdict.may_be_disk)
         return !add_disk(finds, blob, WHOLE_LAYER, variant, label) || keep(finds, blob, error);
-    finds_add_other(finds, g_strdup_printf("%s (%s)", label, verdict.description));
+    layer_scan_add_other(finds, g_strdup_printf("%s (%s)", label, verdict.description));
     return TRUE;
 }
 
-gboolean finds_add_layer(Finds *finds, Unpacking *blob, const Variant *variant, const json_t *layer,
-                         Overlay *overlay, GError **error)
+gboolean layer_scan_add_layer(LayerScan *finds, Unpacking *blob, const Variant *variant,
+                              const json_t *layer, Overlay *overlay, GError **error)
 {
     Format format = FORMAT_RAW;
     if (!unpack_compression(blob, &format, error))

@@ -14,14 +14,14 @@ typedef struct {
     /* Texts for a message. */
     GPtrArray *disks;
     GPtrArray *others;
-} Finds;
+} LayerScan;
 
-Finds finds_new(const char *disk_path);
-void finds_clear(Finds *finds);
+LayerScan layer_scan_new(const char *disk_path);
+void layer_scan_clear(LayerScan *finds);
 
 /* Takes over `text`, which describes something that is no disk. */
-void finds_add_other(Finds *finds, char *text);
+void layer_scan_add_other(LayerScan *finds, char *text);
 
 /* Looks at a downloaded layer. Its content says whether it is a tar archive or the disk itself. */
-gboolean finds_add_layer(Finds *finds, Unpacking *blob, const Variant *variant, const json_t *layer,
-                         Overlay *overlay, GError **error);
+gboolean layer_scan_add_layer(LayerScan *finds, Unpacking *blob, const Variant *variant,
+                              const json_t *layer, Overlay *overlay, GError **error);

@@ -6,21 +6,21 @@
 #include "base/error.h"
 #include "base/file.h"
 
-static gboolean lies_in(const char *path, const char *folder)
+static gboolean lies_in(const char *path, const char *dir)
 {
-    size_t length = folder ? strlen(folder) : 0;
-    return path && length && strncmp(path, folder, length) == 0 &&
-           (path[length] == '/' || folder[length - 1] == '/');
+    size_t length = dir ? strlen(dir) : 0;
+    return path && length && strncmp(path, dir, length) == 0 &&
+           (path[length] == '/' || dir[length - 1] == '/');
 }
 
-static gboolean check_importable(GStrv folders, const char *path, GError **error)
+static gboolean check_importable(GStrv dirs, const char *path, GError **error)
 {
-    for (char **folder = folders; *folder; folder++) {
-        g_autofree char *real_folder = realpath(*folder, NULL);
-        if (lies_in(path, *folder) || lies_in(path, real_folder))
+    for (char **dir = dirs; *dir; dir++) {
+        g_autofree char *real_dir = realpath(*dir, NULL);
+        if (lies_in(path, *dir) || lies_in(path, real_dir))
             return TRUE;
     }
-    g_autofree char *all = g_strjoinv(", ", folders);
+    g_autofree char *all = g_strjoinv(", ", dirs);
     return fail(error, ERROR_INVALID,
                 "the file is outside the import folders (%s); copy it there, or add its folder to "
                 "import_dirs in the agent's configuration",
@@ -29,11 +29,11 @@ static gboolean check_importable(GStrv folders, const char *path, GError **error
 
 /* The path is checked before the file system is asked, so that the answer tells nothing of other
  * files, and again on the open descriptor, where no link can be swapped. */
-int importable_open(const char *url, GStrv folders, GError **error)
+int local_file_open(const char *url, GStrv dirs, GError **error)
 {
     g_autofree char *given = g_filename_from_uri(url, NULL, error);
     g_autofree char *path = given ? g_canonicalize_filename(given, "/") : NULL;
-    if (!path || !check_importable(folders, path, error))
+    if (!path || !check_importable(dirs, path, error))
         return -1;
 
     g_auto(Descriptor) handle = open(path, O_PATH | O_CLOEXEC);
@@ -44,7 +44,7 @@ int importable_open(const char *url, GStrv folders, GError **error)
     }
     g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", handle);
     g_autofree char *real_path = g_file_read_link(link, NULL);
-    if (!check_importable(folders, real_path, error))
+    if (!check_importable(dirs, real_path, error))
         return -1;
     if (!S_ISREG(file.st_mode)) {
         fail(error, ERROR_INVALID, "%s is not a regular file", path);

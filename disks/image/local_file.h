@@ -2,5 +2,5 @@
 
 #include <glib.h>
 
-/* Opens the regular file that a file:// URL names, if it lies in one of `folders`. Else -1. */
-int importable_open(const char *url, GStrv folders, GError **error);
+/* Opens the regular file that a file:// URL names, if it lies in one of `dirs`. Else -1. */
+int local_file_open(const char *url, GStrv dirs, GError **error);

@@ -69,7 +69,7 @@ static gboolean note_challenge(const Http *http, GHashTable *answered)
 }
 
 /* The body goes to the intake if there is one, and else to `answer`. */
-static gboolean request(Registry *registry, const char *kind, const char *version, Intake *intake,
+static gboolean request(Registry *registry, const char *kind, const char *version, Ingest *ingest,
                         GBytes **answer, GError **error)
 {
     Http *http = registry->http;
@@ -77,7 +77,7 @@ static gboolean request(Registry *registry, const char *kind, const char *versio
     const char *accept = g_str_equal(kind, "manifests") ? MANIFEST_TYPES : NULL;
     g_autoptr(GHashTable) answered = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     do {
-        if (intake ? http_download(http, url, intake, error)
+        if (ingest ? http_download(http, url, ingest, error)
                    : (*answer = http_get(http, url, accept, error)) != NULL)
             return TRUE;
     } while (note_challenge(http, answered) && answer_challenge(registry, error));
@@ -183,16 +183,16 @@ json_t *registry_get_config(Registry *registry, const char *digest, GError **err
     return check_digest(digest, error) ? get_json(registry, "blobs", digest, error) : NULL;
 }
 
-static gboolean take_embedded(const char *base64, Intake *intake, GCancellable *cancellable,
+static gboolean take_embedded(const char *base64, Ingest *ingest, GCancellable *cancellable,
                               GError **error)
 {
     gsize length = 0;
     g_autofree guchar *bytes = g_base64_decode(base64, &length);
-    return intake_begin(intake, (gint64)length, error) &&
-           intake_write(intake, bytes, length, cancellable, error);
+    return ingest_begin(ingest, (gint64)length, error) &&
+           ingest_write(ingest, bytes, length, cancellable, error);
 }
 
-gboolean registry_download(Registry *registry, const json_t *descriptor, Intake *intake,
+gboolean registry_download(Registry *registry, const json_t *descriptor, Ingest *ingest,
                            GError **error)
 {
     const char *digest = json_text_at(descriptor, "digest"),
@@ -203,10 +203,10 @@ gboolean registry_download(Registry *registry, const json_t *descriptor, Intake 
     g_auto(GStrv) parts = g_strsplit(digest, ":", 2);
     json_t *checksum = json_pack("{s:s}", parts[0], parts[1]);
     /* What has come so far may be of another blob. */
-    if (!json_same(checksum, intake->checksum))
-        intake_drop(intake);
-    json_decref(intake->checksum);
-    intake->checksum = checksum;
-    return text_is_empty(data) ? request(registry, "blobs", digest, intake, NULL, error)
-                               : take_embedded(data, intake, registry->http->cancellable, error);
+    if (!json_same(checksum, ingest->checksum))
+        ingest_drop(ingest);
+    json_decref(ingest->checksum);
+    ingest->checksum = checksum;
+    return text_is_empty(data) ? request(registry, "blobs", digest, ingest, NULL, error)
+                               : take_embedded(data, ingest, registry->http->cancellable, error);
 }

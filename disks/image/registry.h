@@ -24,6 +24,6 @@ json_t *registry_get_root(Registry *registry, GError **error);
 json_t *registry_get_manifest(Registry *registry, const char *digest, GError **error);
 json_t *registry_get_config(Registry *registry, const char *digest, GError **error);
 
-/* Takes the blob from the descriptor's `data` if it has any. intake_finish checks the digest. */
-gboolean registry_download(Registry *registry, const json_t *descriptor, Intake *intake,
+/* Takes the blob from the descriptor's `data` if it has any. ingest_finish checks the digest. */
+gboolean registry_download(Registry *registry, const json_t *descriptor, Ingest *ingest,
                            GError **error);

@@ -3,57 +3,57 @@
 #include "base/error.h"
 #include "base/text.h"
 
-gboolean resume_begin(Intake *intake, const Transport *transport, GError **error)
+gboolean resume_begin(Ingest *ingest, const Transport *transport, GError **error)
 {
     curl_off_t total_bytes = 0;
     curl_easy_getinfo(transport->curl, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &total_bytes);
-    if (!intake_begin(intake, MAX(total_bytes, 0), error))
+    if (!ingest_begin(ingest, MAX(total_bytes, 0), error))
         return FALSE;
-    intake->etag = transport_header(transport, "ETag", 0);
-    intake->last_modified = transport_header(transport, "Last-Modified", 0);
+    ingest->etag = transport_header(transport, "ETag", 0);
+    ingest->last_modified = transport_header(transport, "Last-Modified", 0);
     /* A weak ETag does not promise the same bytes. */
-    gboolean is_strong = !text_is_empty(intake->etag) && !g_str_has_prefix(intake->etag, "W/");
-    intake->version = g_strdup(is_strong ? intake->etag : intake->last_modified);
+    gboolean is_strong = !text_is_empty(ingest->etag) && !g_str_has_prefix(ingest->etag, "W/");
+    ingest->version = g_strdup(is_strong ? ingest->etag : ingest->last_modified);
     return TRUE;
 }
 
-gboolean resume_fail(Intake *intake, GError **error)
+gboolean resume_fail(Ingest *ingest, GError **error)
 {
-    intake_drop(intake);
+    ingest_drop(ingest);
     return fail(error, ERROR_FAILED,
                 "the file has changed on the server, so the download starts again");
 }
 
 /* A 206 need not repeat a validator (RFC 9110, section 15.3.7), but some servers heed Range and not
  * If-Range, so one that it does repeat has to be the same. */
-static gboolean has_changed(const Intake *intake, const Transport *transport)
+static gboolean has_changed(const Ingest *ingest, const Transport *transport)
 {
     g_autofree char *etag = transport_header(transport, "ETag", 0);
     g_autofree char *date = transport_header(transport, "Last-Modified", 0);
     /* The ETag outranks the date, in which the mirrors of one file may differ. */
-    if (etag && g_strcmp0(intake->etag, intake->version) == 0)
-        return !g_str_equal(etag, intake->etag);
-    return (etag && intake->etag && !g_str_equal(etag, intake->etag)) ||
-           (date && intake->last_modified && !g_str_equal(date, intake->last_modified));
+    if (etag && g_strcmp0(ingest->etag, ingest->version) == 0)
+        return !g_str_equal(etag, ingest->etag);
+    return (etag && ingest->etag && !g_str_equal(etag, ingest->etag)) ||
+           (date && ingest->last_modified && !g_str_equal(date, ingest->last_modified));
 }
 
-gboolean resume_check(Intake *intake, const Transport *transport, GError **error)
+gboolean resume_check(Ingest *ingest, const Transport *transport, GError **error)
 {
     g_autofree char *range = transport_header(transport, "Content-Range", 0);
-    gint64 known_bytes = intake->progress.total;
+    gint64 known_bytes = ingest->progress.total;
     gint64 total_bytes =
         range && g_str_has_suffix(range, "/*") ? known_bytes : text_number_after(range, "/");
     /* Some servers answer 206 to a request without a range. */
-    if (!intake->version && range && text_matches(range, "^(?i)bytes 0-[0-9]+/[0-9]+$")) {
-        if (!resume_begin(intake, transport, error))
+    if (!ingest->version && range && text_matches(range, "^(?i)bytes 0-[0-9]+/[0-9]+$")) {
+        if (!resume_begin(ingest, transport, error))
             return FALSE;
-        intake->progress.total = total_bytes;
+        ingest->progress.total = total_bytes;
         return TRUE;
     }
-    if (!intake->version || has_changed(intake, transport) ||
-        text_number_after(range, " ") != intake->progress.done || total_bytes <= 0 ||
+    if (!ingest->version || has_changed(ingest, transport) ||
+        text_number_after(range, " ") != ingest->progress.done || total_bytes <= 0 ||
         (known_bytes && known_bytes != total_bytes))
-        return resume_fail(intake, error);
-    intake->progress.total = total_bytes;
+        return resume_fail(ingest, error);
+    ingest->progress.total = total_bytes;
     return TRUE;
 }

@@ -58,14 +58,14 @@ static void measure(const GpuInventory *inventory, Mix mix)
     g_autoptr(json_t) members = json_array();
     for (unsigned i = 0; i < mix.classes; i++)
         json_array_append_new(members, list_members(inventory, i, mix));
-    GpuRequest request = { .count = GPU_MOST };
-    for (unsigned i = 0; i < GPU_MOST; i++)
+    GpuRequest request = { .count = MAX_GPUS };
+    for (unsigned i = 0; i < MAX_GPUS; i++)
         request.classes[i] = (GpuClass){ names[i % mix.classes],
                                          .addresses = json_array_get(members, i % mix.classes) };
 
     gint64 times_us[ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
-        g_autoptr(GpuRefusal) refusal = NULL;
+        g_autoptr(GpuBlocker) refusal = NULL;
         gint64 start_us = g_get_monotonic_time();
         g_autoptr(GpuChoice) choice = gpu_allocate(inventory, uses, &request, &refusal);
         times_us[round] = g_get_monotonic_time() - start_us;
@@ -92,7 +92,7 @@ int main(void)
     };
     GPtrArray *functions = made_up_functions();
     for (unsigned i = 0; i < GPUS; i++)
-        made_up_gpu(functions, (Seat){ i / 16, i / 8, i / 4 % 2, i / 2, i % 2 });
+        made_up_gpu(functions, (Candidate){ i / 16, i / 8, i / 4 % 2, i / 2, i % 2 });
     g_autoptr(GpuInventory) inventory = gpu_inventory_new(functions);
     printf("Choosing 16 GPUs of 64: median of %d rounds, and its ratio to the target of 10 ms\n\n",
            ROUNDS);

@@ -20,10 +20,10 @@ static guint count_lines(const char *text, const char *line)
     return count;
 }
 
-static void pass_planned(const char *folder, const char *effect, const char *side)
+static void pass_planned(const char *dir, const char *effect, const char *side)
 {
-    g_autofree char *plan_path = g_build_filename(folder, "plan", NULL), *plan = NULL;
-    g_autofree char *trace_path = g_build_filename(folder, "trace", NULL), *trace = NULL;
+    g_autofree char *plan_path = g_build_filename(dir, "plan", NULL), *plan = NULL;
+    g_autofree char *trace_path = g_build_filename(dir, "trace", NULL), *trace = NULL;
     if (!g_file_get_contents(plan_path, &plan, NULL, NULL))
         return;
     g_autofree char *point = g_strconcat(effect, ":", side, NULL);
@@ -40,11 +40,11 @@ static void pass_planned(const char *folder, const char *effect, const char *sid
 static void pass(const char *effect, const char *side)
 {
     static GMutex lock;
-    const char *folder = g_getenv("DVPNODE_CRASH_DIR");
+    const char *dir = g_getenv("DVPNODE_CRASH_DIR");
     int cause = errno;
     g_mutex_lock(&lock);
-    if (folder)
-        pass_planned(folder, effect, side);
+    if (dir)
+        pass_planned(dir, effect, side);
     g_mutex_unlock(&lock);
     errno = cause;
 }
@@ -52,8 +52,8 @@ static void pass(const char *effect, const char *side)
 /* The file `clock` in the same folder has the seconds by which the time of day is off. */
 gint64 g_get_real_time(void)
 {
-    const char *folder = g_getenv("DVPNODE_CRASH_DIR");
-    g_autofree char *offset_s = folder ? file_read_in(folder, "clock") : NULL;
+    const char *dir = g_getenv("DVPNODE_CRASH_DIR");
+    g_autofree char *offset_s = dir ? file_read_in(dir, "clock") : NULL;
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     return (now.tv_sec + (offset_s ? g_ascii_strtoll(offset_s, NULL, 10) : 0)) * G_USEC_PER_SEC +
@@ -103,8 +103,8 @@ ANY_CALL(rmdir)
 /* The program `after-commit` in the same folder runs while the agent waits. */
 static void run_commit_hook(void)
 {
-    const char *folder = g_getenv("DVPNODE_CRASH_DIR");
-    g_autofree char *hook = folder ? g_build_filename(folder, "after-commit", NULL) : NULL;
+    const char *dir = g_getenv("DVPNODE_CRASH_DIR");
+    g_autofree char *hook = dir ? g_build_filename(dir, "after-commit", NULL) : NULL;
     if (hook && g_file_test(hook, G_FILE_TEST_IS_EXECUTABLE))
         g_spawn_sync(NULL, (char *[]){ hook, NULL }, NULL, G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL,
                      NULL, NULL, NULL, NULL);

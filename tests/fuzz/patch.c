@@ -21,7 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_assert_true(json_equal(merged, rebuilt));
 
     json_decref(patch_merge_strategically(target, patch));
-    g_autoptr(json_t) operated = patch_operate(target, patch, &error);
+    g_autoptr(json_t) operated = patch_apply_operations(target, patch, &error);
     g_assert_true(!operated != !error);
     g_assert_false(json_is_deeper_than(operated, JSON_MAX_DEPTH));
     g_assert_true(json_equal(target, original));

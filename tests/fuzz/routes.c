@@ -49,10 +49,10 @@ static GHashTable *read_query(char *text)
     return query;
 }
 
-static void read_to_end(Flow flow)
+static void read_to_end(BodyStream body_stream)
 {
-    char block[FLOW_BLOCK_BYTES];
-    while (flow.type && flow.type->read(flow.data, block, sizeof block) > 0)
+    char block[BODY_STREAM_BLOCK_BYTES];
+    while (body_stream.type && body_stream.type->read(body_stream.data, block, sizeof block) > 0)
         continue;
 }
 
@@ -77,15 +77,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autoptr(Problems) problems = problems_new();
     g_autoptr(GError) error = NULL;
     gint64 revision = store_revision(agent.store);
-    if (!routes_answer(&agent, &request, &response, problems, &error)) {
+    if (!routes_handle(&agent, &request, &response, problems, &error)) {
         g_assert_false(!error || error_is(error, ERROR_FAILED));
         response = response_of_error(error, problems);
         g_assert_nonnull(json_text_at(response.json, "message"));
     }
     response_print(&response);
-    g_assert_true(response.bytes || response.flow.type);
+    g_assert_true(response.bytes || response.body_stream.type);
     g_assert_cmpint(store_revision(agent.store), ==, revision);
-    read_to_end(response.flow);
+    read_to_end(response.body_stream);
     response_clear(&response);
     return 0;
 }

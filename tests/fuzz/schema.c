@@ -13,14 +13,14 @@ enum {
 
 static void use_class(const json_t *class)
 {
-    g_autofree char *obstacle = class_spec_obstacle(class);
-    if (obstacle)
+    g_autofree char *blocker = class_spec_blocker(class);
+    if (blocker)
         return;
     g_autoptr(json_t) spec = class_spec_of(class);
     g_autoptr(json_t) instance = object_new(KIND_INSTANCE, "default", "node");
     json_put_text(instance, "metadata.uid", "6f1c7e52-3b0a-4c1d-9e55-0d2a8b7c4f10");
     json_decref(expand_instance(spec, instance));
-    g_assert_true(class_spec_is_light(spec, spec, NULL));
+    g_assert_true(class_spec_differs_only_in_policy(spec, spec, NULL));
 }
 
 static void use_group(json_t *group)
@@ -40,7 +40,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!kind)
         return 0;
     validate_object(object, problems);
-    if (problems_reach(problems, SEVERITY_ERROR) || !object_name(object))
+    if (problems_have_severity(problems, SEVERITY_ERROR) || !object_name(object))
         return 0;
 
     fuzz_check_settled(object);

@@ -41,22 +41,22 @@ void test_assert_contains(const char *text, const char *part)
         g_error("\"%s\" lacks \"%s\"", text ? text : "(null)", part);
 }
 
-const char *test_folder(void)
+const char *test_dir(void)
 {
-    const char *folder = g_get_user_data_dir();
-    g_assert_cmpint(g_mkdir_with_parents(folder, 0700), ==, 0);
-    return folder;
+    const char *dir = g_get_user_data_dir();
+    g_assert_cmpint(g_mkdir_with_parents(dir, 0700), ==, 0);
+    return dir;
 }
 
 GPtrArray *test_vectors(const char *name)
 {
     GPtrArray *rows = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
-    const char *folder = g_getenv("DVPNODE_CONFORMANCE_DIR");
-    if (!folder) {
+    const char *dir = g_getenv("DVPNODE_CONFORMANCE_DIR");
+    if (!dir) {
         g_test_skip("DVPNODE_CONFORMANCE_DIR is not set");
         return rows;
     }
-    g_autofree char *path = g_build_filename(folder, "vectors", name, NULL);
+    g_autofree char *path = g_build_filename(dir, "vectors", name, NULL);
     g_autofree char *text = NULL;
     g_assert_true(g_file_get_contents(path, &text, NULL, NULL));
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);

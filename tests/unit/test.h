@@ -19,7 +19,7 @@ void test_assert_json(const json_t *actual, const char *expected);
 void test_assert_contains(const char *text, const char *part);
 
 /* A new folder, which is removed when the test ends. */
-const char *test_folder(void);
+const char *test_dir(void);
 
 /* The rows of a table of conformance vectors, each a GStrv. Without $DVPNODE_CONFORMANCE_DIR it
  * marks the test as skipped, and there are none. */

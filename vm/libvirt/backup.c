@@ -11,16 +11,17 @@ enum {
     POLL_INTERVAL_MS = 50,
 };
 
-static gboolean ask(const Found *found, const char *command, const char *action, GError **error)
+static gboolean ask(const DomainHandle *handle, const char *command, const char *action,
+                    GError **error)
 {
-    g_autoptr(json_t) answer = found_ask_guest(found, command, NULL, FREEZE_PATIENCE_S);
+    g_autoptr(json_t) answer = handle_guest_agent_command(handle, command, NULL, FREEZE_PATIENCE_S);
     return answer || fail_libvirt(error, action);
 }
 
 /* An agent that is set to refuse the thaw has refused the freeze too. */
-static gboolean thaw(const Found *found, GError **error)
+static gboolean thaw(const DomainHandle *handle, GError **error)
 {
-    if (ask(found, "guest-fsfreeze-thaw", "thaw the guest's file systems", error))
+    if (ask(handle, "guest-fsfreeze-thaw", "thaw the guest's file systems", error))
         return TRUE;
     if (!strstr((*error)->message, "disabled") && !strstr((*error)->message, "not been found"))
         return FALSE;
@@ -28,11 +29,11 @@ static gboolean thaw(const Found *found, GError **error)
     return TRUE;
 }
 
-static gboolean begin(const Found *found, const Backup *backup, GError **error)
+static gboolean begin(const DomainHandle *handle, const Backup *backup, GError **error)
 {
     g_autofree char *serial = plan_disk_serial(backup->disk_uid);
     g_autofree char *query = g_strdup_printf("//disk[serial='%s']/target/@dev", serial);
-    g_autofree char *target = xml_query(found->xml, query);
+    g_autofree char *target = xml_query(handle->xml, query);
     if (!target)
         return fail(error, ERROR_FAILED, "the domain does not have the disk just now");
 
@@ -42,30 +43,30 @@ static gboolean begin(const Found *found, const Backup *backup, GError **error)
     xml_add(disk, "target", "file", backup->copy_path, NULL);
     xml_add(disk, "driver", "type", "qcow2", NULL);
     g_autofree char *xml = xml_print(document);
-    return virDomainBackupBegin(found->domain, xml, NULL, 0) == 0 ||
+    return virDomainBackupBegin(handle->domain, xml, NULL, 0) == 0 ||
            fail_libvirt(error, "begin the copy");
 }
 
-static gboolean begin_frozen(const Found *found, Backup *backup, GError **error)
+static gboolean begin_frozen(const DomainHandle *handle, Backup *backup, GError **error)
 {
-    backup->was_frozen = ask(found, "guest-fsfreeze-freeze", "freeze the guest's file systems",
+    backup->was_frozen = ask(handle, "guest-fsfreeze-freeze", "freeze the guest's file systems",
                              backup->needs_freeze ? error : NULL);
     gboolean has_begun =
-        (backup->was_frozen || !backup->needs_freeze) && begin(found, backup, error);
+        (backup->was_frozen || !backup->needs_freeze) && begin(handle, backup, error);
 
     g_autoptr(GError) stuck = NULL;
-    if (!thaw(found, &stuck) && has_begun)
+    if (!thaw(handle, &stuck) && has_begun)
         g_propagate_error(error, g_steal_pointer(&stuck));
     return !*error;
 }
 
 /* A virDomainJobType, or -1. */
-static int read_job(const Found *found, unsigned flags, Progress *progress)
+static int read_job(const DomainHandle *handle, unsigned flags, Progress *progress)
 {
     int type = VIR_DOMAIN_JOB_NONE, count = 0;
     virTypedParameter *values = NULL;
     unsigned long long done = 0, total = 0;
-    if (virDomainGetJobStats(found->domain, &type, &values, &count, flags) != 0)
+    if (virDomainGetJobStats(handle->domain, &type, &values, &count, flags) != 0)
         return -1;
     if (virTypedParamsGetULLong(values, count, VIR_DOMAIN_JOB_DISK_PROCESSED, &done) == 1 &&
         virTypedParamsGetULLong(values, count, VIR_DOMAIN_JOB_DISK_TOTAL, &total) == 1) {
@@ -76,46 +77,47 @@ static int read_job(const Found *found, unsigned flags, Progress *progress)
     return type;
 }
 
-static gboolean await_end(const Found *found, const Backup *backup, GError **error)
+static gboolean await_end(const DomainHandle *handle, const Backup *backup, GError **error)
 {
     int type;
-    while ((type = read_job(found, 0, backup->progress)) > VIR_DOMAIN_JOB_NONE) {
+    while ((type = read_job(handle, 0, backup->progress)) > VIR_DOMAIN_JOB_NONE) {
         if (!backup->may_go_on(backup->data, error))
             return FALSE;
         g_usleep(POLL_INTERVAL_MS * G_TIME_SPAN_MILLISECOND);
     }
     if (type < 0)
         return fail_libvirt(error, "follow the copy");
-    return read_job(found, VIR_DOMAIN_JOB_STATS_COMPLETED, backup->progress) ==
+    return read_job(handle, VIR_DOMAIN_JOB_STATS_COMPLETED, backup->progress) ==
                VIR_DOMAIN_JOB_COMPLETED ||
            fail(error, ERROR_FAILED, "QEMU has not finished the copy; see its log");
 }
 
 gboolean backup_take(virConnect *connection, Backup *backup, GError **error)
 {
-    g_auto(Found) found = { 0 };
+    g_auto(DomainHandle) handle = { 0 };
     /* libvirt would wait 30 s for the other job, with the guest frozen. */
-    return found_running(connection, backup->uuid, &found, error) &&
-           (read_job(&found, 0, &(Progress){ 0 }) == VIR_DOMAIN_JOB_NONE ||
+    return handle_lookup_running(connection, backup->uuid, &handle, error) &&
+           (read_job(&handle, 0, &(Progress){ 0 }) == VIR_DOMAIN_JOB_NONE ||
             fail(error, ERROR_FAILED, "the domain is busy with another job, such as a backup")) &&
-           (backup->freezes ? begin_frozen(&found, backup, error) : begin(&found, backup, error)) &&
-           await_end(&found, backup, error);
+           (backup->freezes ? begin_frozen(&handle, backup, error)
+                            : begin(&handle, backup, error)) &&
+           await_end(&handle, backup, error);
 }
 
-static gboolean is_copying(const Found *found, const Backup *backup)
+static gboolean is_copying(const DomainHandle *handle, const Backup *backup)
 {
-    g_autoptr(xmlDoc) xml = xml_parse_and_free(virDomainBackupGetXMLDesc(found->domain, 0));
+    g_autoptr(xmlDoc) xml = xml_parse_and_free(virDomainBackupGetXMLDesc(handle->domain, 0));
     g_autofree char *path = xml ? xml_query(xml, "//disk/target/@file") : NULL;
     return g_strcmp0(path, backup->copy_path) == 0;
 }
 
-static gboolean end_copying(const Found *found, const Backup *backup, GError **error)
+static gboolean end_copying(const DomainHandle *handle, const Backup *backup, GError **error)
 {
     gint64 deadline_us = g_get_monotonic_time() + ABORT_PATIENCE_S * G_TIME_SPAN_SECOND;
-    while (is_copying(found, backup)) {
+    while (is_copying(handle, backup)) {
         if (g_get_monotonic_time() > deadline_us)
             return fail(error, ERROR_FAILED, "QEMU has not ended an unfinished copy");
-        virDomainAbortJob(found->domain);
+        virDomainAbortJob(handle->domain);
         g_usleep(POLL_INTERVAL_MS * G_TIME_SPAN_MILLISECOND);
     }
     /* A libvirtd that has gone away tells of no copy either. */
@@ -126,11 +128,11 @@ static gboolean end_copying(const Found *found, const Backup *backup, GError **e
 
 gboolean backup_abandon(virConnect *connection, const Backup *backup, GError **error)
 {
-    g_auto(Found) found = { 0 };
-    if (!found_by_uuid(connection, backup->uuid, &found, error))
+    g_auto(DomainHandle) handle = { 0 };
+    if (!handle_lookup(connection, backup->uuid, &handle, error))
         return FALSE;
-    if (!found_is_active(&found))
+    if (!handle_is_active(&handle))
         return TRUE;
-    gboolean is_thawed = !backup->freezes || thaw(&found, error);
-    return end_copying(&found, backup, is_thawed ? error : NULL) && is_thawed;
+    gboolean is_thawed = !backup->freezes || thaw(&handle, error);
+    return end_copying(&handle, backup, is_thawed ? error : NULL) && is_thawed;
 }

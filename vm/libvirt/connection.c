@@ -37,7 +37,7 @@ static void close_connection(gpointer connection)
 
 static GPrivate own_connection = G_PRIVATE_INIT(close_connection);
 
-virConnect *connection_open_own(const char *uri, GError **error)
+virConnect *connection_open_per_thread(const char *uri, GError **error)
 {
     virConnect *connection = g_private_get(&own_connection);
     if (!connection || virConnectIsAlive(connection) != 1) {
@@ -49,12 +49,12 @@ virConnect *connection_open_own(const char *uri, GError **error)
     return connection;
 }
 
-void connection_drop_own(void)
+void connection_drop_per_thread(void)
 {
     g_private_replace(&own_connection, NULL);
 }
 
-virConnect *connection_open_to_read(const char *uri, GError **error)
+virConnect *connection_open_read_only(const char *uri, GError **error)
 {
     return check_opened(virConnectOpenReadOnly(uri), uri, error);
 }

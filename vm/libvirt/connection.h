@@ -10,11 +10,11 @@ void connection_setup(void);
 virConnect *connection_open(const char *uri, GError **error);
 
 /* The same, but a thread's calls share one, which lasts until the thread ends or
- * connection_drop_own is called. Opening takes as long as a look at a domain. */
-virConnect *connection_open_own(const char *uri, GError **error);
-void connection_drop_own(void);
+ * connection_drop_per_thread is called. Opening takes as long as a look at a domain. */
+virConnect *connection_open_per_thread(const char *uri, GError **error);
+void connection_drop_per_thread(void);
 
-virConnect *connection_open_to_read(const char *uri, GError **error);
+virConnect *connection_open_read_only(const char *uri, GError **error);
 
 typedef struct {
     uid_t uid;

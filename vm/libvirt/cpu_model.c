@@ -60,7 +60,7 @@ void guest_support_free(GuestSupport *support)
     g_free(support);
 }
 
-char *cpu_model_obstacle(const GuestSupport *support, const char *model)
+char *cpu_model_blocker(const GuestSupport *support, const char *model)
 {
     if (text_index((const char *const *)support->usable_models, model) >= 0)
         return NULL;
@@ -73,7 +73,7 @@ char *cpu_model_obstacle(const GuestSupport *support, const char *model)
                            *usable ? usable : "only the types Host and HostPassthrough");
 }
 
-char *cpu_features_obstacle(const GuestSupport *support, const json_t *features)
+char *cpu_features_blocker(const GuestSupport *support, const json_t *features)
 {
     const char *const *present = (const char *const *)support->features;
     size_t i;

@@ -15,5 +15,5 @@ GuestSupport *guest_support_read(virConnect *connection, gboolean kvm, GError **
 void guest_support_free(GuestSupport *support);
 
 /* Both say why the host cannot do it, and the way out, or give NULL. */
-char *cpu_model_obstacle(const GuestSupport *support, const char *model);
-char *cpu_features_obstacle(const GuestSupport *support, const json_t *features);
+char *cpu_model_blocker(const GuestSupport *support, const char *model);
+char *cpu_features_blocker(const GuestSupport *support, const json_t *features);

@@ -14,7 +14,7 @@ static gboolean prepare_firmware(const MachinePlan *plan, GError **error)
                     plan->loader);
 
     for (Bootloader other = BOOTLOADER_EFI; other < BOOTLOADER_COUNT; other++) {
-        g_autofree char *nvram = plan_nvram_path(plan->host.folder, other);
+        g_autofree char *nvram = plan_nvram_path(plan->host.dir, other);
         if (other != plan->bootloader && !file_remove(nvram, error))
             return FALSE;
     }
@@ -47,10 +47,10 @@ gboolean domain_start(virConnect *connection, const MachinePlan *plan,
                       gboolean (*prepare)(virConnect *connection, gpointer data, GError **error),
                       gpointer data, GError **error)
 {
-    g_auto(Found) found = { 0 };
-    if (!found_by_uuid(connection, plan->uuid, &found, error))
+    g_auto(DomainHandle) handle = { 0 };
+    if (!handle_lookup(connection, plan->uuid, &handle, error))
         return FALSE;
-    if (found_is_active(&found))
+    if (handle_is_active(&handle))
         return TRUE;
     if (!prepare_firmware(plan, error) || !prepare(connection, data, error))
         return FALSE;
@@ -59,17 +59,17 @@ gboolean domain_start(virConnect *connection, const MachinePlan *plan,
             return FALSE;
 
     /* libvirt defines no domain under a new name, and someone may have renamed this one. */
-    if (found.domain && !g_str_equal(virDomainGetName(found.domain), plan->name) &&
+    if (handle.domain && !g_str_equal(virDomainGetName(handle.domain), plan->name) &&
         !domain_undefine(connection, plan->uuid, error))
         return FALSE;
 
     g_autofree char *xml = domain_xml_render(plan);
     g_autofree char *definition = render_without_attachments(plan);
     g_autoptr(virDomain) domain = virDomainDefineXML(connection, definition);
-    if (!domain || (found.domain && virDomainSetAutostart(domain, FALSE) != 0))
+    if (!domain || (handle.domain && virDomainSetAutostart(domain, FALSE) != 0))
         return fail_libvirt(error, "define the domain");
     if (plan->host.bridge)
-        domain_limit_guest_waits(domain);
+        domain_set_agent_timeout(domain);
     return boot(domain, definition, xml) || fail_libvirt(error, "start the domain");
 }
 
@@ -82,38 +82,38 @@ static gboolean check_stop(int result, GError **error)
 
 gboolean domain_press_power_button(virConnect *connection, const char *uuid, GError **error)
 {
-    g_auto(Found) found = { 0 };
+    g_auto(DomainHandle) handle = { 0 };
     /* Not through the guest's agent: waiting for one that hangs would eat the grace period. */
-    return found_by_uuid(connection, uuid, &found, error) &&
-           (!found_is_active(&found) ||
-            check_stop(virDomainShutdownFlags(found.domain, VIR_DOMAIN_SHUTDOWN_ACPI_POWER_BTN),
+    return handle_lookup(connection, uuid, &handle, error) &&
+           (!handle_is_active(&handle) ||
+            check_stop(virDomainShutdownFlags(handle.domain, VIR_DOMAIN_SHUTDOWN_ACPI_POWER_BTN),
                        error));
 }
 
 gboolean domain_power_off(virConnect *connection, const char *uuid, GError **error)
 {
-    g_auto(Found) found = { 0 };
-    return found_by_uuid(connection, uuid, &found, error) &&
-           (!found_is_active(&found) || check_stop(virDomainDestroy(found.domain), error));
+    g_auto(DomainHandle) handle = { 0 };
+    return handle_lookup(connection, uuid, &handle, error) &&
+           (!handle_is_active(&handle) || check_stop(virDomainDestroy(handle.domain), error));
 }
 
 gboolean domain_resume(virConnect *connection, const char *uuid, GError **error)
 {
-    g_auto(Found) found = { 0 };
-    return found_by_uuid(connection, uuid, &found, error) &&
-           (!found_is_active(&found) || virDomainResume(found.domain) == 0 ||
+    g_auto(DomainHandle) handle = { 0 };
+    return handle_lookup(connection, uuid, &handle, error) &&
+           (!handle_is_active(&handle) || virDomainResume(handle.domain) == 0 ||
             virGetLastErrorCode() == VIR_ERR_OPERATION_INVALID ||
             fail_libvirt(error, "resume the domain"));
 }
 
 gboolean domain_undefine(virConnect *connection, const char *uuid, GError **error)
 {
-    g_auto(Found) found = { 0 };
+    g_auto(DomainHandle) handle = { 0 };
     unsigned flags = VIR_DOMAIN_UNDEFINE_MANAGED_SAVE | VIR_DOMAIN_UNDEFINE_SNAPSHOTS_METADATA |
                      VIR_DOMAIN_UNDEFINE_CHECKPOINTS_METADATA | VIR_DOMAIN_UNDEFINE_KEEP_NVRAM;
-    return found_by_uuid(connection, uuid, &found, error) &&
-           (!found_is_active(&found) ||
+    return handle_lookup(connection, uuid, &handle, error) &&
+           (!handle_is_active(&handle) ||
             fail(error, ERROR_FAILED, "someone has started the domain")) &&
-           (!found.domain || virDomainUndefineFlags(found.domain, flags) == 0 ||
+           (!handle.domain || virDomainUndefineFlags(handle.domain, flags) == 0 ||
             fail_libvirt(error, "undefine the domain"));
 }

@@ -9,7 +9,7 @@
 
 typedef struct {
     DomainState state;
-    DomainEnd end;
+    ShutoffReason end;
     char *log_tail;
     char *definition; /* A digest of what `virsh start` would start, or NULL if there is none. */
     unsigned long libvirt_version;
@@ -27,18 +27,18 @@ typedef struct {
     gboolean agent_connected;
     gint64 cpu_demand_ns; /* Used or waited for, since its start. */
     gint64 measured_us;
-} DomainFacts;
+} DomainInfo;
 
 typedef struct {
     const char
         *address_of;  /* A MAC to ask the guest's agent or the host's ARP table for, or NULL. */
     const char *name; /* Finds QEMU's log, also when libvirt has forgotten the domain. */
     gboolean cpu_demand;
-} DomainQuestions;
+} DomainQuery;
 
-void domain_facts_clear(DomainFacts *facts);
-gboolean domain_observe(virConnect *connection, const char *uuid, const DomainQuestions *questions,
-                        DomainFacts *facts, GError **error);
+void domain_info_clear(DomainInfo *info);
+gboolean domain_observe(virConnect *connection, const char *uuid, const DomainQuery *questions,
+                        DomainInfo *info, GError **error);
 
 /* Defines the domain anew and starts it, unless it runs already. `prepare` is called first, once it
  * is certain that the domain is off. */

@@ -9,23 +9,24 @@ enum {
     GUEST_WAIT_LIMIT_S = 5,
 };
 
-void found_clear(Found *found)
+void handle_clear(DomainHandle *handle)
 {
-    g_clear_pointer(&found->domain, virDomainFree);
-    g_clear_pointer(&found->xml, xmlFreeDoc);
+    g_clear_pointer(&handle->domain, virDomainFree);
+    g_clear_pointer(&handle->xml, xmlFreeDoc);
 }
 
-gboolean found_by_uuid(virConnect *connection, const char *uuid, Found *found, GError **error)
+gboolean handle_lookup(virConnect *connection, const char *uuid, DomainHandle *handle,
+                       GError **error)
 {
-    found->domain = virDomainLookupByUUIDString(connection, uuid);
-    if (!found->domain)
+    handle->domain = virDomainLookupByUUIDString(connection, uuid);
+    if (!handle->domain)
         return virGetLastErrorCode() == VIR_ERR_NO_DOMAIN || fail_libvirt(error, "find the domain");
-    found->xml = xml_parse_and_free(virDomainGetXMLDesc(found->domain, 0));
-    if (!found->xml)
+    handle->xml = xml_parse_and_free(virDomainGetXMLDesc(handle->domain, 0));
+    if (!handle->xml)
         return fail_libvirt(error, "read the domain");
 
-    g_autofree char *uid = xml_query(found->xml, MARK "/@uid");
-    g_autofree char *format = xml_query(found->xml, MARK "/@format");
+    g_autofree char *uid = xml_query(handle->xml, MARK "/@uid");
+    g_autofree char *format = xml_query(handle->xml, MARK "/@format");
     if (g_strcmp0(uid, uuid) != 0)
         return fail(error, ERROR_FAILED,
                     "the domain %s lacks dvpnode's mark, so it is left alone; see virsh dumpxml",
@@ -36,47 +37,50 @@ gboolean found_by_uuid(virConnect *connection, const char *uuid, Found *found, G
     return TRUE;
 }
 
-gboolean found_running(virConnect *connection, const char *uuid, Found *found, GError **error)
+gboolean handle_lookup_running(virConnect *connection, const char *uuid, DomainHandle *handle,
+                               GError **error)
 {
-    return found_by_uuid(connection, uuid, found, error) &&
-           (found_is_active(found) || fail(error, ERROR_FAILED, "the domain has stopped"));
+    return handle_lookup(connection, uuid, handle, error) &&
+           (handle_is_active(handle) || fail(error, ERROR_FAILED, "the domain has stopped"));
 }
 
 /* Only a running domain has an id. */
-gboolean found_is_active(const Found *found)
+gboolean handle_is_active(const DomainHandle *handle)
 {
-    g_autofree char *id = found->xml ? xml_query(found->xml, "/domain/@id") : NULL;
+    g_autofree char *id = handle->xml ? xml_query(handle->xml, "/domain/@id") : NULL;
     return id != NULL;
 }
 
-gboolean found_has_guest_agent(const Found *found)
+gboolean handle_has_guest_agent(const DomainHandle *handle)
 {
-    return xml_query_number(found->xml, "count(//channel/target[@name='" GUEST_AGENT_CHANNEL
-                                        "'][@state='connected'])") > 0;
+    return xml_query_number(handle->xml, "count(//channel/target[@name='" GUEST_AGENT_CHANNEL
+                                         "'][@state='connected'])") > 0;
 }
 
-GStrv found_disk_serials(const Found *found)
+GStrv handle_disk_serials(const DomainHandle *handle)
 {
-    return xml_query_all(found->xml, "/domain/devices/disk/serial");
+    return xml_query_all(handle->xml, "/domain/devices/disk/serial");
 }
 
-gboolean found_attach(const Found *found, const char *xml, const char *action, GError **error)
+gboolean handle_attach_device(const DomainHandle *handle, const char *xml, const char *action,
+                              GError **error)
 {
-    return virDomainAttachDeviceFlags(found->domain, xml, VIR_DOMAIN_AFFECT_LIVE) == 0 ||
+    return virDomainAttachDeviceFlags(handle->domain, xml, VIR_DOMAIN_AFFECT_LIVE) == 0 ||
            fail_libvirt(error, action);
 }
 
-void domain_limit_guest_waits(virDomain *domain)
+void domain_set_agent_timeout(virDomain *domain)
 {
     virDomainAgentSetResponseTimeout(domain, GUEST_WAIT_LIMIT_S, 0);
 }
 
-json_t *found_ask_guest(const Found *found, const char *command, json_t *arguments, int patience_s)
+json_t *handle_guest_agent_command(const DomainHandle *handle, const char *command,
+                                   json_t *arguments, int patience_s)
 {
     g_autoptr(json_t) request =
         json_pack("{s:s, s:o*}", "execute", command, "arguments", arguments);
     g_autofree char *text = json_print(request);
-    g_autofree char *reply = virDomainQemuAgentCommand(found->domain, text, patience_s, 0);
+    g_autofree char *reply = virDomainQemuAgentCommand(handle->domain, text, patience_s, 0);
     g_autoptr(json_t) answer = reply ? json_loads(reply, 0, NULL) : NULL;
     return json_incref(json_at(answer, "return"));
 }

@@ -10,24 +10,28 @@
 typedef struct {
     virDomain *domain; /* NULL if libvirt does not know it. */
     xmlDoc *xml;
-} Found;
+} DomainHandle;
 
 /* A domain that lacks our mark is an error. */
-gboolean found_by_uuid(virConnect *connection, const char *uuid, Found *found, GError **error);
+gboolean handle_lookup(virConnect *connection, const char *uuid, DomainHandle *handle,
+                       GError **error);
 /* So is one that is off. */
-gboolean found_running(virConnect *connection, const char *uuid, Found *found, GError **error);
-void found_clear(Found *found);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Found, found_clear)
+gboolean handle_lookup_running(virConnect *connection, const char *uuid, DomainHandle *handle,
+                               GError **error);
+void handle_clear(DomainHandle *handle);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DomainHandle, handle_clear)
 
-gboolean found_is_active(const Found *found);
-gboolean found_has_guest_agent(const Found *found);
-GStrv found_disk_serials(const Found *found);
+gboolean handle_is_active(const DomainHandle *handle);
+gboolean handle_has_guest_agent(const DomainHandle *handle);
+GStrv handle_disk_serials(const DomainHandle *handle);
 
-gboolean found_attach(const Found *found, const char *xml, const char *action, GError **error);
+gboolean handle_attach_device(const DomainHandle *handle, const char *xml, const char *action,
+                              GError **error);
 
 /* libvirt's own calls would wait for ever for a guest's agent that has answered once. The limit
  * lasts for the run. Setting it rewrites libvirt's status file, so it has no place in a look. */
-void domain_limit_guest_waits(virDomain *domain);
+void domain_set_agent_timeout(virDomain *domain);
 
 /* Takes over `arguments`, which may be NULL. Gives NULL if the agent refuses or is silent. */
-json_t *found_ask_guest(const Found *found, const char *command, json_t *arguments, int patience_s);
+json_t *handle_guest_agent_command(const DomainHandle *handle, const char *command,
+                                   json_t *arguments, int patience_s);

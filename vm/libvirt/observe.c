@@ -37,17 +37,17 @@ static char *find_address(virDomain *domain, const char *mac, unsigned source)
     return address;
 }
 
-void domain_facts_clear(DomainFacts *facts)
+void domain_info_clear(DomainInfo *info)
 {
-    g_free(facts->definition);
-    g_free(facts->log_tail);
-    g_free(facts->plan_hash);
-    g_free(facts->shape);
-    g_strfreev(facts->disk_serials);
-    g_free(facts->loader);
-    g_free(facts->nvram_template);
-    g_free(facts->address);
-    *facts = (DomainFacts){ 0 };
+    g_free(info->definition);
+    g_free(info->log_tail);
+    g_free(info->plan_hash);
+    g_free(info->shape);
+    g_strfreev(info->disk_serials);
+    g_free(info->loader);
+    g_free(info->nvram_template);
+    g_free(info->address);
+    *info = (DomainInfo){ 0 };
 }
 
 /* Time on a CPU, and time that the vCPUs spent waiting for one. */
@@ -80,41 +80,41 @@ static char *read_shape(xmlDoc *xml)
         (int)xml_query_number(xml, "count(/domain/devices/*)"));
 }
 
-static void read_running(const Found *found, const DomainQuestions *questions, DomainFacts *facts)
+static void read_running(const DomainHandle *handle, const DomainQuery *questions, DomainInfo *info)
 {
-    g_autofree char *type = xml_query(found->xml, "/domain/@type");
-    facts->kvm = g_strcmp0(type, "kvm") == 0;
-    facts->agent_connected = found_has_guest_agent(found);
-    facts->plan_hash = xml_query(found->xml, MARK "/@plan");
-    facts->shape = read_shape(found->xml);
-    facts->disk_serials = found_disk_serials(found);
-    facts->memory_kib = xml_query_number(found->xml, "/domain/memory");
-    facts->loader = xml_query(found->xml, "/domain/os/loader[@type='pflash']");
-    facts->nvram_template = xml_query(found->xml, "/domain/os/nvram/@template");
-    if (questions->address_of && facts->state == DOMAIN_RUNNING)
-        facts->address =
-            find_address(found->domain, questions->address_of,
-                         facts->agent_connected ? VIR_DOMAIN_INTERFACE_ADDRESSES_SRC_AGENT
-                                                : VIR_DOMAIN_INTERFACE_ADDRESSES_SRC_ARP);
+    g_autofree char *type = xml_query(handle->xml, "/domain/@type");
+    info->kvm = g_strcmp0(type, "kvm") == 0;
+    info->agent_connected = handle_has_guest_agent(handle);
+    info->plan_hash = xml_query(handle->xml, MARK "/@plan");
+    info->shape = read_shape(handle->xml);
+    info->disk_serials = handle_disk_serials(handle);
+    info->memory_kib = xml_query_number(handle->xml, "/domain/memory");
+    info->loader = xml_query(handle->xml, "/domain/os/loader[@type='pflash']");
+    info->nvram_template = xml_query(handle->xml, "/domain/os/nvram/@template");
+    if (questions->address_of && info->state == DOMAIN_RUNNING)
+        info->address =
+            find_address(handle->domain, questions->address_of,
+                         info->agent_connected ? VIR_DOMAIN_INTERFACE_ADDRESSES_SRC_AGENT
+                                               : VIR_DOMAIN_INTERFACE_ADDRESSES_SRC_ARP);
     if (questions->cpu_demand) {
-        facts->cpu_demand_ns = read_cpu_demand_ns(found->domain);
-        facts->measured_us = g_get_monotonic_time();
+        info->cpu_demand_ns = read_cpu_demand_ns(handle->domain);
+        info->measured_us = g_get_monotonic_time();
     }
 }
 
-static gboolean read_definition(virConnect *connection, const Found *found, DomainFacts *facts,
-                                GError **error)
+static gboolean read_definition(virConnect *connection, const DomainHandle *handle,
+                                DomainInfo *info, GError **error)
 {
-    int persistent = virDomainIsPersistent(found->domain), autostart = FALSE;
+    int persistent = virDomainIsPersistent(handle->domain), autostart = FALSE;
     if (!persistent)
         return TRUE;
 
-    g_autofree char *text = virDomainGetXMLDesc(found->domain, VIR_DOMAIN_XML_INACTIVE);
-    if (!text || virDomainGetAutostart(found->domain, &autostart) != 0 ||
-        virConnectGetLibVersion(connection, &facts->libvirt_version) != 0)
+    g_autofree char *text = virDomainGetXMLDesc(handle->domain, VIR_DOMAIN_XML_INACTIVE);
+    if (!text || virDomainGetAutostart(handle->domain, &autostart) != 0 ||
+        virConnectGetLibVersion(connection, &info->libvirt_version) != 0)
         return fail_libvirt(error, "read the domain's definition");
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
-    facts->definition = g_strdup_printf("%.16s%s", hash, autostart ? "+autostart" : "");
+    info->definition = g_strdup_printf("%.16s%s", hash, autostart ? "+autostart" : "");
     return TRUE;
 }
 
@@ -142,26 +142,26 @@ static DomainState state_of_active(int state, int reason)
     return reason == VIR_DOMAIN_PAUSED_STARTING_UP ? DOMAIN_STARTING : DOMAIN_PAUSED;
 }
 
-gboolean domain_observe(virConnect *connection, const char *uuid, const DomainQuestions *questions,
-                        DomainFacts *facts, GError **error)
+gboolean domain_observe(virConnect *connection, const char *uuid, const DomainQuery *questions,
+                        DomainInfo *info, GError **error)
 {
-    g_auto(Found) found = { 0 };
+    g_auto(DomainHandle) handle = { 0 };
     int state = VIR_DOMAIN_SHUTOFF, reason = VIR_DOMAIN_SHUTOFF_UNKNOWN;
-    if (!found_by_uuid(connection, uuid, &found, error))
+    if (!handle_lookup(connection, uuid, &handle, error))
         return FALSE;
-    if (found.domain && virDomainGetState(found.domain, &state, &reason, 0) != 0)
+    if (handle.domain && virDomainGetState(handle.domain, &state, &reason, 0) != 0)
         return fail_libvirt(error, "read the domain's state");
 
     if (state == VIR_DOMAIN_SHUTOFF) {
-        facts->end = reason == VIR_DOMAIN_SHUTOFF_SHUTDOWN    ? END_SHUT_DOWN
-                     : reason == VIR_DOMAIN_SHUTOFF_DESTROYED ? END_DESTROYED
-                                                              : END_UNKNOWN;
-        facts->log_tail = read_log_tail(questions->name);
+        info->end = reason == VIR_DOMAIN_SHUTOFF_SHUTDOWN    ? SHUTOFF_SHUTDOWN
+                    : reason == VIR_DOMAIN_SHUTOFF_DESTROYED ? SHUTOFF_DESTROYED
+                                                             : SHUTOFF_UNKNOWN;
+        info->log_tail = read_log_tail(questions->name);
     } else {
-        facts->state = found_is_active(&found) ? state_of_active(state, reason) : DOMAIN_STARTING;
-        facts->io_error = state == VIR_DOMAIN_PAUSED && reason == VIR_DOMAIN_PAUSED_IOERROR;
+        info->state = handle_is_active(&handle) ? state_of_active(state, reason) : DOMAIN_STARTING;
+        info->io_error = state == VIR_DOMAIN_PAUSED && reason == VIR_DOMAIN_PAUSED_IOERROR;
     }
-    if (facts->state >= DOMAIN_RUNNING)
-        read_running(&found, questions, facts);
-    return !found.domain || read_definition(connection, &found, facts, error);
+    if (info->state >= DOMAIN_RUNNING)
+        read_running(&handle, questions, info);
+    return !handle.domain || read_definition(connection, &handle, info, error);
 }

@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "vm/libvirt/hostdevs.h"
 
-#define RUN_FOLDER "/run/libvirt/qemu"
+#define RUN_DIR "/run/libvirt/qemu"
 #define X86 "/capabilities/guest/arch[@name='x86_64']"
 
 static DomainView *domain_view_new(const char *state, xmlDoc *xml)
@@ -93,13 +93,13 @@ static gboolean is_qemu_of(const char *pid, const char *uuid)
 
 DomainView *domain_view_from_files(const char *name, const char *uuid)
 {
-    g_autofree char *path = g_strconcat(RUN_FOLDER "/", name, ".xml", NULL);
+    g_autofree char *path = g_strconcat(RUN_DIR "/", name, ".xml", NULL);
     if (access(path, R_OK) != 0)
         return errno == ENOENT ? domain_view_new("Off", NULL) : NULL;
     g_autoptr(xmlDoc) status =
         xmlReadFile(path, NULL, XML_PARSE_NONET | XML_PARSE_NOERROR | XML_PARSE_NOWARNING);
-    g_autofree char *found = status ? xml_query(status, "/domstatus/domain/uuid") : NULL;
-    if (g_strcmp0(found, uuid) != 0)
+    g_autofree char *handle = status ? xml_query(status, "/domstatus/domain/uuid") : NULL;
+    if (g_strcmp0(handle, uuid) != 0)
         return NULL;
     g_autofree char *pid = xml_query(status, "/domstatus/@pid");
     if (!is_qemu_of(pid, uuid))

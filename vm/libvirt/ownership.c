@@ -32,9 +32,10 @@ gboolean ownership_recover_file(virConnect *connection, const char *path, GError
     return give(connection, path, TRUE, error);
 }
 
-gboolean ownership_is_libvirts(const Found *found, const char *path)
+gboolean ownership_is_libvirts(const DomainHandle *handle, const char *path)
 {
     g_auto(GStrv) paths = xml_query_all(
-        found->xml, "/domain/devices/disk/source[not(seclabel[@model='dac']/@relabel='no')]/@file");
+        handle->xml,
+        "/domain/devices/disk/source[not(seclabel[@model='dac']/@relabel='no')]/@file");
     return g_strv_contains((const char *const *)paths, path);
 }

@@ -16,7 +16,7 @@ gboolean ownership_give_disk(virConnect *connection, const PlanDisk *disk, GErro
 
 /* Whether libvirt will change the file's owner when the domain ends. A running domain's XML cannot
  * be changed, so that holds for a guest that was started without that setting. */
-gboolean ownership_is_libvirts(const Found *found, const char *path);
+gboolean ownership_is_libvirts(const DomainHandle *handle, const char *path);
 
 /* After such a domain has ended: gives the file to QEMU's user if root has it. */
 gboolean ownership_recover_file(virConnect *connection, const char *path, GError **error);

@@ -12,22 +12,22 @@ enum {
     GUEST_INTERVAL_MS = 100,
 };
 
-static gboolean set_shares(const Found *found, const MachinePlan *plan, GError **error)
+static gboolean set_shares(const DomainHandle *handle, const MachinePlan *plan, GError **error)
 {
     virTypedParameter shares = {
         .field = VIR_DOMAIN_SCHEDULER_CPU_SHARES,
         .type = VIR_TYPED_PARAM_ULLONG,
         .value.ul = plan->cpu_shares,
     };
-    return xml_query_number(found->xml, "/domain/cputune/shares") == plan->cpu_shares ||
-           virDomainSetSchedulerParametersFlags(found->domain, &shares, 1,
+    return xml_query_number(handle->xml, "/domain/cputune/shares") == plan->cpu_shares ||
+           virDomainSetSchedulerParametersFlags(handle->domain, &shares, 1,
                                                 VIR_DOMAIN_AFFECT_LIVE) == 0 ||
            fail_libvirt(error, "set the CPU shares");
 }
 
-static json_t *ask_guest(const Found *found, const char *command, json_t *arguments)
+static json_t *ask_guest(const DomainHandle *handle, const char *command, json_t *arguments)
 {
-    return found_ask_guest(found, command, arguments, GUEST_PATIENCE_S);
+    return handle_guest_agent_command(handle, command, arguments, GUEST_PATIENCE_S);
 }
 
 /* The guest agent's names for one kind of thing that is plugged in. */
@@ -40,9 +40,9 @@ static const Pluggable memory = { "memory", "guest-get-memory-blocks", "guest-se
                                   "mem-blks" };
 
 /* Returns how many were online already. */
-static size_t bring_online(const Found *found, const Pluggable *kind)
+static size_t bring_online(const DomainHandle *handle, const Pluggable *kind)
 {
-    g_autoptr(json_t) units = ask_guest(found, kind->list, NULL);
+    g_autoptr(json_t) units = ask_guest(handle, kind->list, NULL);
     g_autoptr(json_t) offline = json_array();
     size_t i;
     json_t *unit;
@@ -52,15 +52,15 @@ static size_t bring_online(const Found *found, const Pluggable *kind)
             json_array_append(offline, unit);
         }
     if (json_array_size(offline))
-        json_decref(ask_guest(found, kind->set, json_pack("{s:O}", kind->argument, offline)));
+        json_decref(ask_guest(handle, kind->set, json_pack("{s:O}", kind->argument, offline)));
     return json_array_size(units) - json_array_size(offline);
 }
 
-static gboolean await_online(const Found *found, const Pluggable *kind, size_t count,
+static gboolean await_online(const DomainHandle *handle, const Pluggable *kind, size_t count,
                              GError **error)
 {
     gint64 deadline_us = g_get_monotonic_time() + GUEST_PATIENCE_S * G_TIME_SPAN_SECOND;
-    while (bring_online(found, kind) < count) {
+    while (bring_online(handle, kind) < count) {
         if (g_get_monotonic_time() > deadline_us)
             return fail(error, ERROR_FAILED, "the guest has not taken the new %s", kind->noun);
         g_usleep(GUEST_INTERVAL_MS * G_TIME_SPAN_MILLISECOND);
@@ -68,56 +68,57 @@ static gboolean await_online(const Found *found, const Pluggable *kind, size_t c
     return TRUE;
 }
 
-static gboolean add_vcpus(const Found *found, const MachinePlan *plan, GError **error)
+static gboolean add_vcpus(const DomainHandle *handle, const MachinePlan *plan, GError **error)
 {
-    gint64 had = xml_query_number(found->xml, "/domain/vcpu/@current");
+    gint64 had = xml_query_number(handle->xml, "/domain/vcpu/@current");
     if (!had || had >= plan->cores)
         return TRUE;
 
     /* An agent may be set to refuse these commands. */
-    gboolean can_tell = found_has_guest_agent(found) && bring_online(found, &vcpus) > 0;
+    gboolean can_format = handle_has_guest_agent(handle) && bring_online(handle, &vcpus) > 0;
     for (unsigned nth = (unsigned)had; nth < plan->cores; nth++)
-        if (virDomainSetVcpu(found->domain, XML_NUMBER(cpu_place(plan->topology, nth)), TRUE,
-                             VIR_DOMAIN_AFFECT_LIVE) != 0)
+        if (virDomainSetVcpu(handle->domain, XML_NUMBER(cpu_hotplug_slot(plan->topology, nth)),
+                             TRUE, VIR_DOMAIN_AFFECT_LIVE) != 0)
             return fail_libvirt(error, "add a vCPU");
-    return !can_tell || await_online(found, &vcpus, plan->cores, error);
+    return !can_format || await_online(handle, &vcpus, plan->cores, error);
 }
 
-static gboolean add_memory(const Found *found, const MachinePlan *plan, GError **error)
+static gboolean add_memory(const DomainHandle *handle, const MachinePlan *plan, GError **error)
 {
     /* libvirt rounds up to whole MiB. */
     gint64 more_kib =
-        quantity_round_up(plan->memory_kib, KIB) - xml_query_number(found->xml, "/domain/memory");
+        quantity_round_up(plan->memory_kib, KIB) - xml_query_number(handle->xml, "/domain/memory");
     if (more_kib <= 0)
         return TRUE;
 
-    g_autoptr(json_t) blocks =
-        found_has_guest_agent(found) ? ask_guest(found, "guest-get-memory-block-info", NULL) : NULL;
+    g_autoptr(json_t) blocks = handle_has_guest_agent(handle)
+                                   ? ask_guest(handle, "guest-get-memory-block-info", NULL)
+                                   : NULL;
     gint64 block_kib = json_integer_at(blocks, "size") / KIB;
-    g_autoptr(json_t) had = block_kib > 0 ? ask_guest(found, memory.list, NULL) : NULL;
+    g_autoptr(json_t) had = block_kib > 0 ? ask_guest(handle, memory.list, NULL) : NULL;
     if (had && more_kib % block_kib)
         return fail(error, ERROR_FAILED, "the guest takes memory only in blocks of %d MiB",
                     (int)(block_kib / KIB));
 
     g_autofree char *xml = domain_xml_memory_module(more_kib);
-    return found_attach(found, xml, "add memory", error) &&
-           (!had || await_online(found, &memory,
+    return handle_attach_device(handle, xml, "add memory", error) &&
+           (!had || await_online(handle, &memory,
                                  json_array_size(had) + (size_t)(more_kib / block_kib), error));
 }
 
 gboolean domain_resize(virConnect *connection, const MachinePlan *plan, GError **error)
 {
-    g_auto(Found) found = { 0 };
+    g_auto(DomainHandle) handle = { 0 };
     return (!plan->disks->len || domain_plug_disks(connection, plan, error)) &&
-           found_running(connection, plan->uuid, &found, error) &&
-           add_memory(&found, plan, error) && add_vcpus(&found, plan, error) &&
-           set_shares(&found, plan, error);
+           handle_lookup_running(connection, plan->uuid, &handle, error) &&
+           add_memory(&handle, plan, error) && add_vcpus(&handle, plan, error) &&
+           set_shares(&handle, plan, error);
 }
 
 void domain_online_memory(virConnect *connection, const char *uuid)
 {
-    g_auto(Found) found = { 0 };
-    if (found_running(connection, uuid, &found, NULL) && found_has_guest_agent(&found) &&
-        xml_query_number(found.xml, "count(/domain/devices/memory)"))
-        bring_online(&found, &memory);
+    g_auto(DomainHandle) handle = { 0 };
+    if (handle_lookup_running(connection, uuid, &handle, NULL) && handle_has_guest_agent(&handle) &&
+        xml_query_number(handle.xml, "count(/domain/devices/memory)"))
+        bring_online(&handle, &memory);
 }

@@ -12,12 +12,12 @@ enum {
 struct Serial {
     virConnect *connection;
     virStream *stream;
-    Alarm *alarm;
+    Timer *timer;
 };
 
-static void on_close(virConnect *connection G_GNUC_UNUSED, int reason G_GNUC_UNUSED, void *alarm)
+static void on_close(virConnect *connection G_GNUC_UNUSED, int reason G_GNUC_UNUSED, void *timer)
 {
-    alarm_set(alarm, 0);
+    timer_set(timer, 0);
 }
 
 static gboolean try_open(Serial *serial, virDomain *domain, unsigned flags, GError **error)
@@ -35,21 +35,21 @@ static gboolean try_open(Serial *serial, virDomain *domain, unsigned flags, GErr
 /* Force comes last: libvirtd 9.0 crashes if it takes the port from a client that is going away. */
 static gboolean attach(Serial *serial, const char *uuid, gboolean force, GError **error)
 {
-    g_auto(Found) found = { 0 };
-    if (!found_running(serial->connection, uuid, &found, error))
+    g_auto(DomainHandle) handle = { 0 };
+    if (!handle_lookup_running(serial->connection, uuid, &handle, error))
         return FALSE;
     if (!force)
-        return try_open(serial, found.domain, 0, error);
+        return try_open(serial, handle.domain, 0, error);
     for (gulong pause_us = FIRST_PAUSE_US, waited_us = 0; waited_us < PATIENCE_US; pause_us *= 2) {
         g_autoptr(GError) refusal = NULL;
-        if (try_open(serial, found.domain, 0, &refusal))
+        if (try_open(serial, handle.domain, 0, &refusal))
             return TRUE;
         if (!error_is(refusal, ERROR_CONFLICT))
             break;
         g_usleep(pause_us);
         waited_us += pause_us;
     }
-    return try_open(serial, found.domain, VIR_DOMAIN_CONSOLE_FORCE, error);
+    return try_open(serial, handle.domain, VIR_DOMAIN_CONSOLE_FORCE, error);
 }
 
 static void serial_free(Serial *serial)
@@ -59,15 +59,15 @@ static void serial_free(Serial *serial)
     g_free(serial);
 }
 
-Serial *serial_open(const char *uri, const char *uuid, gboolean force, Alarm *alarm, GError **error)
+Serial *serial_open(const char *uri, const char *uuid, gboolean force, Timer *timer, GError **error)
 {
     Serial *serial = g_new(Serial, 1);
-    *serial = (Serial){ connection_open(uri, error), .alarm = alarm };
+    *serial = (Serial){ connection_open(uri, error), .timer = timer };
     if (!serial->connection || !attach(serial, uuid, force, error)) {
         serial_free(serial);
         return NULL;
     }
-    virConnectRegisterCloseCallback(serial->connection, on_close, alarm, NULL);
+    virConnectRegisterCloseCallback(serial->connection, on_close, timer, NULL);
     return serial;
 }
 
@@ -84,14 +84,14 @@ void serial_close(Serial *serial)
     serial_free(serial);
 }
 
-static void on_readable(virStream *stream G_GNUC_UNUSED, int events G_GNUC_UNUSED, void *alarm)
+static void on_readable(virStream *stream G_GNUC_UNUSED, int events G_GNUC_UNUSED, void *timer)
 {
-    alarm_set(alarm, 0);
+    timer_set(timer, 0);
 }
 
 void serial_listen(Serial *serial)
 {
-    virStreamEventAddCallback(serial->stream, VIR_STREAM_EVENT_READABLE, on_readable, serial->alarm,
+    virStreamEventAddCallback(serial->stream, VIR_STREAM_EVENT_READABLE, on_readable, serial->timer,
                               NULL);
 }
 

@@ -8,8 +8,8 @@
 typedef struct Serial Serial;
 
 /* These three wait for libvirtd. A port that is in use gives ERROR_CONFLICT unless `force` is set.
- * A write also waits for the guest to read. `alarm` must last until the close. */
-Serial *serial_open(const char *uri, const char *uuid, gboolean force, Alarm *alarm,
+ * A write also waits for the guest to read. `timer` must last until the close. */
+Serial *serial_open(const char *uri, const char *uuid, gboolean force, Timer *timer,
                     GError **error);
 gboolean serial_write(Serial *serial, const guint8 *bytes, size_t length, GError **error);
 void serial_close(Serial *serial);

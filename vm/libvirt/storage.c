@@ -3,27 +3,27 @@
 #include "vm/libvirt/ownership.h"
 #include "vm/xml/domain.h"
 
-static gboolean detach(const Found *found, const char *xml, GError **error)
+static gboolean detach(const DomainHandle *handle, const char *xml, GError **error)
 {
-    return virDomainDetachDeviceFlags(found->domain, xml, VIR_DOMAIN_AFFECT_LIVE) == 0 ||
+    return virDomainDetachDeviceFlags(handle->domain, xml, VIR_DOMAIN_AFFECT_LIVE) == 0 ||
            fail_libvirt(error, "remove a disk");
 }
 
 static gboolean set_presence(virConnect *connection, const MachinePlan *plan, gboolean present,
                              GError **error)
 {
-    g_auto(Found) found = { 0 };
-    if (!found_running(connection, plan->uuid, &found, error))
+    g_auto(DomainHandle) handle = { 0 };
+    if (!handle_lookup_running(connection, plan->uuid, &handle, error))
         return FALSE;
-    g_auto(GStrv) serials = found_disk_serials(&found);
+    g_auto(GStrv) serials = handle_disk_serials(&handle);
     for (guint i = 0; i < plan->disks->len; i++) {
         const PlanDisk *disk = &g_array_index(plan->disks, PlanDisk, i);
         g_autofree char *serial = plan_disk_serial(disk->uid);
         g_autofree char *xml = domain_xml_disk(disk);
         if (g_strv_contains((const char *const *)serials, serial) != present &&
             !(present ? ownership_give_disk(connection, disk, error) &&
-                            found_attach(&found, xml, "add a disk", error)
-                      : detach(&found, xml, error)))
+                            handle_attach_device(&handle, xml, "add a disk", error)
+                      : detach(&handle, xml, error)))
             return FALSE;
     }
     return TRUE;
@@ -42,14 +42,14 @@ gboolean domain_unplug_disks(virConnect *connection, const MachinePlan *plan, GE
 gboolean domain_grow_disk(virConnect *connection, const char *uuid, const char *path,
                           gint64 size_bytes, GError **error)
 {
-    g_auto(Found) found = { 0 };
+    g_auto(DomainHandle) handle = { 0 };
     virDomainBlockInfo disk;
-    if (!found_running(connection, uuid, &found, error))
+    if (!handle_lookup_running(connection, uuid, &handle, error))
         return FALSE;
     /* QEMU would cut a disk short without a word. */
-    return (virDomainGetBlockInfo(found.domain, path, &disk, 0) == 0 &&
+    return (virDomainGetBlockInfo(handle.domain, path, &disk, 0) == 0 &&
             (disk.capacity >= (guint64)size_bytes ||
-             virDomainBlockResize(found.domain, path, (guint64)size_bytes,
+             virDomainBlockResize(handle.domain, path, (guint64)size_bytes,
                                   VIR_DOMAIN_BLOCK_RESIZE_BYTES) == 0)) ||
            fail_libvirt(error, "grow the disk");
 }
@@ -63,9 +63,9 @@ gboolean domain_limit_disk(virConnect *connection, const char *uuid, const char 
         { VIR_DOMAIN_BLOCK_IOTUNE_TOTAL_BYTES_SEC, VIR_TYPED_PARAM_ULLONG,
           .value.ul = (guint64)limits.bytes_per_s },
     };
-    g_auto(Found) found = { 0 };
-    return found_running(connection, uuid, &found, error) &&
-           (virDomainSetBlockIoTune(found.domain, path, values, G_N_ELEMENTS(values),
+    g_auto(DomainHandle) handle = { 0 };
+    return handle_lookup_running(connection, uuid, &handle, error) &&
+           (virDomainSetBlockIoTune(handle.domain, path, values, G_N_ELEMENTS(values),
                                     VIR_DOMAIN_AFFECT_LIVE) == 0 ||
             fail_libvirt(error, "set the disk's limits"));
 }

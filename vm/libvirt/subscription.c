@@ -11,48 +11,49 @@ struct Subscription {
     int callback_ids[EVENT_KINDS];
 };
 
-static void report(virDomain *domain, DomainNews news, ConnectionListener *listener)
+static void report(virDomain *domain, DomainEvents events, ConnectionListener *listener)
 {
     char uuid[VIR_UUID_STRING_BUFLEN];
     if (virDomainGetUUIDString(domain, uuid) == 0)
-        listener->domain_changed(uuid, news, listener->data);
+        listener->domain_changed(uuid, events, listener->data);
 }
 
 static void on_lifecycle(virConnect *connection G_GNUC_UNUSED, virDomain *domain, int event,
                          int detail, void *listener)
 {
-    DomainNews news = NEWS_NONE;
+    DomainEvents events = DOMAIN_EVENT_NONE;
     if (event == VIR_DOMAIN_EVENT_SHUTDOWN)
-        news = detail == VIR_DOMAIN_EVENT_SHUTDOWN_HOST ? NEWS_KILLED : NEWS_GUEST_OFF;
+        events = detail == VIR_DOMAIN_EVENT_SHUTDOWN_HOST ? DOMAIN_EVENT_KILLED
+                                                          : DOMAIN_EVENT_GUEST_SHUTDOWN;
     if (event == VIR_DOMAIN_EVENT_STOPPED && detail == VIR_DOMAIN_EVENT_STOPPED_DESTROYED)
-        news = NEWS_DESTROYED;
-    report(domain, news, listener);
+        events = DOMAIN_EVENT_DESTROYED;
+    report(domain, events, listener);
 }
 
 static void on_agent(virConnect *connection G_GNUC_UNUSED, virDomain *domain, int state,
                      int reason G_GNUC_UNUSED, void *listener)
 {
     gboolean is_up = state == VIR_CONNECT_DOMAIN_EVENT_AGENT_LIFECYCLE_STATE_CONNECTED;
-    report(domain, is_up ? NEWS_AGENT_UP : NEWS_NONE, listener);
+    report(domain, is_up ? DOMAIN_EVENT_AGENT_CONNECTED : DOMAIN_EVENT_NONE, listener);
 }
 
 static void on_watchdog(virConnect *connection G_GNUC_UNUSED, virDomain *domain,
                         int action G_GNUC_UNUSED, void *listener)
 {
-    report(domain, NEWS_WATCHDOG, listener);
+    report(domain, DOMAIN_EVENT_WATCHDOG, listener);
 }
 
 static void on_device(virConnect *connection G_GNUC_UNUSED, virDomain *domain,
                       const char *alias G_GNUC_UNUSED, void *listener)
 {
-    report(domain, NEWS_NONE, listener);
+    report(domain, DOMAIN_EVENT_NONE, listener);
 }
 
 static void on_tuning(virConnect *connection G_GNUC_UNUSED, virDomain *domain,
                       virTypedParameter *values G_GNUC_UNUSED, int count G_GNUC_UNUSED,
                       void *listener)
 {
-    report(domain, NEWS_NONE, listener);
+    report(domain, DOMAIN_EVENT_NONE, listener);
 }
 
 static const struct {

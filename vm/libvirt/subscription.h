@@ -5,7 +5,7 @@
 
 /* Both are called on the main thread. */
 typedef struct {
-    void (*domain_changed)(const char *uuid, DomainNews news, gpointer data);
+    void (*domain_changed)(const char *uuid, DomainEvents events, gpointer data);
     void (*closed)(gpointer data);
     gpointer data;
 } ConnectionListener;

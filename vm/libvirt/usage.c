@@ -24,16 +24,16 @@ static char *key_of(const char *uuid, const char *target)
     return g_strconcat(uuid, "/", target, NULL);
 }
 
-static Usage *add_usage(GHashTable *figures, const char *uuid, const char *target)
+static Usage *add_usage(GHashTable *stats, const char *uuid, const char *target)
 {
     Usage *usage = g_new0(Usage, 1);
-    g_hash_table_insert(figures, key_of(uuid, target), usage);
+    g_hash_table_insert(stats, key_of(uuid, target), usage);
     return usage;
 }
 
 static void add_field(Usage *usage, const virTypedParameter *field)
 {
-    for (UsageFigure figure = 0; figure < USAGE_COUNT; figure++) {
+    for (UsageStat figure = 0; figure < USAGE_COUNT; figure++) {
         if (fnmatch(patterns[figure], field->field, 0) == 0) {
             usage->of[figure] += (gint64)field->value.ul;
             usage->has[figure] = TRUE;
@@ -42,16 +42,16 @@ static void add_field(Usage *usage, const virTypedParameter *field)
 }
 
 /* A disk's fields follow its name. */
-static void add_domain(GHashTable *figures, const virDomainStatsRecord *record)
+static void add_domain(GHashTable *stats, const virDomainStatsRecord *record)
 {
     char uuid[VIR_UUID_STRING_BUFLEN];
     if (virDomainGetUUIDString(record->dom, uuid) != 0)
         return;
-    Usage *whole = add_usage(figures, uuid, NULL), *disk = whole;
+    Usage *whole = add_usage(stats, uuid, NULL), *disk = whole;
     for (int i = 0; i < record->nparams; i++) {
         const virTypedParameter *field = &record->params[i];
         if (fnmatch("block.*.name", field->field, 0) == 0)
-            disk = add_usage(figures, uuid, field->value.s);
+            disk = add_usage(stats, uuid, field->value.s);
         else if (field->type == VIR_TYPED_PARAM_ULLONG)
             add_field(g_str_has_prefix(field->field, "block.") ? disk : whole, field);
     }
@@ -70,15 +70,15 @@ GHashTable *usage_read(virConnect *connection, GError **error)
         fail_libvirt(error, "read the domains' statistics");
         return NULL;
     }
-    GHashTable *figures = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    GHashTable *stats = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     for (int i = 0; i < count; i++)
-        add_domain(figures, records[i]);
+        add_domain(stats, records[i]);
     virDomainStatsRecordListFree(records);
-    return figures;
+    return stats;
 }
 
-const Usage *usage_find(GHashTable *figures, const char *uuid, const char *target)
+const Usage *usage_find(GHashTable *stats, const char *uuid, const char *target)
 {
     g_autofree char *key = key_of(uuid, target);
-    return g_hash_table_lookup(figures, key);
+    return g_hash_table_lookup(stats, key);
 }

@@ -19,7 +19,7 @@ typedef enum {
     USAGE_READ_NS,
     USAGE_WRITE_NS,
     USAGE_COUNT,
-} UsageFigure;
+} UsageStat;
 
 typedef struct {
     gint64 of[USAGE_COUNT];
@@ -30,4 +30,4 @@ typedef struct {
 GHashTable *usage_read(virConnect *connection, GError **error);
 
 /* A domain's figures, or with a `target` such as sda those of that disk. NULL if there are none. */
-const Usage *usage_find(GHashTable *figures, const char *uuid, const char *target);
+const Usage *usage_find(GHashTable *stats, const char *uuid, const char *target);

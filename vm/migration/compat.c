@@ -59,19 +59,19 @@ static gint64 size_of(const char *path)
     return path && stat(path, &file) == 0 ? file.st_size : 0;
 }
 
-json_t *fitness_describe(virConnect *connection, const char *uuid, GError **error)
+json_t *compat_describe(virConnect *connection, const char *uuid, GError **error)
 {
-    g_auto(Found) found = { 0 };
-    if (!found_by_uuid(connection, uuid, &found, error))
+    g_auto(DomainHandle) handle = { 0 };
+    if (!handle_lookup(connection, uuid, &handle, error))
         return NULL;
     json_t *description = json_object();
-    if (!found_is_active(&found))
+    if (!handle_is_active(&handle))
         return description;
 
-    g_autofree char *xml = xml_print(found.xml);
-    g_autofree char *cpu = describe_cpu(connection, found.xml);
-    g_autofree char *loader = xml_query(found.xml, "/domain/os/loader[@type='pflash']");
-    g_auto(GStrv) serials = found_disk_serials(&found);
+    g_autofree char *xml = xml_print(handle.xml);
+    g_autofree char *cpu = describe_cpu(connection, handle.xml);
+    g_autofree char *loader = xml_query(handle.xml, "/domain/os/loader[@type='pflash']");
+    g_auto(GStrv) serials = handle_disk_serials(&handle);
     json_put_text(description, "xml", xml);
     json_put_text(description, "cpu", cpu);
     json_put(description, "loaderBytes", json_integer(size_of(loader)));
@@ -80,7 +80,7 @@ json_t *fitness_describe(virConnect *connection, const char *uuid, GError **erro
     return description;
 }
 
-gboolean fitness_check_names(virConnect *connection, const MachinePlan *plan, GError **error)
+gboolean compat_check_names(virConnect *connection, const MachinePlan *plan, GError **error)
 {
     g_autoptr(virDomain) namesake = virDomainLookupByName(connection, plan->name);
     g_autoptr(virDomain) twin = virDomainLookupByUUIDString(connection, plan->uuid);
@@ -89,7 +89,7 @@ gboolean fitness_check_names(virConnect *connection, const MachinePlan *plan, GE
                 virDomainGetName(twin ? twin : namesake), twin ? "UUID" : "name");
 }
 
-gboolean fitness_check_machine_type(virConnect *connection, const MachinePlan *plan, GError **error)
+gboolean compat_check_machine_type(virConnect *connection, const MachinePlan *plan, GError **error)
 {
     g_autoptr(xmlDoc) capabilities =
         read_capabilities(connection, plan->host.kvm, plan->machine_type);
@@ -98,8 +98,8 @@ gboolean fitness_check_machine_type(virConnect *connection, const MachinePlan *p
            fail(error, ERROR_INVALID, "its QEMU lacks the machine type %s; upgrade QEMU", quoted);
 }
 
-gboolean fitness_check_firmware(virConnect *connection, const MachinePlan *plan,
-                                const json_t *description, GError **error)
+gboolean compat_check_firmware(virConnect *connection, const MachinePlan *plan,
+                               const json_t *description, GError **error)
 {
     if (!plan->loader && !plan->nvram_template)
         return TRUE;
@@ -113,10 +113,10 @@ gboolean fitness_check_firmware(virConnect *connection, const MachinePlan *plan,
                     quoted);
 
     /* libvirt would copy any file that a peer named into the guest's NVRAM. */
-    g_autofree char *folder = g_path_get_dirname(plan->loader);
-    g_autofree char *template_folder =
+    g_autofree char *dir = g_path_get_dirname(plan->loader);
+    g_autofree char *template_dir =
         g_path_get_dirname(plan->nvram_template ? plan->nvram_template : plan->loader);
-    if (!g_str_equal(folder, template_folder))
+    if (!g_str_equal(dir, template_dir))
         return fail(error, ERROR_INVALID, "the NVRAM's template does not lie beside %s", quoted);
     gint64 running_bytes = json_integer_at(description, "loaderBytes");
     return !running_bytes || running_bytes == size_of(plan->loader) ||
@@ -125,8 +125,8 @@ gboolean fitness_check_firmware(virConnect *connection, const MachinePlan *plan,
                 quoted);
 }
 
-gboolean fitness_check_cpu(virConnect *connection, const MachinePlan *plan,
-                           const json_t *description, GError **error)
+gboolean compat_check_cpu(virConnect *connection, const MachinePlan *plan,
+                          const json_t *description, GError **error)
 {
     const char *cpu = json_text_at(description, "cpu");
     return !cpu ||

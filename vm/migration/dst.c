@@ -4,9 +4,9 @@
 #include "vm/libvirt/domain.h"
 #include "vm/migration/dst_xml.h"
 
-struct Arrival {
+struct MigrationDst {
     virConnect *connection;
-    PhaseTerms phases;
+    PhaseParams phases;
     virDomain *domain;
 };
 
@@ -20,39 +20,40 @@ static gboolean check_copied(xmlDoc *xml, GStrv copied_serials, GError **error)
     return TRUE;
 }
 
-Arrival *arrival_prepare(virConnect *connection, const MachinePlan *plan, const char *xml,
-                         const ArrivalTerms *terms, char **cookie, int *port, GError **error)
+MigrationDst *migration_dst_prepare(virConnect *connection, const MachinePlan *plan,
+                                    const char *xml, const MigrationDstParams *params,
+                                    char **cookie, int *port, GError **error)
 {
-    Arrival *arrival = g_new0(Arrival, 1);
+    MigrationDst *arrival = g_new0(MigrationDst, 1);
     arrival->connection = connection;
-    g_autoptr(xmlDoc) adapted = arrival_xml_adapt(xml, plan, error);
-    if (adapted && check_copied(adapted, terms->copied_serials, error)) {
+    g_autoptr(xmlDoc) adapted = migration_dst_adapt_xml(xml, plan, error);
+    if (adapted && check_copied(adapted, params->copied_serials, error)) {
         g_autofree char *text = xml_print(adapted);
-        PhaseTerms *phases = &arrival->phases;
-        *phases = phase_terms_new(adapted, terms->copied_serials, terms->forced);
+        PhaseParams *phases = &arrival->phases;
+        *phases = phase_params_new(adapted, params->copied_serials, params->forced);
         phases->flags |= VIR_MIGRATE_PAUSED;
-        phase_terms_add(phases, VIR_MIGRATE_PARAM_DEST_NAME, plan->name);
-        phase_terms_add(phases, VIR_MIGRATE_PARAM_DEST_XML, text);
-        phase_terms_add(phases, VIR_MIGRATE_PARAM_LISTEN_ADDRESS, terms->listen_host);
+        phase_params_add(phases, VIR_MIGRATE_PARAM_DEST_NAME, plan->name);
+        phase_params_add(phases, VIR_MIGRATE_PARAM_DEST_XML, text);
+        phase_params_add(phases, VIR_MIGRATE_PARAM_LISTEN_ADDRESS, params->listen_host);
         /* Only the port that libvirt adds is used. With no URI it would look its own name up. */
-        phase_terms_add(phases, VIR_MIGRATE_PARAM_URI, "tcp://target");
+        phase_params_add(phases, VIR_MIGRATE_PARAM_URI, "tcp://target");
         *port = phase_prepare(connection, phases, cookie, error);
         if (*port)
             return arrival;
     }
-    arrival_free(arrival);
+    migration_dst_free(arrival);
     return NULL;
 }
 
-void arrival_free(Arrival *arrival)
+void migration_dst_free(MigrationDst *arrival)
 {
     g_clear_pointer(&arrival->domain, virDomainFree);
     virConnectClose(arrival->connection);
-    phase_terms_clear(&arrival->phases);
+    phase_params_clear(&arrival->phases);
     g_free(arrival);
 }
 
-gboolean arrival_finish(Arrival *arrival, const char *cookie, GError **error)
+gboolean migration_dst_finish(MigrationDst *arrival, const char *cookie, GError **error)
 {
     g_autofree char *baked = g_strdup(cookie);
     if (!arrival->domain)
@@ -60,7 +61,7 @@ gboolean arrival_finish(Arrival *arrival, const char *cookie, GError **error)
     return arrival->domain != NULL;
 }
 
-void arrival_resume(Arrival *arrival)
+void migration_dst_resume(MigrationDst *arrival)
 {
     virDomainResume(arrival->domain);
 }
@@ -81,16 +82,16 @@ static void drop_attachments(xmlDoc *xml)
     }
 }
 
-gboolean arrival_settle(virConnect *connection, const char *uuid, GError **error)
+gboolean migration_dst_ensure_running(virConnect *connection, const char *uuid, GError **error)
 {
-    g_auto(Found) found = { 0 };
-    if (!domain_resume(connection, uuid, error) || !found_by_uuid(connection, uuid, &found, error))
+    g_auto(DomainHandle) handle = { 0 };
+    if (!domain_resume(connection, uuid, error) || !handle_lookup(connection, uuid, &handle, error))
         return FALSE;
-    if (!found_is_active(&found))
+    if (!handle_is_active(&handle))
         return TRUE;
-    domain_limit_guest_waits(found.domain);
+    domain_set_agent_timeout(handle.domain);
     g_autoptr(xmlDoc) xml =
-        xml_parse_and_free(virDomainGetXMLDesc(found.domain, VIR_DOMAIN_XML_INACTIVE));
+        xml_parse_and_free(virDomainGetXMLDesc(handle.domain, VIR_DOMAIN_XML_INACTIVE));
     if (!xml)
         return fail_libvirt(error, "read the domain");
     drop_attachments(xml);

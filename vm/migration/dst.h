@@ -4,25 +4,26 @@
 #include "vm/plan.h"
 
 /* The target's side of a live migration. */
-typedef struct Arrival Arrival;
+typedef struct MigrationDst MigrationDst;
 
 typedef struct {
     GStrv copied_serials; /* Their files have been made. */
     gboolean forced;
     const char *listen_host;
-} ArrivalTerms;
+} MigrationDstParams;
 
 /* Starts a QEMU that waits for the guest, on `port`. Freeing it before the finish ends that QEMU.
  * Takes over `connection`. `xml` is a peer's; `cookie` is too, and becomes the answer. */
-Arrival *arrival_prepare(virConnect *connection, const MachinePlan *plan, const char *xml,
-                         const ArrivalTerms *terms, char **cookie, int *port, GError **error);
-void arrival_free(Arrival *arrival);
+MigrationDst *migration_dst_prepare(virConnect *connection, const MachinePlan *plan,
+                                    const char *xml, const MigrationDstParams *params,
+                                    char **cookie, int *port, GError **error);
+void migration_dst_free(MigrationDst *arrival);
 
 /* Succeeds with the whole guest here, paused. */
-gboolean arrival_finish(Arrival *arrival, const char *cookie, GError **error);
+gboolean migration_dst_finish(MigrationDst *arrival, const char *cookie, GError **error);
 
-/* The quick way to let it run. arrival_settle makes sure. */
-void arrival_resume(Arrival *arrival);
+/* The quick way to let it run. migration_dst_ensure_running makes sure. */
+void migration_dst_resume(MigrationDst *arrival);
 
 /* Lets the domain run and gives it a definition, if it is still there. */
-gboolean arrival_settle(virConnect *connection, const char *uuid, GError **error);
+gboolean migration_dst_ensure_running(virConnect *connection, const char *uuid, GError **error);

@@ -165,18 +165,18 @@ static gboolean check_shape(xmlDoc *document, const MachinePlan *plan, GError **
 
 static gboolean check_size(xmlDoc *document, const MachinePlan *plan, GError **error)
 {
-    gint64 most_kib = plan->memory_kib + MEMORY_ROUNDING_KIB;
+    gint64 max_kib = plan->memory_kib + MEMORY_ROUNDING_KIB;
     g_autofree char *test = g_strdup_printf(
         "count(/domain[not(memory > %" G_GINT64_FORMAT ")]"
         "[sum(cpu/numa/cell/@memory | devices/memory/target/size) <= %" G_GINT64_FORMAT "]"
         "[vcpu/@current <= %u or vcpu <= %u])",
-        most_kib, most_kib, plan->cores, plan->cores);
+        max_kib, max_kib, plan->cores, plan->cores);
     return xml_query_number(document, test) == 1 ||
            fail(error, ERROR_INVALID,
                 "its domain is larger than its record says; restart the machine");
 }
 
-xmlDoc *arrival_xml_adapt(const char *sent, const MachinePlan *plan, GError **error)
+xmlDoc *migration_dst_adapt_xml(const char *sent, const MachinePlan *plan, GError **error)
 {
     g_autoptr(xmlDoc) document = xml_parse_and_free(g_strdup(sent));
     if (!check_shape(document, plan, error))

@@ -6,4 +6,4 @@
 /* Turns a peer's XML of a running domain into this host's. What the guest sees stays. Whatever
  * names a file, a device or a CPU of the host comes from the plan, and an element that dvpnode's
  * domains do not have is refused, with ERROR_INVALID. Reads nothing from the host. */
-xmlDoc *arrival_xml_adapt(const char *sent, const MachinePlan *plan, GError **error);
+xmlDoc *migration_dst_adapt_xml(const char *sent, const MachinePlan *plan, GError **error);

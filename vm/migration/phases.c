@@ -25,18 +25,18 @@ static void *find_phase(const char *phase, GError **error)
     return function;
 }
 
-void phase_terms_add(PhaseTerms *terms, const char *name, const char *text)
+void phase_params_add(PhaseParams *params, const char *name, const char *text)
 {
-    virTypedParamsAddString(&terms->values, &terms->count, &terms->room, name, text);
+    virTypedParamsAddString(&params->values, &params->count, &params->capacity, name, text);
 }
 
-PhaseTerms phase_terms_new(xmlDoc *xml, GStrv copied_serials, gboolean forced)
+PhaseParams phase_params_new(xmlDoc *xml, GStrv copied_serials, gboolean forced)
 {
-    PhaseTerms terms = { VIR_MIGRATE_LIVE | VIR_MIGRATE_TLS };
+    PhaseParams params = { VIR_MIGRATE_LIVE | VIR_MIGRATE_TLS };
     if (forced)
-        terms.flags |= VIR_MIGRATE_AUTO_CONVERGE;
+        params.flags |= VIR_MIGRATE_AUTO_CONVERGE;
     if (*copied_serials)
-        terms.flags |=
+        params.flags |=
             VIR_MIGRATE_NON_SHARED_INC | (forced ? VIR_MIGRATE_NON_SHARED_SYNCHRONOUS_WRITES : 0);
 
     g_auto(GStrv) serials = xml_query_all(xml, "/domain/devices/disk[not(readonly)]/serial");
@@ -44,18 +44,18 @@ PhaseTerms phase_terms_new(xmlDoc *xml, GStrv copied_serials, gboolean forced)
         xml_query_all(xml, "/domain/devices/disk[not(readonly)][serial]/target/@dev");
     for (size_t i = 0; serials[i] && targets[i]; i++) {
         if (g_strv_contains((const char *const *)copied_serials, serials[i]))
-            phase_terms_add(&terms, VIR_MIGRATE_PARAM_MIGRATE_DISKS, targets[i]);
+            phase_params_add(&params, VIR_MIGRATE_PARAM_MIGRATE_DISKS, targets[i]);
         else
             /* libvirt knows only some file systems as shared. The agents have tried this one. */
-            terms.flags |= VIR_MIGRATE_UNSAFE;
+            params.flags |= VIR_MIGRATE_UNSAFE;
     }
-    return terms;
+    return params;
 }
 
-void phase_terms_clear(PhaseTerms *terms)
+void phase_params_clear(PhaseParams *params)
 {
-    virTypedParamsFree(terms->values, terms->count);
-    *terms = (PhaseTerms){ 0 };
+    virTypedParamsFree(params->values, params->count);
+    *params = (PhaseParams){ 0 };
 }
 
 static int cookie_length(const char *cookie)
@@ -70,20 +70,20 @@ static void replace_cookie(char **cookie, char *baked, int length)
     free(baked);
 }
 
-char *phase_begin(virDomain *domain, const PhaseTerms *terms, char **cookie, GError **error)
+char *phase_begin(virDomain *domain, const PhaseParams *params, char **cookie, GError **error)
 {
     Begin *begin = find_phase("Begin", error);
     char *baked = NULL;
     int length = 0;
     char *xml =
-        begin ? begin(domain, terms->values, terms->count, &baked, &length, terms->flags) : NULL;
+        begin ? begin(domain, params->values, params->count, &baked, &length, params->flags) : NULL;
     if (begin && !xml)
         fail_libvirt(error, "begin the migration");
     replace_cookie(cookie, baked, length);
     return xml;
 }
 
-int phase_prepare(virConnect *connection, const PhaseTerms *terms, char **cookie, GError **error)
+int phase_prepare(virConnect *connection, const PhaseParams *params, char **cookie, GError **error)
 {
     Prepare *prepare = find_phase("Prepare", error);
     g_autofree char *uri = NULL;
@@ -91,37 +91,37 @@ int phase_prepare(virConnect *connection, const PhaseTerms *terms, char **cookie
     int length = 0;
     if (!prepare)
         return 0;
-    if (prepare(connection, terms->values, terms->count, *cookie, cookie_length(*cookie), &baked,
-                &length, &uri, terms->flags) != 0)
+    if (prepare(connection, params->values, params->count, *cookie, cookie_length(*cookie), &baked,
+                &length, &uri, params->flags) != 0)
         return fail_libvirt(error, "start QEMU for the machine");
     replace_cookie(cookie, baked, length);
     int port = (int)text_number_after(uri ? strrchr(uri, ':') : NULL, ":");
     return port ? port : fail(error, ERROR_FAILED, "libvirt has named no port for the migration");
 }
 
-gboolean phase_perform(virDomain *domain, const PhaseTerms *terms, char **cookie, GError **error)
+gboolean phase_perform(virDomain *domain, const PhaseParams *params, char **cookie, GError **error)
 {
     Perform *perform = find_phase("Perform", error);
     char *baked = NULL;
     int length = 0;
     if (!perform)
         return FALSE;
-    if (perform(domain, NULL, terms->values, terms->count, *cookie, cookie_length(*cookie), &baked,
-                &length, terms->flags) != 0)
+    if (perform(domain, NULL, params->values, params->count, *cookie, cookie_length(*cookie),
+                &baked, &length, params->flags) != 0)
         return fail_libvirt(error, "send the machine");
     replace_cookie(cookie, baked, length);
     return TRUE;
 }
 
-virDomain *phase_finish(virConnect *connection, const PhaseTerms *terms, char **cookie,
+virDomain *phase_finish(virConnect *connection, const PhaseParams *params, char **cookie,
                         GError **error)
 {
     Finish *finish = find_phase("Finish", error);
     char *baked = NULL;
     int length = 0;
     virDomain *domain = finish
-                            ? finish(connection, terms->values, terms->count, *cookie,
-                                     cookie_length(*cookie), &baked, &length, terms->flags, FALSE)
+                            ? finish(connection, params->values, params->count, *cookie,
+                                     cookie_length(*cookie), &baked, &length, params->flags, FALSE)
                             : NULL;
     if (finish && !domain)
         fail_libvirt(error, "take the machine in");
@@ -129,10 +129,10 @@ virDomain *phase_finish(virConnect *connection, const PhaseTerms *terms, char **
     return domain;
 }
 
-gboolean phase_confirm(virDomain *domain, const PhaseTerms *terms, GError **error)
+gboolean phase_confirm(virDomain *domain, const PhaseParams *params, GError **error)
 {
     Confirm *confirm = find_phase("Confirm", error);
     return confirm &&
-           (confirm(domain, terms->values, terms->count, NULL, 0, terms->flags, FALSE) == 0 ||
+           (confirm(domain, params->values, params->count, NULL, 0, params->flags, FALSE) == 0 ||
             fail_libvirt(error, "end the migration"));
 }

@@ -21,11 +21,11 @@ enum {
 /* Any call to libvirt may hang while QEMU writes to a dead link. So one thread sends, one asks how
  * it goes, and the caller's keeps the time. */
 typedef struct {
-    Departure *departure;
-    Figures *figures;
+    MigrationSrc *departure;
+    MigrationStats *stats;
     GMutex mutex;
     GCond changed;
-    Pace pace;
+    ConvergenceMonitor pace;
     gboolean has_ended, is_given_up;
     GError *error;
 } Sending;
@@ -35,37 +35,38 @@ static gint64 in_ms(gint64 delay_ms)
     return g_get_monotonic_time() + delay_ms * G_TIME_SPAN_MILLISECOND;
 }
 
-Departure *departure_begin(const char *uri, const char *uuid, const DepartureTerms *terms,
-                           GError **error)
+MigrationSrc *migration_src_begin(const char *uri, const char *uuid,
+                                  const MigrationSrcParams *params, GError **error)
 {
-    Departure *departure = g_new0(Departure, 1);
-    Found *found = &departure->found;
+    MigrationSrc *departure = g_new0(MigrationSrc, 1);
+    DomainHandle *handle = &departure->handle;
     departure->connection = connection_open(uri, error);
-    if (departure->connection && found_running(departure->connection, uuid, found, error)) {
-        PhaseTerms *phases = &departure->phases;
-        *phases = phase_terms_new(found->xml, terms->copied_serials, terms->forced);
+    if (departure->connection &&
+        handle_lookup_running(departure->connection, uuid, handle, error)) {
+        PhaseParams *phases = &departure->phases;
+        *phases = phase_params_new(handle->xml, params->copied_serials, params->forced);
         phases->flags |= VIR_MIGRATE_CHANGE_PROTECTION | VIR_MIGRATE_ABORT_ON_ERROR;
-        phase_terms_add(phases, VIR_MIGRATE_PARAM_TLS_DESTINATION, QEMU_TLS_NAME);
-        virTypedParamsAddULLong(&phases->values, &phases->count, &phases->room,
-                                VIR_MIGRATE_PARAM_BANDWIDTH, (guint64)(terms->bytes_per_s / MIB));
-        departure->limits = terms->limits;
+        phase_params_add(phases, VIR_MIGRATE_PARAM_TLS_DESTINATION, QEMU_TLS_NAME);
+        virTypedParamsAddULLong(&phases->values, &phases->count, &phases->capacity,
+                                VIR_MIGRATE_PARAM_BANDWIDTH, (guint64)(params->bytes_per_s / MIB));
+        departure->limits = params->limits;
         departure->size_bytes =
-            xml_query_number(found->xml, "/domain/memory") * KIB + terms->copied_bytes;
-        departure->xml = phase_begin(found->domain, phases, &departure->cookie, error);
+            xml_query_number(handle->xml, "/domain/memory") * KIB + params->copied_bytes;
+        departure->xml = phase_begin(handle->domain, phases, &departure->cookie, error);
     }
     if (departure->xml &&
-        (virDomainMigrateSetMaxDowntime(found->domain, terms->most_downtime_ms, 0) == 0 ||
+        (virDomainMigrateSetMaxDowntime(handle->domain, params->max_downtime_ms, 0) == 0 ||
          fail_libvirt(error, "set the downtime")))
         return departure;
-    departure_free(departure);
+    migration_src_free(departure);
     return NULL;
 }
 
-void departure_free(Departure *departure)
+void migration_src_free(MigrationSrc *departure)
 {
-    found_clear(&departure->found);
+    handle_clear(&departure->handle);
     g_clear_pointer(&departure->connection, virConnectClose);
-    phase_terms_clear(&departure->phases);
+    phase_params_clear(&departure->phases);
     g_free(departure->xml);
     g_free(departure->cookie);
     g_free(departure);
@@ -80,8 +81,8 @@ static void cut_streams(virDomain *domain)
     int pid = (int)text_number_after(text, "");
     g_auto(Descriptor) process = pidfd_open(pid, 0);
     g_autofree char *path = g_strdup_printf("/proc/%d/fd", pid);
-    g_autoptr(GDir) folder = process >= 0 ? g_dir_open(path, 0, NULL) : NULL;
-    for (const char *number; folder && (number = g_dir_read_name(folder));) {
+    g_autoptr(GDir) dir = process >= 0 ? g_dir_open(path, 0, NULL) : NULL;
+    for (const char *number; dir && (number = g_dir_read_name(dir));) {
         g_auto(Descriptor) fd = pidfd_getfd(process, (int)text_number_after(number, ""), 0);
         int protocol = 0;
         if (getsockopt(fd, SOL_SOCKET, SO_PROTOCOL, &protocol, &(socklen_t){ sizeof protocol }) ==
@@ -103,9 +104,9 @@ static void sample(Sending *sending)
 {
     virTypedParameter *values = NULL;
     int type = 0, count = 0;
-    if (virDomainGetJobStats(sending->departure->found.domain, &type, &values, &count, 0) != 0)
+    if (virDomainGetJobStats(sending->departure->handle.domain, &type, &values, &count, 0) != 0)
         return;
-    PaceSample now = {
+    ConvergenceSample now = {
         read_number(values, count, VIR_DOMAIN_JOB_DATA_PROCESSED),
         read_number(values, count, VIR_DOMAIN_JOB_MEMORY_REMAINING),
         read_number(values, count, VIR_DOMAIN_JOB_DISK_REMAINING),
@@ -113,20 +114,20 @@ static void sample(Sending *sending)
     };
     gint64 memory = read_number(values, count, VIR_DOMAIN_JOB_MEMORY_TOTAL);
     gint64 unbegun =
-        memory ? 0 : xml_query_number(sending->departure->found.xml, "/domain/memory") * KIB;
-    Figures *figures = sending->figures;
-    figures->total_bytes = read_number(values, count, VIR_DOMAIN_JOB_DATA_TOTAL) + unbegun;
-    figures->remaining_bytes = now.memory_left_bytes + now.disk_left_bytes + unbegun;
-    figures->dirty_bytes_per_s = read_number(values, count, VIR_DOMAIN_JOB_MEMORY_DIRTY_RATE) *
-                                 read_number(values, count, VIR_DOMAIN_JOB_MEMORY_PAGE_SIZE);
-    figures->throttle_percent = MAX(now.throttle_percent, (gint64)figures->throttle_percent);
+        memory ? 0 : xml_query_number(sending->departure->handle.xml, "/domain/memory") * KIB;
+    MigrationStats *stats = sending->stats;
+    stats->total_bytes = read_number(values, count, VIR_DOMAIN_JOB_DATA_TOTAL) + unbegun;
+    stats->remaining_bytes = now.memory_left_bytes + now.disk_left_bytes + unbegun;
+    stats->dirty_bytes_per_s = read_number(values, count, VIR_DOMAIN_JOB_MEMORY_DIRTY_RATE) *
+                               read_number(values, count, VIR_DOMAIN_JOB_MEMORY_PAGE_SIZE);
+    stats->throttle_percent = MAX(now.throttle_percent, (gint64)stats->throttle_percent);
     virTypedParamsFree(values, count);
 
     LOCK_TO_END_OF_BLOCK(&sending->mutex);
     gint64 now_us = g_get_monotonic_time();
-    figures->bytes_per_s = MAX(now.sent_bytes - sending->pace.best.sent_bytes, 0) /
-                           MAX((now_us - sending->pace.flowed_us) / 1000, 1) * 1000;
-    pace_note(&sending->pace, now, now_us);
+    stats->bytes_per_s = MAX(now.sent_bytes - sending->pace.best.sent_bytes, 0) /
+                         MAX((now_us - sending->pace.flowed_us) / 1000, 1) * 1000;
+    convergence_add_sample(&sending->pace, now, now_us);
 }
 
 /* Returns FALSE once the sending has ended. */
@@ -144,7 +145,7 @@ static gpointer ask(gpointer data)
     Sending *sending = data;
     while (rest(sending, SAMPLE_INTERVAL_MS)) {
         if (g_atomic_int_get(&sending->is_given_up))
-            virDomainAbortJob(sending->departure->found.domain);
+            virDomainAbortJob(sending->departure->handle.domain);
         else
             sample(sending);
     }
@@ -160,8 +161,8 @@ static gboolean is_paused(virDomain *domain)
 static gpointer perform(gpointer data)
 {
     Sending *sending = data;
-    Departure *departure = sending->departure;
-    virDomain *domain = departure->found.domain;
+    MigrationSrc *departure = sending->departure;
+    virDomain *domain = departure->handle.domain;
     if (phase_perform(domain, &departure->phases, &departure->cookie, &sending->error) &&
         !is_paused(domain))
         fail(&sending->error, ERROR_FAILED, "the guest has panicked or stopped meanwhile");
@@ -174,38 +175,39 @@ static gpointer perform(gpointer data)
 static gboolean check_pace(Sending *sending, GError **error)
 {
     LOCK_TO_END_OF_BLOCK(&sending->mutex);
-    const Pace *pace = &sending->pace;
-    switch (pace_judge(pace, g_get_monotonic_time())) {
-    case PACE_SILENT:
+    const ConvergenceMonitor *pace = &sending->pace;
+    switch (convergence_check(pace, g_get_monotonic_time())) {
+    case CONVERGENCE_NO_TRAFFIC:
         return fail(error, ERROR_UNREACHABLE, "QEMU could send nothing for %d s",
                     (int)pace->limits.silence_s);
-    case PACE_STALLED:
+    case CONVERGENCE_STALLED:
         return fail(error, ERROR_EXPIRED,
                     "the guest changes its memory or disks faster than they are sent: nothing "
                     "was gained for %d s",
                     (int)pace->limits.stall_s);
-    case PACE_OVERDUE:
+    case CONVERGENCE_TIMED_OUT:
         return fail(error, ERROR_EXPIRED,
                     "it was not over after %" G_GINT64_FORMAT " s, the limit for its size",
-                    pace_deadline_s(pace));
+                    convergence_deadline_s(pace));
     default:
         return TRUE;
     }
 }
 
-gboolean departure_send(Departure *departure, const char *host, int port, const char *cookie,
-                        Figures *figures, GCancellable *cancellable, GError **error)
+gboolean migration_src_perform(MigrationSrc *departure, const char *host, int port,
+                               const char *cookie, MigrationStats *stats, GCancellable *cancellable,
+                               GError **error)
 {
     g_autofree char *uri = g_strdup_printf("tcp://%s:%d", host, port);
-    phase_terms_add(&departure->phases, VIR_MIGRATE_PARAM_URI, uri);
+    phase_params_add(&departure->phases, VIR_MIGRATE_PARAM_URI, uri);
     g_free(departure->cookie);
     departure->cookie = g_strdup(cookie);
 
-    figures->total_bytes = figures->remaining_bytes = departure->size_bytes;
+    stats->total_bytes = stats->remaining_bytes = departure->size_bytes;
     Sending sending = {
         departure,
-        figures,
-        .pace = pace_begin(departure->limits, departure->size_bytes, g_get_monotonic_time()),
+        stats,
+        .pace = convergence_begin(departure->limits, departure->size_bytes, g_get_monotonic_time()),
     };
     GThread *performer = g_thread_new("migration", perform, &sending);
     GThread *asker = g_thread_new("migration figures", ask, &sending);
@@ -215,7 +217,7 @@ gboolean departure_send(Departure *departure, const char *host, int port, const 
                   check_pace(&sending, error);
     g_atomic_int_set(&sending.is_given_up, !goes_on);
     while (rest(&sending, ABORT_GRACE_MS))
-        cut_streams(departure->found.domain);
+        cut_streams(departure->handle.domain);
     g_thread_join(performer);
     g_thread_join(asker);
     g_mutex_clear(&sending.mutex);
@@ -228,55 +230,55 @@ gboolean departure_send(Departure *departure, const char *host, int port, const 
     return FALSE;
 }
 
-gint64 departure_confirm(Departure *departure, Figures *figures)
+gint64 migration_src_confirm(MigrationSrc *departure, MigrationStats *stats)
 {
     virTypedParameter *values = NULL;
     int type = 0, count = 0;
-    virDomain *domain = departure->found.domain;
+    virDomain *domain = departure->handle.domain;
     if (!phase_confirm(domain, &departure->phases, NULL) ||
         virDomainGetJobStats(domain, &type, &values, &count, VIR_DOMAIN_JOB_STATS_COMPLETED) != 0)
         return -1;
     gint64 downtime_ms = count ? read_number(values, count, VIR_DOMAIN_JOB_DOWNTIME) : -1;
     if (count) {
-        figures->total_bytes = read_number(values, count, VIR_DOMAIN_JOB_DATA_TOTAL);
+        stats->total_bytes = read_number(values, count, VIR_DOMAIN_JOB_DATA_TOTAL);
         gint64 took_ms = read_number(values, count, VIR_DOMAIN_JOB_TIME_ELAPSED);
-        figures->bytes_per_s =
+        stats->bytes_per_s =
             read_number(values, count, VIR_DOMAIN_JOB_DATA_PROCESSED) / MAX(took_ms, 1) * 1000;
     }
     virTypedParamsFree(values, count);
     return downtime_ms;
 }
 
-void departure_end_as_migrated(const Found *found)
+void migration_src_end_as_migrated(const DomainHandle *handle)
 {
-    PhaseTerms phases = { VIR_MIGRATE_LIVE | VIR_MIGRATE_UNSAFE | VIR_MIGRATE_CHANGE_PROTECTION };
+    PhaseParams phases = { VIR_MIGRATE_LIVE | VIR_MIGRATE_UNSAFE | VIR_MIGRATE_CHANGE_PROTECTION };
     g_autofree char *cookie = NULL;
-    g_autofree char *xml = phase_begin(found->domain, &phases, &cookie, NULL);
+    g_autofree char *xml = phase_begin(handle->domain, &phases, &cookie, NULL);
     if (xml)
-        phase_confirm(found->domain, &phases, NULL);
+        phase_confirm(handle->domain, &phases, NULL);
 }
 
-gboolean departure_undo(virConnect *connection, const char *uuid, GError **error)
+gboolean migration_src_cancel(virConnect *connection, const char *uuid, GError **error)
 {
-    g_auto(Found) found = { 0 };
-    if (!found_by_uuid(connection, uuid, &found, error))
+    g_auto(DomainHandle) handle = { 0 };
+    if (!handle_lookup(connection, uuid, &handle, error))
         return FALSE;
-    if (!found_is_active(&found))
+    if (!handle_is_active(&handle))
         return TRUE;
 
-    cut_streams(found.domain);
+    cut_streams(handle.domain);
     gint64 until_us = in_ms(UNDO_PATIENCE_MS);
     virDomainJobInfo job;
-    while (virDomainGetJobInfo(found.domain, &job) != 0 || job.type != VIR_DOMAIN_JOB_NONE) {
-        if (virDomainIsActive(found.domain) == 0)
+    while (virDomainGetJobInfo(handle.domain, &job) != 0 || job.type != VIR_DOMAIN_JOB_NONE) {
+        if (virDomainIsActive(handle.domain) == 0)
             return TRUE;
         if (g_get_monotonic_time() > until_us)
             return fail(error, ERROR_FAILED, "libvirt has not ended the migration yet");
-        virDomainAbortJob(found.domain);
+        virDomainAbortJob(handle.domain);
         g_usleep(UNDO_INTERVAL_MS * G_TIME_SPAN_MILLISECOND);
     }
     /* A guest that has panicked is left for its run policy. */
     int state = VIR_DOMAIN_NOSTATE;
-    virDomainGetState(found.domain, &state, NULL, 0);
+    virDomainGetState(handle.domain, &state, NULL, 0);
     return state == VIR_DOMAIN_CRASHED || domain_resume(connection, uuid, error);
 }

@@ -4,7 +4,7 @@
 #include "vm/xml/size.h"
 
 enum {
-    MOST_APIC_ID = 254,
+    MAX_APIC_ID = 254,
     /* On the root bus, between libvirt's root ports and those of the GPUs. */
     WATCHDOG_SLOT = 7,
 };
@@ -28,7 +28,7 @@ static gboolean needs_wide_apic(const MachinePlan *plan)
 {
     unsigned stride = 1U << g_bit_storage(plan->topology.cores_per_socket - 1);
     return (plan->topology.sockets - 1) * stride + plan->topology.cores_per_socket - 1 >
-           MOST_APIC_ID;
+           MAX_APIC_ID;
 }
 
 static void add_identity(xmlNode *domain, const MachinePlan *plan)
@@ -45,7 +45,7 @@ static void add_size(xmlNode *domain, const MachinePlan *plan)
     size_xml_add(domain, plan);
     /* libvirt lets QEMU lock the memory once over. Behind the guest's own IOMMU, each host device
      * counts it again; this lifts the limit. */
-    if (plan->wiring && needs_wide_apic(plan))
+    if (plan->guest_topology && needs_wide_apic(plan))
         xml_add(xml_child(domain, "memoryBacking"), "locked", NULL);
 }
 
@@ -68,7 +68,7 @@ static void add_os(xmlNode *domain, const MachinePlan *plan)
         xml_add(firmware, "feature", "enabled", secure, "name", "enrolled-keys", NULL);
         xml_add(firmware, "feature", "enabled", secure, "name", "secure-boot", NULL);
     }
-    g_autofree char *nvram = plan_nvram_path(plan->host.folder, plan->bootloader);
+    g_autofree char *nvram = plan_nvram_path(plan->host.dir, plan->bootloader);
     xml_add_text(os, "nvram", nvram, "template", plan->nvram_template, NULL);
 }
 
@@ -185,7 +185,7 @@ static void add_storage(xmlNode *devices, const MachinePlan *plan)
 
     /* On SCSI, because cloud kernels lack SATA; on its own target, to keep the disks' LUNs dense.
      */
-    g_autofree char *seed_path = plan_seed_path(plan->host.folder);
+    g_autofree char *seed_path = plan_seed_path(plan->host.dir);
     xmlNode *seed = xml_add(devices, "disk", "type", "file", "device", "cdrom", NULL);
     xml_add(seed, "driver", "name", "qemu", "type", "raw", NULL);
     xml_add(seed, "source", "file", seed_path, NULL);
@@ -212,7 +212,7 @@ static void add_nic(xmlNode *devices, const MachinePlan *plan)
 
 static void add_consoles(xmlNode *devices, const MachinePlan *plan)
 {
-    g_autofree char *log = plan_serial_log_path(plan->host.folder);
+    g_autofree char *log = plan_serial_log_path(plan->host.dir);
     xml_add(xml_add(devices, "serial", "type", "pty", NULL), "log", "file", log, "append", "on",
             NULL);
     add_pci_address(xml_add(devices, "controller", "type", "virtio-serial", "index", "0", NULL),
@@ -242,7 +242,7 @@ static void add_devices(xmlNode *domain, const MachinePlan *plan)
             "0", NULL);
     if (needs_wide_apic(plan))
         xml_add(xml_add(devices, "iommu", "model", "intel", NULL), "driver", "intremap", "on",
-                "eim", "on", "caching_mode", plan->wiring ? "on" : NULL, NULL);
+                "eim", "on", "caching_mode", plan->guest_topology ? "on" : NULL, NULL);
 }
 
 char *domain_xml_render(const MachinePlan *plan)
@@ -254,7 +254,7 @@ char *domain_xml_render(const MachinePlan *plan)
     add_os(domain, plan);
     add_platform(domain, plan);
     add_devices(domain, plan);
-    if (plan->wiring)
-        wiring_xml_add(domain, plan, BUS_FIRST_WIRED);
+    if (plan->guest_topology)
+        guest_topology_xml_add(domain, plan, BUS_FIRST_WIRED);
     return xml_print(document);
 }

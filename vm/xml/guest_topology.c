@@ -12,7 +12,7 @@ static const char *format_hex(char buffer[static 24], int digits, unsigned value
 }
 
 /* The CPUs of the cell's node that its vCPUs may share, or NULL. */
-static char *shared_cpus_of(const WiringCell *cell, const MachinePlan *plan)
+static char *shared_cpus_of(const GuestCell *cell, const MachinePlan *plan)
 {
     cpu_set_t cpus, shared;
     cpu_list_parse(cell->host_cpus, &cpus);
@@ -24,7 +24,7 @@ static char *shared_cpus_of(const WiringCell *cell, const MachinePlan *plan)
 
 static void add_cell(xmlNode *domain, const MachinePlan *plan, unsigned id)
 {
-    const WiringCell *cell = &g_array_index(plan->wiring->cells, WiringCell, id);
+    const GuestCell *cell = &g_array_index(plan->guest_topology->cells, GuestCell, id);
     g_autofree char *host_cpus = shared_cpus_of(cell, plan);
     g_autofree char *vcpus =
         g_strdup_printf("%u-%u", cell->first_vcpu, cell->first_vcpu + cell->vcpus - 1);
@@ -39,33 +39,33 @@ static void add_cell(xmlNode *domain, const MachinePlan *plan, unsigned id)
                 memory_binding_name(cell->binding), "nodeset", XML_NUMBER(cell->host_node), NULL);
 }
 
-static void add_place(xmlNode *device, WiringPlace place, unsigned first_index)
+static void add_place(xmlNode *device, GuestPciSlot place, unsigned first_index)
 {
     xml_add(device, "address", "type", "pci", "domain", "0", "bus",
-            XML_NUMBER(place.bus == WIRING_ROOT_BUS ? 0 : first_index + (unsigned)place.bus),
-            "slot", XML_NUMBER(place.slot), "function", XML_NUMBER(place.function), "multifunction",
+            XML_NUMBER(place.bus == GUEST_ROOT_BUS ? 0 : first_index + (unsigned)place.bus), "slot",
+            XML_NUMBER(place.slot), "function", XML_NUMBER(place.function), "multifunction",
             place.multifunction ? "on" : NULL, NULL);
 }
 
-static void add_bus(xmlNode *devices, const WiringBus *bus, unsigned index, unsigned first_index)
+static void add_bus(xmlNode *devices, const GuestBus *bus, unsigned index, unsigned first_index)
 {
     static const char *const models[] = {
-        [WIRING_EXPANDER] = "pcie-expander-bus",
-        [WIRING_ROOT_PORT] = "pcie-root-port",
-        [WIRING_UPSTREAM_PORT] = "pcie-switch-upstream-port",
-        [WIRING_DOWNSTREAM_PORT] = "pcie-switch-downstream-port",
+        [GUEST_BUS_EXPANDER] = "pcie-expander-bus",
+        [GUEST_BUS_ROOT_PORT] = "pcie-root-port",
+        [GUEST_BUS_UPSTREAM_PORT] = "pcie-switch-upstream-port",
+        [GUEST_BUS_DOWNSTREAM_PORT] = "pcie-switch-downstream-port",
     };
     xmlNode *controller =
         xml_add(devices, "controller", "type", "pci", "index", XML_NUMBER(first_index + index),
                 "model", models[bus->kind], NULL);
-    if (bus->kind == WIRING_EXPANDER)
+    if (bus->kind == GUEST_BUS_EXPANDER)
         xml_add_text(xml_add(controller, "target", "busNr", XML_NUMBER(bus->number), NULL), "node",
                      XML_NUMBER(bus->cell), NULL);
     add_place(controller, bus->place, first_index);
 }
 
 /* Not managed: libvirtd would do the unbinding itself, and hang with it. */
-static void add_device(xmlNode *devices, const WiringDevice *device, unsigned first_index)
+static void add_device(xmlNode *devices, const GuestHostdev *device, unsigned first_index)
 {
     xmlNode *node =
         xml_add(devices, "hostdev", "mode", "subsystem", "type", "pci", "managed", "no", NULL);
@@ -85,33 +85,34 @@ static void add_argument(xmlNode *line, const char *option, const char *value)
 /* libvirt has no element for either. */
 static void add_arguments(xmlNode *domain, const MachinePlan *plan)
 {
-    if (!plan->wiring->without_io && plan->bootloader == BOOTLOADER_BIOS)
+    if (!plan->guest_topology->without_io && plan->bootloader == BOOTLOADER_BIOS)
         return;
     xmlNode *line = xml_add(domain, "commandline", NULL);
     xml_set_namespace(line, "qemu", QEMU_NAMESPACE);
-    if (plan->wiring->without_io)
+    if (plan->guest_topology->without_io)
         add_argument(line, "-global", "pcie-root-port.io-reserve=0");
-    g_autofree char *window = g_strdup_printf(
-        "name=opt/ovmf/X-PciMmio64Mb,string=%" G_GUINT64_FORMAT, plan->wiring->window_bytes / MIB);
+    g_autofree char *window =
+        g_strdup_printf("name=opt/ovmf/X-PciMmio64Mb,string=%" G_GUINT64_FORMAT,
+                        plan->guest_topology->window_bytes / MIB);
     if (plan->bootloader != BOOTLOADER_BIOS)
         add_argument(line, "-fw_cfg", window);
 }
 
-void wiring_xml_add(xmlNode *domain, const MachinePlan *plan, unsigned first_index)
+void guest_topology_xml_add(xmlNode *domain, const MachinePlan *plan, unsigned first_index)
 {
-    const Wiring *wiring = plan->wiring;
+    const GuestTopology *guest_topology = plan->guest_topology;
     xml_add(xml_child(domain, "cpu"), "maxphysaddr", "mode", "emulate", "bits",
-            XML_NUMBER(wiring->address_bits), NULL);
-    for (guint i = 0; i < wiring->cells->len; i++)
+            XML_NUMBER(guest_topology->address_bits), NULL);
+    for (guint i = 0; i < guest_topology->cells->len; i++)
         add_cell(domain, plan, i);
 
     xmlNode *devices = xml_child(domain, "devices");
     xml_add_text(
         xml_add(devices, "controller", "type", "pci", "index", "0", "model", "pcie-root", NULL),
-        "pcihole64", XML_NUMBER((gint64)(wiring->window_bytes / KIB)), "unit", "KiB", NULL);
-    for (guint i = 0; i < wiring->buses->len; i++)
-        add_bus(devices, &g_array_index(wiring->buses, WiringBus, i), i, first_index);
-    for (guint i = 0; i < wiring->devices->len; i++)
-        add_device(devices, &g_array_index(wiring->devices, WiringDevice, i), first_index);
+        "pcihole64", XML_NUMBER((gint64)(guest_topology->window_bytes / KIB)), "unit", "KiB", NULL);
+    for (guint i = 0; i < guest_topology->buses->len; i++)
+        add_bus(devices, &g_array_index(guest_topology->buses, GuestBus, i), i, first_index);
+    for (guint i = 0; i < guest_topology->devices->len; i++)
+        add_device(devices, &g_array_index(guest_topology->devices, GuestHostdev, i), first_index);
     add_arguments(domain, plan);
 }

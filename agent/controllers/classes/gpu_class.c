@@ -11,42 +11,42 @@ static void link_class(const json_t *class G_GNUC_UNUSED, Links *links)
 }
 
 /* Returns how many are free. */
-static unsigned list_devices(const Pass *pass, json_t *devices)
+static unsigned list_devices(const ReconcileContext *ctx, json_t *devices)
 {
-    const GpuPool *pool = pass->agent->gpus;
-    const GPtrArray *gpus = pool->survey->inventory->gpus;
+    const GpuPool *pool = ctx->agent->gpus;
+    const GPtrArray *gpus = pool->scan->inventory->gpus;
     g_autoptr(GpuUses) uses = gpu_pool_uses(pool);
-    GpuClass class = gpu_class_read(pass->object);
+    GpuClass class = gpu_class_read(ctx->object);
     unsigned available = 0;
     for (guint i = 0; i < gpus->len; i++) {
         const PciFunction *gpu = gpus->pdata[i];
         if (!gpu_class_matches(&class, gpu))
             continue;
-        g_autoptr(GpuRefusal) refusal = gpu_refuse(gpu, uses);
-        available += !refusal;
+        g_autoptr(GpuBlocker) blocker = gpu_find_blocker(gpu, uses);
+        available += !blocker;
         json_array_append_new(devices, json_pack("{s:s, s:s, s:b, s:s*}", "address", gpu->address,
-                                                 "name", gpu->name, "available", !refusal, "reason",
-                                                 refusal ? refusal->message : NULL));
+                                                 "name", gpu->name, "available", !blocker, "reason",
+                                                 blocker ? blocker->message : NULL));
     }
     return available;
 }
 
-static void reconcile_class(Pass *pass)
+static void reconcile_class(ReconcileContext *ctx)
 {
-    if (!pass->agent->gpus->survey)
+    if (!ctx->agent->gpus->scan)
         return;
     json_t *devices = json_array();
-    unsigned available = list_devices(pass, devices), total = (unsigned)json_array_size(devices);
-    json_put(pass->status, "total", json_integer(total));
-    json_put(pass->status, "free", json_integer(available));
-    json_put(pass->status, "devices", devices);
+    unsigned available = list_devices(ctx, devices), total = (unsigned)json_array_size(devices);
+    json_put(ctx->status, "total", json_integer(total));
+    json_put(ctx->status, "free", json_integer(available));
+    json_put(ctx->status, "devices", devices);
     if (total)
-        status_report(pass->status, "Ready", "Ready", NULL, "%u of %u free", available, total);
+        status_report(ctx->status, "Ready", "Ready", NULL, "%u of %u free", available, total);
     else
-        status_report(pass->status, "Pending", "NoMatch",
+        status_report(ctx->status, "Pending", "NoMatch",
                       "Compare the selector with: dvpnode inspect gpus",
                       "no GPU of this host matches the selector");
-    condition_set_from_summary(pass->status, "Ready", total > 0);
+    condition_set_from_summary(ctx->status, "Ready", total > 0);
 }
 
 const Reconciler gpu_class_reconciler = { .link = link_class, .reconcile = reconcile_class };

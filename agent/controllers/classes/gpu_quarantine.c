@@ -6,20 +6,20 @@
 #include "agent/runtime/reconcile.h"
 
 typedef struct {
-    Handover *handover;
+    VfioBinding *binding;
     char *addresses[2];
 } Return;
 
 static gboolean give_back(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
 {
     Return *errand = data;
-    return handover_return(errand->handover, (const char *const *)errand->addresses, error);
+    return vfio_unbind(errand->binding, (const char *const *)errand->addresses, error);
 }
 
 static void return_free(gpointer data)
 {
     Return *errand = data;
-    handover_free(errand->handover);
+    vfio_binding_free(errand->binding);
     g_free(errand->addresses[0]);
     g_free(errand);
 }
@@ -31,23 +31,23 @@ static void link_quarantine(const json_t *quarantine, Links *links)
 }
 
 /* The operator's word stands even if the function does not go back: a start checks it anew. */
-static gboolean clean_up_quarantine(Pass *pass)
+static gboolean clean_up_quarantine(ReconcileContext *ctx)
 {
     static const JobType returning = { POOL_GPU, give_back, return_free };
-    GpuPool *pool = pass->agent->gpus;
-    const char *address = json_text_at(pass->object, "spec.address");
-    if (pass->task->finished) {
-        gpu_pool_look_again(pool);
+    GpuPool *pool = ctx->agent->gpus;
+    const char *address = json_text_at(ctx->object, "spec.address");
+    if (ctx->task->finished) {
+        gpu_pool_rescan(pool);
         return TRUE;
     }
-    if (!pool->survey || pass->task->job)
+    if (!pool->scan || ctx->task->job)
         return FALSE;
     g_autoptr(GpuUses) uses = gpu_pool_uses(pool);
     if (gpu_uses_find(uses, USE_MACHINE, address))
         return TRUE;
     Return *errand = g_new(Return, 1);
-    *errand = (Return){ gpu_pool_begin_handover(pool), { g_strdup(address) } };
-    task_start_job(pass->task, &returning, errand);
+    *errand = (Return){ gpu_pool_begin_binding(pool), { g_strdup(address) } };
+    task_start_job(ctx->task, &returning, errand);
     return FALSE;
 }
 

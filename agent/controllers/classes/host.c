@@ -9,7 +9,7 @@
 
 static void link_host(const json_t *host G_GNUC_UNUSED, Links *links)
 {
-    links_add(links, LINK_FOLLOWS, g_strdup(ROOM_TARGET));
+    links_add(links, LINK_FOLLOWS, g_strdup(ALLOCATOR_TARGET));
     links_add(links, LINK_FOLLOWS, g_strdup(GPU_POOL_TARGET));
 }
 
@@ -23,61 +23,62 @@ static void admit_host(const Agent *agent, const json_t *before, const json_t *a
                      object_name(own));
 }
 
-static void report_gpus(Pass *pass)
+static void report_gpus(ReconcileContext *ctx)
 {
-    const GpuPool *pool = pass->agent->gpus;
-    const GpuInventory *inventory = pool->survey->inventory;
-    g_autoptr(GPtrArray) usable = gpu_list_usable(inventory, pass->agent->config->reserved_gpus);
+    const GpuPool *pool = ctx->agent->gpus;
+    const GpuInventory *inventory = pool->scan->inventory;
+    g_autoptr(GPtrArray) usable = gpu_list_usable(inventory, ctx->agent->config->reserved_gpus);
     /* It looks at every machine, and this runs at each start and stop. */
     g_autoptr(GpuUses) uses = usable->len ? gpu_pool_uses(pool) : NULL;
     unsigned allocated = 0, available = 0;
     for (guint i = 0; i < usable->len; i++) {
         const PciFunction *gpu = usable->pdata[i];
-        g_autoptr(GpuRefusal) refusal = gpu_refuse(gpu, uses);
+        g_autoptr(GpuBlocker) blocker = gpu_find_blocker(gpu, uses);
         allocated += gpu_uses_find(uses, USE_MACHINE, gpu->address) != NULL;
-        available += !refusal;
+        available += !blocker;
     }
-    json_put(pass->status, "capacity.gpus", json_sprintf("%u", inventory->gpus->len));
-    json_put(pass->status, "allocatable.gpus", json_sprintf("%u", usable->len));
-    json_put(pass->status, "allocated.gpus", json_sprintf("%u", allocated));
-    json_put(pass->status, "free.gpus", json_sprintf("%u", available));
+    json_put(ctx->status, "capacity.gpus", json_sprintf("%u", inventory->gpus->len));
+    json_put(ctx->status, "allocatable.gpus", json_sprintf("%u", usable->len));
+    json_put(ctx->status, "allocated.gpus", json_sprintf("%u", allocated));
+    json_put(ctx->status, "free.gpus", json_sprintf("%u", available));
 }
 
-static void report_state(Pass *pass, Amounts excess)
+static void report_state(ReconcileContext *ctx, ResourceList excess)
 {
-    g_autofree char *too_much = amounts_tell(excess, excess);
-    gboolean has_network = nat_report_host(pass->agent, pass->status);
-    if (shutdown_is_under_way(pass->agent))
-        status_report(pass->status, "Ready", "ShuttingDown", SHUTDOWN_TIP,
+    g_autofree char *too_much = resources_format(excess, excess);
+    gboolean has_network = nat_report_host(ctx->agent, ctx->status);
+    if (shutdown_is_in_progress(ctx->agent))
+        status_report(ctx->status, "Ready", "ShuttingDown", SHUTDOWN_TIP,
                       "its machines stop, and none starts until it has booted again");
     else if (*too_much)
-        status_report(pass->status, "Ready", "Overfull",
+        status_report(ctx->status, "Ready", "Overfull",
                       "Stop a machine, or see the group [host] in the agent's configuration.",
                       "its machines hold %s more than it can guarantee", too_much);
-    else if (json_is_true(json_at(pass->object, "spec.unschedulable")))
-        status_report(pass->status, "Ready", "Unschedulable", "To undo that: dvpnode uncordon",
+    else if (json_is_true(json_at(ctx->object, "spec.unschedulable")))
+        status_report(ctx->status, "Ready", "Unschedulable", "To undo that: dvpnode uncordon",
                       "it takes no new machine");
     else if (has_network)
-        status_report(pass->status, "Ready", "Ready", NULL, "it takes machines");
-    condition_set_from_summary(pass->status, "Ready", TRUE);
+        status_report(ctx->status, "Ready", "Ready", NULL, "it takes machines");
+    condition_set_from_summary(ctx->status, "Ready", TRUE);
 }
 
-static void reconcile_host(Pass *pass)
+static void reconcile_host(ReconcileContext *ctx)
 {
-    Room *room = pass->agent->room;
-    Amounts capacity = room_capacity(room), allocatable = room_allocatable(room);
-    Amounts allocated = room_allocated(room), shown = amounts_most(capacity, allocated);
-    json_put(pass->status, "capacity", amounts_record(capacity, shown));
-    json_put(pass->status, "allocatable", amounts_record(allocatable, shown));
-    json_put(pass->status, "allocated", amounts_record(allocated, shown));
-    json_put(pass->status, "free", amounts_record(amounts_subtract(allocatable, allocated), shown));
-    json_put(pass->status, "waitingMachines", json_integer(room_count_waiting(room)));
-    json_put_text(pass->status, "bootID", pass->agent->boot_id);
-    pass_add_status(pass);
-    if (pass->agent->gpus->survey)
-        report_gpus(pass);
+    ResourceAllocator *room = ctx->agent->allocator;
+    ResourceList capacity = allocator_capacity(room), allocatable = allocator_allocatable(room);
+    ResourceList allocated = allocator_allocated(room), shown = resources_max(capacity, allocated);
+    json_put(ctx->status, "capacity", resources_to_json(capacity, shown));
+    json_put(ctx->status, "allocatable", resources_to_json(allocatable, shown));
+    json_put(ctx->status, "allocated", resources_to_json(allocated, shown));
+    json_put(ctx->status, "free",
+             resources_to_json(resources_subtract(allocatable, allocated), shown));
+    json_put(ctx->status, "waitingMachines", json_integer(allocator_count_waiting(room)));
+    json_put_text(ctx->status, "bootID", ctx->agent->boot_id);
+    reconcile_add_status(ctx);
+    if (ctx->agent->gpus->scan)
+        report_gpus(ctx);
 
-    report_state(pass, amounts_lack(allocated, allocatable));
+    report_state(ctx, resources_shortfall(allocated, allocatable));
 }
 
 const Reconciler host_reconciler = {

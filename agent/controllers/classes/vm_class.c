@@ -8,46 +8,46 @@
 #define FEATURES "cpuFeatures.enabled"
 
 /* They are found once, so that a guest's CPU stays the same through new microcode or QEMU. */
-static char *discover(Pass *pass, const GuestSupport *support)
+static char *discover(ReconcileContext *ctx, const GuestSupport *support)
 {
     g_autofree char *mismatch = node_selector_mismatch(
-        store_host(pass->agent->store), json_at(pass->object, "spec.cpu.discovery.nodeSelector"));
+        store_host(ctx->agent->store), json_at(ctx->object, "spec.cpu.discovery.nodeSelector"));
     if (mismatch)
         return g_strconcat("there is no host to discover: its selector asks for ", mismatch, NULL);
 
-    json_t *features = json_ensure_array(pass->status, FEATURES);
+    json_t *features = json_ensure_array(ctx->status, FEATURES);
     for (char **name = support->features; *name; name++)
         json_array_append_new(features, json_string(*name));
     return NULL;
 }
 
-static char *check_cpu(Pass *pass, const GuestSupport *support)
+static char *check_cpu(ReconcileContext *ctx, const GuestSupport *support)
 {
-    json_t *cpu = json_at(pass->object, "spec.cpu");
+    json_t *cpu = json_at(ctx->object, "spec.cpu");
     if (json_text_is(cpu, "type", "Model"))
-        return cpu_model_obstacle(support, json_text_at(cpu, "model"));
+        return cpu_model_blocker(support, json_text_at(cpu, "model"));
     if (json_text_is(cpu, "type", "Features"))
-        json_put(pass->status, FEATURES, json_deep_copy(json_at(cpu, "features")));
-    return json_at(pass->status, FEATURES)
-               ? cpu_features_obstacle(support, json_at(pass->status, FEATURES))
-               : discover(pass, support);
+        json_put(ctx->status, FEATURES, json_deep_copy(json_at(cpu, "features")));
+    return json_at(ctx->status, FEATURES)
+               ? cpu_features_blocker(support, json_at(ctx->status, FEATURES))
+               : discover(ctx, support);
 }
 
-static void reconcile_vm_class(Pass *pass)
+static void reconcile_vm_class(ReconcileContext *ctx)
 {
-    const GuestSupport *support = pass->agent->hypervisor->support;
-    gboolean is_hosts = g_str_has_prefix(json_text_at(pass->object, "spec.cpu.type"), "Host");
+    const GuestSupport *support = ctx->agent->hypervisor->support;
+    gboolean is_hosts = g_str_has_prefix(json_text_at(ctx->object, "spec.cpu.type"), "Host");
     if (!is_hosts && !support)
         return;
 
-    g_autofree char *obstacle = is_hosts ? NULL : check_cpu(pass, support);
-    if (!obstacle) {
-        pass_report_ready(pass);
+    g_autofree char *blocker = is_hosts ? NULL : check_cpu(ctx, support);
+    if (!blocker) {
+        reconcile_report_ready(ctx);
         return;
     }
-    status_report(pass->status, "Pending", "CPUNotAvailable",
-                  "A class's CPU cannot be edited; create another class.", "%s", obstacle);
-    condition_set_from_summary(pass->status, "Ready", FALSE);
+    status_report(ctx->status, "Pending", "CPUNotAvailable",
+                  "A class's CPU cannot be edited; create another class.", "%s", blocker);
+    condition_set_from_summary(ctx->status, "Ready", FALSE);
 }
 
 const Reconciler vm_class_reconciler = { .reconcile = reconcile_vm_class };

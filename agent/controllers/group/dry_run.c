@@ -4,60 +4,59 @@
 #include "base/error.h"
 #include "model/class_spec.h"
 
-static void forecast_member(Forecast *forecast, const GroupSurvey *survey, const Member *member,
-                            const Verdict *verdict)
+static void forecast_member(DryRunEffects *effects, const GroupState *state, const Member *member,
+                            const Decision *decision)
 {
-    g_autoptr(json_t) instance = group_survey_updated_instance(survey, member);
-    if (verdict->step == STEP_REMOVE) {
-        forecast_add(forecast, instance, "Delete", "be deleted, with its disks");
-        forecast_lost_disks(forecast, instance);
-    } else if (verdict->step == STEP_REPLACE) {
-        forecast_recreation(forecast, instance, verdict->obstacle);
-    } else if (verdict->obstacle && !error_is(verdict->obstacle, ERROR_NOT_FOUND)) {
-        forecast_add(forecast, instance, "Refuse", "not be updated: %s",
-                     verdict->obstacle->message);
+    g_autoptr(json_t) instance = group_state_updated_instance(state, member);
+    if (decision->step == STEP_REMOVE) {
+        effects_add(effects, instance, "Delete", "be deleted, with its disks");
+        instance_add_disk_removal_effects(effects, instance);
+    } else if (decision->step == STEP_REPLACE) {
+        instance_add_recreate_effects(effects, instance, decision->blocker);
+    } else if (decision->blocker && !error_is(decision->blocker, ERROR_NOT_FOUND)) {
+        effects_add(effects, instance, "Refuse", "not be updated: %s", decision->blocker->message);
     } else {
-        if (verdict->obstacle)
-            forecast_add(forecast, instance, "Wait", "wait for its update: %s",
-                         verdict->obstacle->message);
-        if (survey->goal.class_spec)
-            forecast_in_place(forecast, instance, survey->goal.class_spec);
-        forecast_user_data(forecast, instance);
+        if (decision->blocker)
+            effects_add(effects, instance, "Wait", "wait for its update: %s",
+                        decision->blocker->message);
+        if (state->goal.class_spec)
+            instance_add_in_place_effects(effects, instance, state->goal.class_spec);
+        instance_add_user_data_effects(effects, instance);
     }
 }
 
 /* A step that has to wait counts too, unless it would wait for ever. */
-static void forecast_plan(Forecast *forecast, const json_t *group, const json_t *class)
+static void forecast_plan(DryRunEffects *effects, const json_t *group, const json_t *class)
 {
-    forecast->owner = group;
-    g_autoptr(GroupSurvey) survey = group_survey_new(forecast->agent, group, class);
-    g_auto(GroupPlan) plan = group_survey_plan(survey);
-    for (guint i = 0; i < survey->view.count; i++) {
-        const Verdict *verdict = &g_array_index(plan.verdicts, Verdict, i);
-        const Member *member = &survey->view.members[i];
-        if (verdict->step && !verdict->is_repair && verdict->wait != WAIT_ROLL_MANUAL &&
-            verdict->wait != WAIT_PROTECTED && !member->is_migrating)
-            forecast_member(forecast, survey, member, verdict);
+    effects->owner = group;
+    g_autoptr(GroupState) state = group_state_new(effects->agent, group, class);
+    g_auto(GroupPlan) plan = group_state_plan(state);
+    for (guint i = 0; i < state->view.count; i++) {
+        const Decision *decision = &g_array_index(plan.decisions, Decision, i);
+        const Member *member = &state->view.members[i];
+        if (decision->step && !decision->is_repair && decision->wait != WAIT_ROLLOUT_MANUAL &&
+            decision->wait != WAIT_PROTECTED && !member->is_migrating)
+            forecast_member(effects, state, member, decision);
     }
 }
 
-void forecast_group(Forecast *forecast, const json_t *edited)
+void group_dry_run_effects(DryRunEffects *effects, const json_t *edited)
 {
-    forecast_plan(forecast, edited, forecast_find_class(forecast, group_class_name(edited)));
+    forecast_plan(effects, edited, effects_find_class(effects, group_class_name(edited)));
 }
 
-void forecast_instance_class(Forecast *forecast, const json_t *edited)
+void instance_class_dry_run_effects(DryRunEffects *effects, const json_t *edited)
 {
-    const Agent *agent = forecast->agent;
+    const Agent *agent = effects->agent;
     g_autofree char *key = object_key(edited);
     if (json_same_at(store_get(agent->store, key), edited, "spec"))
         return;
     g_autoptr(json_t) spec = class_spec_of(edited);
     g_autoptr(GPtrArray) instances = list_holders(agent, key);
     for (guint i = 0; i < instances->len; i++)
-        forecast_update(forecast, instances->pdata[i], spec);
+        instance_add_update_effects(effects, instances->pdata[i], spec);
     g_autoptr(GPtrArray) groups = store_list(agent->store, KIND_INSTANCE_GROUP, NULL);
     for (guint i = 0; i < groups->len; i++)
         if (g_str_equal(group_class_name(groups->pdata[i]), object_name(edited)))
-            forecast_plan(forecast, groups->pdata[i], edited);
+            forecast_plan(effects, groups->pdata[i], edited);
 }

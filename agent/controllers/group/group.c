@@ -14,9 +14,9 @@ enum {
     /* A look that finds nothing new wakes nobody. */
     LOOK_POLL_MS = 100,
     /* Too many things can stand in the way of a step to follow each of them. */
-    OBSTACLE_POLL_S = 2,
+    BLOCKER_POLL_S = 2,
     /* The plan's times are the wall clock's, which may be set. */
-    LONGEST_SLEEP_S = 60,
+    MAX_SLEEP_S = 60,
 };
 
 static void link_group(const json_t *group, Links *links)
@@ -24,7 +24,7 @@ static void link_group(const json_t *group, Links *links)
     links_add(links, LINK_FOLLOWS,
               object_key_for(KIND_INSTANCE_CLASS, NULL, group_class_name(group)));
     if (json_text_is(condition_find(json_at(group, "status"), "UpToDate"), "status", "False")) {
-        links_add(links, LINK_FOLLOWS, g_strdup(ROOM_TARGET));
+        links_add(links, LINK_FOLLOWS, g_strdup(ALLOCATOR_TARGET));
         links_add(links, LINK_FOLLOWS, g_strdup(GPU_POOL_TARGET));
     }
 }
@@ -48,113 +48,113 @@ static void admit_group(const Agent *agent, const json_t *before, const json_t *
                                 problems);
 }
 
-static GroupHindrance find_standstill(const Pass *pass)
+static GroupBlocker find_standstill(const ReconcileContext *ctx)
 {
-    const char *outage = pass->agent->hypervisor->outage.cause;
-    if (object_is_deleting(pass->object))
-        return (GroupHindrance){ "Terminating", "Deleting", "it is being deleted" };
-    if (object_is_paused(pass->object))
-        return (GroupHindrance){ "Paused", "Paused", "it is paused, so the agent changes nothing",
-                                 "Remove the annotation " PAUSED_ANNOTATION "." };
+    const char *outage = ctx->agent->hypervisor->outage.cause;
+    if (object_is_deleting(ctx->object))
+        return (GroupBlocker){ "Terminating", "Deleting", "it is being deleted" };
+    if (object_is_paused(ctx->object))
+        return (GroupBlocker){ "Paused", "Paused", "it is paused, so the agent changes nothing",
+                               "Remove the annotation " PAUSED_ANNOTATION "." };
     if (outage)
-        return (GroupHindrance){ "Waiting", "LibvirtUnreachable", outage,
-                                 "Start libvirtd. Guests that run are not affected." };
-    if (shutdown_is_under_way(pass->agent))
-        return (GroupHindrance){ "Waiting", "HostShutdown", "the host is shutting down",
-                                 SHUTDOWN_TIP };
-    const char *boot_id = json_text_at(pass->status, "hostBootID");
-    if (boot_id && !g_str_equal(boot_id, pass->agent->boot_id))
-        return (GroupHindrance){ "Pending", "HostRebooted", "the host has rebooted" };
-    return (GroupHindrance){ 0 };
+        return (GroupBlocker){ "Waiting", "LibvirtUnreachable", outage,
+                               "Start libvirtd. Guests that run are not affected." };
+    if (shutdown_is_in_progress(ctx->agent))
+        return (GroupBlocker){ "Waiting", "HostShutdown", "the host is shutting down",
+                               SHUTDOWN_TIP };
+    const char *boot_id = json_text_at(ctx->status, "hostBootID");
+    if (boot_id && !g_str_equal(boot_id, ctx->agent->boot_id))
+        return (GroupBlocker){ "Pending", "HostRebooted", "the host has rebooted" };
+    return (GroupBlocker){ 0 };
 }
 
-static void await_looks(Pass *pass, gboolean has_news)
+static void await_looks(ReconcileContext *ctx, gboolean has_news)
 {
-    task_wake_in_ms(pass->task, LOOK_POLL_MS);
+    task_requeue_after_ms(ctx->task, LOOK_POLL_MS);
     if (!has_news)
         return;
-    status_report(pass->status, "Pending", "Accepted", NULL, "its machines are being looked at");
-    condition_set_from_summary(pass->status, "Ready", FALSE);
-    condition_set_from_summary(pass->status, "UpToDate", FALSE);
-    condition_set_from_summary(pass->status, "Complete", FALSE);
+    status_report(ctx->status, "Pending", "Accepted", NULL, "its machines are being looked at");
+    condition_set_from_summary(ctx->status, "Ready", FALSE);
+    condition_set_from_summary(ctx->status, "UpToDate", FALSE);
+    condition_set_from_summary(ctx->status, "Complete", FALSE);
 }
 
-static void schedule(Pass *pass, const GroupReport *report)
+static void schedule(ReconcileContext *ctx, const GroupReport *report)
 {
     const GroupPlan *plan = report->plan;
     gboolean is_hindered = plan->lacks_spare ||
-                           json_text_is(pass->status, "summary.state", "InstanceRefused") ||
-                           json_text_is(pass->status, "summary.state", "HostRebooted");
-    for (guint i = 0; i < plan->verdicts->len; i++)
-        is_hindered |= g_array_index(plan->verdicts, Verdict, i).obstacle != NULL;
+                           json_text_is(ctx->status, "summary.state", "InstanceRefused") ||
+                           json_text_is(ctx->status, "summary.state", "HostRebooted");
+    for (guint i = 0; i < plan->decisions->len; i++)
+        is_hindered |= g_array_index(plan->decisions, Decision, i).blocker != NULL;
     if (is_hindered)
-        task_wake_in(pass->task, OBSTACLE_POLL_S);
-    if (plan->wake_s)
-        task_wake_in(pass->task, MIN(plan->wake_s - report->view->now_s, LONGEST_SLEEP_S));
+        task_requeue_after(ctx->task, BLOCKER_POLL_S);
+    if (plan->requeue_s)
+        task_requeue_after(ctx->task, MIN(plan->requeue_s - report->view->now_s, MAX_SLEEP_S));
 }
 
-static void plan_and_act(Pass *pass, GroupSurvey *survey, GroupHindrance standstill)
+static void plan_and_act(ReconcileContext *ctx, GroupState *state, GroupBlocker standstill)
 {
-    gboolean may_act = !object_is_paused(pass->object) && !object_is_deleting(pass->object);
-    GroupView *view = &survey->view;
-    GroupReport report = { pass->object, view, .standstill = standstill };
-    if (survey->class_obstacle)
-        report.unusable = (GroupHindrance){ "Waiting", "ClassNotReady", survey->class_obstacle,
-                                            "Create or edit the class, or name another." };
+    gboolean may_act = !object_is_paused(ctx->object) && !object_is_deleting(ctx->object);
+    GroupView *view = &state->view;
+    GroupReport report = { ctx->object, view, .health_unknown = standstill };
+    if (state->class_blocker)
+        report.unusable = (GroupBlocker){ "Waiting", "ClassNotReady", state->class_blocker,
+                                          "Create or edit the class, or name another." };
     else if (view->is_cordoned)
-        report.unmade = (GroupHindrance){ "Waiting", "HostCordoned",
-                                          "the host is cordoned, so no instance is made",
-                                          "To end that: dvpnode uncordon" };
-    view->is_blind = standstill.state != NULL;
+        report.not_created = (GroupBlocker){ "Waiting", "HostCordoned",
+                                             "the host is cordoned, so no instance is made",
+                                             "To end that: dvpnode uncordon" };
+    view->health_is_stale = standstill.state != NULL;
     view->is_cordoned |= !may_act;
 
-    g_auto(GroupPlan) plan = group_survey_plan(survey);
+    g_auto(GroupPlan) plan = group_state_plan(state);
     for (guint i = 0; may_act && i < view->count; i++)
-        group_steer_member(pass, survey, &view->members[i],
-                           &g_array_index(plan.verdicts, Verdict, i));
+        group_apply_decision(ctx, state, &view->members[i],
+                             &g_array_index(plan.decisions, Decision, i));
     g_autoptr(json_t) created = json_array();
-    g_autoptr(GError) refusal = NULL;
-    if (!group_create_members(pass, survey, plan.creations, created, &refusal))
-        report.unmade = (GroupHindrance){ "Waiting", "InstanceRefused", refusal->message,
-                                          "Edit the template." };
+    g_autoptr(GError) blocker = NULL;
+    if (!group_create_members(ctx, state, plan.creations, created, &blocker))
+        report.not_created =
+            (GroupBlocker){ "Waiting", "InstanceRefused", blocker->message, "Edit the template." };
     report.plan = &plan;
-    report.lack = survey->lack ? survey->lack->message : NULL;
+    report.shortage = state->shortage ? state->shortage->message : NULL;
     report.created = created;
-    group_report(&report, pass->status);
-    schedule(pass, &report);
+    group_report(&report, ctx->status);
+    schedule(ctx, &report);
 }
 
-static void reconcile_group(Pass *pass)
+static void reconcile_group(ReconcileContext *ctx)
 {
-    json_t *class = find_class(pass->agent, pass->object);
+    json_t *class = find_class(ctx->agent, ctx->object);
     json_t *generation = json_at(class, "metadata.generation");
-    gboolean has_news = !object_is_observed(pass->object) ||
-                        !json_same(generation, json_at(pass->status, "classGeneration"));
-    json_put(pass->status, "classGeneration", json_deep_copy(generation));
+    gboolean has_news = !object_is_observed(ctx->object) ||
+                        !json_same(generation, json_at(ctx->status, "classGeneration"));
+    json_put(ctx->status, "classGeneration", json_deep_copy(generation));
 
-    g_autoptr(GroupSurvey) survey = group_survey_new(pass->agent, pass->object, class);
-    GroupHindrance standstill = find_standstill(pass);
-    if (survey->is_unseen && !standstill.state)
-        await_looks(pass, has_news);
+    g_autoptr(GroupState) state = group_state_new(ctx->agent, ctx->object, class);
+    GroupBlocker standstill = find_standstill(ctx);
+    if (state->awaits_refresh && !standstill.state)
+        await_looks(ctx, has_news);
     else
-        plan_and_act(pass, survey, standstill);
-    json_put_text(pass->status, "hostBootID", pass->agent->boot_id);
+        plan_and_act(ctx, state, standstill);
+    json_put_text(ctx->status, "hostBootID", ctx->agent->boot_id);
 }
 
-static gboolean clean_up_group(Pass *pass)
+static gboolean clean_up_group(ReconcileContext *ctx)
 {
-    json_t *member = dependents_delete(pass->agent, pass->object);
+    json_t *member = dependents_delete(ctx->agent, ctx->object);
     if (!member)
         return TRUE;
-    reconcile_group(pass);
-    deletion_report_part(pass->status, member);
+    reconcile_group(ctx);
+    deletion_report_dependent(ctx->status, member);
     return FALSE;
 }
 
 const Reconciler group_reconciler = {
     .link = link_group,
     .admit = admit_group,
-    .forecast = forecast_group,
+    .dry_run_effects = group_dry_run_effects,
     .reconcile = reconcile_group,
     .clean_up = clean_up_group,
 };

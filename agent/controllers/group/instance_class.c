@@ -18,7 +18,7 @@
 static void link_class(const json_t *class, Links *links)
 {
     g_autoptr(GPtrArray) names = object_gpu_class_names(json_at(class, GPUS));
-    links_add(links, LINK_FOLLOWS, g_strdup(ROOM_TARGET));
+    links_add(links, LINK_FOLLOWS, g_strdup(ALLOCATOR_TARGET));
     links_add(links, LINK_FOLLOWS, object_key_for(KIND_VM_CLASS, NULL, sizing_class_name(class)));
     if (names->len)
         links_add(links, LINK_FOLLOWS, g_strdup(GPU_POOL_TARGET));
@@ -59,7 +59,7 @@ static void check_waiting_instances(const Agent *agent, const json_t *class, Pro
 {
     g_autofree char *key = object_key(class);
     g_autoptr(GPtrArray) instances = list_holders(agent, key);
-    for (guint i = 0; i < instances->len && !problems_reach(problems, SEVERITY_ERROR); i++)
+    for (guint i = 0; i < instances->len && !problems_have_severity(problems, SEVERITY_ERROR); i++)
         if (!json_text_is(instances->pdata[i], "spec.updatePolicy", "Recreate"))
             instance_check_new_disks(agent, json_at(instances->pdata[i], "status.classSnapshot"),
                                      class, ADDITIONAL_DISKS, problems);
@@ -81,9 +81,9 @@ static void admit_class(const Agent *agent, const json_t *before, const json_t *
 }
 
 /* The name under which the vendor's device plugin offers the class's GPUs, or NULL. */
-static const char *find_resource_name(const Pass *pass, const json_t *gpu_class)
+static const char *find_resource_name(const ReconcileContext *ctx, const json_t *gpu_class)
 {
-    const GPtrArray *gpus = pass->agent->gpus->survey->inventory->gpus;
+    const GPtrArray *gpus = ctx->agent->gpus->scan->inventory->gpus;
     GpuClass class = gpu_class_read(gpu_class);
     for (guint i = 0; i < gpus->len; i++) {
         const PciFunction *gpu = gpus->pdata[i];
@@ -102,62 +102,62 @@ static void count_up(json_t *capacity, const char *name)
                         json_sprintf("%lu", (count ? strtoul(count, NULL, 10) : 0) + 1));
 }
 
-static void report_capacity(Pass *pass, const json_t *settings)
+static void report_capacity(ReconcileContext *ctx, const json_t *settings)
 {
     json_t *capacity =
         json_pack("{s:o, s:O, s:O}", "cpu", json_sprintf("%u", settings_cores(settings)), "memory",
                   json_at(settings, "memory.size"), "ephemeral-storage",
-                  json_at(pass->object, "spec.rootDisk.size"));
+                  json_at(ctx->object, "spec.rootDisk.size"));
     json_t *name;
     size_t i;
     json_array_foreach (json_at(settings, "gpus"), i, name) {
-        json_t *class = pass_find(pass, KIND_GPU_CLASS, json_string_value(name));
-        const char *resource = class ? find_resource_name(pass, class) : NULL;
+        json_t *class = reconcile_find(ctx, KIND_GPU_CLASS, json_string_value(name));
+        const char *resource = class ? find_resource_name(ctx, class) : NULL;
         count_up(capacity, "gpus");
         if (resource)
             count_up(capacity, resource);
     }
-    json_put(pass->status, "nodeCapacity", capacity);
+    json_put(ctx->status, "nodeCapacity", capacity);
 }
 
-static void report_room(Pass *pass, const json_t *vm_class, gboolean is_usable)
+static void report_room(ReconcileContext *ctx, const json_t *vm_class, gboolean is_usable)
 {
-    Agent *agent = pass->agent;
-    g_autoptr(json_t) vm = expand_sample_machine(json_at(pass->object, "spec"));
+    Agent *agent = ctx->agent;
+    g_autoptr(json_t) vm = expand_sample_machine(json_at(ctx->object, "spec"));
     g_autoptr(json_t) settings = settings_of(vm, vm_class, 0);
     size_t gpus = json_array_size(json_at(settings, "gpus"));
-    if (gpus && !agent->gpus->survey)
+    if (gpus && !agent->gpus->scan)
         return;
 
-    report_capacity(pass, settings);
+    report_capacity(ctx, settings);
     g_autoptr(GError) lack = NULL;
     gint64 count =
-        is_usable ? capacity_count(agent, json_at(pass->object, "spec"), G_MAXINT64, &lack) : 0;
-    json_put(pass->status, "lack",
+        is_usable ? capacity_count(agent, json_at(ctx->object, "spec"), G_MAXINT64, &lack) : 0;
+    json_put(ctx->status, "lack",
              lack && !count ? json_pack("{s:s, s:b}", "message", lack->message, "ofRoom",
                                         error_is(lack, ERROR_FAILED))
                             : NULL);
-    json_put(pass->status, "availableInstances", json_integer(count));
+    json_put(ctx->status, "availableInstances", json_integer(count));
 }
 
-static void reconcile_class(Pass *pass)
+static void reconcile_class(ReconcileContext *ctx)
 {
-    json_t *vm_class = pass_find(pass, KIND_VM_CLASS, sizing_class_name(pass->object));
-    g_autofree char *obstacle = class_spec_obstacle(pass->object);
-    g_autofree char *mismatch = sizing_mismatch(pass->object, vm_class);
-    report_room(pass, vm_class, !obstacle && !mismatch);
-    if (!obstacle && !mismatch) {
-        pass_report_ready(pass);
+    json_t *vm_class = reconcile_find(ctx, KIND_VM_CLASS, sizing_class_name(ctx->object));
+    g_autofree char *blocker = class_spec_blocker(ctx->object);
+    g_autofree char *mismatch = sizing_mismatch(ctx->object, vm_class);
+    report_room(ctx, vm_class, !blocker && !mismatch);
+    if (!blocker && !mismatch) {
+        reconcile_report_ready(ctx);
         return;
     }
-    status_report(pass->status, "Pending", obstacle ? "NotSupported" : "SizingPolicyNotMatched",
-                  "Edit the class.", "%s", obstacle ? obstacle : mismatch);
-    condition_set_from_summary(pass->status, "Ready", FALSE);
+    status_report(ctx->status, "Pending", blocker ? "NotSupported" : "SizingPolicyNotMatched",
+                  "Edit the class.", "%s", blocker ? blocker : mismatch);
+    condition_set_from_summary(ctx->status, "Ready", FALSE);
 }
 
 const Reconciler instance_class_reconciler = {
     .link = link_class,
     .admit = admit_class,
-    .forecast = forecast_instance_class,
+    .dry_run_effects = instance_class_dry_run_effects,
     .reconcile = reconcile_class,
 };

@@ -13,24 +13,24 @@
 #include "group/actions.h"
 #include "group/template.h"
 
-static char *find_class_obstacle(const Agent *agent, const json_t *group, const json_t *class)
+static char *find_class_blocker(const Agent *agent, const json_t *group, const json_t *class)
 {
     g_autofree char *label = kind_label(&kinds[KIND_INSTANCE_CLASS], group_class_name(group));
     if (!class || object_is_deleting(class))
         return g_strconcat(label, class ? " is being deleted" : " does not exist", NULL);
-    g_autofree char *obstacle = instance_class_obstacle(agent, class);
-    return obstacle ? g_strconcat(label, ": ", obstacle, NULL) : NULL;
+    g_autofree char *blocker = instance_class_blocker(agent, class);
+    return blocker ? g_strconcat(label, ": ", blocker, NULL) : NULL;
 }
 
 /* An instance's status follows its machine's by a pass. */
-static void look_at_machine(GroupSurvey *survey, Member *member)
+static void look_at_machine(GroupState *state, Member *member)
 {
-    const Agent *agent = survey->agent;
+    const Agent *agent = state->agent;
     json_t *instance = member->data;
     json_t *vm =
         store_find(agent->store, KIND_VM, object_namespace(instance), object_name(instance));
     g_autofree char *key = object_key(instance);
-    member->is_migrating |= migration_holding(agent, key) != NULL;
+    member->is_migrating |= lock_find_holder(agent, key) != NULL;
     if (!vm || !object_is_owned_by(vm, instance))
         vm = NULL;
     member->has_run |= json_at(vm, "status.macAddress") != NULL;
@@ -38,91 +38,92 @@ static void look_at_machine(GroupSurvey *survey, Member *member)
     if (member->is_migrating || member->is_deleting)
         return;
 
-    gboolean is_ready = condition_holds(json_at(vm, "status"), "Ready");
+    gboolean is_ready = condition_is_true(json_at(vm, "status"), "Ready");
     if (member->health == HEALTH_READY
             ? !is_ready || object_is_deleting(vm)
-            : vm && !json_same_at(vm, instance, "status.phase") && member->health != HEALTH_LACKING)
+            : vm && !json_same_at(vm, instance, "status.phase") && member->health != HEALTH_BLOCKED)
         member->health = HEALTH_CHANGING;
-    survey->is_unseen |= json_at(vm, "status.run.confirmed") && machine_awaits_a_look(agent, vm);
+    state->awaits_refresh |=
+        json_at(vm, "status.run.confirmed") && machine_awaits_refresh(agent, vm);
 }
 
-static void read_members(GroupSurvey *survey)
+static void read_members(GroupState *state)
 {
-    g_autofree char *key = object_key(survey->goal.group);
-    g_autoptr(GPtrArray) keys = relations_sources(survey->agent->relations, key, LINK_OWNED_BY);
+    g_autofree char *key = object_key(state->goal.group);
+    g_autoptr(GPtrArray) keys = relations_sources(state->agent->relations, key, LINK_OWNED_BY);
     g_autoptr(json_t) instances = json_array();
     for (guint i = 0; i < keys->len; i++)
-        json_array_append(instances, store_get(survey->agent->store, keys->pdata[i]));
-    survey->members = goal_read_members(&survey->goal, instances);
-    for (guint i = 0; i < survey->members->len; i++)
-        look_at_machine(survey, &g_array_index(survey->members, Member, i));
+        json_array_append(instances, store_get(state->agent->store, keys->pdata[i]));
+    state->members = goal_read_members(&state->goal, instances);
+    for (guint i = 0; i < state->members->len; i++)
+        look_at_machine(state, &g_array_index(state->members, Member, i));
 }
 
-static int count_spare(int most, gpointer data)
+static int count_spare(int max, gpointer data)
 {
-    GroupSurvey *survey = data;
-    g_clear_error(&survey->lack);
-    int count = (int)capacity_count(survey->agent, survey->goal.class_spec, most, &survey->lack);
+    GroupState *state = data;
+    g_clear_error(&state->shortage);
+    int count = (int)capacity_count(state->agent, state->goal.class_spec, max, &state->shortage);
     /* A GPU that has just been given back is not free before the next survey. */
-    gboolean may_grow = count < most && json_at(survey->goal.class_spec, "virtualMachine.gpus") &&
-                        !gpu_pool_is_current(survey->agent->gpus) &&
-                        !json_text_is(survey->goal.group, "status.summary.state", "NoRoomToExpand");
+    gboolean may_grow = count < max && json_at(state->goal.class_spec, "virtualMachine.gpus") &&
+                        !gpu_pool_is_current(state->agent->gpus) &&
+                        !json_text_is(state->goal.group, "status.summary.state", "NoRoomToExpand");
     return may_grow ? SPARE_UNKNOWN : count;
 }
 
-json_t *group_survey_updated_instance(const GroupSurvey *survey, const Member *member)
+json_t *group_state_updated_instance(const GroupState *state, const Member *member)
 {
     json_t *instance = json_deep_copy(member->data);
-    template_put_spec(survey->goal.group, member->index, instance);
+    template_put_spec(state->goal.group, member->index, instance);
     return instance;
 }
 
 static gboolean can_follow(const Member *member, GroupStep step, gpointer data, GError **error)
 {
-    const GroupSurvey *survey = data;
-    if (survey->class_obstacle)
-        return fail(error, ERROR_NOT_FOUND, "%s", survey->class_obstacle);
-    g_autoptr(json_t) instance = group_survey_updated_instance(survey, member);
+    const GroupState *state = data;
+    if (state->class_blocker)
+        return fail(error, ERROR_NOT_FOUND, "%s", state->class_blocker);
+    g_autoptr(json_t) instance = group_state_updated_instance(state, member);
     g_autoptr(Problems) problems = problems_new();
     json_t *snapshot = json_at(member->data, "status.classSnapshot");
-    if (!admit_check(survey->agent, member->data, instance, problems, error))
+    if (!admit_check(state->agent, member->data, instance, problems, error))
         return FALSE;
     if (step == STEP_REPLACE)
-        return parts_can_be_made(survey->agent, instance, survey->goal.class_spec, error);
+        return children_can_be_created(state->agent, instance, state->goal.class_spec, error);
     return !snapshot ||
-           parts_can_be_changed(survey->agent, instance, snapshot, survey->goal.class_spec, error);
+           children_can_be_updated(state->agent, instance, snapshot, state->goal.class_spec, error);
 }
 
-GroupSurvey *group_survey_new(const Agent *agent, const json_t *group, const json_t *class)
+GroupState *group_state_new(const Agent *agent, const json_t *group, const json_t *class)
 {
-    GroupSurvey *survey = g_new(GroupSurvey, 1);
-    *survey = (GroupSurvey){
+    GroupState *state = g_new(GroupState, 1);
+    *state = (GroupState){
         .agent = agent,
         .goal = goal_read(group, class),
-        .class_obstacle = find_class_obstacle(agent, group, class),
+        .class_blocker = find_class_blocker(agent, group, class),
     };
-    read_members(survey);
+    read_members(state);
 
-    survey->view = goal_view(&survey->goal, survey->members, survey->class_obstacle == NULL);
-    survey->view.is_cordoned |=
+    state->view = goal_view(&state->goal, state->members, state->class_blocker == NULL);
+    state->view.is_cordoned |=
         json_is_true(json_at(store_host(agent->store), "spec.unschedulable"));
-    survey->view.count_spare = count_spare;
-    survey->view.can_follow = can_follow;
-    survey->view.data = survey;
-    return survey;
+    state->view.count_spare = count_spare;
+    state->view.can_follow = can_follow;
+    state->view.data = state;
+    return state;
 }
 
 /* A look at each member's files would cost too much, so only those that are about to go get one.
  * One that may not go is held, as a paused one is, and the plan is made again. */
-GroupPlan group_survey_plan(GroupSurvey *survey)
+GroupPlan group_state_plan(GroupState *state)
 {
     for (;;) {
-        GroupPlan plan = group_plan(&survey->view);
+        GroupPlan plan = group_plan(&state->view);
         gboolean is_safe = TRUE;
-        for (guint i = 0; i < survey->members->len; i++) {
-            Member *member = &g_array_index(survey->members, Member, i);
-            if (!orders_delete(member, &g_array_index(plan.verdicts, Verdict, i)) ||
-                member->is_paused || instance_may_be_removed(survey->agent, member->data, NULL))
+        for (guint i = 0; i < state->members->len; i++) {
+            Member *member = &g_array_index(state->members, Member, i);
+            if (!actions_delete_member(member, &g_array_index(plan.decisions, Decision, i)) ||
+                member->is_paused || instance_may_be_removed(state->agent, member->data, NULL))
                 continue;
             member->is_paused = TRUE;
             is_safe = FALSE;
@@ -133,11 +134,11 @@ GroupPlan group_survey_plan(GroupSurvey *survey)
     }
 }
 
-void group_survey_free(GroupSurvey *survey)
+void group_state_free(GroupState *state)
 {
-    goal_clear(&survey->goal);
-    g_free(survey->class_obstacle);
-    g_array_unref(survey->members);
-    g_clear_error(&survey->lack);
-    g_free(survey);
+    goal_clear(&state->goal);
+    g_free(state->class_blocker);
+    g_array_unref(state->members);
+    g_clear_error(&state->shortage);
+    g_free(state);
 }

@@ -78,16 +78,16 @@ static json_t *prepare_parts(const Agent *agent, const json_t *instance, const j
     return g_steal_pointer(&writes);
 }
 
-json_t *parts_prepare(const Agent *agent, const json_t *instance, const json_t *old_spec,
-                      const json_t *new_spec, GError **error)
+json_t *children_prepare(const Agent *agent, const json_t *instance, const json_t *old_spec,
+                         const json_t *new_spec, GError **error)
 {
     g_autoptr(json_t) old_parts = expand_instance(old_spec, instance);
     g_autoptr(json_t) parts = expand_instance(new_spec, instance);
     return prepare_parts(agent, instance, old_parts, parts, error);
 }
 
-gboolean parts_apply(Agent *agent, const json_t *instance, const json_t *old_spec,
-                     const json_t *new_spec, json_t *disk_names, GError **error)
+gboolean children_apply(Agent *agent, const json_t *instance, const json_t *old_spec,
+                        const json_t *new_spec, json_t *disk_names, GError **error)
 {
     g_autoptr(json_t) parts = expand_instance(new_spec, instance);
     g_autoptr(json_t) old_parts =
@@ -108,7 +108,7 @@ gboolean parts_apply(Agent *agent, const json_t *instance, const json_t *old_spe
     return TRUE;
 }
 
-void parts_link(const json_t *instance, const json_t *class_spec, Links *links)
+void children_link(const json_t *instance, const json_t *class_spec, Links *links)
 {
     g_autoptr(json_t) parts = expand_instance(class_spec, instance);
     size_t i;

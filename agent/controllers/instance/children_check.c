@@ -26,7 +26,8 @@ static gboolean require(const Agent *agent, const json_t *part, KindId kind, con
     json_t *other = store_find(agent->store, kind, object_namespace(part), name);
     json_t *status = json_at(other, "status");
     g_autofree char *label = kind_label(&kinds[kind], name);
-    return (other && !object_is_deleting(other) && (!status || condition_holds(status, "Ready"))) ||
+    return (other && !object_is_deleting(other) &&
+            (!status || condition_is_true(status, "Ready"))) ||
            fail(error, ERROR_NOT_FOUND, "%s %s", label, other ? "is not ready" : "does not exist");
 }
 
@@ -82,26 +83,27 @@ static gboolean check_machine(const Agent *agent, const json_t *instance, const 
         return fail(error, ERROR_NOT_FOUND, "virtualmachineipaddress/%s does not exist", address);
 
     json_t *class = store_find(agent->store, KIND_VM_CLASS, NULL, sizing_class_name(vm));
-    g_autofree char *unwelcome = placement_obstacle(store_host(agent->store), vm, class, is_new);
+    g_autofree char *unwelcome = placement_blocker(store_host(agent->store), vm, class, is_new);
     if (unwelcome)
         return fail(error, ERROR_FAILED, "%s", unwelcome);
 
     /* Its old room comes free. One that had none loses nothing by waiting for some. */
     g_autofree char *key = object_key(vm);
     g_autoptr(json_t) settings = settings_of(vm, class, 0);
-    Amounts held = room_held_by(agent->room, key), room = room_allocatable(agent->room);
-    if (!amounts_are_zero(held))
-        room = amounts_most(held,
-                            amounts_subtract(amounts_add(room, held), room_allocated(agent->room)));
-    Amounts lack = amounts_lack(amounts_of_run(settings, agent->config), room);
-    g_autofree char *missing = amounts_tell(lack, lack);
+    ResourceList held = allocator_held_by(agent->allocator, key),
+                 room = allocator_allocatable(agent->allocator);
+    if (!resources_are_zero(held))
+        room = resources_max(held, resources_subtract(resources_add(room, held),
+                                                      allocator_allocated(agent->allocator)));
+    ResourceList lack = resources_shortfall(resources_of_run(settings, agent->config), room);
+    g_autofree char *missing = resources_format(lack, lack);
     if (*missing)
         return fail(error, ERROR_FAILED, "the host lacks %s for it", missing);
-    return amounts_are_zero(held) || capacity_check_gpus(agent, vm, settings, error);
+    return resources_are_zero(held) || capacity_check_gpus(agent, vm, settings, error);
 }
 
-gboolean parts_can_be_made(const Agent *agent, const json_t *instance, const json_t *spec,
-                           GError **error)
+gboolean children_can_be_created(const Agent *agent, const json_t *instance, const json_t *spec,
+                                 GError **error)
 {
     g_autoptr(json_t) parts = expand_instance(spec, instance);
     size_t i;
@@ -126,10 +128,10 @@ gboolean parts_can_be_made(const Agent *agent, const json_t *instance, const jso
            instance_new_disks_fit(agent, instance, spec, error);
 }
 
-gboolean parts_can_be_changed(const Agent *agent, const json_t *instance, const json_t *old_spec,
-                              const json_t *new_spec, GError **error)
+gboolean children_can_be_updated(const Agent *agent, const json_t *instance, const json_t *old_spec,
+                                 const json_t *new_spec, GError **error)
 {
-    g_autoptr(json_t) writes = parts_prepare(agent, instance, old_spec, new_spec, error);
+    g_autoptr(json_t) writes = children_prepare(agent, instance, old_spec, new_spec, error);
     size_t i;
     json_t *part;
     json_array_foreach (writes, i, part) {

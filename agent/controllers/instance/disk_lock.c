@@ -13,7 +13,7 @@ static char *queue_target(const json_t *instance)
     return g_strconcat("disk-queue/", instance_class_name(instance), NULL);
 }
 
-void instance_link_disk_turn(const json_t *instance, Links *links)
+void instance_link_disk_lock(const json_t *instance, Links *links)
 {
     if (json_at(instance, "status.diskTurn"))
         links_add(links, LINK_HOLDS, turn_target(instance));
@@ -21,47 +21,47 @@ void instance_link_disk_turn(const json_t *instance, Links *links)
         links_add(links, LINK_FOLLOWS, queue_target(instance));
 }
 
-static gboolean is_taken(const Pass *pass)
+static gboolean is_taken(const ReconcileContext *ctx)
 {
-    g_autofree char *turn = turn_target(pass->object);
-    return relations_is_taken(pass->agent->relations, turn, pass->task->key);
+    g_autofree char *turn = turn_target(ctx->object);
+    return relations_is_taken(ctx->agent->relations, turn, ctx->task->key);
 }
 
-gboolean instance_disk_turn_is_free(Pass *pass)
+gboolean instance_disk_lock_is_free(ReconcileContext *ctx)
 {
-    if (!is_taken(pass))
+    if (!is_taken(ctx))
         return TRUE;
-    json_put(pass->status, "awaitsDiskTurn", json_true());
+    json_put(ctx->status, "awaitsDiskTurn", json_true());
     /* The one that has the turn may leave without passing it on, as by a migration. */
-    task_wake_in(pass->task, BACKOFF_MOST_S);
+    task_requeue_after(ctx->task, BACKOFF_MAX_S);
     return FALSE;
 }
 
-gboolean instance_disks_are_settled(const Pass *pass)
+gboolean instance_disks_are_settled(const ReconcileContext *ctx)
 {
-    gboolean are_new = json_text_is(pass->status, "diskTurn", "Recreate");
+    gboolean are_new = json_text_is(ctx->status, "diskTurn", "Recreate");
     size_t i;
     json_t *name;
-    json_array_foreach (json_at(pass->status, "disks"), i, name) {
-        json_t *disk = pass_find(pass, KIND_DISK, json_string_value(name));
+    json_array_foreach (json_at(ctx->status, "disks"), i, name) {
+        json_t *disk = reconcile_find(ctx, KIND_DISK, json_string_value(name));
         json_t *status = json_at(disk, "status");
         if (!object_is_observed(disk) || condition_find(status, "Resizing") ||
             (are_new && !volume_is_provisioned(status)))
             return FALSE;
     }
-    return !json_at(pass->status, "discarding");
+    return !json_at(ctx->status, "discarding");
 }
 
-void instance_pass_disk_turn_on(Pass *pass)
+void instance_release_disk_lock(ReconcileContext *ctx)
 {
-    if (json_at(pass->status, "diskTurn") && instance_disks_are_settled(pass))
-        json_put(pass->status, "diskTurn", NULL);
-    if (json_at(pass->status, "diskTurn") || is_taken(pass))
+    if (json_at(ctx->status, "diskTurn") && instance_disks_are_settled(ctx))
+        json_put(ctx->status, "diskTurn", NULL);
+    if (json_at(ctx->status, "diskTurn") || is_taken(ctx))
         return;
-    g_autofree char *queue = queue_target(pass->object);
+    g_autofree char *queue = queue_target(ctx->object);
     g_autoptr(GPtrArray) first =
-        relations_first_sources(pass->agent->relations, queue, LINK_FOLLOWS, 2);
+        relations_first_sources(ctx->agent->relations, queue, LINK_FOLLOWS, 2);
     for (guint i = 0; i < first->len; i++)
-        if (!g_str_equal(first->pdata[i], pass->task->key))
-            engine_wake(pass->agent->engine, first->pdata[i]);
+        if (!g_str_equal(first->pdata[i], ctx->task->key))
+            work_queue_add(ctx->agent->queue, first->pdata[i]);
 }

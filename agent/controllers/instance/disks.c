@@ -108,7 +108,7 @@ static gint64 count_freed_bytes(const Agent *agent, const json_t *instance, cons
                                   json_string_value(name));
         json_t *own_class = storage_class_of(agent->store, json_at(disk, "status"));
         if (own_class && share_file_system(own_class, class) &&
-            disk_fate_by_policy(agent, disk) == DISK_FATE_DELETED)
+            disk_retention_by_policy(agent, disk) == DISK_RETENTION_NONE)
             bytes += used_bytes(agent, disk);
     }
     return bytes;
@@ -143,7 +143,7 @@ gboolean instance_new_disks_fit(const Agent *agent, const json_t *instance, cons
         const ClassDisk *each = &g_array_index(wanted, ClassDisk, i);
         json_t *class = class_of_new_disk(agent, each);
         gint64 bytes = class_disk_bytes(each->entry);
-        if (!condition_holds(json_at(class, "status"), "Ready"))
+        if (!condition_is_true(json_at(class, "status"), "Ready"))
             return fail(error, ERROR_NOT_FOUND, "the storage class of %s is not ready",
                         each->field);
         if ((bytes > present_bytes(agent, instance, each) &&
@@ -169,7 +169,7 @@ gboolean instance_may_be_removed(const Agent *agent, const json_t *instance, GEr
         json_t *disk = store_find(agent->store, KIND_DISK, namespace, json_text_at(claim, "name"));
         if (object_kind(claim)->id == KIND_DISK && disk &&
             (!object_is_owned_by(disk, instance) ||
-             disk_fate_by_policy(agent, disk) != DISK_FATE_DELETED) &&
+             disk_retention_by_policy(agent, disk) != DISK_RETENTION_NONE) &&
             !volume_check_file(agent, disk, error))
             return FALSE;
     }

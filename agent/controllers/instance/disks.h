@@ -34,9 +34,9 @@ void instance_check_class_switch(const Agent *agent, const json_t *before, const
 
 /* disk_lock.c: what cannot be undone happens to one instance of a class at a time, also
  * where they are stopped. */
-void instance_link_disk_turn(const json_t *instance, Links *links);
+void instance_link_disk_lock(const json_t *instance, Links *links);
 /* If another has it, the instance joins the queue for this pass. */
-gboolean instance_disk_turn_is_free(Pass *pass);
-gboolean instance_disks_are_settled(const Pass *pass);
+gboolean instance_disk_lock_is_free(ReconcileContext *ctx);
+gboolean instance_disks_are_settled(const ReconcileContext *ctx);
 /* At the end of each pass. */
-void instance_pass_disk_turn_on(Pass *pass);
+void instance_release_disk_lock(ReconcileContext *ctx);

@@ -7,102 +7,104 @@
 #include "agent/controllers/vm/dry_run.h"
 #include "model/class_spec.h"
 
-void forecast_lost_disks(Forecast *forecast, const json_t *instance)
+void instance_add_disk_removal_effects(DryRunEffects *effects, const json_t *instance)
 {
-    unsigned keep_s = forecast->agent->config->keep_etcd_disks_s;
+    unsigned keep_s = effects->agent->config->keep_etcd_disks_s;
     gboolean is_in_hours = keep_s % 3600 == 0;
     size_t i;
     json_t *name;
     json_array_foreach (json_at(instance, "status.disks"), i, name) {
-        json_t *disk = forecast_find(forecast, instance, KIND_DISK, json_string_value(name));
+        json_t *disk = effects_find_object(effects, instance, KIND_DISK, json_string_value(name));
         if (!object_is_owned_by(disk, instance))
             continue;
-        DiskFate fate = disk_fate_by_policy(forecast->agent, disk);
-        if (fate == DISK_FATE_DELETED)
-            forecast_add(forecast, disk, "Delete", "be deleted");
-        else if (fate == DISK_FATE_RETAINED)
-            forecast_add(forecast, disk, "Retain", "be deleted, and its data retained");
+        DiskRetention fate = disk_retention_by_policy(effects->agent, disk);
+        if (fate == DISK_RETENTION_NONE)
+            effects_add(effects, disk, "Delete", "be deleted");
+        else if (fate == DISK_RETENTION_PERMANENT)
+            effects_add(effects, disk, "Retain", "be deleted, and its data retained");
         else
-            forecast_add(forecast, disk, "Retain", "be deleted, and its data retained for %u %s",
-                         is_in_hours ? keep_s / 3600 : keep_s, is_in_hours ? "h" : "s");
+            effects_add(effects, disk, "Retain", "be deleted, and its data retained for %u %s",
+                        is_in_hours ? keep_s / 3600 : keep_s, is_in_hours ? "h" : "s");
     }
 }
 
-void forecast_user_data(Forecast *forecast, const json_t *instance)
+void instance_add_user_data_effects(DryRunEffects *effects, const json_t *instance)
 {
-    json_t *stored = forecast_find(forecast, instance, KIND_INSTANCE, object_name(instance));
+    json_t *stored = effects_find_object(effects, instance, KIND_INSTANCE, object_name(instance));
     if (!json_same_at(stored, instance, "spec.cloudInit") &&
-        instance_has_new_user_data(forecast->agent, instance, json_at(instance, "status")))
-        forecast_add(forecast, instance, "KeepUserData",
-                     "not run the new user data, which applies only to a new root disk");
+        instance_has_new_user_data(effects->agent, instance, json_at(instance, "status")))
+        effects_add(effects, instance, "KeepUserData",
+                    "not run the new user data, which applies only to a new root disk");
 }
 
-void forecast_in_place(Forecast *forecast, const json_t *instance, const json_t *spec)
+void instance_add_in_place_effects(DryRunEffects *effects, const json_t *instance,
+                                   const json_t *spec)
 {
-    const Agent *agent = forecast->agent;
+    const Agent *agent = effects->agent;
     json_t *snapshot = json_at(instance, "status.classSnapshot"), *part;
     g_autoptr(GError) error = NULL;
     g_autoptr(json_t) writes =
-        snapshot ? parts_prepare(agent, instance, snapshot, spec, &error) : NULL;
+        snapshot ? children_prepare(agent, instance, snapshot, spec, &error) : NULL;
     if (error)
-        forecast_add(forecast, instance, "Refuse", "not be updated: %s", error->message);
+        effects_add(effects, instance, "Refuse", "not be updated: %s", error->message);
     g_autofree char *larger = writes && !json_same(snapshot, spec)
                                   ? instance_describe_larger_disks(agent, instance, spec)
                                   : NULL;
     if (larger)
-        forecast_add(forecast, instance, "KeepSize", "keep a larger disk: %s", larger);
+        effects_add(effects, instance, "KeepSize", "keep a larger disk: %s", larger);
     size_t i;
     json_array_foreach (writes, i, part) {
         if (object_kind(part)->id == KIND_VM)
-            forecast_machine(forecast, part);
+            machine_dry_run_effects(effects, part);
         if (object_kind(part)->id == KIND_DISK)
-            forecast_disk(forecast, part);
+            disk_dry_run_effects(effects, part);
     }
 }
 
 /* What stands in its way may go without another edit, so its disks are listed in any case. */
-void forecast_recreation(Forecast *forecast, const json_t *instance, const GError *blocker)
+void instance_add_recreate_effects(DryRunEffects *effects, const json_t *instance,
+                                   const GError *blocker)
 {
     if (blocker)
-        forecast_add(forecast, instance, "Recreate",
-                     "be recreated, and lose its disks, once this is resolved: %s",
-                     blocker->message);
+        effects_add(effects, instance, "Recreate",
+                    "be recreated, and lose its disks, once this is resolved: %s",
+                    blocker->message);
     else
-        forecast_add(forecast, instance, "Recreate", "be recreated, and lose its disks");
-    forecast_lost_disks(forecast, instance);
+        effects_add(effects, instance, "Recreate", "be recreated, and lose its disks");
+    instance_add_disk_removal_effects(effects, instance);
 }
 
 static gboolean has_no_effect(const json_t *snapshot, const json_t *spec)
 {
-    g_autoptr(json_t) light = class_spec_light_update(snapshot, spec);
+    g_autoptr(json_t) light = class_spec_policy_update(snapshot, spec);
     return json_same(light, spec) && json_same_at(snapshot, spec, "virtualMachine.runPolicy");
 }
 
-void forecast_update(Forecast *forecast, const json_t *instance, const json_t *spec)
+void instance_add_update_effects(DryRunEffects *effects, const json_t *instance, const json_t *spec)
 {
     json_t *snapshot = json_at(instance, "status.classSnapshot");
     if (!snapshot || object_is_paused(instance) || object_is_deleting(instance) ||
         json_text_is(instance, "spec.updatePolicy", "Manual") || has_no_effect(snapshot, spec))
         return;
 
-    forecast->owner = instance;
+    effects->owner = instance;
     if (!json_text_is(instance, "spec.updatePolicy", "Recreate") ||
-        class_spec_is_light(snapshot, spec,
-                            instance_default_storage_class(forecast->agent, instance))) {
-        forecast_in_place(forecast, instance, spec);
+        class_spec_differs_only_in_policy(
+            snapshot, spec, instance_default_storage_class(effects->agent, instance))) {
+        instance_add_in_place_effects(effects, instance, spec);
         return;
     }
     g_autoptr(GError) blocker = NULL;
-    parts_can_be_made(forecast->agent, instance, spec, &blocker);
-    forecast_recreation(forecast, instance, blocker);
+    children_can_be_created(effects->agent, instance, spec, &blocker);
+    instance_add_recreate_effects(effects, instance, blocker);
 }
 
-void forecast_instance(Forecast *forecast, const json_t *edited)
+void instance_dry_run_effects(DryRunEffects *effects, const json_t *edited)
 {
-    const json_t *class = forecast_find_class(forecast, instance_class_name(edited));
+    const json_t *class = effects_find_class(effects, instance_class_name(edited));
     g_autoptr(json_t) spec = class ? class_spec_of(class) : NULL;
     if (spec)
-        forecast_update(forecast, edited, spec);
-    if (!json_text_is(json_array_get(forecast->effects, 0), "action", "Recreate"))
-        forecast_user_data(forecast, edited);
+        instance_add_update_effects(effects, edited, spec);
+    if (!json_text_is(json_array_get(effects->list, 0), "action", "Recreate"))
+        instance_add_user_data_effects(effects, edited);
 }

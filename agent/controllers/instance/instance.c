@@ -24,8 +24,8 @@ static void link_instance(const json_t *instance, Links *links)
                                                                          : LINK_FOLLOWS,
               instance_rollout_target(instance));
     if (snapshot)
-        parts_link(instance, snapshot, links);
-    instance_link_disk_turn(instance, links);
+        children_link(instance, snapshot, links);
+    instance_link_disk_lock(instance, links);
     instance_link_user_data(instance, links);
 
     size_t i;
@@ -35,106 +35,106 @@ static void link_instance(const json_t *instance, Links *links)
                   object_key_for(KIND_DISK, object_namespace(instance), json_string_value(name)));
 }
 
-static void copy_condition(Pass *pass, const json_t *vm, const char *type)
+static void copy_condition(ReconcileContext *ctx, const json_t *vm, const char *type)
 {
     json_t *condition = condition_find(json_at(vm, "status"), type);
     if (condition)
-        condition_set(pass->status, type, json_text_is(condition, "status", "True"),
+        condition_set(ctx->status, type, json_text_is(condition, "status", "True"),
                       json_text_at(condition, "reason"), json_text_at(condition, "message"));
     else
-        condition_remove(pass->status, type);
+        condition_remove(ctx->status, type);
 }
 
-static void report_gpus(Pass *pass, const json_t *vm)
+static void report_gpus(ReconcileContext *ctx, const json_t *vm)
 {
-    json_put(pass->status, "gpus", json_deep_copy(json_at(vm, "status.gpus")));
-    json_ensure_array(pass->status, "gpus");
-    json_put(pass->status, "nvSwitches", json_deep_copy(json_at(vm, "status.nvSwitches")));
-    copy_condition(pass, vm, "GPUsReady");
-    copy_condition(pass, vm, "NVSwitchesAttached");
-    copy_condition(pass, vm, "NUMAAligned");
+    json_put(ctx->status, "gpus", json_deep_copy(json_at(vm, "status.gpus")));
+    json_ensure_array(ctx->status, "gpus");
+    json_put(ctx->status, "nvSwitches", json_deep_copy(json_at(vm, "status.nvSwitches")));
+    copy_condition(ctx, vm, "GPUsReady");
+    copy_condition(ctx, vm, "NVSwitchesAttached");
+    copy_condition(ctx, vm, "NUMAAligned");
 }
 
-static void report_addresses(Pass *pass, const json_t *vm)
+static void report_addresses(ReconcileContext *ctx, const json_t *vm)
 {
     const char *address = json_text_at(vm, "status.ipAddress");
-    json_put_text(pass->status, "ipAddress", address);
-    json_put(pass->status, "addresses",
+    json_put_text(ctx->status, "ipAddress", address);
+    json_put(ctx->status, "addresses",
              address ? json_pack("[{s:s, s:s}, {s:s, s:s}, {s:s, s:s}]", "type", "InternalIP",
                                  "address", address, "type", "ExternalIP", "address", address,
                                  "type", "Hostname", "address", object_name(vm))
                      : json_array());
 }
 
-static void report_machine(Pass *pass, const json_t *vm)
+static void report_machine(ReconcileContext *ctx, const json_t *vm)
 {
     json_t *status = json_at(vm, "status");
-    instance_end_update(pass, vm);
-    json_put_text(pass->status, "phase", json_text_at(status, "phase"));
-    json_put(pass->status, "summary", json_deep_copy(json_at(status, "summary")));
-    json_t *current = condition_find(pass->status, "UpToDate");
+    instance_end_update(ctx, vm);
+    json_put_text(ctx->status, "phase", json_text_at(status, "phase"));
+    json_put(ctx->status, "summary", json_deep_copy(json_at(status, "summary")));
+    json_t *current = condition_find(ctx->status, "UpToDate");
     const char *remark = json_text_at(current, "message");
     gboolean is_outdated = json_text_is(current, "status", "False");
     if (json_text_is(current, "reason", DISK_LARGER_THAN_CLASS))
-        json_put(pass->status, "summary.message",
+        json_put(ctx->status, "summary.message",
                  json_sprintf("%s; %s", json_text_at(status, "summary.message"), remark));
-    else if (is_outdated && condition_holds(status, "Ready") &&
+    else if (is_outdated && condition_is_true(status, "Ready") &&
              json_text_is(status, "phase", "Running") && !json_at(status, "run.lostFile"))
-        status_report(pass->status, "Running", "Outdated",
+        status_report(ctx->status, "Running", "Outdated",
                       json_text_is(current, "reason", USER_DATA_NOT_APPLIED)
                           ? USER_DATA_NOT_APPLIED_TIP
                           : NULL,
                       "running; %s", remark);
 }
 
-static void report_conditions(Pass *pass, const json_t *vm)
+static void report_conditions(ReconcileContext *ctx, const json_t *vm)
 {
     json_t *status = json_at(vm, "status");
     gboolean ready =
-        condition_holds(status, "Ready") && !json_text_is(pass->status, "phase", "Terminating");
-    condition_set_from_summary(pass->status, "Running", condition_holds(status, "Running"));
+        condition_is_true(status, "Ready") && !json_text_is(ctx->status, "phase", "Terminating");
+    condition_set_from_summary(ctx->status, "Running", condition_is_true(status, "Running"));
     /* A node is not taken out of service for a change that may wait for days. */
-    gboolean change_waits = condition_holds(status, "BlockDevicesReady") &&
+    gboolean change_waits = condition_is_true(status, "BlockDevicesReady") &&
                             (json_text_is(status, "summary.state", "ChangeWaits") ||
                              json_text_is(status, "summary.state", "RestartWaits"));
-    if (ready && json_at(pass->status, "updating") && !change_waits)
-        condition_set(pass->status, "Ready", FALSE, "Updating", "a change is being applied");
+    if (ready && json_at(ctx->status, "updating") && !change_waits)
+        condition_set(ctx->status, "Ready", FALSE, "Updating", "a change is being applied");
     else
-        condition_set_from_summary(pass->status, "Ready", ready);
+        condition_set_from_summary(ctx->status, "Ready", ready);
     if (json_at(status, "macAddress"))
-        json_put(pass->status, "hasRun", json_true());
+        json_put(ctx->status, "hasRun", json_true());
     if (ready)
-        json_put(pass->status, "hasBeenReady", json_true());
-    copy_condition(pass, vm, "HardwareAccelerated");
-    copy_condition(pass, vm, "CoreFractionAutoscaling");
-    report_addresses(pass, vm);
-    report_gpus(pass, vm);
+        json_put(ctx->status, "hasBeenReady", json_true());
+    copy_condition(ctx, vm, "HardwareAccelerated");
+    copy_condition(ctx, vm, "CoreFractionAutoscaling");
+    report_addresses(ctx, vm);
+    report_gpus(ctx, vm);
 }
 
-static void reconcile_instance(Pass *pass)
+static void reconcile_instance(ReconcileContext *ctx)
 {
-    g_autofree char *provider_id = g_strconcat("dvp://", object_name(pass->object), NULL);
-    json_put_text(pass->status, "providerID", provider_id);
+    g_autofree char *provider_id = g_strconcat("dvp://", object_name(ctx->object), NULL);
+    json_put_text(ctx->status, "providerID", provider_id);
 
-    json_put(pass->status, "awaitsDiskTurn", NULL);
-    gboolean made = object_is_paused(pass->object) || instance_update(pass);
-    json_t *vm = instance_find_machine(pass);
+    json_put(ctx->status, "awaitsDiskTurn", NULL);
+    gboolean made = object_is_paused(ctx->object) || instance_update(ctx);
+    json_t *vm = instance_find_machine(ctx);
     if (made && vm)
-        report_machine(pass, vm);
+        report_machine(ctx, vm);
     else if (made)
-        pass_report_paused(pass);
-    else if (vm && !json_at(pass->status, "discarding"))
-        json_put_text(pass->status, "phase", json_text_at(vm, "status.phase"));
-    report_conditions(pass, vm);
-    instance_pass_disk_turn_on(pass);
+        reconcile_report_paused(ctx);
+    else if (vm && !json_at(ctx->status, "discarding"))
+        json_put_text(ctx->status, "phase", json_text_at(vm, "status.phase"));
+    report_conditions(ctx, vm);
+    instance_release_disk_lock(ctx);
 }
 
-char *instance_class_obstacle(const Agent *agent, const json_t *class)
+char *instance_class_blocker(const Agent *agent, const json_t *class)
 {
-    char *obstacle = class_spec_obstacle(class);
-    return obstacle ? obstacle
-                    : sizing_mismatch(class, store_find(agent->store, KIND_VM_CLASS, NULL,
-                                                        sizing_class_name(class)));
+    char *blocker = class_spec_blocker(class);
+    return blocker ? blocker
+                   : sizing_mismatch(class, store_find(agent->store, KIND_VM_CLASS, NULL,
+                                                       sizing_class_name(class)));
 }
 
 static void admit_instance(const Agent *agent, const json_t *before, const json_t *after,
@@ -149,33 +149,33 @@ static void admit_instance(const Agent *agent, const json_t *before, const json_
     if (!class)
         return;
 
-    g_autofree char *obstacle = instance_class_obstacle(agent, class);
-    if (obstacle)
+    g_autofree char *blocker = instance_class_blocker(agent, class);
+    if (blocker)
         problems_add(problems, SEVERITY_UNAVAILABLE, "spec.instanceClassName",
-                     "the class %s cannot be used: %s", instance_class_name(after), obstacle);
+                     "the class %s cannot be used: %s", instance_class_name(after), blocker);
     instance_check_class_switch(agent, before, after, class, "spec.instanceClassName", problems);
 }
 
-static gboolean clean_up_instance(Pass *pass)
+static gboolean clean_up_instance(ReconcileContext *ctx)
 {
-    json_put(pass->status, "disks", NULL);
-    json_put(pass->status, "updating", NULL);
-    json_put(pass->status, "allocated", NULL);
-    json_put(pass->status, "diskTurn", NULL);
-    json_put(pass->status, "awaitsDiskTurn", NULL);
-    instance_pass_disk_turn_on(pass);
-    json_t *part = dependents_delete(pass->agent, pass->object);
+    json_put(ctx->status, "disks", NULL);
+    json_put(ctx->status, "updating", NULL);
+    json_put(ctx->status, "allocated", NULL);
+    json_put(ctx->status, "diskTurn", NULL);
+    json_put(ctx->status, "awaitsDiskTurn", NULL);
+    instance_release_disk_lock(ctx);
+    json_t *part = dependents_delete(ctx->agent, ctx->object);
     if (!part)
         return TRUE;
-    deletion_report_part(pass->status, part);
-    report_conditions(pass, instance_find_machine(pass));
+    deletion_report_dependent(ctx->status, part);
+    report_conditions(ctx, instance_find_machine(ctx));
     return FALSE;
 }
 
 const Reconciler instance_reconciler = {
     .link = link_instance,
     .admit = admit_instance,
-    .forecast = forecast_instance,
+    .dry_run_effects = instance_dry_run_effects,
     .reconcile = reconcile_instance,
     .clean_up = clean_up_instance,
 };

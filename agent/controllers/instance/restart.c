@@ -9,32 +9,32 @@ static gboolean is_meant_to_run(const json_t *vm)
            !json_text_is(vm, "status.hold.state", "Stopped");
 }
 
-void instance_follow_restart_order(Pass *pass)
+void instance_sync_restart_request(ReconcileContext *ctx)
 {
-    if (!membership_owes_restart(pass->object, pass->status))
+    if (!membership_restart_is_pending(ctx->object, ctx->status))
         return;
-    json_put(pass->status, "restart",
-             json_pack("{s:s}", "order", object_annotation(pass->object, RESTART_ANNOTATION)));
-    if (!is_meant_to_run(instance_find_machine(pass)))
+    json_put(ctx->status, "restart",
+             json_pack("{s:s}", "order", object_annotation(ctx->object, RESTART_ANNOTATION)));
+    if (!is_meant_to_run(instance_find_machine(ctx)))
         return;
 
-    const char *name = object_name(pass->object);
-    g_autoptr(json_t) operation = object_new(KIND_VM_OPERATION, object_namespace(pass->object), "");
+    const char *name = object_name(ctx->object);
+    g_autoptr(json_t) operation = object_new(KIND_VM_OPERATION, object_namespace(ctx->object), "");
     g_autoptr(Problems) problems = problems_new();
     json_put(operation, "metadata.generateName", json_sprintf("%s-restart-", name));
     json_put(operation, "spec",
              json_pack("{s:s, s:s}", "type", "Restart", "virtualMachineName", name));
-    object_set_owner(operation, pass->object);
-    if (!admit_create(pass->agent, operation, problems, NULL))
+    object_set_owner(operation, ctx->object);
+    if (!admit_create(ctx->agent, operation, problems, NULL))
         return;
-    store_put(pass->agent->store, operation);
-    json_put_text(pass->status, "restart.operation", object_name(operation));
-    json_put(pass->status, "updating", json_true());
+    store_put(ctx->agent->store, operation);
+    json_put_text(ctx->status, "restart.operation", object_name(operation));
+    json_put(ctx->status, "updating", json_true());
 }
 
-gboolean instance_is_restarting(const Pass *pass)
+gboolean instance_is_restarting(const ReconcileContext *ctx)
 {
-    const char *name = json_text_at(pass->status, "restart.operation");
-    json_t *operation = name ? pass_find(pass, KIND_VM_OPERATION, name) : NULL;
+    const char *name = json_text_at(ctx->status, "restart.operation");
+    json_t *operation = name ? reconcile_find(ctx, KIND_VM_OPERATION, name) : NULL;
     return operation && !json_at(operation, "status.finishedAt");
 }

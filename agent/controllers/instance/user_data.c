@@ -13,13 +13,13 @@ void instance_link_user_data(const json_t *instance, Links *links)
                   object_key_for(KIND_SECRET, object_namespace(instance), secret));
 }
 
-void instance_record_first_user_data(Pass *pass)
+void instance_record_first_user_data(ReconcileContext *ctx)
 {
-    if (json_at(pass->status, "discarding"))
-        json_put(pass->status, FIRST_USER_DATA, NULL);
-    else if (!json_at(pass->status, FIRST_USER_DATA))
-        json_put_text(pass->status, FIRST_USER_DATA,
-                      json_text_at(instance_find_machine(pass), "status." FIRST_USER_DATA));
+    if (json_at(ctx->status, "discarding"))
+        json_put(ctx->status, FIRST_USER_DATA, NULL);
+    else if (!json_at(ctx->status, FIRST_USER_DATA))
+        json_put_text(ctx->status, FIRST_USER_DATA,
+                      json_text_at(instance_find_machine(ctx), "status." FIRST_USER_DATA));
 }
 
 gboolean instance_has_new_user_data(const Agent *agent, const json_t *instance,

@@ -54,13 +54,13 @@ unsigned address_count_held(const Agent *agent)
     return count;
 }
 
-void address_report_none_free(Pass *pass)
+void address_report_none_free(ReconcileContext *ctx)
 {
     status_report(
-        pass->status, "Pending", "NoFreeAddress",
+        ctx->status, "Pending", "NoFreeAddress",
         "Widen the subnet in the agent's configuration, or release an address that is not in use.",
         "every address of the NAT network is taken");
-    task_wake_in(pass->task, FREE_ADDRESS_POLL_S);
+    task_requeue_after(ctx->task, FREE_ADDRESS_POLL_S);
 }
 
 json_t *address_find_holder(const Agent *agent, const char *address, KindId kind, const json_t *own)
@@ -116,25 +116,25 @@ static void admit_address(const Agent *agent, const json_t *before, const json_t
     if (json_same_at(before, after, "spec"))
         return;
     const char *wanted = static_ip(after), *held = json_text_at(before, "status.address");
-    g_autofree char *refusal =
-        wanted ? subnet_refuse_guest(nat_expected_subnet(agent), wanted) : NULL;
+    g_autofree char *blocker =
+        wanted ? subnet_guest_blocker(nat_expected_subnet(agent), wanted) : NULL;
     if (agent->config->bridge)
         problems_add(problems, SEVERITY_UNAVAILABLE, "spec", ON_A_BRIDGE "; " ON_A_BRIDGE_TIP,
                      agent->config->bridge);
-    else if (refusal)
-        problems_add(problems, SEVERITY_ERROR, "spec.staticIP", "%s", refusal);
+    else if (blocker)
+        problems_add(problems, SEVERITY_ERROR, "spec.staticIP", "%s", blocker);
     else if (wanted && held && !g_str_equal(wanted, held))
         problems_add(problems, SEVERITY_ERROR, "spec.staticIP",
                      "cannot be changed once the object holds %s; create a new object instead",
                      held);
 }
 
-static gboolean bind_any(Pass *pass)
+static gboolean bind_any(ReconcileContext *ctx)
 {
-    g_autofree char *address = address_find_free(pass->agent);
-    json_put_text(pass->status, "address", address);
+    g_autofree char *address = address_find_free(ctx->agent);
+    json_put_text(ctx->status, "address", address);
     if (!address)
-        address_report_none_free(pass);
+        address_report_none_free(ctx);
     return address != NULL;
 }
 
@@ -145,27 +145,27 @@ static gboolean is_named_by(const json_t *object, const json_t *vm)
 }
 
 /* A machine that names the object brings its own address along, and so keeps it for a successor. */
-static gboolean bind_static(Pass *pass, const char *wanted)
+static gboolean bind_static(ReconcileContext *ctx, const char *wanted)
 {
-    g_autofree char *refusal = subnet_refuse_guest(nat_subnet(pass->agent), wanted);
-    if (refusal) {
-        status_report(pass->status, "Pending", "AddressOutOfRange",
+    g_autofree char *blocker = subnet_guest_blocker(nat_subnet(ctx->agent), wanted);
+    if (blocker) {
+        status_report(ctx->status, "Pending", "AddressOutOfRange",
                       "Edit spec.staticIP, or the subnet in the agent's configuration.", "%s",
-                      refusal);
+                      blocker);
         return FALSE;
     }
-    json_t *rival = address_find_holder(pass->agent, wanted, KIND_VM_ADDRESS, pass->object);
-    json_t *holder = rival ? rival : address_find_holder(pass->agent, wanted, KIND_VM, NULL);
-    if (!holder || (!rival && is_named_by(pass->object, holder))) {
-        json_put_text(pass->status, "address", wanted);
+    json_t *rival = address_find_holder(ctx->agent, wanted, KIND_VM_ADDRESS, ctx->object);
+    json_t *holder = rival ? rival : address_find_holder(ctx->agent, wanted, KIND_VM, NULL);
+    if (!holder || (!rival && is_named_by(ctx->object, holder))) {
+        json_put_text(ctx->status, "address", wanted);
         return TRUE;
     }
 
     g_autofree char *key = object_key(holder);
     g_autofree char *arguments = object_arguments(holder);
-    json_put_text(pass->status, "waitsOn", key);
-    status_report(pass->status, "Pending", "AddressInUse",
-                  !rival && json_same_at(pass->object, holder, "metadata.namespace")
+    json_put_text(ctx->status, "waitsOn", key);
+    status_report(ctx->status, "Pending", "AddressInUse",
+                  !rival && json_same_at(ctx->object, holder, "metadata.namespace")
                       ? "Choose another address, or name this object in that machine's "
                         "spec." ADDRESS_NAME "."
                       : "Choose another address, or give its holder another one.",
@@ -174,47 +174,47 @@ static gboolean bind_static(Pass *pass, const char *wanted)
 }
 
 /* Returns FALSE with the cause in the summary. */
-static gboolean bind_address(Pass *pass)
+static gboolean bind_address(ReconcileContext *ctx)
 {
-    const Config *config = pass->agent->config;
-    const char *wanted = static_ip(pass->object);
+    const Config *config = ctx->agent->config;
+    const char *wanted = static_ip(ctx->object);
     if (config->bridge) {
-        status_report(pass->status, "Pending", "NoNATNetwork",
+        status_report(ctx->status, "Pending", "NoNATNetwork",
                       "Delete this object, and " ON_A_BRIDGE_TIP ".", ON_A_BRIDGE, config->bridge);
         return FALSE;
     }
-    if (subnet_has_guest(nat_subnet(pass->agent), json_text_at(pass->status, "address")))
+    if (subnet_has_guest(nat_subnet(ctx->agent), json_text_at(ctx->status, "address")))
         return TRUE;
-    if (object_is_paused(pass->object)) {
-        pass_report_paused(pass);
+    if (object_is_paused(ctx->object)) {
+        reconcile_report_paused(ctx);
         return FALSE;
     }
-    if (!subnet_is_known(nat_subnet(pass->agent))) {
-        nat_report_wait(pass->agent, pass->status);
+    if (!subnet_is_known(nat_subnet(ctx->agent))) {
+        nat_report_wait(ctx->agent, ctx->status);
         return FALSE;
     }
-    json_put(pass->status, "address", NULL);
-    return wanted ? bind_static(pass, wanted) : bind_any(pass);
+    json_put(ctx->status, "address", NULL);
+    return wanted ? bind_static(ctx, wanted) : bind_any(ctx);
 }
 
-static void reconcile_address(Pass *pass)
+static void reconcile_address(ReconcileContext *ctx)
 {
-    g_autoptr(GPtrArray) users = list_holders(pass->agent, pass->task->key);
+    g_autoptr(GPtrArray) users = list_holders(ctx->agent, ctx->task->key);
     const char *user = users->len ? object_name(users->pdata[0]) : NULL;
-    json_put(pass->status, "waitsOn", NULL);
-    json_put_text(pass->status, "virtualMachineName", user);
+    json_put(ctx->status, "waitsOn", NULL);
+    json_put_text(ctx->status, "virtualMachineName", user);
 
-    gboolean is_bound = bind_address(pass);
-    const char *address = json_text_at(pass->status, "address");
+    gboolean is_bound = bind_address(ctx);
+    const char *address = json_text_at(ctx->status, "address");
     if (is_bound && user)
-        status_report(pass->status, "Attached", "Attached", NULL, "virtualmachine/%s has %s", user,
+        status_report(ctx->status, "Attached", "Attached", NULL, "virtualmachine/%s has %s", user,
                       address);
     else if (is_bound)
-        status_report(pass->status, "Bound", "Bound", NULL,
+        status_report(ctx->status, "Bound", "Bound", NULL,
                       "%s is held for a machine that names this object", address);
-    condition_set_from_summary(pass->status, "Bound", is_bound);
-    condition_set_from_summary(pass->status, "Attached", is_bound && user);
-    condition_set_from_summary(pass->status, "Ready", is_bound);
+    condition_set_from_summary(ctx->status, "Bound", is_bound);
+    condition_set_from_summary(ctx->status, "Attached", is_bound && user);
+    condition_set_from_summary(ctx->status, "Ready", is_bound);
 }
 
 const Reconciler address_reconciler = {

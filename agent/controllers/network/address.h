@@ -17,7 +17,7 @@ char *address_find_free(const Agent *agent);
 unsigned address_count_held(const Agent *agent);
 
 /* Also has the object looked at again. */
-void address_report_none_free(Pass *pass);
+void address_report_none_free(ReconcileContext *ctx);
 
 /* An object of this kind, other than `own`, that holds the address. NULL if there is none. */
 json_t *address_find_holder(const Agent *agent, const char *address, KindId kind,

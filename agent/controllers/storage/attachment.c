@@ -69,148 +69,149 @@ static gboolean has_device(const json_t *vm, const json_t *reference)
 }
 
 /* Returns -1 if it has reported that there is none. */
-static int find_slot(Pass *pass, const json_t *vm)
+static int find_slot(ReconcileContext *ctx, const json_t *vm)
 {
-    g_autoptr(GPtrArray) others = attachment_list(pass->agent, vm);
-    gboolean is_repeat = has_device(vm, json_at(pass->object, DEVICE));
+    g_autoptr(GPtrArray) others = attachment_list(ctx->agent, vm);
+    gboolean is_repeat = has_device(vm, json_at(ctx->object, DEVICE));
     unsigned taken = 0;
     for (guint i = 0; i < others->len; i++) {
         taken |= 1U << json_integer_at(others->pdata[i], "status.slot");
-        is_repeat |= json_same_at(others->pdata[i], pass->object, DEVICE);
+        is_repeat |= json_same_at(others->pdata[i], ctx->object, DEVICE);
     }
 
     if (is_repeat)
-        status_report(pass->status, "Pending", "AlreadyAttached", "Delete this attachment.",
+        status_report(ctx->status, "Pending", "AlreadyAttached", "Delete this attachment.",
                       "virtualmachine/%s has the %s %s already", object_name(vm),
-                      json_text_at(pass->object, DEVICE ".kind"),
-                      json_text_at(pass->object, DEVICE ".name"));
+                      json_text_at(ctx->object, DEVICE ".kind"),
+                      json_text_at(ctx->object, DEVICE ".name"));
     else if (others->len + json_array_size(json_at(vm, "spec.blockDeviceRefs")) >=
-             MOST_BLOCK_DEVICES)
-        status_report(pass->status, "Pending", "BlockDeviceLimitExceeded", "Detach another.",
+             MAX_BLOCK_DEVICES)
+        status_report(ctx->status, "Pending", "BlockDeviceLimitExceeded", "Detach another.",
                       "virtualmachine/%s has %d disks and images, which is the most",
-                      object_name(vm), MOST_BLOCK_DEVICES);
+                      object_name(vm), MAX_BLOCK_DEVICES);
     else
         return g_bit_nth_lsf(~taken, -1);
-    json_put_text(pass->status, "waitsOn", object_uid(vm));
+    json_put_text(ctx->status, "waitsOn", object_uid(vm));
     return -1;
 }
 
-static gboolean check_device(Pass *pass, const json_t *device)
+static gboolean check_device(ReconcileContext *ctx, const json_t *device)
 {
-    gboolean is_held = json_at(pass->status, "virtualMachineUID") != NULL;
-    if (condition_holds(json_at(device, "status"), "Ready") &&
+    gboolean is_held = json_at(ctx->status, "virtualMachineUID") != NULL;
+    if (condition_is_true(json_at(device, "status"), "Ready") &&
         (is_held || !object_is_deleting(device)))
         return TRUE;
-    pass_wait_for(pass, "BlockDeviceNotReady", object_kind(json_at(pass->object, DEVICE))->id,
-                  json_text_at(pass->object, DEVICE ".name"));
+    reconcile_wait_for(ctx, "BlockDeviceNotReady", object_kind(json_at(ctx->object, DEVICE))->id,
+                       json_text_at(ctx->object, DEVICE ".name"));
     return FALSE;
 }
 
-static gboolean claim(Pass *pass, const json_t *vm, const json_t *device)
+static gboolean claim(ReconcileContext *ctx, const json_t *vm, const json_t *device)
 {
     if (!vm || object_is_deleting(vm)) {
-        pass_wait_for(pass, "VirtualMachineNotFound", KIND_VM,
-                      json_text_at(pass->object, MACHINE_NAME));
+        reconcile_wait_for(ctx, "VirtualMachineNotFound", KIND_VM,
+                           json_text_at(ctx->object, MACHINE_NAME));
         return FALSE;
     }
-    int slot = check_device(pass, device) ? find_slot(pass, vm) : -1;
+    int slot = check_device(ctx, device) ? find_slot(ctx, vm) : -1;
     if (slot < 0)
         return FALSE;
     json_t *rival =
-        object_kind(device)->id == KIND_DISK ? disk_find_rival(pass->agent, device, vm) : NULL;
+        object_kind(device)->id == KIND_DISK ? disk_find_other_user(ctx->agent, device, vm) : NULL;
     if (rival) {
         g_autofree char *label = object_label(rival);
-        status_report(pass->status, "Pending", "DiskInUse", "Take the disk out of there first.",
+        status_report(ctx->status, "Pending", "DiskInUse", "Take the disk out of there first.",
                       "virtualdisk/%s belongs to %s", object_name(device), label);
         return FALSE;
     }
-    if (object_is_paused(pass->object)) {
-        pass_report_paused(pass);
+    if (object_is_paused(ctx->object)) {
+        reconcile_report_paused(ctx);
         return FALSE;
     }
-    json_put_text(pass->status, "virtualMachineUID", object_uid(vm));
-    json_put(pass->status, "slot", json_integer(slot));
+    json_put_text(ctx->status, "virtualMachineUID", object_uid(vm));
+    json_put(ctx->status, "slot", json_integer(slot));
     return TRUE;
 }
 
 /* Reports what keeps the machine from plugging or unplugging the device, if anything does. */
-static gboolean report_delay(Pass *pass, const char *phase, const json_t *vm, const json_t *device)
+static gboolean report_delay(ReconcileContext *ctx, const char *phase, const json_t *vm,
+                             const json_t *device)
 {
     const char *failure =
-        json_text_at(attachment_find_claim(pass->object, json_at(vm, "status")), "failure");
-    json_t *reader = disk_find_reader(pass->agent, device);
+        json_text_at(attachment_find_claim(ctx->object, json_at(vm, "status")), "failure");
+    json_t *reader = disk_find_reader(ctx->agent, device);
     g_autofree char *label = reader ? object_label(reader) : NULL;
     if (failure)
-        status_report(pass->status, phase, "HotPlugFailed", "It is tried again.", "%s", failure);
+        status_report(ctx->status, phase, "HotPlugFailed", "It is tried again.", "%s", failure);
     else if (reader)
-        status_report(pass->status, phase, "DiskBeingCopied", NULL,
+        status_report(ctx->status, phase, "DiskBeingCopied", NULL,
                       "%s is being copied from the disk", label);
     else if (object_is_paused(vm))
-        status_report(pass->status, phase, "VirtualMachinePaused",
+        status_report(ctx->status, phase, "VirtualMachinePaused",
                       "Remove its annotation " PAUSED_ANNOTATION ".",
                       "virtualmachine/%s is paused, so the agent changes nothing", object_name(vm));
     return failure || reader || object_is_paused(vm);
 }
 
-static void report(Pass *pass, const json_t *vm, const json_t *device)
+static void report(ReconcileContext *ctx, const json_t *vm, const json_t *device)
 {
-    json_t *entry = attachment_find_claim(pass->object, json_at(vm, "status"));
+    json_t *entry = attachment_find_claim(ctx->object, json_at(vm, "status"));
     if (json_is_true(json_at(entry, "attached")))
-        status_report(pass->status, "Attached", "Attached", NULL, "virtualmachine/%s has it as %s",
+        status_report(ctx->status, "Attached", "Attached", NULL, "virtualmachine/%s has it as %s",
                       object_name(vm), json_text_at(entry, "target"));
-    else if (!check_device(pass, device) || report_delay(pass, "InProgress", vm, device))
+    else if (!check_device(ctx, device) || report_delay(ctx, "InProgress", vm, device))
         return;
     else if (json_at(vm, "status.run"))
-        status_report(pass->status, "InProgress", "Attaching", NULL, "it is being plugged in");
+        status_report(ctx->status, "InProgress", "Attaching", NULL, "it is being plugged in");
     else
-        status_report(pass->status, "Pending", "VirtualMachineNotRunning", NULL,
+        status_report(ctx->status, "Pending", "VirtualMachineNotRunning", NULL,
                       "virtualmachine/%s gets it when it starts", object_name(vm));
 }
 
 /* The machine that it has claimed the device for, woken to act on that. NULL if that is gone. */
-static json_t *wake_own_machine(Pass *pass)
+static json_t *wake_own_machine(ReconcileContext *ctx)
 {
-    g_autofree char *key = machine_key(pass->object);
-    json_t *vm = store_get(pass->agent->store, key);
-    if (!vm || !json_text_is(pass->status, "virtualMachineUID", object_uid(vm)))
+    g_autofree char *key = machine_key(ctx->object);
+    json_t *vm = store_get(ctx->agent->store, key);
+    if (!vm || !json_text_is(ctx->status, "virtualMachineUID", object_uid(vm)))
         return NULL;
-    engine_wake(pass->agent->engine, key);
+    work_queue_add(ctx->agent->queue, key);
     return vm;
 }
 
-static void reconcile_attachment(Pass *pass)
+static void reconcile_attachment(ReconcileContext *ctx)
 {
-    json_t *vm = pass_find(pass, KIND_VM, json_text_at(pass->object, MACHINE_NAME));
-    json_t *device = attachment_find_device(pass->agent, pass->object);
-    json_put(pass->status, "waitsOn", NULL);
-    json_put_text(pass->status, "virtualMachineName", json_text_at(pass->object, MACHINE_NAME));
-    if (wake_own_machine(pass)) {
-        report(pass, vm, device);
-    } else if (json_at(pass->status, "virtualMachineUID")) {
+    json_t *vm = reconcile_find(ctx, KIND_VM, json_text_at(ctx->object, MACHINE_NAME));
+    json_t *device = attachment_find_device(ctx->agent, ctx->object);
+    json_put(ctx->status, "waitsOn", NULL);
+    json_put_text(ctx->status, "virtualMachineName", json_text_at(ctx->object, MACHINE_NAME));
+    if (wake_own_machine(ctx)) {
+        report(ctx, vm, device);
+    } else if (json_at(ctx->status, "virtualMachineUID")) {
         /* It lets go first, or it would be its own rival for a new machine of that name. */
-        json_put(pass->status, "virtualMachineUID", NULL);
-        json_put(pass->status, "slot", NULL);
-        status_report(pass->status, "Pending", "VirtualMachineNotFound", NULL,
+        json_put(ctx->status, "virtualMachineUID", NULL);
+        json_put(ctx->status, "slot", NULL);
+        status_report(ctx->status, "Pending", "VirtualMachineNotFound", NULL,
                       "its machine has been deleted");
-        engine_wake(pass->agent->engine, pass->task->key);
-    } else if (claim(pass, vm, device)) {
-        report(pass, wake_own_machine(pass), device);
+        work_queue_add(ctx->agent->queue, ctx->task->key);
+    } else if (claim(ctx, vm, device)) {
+        report(ctx, wake_own_machine(ctx), device);
     }
 
-    gboolean is_attached = json_text_is(pass->status, "phase", "Attached");
-    condition_set_from_summary(pass->status, "Attached", is_attached);
-    condition_set_from_summary(pass->status, "Ready", is_attached);
+    gboolean is_attached = json_text_is(ctx->status, "phase", "Attached");
+    condition_set_from_summary(ctx->status, "Attached", is_attached);
+    condition_set_from_summary(ctx->status, "Ready", is_attached);
 }
 
-static gboolean clean_up_attachment(Pass *pass)
+static gboolean clean_up_attachment(ReconcileContext *ctx)
 {
-    json_t *vm = wake_own_machine(pass);
-    if (!attachment_find_claim(pass->object, json_at(vm, "status")))
+    json_t *vm = wake_own_machine(ctx);
+    if (!attachment_find_claim(ctx->object, json_at(vm, "status")))
         return TRUE;
-    json_put(pass->status, "detaching", json_true());
-    if (!report_delay(pass, "Terminating", vm, attachment_find_device(pass->agent, pass->object)))
-        status_report(pass->status, "Terminating", "Detaching", NULL, "it is being unplugged");
-    condition_set_from_summary(pass->status, "Ready", FALSE);
+    json_put(ctx->status, "detaching", json_true());
+    if (!report_delay(ctx, "Terminating", vm, attachment_find_device(ctx->agent, ctx->object)))
+        status_report(ctx->status, "Terminating", "Detaching", NULL, "it is being unplugged");
+    condition_set_from_summary(ctx->status, "Ready", FALSE);
     return FALSE;
 }
 

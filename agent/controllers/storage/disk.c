@@ -14,12 +14,12 @@ static void link_disk(const json_t *disk, Links *links)
     g_autofree char *key = object_key(disk);
     links_add(links, LINK_FOLLOWS, disk_reading_target(key));
     volume_link(disk, links);
-    importing_link(disk, links);
+    importer_link(disk, links);
 }
 
-static void report_users(Pass *pass)
+static void report_users(ReconcileContext *ctx)
 {
-    g_autoptr(GPtrArray) users = disk_list_machines(pass->agent, pass->object);
+    g_autoptr(GPtrArray) users = disk_list_machines(ctx->agent, ctx->object);
     json_t *machines = json_array();
     gboolean in_use = FALSE;
     for (guint i = 0; i < users->len; i++) {
@@ -29,37 +29,37 @@ static void report_users(Pass *pass)
             json_pack("{s:s, s:b}", "name", object_name(users->pdata[i]), "mounted", mounted));
         in_use |= mounted;
     }
-    json_put(pass->status, "attachedToVirtualMachines", machines);
-    condition_set(pass->status, "InUse", in_use, in_use ? "AttachedToVirtualMachine" : "NotInUse",
+    json_put(ctx->status, "attachedToVirtualMachines", machines);
+    condition_set(ctx->status, "InUse", in_use, in_use ? "AttachedToVirtualMachine" : "NotInUse",
                   NULL);
     if (users->len)
-        json_put(pass->status, "retained", NULL);
-    if (in_use && !object_is_deleting(pass->object))
-        json_put(pass->status, "keepsFile", NULL);
+        json_put(ctx->status, "retained", NULL);
+    if (in_use && !object_is_deleting(ctx->object))
+        json_put(ctx->status, "keepsFile", NULL);
 
-    json_t *reader = disk_find_reader(pass->agent, pass->object);
+    json_t *reader = disk_find_reader(ctx->agent, ctx->object);
     if (reader && object_kind(reader)->id == KIND_DISK_SNAPSHOT)
-        condition_set(pass->status, "Snapshotting", TRUE, "Snapshotting", NULL);
+        condition_set(ctx->status, "Snapshotting", TRUE, "Snapshotting", NULL);
     else
-        condition_remove(pass->status, "Snapshotting");
+        condition_remove(ctx->status, "Snapshotting");
 }
 
-static void reconcile_disk(Pass *pass)
+static void reconcile_disk(ReconcileContext *ctx)
 {
-    volume_take_creation(pass);
-    report_users(pass);
-    if (volume_is_provisioned(pass->status))
-        volume_report(pass, "PVCLost");
+    volume_collect_creation(ctx);
+    report_users(ctx);
+    if (volume_is_provisioned(ctx->status))
+        volume_report(ctx, "PVCLost");
     else
-        disk_provision(pass);
+        disk_provision(ctx);
 
     gboolean is_ready =
-        volume_is_provisioned(pass->status) && json_text_is(pass->status, "phase", "Ready");
-    disk_follow_retention(pass, is_ready);
-    condition_set_from_summary(pass->status, "Ready", is_ready);
+        volume_is_provisioned(ctx->status) && json_text_is(ctx->status, "phase", "Ready");
+    disk_sync_retention(ctx, is_ready);
+    condition_set_from_summary(ctx->status, "Ready", is_ready);
     if (is_ready) {
-        disk_follow_limits(pass);
-        disk_follow_size(pass);
+        disk_sync_limits(ctx);
+        disk_sync_size(ctx);
     }
 }
 
@@ -81,23 +81,23 @@ static void admit_disk(const Agent *agent, const json_t *before, const json_t *a
     disk_check_size(agent, before, after, problems);
 }
 
-static gboolean clean_up_disk(Pass *pass)
+static gboolean clean_up_disk(ReconcileContext *ctx)
 {
     /* A class that comes to retain its disks cannot bring back one whose removal has begun. */
-    if (!json_at(pass->status, "discarded") && disk_outlasts_deletion(pass->agent, pass->object))
-        return disk_retain(pass);
-    json_put(pass->status, "discarded", json_true());
-    return volume_clean_up(pass);
+    if (!json_at(ctx->status, "discarded") && disk_is_retained_on_deletion(ctx->agent, ctx->object))
+        return disk_retain(ctx);
+    json_put(ctx->status, "discarded", json_true());
+    return volume_clean_up(ctx);
 }
 
-void forecast_disk(Forecast *forecast, const json_t *edited)
+void disk_dry_run_effects(DryRunEffects *effects, const json_t *edited)
 {
     gint64 had = disk_min_bytes(json_at(edited, "status"));
     gint64 bytes = quantity_round_up(quantity_bytes(json_text_at(edited, DISK_SIZE)), MIB);
     g_autofree char *from = quantity_format(had), *to = quantity_format(bytes);
     if (had && bytes > had)
-        forecast_add(forecast, edited, "Grow", "grow from %s to %s, which cannot be undone", from,
-                     to);
+        effects_add(effects, edited, "Grow", "grow from %s to %s, which cannot be undone", from,
+                    to);
 }
 
 static gboolean is_protected(const Agent *agent, const json_t *disk)
@@ -108,7 +108,7 @@ static gboolean is_protected(const Agent *agent, const json_t *disk)
 const Reconciler disk_reconciler = {
     .link = link_disk,
     .admit = admit_disk,
-    .forecast = forecast_disk,
+    .dry_run_effects = disk_dry_run_effects,
     .is_protected = is_protected,
     .cancel_deletion = disk_guard_cancel_deletion,
     .reconcile = reconcile_disk,

@@ -15,10 +15,10 @@
 #define DISK_CLASS "spec.persistentVolumeClaim.storageClassName"
 
 /* disk_provision.c */
-void disk_provision(Pass *pass);
+void disk_provision(ReconcileContext *ctx);
 
 /* disk_growth.c: it grows under a running guest, or else with qemu-img. */
-void disk_follow_size(Pass *pass);
+void disk_sync_size(ReconcileContext *ctx);
 /* The size that it has, or may have by now. 0 for one that is not planned. */
 gint64 disk_min_bytes(const json_t *status);
 void disk_check_size(const Agent *agent, const json_t *before, const json_t *after,
@@ -26,23 +26,23 @@ void disk_check_size(const Agent *agent, const json_t *before, const json_t *aft
 
 /* disk_limits.c */
 DiskLimits disk_read_limits(const json_t *status);
-void disk_follow_limits(Pass *pass);
+void disk_sync_limits(ReconcileContext *ctx);
 
 /* disk_retention.c */
 typedef enum {
-    DISK_FATE_DELETED,
-    DISK_FATE_RETAINED,
-    DISK_FATE_RETAINED_FOR_A_WHILE,
-} DiskFate;
+    DISK_RETENTION_NONE,
+    DISK_RETENTION_PERMANENT,
+    DISK_RETENTION_TEMPORARY,
+} DiskRetention;
 
 /* What would become of it if a group or Recreate removed it. */
-DiskFate disk_fate_by_policy(const Agent *agent, const json_t *disk);
+DiskRetention disk_retention_by_policy(const Agent *agent, const json_t *disk);
 /* For one that is being deleted. */
-gboolean disk_outlasts_deletion(const Agent *agent, const json_t *disk);
+gboolean disk_is_retained_on_deletion(const Agent *agent, const json_t *disk);
 /* Hands the file to a disk of another name. Returns whether that is done. */
-gboolean disk_retain(Pass *pass);
+gboolean disk_retain(ReconcileContext *ctx);
 /* For a disk that has been made. `is_ready` has the summary say that it is retained. */
-void disk_follow_retention(Pass *pass, gboolean is_ready);
+void disk_sync_retention(ReconcileContext *ctx, gboolean is_ready);
 
 /* disk.c */
-void forecast_disk(Forecast *forecast, const json_t *edited);
+void disk_dry_run_effects(DryRunEffects *effects, const json_t *edited);

@@ -24,7 +24,7 @@ static gboolean grow(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GEr
 {
     Growth *growth = data;
     gboolean has_grown =
-        disk_check_room(&growth->disk, error) &&
+        disk_check_free_space(&growth->disk, error) &&
         (growth->machine_uid ? grow_under_guest(growth, error) : disk_grow(&growth->disk, error)) &&
         disk_preallocate(&growth->disk, error);
     growth->bytes_after = disk_read_size(&growth->disk);
@@ -53,61 +53,60 @@ gint64 disk_min_bytes(const json_t *status)
                quantity_bytes(json_text_at(status, "targetCapacity")));
 }
 
-static void take_result(Pass *pass, const Job *finished)
+static void take_result(ReconcileContext *ctx, const Job *finished)
 {
     const Growth *growth = finished->data;
     if (finished->error) {
-        backoff_fail(&pass->task->backoff, finished->error->message);
+        backoff_fail(&ctx->task->backoff, finished->error->message);
     } else {
-        backoff_reset(&pass->task->backoff);
-        put_size(pass->status, "capacity", growth->disk.size_bytes);
+        backoff_reset(&ctx->task->backoff);
+        put_size(ctx->status, "capacity", growth->disk.size_bytes);
     }
     /* After a failure that has changed nothing, the size can be taken back. */
-    if (!finished->error || growth->bytes_after == volume_bytes(pass->status))
-        json_put(pass->status, "targetCapacity", NULL);
+    if (!finished->error || growth->bytes_after == volume_bytes(ctx->status))
+        json_put(ctx->status, "targetCapacity", NULL);
 }
 
-static void start(Pass *pass, gint64 bytes)
+static void start(ReconcileContext *ctx, gint64 bytes)
 {
-    json_t *vm = disk_find_writer(pass->agent, pass->object), *run = json_at(vm, "status.run");
-    if ((run && !json_at(run, "confirmed")) || disk_find_reader(pass->agent, pass->object) ||
-        !pass_may_act(pass))
+    json_t *vm = disk_find_writer(ctx->agent, ctx->object), *run = json_at(vm, "status.run");
+    if ((run && !json_at(run, "confirmed")) || disk_find_reader(ctx->agent, ctx->object) ||
+        !reconcile_may_act(ctx))
         return;
-    const Config *config = pass->agent->config;
+    const Config *config = ctx->agent->config;
     Growth *growth = g_new(Growth, 1);
-    *growth = (Growth){ volume_file(config, pass->object, pass->status), config->libvirt_uri,
+    *growth = (Growth){ volume_file(config, ctx->object, ctx->status), config->libvirt_uri,
                         run ? g_strdup(object_uid(vm)) : NULL };
     growth->disk.size_bytes = bytes;
-    put_size(pass->status, "targetCapacity", bytes);
-    task_start_job(pass->task, &growth_job, growth);
+    put_size(ctx->status, "targetCapacity", bytes);
+    task_start_job(ctx->task, &growth_job, growth);
 }
 
-void disk_follow_size(Pass *pass)
+void disk_sync_size(ReconcileContext *ctx)
 {
-    Task *task = pass->task;
+    Task *task = ctx->task;
     if (task->finished && task->finished->type == &growth_job)
-        take_result(pass, task->finished);
+        take_result(ctx, task->finished);
 
-    gint64 bytes =
-        MAX(quantity_round_up(quantity_bytes(json_text_at(pass->object, DISK_SIZE)), MIB),
-            disk_min_bytes(pass->status));
-    if (bytes == quantity_bytes(json_text_at(pass->status, "capacity"))) {
-        condition_remove(pass->status, "Resizing");
+    gint64 bytes = MAX(quantity_round_up(quantity_bytes(json_text_at(ctx->object, DISK_SIZE)), MIB),
+                       disk_min_bytes(ctx->status));
+    if (bytes == quantity_bytes(json_text_at(ctx->status, "capacity"))) {
+        condition_remove(ctx->status, "Resizing");
         return;
     }
 
-    start(pass, bytes);
+    start(ctx, bytes);
     g_autofree char *size = quantity_format(bytes);
 
     if (task->backoff.cause)
-        pass_report_retry(pass, "Resizing", "ResizeFailed", &task->backoff);
+        reconcile_report_retry(ctx, "Resizing", "ResizeFailed", &task->backoff);
     else
-        status_report(pass->status, "Resizing", "Resizing", NULL, "it %s to %s",
-                      object_is_paused(pass->object) ? "is paused, or would grow" : "grows", size);
-    condition_set_from_summary(pass->status, "Resizing", TRUE);
+        status_report(ctx->status, "Resizing", "Resizing", NULL, "it %s to %s",
+                      object_is_paused(ctx->object) ? "is paused, or would grow" : "grows", size);
+    condition_set_from_summary(ctx->status, "Resizing", TRUE);
     /* qemu-img locks the file, so a start has to wait for it. */
     if (task->job && task->job->type == &growth_job && !((Growth *)task->job->data)->machine_uid)
-        condition_set_from_summary(pass->status, "Ready", FALSE);
+        condition_set_from_summary(ctx->status, "Ready", FALSE);
 }
 
 static gboolean check_size(const Agent *agent, const json_t *status, const char *size,

@@ -35,47 +35,47 @@ DiskLimits disk_read_limits(const json_t *status)
                          quantity_bytes(json_text_at(status, "limits.throughput")) };
 }
 
-static void copy_limits(Pass *pass)
+static void copy_limits(ReconcileContext *ctx)
 {
     json_t *class =
-        pass_find(pass, KIND_STORAGE_CLASS, json_text_at(pass->status, "storageClassName"));
+        reconcile_find(ctx, KIND_STORAGE_CLASS, json_text_at(ctx->status, "storageClassName"));
     g_autoptr(json_t) limits = json_pack("{s:O*, s:O*}", "iops", json_at(class, "parameters.iops"),
                                          "throughput", json_at(class, "parameters.throughput"));
     json_t *wanted = json_object_size(limits) ? limits : NULL;
-    if (json_same(wanted, json_at(pass->status, "limits")))
+    if (json_same(wanted, json_at(ctx->status, "limits")))
         return;
-    json_put(pass->status, "limits", json_incref(wanted));
-    json_put(pass->status, "limitsPending", json_true());
+    json_put(ctx->status, "limits", json_incref(wanted));
+    json_put(ctx->status, "limitsPending", json_true());
 }
 
-void disk_follow_limits(Pass *pass)
+void disk_sync_limits(ReconcileContext *ctx)
 {
-    Task *task = pass->task;
+    Task *task = ctx->task;
     if (task->finished && task->finished->type == &tuning_job) {
         if (task->finished->error) {
             backoff_fail(&task->backoff, task->finished->error->message);
         } else {
             backoff_reset(&task->backoff);
-            json_put(pass->status, "limitsPending", NULL);
+            json_put(ctx->status, "limitsPending", NULL);
         }
     }
     if (!task->job)
-        copy_limits(pass);
-    if (!json_at(pass->status, "limitsPending"))
+        copy_limits(ctx);
+    if (!json_at(ctx->status, "limitsPending"))
         return;
 
-    json_t *vm = disk_find_writer(pass->agent, pass->object);
+    json_t *vm = disk_find_writer(ctx->agent, ctx->object);
     if (!json_at(vm, "status.run")) {
         backoff_reset(&task->backoff);
-        json_put(pass->status, "limitsPending", NULL);
-    } else if (json_at(vm, "status.run.confirmed") && pass_may_act(pass)) {
-        const Config *config = pass->agent->config;
+        json_put(ctx->status, "limitsPending", NULL);
+    } else if (json_at(vm, "status.run.confirmed") && reconcile_may_act(ctx)) {
+        const Config *config = ctx->agent->config;
         Tuning *tuning = g_new(Tuning, 1);
         *tuning = (Tuning){ config->libvirt_uri, g_strdup(object_uid(vm)),
-                            volume_file(config, pass->object, pass->status),
-                            disk_read_limits(pass->status) };
+                            volume_file(config, ctx->object, ctx->status),
+                            disk_read_limits(ctx->status) };
         task_start_job(task, &tuning_job, tuning);
     } else if (task->backoff.cause) {
-        pass_report_retry(pass, "Ready", "LimitsNotApplied", &task->backoff);
+        reconcile_report_retry(ctx, "Ready", "LimitsNotApplied", &task->backoff);
     }
 }

@@ -36,20 +36,20 @@ static json_t *find_etcd_owner(const Agent *agent, const json_t *disk)
     return owner && object_is_owned_by(disk, owner) ? owner : NULL;
 }
 
-DiskFate disk_fate_by_policy(const Agent *agent, const json_t *disk)
+DiskRetention disk_retention_by_policy(const Agent *agent, const json_t *disk)
 {
     if (!volume_is_provisioned(json_at(disk, "status")) || json_at(disk, "status.retained"))
-        return DISK_FATE_DELETED;
+        return DISK_RETENTION_NONE;
     if (has_retaining_class(agent, disk))
-        return DISK_FATE_RETAINED;
-    return find_etcd_owner(agent, disk) ? DISK_FATE_RETAINED_FOR_A_WHILE : DISK_FATE_DELETED;
+        return DISK_RETENTION_PERMANENT;
+    return find_etcd_owner(agent, disk) ? DISK_RETENTION_TEMPORARY : DISK_RETENTION_NONE;
 }
 
-gboolean disk_outlasts_deletion(const Agent *agent, const json_t *disk)
+gboolean disk_is_retained_on_deletion(const Agent *agent, const json_t *disk)
 {
-    DiskFate fate = disk_fate_by_policy(agent, disk);
-    if (fate != DISK_FATE_RETAINED_FOR_A_WHILE)
-        return fate == DISK_FATE_RETAINED;
+    DiskRetention fate = disk_retention_by_policy(agent, disk);
+    if (fate != DISK_RETENTION_TEMPORARY)
+        return fate == DISK_RETENTION_PERMANENT;
     /* By the label, since the instance of a cluster's group has no owner on its host. */
     json_t *instance = find_etcd_owner(agent, disk);
     return object_label_value(instance, GROUP_LABEL) ||
@@ -57,17 +57,17 @@ gboolean disk_outlasts_deletion(const Agent *agent, const json_t *disk)
 }
 
 /* It has no labels and no owner, so that the old disk's controller does not find it. */
-static json_t *new_heir(const Pass *pass)
+static json_t *new_heir(const ReconcileContext *ctx)
 {
-    const char *name = object_name(pass->object), *infix = strstr(name, INFIX);
+    const char *name = object_name(ctx->object), *infix = strstr(name, INFIX);
     g_autofree char *stem =
         g_strdelimit(g_strndup(name, MIN(infix ? (size_t)(infix - name) : 48, 48)), ".", '-');
-    json_t *heir = object_new(KIND_DISK, object_namespace(pass->object), "");
+    json_t *heir = object_new(KIND_DISK, object_namespace(ctx->object), "");
     json_put(heir, "metadata.generateName", json_sprintf("%s" INFIX, stem));
-    json_put_text(heir, DISK_SIZE, json_text_at(pass->status, "capacity"));
-    json_put_text(heir, DISK_CLASS, json_text_at(pass->status, "storageClassName"));
-    g_autofree char *until = clock_format(clock_now_s() + pass->agent->config->keep_etcd_disks_s);
-    if (!has_retaining_class(pass->agent, pass->object))
+    json_put_text(heir, DISK_SIZE, json_text_at(ctx->status, "capacity"));
+    json_put_text(heir, DISK_CLASS, json_text_at(ctx->status, "storageClassName"));
+    g_autofree char *until = clock_format(clock_now_s() + ctx->agent->config->keep_etcd_disks_s);
+    if (!has_retaining_class(ctx->agent, ctx->object))
         object_annotate(heir, RETAINED_UNTIL_ANNOTATION, until);
     return heir;
 }
@@ -85,61 +85,61 @@ static char *describe_retention(const json_t *heir, const json_t *status)
                            until ? " until " : "", until ? until : "", until ? extension : "");
 }
 
-gboolean disk_retain(Pass *pass)
+gboolean disk_retain(ReconcileContext *ctx)
 {
-    if (pass->task->job)
+    if (ctx->task->job)
         return FALSE;
-    g_autoptr(json_t) heir = new_heir(pass);
+    g_autoptr(json_t) heir = new_heir(ctx);
     g_autoptr(Problems) problems = problems_new();
     g_autoptr(GError) error = NULL;
-    if (!admit_create(pass->agent, heir, problems, &error)) {
-        status_report(pass->status, "Terminating", "RetentionFailed", NULL, "%s", error->message);
+    if (!admit_create(ctx->agent, heir, problems, &error)) {
+        status_report(ctx->status, "Terminating", "RetentionFailed", NULL, "%s", error->message);
         return FALSE;
     }
 
     g_autofree char *now = clock_format(clock_now_s());
-    json_t *status = json_deep_copy(pass->status);
+    json_t *status = json_deep_copy(ctx->status);
     json_put(status, "retained",
-             json_pack("{s:s, s:s}", "from", object_name(pass->object), "time", now));
-    json_put_text(heir, "metadata.uid", object_uid(pass->object));
+             json_pack("{s:s, s:s}", "from", object_name(ctx->object), "time", now));
+    json_put_text(heir, "metadata.uid", object_uid(ctx->object));
     json_put(heir, "status", status);
     g_autofree char *message = describe_retention(heir, status);
-    store_put(pass->agent->store, heir);
-    events_record(pass->agent, heir, FALSE, "Retained", message);
+    store_put(ctx->agent->store, heir);
+    events_record(ctx->agent, heir, FALSE, "Retained", message);
     return TRUE;
 }
 
-static void end_time_limit(Pass *pass)
+static void end_time_limit(ReconcileContext *ctx)
 {
-    g_autoptr(json_t) kept = object_copy_with_metadata(pass->object);
+    g_autoptr(json_t) kept = object_copy_with_metadata(ctx->object);
     object_annotate(kept, RETAINED_UNTIL_ANNOTATION, NULL);
-    store_put(pass->agent->store, kept);
-    pass->object = kept;
+    store_put(ctx->agent->store, kept);
+    ctx->object = kept;
 }
 
 /* Whatever holds it, such as an attachment that waits, wakes it when it lets go. */
-static void expire(Pass *pass, gint64 until_s)
+static void expire(ReconcileContext *ctx, gint64 until_s)
 {
     if (until_s > clock_now_s()) {
-        task_wake_in(pass->task, MIN(until_s - clock_now_s(), MAX_SLEEP_S));
-    } else if (!object_is_paused(pass->object) && !object_is_deleting(pass->object) &&
-               !relations_is_taken(pass->agent->relations, pass->task->key, NULL)) {
-        deletion_request(pass->agent, pass->object, FALSE);
-        pass->object = store_get(pass->agent->store, pass->task->key);
+        task_requeue_after(ctx->task, MIN(until_s - clock_now_s(), MAX_SLEEP_S));
+    } else if (!object_is_paused(ctx->object) && !object_is_deleting(ctx->object) &&
+               !relations_is_taken(ctx->agent->relations, ctx->task->key, NULL)) {
+        deletion_request(ctx->agent, ctx->object, FALSE);
+        ctx->object = store_get(ctx->agent->store, ctx->task->key);
     }
 }
 
-void disk_follow_retention(Pass *pass, gboolean is_ready)
+void disk_sync_retention(ReconcileContext *ctx, gboolean is_ready)
 {
-    gint64 until_s = clock_parse(object_annotation(pass->object, RETAINED_UNTIL_ANNOTATION));
-    if (!json_at(pass->status, "retained")) {
+    gint64 until_s = clock_parse(object_annotation(ctx->object, RETAINED_UNTIL_ANNOTATION));
+    if (!json_at(ctx->status, "retained")) {
         if (until_s)
-            end_time_limit(pass);
+            end_time_limit(ctx);
         return;
     }
-    g_autofree char *message = describe_retention(pass->object, pass->status);
+    g_autofree char *message = describe_retention(ctx->object, ctx->status);
     if (is_ready)
-        status_report(pass->status, "Ready", "Retained", NULL, "%s", message);
+        status_report(ctx->status, "Ready", "Retained", NULL, "%s", message);
     if (until_s)
-        expire(pass, until_s);
+        expire(ctx, until_s);
 }

@@ -22,7 +22,7 @@ json_t *disk_find_writer(const Agent *agent, const json_t *disk)
     return json_at(vm, "status.run") || comes_back ? vm : NULL;
 }
 
-json_t *disk_find_rival(const Agent *agent, const json_t *disk, const json_t *vm)
+json_t *disk_find_other_user(const Agent *agent, const json_t *disk, const json_t *vm)
 {
     g_autofree char *key = object_key(disk);
     g_autoptr(GPtrArray) holders = list_holders(agent, key);

@@ -11,7 +11,7 @@ GPtrArray *disk_list_machines(const Agent *agent, const json_t *disk);
 json_t *disk_find_writer(const Agent *agent, const json_t *disk);
 
 /* A machine, an instance or an attachment that keeps the disk from `vm`. */
-json_t *disk_find_rival(const Agent *agent, const json_t *disk, const json_t *vm);
+json_t *disk_find_other_user(const Agent *agent, const json_t *disk, const json_t *vm);
 
 /* A volume that is being copied from it. */
 json_t *disk_find_reader(const Agent *agent, const json_t *disk);

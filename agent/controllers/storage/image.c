@@ -8,20 +8,20 @@
 #include "base/error.h"
 
 typedef struct {
-    char *folder;
+    char *dir;
     char *path;
 } Publication;
 
 static gboolean publish(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
 {
     Publication *publication = data;
-    return import_publish(publication->folder, publication->path, error);
+    return import_publish(publication->dir, publication->path, error);
 }
 
 static void publication_free(gpointer data)
 {
     Publication *publication = data;
-    g_free(publication->folder);
+    g_free(publication->dir);
     g_free(publication->path);
     g_free(publication);
 }
@@ -35,17 +35,17 @@ static gboolean has_content(const json_t *status)
     return json_at(status, "format") != NULL;
 }
 
-void image_record_content(json_t *status, const char *id, const ImageFacts *facts)
+void image_record_content(json_t *status, const char *id, const ImageInfo *info)
 {
-    g_autofree char *stored = quantity_format(quantity_round_up(facts->stored_bytes, MIB));
-    g_autofree char *unpacked = quantity_format(quantity_round_up(facts->virtual_bytes, MIB));
-    json_put_text(status, "format", facts->format);
-    json_put(status, "cdrom", json_boolean(g_str_equal(facts->format, "iso")));
+    g_autofree char *stored = quantity_format(quantity_round_up(info->stored_bytes, MIB));
+    g_autofree char *unpacked = quantity_format(quantity_round_up(info->virtual_bytes, MIB));
+    json_put_text(status, "format", info->format);
+    json_put(status, "cdrom", json_boolean(g_str_equal(info->format, "iso")));
     json_put(status, "size",
              json_pack("{s:s, s:o, s:s, s:o}", "stored", stored, "storedBytes",
-                       json_sprintf("%" G_GINT64_FORMAT, facts->stored_bytes), "unpacked", unpacked,
-                       "unpackedBytes", json_sprintf("%" G_GINT64_FORMAT, facts->virtual_bytes)));
-    json_put(status, "cache", json_pack("{s:s, s:s}", "id", id, "format", facts->stored_format));
+                       json_sprintf("%" G_GINT64_FORMAT, info->stored_bytes), "unpacked", unpacked,
+                       "unpackedBytes", json_sprintf("%" G_GINT64_FORMAT, info->virtual_bytes)));
+    json_put(status, "cache", json_pack("{s:s, s:s}", "id", id, "format", info->stored_format));
     json_put_text(status, "progress", "100%");
 }
 
@@ -57,85 +57,85 @@ static void copy_content(json_t *status, const json_t *source)
                  json_deep_copy(json_at(json_at(source, "status"), content_fields[i])));
 }
 
-static void share(Pass *pass)
+static void share(ReconcileContext *ctx)
 {
-    json_t *source = source_find(pass);
-    if (source && object_is_paused(pass->object))
-        pass_report_paused(pass);
+    json_t *source = source_find(ctx);
+    if (source && object_is_paused(ctx->object))
+        reconcile_report_paused(ctx);
     else if (source)
-        copy_content(pass->status, source);
+        copy_content(ctx->status, source);
 }
 
-static void import(Pass *pass)
+static void import(ReconcileContext *ctx)
 {
-    const Import *done = importing_advance(pass);
+    const Import *done = importer_advance(ctx);
     if (!done)
         return;
-    if (volume_cache_is_collected(pass->agent, done->id)) {
-        task_wake_in(pass->task, 1);
+    if (volume_cache_is_collected(ctx->agent, done->id)) {
+        task_requeue_after(ctx->task, 1);
         return;
     }
-    image_record_content(pass->status, done->id, &done->facts);
-    json_put(pass->status, "publishing", json_true());
-    importing_forget(pass);
+    image_record_content(ctx->status, done->id, &done->info);
+    json_put(ctx->status, "publishing", json_true());
+    importer_forget(ctx);
 }
 
-static void take_publication(Pass *pass, const GError *error)
+static void take_publication(ReconcileContext *ctx, const GError *error)
 {
     if (error)
-        backoff_fail(&pass->task->backoff, error->message);
+        backoff_fail(&ctx->task->backoff, error->message);
     if (error_is(error, ERROR_NOT_FOUND))
-        copy_content(pass->status, NULL);
+        copy_content(ctx->status, NULL);
     if (!error || error_is(error, ERROR_NOT_FOUND))
-        json_put(pass->status, "publishing", NULL);
+        json_put(ctx->status, "publishing", NULL);
 }
 
-static void advance_publication(Pass *pass)
+static void advance_publication(ReconcileContext *ctx)
 {
-    const Config *config = pass->agent->config;
-    if (pass_may_act(pass)) {
+    const Config *config = ctx->agent->config;
+    if (reconcile_may_act(ctx)) {
         Publication *publication = g_new(Publication, 1);
         *publication = (Publication){
-            config_work_folder(config, object_uid(pass->object)),
-            config_cache_path(config, volume_cache_id(pass->object, pass->status)),
+            config_work_dir(config, object_uid(ctx->object)),
+            config_cache_path(config, volume_cache_id(ctx->object, ctx->status)),
         };
-        task_start_job(pass->task, &publication_job, publication);
+        task_start_job(ctx->task, &publication_job, publication);
     }
-    if (pass->task->backoff.cause)
-        pass_report_retry(pass, "Pending", "ImportInterrupted", &pass->task->backoff);
-    else if (!pass->task->job)
-        pass_report_paused(pass);
+    if (ctx->task->backoff.cause)
+        reconcile_report_retry(ctx, "Pending", "ImportInterrupted", &ctx->task->backoff);
+    else if (!ctx->task->job)
+        reconcile_report_paused(ctx);
 }
 
-static void reconcile_image(Pass *pass)
+static void reconcile_image(ReconcileContext *ctx)
 {
-    Task *task = pass->task;
-    json_t *reference = json_at(pass->object, "spec.dataSource.objectRef");
+    Task *task = ctx->task;
+    json_t *reference = json_at(ctx->object, "spec.dataSource.objectRef");
     if (task->finished && task->finished->type == &publication_job)
-        take_publication(pass, task->finished->error);
+        take_publication(ctx, task->finished->error);
 
     /* An import of an earlier source has to end first. */
     gboolean shares = object_kind(reference) && volume_is_image(reference) && !task->job;
-    if (!has_content(pass->status))
-        (shares ? share : import)(pass);
-    if (json_at(pass->status, "publishing"))
-        advance_publication(pass);
-    else if (has_content(pass->status))
-        volume_report(pass, "ImageLost");
+    if (!has_content(ctx->status))
+        (shares ? share : import)(ctx);
+    if (json_at(ctx->status, "publishing"))
+        advance_publication(ctx);
+    else if (has_content(ctx->status))
+        volume_report(ctx, "ImageLost");
 
-    gboolean is_ready = json_text_is(pass->status, "phase", "Ready");
-    if (is_ready && json_is_true(json_at(pass->status, "cdrom")))
-        status_report(pass->status, "Ready", "Ready", NULL,
+    gboolean is_ready = json_text_is(ctx->status, "phase", "Ready");
+    if (is_ready && json_is_true(json_at(ctx->status, "cdrom")))
+        status_report(ctx->status, "Ready", "Ready", NULL,
                       "an ISO: it can be attached as a CD-ROM, but cannot be a root disk");
-    if (!task->job && has_content(pass->status))
-        source_let_go(pass);
-    condition_set_from_summary(pass->status, "Ready", is_ready);
+    if (!task->job && has_content(ctx->status))
+        source_release(ctx);
+    condition_set_from_summary(ctx->status, "Ready", is_ready);
 }
 
 static void link_image(const json_t *image, Links *links)
 {
     volume_link(image, links);
-    importing_link(image, links);
+    importer_link(image, links);
 }
 
 static void admit_image(const Agent *agent G_GNUC_UNUSED, const json_t *before, const json_t *after,

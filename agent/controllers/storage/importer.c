@@ -12,7 +12,7 @@
 #define DATA_SOURCE "spec.dataSource"
 
 enum {
-    MOST_RETRY_AFTER_S = 3600,
+    MAX_RETRY_AFTER_S = 3600,
 };
 
 typedef struct {
@@ -30,12 +30,12 @@ static gboolean run(gpointer import, GCancellable *cancellable, GError **error)
     return import_run(import, cancellable, error);
 }
 
-static const JobType transfer_job = { POOL_TRANSFER, run, import_unref };
+static const JobType outgoing_job = { POOL_TRANSFER, run, import_unref };
 static const JobType copy_job = { POOL_COPY, run, import_unref };
 
 static gboolean is_import(const Job *job)
 {
-    return job && (job->type == &transfer_job || job->type == &copy_job);
+    return job && (job->type == &outgoing_job || job->type == &copy_job);
 }
 
 static void memory_free(gpointer data)
@@ -47,11 +47,11 @@ static void memory_free(gpointer data)
 
 static Memory *memory_of(Task *task)
 {
-    if (!task->memory) {
-        task->memory = g_new0(Memory, 1);
-        task->forget = memory_free;
+    if (!task->cache) {
+        task->cache = g_new0(Memory, 1);
+        task->free_cache = memory_free;
     }
-    return task->memory;
+    return task->cache;
 }
 
 static gboolean has_type(const json_t *volume, const char *type)
@@ -73,7 +73,7 @@ static const char *secret_of(const json_t *volume, const char **namespace)
     return text_is_empty(name) ? NULL : name;
 }
 
-void importing_link(const json_t *volume, Links *links)
+void importer_link(const json_t *volume, Links *links)
 {
     const char *namespace, *name = secret_of(volume, &namespace);
     if (name)
@@ -82,58 +82,58 @@ void importing_link(const json_t *volume, Links *links)
 
 static Import *new_import(const Agent *agent, const json_t *volume, const json_t *secret)
 {
-    return import_new(&agent->config->imports,
-                      config_work_folder(agent->config, object_uid(volume)),
+    return import_new(&agent->config->imports, config_work_dir(agent->config, object_uid(volume)),
                       json_at(volume, DATA_SOURCE), secret);
 }
 
-static void take_result(Pass *pass, const Memory *memory, const Job *job)
+static void take_result(ReconcileContext *ctx, const Memory *memory, const Job *job)
 {
-    Backoff *backoff = &pass->task->backoff;
+    Backoff *backoff = &ctx->task->backoff;
     const Import *import = job->data;
     /* A transfer that gets further each time is worth trying again soon. */
     if (!job->error ||
-        (import->intake.version && import->intake.progress.done > memory->first.bytes))
+        (import->ingest.version && import->ingest.progress.done > memory->first.bytes))
         backoff_reset(backoff);
     if (!job->error || g_cancellable_is_cancelled(job->cancellable))
         return;
 
-    if (!import->intake.version)
-        json_put(pass->status, "progress", NULL);
-    backoff_fail_for(backoff, job->error->message, MIN(import->retry_after_s, MOST_RETRY_AFTER_S));
+    if (!import->ingest.version)
+        json_put(ctx->status, "progress", NULL);
+    backoff_fail_at_least(backoff, job->error->message,
+                          MIN(import->retry_after_s, MAX_RETRY_AFTER_S));
     /* Until the source changes or the agent starts again, perhaps with other settings. */
-    if (error_is(job->error, ERROR_INVALID) || has_type(pass->object, "Upload"))
+    if (error_is(job->error, ERROR_INVALID) || has_type(ctx->object, "Upload"))
         backoff->until_us = G_MAXINT64;
 }
 
 /* A Secret that goes away in the middle of a transfer does not end it. */
-static void drop_if_outdated(Pass *pass, Memory *memory, const json_t *secret)
+static void drop_if_outdated(ReconcileContext *ctx, Memory *memory, const json_t *secret)
 {
     const Import *import = memory->import;
-    if (!import || (json_same(import->source, json_at(pass->object, DATA_SOURCE)) &&
+    if (!import || (json_same(import->source, json_at(ctx->object, DATA_SOURCE)) &&
                     (!secret || json_same_at(import->secret, secret, "data"))))
         return;
-    if (is_import(pass->task->job))
-        g_cancellable_cancel(pass->task->job->cancellable);
+    if (is_import(ctx->task->job))
+        g_cancellable_cancel(ctx->task->job->cancellable);
     g_clear_pointer(&memory->import, import_unref);
-    backoff_reset(&pass->task->backoff);
+    backoff_reset(&ctx->task->backoff);
 }
 
-static void start(Pass *pass, Memory *memory, const json_t *secret, const json_t *source)
+static void start(ReconcileContext *ctx, Memory *memory, const json_t *secret, const json_t *source)
 {
     if (!memory->import)
-        memory->import = new_import(pass->agent, pass->object, secret);
+        memory->import = new_import(ctx->agent, ctx->object, secret);
     Import *import = memory->import;
     if (source) {
-        source_begin_reading(pass, source);
+        source_begin_reading(ctx, source);
         disk_clear(&import->disk);
-        import->disk = volume_file(pass->agent->config, source, json_at(source, "status"));
+        import->disk = volume_file(ctx->agent->config, source, json_at(source, "status"));
     }
-    if (!import->intake.version)
-        import->intake.progress.done = 0;
-    import->is_vetting = FALSE;
-    memory->first = memory->last = (Sample){ g_get_monotonic_time(), import->intake.progress.done };
-    task_start_job(pass->task, source ? &copy_job : &transfer_job, g_rc_box_acquire(import));
+    if (!import->ingest.version)
+        import->ingest.progress.done = 0;
+    import->is_validating = FALSE;
+    memory->first = memory->last = (Sample){ g_get_monotonic_time(), import->ingest.progress.done };
+    task_start_job(ctx->task, source ? &copy_job : &outgoing_job, g_rc_box_acquire(import));
 }
 
 static void put_speed(json_t *status, const char *name, Sample from, Sample to)
@@ -147,95 +147,96 @@ static void put_speed(json_t *status, const char *name, Sample from, Sample to)
     json_put(status, exact_field, json_sprintf("%" G_GINT64_FORMAT, bytes_per_s));
 }
 
-static void report_transfer(Pass *pass, Memory *memory, const Import *import, gboolean has_ended)
+static void report_transfer(ReconcileContext *ctx, Memory *memory, const Import *import,
+                            gboolean has_ended)
 {
-    Sample now = { g_get_monotonic_time(), import->intake.progress.done };
+    Sample now = { g_get_monotonic_time(), import->ingest.progress.done };
     if (import->disk.path ||
         (!has_ended && now.time_us - memory->last.time_us < G_USEC_PER_SEC / 2))
         return;
-    json_put(pass->status, "downloadedBytes", json_sprintf("%" G_GINT64_FORMAT, now.bytes));
-    put_speed(pass->status, "avg", memory->first, now);
-    put_speed(pass->status, "current", has_ended ? now : memory->last, now);
+    json_put(ctx->status, "downloadedBytes", json_sprintf("%" G_GINT64_FORMAT, now.bytes));
+    put_speed(ctx->status, "avg", memory->first, now);
+    put_speed(ctx->status, "current", has_ended ? now : memory->last, now);
     memory->last = now;
 }
 
-static void report_job(Pass *pass, Memory *memory)
+static void report_job(ReconcileContext *ctx, Memory *memory)
 {
-    const Import *import = pass->task->job->data;
-    pass_report_progress(pass, &import->intake.progress);
-    report_transfer(pass, memory, import, FALSE);
-    status_report(pass->status, "Provisioning", "Importing", NULL, "the image is being %s",
-                  import->is_vetting  ? "checked"
-                  : import->disk.path ? "copied"
-                                      : "fetched");
+    const Import *import = ctx->task->job->data;
+    reconcile_report_progress(ctx, &import->ingest.progress);
+    report_transfer(ctx, memory, import, FALSE);
+    status_report(ctx->status, "Provisioning", "Importing", NULL, "the image is being %s",
+                  import->is_validating ? "checked"
+                  : import->disk.path   ? "copied"
+                                        : "fetched");
 }
 
-static void report_idle(Pass *pass)
+static void report_idle(ReconcileContext *ctx)
 {
-    const Backoff *backoff = &pass->task->backoff;
-    gboolean is_upload = has_type(pass->object, "Upload");
-    g_autofree char *arguments = object_arguments(pass->object);
+    const Backoff *backoff = &ctx->task->backoff;
+    gboolean is_upload = has_type(ctx->object, "Upload");
+    g_autofree char *arguments = object_arguments(ctx->object);
     g_autofree char *upload = g_strconcat("Run: dvpnode image upload FILE ", arguments, NULL);
     if (backoff->until_us == G_MAXINT64)
         status_report(
-            pass->status, "Failed", "ImportFailed",
+            ctx->status, "Failed", "ImportFailed",
             is_upload ? upload
                       : "Correct the source. An edit of it, or of its Secret, begins another try.",
             "%s", backoff->cause);
     else if (backoff->cause)
-        pass_report_retry(pass, "Pending", "ImportInterrupted", backoff);
-    else if (is_upload && !object_is_paused(pass->object))
-        status_report(pass->status, "WaitForUserUpload", "WaitForUserUpload", upload,
+        reconcile_report_retry(ctx, "Pending", "ImportInterrupted", backoff);
+    else if (is_upload && !object_is_paused(ctx->object))
+        status_report(ctx->status, "WaitForUserUpload", "WaitForUserUpload", upload,
                       "it waits for its file");
     else
-        pass_report_paused(pass);
+        reconcile_report_paused(ctx);
 }
 
-const Import *importing_advance(Pass *pass)
+const Import *importer_advance(ReconcileContext *ctx)
 {
-    Task *task = pass->task;
+    Task *task = ctx->task;
     Memory *memory = memory_of(task);
     if (is_import(task->finished)) {
-        report_transfer(pass, memory, task->finished->data, TRUE);
-        take_result(pass, memory, task->finished);
+        report_transfer(ctx, memory, task->finished->data, TRUE);
+        take_result(ctx, memory, task->finished);
     }
-    const char *namespace, *secret_name = secret_of(pass->object, &namespace);
+    const char *namespace, *secret_name = secret_of(ctx->object, &namespace);
     json_t *secret =
-        secret_name ? store_find(pass->agent->store, KIND_SECRET, namespace, secret_name) : NULL;
-    drop_if_outdated(pass, memory, secret);
+        secret_name ? store_find(ctx->agent->store, KIND_SECRET, namespace, secret_name) : NULL;
+    drop_if_outdated(ctx, memory, secret);
 
     if (!task->job) {
-        (has_type(pass->object, "ObjectRef") ? source_end_reading : source_let_go)(pass);
+        (has_type(ctx->object, "ObjectRef") ? source_end_reading : source_release)(ctx);
         if (memory->import && memory->import->id)
             return memory->import;
         if (secret_name && !secret) {
-            pass_wait_in(pass, "SecretNotFound", KIND_SECRET, namespace, secret_name);
+            reconcile_wait_for_in(ctx, "SecretNotFound", KIND_SECRET, namespace, secret_name);
             return NULL;
         }
         json_t *source = NULL;
-        if (has_type(pass->object, "ObjectRef") &&
-            (!(source = source_find(pass)) || !source_is_at_rest(pass, source)))
+        if (has_type(ctx->object, "ObjectRef") &&
+            (!(source = source_find(ctx)) || !source_is_idle(ctx, source)))
             return NULL;
-        if (pass_may_act(pass) && (!has_type(pass->object, "Upload") ||
-                                   (memory->import && memory->import->upload_fd >= 0)))
-            start(pass, memory, secret, source);
+        if (reconcile_may_act(ctx) && (!has_type(ctx->object, "Upload") ||
+                                       (memory->import && memory->import->upload_fd >= 0)))
+            start(ctx, memory, secret, source);
     }
     if (is_import(task->job))
-        report_job(pass, memory);
+        report_job(ctx, memory);
     else if (!task->job)
-        report_idle(pass);
+        report_idle(ctx);
     return NULL;
 }
 
-void importing_forget(Pass *pass)
+void importer_forget(ReconcileContext *ctx)
 {
-    g_clear_pointer(&pass->task->memory, memory_free);
+    g_clear_pointer(&ctx->task->cache, memory_free);
 }
 
 static gboolean check_awaits_upload(const json_t *volume, const Task *task, GError **error)
 {
     g_autofree char *label = object_label(volume);
-    const Import *import = task->memory ? ((Memory *)task->memory)->import : NULL;
+    const Import *import = task->cache ? ((Memory *)task->cache)->import : NULL;
     json_t *status = json_at(volume, "status");
     if (!has_type(volume, "Upload"))
         return fail(error, ERROR_CONFLICT,
@@ -249,10 +250,10 @@ static gboolean check_awaits_upload(const json_t *volume, const Task *task, GErr
            fail(error, ERROR_CONFLICT, "%s is paused or being deleted", label);
 }
 
-int importing_accept_upload(Agent *agent, const json_t *volume, gint64 bytes, GError **error)
+int importer_accept_upload(Agent *agent, const json_t *volume, gint64 bytes, GError **error)
 {
     g_autofree char *key = object_key(volume);
-    Task *task = engine_wake(agent->engine, key);
+    Task *task = work_queue_add(agent->queue, key);
     int ends[2];
     if (!check_awaits_upload(volume, task, error) ||
         (pipe2(ends, O_CLOEXEC) != 0 && !fail_errno(error, "cannot make a pipe")))

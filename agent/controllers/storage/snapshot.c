@@ -12,83 +12,82 @@ static void link_snapshot(const json_t *snapshot, Links *links)
 }
 
 /* A disk whose folder has gone can still be rescued from QEMU, into the default class. */
-static const char *choose_class(const Pass *pass, const json_t *disk)
+static const char *choose_class(const ReconcileContext *ctx, const json_t *disk)
 {
     const char *name = json_text_at(disk, "status.storageClassName");
-    json_t *class = name ? pass_find(pass, KIND_STORAGE_CLASS, name) : NULL;
+    json_t *class = name ? reconcile_find(ctx, KIND_STORAGE_CLASS, name) : NULL;
     return json_text_is(class, "status.summary.state", "MountGone")
-               ? storage_class_default(pass->agent->store)
+               ? storage_class_default(ctx->agent->store)
                : name;
 }
 
 /* Returns FALSE if it has reported an obstacle. */
-static gboolean plan(Pass *pass)
+static gboolean plan(ReconcileContext *ctx)
 {
-    json_t *disk = source_find(pass), *status = json_at(disk, "status");
-    json_put_text(pass->status, "storageClassName", choose_class(pass, disk));
-    json_t *class = disk ? volume_find_class(pass) : NULL;
+    json_t *disk = source_find(ctx), *status = json_at(disk, "status");
+    json_put_text(ctx->status, "storageClassName", choose_class(ctx, disk));
+    json_t *class = disk ? volume_find_class(ctx) : NULL;
     if (!class)
         return FALSE;
-    json_t *vm = source_follow_writer(pass, disk);
+    json_t *vm = source_follow_writer(ctx, disk);
     if (vm && !json_at(status, "targetCapacity"))
-        return !pass_may_act(pass) || snapshot_begin_live(pass, class, disk, vm);
+        return !reconcile_may_act(ctx) || snapshot_begin_live(ctx, class, disk, vm);
     if (vm)
-        pass_wait_for(pass, "SourceGrows", KIND_DISK, object_name(disk));
-    if (vm || !source_is_at_rest(pass, disk))
+        reconcile_wait_for(ctx, "SourceGrows", KIND_DISK, object_name(disk));
+    if (vm || !source_is_idle(ctx, disk))
         return FALSE;
 
-    if (pass_may_act(pass)) {
-        volume_plan(pass->status, class, json_text_at(status, "format"), volume_bytes(status),
-                    disk);
-        source_begin_reading(pass, disk);
+    if (reconcile_may_act(ctx)) {
+        volume_plan(ctx->status, class, json_text_at(status, "format"), volume_bytes(status), disk);
+        source_begin_reading(ctx, disk);
     }
     return TRUE;
 }
 
-static void take(Pass *pass)
+static void take(ReconcileContext *ctx)
 {
-    Task *task = pass->task;
-    if (!json_at(pass->status, "guest") &&
-        !(volume_is_planned(pass->status) ? volume_resume_plan(pass) : plan(pass)))
+    Task *task = ctx->task;
+    if (!json_at(ctx->status, "guest") &&
+        !(volume_is_planned(ctx->status) ? volume_resume_plan(ctx) : plan(ctx)))
         return;
-    if (volume_is_planned(pass->status) && !json_at(pass->status, "guest") && pass_may_act(pass)) {
-        json_t *disk = source_being_read(pass);
-        volume_start_creation(pass,
-                              volume_file(pass->agent->config, disk, json_at(disk, "status")));
+    if (volume_is_planned(ctx->status) && !json_at(ctx->status, "guest") &&
+        reconcile_may_act(ctx)) {
+        json_t *disk = source_being_read(ctx);
+        volume_start_creation(ctx, volume_file(ctx->agent->config, disk, json_at(disk, "status")));
     }
 
-    volume_report_creation_progress(pass);
+    volume_report_creation_progress(ctx);
     if (task->backoff.cause)
-        pass_report_retry(pass, "Pending", "SnapshotFailed", &task->backoff);
+        reconcile_report_retry(ctx, "Pending", "SnapshotFailed", &task->backoff);
     else if (task->job)
-        status_report(pass->status, "InProgress", "Snapshotting", NULL, "the disk is being copied");
+        status_report(ctx->status, "InProgress", "Snapshotting", NULL, "the disk is being copied");
     else
-        pass_report_paused(pass);
+        reconcile_report_paused(ctx);
 }
 
-static void reconcile_snapshot(Pass *pass)
+static void reconcile_snapshot(ReconcileContext *ctx)
 {
-    volume_take_creation(pass);
-    snapshot_follow_live(pass);
-    if (!volume_is_provisioned(pass->status)) {
-        take(pass);
+    volume_collect_creation(ctx);
+    snapshot_sync_live(ctx);
+    if (!volume_is_provisioned(ctx->status)) {
+        take(ctx);
     } else {
-        if (!json_at(pass->status, "consistent"))
-            json_put(pass->status, "consistent", json_true());
-        volume_report(pass, "Failed");
+        if (!json_at(ctx->status, "consistent"))
+            json_put(ctx->status, "consistent", json_true());
+        volume_report(ctx, "Failed");
     }
-    condition_set_from_summary(pass->status, "Ready", json_text_is(pass->status, "phase", "Ready"));
+    condition_set_from_summary(ctx->status, "Ready", json_text_is(ctx->status, "phase", "Ready"));
 }
 
-static gboolean clean_up_snapshot(Pass *pass)
+static gboolean clean_up_snapshot(ReconcileContext *ctx)
 {
-    snapshot_follow_live(pass);
-    if (!json_at(pass->status, "guest"))
-        return volume_clean_up(pass);
-    if (pass->task->backoff.cause)
-        pass_report_retry(pass, "Terminating", "SnapshotFailed", &pass->task->backoff);
+    snapshot_sync_live(ctx);
+    if (!json_at(ctx->status, "guest"))
+        return volume_clean_up(ctx);
+    if (ctx->task->backoff.cause)
+        reconcile_report_retry(ctx, "Terminating", "SnapshotFailed", &ctx->task->backoff);
     else
-        status_report(pass->status, "Terminating", "Deleting", NULL, "the copying is being ended");
+        status_report(ctx->status, "Terminating", "Deleting", NULL, "the copying is being ended");
     return FALSE;
 }
 

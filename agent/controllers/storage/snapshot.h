@@ -10,8 +10,9 @@
 void snapshot_link_guest(const json_t *snapshot, Links *links);
 
 /* Plans and begins it, or reports why it waits. Returns whether it has begun. */
-gboolean snapshot_begin_live(Pass *pass, const json_t *class, const json_t *disk, const json_t *vm);
+gboolean snapshot_begin_live(ReconcileContext *ctx, const json_t *class, const json_t *disk,
+                             const json_t *vm);
 
 /* While `guest` is recorded. After anything but success, also a crash of the agent, it thaws the
  * guest, and only then drops the record. */
-void snapshot_follow_live(Pass *pass);
+void snapshot_sync_live(ReconcileContext *ctx);

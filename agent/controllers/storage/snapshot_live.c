@@ -8,12 +8,12 @@
 
 enum {
     /* A guest may be frozen, so the delay stays short. */
-    MOST_COUNTED_FAILURES = 2,
+    MAX_COUNTED_FAILURES = 2,
 };
 
 typedef struct {
     const char *uri;
-    const char *folder;
+    const char *dir;
     char *machine_uid;
     char *disk_uid;
     Disk disk, copy;
@@ -28,20 +28,20 @@ static gboolean may_go_on(gpointer data, GError **error)
 {
     Capture *capture = data;
     return !g_cancellable_set_error_if_cancelled(capture->cancellable, error) &&
-           folder_require_room(capture->folder, 0, error);
+           dir_require_free_space(capture->dir, 0, error);
 }
 
 static gboolean take(gpointer data, GCancellable *cancellable, GError **error)
 {
     Capture *capture = data;
     capture->cancellable = cancellable;
-    gint64 least_bytes = MAX(capture->disk.preallocated ? 0 : disk_used_bytes(capture->disk.path),
-                             disk_used_bytes(capture->disk.base_path));
-    if (!folder_check_mark(capture->folder, error))
+    gint64 min_bytes = MAX(capture->disk.preallocated ? 0 : disk_used_bytes(capture->disk.path),
+                           disk_used_bytes(capture->disk.base_path));
+    if (!dir_check_marker(capture->dir, error))
         return FALSE;
     if (g_file_test(capture->copy.path, G_FILE_TEST_EXISTS))
         return TRUE;
-    if (!folder_require_room(capture->folder, least_bytes, error) ||
+    if (!dir_require_free_space(capture->dir, min_bytes, error) ||
         !file_remove(capture->partial, error))
         return FALSE;
     g_autoptr(virConnect) connection = connection_open(capture->uri, error);
@@ -55,10 +55,10 @@ static gboolean abandon(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, 
     g_autoptr(virConnect) connection = connection_open(capture->uri, error);
     if (!connection || !backup_abandon(connection, &capture->backup, error))
         return FALSE;
-    if (!capture->folder)
+    if (!capture->dir)
         return fail(error, ERROR_FAILED, "its folder is not in the configuration");
     capture->is_published = g_file_test(capture->copy.path, G_FILE_TEST_EXISTS);
-    return folder_check_mark(capture->folder, error) && file_remove(capture->partial, error);
+    return dir_check_marker(capture->dir, error) && file_remove(capture->partial, error);
 }
 
 static void capture_free(gpointer data)
@@ -75,36 +75,36 @@ static void capture_free(gpointer data)
 static const JobType taking_job = { POOL_COPY, take, capture_free };
 static const JobType abandoning_job = { POOL_THAW, abandon, capture_free };
 
-static gboolean needs_consistency(const Pass *pass)
+static gboolean needs_consistency(const ReconcileContext *ctx)
 {
-    return json_is_true(json_at(pass->object, "spec.requiredConsistency"));
+    return json_is_true(json_at(ctx->object, "spec.requiredConsistency"));
 }
 
-static void start(Pass *pass, const JobType *type)
+static void start(ReconcileContext *ctx, const JobType *type)
 {
-    const Config *config = pass->agent->config;
-    json_t *disk = source_being_read(pass);
+    const Config *config = ctx->agent->config;
+    json_t *disk = source_being_read(ctx);
     Capture *capture = g_new(Capture, 1);
     *capture = (Capture){
         .uri = config->libvirt_uri,
-        .folder = config_disk_folder(config, json_text_at(pass->status, "folder")),
-        .machine_uid = g_strdup(json_text_at(pass->status, "guest.uid")),
+        .dir = config_disk_dir(config, json_text_at(ctx->status, "folder")),
+        .machine_uid = g_strdup(json_text_at(ctx->status, "guest.uid")),
         .disk_uid = g_strdup(object_uid(disk)),
         .disk = volume_file(config, disk, json_at(disk, "status")),
-        .copy = volume_file(config, pass->object, pass->status),
+        .copy = volume_file(config, ctx->object, ctx->status),
     };
     capture->partial = file_partial_path(capture->copy.path ? capture->copy.path : "");
     capture->backup = (Backup){
         .uuid = capture->machine_uid,
         .disk_uid = capture->disk_uid,
         .copy_path = capture->partial,
-        .freezes = json_is_true(json_at(pass->status, "guest.freezes")),
-        .needs_freeze = needs_consistency(pass),
+        .freezes = json_is_true(json_at(ctx->status, "guest.freezes")),
+        .needs_freeze = needs_consistency(ctx),
         .may_go_on = may_go_on,
         .data = capture,
         .progress = &capture->progress,
     };
-    task_start_job(pass->task, type, capture);
+    task_start_job(ctx->task, type, capture);
 }
 
 /* A domain takes one copy at a time, and one's thaw would end the other's freeze. */
@@ -121,71 +121,72 @@ void snapshot_link_guest(const json_t *snapshot, Links *links)
                   turn_target(machine));
 }
 
-gboolean snapshot_begin_live(Pass *pass, const json_t *class, const json_t *disk, const json_t *vm)
+gboolean snapshot_begin_live(ReconcileContext *ctx, const json_t *class, const json_t *disk,
+                             const json_t *vm)
 {
     json_t *machine = json_at(vm, "status");
     gboolean freezes =
-        condition_holds(machine, "AgentReady") && condition_holds(machine, "Running");
-    g_autofree char *turn = turn_target(json_text_at(pass->status, "writer"));
+        condition_is_true(machine, "AgentReady") && condition_is_true(machine, "Running");
+    g_autofree char *turn = turn_target(json_text_at(ctx->status, "writer"));
     if (!json_at(machine, "run.confirmed")) {
-        pass_wait_for(pass, "WaitingForMachine", KIND_VM, object_name(vm));
-    } else if (!freezes && needs_consistency(pass)) {
-        status_report(pass->status, "Pending", "WaitingForGuestAgent",
+        reconcile_wait_for(ctx, "WaitingForMachine", KIND_VM, object_name(vm));
+    } else if (!freezes && needs_consistency(ctx)) {
+        status_report(ctx->status, "Pending", "WaitingForGuestAgent",
                       "Run qemu-guest-agent in the guest, stop the machine, or set "
                       "requiredConsistency to false.",
                       "virtualmachine/%s is running, and no guest agent answers to freeze its file "
                       "systems",
                       object_name(vm));
-    } else if (relations_is_taken(pass->agent->relations, turn, pass->task->key)) {
-        status_report(pass->status, "Pending", "WaitingForTurn", NULL,
+    } else if (relations_is_taken(ctx->agent->relations, turn, ctx->task->key)) {
+        status_report(ctx->status, "Pending", "WaitingForTurn", NULL,
                       "another snapshot is being taken from virtualmachine/%s", object_name(vm));
     } else {
-        volume_plan(pass->status, class, "qcow2", volume_bytes(json_at(disk, "status")), NULL);
-        source_begin_reading(pass, disk);
-        json_put(pass->status, "guest",
+        volume_plan(ctx->status, class, "qcow2", volume_bytes(json_at(disk, "status")), NULL);
+        source_begin_reading(ctx, disk);
+        json_put(ctx->status, "guest",
                  json_pack("{s:s, s:b}", "uid", object_uid(vm), "freezes", freezes));
-        start(pass, &taking_job);
+        start(ctx, &taking_job);
         return TRUE;
     }
     return FALSE;
 }
 
-static void take_result(Pass *pass, const Job *job)
+static void take_result(ReconcileContext *ctx, const Job *job)
 {
-    Backoff *backoff = &pass->task->backoff;
+    Backoff *backoff = &ctx->task->backoff;
     if (job->type == &taking_job && job->error) {
-        json_put_text(pass->status, "guest.failure", job->error->message);
+        json_put_text(ctx->status, "guest.failure", job->error->message);
     } else if (job->error) {
-        backoff_fail_briefly(backoff, job->error->message, MOST_COUNTED_FAILURES);
+        backoff_fail_capped(backoff, job->error->message, MAX_COUNTED_FAILURES);
     } else {
-        const char *cause = json_text_at(pass->status, "guest.failure");
+        const char *cause = json_text_at(ctx->status, "guest.failure");
         g_autoptr(GError) error = NULL;
         if (job->type == &taking_job)
-            json_put(pass->status, "consistent",
+            json_put(ctx->status, "consistent",
                      json_boolean(((Capture *)job->data)->backup.was_frozen));
         else if (((Capture *)job->data)->is_published)
-            json_put(pass->status, "consistent", json_boolean(needs_consistency(pass)));
+            json_put(ctx->status, "consistent", json_boolean(needs_consistency(ctx)));
         else
             fail(&error, ERROR_FAILED, "%s", cause ? cause : "the agent ended during the copy");
-        volume_end_creation(pass, error);
-        json_put(pass->status, "guest", NULL);
+        volume_end_creation(ctx, error);
+        json_put(ctx->status, "guest", NULL);
     }
 }
 
-void snapshot_follow_live(Pass *pass)
+void snapshot_sync_live(ReconcileContext *ctx)
 {
-    Task *task = pass->task;
-    if (!json_at(pass->status, "guest"))
+    Task *task = ctx->task;
+    if (!json_at(ctx->status, "guest"))
         return;
     if (task->finished)
-        take_result(pass, task->finished);
+        take_result(ctx, task->finished);
 
     gboolean is_taking = task->job && task->job->type == &taking_job;
-    if (is_taking && object_is_deleting(pass->object))
+    if (is_taking && object_is_deleting(ctx->object))
         g_cancellable_cancel(task->job->cancellable);
     else if (is_taking)
-        pass_report_progress(pass, &((Capture *)task->job->data)->progress);
+        reconcile_report_progress(ctx, &((Capture *)task->job->data)->progress);
     /* Not even a pause may leave a guest frozen. */
-    if (json_at(pass->status, "guest") && task_is_free(task))
-        start(pass, &abandoning_job);
+    if (json_at(ctx->status, "guest") && task_may_start_job(task))
+        start(ctx, &abandoning_job);
 }

@@ -6,7 +6,7 @@
 #include "base/text.h"
 
 enum {
-    LONGEST_CHAIN = 16,
+    MAX_CHAIN = 16,
 };
 
 typedef struct {
@@ -27,10 +27,10 @@ static Reference reference_of(const json_t *volume)
                         json_text_at(given, "name") };
 }
 
-static json_t *look_up(const Pass *pass, Reference reference)
+static json_t *look_up(const ReconcileContext *ctx, Reference reference)
 {
     return reference.name
-               ? store_find(pass->agent->store, reference.kind, reference.namespace, reference.name)
+               ? store_find(ctx->agent->store, reference.kind, reference.namespace, reference.name)
                : NULL;
 }
 
@@ -64,11 +64,11 @@ void source_link(const json_t *volume, Links *links)
 }
 
 /* Each passes on the message of the next, which in a circle would grow without end. */
-static gboolean goes_in_a_circle(const Pass *pass)
+static gboolean goes_in_a_circle(const ReconcileContext *ctx)
 {
-    const json_t *volume = pass->object;
-    for (int i = 0; i < LONGEST_CHAIN; i++) {
-        volume = look_up(pass, reference_of(volume));
+    const json_t *volume = ctx->object;
+    for (int i = 0; i < MAX_CHAIN; i++) {
+        volume = look_up(ctx, reference_of(volume));
         if (!volume || is_made(volume))
             return FALSE;
     }
@@ -85,90 +85,89 @@ static gboolean is_leaving(const json_t *source)
 }
 
 /* QEMU still has the data of a file that is gone, and a snapshot reads it from there. */
-static gboolean can_be_read(const Pass *pass, const json_t *source)
+static gboolean can_be_read(const ReconcileContext *ctx, const json_t *source)
 {
-    return condition_holds(json_at(source, "status"), "Ready") ||
-           (object_kind(pass->object)->id == KIND_DISK_SNAPSHOT &&
+    return condition_is_true(json_at(source, "status"), "Ready") ||
+           (object_kind(ctx->object)->id == KIND_DISK_SNAPSHOT &&
             !json_text_is(source, "status.phase", "Migrating") &&
-            json_at(disk_find_writer(pass->agent, source), "status.run.confirmed"));
+            json_at(disk_find_writer(ctx->agent, source), "status.run.confirmed"));
 }
 
-json_t *source_find(Pass *pass)
+json_t *source_find(ReconcileContext *ctx)
 {
-    Reference reference = reference_of(pass->object);
-    json_t *source = look_up(pass, reference);
+    Reference reference = reference_of(ctx->object);
+    json_t *source = look_up(ctx, reference);
     g_autofree char *key = object_key_for(reference.kind, reference.namespace, reference.name);
     gboolean is_held =
-        source &&
-        (json_text_is(pass->object, "status.awaits", key) ||
-         (is_made(source) && !is_leaving(source) && !migration_holding(pass->agent, key)));
-    json_put_text(pass->status, "awaits", is_held && !volume_is_image(source) ? key : NULL);
-    json_put(pass->status, "writer", NULL);
-    if (is_held && can_be_read(pass, source)) {
-        condition_set(pass->status, "DatasourceReady", TRUE, "DatasourceReady", NULL);
+        source && (json_text_is(ctx->object, "status.awaits", key) ||
+                   (is_made(source) && !is_leaving(source) && !lock_find_holder(ctx->agent, key)));
+    json_put_text(ctx->status, "awaits", is_held && !volume_is_image(source) ? key : NULL);
+    json_put(ctx->status, "writer", NULL);
+    if (is_held && can_be_read(ctx, source)) {
+        condition_set(ctx->status, "DatasourceReady", TRUE, "DatasourceReady", NULL);
         return source;
     }
-    if (goes_in_a_circle(pass))
-        status_report(pass->status, "Pending", "SourceLoop", "Name another source.",
+    if (goes_in_a_circle(ctx))
+        status_report(ctx->status, "Pending", "SourceLoop", "Name another source.",
                       "its sources wait for one another in a circle, or in a chain of more than %d",
-                      LONGEST_CHAIN);
+                      MAX_CHAIN);
     else
-        pass_wait_in(pass, kind_is_image(reference.kind) ? "ImageNotReady" : "SourceNotReady",
-                     reference.kind, reference.namespace, reference.name);
-    condition_set_from_summary(pass->status, "DatasourceReady", FALSE);
+        reconcile_wait_for_in(ctx,
+                              kind_is_image(reference.kind) ? "ImageNotReady" : "SourceNotReady",
+                              reference.kind, reference.namespace, reference.name);
+    condition_set_from_summary(ctx->status, "DatasourceReady", FALSE);
     return NULL;
 }
 
-json_t *source_follow_writer(Pass *pass, const json_t *source)
+json_t *source_follow_writer(ReconcileContext *ctx, const json_t *source)
 {
-    json_t *vm =
-        object_kind(source)->id == KIND_DISK ? disk_find_writer(pass->agent, source) : NULL;
+    json_t *vm = object_kind(source)->id == KIND_DISK ? disk_find_writer(ctx->agent, source) : NULL;
     g_autofree char *key = vm ? object_key(vm) : NULL;
-    json_put_text(pass->status, "writer", key);
+    json_put_text(ctx->status, "writer", key);
     return vm;
 }
 
-gboolean source_is_at_rest(Pass *pass, const json_t *source)
+gboolean source_is_idle(ReconcileContext *ctx, const json_t *source)
 {
-    json_t *vm = source_follow_writer(pass, source);
+    json_t *vm = source_follow_writer(ctx, source);
     if (vm) {
         g_autofree char *arguments = object_arguments(vm);
         g_autofree char *tip = g_strdup_printf(
             "Stop it (dvpnode stop %s), or use a VirtualDiskSnapshot as the source.", arguments);
-        status_report(pass->status, "Pending", "SourceInUse", tip,
+        status_report(ctx->status, "Pending", "SourceInUse", tip,
                       "virtualmachine/%s is running and writes to virtualdisk/%s, so a copy would "
                       "not be consistent",
                       object_name(vm), object_name(source));
     } else if (json_at(source, "status.targetCapacity")) {
-        status_report(pass->status, "Pending", "SourceGrows", NULL, "virtualdisk/%s is growing",
+        status_report(ctx->status, "Pending", "SourceGrows", NULL, "virtualdisk/%s is growing",
                       object_name(source));
     } else {
         return TRUE;
     }
-    condition_set_from_summary(pass->status, "DatasourceReady", FALSE);
+    condition_set_from_summary(ctx->status, "DatasourceReady", FALSE);
     return FALSE;
 }
 
-void source_begin_reading(Pass *pass, const json_t *source)
+void source_begin_reading(ReconcileContext *ctx, const json_t *source)
 {
     g_autofree char *key = object_key(source);
-    json_put_text(pass->status, "reading", key);
+    json_put_text(ctx->status, "reading", key);
 }
 
-void source_end_reading(Pass *pass)
+void source_end_reading(ReconcileContext *ctx)
 {
-    json_put(pass->status, "reading", NULL);
-    json_put(pass->status, "writer", NULL);
+    json_put(ctx->status, "reading", NULL);
+    json_put(ctx->status, "writer", NULL);
 }
 
-void source_let_go(Pass *pass)
+void source_release(ReconcileContext *ctx)
 {
-    source_end_reading(pass);
-    json_put(pass->status, "awaits", NULL);
+    source_end_reading(ctx);
+    json_put(ctx->status, "awaits", NULL);
 }
 
-json_t *source_being_read(const Pass *pass)
+json_t *source_being_read(const ReconcileContext *ctx)
 {
-    const char *key = json_text_at(pass->status, "reading");
-    return key ? store_get(pass->agent->store, key) : NULL;
+    const char *key = json_text_at(ctx->status, "reading");
+    return key ? store_get(ctx->agent->store, key) : NULL;
 }

@@ -12,19 +12,19 @@
 void source_link(const json_t *volume, Links *links);
 
 /* The source, if it is ready. If not, it reports why. */
-json_t *source_find(Pass *pass);
+json_t *source_find(ReconcileContext *ctx);
 
 /* Returns the machine that writes to the source, or NULL, and has the pass follow it. */
-json_t *source_follow_writer(Pass *pass, const json_t *source);
+json_t *source_follow_writer(ReconcileContext *ctx, const json_t *source);
 
 /* Whether the source stays as it is. If not, it reports why. */
-gboolean source_is_at_rest(Pass *pass, const json_t *source);
+gboolean source_is_idle(ReconcileContext *ctx, const json_t *source);
 
-void source_begin_reading(Pass *pass, const json_t *source);
-void source_end_reading(Pass *pass);
+void source_begin_reading(ReconcileContext *ctx, const json_t *source);
+void source_end_reading(ReconcileContext *ctx);
 
 /* It is made, is being deleted, or has come to have another kind of source. */
-void source_let_go(Pass *pass);
+void source_release(ReconcileContext *ctx);
 
 /* The source that is being read, or NULL. */
-json_t *source_being_read(const Pass *pass);
+json_t *source_being_read(const ReconcileContext *ctx);

@@ -70,14 +70,13 @@ gboolean storage_class_check_capacity(const json_t *class, gint64 bytes, GError 
 gboolean storage_class_measure(const Agent *agent, const json_t *class, gint64 *available_bytes,
                                GError **error)
 {
-    const char *folder =
-        config_disk_folder(agent->config, json_text_at(class, "parameters.folder"));
-    if (folder && !storage_class_is_shared(class)) {
-        *available_bytes = folder_file_system(folder).available_bytes;
+    const char *dir = config_disk_dir(agent->config, json_text_at(class, "parameters.folder"));
+    if (dir && !storage_class_is_shared(class)) {
+        *available_bytes = dir_file_system(dir).available_bytes;
         return TRUE;
     }
     g_autofree char *key = object_key(class);
-    const Measure *last = engine_wake(agent->engine, key)->memory;
+    const Measure *last = work_queue_add(agent->queue, key)->cache;
     if (!last || g_get_monotonic_time() - last->time_us > MAX_MEASURE_AGE_S * G_TIME_SPAN_SECOND)
         return fail(error, ERROR_NOT_FOUND, "the free space of storageclass/%s is being measured",
                     object_name(class));
@@ -86,17 +85,17 @@ gboolean storage_class_measure(const Agent *agent, const json_t *class, gint64 *
 }
 
 typedef struct {
-    const char *folder;
+    const char *dir;
     char *memory;
     gboolean is_outdated;
     FileSystem file_system;
 } Probe;
 
-static gboolean probe_folder(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
+static gboolean probe_dir(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
 {
     Probe *probe = data;
-    probe->file_system = folder_file_system(probe->folder);
-    return folder_adopt(probe->folder, probe->memory, error);
+    probe->file_system = dir_file_system(probe->dir);
+    return dir_adopt(probe->dir, probe->memory, error);
 }
 
 static void probe_free(gpointer data)
@@ -106,61 +105,61 @@ static void probe_free(gpointer data)
     g_free(probe);
 }
 
-static const JobType probe_job = { POOL_PROBE, probe_folder, probe_free };
+static const JobType probe_job = { POOL_PROBE, probe_dir, probe_free };
 
-static void report_absence(Pass *pass, const char *folder, const GError *error)
+static void report_absence(ReconcileContext *ctx, const char *dir, const GError *error)
 {
     g_autofree char *remount = g_strdup_printf(
-        "Mount it again. If that is the right file system, run: touch %s/" FOLDER_MARK, folder);
+        "Mount it again. If that is the right file system, run: touch %s/" DIR_MARKER, dir);
     gboolean was_there = error_is(error, ERROR_NOT_FOUND);
-    status_report(pass->status, "Pending", was_there ? "MountGone" : "FolderNotReady",
+    status_report(ctx->status, "Pending", was_there ? "MountGone" : "FolderNotReady",
                   was_there ? remount : "Make the folder, or mount its file system.", "%s",
                   error->message);
-    condition_set_from_summary(pass->status, "Ready", FALSE);
-    task_wake_in(pass->task, ABSENCE_CHECK_INTERVAL_S);
+    condition_set_from_summary(ctx->status, "Ready", FALSE);
+    task_requeue_after(ctx->task, ABSENCE_CHECK_INTERVAL_S);
 }
 
-static void report_presence(Pass *pass, FileSystem file_system)
+static void report_presence(ReconcileContext *ctx, FileSystem file_system)
 {
     g_autofree char *capacity = quantity_format(file_system.bytes / MIB * MIB);
-    json_put_text(pass->status, "capacity", capacity);
-    json_put(pass->status, "device", json_integer((json_int_t)file_system.device));
-    pass_report_ready(pass);
+    json_put_text(ctx->status, "capacity", capacity);
+    json_put(ctx->status, "device", json_integer((json_int_t)file_system.device));
+    reconcile_report_ready(ctx);
 
-    Task *task = pass->task;
-    task_forget_memory(task);
-    task->memory = g_memdup2(&(Measure){ file_system.available_bytes, g_get_monotonic_time() },
-                             sizeof(Measure));
-    task->forget = g_free;
+    Task *task = ctx->task;
+    task_drop_cache(task);
+    task->cache = g_memdup2(&(Measure){ file_system.available_bytes, g_get_monotonic_time() },
+                            sizeof(Measure));
+    task->free_cache = g_free;
 }
 
-static void reconcile_storage_class(Pass *pass)
+static void reconcile_storage_class(ReconcileContext *ctx)
 {
-    Task *task = pass->task;
-    const char *name = json_text_at(pass->object, "parameters.folder");
-    const char *folder = config_disk_folder(pass->agent->config, name);
-    json_put_text(pass->status, "path", folder);
-    if (!folder) {
+    Task *task = ctx->task;
+    const char *name = json_text_at(ctx->object, "parameters.folder");
+    const char *dir = config_disk_dir(ctx->agent->config, name);
+    json_put_text(ctx->status, "path", dir);
+    if (!dir) {
         g_autofree char *tip = g_strdup_printf(
-            "Add %s=PATH to [" STORAGE_FOLDERS_GROUP "] there, and reload the agent.", name);
-        status_report(pass->status, "Pending", "FolderNotConfigured", tip,
+            "Add %s=PATH to [" STORAGE_DIRS_GROUP "] there, and reload the agent.", name);
+        status_report(ctx->status, "Pending", "FolderNotConfigured", tip,
                       "the agent's configuration has no folder named %s", name);
-        condition_set_from_summary(pass->status, "Ready", FALSE);
+        condition_set_from_summary(ctx->status, "Ready", FALSE);
         return;
     }
 
     Probe *last = task->finished ? task->finished->data : NULL;
     if (task->job) {
         ((Probe *)task->job->data)->is_outdated = TRUE;
-    } else if (!last || last->is_outdated || last->folder != folder) {
+    } else if (!last || last->is_outdated || last->dir != dir) {
         Probe *probe = g_new(Probe, 1);
-        *probe = (Probe){ folder, config_folder_memory(pass->agent->config) };
+        *probe = (Probe){ dir, config_known_dirs_path(ctx->agent->config) };
         task_start_job(task, &probe_job, probe);
     }
-    if (last && last->folder == folder && task->finished->error)
-        report_absence(pass, folder, task->finished->error);
-    else if (last && last->folder == folder)
-        report_presence(pass, last->file_system);
+    if (last && last->dir == dir && task->finished->error)
+        report_absence(ctx, dir, task->finished->error);
+    else if (last && last->dir == dir)
+        report_presence(ctx, last->file_system);
 }
 
 const Reconciler storage_class_reconciler = { .reconcile = reconcile_storage_class };

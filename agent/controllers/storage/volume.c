@@ -48,11 +48,10 @@ Disk volume_file(const Config *config, const json_t *volume, const json_t *statu
     if (volume_is_image(volume))
         return (Disk){ cached, cached_format, volume_bytes(status) };
 
-    const char *folder = config_disk_folder(config, json_text_at(status, "folder"));
+    const char *dir = config_disk_dir(config, json_text_at(status, "folder"));
     const char *format = g_intern_string(json_text_at(status, "format"));
     return (Disk){
-        .path = folder && format ? g_strdup_printf("%s/%s.%s", folder, object_uid(volume), format)
-                                 : NULL,
+        .path = dir && format ? g_strdup_printf("%s/%s.%s", dir, object_uid(volume), format) : NULL,
         .format = format,
         .size_bytes = volume_bytes(status),
         .preallocated = json_is_true(json_at(status, "preallocated")),
@@ -85,17 +84,17 @@ void volume_link(const json_t *volume, Links *links)
     source_link(volume, links);
 }
 
-json_t *volume_find_class(Pass *pass)
+json_t *volume_find_class(ReconcileContext *ctx)
 {
-    const char *name = json_text_at(pass->status, "storageClassName");
-    json_t *class = pass_find(pass, KIND_STORAGE_CLASS, name);
-    if (condition_holds(json_at(class, "status"), "Ready") &&
-        (volume_is_planned(pass->status) || !object_is_deleting(class))) {
-        condition_set(pass->status, "StorageClassReady", TRUE, "StorageClassReady", NULL);
+    const char *name = json_text_at(ctx->status, "storageClassName");
+    json_t *class = reconcile_find(ctx, KIND_STORAGE_CLASS, name);
+    if (condition_is_true(json_at(class, "status"), "Ready") &&
+        (volume_is_planned(ctx->status) || !object_is_deleting(class))) {
+        condition_set(ctx->status, "StorageClassReady", TRUE, "StorageClassReady", NULL);
         return class;
     }
-    pass_wait_for(pass, "StorageClassNotReady", KIND_STORAGE_CLASS, name);
-    condition_set_from_summary(pass->status, "StorageClassReady", FALSE);
+    reconcile_wait_for(ctx, "StorageClassNotReady", KIND_STORAGE_CLASS, name);
+    condition_set_from_summary(ctx->status, "StorageClassReady", FALSE);
     return NULL;
 }
 
@@ -105,17 +104,17 @@ static gboolean look(gpointer path, GCancellable *cancellable G_GNUC_UNUSED, GEr
 }
 
 /* A shared folder may hang, and must not take the main thread with it. The last look counts. */
-static gboolean has_file(Pass *pass, const json_t *class, const char *path)
+static gboolean has_file(ReconcileContext *ctx, const json_t *class, const char *path)
 {
     static const JobType look_job = { POOL_PROBE, look, g_free };
-    Task *task = pass->task;
+    Task *task = ctx->task;
     if (!storage_class_is_shared(class))
         return g_file_test(path, G_FILE_TEST_EXISTS);
     if (task->finished && task->finished->type == &look_job)
-        json_put(pass->status, "missing", task->finished->error ? json_true() : NULL);
+        json_put(ctx->status, "missing", task->finished->error ? json_true() : NULL);
     else if (!task->finished && !task->job)
         task_start_job(task, &look_job, g_strdup(path));
-    return !json_at(pass->status, "missing");
+    return !json_at(ctx->status, "missing");
 }
 
 gboolean volume_check_file(const Agent *agent, const json_t *volume, GError **error)
@@ -129,35 +128,35 @@ gboolean volume_check_file(const Agent *agent, const json_t *volume, GError **er
     if (is_there && (!file.base_path || g_file_test(file.base_path, G_FILE_TEST_EXISTS)))
         return TRUE;
     g_autofree char *key = object_key(volume), *label = object_label(volume);
-    if (condition_holds(status, "Ready"))
-        engine_wake(agent->engine, key);
+    if (condition_is_true(status, "Ready"))
+        work_queue_add(agent->queue, key);
     return fail(error, ERROR_NOT_FOUND, "a file of %s is gone", label);
 }
 
-void volume_report(Pass *pass, const char *lost_phase)
+void volume_report(ReconcileContext *ctx, const char *lost_phase)
 {
-    gboolean is_image = volume_is_image(pass->object);
-    g_auto(Disk) file = volume_file(pass->agent->config, pass->object, pass->status);
-    json_t *class = is_image ? NULL : volume_find_class(pass);
+    gboolean is_image = volume_is_image(ctx->object);
+    g_auto(Disk) file = volume_file(ctx->agent->config, ctx->object, ctx->status);
+    json_t *class = is_image ? NULL : volume_find_class(ctx);
     if (!is_image && !class) {
-        json_put_text(pass->status, "phase", lost_phase);
+        json_put_text(ctx->status, "phase", lost_phase);
     } else if (!file.path) {
-        status_report(pass->status, lost_phase, "FolderNotConfigured", NULL,
+        status_report(ctx->status, lost_phase, "FolderNotConfigured", NULL,
                       "its folder is not in the agent's configuration");
-    } else if (!has_file(pass, class, file.path)) {
+    } else if (!has_file(ctx, class, file.path)) {
         /* A blank disk would hide the loss, and an image's source may have changed by now. */
-        status_report(pass->status, lost_phase, is_image ? "ImageLost" : "FileLost",
+        status_report(ctx->status, lost_phase, is_image ? "ImageLost" : "FileLost",
                       is_image ? "Put the file back, or import the same bytes under another name."
                                : "Put the file back. While a guest still runs on a disk, a "
                                  "VirtualDiskSnapshot can rescue its data.",
                       "its file %s is gone", file.path);
     } else if (file.base_path && !g_file_test(file.base_path, G_FILE_TEST_EXISTS)) {
-        status_report(pass->status, lost_phase, "ImageLost",
+        status_report(ctx->status, lost_phase, "ImageLost",
                       "Put the file back, or import the same image again.",
                       "the file %s of the image that it rests on is gone", file.base_path);
     } else {
-        status_report(pass->status, "Ready", "Ready", NULL, "ready for use");
+        status_report(ctx->status, "Ready", "Ready", NULL, "ready for use");
         return;
     }
-    task_wake_in(pass->task, LOST_CHECK_INTERVAL_S);
+    task_requeue_after(ctx->task, LOST_CHECK_INTERVAL_S);
 }

@@ -42,17 +42,17 @@ gboolean volume_is_planned(const json_t *status);
 gboolean volume_is_provisioned(const json_t *status);
 
 /* The class that its status names, if that is ready. If not, it reports why. */
-json_t *volume_find_class(Pass *pass);
+json_t *volume_find_class(ReconcileContext *ctx);
 
 /* Reports a volume that has been made as ready, or as lost with this phase. */
-void volume_report(Pass *pass, const char *lost_phase);
+void volume_report(ReconcileContext *ctx, const char *lost_phase);
 
 /* Before a step that cannot be undone, since the status may be old. In a shared folder the last
  * look counts. A loss gives ERROR_NOT_FOUND, and has the volume report it. */
 gboolean volume_check_file(const Agent *agent, const json_t *volume, GError **error);
 
 /* image.c */
-void image_record_content(json_t *status, const char *id, const ImageFacts *facts);
+void image_record_content(json_t *status, const char *id, const ImageInfo *info);
 
 /* volume_removal.c */
-gboolean volume_clean_up(Pass *pass);
+gboolean volume_clean_up(ReconcileContext *ctx);

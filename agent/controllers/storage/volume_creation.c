@@ -6,9 +6,9 @@
 #include "disks/dir.h"
 
 typedef struct {
-    const char *folder;
+    const char *dir;
     Disk disk, source;
-    char *work_folder;
+    char *work_dir;
     Progress progress;
     gboolean has_begun;
 } Creation;
@@ -16,11 +16,11 @@ typedef struct {
 static gboolean create(gpointer data, GCancellable *cancellable, GError **error)
 {
     Creation *creation = data;
-    creation->has_begun = folder_check_mark(creation->folder, error);
+    creation->has_begun = dir_check_marker(creation->dir, error);
     if (!creation->has_begun ||
         !disk_create(&creation->disk, &creation->source, &creation->progress, cancellable, error))
         return FALSE;
-    folder_remove(creation->work_folder, NULL);
+    dir_remove(creation->work_dir, NULL);
     return TRUE;
 }
 
@@ -29,7 +29,7 @@ static void creation_free(gpointer data)
     Creation *creation = data;
     disk_clear(&creation->disk);
     disk_clear(&creation->source);
-    g_free(creation->work_folder);
+    g_free(creation->work_dir);
     g_free(creation);
 }
 
@@ -54,73 +54,73 @@ void volume_plan(json_t *status, const json_t *class, const char *format, gint64
     json_put_text(status, "base.format", volume_cache_format(base_of, json_at(base_of, "status")));
 }
 
-gboolean volume_resume_plan(Pass *pass)
+gboolean volume_resume_plan(ReconcileContext *ctx)
 {
-    if (pass->task->job)
+    if (ctx->task->job)
         return TRUE;
-    gboolean copies = json_at(pass->status, "awaits") != NULL;
+    gboolean copies = json_at(ctx->status, "awaits") != NULL;
     if (copies)
-        source_end_reading(pass);
-    if (!volume_find_class(pass))
+        source_end_reading(ctx);
+    if (!volume_find_class(ctx))
         return FALSE;
-    if (!copies || !pass_may_act(pass))
+    if (!copies || !reconcile_may_act(ctx))
         return TRUE;
 
-    json_t *source = source_find(pass);
-    if (!source || !source_is_at_rest(pass, source))
+    json_t *source = source_find(ctx);
+    if (!source || !source_is_idle(ctx, source))
         return FALSE;
-    source_begin_reading(pass, source);
+    source_begin_reading(ctx, source);
     return TRUE;
 }
 
-void volume_start_creation(Pass *pass, Disk source)
+void volume_start_creation(ReconcileContext *ctx, Disk source)
 {
-    const Config *config = pass->agent->config;
+    const Config *config = ctx->agent->config;
     Creation *creation = g_new(Creation, 1);
     *creation = (Creation){
-        .folder = config_disk_folder(config, json_text_at(pass->status, "folder")),
-        .disk = volume_file(config, pass->object, pass->status),
+        .dir = config_disk_dir(config, json_text_at(ctx->status, "folder")),
+        .disk = volume_file(config, ctx->object, ctx->status),
         .source = source,
-        .work_folder = config_work_folder(config, object_uid(pass->object)),
+        .work_dir = config_work_dir(config, object_uid(ctx->object)),
     };
-    task_start_job(pass->task, source.path || creation->disk.preallocated ? &copy_job : &quick_job,
+    task_start_job(ctx->task, source.path || creation->disk.preallocated ? &copy_job : &quick_job,
                    creation);
 }
 
-void volume_end_creation(Pass *pass, const GError *error)
+void volume_end_creation(ReconcileContext *ctx, const GError *error)
 {
     static const char *const plan[] = {
         "capacity", "folder", "format", "preallocated", "base", "progress",
     };
-    source_end_reading(pass);
+    source_end_reading(ctx);
     if (error) {
-        backoff_fail(&pass->task->backoff, error->message);
+        backoff_fail(&ctx->task->backoff, error->message);
         for (size_t i = 0; i < G_N_ELEMENTS(plan); i++)
-            json_put(pass->status, plan[i], NULL);
+            json_put(ctx->status, plan[i], NULL);
         return;
     }
-    source_let_go(pass);
-    backoff_reset(&pass->task->backoff);
-    json_put(pass->status, "provisioned", json_true());
-    json_put(pass->status, "staged", NULL);
-    json_put_text(pass->status, "progress", "100%");
+    source_release(ctx);
+    backoff_reset(&ctx->task->backoff);
+    json_put(ctx->status, "provisioned", json_true());
+    json_put(ctx->status, "staged", NULL);
+    json_put_text(ctx->status, "progress", "100%");
 }
 
-void volume_take_creation(Pass *pass)
+void volume_collect_creation(ReconcileContext *ctx)
 {
-    const Job *job = pass->task->finished;
+    const Job *job = ctx->task->finished;
     if (!is_creation(job))
         return;
     /* A file made before a crash may be in the unmounted directory, so the plan has to stay. */
     if (((Creation *)job->data)->has_begun)
-        volume_end_creation(pass, job->error);
+        volume_end_creation(ctx, job->error);
     else
-        backoff_fail(&pass->task->backoff, job->error->message);
+        backoff_fail(&ctx->task->backoff, job->error->message);
 }
 
-void volume_report_creation_progress(Pass *pass)
+void volume_report_creation_progress(ReconcileContext *ctx)
 {
-    Job *job = pass->task->job;
+    Job *job = ctx->task->job;
     if (is_creation(job))
-        pass_report_progress(pass, &((Creation *)job->data)->progress);
+        reconcile_report_progress(ctx, &((Creation *)job->data)->progress);
 }

@@ -9,14 +9,14 @@ void volume_plan(json_t *status, const json_t *class, const char *format, gint64
 
 /* For a plan of an earlier pass. One that has to wait keeps no machine from its source. Returns
  * FALSE if it has reported an obstacle. */
-gboolean volume_resume_plan(Pass *pass);
+gboolean volume_resume_plan(ReconcileContext *ctx);
 
 /* Makes the planned file from `source`, which it takes over. */
-void volume_start_creation(Pass *pass, Disk source);
+void volume_start_creation(ReconcileContext *ctx, Disk source);
 
 /* Records how that has ended. A failure undoes the plan. */
-void volume_take_creation(Pass *pass);
-void volume_end_creation(Pass *pass, const GError *error);
+void volume_collect_creation(ReconcileContext *ctx);
+void volume_end_creation(ReconcileContext *ctx, const GError *error);
 
 /* Does nothing unless the task's job is that creation. */
-void volume_report_creation_progress(Pass *pass);
+void volume_report_creation_progress(ReconcileContext *ctx);

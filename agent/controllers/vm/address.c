@@ -31,32 +31,32 @@ void machine_link_address(const json_t *vm, Links *links)
                   object_key_for(KIND_VM_ADDRESS, object_namespace(vm), claimed));
 }
 
-static json_t *find_rival(const MachinePass *machine, const json_t *named)
+static json_t *find_rival(const MachineContext *machine, const json_t *named)
 {
-    Pass *pass = machine->pass;
+    ReconcileContext *ctx = machine->ctx;
     g_autofree char *key = object_key(named);
-    g_autoptr(GPtrArray) users = list_holders(pass->agent, key);
-    if (users->len && users->pdata[0] != pass->object)
+    g_autoptr(GPtrArray) users = list_holders(ctx->agent, key);
+    if (users->len && users->pdata[0] != ctx->object)
         return users->pdata[0];
     /* One that has brought the address along may not have claimed the object yet, or ever. */
-    json_t *holder = address_find_holder(pass->agent, json_text_at(named, "status.address"),
-                                         KIND_VM, pass->object);
+    json_t *holder = address_find_holder(ctx->agent, json_text_at(named, "status.address"), KIND_VM,
+                                         ctx->object);
     if (holder)
-        task_wake_in(pass->task, ADDRESS_POLL_S);
+        task_requeue_after(ctx->task, ADDRESS_POLL_S);
     return holder;
 }
 
 /* Returns NULL with the cause in the summary. */
-static json_t *find_named(MachinePass *machine, const char *name)
+static json_t *find_named(MachineContext *machine, const char *name)
 {
-    Pass *pass = machine->pass;
-    const Config *config = pass->agent->config;
-    json_t *named = pass_find(pass, KIND_VM_ADDRESS, name);
+    ReconcileContext *ctx = machine->ctx;
+    const Config *config = ctx->agent->config;
+    json_t *named = reconcile_find(ctx, KIND_VM_ADDRESS, name);
     /* The agent may have started with another network, and not have looked at the object since. */
     if (config->bridge ||
-        !subnet_has_guest(nat_subnet(pass->agent), json_text_at(named, "status.address")) ||
+        !subnet_has_guest(nat_subnet(ctx->agent), json_text_at(named, "status.address")) ||
         (object_is_deleting(named) && !json_text_is(machine->status, ADDRESS_NAME, name))) {
-        pass_wait_for(pass, "VirtualMachineIPAddressNotReady", KIND_VM_ADDRESS, name);
+        reconcile_wait_for(ctx, "VirtualMachineIPAddressNotReady", KIND_VM_ADDRESS, name);
         return NULL;
     }
     json_t *rival = find_rival(machine, named);
@@ -69,36 +69,37 @@ static json_t *find_named(MachinePass *machine, const char *name)
     return NULL;
 }
 
-void machine_find_address(MachinePass *machine)
+void machine_find_address(MachineContext *machine)
 {
-    const char *name = address_name_in(machine->pass->object);
+    const char *name = address_name_in(machine->ctx->object);
     machine->named_address = name ? find_named(machine, name) : NULL;
     if (!name)
         condition_remove(machine->status, CONDITION);
     else if (machine->named_address)
         condition_set(machine->status, CONDITION, TRUE, CONDITION, NULL);
     else
-        machine_note_obstacle(machine, CONDITION);
+        machine_set_blocker(machine, CONDITION);
 }
 
-static gboolean has_address_of(const MachinePass *machine, const json_t *named)
+static gboolean has_address_of(const MachineContext *machine, const json_t *named)
 {
     const char *address = json_text_at(named, "status.address");
     return address && json_text_is(machine->status, "reservedAddress", address);
 }
 
-void machine_claim_named_address(MachinePass *machine)
+void machine_claim_named_address(MachineContext *machine)
 {
-    const char *name = address_name_in(machine->pass->object);
+    const char *name = address_name_in(machine->ctx->object);
     const char *claimed = json_text_at(machine->status, ADDRESS_NAME);
-    if (g_strcmp0(name, claimed) == 0 || object_is_deleting(machine->pass->object) ||
+    if (g_strcmp0(name, claimed) == 0 || object_is_deleting(machine->ctx->object) ||
         (machine_is_in_a_run(machine) && !has_address_of(machine, machine->named_address)))
         return;
-    if (claimed && has_address_of(machine, pass_find(machine->pass, KIND_VM_ADDRESS, claimed))) {
+    if (claimed &&
+        has_address_of(machine, reconcile_find(machine->ctx, KIND_VM_ADDRESS, claimed))) {
         /* After `virsh start`, the guest would lease the address that it has given up. */
-        if (machine->memory->facts.definition) {
+        if (machine->cache->info.definition) {
             machine_forget_definition(machine);
-            machine_job_start(machine->pass->task, machine_new_job(machine, POWER_UNDEFINE));
+            machine_job_start(machine->ctx->task, machine_new_job(machine, POWER_UNDEFINE));
             return;
         }
         json_put(machine->status, "reservedAddress", NULL);
@@ -106,12 +107,12 @@ void machine_claim_named_address(MachinePass *machine)
     json_put_text(machine->status, ADDRESS_NAME, machine->named_address ? name : NULL);
 }
 
-static gboolean claim_nat_address(MachinePass *machine)
+static gboolean claim_nat_address(MachineContext *machine)
 {
-    Pass *pass = machine->pass;
-    if (!subnet_is_known(nat_subnet(pass->agent))) {
-        nat_report_wait(pass->agent, machine->status);
-        machine_note_obstacle(machine, NULL);
+    ReconcileContext *ctx = machine->ctx;
+    if (!subnet_is_known(nat_subnet(ctx->agent))) {
+        nat_report_wait(ctx->agent, machine->status);
+        machine_set_blocker(machine, NULL);
         return FALSE;
     }
     if (machine->named_address) {
@@ -119,31 +120,31 @@ static gboolean claim_nat_address(MachinePass *machine)
                       json_text_at(machine->named_address, "status.address"));
         return TRUE;
     }
-    if (subnet_has_guest(nat_subnet(pass->agent), json_text_at(machine->status, "reservedAddress")))
+    if (subnet_has_guest(nat_subnet(ctx->agent), json_text_at(machine->status, "reservedAddress")))
         return TRUE;
 
-    g_autofree char *address = address_find_free(pass->agent);
+    g_autofree char *address = address_find_free(ctx->agent);
     json_put_text(machine->status, "reservedAddress", address);
     if (address)
         return TRUE;
-    address_report_none_free(pass);
-    machine_note_obstacle(machine, NULL);
+    address_report_none_free(ctx);
+    machine_set_blocker(machine, NULL);
     return FALSE;
 }
 
-static void claim_mac(MachinePass *machine, char *candidate)
+static void claim_mac(MachineContext *machine, char *candidate)
 {
     g_autofree char *mac = candidate;
     g_autofree char *target = machine_mac_target(mac);
     if (!json_at(machine->status, "macAddress") &&
-        !relations_is_taken(machine->pass->agent->relations, target, NULL))
+        !relations_is_taken(machine->ctx->agent->relations, target, NULL))
         json_put_text(machine->status, "macAddress", mac);
 }
 
-gboolean machine_claim_address(MachinePass *machine)
+gboolean machine_claim_address(MachineContext *machine)
 {
-    Pass *pass = machine->pass;
-    if (pass->agent->config->bridge)
+    ReconcileContext *ctx = machine->ctx;
+    if (ctx->agent->config->bridge)
         json_put(machine->status, "reservedAddress", NULL);
     else if (!claim_nat_address(machine))
         return FALSE;
@@ -151,8 +152,8 @@ gboolean machine_claim_address(MachinePass *machine)
     /* A machine keeps its MAC when its address changes, so the usual one may be taken. */
     guint32 address;
     if (address_parse(json_text_at(machine->status, "reservedAddress"), &address))
-        claim_mac(machine, address_mac(address, store_id(pass->agent->store)));
+        claim_mac(machine, address_mac(address, store_id(ctx->agent->store)));
     while (!json_at(machine->status, "macAddress"))
-        claim_mac(machine, address_mac(g_random_int(), object_uid(pass->object)));
+        claim_mac(machine, address_mac(g_random_int(), object_uid(ctx->object)));
     return TRUE;
 }

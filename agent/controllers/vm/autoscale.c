@@ -6,51 +6,51 @@
 
 #define CONDITION "CoreFractionAutoscaling"
 
-gboolean machine_is_autoscaled(const MachinePass *machine)
+gboolean machine_is_autoscaled(const MachineContext *machine)
 {
-    return json_text_is(machine->pass->object, "spec.cpu.coreFraction", FRACTION_AUTO);
+    return json_text_is(machine->ctx->object, "spec.cpu.coreFraction", FRACTION_AUTO);
 }
 
-static gint64 interval_us(const MachinePass *machine)
+static gint64 interval_us(const MachineContext *machine)
 {
-    return machine->pass->agent->config->host.autoscale_interval_s * G_TIME_SPAN_SECOND;
+    return machine->ctx->agent->config->host.autoscale_interval_s * G_TIME_SPAN_SECOND;
 }
 
-gboolean machine_is_due_for_measure(MachinePass *machine)
+gboolean machine_cpu_sample_is_due(MachineContext *machine)
 {
-    if (!machine_is_autoscaled(machine) || machine->memory->facts.state != DOMAIN_RUNNING)
+    if (!machine_is_autoscaled(machine) || machine->cache->info.state != DOMAIN_RUNNING)
         return FALSE;
-    Backoff wait = { .until_us = machine->memory->use.measured_us + interval_us(machine) };
-    return !task_waits_for(machine->pass->task, &wait);
+    Backoff wait = { .until_us = machine->cache->use.measured_us + interval_us(machine) };
+    return !task_is_backing_off(machine->ctx->task, &wait);
 }
 
-static gboolean take_sample(MachinePass *machine)
+static gboolean take_sample(MachineContext *machine)
 {
-    const DomainFacts *facts = &machine->memory->facts;
-    CpuUse *use = &machine->memory->use;
-    gint64 span_us = facts->measured_us - use->measured_us;
-    if (!facts->measured_us || span_us < interval_us(machine))
+    const DomainInfo *info = &machine->cache->info;
+    CpuUse *use = &machine->cache->use;
+    gint64 span_us = info->measured_us - use->measured_us;
+    if (!info->measured_us || span_us < interval_us(machine))
         return FALSE;
 
     /* Nanoseconds in a microsecond are thousandths of a core. */
-    gint64 millicpu = (facts->cpu_demand_ns - use->demand_ns) / span_us;
+    gint64 millicpu = (info->cpu_demand_ns - use->demand_ns) / span_us;
     gboolean is_valid = use->demand_ns && millicpu >= 0;
     if (is_valid)
-        cpu_samples_add(&use->samples, (unsigned)MIN(millicpu, CPU_MOST_CORES * 1000));
-    use->measured_us = facts->measured_us;
-    use->demand_ns = facts->cpu_demand_ns;
+        cpu_samples_add(&use->samples, (unsigned)MIN(millicpu, CPU_MAX_CORES * 1000));
+    use->measured_us = info->measured_us;
+    use->demand_ns = info->cpu_demand_ns;
     return is_valid;
 }
 
-static gboolean has_room_for(const MachinePass *machine, const json_t *running, unsigned percent)
+static gboolean has_room_for(const MachineContext *machine, const json_t *running, unsigned percent)
 {
     g_autoptr(json_t) settings = json_deep_copy(running);
     json_put(settings, "cpu.coreFraction", json_sprintf("%u%%", percent));
-    return machine_ask_for_room(machine, settings).verdict == ROOM_GO;
+    return machine_check_allocation(machine, settings).decision == ALLOCATION_GRANTED;
 }
 
-static void settle(MachinePass *machine, unsigned percent, unsigned recommended, const char *reason,
-                   const char *message)
+static void settle(MachineContext *machine, unsigned percent, unsigned recommended,
+                   const char *reason, const char *message)
 {
     json_put(machine->status, "autoscaledFraction", json_sprintf("%u%%", percent));
     json_put(machine->status, "recommendedResources.cpu.coreFraction",
@@ -58,10 +58,10 @@ static void settle(MachinePass *machine, unsigned percent, unsigned recommended,
     condition_set(machine->status, CONDITION, TRUE, reason, message);
 }
 
-static unsigned move(MachinePass *machine, const FractionSteps *steps, unsigned current)
+static unsigned move(MachineContext *machine, const FractionSteps *steps, unsigned current)
 {
     json_t *running = json_at(machine->status, "run.settings");
-    const CpuSamples *samples = &machine->memory->use.samples;
+    const CpuSamples *samples = &machine->cache->use.samples;
     unsigned wanted =
         fraction_next(steps, settings_cores(running), current, cpu_samples_need(samples));
     unsigned next = MIN(wanted, current);
@@ -87,18 +87,18 @@ static unsigned move(MachinePass *machine, const FractionSteps *steps, unsigned 
                                           : "Steady";
     settle(machine, next, wanted, reason, message);
     if (next != current)
-        events_record(machine->pass->agent, machine->pass->object, FALSE, reason, message);
+        events_record(machine->ctx->agent, machine->ctx->object, FALSE, reason, message);
     return next;
 }
 
-unsigned machine_autoscale(MachinePass *machine)
+unsigned machine_autoscale(MachineContext *machine)
 {
     json_t *status = machine->status;
     if (!machine_is_autoscaled(machine)) {
         json_put(status, "autoscaledFraction", NULL);
         json_put(status, "recommendedResources", NULL);
         condition_remove(status, CONDITION);
-        machine->memory->use = (CpuUse){ 0 };
+        machine->cache->use = (CpuUse){ 0 };
         return 0;
     }
 
@@ -108,7 +108,7 @@ unsigned machine_autoscale(MachinePass *machine)
         return current;
 
     FractionSteps steps =
-        fraction_steps(sizing_read(machine->pass->object, machine->vm_class).policy);
+        fraction_steps(sizing_read(machine->ctx->object, machine->vm_class).policy);
     if (!fraction_is_step(&steps, current) ||
         (!json_at(status, "run") && !json_at(status, "allocated"))) {
         current = fraction_start(&steps);
@@ -116,7 +116,7 @@ unsigned machine_autoscale(MachinePass *machine)
             g_strdup_printf("%u%%, until its use calls for another", current);
         settle(machine, current, current, "Initial", message);
     } else if (has_news && json_at(status, "run.settings") &&
-               !object_is_paused(machine->pass->object)) {
+               !object_is_paused(machine->ctx->object)) {
         current = move(machine, &steps, current);
     }
     return current;

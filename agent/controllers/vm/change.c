@@ -5,48 +5,48 @@
 #include "agent/host/hypervisor.h"
 #include "agent/runtime/events.h"
 
-gboolean machine_restarts_unasked(const MachinePass *machine)
+gboolean machine_restarts_automatically(const MachineContext *machine)
 {
-    return json_text_is(machine->pass->object, "spec.disruptions.restartApprovalMode", "Automatic");
+    return json_text_is(machine->ctx->object, "spec.disruptions.restartApprovalMode", "Automatic");
 }
 
-const json_t *machine_present_settings(const MachinePass *machine)
+const json_t *machine_current_settings(const MachineContext *machine)
 {
     json_t *running = json_at(machine->status, "run.settings");
-    return running ? running : machine->asked;
+    return running ? running : machine->requested;
 }
 
 /* A run has no settings if someone else began it. The domain's mark has their hash. */
-static void adopt_settings(MachinePass *machine)
+static void adopt_settings(MachineContext *machine)
 {
     g_autofree char *hash = json_digest(machine->wanted);
-    if (g_strcmp0(hash, machine->memory->facts.plan_hash) == 0)
+    if (g_strcmp0(hash, machine->cache->info.plan_hash) == 0)
         json_put(machine->status, "run.settings", json_deep_copy(machine->wanted));
 }
 
 /* Growth that waits for room must not keep a machine from coming back after a crash or a restart.
  */
-static void fall_back_to_last_size(MachinePass *machine)
+static void fall_back_to_last_size(MachineContext *machine)
 {
     json_t *last = json_at(machine->status, "lastStop.settings");
     if (!last || !json_at(machine->status, "allocated") ||
-        !json_same_at(last, machine->asked, "dedicatedCores") ||
-        !json_same_at(last, machine->asked, "hugepages") ||
-        machine_ask_for_room(machine, machine->asked).verdict != ROOM_FULL)
+        !json_same_at(last, machine->requested, "dedicatedCores") ||
+        !json_same_at(last, machine->requested, "hugepages") ||
+        machine_check_allocation(machine, machine->requested).decision != ALLOCATION_INSUFFICIENT)
         return;
 
-    g_autoptr(json_t) smaller = json_deep_copy(machine->asked);
+    g_autoptr(json_t) smaller = json_deep_copy(machine->requested);
     json_put(smaller, "cpu", json_deep_copy(json_at(last, "cpu")));
     json_put(smaller, "memory", json_deep_copy(json_at(last, "memory")));
-    if (machine_ask_for_room(machine, smaller).verdict != ROOM_FULL)
-        json_object_update(machine->asked, smaller);
+    if (machine_check_allocation(machine, smaller).decision != ALLOCATION_INSUFFICIENT)
+        json_object_update(machine->requested, smaller);
 }
 
-void machine_find_change(MachinePass *machine)
+void machine_find_change(MachineContext *machine)
 {
-    machine->asked =
-        settings_of(machine->pass->object, machine->vm_class, machine_autoscale(machine));
-    machine->wanted = machine->has_allowed_size ? machine->asked : NULL;
+    machine->requested =
+        settings_of(machine->ctx->object, machine->vm_class, machine_autoscale(machine));
+    machine->wanted = machine->has_allowed_size ? machine->requested : NULL;
     if (machine->wanted && !machine_is_in_a_run(machine))
         fall_back_to_last_size(machine);
     if (!machine->wanted || !json_at(machine->status, "run"))
@@ -54,21 +54,22 @@ void machine_find_change(MachinePass *machine)
 
     if (!json_at(machine->status, "run.settings"))
         adopt_settings(machine);
-    machine->change = settings_compare(json_at(machine->status, "run.settings"), machine->wanted,
-                                       headroom_read(json_at(machine->status, "run.headroom")));
-    address_compare(machine->pass->agent, machine->pass->object, &machine->change);
+    machine->change =
+        settings_compare(json_at(machine->status, "run.settings"), machine->wanted,
+                         headroom_from_json(json_at(machine->status, "run.headroom")));
+    address_compare(machine->ctx->agent, machine->ctx->object, &machine->change);
 }
 
-MachinePlan *machine_make_plan(const MachinePass *machine, const json_t *settings,
+MachinePlan *machine_make_plan(const MachineContext *machine, const json_t *settings,
                                const json_t *devices)
 {
-    const Agent *agent = machine->pass->agent;
-    g_autoptr(json_t) vm = json_copy(machine->pass->object);
+    const Agent *agent = machine->ctx->agent;
+    g_autoptr(json_t) vm = json_copy(machine->ctx->object);
     json_put(vm, "status", json_incref(machine->status));
-    return machine_plan(agent, !agent->hypervisor->kvm_obstacle, vm, settings, devices);
+    return machine_plan(agent, !agent->hypervisor->kvm_blocker, vm, settings, devices);
 }
 
-static void resize(MachinePass *machine)
+static void resize(MachineContext *machine)
 {
     json_t *settings = machine->change.live;
     gboolean adds_disks =
@@ -81,32 +82,32 @@ static void resize(MachinePass *machine)
         g_array_index(job->plan->disks, PlanDisk, i).index =
             machine_claim_plugged_device(machine, json_array_get(machine->devices, i));
     json_put(machine->status, "run.shape", NULL);
-    machine_job_start(machine->pass->task, job);
+    machine_job_start(machine->ctx->task, job);
 }
 
-void machine_make_change(MachinePass *machine)
+void machine_apply_change(MachineContext *machine)
 {
     if (machine->next == machine->wanted) {
         if (!machine_may_be_stopped(machine))
             return;
         g_autofree char *paths = settings_change_paths(&machine->change);
         g_autofree char *cause = g_strconcat("it restarts to change ", paths, NULL);
-        machine_yield(machine, cause);
-    } else if (machine->memory->facts.state == DOMAIN_RUNNING) {
+        machine_request_restart(machine, cause);
+    } else if (machine->cache->info.state == DOMAIN_RUNNING) {
         resize(machine);
     }
 }
 
-gboolean machine_end_resize(MachinePass *machine, const MachineJob *job, const GError *error)
+gboolean machine_end_resize(MachineContext *machine, const MachineJob *job, const GError *error)
 {
     json_t *run = json_at(machine->status, "run"), *had = json_at(run, "settings");
-    Headroom headroom = headroom_read(json_at(run, "headroom"));
-    if (!had || (job->observed && machine->memory->facts.state != DOMAIN_RUNNING))
+    Headroom headroom = headroom_from_json(json_at(run, "headroom"));
+    if (!had || (job->observed && machine->cache->info.state != DOMAIN_RUNNING))
         return TRUE;
 
     if (!error) {
         headroom.memory_slots -= settings_memory_kib(had) != settings_memory_kib(job->settings);
-        json_put(run, "headroom", headroom_record(headroom));
+        json_put(run, "headroom", headroom_to_json(headroom));
         json_put(run, "settings", json_incref(job->settings));
         return TRUE;
     }
@@ -115,7 +116,7 @@ gboolean machine_end_resize(MachinePass *machine, const MachineJob *job, const G
     if (!job->observed || !plugging.restart)
         return FALSE;
     json_put(run, "headroom", NULL);
-    events_record(machine->pass->agent, machine->pass->object, TRUE, "LiveChangeFailed",
+    events_record(machine->ctx->agent, machine->ctx->object, TRUE, "LiveChangeFailed",
                   error->message);
     return TRUE;
 }

@@ -10,9 +10,9 @@
 #include "model/sizing.h"
 
 /* An edit of the class must not keep a machine from coming back with the size that it had. */
-static gboolean check_size(MachinePass *machine, const json_t *class)
+static gboolean check_size(MachineContext *machine, const json_t *class)
 {
-    json_t *vm = machine->pass->object;
+    json_t *vm = machine->ctx->object;
     g_autofree char *mismatch = sizing_mismatch(vm, class);
     g_autoptr(json_t) size =
         json_pack("[s, O, O, s?, s?]", object_name(class), json_at(vm, "spec.cpu"),
@@ -28,18 +28,18 @@ static gboolean check_size(MachinePass *machine, const json_t *class)
 
     status_report(machine->status, "Pending", "SizingPolicyNotMatched",
                   "Change the size, or the class's sizingPolicies.", "%s", mismatch);
-    machine_note_obstacle(machine, NULL);
+    machine_set_blocker(machine, NULL);
     return FALSE;
 }
 
-void machine_find_class(MachinePass *machine)
+void machine_find_class(MachineContext *machine)
 {
-    const char *name = sizing_class_name(machine->pass->object);
-    json_t *class = pass_find(machine->pass, KIND_VM_CLASS, name);
-    if (!condition_holds(json_at(class, "status"), "Ready") ||
+    const char *name = sizing_class_name(machine->ctx->object);
+    json_t *class = reconcile_find(machine->ctx, KIND_VM_CLASS, name);
+    if (!condition_is_true(json_at(class, "status"), "Ready") ||
         (object_is_deleting(class) && !json_at(machine->status, "macAddress"))) {
-        pass_wait_for(machine->pass, "VirtualMachineClassNotReady", KIND_VM_CLASS, name);
-        machine_note_obstacle(machine, "VirtualMachineClassReady");
+        reconcile_wait_for(machine->ctx, "VirtualMachineClassNotReady", KIND_VM_CLASS, name);
+        machine_set_blocker(machine, "VirtualMachineClassReady");
         return;
     }
     condition_set(machine->status, "VirtualMachineClassReady", TRUE, "VirtualMachineClassReady",
@@ -49,22 +49,22 @@ void machine_find_class(MachinePass *machine)
 }
 
 /* As a Pod does, it keeps the rank of a class that has been deleted. */
-void machine_find_priority(MachinePass *machine)
+void machine_find_priority(MachineContext *machine)
 {
-    const char *name = json_text_at(machine->pass->object, "spec.priorityClassName");
-    json_t *class = text_is_empty(name) ? priority_class_default(machine->pass->agent->store)
-                                        : pass_find(machine->pass, KIND_PRIORITY_CLASS, name);
+    const char *name = json_text_at(machine->ctx->object, "spec.priorityClassName");
+    json_t *class = text_is_empty(name) ? priority_class_default(machine->ctx->agent->store)
+                                        : reconcile_find(machine->ctx, KIND_PRIORITY_CLASS, name);
     if (class || text_is_empty(name)) {
         json_put(machine->status, "priority", json_integer(json_integer_at(class, "value")));
         json_put_text(machine->status, "priorityClassName", object_name(class));
         json_put_text(machine->status, "preemptionPolicy", json_text_at(class, "preemptionPolicy"));
     } else if (!json_text_is(machine->status, "priorityClassName", name)) {
-        pass_wait_for(machine->pass, "PriorityClassNotFound", KIND_PRIORITY_CLASS, name);
-        machine_note_obstacle(machine, NULL);
+        reconcile_wait_for(machine->ctx, "PriorityClassNotFound", KIND_PRIORITY_CLASS, name);
+        machine_set_blocker(machine, NULL);
     }
 }
 
-static gboolean has_outstayed(MachinePass *machine, gint64 stay_s)
+static gboolean has_outstayed(MachineContext *machine, gint64 stay_s)
 {
     json_t *run = json_at(machine->status, "run");
     if (!run || stay_s == TOLERATED_FOREVER) {
@@ -77,38 +77,38 @@ static gboolean has_outstayed(MachinePass *machine, gint64 stay_s)
 
     gint64 left_s = clock_parse(json_text_at(run, "taintedAt")) + stay_s - clock_now_s();
     if (left_s > 0)
-        task_wake_in(machine->pass->task, left_s);
+        task_requeue_after(machine->ctx->task, left_s);
     return left_s <= 0;
 }
 
-static void find_shutdown(MachinePass *machine)
+static void find_shutdown(MachineContext *machine)
 {
-    if (!shutdown_is_under_way(machine->pass->agent) ||
+    if (!shutdown_is_in_progress(machine->ctx->agent) ||
         !(machine_is_in_a_run(machine) || machine_wants_on(machine)))
         return;
     status_report(machine->status, "Pending", "HostShutdown", SHUTDOWN_TIP,
                   "the host is shutting down");
-    machine_note_eviction(machine);
+    machine_set_eviction(machine);
 }
 
-void machine_find_place(MachinePass *machine)
+void machine_check_placement(MachineContext *machine)
 {
     find_shutdown(machine);
-    json_t *vm = machine->pass->object, *host = store_host(machine->pass->agent->store);
-    json_t *class = pass_find(machine->pass, KIND_VM_CLASS, sizing_class_name(vm));
+    json_t *vm = machine->ctx->object, *host = store_host(machine->ctx->agent->store);
+    json_t *class = reconcile_find(machine->ctx, KIND_VM_CLASS, sizing_class_name(vm));
     /* A class that is missing may have the toleration. */
-    gboolean evicted = class && has_outstayed(machine, placement_stay_s(host, vm, class));
-    g_autofree char *obstacle =
-        placement_obstacle(host, vm, class, !json_at(machine->status, "macAddress"));
-    if (!obstacle)
+    gboolean evicted = class && has_outstayed(machine, placement_toleration_s(host, vm, class));
+    g_autofree char *blocker =
+        placement_blocker(host, vm, class, !json_at(machine->status, "macAddress"));
+    if (!blocker)
         return;
 
     g_autofree char *tip =
         g_strdup_printf("Change its selector or tolerations, or the labels and taints of host/%s.",
                         object_name(host));
-    status_report(machine->status, "Pending", "Unschedulable", tip, "%s", obstacle);
+    status_report(machine->status, "Pending", "Unschedulable", tip, "%s", blocker);
     if (evicted)
-        machine_note_eviction(machine);
+        machine_set_eviction(machine);
     else
-        machine_note_obstacle(machine, NULL);
+        machine_set_blocker(machine, NULL);
 }

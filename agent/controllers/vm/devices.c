@@ -23,26 +23,26 @@ void machine_link_devices(const json_t *vm, Links *links)
         links_add(links, LINK_HOLDS, device_key(vm, reference));
 }
 
-static json_t *find_device(MachinePass *machine, const json_t *reference)
+static json_t *find_device(MachineContext *machine, const json_t *reference)
 {
-    Pass *pass = machine->pass;
+    ReconcileContext *ctx = machine->ctx;
     KindId kind = object_kind(reference)->id;
     const char *name = json_text_at(reference, "name");
-    json_t *device = pass_find(pass, kind, name);
+    json_t *device = reconcile_find(ctx, kind, name);
     json_t *claim = object_find_device(json_at(machine->status, "blockDeviceRefs"), reference);
-    if (!condition_holds(json_at(device, "status"), "Ready") ||
+    if (!condition_is_true(json_at(device, "status"), "Ready") ||
         (object_is_deleting(device) && !claim)) {
-        pass_wait_for(pass, "BlockDevicesNotReady", kind, name);
+        reconcile_wait_for(ctx, "BlockDevicesNotReady", kind, name);
         return NULL;
     }
 
     const char *attachment = json_text_at(claim, CLAIM_ATTACHMENT);
-    json_t *rival = attachment ? pass_find(pass, KIND_ATTACHMENT, attachment)
+    json_t *rival = attachment ? reconcile_find(ctx, KIND_ATTACHMENT, attachment)
                     : kind == KIND_DISK && !claim
-                        ? disk_find_rival(pass->agent, device, pass->object)
+                        ? disk_find_other_user(ctx->agent, device, ctx->object)
                         : NULL;
     json_t *reader =
-        claim && json_at(machine->status, "run") ? NULL : disk_find_reader(pass->agent, device);
+        claim && json_at(machine->status, "run") ? NULL : disk_find_reader(ctx->agent, device);
     if (!rival && !reader)
         return device;
     g_autofree char *label = object_label(device);
@@ -57,14 +57,14 @@ static json_t *find_device(MachinePass *machine, const json_t *reference)
     return NULL;
 }
 
-static void find_devices(MachinePass *machine)
+static void find_devices(MachineContext *machine)
 {
     g_autoptr(json_t) devices = json_array();
     size_t i;
     json_t *reference;
-    json_array_foreach (json_at(machine->pass->object, "spec.blockDeviceRefs"), i, reference) {
+    json_array_foreach (json_at(machine->ctx->object, "spec.blockDeviceRefs"), i, reference) {
         if (json_array_append(devices, find_device(machine, reference)) != 0) {
-            machine_note_obstacle(machine, "BlockDevicesReady");
+            machine_set_blocker(machine, "BlockDevicesReady");
             return;
         }
     }
@@ -78,23 +78,23 @@ static json_t *size_of(const json_t *device)
     return capacity ? capacity : json_at(device, "status.size.unpacked");
 }
 
-static void follow_sizes(MachinePass *machine)
+static void follow_sizes(MachineContext *machine)
 {
     size_t i;
     json_t *claim;
     json_array_foreach (json_at(machine->status, "blockDeviceRefs"), i, claim)
-        json_object_set(
-            claim, "size",
-            size_of(pass_find(machine->pass, object_kind(claim)->id, json_text_at(claim, "name"))));
+        json_object_set(claim, "size",
+                        size_of(reconcile_find(machine->ctx, object_kind(claim)->id,
+                                               json_text_at(claim, "name"))));
 }
 
-void machine_find_devices(MachinePass *machine)
+void machine_find_devices(MachineContext *machine)
 {
     find_devices(machine);
     follow_sizes(machine);
 }
 
-json_t *machine_new_device_claim(const MachinePass *machine, const json_t *device, size_t index)
+json_t *machine_new_device_claim(const MachineContext *machine, const json_t *device, size_t index)
 {
     g_autofree char *target = domain_xml_disk_target((unsigned)index);
     g_autofree char *serial =
@@ -104,7 +104,7 @@ json_t *machine_new_device_claim(const MachinePass *machine, const json_t *devic
                      serial, "attached", TRUE);
 }
 
-unsigned machine_claim_plugged_device(MachinePass *machine, const json_t *device)
+unsigned machine_claim_plugged_device(MachineContext *machine, const json_t *device)
 {
     json_t *claims = json_ensure_array(machine->status, "blockDeviceRefs"), *claim;
     size_t i;
@@ -122,9 +122,9 @@ unsigned machine_claim_plugged_device(MachinePass *machine, const json_t *device
 }
 
 /* All at once or none, so that two machines cannot each hold what the other waits for. */
-void machine_claim_devices(MachinePass *machine)
+void machine_claim_devices(MachineContext *machine)
 {
-    json_t *wanted = json_at(machine->pass->object, "spec.blockDeviceRefs");
+    json_t *wanted = json_at(machine->ctx->object, "spec.blockDeviceRefs");
     json_t *claims = json_array();
     size_t i;
     json_t *item;

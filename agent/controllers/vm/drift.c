@@ -5,24 +5,24 @@
 #define CONDITION "DomainInSync"
 
 /* Another libvirt may write the same definition in other words. */
-static const char *check_definition(MachinePass *machine)
+static const char *check_definition(MachineContext *machine)
 {
-    const DomainFacts *facts = &machine->memory->facts;
+    const DomainInfo *info = &machine->cache->info;
     json_t *known = json_at(machine->status, "definition");
-    if (facts->definition &&
-        json_integer_at(known, "libvirtVersion") != (gint64)facts->libvirt_version) {
+    if (info->definition &&
+        json_integer_at(known, "libvirtVersion") != (gint64)info->libvirt_version) {
         json_put(machine->status, "definition",
-                 json_pack("{s:s, s:I}", "digest", facts->definition, "libvirtVersion",
-                           (json_int_t)facts->libvirt_version));
+                 json_pack("{s:s, s:I}", "digest", info->definition, "libvirtVersion",
+                           (json_int_t)info->libvirt_version));
         return NULL;
     }
-    if (!known || json_text_is(known, "digest", facts->definition))
+    if (!known || json_text_is(known, "digest", info->definition))
         return NULL;
-    return facts->definition ? "someone has edited the domain's definition"
-                             : "someone has undefined the domain";
+    return info->definition ? "someone has edited the domain's definition"
+                            : "someone has undefined the domain";
 }
 
-static json_t *tell_edit(const char *known, const char *shape)
+static json_t *format_edit(const char *known, const char *shape)
 {
     g_auto(GStrv) had = g_strsplit(known, ", ", -1);
     g_auto(GStrv) has = g_strsplit(shape, ", ", -1);
@@ -34,18 +34,18 @@ static json_t *tell_edit(const char *known, const char *shape)
 }
 
 /* The finding stays for the run, since the agent's own next change would hide it. */
-static const char *check_running(MachinePass *machine)
+static const char *check_running(MachineContext *machine)
 {
     json_t *run = json_at(machine->status, "run");
-    const char *shape = machine->memory->facts.shape, *known = json_text_at(run, "shape");
+    const char *shape = machine->cache->info.shape, *known = json_text_at(run, "shape");
     if (shape && known && !g_str_equal(shape, known))
-        json_put(run, "edit", tell_edit(known, shape));
+        json_put(run, "edit", format_edit(known, shape));
     if (shape && run)
         json_put_text(run, "shape", shape);
     return json_text_at(run, "edit");
 }
 
-void machine_check_drift(MachinePass *machine)
+void machine_check_drift(MachineContext *machine)
 {
     const char *defined = check_definition(machine), *running = check_running(machine);
     if (!defined && !running) {
@@ -57,11 +57,11 @@ void machine_check_drift(MachinePass *machine)
     g_autofree char *message =
         g_strconcat(running ? running : defined, "; its next start puts that right", NULL);
     if (!json_text_is(condition_find(machine->status, CONDITION), "message", message))
-        events_record(machine->pass->agent, machine->pass->object, TRUE, "DomainEdited", message);
+        events_record(machine->ctx->agent, machine->ctx->object, TRUE, "DomainEdited", message);
     condition_set(machine->status, CONDITION, FALSE, "DomainEdited", message);
 }
 
-void machine_forget_definition(MachinePass *machine)
+void machine_forget_definition(MachineContext *machine)
 {
     json_put(machine->status, "definition", NULL);
     condition_remove(machine->status, CONDITION);

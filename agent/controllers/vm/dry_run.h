@@ -4,4 +4,4 @@
 
 #include "agent/runtime/dry_run_effects.h"
 
-void forecast_machine(Forecast *forecast, const json_t *edited);
+void machine_dry_run_effects(DryRunEffects *effects, const json_t *edited);

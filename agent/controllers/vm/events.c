@@ -8,15 +8,15 @@ static Task *wake_linked(Agent *agent, char *target)
     g_autofree char *owned = target;
     g_autoptr(GPtrArray) keys =
         relations_sources(agent->relations, owned, LINK_FOLLOWS | LINK_HOLDS);
-    return keys->len ? engine_wake(agent->engine, keys->pdata[0]) : NULL;
+    return keys->len ? work_queue_add(agent->queue, keys->pdata[0]) : NULL;
 }
 
-static void on_domain_changed(Agent *agent, const char *uuid, DomainNews news)
+static void on_domain_changed(Agent *agent, const char *uuid, DomainEvents events)
 {
     Task *task = wake_linked(agent, machine_domain_target(uuid));
     if (task) {
-        machine_memory_of(task)->stale = TRUE;
-        machine_memory_of(task)->news |= news;
+        machine_cache_of(task)->stale = TRUE;
+        machine_cache_of(task)->events |= events;
     } else {
         gpu_pool_notice_domains(agent->gpus);
     }
@@ -28,7 +28,7 @@ static void on_definition_changed(Agent *agent, const char *domain_name)
     json_t *vm =
         g_strv_length(parts) == 2 ? store_find(agent->store, KIND_VM, parts[0], parts[1]) : NULL;
     if (vm)
-        on_domain_changed(agent, object_uid(vm), NEWS_NONE);
+        on_domain_changed(agent, object_uid(vm), DOMAIN_EVENT_NONE);
 }
 
 static void on_lease_changed(Agent *agent, const char *mac)
@@ -39,8 +39,8 @@ static void on_lease_changed(Agent *agent, const char *mac)
 static void on_connection_changed(Agent *agent)
 {
     for (const char *key = NULL; (key = store_next_key(agent->store, KIND_VM, key));) {
-        Task *task = engine_wake(agent->engine, key);
-        machine_memory_of(task)->stale = TRUE;
+        Task *task = work_queue_add(agent->queue, key);
+        machine_cache_of(task)->stale = TRUE;
         backoff_reset(&task->backoff);
     }
 }
@@ -52,13 +52,13 @@ const HypervisorListener machine_hypervisor_listener = {
     .connection_changed = on_connection_changed,
 };
 
-gboolean machine_awaits_a_look(const Agent *agent, const json_t *vm)
+gboolean machine_awaits_refresh(const Agent *agent, const json_t *vm)
 {
     g_autofree char *key = object_key(vm);
-    const Task *task = engine_find(agent->engine, key);
-    if (!task || !task->memory)
+    const Task *task = work_queue_find(agent->queue, key);
+    if (!task || !task->cache)
         return TRUE;
     const Job *job = task->job ? task->job : task->finished;
     return !task->backoff.cause && (job ? ((const MachineJob *)job->data)->step == POWER_WAIT
-                                        : ((const MachineMemory *)task->memory)->stale);
+                                        : ((const MachineCache *)task->cache)->stale);
 }

@@ -8,4 +8,4 @@
 extern const HypervisorListener machine_hypervisor_listener;
 
 /* Whether its status may be out of date, and is about to be renewed. */
-gboolean machine_awaits_a_look(const Agent *agent, const json_t *vm);
+gboolean machine_awaits_refresh(const Agent *agent, const json_t *vm);

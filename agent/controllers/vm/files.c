@@ -15,62 +15,62 @@ static void add_path(GStrvBuilder *paths, const char *path)
         g_strv_builder_add(paths, path);
 }
 
-static void add_devices(GStrvBuilder *paths, const Pass *pass, const json_t *references)
+static void add_devices(GStrvBuilder *paths, const ReconcileContext *ctx, const json_t *references)
 {
     size_t i;
     json_t *reference;
     json_array_foreach (references, i, reference) {
         json_t *device =
-            pass_find(pass, object_kind(reference)->id, json_text_at(reference, "name"));
+            reconcile_find(ctx, object_kind(reference)->id, json_text_at(reference, "name"));
         json_t *status = json_at(device, "status");
         if (!device || !(volume_is_image(device) || volume_is_provisioned(status)))
             continue;
-        g_auto(Disk) file = volume_file(pass->agent->config, device, status);
+        g_auto(Disk) file = volume_file(ctx->agent->config, device, status);
         add_path(paths, file.path);
         add_path(paths, file.base_path);
     }
 }
 
 /* Another bootloader gets other files. */
-static void add_firmware(GStrvBuilder *paths, const MachinePass *machine, const char *folder)
+static void add_firmware(GStrvBuilder *paths, const MachineContext *machine, const char *dir)
 {
-    if (!json_same_at(json_at(machine->status, "firmware"), machine->asked, "bootloader"))
+    if (!json_same_at(json_at(machine->status, "firmware"), machine->requested, "bootloader"))
         return;
-    g_autoptr(MachinePlan) plan = machine_make_plan(machine, machine->asked, NULL);
-    g_autofree char *nvram = plan_nvram_path(folder, plan->bootloader);
+    g_autoptr(MachinePlan) plan = machine_make_plan(machine, machine->requested, NULL);
+    g_autofree char *nvram = plan_nvram_path(dir, plan->bootloader);
     add_path(paths, plan->loader);
     add_path(paths, nvram);
 }
 
-GStrv machine_list_needed_files(const MachinePass *machine)
+GStrv machine_list_needed_files(const MachineContext *machine)
 {
-    const Pass *pass = machine->pass;
+    const ReconcileContext *ctx = machine->ctx;
     g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
-    g_autofree char *folder = config_machine_folder(pass->agent->config, object_uid(pass->object));
-    g_autofree char *seed = plan_seed_path(folder);
-    add_devices(paths, pass, json_at(machine->status, "blockDeviceRefs"));
-    add_devices(paths, pass, json_at(pass->object, "spec.blockDeviceRefs"));
-    add_firmware(paths, machine, folder);
+    g_autofree char *dir = config_machine_dir(ctx->agent->config, object_uid(ctx->object));
+    g_autofree char *seed = plan_seed_path(dir);
+    add_devices(paths, ctx, json_at(machine->status, "blockDeviceRefs"));
+    add_devices(paths, ctx, json_at(ctx->object, "spec.blockDeviceRefs"));
+    add_firmware(paths, machine, dir);
     /* With its user data at hand, the seed is written again. */
-    if (machine->keeps_seed || !condition_holds(machine->status, "ProvisioningReady"))
+    if (machine->keeps_seed || !condition_is_true(machine->status, "ProvisioningReady"))
         add_path(paths, seed);
     return g_strv_builder_end(paths);
 }
 
 /* So that they report the loss, or its end, too. */
-static void wake_devices(const MachinePass *machine)
+static void wake_devices(const MachineContext *machine)
 {
     size_t i;
     json_t *claim;
     json_array_foreach (json_at(machine->status, "blockDeviceRefs"), i, claim) {
         g_autofree char *key =
-            object_key_for(object_kind(claim)->id, object_namespace(machine->pass->object),
+            object_key_for(object_kind(claim)->id, object_namespace(machine->ctx->object),
                            json_text_at(claim, "name"));
-        engine_wake(machine->pass->agent->engine, key);
+        work_queue_add(machine->ctx->agent->queue, key);
     }
 }
 
-void machine_take_file_check(MachinePass *machine, const MachineJob *job)
+void machine_collect_file_check(MachineContext *machine, const MachineJob *job)
 {
     machine->has_checked_files = job->needed_files != NULL;
     if (!job->needed_files || !json_at(machine->status, "run") ||
@@ -85,25 +85,25 @@ gboolean machine_has_lost_file(const json_t *status)
     return json_at(status, LOST_FILE) != NULL;
 }
 
-gboolean machine_may_be_stopped(MachinePass *machine)
+gboolean machine_may_be_stopped(MachineContext *machine)
 {
-    if (machine->memory->facts.state < DOMAIN_RUNNING || machine_is_asked_to_stop(machine))
+    if (machine->cache->info.state < DOMAIN_RUNNING || machine_is_asked_to_stop(machine))
         return TRUE;
     machine->needs_file_check = !machine->has_checked_files;
     return machine->has_checked_files && !machine_has_lost_file(machine->status);
 }
 
-void machine_follow_files(MachinePass *machine)
+void machine_sync_files(MachineContext *machine)
 {
     gboolean has_lost = machine_has_lost_file(machine->status);
     if (has_lost)
-        task_wake_in(machine->pass->task, LOST_FILE_POLL_S);
+        task_requeue_after(machine->ctx->task, LOST_FILE_POLL_S);
     /* A device that is not ready may be one that is lost. */
     if (has_lost || !machine->devices)
         machine_may_be_stopped(machine);
 }
 
-void machine_report_lost_file(MachinePass *machine)
+void machine_report_lost_file(MachineContext *machine)
 {
     json_t *status = machine->status;
     g_autofree char *phase = g_strdup(json_text_at(status, "phase"));

@@ -3,27 +3,27 @@
 #include "agent/controllers/vm/context.h"
 #include "agent/runtime/events.h"
 
-static void report_cells(json_t *status, const Wiring *wiring)
+static void report_cells(json_t *status, const GuestTopology *guest_topology)
 {
     json_put(status, "numaCells", NULL);
-    if (!wiring || !wiring->cells->len) {
+    if (!guest_topology || !guest_topology->cells->len) {
         condition_remove(status, "NUMAAligned");
         return;
     }
-    for (guint i = 0; i < wiring->cells->len; i++) {
-        const WiringCell *cell = &g_array_index(wiring->cells, WiringCell, i);
+    for (guint i = 0; i < guest_topology->cells->len; i++) {
+        const GuestCell *cell = &g_array_index(guest_topology->cells, GuestCell, i);
         json_array_append_new(json_ensure_array(status, "numaCells"),
                               json_pack("{s:i, s:i, s:I}", "hostNode", cell->host_node, "vcpus",
                                         cell->vcpus, "memoryKiB", (json_int_t)cell->memory_kib));
     }
-    gboolean aligned = !wiring->compromises->len;
+    gboolean aligned = !guest_topology->compromises->len;
     g_autofree char *message =
-        aligned ? NULL : g_strjoinv("; ", (char **)wiring->compromises->pdata);
+        aligned ? NULL : g_strjoinv("; ", (char **)guest_topology->compromises->pdata);
     condition_set(status, "NUMAAligned", aligned, aligned ? "NUMAAligned" : "NUMACompromise",
                   message);
 }
 
-void machine_report_gpus(MachinePass *machine)
+void machine_report_gpus(MachineContext *machine)
 {
     json_t *status = machine->status;
     const GpuChoice *choice = machine->gpus.choice;
@@ -39,21 +39,21 @@ void machine_report_gpus(MachinePass *machine)
         condition_set(status, "NVSwitchesAttached", TRUE, "NVSwitchesAttached", NULL);
     else
         condition_remove(status, "NVSwitchesAttached");
-    report_cells(status, machine->gpus.wiring);
+    report_cells(status, machine->gpus.guest_topology);
 }
 
-void machine_warn_of_gpus(MachinePass *machine)
+void machine_warn_of_gpus(MachineContext *machine)
 {
     static const char *const types[] = { "NVSwitchesAttached", "NUMAAligned" };
     for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
         json_t *condition = condition_find(machine->status, types[i]);
         if (json_text_is(condition, "status", "False"))
-            events_record(machine->pass->agent, machine->pass->object, TRUE,
+            events_record(machine->ctx->agent, machine->ctx->object, TRUE,
                           json_text_at(condition, "reason"), json_text_at(condition, "message"));
     }
 }
 
-void machine_report_lost_gpus(MachinePass *machine)
+void machine_report_lost_gpus(MachineContext *machine)
 {
     json_t *status = machine->status;
     g_autofree char *lost = json_join_texts(json_at(status, "run.lostGPUs"), ", ");

@@ -22,21 +22,21 @@ void machine_link_gpus(const json_t *vm, Links *links)
         links_add(links, LINK_FOLLOWS, g_strdup(GPU_POOL_TARGET));
 }
 
-static json_t *wanted_gpus(const MachinePass *machine)
+static json_t *wanted_gpus(const MachineContext *machine)
 {
-    json_t *wanted = json_at(machine->pass->object, "spec.gpus");
+    json_t *wanted = json_at(machine->ctx->object, "spec.gpus");
     return json_array_size(wanted) ? wanted : NULL;
 }
 
-static json_t *find_classes(MachinePass *machine)
+static json_t *find_classes(MachineContext *machine)
 {
-    Pass *pass = machine->pass;
+    ReconcileContext *ctx = machine->ctx;
     g_autoptr(json_t) classes = json_array();
     size_t i;
     json_t *entry;
     json_array_foreach (wanted_gpus(machine), i, entry) {
         const char *name = json_text_at(entry, CLASS_NAME);
-        json_t *class = pass_find(pass, KIND_GPU_CLASS, name);
+        json_t *class = reconcile_find(ctx, KIND_GPU_CLASS, name);
         gboolean claimed = FALSE;
         for (size_t j = 0; j < json_array_size(json_at(machine->status, "gpus")); j++)
             claimed |=
@@ -45,38 +45,38 @@ static json_t *find_classes(MachinePass *machine)
             json_array_append(classes, class);
             continue;
         }
-        pass_wait_for(pass, "GPUClassNotReady", KIND_GPU_CLASS, name);
+        reconcile_wait_for(ctx, "GPUClassNotReady", KIND_GPU_CLASS, name);
         if (!class)
             json_put_text(
                 machine->status, "summary.tip",
                 "Correct the name, or create the class. For some that fit this host, run: "
                 "dvpnode inspect gpus --suggest-classes");
-        machine_note_obstacle(machine, "GPUClassReady");
+        machine_set_blocker(machine, "GPUClassReady");
         return NULL;
     }
     condition_set(machine->status, "GPUClassReady", TRUE, "GPUClassReady", NULL);
     return g_steal_pointer(&classes);
 }
 
-static GpuHost *read_host(const Pass *pass)
+static GpuHost *read_host(const ReconcileContext *ctx)
 {
-    GpuHost *host = gpu_host_read(!pass->agent->hypervisor->kvm_obstacle);
+    GpuHost *host = gpu_host_read(!ctx->agent->hypervisor->kvm_blocker);
     g_autoptr(GPtrArray) machines =
-        store_list_having(pass->agent->store, KIND_VM, (const char *[]){ "numaCells", NULL });
+        store_list_having(ctx->agent->store, KIND_VM, (const char *[]){ "numaCells", NULL });
     for (guint i = 0; i < machines->len; i++) {
         json_t *status = json_at(machines->pdata[i], "status"), *cell;
         size_t j;
-        if (machines->pdata[i] == pass->object || !json_at(status, "run"))
+        if (machines->pdata[i] == ctx->object || !json_at(status, "run"))
             continue;
         json_array_foreach (json_at(status, "numaCells"), j, cell)
-            gpu_host_promise(host, (int)json_integer_at(cell, "hostNode"),
-                             json_integer_at(cell, "memoryKiB"));
+            gpu_host_reserve_memory(host, (int)json_integer_at(cell, "hostNode"),
+                                    json_integer_at(cell, "memoryKiB"));
     }
     return host;
 }
 
 /* NULL while the claimed function is there. */
-static char *tell_loss(const json_t *claim, const GpuInventory *inventory)
+static char *format_loss(const json_t *claim, const GpuInventory *inventory)
 {
     const char *address = json_text_at(claim, "address"), *id = json_text_at(claim, "pciID");
     const char *other = json_text_at(claim, "replacedBy");
@@ -87,25 +87,25 @@ static char *tell_loss(const json_t *claim, const GpuInventory *inventory)
                                             : g_strdup_printf("its %s at %s is gone", id, address);
 }
 
-static void report_refusal(MachinePass *machine, const GpuInventory *inventory)
+static void report_refusal(MachineContext *machine, const GpuInventory *inventory)
 {
-    const GpuRefusal *refusal = machine->gpus.refusal;
-    const json_t *vm = machine->pass->object;
+    const GpuBlocker *blocker = machine->gpus.blocker;
+    const json_t *vm = machine->ctx->object;
     g_autoptr(GString) message = g_string_new(NULL);
-    g_string_printf(message, "%s/%s %s", object_namespace(vm), object_name(vm), refusal->message);
+    g_string_printf(message, "%s/%s %s", object_namespace(vm), object_name(vm), blocker->message);
     size_t i;
     json_t *claim;
     json_array_foreach (json_at(machine->status, "gpus"), i, claim) {
-        g_autofree char *loss = tell_loss(claim, inventory);
+        g_autofree char *loss = format_loss(claim, inventory);
         if (loss)
             g_string_append_printf(message, "; %s", loss);
     }
-    status_report(machine->status, "Pending", refusal->state, refusal->tip, "%s", message->str);
-    machine_note_obstacle(machine, machine_is_in_a_run(machine) ? NULL : "GPUsReady");
+    status_report(machine->status, "Pending", blocker->state, blocker->tip, "%s", message->str);
+    machine_set_blocker(machine, machine_is_in_a_run(machine) ? NULL : "GPUsReady");
 }
 
 /* The mark is for good: by the time that the card is back, another machine may have claimed it. */
-static void mark_replaced(MachinePass *machine, const GpuInventory *inventory)
+static void mark_replaced(MachineContext *machine, const GpuInventory *inventory)
 {
     g_autoptr(json_t) claims = gpu_claims_list(machine->status);
     size_t i;
@@ -115,13 +115,13 @@ static void mark_replaced(MachinePass *machine, const GpuInventory *inventory)
         if (!there || gpu_claim_is_for(claim, there) || json_at(claim, "replacedBy"))
             continue;
         json_put_text(claim, "replacedBy", there->id);
-        g_autofree char *loss = tell_loss(claim, inventory);
-        events_record(machine->pass->agent, machine->pass->object, TRUE, "GPUAddressTaken", loss);
+        g_autofree char *loss = format_loss(claim, inventory);
+        events_record(machine->ctx->agent, machine->ctx->object, TRUE, "GPUAddressTaken", loss);
     }
 }
 
 /* A card that comes back does not get into the running guest, so the loss lasts for the run. */
-static void watch_for_loss(MachinePass *machine, const GpuInventory *inventory)
+static void watch_for_loss(MachineContext *machine, const GpuInventory *inventory)
 {
     g_autoptr(json_t) claims = gpu_claims_list(machine->status);
     size_t i;
@@ -137,15 +137,15 @@ static void watch_for_loss(MachinePass *machine, const GpuInventory *inventory)
 }
 
 /* What a preemptor is freeing is not for machines of its own priority, or a lower one. */
-static GpuUses *collect_uses(const MachinePass *machine, GPtrArray *gone)
+static GpuUses *collect_uses(const MachineContext *machine, GPtrArray *gone)
 {
-    const Pass *pass = machine->pass;
-    g_autoptr(GPtrArray) objects = gpu_pool_claimants(pass->agent->gpus);
-    g_ptr_array_remove(objects, pass->object);
+    const ReconcileContext *ctx = machine->ctx;
+    g_autoptr(GPtrArray) objects = gpu_pool_claimants(ctx->agent->gpus);
+    g_ptr_array_remove(objects, ctx->object);
     for (guint i = 0; gone && i < gone->len; i++)
         g_ptr_array_remove(objects, gone->pdata[i]);
 
-    GpuUses *uses = gpu_survey_uses(pass->agent->gpus->survey, pass->agent->config, objects);
+    GpuUses *uses = gpu_scan_uses(ctx->agent->gpus->scan, ctx->agent->config, objects);
     for (guint i = 0; i < objects->len; i++)
         if (json_integer_at(objects->pdata[i], "status.priority") >=
             json_integer_at(machine->status, "priority"))
@@ -154,34 +154,34 @@ static GpuUses *collect_uses(const MachinePass *machine, GPtrArray *gone)
     return uses;
 }
 
-GpuPlan machine_plan_gpus(const MachinePass *machine, GPtrArray *gone)
+GpuPlan machine_plan_gpus(const MachineContext *machine, GPtrArray *gone)
 {
-    const Agent *agent = machine->pass->agent;
+    const Agent *agent = machine->ctx->agent;
     g_autoptr(GpuUses) uses = collect_uses(machine, gone);
-    return gpu_plan(agent->config, machine->pass->object, machine->asked, machine->gpu_classes,
-                    agent->gpus->survey->inventory, uses, machine->gpu_host);
+    return gpu_plan(agent->config, machine->ctx->object, machine->requested, machine->gpu_classes,
+                    agent->gpus->scan->inventory, uses, machine->gpu_host);
 }
 
-unsigned machine_count_missing_gpus(const MachinePass *machine)
+unsigned machine_count_missing_gpus(const MachineContext *machine)
 {
-    const GPtrArray *gpus = machine->pass->agent->gpus->survey->inventory->gpus;
+    const GPtrArray *gpus = machine->ctx->agent->gpus->scan->inventory->gpus;
     g_autoptr(GpuUses) uses = collect_uses(machine, NULL);
     unsigned missing = (unsigned)json_array_size(machine->gpu_classes);
     for (guint i = 0; i < gpus->len && missing; i++) {
-        g_autoptr(GpuRefusal) refusal = gpu_refuse(gpus->pdata[i], uses);
-        missing -= !refusal;
+        g_autoptr(GpuBlocker) blocker = gpu_find_blocker(gpus->pdata[i], uses);
+        missing -= !blocker;
     }
     return missing;
 }
 
-void machine_find_gpus(MachinePass *machine)
+void machine_find_gpus(MachineContext *machine)
 {
-    Pass *pass = machine->pass;
-    GpuPool *pool = pass->agent->gpus;
-    if (!pool->survey || object_is_deleting(pass->object))
+    ReconcileContext *ctx = machine->ctx;
+    GpuPool *pool = ctx->agent->gpus;
+    if (!pool->scan || object_is_deleting(ctx->object))
         return;
-    const GpuInventory *inventory = pool->survey->inventory;
-    if (machine->memory->facts.state >= DOMAIN_RUNNING && !pool->surveying)
+    const GpuInventory *inventory = pool->scan->inventory;
+    if (machine->cache->info.state >= DOMAIN_RUNNING && !pool->scanning)
         watch_for_loss(machine, inventory);
     if (!wanted_gpus(machine) || (machine_is_in_a_run(machine) && !machine->change.restart))
         return;
@@ -192,14 +192,14 @@ void machine_find_gpus(MachinePass *machine)
     if (!machine->gpu_classes)
         return;
 
-    machine->gpu_host = read_host(pass);
+    machine->gpu_host = read_host(ctx);
     machine->gpus = machine_plan_gpus(machine, NULL);
     machine->lacks_only_gpus =
-        machine->gpus.refusal && !machine->obstacle && !machine_is_in_a_run(machine);
-    if (machine->gpus.refusal)
+        machine->gpus.blocker && !machine->blocker && !machine_is_in_a_run(machine);
+    if (machine->gpus.blocker)
         report_refusal(machine, inventory);
-    if (machine->gpus.refusal || !pool->survey->hostdevs)
-        gpu_pool_poll(pool, pass->task);
+    if (machine->gpus.blocker || !pool->scan->hostdevs)
+        gpu_pool_poll(pool, ctx->task);
 }
 
 /* Those of `addresses` that the status does not have attached, or NULL if there are none. */
@@ -216,21 +216,21 @@ static json_t *unattached(const json_t *status, const json_t *addresses)
 }
 
 /* So that nothing takes them between the stop and the start. */
-static void reserve_for_restart(MachinePass *machine)
+static void reserve_for_restart(MachineContext *machine)
 {
     g_autoptr(GPtrArray) functions = gpu_plan_functions(&machine->gpus);
     g_autoptr(json_t) addresses = pci_addresses(functions);
     json_put(machine->status, "reservedGPUs", unattached(machine->status, addresses));
 }
 
-gboolean machine_claim_gpus(MachinePass *machine)
+gboolean machine_claim_gpus(MachineContext *machine)
 {
     json_t *status = machine->status;
-    if (wanted_gpus(machine) && !gpu_pool_is_current(machine->pass->agent->gpus))
+    if (wanted_gpus(machine) && !gpu_pool_is_current(machine->ctx->agent->gpus))
         return FALSE;
     json_put(status, "reservedGPUs", NULL);
     if (machine_is_in_a_run(machine)) {
-        if (machine_restarts_unasked(machine))
+        if (machine_restarts_automatically(machine))
             reserve_for_restart(machine);
         return TRUE;
     }
@@ -248,10 +248,10 @@ gboolean machine_claim_gpus(MachinePass *machine)
     return has_enough;
 }
 
-GStrv machine_returnable_gpus(const MachinePass *machine, const json_t *addresses)
+GStrv machine_returnable_gpus(const MachineContext *machine, const json_t *addresses)
 {
     g_autoptr(GPtrArray) quarantines =
-        store_list(machine->pass->agent->store, KIND_GPU_QUARANTINE, NULL);
+        store_list(machine->ctx->agent->store, KIND_GPU_QUARANTINE, NULL);
     g_autoptr(GpuUses) uses = gpu_uses_new(NULL);
     gpu_claims_collect(uses, quarantines);
     g_autoptr(GStrvBuilder) returnable = g_strv_builder_new();

@@ -26,37 +26,37 @@ void machine_link(const json_t *vm, Links *links)
     machine_link_preemption(vm, links);
 }
 
-void machine_note_obstacle(MachinePass *machine, const char *condition)
+void machine_set_blocker(MachineContext *machine, const char *condition)
 {
     if (condition)
         condition_set_from_summary(machine->status, condition, FALSE);
-    if (!machine->obstacle)
-        machine->obstacle = json_incref(json_at(machine->status, "summary"));
+    if (!machine->blocker)
+        machine->blocker = json_incref(json_at(machine->status, "summary"));
 }
 
-void machine_note_eviction(MachinePass *machine)
+void machine_set_eviction(MachineContext *machine)
 {
-    machine_note_obstacle(machine, NULL);
+    machine_set_blocker(machine, NULL);
     if (!machine->eviction)
         machine->eviction = json_incref(json_at(machine->status, "summary"));
 }
 
-static gboolean has_seed(const MachinePass *machine)
+static gboolean has_seed(const MachineContext *machine)
 {
-    g_autofree char *folder =
-        config_machine_folder(machine->pass->agent->config, object_uid(machine->pass->object));
-    g_autofree char *path = plan_seed_path(folder);
+    g_autofree char *dir =
+        config_machine_dir(machine->ctx->agent->config, object_uid(machine->ctx->object));
+    g_autofree char *path = plan_seed_path(dir);
     return g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
-static void find_userdata(MachinePass *machine)
+static void find_userdata(MachineContext *machine)
 {
-    Pass *pass = machine->pass;
-    const char *text = json_text_at(pass->object, "spec.provisioning.userData");
-    const char *name = json_text_is(pass->object, "spec.provisioning.type", "UserDataRef")
-                           ? json_text_at(pass->object, SECRET_NAME)
+    ReconcileContext *ctx = machine->ctx;
+    const char *text = json_text_at(ctx->object, "spec.provisioning.userData");
+    const char *name = json_text_is(ctx->object, "spec.provisioning.type", "UserDataRef")
+                           ? json_text_at(ctx->object, SECRET_NAME)
                            : NULL;
-    json_t *secret = name ? pass_find(pass, KIND_SECRET, name) : NULL;
+    json_t *secret = name ? reconcile_find(ctx, KIND_SECRET, name) : NULL;
     if (name)
         machine->userdata = userdata_from_secret(secret);
     else if (text)
@@ -75,16 +75,16 @@ static void find_userdata(MachinePass *machine)
                           "Put the user data under that key.", "secret/%s has no key userData",
                           name);
         else
-            pass_wait_for(pass, "ProvisioningNotReady", KIND_SECRET, name);
-        machine_note_obstacle(machine, "ProvisioningReady");
+            reconcile_wait_for(ctx, "ProvisioningNotReady", KIND_SECRET, name);
+        machine_set_blocker(machine, "ProvisioningReady");
     }
 }
 
 /* A run that the agent has not begun itself, or not recorded this for, is taken as it is. */
-static void compare_userdata(MachinePass *machine)
+static void compare_userdata(MachineContext *machine)
 {
     json_t *status = machine->status;
-    gboolean is_known = condition_holds(status, "ProvisioningReady") && !machine->keeps_seed;
+    gboolean is_known = condition_is_true(status, "ProvisioningReady") && !machine->keeps_seed;
     const char *seeded = json_text_at(status, "run.userDataDigest");
     if ((is_known || seeded) && !json_at(status, FIRST_USER_DATA) &&
         (json_at(status, "run.confirmed") || json_at(status, "lastStop"))) {
@@ -98,19 +98,19 @@ static void compare_userdata(MachinePass *machine)
         condition_remove(status, "UserDataApplied");
 }
 
-void machine_find_inputs(MachinePass *machine)
+void machine_find_inputs(MachineContext *machine)
 {
     machine_find_preemptor(machine);
     machine_find_class(machine);
     machine_find_priority(machine);
-    machine_find_place(machine);
+    machine_check_placement(machine);
     machine_find_cluster_check(machine);
     find_userdata(machine);
     compare_userdata(machine);
     machine_find_devices(machine);
     machine_find_address(machine);
-    machine_follow_attachments(machine);
+    machine_sync_attachments(machine);
     machine_find_change(machine);
     machine_find_gpus(machine);
-    machine_find_room(machine);
+    machine_find_resources(machine);
 }

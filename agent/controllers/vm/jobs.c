@@ -9,19 +9,17 @@
 static gboolean prepare_start(virConnect *connection, gpointer data, GError **error)
 {
     MachineJob *job = data;
-    g_autofree char *path = plan_seed_path(job->folder);
+    g_autofree char *path = plan_seed_path(job->dir);
     Seed seed = { job->uuid, job->host_name, job->mac, job->userdata };
-    return folder_create(job->folder, error) &&
-           (job->keeps_seed || seed_write(&seed, path, error)) &&
+    return dir_create(job->dir, error) && (job->keeps_seed || seed_write(&seed, path, error)) &&
            (!job->address ||
             network_reserve(connection, job->network, job->mac, job->address, error)) &&
-           (!job->handover || handover_take(job->handover, job->functions, error));
+           (!job->binding || vfio_bind(job->binding, job->functions, error));
 }
 
 static gboolean return_gpus(MachineJob *job, GError **error)
 {
-    return !job->handover ||
-           handover_return(job->handover, (const char *const *)job->returnable, error);
+    return !job->binding || vfio_unbind(job->binding, (const char *const *)job->returnable, error);
 }
 
 static gboolean take_step(virConnect *connection, MachineJob *job, GError **error)
@@ -50,7 +48,7 @@ static gboolean take_step(virConnect *connection, MachineJob *job, GError **erro
         return domain_power_off(connection, job->uuid, error) &&
                domain_undefine(connection, job->uuid, error) && return_gpus(job, error) &&
                reservation_release(job->network, job->mac, job->address, error) &&
-               folder_remove(job->folder, error);
+               dir_remove(job->dir, error);
     default:
         if (job->guest_agent_is_new)
             domain_online_memory(connection, job->uuid);
@@ -65,19 +63,19 @@ static gboolean run(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GErr
         if (!g_file_test(*path, G_FILE_TEST_EXISTS))
             job->lost_file = *path;
     g_autoptr(virConnect) connection = job->step == POWER_WAIT
-                                           ? connection_open_own(job->uri, error)
+                                           ? connection_open_per_thread(job->uri, error)
                                            : connection_open(job->uri, error);
     if (!connection)
         return FALSE;
     gboolean done = take_step(connection, job, error);
     if (job->step == POWER_REMOVE)
         return done;
-    DomainQuestions questions = { job->address ? NULL : job->mac, job->domain_name, job->measures };
+    DomainQuery questions = { job->address ? NULL : job->mac, job->domain_name, job->measures };
     job->observed =
-        domain_observe(connection, job->uuid, &questions, &job->facts, done ? error : NULL);
+        domain_observe(connection, job->uuid, &questions, &job->info, done ? error : NULL);
     if (!job->observed)
-        connection_drop_own();
-    if (job->step == POWER_START && !done && job->observed && job->facts.state == DOMAIN_OFF)
+        connection_drop_per_thread();
+    if (job->step == POWER_START && !done && job->observed && job->info.state == DOMAIN_OFF)
         return_gpus(job, NULL);
     return done && job->observed;
 }
@@ -87,7 +85,7 @@ static void machine_job_free(gpointer data)
     MachineJob *job = data;
     g_free(job->uuid);
     g_free(job->domain_name);
-    g_free(job->folder);
+    g_free(job->dir);
     json_decref(job->settings);
     json_decref(job->attachment);
     g_free(job->mac);
@@ -95,12 +93,12 @@ static void machine_job_free(gpointer data)
     g_free(job->host_name);
     g_free(job->address);
     g_clear_pointer(&job->userdata, g_bytes_unref);
-    g_clear_pointer(&job->handover, handover_free);
+    g_clear_pointer(&job->binding, vfio_binding_free);
     g_strfreev(job->returnable);
     g_strfreev(job->needed_files);
     g_clear_pointer(&job->functions, g_ptr_array_unref);
     g_clear_pointer(&job->inventory, gpu_inventory_unref);
-    domain_facts_clear(&job->facts);
+    domain_info_clear(&job->info);
     g_free(job);
 }
 
@@ -112,7 +110,7 @@ void machine_job_start(Task *task, MachineJob *job)
     static const JobType with_gpus = { POOL_GPU, run, machine_job_free };
     static const JobType with_files = { POOL_PROBE, run, machine_job_free };
     task_start_job(task,
-                   job->handover              ? &with_gpus
+                   job->binding               ? &with_gpus
                    : job->step == POWER_START ? &start
                    : job->needed_files        ? &with_files
                    : job->plan                ? &resize

@@ -15,13 +15,13 @@ typedef struct {
     const Network *network;
     char *uuid;
     char *domain_name;
-    char *folder;
+    char *dir;
     char *mac;
     char *address; /* On the NAT network. If it is NULL, the guest is asked for its own. */
 
     gboolean measures;
     gboolean guest_agent_is_new;
-    Handover *handover; /* NULL unless the step moves GPUs. */
+    VfioBinding *binding; /* NULL unless the step moves GPUs. */
     GStrv returnable;
 
     MachinePlan *plan;  /* To start with, to resize to, or with the disk to plug or unplug. */
@@ -39,7 +39,7 @@ typedef struct {
     const char *lost_file; /* The first of them that is gone. */
 
     gboolean observed;
-    DomainFacts facts;
+    DomainInfo info;
 } MachineJob;
 
 /* Takes over `job`. */

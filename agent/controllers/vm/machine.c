@@ -9,13 +9,13 @@
 
 enum {
     /* Nothing tells of a guest's address on a bridge, so it is asked for every 1 to 16 s. */
-    MOST_ADDRESS_FAILURES = 4,
+    MAX_ADDRESS_FAILURES = 4,
 };
 
 static void memory_free(gpointer data)
 {
-    MachineMemory *memory = data;
-    domain_facts_clear(&memory->facts);
+    MachineCache *memory = data;
+    domain_info_clear(&memory->info);
     backoff_reset(&memory->start_backoff);
     backoff_reset(&memory->address_backoff);
     backoff_reset(&memory->button_backoff);
@@ -24,69 +24,69 @@ static void memory_free(gpointer data)
     g_free(memory);
 }
 
-MachineMemory *machine_memory_of(Task *task)
+MachineCache *machine_cache_of(Task *task)
 {
-    if (!task->memory) {
-        MachineMemory *memory = g_new0(MachineMemory, 1);
+    if (!task->cache) {
+        MachineCache *memory = g_new0(MachineCache, 1);
         memory->stale = TRUE;
-        task->memory = memory;
-        task->forget = memory_free;
+        task->cache = memory;
+        task->free_cache = memory_free;
     }
-    return task->memory;
+    return task->cache;
 }
 
-static void machine_pass_clear(MachinePass *machine)
+static void machine_pass_clear(MachineContext *machine)
 {
     json_decref(machine->devices);
-    json_decref(machine->obstacle);
+    json_decref(machine->blocker);
     json_decref(machine->eviction);
     json_decref(machine->gpu_classes);
-    json_decref(machine->asked);
+    json_decref(machine->requested);
     settings_change_clear(&machine->change);
     gpu_plan_clear(&machine->gpus);
     g_clear_pointer(&machine->gpu_host, gpu_host_free);
     g_clear_pointer(&machine->victims, g_ptr_array_unref);
     g_clear_pointer(&machine->userdata, g_bytes_unref);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MachinePass, machine_pass_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MachineContext, machine_pass_clear)
 
 /* Nothing is made before the MAC is stored. */
-static gboolean is_unmade(const Pass *pass)
+static gboolean is_unmade(const ReconcileContext *ctx)
 {
-    return !json_at(pass->status, "macAddress");
+    return !json_at(ctx->status, "macAddress");
 }
 
-static void end_handover(Pass *pass)
+static void end_handover(ReconcileContext *ctx)
 {
-    const Job *finished = pass->task->finished;
+    const Job *finished = ctx->task->finished;
     const MachineJob *job = finished ? finished->data : NULL;
-    if (!job || !job->handover)
+    if (!job || !job->binding)
         return;
-    gpu_pool_end_handover(pass->agent->gpus, job->handover);
+    gpu_pool_end_binding(ctx->agent->gpus, job->binding);
     if (job->step == POWER_RETURN_GPUS && !finished->error)
-        json_put(pass->status, "returningGPUs", NULL);
+        json_put(ctx->status, "returningGPUs", NULL);
 }
 
-static void take_result(MachinePass *machine, Job *finished)
+static void take_result(MachineContext *machine, Job *finished)
 {
     MachineJob *job = finished->data;
-    MachineMemory *memory = machine->memory;
-    Backoff *backoff = &machine->pass->task->backoff;
+    MachineCache *memory = machine->cache;
+    Backoff *backoff = &machine->ctx->task->backoff;
     if (job->observed) {
-        domain_facts_clear(&memory->facts);
-        memory->facts = job->facts;
-        job->facts = (DomainFacts){ 0 };
-        memory->known = TRUE;
+        domain_info_clear(&memory->info);
+        memory->info = job->info;
+        job->info = (DomainInfo){ 0 };
+        memory->has_info = TRUE;
     } else {
         memory->stale = TRUE;
     }
 
-    machine_take_file_check(machine, job);
+    machine_collect_file_check(machine, job);
 
     gboolean is_start = job->step == POWER_START && job->observed;
-    if (is_start && !finished->error && memory->facts.state == DOMAIN_OFF)
+    if (is_start && !finished->error && memory->info.state == DOMAIN_OFF)
         json_put(machine->status, "run.confirmed", json_true());
-    if (is_start && finished->error && memory->facts.state == DOMAIN_OFF)
+    if (is_start && finished->error && memory->info.state == DOMAIN_OFF)
         backoff_fail(&memory->start_backoff, finished->error->message);
     gboolean is_plug = job->attachment && job->observed;
     if (is_plug)
@@ -98,119 +98,119 @@ static void take_result(MachinePass *machine, Job *finished)
     /* A look that succeeds between two failed removals must not shorten their delay. */
     if (finished->error && !is_settled)
         backoff_fail(backoff, finished->error->message);
-    else if (job->step != POWER_WAIT || !object_is_deleting(machine->pass->object))
+    else if (job->step != POWER_WAIT || !object_is_deleting(machine->ctx->object))
         backoff_reset(backoff);
 }
 
-MachineJob *machine_new_job(MachinePass *machine, PowerStep step)
+MachineJob *machine_new_job(MachineContext *machine, PowerStep step)
 {
-    const Agent *agent = machine->pass->agent;
-    const char *uuid = object_uid(machine->pass->object);
+    const Agent *agent = machine->ctx->agent;
+    const char *uuid = object_uid(machine->ctx->object);
     MachineJob *job = g_new(MachineJob, 1);
     *job = (MachineJob){
         .step = step,
         .uri = agent->config->libvirt_uri,
         .network = &agent->hypervisor->network,
         .uuid = g_strdup(uuid),
-        .folder = config_machine_folder(agent->config, uuid),
+        .dir = config_machine_dir(agent->config, uuid),
         .mac = g_strdup(json_text_at(machine->status, "macAddress")),
         .address = g_strdup(json_text_at(machine->status, "reservedAddress")),
-        .domain_name = plan_domain_name(machine->pass->object),
+        .domain_name = plan_domain_name(machine->ctx->object),
         .measures = machine_is_autoscaled(machine),
     };
-    if (step == POWER_WAIT && !object_is_paused(machine->pass->object)) {
+    if (step == POWER_WAIT && !object_is_paused(machine->ctx->object)) {
         job->guest_agent_is_new =
             json_at(machine->status, "run") &&
-            (!machine->memory->known || machine->memory->news & NEWS_AGENT_UP);
-        machine->memory->news &= ~NEWS_AGENT_UP;
+            (!machine->cache->has_info || machine->cache->events & DOMAIN_EVENT_AGENT_CONNECTED);
+        machine->cache->events &= ~DOMAIN_EVENT_AGENT_CONNECTED;
     }
-    machine->memory->stale = FALSE;
+    machine->cache->stale = FALSE;
     return job;
 }
 
 /* No event tells of an address on a bridge, or of someone else's start that has failed. */
-static gboolean awaits_silent_change(const MachinePass *machine)
+static gboolean awaits_silent_change(const MachineContext *machine)
 {
-    const DomainFacts *facts = &machine->memory->facts;
-    return facts->state == DOMAIN_STARTING ||
-           (facts->state == DOMAIN_RUNNING && !facts->address &&
+    const DomainInfo *info = &machine->cache->info;
+    return info->state == DOMAIN_STARTING ||
+           (info->state == DOMAIN_RUNNING && !info->address &&
             !json_at(machine->status, "ipAddress") && !json_at(machine->status, "reservedAddress"));
 }
 
-static gboolean needs_a_look(MachinePass *machine)
+static gboolean needs_a_look(MachineContext *machine)
 {
-    MachineMemory *memory = machine->memory;
-    return memory->stale || machine_is_due_for_measure(machine) ||
+    MachineCache *memory = machine->cache;
+    return memory->stale || machine_cpu_sample_is_due(machine) ||
            (awaits_silent_change(machine) &&
-            task_is_due(machine->pass->task, &memory->address_backoff, MOST_ADDRESS_FAILURES));
+            task_retry_is_due(machine->ctx->task, &memory->address_backoff, MAX_ADDRESS_FAILURES));
 }
 
-static void act(MachinePass *machine, gboolean is_fresh, gboolean deleting)
+static void act(MachineContext *machine, gboolean is_fresh, gboolean deleting)
 {
-    Pass *pass = machine->pass;
-    gboolean outage = pass->agent->hypervisor->outage.cause != NULL;
+    ReconcileContext *ctx = machine->ctx;
+    gboolean outage = ctx->agent->hypervisor->outage.cause != NULL;
     if (is_fresh)
-        machine_release_room(machine);
+        machine_release_resources(machine);
 
-    if (is_fresh && !outage && pass_may_act(pass)) {
+    if (is_fresh && !outage && reconcile_may_act(ctx)) {
         machine_claim_named_address(machine);
         machine_take_power_step(machine, deleting);
-    } else if (is_fresh || outage || pass->task->backoff.cause) {
-        room_leave_queue(machine->status);
+    } else if (is_fresh || outage || ctx->task->backoff.cause) {
+        allocator_leave_queue(machine->status);
     }
 
-    if (is_fresh || pass->task->backoff.cause)
-        room_notice_seen(pass->agent->room, pass->task->key);
-    machine_follow_files(machine);
-    if (outage || !task_is_free(pass->task) ||
+    if (is_fresh || ctx->task->backoff.cause)
+        allocator_mark_refreshed(ctx->agent->allocator, ctx->task->key);
+    machine_sync_files(machine);
+    if (outage || !task_may_start_job(ctx->task) ||
         !(machine->needs_file_check || needs_a_look(machine)))
         return;
     MachineJob *job = machine_new_job(machine, POWER_WAIT);
     job->needed_files = machine->needs_file_check ? machine_list_needed_files(machine) : NULL;
-    machine_job_start(pass->task, job);
+    machine_job_start(ctx->task, job);
 }
 
-static void advance(Pass *pass, gboolean deleting)
+static void advance(ReconcileContext *ctx, gboolean deleting)
 {
-    Task *task = pass->task;
-    MachineMemory *memory = machine_memory_of(task);
-    g_auto(MachinePass) machine = { pass, pass->status, memory };
-    if (!object_is_observed(pass->object))
-        machine_forget_failures(&machine);
+    Task *task = ctx->task;
+    MachineCache *memory = machine_cache_of(task);
+    g_auto(MachineContext) machine = { ctx, ctx->status, memory };
+    if (!object_is_observed(ctx->object))
+        machine_reset_failures(&machine);
     if (task->finished)
         take_result(&machine, task->finished);
-    if (is_unmade(pass)) {
-        memory->known = TRUE;
+    if (is_unmade(ctx)) {
+        memory->has_info = TRUE;
         memory->stale = FALSE;
     }
 
     gboolean is_fresh = !memory->stale && !task->job;
-    machine_follow_domain(&machine);
+    machine_sync_domain(&machine);
     if (task->finished && ((MachineJob *)task->finished->data)->observed && !deleting)
         machine_check_drift(&machine);
-    machine_follow_operation(&machine, is_fresh);
+    machine_sync_operation(&machine, is_fresh);
 
     machine_find_inputs(&machine);
     act(&machine, is_fresh, deleting);
     machine_report(&machine);
-    pass_add_status(pass);
-    machine_end_turn(&machine);
+    reconcile_add_status(ctx);
+    machine_release_start_slot(&machine);
 }
 
-static void reconcile_machine(Pass *pass)
+static void reconcile_machine(ReconcileContext *ctx)
 {
-    end_handover(pass);
-    advance(pass, FALSE);
+    end_handover(ctx);
+    advance(ctx, FALSE);
 }
 
-static gboolean clean_up_machine(Pass *pass)
+static gboolean clean_up_machine(ReconcileContext *ctx)
 {
-    const Job *finished = pass->task->finished;
-    end_handover(pass);
-    if (is_unmade(pass) ||
+    const Job *finished = ctx->task->finished;
+    end_handover(ctx);
+    if (is_unmade(ctx) ||
         (finished && !finished->error && ((MachineJob *)finished->data)->step == POWER_REMOVE))
         return TRUE;
-    advance(pass, TRUE);
+    advance(ctx, TRUE);
     return FALSE;
 }
 
@@ -232,7 +232,7 @@ static void admit_machine(const Agent *agent, const json_t *before, const json_t
 const Reconciler machine_reconciler = {
     .link = machine_link,
     .admit = admit_machine,
-    .forecast = forecast_machine,
+    .dry_run_effects = machine_dry_run_effects,
     .reconcile = reconcile_machine,
     .clean_up = clean_up_machine,
 };

@@ -13,9 +13,9 @@ static char *operations_target(const char *machine_uid)
     return g_strconcat("operations/", machine_uid, NULL);
 }
 
-Hold operation_hold(const char *type)
+PowerOverride operation_power_override(const char *type)
 {
-    return g_str_equal(type, "Stop") ? HOLD_STOPPED : HOLD_STARTED;
+    return g_str_equal(type, "Stop") ? OVERRIDE_STOPPED : OVERRIDE_STARTED;
 }
 
 json_t *operation_find_newest(const Agent *agent, const json_t *vm)
@@ -54,104 +54,105 @@ static void link_operation(const json_t *operation, Links *links)
                   operations_target(json_text_at(operation, "status.virtualMachineUID")));
 }
 
-gboolean operation_check_machine(Pass *pass, const json_t *vm)
+gboolean operation_check_machine(ReconcileContext *ctx, const json_t *vm)
 {
-    const char *name = json_text_at(pass->object, MACHINE_NAME);
-    const char *uid = json_text_at(pass->status, "virtualMachineUID");
+    const char *name = json_text_at(ctx->object, MACHINE_NAME);
+    const char *uid = json_text_at(ctx->status, "virtualMachineUID");
     if (vm && !object_is_deleting(vm) && (!uid || g_str_equal(uid, object_uid(vm))))
         return TRUE;
-    status_report(pass->status, "Failed", "VirtualMachineNotFound",
+    status_report(ctx->status, "Failed", "VirtualMachineNotFound",
                   "See the names with: dvpnode get vm", "virtualmachine/%s %s", name,
                   vm || uid ? "has been deleted" : "does not exist");
     return FALSE;
 }
 
-static gboolean check_allowed(Pass *pass, const json_t *vm)
+static gboolean check_allowed(ReconcileContext *ctx, const json_t *vm)
 {
-    const char *type = json_text_at(pass->object, "spec.type");
+    const char *type = json_text_at(ctx->object, "spec.type");
     const char *policy = json_text_at(vm, "spec.runPolicy");
     g_autofree char *key = object_key(vm);
-    if (migration_holding(pass->agent, key))
-        status_report(pass->status, "Failed", "VirtualMachineMigrating",
+    if (lock_find_holder(ctx->agent, key))
+        status_report(ctx->status, "Failed", "VirtualMachineMigrating",
                       "Wait for that, or run dvpnode migrate --cancel on the source.",
                       "virtualmachine/%s is being migrated", object_name(vm));
-    else if (!power_allows(run_policy_parse(policy), operation_hold(type)))
-        status_report(pass->status, "Failed", "NotApplicableForRunPolicy",
+    else if (!power_allows(run_policy_parse(policy), operation_power_override(type)))
+        status_report(ctx->status, "Failed", "NotApplicableForRunPolicy",
                       "Set runPolicy to Manual or AlwaysOnUnlessStoppedManually first.",
                       "the run policy of virtualmachine/%s is %s, which forbids a %s",
                       object_name(vm), policy, type);
     else if (object_is_paused(vm))
-        status_report(pass->status, "Failed", "VirtualMachinePaused",
+        status_report(ctx->status, "Failed", "VirtualMachinePaused",
                       "Remove its annotation " PAUSED_ANNOTATION " first.",
                       "virtualmachine/%s is paused, so the agent changes nothing", object_name(vm));
-    return !json_text_is(pass->status, "phase", "Failed");
+    return !json_text_is(ctx->status, "phase", "Failed");
 }
 
-static void hand_over(Pass *pass, const json_t *vm)
+static void hand_over(ReconcileContext *ctx, const json_t *vm)
 {
     g_autofree char *key = object_key(vm);
-    json_put(pass->status, "sequence", json_integer(object_version(pass->object)));
-    json_put_text(pass->status, "virtualMachineUID", object_uid(vm));
-    engine_wake(pass->agent->engine, key);
+    json_put(ctx->status, "sequence", json_integer(object_version(ctx->object)));
+    json_put_text(ctx->status, "virtualMachineUID", object_uid(vm));
+    work_queue_add(ctx->agent->queue, key);
 }
 
-static void follow(Pass *pass, const json_t *vm)
+static void follow(ReconcileContext *ctx, const json_t *vm)
 {
     json_t *taken = json_at(vm, "status.operation");
-    gint64 own = json_integer_at(pass->status, "sequence");
-    const char *type = json_text_at(pass->object, "spec.type");
+    gint64 own = json_integer_at(ctx->status, "sequence");
+    const char *type = json_text_at(ctx->object, "spec.type");
     const char *phase =
         json_integer_at(taken, "sequence") == own ? json_text_at(taken, "phase") : "";
 
     if (json_integer_at(taken, "sequence") > own)
-        status_report(pass->status, "Superseded", "Superseded", NULL,
+        status_report(ctx->status, "Superseded", "Superseded", NULL,
                       "the operation %s came after it", json_text_at(taken, "name"));
     else if (g_str_equal(phase, "Completed"))
-        status_report(pass->status, phase, "OperationCompleted", NULL, "virtualmachine/%s %s",
-                      object_name(vm), operation_hold(type) == HOLD_STOPPED ? "is off" : "runs");
+        status_report(ctx->status, phase, "OperationCompleted", NULL, "virtualmachine/%s %s",
+                      object_name(vm),
+                      operation_power_override(type) == OVERRIDE_STOPPED ? "is off" : "runs");
     else if (!*phase)
-        status_report(pass->status, "InProgress", "Accepted", NULL,
+        status_report(ctx->status, "InProgress", "Accepted", NULL,
                       "virtualmachine/%s has not taken it yet", object_name(vm));
     else
-        status_report(pass->status, phase,
+        status_report(ctx->status, phase,
                       g_str_equal(phase, "Failed") ? "OperationFailed" : "OperationInProgress",
                       json_text_at(vm, "status.summary.tip"), "virtualmachine/%s: %s",
                       object_name(vm), json_text_at(vm, "status.summary.message"));
 }
 
-void operation_reconcile(Pass *pass, void (*advance)(Pass *pass, json_t *vm))
+void operation_reconcile(ReconcileContext *ctx, void (*advance)(ReconcileContext *ctx, json_t *vm))
 {
-    if (json_at(pass->status, "finishedAt"))
+    if (json_at(ctx->status, "finishedAt"))
         return;
 
-    json_t *vm = pass_find(pass, KIND_VM, json_text_at(pass->object, MACHINE_NAME));
-    gboolean is_new = !json_at(pass->status, "virtualMachineUID");
-    if (is_new && object_is_paused(pass->object)) {
-        pass_report_paused(pass);
+    json_t *vm = reconcile_find(ctx, KIND_VM, json_text_at(ctx->object, MACHINE_NAME));
+    gboolean is_new = !json_at(ctx->status, "virtualMachineUID");
+    if (is_new && object_is_paused(ctx->object)) {
+        reconcile_report_paused(ctx);
         return;
     }
-    advance(pass, vm);
+    advance(ctx, vm);
 
     g_autofree char *now = clock_format(clock_now_s());
-    if (!is_under_way(pass->status))
-        json_put_text(pass->status, "finishedAt", now);
-    condition_set_from_summary(pass->status, "Completed",
-                               json_text_is(pass->status, "phase", "Completed"));
+    if (!is_under_way(ctx->status))
+        json_put_text(ctx->status, "finishedAt", now);
+    condition_set_from_summary(ctx->status, "Completed",
+                               json_text_is(ctx->status, "phase", "Completed"));
 }
 
-static void advance_power_operation(Pass *pass, json_t *vm)
+static void advance_power_operation(ReconcileContext *ctx, json_t *vm)
 {
-    gboolean is_new = !json_at(pass->status, "virtualMachineUID");
-    if (!operation_check_machine(pass, vm) || (is_new && !check_allowed(pass, vm)))
+    gboolean is_new = !json_at(ctx->status, "virtualMachineUID");
+    if (!operation_check_machine(ctx, vm) || (is_new && !check_allowed(ctx, vm)))
         return;
     if (is_new)
-        hand_over(pass, vm);
-    follow(pass, vm);
+        hand_over(ctx, vm);
+    follow(ctx, vm);
 }
 
-static void reconcile_operation(Pass *pass)
+static void reconcile_operation(ReconcileContext *ctx)
 {
-    operation_reconcile(pass, advance_power_operation);
+    operation_reconcile(ctx, advance_power_operation);
 }
 
 const Reconciler operation_reconciler = { .link = link_operation,

@@ -10,7 +10,7 @@
 json_t *operation_find_newest(const Agent *agent, const json_t *vm);
 
 /* What an operation of this type leaves behind. */
-Hold operation_hold(const char *type);
+PowerOverride operation_power_override(const char *type);
 
 /* The reconcilers of all types of operation share the rest. */
 
@@ -18,7 +18,7 @@ Hold operation_hold(const char *type);
 gboolean operation_link_machine(const json_t *operation, Links *links);
 
 /* Fails the operation if its VM, which may be NULL, is missing, being deleted or recreated. */
-gboolean operation_check_machine(Pass *pass, const json_t *vm);
+gboolean operation_check_machine(ReconcileContext *ctx, const json_t *vm);
 
 /* Calls `advance` unless the operation is finished or paused, and records when it finishes. */
-void operation_reconcile(Pass *pass, void (*advance)(Pass *pass, json_t *vm));
+void operation_reconcile(ReconcileContext *ctx, void (*advance)(ReconcileContext *ctx, json_t *vm));

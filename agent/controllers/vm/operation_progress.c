@@ -3,10 +3,10 @@
 #include "agent/controllers/vm/operation.h"
 #include "agent/runtime/events.h"
 
-static void take(MachinePass *machine, const json_t *operation)
+static void take(MachineContext *machine, const json_t *operation)
 {
     const char *type = json_text_at(operation, "spec.type");
-    gboolean allowed = power_allows(machine_run_policy(machine), operation_hold(type));
+    gboolean allowed = power_allows(machine_run_policy(machine), operation_power_override(type));
     if (allowed && g_str_equal(type, "Restart") && !machine_may_be_stopped(machine)) {
         if (machine->needs_file_check)
             return;
@@ -23,34 +23,35 @@ static void take(MachinePass *machine, const json_t *operation)
     g_autofree char *reason = g_strconcat(type, "Requested", NULL);
     g_autofree char *cause =
         g_strdup_printf("the operation %s asks for a %s", object_name(operation), type);
-    events_record(machine->pass->agent, machine->pass->object, FALSE, reason, cause);
-    machine_set_hold(machine, operation_hold(type));
-    machine_forget_failures(machine);
+    events_record(machine->ctx->agent, machine->ctx->object, FALSE, reason, cause);
+    machine_set_power_override(machine, operation_power_override(type));
+    machine_reset_failures(machine);
     if (g_str_equal(type, "Restart") && json_at(machine->status, "run"))
-        machine_yield(machine, cause);
+        machine_request_restart(machine, cause);
 }
 
-static const char *judge(const MachinePass *machine, const char *type)
+static const char *judge(const MachineContext *machine, const char *type)
 {
-    DomainState state = machine->memory->facts.state;
+    DomainState state = machine->cache->info.state;
     gboolean is_off = !machine_is_in_a_run(machine);
     if (machine_is_stopping(machine))
         return "InProgress";
-    if (operation_hold(type) == HOLD_STOPPED)
-        return is_off                                                                ? "Completed"
-               : power_wants_off(machine_run_policy(machine), machine_hold(machine)) ? "InProgress"
-                                                                                     : "Failed";
+    if (operation_power_override(type) == OVERRIDE_STOPPED)
+        return is_off ? "Completed"
+               : power_wants_off(machine_run_policy(machine), machine_power_override(machine))
+                   ? "InProgress"
+                   : "Failed";
     if (state == DOMAIN_RUNNING || state == DOMAIN_PAUSED)
         return "Completed";
     return is_off && !machine_wants_on(machine) ? "Failed" : "InProgress";
 }
 
-void machine_follow_operation(MachinePass *machine, gboolean is_fresh)
+void machine_sync_operation(MachineContext *machine, gboolean is_fresh)
 {
-    json_t *newest = operation_find_newest(machine->pass->agent, machine->pass->object);
+    json_t *newest = operation_find_newest(machine->ctx->agent, machine->ctx->object);
     if (json_integer_at(newest, "status.sequence") >
             json_integer_at(machine->status, "operation.sequence") &&
-        is_fresh && !object_is_paused(machine->pass->object))
+        is_fresh && !object_is_paused(machine->ctx->object))
         take(machine, newest);
 
     json_t *record = json_at(machine->status, "operation");
@@ -58,7 +59,7 @@ void machine_follow_operation(MachinePass *machine, gboolean is_fresh)
         json_put_text(record, "phase", judge(machine, json_text_at(record, "type")));
 }
 
-gboolean machine_is_forced(const MachinePass *machine)
+gboolean machine_is_forced(const MachineContext *machine)
 {
     return json_text_is(machine->status, "operation.phase", "InProgress") &&
            json_is_true(json_at(machine->status, "operation.force"));

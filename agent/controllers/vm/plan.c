@@ -35,10 +35,10 @@ MachinePlan *machine_plan(const Agent *agent, gboolean kvm, const json_t *vm,
                           const json_t *settings, const json_t *devices)
 {
     const Config *config = agent->config;
-    g_autofree char *folder = config_machine_folder(config, object_uid(vm));
+    g_autofree char *dir = config_machine_dir(config, object_uid(vm));
     PlanHost host = {
         .kvm = kvm,
-        .folder = folder,
+        .dir = dir,
         .bridge = config->bridge,
         .network = config->network_name,
         .shared_cpus = config->host.shared_cpus,

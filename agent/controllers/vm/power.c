@@ -12,30 +12,30 @@
 
 enum {
     /* A guest misses a press that comes before it has loaded its driver. */
-    MOST_BUTTON_FAILURES = 2,
+    MAX_BUTTON_FAILURES = 2,
     /* Nothing tells that a full disk has room again, so the guest is resumed every 1 to 32 s. */
-    MOST_RESUME_FAILURES = 5,
+    MAX_RESUME_FAILURES = 5,
 };
 
 /* The job gives these functions back. If it is a start, it does so only after a failure. */
-static MachineJob *new_job_with_gpus(MachinePass *machine, PowerStep step)
+static MachineJob *new_job_with_gpus(MachineContext *machine, PowerStep step)
 {
     MachineJob *job = machine_new_job(machine, step);
     g_autoptr(json_t) addresses = step == POWER_RETURN_GPUS
                                       ? json_incref(json_at(machine->status, "returningGPUs"))
                                       : gpu_claims_held(machine->status);
     if (json_array_size(addresses)) {
-        job->handover = gpu_pool_begin_handover(machine->pass->agent->gpus);
+        job->binding = gpu_pool_begin_binding(machine->ctx->agent->gpus);
         job->returnable = machine_returnable_gpus(machine, addresses);
     }
     return job;
 }
 
-static void start(MachinePass *machine)
+static void start(MachineContext *machine)
 {
-    Pass *pass = machine->pass;
-    if (!pass->agent->hypervisor->support ||
-        task_waits_for(pass->task, &machine->memory->start_backoff) ||
+    ReconcileContext *ctx = machine->ctx;
+    if (!ctx->agent->hypervisor->support ||
+        task_is_backing_off(ctx->task, &machine->cache->start_backoff) ||
         !machine_claim_address(machine))
         return;
 
@@ -43,28 +43,28 @@ static void start(MachinePass *machine)
     MachineJob *job = new_job_with_gpus(machine, POWER_START);
     job->plan = machine_make_plan(machine, machine->wanted, machine->devices);
     machine_plan_attachments(machine, job->plan);
-    if (job->handover) {
-        plan_set_wiring(job->plan, g_steal_pointer(&machine->gpus.wiring));
-        job->inventory = gpu_inventory_ref(pass->agent->gpus->survey->inventory);
+    if (job->binding) {
+        plan_set_guest_topology(job->plan, g_steal_pointer(&machine->gpus.guest_topology));
+        job->inventory = gpu_inventory_ref(ctx->agent->gpus->scan->inventory);
         job->functions = gpu_plan_functions(&machine->gpus);
     }
     if (json_at(machine->wanted, "dedicatedCores"))
-        machine_plan_dedicate_cpus(job->plan, pass->agent, machine->status);
-    json_put(machine->status, "run.headroom", headroom_record(job->plan->headroom));
+        machine_plan_dedicate_cpus(job->plan, ctx->agent, machine->status);
+    json_put(machine->status, "run.headroom", headroom_to_json(job->plan->headroom));
 
-    job->host_name = g_strdup(object_name(pass->object));
-    job->userdata = membership_fill_in_userdata(machine->userdata, pass->object);
+    job->host_name = g_strdup(object_name(ctx->object));
+    job->userdata = membership_fill_userdata(machine->userdata, ctx->object);
     job->keeps_seed = machine->keeps_seed;
     if (!json_at(machine->status, FIRST_USER_DATA)) {
         g_autofree char *digest = userdata_digest(machine->userdata);
         json_put_text(machine->status, "run.userDataDigest", digest);
     }
-    machine_job_start(pass->task, job);
+    machine_job_start(ctx->task, job);
 }
 
-static void stop(MachinePass *machine, PowerStep step, const PowerSituation *situation)
+static void stop(MachineContext *machine, PowerStep step, const PowerInputs *situation)
 {
-    Task *task = machine->pass->task;
+    Task *task = machine->ctx->task;
     gint64 requested_s =
         situation->stop_requested_s ? situation->stop_requested_s : situation->now_s;
     g_autofree char *requested = clock_format(requested_s);
@@ -74,40 +74,40 @@ static void stop(MachinePass *machine, PowerStep step, const PowerSituation *sit
         json_put(machine->status, "run.stopForced", json_true());
 
     if (step == POWER_FORCE_OFF ||
-        task_is_due(task, &machine->memory->button_backoff, MOST_BUTTON_FAILURES))
+        task_retry_is_due(task, &machine->cache->button_backoff, MAX_BUTTON_FAILURES))
         machine_job_start(task, machine_new_job(machine, step));
     else
-        task_wake_in(task, requested_s + situation->grace_s - situation->now_s);
+        task_requeue_after(task, requested_s + situation->grace_s - situation->now_s);
 }
 
 /* A guest need not shut down in good order if all that it could save is about to go. */
-static gboolean loses_every_disk(const MachinePass *machine)
+static gboolean loses_every_disk(const MachineContext *machine)
 {
     size_t i, disks = 0;
     json_t *claim;
     json_array_foreach (json_at(machine->status, "blockDeviceRefs"), i, claim) {
         if (object_kind(claim)->id != KIND_DISK)
             continue;
-        json_t *disk = pass_find(machine->pass, KIND_DISK, json_text_at(claim, "name"));
+        json_t *disk = reconcile_find(machine->ctx, KIND_DISK, json_text_at(claim, "name"));
         g_autofree char *key = object_key(disk);
         /* A snapshot or a copy that is still to be taken holds it too. */
         if (!object_is_deleting(disk) ||
-            relations_is_taken(machine->pass->agent->relations, key, machine->pass->task->key) ||
+            relations_is_taken(machine->ctx->agent->relations, key, machine->ctx->task->key) ||
             json_at(disk, "metadata.finalizers") || object_is_paused(disk) ||
-            disk_outlasts_deletion(machine->pass->agent, disk))
+            disk_is_retained_on_deletion(machine->ctx->agent, disk))
             return FALSE;
         disks++;
     }
     return disks > 0;
 }
 
-static PowerSituation assess(const MachinePass *machine, gboolean deleting)
+static PowerInputs assess(const MachineContext *machine, gboolean deleting)
 {
     gboolean at_once = machine_is_forced(machine) || (deleting && loses_every_disk(machine));
-    return (PowerSituation){
+    return (PowerInputs){
         .policy = machine_run_policy(machine),
-        .hold = machine_hold(machine),
-        .state = machine->memory->facts.state,
+        .override = machine_power_override(machine),
+        .state = machine->cache->info.state,
         .deleting = deleting,
         .returning_gpus = json_at(machine->status, "returningGPUs") != NULL,
         .must_yield = json_at(machine->status, "run.stopCause") != NULL,
@@ -115,44 +115,44 @@ static PowerSituation assess(const MachinePass *machine, gboolean deleting)
             MIN(clock_parse(json_text_at(machine->status, "run.stopRequestedAt")), clock_now_s()),
         .grace_s =
             at_once ? 0
-                    : json_integer_at(machine->pass->object, "spec.terminationGracePeriodSeconds"),
+                    : json_integer_at(machine->ctx->object, "spec.terminationGracePeriodSeconds"),
         .now_s = clock_now_s(),
     };
 }
 
 /* When the host goes down, QEMU ends whatever it has open, and a clean stop is the lesser harm. */
-static void evict(MachinePass *machine)
+static void evict(MachineContext *machine)
 {
-    if (shutdown_is_under_way(machine->pass->agent) || machine_may_be_stopped(machine))
-        machine_yield(machine, json_text_at(machine->eviction, "message"));
+    if (shutdown_is_in_progress(machine->ctx->agent) || machine_may_be_stopped(machine))
+        machine_request_restart(machine, json_text_at(machine->eviction, "message"));
 }
 
 /* Its QEMU still has the disks open. */
-static gboolean keeps_panicked_guest(MachinePass *machine, gboolean deleting)
+static gboolean keeps_panicked_guest(MachineContext *machine, gboolean deleting)
 {
-    return machine->memory->facts.state == DOMAIN_PANICKED && !deleting &&
-           !shutdown_is_under_way(machine->pass->agent) && !machine_may_be_stopped(machine);
+    return machine->cache->info.state == DOMAIN_PANICKED && !deleting &&
+           !shutdown_is_in_progress(machine->ctx->agent) && !machine_may_be_stopped(machine);
 }
 
-void machine_take_power_step(MachinePass *machine, gboolean deleting)
+void machine_take_power_step(MachineContext *machine, gboolean deleting)
 {
-    Task *task = machine->pass->task;
-    MachineMemory *memory = machine->memory;
-    if (memory->facts.state == DOMAIN_OFF && !deleting)
+    Task *task = machine->ctx->task;
+    MachineCache *memory = machine->cache;
+    if (memory->info.state == DOMAIN_OFF && !deleting)
         machine_claim_devices(machine);
-    if (memory->facts.state != DOMAIN_STARTING)
+    if (memory->info.state != DOMAIN_STARTING)
         machine_claim_attachments(machine);
     machine->awaits_gpus = !deleting && !machine_claim_gpus(machine);
-    gboolean has_room = machine_claim_room(machine);
+    gboolean has_room = machine_claim_resources(machine);
 
-    if (memory->facts.state >= DOMAIN_RUNNING && machine->eviction)
+    if (memory->info.state >= DOMAIN_RUNNING && machine->eviction)
         evict(machine);
-    else if (memory->facts.state >= DOMAIN_RUNNING && has_room)
-        machine_make_change(machine);
+    else if (memory->info.state >= DOMAIN_RUNNING && has_room)
+        machine_apply_change(machine);
     if (task->job || keeps_panicked_guest(machine, deleting))
         return;
 
-    PowerSituation situation = assess(machine, deleting);
+    PowerInputs situation = assess(machine, deleting);
     PowerStep step = power_next_step(&situation);
     if (step == POWER_START && has_room) {
         start(machine);
@@ -161,10 +161,10 @@ void machine_take_power_step(MachinePass *machine, gboolean deleting)
         machine_job_start(task, new_job_with_gpus(machine, step));
     } else if (step == POWER_ASK_TO_STOP || step == POWER_FORCE_OFF) {
         stop(machine, step, &situation);
-    } else if (memory->facts.io_error &&
-               task_is_due(task, &memory->resume_backoff, MOST_RESUME_FAILURES)) {
+    } else if (memory->info.io_error &&
+               task_retry_is_due(task, &memory->resume_backoff, MAX_RESUME_FAILURES)) {
         machine_job_start(task, machine_new_job(machine, POWER_RESUME));
     }
-    if (!task->job && step == POWER_WAIT && memory->facts.state >= DOMAIN_RUNNING)
+    if (!task->job && step == POWER_WAIT && memory->info.state >= DOMAIN_RUNNING)
         machine_plug_next(machine);
 }

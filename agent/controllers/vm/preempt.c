@@ -17,7 +17,7 @@ void machine_link_preemption(const json_t *vm, Links *links)
     links_add(links, LINK_FOLLOWS, victim_target(object_uid(vm)));
     /* One that lacks GPUs is not in the queue, and has to hear when preempting becomes enough. */
     if (json_text_is(condition_find(json_at(vm, "status"), "GPUsReady"), "status", "False"))
-        links_add(links, LINK_FOLLOWS, g_strdup(ROOM_TARGET));
+        links_add(links, LINK_FOLLOWS, g_strdup(ALLOCATOR_TARGET));
     json_array_foreach (json_at(vm, "status.preempting"), i, victim)
         links_add(links, LINK_HOLDS, victim_target(json_text_at(victim, "uid")));
 }
@@ -39,15 +39,15 @@ static gboolean holds_any(const json_t *status, const json_t *addresses)
     return FALSE;
 }
 
-void machine_find_preemptor(MachinePass *machine)
+void machine_find_preemptor(MachineContext *machine)
 {
-    json_t *other = find_preemptor(machine->pass->agent, machine->pass->object);
+    json_t *other = find_preemptor(machine->ctx->agent, machine->ctx->object);
     if (!other)
         return;
     if (machine_has_lost_file(machine->status)) {
         /* It has to choose other victims. */
         g_autofree char *key = object_key(other);
-        engine_wake(machine->pass->agent->engine, key);
+        work_queue_add(machine->ctx->agent->queue, key);
         return;
     }
 
@@ -56,34 +56,34 @@ void machine_find_preemptor(MachinePass *machine)
                   "It keeps its disks, and starts again when there is room.",
                   "it makes way for %s/%s, which has a higher priority", object_namespace(other),
                   object_name(other));
-    machine_note_eviction(machine);
+    machine_set_eviction(machine);
 }
 
-static GArray *list_candidates(const MachinePass *machine, Amounts *lack)
+static GArray *list_candidates(const MachineContext *machine, ResourceList *lack)
 {
-    const Agent *agent = machine->pass->agent;
-    GArray *candidates = g_array_new(FALSE, FALSE, sizeof(Candidate));
+    const Agent *agent = machine->ctx->agent;
+    GArray *candidates = g_array_new(FALSE, FALSE, sizeof(PreemptionCandidate));
     g_autoptr(GPtrArray) machines = store_list(agent->store, KIND_VM, NULL);
     for (guint i = 0; i < machines->len; i++) {
         json_t *vm = machines->pdata[i], *status = json_at(vm, "status");
         g_autofree char *key = object_key(vm);
         g_autoptr(json_t) gpus = gpu_claims_held(status);
-        Candidate candidate = {
+        PreemptionCandidate candidate = {
             .machine = vm,
             .priority = json_integer_at(status, "priority"),
-            .frees = room_held_by(agent->room, key),
+            .frees = allocator_held_by(agent->allocator, key),
             .gpus = machine->lacks_only_gpus ? (unsigned)json_array_size(gpus) : 0,
             .is_down = !json_at(status, "run") || json_at(status, "run.stopRequestedAt") ||
                        object_is_deleting(vm) || find_preemptor(agent, vm),
         };
-        if (vm == machine->pass->object || object_is_paused(vm) || machine_has_lost_file(status) ||
+        if (vm == machine->ctx->object || object_is_paused(vm) || machine_has_lost_file(status) ||
             json_text_is(vm, "status.phase", "Migrating"))
             continue;
         /* What a higher one is giving up for good comes free with nobody else stopped. */
         if (candidate.priority >= json_integer_at(machine->status, "priority")) {
             if (json_at(status, "run.stopRequestedAt") && !json_at(status, "run.stopCause"))
-                *lack = amounts_lack(*lack, candidate.frees);
-        } else if (candidate.gpus || !amounts_are_zero(candidate.frees)) {
+                *lack = resources_shortfall(*lack, candidate.frees);
+        } else if (candidate.gpus || !resources_are_zero(candidate.frees)) {
             g_array_append_val(candidates, candidate);
         }
     }
@@ -94,8 +94,8 @@ static GPtrArray *list_chosen(const GArray *candidates)
 {
     GPtrArray *chosen = g_ptr_array_new();
     for (guint i = 0; i < candidates->len; i++)
-        if (g_array_index(candidates, Candidate, i).chosen)
-            g_ptr_array_add(chosen, g_array_index(candidates, Candidate, i).machine);
+        if (g_array_index(candidates, PreemptionCandidate, i).chosen)
+            g_ptr_array_add(chosen, g_array_index(candidates, PreemptionCandidate, i).machine);
     return chosen;
 }
 
@@ -106,7 +106,7 @@ static gboolean gpus_suffice(const GArray *candidates, gpointer machine)
     return plan.choice != NULL;
 }
 
-static void report_victims(MachinePass *machine)
+static void report_victims(MachineContext *machine)
 {
     g_autoptr(GString) names = g_string_new(NULL);
     for (guint i = 0; i < machine->victims->len; i++)
@@ -117,21 +117,22 @@ static void report_victims(MachinePass *machine)
                   names->len ? "machines of lower priority to make way: "
                              : "the room of a machine that is stopping",
                   names->str);
-    g_clear_pointer(&machine->obstacle, json_release);
-    machine_note_obstacle(machine, NULL);
+    g_clear_pointer(&machine->blocker, json_release);
+    machine_set_blocker(machine, NULL);
 }
 
-gboolean machine_find_victims(MachinePass *machine)
+gboolean machine_find_victims(MachineContext *machine)
 {
     /* Once its victims are down it may still wait for a higher one, and keeps what they freed. */
     gboolean has_begun = json_at(machine->status, "preempting") != NULL;
-    if (!machine->room.may_preempt || json_text_is(machine->status, "preemptionPolicy", "Never") ||
+    if (!machine->allocation.may_preempt ||
+        json_text_is(machine->status, "preemptionPolicy", "Never") ||
         (!machine->lacks_only_gpus && !has_begun &&
-         !room_is_held_below(machine->pass->agent->room,
-                             json_integer_at(machine->status, "priority"))))
+         !allocator_has_lower_priority_holder(machine->ctx->agent->allocator,
+                                              json_integer_at(machine->status, "priority"))))
         return FALSE;
 
-    Shortfall shortfall = { .lack = machine->room.lack, .data = machine };
+    Shortfall shortfall = { .lack = machine->allocation.shortfall, .data = machine };
     g_autoptr(GArray) candidates = list_candidates(machine, &shortfall.lack);
     if (machine->lacks_only_gpus) {
         if (!candidates->len)
@@ -150,9 +151,9 @@ gboolean machine_find_victims(MachinePass *machine)
     return TRUE;
 }
 
-void machine_claim_victims(MachinePass *machine)
+void machine_claim_victims(MachineContext *machine)
 {
-    json_t *status = machine->status, *stored = json_at(machine->pass->object, "status");
+    json_t *status = machine->status, *stored = json_at(machine->ctx->object, "status");
     json_put(status, "preempting", NULL);
     json_put(status, "nominatedGPUs", NULL);
     if (!machine->victims)
@@ -175,6 +176,6 @@ void machine_claim_victims(MachinePass *machine)
                        !json_same_at(stored, status, "nominatedGPUs");
     for (guint i = 0; is_news && i < machine->victims->len; i++) {
         g_autofree char *key = object_key(machine->victims->pdata[i]);
-        engine_wake(machine->pass->agent->engine, key);
+        work_queue_add(machine->ctx->agent->queue, key);
     }
 }

@@ -5,140 +5,143 @@
 
 enum {
     /* A guest that is not Ready by then keeps nobody waiting any longer. */
-    LONGEST_TURN_S = 30,
+    MAX_TURN_S = 30,
     HUGEPAGE_POLL_S = 5,
 };
 
-static gboolean holds_room(const MachinePass *machine)
+static gboolean holds_room(const MachineContext *machine)
 {
-    return json_text_is(machine->status, "allocated.hostBootID", machine->pass->agent->boot_id);
+    return json_text_is(machine->status, "allocated.hostBootID", machine->ctx->agent->boot_id);
 }
 
-static gboolean is_first_start_after_boot(const MachinePass *machine)
+static gboolean is_first_start_after_boot(const MachineContext *machine)
 {
     return machine_last_ran_before_boot(machine) && !holds_room(machine) &&
            !machine_is_in_a_run(machine);
 }
 
 /* A domain may have more memory than its settings say, after a change that half failed. */
-static Amounts demand_of_run(const MachinePass *machine)
+static ResourceList demand_of_run(const MachineContext *machine)
 {
-    g_autoptr(json_t) settings = json_deep_copy(machine_present_settings(machine));
-    gint64 actual_kib = machine->memory->facts.memory_kib;
+    g_autoptr(json_t) settings = json_deep_copy(machine_current_settings(machine));
+    gint64 actual_kib = machine->cache->info.memory_kib;
     if (actual_kib > quantity_round_up(settings_memory_kib(settings), KIB))
         json_put(settings, "memory.size", json_sprintf("%" G_GINT64_FORMAT "Ki", actual_kib));
-    return amounts_of_run(settings, machine->pass->agent->config);
+    return resources_of_run(settings, machine->ctx->agent->config);
 }
 
-static Amounts demand_of(const MachinePass *machine, const json_t *settings)
+static ResourceList demand_of(const MachineContext *machine, const json_t *settings)
 {
-    Amounts demand = amounts_of_run(settings, machine->pass->agent->config);
-    return machine_is_in_a_run(machine) ? amounts_most(demand, demand_of_run(machine)) : demand;
+    ResourceList demand = resources_of_run(settings, machine->ctx->agent->config);
+    return machine_is_in_a_run(machine) ? resources_max(demand, demand_of_run(machine)) : demand;
 }
 
-RoomAnswer machine_ask_for_room(const MachinePass *machine, const json_t *settings)
+AllocationResult machine_check_allocation(const MachineContext *machine, const json_t *settings)
 {
-    RoomRequest request = {
-        .key = machine->pass->task->key,
+    AllocationRequest request = {
+        .key = machine->ctx->task->key,
         .priority = json_integer_at(machine->status, "priority"),
         .demand = demand_of(machine, settings),
         .after_boot = is_first_start_after_boot(machine),
     };
-    return room_ask(machine->pass->agent->room, &request);
+    return allocator_check(machine->ctx->agent->allocator, &request);
 }
 
-static const json_t *choose_next_settings(const MachinePass *machine)
+static const json_t *choose_next_settings(const MachineContext *machine)
 {
-    if (object_is_deleting(machine->pass->object) || machine_is_stopping(machine))
+    if (object_is_deleting(machine->ctx->object) || machine_is_stopping(machine))
         return NULL;
     if (!machine_is_in_a_run(machine))
-        return machine_wants_on(machine) && (!machine->obstacle || machine->lacks_only_gpus)
+        return machine_wants_on(machine) && (!machine->blocker || machine->lacks_only_gpus)
                    ? machine->wanted
                    : NULL;
-    if (machine->change.restart && machine_restarts_unasked(machine) && !machine->obstacle)
+    if (machine->change.restart && machine_restarts_automatically(machine) && !machine->blocker)
         return machine->wanted;
     return machine->devices ? machine->change.live : NULL;
 }
 
-static void report_full(MachinePass *machine)
+static void report_full(MachineContext *machine)
 {
-    Pass *pass = machine->pass;
-    const RoomAnswer *room = &machine->room;
-    Amounts demand = demand_of(machine, machine->next), all = room_allocatable(pass->agent->room);
-    g_autofree char *needed = amounts_tell(demand, room->lack);
-    g_autofree char *available = amounts_tell(room->available, room->lack);
-    g_autofree char *allocatable = amounts_tell(all, room->lack);
+    ReconcileContext *ctx = machine->ctx;
+    const AllocationResult *room = &machine->allocation;
+    ResourceList demand = demand_of(machine, machine->next),
+                 all = allocator_allocatable(ctx->agent->allocator);
+    g_autofree char *needed = resources_format(demand, room->shortfall);
+    g_autofree char *available = resources_format(room->available, room->shortfall);
+    g_autofree char *allocatable = resources_format(all, room->shortfall);
 
     status_report(machine->status, "Pending", "InsufficientResources",
-                  amounts_are_zero(amounts_lack(demand, all))
+                  resources_are_zero(resources_shortfall(demand, all))
                       ? "It goes on by itself when there is room. See: dvpnode get host"
                       : "It cannot fit this host. Make it smaller, or see the group [host] in the "
                         "agent's configuration.",
                   "it needs %s; it can have %s, out of the host's %s", needed, available,
                   allocatable);
-    if (room->lack.of[RESOURCE_HUGEPAGES_2M] || room->lack.of[RESOURCE_HUGEPAGES_1G])
-        task_wake_in(pass->task, HUGEPAGE_POLL_S);
+    if (room->shortfall.of[RESOURCE_HUGEPAGES_2M] || room->shortfall.of[RESOURCE_HUGEPAGES_1G])
+        task_requeue_after(ctx->task, HUGEPAGE_POLL_S);
 }
 
-void machine_find_room(MachinePass *machine)
+void machine_find_resources(MachineContext *machine)
 {
     machine->next = choose_next_settings(machine);
     if (!machine->next)
         return;
 
-    machine->room = machine_ask_for_room(machine, machine->next);
-    gboolean lacks = machine->room.verdict == ROOM_FULL || machine->lacks_only_gpus;
+    machine->allocation = machine_check_allocation(machine, machine->next);
+    gboolean lacks =
+        machine->allocation.decision == ALLOCATION_INSUFFICIENT || machine->lacks_only_gpus;
     if (lacks && !machine_is_in_a_run(machine) && machine_find_victims(machine))
         return;
-    if (machine->room.verdict == ROOM_GO || machine->lacks_only_gpus)
+    if (machine->allocation.decision == ALLOCATION_GRANTED || machine->lacks_only_gpus)
         return;
 
-    if (machine->room.verdict == ROOM_FULL)
+    if (machine->allocation.decision == ALLOCATION_INSUFFICIENT)
         report_full(machine);
     else
         status_report(machine->status, "Pending", "WaitingForTurn", NULL,
                       "machines start by priority, %u at a time, and others come first",
-                      machine->pass->agent->config->host.parallel_starts);
-    machine_note_obstacle(machine, NULL);
+                      machine->ctx->agent->config->host.parallel_starts);
+    machine_set_blocker(machine, NULL);
 }
 
-static void hold(MachinePass *machine, Amounts amounts)
+static void override(MachineContext *machine, ResourceList resources)
 {
-    json_put(machine->status, "allocated", room_record(machine->pass->agent->room, amounts));
+    json_put(machine->status, "allocated",
+             allocator_make_claim(machine->ctx->agent->allocator, resources));
 }
 
-static void join_queue(MachinePass *machine)
+static void join_queue(MachineContext *machine)
 {
     gint64 ticket = json_integer_at(machine->status, "waiting.ticket");
-    Amounts demand = demand_of(machine, machine->next);
-    json_t *waiting = amounts_record(demand, demand);
+    ResourceList demand = demand_of(machine, machine->next);
+    json_t *waiting = resources_to_json(demand, demand);
     json_put(waiting, "ticket",
-             json_integer(ticket ? ticket : store_revision(machine->pass->agent->store)));
+             json_integer(ticket ? ticket : store_revision(machine->ctx->agent->store)));
     json_put(waiting, "afterHostBoot", is_first_start_after_boot(machine) ? json_true() : NULL);
     json_put(machine->status, "waiting", waiting);
 }
 
 /* Between two runs it keeps what it had, so that a restart or a crash costs it no place. */
-void machine_release_room(MachinePass *machine)
+void machine_release_resources(MachineContext *machine)
 {
     if (machine_is_in_a_run(machine)) {
         if (!machine_is_stopping(machine) || !holds_room(machine))
-            hold(machine, demand_of_run(machine));
-    } else if (!machine->next || machine->obstacle || !holds_room(machine)) {
+            override(machine, demand_of_run(machine));
+    } else if (!machine->next || machine->blocker || !holds_room(machine)) {
         json_put(machine->status, "allocated", NULL);
     }
 }
 
-gboolean machine_claim_room(MachinePass *machine)
+gboolean machine_claim_resources(MachineContext *machine)
 {
     if (!machine->next || (machine->lacks_only_gpus && !machine->victims)) {
-        room_leave_queue(machine->status);
+        allocator_leave_queue(machine->status);
         return FALSE;
     }
     gboolean needs_gpus = machine->awaits_gpus && machine->next == machine->wanted;
-    if (machine->room.verdict != ROOM_GO || needs_gpus) {
+    if (machine->allocation.decision != ALLOCATION_GRANTED || needs_gpus) {
         join_queue(machine);
-        if (machine->obstacle)
+        if (machine->blocker)
             machine_claim_victims(machine);
         return FALSE;
     }
@@ -147,18 +150,18 @@ gboolean machine_claim_room(MachinePass *machine)
     g_autofree char *now = clock_format(clock_now_s());
     if (is_first_start_after_boot(machine) && !json_at(machine->next, "gpus"))
         json_put_text(machine->status, "turnSince", now);
-    hold(machine, demand_of(machine, machine->next));
-    room_leave_queue(machine->status);
+    override(machine, demand_of(machine, machine->next));
+    allocator_leave_queue(machine->status);
     return TRUE;
 }
 
-void machine_end_turn(MachinePass *machine)
+void machine_release_start_slot(MachineContext *machine)
 {
     gint64 since_s = clock_parse(json_text_at(machine->status, "turnSince"));
     gint64 taken_s = clock_now_s() - since_s;
-    if (taken_s < 0 || taken_s >= LONGEST_TURN_S || !holds_room(machine) ||
-        machine->memory->start_backoff.cause || condition_holds(machine->status, "Ready"))
+    if (taken_s < 0 || taken_s >= MAX_TURN_S || !holds_room(machine) ||
+        machine->cache->start_backoff.cause || condition_is_true(machine->status, "Ready"))
         json_put(machine->status, "turnSince", NULL);
     else
-        task_wake_in(machine->pass->task, LONGEST_TURN_S - taken_s);
+        task_requeue_after(machine->ctx->task, MAX_TURN_S - taken_s);
 }

@@ -24,95 +24,95 @@ static const struct {
                        "QEMU ended, and neither the guest nor the agent had asked for it", TRUE },
 };
 
-RunPolicy machine_run_policy(const MachinePass *machine)
+RunPolicy machine_run_policy(const MachineContext *machine)
 {
-    return run_policy_parse(json_text_at(machine->pass->object, "spec.runPolicy"));
+    return run_policy_parse(json_text_at(machine->ctx->object, "spec.runPolicy"));
 }
 
-Hold machine_hold(const MachinePass *machine)
+PowerOverride machine_power_override(const MachineContext *machine)
 {
-    json_t *hold = json_at(machine->status, "hold");
-    if (!json_same_at(hold, json_at(machine->pass->object, "spec"), "runPolicy") ||
-        !json_text_is(hold, "hostBootID", machine->pass->agent->boot_id))
-        return HOLD_NONE;
-    return json_text_is(hold, "state", "Stopped") ? HOLD_STOPPED : HOLD_STARTED;
+    json_t *override = json_at(machine->status, "hold");
+    if (!json_same_at(override, json_at(machine->ctx->object, "spec"), "runPolicy") ||
+        !json_text_is(override, "hostBootID", machine->ctx->agent->boot_id))
+        return OVERRIDE_NONE;
+    return json_text_is(override, "state", "Stopped") ? OVERRIDE_STOPPED : OVERRIDE_STARTED;
 }
 
-void machine_set_hold(MachinePass *machine, Hold hold)
+void machine_set_power_override(MachineContext *machine, PowerOverride override)
 {
     json_put(machine->status, "hold",
-             hold == HOLD_NONE
+             override == OVERRIDE_NONE
                  ? NULL
                  : json_pack("{s:s, s:O, s:s}", "state",
-                             hold == HOLD_STOPPED ? "Stopped" : "Started", "runPolicy",
-                             json_at(machine->pass->object, "spec.runPolicy"), "hostBootID",
-                             machine->pass->agent->boot_id));
+                             override == OVERRIDE_STOPPED ? "Stopped" : "Started", "runPolicy",
+                             json_at(machine->ctx->object, "spec.runPolicy"), "hostBootID",
+                             machine->ctx->agent->boot_id));
 }
 
-gboolean machine_wants_on(const MachinePass *machine)
+gboolean machine_wants_on(const MachineContext *machine)
 {
-    return power_wants_on(machine_run_policy(machine), machine_hold(machine));
+    return power_wants_on(machine_run_policy(machine), machine_power_override(machine));
 }
 
-gboolean machine_is_in_a_run(const MachinePass *machine)
+gboolean machine_is_in_a_run(const MachineContext *machine)
 {
-    return json_at(machine->status, "run") || machine->memory->facts.state != DOMAIN_OFF;
+    return json_at(machine->status, "run") || machine->cache->info.state != DOMAIN_OFF;
 }
 
-gboolean machine_last_ran_before_boot(const MachinePass *machine)
+gboolean machine_last_ran_before_boot(const MachineContext *machine)
 {
     json_t *stop = json_at(machine->status, "lastStop");
     return stop && (json_text_is(stop, "reason", "HostRebooted") ||
-                    !json_text_is(stop, "hostBootID", machine->pass->agent->boot_id));
+                    !json_text_is(stop, "hostBootID", machine->ctx->agent->boot_id));
 }
 
-gboolean machine_is_asked_to_stop(const MachinePass *machine)
+gboolean machine_is_asked_to_stop(const MachineContext *machine)
 {
     json_t *run = json_at(machine->status, "run");
     return run && (json_at(run, "stopRequestedAt") || json_at(run, "stopCause") ||
-                   power_wants_off(machine_run_policy(machine), machine_hold(machine)));
+                   power_wants_off(machine_run_policy(machine), machine_power_override(machine)));
 }
 
-gboolean machine_is_stopping(const MachinePass *machine)
+gboolean machine_is_stopping(const MachineContext *machine)
 {
     return machine_is_asked_to_stop(machine) ||
-           (json_at(machine->status, "run") && machine->memory->facts.state == DOMAIN_PANICKED);
+           (json_at(machine->status, "run") && machine->cache->info.state == DOMAIN_PANICKED);
 }
 
-void machine_yield(MachinePass *machine, const char *cause)
+void machine_request_restart(MachineContext *machine, const char *cause)
 {
     if (machine_is_stopping(machine))
         return;
     json_put_text(machine->status, "run.stopCause", cause);
-    machine_set_hold(machine, HOLD_STARTED);
+    machine_set_power_override(machine, OVERRIDE_STARTED);
 }
 
-void machine_forget_failures(MachinePass *machine)
+void machine_reset_failures(MachineContext *machine)
 {
-    backoff_reset(&machine->memory->start_backoff);
-    machine->memory->ended_early = FALSE;
+    backoff_reset(&machine->cache->start_backoff);
+    machine->cache->ended_early = FALSE;
 }
 
-static void record_run(MachinePass *machine, const char *started_at)
+static void record_run(MachineContext *machine, const char *started_at)
 {
-    MachineMemory *memory = machine->memory;
+    MachineCache *memory = machine->cache;
     json_put_text(machine->status, "run.startedAt", started_at);
-    json_put_text(machine->status, "run.hostBootID", machine->pass->agent->boot_id);
-    memory->news = NEWS_NONE;
+    json_put_text(machine->status, "run.hostBootID", machine->ctx->agent->boot_id);
+    memory->events = DOMAIN_EVENT_NONE;
     memory->use = (CpuUse){ 0 };
     backoff_reset(&memory->address_backoff);
     backoff_reset(&memory->button_backoff);
     backoff_reset(&memory->resume_backoff);
 }
 
-void machine_begin_run(MachinePass *machine)
+void machine_begin_run(MachineContext *machine)
 {
-    Pass *pass = machine->pass;
+    ReconcileContext *ctx = machine->ctx;
     g_autofree char *now = clock_format(clock_now_s());
-    const char *bootloader = json_text_at(pass->object, "spec.bootloader");
+    const char *bootloader = json_text_at(ctx->object, "spec.bootloader");
     record_run(machine, now);
-    machine->memory->lease_before_run_s = hypervisor_lease_time_s(
-        pass->agent->hypervisor, json_text_at(machine->status, "macAddress"));
+    machine->cache->lease_before_run_s = hypervisor_lease_time_s(
+        ctx->agent->hypervisor, json_text_at(machine->status, "macAddress"));
     json_put(machine->status, "run.settings", json_deep_copy(machine->wanted));
     machine_forget_definition(machine);
 
@@ -120,38 +120,38 @@ void machine_begin_run(MachinePass *machine)
         json_put(machine->status, "firmware", json_pack("{s:s}", "bootloader", bootloader));
     if (!json_at(machine->status, "machineType"))
         json_put_text(machine->status, "machineType",
-                      pass->agent->hypervisor->support->machine_type);
-    if (pass->agent->hypervisor->kvm_obstacle)
-        events_record(pass->agent, pass->object, TRUE, "NoHardwareAcceleration", TCG_WARNING);
+                      ctx->agent->hypervisor->support->machine_type);
+    if (ctx->agent->hypervisor->kvm_blocker)
+        events_record(ctx->agent, ctx->object, TRUE, "NoHardwareAcceleration", TCG_WARNING);
     machine_warn_of_gpus(machine);
 }
 
-static void confirm_run(MachinePass *machine)
+static void confirm_run(MachineContext *machine)
 {
-    const DomainFacts *facts = &machine->memory->facts;
+    const DomainInfo *info = &machine->cache->info;
     if (!json_at(machine->status, "run")) {
         /* Someone else has started it, at some time since it stopped. That is a start by hand. */
         const char *stopped_at = json_text_at(machine->status, "lastStop.time");
-        record_run(machine,
-                   stopped_at ? stopped_at
-                              : json_text_at(machine->pass->object, "metadata.creationTimestamp"));
-        machine_set_hold(machine, HOLD_NONE);
-    } else if (!json_at(machine->status, "run.confirmed") && facts->loader) {
-        json_put_text(machine->status, "firmware.loader", facts->loader);
-        if (facts->nvram_template)
-            json_put_text(machine->status, "firmware.nvramTemplate", facts->nvram_template);
+        record_run(machine, stopped_at
+                                ? stopped_at
+                                : json_text_at(machine->ctx->object, "metadata.creationTimestamp"));
+        machine_set_power_override(machine, OVERRIDE_NONE);
+    } else if (!json_at(machine->status, "run.confirmed") && info->loader) {
+        json_put_text(machine->status, "firmware.loader", info->loader);
+        if (info->nvram_template)
+            json_put_text(machine->status, "firmware.nvramTemplate", info->nvram_template);
     }
     json_put(machine->status, "run.confirmed", json_true());
     /* libvirt-guests may have carried it over a reboot. */
-    json_put_text(machine->status, "run.hostBootID", machine->pass->agent->boot_id);
-    if (facts->state == DOMAIN_PANICKED)
+    json_put_text(machine->status, "run.hostBootID", machine->ctx->agent->boot_id);
+    if (info->state == DOMAIN_PANICKED)
         json_put(machine->status, "run.panicked", json_true());
 }
 
 /* One early end may be chance, and is followed by a start at once. */
-static void delay_next_start(MachinePass *machine, StopReason reason)
+static void delay_next_start(MachineContext *machine, StopReason reason)
 {
-    MachineMemory *memory = machine->memory;
+    MachineCache *memory = machine->cache;
     const char *log = json_text_at(machine->status, "lastStop.log");
     g_autofree char *lines = log ? g_strdelimit(g_strdup(log), "\n", '|') : NULL;
     g_autofree char *cause = g_strconcat(stop_reasons[reason].message,
@@ -161,52 +161,53 @@ static void delay_next_start(MachinePass *machine, StopReason reason)
     memory->ended_early = TRUE;
 }
 
-static void end_run(MachinePass *machine)
+static void end_run(MachineContext *machine)
 {
-    Pass *pass = machine->pass;
+    ReconcileContext *ctx = machine->ctx;
     json_t *run = json_at(machine->status, "run");
-    StopReason reason = power_stop_reason(&(StopEvidence){
+    StopReason reason = power_stop_reason(&(StopInfo){
         .requested = json_at(run, "stopRequestedAt") || json_at(run, "stopCause"),
         .panicked = json_at(run, "panicked") != NULL,
-        .other_boot = !json_text_is(run, "hostBootID", pass->agent->boot_id),
-        .end = machine->memory->facts.end,
-        .news = machine->memory->news,
+        .other_boot = !json_text_is(run, "hostBootID", ctx->agent->boot_id),
+        .end = machine->cache->info.end,
+        .events = machine->cache->events,
     });
-    const char *cause = json_text_at(run, "stopCause"), *log = machine->memory->facts.log_tail;
+    const char *cause = json_text_at(run, "stopCause"), *log = machine->cache->info.log_tail;
     g_autofree char *now = clock_format(clock_now_s());
     json_put(machine->status, "lastStop",
              json_pack("{s:s, s:s, s:s, s:s}", "reason", stop_reasons[reason].name, "message",
                        cause ? cause : stop_reasons[reason].message, "time", now, "hostBootID",
-                       pass->agent->boot_id));
+                       ctx->agent->boot_id));
     json_put(machine->status, "lastStop.settings", json_incref(json_at(run, "settings")));
     if (stop_reasons[reason].is_failure) {
         json_put_text(machine->status, "lastStop.log", log);
-        events_record(pass->agent, pass->object, TRUE, stop_reasons[reason].name,
+        events_record(ctx->agent, ctx->object, TRUE, stop_reasons[reason].name,
                       stop_reasons[reason].message);
     }
-    machine_set_hold(machine,
-                     power_hold_after(machine_run_policy(machine), machine_hold(machine), reason));
+    machine_set_power_override(
+        machine,
+        power_override_after(machine_run_policy(machine), machine_power_override(machine), reason));
 
     if (reason == STOP_REQUESTED ||
         clock_now_s() - clock_parse(json_text_at(run, "startedAt")) >= STEADY_RUN_S)
-        machine_forget_failures(machine);
+        machine_reset_failures(machine);
     if (reason >= STOP_POWERED_OFF && machine_wants_on(machine))
         delay_next_start(machine, reason);
 }
 
-void machine_follow_domain(MachinePass *machine)
+void machine_sync_domain(MachineContext *machine)
 {
-    MachineMemory *memory = machine->memory;
-    machine_set_hold(machine, machine_hold(machine));
+    MachineCache *memory = machine->cache;
+    machine_set_power_override(machine, machine_power_override(machine));
 
-    if (memory->news & NEWS_WATCHDOG)
-        events_record(machine->pass->agent, machine->pass->object, TRUE, "WatchdogReset",
+    if (memory->events & DOMAIN_EVENT_WATCHDOG)
+        events_record(machine->ctx->agent, machine->ctx->object, TRUE, "WatchdogReset",
                       "the guest hung, and its watchdog has reset it");
-    memory->news &= ~NEWS_WATCHDOG;
+    memory->events &= ~DOMAIN_EVENT_WATCHDOG;
 
-    if (memory->known && memory->facts.state >= DOMAIN_RUNNING) {
+    if (memory->has_info && memory->info.state >= DOMAIN_RUNNING) {
         confirm_run(machine);
-    } else if (memory->facts.state == DOMAIN_OFF && !memory->stale && !machine->pass->task->job) {
+    } else if (memory->info.state == DOMAIN_OFF && !memory->stale && !machine->ctx->task->job) {
         if (json_at(machine->status, "run.confirmed"))
             end_run(machine);
         json_put(machine->status, "run", NULL);

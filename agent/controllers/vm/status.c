@@ -7,14 +7,14 @@
 #include "model/userdata.h"
 #include "vm/accelerator.h"
 
-static gboolean is_up(const MachinePass *machine)
+static gboolean is_up(const MachineContext *machine)
 {
-    return machine->memory->facts.state >= DOMAIN_RUNNING;
+    return machine->cache->info.state >= DOMAIN_RUNNING;
 }
 
 /* On the NAT network the address is known from the start, and the lease shows that the guest has
  * taken it. A lease from an earlier run shows nothing. */
-static gboolean report_address(MachinePass *machine)
+static gboolean report_address(MachineContext *machine)
 {
     json_t *status = machine->status;
     const char *reserved = json_text_at(status, "reservedAddress");
@@ -23,44 +23,44 @@ static gboolean report_address(MachinePass *machine)
         return FALSE;
     }
     if (!reserved) {
-        if (machine->memory->facts.address)
-            json_put_text(status, "ipAddress", machine->memory->facts.address);
+        if (machine->cache->info.address)
+            json_put_text(status, "ipAddress", machine->cache->info.address);
         return json_at(status, "ipAddress") != NULL;
     }
     json_put_text(status, "ipAddress", reserved);
-    gint64 leased_s = hypervisor_lease_time_s(machine->pass->agent->hypervisor,
+    gint64 leased_s = hypervisor_lease_time_s(machine->ctx->agent->hypervisor,
                                               json_text_at(status, "macAddress"));
     /* Once the clock has been set back, an old lease can seem to lie ahead. */
     if (leased_s > clock_parse(json_text_at(status, "run.startedAt")) &&
-        leased_s != machine->memory->lease_before_run_s)
+        leased_s != machine->cache->lease_before_run_s)
         json_put(status, "run.leased", json_true());
     return json_at(status, "run.leased") != NULL;
 }
 
-static void report_running(MachinePass *machine, gboolean has_address)
+static void report_running(MachineContext *machine, gboolean has_address)
 {
-    json_t *status = machine->status, *vm = machine->pass->object;
-    const DomainFacts *facts = &machine->memory->facts;
-    const char *emulation = facts->kvm ? "" : ", without KVM";
+    json_t *status = machine->status, *vm = machine->ctx->object;
+    const DomainInfo *info = &machine->cache->info;
+    const char *emulation = info->kvm ? "" : ", without KVM";
     gboolean elsewhere = !g_str_equal(object_namespace(vm), DEFAULT_NAMESPACE);
     g_autofree char *see_log =
         g_strdup_printf("See how far it has booted: dvpnode logs %s%s%s", object_name(vm),
                         elsewhere ? " -n " : "", elsewhere ? object_namespace(vm) : "");
     const char *cause = json_text_at(status, "run.stopCause");
-    if (json_at(status, "run.stopForced") || facts->state == DOMAIN_PANICKED)
+    if (json_at(status, "run.stopForced") || info->state == DOMAIN_PANICKED)
         status_report(status, "Stopping", "PoweringOff", NULL, "the guest %sis being powered off",
-                      facts->state == DOMAIN_PANICKED ? "has panicked, and " : "");
+                      info->state == DOMAIN_PANICKED ? "has panicked, and " : "");
     else if (json_at(status, "run.stopRequestedAt"))
         status_report(status, "Stopping", "Stopping", NULL,
                       "%s%sthe guest is shutting down, and is powered off if that takes over %d s",
                       cause ? cause : "", cause ? "; " : "",
                       (int)json_integer_at(vm, "spec.terminationGracePeriodSeconds"));
-    else if (facts->io_error)
+    else if (info->io_error)
         status_report(
             status, "Pause", "PausedByIOError",
             "Free some space; see dvpnode inspect storage. The guest then goes on by itself.",
             "QEMU has paused the guest, because there is no space for a write to its disk");
-    else if (facts->state == DOMAIN_PAUSED)
+    else if (info->state == DOMAIN_PAUSED)
         status_report(status, "Pause", "DomainPaused", "Run virsh resume on the domain.",
                       "someone has paused the domain");
     else if (has_address)
@@ -70,9 +70,9 @@ static void report_running(MachinePass *machine, gboolean has_address)
                       "running%s; the guest has no address yet", emulation);
 }
 
-static void report_left_off(MachinePass *machine)
+static void report_left_off(MachineContext *machine)
 {
-    json_t *status = machine->status, *vm = machine->pass->object;
+    json_t *status = machine->status, *vm = machine->ctx->object;
     const char *reason = json_text_at(status, "lastStop.reason");
     gboolean by_itself = reason && !g_str_equal(reason, "Requested");
     const char *how = by_itself ? json_text_at(status, "lastStop.message") : NULL;
@@ -91,22 +91,22 @@ static void report_left_off(MachinePass *machine)
                       json_text_at(vm, "spec.runPolicy"));
 }
 
-static void report_stopped(MachinePass *machine)
+static void report_stopped(MachineContext *machine)
 {
-    Pass *pass = machine->pass;
+    ReconcileContext *ctx = machine->ctx;
     json_t *status = machine->status;
     /* One that has never run is not Stopped before it has all that a start needs. */
     if (!machine_wants_on(machine) &&
-        (!machine->obstacle || machine_hold(machine) == HOLD_STOPPED ||
+        (!machine->blocker || machine_power_override(machine) == OVERRIDE_STOPPED ||
          json_at(status, "lastStop"))) {
         report_left_off(machine);
-    } else if (machine->obstacle) {
+    } else if (machine->blocker) {
         json_put_text(status, "phase", "Pending");
-        json_put(status, "summary", json_incref(machine->obstacle));
-    } else if (object_is_paused(pass->object)) {
-        pass_report_paused(pass);
-    } else if (machine->memory->start_backoff.cause) {
-        pass_report_retry(pass, "Pending", "StartDelayed", &machine->memory->start_backoff);
+        json_put(status, "summary", json_incref(machine->blocker));
+    } else if (object_is_paused(ctx->object)) {
+        reconcile_report_paused(ctx);
+    } else if (machine->cache->start_backoff.cause) {
+        reconcile_report_retry(ctx, "Pending", "StartDelayed", &machine->cache->start_backoff);
     } else if (machine->awaits_gpus || json_at(status, "gpus") ||
                json_at(status, "returningGPUs")) {
         status_report(status, "Pending", "PreparingGPUs", NULL, "its GPUs are being prepared");
@@ -115,9 +115,9 @@ static void report_stopped(MachinePass *machine)
     }
 }
 
-static void report_resources(MachinePass *machine)
+static void report_resources(MachineContext *machine)
 {
-    const json_t *settings = machine_present_settings(machine);
+    const json_t *settings = machine_current_settings(machine);
     CpuTopology topology = cpu_topology_across(
         settings_cores(settings), (unsigned)json_array_size(json_at(machine->status, "numaCells")));
     json_put(machine->status, "resources",
@@ -129,7 +129,7 @@ static void report_resources(MachinePass *machine)
                        "size", json_at(settings, "memory.size")));
 }
 
-static void report_configuration(MachinePass *machine)
+static void report_configuration(MachineContext *machine)
 {
     const SettingsChange *change = &machine->change;
     gboolean applied = !change->restart && !change->live && machine->wanted && machine->devices;
@@ -147,57 +147,57 @@ static void report_configuration(MachinePass *machine)
     report_resources(machine);
 }
 
-static void report_host(MachinePass *machine)
+static void report_host(MachineContext *machine)
 {
-    const DomainFacts *facts = &machine->memory->facts;
-    gboolean kvm = is_up(machine) ? facts->kvm : !machine->pass->agent->hypervisor->kvm_obstacle;
+    const DomainInfo *info = &machine->cache->info;
+    gboolean kvm = is_up(machine) ? info->kvm : !machine->ctx->agent->hypervisor->kvm_blocker;
     json_put_text(machine->status, "nodeName", is_up(machine) ? g_get_host_name() : NULL);
     condition_set(machine->status, "HardwareAccelerated", kvm, kvm ? "KVM" : "TCG",
                   kvm ? NULL : TCG_WARNING);
-    condition_set(machine->status, "AgentReady", facts->agent_connected,
-                  facts->agent_connected ? "AgentReady" : "AgentNotReady", NULL);
+    condition_set(machine->status, "AgentReady", info->agent_connected,
+                  info->agent_connected ? "AgentReady" : "AgentNotReady", NULL);
 }
 
-static void report_remarks(MachinePass *machine)
+static void report_remarks(MachineContext *machine)
 {
     json_t *status = machine->status, *sync = condition_find(status, "DomainInSync");
-    g_autofree char *arguments = object_arguments(machine->pass->object);
+    g_autofree char *arguments = object_arguments(machine->ctx->object);
     g_autofree char *tip = g_strconcat("To restart it now: dvpnode restart ", arguments, NULL);
 
-    if (machine->obstacle && !condition_holds(status, "ConfigurationApplied"))
+    if (machine->blocker && !condition_is_true(status, "ConfigurationApplied"))
         status_report(status, "Running", machine->change.restart ? "RestartWaits" : "ChangeWaits",
-                      json_text_at(machine->obstacle, "tip"),
+                      json_text_at(machine->blocker, "tip"),
                       "running; the spec has changed, and the %s waits: %s",
                       machine->change.restart ? "restart" : "change",
-                      json_text_at(machine->obstacle, "message"));
+                      json_text_at(machine->blocker, "message"));
     else if (machine->change.restart)
         status_report(status, "Running", "RestartRequired", tip, "running; %s",
                       json_text_at(condition_find(status, "ConfigurationApplied"), "message"));
     else if (json_text_is(sync, "status", "False"))
         status_report(status, "Running", "RunningEdited", tip, "running; %s",
                       json_text_at(sync, "message"));
-    else if (condition_find(status, "UserDataApplied") && condition_holds(status, "Ready"))
+    else if (condition_find(status, "UserDataApplied") && condition_is_true(status, "Ready"))
         status_report(status, "Running", USER_DATA_NOT_APPLIED, USER_DATA_NOT_APPLIED_TIP,
                       "running; " USER_DATA_NOT_APPLIED_MESSAGE);
 }
 
-static void report_domain(MachinePass *machine)
+static void report_domain(MachineContext *machine)
 {
     json_t *status = machine->status;
     gboolean has_address = report_address(machine);
     if (is_up(machine))
         report_running(machine, has_address);
-    else if (json_at(status, "run") || machine->memory->facts.state == DOMAIN_STARTING)
+    else if (json_at(status, "run") || machine->cache->info.state == DOMAIN_STARTING)
         status_report(status, "Starting", "Starting", NULL, "the domain is being started");
-    else if (object_is_deleting(machine->pass->object))
+    else if (object_is_deleting(machine->ctx->object))
         status_report(status, "Terminating", "Deleting", NULL, "the domain is being removed");
     else
         report_stopped(machine);
 
-    condition_set_from_summary(status, "Running", machine->memory->facts.state == DOMAIN_RUNNING);
+    condition_set_from_summary(status, "Running", machine->cache->info.state == DOMAIN_RUNNING);
     condition_set_from_summary(status, "Ready",
                                has_address && json_text_is(status, "phase", "Running"));
-    if (machine->memory->facts.io_error)
+    if (machine->cache->info.io_error)
         condition_set_from_summary(status, "OutOfDiskSpace", TRUE);
     else
         condition_remove(status, "OutOfDiskSpace");
@@ -209,16 +209,16 @@ static void report_domain(MachinePass *machine)
     report_host(machine);
 }
 
-void machine_report(MachinePass *machine)
+void machine_report(MachineContext *machine)
 {
-    Pass *pass = machine->pass;
-    json_t *status = machine->status, *stored = json_at(pass->object, "status");
-    const MachineMemory *memory = machine->memory;
+    ReconcileContext *ctx = machine->ctx;
+    json_t *status = machine->status, *stored = json_at(ctx->object, "status");
+    const MachineCache *memory = machine->cache;
     gboolean stop_unexplained =
-        memory->facts.state == DOMAIN_OFF && json_at(status, "run.confirmed");
+        memory->info.state == DOMAIN_OFF && json_at(status, "run.confirmed");
     gboolean awaits_gpu_scan =
-        !pass->agent->gpus->survey && json_at(pass->object, "spec.gpus") && !is_up(machine);
-    if (memory->known && !stop_unexplained && !awaits_gpu_scan) {
+        !ctx->agent->gpus->scan && json_at(ctx->object, "spec.gpus") && !is_up(machine);
+    if (memory->has_info && !stop_unexplained && !awaits_gpu_scan) {
         report_domain(machine);
     } else {
         /* Unknown is not stopped: what was last seen stands. */
@@ -228,12 +228,12 @@ void machine_report(MachinePass *machine)
     }
 
     g_autofree char *phase = g_strdup(json_text_at(status, "phase"));
-    const char *outage = pass->agent->hypervisor->outage.cause;
+    const char *outage = ctx->agent->hypervisor->outage.cause;
     if (outage)
         status_report(status, phase, "LibvirtUnreachable",
                       "Start libvirtd. Guests that run are not affected.", "%s", outage);
-    else if (pass->task->backoff.cause)
-        pass_report_retry(pass, phase, "LibvirtFailed", &pass->task->backoff);
-    if (object_is_deleting(pass->object))
+    else if (ctx->task->backoff.cause)
+        reconcile_report_retry(ctx, phase, "LibvirtFailed", &ctx->task->backoff);
+    if (object_is_deleting(ctx->object))
         json_put_text(status, "phase", "Terminating");
 }

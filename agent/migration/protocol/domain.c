@@ -4,19 +4,20 @@
 #include "vm/libvirt/ownership.h"
 #include "vm/migration/src.h"
 
-static gboolean would_take_files(const Found *found, const json_t *shared_files)
+static gboolean would_take_files(const DomainHandle *found, const json_t *shared_files)
 {
     size_t i;
     json_t *path;
     json_array_foreach (shared_files, i, path)
-        if (found_is_active(found) && ownership_is_libvirts(found, json_string_value(path)))
+        if (handle_is_active(found) && ownership_is_libvirts(found, json_string_value(path)))
             return TRUE;
     return FALSE;
 }
 
-void record_keep_shared_owner(const char *uri, const json_t *record, const json_t *shared_files)
+void migration_restore_shared_owner(const char *uri, const json_t *migration,
+                                    const json_t *shared_files)
 {
-    if (!json_array_size(shared_files) || !json_is_true(json_at(record, "spec.live")))
+    if (!json_array_size(shared_files) || !json_is_true(json_at(migration, "spec.live")))
         return;
     g_autoptr(virConnect) connection = connection_open(uri, NULL);
     size_t i;
@@ -28,17 +29,17 @@ void record_keep_shared_owner(const char *uri, const json_t *record, const json_
     }
 }
 
-gboolean record_end_domain(const char *uri, const json_t *record, const json_t *shared_files,
-                           GError **error)
+gboolean migration_destroy_domain(const char *uri, const json_t *migration,
+                                  const json_t *shared_files, GError **error)
 {
-    const char *uuid = json_text_at(record, "spec.virtualMachineUID");
+    const char *uuid = json_text_at(migration, "spec.virtualMachineUID");
     g_autoptr(virConnect) connection = connection_open(uri, error);
-    g_auto(Found) found = { 0 };
-    if (!connection || !found_by_uuid(connection, uuid, &found, error))
+    g_auto(DomainHandle) found = { 0 };
+    if (!connection || !handle_lookup(connection, uuid, &found, error))
         return FALSE;
     if (would_take_files(&found, shared_files))
-        departure_end_as_migrated(&found);
+        migration_src_end_as_migrated(&found);
     gboolean done = domain_power_off(connection, uuid, error);
-    record_keep_shared_owner(uri, record, shared_files);
+    migration_restore_shared_owner(uri, migration, shared_files);
     return done;
 }

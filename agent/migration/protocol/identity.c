@@ -9,7 +9,7 @@
 #include "client/keypair.h"
 #include "vm/migration/phases.h"
 
-#define FOLDER_MARK ".dvpnode"
+#define DIR_MARKER ".dvpnode"
 
 enum {
     LIFETIME_S = 10 * 365 * 24 * 3600,
@@ -34,7 +34,7 @@ static gboolean is_current(const char *path)
 static gboolean renew(const Identity *identity, const char *name, GError **error)
 {
     g_auto(Keypair) made = { 0 };
-    KeypairWish wish = { name, .until_s = clock_now_s() + LIFETIME_S, .signs = TRUE };
+    KeypairRequest wish = { name, .until_s = clock_now_s() + LIFETIME_S, .signs = TRUE };
     return keypair_make(&wish, &made, error) && file_remove(identity->certificate_path, error) &&
            store(identity->key_path, made.key_pem, error) &&
            store(identity->certificate_path, made.pem, error);
@@ -47,8 +47,8 @@ static gboolean load(Identity *identity, GError **error)
         return FALSE;
     Keypair own = { identity->pem, identity->key_pem }, qemu = { 0 };
     gboolean is_read = certificate_read(identity->pem, &identity->certificate, error);
-    KeypairWish wish = { QEMU_TLS_NAME, QEMU_TLS_NAME,
-                         .until_s = identity->certificate.valid_until_s, .signer = &own };
+    KeypairRequest wish = { QEMU_TLS_NAME, QEMU_TLS_NAME,
+                            .until_s = identity->certificate.valid_until_s, .signer = &own };
     if (!is_read || !keypair_make(&wish, &qemu, error)) {
         g_prefix_error(
             error, "remove %s and pair again, since it is damaged: ", identity->certificate_path);
@@ -59,18 +59,18 @@ static gboolean load(Identity *identity, GError **error)
     return TRUE;
 }
 
-Identity *identity_open(const char *state_dir, const char *qemu_folder, const char *name,
+Identity *identity_open(const char *state_dir, const char *qemu_dir, const char *name,
                         GError **error)
 {
-    g_autofree char *folder = g_build_filename(state_dir, "peering", NULL);
+    g_autofree char *dir = g_build_filename(state_dir, "peering", NULL);
     Identity *identity = g_new(Identity, 1);
     *identity = (Identity){
-        .certificate_path = g_build_filename(folder, "certificate.pem", NULL),
-        .key_path = g_build_filename(folder, "key.pem", NULL),
-        .qemu_folder = g_strdup(qemu_folder),
+        .certificate_path = g_build_filename(dir, "certificate.pem", NULL),
+        .key_path = g_build_filename(dir, "key.pem", NULL),
+        .qemu_dir = g_strdup(qemu_dir),
         .trusted = g_ptr_array_new_null_terminated(0, g_free, TRUE),
     };
-    if (folder_create(folder, error) &&
+    if (dir_create(dir, error) &&
         (is_current(identity->certificate_path) || renew(identity, name, error)) &&
         load(identity, error))
         return identity;
@@ -85,29 +85,29 @@ void identity_free(Identity *identity)
     g_free(identity->pem);
     g_free(identity->key_pem);
     certificate_clear(&identity->certificate);
-    g_free(identity->qemu_folder);
+    g_free(identity->qemu_dir);
     g_free(identity->qemu_pem);
     g_free(identity->qemu_key_pem);
     g_ptr_array_unref(identity->trusted);
     g_free(identity);
 }
 
-gboolean identity_check_qemu_folder(const Identity *identity, GError **error)
+gboolean identity_check_qemu_dir(const Identity *identity, GError **error)
 {
-    g_autofree char *mark = g_build_filename(identity->qemu_folder, FOLDER_MARK, NULL);
-    g_autoptr(GDir) folder = g_dir_open(identity->qemu_folder, 0, NULL);
-    return !folder || !g_dir_read_name(folder) || g_file_test(mark, G_FILE_TEST_EXISTS) ||
+    g_autofree char *mark = g_build_filename(identity->qemu_dir, DIR_MARKER, NULL);
+    g_autoptr(GDir) dir = g_dir_open(identity->qemu_dir, 0, NULL);
+    return !dir || !g_dir_read_name(dir) || g_file_test(mark, G_FILE_TEST_EXISTS) ||
            fail(error, ERROR_CONFLICT,
                 "%s holds files that are not dvpnode's; name another folder in [migration] "
                 "qemu_tls_dir, and as migrate_tls_x509_cert_dir in libvirt's qemu.conf",
-                identity->qemu_folder);
+                identity->qemu_dir);
 }
 
 /* A QEMU may be reading the folder, so each file is whole and readable when it gets its name. */
 static gboolean show_to_qemu(const Identity *identity, const char *name, const char *text,
                              gid_t group, GError **error)
 {
-    g_autofree char *path = g_build_filename(identity->qemu_folder, name, NULL);
+    g_autofree char *path = g_build_filename(identity->qemu_dir, name, NULL);
     g_autofree char *partial = file_partial_path(path);
     return g_file_set_contents_full(partial, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, error) &&
            ((chown(partial, (uid_t)-1, group) == 0 && chmod(partial, 0640) == 0 &&
@@ -121,7 +121,7 @@ gboolean identity_trust(Identity *identity, const char *peer_pem, gid_t qemu_gro
     g_ptr_array_add(identity->trusted, g_strdup(peer_pem));
     g_autofree char *peers = g_strjoinv("\n", (char **)identity->trusted->pdata);
     g_autofree char *authorities = g_strconcat(identity->pem, peers, "\n", NULL);
-    g_autofree char *mark = g_build_filename(identity->qemu_folder, FOLDER_MARK, NULL);
+    g_autofree char *mark = g_build_filename(identity->qemu_dir, DIR_MARKER, NULL);
     /* Without these, each QEMU would spend seconds on finding its own. */
     g_autofree char *parameters = keypair_dh_parameters();
     const char *const files[][2] = {
@@ -132,8 +132,8 @@ gboolean identity_trust(Identity *identity, const char *peer_pem, gid_t qemu_gro
         { "server-key.pem", identity->qemu_key_pem },
         { "client-key.pem", identity->qemu_key_pem },
     };
-    gboolean done = identity_check_qemu_folder(identity, error) &&
-                    folder_create(identity->qemu_folder, error) &&
+    gboolean done = identity_check_qemu_dir(identity, error) &&
+                    dir_create(identity->qemu_dir, error) &&
                     g_file_set_contents_full(mark, "", 0, G_FILE_SET_CONTENTS_NONE, 0644, error);
     for (size_t i = 0; done && i < G_N_ELEMENTS(files); i++)
         done = show_to_qemu(identity, files[i][0], files[i][1], qemu_group, error);

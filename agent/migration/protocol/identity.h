@@ -10,13 +10,13 @@ typedef struct {
     char *pem, *key_pem;
     Certificate certificate;
 
-    char *qemu_folder, *qemu_pem, *qemu_key_pem;
+    char *qemu_dir, *qemu_pem, *qemu_key_pem;
     GMutex mutex;
     GPtrArray *trusted;
 } Identity;
 
 /* Makes a new one if there is none, or it has expired. */
-Identity *identity_open(const char *state_dir, const char *qemu_folder, const char *name,
+Identity *identity_open(const char *state_dir, const char *qemu_dir, const char *name,
                         GError **error);
 void identity_free(Identity *identity);
 
@@ -25,4 +25,4 @@ void identity_free(Identity *identity);
 gboolean identity_trust(Identity *identity, const char *peer_pem, gid_t qemu_group, GError **error);
 void identity_drop_trust(Identity *identity, const char *peer_pem);
 
-gboolean identity_check_qemu_folder(const Identity *identity, GError **error);
+gboolean identity_check_qemu_dir(const Identity *identity, GError **error);

@@ -14,43 +14,44 @@
 #include "agent/runtime/reconcile.h"
 
 /* Held by the migrations that count against max_outgoing and max_incoming. */
-#define OUTGOING_TURN "migrations/outgoing"
-#define INCOMING_TURN "migrations/incoming"
+#define OUTGOING_SLOTS_TARGET "migrations/outgoing"
+#define INCOMING_SLOTS_TARGET "migrations/incoming"
 
 #define OWNER_UNKNOWN "OwnerUnknown"
 
-/* migration.c. `record` may be NULL for the first. */
-Step record_step(const json_t *record);
-Step record_present_step(const Pass *pass);
-gboolean record_is_outgoing(const json_t *record);
-json_t *record_peer(const Agent *agent, const json_t *record);
+/* migration.c. `migration` may be NULL for the first. */
+MigrationState migration_state(const json_t *migration);
+MigrationState migration_current_state(const ReconcileContext *ctx);
+gboolean migration_is_outgoing(const json_t *migration);
+json_t *migration_peer(const Agent *agent, const json_t *migration);
 
 /* Not stored yet. `parts` is a list of objects, and `offer` an offer's message. */
-json_t *record_new(const Agent *agent, const char *id, CustodyEvent first, const json_t *peer,
-                   const json_t *parts, const json_t *offer, GError **error);
+json_t *migration_new(const Agent *agent, const char *id, MigrationEvent first, const json_t *peer,
+                      const json_t *parts, const json_t *offer, GError **error);
 
 /* Takes the step that the event leads to, with what has to be stored along with it. */
-void record_advance(Pass *pass, CustodyEvent event);
+void migration_advance(ReconcileContext *ctx, MigrationEvent event);
 
-/* The first failure stays. `obstacles` may be NULL. */
-void record_fail(json_t *status, const char *state, const char *message, const json_t *obstacles);
+/* The first failure stays. `blockers` may be NULL. */
+void migration_fail(json_t *status, const char *state, const char *message, const json_t *blockers);
 
 /* Why a migration that can still be given up has to be, or NULL. */
-char *record_find_objection(const Pass *pass);
+char *migration_find_blocker(const ReconcileContext *ctx);
 
 /* objects.c */
-void record_wake_parts(const Pass *pass);
-void record_drop_parts(const Pass *pass);
-gboolean record_has_parts(const Pass *pass);
-void record_drop_companions(const Pass *pass);
-json_t *record_list_shared_files(const Pass *pass);
+void migration_enqueue_objects(const ReconcileContext *ctx);
+void migration_delete_objects(const ReconcileContext *ctx);
+gboolean migration_has_objects(const ReconcileContext *ctx);
+void migration_delete_dependencies(const ReconcileContext *ctx);
+json_t *migration_list_shared_files(const ReconcileContext *ctx);
 /* As a machine's migrationState. */
-json_t *record_describe(const Agent *agent, const json_t *record);
-void record_note_result(const Pass *pass, const char *result);
-void record_note_downtime(Agent *agent, const json_t *record, json_t *milliseconds);
+json_t *migration_describe(const Agent *agent, const json_t *migration);
+void migration_record_result(const ReconcileContext *ctx, const char *result);
+void migration_record_downtime(Agent *agent, const json_t *migration, json_t *milliseconds);
 
 /* domain.c, for a worker. The first follows any end of the domain, and matters only where
  * ownership_is_libvirts. The second powers the domain off, and includes the first. */
-void record_keep_shared_owner(const char *uri, const json_t *record, const json_t *shared_files);
-gboolean record_end_domain(const char *uri, const json_t *record, const json_t *shared_files,
-                           GError **error);
+void migration_restore_shared_owner(const char *uri, const json_t *migration,
+                                    const json_t *shared_files);
+gboolean migration_destroy_domain(const char *uri, const json_t *migration,
+                                  const json_t *shared_files, GError **error);

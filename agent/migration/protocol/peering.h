@@ -3,12 +3,12 @@
 #include "agent/migration/protocol/identity.h"
 #include "agent/runtime/agent_state.h"
 
-typedef struct Door Door;
+typedef struct PeerServer PeerServer;
 
 /* This host as a peer of others. */
 struct Peering {
     Identity *identity; /* NULL while migration is off. */
     char *cause;        /* Why it is. */
-    Door *door;
-    GHashTable *receptions; /* By the name of their Migration. */
+    PeerServer *server;
+    GHashTable *incoming_migrations; /* By the name of their Migration. */
 };

@@ -22,7 +22,7 @@ gboolean peers_read_certificate(const json_t *peer, Certificate *certificate, GE
            certificate_check_time(certificate, error);
 }
 
-json_t *peers_find_caller(const Agent *agent, const char *fingerprint)
+json_t *peers_find_by_fingerprint(const Agent *agent, const char *fingerprint)
 {
     g_autoptr(GPtrArray) peers = store_list(agent->store, KIND_PEER, NULL);
     for (guint i = 0; i < peers->len; i++) {
@@ -37,7 +37,7 @@ json_t *peers_find_caller(const Agent *agent, const char *fingerprint)
     return NULL;
 }
 
-void peers_note_taken(const Agent *agent, const json_t *peer, const char *id)
+void peers_record_taken(const Agent *agent, const json_t *peer, const char *id)
 {
     g_autoptr(json_t) updated = json_deep_copy(peer);
     json_array_append_new(json_ensure_array(updated, "status.taken"), json_string(id));
@@ -63,26 +63,26 @@ json_t *peers_select(const Agent *agent, const json_t *selector)
     return selected;
 }
 
-static void reconcile_peer(Pass *pass)
+static void reconcile_peer(ReconcileContext *ctx)
 {
     g_auto(Certificate) certificate = { 0 };
     g_autoptr(GError) error = NULL;
-    if (certificate_read(json_text_at(pass->object, "spec.certificate"), &certificate, &error))
+    if (certificate_read(json_text_at(ctx->object, "spec.certificate"), &certificate, &error))
         certificate_check_time(&certificate, &error);
     g_autofree char *expires = clock_format(certificate.valid_until_s);
-    json_put_text(pass->status, "fingerprint", certificate.fingerprint);
-    json_put_text(pass->status, "expiresAt", expires);
+    json_put_text(ctx->status, "fingerprint", certificate.fingerprint);
+    json_put_text(ctx->status, "expiresAt", expires);
 
-    if (peers_is_fenced(pass->object))
-        status_report(pass->status, "Fenced", "Fenced", NULL, "it is declared to be off for good");
+    if (peers_is_fenced(ctx->object))
+        status_report(ctx->status, "Fenced", "Fenced", NULL, "it is declared to be off for good");
     else if (error)
-        status_report(pass->status, "Failed", "CertificateNotValid",
+        status_report(ctx->status, "Failed", "CertificateNotValid",
                       "Check the clocks. Or restart its agent, and run dvpnode peer add again.",
                       "%s", error->message);
     else
-        status_report(pass->status, "Ready", "Ready", NULL, "its certificate is trusted");
-    condition_set_from_summary(pass->status, "Ready", json_text_is(pass->status, "phase", "Ready"));
-    task_wake_in(pass->task, EXPIRY_CHECK_INTERVAL_S);
+        status_report(ctx->status, "Ready", "Ready", NULL, "its certificate is trusted");
+    condition_set_from_summary(ctx->status, "Ready", json_text_is(ctx->status, "phase", "Ready"));
+    task_requeue_after(ctx->task, EXPIRY_CHECK_INTERVAL_S);
 }
 
 /* Another host at that name would answer that it never took the machine. */

@@ -7,4 +7,4 @@
 
 /* Returns the response body, which is ready once the peers have answered; `pump` is then set.
  * Takes over `operation`. */
-Flow migration_try(Agent *agent, json_t *operation, json_t *vm, Alarm *pump);
+BodyStream migration_dry_run(Agent *agent, json_t *operation, json_t *vm, Timer *pump);

@@ -20,7 +20,7 @@ typedef struct {
     const Agent *agent;
     Offer *offer;
     json_t *vm, *instance;
-    json_t *parts, *companions; /* By key. */
+    json_t *parts, *dependencies; /* By key. */
 } Gathering;
 
 gboolean offer_is_live(const Offer *offer)
@@ -41,10 +41,10 @@ char *offer_probe_path(const char *disk_path, const char *probe)
 
 json_t *offer_machine_files(const Config *config, const char *uid)
 {
-    g_autofree char *folder = config_machine_folder(config, uid);
-    char *paths[] = { plan_seed_path(folder), plan_serial_log_path(folder),
-                      plan_nvram_path(folder, BOOTLOADER_EFI),
-                      plan_nvram_path(folder, BOOTLOADER_EFI_SECURE) };
+    g_autofree char *dir = config_machine_dir(config, uid);
+    char *paths[] = { plan_seed_path(dir), plan_serial_log_path(dir),
+                      plan_nvram_path(dir, BOOTLOADER_EFI),
+                      plan_nvram_path(dir, BOOTLOADER_EFI_SECURE) };
     json_t *files = json_object();
     for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
         json_object_set_new(files, strrchr(paths[i], '/') + 1, json_string(paths[i]));
@@ -79,15 +79,15 @@ static void add_device(Gathering *gathering, KindId kind, const char *name)
     json_t *device = find(gathering, kind, name), *status = json_at(device, "status");
     g_autofree char *key = object_key_for(kind, object_namespace(gathering->vm), name);
     g_autofree char *label = kind_label(&kinds[kind], name);
-    json_t *group = kind == KIND_DISK ? gathering->parts : gathering->companions;
+    json_t *group = kind == KIND_DISK ? gathering->parts : gathering->dependencies;
     if (json_object_get(group, key))
         return;
     if (!json_text_is(status, "phase", "Ready")) {
         gboolean passes = json_text_is(status, "phase", "Migrating") ||
                           (json_text_is(status, "phase", "Resizing") &&
                            json_text_is(status, "summary.state", "Resizing"));
-        obstacles_add(offer->obstacles, passes ? OBSTACLE_BUSY : "NotReady", "%s: %s", label,
-                      device ? json_text_at(status, "summary.message") : "it does not exist");
+        blockers_add(offer->blockers, passes ? BLOCKER_BUSY : "NotReady", "%s: %s", label,
+                     device ? json_text_at(status, "summary.message") : "it does not exist");
         if (!passes)
             return;
     }
@@ -120,7 +120,7 @@ static void add_secret(Gathering *gathering, const char *name)
     gboolean is_own =
         secret && (object_is_owned_by(secret, gathering->vm) ||
                    (gathering->instance && object_is_owned_by(secret, gathering->instance)));
-    add_object(is_own ? gathering->parts : gathering->companions, secret);
+    add_object(is_own ? gathering->parts : gathering->dependencies, secret);
 }
 
 static void gather(Gathering *gathering)
@@ -142,10 +142,10 @@ static void gather(Gathering *gathering)
     for (i = 0; i < attachments->len; i++)
         add_object(gathering->parts, attachments->pdata[i]);
     add_object(gathering->parts, instance);
-    add_object(gathering->companions, find(gathering, KIND_VM_CLASS, sizing_class_name(vm)));
-    add_object(gathering->companions,
+    add_object(gathering->dependencies, find(gathering, KIND_VM_CLASS, sizing_class_name(vm)));
+    add_object(gathering->dependencies,
                find(gathering, KIND_PRIORITY_CLASS, json_text_at(vm, "spec.priorityClassName")));
-    add_object(gathering->companions,
+    add_object(gathering->dependencies,
                find(gathering, KIND_INSTANCE_CLASS, instance_class_name(instance)));
 }
 
@@ -157,31 +157,31 @@ static void check_holders(const Gathering *gathering, const char *key, const cha
         json_t *holder = store_get(gathering->agent->store, holders->pdata[i]);
         g_autofree char *other = object_label(holder);
         if (!json_object_get(gathering->parts, holders->pdata[i]))
-            obstacles_add(gathering->offer->obstacles,
-                          json_at(holder, "status.reading") ? OBSTACLE_BUSY : "InUse",
-                          "%s is in use by %s", label, other);
+            blockers_add(gathering->offer->blockers,
+                         json_at(holder, "status.reading") ? BLOCKER_BUSY : "InUse",
+                         "%s is in use by %s", label, other);
     }
 }
 
 static void check_part(const Gathering *gathering, const char *key, const json_t *part)
 {
-    json_t *obstacles = gathering->offer->obstacles;
+    json_t *blockers = gathering->offer->blockers;
     g_autofree char *label = object_label(part);
     check_holders(gathering, key, label);
     if (object_is_deleting(part))
-        obstacles_add(obstacles, "NotReady", "%s is being deleted", label);
+        blockers_add(blockers, "NotReady", "%s is being deleted", label);
     else if (object_is_paused(part))
-        obstacles_add(obstacles, "NotReady", "%s has the annotation " PAUSED_ANNOTATION, label);
-    else if (migration_holding(gathering->agent, key))
-        obstacles_add(obstacles, OBSTACLE_BUSY, "it is being migrated already");
-    else if (engine_is_busy(gathering->agent->engine, key) || json_at(part, "status.discarding") ||
-             json_at(part, "status.returningGPUs") ||
+        blockers_add(blockers, "NotReady", "%s has the annotation " PAUSED_ANNOTATION, label);
+    else if (lock_find_holder(gathering->agent, key))
+        blockers_add(blockers, BLOCKER_BUSY, "it is being migrated already");
+    else if (work_queue_is_busy(gathering->agent->queue, key) ||
+             json_at(part, "status.discarding") || json_at(part, "status.returningGPUs") ||
              (json_at(part, "status") && !object_is_observed(part)))
-        obstacles_add(obstacles, OBSTACLE_BUSY, "the agent is working on %s", label);
-    gathering->offer->waits_a_moment |= engine_is_busy(gathering->agent->engine, key);
+        blockers_add(blockers, BLOCKER_BUSY, "the agent is working on %s", label);
+    gathering->offer->awaits_job |= work_queue_is_busy(gathering->agent->queue, key);
 }
 
-void offer_list_lasting_obstacles(const json_t *vm, const json_t *status, json_t *obstacles)
+void offer_list_permanent_blockers(const json_t *vm, const json_t *status, json_t *blockers)
 {
     if (json_at(status, "run") && json_at(status, "gpus")) {
         g_autoptr(json_t) names = json_array();
@@ -191,30 +191,30 @@ void offer_list_lasting_obstacles(const json_t *vm, const json_t *status, json_t
             json_array_append_new(names, json_sprintf("%s at %s", json_text_at(gpu, "gpuClassName"),
                                                       json_text_at(gpu, "address")));
         g_autofree char *list = json_join_texts(names, ", ");
-        obstacles_add(obstacles, "GPUsAttached",
-                      "it runs with GPUs (%s), whose state cannot be sent; stop it first", list);
+        blockers_add(blockers, "GPUsAttached",
+                     "it runs with GPUs (%s), whose state cannot be sent; stop it first", list);
     }
     const char *address = json_text_at(status, "reservedAddress");
     if (address || address_name_in(vm))
-        obstacles_add(obstacles, "HostOnlyNetwork",
-                      "it would lose its address %s, which is on this host's own NAT network; only "
-                      "machines on a [network] bridge can move",
-                      address ? address : address_name_in(vm));
+        blockers_add(blockers, "HostOnlyNetwork",
+                     "it would lose its address %s, which is on this host's own NAT network; only "
+                     "machines on a [network] bridge can move",
+                     address ? address : address_name_in(vm));
 }
 
 static void check_machine(const Gathering *gathering)
 {
     const json_t *vm = gathering->vm;
-    json_t *obstacles = gathering->offer->obstacles;
+    json_t *blockers = gathering->offer->blockers;
     const char *phase = json_text_at(vm, "status.phase");
-    offer_list_lasting_obstacles(vm, json_at(vm, "status"), obstacles);
+    offer_list_permanent_blockers(vm, json_at(vm, "status"), blockers);
     if (g_strcmp0(phase, "Pause") == 0)
-        obstacles_add(obstacles, "NotReady", "%s", json_text_at(vm, "status.summary.message"));
+        blockers_add(blockers, "NotReady", "%s", json_text_at(vm, "status.summary.message"));
     else if (operation_find_newest(gathering->agent, vm) ||
              text_matches(phase, "^(Starting|Stopping)$"))
-        obstacles_add(obstacles, OBSTACLE_BUSY, "it is starting or stopping");
-    if (shutdown_is_under_way(gathering->agent))
-        obstacles_add(obstacles, "NotReady", "this host is shutting down");
+        blockers_add(blockers, BLOCKER_BUSY, "it is starting or stopping");
+    if (shutdown_is_in_progress(gathering->agent))
+        blockers_add(blockers, "NotReady", "this host is shutting down");
 }
 
 static void check_request(const Agent *agent, const json_t *operation, const json_t *vm,
@@ -223,17 +223,17 @@ static void check_request(const Agent *agent, const json_t *operation, const jso
     const char *policy = json_text_at(vm, "spec.liveMigrationPolicy"), *why = NULL;
     json_t *selector = json_at(offer->message, "selector");
     const char *named = json_string_value(json_object_get(selector, HOST_NAME_LABEL));
-    offer->manner = policy_choose(policy, json_at(operation, "spec.force"),
-                                  json_text_is(operation, "spec.type", "Evict"), &why);
-    if (offer->manner == MANNER_REFUSED)
-        obstacles_add(offer->obstacles, "PolicyForbids", "its liveMigrationPolicy is %s, which %s",
-                      policy, why);
+    offer->mode = migration_mode_choose(policy, json_at(operation, "spec.force"),
+                                        json_text_is(operation, "spec.type", "Evict"), &why);
+    if (offer->mode == MIGRATION_MODE_REFUSED)
+        blockers_add(offer->blockers, "PolicyForbids", "its liveMigrationPolicy is %s, which %s",
+                     policy, why);
     if (!offer->identity)
-        obstacles_add(offer->obstacles, "MigrationOff", "%s", agent->peering->cause);
+        blockers_add(offer->blockers, "MigrationOff", "%s", agent->peering->cause);
     else if (!json_array_size(offer->peers))
-        obstacles_add(offer->obstacles, "NoPeer",
-                      "this host has no peer%s%s; see dvpnode peer list, and dvpnode peer add",
-                      named ? " named " : "", named ? named : "");
+        blockers_add(offer->blockers, "NoPeer",
+                     "this host has no peer%s%s; see dvpnode peer list, and dvpnode peer add",
+                     named ? " named " : "", named ? named : "");
 }
 
 static json_t *list_values(json_t *by_key)
@@ -257,15 +257,15 @@ Offer *offer_new(const Agent *agent, const json_t *operation, json_t *vm)
         .paths = offer_machine_files(agent->config, object_uid(vm)),
         .shared_paths = json_array(),
         .peers = peers_select(agent, selector),
-        .obstacles = json_array(),
+        .blockers = json_array(),
         .uuid = g_strdup(object_uid(vm)),
     };
-    g_autoptr(json_t) parts = json_object(), companions = json_object();
+    g_autoptr(json_t) parts = json_object(), dependencies = json_object();
     json_t *instance =
         store_find(agent->store, KIND_INSTANCE, object_namespace(vm), object_name(vm));
     if (instance && !object_is_owned_by(vm, instance))
         instance = NULL;
-    Gathering gathering = { agent, offer, vm, instance, parts, companions };
+    Gathering gathering = { agent, offer, vm, instance, parts, dependencies };
 
     check_request(agent, operation, vm, offer);
     check_machine(&gathering);
@@ -275,7 +275,7 @@ Offer *offer_new(const Agent *agent, const json_t *operation, json_t *vm)
     json_object_foreach (parts, key, part)
         check_part(&gathering, key, part);
     json_put(offer->message, "parts", list_values(parts));
-    json_put(offer->message, "companions", list_values(companions));
+    json_put(offer->message, "companions", list_values(dependencies));
     return offer;
 }
 
@@ -285,7 +285,7 @@ void offer_free(Offer *offer)
     json_decref(offer->paths);
     json_decref(offer->shared_paths);
     json_decref(offer->peers);
-    json_decref(offer->obstacles);
+    json_decref(offer->blockers);
     g_free(offer->uuid);
     g_free(offer);
 }

@@ -9,7 +9,7 @@
  *   companions   those that they need and others may share, which are copied
  *   live, bridge, selector
  *   shared       the UIDs of the disks in a shared class
- * and once offer_survey has looked:
+ * and once offer_preflight has looked:
  *   domain       see vm/migration/compat.h
  *   files        {bytes, usedBytes} by name: a file of the machine's folder, disk-UID or cache-ID
  *   probe        a word in the name of a file that lies beside each shared disk */
@@ -20,10 +20,10 @@ typedef struct {
     json_t *paths; /* Of the files that there may be, by name. */
     json_t *shared_paths;
     json_t *peers;
-    json_t *obstacles;
+    json_t *blockers;
     char *uuid;
-    Manner manner;
-    gboolean waits_a_moment; /* For a job, whose end wakes no operation. */
+    MigrationMode mode;
+    gboolean awaits_job; /* For a job, whose end wakes no operation. */
 } Offer;
 
 #define DISK_FILE_PREFIX "disk-"
@@ -37,7 +37,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Offer, offer_free)
 gboolean offer_is_live(const Offer *offer);
 
 /* Those that the machine's own object shows. */
-void offer_list_lasting_obstacles(const json_t *vm, const json_t *status, json_t *obstacles);
+void offer_list_permanent_blockers(const json_t *vm, const json_t *status, json_t *blockers);
 
 /* The id that a volume's cached file was imported under, on whichever host. NULL if it has none. */
 const char *offer_cache_origin(const json_t *volume);
@@ -48,7 +48,7 @@ json_t *offer_machine_files(const Config *config, const char *uid);
 char *offer_probe_path(const char *disk_path, const char *probe);
 
 /* preflight.c, on a worker. */
-gboolean offer_survey(Offer *offer, const char *probe, GError **error);
+gboolean offer_preflight(Offer *offer, const char *probe, GError **error);
 void offer_remove_probes(const json_t *shared_paths, const char *probe);
 
 /* Surveys, asks each peer, and adds their obstacles. Returns the best of those that have none that

@@ -9,122 +9,122 @@
 #include "vm/migration/compat.h"
 
 enum {
-    MOST_PIECE_BYTES = 4 * 1024 * 1024,
-    LEAST_PIECES_PER_S = 4,
+    MAX_PIECE_BYTES = 4 * 1024 * 1024,
+    MIN_PIECES_PER_S = 4,
     /* QEMU sends this much of a disk at once, and then rests to keep to the bandwidth. */
     MIRROR_BURST_BYTES = 16 * 1024 * 1024,
 };
 
 typedef struct {
-    Transfer *transfer;
+    OutgoingMigration *outgoing;
     GCancellable *cancellable;
     char *piece;
     gint64 started_us, sent_bytes;
 } Upload;
 
-static json_t *peer_of(const Transfer *transfer)
+static json_t *peer_of(const OutgoingMigration *outgoing)
 {
-    return json_array_get(transfer->offer->peers, 0);
+    return json_array_get(outgoing->offer->peers, 0);
 }
 
-Transfer *transfer_new(Offer *offer, const char *id, gboolean forced)
+OutgoingMigration *outgoing_new(Offer *offer, const char *id, gboolean forced)
 {
-    Transfer *transfer = g_atomic_rc_box_new0(Transfer);
-    transfer->offer = offer;
-    transfer->id = g_strdup(id);
-    transfer->forced = forced;
-    transfer->kept_us = g_get_monotonic_time();
-    transfer->caller =
-        caller_new(offer->identity, peer_of(transfer), offer->config->migration.peer_timeout_s);
-    return transfer;
+    OutgoingMigration *outgoing = g_atomic_rc_box_new0(OutgoingMigration);
+    outgoing->offer = offer;
+    outgoing->id = g_strdup(id);
+    outgoing->forced = forced;
+    outgoing->kept_us = g_get_monotonic_time();
+    outgoing->client = peer_client_new(offer->identity, peer_of(outgoing),
+                                       offer->config->migration.peer_timeout_s);
+    return outgoing;
 }
 
-static void transfer_clear(gpointer data)
+static void outgoing_clear(gpointer data)
 {
-    Transfer *transfer = data;
-    transfer_end(transfer, FALSE);
-    caller_free(transfer->caller);
-    offer_free(transfer->offer);
-    g_free(transfer->id);
+    OutgoingMigration *outgoing = data;
+    outgoing_end(outgoing, FALSE);
+    peer_client_free(outgoing->client);
+    offer_free(outgoing->offer);
+    g_free(outgoing->id);
 }
 
-void transfer_unref(gpointer transfer)
+void outgoing_unref(gpointer outgoing)
 {
-    g_atomic_rc_box_release_full(transfer, transfer_clear);
+    g_atomic_rc_box_release_full(outgoing, outgoing_clear);
 }
 
-static json_t *post(Caller *caller, const char *id, const char *verb, const json_t *body,
+static json_t *post(PeerClient *client, const char *id, const char *verb, const json_t *body,
                     GCancellable *cancellable, GError **error)
 {
     g_autofree char *path = g_strdup_printf("/migrations/%s/%s", id, verb);
-    return caller_post(caller, path, body, cancellable, error);
+    return peer_client_post(client, path, body, cancellable, error);
 }
 
-static json_t *make_offer(Transfer *transfer, GCancellable *cancellable, GError **error)
+static json_t *make_offer(OutgoingMigration *outgoing, GCancellable *cancellable, GError **error)
 {
-    Offer *offer = transfer->offer;
+    Offer *offer = outgoing->offer;
     g_autoptr(json_t) answer =
-        offer_survey(offer, transfer->id, error)
-            ? post(transfer->caller, transfer->id, "offer", offer->message, cancellable, error)
+        offer_preflight(offer, outgoing->id, error)
+            ? post(outgoing->client, outgoing->id, "offer", offer->message, cancellable, error)
             : NULL;
-    offer_remove_probes(offer->shared_paths, transfer->id);
-    obstacles_add_peers(offer->obstacles, json_at(answer, "obstacles"),
-                        object_name(peer_of(transfer)));
-    transfer->may_be_reserved =
-        caller_has_connected(transfer->caller) && !json_array_size(offer->obstacles);
-    if (!caller_has_connected(transfer->caller) && error_is(*error, ERROR_UNREACHABLE))
-        obstacles_add_silence(offer->obstacles, *error, object_name(peer_of(transfer)));
-    else if (json_array_size(offer->obstacles))
+    offer_remove_probes(offer->shared_paths, outgoing->id);
+    blockers_add_from_peer(offer->blockers, json_at(answer, "obstacles"),
+                           object_name(peer_of(outgoing)));
+    outgoing->may_be_reserved =
+        peer_client_has_connected(outgoing->client) && !json_array_size(offer->blockers);
+    if (!peer_client_has_connected(outgoing->client) && error_is(*error, ERROR_UNREACHABLE))
+        blockers_add_unreachable(offer->blockers, *error, object_name(peer_of(outgoing)));
+    else if (json_array_size(offer->blockers))
         fail(error, ERROR_CONFLICT, "the target has refused it");
-    return json_array_size(offer->obstacles) ? NULL : g_steal_pointer(&answer);
+    return json_array_size(offer->blockers) ? NULL : g_steal_pointer(&answer);
 }
 
-static gint64 file_number(const Transfer *transfer, const char *name, const char *field)
+static gint64 file_number(const OutgoingMigration *outgoing, const char *name, const char *field)
 {
-    return json_integer_at(json_object_get(json_at(transfer->offer->message, "files"), name),
+    return json_integer_at(json_object_get(json_at(outgoing->offer->message, "files"), name),
                            field);
 }
 
 static gboolean send_piece(Upload *upload, const char *name, gint64 offset, gsize length,
                            GError **error)
 {
-    Transfer *transfer = upload->transfer;
-    Figures *figures = &transfer->figures;
-    figures->remaining_bytes = MAX(figures->remaining_bytes - (gint64)length, 0);
+    OutgoingMigration *outgoing = upload->outgoing;
+    MigrationStats *stats = &outgoing->stats;
+    stats->remaining_bytes = MAX(stats->remaining_bytes - (gint64)length, 0);
     if (!*upload->piece && memcmp(upload->piece, upload->piece + 1, length - 1) == 0)
         return !g_cancellable_set_error_if_cancelled(upload->cancellable, error);
 
     double due_s =
-        (double)upload->sent_bytes / (double)transfer->offer->config->migration.bytes_per_s;
+        (double)upload->sent_bytes / (double)outgoing->offer->config->migration.bytes_per_s;
     g_usleep(
         MAX(upload->started_us + (gint64)(due_s * G_USEC_PER_SEC) - g_get_monotonic_time(), 0));
     g_autofree char *path = g_strdup_printf("/migrations/%s/files/%s?offset=%" G_GINT64_FORMAT,
-                                            transfer->id, name, offset);
-    if (!caller_put(transfer->caller, path, upload->piece, length, upload->cancellable, error))
+                                            outgoing->id, name, offset);
+    if (!peer_client_put(outgoing->client, path, upload->piece, length, upload->cancellable, error))
         return FALSE;
     upload->sent_bytes += (gint64)length;
-    figures->bytes_per_s =
+    stats->bytes_per_s =
         upload->sent_bytes / MAX((g_get_monotonic_time() - upload->started_us) / 1000, 1) * 1000;
     return TRUE;
 }
 
 static gboolean send_file(Upload *upload, const char *name, GError **error)
 {
-    Transfer *transfer = upload->transfer;
-    const char *path = json_string_value(json_object_get(transfer->offer->paths, name));
+    OutgoingMigration *outgoing = upload->outgoing;
+    const char *path = json_string_value(json_object_get(outgoing->offer->paths, name));
     if (!path)
         return fail(error, ERROR_FAILED, "the target asks for a file that it was not offered");
     g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
-    gint64 bytes = file_number(transfer, name, "bytes");
-    gint64 most =
-        MIN(transfer->offer->config->migration.bytes_per_s / LEAST_PIECES_PER_S, MOST_PIECE_BYTES);
+    gint64 bytes = file_number(outgoing, name, "bytes");
+    gint64 max =
+        MIN(outgoing->offer->config->migration.bytes_per_s / MIN_PIECES_PER_S, MAX_PIECE_BYTES);
     for (gint64 at = 0; at < bytes;) {
         at = lseek(fd, at, SEEK_DATA);
         if (at >= bytes || (at < 0 && errno == ENXIO))
             break;
         gint64 end = at < 0 ? -1 : lseek(fd, at, SEEK_HOLE);
         ssize_t length =
-            end < 0 ? -1 : pread(fd, upload->piece, (size_t)MIN(MIN(end, bytes) - at, most), at);
+            end < 0 ? -1 : pread(fd, upload->piece, (size_t)MIN(MIN(end, bytes) - at, max), at);
         if (length <= 0)
             return fail_errno(error, "cannot read %s", path);
         if (!send_piece(upload, name, at, (gsize)length, error))
@@ -133,21 +133,20 @@ static gboolean send_file(Upload *upload, const char *name, GError **error)
     }
     g_autofree char *verb = g_strconcat("files/", name, NULL);
     g_autoptr(json_t) answer =
-        post(transfer->caller, transfer->id, verb, NULL, upload->cancellable, error);
+        post(outgoing->client, outgoing->id, verb, NULL, upload->cancellable, error);
     return answer != NULL;
 }
 
-static gboolean send_files(Transfer *transfer, const json_t *wanted, GCancellable *cancellable,
-                           GError **error)
+static gboolean send_files(OutgoingMigration *outgoing, const json_t *wanted,
+                           GCancellable *cancellable, GError **error)
 {
-    g_autofree char *piece = g_malloc(MOST_PIECE_BYTES);
-    Upload upload = { transfer, cancellable, piece, g_get_monotonic_time() };
+    g_autofree char *piece = g_malloc(MAX_PIECE_BYTES);
+    Upload upload = { outgoing, cancellable, piece, g_get_monotonic_time() };
     size_t i;
     json_t *name;
     json_array_foreach (wanted, i, name)
-        transfer->figures.total_bytes +=
-            file_number(transfer, json_string_value(name), "usedBytes");
-    transfer->figures.remaining_bytes = transfer->figures.total_bytes;
+        outgoing->stats.total_bytes += file_number(outgoing, json_string_value(name), "usedBytes");
+    outgoing->stats.remaining_bytes = outgoing->stats.total_bytes;
     json_array_foreach (wanted, i, name)
         if (!send_file(&upload, json_string_value(name), error))
             return FALSE;
@@ -155,14 +154,15 @@ static gboolean send_files(Transfer *transfer, const json_t *wanted, GCancellabl
 }
 
 /* QEMU copies the local disks that the target has not asked for as files. */
-static Departure *begin_departure(Transfer *transfer, const json_t *wanted, GError **error)
+static MigrationSrc *begin_departure(OutgoingMigration *outgoing, const json_t *wanted,
+                                     GError **error)
 {
-    const Offer *offer = transfer->offer;
+    const Offer *offer = outgoing->offer;
     const MigrationSettings *settings = &offer->config->migration;
-    DepartureTerms terms = {
-        .forced = transfer->forced,
+    MigrationSrcParams terms = {
+        .forced = outgoing->forced,
         .bytes_per_s = settings->bytes_per_s,
-        .most_downtime_ms = settings->most_downtime_ms,
+        .max_downtime_ms = settings->max_downtime_ms,
         .limits = { settings->completion_s_per_gib, settings->progress_timeout_s,
                     MAX(settings->peer_timeout_s, 2 * MIRROR_BURST_BYTES / settings->bytes_per_s) },
     };
@@ -174,35 +174,35 @@ static Departure *begin_departure(Transfer *transfer, const json_t *wanted, GErr
             continue;
         g_autofree char *serial = plan_disk_serial(name + strlen(DISK_FILE_PREFIX));
         g_strv_builder_add(copied, serial);
-        terms.copied_bytes += file_number(transfer, name, "usedBytes");
+        terms.copied_bytes += file_number(outgoing, name, "usedBytes");
     }
     g_auto(GStrv) serials = g_strv_builder_end(copied);
     terms.copied_serials = serials;
-    return departure_begin(offer->config->libvirt_uri, offer->uuid, &terms, error);
+    return migration_src_begin(offer->config->libvirt_uri, offer->uuid, &terms, error);
 }
 
-static gboolean send_guest(Transfer *transfer, const json_t *wanted, GCancellable *cancellable,
-                           GError **error)
+static gboolean send_guest(OutgoingMigration *outgoing, const json_t *wanted,
+                           GCancellable *cancellable, GError **error)
 {
-    Departure *departure = transfer->departure = begin_departure(transfer, wanted, error);
-    if (!departure)
+    MigrationSrc *src = outgoing->src = begin_departure(outgoing, wanted, error);
+    if (!src)
         return FALSE;
-    g_autoptr(json_t) request = json_pack("{s:s, s:s*, s:b}", "xml", departure->xml, "cookie",
-                                          departure->cookie, "forced", transfer->forced);
+    g_autoptr(json_t) request = json_pack("{s:s, s:s*, s:b}", "xml", src->xml, "cookie",
+                                          src->cookie, "forced", outgoing->forced);
     g_autoptr(json_t) answer =
-        post(transfer->caller, transfer->id, "prepare", request, cancellable, error);
+        post(outgoing->client, outgoing->id, "prepare", request, cancellable, error);
     if (!answer)
         return FALSE;
 
-    Identity *identity = transfer->offer->identity;
-    const char *address = json_text_at(peer_of(transfer), "spec.address");
-    const char *pem = json_text_at(peer_of(transfer), "spec.certificate");
+    Identity *identity = outgoing->offer->identity;
+    const char *address = json_text_at(peer_of(outgoing), "spec.address");
+    const char *pem = json_text_at(peer_of(outgoing), "spec.certificate");
     g_autofree char *host = g_strndup(address, (gsize)(strrchr(address, ':') - address));
     gboolean done =
-        identity_trust(identity, pem, connection_qemu_user(departure->connection).gid, error) &&
-        departure_send(departure, host, (int)json_integer_at(answer, "port"),
-                       json_text_at(answer, "cookie"), &transfer->figures, cancellable, error);
-    transfer->sent_us = g_get_monotonic_time();
+        identity_trust(identity, pem, connection_qemu_user(src->connection).gid, error) &&
+        migration_src_perform(src, host, (int)json_integer_at(answer, "port"),
+                              json_text_at(answer, "cookie"), &outgoing->stats, cancellable, error);
+    outgoing->sent_us = g_get_monotonic_time();
     identity_drop_trust(identity, pem);
     return done;
 }
@@ -211,54 +211,54 @@ static gboolean send_guest(Transfer *transfer, const json_t *wanted, GCancellabl
 static gboolean check_still_off(const Offer *offer, GError **error)
 {
     g_autoptr(virConnect) connection = connection_open(offer->config->libvirt_uri, error);
-    g_autoptr(json_t) domain = connection ? fitness_describe(connection, offer->uuid, error) : NULL;
+    g_autoptr(json_t) domain = connection ? compat_describe(connection, offer->uuid, error) : NULL;
     return domain && (!json_object_size(domain) ||
                       fail(error, ERROR_FAILED, "someone has started the domain meanwhile"));
 }
 
-gboolean transfer_send(Transfer *transfer, GCancellable *cancellable, GError **error)
+gboolean outgoing_send(OutgoingMigration *outgoing, GCancellable *cancellable, GError **error)
 {
-    const MigrationSettings *settings = &transfer->offer->config->migration;
-    g_autoptr(json_t) answer = make_offer(transfer, cancellable, error);
+    const MigrationSettings *settings = &outgoing->offer->config->migration;
+    g_autoptr(json_t) answer = make_offer(outgoing, cancellable, error);
     json_t *wanted = json_at(answer, "wanted");
     /* The target may have to allocate a large disk, or the guest's memory. */
-    caller_set_timeout(transfer->caller,
-                       MAX(settings->progress_timeout_s, settings->peer_timeout_s));
+    peer_client_set_timeout(outgoing->client,
+                            MAX(settings->progress_timeout_s, settings->peer_timeout_s));
     gboolean done =
-        answer && send_files(transfer, wanted, cancellable, error) &&
-        (offer_is_live(transfer->offer) ? send_guest(transfer, wanted, cancellable, error)
-                                        : check_still_off(transfer->offer, error));
-    caller_set_timeout(transfer->caller, settings->peer_timeout_s);
+        answer && send_files(outgoing, wanted, cancellable, error) &&
+        (offer_is_live(outgoing->offer) ? send_guest(outgoing, wanted, cancellable, error)
+                                        : check_still_off(outgoing->offer, error));
+    peer_client_set_timeout(outgoing->client, settings->peer_timeout_s);
     return done;
 }
 
-CustodyEvent transfer_tell(Caller *caller, const char *id, const char *verb, const json_t *body,
-                           GCancellable *cancellable, GError **error)
+MigrationEvent outgoing_send_verb(PeerClient *client, const char *id, const char *verb,
+                                  const json_t *body, GCancellable *cancellable, GError **error)
 {
-    g_autoptr(json_t) answer = post(caller, id, verb, body, cancellable, error);
+    g_autoptr(json_t) answer = post(client, id, verb, body, cancellable, error);
     const char *cause = json_text_at(answer, "cause");
     if (cause)
         fail(error, ERROR_FAILED, "the target has given it up: %s", cause);
-    return custody_answer_named(json_text_at(answer, "answer"));
+    return migration_response_parse(json_text_at(answer, "answer"));
 }
 
-CustodyEvent transfer_commit(Transfer *transfer, GCancellable *cancellable, GError **error)
+MigrationEvent outgoing_commit(OutgoingMigration *outgoing, GCancellable *cancellable,
+                               GError **error)
 {
     g_autoptr(json_t) request =
-        json_pack("{s:s*}", "cookie", transfer->departure ? transfer->departure->cookie : NULL);
-    CustodyEvent answer =
-        transfer_tell(transfer->caller, transfer->id, "commit", request, cancellable, error);
-    transfer->answered_us = answer == ON_TAKEN ? g_get_monotonic_time() : 0;
+        json_pack("{s:s*}", "cookie", outgoing->src ? outgoing->src->cookie : NULL);
+    MigrationEvent answer =
+        outgoing_send_verb(outgoing->client, outgoing->id, "commit", request, cancellable, error);
+    outgoing->answered_us = answer == ON_TAKEN ? g_get_monotonic_time() : 0;
     return answer;
 }
 
-gint64 transfer_end(Transfer *transfer, gboolean is_taken)
+gint64 outgoing_end(OutgoingMigration *outgoing, gboolean is_taken)
 {
-    gint64 sending_ms = transfer->departure && is_taken
-                            ? departure_confirm(transfer->departure, &transfer->figures)
-                            : -1;
-    g_clear_pointer(&transfer->departure, departure_free);
-    return sending_ms < 0 || !transfer->answered_us
+    gint64 sending_ms =
+        outgoing->src && is_taken ? migration_src_confirm(outgoing->src, &outgoing->stats) : -1;
+    g_clear_pointer(&outgoing->src, migration_src_free);
+    return sending_ms < 0 || !outgoing->answered_us
                ? -1
-               : sending_ms + (transfer->answered_us - transfer->sent_us) / G_TIME_SPAN_MILLISECOND;
+               : sending_ms + (outgoing->answered_us - outgoing->sent_us) / G_TIME_SPAN_MILLISECOND;
 }

@@ -12,7 +12,7 @@ enum {
     PROBES_PER_TIMEOUT = 4,
 };
 
-struct Caller {
+struct PeerClient {
     CURL *curl;
     json_t *peer;
     struct curl_slist *headers;
@@ -22,7 +22,7 @@ struct Caller {
 static size_t collect(char *bytes, size_t size G_GNUC_UNUSED, size_t length, void *data)
 {
     GString *answer = data;
-    if (answer->len + length > PEER_MOST_BODY_BYTES)
+    if (answer->len + length > PEER_MAX_BODY_BYTES)
         return 0;
     g_string_append_len(answer, bytes, (gssize)length);
     return length;
@@ -43,17 +43,18 @@ static int limit_silence(void *timeout_s, curl_socket_t socket, curlsocktype pur
     return CURL_SOCKOPT_OK;
 }
 
-Caller *caller_new(const Identity *identity, json_t *peer, unsigned timeout_s)
+PeerClient *peer_client_new(const Identity *identity, json_t *peer, unsigned timeout_s)
 {
-    Caller *caller = g_new(Caller, 1);
-    *caller = (Caller){ curl_easy_init(), json_incref(peer), curl_slist_append(NULL, "Expect:") };
-    caller->headers = curl_slist_append(caller->headers, "Content-Type: application/octet-stream");
-    CURL *curl = caller->curl;
+    PeerClient *client = g_new(PeerClient, 1);
+    *client =
+        (PeerClient){ curl_easy_init(), json_incref(peer), curl_slist_append(NULL, "Expect:") };
+    client->headers = curl_slist_append(client->headers, "Content-Type: application/octet-stream");
+    CURL *curl = client->curl;
     curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "https");
     curl_easy_setopt(curl, CURLOPT_PROXY, "");
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
-    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, caller->headers);
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, client->headers);
     curl_easy_setopt(curl, CURLOPT_SSLCERT, identity->certificate_path);
     curl_easy_setopt(curl, CURLOPT_SSLKEY, identity->key_path);
     /* The pinned key is checked all the same, and says more than a chain or a name would. */
@@ -72,26 +73,26 @@ Caller *caller_new(const Identity *identity, json_t *peer, unsigned timeout_s)
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect);
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, is_cancelled);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-    caller_set_timeout(caller, timeout_s);
-    return caller;
+    peer_client_set_timeout(client, timeout_s);
+    return client;
 }
 
-void caller_free(Caller *caller)
+void peer_client_free(PeerClient *client)
 {
-    curl_easy_cleanup(caller->curl);
-    curl_slist_free_all(caller->headers);
-    json_decref(caller->peer);
-    g_free(caller);
+    curl_easy_cleanup(client->curl);
+    curl_slist_free_all(client->headers);
+    json_decref(client->peer);
+    g_free(client);
 }
 
-void caller_set_timeout(Caller *caller, unsigned timeout_s)
+void peer_client_set_timeout(PeerClient *client, unsigned timeout_s)
 {
-    curl_easy_setopt(caller->curl, CURLOPT_TIMEOUT, (long)timeout_s);
+    curl_easy_setopt(client->curl, CURLOPT_TIMEOUT, (long)timeout_s);
 }
 
-gboolean caller_has_connected(const Caller *caller)
+gboolean peer_client_has_connected(const PeerClient *client)
 {
-    return caller->has_connected;
+    return client->has_connected;
 }
 
 static const char *explain(CURLcode code, gboolean has_answered)
@@ -114,28 +115,28 @@ static const char *explain(CURLcode code, gboolean has_answered)
     }
 }
 
-static json_t *read_answer(const Caller *caller, const GString *text, GError **error)
+static json_t *read_answer(const PeerClient *client, const GString *text, GError **error)
 {
     long status = 0;
-    curl_easy_getinfo(caller->curl, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &status);
     g_autoptr(json_t) answer = json_parse(text->str, text->len, NULL);
     if (status == 200 && json_is_object(answer))
         return g_steal_pointer(&answer);
     const char *message = json_text_at(answer, "message");
-    fail(error, ERROR_FAILED, "%s answers: %s", object_name(caller->peer),
+    fail(error, ERROR_FAILED, "%s answers: %s", object_name(client->peer),
          message ? message : "something that no agent would");
     return NULL;
 }
 
-static json_t *call(Caller *caller, const char *method, const char *path, const char *bytes,
+static json_t *call(PeerClient *client, const char *method, const char *path, const char *bytes,
                     gsize length, GCancellable *cancellable, GError **error)
 {
-    CURL *curl = caller->curl;
-    const char *name = object_name(caller->peer);
-    const char *address = json_text_at(caller->peer, "spec.address");
+    CURL *curl = client->curl;
+    const char *name = object_name(client->peer);
+    const char *address = json_text_at(client->peer, "spec.address");
     g_auto(Certificate) certificate = { 0 };
     g_autoptr(GError) distrust = NULL;
-    if (!peers_read_certificate(caller->peer, &certificate, &distrust)) {
+    if (!peers_read_certificate(client->peer, &certificate, &distrust)) {
         fail(error, ERROR_UNREACHABLE, "%s is not called, since %s", name, distrust->message);
         return NULL;
     }
@@ -153,26 +154,26 @@ static json_t *call(Caller *caller, const char *method, const char *path, const 
 
     long sent_bytes = 0;
     curl_easy_getinfo(curl, CURLINFO_REQUEST_SIZE, &sent_bytes);
-    caller->has_connected |= sent_bytes > 0;
-    caller->has_answered |= code == CURLE_OK;
+    client->has_connected |= sent_bytes > 0;
+    client->has_answered |= code == CURLE_OK;
     if (code == CURLE_OK)
-        return read_answer(caller, text, error);
+        return read_answer(client, text, error);
     if (!g_cancellable_set_error_if_cancelled(cancellable, error))
         fail(error, ERROR_UNREACHABLE, "cannot reach %s at %s: %s", name, address,
-             explain(code, caller->has_answered));
+             explain(code, client->has_answered));
     return NULL;
 }
 
-json_t *caller_post(Caller *caller, const char *path, const json_t *body, GCancellable *cancellable,
-                    GError **error)
+json_t *peer_client_post(PeerClient *client, const char *path, const json_t *body,
+                         GCancellable *cancellable, GError **error)
 {
     g_autofree char *text = body ? json_print(body) : g_strdup("{}");
-    return call(caller, "POST", path, text, strlen(text), cancellable, error);
+    return call(client, "POST", path, text, strlen(text), cancellable, error);
 }
 
-gboolean caller_put(Caller *caller, const char *path, const char *bytes, gsize length,
-                    GCancellable *cancellable, GError **error)
+gboolean peer_client_put(PeerClient *client, const char *path, const char *bytes, gsize length,
+                         GCancellable *cancellable, GError **error)
 {
-    g_autoptr(json_t) answer = call(caller, "PUT", path, bytes, length, cancellable, error);
+    g_autoptr(json_t) answer = call(client, "PUT", path, bytes, length, cancellable, error);
     return answer != NULL;
 }

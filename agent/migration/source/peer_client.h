@@ -8,24 +8,24 @@
 #define PEER_API "/v1"
 
 enum {
-    PEER_MOST_BODY_BYTES = 16 * 1024 * 1024,
+    PEER_MAX_BODY_BYTES = 16 * 1024 * 1024,
 };
 
 /* Calls one peer, on one connection where it can. For one worker at a time. */
-typedef struct Caller Caller;
+typedef struct PeerClient PeerClient;
 
-Caller *caller_new(const Identity *identity, json_t *peer, unsigned timeout_s);
-void caller_free(Caller *caller);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Caller, caller_free)
+PeerClient *peer_client_new(const Identity *identity, json_t *peer, unsigned timeout_s);
+void peer_client_free(PeerClient *client);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(PeerClient, peer_client_free)
 
 /* For the calls that follow. The time to connect stays as it was. */
-void caller_set_timeout(Caller *caller, unsigned timeout_s);
+void peer_client_set_timeout(PeerClient *client, unsigned timeout_s);
 
 /* Paths are below PEER_API. `body` may be NULL. With no answer, the error is ERROR_UNREACHABLE. */
-json_t *caller_post(Caller *caller, const char *path, const json_t *body, GCancellable *cancellable,
-                    GError **error);
-gboolean caller_put(Caller *caller, const char *path, const char *bytes, gsize length,
-                    GCancellable *cancellable, GError **error);
+json_t *peer_client_post(PeerClient *client, const char *path, const json_t *body,
+                         GCancellable *cancellable, GError **error);
+gboolean peer_client_put(PeerClient *client, const char *path, const char *bytes, gsize length,
+                         GCancellable *cancellable, GError **error);
 
 /* Whether the peer has ever been reached. */
-gboolean caller_has_connected(const Caller *caller);
+gboolean peer_client_has_connected(const PeerClient *client);

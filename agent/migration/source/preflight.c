@@ -9,27 +9,27 @@
 #include "vm/migration/compat.h"
 
 enum {
-    MOST_PEERS_ASKED_AT_ONCE = 16,
+    MAX_PEERS_ASKED_AT_ONCE = 16,
 };
 
 typedef struct {
     json_t *peer;
-    json_t *obstacles;
+    json_t *blockers;
     gint64 free_bytes;
     GCancellable *cancellable;
 } Opinion;
 
-static gboolean survey_domain(Offer *offer, GError **error)
+static gboolean scan_domain(Offer *offer, GError **error)
 {
     g_autoptr(virConnect) connection = connection_open(offer->config->libvirt_uri, error);
-    json_t *domain = connection ? fitness_describe(connection, offer->uuid, error) : NULL;
+    json_t *domain = connection ? compat_describe(connection, offer->uuid, error) : NULL;
     json_put(offer->message, "domain", domain);
     return domain &&
            ((json_at(domain, "xml") != NULL) == offer_is_live(offer) ||
             fail(error, ERROR_FAILED, "the machine has just started or stopped; try again"));
 }
 
-static gboolean survey_files(Offer *offer, GError **error)
+static gboolean scan_files(Offer *offer, GError **error)
 {
     json_t *files = json_object(), *path;
     const char *name;
@@ -47,11 +47,11 @@ static gboolean survey_files(Offer *offer, GError **error)
     return TRUE;
 }
 
-gboolean offer_survey(Offer *offer, const char *probe, GError **error)
+gboolean offer_preflight(Offer *offer, const char *probe, GError **error)
 {
     json_put_text(offer->message, "probe", probe);
-    gboolean done = identity_check_qemu_folder(offer->identity, error) &&
-                    survey_domain(offer, error) && survey_files(offer, error);
+    gboolean done = identity_check_qemu_dir(offer->identity, error) && scan_domain(offer, error) &&
+                    scan_files(offer, error);
     for (size_t i = 0; done && i < json_array_size(offer->shared_paths); i++) {
         g_autofree char *path =
             offer_probe_path(json_string_value(json_array_get(offer->shared_paths, i)), probe);
@@ -74,24 +74,24 @@ static void ask(gpointer item, gpointer data)
 {
     Opinion *opinion = item;
     const Offer *offer = data;
-    g_autoptr(Caller) caller =
-        caller_new(offer->identity, opinion->peer, offer->config->migration.peer_timeout_s);
+    g_autoptr(PeerClient) client =
+        peer_client_new(offer->identity, opinion->peer, offer->config->migration.peer_timeout_s);
     g_autoptr(GError) error = NULL;
     g_autoptr(json_t) answer =
-        caller_post(caller, "/check", offer->message, opinion->cancellable, &error);
+        peer_client_post(client, "/check", offer->message, opinion->cancellable, &error);
     if (error)
-        obstacles_add_silence(opinion->obstacles, error, object_name(opinion->peer));
-    obstacles_add_peers(opinion->obstacles, json_at(answer, "obstacles"),
-                        object_name(opinion->peer));
+        blockers_add_unreachable(opinion->blockers, error, object_name(opinion->peer));
+    blockers_add_from_peer(opinion->blockers, json_at(answer, "obstacles"),
+                           object_name(opinion->peer));
     opinion->free_bytes = json_integer_at(answer, "freeMemoryBytes");
 }
 
 static gboolean is_better(const Opinion *opinion, const Opinion *best)
 {
-    if (!obstacles_are_transient(opinion->obstacles) || !best)
-        return obstacles_are_transient(opinion->obstacles);
-    gboolean waits = json_array_size(opinion->obstacles) > 0;
-    if (waits != (json_array_size(best->obstacles) > 0))
+    if (!blockers_are_transient(opinion->blockers) || !best)
+        return blockers_are_transient(opinion->blockers);
+    gboolean waits = json_array_size(opinion->blockers) > 0;
+    if (waits != (json_array_size(best->blockers) > 0))
         return !waits;
     return opinion->free_bytes > best->free_bytes;
 }
@@ -100,7 +100,7 @@ static json_t *ask_all(Offer *offer, gboolean lists_all, GCancellable *cancellab
 {
     size_t count = json_array_size(offer->peers);
     g_autofree Opinion *opinions = g_new(Opinion, count);
-    GThreadPool *pool = g_thread_pool_new(ask, offer, MOST_PEERS_ASKED_AT_ONCE, FALSE, NULL);
+    GThreadPool *pool = g_thread_pool_new(ask, offer, MAX_PEERS_ASKED_AT_ONCE, FALSE, NULL);
     for (size_t i = 0; i < count; i++) {
         opinions[i] = (Opinion){ json_array_get(offer->peers, i), json_array(), 0, cancellable };
         g_thread_pool_push(pool, &opinions[i], NULL);
@@ -113,8 +113,8 @@ static json_t *ask_all(Offer *offer, gboolean lists_all, GCancellable *cancellab
             best = &opinions[i];
     for (size_t i = 0; i < count; i++) {
         if (lists_all || !best || best == &opinions[i])
-            json_array_extend(offer->obstacles, opinions[i].obstacles);
-        json_decref(opinions[i].obstacles);
+            json_array_extend(offer->blockers, opinions[i].blockers);
+        json_decref(opinions[i].blockers);
     }
     return best ? best->peer : NULL;
 }
@@ -126,8 +126,8 @@ json_t *offer_choose_peer(Offer *offer, gboolean lists_all, GCancellable *cancel
     g_autofree char *probe = g_uuid_string_random();
     g_autoptr(GError) error = NULL;
     json_t *peer =
-        offer_survey(offer, probe, &error) ? ask_all(offer, lists_all, cancellable) : NULL;
+        offer_preflight(offer, probe, &error) ? ask_all(offer, lists_all, cancellable) : NULL;
     offer_remove_probes(offer->shared_paths, probe);
-    obstacles_take(offer->obstacles, "NotReady", &error);
+    blockers_add_error(offer->blockers, "NotReady", &error);
     return peer;
 }

@@ -7,6 +7,6 @@
 
 /* Takes over `offer`, which has one peer and no obstacle.
  * Returns the record. */
-json_t *record_begin(Agent *agent, Offer *offer, const char *operation_key, gboolean forced,
-                     GError **error);
-void record_advance_source(Pass *pass);
+json_t *migration_begin_outgoing(Agent *agent, Offer *offer, const char *operation_key,
+                                 gboolean forced, GError **error);
+void migration_advance_source(ReconcileContext *ctx);

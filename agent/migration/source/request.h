@@ -6,4 +6,4 @@
 
 extern const Reconciler migration_operation_reconciler;
 
-gboolean migration_is_asked_by(const json_t *operation);
+gboolean migration_is_operation(const json_t *operation);

@@ -8,12 +8,12 @@
 #include "api/quantity.h"
 
 enum {
-    MOST_FILE_GIB = 4 * 1024 * 1024,
+    MAX_FILE_GIB = 4 * 1024 * 1024,
 };
 
-void welcome_file_free(gpointer data)
+void incoming_file_free(gpointer data)
 {
-    WelcomeFile *file = data;
+    IncomingFile *file = data;
     g_free(file->name);
     g_free(file->label);
     disk_clear(&file->disk);
@@ -21,22 +21,22 @@ void welcome_file_free(gpointer data)
 }
 
 /* Takes over `disk`. */
-static WelcomeFile *add_file(Welcome *welcome, const char *name, const char *label, Way way,
-                             Disk disk)
+static IncomingFile *add_file(IncomingCheck *check, const char *name, const char *label,
+                              TransferMethod way, Disk disk)
 {
-    json_t *told = json_object_get(json_at(welcome->offer, "files"), name);
-    WelcomeFile *file = g_new(WelcomeFile, 1);
-    *file = (WelcomeFile){
+    json_t *told = json_object_get(json_at(check->offer, "files"), name);
+    IncomingFile *file = g_new(IncomingFile, 1);
+    *file = (IncomingFile){
         g_strdup(name),
         g_strdup(label),
         way,
         disk,
-        CLAMP(json_integer_at(told, "bytes"), 0, MOST_FILE_GIB * GIB),
-        CLAMP(json_integer_at(told, "usedBytes"), 0, MOST_FILE_GIB * GIB),
+        CLAMP(json_integer_at(told, "bytes"), 0, MAX_FILE_GIB * GIB),
+        CLAMP(json_integer_at(told, "usedBytes"), 0, MAX_FILE_GIB * GIB),
     };
-    if (!told && way != WAY_SHARED)
-        obstacles_add(welcome->obstacles, "Invalid", "the offer lacks the file of %s", label);
-    g_ptr_array_add(welcome->files, file);
+    if (!told && way != TRANSFER_SHARED)
+        blockers_add(check->blockers, "Invalid", "the offer lacks the file of %s", label);
+    g_ptr_array_add(check->files, file);
     return file;
 }
 
@@ -50,75 +50,75 @@ static gboolean has_cached(const Agent *agent, const char *id, const char *forma
            g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
-static void want_cached(Welcome *welcome, const Agent *agent, const char *name, const char *id,
+static void want_cached(IncomingCheck *check, const Agent *agent, const char *name, const char *id,
                         const char *format)
 {
-    for (guint i = 0; i < welcome->files->len; i++)
-        if (g_str_equal(((WelcomeFile *)welcome->files->pdata[i])->name, name))
+    for (guint i = 0; i < check->files->len; i++)
+        if (g_str_equal(((IncomingFile *)check->files->pdata[i])->name, name))
             return;
     g_autofree char *target = volume_cache_target(id);
     g_autoptr(GPtrArray) holders = relations_sources(agent->relations, target, LINK_HOLDS);
     for (guint i = 0; i < holders->len; i++)
-        if (migration_holding(agent, holders->pdata[i]) || volume_cache_is_collected(agent, id))
-            obstacles_add(welcome->obstacles, OBSTACLE_BUSY,
-                          "an image that it needs is just arriving or being removed");
+        if (lock_find_holder(agent, holders->pdata[i]) || volume_cache_is_collected(agent, id))
+            blockers_add(check->blockers, BLOCKER_BUSY,
+                         "an image that it needs is just arriving or being removed");
     Disk disk = { config_cache_path(agent->config, id), g_intern_string(format) };
-    add_file(welcome, name, "an image", WAY_SENT, disk)->is_cached = TRUE;
+    add_file(check, name, "an image", TRANSFER_BY_AGENT, disk)->is_cached = TRUE;
 }
 
 /* An id vouches for a file's content, which cannot be checked here. So what a peer sends gets an id
  * of its own, and is never taken for an image that was imported. */
-static json_t *place_cached(Welcome *welcome, const Agent *agent, const json_t *offered)
+static json_t *place_cached(IncomingCheck *check, const Agent *agent, const json_t *offered)
 {
     const char *origin = offer_cache_origin(offered);
     const char *format = volume_cache_format(offered, json_at(offered, "status"));
     if (has_cached(agent, origin, format))
         return json_pack("{s:s, s:s, s:s}", "id", origin, "format", format, "origin", origin);
 
-    g_autofree char *whence = g_strjoin(" ", object_uid(welcome->peer), origin, format, NULL);
+    g_autofree char *whence = g_strjoin(" ", object_uid(check->peer), origin, format, NULL);
     g_autofree char *id = g_compute_checksum_for_string(G_CHECKSUM_SHA256, whence, -1);
     g_autofree char *name = g_strconcat(CACHE_FILE_PREFIX, origin, NULL);
     if (!has_cached(agent, id, format))
-        want_cached(welcome, agent, name, id, format);
+        want_cached(check, agent, name, id, format);
     return json_pack("{s:s, s:s, s:s}", "id", id, "format", format, "origin", origin);
 }
 
-void welcome_add_image(Welcome *welcome, const Agent *agent, const json_t *offered, json_t *image)
+void incoming_check_add_image(IncomingCheck *check, const Agent *agent, const json_t *offered,
+                              json_t *image)
 {
-    json_put(image, "status.cache", place_cached(welcome, agent, offered));
+    json_put(image, "status.cache", place_cached(check, agent, offered));
 }
 
-static json_t *find_class(Welcome *welcome, const Agent *agent, const json_t *disk,
+static json_t *find_class(IncomingCheck *check, const Agent *agent, const json_t *disk,
                           gboolean is_shared)
 {
     const char *name = json_text_at(disk, "status.storageClassName");
     json_t *class = store_find(agent->store, KIND_STORAGE_CLASS, NULL, name);
-    const char *folder =
-        config_disk_folder(agent->config, json_text_at(class, "parameters.folder"));
+    const char *dir = config_disk_dir(agent->config, json_text_at(class, "parameters.folder"));
     if (!class || object_is_deleting(class))
-        obstacles_add(welcome->obstacles, "StorageClass", "it has no storageclass/%s; create it",
-                      name);
-    else if (!folder || !condition_holds(json_at(class, "status"), "Ready"))
-        obstacles_add(welcome->obstacles, "StorageClass", "its storageclass/%s is not ready: %s",
-                      name, json_text_at(class, "status.summary.message"));
+        blockers_add(check->blockers, "StorageClass", "it has no storageclass/%s; create it", name);
+    else if (!dir || !condition_is_true(json_at(class, "status"), "Ready"))
+        blockers_add(check->blockers, "StorageClass", "its storageclass/%s is not ready: %s", name,
+                     json_text_at(class, "status.summary.message"));
     else if (storage_class_is_shared(class) != is_shared)
-        obstacles_add(welcome->obstacles, "Sharing",
-                      "storageclass/%s is shared on the %s only; make the two classes agree", name,
-                      is_shared ? "source" : "target");
+        blockers_add(check->blockers, "Sharing",
+                     "storageclass/%s is shared on the %s only; make the two classes agree", name,
+                     is_shared ? "source" : "target");
     else
         return class;
     return NULL;
 }
 
-void welcome_add_disk(Welcome *welcome, const Agent *agent, const json_t *offered, json_t *disk)
+void incoming_check_add_disk(IncomingCheck *check, const Agent *agent, const json_t *offered,
+                             json_t *disk)
 {
     json_t *status = json_at(disk, "status");
-    gboolean is_shared = json_array_has_text(json_at(welcome->offer, "shared"), object_uid(disk));
-    json_t *class = find_class(welcome, agent, disk, is_shared);
+    gboolean is_shared = json_array_has_text(json_at(check->offer, "shared"), object_uid(disk));
+    json_t *class = find_class(check, agent, disk, is_shared);
     json_put(status, "provisioned", json_true());
     json_put_text(status, "folder", json_text_at(class, "parameters.folder"));
     if (offer_cache_origin(offered))
-        json_put(status, "base", place_cached(welcome, agent, offered));
+        json_put(status, "base", place_cached(check, agent, offered));
     if (!class)
         return;
 
@@ -126,20 +126,21 @@ void welcome_add_disk(Welcome *welcome, const Agent *agent, const json_t *offere
     g_autofree char *label = object_label(disk);
     g_autofree char *serial = plan_disk_serial(object_uid(disk));
     gboolean is_in_use =
-        welcome->live && json_array_has_text(json_at(welcome->offer, "domain.serials"), serial);
-    add_file(welcome, name, label,
-             is_shared   ? WAY_SHARED
-             : is_in_use ? WAY_MIRRORED
-                         : WAY_SENT,
+        check->live && json_array_has_text(json_at(check->offer, "domain.serials"), serial);
+    add_file(check, name, label,
+             is_shared   ? TRANSFER_SHARED
+             : is_in_use ? TRANSFER_BY_QEMU
+                         : TRANSFER_BY_AGENT,
              volume_file(agent->config, disk, status));
 }
 
-void welcome_add_machine_files(Welcome *welcome)
+void incoming_check_add_machine_files(IncomingCheck *check)
 {
-    g_autoptr(json_t) paths = offer_machine_files(welcome->config, object_uid(welcome->vm));
+    g_autoptr(json_t) paths = offer_machine_files(check->config, object_uid(check->vm));
     const char *name;
     json_t *path;
     json_object_foreach (paths, name, path)
-        if (json_object_get(json_at(welcome->offer, "files"), name))
-            add_file(welcome, name, name, WAY_SENT, (Disk){ g_strdup(json_string_value(path)) });
+        if (json_object_get(json_at(check->offer, "files"), name))
+            add_file(check, name, name, TRANSFER_BY_AGENT,
+                     (Disk){ g_strdup(json_string_value(path)) });
 }

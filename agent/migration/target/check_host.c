@@ -8,86 +8,84 @@
 #include "vm/migration/compat.h"
 #include "vm/migration/dst_xml.h"
 
-static void look_at_libvirt(Welcome *welcome)
+static void look_at_libvirt(IncomingCheck *check)
 {
-    json_t *obstacles = welcome->obstacles, *domain = json_at(welcome->offer, "domain");
-    const MachinePlan *plan = welcome->plan;
+    json_t *blockers = check->blockers, *domain = json_at(check->offer, "domain");
+    const MachinePlan *plan = check->plan;
     g_autoptr(GError) error = NULL;
-    g_autoptr(virConnect) connection = connection_open(welcome->config->libvirt_uri, &error);
-    obstacles_take(obstacles, "NotReady", &error);
+    g_autoptr(virConnect) connection = connection_open(check->config->libvirt_uri, &error);
+    blockers_add_error(blockers, "NotReady", &error);
     if (!connection)
         return;
 
-    fitness_check_names(connection, plan, &error);
-    obstacles_take(obstacles, welcome->is_unsettled ? OBSTACLE_BUSY : "NameTaken", &error);
-    fitness_check_machine_type(connection, plan, &error);
-    obstacles_take(obstacles, "MachineType", &error);
-    fitness_check_firmware(connection, plan, domain, &error);
-    obstacles_take(obstacles, "Firmware", &error);
-    fitness_check_cpu(connection, plan, domain, &error);
-    obstacles_take(obstacles, "CPU", &error);
+    compat_check_names(connection, plan, &error);
+    blockers_add_error(blockers, check->is_unsettled ? BLOCKER_BUSY : "NameTaken", &error);
+    compat_check_machine_type(connection, plan, &error);
+    blockers_add_error(blockers, "MachineType", &error);
+    compat_check_firmware(connection, plan, domain, &error);
+    blockers_add_error(blockers, "Firmware", &error);
+    compat_check_cpu(connection, plan, domain, &error);
+    blockers_add_error(blockers, "CPU", &error);
 }
 
-static void look_at_shared(Welcome *welcome, const WelcomeFile *file, const char *folder)
+static void look_at_shared(IncomingCheck *check, const IncomingFile *file, const char *dir)
 {
-    g_autofree char *probe =
-        offer_probe_path(file->disk.path, json_text_at(welcome->offer, "probe"));
+    g_autofree char *probe = offer_probe_path(file->disk.path, json_text_at(check->offer, "probe"));
     if (!g_file_test(probe, G_FILE_TEST_EXISTS) ||
         !g_file_test(file->disk.path, G_FILE_TEST_EXISTS))
-        obstacles_add(welcome->obstacles, "Sharing",
-                      "the class of %s is marked as shared, but %s does not show what the source "
-                      "writes; mount the same file system there",
-                      file->label, folder);
+        blockers_add(check->blockers, "Sharing",
+                     "the class of %s is marked as shared, but %s does not show what the source "
+                     "writes; mount the same file system there",
+                     file->label, dir);
 }
 
-static gint64 sum_room(const Welcome *welcome, const char *folder)
+static gint64 sum_room(const IncomingCheck *check, const char *dir)
 {
     gint64 bytes = 0;
-    for (guint i = 0; i < welcome->files->len; i++) {
-        const WelcomeFile *file = welcome->files->pdata[i];
+    for (guint i = 0; i < check->files->len; i++) {
+        const IncomingFile *file = check->files->pdata[i];
         g_autofree char *own = g_path_get_dirname(file->disk.path);
-        if (file->way != WAY_SHARED && g_str_equal(own, folder))
+        if (file->method != TRANSFER_SHARED && g_str_equal(own, dir))
             bytes += file->disk.preallocated ? MIN(file->disk.size_bytes, G_MAXINT64 / 1024)
                                              : file->used_bytes;
     }
     return bytes;
 }
 
-static void look_at_file(Welcome *welcome, const WelcomeFile *file)
+static void look_at_file(IncomingCheck *check, const IncomingFile *file)
 {
-    g_autofree char *folder = g_path_get_dirname(file->disk.path);
+    g_autofree char *dir = g_path_get_dirname(file->disk.path);
     g_autoptr(GError) error = NULL;
-    if (!file->is_cached && !folder_check_mark(folder, &error)) {
-        obstacles_take(welcome->obstacles, "StorageClass", &error);
-    } else if (file->way == WAY_SHARED) {
-        look_at_shared(welcome, file, folder);
+    if (!file->is_cached && !dir_check_marker(dir, &error)) {
+        blockers_add_error(check->blockers, "StorageClass", &error);
+    } else if (file->method == TRANSFER_SHARED) {
+        look_at_shared(check, file, dir);
     } else if (!file->is_cached && g_file_test(file->disk.path, G_FILE_TEST_EXISTS)) {
         /* It may be the source's only copy, which either side's clean-up would remove. */
-        obstacles_add(welcome->obstacles, welcome->is_unsettled ? OBSTACLE_BUSY : "Sharing",
-                      "it has the file %s of %s already; if both hosts see that folder, the class "
-                      "has to be marked as shared",
-                      file->disk.path, file->label);
+        blockers_add(check->blockers, check->is_unsettled ? BLOCKER_BUSY : "Sharing",
+                     "it has the file %s of %s already; if both hosts see that folder, the class "
+                     "has to be marked as shared",
+                     file->disk.path, file->label);
     } else {
-        folder_require_room(folder, sum_room(welcome, folder), &error);
-        obstacles_take(welcome->obstacles, "NoSpace", &error);
+        dir_require_free_space(dir, sum_room(check, dir), &error);
+        blockers_add_error(check->blockers, "NoSpace", &error);
     }
 }
 
-void welcome_look_at_host(Welcome *welcome)
+void incoming_check_host(IncomingCheck *check)
 {
-    const MachinePlan *plan = welcome->plan;
+    const MachinePlan *plan = check->plan;
     if (!plan)
         return;
-    look_at_libvirt(welcome);
-    for (guint i = 0; i < welcome->files->len; i++)
-        if (((WelcomeFile *)welcome->files->pdata[i])->disk.format)
-            look_at_file(welcome, welcome->files->pdata[i]);
+    look_at_libvirt(check);
+    for (guint i = 0; i < check->files->len; i++)
+        if (((IncomingFile *)check->files->pdata[i])->disk.format)
+            look_at_file(check, check->files->pdata[i]);
     if (plan->host.bridge && !if_nametoindex(plan->host.bridge))
-        obstacles_add(welcome->obstacles, "Network", "its bridge %s does not exist",
-                      plan->host.bridge);
+        blockers_add(check->blockers, "Network", "its bridge %s does not exist", plan->host.bridge);
 
     g_autoptr(GError) error = NULL;
-    if (welcome->live && !welcome->has_other_devices)
-        xmlFreeDoc(arrival_xml_adapt(json_text_at(welcome->offer, "domain.xml"), plan, &error));
-    obstacles_take(welcome->obstacles, "Invalid", &error);
+    if (check->live && !check->has_other_devices)
+        xmlFreeDoc(migration_dst_adapt_xml(json_text_at(check->offer, "domain.xml"), plan, &error));
+    blockers_add_error(check->blockers, "Invalid", &error);
 }

@@ -35,27 +35,28 @@ static void keep_fields(json_t *object, const json_t *offered, const char *const
                      json_deep_copy(json_at(json_at(offered, "status"), *field)));
 }
 
-json_t *welcome_find(const Welcome *welcome, const Agent *agent, KindId kind, const char *name)
+json_t *incoming_check_find(const IncomingCheck *check, const Agent *agent, KindId kind,
+                            const char *name)
 {
-    json_t *found = object_find_in(welcome->parts, kind, name);
+    json_t *found = object_find_in(check->objects, kind, name);
     if (!found)
-        found = object_find_in(welcome->companions, kind, name);
-    return found ? found : store_find(agent->store, kind, object_namespace(welcome->vm), name);
+        found = object_find_in(check->dependencies, kind, name);
+    return found ? found : store_find(agent->store, kind, object_namespace(check->vm), name);
 }
 
 /* Returns whether it has added an obstacle. */
-static gboolean is_passing(Welcome *welcome, const Agent *agent, const json_t *stored)
+static gboolean is_passing(IncomingCheck *check, const Agent *agent, const json_t *stored)
 {
     g_autofree char *key = object_key(stored);
     g_autofree char *label = object_label(stored);
-    gboolean is_held = migration_holding(agent, key) != NULL;
+    gboolean is_held = lock_find_holder(agent, key) != NULL;
     if (is_held || object_is_deleting(stored))
-        obstacles_add(welcome->obstacles, OBSTACLE_BUSY, "%s there is still being %s", label,
-                      is_held ? "migrated" : "deleted");
+        blockers_add(check->blockers, BLOCKER_BUSY, "%s there is still being %s", label,
+                     is_held ? "migrated" : "deleted");
     return is_held || object_is_deleting(stored);
 }
 
-static void check_name(Welcome *welcome, const Agent *agent, const json_t *part)
+static void check_name(IncomingCheck *check, const Agent *agent, const json_t *part)
 {
     g_autoptr(GPtrArray) others = store_list(agent->store, object_kind(part)->id, NULL);
     if (object_kind(part)->id == KIND_DISK)
@@ -67,17 +68,17 @@ static void check_name(Welcome *welcome, const Agent *agent, const json_t *part)
                                json_same_at(other, part, "metadata.namespace");
         if (!is_namesake && !json_same_at(other, part, "metadata.uid"))
             continue;
-        if (is_passing(welcome, agent, other)) {
-            welcome->is_unsettled = TRUE;
+        if (is_passing(check, agent, other)) {
+            check->is_unsettled = TRUE;
             continue;
         }
         g_autofree char *arguments = object_arguments(other);
-        obstacles_add(welcome->obstacles, "NameTaken", "it has %s already%s", arguments,
-                      is_namesake ? "" : ", with the UID of one that would move");
+        blockers_add(check->blockers, "NameTaken", "it has %s already%s", arguments,
+                     is_namesake ? "" : ", with the UID of one that would move");
     }
 }
 
-static json_t *add_part(Welcome *welcome, const Agent *agent, const json_t *offered)
+static json_t *add_part(IncomingCheck *check, const Agent *agent, const json_t *offered)
 {
     json_t *part = json_deep_copy(offered);
     membership_end(part);
@@ -87,8 +88,8 @@ static json_t *add_part(Welcome *welcome, const Agent *agent, const json_t *offe
     keep_fields(part, offered, kept_fields[object_kind(part)->id]);
     if (json_at(part, "status"))
         status_report(json_at(part, "status"), "Migrating", "Accepted", NULL, "it is arriving");
-    check_name(welcome, agent, part);
-    json_array_append_new(welcome->parts, part);
+    check_name(check, agent, part);
+    json_array_append_new(check->objects, part);
     return part;
 }
 
@@ -106,28 +107,28 @@ static json_t *content_of(const json_t *object)
     return content;
 }
 
-static void compare_companion(Welcome *welcome, const json_t *offered, const json_t *stored)
+static void compare_companion(IncomingCheck *check, const json_t *offered, const json_t *stored)
 {
     g_autoptr(json_t) theirs = content_of(offered), ours = content_of(stored);
     g_autofree char *arguments = object_arguments(stored);
-    if (volume_is_image(stored) && !condition_holds(json_at(stored, "status"), "Ready"))
-        obstacles_add(welcome->obstacles,
-                      json_at(stored, "status.summary.tip") ? "NotReady" : OBSTACLE_BUSY,
-                      "its %s is not ready", arguments);
+    if (volume_is_image(stored) && !condition_is_true(json_at(stored, "status"), "Ready"))
+        blockers_add(check->blockers,
+                     json_at(stored, "status.summary.tip") ? "NotReady" : BLOCKER_BUSY,
+                     "its %s is not ready", arguments);
     else if (!json_same(theirs, ours))
-        obstacles_add(welcome->obstacles, "DifferentContent",
-                      "its %s differs from the source's, and is never overwritten; make them the "
-                      "same, or use another name",
-                      arguments);
+        blockers_add(check->blockers, "DifferentContent",
+                     "its %s differs from the source's, and is never overwritten; make them the "
+                     "same, or use another name",
+                     arguments);
 }
 
-static void add_companion(Welcome *welcome, const Agent *agent, const json_t *offered)
+static void add_companion(IncomingCheck *check, const Agent *agent, const json_t *offered)
 {
     g_autofree char *key = object_key(offered);
     json_t *stored = store_get(agent->store, key);
     if (stored) {
-        if (!is_passing(welcome, agent, stored))
-            compare_companion(welcome, offered, stored);
+        if (!is_passing(check, agent, stored))
+            compare_companion(check, offered, stored);
         return;
     }
 
@@ -140,24 +141,24 @@ static void add_companion(Welcome *welcome, const Agent *agent, const json_t *of
     g_autoptr(Problems) problems = problems_new();
     g_autoptr(GError) error = NULL;
     if (!admit_create(agent, copy, problems, &error)) {
-        obstacles_take(welcome->obstacles, "Invalid", &error);
+        blockers_add_error(check->blockers, "Invalid", &error);
         return;
     }
     keep_fields(copy, offered, kept_fields[object_kind(copy)->id]);
     /* An image is not there before its file is, so it is held like a part. */
     if (volume_is_image(copy))
-        welcome_add_image(welcome, agent, offered, copy);
-    json_array_append(volume_is_image(copy) ? welcome->parts : welcome->companions, copy);
+        incoming_check_add_image(check, agent, offered, copy);
+    json_array_append(volume_is_image(copy) ? check->objects : check->dependencies, copy);
 }
 
 /* An image has another UID here, and the guest knows it by the serial that comes from the first. */
-static void keep_serials(Welcome *welcome, const Agent *agent, const json_t *offered_vm)
+static void keep_serials(IncomingCheck *check, const Agent *agent, const json_t *offered_vm)
 {
-    json_t *status = json_at(welcome->vm, "status"), *offered, *claim;
+    json_t *status = json_at(check->vm, "status"), *offered, *claim;
     const char *key;
-    json_object_foreach (welcome->offered, key, offered) {
+    json_object_foreach (check->offered, key, offered) {
         json_t *image =
-            welcome_find(welcome, agent, object_kind(offered)->id, object_name(offered));
+            incoming_check_find(check, agent, object_kind(offered)->id, object_name(offered));
         g_autofree char *field = g_strconcat("deviceUIDs.", object_uid(image), NULL);
         if (volume_is_image(offered) && image)
             json_put_text(status, field,
@@ -166,48 +167,48 @@ static void keep_serials(Welcome *welcome, const Agent *agent, const json_t *off
     size_t i;
     json_array_foreach (json_at(status, "blockDeviceRefs"), i, claim) {
         json_t *device =
-            welcome_find(welcome, agent, object_kind(claim)->id, json_text_at(claim, "name"));
+            incoming_check_find(check, agent, object_kind(claim)->id, json_text_at(claim, "name"));
         g_autofree char *serial =
             device ? plan_disk_serial(plan_device_uid(status, object_uid(device))) : NULL;
         json_put_text(claim, "serial", serial);
     }
 }
 
-static void settle_machine(Welcome *welcome, const Agent *agent, const json_t *offered_vm)
+static void settle_machine(IncomingCheck *check, const Agent *agent, const json_t *offered_vm)
 {
     static const char *const run_fields[] = { "run.startedAt", "run.settings", "run.headroom",
                                               "ipAddress", NULL };
     static const char *const of_a_boot[] = { "run", "lastStop", "hold" };
-    json_t *status = json_at(welcome->vm, "status");
-    if (welcome->live) {
-        keep_fields(welcome->vm, offered_vm, run_fields);
+    json_t *status = json_at(check->vm, "status");
+    if (check->live) {
+        keep_fields(check->vm, offered_vm, run_fields);
         json_put(status, "run.confirmed", json_true());
     }
     for (size_t i = 0; i < G_N_ELEMENTS(of_a_boot); i++)
         json_put_text(json_at(status, of_a_boot[i]), "hostBootID", agent->boot_id);
-    keep_serials(welcome, agent, offered_vm);
+    keep_serials(check, agent, offered_vm);
     if (json_at(status, "macAddress"))
-        welcome_add_machine_files(welcome);
+        incoming_check_add_machine_files(check);
 }
 
-void welcome_objects(Welcome *welcome, const Agent *agent, const json_t *offered_vm)
+void incoming_check_objects(IncomingCheck *check, const Agent *agent, const json_t *offered_vm)
 {
-    size_t part_count = json_array_size(json_at(welcome->offer, "parts")), i = 0;
+    size_t part_count = json_array_size(json_at(check->offer, "parts")), i = 0;
     const char *key;
     json_t *offered;
-    json_object_foreach (welcome->offered, key, offered) {
+    json_object_foreach (check->offered, key, offered) {
         if (i++ >= part_count) {
-            add_companion(welcome, agent, offered);
+            add_companion(check, agent, offered);
             continue;
         }
-        json_t *part = add_part(welcome, agent, offered);
+        json_t *part = add_part(check, agent, offered);
         KindId kind = object_kind(part)->id;
         if (kind == KIND_VM)
-            welcome->vm = part;
+            check->vm = part;
         if (kind == KIND_DISK)
-            welcome_add_disk(welcome, agent, offered, part);
+            incoming_check_add_disk(check, agent, offered, part);
         if (kind == KIND_ATTACHMENT)
             json_put_text(part, "status.virtualMachineUID", object_uid(offered_vm));
     }
-    settle_machine(welcome, agent, offered_vm);
+    settle_machine(check, agent, offered_vm);
 }

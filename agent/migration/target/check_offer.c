@@ -13,7 +13,7 @@
 #define FORMAT_PATTERN "^(qcow2|raw)$"
 
 enum {
-    MOST_OBJECTS = 128,
+    MAX_OBJECTS = 128,
     PART_KINDS = 1 << KIND_INSTANCE | 1 << KIND_VM | 1 << KIND_DISK | 1 << KIND_SECRET |
                  1 << KIND_ATTACHMENT,
     COMPANION_KINDS = 1 << KIND_INSTANCE_CLASS | 1 << KIND_VM_CLASS | 1 << KIND_PRIORITY_CLASS |
@@ -64,11 +64,12 @@ static gboolean validate(json_t *object, GError **error)
     if (object_kind(object)->id == KIND_INSTANCE_CLASS)
         problems_tolerate_unavailable(problems);
     g_autofree char *causes = problems_join(problems, SEVERITY_UNAVAILABLE);
-    return !problems_reach(problems, SEVERITY_UNAVAILABLE) ||
+    return !problems_have_severity(problems, SEVERITY_UNAVAILABLE) ||
            fail(error, ERROR_INVALID, "%s", causes);
 }
 
-static gboolean take_object(Welcome *welcome, const json_t *sent, unsigned allowed, GError **error)
+static gboolean take_object(IncomingCheck *check, const json_t *sent, unsigned allowed,
+                            GError **error)
 {
     const Kind *kind = object_kind(sent);
     if (!require(kind && allowed & 1U << kind->id, "an object's kind", error) ||
@@ -86,46 +87,47 @@ static gboolean take_object(Welcome *welcome, const json_t *sent, unsigned allow
     const char *key;
     json_t *other;
     g_autofree char *own_key = object_key(object);
-    json_object_foreach (welcome->offered, key, other)
+    json_object_foreach (check->offered, key, other)
         if (g_str_equal(key, own_key) || json_same_at(other, object, "metadata.uid"))
             return fail(error, ERROR_INVALID, "two of its objects have one name or UID");
-    json_object_set(welcome->offered, own_key, object);
+    json_object_set(check->offered, own_key, object);
     return TRUE;
 }
 
-static gboolean take_objects(Welcome *welcome, const char *field, unsigned allowed, GError **error)
+static gboolean take_objects(IncomingCheck *check, const char *field, unsigned allowed,
+                             GError **error)
 {
-    json_t *list = json_at(welcome->offer, field), *object;
-    if (!require(json_is_array(list) && json_array_size(list) <= MOST_OBJECTS, field, error))
+    json_t *list = json_at(check->offer, field), *object;
+    if (!require(json_is_array(list) && json_array_size(list) <= MAX_OBJECTS, field, error))
         return FALSE;
     size_t i;
     json_array_foreach (list, i, object)
-        if (!take_object(welcome, object, allowed, error))
+        if (!take_object(check, object, allowed, error))
             return FALSE;
     return TRUE;
 }
 
-static gboolean require_offered(const Welcome *welcome, const json_t *user, const Kind *kind,
+static gboolean require_offered(const IncomingCheck *check, const json_t *user, const Kind *kind,
                                 const char *name, GError **error)
 {
     if (!kind || !name || (kind->id != KIND_DISK && !kind_is_image(kind->id)))
         return require(FALSE, "a device", error);
     g_autofree char *key = object_key_for(kind->id, object_namespace(user), name);
     g_autofree char *label = kind_label(kind, name);
-    return json_object_get(welcome->offered, key) ||
+    return json_object_get(check->offered, key) ||
            fail(error, ERROR_INVALID, "%s does not come along", label);
 }
 
-static gboolean require_devices(const Welcome *welcome, const json_t *vm, const char *field,
+static gboolean require_devices(const IncomingCheck *check, const json_t *vm, const char *field,
                                 GError **error)
 {
     size_t i;
     json_t *reference;
     json_array_foreach (json_at(vm, field), i, reference)
-        if (!require_offered(welcome, vm, object_kind(reference), json_text_at(reference, "name"),
+        if (!require_offered(check, vm, object_kind(reference), json_text_at(reference, "name"),
                              error))
             return FALSE;
-    return require(i <= 2 * (size_t)MOST_BLOCK_DEVICES, field, error);
+    return require(i <= 2 * (size_t)MAX_BLOCK_DEVICES, field, error);
 }
 
 static gboolean vet_settings(const json_t *vm, GError **error)
@@ -148,22 +150,22 @@ static gboolean vet_settings(const json_t *vm, GError **error)
            allow_words(settings, "cpuModel.features", error);
 }
 
-static gboolean vet_machine(const Welcome *welcome, const json_t *vm, GError **error)
+static gboolean vet_machine(const IncomingCheck *check, const json_t *vm, GError **error)
 {
     const char *key;
     json_t *uid;
     json_object_foreach (json_at(vm, "status.deviceUIDs"), key, uid)
         if (!require(json_is_string(uid), "status.deviceUIDs", error))
             return FALSE;
-    return require_devices(welcome, vm, "spec.blockDeviceRefs", error) &&
-           require_devices(welcome, vm, "status.blockDeviceRefs", error) &&
-           (welcome->live ? require_text : allow_text)(vm, "status.macAddress",
-                                                       "^[0-9a-f]{2}(:[0-9a-f]{2}){5}$", error) &&
+    return require_devices(check, vm, "spec.blockDeviceRefs", error) &&
+           require_devices(check, vm, "status.blockDeviceRefs", error) &&
+           (check->live ? require_text : allow_text)(vm, "status.macAddress",
+                                                     "^[0-9a-f]{2}(:[0-9a-f]{2}){5}$", error) &&
            allow_text(vm, "status.machineType", "^pc-q35-[-a-z0-9.]{1,40}$", error) &&
            allow_text(vm, "status.ipAddress", "^[0-9.]{7,15}$", error) &&
-           (!welcome->live ||
-            (require_text(welcome->offer, "domain.xml", "", error) && vet_settings(vm, error) &&
-             require_devices(welcome, vm, "status.run.settings.blockDeviceRefs", error)));
+           (!check->live ||
+            (require_text(check->offer, "domain.xml", "", error) && vet_settings(vm, error) &&
+             require_devices(check, vm, "status.run.settings.blockDeviceRefs", error)));
 }
 
 static gboolean vet_volume(const json_t *volume, GError **error)
@@ -185,13 +187,13 @@ static gboolean vet_volume(const json_t *volume, GError **error)
            (!json_at(status, "retained") || require_text(status, "retained.from", "", error));
 }
 
-static gboolean vet_instance(const Welcome *welcome, const json_t *instance, const json_t *vm,
+static gboolean vet_instance(const IncomingCheck *check, const json_t *instance, const json_t *vm,
                              GError **error)
 {
     size_t i;
     json_t *name;
     json_array_foreach (json_at(instance, "status.disks"), i, name)
-        if (!require_offered(welcome, instance, &kinds[KIND_DISK], json_string_value(name), error))
+        if (!require_offered(check, instance, &kinds[KIND_DISK], json_string_value(name), error))
             return FALSE;
     g_autoptr(json_t) class = object_new(KIND_INSTANCE_CLASS, NULL, instance_class_name(instance));
     json_put(class, "spec", json_deep_copy(json_at(instance, "status.classSnapshot")));
@@ -201,18 +203,18 @@ static gboolean vet_instance(const Welcome *welcome, const json_t *instance, con
            validate(class, error);
 }
 
-static gboolean vet_attachment(const Welcome *welcome, const json_t *attachment, const json_t *vm,
-                               GError **error)
+static gboolean vet_attachment(const IncomingCheck *check, const json_t *attachment,
+                               const json_t *vm, GError **error)
 {
     json_t *device = json_at(attachment, "spec.blockDeviceRef");
     gint64 slot = json_integer_at(attachment, "status.slot");
     return require(json_text_is(attachment, "spec.virtualMachineName", object_name(vm)),
                    "spec.virtualMachineName", error) &&
-           require(slot >= 0 && slot < MOST_BLOCK_DEVICES, "status.slot", error) &&
-           require_offered(welcome, vm, object_kind(device), json_text_at(device, "name"), error);
+           require(slot >= 0 && slot < MAX_BLOCK_DEVICES, "status.slot", error) &&
+           require_offered(check, vm, object_kind(device), json_text_at(device, "name"), error);
 }
 
-static gboolean vet_object(const Welcome *welcome, const json_t *object, const json_t *vm,
+static gboolean vet_object(const IncomingCheck *check, const json_t *object, const json_t *vm,
                            GError **error)
 {
     if (object_kind(object)->namespaced && !json_same_at(object, vm, "metadata.namespace"))
@@ -220,15 +222,15 @@ static gboolean vet_object(const Welcome *welcome, const json_t *object, const j
     switch (object_kind(object)->id) {
     case KIND_VM:
         return require(object == vm, "the number of machines", error) &&
-               vet_machine(welcome, vm, error);
+               vet_machine(check, vm, error);
     case KIND_DISK:
     case KIND_IMAGE:
     case KIND_CLUSTER_IMAGE:
         return vet_volume(object, error);
     case KIND_INSTANCE:
-        return vet_instance(welcome, object, vm, error);
+        return vet_instance(check, object, vm, error);
     case KIND_ATTACHMENT:
-        return vet_attachment(welcome, object, vm, error);
+        return vet_attachment(check, object, vm, error);
     case KIND_VM_CLASS:
         return allow_words(object, "status.cpuFeatures.enabled", error);
     default:
@@ -246,26 +248,25 @@ static gboolean vet_selector(const json_t *offer, GError **error)
     return TRUE;
 }
 
-json_t *welcome_vet(Welcome *welcome, GError **error)
+json_t *incoming_validate(IncomingCheck *check, GError **error)
 {
-    if (!take_objects(welcome, "parts", PART_KINDS, error) ||
-        !take_objects(welcome, "companions", COMPANION_KINDS, error) ||
-        !require_text(welcome->offer, "probe", "^" UID_PATTERN "$", error) ||
-        !allow_words(welcome->offer, "shared", error) ||
-        !allow_words(welcome->offer, "domain.serials", error) ||
-        !vet_selector(welcome->offer, error))
+    if (!take_objects(check, "parts", PART_KINDS, error) ||
+        !take_objects(check, "companions", COMPANION_KINDS, error) ||
+        !require_text(check->offer, "probe", "^" UID_PATTERN "$", error) ||
+        !allow_words(check->offer, "shared", error) ||
+        !allow_words(check->offer, "domain.serials", error) || !vet_selector(check->offer, error))
         return NULL;
 
     const char *key;
     json_t *vm = NULL, *object;
-    json_object_foreach (welcome->offered, key, object)
+    json_object_foreach (check->offered, key, object)
         if (object_kind(object)->id == KIND_VM)
             vm = object;
     if (!require(vm != NULL, "the machine", error))
         return NULL;
-    json_object_foreach (welcome->offered, key, object) {
+    json_object_foreach (check->offered, key, object) {
         g_autofree char *label = object_label(object);
-        if (!vet_object(welcome, object, vm, error)) {
+        if (!vet_object(check, object, vm, error)) {
             g_prefix_error(error, "%s: ", label);
             return NULL;
         }

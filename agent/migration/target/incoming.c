@@ -8,75 +8,74 @@
 #include "base/lock.h"
 #include "disks/received.h"
 
-Reception *reception_new(Welcome *welcome, Identity *identity)
+IncomingMigration *incoming_new(IncomingCheck *check, Identity *identity)
 {
-    Reception *reception = g_atomic_rc_box_new0(Reception);
-    reception->welcome = welcome;
-    reception->identity = identity;
-    reception->heard_us = g_get_monotonic_time();
-    g_mutex_init(&reception->mutex);
-    return reception;
+    IncomingMigration *incoming = g_atomic_rc_box_new0(IncomingMigration);
+    incoming->check = check;
+    incoming->identity = identity;
+    incoming->heard_us = g_get_monotonic_time();
+    g_mutex_init(&incoming->mutex);
+    return incoming;
 }
 
-static void reception_clear(gpointer data)
+static void incoming_clear(gpointer data)
 {
-    Reception *reception = data;
-    g_clear_pointer(&reception->arrival, arrival_free);
-    welcome_free(reception->welcome);
-    g_mutex_clear(&reception->mutex);
+    IncomingMigration *incoming = data;
+    g_clear_pointer(&incoming->dst, migration_dst_free);
+    incoming_check_free(incoming->check);
+    g_mutex_clear(&incoming->mutex);
 }
 
-void reception_unref(gpointer reception)
+void incoming_unref(gpointer incoming)
 {
-    g_atomic_rc_box_release_full(reception, reception_clear);
+    g_atomic_rc_box_release_full(incoming, incoming_clear);
 }
 
-json_t *reception_list_wanted(const Reception *reception)
+json_t *incoming_list_wanted(const IncomingMigration *incoming)
 {
     json_t *names = json_array();
-    for (guint i = 0; i < reception->welcome->files->len; i++) {
-        const WelcomeFile *file = reception->welcome->files->pdata[i];
-        if (file->way == WAY_SENT)
+    for (guint i = 0; i < incoming->check->files->len; i++) {
+        const IncomingFile *file = incoming->check->files->pdata[i];
+        if (file->method == TRANSFER_BY_AGENT)
             json_array_append_new(names, json_string(file->name));
     }
     return names;
 }
 
-static gboolean check_open(const Reception *reception, GError **error)
+static gboolean check_open(const IncomingMigration *incoming, GError **error)
 {
-    return !reception->is_closed || fail(error, ERROR_CONFLICT, "the migration is over");
+    return !incoming->is_closed || fail(error, ERROR_CONFLICT, "the migration is over");
 }
 
-static WelcomeFile *open_file(const Reception *reception, const char *name, GError **error)
+static IncomingFile *open_file(const IncomingMigration *incoming, const char *name, GError **error)
 {
-    const Welcome *welcome = reception->welcome;
-    if (!check_open(reception, error))
+    const IncomingCheck *check = incoming->check;
+    if (!check_open(incoming, error))
         return NULL;
-    for (guint i = 0; i < welcome->files->len; i++) {
-        WelcomeFile *file = welcome->files->pdata[i];
-        if (file->way == WAY_SENT && !file->is_whole && g_str_equal(file->name, name))
-            return file->disk.format || folder_create(welcome->plan->host.folder, error) ? file
-                                                                                         : NULL;
+    for (guint i = 0; i < check->files->len; i++) {
+        IncomingFile *file = check->files->pdata[i];
+        if (file->method == TRANSFER_BY_AGENT && !file->is_whole && g_str_equal(file->name, name))
+            return file->disk.format || dir_create(check->plan->host.dir, error) ? file : NULL;
     }
     fail(error, ERROR_NOT_FOUND, "no such file is awaited");
     return NULL;
 }
 
-gboolean reception_write(Reception *reception, const char *name, gint64 offset,
-                         const GString *bytes, GError **error)
+gboolean incoming_write(IncomingMigration *incoming, const char *name, gint64 offset,
+                        const GString *bytes, GError **error)
 {
-    LOCK_TO_END_OF_BLOCK(&reception->mutex);
-    const WelcomeFile *file = open_file(reception, name, error);
+    LOCK_TO_END_OF_BLOCK(&incoming->mutex);
+    const IncomingFile *file = open_file(incoming, name, error);
     return file &&
            (offset <= file->bytes - (gint64)bytes->len ||
             fail(error, ERROR_BAD_REQUEST, "the piece lies beyond the file's end")) &&
            received_write(file->disk.path, offset, bytes->str, bytes->len, error);
 }
 
-gboolean reception_end_file(Reception *reception, const char *name, GError **error)
+gboolean incoming_end_file(IncomingMigration *incoming, const char *name, GError **error)
 {
-    LOCK_TO_END_OF_BLOCK(&reception->mutex);
-    WelcomeFile *file = open_file(reception, name, error);
+    LOCK_TO_END_OF_BLOCK(&incoming->mutex);
+    IncomingFile *file = open_file(incoming, name, error);
     if (!file || !received_publish(&file->disk, file->bytes, error))
         return FALSE;
     if (file->is_cached)
@@ -84,23 +83,23 @@ gboolean reception_end_file(Reception *reception, const char *name, GError **err
     return file->is_whole = TRUE;
 }
 
-static gboolean check_files(const Reception *reception, GError **error)
+static gboolean check_files(const IncomingMigration *incoming, GError **error)
 {
-    for (guint i = 0; i < reception->welcome->files->len; i++) {
-        const WelcomeFile *file = reception->welcome->files->pdata[i];
-        if (file->way == WAY_SENT && !file->is_whole)
+    for (guint i = 0; i < incoming->check->files->len; i++) {
+        const IncomingFile *file = incoming->check->files->pdata[i];
+        if (file->method == TRANSFER_BY_AGENT && !file->is_whole)
             return fail(error, ERROR_CONFLICT, "the file of %s has not arrived", file->label);
     }
-    return check_open(reception, error);
+    return check_open(incoming, error);
 }
 
 /* libvirt would allocate them in full. Returns their serials. */
-static GStrv make_mirrors(const Welcome *welcome, GError **error)
+static GStrv make_mirrors(const IncomingCheck *check, GError **error)
 {
     g_autoptr(GStrvBuilder) serials = g_strv_builder_new();
-    for (guint i = 0; i < welcome->files->len; i++) {
-        const WelcomeFile *file = welcome->files->pdata[i];
-        if (file->way != WAY_MIRRORED)
+    for (guint i = 0; i < check->files->len; i++) {
+        const IncomingFile *file = check->files->pdata[i];
+        if (file->method != TRANSFER_BY_QEMU)
             continue;
         if (!disk_create(&file->disk, &(Disk){ 0 }, NULL, NULL, error))
             return NULL;
@@ -110,62 +109,62 @@ static GStrv make_mirrors(const Welcome *welcome, GError **error)
     return g_strv_builder_end(serials);
 }
 
-static json_t *start_qemu(Reception *reception, const json_t *request, GStrv serials,
+static json_t *start_qemu(IncomingMigration *incoming, const json_t *request, GStrv serials,
                           GError **error)
 {
-    const Welcome *welcome = reception->welcome;
-    const char *pem = json_text_at(welcome->peer, "spec.certificate");
+    const IncomingCheck *check = incoming->check;
+    const char *pem = json_text_at(check->peer, "spec.certificate");
     g_autoptr(GSocketConnectable) own =
-        g_network_address_parse(welcome->config->migration.listen, 0, NULL);
-    ArrivalTerms terms = { serials, json_is_true(json_at(request, "forced")),
-                           g_network_address_get_hostname(G_NETWORK_ADDRESS(own)) };
-    g_autoptr(virConnect) connection = connection_open(welcome->config->libvirt_uri, error);
+        g_network_address_parse(check->config->migration.listen, 0, NULL);
+    MigrationDstParams terms = { serials, json_is_true(json_at(request, "forced")),
+                                 g_network_address_get_hostname(G_NETWORK_ADDRESS(own)) };
+    g_autoptr(virConnect) connection = connection_open(check->config->libvirt_uri, error);
     if (!connection)
         return NULL;
 
     g_autofree char *cookie = g_strdup(json_text_at(request, "cookie"));
     int port = 0;
-    if (identity_trust(reception->identity, pem, connection_qemu_user(connection).gid, error))
-        reception->arrival =
-            arrival_prepare(g_steal_pointer(&connection), welcome->plan,
-                            json_text_at(request, "xml"), &terms, &cookie, &port, error);
-    identity_drop_trust(reception->identity, pem);
-    return reception->arrival ? json_pack("{s:s*, s:i}", "cookie", cookie, "port", port) : NULL;
+    if (identity_trust(incoming->identity, pem, connection_qemu_user(connection).gid, error))
+        incoming->dst =
+            migration_dst_prepare(g_steal_pointer(&connection), check->plan,
+                                  json_text_at(request, "xml"), &terms, &cookie, &port, error);
+    identity_drop_trust(incoming->identity, pem);
+    return incoming->dst ? json_pack("{s:s*, s:i}", "cookie", cookie, "port", port) : NULL;
 }
 
-json_t *reception_prepare(Reception *reception, const json_t *request, GError **error)
+json_t *incoming_prepare(IncomingMigration *incoming, const json_t *request, GError **error)
 {
-    LOCK_TO_END_OF_BLOCK(&reception->mutex);
-    if (!reception->welcome->live || reception->arrival) {
+    LOCK_TO_END_OF_BLOCK(&incoming->mutex);
+    if (!incoming->check->live || incoming->dst) {
         fail(error, ERROR_CONFLICT, "no guest is awaited");
         return NULL;
     }
     g_auto(GStrv) serials =
-        check_files(reception, error) ? make_mirrors(reception->welcome, error) : NULL;
-    return serials ? start_qemu(reception, request, serials, error) : NULL;
+        check_files(incoming, error) ? make_mirrors(incoming->check, error) : NULL;
+    return serials ? start_qemu(incoming, request, serials, error) : NULL;
 }
 
-gboolean reception_finish(Reception *reception, const char *cookie, GError **error)
+gboolean incoming_finish(IncomingMigration *incoming, const char *cookie, GError **error)
 {
-    LOCK_TO_END_OF_BLOCK(&reception->mutex);
-    if (!check_files(reception, error))
+    LOCK_TO_END_OF_BLOCK(&incoming->mutex);
+    if (!check_files(incoming, error))
         return FALSE;
-    if (!reception->welcome->live)
+    if (!incoming->check->live)
         return TRUE;
-    return reception->arrival ? arrival_finish(reception->arrival, cookie, error)
-                              : fail(error, ERROR_CONFLICT, "the guest has not arrived");
+    return incoming->dst ? migration_dst_finish(incoming->dst, cookie, error)
+                         : fail(error, ERROR_CONFLICT, "the guest has not arrived");
 }
 
-void reception_resume(Reception *reception)
+void incoming_resume(IncomingMigration *incoming)
 {
-    LOCK_TO_END_OF_BLOCK(&reception->mutex);
-    if (reception->arrival)
-        arrival_resume(reception->arrival);
+    LOCK_TO_END_OF_BLOCK(&incoming->mutex);
+    if (incoming->dst)
+        migration_dst_resume(incoming->dst);
 }
 
-void reception_close(Reception *reception)
+void incoming_close(IncomingMigration *incoming)
 {
-    LOCK_TO_END_OF_BLOCK(&reception->mutex);
-    reception->is_closed = TRUE;
-    g_clear_pointer(&reception->arrival, arrival_free);
+    LOCK_TO_END_OF_BLOCK(&incoming->mutex);
+    incoming->is_closed = TRUE;
+    g_clear_pointer(&incoming->dst, migration_dst_free);
 }

@@ -10,31 +10,31 @@
  * committed. It is counted. The calls that work on it wait for one another, so the main thread only
  * makes it and drops it. */
 typedef struct {
-    Welcome *welcome;
+    IncomingCheck *check;
     Identity *identity;
     _Atomic gint64 heard_us;
     GMutex mutex;
-    Arrival *arrival;
+    MigrationDst *dst;
     gboolean is_closed;
-} Reception;
+} IncomingMigration;
 
-/* Takes over `welcome`. */
-Reception *reception_new(Welcome *welcome, Identity *identity);
-void reception_unref(gpointer reception);
+/* Takes over `check`. */
+IncomingMigration *incoming_new(IncomingCheck *check, Identity *identity);
+void incoming_unref(gpointer incoming);
 
 /* The names of the files that the source has to send. */
-json_t *reception_list_wanted(const Reception *reception);
+json_t *incoming_list_wanted(const IncomingMigration *incoming);
 
-gboolean reception_write(Reception *reception, const char *name, gint64 offset,
-                         const GString *bytes, GError **error);
-gboolean reception_end_file(Reception *reception, const char *name, GError **error);
+gboolean incoming_write(IncomingMigration *incoming, const char *name, gint64 offset,
+                        const GString *bytes, GError **error);
+gboolean incoming_end_file(IncomingMigration *incoming, const char *name, GError **error);
 
 /* Makes the disks that QEMU copies, and starts it. Returns the answer. */
-json_t *reception_prepare(Reception *reception, const json_t *request, GError **error);
+json_t *incoming_prepare(IncomingMigration *incoming, const json_t *request, GError **error);
 
 /* Succeeds if all of the machine is here. Its guest has not run yet. */
-gboolean reception_finish(Reception *reception, const char *cookie, GError **error);
-void reception_resume(Reception *reception);
+gboolean incoming_finish(IncomingMigration *incoming, const char *cookie, GError **error);
+void incoming_resume(IncomingMigration *incoming);
 
 /* After this, it makes and writes nothing. */
-void reception_close(Reception *reception);
+void incoming_close(IncomingMigration *incoming);

@@ -4,4 +4,4 @@
 
 #include "agent/migration/target/peer_server.h"
 
-json_t *visit_answer(const Visit *visit, GError **error);
+json_t *peer_request_handle(const PeerRequest *request, GError **error);

@@ -5,24 +5,26 @@
 
 /* The port that peers call. Each connection has a thread, which may wait for libvirt and for files,
  * and goes to the main thread for whatever touches the agent. */
-typedef struct Door Door;
+typedef struct PeerServer PeerServer;
 
 /* One request of a known peer. */
 typedef struct {
-    Door *door;
+    PeerServer *server;
     json_t *peer;
     const char *method, *path;
     const char *offset; /* May be NULL. */
     GString *body;
-} Visit;
+} PeerRequest;
 
 /* Returns the body of the response. It runs on the connection's thread. */
-typedef json_t *(*PeerHandler)(const Visit *visit, GError **error);
+typedef json_t *(*PeerHandler)(const PeerRequest *request, GError **error);
 
-Door *door_open(Agent *agent, const Identity *identity, PeerHandler handler, GError **error);
+PeerServer *peer_server_start(Agent *agent, const Identity *identity, PeerHandler handler,
+                              GError **error);
 
 /* Returns FALSE, and frees nothing, while a request is being answered. */
-gboolean door_close(Door *door);
+gboolean peer_server_stop(PeerServer *server);
 
 /* Returns when `errand` has run on the main thread. */
-void door_send_in(Door *door, void (*errand)(Agent *agent, gpointer data), gpointer data);
+void peer_server_invoke_on_main(PeerServer *server, void (*errand)(Agent *agent, gpointer data),
+                                gpointer data);

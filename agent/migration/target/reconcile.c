@@ -6,141 +6,145 @@
 
 enum {
     /* A guest may be waiting to run, so the tries stay at most 4 s apart. */
-    MOST_FAILURES = 2,
+    MAX_FAILURES = 2,
 };
 
 typedef struct {
     const char *uri;
-    json_t *record;
+    json_t *migration;
     json_t *shared_files;
-    Reception *reception; /* NULL after a restart of the agent. */
+    IncomingMigration *incoming; /* NULL after a restart of the agent. */
 } Work;
 
 static gboolean start(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
 {
     Work *work = data;
-    if (work->reception) {
-        reception_resume(work->reception);
-        reception_close(work->reception);
+    if (work->incoming) {
+        incoming_resume(work->incoming);
+        incoming_close(work->incoming);
     }
-    if (!json_is_true(json_at(work->record, "spec.live")))
+    if (!json_is_true(json_at(work->migration, "spec.live")))
         return TRUE;
     g_autoptr(virConnect) connection = connection_open(work->uri, error);
     return connection &&
-           arrival_settle(connection, json_text_at(work->record, "spec.virtualMachineUID"), error);
+           migration_dst_ensure_running(
+               connection, json_text_at(work->migration, "spec.virtualMachineUID"), error);
 }
 
 static gboolean discard(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
 {
     Work *work = data;
-    if (work->reception) {
+    if (work->incoming) {
         /* A call that waits for the rest of the guest ends only with QEMU. */
-        record_end_domain(work->uri, work->record, work->shared_files, NULL);
-        reception_close(work->reception);
+        migration_destroy_domain(work->uri, work->migration, work->shared_files, NULL);
+        incoming_close(work->incoming);
     }
-    return record_end_domain(work->uri, work->record, work->shared_files, error);
+    return migration_destroy_domain(work->uri, work->migration, work->shared_files, error);
 }
 
 static void work_free(gpointer data)
 {
     Work *work = data;
-    json_decref(work->record);
+    json_decref(work->migration);
     json_decref(work->shared_files);
-    g_clear_pointer(&work->reception, reception_unref);
+    g_clear_pointer(&work->incoming, incoming_unref);
     g_free(work);
 }
 
-static void start_work(Pass *pass, Reception *reception)
+static void start_work(ReconcileContext *ctx, IncomingMigration *incoming)
 {
     static const JobType start_job = { POOL_MIGRATION, start, work_free };
     static const JobType discard_job = { POOL_MIGRATION, discard, work_free };
     Work *work = g_new(Work, 1);
-    *work = (Work){ pass->agent->config->libvirt_uri, json_incref(pass->object),
-                    record_list_shared_files(pass),
-                    reception ? g_atomic_rc_box_acquire(reception) : NULL };
-    task_start_job(pass->task,
-                   record_present_step(pass) == STEP_STARTING ? &start_job : &discard_job, work);
+    *work = (Work){ ctx->agent->config->libvirt_uri, json_incref(ctx->object),
+                    migration_list_shared_files(ctx),
+                    incoming ? g_atomic_rc_box_acquire(incoming) : NULL };
+    task_start_job(ctx->task,
+                   migration_current_state(ctx) == MIGRATION_STARTING ? &start_job : &discard_job,
+                   work);
 }
 
-static char *find_objection(Pass *pass, const Reception *reception)
+static char *find_objection(ReconcileContext *ctx, const IncomingMigration *incoming)
 {
-    unsigned timeout_s = pass->agent->config->migration.peer_timeout_s;
-    if (!reception)
+    unsigned timeout_s = ctx->agent->config->migration.peer_timeout_s;
+    if (!incoming)
         return g_strdup("its agent was interrupted");
-    if (g_get_monotonic_time() - reception->heard_us > timeout_s * G_TIME_SPAN_SECOND)
+    if (g_get_monotonic_time() - incoming->heard_us > timeout_s * G_TIME_SPAN_SECOND)
         return g_strdup_printf("the source was silent for %u s", timeout_s);
-    task_wake_in(pass->task, 1);
-    return record_find_objection(pass);
+    task_requeue_after(ctx->task, 1);
+    return migration_find_blocker(ctx);
 }
 
-void record_advance_target(Pass *pass)
+void migration_advance_target(ReconcileContext *ctx)
 {
-    Task *task = pass->task;
-    GHashTable *receptions = pass->agent->peering->receptions;
-    Reception *reception = g_hash_table_lookup(receptions, object_name(pass->object));
+    Task *task = ctx->task;
+    GHashTable *incoming_migrations = ctx->agent->peering->incoming_migrations;
+    IncomingMigration *incoming =
+        g_hash_table_lookup(incoming_migrations, object_name(ctx->object));
     if (task->finished && task->finished->error) {
-        backoff_fail_briefly(&task->backoff, task->finished->error->message, MOST_FAILURES);
+        backoff_fail_capped(&task->backoff, task->finished->error->message, MAX_FAILURES);
     } else if (task->finished) {
-        record_advance(pass, ON_DONE);
+        migration_advance(ctx, ON_DONE);
     }
 
     g_autofree char *objection =
-        record_present_step(pass) == STEP_RECEIVING ? find_objection(pass, reception) : NULL;
+        migration_current_state(ctx) == MIGRATION_RECEIVING ? find_objection(ctx, incoming) : NULL;
     if (objection) {
-        record_fail(pass->status, "MigrationFailed", objection, NULL);
-        record_advance(pass, ON_GIVE_UP);
+        migration_fail(ctx->status, "MigrationFailed", objection, NULL);
+        migration_advance(ctx, ON_GIVE_UP);
     }
-    json_t *peer = record_peer(pass->agent, pass->object);
-    if (peers_is_fenced(peer) && record_present_step(pass) == STEP_ARRIVED)
-        peers_note_taken(pass->agent, peer, object_name(pass->object));
+    json_t *peer = migration_peer(ctx->agent, ctx->object);
+    if (peers_is_fenced(peer) && migration_current_state(ctx) == MIGRATION_ARRIVED)
+        peers_record_taken(ctx->agent, peer, object_name(ctx->object));
     if (peers_is_fenced(peer))
-        record_advance(pass, ON_FENCED);
-    if (record_present_step(pass) == STEP_CLEARING && !record_has_parts(pass)) {
-        record_drop_companions(pass);
-        record_advance(pass, ON_DONE);
+        migration_advance(ctx, ON_FENCED);
+    if (migration_current_state(ctx) == MIGRATION_CLEARING && !migration_has_objects(ctx)) {
+        migration_delete_dependencies(ctx);
+        migration_advance(ctx, ON_DONE);
     }
 
-    Step step = record_present_step(pass);
-    if (!custody_holds_parts(step))
-        g_hash_table_remove(receptions, object_name(pass->object));
-    else if (step != STEP_RECEIVING && task_is_free(task))
-        start_work(pass, reception);
+    MigrationState step = migration_current_state(ctx);
+    if (!migration_state_locks_objects(step))
+        g_hash_table_remove(incoming_migrations, object_name(ctx->object));
+    else if (step != MIGRATION_RECEIVING && task_may_start_job(task))
+        start_work(ctx, incoming);
 }
 
-gboolean record_reserve(Agent *agent, const char *id, const Welcome *welcome, GError **error)
+gboolean migration_begin_incoming(Agent *agent, const char *id, const IncomingCheck *check,
+                                  GError **error)
 {
-    g_autoptr(json_t) record =
-        record_new(agent, id, ON_OFFER, welcome->peer, welcome->parts, welcome->offer, error);
-    if (!record)
+    g_autoptr(json_t) migration =
+        migration_new(agent, id, ON_OFFER, check->peer, check->objects, check->offer, error);
+    if (!migration)
         return FALSE;
     json_t *made = json_object(), *object;
-    json_put(record, "status.companions", made);
+    json_put(migration, "status.companions", made);
     size_t i;
-    json_array_foreach (welcome->companions, i, object) {
+    json_array_foreach (check->dependencies, i, object) {
         g_autofree char *key = object_key(object);
         json_object_set(made, key, json_at(object, "metadata.uid"));
         store_put(agent->store, object);
     }
-    json_array_foreach (welcome->parts, i, object)
+    json_array_foreach (check->objects, i, object)
         store_put(agent->store, object);
-    store_put(agent->store, record);
+    store_put(agent->store, migration);
     return store_commit(agent->store, error);
 }
 
-gboolean record_hear(Agent *agent, json_t *record, CustodyEvent event, const char *cause,
-                     GError **error)
+gboolean migration_handle_event(Agent *agent, json_t *migration, MigrationEvent event,
+                                const char *cause, GError **error)
 {
-    g_autoptr(json_t) updated = json_deep_copy(record);
-    g_autofree char *key = object_key(record);
-    Pass pass = { agent, NULL, record, json_at(updated, "status") };
+    g_autoptr(json_t) updated = json_deep_copy(migration);
+    g_autofree char *key = object_key(migration);
+    ReconcileContext ctx = { agent, NULL, migration, json_at(updated, "status") };
     /* A deletion that was taken for a cancellation must not meet the only copy. */
-    g_autofree char *objection = event == ON_COMMIT ? record_find_objection(&pass) : NULL;
-    record_advance(&pass, objection ? ON_GIVE_UP : event);
-    if (json_same(updated, record))
+    g_autofree char *objection = event == ON_COMMIT ? migration_find_blocker(&ctx) : NULL;
+    migration_advance(&ctx, objection ? ON_GIVE_UP : event);
+    if (json_same(updated, migration))
         return store_commit(agent->store, error);
     if (cause || objection)
-        record_fail(pass.status, "MigrationFailed", cause ? cause : objection, NULL);
+        migration_fail(ctx.status, "MigrationFailed", cause ? cause : objection, NULL);
     store_put(agent->store, updated);
-    engine_wake(agent->engine, key);
+    work_queue_add(agent->queue, key);
     return store_commit(agent->store, error);
 }

@@ -6,7 +6,8 @@
 #include "agent/migration/target/check.h"
 
 /* The first two commit. `cause` may be NULL. */
-gboolean record_reserve(Agent *agent, const char *id, const Welcome *welcome, GError **error);
-gboolean record_hear(Agent *agent, json_t *record, CustodyEvent event, const char *cause,
-                     GError **error);
-void record_advance_target(Pass *pass);
+gboolean migration_begin_incoming(Agent *agent, const char *id, const IncomingCheck *check,
+                                  GError **error);
+gboolean migration_handle_event(Agent *agent, json_t *migration, MigrationEvent event,
+                                const char *cause, GError **error);
+void migration_advance_target(ReconcileContext *ctx);

@@ -34,7 +34,7 @@ static json_t *operate(const char *target, const char *operations)
     g_autoptr(json_t) value = test_json(target);
     g_autoptr(json_t) steps = test_json(operations);
     g_autoptr(GError) error = NULL;
-    json_t *result = patch_operate(value, steps, &error);
+    json_t *result = patch_apply_operations(value, steps, &error);
     g_assert_true((result == NULL) == (error != NULL));
     return result;
 }

@@ -12,17 +12,17 @@ TEST(iso_boots_with_the_platforms_of_its_catalog)
 {
     static const char record[] = "\0CD001\1EL TORITO SPECIFICATION";
     g_autofree guint8 *head = g_malloc0(HEAD_BYTES);
-    g_assert_cmpuint(bootable_judge(head, HEAD_BYTES), ==, 0);
+    g_assert_cmpuint(bootable_detect(head, HEAD_BYTES), ==, 0);
     memcpy(head + RECORD, record, sizeof record);
     head[RECORD + 71] = CATALOG_SECTOR;
-    g_assert_cmpuint(bootable_judge(head, HEAD_BYTES), ==, BOOTS_WITH_BIOS);
+    g_assert_cmpuint(bootable_detect(head, HEAD_BYTES), ==, BOOTS_WITH_BIOS);
     head[CATALOG + 64] = 0x91;
     head[CATALOG + 65] = 0xef;
-    g_assert_cmpuint(bootable_judge(head, HEAD_BYTES), ==, BOOTS_WITH_BIOS | BOOTS_WITH_EFI);
+    g_assert_cmpuint(bootable_detect(head, HEAD_BYTES), ==, BOOTS_WITH_BIOS | BOOTS_WITH_EFI);
     head[CATALOG + 1] = 0xef;
-    g_assert_cmpuint(bootable_judge(head, HEAD_BYTES), ==, BOOTS_WITH_EFI);
+    g_assert_cmpuint(bootable_detect(head, HEAD_BYTES), ==, BOOTS_WITH_EFI);
 
     /* A catalog beyond the head might have either. */
     head[RECORD + 74] = 0xff;
-    g_assert_cmpuint(bootable_judge(head, HEAD_BYTES), ==, BOOTS_WITH_BIOS | BOOTS_WITH_EFI);
+    g_assert_cmpuint(bootable_detect(head, HEAD_BYTES), ==, BOOTS_WITH_BIOS | BOOTS_WITH_EFI);
 }

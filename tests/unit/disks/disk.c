@@ -18,7 +18,7 @@ TEST(a_disk_smaller_than_its_image_is_refused_with_both_sizes)
 
 TEST(a_file_that_exists_is_never_made_anew)
 {
-    g_autofree char *path = g_build_filename(test_folder(), "disk", NULL);
+    g_autofree char *path = g_build_filename(test_dir(), "disk", NULL);
     g_autofree char *content = NULL;
     g_assert_true(g_file_set_contents(path, "data", -1, NULL));
     g_assert_true(

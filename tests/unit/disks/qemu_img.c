@@ -14,16 +14,16 @@ static void keep_line(const char *line, gpointer text)
 /* A stand-in that tells its limit on memory, and then hangs. */
 TEST(it_has_limits_on_memory_and_time)
 {
-    const char *folder = test_folder();
-    g_autofree char *program = g_build_filename(folder, "qemu-img", NULL);
+    const char *dir = test_dir();
+    g_autofree char *program = g_build_filename(dir, "qemu-img", NULL);
     g_autofree char *usual = g_strdup(g_getenv("PATH"));
     g_assert_true(g_file_set_contents_full(program, "#!/bin/sh\nulimit -d\nexec /bin/sleep 600\n",
                                            -1, G_FILE_SET_CONTENTS_NONE, 0755, NULL));
-    g_setenv("PATH", folder, TRUE);
+    g_setenv("PATH", dir, TRUE);
 
     g_autoptr(GString) said = g_string_new(NULL);
     g_autoptr(GError) error = NULL;
-    QemuImg how = { .most_s = 2, .read_line = keep_line, .data = said };
+    QemuImg how = { .max_s = 2, .read_line = keep_line, .data = said };
     g_assert_false(qemu_img_run(&how, (const char *[]){ "info", NULL }, &error));
     g_setenv("PATH", usual, TRUE);
     g_assert_true(error_is(error, ERROR_INVALID));
@@ -41,15 +41,15 @@ static void kill_parent(void)
 
 TEST(it_does_not_start_if_the_agent_dies_right_after_the_fork)
 {
-    const char *folder = test_folder();
-    g_autofree char *program = g_build_filename(folder, "qemu-img", NULL);
+    const char *dir = test_dir();
+    g_autofree char *program = g_build_filename(dir, "qemu-img", NULL);
     g_autofree char *trace = g_strconcat(program, ".ran", NULL);
     g_assert_true(g_file_set_contents_full(program, "#!/bin/sh\n: >\"$0.ran\"\n", -1,
                                            G_FILE_SET_CONTENTS_NONE, 0755, NULL));
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     pid_t agent = fork();
     if (agent == 0) {
-        g_setenv("PATH", folder, TRUE);
+        g_setenv("PATH", dir, TRUE);
         pthread_atfork(NULL, NULL, kill_parent);
         qemu_img_run(&(QemuImg){ 0 }, (const char *[]){ "create", NULL }, NULL);
         _exit(EXIT_FAILURE);

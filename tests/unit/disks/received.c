@@ -12,7 +12,7 @@
 
 static char *path_of(const char *name)
 {
-    return g_build_filename(test_folder(), name, NULL);
+    return g_build_filename(test_dir(), name, NULL);
 }
 
 static void keep_line(const char *line, gpointer text)

@@ -5,24 +5,24 @@
 #include "tests/unit/test.h"
 
 enum {
-    MOST_GPUS = 12,
+    MAX_HOST_GPUS = 12,
     CLASSES = 3,
     LEVELS = 5, /* The GPU itself, its two switches, its root bus and its node. */
 };
 
 typedef struct {
     unsigned count;
-    Seat seats[MOST_GPUS];
-    PciFunction *gpus[MOST_GPUS];
+    Candidate seats[MAX_HOST_GPUS];
+    PciFunction *gpus[MAX_HOST_GPUS];
     unsigned held, kept;       /* Sets of GPUs, as bits. */
     unsigned members[CLASSES]; /* The same. */
     unsigned wanted;
-    unsigned wanted_classes[GPU_MOST];
+    unsigned wanted_classes[MAX_GPUS];
 } Case;
 
 static gboolean share(const Case *c, unsigned a, unsigned b, unsigned level)
 {
-    const Seat *x = &c->seats[a], *y = &c->seats[b];
+    const Candidate *x = &c->seats[a], *y = &c->seats[b];
     gboolean by_level[LEVELS] = { a == b, x->low == y->low, x->root == y->root && x->top == y->top,
                                   x->root == y->root, x->node == y->node };
     return by_level[level];
@@ -58,10 +58,10 @@ static guint64 badness(const Case *c, unsigned set)
 {
     guint64 hops = 0;
     unsigned broken = 0;
-    for (unsigned i = 0, last = MOST_GPUS; i < c->count; i++) {
+    for (unsigned i = 0, last = MAX_HOST_GPUS; i < c->count; i++) {
         if (!(set >> i & 1))
             continue;
-        if (last < MOST_GPUS)
+        if (last < MAX_HOST_GPUS)
             hops += 1U << 4 * distance(c, last, i);
         last = i;
         for (unsigned level = 0; level < LEVELS && !(around(c, i, level) & c->held); level++)
@@ -90,13 +90,13 @@ static gboolean is_allowed(const Case *c, unsigned set)
     return can_fill(c, set, 0);
 }
 
-static guint64 least_badness(const Case *c)
+static guint64 min_badness(const Case *c)
 {
-    guint64 least = G_MAXUINT64;
+    guint64 min = G_MAXUINT64;
     for (unsigned set = 1; set < 1U << c->count; set++)
         if (is_allowed(c, set))
-            least = MIN(least, badness(c, set));
-    return least;
+            min = MIN(min, badness(c, set));
+    return min;
 }
 
 static gboolean one_in(GRand *random, int odds)
@@ -104,24 +104,24 @@ static gboolean one_in(GRand *random, int odds)
     return g_rand_int_range(random, 0, odds) == 0;
 }
 
-static Seat next_seat(GRand *random, Seat last)
+static Candidate next_seat(GRand *random, Candidate last)
 {
     if (!one_in(random, 2))
-        return (Seat){ last.node, last.root, last.top, last.low, last.slot + 1 };
+        return (Candidate){ last.node, last.root, last.top, last.low, last.slot + 1 };
     if (!one_in(random, 2))
-        return (Seat){ last.node, last.root, last.top, last.low + 1 };
+        return (Candidate){ last.node, last.root, last.top, last.low + 1 };
     if (one_in(random, 3) && last.top < 6)
-        return (Seat){ last.node, last.root, last.top + 1, last.low + 1 };
-    return (Seat){ last.node + one_in(random, 2), last.root + 1, 0, last.low + 1 };
+        return (Candidate){ last.node, last.root, last.top + 1, last.low + 1 };
+    return (Candidate){ last.node + one_in(random, 2), last.root + 1, 0, last.low + 1 };
 }
 
 static GpuInventory *draw(GRand *random, Case *c)
 {
     GPtrArray *functions = made_up_functions();
-    *c = (Case){ .count = (unsigned)g_rand_int_range(random, 1, MOST_GPUS + 1) };
+    *c = (Case){ .count = (unsigned)g_rand_int_range(random, 1, MAX_HOST_GPUS + 1) };
     gboolean grouped = FALSE, mixed = one_in(random, 2), changing = one_in(random, 4);
     for (unsigned i = 0; i < c->count; i++) {
-        c->seats[i] = i ? next_seat(random, c->seats[i - 1]) : (Seat){ 0 };
+        c->seats[i] = i ? next_seat(random, c->seats[i - 1]) : (Candidate){ 0 };
         c->gpus[i] = made_up_gpu(functions, c->seats[i]);
         grouped = c->seats[i].slot ? grouped : one_in(random, 6);
         gboolean joins = grouped && c->seats[i].slot;
@@ -167,9 +167,9 @@ static unsigned allocate(const Case *c, const GpuInventory *inventory)
             (GpuClass){ names[c->wanted_classes[i]],
                         .addresses = json_array_get(selectors, c->wanted_classes[i]) };
 
-    g_autoptr(GpuRefusal) refusal = NULL;
-    g_autoptr(GpuChoice) choice = gpu_allocate(inventory, uses, &request, &refusal);
-    g_assert_true(!choice != !refusal);
+    g_autoptr(GpuBlocker) blocker = NULL;
+    g_autoptr(GpuChoice) choice = gpu_allocate(inventory, uses, &request, &blocker);
+    g_assert_true(!choice != !blocker);
     unsigned set = 0;
     for (unsigned entry = 0; choice && entry < c->wanted; entry++) {
         for (unsigned i = 0; i < c->count; i++)
@@ -188,7 +188,7 @@ TEST(no_subset_is_better_than_the_choice)
         g_autoptr(GpuInventory) inventory = draw(random, &c);
         unsigned set = allocate(&c, inventory);
         g_assert_true(!set || is_allowed(&c, set));
-        g_assert_cmphex(set ? badness(&c, set) : G_MAXUINT64, ==, least_badness(&c));
+        g_assert_cmphex(set ? badness(&c, set) : G_MAXUINT64, ==, min_badness(&c));
         met += set != 0;
     }
     g_assert_cmpuint(met, >, rounds / 2);

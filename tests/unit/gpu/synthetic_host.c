@@ -7,7 +7,7 @@ GPtrArray *made_up_functions(void)
     return g_ptr_array_new_with_free_func((GDestroyNotify)pci_function_free);
 }
 
-PciFunction *made_up_gpu(GPtrArray *functions, Seat seat)
+PciFunction *made_up_gpu(GPtrArray *functions, Candidate seat)
 {
     /* Each root bus has a PCI domain to itself, so that no bus number is used twice. */
     g_autofree char *way = g_strdup_printf(
@@ -21,7 +21,7 @@ PciFunction *made_up_gpu(GPtrArray *functions, Seat seat)
     gpu->iommu_group = (int)functions->len;
     gpu->manufacturer = g_strdup("NVIDIA Corporation");
     gpu->name = g_strdup("GH100 [H100 SXM5 80GB]");
-    gpu->bars[2] = (PciBar){ BAR_WIDE, 128 * GIB };
+    gpu->bars[2] = (PciBar){ BAR_MEM64_PREFETCH, 128 * GIB };
     g_ptr_array_add(functions, gpu);
     return gpu;
 }

@@ -8,18 +8,18 @@ static GPtrArray *draw_cards(GRand *random)
     GPtrArray *cards = made_up_functions();
     for (int left = g_rand_int_range(random, 1, 33); left > 0; left--) {
         unsigned low = (unsigned)g_rand_int_range(random, 0, 32);
-        made_up_gpu(cards, (Seat){ low / 8, low / 4, low / 2 % 2, low, cards->len });
+        made_up_gpu(cards, (Candidate){ low / 8, low / 4, low / 2 % 2, low, cards->len });
     }
     return cards;
 }
 
-static void check_cells(const Wiring *wiring, const GpuGuest *guest)
+static void check_cells(const GuestTopology *guest_topology, const GpuGuest *guest)
 {
-    CpuTopology topology = cpu_topology_across(guest->cores, wiring->cells->len);
+    CpuTopology topology = cpu_topology_across(guest->cores, guest_topology->cells->len);
     unsigned vcpus = 0;
     gint64 memory_kib = 0;
-    for (guint i = 0; i < wiring->cells->len; i++) {
-        const WiringCell *cell = &g_array_index(wiring->cells, WiringCell, i);
+    for (guint i = 0; i < guest_topology->cells->len; i++) {
+        const GuestCell *cell = &g_array_index(guest_topology->cells, GuestCell, i);
         g_assert_cmpuint(cell->first_vcpu, ==, vcpus);
         g_assert_cmpuint(cell->first_vcpu, <, guest->cores);
         g_assert_cmpuint(cell->vcpus % topology.cores_per_socket, ==, 0);
@@ -32,30 +32,30 @@ static void check_cells(const Wiring *wiring, const GpuGuest *guest)
     g_assert_cmpint(memory_kib, ==, guest->memory_kib);
 }
 
-static void take_place(GHashTable *taken, WiringPlace place)
+static void take_place(GHashTable *taken, GuestPciSlot place)
 {
-    g_assert_cmpuint(place.slot, <, place.bus == WIRING_ROOT_BUS ? 0x1f : 32);
+    g_assert_cmpuint(place.slot, <, place.bus == GUEST_ROOT_BUS ? 0x1f : 32);
     g_assert_true(g_hash_table_add(
         taken, g_strdup_printf("%d %u %u", place.bus, place.slot, place.function)));
 }
 
 /* Each expander needs a number for itself and one for every bus below it. */
-static void check_buses(const Wiring *wiring)
+static void check_buses(const GuestTopology *guest_topology)
 {
     g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     unsigned next_number = 128;
-    for (guint i = 0; i < wiring->buses->len; i++, next_number++) {
-        const WiringBus *bus = &g_array_index(wiring->buses, WiringBus, i);
+    for (guint i = 0; i < guest_topology->buses->len; i++, next_number++) {
+        const GuestBus *bus = &g_array_index(guest_topology->buses, GuestBus, i);
         g_assert_cmpint(bus->place.bus, <, (int)i);
         take_place(taken, bus->place);
-        if (bus->kind == WIRING_EXPANDER) {
+        if (bus->kind == GUEST_BUS_EXPANDER) {
             g_assert_cmpuint(bus->number, >=, next_number);
             next_number = bus->number;
         }
     }
     g_assert_cmpuint(next_number, <=, 256);
-    for (guint i = 0; i < wiring->devices->len; i++)
-        take_place(taken, g_array_index(wiring->devices, WiringDevice, i).place);
+    for (guint i = 0; i < guest_topology->devices->len; i++)
+        take_place(taken, g_array_index(guest_topology->devices, GuestHostdev, i).place);
 }
 
 TEST(any_cards_get_places_bus_numbers_and_whole_cells)
@@ -66,15 +66,15 @@ TEST(any_cards_get_places_bus_numbers_and_whole_cells)
         g_autoptr(GPtrArray) cards = draw_cards(random);
         GpuGuest guest = { (unsigned)g_rand_int_range(random, 1, round % 2 ? 6 : 300),
                            g_rand_int_range(random, 1024, round % 3 ? G_MAXINT : 8192), TRUE };
-        g_autoptr(GpuRefusal) refusal = NULL;
-        g_autoptr(Wiring) wiring = gpu_wire(cards, &guest, host, &refusal);
-        g_assert_null(refusal);
-        g_assert_cmpuint(wiring->devices->len, ==, cards->len);
-        g_assert_cmpuint(wiring->window_bytes, >=, 128 * GIB * cards->len);
-        g_assert_cmpuint(G_GUINT64_CONSTANT(1) << wiring->address_bits, >,
-                         wiring->window_bytes + (guint64)guest.memory_kib * KIB);
-        check_cells(wiring, &guest);
-        check_buses(wiring);
+        g_autoptr(GpuBlocker) blocker = NULL;
+        g_autoptr(GuestTopology) guest_topology = gpu_plan_topology(cards, &guest, host, &blocker);
+        g_assert_null(blocker);
+        g_assert_cmpuint(guest_topology->devices->len, ==, cards->len);
+        g_assert_cmpuint(guest_topology->window_bytes, >=, 128 * GIB * cards->len);
+        g_assert_cmpuint(G_GUINT64_CONSTANT(1) << guest_topology->address_bits, >,
+                         guest_topology->window_bytes + (guint64)guest.memory_kib * KIB);
+        check_cells(guest_topology, &guest);
+        check_buses(guest_topology);
     }
 }
 
@@ -82,12 +82,12 @@ TEST(a_narrow_cpu_is_named)
 {
     g_autoptr(GPtrArray) cards = made_up_functions();
     g_autoptr(GpuHost) host = gpu_host_new();
-    g_autoptr(GpuRefusal) refusal = NULL;
-    made_up_gpu(cards, (Seat){ 0 });
+    g_autoptr(GpuBlocker) blocker = NULL;
+    made_up_gpu(cards, (Candidate){ 0 });
     host->cpu_address_bits = 38;
-    g_assert_null(gpu_wire(cards, &(GpuGuest){ 1, MIB, TRUE }, host, &refusal));
+    g_assert_null(gpu_plan_topology(cards, &(GpuGuest){ 1, MIB, TRUE }, host, &blocker));
     g_assert_cmpstr(
-        refusal->message, ==,
+        blocker->message, ==,
         "needs 39 address bits for its memory and a PCI window of 256Gi, and the host's "
         "CPU has 38");
 }
@@ -98,12 +98,13 @@ TEST(memory_that_other_guests_are_bound_to_is_not_counted_on)
     g_autoptr(GpuHost) host = gpu_host_new();
     NumaNode node = { 0, g_strdup("0"), 1, .total_kib = 4 * MIB, .available_kib = 4 * MIB };
     g_array_append_val(host->nodes, node);
-    made_up_gpu(cards, (Seat){ 0 });
+    made_up_gpu(cards, (Candidate){ 0 });
     for (int others = 0; others < 3; others++) {
-        g_autoptr(GpuRefusal) refusal = NULL;
-        g_autoptr(Wiring) wiring = gpu_wire(cards, &(GpuGuest){ 1, 2 * MIB, TRUE }, host, &refusal);
-        g_assert_cmpint(g_array_index(wiring->cells, WiringCell, 0).binding, ==,
+        g_autoptr(GpuBlocker) blocker = NULL;
+        g_autoptr(GuestTopology) guest_topology =
+            gpu_plan_topology(cards, &(GpuGuest){ 1, 2 * MIB, TRUE }, host, &blocker);
+        g_assert_cmpint(g_array_index(guest_topology->cells, GuestCell, 0).binding, ==,
                         others < 2 ? BINDING_STRICT : BINDING_PREFERRED);
-        gpu_host_promise(host, 0, 2 * MIB);
+        gpu_host_reserve_memory(host, 0, 2 * MIB);
     }
 }

@@ -32,7 +32,7 @@ static void require_convergence(World *world)
     REQUIRE(world, !world_wait(world, SETTLE_S));
     REQUIRE(world, world->count == world->policy.replicas);
     for (const Instance *it = world->instances; it < END(world); it++)
-        REQUIRE(world, it->is.health == HEALTH_READY && world_lag(world, it) == LAG_NONE);
+        REQUIRE(world, it->is.health == HEALTH_READY && world_lag(world, it) == DRIFT_NONE);
     REQUIRE(world, world_has_no_records(world) && !world->is_halted);
 
     guint actions = world->actions;
@@ -101,7 +101,7 @@ static void break_one_instance(World *world)
     require_convergence(world);
 
     gint64 first_new = world->next_index;
-    gboolean lasts = world->policy.mode == ROLL_RECREATE && world_one_in(world, 2);
+    gboolean lasts = world->policy.mode == ROLLOUT_RECREATE && world_one_in(world, 2);
     world->instances[world_draw(world, 0, world->count - 1)].fault =
         lasts ? FAULT_LASTING : FAULT_UNTIL_RESTART;
     restart_agent_at_times(world);

@@ -1,8 +1,8 @@
 #include "tests/unit/group/simulation.h"
 
-int world_draw(World *world, int least, int most)
+int world_draw(World *world, int min, int max)
 {
-    return g_rand_int_range(world->random, least, most + 1);
+    return g_rand_int_range(world->random, min, max + 1);
 }
 
 gboolean world_one_in(World *world, int odds)
@@ -10,13 +10,13 @@ gboolean world_one_in(World *world, int odds)
     return world_draw(world, 1, odds) == 1;
 }
 
-Lag world_lag(const World *world, const Instance *it)
+Drift world_lag(const World *world, const Instance *it)
 {
     if (it->revision.spec != world->class.spec)
-        return LAG_HEAVY;
+        return DRIFT_MACHINE;
     if (it->revision.labels == world->class.labels)
-        return LAG_NONE;
-    return world->class.stops && it->is.health != HEALTH_STOPPED ? LAG_STOP : LAG_LIGHT;
+        return DRIFT_NONE;
+    return world->class.stops && it->is.health != HEALTH_STOPPED ? DRIFT_STOPS : DRIFT_POLICY;
 }
 
 WindowState world_window(const World *world)
@@ -33,7 +33,7 @@ int world_spare(const World *world)
 {
     int spare = world->room;
     for (const Instance *it = world->instances; it < END(world); it++)
-        spare -= it->is.health != HEALTH_LACKING && it->is.health != HEALTH_STOPPED;
+        spare -= it->is.health != HEALTH_BLOCKED && it->is.health != HEALTH_STOPPED;
     return MAX(spare, 0);
 }
 
@@ -53,11 +53,11 @@ void world_delete(World *world, Instance *it)
 }
 
 /* TRUE once, when its time has come. */
-static gboolean rings(const World *world, gint64 *alarm_s)
+static gboolean rings(const World *world, gint64 *timer_s)
 {
-    if (!*alarm_s || *alarm_s > world->now_s)
+    if (!*timer_s || *timer_s > world->now_s)
         return FALSE;
-    *alarm_s = 0;
+    *timer_s = 0;
     return TRUE;
 }
 
@@ -73,8 +73,8 @@ static void run_guest(World *world, Instance *it)
         is->health = HEALTH_STOPPED;
         is->is_updating = FALSE;
         it->boots_s = 0;
-    } else if (is->health == HEALTH_STOPPED || is->health == HEALTH_LACKING) {
-        is->health = HEALTH_LACKING;
+    } else if (is->health == HEALTH_STOPPED || is->health == HEALTH_BLOCKED) {
+        is->health = HEALTH_BLOCKED;
         if (world_spare(world))
             world_boot(world, it);
     } else if (is->health != HEALTH_CHANGING || rings(world, &it->boots_s)) {

@@ -25,12 +25,12 @@ typedef enum {
 } Fault;
 
 typedef struct {
-    Member is;           /* The truth. Its `lag` is worked out for each view. */
+    Member is;           /* The truth. Its `drift` is worked out for each view. */
     Health health_seen;  /* What a blind agent still believes. */
     gint64 ready_seen_s; /* The same. */
     Revision revision;
     Fault fault;
-    gboolean is_stopped_by_hand, has_obstacle;
+    gboolean is_stopped_by_hand, has_blocker;
     gint64 boots_s, heals_s, leaves_s, drains_s; /* What is to come, or 0. */
 
     /* Its history, which the rules trust instead of the planner's records. */
@@ -69,13 +69,13 @@ typedef struct {
     Drainer drainer;
     gboolean approves_all; /* Someone approves whatever waits for it. */
     int room;
-    gboolean is_cordoned, hides_room, has_obstacle;
+    gboolean is_cordoned, hides_room, has_blocker;
     Instance instances[MAX_INSTANCES];
     int count;
     gint64 next_index, last_repair_s;
     gboolean is_replacing;
 
-    GroupRecord record;
+    RolloutState record;
     gint64 returns_s, sees_s; /* The agent is away until the one, and blind until the other. */
     gboolean loses_commit;
     gint64 wake_s;
@@ -89,10 +89,10 @@ typedef struct {
     ((condition) ? (void)0 : world_fail(world, G_STRLOC ": " #condition))
 
 /* simulation.c: the host and its guests. */
-/* From `least` to `most`, both included. */
-int world_draw(World *world, int least, int most);
+/* From `min` to `max`, both included. */
+int world_draw(World *world, int min, int max);
 gboolean world_one_in(World *world, int odds);
-Lag world_lag(const World *world, const Instance *it);
+Drift world_lag(const World *world, const Instance *it);
 WindowState world_window(const World *world);
 int world_spare(const World *world);
 void world_boot(World *world, Instance *it);
@@ -127,12 +127,12 @@ void world_remember(World *world, const GroupPlan *plan);
 G_NORETURN void world_fail(const World *world, const char *what);
 void world_trace(const World *world, const GroupPlan *plan);
 
-static inline const Verdict *verdict_at(const GroupPlan *plan, gssize i)
+static inline const Decision *verdict_at(const GroupPlan *plan, gssize i)
 {
-    return &g_array_index(plan->verdicts, Verdict, i);
+    return &g_array_index(plan->decisions, Decision, i);
 }
 
-static inline GroupStep step_taken(const Verdict *verdict)
+static inline GroupStep step_taken(const Decision *decision)
 {
-    return verdict->wait == WAIT_NONE ? verdict->step : STEP_NONE;
+    return decision->wait == WAIT_NONE ? decision->step : STEP_NONE;
 }

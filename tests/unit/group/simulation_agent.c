@@ -12,18 +12,18 @@ void world_restart_agent(World *world)
     world->sees_s = world->returns_s + world_draw(world, 0, world_one_in(world, 4) ? 800 : 20);
     world->wake_s = 0;
 
-    g_autoptr(json_t) stored = group_record_write(&world->record);
-    world->record = group_record_read(stored);
+    g_autoptr(json_t) stored = rollout_state_write(&world->record);
+    world->record = rollout_state_read(stored);
     for (Instance *it = world->instances; it < END(world); it++) {
-        g_autoptr(json_t) entry = member_record_write(&it->is.record);
-        it->is.record = member_record_read(entry);
+        g_autoptr(json_t) entry = member_state_write(&it->is.state);
+        it->is.state = member_state_read(entry);
     }
 }
 
-static int count_spare(int most, gpointer data)
+static int count_spare(int max, gpointer data)
 {
     const World *world = data;
-    return world->hides_room ? SPARE_UNKNOWN : MIN(most, world_spare(world));
+    return world->hides_room ? SPARE_UNKNOWN : MIN(max, world_spare(world));
 }
 
 static gboolean can_follow(const Member *member, GroupStep step, gpointer data, GError **error)
@@ -31,7 +31,7 @@ static gboolean can_follow(const Member *member, GroupStep step, gpointer data, 
     const World *world = data;
     const Instance *it = member->data;
     REQUIRE(world, step == STEP_UPDATE || step == STEP_REPLACE);
-    if (!world->has_obstacle && !it->has_obstacle)
+    if (!world->has_blocker && !it->has_blocker)
         return TRUE;
     g_set_error_literal(error, G_FILE_ERROR, G_FILE_ERROR_NOENT, "the image is missing");
     return FALSE;
@@ -45,7 +45,7 @@ static GroupPlan ask_planner(World *world, const int *order)
         Instance *it = &world->instances[order ? order[i] : i];
         members[i] = it->is;
         members[i].data = it;
-        members[i].lag = world_lag(world, it);
+        members[i].drift = world_lag(world, it);
         if (world_is_blind(world)) {
             members[i].health = it->health_seen;
             members[i].ready_since_s = it->ready_seen_s;
@@ -53,47 +53,48 @@ static GroupPlan ask_planner(World *world, const int *order)
     }
     GroupPlan plan = group_plan(&(GroupView){
         .policy = world->policy,
-        .record = world->record,
+        .state = world->record,
         .members = members,
         .count = (guint)world->count,
         .now_s = world->now_s,
         .window = world_window(world),
         .is_cordoned = world->is_cordoned,
-        .is_blind = world_is_blind(world),
+        .health_is_stale = world_is_blind(world),
         .count_spare = count_spare,
         .can_follow = can_follow,
         .data = world,
     });
-    REQUIRE(world, plan.verdicts->len == (guint)world->count);
+    REQUIRE(world, plan.decisions->len == (guint)world->count);
     return plan;
 }
 
 #define SAME(field) (a->field == b->field)
 
-static gboolean are_same_records(const MemberRecord *a, const MemberRecord *b)
+static gboolean are_same_records(const MemberState *a, const MemberState *b)
 {
-    return SAME(trial_since_s) && SAME(unready_since_s) && SAME(drain_since_s) && SAME(is_new) &&
-           SAME(was_restarted) && SAME(approval_has_step);
+    return SAME(verifying_since_s) && SAME(unready_since_s) && SAME(drain_since_s) &&
+           SAME(is_new) && SAME(was_restarted) && SAME(approval_has_step);
 }
 
-static gboolean are_same_verdicts(const Verdict *a, const Verdict *b)
+static gboolean are_same_verdicts(const Decision *a, const Decision *b)
 {
-    return SAME(step) && SAME(wait) && SAME(until_s) && SAME(is_repair) && SAME(has_failed_trial) &&
-           SAME(spends_approval) && !a->obstacle == !b->obstacle &&
-           are_same_records(&a->record, &b->record);
+    return SAME(step) && SAME(wait) && SAME(until_s) && SAME(is_repair) &&
+           SAME(has_failed_verification) && SAME(spends_approval) && !a->blocker == !b->blocker &&
+           are_same_records(&a->state, &b->state);
 }
 
 static gboolean are_same_totals(const GroupPlan *a, const GroupPlan *b)
 {
-    return SAME(creations) && SAME(unmade) && SAME(unremovable) && SAME(is_halted) &&
-           SAME(lacks_spare) && SAME(wake_s) && SAME(record.expansion) && SAME(record.is_rolling) &&
-           SAME(record.last_repair_s) && are_same_records(&a->new_record, &b->new_record);
+    return SAME(creations) && SAME(not_created) && SAME(unremovable) && SAME(is_halted) &&
+           SAME(lacks_spare) && SAME(requeue_s) && SAME(state.expansion) &&
+           SAME(state.is_rolling) && SAME(state.last_repair_s) &&
+           are_same_records(&a->new_state, &b->new_state);
 }
 
 gboolean world_has_no_records(const World *world)
 {
     for (const Instance *it = world->instances; it < END(world); it++)
-        if (!are_same_records(&it->is.record, &(MemberRecord){ 0 }))
+        if (!are_same_records(&it->is.state, &(MemberState){ 0 }))
             return FALSE;
     return !world->record.expansion && !world->record.is_rolling;
 }
@@ -119,9 +120,9 @@ void world_check_sleep(World *world)
     g_auto(GroupPlan) plan = ask_planner(world, NULL);
     gboolean has_overslept = plan.creations || plan.is_halted != world->is_halted;
     for (int i = 0; i < world->count; i++) {
-        const Verdict *verdict = verdict_at(&plan, i);
-        has_overslept |= step_taken(verdict) || verdict->record.drain_since_s !=
-                                                    world->instances[i].is.record.drain_since_s;
+        const Decision *decision = verdict_at(&plan, i);
+        has_overslept |= step_taken(decision) || decision->state.drain_since_s !=
+                                                     world->instances[i].is.state.drain_since_s;
     }
     if (has_overslept)
         world_trace(world, &plan);
@@ -136,7 +137,7 @@ static void take_step(World *world, Instance *it, GroupStep step)
         it->revision = world->class;
     if ((step == STEP_UPDATE || step == STEP_RESTART) && it->is.health != HEALTH_STOPPED) {
         it->is.is_updating = TRUE;
-        if (it->is.health != HEALTH_LACKING)
+        if (it->is.health != HEALTH_BLOCKED)
             world_boot(world, it);
     }
     it->disruptions += step != STEP_REFRESH;
@@ -155,17 +156,17 @@ static void ask_for_drain(World *world, Instance *it, gboolean is_wanted)
     world->actions++;
 }
 
-static void carry_out(World *world, Instance *it, const Verdict *verdict)
+static void carry_out(World *world, Instance *it, const Decision *decision)
 {
-    if (verdict->record.drain_since_s != it->is.record.drain_since_s)
-        ask_for_drain(world, it, verdict->record.drain_since_s != 0);
-    it->is.record = verdict->record;
-    if (step_taken(verdict))
-        take_step(world, it, verdict->step);
+    if (decision->state.drain_since_s != it->is.state.drain_since_s)
+        ask_for_drain(world, it, decision->state.drain_since_s != 0);
+    it->is.state = decision->state;
+    if (step_taken(decision))
+        take_step(world, it, decision->step);
 
     gboolean was_approved = it->is.is_approved;
-    it->is.is_approved &= !verdict->spends_approval;
-    it->is.is_approved |= world->approves_all && verdict->wait == WAIT_APPROVAL;
+    it->is.is_approved &= !decision->spends_approval;
+    it->is.is_approved |= world->approves_all && decision->wait == WAIT_APPROVAL;
     world->actions += it->is.is_approved != was_approved;
 }
 
@@ -177,9 +178,9 @@ static void commit(World *world, const GroupPlan *plan)
         world->instances[world->count++] = (Instance){
             .is = { .index = world->next_index++,
                     .created_s = world->now_s,
-                    .health = HEALTH_LACKING,
+                    .health = HEALTH_BLOCKED,
                     .removal = REMOVAL_USUAL,
-                    .record = plan->new_record },
+                    .state = plan->new_state },
             .health_seen = HEALTH_CHANGING,
             .revision = world->class,
         };
@@ -187,8 +188,8 @@ static void commit(World *world, const GroupPlan *plan)
     world_remember(world, plan);
     for (int i = 0; i < count; i++)
         carry_out(world, &world->instances[i], verdict_at(plan, i));
-    world->record = plan->record;
-    world->wake_s = plan->wake_s;
+    world->record = plan->state;
+    world->wake_s = plan->requeue_s;
     world->is_halted = plan->is_halted;
 }
 
@@ -197,13 +198,13 @@ static void add_to_tally(Tally *tally, const GroupPlan *plan)
     tally->plans++;
     tally->halts += plan->is_halted;
     tally->lacks_spare += plan->lacks_spare;
-    tally->unmade += plan->unmade > 0;
+    tally->unmade += plan->not_created > 0;
     tally->unremovable += plan->unremovable > 0;
-    for (guint i = 0; i < plan->verdicts->len; i++) {
-        const Verdict *verdict = verdict_at(plan, i);
-        tally->steps[step_taken(verdict)]++;
-        tally->waits[verdict->wait]++;
-        tally->repairs_by_replacing += verdict->is_repair && step_taken(verdict) == STEP_REPLACE;
+    for (guint i = 0; i < plan->decisions->len; i++) {
+        const Decision *decision = verdict_at(plan, i);
+        tally->steps[step_taken(decision)]++;
+        tally->waits[decision->wait]++;
+        tally->repairs_by_replacing += decision->is_repair && step_taken(decision) == STEP_REPLACE;
     }
 }
 

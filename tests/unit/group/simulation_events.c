@@ -3,16 +3,16 @@
 static void draw_budgets(World *world)
 {
     GroupPolicy *policy = &world->policy;
-    gboolean recreates = policy->mode == ROLL_RECREATE;
+    gboolean recreates = policy->mode == ROLLOUT_RECREATE;
     policy->max_unavailable = recreates ? world_draw(world, 0, 2) : 1;
     policy->max_expansion = recreates ? world_draw(world, !policy->max_unavailable, 2) : 0;
 }
 
 static void draw_mode(World *world)
 {
-    world->policy.mode = world_one_in(world, 8)   ? ROLL_MANUAL
-                         : world_one_in(world, 2) ? ROLL_IN_PLACE
-                                                  : ROLL_RECREATE;
+    world->policy.mode = world_one_in(world, 8)   ? ROLLOUT_MANUAL
+                         : world_one_in(world, 2) ? ROLLOUT_IN_PLACE
+                                                  : ROLLOUT_RECREATE;
     draw_budgets(world);
 }
 
@@ -102,9 +102,9 @@ static void draw_cordon(World *world)
     world->is_cordoned = world_one_in(world, 3);
 }
 
-static void draw_obstacle(World *world)
+static void draw_blocker(World *world)
 {
-    world->has_obstacle = world_one_in(world, 3);
+    world->has_blocker = world_one_in(world, 3);
 }
 
 static void lose_commit(World *world)
@@ -158,9 +158,9 @@ static void approve(World *world G_GNUC_UNUSED, Instance *it)
     it->is.is_approved = TRUE;
 }
 
-static void switch_obstacle(World *world G_GNUC_UNUSED, Instance *it)
+static void switch_blocker(World *world G_GNUC_UNUSED, Instance *it)
 {
-    it->has_obstacle = !it->has_obstacle;
+    it->has_blocker = !it->has_blocker;
 }
 
 static const struct {
@@ -174,13 +174,13 @@ static const struct {
     { 1, draw_limits },         { 3, draw_pause },
     { 2, draw_approval },       { 2, draw_window },
     { 2, draw_drain },          { 3, draw_room },
-    { 2, draw_cordon },         { 2, draw_obstacle },
+    { 2, draw_cordon },         { 2, draw_blocker },
     { 3, world_restart_agent }, { 3, lose_commit },
     { 1, fail_many },           { 7, NULL, fail },
     { 3, NULL, switch_power },  { 1, NULL, reboot },
     { 2, NULL, switch_pause },  { 2, NULL, migrate },
     { 2, NULL, world_delete },  { 4, NULL, mark_removal },
-    { 4, NULL, approve },       { 1, NULL, switch_obstacle },
+    { 4, NULL, approve },       { 1, NULL, switch_blocker },
 };
 
 void world_disturb(World *world)
@@ -207,11 +207,11 @@ void world_calm(World *world)
         world_edit_class(world, TRUE);
     if (world->class.stops)
         world->class = (Revision){ world->class.spec, ++world->revisions };
-    while (world->policy.mode == ROLL_MANUAL)
+    while (world->policy.mode == ROLLOUT_MANUAL)
         draw_mode(world);
-    world->policy.is_paused = world->is_cordoned = world->has_obstacle = world->hides_room = FALSE;
-    int least_room = MAX(world->count, world->policy.replicas + !world->policy.max_unavailable);
-    world->room = world_one_in(world, 2) ? least_room : MAX_INSTANCES;
+    world->policy.is_paused = world->is_cordoned = world->has_blocker = world->hides_room = FALSE;
+    int min_room = MAX(world->count, world->policy.replicas + !world->policy.max_unavailable);
+    world->room = world_one_in(world, 2) ? min_room : MAX_INSTANCES;
     world->approves_all = TRUE;
 
     /* A step needs a drain that ends inside the window. */
@@ -219,7 +219,7 @@ void world_calm(World *world)
     if (world->policy.halts_undrained)
         world->drainer = DRAINER_PROMPT;
     for (Instance *it = world->instances; it < END(world); it++) {
-        it->is_stopped_by_hand = it->is.is_paused = it->has_obstacle = FALSE;
+        it->is_stopped_by_hand = it->is.is_paused = it->has_blocker = FALSE;
         if (it->is.removal == REMOVAL_NEVER)
             it->is.removal = REMOVAL_USUAL;
         if (it->fault != FAULT_PASSING)

@@ -22,14 +22,15 @@ static gboolean is_left_unready(const Instance *it)
     return it->is_unproven && it->is.health != HEALTH_READY;
 }
 
-static const Verdict *verdict_on(const World *world, const GroupPlan *plan, const Instance *it)
+static const Decision *verdict_on(const World *world, const GroupPlan *plan, const Instance *it)
 {
     return verdict_at(plan, it - world->instances);
 }
 
-static gboolean is_of_roll(const Verdict *verdict)
+static gboolean is_of_roll(const Decision *decision)
 {
-    return !verdict->is_repair && (verdict->step == STEP_UPDATE || verdict->step == STEP_REPLACE);
+    return !decision->is_repair &&
+           (decision->step == STEP_UPDATE || decision->step == STEP_REPLACE);
 }
 
 static int count_staying(const World *world)
@@ -43,7 +44,7 @@ static int count_staying(const World *world)
 static gboolean has_outdated(const World *world)
 {
     for (const Instance *it = world->instances; it < END(world); it++)
-        if (!it->is.is_deleting && world_lag(world, it) == LAG_HEAVY)
+        if (!it->is.is_deleting && world_lag(world, it) == DRIFT_MACHINE)
             return TRUE;
     return FALSE;
 }
@@ -53,8 +54,8 @@ static gboolean must_halt(const World *world)
     for (const Instance *it = world->instances; it < END(world); it++)
         if (it->rolled_s && world->now_s - it->rolled_s >= world->policy.ready_timeout_s &&
             it->is.health == HEALTH_UNREADY && !it->is.is_deleting &&
-            world_lag(world, it) != LAG_HEAVY)
-            return world->policy.mode != ROLL_MANUAL;
+            world_lag(world, it) != DRIFT_MACHINE)
+            return world->policy.mode != ROLLOUT_MANUAL;
     return FALSE;
 }
 
@@ -72,7 +73,7 @@ static void judge_creations(const World *world, const GroupPlan *plan)
         gboolean stays =
             !it->is.is_deleting && step_taken(verdict_on(world, plan, it)) < STEP_REPLACE;
         staying += stays;
-        spare -= stays && it->is.health == HEALTH_LACKING;
+        spare -= stays && it->is.health == HEALTH_BLOCKED;
     }
     if (staying + plan->creations <= policy->replicas)
         return;
@@ -84,28 +85,28 @@ static void judge_budget(const World *world, const GroupPlan *plan)
 {
     int left = 0, lost = 0, updates = 0;
     for (const Instance *it = world->instances; it < END(world); it++) {
-        const Verdict *verdict = verdict_on(world, plan, it);
+        const Decision *decision = verdict_on(world, plan, it);
         /* A drain takes a node out of service as well. */
-        gboolean drains = verdict->wait == WAIT_DRAIN || verdict->wait == WAIT_DRAIN_TIMED_OUT;
-        left += is_available(world, it) && step_taken(verdict) <= STEP_REFRESH && !drains;
-        lost += is_serving(it) && is_of_roll(verdict) && (drains || step_taken(verdict));
-        updates +=
-            step_taken(verdict) == STEP_UPDATE && it->is.has_run && it->is.health != HEALTH_STOPPED;
+        gboolean drains = decision->wait == WAIT_DRAIN || decision->wait == WAIT_DRAIN_TIMED_OUT;
+        left += is_available(world, it) && step_taken(decision) <= STEP_REFRESH && !drains;
+        lost += is_serving(it) && is_of_roll(decision) && (drains || step_taken(decision));
+        updates += step_taken(decision) == STEP_UPDATE && it->is.has_run &&
+                   it->is.health != HEALTH_STOPPED;
     }
     REQUIRE(world, !lost || left >= world->policy.replicas - world->policy.max_unavailable);
     REQUIRE(world, updates <= 1);
 }
 
-static void judge_disruption(const World *world, const Instance *it, const Verdict *verdict)
+static void judge_disruption(const World *world, const Instance *it, const Decision *decision)
 {
     const GroupPolicy *policy = &world->policy;
-    gboolean is_rollback = !verdict->is_repair && is_left_unready(it) &&
-                           (verdict->step == STEP_UPDATE || it->is_of_roll);
+    gboolean is_rollback = !decision->is_repair && is_left_unready(it) &&
+                           (decision->step == STEP_UPDATE || it->is_of_roll);
     gboolean is_off = it->is.health == HEALTH_STOPPED;
-    if (!it->is.has_run || is_rollback || (is_off && verdict->step == STEP_UPDATE))
+    if (!it->is.has_run || is_rollback || (is_off && decision->step == STEP_UPDATE))
         return;
     REQUIRE(world, world_window(world).is_open);
-    REQUIRE(world, !policy->needs_approval || (it->is.is_approved && verdict->spends_approval));
+    REQUIRE(world, !policy->needs_approval || (it->is.is_approved && decision->spends_approval));
     if (!policy->drain_timeout_s || is_off)
         return;
     REQUIRE(world, it->drain_asked_s);
@@ -118,12 +119,12 @@ static void judge_roll(const World *world, const GroupPlan *plan, const Instance
                        GroupStep step)
 {
     const GroupPolicy *policy = &world->policy;
-    REQUIRE(world, world_lag(world, it) == LAG_HEAVY);
+    REQUIRE(world, world_lag(world, it) == DRIFT_MACHINE);
     REQUIRE(world, !policy->is_paused);
     REQUIRE(world, !plan->is_halted);
-    REQUIRE(world, policy->mode != ROLL_MANUAL);
-    gboolean is_barred = world->has_obstacle || it->has_obstacle;
-    REQUIRE(world, (step == STEP_REPLACE) == (policy->mode == ROLL_RECREATE || is_barred));
+    REQUIRE(world, policy->mode != ROLLOUT_MANUAL);
+    gboolean is_barred = world->has_blocker || it->has_blocker;
+    REQUIRE(world, (step == STEP_REPLACE) == (policy->mode == ROLLOUT_RECREATE || is_barred));
     if (!it->is.has_run)
         return;
     gboolean has_successor = count_staying(world) > policy->replicas;
@@ -131,7 +132,7 @@ static void judge_roll(const World *world, const GroupPlan *plan, const Instance
     if (step != STEP_UPDATE || it->is.health == HEALTH_STOPPED)
         return;
     for (const Instance *other = world->instances; other < END(world); other++)
-        if (other->is.has_run && !other->is.is_deleting && world_lag(world, other) != LAG_HEAVY)
+        if (other->is.has_run && !other->is.is_deleting && world_lag(world, other) != DRIFT_MACHINE)
             REQUIRE(world, !other->rolled_s || is_available(world, other) ||
                                other->is.is_migrating || other->is.health == HEALTH_STOPPED);
 }
@@ -155,7 +156,7 @@ static void judge_repair(const World *world, const Instance *it, GroupStep step)
     REQUIRE(world, !is_mostly_unhealthy(world));
     REQUIRE(world, step == (it->was_restarted ? STEP_REPLACE : STEP_RESTART));
     if (step == STEP_REPLACE)
-        REQUIRE(world, policy->mode == ROLL_RECREATE && !world->has_obstacle && !it->has_obstacle);
+        REQUIRE(world, policy->mode == ROLLOUT_RECREATE && !world->has_blocker && !it->has_blocker);
 }
 
 static gboolean goes_before(const Instance *a, const Instance *b)
@@ -183,41 +184,41 @@ static void judge_removal(const World *world, const GroupPlan *plan, const Insta
 
 static void judge_step(const World *world, const GroupPlan *plan, const Instance *it)
 {
-    const Verdict *verdict = verdict_on(world, plan, it);
-    GroupStep step = verdict->step;
+    const Decision *decision = verdict_on(world, plan, it);
+    GroupStep step = decision->step;
     REQUIRE(world, !world_is_blind(world));
     REQUIRE(world, !is_held(it) && !it->is.is_deleting);
     REQUIRE(world, step < STEP_REPLACE || it->is.removal != REMOVAL_NEVER);
     if (step == STEP_REFRESH) {
-        REQUIRE(world, world_lag(world, it) == LAG_LIGHT);
+        REQUIRE(world, world_lag(world, it) == DRIFT_POLICY);
         return;
     }
-    judge_disruption(world, it, verdict);
+    judge_disruption(world, it, decision);
     if (step == STEP_REMOVE)
         judge_removal(world, plan, it);
     else if (step == STEP_STOP)
-        REQUIRE(world, world_lag(world, it) == LAG_STOP && !world->policy.is_paused);
-    else if (is_of_roll(verdict))
+        REQUIRE(world, world_lag(world, it) == DRIFT_STOPS && !world->policy.is_paused);
+    else if (is_of_roll(decision))
         judge_roll(world, plan, it, step);
     else
         judge_repair(world, it, step);
 }
 
-static void judge_annotations(const World *world, const Instance *it, const Verdict *verdict)
+static void judge_annotations(const World *world, const Instance *it, const Decision *decision)
 {
     gboolean asks =
-        verdict->record.drain_since_s && verdict->record.drain_since_s != it->drain_asked_s;
-    gboolean withdraws = !verdict->record.drain_since_s && it->drain_asked_s;
+        decision->state.drain_since_s && decision->state.drain_since_s != it->drain_asked_s;
+    gboolean withdraws = !decision->state.drain_since_s && it->drain_asked_s;
     if (world_is_blind(world))
-        REQUIRE(world, !asks && !withdraws && !verdict->spends_approval);
+        REQUIRE(world, !asks && !withdraws && !decision->spends_approval);
     if (asks) {
-        REQUIRE(world, verdict->wait == WAIT_DRAIN && world_window(world).is_open);
+        REQUIRE(world, decision->wait == WAIT_DRAIN && world_window(world).is_open);
         REQUIRE(world, !is_held(it) && it->is.health != HEALTH_STOPPED);
         REQUIRE(world, it->is.is_approved || !world->policy.needs_approval);
     }
     if (withdraws && it->is_drained_and_down)
         REQUIRE(world, it->is.health == HEALTH_READY || it->is.health == HEALTH_STOPPED);
-    REQUIRE(world, !verdict->spends_approval || verdict->wait == WAIT_NONE);
+    REQUIRE(world, !decision->spends_approval || decision->wait == WAIT_NONE);
 }
 
 /* It may have to wait, but the status must say for what. */
@@ -232,16 +233,16 @@ void world_judge(const World *world, const GroupPlan *plan)
 {
     int repairs = 0;
     for (const Instance *it = world->instances; it < END(world); it++) {
-        const Verdict *verdict = verdict_on(world, plan, it);
-        if (step_taken(verdict))
+        const Decision *decision = verdict_on(world, plan, it);
+        if (step_taken(decision))
             judge_step(world, plan, it);
-        judge_annotations(world, it, verdict);
-        REQUIRE(world, verdict->step || !is_due_for_repair(world, it));
-        repairs += step_taken(verdict) && verdict->is_repair;
-        REQUIRE(world, (verdict->wait == WAIT_OBSTACLE) == (verdict->obstacle != NULL));
+        judge_annotations(world, it, decision);
+        REQUIRE(world, decision->step || !is_due_for_repair(world, it));
+        repairs += step_taken(decision) && decision->is_repair;
+        REQUIRE(world, (decision->wait == WAIT_BLOCKER) == (decision->blocker != NULL));
     }
     REQUIRE(world, repairs <= 1);
-    REQUIRE(world, !plan->wake_s || plan->wake_s > world->now_s);
+    REQUIRE(world, !plan->requeue_s || plan->requeue_s > world->now_s);
     REQUIRE(world, plan->is_halted || world_is_blind(world) || !must_halt(world));
     judge_creations(world, plan);
     judge_budget(world, plan);
@@ -266,11 +267,11 @@ void world_remember(World *world, const GroupPlan *plan)
 {
     /* A roll lasts until the last old instance has its successor. */
     gboolean is_short = count_staying(world) - plan->creations < world->policy.replicas;
-    world->is_replacing = world->policy.mode == ROLL_RECREATE &&
+    world->is_replacing = world->policy.mode == ROLLOUT_RECREATE &&
                           (has_outdated(world) || (world->is_replacing && is_short));
 
     for (Instance *it = world->instances; it < END(world); it++) {
-        if (it - world->instances >= plan->verdicts->len) {
+        if (it - world->instances >= plan->decisions->len) {
             it->is_unproven = it->is_of_roll = world->is_replacing;
             it->rolled_s = world->is_replacing ? world->now_s : 0;
             continue;
@@ -279,18 +280,18 @@ void world_remember(World *world, const GroupPlan *plan)
             it->unready_since_s = 0;
         else
             remember_health(world, it);
-        const Verdict *verdict = verdict_on(world, plan, it);
-        if (step_taken(verdict) == STEP_UPDATE || step_taken(verdict) == STEP_RESTART)
+        const Decision *decision = verdict_on(world, plan, it);
+        if (step_taken(decision) == STEP_UPDATE || step_taken(decision) == STEP_RESTART)
             it->is_drained_and_down |= it->drain_asked_s && it->is.health != HEALTH_STOPPED;
-        if (step_taken(verdict) && verdict->is_repair) {
+        if (step_taken(decision) && decision->is_repair) {
             world->last_repair_s = world->now_s;
             it->was_restarted = TRUE;
             it->unready_since_s = 0;
-        } else if (step_taken(verdict) == STEP_UPDATE) {
+        } else if (step_taken(decision) == STEP_UPDATE) {
             it->is_unproven = TRUE;
             it->was_restarted = FALSE;
             it->unready_since_s = 0;
-            it->rolled_s = it->is.health == HEALTH_STOPPED || it->is.health == HEALTH_LACKING
+            it->rolled_s = it->is.health == HEALTH_STOPPED || it->is.health == HEALTH_BLOCKED
                                ? 0
                                : world->now_s;
         }

@@ -36,7 +36,7 @@ static void add_group(GString *line, const World *world)
     FLAG(policy, needs_approval);
     FLAG(policy, halts_undrained);
     FLAG(world, is_cordoned);
-    FLAG(world, has_obstacle);
+    FLAG(world, has_blocker);
     FLAG(world, loses_commit);
     add_flag(line, "closed", !world_window(world).is_open);
     add_flag(line, "blind", world_is_blind(world));
@@ -58,10 +58,10 @@ static void add_instance(GString *line, const World *world, const Instance *it)
     FLAG(&it->is, is_deleting);
     FLAG(&it->is, is_approved);
     FLAG(&it->is, is_drained);
-    FLAG(it, has_obstacle);
+    FLAG(it, has_blocker);
 }
 
-static void add_verdict(GString *line, const Verdict *verdict)
+static void add_verdict(GString *line, const Decision *decision)
 {
     static const char *const steps[STEP_COUNT] = {
         "", "REFRESH", "STOP", "UPDATE", "RESTART", "REPLACE", "REMOVE",
@@ -71,15 +71,15 @@ static void add_verdict(GString *line, const Verdict *verdict)
         "obstacle", "held",          "protected", "paused", "halted",   "manual", "interval",
         "held-off", "repair-failed",
     };
-    g_string_append_printf(line, " -> %s %s", steps[verdict->step], waits[verdict->wait]);
-    FLAG(verdict, is_repair);
-    FLAG(verdict, has_failed_trial);
-    FLAG(verdict, spends_approval);
-    NUMBER(&verdict->record, trial_since_s);
-    NUMBER(&verdict->record, unready_since_s);
-    NUMBER(&verdict->record, drain_since_s);
-    FLAG(&verdict->record, is_new);
-    FLAG(&verdict->record, was_restarted);
+    g_string_append_printf(line, " -> %s %s", steps[decision->step], waits[decision->wait]);
+    FLAG(decision, is_repair);
+    FLAG(decision, has_failed_verification);
+    FLAG(decision, spends_approval);
+    NUMBER(&decision->state, verifying_since_s);
+    NUMBER(&decision->state, unready_since_s);
+    NUMBER(&decision->state, drain_since_s);
+    FLAG(&decision->state, is_new);
+    FLAG(&decision->state, was_restarted);
 }
 
 void world_trace(const World *world, const GroupPlan *plan)
@@ -90,11 +90,11 @@ void world_trace(const World *world, const GroupPlan *plan)
     add_group(line, world);
     g_string_append(line, " ->");
     NUMBER(plan, creations);
-    NUMBER(plan, wake_s);
+    NUMBER(plan, requeue_s);
     FLAG(plan, is_halted);
     FLAG(plan, lacks_spare);
-    NUMBER(&plan->record, expansion);
-    FLAG(&plan->record, is_rolling);
+    NUMBER(&plan->state, expansion);
+    FLAG(&plan->state, is_rolling);
     for (int i = 0; i < world->count; i++) {
         add_instance(line, world, &world->instances[i]);
         add_verdict(line, verdict_at(plan, i));

@@ -5,7 +5,7 @@
 
 TEST(every_core_has_a_place_and_few_are_spare)
 {
-    for (unsigned cores = 1; cores <= CPU_MOST_CORES; cores++) {
+    for (unsigned cores = 1; cores <= CPU_MAX_CORES; cores++) {
         CpuTopology topology = cpu_topology(cores);
         g_assert_cmpuint(topology.sockets * topology.cores_per_socket, >=, cores);
         g_assert_cmpuint(topology.sockets * (topology.cores_per_socket - 1), <, cores);
@@ -22,7 +22,7 @@ TEST(topology_conforms_to_dvp)
         g_assert_cmpuint(topology.cores_per_socket, ==, strtoul(row[2], NULL, 10));
         if (!g_str_equal(row[4], "too_many"))
             g_assert_cmpuint(
-                cpu_topology_with_room((unsigned)strtoul(row[0], NULL, 10)).cores_per_socket, ==,
+                cpu_topology_with_hotplug((unsigned)strtoul(row[0], NULL, 10)).cores_per_socket, ==,
                 strtoul(row[3], NULL, 10));
     }
 }

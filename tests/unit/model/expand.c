@@ -57,7 +57,7 @@ TEST(labels_and_policies_are_light_and_the_rest_is_not)
     g_autoptr(json_t) new =
         test_json("{'virtualMachine': {'cpu': 2, 'priorityClassName': 'p', 'additionalLabels': {},"
                   " 'additionalAnnotations': {'dvpnode.io/hugepages': '2Mi'}}, 'etcdDisk': {}}");
-    g_autoptr(json_t) light = class_spec_light_update(old, new);
+    g_autoptr(json_t) light = class_spec_policy_update(old, new);
     test_assert_json(
         light, "{'virtualMachine': {'cpu': 1, 'priorityClassName': 'p', 'additionalLabels': {}}}");
 }
@@ -68,8 +68,8 @@ TEST(another_spelling_is_no_reason_to_discard_disks)
     g_autoptr(json_t) same = test_json("{'virtualMachine': {}, 'additionalDisks': [],"
                                        " 'rootDisk': {'size': '1024Mi', 'storageClass': ''}}");
     g_autoptr(json_t) other = test_json("{'virtualMachine': {}, 'rootDisk': {'size': '1G'}}");
-    g_assert_true(class_spec_is_light(old, same, NULL));
-    g_assert_false(class_spec_is_light(old, other, NULL));
+    g_assert_true(class_spec_differs_only_in_policy(old, same, NULL));
+    g_assert_false(class_spec_differs_only_in_policy(old, other, NULL));
 }
 
 TEST(a_default_that_is_spelt_out_is_no_change)
@@ -77,7 +77,7 @@ TEST(a_default_that_is_spelt_out_is_no_change)
     g_autoptr(json_t) old = test_json("{'virtualMachine': {}, 'rootDisk': {'size': '1G'}}");
     g_autoptr(json_t) named =
         test_json("{'virtualMachine': {}, 'rootDisk': {'size': '954Mi', 'storageClass': 'local'}}");
-    g_assert_true(class_spec_is_light(old, named, "local"));
-    g_assert_true(class_spec_is_light(named, old, "local"));
-    g_assert_false(class_spec_is_light(old, named, "fast"));
+    g_assert_true(class_spec_differs_only_in_policy(old, named, "local"));
+    g_assert_true(class_spec_differs_only_in_policy(named, old, "local"));
+    g_assert_false(class_spec_differs_only_in_policy(old, named, "fast"));
 }

@@ -36,7 +36,7 @@ static void assert_userdata(const char *machine, const char *data, gsize size, c
     g_autoptr(GBytes) given = g_bytes_new(data, size);
     g_autoptr(GBytes) wanted =
         g_bytes_new(expected ? expected : data, expected ? strlen(expected) : size);
-    g_autoptr(GBytes) filled = membership_fill_in_userdata(given, vm);
+    g_autoptr(GBytes) filled = membership_fill_userdata(given, vm);
     g_assert_true(g_bytes_equal(filled, wanted));
 }
 #define ASSERT_USERDATA(machine, data, expected)                                                   \
@@ -51,7 +51,7 @@ TEST(only_text_for_a_machine_with_an_index_is_filled_in)
     ASSERT_USERDATA(MEMBER_VM, "", NULL);
 
     g_autoptr(json_t) vm = test_json(MEMBER_VM);
-    g_assert_null(membership_fill_in_userdata(NULL, vm));
+    g_assert_null(membership_fill_userdata(NULL, vm));
 }
 
 TEST(leaving_drops_the_marks_of_the_group_and_no_others)

@@ -23,9 +23,9 @@ TEST(a_refusal_says_what_the_address_is)
     };
     Subnet subnet;
     g_assert_true(subnet_parse("10.1.2.0/24", &subnet, NULL));
-    g_assert_null(subnet_refuse_guest(subnet, "10.1.2.2"));
+    g_assert_null(subnet_guest_blocker(subnet, "10.1.2.2"));
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
-        g_autofree char *refusal = subnet_refuse_guest(subnet, rows[i][0]);
+        g_autofree char *refusal = subnet_guest_blocker(subnet, rows[i][0]);
         test_assert_contains(refusal, rows[i][1]);
     }
 }

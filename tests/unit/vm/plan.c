@@ -33,10 +33,9 @@ TEST(shares_fit_cgroup_v2_and_keep_their_order)
 
 TEST(room_for_memory_is_bounded_by_the_address_bits)
 {
-    g_autoptr(MachinePlan) wide = plan_of("{}", &(PlanHost){ .folder = "/a", .address_bits = 46 });
-    g_autoptr(MachinePlan) narrow =
-        plan_of("{}", &(PlanHost){ .folder = "/a", .address_bits = 36 });
-    g_autoptr(MachinePlan) tight = plan_of("{}", &(PlanHost){ .folder = "/a", .address_bits = 32 });
+    g_autoptr(MachinePlan) wide = plan_of("{}", &(PlanHost){ .dir = "/a", .address_bits = 46 });
+    g_autoptr(MachinePlan) narrow = plan_of("{}", &(PlanHost){ .dir = "/a", .address_bits = 36 });
+    g_autoptr(MachinePlan) tight = plan_of("{}", &(PlanHost){ .dir = "/a", .address_bits = 32 });
     g_assert_cmpint(wide->headroom.memory_kib, ==, 4 * 3815 * KIB);
     g_assert_cmpint(narrow->headroom.memory_kib, ==, 12 * GIB / KIB);
     g_assert_cmpuint(tight->headroom.memory_slots, ==, 0);
@@ -44,12 +43,12 @@ TEST(room_for_memory_is_bounded_by_the_address_bits)
 
 TEST(dedicated_cpus_are_near_their_cells_where_they_can_be)
 {
-    g_autoptr(MachinePlan) plan = plan_of("{}", &(PlanHost){ .folder = "/a" });
-    WiringCell cells[] = { { .host_cpus = g_strdup("8-15"), .vcpus = 1 },
-                           { .host_cpus = g_strdup("16-23"), .first_vcpu = 1, .vcpus = 1 } };
-    Wiring *wiring = wiring_new();
-    g_array_append_vals(wiring->cells, cells, 2);
-    plan_set_wiring(plan, wiring);
+    g_autoptr(MachinePlan) plan = plan_of("{}", &(PlanHost){ .dir = "/a" });
+    GuestCell cells[] = { { .host_cpus = g_strdup("8-15"), .vcpus = 1 },
+                          { .host_cpus = g_strdup("16-23"), .first_vcpu = 1, .vcpus = 1 } };
+    GuestTopology *guest_topology = guest_topology_new();
+    g_array_append_vals(guest_topology->cells, cells, 2);
+    plan_set_guest_topology(plan, guest_topology);
 
     cpu_set_t free_cpus;
     g_assert_true(cpu_list_parse("2-3,9", &free_cpus));
@@ -72,11 +71,11 @@ TEST(a_recorded_firmware_is_kept_for_its_own_bootloader_only)
 
 TEST(paths_stay_text_in_the_xml)
 {
-    static const char folder[] = "/a'\"<b>&amp;]]>";
-    g_autoptr(MachinePlan) plan = plan_of("{}", &(PlanHost){ TRUE, folder, NULL, "net" });
+    static const char dir[] = "/a'\"<b>&amp;]]>";
+    g_autoptr(MachinePlan) plan = plan_of("{}", &(PlanHost){ TRUE, dir, NULL, "net" });
     g_autoptr(xmlDoc) xml = xml_parse_and_free(domain_xml_render(plan));
     g_autofree char *nvram = xml_query(xml, "//nvram");
     g_autofree char *log = xml_query(xml, "//log/@file");
-    g_assert_true(g_str_has_prefix(nvram, folder));
-    g_assert_true(g_str_has_prefix(log, folder));
+    g_assert_true(g_str_has_prefix(nvram, dir));
+    g_assert_true(g_str_has_prefix(log, dir));
 }

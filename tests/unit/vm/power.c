@@ -1,7 +1,7 @@
 #include "vm/power.h"
 #include "tests/unit/test.h"
 
-#define STEP(...) power_next_step(&(PowerSituation){ .grace_s = 60, .now_s = 1000, __VA_ARGS__ })
+#define STEP(...) power_next_step(&(PowerInputs){ .grace_s = 60, .now_s = 1000, __VA_ARGS__ })
 
 /* The table of docs/power.md. Each event meets a machine that runs. */
 typedef enum {
@@ -12,9 +12,9 @@ typedef enum {
     REFUSED,
 } Outcome;
 
-static Outcome outcome_of(RunPolicy policy, Hold hold, DomainState state)
+static Outcome outcome_of(RunPolicy policy, PowerOverride override, DomainState state)
 {
-    PowerStep step = STEP(.policy = policy, .hold = hold, .state = state);
+    PowerStep step = STEP(.policy = policy, .override = override, .state = state);
     if (state == DOMAIN_OFF)
         return step == POWER_START ? STARTS : STAYS_DOWN;
     return step == POWER_WAIT ? STAYS_UP : STOPS;
@@ -23,25 +23,25 @@ static Outcome outcome_of(RunPolicy policy, Hold hold, DomainState state)
 TEST(every_end_of_a_run_under_every_policy)
 {
     static const struct {
-        StopEvidence evidence;
+        StopInfo evidence;
         StopReason reason;
         Outcome outcomes[4]; /* AlwaysOn, AlwaysOff, Manual, AlwaysOnUnlessStoppedManually */
     } events[] = {
-        { { .end = END_SHUT_DOWN },
+        { { .end = SHUTOFF_SHUTDOWN },
           STOP_POWERED_OFF,
           { STARTS, STAYS_DOWN, STAYS_DOWN, STAYS_DOWN } },
         /* After virsh undefine, only the event tells. */
-        { { .news = NEWS_GUEST_OFF },
+        { { .events = DOMAIN_EVENT_GUEST_SHUTDOWN },
           STOP_POWERED_OFF,
           { STARTS, STAYS_DOWN, STAYS_DOWN, STAYS_DOWN } },
-        { { .panicked = TRUE, .end = END_DESTROYED },
+        { { .panicked = TRUE, .end = SHUTOFF_DESTROYED },
           STOP_PANICKED,
           { STARTS, STAYS_DOWN, STAYS_DOWN, STARTS } },
-        { { .end = END_UNKNOWN }, STOP_CRASHED, { STARTS, STAYS_DOWN, STAYS_DOWN, STARTS } },
-        { { .end = END_SHUT_DOWN, .news = NEWS_KILLED },
+        { { .end = SHUTOFF_UNKNOWN }, STOP_CRASHED, { STARTS, STAYS_DOWN, STAYS_DOWN, STARTS } },
+        { { .end = SHUTOFF_SHUTDOWN, .events = DOMAIN_EVENT_KILLED },
           STOP_CRASHED,
           { STARTS, STAYS_DOWN, STAYS_DOWN, STARTS } },
-        { { .end = END_DESTROYED, .news = NEWS_KILLED },
+        { { .end = SHUTOFF_DESTROYED, .events = DOMAIN_EVENT_KILLED },
           STOP_DESTROYED,
           { STARTS, STAYS_DOWN, STAYS_DOWN, STARTS } },
         { { .other_boot = TRUE }, STOP_HOST_REBOOTED, { STARTS, STAYS_DOWN, STAYS_DOWN, STARTS } },
@@ -50,10 +50,11 @@ TEST(every_end_of_a_run_under_every_policy)
         StopReason reason = power_stop_reason(&events[i].evidence);
         g_assert_cmpint(reason, ==, events[i].reason);
         for (RunPolicy policy = 0; policy <= RUN_UNLESS_STOPPED; policy++)
-            for (Hold hold = HOLD_NONE; hold <= HOLD_STARTED; hold += HOLD_STARTED)
+            for (PowerOverride override = OVERRIDE_NONE; override <= OVERRIDE_STARTED;
+                 override += OVERRIDE_STARTED)
                 g_assert_cmpint(
-                    outcome_of(policy, power_hold_after(policy, hold, reason), DOMAIN_OFF), ==,
-                    events[i].outcomes[policy]);
+                    outcome_of(policy, power_override_after(policy, override, reason), DOMAIN_OFF),
+                    ==, events[i].outcomes[policy]);
     }
 }
 
@@ -63,18 +64,18 @@ TEST(every_state_and_hold_under_every_policy)
 {
     static const struct {
         DomainState state;
-        Hold hold;
+        PowerOverride override;
         Outcome outcomes[4];
     } rows[] = {
-        { DOMAIN_RUNNING, HOLD_NONE, { STAYS_UP, STOPS, STAYS_UP, STAYS_UP } },
-        { DOMAIN_RUNNING, HOLD_STARTED, { STAYS_UP, STOPS, STAYS_UP, STAYS_UP } },
-        { DOMAIN_OFF, HOLD_NONE, { STARTS, STAYS_DOWN, STAYS_DOWN, STARTS } },
-        { DOMAIN_OFF, HOLD_STOPPED, { STARTS, STAYS_DOWN, STAYS_DOWN, STAYS_DOWN } },
-        { DOMAIN_PANICKED, HOLD_STARTED, { STOPS, STOPS, STOPS, STOPS } },
+        { DOMAIN_RUNNING, OVERRIDE_NONE, { STAYS_UP, STOPS, STAYS_UP, STAYS_UP } },
+        { DOMAIN_RUNNING, OVERRIDE_STARTED, { STAYS_UP, STOPS, STAYS_UP, STAYS_UP } },
+        { DOMAIN_OFF, OVERRIDE_NONE, { STARTS, STAYS_DOWN, STAYS_DOWN, STARTS } },
+        { DOMAIN_OFF, OVERRIDE_STOPPED, { STARTS, STAYS_DOWN, STAYS_DOWN, STAYS_DOWN } },
+        { DOMAIN_PANICKED, OVERRIDE_STARTED, { STOPS, STOPS, STOPS, STOPS } },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
         for (RunPolicy policy = 0; policy <= RUN_UNLESS_STOPPED; policy++)
-            g_assert_cmpint(outcome_of(policy, rows[i].hold, rows[i].state), ==,
+            g_assert_cmpint(outcome_of(policy, rows[i].override, rows[i].state), ==,
                             rows[i].outcomes[policy]);
 }
 
@@ -83,12 +84,12 @@ TEST(a_start_and_a_stop_by_hand_under_every_policy)
     static const Outcome starts[] = { STARTS, REFUSED, STARTS, STARTS };
     static const Outcome stops[] = { REFUSED, STOPS, STOPS, STOPS };
     for (RunPolicy policy = 0; policy <= RUN_UNLESS_STOPPED; policy++) {
-        g_assert_cmpint(power_allows(policy, HOLD_STARTED)
-                            ? outcome_of(policy, HOLD_STARTED, DOMAIN_OFF)
+        g_assert_cmpint(power_allows(policy, OVERRIDE_STARTED)
+                            ? outcome_of(policy, OVERRIDE_STARTED, DOMAIN_OFF)
                             : REFUSED,
                         ==, starts[policy]);
-        g_assert_cmpint(power_allows(policy, HOLD_STOPPED)
-                            ? outcome_of(policy, HOLD_STOPPED, DOMAIN_RUNNING)
+        g_assert_cmpint(power_allows(policy, OVERRIDE_STOPPED)
+                            ? outcome_of(policy, OVERRIDE_STOPPED, DOMAIN_RUNNING)
                             : REFUSED,
                         ==, stops[policy]);
     }
@@ -97,9 +98,11 @@ TEST(a_start_and_a_stop_by_hand_under_every_policy)
 TEST(a_stop_that_was_forced_is_still_the_one_asked_for)
 {
     StopReason reason =
-        power_stop_reason(&(StopEvidence){ .requested = TRUE, .end = END_DESTROYED });
-    g_assert_cmpint(power_hold_after(RUN_UNLESS_STOPPED, HOLD_STOPPED, reason), ==, HOLD_STOPPED);
-    g_assert_cmpint(power_hold_after(RUN_MANUAL, HOLD_STARTED, reason), ==, HOLD_STARTED);
+        power_stop_reason(&(StopInfo){ .requested = TRUE, .end = SHUTOFF_DESTROYED });
+    g_assert_cmpint(power_override_after(RUN_UNLESS_STOPPED, OVERRIDE_STOPPED, reason), ==,
+                    OVERRIDE_STOPPED);
+    g_assert_cmpint(power_override_after(RUN_MANUAL, OVERRIDE_STARTED, reason), ==,
+                    OVERRIDE_STARTED);
 }
 
 TEST(a_stop_is_forced_only_after_the_grace_period)
@@ -118,12 +121,12 @@ TEST(gpus_go_back_before_a_start_and_never_from_a_running_domain)
 TEST(only_a_domain_that_is_off_is_started_or_removed)
 {
     for (int bits = 0; bits < 256; bits++) {
-        PowerSituation situation = {
+        PowerInputs situation = {
             .policy = bits & 3,
             .state = (bits >> 2) & 3,
             .deleting = (bits >> 4) & 1,
             .must_yield = (bits >> 5) & 1,
-            .hold = (bits >> 6) & 1,
+            .override = (bits >> 6) & 1,
             .stop_requested_s = bits >> 7,
             .grace_s = 60,
             .now_s = 2,

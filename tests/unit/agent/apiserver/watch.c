@@ -12,8 +12,8 @@ static Packer *add_changes(History *history, gint64 first, gint64 last, size_t b
     json_put_text(secret, "type", filling);
     g_autofree char *text = json_print(secret);
     Packed *packed = packed_new(packer, secret);
-    packed_seal(packed, text);
-    packer_tidy(packer);
+    packed_compress(packed, text);
+    packer_drop_trees(packer);
     for (gint64 revision = first; revision <= last; revision++)
         history_add(history, &(Change){ revision, packed, packed });
     packed_unref(packed);
@@ -32,12 +32,12 @@ TEST(a_watch_that_falls_behind_is_told_and_ends)
     History *history = history_new(1);
     Watch *watch = watch_secrets(history, 1, NULL);
     char line[1024] = "";
-    g_assert_cmpint(watch_flow.read(watch, line, sizeof line), ==, 0);
+    g_assert_cmpint(watch_stream_ops.read(watch, line, sizeof line), ==, 0);
     Packer *packer = add_changes(history, 2, 5000, 10);
-    g_assert_cmpint(watch_flow.read(watch, line, sizeof line - 1), >, 0);
+    g_assert_cmpint(watch_stream_ops.read(watch, line, sizeof line - 1), >, 0);
     test_assert_contains(line, "\"code\":410");
-    g_assert_cmpint(watch_flow.read(watch, line, sizeof line), ==, -1);
-    watch_flow.free(watch);
+    g_assert_cmpint(watch_stream_ops.read(watch, line, sizeof line), ==, -1);
+    watch_stream_ops.free(watch);
     history_free(history);
     packer_free(packer);
 }
@@ -50,8 +50,8 @@ TEST(large_objects_shorten_the_history)
     g_assert_null(watch_secrets(history, 2, &error));
     g_assert_true(error_is(error, ERROR_EXPIRED));
     Watch *recent = watch_secrets(history, 30, NULL);
-    g_assert_true(watch_flow.is_ready(recent));
-    watch_flow.free(recent);
+    g_assert_true(watch_stream_ops.is_ready(recent));
+    watch_stream_ops.free(recent);
     history_free(history);
     packer_free(packer);
 }

@@ -3,7 +3,7 @@
 
 static Config *load(const char *text, GError **error)
 {
-    g_autofree char *path = g_build_filename(test_folder(), "dvpnode.conf", NULL);
+    g_autofree char *path = g_build_filename(test_dir(), "dvpnode.conf", NULL);
     g_assert_true(g_file_set_contents(path, text, -1, NULL));
     return config_load(path, error);
 }
@@ -15,7 +15,7 @@ TEST(a_file_saved_on_windows_reads_the_same)
                                     "[gpus]\r\nreserved = 0000:3B:00.0; 10DE:2330;\r\n",
                                     NULL);
     g_assert_cmpstr(config->bridge, ==, "br0");
-    g_assert_cmpstr(config->imports.folders[1], ==, "/b");
+    g_assert_cmpstr(config->imports.dirs[1], ==, "/b");
     g_assert_cmpstrv(config->reserved_gpus,
                      ((const char *[]){ "0000:3b:00.0", "10de:2330", NULL }));
     g_assert_cmpstr(config->state_dir, ==, "/var/lib/dvpnode");
@@ -64,10 +64,10 @@ TEST(a_reload_keeps_what_takes_a_restart)
     g_autoptr(Config) running = load("", NULL);
     g_autoptr(Config) config =
         load("[agent]\nstate_dir=/other\nkeep_events=5\n[network]\nsubnet=10.1.0.0/24", NULL);
-    g_autofree char *kept = config_keep_fixed(config, running);
+    g_autofree char *kept = config_keep_restart_settings(config, running);
     g_assert_cmpstr(kept, ==, "[agent] state_dir, [network] subnet");
-    g_assert_cmpstr(config_disk_folder(config, NULL), ==, "/var/lib/dvpnode/disks");
+    g_assert_cmpstr(config_disk_dir(config, NULL), ==, "/var/lib/dvpnode/disks");
     g_assert_cmpuint(config->subnet.base, ==, running->subnet.base);
     g_assert_cmpuint(config->keep_events_s, ==, 5);
-    g_assert_null(config_keep_fixed(config, running));
+    g_assert_null(config_keep_restart_settings(config, running));
 }

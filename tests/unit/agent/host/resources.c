@@ -3,20 +3,20 @@
 #include "api/quantity.h"
 #include "tests/unit/test.h"
 
-static Amounts demand(const char *more, double memory_overcommit)
+static ResourceList demand(const char *more, double memory_overcommit)
 {
     g_autoptr(json_t) settings =
         test_json("{'cpu': {'cores': 4, 'coreFraction': '25%'}, 'memory': {'size': '8Gi'}}");
     json_object_update_new(settings, test_json(more));
-    return amounts_of_run(settings, &(Config){ .host.memory_overcommit = memory_overcommit });
+    return resources_of_run(settings, &(Config){ .host.memory_overcommit = memory_overcommit });
 }
 
 TEST(a_run_takes_its_guarantee_and_its_memory_with_overhead)
 {
-    Amounts amounts = demand("{}", 2);
-    g_autoptr(json_t) record = amounts_record(amounts, amounts);
+    ResourceList resources = demand("{}", 2);
+    g_autoptr(json_t) record = resources_to_json(resources, resources);
     test_assert_json(record, "{'cpu': '1', 'memory': '8400Mi'}");
-    g_assert_true(amounts_are_zero(amounts_subtract(amounts_read(record), amounts)));
+    g_assert_true(resources_are_zero(resources_subtract(resources_from_json(record), resources)));
 }
 
 TEST(pinned_memory_gains_nothing_from_overcommit)
@@ -26,8 +26,8 @@ TEST(pinned_memory_gains_nothing_from_overcommit)
 
 TEST(hugepages_and_dedicated_cores_come_from_their_own_pools)
 {
-    Amounts amounts = demand("{'hugepages': '1Gi', 'dedicatedCores': true}", 1);
-    g_autoptr(json_t) record = amounts_record(amounts, amounts);
+    ResourceList resources = demand("{'hugepages': '1Gi', 'dedicatedCores': true}", 1);
+    g_autoptr(json_t) record = resources_to_json(resources, resources);
     test_assert_json(
         record, "{'cpu': '0', 'memory': '208Mi', 'dedicatedCores': '4', 'hugepages-1Gi': '8Gi'}");
 }
@@ -35,7 +35,8 @@ TEST(hugepages_and_dedicated_cores_come_from_their_own_pools)
 TEST(the_reserve_and_the_pools_are_not_allocatable)
 {
     Config config = { .host = { 500, GIB, 2, 1 } };
-    Amounts left = amounts_allocatable((Amounts){ { 8000, 16 * GIB, 2, GIB, 4 * GIB } }, &config);
+    ResourceList left =
+        resources_allocatable((ResourceList){ { 8000, 16 * GIB, 2, GIB, 4 * GIB } }, &config);
     g_assert_cmpint(left.of[RESOURCE_CPU], ==, 11000);
     g_assert_cmpint(left.of[RESOURCE_MEMORY], ==, 10 * GIB);
 }

@@ -2,7 +2,7 @@
 
 #include "tests/unit/test.h"
 
-#define AT(array, i) g_array_index(array, Candidate, i)
+#define AT(array, i) g_array_index(array, PreemptionCandidate, i)
 
 static unsigned chosen_bits(const GArray *candidates)
 {
@@ -29,17 +29,17 @@ static gboolean gpus_suffice(const GArray *candidates, gpointer needed)
 /* Lower is better: how many it stops, and then their highest priority. G_MAXUINT if it fails. */
 static unsigned cost_of(const GArray *candidates, const Shortfall *shortfall, unsigned bits)
 {
-    Amounts lack = shortfall->lack;
+    ResourceList lack = shortfall->lack;
     unsigned stopped = 0, highest = 0;
     for (guint i = 0; i < candidates->len; i++) {
         if (!(bits >> i & 1))
             continue;
-        lack = amounts_lack(lack, AT(candidates, i).frees);
+        lack = resources_shortfall(lack, AT(candidates, i).frees);
         stopped += !AT(candidates, i).is_down;
         highest =
             MAX(highest, AT(candidates, i).is_down ? 0 : (unsigned)AT(candidates, i).priority);
     }
-    return amounts_are_zero(lack) && count_right_gpus(candidates, bits) >= shortfall->gpus
+    return resources_are_zero(lack) && count_right_gpus(candidates, bits) >= shortfall->gpus
                ? stopped * 100 + highest
                : G_MAXUINT;
 }
@@ -48,10 +48,10 @@ TEST(the_choice_is_as_good_as_brute_force)
 {
     g_autoptr(GRand) random = test_random();
     for (int round = 0; round < 3000; round++) {
-        g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(Candidate));
+        g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(PreemptionCandidate));
         for (int i = g_rand_int_range(random, 0, 9); i > 0; i--) {
             int gpus = g_rand_int_range(random, 0, 3);
-            Candidate candidate = {
+            PreemptionCandidate candidate = {
                 .machine = GINT_TO_POINTER(g_rand_int_range(random, 0, gpus + 1)),
                 .priority = g_rand_int_range(random, 1, 5),
                 .frees = { { g_rand_int_range(random, 0, 9), g_rand_int_range(random, 0, 9) } },
@@ -84,9 +84,9 @@ TEST(the_choice_is_as_good_as_brute_force)
 
 TEST(a_search_that_is_too_long_still_stops_nobody_for_nothing)
 {
-    g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(Candidate));
+    g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(PreemptionCandidate));
     for (int i = 0; i < 1000; i++) {
-        Candidate candidate = { .priority = i, .frees = { { i % 2, 1 - i % 2 } } };
+        PreemptionCandidate candidate = { .priority = i, .frees = { { i % 2, 1 - i % 2 } } };
         g_array_append_val(candidates, candidate);
     }
     g_assert_true(victims_choose(candidates, &(Shortfall){ { { 100, 100 } } }));

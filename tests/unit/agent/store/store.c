@@ -13,7 +13,7 @@ static void put_secret(Store *store, const char *namespace, const char *name, co
 
 static void run_sql(const char *sql)
 {
-    g_autofree char *path = g_build_filename(test_folder(), "dvpnode.db", NULL);
+    g_autofree char *path = g_build_filename(test_dir(), "dvpnode.db", NULL);
     sqlite3 *sqlite = NULL;
     g_assert_cmpint(sqlite3_open(path, &sqlite), ==, SQLITE_OK);
     g_assert_cmpint(sqlite3_exec(sqlite, sql, NULL, NULL, NULL), ==, SQLITE_OK);
@@ -22,7 +22,7 @@ static void run_sql(const char *sql)
 
 TEST(only_what_was_committed_outlives_the_store)
 {
-    Store *first = store_open(test_folder(), DATABASE_MAY_BE_NEW, NULL);
+    Store *first = store_open(test_dir(), DATABASE_MAY_BE_NEW, NULL);
     g_autofree char *id = g_strdup(store_id(first));
     put_secret(first, "a", "kept", "'); DROP TABLE objects; --");
     put_secret(first, "a", "removed", "x");
@@ -32,7 +32,7 @@ TEST(only_what_was_committed_outlives_the_store)
     put_secret(first, "a", "uncommitted", "x");
     store_close(first);
 
-    g_autoptr(Store) second = store_open(test_folder(), DATABASE_MAY_BE_NEW, NULL);
+    g_autoptr(Store) second = store_open(test_dir(), DATABASE_MAY_BE_NEW, NULL);
     g_autoptr(GPtrArray) secrets = store_list(second, KIND_SECRET, NULL);
     g_assert_cmpuint(secrets->len, ==, 1);
     g_assert_cmpstr(json_text_at(secrets->pdata[0], "type"), ==, "'); DROP TABLE objects; --");
@@ -42,7 +42,7 @@ TEST(only_what_was_committed_outlives_the_store)
 
 TEST(a_failed_commit_undoes_all_of_its_writes)
 {
-    g_autoptr(Store) store = store_open(test_folder(), DATABASE_MAY_BE_NEW, NULL);
+    g_autoptr(Store) store = store_open(test_dir(), DATABASE_MAY_BE_NEW, NULL);
     put_secret(store, "a", "old", "before");
     g_assert_true(store_commit(store, NULL));
     gint64 revision = store_revision(store);
@@ -65,7 +65,7 @@ TEST(a_failed_commit_undoes_all_of_its_writes)
 
 TEST(a_list_keeps_to_its_namespace)
 {
-    g_autoptr(Store) store = store_open(test_folder(), DATABASE_MAY_BE_NEW, NULL);
+    g_autoptr(Store) store = store_open(test_dir(), DATABASE_MAY_BE_NEW, NULL);
     put_secret(store, "a", "one", "x");
     put_secret(store, "a-b", "two", "x");
     put_secret(store, "ab", "three", "x");
@@ -75,16 +75,16 @@ TEST(a_list_keeps_to_its_namespace)
 
 TEST(a_newer_format_is_refused)
 {
-    store_close(store_open(test_folder(), DATABASE_MAY_BE_NEW, NULL));
+    store_close(store_open(test_dir(), DATABASE_MAY_BE_NEW, NULL));
     run_sql("PRAGMA user_version = 5");
     g_autoptr(GError) error = NULL;
-    g_assert_null(store_open(test_folder(), DATABASE_MAY_BE_NEW, &error));
+    g_assert_null(store_open(test_dir(), DATABASE_MAY_BE_NEW, &error));
     test_assert_contains(error->message, "format 5, from a newer dvpnode");
 }
 
 TEST(a_damaged_record_is_not_passed_over)
 {
-    store_close(store_open(test_folder(), DATABASE_MAY_BE_NEW, NULL));
+    store_close(store_open(test_dir(), DATABASE_MAY_BE_NEW, NULL));
     static const char *const bodies[] = {
         "'{'",
         "'[]'",
@@ -97,7 +97,7 @@ TEST(a_damaged_record_is_not_passed_over)
             g_strdup_printf("REPLACE INTO objects VALUES ('Secret/a/b', %s)", bodies[i]);
         run_sql(sql);
         g_autoptr(GError) error = NULL;
-        g_assert_null(store_open(test_folder(), DATABASE_MAY_BE_NEW, &error));
+        g_assert_null(store_open(test_dir(), DATABASE_MAY_BE_NEW, &error));
         test_assert_contains(error->message, "Secret/a/b is damaged");
     }
 }
@@ -109,7 +109,7 @@ static void note_name(json_t *object, gpointer names)
 
 TEST(packed_objects_are_found_by_a_key_and_walked_in_order)
 {
-    Store *first = store_open(test_folder(), DATABASE_MAY_BE_NEW, NULL);
+    Store *first = store_open(test_dir(), DATABASE_MAY_BE_NEW, NULL);
     put_secret(first, "a", "c", "\"rare\":");
     put_secret(first, "a", "a", "rare");
     g_autoptr(json_t) secret = object_new(KIND_SECRET, "a", "b");
@@ -119,7 +119,7 @@ TEST(packed_objects_are_found_by_a_key_and_walked_in_order)
     g_assert_true(store_commit(first, NULL));
     store_close(first);
 
-    g_autoptr(Store) store = store_open(test_folder(), DATABASE_MAY_BE_NEW, NULL);
+    g_autoptr(Store) store = store_open(test_dir(), DATABASE_MAY_BE_NEW, NULL);
     g_autoptr(GString) names = g_string_new(NULL);
     store_walk(store, KIND_SECRET, note_name, names);
     g_assert_cmpstr(names->str, ==, "abc");

@@ -7,29 +7,29 @@
 #define NO_SHELL "BdsDxe: failed to start Boot0002 \"EFI Internal Shell\": Security Violation\r\n"
 #define PANIC "[    1.204] Kernel panic - not syncing: VFS: Unable to mount root fs\r\n"
 
-static BootSign sign_of(const char *text)
+static BootSymptom sign_of(const char *text)
 {
     g_autoptr(GString) log = g_string_new(text);
-    return boot_read_sign(log);
+    return boot_read_symptom(log);
 }
 
 TEST(refusal_of_the_firmwares_own_shell_is_not_the_images)
 {
-    g_assert_cmpint(sign_of(START DENIED NO_SHELL), ==, SIGN_REFUSED);
-    g_assert_cmpint(sign_of(START NO_SHELL), ==, SIGN_NO_DEVICE);
+    g_assert_cmpint(sign_of(START DENIED NO_SHELL), ==, SYMPTOM_REFUSED);
+    g_assert_cmpint(sign_of(START NO_SHELL), ==, SYMPTOM_NO_DEVICE);
 }
 
 TEST(only_the_last_boot_counts)
 {
-    g_assert_cmpint(sign_of(START DENIED START), ==, SIGN_NONE);
-    g_assert_cmpint(sign_of(START DENIED STARTED), ==, SIGN_NONE);
-    g_assert_cmpint(sign_of(PANIC "[    0.000] Linux version 6.1\r\n"), ==, SIGN_NONE);
-    g_assert_cmpint(sign_of("login: Access Denied\r\n"), ==, SIGN_NONE);
+    g_assert_cmpint(sign_of(START DENIED START), ==, SYMPTOM_NONE);
+    g_assert_cmpint(sign_of(START DENIED STARTED), ==, SYMPTOM_NONE);
+    g_assert_cmpint(sign_of(PANIC "[    0.000] Linux version 6.1\r\n"), ==, SYMPTOM_NONE);
+    g_assert_cmpint(sign_of("login: Access Denied\r\n"), ==, SYMPTOM_NONE);
 }
 
 TEST(later_stages_have_their_signs)
 {
-    g_assert_cmpint(sign_of(STARTED "error: bad shim signature.\r\n"), ==, SIGN_REFUSED);
-    g_assert_cmpint(sign_of(STARTED "grub rescue> "), ==, SIGN_LOADER_STUCK);
-    g_assert_cmpint(sign_of(STARTED PANIC), ==, SIGN_PANIC);
+    g_assert_cmpint(sign_of(STARTED "error: bad shim signature.\r\n"), ==, SYMPTOM_REFUSED);
+    g_assert_cmpint(sign_of(STARTED "grub rescue> "), ==, SYMPTOM_LOADER_STUCK);
+    g_assert_cmpint(sign_of(STARTED PANIC), ==, SYMPTOM_PANIC);
 }

@@ -4,13 +4,13 @@
 
 static char *tame_in_pieces(const GString *bytes, size_t piece)
 {
-    g_autoptr(Tamer) tamer = tamer_new();
+    g_autoptr(Sanitizer) tamer = sanitizer_new();
     GString *text = g_string_new(NULL);
     for (size_t at = 0; at < bytes->len; at += piece) {
-        g_autofree char *part = tamer_feed(tamer, bytes->str + at, MIN(piece, bytes->len - at));
+        g_autofree char *part = sanitizer_feed(tamer, bytes->str + at, MIN(piece, bytes->len - at));
         g_string_append(text, part);
     }
-    g_autofree char *rest = tamer_finish(tamer);
+    g_autofree char *rest = sanitizer_finish(tamer);
     return g_string_free(g_string_append(text, rest), FALSE);
 }
 

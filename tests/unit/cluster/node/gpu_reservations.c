@@ -39,23 +39,24 @@ TEST(a_promise_is_made_exactly_when_all_can_be_kept)
 {
     g_autoptr(GRand) random = test_random();
     for (int round = 0; round < 500; round++) {
-        g_autoptr(Ledger) ledger = ledger_new();
+        g_autoptr(GpuReservations) ledger = gpu_reservations_new();
         unsigned devices[CLASSES], promised[CLASSES] = { 0 }, all = 0, made = 0;
         for (unsigned class = 0; class < CLASSES; class ++) {
             devices[class] = (unsigned)g_rand_int_range(random, 0, 1 << DEVICES);
             all |= devices[class];
             for (unsigned device = 0; device < DEVICES; device++)
                 if (devices[class] >> device & 1)
-                    ledger_add_device(ledger, names[class], names[device]);
+                    gpu_reservations_add_device(ledger, names[class], names[device]);
         }
         for (int step = 0; step < 2 * DEVICES; step++) {
             unsigned class = (unsigned)g_rand_int_range(random, 0, CLASSES);
             unsigned spare = count_spare(devices, promised, class);
-            g_assert_cmpuint(ledger_count_spare(ledger, names[class]), ==, spare);
-            g_assert_cmpint(ledger_promise(ledger, names[class]), ==, spare > 0);
+            g_assert_cmpuint(gpu_reservations_count_free(ledger, names[class]), ==, spare);
+            g_assert_cmpint(gpu_reservations_add(ledger, names[class]), ==, spare > 0);
             promised[class] += spare > 0;
             made += spare > 0;
-            g_assert_cmpuint(ledger_count_spare(ledger, NULL), ==, __builtin_popcount(all) - made);
+            g_assert_cmpuint(gpu_reservations_count_free(ledger, NULL), ==,
+                             __builtin_popcount(all) - made);
         }
     }
 }

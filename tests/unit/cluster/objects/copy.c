@@ -4,7 +4,7 @@
 static char *list_referents(const char *text, const char *namespace)
 {
     g_autoptr(json_t) object = test_json(text), keys = json_array();
-    g_autoptr(json_t) referents = copy_list_referents(object, namespace);
+    g_autoptr(json_t) referents = copy_list_references(object, namespace);
     size_t i;
     json_t *referent;
     json_array_foreach (referents, i, referent) {

@@ -41,13 +41,13 @@ TEST(a_refusal_makes_another_pod_that_weighs_the_same)
     g_autoptr(json_t) spec = class_spec(), record = test_json(RECORD);
     PodSubject subject = { record, spec };
     g_autoptr(json_t) first = pod_to_place(subject), again = pod_to_place(subject);
-    json_put(record, RECORD_REFUSALS, test_json("[{'host': 'h'}]"));
-    g_autoptr(json_t) second = pod_to_place(subject), held = pod_to_hold(subject, "g");
+    json_put(record, PLACEMENT_REFUSALS, test_json("[{'host': 'h'}]"));
+    g_autoptr(json_t) second = pod_to_place(subject), held = pod_to_reserve(subject, "g");
     g_assert_cmpstr(object_name(first), ==, object_name(again));
     g_assert_cmpstr(object_name(first), !=, object_name(second));
-    g_assert_true(pod_weighs_the_same(first, second) && pod_weighs_the_same(first, held));
+    g_assert_true(pod_is_equivalent(first, second) && pod_is_equivalent(first, held));
 
     json_put_text(record, "metadata.uid", "2");
-    g_autoptr(json_t) of_namesake = pod_to_hold(subject, "g");
-    g_assert_false(pod_weighs_the_same(held, of_namesake));
+    g_autoptr(json_t) of_namesake = pod_to_reserve(subject, "g");
+    g_assert_false(pod_is_equivalent(held, of_namesake));
 }

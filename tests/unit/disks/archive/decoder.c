@@ -13,7 +13,7 @@ static char *decode_in_steps(const char *bytes, size_t length, size_t step)
     g_auto(Decoder) decoder = { 0 };
     g_autoptr(GError) error = NULL;
     guint8 output[64] = { 0 };
-    Flow flow = { (const guint8 *)bytes, 0, output, sizeof output - 1 };
+    CodecBuffers flow = { (const guint8 *)bytes, 0, output, sizeof output - 1 };
     do {
         flow.in_left = MIN(step, length);
         length -= flow.in_left;

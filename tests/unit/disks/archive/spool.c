@@ -28,7 +28,7 @@ static GByteArray *compress_in_two_frames(const GByteArray *plain)
 
 TEST(the_file_is_the_same_however_the_stream_is_cut_up)
 {
-    g_autofree char *path = g_build_filename(test_folder(), "file", NULL);
+    g_autofree char *path = g_build_filename(test_dir(), "file", NULL);
     g_autoptr(GRand) random = test_random();
     for (int round = 0; round < 100; round++) {
         g_autoptr(GByteArray) plain = runs_of_data_and_zeros(random);

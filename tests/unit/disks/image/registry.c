@@ -42,7 +42,7 @@ TEST(a_login_is_for_its_host_port_and_path_alone)
     g_assert_cmpuint(match("debian", "https://index.docker.io/v1/"), >, 0);
 }
 
-TEST(the_most_specific_login_ranks_highest)
+TEST(the_max_specific_login_ranks_highest)
 {
     static const char *const keys[] = { "*.example", "r.example", "r.example/a", "r.example/a/b" };
     for (size_t i = 1; i < G_N_ELEMENTS(keys); i++)

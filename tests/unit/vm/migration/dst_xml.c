@@ -15,9 +15,9 @@ static MachinePlan *plan_on(const PlanHost *host, const char *dedicated_cpus)
         " 'status': {'macAddress': '52:54:00:00:00:01', 'machineType': 'pc-q35-7.2'}}");
     g_autoptr(json_t) settings = settings_of(vm, NULL, 0);
     MachinePlan *plan = plan_new(vm, settings, host);
-    g_autofree char *root = g_build_filename(host->folder, "root", NULL);
-    g_autofree char *base = g_build_filename(host->folder, "base", NULL);
-    g_autofree char *iso = g_build_filename(host->folder, "iso", NULL);
+    g_autofree char *root = g_build_filename(host->dir, "root", NULL);
+    g_autofree char *base = g_build_filename(host->dir, "base", NULL);
+    g_autofree char *iso = g_build_filename(host->dir, "iso", NULL);
     plan_add_disk(plan, &(PlanDisk){ "root", root, "qcow2", base, "raw" });
     plan_add_disk(
         plan, &(PlanDisk){ "iso", iso, "raw", .read_only = TRUE, .is_cdrom = TRUE, .index = 1 });
@@ -49,14 +49,14 @@ static xmlDoc *adapt(Edit edit, GError **error)
 {
     g_autofree char *sent = sent_with(edit);
     g_autoptr(MachinePlan) plan = plan_on(&here, "4-5");
-    return arrival_xml_adapt(sent, plan, error);
+    return migration_dst_adapt_xml(sent, plan, error);
 }
 
 static void assert_all(xmlDoc *xml, const char *xpath, const char *expected)
 {
     g_auto(GStrv) values = xml_query_all(xml, xpath);
-    g_autofree char *found = g_strjoinv(" ", values);
-    g_assert_cmpstr(found, ==, expected);
+    g_autofree char *handle = g_strjoinv(" ", values);
+    g_assert_cmpstr(handle, ==, expected);
 }
 
 static void assert_nothing_is_foreign(xmlDoc *xml)
@@ -85,7 +85,7 @@ TEST(no_pinning_is_left_where_this_host_has_none)
     g_autofree char *sent = sent_with((Edit){ "<devices>", "@@" });
     g_autoptr(MachinePlan) plan = plan_on(&here, NULL);
     plan->host.shared_cpus = NULL;
-    g_autoptr(xmlDoc) xml = arrival_xml_adapt(sent, plan, NULL);
+    g_autoptr(xmlDoc) xml = migration_dst_adapt_xml(sent, plan, NULL);
     g_assert_nonnull(xml);
     assert_all(xml, "//@cpuset", "");
 }

@@ -130,8 +130,8 @@ static void print_trace(const State *state)
         return;
     print_trace(state->parent);
     g_test_message("%-45s %-12s %s", state->move ? state->move->name : "the offer is sent",
-                   custody_step_name(state->world.sides[SOURCE].step),
-                   custody_step_name(state->world.sides[TARGET].step));
+                   migration_state_name(state->world.sides[SOURCE].step),
+                   migration_state_name(state->world.sides[TARGET].step));
 }
 
 static void assert_flaw(const Search *search, Flaw expected)
@@ -154,16 +154,16 @@ static gboolean can_end_with(const Search *search, const Rules *rules, Role owne
 
 static void assert_all_was_visited(const Search *search, const Rules *rules)
 {
-    gboolean visited[STEP_COUNT] = { FALSE };
+    gboolean visited[MIGRATION_STATE_COUNT] = { FALSE };
     for (guint i = 0; i < search->states->len; i++) {
         const Side *sides = ((const State *)search->states->pdata[i])->world.sides;
         visited[sides[SOURCE].step] = visited[sides[TARGET].step] = TRUE;
     }
-    for (Step step = 0; step < STEP_COUNT; step++) {
+    for (MigrationState step = 0; step < MIGRATION_STATE_COUNT; step++) {
         g_assert_true(visited[step]);
-        for (CustodyEvent event = 0; event < ON_COUNT; event++)
-            if (custody_next(step, event) != step && !rules->fed[step][event])
-                g_error("%s never met event %d", custody_step_name(step), event);
+        for (MigrationEvent event = 0; event < ON_COUNT; event++)
+            if (migration_fsm_next(step, event) != step && !rules->fed[step][event])
+                g_error("%s never met event %d", migration_state_name(step), event);
     }
     g_assert_true(can_end_with(search, rules, SOURCE));
     g_assert_true(can_end_with(search, rules, TARGET));
@@ -192,21 +192,21 @@ TEST(the_search_finds_deliberate_mistakes)
         Mistake mistake;
         enum { COLD, LIVE } kind;
     } cases[] = {
-        { FLAW_TWO_GUESTS,   { WRONG_NEXT, STEP_HANDING_OVER, ON_GIVE_UP, STEP_RESUMING }, LIVE },
-        { FLAW_STALE_MEMORY, { WRONG_NEXT, STEP_HANDING_OVER, ON_FENCED, STEP_RESUMING }, LIVE },
-        { FLAW_TWO_GUESTS,   { WRONG_NEXT, STEP_ARRIVED, ON_GIVE_UP, STEP_SETTLED }, LIVE },
-        { FLAW_DISKS_LOST,   { WRONG_NEXT, STEP_STARTING, ON_ABORT, STEP_DISCARDING } },
-        { FLAW_STALE_DISKS,  { WRONG_NEXT, STEP_RECEIVING, ON_GIVE_UP, STEP_STARTING } },
-        { FLAW_NEVER_ENDS,   { WRONG_NEXT, STEP_HANDING_OVER, ON_GONE, STEP_HANDING_OVER } },
-        { FLAW_NEVER_ENDS,   { WRONG_NEXT, STEP_RECEIVING, ON_GIVE_UP, STEP_RECEIVING } },
-        { FLAW_NEVER_ENDS,   { WRONG_NEXT, STEP_REMOVING, ON_DONE, STEP_SETTLED } },
-        { FLAW_NEVER_ENDS,   { WRONG_NEXT, STEP_CLEARING, ON_DONE, STEP_DISCARDING } },
-        { FLAW_TWO_GUESTS,   { WRONG_ANSWER, STEP_STARTING, ON_REFUSED }, LIVE },
-        { FLAW_DISKS_LOST,   { WRONG_ANSWER, STEP_DISCARDING, ON_TAKEN } },
-        { FLAW_TWO_GUESTS,   { WRONG_HOLDS, STEP_HANDING_OVER } },
-        { FLAW_STALE_DISKS,  { WRONG_HOLDS, STEP_RECEIVING } },
-        { FLAW_DISKS_LOST,   { WRONG_DROPS, STEP_RECALLING } },
-        { FLAW_STALE_DISKS,  { WRONG_DROPS, STEP_CLEARING } },
+        { FLAW_TWO_GUESTS,   { WRONG_NEXT, MIGRATION_HANDING_OVER, ON_GIVE_UP, MIGRATION_RESUMING }, LIVE },
+        { FLAW_STALE_MEMORY, { WRONG_NEXT, MIGRATION_HANDING_OVER, ON_FENCED, MIGRATION_RESUMING }, LIVE },
+        { FLAW_TWO_GUESTS,   { WRONG_NEXT, MIGRATION_ARRIVED, ON_GIVE_UP, MIGRATION_SETTLED }, LIVE },
+        { FLAW_DISKS_LOST,   { WRONG_NEXT, MIGRATION_STARTING, ON_ABORT, MIGRATION_DISCARDING } },
+        { FLAW_STALE_DISKS,  { WRONG_NEXT, MIGRATION_RECEIVING, ON_GIVE_UP, MIGRATION_STARTING } },
+        { FLAW_NEVER_ENDS,   { WRONG_NEXT, MIGRATION_HANDING_OVER, ON_GONE, MIGRATION_HANDING_OVER } },
+        { FLAW_NEVER_ENDS,   { WRONG_NEXT, MIGRATION_RECEIVING, ON_GIVE_UP, MIGRATION_RECEIVING } },
+        { FLAW_NEVER_ENDS,   { WRONG_NEXT, MIGRATION_REMOVING, ON_DONE, MIGRATION_SETTLED } },
+        { FLAW_NEVER_ENDS,   { WRONG_NEXT, MIGRATION_CLEARING, ON_DONE, MIGRATION_DISCARDING } },
+        { FLAW_TWO_GUESTS,   { WRONG_ANSWER, MIGRATION_STARTING, ON_REFUSED }, LIVE },
+        { FLAW_DISKS_LOST,   { WRONG_ANSWER, MIGRATION_DISCARDING, ON_TAKEN } },
+        { FLAW_TWO_GUESTS,   { WRONG_HOLDS, MIGRATION_HANDING_OVER } },
+        { FLAW_STALE_DISKS,  { WRONG_HOLDS, MIGRATION_RECEIVING } },
+        { FLAW_DISKS_LOST,   { WRONG_DROPS, MIGRATION_RECALLING } },
+        { FLAW_STALE_DISKS,  { WRONG_DROPS, MIGRATION_CLEARING } },
     };
     // clang-format on
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -219,10 +219,10 @@ TEST(the_search_finds_deliberate_mistakes)
 
 TEST(steps_and_answers_are_found_by_their_names)
 {
-    for (Step step = 0; step < STEP_COUNT; step++)
-        g_assert_cmpint(custody_step_named(custody_step_name(step)), ==, step);
-    for (CustodyEvent answer = ON_OPEN; answer < ON_COUNT; answer++)
-        g_assert_cmpint(custody_answer_named(custody_answer_name(answer)), ==, answer);
-    g_assert_cmpint(custody_answer_named("Maybe"), ==, ON_OPEN);
-    g_assert_cmpint(custody_answer_named(NULL), ==, ON_OPEN);
+    for (MigrationState step = 0; step < MIGRATION_STATE_COUNT; step++)
+        g_assert_cmpint(migration_state_parse(migration_state_name(step)), ==, step);
+    for (MigrationEvent answer = ON_OPEN; answer < ON_COUNT; answer++)
+        g_assert_cmpint(migration_response_parse(migration_response_name(answer)), ==, answer);
+    g_assert_cmpint(migration_response_parse("Maybe"), ==, ON_OPEN);
+    g_assert_cmpint(migration_response_parse(NULL), ==, ON_OPEN);
 }

@@ -4,23 +4,23 @@
 
 #define BIT(event) (1U << (event))
 
-static gboolean is_wrong(const Rules *rules, unsigned what, Step step)
+static gboolean is_wrong(const Rules *rules, unsigned what, MigrationState step)
 {
     return rules->mistake.what == what && rules->mistake.step == step;
 }
 
-static gboolean drops(const Rules *rules, Step step)
+static gboolean drops(const Rules *rules, MigrationState step)
 {
-    return custody_drops_parts(step) != is_wrong(rules, WRONG_DROPS, step);
+    return migration_state_deletes_objects(step) != is_wrong(rules, WRONG_DROPS, step);
 }
 
-static gboolean feed(Side *side, Rules *rules, CustodyEvent event)
+static gboolean feed(Side *side, Rules *rules, MigrationEvent event)
 {
-    Step from = side->step;
+    MigrationState from = side->step;
     rules->fed[from][event] = TRUE;
     side->step = is_wrong(rules, WRONG_NEXT, from) && rules->mistake.event == event
                      ? rules->mistake.to
-                     : custody_next(from, event);
+                     : migration_fsm_next(from, event);
     if (side->step != from)
         side->knows_copied = FALSE;
     return TRUE;
@@ -34,8 +34,8 @@ static gboolean has_own_disks(const Side *side, const Rules *rules)
 static gboolean can_copy(const World *world, const Rules *rules)
 {
     const Side *source = &world->sides[SOURCE], *target = &world->sides[TARGET];
-    return source->step == STEP_SENDING && source->may_commit && !source->knows_copied &&
-           target->step == STEP_RECEIVING && !target->is_off &&
+    return source->step == MIGRATION_SENDING && source->may_commit && !source->knows_copied &&
+           target->step == MIGRATION_RECEIVING && !target->is_off &&
            (!rules->live || source->qemu == QEMU_RUNNING);
 }
 
@@ -78,11 +78,11 @@ static gboolean give_up(World *world, Rules *rules, int role)
 static gboolean ask(World *world, Rules *rules G_GNUC_UNUSED, int role)
 {
     Side *source = &world->sides[role];
-    if (source->step == STEP_HANDING_OVER)
+    if (source->step == MIGRATION_HANDING_OVER)
         world->requests |= BIT(source->may_commit ? ON_COMMIT : ON_ABORT);
-    else if (source->step == STEP_RECALLING)
+    else if (source->step == MIGRATION_RECALLING)
         world->requests |= BIT(ON_ABORT);
-    else if (source->step == STEP_CLOSING)
+    else if (source->step == MIGRATION_CLOSING)
         world->requests |= BIT(ON_FORGET);
     else
         return FALSE;
@@ -94,9 +94,10 @@ static gboolean ask(World *world, Rules *rules G_GNUC_UNUSED, int role)
 static gboolean work(World *world, Rules *rules, int role)
 {
     Side *side = &world->sides[role];
-    Step step = side->step;
-    gboolean ends = step == STEP_LEAVING || step == STEP_RESETTING || step == STEP_DISCARDING;
-    gboolean resumes = step == STEP_RESUMING || step == STEP_STARTING;
+    MigrationState step = side->step;
+    gboolean ends =
+        step == MIGRATION_LEAVING || step == MIGRATION_RESETTING || step == MIGRATION_DISCARDING;
+    gboolean resumes = step == MIGRATION_RESUMING || step == MIGRATION_STARTING;
     if (ends && side->qemu != QEMU_ABSENT)
         side->qemu = QEMU_ABSENT;
     else if (resumes && side->qemu == QEMU_PAUSED)
@@ -105,7 +106,7 @@ static gboolean work(World *world, Rules *rules, int role)
         side->disks = COPY_NONE;
     else if (drops(rules, step) && side->has_objects)
         side->has_objects = FALSE;
-    else if (ends || resumes || drops(rules, step) || step == STEP_RECALLING)
+    else if (ends || resumes || drops(rules, step) || step == MIGRATION_RECALLING)
         feed(side, rules, ON_DONE);
     return TRUE;
 }
@@ -114,7 +115,7 @@ static gboolean start(World *world, Rules *rules, int role)
 {
     Side *side = &world->sides[role];
     if (!side->has_objects || side->qemu != QEMU_ABSENT || drops(rules, side->step) ||
-        custody_holds_parts(side->step) != is_wrong(rules, WRONG_HOLDS, side->step))
+        migration_state_locks_objects(side->step) != is_wrong(rules, WRONG_HOLDS, side->step))
         return FALSE;
     side->qemu = QEMU_RUNNING;
     return TRUE;
@@ -135,14 +136,15 @@ static gboolean hear_twice(World *world, Rules *rules, int request)
     if (request == ON_OFFER) {
         if (!target->has_objects)
             feed(target, rules, ON_OFFER);
-        target->has_objects |= target->step == STEP_RECEIVING;
+        target->has_objects |= target->step == MIGRATION_RECEIVING;
         return TRUE;
     }
     feed(target, rules, request == ON_COMMIT && !target->knows_copied ? ON_GIVE_UP : request);
-    if (world->sides[SOURCE].step == (request == ON_FORGET ? STEP_CLOSING : STEP_HANDING_OVER))
+    if (world->sides[SOURCE].step ==
+        (request == ON_FORGET ? MIGRATION_CLOSING : MIGRATION_HANDING_OVER))
         world->answers |=
             BIT(is_wrong(rules, WRONG_ANSWER, target->step) ? rules->mistake.event
-                                                            : custody_answer(target->step));
+                                                            : migration_fsm_response(target->step));
     return TRUE;
 }
 
@@ -263,7 +265,8 @@ gboolean world_move(World *world, Rules *rules, const Move *move)
         world->answers = 0;
     if (world->sides[TARGET].is_off)
         world->requests = 0;
-    source->may_commit &= source->step == STEP_SENDING || source->step == STEP_HANDING_OVER;
+    source->may_commit &=
+        source->step == MIGRATION_SENDING || source->step == MIGRATION_HANDING_OVER;
     return world->key != before.key;
 }
 
@@ -283,12 +286,12 @@ static gboolean owns(const Side *side)
     gboolean is_whole =
         side->disks == COPY_CURRENT || (side->disks == COPY_STALE && side->has_fenced);
     return side->has_objects && is_whole &&
-           (side->is_off || (side->step == STEP_SETTLED && side->qemu != QEMU_PAUSED));
+           (side->is_off || (side->step == MIGRATION_SETTLED && side->qemu != QEMU_PAUSED));
 }
 
 static gboolean is_out(const Side *side, const Rules *rules)
 {
-    return side->is_off || (side->step == STEP_SETTLED && !side->has_objects &&
+    return side->is_off || (side->step == MIGRATION_SETTLED && !side->has_objects &&
                             !has_own_disks(side, rules) && side->qemu == QEMU_ABSENT);
 }
 

@@ -41,7 +41,7 @@ typedef struct {
 typedef union {
     struct {
         Side sides[2];
-        guint16 requests, answers; /* Under way, a bit for each CustodyEvent. */
+        guint16 requests, answers; /* Under way, a bit for each MigrationEvent. */
     };
     guint64 key;
 } World;
@@ -55,18 +55,18 @@ typedef struct {
         WRONG_HOLDS,
         WRONG_DROPS,
     } what;
-    Step step;
-    CustodyEvent event; /* With WRONG_ANSWER, the answer. */
-    Step to;
+    MigrationState step;
+    MigrationEvent event; /* With WRONG_ANSWER, the answer. */
+    MigrationState to;
 } Mistake;
 
 typedef struct {
     gboolean live, shared;
     Mistake mistake;
-    gboolean fed[STEP_COUNT][ON_COUNT];
+    gboolean fed[MIGRATION_STATE_COUNT][ON_COUNT];
 } Rules;
 
-/* `happen` returns FALSE where it cannot. It gets a Role or a CustodyEvent. */
+/* `happen` returns FALSE where it cannot. It gets a Role or a MigrationEvent. */
 typedef struct {
     const char *name;
     gboolean (*happen)(World *world, Rules *rules, int argument);
