@@ -5,14 +5,14 @@
 #include "group/template.h"
 #include "model/membership.h"
 
-static gboolean is_out_of_reach(const Member *member)
+static gboolean is_leaving(const Member *member)
 {
     return member->is_deleting || member->is_migrating;
 }
 
 static GroupStep step_taken(const Member *member, const Decision *decision)
 {
-    return decision->wait || is_out_of_reach(member) ? STEP_NONE : decision->step;
+    return decision->wait || is_leaving(member) ? STEP_NONE : decision->step;
 }
 
 gboolean actions_delete_member(const Member *member, const Decision *decision)
@@ -22,7 +22,7 @@ gboolean actions_delete_member(const Member *member, const Decision *decision)
 }
 
 void actions_report_events(const GroupView *view, const Member *member, const Decision *decision,
-                           StepListener hear, gpointer data)
+                           StepListener listener, gpointer data)
 {
     static const struct {
         const char *reason, *clause;
@@ -43,22 +43,23 @@ void actions_report_events(const GroupView *view, const Member *member, const De
     }
     g_autofree char *message = g_strconcat(name, " ", clause, NULL);
     if (reason)
-        hear(decision->is_repair, reason, message, data);
+        listener(decision->is_repair, reason, message, data);
 
-    gint64 asked_s = member->state.drain_since_s, timeout_s = view->policy.drain_timeout_s;
+    gint64 requested_s = member->state.drain_since_s, timeout_s = view->policy.drain_timeout_s;
     g_autofree char *undrained =
         g_strconcat("the node of ", name, " was not drained in time", NULL);
-    if (reason && asked_s && timeout_s && !member->is_drained && asked_s + timeout_s <= view->now_s)
-        hear(TRUE, "DrainTimedOut", undrained, data);
+    if (reason && requested_s && timeout_s && !member->is_drained &&
+        requested_s + timeout_s <= view->now_s)
+        listener(TRUE, "DrainTimedOut", undrained, data);
 }
 
-static void put_orders(const GroupGoal *goal, const Member *member, GroupStep step,
-                       const char *token, json_t *instance)
+static void put_requests(const GroupGoal *goal, const Member *member, GroupStep step,
+                         const char *token, json_t *instance)
 {
-    /* An order for an earlier spec would come to life if the class went back to that. */
+    /* A request for an earlier spec would become valid again if the class were reverted. */
     if (g_strcmp0(object_annotation(instance, UPDATE_ANNOTATION), goal->class_digest) != 0)
         object_annotate(instance, UPDATE_ANNOTATION, NULL);
-    if (step == STEP_REFRESH || step == STEP_STOP || step == STEP_UPDATE) {
+    if (step == STEP_UPDATE_POLICY || step == STEP_STOP || step == STEP_UPDATE) {
         object_annotate(instance, UPDATE_ANNOTATION, goal->class_digest);
         json_put_text(instance, "spec.instanceClassName", group_class_name(goal->group));
         g_autofree char *template = template_digest(goal->group);
@@ -70,32 +71,32 @@ static void put_orders(const GroupGoal *goal, const Member *member, GroupStep st
         object_annotate(instance, RESTART_ANNOTATION, token);
 }
 
-static void put_marks(const GroupView *view, const Member *member, const Decision *decision,
-                      json_t *instance)
+static void put_disruption_annotations(const GroupView *view, const Member *member,
+                                       const Decision *decision, json_t *instance)
 {
-    gint64 asked_s = decision->state.drain_since_s;
+    gint64 requested_s = decision->state.drain_since_s;
     g_autofree char *deadline =
-        asked_s ? clock_format(asked_s + view->policy.drain_timeout_s) : NULL;
+        requested_s ? clock_format(requested_s + view->policy.drain_timeout_s) : NULL;
     object_annotate(instance, DRAIN_ANNOTATION, deadline);
-    if (asked_s != member->state.drain_since_s)
+    if (requested_s != member->state.drain_since_s)
         object_annotate(instance, DRAINED_ANNOTATION, NULL);
-    if (decision->spends_approval)
+    if (decision->consumes_approval)
         object_annotate(instance, APPROVED_ANNOTATION, NULL);
 }
 
 json_t *actions_edit_member(const GroupGoal *goal, const GroupView *view, const Member *member,
                             const Decision *decision, const char *token)
 {
-    if (is_out_of_reach(member) || actions_delete_member(member, decision))
+    if (is_leaving(member) || actions_delete_member(member, decision))
         return NULL;
 
-    /* Most passes change nothing, so the status and the user data are not copied. */
+    /* Most reconciles change nothing, so avoid copying the status and the user data. */
     g_autoptr(json_t) instance = object_copy_with_metadata(member->data);
     json_put(instance, "spec", json_copy(json_at(instance, "spec")));
 
-    /* A paused one too has to have its drain called off, or its node would stay cordoned. */
-    put_marks(view, member, decision, instance);
-    put_orders(goal, member, step_taken(member, decision), token, instance);
+    /* Even a paused instance must have its drain canceled, or its node would stay cordoned. */
+    put_disruption_annotations(view, member, decision, instance);
+    put_requests(goal, member, step_taken(member, decision), token, instance);
     if (!member->is_paused)
         template_put_metadata(goal->group, member->index, instance);
     gboolean is_same = json_same_at(instance, member->data, "spec") &&

@@ -1,19 +1,21 @@
+/* Turns the planner's decision for a member into an edit or a deletion of the instance, and into
+ * Events. The caller writes the result. */
 #pragma once
 
 #include "group/goal.h"
 
-/* What a verdict does to its instance. */
-
+/* Returns whether the decision deletes the instance now. */
 gboolean actions_delete_member(const Member *member, const Decision *decision);
 
-/* The instance with its new orders and marks, or NULL if it stays as it is or is deleted. It shares
- * the status. `token` is for a restart, and must differ from the instance's last. */
+/* Returns a copy of the instance with the decision applied, or NULL if the instance is unchanged or
+ * is to be deleted. The copy shares the original's status. `token` identifies a restart request,
+ * and must differ from the instance's previous token. */
 json_t *actions_edit_member(const GroupGoal *goal, const GroupView *view, const Member *member,
                             const Decision *decision, const char *token);
 
 typedef void (*StepListener)(gboolean warning, const char *reason, const char *message,
                              gpointer data);
 
-/* Calls `hear` for each event that the group has by the step. */
+/* Calls `listener` for each Event that the step causes on the group. */
 void actions_report_events(const GroupView *view, const Member *member, const Decision *decision,
-                           StepListener hear, gpointer data);
+                           StepListener listener, gpointer data);

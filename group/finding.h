@@ -1,10 +1,10 @@
+/* A finding explains the state of a group or of one of its instances. The most important finding
+ * becomes the group's status summary. */
 #pragma once
 
 #include "group/report.h"
 
-/* What there is to say about a group or one of its instances. */
-
-/* The summary tells of the first in this order. */
+/* Ordered by importance, highest first. */
 typedef enum {
     FINDING_HEALTH_UNKNOWN,
     FINDING_CLASS,
@@ -20,23 +20,23 @@ typedef enum {
     FINDING_HELD,
     FINDING_UNREADY,
     FINDING_QUEUED,
-    FINDING_USER_DATA, /* Last, so that the rest of a roll is followed to its end. */
-    FINDING_INFO,      /* It does not keep the group from being complete. */
+    FINDING_USER_DATA, /* Ranked low, so that the rest of a rollout is reported first. */
+    FINDING_INFO,      /* Does not keep the group from being complete. */
     FINDING_NONE,
 } FindingRank;
 
 typedef struct {
     FindingRank rank;
-    const char *phase, *state; /* The group's, if this is what matters most. */
-    const char *own_state;     /* For the instance's entry, where that differs. */
+    const char *phase, *state; /* For the group, if this finding is the most important. */
+    const char *member_state;  /* For the instance's status entry, or NULL to use `state`. */
     char *message, *tip;
 } Finding;
 
-void finding_clear(Finding *concern);
+void finding_clear(Finding *finding);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Finding, finding_clear)
 
 Finding finding_of_member(const GroupReport *report, const Member *member,
                           const Decision *decision);
 
-/* The name of a step in the status, or NULL. */
+/* Returns the step's name in the status, or NULL for STEP_NONE. */
 const char *finding_step_name(GroupStep step);

@@ -27,8 +27,8 @@ void goal_clear(GroupGoal *goal)
     g_free(goal->class_digest);
 }
 
-/* What the spec comes to: user data as a digest of its bytes, and nothing for an empty name. */
-static json_t *resolve_spec(const json_t *instance)
+/* Returns the spec in a comparable form: user data as a digest, and no empty strings. */
+static json_t *normalize_spec(const json_t *instance)
 {
     static const char *const ignored[] = { "instanceClassName", "updatePolicy", SPREAD_FIELD };
     json_t *spec = json_copy(json_at(instance, "spec")), *value;
@@ -45,44 +45,44 @@ static json_t *resolve_spec(const json_t *instance)
     return spec;
 }
 
-/* New user data is no reason to disturb a guest that keeps its root disk: it would skip that. For
- * Recreate, what counts is the user data that the disk first booted with. */
-static gboolean fits_template(const GroupGoal *goal, const Member *member)
+/* Ignores user data unless the policy is Recreate, as a guest that keeps its root disk would not
+ * run it. For Recreate, compares the user data that the disk first booted with. */
+static gboolean matches_template(const GroupGoal *goal, const Member *member)
 {
     g_autoptr(json_t) updated =
         json_pack("{s:{s:s}}", "metadata", "name", object_name(member->data));
     template_put_spec(goal->group, member->index, updated);
-    const char *first = json_text_at(member->data, "status." FIRST_USER_DATA);
-    g_autoptr(json_t) had = resolve_spec(member->data);
-    g_autoptr(json_t) wanted = resolve_spec(updated);
+    const char *first_digest = json_text_at(member->data, "status." FIRST_USER_DATA);
+    g_autoptr(json_t) current = normalize_spec(member->data);
+    g_autoptr(json_t) wanted = normalize_spec(updated);
     if (!json_text_is(goal->group, "spec.template.spec.updatePolicy", "Recreate")) {
-        json_put(had, "cloudInit", NULL);
+        json_put(current, "cloudInit", NULL);
         json_put(wanted, "cloudInit", NULL);
-    } else if (first && !json_at(updated, "spec.cloudInit.secretName")) {
-        json_put(had, "cloudInit", json_pack("[s, s]", "", first));
+    } else if (first_digest && !json_at(updated, "spec.cloudInit.secretName")) {
+        json_put(current, "cloudInit", json_pack("[s, s]", "", first_digest));
     }
-    return json_same(had, wanted);
+    return json_same(current, wanted);
 }
 
-static void judge_lag(const GroupGoal *goal, const char *template, Member *member)
+static void compute_drift(const GroupGoal *goal, const char *template, Member *member)
 {
     json_t *instance = member->data, *snapshot = json_at(instance, "status.classSnapshot");
     gboolean same_name =
         json_text_is(instance, "spec.instanceClassName", group_class_name(goal->group));
     gboolean same_spec = !snapshot || json_same(snapshot, goal->class_spec);
-    gboolean is_ordered =
+    gboolean is_requested =
         goal->class_digest &&
         g_strcmp0(object_annotation(instance, UPDATE_ANNOTATION), goal->class_digest) == 0;
-    member->is_updating |= same_name && is_ordered && !same_spec;
+    member->is_updating |= same_name && is_requested && !same_spec;
 
     const char *storage_class = json_text_at(instance, "status.defaultStorageClassName");
     gboolean same_template =
         g_strcmp0(object_annotation(instance, TEMPLATE_ANNOTATION), template) == 0;
-    gboolean fits =
-        (same_template && !member_lacks_user_data(instance)) || fits_template(goal, member);
-    if (fits && same_template && same_name && (same_spec || is_ordered))
+    gboolean matches =
+        (same_template && !member_lacks_user_data(instance)) || matches_template(goal, member);
+    if (matches && same_template && same_name && (same_spec || is_requested))
         member->drift = DRIFT_NONE;
-    else if (!fits ||
+    else if (!matches ||
              !(same_spec || (goal->class_spec && class_spec_differs_only_in_policy(
                                                      snapshot, goal->class_spec, storage_class))))
         member->drift = DRIFT_MACHINE;
@@ -114,7 +114,7 @@ GArray *goal_read_members(const GroupGoal *goal, const json_t *objects)
         if (index < 0)
             continue;
         Member member = member_read(each, index, json_object_get(entries, object_uid(each)));
-        judge_lag(goal, template, &member);
+        compute_drift(goal, template, &member);
         g_array_append_val(members, member);
     }
     g_array_sort(members, compare_indexes);

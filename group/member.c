@@ -31,11 +31,11 @@ gboolean member_lacks_user_data(const json_t *instance)
 
 static Health read_pending(const char *state)
 {
-    static const char *const passing[] = { "Accepted", "PreparingGPUs", "WaitingForLibvirt",
-                                           "WaitingForTurn", NULL };
+    static const char *const transient[] = { "Accepted", "PreparingGPUs", "WaitingForLibvirt",
+                                             "WaitingForTurn", NULL };
     if (g_strcmp0(state, "StartDelayed") == 0)
         return HEALTH_UNREADY;
-    return text_index(passing, state) >= 0 ? HEALTH_CHANGING : HEALTH_BLOCKED;
+    return text_index(transient, state) >= 0 ? HEALTH_CHANGING : HEALTH_BLOCKED;
 }
 
 static Health read_health(const json_t *instance)
@@ -45,12 +45,12 @@ static Health read_health(const json_t *instance)
     gboolean is_ready = json_text_is(ready, "status", "True");
     if (json_text_is(status, "phase", "Stopped") || g_strcmp0(state, "DomainPaused") == 0)
         return HEALTH_STOPPED;
-    /* A restart would not help a guest whose disk is full, and would lose what it has to write. */
+    /* Restarting a guest whose disk is full would not help, and would lose its pending writes. */
     if (json_text_is(status, "phase", "Pause") || g_strcmp0(state, "LibvirtFailed") == 0)
         return HEALTH_BLOCKED;
     if (g_strcmp0(state, "FileLost") == 0)
         return HEALTH_BLOCKED;
-    /* Its host is silent, and it may well be running. */
+    /* The instance's host is not responding, but the VM may still be running. */
     if (json_text_is(status, "phase", "Unknown"))
         return HEALTH_BLOCKED;
     if (json_text_is(status, "phase", "Pending"))
@@ -65,7 +65,9 @@ static Health read_health(const json_t *instance)
 Removal member_read_removal(const json_t *instance)
 {
     const char *removal = object_annotation(instance, REMOVAL_ANNOTATION);
-    return !removal ? REMOVAL_USUAL : g_str_equal(removal, "First") ? REMOVAL_FIRST : REMOVAL_NEVER;
+    return !removal                        ? REMOVAL_DEFAULT
+           : g_str_equal(removal, "First") ? REMOVAL_FIRST
+                                           : REMOVAL_NEVER;
 }
 
 Member member_read(json_t *instance, gint64 index, const json_t *entry)
@@ -85,7 +87,7 @@ Member member_read(json_t *instance, gint64 index, const json_t *entry)
                        text_index((const char *[]){ "AlwaysOff", "Manual", NULL }, policy) >= 0,
         .is_updating = json_at(status, "updating") || !object_is_observed(instance) ||
                        membership_restart_is_pending(instance, status),
-        /* With a lost file, its QEMU may have the only copy. */
+        /* If a file is lost, the VM's QEMU process may hold the only copy. */
         .is_paused = object_is_paused(instance) ||
                      json_text_is(status, "summary.state", "DomainPaused") ||
                      json_text_is(status, "summary.state", "FileLost"),
@@ -95,7 +97,7 @@ Member member_read(json_t *instance, gint64 index, const json_t *entry)
         .is_drained = text_is_true(object_annotation(instance, DRAINED_ANNOTATION)),
         .state = member_state_read(json_at(entry, "record")),
     };
-    /* One that is restarted by hand gets its whole time to come up. */
+    /* An instance that is restarted manually gets the full unreadySeconds to come up. */
     if (json_text_is(status, "summary.state", "Stopping"))
         member.state.unready_since_s = 0;
     return member;

@@ -1,7 +1,7 @@
+/* The planner of an instance group: decides which instances to create, update, restart or delete.
+ * It reads neither the clock nor the store. The caller stores the RolloutState and MemberStates of
+ * each plan, and passes them to the next call. */
 #pragma once
-
-/* The planner of an instance group. It reads no clock and no store, and keeps nothing: what it has
- * to remember goes out in the records, and comes back in with the next call. */
 
 #include "group/window.h"
 
@@ -16,60 +16,59 @@ typedef struct {
     int replicas;
     RolloutMode mode;
     int max_unavailable, max_expansion; /* 1 and 0 unless the mode is ROLLOUT_RECREATE. */
-    gboolean is_paused;                 /* The roll alone. */
+    gboolean is_paused;                 /* Pauses only the rollout. */
     gint64 min_ready_s, ready_timeout_s;
     gboolean needs_approval;
-    gint64 drain_timeout_s; /* 0 without the hook. */
-    gboolean halts_undrained;
-    gboolean repairs;
+    gint64 drain_timeout_s; /* 0 if the drain hook is off. */
+    gboolean halts_on_drain_timeout;
+    gboolean repair_enabled;
     gint64 unready_s, repair_interval_s;
 } GroupPolicy;
 
 typedef enum {
     HEALTH_READY,
-    HEALTH_UNREADY,  /* It has all that it needs, and still is not ready. */
-    HEALTH_CHANGING, /* It is starting or stopping, which proves nothing yet. */
-    HEALTH_BLOCKED,  /* It waits for room, an image or the like. */
-    HEALTH_STOPPED,  /* By its owner's wish. */
+    HEALTH_UNREADY,  /* Not ready, although nothing blocks it. */
+    HEALTH_CHANGING, /* Starting or stopping, so its health is not known yet. */
+    HEALTH_BLOCKED,  /* Waiting for capacity, an image or the like. */
+    HEALTH_STOPPED,  /* Stopped on purpose. */
 } Health;
 
-/* How an instance differs from the class and the template. An order that it has yet to carry out
- * counts as carried out. */
+/* How an instance differs from the class and template. A requested update counts as applied. */
 typedef enum {
     DRIFT_NONE,
-    DRIFT_POLICY, /* In labels and policies. */
-    DRIFT_STOPS,  /* The same, and the new run policy would stop it. */
-    DRIFT_MACHINE,
+    DRIFT_POLICY,  /* Only labels and policies differ. */
+    DRIFT_STOPS,   /* Like DRIFT_POLICY, and the new run policy would stop the VM. */
+    DRIFT_MACHINE, /* The VM itself differs: the instance is "outdated". */
 } Drift;
 
 typedef enum {
     REMOVAL_FIRST,
-    REMOVAL_USUAL,
+    REMOVAL_DEFAULT,
     REMOVAL_NEVER,
 } Removal;
 
-/* Times are 0 for none. */
+/* What the planner keeps about a member between calls. A time of 0 is unset. */
 typedef struct {
-    gint64 verifying_since_s; /* A roll has made or updated it, and it has yet to get ready. */
-    gint64 unready_since_s;   /* Without a break. */
-    gint64 drain_since_s; /* From the request until it is back in service, or that is called off. */
-    gboolean is_new;      /* It is on trial, and the roll has made it. */
-    gboolean was_restarted; /* For repair, and has not been ready since. */
-    gboolean approval_has_step;
+    gint64 verifying_since_s;   /* Created or updated by a rollout, and not available yet. */
+    gint64 unready_since_s;     /* Unready without interruption. */
+    gint64 drain_since_s;       /* Set until it is back in service, or the step is canceled. */
+    gboolean is_new;            /* Under verification, and created by the rollout. */
+    gboolean was_restarted;     /* Restarted for repair, and not ready since. */
+    gboolean approval_has_step; /* Approved while a step was waiting. */
 } MemberState;
 
 typedef struct {
-    gpointer data; /* The caller's own. */
+    gpointer data; /* Opaque to the planner. */
     gint64 index, created_s;
     Health health;
     gint64 ready_since_s;
     Drift drift;
     Removal removal;
-    gboolean has_run;      /* If not, it is no node, and its disks hold nothing. */
-    gboolean is_kept_off;  /* It is stopped, and its run policy never starts it. */
-    gboolean is_updating;  /* It has yet to come through its last update or restart. */
-    gboolean is_paused;    /* The group changes nothing in it. */
-    gboolean is_migrating; /* The same, and it is about to leave. */
+    gboolean has_run;      /* If FALSE, it is not a node yet, and its disks hold no data. */
+    gboolean is_kept_off;  /* Stopped, with a run policy that never starts it. */
+    gboolean is_updating;  /* Its last update or restart has not finished. */
+    gboolean is_paused;    /* The group must not change it. */
+    gboolean is_migrating; /* Like `is_paused`, and it is about to leave the group. */
     gboolean is_deleting;
     gboolean is_approved, is_drained;
     MemberState state;
@@ -77,31 +76,31 @@ typedef struct {
 
 typedef enum {
     STEP_NONE,
-    STEP_REFRESH, /* Take a light change. */
-    STEP_STOP,    /* Take one that stops it. */
-    STEP_UPDATE,  /* Take a heavy change in place. */
+    STEP_UPDATE_POLICY, /* Apply a policy-only change. */
+    STEP_STOP,          /* Apply a policy-only change that stops the VM. */
+    STEP_UPDATE,        /* Apply a change to the VM in place. */
     STEP_RESTART,
-    STEP_REPLACE, /* Delete it, for a roll or a repair. */
-    STEP_REMOVE,  /* Delete it, to scale down. */
+    STEP_REPLACE, /* Delete the instance, for a rollout or a repair. */
+    STEP_REMOVE,  /* Delete the instance, to scale down. */
 } GroupStep;
 
 typedef enum {
     WAIT_NONE, /* The step is to be taken now. */
     WAIT_TURN,
-    WAIT_BUDGET, /* Too few others are available. */
+    WAIT_BUDGET, /* Too few other instances are available. */
     WAIT_WINDOW,
     WAIT_APPROVAL,
     WAIT_DRAIN,
     WAIT_DRAIN_TIMED_OUT,
     WAIT_BLOCKER,
-    WAIT_HELD, /* It is paused or migrating. */
+    WAIT_HELD, /* The instance is paused or migrating. */
     WAIT_PROTECTED,
     WAIT_ROLLOUT_PAUSED,
     WAIT_ROLLOUT_HALTED,
     WAIT_ROLLOUT_MANUAL,
     WAIT_REPAIR_INTERVAL,
     WAIT_REPAIR_HELD_OFF,
-    WAIT_REPAIR_FAILED, /* The restart has not helped, and the mode allows no more. */
+    WAIT_REPAIR_FAILED, /* A restart has not helped, and the mode forbids replacement. */
 } Wait;
 
 typedef struct {
@@ -111,12 +110,12 @@ typedef struct {
     GError *blocker;
     gboolean is_repair;
     gboolean has_failed_verification;
-    gboolean spends_approval; /* Its step is taken, or called off. */
+    gboolean consumes_approval; /* The approved step is taken or canceled. */
     MemberState state;
 } Decision;
 
 typedef struct {
-    int expansion; /* The instances beyond `replicas` that are the roll's, and no surplus. */
+    int expansion; /* Instances that the rollout added beyond `replicas`; not surplus. */
     gboolean is_rolling;
     gint64 last_repair_s;
 } RolloutState;
@@ -125,6 +124,7 @@ enum {
     SPARE_UNKNOWN = -1,
 };
 
+/* The planner's input. */
 typedef struct {
     GroupPolicy policy;
     RolloutState state;
@@ -132,27 +132,27 @@ typedef struct {
     guint count;
     gint64 now_s;
     WindowState window;
-    gboolean is_cordoned;     /* Or for another reason, no instance can be made. */
-    gboolean health_is_stale; /* The members' health is out of date, so none of them is touched. */
+    gboolean is_cordoned;     /* No instance can be created, due to a cordon or any other cause. */
+    gboolean health_is_stale; /* The members' health is out of date, so none is changed. */
 
-    /* Two questions that cost too much to answer for all in advance. They change nothing. */
-    /* How many more instances the host has room for, up to `max`; or SPARE_UNKNOWN. */
+    /* These are too costly to evaluate in advance for every member. They change nothing. */
+    /* Returns how many more instances fit on the host, up to `max`, or SPARE_UNKNOWN. */
     int (*count_spare)(int max, gpointer data);
-    /* Whether there would be a node again after STEP_UPDATE or STEP_REPLACE. */
+    /* Checks that STEP_UPDATE or STEP_REPLACE would result in a working instance. */
     gboolean (*can_follow)(const Member *member, GroupStep step, gpointer data, GError **error);
     gpointer data;
 } GroupView;
 
 typedef struct {
-    GArray *decisions; /* One for each member, in their order. */
+    GArray *decisions; /* One for each member, in the same order. */
     int creations;
-    MemberState new_state; /* For each that is made. */
-    int not_created;       /* Missing ones that cannot be made now. */
-    int unremovable;       /* Surplus for which all that are left are protected. */
-    gboolean is_halted;    /* An instance has failed its trial. */
-    gboolean lacks_spare;  /* The roll can go on only by expanding, and there is no room. */
+    MemberState new_state;   /* The initial state of each created instance. */
+    int not_created;         /* Missing instances that cannot be created now. */
+    int unremovable;         /* Surplus that stays because the rest are protected or paused. */
+    gboolean is_halted;      /* An instance has failed verification. */
+    gboolean lacks_capacity; /* The rollout must expand to continue, and nothing more fits. */
     RolloutState state;
-    gint64 requeue_s; /* When time alone may change the plan, or 0. */
+    gint64 requeue_s; /* When the passing of time may next change the plan, or 0. */
 } GroupPlan;
 
 GroupPlan group_plan(const GroupView *view);

@@ -1,16 +1,16 @@
-/* What every step on an instance has to pass, whether it scales, rolls or repairs. */
+/* The checks that every step must pass, whether for scaling, a rollout or a repair. */
 #include "base/error.h"
 #include "group/planning.h"
 
-static gboolean deletes(GroupStep step)
+static gboolean step_deletes(GroupStep step)
 {
     return step == STEP_REPLACE || step == STEP_REMOVE;
 }
 
 gboolean candidate_is_draining(const Candidate *candidate)
 {
-    const MemberState *record = &candidate->decision->state;
-    return record->drain_since_s && !record->verifying_since_s && !record->was_restarted;
+    const MemberState *state = &candidate->decision->state;
+    return state->drain_since_s && !state->verifying_since_s && !state->was_restarted;
 }
 
 gboolean gate_wait(Candidate *candidate, Wait wait)
@@ -22,15 +22,16 @@ gboolean gate_wait(Candidate *candidate, Wait wait)
 gboolean gate_is_harmless(const Candidate *candidate)
 {
     const Member *member = candidate->member;
-    const MemberState *record = &candidate->decision->state;
+    const MemberState *state = &candidate->decision->state;
     GroupStep step = candidate->decision->step;
-    if (!member->has_run || step == STEP_REFRESH)
+    if (!member->has_run || step == STEP_UPDATE_POLICY)
         return TRUE;
-    if (member->health == HEALTH_STOPPED && !deletes(step))
+    if (member->health == HEALTH_STOPPED && !step_deletes(step))
         return TRUE;
-    /* The roll has put it out of service already. But only a new one has no disks to lose. */
-    return record->verifying_since_s && (member->health != HEALTH_READY || member->is_updating) &&
-           (step == STEP_UPDATE || record->is_new);
+    /* The rollout has already taken it out of service, so another update is harmless. Deletion is
+     * harmless only for a new instance, which has no data to lose. */
+    return state->verifying_since_s && (member->health != HEALTH_READY || member->is_updating) &&
+           (step == STEP_UPDATE || state->is_new);
 }
 
 gboolean gate_propose(Candidate *candidate, GroupStep step)
@@ -39,7 +40,7 @@ gboolean gate_propose(Candidate *candidate, GroupStep step)
     candidate->decision->wait = WAIT_NONE;
     if (candidate->member->is_paused || candidate->member->is_migrating)
         return gate_wait(candidate, WAIT_HELD);
-    if (deletes(step) && candidate->member->removal == REMOVAL_NEVER)
+    if (step_deletes(step) && candidate->member->removal == REMOVAL_NEVER)
         return gate_wait(candidate, WAIT_PROTECTED);
     return TRUE;
 }
@@ -70,26 +71,26 @@ gboolean gate_check_blockers(Planning *planning, Candidate *candidate)
 gboolean gate_check_drain(Planning *planning, Candidate *candidate)
 {
     const GroupPolicy *policy = planning->policy;
-    MemberState *record = &candidate->decision->state;
+    MemberState *state = &candidate->decision->state;
     candidate->is_chosen = TRUE;
     if (!policy->drain_timeout_s || gate_is_harmless(candidate) ||
         candidate->member->health == HEALTH_STOPPED)
         return TRUE;
-    /* An answer that is older than the request is none. */
-    if (record->drain_since_s && candidate->member->is_drained)
+    /* A "drained" annotation that predates the request does not count. */
+    if (state->drain_since_s && candidate->member->is_drained)
         return TRUE;
-    if (!record->drain_since_s)
-        record->drain_since_s = planning->view->now_s;
+    if (!state->drain_since_s)
+        state->drain_since_s = planning->view->now_s;
 
-    gint64 deadline_s = record->drain_since_s + policy->drain_timeout_s;
+    gint64 deadline_s = state->drain_since_s + policy->drain_timeout_s;
     if (planning_has_reached(planning, deadline_s))
-        return !policy->halts_undrained || gate_wait(candidate, WAIT_DRAIN_TIMED_OUT);
+        return !policy->halts_on_drain_timeout || gate_wait(candidate, WAIT_DRAIN_TIMED_OUT);
     candidate->decision->until_s = deadline_s;
     return gate_wait(candidate, WAIT_DRAIN);
 }
 
-void gate_take(Planning *planning, Candidate *candidate)
+void gate_take_step(Planning *planning, Candidate *candidate)
 {
     candidate->is_chosen = TRUE;
-    planning->staying -= deletes(candidate->decision->step);
+    planning->remaining -= step_deletes(candidate->decision->step);
 }

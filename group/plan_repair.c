@@ -1,4 +1,4 @@
-/* Which unready instance is restarted or replaced next. */
+/* Decides which unready instance to restart or replace next. */
 #include "group/planning.h"
 
 static int rank_for_repair(const Candidate *candidate)
@@ -10,7 +10,7 @@ static int rank_for_repair(const Candidate *candidate)
         return -1;
     if (candidate_is_draining(candidate))
         return 0;
-    /* Restarts first: they are cheap, and show whether more is called for. */
+    /* Restarts go first: they are cheap, and show whether a replacement is needed. */
     return decision->state.was_restarted ? 2 : 1;
 }
 
@@ -27,8 +27,8 @@ static gboolean is_mostly_unhealthy(const Planning *planning)
     return unhealthy > 1 && 2 * unhealthy > should_run;
 }
 
-/* Its successor would have the class that the roll is holding back. */
-static gboolean pass_mode(const Planning *planning, Candidate *candidate)
+/* A replacement would get the new class, which a halted or paused rollout is holding back. */
+static gboolean check_may_replace(const Planning *planning, Candidate *candidate)
 {
     if (planning->policy->mode != ROLLOUT_RECREATE)
         return gate_wait(candidate, WAIT_REPAIR_FAILED);
@@ -38,7 +38,7 @@ static gboolean pass_mode(const Planning *planning, Candidate *candidate)
            gate_wait(candidate, WAIT_ROLLOUT_PAUSED);
 }
 
-static gboolean pass_interval(Planning *planning, Candidate *candidate)
+static gboolean check_interval(Planning *planning, Candidate *candidate)
 {
     gint64 last_s = planning->plan->state.last_repair_s;
     gint64 next_s = last_s + planning->policy->repair_interval_s;
@@ -48,53 +48,53 @@ static gboolean pass_interval(Planning *planning, Candidate *candidate)
     return gate_wait(candidate, WAIT_REPAIR_INTERVAL);
 }
 
-/* `hold` is why none can be repaired now, or WAIT_NONE. */
-static void repair(Planning *planning, Candidate *candidate, Wait hold)
+/* `group_wait` is the reason why no instance can be repaired now, or WAIT_NONE. */
+static void repair(Planning *planning, Candidate *candidate, Wait group_wait)
 {
-    MemberState *record = &candidate->decision->state;
-    gboolean replaces = record->was_restarted;
+    MemberState *state = &candidate->decision->state;
+    gboolean replaces = state->was_restarted;
     *candidate->decision =
-        (Decision){ replaces ? STEP_REPLACE : STEP_RESTART, .is_repair = TRUE, .state = *record };
-    if ((replaces && !pass_mode(planning, candidate)) ||
+        (Decision){ replaces ? STEP_REPLACE : STEP_RESTART, .is_repair = TRUE, .state = *state };
+    if ((replaces && !check_may_replace(planning, candidate)) ||
         !gate_propose(candidate, candidate->decision->step) ||
-        (hold && !gate_wait(candidate, hold)) || !pass_interval(planning, candidate) ||
+        (group_wait && !gate_wait(candidate, group_wait)) || !check_interval(planning, candidate) ||
         !gate_check_rules(planning, candidate) ||
         (replaces && !gate_check_blockers(planning, candidate)) ||
         !gate_check_drain(planning, candidate))
         return;
-    /* A start is never cut short. One with GPUs can take minutes. */
+    /* Never interrupt a start, which can take minutes for a VM with GPUs. */
     if (candidate->member->health == HEALTH_CHANGING) {
         gate_wait(candidate, WAIT_TURN);
         return;
     }
-    gate_take(planning, candidate);
-    record->was_restarted = TRUE;
-    record->unready_since_s = 0;
+    gate_take_step(planning, candidate);
+    state->was_restarted = TRUE;
+    state->unready_since_s = 0;
     planning->plan->state.last_repair_s = planning->view->now_s;
 }
 
 void plan_repairs(Planning *planning)
 {
-    if (!planning->policy->repairs)
+    if (!planning->policy->repair_enabled)
         return;
-    Wait hold = is_mostly_unhealthy(planning) ? WAIT_REPAIR_HELD_OFF : WAIT_NONE;
+    Wait group_wait = is_mostly_unhealthy(planning) ? WAIT_REPAIR_HELD_OFF : WAIT_NONE;
     g_autoptr(GPtrArray) ranked = planning_rank(planning, rank_for_repair);
     for (guint i = 0; i < ranked->len; i++) {
         Candidate *candidate = ranked->pdata[i];
-        Decision of_roll = *candidate->decision;
-        if (!planning_has_reached(planning,
-                                  of_roll.state.unready_since_s + planning->policy->unready_s))
+        Decision rollout_decision = *candidate->decision;
+        if (!planning_has_reached(planning, rollout_decision.state.unready_since_s +
+                                                planning->policy->unready_s))
             continue;
 
-        repair(planning, candidate, hold);
+        repair(planning, candidate, group_wait);
         if (candidate->is_chosen)
-            hold = WAIT_TURN;
-        /* If both wait, the roll's step says more: it would mend the instance too. */
-        if (of_roll.step && !candidate->is_chosen) {
+            group_wait = WAIT_TURN;
+        /* If both steps must wait, report the rollout's: it would also repair the instance. */
+        if (rollout_decision.step && !candidate->is_chosen) {
             g_clear_error(&candidate->decision->blocker);
-            *candidate->decision = of_roll;
+            *candidate->decision = rollout_decision;
         } else {
-            g_clear_error(&of_roll.blocker);
+            g_clear_error(&rollout_decision.blocker);
         }
     }
 }

@@ -1,7 +1,7 @@
-/* How many instances there are: which go when there are too many, and how many are made. */
+/* Decides which surplus instances to remove, and how many instances to create. */
 #include "group/planning.h"
 
-/* One that migrates is about to leave anyway, so no other goes in its place. */
+/* A migrating member is about to leave anyway, so no other is removed in its place. */
 static int rank_for_removal(const Candidate *candidate)
 {
     const Member *member = candidate->member;
@@ -27,49 +27,50 @@ static int count_outdated(const Planning *planning)
 void plan_removals(Planning *planning)
 {
     const GroupPolicy *policy = planning->policy;
-    RolloutState *record = &planning->plan->state;
-    int extra = MAX(planning->staying - policy->replicas, 0);
+    RolloutState *state = &planning->plan->state;
+    int extra = MAX(planning->remaining - policy->replicas, 0);
     int outdated = count_outdated(planning);
-    record->expansion = MIN(MIN(record->expansion, policy->max_expansion),
-                            MIN(MIN(extra, outdated), policy->replicas));
+    state->expansion = MIN(MIN(state->expansion, policy->max_expansion),
+                           MIN(MIN(extra, outdated), policy->replicas));
 
-    int surplus = extra - record->expansion;
+    int surplus = extra - state->expansion;
     g_autoptr(GPtrArray) ranked = planning_rank(planning, rank_for_removal);
     for (guint i = 0; i < ranked->len && surplus > 0; i++) {
         Candidate *candidate = ranked->pdata[i];
-        gboolean goes = gate_propose(candidate, STEP_REMOVE) &&
-                        gate_check_rules(planning, candidate) &&
-                        gate_check_drain(planning, candidate);
-        if (goes)
-            gate_take(planning, candidate);
-        planning->has_surplus |= !goes;
+        gboolean is_leaving = gate_propose(candidate, STEP_REMOVE) &&
+                              gate_check_rules(planning, candidate) &&
+                              gate_check_drain(planning, candidate);
+        if (is_leaving)
+            gate_take_step(planning, candidate);
+        planning->has_surplus |= !is_leaving;
         planning->is_in_flight = TRUE;
         candidate->is_available = FALSE;
-        /* If it was the roll's own, one more has to go. */
-        if (goes && candidate->decision->state.is_new && record->expansion)
-            record->expansion--;
+        /* Removing an instance that the rollout added reduces the expansion, not the surplus. */
+        if (is_leaving && candidate->decision->state.is_new && state->expansion)
+            state->expansion--;
         else
             surplus--;
     }
     planning->plan->unremovable = surplus;
 }
 
-/* Those that have yet to take their share of the host. */
+/* Counts the members that will need host resources, but have not been allocated them yet. */
 static int count_unplaced(const Planning *planning)
 {
     int count = 0;
     for (guint i = 0; i < planning->candidates->len; i++) {
         const Candidate *candidate = planning->candidates->pdata[i];
         const Member *member = candidate->member;
-        gboolean goes = candidate->is_chosen && candidate->decision->step != STEP_REFRESH;
+        gboolean is_disrupted =
+            candidate->is_chosen && candidate->decision->step != STEP_UPDATE_POLICY;
         gboolean may_start = member->is_kept_off && member->drift == DRIFT_POLICY;
-        count += !goes && (member->health == HEALTH_BLOCKED || may_start ||
-                           (!member->has_run && member->health != HEALTH_STOPPED));
+        count += !is_disrupted && (member->health == HEALTH_BLOCKED || may_start ||
+                                   (!member->has_run && member->health != HEALTH_STOPPED));
     }
     return count;
 }
 
-/* An instance for which there is no room would wait for ever, or preempt another. */
+/* Expands only into free capacity: otherwise the instance would wait forever, or preempt a VM. */
 static void plan_expansion(Planning *planning, int allowed)
 {
     const GroupView *view = planning->view;
@@ -78,12 +79,12 @@ static void plan_expansion(Planning *planning, int allowed)
     if (wanted <= 0)
         return;
 
-    int promised = plan->creations + count_unplaced(planning);
-    int spare = view->is_cordoned ? 0 : view->count_spare(promised + wanted, view->data);
-    int granted = CLAMP(spare - promised, 0, wanted);
-    plan->lacks_spare = !granted && spare != SPARE_UNKNOWN && !planning->is_in_flight &&
-                        !plan->creations && !plan->state.expansion &&
-                        !planning->policy->max_unavailable;
+    int reserved = plan->creations + count_unplaced(planning);
+    int spare = view->is_cordoned ? 0 : view->count_spare(reserved + wanted, view->data);
+    int granted = CLAMP(spare - reserved, 0, wanted);
+    plan->lacks_capacity = !granted && spare != SPARE_UNKNOWN && !planning->is_in_flight &&
+                           !plan->creations && !plan->state.expansion &&
+                           !planning->policy->max_unavailable;
     plan->creations += granted;
     plan->state.expansion += granted;
 }
@@ -93,13 +94,13 @@ void plan_creations(Planning *planning)
     const GroupView *view = planning->view;
     const GroupPolicy *policy = planning->policy;
     GroupPlan *plan = planning->plan;
-    int missing = MAX(policy->replicas - planning->staying, 0);
+    int missing = MAX(policy->replicas - planning->remaining, 0);
     int allowed = MAX(policy->replicas + policy->max_expansion - (int)view->count, 0);
     plan->creations = view->is_cordoned ? 0 : MIN(missing, allowed);
     plan->not_created = missing - plan->creations;
     plan_expansion(planning, allowed - missing);
 
-    /* The last new instance may come after the last old one has gone, and is still the roll's. */
+    /* The last replacement belongs to the rollout even if no outdated instance is left by then. */
     plan->state.is_rolling = policy->mode == ROLLOUT_RECREATE &&
                              (count_outdated(planning) || (plan->state.is_rolling && missing));
     if (plan->state.is_rolling)

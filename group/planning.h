@@ -1,14 +1,13 @@
+/* The planner's internal interface, shared by plan.c and plan_*.c. */
 #pragma once
-
-/* What the files of the planner share. */
 
 #include "group/plan.h"
 
-/* A member that is not being deleted, while the plan is made. */
+/* A member that is not being deleted, and the decision in progress for it. */
 typedef struct {
     const Member *member;
     Decision *decision;
-    gboolean is_available; /* A roll may count on it. */
+    gboolean is_available; /* Counts as available in the rollout's budget. */
     gboolean is_chosen;    /* Its step is taken now, or waits only for the drain. */
 } Candidate;
 
@@ -17,24 +16,24 @@ typedef struct {
     const GroupPolicy *policy;
     GroupPlan *plan;
     GPtrArray *candidates;
-    int staying;          /* The seats, less those that this plan deletes. */
-    gboolean has_surplus; /* Some still wait for their removal. */
+    int remaining;        /* The number of candidates that this plan does not delete. */
+    gboolean has_surplus; /* Some surplus instances are still waiting to be removed. */
     int wanted_expansion;
-    gboolean is_in_flight; /* An earlier step of the roll has yet to show its result. */
+    gboolean is_in_flight; /* An earlier step has not shown its result yet. */
 } Planning;
 
 /* plan.c */
-/* The seats by rank, the lowest first, and among equals the newest. A negative rank is left out. */
+/* Returns the candidates whose rank is not negative, by ascending rank and then newest first. */
 GPtrArray *planning_rank(const Planning *planning, int (*rank)(const Candidate *candidate));
-/* Whether the time has come. If not, the plan is made again then. */
+/* Returns whether `time_s` has been reached. If not, requests a requeue for that time. */
 gboolean planning_has_reached(Planning *planning, gint64 time_s);
 
-/* plan_gate.c. A step passes these in this order. Each that refuses sets the verdict's wait. */
+/* plan_gate.c. A step passes these gates in order. A gate that fails sets the decision's wait. */
 gboolean gate_propose(Candidate *candidate, GroupStep step);
 gboolean gate_check_rules(Planning *planning, Candidate *candidate);
 gboolean gate_check_blockers(Planning *planning, Candidate *candidate);
 gboolean gate_check_drain(Planning *planning, Candidate *candidate);
-void gate_take(Planning *planning, Candidate *candidate);
+void gate_take_step(Planning *planning, Candidate *candidate);
 
 /* Sets the wait, and returns FALSE. */
 gboolean gate_wait(Candidate *candidate, Wait wait);

@@ -16,21 +16,21 @@ typedef struct {
     int present, ready, updated, waiting, stopped, leaving;
 } Counts;
 
-/* Takes over `concern`. */
-static void keep_worse(Finding *worst, Finding concern)
+/* Takes ownership of `finding`. */
+static void keep_worse(Finding *worst, Finding finding)
 {
-    if (concern.rank < worst->rank) {
+    if (finding.rank < worst->rank) {
         finding_clear(worst);
-        *worst = concern;
+        *worst = finding;
     } else {
-        finding_clear(&concern);
+        finding_clear(&finding);
     }
 }
 
-static Finding from_hindrance(FindingRank urgency, const GroupBlocker *hindrance)
+static Finding finding_of_blocker(FindingRank rank, const GroupBlocker *blocker)
 {
-    return (Finding){ hindrance->state ? urgency : FINDING_NONE, hindrance->phase, hindrance->state,
-                      .message = g_strdup(hindrance->message), .tip = g_strdup(hindrance->tip) };
+    return (Finding){ blocker->state ? rank : FINDING_NONE, blocker->phase, blocker->state,
+                      .message = g_strdup(blocker->message), .tip = g_strdup(blocker->tip) };
 }
 
 static void count_member(Counts *counts, const Member *member, const Decision *decision)
@@ -42,70 +42,72 @@ static void count_member(Counts *counts, const Member *member, const Decision *d
     }
     json_t *current = condition_find(json_at(member->data, "status"), "UpToDate");
     gboolean is_updated_in_place = decision->state.verifying_since_s && !decision->state.is_new;
-    gboolean is_catching_up =
+    gboolean is_update_pending =
         member->is_updating && (is_updated_in_place || json_text_is(current, "status", "False"));
     counts->present++;
     counts->ready += member->health == HEALTH_READY;
     counts->updated +=
-        member->drift == DRIFT_NONE && !is_catching_up && !member_lacks_user_data(member->data);
+        member->drift == DRIFT_NONE && !is_update_pending && !member_lacks_user_data(member->data);
     counts->waiting += member->health == HEALTH_BLOCKED;
     counts->stopped += member->health == HEALTH_STOPPED;
 }
 
 static void add_entry(json_t *entries, const json_t *instance, const Decision *decision,
-                      const Finding *concern)
+                      const Finding *finding)
 {
-    json_t *record = member_state_write(&decision->state);
-    if (!record && (concern->rank == FINDING_NONE || json_array_size(entries) >= MAX_LISTED))
+    json_t *stored_state = member_state_write(&decision->state);
+    if (!stored_state && (finding->rank == FINDING_NONE || json_array_size(entries) >= MAX_LISTED))
         return;
     g_autofree char *until = decision->until_s ? clock_format(decision->until_s) : NULL;
-    json_array_append_new(entries,
-                          json_pack("{s:s, s:s, s:s*, s:s*, s:s*, s:s*, s:o*}", "name",
-                                    object_name(instance), "uid", object_uid(instance), "step",
-                                    finding_step_name(decision->step), "state",
-                                    concern->own_state ? concern->own_state : concern->state,
-                                    "message", concern->message, "until", until, "record", record));
+    json_array_append_new(
+        entries,
+        json_pack("{s:s, s:s, s:s*, s:s*, s:s*, s:s*, s:o*}", "name", object_name(instance), "uid",
+                  object_uid(instance), "step", finding_step_name(decision->step), "state",
+                  finding->member_state ? finding->member_state : finding->state, "message",
+                  finding->message, "until", until, "record", stored_state));
 }
 
-static Finding format_creation(const GroupReport *report, const json_t *instance)
+static Finding finding_of_creation(const GroupReport *report, const json_t *instance)
 {
     const char *phase = report->plan->state.is_rolling ? "Rolling" : "Scaling";
     return (Finding){ FINDING_PROGRESS, phase, phase, "Accepted",
-                      g_strdup_printf("%s is being made", object_name(instance)) };
+                      g_strdup_printf("%s is being created", object_name(instance)) };
 }
 
-static Finding format_lack_of_spare(const GroupReport *report)
+static Finding finding_of_shortage(const GroupReport *report)
 {
     return (Finding){
         FINDING_HALT,
         "Halted",
         "NoRoomToExpand",
-        .message = g_strdup_printf("the roll has to make a new instance before an old one goes, "
-                                   "and there is no room for it: %s",
-                                   report->shortage ? report->shortage : "others wait for that"),
-        .tip = g_strdup("Make room, or set spec.rollout.maxUnavailable to 1, so that an old "
-                        "instance goes first."),
+        .message =
+            g_strdup_printf("the rollout must create a new instance before it deletes an "
+                            "old one, and the host has no capacity for it: %s",
+                            report->shortage ? report->shortage : "other instances need it first"),
+        .tip = g_strdup("Free some resources, or set spec.rollout.maxUnavailable to 1, so that "
+                        "an old instance is deleted first."),
     };
 }
 
-static void add_concerns_of_group(const GroupReport *report, int missing, Finding *worst)
+static void add_group_findings(const GroupReport *report, int missing, Finding *worst)
 {
     const GroupPlan *plan = report->plan;
-    keep_worse(worst, from_hindrance(FINDING_HEALTH_UNKNOWN, &report->health_unknown));
-    if (missing || plan->lacks_spare)
-        keep_worse(worst, from_hindrance(FINDING_CLASS, &report->unusable));
-    if (missing || plan->lacks_spare || plan->creations)
-        keep_worse(worst, from_hindrance(FINDING_NOT_CREATED, &report->not_created));
-    if (plan->lacks_spare && !report->not_created.state)
-        keep_worse(worst, format_lack_of_spare(report));
+    keep_worse(worst, finding_of_blocker(FINDING_HEALTH_UNKNOWN, &report->health_unknown));
+    if (missing || plan->lacks_capacity)
+        keep_worse(worst, finding_of_blocker(FINDING_CLASS, &report->unusable));
+    if (missing || plan->lacks_capacity || plan->creations)
+        keep_worse(worst, finding_of_blocker(FINDING_NOT_CREATED, &report->not_created));
+    if (plan->lacks_capacity && !report->not_created.state)
+        keep_worse(worst, finding_of_shortage(report));
     if (plan->unremovable)
-        keep_worse(worst, (Finding){ FINDING_HELD, "Waiting", "Protected",
-                                     .message = g_strdup_printf(
-                                         "it has %d too many, and those that are left are "
-                                         "protected or paused, or have lost a file",
-                                         plan->unremovable),
-                                     .tip = g_strdup("Remove " REMOVAL_ANNOTATION
-                                                     " or " PAUSED_ANNOTATION " from one.") });
+        keep_worse(
+            worst,
+            (Finding){ FINDING_HELD, "Waiting", "Protected",
+                       .message = g_strdup_printf("it has %d too many instances, and the rest are "
+                                                  "protected or paused, or have lost a file",
+                                                  plan->unremovable),
+                       .tip = g_strdup("Remove " REMOVAL_ANNOTATION " or " PAUSED_ANNOTATION
+                                       " from one of them.") });
 }
 
 static void put_counts(json_t *status, const GroupReport *report, const Counts *counts)
@@ -154,25 +156,25 @@ void group_report(const GroupReport *report, json_t *status)
     Counts counts = { 0 };
     for (guint i = 0; i < view->count; i++) {
         const Decision *decision = &g_array_index(report->plan->decisions, Decision, i);
-        Finding concern = finding_of_member(report, &view->members[i], decision);
+        Finding finding = finding_of_member(report, &view->members[i], decision);
         count_member(&counts, &view->members[i], decision);
-        add_entry(entries, view->members[i].data, decision, &concern);
-        keep_worse(&worst, concern);
+        add_entry(entries, view->members[i].data, decision, &finding);
+        keep_worse(&worst, finding);
     }
 
     size_t i;
     json_t *instance;
     json_array_foreach (report->created, i, instance) {
-        Finding concern = format_creation(report, instance);
+        Finding finding = finding_of_creation(report, instance);
         counts.present++;
         counts.updated++;
-        add_entry(entries, instance, &(Decision){ .state = report->plan->new_state }, &concern);
-        keep_worse(&worst, concern);
+        add_entry(entries, instance, &(Decision){ .state = report->plan->new_state }, &finding);
+        keep_worse(&worst, finding);
     }
 
     int missing = MAX(view->policy.replicas - counts.present, 0);
     counts.waiting += view->is_cordoned || report->not_created.state ? missing : 0;
-    add_concerns_of_group(report, missing, &worst);
+    add_group_findings(report, missing, &worst);
     json_put(status, "record", rollout_state_write(&report->plan->state));
     json_put(status, "instances", json_array_size(entries) ? json_incref(entries) : NULL);
     put_counts(status, report, &counts);

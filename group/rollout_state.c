@@ -19,8 +19,8 @@ GroupPolicy group_policy_read(const json_t *group)
         .ready_timeout_s = json_integer_at(rollout, "readyTimeoutSeconds"),
         .needs_approval = json_text_is(spec, "disruptions.approvalMode", "Manual"),
         .drain_timeout_s = json_integer_at(spec, "disruptions.drain.timeoutSeconds"),
-        .halts_undrained = json_text_is(spec, "disruptions.drain.onTimeout", "Halt"),
-        .repairs = json_is_true(json_at(spec, "repair.enabled")),
+        .halts_on_drain_timeout = json_text_is(spec, "disruptions.drain.onTimeout", "Halt"),
+        .repair_enabled = json_is_true(json_at(spec, "repair.enabled")),
         .unready_s = json_integer_at(spec, "repair.unreadySeconds"),
         .repair_interval_s = json_integer_at(spec, "repair.intervalSeconds"),
     };
@@ -32,23 +32,23 @@ GroupPolicy group_policy_read(const json_t *group)
     return policy;
 }
 
-static void put_time(json_t *record, const char *field, gint64 time_s)
+static void put_time(json_t *stored, const char *field, gint64 time_s)
 {
     g_autofree char *text = time_s ? clock_format(time_s) : NULL;
-    json_put_text(record, field, text);
+    json_put_text(stored, field, text);
 }
 
-static void put_flag(json_t *record, const char *field, gboolean is_set)
+static void put_flag(json_t *stored, const char *field, gboolean is_set)
 {
-    json_put(record, field, is_set ? json_true() : NULL);
+    json_put(stored, field, is_set ? json_true() : NULL);
 }
 
-json_t *rollout_state_write(const RolloutState *record)
+json_t *rollout_state_write(const RolloutState *state)
 {
     g_autoptr(json_t) stored = json_object();
-    json_put(stored, "expansion", record->expansion ? json_integer(record->expansion) : NULL);
-    put_flag(stored, "rolling", record->is_rolling);
-    put_time(stored, "lastRepairAt", record->last_repair_s);
+    json_put(stored, "expansion", state->expansion ? json_integer(state->expansion) : NULL);
+    put_flag(stored, "rolling", state->is_rolling);
+    put_time(stored, "lastRepairAt", state->last_repair_s);
     return json_object_size(stored) ? g_steal_pointer(&stored) : NULL;
 }
 
@@ -61,15 +61,15 @@ RolloutState rollout_state_read(const json_t *stored)
     };
 }
 
-json_t *member_state_write(const MemberState *record)
+json_t *member_state_write(const MemberState *state)
 {
     g_autoptr(json_t) stored = json_object();
-    put_time(stored, "onTrialSince", record->verifying_since_s);
-    put_time(stored, "unreadySince", record->unready_since_s);
-    put_time(stored, "drainRequestedAt", record->drain_since_s);
-    put_flag(stored, "new", record->is_new);
-    put_flag(stored, "restarted", record->was_restarted);
-    put_flag(stored, "approved", record->approval_has_step);
+    put_time(stored, "onTrialSince", state->verifying_since_s);
+    put_time(stored, "unreadySince", state->unready_since_s);
+    put_time(stored, "drainRequestedAt", state->drain_since_s);
+    put_flag(stored, "new", state->is_new);
+    put_flag(stored, "restarted", state->was_restarted);
+    put_flag(stored, "approved", state->approval_has_step);
     return json_object_size(stored) ? g_steal_pointer(&stored) : NULL;
 }
 

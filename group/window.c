@@ -5,16 +5,16 @@
 enum {
     MINUTE_S = 60,
     DAY_S = 24 * 60 * MINUTE_S,
-    /* A weekly window may lose one turn to a clock change. */
+    /* Over two weeks, as a clock change may skip one opening of a weekly window. */
     HORIZON_S = 15 * DAY_S,
     /* Zones change their offsets at whole quarters of an hour. */
-    OFFSET_GRAIN_S = 15 * MINUTE_S,
+    OFFSET_STEP_S = 15 * MINUTE_S,
     FIRST_WEEKDAY = 3, /* 1970 began on a Thursday. */
 };
 
 typedef struct {
     GTimeZone *zone;
-    unsigned days; /* A bit for each, from Monday. */
+    unsigned days; /* One bit for each weekday, starting with Monday. */
     gint64 from_s, to_s;
 } Window;
 
@@ -45,7 +45,7 @@ static GArray *read_windows(const json_t *specs)
         for (size_t day = 0; day < G_N_ELEMENTS(days); day++)
             if (!json_array_size(named) || json_array_has_text(named, days[day]))
                 window.days |= 1U << day;
-        /* One whose zone the host has lost never opens. */
+        /* A window whose time zone is missing on the host never opens. */
         if (window.zone)
             g_array_append_val(windows, window);
     }
@@ -77,10 +77,10 @@ static gint64 seconds_to(gint64 of_day_s, gint64 wall_s)
     return DAY_S - (wall_s + DAY_S - of_day_s) % DAY_S;
 }
 
-/* Here `changes_s` is the first time at which it could change. */
-static WindowState look(const GArray *windows, gint64 time_s)
+/* In the result, `changes_s` is only the earliest time at which the state could change. */
+static WindowState evaluate(const GArray *windows, gint64 time_s)
 {
-    WindowState state = { FALSE, time_s + OFFSET_GRAIN_S - time_s % OFFSET_GRAIN_S };
+    WindowState state = { FALSE, time_s + OFFSET_STEP_S - time_s % OFFSET_STEP_S };
     for (guint i = 0; i < windows->len; i++) {
         const Window *window = &g_array_index(windows, Window, i);
         gint64 wall_s = wall_clock_s(window, time_s);
@@ -96,12 +96,12 @@ WindowState windows_at(const json_t *windows, gint64 now_s)
     if (!json_array_size(windows))
         return (WindowState){ .is_open = TRUE };
     g_autoptr(GArray) parsed = read_windows(windows);
-    WindowState now = look(parsed, now_s);
+    WindowState now = evaluate(parsed, now_s);
     while (now.changes_s < now_s + HORIZON_S) {
-        WindowState then = look(parsed, now.changes_s);
-        if (then.is_open != now.is_open)
+        WindowState next = evaluate(parsed, now.changes_s);
+        if (next.is_open != now.is_open)
             return now;
-        now.changes_s = then.changes_s;
+        now.changes_s = next.changes_s;
     }
     return (WindowState){ .is_open = now.is_open };
 }

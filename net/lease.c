@@ -31,7 +31,7 @@ typedef struct __attribute__((packed)) {
     guint8 end;
 } Release;
 
-gboolean lease_release(guint32 server, guint32 address, const char *mac, GError **error)
+gboolean dhcp_release(guint32 server, guint32 address, const char *mac, GError **error)
 {
     Release release = {
         .operation = BOOT_REQUEST,

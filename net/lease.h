@@ -3,4 +3,4 @@
 #include <glib.h>
 
 /* Gives an address back to the DHCP server at `server`, in the name of the MAC that leased it. */
-gboolean lease_release(guint32 server, guint32 address, const char *mac, GError **error);
+gboolean dhcp_release(guint32 server, guint32 address, const char *mac, GError **error);

@@ -206,7 +206,7 @@ static gboolean end_other_lease(virNetwork *running, const Network *network, con
     for (int i = 0; i < count; i++) {
         if (ended && g_strcmp0(leases[i]->ipaddr, address) == 0 && leases[i]->mac &&
             !g_str_equal(leases[i]->mac, mac))
-            ended = lease_release(subnet_gateway(network->subnet), g_ntohl(inet_addr(address)),
+            ended = dhcp_release(subnet_gateway(network->subnet), g_ntohl(inet_addr(address)),
                                   leases[i]->mac, error);
         virNetworkDHCPLeaseFree(leases[i]);
     }

@@ -4,8 +4,8 @@
 #include "base/error.h"
 #include "model/class_spec.h"
 
-static void forecast_member(DryRunEffects *effects, const GroupState *state, const Member *member,
-                            const Decision *decision)
+static void add_member_effects(DryRunEffects *effects, const GroupState *state,
+                               const Member *member, const Decision *decision)
 {
     g_autoptr(json_t) instance = group_state_updated_instance(state, member);
     if (decision->step == STEP_REMOVE) {
@@ -25,8 +25,8 @@ static void forecast_member(DryRunEffects *effects, const GroupState *state, con
     }
 }
 
-/* A step that has to wait counts too, unless it would wait for ever. */
-static void forecast_plan(DryRunEffects *effects, const json_t *group, const json_t *class)
+/* Includes steps that have to wait, unless they would wait forever. */
+static void add_plan_effects(DryRunEffects *effects, const json_t *group, const json_t *class)
 {
     effects->owner = group;
     g_autoptr(GroupState) state = group_state_new(effects->agent, group, class);
@@ -36,13 +36,13 @@ static void forecast_plan(DryRunEffects *effects, const json_t *group, const jso
         const Member *member = &state->view.members[i];
         if (decision->step && !decision->is_repair && decision->wait != WAIT_ROLLOUT_MANUAL &&
             decision->wait != WAIT_PROTECTED && !member->is_migrating)
-            forecast_member(effects, state, member, decision);
+            add_member_effects(effects, state, member, decision);
     }
 }
 
 void group_dry_run_effects(DryRunEffects *effects, const json_t *edited)
 {
-    forecast_plan(effects, edited, effects_find_class(effects, group_class_name(edited)));
+    add_plan_effects(effects, edited, effects_find_class(effects, group_class_name(edited)));
 }
 
 void instance_class_dry_run_effects(DryRunEffects *effects, const json_t *edited)
@@ -58,5 +58,5 @@ void instance_class_dry_run_effects(DryRunEffects *effects, const json_t *edited
     g_autoptr(GPtrArray) groups = store_list(agent->store, KIND_INSTANCE_GROUP, NULL);
     for (guint i = 0; i < groups->len; i++)
         if (g_str_equal(group_class_name(groups->pdata[i]), object_name(edited)))
-            forecast_plan(effects, groups->pdata[i], edited);
+            add_plan_effects(effects, groups->pdata[i], edited);
 }

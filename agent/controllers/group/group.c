@@ -1,4 +1,3 @@
-/* DVPInstanceGroup: survey, plan, carry out, report. The deciding is done in group/. */
 #include "agent/controllers/group/group.h"
 
 #include "agent/controllers/instance/disks.h"
@@ -11,11 +10,11 @@
 #include "agent/runtime/dependents.h"
 
 enum {
-    /* A look that finds nothing new wakes nobody. */
-    LOOK_POLL_MS = 100,
-    /* Too many things can stand in the way of a step to follow each of them. */
+    /* A VM refresh that finds no change enqueues nothing, so the group has to poll. */
+    REFRESH_POLL_MS = 100,
+    /* A step has too many possible blockers to watch each of them. */
     BLOCKER_POLL_S = 2,
-    /* The plan's times are the wall clock's, which may be set. */
+    /* The plan uses wall-clock times, and that clock may jump. */
     MAX_SLEEP_S = 60,
 };
 
@@ -42,13 +41,14 @@ static void admit_group(const Agent *agent, const json_t *before, const json_t *
         hypervisor_warn_of_emulation(agent->hypervisor, problems);
     if (json_text_is(after, policy, "Recreate") && !json_same_at(before, after, "spec.template") &&
         json_at(find_class(agent, after), "spec.etcdDisk"))
-        problems_add(problems, SEVERITY_WARNING, policy,
-                     "Recreate replaces the class's etcd disks at each roll; masters need InPlace");
+        problems_add(
+            problems, SEVERITY_WARNING, policy,
+            "Recreate replaces the class's etcd disks at each rollout; masters need InPlace");
     instance_check_class_switch(agent, before, after, find_class(agent, after), GROUP_CLASS_FIELD,
                                 problems);
 }
 
-static GroupBlocker find_standstill(const ReconcileContext *ctx)
+static GroupBlocker find_group_blocker(const ReconcileContext *ctx)
 {
     const char *outage = ctx->agent->hypervisor->outage.cause;
     if (object_is_deleting(ctx->object))
@@ -68,44 +68,44 @@ static GroupBlocker find_standstill(const ReconcileContext *ctx)
     return (GroupBlocker){ 0 };
 }
 
-static void await_looks(ReconcileContext *ctx, gboolean has_news)
+static void await_refresh(ReconcileContext *ctx, gboolean has_changed)
 {
-    task_requeue_after_ms(ctx->task, LOOK_POLL_MS);
-    if (!has_news)
+    task_requeue_after_ms(ctx->task, REFRESH_POLL_MS);
+    if (!has_changed)
         return;
-    status_report(ctx->status, "Pending", "Accepted", NULL, "its machines are being looked at");
+    status_report(ctx->status, "Pending", "Accepted", NULL, "checking the state of its VMs");
     condition_set_from_summary(ctx->status, "Ready", FALSE);
     condition_set_from_summary(ctx->status, "UpToDate", FALSE);
     condition_set_from_summary(ctx->status, "Complete", FALSE);
 }
 
-static void schedule(ReconcileContext *ctx, const GroupReport *report)
+static void schedule_requeue(ReconcileContext *ctx, const GroupReport *report)
 {
     const GroupPlan *plan = report->plan;
-    gboolean is_hindered = plan->lacks_spare ||
-                           json_text_is(ctx->status, "summary.state", "InstanceRefused") ||
-                           json_text_is(ctx->status, "summary.state", "HostRebooted");
+    gboolean is_blocked = plan->lacks_capacity ||
+                          json_text_is(ctx->status, "summary.state", "InstanceRefused") ||
+                          json_text_is(ctx->status, "summary.state", "HostRebooted");
     for (guint i = 0; i < plan->decisions->len; i++)
-        is_hindered |= g_array_index(plan->decisions, Decision, i).blocker != NULL;
-    if (is_hindered)
+        is_blocked |= g_array_index(plan->decisions, Decision, i).blocker != NULL;
+    if (is_blocked)
         task_requeue_after(ctx->task, BLOCKER_POLL_S);
     if (plan->requeue_s)
         task_requeue_after(ctx->task, MIN(plan->requeue_s - report->view->now_s, MAX_SLEEP_S));
 }
 
-static void plan_and_act(ReconcileContext *ctx, GroupState *state, GroupBlocker standstill)
+static void plan_and_act(ReconcileContext *ctx, GroupState *state, GroupBlocker group_blocker)
 {
     gboolean may_act = !object_is_paused(ctx->object) && !object_is_deleting(ctx->object);
     GroupView *view = &state->view;
-    GroupReport report = { ctx->object, view, .health_unknown = standstill };
+    GroupReport report = { ctx->object, view, .health_unknown = group_blocker };
     if (state->class_blocker)
         report.unusable = (GroupBlocker){ "Waiting", "ClassNotReady", state->class_blocker,
                                           "Create or edit the class, or name another." };
     else if (view->is_cordoned)
         report.not_created = (GroupBlocker){ "Waiting", "HostCordoned",
-                                             "the host is cordoned, so no instance is made",
-                                             "To end that: dvpnode uncordon" };
-    view->health_is_stale = standstill.state != NULL;
+                                             "the host is cordoned, so no instance is created",
+                                             "To allow new instances: dvpnode uncordon" };
+    view->health_is_stale = group_blocker.state != NULL;
     view->is_cordoned |= !may_act;
 
     g_auto(GroupPlan) plan = group_state_plan(state);
@@ -121,23 +121,23 @@ static void plan_and_act(ReconcileContext *ctx, GroupState *state, GroupBlocker 
     report.shortage = state->shortage ? state->shortage->message : NULL;
     report.created = created;
     group_report(&report, ctx->status);
-    schedule(ctx, &report);
+    schedule_requeue(ctx, &report);
 }
 
 static void reconcile_group(ReconcileContext *ctx)
 {
     json_t *class = find_class(ctx->agent, ctx->object);
     json_t *generation = json_at(class, "metadata.generation");
-    gboolean has_news = !object_is_observed(ctx->object) ||
-                        !json_same(generation, json_at(ctx->status, "classGeneration"));
+    gboolean has_changed = !object_is_observed(ctx->object) ||
+                           !json_same(generation, json_at(ctx->status, "classGeneration"));
     json_put(ctx->status, "classGeneration", json_deep_copy(generation));
 
     g_autoptr(GroupState) state = group_state_new(ctx->agent, ctx->object, class);
-    GroupBlocker standstill = find_standstill(ctx);
-    if (state->awaits_refresh && !standstill.state)
-        await_looks(ctx, has_news);
+    GroupBlocker group_blocker = find_group_blocker(ctx);
+    if (state->awaits_refresh && !group_blocker.state)
+        await_refresh(ctx, has_changed);
     else
-        plan_and_act(ctx, state, standstill);
+        plan_and_act(ctx, state, group_blocker);
     json_put_text(ctx->status, "hostBootID", ctx->agent->boot_id);
 }
 

@@ -1,17 +1,20 @@
+/* The reconcilers of DVPInstanceGroup and DVPInstanceClass. The group's reconciler gathers the
+ * state, gets a plan from the planner in group/, applies it and writes the status. */
 #pragma once
 
 #include "agent/controllers/group/state.h"
 #include "agent/runtime/reconcile.h"
 
-/* To be called before an instance that has migrated is taken out of the store. */
+/* Keeps the instance's group, if any, from reusing its index. Call this before a migrated instance
+ * is removed from the store. */
 void group_record_migrated_member(Agent *agent, const json_t *instance);
 
-/* steps.c. Both carry out a plan, in the transaction that stores its records. */
+/* steps.c. Both apply a plan, in the same transaction that stores the planner's state. */
 
 void group_apply_decision(ReconcileContext *ctx, const GroupState *state, const Member *member,
                           const Decision *decision);
 
-/* Adds those that it has made to `created`. It may leave some for the next pass. */
+/* Appends the new instances to `created`. May leave some of `count` for the next reconcile. */
 gboolean group_create_members(ReconcileContext *ctx, const GroupState *state, int count,
                               json_t *created, GError **error);
 

@@ -1,4 +1,4 @@
-/* DVPInstanceClass: what a node of it has, and how many more the host can take. */
+/* Reconciles a DVPInstanceClass: reports its node capacity, and how many more instances fit. */
 #include "agent/controllers/group/group.h"
 #include "agent/controllers/instance/disks.h"
 #include "agent/controllers/storage/storage_class.h"
@@ -26,7 +26,7 @@ static void link_class(const json_t *class, Links *links)
         links_add(links, LINK_FOLLOWS, object_key_for(KIND_GPU_CLASS, NULL, names->pdata[i]));
 }
 
-static gint64 find_bytes(const GArray *disks, const char *suffix)
+static gint64 find_disk_bytes(const GArray *disks, const char *suffix)
 {
     for (guint i = 0; i < disks->len; i++)
         if (g_str_equal(g_array_index(disks, ClassDisk, i).suffix, suffix))
@@ -34,20 +34,20 @@ static gint64 find_bytes(const GArray *disks, const char *suffix)
     return G_MAXINT64;
 }
 
-/* Each disk would refuse it too, but only after the edit has been accepted. */
+/* Each disk would also reject a size that does not fit, but only after the edit is accepted. */
 static void check_growth(const Agent *agent, const json_t *before, const json_t *after,
                          Problems *problems)
 {
-    g_autoptr(GArray) had = class_spec_disks(json_at(before, "spec"));
-    g_autoptr(GArray) has = class_spec_disks(json_at(after, "spec"));
-    for (guint i = 0; i < has->len; i++) {
-        const ClassDisk *disk = &g_array_index(has, ClassDisk, i);
+    g_autoptr(GArray) old_disks = class_spec_disks(json_at(before, "spec"));
+    g_autoptr(GArray) new_disks = class_spec_disks(json_at(after, "spec"));
+    for (guint i = 0; i < new_disks->len; i++) {
+        const ClassDisk *disk = &g_array_index(new_disks, ClassDisk, i);
         const char *name =
             class_disk_storage_class(disk->entry, storage_class_default(agent->store));
         gint64 bytes = class_disk_bytes(disk->entry);
         g_autofree char *field = g_strconcat(disk->field, ".size", NULL);
         g_autoptr(GError) error = NULL;
-        if (bytes > find_bytes(had, disk->suffix) &&
+        if (bytes > find_disk_bytes(old_disks, disk->suffix) &&
             !storage_class_check_capacity(store_find(agent->store, KIND_STORAGE_CLASS, NULL, name),
                                           bytes, &error))
             problems_add(problems, SEVERITY_ERROR, field, "%s", error->message);
@@ -80,7 +80,7 @@ static void admit_class(const Agent *agent, const json_t *before, const json_t *
         check_growth(agent, before, after, problems);
 }
 
-/* The name under which the vendor's device plugin offers the class's GPUs, or NULL. */
+/* Returns the resource name that the vendor's device plugin uses for the class's GPUs, or NULL. */
 static const char *find_resource_name(const ReconcileContext *ctx, const json_t *gpu_class)
 {
     const GPtrArray *gpus = ctx->agent->gpus->scan->inventory->gpus;
@@ -95,14 +95,14 @@ static const char *find_resource_name(const ReconcileContext *ctx, const json_t 
     return NULL;
 }
 
-static void count_up(json_t *capacity, const char *name)
+static void increment(json_t *capacity, const char *name)
 {
     const char *count = json_string_value(json_object_get(capacity, name));
     json_object_set_new(capacity, name,
                         json_sprintf("%lu", (count ? strtoul(count, NULL, 10) : 0) + 1));
 }
 
-static void report_capacity(ReconcileContext *ctx, const json_t *settings)
+static void report_node_capacity(ReconcileContext *ctx, const json_t *settings)
 {
     json_t *capacity =
         json_pack("{s:o, s:O, s:O}", "cpu", json_sprintf("%u", settings_cores(settings)), "memory",
@@ -113,14 +113,14 @@ static void report_capacity(ReconcileContext *ctx, const json_t *settings)
     json_array_foreach (json_at(settings, "gpus"), i, name) {
         json_t *class = reconcile_find(ctx, KIND_GPU_CLASS, json_string_value(name));
         const char *resource = class ? find_resource_name(ctx, class) : NULL;
-        count_up(capacity, "gpus");
+        increment(capacity, "gpus");
         if (resource)
-            count_up(capacity, resource);
+            increment(capacity, resource);
     }
     json_put(ctx->status, "nodeCapacity", capacity);
 }
 
-static void report_room(ReconcileContext *ctx, const json_t *vm_class, gboolean is_usable)
+static void report_availability(ReconcileContext *ctx, const json_t *vm_class, gboolean is_usable)
 {
     Agent *agent = ctx->agent;
     g_autoptr(json_t) vm = expand_sample_machine(json_at(ctx->object, "spec"));
@@ -129,14 +129,14 @@ static void report_room(ReconcileContext *ctx, const json_t *vm_class, gboolean 
     if (gpus && !agent->gpus->scan)
         return;
 
-    report_capacity(ctx, settings);
-    g_autoptr(GError) lack = NULL;
+    report_node_capacity(ctx, settings);
+    g_autoptr(GError) shortage = NULL;
     gint64 count =
-        is_usable ? capacity_count(agent, json_at(ctx->object, "spec"), G_MAXINT64, &lack) : 0;
+        is_usable ? capacity_count(agent, json_at(ctx->object, "spec"), G_MAXINT64, &shortage) : 0;
     json_put(ctx->status, "lack",
-             lack && !count ? json_pack("{s:s, s:b}", "message", lack->message, "ofRoom",
-                                        error_is(lack, ERROR_FAILED))
-                            : NULL);
+             shortage && !count ? json_pack("{s:s, s:b}", "message", shortage->message, "ofRoom",
+                                            error_is(shortage, ERROR_FAILED))
+                                : NULL);
     json_put(ctx->status, "availableInstances", json_integer(count));
 }
 
@@ -145,7 +145,7 @@ static void reconcile_class(ReconcileContext *ctx)
     json_t *vm_class = reconcile_find(ctx, KIND_VM_CLASS, sizing_class_name(ctx->object));
     g_autofree char *blocker = class_spec_blocker(ctx->object);
     g_autofree char *mismatch = sizing_mismatch(ctx->object, vm_class);
-    report_room(ctx, vm_class, !blocker && !mismatch);
+    report_availability(ctx, vm_class, !blocker && !mismatch);
     if (!blocker && !mismatch) {
         reconcile_report_ready(ctx);
         return;

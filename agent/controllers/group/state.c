@@ -22,8 +22,8 @@ static char *find_class_blocker(const Agent *agent, const json_t *group, const j
     return blocker ? g_strconcat(label, ": ", blocker, NULL) : NULL;
 }
 
-/* An instance's status follows its machine's by a pass. */
-static void look_at_machine(GroupState *state, Member *member)
+/* Corrects the member from its VM's status, which the instance's status trails by a reconcile. */
+static void merge_vm_status(GroupState *state, Member *member)
 {
     const Agent *agent = state->agent;
     json_t *instance = member->data;
@@ -56,7 +56,7 @@ static void read_members(GroupState *state)
         json_array_append(instances, store_get(state->agent->store, keys->pdata[i]));
     state->members = goal_read_members(&state->goal, instances);
     for (guint i = 0; i < state->members->len; i++)
-        look_at_machine(state, &g_array_index(state->members, Member, i));
+        merge_vm_status(state, &g_array_index(state->members, Member, i));
 }
 
 static int count_spare(int max, gpointer data)
@@ -64,7 +64,7 @@ static int count_spare(int max, gpointer data)
     GroupState *state = data;
     g_clear_error(&state->shortage);
     int count = (int)capacity_count(state->agent, state->goal.class_spec, max, &state->shortage);
-    /* A GPU that has just been given back is not free before the next survey. */
+    /* A GPU that has just been released does not count as free until the next scan. */
     gboolean may_grow = count < max && json_at(state->goal.class_spec, "virtualMachine.gpus") &&
                         !gpu_pool_is_current(state->agent->gpus) &&
                         !json_text_is(state->goal.group, "status.summary.state", "NoRoomToExpand");
@@ -113,8 +113,8 @@ GroupState *group_state_new(const Agent *agent, const json_t *group, const json_
     return state;
 }
 
-/* A look at each member's files would cost too much, so only those that are about to go get one.
- * One that may not go is held, as a paused one is, and the plan is made again. */
+/* Checking every member's files is too costly, so only those that the plan deletes are checked. A
+ * member that must not be deleted is treated as paused, and the plan is computed again. */
 GroupPlan group_state_plan(GroupState *state)
 {
     for (;;) {

@@ -1,4 +1,4 @@
-/* What a group's plan does to its instances. */
+/* Applies a group's plan to the store: creates, edits and deletes its instances. */
 #include "agent/controllers/group/group.h"
 #include "agent/runtime/admission.h"
 #include "agent/runtime/deletion.h"
@@ -10,8 +10,8 @@
 #include "model/membership.h"
 
 enum {
-    /* So that a large group keeps no request waiting. */
-    MAX_CREATIONS_IN_A_PASS = 32,
+    /* Keeps a large group from delaying API requests. */
+    MAX_CREATIONS_PER_RECONCILE = 32,
 };
 
 static void record_event(gboolean warning, const char *reason, const char *message, gpointer data)
@@ -51,8 +51,8 @@ static gboolean is_name_free(const ReconcileContext *ctx, const GroupState *stat
             return FALSE;
 
     g_autoptr(json_t) instance = template_make_instance(ctx->object, index);
-    g_autoptr(json_t) parts = expand_instance(state->goal.class_spec, instance);
-    json_array_foreach (parts, i, each)
+    g_autoptr(json_t) children = expand_instance(state->goal.class_spec, instance);
+    json_array_foreach (children, i, each)
         if (reconcile_find(ctx, object_kind(each)->id, object_name(each)))
             return FALSE;
     return TRUE;
@@ -61,10 +61,10 @@ static gboolean is_name_free(const ReconcileContext *ctx, const GroupState *stat
 gboolean group_create_members(ReconcileContext *ctx, const GroupState *state, int count,
                               json_t *created, GError **error)
 {
-    /* An ephemeral node under an old name would meet the Node object that its namesake left. */
-    gint64 unused = json_integer_at(ctx->status, "nextIndex");
-    gint64 index = state->view.policy.mode == ROLLOUT_RECREATE ? unused : 0;
-    for (int made = 0; made < MIN(count, MAX_CREATIONS_IN_A_PASS); made++, index++) {
+    /* An ephemeral node that reused a name would collide with the old Kubernetes Node object. */
+    gint64 next_index = json_integer_at(ctx->status, "nextIndex");
+    gint64 index = state->view.policy.mode == ROLLOUT_RECREATE ? next_index : 0;
+    for (int i = 0; i < MIN(count, MAX_CREATIONS_PER_RECONCILE); i++, index++) {
         while (!is_name_free(ctx, state, index))
             index++;
         g_autoptr(json_t) instance = template_make_instance(ctx->object, index);
@@ -74,8 +74,8 @@ gboolean group_create_members(ReconcileContext *ctx, const GroupState *state, in
             return FALSE;
         store_put(ctx->agent->store, instance);
         json_array_append(created, instance);
-        json_put(ctx->status, "nextIndex", json_integer(MAX(unused, index + 1)));
-        g_autofree char *message = g_strconcat(object_name(instance), " is made", NULL);
+        json_put(ctx->status, "nextIndex", json_integer(MAX(next_index, index + 1)));
+        g_autofree char *message = g_strconcat(object_name(instance), " is created", NULL);
         events_record(ctx->agent, ctx->object, FALSE, "Created", message);
     }
     return TRUE;

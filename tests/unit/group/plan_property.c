@@ -1,3 +1,4 @@
+/* Property tests that run the group planner in randomized simulations. */
 #include "tests/unit/group/simulation.h"
 #include "tests/unit/test.h"
 
@@ -7,152 +8,155 @@ enum {
     SETTLE_S = 12 * 3600,
 };
 
-static void start(World *world)
+static void start(Simulation *sim)
 {
-    world->now_s = START_S;
-    world->room = MAX_INSTANCES;
-    world_draw_spec(world);
-    world_react(world);
+    sim->now_s = START_S;
+    sim->capacity = MAX_INSTANCES;
+    sim_randomize_spec(sim);
+    sim_settle(sim);
 }
 
-static void stir(World *world, int events)
+static void inject_events(Simulation *sim, int events)
 {
     for (int i = 0; i < events; i++) {
-        world_wait(world, world_draw(world, 0, world_one_in(world, 4) ? 900 : 60));
+        sim_wait(sim, sim_random(sim, 0, sim_one_in(sim, 4) ? 900 : 60));
         do
-            world_disturb(world);
-        while (world_one_in(world, 5));
-        world_react(world);
+            sim_inject_event(sim);
+        while (sim_one_in(sim, 5));
+        sim_settle(sim);
     }
 }
 
-static void require_convergence(World *world)
+static void require_convergence(Simulation *sim)
 {
-    world_react(world);
-    REQUIRE(world, !world_wait(world, SETTLE_S));
-    REQUIRE(world, world->count == world->policy.replicas);
-    for (const Instance *it = world->instances; it < END(world); it++)
-        REQUIRE(world, it->is.health == HEALTH_READY && world_lag(world, it) == DRIFT_NONE);
-    REQUIRE(world, world_has_no_records(world) && !world->is_halted);
+    sim_settle(sim);
+    REQUIRE(sim, !sim_wait(sim, SETTLE_S));
+    REQUIRE(sim, sim->count == sim->policy.replicas);
+    for (const Instance *inst = sim->instances; inst < END(sim); inst++)
+        REQUIRE(sim, inst->member.health == HEALTH_READY && sim_drift(sim, inst) == DRIFT_NONE);
+    REQUIRE(sim, sim_state_is_empty(sim) && !sim->is_halted);
 
-    guint actions = world->actions;
-    world_wait(world, world_draw(world, 1, SETTLE_S));
-    world_react(world);
-    REQUIRE(world, world->actions == actions && !world->wake_s);
+    guint actions = sim->actions;
+    sim_wait(sim, sim_random(sim, 1, SETTLE_S));
+    sim_settle(sim);
+    REQUIRE(sim, sim->actions == actions && !sim->requeue_s);
 }
 
-static void live_through_anything(World *world)
+static void run_random_events(Simulation *sim)
 {
-    start(world);
-    stir(world, world_draw(world, 1, 60));
-    world_calm(world);
-    require_convergence(world);
+    start(sim);
+    inject_events(sim, sim_random(sim, 1, 60));
+    sim_clear_faults(sim);
+    require_convergence(sim);
 }
 
-static int count_untouched(const World *world, gint64 below_index)
+static int count_untouched(const Simulation *sim, gint64 below_index)
 {
     int count = 0;
-    for (const Instance *it = world->instances; it < END(world); it++)
-        count += it->is.index < below_index && !it->disruptions && !it->is.is_deleting;
+    for (const Instance *inst = sim->instances; inst < END(sim); inst++)
+        count +=
+            inst->member.index < below_index && !inst->disruptions && !inst->member.is_deleting;
     return count;
 }
 
-static void restart_agent_at_times(World *world)
+static void restart_agent_randomly(Simulation *sim)
 {
-    world_react(world);
-    for (int i = world_draw(world, 0, 3); i > 0; i--) {
-        world_wait(world, world_draw(world, 0, 400));
-        world_restart_agent(world);
+    sim_settle(sim);
+    for (int i = sim_random(sim, 0, 3); i > 0; i--) {
+        sim_wait(sim, sim_random(sim, 0, 400));
+        sim_restart_agent(sim);
     }
 }
 
-static void roll_a_bad_class_and_revert(World *world)
+static void roll_out_bad_class_and_revert(Simulation *sim)
 {
-    const GroupPolicy *policy = &world->policy;
-    start(world);
-    world->policy.replicas++;
-    world_calm(world);
-    require_convergence(world);
+    const GroupPolicy *policy = &sim->policy;
+    start(sim);
+    sim->policy.replicas++;
+    sim_clear_faults(sim);
+    require_convergence(sim);
 
-    /* Of the bad classes, odd ones start and even ones do not. */
-    world->revisions += world_draw(world, 0, 1);
-    gint64 first_new = world->next_index;
-    world_edit_class(world, FALSE);
-    restart_agent_at_times(world);
-    world_wait(world, SETTLE_S);
-    int untouched = count_untouched(world, first_new);
-    REQUIRE(world, world->is_halted && untouched >= policy->replicas - policy->max_unavailable);
+    /* Guests of a bad class start if its number is odd, and otherwise do not. */
+    sim->revisions += sim_random(sim, 0, 1);
+    gint64 first_new = sim->next_index;
+    sim_edit_class(sim, FALSE);
+    restart_agent_randomly(sim);
+    sim_wait(sim, SETTLE_S);
+    int untouched = count_untouched(sim, first_new);
+    REQUIRE(sim, sim->is_halted && untouched >= policy->replicas - policy->max_unavailable);
 
-    guint actions = world->actions;
-    world_wait(world, SETTLE_S);
-    REQUIRE(world, world->is_halted && world->actions == actions);
+    guint actions = sim->actions;
+    sim_wait(sim, SETTLE_S);
+    REQUIRE(sim, sim->is_halted && sim->actions == actions);
 
-    world_revert_class(world);
-    require_convergence(world);
-    REQUIRE(world, count_untouched(world, first_new) == untouched);
+    sim_revert_class(sim);
+    require_convergence(sim);
+    REQUIRE(sim, count_untouched(sim, first_new) == untouched);
 }
 
-static void break_one_instance(World *world)
+static void break_one_instance(Simulation *sim)
 {
-    start(world);
-    world->policy.replicas++;
-    world->policy.repairs = TRUE;
-    world_calm(world);
-    require_convergence(world);
+    start(sim);
+    sim->policy.replicas++;
+    sim->policy.repair_enabled = TRUE;
+    sim_clear_faults(sim);
+    require_convergence(sim);
 
-    gint64 first_new = world->next_index;
-    gboolean lasts = world->policy.mode == ROLLOUT_RECREATE && world_one_in(world, 2);
-    world->instances[world_draw(world, 0, world->count - 1)].fault =
-        lasts ? FAULT_LASTING : FAULT_UNTIL_RESTART;
-    restart_agent_at_times(world);
-    require_convergence(world);
-    REQUIRE(world, world->next_index == first_new + lasts);
-    REQUIRE(world, count_untouched(world, first_new) == world->policy.replicas - 1);
+    gint64 first_new = sim->next_index;
+    gboolean is_permanent = sim->policy.mode == ROLLOUT_RECREATE && sim_one_in(sim, 2);
+    sim->instances[sim_random(sim, 0, sim->count - 1)].fault =
+        is_permanent ? FAULT_PERMANENT : FAULT_UNTIL_RESTART;
+    restart_agent_randomly(sim);
+    require_convergence(sim);
+    REQUIRE(sim, sim->next_index == first_new + is_permanent);
+    REQUIRE(sim, count_untouched(sim, first_new) == sim->policy.replicas - 1);
 }
 
-static guint32 number_from_environment(const char *name, guint32 otherwise)
+static guint32 number_from_environment(const char *name, guint32 fallback)
 {
     const char *text = g_getenv(name);
-    return text ? (guint32)g_ascii_strtoull(text, NULL, 10) : otherwise;
+    return text ? (guint32)g_ascii_strtoull(text, NULL, 10) : fallback;
 }
 
-/* $DVPNODE_GROUP_SEEDS says how many worlds to try. $DVPNODE_GROUP_SEED picks one, and prints its
- * plans. Returns whether there were enough for everything to come up. */
-static gboolean try_worlds(void (*story)(World *world), guint32 usual, Tally *tally)
+/* $DVPNODE_GROUP_SEEDS sets the number of simulations. $DVPNODE_GROUP_SEED runs only that seed, and
+ * prints its plans. Returns whether enough have run to expect every outcome. */
+static gboolean run_simulations(void (*scenario)(Simulation *sim), guint32 default_count,
+                                Coverage *coverage)
 {
     guint32 only = number_from_environment("DVPNODE_GROUP_SEED", 0);
     guint32 count =
-        number_from_environment("DVPNODE_GROUP_SEEDS", g_test_thorough() ? 50000 : usual);
+        number_from_environment("DVPNODE_GROUP_SEEDS", g_test_thorough() ? 50000 : default_count);
     for (guint32 seed = only ? only : 1; seed <= (only ? only : count); seed++) {
         g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-        story(&(World){ .seed = seed, .random = random, .tally = tally, .is_traced = only != 0 });
+        scenario(&(Simulation){
+            .seed = seed, .random = random, .coverage = coverage, .is_traced = only != 0 });
     }
-    g_test_message("%u plans", tally->plans);
-    return !only && count >= usual;
+    g_test_message("%u plans", coverage->plans);
+    return !only && count >= default_count;
 }
 
-TEST(the_rules_hold_and_the_group_converges_whatever_happens)
+TEST(invariants_hold_and_the_group_converges_after_random_events)
 {
-    Tally tally = { 0 };
-    if (!try_worlds(live_through_anything, 1500, &tally))
+    Coverage coverage = { 0 };
+    if (!run_simulations(run_random_events, 1500, &coverage))
         return;
     for (int step = 0; step < STEP_COUNT; step++)
-        g_assert_cmpuint(tally.steps[step], >, 0);
+        g_assert_cmpuint(coverage.steps[step], >, 0);
     for (int wait = 0; wait < WAIT_COUNT; wait++)
-        g_assert_cmpuint(tally.waits[wait], >, 0);
-    g_assert_cmpuint(tally.repairs_by_replacing, >, 0);
-    g_assert_cmpuint(tally.halts, >, 0);
-    g_assert_cmpuint(tally.lacks_spare, >, 0);
-    g_assert_cmpuint(tally.unmade, >, 0);
-    g_assert_cmpuint(tally.unremovable, >, 0);
+        g_assert_cmpuint(coverage.waits[wait], >, 0);
+    g_assert_cmpuint(coverage.repairs_by_replacing, >, 0);
+    g_assert_cmpuint(coverage.halts, >, 0);
+    g_assert_cmpuint(coverage.lacks_capacity, >, 0);
+    g_assert_cmpuint(coverage.not_created, >, 0);
+    g_assert_cmpuint(coverage.unremovable, >, 0);
 }
 
-TEST(repair_mends_one_instance_and_leaves_the_rest)
+TEST(repair_fixes_one_instance_and_leaves_the_rest)
 {
-    try_worlds(break_one_instance, 200, &(Tally){ 0 });
+    run_simulations(break_one_instance, 200, &(Coverage){ 0 });
 }
 
-TEST(a_bad_class_halts_the_roll_and_a_revert_brings_the_group_back)
+TEST(a_bad_class_halts_the_rollout_and_a_revert_restores_the_group)
 {
-    try_worlds(roll_a_bad_class_and_revert, 300, &(Tally){ 0 });
+    run_simulations(roll_out_bad_class_and_revert, 300, &(Coverage){ 0 });
 }

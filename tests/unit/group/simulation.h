@@ -1,7 +1,6 @@
+/* Simulates a host with one instance group. The simulated agent calls the real planner only after a
+ * change and at `requeue_s`. Each plan is checked against the rules in docs/groups.md. */
 #pragma once
-
-/* A simulated host with one instance group. Its agent calls the real planner after each change and
- * at `wake_s`, and at no other time. Each plan is judged by docs/groups.md. */
 
 #include "group/plan.h"
 
@@ -12,34 +11,34 @@ enum {
 };
 
 typedef struct {
-    int spec; /* No guest of a negative one gets ready. */
+    int spec; /* If negative, the class is bad: its guests never become ready. */
     int labels;
-    gboolean stops; /* Its run policy. */
+    gboolean stops; /* The run policy is AlwaysOff. */
 } Revision;
 
 typedef enum {
     FAULT_NONE,
-    FAULT_PASSING,
+    FAULT_TRANSIENT,
     FAULT_UNTIL_RESTART,
-    FAULT_LASTING,
+    FAULT_PERMANENT,
 } Fault;
 
 typedef struct {
-    Member is;           /* The truth. Its `drift` is worked out for each view. */
-    Health health_seen;  /* What a blind agent still believes. */
-    gint64 ready_seen_s; /* The same. */
+    Member member;               /* The actual state. `drift` is computed for each view. */
+    Health cached_health;        /* What the agent sees while health is stale. */
+    gint64 cached_ready_since_s; /* Likewise. */
     Revision revision;
     Fault fault;
-    gboolean is_stopped_by_hand, has_blocker;
-    gint64 boots_s, heals_s, leaves_s, drains_s; /* What is to come, or 0. */
+    gboolean is_stopped_manually, has_blocker;
+    gint64 boots_s, heals_s, leaves_s, drains_s; /* When each event is due, or 0. */
 
-    /* Its history, which the rules trust instead of the planner's records. */
-    gint64 unready_since_s, drain_asked_s;
-    gint64 rolled_s;        /* When a roll made or updated it, until it is ready or stopped. */
-    gboolean is_unproven;   /* It has not been available since a roll made or updated it. */
-    gboolean is_of_roll;    /* The same, and a roll made it. */
-    gboolean was_restarted; /* For repair, and has not been ready since. */
-    gboolean is_drained_and_down; /* The step that it was drained for has yet to end. */
+    /* The instance's history. The invariants use this instead of the planner's state. */
+    gint64 unready_since_s, drain_requested_s;
+    gint64 rolled_out_s;      /* When a rollout created or updated it; 0 once ready or stopped. */
+    gboolean is_unverified;   /* Not available since a rollout created or updated it. */
+    gboolean is_from_rollout; /* Unverified, and created by a rollout. */
+    gboolean was_restarted;   /* Restarted for repair, and not ready since. */
+    gboolean is_drained_and_down; /* The step that it was drained for has not finished. */
     int disruptions;
 } Instance;
 
@@ -49,85 +48,84 @@ typedef enum {
     DRAINER_ABSENT,
 } Drainer;
 
-/* What has come up, over many worlds. */
+/* Counts how often each outcome has occurred, across simulations. */
 typedef struct {
     guint plans, steps[STEP_COUNT], waits[WAIT_COUNT];
-    guint repairs_by_replacing, halts, lacks_spare, unmade, unremovable;
-} Tally;
+    guint repairs_by_replacing, halts, lacks_capacity, not_created, unremovable;
+} Coverage;
 
 typedef struct {
     guint32 seed;
     GRand *random;
-    Tally *tally;
+    Coverage *coverage;
     gboolean is_traced;
 
     gint64 now_s;
     GroupPolicy policy;
-    Revision class, former_class;
+    Revision class, previous_class;
     int revisions;
-    gint64 window_period_s, window_open_s; /* With no period it is always open. */
+    gint64 window_period_s, window_open_s; /* Without a period, the window is always open. */
     Drainer drainer;
-    gboolean approves_all; /* Someone approves whatever waits for it. */
-    int room;
-    gboolean is_cordoned, hides_room, has_blocker;
+    gboolean approves_all; /* Every step that waits for approval gets it. */
+    int capacity;
+    gboolean is_cordoned, capacity_is_unknown, has_blocker;
     Instance instances[MAX_INSTANCES];
     int count;
     gint64 next_index, last_repair_s;
     gboolean is_replacing;
 
-    RolloutState record;
-    gint64 returns_s, sees_s; /* The agent is away until the one, and blind until the other. */
+    RolloutState state;
+    gint64 down_until_s, stale_until_s; /* The agent is down, and then its view is stale. */
     gboolean loses_commit;
-    gint64 wake_s;
-    gboolean is_halted; /* By the last plan. */
+    gint64 requeue_s;
+    gboolean is_halted; /* According to the last plan. */
     guint actions;      /* Steps, creations and annotations so far. */
-} World;
+} Simulation;
 
-#define END(world) ((world)->instances + (world)->count)
+#define END(sim) ((sim)->instances + (sim)->count)
 
-#define REQUIRE(world, condition)                                                                  \
-    ((condition) ? (void)0 : world_fail(world, G_STRLOC ": " #condition))
+#define REQUIRE(sim, condition) ((condition) ? (void)0 : sim_fail(sim, G_STRLOC ": " #condition))
 
 /* simulation.c: the host and its guests. */
-/* From `min` to `max`, both included. */
-int world_draw(World *world, int min, int max);
-gboolean world_one_in(World *world, int odds);
-Drift world_lag(const World *world, const Instance *it);
-WindowState world_window(const World *world);
-int world_spare(const World *world);
-void world_boot(World *world, Instance *it);
-void world_delete(World *world, Instance *it);
-/* Lets the host and the agent react to a change. */
-void world_react(World *world);
-/* Lets time pass. Returns whether anything is still to come. */
-gboolean world_wait(World *world, gint64 duration_s);
+/* Returns a number from `min` to `max`, inclusive. */
+int sim_random(Simulation *sim, int min, int max);
+gboolean sim_one_in(Simulation *sim, int odds);
+Drift sim_drift(const Simulation *sim, const Instance *inst);
+WindowState sim_window(const Simulation *sim);
+int sim_spare(const Simulation *sim);
+void sim_boot(Simulation *sim, Instance *inst);
+void sim_delete(Simulation *sim, Instance *inst);
+/* Runs the host and the agent until the agent takes no further action. */
+void sim_settle(Simulation *sim);
+/* Advances the clock. Returns whether any event is still scheduled. */
+gboolean sim_wait(Simulation *sim, gint64 duration_s);
 
-/* simulation_agent.c: asks for plans and carries them out. */
-void world_run_agent(World *world);
-void world_restart_agent(World *world);
-gboolean world_is_blind(const World *world);
-gboolean world_has_no_records(const World *world);
-/* Fails if the planner, which has not asked to be woken, would now do something. */
-void world_check_sleep(World *world);
+/* simulation_agent.c: runs the planner and applies its plans. */
+void sim_run_agent(Simulation *sim);
+void sim_restart_agent(Simulation *sim);
+gboolean sim_health_is_stale(const Simulation *sim);
+gboolean sim_state_is_empty(const Simulation *sim);
+/* Fails if the planner would act now, although it has not requested a requeue for this time. */
+void sim_check_idle(Simulation *sim);
 
 /* simulation_events.c: edits and failures. */
-void world_draw_spec(World *world);
-void world_edit_class(World *world, gboolean is_good);
-void world_revert_class(World *world);
-void world_disturb(World *world);
-/* Ends all that could keep the group from getting ready for good. */
-void world_calm(World *world);
+void sim_randomize_spec(Simulation *sim);
+void sim_edit_class(Simulation *sim, gboolean is_good);
+void sim_revert_class(Simulation *sim);
+void sim_inject_event(Simulation *sim);
+/* Removes everything that could permanently keep the group from becoming ready. */
+void sim_clear_faults(Simulation *sim);
 
 /* simulation_invariants.c */
-void world_judge(const World *world, const GroupPlan *plan);
+void sim_check_plan(const Simulation *sim, const GroupPlan *plan);
 /* Adds a plan to the history, after its creations and before its steps. */
-void world_remember(World *world, const GroupPlan *plan);
+void sim_update_history(Simulation *sim, const GroupPlan *plan);
 
 /* simulation_trace.c */
-G_NORETURN void world_fail(const World *world, const char *what);
-void world_trace(const World *world, const GroupPlan *plan);
+G_NORETURN void sim_fail(const Simulation *sim, const char *what);
+void sim_trace(const Simulation *sim, const GroupPlan *plan);
 
-static inline const Decision *verdict_at(const GroupPlan *plan, gssize i)
+static inline const Decision *decision_at(const GroupPlan *plan, gssize i)
 {
     return &g_array_index(plan->decisions, Decision, i);
 }

@@ -1,230 +1,231 @@
+/* Random edits and failures for the simulation. */
 #include "tests/unit/group/simulation.h"
 
-static void draw_budgets(World *world)
+static void random_budgets(Simulation *sim)
 {
-    GroupPolicy *policy = &world->policy;
+    GroupPolicy *policy = &sim->policy;
     gboolean recreates = policy->mode == ROLLOUT_RECREATE;
-    policy->max_unavailable = recreates ? world_draw(world, 0, 2) : 1;
-    policy->max_expansion = recreates ? world_draw(world, !policy->max_unavailable, 2) : 0;
+    policy->max_unavailable = recreates ? sim_random(sim, 0, 2) : 1;
+    policy->max_expansion = recreates ? sim_random(sim, !policy->max_unavailable, 2) : 0;
 }
 
-static void draw_mode(World *world)
+static void random_mode(Simulation *sim)
 {
-    world->policy.mode = world_one_in(world, 8)   ? ROLLOUT_MANUAL
-                         : world_one_in(world, 2) ? ROLLOUT_IN_PLACE
-                                                  : ROLLOUT_RECREATE;
-    draw_budgets(world);
+    sim->policy.mode = sim_one_in(sim, 8)   ? ROLLOUT_MANUAL
+                       : sim_one_in(sim, 2) ? ROLLOUT_IN_PLACE
+                                            : ROLLOUT_RECREATE;
+    random_budgets(sim);
 }
 
-static void draw_replicas(World *world)
+static void random_replicas(Simulation *sim)
 {
-    world->policy.replicas = world_draw(world, 0, 6);
+    sim->policy.replicas = sim_random(sim, 0, 6);
 }
 
-static void draw_limits(World *world)
+static void random_limits(Simulation *sim)
 {
-    GroupPolicy *policy = &world->policy;
-    policy->min_ready_s = world_one_in(world, 2) ? 0 : world_draw(world, 1, 90);
-    policy->ready_timeout_s = world_draw(world, 200, 600);
-    policy->repairs = !world_one_in(world, 5);
-    policy->unready_s = world_draw(world, 30, 400);
-    policy->repair_interval_s = world_draw(world, 1, 400);
+    GroupPolicy *policy = &sim->policy;
+    policy->min_ready_s = sim_one_in(sim, 2) ? 0 : sim_random(sim, 1, 90);
+    policy->ready_timeout_s = sim_random(sim, 200, 600);
+    policy->repair_enabled = !sim_one_in(sim, 5);
+    policy->unready_s = sim_random(sim, 30, 400);
+    policy->repair_interval_s = sim_random(sim, 1, 400);
 }
 
-static void draw_approval(World *world)
+static void random_approval(Simulation *sim)
 {
-    world->policy.needs_approval = world_one_in(world, 4);
-    world->approves_all = world_one_in(world, 3);
+    sim->policy.needs_approval = sim_one_in(sim, 4);
+    sim->approves_all = sim_one_in(sim, 3);
 }
 
-static void draw_window(World *world)
+static void random_window(Simulation *sim)
 {
-    world->window_period_s = world_one_in(world, 3) ? world_draw(world, 600, 2000) : 0;
-    world->window_open_s = world_draw(world, 60, 500);
+    sim->window_period_s = sim_one_in(sim, 3) ? sim_random(sim, 600, 2000) : 0;
+    sim->window_open_s = sim_random(sim, 60, 500);
 }
 
-static void draw_drain(World *world)
+static void random_drain(Simulation *sim)
 {
-    world->policy.drain_timeout_s = world_one_in(world, 3) ? world_draw(world, 30, 200) : 0;
-    world->policy.halts_undrained = world_one_in(world, 3);
-    world->drainer = (Drainer)world_draw(world, DRAINER_PROMPT, DRAINER_ABSENT);
+    sim->policy.drain_timeout_s = sim_one_in(sim, 3) ? sim_random(sim, 30, 200) : 0;
+    sim->policy.halts_on_drain_timeout = sim_one_in(sim, 3);
+    sim->drainer = (Drainer)sim_random(sim, DRAINER_PROMPT, DRAINER_ABSENT);
 }
 
-static void draw_room(World *world)
+static void random_capacity(Simulation *sim)
 {
-    world->room =
-        world_one_in(world, 2) ? MAX_INSTANCES : world->policy.replicas + world_draw(world, -1, 1);
-    world->hides_room = world_one_in(world, 8);
+    sim->capacity =
+        sim_one_in(sim, 2) ? MAX_INSTANCES : sim->policy.replicas + sim_random(sim, -1, 1);
+    sim->capacity_is_unknown = sim_one_in(sim, 8);
 }
 
-void world_draw_spec(World *world)
+void sim_randomize_spec(Simulation *sim)
 {
-    draw_replicas(world);
-    draw_mode(world);
-    draw_limits(world);
-    draw_approval(world);
-    draw_window(world);
-    draw_drain(world);
+    random_replicas(sim);
+    random_mode(sim);
+    random_limits(sim);
+    random_approval(sim);
+    random_window(sim);
+    random_drain(sim);
 }
 
-void world_edit_class(World *world, gboolean is_good)
+void sim_edit_class(Simulation *sim, gboolean is_good)
 {
-    world->former_class = world->class;
-    world->revisions++;
-    world->class.spec = is_good ? world->revisions : -world->revisions;
+    sim->previous_class = sim->class;
+    sim->revisions++;
+    sim->class.spec = is_good ? sim->revisions : -sim->revisions;
 }
 
-void world_revert_class(World *world)
+void sim_revert_class(Simulation *sim)
 {
-    Revision reverted = world->class;
-    world->class = world->former_class;
-    world->former_class = reverted;
+    Revision reverted = sim->class;
+    sim->class = sim->previous_class;
+    sim->previous_class = reverted;
 }
 
-static void edit_spec(World *world)
+static void edit_spec(Simulation *sim)
 {
-    world_edit_class(world, !world_one_in(world, 3));
+    sim_edit_class(sim, !sim_one_in(sim, 3));
 }
 
-static void edit_labels(World *world)
+static void edit_labels(Simulation *sim)
 {
-    world->class.labels = ++world->revisions;
-    world->class.stops = world_one_in(world, 4);
+    sim->class.labels = ++sim->revisions;
+    sim->class.stops = sim_one_in(sim, 4);
 }
 
-static void draw_pause(World *world)
+static void random_pause(Simulation *sim)
 {
-    world->policy.is_paused = world_one_in(world, 3);
+    sim->policy.is_paused = sim_one_in(sim, 3);
 }
 
-static void draw_cordon(World *world)
+static void random_cordon(Simulation *sim)
 {
-    world->is_cordoned = world_one_in(world, 3);
+    sim->is_cordoned = sim_one_in(sim, 3);
 }
 
-static void draw_blocker(World *world)
+static void random_blocker(Simulation *sim)
 {
-    world->has_blocker = world_one_in(world, 3);
+    sim->has_blocker = sim_one_in(sim, 3);
 }
 
-static void lose_commit(World *world)
+static void lose_commit(Simulation *sim)
 {
-    world->loses_commit = TRUE;
+    sim->loses_commit = TRUE;
 }
 
-static void fail(World *world, Instance *it)
+static void fail(Simulation *sim, Instance *inst)
 {
-    it->fault = (Fault)world_draw(world, FAULT_PASSING, FAULT_LASTING);
-    it->heals_s = it->fault == FAULT_PASSING ? world->now_s + world_draw(world, 1, 600) : 0;
+    inst->fault = (Fault)sim_random(sim, FAULT_TRANSIENT, FAULT_PERMANENT);
+    inst->heals_s = inst->fault == FAULT_TRANSIENT ? sim->now_s + sim_random(sim, 1, 600) : 0;
 }
 
-static void fail_many(World *world)
+static void fail_many(Simulation *sim)
 {
-    for (Instance *it = world->instances; it < END(world); it++)
-        if (!world_one_in(world, 3))
-            fail(world, it);
+    for (Instance *inst = sim->instances; inst < END(sim); inst++)
+        if (!sim_one_in(sim, 3))
+            fail(sim, inst);
 }
 
-static void switch_power(World *world G_GNUC_UNUSED, Instance *it)
+static void toggle_power(Simulation *sim G_GNUC_UNUSED, Instance *inst)
 {
-    it->is_stopped_by_hand = !it->is_stopped_by_hand;
+    inst->is_stopped_manually = !inst->is_stopped_manually;
 }
 
-static void reboot(World *world, Instance *it)
+static void reboot(Simulation *sim, Instance *inst)
 {
-    if (it->is.health == HEALTH_READY || it->is.health == HEALTH_UNREADY)
-        world_boot(world, it);
+    if (inst->member.health == HEALTH_READY || inst->member.health == HEALTH_UNREADY)
+        sim_boot(sim, inst);
 }
 
-static void switch_pause(World *world G_GNUC_UNUSED, Instance *it)
+static void toggle_pause(Simulation *sim G_GNUC_UNUSED, Instance *inst)
 {
-    it->is.is_paused = !it->is.is_paused;
+    inst->member.is_paused = !inst->member.is_paused;
 }
 
-/* A second call is a migration that fails. */
-static void migrate(World *world, Instance *it)
+/* A second call simulates a failed migration. */
+static void migrate(Simulation *sim, Instance *inst)
 {
-    it->is.is_migrating = !it->is.is_migrating;
-    it->leaves_s = it->is.is_migrating ? world->now_s + world_draw(world, 10, 400) : 0;
+    inst->member.is_migrating = !inst->member.is_migrating;
+    inst->leaves_s = inst->member.is_migrating ? sim->now_s + sim_random(sim, 10, 400) : 0;
 }
 
-static void mark_removal(World *world, Instance *it)
+static void random_removal(Simulation *sim, Instance *inst)
 {
-    it->is.removal = (Removal)world_draw(world, REMOVAL_FIRST, REMOVAL_NEVER);
+    inst->member.removal = (Removal)sim_random(sim, REMOVAL_FIRST, REMOVAL_NEVER);
 }
 
-static void approve(World *world G_GNUC_UNUSED, Instance *it)
+static void approve(Simulation *sim G_GNUC_UNUSED, Instance *inst)
 {
-    it->is.is_approved = TRUE;
+    inst->member.is_approved = TRUE;
 }
 
-static void switch_blocker(World *world G_GNUC_UNUSED, Instance *it)
+static void toggle_blocker(Simulation *sim G_GNUC_UNUSED, Instance *inst)
 {
-    it->has_blocker = !it->has_blocker;
+    inst->has_blocker = !inst->has_blocker;
 }
 
 static const struct {
     int weight;
-    void (*to_group)(World *world);
-    void (*to_instance)(World *world, Instance *instance);
+    void (*to_group)(Simulation *sim);
+    void (*to_instance)(Simulation *sim, Instance *instance);
 } events[] = {
-    { 8, draw_replicas },       { 10, edit_spec },
-    { 4, world_revert_class },  { 3, edit_labels },
-    { 2, draw_mode },           { 2, draw_budgets },
-    { 1, draw_limits },         { 3, draw_pause },
-    { 2, draw_approval },       { 2, draw_window },
-    { 2, draw_drain },          { 3, draw_room },
-    { 2, draw_cordon },         { 2, draw_blocker },
-    { 3, world_restart_agent }, { 3, lose_commit },
-    { 1, fail_many },           { 7, NULL, fail },
-    { 3, NULL, switch_power },  { 1, NULL, reboot },
-    { 2, NULL, switch_pause },  { 2, NULL, migrate },
-    { 2, NULL, world_delete },  { 4, NULL, mark_removal },
-    { 4, NULL, approve },       { 1, NULL, switch_blocker },
+    { 8, random_replicas },    { 10, edit_spec },
+    { 4, sim_revert_class },   { 3, edit_labels },
+    { 2, random_mode },        { 2, random_budgets },
+    { 1, random_limits },      { 3, random_pause },
+    { 2, random_approval },    { 2, random_window },
+    { 2, random_drain },       { 3, random_capacity },
+    { 2, random_cordon },      { 2, random_blocker },
+    { 3, sim_restart_agent },  { 3, lose_commit },
+    { 1, fail_many },          { 7, NULL, fail },
+    { 3, NULL, toggle_power }, { 1, NULL, reboot },
+    { 2, NULL, toggle_pause }, { 2, NULL, migrate },
+    { 2, NULL, sim_delete },   { 4, NULL, random_removal },
+    { 4, NULL, approve },      { 1, NULL, toggle_blocker },
 };
 
-void world_disturb(World *world)
+void sim_inject_event(Simulation *sim)
 {
     int total = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(events); i++)
         total += events[i].weight;
     size_t chosen = 0;
-    for (int lot = world_draw(world, 1, total); lot > events[chosen].weight; chosen++)
-        lot -= events[chosen].weight;
+    for (int ticket = sim_random(sim, 1, total); ticket > events[chosen].weight; chosen++)
+        ticket -= events[chosen].weight;
 
     if (events[chosen].to_group) {
-        events[chosen].to_group(world);
-    } else if (world->count) {
-        Instance *it = &world->instances[world_draw(world, 0, world->count - 1)];
-        if (!it->is.is_deleting)
-            events[chosen].to_instance(world, it);
+        events[chosen].to_group(sim);
+    } else if (sim->count) {
+        Instance *inst = &sim->instances[sim_random(sim, 0, sim->count - 1)];
+        if (!inst->member.is_deleting)
+            events[chosen].to_instance(sim, inst);
     }
 }
 
-void world_calm(World *world)
+void sim_clear_faults(Simulation *sim)
 {
-    if (world->class.spec < 0)
-        world_edit_class(world, TRUE);
-    if (world->class.stops)
-        world->class = (Revision){ world->class.spec, ++world->revisions };
-    while (world->policy.mode == ROLLOUT_MANUAL)
-        draw_mode(world);
-    world->policy.is_paused = world->is_cordoned = world->has_blocker = world->hides_room = FALSE;
-    int min_room = MAX(world->count, world->policy.replicas + !world->policy.max_unavailable);
-    world->room = world_one_in(world, 2) ? min_room : MAX_INSTANCES;
-    world->approves_all = TRUE;
+    if (sim->class.spec < 0)
+        sim_edit_class(sim, TRUE);
+    if (sim->class.stops)
+        sim->class = (Revision){ sim->class.spec, ++sim->revisions };
+    while (sim->policy.mode == ROLLOUT_MANUAL)
+        random_mode(sim);
+    sim->policy.is_paused = sim->is_cordoned = sim->has_blocker = sim->capacity_is_unknown = FALSE;
+    int min_capacity = MAX(sim->count, sim->policy.replicas + !sim->policy.max_unavailable);
+    sim->capacity = sim_one_in(sim, 2) ? min_capacity : MAX_INSTANCES;
+    sim->approves_all = TRUE;
 
     /* A step needs a drain that ends inside the window. */
-    world->window_open_s = MAX(world->window_open_s, world->policy.drain_timeout_s + 1);
-    if (world->policy.halts_undrained)
-        world->drainer = DRAINER_PROMPT;
-    for (Instance *it = world->instances; it < END(world); it++) {
-        it->is_stopped_by_hand = it->is.is_paused = it->has_blocker = FALSE;
-        if (it->is.removal == REMOVAL_NEVER)
-            it->is.removal = REMOVAL_USUAL;
-        if (it->fault != FAULT_PASSING)
-            it->fault = FAULT_NONE;
-        if (it->drain_asked_s && world->drainer == DRAINER_PROMPT)
-            it->drains_s = world->now_s + 1;
+    sim->window_open_s = MAX(sim->window_open_s, sim->policy.drain_timeout_s + 1);
+    if (sim->policy.halts_on_drain_timeout)
+        sim->drainer = DRAINER_PROMPT;
+    for (Instance *inst = sim->instances; inst < END(sim); inst++) {
+        inst->is_stopped_manually = inst->member.is_paused = inst->has_blocker = FALSE;
+        if (inst->member.removal == REMOVAL_NEVER)
+            inst->member.removal = REMOVAL_DEFAULT;
+        if (inst->fault != FAULT_TRANSIENT)
+            inst->fault = FAULT_NONE;
+        if (inst->drain_requested_s && sim->drainer == DRAINER_PROMPT)
+            inst->drains_s = sim->now_s + 1;
     }
 }

@@ -1,3 +1,4 @@
+/* Tests maintenance windows, including time zones and clock changes. */
 #include "group/window.h"
 
 #include "tests/unit/test.h"
@@ -14,24 +15,24 @@ static gint64 parse_time(const char *text)
     return g_date_time_to_unix(time);
 }
 
-/* After `start` come the times at which it opens, closes, opens and so on. */
-static void assert_turns(const char *specs, const char *start, const char *const *turns)
+/* `changes` lists the times after `start` at which the windows open, close, open and so on. */
+static void assert_changes(const char *specs, const char *start, const char *const *changes)
 {
     g_autoptr(json_t) windows = test_json(specs);
     gint64 now_s = parse_time(start);
-    for (int i = 0; turns[i]; i++) {
-        gint64 turn_s = parse_time(turns[i]);
-        const gint64 probes_s[] = { now_s, (now_s + turn_s) / 2, turn_s - 1 };
+    for (int i = 0; changes[i]; i++) {
+        gint64 next_s = parse_time(changes[i]);
+        const gint64 probes_s[] = { now_s, (now_s + next_s) / 2, next_s - 1 };
         for (size_t j = 0; j < G_N_ELEMENTS(probes_s); j++) {
             WindowState state = windows_at(windows, probes_s[j]);
             g_assert_cmpint(state.is_open, ==, i % 2);
-            g_assert_cmpint(state.changes_s, ==, turn_s);
+            g_assert_cmpint(state.changes_s, ==, next_s);
         }
-        now_s = turn_s;
+        now_s = next_s;
     }
 }
-#define ASSERT_TURNS(specs, start, ...)                                                            \
-    assert_turns(specs, start, (const char *const[]){ __VA_ARGS__, NULL })
+#define ASSERT_CHANGES(specs, start, ...)                                                          \
+    assert_changes(specs, start, (const char *const[]){ __VA_ARGS__, NULL })
 
 static void assert_constant(const char *specs, gboolean is_open)
 {
@@ -44,74 +45,75 @@ static void assert_constant(const char *specs, gboolean is_open)
 /* 4 January 2027 is a Monday. */
 TEST(a_window_opens_on_its_days)
 {
-    ASSERT_TURNS("[{'days':['Tue','Fri'],'from':'08:09','to':'17:31','timeZone':'UTC'}]",
-                 "2027-01-04T12:00:00Z", "2027-01-05T08:09:00Z", "2027-01-05T17:31:00Z",
-                 "2027-01-08T08:09:00Z", "2027-01-08T17:31:00Z", "2027-01-12T08:09:00Z");
+    ASSERT_CHANGES("[{'days':['Tue','Fri'],'from':'08:09','to':'17:31','timeZone':'UTC'}]",
+                   "2027-01-04T12:00:00Z", "2027-01-05T08:09:00Z", "2027-01-05T17:31:00Z",
+                   "2027-01-08T08:09:00Z", "2027-01-08T17:31:00Z", "2027-01-12T08:09:00Z");
 }
 
-TEST(one_without_days_opens_daily)
+TEST(a_window_without_days_opens_daily)
 {
-    ASSERT_TURNS("[{'from':'00:00','to':'00:01','timeZone':'UTC'}]", "2027-01-02T12:00:00Z",
-                 "2027-01-03T00:00:00Z", "2027-01-03T00:01:00Z", "2027-01-04T00:00:00Z");
+    ASSERT_CHANGES("[{'from':'00:00','to':'00:01','timeZone':'UTC'}]", "2027-01-02T12:00:00Z",
+                   "2027-01-03T00:00:00Z", "2027-01-03T00:01:00Z", "2027-01-04T00:00:00Z");
 }
 
-TEST(it_lasts_across_midnight_and_the_end_of_the_week)
+TEST(a_window_spans_midnight_and_the_end_of_the_week)
 {
-    ASSERT_TURNS("[{'days':['Sat','Sun'],'from':'22:00','to':'04:00','timeZone':'Europe/Berlin'}]",
-                 "2027-01-02T01:00:00+01", "2027-01-02T22:00:00+01", "2027-01-03T04:00:00+01",
-                 "2027-01-03T22:00:00+01", "2027-01-04T04:00:00+01", "2027-01-09T22:00:00+01");
+    ASSERT_CHANGES(
+        "[{'days':['Sat','Sun'],'from':'22:00','to':'04:00','timeZone':'Europe/Berlin'}]",
+        "2027-01-02T01:00:00+01", "2027-01-02T22:00:00+01", "2027-01-03T04:00:00+01",
+        "2027-01-03T22:00:00+01", "2027-01-04T04:00:00+01", "2027-01-09T22:00:00+01");
 }
 
 TEST(a_day_ends_at_24_00)
 {
-    ASSERT_TURNS("[{'days':['Sun'],'from':'23:00','to':'24:00','timeZone':'UTC'}]",
-                 "2027-01-03T00:00:00Z", "2027-01-03T23:00:00Z", "2027-01-04T00:00:00Z");
-    ASSERT_TURNS("[{'days':['Sun','Mon'],'from':'00:00','to':'24:00','timeZone':'UTC'}]",
-                 "2027-01-01T00:00:00Z", "2027-01-03T00:00:00Z", "2027-01-05T00:00:00Z");
+    ASSERT_CHANGES("[{'days':['Sun'],'from':'23:00','to':'24:00','timeZone':'UTC'}]",
+                   "2027-01-03T00:00:00Z", "2027-01-03T23:00:00Z", "2027-01-04T00:00:00Z");
+    ASSERT_CHANGES("[{'days':['Sun','Mon'],'from':'00:00','to':'24:00','timeZone':'UTC'}]",
+                   "2027-01-01T00:00:00Z", "2027-01-03T00:00:00Z", "2027-01-05T00:00:00Z");
 }
 
-TEST(windows_that_adjoin_or_overlap_are_one)
+TEST(adjacent_or_overlapping_windows_merge)
 {
-    ASSERT_TURNS("[{'from':'05:00','to':'06:00','timeZone':'UTC'},"
-                 " {'from':'01:00','to':'02:00','timeZone':'UTC'},"
-                 " {'from':'03:00','to':'04:00','timeZone':'Europe/Berlin'},"
-                 " {'from':'02:30','to':'04:00','timeZone':'UTC'}]",
-                 "2027-01-04T00:00:00Z", "2027-01-04T01:00:00Z", "2027-01-04T04:00:00Z",
-                 "2027-01-04T05:00:00Z", "2027-01-04T06:00:00Z");
+    ASSERT_CHANGES("[{'from':'05:00','to':'06:00','timeZone':'UTC'},"
+                   " {'from':'01:00','to':'02:00','timeZone':'UTC'},"
+                   " {'from':'03:00','to':'04:00','timeZone':'Europe/Berlin'},"
+                   " {'from':'02:30','to':'04:00','timeZone':'UTC'}]",
+                   "2027-01-04T00:00:00Z", "2027-01-04T01:00:00Z", "2027-01-04T04:00:00Z",
+                   "2027-01-04T05:00:00Z", "2027-01-04T06:00:00Z");
 }
 
 TEST(the_day_and_the_time_are_those_of_the_zone)
 {
-    ASSERT_TURNS("[{'days':['Mon'],'from':'01:00','to':'02:00','timeZone':'Asia/Kolkata'},"
-                 " {'days':['Sun'],'from':'23:00','to':'23:10','timeZone':'America/St_Johns'},"
-                 " {'days':['Mon'],'from':'12:00','to':'13:00','timeZone':'Asia/Kathmandu'}]",
-                 "2027-01-03T00:00:00Z", "2027-01-03T19:30:00Z", "2027-01-03T20:30:00Z",
-                 "2027-01-04T02:30:00Z", "2027-01-04T02:40:00Z", "2027-01-04T06:15:00Z");
+    ASSERT_CHANGES("[{'days':['Mon'],'from':'01:00','to':'02:00','timeZone':'Asia/Kolkata'},"
+                   " {'days':['Sun'],'from':'23:00','to':'23:10','timeZone':'America/St_Johns'},"
+                   " {'days':['Mon'],'from':'12:00','to':'13:00','timeZone':'Asia/Kathmandu'}]",
+                   "2027-01-03T00:00:00Z", "2027-01-03T19:30:00Z", "2027-01-03T20:30:00Z",
+                   "2027-01-04T02:30:00Z", "2027-01-04T02:40:00Z", "2027-01-04T06:15:00Z");
 }
 
 TEST(time_that_spring_skips_is_lost)
 {
-    ASSERT_TURNS("[{'days':['Sun'],'from':'02:00','to':'03:00','timeZone':'Europe/Berlin'}]",
-                 "2027-03-21T03:00:00+01", "2027-04-04T02:00:00+02");
-    ASSERT_TURNS("[{'from':'02:20','to':'04:00','timeZone':'Europe/Berlin'}]",
-                 "2027-03-28T00:00:00+01", "2027-03-28T03:00:00+02", "2027-03-28T04:00:00+02");
-    ASSERT_TURNS("[{'from':'23:00','to':'02:30','timeZone':'America/New_York'}]",
-                 "2027-03-13T12:00:00-05", "2027-03-13T23:00:00-05", "2027-03-14T03:00:00-04");
-    ASSERT_TURNS("[{'from':'02:10','to':'02:40','timeZone':'Australia/Lord_Howe'}]",
-                 "2027-10-03T00:00:00+10:30", "2027-10-03T02:30:00+11", "2027-10-03T02:40:00+11");
+    ASSERT_CHANGES("[{'days':['Sun'],'from':'02:00','to':'03:00','timeZone':'Europe/Berlin'}]",
+                   "2027-03-21T03:00:00+01", "2027-04-04T02:00:00+02");
+    ASSERT_CHANGES("[{'from':'02:20','to':'04:00','timeZone':'Europe/Berlin'}]",
+                   "2027-03-28T00:00:00+01", "2027-03-28T03:00:00+02", "2027-03-28T04:00:00+02");
+    ASSERT_CHANGES("[{'from':'23:00','to':'02:30','timeZone':'America/New_York'}]",
+                   "2027-03-13T12:00:00-05", "2027-03-13T23:00:00-05", "2027-03-14T03:00:00-04");
+    ASSERT_CHANGES("[{'from':'02:10','to':'02:40','timeZone':'Australia/Lord_Howe'}]",
+                   "2027-10-03T00:00:00+10:30", "2027-10-03T02:30:00+11", "2027-10-03T02:40:00+11");
 }
 
 TEST(time_that_autumn_repeats_counts_twice)
 {
-    ASSERT_TURNS("[{'from':'02:10','to':'02:40','timeZone':'Europe/Berlin'}]",
-                 "2027-10-31T00:00:00+02", "2027-10-31T02:10:00+02", "2027-10-31T02:40:00+02",
-                 "2027-10-31T02:10:00+01", "2027-10-31T02:40:00+01");
-    ASSERT_TURNS("[{'from':'22:00','to':'01:30','timeZone':'America/New_York'}]",
-                 "2027-11-06T12:00:00-04", "2027-11-06T22:00:00-04", "2027-11-07T01:30:00-04",
-                 "2027-11-07T01:00:00-05", "2027-11-07T01:30:00-05");
-    ASSERT_TURNS("[{'from':'01:45','to':'03:00','timeZone':'Australia/Lord_Howe'}]",
-                 "2027-04-04T00:00:00+11", "2027-04-04T01:45:00+11", "2027-04-04T01:30:00+10:30",
-                 "2027-04-04T01:45:00+10:30", "2027-04-04T03:00:00+10:30");
+    ASSERT_CHANGES("[{'from':'02:10','to':'02:40','timeZone':'Europe/Berlin'}]",
+                   "2027-10-31T00:00:00+02", "2027-10-31T02:10:00+02", "2027-10-31T02:40:00+02",
+                   "2027-10-31T02:10:00+01", "2027-10-31T02:40:00+01");
+    ASSERT_CHANGES("[{'from':'22:00','to':'01:30','timeZone':'America/New_York'}]",
+                   "2027-11-06T12:00:00-04", "2027-11-06T22:00:00-04", "2027-11-07T01:30:00-04",
+                   "2027-11-07T01:00:00-05", "2027-11-07T01:30:00-05");
+    ASSERT_CHANGES("[{'from':'01:45','to':'03:00','timeZone':'Australia/Lord_Howe'}]",
+                   "2027-04-04T00:00:00+11", "2027-04-04T01:45:00+11", "2027-04-04T01:30:00+10:30",
+                   "2027-04-04T01:45:00+10:30", "2027-04-04T03:00:00+10:30");
 }
 
 TEST(no_windows_or_no_gaps_mean_always_open)
@@ -124,7 +126,7 @@ TEST(no_windows_or_no_gaps_mean_always_open)
                     TRUE);
 }
 
-TEST(one_whose_zone_is_gone_never_opens)
+TEST(a_window_with_an_unknown_zone_never_opens)
 {
     assert_constant("[{'from':'00:00','to':'24:00','timeZone':'Europe/Atlantis'}]", FALSE);
 }
@@ -147,19 +149,19 @@ static gboolean oracle_is_open(const Week *weeks, int count, gint64 time_s)
     return FALSE;
 }
 
-/* Half of them lie in the hours in which clocks change. */
-static int draw_minute(GRand *random)
+/* Half of the results lie in the hours in which clocks change. */
+static int random_minute(GRand *random)
 {
     return g_rand_boolean(random) ? g_rand_int_range(random, 6, 20) * 10
                                   : g_rand_int_range(random, 0, DAY_MINUTES);
 }
 
-static json_t *draw_window(GRand *random, const char *zone, Week *week)
+static json_t *random_window(GRand *random, const char *zone, Week *week)
 {
     static const char *const names[] = { "Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun" };
-    int from = draw_minute(random), to = from;
+    int from = random_minute(random), to = from;
     while (to == from)
-        to = g_rand_int_range(random, 0, 8) ? draw_minute(random) : DAY_MINUTES;
+        to = g_rand_int_range(random, 0, 8) ? random_minute(random) : DAY_MINUTES;
     int length = to > from ? to - from : to + DAY_MINUTES - from;
     int days = g_rand_int_range(random, 1, 1 << 7);
 
@@ -178,7 +180,7 @@ static json_t *draw_window(GRand *random, const char *zone, Week *week)
                      json_sprintf("%02d:%02d", to / 60, to % 60), "timeZone", zone);
 }
 
-TEST(it_agrees_with_a_look_at_the_clock_each_minute)
+TEST(random_windows_match_a_minute_by_minute_oracle)
 {
     static const struct {
         const char *zone, *change;
@@ -201,19 +203,19 @@ TEST(it_agrees_with_a_look_at_the_clock_each_minute)
         g_autoptr(json_t) windows = json_array();
         for (int i = 0; i < count; i++)
             json_array_append_new(windows,
-                                  draw_window(random, changes[i ? other : own].zone, &weeks[i]));
+                                  random_window(random, changes[i ? other : own].zone, &weeks[i]));
 
         gint64 change_s = parse_time(changes[own].change);
         gint64 now_s = change_s - g_rand_int_range(random, 1, DAY_MINUTES * 60);
         while (now_s < change_s + 4 * 3600) {
             gboolean is_open = oracle_is_open(weeks, count, now_s);
-            gint64 turn_s = now_s - now_s % 60 + 60, end_s = now_s + HORIZON_S;
-            while (turn_s < end_s && oracle_is_open(weeks, count, turn_s) == is_open)
-                turn_s += 60;
+            gint64 next_s = now_s - now_s % 60 + 60, end_s = now_s + HORIZON_S;
+            while (next_s < end_s && oracle_is_open(weeks, count, next_s) == is_open)
+                next_s += 60;
             WindowState state = windows_at(windows, now_s);
             g_assert_cmpint(state.is_open, ==, is_open);
-            g_assert_cmpint(state.changes_s, ==, turn_s < end_s ? turn_s : 0);
-            now_s = turn_s;
+            g_assert_cmpint(state.changes_s, ==, next_s < end_s ? next_s : 0);
+            now_s = next_s;
         }
         for (int i = 0; i < count; i++)
             g_time_zone_unref(weeks[i].zone);
