@@ -16,7 +16,7 @@ enum {
     DHCP_RELEASE = 7,
 };
 
-/* RFC 2131, with the options that a release needs. */
+/* A DHCP message (RFC 2131) with only the options that DHCPRELEASE needs. */
 typedef struct __attribute__((packed)) {
     guint8 operation, hardware_type, hardware_length, hops;
     guint8 transaction[8];
@@ -29,11 +29,11 @@ typedef struct __attribute__((packed)) {
     guint8 server_option[2];
     guint32 server;
     guint8 end;
-} Release;
+} DhcpRelease;
 
 gboolean dhcp_release(guint32 server, guint32 address, const char *mac, GError **error)
 {
-    Release release = {
+    DhcpRelease release = {
         .operation = BOOT_REQUEST,
         .hardware_type = ARPHRD_ETHER,
         .hardware_length = ETH_ALEN,
@@ -50,5 +50,5 @@ gboolean dhcp_release(guint32 server, guint32 address, const char *mac, GError *
     g_auto(Descriptor) fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     return (fd >= 0 &&
             sendto(fd, &release, sizeof release, 0, (struct sockaddr *)&to, sizeof to) > 0) ||
-           fail_errno(error, "cannot end the DHCP lease of %s", mac);
+           fail_errno(error, "cannot release the DHCP lease of %s", mac);
 }

@@ -15,10 +15,10 @@ enum {
     LEASE_S = 3600,
 };
 
-/* Held from a look at the network until it has been acted on. */
+/* Held from reading the network's state until the resulting changes have been made. */
 static GMutex lock;
 
-static char *render(const Network *network, Subnet subnet)
+static char *render_xml(const Network *network, Subnet subnet)
 {
     g_autofree char *gateway = address_format(subnet_gateway(subnet));
     g_autofree char *first = address_format(subnet_first_guest(subnet));
@@ -43,7 +43,7 @@ static char *render(const Network *network, Subnet subnet)
     xml_add(options, "option", "value", "dhcp-ignore=tag:!known", NULL);
     /* Guests from one image may send the same client id. */
     xml_add(options, "option", "value", "dhcp-ignore-clid", NULL);
-    /* Every address is reserved, and the check that one is free would cost each boot 3 s. */
+    /* Every address is reserved, and dnsmasq's ping check would add 3 s to each boot. */
     xml_add(options, "option", "value", "no-ping", NULL);
     return xml_print(document);
 }
@@ -66,13 +66,13 @@ static gboolean create_reservation_dir(const Network *network, GError **error)
     /* dnsmasq runs as nobody. */
     g_autofree char *dir = reservation_dir(network);
     return (g_mkdir_with_parents(dir, 0755) == 0 && chmod(dir, 0755) == 0) ||
-           fail_errno(error, "cannot create the folder %s", dir);
+           fail_errno(error, "cannot create the directory %s", dir);
 }
 
 static gboolean define(virConnect *connection, const Network *network, Subnet subnet,
                        GError **error)
 {
-    g_autofree char *xml = render(network, subnet);
+    g_autofree char *xml = render_xml(network, subnet);
     g_autoptr(virNetwork) defined = virNetworkDefineXML(connection, xml);
     return defined || fail_libvirt(error, "define the NAT network");
 }
@@ -85,7 +85,7 @@ static gboolean set_active(virConnect *connection, const Network *network, gbool
            fail_libvirt(error, active ? "start the NAT network" : "stop the NAT network");
 }
 
-/* libvirt would start it at the next boot, whatever routes the host has then. */
+/* With autostart, libvirt would start the network at boot without checking for overlaps. */
 static gboolean disable_autostart(virConnect *connection, const Network *network, GError **error)
 {
     g_autoptr(virNetwork) found = virNetworkLookupByUUIDString(connection, network->uuid);
@@ -93,20 +93,20 @@ static gboolean disable_autostart(virConnect *connection, const Network *network
            fail_libvirt(error, "turn off the NAT network's autostart");
 }
 
-/* Unknown if the network does not exist, and cannot be made. */
+/* Returns an unknown subnet if the network does not exist and cannot be created. */
 static Subnet choose_subnet(const NetworkState *state, const NetworkRequest *request,
                             gboolean may_change)
 {
     if (subnet_is_known(request->configured)) {
-        g_autofree char *refusal = network_state_change_blocker(state, request->configured);
-        return may_change && !refusal ? request->configured : state->subnet;
+        g_autofree char *blocker = network_state_change_blocker(state, request->configured);
+        return may_change && !blocker ? request->configured : state->subnet;
     }
-    Subnet present = state->defined ? state->subnet : request->kept;
-    g_autofree char *overlap = routes_find_overlap(state->used, present);
-    if (subnet_is_known(present) && (!overlap || !may_change || request->has_users))
-        return present;
-    Subnet vacant = routes_find_free_subnet(state->used);
-    return subnet_is_known(vacant) ? vacant : present;
+    Subnet current = state->defined ? state->subnet : request->kept;
+    g_autofree char *overlap = routes_find_overlap(state->used, current);
+    if (subnet_is_known(current) && (!overlap || !may_change || request->has_users))
+        return current;
+    Subnet free_subnet = routes_find_free_subnet(state->used);
+    return subnet_is_known(free_subnet) ? free_subnet : current;
 }
 
 static gboolean check_choice(const NetworkState *state, const NetworkRequest *request,
@@ -114,10 +114,10 @@ static gboolean check_choice(const NetworkState *state, const NetworkRequest *re
 {
     if (subnet_is_known(request->configured) && !subnet_equal(request->configured, chosen)) {
         g_autofree char *overlap = routes_find_overlap(state->used, request->configured);
-        g_autofree char *refusal = network_state_change_blocker(state, request->configured);
+        g_autofree char *blocker = network_state_change_blocker(state, request->configured);
         outcome->tip = overlap ? NETWORK_OVERLAP_TIP : NETWORK_CHANGE_TIP;
         return fail(error, ERROR_FAILED, "%s",
-                    refusal ? refusal : "the NAT network does not have the configured subnet yet");
+                    blocker ? blocker : "the NAT network does not have the configured subnet yet");
     }
     if (!subnet_is_known(chosen)) {
         outcome->tip = NETWORK_OVERLAP_TIP;
@@ -183,7 +183,7 @@ static gboolean start_checked(virConnect *connection, const Network *network, co
     if (!subnet_is_known(subnet) || !subnet_has_guest(subnet, address) ||
         (state.defined && !subnet_equal(subnet, state.subnet)))
         return fail(error, ERROR_FAILED,
-                    "the NAT network's subnet has changed; restart the agent if this lasts");
+                    "the NAT network's subnet has changed; restart the agent if this persists");
     if (state.active)
         return TRUE;
     g_autofree char *overlap = routes_find_overlap(state.used, subnet);
@@ -196,22 +196,22 @@ static gboolean start_checked(virConnect *connection, const Network *network, co
            set_active(connection, network, TRUE, error);
 }
 
-/* dnsmasq would rather offer another address than one that another MAC has leased. */
-static gboolean end_other_lease(virNetwork *running, const Network *network, const char *mac,
-                                const char *address, GError **error)
+/* While another MAC has a lease on the reserved address, dnsmasq offers a different one. */
+static gboolean release_other_lease(virNetwork *running, const Network *network, const char *mac,
+                                    const char *address, GError **error)
 {
     virNetworkDHCPLease **leases = NULL;
     int count = virNetworkGetDHCPLeases(running, NULL, &leases, 0);
-    gboolean ended = count >= 0 || fail_libvirt(error, "read the DHCP leases");
+    gboolean ok = count >= 0 || fail_libvirt(error, "read the DHCP leases");
     for (int i = 0; i < count; i++) {
-        if (ended && g_strcmp0(leases[i]->ipaddr, address) == 0 && leases[i]->mac &&
+        if (ok && g_strcmp0(leases[i]->ipaddr, address) == 0 && leases[i]->mac &&
             !g_str_equal(leases[i]->mac, mac))
-            ended = dhcp_release(subnet_gateway(network->subnet), g_ntohl(inet_addr(address)),
-                                  leases[i]->mac, error);
+            ok = dhcp_release(subnet_gateway(network->subnet), g_ntohl(inet_addr(address)),
+                               leases[i]->mac, error);
         virNetworkDHCPLeaseFree(leases[i]);
     }
     free(leases);
-    return ended;
+    return ok;
 }
 
 gboolean network_reserve(virConnect *connection, const Network *network, const char *mac,
@@ -223,7 +223,7 @@ gboolean network_reserve(virConnect *connection, const Network *network, const c
     g_autoptr(virNetwork) running = virNetworkLookupByUUIDString(connection, network->uuid);
     return (running || fail_libvirt(error, "find the NAT network")) &&
            reservation_write(network, mac, address, error) &&
-           end_other_lease(running, network, mac, address, error);
+           release_other_lease(running, network, mac, address, error);
 }
 
 pid_t network_find_dnsmasq(const char *name)
@@ -233,7 +233,7 @@ pid_t network_find_dnsmasq(const char *name)
     gint64 pid = 0;
     if (!text || !g_ascii_string_to_signed(text, 10, 1, G_MAXINT, &pid, NULL))
         return 0;
-    /* Another process may have its id by now. */
+    /* The PID may have been reused. */
     g_autofree char *dir = g_strconcat("/proc/", text, NULL);
     g_autofree char *command = file_read_in(dir, "comm");
     return g_strcmp0(command, "dnsmasq") == 0 ? (pid_t)pid : -1;

@@ -6,7 +6,7 @@
 #define RUN_DIRECTORY "/run/libvirt/network/"
 #define IPV4_ELEMENTS "/network/*[self::ip or self::route][@address][not(@family='ipv6')]"
 
-/* Without a prefix or a netmask, libvirt goes by the address's class. */
+/* Without a prefix or a netmask, libvirt uses the classful prefix of the address. */
 static unsigned read_prefix(xmlDoc *xml, gint64 index, guint32 address)
 {
     g_autofree char *prefix_path =
@@ -21,7 +21,7 @@ static unsigned read_prefix(xmlDoc *xml, gint64 index, guint32 address)
     return prefix ? (unsigned)prefix : address >> 31 == 0 ? 8 : address >> 30 == 2 ? 16 : 24;
 }
 
-/* Its addresses first, and then its static routes. */
+/* Returns the subnets of the network's addresses, followed by those of its static routes. */
 static GArray *read_subnets(virNetwork *network, GError **error)
 {
     g_autoptr(xmlDoc) xml = xml_parse_and_free(virNetworkGetXMLDesc(network, 0));
@@ -48,7 +48,7 @@ static gboolean has_ports(const char *bridge)
     return ports && g_dir_read_name(ports);
 }
 
-static gboolean read_own(virNetwork *network, NetworkState *state, GError **error)
+static gboolean read_own_network(virNetwork *network, NetworkState *state, GError **error)
 {
     g_autoptr(GArray) subnets = read_subnets(network, error);
     if (!subnets)
@@ -66,7 +66,7 @@ static gboolean read_own(virNetwork *network, NetworkState *state, GError **erro
     return TRUE;
 }
 
-static gboolean add_other(virNetwork *network, GPtrArray *used, GError **error)
+static gboolean add_network_ranges(virNetwork *network, GPtrArray *used, GError **error)
 {
     g_autoptr(GArray) subnets = read_subnets(network, error);
     for (guint i = 0; subnets && i < subnets->len; i++) {
@@ -79,8 +79,8 @@ static gboolean add_other(virNetwork *network, GPtrArray *used, GError **error)
     return subnets != NULL;
 }
 
-static gboolean add_others(virConnect *connection, const char *name, GPtrArray *used,
-                           GError **error)
+static gboolean add_other_networks(virConnect *connection, const char *name, GPtrArray *used,
+                                   GError **error)
 {
     virNetwork **networks = NULL;
     int count = virConnectListAllNetworks(connection, &networks, 0);
@@ -88,7 +88,7 @@ static gboolean add_others(virConnect *connection, const char *name, GPtrArray *
     for (int i = 0; i < count; i++) {
         g_autoptr(virNetwork) network = networks[i];
         if (added && !g_str_equal(virNetworkGetName(network), name))
-            added = add_other(network, used, error);
+            added = add_network_ranges(network, used, error);
     }
     free(networks);
     return added;
@@ -100,10 +100,10 @@ gboolean network_state_read(virConnect *connection, const char *name, NetworkSta
     g_autoptr(virNetwork) own = virNetworkLookupByName(connection, name);
     if (!own && virGetLastErrorCode() != VIR_ERR_NO_NETWORK)
         return fail_libvirt(error, "find the NAT network");
-    if (own && !read_own(own, state, error))
+    if (own && !read_own_network(own, state, error))
         return FALSE;
     state->used = routes_list_used(state->active ? state->bridge : NULL, error);
-    return state->used && add_others(connection, name, state->used, error);
+    return state->used && add_other_networks(connection, name, state->used, error);
 }
 
 void network_state_clear(NetworkState *state)
@@ -122,7 +122,7 @@ gboolean network_state_check_configured(const char *name, Subnet configured, GEr
     g_autofree char *bridge = status ? xml_query(status, "//network/bridge/@name") : NULL;
     g_autofree char *address = status ? xml_query(status, "//network/ip/@address") : NULL;
     guint32 gateway = 0;
-    /* Only root can read the file, and so tell the network's own bridge from others. */
+    /* Only root can read the file, which is needed to identify the network's own bridge. */
     if (!subnet_is_known(configured) || (!status && g_file_test(path, G_FILE_TEST_EXISTS)) ||
         (address_parse(address, &gateway) && gateway == subnet_gateway(configured) &&
          xml_query_number(status, "//network/ip/@prefix") == configured.prefix))
@@ -140,11 +140,11 @@ char *network_state_change_blocker(const NetworkState *state, Subnet configured)
     if (!subnet_is_known(configured) || subnet_equal(configured, state->subnet))
         return NULL;
     g_autofree char *overlap = routes_find_overlap(state->used, configured);
-    g_autofree char *present = subnet_format(state->subnet), *wanted = subnet_format(configured);
+    g_autofree char *current = subnet_format(state->subnet), *wanted = subnet_format(configured);
     if (overlap && state->defined)
-        return g_strdup_printf("%s, so the network keeps %s", overlap, present);
+        return g_strdup_printf("%s, so the network keeps %s", overlap, current);
     if (!overlap && state->has_guests)
         return g_strdup_printf("guests are running on %s, so the network cannot change to %s",
-                               present, wanted);
+                               current, wanted);
     return g_steal_pointer(&overlap);
 }

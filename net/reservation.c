@@ -6,30 +6,31 @@
 #include "base/file.h"
 #include "base/lock.h"
 
-/* dnsmasq reads each file that appears in this folder. libvirt's own way to add a reservation
- * rebuilds the firewall: that takes as long as a start, and cuts the other guests off meanwhile. */
+/* dnsmasq reads each file that appears in this directory. Adding a reservation through libvirt
+ * would rebuild the firewall, which takes as long as a start and disconnects the other guests. */
 char *reservation_dir(const Network *network)
 {
     return g_strconcat(NETWORK_LEASE_DIR "/", network->uuid, ".d/", NULL);
 }
 
-/* dnsmasq forgets a reservation only when it is told to read them all again. */
-static void forget_old_reservations(const Network *network)
+/* dnsmasq drops a removed reservation only when SIGHUP makes it reread them all. */
+static void reload_dnsmasq(const Network *network)
 {
     pid_t pid = network_find_dnsmasq(network->name);
     if (pid > 0)
         kill(pid, SIGHUP);
 }
 
-/* Most addresses go with the MAC that is made from them, and such a pair need not be forgotten. */
-static gboolean is_usual(const Network *network, const char *reservation, const char *address)
+/* Most addresses are paired with the MAC derived from them, and dnsmasq may keep such a pair. */
+static gboolean has_derived_mac(const Network *network, const char *reservation,
+                                const char *address)
 {
     g_autofree char *mac = address_mac(g_ntohl(inet_addr(address)), network->uuid);
-    g_autofree char *usual = g_strconcat(mac, ",", address, NULL);
-    return g_str_equal(reservation, usual);
+    g_autofree char *derived = g_strconcat(mac, ",", address, NULL);
+    return g_str_equal(reservation, derived);
 }
 
-/* A machine that has given its address up keeps its reservation until its next start. */
+/* Conflicts arise because a VM that gives up its address keeps the file until its next start. */
 gboolean reservation_write(const Network *network, const char *mac, const char *address,
                            GError **error)
 {
@@ -41,7 +42,7 @@ gboolean reservation_write(const Network *network, const char *mac, const char *
     if (!files)
         return FALSE;
 
-    gboolean displaces = !is_usual(network, wanted, address);
+    gboolean needs_reload = !has_derived_mac(network, wanted, address);
     for (const char *name; (name = g_dir_read_name(files));) {
         g_autofree char *old = file_read_in(dir, name);
         if (!old || g_str_equal(old, wanted) ||
@@ -50,15 +51,15 @@ gboolean reservation_write(const Network *network, const char *mac, const char *
         g_autofree char *old_path = g_strconcat(dir, name, NULL);
         if (!file_remove(old_path, error))
             return FALSE;
-        displaces = TRUE;
+        needs_reload = TRUE;
     }
 
     g_autofree char *path = g_strconcat(dir, mac, NULL);
     g_autofree char *line = g_strconcat(wanted, "\n", NULL);
     if (!g_file_set_contents_full(path, line, -1, G_FILE_SET_CONTENTS_NONE, 0644, error))
         return FALSE;
-    if (displaces)
-        forget_old_reservations(network);
+    if (needs_reload)
+        reload_dnsmasq(network);
     return TRUE;
 }
 
@@ -70,8 +71,8 @@ gboolean reservation_release(const Network *network, const char *mac, const char
     g_autofree char *old = file_read_in(dir, mac);
     if (!file_remove(path, error))
         return FALSE;
-    if (old && !(address && is_usual(network, old, address)))
-        forget_old_reservations(network);
+    if (old && !(address && has_derived_mac(network, old, address)))
+        reload_dnsmasq(network);
     return TRUE;
 }
 

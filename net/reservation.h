@@ -1,16 +1,15 @@
+/* The NAT network's DHCP reservations: one file for each MAC in dnsmasq's hosts directory. */
 #pragma once
 
 #include "net/network.h"
 
-/* Which MAC gets which address on the NAT network. */
-
 char *reservation_dir(const Network *network);
 
-/* Takes the address from any other MAC that had it. */
+/* Reserves `address` for `mac`, and removes any other reservation of either. */
 gboolean reservation_write(const Network *network, const char *mac, const char *address,
                            GError **error);
 
-/* `address` is NULL for a machine that has none. */
+/* `address` is NULL for a VM that has none. */
 gboolean reservation_release(const Network *network, const char *mac, const char *address,
                              GError **error);
 

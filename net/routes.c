@@ -16,7 +16,7 @@ enum {
 
 #define IPV4(a, b, c) ((guint32)(a) << 24 | (guint32)(b) << 16 | (guint32)(c) << 8)
 
-/* They avoid the usual pod and service ranges of Kubernetes, which the guests will use. The last
+/* These avoid the usual pod and service ranges of Kubernetes, which the guests will use. The last
  * row is for hosts that route all of RFC 1918. */
 static const struct {
     guint32 first, last, step;
@@ -35,21 +35,21 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(NetlinkCache, nl_cache_free)
 typedef struct {
     GPtrArray *ranges;
     NetlinkCache *links;
-    int own_index; /* 0 for none. */
+    int own_index; /* The interface index of the network's own bridge, or 0. */
 } Listing;
 
 static void used_range_free(gpointer data)
 {
     UsedRange *used = data;
-    g_free(used->user);
+    g_free(used->description);
     g_free(used);
 }
 
-UsedRange *routes_add_range(GPtrArray *ranges, guint32 address, unsigned prefix, char *user)
+UsedRange *routes_add_range(GPtrArray *ranges, guint32 address, unsigned prefix, char *description)
 {
     UsedRange *used = g_new0(UsedRange, 1);
     used->range = subnet_around(address, prefix);
-    used->user = user;
+    used->description = description;
     g_ptr_array_add(ranges, used);
     return used;
 }
@@ -63,7 +63,7 @@ static gboolean read_ipv4(const struct nl_addr *address, guint32 *number)
     return TRUE;
 }
 
-static char *name_link(const Listing *listing, int index)
+static char *get_link_name(const Listing *listing, int index)
 {
     char name[LINK_NAME_BYTES];
     return g_strdup(rtnl_link_i2name(listing->links, index, name, sizeof name) ? name
@@ -77,7 +77,7 @@ static void add_address(struct nl_object *object, void *data)
     const struct nl_addr *ends[] = { rtnl_addr_get_local(address), rtnl_addr_get_peer(address) };
     if (rtnl_addr_get_ifindex(address) == listing->own_index)
         return;
-    g_autofree char *link = name_link(listing, rtnl_addr_get_ifindex(address));
+    g_autofree char *link = get_link_name(listing, rtnl_addr_get_ifindex(address));
     for (size_t i = 0; i < G_N_ELEMENTS(ends); i++) {
         guint32 number = 0;
         if (!read_ipv4(ends[i], &number))
@@ -101,7 +101,7 @@ static char *add_gateways(const Listing *listing, struct rtnl_route *route, gboo
         if (*is_own || !index)
             continue;
         g_free(link);
-        link = name_link(listing, index);
+        link = get_link_name(listing, index);
         if (!read_ipv4(rtnl_route_nh_get_gateway(hop), &gateway))
             continue;
         g_autofree char *text = address_format(gateway);
@@ -126,14 +126,14 @@ static void add_route(struct nl_object *object, void *data)
 
     Subnet range = subnet_around(number, nl_addr_get_prefixlen(destination));
     g_autofree char *text = subnet_format(range);
-    GString *user = g_string_new(NULL);
-    g_string_printf(user, "the route to %s", text);
+    GString *description = g_string_new(NULL);
+    g_string_printf(description, "the route to %s", text);
     if (link)
-        g_string_append_printf(user, " on %s", link);
+        g_string_append_printf(description, " on %s", link);
     if (rtnl_route_get_table(route) != RT_TABLE_MAIN)
-        g_string_append_printf(user, " in table %u", rtnl_route_get_table(route));
-    UsedRange *used =
-        routes_add_range(listing->ranges, range.base, range.prefix, g_string_free(user, FALSE));
+        g_string_append_printf(description, " in table %u", rtnl_route_get_table(route));
+    UsedRange *used = routes_add_range(listing->ranges, range.base, range.prefix,
+                                       g_string_free(description, FALSE));
     used->is_null_route = type == RTN_BLACKHOLE || type == RTN_UNREACHABLE || type == RTN_PROHIBIT;
 }
 
@@ -175,7 +175,7 @@ char *routes_find_overlap(const GPtrArray *ranges, Subnet subnet)
             (used->is_null_route && used->range.prefix < subnet.prefix))
             continue;
         g_autofree char *text = subnet_format(subnet);
-        return g_strdup_printf("the subnet %s overlaps %s", text, used->user);
+        return g_strdup_printf("the subnet %s overlaps %s", text, used->description);
     }
     return NULL;
 }
@@ -201,7 +201,7 @@ struct RouteMonitor {
     gpointer data;
 };
 
-/* The listener reads everything again, so the messages are dropped, and an overflow is harmless. */
+/* The callback rereads everything, so messages are discarded and an overflow is harmless. */
 static gboolean on_readable(int fd, GIOCondition condition G_GNUC_UNUSED, gpointer data)
 {
     const RouteMonitor *monitor = data;

@@ -1,3 +1,4 @@
+/* Tests subnet parsing, guest address ranges and the search for a free subnet. */
 #include "net/subnet.h"
 #include "net/routes.h"
 #include "tests/unit/test.h"
@@ -12,7 +13,7 @@ TEST(guests_get_neither_the_gateway_nor_the_broadcast)
     g_assert_false(subnet_has_guest(subnet, "10.1.2.255"));
 }
 
-TEST(a_refusal_says_what_the_address_is)
+TEST(the_blocker_says_why_a_guest_cannot_have_an_address)
 {
     static const char *const rows[][2] = {
         { "10.1.2.0", "is the network address of the NAT network 10.1.2.0/24" },
@@ -25,12 +26,12 @@ TEST(a_refusal_says_what_the_address_is)
     g_assert_true(subnet_parse("10.1.2.0/24", &subnet, NULL));
     g_assert_null(subnet_guest_blocker(subnet, "10.1.2.2"));
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
-        g_autofree char *refusal = subnet_guest_blocker(subnet, rows[i][0]);
-        test_assert_contains(refusal, rows[i][1]);
+        g_autofree char *blocker = subnet_guest_blocker(subnet, rows[i][0]);
+        test_assert_contains(blocker, rows[i][1]);
     }
 }
 
-TEST(a_wrong_subnet_is_refused)
+TEST(an_invalid_subnet_is_rejected)
 {
     const char *const texts[] = { "10.0.0.0/8", "10.0.0.0/31", "10.0.0.0", "fd00::/24", "x/24" };
     Subnet subnet;
@@ -65,7 +66,7 @@ TEST(only_a_null_route_that_is_wider_leaves_the_subnet_free)
     }
 }
 
-TEST(a_free_subnet_is_sought_in_each_private_range)
+TEST(the_search_for_a_free_subnet_tries_each_private_range)
 {
     UsedRange taken[] = { { range_of("10.0.0.0", 8), "a" },
                           { range_of("172.16.0.0", 12), "b" },
