@@ -12,7 +12,7 @@ static const char *first_argument(const Completions *completions)
     return completions->arguments->len ? completions->arguments->pdata[0] : "";
 }
 
-/* The kinds in KIND[,KIND] or KIND/NAME. */
+/* Returns the kinds in a first argument of the form KIND[,KIND] or KIND/NAME. */
 static char *named_kinds(const Completions *completions)
 {
     return g_strndup(first_argument(completions), strcspn(first_argument(completions), "/"));
@@ -22,13 +22,13 @@ static void complete_objects(Completions *completions)
 {
     if (strchr(completions->arguments->len ? first_argument(completions) : completions->word,
                '/')) {
-        completions_add_labelled(completions, NULL);
+        completions_add_kind_names(completions, NULL);
     } else if (completions->arguments->len) {
         completions_add_names(completions, first_argument(completions));
     } else {
-        completions_settle(completions, ',');
+        completions_extend_prefix(completions, ',');
         completions_add_kinds(completions, NULL, " ");
-        completions_add(completions, "all", " ", "Groups, instances, machines, disks and images");
+        completions_add(completions, "all", " ", "Groups, instances, VMs, disks and images");
     }
 }
 
@@ -40,7 +40,7 @@ static gboolean is_machine(KindId kind)
 static void complete_machines(Completions *completions)
 {
     if (strchr(completions->word, '/'))
-        completions_add_labelled(completions, is_machine);
+        completions_add_kind_names(completions, is_machine);
     else
         completions_add_names(completions, "vm");
 }
@@ -53,13 +53,13 @@ static gboolean is_group(KindId kind)
 /* `first` is the number of arguments before those that name groups. */
 static void complete_groups_from(Completions *completions, guint first)
 {
-    const char *begun =
+    const char *first_group =
         completions->arguments->len > first ? completions->arguments->pdata[first] : NULL;
-    const Kind *kind = begun ? kind_by_alias(begun, NULL) : NULL;
-    gboolean is_labelled = strchr(begun ? begun : completions->word, '/') != NULL;
-    if (is_labelled || !begun)
-        completions_add_labelled(completions, is_group);
-    if (!is_labelled && (!begun || (kind && is_group(kind->id))))
+    const Kind *kind = first_group ? kind_by_alias(first_group, NULL) : NULL;
+    gboolean has_slash = strchr(first_group ? first_group : completions->word, '/') != NULL;
+    if (has_slash || !first_group)
+        completions_add_kind_names(completions, is_group);
+    if (!has_slash && (!first_group || (kind && is_group(kind->id))))
         completions_add_names(completions, "group");
 }
 
@@ -105,7 +105,7 @@ static void complete_image(Completions *completions)
     else if (completions->arguments->len == 1)
         completions_add_files(completions);
     else
-        completions_add_labelled(completions, kind_takes_uploads);
+        completions_add_kind_names(completions, kind_takes_uploads);
 }
 
 static void complete_peer_name(Completions *completions)
@@ -121,9 +121,9 @@ static void complete_peer(Completions *completions)
         complete_peer_name(completions);
 }
 
-static void complete_subject(Completions *completions)
+static void complete_kind_name(Completions *completions)
 {
-    completions_add_labelled(completions, NULL);
+    completions_add_kind_names(completions, NULL);
 }
 
 static void complete_class(Completions *completions)
@@ -141,7 +141,7 @@ static void complete_condition(Completions *completions)
 {
     g_autofree char *aliases = named_kinds(completions);
     if (g_str_has_prefix(completions_rest(completions), "condition=") &&
-        completions_settle(completions, '=')) {
+        completions_extend_prefix(completions, '=')) {
         completions_add_choices(completions, "Ready Running");
         completions_add_conditions(completions, aliases);
     } else {
@@ -181,14 +181,14 @@ static const struct {
     { &cluster_command, 1, "manifests join fence", NULL },
     { &create_command, 1, "instance", NULL },
     { &image_command, 3, NULL, complete_image },
-    { &inspect_command, 1, "host gpus storage", complete_subject },
+    { &inspect_command, 1, "host gpus storage", complete_kind_name },
     { &explain_command, 1, NULL, completions_add_fields },
 };
 
-/* The first that fits holds. */
+/* The first matching rule applies. */
 static const struct {
-    const Command *command; /* NULL for any. */
-    const char *flag;       /* Its long name, or the placeholder for its value. */
+    const Command *command; /* NULL matches any command. */
+    const char *flag;       /* The long name, or the placeholder for the flag's value. */
     const char *choices;
     void (*complete)(Completions *completions);
 } value_rules[] = {
@@ -205,13 +205,13 @@ static const struct {
     { NULL, "to", NULL, complete_peer_name },
     { NULL, "api-version", NULL, complete_api_version },
     { NULL, "BOOL", "true false", NULL },
-    { NULL, "KIND/NAME", NULL, complete_subject },
+    { NULL, "KIND/NAME", NULL, complete_kind_name },
     { NULL, "FILE", NULL, completions_add_files },
     { NULL, "PATH", NULL, completions_add_files },
 };
 
-static void follow_rule(Completions *completions, const char *choices,
-                        void (*complete)(Completions *completions))
+static void apply_rule(Completions *completions, const char *choices,
+                       void (*complete)(Completions *completions))
 {
     if (choices)
         completions_add_choices(completions, choices);
@@ -224,7 +224,7 @@ static void complete_argument(Completions *completions, const Command *command)
     for (size_t i = 0; i < G_N_ELEMENTS(argument_rules); i++)
         if (argument_rules[i].command == command &&
             completions->arguments->len < argument_rules[i].max_arguments)
-            follow_rule(completions, argument_rules[i].choices, argument_rules[i].complete);
+            apply_rule(completions, argument_rules[i].choices, argument_rules[i].complete);
 }
 
 static void complete_value(Completions *completions, const Command *command,
@@ -235,7 +235,7 @@ static void complete_value(Completions *completions, const Command *command,
         const char *const names[] = { flag->long_name, flag->arg_description, NULL };
         if ((!value_rules[i].command || value_rules[i].command == command) &&
             text_index(names, value_rules[i].flag) >= 0) {
-            follow_rule(completions, value_rules[i].choices, value_rules[i].complete);
+            apply_rule(completions, value_rules[i].choices, value_rules[i].complete);
             return;
         }
     }
@@ -250,8 +250,8 @@ static void complete_flag(Completions *completions, const GOptionEntry *flags)
 {
     for (const GOptionEntry *flag = flags; flag->long_name; flag++) {
         g_autofree char *name = g_strconcat("--", flag->long_name, NULL);
-        gboolean joins_value = flag->arg != G_OPTION_ARG_NONE && !takes_next_word(flag);
-        completions_add(completions, name, joins_value ? "=" : " ", flag->description);
+        gboolean needs_equals = flag->arg != G_OPTION_ARG_NONE && !takes_next_word(flag);
+        completions_add(completions, name, needs_equals ? "=" : " ", flag->description);
         if (flag->short_name && completions->word[0] && completions->word[1])
             completions_add(completions, (char[]){ '-', flag->short_name, '\0' }, " ",
                             flag->description);
@@ -259,7 +259,7 @@ static void complete_flag(Completions *completions, const GOptionEntry *flags)
     completions_add(completions, "--help", " ", "Show the help");
 }
 
-/* The flag that `word` names, or NULL. `value` is set to one that the word itself holds. */
+/* Returns the flag that `word` names, or NULL. Sets `value` if the word also contains one. */
 static const GOptionEntry *find_flag(const GOptionEntry *flags, const char *word,
                                      const char **value)
 {
@@ -279,7 +279,7 @@ static const GOptionEntry *find_flag(const GOptionEntry *flags, const char *word
     return flags->long_name ? flags : NULL;
 }
 
-static void note_flag(Options *options, const GOptionEntry *flag, const char *value)
+static void store_flag(Options *options, const GOptionEntry *flag, const char *value)
 {
     if (flag->arg_data == &options->all_namespaces)
         options->all_namespaces = TRUE;
@@ -287,11 +287,12 @@ static void note_flag(Options *options, const GOptionEntry *flag, const char *va
         *(const char **)flag->arg_data = value;
 }
 
-/* Notes what the other words say. Returns the flag whose value the one at the cursor is. */
-static const GOptionEntry *read_words(Completions *completions, const GOptionEntry *flags,
-                                      char **words, const char *command_name)
+/* Collects the options and arguments from the other words. If the word at the cursor is a flag's
+ * value, returns that flag. */
+static const GOptionEntry *parse_words(Completions *completions, const GOptionEntry *flags,
+                                       char **words, const char *command_name)
 {
-    const GOptionEntry *open_flag = NULL;
+    const GOptionEntry *cursor_flag = NULL;
     gboolean is_past_cursor = FALSE;
     for (char **word = words; *word; word++) {
         const char *value;
@@ -300,15 +301,15 @@ static const GOptionEntry *read_words(Completions *completions, const GOptionEnt
             value = *++word;
         if (*word == completions->word) {
             is_past_cursor = TRUE;
-            open_flag = value ? flag : NULL;
-            g_string_append_len(completions->head, *word, open_flag ? value - *word : 0);
+            cursor_flag = value ? flag : NULL;
+            g_string_append_len(completions->prefix, *word, cursor_flag ? value - *word : 0);
         } else if (flag) {
-            note_flag(&completions->options, flag, value);
+            store_flag(&completions->options, flag, value);
         } else if (!is_past_cursor && **word != '-' && *word != command_name) {
             g_ptr_array_add(completions->arguments, *word);
         }
     }
-    return open_flag;
+    return cursor_flag;
 }
 
 static void complete_command(Completions *completions)
@@ -326,7 +327,7 @@ static void complete_word(Completions *completions, char **words, int cursor)
     const Command *command = at < cursor ? command_by_name(words[at]) : NULL;
     g_autofree GOptionEntry *flags =
         command_flags(command ? command : &no_command, &completions->options);
-    const GOptionEntry *flag = read_words(completions, flags, words, command ? words[at] : NULL);
+    const GOptionEntry *flag = parse_words(completions, flags, words, command ? words[at] : NULL);
     gboolean wants_flag = *completions->word == '-' || (command && !command->arguments);
 
     if (flag)
@@ -344,10 +345,10 @@ static void complete_word(Completions *completions, char **words, int cursor)
 /* The word at the cursor may lack its closing quote. */
 static char *unquote(const char *word)
 {
-    static const char *const closers[] = { "", "\"", "'" };
+    static const char *const closing_quotes[] = { "", "\"", "'" };
     const char *home = g_str_has_prefix(word, "~/") ? g_get_home_dir() : "";
-    for (size_t i = 0; i < G_N_ELEMENTS(closers); i++) {
-        g_autofree char *closed = g_strconcat(word + (*home != '\0'), closers[i], NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(closing_quotes); i++) {
+        g_autofree char *closed = g_strconcat(word + (*home != '\0'), closing_quotes[i], NULL);
         g_autofree char *plain = g_shell_unquote(closed, NULL);
         if (plain)
             return g_strconcat(home, plain, NULL);
@@ -361,17 +362,17 @@ int complete_line(char **words)
     guint64 index = 0;
     if (count < 2 || !g_ascii_string_to_unsigned(words[0], 10, 1, count - 1, &index, NULL)) {
         g_set_prgname("dvpnode");
-        return say_usage("__complete takes the number of a word, and the words");
+        return say_usage("__complete takes the index of a word, then the words");
     }
     g_auto(GStrv) plain = g_new0(char *, count);
     for (guint i = 1; i < count; i++)
         plain[i - 1] = unquote(words[i]);
 
     g_autoptr(GPtrArray) arguments = g_ptr_array_new();
-    g_autoptr(GString) head = g_string_new(NULL);
-    g_autoptr(GHashTable) offered = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GString) prefix = g_string_new(NULL);
+    g_autoptr(GHashTable) printed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Completions completions = {
-        .arguments = arguments, .word = plain[index - 1], .head = head, .offered = offered
+        .arguments = arguments, .word = plain[index - 1], .prefix = prefix, .printed = printed
     };
     complete_word(&completions, plain, (int)index - 1);
     return EXIT_SUCCESS;

@@ -1,8 +1,10 @@
+/* Shell completion: the hidden command `dvpnode __complete INDEX WORD...`, which the scripts in
+ * completion/ call. */
 #pragma once
 
-/* `dvpnode __complete INDEX WORD...`, which the scripts in completion/ call. The words are those
- * after "dvpnode", with their quotes, and INDEX counts from 1 to the one at the cursor.
+/* Prints the line ":files", or one line for each candidate: its text, a tab and a description. The
+ * text ends in a space if it completes the word. An unreachable agent is not reported.
  *
- * It prints the line ":files", or for each candidate its text, a tab and a description. The text
- * ends in a space unless more of the word is to come. It says nothing of an agent that is down. */
+ * `words` is INDEX, then the words after "dvpnode" with their quotes. INDEX is the position of the
+ * word at the cursor, counted from 1. Returns the exit status. */
 int complete_line(char **words);

@@ -8,40 +8,41 @@
 #include "base/text.h"
 
 enum {
-    /* The shell takes no key meanwhile. */
+    /* Short, because the shell accepts no input while it waits. */
     AGENT_TIMEOUT_MS = 2000,
 };
 
 const char *completions_rest(const Completions *completions)
 {
-    return completions->word + completions->head->len;
+    return completions->word + completions->prefix->len;
 }
 
-gboolean completions_settle(Completions *completions, char separator)
+gboolean completions_extend_prefix(Completions *completions, char separator)
 {
     const char *rest = completions_rest(completions), *last = strrchr(rest, separator);
     if (last)
-        g_string_append_len(completions->head, rest, last + 1 - rest);
+        g_string_append_len(completions->prefix, rest, last + 1 - rest);
     return last != NULL;
 }
 
-void completions_add(Completions *completions, const char *text, const char *ending,
+void completions_add(Completions *completions, const char *text, const char *suffix,
                      const char *description)
 {
-    g_autofree char *whole = g_strconcat(completions->head->str, text, NULL);
-    /* bash puts a candidate on the command line as it is. */
-    if (!g_str_has_prefix(whole, completions->word) || !text_matches(whole, "^[-\\w./=,]+$") ||
-        !g_hash_table_add(completions->offered, g_strconcat(whole, ending, NULL)))
+    g_autofree char *candidate = g_strconcat(completions->prefix->str, text, NULL);
+    /* bash inserts a candidate without quoting it, so only safe characters are allowed. */
+    if (!g_str_has_prefix(candidate, completions->word) ||
+        !text_matches(candidate, "^[-\\w./=,]+$") ||
+        !g_hash_table_add(completions->printed, g_strconcat(candidate, suffix, NULL)))
         return;
     g_autofree char *line = description ? g_strndup(description, strcspn(description, "\n")) : NULL;
     g_autofree char *printable = text_printable(line ? line : "", "");
-    printf("%s%s\t%s\n", whole, ending, printable);
+    printf("%s%s\t%s\n", candidate, suffix, printable);
 }
 
 void completions_add_choices(Completions *completions, const char *choices)
 {
-    g_auto(GStrv) each = g_strsplit(choices, " ", -1);
-    for (char **choice = each; *choice; choice++)
+    g_auto(GStrv) items = g_strsplit(choices, " ", -1);
+    for (char **choice = items; *choice; choice++)
         completions_add(completions, *choice, g_str_has_suffix(*choice, "=") ? "" : " ", NULL);
 }
 
@@ -50,24 +51,24 @@ void completions_add_files(Completions *completions G_GNUC_UNUSED)
     puts(":files");
 }
 
-/* A kind is offered once, by the shortest name that fits. */
-static void completions_add_kind(Completions *completions, const Kind *kind, const char *ending)
+/* Adds a kind once, under its shortest matching name. */
+static void completions_add_kind(Completions *completions, const Kind *kind, const char *suffix)
 {
     g_autofree char *singular = g_ascii_strdown(kind->name, -1);
-    const char *names[] = { kind->short_name, *ending == ' ' ? NULL : singular, kind->plural };
+    const char *names[] = { kind->short_name, *suffix == ' ' ? NULL : singular, kind->plural };
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         if (names[i] && g_str_has_prefix(names[i], completions_rest(completions))) {
-            completions_add(completions, names[i], ending, kind->name);
+            completions_add(completions, names[i], suffix, kind->name);
             return;
         }
     }
 }
 
-void completions_add_kinds(Completions *completions, KindFilter filter, const char *ending)
+void completions_add_kinds(Completions *completions, KindFilter filter, const char *suffix)
 {
     for (const Kind *kind = kinds; kind < kinds + KIND_COUNT; kind++)
         if (!filter || filter(kind->id))
-            completions_add_kind(completions, kind, ending);
+            completions_add_kind(completions, kind, suffix);
 }
 
 static json_t *fields_of(const json_t *schema)
@@ -78,7 +79,7 @@ static json_t *fields_of(const json_t *schema)
 void completions_add_fields(Completions *completions)
 {
     const char *subject = completions_rest(completions);
-    if (!completions_settle(completions, '.')) {
+    if (!completions_extend_prefix(completions, '.')) {
         completions_add_kinds(completions, NULL, "");
         return;
     }
@@ -93,12 +94,12 @@ void completions_add_fields(Completions *completions)
                         json_text_at(field, "description"));
 }
 
-void completions_add_labelled(Completions *completions, KindFilter filter)
+void completions_add_kind_names(Completions *completions, KindFilter filter)
 {
     g_autofree char *alias =
         g_strndup(completions_rest(completions), strcspn(completions_rest(completions), "/"));
     const Kind *kind = kind_by_alias(alias, NULL);
-    if (!completions_settle(completions, '/'))
+    if (!completions_extend_prefix(completions, '/'))
         completions_add_kinds(completions, filter, "/");
     else if (kind && (!filter || filter(kind->id)))
         completions_add_names(completions, alias);
@@ -114,8 +115,8 @@ static void add_objects(Completions *completions, const Kind *kind, const char *
     g_autoptr(GError) error = NULL;
     g_autofree char *path = kind_path(kind, NULL, namespace, NULL);
     client_set_timeout(client, AGENT_TIMEOUT_MS);
-    g_autoptr(json_t) answer = client_get(client, path, &error);
-    json_array_extend(objects, json_at(answer, "items"));
+    g_autoptr(json_t) response = client_get(client, path, &error);
+    json_array_extend(objects, json_at(response, "items"));
     completions->agent_is_down = error_is(error, ERROR_UNREACHABLE);
 }
 
@@ -123,8 +124,8 @@ static json_t *list_objects(Completions *completions, const char *aliases)
 {
     const Options *options = &completions->options;
     json_t *objects = json_array();
-    g_auto(GStrv) each = g_strsplit(aliases, ",", -1);
-    for (char **alias = each; *alias; alias++) {
+    g_auto(GStrv) items = g_strsplit(aliases, ",", -1);
+    for (char **alias = items; *alias; alias++) {
         const Kind *kind = kind_by_alias(*alias, NULL);
         if (kind)
             add_objects(completions, kind,
@@ -139,10 +140,11 @@ void completions_add_names(Completions *completions, const char *aliases)
     size_t i;
     json_t *object;
     json_array_foreach (objects, i, object) {
-        g_autofree char *whole = g_strconcat(completions->head->str, object_name(object), NULL);
-        /* A flag's value may well be an argument too. */
+        g_autofree char *candidate =
+            g_strconcat(completions->prefix->str, object_name(object), NULL);
+        /* Skip names that are already arguments, unless this is a flag's value. */
         if (completions->is_value ||
-            !g_ptr_array_find_with_equal_func(completions->arguments, whole, g_str_equal, NULL))
+            !g_ptr_array_find_with_equal_func(completions->arguments, candidate, g_str_equal, NULL))
             completions_add(completions, object_name(object), " ",
                             json_text_at(object, "status.phase"));
     }
@@ -151,7 +153,7 @@ void completions_add_names(Completions *completions, const char *aliases)
 void completions_add_selectors(Completions *completions, const char *aliases)
 {
     g_autoptr(json_t) objects = list_objects(completions, aliases);
-    completions_settle(completions, ',');
+    completions_extend_prefix(completions, ',');
     size_t i;
     json_t *object, *value;
     const char *key;
@@ -173,7 +175,7 @@ void completions_add_conditions(Completions *completions, const char *aliases)
             completions_add(completions, json_text_at(condition, "type"), " ", NULL);
 }
 
-/* A namespace is no object. It exists while something is in it. */
+/* There are no Namespace objects: a namespace exists while it contains an object. */
 void completions_add_namespaces(Completions *completions)
 {
     g_autoptr(json_t) objects = json_array();

@@ -1,46 +1,46 @@
+/* Sources of candidates for shell completion. Each completions_add function prints the candidates
+ * that match the word at the cursor. */
 #pragma once
 
 #include "api/kinds.h"
 #include "cli/common/command.h"
 
-/* The word that a shell wants completed. Each completions_add_ function prints the candidates that
- * fit it. */
 typedef struct {
-    Options options;      /* The namespace and the socket. */
-    GPtrArray *arguments; /* Those before the word. */
-    const char *word;
-    GString *head; /* The start of the word that is settled, such as "--output=" or "vm/". */
-    GHashTable *offered;
-    gboolean is_value; /* Of a flag. */
+    Options options;      /* Only the namespace flags and the socket are set. */
+    GPtrArray *arguments; /* The positional arguments before `word`. */
+    const char *word;     /* The word at the cursor. */
+    GString *prefix;      /* The part of `word` that is complete, such as "--output=" or "vm/". */
+    GHashTable *printed;
+    gboolean is_value; /* Whether `word` is a flag's value. */
     gboolean agent_is_down;
 } Completions;
 
 typedef gboolean (*KindFilter)(KindId kind);
 
-/* What has been typed after the head. */
+/* Returns the part of the word after the prefix. */
 const char *completions_rest(const Completions *completions);
 
-/* Moves the head past the last `separator`. FALSE if the rest has none. */
-gboolean completions_settle(Completions *completions, char separator);
+/* Extends the prefix through the last `separator`. Returns FALSE if the rest has no separator. */
+gboolean completions_extend_prefix(Completions *completions, char separator);
 
-/* `ending` is " " if the word is then whole. `description` may be NULL. */
-void completions_add(Completions *completions, const char *text, const char *ending,
+/* Adds one candidate. `suffix` is " " if it completes the word. `description` may be NULL. */
+void completions_add(Completions *completions, const char *text, const char *suffix,
                      const char *description);
 
-/* `choices` has spaces between them. One that ends in = leaves the word open. */
+/* Adds the space-separated `choices`. A choice that ends in = does not complete the word. */
 void completions_add_choices(Completions *completions, const char *choices);
 void completions_add_files(Completions *completions);
 
-/* `filter` NULL takes every kind. */
-void completions_add_kinds(Completions *completions, KindFilter filter, const char *ending);
+/* Adds the kinds that pass `filter`, or all kinds if it is NULL. */
+void completions_add_kinds(Completions *completions, KindFilter filter, const char *suffix);
 
-/* KIND[.FIELD...] */
+/* Completes KIND[.FIELD...]. */
 void completions_add_fields(Completions *completions);
 
-/* KIND/NAME */
-void completions_add_labelled(Completions *completions, KindFilter filter);
+/* Completes KIND/NAME. */
+void completions_add_kind_names(Completions *completions, KindFilter filter);
 
-/* These ask the agent. `aliases` names kinds, with commas between them. */
+/* These functions query the agent. `aliases` is a comma-separated list of kinds. */
 void completions_add_names(Completions *completions, const char *aliases);
 void completions_add_selectors(Completions *completions, const char *aliases);
 void completions_add_conditions(Completions *completions, const char *aliases);

@@ -39,34 +39,34 @@ const Command *const commands[] = {
 };
 
 #define FIELD(name) GSIZE_TO_POINTER(offsetof(Options, name))
-/* FILENAME is GLib's word for text that is taken as it is, in any locale. */
+/* GLib passes a FILENAME value through unconverted, whatever the locale. */
 #define TEXT 0, G_OPTION_ARG_FILENAME
 #define TEXTS 0, G_OPTION_ARG_FILENAME_ARRAY
 #define SWITCH 0, G_OPTION_ARG_NONE
 
 // clang-format off
 static const GOptionEntry flags[] = {
-    { "filename", 'f', TEXTS, FIELD(files), "A manifest, a folder of them, or - for standard input; may repeat", "FILE" },
+    { "filename", 'f', TEXTS, FIELD(files), "A manifest, a directory of manifests, or - for standard input; may repeat", "FILE" },
     { "namespace", 'n', TEXT, FIELD(namespace), "The namespace (default: default)", "NAME" },
     { "all-namespaces", 'A', SWITCH, FIELD(all_namespaces), "Look in every namespace", NULL },
     { "selector", 'l', TEXT, FIELD(selector), "Only objects with these labels, as in a=b,c!=d", "LABELS" },
     { "all", 0, SWITCH, FIELD(all), "Every object of the kind", NULL },
     { "output", 'o', TEXT, FIELD(output), NULL, "FORMAT" },
-    { "dry-run", 0, SWITCH, FIELD(dry_run), "Have the agent check everything, and change nothing", NULL },
+    { "dry-run", 0, SWITCH, FIELD(dry_run), "Validate the request in the agent, but change nothing", NULL },
     { "for", 0, TEXT, FIELD(condition), "condition=TYPE[=False], jsonpath={.PATH}=VALUE, create or delete", "WHAT" },
     { "timeout", 0, TEXT, FIELD(timeout), "How long to wait, as in 90s or 5m", "TIME" },
     { "wait", 0, TEXT, FIELD(wait), "false returns once the request is stored", "BOOL" },
-    { "force", 0, SWITCH, FIELD(force), "Power the guest off at once, without asking it", NULL },
+    { "force", 0, SWITCH, FIELD(force), "Power the guest off at once, without a graceful shutdown", NULL },
     { "cascade", 0, TEXT, FIELD(cascade), "orphan keeps what the objects own, such as an instance's disks", "HOW" },
-    { "ignore-not-found", 0, SWITCH, FIELD(ignore_not_found), "A missing object is no error", NULL },
+    { "ignore-not-found", 0, SWITCH, FIELD(ignore_not_found), "Do not treat a missing object as an error", NULL },
     { "sha256", 0, TEXT, FIELD(sha256), "The checksum that the file must have", "SUM" },
-    { "to", 0, TEXT, FIELD(to), "The peer to move to (default: one that fits)", "HOST" },
+    { "to", 0, TEXT, FIELD(to), "The peer to migrate to (default: any suitable peer)", "HOST" },
     { "tail", 0, 0, G_OPTION_ARG_INT, FIELD(tail), "Only the last lines", "COUNT" },
     { "raw", 0, SWITCH, FIELD(raw), "Keep the guest's control characters", NULL },
     { "tree", 0, SWITCH, FIELD(tree), "Draw the NUMA nodes, switches, GPUs and owners", NULL },
-    { "suggest-classes", 0, SWITCH, FIELD(suggest_classes), "Print a GPUClass for each model that can be handed out", NULL },
+    { "suggest-classes", 0, SWITCH, FIELD(suggest_classes), "Print a GPUClass for each model that can be passed through", NULL },
     { "config", 0, TEXT, FIELD(config), "The agent's settings (default: $DVPNODE_CONFIG, or /etc/dvpnode/dvpnode.conf)", "FILE" },
-    { "kubeconfig", 0, TEXT, FIELD(kubeconfig), "The cluster, and who to be in it", "FILE" },
+    { "kubeconfig", 0, TEXT, FIELD(kubeconfig), "The cluster's address and credentials", "FILE" },
     { "socket", 0, TEXT, FIELD(socket), "The agent's socket (default: $DVPNODE_SOCKET, or " DEFAULT_SOCKET ")", "PATH" },
 };
 // clang-format on
@@ -94,7 +94,7 @@ static gboolean takes_value(const char *word)
     return FALSE;
 }
 
-/* For logs, -f takes no file. */
+/* For `logs`, -f means --follow and takes no value. */
 static gboolean is_follow(char **words, int count)
 {
     return count > 1 && g_str_equal(words[0], "-f") && g_str_equal(words[1], logs_command.name);
@@ -118,7 +118,7 @@ static const char *describe_formats(const Command *command)
 GOptionEntry *command_flags(const Command *command, Options *options)
 {
     GArray *entries = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
-    g_auto(GStrv) taken = g_strsplit(command->flags, " ", -1);
+    g_auto(GStrv) accepted = g_strsplit(command->flags, " ", -1);
     for (const GOptionEntry *own = command->own_flags; own && own->long_name; own++)
         g_array_append_vals(entries, own, 1);
     for (size_t i = 0; i < G_N_ELEMENTS(flags); i++) {
@@ -126,7 +126,7 @@ GOptionEntry *command_flags(const Command *command, Options *options)
         entry.arg_data = G_STRUCT_MEMBER_P(options, GPOINTER_TO_SIZE(flags[i].arg_data));
         if (entry.arg_data == &options->output)
             entry.description = describe_formats(command);
-        if (g_strv_contains((const char *const *)taken, entry.long_name))
+        if (g_strv_contains((const char *const *)accepted, entry.long_name))
             g_array_append_val(entries, entry);
     }
     return (GOptionEntry *)g_array_free(entries, FALSE);
@@ -163,29 +163,30 @@ static gboolean is_bare_boolean(const GOptionEntry *entries, const char *word)
     return FALSE;
 }
 
-/* kubectl takes -ojson, -o=json and a bare --wait, and GLib does not. */
-static GStrv spell_out(const GOptionEntry *entries, char **words)
+/* Rewrites the forms that kubectl accepts and GLib does not: -ojson, -o=json, a bare --wait and
+ * --dry-run=server. */
+static GStrv normalize_words(const GOptionEntry *entries, char **words)
 {
-    g_autoptr(GStrvBuilder) spelt = g_strv_builder_new();
-    g_strv_builder_add(spelt, g_get_prgname());
+    g_autoptr(GStrvBuilder) normalized = g_strv_builder_new();
+    g_strv_builder_add(normalized, g_get_prgname());
     for (char **word = words; *word; word++) {
         const GOptionEntry *flag = **word == '-' ? flag_by_letter(entries, (*word)[1]) : NULL;
         if (flag && flag->arg != G_OPTION_ARG_NONE && (*word)[2]) {
-            g_strv_builder_add(spelt, (char[]){ '-', (*word)[1], '\0' });
-            g_strv_builder_add(spelt, *word + 2 + ((*word)[2] == '='));
+            g_strv_builder_add(normalized, (char[]){ '-', (*word)[1], '\0' });
+            g_strv_builder_add(normalized, *word + 2 + ((*word)[2] == '='));
         } else if (g_str_equal(*word, "--dry-run=server")) {
-            g_strv_builder_add(spelt, "--dry-run");
+            g_strv_builder_add(normalized, "--dry-run");
         } else {
-            g_strv_builder_add(spelt, *word);
+            g_strv_builder_add(normalized, *word);
             if (is_bare_boolean(entries, *word))
-                g_strv_builder_add(spelt, "true");
+                g_strv_builder_add(normalized, "true");
         }
     }
-    return g_strv_builder_end(spelt);
+    return g_strv_builder_end(normalized);
 }
 
-static GOptionContext *describe_flags(const Command *command, const GOptionEntry *entries,
-                                      Options *options)
+static GOptionContext *create_option_context(const Command *command, const GOptionEntry *entries,
+                                             Options *options)
 {
     GOptionContext *context = g_option_context_new(command->arguments);
     g_autofree char *examples = g_strconcat("Examples:\n", command->examples, NULL);
@@ -200,10 +201,10 @@ static GOptionContext *describe_flags(const Command *command, const GOptionEntry
 static int parse_and_run(const Command *command, const GOptionEntry *entries, char **words,
                          Options *options)
 {
-    g_autoptr(GOptionContext) context = describe_flags(command, entries, options);
-    g_auto(GStrv) spelt = spell_out(entries, words);
+    g_autoptr(GOptionContext) context = create_option_context(command, entries, options);
+    g_auto(GStrv) normalized = normalize_words(entries, words);
     g_autoptr(GError) error = NULL;
-    if (!g_option_context_parse_strv(context, &spelt, &error))
+    if (!g_option_context_parse_strv(context, &normalized, &error))
         return say_usage("%s", error->message);
     if (options->arguments && !command->arguments)
         return say_usage("it takes no argument such as %s%s", options->arguments[0],

@@ -1,3 +1,4 @@
+/* The entry point of dvpnode: handles help and --version, and dispatches to a subcommand. */
 #include <locale.h>
 #include <stdio.h>
 
@@ -15,12 +16,12 @@ static void print_help(FILE *stream)
         (void)fprintf(stream, "  %-10s %.*s\n", commands[i]->name,
                       (int)strcspn(commands[i]->summary, "\n"), commands[i]->summary);
     (void)fputs(
-        "\n`dvpnode COMMAND --help` tells more, and `dvpnode --version` gives the version.\n"
-        "The exit status is 0 for success, 1 for failure and 2 for a wrong call.\n",
+        "\n`dvpnode COMMAND --help` describes a command; `dvpnode --version` prints the version.\n"
+        "The exit status is 0 for success, 1 for failure and 2 for a usage error.\n",
         stream);
 }
 
-static int refuse_name(const char *name)
+static int report_unknown_command(const char *name)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(0, NULL, TRUE);
     for (size_t i = 0; commands[i]; i++)
@@ -54,14 +55,14 @@ static int run(int count, char **words)
     const char *name = words[at];
     const Command *command = command_by_name(name);
     memmove(words + at, words + at + 1, (size_t)(count - at) * sizeof *words);
-    return command ? command_run(command, words) : refuse_name(name);
+    return command ? command_run(command, words) : report_unknown_command(name);
 }
 
 int main(int argc, char **argv)
 {
     /* GLib prints its help in the locale's character set. */
     (void)setlocale(LC_CTYPE, "C.UTF-8");
-    /* Out of memory, jansson would hand out half a copy, or none. */
+    /* Abort when out of memory; jansson would otherwise return a partial copy, or NULL. */
     json_set_alloc_funcs(g_malloc, g_free);
     int status = run(argc - 1, argv + 1);
     if (fflush(stdout) != 0 || ferror(stdout)) {

@@ -1,8 +1,7 @@
-/* write-manual OVERVIEW SETTINGS CONFIGURATION FOLDER
+/* write-manual OVERVIEW SETTINGS CONFIGURATION DIRECTORY
  *
- * A program of the build. It fills in the two templates of man/ and writes a page for each command,
- * so that the manual says what the help and the commented configuration say. */
-
+ * A build tool that fills in the two templates in man/ and writes a page for each command, so that
+ * the manual matches the help and the comments in the configuration file. */
 #include <stdio.h>
 
 #include "api/kinds.h"
@@ -27,7 +26,7 @@ static void add_text(GString *page, const char *text)
     }
 }
 
-/* `markup` is roff, in which each % stands for the next of the plain texts. */
+/* Appends the roff in `markup`, replacing each % with the next argument, escaped. */
 static void add(GString *page, const char *markup, ...)
 {
     va_list texts;
@@ -88,7 +87,7 @@ static GString *command_page(const Command *command)
     add_lines(page, command->summary);
     add(page, ".SH OPTIONS\n");
     add_flags(page, command);
-    add(page, ".SH EXIT STATUS\n0 for success, 1 for failure and 2 for a wrong call.\n");
+    add(page, ".SH EXIT STATUS\n0 for success, 1 for failure and 2 for a usage error.\n");
     add(page, ".SH EXAMPLES\n.EX\n");
     add_lines(page, command->examples);
     add(page, ".EE\n.SH SEE ALSO\n\\fBdvpnode\\fR(1)\n");
@@ -118,7 +117,7 @@ static GString *list_kinds(void)
     return list;
 }
 
-/* A comment describes the commented-out setting below it, or for want of one its group. */
+/* A comment describes the commented-out setting below it or, if there is none, its group. */
 static GString *list_settings(const char *configuration)
 {
     GString *list = g_string_new(NULL);
@@ -133,7 +132,7 @@ static GString *list_settings(const char *configuration)
             add(list, ".SS %\n", *line);
         else if (**line == '#' && (*line)[1])
             add(list, ".TP\n\\fB%\\fR\n", *line + 1);
-        /* What comes before the first group is about the file, as the template is. */
+        /* Skip comments before the first group: they describe the file, as the template does. */
         if (list->len)
             add_lines(list, comment->str);
         g_string_truncate(comment, 0);
@@ -150,10 +149,10 @@ static GString *read_file(const char *path)
     return g_string_new(text);
 }
 
-/* Frees `text`. */
-static void fill_in(GString *page, const char *mark, GString *text)
+/* Replaces `placeholder` with `text`, and frees `text`. */
+static void fill_in(GString *page, const char *placeholder, GString *text)
 {
-    g_string_replace(page, mark, text->str, 0);
+    g_string_replace(page, placeholder, text->str, 0);
     g_string_free(text, TRUE);
 }
 
@@ -171,7 +170,7 @@ static void write_page(const char *root, const char *name, const char *section, 
 int main(int argc, char **argv)
 {
     if (argc != 5) {
-        (void)fputs("usage: write-manual OVERVIEW SETTINGS CONFIGURATION FOLDER\n", stderr);
+        (void)fputs("usage: write-manual OVERVIEW SETTINGS CONFIGURATION DIRECTORY\n", stderr);
         return EXIT_USAGE;
     }
     const char *root = argv[4];

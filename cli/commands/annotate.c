@@ -1,3 +1,4 @@
+/* dvpnode annotate: sets or removes annotations. */
 #include "api/formats.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -7,13 +8,13 @@
 #include "cli/output/terminal.h"
 
 typedef struct {
-    json_t *values; /* By key. A null removes it. */
+    json_t *values; /* Values by key. A JSON null removes the annotation. */
     gboolean overwrites;
 } Changes;
 
 static char *overwrite;
 
-/* No name has an equals sign, or ends in a dash. */
+/* An object's name never contains an equals sign or ends in a dash. */
 static gboolean is_change(const char *word)
 {
     return strchr(word, '=') || g_str_has_suffix(word, "-");
@@ -26,12 +27,12 @@ static int parse_change(const char *word, json_t *values)
         return say_usage("%s is neither KEY=VALUE nor KEY-; name the objects first", quoted);
     if (!g_utf8_validate(word, -1, NULL))
         return say_usage("%s is not UTF-8", quoted);
-    const char *sign = strchr(word, '=');
-    g_autofree char *key = g_strndup(word, sign ? (gsize)(sign - word) : strlen(word) - 1);
+    const char *equals = strchr(word, '=');
+    g_autofree char *key = g_strndup(word, equals ? (gsize)(equals - word) : strlen(word) - 1);
     g_autofree char *cause = format_check("label-key", key);
     if (cause)
         return say_usage("%s", cause);
-    g_autoptr(json_t) value = sign ? json_string(sign + 1) : json_null();
+    g_autoptr(json_t) value = equals ? json_string(equals + 1) : json_null();
     if (json_object_get(values, key) && !json_same(json_object_get(values, key), value))
         return say_usage("%s is given twice; keep one", key);
     json_object_set(values, key, value);
@@ -46,9 +47,9 @@ static gboolean set_annotations(const json_t *object, Edit *edit, gconstpointer 
     const char *key;
     json_t *value;
     json_object_foreach (changes->overwrites ? NULL : changes->values, key, value) {
-        const char *present = object_annotation(object, key), *wanted = json_string_value(value);
-        g_autofree char *quoted = present ? text_quote(present) : NULL;
-        if (present && wanted && !g_str_equal(present, wanted))
+        const char *current = object_annotation(object, key), *wanted = json_string_value(value);
+        g_autofree char *quoted = current ? text_quote(current) : NULL;
+        if (current && wanted && !g_str_equal(current, wanted))
             return fail(error, ERROR_FAILED, "%s already has %s, as %s; add --overwrite", label,
                         key, quoted);
         if (wanted)
@@ -79,17 +80,17 @@ static int annotate_objects(const Options *options)
     if (!json_object_size(values))
         return say_usage("give KEY=VALUE to set an annotation, or KEY- to remove one");
 
-    Options naming = *options;
-    naming.arguments = names->len ? (GStrv)names->pdata : NULL;
+    Options target_options = *options;
+    target_options.arguments = names->len ? (GStrv)names->pdata : NULL;
     g_autoptr(json_t) targets = json_array();
-    status = targets_parse_explicit(&naming, targets);
+    status = targets_parse_explicit(&target_options, targets);
     return status == EXIT_SUCCESS ? edit_targets(options, targets, set_annotations, &changes)
                                   : status;
 }
 
 static const GOptionEntry flags[] = {
     { "overwrite", 0, 0, G_OPTION_ARG_FILENAME, &overwrite,
-      "Replace a value that is there already; a bare --overwrite means true", "BOOL" },
+      "Replace an existing value; a bare --overwrite means true", "BOOL" },
     { 0 },
 };
 
@@ -97,7 +98,7 @@ const Command annotate_command = {
     .name = "annotate",
     .arguments = "(KIND/NAME... | KIND NAME...) (KEY=VALUE | KEY-)...",
     .summary = "Set or remove annotations of objects.\n"
-               "They approve a group's step, and pick or protect its instances.",
+               "Annotations can approve a group's step, and pick or protect its instances.",
     .examples = "  dvpnode annotate instance/workers-1 dvpnode.io/disruption-approved=true\n"
                 "  dvpnode annotate instance/workers-1 dvpnode.io/removal=Never --overwrite\n"
                 "  dvpnode annotate instances -l dvpnode.io/group=workers dvpnode.io/removal-\n",

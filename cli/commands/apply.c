@@ -1,3 +1,4 @@
+/* dvpnode apply: validates manifests, then creates or updates their objects. */
 #include "api/patch.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -17,12 +18,12 @@ static gboolean send_document(Client *client, const ApplyOrder *order, const Doc
                               gboolean dry_run, Problems *problems, Outcome *outcome,
                               GError **error)
 {
-    const json_t *written = document->object;
-    g_autofree char *path = object_path(written);
-    g_autoptr(GError) absence = NULL;
-    g_autoptr(json_t) stored = object_name(written) ? client_get(client, path, &absence) : NULL;
-    if (absence && !error_is(absence, ERROR_NOT_FOUND)) {
-        g_propagate_error(error, g_steal_pointer(&absence));
+    const json_t *object = document->object;
+    g_autofree char *path = object_path(object);
+    g_autoptr(GError) get_error = NULL;
+    g_autoptr(json_t) stored = object_name(object) ? client_get(client, path, &get_error) : NULL;
+    if (get_error && !error_is(get_error, ERROR_NOT_FOUND)) {
+        g_propagate_error(error, g_steal_pointer(&get_error));
         return FALSE;
     }
     if (object_is_deleting(stored))
@@ -31,7 +32,7 @@ static gboolean send_document(Client *client, const ApplyOrder *order, const Doc
 
     g_autoptr(json_t) wanted = apply_order_wanted_object(order, document, stored);
     g_autoptr(json_t) body = stored ? patch_between(stored, wanted) : json_incref(wanted);
-    if (!stored && object_name(written))
+    if (!stored && object_name(object))
         *strrchr(path, '/') = '\0';
     g_autofree char *url = g_strconcat(path, dry_run ? "?dryRun=All" : "", NULL);
     outcome->verb = !stored ? "created" : json_object_size(body) ? "configured" : "unchanged";
@@ -53,23 +54,23 @@ static void report_failure(const Document *document, const Problems *problems, c
         say("%s:%u: %s", document->file, document->node->line, error->message);
 }
 
-/* `sized` is a machine or an instance class. */
-static gboolean check_size(Client *client, const Manifests *manifests, const Document *sized)
+/* Checks a VM or an instance class against the sizing policy of its VirtualMachineClass. */
+static gboolean check_size(Client *client, const Manifests *manifests, const Document *document)
 {
-    const char *name = sizing_class_name(sized->object);
-    const Document *written = manifests_find(manifests, KIND_VM_CLASS, name);
+    const char *name = sizing_class_name(document->object);
+    const Document *class_document = manifests_find(manifests, KIND_VM_CLASS, name);
     g_autofree char *path = kind_path(&kinds[KIND_VM_CLASS], NULL, NULL, name);
     g_autoptr(json_t) vm_class =
-        written ? json_incref(written->object) : client_get(client, path, NULL);
+        class_document ? json_incref(class_document->object) : client_get(client, path, NULL);
 
     g_autoptr(Problems) problems = problems_new();
-    sizing_check(sized->object, vm_class, SEVERITY_ERROR, problems);
-    document_report(sized, problems, SEVERITY_ERROR);
+    sizing_check(document->object, vm_class, SEVERITY_ERROR, problems);
+    document_report(document, problems, SEVERITY_ERROR);
     return !problems->items->len;
 }
 
-/* The agent would judge such a group, instance or machine by the class as it is now, so it is
- * judged here. */
+/* Checks a group, instance or VM against its class in the manifests. The agent would check it
+ * against the stored class instead. */
 static gboolean check_with_class(Client *client, const Manifests *manifests,
                                  const Document *document, const Document *class)
 {
@@ -88,26 +89,27 @@ static gboolean check_with_class(Client *client, const Manifests *manifests,
     return FALSE;
 }
 
-/* Drops what the agent has against the class as it is now. Returns whether that was all. */
-static gboolean excuse_old_class(const Document *document, Problems *problems)
+/* Drops the errors that the agent reported against the stored class. Returns TRUE if there were
+ * errors and all of them were dropped. */
+static gboolean drop_stored_class_errors(const Document *document, Problems *problems)
 {
     gboolean is_vm = object_kind(document->object)->id == KIND_VM;
-    unsigned faults = 0, excused = 0;
+    unsigned errors = 0, dropped = 0;
     for (guint i = problems->items->len; i-- > 0;) {
         const Problem *problem = problems->items->pdata[i];
         if (problem->severity == SEVERITY_WARNING)
             continue;
-        faults++;
+        errors++;
         if (is_vm ? text_matches(problem->field, "^spec\\.(cpu|memory|virtualMachineClassName)")
                   : g_str_equal(problem->field, document_class_field(document))) {
             g_ptr_array_remove_index(problems->items, i);
-            excused++;
+            dropped++;
         }
     }
-    return faults && faults == excused;
+    return errors && errors == dropped;
 }
 
-static gboolean check_repeats(const Manifests *manifests)
+static gboolean check_duplicates(const Manifests *manifests)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     gboolean consistent = TRUE;
@@ -127,8 +129,8 @@ static gboolean check_repeats(const Manifests *manifests)
     return consistent;
 }
 
-/* Asks the agent about every object first, so that one fault does not leave the rest half made. */
-static gboolean rehearse(Client *client, const ApplyOrder *order)
+/* Submits every object as a dry run first, so that one error does not cause a partial apply. */
+static gboolean dry_run_all(Client *client, const ApplyOrder *order)
 {
     const Manifests *manifests = order->manifests;
     gboolean accepted = TRUE;
@@ -143,7 +145,7 @@ static gboolean rehearse(Client *client, const ApplyOrder *order)
             continue;
         }
         send_document(client, order, document, TRUE, problems, &outcome, &error);
-        if (class && excuse_old_class(document, problems))
+        if (class && drop_stored_class_errors(document, problems))
             g_clear_error(&error);
         if (error)
             report_failure(document, problems, error);
@@ -155,7 +157,7 @@ static gboolean rehearse(Client *client, const ApplyOrder *order)
     return accepted;
 }
 
-/* A host's warning comes with every machine, and once is enough. */
+/* The agent repeats a warning about the host for every VM; print it only once. */
 static void report_warnings(const Document *document, Problems *problems, gboolean *host_reported)
 {
     for (guint i = problems->items->len; i-- > 0;) {
@@ -174,9 +176,9 @@ static gboolean send_all(Client *client, const Options *options, ApplyOrder *ord
 {
     const Manifests *manifests = order->manifests;
     gboolean host_reported = FALSE;
-    g_autoptr(GError) blocker = NULL;
-    if (!options->dry_run && !apply_order_pause(order, client, &blocker)) {
-        say_failure(blocker);
+    g_autoptr(GError) pause_error = NULL;
+    if (!options->dry_run && !apply_order_pause(order, client, &pause_error)) {
+        say_failure(pause_error);
         return FALSE;
     }
     for (guint i = 0; i < manifests->documents->len; i++) {
@@ -209,9 +211,9 @@ static int apply(const Options *options)
         return EXIT_USAGE;
     g_autoptr(Manifests) manifests = manifests_read(options->files, options->namespace);
     g_autoptr(Client) client = options_connect(options);
-    gboolean is_sound = manifests_check(manifests) && check_repeats(manifests);
-    g_auto(ApplyOrder) order = is_sound ? apply_order_read(client, manifests) : (ApplyOrder){ 0 };
-    if (!is_sound || !rehearse(client, &order) || !manifests->documents->len) {
+    gboolean is_valid = manifests_check(manifests) && check_duplicates(manifests);
+    g_auto(ApplyOrder) order = is_valid ? apply_order_read(client, manifests) : (ApplyOrder){ 0 };
+    if (!is_valid || !dry_run_all(client, &order) || !manifests->documents->len) {
         say("Nothing was applied.");
         return EXIT_FAILURE;
     }
@@ -228,8 +230,8 @@ static int apply(const Options *options)
 const Command apply_command = {
     .name = "apply",
     .summary = "Create or update the objects in manifests.\n"
-               "All are checked first, and none is applied if one is refused.\n"
-               "It lists the machines that restart, and the disks that grow, are detached or are\n"
+               "All objects are validated first, and none is applied if any is rejected.\n"
+               "It lists the VMs that restart, and the disks that grow, are detached or are\n"
                "deleted. --dry-run shows that list, and changes nothing.",
     .examples = "  dvpnode apply -f worker-class.yaml -f worker-1.yaml\n"
                 "  dvpnode apply -f - < cluster.yaml\n",

@@ -1,3 +1,4 @@
+/* dvpnode backup and restore: save and restore the agent's database. */
 #include "agent/recovery/backup.h"
 #include "agent/controllers.h"
 #include "cli/commands/commands.h"
@@ -7,7 +8,7 @@ static gboolean is_empty;
 
 static const GOptionEntry restore_flags[] = {
     { "empty", 0, 0, G_OPTION_ARG_NONE, &is_empty,
-      "With no backup: begin a new database that has only the disks", NULL },
+      "Without a backup: create a new database that contains only the disks", NULL },
     { 0 },
 };
 
@@ -48,8 +49,8 @@ const Command backup_command = {
     .name = "backup",
     .arguments = "FILE",
     .summary = "Save a copy of the agent's database.\n"
-               "The agent may be running. The copy has every object, Secrets too, and no disk's "
-               "data.\nAn earlier backup of that name is replaced.",
+               "The agent may be running. The copy has all objects and Secrets, but no disk data.\n"
+               "An earlier backup of that name is replaced.",
     .examples = "  dvpnode backup /var/backups/dvpnode.db\n",
     .flags = "config",
     .run = back_up,
@@ -58,9 +59,9 @@ const Command backup_command = {
 const Command restore_command = {
     .name = "restore",
     .arguments = "[FILE]",
-    .summary = "Put a backup in the place of a lost or damaged database.\n"
+    .summary = "Replace a lost or damaged database with a backup.\n"
                "Stop the agent first. Guests keep running, and no file is deleted.\n"
-               "It prints what has come or gone since the backup.",
+               "It prints what was created or deleted since the backup.",
     .examples = "  dvpnode restore /var/backups/dvpnode.db\n"
                 "  dvpnode restore --empty\n",
     .flags = "config",

@@ -1,4 +1,4 @@
-/* cluster fence */
+/* dvpnode cluster fence: declares an unresponsive host to be off. */
 #include "base/error.h"
 #include "cli/commands/cluster_verbs.h"
 #include "cli/common/cluster_config.h"
@@ -7,30 +7,30 @@
 #include "cluster/objects/instance.h"
 #include "cluster/runtime/remote.h"
 
-static gboolean check_host(const char *name, const json_t *node, const json_t *records,
+static gboolean check_host(const char *name, const json_t *node, const json_t *instances,
                            GError **error)
 {
-    if (node ? !object_label_value(node, HOST_KEY) : !json_array_size(records))
+    if (node ? !object_label_value(node, HOST_KEY) : !json_array_size(instances))
         return fail(error, ERROR_NOT_FOUND,
                     "the cluster has no dvpnode host %s. See: kubectl get nodes -l " HOST_KEY,
                     name);
     return node_is_unresponsive(node) ||
            fail(error, ERROR_INVALID,
-                "%s is Ready, and only a silent host can be fenced; to "
+                "%s is Ready, and only an unresponsive host can be fenced; to "
                 "empty it, run dvpnode drain there",
                 name);
 }
 
-static gboolean confirm(const char *name, const json_t *records, gboolean is_confirmed,
+static gboolean confirm(const char *name, const json_t *instances, gboolean is_confirmed,
                         GError **error)
 {
-    say("Fencing vouches that %s is off, and will not start its machines again.", name);
-    say("Its instances are made anew on other hosts, with new disks.");
-    say("If it does run, each of them runs twice until it reaches the cluster again.");
+    say("By fencing, you confirm that %s is off and will not start its VMs again.", name);
+    say("Its instances are recreated on other hosts, with new disks.");
+    say("If the host is still running, each instance runs twice until the host reconnects.");
     size_t i;
-    json_t *record;
-    json_array_foreach (records, i, record)
-        say("  This replaces %s/%s.", object_namespace(record), object_name(record));
+    json_t *instance;
+    json_array_foreach (instances, i, instance)
+        say("  This replaces %s/%s.", object_namespace(instance), object_name(instance));
     if (is_confirmed)
         return TRUE;
     return prompt_is_possible()
@@ -38,7 +38,7 @@ static gboolean confirm(const char *name, const json_t *records, gboolean is_con
                : fail(error, ERROR_INVALID, "make sure that %s is off, then give --yes", name);
 }
 
-/* A host whose Node has been deleted gets one again, to bear the taint. */
+/* If the host's Node has been deleted, it is recreated to carry the taint. */
 static gboolean taint(Remote *cluster, const char *name, const json_t *node, GError **error)
 {
     g_autoptr(json_t) fenced =
@@ -56,16 +56,16 @@ static gboolean taint(Remote *cluster, const char *name, const json_t *node, GEr
 
 static gboolean fence(Remote *cluster, const char *name, gboolean is_confirmed, GError **error)
 {
-    g_autofree char *all = kind_path(&kinds[KIND_INSTANCE], NULL, NULL, NULL);
+    g_autofree char *path = kind_path(&kinds[KIND_INSTANCE], NULL, NULL, NULL);
     g_autoptr(json_t) node = NULL,
                       list = remote_call(
                           cluster, "GET",
-                          g_strconcat(all, "?fieldSelector=" PLACEMENT_HOST "%3D", name, NULL),
+                          g_strconcat(path, "?fieldSelector=" PLACEMENT_HOST "%3D", name, NULL),
                           NULL, error);
-    json_t *records = json_at(list, "items");
+    json_t *instances = json_at(list, "items");
     return list && remote_find(cluster, &node_kind, NULL, name, &node, error) &&
-           check_host(name, node, records, error) && confirm(name, records, is_confirmed, error) &&
-           taint(cluster, name, node, error);
+           check_host(name, node, instances, error) &&
+           confirm(name, instances, is_confirmed, error) && taint(cluster, name, node, error);
 }
 
 int cluster_fence(const char *kubeconfig, const char *name, gboolean is_confirmed)

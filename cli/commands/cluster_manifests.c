@@ -1,4 +1,4 @@
-/* cluster manifests */
+/* dvpnode cluster manifests: prints the CRDs, roles and policies that a cluster needs. */
 #include "cli/commands/cluster_verbs.h"
 #include "cli/common/cluster_config.h"
 #include "cli/output/terminal.h"
@@ -9,30 +9,30 @@
 #include "cluster/objects/names.h"
 #include "cluster/runtime/remote.h"
 
-static json_t *list_definitions(Remote *cluster, gboolean takes_deckhouses, GError **error)
+static json_t *list_definitions(Remote *cluster, gboolean with_deckhouse, GError **error)
 {
     g_autoptr(json_t) definitions = json_array();
     for (const KindId *id = defined_kinds; *id != KIND_COUNT; id++) {
         const Kind *kind = &kinds[*id];
         g_autofree char *name = definition_name(kind);
-        g_autoptr(json_t) present = NULL;
+        g_autoptr(json_t) existing = NULL;
         if (definition_is_deckhouses(kind) && cluster &&
-            !remote_find(cluster, &definition_kind, NULL, name, &present, error))
+            !remote_find(cluster, &definition_kind, NULL, name, &existing, error))
             return NULL;
-        if (present && g_strcmp0(object_label_value(present, MANAGER_LABEL), "dvpnode") != 0)
+        if (existing && g_strcmp0(object_label_value(existing, MANAGER_LABEL), "dvpnode") != 0)
             say("The cluster keeps its own definition of %s.", name);
-        else if (takes_deckhouses || !definition_is_deckhouses(kind))
+        else if (with_deckhouse || !definition_is_deckhouses(kind))
             json_array_append_new(definitions, definition_make(kind));
     }
     return g_steal_pointer(&definitions);
 }
 
-static json_t *ask_for_definitions(const char *kubeconfig, GError **error)
+static json_t *list_definitions_for_cluster(const char *kubeconfig, GError **error)
 {
     g_autofree char *path = kubeconfig ? g_strdup(kubeconfig) : cluster_config_usual_path();
     if (!path) {
         say("No kubeconfig was found, so Deckhouse's kinds are defined too. For a cluster that "
-            "has those, give --kubeconfig.");
+            "already has them, give --kubeconfig.");
         return list_definitions(NULL, TRUE, error);
     }
     g_autoptr(Endpoint) endpoint = cluster_config_read(path, error);
@@ -50,17 +50,17 @@ static void print_documents(const json_t *objects)
     }
 }
 
-int cluster_print_manifests(const char *kubeconfig, const gboolean *deckhouse_definitions,
+int cluster_print_manifests(const char *kubeconfig, const gboolean *with_deckhouse,
                             const char *const *secret_namespaces)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) definitions = deckhouse_definitions
-                                        ? list_definitions(NULL, *deckhouse_definitions, &error)
-                                        : ask_for_definitions(kubeconfig, &error);
+    g_autoptr(json_t) definitions = with_deckhouse
+                                        ? list_definitions(NULL, *with_deckhouse, &error)
+                                        : list_definitions_for_cluster(kubeconfig, &error);
     if (!definitions) {
         say_failure(error);
-        say("It cannot tell whether the cluster has Deckhouse's CRDs. If it has, give "
-            "--deckhouse-crds=false, and else --deckhouse-crds.");
+        say("dvpnode cannot tell whether the cluster has Deckhouse's CRDs. If it does, give "
+            "--deckhouse-crds=false; otherwise give --deckhouse-crds.");
         return EXIT_FAILURE;
     }
     g_autoptr(GBytes) rules = access_rules();

@@ -1,6 +1,5 @@
+/* Declares the subcommands. cli/dispatch.c lists them in the order shown in the help. */
 #pragma once
-
-/* The subcommands. cli/dispatch.c lists them in the order of the help. */
 
 #include "cli/common/command.h"
 

@@ -1,11 +1,11 @@
-/* cordon and uncordon: whether the host takes new machines. */
+/* dvpnode cordon and uncordon: control whether the host accepts new VMs. */
 #include "api/object.h"
 #include "cli/commands/commands.h"
 #include "cli/common/host.h"
 #include "cli/output/terminal.h"
 
-static int change(const Options *options, json_t *(*edit)(Client *client, GError **error),
-                  const char *outcome)
+static int edit_host(const Options *options, json_t *(*edit)(Client *client, GError **error),
+                     const char *outcome)
 {
     g_autoptr(Client) client = options_connect(options);
     g_autoptr(GError) error = NULL;
@@ -18,18 +18,18 @@ static int change(const Options *options, json_t *(*edit)(Client *client, GError
 
 static int cordon(const Options *options)
 {
-    return change(options, host_cordon, "cordoned");
+    return edit_host(options, host_cordon, "cordoned");
 }
 
 static int uncordon(const Options *options)
 {
-    return change(options, host_uncordon, "uncordoned");
+    return edit_host(options, host_uncordon, "uncordoned");
 }
 
 const Command cordon_command = {
     .name = "cordon",
-    .summary = "Keep new machines off this host, and those of its peers.\n"
-               "The machines that are here run on, and can be started and stopped.",
+    .summary = "Keep new VMs off this host, including VMs migrating from its peers.\n"
+               "VMs that are already here keep running, and can be started and stopped.",
     .examples = "  dvpnode cordon\n",
     .flags = "socket",
     .run = cordon,
@@ -37,9 +37,9 @@ const Command cordon_command = {
 
 const Command uncordon_command = {
     .name = "uncordon",
-    .summary = "Let this host take machines again, after cordon or drain.\n"
-               "Those that `drain --stop` has stopped may run again.\n"
-               "Those that have moved away stay where they are.",
+    .summary = "Let this host accept VMs again, after cordon or drain.\n"
+               "VMs that `drain --stop` stopped may run again.\n"
+               "VMs that migrated away stay where they are.",
     .examples = "  dvpnode uncordon\n",
     .flags = "socket",
     .run = uncordon,

@@ -1,4 +1,4 @@
-/* create instance: an instance from flags, with no manifest. */
+/* dvpnode create instance: creates an instance from flags, without a manifest. */
 #include <fcntl.h>
 
 #include "api/formats.h"
@@ -40,7 +40,7 @@ static GString *read_file(const char *flag, const char *path, gsize max_bytes, G
     return length == 0 ? g_steal_pointer(&text) : NULL;
 }
 
-static gboolean read_login(char **login, GError **error)
+static gboolean build_login_config(char **login, GError **error)
 {
     g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(g_free);
     for (char **path = key_files; path && *path; path++) {
@@ -56,35 +56,36 @@ static gboolean read_login(char **login, GError **error)
 static gboolean add_user_data(json_t *instance, GError **error)
 {
     g_autofree char *login = NULL;
-    if (!read_login(&login, error))
+    if (!build_login_config(&login, error))
         return FALSE;
-    g_autoptr(GString) own =
+    g_autoptr(GString) user_data =
         user_data_file ? read_file("--user-data", user_data_file, MAX_USER_DATA_BYTES, error)
                        : NULL;
-    if (user_data_file && !own)
+    if (user_data_file && !user_data)
         return FALSE;
 
-    /* cloud-init would not know the header after a byte order mark. */
-    if (own)
-        g_string_erase(own, 0, text_skip_bom(own->str) - own->str);
-    g_autofree char *joined = own && login ? cloud_config_join(own, login) : NULL;
-    if (own && login && !joined)
+    /* cloud-init does not recognize the header after a byte order mark. */
+    if (user_data)
+        g_string_erase(user_data, 0, text_skip_bom(user_data->str) - user_data->str);
+    g_autofree char *joined = user_data && login ? cloud_config_join(user_data, login) : NULL;
+    if (user_data && login && !joined)
         return fail(error, ERROR_INVALID,
                     "--user-data: %s cannot be joined with --ssh-key or --user; begin it with "
                     "#cloud-config or #!, or put the keys into it",
                     user_data_file);
     if (login) {
         json_put_text(instance, "spec.cloudInit.userData", joined ? joined : login);
-    } else if (own && g_utf8_validate_len(own->str, own->len, NULL)) {
-        json_put_text(instance, "spec.cloudInit.userData", own->str);
-    } else if (own) {
-        g_autofree char *encoded = g_base64_encode((const guchar *)own->str, own->len);
+    } else if (user_data && g_utf8_validate_len(user_data->str, user_data->len, NULL)) {
+        json_put_text(instance, "spec.cloudInit.userData", user_data->str);
+    } else if (user_data) {
+        g_autofree char *encoded = g_base64_encode((const guchar *)user_data->str, user_data->len);
         json_put_text(instance, "spec.cloudInit.userDataBase64", encoded);
     }
     return TRUE;
 }
 
-/* A manifest may come before its class, but on a command line that is a slip of the hand. */
+/* Checks that the class exists. A manifest may be applied before its class, but on the command line
+ * a missing class is probably a typo. */
 static gboolean check_class(Client *client, GError **error)
 {
     g_autofree char *path = kind_path(&kinds[KIND_INSTANCE_CLASS], NULL, NULL, NULL);
@@ -120,17 +121,17 @@ static json_t *submit(Client *client, const json_t *instance, gboolean dry_run, 
     return created;
 }
 
-static gboolean has_settled(const json_t *instance, gpointer latest, GError **error)
+static gboolean is_ready_or_stopped(const json_t *instance, gpointer latest, GError **error)
 {
     if (!instance || object_is_deleting(instance))
         return !fail(error, ERROR_FAILED, "the instance was deleted before it was ready");
     json_object_update(latest, (json_t *)instance);
-    /* Its run policy leaves it off. */
+    /* Stopped means that the run policy keeps the instance off. */
     return condition_is_true(json_at(instance, "status"), "Ready") ||
            json_text_is(instance, "status.phase", "Stopped");
 }
 
-static void format_way_in(const json_t *instance)
+static void print_login_help(const json_t *instance)
 {
     const char *address = json_text_at(instance, "status.ipAddress");
     const char *tip = json_text_at(instance, "status.summary.tip");
@@ -151,21 +152,21 @@ static void format_way_in(const json_t *instance)
     print_line("Its serial console:  dvpnode console %s", strchr(arguments, '/') + 1);
 }
 
-static json_t *read_instance(const Options *options)
+static json_t *parse_instance(const Options *options)
 {
     char **words = options->arguments;
     if (!words || g_strv_length(words) != 2 ||
         kind_by_alias(words[0], NULL) != &kinds[KIND_INSTANCE]) {
-        say_usage("it takes: instance NAME --class CLASS; make other objects with dvpnode apply");
+        say_usage("it takes: instance NAME --class CLASS; create other objects with dvpnode apply");
         return NULL;
     }
-    g_autofree char *name_fault = format_check("name", words[1]);
-    g_autofree char *class_fault = class_name ? format_check("name", class_name) : NULL;
-    if (name_fault) {
-        say_usage("%s", name_fault);
-    } else if (!class_name || class_fault) {
+    g_autofree char *name_error = format_check("name", words[1]);
+    g_autofree char *class_error = class_name ? format_check("name", class_name) : NULL;
+    if (name_error) {
+        say_usage("%s", name_error);
+    } else if (!class_name || class_error) {
         say_usage("--class: %s",
-                  class_fault ? class_fault : "is required; see dvpnode get classes");
+                  class_error ? class_error : "is required; see dvpnode get classes");
     } else if (user && !text_matches(user, "^[a-z_][a-z0-9_.-]{0,31}$")) {
         say_usage("--user takes a login name of up to 32 lower-case letters, digits, _, . and -");
     } else if (g_strcmp0(user_data_file, "-") == 0 && key_files &&
@@ -184,7 +185,7 @@ static int create(const Options *options)
     Output output = OUTPUT_TABLE;
     gint64 deadline_us = 0;
     gboolean waits = TRUE;
-    g_autoptr(json_t) instance = read_instance(options);
+    g_autoptr(json_t) instance = parse_instance(options);
     if (!instance || !output_parse(options->output, &output) || !options_wait(options, &waits) ||
         !options_deadline(options, "10m", &deadline_us))
         return EXIT_USAGE;
@@ -201,24 +202,25 @@ static int create(const Options *options)
         print_line("%s created%s", label, options->dry_run ? " (dry run)" : "");
 
     waits &= !options->dry_run;
-    if (waits && !await_object(client, instance, has_settled, created, deadline_us, &error)) {
+    if (waits &&
+        !await_object(client, instance, is_ready_or_stopped, created, deadline_us, &error)) {
         g_autofree char *arguments = object_arguments(instance);
         say_failure(error);
         say("See: dvpnode inspect %s", arguments);
         return EXIT_FAILURE;
     }
-    /* A dry run prints a manifest to keep, without what the agent would add. */
+    /* A dry run prints a reusable manifest, without the fields that the agent adds. */
     g_autoptr(json_t) shown = json_pack("[O]", options->dry_run ? instance : created);
     if (options->output)
         output_print(output, shown, TRUE, FALSE);
     else if (waits)
-        format_way_in(created);
+        print_login_help(created);
     return EXIT_SUCCESS;
 }
 
 // clang-format off
 static const GOptionEntry flags[] = {
-    { "class", 0, 0, G_OPTION_ARG_FILENAME, &class_name, "The DVPInstanceClass to make it from", "NAME" },
+    { "class", 0, 0, G_OPTION_ARG_FILENAME, &class_name, "The DVPInstanceClass to create it from", "NAME" },
     { "ssh-key", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &key_files, "Public keys that may log in, or - for standard input; may repeat", "FILE" },
     { "user", 0, 0, G_OPTION_ARG_FILENAME, &user, "The name to log in with (default: the image's own)", "NAME" },
     { "user-data", 0, 0, G_OPTION_ARG_FILENAME, &user_data_file, "User data for cloud-init, to which the keys are added", "FILE" },
@@ -229,7 +231,7 @@ static const GOptionEntry flags[] = {
 const Command create_command = {
     .name = "create",
     .arguments = "instance NAME --class CLASS",
-    .summary = "Make an instance without a manifest, and wait until it is ready.\n"
+    .summary = "Create an instance without a manifest, and wait until it is ready.\n"
                "It gives up waiting after 10m unless --timeout says otherwise.",
     .examples =
         "  dvpnode create instance worker-1 --class worker --ssh-key ~/.ssh/id_ed25519.pub\n"

@@ -1,3 +1,4 @@
+/* dvpnode delete: deletes objects, and waits until they are gone. */
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
@@ -8,18 +9,18 @@
 typedef struct {
     const json_t *deleted;
     gboolean explained;
-} MigrationSrc;
+} DeletionWait;
 
 static gboolean is_gone(const json_t *object, gpointer data, GError **error G_GNUC_UNUSED)
 {
-    MigrationSrc *departure = data;
-    if (!json_same_at(object, departure->deleted, "metadata.uid"))
+    DeletionWait *deletion = data;
+    if (!json_same_at(object, deletion->deleted, "metadata.uid"))
         return TRUE;
-    if (!departure->explained && json_text_is(object, "status.phase", "Terminating") &&
+    if (!deletion->explained && json_text_is(object, "status.phase", "Terminating") &&
         json_at(object, "status.summary.tip")) {
         g_autofree char *label = object_label(object);
         say("%s: %s", label, json_text_at(object, "status.summary.message"));
-        departure->explained = TRUE;
+        deletion->explained = TRUE;
     }
     return FALSE;
 }
@@ -33,8 +34,8 @@ static void add_kind(json_t *ordered, const json_t *objects, KindId kind)
             json_array_append(ordered, object);
 }
 
-/* Users go before what they use, so that nothing is reported as waiting for what goes anyway. A
- * group goes first of all, or it would replace its instances. */
+/* Puts each object before the objects it uses, so that no deletion is reported as blocked by an
+ * object that is deleted too. Groups come first, or they would replace their instances. */
 static json_t *order_for_deletion(const json_t *objects)
 {
     json_t *ordered = json_array();
@@ -57,16 +58,16 @@ static gboolean request_deletion(Client *client, const Options *options, const j
     if (options->dry_run)
         json_put(body, "dryRun", json_pack("[s]", "All"));
     g_autoptr(GError) cause = NULL;
-    g_autoptr(json_t) answer = client_call(client, "DELETE", path, body, NULL, &cause);
-    /* It may have gone with its owner since it was listed. */
-    if (answer || error_is(cause, ERROR_NOT_FOUND))
+    g_autoptr(json_t) response = client_call(client, "DELETE", path, body, NULL, &cause);
+    /* The object may have been deleted with its owner since it was listed. */
+    if (response || error_is(cause, ERROR_NOT_FOUND))
         return TRUE;
     g_propagate_error(error, g_steal_pointer(&cause));
     return FALSE;
 }
 
-/* A dry run leaves the instance as it is, and the agent would refuse to delete its disks. */
-static gboolean goes_with_instance(const json_t *object, const json_t *requested)
+/* A dry run keeps the instance, so the agent would refuse to delete the instance's disks. */
+static gboolean is_deleted_with_instance(const json_t *object, const json_t *requested)
 {
     size_t i;
     json_t *other;
@@ -85,7 +86,7 @@ static int delete_all(Client *client, const Options *options, const json_t *obje
     json_t *object;
     json_array_foreach (objects, i, object) {
         g_autoptr(GError) error = NULL;
-        if ((options->dry_run && goes_with_instance(object, requested)) ||
+        if ((options->dry_run && is_deleted_with_instance(object, requested)) ||
             request_deletion(client, options, object, &error))
             json_array_append(requested, object);
         else
@@ -95,7 +96,7 @@ static int delete_all(Client *client, const Options *options, const json_t *obje
         g_autoptr(GError) error = NULL;
         g_autofree char *label = object_label(object);
         if (!waits ||
-            await_object(client, object, is_gone, &(MigrationSrc){ object }, deadline_us, &error))
+            await_object(client, object, is_gone, &(DeletionWait){ object }, deadline_us, &error))
             print_line("%s deleted%s", label, options->dry_run ? " (dry run)" : "");
         else
             status = say_failure(error);
@@ -131,9 +132,9 @@ const Command delete_command = {
     .name = "delete",
     .arguments = "KIND/NAME... | KIND NAME...",
     .summary = "Delete objects, and wait until they are gone.\n"
-               "An instance takes its machine and all of its disks with it.\n"
+               "Deleting an instance also deletes its VM and all of its disks.\n"
                "A disk cannot be deleted while an instance uses it.\n"
-               "A group takes its instances, unless --cascade=orphan leaves them running.\n"
+               "Deleting a group deletes its instances; --cascade=orphan leaves them running.\n"
                "An object that others use stays until they are gone.",
     .examples = "  dvpnode delete instance/worker-1\n"
                 "  dvpnode delete -f worker.yaml --wait=false\n",

@@ -1,3 +1,4 @@
+/* dvpnode describe: prints objects in full, with their conditions and events. */
 #include <stdio.h>
 
 #include "cli/commands/commands.h"
@@ -32,7 +33,7 @@ static void print_heading(const json_t *object)
 
 static void print_details(const json_t *object)
 {
-    static const char *const left_out[] = {
+    static const char *const omitted[] = {
         "apiVersion",
         "kind",
         "metadata.name",
@@ -49,14 +50,14 @@ static void print_details(const json_t *object)
         "status.lastStop.settings",
     };
     g_autoptr(json_t) details = json_deep_copy(object);
-    for (size_t i = 0; i < G_N_ELEMENTS(left_out); i++)
-        json_put(details, left_out[i], NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(omitted); i++)
+        json_put(details, omitted[i], NULL);
     redact_object(details);
     printf("\n");
     yaml_print(details);
 }
 
-/* A column whose name is AGE holds a timestamp. */
+/* Prints `items` as a table. Each column is a heading and a JSON path; AGE takes a timestamp. */
 static void print_list(const char *title, const json_t *items, const char *const columns[][2])
 {
     g_autoptr(Table) table = table_new();
@@ -142,7 +143,7 @@ static int describe(const Options *options)
         print_heading(object);
         print_details(object);
         if (object_kind(object)->id == KIND_INSTANCE_GROUP)
-            print_list("Instances that are not ready, or have a step before them",
+            print_list("Instances that are not ready, or have a pending step",
                        json_at(object, "status.instances"), instances);
         if (json_at(object, "status"))
             print_list("Conditions", json_at(object, "status.conditions"), conditions);

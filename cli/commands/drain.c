@@ -1,4 +1,4 @@
-/* drain: cordons the host, and moves away what may move. */
+/* dvpnode drain: cordons the host, and migrates every VM that may migrate. */
 #include "base/error.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/drain_cluster.h"
@@ -15,45 +15,45 @@
 static gboolean stop;
 
 static const GOptionEntry own_flags[] = {
-    { "stop", 0, 0, G_OPTION_ARG_NONE, &stop, "Stop the machines that may not move", NULL },
+    { "stop", 0, 0, G_OPTION_ARG_NONE, &stop, "Stop the VMs that may not migrate", NULL },
     { 0 },
 };
 
 typedef struct {
     Client *client;
-    Remote *cluster; /* NULL unless its scheduler chooses. */
+    Remote *cluster; /* NULL unless the cluster's scheduler chooses the targets. */
     const char *to;
     gint64 deadline_us;
-    GHashTable *done; /* The keys of the machines that have been dealt with. */
-    json_t *moves;    /* Those that it has made, and not yet seen the end of. */
+    GHashTable *done;   /* The keys of the VMs that have been handled. */
+    json_t *operations; /* Operations that this drain created and has not seen finish. */
     int failures;
 } Drain;
 
-static void format(const json_t *move, const char *outcome, const char *cause)
+static void print_outcome(const json_t *operation, const char *outcome, const char *cause)
 {
-    g_autoptr(json_t) vm =
-        object_new(KIND_VM, object_namespace(move), json_text_at(move, "spec.virtualMachineName"));
+    g_autoptr(json_t) vm = object_new(KIND_VM, object_namespace(operation),
+                                      json_text_at(operation, "spec.virtualMachineName"));
     g_autofree char *name = object_arguments(vm);
     print_line("%s %s%s", name, outcome, cause ? cause : "");
 }
 
-static gboolean format_if_moved(const json_t *move)
+static gboolean print_if_migrated(const json_t *operation)
 {
-    if (!json_text_is(move, "status.phase", "Completed"))
+    if (!json_text_is(operation, "status.phase", "Completed"))
         return FALSE;
-    g_autofree char *success = migration_op_describe_success(move);
-    format(move, success, NULL);
+    g_autofree char *success = migration_op_describe_success(operation);
+    print_outcome(operation, success, NULL);
     return TRUE;
 }
 
-static gboolean begin(Drain *drain, const DrainItem *item, GError **error)
+static gboolean start_item(Drain *drain, const DrainItem *item, GError **error)
 {
     if (item->action != DRAIN_STAY && item->action != DRAIN_MIGRATE)
         return TRUE;
     g_hash_table_add(drain->done, object_key(item->vm));
     if (item->action == DRAIN_STAY) {
-        g_autofree char *reasons = drain_plan_reasons(item->move);
-        format(item->move, "stays: ", reasons);
+        g_autofree char *reasons = drain_plan_reasons(item->operation);
+        print_outcome(item->operation, "stays: ", reasons);
         return TRUE;
     }
     g_autofree char *chosen = NULL;
@@ -61,46 +61,47 @@ static gboolean begin(Drain *drain, const DrainItem *item, GError **error)
                                                 drain->deadline_us, &chosen, error)) {
         if (!error_is(*error, ERROR_INVALID))
             return FALSE;
-        format(item->move, "failed: ", (*error)->message);
+        print_outcome(item->operation, "failed: ", (*error)->message);
         g_clear_error(error);
         drain->failures++;
         return TRUE;
     }
     g_autoptr(json_t) wanted = migration_op_new("Evict", item->vm, chosen ? chosen : drain->to);
-    json_t *move = migration_op_submit(drain->client, wanted, FALSE, error);
-    return json_array_append_new(drain->moves, move) == 0;
+    json_t *operation = migration_op_submit(drain->client, wanted, FALSE, error);
+    return json_array_append_new(drain->operations, operation) == 0;
 }
 
-/* `ended` stays NULL if someone has deleted the operation. */
-static gboolean await_move(const Drain *drain, const json_t *move, json_t **ended, GError **error)
+/* Waits for an operation to finish. `ended` stays NULL if the operation was deleted. */
+static gboolean await_operation(const Drain *drain, const json_t *operation, json_t **ended,
+                                GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    *ended = migration_op_await(drain->client, move, drain->deadline_us, &cause);
+    *ended = migration_op_await(drain->client, operation, drain->deadline_us, &cause);
     if (*ended || error_is(cause, ERROR_NOT_FOUND))
         return TRUE;
     g_propagate_error(error, g_steal_pointer(&cause));
     return FALSE;
 }
 
-static gboolean await_own(Drain *drain, const json_t *move, GError **error)
+static gboolean await_own_operation(Drain *drain, const json_t *operation, GError **error)
 {
     g_autoptr(json_t) ended = NULL;
-    if (!await_move(drain, move, &ended, error))
+    if (!await_operation(drain, operation, &ended, error))
         return FALSE;
-    if (format_if_moved(ended))
+    if (print_if_migrated(ended))
         return TRUE;
 
-    MigrationResult fate =
+    MigrationResult result =
         ended ? MIGRATION_RESULT_STAYED
-              : migration_op_await_cancelled(drain->client, move, drain->deadline_us, error);
+              : migration_op_await_cancelled(drain->client, operation, drain->deadline_us, error);
     g_autofree char *reasons = drain_plan_reasons(ended);
-    if (fate == MIGRATION_RESULT_STAYED) {
-        format(move, "failed: ", ended ? reasons : "its operation was deleted");
+    if (result == MIGRATION_RESULT_STAYED) {
+        print_outcome(operation, "failed: ", ended ? reasons : "its operation was deleted");
         drain->failures++;
-    } else if (fate != MIGRATION_RESULT_UNKNOWN) {
-        format(move, migration_op_describe_result(fate), NULL);
+    } else if (result != MIGRATION_RESULT_UNKNOWN) {
+        print_outcome(operation, migration_op_describe_result(result), NULL);
     }
-    return fate != MIGRATION_RESULT_UNKNOWN;
+    return result != MIGRATION_RESULT_UNKNOWN;
 }
 
 static gboolean is_settled(const json_t *object, gpointer data, GError **error G_GNUC_UNUSED)
@@ -122,28 +123,29 @@ static gboolean await_settled(const Drain *drain, const DrainItem *item, GError 
                         &before, drain->deadline_us, error);
 }
 
-static gboolean await_leaving(const Drain *drain, const DrainItem *item, GError **error)
+static gboolean await_outgoing(const Drain *drain, const DrainItem *item, GError **error)
 {
     g_autoptr(json_t) ended = NULL;
-    if (item->action == DRAIN_AWAIT_OUTGOING && !await_move(drain, item->move, &ended, error))
+    if (item->action == DRAIN_AWAIT_OUTGOING &&
+        !await_operation(drain, item->operation, &ended, error))
         return FALSE;
-    format_if_moved(ended);
+    print_if_migrated(ended);
     return TRUE;
 }
 
-/* A machine that was only waited for, and is still here afterwards, is in the next plan. */
-static gboolean carry_out(Drain *drain, const GPtrArray *plan, GError **error)
+/* A VM that is only waited for here, and is still on the host afterwards, is in the next plan. */
+static gboolean execute_plan(Drain *drain, const GPtrArray *plan, GError **error)
 {
     interrupt_catch();
     for (guint i = 0; i < plan->len && !interrupt_is_pending(); i++)
-        if (!begin(drain, plan->pdata[i], error))
+        if (!start_item(drain, plan->pdata[i], error))
             return FALSE;
-    /* Those that were asked for earlier have their turn first. */
+    /* Migrations that were requested before the drain are ahead in the queue. */
     for (guint i = 0; i < plan->len; i++)
-        if (!await_leaving(drain, plan->pdata[i], error))
+        if (!await_outgoing(drain, plan->pdata[i], error))
             return FALSE;
-    for (; json_array_size(drain->moves); json_array_remove(drain->moves, 0))
-        if (!await_own(drain, json_array_get(drain->moves, 0), error))
+    for (; json_array_size(drain->operations); json_array_remove(drain->operations, 0))
+        if (!await_own_operation(drain, json_array_get(drain->operations, 0), error))
             return FALSE;
     for (guint i = 0; i < plan->len; i++)
         if (!await_settled(drain, plan->pdata[i], error))
@@ -151,8 +153,8 @@ static gboolean carry_out(Drain *drain, const GPtrArray *plan, GError **error)
     return TRUE;
 }
 
-/* It plans again until nothing is new, so that no machine that could move is stopped. */
-static gboolean move_all(Drain *drain, GError **error)
+/* Replans until the plan is empty, so that --stop never stops a VM that could migrate. */
+static gboolean migrate_all(Drain *drain, GError **error)
 {
     for (;;) {
         g_autoptr(GPtrArray) plan = drain_plan(drain->client, drain->to, drain->done, error);
@@ -162,79 +164,79 @@ static gboolean move_all(Drain *drain, GError **error)
             return fail(error, ERROR_FAILED, "interrupted");
         if (!plan->len)
             return TRUE;
-        if (!carry_out(drain, plan, error))
+        if (!execute_plan(drain, plan, error))
             return FALSE;
     }
 }
 
-static void cancel_own(const Drain *drain)
+static void cancel_own_operations(const Drain *drain)
 {
     say("Cancelling. Another Ctrl-C leaves without waiting for the outcome.");
     g_autoptr(json_t) cancelled = json_array();
-    /* The last first, so that none gets the turn that an earlier one gives up. */
-    for (size_t i = json_array_size(drain->moves); i-- > 0;) {
+    /* Cancel in reverse order, so that no queued migration gets the slot of a cancelled one. */
+    for (size_t i = json_array_size(drain->operations); i-- > 0;) {
         g_autoptr(GError) error = NULL;
-        if (migration_op_cancel(drain->client, json_array_get(drain->moves, i), &error))
-            json_array_insert(cancelled, 0, json_array_get(drain->moves, i));
+        if (migration_op_cancel(drain->client, json_array_get(drain->operations, i), &error))
+            json_array_insert(cancelled, 0, json_array_get(drain->operations, i));
         else
             say_failure(error);
     }
     size_t i;
-    json_t *move;
-    json_array_foreach (cancelled, i, move) {
+    json_t *operation;
+    json_array_foreach (cancelled, i, operation) {
         g_autoptr(GError) error = NULL;
-        MigrationResult fate =
-            migration_op_await_cancelled(drain->client, move, drain->deadline_us, &error);
-        if (fate == MIGRATION_RESULT_UNKNOWN)
+        MigrationResult result =
+            migration_op_await_cancelled(drain->client, operation, drain->deadline_us, &error);
+        if (result == MIGRATION_RESULT_UNKNOWN)
             say_failure(error);
         else
-            format(move, migration_op_describe_result(fate), NULL);
+            print_outcome(operation, migration_op_describe_result(result), NULL);
     }
 }
 
-static int give_up(const Drain *drain, const GError *error)
+static int abort_drain(const Drain *drain, const GError *error)
 {
-    gboolean has_moves = json_array_size(drain->moves) > 0;
-    if (has_moves && interrupt_take()) {
-        cancel_own(drain);
+    gboolean has_operations = json_array_size(drain->operations) > 0;
+    if (has_operations && interrupt_take()) {
+        cancel_own_operations(drain);
     } else {
         say_failure(error);
-        if (has_moves)
+        if (has_operations)
             say("The migrations are not cancelled. See: dvpnode get vmop -A");
     }
     say("The host stays cordoned. To undo that: dvpnode uncordon");
     return EXIT_FAILURE;
 }
 
-static int empty_host(Drain *drain)
+static int drain_host(Drain *drain)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(json_t) host = host_cordon(drain->client, &error);
     if (!host)
         return say_failure(error);
     print_line("host/%s cordoned", object_name(host));
-    if (!move_all(drain, &error))
-        return give_up(drain, error);
+    if (!migrate_all(drain, &error))
+        return abort_drain(drain, error);
     if (drain->failures) {
         say("error: host/%s is not drained: %d %s failed%s", object_name(host), drain->failures,
             drain->failures == 1 ? "migration" : "migrations",
-            stop ? ", so no machine was stopped" : "");
+            stop ? ", so no VM was stopped" : "");
         return EXIT_FAILURE;
     }
 
     int running = drain_stop(drain->client, stop, drain->deadline_us, &error);
     if (running < 0)
-        return give_up(drain, error);
+        return abort_drain(drain, error);
     if (running)
         say("error: host/%s is not drained: %d %s left running%s", object_name(host), running,
-            running == 1 ? "machine is" : "machines are",
-            stop ? "" : "; --stop stops those that may not move");
+            running == 1 ? "VM is" : "VMs are",
+            stop ? "" : "; --stop stops those that may not migrate");
     else
         print_line("host/%s drained", object_name(host));
     return running ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-/* With a misspelt name no machine could move, and --stop would stop them all. */
+/* With a misspelt peer name no VM could migrate, and --stop would stop them all. */
 static gboolean check_peer(Client *client, const char *name, GError **error)
 {
     g_autofree char *path = kind_path(&kinds[KIND_PEER], NULL, NULL, name);
@@ -244,7 +246,7 @@ static gboolean check_peer(Client *client, const char *name, GError **error)
         return fail(error, ERROR_NOT_FOUND, "%s is not a peer. See: dvpnode peer list", name);
     }
     if (json_is_true(json_at(peer, "spec.fenced")))
-        return fail(error, ERROR_INVALID, "peer/%s is fenced, and takes no machine", name);
+        return fail(error, ERROR_INVALID, "peer/%s is fenced, and accepts no VMs", name);
     return peer != NULL;
 }
 
@@ -255,7 +257,7 @@ static int run_drain(const Options *options)
         return EXIT_USAGE;
     if (options->kubeconfig && (options->to || options->dry_run))
         return say_usage("--kubeconfig does not go with --to or --dry-run, as the scheduler then "
-                         "chooses by reserving room");
+                         "chooses the target by reserving capacity");
     g_autoptr(Client) client = options_connect(options);
     g_autoptr(GError) error = NULL;
     g_autoptr(Endpoint) endpoint =
@@ -267,9 +269,9 @@ static int run_drain(const Options *options)
         return say_failure(error);
 
     g_autoptr(GHashTable) done = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(json_t) moves = json_array();
+    g_autoptr(json_t) operations = json_array();
     if (!options->dry_run)
-        return empty_host(&(Drain){ client, cluster, options->to, deadline_us, done, moves });
+        return drain_host(&(Drain){ client, cluster, options->to, deadline_us, done, operations });
     g_autoptr(GPtrArray) plan = drain_plan(client, options->to, done, &error);
     if (!plan)
         return say_failure(error);
@@ -279,11 +281,11 @@ static int run_drain(const Options *options)
 
 const Command drain_command = {
     .name = "drain",
-    .summary = "Cordon this host, and move its machines to its peers.\n"
-               "Those that may not move, for their GPUs or their policy, stay and are listed.\n"
+    .summary = "Cordon this host, and migrate its VMs to its peers.\n"
+               "VMs that may not migrate, because of their GPUs or policy, stay and are listed.\n"
                "--stop stops them until `dvpnode uncordon`, but only if no migration failed.\n"
                "With --kubeconfig, the cluster's scheduler chooses where its instances go.\n"
-               "It succeeds if no migration failed and no machine is left running.\n"
+               "It succeeds if no migration failed and no VM is left running.\n"
                "It waits with no time limit. Ctrl-C cancels its migrations; --timeout does not.",
     .examples = "  dvpnode drain --dry-run\n"
                 "  dvpnode drain --to host-b --stop\n",

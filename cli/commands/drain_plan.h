@@ -1,30 +1,30 @@
+/* Decides what a drain does with each VM on the host. */
 #pragma once
 
 #include "client/client.h"
 
 typedef enum {
-    DRAIN_MIGRATE,        /* It may move, though perhaps no peer takes it. */
-    DRAIN_STAY,           /* It may not move, whatever the target. */
-    DRAIN_AWAIT_OUTGOING, /* Someone has asked for its move already. */
-    DRAIN_AWAIT_SETTLED,  /* It is arriving, or its last migration is being wound up. */
+    DRAIN_MIGRATE,        /* The VM may migrate, though perhaps no peer accepts it. */
+    DRAIN_STAY,           /* The VM may not migrate to any target. */
+    DRAIN_AWAIT_OUTGOING, /* A migration has already been requested. */
+    DRAIN_AWAIT_SETTLED,  /* The VM is migrating in, or its last migration is still finishing. */
 } DrainAction;
 
-/* What a drain does about one machine. */
 typedef struct {
     DrainAction action;
-    json_t *vm;        /* Only a name and a namespace, if its object is yet to arrive. */
-    json_t *move;      /* The dry run. For DRAIN_AWAIT_OUTGOING, the operation. Or NULL. */
-    json_t *migration; /* The one that it arrives by, or NULL. */
+    json_t *vm;        /* Only a name and a namespace for an incoming VM. */
+    json_t *operation; /* The dry run, the real operation for DRAIN_AWAIT_OUTGOING, or NULL. */
+    json_t *migration; /* The incoming Migration, or NULL. */
 } DrainItem;
 
-/* An item for each machine whose object_key is not in `done`, unless it is being deleted. Changes
- * nothing. `to` may be NULL. */
+/* Returns a DrainItem for each VM that is not being deleted and whose object_key is not in `done`.
+ * Changes nothing. `to` is the target peer, or NULL for any. */
 GPtrArray *drain_plan(Client *client, const char *to, GHashTable *done, GError **error);
 
-/* Whether a Migration is still bringing its machine here. */
+/* Checks whether a Migration is still bringing its VM to this host. */
 gboolean drain_plan_is_incoming(const json_t *migration);
 
-/* Why it stays or cannot move, on one line. */
-char *drain_plan_reasons(const json_t *move);
+/* Formats the reasons why an operation's VM stays or cannot migrate, on one line. */
+char *drain_plan_reasons(const json_t *operation);
 
 void drain_plan_print(const GPtrArray *plan, gboolean stops);

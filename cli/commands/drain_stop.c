@@ -13,8 +13,10 @@ static gboolean is_off(const json_t *vm)
     return !json_at(vm, "status.run");
 }
 
-/* The agent looks for the files of the next start only when it is about to stop the guest. */
-static gboolean has_answered(const json_t *vm, gpointer lost_file, GError **error G_GNUC_UNUSED)
+/* The agent does not stop a guest if a file for its next start is missing. It checks only just
+ * before stopping, so the wait must end on either outcome. */
+static gboolean is_off_or_lost_file(const json_t *vm, gpointer lost_file,
+                                    GError **error G_GNUC_UNUSED)
 {
     *(char **)lost_file = g_strdup(json_text_at(vm, "status.run.lostFile"));
     return *(char **)lost_file || is_off(vm);
@@ -40,8 +42,8 @@ static const json_t *find_class(const json_t *classes, const json_t *vm)
     return NULL;
 }
 
-/* Why the taint does not stop it now, or NULL. */
-static char *find_excuse(const json_t *host, const json_t *vm, const json_t *class)
+/* Returns the reason why the taint does not stop the VM immediately, or NULL. */
+static char *find_stop_blocker(const json_t *host, const json_t *vm, const json_t *class)
 {
     if (object_is_paused(vm))
         return g_strdup("it is paused by its annotation " PAUSED_ANNOTATION);
@@ -49,13 +51,13 @@ static char *find_excuse(const json_t *host, const json_t *vm, const json_t *cla
         return NULL;
     if (!class)
         return g_strdup("its VirtualMachineClass is missing, so no taint stops it");
-    gint64 stay_s = placement_toleration_s(host, vm, class);
-    if (stay_s == TOLERATED_FOREVER)
+    gint64 toleration_s = placement_toleration_s(host, vm, class);
+    if (toleration_s == TOLERATED_FOREVER)
         return g_strdup("it tolerates the taint " DRAINED_TAINT);
-    return stay_s
-               ? g_strdup_printf(
-                     "it tolerates the taint " DRAINED_TAINT " for %" G_GINT64_FORMAT " s", stay_s)
-               : NULL;
+    return toleration_s ? g_strdup_printf("it tolerates the taint " DRAINED_TAINT
+                                          " for %" G_GINT64_FORMAT " s",
+                                          toleration_s)
+                        : NULL;
 }
 
 int drain_stop(Client *client, gboolean stops, gint64 deadline_us, GError **error)
@@ -76,14 +78,14 @@ int drain_stop(Client *client, gboolean stops, gint64 deadline_us, GError **erro
         if (is_off(vm))
             continue;
         g_autofree char *name = object_arguments(vm);
-        g_autofree char *excuse = find_excuse(host, vm, find_class(classes, vm));
+        g_autofree char *blocker = find_stop_blocker(host, vm, find_class(classes, vm));
         g_autofree char *lost_file = NULL;
         if (!taints && !object_is_deleting(vm)) {
             running++;
-        } else if (excuse) {
-            print_line("%s is left running: %s", name, excuse);
+        } else if (blocker) {
+            print_line("%s is left running: %s", name, blocker);
             running++;
-        } else if (!await_object(client, vm, has_answered, &lost_file, deadline_us, error)) {
+        } else if (!await_object(client, vm, is_off_or_lost_file, &lost_file, deadline_us, error)) {
             return -1;
         } else if (lost_file) {
             print_line("%s is left running: its file %s is gone", name, lost_file);

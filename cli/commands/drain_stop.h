@@ -1,8 +1,8 @@
+/* The last step of a drain: counts the VMs that did not migrate, and optionally stops them. */
 #pragma once
 
 #include "client/client.h"
 
-/* The end of a drain. With `stops` it taints the host if a machine runs, and waits until those
- * that the taint stops are off. Those that are being deleted are waited for in any case.
- * Returns how many are left running, or -1. */
+/* If `stops` is set and a VM is running, taints the host and waits for the VMs that the taint
+ * stops. Always waits for VMs that are being deleted. Returns how many are left running, or -1. */
 int drain_stop(Client *client, gboolean stops, gint64 deadline_us, GError **error);

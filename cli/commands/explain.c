@@ -1,3 +1,4 @@
+/* dvpnode explain: documents kinds and their fields from the schemas. */
 #include "api/openapi.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -6,8 +7,8 @@
 #include "cli/output/terminal.h"
 
 enum {
-    WIDEST_LINE = 100,
-    USUAL_LINE = 80,
+    MAX_LINE_WIDTH = 100,
+    DEFAULT_LINE_WIDTH = 80,
 };
 
 static gboolean recursive;
@@ -17,19 +18,19 @@ static const GOptionEntry own_flags[] = {
     { "recursive", 0, 0, G_OPTION_ARG_NONE, &recursive,
       "List the fields at every depth, without descriptions", NULL },
     { "api-version", 0, 0, G_OPTION_ARG_FILENAME, &api_version_flag,
-      "For a kind that has more than one (default: the stored one)", "GROUP/VERSION" },
+      "For a kind with several API versions (default: the stored version)", "GROUP/VERSION" },
     { 0 },
 };
 
-/* A list is explained by its entries. */
-static json_t *entry_of(json_t *schema)
+/* Returns the schema of an array's items, or `schema` itself if it is not an array. */
+static json_t *item_schema(json_t *schema)
 {
     return json_at(schema, "items") ? json_at(schema, "items") : schema;
 }
 
 static json_t *fields_of(json_t *schema)
 {
-    return json_at(entry_of(schema), "properties");
+    return json_at(item_schema(schema), "properties");
 }
 
 static char *type_of(const json_t *schema)
@@ -43,7 +44,7 @@ static char *type_of(const json_t *schema)
 
 static void print_paragraph(int indent, const char *text)
 {
-    int width = terminal_columns() ? MIN(terminal_columns(), WIDEST_LINE) : USUAL_LINE;
+    int width = terminal_columns() ? MIN(terminal_columns(), MAX_LINE_WIDTH) : DEFAULT_LINE_WIDTH;
     g_auto(GStrv) words = g_strsplit(text ? text : "", " ", -1);
     g_autoptr(GString) line = g_string_new(NULL);
     for (char **word = words; *word; word++) {
@@ -58,8 +59,8 @@ static void print_paragraph(int indent, const char *text)
 static void print_description(int indent, json_t *schema)
 {
     print_paragraph(indent, json_text_at(schema, "description"));
-    g_autofree char *choices = json_join_texts(json_at(entry_of(schema), "enum"), ", ");
-    /* The empty string is a choice only for the sake of Go's clients. */
+    g_autofree char *choices = json_join_texts(json_at(item_schema(schema), "enum"), ", ");
+    /* Omit the empty string, which is allowed only for the sake of Go clients. */
     g_autofree char *sentence = g_strconcat("One of: ", choices + strspn(choices, ", "), NULL);
     if (*choices)
         print_paragraph(indent, sentence);
@@ -71,7 +72,7 @@ static void print_fields(int indent, json_t *schema)
     json_t *field;
     json_object_foreach (fields_of(schema), name, field) {
         g_autofree char *type = type_of(field);
-        gboolean required = json_array_has_text(json_at(entry_of(schema), "required"), name);
+        gboolean required = json_array_has_text(json_at(item_schema(schema), "required"), name);
         print_coloured_line(recursive ? COLOUR_NONE : COLOUR_BOLD, "%*s%s <%s>%s", indent, "", name,
                             type, required ? " required" : "");
         if (recursive)
@@ -122,7 +123,7 @@ static json_t *find_field(const Kind *kind, json_t *schema, const char *path, GE
     g_auto(GStrv) names = g_strsplit(path, ".", -1);
     g_autoptr(GString) parent = g_string_new(kind->name);
     for (char **name = names; *name; name++) {
-        /* Errors name fields as in disks[0].size. */
+        /* Accept an index, because error messages name fields as in disks[0].size. */
         (*name)[strcspn(*name, "[")] = '\0';
         json_t *field = json_object_get(fields_of(schema), *name);
         if (!field)
@@ -133,8 +134,8 @@ static json_t *find_field(const Kind *kind, json_t *schema, const char *path, GE
     return schema;
 }
 
-/* What follows the kind, and its group if that is given, in KIND[.GROUP][.FIELD...]. */
-static const char *path_in(const char *subject, const Kind *kind)
+/* Returns the FIELD... part of KIND[.GROUP][.FIELD...]. */
+static const char *field_path(const char *subject, const Kind *kind)
 {
     const char *rest = subject + strcspn(subject, ".");
     if (*rest && *kind->group && g_str_has_prefix(rest + 1, kind->group))
@@ -190,7 +191,7 @@ static int explain_subject(const char *subject, Output output)
         return say_usage("--api-version: %s is in %s", kind->name, all);
     }
 
-    const char *path = path_in(subject, kind);
+    const char *path = field_path(subject, kind);
     g_autoptr(json_t) root = openapi_schema(kind, version);
     json_t *schema = find_field(kind, root, path, &error);
     if (!schema)

@@ -1,3 +1,4 @@
+/* dvpnode get: lists, prints or watches objects. */
 #include "api/formats.h"
 #include "api/selector.h"
 #include "cli/commands/commands.h"
@@ -7,12 +8,12 @@
 #include "cli/output/terminal.h"
 
 static gboolean watches, shows_changes;
-static char *fields_flag, *subject_flag;
+static char *fields_flag, *for_flag;
 
-/* An event is in its object's namespace, or in `default` for an object that has none. */
-static int select_subject(json_t *target, GString *fields)
+/* An Event is in its object's namespace, or in `default` if the object is cluster-scoped. */
+static int select_involved_object(json_t *target, GString *fields)
 {
-    g_auto(GStrv) parts = g_strsplit(subject_flag, "/", 2);
+    g_auto(GStrv) parts = g_strsplit(for_flag, "/", 2);
     if (object_kind(target)->id != KIND_EVENT)
         return say_usage("--for goes with get events");
     if (g_strv_length(parts) != 2)
@@ -34,7 +35,7 @@ static int select_fields(json_t *target)
     g_autoptr(GString) fields = g_string_new(fields_flag);
     if (object_name(target))
         return say_usage("a name does not go with --field-selector or --for");
-    if (subject_flag && select_subject(target, fields) != EXIT_SUCCESS)
+    if (for_flag && select_involved_object(target, fields) != EXIT_SUCCESS)
         return EXIT_USAGE;
     g_autoptr(GError) error = NULL;
     g_autoptr(Selector) selector = selector_parse(object_kind(target), NULL, fields->str, &error);
@@ -44,13 +45,13 @@ static int select_fields(json_t *target)
     return EXIT_SUCCESS;
 }
 
-static int read_targets(const Options *options, json_t *targets)
+static int parse_targets(const Options *options, json_t *targets)
 {
     if (!watches && (options->timeout || shows_changes))
         return say_usage("--timeout and --output-watch-events go with -w");
     int status = targets_parse(options, targets);
     for (size_t i = 0; i < json_array_size(targets) && status == EXIT_SUCCESS; i++)
-        if (fields_flag || subject_flag)
+        if (fields_flag || for_flag)
             status = select_fields(json_array_get(targets, i));
     return status;
 }
@@ -61,7 +62,7 @@ static int get(const Options *options)
     if (!output_parse(options->output, &output))
         return EXIT_USAGE;
     g_autoptr(json_t) targets = json_array();
-    int status = read_targets(options, targets);
+    int status = parse_targets(options, targets);
     if (status != EXIT_SUCCESS)
         return status;
     if (watches)
@@ -83,10 +84,10 @@ static int get(const Options *options)
 
 // clang-format off
 static const GOptionEntry flags[] = {
-    { "watch", 'w', 0, G_OPTION_ARG_NONE, &watches, "Go on to print each change, until --timeout if that is given", NULL },
+    { "watch", 'w', 0, G_OPTION_ARG_NONE, &watches, "Keep printing each change, until --timeout if given", NULL },
     { "output-watch-events", 0, 0, G_OPTION_ARG_NONE, &shows_changes, "With -w, say whether an object was ADDED, MODIFIED or DELETED", NULL },
     { "field-selector", 0, 0, G_OPTION_ARG_FILENAME, &fields_flag, "Only objects with these fields, as in status.phase=Running or type=Warning", "FIELDS" },
-    { "for", 0, 0, G_OPTION_ARG_FILENAME, &subject_flag, "Only the events of this object", "KIND/NAME" },
+    { "for", 0, 0, G_OPTION_ARG_FILENAME, &for_flag, "Only the events of this object", "KIND/NAME" },
     { 0 },
 };
 // clang-format on

@@ -1,4 +1,4 @@
-/* image upload: sends a file to an image or a disk, and waits until the agent has vetted it. */
+/* dvpnode image upload: uploads a file to an image or a disk, and waits for its validation. */
 #include <sys/stat.h>
 
 #include "api/formats.h"
@@ -23,32 +23,34 @@ typedef struct {
     const char *name;
     gint64 bytes;
     gint64 started_us, drawn_us;
-} Sending;
+} UploadProgress;
 
-/* "Debian_12.qcow2.xz" gives "debian-12". */
-static char *name_after(const char *path)
+/* Derives an object name from a file name: "Debian_12.qcow2.xz" gives "debian-12". */
+static char *name_from_path(const char *path)
 {
     g_autofree char *base = g_path_get_basename(path);
     g_autofree char *lower = g_ascii_strdown(base, -1);
-    g_autoptr(GRegex) clutter = g_regex_new(
+    g_autoptr(GRegex) unwanted = g_regex_new(
         "(\\.(qcow2?|raw|img|vmdk|vdi|vhdx?|iso|ova|tar|tgz|gz|xz|zst|bz2))+$|[^a-z0-9.]+",
         G_REGEX_RAW, 0, NULL);
-    g_autofree char *spaced = g_regex_replace_literal(clutter, lower, -1, 0, " ", 0, NULL);
+    g_autofree char *spaced = g_regex_replace_literal(unwanted, lower, -1, 0, " ", 0, NULL);
     return g_strdelimit(g_strdup(g_strstrip(spaced)), " ", '-');
 }
 
-static json_t *read_target(const Options *options, const char *path, const char *word)
+static json_t *parse_target(const Options *options, const char *path, const char *word)
 {
     const char *slash = word ? strchr(word, '/') : NULL;
     g_autofree char *alias = slash ? g_strndup(word, (gsize)(slash - word)) : NULL;
-    g_autofree char *name = slash ? g_strdup(slash + 1) : word ? g_strdup(word) : name_after(path);
-    g_autofree char *fault = format_check("name", name);
+    g_autofree char *name = slash  ? g_strdup(slash + 1)
+                            : word ? g_strdup(word)
+                                   : name_from_path(path);
+    g_autofree char *cause = format_check("name", name);
     const Kind *kind = alias ? kind_by_alias(alias, NULL)
                              : &kinds[options->namespace ? KIND_IMAGE : KIND_CLUSTER_IMAGE];
     if (!kind || !kind_takes_uploads(kind->id))
         say_usage("the kind must be cvi, vi or vd");
-    else if (fault)
-        say_usage("%s; give one after the file", fault);
+    else if (cause)
+        say_usage("%s; give one after the file", cause);
     else if (options->sha256 && !text_matches(options->sha256, "^[0-9a-fA-F]{64}$"))
         say_usage("--sha256 takes 64 hexadecimal digits");
     else
@@ -56,8 +58,9 @@ static json_t *read_target(const Options *options, const char *path, const char 
     return NULL;
 }
 
-/* Makes the object, or gives the checksum to one that waits for its file. */
-static gboolean prepare(Client *client, const json_t *target, const char *sha256, GError **error)
+/* Creates the object, or sets the checksum on an existing object that awaits an upload. */
+static gboolean prepare_object(Client *client, const json_t *target, const char *sha256,
+                               GError **error)
 {
     g_autofree char *path = object_path(target);
     g_autoptr(json_t) stored = client_get(client, path, NULL);
@@ -69,22 +72,22 @@ static gboolean prepare(Client *client, const json_t *target, const char *sha256
     json_put_text(body, SHA256_FIELD, sha256);
     if (!stored)
         *strrchr(path, '/') = '\0';
-    g_autoptr(json_t) answer =
+    g_autoptr(json_t) response =
         client_call(client, stored ? "PATCH" : "POST", path, body, NULL, error);
-    return answer != NULL;
+    return response != NULL;
 }
 
 static void on_sent(gint64 bytes, gpointer data)
 {
-    Sending *sending = data;
+    UploadProgress *progress = data;
     gint64 now_us = g_get_monotonic_time();
-    if (now_us - sending->drawn_us < DRAW_INTERVAL_MS * G_TIME_SPAN_MILLISECOND)
+    if (now_us - progress->drawn_us < DRAW_INTERVAL_MS * G_TIME_SPAN_MILLISECOND)
         return;
-    sending->drawn_us = now_us;
+    progress->drawn_us = now_us;
     g_autofree char *amount =
-        quantity_format_roughly(bytes * 1000 / ((now_us - sending->started_us) / 1000 + 1));
+        quantity_format_roughly(bytes * 1000 / ((now_us - progress->started_us) / 1000 + 1));
     g_autofree char *speed = g_strconcat(amount, "B/s", NULL);
-    progress_bar_draw(sending->name, 100 * (double)bytes / (double)MAX(sending->bytes, 1), speed);
+    progress_bar_draw(progress->name, 100 * (double)bytes / (double)MAX(progress->bytes, 1), speed);
 }
 
 static gboolean has_ended(const json_t *object, gpointer explained, GError **error)
@@ -111,14 +114,14 @@ static gboolean upload(Client *client, const Options *options, const char *file_
     g_autoptr(FILE) file = fopen(file_name, "re");
     if (!file || fstat(fileno(file), &info) != 0)
         return fail_errno(error, "cannot read %s", file_name);
-    if (!prepare(client, target, options->sha256, error))
+    if (!prepare_object(client, target, options->sha256, error))
         return FALSE;
 
     g_autofree char *path = object_path(target);
     g_autofree char *url = g_strconcat(path, "/upload", NULL);
-    Sending sending = { object_name(target), info.st_size, g_get_monotonic_time() };
-    /* The agent hangs up on a file that it refuses, and tells why in the status. */
-    if (!client_upload(client, url, file, info.st_size, on_sent, &sending, error) &&
+    UploadProgress progress = { object_name(target), info.st_size, g_get_monotonic_time() };
+    /* The agent closes the connection when it rejects a file, and puts the reason in the status. */
+    if (!client_upload(client, url, file, info.st_size, on_sent, &progress, error) &&
         error_is(*error, ERROR_UNREACHABLE))
         g_clear_error(error);
     progress_bar_clear();
@@ -132,7 +135,7 @@ static int run_image(const Options *options)
     if (count < 2 || count > 3 || !g_str_equal(words[0], "upload"))
         return say_usage("it takes: upload FILE [NAME]");
     gint64 deadline_us = 0;
-    g_autoptr(json_t) target = read_target(options, words[1], words[2]);
+    g_autoptr(json_t) target = parse_target(options, words[1], words[2]);
     if (!target || !options_deadline(options, "1h", &deadline_us))
         return EXIT_USAGE;
 
@@ -150,9 +153,10 @@ static int run_image(const Options *options)
 const Command image_command = {
     .name = "image",
     .arguments = "upload FILE [NAME | KIND/NAME]",
-    .summary = "Upload a disk image, and wait until it is ready.\n"
-               "It makes a ClusterVirtualImage, or with -n a VirtualImage, named after the file.\n"
-               "An image or a disk with the source Upload that exists already is filled.",
+    .summary =
+        "Upload a disk image, and wait until it is ready.\n"
+        "It creates a ClusterVirtualImage, or with -n a VirtualImage, named after the file.\n"
+        "An existing image or disk whose source is Upload receives the file instead.",
     .examples = "  dvpnode image upload debian-12.qcow2.xz\n"
                 "  dvpnode image upload build/disk.raw worker-os --sha256 SUM\n"
                 "  dvpnode image upload data.vmdk vd/data -n team\n",

@@ -1,3 +1,4 @@
+/* dvpnode inspect: parses the arguments, and prints a report from cli/inspect/. */
 #include "cli/inspect/inspect.h"
 
 #include "base/error.h"
@@ -19,12 +20,13 @@ typedef enum {
 typedef struct {
     const Options *options;
     Output output;
-    const json_t *target; /* For an object. */
+    const json_t *target; /* Only for SUBJECT_OBJECT. */
 } Request;
 
 static char *bundle_path;
 
-static void show(const Request *request, json_t *report, void (*print_tables)(const json_t *report))
+static void print_report(const Request *request, json_t *report,
+                         void (*print_tables)(const json_t *report))
 {
     if (request->output == OUTPUT_JSON || request->output == OUTPUT_YAML)
         output_print_value(request->output, report);
@@ -32,9 +34,9 @@ static void show(const Request *request, json_t *report, void (*print_tables)(co
         print_tables(report);
 }
 
-static void format_of_bundle(const json_t *written)
+static void print_bundle_summary(const json_t *written)
 {
-    print_line("Wrote %s, with %zu files. Its README tells what is left out.",
+    print_line("Wrote %s, with %zu files. Its README lists what is left out.",
                json_text_at(written, "bundle"), json_array_size(json_at(written, "files")));
 }
 
@@ -46,7 +48,7 @@ static int write_bundle(const Request *request, const Snapshot *snapshot)
         return say_failure(error);
     g_autoptr(json_t) written = json_pack("{s:o}", "files", files);
     json_put_text(written, "bundle", bundle_path);
-    show(request, written, format_of_bundle);
+    print_report(request, written, print_bundle_summary);
     return EXIT_SUCCESS;
 }
 
@@ -56,7 +58,7 @@ static int inspect_host(const Request *request, Snapshot *snapshot)
     if (bundle_path)
         return write_bundle(request, snapshot);
     g_autoptr(json_t) report = inspect_host_report(snapshot);
-    show(request, report, inspect_print_host);
+    print_report(request, report, inspect_print_host);
     return json_is_true(json_at(report, "passed")) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
@@ -84,13 +86,13 @@ static int inspect_gpus(const Request *request, Snapshot *snapshot)
 
 static int inspect_storage(const Request *request, Snapshot *snapshot)
 {
-    /* Every disk would be shown as a file that nothing owns. */
+    /* Without the objects, every disk would be shown as an orphaned file. */
     if (snapshot->objects_error) {
         g_prefix_error(&snapshot->objects_error, OWNERS_UNKNOWN);
         return say_failure(snapshot->objects_error);
     }
     g_autoptr(json_t) report = inspect_storage_report(snapshot->config, snapshot->objects);
-    show(request, report, inspect_storage_table);
+    print_report(request, report, inspect_storage_table);
     return EXIT_SUCCESS;
 }
 
@@ -100,12 +102,12 @@ static int say_not_found(const Snapshot *snapshot, const json_t *target)
     g_autofree char *label = object_label(target);
     g_autoptr(GPtrArray) others = inspect_snapshot_list(snapshot, kind->id);
     const json_t *nearest = NULL;
-    size_t min = 3;
+    size_t min_distance = 3;
     for (guint i = 0; i < others->len; i++) {
         size_t distance = text_distance(object_name(others->pdata[i]), object_name(target));
-        if (distance < min) {
+        if (distance < min_distance) {
             nearest = others->pdata[i];
-            min = distance;
+            min_distance = distance;
         }
     }
     g_autofree char *arguments = nearest ? object_arguments(nearest) : NULL;
@@ -132,11 +134,11 @@ static int inspect_object(const Request *request, Snapshot *snapshot)
         return say_not_found(snapshot, target);
     inspect_snapshot_scan_gpus(snapshot, TRUE);
     g_autoptr(json_t) report = inspect_object_report(snapshot, object);
-    show(request, report, inspect_print_object);
+    print_report(request, report, inspect_print_object);
     return EXIT_SUCCESS;
 }
 
-static Subject subject_of(char **words)
+static Subject parse_subject(char **words)
 {
     if (!words || (!words[1] && g_str_equal(*words, "host")))
         return SUBJECT_HOST;
@@ -145,7 +147,7 @@ static Subject subject_of(char **words)
     return !words[1] && g_str_equal(*words, "storage") ? SUBJECT_STORAGE : SUBJECT_OBJECT;
 }
 
-static int check_call(Request *request, Subject subject, json_t *targets)
+static int check_usage(Request *request, Subject subject, json_t *targets)
 {
     const Options *options = request->options;
     if (!output_parse(options->output, &request->output))
@@ -181,15 +183,15 @@ static int inspect_subject(const Options *options)
         [SUBJECT_OBJECT] = inspect_object,
     };
     Request request = { options };
-    Subject subject = subject_of(options->arguments);
+    Subject subject = parse_subject(options->arguments);
     g_autoptr(json_t) targets = json_array();
-    int status = check_call(&request, subject, targets);
+    int status = check_usage(&request, subject, targets);
     if (status != EXIT_SUCCESS)
         return status;
 
     g_autoptr(GError) error = NULL;
     g_autoptr(Config) config = config_load(options->config, &error);
-    /* For the host, a broken configuration is one more check that fails. */
+    /* The host report shows a broken configuration as a failed check. */
     if (!config && subject == SUBJECT_HOST)
         config = config_load("/dev/null", NULL);
     if (!config)

@@ -1,4 +1,4 @@
-/* migrate: moves one machine to a peer, tries that out, or cancels it. */
+/* dvpnode migrate: migrates one VM to a peer, does a dry run, or cancels a migration. */
 #include "base/error.h"
 #include "cli/commands/commands.h"
 #include "cli/common/interrupt.h"
@@ -10,76 +10,77 @@ static gboolean force, safe, cancel;
 
 // clang-format off
 static const GOptionEntry own_flags[] = {
-    { "force", 0, 0, G_OPTION_ARG_NONE, &force, "Slow the guest down if it cannot move otherwise", NULL },
+    { "force", 0, 0, G_OPTION_ARG_NONE, &force, "Slow the guest down if it cannot migrate otherwise", NULL },
     { "safe", 0, 0, G_OPTION_ARG_NONE, &safe, "Give up rather than slow the guest down", NULL },
-    { "cancel", 0, 0, G_OPTION_ARG_NONE, &cancel, "Cancel the machine's migration", NULL },
+    { "cancel", 0, 0, G_OPTION_ARG_NONE, &cancel, "Cancel the VM's migration", NULL },
     { 0 },
 };
 // clang-format on
 
-static void list_blockers(const json_t *move, void (*print)(const char *format, ...))
+static void print_blockers(const json_t *operation, void (*print)(const char *format, ...))
 {
     size_t i;
     json_t *blocker;
-    json_array_foreach (json_at(move, "status.obstacles"), i, blocker) {
+    json_array_foreach (json_at(operation, "status.obstacles"), i, blocker) {
         g_autofree char *text = migration_op_describe_blocker(blocker);
         print("  %s", text);
     }
 }
 
-static int format_plan(const json_t *move, const char *label)
+static int print_dry_run(const json_t *operation, const char *label)
 {
-    const char *target = json_text_at(move, "status.migration.target");
+    const char *target = json_text_at(operation, "status.migration.target");
     if (target)
-        print_line("%s would move to %s, %s", label, target, migration_op_describe_mode(move));
+        print_line("%s would move to %s, %s", label, target, migration_op_describe_mode(operation));
     else
         print_line("%s cannot move:", label);
-    list_blockers(move, print_line);
+    print_blockers(operation, print_line);
     return target ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static int format_end(const json_t *move, const char *label)
+static int print_result(const json_t *operation, const char *label)
 {
-    if (json_text_is(move, "status.phase", "Completed")) {
-        g_autofree char *success = migration_op_describe_success(move);
+    if (json_text_is(operation, "status.phase", "Completed")) {
+        g_autofree char *success = migration_op_describe_success(operation);
         print_line("%s %s", label, success);
         return EXIT_SUCCESS;
     }
-    const char *tip = json_text_at(move, "status.summary.tip");
-    if (json_array_size(json_at(move, "status.obstacles")))
+    const char *tip = json_text_at(operation, "status.summary.tip");
+    if (json_array_size(json_at(operation, "status.obstacles")))
         say("error: %s cannot move:", label);
     else
-        say("error: %s", json_text_at(move, "status.summary.message"));
-    list_blockers(move, say);
+        say("error: %s", json_text_at(operation, "status.summary.message"));
+    print_blockers(operation, say);
     if (tip)
         say("%s", tip);
     return EXIT_FAILURE;
 }
 
-static int cancel_moves(Client *client, const json_t *moves, const char *label, gboolean waits,
-                        gint64 deadline_us)
+static int cancel_operations(Client *client, const json_t *operations, const char *label,
+                             gboolean waits, gint64 deadline_us)
 {
     g_autoptr(GError) error = NULL;
     size_t i;
-    json_t *move;
-    json_array_foreach (moves, i, move)
-        if (!migration_op_cancel(client, move, &error))
+    json_t *operation;
+    json_array_foreach (operations, i, operation)
+        if (!migration_op_cancel(client, operation, &error))
             return say_failure(error);
     if (!waits) {
         print_line("%s: the cancellation is requested", label);
         return EXIT_SUCCESS;
     }
 
-    MigrationResult fate = MIGRATION_RESULT_UNKNOWN;
-    json_array_foreach (moves, i, move) {
-        MigrationResult latest = migration_op_await_cancelled(client, move, deadline_us, &error);
+    MigrationResult result = MIGRATION_RESULT_UNKNOWN;
+    json_array_foreach (operations, i, operation) {
+        MigrationResult latest =
+            migration_op_await_cancelled(client, operation, deadline_us, &error);
         if (latest == MIGRATION_RESULT_UNKNOWN)
             return say_failure(error);
-        /* Once one has taken the machine away, the others fail for want of it. */
-        fate = fate == MIGRATION_RESULT_MOVED ? fate : latest;
+        /* Once one operation has migrated the VM, the others fail because the VM is gone. */
+        result = result == MIGRATION_RESULT_MOVED ? result : latest;
     }
-    print_line("%s %s", label, migration_op_describe_result(fate));
-    return fate == MIGRATION_RESULT_STAYED ? EXIT_SUCCESS : EXIT_FAILURE;
+    print_line("%s %s", label, migration_op_describe_result(result));
+    return result == MIGRATION_RESULT_STAYED ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 static json_t *fetch(Client *client, const json_t *target, GError **error)
@@ -88,7 +89,8 @@ static json_t *fetch(Client *client, const json_t *target, GError **error)
     return client_get(client, path, error);
 }
 
-static int cancel_machine(Client *client, const json_t *target, gboolean waits, gint64 deadline_us)
+static int cancel_migration(Client *client, const json_t *target, gboolean waits,
+                            gint64 deadline_us)
 {
     g_autoptr(GError) error = NULL;
     g_autofree char *label = object_label(target);
@@ -96,9 +98,9 @@ static int cancel_machine(Client *client, const json_t *target, gboolean waits, 
         targets_list(client, KIND_VM_OPERATION, object_namespace(target), &error);
     if (!operations)
         return say_failure(error);
-    g_autoptr(json_t) moves = migration_op_list_unfinished(operations, target);
-    if (json_array_size(moves))
-        return cancel_moves(client, moves, label, waits, deadline_us);
+    g_autoptr(json_t) unfinished = migration_op_list_unfinished(operations, target);
+    if (json_array_size(unfinished))
+        return cancel_operations(client, unfinished, label, waits, deadline_us);
 
     g_autoptr(json_t) vm = fetch(client, target, &error);
     if (error_is(error, ERROR_NOT_FOUND) || (vm && object_is_deleting(vm)))
@@ -107,8 +109,8 @@ static int cancel_machine(Client *client, const json_t *target, gboolean waits, 
     else if (!vm)
         say_failure(error);
     else if (json_text_is(vm, "status.phase", "Migrating"))
-        say("error: %s has no operation here to cancel. One that is arriving is cancelled on the "
-            "host that it comes from. See: dvpnode get migrations",
+        say("error: %s has no operation here to cancel. Cancel an incoming migration on its "
+            "source host. See: dvpnode get migrations",
             label);
     else {
         print_line("%s stays: it has no migration to cancel", label);
@@ -117,27 +119,27 @@ static int cancel_machine(Client *client, const json_t *target, gboolean waits, 
     return EXIT_FAILURE;
 }
 
-static int await_end(Client *client, json_t *move, const char *label, gint64 deadline_us)
+static int await_result(Client *client, json_t *operation, const char *label, gint64 deadline_us)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) ended = migration_op_await(client, move, deadline_us, &error);
+    g_autoptr(json_t) ended = migration_op_await(client, operation, deadline_us, &error);
     if (ended)
-        return format_end(ended, label);
+        return print_result(ended, label);
     if (interrupt_take()) {
-        g_autoptr(json_t) moves = json_pack("[O]", move);
+        g_autoptr(json_t) operations = json_pack("[O]", operation);
         say("Cancelling. Another Ctrl-C leaves without waiting for the outcome.");
-        cancel_moves(client, moves, label, TRUE, deadline_us);
+        cancel_operations(client, operations, label, TRUE, deadline_us);
         return EXIT_FAILURE;
     }
     say_failure(error);
     if (!error_is(error, ERROR_NOT_FOUND))
         say("The migration is not cancelled. To do so: dvpnode migrate %s -n %s --cancel",
-            json_text_at(move, "spec.virtualMachineName"), object_namespace(move));
+            json_text_at(operation, "spec.virtualMachineName"), object_namespace(operation));
     return EXIT_FAILURE;
 }
 
-static int move_machine(Client *client, const Options *options, const json_t *target,
-                        gboolean waits, gint64 deadline_us)
+static int start_migration(Client *client, const Options *options, const json_t *target,
+                           gboolean waits, gint64 deadline_us)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(json_t) vm = fetch(client, target, &error);
@@ -148,17 +150,17 @@ static int move_machine(Client *client, const Options *options, const json_t *ta
         json_put(wanted, "spec.force", json_boolean(force));
     if (waits && !options->dry_run)
         interrupt_catch();
-    g_autoptr(json_t) move = migration_op_submit(client, wanted, options->dry_run, &error);
-    if (!move)
+    g_autoptr(json_t) operation = migration_op_submit(client, wanted, options->dry_run, &error);
+    if (!operation)
         return say_failure(error);
 
     g_autofree char *label = object_label(vm);
     if (options->dry_run)
-        return format_plan(move, label);
+        return print_dry_run(operation, label);
     if (waits)
-        return await_end(client, move, label, deadline_us);
-    g_autofree char *operation = object_label(move);
-    print_line("%s created", operation);
+        return await_result(client, operation, label, deadline_us);
+    g_autofree char *operation_label = object_label(operation);
+    print_line("%s created", operation_label);
     return EXIT_SUCCESS;
 }
 
@@ -177,16 +179,16 @@ static int migrate(const Options *options)
 
     g_autoptr(Client) client = options_connect(options);
     g_autoptr(json_t) target = object_new(KIND_VM, options_namespace(options), name);
-    return cancel ? cancel_machine(client, target, waits, deadline_us)
-                  : move_machine(client, options, target, waits, deadline_us);
+    return cancel ? cancel_migration(client, target, waits, deadline_us)
+                  : start_migration(client, options, target, waits, deadline_us);
 }
 
 const Command migrate_command = {
     .name = "migrate",
     .arguments = "NAME",
-    .summary = "Move a virtual machine to a peer, and wait until it is there.\n"
-               "One that runs moves live, and one that is off as a cold copy.\n"
-               "--force and --safe count where its liveMigrationPolicy leaves the choice.\n"
+    .summary = "Migrate a virtual machine to a peer, and wait until it is there.\n"
+               "A running VM is migrated live, and a stopped VM is copied cold.\n"
+               "--force and --safe apply only if the VM's liveMigrationPolicy allows the choice.\n"
                "It waits with no time limit. Ctrl-C cancels the migration; --timeout does not.",
     .examples = "  dvpnode migrate worker-1\n"
                 "  dvpnode migrate worker-1 --to host-b --dry-run\n"

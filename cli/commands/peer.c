@@ -1,4 +1,4 @@
-/* peer: the hosts that machines may move to and come from. */
+/* dvpnode peer: manages the hosts that VMs may migrate to and from. */
 #include "api/formats.h"
 #include "base/error.h"
 #include "cli/commands/commands.h"
@@ -12,18 +12,18 @@ static gboolean yes;
 
 // clang-format off
 static const GOptionEntry own_flags[] = {
-    { "fingerprint", 0, 0, G_OPTION_ARG_FILENAME, &fingerprint, "For add: the one that the other host must have", "SUM" },
-    { "yes", 0, 0, G_OPTION_ARG_NONE, &yes, "For fence: vouch that the host is off for good, without being asked", NULL },
+    { "fingerprint", 0, 0, G_OPTION_ARG_FILENAME, &fingerprint, "For add: the fingerprint that the other host must have", "SUM" },
+    { "yes", 0, 0, G_OPTION_ARG_NONE, &yes, "For fence: confirm that the host is off for good, without a prompt", NULL },
     { 0 },
 };
 // clang-format on
 
-/* `name` may be NULL. */
+/* Runs `command` with the arguments "peers NAME". `name` may be NULL. */
 static int run_on_peers(const Command *command, const Options *options, const char *name)
 {
-    Options passed = *options;
-    passed.arguments = (char *[]){ "peers", (char *)name, NULL };
-    return command->run(&passed);
+    Options peer_options = *options;
+    peer_options.arguments = (char *[]){ "peers", (char *)name, NULL };
+    return command->run(&peer_options);
 }
 
 static gboolean confirm_fence(Client *client, const char *name, GError **error)
@@ -31,9 +31,9 @@ static gboolean confirm_fence(Client *client, const char *name, GError **error)
     g_autoptr(json_t) migrations = targets_list(client, KIND_MIGRATION, NULL, error);
     if (!migrations)
         return FALSE;
-    say("Fencing vouches that %s is off, and will never come back with its state.", name);
-    say("Every migration with it is settled without it, and it gets no answer any more.");
-    say("If it does run, a machine may run on both hosts and ruin the disks that they share.");
+    say("By fencing, you confirm that %s is off and will never come back with its state.", name);
+    say("Every migration with the peer is settled without it, and its requests are refused.");
+    say("If the peer is still running, a VM may run on both hosts and corrupt shared disks.");
     size_t i;
     json_t *migration;
     json_array_foreach (migrations, i, migration)
@@ -63,7 +63,7 @@ static int fence(const Options *options, const char *name)
     return EXIT_SUCCESS;
 }
 
-static const char *find_stray_flag(const Options *options, const char *verb)
+static const char *find_misplaced_flag(const Options *options, const char *verb)
 {
     return fingerprint && !g_str_equal(verb, "add")           ? "--fingerprint is for add"
            : yes && !g_str_equal(verb, "fence")               ? "--yes is for fence"
@@ -80,17 +80,17 @@ static int run_peer(const Options *options)
     if (!(count == 1 && g_str_equal(words[0], "list")) &&
         !(count == 2 && g_strv_contains(with_argument, words[0])))
         return say_usage("it takes: %s", peer_command.arguments);
-    const char *verb = words[0], *stray = find_stray_flag(options, verb);
-    if (stray)
-        return say_usage("%s", stray);
+    const char *verb = words[0], *misplaced = find_misplaced_flag(options, verb);
+    if (misplaced)
+        return say_usage("%s", misplaced);
     if (g_str_equal(verb, "list"))
         return run_on_peers(&get_command, options, NULL);
     if (g_str_equal(verb, "add"))
         return peer_add(options, words[1], fingerprint);
 
-    g_autofree char *fault = format_check("name", words[1]);
-    if (fault)
-        return say_usage("%s takes the name of a peer: %s", verb, fault);
+    g_autofree char *cause = format_check("name", words[1]);
+    if (cause)
+        return say_usage("%s takes the name of a peer: %s", verb, cause);
     return g_str_equal(verb, "fence") ? fence(options, words[1])
                                       : run_on_peers(&delete_command, options, words[1]);
 }
@@ -98,13 +98,12 @@ static int run_peer(const Options *options)
 const Command peer_command = {
     .name = "peer",
     .arguments = "add HOST[:PORT] | list | remove NAME | fence NAME",
-    .summary =
-        "Pair this host with others, so that machines can move.\n"
-        "add is run on both hosts. It fetches the other's certificate, and has you compare\n"
-        "fingerprints, on a terminal or with --fingerprint.\n"
-        "remove waits until every migration with the peer is settled.\n"
-        "fence settles them without it. That is only for a host that is off, and will never\n"
-        "come back with its state: else a machine may run on both.",
+    .summary = "Pair this host with others, so that VMs can migrate.\n"
+               "Run add on both hosts. It fetches the other's certificate and asks you to compare\n"
+               "fingerprints, on a terminal or with --fingerprint.\n"
+               "remove waits until every migration with the peer is settled.\n"
+               "fence settles them without the peer. Fence only a host that is off and will never\n"
+               "come back with its state; otherwise a VM may run on both hosts.",
     .examples = "  dvpnode peer add 10.0.0.2\n"
                 "  dvpnode peer list -o wide\n"
                 "  dvpnode peer remove host-b\n"

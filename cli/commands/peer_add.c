@@ -19,23 +19,23 @@ typedef struct {
     const Certificate *certificate;
 } Pairing;
 
-/* These two return NULL for a wrong call, which they have reported. */
-static char *read_address(const char *place)
+/* Both parsers report a usage error and return NULL if the text is invalid. */
+static char *parse_address(const char *host_port)
 {
-    g_autofree char *address = strchr(place, ':') && !g_str_has_suffix(place, "]")
-                                   ? g_strdup(place)
-                                   : g_strdup_printf("%s:%d", place, PEER_PORT);
-    g_autofree char *fault = format_check("host-port", address);
-    if (!fault)
+    g_autofree char *address = strchr(host_port, ':') && !g_str_has_suffix(host_port, "]")
+                                   ? g_strdup(host_port)
+                                   : g_strdup_printf("%s:%d", host_port, PEER_PORT);
+    g_autofree char *cause = format_check("host-port", address);
+    if (!cause)
         return g_steal_pointer(&address);
-    say_usage("\"%s\" is not HOST[:PORT]; write it as host-b, 10.0.0.2:%d or [fd00::2]", place,
+    say_usage("\"%s\" is not HOST[:PORT]; write it as host-b, 10.0.0.2:%d or [fd00::2]", host_port,
               PEER_PORT);
     return NULL;
 }
 
-static char *read_fingerprint(const char *typed)
+static char *parse_fingerprint(const char *text)
 {
-    g_autofree char *lower = g_ascii_strdown(typed, -1);
+    g_autofree char *lower = g_ascii_strdown(text, -1);
     g_autoptr(GString) digits =
         g_string_new(lower + (g_str_has_prefix(lower, "sha256:") ? strlen("sha256:") : 0));
     g_string_replace(digits, ":", "", 0);
@@ -49,14 +49,14 @@ static gboolean read_certificate(const json_t *host, const char *pem, Certificat
                                  GError **error)
 {
     if (!certificate_read(pem, certificate, error)) {
-        g_prefix_error(error, "what it has shown ");
+        g_prefix_error(error, "what it presented ");
         return FALSE;
     }
     if (json_text_is(host, OWN_FINGERPRINT, certificate->fingerprint))
         return fail(error, ERROR_INVALID, "that is this host itself; give the other's address");
-    g_autofree char *fault = format_check("name", certificate->name);
-    if (fault)
-        return fail(error, ERROR_INVALID, "its certificate is not an agent's: %s", fault);
+    g_autofree char *cause = format_check("name", certificate->name);
+    if (cause)
+        return fail(error, ERROR_INVALID, "its certificate is not an agent's: %s", cause);
     if (g_str_equal(certificate->name, object_name(host)))
         return fail(error, ERROR_INVALID,
                     "it is named %s, as this host is; peers need different host names",
@@ -66,24 +66,24 @@ static gboolean read_certificate(const json_t *host, const char *pem, Certificat
 
 static gboolean confirm(const Pairing *pairing, const char *expected, GError **error)
 {
-    const char *name = pairing->certificate->name, *shown = pairing->certificate->fingerprint;
+    const char *name = pairing->certificate->name, *actual = pairing->certificate->fingerprint;
     if (expected)
-        return g_str_equal(expected, shown) ||
+        return g_str_equal(expected, actual) ||
                fail(error, ERROR_INVALID,
-                    "%s has the fingerprint %s, and not the one given. It is another host than you "
-                    "meant, or has a new certificate, or someone is in between",
-                    pairing->address, shown);
+                    "%s has the fingerprint %s, and not the one given. Either it is not the host "
+                    "you meant, it has a new certificate, or the connection is intercepted",
+                    pairing->address, actual);
     if (!prompt_is_possible())
         return fail(error, ERROR_INVALID,
                     "%s says that it is %s, with the fingerprint %s. Compare that with "
                     "status.peering.fingerprint in `dvpnode get host -o yaml` on that host, and "
                     "give it with --fingerprint",
-                    pairing->address, name, shown);
+                    pairing->address, name, actual);
 
     say("This host, %s:", object_name(pairing->host));
     say("  %s", json_text_at(pairing->host, OWN_FINGERPRINT));
     say("The other host, %s at %s:", name, pairing->address);
-    say("  %s", shown);
+    say("  %s", actual);
     say("Run `dvpnode peer add` on the other host too. It must show the same two fingerprints.");
     return prompt_confirm("Does it?", error);
 }
@@ -95,7 +95,7 @@ static gboolean has_certificate(const json_t *peer, const Certificate *certifica
            g_str_equal(stored.fingerprint, certificate->fingerprint);
 }
 
-/* The host behind a new certificate would not know what the old one had promised. */
+/* A host with a new certificate would not know the state of migrations begun under the old one. */
 static gboolean check_replaceable(Client *client, const char *name, GError **error)
 {
     g_autoptr(json_t) migrations = targets_list(client, KIND_MIGRATION, NULL, error);
@@ -111,7 +111,7 @@ static gboolean check_replaceable(Client *client, const char *name, GError **err
     return migrations != NULL;
 }
 
-static gboolean create(const Pairing *pairing, const char *pem, GError **error)
+static gboolean create_peer(const Pairing *pairing, const char *pem, GError **error)
 {
     g_autofree char *path = kind_path(&kinds[KIND_PEER], NULL, NULL, NULL);
     g_autoptr(json_t) peer = object_new(KIND_PEER, NULL, pairing->certificate->name);
@@ -123,7 +123,8 @@ static gboolean create(const Pairing *pairing, const char *pem, GError **error)
     return stored != NULL;
 }
 
-static gboolean update(const Pairing *pairing, const json_t *peer, const char *pem, GError **error)
+static gboolean update_peer(const Pairing *pairing, const json_t *peer, const char *pem,
+                            GError **error)
 {
     const char *name = object_name(peer);
     g_autofree char *path = object_path(peer);
@@ -145,31 +146,31 @@ static gboolean update(const Pairing *pairing, const json_t *peer, const char *p
                                                     : "updated");
     if (json_is_true(json_at(stored, "spec.fenced")))
         say("warning: peer/%s stays fenced, since it has come back with its old state. It must "
-            "not run the machines that it had; wipe its state, and add it again",
+            "not run the VMs that it had; wipe its state, and add it again",
             name);
     return TRUE;
 }
 
-static gboolean store(const Pairing *pairing, const char *pem, GError **error)
+static gboolean store_peer(const Pairing *pairing, const char *pem, GError **error)
 {
     g_autoptr(json_t) peers = targets_list(pairing->client, KIND_PEER, NULL, error);
     size_t i;
     json_t *peer;
     json_array_foreach (peers, i, peer)
         if (g_str_equal(object_name(peer), pairing->certificate->name))
-            return update(pairing, peer, pem, error);
-    return peers && create(pairing, pem, error);
+            return update_peer(pairing, peer, pem, error);
+    return peers && create_peer(pairing, pem, error);
 }
 
-/* An agent that listens on every address is reached at the one that faces the peer. */
-static char *own_address(const json_t *host, const char *own_ip)
+/* Returns this agent's address. For a wildcard, uses the local IP of the connection to the peer. */
+static char *own_address(const json_t *host, const char *local_ip)
 {
     const char *address = json_text_at(host, "status.peering.address");
-    if (!own_ip || !address || !text_matches(address, "^(0\\.0\\.0\\.0|\\[::\\]):"))
+    if (!local_ip || !address || !text_matches(address, "^(0\\.0\\.0\\.0|\\[::\\]):"))
         return g_strdup(address);
     const char *port = strrchr(address, ':');
-    return strchr(own_ip, ':') ? g_strconcat("[", own_ip, "]", port, NULL)
-                               : g_strconcat(own_ip, port, NULL);
+    return strchr(local_ip, ':') ? g_strconcat("[", local_ip, "]", port, NULL)
+                                 : g_strconcat(local_ip, port, NULL);
 }
 
 static gboolean pair(Client *client, const char *address, const char *expected, GError **error)
@@ -183,19 +184,19 @@ static gboolean pair(Client *client, const char *address, const char *expected, 
                     "settings, as in listen=0.0.0.0:%d, and restart the agent",
                     PEER_PORT);
 
-    g_auto(PeerHandshake) greeting = { 0 };
+    g_auto(PeerHandshake) handshake = { 0 };
     g_auto(Certificate) certificate = { 0 };
-    if (!peer_handshake_fetch(address, &greeting, error))
+    if (!peer_handshake_fetch(address, &handshake, error))
         return FALSE;
-    if (!read_certificate(host, greeting.pem, &certificate, error)) {
+    if (!read_certificate(host, handshake.pem, &certificate, error)) {
         g_prefix_error(error, "%s cannot be a peer: ", address);
         return FALSE;
     }
     Pairing pairing = { client, host, address, &certificate };
-    if (!confirm(&pairing, expected, error) || !store(&pairing, greeting.pem, error))
+    if (!confirm(&pairing, expected, error) || !store_peer(&pairing, handshake.pem, error))
         return FALSE;
 
-    g_autofree char *own = own_address(host, greeting.own_ip);
+    g_autofree char *own = own_address(host, handshake.local_ip);
     const char *quote = own && *own == '[' ? "'" : "";
     print_line("On %s, unless it has been done, run:", certificate.name);
     print_line("  dvpnode peer add %s%s%s --fingerprint %s", quote, own, quote,
@@ -203,10 +204,10 @@ static gboolean pair(Client *client, const char *address, const char *expected, 
     return TRUE;
 }
 
-int peer_add(const Options *options, const char *place, const char *fingerprint)
+int peer_add(const Options *options, const char *host_port, const char *fingerprint)
 {
-    g_autofree char *address = read_address(place);
-    g_autofree char *expected = address && fingerprint ? read_fingerprint(fingerprint) : NULL;
+    g_autofree char *address = parse_address(host_port);
+    g_autofree char *expected = address && fingerprint ? parse_fingerprint(fingerprint) : NULL;
     if (!address || (fingerprint && !expected))
         return EXIT_USAGE;
     g_autoptr(Client) client = options_connect(options);

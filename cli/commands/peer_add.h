@@ -1,7 +1,9 @@
+/* dvpnode peer add: fetches another host's certificate, has the user verify its fingerprint, and
+ * stores it as a Peer. */
 #pragma once
 
 #include "cli/common/command.h"
 
-/* `place` and `fingerprint` are as they were typed, and the latter may be NULL. Returns the exit
- * status. */
-int peer_add(const Options *options, const char *place, const char *fingerprint);
+/* Returns the exit status. `host_port` and `fingerprint` are unvalidated user input, and
+ * `fingerprint` may be NULL. */
+int peer_add(const Options *options, const char *host_port, const char *fingerprint);

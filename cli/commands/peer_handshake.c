@@ -23,7 +23,7 @@ static char *find_pem(CURL *curl)
     return NULL;
 }
 
-gboolean peer_handshake_fetch(const char *address, PeerHandshake *greeting, GError **error)
+gboolean peer_handshake_fetch(const char *address, PeerHandshake *handshake, GError **error)
 {
     g_autofree char *url = g_strconcat("https://", address, "/", NULL);
     char cause[CURL_ERROR_SIZE] = "";
@@ -32,7 +32,7 @@ gboolean peer_handshake_fetch(const char *address, PeerHandshake *greeting, GErr
     curl_easy_setopt(curl, CURLOPT_PROXY, "");
     curl_easy_setopt(curl, CURLOPT_CONNECT_ONLY, 1L);
     curl_easy_setopt(curl, CURLOPT_CERTINFO, 1L);
-    /* No authority has signed it. The operator vouches for its fingerprint. */
+    /* No CA has signed the certificate. The operator verifies its fingerprint instead. */
     curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, 0L);
     curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, 0L);
     curl_easy_setopt(curl, CURLOPT_CAINFO, NULL);
@@ -46,14 +46,14 @@ gboolean peer_handshake_fetch(const char *address, PeerHandshake *greeting, GErr
                     "firewall",
                     address, *cause ? cause : curl_easy_strerror(code));
 
-    const char *own_ip = NULL;
-    curl_easy_getinfo(curl, CURLINFO_LOCAL_IP, &own_ip);
-    *greeting = (PeerHandshake){ find_pem(curl), g_strdup(own_ip) };
-    return greeting->pem || fail(error, ERROR_FAILED, "%s has shown no certificate", address);
+    const char *local_ip = NULL;
+    curl_easy_getinfo(curl, CURLINFO_LOCAL_IP, &local_ip);
+    *handshake = (PeerHandshake){ find_pem(curl), g_strdup(local_ip) };
+    return handshake->pem || fail(error, ERROR_FAILED, "%s presented no certificate", address);
 }
 
-void peer_handshake_clear(PeerHandshake *greeting)
+void peer_handshake_clear(PeerHandshake *handshake)
 {
-    g_clear_pointer(&greeting->pem, g_free);
-    g_clear_pointer(&greeting->own_ip, g_free);
+    g_clear_pointer(&handshake->pem, g_free);
+    g_clear_pointer(&handshake->local_ip, g_free);
 }

@@ -1,4 +1,4 @@
-/* start, stop and restart: each makes a VirtualMachineOperation, and waits for its end. */
+/* dvpnode start, stop and restart: each creates a VirtualMachineOperation and waits for it. */
 #include "base/error.h"
 #include "cli/commands/commands.h"
 #include "cli/common/await.h"
@@ -23,12 +23,12 @@ static gboolean has_ended(const json_t *operation, gpointer explained, GError **
     return FALSE;
 }
 
-static json_t *request(Client *client, const Options *options, const char *type, const char *name,
-                       GError **error)
+static json_t *create_operation(Client *client, const Options *options, const char *type,
+                                const char *name, GError **error)
 {
     const char *namespace = options_namespace(options);
-    g_autofree char *machine = kind_path(&kinds[KIND_VM], NULL, namespace, name);
-    g_autoptr(json_t) vm = client_get(client, machine, error);
+    g_autofree char *vm_path = kind_path(&kinds[KIND_VM], NULL, namespace, name);
+    g_autoptr(json_t) vm = client_get(client, vm_path, error);
     if (!vm)
         return NULL;
 
@@ -40,7 +40,7 @@ static json_t *request(Client *client, const Options *options, const char *type,
     return client_call(client, "POST", path, operation, NULL, error);
 }
 
-static int operate(const Options *options, const char *type, const char *outcome)
+static int run_operations(const Options *options, const char *type, const char *outcome)
 {
     gint64 deadline_us = 0;
     gboolean waits = TRUE;
@@ -53,7 +53,8 @@ static int operate(const Options *options, const char *type, const char *outcome
     int status = EXIT_SUCCESS;
     for (char **name = names; *name; name++) {
         g_autoptr(GError) error = NULL;
-        if (json_array_append_new(operations, request(client, options, type, *name, &error)) != 0)
+        if (json_array_append_new(operations,
+                                  create_operation(client, options, type, *name, &error)) != 0)
             status = say_failure(error);
     }
 
@@ -76,24 +77,25 @@ static int operate(const Options *options, const char *type, const char *outcome
 
 static int start(const Options *options)
 {
-    return operate(options, "Start", "started");
+    return run_operations(options, "Start", "started");
 }
 
 static int stop(const Options *options)
 {
-    return operate(options, "Stop", "stopped");
+    return run_operations(options, "Stop", "stopped");
 }
 
 static int restart(const Options *options)
 {
-    return operate(options, "Restart", "restarted");
+    return run_operations(options, "Restart", "restarted");
 }
 
 const Command start_command = {
     .name = "start",
     .arguments = "NAME...",
-    .summary = "Start virtual machines, and wait until they run.\n"
-               "An instance's machine has the instance's name. AlwaysOff forbids it.",
+    .summary =
+        "Start virtual machines, and wait until they run.\n"
+        "An instance's VM has the instance's name. The run policy AlwaysOff forbids a start.",
     .examples = "  dvpnode start worker-1\n",
     .flags = "namespace wait timeout socket",
     .run = start,
@@ -102,9 +104,9 @@ const Command start_command = {
 const Command stop_command = {
     .name = "stop",
     .arguments = "NAME...",
-    .summary =
-        "Stop virtual machines, and wait until they are off.\n"
-        "The guest is asked, and is powered off after its grace period. AlwaysOn forbids it.",
+    .summary = "Stop virtual machines, and wait until they are off.\n"
+               "The guest is asked to shut down, and is powered off after its grace period.\n"
+               "The run policy AlwaysOn forbids a stop.",
     .examples = "  dvpnode stop worker-1\n"
                 "  dvpnode stop worker-1 --force\n",
     .flags = "namespace force wait timeout socket",
@@ -115,7 +117,7 @@ const Command restart_command = {
     .name = "restart",
     .arguments = "NAME...",
     .summary = "Stop virtual machines and start them again.\n"
-               "This makes the changes that wait for a restart. AlwaysOff forbids it.",
+               "This applies changes that need a restart. The run policy AlwaysOff forbids it.",
     .examples = "  dvpnode restart worker-1\n",
     .flags = "namespace force wait timeout socket",
     .run = restart,

@@ -1,3 +1,4 @@
+/* dvpnode proxy: serves the agent's API to kubectl on loopback, with TLS and a token. */
 #include <glib-unix.h>
 #include <gnutls/crypto.h>
 #include <netinet/in.h>
@@ -12,7 +13,7 @@
 #define LOOPBACK "127.0.0.1"
 
 enum {
-    /* Half of what the agent takes, so that the command still gets through. */
+    /* Half of the agent's limit for writers, so that other dvpnode commands can still connect. */
     MAX_CONNECTIONS = 256,
 };
 
@@ -27,7 +28,7 @@ static const GOptionEntry own_flags[] = {
     { 0 },
 };
 
-/* `port` 0 becomes the one that was chosen. */
+/* If `port` is 0, it is set to the port that the kernel chose. */
 static GSocket *listen_on_loopback(guint16 *port, GError **error)
 {
     g_autoptr(GSocketAddress) address = g_inet_socket_address_new_from_string(LOOPBACK, *port);
@@ -48,7 +49,7 @@ static GSocket *listen_on_loopback(guint16 *port, GError **error)
     return g_steal_pointer(&listener);
 }
 
-static char *make_token(GError **error)
+static char *generate_token(GError **error)
 {
     guint8 random[32];
     if (gnutls_rnd(GNUTLS_RND_KEY, random, sizeof random) == 0)
@@ -101,7 +102,7 @@ static gboolean run_proxy(const Options *options, guint16 port, const char *path
     g_autoptr(Client) client = options_connect(options);
     g_autoptr(json_t) version = client_get(client, "/version", error);
     g_autoptr(TlsIdentity) identity = version ? tls_identity_new(error) : NULL;
-    g_autofree char *token = identity ? make_token(error) : NULL;
+    g_autofree char *token = identity ? generate_token(error) : NULL;
     g_autoptr(GSocket) listener = token ? listen_on_loopback(&port, error) : NULL;
     if (!listener)
         return FALSE;
@@ -109,7 +110,7 @@ static gboolean run_proxy(const Options *options, guint16 port, const char *path
     g_autoptr(GCancellable) stop = g_cancellable_new();
     g_unix_signal_add(SIGINT, on_signal, stop);
     g_unix_signal_add(SIGTERM, on_signal, stop);
-    /* Under nohup it stays ignored. */
+    /* Under nohup, SIGHUP stays ignored. */
     if (signal(SIGHUP, SIG_IGN) != SIG_IGN)
         g_unix_signal_add(SIGHUP, on_signal, stop);
 

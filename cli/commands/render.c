@@ -1,3 +1,4 @@
+/* dvpnode render: prints the domain XML for an instance in manifests, without an agent. */
 #include <stdio.h>
 
 #include "agent/controllers/vm/plan.h"
@@ -15,8 +16,8 @@
 #include "vm/accelerator.h"
 #include "vm/xml/domain.h"
 
-/* The agent draws UIDs at random. These follow from the names, so that two renderings compare. */
-static void invent_uid(json_t *object)
+/* Derives a UID from the object's key, so that renderings can be compared. Real UIDs are random. */
+static void set_placeholder_uid(json_t *object)
 {
     g_autofree char *key = object_key(object);
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, key, -1);
@@ -38,20 +39,20 @@ static gboolean is_group(const Document *document)
     return document && object_kind(document->object)->id == KIND_INSTANCE_GROUP;
 }
 
-/* `written` is an instance, a group or NULL. */
-static Document *choose_class(const Manifests *manifests, const Document *written, GError **error)
+/* Finds the class to render. `document` is an instance, a group or NULL. */
+static Document *choose_class(const Manifests *manifests, const Document *document, GError **error)
 {
-    const char *field = is_group(written) ? GROUP_CLASS_FIELD : "spec.instanceClassName";
-    const char *name = written ? json_text_at(written->object, field) : NULL;
+    const char *field = is_group(document) ? GROUP_CLASS_FIELD : "spec.instanceClassName";
+    const char *name = document ? json_text_at(document->object, field) : NULL;
     unsigned choices =
-        count_kind(manifests, written ? object_kind(written->object)->id : KIND_INSTANCE_CLASS);
+        count_kind(manifests, document ? object_kind(document->object)->id : KIND_INSTANCE_CLASS);
     Document *class = manifests_find(manifests, KIND_INSTANCE_CLASS, name);
     if (choices > 1)
         fail(error, ERROR_INVALID,
              "the files hold %u %s; give one, or one DVPInstance and its class", choices,
-             is_group(written) ? "groups"
-             : written         ? "instances"
-                               : "classes");
+             is_group(document) ? "groups"
+             : document         ? "instances"
+                                : "classes");
     else if (!class)
         fail(error, ERROR_NOT_FOUND, "the files hold no DVPInstanceClass%s%s; add it with -f",
              name ? " named " : "", name ? name : "");
@@ -64,57 +65,57 @@ static json_t *first_instance_of(const json_t *group)
     json_t *instance = object_new(KIND_INSTANCE, object_namespace(group), name);
     json_object_update(json_at(instance, "metadata"), json_at(group, "spec.template.metadata"));
     json_put(instance, "spec", json_deep_copy(json_at(group, "spec.template.spec")));
-    invent_uid(instance);
+    set_placeholder_uid(instance);
     return instance;
 }
 
-static json_t *instance_of(const Document *written, const Document *class, const char *namespace)
+static json_t *instance_of(const Document *document, const Document *class, const char *namespace)
 {
-    if (is_group(written))
-        return first_instance_of(written->object);
-    /* A class's name may hold dots and be long, and a host name may not. */
+    if (is_group(document))
+        return first_instance_of(document->object);
+    /* Unlike a class name, a host name cannot contain dots or exceed 63 characters. */
     g_autofree char *name = g_strdelimit(
-        g_strndup(object_display_name(written ? written->object : class->object), 63), ".", '-');
+        g_strndup(object_display_name(document ? document->object : class->object), 63), ".", '-');
     json_t *instance =
-        written ? json_deep_copy(written->object) : object_new(KIND_INSTANCE, namespace, name);
+        document ? json_deep_copy(document->object) : object_new(KIND_INSTANCE, namespace, name);
     json_put_text(instance, "metadata.name", name);
-    invent_uid(instance);
+    set_placeholder_uid(instance);
     return instance;
 }
 
 static json_t *find_vm_class(const Manifests *manifests, const json_t *vm)
 {
     const char *name = sizing_class_name(vm);
-    const Document *written = manifests_find(manifests, KIND_VM_CLASS, name);
-    if (written && json_text_is(written->object, "spec.cpu.type", "Discovery"))
+    const Document *document = manifests_find(manifests, KIND_VM_CLASS, name);
+    if (document && json_text_is(document->object, "spec.cpu.type", "Discovery"))
         say("warning: the agent discovers the CPU of %s; assuming that of generic", name);
-    if (written)
-        return json_incref(written->object);
+    if (document)
+        return json_incref(document->object);
     json_t *assumed = object_new(KIND_VM_CLASS, NULL, name);
     if (!builtins_include(assumed))
         say("warning: the files hold no VirtualMachineClass %s; assuming the CPU of generic", name);
     return assumed;
 }
 
-/* Gives the disks what the agent would record for them. Images are taken to be qcow2, and
- * storage classes to be like the built-in one. */
-static json_t *imagine_disks(const json_t *parts)
+/* Returns the disks, with the status that the agent would give them. Assumes that images are qcow2
+ * and that storage classes behave like the built-in class. */
+static json_t *simulate_disks(const json_t *children)
 {
     json_t *disks = json_array();
     size_t i;
-    json_t *part;
-    json_array_foreach (parts, i, part) {
-        json_t *source = json_at(part, "spec.dataSource.objectRef");
-        invent_uid(part);
-        if (object_kind(part)->id == KIND_DISK)
-            json_array_append(disks, part);
-        json_put_text(part, "status.format", "qcow2");
+    json_t *child;
+    json_array_foreach (children, i, child) {
+        json_t *source = json_at(child, "spec.dataSource.objectRef");
+        set_placeholder_uid(child);
+        if (object_kind(child)->id == KIND_DISK)
+            json_array_append(disks, child);
+        json_put_text(child, "status.format", "qcow2");
         if (!source || object_kind(source)->id == KIND_DISK)
             continue;
-        g_autoptr(json_t) image = object_new(object_kind(source)->id, object_namespace(part),
+        g_autoptr(json_t) image = object_new(object_kind(source)->id, object_namespace(child),
                                              json_text_at(source, "name"));
-        invent_uid(image);
-        json_put(part, "status.base",
+        set_placeholder_uid(image);
+        json_put(child, "status.base",
                  json_pack("{s:s, s:s}", "id", object_uid(image), "format", "qcow2"));
     }
     return disks;
@@ -147,11 +148,10 @@ static json_t *find_gpu_classes(const Manifests *manifests, const json_t *vm, GE
         const char *name = json_text_at(gpu, "gpuClassName");
         const Document *class = manifests_find(manifests, KIND_GPU_CLASS, name);
         if (!class) {
-            fail(
-                error, ERROR_NOT_FOUND,
-                "the files hold no GPUClass named %s; add it with -f. For some that fit this host, "
-                "run: dvpnode inspect gpus --suggest-classes",
-                name);
+            fail(error, ERROR_NOT_FOUND,
+                 "the files hold no GPUClass named %s; add it with -f. For classes that fit this "
+                 "host, run: dvpnode inspect gpus --suggest-classes",
+                 name);
             return NULL;
         }
         json_array_append(classes, class->object);
@@ -159,7 +159,7 @@ static json_t *find_gpu_classes(const Manifests *manifests, const json_t *vm, GE
     return g_steal_pointer(&classes);
 }
 
-/* As if no machine, domain or process had any of the host's GPUs. */
+/* Allocates GPUs as if no VM, domain or process were using any on this host. */
 static gboolean add_gpus(MachinePlan *plan, const Manifests *manifests, const Config *config,
                          const json_t *vm, const json_t *settings, GError **error)
 {
@@ -204,21 +204,21 @@ static int render(const Options *options)
     if (!manifests_check(manifests))
         return EXIT_FAILURE;
     g_autoptr(GError) error = NULL;
-    const Document *written = manifests_find(manifests, KIND_INSTANCE, NULL);
-    if (!written)
-        written = manifests_find(manifests, KIND_INSTANCE_GROUP, NULL);
-    const Document *class = choose_class(manifests, written, &error);
+    const Document *document = manifests_find(manifests, KIND_INSTANCE, NULL);
+    if (!document)
+        document = manifests_find(manifests, KIND_INSTANCE_GROUP, NULL);
+    const Document *class = choose_class(manifests, document, &error);
     g_autoptr(Config) config = class ? config_load(options->config, &error) : NULL;
     if (!config)
         return say_failure(error);
-    if (report_unavailable(manifests, written, class))
+    if (report_unavailable(manifests, document, class))
         return EXIT_FAILURE;
 
-    g_autoptr(json_t) instance = instance_of(written, class, options_namespace(options));
+    g_autoptr(json_t) instance = instance_of(document, class, options_namespace(options));
     g_autoptr(json_t) spec = class_spec_of(class->object);
-    g_autoptr(json_t) parts = expand_instance(spec, instance);
-    g_autoptr(json_t) disks = imagine_disks(parts);
-    json_t *vm = json_array_get(parts, json_array_size(parts) - 1);
+    g_autoptr(json_t) children = expand_instance(spec, instance);
+    g_autoptr(json_t) disks = simulate_disks(children);
+    json_t *vm = json_array_get(children, json_array_size(children) - 1);
     g_autoptr(json_t) vm_class = find_vm_class(manifests, vm);
     const char *blocker = config_kvm_blocker(config);
     if (blocker)
@@ -237,8 +237,8 @@ static int render(const Options *options)
 const Command render_command = {
     .name = "render",
     .summary = "Print the libvirt domain XML of an instance, with no agent.\n"
-               "With no instance, it renders a group's first, or one named after the class.\n"
-               "The UUID, file names and serials are stand-ins, and there is no MAC yet.\n"
+               "With no instance, it renders a group's first one, or one named after the class.\n"
+               "The UUID, file names and serials are placeholders, and there is no MAC yet.\n"
                "GPUs are this host's, as if all were idle. The files must hold their GPUClasses.",
     .examples = "  dvpnode render -f worker-class.yaml\n"
                 "  dvpnode render -f worker-class.yaml -f worker-1.yaml\n",

@@ -9,8 +9,8 @@
 #include "cli/output/terminal.h"
 
 enum {
-    /* Enough for a restart of the agent. A wrong socket must not be waited for without end. */
-    FIRST_ANSWER_S = 10,
+    /* Long enough for the agent to restart, without waiting forever on a wrong socket path. */
+    FIRST_RESPONSE_TIMEOUT_S = 10,
 };
 
 typedef struct {
@@ -18,16 +18,16 @@ typedef struct {
     gint64 deadline_us;
     char *label;
     char *uid;  /* NULL until the group has been seen. */
-    char *line; /* The last that was printed. */
-} Following;
+    char *line; /* The last line printed. */
+} GroupWatch;
 
-static void following_clear(Following *following)
+static void group_watch_clear(GroupWatch *watch)
 {
-    g_free(following->label);
-    g_free(following->uid);
-    g_free(following->line);
+    g_free(watch->label);
+    g_free(watch->uid);
+    g_free(watch->line);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Following, following_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GroupWatch, group_watch_clear)
 
 static char *describe_summary(const json_t *group)
 {
@@ -45,60 +45,60 @@ static char *describe_progress(const json_t *group)
                            (int)json_integer_at(group, "spec.replicas"), summary);
 }
 
-/* Takes over `line`. */
-static void format(Following *following, char *line)
+/* Takes ownership of `line`. */
+static void print_if_changed(GroupWatch *watch, char *line)
 {
-    if (g_strcmp0(line, following->line) != 0)
-        print_line("%s: %s", following->label, line);
-    g_free(following->line);
-    following->line = line;
+    if (g_strcmp0(line, watch->line) != 0)
+        print_line("%s: %s", watch->label, line);
+    g_free(watch->line);
+    watch->line = line;
 }
 
-static gboolean check_presence(Following *following, const json_t *group, GError **error)
+static gboolean check_exists(GroupWatch *watch, const json_t *group, GError **error)
 {
-    if (!following->uid && !group)
-        return fail(error, ERROR_NOT_FOUND, "%s not found", following->label);
-    if (!following->uid)
-        following->uid = g_strdup(object_uid(group));
-    /* Another of its name may have come while the watch was cut off. */
-    if (!json_text_is(group, "metadata.uid", following->uid))
-        return fail(error, ERROR_NOT_FOUND, "%s has been deleted", following->label);
+    if (!watch->uid && !group)
+        return fail(error, ERROR_NOT_FOUND, "%s not found", watch->label);
+    if (!watch->uid)
+        watch->uid = g_strdup(object_uid(group));
+    /* The group may have been recreated while the watch was disconnected. */
+    if (!json_text_is(group, "metadata.uid", watch->uid))
+        return fail(error, ERROR_NOT_FOUND, "%s has been deleted", watch->label);
     return !object_is_deleting(group) ||
-           fail(error, ERROR_FAILED, "%s is being deleted", following->label);
+           fail(error, ERROR_FAILED, "%s is being deleted", watch->label);
 }
 
 static gboolean has_ended(const json_t *group, gpointer data, GError **error)
 {
-    Following *following = data;
-    if (!check_presence(following, group, error))
+    GroupWatch *watch = data;
+    if (!check_exists(watch, group, error))
         return TRUE;
-    if (!status_is_current(following->options, group, following->deadline_us, error)) {
-        if (!*error && !following->line)
-            format(following, g_strdup("the agent has yet to take in the last edit"));
+    if (!status_is_current(watch->options, group, watch->deadline_us, error)) {
+        if (!*error && !watch->line)
+            print_if_changed(watch, g_strdup("the agent has not yet processed the last edit"));
         return *error != NULL;
     }
-    format(following, describe_progress(group));
+    print_if_changed(watch, describe_progress(group));
     if (!json_text_is(group, "status.phase", "Halted"))
         return condition_is_true(json_at(group, "status"), "Complete");
     g_autofree char *summary = describe_summary(group);
-    return !fail(error, ERROR_FAILED, "%s has halted: %s", following->label, summary);
+    return !fail(error, ERROR_FAILED, "%s has halted: %s", watch->label, summary);
 }
 
-static gboolean is_answered(const json_t *group G_GNUC_UNUSED, gpointer data G_GNUC_UNUSED,
-                            GError **error G_GNUC_UNUSED)
+static gboolean accept_any(const json_t *group G_GNUC_UNUSED, gpointer data G_GNUC_UNUSED,
+                           GError **error G_GNUC_UNUSED)
 {
     return TRUE;
 }
 
 static gboolean reach_agent(Client *client, const json_t *target, GError **error)
 {
-    gint64 deadline_us = g_get_monotonic_time() + FIRST_ANSWER_S * G_TIME_SPAN_SECOND;
-    return await_object(client, target, is_answered, NULL, deadline_us, error);
+    gint64 deadline_us = g_get_monotonic_time() + FIRST_RESPONSE_TIMEOUT_S * G_TIME_SPAN_SECOND;
+    return await_object(client, target, accept_any, NULL, deadline_us, error);
 }
 
 int rollout_status(const Options *options, const json_t *targets, gboolean watches)
 {
-    /* For this verb, kubectl takes a time-out of zero for none. */
+    /* As in `kubectl rollout status`, a timeout of zero means no limit. */
     gboolean has_limit = options->timeout && !text_matches(options->timeout, "^0(ms|s|m|h)?$");
     gint64 deadline_us = 0;
     if (!options_deadline(has_limit ? options : &(Options){ 0 }, watches ? NO_TIME_LIMIT : "1m",
@@ -121,11 +121,11 @@ int rollout_status(const Options *options, const json_t *targets, gboolean watch
     json_t *group;
     json_array_foreach (groups, i, group) {
         g_autoptr(GError) error = NULL;
-        g_auto(Following) following = { options, deadline_us, object_label(group) };
+        g_auto(GroupWatch) watch = { options, deadline_us, object_label(group) };
         if (!watches)
-            has_ended(group, &following, &error);
+            has_ended(group, &watch, &error);
         else if (has_limit || reach_agent(client, group, &error))
-            await_object(client, group, has_ended, &following, deadline_us, &error);
+            await_object(client, group, has_ended, &watch, deadline_us, &error);
         if (error)
             status = say_failure(error);
     }

@@ -1,7 +1,8 @@
+/* dvpnode rollout status: reports the progress of groups. */
 #pragma once
 
 #include "cli/common/command.h"
 
-/* Prints how far each of the groups is, and with `watches` each change until it is complete.
- * Returns the exit status. */
+/* Prints the progress of each group. With `watches`, also prints each change until the rollout is
+ * complete. Returns the exit status. */
 int rollout_status(const Options *options, const json_t *targets, gboolean watches);

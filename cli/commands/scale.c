@@ -1,3 +1,4 @@
+/* dvpnode scale: sets the number of instances in a group. */
 #include "base/error.h"
 #include "cli/commands/commands.h"
 #include "cli/common/edit.h"
@@ -11,11 +12,11 @@ enum {
 typedef struct {
     gint64 wanted;
     gint64 current;
-} Sizes;
+} ReplicaCounts;
 
 static char *replicas, *current_replicas;
 
-/* GLib's own integers would take 010 for 8. */
+/* Parses a decimal count. G_OPTION_ARG_INT would read 010 as octal. */
 static gboolean parse_count(const char *flag, const char *text, gint64 *count)
 {
     *count = NOT_GIVEN;
@@ -27,38 +28,38 @@ static gboolean parse_count(const char *flag, const char *text, gint64 *count)
 
 static gboolean set_replicas(const json_t *group, Edit *edit, gconstpointer data, GError **error)
 {
-    const Sizes *sizes = data;
+    const ReplicaCounts *counts = data;
     gint64 actual = json_integer_at(group, "spec.replicas");
     g_autofree char *label = object_label(group);
-    if (sizes->current != NOT_GIVEN && sizes->current != actual)
+    if (counts->current != NOT_GIVEN && counts->current != actual)
         return fail(error, ERROR_FAILED,
                     "%s was not scaled: its replicas are %" G_GINT64_FORMAT
                     ", and --current-replicas says %" G_GINT64_FORMAT,
-                    label, actual, sizes->current);
-    if (sizes->current != NOT_GIVEN)
+                    label, actual, counts->current);
+    if (counts->current != NOT_GIVEN)
         object_set_version(edit->patch, object_version(group));
-    json_put(edit->patch, "spec.replicas", json_integer(sizes->wanted));
+    json_put(edit->patch, "spec.replicas", json_integer(counts->wanted));
     edit->outcome = "scaled";
     return TRUE;
 }
 
 static int scale_groups(const Options *options)
 {
-    Sizes sizes;
+    ReplicaCounts counts;
     if (!replicas)
         return say_usage("give the number of instances with --replicas");
-    if (!parse_count("--replicas", replicas, &sizes.wanted) ||
-        !parse_count("--current-replicas", current_replicas, &sizes.current))
+    if (!parse_count("--replicas", replicas, &counts.wanted) ||
+        !parse_count("--current-replicas", current_replicas, &counts.current))
         return EXIT_USAGE;
     g_autoptr(json_t) targets = json_array();
     int status = targets_parse_groups(options, "cannot be scaled", targets);
-    return status == EXIT_SUCCESS ? edit_targets(options, targets, set_replicas, &sizes) : status;
+    return status == EXIT_SUCCESS ? edit_targets(options, targets, set_replicas, &counts) : status;
 }
 
 static const GOptionEntry flags[] = {
     { "replicas", 0, 0, G_OPTION_ARG_FILENAME, &replicas, "How many instances to have", "COUNT" },
     { "current-replicas", 0, 0, G_OPTION_ARG_FILENAME, &current_replicas,
-      "Scale only if the group's replicas are this now", "COUNT" },
+      "Scale only if the group currently has this many replicas", "COUNT" },
     { 0 },
 };
 

@@ -1,3 +1,4 @@
+/* dvpnode serve: runs the agent. */
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -18,8 +19,8 @@ static const GOptionEntry own_flags[] = {
     { 0 },
 };
 
-/* The usual 1,024 are too few for every connection and every console. */
-static void allow_many_descriptors(void)
+/* The default limit of 1,024 is too low for all connections and consoles. */
+static void raise_descriptor_limit(void)
 {
     struct rlimit limit = { 0 };
     getrlimit(RLIMIT_NOFILE, &limit);
@@ -38,9 +39,9 @@ static int serve(const Options *options)
                        network_state_check_configured(config->network_name, config->subnet, &error)
                    ? EXIT_SUCCESS
                    : say_failure(error);
-    /* QEMU and dnsmasq read some of its files as other users. Private ones get their own mode. */
+    /* QEMU and dnsmasq read some agent files as other users. Private files set their own mode. */
     umask(022);
-    allow_many_descriptors();
+    raise_descriptor_limit();
     journal_setup();
     return agent_run(config, &error) ? EXIT_SUCCESS : say_failure(error);
 }
@@ -49,7 +50,7 @@ const Command serve_command = {
     .name = "serve",
     .summary = "Run the agent.\n"
                "It ends on SIGTERM or SIGINT, and the virtual machines keep running.\n"
-               "SIGHUP has it read the configuration again.",
+               "SIGHUP reloads the configuration.",
     .examples = "  dvpnode serve --config /etc/dvpnode/dvpnode.conf\n",
     .flags = "config",
     .own_flags = own_flags,

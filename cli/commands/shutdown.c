@@ -1,3 +1,4 @@
+/* dvpnode shutdown: stops every VM before the host goes down. */
 #include "agent/host/shutdown.h"
 #include "cli/commands/commands.h"
 #include "cli/common/await.h"
@@ -8,20 +9,20 @@
 enum {
     /* An agent that hangs must not keep the host from going down. */
     CALL_TIMEOUT_S = 30,
-    /* For the power to be cut once a grace period is over. */
-    MARGIN_S = 60,
-    /* The power button is pressed only after a start, which with GPUs can take minutes. */
-    START_S = 600,
+    /* Time for the forced power-off after a grace period expires. */
+    POWER_OFF_MARGIN_S = 60,
+    /* A starting VM is shut down only once it has started, which can take minutes with GPUs. */
+    START_TIMEOUT_S = 600,
 };
 
 static gboolean cancel;
 
 static const GOptionEntry own_flags[] = {
-    { "cancel", 0, 0, G_OPTION_ARG_NONE, &cancel, "Let the machines start again", NULL },
+    { "cancel", 0, 0, G_OPTION_ARG_NONE, &cancel, "Let the VMs start again", NULL },
     { 0 },
 };
 
-static gboolean format_host(Client *client, GError **error)
+static gboolean annotate_host(Client *client, GError **error)
 {
     g_autofree char *boot_id = shutdown_read_boot_id(error);
     g_autoptr(json_t) host = boot_id ? host_fetch(client, error) : NULL;
@@ -48,13 +49,14 @@ static int await_machines(Client *client, const json_t *machines)
     json_array_foreach (machines, i, vm) {
         g_autoptr(GError) error = NULL;
         g_autofree char *name = object_arguments(vm);
-        gint64 patience_s = json_integer_at(vm, "spec.terminationGracePeriodSeconds") + MARGIN_S +
-                            (json_text_is(vm, "status.phase", "Starting") ? START_S : 0);
+        gint64 timeout_s = json_integer_at(vm, "spec.terminationGracePeriodSeconds") +
+                           POWER_OFF_MARGIN_S +
+                           (json_text_is(vm, "status.phase", "Starting") ? START_TIMEOUT_S : 0);
         if (is_off(vm, NULL, NULL))
             continue;
         if (object_is_paused(vm))
             say("warning: %s is paused by its annotation, and is left running", name);
-        else if (await_object(client, vm, is_off, NULL, start_us + patience_s * G_USEC_PER_SEC,
+        else if (await_object(client, vm, is_off, NULL, start_us + timeout_s * G_USEC_PER_SEC,
                               &error))
             print_line("%s stopped", name);
         else
@@ -67,14 +69,15 @@ static int shut_down(const Options *options)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Config) config = config_load(options->config, &error);
-    /* The unit gives no flags, and must stop the machines even if the usual file is broken. */
+    /* The systemd unit passes no flags, and must stop the VMs even if the default file is broken.
+     */
     if (!config && config_named_path(options->config))
         return say_failure(error);
     g_clear_error(&error);
     g_autoptr(Client) client =
         client_new(options_socket(options, config ? config->socket : DEFAULT_SOCKET));
     client_set_timeout(client, CALL_TIMEOUT_S * 1000);
-    if (!format_host(client, &error))
+    if (!annotate_host(client, &error))
         return say_failure(error);
     if (cancel)
         return EXIT_SUCCESS;
@@ -84,8 +87,8 @@ static int shut_down(const Options *options)
 
 const Command shutdown_command = {
     .name = "shutdown",
-    .summary = "Stop every machine, because the host is going down.\n"
-               "It is no stop by hand: the run policies hold again after the next boot.\n"
+    .summary = "Stop every VM, because the host is going down.\n"
+               "This is not a manual stop: the run policies apply again after the next boot.\n"
                "dvpnode-guests.service calls it. It does not shut the host down.",
     .examples = "  dvpnode shutdown\n"
                 "  dvpnode shutdown --cancel\n",

@@ -1,3 +1,4 @@
+/* dvpnode validate: checks manifests without an agent. */
 #include "cli/commands/commands.h"
 #include "cli/manifest/manifest.h"
 #include "cli/output/terminal.h"

@@ -1,3 +1,4 @@
+/* dvpnode wait: waits until objects meet a condition, exist or are deleted. */
 #include "api/status.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -8,11 +9,11 @@
 #include "cli/output/terminal.h"
 
 typedef struct {
-    GStrv words; /* What --for says, split at its equals signs. */
+    GStrv words; /* The value of --for, split at its equals signs. */
     const char *label;
     const Options *options;
     gint64 deadline_us;
-} Goal;
+} WaitCondition;
 
 static gboolean has_value(const json_t *object, const char *expression, const char *expected)
 {
@@ -24,24 +25,25 @@ static gboolean has_value(const json_t *object, const char *expression, const ch
     return g_strcmp0(json_is_string(value) ? json_string_value(value) : text, expected) == 0;
 }
 
-static gboolean is_reached(const json_t *object, gpointer data, GError **error)
+static gboolean is_met(const json_t *object, gpointer data, GError **error)
 {
-    const Goal *goal = data;
-    if (g_str_equal(goal->words[0], "delete"))
+    const WaitCondition *condition = data;
+    if (g_str_equal(condition->words[0], "delete"))
         return !object;
-    if (g_str_equal(goal->words[0], "create"))
+    if (g_str_equal(condition->words[0], "create"))
         return object != NULL;
     if (!object)
-        return !fail(error, ERROR_NOT_FOUND, "%s not found", goal->label);
+        return !fail(error, ERROR_NOT_FOUND, "%s not found", condition->label);
 
-    /* A status from before the last edit says nothing about it. */
+    /* Ignore a status that predates the object's last edit. */
     json_t *status = json_at(object, "status");
-    if (status && !status_is_current(goal->options, object, goal->deadline_us, error))
+    if (status && !status_is_current(condition->options, object, condition->deadline_us, error))
         return *error != NULL;
-    if (g_str_equal(goal->words[0], "jsonpath"))
-        return has_value(object, goal->words[1], goal->words[2]);
-    const char *actual = json_text_at(condition_find(status, goal->words[1]), "status");
-    return actual && g_ascii_strcasecmp(actual, goal->words[2] ? goal->words[2] : "True") == 0;
+    if (g_str_equal(condition->words[0], "jsonpath"))
+        return has_value(object, condition->words[1], condition->words[2]);
+    const char *actual = json_text_at(condition_find(status, condition->words[1]), "status");
+    return actual &&
+           g_ascii_strcasecmp(actual, condition->words[2] ? condition->words[2] : "True") == 0;
 }
 
 static int wait_for_all(Client *client, const Options *options, const json_t *targets,
@@ -54,8 +56,8 @@ static int wait_for_all(Client *client, const Options *options, const json_t *ta
     json_array_foreach (targets, i, target) {
         g_autoptr(GError) error = NULL;
         g_autofree char *label = object_label(target);
-        Goal goal = { words, label, options, deadline_us };
-        if (await_object(client, target, is_reached, &goal, deadline_us, &error))
+        WaitCondition condition = { words, label, options, deadline_us };
+        if (await_object(client, target, is_met, &condition, deadline_us, &error))
             print_line("%s condition met", label);
         else
             status = say_failure(error);

@@ -8,8 +8,8 @@
 #include "cli/output/terminal.h"
 
 enum {
-    /* For the first list, whatever --timeout says. */
-    MIN_LISTING_MS = 5 * 1000,
+    /* The initial list gets at least this long, even with a shorter --timeout. */
+    MIN_LIST_TIMEOUT_MS = 5 * 1000,
     RECONNECT_DELAY_MS = 200,
 };
 
@@ -19,8 +19,8 @@ typedef struct {
     RowStyle style;
     Table *table;
     TableWidths *widths;
-    json_t *known;   /* By key. */
-    json_t *listing; /* The objects that a watch begins with, until their end is marked. */
+    json_t *known;   /* The last seen version of each object, by key. */
+    json_t *listing; /* A watch's initial objects, collected until the BOOKMARK arrives. */
     gboolean has_printed;
 } Watcher;
 
@@ -45,22 +45,22 @@ static void print_change(Watcher *watcher, const char *change, json_t *object)
     watcher->has_printed = TRUE;
 }
 
-static void notice_removal(Watcher *watcher, json_t *object)
+static void handle_deletion(Watcher *watcher, json_t *object)
 {
     g_autofree char *key = object_key(object);
-    /* That an event has expired is no news to a reader. */
+    /* A plain table gets no row for an Event that has expired. */
     if (watcher->output > OUTPUT_WIDE || watcher->style.with_change ||
         object_kind(object)->id != KIND_EVENT)
         print_change(watcher, "DELETED", object);
     json_object_del(watcher->known, key);
 }
 
-static void notice(Watcher *watcher, json_t *object)
+static void handle_update(Watcher *watcher, json_t *object)
 {
     g_autofree char *key = object_key(object);
     json_t *before = json_object_get(watcher->known, key);
     if (before && !json_same_at(before, object, "metadata.uid")) {
-        notice_removal(watcher, before);
+        handle_deletion(watcher, before);
         before = NULL;
     }
     if (!before)
@@ -71,7 +71,7 @@ static void notice(Watcher *watcher, json_t *object)
     json_object_set(watcher->known, key, object);
 }
 
-static void catch_up(Watcher *watcher)
+static void apply_listing(Watcher *watcher)
 {
     g_autoptr(json_t) listing = g_steal_pointer(&watcher->listing);
     g_autoptr(json_t) gone = json_copy(watcher->known);
@@ -81,11 +81,11 @@ static void catch_up(Watcher *watcher)
     json_array_foreach (listing, i, object) {
         g_autofree char *key = object_key(object);
         json_object_del(gone, key);
-        notice(watcher, object);
+        handle_update(watcher, object);
     }
     const char *key;
     json_object_foreach (gone, key, object)
-        notice_removal(watcher, object);
+        handle_deletion(watcher, object);
 }
 
 static gboolean is_wanted(const Watcher *watcher, const json_t *object)
@@ -105,26 +105,26 @@ static gboolean on_event(const char *type, json_t *object, gpointer data)
     if (!is_bookmark && !is_wanted(watcher, object))
         return FALSE;
     if (is_bookmark)
-        catch_up(watcher);
+        apply_listing(watcher);
     else if (watcher->listing)
         json_array_append(watcher->listing, object);
     else if (g_str_equal(type, "DELETED"))
-        notice_removal(watcher, object);
+        handle_deletion(watcher, object);
     else
-        notice(watcher, object);
+        handle_update(watcher, object);
     table_flush(watcher->table, watcher->widths);
     return ferror(stdout);
 }
 
 static int keep_watching(Client *client, const char *url, Watcher *watcher, gint64 deadline_us)
 {
-    gboolean was_cut_off = FALSE;
+    gboolean was_unreachable = FALSE;
     for (gint64 left_us; (left_us = deadline_us - g_get_monotonic_time()) > 0;) {
         g_autoptr(GError) error = NULL;
         client_set_timeout(client, MIN(left_us / 1000 + 1, G_MAXINT));
         watcher->listing = json_array();
         client_watch(client, url, on_event, watcher, &error);
-        gboolean is_cut_off = watcher->listing != NULL;
+        gboolean is_unreachable = watcher->listing != NULL;
         g_clear_pointer(&watcher->listing, json_release);
         if (!error)
             return EXIT_FAILURE;
@@ -132,14 +132,14 @@ static int keep_watching(Client *client, const char *url, Watcher *watcher, gint
             return say_failure(error);
         /* A short --timeout can end the call before a healthy agent has answered. */
         if (g_get_monotonic_time() >= deadline_us)
-            return is_cut_off && was_cut_off ? EXIT_FAILURE : EXIT_SUCCESS;
-        if (is_cut_off && !was_cut_off)
+            return is_unreachable && was_unreachable ? EXIT_FAILURE : EXIT_SUCCESS;
+        if (is_unreachable && !was_unreachable)
             say("waiting: the agent does not answer");
-        was_cut_off = is_cut_off;
+        was_unreachable = is_unreachable;
         g_usleep((gulong)CLAMP(deadline_us - g_get_monotonic_time(), 0,
                                RECONNECT_DELAY_MS * G_TIME_SPAN_MILLISECOND));
     }
-    return was_cut_off ? EXIT_FAILURE : EXIT_SUCCESS;
+    return was_unreachable ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 int watch_targets(const Options *options, const json_t *targets, Output output,
@@ -167,14 +167,14 @@ int watch_targets(const Options *options, const json_t *targets, Output output,
                         widths,
                         known };
     g_autoptr(json_t) objects = json_array();
-    client_set_timeout(client, CLAMP((deadline_us - g_get_monotonic_time()) / 1000, MIN_LISTING_MS,
-                                     CLIENT_TIMEOUT_MS));
+    client_set_timeout(client, CLAMP((deadline_us - g_get_monotonic_time()) / 1000,
+                                     MIN_LIST_TIMEOUT_MS, CLIENT_TIMEOUT_MS));
     if (!targets_fetch(client, options, targets, objects) || !first)
         return EXIT_FAILURE;
     if (!json_array_size(objects) && output <= OUTPUT_WIDE)
         say("Nothing found yet.");
     watcher.listing = json_incref(objects);
-    catch_up(&watcher);
+    apply_listing(&watcher);
     table_flush(table, widths);
 
     const Kind *kind = object_kind(first);
