@@ -1,5 +1,4 @@
-/* A machine's MAC and its address on the NAT network. See agent/controllers/network/address.h for
- * the claims. */
+/* Claims a VM's MAC and NAT addresses; see agent/controllers/network/address.h. */
 #include "agent/controllers/network/address.h"
 #include "agent/controllers/vm/context.h"
 #include "agent/host/nat.h"
@@ -31,14 +30,14 @@ void machine_link_address(const json_t *vm, Links *links)
                   object_key_for(KIND_VM_ADDRESS, object_namespace(vm), claimed));
 }
 
-static json_t *find_rival(const MachineContext *machine, const json_t *named)
+static json_t *find_other_user(const MachineContext *machine, const json_t *named)
 {
     ReconcileContext *ctx = machine->ctx;
     g_autofree char *key = object_key(named);
     g_autoptr(GPtrArray) users = list_holders(ctx->agent, key);
     if (users->len && users->pdata[0] != ctx->object)
         return users->pdata[0];
-    /* One that has brought the address along may not have claimed the object yet, or ever. */
+    /* A VM that already had the address may claim the object later, or never. */
     json_t *holder = address_find_holder(ctx->agent, json_text_at(named, "status.address"), KIND_VM,
                                          ctx->object);
     if (holder)
@@ -46,33 +45,33 @@ static json_t *find_rival(const MachineContext *machine, const json_t *named)
     return holder;
 }
 
-/* Returns NULL with the cause in the summary. */
-static json_t *find_named(MachineContext *machine, const char *name)
+/* Returns NULL on failure, with the cause in the status summary. */
+static json_t *find_named_address(MachineContext *machine, const char *name)
 {
     ReconcileContext *ctx = machine->ctx;
     const Config *config = ctx->agent->config;
     json_t *named = reconcile_find(ctx, KIND_VM_ADDRESS, name);
-    /* The agent may have started with another network, and not have looked at the object since. */
+    /* The agent may have restarted with another network, and not yet reconciled the object. */
     if (config->bridge ||
         !subnet_has_guest(nat_subnet(ctx->agent), json_text_at(named, "status.address")) ||
         (object_is_deleting(named) && !json_text_is(machine->status, ADDRESS_NAME, name))) {
         reconcile_wait_for(ctx, "VirtualMachineIPAddressNotReady", KIND_VM_ADDRESS, name);
         return NULL;
     }
-    json_t *rival = find_rival(machine, named);
-    if (!rival)
+    json_t *other = find_other_user(machine, named);
+    if (!other)
         return named;
     g_autofree char *label = object_label(named);
     status_report(machine->status, "Pending", "AddressInUse",
-                  "Take the address away from that machine, or name another.",
-                  "%s belongs to virtualmachine/%s", label, object_name(rival));
+                  "Remove the address from that VM, or name another address.",
+                  "%s belongs to virtualmachine/%s", label, object_name(other));
     return NULL;
 }
 
 void machine_find_address(MachineContext *machine)
 {
     const char *name = address_name_in(machine->ctx->object);
-    machine->named_address = name ? find_named(machine, name) : NULL;
+    machine->named_address = name ? find_named_address(machine, name) : NULL;
     if (!name)
         condition_remove(machine->status, CONDITION);
     else if (machine->named_address)
@@ -92,11 +91,11 @@ void machine_claim_named_address(MachineContext *machine)
     const char *name = address_name_in(machine->ctx->object);
     const char *claimed = json_text_at(machine->status, ADDRESS_NAME);
     if (g_strcmp0(name, claimed) == 0 || object_is_deleting(machine->ctx->object) ||
-        (machine_is_in_a_run(machine) && !has_address_of(machine, machine->named_address)))
+        (machine_is_active(machine) && !has_address_of(machine, machine->named_address)))
         return;
     if (claimed &&
         has_address_of(machine, reconcile_find(machine->ctx, KIND_VM_ADDRESS, claimed))) {
-        /* After `virsh start`, the guest would lease the address that it has given up. */
+        /* Undefine first, or `virsh start` would let the guest lease the released address. */
         if (machine->cache->info.definition) {
             machine_forget_definition(machine);
             machine_job_start(machine->ctx->task, machine_new_job(machine, POWER_UNDEFINE));
@@ -149,7 +148,7 @@ gboolean machine_claim_address(MachineContext *machine)
     else if (!claim_nat_address(machine))
         return FALSE;
 
-    /* A machine keeps its MAC when its address changes, so the usual one may be taken. */
+    /* The MAC derived from the address may be taken: a VM keeps its MAC if its address changes. */
     guint32 address;
     if (address_parse(json_text_at(machine->status, "reservedAddress"), &address))
         claim_mac(machine, address_mac(address, store_id(ctx->agent->store)));

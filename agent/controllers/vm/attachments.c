@@ -1,4 +1,4 @@
-/* The machine's side of its attachments; see agent/controllers/storage/attachment.h. */
+/* Claims, plugs and unplugs a VM's attached devices; see agent/controllers/storage/attachment.h. */
 #include "agent/controllers/storage/attachment.h"
 #include "agent/controllers/storage/disk_users.h"
 #include "agent/controllers/vm/context.h"
@@ -45,7 +45,7 @@ static void drop_claim(MachineContext *machine, const json_t *claim)
             json_array_remove(claims, i);
 }
 
-/* A device that cannot be used just now does not keep the machine from starting. */
+/* An attached device that is unusable at the moment does not block the VM's start. */
 void machine_claim_attachments(MachineContext *machine)
 {
     const Agent *agent = machine->ctx->agent;
@@ -76,7 +76,7 @@ void machine_plan_attachments(const MachineContext *machine, MachinePlan *plan)
             add_to_plan(machine, attachments->pdata[i], plan);
 }
 
-/* One that keeps failing comes last, so that it holds up no other. */
+/* An attachment that keeps failing is chosen last, so that it does not delay the others. */
 static json_t *choose_next(MachineContext *machine)
 {
     const Agent *agent = machine->ctx->agent;
@@ -105,7 +105,7 @@ void machine_plug_next(MachineContext *machine)
     if (!attachment)
         return;
     MachineJob *job = machine_new_job(machine, is_wanted(attachment) ? POWER_PLUG : POWER_UNPLUG);
-    job->plan = machine_make_plan(machine, machine_current_settings(machine), NULL);
+    job->plan = machine_build_plan(machine, machine_current_settings(machine), NULL);
     job->attachment = json_incref(attachment);
     add_to_plan(machine, attachment, job->plan);
     json_put(machine->status, "run.shape", NULL);

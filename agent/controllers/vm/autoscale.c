@@ -1,4 +1,4 @@
-/* The core fraction Auto: it follows what the guest uses and waits for. */
+/* The core fraction Auto, which follows the CPU time that the guest uses or waits for. */
 #include "agent/controllers/vm/context.h"
 #include "agent/runtime/events.h"
 #include "base/text.h"
@@ -20,37 +20,38 @@ gboolean machine_cpu_sample_is_due(MachineContext *machine)
 {
     if (!machine_is_autoscaled(machine) || machine->cache->info.state != DOMAIN_RUNNING)
         return FALSE;
-    Backoff wait = { .until_us = machine->cache->use.measured_us + interval_us(machine) };
+    Backoff wait = { .until_us = machine->cache->cpu_usage.measured_us + interval_us(machine) };
     return !task_is_backing_off(machine->ctx->task, &wait);
 }
 
 static gboolean take_sample(MachineContext *machine)
 {
     const DomainInfo *info = &machine->cache->info;
-    CpuUse *use = &machine->cache->use;
-    gint64 span_us = info->measured_us - use->measured_us;
+    CpuUsage *usage = &machine->cache->cpu_usage;
+    gint64 span_us = info->measured_us - usage->measured_us;
     if (!info->measured_us || span_us < interval_us(machine))
         return FALSE;
 
-    /* Nanoseconds in a microsecond are thousandths of a core. */
-    gint64 millicpu = (info->cpu_demand_ns - use->demand_ns) / span_us;
-    gboolean is_valid = use->demand_ns && millicpu >= 0;
+    /* CPU nanoseconds per elapsed microsecond equal thousandths of a core. */
+    gint64 millicpu = (info->cpu_demand_ns - usage->demand_ns) / span_us;
+    gboolean is_valid = usage->demand_ns && millicpu >= 0;
     if (is_valid)
-        cpu_samples_add(&use->samples, (unsigned)MIN(millicpu, CPU_MAX_CORES * 1000));
-    use->measured_us = info->measured_us;
-    use->demand_ns = info->cpu_demand_ns;
+        cpu_samples_add(&usage->samples, (unsigned)MIN(millicpu, CPU_MAX_CORES * 1000));
+    usage->measured_us = info->measured_us;
+    usage->demand_ns = info->cpu_demand_ns;
     return is_valid;
 }
 
-static gboolean has_room_for(const MachineContext *machine, const json_t *running, unsigned percent)
+static gboolean has_capacity_for(const MachineContext *machine, const json_t *running,
+                                 unsigned percent)
 {
     g_autoptr(json_t) settings = json_deep_copy(running);
     json_put(settings, "cpu.coreFraction", json_sprintf("%u%%", percent));
     return machine_check_allocation(machine, settings).decision == ALLOCATION_GRANTED;
 }
 
-static void settle(MachineContext *machine, unsigned percent, unsigned recommended,
-                   const char *reason, const char *message)
+static void set_fraction(MachineContext *machine, unsigned percent, unsigned recommended,
+                         const char *reason, const char *message)
 {
     json_put(machine->status, "autoscaledFraction", json_sprintf("%u%%", percent));
     json_put(machine->status, "recommendedResources.cpu.coreFraction",
@@ -58,15 +59,15 @@ static void settle(MachineContext *machine, unsigned percent, unsigned recommend
     condition_set(machine->status, CONDITION, TRUE, reason, message);
 }
 
-static unsigned move(MachineContext *machine, const FractionSteps *steps, unsigned current)
+static unsigned rescale(MachineContext *machine, const FractionSteps *steps, unsigned current)
 {
     json_t *running = json_at(machine->status, "run.settings");
-    const CpuSamples *samples = &machine->cache->use.samples;
+    const CpuSamples *samples = &machine->cache->cpu_usage.samples;
     unsigned wanted =
         fraction_next(steps, settings_cores(running), current, cpu_samples_need(samples));
     unsigned next = MIN(wanted, current);
     for (unsigned i = 0; i < steps->count && steps->percent[i] <= wanted; i++)
-        if (steps->percent[i] > current && has_room_for(machine, running, steps->percent[i]))
+        if (steps->percent[i] > current && has_capacity_for(machine, running, steps->percent[i]))
             next = steps->percent[i];
 
     gboolean was_limited =
@@ -75,8 +76,8 @@ static unsigned move(MachineContext *machine, const FractionSteps *steps, unsign
         return current;
 
     g_autofree char *message =
-        next < wanted ? g_strdup_printf("%u%%, the most that the host can guarantee; its use and "
-                                        "its waits for a CPU call for %u%%",
+        next < wanted ? g_strdup_printf("%u%%, the most that the host can guarantee; its CPU use "
+                                        "and wait time call for %u%%",
                                         next, wanted)
         : next == current ? g_strdup_printf("%u%%, which covers its use", next)
                           : g_strdup_printf("%u%%, from %u%%: it used or waited for %um of CPU",
@@ -85,7 +86,7 @@ static unsigned move(MachineContext *machine, const FractionSteps *steps, unsign
                          : next > current ? "ScaledUp"
                          : next < current ? "ScaledDown"
                                           : "Steady";
-    settle(machine, next, wanted, reason, message);
+    set_fraction(machine, next, wanted, reason, message);
     if (next != current)
         events_record(machine->ctx->agent, machine->ctx->object, FALSE, reason, message);
     return next;
@@ -98,11 +99,11 @@ unsigned machine_autoscale(MachineContext *machine)
         json_put(status, "autoscaledFraction", NULL);
         json_put(status, "recommendedResources", NULL);
         condition_remove(status, CONDITION);
-        machine->cache->use = (CpuUse){ 0 };
+        machine->cache->cpu_usage = (CpuUsage){ 0 };
         return 0;
     }
 
-    gboolean has_news = take_sample(machine);
+    gboolean has_new_sample = take_sample(machine);
     unsigned current = (unsigned)text_number_after(json_text_at(status, "autoscaledFraction"), "");
     if (!machine->has_allowed_size)
         return current;
@@ -113,11 +114,11 @@ unsigned machine_autoscale(MachineContext *machine)
         (!json_at(status, "run") && !json_at(status, "allocated"))) {
         current = fraction_start(&steps);
         g_autofree char *message =
-            g_strdup_printf("%u%%, until its use calls for another", current);
-        settle(machine, current, current, "Initial", message);
-    } else if (has_news && json_at(status, "run.settings") &&
+            g_strdup_printf("%u%%, until its CPU use calls for another fraction", current);
+        set_fraction(machine, current, current, "Initial", message);
+    } else if (has_new_sample && json_at(status, "run.settings") &&
                !object_is_paused(machine->ctx->object)) {
-        current = move(machine, &steps, current);
+        current = rescale(machine, &steps, current);
     }
     return current;
 }

@@ -1,4 +1,4 @@
-/* What follows when a running machine's spec is no longer what it runs with. */
+/* Applies spec changes to a running VM, either live or by a restart. */
 #include "agent/controllers/network/address.h"
 #include "agent/controllers/vm/context.h"
 #include "agent/controllers/vm/plan.h"
@@ -16,7 +16,7 @@ const json_t *machine_current_settings(const MachineContext *machine)
     return running ? running : machine->requested;
 }
 
-/* A run has no settings if someone else began it. The domain's mark has their hash. */
+/* A run started outside the agent has no settings, but the domain's metadata has their hash. */
 static void adopt_settings(MachineContext *machine)
 {
     g_autofree char *hash = json_digest(machine->wanted);
@@ -24,8 +24,7 @@ static void adopt_settings(MachineContext *machine)
         json_put(machine->status, "run.settings", json_deep_copy(machine->wanted));
 }
 
-/* Growth that waits for room must not keep a machine from coming back after a crash or a restart.
- */
+/* A size increase that waits for capacity must not block a start after a crash or a restart. */
 static void fall_back_to_last_size(MachineContext *machine)
 {
     json_t *last = json_at(machine->status, "lastStop.settings");
@@ -47,7 +46,7 @@ void machine_find_change(MachineContext *machine)
     machine->requested =
         settings_of(machine->ctx->object, machine->vm_class, machine_autoscale(machine));
     machine->wanted = machine->has_allowed_size ? machine->requested : NULL;
-    if (machine->wanted && !machine_is_in_a_run(machine))
+    if (machine->wanted && !machine_is_active(machine))
         fall_back_to_last_size(machine);
     if (!machine->wanted || !json_at(machine->status, "run"))
         return;
@@ -60,8 +59,8 @@ void machine_find_change(MachineContext *machine)
     address_compare(machine->ctx->agent, machine->ctx->object, &machine->change);
 }
 
-MachinePlan *machine_make_plan(const MachineContext *machine, const json_t *settings,
-                               const json_t *devices)
+MachinePlan *machine_build_plan(const MachineContext *machine, const json_t *settings,
+                                const json_t *devices)
 {
     const Agent *agent = machine->ctx->agent;
     g_autoptr(json_t) vm = json_copy(machine->ctx->object);
@@ -77,7 +76,7 @@ static void resize(MachineContext *machine)
 
     MachineJob *job = machine_new_job(machine, POWER_RESIZE);
     job->settings = json_deep_copy(settings);
-    job->plan = machine_make_plan(machine, settings, adds_disks ? machine->devices : NULL);
+    job->plan = machine_build_plan(machine, settings, adds_disks ? machine->devices : NULL);
     for (guint i = 0; i < job->plan->disks->len; i++)
         g_array_index(job->plan->disks, PlanDisk, i).index =
             machine_claim_plugged_device(machine, json_array_get(machine->devices, i));
@@ -100,20 +99,22 @@ void machine_apply_change(MachineContext *machine)
 
 gboolean machine_end_resize(MachineContext *machine, const MachineJob *job, const GError *error)
 {
-    json_t *run = json_at(machine->status, "run"), *had = json_at(run, "settings");
+    json_t *run = json_at(machine->status, "run"), *old_settings = json_at(run, "settings");
     Headroom headroom = headroom_from_json(json_at(run, "headroom"));
-    if (!had || (job->observed && machine->cache->info.state != DOMAIN_RUNNING))
+    if (!old_settings || (job->observed && machine->cache->info.state != DOMAIN_RUNNING))
         return TRUE;
 
     if (!error) {
-        headroom.memory_slots -= settings_memory_kib(had) != settings_memory_kib(job->settings);
+        headroom.memory_slots -=
+            settings_memory_kib(old_settings) != settings_memory_kib(job->settings);
         json_put(run, "headroom", headroom_to_json(headroom));
         json_put(run, "settings", json_incref(job->settings));
         return TRUE;
     }
-    /* With no headroom, the change becomes one that takes a restart. */
-    g_auto(SettingsChange) plugging = settings_compare(had, job->settings, (Headroom){ 0 });
-    if (!job->observed || !plugging.restart)
+    /* Without headroom, the failed change becomes one that requires a restart. */
+    g_auto(SettingsChange) without_headroom =
+        settings_compare(old_settings, job->settings, (Headroom){ 0 });
+    if (!job->observed || !without_headroom.restart)
         return FALSE;
     json_put(run, "headroom", NULL);
     events_record(machine->ctx->agent, machine->ctx->object, TRUE, "LiveChangeFailed",

@@ -1,5 +1,4 @@
-/* What its classes and the Host decide for a machine: its size, its rank, and whether it may be
- * here at all. */
+/* Checks a VM's size, priority and placement against its classes and the Host. */
 #include "agent/controllers/classes/priority_class.h"
 #include "agent/controllers/vm/context.h"
 #include "agent/host/placement.h"
@@ -9,7 +8,7 @@
 #include "model/node_match.h"
 #include "model/sizing.h"
 
-/* An edit of the class must not keep a machine from coming back with the size that it had. */
+/* An edit of the class must not stop a VM from starting again with a size that was accepted. */
 static gboolean check_size(MachineContext *machine, const json_t *class)
 {
     json_t *vm = machine->ctx->object;
@@ -48,7 +47,7 @@ void machine_find_class(MachineContext *machine)
     machine->has_allowed_size = check_size(machine, class);
 }
 
-/* As a Pod does, it keeps the rank of a class that has been deleted. */
+/* Like a Pod, a VM keeps its priority when its PriorityClass is deleted. */
 void machine_find_priority(MachineContext *machine)
 {
     const char *name = json_text_at(machine->ctx->object, "spec.priorityClassName");
@@ -64,10 +63,10 @@ void machine_find_priority(MachineContext *machine)
     }
 }
 
-static gboolean has_outstayed(MachineContext *machine, gint64 stay_s)
+static gboolean toleration_has_expired(MachineContext *machine, gint64 toleration_s)
 {
     json_t *run = json_at(machine->status, "run");
-    if (!run || stay_s == TOLERATED_FOREVER) {
+    if (!run || toleration_s == TOLERATED_FOREVER) {
         json_put(run, "taintedAt", NULL);
         return FALSE;
     }
@@ -75,16 +74,16 @@ static gboolean has_outstayed(MachineContext *machine, gint64 stay_s)
     if (!json_at(run, "taintedAt"))
         json_put_text(run, "taintedAt", now);
 
-    gint64 left_s = clock_parse(json_text_at(run, "taintedAt")) + stay_s - clock_now_s();
+    gint64 left_s = clock_parse(json_text_at(run, "taintedAt")) + toleration_s - clock_now_s();
     if (left_s > 0)
         task_requeue_after(machine->ctx->task, left_s);
     return left_s <= 0;
 }
 
-static void find_shutdown(MachineContext *machine)
+static void check_host_shutdown(MachineContext *machine)
 {
     if (!shutdown_is_in_progress(machine->ctx->agent) ||
-        !(machine_is_in_a_run(machine) || machine_wants_on(machine)))
+        !(machine_is_active(machine) || machine_wants_on(machine)))
         return;
     status_report(machine->status, "Pending", "HostShutdown", SHUTDOWN_TIP,
                   "the host is shutting down");
@@ -93,11 +92,12 @@ static void find_shutdown(MachineContext *machine)
 
 void machine_check_placement(MachineContext *machine)
 {
-    find_shutdown(machine);
+    check_host_shutdown(machine);
     json_t *vm = machine->ctx->object, *host = store_host(machine->ctx->agent->store);
     json_t *class = reconcile_find(machine->ctx, KIND_VM_CLASS, sizing_class_name(vm));
-    /* A class that is missing may have the toleration. */
-    gboolean evicted = class && has_outstayed(machine, placement_toleration_s(host, vm, class));
+    /* Do not evict while the class is missing, because it may tolerate the taint. */
+    gboolean evicted =
+        class && toleration_has_expired(machine, placement_toleration_s(host, vm, class));
     g_autofree char *blocker =
         placement_blocker(host, vm, class, !json_at(machine->status, "macAddress"));
     if (!blocker)

@@ -4,11 +4,11 @@
 #include "model/cluster_marks.h"
 
 enum {
-    /* The cluster may need these machines to come up at all, or the host may have left it. */
+    /* Limited, because the cluster may need these VMs to come up, or the host may have left it. */
     MAX_WAIT_S = 60,
 };
 
-/* `checked` is the last boot in which the bridge has asked, or NULL. */
+/* `checked` is the ID of the last boot in which the node controller checked, or NULL. */
 static gboolean is_unchecked_since_boot(const MachineContext *machine, const char *checked)
 {
     if (g_strcmp0(checked, machine->ctx->agent->boot_id) == 0)
@@ -29,14 +29,14 @@ void machine_find_cluster_check(MachineContext *machine)
     ReconcileContext *ctx = machine->ctx;
     const Agent *agent = ctx->agent;
     if (g_get_monotonic_time() - agent->started_us > MAX_WAIT_S * G_TIME_SPAN_SECOND ||
-        machine_is_in_a_run(machine) || !machine_wants_on(machine) || !is_from_cluster(ctx))
+        machine_is_active(machine) || !machine_wants_on(machine) || !is_from_cluster(ctx))
         return;
     const char *checked = object_annotation(store_host(agent->store), CLUSTER_CHECKED_ANNOTATION);
     if (!is_unchecked_since_boot(machine, checked))
         return;
     status_report(machine->status, "Pending", "WaitingForCluster", NULL,
-                  "the host has rebooted, and waits up to %d s to hear that the cluster has not "
-                  "replaced this machine",
+                  "the host has rebooted, and waits up to %d s for confirmation that the cluster "
+                  "has not replaced this VM",
                   MAX_WAIT_S);
     machine_set_blocker(machine, NULL);
     task_requeue_after(ctx->task, 1);

@@ -1,7 +1,8 @@
+/* Delays the start of a cluster instance's VM after a host boot. */
 #pragma once
 
 #include "agent/controllers/vm/context.h"
 
-/* After a host boot, holds back the machine of a cluster's instance until the bridge has asked the
- * cluster: the host may have been fenced while it was off, and the instance may run elsewhere. */
+/* Blocks the start, for a limited time, until the node controller has checked with the cluster. The
+ * host may have been fenced while it was off, and the instance may be running elsewhere. */
 void machine_find_cluster_check(MachineContext *machine);

@@ -1,23 +1,23 @@
-#pragma once
-
-/* What the files of the VirtualMachine reconciler share.
+/* Declarations shared by the files of the VirtualMachine reconciler.
  *
- * The durable record is the status:
- *   macAddress, machineType   settled before the first start
- *   reservedAddress and more  its claims on an address; see agent/controllers/network/address.h
- *   firmware            the files that libvirt chose, which the NVRAM belongs to
- *   blockDeviceRefs     the disks that the machine has claimed
- *   gpus and more       its claims on PCI functions; see agent/host/gpu_claims.h
- *   allocated and more  its claims on CPU and memory; see agent/host/allocator.h
- *   numaCells           where the memory of its run lies
- *   run                 there from the intent to start until the domain is seen to be off
- *   run.settings        what it runs with; see vm/settings.h
- *   run.lostFile        a file that its next start needs is gone
- *   firstUserDataDigest see model/userdata.h; until its first boot it is run.userDataDigest
- *   lastStop            how the last run ended
- *   hold, operation     what was asked for by hand
- *   deviceUIDs          for an image's UID here, the one that its serial came from on another host
- *   definition          a digest of the domain as the agent defined it */
+ * A VM's durable state is in these fields of its status:
+ *   macAddress, machineType   chosen before the first start
+ *   reservedAddress, ...      address claims; see agent/controllers/network/address.h
+ *   firmware                  the files that libvirt chose, which the NVRAM must match
+ *   blockDeviceRefs           claims on disks and images
+ *   gpus, ...                 claims on PCI functions; see agent/host/gpu_claims.h
+ *   allocated, ...            claims on CPU and memory; see agent/host/allocator.h
+ *   numaCells                 the host NUMA nodes that have the run's memory
+ *   run                       present from the decision to start until the domain is seen to be off
+ *   run.settings              the settings that the VM is running with; see vm/settings.h
+ *   run.lostFile              a missing file that the next start needs
+ *   firstUserDataDigest       see model/userdata.h; kept in run.userDataDigest until the first boot
+ *   lastStop                  how the last run ended
+ *   hold, operation           the manual power override, and the last operation accepted
+ *   deviceUIDs                maps an image's local UID to the UID on another host that its serial
+ *                             was derived from
+ *   definition                a digest of the domain as the agent defined it */
+#pragma once
 
 #include "agent/controllers/vm/jobs.h"
 #include "agent/host/allocator.h"
@@ -30,58 +30,60 @@ typedef struct {
     gint64 measured_us;
     gint64 demand_ns;
     CpuSamples samples;
-} CpuUse;
+} CpuUsage;
 
+/* The in-memory state of a VM that persists between reconciles. */
 typedef struct {
-    gboolean has_info; /* `info` have been read at some time. */
-    gboolean stale;    /* The domain may have changed since. */
+    gboolean has_info; /* `info` has been read at least once. */
+    gboolean stale;    /* The domain may have changed since then. */
     DomainEvents events;
     DomainInfo info;
-    CpuUse use;
+    CpuUsage cpu_usage;
     gint64 lease_before_run_s;
     gboolean ended_early;
-    Backoff start_backoff; /* Apart from the task's, so that it never delays a stop. */
+    Backoff start_backoff; /* Separate from the task's, so that it never delays a stop. */
     Backoff address_backoff;
     Backoff button_backoff;
     Backoff resume_backoff;
     Backoff plug_backoff;
 } MachineCache;
 
+/* The state of one reconcile of a VM. */
 typedef struct {
     ReconcileContext *ctx;
     json_t *status;
     MachineCache *cache;
 
-    /* What a start needs. */
+    /* The inputs of a start. */
     json_t *vm_class;
     gboolean has_allowed_size;
-    json_t *devices;       /* NULL unless all of them can be used. */
-    json_t *named_address; /* The VirtualMachineIPAddress, if it names one and can have it. */
+    json_t *devices;       /* NULL unless every disk and image in the spec is usable. */
+    json_t *named_address; /* The VirtualMachineIPAddress that the spec names, if it is usable. */
     GBytes *userdata;
     gboolean keeps_seed;
-    json_t *blocker;  /* The summary of the first thing that is missing, or NULL. */
-    json_t *eviction; /* The summary of what it has to stop for, or NULL. */
+    json_t *blocker;  /* The status summary of the first blocker found, or NULL. */
+    json_t *eviction; /* The status summary of the reason why the VM must stop, or NULL. */
 
-    gboolean has_checked_files; /* By the job that has just ended. */
+    gboolean has_checked_files; /* By the job that has just finished. */
     gboolean needs_file_check;
 
     json_t *gpu_classes;
     GpuHost *gpu_host;
     GpuPlan gpus;
-    gboolean awaits_gpus; /* They cannot be claimed just now. */
+    gboolean awaits_gpus; /* The GPUs cannot be claimed at the moment. */
     gboolean lacks_only_gpus;
-    gboolean yields_gpus;
+    gboolean yields_gpus; /* A preemptor has nominated GPUs that this VM holds. */
 
-    json_t *requested;     /* The spec's settings, or for want of room its last size. */
-    const json_t *wanted;  /* The same, or NULL while its class does not allow them. */
-    SettingsChange change; /* From those of its run. */
-    const json_t *next;    /* The settings that it needs room for now, or NULL. */
+    json_t *requested;     /* The spec's settings, with the last size if capacity is short. */
+    const json_t *wanted;  /* `requested`, or NULL while the VM's class does not allow it. */
+    SettingsChange change; /* The difference between run.settings and `wanted`. */
+    const json_t *next;    /* The settings that resources must be allocated for, or NULL. */
     AllocationResult allocation;
     GPtrArray *victims;
 } MachineContext;
 
-/* A `find` function looks, and reports obstacles. A `claim` function writes a claim into the
- * status, and is called only when the machine may act. */
+/* A `find` function looks up inputs and reports blockers. A `claim` function writes a claim into
+ * the status, and is called only when the reconciler may act. */
 
 /* machine.c */
 MachineCache *machine_cache_of(Task *task);
@@ -94,9 +96,9 @@ void machine_take_power_step(MachineContext *machine, gboolean deleting);
 void machine_link(const json_t *vm, Links *links);
 char *machine_domain_target(const char *uuid);
 void machine_find_inputs(MachineContext *machine);
-/* The status's summary has just been set to the obstacle. `condition` may be NULL. */
+/* Records the current summary as a blocker, and sets `condition`, if not NULL, to False. */
 void machine_set_blocker(MachineContext *machine, const char *condition);
-/* The same, for one that a running machine has to stop for. */
+/* Like machine_set_blocker, for a blocker that also forces a running VM to stop. */
 void machine_set_eviction(MachineContext *machine);
 
 /* devices.c */
@@ -104,7 +106,7 @@ void machine_link_devices(const json_t *vm, Links *links);
 void machine_find_devices(MachineContext *machine);
 void machine_claim_devices(MachineContext *machine);
 json_t *machine_new_device_claim(const MachineContext *machine, const json_t *device, size_t index);
-/* For a running machine. Returns the device's place on the bus. */
+/* Claims a device for hotplug into a running VM. Returns the device's index on the bus. */
 unsigned machine_claim_plugged_device(MachineContext *machine, const json_t *device);
 
 /* files.c */
@@ -112,7 +114,8 @@ GStrv machine_list_needed_files(const MachineContext *machine);
 void machine_collect_file_check(MachineContext *machine, const MachineJob *job);
 void machine_sync_files(MachineContext *machine);
 gboolean machine_has_lost_file(const json_t *status);
-/* Whether the files of its next start have just been seen. If nobody has looked, a job will. */
+/* Returns whether the files for the next start have just been found, and requests a check if none
+ * was made. Always TRUE if the VM is not running, or has already been asked to stop. */
 gboolean machine_may_be_stopped(MachineContext *machine);
 void machine_report_lost_file(MachineContext *machine);
 
@@ -120,16 +123,16 @@ void machine_report_lost_file(MachineContext *machine);
 void machine_link_address(const json_t *vm, Links *links);
 char *machine_mac_target(const char *mac);
 void machine_find_address(MachineContext *machine);
-/* A running machine takes the object only if that has the address that it runs with. */
+/* A running VM claims the VirtualMachineIPAddress only if it is already using that address. */
 void machine_claim_named_address(MachineContext *machine);
-/* For a start: the address, and at the first one the MAC. */
+/* Claims the IP address for a start, and the MAC address at the first start. */
 gboolean machine_claim_address(MachineContext *machine);
 
 /* attachments.c */
 void machine_sync_attachments(MachineContext *machine);
 void machine_claim_attachments(MachineContext *machine);
 void machine_plan_attachments(const MachineContext *machine, MachinePlan *plan);
-/* Begins to plug or unplug one device, if there is one. */
+/* Starts a job to plug or unplug one device, if any is pending. */
 void machine_plug_next(MachineContext *machine);
 void machine_end_plug(MachineContext *machine, const MachineJob *job, const GError *error);
 
@@ -140,27 +143,27 @@ void machine_check_placement(MachineContext *machine);
 
 /* change.c */
 void machine_find_change(MachineContext *machine);
-/* Once it has the room for `next`: begins the live change, or the restart. */
+/* Begins the live change or the restart. The VM must already hold the resources for `next`. */
 void machine_apply_change(MachineContext *machine);
-/* Returns FALSE if the job is to be tried again. */
+/* Returns FALSE if the job must be retried. */
 gboolean machine_end_resize(MachineContext *machine, const MachineJob *job, const GError *error);
 gboolean machine_restarts_automatically(const MachineContext *machine);
-/* Those of its run, or for want of them the spec's. */
+/* Returns run.settings, or the spec's settings if there are none. */
 const json_t *machine_current_settings(const MachineContext *machine);
-MachinePlan *machine_make_plan(const MachineContext *machine, const json_t *settings,
-                               const json_t *devices);
+MachinePlan *machine_build_plan(const MachineContext *machine, const json_t *settings,
+                                const json_t *devices);
 
 /* autoscale.c */
 gboolean machine_is_autoscaled(const MachineContext *machine);
 gboolean machine_cpu_sample_is_due(MachineContext *machine);
-/* The percentage that Auto stands for now, or 0. */
+/* Returns the current percentage of the core fraction Auto, or 0. */
 unsigned machine_autoscale(MachineContext *machine);
 
 /* resources.c */
 AllocationResult machine_check_allocation(const MachineContext *machine, const json_t *settings);
 void machine_find_resources(MachineContext *machine);
 void machine_release_resources(MachineContext *machine);
-/* Returns whether it now holds the room for `next`. If not, it waits in the queue. */
+/* Returns whether the VM holds the resources for `next`. If it must wait, it joins the queue. */
 gboolean machine_claim_resources(MachineContext *machine);
 void machine_release_start_slot(MachineContext *machine);
 
@@ -173,19 +176,18 @@ void machine_claim_victims(MachineContext *machine);
 /* gpus.c */
 void machine_link_gpus(const json_t *vm, Links *links);
 void machine_find_gpus(MachineContext *machine);
-/* As if the machines in `gone`, which may be NULL, held none. */
-GpuPlan machine_plan_gpus(const MachineContext *machine, GPtrArray *gone);
+/* Plans as if the VMs in `victims`, which may be NULL, held no GPUs. */
+GpuPlan machine_plan_gpus(const MachineContext *machine, GPtrArray *victims);
 unsigned machine_count_missing_gpus(const MachineContext *machine);
-/* All at once or none. Returns whether it now holds what its next start needs. */
+/* Claims all of the GPUs or none. Returns whether the VM holds those that its next start needs. */
 gboolean machine_claim_gpus(MachineContext *machine);
-/* Those of the addresses that are not set aside. */
+/* Returns the PCI addresses in `addresses` that are not quarantined. */
 GStrv machine_returnable_gpus(const MachineContext *machine, const json_t *addresses);
 
 /* gpu_status.c */
 void machine_report_gpus(MachineContext *machine);
 void machine_report_lost_gpus(MachineContext *machine);
-/* Makes Events of the conditions that warn. */
-void machine_warn_of_gpus(MachineContext *machine);
+void machine_record_gpu_warnings(MachineContext *machine);
 
 /* run.c */
 void machine_begin_run(MachineContext *machine);
@@ -194,18 +196,20 @@ RunPolicy machine_run_policy(const MachineContext *machine);
 PowerOverride machine_power_override(const MachineContext *machine);
 void machine_set_power_override(MachineContext *machine, PowerOverride override);
 gboolean machine_wants_on(const MachineContext *machine);
-gboolean machine_is_in_a_run(const MachineContext *machine);
-/* Whether its last run ended with the host's reboot, or before it. FALSE if it has had none. */
+/* Returns whether a run is recorded in the status, or the domain is not off. */
+gboolean machine_is_active(const MachineContext *machine);
+/* Returns whether the last run ended at or before the host's reboot. FALSE if the VM never ran. */
 gboolean machine_last_ran_before_boot(const MachineContext *machine);
 gboolean machine_is_asked_to_stop(const MachineContext *machine);
-/* The same, or its guest has panicked. */
+/* Like machine_is_asked_to_stop, but also TRUE if the guest has panicked. */
 gboolean machine_is_stopping(const MachineContext *machine);
-/* Has the run end in good order, and another follow when it can. See machine_may_be_stopped. */
+/* Requests a graceful shutdown, after which the VM starts again as soon as it can. Check
+ * machine_may_be_stopped first. */
 void machine_request_restart(MachineContext *machine, const char *cause);
 void machine_reset_failures(MachineContext *machine);
 
 /* operation_progress.c */
-/* It takes a new one only while the facts are fresh. */
+/* Accepts a new operation only if `is_fresh`, meaning that the domain info is up to date. */
 void machine_sync_operation(MachineContext *machine, gboolean is_fresh);
 gboolean machine_is_forced(const MachineContext *machine);
 

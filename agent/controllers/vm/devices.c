@@ -1,4 +1,4 @@
-/* The disks and images in a machine's spec, and its claims on them. */
+/* Finds and claims the disks and images in a VM's spec. */
 #include "agent/controllers/storage/attachment.h"
 #include "agent/controllers/storage/disk_users.h"
 #include "agent/controllers/vm/context.h"
@@ -37,20 +37,20 @@ static json_t *find_device(MachineContext *machine, const json_t *reference)
     }
 
     const char *attachment = json_text_at(claim, CLAIM_ATTACHMENT);
-    json_t *rival = attachment ? reconcile_find(ctx, KIND_ATTACHMENT, attachment)
-                    : kind == KIND_DISK && !claim
-                        ? disk_find_other_user(ctx->agent, device, ctx->object)
-                        : NULL;
+    json_t *other_user = attachment ? reconcile_find(ctx, KIND_ATTACHMENT, attachment)
+                         : kind == KIND_DISK && !claim
+                             ? disk_find_other_user(ctx->agent, device, ctx->object)
+                             : NULL;
     json_t *reader =
         claim && json_at(machine->status, "run") ? NULL : disk_find_reader(ctx->agent, device);
-    if (!rival && !reader)
+    if (!other_user && !reader)
         return device;
     g_autofree char *label = object_label(device);
-    g_autofree char *other = object_label(rival ? rival : reader);
-    if (rival)
+    g_autofree char *other = object_label(other_user ? other_user : reader);
+    if (other_user)
         status_report(machine->status, "Pending", "DiskInUse",
-                      "Take the disk out of there, or name another disk.", "%s belongs to %s",
-                      label, other);
+                      "Detach the disk from its current user, or name another disk.",
+                      "%s belongs to %s", label, other);
     else
         status_report(machine->status, "Pending", "DiskBeingCopied", NULL,
                       "%s is being copied to %s", label, other);
@@ -78,7 +78,7 @@ static json_t *size_of(const json_t *device)
     return capacity ? capacity : json_at(device, "status.size.unpacked");
 }
 
-static void follow_sizes(MachineContext *machine)
+static void update_claim_sizes(MachineContext *machine)
 {
     size_t i;
     json_t *claim;
@@ -91,7 +91,7 @@ static void follow_sizes(MachineContext *machine)
 void machine_find_devices(MachineContext *machine)
 {
     find_devices(machine);
-    follow_sizes(machine);
+    update_claim_sizes(machine);
 }
 
 json_t *machine_new_device_claim(const MachineContext *machine, const json_t *device, size_t index)
@@ -108,7 +108,7 @@ unsigned machine_claim_plugged_device(MachineContext *machine, const json_t *dev
 {
     json_t *claims = json_ensure_array(machine->status, "blockDeviceRefs"), *claim;
     size_t i;
-    /* Those of attachments come last. */
+    /* The claims of attachments come last. */
     json_array_foreach (claims, i, claim) {
         if (json_at(claim, CLAIM_ATTACHMENT))
             break;
@@ -121,7 +121,7 @@ unsigned machine_claim_plugged_device(MachineContext *machine, const json_t *dev
     return (unsigned)i;
 }
 
-/* All at once or none, so that two machines cannot each hold what the other waits for. */
+/* Claims all of the devices or none, so that two VMs cannot deadlock on each other's disks. */
 void machine_claim_devices(MachineContext *machine)
 {
     json_t *wanted = json_at(machine->ctx->object, "spec.blockDeviceRefs");

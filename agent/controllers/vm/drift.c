@@ -1,10 +1,10 @@
-/* Edits of a domain that were not the agent's. Each start defines the domain anew. */
+/* Detects edits made to a domain outside the agent. Each start redefines the domain. */
 #include "agent/controllers/vm/context.h"
 #include "agent/runtime/events.h"
 
 #define CONDITION "DomainInSync"
 
-/* Another libvirt may write the same definition in other words. */
+/* Another libvirt version may format the same definition differently, which is not an edit. */
 static const char *check_definition(MachineContext *machine)
 {
     const DomainInfo *info = &machine->cache->info;
@@ -24,16 +24,16 @@ static const char *check_definition(MachineContext *machine)
 
 static json_t *format_edit(const char *known, const char *shape)
 {
-    g_auto(GStrv) had = g_strsplit(known, ", ", -1);
-    g_auto(GStrv) has = g_strsplit(shape, ", ", -1);
-    for (size_t i = 0; had[i] && has[i]; i++)
-        if (!g_str_equal(had[i], has[i]))
-            return json_sprintf("someone has changed the running domain from %s to %s", had[i],
-                                has[i]);
+    g_auto(GStrv) before = g_strsplit(known, ", ", -1);
+    g_auto(GStrv) after = g_strsplit(shape, ", ", -1);
+    for (size_t i = 0; before[i] && after[i]; i++)
+        if (!g_str_equal(before[i], after[i]))
+            return json_sprintf("someone has changed the running domain from %s to %s", before[i],
+                                after[i]);
     return NULL;
 }
 
-/* The finding stays for the run, since the agent's own next change would hide it. */
+/* The edit stays recorded for the whole run, since the agent's next change would hide it. */
 static const char *check_running(MachineContext *machine)
 {
     json_t *run = json_at(machine->status, "run");
@@ -55,7 +55,7 @@ void machine_check_drift(MachineContext *machine)
     }
 
     g_autofree char *message =
-        g_strconcat(running ? running : defined, "; its next start puts that right", NULL);
+        g_strconcat(running ? running : defined, "; its next start reverts that change", NULL);
     if (!json_text_is(condition_find(machine->status, CONDITION), "message", message))
         events_record(machine->ctx->agent, machine->ctx->object, TRUE, "DomainEdited", message);
     condition_set(machine->status, CONDITION, FALSE, "DomainEdited", message);

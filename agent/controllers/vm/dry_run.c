@@ -3,7 +3,7 @@
 #include "model/sizing.h"
 #include "vm/settings.h"
 
-static void forecast_detached_disks(DryRunEffects *effects, const json_t *edited)
+static void add_detach_effects(DryRunEffects *effects, const json_t *edited)
 {
     json_t *stored = effects_find_object(effects, edited, KIND_VM, object_name(edited)), *reference;
     size_t i;
@@ -18,7 +18,7 @@ static void forecast_detached_disks(DryRunEffects *effects, const json_t *edited
     }
 }
 
-static void forecast_run(DryRunEffects *effects, const json_t *edited, const json_t *run)
+static void add_run_effects(DryRunEffects *effects, const json_t *edited, const json_t *run)
 {
     json_t *class = effects_find_object(effects, edited, KIND_VM_CLASS, sizing_class_name(edited));
     g_autoptr(json_t) wanted = settings_of(edited, class, 0);
@@ -31,13 +31,13 @@ static void forecast_run(DryRunEffects *effects, const json_t *edited, const jso
     else if (*paths && json_text_is(edited, "spec.disruptions.restartApprovalMode", "Automatic"))
         effects_add(effects, edited, "Restart", "restart, to change %s", paths);
     else if (*paths)
-        effects_add(effects, edited, "AwaitRestart", "wait for a restart by hand, to change %s",
+        effects_add(effects, edited, "AwaitRestart", "wait for a manual restart, to change %s",
                     paths);
 }
 
 void machine_dry_run_effects(DryRunEffects *effects, const json_t *edited)
 {
     if (json_at(edited, "status.run") && !object_is_paused(edited))
-        forecast_run(effects, edited, json_at(edited, "status.run"));
-    forecast_detached_disks(effects, edited);
+        add_run_effects(effects, edited, json_at(edited, "status.run"));
+    add_detach_effects(effects, edited);
 }

@@ -1,6 +1,5 @@
-#pragma once
-
 /* Predicts what an edit does to a VM: a stop, a restart or detached disks. */
+#pragma once
 
 #include "agent/runtime/dry_run_effects.h"
 

@@ -3,7 +3,7 @@
 #include "agent/controllers/vm/context.h"
 #include "agent/host/gpu_pool.h"
 
-static Task *wake_linked(Agent *agent, char *target)
+static Task *enqueue_linked(Agent *agent, char *target)
 {
     g_autofree char *owned = target;
     g_autoptr(GPtrArray) keys =
@@ -13,7 +13,7 @@ static Task *wake_linked(Agent *agent, char *target)
 
 static void on_domain_changed(Agent *agent, const char *uuid, DomainEvents events)
 {
-    Task *task = wake_linked(agent, machine_domain_target(uuid));
+    Task *task = enqueue_linked(agent, machine_domain_target(uuid));
     if (task) {
         machine_cache_of(task)->stale = TRUE;
         machine_cache_of(task)->events |= events;
@@ -33,7 +33,7 @@ static void on_definition_changed(Agent *agent, const char *domain_name)
 
 static void on_lease_changed(Agent *agent, const char *mac)
 {
-    wake_linked(agent, machine_mac_target(mac));
+    enqueue_linked(agent, machine_mac_target(mac));
 }
 
 static void on_connection_changed(Agent *agent)

@@ -1,3 +1,4 @@
+/* Connects libvirt's events to the VirtualMachine reconciler. */
 #pragma once
 
 #include "agent/host/hypervisor.h"
@@ -7,5 +8,5 @@
 /* Enqueues the VMs that an event from libvirt concerns. */
 extern const HypervisorListener machine_hypervisor_listener;
 
-/* Whether its status may be out of date, and is about to be renewed. */
+/* Returns whether the VM's status may be out of date, and a refresh is pending. */
 gboolean machine_awaits_refresh(const Agent *agent, const json_t *vm);

@@ -1,5 +1,6 @@
-/* The files of a running machine's next start. If one is gone, QEMU may have the only copy open, so
- * the agent does not stop the guest. A folder may hang, so a worker looks for them. */
+/* Checks the files that a running VM needs for its next start. If a file is missing, QEMU may have
+ * the only copy open, so the agent does not stop the guest. The check runs on a worker, because a
+ * file system may hang. */
 #include "agent/controllers/storage/volume.h"
 #include "agent/controllers/vm/context.h"
 
@@ -31,12 +32,12 @@ static void add_devices(GStrvBuilder *paths, const ReconcileContext *ctx, const 
     }
 }
 
-/* Another bootloader gets other files. */
+/* After a change of bootloader, the next start does not use the current firmware files. */
 static void add_firmware(GStrvBuilder *paths, const MachineContext *machine, const char *dir)
 {
     if (!json_same_at(json_at(machine->status, "firmware"), machine->requested, "bootloader"))
         return;
-    g_autoptr(MachinePlan) plan = machine_make_plan(machine, machine->requested, NULL);
+    g_autoptr(MachinePlan) plan = machine_build_plan(machine, machine->requested, NULL);
     g_autofree char *nvram = plan_nvram_path(dir, plan->bootloader);
     add_path(paths, plan->loader);
     add_path(paths, nvram);
@@ -51,14 +52,14 @@ GStrv machine_list_needed_files(const MachineContext *machine)
     add_devices(paths, ctx, json_at(machine->status, "blockDeviceRefs"));
     add_devices(paths, ctx, json_at(ctx->object, "spec.blockDeviceRefs"));
     add_firmware(paths, machine, dir);
-    /* With its user data at hand, the seed is written again. */
+    /* The seed is needed only if the user data to rewrite it is unavailable. */
     if (machine->keeps_seed || !condition_is_true(machine->status, "ProvisioningReady"))
         add_path(paths, seed);
     return g_strv_builder_end(paths);
 }
 
-/* So that they report the loss, or its end, too. */
-static void wake_devices(const MachineContext *machine)
+/* Enqueues the VM's disks and images, so that they also report a file's loss or return. */
+static void enqueue_devices(const MachineContext *machine)
 {
     size_t i;
     json_t *claim;
@@ -77,7 +78,7 @@ void machine_collect_file_check(MachineContext *machine, const MachineJob *job)
         g_strcmp0(job->lost_file, json_text_at(machine->status, LOST_FILE)) == 0)
         return;
     json_put_text(machine->status, LOST_FILE, job->lost_file);
-    wake_devices(machine);
+    enqueue_devices(machine);
 }
 
 gboolean machine_has_lost_file(const json_t *status)
@@ -98,7 +99,7 @@ void machine_sync_files(MachineContext *machine)
     gboolean has_lost = machine_has_lost_file(machine->status);
     if (has_lost)
         task_requeue_after(machine->ctx->task, LOST_FILE_POLL_S);
-    /* A device that is not ready may be one that is lost. */
+    /* A device may be unready because its file is lost. The call requests a file check. */
     if (has_lost || !machine->devices)
         machine_may_be_stopped(machine);
 }

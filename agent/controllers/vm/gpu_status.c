@@ -1,5 +1,4 @@
-/* What a machine's status tells of its GPUs, beyond the claims. */
-
+/* Reports a VM's GPU conditions and NUMA cells. */
 #include "agent/controllers/vm/context.h"
 #include "agent/runtime/events.h"
 
@@ -42,7 +41,7 @@ void machine_report_gpus(MachineContext *machine)
     report_cells(status, machine->gpus.guest_topology);
 }
 
-void machine_warn_of_gpus(MachineContext *machine)
+void machine_record_gpu_warnings(MachineContext *machine)
 {
     static const char *const types[] = { "NVSwitchesAttached", "NUMAAligned" };
     for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {

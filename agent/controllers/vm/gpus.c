@@ -1,5 +1,4 @@
-/* A machine's GPUs: choosing them, claiming them, and noticing their loss. */
-
+/* Chooses and claims a VM's GPUs, and detects their loss. */
 #include "agent/controllers/vm/context.h"
 #include "agent/host/gpu_claims.h"
 #include "agent/host/gpu_pool.h"
@@ -49,7 +48,7 @@ static json_t *find_classes(MachineContext *machine)
         if (!class)
             json_put_text(
                 machine->status, "summary.tip",
-                "Correct the name, or create the class. For some that fit this host, run: "
+                "Correct the name, or create the class. For classes that fit this host, run: "
                 "dvpnode inspect gpus --suggest-classes");
         machine_set_blocker(machine, "GPUClassReady");
         return NULL;
@@ -75,7 +74,7 @@ static GpuHost *read_host(const ReconcileContext *ctx)
     return host;
 }
 
-/* NULL while the claimed function is there. */
+/* Returns NULL if the claimed function is still present. */
 static char *format_loss(const json_t *claim, const GpuInventory *inventory)
 {
     const char *address = json_text_at(claim, "address"), *id = json_text_at(claim, "pciID");
@@ -87,7 +86,7 @@ static char *format_loss(const json_t *claim, const GpuInventory *inventory)
                                             : g_strdup_printf("its %s at %s is gone", id, address);
 }
 
-static void report_refusal(MachineContext *machine, const GpuInventory *inventory)
+static void report_blocker(MachineContext *machine, const GpuInventory *inventory)
 {
     const GpuBlocker *blocker = machine->gpus.blocker;
     const json_t *vm = machine->ctx->object;
@@ -101,26 +100,26 @@ static void report_refusal(MachineContext *machine, const GpuInventory *inventor
             g_string_append_printf(message, "; %s", loss);
     }
     status_report(machine->status, "Pending", blocker->state, blocker->tip, "%s", message->str);
-    machine_set_blocker(machine, machine_is_in_a_run(machine) ? NULL : "GPUsReady");
+    machine_set_blocker(machine, machine_is_active(machine) ? NULL : "GPUsReady");
 }
 
-/* The mark is for good: by the time that the card is back, another machine may have claimed it. */
+/* The marker is permanent: by the time the card returns, another VM may have claimed it. */
 static void mark_replaced(MachineContext *machine, const GpuInventory *inventory)
 {
     g_autoptr(json_t) claims = gpu_claims_list(machine->status);
     size_t i;
     json_t *claim;
     json_array_foreach (claims, i, claim) {
-        const PciFunction *there = gpu_inventory_find(inventory, json_text_at(claim, "address"));
-        if (!there || gpu_claim_is_for(claim, there) || json_at(claim, "replacedBy"))
+        const PciFunction *present = gpu_inventory_find(inventory, json_text_at(claim, "address"));
+        if (!present || gpu_claim_is_for(claim, present) || json_at(claim, "replacedBy"))
             continue;
-        json_put_text(claim, "replacedBy", there->id);
+        json_put_text(claim, "replacedBy", present->id);
         g_autofree char *loss = format_loss(claim, inventory);
         events_record(machine->ctx->agent, machine->ctx->object, TRUE, "GPUAddressTaken", loss);
     }
 }
 
-/* A card that comes back does not get into the running guest, so the loss lasts for the run. */
+/* A card that returns is not reattached to the guest, so the loss persists for the whole run. */
 static void watch_for_loss(MachineContext *machine, const GpuInventory *inventory)
 {
     g_autoptr(json_t) claims = gpu_claims_list(machine->status);
@@ -136,14 +135,14 @@ static void watch_for_loss(MachineContext *machine, const GpuInventory *inventor
     }
 }
 
-/* What a preemptor is freeing is not for machines of its own priority, or a lower one. */
-static GpuUses *collect_uses(const MachineContext *machine, GPtrArray *gone)
+/* GPUs that a preemptor has nominated are unavailable to VMs of equal or lower priority. */
+static GpuUses *collect_uses(const MachineContext *machine, GPtrArray *victims)
 {
     const ReconcileContext *ctx = machine->ctx;
     g_autoptr(GPtrArray) objects = gpu_pool_claimants(ctx->agent->gpus);
     g_ptr_array_remove(objects, ctx->object);
-    for (guint i = 0; gone && i < gone->len; i++)
-        g_ptr_array_remove(objects, gone->pdata[i]);
+    for (guint i = 0; victims && i < victims->len; i++)
+        g_ptr_array_remove(objects, victims->pdata[i]);
 
     GpuUses *uses = gpu_scan_uses(ctx->agent->gpus->scan, ctx->agent->config, objects);
     for (guint i = 0; i < objects->len; i++)
@@ -154,10 +153,10 @@ static GpuUses *collect_uses(const MachineContext *machine, GPtrArray *gone)
     return uses;
 }
 
-GpuPlan machine_plan_gpus(const MachineContext *machine, GPtrArray *gone)
+GpuPlan machine_plan_gpus(const MachineContext *machine, GPtrArray *victims)
 {
     const Agent *agent = machine->ctx->agent;
-    g_autoptr(GpuUses) uses = collect_uses(machine, gone);
+    g_autoptr(GpuUses) uses = collect_uses(machine, victims);
     return gpu_plan(agent->config, machine->ctx->object, machine->requested, machine->gpu_classes,
                     agent->gpus->scan->inventory, uses, machine->gpu_host);
 }
@@ -183,9 +182,9 @@ void machine_find_gpus(MachineContext *machine)
     const GpuInventory *inventory = pool->scan->inventory;
     if (machine->cache->info.state >= DOMAIN_RUNNING && !pool->scanning)
         watch_for_loss(machine, inventory);
-    if (!wanted_gpus(machine) || (machine_is_in_a_run(machine) && !machine->change.restart))
+    if (!wanted_gpus(machine) || (machine_is_active(machine) && !machine->change.restart))
         return;
-    if (!machine_is_in_a_run(machine))
+    if (!machine_is_active(machine))
         mark_replaced(machine, inventory);
 
     machine->gpu_classes = find_classes(machine);
@@ -195,15 +194,15 @@ void machine_find_gpus(MachineContext *machine)
     machine->gpu_host = read_host(ctx);
     machine->gpus = machine_plan_gpus(machine, NULL);
     machine->lacks_only_gpus =
-        machine->gpus.blocker && !machine->blocker && !machine_is_in_a_run(machine);
+        machine->gpus.blocker && !machine->blocker && !machine_is_active(machine);
     if (machine->gpus.blocker)
-        report_refusal(machine, inventory);
+        report_blocker(machine, inventory);
     if (machine->gpus.blocker || !pool->scan->hostdevs)
         gpu_pool_poll(pool, ctx->task);
 }
 
-/* Those of `addresses` that the status does not have attached, or NULL if there are none. */
-static json_t *unattached(const json_t *status, const json_t *addresses)
+/* Returns the entries of `addresses` that `status` does not list as attached, or NULL if none. */
+static json_t *list_unattached(const json_t *status, const json_t *addresses)
 {
     g_autoptr(json_t) attached = gpu_claims_attached(status);
     g_autoptr(json_t) rest = json_array();
@@ -215,12 +214,12 @@ static json_t *unattached(const json_t *status, const json_t *addresses)
     return json_array_size(rest) ? g_steal_pointer(&rest) : NULL;
 }
 
-/* So that nothing takes them between the stop and the start. */
+/* Reserves the next run's GPUs, so that no other VM takes them between the stop and the start. */
 static void reserve_for_restart(MachineContext *machine)
 {
     g_autoptr(GPtrArray) functions = gpu_plan_functions(&machine->gpus);
     g_autoptr(json_t) addresses = pci_addresses(functions);
-    json_put(machine->status, "reservedGPUs", unattached(machine->status, addresses));
+    json_put(machine->status, "reservedGPUs", list_unattached(machine->status, addresses));
 }
 
 gboolean machine_claim_gpus(MachineContext *machine)
@@ -229,7 +228,7 @@ gboolean machine_claim_gpus(MachineContext *machine)
     if (wanted_gpus(machine) && !gpu_pool_is_current(machine->ctx->agent->gpus))
         return FALSE;
     json_put(status, "reservedGPUs", NULL);
-    if (machine_is_in_a_run(machine)) {
+    if (machine_is_active(machine)) {
         if (machine_restarts_automatically(machine))
             reserve_for_restart(machine);
         return TRUE;
@@ -240,9 +239,9 @@ gboolean machine_claim_gpus(MachineContext *machine)
 
     g_autoptr(json_t) held = gpu_claims_held(status);
     gpu_claims_write(status, wanted_gpus(machine), machine->gpus.choice);
-    /* A machine with no MAC has never had a device bound for it. */
+    /* A VM without a MAC has never started, so no device was bound to VFIO for it. */
     if (json_at(status, "macAddress"))
-        json_put(status, "returningGPUs", unattached(status, held));
+        json_put(status, "returningGPUs", list_unattached(status, held));
     if (has_enough)
         machine_report_gpus(machine);
     return has_enough;

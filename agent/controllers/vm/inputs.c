@@ -1,5 +1,4 @@
-/* What a machine needs from other objects and from the host. */
-
+/* Collects the inputs that a VM needs from other objects and from the host. */
 #include "agent/controllers/vm/cluster.h"
 #include "model/sizing.h"
 #include "model/userdata.h"
@@ -65,10 +64,10 @@ static void find_userdata(MachineContext *machine)
     if (!name || machine->userdata) {
         condition_set(machine->status, "ProvisioningReady", TRUE, "ProvisioningReady", NULL);
     } else if (has_seed(machine)) {
-        /* A node must come back after a host's reboot, even if its bootstrap Secret has expired. */
+        /* A node must start again after a host reboot, even if its bootstrap Secret has expired. */
         machine->keeps_seed = TRUE;
         condition_set(machine->status, "ProvisioningReady", TRUE, "EarlierSeedKept",
-                      "the Secret's user data is gone, so the guest keeps what it had");
+                      "the Secret's user data is gone, so the guest keeps its earlier user data");
     } else {
         if (secret)
             status_report(machine->status, "Pending", "ProvisioningNotReady",
@@ -80,7 +79,7 @@ static void find_userdata(MachineContext *machine)
     }
 }
 
-/* A run that the agent has not begun itself, or not recorded this for, is taken as it is. */
+/* If no digest was recorded for a run, as after `virsh start`, the current user data is assumed. */
 static void compare_userdata(MachineContext *machine)
 {
     json_t *status = machine->status;

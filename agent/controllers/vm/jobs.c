@@ -19,7 +19,8 @@ static gboolean prepare_start(virConnect *connection, gpointer data, GError **er
 
 static gboolean return_gpus(MachineJob *job, GError **error)
 {
-    return !job->binding || vfio_unbind(job->binding, (const char *const *)job->returnable, error);
+    return !job->binding ||
+           vfio_unbind(job->binding, (const char *const *)job->returnable_gpus, error);
 }
 
 static gboolean take_step(virConnect *connection, MachineJob *job, GError **error)
@@ -42,7 +43,7 @@ static gboolean take_step(virConnect *connection, MachineJob *job, GError **erro
     case POWER_UNDEFINE:
         return domain_undefine(connection, job->uuid, error);
     case POWER_RETURN_GPUS:
-        /* Its definition names them, and `virsh start` must not find it. */
+        /* Undefine first: the definition names the GPUs, and `virsh start` must not use it. */
         return domain_undefine(connection, job->uuid, error) && return_gpus(job, error);
     case POWER_REMOVE:
         return domain_power_off(connection, job->uuid, error) &&
@@ -56,7 +57,7 @@ static gboolean take_step(virConnect *connection, MachineJob *job, GError **erro
     }
 }
 
-static gboolean run(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
+static gboolean run_job(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
 {
     MachineJob *job = data;
     for (char **path = job->needed_files; path && *path && !job->lost_file; path++)
@@ -67,17 +68,17 @@ static gboolean run(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GErr
                                            : connection_open(job->uri, error);
     if (!connection)
         return FALSE;
-    gboolean done = take_step(connection, job, error);
+    gboolean succeeded = take_step(connection, job, error);
     if (job->step == POWER_REMOVE)
-        return done;
-    DomainQuery questions = { job->address ? NULL : job->mac, job->domain_name, job->measures };
+        return succeeded;
+    DomainQuery query = { job->address ? NULL : job->mac, job->domain_name, job->measures_cpu };
     job->observed =
-        domain_observe(connection, job->uuid, &questions, &job->info, done ? error : NULL);
+        domain_observe(connection, job->uuid, &query, &job->info, succeeded ? error : NULL);
     if (!job->observed)
         connection_drop_per_thread();
-    if (job->step == POWER_START && !done && job->observed && job->info.state == DOMAIN_OFF)
+    if (job->step == POWER_START && !succeeded && job->observed && job->info.state == DOMAIN_OFF)
         return_gpus(job, NULL);
-    return done && job->observed;
+    return succeeded && job->observed;
 }
 
 static void machine_job_free(gpointer data)
@@ -94,7 +95,7 @@ static void machine_job_free(gpointer data)
     g_free(job->address);
     g_clear_pointer(&job->userdata, g_bytes_unref);
     g_clear_pointer(&job->binding, vfio_binding_free);
-    g_strfreev(job->returnable);
+    g_strfreev(job->returnable_gpus);
     g_strfreev(job->needed_files);
     g_clear_pointer(&job->functions, g_ptr_array_unref);
     g_clear_pointer(&job->inventory, gpu_inventory_unref);
@@ -104,11 +105,11 @@ static void machine_job_free(gpointer data)
 
 void machine_job_start(Task *task, MachineJob *job)
 {
-    static const JobType start = { POOL_START, run, machine_job_free };
-    static const JobType resize = { POOL_RESIZE, run, machine_job_free };
-    static const JobType other = { POOL_LIBVIRT, run, machine_job_free };
-    static const JobType with_gpus = { POOL_GPU, run, machine_job_free };
-    static const JobType with_files = { POOL_PROBE, run, machine_job_free };
+    static const JobType start = { POOL_START, run_job, machine_job_free };
+    static const JobType resize = { POOL_RESIZE, run_job, machine_job_free };
+    static const JobType other = { POOL_LIBVIRT, run_job, machine_job_free };
+    static const JobType with_gpus = { POOL_GPU, run_job, machine_job_free };
+    static const JobType with_files = { POOL_PROBE, run_job, machine_job_free };
     task_start_job(task,
                    job->binding               ? &with_gpus
                    : job->step == POWER_START ? &start

@@ -1,3 +1,4 @@
+/* The worker jobs of the VirtualMachine reconciler, which call libvirt and bind GPUs. */
 #pragma once
 
 #include "agent/runtime/work_queue.h"
@@ -7,8 +8,8 @@
 #include "vm/libvirt/domain.h"
 #include "vm/power.h"
 
-/* A power step for a worker. Each but POWER_REMOVE ends with a look at the domain, and POWER_WAIT
- * is only that. It owns its members, but for `uri` and `network`. */
+/* A power step for a worker. Every step except POWER_REMOVE ends by refreshing `info`, and
+ * POWER_WAIT is just a refresh. The job owns its members, except `uri` and `network`. */
 typedef struct {
     PowerStep step;
     const char *uri;
@@ -17,30 +18,30 @@ typedef struct {
     char *domain_name;
     char *dir;
     char *mac;
-    char *address; /* On the NAT network. If it is NULL, the guest is asked for its own. */
+    char *address; /* On the NAT network. If NULL, the job looks up the guest's address. */
 
-    gboolean measures;
+    gboolean measures_cpu;
     gboolean guest_agent_is_new;
-    VfioBinding *binding; /* NULL unless the step moves GPUs. */
-    GStrv returnable;
+    VfioBinding *binding; /* NULL unless the step binds or unbinds GPUs. */
+    GStrv returnable_gpus;
 
-    MachinePlan *plan;  /* To start with, to resize to, or with the disk to plug or unplug. */
-    json_t *attachment; /* That disk's. Only the main thread reads it. */
-    json_t *settings;   /* Those that a resize leads to. */
+    MachinePlan *plan;  /* The target of a start or resize, or the disk to plug or unplug. */
+    json_t *attachment; /* The attachment of that disk. Only the main thread reads it. */
+    json_t *settings;   /* The settings after a resize. */
 
     /* For POWER_START. */
     char *host_name;
     GBytes *userdata;
     gboolean keeps_seed;
-    GPtrArray *functions; /* To take from the host. They are the inventory's. */
+    GPtrArray *functions; /* The PCI functions to bind to VFIO, borrowed from `inventory`. */
     GpuInventory *inventory;
 
-    GStrv needed_files;    /* For POWER_WAIT: those to look for, or NULL. */
-    const char *lost_file; /* The first of them that is gone. */
+    GStrv needed_files;    /* For POWER_WAIT: the paths to check, or NULL. */
+    const char *lost_file; /* The first of those paths that is missing. */
 
-    gboolean observed;
+    gboolean observed; /* `info` is valid. */
     DomainInfo info;
 } MachineJob;
 
-/* Takes over `job`. */
+/* Takes ownership of `job`. */
 void machine_job_start(Task *task, MachineJob *job);

@@ -1,4 +1,4 @@
-/* VirtualMachine: the order of a pass. */
+/* The VirtualMachine reconciler, which sets the order of the steps in a reconcile. */
 #include "agent/controllers/network/address.h"
 #include "agent/controllers/vm/context.h"
 #include "agent/controllers/vm/dry_run.h"
@@ -8,34 +8,34 @@
 #include "model/sizing.h"
 
 enum {
-    /* Nothing tells of a guest's address on a bridge, so it is asked for every 1 to 16 s. */
+    /* No event reports a guest's address on a Linux bridge, so it is polled every 1 to 16 s. */
     MAX_ADDRESS_FAILURES = 4,
 };
 
-static void memory_free(gpointer data)
+static void cache_free(gpointer data)
 {
-    MachineCache *memory = data;
-    domain_info_clear(&memory->info);
-    backoff_reset(&memory->start_backoff);
-    backoff_reset(&memory->address_backoff);
-    backoff_reset(&memory->button_backoff);
-    backoff_reset(&memory->resume_backoff);
-    backoff_reset(&memory->plug_backoff);
-    g_free(memory);
+    MachineCache *cache = data;
+    domain_info_clear(&cache->info);
+    backoff_reset(&cache->start_backoff);
+    backoff_reset(&cache->address_backoff);
+    backoff_reset(&cache->button_backoff);
+    backoff_reset(&cache->resume_backoff);
+    backoff_reset(&cache->plug_backoff);
+    g_free(cache);
 }
 
 MachineCache *machine_cache_of(Task *task)
 {
     if (!task->cache) {
-        MachineCache *memory = g_new0(MachineCache, 1);
-        memory->stale = TRUE;
-        task->cache = memory;
-        task->free_cache = memory_free;
+        MachineCache *cache = g_new0(MachineCache, 1);
+        cache->stale = TRUE;
+        task->cache = cache;
+        task->free_cache = cache_free;
     }
     return task->cache;
 }
 
-static void machine_pass_clear(MachineContext *machine)
+static void machine_context_clear(MachineContext *machine)
 {
     json_decref(machine->devices);
     json_decref(machine->blocker);
@@ -48,15 +48,15 @@ static void machine_pass_clear(MachineContext *machine)
     g_clear_pointer(&machine->victims, g_ptr_array_unref);
     g_clear_pointer(&machine->userdata, g_bytes_unref);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MachineContext, machine_pass_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MachineContext, machine_context_clear)
 
-/* Nothing is made before the MAC is stored. */
-static gboolean is_unmade(const ReconcileContext *ctx)
+/* No domain or file is created before the MAC is stored. */
+static gboolean has_never_started(const ReconcileContext *ctx)
 {
     return !json_at(ctx->status, "macAddress");
 }
 
-static void end_handover(ReconcileContext *ctx)
+static void end_vfio_binding(ReconcileContext *ctx)
 {
     const Job *finished = ctx->task->finished;
     const MachineJob *job = finished ? finished->data : NULL;
@@ -67,36 +67,36 @@ static void end_handover(ReconcileContext *ctx)
         json_put(ctx->status, "returningGPUs", NULL);
 }
 
-static void take_result(MachineContext *machine, Job *finished)
+static void handle_job_result(MachineContext *machine, Job *finished)
 {
     MachineJob *job = finished->data;
-    MachineCache *memory = machine->cache;
+    MachineCache *cache = machine->cache;
     Backoff *backoff = &machine->ctx->task->backoff;
     if (job->observed) {
-        domain_info_clear(&memory->info);
-        memory->info = job->info;
+        domain_info_clear(&cache->info);
+        cache->info = job->info;
         job->info = (DomainInfo){ 0 };
-        memory->has_info = TRUE;
+        cache->has_info = TRUE;
     } else {
-        memory->stale = TRUE;
+        cache->stale = TRUE;
     }
 
     machine_collect_file_check(machine, job);
 
     gboolean is_start = job->step == POWER_START && job->observed;
-    if (is_start && !finished->error && memory->info.state == DOMAIN_OFF)
+    if (is_start && !finished->error && cache->info.state == DOMAIN_OFF)
         json_put(machine->status, "run.confirmed", json_true());
-    if (is_start && finished->error && memory->info.state == DOMAIN_OFF)
-        backoff_fail(&memory->start_backoff, finished->error->message);
+    if (is_start && finished->error && cache->info.state == DOMAIN_OFF)
+        backoff_fail(&cache->start_backoff, finished->error->message);
     gboolean is_plug = job->attachment && job->observed;
     if (is_plug)
         machine_end_plug(machine, job, finished->error);
-    gboolean is_settled =
+    gboolean is_handled =
         is_start || is_plug ||
         (job->step == POWER_RESIZE && machine_end_resize(machine, job, finished->error));
 
-    /* A look that succeeds between two failed removals must not shorten their delay. */
-    if (finished->error && !is_settled)
+    /* A successful refresh between two failed removals must not reset their back-off. */
+    if (finished->error && !is_handled)
         backoff_fail(backoff, finished->error->message);
     else if (job->step != POWER_WAIT || !object_is_deleting(machine->ctx->object))
         backoff_reset(backoff);
@@ -116,7 +116,7 @@ MachineJob *machine_new_job(MachineContext *machine, PowerStep step)
         .mac = g_strdup(json_text_at(machine->status, "macAddress")),
         .address = g_strdup(json_text_at(machine->status, "reservedAddress")),
         .domain_name = plan_domain_name(machine->ctx->object),
-        .measures = machine_is_autoscaled(machine),
+        .measures_cpu = machine_is_autoscaled(machine),
     };
     if (step == POWER_WAIT && !object_is_paused(machine->ctx->object)) {
         job->guest_agent_is_new =
@@ -128,8 +128,8 @@ MachineJob *machine_new_job(MachineContext *machine, PowerStep step)
     return job;
 }
 
-/* No event tells of an address on a bridge, or of someone else's start that has failed. */
-static gboolean awaits_silent_change(const MachineContext *machine)
+/* No event reports an address on a Linux bridge, or the failure of a start outside the agent. */
+static gboolean needs_polling(const MachineContext *machine)
 {
     const DomainInfo *info = &machine->cache->info;
     return info->state == DOMAIN_STARTING ||
@@ -137,15 +137,15 @@ static gboolean awaits_silent_change(const MachineContext *machine)
             !json_at(machine->status, "ipAddress") && !json_at(machine->status, "reservedAddress"));
 }
 
-static gboolean needs_a_look(MachineContext *machine)
+static gboolean needs_refresh(MachineContext *machine)
 {
-    MachineCache *memory = machine->cache;
-    return memory->stale || machine_cpu_sample_is_due(machine) ||
-           (awaits_silent_change(machine) &&
-            task_retry_is_due(machine->ctx->task, &memory->address_backoff, MAX_ADDRESS_FAILURES));
+    MachineCache *cache = machine->cache;
+    return cache->stale || machine_cpu_sample_is_due(machine) ||
+           (needs_polling(machine) &&
+            task_retry_is_due(machine->ctx->task, &cache->address_backoff, MAX_ADDRESS_FAILURES));
 }
 
-static void act(MachineContext *machine, gboolean is_fresh, gboolean deleting)
+static void start_next_job(MachineContext *machine, gboolean is_fresh, gboolean deleting)
 {
     ReconcileContext *ctx = machine->ctx;
     gboolean outage = ctx->agent->hypervisor->outage.cause != NULL;
@@ -163,7 +163,7 @@ static void act(MachineContext *machine, gboolean is_fresh, gboolean deleting)
         allocator_mark_refreshed(ctx->agent->allocator, ctx->task->key);
     machine_sync_files(machine);
     if (outage || !task_may_start_job(ctx->task) ||
-        !(machine->needs_file_check || needs_a_look(machine)))
+        !(machine->needs_file_check || needs_refresh(machine)))
         return;
     MachineJob *job = machine_new_job(machine, POWER_WAIT);
     job->needed_files = machine->needs_file_check ? machine_list_needed_files(machine) : NULL;
@@ -173,25 +173,25 @@ static void act(MachineContext *machine, gboolean is_fresh, gboolean deleting)
 static void advance(ReconcileContext *ctx, gboolean deleting)
 {
     Task *task = ctx->task;
-    MachineCache *memory = machine_cache_of(task);
-    g_auto(MachineContext) machine = { ctx, ctx->status, memory };
+    MachineCache *cache = machine_cache_of(task);
+    g_auto(MachineContext) machine = { ctx, ctx->status, cache };
     if (!object_is_observed(ctx->object))
         machine_reset_failures(&machine);
     if (task->finished)
-        take_result(&machine, task->finished);
-    if (is_unmade(ctx)) {
-        memory->has_info = TRUE;
-        memory->stale = FALSE;
+        handle_job_result(&machine, task->finished);
+    if (has_never_started(ctx)) {
+        cache->has_info = TRUE;
+        cache->stale = FALSE;
     }
 
-    gboolean is_fresh = !memory->stale && !task->job;
+    gboolean is_fresh = !cache->stale && !task->job;
     machine_sync_domain(&machine);
     if (task->finished && ((MachineJob *)task->finished->data)->observed && !deleting)
         machine_check_drift(&machine);
     machine_sync_operation(&machine, is_fresh);
 
     machine_find_inputs(&machine);
-    act(&machine, is_fresh, deleting);
+    start_next_job(&machine, is_fresh, deleting);
     machine_report(&machine);
     reconcile_add_status(ctx);
     machine_release_start_slot(&machine);
@@ -199,15 +199,15 @@ static void advance(ReconcileContext *ctx, gboolean deleting)
 
 static void reconcile_machine(ReconcileContext *ctx)
 {
-    end_handover(ctx);
+    end_vfio_binding(ctx);
     advance(ctx, FALSE);
 }
 
 static gboolean clean_up_machine(ReconcileContext *ctx)
 {
     const Job *finished = ctx->task->finished;
-    end_handover(ctx);
-    if (is_unmade(ctx) ||
+    end_vfio_binding(ctx);
+    if (has_never_started(ctx) ||
         (finished && !finished->error && ((MachineJob *)finished->data)->step == POWER_REMOVE))
         return TRUE;
     advance(ctx, TRUE);
@@ -221,11 +221,12 @@ static void admit_machine(const Agent *agent, const json_t *before, const json_t
         hypervisor_warn_of_emulation(agent->hypervisor, problems);
     address_admit_name(agent, before, after, problems);
 
-    /* A size that its class has come to forbid must not stand in the way of other edits. */
+    /* A size that the class no longer allows must not block other edits. */
     json_t *class = store_find(agent->store, KIND_VM_CLASS, NULL, sizing_class_name(after));
-    g_autofree char *had = before ? sizing_mismatch(before, class) : NULL;
-    g_autofree char *has = sizing_mismatch(after, class);
-    if (g_strcmp0(had, has) != 0 || !json_same_at(before, after, "spec.virtualMachineClassName"))
+    g_autofree char *old_mismatch = before ? sizing_mismatch(before, class) : NULL;
+    g_autofree char *new_mismatch = sizing_mismatch(after, class);
+    if (g_strcmp0(old_mismatch, new_mismatch) != 0 ||
+        !json_same_at(before, after, "spec.virtualMachineClassName"))
         sizing_check(after, class, SEVERITY_ERROR, problems);
 }
 

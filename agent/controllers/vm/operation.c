@@ -1,4 +1,3 @@
-/* VirtualMachineOperation: hands a request to its machine, and tells how it went. */
 #include "agent/controllers/vm/operation.h"
 
 #include "agent/controllers/vm/reconcilers.h"
@@ -31,7 +30,7 @@ json_t *operation_find_newest(const Agent *agent, const json_t *vm)
     return newest;
 }
 
-static gboolean is_under_way(const json_t *status)
+static gboolean is_unfinished(const json_t *status)
 {
     return json_text_is(status, "phase", "InProgress") || json_text_is(status, "phase", "Pending");
 }
@@ -73,7 +72,7 @@ static gboolean check_allowed(ReconcileContext *ctx, const json_t *vm)
     g_autofree char *key = object_key(vm);
     if (lock_find_holder(ctx->agent, key))
         status_report(ctx->status, "Failed", "VirtualMachineMigrating",
-                      "Wait for that, or run dvpnode migrate --cancel on the source.",
+                      "Wait for the migration, or run dvpnode migrate --cancel on the source.",
                       "virtualmachine/%s is being migrated", object_name(vm));
     else if (!power_allows(run_policy_parse(policy), operation_power_override(type)))
         status_report(ctx->status, "Failed", "NotApplicableForRunPolicy",
@@ -87,7 +86,7 @@ static gboolean check_allowed(ReconcileContext *ctx, const json_t *vm)
     return !json_text_is(ctx->status, "phase", "Failed");
 }
 
-static void hand_over(ReconcileContext *ctx, const json_t *vm)
+static void submit_to_machine(ReconcileContext *ctx, const json_t *vm)
 {
     g_autofree char *key = object_key(vm);
     json_put(ctx->status, "sequence", json_integer(object_version(ctx->object)));
@@ -95,24 +94,24 @@ static void hand_over(ReconcileContext *ctx, const json_t *vm)
     work_queue_add(ctx->agent->queue, key);
 }
 
-static void follow(ReconcileContext *ctx, const json_t *vm)
+static void report_progress(ReconcileContext *ctx, const json_t *vm)
 {
-    json_t *taken = json_at(vm, "status.operation");
-    gint64 own = json_integer_at(ctx->status, "sequence");
+    json_t *accepted = json_at(vm, "status.operation");
+    gint64 sequence = json_integer_at(ctx->status, "sequence");
     const char *type = json_text_at(ctx->object, "spec.type");
     const char *phase =
-        json_integer_at(taken, "sequence") == own ? json_text_at(taken, "phase") : "";
+        json_integer_at(accepted, "sequence") == sequence ? json_text_at(accepted, "phase") : "";
 
-    if (json_integer_at(taken, "sequence") > own)
+    if (json_integer_at(accepted, "sequence") > sequence)
         status_report(ctx->status, "Superseded", "Superseded", NULL,
-                      "the operation %s came after it", json_text_at(taken, "name"));
+                      "the operation %s came after it", json_text_at(accepted, "name"));
     else if (g_str_equal(phase, "Completed"))
         status_report(ctx->status, phase, "OperationCompleted", NULL, "virtualmachine/%s %s",
                       object_name(vm),
                       operation_power_override(type) == OVERRIDE_STOPPED ? "is off" : "runs");
     else if (!*phase)
         status_report(ctx->status, "InProgress", "Accepted", NULL,
-                      "virtualmachine/%s has not taken it yet", object_name(vm));
+                      "virtualmachine/%s has not begun the operation yet", object_name(vm));
     else
         status_report(ctx->status, phase,
                       g_str_equal(phase, "Failed") ? "OperationFailed" : "OperationInProgress",
@@ -134,7 +133,7 @@ void operation_reconcile(ReconcileContext *ctx, void (*advance)(ReconcileContext
     advance(ctx, vm);
 
     g_autofree char *now = clock_format(clock_now_s());
-    if (!is_under_way(ctx->status))
+    if (!is_unfinished(ctx->status))
         json_put_text(ctx->status, "finishedAt", now);
     condition_set_from_summary(ctx->status, "Completed",
                                json_text_is(ctx->status, "phase", "Completed"));
@@ -146,8 +145,8 @@ static void advance_power_operation(ReconcileContext *ctx, json_t *vm)
     if (!operation_check_machine(ctx, vm) || (is_new && !check_allowed(ctx, vm)))
         return;
     if (is_new)
-        hand_over(ctx, vm);
-    follow(ctx, vm);
+        submit_to_machine(ctx, vm);
+    report_progress(ctx, vm);
 }
 
 static void reconcile_operation(ReconcileContext *ctx)

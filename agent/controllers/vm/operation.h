@@ -1,18 +1,17 @@
+/* VirtualMachineOperations. An accepted operation gets a sequence number. The VM carries out the
+ * newest operation, and records the progress in its own status, under `operation`. */
 #pragma once
 
 #include "agent/runtime/reconcile.h"
 #include "vm/power.h"
 
-/* An operation that is accepted gets a sequence number. Its machine takes the newest, and records
- * in its own status, under `operation`, how that goes. */
-
-/* The newest that is in progress for this machine, or NULL. */
+/* Returns the newest operation that is in progress for the VM, or NULL. */
 json_t *operation_find_newest(const Agent *agent, const json_t *vm);
 
-/* What an operation of this type leaves behind. */
+/* Returns the power override that an operation of this type sets. */
 PowerOverride operation_power_override(const char *type);
 
-/* The reconcilers of all types of operation share the rest. */
+/* The functions below are shared by the reconcilers of all operation types. */
 
 /* Follows the operation's VM. Returns FALSE, and adds no link, if the operation has finished. */
 gboolean operation_link_machine(const json_t *operation, Links *links);

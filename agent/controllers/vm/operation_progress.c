@@ -1,9 +1,9 @@
-/* The machine's side of a VirtualMachineOperation. */
+/* Carries out a VirtualMachineOperation on its VM, and tracks the progress. */
 #include "agent/controllers/vm/context.h"
 #include "agent/controllers/vm/operation.h"
 #include "agent/runtime/events.h"
 
-static void take(MachineContext *machine, const json_t *operation)
+static void accept_operation(MachineContext *machine, const json_t *operation)
 {
     const char *type = json_text_at(operation, "spec.type");
     gboolean allowed = power_allows(machine_run_policy(machine), operation_power_override(type));
@@ -30,10 +30,10 @@ static void take(MachineContext *machine, const json_t *operation)
         machine_request_restart(machine, cause);
 }
 
-static const char *judge(const MachineContext *machine, const char *type)
+static const char *operation_phase(const MachineContext *machine, const char *type)
 {
     DomainState state = machine->cache->info.state;
-    gboolean is_off = !machine_is_in_a_run(machine);
+    gboolean is_off = !machine_is_active(machine);
     if (machine_is_stopping(machine))
         return "InProgress";
     if (operation_power_override(type) == OVERRIDE_STOPPED)
@@ -52,11 +52,12 @@ void machine_sync_operation(MachineContext *machine, gboolean is_fresh)
     if (json_integer_at(newest, "status.sequence") >
             json_integer_at(machine->status, "operation.sequence") &&
         is_fresh && !object_is_paused(machine->ctx->object))
-        take(machine, newest);
+        accept_operation(machine, newest);
 
-    json_t *record = json_at(machine->status, "operation");
-    if (json_text_is(record, "phase", "InProgress"))
-        json_put_text(record, "phase", judge(machine, json_text_at(record, "type")));
+    json_t *operation = json_at(machine->status, "operation");
+    if (json_text_is(operation, "phase", "InProgress"))
+        json_put_text(operation, "phase",
+                      operation_phase(machine, json_text_at(operation, "type")));
 }
 
 gboolean machine_is_forced(const MachineContext *machine)

@@ -1,10 +1,11 @@
+/* Builds a VM's MachinePlan from its settings, its disks and the agent's configuration. */
 #pragma once
 
 #include "agent/runtime/agent_state.h"
 #include "vm/plan.h"
 
-/* `devices` holds the disk or image, with its status, for each of the settings' blockDeviceRefs.
- * NULL gives a plan with no disks. Of `agent`, only the configuration has to be there. */
+/* `devices` has the disk or image, with its status, for each of the settings' blockDeviceRefs. If
+ * it is NULL, the plan has no disks. `agent` needs only its `config` to be set. */
 MachinePlan *machine_plan(const Agent *agent, gboolean kvm, const json_t *vm,
                           const json_t *settings, const json_t *devices);
 
@@ -12,5 +13,5 @@ MachinePlan *machine_plan(const Agent *agent, gboolean kvm, const json_t *vm,
 void machine_plan_add_device(MachinePlan *plan, const Agent *agent, const json_t *device,
                              unsigned index, unsigned boot_order);
 
-/* Gives the plan CPUs that no other run has, and claims them in the machine's status. */
+/* Adds host CPUs that no other running VM has to the plan, and claims them in the VM's status. */
 void machine_plan_dedicate_cpus(MachinePlan *plan, const Agent *agent, json_t *status);

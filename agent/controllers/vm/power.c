@@ -1,4 +1,4 @@
-/* A machine's next power step: claim what it needs, record it, and have it taken. */
+/* Chooses a VM's next power step, claims what the step needs, records it and starts its job. */
 #include "agent/controllers/storage/disk.h"
 #include "agent/controllers/vm/context.h"
 #include "agent/controllers/vm/plan.h"
@@ -11,13 +11,13 @@
 #include "model/userdata.h"
 
 enum {
-    /* A guest misses a press that comes before it has loaded its driver. */
+    /* The power button is pressed repeatedly: a guest misses it until its driver is loaded. */
     MAX_BUTTON_FAILURES = 2,
-    /* Nothing tells that a full disk has room again, so the guest is resumed every 1 to 32 s. */
+    /* No event reports that a full disk has free space, so the guest is resumed every 1 to 32 s. */
     MAX_RESUME_FAILURES = 5,
 };
 
-/* The job gives these functions back. If it is a start, it does so only after a failure. */
+/* Creates a job that returns the VM's GPUs to the host. A start does so only if it fails. */
 static MachineJob *new_job_with_gpus(MachineContext *machine, PowerStep step)
 {
     MachineJob *job = machine_new_job(machine, step);
@@ -26,7 +26,7 @@ static MachineJob *new_job_with_gpus(MachineContext *machine, PowerStep step)
                                       : gpu_claims_held(machine->status);
     if (json_array_size(addresses)) {
         job->binding = gpu_pool_begin_binding(machine->ctx->agent->gpus);
-        job->returnable = machine_returnable_gpus(machine, addresses);
+        job->returnable_gpus = machine_returnable_gpus(machine, addresses);
     }
     return job;
 }
@@ -41,7 +41,7 @@ static void start(MachineContext *machine)
 
     machine_begin_run(machine);
     MachineJob *job = new_job_with_gpus(machine, POWER_START);
-    job->plan = machine_make_plan(machine, machine->wanted, machine->devices);
+    job->plan = machine_build_plan(machine, machine->wanted, machine->devices);
     machine_plan_attachments(machine, job->plan);
     if (job->binding) {
         plan_set_guest_topology(job->plan, g_steal_pointer(&machine->gpus.guest_topology));
@@ -62,13 +62,12 @@ static void start(MachineContext *machine)
     machine_job_start(ctx->task, job);
 }
 
-static void stop(MachineContext *machine, PowerStep step, const PowerInputs *situation)
+static void stop(MachineContext *machine, PowerStep step, const PowerInputs *inputs)
 {
     Task *task = machine->ctx->task;
-    gint64 requested_s =
-        situation->stop_requested_s ? situation->stop_requested_s : situation->now_s;
+    gint64 requested_s = inputs->stop_requested_s ? inputs->stop_requested_s : inputs->now_s;
     g_autofree char *requested = clock_format(requested_s);
-    if (situation->state != DOMAIN_PANICKED)
+    if (inputs->state != DOMAIN_PANICKED)
         json_put_text(machine->status, "run.stopRequestedAt", requested);
     if (step == POWER_FORCE_OFF)
         json_put(machine->status, "run.stopForced", json_true());
@@ -77,10 +76,10 @@ static void stop(MachineContext *machine, PowerStep step, const PowerInputs *sit
         task_retry_is_due(task, &machine->cache->button_backoff, MAX_BUTTON_FAILURES))
         machine_job_start(task, machine_new_job(machine, step));
     else
-        task_requeue_after(task, requested_s + situation->grace_s - situation->now_s);
+        task_requeue_after(task, requested_s + inputs->grace_s - inputs->now_s);
 }
 
-/* A guest need not shut down in good order if all that it could save is about to go. */
+/* A graceful shutdown is unnecessary if every disk of the guest is about to be deleted. */
 static gboolean loses_every_disk(const MachineContext *machine)
 {
     size_t i, disks = 0;
@@ -90,7 +89,7 @@ static gboolean loses_every_disk(const MachineContext *machine)
             continue;
         json_t *disk = reconcile_find(machine->ctx, KIND_DISK, json_text_at(claim, "name"));
         g_autofree char *key = object_key(disk);
-        /* A snapshot or a copy that is still to be taken holds it too. */
+        /* A pending snapshot or copy also holds the disk. */
         if (!object_is_deleting(disk) ||
             relations_is_taken(machine->ctx->agent->relations, key, machine->ctx->task->key) ||
             json_at(disk, "metadata.finalizers") || object_is_paused(disk) ||
@@ -101,9 +100,9 @@ static gboolean loses_every_disk(const MachineContext *machine)
     return disks > 0;
 }
 
-static PowerInputs assess(const MachineContext *machine, gboolean deleting)
+static PowerInputs collect_power_inputs(const MachineContext *machine, gboolean deleting)
 {
-    gboolean at_once = machine_is_forced(machine) || (deleting && loses_every_disk(machine));
+    gboolean immediately = machine_is_forced(machine) || (deleting && loses_every_disk(machine));
     return (PowerInputs){
         .policy = machine_run_policy(machine),
         .override = machine_power_override(machine),
@@ -113,21 +112,21 @@ static PowerInputs assess(const MachineContext *machine, gboolean deleting)
         .must_yield = json_at(machine->status, "run.stopCause") != NULL,
         .stop_requested_s =
             MIN(clock_parse(json_text_at(machine->status, "run.stopRequestedAt")), clock_now_s()),
-        .grace_s =
-            at_once ? 0
-                    : json_integer_at(machine->ctx->object, "spec.terminationGracePeriodSeconds"),
+        .grace_s = immediately ? 0
+                               : json_integer_at(machine->ctx->object,
+                                                 "spec.terminationGracePeriodSeconds"),
         .now_s = clock_now_s(),
     };
 }
 
-/* When the host goes down, QEMU ends whatever it has open, and a clean stop is the lesser harm. */
+/* A host shutdown ends QEMU anyway, so a graceful stop is better even if a file is lost. */
 static void evict(MachineContext *machine)
 {
     if (shutdown_is_in_progress(machine->ctx->agent) || machine_may_be_stopped(machine))
         machine_request_restart(machine, json_text_at(machine->eviction, "message"));
 }
 
-/* Its QEMU still has the disks open. */
+/* A panicked guest's QEMU still has the disks open, and may have the only copy of a lost file. */
 static gboolean keeps_panicked_guest(MachineContext *machine, gboolean deleting)
 {
     return machine->cache->info.state == DOMAIN_PANICKED && !deleting &&
@@ -137,34 +136,34 @@ static gboolean keeps_panicked_guest(MachineContext *machine, gboolean deleting)
 void machine_take_power_step(MachineContext *machine, gboolean deleting)
 {
     Task *task = machine->ctx->task;
-    MachineCache *memory = machine->cache;
-    if (memory->info.state == DOMAIN_OFF && !deleting)
+    MachineCache *cache = machine->cache;
+    if (cache->info.state == DOMAIN_OFF && !deleting)
         machine_claim_devices(machine);
-    if (memory->info.state != DOMAIN_STARTING)
+    if (cache->info.state != DOMAIN_STARTING)
         machine_claim_attachments(machine);
     machine->awaits_gpus = !deleting && !machine_claim_gpus(machine);
-    gboolean has_room = machine_claim_resources(machine);
+    gboolean has_resources = machine_claim_resources(machine);
 
-    if (memory->info.state >= DOMAIN_RUNNING && machine->eviction)
+    if (cache->info.state >= DOMAIN_RUNNING && machine->eviction)
         evict(machine);
-    else if (memory->info.state >= DOMAIN_RUNNING && has_room)
+    else if (cache->info.state >= DOMAIN_RUNNING && has_resources)
         machine_apply_change(machine);
     if (task->job || keeps_panicked_guest(machine, deleting))
         return;
 
-    PowerInputs situation = assess(machine, deleting);
-    PowerStep step = power_next_step(&situation);
-    if (step == POWER_START && has_room) {
+    PowerInputs inputs = collect_power_inputs(machine, deleting);
+    PowerStep step = power_next_step(&inputs);
+    if (step == POWER_START && has_resources) {
         start(machine);
     } else if (step == POWER_REMOVE || step == POWER_RETURN_GPUS) {
         machine_forget_definition(machine);
         machine_job_start(task, new_job_with_gpus(machine, step));
     } else if (step == POWER_ASK_TO_STOP || step == POWER_FORCE_OFF) {
-        stop(machine, step, &situation);
-    } else if (memory->info.io_error &&
-               task_retry_is_due(task, &memory->resume_backoff, MAX_RESUME_FAILURES)) {
+        stop(machine, step, &inputs);
+    } else if (cache->info.io_error &&
+               task_retry_is_due(task, &cache->resume_backoff, MAX_RESUME_FAILURES)) {
         machine_job_start(task, machine_new_job(machine, POWER_RESUME));
     }
-    if (!task->job && step == POWER_WAIT && memory->info.state >= DOMAIN_RUNNING)
+    if (!task->job && step == POWER_WAIT && cache->info.state >= DOMAIN_RUNNING)
         machine_plug_next(machine);
 }

@@ -1,5 +1,4 @@
-/* Preemption. A waiting machine lists its victims in its own status, and each makes way by itself.
- */
+/* Preemption. A waiting VM lists its victims in its own status, and each victim stops itself. */
 #include "agent/controllers/vm/context.h"
 #include "agent/host/gpu_claims.h"
 #include "agent/host/gpu_pool.h"
@@ -15,7 +14,7 @@ void machine_link_preemption(const json_t *vm, Links *links)
     size_t i;
     json_t *victim;
     links_add(links, LINK_FOLLOWS, victim_target(object_uid(vm)));
-    /* One that lacks GPUs is not in the queue, and has to hear when preempting becomes enough. */
+    /* A VM that lacks GPUs is not queued, so it must be told when preemption would suffice. */
     if (json_text_is(condition_find(json_at(vm, "status"), "GPUsReady"), "status", "False"))
         links_add(links, LINK_FOLLOWS, g_strdup(ALLOCATOR_TARGET));
     json_array_foreach (json_at(vm, "status.preempting"), i, victim)
@@ -45,7 +44,7 @@ void machine_find_preemptor(MachineContext *machine)
     if (!other)
         return;
     if (machine_has_lost_file(machine->status)) {
-        /* It has to choose other victims. */
+        /* The preemptor has to choose other victims. */
         g_autofree char *key = object_key(other);
         work_queue_add(machine->ctx->agent->queue, key);
         return;
@@ -53,7 +52,7 @@ void machine_find_preemptor(MachineContext *machine)
 
     machine->yields_gpus = holds_any(machine->status, json_at(other, "status.nominatedGPUs"));
     status_report(machine->status, "Pending", "Preempted",
-                  "It keeps its disks, and starts again when there is room.",
+                  "It keeps its disks, and starts again when there is capacity.",
                   "it makes way for %s/%s, which has a higher priority", object_namespace(other),
                   object_name(other));
     machine_set_eviction(machine);
@@ -79,7 +78,7 @@ static GArray *list_candidates(const MachineContext *machine, ResourceList *lack
         if (vm == machine->ctx->object || object_is_paused(vm) || machine_has_lost_file(status) ||
             json_text_is(vm, "status.phase", "Migrating"))
             continue;
-        /* What a higher one is giving up for good comes free with nobody else stopped. */
+        /* A VM of equal or higher priority cannot be preempted, but may be stopping for good. */
         if (candidate.priority >= json_integer_at(machine->status, "priority")) {
             if (json_at(status, "run.stopRequestedAt") && !json_at(status, "run.stopCause"))
                 *lack = resources_shortfall(*lack, candidate.frees);
@@ -114,8 +113,8 @@ static void report_victims(MachineContext *machine)
                                object_namespace(machine->victims->pdata[i]),
                                object_name(machine->victims->pdata[i]));
     status_report(machine->status, "Pending", "Preempting", NULL, "it waits for %s%s",
-                  names->len ? "machines of lower priority to make way: "
-                             : "the room of a machine that is stopping",
+                  names->len ? "VMs of lower priority to stop: "
+                             : "the resources of a VM that is stopping",
                   names->str);
     g_clear_pointer(&machine->blocker, json_release);
     machine_set_blocker(machine, NULL);
@@ -123,7 +122,7 @@ static void report_victims(MachineContext *machine)
 
 gboolean machine_find_victims(MachineContext *machine)
 {
-    /* Once its victims are down it may still wait for a higher one, and keeps what they freed. */
+    /* The VM keeps what its victims freed, even while it waits behind a VM of higher priority. */
     gboolean has_begun = json_at(machine->status, "preempting") != NULL;
     if (!machine->allocation.may_preempt ||
         json_text_is(machine->status, "preemptionPolicy", "Never") ||
@@ -159,10 +158,10 @@ void machine_claim_victims(MachineContext *machine)
     if (!machine->victims)
         return;
 
-    json_t *records = json_ensure_array(status, "preempting");
+    json_t *entries = json_ensure_array(status, "preempting");
     for (guint i = 0; i < machine->victims->len; i++) {
         json_t *victim = machine->victims->pdata[i];
-        json_array_append_new(records,
+        json_array_append_new(entries,
                               json_pack("{s:s, s:s, s:s}", "namespace", object_namespace(victim),
                                         "name", object_name(victim), "uid", object_uid(victim)));
     }
@@ -172,9 +171,9 @@ void machine_claim_victims(MachineContext *machine)
         json_put(status, "nominatedGPUs", pci_addresses(functions));
     }
 
-    gboolean is_news = !json_same_at(stored, status, "preempting") ||
-                       !json_same_at(stored, status, "nominatedGPUs");
-    for (guint i = 0; is_news && i < machine->victims->len; i++) {
+    gboolean has_changed = !json_same_at(stored, status, "preempting") ||
+                           !json_same_at(stored, status, "nominatedGPUs");
+    for (guint i = 0; has_changed && i < machine->victims->len; i++) {
         g_autofree char *key = object_key(machine->victims->pdata[i]);
         work_queue_add(machine->ctx->agent->queue, key);
     }

@@ -1,6 +1,5 @@
-#pragma once
-
 /* The reconcilers of VirtualMachine and its Start, Stop and Restart operations. */
+#pragma once
 
 #include "agent/runtime/reconcile.h"
 

@@ -1,26 +1,26 @@
-/* A machine's share of the host's CPU and memory: asking for it, holding it and giving it up. */
+/* Requests, holds and releases a VM's share of the host's CPU and memory. */
 #include "agent/controllers/vm/context.h"
 #include "api/quantity.h"
 #include "base/clock.h"
 
 enum {
-    /* A guest that is not Ready by then keeps nobody waiting any longer. */
-    MAX_TURN_S = 30,
+    /* A guest that is not Ready after this time gives up its start slot. */
+    MAX_START_SLOT_S = 30,
     HUGEPAGE_POLL_S = 5,
 };
 
-static gboolean holds_room(const MachineContext *machine)
+static gboolean holds_resources(const MachineContext *machine)
 {
     return json_text_is(machine->status, "allocated.hostBootID", machine->ctx->agent->boot_id);
 }
 
 static gboolean is_first_start_after_boot(const MachineContext *machine)
 {
-    return machine_last_ran_before_boot(machine) && !holds_room(machine) &&
-           !machine_is_in_a_run(machine);
+    return machine_last_ran_before_boot(machine) && !holds_resources(machine) &&
+           !machine_is_active(machine);
 }
 
-/* A domain may have more memory than its settings say, after a change that half failed. */
+/* After a partly failed live change, a domain may have more memory than its settings say. */
 static ResourceList demand_of_run(const MachineContext *machine)
 {
     g_autoptr(json_t) settings = json_deep_copy(machine_current_settings(machine));
@@ -33,7 +33,7 @@ static ResourceList demand_of_run(const MachineContext *machine)
 static ResourceList demand_of(const MachineContext *machine, const json_t *settings)
 {
     ResourceList demand = resources_of_run(settings, machine->ctx->agent->config);
-    return machine_is_in_a_run(machine) ? resources_max(demand, demand_of_run(machine)) : demand;
+    return machine_is_active(machine) ? resources_max(demand, demand_of_run(machine)) : demand;
 }
 
 AllocationResult machine_check_allocation(const MachineContext *machine, const json_t *settings)
@@ -51,7 +51,7 @@ static const json_t *choose_next_settings(const MachineContext *machine)
 {
     if (object_is_deleting(machine->ctx->object) || machine_is_stopping(machine))
         return NULL;
-    if (!machine_is_in_a_run(machine))
+    if (!machine_is_active(machine))
         return machine_wants_on(machine) && (!machine->blocker || machine->lacks_only_gpus)
                    ? machine->wanted
                    : NULL;
@@ -60,24 +60,25 @@ static const json_t *choose_next_settings(const MachineContext *machine)
     return machine->devices ? machine->change.live : NULL;
 }
 
-static void report_full(MachineContext *machine)
+static void report_insufficient(MachineContext *machine)
 {
     ReconcileContext *ctx = machine->ctx;
-    const AllocationResult *room = &machine->allocation;
+    const AllocationResult *allocation = &machine->allocation;
     ResourceList demand = demand_of(machine, machine->next),
                  all = allocator_allocatable(ctx->agent->allocator);
-    g_autofree char *needed = resources_format(demand, room->shortfall);
-    g_autofree char *available = resources_format(room->available, room->shortfall);
-    g_autofree char *allocatable = resources_format(all, room->shortfall);
+    g_autofree char *needed = resources_format(demand, allocation->shortfall);
+    g_autofree char *available = resources_format(allocation->available, allocation->shortfall);
+    g_autofree char *allocatable = resources_format(all, allocation->shortfall);
 
     status_report(machine->status, "Pending", "InsufficientResources",
                   resources_are_zero(resources_shortfall(demand, all))
-                      ? "It goes on by itself when there is room. See: dvpnode get host"
+                      ? "It continues automatically when there is capacity. See: dvpnode get host"
                       : "It cannot fit this host. Make it smaller, or see the group [host] in the "
                         "agent's configuration.",
                   "it needs %s; it can have %s, out of the host's %s", needed, available,
                   allocatable);
-    if (room->shortfall.of[RESOURCE_HUGEPAGES_2M] || room->shortfall.of[RESOURCE_HUGEPAGES_1G])
+    if (allocation->shortfall.of[RESOURCE_HUGEPAGES_2M] ||
+        allocation->shortfall.of[RESOURCE_HUGEPAGES_1G])
         task_requeue_after(ctx->task, HUGEPAGE_POLL_S);
 }
 
@@ -90,21 +91,21 @@ void machine_find_resources(MachineContext *machine)
     machine->allocation = machine_check_allocation(machine, machine->next);
     gboolean lacks =
         machine->allocation.decision == ALLOCATION_INSUFFICIENT || machine->lacks_only_gpus;
-    if (lacks && !machine_is_in_a_run(machine) && machine_find_victims(machine))
+    if (lacks && !machine_is_active(machine) && machine_find_victims(machine))
         return;
     if (machine->allocation.decision == ALLOCATION_GRANTED || machine->lacks_only_gpus)
         return;
 
     if (machine->allocation.decision == ALLOCATION_INSUFFICIENT)
-        report_full(machine);
+        report_insufficient(machine);
     else
         status_report(machine->status, "Pending", "WaitingForTurn", NULL,
-                      "machines start by priority, %u at a time, and others come first",
+                      "VMs start by priority, %u at a time, and others come first",
                       machine->ctx->agent->config->host.parallel_starts);
     machine_set_blocker(machine, NULL);
 }
 
-static void override(MachineContext *machine, ResourceList resources)
+static void set_allocated(MachineContext *machine, ResourceList resources)
 {
     json_put(machine->status, "allocated",
              allocator_make_claim(machine->ctx->agent->allocator, resources));
@@ -121,13 +122,13 @@ static void join_queue(MachineContext *machine)
     json_put(machine->status, "waiting", waiting);
 }
 
-/* Between two runs it keeps what it had, so that a restart or a crash costs it no place. */
+/* A VM keeps its allocation between two runs, so that a restart or a crash does not lose it. */
 void machine_release_resources(MachineContext *machine)
 {
-    if (machine_is_in_a_run(machine)) {
-        if (!machine_is_stopping(machine) || !holds_room(machine))
-            override(machine, demand_of_run(machine));
-    } else if (!machine->next || machine->blocker || !holds_room(machine)) {
+    if (machine_is_active(machine)) {
+        if (!machine_is_stopping(machine) || !holds_resources(machine))
+            set_allocated(machine, demand_of_run(machine));
+    } else if (!machine->next || machine->blocker || !holds_resources(machine)) {
         json_put(machine->status, "allocated", NULL);
     }
 }
@@ -146,11 +147,11 @@ gboolean machine_claim_resources(MachineContext *machine)
         return FALSE;
     }
 
-    /* Pinning the memory for GPUs can take minutes, and is not to keep others waiting. */
+    /* A VM with GPUs takes no start slot, because pinning its memory can take minutes. */
     g_autofree char *now = clock_format(clock_now_s());
     if (is_first_start_after_boot(machine) && !json_at(machine->next, "gpus"))
         json_put_text(machine->status, "turnSince", now);
-    override(machine, demand_of(machine, machine->next));
+    set_allocated(machine, demand_of(machine, machine->next));
     allocator_leave_queue(machine->status);
     return TRUE;
 }
@@ -158,10 +159,10 @@ gboolean machine_claim_resources(MachineContext *machine)
 void machine_release_start_slot(MachineContext *machine)
 {
     gint64 since_s = clock_parse(json_text_at(machine->status, "turnSince"));
-    gint64 taken_s = clock_now_s() - since_s;
-    if (taken_s < 0 || taken_s >= MAX_TURN_S || !holds_room(machine) ||
+    gint64 elapsed_s = clock_now_s() - since_s;
+    if (elapsed_s < 0 || elapsed_s >= MAX_START_SLOT_S || !holds_resources(machine) ||
         machine->cache->start_backoff.cause || condition_is_true(machine->status, "Ready"))
         json_put(machine->status, "turnSince", NULL);
     else
-        task_requeue_after(machine->ctx->task, MAX_TURN_S - taken_s);
+        task_requeue_after(machine->ctx->task, MAX_START_SLOT_S - elapsed_s);
 }

@@ -1,5 +1,5 @@
-/* The record of a machine's runs. libvirt cannot say why a domain is off, so the agent keeps what
- * it meant to do, and compares. */
+/* Records a VM's runs. libvirt cannot tell why a domain is off, so the agent stores its own intent
+ * and compares that with the domain's state. */
 #include "agent/controllers/vm/context.h"
 #include "agent/host/hypervisor.h"
 #include "agent/runtime/events.h"
@@ -7,7 +7,7 @@
 #include "vm/accelerator.h"
 
 enum {
-    /* A run this long was no part of a crash loop. */
+    /* A run that lasts this long is not part of a crash loop. */
     STEADY_RUN_S = 60,
 };
 
@@ -54,7 +54,7 @@ gboolean machine_wants_on(const MachineContext *machine)
     return power_wants_on(machine_run_policy(machine), machine_power_override(machine));
 }
 
-gboolean machine_is_in_a_run(const MachineContext *machine)
+gboolean machine_is_active(const MachineContext *machine)
 {
     return json_at(machine->status, "run") || machine->cache->info.state != DOMAIN_OFF;
 }
@@ -95,14 +95,14 @@ void machine_reset_failures(MachineContext *machine)
 
 static void record_run(MachineContext *machine, const char *started_at)
 {
-    MachineCache *memory = machine->cache;
+    MachineCache *cache = machine->cache;
     json_put_text(machine->status, "run.startedAt", started_at);
     json_put_text(machine->status, "run.hostBootID", machine->ctx->agent->boot_id);
-    memory->events = DOMAIN_EVENT_NONE;
-    memory->use = (CpuUse){ 0 };
-    backoff_reset(&memory->address_backoff);
-    backoff_reset(&memory->button_backoff);
-    backoff_reset(&memory->resume_backoff);
+    cache->events = DOMAIN_EVENT_NONE;
+    cache->cpu_usage = (CpuUsage){ 0 };
+    backoff_reset(&cache->address_backoff);
+    backoff_reset(&cache->button_backoff);
+    backoff_reset(&cache->resume_backoff);
 }
 
 void machine_begin_run(MachineContext *machine)
@@ -123,14 +123,14 @@ void machine_begin_run(MachineContext *machine)
                       ctx->agent->hypervisor->support->machine_type);
     if (ctx->agent->hypervisor->kvm_blocker)
         events_record(ctx->agent, ctx->object, TRUE, "NoHardwareAcceleration", TCG_WARNING);
-    machine_warn_of_gpus(machine);
+    machine_record_gpu_warnings(machine);
 }
 
 static void confirm_run(MachineContext *machine)
 {
     const DomainInfo *info = &machine->cache->info;
     if (!json_at(machine->status, "run")) {
-        /* Someone else has started it, at some time since it stopped. That is a start by hand. */
+        /* The domain was started outside the agent since its last stop. This is a manual start. */
         const char *stopped_at = json_text_at(machine->status, "lastStop.time");
         record_run(machine, stopped_at
                                 ? stopped_at
@@ -142,23 +142,23 @@ static void confirm_run(MachineContext *machine)
             json_put_text(machine->status, "firmware.nvramTemplate", info->nvram_template);
     }
     json_put(machine->status, "run.confirmed", json_true());
-    /* libvirt-guests may have carried it over a reboot. */
+    /* libvirt-guests may have saved and restored the guest across a host reboot. */
     json_put_text(machine->status, "run.hostBootID", machine->ctx->agent->boot_id);
     if (info->state == DOMAIN_PANICKED)
         json_put(machine->status, "run.panicked", json_true());
 }
 
-/* One early end may be chance, and is followed by a start at once. */
+/* A single early stop may be chance, so only repeated ones delay the next start. */
 static void delay_next_start(MachineContext *machine, StopReason reason)
 {
-    MachineCache *memory = machine->cache;
+    MachineCache *cache = machine->cache;
     const char *log = json_text_at(machine->status, "lastStop.log");
     g_autofree char *lines = log ? g_strdelimit(g_strdup(log), "\n", '|') : NULL;
     g_autofree char *cause = g_strconcat(stop_reasons[reason].message,
                                          lines ? "; QEMU's log ends: " : NULL, lines, NULL);
-    if (memory->ended_early)
-        backoff_fail(&memory->start_backoff, cause);
-    memory->ended_early = TRUE;
+    if (cache->ended_early)
+        backoff_fail(&cache->start_backoff, cause);
+    cache->ended_early = TRUE;
 }
 
 static void end_run(MachineContext *machine)
@@ -197,17 +197,17 @@ static void end_run(MachineContext *machine)
 
 void machine_sync_domain(MachineContext *machine)
 {
-    MachineCache *memory = machine->cache;
+    MachineCache *cache = machine->cache;
     machine_set_power_override(machine, machine_power_override(machine));
 
-    if (memory->events & DOMAIN_EVENT_WATCHDOG)
+    if (cache->events & DOMAIN_EVENT_WATCHDOG)
         events_record(machine->ctx->agent, machine->ctx->object, TRUE, "WatchdogReset",
                       "the guest hung, and its watchdog has reset it");
-    memory->events &= ~DOMAIN_EVENT_WATCHDOG;
+    cache->events &= ~DOMAIN_EVENT_WATCHDOG;
 
-    if (memory->has_info && memory->info.state >= DOMAIN_RUNNING) {
+    if (cache->has_info && cache->info.state >= DOMAIN_RUNNING) {
         confirm_run(machine);
-    } else if (memory->info.state == DOMAIN_OFF && !memory->stale && !machine->ctx->task->job) {
+    } else if (cache->info.state == DOMAIN_OFF && !cache->stale && !machine->ctx->task->job) {
         if (json_at(machine->status, "run.confirmed"))
             end_run(machine);
         json_put(machine->status, "run", NULL);

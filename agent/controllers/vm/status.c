@@ -1,5 +1,4 @@
-/* What a machine's status tells its readers. */
-
+/* Reports a VM's phase, summary and conditions. */
 #include "agent/controllers/vm/context.h"
 #include "agent/host/gpu_pool.h"
 #include "agent/host/hypervisor.h"
@@ -12,8 +11,8 @@ static gboolean is_up(const MachineContext *machine)
     return machine->cache->info.state >= DOMAIN_RUNNING;
 }
 
-/* On the NAT network the address is known from the start, and the lease shows that the guest has
- * taken it. A lease from an earlier run shows nothing. */
+/* Returns whether the guest has an address. On the NAT network the address is known in advance, and
+ * only a DHCP lease from the current run shows that the guest has taken it. */
 static gboolean report_address(MachineContext *machine)
 {
     json_t *status = machine->status;
@@ -30,7 +29,7 @@ static gboolean report_address(MachineContext *machine)
     json_put_text(status, "ipAddress", reserved);
     gint64 leased_s = hypervisor_lease_time_s(machine->ctx->agent->hypervisor,
                                               json_text_at(status, "macAddress"));
-    /* Once the clock has been set back, an old lease can seem to lie ahead. */
+    /* If the clock was set back, an old lease can seem newer than the start of the run. */
     if (leased_s > clock_parse(json_text_at(status, "run.startedAt")) &&
         leased_s != machine->cache->lease_before_run_s)
         json_put(status, "run.leased", json_true());
@@ -42,10 +41,10 @@ static void report_running(MachineContext *machine, gboolean has_address)
     json_t *status = machine->status, *vm = machine->ctx->object;
     const DomainInfo *info = &machine->cache->info;
     const char *emulation = info->kvm ? "" : ", without KVM";
-    gboolean elsewhere = !g_str_equal(object_namespace(vm), DEFAULT_NAMESPACE);
+    gboolean needs_namespace = !g_str_equal(object_namespace(vm), DEFAULT_NAMESPACE);
     g_autofree char *see_log =
         g_strdup_printf("See how far it has booted: dvpnode logs %s%s%s", object_name(vm),
-                        elsewhere ? " -n " : "", elsewhere ? object_namespace(vm) : "");
+                        needs_namespace ? " -n " : "", needs_namespace ? object_namespace(vm) : "");
     const char *cause = json_text_at(status, "run.stopCause");
     if (json_at(status, "run.stopForced") || info->state == DOMAIN_PANICKED)
         status_report(status, "Stopping", "PoweringOff", NULL, "the guest %sis being powered off",
@@ -58,7 +57,7 @@ static void report_running(MachineContext *machine, gboolean has_address)
     else if (info->io_error)
         status_report(
             status, "Pause", "PausedByIOError",
-            "Free some space; see dvpnode inspect storage. The guest then goes on by itself.",
+            "Free some space; see dvpnode inspect storage. The guest then resumes automatically.",
             "QEMU has paused the guest, because there is no space for a write to its disk");
     else if (info->state == DOMAIN_PAUSED)
         status_report(status, "Pause", "DomainPaused", "Run virsh resume on the domain.",
@@ -70,23 +69,23 @@ static void report_running(MachineContext *machine, gboolean has_address)
                       "running%s; the guest has no address yet", emulation);
 }
 
-static void report_left_off(MachineContext *machine)
+static void report_intentionally_off(MachineContext *machine)
 {
     json_t *status = machine->status, *vm = machine->ctx->object;
     const char *reason = json_text_at(status, "lastStop.reason");
-    gboolean by_itself = reason && !g_str_equal(reason, "Requested");
-    const char *how = by_itself ? json_text_at(status, "lastStop.message") : NULL;
+    gboolean unrequested = reason && !g_str_equal(reason, "Requested");
+    const char *how = unrequested ? json_text_at(status, "lastStop.message") : NULL;
     g_autofree char *arguments = object_arguments(vm);
     g_autofree char *tip = machine_run_policy(machine) == RUN_ALWAYS_OFF
                                ? g_strdup("To start it, change its runPolicy.")
                                : g_strconcat("To start it: dvpnode start ", arguments, NULL);
 
     if (machine_run_policy(machine) == RUN_UNLESS_STOPPED)
-        status_report(status, "Stopped", by_itself ? reason : "Stopped", tip,
+        status_report(status, "Stopped", unrequested ? reason : "Stopped", tip,
                       "%s, and it stays off until it is started or the host boots",
-                      how ? how : "it was stopped by hand");
+                      how ? how : "it was stopped manually");
     else
-        status_report(status, "Stopped", by_itself ? reason : "Stopped", tip,
+        status_report(status, "Stopped", unrequested ? reason : "Stopped", tip,
                       "%s, and the run policy is %s", how ? how : "it is off",
                       json_text_at(vm, "spec.runPolicy"));
 }
@@ -95,11 +94,11 @@ static void report_stopped(MachineContext *machine)
 {
     ReconcileContext *ctx = machine->ctx;
     json_t *status = machine->status;
-    /* One that has never run is not Stopped before it has all that a start needs. */
+    /* A VM that has never run is reported as Pending, not Stopped, while it has a blocker. */
     if (!machine_wants_on(machine) &&
         (!machine->blocker || machine_power_override(machine) == OVERRIDE_STOPPED ||
          json_at(status, "lastStop"))) {
-        report_left_off(machine);
+        report_intentionally_off(machine);
     } else if (machine->blocker) {
         json_put_text(status, "phase", "Pending");
         json_put(status, "summary", json_incref(machine->blocker));
@@ -158,7 +157,7 @@ static void report_host(MachineContext *machine)
                   info->agent_connected ? "AgentReady" : "AgentNotReady", NULL);
 }
 
-static void report_remarks(MachineContext *machine)
+static void report_pending_changes(MachineContext *machine)
 {
     json_t *status = machine->status, *sync = condition_find(status, "DomainInSync");
     g_autofree char *arguments = object_arguments(machine->ctx->object);
@@ -203,7 +202,7 @@ static void report_domain(MachineContext *machine)
         condition_remove(status, "OutOfDiskSpace");
     report_configuration(machine);
     if (json_text_is(status, "phase", "Running"))
-        report_remarks(machine);
+        report_pending_changes(machine);
     machine_report_lost_gpus(machine);
     machine_report_lost_file(machine);
     report_host(machine);
@@ -213,15 +212,14 @@ void machine_report(MachineContext *machine)
 {
     ReconcileContext *ctx = machine->ctx;
     json_t *status = machine->status, *stored = json_at(ctx->object, "status");
-    const MachineCache *memory = machine->cache;
-    gboolean stop_unexplained =
-        memory->info.state == DOMAIN_OFF && json_at(status, "run.confirmed");
+    const MachineCache *cache = machine->cache;
+    gboolean stop_unexplained = cache->info.state == DOMAIN_OFF && json_at(status, "run.confirmed");
     gboolean awaits_gpu_scan =
         !ctx->agent->gpus->scan && json_at(ctx->object, "spec.gpus") && !is_up(machine);
-    if (memory->has_info && !stop_unexplained && !awaits_gpu_scan) {
+    if (cache->has_info && !stop_unexplained && !awaits_gpu_scan) {
         report_domain(machine);
     } else {
-        /* Unknown is not stopped: what was last seen stands. */
+        /* The domain's state is unknown, so keep the last reported state. */
         json_put_text(status, "phase", json_text_at(stored, "phase"));
         json_put(status, "summary", json_deep_copy(json_at(stored, "summary")));
         report_configuration(machine);
@@ -231,7 +229,7 @@ void machine_report(MachineContext *machine)
     const char *outage = ctx->agent->hypervisor->outage.cause;
     if (outage)
         status_report(status, phase, "LibvirtUnreachable",
-                      "Start libvirtd. Guests that run are not affected.", "%s", outage);
+                      "Start libvirtd. Running guests are not affected.", "%s", outage);
     else if (ctx->task->backoff.cause)
         reconcile_report_retry(ctx, phase, "LibvirtFailed", &ctx->task->backoff);
     if (object_is_deleting(ctx->object))
