@@ -1,27 +1,28 @@
+/* Creates, updates and checks an instance's children: its disks, Secret and VirtualMachine. */
 #pragma once
 
 #include "agent/runtime/agent_state.h"
 
-/* Creates and updates the objects that an instance is made of: all of them, or none.
+/* Creates and updates all of the children, or none. Adds the disks' names to `disk_names`.
  *
- * Of an object that exists, it changes only what differs between the two class specs, and the user
- * data; what people have edited since stays. `old_spec` may be `new_spec`. It takes over no object
- * of another owner, and removes or shrinks no disk. The disks' names are added to `disk_names`. */
+ * In an existing child, it changes only the user data and the fields that differ between the two
+ * class specs, so manual edits are preserved. `old_spec` may be `new_spec`. It never adopts an
+ * object of another owner, and never removes or shrinks a disk. */
 gboolean children_apply(Agent *agent, const json_t *instance, const json_t *old_spec,
                         const json_t *new_spec, json_t *disk_names, GError **error);
 
-/* The objects that children_apply would store. */
+/* Returns the objects that children_apply would store. */
 json_t *children_prepare(const Agent *agent, const json_t *instance, const json_t *old_spec,
                          const json_t *new_spec, GError **error);
 
-/* Whether the instance could be made anew from the spec, and would start, as far as can be told
- * before its old parts are gone. */
+/* Checks that the instance could be recreated from `spec` and would start, as far as that can be
+ * known before its old children are deleted. */
 gboolean children_can_be_created(const Agent *agent, const json_t *instance, const json_t *spec,
                                  GError **error);
 
-/* The same for a change in place. */
+/* Like children_can_be_created, for an in-place update. */
 gboolean children_can_be_updated(const Agent *agent, const json_t *instance, const json_t *old_spec,
                                  const json_t *new_spec, GError **error);
 
-/* Follows the names that the parts need, so that the instance wakes when one comes free. */
+/* Follows the children's names, so that the instance is enqueued when a name becomes free. */
 void children_link(const json_t *instance, const json_t *class_spec, Links *links);

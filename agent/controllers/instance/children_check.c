@@ -1,5 +1,5 @@
-/* Before a node is taken down for a change: whether there will be one afterwards. What may yet
- * arrive fails with ERROR_NOT_FOUND. */
+/* Checks, before an instance is taken down for a change, that it will be able to start again. A
+ * dependency that may still appear causes ERROR_NOT_FOUND. */
 #include "agent/controllers/instance/children.h"
 #include "agent/controllers/instance/disks.h"
 #include "agent/controllers/network/address.h"
@@ -18,12 +18,12 @@
 #include "vm/settings.h"
 
 /* An empty name refers to nothing. */
-static gboolean require(const Agent *agent, const json_t *part, KindId kind, const char *name,
-                        GError **error)
+static gboolean require_ready(const Agent *agent, const json_t *child, KindId kind,
+                              const char *name, GError **error)
 {
     if (text_is_empty(name))
         return TRUE;
-    json_t *other = store_find(agent->store, kind, object_namespace(part), name);
+    json_t *other = store_find(agent->store, kind, object_namespace(child), name);
     json_t *status = json_at(other, "status");
     g_autofree char *label = kind_label(&kinds[kind], name);
     return (other && !object_is_deleting(other) &&
@@ -39,10 +39,10 @@ static gboolean check_disk(const Agent *agent, const json_t *disk, GError **erro
     const char *name = json_text_at(source, "name");
     json_t *image = name ? store_find(agent->store, kind, object_namespace(disk), name) : NULL;
     if (kind == KIND_DISK && image && disk_find_writer(agent, image))
-        return fail(error, ERROR_FAILED, "a running machine writes to virtualdisk/%s", name);
-    return require(agent, disk, KIND_STORAGE_CLASS, json_text_at(claim, "storageClassName"),
-                   error) &&
-           require(agent, disk, kind, name, error) &&
+        return fail(error, ERROR_FAILED, "a running VM writes to virtualdisk/%s", name);
+    return require_ready(agent, disk, KIND_STORAGE_CLASS, json_text_at(claim, "storageClassName"),
+                         error) &&
+           require_ready(agent, disk, kind, name, error) &&
            (!image || volume_check_file(agent, image, error)) &&
            (!json_is_true(json_at(image, "status.cdrom")) ||
             fail(error, ERROR_FAILED, "the image %s is an ISO", name)) &&
@@ -53,12 +53,12 @@ static gboolean check_disk(const Agent *agent, const json_t *disk, GError **erro
 static gboolean check_gpus(const Agent *agent, const json_t *vm, GError **error)
 {
     g_autoptr(GPtrArray) names = object_gpu_class_names(json_at(vm, "spec.gpus"));
-    for (guint i = 0, alike = 0; i < names->len; i++) {
+    for (guint i = 0, same_class_count = 0; i < names->len; i++) {
         const char *name = names->pdata[i];
-        alike = i && g_str_equal(name, names->pdata[i - 1]) ? alike + 1 : 1;
-        if (!require(agent, vm, KIND_GPU_CLASS, name, error))
+        same_class_count = i && g_str_equal(name, names->pdata[i - 1]) ? same_class_count + 1 : 1;
+        if (!require_ready(agent, vm, KIND_GPU_CLASS, name, error))
             return FALSE;
-        if (alike >
+        if (same_class_count >
             json_integer_at(store_find(agent->store, KIND_GPU_CLASS, NULL, name), "status.total"))
             return fail(error, ERROR_FAILED, "the host has too few GPUs of class %s", name);
     }
@@ -68,9 +68,9 @@ static gboolean check_gpus(const Agent *agent, const json_t *vm, GError **error)
 static gboolean check_machine(const Agent *agent, const json_t *instance, const json_t *vm,
                               gboolean is_new, GError **error)
 {
-    if (!require(agent, vm, KIND_VM_CLASS, sizing_class_name(vm), error) ||
-        !require(agent, vm, KIND_PRIORITY_CLASS, json_text_at(vm, "spec.priorityClassName"),
-                 error) ||
+    if (!require_ready(agent, vm, KIND_VM_CLASS, sizing_class_name(vm), error) ||
+        !require_ready(agent, vm, KIND_PRIORITY_CLASS, json_text_at(vm, "spec.priorityClassName"),
+                       error) ||
         !check_gpus(agent, vm, error))
         return FALSE;
 
@@ -83,20 +83,21 @@ static gboolean check_machine(const Agent *agent, const json_t *instance, const 
         return fail(error, ERROR_NOT_FOUND, "virtualmachineipaddress/%s does not exist", address);
 
     json_t *class = store_find(agent->store, KIND_VM_CLASS, NULL, sizing_class_name(vm));
-    g_autofree char *unwelcome = placement_blocker(store_host(agent->store), vm, class, is_new);
-    if (unwelcome)
-        return fail(error, ERROR_FAILED, "%s", unwelcome);
+    g_autofree char *blocker = placement_blocker(store_host(agent->store), vm, class, is_new);
+    if (blocker)
+        return fail(error, ERROR_FAILED, "%s", blocker);
 
-    /* Its old room comes free. One that had none loses nothing by waiting for some. */
+    /* The VM's old resources become free. A VM that held none loses nothing by waiting for them. */
     g_autofree char *key = object_key(vm);
     g_autoptr(json_t) settings = settings_of(vm, class, 0);
     ResourceList held = allocator_held_by(agent->allocator, key),
-                 room = allocator_allocatable(agent->allocator);
+                 available = allocator_allocatable(agent->allocator);
     if (!resources_are_zero(held))
-        room = resources_max(held, resources_subtract(resources_add(room, held),
-                                                      allocator_allocated(agent->allocator)));
-    ResourceList lack = resources_shortfall(resources_of_run(settings, agent->config), room);
-    g_autofree char *missing = resources_format(lack, lack);
+        available = resources_max(held, resources_subtract(resources_add(available, held),
+                                                           allocator_allocated(agent->allocator)));
+    ResourceList shortfall =
+        resources_shortfall(resources_of_run(settings, agent->config), available);
+    g_autofree char *missing = resources_format(shortfall, shortfall);
     if (*missing)
         return fail(error, ERROR_FAILED, "the host lacks %s for it", missing);
     return resources_are_zero(held) || capacity_check_gpus(agent, vm, settings, error);
@@ -105,23 +106,23 @@ static gboolean check_machine(const Agent *agent, const json_t *instance, const 
 gboolean children_can_be_created(const Agent *agent, const json_t *instance, const json_t *spec,
                                  GError **error)
 {
-    g_autoptr(json_t) parts = expand_instance(spec, instance);
+    g_autoptr(json_t) children = expand_instance(spec, instance);
     size_t i;
-    json_t *part;
-    json_array_foreach (parts, i, part) {
+    json_t *child;
+    json_array_foreach (children, i, child) {
         g_autoptr(Problems) problems = problems_new();
-        g_autofree char *key = object_key(part);
-        g_autofree char *label = object_label(part);
+        g_autofree char *key = object_key(child);
+        g_autofree char *label = object_label(child);
         json_t *stored = store_get(agent->store, key);
-        KindId kind = object_kind(part)->id;
+        KindId kind = object_kind(child)->id;
         if (stored && !object_is_owned_by(stored, instance))
-            return fail(error, ERROR_ALREADY_EXISTS, "%s exists, and is not this instance's",
-                        label);
+            return fail(error, ERROR_ALREADY_EXISTS,
+                        "%s exists, and does not belong to this instance", label);
         if (object_is_paused(stored))
             return fail(error, ERROR_FAILED, "%s is paused", label);
-        if (!admit_check(agent, NULL, part, problems, error) ||
-            (kind == KIND_DISK && !check_disk(agent, part, error)) ||
-            (kind == KIND_VM && !check_machine(agent, instance, part, TRUE, error)))
+        if (!admit_check(agent, NULL, child, problems, error) ||
+            (kind == KIND_DISK && !check_disk(agent, child, error)) ||
+            (kind == KIND_VM && !check_machine(agent, instance, child, TRUE, error)))
             return FALSE;
     }
     return instance_may_be_removed(agent, instance, error) &&
@@ -133,13 +134,13 @@ gboolean children_can_be_updated(const Agent *agent, const json_t *instance, con
 {
     g_autoptr(json_t) writes = children_prepare(agent, instance, old_spec, new_spec, error);
     size_t i;
-    json_t *part;
-    json_array_foreach (writes, i, part) {
-        g_autofree char *key = object_key(part);
-        KindId kind = object_kind(part)->id;
+    json_t *child;
+    json_array_foreach (writes, i, child) {
+        g_autofree char *key = object_key(child);
+        KindId kind = object_kind(child)->id;
         if ((kind == KIND_DISK && !store_get(agent->store, key) &&
-             !check_disk(agent, part, error)) ||
-            (kind == KIND_VM && !check_machine(agent, instance, part, FALSE, error)))
+             !check_disk(agent, child, error)) ||
+            (kind == KIND_VM && !check_machine(agent, instance, child, FALSE, error)))
             return FALSE;
     }
     return writes != NULL;

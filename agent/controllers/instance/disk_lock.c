@@ -1,13 +1,14 @@
+/* The lock that lets only one instance of a class grow or recreate its disks at a time. */
 #include "agent/controllers/instance/disks.h"
 #include "agent/controllers/instance/update.h"
 #include "agent/controllers/storage/volume.h"
 
-static char *turn_target(const json_t *instance)
+static char *lock_target(const json_t *instance)
 {
     return g_strconcat("disk-turn/", instance_class_name(instance), NULL);
 }
 
-/* Those that wait do not follow the turn itself: each end of a turn would wake them all. */
+/* Waiting instances do not follow the lock itself, or each release would enqueue them all. */
 static char *queue_target(const json_t *instance)
 {
     return g_strconcat("disk-queue/", instance_class_name(instance), NULL);
@@ -16,15 +17,15 @@ static char *queue_target(const json_t *instance)
 void instance_link_disk_lock(const json_t *instance, Links *links)
 {
     if (json_at(instance, "status.diskTurn"))
-        links_add(links, LINK_HOLDS, turn_target(instance));
+        links_add(links, LINK_HOLDS, lock_target(instance));
     if (json_at(instance, "status.awaitsDiskTurn"))
         links_add(links, LINK_FOLLOWS, queue_target(instance));
 }
 
 static gboolean is_taken(const ReconcileContext *ctx)
 {
-    g_autofree char *turn = turn_target(ctx->object);
-    return relations_is_taken(ctx->agent->relations, turn, ctx->task->key);
+    g_autofree char *lock = lock_target(ctx->object);
+    return relations_is_taken(ctx->agent->relations, lock, ctx->task->key);
 }
 
 gboolean instance_disk_lock_is_free(ReconcileContext *ctx)
@@ -32,7 +33,7 @@ gboolean instance_disk_lock_is_free(ReconcileContext *ctx)
     if (!is_taken(ctx))
         return TRUE;
     json_put(ctx->status, "awaitsDiskTurn", json_true());
-    /* The one that has the turn may leave without passing it on, as by a migration. */
+    /* The holder may disappear without enqueuing a waiter, for example in a migration. */
     task_requeue_after(ctx->task, BACKOFF_MAX_S);
     return FALSE;
 }

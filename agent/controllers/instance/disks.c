@@ -27,7 +27,7 @@ const char *instance_default_storage_class(const Agent *agent, const json_t *ins
     return storage_class_default(agent->store);
 }
 
-static gint64 present_bytes(const Agent *agent, const json_t *instance, const ClassDisk *wanted)
+static gint64 current_bytes(const Agent *agent, const json_t *instance, const ClassDisk *wanted)
 {
     return disk_min_bytes(json_at(find_own_disk(agent, instance, wanted->suffix), "status"));
 }
@@ -37,7 +37,7 @@ gboolean instance_disks_would_grow(const Agent *agent, const json_t *instance, c
     g_autoptr(GArray) wanted = class_spec_disks(spec);
     for (guint i = 0; i < wanted->len; i++) {
         const ClassDisk *each = &g_array_index(wanted, ClassDisk, i);
-        gint64 bytes = present_bytes(agent, instance, each);
+        gint64 bytes = current_bytes(agent, instance, each);
         if (bytes && bytes < class_disk_bytes(each->entry))
             return TRUE;
     }
@@ -50,7 +50,7 @@ char *instance_describe_larger_disks(const Agent *agent, const json_t *instance,
     g_autoptr(json_t) clauses = json_array();
     for (guint i = 0; i < wanted->len; i++) {
         const ClassDisk *each = &g_array_index(wanted, ClassDisk, i);
-        gint64 bytes = present_bytes(agent, instance, each);
+        gint64 bytes = current_bytes(agent, instance, each);
         if (bytes <= class_disk_bytes(each->entry))
             continue;
         g_autofree char *name = expand_disk_name(instance, each->suffix);
@@ -69,7 +69,7 @@ static json_t *class_of_new_disk(const Agent *agent, const ClassDisk *wanted)
                       class_disk_storage_class(wanted->entry, storage_class_default(agent->store)));
 }
 
-/* A shared folder may hang, so its files are not asked. */
+/* A shared directory may hang, so the usage of its files is estimated from the status. */
 static gint64 used_bytes(const Agent *agent, const json_t *volume)
 {
     json_t *status = json_at(volume, "status");
@@ -79,7 +79,7 @@ static gint64 used_bytes(const Agent *agent, const json_t *volume)
     return disk_used_bytes(file.path);
 }
 
-/* What the new disk takes as soon as it is made. */
+/* Returns the space that the new disk occupies immediately after its creation. */
 static gint64 initial_bytes(const Agent *agent, const json_t *instance, const ClassDisk *wanted)
 {
     json_t *class = class_of_new_disk(agent, wanted), *image = json_at(wanted->entry, "image");
@@ -126,13 +126,13 @@ static gboolean check_free_space(const Agent *agent, const json_t *instance, con
     if (!storage_class_measure(agent, class, &available, error))
         return FALSE;
     available += count_freed_bytes(agent, instance, class);
-    g_autofree char *needs = quantity_format_roughly(needed);
-    g_autofree char *has = quantity_format_roughly(MAX(available, 0));
+    g_autofree char *needed_text = quantity_format_roughly(needed);
+    g_autofree char *available_text = quantity_format_roughly(MAX(available, 0));
     return needed <= available ||
            fail(error, ERROR_FAILED,
                 "its new disks need %s in storageclass/%s, which would have %s available; see "
                 "dvpnode inspect storage",
-                needs, object_name(class), has);
+                needed_text, object_name(class), available_text);
 }
 
 gboolean instance_new_disks_fit(const Agent *agent, const json_t *instance, const json_t *spec,
@@ -146,7 +146,7 @@ gboolean instance_new_disks_fit(const Agent *agent, const json_t *instance, cons
         if (!condition_is_true(json_at(class, "status"), "Ready"))
             return fail(error, ERROR_NOT_FOUND, "the storage class of %s is not ready",
                         each->field);
-        if ((bytes > present_bytes(agent, instance, each) &&
+        if ((bytes > current_bytes(agent, instance, each) &&
              !storage_class_check_capacity(class, bytes, error)) ||
             !check_free_space(agent, instance, wanted, class, error))
             return FALSE;
@@ -191,12 +191,12 @@ void instance_check_class_switch(const Agent *agent, const json_t *before, const
 {
     gboolean is_group = object_kind(after)->id == KIND_INSTANCE_GROUP;
     const char *path = is_group ? "spec.template.spec" : "spec";
-    json_t *had = json_at(before, path), *has = json_at(after, path);
-    if (!had || json_same_at(had, has, "instanceClassName") ||
-        json_text_is(has, "updatePolicy", "Recreate"))
+    json_t *old_spec = json_at(before, path), *new_spec = json_at(after, path);
+    if (!old_spec || json_same_at(old_spec, new_spec, "instanceClassName") ||
+        json_text_is(new_spec, "updatePolicy", "Recreate"))
         return;
-    json_t *old_class =
-        store_find(agent->store, KIND_INSTANCE_CLASS, NULL, json_text_at(had, "instanceClassName"));
+    json_t *old_class = store_find(agent->store, KIND_INSTANCE_CLASS, NULL,
+                                   json_text_at(old_spec, "instanceClassName"));
     instance_check_new_disks(
         agent, is_group ? json_at(old_class, "spec") : json_at(before, "status.classSnapshot"),
         class, field, problems);

@@ -17,10 +17,10 @@ void instance_add_disk_removal_effects(DryRunEffects *effects, const json_t *ins
         json_t *disk = effects_find_object(effects, instance, KIND_DISK, json_string_value(name));
         if (!object_is_owned_by(disk, instance))
             continue;
-        DiskRetention fate = disk_retention_by_policy(effects->agent, disk);
-        if (fate == DISK_RETENTION_NONE)
+        DiskRetention retention = disk_retention_by_policy(effects->agent, disk);
+        if (retention == DISK_RETENTION_NONE)
             effects_add(effects, disk, "Delete", "be deleted");
-        else if (fate == DISK_RETENTION_PERMANENT)
+        else if (retention == DISK_RETENTION_PERMANENT)
             effects_add(effects, disk, "Retain", "be deleted, and its data retained");
         else
             effects_add(effects, disk, "Retain", "be deleted, and its data retained for %u %s",
@@ -41,7 +41,7 @@ void instance_add_in_place_effects(DryRunEffects *effects, const json_t *instanc
                                    const json_t *spec)
 {
     const Agent *agent = effects->agent;
-    json_t *snapshot = json_at(instance, "status.classSnapshot"), *part;
+    json_t *snapshot = json_at(instance, "status.classSnapshot"), *child;
     g_autoptr(GError) error = NULL;
     g_autoptr(json_t) writes =
         snapshot ? children_prepare(agent, instance, snapshot, spec, &error) : NULL;
@@ -53,15 +53,15 @@ void instance_add_in_place_effects(DryRunEffects *effects, const json_t *instanc
     if (larger)
         effects_add(effects, instance, "KeepSize", "keep a larger disk: %s", larger);
     size_t i;
-    json_array_foreach (writes, i, part) {
-        if (object_kind(part)->id == KIND_VM)
-            machine_dry_run_effects(effects, part);
-        if (object_kind(part)->id == KIND_DISK)
-            disk_dry_run_effects(effects, part);
+    json_array_foreach (writes, i, child) {
+        if (object_kind(child)->id == KIND_VM)
+            machine_dry_run_effects(effects, child);
+        if (object_kind(child)->id == KIND_DISK)
+            disk_dry_run_effects(effects, child);
     }
 }
 
-/* What stands in its way may go without another edit, so its disks are listed in any case. */
+/* A blocker may clear without another edit, so the disks are listed in either case. */
 void instance_add_recreate_effects(DryRunEffects *effects, const json_t *instance,
                                    const GError *blocker)
 {
@@ -76,8 +76,9 @@ void instance_add_recreate_effects(DryRunEffects *effects, const json_t *instanc
 
 static gboolean has_no_effect(const json_t *snapshot, const json_t *spec)
 {
-    g_autoptr(json_t) light = class_spec_policy_update(snapshot, spec);
-    return json_same(light, spec) && json_same_at(snapshot, spec, "virtualMachine.runPolicy");
+    g_autoptr(json_t) policy_update = class_spec_policy_update(snapshot, spec);
+    return json_same(policy_update, spec) &&
+           json_same_at(snapshot, spec, "virtualMachine.runPolicy");
 }
 
 void instance_add_update_effects(DryRunEffects *effects, const json_t *instance, const json_t *spec)

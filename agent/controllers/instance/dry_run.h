@@ -1,16 +1,15 @@
-#pragma once
-
 /* Predicts what an edit does to an instance's VM and disks. */
+#pragma once
 
 #include "agent/runtime/dry_run_effects.h"
 
 void instance_dry_run_effects(DryRunEffects *effects, const json_t *edited);
 
-/* The effects of a new class spec on an instance outside a group, by its update policy. */
+/* Adds the effects of a new class spec on an instance outside a group, under its update policy. */
 void instance_add_update_effects(DryRunEffects *effects, const json_t *instance,
                                  const json_t *spec);
 
-/* The effects of single steps, for a group's plan. `blocker` may be NULL. */
+/* These add the effects of single steps, for a group's plan. `blocker` may be NULL. */
 void instance_add_in_place_effects(DryRunEffects *effects, const json_t *instance,
                                    const json_t *spec);
 void instance_add_recreate_effects(DryRunEffects *effects, const json_t *instance,

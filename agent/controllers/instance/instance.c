@@ -1,5 +1,4 @@
-/* DVPInstance: a snapshot of a class, the objects made from it, and a digest of their state. */
-
+/* The DVPInstance reconciler, which maintains the children and summarizes their state. */
 #include "agent/controllers/instance/children.h"
 #include "agent/controllers/instance/disks.h"
 #include "agent/controllers/instance/dry_run.h"
@@ -72,19 +71,19 @@ static void report_machine(ReconcileContext *ctx, const json_t *vm)
     instance_end_update(ctx, vm);
     json_put_text(ctx->status, "phase", json_text_at(status, "phase"));
     json_put(ctx->status, "summary", json_deep_copy(json_at(status, "summary")));
-    json_t *current = condition_find(ctx->status, "UpToDate");
-    const char *remark = json_text_at(current, "message");
-    gboolean is_outdated = json_text_is(current, "status", "False");
-    if (json_text_is(current, "reason", DISK_LARGER_THAN_CLASS))
+    json_t *up_to_date = condition_find(ctx->status, "UpToDate");
+    const char *detail = json_text_at(up_to_date, "message");
+    gboolean is_outdated = json_text_is(up_to_date, "status", "False");
+    if (json_text_is(up_to_date, "reason", DISK_LARGER_THAN_CLASS))
         json_put(ctx->status, "summary.message",
-                 json_sprintf("%s; %s", json_text_at(status, "summary.message"), remark));
+                 json_sprintf("%s; %s", json_text_at(status, "summary.message"), detail));
     else if (is_outdated && condition_is_true(status, "Ready") &&
              json_text_is(status, "phase", "Running") && !json_at(status, "run.lostFile"))
         status_report(ctx->status, "Running", "Outdated",
-                      json_text_is(current, "reason", USER_DATA_NOT_APPLIED)
+                      json_text_is(up_to_date, "reason", USER_DATA_NOT_APPLIED)
                           ? USER_DATA_NOT_APPLIED_TIP
                           : NULL,
-                      "running; %s", remark);
+                      "running; %s", detail);
 }
 
 static void report_conditions(ReconcileContext *ctx, const json_t *vm)
@@ -93,7 +92,7 @@ static void report_conditions(ReconcileContext *ctx, const json_t *vm)
     gboolean ready =
         condition_is_true(status, "Ready") && !json_text_is(ctx->status, "phase", "Terminating");
     condition_set_from_summary(ctx->status, "Running", condition_is_true(status, "Running"));
-    /* A node is not taken out of service for a change that may wait for days. */
+    /* The node stays Ready while a change is blocked, because the change may wait for days. */
     gboolean change_waits = condition_is_true(status, "BlockDevicesReady") &&
                             (json_text_is(status, "summary.state", "ChangeWaits") ||
                              json_text_is(status, "summary.state", "RestartWaits"));
@@ -117,11 +116,11 @@ static void reconcile_instance(ReconcileContext *ctx)
     json_put_text(ctx->status, "providerID", provider_id);
 
     json_put(ctx->status, "awaitsDiskTurn", NULL);
-    gboolean made = object_is_paused(ctx->object) || instance_update(ctx);
+    gboolean children_applied = object_is_paused(ctx->object) || instance_update(ctx);
     json_t *vm = instance_find_machine(ctx);
-    if (made && vm)
+    if (children_applied && vm)
         report_machine(ctx, vm);
-    else if (made)
+    else if (children_applied)
         reconcile_report_paused(ctx);
     else if (vm && !json_at(ctx->status, "discarding"))
         json_put_text(ctx->status, "phase", json_text_at(vm, "status.phase"));
@@ -164,10 +163,10 @@ static gboolean clean_up_instance(ReconcileContext *ctx)
     json_put(ctx->status, "diskTurn", NULL);
     json_put(ctx->status, "awaitsDiskTurn", NULL);
     instance_release_disk_lock(ctx);
-    json_t *part = dependents_delete(ctx->agent, ctx->object);
-    if (!part)
+    json_t *child = dependents_delete(ctx->agent, ctx->object);
+    if (!child)
         return TRUE;
-    deletion_report_dependent(ctx->status, part);
+    deletion_report_dependent(ctx->status, child);
     report_conditions(ctx, instance_find_machine(ctx));
     return FALSE;
 }

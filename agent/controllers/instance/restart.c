@@ -1,4 +1,4 @@
-/* The restart that a group orders by an annotation. */
+/* Restarts an instance when its group requests that through an annotation. */
 #include "agent/controllers/instance/update.h"
 #include "agent/runtime/admission.h"
 #include "model/membership.h"

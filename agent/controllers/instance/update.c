@@ -14,7 +14,7 @@
 #include "vm/settings.h"
 
 enum {
-    /* Too many things can stand in the way of a Recreate to follow each of them. */
+    /* A Recreate has too many possible blockers to follow each one, so it polls. */
     RECREATE_POLL_S = 2,
 };
 
@@ -23,7 +23,7 @@ const char *instance_class_name(const json_t *instance)
     return json_text_at(instance, "spec.instanceClassName");
 }
 
-/* The instance that holds this is the one of its class that is being updated. */
+/* The rollout lock: only its holder, among a class's instances outside groups, may be updated. */
 char *instance_rollout_target(const json_t *instance)
 {
     return g_strconcat("rollout/", instance_class_name(instance), NULL);
@@ -40,7 +40,7 @@ static gboolean apply_class(ReconcileContext *ctx, const json_t *spec, GError **
     json_t *snapshot = json_at(ctx->status, "classSnapshot");
     if (!children_apply(ctx->agent, ctx->object, snapshot ? snapshot : spec, spec,
                         json_ensure_array(ctx->status, "disks"), error)) {
-        /* The name that stands in the way may be one that only the new class needs. */
+        /* The conflicting name may be one that only the new class needs, which no link follows. */
         task_requeue_after(ctx->task, BACKOFF_MAX_S);
         return FALSE;
     }
@@ -67,8 +67,8 @@ static void report_outdated(ReconcileContext *ctx, const char *reason, const cha
     condition_set(ctx->status, "UpToDate", FALSE, reason, message);
 }
 
-/* So that no waiting machine takes it between the old machine and the new. */
-static void keep_room(ReconcileContext *ctx, const json_t *spec)
+/* Reserves resources, so that no waiting VM takes them while the instance's VM is recreated. */
+static void reserve_resources(ReconcileContext *ctx, const json_t *spec)
 {
     if (!json_at(instance_find_machine(ctx), "status.allocated"))
         return;
@@ -87,73 +87,73 @@ static gboolean begin_recreation(ReconcileContext *ctx, const json_t *spec, GErr
         return FALSE;
     }
     events_record(ctx->agent, ctx->object, FALSE, "Discarding",
-                  "its class has changed, so its machine and disks are deleted and recreated");
+                  "its class has changed, so its VM and disks are deleted and recreated");
     json_array_extend(json_ensure_array(ctx->status, "discarding"), json_at(ctx->status, "disks"));
     json_put(ctx->status, "disks", NULL);
-    keep_room(ctx, spec);
+    reserve_resources(ctx, spec);
     json_put(ctx->status, "classSnapshot", json_deep_copy(spec));
     return TRUE;
 }
 
-/* Returns whether they are gone. */
-static gboolean discard_old_parts(ReconcileContext *ctx)
+/* Returns whether the old VM and disks are gone. */
+static gboolean discard_old_children(ReconcileContext *ctx)
 {
     json_t *names = json_at(ctx->status, "discarding"), *name;
     if (!names)
         return TRUE;
 
-    g_autoptr(json_t) left = json_array();
-    json_array_append(left, instance_find_machine(ctx));
+    g_autoptr(json_t) remaining = json_array();
+    json_array_append(remaining, instance_find_machine(ctx));
     size_t i;
     json_array_foreach (names, i, name) {
         json_t *disk = reconcile_find(ctx, KIND_DISK, json_string_value(name));
         if (object_is_owned_by(disk, ctx->object))
-            json_array_append(left, disk);
+            json_array_append(remaining, disk);
     }
-    json_t *part;
-    json_array_foreach (left, i, part)
-        deletion_request(ctx->agent, part, FALSE);
-    if (!json_array_size(left)) {
+    json_t *child;
+    json_array_foreach (remaining, i, child)
+        deletion_request(ctx->agent, child, FALSE);
+    if (!json_array_size(remaining)) {
         json_put(ctx->status, "discarding", NULL);
         return TRUE;
     }
 
-    g_autofree char *label = object_label(json_array_get(left, 0));
-    status_report(ctx->status, "Pending", "Recreating", NULL, "it is made anew once %s is gone",
+    g_autofree char *label = object_label(json_array_get(remaining, 0));
+    status_report(ctx->status, "Pending", "Recreating", NULL, "it is recreated once %s is gone",
                   label);
     return FALSE;
 }
 
-/* One that is off by its owner's wish, or has never run, is no node that anyone could miss. */
-static gboolean needs_a_turn(const ReconcileContext *ctx)
+/* A VM that is intentionally stopped, or has never run, can be updated without disruption. */
+static gboolean needs_rollout_lock(const ReconcileContext *ctx)
 {
     json_t *vm = instance_find_machine(ctx);
     return json_at(vm, "status.macAddress") && !json_text_is(vm, "status.phase", "Stopped");
 }
 
-static gboolean make_heavy_update(ReconcileContext *ctx, const json_t *class, const json_t *spec)
+static gboolean apply_machine_update(ReconcileContext *ctx, const json_t *class, const json_t *spec)
 {
-    gboolean takes_turn = needs_a_turn(ctx);
+    gboolean needs_lock = needs_rollout_lock(ctx);
     g_autofree char *rollout = instance_rollout_target(ctx->object);
     gboolean recreates = json_text_is(ctx->object, "spec.updatePolicy", "Recreate");
     gboolean changes_disks = recreates || instance_disks_would_grow(ctx->agent, ctx->object, spec);
-    if ((takes_turn && !membership_owner(ctx->object) &&
+    if ((needs_lock && !membership_owner(ctx->object) &&
          relations_is_taken(ctx->agent->relations, rollout, ctx->task->key)) ||
         (changes_disks && !instance_disk_lock_is_free(ctx))) {
-        report_outdated(ctx, "WaitingForTurn", "another of its instances is updated first");
+        report_outdated(ctx, "WaitingForTurn", "another instance of the class is updated first");
         return FALSE;
     }
 
     g_autofree char *blocker = class_spec_blocker(class);
     g_autoptr(GError) error = NULL;
     if (blocker || !(recreates ? begin_recreation : apply_class)(ctx, spec, &error)) {
-        g_autofree char *cause = g_strconcat(recreates ? "it is kept until it can be made anew: "
+        g_autofree char *cause = g_strconcat(recreates ? "it is kept until it can be recreated: "
                                                        : "the change cannot be made in place: ",
                                              blocker ? blocker : error->message, NULL);
         report_outdated(ctx, "UpdateRefused", cause);
         return FALSE;
     }
-    if (takes_turn)
+    if (needs_lock)
         json_put(ctx->status, "updating", json_true());
     if (changes_disks)
         json_put_text(ctx->status, "diskTurn", recreates ? "Recreate" : "Growth");
@@ -171,7 +171,7 @@ static gboolean may_update(ReconcileContext *ctx, const json_t *spec)
     g_autofree char *digest = json_digest(spec);
     if (g_strcmp0(object_annotation(ctx->object, UPDATE_ANNOTATION), digest) == 0)
         return TRUE;
-    report_outdated(ctx, "WaitingForGroup", "its group decides when it follows");
+    report_outdated(ctx, "WaitingForGroup", "its group decides when it is updated");
     return FALSE;
 }
 
@@ -188,17 +188,17 @@ static gboolean apply_update(ReconcileContext *ctx, const json_t *class, const j
             report_outdated(ctx, "UpdateRefused", error->message);
         return !error;
     }
-    if (make_heavy_update(ctx, class, spec))
+    if (apply_machine_update(ctx, class, spec))
         return TRUE;
 
-    g_autoptr(json_t) light = class_spec_policy_update(snapshot, spec);
-    if (!json_same(light, snapshot))
-        apply_class(ctx, light, NULL);
+    g_autoptr(json_t) policy_update = class_spec_policy_update(snapshot, spec);
+    if (!json_same(policy_update, snapshot))
+        apply_class(ctx, policy_update, NULL);
     return FALSE;
 }
 
-/* The instance has all of its class that it can have, and says what it cannot. */
-static void report_current(ReconcileContext *ctx, const json_t *spec)
+/* Reports that the class is applied, apart from new user data or a smaller disk size. */
+static void report_class_applied(ReconcileContext *ctx, const json_t *spec)
 {
     g_autofree char *larger = json_at(ctx->status, "discarding")
                                   ? NULL
@@ -218,13 +218,13 @@ static void report_current(ReconcileContext *ctx, const json_t *spec)
 static void follow_class(ReconcileContext *ctx, const json_t *class)
 {
     if (!class) {
-        report_outdated(ctx, "ClassNotFound", "the new one does not exist");
+        report_outdated(ctx, "ClassNotFound", "the new class does not exist");
         return;
     }
     g_autoptr(json_t) spec = class_spec_of(class);
     if (json_same(spec, json_at(ctx->status, "classSnapshot")) ||
         (!json_at(ctx->status, "discarding") && apply_update(ctx, class, spec)))
-        report_current(ctx, spec);
+        report_class_applied(ctx, spec);
 }
 
 gboolean instance_update(ReconcileContext *ctx)
@@ -237,7 +237,7 @@ gboolean instance_update(ReconcileContext *ctx)
                   instance_default_storage_class(ctx->agent, ctx->object));
     instance_record_first_user_data(ctx);
     follow_class(ctx, class);
-    if (!discard_old_parts(ctx))
+    if (!discard_old_children(ctx))
         return FALSE;
     if (apply_class(ctx, json_at(ctx->status, "classSnapshot"), &error)) {
         instance_sync_restart_request(ctx);
@@ -255,7 +255,7 @@ gboolean instance_update(ReconcileContext *ctx)
 void instance_end_update(ReconcileContext *ctx, const json_t *vm)
 {
     json_t *status = json_at(vm, "status");
-    /* Once it has its disks, the new machine has asked for the room itself. */
+    /* Once its disks are ready, the new VM has requested the resources itself. */
     if (condition_is_true(status, "BlockDevicesReady") && !json_at(status, "waiting"))
         json_put(ctx->status, "allocated", NULL);
     if (object_is_observed(vm) && condition_is_true(status, "ConfigurationApplied") &&

@@ -1,5 +1,5 @@
-/* The instance compares user data itself. If it waited for its machine to, it would pass for up to
- * date in between, and a rollout for complete. */
+/* Detects changed user data. The instance does not wait for its VM to do so, because in the
+ * meantime it would appear up to date, and a rollout would appear complete. */
 #include "agent/controllers/instance/update.h"
 #include "model/userdata.h"
 
@@ -32,6 +32,6 @@ gboolean instance_has_new_user_data(const Agent *agent, const json_t *instance,
     g_autoptr(GBytes) userdata =
         secret ? userdata_from_secret(store_find(agent->store, KIND_SECRET, namespace, secret))
                : userdata_from_inline(json_at(instance, "spec.cloudInit"));
-    /* A bootstrap Secret that has expired asks for nothing new. */
+    /* An expired bootstrap Secret does not count as a change. */
     return (userdata || !secret) && userdata_is_new(userdata, status);
 }
