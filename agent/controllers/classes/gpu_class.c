@@ -1,5 +1,4 @@
-/* GPUClass: how many of the host's GPUs it selects, and who has them. */
-
+/* The GPUClass reconciler, which reports the GPUs that a class selects and which are free. */
 #include "agent/controllers/classes/reconcilers.h"
 #include "agent/host/gpu_pool.h"
 #include "agent/runtime/reconcile.h"
@@ -10,7 +9,7 @@ static void link_class(const json_t *class G_GNUC_UNUSED, Links *links)
     links_add(links, LINK_FOLLOWS, g_strdup(GPU_POOL_TARGET));
 }
 
-/* Returns how many are free. */
+/* Appends the class's GPUs to `devices`, and returns how many are free. */
 static unsigned list_devices(const ReconcileContext *ctx, json_t *devices)
 {
     const GpuPool *pool = ctx->agent->gpus;

@@ -1,6 +1,5 @@
-/* GPUQuarantine: a function that is set aside. A handover leaves such a one where it got stuck, so
- * clearing it is the time to give it back to its driver. */
-
+/* The GPUQuarantine reconciler. A PCI function stays on whichever driver it had when its VFIO
+ * binding failed, so deleting the quarantine returns the function to its host driver. */
 #include "agent/controllers/classes/reconcilers.h"
 #include "agent/host/gpu_pool.h"
 #include "agent/runtime/reconcile.h"
@@ -8,20 +7,20 @@
 typedef struct {
     VfioBinding *binding;
     char *addresses[2];
-} Return;
+} UnbindJobData;
 
-static gboolean give_back(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
+static gboolean run_unbind(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
 {
-    Return *errand = data;
-    return vfio_unbind(errand->binding, (const char *const *)errand->addresses, error);
+    UnbindJobData *job = data;
+    return vfio_unbind(job->binding, (const char *const *)job->addresses, error);
 }
 
-static void return_free(gpointer data)
+static void unbind_job_free(gpointer data)
 {
-    Return *errand = data;
-    vfio_binding_free(errand->binding);
-    g_free(errand->addresses[0]);
-    g_free(errand);
+    UnbindJobData *job = data;
+    vfio_binding_free(job->binding);
+    g_free(job->addresses[0]);
+    g_free(job);
 }
 
 static void link_quarantine(const json_t *quarantine, Links *links)
@@ -30,10 +29,10 @@ static void link_quarantine(const json_t *quarantine, Links *links)
         links_add(links, LINK_FOLLOWS, g_strdup(GPU_POOL_TARGET));
 }
 
-/* The operator's word stands even if the function does not go back: a start checks it anew. */
+/* The quarantine is deleted even if the unbind fails, because a start checks the function again. */
 static gboolean clean_up_quarantine(ReconcileContext *ctx)
 {
-    static const JobType returning = { POOL_GPU, give_back, return_free };
+    static const JobType unbind_job = { POOL_GPU, run_unbind, unbind_job_free };
     GpuPool *pool = ctx->agent->gpus;
     const char *address = json_text_at(ctx->object, "spec.address");
     if (ctx->task->finished) {
@@ -45,9 +44,9 @@ static gboolean clean_up_quarantine(ReconcileContext *ctx)
     g_autoptr(GpuUses) uses = gpu_pool_uses(pool);
     if (gpu_uses_find(uses, USE_MACHINE, address))
         return TRUE;
-    Return *errand = g_new(Return, 1);
-    *errand = (Return){ gpu_pool_begin_binding(pool), { g_strdup(address) } };
-    task_start_job(ctx->task, &returning, errand);
+    UnbindJobData *job = g_new(UnbindJobData, 1);
+    *job = (UnbindJobData){ gpu_pool_begin_binding(pool), { g_strdup(address) } };
+    task_start_job(ctx->task, &unbind_job, job);
     return FALSE;
 }
 

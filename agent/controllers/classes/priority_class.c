@@ -1,4 +1,3 @@
-/* PriorityClass: the rules that Kubernetes has across them. */
 #include "agent/controllers/classes/priority_class.h"
 
 #include "agent/controllers/classes/reconcilers.h"
@@ -17,15 +16,16 @@ json_t *priority_class_default(const Store *store)
 static void admit_priority_class(const Agent *agent, const json_t *before G_GNUC_UNUSED,
                                  const json_t *after, Problems *problems)
 {
-    json_t *usual = priority_class_default(agent->store);
-    if (usual && json_is_true(json_at(after, "globalDefault")) &&
-        !json_same_at(usual, after, "metadata.name"))
-        problems_add(problems, SEVERITY_ERROR, "globalDefault",
-                     "the PriorityClass %s is the default already; set that one's to false first",
-                     object_name(usual));
+    json_t *current_default = priority_class_default(agent->store);
+    if (current_default && json_is_true(json_at(after, "globalDefault")) &&
+        !json_same_at(current_default, after, "metadata.name"))
+        problems_add(
+            problems, SEVERITY_ERROR, "globalDefault",
+            "the PriorityClass %s is the default already; set its globalDefault to false first",
+            object_name(current_default));
     if (g_str_has_prefix(object_name(after), "system-") && !builtins_include(after))
         problems_add(problems, SEVERITY_ERROR, "metadata.name",
-                     "names that begin with system- are kept for the built-in classes");
+                     "names that begin with system- are reserved for the built-in classes");
 }
 
 const Reconciler priority_class_reconciler = { .admit = admit_priority_class };

@@ -1,6 +1,7 @@
+/* PriorityClasses, with Kubernetes' rules: a single global default, and reserved system- names. */
 #pragma once
 
 #include "agent/store/store.h"
 
-/* The class of machines that name none, or NULL. */
+/* Returns the class of VMs that name no PriorityClass, or NULL. */
 json_t *priority_class_default(const Store *store);

@@ -1,6 +1,5 @@
+/* The reconcilers of the Host and of the small kinds that other objects refer to. */
 #pragma once
-
-/* The reconcilers of the Host and the small kinds that other objects refer to. */
 
 #include "agent/runtime/reconcile.h"
 

@@ -1,3 +1,4 @@
+/* The admission check of Secrets, which rejects changes to an immutable Secret. */
 #include "agent/controllers/classes/reconcilers.h"
 #include "agent/runtime/reconcile.h"
 

@@ -1,4 +1,4 @@
-/* VirtualMachineClass: whether this host has its CPU. */
+/* The VirtualMachineClass reconciler, which checks that this host can provide the class's CPU. */
 #include "agent/controllers/classes/reconcilers.h"
 #include "agent/host/hypervisor.h"
 #include "agent/host/placement.h"
@@ -7,8 +7,8 @@
 
 #define FEATURES "cpuFeatures.enabled"
 
-/* They are found once, so that a guest's CPU stays the same through new microcode or QEMU. */
-static char *discover(ReconcileContext *ctx, const GuestSupport *support)
+/* Features are discovered once, so that a microcode or QEMU update leaves guest CPUs unchanged. */
+static char *discover_features(ReconcileContext *ctx, const GuestSupport *support)
 {
     g_autofree char *mismatch = node_selector_mismatch(
         store_host(ctx->agent->store), json_at(ctx->object, "spec.cpu.discovery.nodeSelector"));
@@ -30,17 +30,17 @@ static char *check_cpu(ReconcileContext *ctx, const GuestSupport *support)
         json_put(ctx->status, FEATURES, json_deep_copy(json_at(cpu, "features")));
     return json_at(ctx->status, FEATURES)
                ? cpu_features_blocker(support, json_at(ctx->status, FEATURES))
-               : discover(ctx, support);
+               : discover_features(ctx, support);
 }
 
 static void reconcile_vm_class(ReconcileContext *ctx)
 {
     const GuestSupport *support = ctx->agent->hypervisor->support;
-    gboolean is_hosts = g_str_has_prefix(json_text_at(ctx->object, "spec.cpu.type"), "Host");
-    if (!is_hosts && !support)
+    gboolean uses_host_cpu = g_str_has_prefix(json_text_at(ctx->object, "spec.cpu.type"), "Host");
+    if (!uses_host_cpu && !support)
         return;
 
-    g_autofree char *blocker = is_hosts ? NULL : check_cpu(ctx, support);
+    g_autofree char *blocker = uses_host_cpu ? NULL : check_cpu(ctx, support);
     if (!blocker) {
         reconcile_report_ready(ctx);
         return;

@@ -1,11 +1,10 @@
-/* VirtualMachineIPAddress: an address that is held for whichever machine names it. */
 #include "agent/controllers/network/address.h"
 
 #include "agent/host/nat.h"
 #include "base/text.h"
 
 #define ON_A_BRIDGE "guests are on the bridge %s, where the agent gives out no addresses"
-#define ON_A_BRIDGE_TIP "reserve one for the machine's MAC in that network's DHCP server"
+#define ON_A_BRIDGE_TIP "reserve one for the VM's MAC in that network's DHCP server"
 
 enum {
     FREE_ADDRESS_POLL_S = 5,
@@ -16,7 +15,7 @@ char *address_target(const char *address)
     return g_strconcat("address/", address, NULL);
 }
 
-/* Clients send the empty string for what they do not set. */
+/* Clients send an empty string for an unset field. */
 static const char *text_or_null(const json_t *object, const char *path)
 {
     const char *text = json_text_at(object, path);
@@ -63,12 +62,13 @@ void address_report_none_free(ReconcileContext *ctx)
     task_requeue_after(ctx->task, FREE_ADDRESS_POLL_S);
 }
 
-json_t *address_find_holder(const Agent *agent, const char *address, KindId kind, const json_t *own)
+json_t *address_find_holder(const Agent *agent, const char *address, KindId kind,
+                            const json_t *except)
 {
     g_autofree char *target = address_target(address);
     g_autoptr(GPtrArray) holders = list_holders(agent, target);
     for (guint i = 0; i < holders->len; i++)
-        if (object_kind(holders->pdata[i])->id == kind && holders->pdata[i] != own)
+        if (object_kind(holders->pdata[i])->id == kind && holders->pdata[i] != except)
             return holders->pdata[i];
     return NULL;
 }
@@ -144,7 +144,8 @@ static gboolean is_named_by(const json_t *object, const json_t *vm)
            g_strcmp0(address_name_in(vm), object_name(object)) == 0;
 }
 
-/* A machine that names the object brings its own address along, and so keeps it for a successor. */
+/* A VM that names the object may already hold the address, which the object then preserves for the
+ * VM's replacement. */
 static gboolean bind_static(ReconcileContext *ctx, const char *wanted)
 {
     g_autofree char *blocker = subnet_guest_blocker(nat_subnet(ctx->agent), wanted);
@@ -154,9 +155,10 @@ static gboolean bind_static(ReconcileContext *ctx, const char *wanted)
                       blocker);
         return FALSE;
     }
-    json_t *rival = address_find_holder(ctx->agent, wanted, KIND_VM_ADDRESS, ctx->object);
-    json_t *holder = rival ? rival : address_find_holder(ctx->agent, wanted, KIND_VM, NULL);
-    if (!holder || (!rival && is_named_by(ctx->object, holder))) {
+    json_t *other_object = address_find_holder(ctx->agent, wanted, KIND_VM_ADDRESS, ctx->object);
+    json_t *holder =
+        other_object ? other_object : address_find_holder(ctx->agent, wanted, KIND_VM, NULL);
+    if (!holder || (!other_object && is_named_by(ctx->object, holder))) {
         json_put_text(ctx->status, "address", wanted);
         return TRUE;
     }
@@ -165,15 +167,15 @@ static gboolean bind_static(ReconcileContext *ctx, const char *wanted)
     g_autofree char *arguments = object_arguments(holder);
     json_put_text(ctx->status, "waitsOn", key);
     status_report(ctx->status, "Pending", "AddressInUse",
-                  !rival && json_same_at(ctx->object, holder, "metadata.namespace")
-                      ? "Choose another address, or name this object in that machine's "
+                  !other_object && json_same_at(ctx->object, holder, "metadata.namespace")
+                      ? "Choose another address, or name this object in that VM's "
                         "spec." ADDRESS_NAME "."
                       : "Choose another address, or give its holder another one.",
                   "%s belongs to %s", wanted, arguments);
     return FALSE;
 }
 
-/* Returns FALSE with the cause in the summary. */
+/* Returns FALSE on failure, with the cause in the status summary. */
 static gboolean bind_address(ReconcileContext *ctx)
 {
     const Config *config = ctx->agent->config;
@@ -211,7 +213,7 @@ static void reconcile_address(ReconcileContext *ctx)
                       address);
     else if (is_bound)
         status_report(ctx->status, "Bound", "Bound", NULL,
-                      "%s is held for a machine that names this object", address);
+                      "%s is held for a VM that names this object", address);
     condition_set_from_summary(ctx->status, "Bound", is_bound);
     condition_set_from_summary(ctx->status, "Attached", is_bound && user);
     condition_set_from_summary(ctx->status, "Ready", is_bound);
