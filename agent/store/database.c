@@ -14,8 +14,8 @@ enum {
     LOCK_TIMEOUT_MS = 2000,
     LOCK_POLL_MS = 10,
     SPARE_BYTES = 2 * 1024 * 1024,
-    /* SQLite begins the log again once it has 4 MiB. */
-    LOG_BYTES = 8 * 1024 * 1024,
+    /* SQLite restarts the write-ahead log once it reaches 4 MiB. */
+    WAL_BYTES = 8 * 1024 * 1024,
 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
@@ -25,17 +25,17 @@ struct Database {
     sqlite3 *sqlite;
     char *path;
     int lock;
-    int file, log; /* Open to the end: closing a file drops the locks that SQLite has on it. */
+    int file, log; /* Kept open, because closing a file drops SQLite's locks on it. */
     char *id;
     gint64 first_revision;
 };
 
-static gboolean fail_damaged(const Database *database, const char *how, GError **error)
+static gboolean fail_damaged(const Database *database, const char *detail, GError **error)
 {
-    return fail(error, ERROR_CORRUPT, "the database %s is damaged: %s", database->path, how);
+    return fail(error, ERROR_CORRUPT, "the database %s is damaged: %s", database->path, detail);
 }
 
-static gboolean fail_lost(const Database *database, GError **error)
+static gboolean fail_missing(const Database *database, GError **error)
 {
     return fail(error, ERROR_CORRUPT, "the database %s is missing or empty", database->path);
 }
@@ -68,8 +68,8 @@ static sqlite3_stmt *prepare(Database *database, const char *sql, const char *fi
     return statement;
 }
 
-static gboolean change(Database *database, const char *sql, const char *first, const char *second,
-                       GError **error)
+static gboolean execute_with_params(Database *database, const char *sql, const char *first,
+                                    const char *second, GError **error)
 {
     g_autoptr(sqlite3_stmt) statement = prepare(database, sql, first, second);
     return (statement && sqlite3_step(statement) == SQLITE_DONE) || fail_sqlite(database, error);
@@ -104,7 +104,7 @@ int database_lock(const char *dir, GError **error)
         return g_steal_fd(&lock);
     if (errno == EWOULDBLOCK)
         fail(error, ERROR_CONFLICT,
-             "another agent already uses the state folder %s; stop it, or set another state_dir",
+             "another agent already uses the state directory %s; stop it, or set another state_dir",
              dir);
     else
         fail_errno(error, "cannot lock %s", path);
@@ -120,14 +120,14 @@ static gboolean connect_sqlite(Database *database, int mode, GError **error)
 
 static gboolean open_file(Database *database, GError **error)
 {
-    /* It holds Secrets. SQLite gives its other files the mode of this one. */
+    /* The database contains Secrets. SQLite gives its other files the same mode. */
     database->file = open(database->path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (database->file < 0)
         return fail_errno(error, "cannot open %s", database->path);
     return connect_sqlite(database, SQLITE_OPEN_READWRITE, error);
 }
 
-static void allocate(int fd, gint64 min_bytes, gint64 spare_bytes)
+static void preallocate(int fd, gint64 min_bytes, gint64 spare_bytes)
 {
     struct stat file;
     if (fstat(fd, &file) != 0)
@@ -137,16 +137,16 @@ static void allocate(int fd, gint64 min_bytes, gint64 spare_bytes)
         fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, bytes);
 }
 
-/* Room of its own lets a deletion commit when guests have filled the file system. */
-static void keep_room(Database *database)
+/* Preallocated space lets a deletion commit even when guests have filled the file system. */
+static void reserve_space(Database *database)
 {
     if (database->log < 0) {
         g_autofree char *path = g_strconcat(database->path, "-wal", NULL);
         database->log = open(path, O_WRONLY | O_CLOEXEC);
         sqlite3_file_control(database->sqlite, NULL, SQLITE_FCNTL_PERSIST_WAL, &(int){ TRUE });
     }
-    allocate(database->log, LOG_BYTES, 0);
-    allocate(database->file, 0, SPARE_BYTES);
+    preallocate(database->log, WAL_BYTES, 0);
+    preallocate(database->file, 0, SPARE_BYTES);
 }
 
 static gboolean create_tables(Database *database, GError **error)
@@ -159,7 +159,7 @@ static gboolean create_tables(Database *database, GError **error)
                    "CREATE TABLE objects (key TEXT PRIMARY KEY, body TEXT NOT NULL)",
                    error) &&
            execute(database, set_format, error) &&
-           change(database, "INSERT INTO store VALUES (?, 1)", id, NULL, error) &&
+           execute_with_params(database, "INSERT INTO store VALUES (?, 1)", id, NULL, error) &&
            execute(database, "COMMIT", error);
 }
 
@@ -171,7 +171,7 @@ gboolean database_fail_newer(const char *path, gint64 format, GError **error)
                 path, format, DATABASE_FORMAT);
 }
 
-/* 0 is a database with no tables yet. */
+/* Format 0 means that the database has no tables yet. */
 static gboolean read_format(Database *database, DatabaseOrigin origin, int *format, GError **error)
 {
     g_autoptr(sqlite3_stmt) row = select_row(database, "PRAGMA user_version", error);
@@ -179,7 +179,7 @@ static gboolean read_format(Database *database, DatabaseOrigin origin, int *form
         return FALSE;
     *format = sqlite3_column_int(row, 0);
     if (*format == 0 && origin == DATABASE_MUST_EXIST)
-        return fail_lost(database, error);
+        return fail_missing(database, error);
     if (*format > DATABASE_FORMAT)
         return database_fail_newer(database->path, *format, error);
     return *format == 0 || *format == DATABASE_FORMAT ||
@@ -187,7 +187,7 @@ static gboolean read_format(Database *database, DatabaseOrigin origin, int *form
                 database->path, *format);
 }
 
-/* A damaged index would hide rows without a word. */
+/* A damaged index would silently hide rows. */
 static gboolean check_integrity(Database *database, GError **error)
 {
     g_autoptr(sqlite3_stmt) row = select_row(database, "PRAGMA integrity_check(1)", error);
@@ -217,12 +217,12 @@ static Database *database_new(const char *path)
     return database;
 }
 
-/* SQLite would remove the log of an empty file, and that may be all that is left of the data. */
+/* SQLite would remove the log of an empty database, and the log may hold the only data left. */
 static gboolean check_present(const Database *database, GError **error)
 {
     struct stat file;
     return (stat(database->path, &file) == 0 ? file.st_size > 0 : errno != ENOENT) ||
-           fail_lost(database, error);
+           fail_missing(database, error);
 }
 
 Database *database_open(const char *dir, DatabaseOrigin origin, GError **error)
@@ -239,7 +239,7 @@ Database *database_open(const char *dir, DatabaseOrigin origin, GError **error)
         return NULL;
     database->id = g_strdup((const char *)sqlite3_column_text(row, 0));
     database->first_revision = sqlite3_column_int64(row, 1);
-    keep_room(database);
+    reserve_space(database);
     return g_steal_pointer(&database);
 }
 
@@ -265,7 +265,7 @@ gint64 database_first_revision(const Database *database)
     return database->first_revision;
 }
 
-/* SQLite reads JSON several times as fast as a tree of it is built. */
+/* The check is in SQL because SQLite parses JSON several times faster than a tree is built. */
 gboolean database_check_rows(Database *database, GError **error)
 {
     g_autoptr(sqlite3_stmt) row =
@@ -302,21 +302,22 @@ gboolean database_write(Database *database, const Row *rows, size_t count, gint6
     g_autofree char *number = g_strdup_printf("%" G_GINT64_FORMAT, revision);
     gboolean written = execute(database, "BEGIN IMMEDIATE", error);
     for (const Row *row = rows; written && row < rows + count; row++)
-        written = change(database,
-                         row->body ? "REPLACE INTO objects VALUES (?, ?)"
-                                   : "DELETE FROM objects WHERE key = ?",
-                         row->key, row->body, error);
-    if (written && change(database, "UPDATE store SET revision = ?", number, NULL, error) &&
+        written = execute_with_params(database,
+                                      row->body ? "REPLACE INTO objects VALUES (?, ?)"
+                                                : "DELETE FROM objects WHERE key = ?",
+                                      row->key, row->body, error);
+    if (written &&
+        execute_with_params(database, "UPDATE store SET revision = ?", number, NULL, error) &&
         execute(database, "COMMIT", error)) {
-        keep_room(database);
+        reserve_space(database);
         return TRUE;
     }
     execute(database, "ROLLBACK", NULL);
     return FALSE;
 }
 
-static gboolean connect_to_read(Database *database, DatabaseOrigin origin, int *format,
-                                GError **error)
+static gboolean connect_read_only(Database *database, DatabaseOrigin origin, int *format,
+                                  GError **error)
 {
     return check_present(database, error) &&
            (access(database->path, R_OK) == 0 ||
@@ -329,7 +330,7 @@ gboolean database_refuse_newer(const char *path, GError **error)
 {
     g_autoptr(Database) database = database_new(path);
     int format = 0;
-    connect_to_read(database, DATABASE_MAY_BE_NEW, &format, NULL);
+    connect_read_only(database, DATABASE_MAY_BE_NEW, &format, NULL);
     return format <= DATABASE_FORMAT || database_fail_newer(path, format, error);
 }
 
@@ -337,12 +338,12 @@ gboolean database_copy(const char *from, const char *to, GError **error)
 {
     g_autoptr(Database) database = database_new(from);
     int format = 0;
-    if (!connect_to_read(database, DATABASE_MUST_EXIST, &format, error) ||
+    if (!connect_read_only(database, DATABASE_MUST_EXIST, &format, error) ||
         !check_integrity(database, error))
         return FALSE;
     g_auto(Descriptor) copy = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     return (copy >= 0 || fail_errno(error, "cannot create %s", to)) &&
-           change(database, "VACUUM INTO ?", to, NULL, error);
+           execute_with_params(database, "VACUUM INTO ?", to, NULL, error);
 }
 
 gboolean database_peek(const char *path, DatabaseOrigin origin, RowReader reader, gpointer data,
@@ -352,6 +353,6 @@ gboolean database_peek(const char *path, DatabaseOrigin origin, RowReader reader
     int format = 0;
     if (origin == DATABASE_MAY_BE_NEW && !check_present(database, NULL))
         return TRUE;
-    return connect_to_read(database, origin, &format, error) &&
+    return connect_read_only(database, origin, &format, error) &&
            (format == 0 || database_read(database, reader, data, error));
 }

@@ -1,8 +1,8 @@
+/* The SQLite database behind the store, with one row of JSON for each object. */
 #pragma once
 
 #include <glib.h>
 
-/* The SQLite file under the store: one row of JSON for each object. */
 typedef struct Database Database;
 
 enum {
@@ -16,22 +16,22 @@ typedef enum {
 
 char *database_path(const char *dir);
 
-/* Returns -1, or a descriptor that keeps other agents out of the folder until it is closed.
- * Waits up to 2 s for another holder. */
+/* Locks the directory against other agents until the returned descriptor is closed. Waits up to 2 s
+ * for a lock that is held. Returns -1 on failure. */
 int database_lock(const char *dir, GError **error);
 
-/* Locks the folder for as long as the database is open. Refuses a newer format. One that is damaged
- * or lost gives ERROR_CORRUPT. */
+/* Opens the database, and locks the directory until it is closed. Refuses a newer format. Fails
+ * with ERROR_CORRUPT if the database is damaged or lost. */
 Database *database_open(const char *dir, DatabaseOrigin origin, GError **error);
 void database_close(Database *database);
 
-/* A UUID that was made with the file. */
+/* Returns the UUID that was generated when the database was created. */
 const char *database_id(const Database *database);
 
-/* The revision of the last commit when the file was opened. */
+/* Returns the revision that the database had when it was opened. */
 gint64 database_first_revision(const Database *database);
 
-/* Fails unless each row is JSON with a name, a UID and its key's kind. */
+/* Checks that each row is JSON with a name, a UID and the kind that its key names. */
 gboolean database_check_rows(Database *database, GError **error);
 gboolean database_fail_row(const char *key, GError **error);
 
@@ -50,13 +50,14 @@ gboolean database_write(Database *database, const Row *rows, size_t count, gint6
 /* Sets the error for a stored file whose format is above DATABASE_FORMAT, and returns FALSE. */
 gboolean database_fail_newer(const char *path, gint64 format, GError **error);
 
-/* The rest take no lock, and change nothing in the file that they read. */
+/* The functions below take no lock, and do not modify the file that they read. */
 
-/* Before a file is replaced. Fails only for a newer format, so a missing or damaged file passes. */
+/* Checks a file before it is replaced. Fails for a newer format, but not if missing or damaged. */
 gboolean database_refuse_newer(const char *path, GError **error);
 
-/* Makes a new file, which is not flushed, with the rows as they are at one moment. */
+/* Writes a consistent snapshot of the database to a new file, which is not flushed. */
 gboolean database_copy(const char *from, const char *to, GError **error);
 
+/* Calls `reader` for each row. With DATABASE_MAY_BE_NEW, a missing file counts as empty. */
 gboolean database_peek(const char *path, DatabaseOrigin origin, RowReader reader, gpointer data,
                        GError **error);

@@ -7,7 +7,7 @@ enum {
 
 struct History {
     Change ring[MAX_CHANGES];
-    gint64 forgotten; /* It holds the revisions after this one, up to `latest`. */
+    gint64 dropped; /* The ring has the revisions after this one, up to `latest`. */
     gint64 latest;
     size_t bytes;
 };
@@ -15,28 +15,28 @@ struct History {
 History *history_new(gint64 revision)
 {
     History *history = g_new0(History, 1);
-    history->forgotten = history->latest = revision;
+    history->dropped = history->latest = revision;
     return history;
 }
 
-static void forget_oldest(History *history)
+static void drop_oldest(History *history)
 {
-    Change *change = &history->ring[++history->forgotten % MAX_CHANGES];
+    Change *change = &history->ring[++history->dropped % MAX_CHANGES];
     history->bytes -= packed_size(change->before) + packed_size(change->after);
     change_clear(change);
 }
 
 void history_free(History *history)
 {
-    while (history->forgotten < history->latest)
-        forget_oldest(history);
+    while (history->dropped < history->latest)
+        drop_oldest(history);
     g_free(history);
 }
 
 void history_add(History *history, const Change *change)
 {
-    while (history->latest - history->forgotten >= MAX_CHANGES || history->bytes > MAX_BYTES)
-        forget_oldest(history);
+    while (history->latest - history->dropped >= MAX_CHANGES || history->bytes > MAX_BYTES)
+        drop_oldest(history);
     history->ring[change->revision % MAX_CHANGES] =
         (Change){ change->revision, packed_ref(change->before), packed_ref(change->after) };
     history->bytes += packed_size(change->before) + packed_size(change->after);
@@ -45,7 +45,7 @@ void history_add(History *history, const Change *change)
 
 gboolean history_reaches(const History *history, gint64 revision)
 {
-    return revision >= history->forgotten && revision <= history->latest;
+    return revision >= history->dropped && revision <= history->latest;
 }
 
 const Change *history_after(const History *history, gint64 revision)

@@ -6,22 +6,22 @@
 #include "base/timer.h"
 
 enum {
-    /* A tree goes once it has not been used from one sweep to the next. */
+    /* A tree is dropped if it has not been used between two sweeps. */
     SWEEP_MS = 100,
-    /* With more JSON than this in trees, all go at the next chance. */
+    /* If the cached trees represent more JSON than this, all are dropped as soon as possible. */
     MAX_OPEN_BYTES = 8 * 1024 * 1024,
-    TREES_WORTH_A_TRIM = 64,
-    MAX_SAMPLE_BYTES = 4096,
+    MIN_DROPS_BEFORE_TRIM = 64,
+    MAX_DICTIONARY_BYTES = 4096,
 };
 
 struct Packer {
     GPtrArray *open;
-    Timer *sweeper;
+    Timer *sweep_timer;
     unsigned dropped;
     size_t open_bytes;
     ZSTD_CCtx *compressor;
     ZSTD_DCtx *decompressor;
-    char *samples[KIND_COUNT]; /* The first of each kind is the dictionary for the others. */
+    char *dictionaries[KIND_COUNT]; /* The first object of each kind is its zstd dictionary. */
 };
 
 struct Packed {
@@ -51,11 +51,11 @@ void packed_unref(gpointer data)
     g_free(packed);
 }
 
-static void drop_trees(Packer *packer, gboolean spares_used)
+static void drop_trees(Packer *packer, gboolean keep_used)
 {
     for (guint i = packer->open->len; i-- > 0;) {
         Packed *packed = packer->open->pdata[i];
-        if (!packed->bytes || (spares_used && packed->was_used)) {
+        if (!packed->bytes || (keep_used && packed->was_used)) {
             packed->was_used = FALSE;
             continue;
         }
@@ -66,9 +66,9 @@ static void drop_trees(Packer *packer, gboolean spares_used)
     }
 }
 
-static void sweep_later(Packer *packer)
+static void schedule_sweep(Packer *packer)
 {
-    timer_set_no_later(packer->sweeper,
+    timer_set_no_later(packer->sweep_timer,
                        g_get_monotonic_time() + SWEEP_MS * G_TIME_SPAN_MILLISECOND);
 }
 
@@ -77,8 +77,8 @@ static void sweep(gpointer data)
     Packer *packer = data;
     drop_trees(packer, packer->open_bytes <= MAX_OPEN_BYTES);
     if (packer->open->len) {
-        sweep_later(packer);
-    } else if (packer->dropped >= TREES_WORTH_A_TRIM) {
+        schedule_sweep(packer);
+    } else if (packer->dropped >= MIN_DROPS_BEFORE_TRIM) {
         packer->dropped = 0;
         malloc_trim(0);
     }
@@ -95,11 +95,11 @@ Packer *packer_new(void)
 void packer_free(Packer *packer)
 {
     g_ptr_array_unref(packer->open);
-    timer_free(packer->sweeper);
+    timer_free(packer->sweep_timer);
     ZSTD_freeCCtx(packer->compressor);
     ZSTD_freeDCtx(packer->decompressor);
     for (KindId kind = 0; kind < KIND_COUNT; kind++)
-        g_free(packer->samples[kind]);
+        g_free(packer->dictionaries[kind]);
     g_free(packer);
 }
 
@@ -108,42 +108,42 @@ void packer_drop_trees(Packer *packer)
     drop_trees(packer, FALSE);
 }
 
-static void count_open(const Packed *packed)
+static void add_open_bytes(const Packed *packed)
 {
     Packer *packer = packed->packer;
     packer->open_bytes += packed->text_length;
     if (packer->open_bytes > MAX_OPEN_BYTES)
-        timer_set(packer->sweeper, 0);
+        timer_set(packer->sweep_timer, 0);
 }
 
-/* Takes over the tree. */
-static void hold_tree(Packed *packed, json_t *tree)
+/* Takes ownership of the tree. */
+static void cache_tree(Packed *packed, json_t *tree)
 {
     packed->tree = tree;
     packed->was_used = TRUE;
     if (!packed->packer->open->len)
-        sweep_later(packed->packer);
+        schedule_sweep(packed->packer);
     g_ptr_array_add(packed->packer->open, packed_ref(packed));
-    count_open(packed);
+    add_open_bytes(packed);
 }
 
 Packed *packed_new(Packer *packer, json_t *object)
 {
     Packed *packed = g_new(Packed, 1);
     *packed = (Packed){ packer, .references = 1, .kind = (guint8)object_kind(object)->id };
-    hold_tree(packed, json_incref(object));
+    cache_tree(packed, json_incref(object));
     return packed;
 }
 
 static void pack_text(Packed *packed, const char *text)
 {
-    char **sample = &packed->packer->samples[packed->kind];
-    size_t length = strlen(text), room = ZSTD_compressBound(length);
-    if (!*sample)
-        *sample = g_strndup(text, MIN(length, MAX_SAMPLE_BYTES));
-    g_autofree char *bytes = g_malloc(room);
-    size_t count = ZSTD_compress_usingDict(packed->packer->compressor, bytes, room, text, length,
-                                           *sample, strlen(*sample), 1);
+    char **dictionary = &packed->packer->dictionaries[packed->kind];
+    size_t length = strlen(text), capacity = ZSTD_compressBound(length);
+    if (!*dictionary)
+        *dictionary = g_strndup(text, MIN(length, MAX_DICTIONARY_BYTES));
+    g_autofree char *bytes = g_malloc(capacity);
+    size_t count = ZSTD_compress_usingDict(packed->packer->compressor, bytes, capacity, text,
+                                           length, *dictionary, strlen(*dictionary), 1);
     g_assert(!ZSTD_isError(count));
     packed->bytes = g_memdup2(bytes, count);
     packed->byte_count = (guint32)count;
@@ -153,7 +153,7 @@ static void pack_text(Packed *packed, const char *text)
 void packed_compress(Packed *packed, const char *text)
 {
     pack_text(packed, text);
-    count_open(packed);
+    add_open_bytes(packed);
 }
 
 Packed *packed_from_text(Packer *packer, KindId kind, const char *text)
@@ -166,10 +166,10 @@ Packed *packed_from_text(Packer *packer, KindId kind, const char *text)
 
 static char *unpack_text(const Packed *packed)
 {
-    const char *sample = packed->packer->samples[packed->kind];
+    const char *dictionary = packed->packer->dictionaries[packed->kind];
     char *text = g_malloc0(packed->text_length + 1);
     ZSTD_decompress_usingDict(packed->packer->decompressor, text, packed->text_length,
-                              packed->bytes, packed->byte_count, sample, strlen(sample));
+                              packed->bytes, packed->byte_count, dictionary, strlen(dictionary));
     return text;
 }
 
@@ -179,7 +179,7 @@ json_t *packed_read(const Packed *packed)
         return json_incref(packed->tree);
     g_autofree char *text = unpack_text(packed);
     json_t *tree = json_loadb(text, packed->text_length, 0, NULL);
-    /* To go on would be to take the object for deleted. */
+    /* Returning NULL would make the object appear deleted. */
     g_assert(tree);
     return tree;
 }
@@ -190,7 +190,7 @@ json_t *packed_open(Packed *packed)
         return NULL;
     packed->was_used = TRUE;
     if (!packed->tree)
-        hold_tree(packed, packed_read(packed));
+        cache_tree(packed, packed_read(packed));
     return packed->tree;
 }
 

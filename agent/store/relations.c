@@ -6,7 +6,7 @@ typedef struct {
 } Link;
 
 struct Relations {
-    GTree *links; /* By target and then by source, so that a target's sources are one range. */
+    GTree *links; /* Sorted by target and then by source, so a target's sources are adjacent. */
 };
 
 Links *links_new(void)

@@ -5,7 +5,7 @@
 struct Store {
     Packer *packer;
     Database *database;
-    GTree *objects; /* Each Packed by its key, so that a kind and a namespace are each one range. */
+    GTree *objects; /* Packed objects sorted by key, so each kind and namespace is one range. */
     GArray *uncommitted;
     gint64 revision;
     gint64 failed_commits;
@@ -149,13 +149,13 @@ GPtrArray *store_list_having(const Store *store, KindId kind, const char *const 
     return objects;
 }
 
-void store_walk(const Store *store, KindId kind, void (*visit)(json_t *object, gpointer data),
+void store_walk(const Store *store, KindId kind, void (*callback)(json_t *object, gpointer data),
                 gpointer data)
 {
     g_autoptr(GPtrArray) all = store_list_packed(store, kind, NULL, NULL);
     for (guint i = 0; i < all->len; i++) {
         g_autoptr(json_t) object = packed_read(all->pdata[i]);
-        visit(object, data);
+        callback(object, data);
     }
 }
 
@@ -171,7 +171,7 @@ static char *key_of(const Change *change)
     return object_key(packed_open(change->after ? change->after : change->before));
 }
 
-static void carry_out(Store *store, const Change *change)
+static void apply_change(Store *store, const Change *change)
 {
     g_autofree char *key = key_of(change);
     if (change->after)
@@ -183,7 +183,7 @@ static void carry_out(Store *store, const Change *change)
                                 store->listener.data);
 }
 
-static void record(Store *store, const json_t *object, json_t *after)
+static void add_change(Store *store, const json_t *object, json_t *after)
 {
     g_autofree char *key = object_key(object);
     Change change = { ++store->revision, packed_ref(g_tree_lookup(store->objects, key)) };
@@ -192,17 +192,17 @@ static void record(Store *store, const json_t *object, json_t *after)
         change.after = packed_new(store->packer, after);
     }
     g_array_append_val(store->uncommitted, change);
-    carry_out(store, &change);
+    apply_change(store, &change);
 }
 
 void store_put(Store *store, json_t *object)
 {
-    record(store, object, object);
+    add_change(store, object, object);
 }
 
 void store_remove(Store *store, const json_t *object)
 {
-    record(store, object, NULL);
+    add_change(store, object, NULL);
 }
 
 void store_skip_revisions(Store *store, gint64 count)
@@ -235,7 +235,7 @@ gboolean store_commit(Store *store, GError **error)
             store->listener.committed(&changes[i], store->listener.data);
     }
     for (size_t i = count; !written && i-- > 0; store->revision--)
-        carry_out(store, &(Change){ .before = changes[i].after, .after = changes[i].before });
+        apply_change(store, &(Change){ .before = changes[i].after, .after = changes[i].before });
     g_array_set_size(store->uncommitted, 0);
     store->failed_commits += !written;
     return written;

@@ -1,3 +1,4 @@
+/* Tests the store's persistence, rollback, listing and handling of bad databases. */
 #include <sqlite3.h>
 
 #include "agent/store/store.h"
@@ -20,7 +21,7 @@ static void run_sql(const char *sql)
     sqlite3_close(sqlite);
 }
 
-TEST(only_what_was_committed_outlives_the_store)
+TEST(only_committed_writes_persist)
 {
     Store *first = store_open(test_dir(), DATABASE_MAY_BE_NEW, NULL);
     g_autofree char *id = g_strdup(store_id(first));
@@ -47,13 +48,13 @@ TEST(a_failed_commit_undoes_all_of_its_writes)
     g_assert_true(store_commit(store, NULL));
     gint64 revision = store_revision(store);
     run_sql("CREATE TRIGGER full BEFORE INSERT ON objects WHEN new.key LIKE '%new' "
-            "BEGIN SELECT RAISE(ABORT, 'no room'); END");
+            "BEGIN SELECT RAISE(ABORT, 'no space'); END");
 
     g_autoptr(GError) error = NULL;
     put_secret(store, "a", "old", "after");
     put_secret(store, "a", "new", "x");
     g_assert_false(store_commit(store, &error));
-    test_assert_contains(error->message, "no room");
+    test_assert_contains(error->message, "no space");
     g_assert_null(store_find(store, KIND_SECRET, "a", "new"));
     g_assert_true(json_text_is(store_find(store, KIND_SECRET, "a", "old"), "type", "before"));
     g_assert_cmpint(store_revision(store), ==, revision);
@@ -63,7 +64,7 @@ TEST(a_failed_commit_undoes_all_of_its_writes)
     g_assert_cmpint(store_failed_commits(store), ==, 1);
 }
 
-TEST(a_list_keeps_to_its_namespace)
+TEST(a_list_has_only_objects_of_its_namespace)
 {
     g_autoptr(Store) store = store_open(test_dir(), DATABASE_MAY_BE_NEW, NULL);
     put_secret(store, "a", "one", "x");
@@ -82,7 +83,7 @@ TEST(a_newer_format_is_refused)
     test_assert_contains(error->message, "format 5, from a newer dvpnode");
 }
 
-TEST(a_damaged_record_is_not_passed_over)
+TEST(a_damaged_row_fails_the_open)
 {
     store_close(store_open(test_dir(), DATABASE_MAY_BE_NEW, NULL));
     static const char *const bodies[] = {
@@ -102,7 +103,7 @@ TEST(a_damaged_record_is_not_passed_over)
     }
 }
 
-static void note_name(json_t *object, gpointer names)
+static void append_name(json_t *object, gpointer names)
 {
     g_string_append(names, object_name(object));
 }
@@ -121,7 +122,7 @@ TEST(packed_objects_are_found_by_a_key_and_walked_in_order)
 
     g_autoptr(Store) store = store_open(test_dir(), DATABASE_MAY_BE_NEW, NULL);
     g_autoptr(GString) names = g_string_new(NULL);
-    store_walk(store, KIND_SECRET, note_name, names);
+    store_walk(store, KIND_SECRET, append_name, names);
     g_assert_cmpstr(names->str, ==, "abc");
     g_autoptr(GPtrArray) found =
         store_list_having(store, KIND_SECRET, (const char *[]){ "other", "rare", NULL });
