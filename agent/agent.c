@@ -27,12 +27,12 @@
 static void on_change(json_t *before, json_t *after, gpointer data)
 {
     Agent *agent = data;
-    /* First, since the order in which it wakes machines decides who gets a GPU. */
+    /* This comes first, because the order in which it enqueues VMs decides which gets a GPU. */
     gpu_pool_notice_change(agent, before, after);
     enqueue_for_change(agent, before, after);
     allocator_notice_change(agent->allocator, before, after);
     shutdown_notice_change(agent, before, after);
-    expiry_notice(agent, after);
+    expiry_schedule(agent, after);
     if (!after)
         recovery_record_notice_removal(agent, before);
     metrics_notice_change(agent->metrics, before, after);
@@ -70,7 +70,7 @@ static gboolean on_mounts_changed(int fd G_GNUC_UNUSED, GIOCondition condition G
 static void agent_clear(Agent *agent)
 {
     g_clear_pointer(&agent->server, server_stop);
-    /* A call to libvirt cannot be interrupted. The agent is built to be killed at any point. */
+    /* A libvirt call cannot be interrupted, and the agent is safe to kill at any point. */
     if ((agent->workers && !workers_stop(agent->workers)) ||
         (agent->peering && !peering_stop(agent->peering)))
         _exit(EXIT_SUCCESS);
@@ -117,17 +117,18 @@ gboolean agent_start(Agent *agent, const Config *config, GError **error)
 gboolean agent_run(const Config *config, GError **error)
 {
     (void)signal(SIGPIPE, SIG_IGN);
-    /* Until the loop runs, a reload must not end the agent. */
+    /* A reload signal that arrives before the main loop runs must not kill the agent. */
     (void)signal(SIGHUP, SIG_IGN);
     curl_global_init(CURL_GLOBAL_DEFAULT);
 
-    g_autoptr(GPtrArray) reloaded = g_ptr_array_new_with_free_func((GDestroyNotify)config_free);
+    g_autoptr(GPtrArray) reloaded_configs =
+        g_ptr_array_new_with_free_func((GDestroyNotify)config_free);
     g_auto(Agent) agent = { 0 };
     if (!agent_start(&agent, config, error))
         return FALSE;
     g_auto(Descriptor) mounts = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC);
     g_unix_fd_add(mounts, G_IO_PRI, on_mounts_changed, &agent);
-    service_run(&agent, reloaded);
+    service_run(&agent, reloaded_configs);
     server_drain(agent.server);
     return TRUE;
 }

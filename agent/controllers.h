@@ -1,6 +1,5 @@
+/* The table of all controllers, which the runtime receives at startup. */
 #pragma once
-
-/* The table of all controllers, which the runtime is given at start. */
 
 #include "agent/runtime/reconcile.h"
 

@@ -8,7 +8,7 @@
 #include "agent/runtime/expiry.h"
 
 enum {
-    FEEDS_PER_WATCHDOG_PERIOD = 3,
+    PINGS_PER_WATCHDOG_PERIOD = 3,
 };
 
 typedef struct {
@@ -22,7 +22,7 @@ static gboolean quit(gpointer loop)
     return G_SOURCE_CONTINUE;
 }
 
-static gboolean feed_watchdog(gpointer data G_GNUC_UNUSED)
+static gboolean ping_watchdog(gpointer data G_GNUC_UNUSED)
 {
     sd_notify(FALSE, "WATCHDOG=1");
     return G_SOURCE_CONTINUE;
@@ -30,9 +30,9 @@ static gboolean feed_watchdog(gpointer data G_GNUC_UNUSED)
 
 static void apply_config(Agent *agent, Config *config)
 {
-    g_autofree char *kept = config_keep_restart_settings(config, agent->config);
-    if (kept)
-        g_warning("a change of %s takes a restart of the agent", kept);
+    g_autofree char *need_restart = config_keep_restart_settings(config, agent->config);
+    if (need_restart)
+        g_warning("a change of %s requires a restart of the agent", need_restart);
     agent->config = config;
     for (KindId kind = 0; kind < KIND_COUNT; kind++)
         enqueue_kind(agent, kind);
@@ -61,19 +61,19 @@ void service_run(Agent *agent, GPtrArray *configs)
 {
     g_autoptr(GMainLoop) loop = g_main_loop_new(NULL, FALSE);
     Service service = { agent, configs };
-    guint reloads = g_unix_signal_add(SIGHUP, reload, &service);
+    guint reload_source = g_unix_signal_add(SIGHUP, reload, &service);
     g_unix_signal_add(SIGTERM, quit, loop);
     g_unix_signal_add(SIGINT, quit, loop);
     uint64_t period_us = 0;
     if (sd_watchdog_enabled(TRUE, &period_us) > 0)
-        g_timeout_add_full(G_PRIORITY_HIGH, period_us / 1000 / FEEDS_PER_WATCHDOG_PERIOD,
-                           feed_watchdog, NULL, NULL);
+        g_timeout_add_full(G_PRIORITY_HIGH, period_us / 1000 / PINGS_PER_WATCHDOG_PERIOD,
+                           ping_watchdog, NULL, NULL);
 
     g_message("listening on %s, with the state in %s", agent->config->socket,
               agent->config->state_dir);
     sd_notify(FALSE, "READY=1");
     g_main_loop_run(loop);
     sd_notify(FALSE, "STOPPING=1");
-    g_source_remove(reloads);
+    g_source_remove(reload_source);
     (void)signal(SIGHUP, SIG_IGN);
 }

@@ -1,8 +1,9 @@
+/* Runs the agent as a systemd service. */
 #pragma once
 
 #include "agent/runtime/agent_state.h"
 
-/* Runs the main loop as a service does: it tells systemd of its state and feeds its watchdog, reads
- * the configuration again on SIGHUP, and returns on SIGTERM or SIGINT. Each configuration that it
- * reads goes into `configs`, since a job may still use an old one. */
+/* Runs the main loop until SIGTERM or SIGINT. Notifies systemd of the agent's state, pings the
+ * watchdog, and reloads the configuration on SIGHUP. Each reloaded configuration is kept in
+ * `configs`, because a job may still be using an old one. */
 void service_run(Agent *agent, GPtrArray *configs);

@@ -42,7 +42,7 @@ gboolean admit_check(const Agent *agent, const json_t *before, json_t *object, P
                     "the object is larger than 3 MiB, or has more than 100,000 values");
 
     validate_object(object, problems);
-    /* Such a class is valid, and it is an instance of it that is refused. */
+    /* A class that uses unavailable features is valid; its instances are refused instead. */
     if (kind->id == KIND_INSTANCE_CLASS)
         problems_tolerate_unavailable(problems);
     if (!object_name(object) && !problems_have_severity(problems, SEVERITY_ERROR))
@@ -60,8 +60,8 @@ gboolean admit_check(const Agent *agent, const json_t *before, json_t *object, P
     return fail(error, ERROR_INVALID, "%s %s is invalid: %s", kind->name, name, causes);
 }
 
-/* The fields that are the agent's to write come from `before`, which may be NULL. */
-static void restore_own_fields(const json_t *before, json_t *object)
+/* Copies the fields that only the agent writes from `before`, which may be NULL. */
+static void restore_agent_fields(const json_t *before, json_t *object)
 {
     static const char *const fields[] = {
         "metadata.uid",
@@ -88,11 +88,12 @@ gboolean admit_create(const Agent *agent, json_t *object, Problems *problems, GE
     json_t *existing = store_get(agent->store, key);
     if (existing)
         return fail(error, ERROR_ALREADY_EXISTS, "%s already exists%s", label,
-                    object_is_deleting(existing) ? ", and is being deleted; wait for that" : "");
+                    object_is_deleting(existing) ? ", and is being deleted; wait until it is gone"
+                                                 : "");
 
     g_autofree char *uid = g_uuid_string_random();
     g_autofree char *now = clock_format(clock_now_s());
-    restore_own_fields(NULL, object);
+    restore_agent_fields(NULL, object);
     json_put_text(object, "metadata.uid", uid);
     json_put_text(object, "metadata.creationTimestamp", now);
     json_put(object, "metadata.generation", json_integer(1));
@@ -127,7 +128,7 @@ gboolean admit_update(const Agent *agent, const json_t *before, json_t *object, 
         is_stale(before, object, "metadata.uid"))
         return fail(error, ERROR_CONFLICT,
                     "%s has changed since it was read; get it again, and repeat the change", label);
-    /* Its clean-up may be half done, and cannot be held back any more. */
+    /* The clean-up may be half done, so a new finalizer could not delay it. */
     if (object_is_deleting(before) && adds_finalizer(before, object))
         problems_add(problems, SEVERITY_ERROR, "metadata.finalizers",
                      "none can be added to an object that is being deleted");
@@ -136,10 +137,10 @@ gboolean admit_update(const Agent *agent, const json_t *before, json_t *object, 
     if (!admit_check(agent, before, object, problems, error))
         return FALSE;
 
-    restore_own_fields(before, object);
+    restore_agent_fields(before, object);
     g_autoptr(json_t) content = json_copy(object);
     json_put(content, "metadata", json_incref(json_at(before, "metadata")));
-    /* The sizing annotations count as part of a machine's spec. */
+    /* The sizing annotations count as part of a VM's spec. */
     if (!json_same(content, before) ||
         sizing_annotations_differ(before, object, "metadata.annotations"))
         json_put(object, "metadata.generation",

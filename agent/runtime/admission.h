@@ -1,32 +1,34 @@
+/* Admission control: validates objects before they are stored, sets the fields that the agent owns,
+ * and limits the size of the store. */
 #pragma once
 
 #include "agent/runtime/agent_state.h"
 #include "api/problems.h"
 
-/* Both check an object and bring it, in place, to the form that is stored. They store nothing.
- * Warnings and the faults of single fields go to `problems`. */
+/* admit_create and admit_update validate an object and convert it in place to its stored form, but
+ * do not store it. Warnings and errors in individual fields go to `problems`. */
 gboolean admit_create(const Agent *agent, json_t *object, Problems *problems, GError **error);
 
 /* Afterwards `object` equals `before` if the update changes nothing. */
 gboolean admit_update(const Agent *agent, const json_t *before, json_t *object, Problems *problems,
                       GError **error);
 
-/* Their checks alone, which leave the name's being taken out of it. `before` may be NULL. */
+/* Only validates the object, and does not check whether its name is taken. `before` may be NULL. */
 gboolean admit_check(const Agent *agent, const json_t *before, json_t *object, Problems *problems,
                      GError **error);
 
-/* One of the first two, with the checks that hold only for what a client writes. `before` may be
- * NULL. */
+/* Runs the checks that apply only to a client's writes, and then admit_update, or admit_create if
+ * `before` is NULL. */
 gboolean admit_request(const Agent *agent, const json_t *before, json_t *object, Problems *problems,
                        GError **error);
 
 /* admission_limits.c */
 
-/* The limits on all objects together. They hold for what clients and groups ask for, and not for
- * the statuses, events and parts that follow from it. What it takes to stop, move or protect a
- * machine is exempt. `before` may be NULL. */
+/* Checks a write against the limits on the store's size. They apply to writes by clients and
+ * groups, and not to the resulting statuses, events and children. Writes that are needed to stop,
+ * migrate or protect a VM are exempt. `before` may be NULL. */
 gboolean admit_growth(const Agent *agent, const json_t *before, const json_t *after,
                       GError **error);
 
-/* For a new object that has been stored. In a full store, an operation replaces an old one. */
+/* Call after storing a new object. In a full store, a new operation evicts an old, finished one. */
 void admit_offset_growth(Agent *agent, const json_t *object);

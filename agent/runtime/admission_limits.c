@@ -1,5 +1,5 @@
-/* The limits on all objects together, and what is exempt from them. Each exemption is bounded for
- * an object or a machine, so that none is a way to store without limit. */
+/* The limits on the store's size, and the exemptions from them. Each exemption is bounded per
+ * object or per VM, so none allows unlimited growth. */
 #include "agent/runtime/admission.h"
 #include "agent/runtime/deletion.h"
 #include "base/error.h"
@@ -9,12 +9,12 @@ enum {
     MAX_OBJECTS = 100 * 1000,
     MAX_BYTES = 256 * 1024 * 1024,
     MAX_EXEMPT_BYTES = 4096,
-    /* For each machine: the finished ones, and the unfinished ones of each type. */
+    /* Per VM. Applies to its finished operations, and to its unfinished ones of each type. */
     MAX_EXEMPT_OPERATIONS = 4,
 };
 
-/* What stops a machine, cordons or drains the host, or holds a rollout. The last two change along
- * with the others. */
+/* The fields that stop a VM, cordon or drain the host, or pause a rollout. The last two entries
+ * change as a side effect of the others. */
 static const struct {
     const char *path, *key;
 } control_fields[] = {
@@ -34,14 +34,14 @@ static size_t size_of(const json_t *value)
 
 static void drop_if_small(json_t *object, const char *path, const char *key)
 {
-    /* So that a map that holds nothing else counts the same as none. */
+    /* A missing map must have the same size as a map that has only this key. */
     if (!json_at(object, path))
         json_put(object, path, json_object());
     if (size_of(json_object_get(json_at(object, path), key)) <= MAX_EXEMPT_BYTES)
         json_object_del(json_at(object, path), key);
 }
 
-static size_t size_without_controls(const json_t *object)
+static size_t size_without_control_fields(const json_t *object)
 {
     g_autoptr(json_t) rest = json_deep_copy(object);
     for (size_t i = 0; i < G_N_ELEMENTS(control_fields); i++)
@@ -54,7 +54,7 @@ static size_t size_without_controls(const json_t *object)
     return size_of(rest);
 }
 
-/* The stored operations on the same machine, but for those that someone is holding. */
+/* Returns the stored operations on the same VM, except those that are paused or have finalizers. */
 static GPtrArray *list_siblings(const Store *store, const json_t *operation)
 {
     g_autoptr(GPtrArray) all =
@@ -77,11 +77,11 @@ static gboolean is_exempt_operation(const Store *store, const json_t *object)
                     json_text_at(object, "spec.virtualMachineName")))
         return FALSE;
     g_autoptr(GPtrArray) siblings = list_siblings(store, object);
-    unsigned alike = 0;
+    unsigned same_type = 0;
     for (guint i = 0; i < siblings->len; i++)
-        alike += !json_at(siblings->pdata[i], "status.finishedAt") &&
-                 json_same_at(siblings->pdata[i], object, "spec.type");
-    return alike < MAX_EXEMPT_OPERATIONS;
+        same_type += !json_at(siblings->pdata[i], "status.finishedAt") &&
+                     json_same_at(siblings->pdata[i], object, "spec.type");
+    return same_type < MAX_EXEMPT_OPERATIONS;
 }
 
 static gboolean is_full(StoreSize size)
@@ -93,13 +93,13 @@ gboolean admit_growth(const Agent *agent, const json_t *before, const json_t *af
 {
     StoreSize size = store_size(agent->store);
     if (before ? size.bytes < MAX_BYTES || size_of(after) <= size_of(before) ||
-                     size_without_controls(after) <= size_without_controls(before)
+                     size_without_control_fields(after) <= size_without_control_fields(before)
                : !is_full(size) || is_exempt_operation(agent->store, after))
         return TRUE;
     if (!before && size.objects >= MAX_OBJECTS)
         return fail(error, ERROR_FORBIDDEN,
                     "the agent has 100,000 objects, events included, and takes no more; Events and "
-                    "finished operations expire, and so make room");
+                    "finished operations expire, which frees space");
     return fail(error, ERROR_FORBIDDEN,
                 "the agent's objects take up 256 MiB, and may not grow; large user data and "
                 "Secrets take the most");
@@ -120,7 +120,7 @@ void admit_offset_growth(Agent *agent, const json_t *object)
         if (!oldest || object_version(each) < object_version(oldest))
             oldest = each;
     }
-    /* The latest stay, since their clients may have yet to read the result. */
+    /* The latest operations are kept, because their clients may not have read the result yet. */
     if (finished >= MAX_EXEMPT_OPERATIONS)
         deletion_request(agent, oldest, FALSE);
 }

@@ -1,3 +1,4 @@
+/* The state of a running agent, through which its subsystems reach each other. */
 #pragma once
 
 #include "agent/config/config.h"
@@ -15,7 +16,7 @@ typedef struct Server Server;
 typedef struct Metrics Metrics;
 typedef struct Peering Peering;
 
-/* The parts of a running agent. They belong to the main thread. */
+/* For the main thread only. */
 typedef struct {
     const Config *config;
     char *boot_id;

@@ -10,12 +10,12 @@ static json_t *new_priority_class(const char *name, int value)
     return class;
 }
 
-/* It keeps its name when the host gets another. */
+/* The Host object keeps this name even if the hostname changes later. */
 static json_t *new_host(void)
 {
-    g_autofree char *own = g_ascii_strdown(g_get_host_name(), -1);
-    g_autofree char *fault = format_check("name", own);
-    const char *name = fault || strlen(own) > 63 ? "localhost" : own;
+    g_autofree char *hostname = g_ascii_strdown(g_get_host_name(), -1);
+    g_autofree char *name_error = format_check("name", hostname);
+    const char *name = name_error || strlen(hostname) > 63 ? "localhost" : hostname;
     json_t *host = object_new(KIND_HOST, NULL, name);
     json_put(host, "metadata.labels",
              json_pack("{s:s, s:s, s:s}", HOST_NAME_LABEL, name, "kubernetes.io/os", "linux",

@@ -1,7 +1,7 @@
+/* The built-in objects that every host has. They can be edited but not deleted. */
 #pragma once
 
 #include "agent/runtime/agent_state.h"
 
-/* The objects that every host has. They can be edited but not deleted. */
 gboolean builtins_include(const json_t *object);
 gboolean builtins_ensure(Agent *agent, GError **error);

@@ -15,51 +15,51 @@ gint64 clock_jump_offset_us(void)
     return g_get_real_time() - g_get_monotonic_time();
 }
 
-static void shift(json_t *root, const char *path, gint64 by_s)
+static void shift(json_t *root, const char *path, gint64 delta_s)
 {
     gint64 time_s = clock_parse(json_text_at(root, path));
-    g_autofree char *moved = time_s ? clock_format(time_s + by_s) : NULL;
-    if (moved)
-        json_put_text(root, path, moved);
+    g_autofree char *shifted = time_s ? clock_format(time_s + delta_s) : NULL;
+    if (shifted)
+        json_put_text(root, path, shifted);
 }
 
-static void shift_machine(json_t *vm, gint64 by_s)
+static void shift_machine(json_t *vm, gint64 delta_s)
 {
     json_t *status = json_at(vm, "status");
-    shift(status, "run.startedAt", by_s);
-    shift(status, "run.stopRequestedAt", by_s);
-    shift(status, "run.taintedAt", by_s);
-    shift(status, "turnSince", by_s);
+    shift(status, "run.startedAt", delta_s);
+    shift(status, "run.stopRequestedAt", delta_s);
+    shift(status, "run.taintedAt", delta_s);
+    shift(status, "turnSince", delta_s);
 }
 
-static void shift_disk(json_t *disk, gint64 by_s)
+static void shift_disk(json_t *disk, gint64 delta_s)
 {
     gint64 until_s = clock_parse(object_annotation(disk, RETAINED_UNTIL_ANNOTATION));
-    g_autofree char *moved = clock_format(until_s + by_s);
+    g_autofree char *shifted = clock_format(until_s + delta_s);
     if (until_s)
-        object_annotate(disk, RETAINED_UNTIL_ANNOTATION, moved);
+        object_annotate(disk, RETAINED_UNTIL_ANNOTATION, shifted);
 }
 
-static void shift_group(json_t *group, gint64 by_s)
+static void shift_group(json_t *group, gint64 delta_s)
 {
     json_t *status = json_at(group, "status");
-    shift(status, "record.lastRepairAt", by_s);
+    shift(status, "record.lastRepairAt", delta_s);
     size_t i;
     json_t *member;
     json_array_foreach (json_at(status, "instances"), i, member) {
-        shift(member, "record.onTrialSince", by_s);
-        shift(member, "record.unreadySince", by_s);
-        shift(member, "record.drainRequestedAt", by_s);
+        shift(member, "record.onTrialSince", delta_s);
+        shift(member, "record.unreadySince", delta_s);
+        shift(member, "record.drainRequestedAt", delta_s);
     }
 }
 
 static void shift_kind(Agent *agent, KindId kind, void (*shift_times)(json_t *, gint64),
-                       gint64 by_s)
+                       gint64 delta_s)
 {
     g_autoptr(GPtrArray) objects = store_list(agent->store, kind, NULL);
     for (guint i = 0; i < objects->len; i++) {
         g_autoptr(json_t) shifted = json_deep_copy(objects->pdata[i]);
-        shift_times(shifted, by_s);
+        shift_times(shifted, delta_s);
         if (!json_same(shifted, objects->pdata[i]))
             store_put(agent->store, shifted);
     }
@@ -68,17 +68,17 @@ static void shift_kind(Agent *agent, KindId kind, void (*shift_times)(json_t *, 
 
 void clock_jump_adjust(Agent *agent)
 {
-    /* The thread may have been held up between the two readings, so the lesser of two counts. */
+    /* The thread may stall between reading the two clocks, so use the smaller of two samples. */
     gint64 first_us = clock_jump_offset_us() - agent->clock_offset_us;
     gint64 second_us = clock_jump_offset_us() - agent->clock_offset_us;
-    gint64 by_s = (ABS(first_us) < ABS(second_us) ? first_us : second_us) / G_USEC_PER_SEC;
-    if (ABS(by_s) < MIN_JUMP_S)
+    gint64 delta_s = (ABS(first_us) < ABS(second_us) ? first_us : second_us) / G_USEC_PER_SEC;
+    if (ABS(delta_s) < MIN_JUMP_S)
         return;
-    agent->clock_offset_us += by_s * G_USEC_PER_SEC;
+    agent->clock_offset_us += delta_s * G_USEC_PER_SEC;
     g_message("the clock has jumped by %+" G_GINT64_FORMAT " s; time limits keep their length",
-              by_s);
-    shift_kind(agent, KIND_VM, shift_machine, by_s);
-    shift_kind(agent, KIND_INSTANCE_GROUP, shift_group, by_s);
-    shift_kind(agent, KIND_DISK, shift_disk, by_s);
+              delta_s);
+    shift_kind(agent, KIND_VM, shift_machine, delta_s);
+    shift_kind(agent, KIND_INSTANCE_GROUP, shift_group, delta_s);
+    shift_kind(agent, KIND_DISK, shift_disk, delta_s);
     expiry_sweep_now(agent->expiry);
 }

@@ -1,12 +1,12 @@
+/* Compensates for changes of the system clock. Grace periods and time limits count from wall-clock
+ * timestamps in statuses, so that they survive a restart of the agent. When the clock is set, those
+ * timestamps are shifted by the same amount. */
 #pragma once
 
 #include "agent/runtime/agent_state.h"
 
-/* Grace periods and time limits count from times of day in statuses, so that they outlast the
- * agent. When someone sets the clock, those times move with it. */
-
-/* The time of day, less the monotonic time. */
+/* Returns the wall-clock time minus the monotonic time. */
 gint64 clock_jump_offset_us(void);
 
-/* Call it before a pass. It writes to the store if the clock has been set since the last call. */
+/* Shifts stored timestamps if the clock was set since the last call. Call before each reconcile. */
 void clock_jump_adjust(Agent *agent);

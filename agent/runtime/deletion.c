@@ -3,14 +3,14 @@
 #include "agent/runtime/dependents.h"
 #include "agent/runtime/reconcile.h"
 
-void deletion_report_dependent(json_t *status, const json_t *part)
+void deletion_report_dependent(json_t *status, const json_t *dependent)
 {
-    g_autofree char *label = object_label(part);
-    const char *cause = json_text_is(part, "status.phase", "Terminating")
-                            ? json_text_at(part, "status.summary.message")
+    g_autofree char *label = object_label(dependent);
+    const char *cause = json_text_is(dependent, "status.phase", "Terminating")
+                            ? json_text_at(dependent, "status.summary.message")
                             : NULL;
     status_report(status, "Terminating", "Deleting",
-                  cause ? json_text_at(part, "status.summary.tip") : NULL, "%s: %s", label,
+                  cause ? json_text_at(dependent, "status.summary.tip") : NULL, "%s: %s", label,
                   cause ? cause : "being deleted");
 }
 
@@ -44,7 +44,7 @@ char *deletion_blocker(const Agent *agent, const json_t *object, const char **ti
     for (i = 0; i < holders->len && (!user || object_is_deleting(user)); i++)
         user = holders->pdata[i];
     if (!object_is_deleting(user))
-        *tip = "It is deleted once nothing uses it. Have its users use something else.";
+        *tip = "It is deleted once nothing uses it. Change or delete the objects that use it.";
     g_autofree char *holder = object_arguments(user);
     return holders->len == 1 ? g_strdup_printf("%s uses it", holder)
                              : g_strdup_printf("%s and %u more use it", holder, holders->len - 1);
@@ -70,10 +70,10 @@ json_t *deletion_collect(Agent *agent, json_t *object, json_t **awaited)
 {
     *awaited = NULL;
     const Reconciler *reconciler = reconciler_of(agent, object);
-    json_t *rescued =
+    json_t *restored =
         reconciler->cancel_deletion ? reconciler->cancel_deletion(agent, object) : NULL;
-    if (rescued)
-        return rescued;
+    if (restored)
+        return restored;
     object = orphan_dependents(agent, object);
     if (!deletion_is_in_foreground(object))
         return object;
@@ -88,7 +88,7 @@ gboolean deletion_is_in_foreground(const json_t *object)
            object_has_finalizer(object, FOREGROUND_FINALIZER);
 }
 
-static gboolean can_go_at_once(const Agent *agent, const json_t *marked)
+static gboolean can_remove_now(const Agent *agent, const json_t *marked)
 {
     const char *tip = NULL;
     g_autofree char *blocker = deletion_blocker(agent, marked, &tip);
@@ -99,7 +99,7 @@ static gboolean can_go_at_once(const Agent *agent, const json_t *marked)
 json_t *deletion_preview(const Agent *agent, const json_t *object, Propagation propagation)
 {
     g_autoptr(json_t) marked = propagation_mark(object, propagation);
-    return can_go_at_once(agent, marked) ? NULL : g_steal_pointer(&marked);
+    return can_remove_now(agent, marked) ? NULL : g_steal_pointer(&marked);
 }
 
 json_t *deletion_begin(Agent *agent, const json_t *object, Propagation propagation)
@@ -111,9 +111,9 @@ json_t *deletion_begin(Agent *agent, const json_t *object, Propagation propagati
     }
     if (!json_same(marked, object))
         store_put(agent->store, marked);
-    /* In the same commit, so that no later request can take back the promise to keep them. */
+    /* Orphan the dependents in the same commit, so that no later request can get them deleted. */
     json_t *stored = orphan_dependents(agent, marked);
-    if (can_go_at_once(agent, stored))
+    if (can_remove_now(agent, stored))
         deletion_finish(agent, stored);
     return marked;
 }

@@ -18,8 +18,8 @@ static gboolean is_plain_event(const json_t *object)
            !json_array_size(json_at(object, "metadata.finalizers"));
 }
 
-/* Its plain events, or all the others. A name is not enough: the owner of that name may have been
- * an earlier object. */
+/* Lists either the owner's plain Events or all its other dependents. The UID is checked too,
+ * because a reference may be to an earlier object of the same name. */
 static GPtrArray *list_dependents(const Agent *agent, const json_t *owner, gboolean events)
 {
     g_autofree char *key = object_key(owner);
@@ -48,7 +48,7 @@ static gboolean waits_for_dependents(const json_t *object)
     return object_is_deleting(object) && object_has_finalizer(object, FOREGROUND_FINALIZER);
 }
 
-/* An owner of a kind that the agent does not serve may well exist. */
+/* An owner of a kind that the agent does not serve is assumed to exist. */
 static gboolean has_other_owner(const Agent *agent, const json_t *dependent, const json_t *owner)
 {
     size_t i;
@@ -67,7 +67,7 @@ static gboolean has_other_owner(const Agent *agent, const json_t *dependent, con
     return FALSE;
 }
 
-/* Objects that own one another in a circle would each wait for the next. */
+/* Objects in an ownership cycle would wait for each other forever. */
 static void break_cycle(json_t *marked, const GPtrArray *dependents)
 {
     gboolean may_be_in_cycle = FALSE;
@@ -80,18 +80,18 @@ static void break_cycle(json_t *marked, const GPtrArray *dependents)
             json_put(reference, "blockOwnerDeletion", json_false());
 }
 
-/* A foreground deletion is passed down, but not over a dependent's wish to keep its own. */
-static void mark(Agent *agent, const json_t *dependent, const json_t *owner)
+/* A foreground deletion propagates to the dependent, unless that has the `orphan` finalizer. */
+static void mark_for_deletion(Agent *agent, const json_t *dependent, const json_t *owner)
 {
     if (object_is_deleting(dependent))
         return;
-    g_autoptr(GPtrArray) own =
+    g_autoptr(GPtrArray) its_dependents =
         waits_for_dependents(owner) && !object_has_finalizer(dependent, ORPHAN_FINALIZER)
             ? list_dependents(agent, dependent, FALSE)
             : g_ptr_array_new();
-    g_autoptr(json_t) marked =
-        propagation_mark(dependent, own->len ? PROPAGATION_FOREGROUND : PROPAGATION_DEFAULT);
-    break_cycle(marked, own);
+    g_autoptr(json_t) marked = propagation_mark(
+        dependent, its_dependents->len ? PROPAGATION_FOREGROUND : PROPAGATION_DEFAULT);
+    break_cycle(marked, its_dependents);
     store_put(agent->store, marked);
 }
 
@@ -104,7 +104,7 @@ static gboolean is_protected_from(const Agent *agent, const json_t *dependent, c
            member_read_removal(dependent) == REMOVAL_NEVER;
 }
 
-/* Of two, the one whose progress says more: a machine before its disks. */
+/* Returns the dependent whose progress is more informative, such as a VM rather than its disks. */
 static json_t *pick_for_report(json_t *first, json_t *second)
 {
     return !first || object_kind(second)->id < object_kind(first)->id ? second : first;
@@ -121,17 +121,18 @@ json_t *dependents_delete(Agent *agent, const json_t *owner)
             disown(agent, dependent, owner);
             continue;
         }
-        mark(agent, dependent, owner);
+        mark_for_deletion(agent, dependent, owner);
         remaining = pick_for_report(remaining, dependent);
     }
     return remaining;
 }
 
-static gboolean blocks(const Agent *agent, const json_t *dependent, const json_t *owner)
+static gboolean blocks_owner_deletion(const Agent *agent, const json_t *dependent,
+                                      const json_t *owner)
 {
     if (dependents_are_children(owner))
         return TRUE;
-    /* What the owner uses, as a machine does its disk, can only go after it. */
+    /* A dependent that the owner holds, such as a VM's disk, must be deleted after the owner. */
     g_autofree char *key = object_key(dependent);
     g_autofree char *owner_key = object_key(owner);
     g_autoptr(GPtrArray) holders = relations_sources(agent->relations, key, LINK_HOLDS);
@@ -150,7 +151,7 @@ json_t *dependents_find_blocking(const Agent *agent, const json_t *owner)
     g_autoptr(GPtrArray) dependents = list_dependents(agent, owner, FALSE);
     json_t *blocking = NULL;
     for (guint i = 0; i < dependents->len; i++)
-        if (blocks(agent, dependents->pdata[i], owner))
+        if (blocks_owner_deletion(agent, dependents->pdata[i], owner))
             blocking = pick_for_report(blocking, dependents->pdata[i]);
     return blocking;
 }

@@ -20,7 +20,7 @@ static Links *links_of(const Agent *agent, const json_t *object)
     return links;
 }
 
-static void wake_sources(Agent *agent, const char *target, unsigned types)
+static void enqueue_sources(Agent *agent, const char *target, unsigned types)
 {
     g_autoptr(GPtrArray) sources = relations_sources(agent->relations, target, types);
     for (guint i = 0; i < sources->len; i++)
@@ -29,7 +29,7 @@ static void wake_sources(Agent *agent, const char *target, unsigned types)
 
 void enqueue_followers(Agent *agent, const char *target)
 {
-    wake_sources(agent, target, LINK_FOLLOWS);
+    enqueue_sources(agent, target, LINK_FOLLOWS);
 }
 
 static int compare_priorities(gconstpointer a, gconstpointer b, gpointer store)
@@ -53,8 +53,8 @@ void enqueue_kind(Agent *agent, KindId kind)
         work_queue_add(agent->queue, key);
 }
 
-/* These bear on machines that do not name them. */
-static void wake_for_host_wide_change(Agent *agent, const json_t *before, const json_t *after)
+/* These changes affect objects that have no link to the changed object. */
+static void enqueue_for_host_wide_change(Agent *agent, const json_t *before, const json_t *after)
 {
     KindId kind = object_kind(after ? after : before)->id;
     gboolean host_edited = kind == KIND_HOST && (!json_same_at(before, after, "spec") ||
@@ -72,8 +72,8 @@ static void wake_for_host_wide_change(Agent *agent, const json_t *before, const 
     }
 }
 
-/* Progress and lists of users change often, and matter to no other object. */
-static gboolean concerns_others(const json_t *before, const json_t *after)
+/* Ignores progress and `usedBy`, which change often and matter to no other object. */
+static gboolean affects_other_objects(const json_t *before, const json_t *after)
 {
     static const char *const fields[] = {
         "metadata.generation",    "metadata.deletionTimestamp", "metadata.annotations",
@@ -90,32 +90,33 @@ void enqueue_for_change(Agent *agent, const json_t *before, const json_t *after)
 {
     const json_t *object = after ? after : before;
     g_autofree char *key = object_key(object);
-    g_autoptr(Links) had = links_of(agent, before);
-    g_autoptr(Links) has = links_of(agent, after);
+    g_autoptr(Links) old_links = links_of(agent, before);
+    g_autoptr(Links) new_links = links_of(agent, after);
     gboolean is_event = object_kind(object)->id == KIND_EVENT;
-    gboolean new_phase = !json_same_at(before, after, "status.phase");
+    gboolean phase_changed = !json_same_at(before, after, "status.phase");
 
     GHashTableIter each;
     gpointer target;
-    for (g_hash_table_iter_init(&each, had); g_hash_table_iter_next(&each, &target, NULL);)
-        links_add(has, 0, g_strdup(target));
-    for (g_hash_table_iter_init(&each, has); g_hash_table_iter_next(&each, &target, NULL);) {
-        unsigned old_types = links_types(had, target), types = links_types(has, target);
+    for (g_hash_table_iter_init(&each, old_links); g_hash_table_iter_next(&each, &target, NULL);)
+        links_add(new_links, 0, g_strdup(target));
+    for (g_hash_table_iter_init(&each, new_links); g_hash_table_iter_next(&each, &target, NULL);) {
+        unsigned old_types = links_types(old_links, target), types = links_types(new_links, target);
         if (types != old_types)
             relations_set(agent->relations, key, target, types);
         if (old_types & ~types & LINK_HOLDS)
             enqueue_followers(agent, target);
-        if (!is_event && ((old_types ^ types) & LINK_HOLDS || (types & LINK_HOLDS && new_phase) ||
-                          (old_types | types) & LINK_OWNED_BY))
+        if (!is_event &&
+            ((old_types ^ types) & LINK_HOLDS || (types & LINK_HOLDS && phase_changed) ||
+             (old_types | types) & LINK_OWNED_BY))
             work_queue_add(agent->queue, target);
     }
 
-    /* A status is its own reconciler's work. An undone one has a lower version, and is news. */
-    gboolean own_work = before && after && !json_same_at(before, after, "status") &&
-                        object_version(after) > object_version(before);
-    if (!own_work && (!is_event || object_is_deleting(object)))
+    /* A reconciler's own status write needs no reconcile. A rollback (a lower version) does. */
+    gboolean is_status_write = before && after && !json_same_at(before, after, "status") &&
+                               object_version(after) > object_version(before);
+    if (!is_status_write && (!is_event || object_is_deleting(object)))
         work_queue_add(agent->queue, key);
-    if (concerns_others(before, after))
-        wake_sources(agent, key, LINK_FOLLOWS | LINK_HOLDS);
-    wake_for_host_wide_change(agent, before, after);
+    if (affects_other_objects(before, after))
+        enqueue_sources(agent, key, LINK_FOLLOWS | LINK_HOLDS);
+    enqueue_for_host_wide_change(agent, before, after);
 }

@@ -1,10 +1,12 @@
+/* Decides which objects to reconcile after a change, and adds them to the work queue. */
 #pragma once
 
 #include "agent/runtime/agent_state.h"
 
-/* Brings the relations up to date with a write, and wakes every object that it may concern. */
+/* Updates the relations after a write, and enqueues every object that the write may affect. */
 void enqueue_for_change(Agent *agent, const json_t *before, const json_t *after);
 
+/* A follower is an object that has a LINK_FOLLOWS link to `target`. */
 void enqueue_followers(Agent *agent, const char *target);
 void enqueue_followers_by_priority(Agent *agent, const char *target);
 void enqueue_kind(Agent *agent, KindId kind);

@@ -42,22 +42,22 @@ void events_record(Agent *agent, const json_t *object, gboolean warning, const c
         stored ? json_deep_copy(stored) : new_event(object, namespace, name, now);
     json_put_text(event, "type", warning ? "Warning" : "Normal");
     json_put_text(event, "reason", reason);
-    g_autofree char *safe = redact_urls(message);
-    json_put_text(event, "message", safe);
+    g_autofree char *redacted = redact_urls(message);
+    json_put_text(event, "message", redacted);
     json_put_text(event, "lastTimestamp", now);
     json_put(event, "count", json_integer(MIN(json_integer_at(event, "count"), G_MAXINT - 1) + 1));
     store_put(agent->store, event);
-    journal_about(object, warning, reason, safe);
+    journal_log_object(object, warning, reason, redacted);
 }
 
 void events_record_summary(Agent *agent, const json_t *object)
 {
     json_t *summary = json_at(object, "status.summary");
-    /* A tip means that someone has to act, unless all goes as the owner wants it. */
-    static const char *const as_wanted[] = { "Running", "Stopped", "Scaling",
-                                             "Rolling", "Paused",  NULL };
-    gboolean warning =
-        json_at(summary, "tip") && text_index(as_wanted, json_text_at(object, "status.phase")) < 0;
+    /* A tip means that the user has to act, except in these normal phases. */
+    static const char *const normal_phases[] = { "Running", "Stopped", "Scaling",
+                                                 "Rolling", "Paused",  NULL };
+    gboolean warning = json_at(summary, "tip") &&
+                       text_index(normal_phases, json_text_at(object, "status.phase")) < 0;
     if (summary)
         events_record(agent, object, warning, json_text_at(summary, "state"),
                       json_text_at(summary, "message"));

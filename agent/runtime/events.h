@@ -1,8 +1,9 @@
+/* Records Kubernetes Events about objects, and logs them. */
 #pragma once
 
 #include "agent/runtime/agent_state.h"
 
-/* An object has one Event for each reason, which counts repeats and goes when the object does. */
+/* An object has one Event per reason, which counts repeats and is deleted with the object. */
 void events_record(Agent *agent, const json_t *object, gboolean warning, const char *reason,
                    const char *message);
 

@@ -4,20 +4,20 @@
 #include "base/clock.h"
 
 enum {
-    /* A sweep looks at them all, so it waits for more than one to be due. */
+    /* A sweep reads every Event and operation, so it is delayed to let several become due. */
     SWEEPS_PER_LIFETIME = 100,
-    OBJECTS_IN_A_STEP = 64,
+    OBJECTS_PER_STEP = 64,
 };
 
 struct Expiry {
     Agent *agent;
-    Timer *timer, *stepper;
-    KindId kind; /* Where the sweep is. */
+    Timer *timer, *step_timer;
+    KindId kind; /* With `key`, the position of the sweep. */
     char *key;
 };
 
-/* 0 for never. */
-static gint64 expires_s(const Config *config, const json_t *object, gint64 *lifetime_s)
+/* Returns 0 if the object does not expire. */
+static gint64 expiry_time_s(const Config *config, const json_t *object, gint64 *lifetime_s)
 {
     KindId kind = object_kind(object)->id;
     gint64 since_s = 0;
@@ -30,9 +30,9 @@ static gint64 expires_s(const Config *config, const json_t *object, gint64 *life
     return since_s && !object_is_deleting(object) ? since_s + *lifetime_s + 1 : 0;
 }
 
-void expiry_notice(Agent *agent, const json_t *object)
+void expiry_schedule(Agent *agent, const json_t *object)
 {
-    gint64 lifetime_s, time_s = object ? expires_s(agent->config, object, &lifetime_s) : 0;
+    gint64 lifetime_s, time_s = object ? expiry_time_s(agent->config, object, &lifetime_s) : 0;
     if (!time_s)
         return;
     gint64 delay_s =
@@ -40,26 +40,26 @@ void expiry_notice(Agent *agent, const json_t *object)
     timer_set_no_later(agent->expiry->timer, g_get_monotonic_time() + delay_s * G_TIME_SPAN_SECOND);
 }
 
-static void step(gpointer data)
+static void sweep_step(gpointer data)
 {
     Expiry *expiry = data;
     Agent *agent = expiry->agent;
-    for (int i = 0; i < OBJECTS_IN_A_STEP; i++) {
+    for (int i = 0; i < OBJECTS_PER_STEP; i++) {
         g_autofree char *last = expiry->key;
         expiry->key = g_strdup(store_next_key(agent->store, expiry->kind, last));
         if (!expiry->key)
             break;
         json_t *object = store_get(agent->store, expiry->key);
-        gint64 lifetime_s, time_s = expires_s(agent->config, object, &lifetime_s);
+        gint64 lifetime_s, time_s = expiry_time_s(agent->config, object, &lifetime_s);
         if (time_s && time_s <= clock_now_s())
             deletion_request(agent, object, FALSE);
         else
-            expiry_notice(agent, object);
+            expiry_schedule(agent, object);
     }
-    /* A failure brings them back, and with them the alarm. */
+    /* A failed commit restores the objects, which schedules another sweep. */
     store_commit(agent->store, NULL);
     if (expiry->key || expiry->kind != KIND_EVENT)
-        timer_set(expiry->stepper, 0);
+        timer_set(expiry->step_timer, 0);
     if (!expiry->key)
         expiry->kind = KIND_EVENT;
 }
@@ -69,7 +69,7 @@ static void begin_sweep(gpointer data)
     Expiry *expiry = data;
     expiry->kind = KIND_VM_OPERATION;
     g_clear_pointer(&expiry->key, g_free);
-    timer_set(expiry->stepper, 0);
+    timer_set(expiry->step_timer, 0);
 }
 
 void expiry_sweep_now(Expiry *expiry)
@@ -80,14 +80,14 @@ void expiry_sweep_now(Expiry *expiry)
 Expiry *expiry_new(Agent *agent)
 {
     Expiry *expiry = g_new(Expiry, 1);
-    *expiry = (Expiry){ agent, timer_new(begin_sweep, expiry), timer_new(step, expiry) };
+    *expiry = (Expiry){ agent, timer_new(begin_sweep, expiry), timer_new(sweep_step, expiry) };
     return expiry;
 }
 
 void expiry_free(Expiry *expiry)
 {
     timer_free(expiry->timer);
-    timer_free(expiry->stepper);
+    timer_free(expiry->step_timer);
     g_free(expiry->key);
     g_free(expiry);
 }

@@ -1,11 +1,11 @@
+/* Deletes Events and finished operations after their configured retention time. */
 #pragma once
 
 #include "agent/runtime/agent_state.h"
 
-/* Deletes old Events and finished operations, when the settings' time has passed. */
 Expiry *expiry_new(Agent *agent);
 void expiry_free(Expiry *expiry);
 void expiry_sweep_now(Expiry *expiry);
 
-/* To be called for each write to the store. `object` may be NULL. */
-void expiry_notice(Agent *agent, const json_t *object);
+/* Schedules a sweep for the object's expiry. Call for each write to the store; NULL is ignored. */
+void expiry_schedule(Agent *agent, const json_t *object);

@@ -34,7 +34,8 @@ void journal_setup(void)
     g_log_set_writer_func(write_entry, NULL, NULL);
 }
 
-void journal_about(const json_t *object, gboolean warning, const char *reason, const char *message)
+void journal_log_object(const json_t *object, gboolean warning, const char *reason,
+                        const char *message)
 {
     g_autofree char *subject = object_arguments(object);
     g_autofree char *key = object_key(object);

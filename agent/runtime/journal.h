@@ -1,9 +1,11 @@
+/* Logging to the systemd journal. */
 #pragma once
 
 #include "base/json.h"
 
-/* Sends GLib's log to the journal if standard error leads there, and else to standard error. */
+/* Sends GLib's log to the journal if stderr is connected to it, and otherwise to stderr. */
 void journal_setup(void);
 
-/* The journal gets the object as fields too. */
-void journal_about(const json_t *object, gboolean warning, const char *reason, const char *message);
+/* Logs a message about an object, with the object's identity in structured journal fields. */
+void journal_log_object(const json_t *object, gboolean warning, const char *reason,
+                        const char *message);

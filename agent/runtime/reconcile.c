@@ -22,29 +22,29 @@ void reconcile_add_status(ReconcileContext *ctx)
         add_status(ctx);
 }
 
-static void list_users(ReconcileContext *ctx)
+static void set_used_by(ReconcileContext *ctx)
 {
     g_autoptr(GPtrArray) keys = relations_first_sources(ctx->agent->relations, ctx->task->key,
                                                         LINK_HOLDS, MAX_USERS_LISTED);
     json_put(ctx->status, "usedBy", NULL);
     for (guint i = 0; i < keys->len; i++) {
-        g_auto(GStrv) parts = g_strsplit(keys->pdata[i], "/", 3);
+        g_auto(GStrv) segments = g_strsplit(keys->pdata[i], "/", 3);
         json_array_append_new(json_ensure_array(ctx->status, "usedBy"),
-                              json_pack("{s:s, s:s*, s:s}", "kind", parts[0], "namespace",
-                                        *parts[1] ? parts[1] : NULL, "name", parts[2]));
+                              json_pack("{s:s, s:s*, s:s}", "kind", segments[0], "namespace",
+                                        *segments[1] ? segments[1] : NULL, "name", segments[2]));
     }
 }
 
 static void store_status(ReconcileContext *ctx)
 {
-    list_users(ctx);
+    set_used_by(ctx);
     json_put(ctx->status, "observedGeneration",
              json_integer(json_integer_at(ctx->object, "metadata.generation")));
     json_t *stored = json_at(ctx->object, "status");
     if (json_same(stored, ctx->status))
         return;
 
-    /* Stored objects never change, so the copy can share all that stays the same. */
+    /* Stored objects are immutable, so the copy can share the unchanged fields. */
     g_autoptr(json_t) updated = json_copy(ctx->object);
     json_put(updated, "metadata", json_copy(json_at(ctx->object, "metadata")));
     json_put(updated, "status", json_incref(ctx->status));
@@ -58,8 +58,8 @@ static void store_status(ReconcileContext *ctx)
 static gboolean reconcile_deletion(ReconcileContext *ctx)
 {
     const Reconciler *reconciler = reconciler_of(ctx->agent, ctx->object);
-    /* The mark outlasts the finalizer, so that the parts are not created again while another
-     * finalizer keeps their owner. */
+    /* `deletingParts` outlives the foreground finalizer, so that the children are not recreated
+     * while another finalizer keeps their owner. */
     if (deletion_is_in_foreground(ctx->object) && dependents_are_children(ctx->object))
         json_put(ctx->status, "deletingParts", json_true());
     json_t *awaited = NULL;

@@ -1,3 +1,4 @@
+/* The interface between the runtime and each kind's reconciler, and helpers for reconcilers. */
 #pragma once
 
 #include "agent/runtime/dry_run_effects.h"
@@ -5,42 +6,42 @@
 #include "api/status.h"
 #include "base/progress.h"
 
-/* One look at one object. */
+/* The state of one reconcile of one object. */
 typedef struct {
     Agent *agent;
     Task *task;
     json_t *object;
-    json_t *status; /* A copy to change. It is stored afterwards, if it differs. */
+    json_t *status; /* A mutable copy, which is stored afterwards if it has changed. */
 } ReconcileContext;
 
-/* What the agent does with a kind. Any member may be NULL. */
+/* The callbacks for one kind. Any member may be NULL. */
 typedef struct {
     void (*link)(const json_t *object, Links *links);
-    /* The checks that need the stored object, `before`, or other objects. */
+    /* Runs the admission checks that need the stored version, `before`, or other objects. */
     void (*admit)(const Agent *agent, const json_t *before, const json_t *after,
                   Problems *problems);
-    void (*dry_run_effects)(DryRunEffects *dry_run_effects, const json_t *edited);
+    void (*dry_run_effects)(DryRunEffects *effects, const json_t *edited);
     /* Takes the next step, and describes the object in the status. It may be called at any time,
      * also while the task's job runs, and may remove the object. */
     void (*reconcile)(ReconcileContext *ctx);
-    /* Called instead, once nothing holds back a deletion. Returns TRUE when nothing is left. */
+    /* Replaces `reconcile` once nothing blocks a deletion. Returns TRUE when it has finished. */
     gboolean (*clean_up)(ReconcileContext *ctx);
-    /* Whether the garbage collector must keep the object when its owner is deleted. */
+    /* Checks whether the garbage collector must keep the object when its owner is deleted. */
     gboolean (*is_protected)(const Agent *agent, const json_t *object);
     /* Returns the stored object if it has cancelled a pending deletion, or else NULL. */
     json_t *(*cancel_deletion)(Agent *agent, const json_t *object);
 } Reconciler;
 
-/* What the higher layers plug into the runtime. */
+/* The callbacks that the higher layers give to the runtime. */
 struct Controllers {
     const Reconciler *(*reconciler_of)(const json_t *object);
     /* Called instead of the reconciler while `holder` has locked the object. See lock.h. */
     void (*report_locked)(ReconcileContext *ctx, const json_t *holder);
-    /* By kind: adds the status fields that a higher layer owns. May be NULL. */
+    /* Adds the status fields that a higher layer owns. Indexed by kind; entries may be NULL. */
     void (*add_status[KIND_COUNT])(ReconcileContext *ctx);
 };
 
-/* Never NULL. */
+/* Never returns NULL. */
 const Reconciler *reconciler_of(const Agent *agent, const json_t *object);
 
 /* For reconcilers: adds the status fields that a higher layer owns. */
@@ -50,33 +51,33 @@ void reconcile(Agent *agent, Task *task);
 
 /* reconcile_context.c */
 
-/* The stored objects that hold `target`, by key, and the first of them or NULL. */
+/* Return the objects that hold `target`, sorted by key, or only the first (NULL if none). */
 GPtrArray *list_holders(const Agent *agent, const char *target);
 json_t *first_holder(const Agent *agent, const char *target);
 
-/* The object of this kind and name that the pass's object can refer to, or NULL. */
+/* Returns the object of this kind and name in the reconciled object's namespace, or NULL. */
 json_t *reconcile_find(const ReconcileContext *ctx, KindId kind, const char *name);
 
-/* Whether a job may start: the task is free and the object is not paused. */
+/* Checks that the object is not paused and that its task may start a job. */
 gboolean reconcile_may_act(ReconcileContext *ctx);
 
-/* Reports that the object waits for another, which is missing, being deleted or not ready. The
- * other's own cause and tip are passed on. */
+/* Reports that the object is waiting for another, which is missing, being deleted or not ready. If
+ * the other is not ready, its message and tip are included. */
 void reconcile_wait_for(ReconcileContext *ctx, const char *state, KindId kind, const char *name);
 void reconcile_wait_for_in(ReconcileContext *ctx, const char *state, KindId kind,
                            const char *namespace, const char *name);
 
-/* Reports the last failure of a back-off, and when the next try is. */
+/* Reports the last failure of a back-off, and the time of the next attempt. */
 void reconcile_report_retry(ReconcileContext *ctx, const char *phase, const char *state,
                             const Backoff *backoff);
 
 void reconcile_report_ready(ReconcileContext *ctx);
 
-/* Reports that the next step is held back by the pause. */
+/* Reports that the next step is blocked because the object is paused. */
 void reconcile_report_paused(ReconcileContext *ctx);
 
-/* Puts a percentage below 100 in the status. */
+/* Sets `progress` in the status to a percentage, which stays below 100. */
 void reconcile_set_progress(ReconcileContext *ctx, gint64 done, gint64 total);
 
-/* The same, and has it looked at again in a second. */
+/* Like reconcile_set_progress, and requeues the object after one second. */
 void reconcile_report_progress(ReconcileContext *ctx, const Progress *progress);

@@ -1,4 +1,4 @@
-/* What every reconciler looks up and reports in the same way. */
+/* The lookups and status reports that all reconcilers share. */
 #include "agent/runtime/reconcile.h"
 
 enum {

@@ -1,7 +1,7 @@
 #include "agent/runtime/work_queue.h"
 
 enum {
-    /* Many passes share one commit, and few enough that requests are not kept waiting. */
+    /* A batch of reconciles shares one commit. It is short, so that requests do not wait long. */
     BATCH_US = 2000,
 };
 
@@ -12,7 +12,7 @@ struct WorkQueue {
     gpointer data;
     GHashTable *tasks;
     GQueue queue;
-    GPtrArray *held_jobs;
+    GPtrArray *pending_jobs;
     Timer *timer;
     Backoff commit_backoff;
     WorkQueueCounts counts;
@@ -24,7 +24,7 @@ void task_drop_cache(Task *task)
         task->free_cache(g_steal_pointer(&task->cache));
 }
 
-static void forget(Task *task)
+static void task_reset(Task *task)
 {
     task_drop_cache(task);
     g_clear_pointer(&task->finished, job_free);
@@ -35,12 +35,12 @@ static void forget(Task *task)
 static void task_free(gpointer data)
 {
     Task *task = data;
-    forget(task);
+    task_reset(task);
     g_free(task->key);
     g_free(task);
 }
 
-static void wake(gpointer data)
+static void task_enqueue(gpointer data)
 {
     Task *task = data;
     WorkQueue *queue = task->queue;
@@ -50,7 +50,7 @@ static void wake(gpointer data)
     timer_set(queue->timer, queue->commit_backoff.until_us);
 }
 
-static void run_pass(WorkQueue *queue, Task *task)
+static void run_task(WorkQueue *queue, Task *task)
 {
     task->queued = FALSE;
     queue->counts.reconciles++;
@@ -60,8 +60,8 @@ static void run_pass(WorkQueue *queue, Task *task)
     g_clear_pointer(&task->finished, job_free);
     if (store_has(queue->store, task->key))
         return;
-    /* A later object of this name must inherit nothing. */
-    forget(task);
+    /* A later object with the same name must not inherit any state. */
+    task_reset(task);
     if (!task->queued && !task->job)
         g_hash_table_remove(queue->tasks, task->key);
 }
@@ -71,7 +71,7 @@ static void run_batch(gpointer data)
     WorkQueue *queue = data;
     gint64 end_us = g_get_monotonic_time() + BATCH_US;
     while (queue->queue.length && g_get_monotonic_time() < end_us)
-        run_pass(queue, g_queue_pop_head(&queue->queue));
+        run_task(queue, g_queue_pop_head(&queue->queue));
 
     g_autoptr(GError) error = NULL;
     if (store_commit(queue->store, &error)) {
@@ -80,19 +80,19 @@ static void run_batch(gpointer data)
         backoff_fail(&queue->commit_backoff, error->message);
         g_warning("%s; the next try is at %s", error->message, queue->commit_backoff.until);
     }
-    for (guint i = 0; i < queue->held_jobs->len; i++) {
-        Job *job = queue->held_jobs->pdata[i];
+    for (guint i = 0; i < queue->pending_jobs->len; i++) {
+        Job *job = queue->pending_jobs->pdata[i];
         Task *task = job->owner;
         if (error) {
-            forget(task);
+            task_reset(task);
             g_clear_pointer(&task->job, job_free);
-            wake(task);
+            task_enqueue(task);
         } else {
             queue->counts.running_jobs++;
             workers_submit(queue->workers, job);
         }
     }
-    g_ptr_array_set_size(queue->held_jobs, 0);
+    g_ptr_array_set_size(queue->pending_jobs, 0);
     timer_set(queue->timer, queue->queue.length ? queue->commit_backoff.until_us : -1);
 }
 
@@ -106,7 +106,7 @@ WorkQueue *work_queue_new(Store *store, Workers *workers,
         .reconcile = reconcile,
         .data = data,
         .tasks = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, task_free),
-        .held_jobs = g_ptr_array_new(),
+        .pending_jobs = g_ptr_array_new(),
         .timer = timer_new(run_batch, queue),
     };
     return queue;
@@ -117,7 +117,7 @@ void work_queue_free(WorkQueue *queue)
     timer_free(queue->timer);
     g_queue_clear(&queue->queue);
     g_hash_table_unref(queue->tasks);
-    g_ptr_array_unref(queue->held_jobs);
+    g_ptr_array_unref(queue->pending_jobs);
     backoff_reset(&queue->commit_backoff);
     g_free(queue);
 }
@@ -138,7 +138,7 @@ Task *work_queue_add(WorkQueue *queue, const char *key)
         g_hash_table_insert(queue->tasks, task->key, task);
     }
     if (task)
-        wake(task);
+        task_enqueue(task);
     return task;
 }
 
@@ -162,20 +162,20 @@ static void finish_job(Job *job, gpointer owner)
     counts->failed_jobs += job->error != NULL;
     task->job = NULL;
     task->finished = job;
-    wake(task);
+    task_enqueue(task);
 }
 
 void task_start_job(Task *task, const JobType *type, gpointer data)
 {
     g_assert(!task->job);
     task->job = job_new(type, data, finish_job, task);
-    g_ptr_array_add(task->queue->held_jobs, task->job);
+    g_ptr_array_add(task->queue->pending_jobs, task->job);
 }
 
-static void wake_at(Task *task, gint64 time_us)
+static void requeue_at(Task *task, gint64 time_us)
 {
     if (!task->timer)
-        task->timer = timer_new(wake, task);
+        task->timer = timer_new(task_enqueue, task);
     timer_set_no_later(task->timer, time_us);
 }
 
@@ -186,15 +186,15 @@ void task_requeue_after(Task *task, gint64 delay_s)
 
 void task_requeue_after_ms(Task *task, gint64 delay_ms)
 {
-    wake_at(task, g_get_monotonic_time() + delay_ms * G_TIME_SPAN_MILLISECOND);
+    requeue_at(task, g_get_monotonic_time() + delay_ms * G_TIME_SPAN_MILLISECOND);
 }
 
 gboolean task_is_backing_off(Task *task, const Backoff *backoff)
 {
-    gboolean waits = backoff->until_us > g_get_monotonic_time();
-    if (waits)
-        wake_at(task, backoff->until_us);
-    return waits;
+    gboolean is_waiting = backoff->until_us > g_get_monotonic_time();
+    if (is_waiting)
+        requeue_at(task, backoff->until_us);
+    return is_waiting;
 }
 
 gboolean task_may_start_job(Task *task)

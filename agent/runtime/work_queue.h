@@ -1,3 +1,5 @@
+/* The work queue. It calls the reconciler for each enqueued object, commits the writes, and only
+ * then starts the requested jobs, so that a job never acts on unrecorded state. */
 #pragma once
 
 #include "agent/runtime/backoff.h"
@@ -5,18 +7,16 @@
 #include "agent/store/store.h"
 #include "base/timer.h"
 
-/* The work queue. It calls the reconciler for each object that was woken, commits what they wrote,
- * and only then lets their jobs begin: record, then act. */
 typedef struct WorkQueue WorkQueue;
 
-/* What the engine keeps for an object between passes. None of it outlives the process. */
+/* The in-memory state that the queue keeps for an object between reconciles. */
 typedef struct {
     WorkQueue *queue;
     char *key;
     Job *job;      /* At most one at a time. */
-    Job *finished; /* For one pass, the job that has just ended. */
+    Job *finished; /* The job that has just ended. Freed after one reconcile. */
     Backoff backoff;
-    gpointer cache; /* The reconciler's own. */
+    gpointer cache; /* Private to the reconciler. */
     GDestroyNotify free_cache;
     Timer *timer;
     gboolean queued;
@@ -35,28 +35,29 @@ typedef struct {
 
 WorkQueueCounts work_queue_count(const WorkQueue *queue);
 
-/* Returns the object's task, or NULL if there neither is nor was such an object. */
+/* Enqueues the object. Returns its task, or NULL if neither the object nor a task for it exists. */
 Task *work_queue_add(WorkQueue *queue, const char *key);
 
-/* The same, without waking it. NULL too if it has never been woken. */
+/* Returns the object's task without enqueuing it, or NULL if it has none yet. */
 const Task *work_queue_find(const WorkQueue *queue, const char *key);
 
-/* Whether the object has a job, or the result of one to take in. */
+/* Checks whether the object has a job, or a job's result that it has not handled yet. */
 gboolean work_queue_is_busy(const WorkQueue *queue, const char *key);
 
 void task_drop_cache(Task *task);
 
+/* Starts the job after the next commit, or drops it if that fails. Takes ownership of `data`. */
 void task_start_job(Task *task, const JobType *type, gpointer data);
 
-/* These hold until the next pass only. */
+/* The next reconcile of the object cancels a pending requeue. */
 void task_requeue_after(Task *task, gint64 delay_s);
 void task_requeue_after_ms(Task *task, gint64 delay_ms);
 
-/* Whether the delay still runs. If so, the task is woken at its end. */
+/* Checks whether the delay is still running, and if so requeues the task for when it ends. */
 gboolean task_is_backing_off(Task *task, const Backoff *backoff);
 
-/* Whether a job may start: none runs, and the task's own back-off is over. */
+/* Checks that the task has no job and that its own back-off is over. */
 gboolean task_may_start_job(Task *task);
 
-/* Whether it is time to try again. Each yes makes the wait for the next one longer. */
+/* Checks whether it is time to retry. Each TRUE result lengthens the delay before the next. */
 gboolean task_retry_is_due(Task *task, Backoff *backoff, unsigned max_failures);

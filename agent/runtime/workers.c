@@ -7,22 +7,22 @@ enum {
     STOP_WAIT_MS = 2000,
 };
 
-static const int threads[POOL_COUNT] = {
+static const int max_threads[POOL_COUNT] = {
     [POOL_LIBVIRT] = 8,
     [POOL_START] = 4,
     [POOL_RESIZE] = 4,
-    /* A frozen guest must not wait behind copies or growths. */
+    /* A frozen guest must not wait behind disk copies or resizes. */
     [POOL_THAW] = 4,
     /* A start with GPUs can take minutes, to pin the memory. */
     [POOL_GPU] = 16,
     [POOL_FILES] = 4,
     [POOL_TRANSFER] = 8,
     [POOL_COPY] = 4,
-    /* A look at a network file system can hang for good. */
+    /* Probing a network file system can hang forever. */
     [POOL_PROBE] = 16,
     /* A write waits for the guest to read, so each session may need a thread. */
     [POOL_CONSOLE] = MAX_CONSOLES,
-    /* A guest that stands still must not wait behind calls to silent peers. */
+    /* A paused guest must not wait behind calls to unresponsive peers. */
     [POOL_MIGRATION] = 64,
     [POOL_DRY_RUN] = 4,
 };
@@ -31,7 +31,7 @@ struct Workers {
     GThreadPool *pools[POOL_COUNT];
     GHashTable *submitted;
     GAsyncQueue *done;
-    Timer *collector;
+    Timer *collect_timer;
 };
 
 Job *job_new(const JobType *type, gpointer data, void (*finished)(Job *job, gpointer owner),
@@ -50,17 +50,17 @@ void job_free(Job *job)
     g_free(job);
 }
 
-static void work(gpointer item, gpointer data)
+static void run_job(gpointer item, gpointer data)
 {
     Job *job = item;
     Workers *workers = data;
     if (!g_cancellable_set_error_if_cancelled(job->cancellable, &job->error))
         job->type->run(job->data, job->cancellable, &job->error);
     g_async_queue_push(workers->done, job);
-    timer_set(workers->collector, 0);
+    timer_set(workers->collect_timer, 0);
 }
 
-static void collect(gpointer data)
+static void collect_finished(gpointer data)
 {
     Workers *workers = data;
     for (Job *job; (job = g_async_queue_try_pop(workers->done));) {
@@ -71,14 +71,14 @@ static void collect(gpointer data)
 
 Workers *workers_new(void)
 {
-    /* An idle thread ends within a second, and with it goes its connection to libvirt. */
+    /* An idle thread exits within a second, which closes its libvirt connection. */
     g_thread_pool_set_max_unused_threads(0);
     Workers *workers = g_new(Workers, 1);
     workers->submitted = g_hash_table_new(NULL, NULL);
     workers->done = g_async_queue_new();
-    workers->collector = timer_new(collect, workers);
+    workers->collect_timer = timer_new(collect_finished, workers);
     for (Pool pool = 0; pool < POOL_COUNT; pool++)
-        workers->pools[pool] = g_thread_pool_new(work, workers, threads[pool], FALSE, NULL);
+        workers->pools[pool] = g_thread_pool_new(run_job, workers, max_threads[pool], FALSE, NULL);
     return workers;
 }
 
@@ -101,7 +101,7 @@ gboolean workers_stop(Workers *workers)
     }
     for (Pool pool = 0; pool < POOL_COUNT; pool++)
         g_thread_pool_free(workers->pools[pool], FALSE, TRUE);
-    timer_free(workers->collector);
+    timer_free(workers->collect_timer);
     g_async_queue_unref(workers->done);
     g_hash_table_unref(workers->submitted);
     g_free(workers);

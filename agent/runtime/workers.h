@@ -1,8 +1,9 @@
+/* Thread pools that run blocking jobs and deliver the results to the main thread. */
 #pragma once
 
 #include <gio/gio.h>
 
-/* Each kind of slow work has threads of its own, so that one cannot hold up another. */
+/* Each kind of slow work has its own pool, so that one kind cannot starve another. */
 typedef enum {
     POOL_LIBVIRT,
     POOL_START,
@@ -36,7 +37,7 @@ struct Job {
     gpointer data;
     GCancellable *cancellable;
     GError *error;
-    /* Called on the main thread. It takes over the job. */
+    /* Called on the main thread. Takes ownership of the job. */
     void (*finished)(Job *job, gpointer owner);
     gpointer owner;
 };
@@ -51,6 +52,6 @@ typedef struct Workers Workers;
 Workers *workers_new(void);
 void workers_submit(Workers *workers, Job *job);
 
-/* Cancels every job and drops the results. Returns FALSE, and frees nothing, if a job is still
- * running after a moment's wait. */
+/* Cancels every job and drops the results. Returns FALSE, without freeing `workers`, if a job is
+ * still running after a short wait. */
 gboolean workers_stop(Workers *workers);

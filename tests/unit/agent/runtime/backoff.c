@@ -1,3 +1,4 @@
+/* Tests the back-off delays. */
 #include "agent/runtime/backoff.h"
 #include "tests/unit/test.h"
 
