@@ -64,7 +64,7 @@ static gboolean read_settings(Config *config, GKeyFile *file, GError **error)
            config_check_absolute("[agent] state_dir", config->state_dir, error);
 }
 
-static gboolean read_text(Config *config, const char *path, const char *text, GError **error)
+static gboolean parse_config(Config *config, const char *path, const char *text, GError **error)
 {
     g_autoptr(GHashTable) lines = config_lines_read(path, text, error);
     g_autoptr(GKeyFile) file = g_key_file_new();
@@ -96,13 +96,13 @@ Config *config_load(const char *path, GError **error)
     g_autofree char *text = NULL;
     if (path && !g_file_get_contents(path, &text, NULL, error))
         return NULL;
-    return read_text(config, path ? path : "the configuration", text ? text_skip_bom(text) : "",
-                     error)
+    return parse_config(config, path ? path : "the configuration", text ? text_skip_bom(text) : "",
+                        error)
                ? g_steal_pointer(&config)
                : NULL;
 }
 
-static void keep_text(GPtrArray *kept, const char *name, char **value, const char *running)
+static void keep_running_value(GPtrArray *kept, const char *name, char **value, const char *running)
 {
     if (g_strcmp0(*value, running) == 0)
         return;
@@ -114,22 +114,23 @@ static void keep_text(GPtrArray *kept, const char *name, char **value, const cha
 char *config_keep_restart_settings(Config *config, const Config *running)
 {
     g_autoptr(GPtrArray) kept = g_ptr_array_new_null_terminated(0, NULL, TRUE);
-    keep_text(kept, "[agent] socket", &config->socket, running->socket);
-    keep_text(kept, "[agent] state_dir", &config->state_dir, running->state_dir);
-    keep_text(kept, "[metrics] listen", &config->metrics_listen, running->metrics_listen);
-    keep_text(kept, "[migration] listen", &config->migration.listen, running->migration.listen);
-    keep_text(kept, "[migration] qemu_tls_dir", &config->migration.qemu_tls_dir,
-              running->migration.qemu_tls_dir);
-    keep_text(kept, "[libvirt] uri", &config->libvirt_uri, running->libvirt_uri);
-    keep_text(kept, "[network] name", &config->network_name, running->network_name);
-    keep_text(kept, "[network] bridge", &config->bridge, running->bridge);
+    keep_running_value(kept, "[agent] socket", &config->socket, running->socket);
+    keep_running_value(kept, "[agent] state_dir", &config->state_dir, running->state_dir);
+    keep_running_value(kept, "[metrics] listen", &config->metrics_listen, running->metrics_listen);
+    keep_running_value(kept, "[migration] listen", &config->migration.listen,
+                       running->migration.listen);
+    keep_running_value(kept, "[migration] qemu_tls_dir", &config->migration.qemu_tls_dir,
+                       running->migration.qemu_tls_dir);
+    keep_running_value(kept, "[libvirt] uri", &config->libvirt_uri, running->libvirt_uri);
+    keep_running_value(kept, "[network] name", &config->network_name, running->network_name);
+    keep_running_value(kept, "[network] bridge", &config->bridge, running->bridge);
     if (config->accelerator != running->accelerator)
         g_ptr_array_add(kept, "[libvirt] accelerator");
     if (!subnet_equal(config->subnet, running->subnet))
         g_ptr_array_add(kept, "[network] subnet");
     config->accelerator = running->accelerator;
     config->subnet = running->subnet;
-    /* The folder of the classes that name none lies in the state folder. */
+    /* The default disk directory is inside the state directory, so it must not change either. */
     g_hash_table_insert(config->disk_dirs, g_strdup(""), g_strdup(config_disk_dir(running, NULL)));
     return kept->len ? g_strjoinv(", ", (char **)kept->pdata) : NULL;
 }

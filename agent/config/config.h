@@ -1,3 +1,4 @@
+/* The agent's configuration (dvpnode.conf), and the paths in its state directory. */
 #pragma once
 
 #include "disks/image/import_settings.h"
@@ -9,7 +10,7 @@
 
 enum {
     METRICS_PORT = 9466,
-    /* QEMU reads at most 16 certificates of the hosts that it migrates with. */
+    /* QEMU loads at most 16 certificates of migration peers. */
     MAX_MIGRATIONS_EACH_WAY = 7,
 };
 
@@ -25,7 +26,7 @@ typedef struct {
     double cpu_overcommit;
     double memory_overcommit;
     cpu_set_t dedicated_cpus;
-    char *shared_cpus; /* The others, or NULL if none is dedicated. */
+    char *shared_cpus; /* The remaining CPUs, or NULL if none is dedicated. */
     unsigned parallel_starts;
     unsigned autoscale_interval_s;
 } HostSettings;
@@ -42,7 +43,7 @@ typedef struct {
 } MigrationSettings;
 
 typedef struct {
-    char *path; /* As config_load was given it. */
+    char *path; /* The argument of config_load; may be NULL. */
     char *socket;
     char *state_dir;
     char *metrics_listen; /* ADDRESS:PORT, or NULL. */
@@ -55,41 +56,40 @@ typedef struct {
     Accelerator accelerator;
     char *bridge; /* NULL for the NAT network. */
     char *network_name;
-    Subnet subnet; /* Unknown unless it is set. nat_subnet gives the one in use. */
+    Subnet subnet; /* Unknown unless configured. nat_subnet returns the subnet in use. */
     ImportSettings imports;
-    GHashTable *disk_dirs; /* Paths by name. That in the state folder has the empty name. */
+    GHashTable *disk_dirs; /* Paths by name. The default directory has the empty name. */
     GStrv reserved_gpus;
     GPtrArray *gpu_sets;
     unsigned vfio_timeout_s;
 } Config;
 
-/* `path`, or else $DVPNODE_CONFIG. NULL if neither is given. */
+/* Returns `path`, or else $DVPNODE_CONFIG, or NULL if neither is set. */
 const char *config_named_path(const char *path);
 
-/* Reads the named file, or else DEFAULT_CONFIG if that exists. */
+/* Reads the file that config_named_path returns, or else DEFAULT_CONFIG if it exists. */
 Config *config_load(const char *path, GError **error);
 void config_free(Config *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)
 
-/* Gives `config` the running values of the settings that take a restart. Returns the names of
- * those that differed, or NULL. */
+/* Resets the settings in `config` that require a restart to their values in `running`. Returns the
+ * names of those that differed, or NULL. */
 char *config_keep_restart_settings(Config *config, const Config *running);
 
-/* For the files that read a group. A key that is absent or empty gives the fallback, or leaves
- * `value` as it is. */
+/* Helpers for the group parsers. An absent or empty key yields `fallback`, or keeps `value`. */
 char *config_read_text(GKeyFile *file, const char *group, const char *key, const char *fallback);
 gboolean config_read_unsigned(GKeyFile *file, const char *group, const char *key, unsigned max,
                               unsigned *value, GError **error);
 gboolean config_check_absolute(const char *setting, const char *path, GError **error);
 
-/* Why guests will run without KVM, or NULL if they will have it. */
+/* Returns the reason why guests cannot use KVM, or NULL if they can. */
 const char *config_kvm_blocker(const Config *config);
 
-/* The folder of a storage class, or NULL if there is none of this name. `name` may be NULL. */
+/* Returns the disk directory of this name, or NULL if unknown. A NULL `name` gives the default. */
 const char *config_disk_dir(const Config *config, const char *name);
 char *config_known_dirs_path(const Config *config);
 
-/* Files are named by UID or by content alone, so no user's text reaches a path. */
+/* Files are named only by UID or by content, so no user input reaches a path. */
 char *config_cache_path(const Config *config, const char *id);
 char *config_work_dir(const Config *config, const char *uid);
 char *config_machine_dir(const Config *config, const char *uid);

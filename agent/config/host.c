@@ -20,7 +20,7 @@ static gboolean read_overcommit(GKeyFile *file, const char *key, double *ratio, 
                 key, text, MAX_OVERCOMMIT);
 }
 
-static gboolean read_reserve(HostSettings *host, GKeyFile *file, GError **error)
+static gboolean read_reserved(HostSettings *host, GKeyFile *file, GError **error)
 {
     g_autofree char *cpu = config_read_text(file, "host", "reserved_cpu", "500m");
     g_autofree char *memory = config_read_text(file, "host", "reserved_memory", "1Gi");
@@ -34,7 +34,7 @@ static gboolean read_reserve(HostSettings *host, GKeyFile *file, GError **error)
                 memory);
 }
 
-static gboolean read_dedicated(HostSettings *host, GKeyFile *file, GError **error)
+static gboolean read_dedicated_cpus(HostSettings *host, GKeyFile *file, GError **error)
 {
     g_autofree char *text = config_read_text(file, "host", "dedicated_cpus", NULL);
     if (!cpu_list_parse(text, &host->dedicated_cpus))
@@ -64,7 +64,7 @@ gboolean config_read_host(Config *config, GKeyFile *file, GError **error)
     host->autoscale_interval_s = 10;
     config->keep_events_s = config->keep_operations_s = config->keep_etcd_disks_s = 24 * 3600;
 
-    return read_reserve(host, file, error) && read_dedicated(host, file, error) &&
+    return read_reserved(host, file, error) && read_dedicated_cpus(host, file, error) &&
            read_overcommit(file, "cpu_overcommit", &host->cpu_overcommit, error) &&
            read_overcommit(file, "memory_overcommit", &host->memory_overcommit, error) &&
            config_read_unsigned(file, "host", "parallel_starts", 1000, &host->parallel_starts,

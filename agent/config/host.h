@@ -1,6 +1,6 @@
+/* Parses the [host] group of the configuration, and the retention times in [agent]. */
 #pragma once
 
 #include "agent/config/config.h"
 
-/* Reads the group [host], and how long [agent] keeps its records. */
 gboolean config_read_host(Config *config, GKeyFile *file, GError **error);

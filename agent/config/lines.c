@@ -58,7 +58,7 @@ static gboolean check_name(const char *group, const char *name, GError **error)
                : fail(error, ERROR_INVALID, "%s is not a setting; use one of %s", name, all);
 }
 
-/* `group` is the last one before the line, or NULL. `name` stays NULL unless it is a setting. */
+/* `group` tracks the current group, NULL at first. `name` is set only if the line is a setting. */
 static gboolean read_line(char *line, char **group, char **name, GError **error)
 {
     g_strstrip(line);
@@ -69,10 +69,10 @@ static gboolean read_line(char *line, char **group, char **name, GError **error)
         *group = g_strndup(line + 1, strlen(line) - 2);
         return TRUE;
     }
-    /* The line is not quoted, since it may hold a proxy's password. */
+    /* The error does not quote the line, which may contain a proxy password. */
     if (!text_matches(line, "^[^=;]+="))
-        return fail(error, ERROR_INVALID, "this line is no [group], key=value or # comment");
-    /* GLib would take these for a part of the value, and so of a path. */
+        return fail(error, ERROR_INVALID, "this line is not a [group], key=value or # comment");
+    /* GLib would treat a trailing comment or quotes as part of the value, such as a path. */
     if (text_matches(line, "=.*\\s[#;]"))
         return fail(error, ERROR_INVALID,
                     "a comment needs a line of its own, and a list takes no space before a ;");
@@ -81,7 +81,7 @@ static gboolean read_line(char *line, char **group, char **name, GError **error)
     line[strcspn(line, "=")] = '\0';
     if (!*group)
         return fail(error, ERROR_INVALID,
-                    "%s stands before any group; put one such as [agent] above it",
+                    "%s comes before any group; put one such as [agent] above it",
                     g_strchomp(line));
     *name = g_strdup_printf("[%s] %s", *group, g_strchomp(line));
     return check_name(*group, *name, error);

@@ -12,13 +12,13 @@ static GSocketAddress *parse(const char *text)
         text_matches(text, "^([0-9.]+|\\[[0-9A-Fa-f:.]+\\]):[1-9][0-9]{0,4}$")
             ? g_network_address_parse(text, 0, NULL)
             : NULL;
-    GNetworkAddress *parts = G_NETWORK_ADDRESS(parsed);
+    GNetworkAddress *endpoint = G_NETWORK_ADDRESS(parsed);
     g_autoptr(GInetAddress) host =
-        parts ? g_inet_address_new_from_string(g_network_address_get_hostname(parts)) : NULL;
-    return host ? g_inet_socket_address_new(host, g_network_address_get_port(parts)) : NULL;
+        endpoint ? g_inet_address_new_from_string(g_network_address_get_hostname(endpoint)) : NULL;
+    return host ? g_inet_socket_address_new(host, g_network_address_get_port(endpoint)) : NULL;
 }
 
-gboolean listen_address_check(const char *setting, const char *text, unsigned usual_port,
+gboolean listen_address_check(const char *setting, const char *text, unsigned example_port,
                               GError **error)
 {
     g_autoptr(GSocketAddress) address = text ? parse(text) : NULL;
@@ -28,10 +28,10 @@ gboolean listen_address_check(const char *setting, const char *text, unsigned us
     return fail(error, ERROR_INVALID,
                 "%s: %s is not an IP address and a port; write 127.0.0.1:%u or [::1]:%u, or "
                 "0.0.0.0:%u for every address",
-                setting, quoted, usual_port, usual_port, usual_port);
+                setting, quoted, example_port, example_port, example_port);
 }
 
-/* IP_FREEBIND: machines must start after a boot even if the address is not up yet. */
+/* Uses IP_FREEBIND, because VMs must start after a host boot even if the address is not up yet. */
 int listen_address_open(const char *setting, const char *text, GError **error)
 {
     static const int yes = 1;

@@ -1,4 +1,4 @@
-/* Where things lie in the state folder. That is part of the stored format. */
+/* The layout of the state directory, which is part of the stored format. */
 #include "agent/config/config.h"
 #include "base/file.h"
 

@@ -31,9 +31,9 @@ static gboolean read_imports(ImportSettings *imports, GKeyFile *file, GError **e
         if (!config_check_absolute("[images] import_dirs", *dir, error))
             return FALSE;
 
-    g_autofree char *fault = format_check("size", max);
-    if (fault)
-        return fail(error, ERROR_INVALID, "[images] max_size: %s", fault);
+    g_autofree char *problem = format_check("size", max);
+    if (problem)
+        return fail(error, ERROR_INVALID, "[images] max_size: %s", problem);
     imports->max_bytes = quantity_bytes(max);
     return config_read_unsigned(file, "images", "stall_timeout", MAX_STALL_TIMEOUT_S,
                                 &imports->stall_timeout_s, error);
@@ -49,9 +49,9 @@ gboolean config_read_storage(Config *config, GKeyFile *file, GError **error)
     for (char **name = names; name && *name; name++) {
         g_autofree char *setting = g_strconcat("[" STORAGE_DIRS_GROUP "] ", *name, NULL);
         g_autofree char *path = config_read_text(file, STORAGE_DIRS_GROUP, *name, "");
-        g_autofree char *fault = format_check("name", *name);
-        if (fault)
-            return fail(error, ERROR_INVALID, "%s: %s", setting, fault);
+        g_autofree char *problem = format_check("name", *name);
+        if (problem)
+            return fail(error, ERROR_INVALID, "%s: %s", setting, problem);
         if (!config_check_absolute(setting, path, error))
             return FALSE;
         g_hash_table_insert(config->disk_dirs, g_strdup(*name), g_canonicalize_filename(path, "/"));

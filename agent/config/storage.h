@@ -1,3 +1,4 @@
+/* Parses the [storage-folders] and [images] groups of the configuration. */
 #pragma once
 
 #include "agent/config/config.h"

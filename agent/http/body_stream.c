@@ -8,30 +8,30 @@ gssize body_stream_send(const GString *text, size_t *sent, char *buffer, size_t 
     return length ? (gssize)length : -1;
 }
 
-void chunk_set(Chunk *passage, const char *text)
+void chunk_set(Chunk *chunk, const char *text)
 {
-    chunk_clear(passage);
-    passage->text = g_ref_string_new_intern(text);
+    chunk_clear(chunk);
+    chunk->text = g_ref_string_new_intern(text);
 }
 
-void chunk_clear(Chunk *passage)
+void chunk_clear(Chunk *chunk)
 {
-    g_clear_pointer(&passage->text, g_ref_string_release);
-    passage->sent = 0;
+    g_clear_pointer(&chunk->text, g_ref_string_release);
+    chunk->sent = 0;
 }
 
-gboolean chunk_is_sent(const Chunk *passage)
+gboolean chunk_is_sent(const Chunk *chunk)
 {
-    return !passage->text;
+    return !chunk->text;
 }
 
-gssize chunk_send(Chunk *passage, char *buffer, size_t size)
+gssize chunk_send(Chunk *chunk, char *buffer, size_t size)
 {
-    if (chunk_is_sent(passage))
+    if (chunk_is_sent(chunk))
         return -1;
-    GString text = { passage->text, g_ref_string_length(passage->text) };
-    gssize length = body_stream_send(&text, &passage->sent, buffer, size);
-    if (passage->sent == text.len)
-        chunk_clear(passage);
+    GString text = { chunk->text, g_ref_string_length(chunk->text) };
+    gssize length = body_stream_send(&text, &chunk->sent, buffer, size);
+    if (chunk->sent == text.len)
+        chunk_clear(chunk);
     return length;
 }

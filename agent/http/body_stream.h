@@ -1,3 +1,4 @@
+/* The interface for HTTP response bodies that are produced incrementally. */
 #pragma once
 
 #include <glib.h>
@@ -6,14 +7,13 @@ enum {
     BODY_STREAM_BLOCK_BYTES = 16 * 1024,
 };
 
-/* A response's body that comes bit by bit. Each is polled again when its daemon's pump timer fires.
- */
+/* A stream with nothing to send is polled again when its HttpDaemon's `pump` timer fires. */
 typedef struct {
-    /* Whether `read` would return something other than 0. */
+    /* Checks whether `read` would return something other than 0. */
     gboolean (*is_ready)(gpointer data);
-    /* Returns 0 if there is nothing now, and -1 after the last byte. */
+    /* Returns the number of bytes, 0 if none are available yet, or -1 after the last byte. */
     gssize (*read)(gpointer data, char *buffer, size_t size);
-    /* The client has left, its time is up, or the agent stops: `read` must soon return -1. */
+    /* Called on a disconnect, a timeout or the agent's shutdown. `read` must soon return -1. */
     void (*end)(gpointer data);
     GDestroyNotify free;
 } BodyStreamOps;
@@ -23,19 +23,19 @@ typedef struct {
     gpointer data;
 } BodyStream;
 
-/* For a `read`: copies what comes after `sent`, and moves that on. -1 if there is no more. */
+/* For `read`: copies `text` from offset `sent`, and advances `sent`. Returns -1 at the end. */
 gssize body_stream_send(const GString *text, size_t *sent, char *buffer, size_t size);
 
-/* A piece of a flow. Equal ones share their memory, so that many clients who stall on one large
- * object cost little. Zeroed, it is sent. */
+/* A piece of a body. Equal chunks share memory, so many clients that stall on the same large object
+ * cost little. A zeroed Chunk counts as sent. */
 typedef struct {
     char *text;
     size_t sent;
 } Chunk;
 
-void chunk_set(Chunk *passage, const char *text);
-void chunk_clear(Chunk *passage);
-gboolean chunk_is_sent(const Chunk *passage);
+void chunk_set(Chunk *chunk, const char *text);
+void chunk_clear(Chunk *chunk);
+gboolean chunk_is_sent(const Chunk *chunk);
 
-/* As body_stream_send. */
-gssize chunk_send(Chunk *passage, char *buffer, size_t size);
+/* Like body_stream_send. */
+gssize chunk_send(Chunk *chunk, char *buffer, size_t size);

@@ -1,3 +1,5 @@
+/* Runs a libmicrohttpd daemon on the main loop. A connection that sends a BodyStream is suspended
+ * while the stream has nothing to send. */
 #pragma once
 
 #include <microhttpd.h>
@@ -5,8 +7,6 @@
 #include "agent/http/body_stream.h"
 #include "base/timer.h"
 
-/* Runs an HTTP daemon on the main loop. A stream is a flow on one of its connections, which is
- * suspended while there is nothing to send. */
 typedef struct {
     struct MHD_Daemon *daemon;
     guint readable;
@@ -14,12 +14,12 @@ typedef struct {
     Timer *pump; /* Resumes the streams that have something to send, and runs the daemon. */
 } HttpDaemon;
 
-/* Takes over `daemon`, which uses epoll and has no thread. */
-void http_daemon_start(HttpDaemon *streams, struct MHD_Daemon *daemon);
-void http_daemon_stop(HttpDaemon *streams);
+/* Takes ownership of `daemon`, which must use epoll and have no thread of its own. */
+void http_daemon_start(HttpDaemon *http, struct MHD_Daemon *daemon);
+void http_daemon_stop(HttpDaemon *http);
 
-/* The response takes over the flow. `timeout_s` 0 is for ever. */
-struct MHD_Response *http_daemon_open_stream(HttpDaemon *streams, struct MHD_Connection *connection,
+/* Returns a response that takes ownership of `body_stream`. A `timeout_s` of 0 means no timeout. */
+struct MHD_Response *http_daemon_open_stream(HttpDaemon *http, struct MHD_Connection *connection,
                                              BodyStream body_stream, gint64 timeout_s);
 
-void http_daemon_end_streams(HttpDaemon *streams);
+void http_daemon_end_streams(HttpDaemon *http);

@@ -1,3 +1,4 @@
+/* Tests the parsing and reloading of the configuration. */
 #include "agent/config/config.h"
 #include "tests/unit/test.h"
 
@@ -8,7 +9,7 @@ static Config *load(const char *text, GError **error)
     return config_load(path, error);
 }
 
-TEST(a_file_saved_on_windows_reads_the_same)
+TEST(a_bom_and_crlf_line_ends_are_accepted)
 {
     g_autoptr(Config) config = load("\xef\xbb\xbf# Ours\r\n[network]\r\nbridge = br0 \r\n"
                                     "[images]\r\nimport_dirs = /a; /b\r\n"
@@ -21,16 +22,16 @@ TEST(a_file_saved_on_windows_reads_the_same)
     g_assert_cmpstr(config->state_dir, ==, "/var/lib/dvpnode");
 }
 
-TEST(a_wrong_setting_is_named)
+TEST(the_error_names_the_invalid_setting)
 {
     static const char *const cases[][2] = {
         { "[network]\nbrige=br0",
           "dvpnode.conf:2: [network] brige is not a setting; did you mean [network] bridge?" },
         { "# Ours\r\n\r\n[nets]\r\nall=1",
           "dvpnode.conf:4: [nets] all is not a setting; use one of" },
-        { "bridge=br0", "dvpnode.conf:1: bridge stands before any group" },
+        { "bridge=br0", "dvpnode.conf:1: bridge comes before any group" },
         { "[network]\n; bridge=br0",
-          "dvpnode.conf:2: this line is no [group], key=value or # comment" },
+          "dvpnode.conf:2: this line is not a [group], key=value or # comment" },
         { "[host]\nparallel_starts=2\n[agent]\n[host]\nparallel_starts = x",
           "dvpnode.conf:5: [host] parallel_starts: " },
         { "[agent]\nstate_dir=/srv/state # ours",
@@ -59,7 +60,7 @@ TEST(a_wrong_setting_is_named)
     }
 }
 
-TEST(a_reload_keeps_what_takes_a_restart)
+TEST(a_reload_keeps_settings_that_require_a_restart)
 {
     g_autoptr(Config) running = load("", NULL);
     g_autoptr(Config) config =
