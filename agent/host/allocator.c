@@ -3,47 +3,47 @@
 #include "agent/runtime/enqueue.h"
 
 enum {
-    /* Those that still do not fit only have new figures to show, and that can be put off. */
-    RECOUNT_DELAY_MS = 200,
+    /* VMs that still do not fit only need new numbers in their status, which can wait. */
+    INSUFFICIENT_DELAY_MS = 200,
 };
 
 typedef struct {
     char *key;
     gint64 priority;
-    gint64 ticket; /* 0 unless it waits. */
+    gint64 ticket; /* 0 unless the VM is waiting. */
     ResourceList held, wanted;
-    gboolean after_boot, preempts, has_turn;
-} Tenant;
+    gboolean after_boot, preempts, has_start_slot;
+} Consumer;
 
 struct ResourceAllocator {
     Agent *agent;
-    GHashTable *tenants;
+    GHashTable *consumers;
     GList *queue;
-    GHashTable *unseen; /* Their priorities, by key. */
+    GHashTable *awaited; /* The priorities of the VMs that await a refresh, by key. */
     ResourceList allocated;
-    unsigned turns_taken;
+    unsigned used_start_slots;
     ResourceList capacity;
     gint64 capacity_read_us;
-    Timer *review, *recount;
+    Timer *granted_timer, *insufficient_timer;
 };
 
-/* What is left for the next in the queue. */
+/* What remains for the next VM during a walk through the queue. */
 typedef struct {
     ResourceList free;
-    gint64 turns;
-    gint64 highest_unseen;
+    gint64 free_start_slots;
+    gint64 max_awaited_priority;
     gboolean behind_preemptor;
-} Walk;
+} QueueWalk;
 
-static void tenant_free(gpointer data)
+static void consumer_free(gpointer data)
 {
-    g_free(((Tenant *)data)->key);
+    g_free(((Consumer *)data)->key);
     g_free(data);
 }
 
-static int compare_tenants(gconstpointer a, gconstpointer b)
+static int compare_consumers(gconstpointer a, gconstpointer b)
 {
-    const Tenant *first = a, *second = b;
+    const Consumer *first = a, *second = b;
     if (first->priority != second->priority)
         return first->priority > second->priority ? -1 : 1;
     if (first->after_boot != second->after_boot)
@@ -53,174 +53,177 @@ static int compare_tenants(gconstpointer a, gconstpointer b)
     return strcmp(first->key, second->key);
 }
 
-/* No event tells of new hugepages. */
-ResourceList allocator_capacity(ResourceAllocator *room)
+/* Rereads the capacity at most once a second, because no event reports new hugepages. */
+ResourceList allocator_capacity(ResourceAllocator *allocator)
 {
-    if (g_get_monotonic_time() - room->capacity_read_us < G_TIME_SPAN_SECOND)
-        return room->capacity;
-    ResourceList capacity = resources_of_host(room->agent->config);
-    if (!resources_are_zero(resources_subtract(capacity, room->capacity)))
-        enqueue_followers(room->agent, ALLOCATOR_TARGET);
-    room->capacity_read_us = g_get_monotonic_time();
-    return room->capacity = capacity;
+    if (g_get_monotonic_time() - allocator->capacity_read_us < G_TIME_SPAN_SECOND)
+        return allocator->capacity;
+    ResourceList capacity = resources_of_host(allocator->agent->config);
+    if (!resources_are_zero(resources_subtract(capacity, allocator->capacity)))
+        enqueue_followers(allocator->agent, ALLOCATOR_TARGET);
+    allocator->capacity_read_us = g_get_monotonic_time();
+    return allocator->capacity = capacity;
 }
 
-ResourceList allocator_allocatable(ResourceAllocator *room)
+ResourceList allocator_allocatable(ResourceAllocator *allocator)
 {
-    return resources_allocatable(allocator_capacity(room), room->agent->config);
+    return resources_allocatable(allocator_capacity(allocator), allocator->agent->config);
 }
 
-static Walk begin_walk(ResourceAllocator *room)
+static QueueWalk begin_walk(ResourceAllocator *allocator)
 {
-    Walk walk = {
-        .free = resources_subtract(allocator_allocatable(room), room->allocated),
-        .turns = (gint64)room->agent->config->host.parallel_starts - room->turns_taken,
-        .highest_unseen = G_MININT64,
+    QueueWalk walk = {
+        .free = resources_subtract(allocator_allocatable(allocator), allocator->allocated),
+        .free_start_slots =
+            (gint64)allocator->agent->config->host.parallel_starts - allocator->used_start_slots,
+        .max_awaited_priority = G_MININT64,
     };
     GHashTableIter each;
     gpointer priority;
-    for (g_hash_table_iter_init(&each, room->unseen);
+    for (g_hash_table_iter_init(&each, allocator->awaited);
          g_hash_table_iter_next(&each, NULL, &priority);)
-        walk.highest_unseen = MAX(walk.highest_unseen, GPOINTER_TO_INT(priority));
+        walk.max_awaited_priority = MAX(walk.max_awaited_priority, GPOINTER_TO_INT(priority));
     return walk;
 }
 
-/* Judges the tenant, and takes from the walk what it is going to get. */
-static AllocationResult walk_past(Walk *walk, const Tenant *tenant)
+/* Decides on the consumer's request, and subtracts from `walk` what the consumer will get. */
+static AllocationResult decide_next(QueueWalk *walk, const Consumer *consumer)
 {
-    ResourceList more = resources_shortfall(tenant->wanted, tenant->held);
-    gboolean is_early = tenant->priority < walk->highest_unseen && !resources_are_zero(more);
-    AllocationResult answer = {
-        .available = resources_add(walk->free, tenant->held),
-        .shortfall = resources_shortfall(more, walk->free),
-        .may_preempt = !is_early && !walk->behind_preemptor,
+    ResourceList extra = resources_shortfall(consumer->wanted, consumer->held);
+    gboolean must_wait =
+        consumer->priority < walk->max_awaited_priority && !resources_are_zero(extra);
+    AllocationResult result = {
+        .available = resources_add(walk->free, consumer->held),
+        .shortfall = resources_shortfall(extra, walk->free),
+        .may_preempt = !must_wait && !walk->behind_preemptor,
     };
-    if (!resources_are_zero(answer.shortfall))
-        answer.decision = ALLOCATION_INSUFFICIENT;
-    else if (is_early || (tenant->after_boot && walk->turns-- <= 0))
-        answer.decision = ALLOCATION_QUEUED;
+    if (!resources_are_zero(result.shortfall))
+        result.decision = ALLOCATION_INSUFFICIENT;
+    else if (must_wait || (consumer->after_boot && walk->free_start_slots-- <= 0))
+        result.decision = ALLOCATION_QUEUED;
 
-    if (answer.decision != ALLOCATION_INSUFFICIENT || tenant->preempts)
-        walk->free = resources_subtract(walk->free, more);
-    walk->behind_preemptor |= tenant->preempts;
-    return answer;
+    if (result.decision != ALLOCATION_INSUFFICIENT || consumer->preempts)
+        walk->free = resources_subtract(walk->free, extra);
+    walk->behind_preemptor |= consumer->preempts;
+    return result;
 }
 
-AllocationResult allocator_check(ResourceAllocator *room, const AllocationRequest *request)
+AllocationResult allocator_check(ResourceAllocator *allocator, const AllocationRequest *request)
 {
-    const Tenant *known = g_hash_table_lookup(room->tenants, request->key);
-    Tenant asker = {
+    const Consumer *known = g_hash_table_lookup(allocator->consumers, request->key);
+    Consumer requester = {
         .key = (char *)request->key,
         .priority = request->priority,
         .ticket = known && known->ticket ? known->ticket : G_MAXINT64,
-        .held = allocator_held_by(room, request->key),
+        .held = allocator_held_by(allocator, request->key),
         .wanted = request->demand,
         .after_boot = request->after_boot,
     };
-    Walk walk = begin_walk(room);
-    for (GList *each = room->queue; each && compare_tenants(each->data, &asker) < 0;
+    QueueWalk walk = begin_walk(allocator);
+    for (GList *each = allocator->queue; each && compare_consumers(each->data, &requester) < 0;
          each = each->next)
         if (each->data != known)
-            walk_past(&walk, each->data);
-    return walk_past(&walk, &asker);
+            decide_next(&walk, each->data);
+    return decide_next(&walk, &requester);
 }
 
-static void wake_waiting(ResourceAllocator *room, AllocationVerdict decision)
+static void enqueue_waiting(ResourceAllocator *allocator, AllocationDecision decision)
 {
-    Walk walk = begin_walk(room);
-    for (GList *each = room->queue; each; each = each->next)
-        if (walk_past(&walk, each->data).decision == decision)
-            work_queue_add(room->agent->queue, ((Tenant *)each->data)->key);
+    QueueWalk walk = begin_walk(allocator);
+    for (GList *each = allocator->queue; each; each = each->next)
+        if (decide_next(&walk, each->data).decision == decision)
+            work_queue_add(allocator->agent->queue, ((Consumer *)each->data)->key);
 }
 
-static void review(gpointer data)
+static void enqueue_granted(gpointer data)
 {
-    ResourceAllocator *room = data;
-    wake_waiting(room, ALLOCATION_GRANTED);
-    timer_set_no_later(room->recount,
-                       g_get_monotonic_time() + RECOUNT_DELAY_MS * G_TIME_SPAN_MILLISECOND);
+    ResourceAllocator *allocator = data;
+    enqueue_waiting(allocator, ALLOCATION_GRANTED);
+    timer_set_no_later(allocator->insufficient_timer,
+                       g_get_monotonic_time() + INSUFFICIENT_DELAY_MS * G_TIME_SPAN_MILLISECOND);
 }
 
-static void recount(gpointer room)
+static void enqueue_insufficient(gpointer allocator)
 {
-    wake_waiting(room, ALLOCATION_INSUFFICIENT);
+    enqueue_waiting(allocator, ALLOCATION_INSUFFICIENT);
 }
 
 ResourceAllocator *allocator_new(Agent *agent)
 {
-    ResourceAllocator *room = g_new(ResourceAllocator, 1);
-    *room = (ResourceAllocator){
+    ResourceAllocator *allocator = g_new(ResourceAllocator, 1);
+    *allocator = (ResourceAllocator){
         .agent = agent,
-        .tenants = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, tenant_free),
-        .unseen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .consumers = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, consumer_free),
+        .awaited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .capacity = resources_of_host(agent->config),
-        .review = timer_new(review, room),
-        .recount = timer_new(recount, room),
+        .granted_timer = timer_new(enqueue_granted, allocator),
+        .insufficient_timer = timer_new(enqueue_insufficient, allocator),
     };
-    return room;
+    return allocator;
 }
 
-void allocator_free(ResourceAllocator *room)
+void allocator_free(ResourceAllocator *allocator)
 {
-    timer_free(room->review);
-    timer_free(room->recount);
-    g_list_free(room->queue);
-    g_hash_table_unref(room->tenants);
-    g_hash_table_unref(room->unseen);
-    g_free(room);
+    timer_free(allocator->granted_timer);
+    timer_free(allocator->insufficient_timer);
+    g_list_free(allocator->queue);
+    g_hash_table_unref(allocator->consumers);
+    g_hash_table_unref(allocator->awaited);
+    g_free(allocator);
 }
 
-static void announce(ResourceAllocator *room)
+static void notify_change(ResourceAllocator *allocator)
 {
-    enqueue_followers(room->agent, ALLOCATOR_TARGET);
-    if (room->queue)
-        timer_set(room->review, 0);
+    enqueue_followers(allocator->agent, ALLOCATOR_TARGET);
+    if (allocator->queue)
+        timer_set(allocator->granted_timer, 0);
 }
 
-void allocator_await_refresh(ResourceAllocator *room, const json_t *vm)
+void allocator_await_refresh(ResourceAllocator *allocator, const json_t *vm)
 {
-    /* One that was running may still be, and then takes its room whatever its priority. */
+    /* A VM that was running may still be, and then takes its resources regardless of priority. */
     gint64 priority =
         json_at(vm, "status.run") ? G_MAXINT32 : json_integer_at(vm, "status.priority");
-    if (!json_text_is(vm, "status.allocated.hostBootID", room->agent->boot_id))
-        g_hash_table_insert(room->unseen, object_key(vm), GINT_TO_POINTER(priority));
+    if (!json_text_is(vm, "status.allocated.hostBootID", allocator->agent->boot_id))
+        g_hash_table_insert(allocator->awaited, object_key(vm), GINT_TO_POINTER(priority));
 }
 
-void allocator_mark_refreshed(ResourceAllocator *room, const char *key)
+void allocator_mark_refreshed(ResourceAllocator *allocator, const char *key)
 {
-    if (g_hash_table_remove(room->unseen, key))
-        announce(room);
+    if (g_hash_table_remove(allocator->awaited, key))
+        notify_change(allocator);
 }
 
-static void remove_tenant(ResourceAllocator *room, const char *key)
+static void remove_consumer(ResourceAllocator *allocator, const char *key)
 {
-    Tenant *tenant = g_hash_table_lookup(room->tenants, key);
-    if (!tenant)
+    Consumer *consumer = g_hash_table_lookup(allocator->consumers, key);
+    if (!consumer)
         return;
-    room->allocated = resources_subtract(room->allocated, tenant->held);
-    room->turns_taken -= tenant->has_turn;
-    room->queue = g_list_remove(room->queue, tenant);
-    g_hash_table_remove(room->tenants, key);
+    allocator->allocated = resources_subtract(allocator->allocated, consumer->held);
+    allocator->used_start_slots -= consumer->has_start_slot;
+    allocator->queue = g_list_remove(allocator->queue, consumer);
+    g_hash_table_remove(allocator->consumers, key);
 }
 
-static ResourceList read_allocated(const ResourceAllocator *room, const json_t *object)
+static ResourceList read_allocated(const ResourceAllocator *allocator, const json_t *object)
 {
     json_t *allocated = json_at(object, "status.allocated");
     return resources_from_json(
-        json_text_is(allocated, "hostBootID", room->agent->boot_id) ? allocated : NULL);
+        json_text_is(allocated, "hostBootID", allocator->agent->boot_id) ? allocated : NULL);
 }
 
-static void add_tenant(ResourceAllocator *room, const char *key, const json_t *vm,
-                       const json_t *instance)
+static void add_consumer(ResourceAllocator *allocator, const char *key, const json_t *vm,
+                         const json_t *instance)
 {
     json_t *status = json_at(vm, "status");
-    ResourceList held = resources_max(read_allocated(room, vm), read_allocated(room, instance));
+    ResourceList held =
+        resources_max(read_allocated(allocator, vm), read_allocated(allocator, instance));
     gboolean holds = !resources_are_zero(held);
     if (!holds && !json_at(status, "waiting"))
         return;
 
-    Tenant *tenant = g_new(Tenant, 1);
-    *tenant = (Tenant){
+    Consumer *consumer = g_new(Consumer, 1);
+    *consumer = (Consumer){
         .key = g_strdup(key),
         .priority = json_integer_at(status, "priority"),
         .ticket = json_integer_at(status, "waiting.ticket"),
@@ -228,18 +231,19 @@ static void add_tenant(ResourceAllocator *room, const char *key, const json_t *v
         .wanted = resources_from_json(json_at(status, "waiting")),
         .after_boot = json_at(status, "waiting.afterHostBoot") != NULL,
         .preempts = json_at(status, "preempting") != NULL,
-        .has_turn = holds && json_at(status, "turnSince"),
+        .has_start_slot = holds && json_at(status, "turnSince"),
     };
-    g_hash_table_insert(room->tenants, tenant->key, tenant);
-    room->allocated = resources_add(room->allocated, tenant->held);
-    room->turns_taken += tenant->has_turn;
-    if (tenant->ticket)
-        room->queue = g_list_insert_sorted(room->queue, tenant, compare_tenants);
+    g_hash_table_insert(allocator->consumers, consumer->key, consumer);
+    allocator->allocated = resources_add(allocator->allocated, consumer->held);
+    allocator->used_start_slots += consumer->has_start_slot;
+    if (consumer->ticket)
+        allocator->queue = g_list_insert_sorted(allocator->queue, consumer, compare_consumers);
 }
 
-void allocator_notice_change(ResourceAllocator *room, const json_t *before, const json_t *after)
+void allocator_notice_change(ResourceAllocator *allocator, const json_t *before,
+                             const json_t *after)
 {
-    /* The last two bear on whom a waiting machine can preempt. */
+    /* The last two fields affect which VMs a waiting VM can preempt. */
     static const char *const fields[] = {
         "status.allocated",     "status.waiting",   "status.priority",
         "status.preempting",    "status.turnSince", "status.run.stopRequestedAt",
@@ -252,18 +256,18 @@ void allocator_notice_change(ResourceAllocator *room, const json_t *before, cons
 
     g_autofree char *key = object_key_for(KIND_VM, object_namespace(object), object_name(object));
     if (!after && kind == KIND_VM)
-        allocator_mark_refreshed(room, key);
+        allocator_mark_refreshed(allocator, key);
     gboolean changed = FALSE;
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
         changed |= !json_same_at(before, after, fields[i]);
     if (!changed)
         return;
 
-    const Store *store = room->agent->store;
-    remove_tenant(room, key);
-    add_tenant(room, key, store_get(store, key),
-               store_find(store, KIND_INSTANCE, object_namespace(object), object_name(object)));
-    announce(room);
+    const Store *store = allocator->agent->store;
+    remove_consumer(allocator, key);
+    add_consumer(allocator, key, store_get(store, key),
+                 store_find(store, KIND_INSTANCE, object_namespace(object), object_name(object)));
+    notify_change(allocator);
 }
 
 void allocator_leave_queue(json_t *status)
@@ -273,36 +277,36 @@ void allocator_leave_queue(json_t *status)
     json_put(status, "nominatedGPUs", NULL);
 }
 
-json_t *allocator_make_claim(const ResourceAllocator *room, ResourceList resources)
+json_t *allocator_make_claim(const ResourceAllocator *allocator, ResourceList resources)
 {
-    json_t *record = resources_to_json(resources, resources);
-    json_put_text(record, "hostBootID", room->agent->boot_id);
-    return record;
+    json_t *claim = resources_to_json(resources, resources);
+    json_put_text(claim, "hostBootID", allocator->agent->boot_id);
+    return claim;
 }
 
-ResourceList allocator_allocated(const ResourceAllocator *room)
+ResourceList allocator_allocated(const ResourceAllocator *allocator)
 {
-    return room->allocated;
+    return allocator->allocated;
 }
 
-ResourceList allocator_held_by(const ResourceAllocator *room, const char *key)
+ResourceList allocator_held_by(const ResourceAllocator *allocator, const char *key)
 {
-    const Tenant *tenant = g_hash_table_lookup(room->tenants, key);
-    return tenant ? tenant->held : (ResourceList){ 0 };
+    const Consumer *consumer = g_hash_table_lookup(allocator->consumers, key);
+    return consumer ? consumer->held : (ResourceList){ 0 };
 }
 
-unsigned allocator_count_waiting(const ResourceAllocator *room)
+unsigned allocator_count_waiting(const ResourceAllocator *allocator)
 {
-    return g_list_length(room->queue);
+    return g_list_length(allocator->queue);
 }
 
 static gboolean holds_below(gpointer key G_GNUC_UNUSED, gpointer value, gpointer priority)
 {
-    const Tenant *tenant = value;
-    return tenant->priority < *(gint64 *)priority && !resources_are_zero(tenant->held);
+    const Consumer *consumer = value;
+    return consumer->priority < *(gint64 *)priority && !resources_are_zero(consumer->held);
 }
 
-gboolean allocator_has_lower_priority_holder(const ResourceAllocator *room, gint64 priority)
+gboolean allocator_has_lower_priority_holder(const ResourceAllocator *allocator, gint64 priority)
 {
-    return g_hash_table_find(room->tenants, holds_below, &priority) != NULL;
+    return g_hash_table_find(allocator->consumers, holds_below, &priority) != NULL;
 }

@@ -1,63 +1,63 @@
+/* Tracks the host resources that each VM holds, and the queue of VMs that wait for resources.
+ * It stores nothing itself, and follows these fields of each VM's status:
+ *   allocated    the resources that the VM holds; valid only in the host boot that it names
+ *   waiting      the resources that the VM needs, and its ticket
+ *   priority     orders the queue; the ticket breaks ties
+ *   preempting   other VMs are stopping for this one; VMs behind it cannot take what they free
+ *   turnSince    the VM has one of the few slots for starting after a host boot
+ * A VM that fits may overtake one that does not. While an instance's VM is being recreated, the
+ * instance's own `allocated` reserves the resources. */
 #pragma once
 
 #include "agent/host/resources.h"
 #include "agent/runtime/agent_state.h"
 
-/* Who has how much of the host, and who waits for some. It stores nothing, and follows these
- * fields of the machines' statuses:
- *   allocated    what the machine holds. It counts only in the boot that it names.
- *   waiting      what it wants to hold, and its ticket
- *   priority     the queue's order, before the ticket
- *   preempting   others are stopping for it, and what they free is not for those behind it
- *   turnSince    it has one of the few turns to start after a host boot
- * A machine that fits may pass one that does not. While an instance is made anew, its own
- * `allocated` keeps the room for its machine. */
-
-/* What follows this target is woken when the figures change. */
+/* Objects that follow this link target are enqueued when allocations or capacity change. */
 #define ALLOCATOR_TARGET "room"
 
 ResourceAllocator *allocator_new(Agent *agent);
-void allocator_free(ResourceAllocator *room);
+void allocator_free(ResourceAllocator *allocator);
 
-/* To be called for each write to the store. */
-void allocator_notice_change(ResourceAllocator *room, const json_t *before, const json_t *after);
+/* Call for each write to the store. */
+void allocator_notice_change(ResourceAllocator *allocator, const json_t *before,
+                             const json_t *after);
 
-/* When the agent starts, the machines that hold no room of this boot are looked at first: all that
- * were running, and those of higher priority. */
-void allocator_await_refresh(ResourceAllocator *room, const json_t *vm);
-void allocator_mark_refreshed(ResourceAllocator *room, const char *key);
+/* At startup, a VM that has no allocation from this host boot is awaited until its domain has been
+ * refreshed. Meanwhile it delays VMs of lower priority, or all VMs if it was running. */
+void allocator_await_refresh(ResourceAllocator *allocator, const json_t *vm);
+void allocator_mark_refreshed(ResourceAllocator *allocator, const char *key);
 
 typedef enum {
     ALLOCATION_GRANTED,
     ALLOCATION_QUEUED,
     ALLOCATION_INSUFFICIENT,
-} AllocationVerdict;
+} AllocationDecision;
 
 typedef struct {
     const char *key;
     gint64 priority;
-    ResourceList demand; /* In all, with what it holds already. */
+    ResourceList demand; /* The total, including what the VM already holds. */
     gboolean after_boot;
 } AllocationRequest;
 
 typedef struct {
-    AllocationVerdict decision;
-    ResourceList available; /* To this machine, with what it holds already. */
+    AllocationDecision decision;
+    ResourceList available; /* To this VM, including what it already holds. */
     ResourceList shortfall;
-    gboolean may_preempt; /* Its turn has come, and nobody ahead of it preempts. */
+    gboolean may_preempt; /* No awaited VM delays it, and no VM ahead of it is preempting. */
 } AllocationResult;
 
-AllocationResult allocator_check(ResourceAllocator *room, const AllocationRequest *request);
+AllocationResult allocator_check(ResourceAllocator *allocator, const AllocationRequest *request);
 
-/* Takes a machine's wishes out of its status. */
+/* Removes the queue and preemption fields from a VM's status. */
 void allocator_leave_queue(json_t *status);
 
-/* An `allocated` for this boot. */
-json_t *allocator_make_claim(const ResourceAllocator *room, ResourceList resources);
+/* Returns a value for `status.allocated` that is valid in this host boot. */
+json_t *allocator_make_claim(const ResourceAllocator *allocator, ResourceList resources);
 
-ResourceList allocator_capacity(ResourceAllocator *room);
-ResourceList allocator_allocatable(ResourceAllocator *room);
-ResourceList allocator_allocated(const ResourceAllocator *room);
-ResourceList allocator_held_by(const ResourceAllocator *room, const char *key);
-unsigned allocator_count_waiting(const ResourceAllocator *room);
-gboolean allocator_has_lower_priority_holder(const ResourceAllocator *room, gint64 priority);
+ResourceList allocator_capacity(ResourceAllocator *allocator);
+ResourceList allocator_allocatable(ResourceAllocator *allocator);
+ResourceList allocator_allocated(const ResourceAllocator *allocator);
+ResourceList allocator_held_by(const ResourceAllocator *allocator, const char *key);
+unsigned allocator_count_waiting(const ResourceAllocator *allocator);
+gboolean allocator_has_lower_priority_holder(const ResourceAllocator *allocator, gint64 priority);

@@ -10,10 +10,11 @@
 #include "model/sizing.h"
 #include "vm/settings.h"
 
-static gint64 count_by_room(ResourceAllocator *room, ResourceList demand, gint64 max,
-                            GError **error)
+static gint64 count_by_resources(ResourceAllocator *allocator, ResourceList demand, gint64 max,
+                                 GError **error)
 {
-    ResourceList left = resources_subtract(allocator_allocatable(room), allocator_allocated(room));
+    ResourceList left =
+        resources_subtract(allocator_allocatable(allocator), allocator_allocated(allocator));
     gint64 count = max;
     for (Resource each = 0; each < RESOURCE_COUNT; each++)
         if (demand.of[each])
@@ -23,13 +24,13 @@ static gint64 count_by_room(ResourceAllocator *room, ResourceList demand, gint64
 
     for (Resource each = 0; each < RESOURCE_COUNT; each++)
         left.of[each] -= count * demand.of[each];
-    ResourceList lack = resources_shortfall(demand, left);
-    g_autofree char *missing = resources_format(lack, lack);
+    ResourceList shortfall = resources_shortfall(demand, left);
+    g_autofree char *missing = resources_format(shortfall, shortfall);
     fail(error, ERROR_FAILED, "the host lacks %s for it", missing);
     return count;
 }
 
-/* The GPUClass of each of the machine's GPUs. */
+/* Returns the GPUClass of each of the VM's GPUs. */
 static json_t *find_gpu_classes(const Agent *agent, const json_t *vm, GError **error)
 {
     g_autoptr(json_t) classes = json_array();
@@ -46,9 +47,9 @@ static json_t *find_gpu_classes(const Agent *agent, const json_t *vm, GError **e
     return g_steal_pointer(&classes);
 }
 
-/* By handing them out, since groups, sets and overlapping classes make any sum wrong. */
+/* Simulates the allocations, since groups, sets and overlapping classes make a simple sum wrong. */
 static gint64 count_by_gpus(const Agent *agent, const json_t *vm, const json_t *settings,
-                            const json_t *leaving, gint64 max, GError **error)
+                            const json_t *replaced_vm, gint64 max, GError **error)
 {
     const GpuScan *scan = agent->gpus->scan;
     if (!json_array_size(json_at(vm, "spec.gpus")))
@@ -60,7 +61,7 @@ static gint64 count_by_gpus(const Agent *agent, const json_t *vm, const json_t *
         return 0;
 
     g_autoptr(GPtrArray) claimants = gpu_pool_claimants(agent->gpus);
-    g_ptr_array_remove(claimants, (gpointer)leaving);
+    g_ptr_array_remove(claimants, (gpointer)replaced_vm);
     g_autoptr(GpuUses) uses = gpu_scan_uses(scan, agent->config, claimants);
     g_autoptr(GpuHost) host = gpu_host_new();
     for (gint64 count = 0; count < max; count++) {
@@ -83,24 +84,24 @@ static gint64 count_machines(const Agent *agent, const json_t *vm, gint64 max, G
     if (!condition_is_true(json_at(class, "status"), "Ready"))
         return fail(error, ERROR_NOT_FOUND, "virtualmachineclass/%s %s", sizing_class_name(vm),
                     class ? "is not ready" : "does not exist");
-    g_autofree char *unwelcome = placement_blocker(store_host(agent->store), vm, class, TRUE);
-    if (unwelcome)
-        return fail(error, ERROR_FORBIDDEN, "%s", unwelcome);
+    g_autofree char *blocker = placement_blocker(store_host(agent->store), vm, class, TRUE);
+    if (blocker)
+        return fail(error, ERROR_FORBIDDEN, "%s", blocker);
 
     g_autoptr(json_t) settings = settings_of(vm, class, 0);
-    g_autoptr(GError) full = NULL;
-    gint64 by_room =
-        count_by_room(agent->allocator, resources_of_run(settings, agent->config), max, &full);
-    gint64 count = count_by_gpus(agent, vm, settings, NULL, by_room, error);
-    if (full && count == by_room && !*error)
-        *error = g_steal_pointer(&full);
+    g_autoptr(GError) resource_error = NULL;
+    gint64 by_resources = count_by_resources(
+        agent->allocator, resources_of_run(settings, agent->config), max, &resource_error);
+    gint64 count = count_by_gpus(agent, vm, settings, NULL, by_resources, error);
+    if (resource_error && count == by_resources && !*error)
+        *error = g_steal_pointer(&resource_error);
     return count;
 }
 
-gint64 capacity_count(const Agent *agent, const json_t *class_spec, gint64 max, GError **lack)
+gint64 capacity_count(const Agent *agent, const json_t *class_spec, gint64 max, GError **blocker)
 {
     g_autoptr(json_t) vm = expand_sample_machine(class_spec);
-    return count_machines(agent, vm, max, lack);
+    return count_machines(agent, vm, max, blocker);
 }
 
 gboolean capacity_check_gpus(const Agent *agent, const json_t *vm, const json_t *settings,

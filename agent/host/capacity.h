@@ -1,13 +1,12 @@
+/* Computes what would fit on the host at present, without preempting any VM. */
 #pragma once
 
 #include "agent/runtime/agent_state.h"
 
-/* What would fit on the host as it is now, with nobody preempted. */
+/* Counts how many more VMs of this class spec fit, up to `max`. If fewer fit, sets `blocker` to a
+ * clause that says why the next does not, with ERROR_FAILED if it lacks resources or GPUs. */
+gint64 capacity_count(const Agent *agent, const json_t *class_spec, gint64 max, GError **blocker);
 
-/* How many more machines of this class's spec, up to `max`. If fewer, `lack` gets a clause on what
- * the next one lacks: with ERROR_FAILED if that is room or GPUs. */
-gint64 capacity_count(const Agent *agent, const json_t *class_spec, gint64 max, GError **lack);
-
-/* Whether the machine would get its GPUs, once the stored one of its name has given up its own. */
+/* Checks whether the VM would get its GPUs if the stored VM of the same name released its GPUs. */
 gboolean capacity_check_gpus(const Agent *agent, const json_t *vm, const json_t *settings,
                              GError **error);

@@ -5,8 +5,8 @@
 #include "gpu/topology.h"
 #include "vm/settings.h"
 
-/* After a renumbering of the buses, the same card is found by its slots. */
-static GPtrArray *find_kept(const json_t *vm, const GpuInventory *inventory)
+/* Returns the GPUs that the VM already claims. After a bus renumbering, the bus path finds them. */
+static GPtrArray *find_claimed_gpus(const json_t *vm, const GpuInventory *inventory)
 {
     GPtrArray *kept = g_ptr_array_new();
     size_t i;
@@ -26,7 +26,7 @@ GpuPlan gpu_plan(const Config *config, const json_t *vm, const json_t *settings,
                  const json_t *classes, const GpuInventory *inventory, const GpuUses *uses,
                  const GpuHost *host)
 {
-    g_autoptr(GPtrArray) kept = find_kept(vm, inventory);
+    g_autoptr(GPtrArray) kept = find_claimed_gpus(vm, inventory);
     GpuRequest request = { .kept = kept, .sets = config->gpu_sets };
     for (; request.count < MIN(json_array_size(classes), MAX_GPUS); request.count++)
         request.classes[request.count] = gpu_class_read(json_array_get(classes, request.count));

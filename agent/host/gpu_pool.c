@@ -8,29 +8,29 @@
 
 enum {
     POLL_INTERVAL_S = 5,
-    MAX_REASON = 1000,
+    MAX_REASON_BYTES = 1000,
 };
 
 typedef struct {
     const Config *config;
     GpuScan *scan;
-} Errand;
+} ScanJobData;
 
-static void errand_free(gpointer data)
+static void scan_job_data_free(gpointer data)
 {
-    g_clear_pointer(&((Errand *)data)->scan, gpu_scan_free);
+    g_clear_pointer(&((ScanJobData *)data)->scan, gpu_scan_free);
     g_free(data);
 }
 
-static gboolean take_scan(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
+static gboolean run_scan(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
 {
-    Errand *errand = data;
-    GpuScan *scan = errand->scan = gpu_scan_new(errand->config);
+    ScanJobData *job_data = data;
+    GpuScan *scan = job_data->scan = gpu_scan_new(job_data->config);
     if (!scan->any_usable) {
         scan->hostdevs = g_ptr_array_new();
         return TRUE;
     }
-    g_autoptr(virConnect) connection = connection_open(errand->config->libvirt_uri, error);
+    g_autoptr(virConnect) connection = connection_open(job_data->config->libvirt_uri, error);
     scan->hostdevs = connection ? hostdevs_list(connection, error) : NULL;
     return scan->hostdevs != NULL;
 }
@@ -43,12 +43,12 @@ GPtrArray *gpu_pool_claimants(const GpuPool *pool)
     return objects;
 }
 
-static void on_surveyed(Job *finished, gpointer owner)
+static void on_scanned(Job *finished, gpointer owner)
 {
     g_autoptr(Job) job = finished;
     GpuPool *pool = owner;
     g_clear_pointer(&pool->scan, gpu_scan_free);
-    pool->scan = g_steal_pointer(&((Errand *)job->data)->scan);
+    pool->scan = g_steal_pointer(&((ScanJobData *)job->data)->scan);
     if (gpu_scan_found_users(pool->scan)) {
         g_autoptr(GPtrArray) machines = store_list(pool->agent->store, KIND_VM, NULL);
         gpu_scan_drop_own(pool->scan, machines);
@@ -62,14 +62,14 @@ static void on_surveyed(Job *finished, gpointer owner)
 
 void gpu_pool_rescan(GpuPool *pool)
 {
-    static const JobType surveying = { POOL_LIBVIRT, take_scan, errand_free };
+    static const JobType scan_job = { POOL_LIBVIRT, run_scan, scan_job_data_free };
     pool->outdated = pool->scanning;
     if (pool->scanning)
         return;
     pool->scanning = TRUE;
-    Errand *errand = g_new(Errand, 1);
-    *errand = (Errand){ pool->agent->config };
-    workers_submit(pool->agent->workers, job_new(&surveying, errand, on_surveyed, pool));
+    ScanJobData *job_data = g_new(ScanJobData, 1);
+    *job_data = (ScanJobData){ pool->agent->config };
+    workers_submit(pool->agent->workers, job_new(&scan_job, job_data, on_scanned, pool));
 }
 
 static void on_udev_event(gpointer pool)
@@ -83,7 +83,7 @@ GpuPool *gpu_pool_new(Agent *agent)
     g_autoptr(GError) error = NULL;
     *pool = (GpuPool){ agent, .monitor = pci_monitor_new(on_udev_event, pool, &error) };
     if (error)
-        g_warning("a GPU that comes or goes will not be noticed: %s", error->message);
+        g_warning("added or removed GPUs will not be noticed: %s", error->message);
     gpu_pool_rescan(pool);
     return pool;
 }
@@ -106,9 +106,9 @@ void gpu_pool_notice_change(Agent *agent, const json_t *before, const json_t *af
     KindId kind = object_kind(after ? after : before)->id;
     if (kind != KIND_VM && kind != KIND_GPU_QUARANTINE)
         return;
-    g_autoptr(json_t) had = gpu_claims_held(json_at(before, "status"));
-    g_autoptr(json_t) has = gpu_claims_held(json_at(after, "status"));
-    if (kind == KIND_GPU_QUARANTINE || !json_same(had, has) ||
+    g_autoptr(json_t) held_before = gpu_claims_held(json_at(before, "status"));
+    g_autoptr(json_t) held_after = gpu_claims_held(json_at(after, "status"));
+    if (kind == KIND_GPU_QUARANTINE || !json_same(held_before, held_after) ||
         !json_same_at(before, after, "status.nominatedGPUs"))
         enqueue_followers_by_priority(agent, GPU_POOL_TARGET);
 }
@@ -141,10 +141,10 @@ VfioBinding *gpu_pool_begin_binding(const GpuPool *pool)
     return vfio_binding_new(dir, pool->agent->boot_id, config->vfio_timeout_s);
 }
 
-static void set_aside(gpointer address, gpointer reason, gpointer agent)
+static void quarantine_function(gpointer address, gpointer reason, gpointer agent)
 {
     g_autofree char *name = g_strdelimit(g_strdup(address), ":", '-');
-    g_autofree char *text = g_utf8_make_valid(reason, (gssize)strnlen(reason, MAX_REASON));
+    g_autofree char *text = g_utf8_make_valid(reason, (gssize)strnlen(reason, MAX_REASON_BYTES));
     g_autoptr(json_t) quarantine = object_new(KIND_GPU_QUARANTINE, NULL, name);
     g_autoptr(Problems) problems = problems_new();
     json_put(quarantine, "spec", json_pack("{s:s, s:s}", "address", address, "reason", text));
@@ -156,6 +156,6 @@ static void set_aside(gpointer address, gpointer reason, gpointer agent)
 
 void gpu_pool_end_binding(GpuPool *pool, const VfioBinding *binding)
 {
-    g_hash_table_foreach(binding->faults, set_aside, pool->agent);
+    g_hash_table_foreach(binding->faults, quarantine_function, pool->agent);
     gpu_pool_rescan(pool);
 }

@@ -1,3 +1,4 @@
+/* The agent's view of the host's GPUs, which is rescanned after udev and libvirt events. */
 #pragma once
 
 #include "agent/host/gpu_scan.h"
@@ -5,16 +6,15 @@
 #include "gpu/scan.h"
 #include "gpu/vfio.h"
 
-/* What follows this target is woken when a GPU comes, goes or changes hands. */
+/* Followers of this link target are enqueued when a GPU is added, removed, claimed or released. */
 #define GPU_POOL_TARGET "gpus"
 
-/* The agent's knowledge of the host's GPUs. It looks again when udev or libvirt has news. */
 struct GpuPool {
     Agent *agent;
-    GpuScan *scan; /* NULL until the first has ended. */
+    GpuScan *scan; /* NULL until the first scan has finished. */
     gint64 scanned_us;
     gboolean scanning;
-    gboolean outdated; /* News has come since the running survey began. */
+    gboolean outdated; /* An event has arrived since the running scan began. */
     PciMonitor *monitor;
 };
 
@@ -23,25 +23,25 @@ void gpu_pool_free(GpuPool *pool);
 
 void gpu_pool_rescan(GpuPool *pool);
 
-/* For news that matters only on a host with GPUs to hand out. */
+/* Rescans after a change to libvirt's domains, unless the host has no usable GPU. */
 void gpu_pool_notice_domains(GpuPool *pool);
 
-/* To be called for each write to the store. */
+/* Call for each write to the store. */
 void gpu_pool_notice_change(Agent *agent, const json_t *before, const json_t *after);
 
-/* Whether the survey is whole, and no news has come since. Only then is a GPU claimed. */
+/* Checks that the scan is complete and up to date. A GPU may be claimed only then. */
 gboolean gpu_pool_is_current(const GpuPool *pool);
 
-/* No event tells that a process has let go of a GPU, so a task that waits for one asks again. */
+/* Rescans periodically for a waiting task, since no event reports that a process closed a GPU. */
 void gpu_pool_poll(GpuPool *pool, Task *task);
 
-/* The objects that can claim GPUs. */
+/* Returns the objects that may have claims on GPUs. */
 GPtrArray *gpu_pool_claimants(const GpuPool *pool);
 
-/* Needs a survey. */
+/* The first scan must have finished. */
 GpuUses *gpu_pool_uses(const GpuPool *pool);
 
 VfioBinding *gpu_pool_begin_binding(const GpuPool *pool);
 
-/* Sets the handover's faults aside. */
+/* Quarantines the functions in the binding's `faults`, and rescans. */
 void gpu_pool_end_binding(GpuPool *pool, const VfioBinding *binding);

@@ -63,9 +63,9 @@ GpuUses *gpu_scan_uses(const GpuScan *scan, const Config *config, const GPtrArra
         gpu_uses_add(uses, USE_DOMAIN, hostdev->address, hostdev->domain_name);
     }
     GHashTableIter each;
-    gpointer address, sentence;
+    gpointer address, description;
     for (g_hash_table_iter_init(&each, scan->processes);
-         g_hash_table_iter_next(&each, &address, &sentence);)
-        gpu_uses_add(uses, USE_PROCESS, address, sentence);
+         g_hash_table_iter_next(&each, &address, &description);)
+        gpu_uses_add(uses, USE_PROCESS, address, description);
     return uses;
 }

@@ -1,26 +1,26 @@
+/* A snapshot of the host's GPUs, and of the domains and processes that use them. */
 #pragma once
 
 #include "agent/config/config.h"
 #include "gpu/eligibility.h"
 
-/* One look at the host's GPUs, and at who other than the agent has them. */
 typedef struct {
     GpuInventory *inventory;
-    gboolean any_usable; /* If not, as with a lone boot display, nobody is asked who has what. */
+    gboolean any_usable; /* If FALSE, as with only a boot display, libvirt is not queried. */
     GHashTable *processes;
-    GPtrArray *hostdevs; /* NULL if libvirt has not told. */
+    GPtrArray *hostdevs; /* NULL if libvirt has not answered. */
 } GpuScan;
 
-/* Reads sysfs and /proc. The hostdevs are left to the caller, who knows how long it can wait. */
+/* Reads sysfs and /proc. The caller, which knows how long it can wait, fills in `hostdevs`. */
 GpuScan *gpu_scan_new(const Config *config);
 void gpu_scan_free(GpuScan *scan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GpuScan, gpu_scan_free)
 
-/* Forgets the domains and the QEMU processes of the machines among `objects`. */
+/* Removes the domains and QEMU processes of the VMs in `objects` from the scan. */
 void gpu_scan_drop_own(GpuScan *scan, const GPtrArray *objects);
 
-/* Whether any domain or process has a device. */
+/* Checks whether any domain or process uses a device. */
 gboolean gpu_scan_found_users(const GpuScan *scan);
 
-/* All that stands against each function. See gpu_claims_collect for `objects`. */
+/* Returns every use that makes a function unavailable. See gpu_claims_collect for `objects`. */
 GpuUses *gpu_scan_uses(const GpuScan *scan, const Config *config, const GPtrArray *objects);

@@ -6,7 +6,7 @@
 #include "vm/accelerator.h"
 
 enum {
-    /* No machine is looked after during an outage, so the delay stays short. */
+    /* No VM can be managed during an outage, so the reconnect delay stays short. */
     MAX_COUNTED_FAILURES = 2,
 };
 
@@ -14,36 +14,37 @@ typedef struct {
     const Config *config;
     const Network *network;
     ConnectionListener *listener;
-    Subscription *subscription; /* The dead one going in, and the new one coming out. */
+    Subscription *subscription; /* In: the dead subscription. Out: the new one. */
     const char *kvm_blocker;
     GuestSupport *support;
     GHashTable *leases;
     NatCheck *nat_check;
-} Errand;
+} HypervisorJobData;
 
-static void errand_free(gpointer data)
+static void job_data_free(gpointer data)
 {
-    Errand *errand = data;
-    g_clear_pointer(&errand->subscription, subscription_abandon);
-    g_clear_pointer(&errand->leases, g_hash_table_unref);
-    g_clear_pointer(&errand->support, guest_support_free);
-    nat_check_free(errand->nat_check);
-    g_free(errand);
+    HypervisorJobData *job_data = data;
+    g_clear_pointer(&job_data->subscription, subscription_abandon);
+    g_clear_pointer(&job_data->leases, g_hash_table_unref);
+    g_clear_pointer(&job_data->support, guest_support_free);
+    nat_check_free(job_data->nat_check);
+    g_free(job_data);
 }
 
-static Errand *errand_new(Hypervisor *hypervisor)
+static HypervisorJobData *job_data_new(Hypervisor *hypervisor)
 {
-    Errand *errand = g_new(Errand, 1);
-    *errand = (Errand){ hypervisor->agent->config, &hypervisor->network, &hypervisor->listener };
-    return errand;
+    HypervisorJobData *job_data = g_new(HypervisorJobData, 1);
+    *job_data = (HypervisorJobData){ hypervisor->agent->config, &hypervisor->network,
+                                     &hypervisor->listener };
+    return job_data;
 }
 
 static gboolean read_leases(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
 {
-    Errand *errand = data;
-    g_autoptr(virConnect) connection = connection_open(errand->config->libvirt_uri, error);
-    errand->leases = connection ? network_leases(connection, errand->network, error) : NULL;
-    return errand->leases != NULL;
+    HypervisorJobData *job_data = data;
+    g_autoptr(virConnect) connection = connection_open(job_data->config->libvirt_uri, error);
+    job_data->leases = connection ? network_leases(connection, job_data->network, error) : NULL;
+    return job_data->leases != NULL;
 }
 
 static void on_leases_changed(Hypervisor *hypervisor);
@@ -52,16 +53,16 @@ static void on_leases_read(Job *finished, gpointer owner)
 {
     g_autoptr(Job) job = finished;
     Hypervisor *hypervisor = owner;
-    Errand *errand = job->data;
-    g_autoptr(GList) macs = errand->leases ? g_hash_table_get_keys(errand->leases) : NULL;
+    HypervisorJobData *job_data = job->data;
+    g_autoptr(GList) macs = job_data->leases ? g_hash_table_get_keys(job_data->leases) : NULL;
     for (GList *mac = macs; mac; mac = mac->next) {
-        gint64 *granted_s = g_hash_table_lookup(errand->leases, mac->data);
+        gint64 *granted_s = g_hash_table_lookup(job_data->leases, mac->data);
         if (*granted_s != hypervisor_lease_time_s(hypervisor, mac->data))
             hypervisor->events->lease_changed(hypervisor->agent, mac->data);
     }
-    if (errand->leases) {
+    if (job_data->leases) {
         g_hash_table_unref(hypervisor->leases);
-        hypervisor->leases = g_steal_pointer(&errand->leases);
+        hypervisor->leases = g_steal_pointer(&job_data->leases);
     }
     hypervisor->reading_leases = FALSE;
     if (hypervisor->leases_changed)
@@ -70,13 +71,13 @@ static void on_leases_read(Job *finished, gpointer owner)
 
 static void on_leases_changed(Hypervisor *hypervisor)
 {
-    static const JobType reading = { POOL_LIBVIRT, read_leases, errand_free };
+    static const JobType read_leases_job = { POOL_LIBVIRT, read_leases, job_data_free };
     hypervisor->leases_changed = hypervisor->reading_leases;
     if (hypervisor->reading_leases)
         return;
     hypervisor->reading_leases = TRUE;
     workers_submit(hypervisor->agent->workers,
-                   job_new(&reading, errand_new(hypervisor), on_leases_read, hypervisor));
+                   job_new(&read_leases_job, job_data_new(hypervisor), on_leases_read, hypervisor));
 }
 
 static void watch_leases(Hypervisor *hypervisor)
@@ -86,7 +87,7 @@ static void watch_leases(Hypervisor *hypervisor)
         g_autoptr(GError) error = NULL;
         hypervisor->lease_monitor = g_file_monitor_directory(dir, 0, NULL, &error);
         if (error)
-            g_warning("no machine can become Ready: cannot watch the leases: %s", error->message);
+            g_warning("no VM can become Ready: cannot watch the leases: %s", error->message);
         else
             g_signal_connect_swapped(hypervisor->lease_monitor, "changed",
                                      G_CALLBACK(on_leases_changed), hypervisor);
@@ -103,7 +104,7 @@ static void on_definition_changed(Hypervisor *hypervisor, GFile *file)
     hypervisor->events->definition_changed(hypervisor->agent, name);
 }
 
-/* libvirt has no event for most edits, but it saves each to one of these folders. */
+/* libvirt sends no event for most edits, but it saves each one in one of these directories. */
 static void watch_definitions(Hypervisor *hypervisor)
 {
     static const char *const paths[] = { "/etc/libvirt/qemu", "/run/libvirt/qemu" };
@@ -116,40 +117,42 @@ static void watch_definitions(Hypervisor *hypervisor)
     }
 }
 
-static gboolean choose_accelerator(Errand *errand, virConnect *connection, GError **error)
+static gboolean choose_accelerator(HypervisorJobData *job_data, virConnect *connection,
+                                   GError **error)
 {
-    errand->kvm_blocker = config_kvm_blocker(errand->config);
-    if (!errand->kvm_blocker && errand->config->accelerator == ACCELERATOR_AUTO) {
-        errand->support = guest_support_read(connection, TRUE, NULL);
-        if (errand->support)
+    job_data->kvm_blocker = config_kvm_blocker(job_data->config);
+    if (!job_data->kvm_blocker && job_data->config->accelerator == ACCELERATOR_AUTO) {
+        job_data->support = guest_support_read(connection, TRUE, NULL);
+        if (job_data->support)
             return TRUE;
-        errand->kvm_blocker = "libvirt finds no QEMU that can use KVM";
+        job_data->kvm_blocker = "libvirt finds no QEMU that can use KVM";
     }
-    errand->support = guest_support_read(connection, !errand->kvm_blocker, error);
-    return errand->support != NULL;
+    job_data->support = guest_support_read(connection, !job_data->kvm_blocker, error);
+    return job_data->support != NULL;
 }
 
-static gboolean connect_anew(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
+static gboolean run_connect(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
 {
-    Errand *errand = data;
-    g_clear_pointer(&errand->subscription, subscription_close);
-    g_autoptr(virConnect) connection = connection_open(errand->config->libvirt_uri, error);
-    if (!connection || !choose_accelerator(errand, connection, error))
+    HypervisorJobData *job_data = data;
+    g_clear_pointer(&job_data->subscription, subscription_close);
+    g_autoptr(virConnect) connection = connection_open(job_data->config->libvirt_uri, error);
+    if (!connection || !choose_accelerator(job_data, connection, error))
         return FALSE;
-    nat_check_run(errand->nat_check, connection);
-    errand->subscription = subscription_open(errand->config->libvirt_uri, errand->listener, error);
-    return errand->subscription != NULL;
+    nat_check_run(job_data->nat_check, connection);
+    job_data->subscription =
+        subscription_open(job_data->config->libvirt_uri, job_data->listener, error);
+    return job_data->subscription != NULL;
 }
 
 static void on_closed(gpointer data)
 {
     Hypervisor *hypervisor = data;
-    /* A restart of libvirtd takes less than this, and need not show in any status. */
+    /* A restart of libvirtd takes less than this delay, so it need not show in any status. */
     if (hypervisor->subscription)
         timer_set(hypervisor->reconnection, g_get_monotonic_time() + G_USEC_PER_SEC);
 }
 
-static void note_outage(Hypervisor *hypervisor, const GError *error)
+static void record_outage(Hypervisor *hypervisor, const GError *error)
 {
     Backoff *outage = &hypervisor->outage;
     if (g_strcmp0(outage->cause, error->message) != 0) {
@@ -164,21 +167,21 @@ static void on_connected(Job *finished, gpointer owner)
 {
     g_autoptr(Job) job = finished;
     Hypervisor *hypervisor = owner;
-    Errand *errand = job->data;
-    nat_check_finish(hypervisor->nat, errand->nat_check);
+    HypervisorJobData *job_data = job->data;
+    nat_check_finish(hypervisor->nat, job_data->nat_check);
     if (job->error) {
-        note_outage(hypervisor, job->error);
+        record_outage(hypervisor, job->error);
         return;
     }
-    g_message("connected to libvirt at %s", errand->config->libvirt_uri);
-    if (errand->kvm_blocker && !hypervisor->support)
-        g_warning("%s: %s", TCG_WARNING, errand->kvm_blocker);
+    g_message("connected to libvirt at %s", job_data->config->libvirt_uri);
+    if (job_data->kvm_blocker && !hypervisor->support)
+        g_warning("%s: %s", TCG_WARNING, job_data->kvm_blocker);
 
     backoff_reset(&hypervisor->outage);
     g_clear_pointer(&hypervisor->support, guest_support_free);
-    hypervisor->support = g_steal_pointer(&errand->support);
-    hypervisor->subscription = g_steal_pointer(&errand->subscription);
-    hypervisor->kvm_blocker = errand->kvm_blocker;
+    hypervisor->support = g_steal_pointer(&job_data->support);
+    hypervisor->subscription = g_steal_pointer(&job_data->subscription);
+    hypervisor->kvm_blocker = job_data->kvm_blocker;
     if (!subscription_is_alive(hypervisor->subscription))
         on_closed(hypervisor);
     watch_leases(hypervisor);
@@ -190,13 +193,13 @@ static void on_connected(Job *finished, gpointer owner)
 
 static void reconnect(gpointer data)
 {
-    static const JobType connecting = { POOL_LIBVIRT, connect_anew, errand_free };
+    static const JobType connect_job = { POOL_LIBVIRT, run_connect, job_data_free };
     Hypervisor *hypervisor = data;
-    Errand *errand = errand_new(hypervisor);
-    errand->subscription = g_steal_pointer(&hypervisor->subscription);
-    errand->nat_check = nat_check_new(hypervisor->nat);
+    HypervisorJobData *job_data = job_data_new(hypervisor);
+    job_data->subscription = g_steal_pointer(&hypervisor->subscription);
+    job_data->nat_check = nat_check_new(hypervisor->nat);
     workers_submit(hypervisor->agent->workers,
-                   job_new(&connecting, errand, on_connected, hypervisor));
+                   job_new(&connect_job, job_data, on_connected, hypervisor));
 }
 
 static void on_domain_changed(const char *uuid, DomainEvents events, gpointer data)

@@ -1,3 +1,5 @@
+/* The agent's persistent connection to libvirt. It reports changes of domains and DHCP leases to a
+ * listener, and reconnects when the connection is lost. */
 #pragma once
 
 #include "agent/runtime/agent_state.h"
@@ -11,12 +13,10 @@ typedef struct {
     void (*domain_changed)(Agent *agent, const char *uuid, DomainEvents events);
     void (*definition_changed)(Agent *agent, const char *domain_name);
     void (*lease_changed)(Agent *agent, const char *mac);
-    /* The connection was made or has failed, so any domain may have changed. */
+    /* The connection was established or has failed, so any domain may have changed. */
     void (*connection_changed)(Agent *agent);
 } HypervisorListener;
 
-/* The agent's standing connection to libvirt. It wakes machines when their domains or leases
- * change, and connects again when it is cut off. */
 struct Hypervisor {
     Agent *agent;
     const HypervisorListener *events;
@@ -39,7 +39,7 @@ struct Hypervisor {
 Hypervisor *hypervisor_new(Agent *agent, const HypervisorListener *events);
 void hypervisor_free(Hypervisor *hypervisor);
 
-/* When the NAT network last granted this MAC its lease, or 0. */
+/* Returns the time when the NAT network last granted a lease to this MAC, or 0. */
 gint64 hypervisor_lease_time_s(const Hypervisor *hypervisor, const char *mac);
 
 void hypervisor_warn_of_emulation(const Hypervisor *hypervisor, Problems *problems);

@@ -16,13 +16,13 @@ enum {
 struct Nat {
     Agent *agent;
     Network *network;
-    Subnet kept; /* The last that was known. */
+    Subnet kept; /* The last known subnet. */
     gboolean active;
-    Backoff failure; /* Its cause is set while something is wrong. */
+    Backoff failure; /* Its cause is set while the last check has failed. */
     const char *tip;
     RouteMonitor *monitor;
     Timer *timer;
-    gboolean is_checking, checks_again;
+    gboolean is_checking, needs_recheck;
 };
 
 struct NatCheck {
@@ -43,7 +43,7 @@ static gboolean has_users(const Nat *nat)
 static NatCheck *begin_check(Nat *nat, gboolean starts)
 {
     const Config *config = nat->agent->config;
-    nat->checks_again = nat->is_checking;
+    nat->needs_recheck = nat->is_checking;
     if (config->bridge || nat->is_checking)
         return NULL;
     nat->is_checking = TRUE;
@@ -81,7 +81,7 @@ void nat_check_free(gpointer data)
     g_free(check);
 }
 
-static void note_result(Nat *nat, const NatCheck *check)
+static void record_result(Nat *nat, const NatCheck *check)
 {
     const char *cause = check->error ? check->error->message : NULL;
     if (cause && g_strcmp0(cause, nat->failure.cause) != 0)
@@ -111,14 +111,14 @@ void nat_check_finish(Nat *nat, const NatCheck *check)
     if (!check)
         return;
     nat->is_checking = FALSE;
-    if (nat->checks_again)
+    if (nat->needs_recheck)
         timer_set(nat->timer, 0);
-    /* The next connection to libvirt brings a check of its own. */
+    /* libvirt was unreachable. The next connection runs its own check. */
     if (!check->has_run)
         return;
 
     Subnet before = nat->network->subnet;
-    note_result(nat, check);
+    record_result(nat, check);
     if (subnet_is_known(check->outcome.subnet))
         set_subnet(nat, check->outcome.subnet);
     if (check->outcome.overlaps && !check->request.is_exclusive && !has_users(nat)) {
@@ -149,13 +149,13 @@ static void on_checked(Job *finished, gpointer nat)
 
 static void check_again(gpointer data)
 {
-    static const JobType checking = { POOL_LIBVIRT, run_check, nat_check_free };
+    static const JobType check_job = { POOL_LIBVIRT, run_check, nat_check_free };
     Nat *nat = data;
-    /* A network that an administrator has stopped stays down until a machine needs it. */
+    /* A network that an administrator has stopped stays down until a VM needs it. */
     gboolean starts = nat->failure.cause || !subnet_is_known(nat->network->subnet);
     NatCheck *check = begin_check(nat, starts);
     if (check)
-        workers_submit(nat->agent->workers, job_new(&checking, check, on_checked, nat));
+        workers_submit(nat->agent->workers, job_new(&check_job, check, on_checked, nat));
 }
 
 static void on_routes_changed(gpointer data)

@@ -10,7 +10,7 @@ static json_t *list_tolerations(const json_t *vm, const json_t *vm_class)
     return tolerations;
 }
 
-static char *find_taint(const json_t *host, const json_t *tolerations, const char *effect)
+static char *taint_blocker(const json_t *host, const json_t *tolerations, const char *effect)
 {
     size_t i;
     json_t *taint;
@@ -24,28 +24,29 @@ static char *find_taint(const json_t *host, const json_t *tolerations, const cha
     return NULL;
 }
 
-static char *find_selector(const json_t *host, const json_t *vm, const json_t *vm_class)
+static char *selector_blocker(const json_t *host, const json_t *vm, const json_t *vm_class)
 {
     g_autofree char *labels = node_labels_mismatch(host, json_at(vm, "spec.nodeSelector"));
     g_autofree char *terms = node_terms_mismatch(host, json_at(vm, VM_NODE_TERMS));
-    g_autofree char *classes = node_selector_mismatch(host, json_at(vm_class, "spec.nodeSelector"));
+    g_autofree char *class_mismatch =
+        node_selector_mismatch(host, json_at(vm_class, "spec.nodeSelector"));
     if (labels || terms)
         return g_strconcat("its node selector asks for ", labels ? labels : terms, NULL);
-    return classes ? g_strdup_printf("its VirtualMachineClass %s asks for %s",
-                                     object_name(vm_class), classes)
-                   : NULL;
+    return class_mismatch ? g_strdup_printf("its VirtualMachineClass %s asks for %s",
+                                            object_name(vm_class), class_mismatch)
+                          : NULL;
 }
 
 char *placement_blocker(const json_t *host, const json_t *vm, const json_t *vm_class,
                         gboolean is_new)
 {
     g_autoptr(json_t) tolerations = list_tolerations(vm, vm_class);
-    char *blocker = find_taint(host, tolerations, "NoExecute");
+    char *blocker = taint_blocker(host, tolerations, "NoExecute");
     if (!blocker && is_new)
-        blocker = find_taint(host, tolerations, "NoSchedule");
+        blocker = taint_blocker(host, tolerations, "NoSchedule");
     if (!blocker && is_new && json_is_true(json_at(host, "spec.unschedulable")))
-        blocker = g_strdup("the host is unschedulable, and takes no new machine");
-    return blocker ? blocker : find_selector(host, vm, vm_class);
+        blocker = g_strdup("the host is unschedulable, and takes no new VM");
+    return blocker ? blocker : selector_blocker(host, vm, vm_class);
 }
 
 gint64 placement_toleration_s(const json_t *host, const json_t *vm, const json_t *vm_class)

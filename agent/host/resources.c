@@ -15,7 +15,7 @@ ResourceList resources_of_run(const json_t *settings, const Config *config)
         .dedicated = json_at(settings, "dedicatedCores") != NULL,
         .hugepages = json_text_at(settings, "hugepages"),
     });
-    /* VFIO pins every page, so overcommit must gain nothing on it. */
+    /* VFIO pins every page, so the weight cancels the memory overcommit for a VM with GPUs. */
     double weight = json_at(settings, "gpus") ? config->host.memory_overcommit : 1;
     resources.of[RESOURCE_MEMORY] =
         quantity_round_up((gint64)((double)resources.of[RESOURCE_MEMORY] * weight), MIB);

@@ -1,13 +1,14 @@
+/* Computes the resources that a VM needs and that the host can offer. */
 #pragma once
 
 #include "agent/config/config.h"
 #include "model/resources.h"
 
-/* What a run with these settings takes from the host, with QEMU's overhead. */
+/* Returns the host resources that a VM with these settings needs, including QEMU's overhead. */
 ResourceList resources_of_run(const json_t *settings, const Config *config);
 
-/* The host's own, as the kernel tells it now. */
+/* Returns the host's capacity, as the kernel currently reports it. */
 ResourceList resources_of_host(const Config *config);
 
-/* What machines can have of that: less the reserve, and times the overcommit. */
+/* Returns what VMs may use: the capacity minus the reservations, times the overcommit ratio. */
 ResourceList resources_allocatable(ResourceList capacity, const Config *config);

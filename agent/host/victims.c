@@ -8,9 +8,9 @@ enum {
 typedef struct {
     GArray *candidates;
     PreemptionCandidate *all;
-    unsigned running; /* So many at the front are not down. */
+    unsigned running; /* The number of running candidates, which are sorted first. */
     const Shortfall *shortfall;
-    PreemptionCandidate *largest; /* For each place, the most that any one up to it frees. */
+    PreemptionCandidate *largest; /* At index i, the most that any of candidates 0 to i frees. */
     gint64 steps_left;
 } Search;
 
@@ -29,7 +29,7 @@ static Shortfall reduce(Shortfall left, const PreemptionCandidate *candidate)
     return left;
 }
 
-static Shortfall left_by_chosen(const Search *search)
+static Shortfall remaining_shortfall(const Search *search)
 {
     Shortfall left = *search->shortfall;
     for (guint i = 0; i < search->candidates->len; i++)
@@ -38,7 +38,7 @@ static Shortfall left_by_chosen(const Search *search)
     return left;
 }
 
-static gboolean is_made_up(Search *search, Shortfall left)
+static gboolean is_covered(Search *search, Shortfall left)
 {
     if (!resources_are_zero(left.lack) || left.gpus)
         return FALSE;
@@ -48,7 +48,7 @@ static gboolean is_made_up(Search *search, Shortfall left)
     return left.gpus_suffice(search->candidates, left.data);
 }
 
-static gboolean is_in_reach(Shortfall left, const PreemptionCandidate *largest, unsigned count)
+static gboolean can_cover(Shortfall left, const PreemptionCandidate *largest, unsigned count)
 {
     for (Resource each = 0; each < RESOURCE_COUNT; each++)
         if ((left.lack.of[each] + count - 1) / count > largest->frees.of[each])
@@ -56,14 +56,15 @@ static gboolean is_in_reach(Shortfall left, const PreemptionCandidate *largest, 
     return left.gpus <= count * largest->gpus;
 }
 
-/* Chooses `count` more among the first `limit`. The highest is settled first, and kept low. */
+/* Chooses `count` more candidates among the first `limit`. It picks the one of highest priority
+ * first, and tries the lowest possible index for it first. */
 static gboolean choose_more(Search *search, Shortfall left, unsigned count, unsigned limit)
 {
     if (count == 0)
-        return is_made_up(search, left);
+        return is_covered(search, left);
 
     for (unsigned i = count - 1; i < limit && search->steps_left-- > 0; i++) {
-        if (!is_in_reach(left, &search->largest[i], count))
+        if (!can_cover(left, &search->largest[i], count))
             continue;
         search->all[i].chosen = TRUE;
         if (choose_more(search, reduce(left, &search->all[i]), count - 1, i))
@@ -73,7 +74,7 @@ static gboolean choose_more(Search *search, Shortfall left, unsigned count, unsi
     return FALSE;
 }
 
-static void choose_range(Search *search, unsigned first, unsigned end, gboolean chosen)
+static void set_chosen(Search *search, unsigned first, unsigned end, gboolean chosen)
 {
     for (unsigned i = first; i < end; i++)
         search->all[i].chosen = chosen;
@@ -88,20 +89,20 @@ static gboolean choose_fewest(Search *search)
         search->largest[i] = largest;
     }
 
-    choose_range(search, 0, search->running, FALSE);
-    Shortfall left = left_by_chosen(search);
+    set_chosen(search, 0, search->running, FALSE);
+    Shortfall left = remaining_shortfall(search);
     for (unsigned count = 0; count <= search->running; count++)
         if (choose_more(search, left, count, search->running))
             return TRUE;
     return FALSE;
 }
 
-/* The highest priority is spared first. */
-static void spare_unneeded(Search *search, unsigned first, unsigned end)
+/* Unchooses the candidates that are not needed, starting with the highest priority. */
+static void unchoose_unneeded(Search *search, unsigned first, unsigned end)
 {
     for (unsigned i = end; i-- > first;) {
         search->all[i].chosen = FALSE;
-        search->all[i].chosen = !is_made_up(search, left_by_chosen(search));
+        search->all[i].chosen = !is_covered(search, remaining_shortfall(search));
     }
 }
 
@@ -114,15 +115,15 @@ gboolean victims_choose(GArray *candidates, const Shortfall *shortfall)
     while (search.running < candidates->len && !search.all[search.running].is_down)
         search.running++;
 
-    choose_range(&search, 0, candidates->len, TRUE);
-    if (!is_made_up(&search, left_by_chosen(&search))) {
-        choose_range(&search, 0, candidates->len, FALSE);
+    set_chosen(&search, 0, candidates->len, TRUE);
+    if (!is_covered(&search, remaining_shortfall(&search))) {
+        set_chosen(&search, 0, candidates->len, FALSE);
         return FALSE;
     }
     if (!choose_fewest(&search)) {
-        choose_range(&search, 0, search.running, TRUE);
-        spare_unneeded(&search, 0, search.running);
+        set_chosen(&search, 0, search.running, TRUE);
+        unchoose_unneeded(&search, 0, search.running);
     }
-    spare_unneeded(&search, search.running, candidates->len);
+    unchoose_unneeded(&search, search.running, candidates->len);
     return TRUE;
 }

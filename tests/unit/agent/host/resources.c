@@ -1,22 +1,23 @@
+/* Tests the accounting of VM and host resources. */
 #include "agent/host/resources.h"
 
 #include "api/quantity.h"
 #include "tests/unit/test.h"
 
-static ResourceList demand(const char *more, double memory_overcommit)
+static ResourceList demand(const char *overrides, double memory_overcommit)
 {
     g_autoptr(json_t) settings =
         test_json("{'cpu': {'cores': 4, 'coreFraction': '25%'}, 'memory': {'size': '8Gi'}}");
-    json_object_update_new(settings, test_json(more));
+    json_object_update_new(settings, test_json(overrides));
     return resources_of_run(settings, &(Config){ .host.memory_overcommit = memory_overcommit });
 }
 
-TEST(a_run_takes_its_guarantee_and_its_memory_with_overhead)
+TEST(a_vm_needs_its_guaranteed_cpu_and_its_memory_plus_overhead)
 {
     ResourceList resources = demand("{}", 2);
-    g_autoptr(json_t) record = resources_to_json(resources, resources);
-    test_assert_json(record, "{'cpu': '1', 'memory': '8400Mi'}");
-    g_assert_true(resources_are_zero(resources_subtract(resources_from_json(record), resources)));
+    g_autoptr(json_t) json = resources_to_json(resources, resources);
+    test_assert_json(json, "{'cpu': '1', 'memory': '8400Mi'}");
+    g_assert_true(resources_are_zero(resources_subtract(resources_from_json(json), resources)));
 }
 
 TEST(pinned_memory_gains_nothing_from_overcommit)
@@ -27,12 +28,12 @@ TEST(pinned_memory_gains_nothing_from_overcommit)
 TEST(hugepages_and_dedicated_cores_come_from_their_own_pools)
 {
     ResourceList resources = demand("{'hugepages': '1Gi', 'dedicatedCores': true}", 1);
-    g_autoptr(json_t) record = resources_to_json(resources, resources);
+    g_autoptr(json_t) json = resources_to_json(resources, resources);
     test_assert_json(
-        record, "{'cpu': '0', 'memory': '208Mi', 'dedicatedCores': '4', 'hugepages-1Gi': '8Gi'}");
+        json, "{'cpu': '0', 'memory': '208Mi', 'dedicatedCores': '4', 'hugepages-1Gi': '8Gi'}");
 }
 
-TEST(the_reserve_and_the_pools_are_not_allocatable)
+TEST(reserved_resources_and_pools_are_not_allocatable)
 {
     Config config = { .host = { 500, GIB, 2, 1 } };
     ResourceList left =

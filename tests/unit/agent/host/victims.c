@@ -1,3 +1,4 @@
+/* Tests the choice of VMs to preempt. */
 #include "agent/host/victims.h"
 
 #include "tests/unit/test.h"
@@ -12,8 +13,8 @@ static unsigned chosen_bits(const GArray *candidates)
     return bits;
 }
 
-/* Each candidate's `machine` stands for the GPUs of the right class that it holds. */
-static unsigned count_right_gpus(const GArray *candidates, unsigned bits)
+/* In these tests, a candidate's `machine` is the number of suitable GPUs that it holds. */
+static unsigned count_suitable_gpus(const GArray *candidates, unsigned bits)
 {
     unsigned count = 0;
     for (guint i = 0; i < candidates->len; i++)
@@ -23,10 +24,11 @@ static unsigned count_right_gpus(const GArray *candidates, unsigned bits)
 
 static gboolean gpus_suffice(const GArray *candidates, gpointer needed)
 {
-    return count_right_gpus(candidates, chosen_bits(candidates)) >= GPOINTER_TO_UINT(needed);
+    return count_suitable_gpus(candidates, chosen_bits(candidates)) >= GPOINTER_TO_UINT(needed);
 }
 
-/* Lower is better: how many it stops, and then their highest priority. G_MAXUINT if it fails. */
+/* Ranks a set by VMs stopped, then by their highest priority. G_MAXUINT if the set is not enough.
+ */
 static unsigned cost_of(const GArray *candidates, const Shortfall *shortfall, unsigned bits)
 {
     ResourceList lack = shortfall->lack;
@@ -39,7 +41,7 @@ static unsigned cost_of(const GArray *candidates, const Shortfall *shortfall, un
         highest =
             MAX(highest, AT(candidates, i).is_down ? 0 : (unsigned)AT(candidates, i).priority);
     }
-    return resources_are_zero(lack) && count_right_gpus(candidates, bits) >= shortfall->gpus
+    return resources_are_zero(lack) && count_suitable_gpus(candidates, bits) >= shortfall->gpus
                ? stopped * 100 + highest
                : G_MAXUINT;
 }
@@ -82,7 +84,7 @@ TEST(the_choice_is_as_good_as_brute_force)
     }
 }
 
-TEST(a_search_that_is_too_long_still_stops_nobody_for_nothing)
+TEST(a_search_that_hits_its_limit_chooses_no_unneeded_vm)
 {
     g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(PreemptionCandidate));
     for (int i = 0; i < 1000; i++) {
