@@ -9,10 +9,10 @@
 
 enum {
     RECONNECT_DELAY_MS = 100,
-    /* Enough for one look, even with a time-out of zero. */
+    /* Allows the object to be read once, even with a timeout of zero. */
     MIN_CALL_MS = 1000,
-    /* A wait that is over by then is not shown. */
-    UNSEEN_MS = 300,
+    /* No progress is shown for a wait shorter than this. */
+    PROGRESS_DELAY_MS = 300,
 };
 
 typedef struct {
@@ -24,9 +24,9 @@ typedef struct {
     Client *client;
     json_t *object;
     gboolean synchronized;
-    gboolean over;
+    gboolean done;
     GError *error;
-} Awaiting;
+} AwaitState;
 
 static void show_migration(const json_t *operation, const char *progress)
 {
@@ -40,56 +40,56 @@ static void show_migration(const json_t *operation, const char *progress)
                       g_ascii_strtod(progress, NULL), speed);
 }
 
-static void show(const Awaiting *awaiting)
+static void show_progress(const AwaitState *state)
 {
-    const json_t *object = awaiting->object;
+    const json_t *object = state->object;
     const char *progress = json_text_at(object, "status.progress");
     const char *reason = json_text_at(object, "status.summary.message");
-    g_autofree char *label = object_label(awaiting->target);
-    if (awaiting->over ||
-        g_get_monotonic_time() - awaiting->started_us < UNSEEN_MS * G_TIME_SPAN_MILLISECOND)
+    g_autofree char *label = object_label(state->target);
+    if (state->done ||
+        g_get_monotonic_time() - state->started_us < PROGRESS_DELAY_MS * G_TIME_SPAN_MILLISECOND)
         return;
-    if (!awaiting->synchronized)
+    if (!state->synchronized)
         reason = "the agent does not answer";
     else if (!reason)
         reason = object ? "it has not changed yet" : "it does not exist";
-    /* An operation's name is made up, and its message names the machine. */
+    /* An operation's name is generated, and its message already names the VM. */
     else if (object_kind(object)->id == KIND_VM_OPERATION)
         g_clear_pointer(&label, g_free);
 
-    gboolean advances =
+    gboolean in_progress =
         progress && !json_at(object, "status.summary.tip") && !g_str_equal(progress, "100%");
-    if (advances && json_text_is(object, "status.phase", "InProgress"))
+    if (in_progress && json_text_is(object, "status.phase", "InProgress"))
         show_migration(object, progress);
-    else if (advances && json_text_is(object, "status.phase", "Provisioning"))
+    else if (in_progress && json_text_is(object, "status.phase", "Provisioning"))
         progress_bar_draw(object_name(object), g_ascii_strtod(progress, NULL),
                           json_text_at(object, "status.downloadSpeed.current"));
     else
-        progress_bar_draw_wait(label, reason, awaiting->started_us);
+        progress_bar_draw_wait(label, reason, state->started_us);
 }
 
 static void on_tick(gpointer data)
 {
-    const Awaiting *awaiting = data;
+    const AwaitState *state = data;
     if (interrupt_is_pending())
-        client_abort(awaiting->client);
+        client_abort(state->client);
     else
-        show(awaiting);
+        show_progress(state);
 }
 
 static gboolean on_event(const char *type, json_t *object, gpointer data)
 {
-    Awaiting *awaiting = data;
+    AwaitState *state = data;
     if (g_str_equal(type, "BOOKMARK")) {
-        awaiting->synchronized = TRUE;
+        state->synchronized = TRUE;
     } else {
-        json_decref(awaiting->object);
-        awaiting->object = g_str_equal(type, "DELETED") ? NULL : json_incref(object);
+        json_decref(state->object);
+        state->object = g_str_equal(type, "DELETED") ? NULL : json_incref(object);
     }
-    if (!awaiting->synchronized)
+    if (!state->synchronized)
         return FALSE;
-    awaiting->over = awaiting->test(awaiting->object, awaiting->data, &awaiting->error);
-    return awaiting->over || g_get_monotonic_time() >= awaiting->deadline_us;
+    state->done = state->test(state->object, state->data, &state->error);
+    return state->done || g_get_monotonic_time() >= state->deadline_us;
 }
 
 static gboolean fail_timed_out(const json_t *target, const json_t *object, GError **error)
@@ -116,30 +116,30 @@ gboolean await_object(Client *client, const json_t *target, AwaitTest test, gpoi
                     object_name(target), NULL);
     gint64 started_us = g_get_monotonic_time();
     for (;;) {
-        Awaiting awaiting = { test, data, deadline_us, target, started_us, client };
+        AwaitState state = { test, data, deadline_us, target, started_us, client };
         g_autoptr(GError) cause = NULL;
         await_limit_calls(client, deadline_us);
-        client_set_ticker(client, on_tick, &awaiting);
-        client_watch(client, url, on_event, &awaiting, &cause);
+        client_set_ticker(client, on_tick, &state);
+        client_watch(client, url, on_event, &state, &cause);
         client_set_ticker(client, NULL, NULL);
         client_set_timeout(client, CLIENT_TIMEOUT_MS);
         progress_bar_clear();
-        g_autoptr(json_t) last = awaiting.object;
-        if (awaiting.error)
-            g_propagate_error(error, awaiting.error);
-        if (awaiting.over)
-            return !awaiting.error;
+        g_autoptr(json_t) last = state.object;
+        if (state.error)
+            g_propagate_error(error, state.error);
+        if (state.done)
+            return !state.error;
         if (interrupt_is_pending())
             return fail(error, ERROR_FAILED, "interrupted");
 
-        gboolean late = g_get_monotonic_time() >= deadline_us;
-        if (late && awaiting.synchronized)
+        gboolean timed_out = g_get_monotonic_time() >= deadline_us;
+        if (timed_out && state.synchronized)
             return fail_timed_out(target, last, error);
-        if (late || !client_may_watch_again(cause)) {
+        if (timed_out || !client_may_watch_again(cause)) {
             g_propagate_error(error, g_steal_pointer(&cause));
             return FALSE;
         }
-        show(&(Awaiting){ .target = target, .started_us = started_us });
+        show_progress(&(AwaitState){ .target = target, .started_us = started_us });
         g_usleep(RECONNECT_DELAY_MS * G_TIME_SPAN_MILLISECOND);
     }
 }

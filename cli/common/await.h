@@ -1,19 +1,20 @@
+/* Waits for an object to reach some state, and shows the progress on a terminal. */
 #pragma once
 
 #include "client/client.h"
 
-/* `object` is NULL while there is none. Returns TRUE when the wait is over, and may set `error`. */
+/* Returns TRUE to end the wait, and may then set `error`. `object` is NULL if it does not exist. */
 typedef gboolean (*AwaitTest)(const json_t *object, gpointer data, GError **error);
 
-/* Watches one object until the test ends the wait. It outlasts a restart of the agent. A time-out's
- * message has the object's summary and tip. A terminal is shown what it waits for. A Ctrl-C that
- * has been caught fails the wait. The client is left with its usual time-out. */
+/* Watches one object until `test` ends the wait, and reconnects if the agent restarts. The error
+ * for a timeout includes the object's summary and tip. A Ctrl-C caught by interrupt_catch fails the
+ * wait. On return, the client has its default timeout. */
 gboolean await_object(Client *client, const json_t *target, AwaitTest test, gpointer data,
                       gint64 deadline_us, GError **error);
 
-/* Has the next call end at the deadline, but leaves it the time for one look. */
+/* Sets the client's timeout to the time left until the deadline, but to at least one second. */
 void await_limit_calls(Client *client, gint64 deadline_us);
 
-/* For a test: says the message and the tip of an object that has a tip, unless it had the same one
- * `before`, which may be NULL. */
+/* Prints the object's status message and tip, if it has a tip that differs from the one in
+ * `before`, which may be NULL. Meant to be called from an AwaitTest. */
 void await_explain(const json_t *object, const json_t *before);

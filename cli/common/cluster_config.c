@@ -8,7 +8,7 @@
 #include "cli/manifest/text.h"
 #include "cli/manifest/yaml_tree.h"
 
-static const char *text_in(const Node *map, const char *key)
+static const char *nonempty_text(const Node *map, const char *key)
 {
     const char *text = node_text(map, key);
     return text_is_empty(text) ? NULL : text;
@@ -22,7 +22,7 @@ static const Node *find_entry(const Node *root, const char *section, const char 
     const Node *list = node_get(root, plural);
     for (guint i = 0; name && list && list->type == NODE_LIST && i < list->children->len; i++) {
         const Node *entry = list->children->pdata[i];
-        if (g_strcmp0(text_in(entry, "name"), name) == 0 && node_get(entry, section))
+        if (g_strcmp0(nonempty_text(entry, "name"), name) == 0 && node_get(entry, section))
             return node_get(entry, section);
     }
     g_autofree char *quoted = text_quote(name ? name : "");
@@ -31,20 +31,21 @@ static const Node *find_entry(const Node *root, const char *section, const char 
     return NULL;
 }
 
-static gboolean refuse_unsupported(const Node *cluster, const Node *user, GError **error)
+static gboolean check_supported(const Node *cluster, const Node *user, GError **error)
 {
-    static const char *const of_user[] = { "exec", "auth-provider", "username", "as" };
-    for (size_t i = 0; i < G_N_ELEMENTS(of_user); i++)
-        if (node_get(user, of_user[i]) && !node_is_null(node_get(user, of_user[i])))
+    static const char *const unsupported_keys[] = { "exec", "auth-provider", "username", "as" };
+    for (size_t i = 0; i < G_N_ELEMENTS(unsupported_keys); i++)
+        if (node_get(user, unsupported_keys[i]) &&
+            !node_is_null(node_get(user, unsupported_keys[i])))
             return fail(error, ERROR_INVALID,
-                        "user.%s: dvpnode cannot sign in that way; give a client certificate, a "
-                        "token or a tokenFile",
-                        of_user[i]);
-    if (text_in(cluster, "tls-server-name"))
-        return fail(
-            error, ERROR_INVALID,
-            "cluster.tls-server-name: dvpnode checks the name in cluster.server; put it there");
-    const char *server = text_in(cluster, "server");
+                        "user.%s: dvpnode does not support this authentication method; give a "
+                        "client certificate, a token or a tokenFile",
+                        unsupported_keys[i]);
+    if (nonempty_text(cluster, "tls-server-name"))
+        return fail(error, ERROR_INVALID,
+                    "cluster.tls-server-name: dvpnode checks the name in cluster.server; put the "
+                    "name there");
+    const char *server = nonempty_text(cluster, "server");
     return (server && text_matches(server, "^https://[^/@\\s]+(/[^?#\\s]*)?$")) ||
            fail(error, ERROR_INVALID,
                 "cluster.server: must be a URL such as https://10.0.0.1:6443");
@@ -53,20 +54,20 @@ static gboolean refuse_unsupported(const Node *cluster, const Node *user, GError
 static gboolean read_path(const Node *map, const char *key, const char *dir, char **path,
                           GError **error)
 {
-    *path = text_in(map, key) ? g_canonicalize_filename(text_in(map, key), dir) : NULL;
+    *path = nonempty_text(map, key) ? g_canonicalize_filename(nonempty_text(map, key), dir) : NULL;
     return !*path || access(*path, R_OK) == 0 ||
            fail_errno(error, "%s: cannot read %s", key, *path);
 }
 
-/* libcurl with GnuTLS takes only files. This one is in memory, for as long as the process lives. */
+/* libcurl with GnuTLS accepts only files, so inline data goes into a memfd that is never closed. */
 static gboolean read_pem(const Node *map, const char *key, const char *dir, char **path,
                          GError **error)
 {
     g_autofree char *data_key = g_strconcat(key, "-data", NULL);
-    if (!text_in(map, data_key))
+    if (!nonempty_text(map, data_key))
         return read_path(map, key, dir, path, error);
     gsize length = 0;
-    g_autofree char *pem = (char *)g_base64_decode(text_in(map, data_key), &length);
+    g_autofree char *pem = (char *)g_base64_decode(nonempty_text(map, data_key), &length);
     if (!g_strstr_len(pem, (gssize)length, "-----BEGIN "))
         return fail(error, ERROR_INVALID, "%s: is not PEM in base64", data_key);
     int fd = memfd_create(key, MFD_CLOEXEC);
@@ -77,30 +78,32 @@ static gboolean read_pem(const Node *map, const char *key, const char *dir, char
 
 static Endpoint *read_root(const Node *root, const char *dir, GError **error)
 {
-    if (!root || !text_in(root, "current-context")) {
+    if (!root || !nonempty_text(root, "current-context")) {
         fail(error, ERROR_INVALID, "current-context: is required; see kubectl config use-context");
         return NULL;
     }
-    const Node *context = find_entry(root, "context", text_in(root, "current-context"), error);
+    const Node *context =
+        find_entry(root, "context", nonempty_text(root, "current-context"), error);
     const Node *cluster =
-        context ? find_entry(root, "cluster", text_in(context, "cluster"), error) : NULL;
-    const Node *user = cluster ? find_entry(root, "user", text_in(context, "user"), error) : NULL;
-    if (!user || !refuse_unsupported(cluster, user, error))
+        context ? find_entry(root, "cluster", nonempty_text(context, "cluster"), error) : NULL;
+    const Node *user =
+        cluster ? find_entry(root, "user", nonempty_text(context, "user"), error) : NULL;
+    if (!user || !check_supported(cluster, user, error))
         return NULL;
 
     g_autoptr(Endpoint) endpoint = g_rc_box_new0(Endpoint);
-    const char *server = text_in(cluster, "server"),
-               *insecure = text_in(cluster, "insecure-skip-tls-verify");
+    const char *server = nonempty_text(cluster, "server"),
+               *insecure = nonempty_text(cluster, "insecure-skip-tls-verify");
     endpoint->address = g_strndup(server, strlen(server) - g_str_has_suffix(server, "/"));
-    endpoint->token = g_strdup(text_in(user, "token"));
-    endpoint->proxy_url = g_strdup(text_in(cluster, "proxy-url"));
+    endpoint->token = g_strdup(nonempty_text(user, "token"));
+    endpoint->proxy_url = g_strdup(nonempty_text(cluster, "proxy-url"));
     endpoint->trusts_any_server = insecure && g_ascii_strcasecmp(insecure, "true") == 0;
-    gboolean is_read =
+    gboolean ok =
         read_pem(cluster, "certificate-authority", dir, &endpoint->authority_file, error) &&
         read_pem(user, "client-certificate", dir, &endpoint->certificate_file, error) &&
         read_pem(user, "client-key", dir, &endpoint->key_file, error) &&
         read_path(user, "tokenFile", dir, &endpoint->token_file, error);
-    return is_read ? g_steal_pointer(&endpoint) : NULL;
+    return ok ? g_steal_pointer(&endpoint) : NULL;
 }
 
 Endpoint *cluster_config_read(const char *path, GError **error)
@@ -112,8 +115,8 @@ Endpoint *cluster_config_read(const char *path, GError **error)
     const Node *root = NULL;
     for (guint i = 0; tree && !root && i < tree->documents->len; i++)
         root = node_is_null(tree->documents->pdata[i]) ? NULL : tree->documents->pdata[i];
-    g_autofree char *whole = g_canonicalize_filename(path, NULL);
-    g_autofree char *dir = g_path_get_dirname(whole);
+    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+    g_autofree char *dir = g_path_get_dirname(absolute);
     Endpoint *endpoint = tree ? read_root(root, dir, error) : NULL;
     if (!endpoint)
         g_prefix_error(error, "%s:%s", path, tree ? " " : "");

@@ -1,9 +1,10 @@
+/* Reads the kubeconfig file that gives access to a Kubernetes cluster. */
 #pragma once
 
 #include "client/endpoint.h"
 
-/* The cluster and user of a kubeconfig's current context. */
+/* Returns the endpoint for the cluster and user of the file's current context. */
 Endpoint *cluster_config_read(const char *path, GError **error);
 
-/* The file that kubectl would use, or NULL if there is none. */
+/* Returns the path that kubectl would use, or NULL if there is none. */
 char *cluster_config_usual_path(void);

@@ -1,13 +1,12 @@
-/* Reading the flags that commands share. */
 #include "cli/common/command.h"
 #include "api/object.h"
 #include "base/text.h"
 #include "cli/output/terminal.h"
 
-const char *options_socket(const Options *options, const char *otherwise)
+const char *options_socket(const Options *options, const char *fallback)
 {
     const char *path = options->socket ? options->socket : g_getenv("DVPNODE_SOCKET");
-    return text_is_empty(path) ? otherwise : path;
+    return text_is_empty(path) ? fallback : path;
 }
 
 Client *options_connect(const Options *options)

@@ -1,15 +1,16 @@
+/* Defines a subcommand, and reads the flags that subcommands share. */
 #pragma once
 
 #include "client/client.h"
 
-/* As the fallback of options_deadline. */
+/* The `fallback` of options_deadline for a command that waits indefinitely by default. */
 #define NO_TIME_LIMIT "999999h"
 
-/* Everything that the command line can say. A command sees only the flags that it lists. */
+/* The parsed command line. Only the flags listed in Command.flags can be set. */
 typedef struct {
     GStrv arguments;
     GStrv files;
-    char *namespace; /* NULL unless it was given. */
+    char *namespace; /* NULL unless -n was given. */
     char *selector;
     char *output;
     char *socket;
@@ -34,23 +35,23 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    const char *arguments; /* NULL if it takes none. */
+    const char *arguments; /* NULL if the command takes no arguments. */
     const char *summary;
     const char *examples;
-    const char *flags;             /* Their long names, with spaces between. */
-    const GOptionEntry *own_flags; /* With variables of its own, up to an empty one. */
+    const char *flags;             /* Long names of shared flags, separated by spaces. */
+    const GOptionEntry *own_flags; /* Flags not in Options. An empty entry ends the list. */
     int (*run)(const Options *options);
 } Command;
 
-/* `text` NULL leaves `value` alone. A wrong one is reported as a wrong call. */
+/* Leaves `value` unchanged if `text` is NULL. Prints a usage error if `text` is invalid. */
 gboolean flag_parse_boolean(const char *name, const char *text, gboolean *value);
 
-const char *options_socket(const Options *options, const char *otherwise);
+const char *options_socket(const Options *options, const char *fallback);
 Client *options_connect(const Options *options);
 const char *options_namespace(const Options *options);
 
-/* Reads a duration such as 90s or 1m30s. A wrong one is reported as a wrong call. */
+/* Parses --timeout, a duration such as 90s or 1m30s. Prints a usage error if it is invalid. */
 gboolean options_deadline(const Options *options, const char *fallback, gint64 *deadline_us);
 
-/* Reads --wait, which is true unless it is given. A wrong value is reported as a wrong call. */
+/* Parses --wait, which defaults to true. Prints a usage error if it is invalid. */
 gboolean options_wait(const Options *options, gboolean *waits);

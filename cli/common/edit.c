@@ -6,7 +6,7 @@
 #include "cli/output/terminal.h"
 
 enum {
-    /* Each change of the status is a new version too. */
+    /* Conflicts are common, since every status update changes the resourceVersion. */
     MAX_TRIES = 50,
 };
 
@@ -17,29 +17,29 @@ typedef struct {
     gboolean dry_run;
     Problems *problems;
     const char *outcome;
-} Editing;
+} EditContext;
 
-static json_t *try_edit(Editing *editing, json_t *object, GError **error)
+static json_t *try_edit(EditContext *context, json_t *object, GError **error)
 {
     g_autoptr(json_t) patch = json_object();
     Edit edit = { patch };
-    if (!editing->editor(object, &edit, editing->data, error))
+    if (!context->editor(object, &edit, context->data, error))
         return NULL;
-    editing->outcome = edit.outcome;
+    context->outcome = edit.outcome;
     if (!json_object_size(patch))
         return json_incref(object);
     g_autofree char *path = object_path(object);
-    g_autofree char *url = g_strconcat(path, editing->dry_run ? "?dryRun=All" : "", NULL);
-    return client_call(editing->client, "PATCH", url, patch, editing->problems, error);
+    g_autofree char *url = g_strconcat(path, context->dry_run ? "?dryRun=All" : "", NULL);
+    return client_call(context->client, "PATCH", url, patch, context->problems, error);
 }
 
-static json_t *keep_trying(Editing *editing, const json_t *first, GError **error)
+static json_t *edit_with_retries(EditContext *context, const json_t *first, GError **error)
 {
     g_autofree char *path = object_path(first);
     g_autoptr(json_t) object = json_deep_copy(first);
     for (int tries = 1; object; tries++) {
         g_autoptr(GError) cause = NULL;
-        json_t *edited = try_edit(editing, object, &cause);
+        json_t *edited = try_edit(context, object, &cause);
         if (edited)
             return edited;
         if (!error_is(cause, ERROR_CONFLICT) || tries == MAX_TRIES) {
@@ -47,7 +47,7 @@ static json_t *keep_trying(Editing *editing, const json_t *first, GError **error
             return NULL;
         }
         json_decref(object);
-        object = client_get(editing->client, path, error);
+        object = client_get(context->client, path, error);
     }
     return NULL;
 }
@@ -55,17 +55,17 @@ static json_t *keep_trying(Editing *editing, const json_t *first, GError **error
 json_t *edit_object(Client *client, const json_t *object, Editor editor, gconstpointer data,
                     GError **error)
 {
-    return keep_trying(&(Editing){ client, editor, data }, object, error);
+    return edit_with_retries(&(EditContext){ client, editor, data }, object, error);
 }
 
-static void report(const Editing *editing, const json_t *edited)
+static void report(const EditContext *context, const json_t *edited)
 {
     g_autofree char *label = object_label(edited);
-    for (guint i = 0; i < editing->problems->items->len; i++) {
-        const Problem *problem = editing->problems->items->pdata[i];
+    for (guint i = 0; i < context->problems->items->len; i++) {
+        const Problem *problem = context->problems->items->pdata[i];
         say("warning: %s: %s: %s", label, problem->field, problem->message);
     }
-    print_line("%s %s%s", label, editing->outcome, editing->dry_run ? " (dry run)" : "");
+    print_line("%s %s%s", label, context->outcome, context->dry_run ? " (dry run)" : "");
     output_print_forecast(edited);
 }
 
@@ -83,10 +83,10 @@ int edit_targets(const Options *options, const json_t *targets, Editor editor, g
     json_array_foreach (objects, i, object) {
         g_autoptr(GError) error = NULL;
         g_autoptr(Problems) problems = problems_new();
-        Editing editing = { client, editor, data, options->dry_run, problems };
-        g_autoptr(json_t) edited = keep_trying(&editing, object, &error);
+        EditContext context = { client, editor, data, options->dry_run, problems };
+        g_autoptr(json_t) edited = edit_with_retries(&context, object, &error);
         if (edited)
-            report(&editing, edited);
+            report(&context, edited);
         else
             status = say_failure(error);
         if (error_is(error, ERROR_UNREACHABLE))

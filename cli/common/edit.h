@@ -1,20 +1,21 @@
+/* Modifies objects with merge patches, and retries after a conflict. */
 #pragma once
 
 #include "cli/common/command.h"
 
 typedef struct {
-    json_t *patch;       /* A merge patch. One that stays empty is not sent. */
+    json_t *patch;       /* A merge patch, which is not sent if it stays empty. */
     const char *outcome; /* Such as "scaled". */
 } Edit;
 
-/* Fills in the edit for the object as it is now, or refuses it. A patch that holds only for that
- * version gets its resourceVersion, and the editor is then asked again after a conflict. */
+/* Fills in `edit` for the current object, or fails. If the patch is valid only for this version,
+ * the editor adds the resourceVersion to it, and is called again after a conflict. */
 typedef gboolean (*Editor)(const json_t *object, Edit *edit, gconstpointer data, GError **error);
 
-/* Returns the object as the edit has left it. */
+/* Returns the edited object. */
 json_t *edit_object(Client *client, const json_t *object, Editor editor, gconstpointer data,
                     GError **error);
 
-/* Edits each object of the targets, heeding --dry-run, and prints the outcomes. One failure does
- * not keep it from the rest. Returns the exit status. */
+/* Edits every object that the targets select, honouring --dry-run, and prints the outcomes.
+ * Continues after a failure, unless the agent is unreachable. Returns the exit status. */
 int edit_targets(const Options *options, const json_t *targets, Editor editor, gconstpointer data);

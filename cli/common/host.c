@@ -40,7 +40,7 @@ static json_t *list_taints(const json_t *host, gboolean drained)
     return json_array_size(taints) ? json_incref(taints) : json_null();
 }
 
-/* A patch replaces the whole list, so it must be of the version that was read. */
+/* A merge patch replaces the whole list, so it must apply only to the version that was read. */
 static gboolean edit_taints(const json_t *host, Edit *edit, gconstpointer data,
                             GError **error G_GNUC_UNUSED)
 {

@@ -4,14 +4,14 @@
 
 static volatile sig_atomic_t pending;
 
-static void note(int number G_GNUC_UNUSED)
+static void on_interrupt(int number G_GNUC_UNUSED)
 {
     pending = TRUE;
 }
 
 void interrupt_catch(void)
 {
-    struct sigaction action = { .sa_handler = note, .sa_flags = SA_RESETHAND | SA_RESTART };
+    struct sigaction action = { .sa_handler = on_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART };
     if (!pending)
         sigaction(SIGINT, &action, NULL);
 }

@@ -1,11 +1,12 @@
+/* Catches Ctrl-C, so that a command can clean up before it exits. */
 #pragma once
 
 #include <glib.h>
 
-/* From now on the first Ctrl-C is only noted, and a second one ends the program. */
+/* After this call, the first Ctrl-C only sets a flag, and a second one terminates the program. */
 void interrupt_catch(void);
 
 gboolean interrupt_is_pending(void);
 
-/* Whether one was pending. It no longer is, so that the command can wait for its cleaning up. */
+/* Returns whether a Ctrl-C was pending, and clears it so that cleanup code can still wait. */
 gboolean interrupt_take(void);

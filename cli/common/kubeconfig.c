@@ -10,11 +10,11 @@
 #include "cli/manifest/yaml_tree.h"
 
 #define NAME "dvpnode-proxy"
-#define WAY_OUT "name another file with --kubeconfig"
+#define OTHER_FILE_TIP "name another file with --kubeconfig"
 
 struct Kubeconfig {
     char *path;
-    int locked; /* The file, while the proxy runs. */
+    int lock_fd; /* Holds a lock on the file while the proxy runs. */
 };
 
 static gboolean lists_only_ours(const Node *root, const char *key)
@@ -24,7 +24,7 @@ static gboolean lists_only_ours(const Node *root, const char *key)
            g_strcmp0(node_text(list->children->pdata[0], "name"), NAME) == 0;
 }
 
-/* By its entries, since `kubectl config` rewrites the file in a form of its own. */
+/* Compares entries rather than text, since `kubectl config` reformats the file. */
 static gboolean is_ours(const char *path)
 {
     g_autofree char *content = NULL;
@@ -43,11 +43,13 @@ static gboolean check_replaceable(const char *path, GError **error)
         return errno == ENOENT || fail_errno(error, "cannot write %s", path);
     if (!S_ISREG(info.st_mode) || info.st_size > JSON_MAX_BYTES || (info.st_size && !is_ours(path)))
         return fail(error, ERROR_ALREADY_EXISTS,
-                    "%s exists, and is not a kubeconfig of this command alone; " WAY_OUT, path);
+                    "%s exists, and is not a kubeconfig that only this command has "
+                    "written; " OTHER_FILE_TIP,
+                    path);
     g_auto(Descriptor) file = open(path, O_RDONLY | O_CLOEXEC);
     return file < 0 || flock(file, LOCK_EX | LOCK_NB) == 0 ||
            fail(error, ERROR_ALREADY_EXISTS,
-                "%s belongs to a proxy that is running; use that one, or " WAY_OUT, path);
+                "%s belongs to a proxy that is running; use that one, or " OTHER_FILE_TIP, path);
 }
 
 /* No value needs escaping: they are a URL, base64, hexadecimal digits and a checked name. */
@@ -102,7 +104,7 @@ Kubeconfig *kubeconfig_write(const char *path, const KubeconfigValues *values, G
 
 void kubeconfig_remove(Kubeconfig *kubeconfig)
 {
-    close(kubeconfig->locked);
+    close(kubeconfig->lock_fd);
     /* The file may have been deleted, and written again by another proxy. */
     if (check_replaceable(kubeconfig->path, NULL))
         unlink(kubeconfig->path);

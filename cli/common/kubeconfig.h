@@ -1,8 +1,9 @@
+/* Writes the kubeconfig file through which clients reach a running `dvpnode proxy`. Only the file's
+ * owner can read it. */
 #pragma once
 
 #include <glib.h>
 
-/* The file that tells clients of a running proxy. Only its owner can read it. */
 typedef struct Kubeconfig Kubeconfig;
 
 typedef struct {
@@ -12,9 +13,9 @@ typedef struct {
     const char *namespace;
 } KubeconfigValues;
 
-/* The file appears whole. It replaces only an empty one, or that of a proxy that has ended. */
+/* Writes the file atomically. Replaces only an empty file, or that of a proxy that has exited. */
 Kubeconfig *kubeconfig_write(const char *path, const KubeconfigValues *values, GError **error);
 
-/* Leaves a file to which someone has added other clusters. */
+/* Frees `kubeconfig` and deletes the file, unless someone has added other clusters to it. */
 void kubeconfig_remove(Kubeconfig *kubeconfig);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Kubeconfig, kubeconfig_remove)

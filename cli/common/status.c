@@ -12,7 +12,7 @@ gboolean status_is_current(const Options *options, const json_t *object, gint64 
     if (object_kind(object)->id != KIND_INSTANCE_GROUP)
         return TRUE;
 
-    /* It is read each time, as the template may name another class, or the class be made anew. */
+    /* Fetched each time: the template may name another class, or the class may be recreated. */
     g_autofree char *path =
         kind_path(&kinds[KIND_INSTANCE_CLASS], NULL, NULL, json_text_at(object, GROUP_CLASS_FIELD));
     g_autoptr(Client) client = options_connect(options);

@@ -1,10 +1,12 @@
+/* Checks whether an object's status is up to date. */
 #pragma once
 
 #include "cli/common/command.h"
 
-/* Whether the status has taken in the object's last edit, and a group's that of its class too.
+/* Returns whether the status reflects the latest generation of the object and, for a group, of its
+ * class.
  *
- * It asks for the class on a connection of its own, so an AwaitTest may call it. An agent that does
- * not answer gives FALSE and no error, since the watch then begins again. */
+ * Fetches the class on a separate connection, so an AwaitTest may call this function. If the agent
+ * is unreachable, returns FALSE without an error, since the caller's watch then reconnects. */
 gboolean status_is_current(const Options *options, const json_t *object, gint64 deadline_us,
                            GError **error);

@@ -15,7 +15,7 @@ static int add_target(const Options *options, json_t *targets, const char *alias
     if (!selector)
         return say_usage("%s", error->message);
     if (name && (options->selector || options->all || options->all_namespaces))
-        return say_usage("a name does not go with -l, -A or --all");
+        return say_usage("a name cannot be combined with -l, -A or --all");
     g_autofree char *cause = name ? format_check("name", name) : NULL;
     if (cause) {
         say("error: no %s can have that name: %s", kind->name, cause);
@@ -32,7 +32,7 @@ static int add_target(const Options *options, json_t *targets, const char *alias
 static int parse_files(const Options *options, json_t *targets)
 {
     if (options->arguments || options->selector || options->all || options->all_namespaces)
-        return say_usage("-f does not go with names, -l, -A or --all");
+        return say_usage("-f cannot be combined with names, -l, -A or --all");
     g_autoptr(Manifests) manifests = manifests_read(options->files, options->namespace);
     if (!manifests_check(manifests))
         return EXIT_FAILURE;
@@ -47,7 +47,7 @@ static int parse_files(const Options *options, json_t *targets)
     return EXIT_SUCCESS;
 }
 
-static int parse_labels(const Options *options, json_t *targets)
+static int parse_kind_name_pairs(const Options *options, json_t *targets)
 {
     int status = EXIT_SUCCESS;
     for (char **word = options->arguments; *word && status == EXIT_SUCCESS; word++) {
@@ -65,13 +65,13 @@ int targets_parse(const Options *options, json_t *targets)
     if (!options->arguments || !*options->arguments[0])
         return say_usage("name a kind, such as instances, vm, vd, cvi or classes");
     if (strchr(options->arguments[0], '/'))
-        return parse_labels(options, targets);
+        return parse_kind_name_pairs(options, targets);
 
     const char *list = options->arguments[0];
     g_autoptr(GRegex) all = g_regex_new("(?<![^,])all(?![^,])", G_REGEX_RAW, 0, NULL);
-    g_autofree char *spelt =
+    g_autofree char *expanded =
         g_regex_replace_literal(all, list, -1, 0, "group,instance,vm,vd,vi", 0, NULL);
-    g_auto(GStrv) aliases = g_strsplit(spelt, ",", -1);
+    g_auto(GStrv) aliases = g_strsplit(expanded, ",", -1);
     int status = EXIT_SUCCESS;
     for (char **alias = aliases; *alias && status == EXIT_SUCCESS; alias++) {
         char **name = options->arguments + 1;
@@ -85,7 +85,7 @@ int targets_parse(const Options *options, json_t *targets)
 int targets_parse_explicit(const Options *options, json_t *targets)
 {
     int status = targets_parse(options, targets);
-    /* An empty selector is most often a variable that was not set. */
+    /* An empty selector usually comes from an unset shell variable. */
     gboolean selects = options->all || (options->selector && *options->selector);
     if (status == EXIT_SUCCESS && !options->files && !object_name(json_array_get(targets, 0)) &&
         !selects)
@@ -93,7 +93,8 @@ int targets_parse_explicit(const Options *options, json_t *targets)
     return status;
 }
 
-/* A lone word is a name, even one such as "peers", unless it is the groups' own kind. */
+/* A single word is a group's name, even one such as "peers". It is a kind only if it is an alias of
+ * DVPInstanceGroup, or an alias of any kind that comes with -l or --all. */
 static gboolean lacks_kind(const Options *options)
 {
     char **words = options->arguments;
@@ -105,14 +106,14 @@ static gboolean lacks_kind(const Options *options)
            (!kind || (kind->id != KIND_INSTANCE_GROUP && !selects));
 }
 
-int targets_parse_groups(const Options *options, const char *blocker, json_t *targets)
+int targets_parse_groups(const Options *options, const char *complaint, json_t *targets)
 {
     char *words[] = { "group", options->arguments ? options->arguments[0] : NULL, NULL };
-    Options spelt = *options;
+    Options expanded = *options;
     if (lacks_kind(options))
-        spelt.arguments = words;
+        expanded.arguments = words;
     g_autoptr(json_t) named = json_array();
-    int status = targets_parse_explicit(&spelt, named);
+    int status = targets_parse_explicit(&expanded, named);
     if (status != EXIT_SUCCESS)
         return status;
 
@@ -123,11 +124,11 @@ int targets_parse_groups(const Options *options, const char *blocker, json_t *ta
             json_array_append(targets, target);
         else if (!options->files)
             return say_usage("a %s %s; name a DVPInstanceGroup, as in group/workers",
-                             object_kind(target)->name, blocker);
+                             object_kind(target)->name, complaint);
     }
     if (json_array_size(targets))
         return EXIT_SUCCESS;
-    say("error: the files hold no DVPInstanceGroup, and any other kind %s", blocker);
+    say("error: the files hold no DVPInstanceGroup, and any other kind %s", complaint);
     return EXIT_FAILURE;
 }
 
@@ -147,12 +148,12 @@ static gboolean target_fetch(Client *client, const Options *options, const json_
     g_autofree char *path = object_path(target);
     g_autofree char *query = object_name(target) ? NULL : target_query(options, target);
     g_autofree char *url = g_strconcat(path, query, NULL);
-    g_autoptr(json_t) answer = client_get(client, url, error);
+    g_autoptr(json_t) response = client_get(client, url, error);
     if (object_name(target))
-        json_array_append(objects, answer);
+        json_array_append(objects, response);
     else
-        json_array_extend(objects, json_at(answer, "items"));
-    return answer != NULL;
+        json_array_extend(objects, json_at(response, "items"));
+    return response != NULL;
 }
 
 gboolean targets_fetch(Client *client, const Options *options, const json_t *targets,
@@ -177,8 +178,8 @@ gboolean targets_fetch(Client *client, const Options *options, const json_t *tar
 json_t *targets_list(Client *client, KindId kind, const char *namespace, GError **error)
 {
     g_autofree char *path = kind_path(&kinds[kind], NULL, namespace, NULL);
-    g_autoptr(json_t) answer = client_get(client, path, error);
-    return answer ? json_incref(json_ensure_array(answer, "items")) : NULL;
+    g_autoptr(json_t) response = client_get(client, path, error);
+    return response ? json_incref(json_ensure_array(response, "items")) : NULL;
 }
 
 GStrv targets_machine_names(const Options *options)

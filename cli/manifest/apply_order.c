@@ -19,8 +19,8 @@ const Document *document_class_beside(const Manifests *manifests, const Document
                 : NULL;
 }
 
-/* Commands set these, and a file that is silent on them must not undo that. */
-static void keep_steering(const Document *document, const json_t *stored, json_t *wanted)
+/* The scale and rollout commands set these fields, so a manifest that omits them keeps them. */
+static void keep_replicas_and_paused(const Document *document, const json_t *stored, json_t *wanted)
 {
     const Node *spec = node_get(document->node, "spec");
     const Node *rollout = spec ? node_get(spec, "rollout") : NULL;
@@ -42,7 +42,7 @@ json_t *apply_order_wanted_object(const ApplyOrder *order, const Document *docum
 {
     json_t *wanted = applied_object(stored, document->object);
     if (stored && object_kind(stored)->id == KIND_INSTANCE_GROUP)
-        keep_steering(document, stored, wanted);
+        keep_replicas_and_paused(document, stored, wanted);
     if (has_document(order->paused, document))
         object_annotate(wanted, PAUSED_ANNOTATION,
                         object_annotation(document->object, PAUSED_ANNOTATION));
@@ -55,8 +55,8 @@ static json_t *fetch_stored(Client *client, const Document *document)
     return object_name(document->object) ? client_get(client, path, NULL) : NULL;
 }
 
-static void note_edit(ApplyOrder *order, Client *client, const Document *document,
-                      const json_t *changed_classes)
+static void add_if_edited(ApplyOrder *order, Client *client, const Document *document,
+                          const json_t *changed_classes)
 {
     g_autoptr(json_t) stored = fetch_stored(client, document);
     g_autoptr(json_t) wanted = stored ? apply_order_wanted_object(order, document, stored) : NULL;
@@ -84,7 +84,7 @@ ApplyOrder apply_order_read(Client *client, const Manifests *manifests)
         const Document *document = manifests->documents->pdata[i];
         KindId kind = object_kind(document->object)->id;
         if (kind == KIND_INSTANCE || kind == KIND_INSTANCE_GROUP)
-            note_edit(&order, client, document, changed_classes);
+            add_if_edited(&order, client, document, changed_classes);
     }
     return order;
 }
@@ -155,11 +155,11 @@ void apply_order_assume_class(const ApplyOrder *order, const Document *document,
         json_put(body, "status.assumedClass", json_incref(class->object));
 }
 
-void apply_order_trim_forecast(const ApplyOrder *order, json_t *answer)
+void apply_order_trim_forecast(const ApplyOrder *order, json_t *response)
 {
-    if (object_kind(answer)->id != KIND_INSTANCE_CLASS)
+    if (object_kind(response)->id != KIND_INSTANCE_CLASS)
         return;
-    json_t *effects = json_at(answer, "status.forecast");
+    json_t *effects = json_at(response, "status.forecast");
     for (size_t i = json_array_size(effects); i-- > 0;)
         if (json_object_get(order->edited, json_text_at(json_array_get(effects, i), "through")))
             json_array_remove(effects, i);

@@ -21,26 +21,26 @@ static void document_free(gpointer data)
     g_free(document);
 }
 
-static void refuse(Reader *reader, const Node *node, const char *field, const char *cause)
+static void report_error(Reader *reader, const Node *node, const char *field, const char *cause)
 {
     say("%s:%u: %s%s%s", reader->file, node_line_of(node, field), field, *field ? ": " : "", cause);
     reader->manifests->failed = TRUE;
 }
 
-/* GCPInstanceClass is two letters from DVPInstanceClass, and no slip of the hand. */
-static gboolean is_slip(const char *written, const char *name)
+/* The first three letters must match: GCPInstanceClass is not a typo for DVPInstanceClass. */
+static gboolean is_typo(const char *written, const char *name)
 {
-    g_autofree char *plain = g_utf8_normalize(written, -1, G_NORMALIZE_ALL);
-    return g_ascii_strncasecmp(g_strstrip(plain), name, 3) == 0 && strlen(plain) < 64 &&
-           text_distance(plain, name) <= (strlen(plain) > 8 ? 2 : 1);
+    g_autofree char *normalized = g_utf8_normalize(written, -1, G_NORMALIZE_ALL);
+    return g_ascii_strncasecmp(g_strstrip(normalized), name, 3) == 0 && strlen(normalized) < 64 &&
+           text_distance(normalized, name) <= (strlen(normalized) > 8 ? 2 : 1);
 }
 
 static const char *misspelt_kind(const char *written)
 {
     for (const Kind *kind = kinds; kind < kinds + KIND_COUNT; kind++)
-        if (is_slip(written, kind->name))
+        if (is_typo(written, kind->name))
             return kind->name;
-    return is_slip(written, "List") ? "List" : NULL;
+    return is_typo(written, "List") ? "List" : NULL;
 }
 
 static void skip_foreign(Reader *reader, const Node *node, const char *name)
@@ -50,7 +50,7 @@ static void skip_foreign(Reader *reader, const Node *node, const char *name)
     if (meant) {
         g_autofree char *cause =
             g_strdup_printf("%s is not a kind; did you mean %s?", quoted, meant);
-        refuse(reader, node, "kind", cause);
+        report_error(reader, node, "kind", cause);
         return;
     }
     say("%s:%u: warning: skipping the kind %s, which is not dvpnode's", reader->file,
@@ -85,7 +85,7 @@ static void read_list(Reader *reader, const Node *list)
         for (guint i = 0; i < items->children->len; i++)
             read_object(reader, items->children->pdata[i]);
     else if (!items || !node_is_null(items))
-        refuse(reader, list, "items", "must be a list of objects");
+        report_error(reader, list, "items", "must be a list of objects");
 }
 
 static void read_object(Reader *reader, const Node *node)
@@ -94,12 +94,13 @@ static void read_object(Reader *reader, const Node *node)
     if (node_is_null(node))
         return;
     if (node->type != NODE_MAP)
-        refuse(reader, node, "",
-               node->type == NODE_LIST
-                   ? "a document must be one object; put --- between objects, or use kind: List"
-                   : "a document must be an object with apiVersion and kind");
+        report_error(
+            reader, node, "",
+            node->type == NODE_LIST
+                ? "a document must be one object; put --- between objects, or use kind: List"
+                : "a document must be an object with apiVersion and kind");
     else if (text_is_empty(name))
-        refuse(reader, node, "kind", "is required, as in kind: DVPInstanceClass");
+        report_error(reader, node, "kind", "is required, as in kind: DVPInstanceClass");
     else if (g_str_equal(name, "List") ||
              (g_str_has_suffix(name, "List") && node_get(node, "items")))
         read_list(reader, node);

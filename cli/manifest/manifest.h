@@ -1,3 +1,4 @@
+/* Reads and validates the objects in manifest files, and reports problems by file and line. */
 #pragma once
 
 #include "api/object.h"
@@ -7,28 +8,28 @@
 typedef struct {
     char *file;
     const Node *node;
-    json_t *object; /* Validated, with its defaults and its namespace. */
+    json_t *object; /* Validated, with defaults and the namespace filled in. */
     Problems *problems;
 } Document;
 
 typedef struct {
     GPtrArray *documents;
     GPtrArray *trees;
-    unsigned skipped; /* Documents of foreign kinds. */
-    gboolean failed;  /* Something could not be read at all. */
+    unsigned skipped; /* The number of documents whose kind is not dvpnode's. */
+    gboolean failed;  /* A file or a document could not be read at all. */
 } Manifests;
 
-/* Reads every object in the files. It says what it cannot read and what it skips; the problems of
- * single objects are left to the caller. `namespace` may be NULL. */
+/* Reads every object in the files, and prints what it cannot read or skips. The caller reports the
+ * validation problems of each object. `namespace` may be NULL. */
 Manifests *manifests_read(char **paths, const char *namespace);
 void manifests_free(Manifests *manifests);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Manifests, manifests_free)
 
-/* The first document of this kind and name, or NULL. `name` NULL takes any. */
+/* Returns the first document of this kind and name, or NULL. A NULL `name` matches any name. */
 Document *manifests_find(const Manifests *manifests, KindId kind, const char *name);
 
-/* Says the problems of at least this severity, each with its file, line and field. */
+/* Prints the problems of at least this severity, each with its file, line and field. */
 void document_report(const Document *document, const Problems *problems, Severity severity);
 
-/* Says every document's errors. Returns whether all could be read and there were none. */
+/* Prints every document's errors. Returns TRUE if everything was read and there are none. */
 gboolean manifests_check(const Manifests *manifests);

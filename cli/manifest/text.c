@@ -21,7 +21,7 @@ GPtrArray *manifest_files(const char *path, GError **error)
         if (text_matches(name, "^[^.].*\\.(?i:ya?ml|json)$"))
             g_ptr_array_add(files, g_build_filename(path, name, NULL));
     if (files->len == 0) {
-        fail(error, ERROR_NOT_FOUND, "the folder %s holds no .yaml, .yml or .json file", path);
+        fail(error, ERROR_NOT_FOUND, "the directory %s holds no .yaml, .yml or .json file", path);
         return NULL;
     }
     g_ptr_array_sort(files, text_compare_items);
@@ -55,8 +55,8 @@ static gboolean join_surrogates(const GMatchInfo *match, GString *result,
     return FALSE;
 }
 
-/* JSON is YAML, but for surrogate pairs, and for values that follow one another as jq prints them.
- * Returns NULL if the text is not JSON. */
+/* Converts the parts of JSON that are not valid YAML: surrogate pairs, and concatenated values as
+ * jq prints them. Returns NULL if the text is not JSON. */
 static char *json_as_yaml(const char *text)
 {
     g_autoptr(GString) yaml = g_string_new(NULL);
@@ -86,16 +86,15 @@ GString *manifest_text(const char *path, GError **error)
     g_autoptr(GString) text = g_string_new(NULL);
     if (!read_bounded(path, text, error))
         return NULL;
-    /* UTF-16, which libyaml reads by itself, or not text at all. */
+    /* Text with NUL bytes is either UTF-16, which libyaml decodes itself, or binary data. */
     if (strlen(text->str) != text->len)
         return g_steal_pointer(&text);
 
     g_autofree char *yaml = json_as_yaml(text_skip_bom(text->str));
     if (yaml)
         return g_string_new(yaml);
-    /* Files that are joined with cat keep their byte order marks. */
-    g_autoptr(GRegex) marks =
-        g_regex_new("^\xef\xbb\xbf", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-    g_autofree char *unmarked = g_regex_replace_literal(marks, text->str, -1, 0, "", 0, NULL);
-    return g_string_new(unmarked);
+    /* Files that were joined with cat can have byte order marks in the middle. */
+    g_autoptr(GRegex) boms = g_regex_new("^\xef\xbb\xbf", G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autofree char *without_boms = g_regex_replace_literal(boms, text->str, -1, 0, "", 0, NULL);
+    return g_string_new(without_boms);
 }

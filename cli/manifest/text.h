@@ -1,9 +1,10 @@
+/* Finds manifest files, and reads their text for the YAML parser. */
 #pragma once
 
 #include <glib.h>
 
-/* The files that an argument of -f stands for: itself, or a folder's manifests in order. */
+/* Expands an argument of -f to the file itself, or to a directory's manifests sorted by name. */
 GPtrArray *manifest_files(const char *path, GError **error);
 
-/* Reads a file, or standard input for "-", as text that libyaml takes. Lines keep their numbers. */
+/* Reads a file, or standard input for "-", as text that libyaml accepts. Preserves line numbers. */
 GString *manifest_text(const char *path, GError **error);

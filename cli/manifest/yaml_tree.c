@@ -7,7 +7,7 @@
 #include "base/text.h"
 
 enum {
-    NODE_WEIGHT = 16,
+    NODE_OVERHEAD_BYTES = 16,
     MAX_ALIASED_BYTES = JSON_MAX_BYTES,
 };
 
@@ -32,7 +32,7 @@ static Node *fail_at(GError **error, size_t line, const char *format, ...)
     return NULL;
 }
 
-/* libyaml stumbles some way after what pasted text usually has wrong. */
+/* Returns a hint about common mistakes in pasted text, which libyaml often detects only later. */
 static const char *likely_cause(const Builder *builder)
 {
     static const char *const causes[][2] = {
@@ -77,7 +77,7 @@ static void node_free(gpointer data)
 static Node *new_node(Builder *builder, NodeType type, const yaml_event_t *event)
 {
     Node *node = g_new(Node, 1);
-    *node = (Node){ type, (unsigned)event->start_mark.line + 1, .weight = NODE_WEIGHT };
+    *node = (Node){ type, (unsigned)event->start_mark.line + 1, .size_bytes = NODE_OVERHEAD_BYTES };
     g_ptr_array_add(builder->tree->nodes, node);
     return node;
 }
@@ -95,7 +95,7 @@ static Node *read_scalar(Builder *builder, const yaml_event_t *event, GError **e
     node->text = g_strdup(text);
     node->quoted = event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE ||
                    (tag && g_str_has_suffix(tag, "str"));
-    node->weight += event->data.scalar.length;
+    node->size_bytes += event->data.scalar.length;
     return node;
 }
 
@@ -122,8 +122,8 @@ static gboolean merge_into(GPtrArray *entries, GHashTable *keys, const Node *sou
     return TRUE;
 }
 
-/* Checks the keys, and puts what a merge key brings in its place. */
-static Node *settle_map(Node *map, GError **error)
+/* Validates the keys, and replaces a merge key with the entries that it merges in. */
+static Node *finish_map(Node *map, GError **error)
 {
     g_autoptr(GHashTable) keys = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) written = g_steal_pointer(&map->children);
@@ -173,12 +173,12 @@ static Node *read_collection(Builder *builder, const yaml_event_t *start, unsign
         if (!next_event(builder, &event, error))
             return NULL;
         if (event.type == YAML_MAPPING_END_EVENT || event.type == YAML_SEQUENCE_END_EVENT)
-            return node->type == NODE_MAP ? settle_map(node, error) : node;
+            return node->type == NODE_MAP ? finish_map(node, error) : node;
         Node *child = read_node(builder, &event, depth + 1, error);
         if (!child)
             return NULL;
         g_ptr_array_add(node->children, child);
-        node->weight += child->weight;
+        node->size_bytes += child->size_bytes;
         node->height = MAX(node->height, child->height + 1);
     }
 }
@@ -190,7 +190,7 @@ static Node *read_alias(Builder *builder, const yaml_event_t *event, unsigned de
     if (!node)
         return fail_at(error, line,
                        "an alias has no anchor before it; quote a value that begins with *");
-    builder->aliased_bytes += node->weight;
+    builder->aliased_bytes += node->size_bytes;
     if (builder->aliased_bytes > MAX_ALIASED_BYTES)
         return fail_at(error, line, "the aliases expand to more than 3 MiB; use fewer");
     return depth + node->height > JSON_MAX_DEPTH ? fail_too_deep(event, error) : node;
@@ -278,7 +278,7 @@ static unsigned find_line(const Node *node, const char *path, unsigned line)
         const Node *item = index < node->children->len ? node->children->pdata[index] : NULL;
         return item && *end ? find_line(item, end + 1, item->line) : line;
     }
-    /* A label's key may hold dots, so the longest key that fits is the one. */
+    /* A label's key may contain dots, so the longest matching key wins. */
     path += *path == '.';
     const Node *best = NULL, *value = NULL;
     for (guint i = 0; node->type == NODE_MAP && i < node->children->len; i += 2) {

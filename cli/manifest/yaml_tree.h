@@ -1,9 +1,9 @@
+/* Parses YAML or JSON into a tree of untyped scalars, in which every node has its line number.
+ * Resolves aliases and merge keys, with limits on the depth and on how far aliases may expand. */
 #pragma once
 
 #include <glib.h>
 
-/* YAML or JSON as it was written: scalars have no type yet, and every node knows its line. Aliases
- * and merge keys are resolved, within limits on depth and on what aliases may add. */
 typedef enum {
     NODE_SCALAR,
     NODE_LIST,
@@ -13,10 +13,10 @@ typedef enum {
 typedef struct {
     NodeType type;
     unsigned line;
-    char *text;          /* A scalar's. */
-    gboolean quoted;     /* Or written in any other way that makes it a string. */
-    GPtrArray *children; /* A list's items; a map's keys and values, in turn. */
-    size_t weight;       /* About its size in bytes, with its aliases written out. */
+    char *text;          /* Only for a scalar. */
+    gboolean quoted;     /* Also set for a block scalar or a !!str tag. */
+    GPtrArray *children; /* A list's items, or a map's alternating keys and values. */
+    size_t size_bytes;   /* The approximate size, with aliases expanded. */
     unsigned height;
 } Node;
 
@@ -25,16 +25,16 @@ typedef struct {
     GPtrArray *nodes;
 } Tree;
 
-/* An error's message begins with the line and a colon. */
+/* An error message begins with the line number and a colon. */
 Tree *tree_parse(const GString *text, GError **error);
 void tree_free(Tree *tree);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tree, tree_free)
 
 gboolean node_is_null(const Node *node);
 
-/* NULL if `map` is not a map, or lacks the key. */
+/* These two return NULL if `map` is not a map, or lacks the key. */
 const Node *node_get(const Node *map, const char *key);
 const char *node_text(const Node *map, const char *key);
 
-/* The line of a field such as spec.disks[0].size, or of the nearest one above it that exists. */
+/* Returns the line of a field such as spec.disks[0].size, or of its nearest existing ancestor. */
 unsigned node_line_of(const Node *root, const char *path);

@@ -3,17 +3,17 @@
 #include "api/schema.h"
 #include "base/text.h"
 
-/* A leading zero is octal to some readers and decimal to others, so it stays a string. */
+/* A number with a leading zero stays a string, since parsers disagree on whether it is octal. */
 static json_t *read_number(const char *text)
 {
-    gint64 whole = 0;
+    gint64 integer = 0;
     if (!text_matches(text, "^[-+]?(0|[1-9][0-9]*)(\\.[0-9]+)?([eE][-+]?[0-9]+)?$"))
         return NULL;
-    /* Some programs write every number with a point. */
+    /* Some programs write integers with a decimal point, as in 4.0. */
     g_autofree char *digits =
         g_strndup(text, text_matches(text, "\\.0+$") ? strcspn(text, ".") : strlen(text));
-    if (g_ascii_string_to_signed(digits, 10, G_MININT64, G_MAXINT64, &whole, NULL))
-        return json_integer(whole);
+    if (g_ascii_string_to_signed(digits, 10, G_MININT64, G_MAXINT64, &integer, NULL))
+        return json_integer(integer);
     return json_real(g_ascii_strtod(text, NULL));
 }
 

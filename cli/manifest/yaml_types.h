@@ -1,8 +1,9 @@
+/* Converts a parsed YAML tree to JSON, guided by a schema. */
 #pragma once
 
 #include "base/json.h"
 #include "cli/manifest/yaml_tree.h"
 
-/* Types each scalar by its schema: `no` is a string in a label, and '4' a number of cores. What
- * does not fit is left for validation to report. */
+/* Takes each scalar's type from the schema: `no` is a string in a label, and '4' is a number in
+ * `cores`. A value that does not fit its schema is left for validation to report. */
 json_t *node_to_json(const Node *node, const json_t *schema);

@@ -55,11 +55,11 @@ void output_print_value(Output output, json_t *value)
 
 void output_print(Output output, json_t *objects, gboolean single, gboolean with_namespace)
 {
-    g_autoptr(json_t) whole =
+    g_autoptr(json_t) document =
         single ? json_incref(json_array_get(objects, 0))
                : json_pack("{s:s, s:s, s:O}", "apiVersion", "v1", "kind", "List", "items", objects);
-    if ((output == OUTPUT_YAML || output == OUTPUT_JSON) && whole) {
-        output_print_value(output, whole);
+    if ((output == OUTPUT_YAML || output == OUTPUT_JSON) && document) {
+        output_print_value(output, document);
     } else if (output == OUTPUT_NAME) {
         for (size_t i = 0; i < json_array_size(objects); i++) {
             g_autofree char *label = object_label(json_array_get(objects, i));
@@ -86,11 +86,11 @@ void output_print_forecast(const json_t *object)
 static int compare_events(gconstpointer a, gconstpointer b)
 {
     const json_t *first = *(json_t *const *)a, *second = *(json_t *const *)b;
-    gint64 lead = clock_parse(json_text_at(first, "lastTimestamp")) -
-                  clock_parse(json_text_at(second, "lastTimestamp"));
-    if (!lead)
-        lead = object_version(first) - object_version(second);
-    return (lead > 0) - (lead < 0);
+    gint64 difference = clock_parse(json_text_at(first, "lastTimestamp")) -
+                        clock_parse(json_text_at(second, "lastTimestamp"));
+    if (!difference)
+        difference = object_version(first) - object_version(second);
+    return (difference > 0) - (difference < 0);
 }
 
 void output_sort_events(json_t *objects)

@@ -1,3 +1,4 @@
+/* Prints objects in the format that -o selects. */
 #pragma once
 
 #include "base/json.h"
@@ -10,20 +11,20 @@ typedef enum {
     OUTPUT_YAML,
 } Output;
 
-/* NULL is a table. A wrong format is reported as a wrong call. */
+/* Parses the value of -o, where NULL means a table. Prints a usage error if it is invalid. */
 gboolean output_parse(const char *name, Output *output);
 
-/* `output` is JSON or YAML. */
+/* `output` must be OUTPUT_JSON or OUTPUT_YAML. */
 void output_print_value(Output output, json_t *value);
 
-/* JSON and YAML give a List, unless `single` is set. */
+/* Wraps the objects in a List for JSON and YAML, unless `single` is set. */
 void output_print(Output output, json_t *objects, gboolean single, gboolean with_namespace);
 
-/* What the answer to a dry run says would happen to machines. */
+/* Prints status.forecast from a response: the effects of a write or dry run on VMs and disks. */
 void output_print_forecast(const json_t *object);
 
-/* Oldest first. Other objects keep their places. */
+/* Sorts the Events among `objects`, oldest first. Other objects keep their positions. */
 void output_sort_events(json_t *objects);
 
-/* "5m", for the time since a timestamp. */
+/* Formats the time since a timestamp, such as "5m". */
 char *output_age(const char *timestamp);

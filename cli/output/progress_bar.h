@@ -1,9 +1,8 @@
+/* Redraws one line of progress on standard error, if that is a terminal and the command is in the
+ * foreground. A dumb terminal gets a new line for each new reason to wait, and for every 10%. */
 #pragma once
 
 #include <glib.h>
-
-/* One line on standard error that is drawn over and over, if that is a terminal and the command
- * is in the foreground. A dumb terminal gets a new line for each new reason to wait. */
 
 /* `speed` may be NULL. */
 void progress_bar_draw(const char *label, double percent, const char *speed);

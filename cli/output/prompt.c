@@ -16,7 +16,7 @@ gboolean prompt_confirm(const char *question, GError **error)
 {
     g_autofree char *printable = text_printable(question, "");
     char answer[64] = "";
-    /* What was typed before the question is no answer to it. */
+    /* Discard any input that was typed before the question appeared. */
     tcflush(STDIN_FILENO, TCIFLUSH);
     (void)fprintf(stderr, "%s [y/N] ", printable);
     if (!fgets(answer, sizeof answer, stdin))

@@ -1,8 +1,9 @@
+/* Asks the user for confirmation. */
 #pragma once
 
 #include <glib.h>
 
-/* Whether someone is at a terminal, to see a question and answer it. */
+/* Returns whether standard input and standard error are both terminals. */
 gboolean prompt_is_possible(void);
 
 /* Fails unless the answer is y or yes. */

@@ -1,10 +1,11 @@
+/* Switches the terminal to raw mode for a guest's console, and restores it. */
 #pragma once
 
 #include <glib.h>
 
-/* Passes every key on standard input, a terminal, to the program. The terminal is restored by
- * raw_mode_leave and by any signal that ends the process. */
+/* Passes every key to the program. Standard input must be a terminal. The terminal is restored by
+ * raw_mode_leave, and when a signal terminates the process. */
 void raw_mode_enter(void);
 
-/* It does nothing unless the mode was entered. */
+/* Does nothing unless the terminal is in raw mode. */
 void raw_mode_leave(void);

@@ -17,14 +17,14 @@ static const struct {
 
 static const struct {
     const char *column;
-    const char *usual_widest;
-} reserves[] = {
+    const char *typical_widest;
+} reserved_widths[] = {
     { "PHASE", "Provisioning" }, { "ADDRESS", "10.200.200.200" }, { "AGE", "119m" },
     { "REASON", "WaitingForAddress" }, { "TYPE", "Warning" }, { "OBJECT", "instance/worker-10" },
 };
 // clang-format on
 
-/* Any other phase is one on the way to somewhere. */
+/* A phase that is not in `colours` is transitional, and gets the warning colour. */
 static Colour colour_of(const Kind *kind, const Column *column, const char *text)
 {
     if (!text || !g_str_equal(column->name, kind->id == KIND_EVENT ? "TYPE" : "PHASE"))
@@ -35,7 +35,7 @@ static Colour colour_of(const Kind *kind, const Column *column, const char *text
     return COLOUR_WARNING;
 }
 
-/* An event's object takes one column, in the form that the command takes. */
+/* An Event's involved object takes a single column, as KIND/NAME, which commands accept. */
 static GArray *choose_columns(const Kind *kind, RowStyle style)
 {
     GArray *columns = columns_of(kind);
@@ -59,13 +59,13 @@ static char *text_of(const Column *column, const json_t *object)
                             : kind_label(kind, name);
 }
 
-/* An event's own name is made up. */
+/* An Event's own name is generated, and of little use. */
 static gboolean shows_name(const Kind *kind, RowStyle style)
 {
     return kind->id != KIND_EVENT || style.wide;
 }
 
-/* In a watch, a row often differs from the last in nothing but its message's end. */
+/* In a watch, consecutive rows often differ only at the end of the message. */
 static gboolean keeps_message_whole(const Kind *kind, RowStyle style)
 {
     return style.wide || style.is_watched || kind->id == KIND_EVENT;
@@ -86,9 +86,9 @@ void rows_add_heading(Table *table, const Kind *kind, RowStyle style)
     for (guint i = 0; i < columns->len; i++) {
         const char *name = g_array_index(columns, Column, i).name;
         table_add_coloured_cell(table, COLOUR_BOLD, name);
-        for (size_t j = 0; style.is_watched && j < G_N_ELEMENTS(reserves); j++)
-            if (g_str_equal(reserves[j].column, name))
-                table_reserve(table, (int)strlen(reserves[j].usual_widest));
+        for (size_t j = 0; style.is_watched && j < G_N_ELEMENTS(reserved_widths); j++)
+            if (g_str_equal(reserved_widths[j].column, name))
+                table_reserve(table, (int)strlen(reserved_widths[j].typical_widest));
     }
 }
 
@@ -96,7 +96,7 @@ void rows_add(Table *table, const json_t *object, RowStyle style)
 {
     const Kind *kind = object_kind(object);
     g_autofree char *label = object_label(object);
-    gboolean is_gone = g_strcmp0(style.change, "DELETED") == 0;
+    gboolean is_deleted = g_strcmp0(style.change, "DELETED") == 0;
     table_add_row(table);
     if (style.with_change)
         table_add_cell(table, style.change);
@@ -104,8 +104,8 @@ void rows_add(Table *table, const json_t *object, RowStyle style)
         table_add_cell(table, object_namespace(object));
     if (shows_name(kind, style))
         table_add_cell(table, style.with_kind ? label : object_name(object));
-    /* Its last state would read as if it were still there. */
-    if (is_gone && !style.with_change) {
+    /* Showing the last state would suggest that the object still exists. */
+    if (is_deleted && !style.with_change) {
         table_add_remark(table, COLOUR_DIM, "Deleted");
         return;
     }

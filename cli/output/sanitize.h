@@ -1,17 +1,17 @@
+/* Sanitizes a guest's output, so that it is safe to print on the operator's terminal. The result
+ * does not depend on how the input is split into chunks. */
 #pragma once
 
 #include <glib.h>
 
-/* Makes what a guest has written harmless to the operator's terminal. The result does not depend
- * on how the bytes are split into pieces. */
 typedef struct Sanitizer Sanitizer;
 
 Sanitizer *sanitizer_new(void);
-void sanitizer_free(Sanitizer *tamer);
+void sanitizer_free(Sanitizer *sanitizer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sanitizer, sanitizer_free)
 
-/* Holds back an unfinished escape sequence or character. */
-char *sanitizer_feed(Sanitizer *tamer, const char *bytes, size_t length);
+/* Returns the sanitized text, and buffers an incomplete escape sequence or character at its end. */
+char *sanitizer_feed(Sanitizer *sanitizer, const char *bytes, size_t length);
 
-/* What it has held back. */
-char *sanitizer_finish(Sanitizer *tamer);
+/* Returns the sanitized text of any input that is still buffered. */
+char *sanitizer_finish(Sanitizer *sanitizer);

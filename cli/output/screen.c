@@ -9,8 +9,8 @@
 #define ELLIPSIS "..."
 
 enum {
-    /* A serial line does not know its size. */
-    USUAL_COLUMNS = 80,
+    /* A serial terminal reports no size. */
+    DEFAULT_COLUMNS = 80,
 };
 
 int screen_columns(int fd)
@@ -18,10 +18,10 @@ int screen_columns(int fd)
     struct winsize size;
     if (ioctl(fd, TIOCGWINSZ, &size) != 0)
         return 0;
-    return size.ws_col ? size.ws_col : USUAL_COLUMNS;
+    return size.ws_col ? size.ws_col : DEFAULT_COLUMNS;
 }
 
-gboolean screen_takes_escapes(int fd)
+gboolean screen_supports_escapes(int fd)
 {
     return isatty(fd) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
 }
@@ -33,13 +33,13 @@ void screen_print(Colour colour, const char *text)
         [COLOUR_DIM] = "2",   [COLOUR_BOLD] = "1",
     };
     if (colour != COLOUR_NONE && text_is_empty(g_getenv("NO_COLOR")) &&
-        screen_takes_escapes(STDOUT_FILENO))
+        screen_supports_escapes(STDOUT_FILENO))
         printf("\033[%sm%s\033[0m", codes[colour], text);
     else
         printf("%s", text);
 }
 
-static int first_width(const char *text)
+static int first_char_width(const char *text)
 {
     gunichar c = g_utf8_get_char(text);
     return g_unichar_iszerowidth(c) ? 0 : 1 + g_unichar_iswide(c);
@@ -49,19 +49,19 @@ int screen_width(const char *text)
 {
     int width = 0;
     for (; *text; text = g_utf8_next_char(text))
-        width += first_width(text);
+        width += first_char_width(text);
     return width;
 }
 
 size_t screen_fit(const char *text, int columns)
 {
     const char *end = text;
-    for (; *end && first_width(end) <= columns; end = g_utf8_next_char(end))
-        columns -= first_width(end);
+    for (; *end && first_char_width(end) <= columns; end = g_utf8_next_char(end))
+        columns -= first_char_width(end);
     return (size_t)(end - text);
 }
 
-char *screen_cut(const char *text, int columns)
+char *screen_truncate(const char *text, int columns)
 {
     if (screen_width(text) <= columns)
         return g_strdup(text);

@@ -1,8 +1,7 @@
+/* Queries a terminal's capabilities, prints in colour, and measures text in terminal columns. */
 #pragma once
 
 #include <glib.h>
-
-/* What a terminal can show, and how much room text takes on it. */
 
 /* Shown only on a terminal, and not with NO_COLOR or TERM=dumb. */
 typedef enum {
@@ -14,18 +13,18 @@ typedef enum {
     COLOUR_BOLD,
 } Colour;
 
-/* 0 if it is not a terminal. */
+/* Returns 0 if `fd` is not a terminal. */
 int screen_columns(int fd);
-gboolean screen_takes_escapes(int fd);
+gboolean screen_supports_escapes(int fd);
 
-/* All of these take printable UTF-8. */
+/* In the functions below, `text` must be printable UTF-8. */
 
-/* To standard output. */
+/* Prints to standard output. */
 void screen_print(Colour colour, const char *text);
 int screen_width(const char *text);
 
-/* How many of its bytes fit into `columns`. */
+/* Returns how many bytes of `text` fit into `columns`. */
 size_t screen_fit(const char *text, int columns);
 
-/* It ends in an ellipsis if it does not fit. */
-char *screen_cut(const char *text, int columns);
+/* Returns a copy of `text`, truncated with an ellipsis if it does not fit. */
+char *screen_truncate(const char *text, int columns);

@@ -8,15 +8,15 @@
 enum {
     WIDE_GAP = 3,
     NARROW_GAP = 2,
-    FOLD_INDENT = 4,
-    /* With less room than this, a phrase is not worth cutting or wrapping. */
-    MIN_CUT = 10,
-    MIN_PHRASE = 20,
+    CONTINUATION_INDENT = 4,
+    /* Text is not truncated or wrapped to less than these widths. */
+    MIN_REMARK_WIDTH = 10,
+    MIN_PHRASE_WIDTH = 20,
 };
 
 typedef struct {
     int width;
-    int min; /* What it can be cut to. */
+    int min; /* The smallest width that truncation may leave. */
 } Extent;
 
 typedef struct {
@@ -27,7 +27,7 @@ typedef struct {
 } Cell;
 
 typedef struct {
-    int room; /* The terminal's columns after the indent. */
+    int available; /* The terminal's width, minus the indent. */
     int gap;
     GArray *extents;
     const char *indent;
@@ -58,7 +58,7 @@ static Extent wider(Extent a, Extent b)
     return (Extent){ MAX(a.width, b.width), MAX(a.min, b.min) };
 }
 
-static void add(Table *table, Colour colour, gboolean is_remark, const char *text)
+static void add_cell(Table *table, Colour colour, gboolean is_remark, const char *text)
 {
     g_autofree char *printable = text_printable(text_is_empty(text) ? "-" : text, "");
     size_t size = strlen(printable) + 1;
@@ -68,24 +68,24 @@ static void add(Table *table, Colour colour, gboolean is_remark, const char *tex
     memcpy(cell->text, printable, size);
     int width = screen_width(printable);
     gboolean is_phrase = last_row(table)->len && (is_remark || strchr(printable, ' '));
-    int min = is_remark ? MIN_CUT : MIN_PHRASE;
+    int min = is_remark ? MIN_REMARK_WIDTH : MIN_PHRASE_WIDTH;
     cell->extent = (Extent){ width, is_phrase ? MIN(width, min) : width };
     g_ptr_array_add(last_row(table), cell);
 }
 
 void table_add_cell(Table *table, const char *text)
 {
-    add(table, COLOUR_NONE, FALSE, text);
+    add_cell(table, COLOUR_NONE, FALSE, text);
 }
 
 void table_add_coloured_cell(Table *table, Colour colour, const char *text)
 {
-    add(table, colour, FALSE, text);
+    add_cell(table, colour, FALSE, text);
 }
 
 void table_add_remark(Table *table, Colour colour, const char *text)
 {
-    add(table, colour, TRUE, text);
+    add_cell(table, colour, TRUE, text);
 }
 
 void table_reserve(Table *table, int width)
@@ -97,15 +97,15 @@ void table_reserve(Table *table, int width)
 static void fit(Layout *layout)
 {
     Extent *extents = (Extent *)layout->extents->data;
-    int last = (int)layout->extents->len - 1, whole = 0, min = 0;
+    int last = (int)layout->extents->len - 1, total = 0, min = 0;
     for (int i = 0; i <= last; i++) {
-        whole += extents[i].width;
+        total += extents[i].width;
         min += extents[i].min;
     }
-    if (whole + last * WIDE_GAP <= layout->room)
+    if (total + last * WIDE_GAP <= layout->available)
         return;
     layout->gap = NARROW_GAP;
-    int spare = layout->room - min - last * NARROW_GAP;
+    int spare = layout->available - min - last * NARROW_GAP;
     for (int i = 0; i < last && spare >= 0; i++) {
         extents[i].width = MIN(extents[i].width, extents[i].min + spare);
         spare -= extents[i].width - extents[i].min;
@@ -117,11 +117,11 @@ static void break_line(const Layout *layout, int at)
     printf("\n%s%*s", layout->indent, at, "");
 }
 
-/* A word that is wider than the room is left whole. */
+/* A word that is wider than the available space is not split. */
 static void print_wrapped(const Layout *layout, const Cell *cell, int at)
 {
     for (const char *text = cell->text; *text;) {
-        size_t length = screen_fit(text, layout->room - at);
+        size_t length = screen_fit(text, layout->available - at);
         const char *space = text[length] ? memrchr(text, ' ', length + 1) : NULL;
         length = space ? (size_t)(space - text) : length + strcspn(text + length, " ");
         g_autofree char *line = g_strndup(text, length);
@@ -132,13 +132,13 @@ static void print_wrapped(const Layout *layout, const Cell *cell, int at)
     }
 }
 
-/* The least room in which a row's last cell can begin. */
-static int room_to_end(const Cell *cell)
+/* Returns the width that a row's last cell needs in order to start on the current line. */
+static int last_cell_min_width(const Cell *cell)
 {
     int width = screen_width(cell->text);
     if (cell->is_remark)
-        return MIN(width, MIN_CUT);
-    int min = MIN(width, MIN_PHRASE);
+        return MIN(width, MIN_REMARK_WIDTH);
+    int min = MIN(width, MIN_PHRASE_WIDTH);
     g_auto(GStrv) words = g_strsplit(cell->text, " ", -1);
     for (char **word = words; *word; word++)
         min = MAX(min, screen_width(*word));
@@ -153,15 +153,16 @@ static void print_row(const Layout *layout, const GPtrArray *row)
         const Cell *cell = row->pdata[i];
         gboolean is_last = i + 1 == row->len;
         int width = g_array_index(layout->extents, Extent, i).width;
-        if (i && at + (is_last ? room_to_end(cell) : width) > layout->room)
-            break_line(layout, at = FOLD_INDENT);
+        if (i && at + (is_last ? last_cell_min_width(cell) : width) > layout->available)
+            break_line(layout, at = CONTINUATION_INDENT);
         else
             printf("%*s", padding, "");
 
         if (is_last && !cell->is_remark) {
             print_wrapped(layout, cell, at);
         } else {
-            g_autofree char *text = screen_cut(cell->text, is_last ? layout->room - at : width);
+            g_autofree char *text =
+                screen_truncate(cell->text, is_last ? layout->available - at : width);
             screen_print(cell->colour, text);
             padding = width - screen_width(text) + layout->gap;
             at += width + layout->gap;

@@ -1,3 +1,5 @@
+/* Prints lines with control characters escaped. The say functions write to standard error, and the
+ * print functions to standard output. */
 #pragma once
 
 #include <glib.h>
@@ -8,16 +10,14 @@ enum {
     EXIT_USAGE = 2,
 };
 
-/* One line on standard error, with control characters made harmless. */
 void say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
-/* Both say their message, and return the exit status that goes with it. */
+/* These two print an error message, and return the matching exit status. */
 int say_failure(const GError *error);
 int say_usage(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
-/* The same, on standard output. */
 void print_line(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void print_coloured_line(Colour colour, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* 0 when standard output is not a terminal. */
+/* Returns 0 if standard output is not a terminal. */
 int terminal_columns(void);

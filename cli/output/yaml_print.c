@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 
-/* What YAML 1.1 or 1.2 might read as something other than a string. Sizes such as 4Gi are not. */
+/* Matches text that YAML 1.1 or 1.2 might not read as a string. Sizes such as 4Gi do not match. */
 #define AMBIGUOUS                                                                                  \
     "^(?i:|~|null|y|n|yes|no|on|off|true|false|<<|=|[-+]?\\.(inf|nan)|[-+]?0[xob][0-9a-f_]+|"      \
     "[-+.0-9][-+.:_0-9etz ]*)$"

@@ -1,3 +1,4 @@
+/* Tests the parsing of YAML and its conversion to JSON. */
 #include "api/kinds.h"
 #include "cli/manifest/yaml_types.h"
 #include "tests/unit/test.h"
@@ -24,14 +25,14 @@ TEST(scalars_take_their_type_from_the_schema)
         "          'affinity': {'weight': 1, 'zone': 'no', 'id': '2'}}}");
 }
 
-TEST(written_keys_win_over_merged_ones)
+TEST(explicit_keys_override_merged_keys)
 {
     g_autoptr(Tree) tree = parse("a: &a {x: 1, y: 1}\nb: {<<: [*a, {x: 3, z: 3}], y: 2}\n");
     g_autoptr(json_t) value = node_to_json(tree->documents->pdata[0], NULL);
     test_assert_json(json_at(value, "b"), "{'x': 1, 'y': 2, 'z': 3}");
 }
 
-TEST(a_field_is_found_on_its_line)
+TEST(field_path_resolves_to_its_line)
 {
     g_autoptr(Tree) tree = parse("labels:\n  a: x\n  a.io/b: y\ndisks:\n- size: 1\n- class: a\n");
     const Node *root = tree->documents->pdata[0];
@@ -40,7 +41,7 @@ TEST(a_field_is_found_on_its_line)
     g_assert_cmpuint(node_line_of(root, "absent"), ==, 1);
 }
 
-TEST(damaged_text_is_read_or_refused_with_a_line)
+TEST(corrupt_text_is_parsed_or_rejected_with_a_line_number)
 {
     static const char sample[] =
         "a: &x {b: [1, 'c'], d: \"e\"}\nf:\n  <<: *x\n  g: |\n    h\n---\n- !!str i\n";
