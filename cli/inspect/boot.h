@@ -1,17 +1,20 @@
+/* Diagnoses a guest that does not boot, which libvirt cannot tell from a healthy one. UEFI reports
+ * boot failures on the serial port. SeaBIOS writes only to the screen, so for BIOS the disks are
+ * examined instead. */
 #pragma once
 
 #include "cli/inspect/snapshot.h"
 
-/* Why a guest whose domain runs does not boot, as a summary, or NULL if nothing shows that. */
+/* Returns a summary of why a running domain's guest does not boot, or NULL if no cause is found. */
 json_t *boot_diagnose(const Snapshot *snapshot, const json_t *vm);
 
 typedef enum {
     SYMPTOM_NONE,
-    SYMPTOM_REFUSED,
+    SYMPTOM_SIGNATURE_REJECTED,
     SYMPTOM_NO_DEVICE,
     SYMPTOM_LOADER_STUCK,
     SYMPTOM_PANIC,
 } BootSymptom;
 
-/* What the end of a raw serial log shows. */
+/* Returns the symptom that the end of a raw serial log shows for the latest boot. */
 BootSymptom boot_read_symptom(const GString *log);

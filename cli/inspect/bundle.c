@@ -1,4 +1,4 @@
-/* The support archive. Its files are made of what is known to be harmless, since no search for
+/* Writes the support archive. It includes only data that is known to be safe, since no search for
  * secrets finds them all. */
 #include <archive.h>
 #include <archive_entry.h>
@@ -15,11 +15,11 @@
 #include "vm/plan.h"
 
 #define README                                                                                     \
-    "Made by dvpnode inspect --bundle.\n\n"                                                        \
+    "Created by dvpnode inspect --bundle.\n\n"                                                     \
     "Left out: the values of Secrets, user data, certificates, annotations, the credentials,\n"    \
-    "queries and folders of web URLs, the configuration's comments and proxy, QEMU's command\n"    \
-    "line, free text in domain XML, other people's domains, and all of a serial log but the\n"     \
-    "firmware's lines. If a guest's output is needed, read `dvpnode logs NAME` and attach it.\n\n" \
+    "queries and directories of web URLs, the configuration's comments and proxy, QEMU's\n"        \
+    "command line, free text in domain XML, other people's domains, and all of a serial log but\n" \
+    "the firmware's lines. To share a guest's output, read `dvpnode logs NAME` and attach it.\n\n" \
     "Left in: names, labels, addresses, paths and the host's hardware.\n"
 
 enum {
@@ -33,7 +33,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Archive, archive_write_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Entry, archive_entry_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sd_journal, sd_journal_close)
 
-/* `files` maps names to texts. */
+/* `files` maps file names to contents. */
 static void add_text(json_t *files, const char *name, const char *text)
 {
     g_autofree char *valid = text_is_empty(text) ? NULL : g_utf8_make_valid(text, -1);
@@ -42,7 +42,7 @@ static void add_text(json_t *files, const char *name, const char *text)
         json_object_set_new(files, name, json_string(safe));
 }
 
-/* Takes over `value`. */
+/* Takes ownership of `value`. */
 static void add_json(json_t *files, const char *name, json_t *value)
 {
     redact_texts(value, redact_credentials);
@@ -66,7 +66,7 @@ static void add_objects(json_t *files, const Snapshot *snapshot)
     }
 }
 
-/* Someone may have put anything into these with virsh. */
+/* Removes the elements into which someone may have put arbitrary text with virsh. */
 static void drop_free_text(xmlNode *parent)
 {
     for (xmlNode *node = parent->children, *next; node; node = next) {
@@ -121,15 +121,15 @@ static void add_machine(json_t *files, const Snapshot *snapshot, const json_t *v
     struct {
         const char *name;
         char *text;
-    } parts[] = {
+    } members[] = {
         { "domain.xml", print_domain(snapshot, vm) },
         { "firmware.log", read_firmware_lines(snapshot, vm) },
         { "qemu.log", qemu ? redact_log(qemu->str, snapshot->objects) : NULL },
     };
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-        g_autofree char *name = g_build_filename("machines", domain, parts[i].name, NULL);
-        add_text(files, name, parts[i].text);
-        g_free(parts[i].text);
+    for (size_t i = 0; i < G_N_ELEMENTS(members); i++) {
+        g_autofree char *name = g_build_filename("machines", domain, members[i].name, NULL);
+        add_text(files, name, members[i].text);
+        g_free(members[i].text);
     }
 }
 
@@ -178,7 +178,7 @@ static json_t *collect(const Snapshot *snapshot)
     if (!snapshot->objects_error)
         add_json(files, "storage.json",
                  inspect_storage_report(snapshot->config, snapshot->objects));
-    /* A line that is not understood may be a misspelt proxy. */
+    /* An invalid line may be a misspelt proxy setting, whose password would not be hidden. */
     if (!snapshot->config_error)
         add_configuration(files, snapshot->config);
     add_journal(files);
@@ -225,7 +225,7 @@ json_t *inspect_write_bundle(const Snapshot *snapshot, const char *path, GError 
     g_autoptr(json_t) files = collect(snapshot);
     g_auto(Descriptor) fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0) {
-        fail_errno(error, "--bundle takes the name of a new file, and %s cannot be made", path);
+        fail_errno(error, "--bundle takes the name of a new file, and %s cannot be created", path);
         return NULL;
     }
     if (!write_archive(fd, files, error)) {

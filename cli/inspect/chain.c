@@ -1,4 +1,4 @@
-/* What an object is made of and rests on, down to the GPUs and the domain. */
+/* Builds the tree of an object's children and dependencies, down to the GPUs and the domain. */
 #include "agent/host/gpu_claims.h"
 #include "base/text.h"
 #include "cli/common/targets.h"
@@ -7,43 +7,43 @@
 #include "model/membership.h"
 #include "vm/plan.h"
 
-#define NAMED_THERE KIND_COUNT
+#define KIND_FROM_REFERENCE KIND_COUNT
 #define TEMPLATE "spec.virtualMachine."
 
 enum {
-    /* A group's instances mostly fail alike. */
-    MAX_UNFOLDED = 3,
+    /* A group's instances usually fail for the same reason, so only a few are expanded. */
+    MAX_EXPANDED_INSTANCES = 3,
 };
 
-/* At `path` lies a name, a reference or a list of references. */
+/* The field at `path` holds a name, a reference or a list of references. */
 typedef struct {
     KindId from;
     KindId to;
     const char *path;
-    const char *name_key; /* In a reference. */
+    const char *name_key; /* The key of the name in a reference. NULL for a plain name. */
 } Reference;
 
-/* Images have the rows of disks. */
+/* The KIND_DISK rows also apply to images. */
 static const Reference references[] = {
     { KIND_INSTANCE_CLASS, KIND_VM_CLASS, TEMPLATE "virtualMachineClassName" },
     { KIND_INSTANCE_CLASS, KIND_PRIORITY_CLASS, TEMPLATE "priorityClassName" },
     { KIND_INSTANCE_CLASS, KIND_GPU_CLASS, TEMPLATE "gpus", "gpuClassName" },
-    { KIND_INSTANCE_CLASS, NAMED_THERE, "spec.rootDisk.image", "name" },
+    { KIND_INSTANCE_CLASS, KIND_FROM_REFERENCE, "spec.rootDisk.image", "name" },
     { KIND_INSTANCE_CLASS, KIND_STORAGE_CLASS, "spec.rootDisk.storageClass" },
     { KIND_VM, KIND_VM_CLASS, "spec.virtualMachineClassName" },
     { KIND_VM, KIND_PRIORITY_CLASS, "spec.priorityClassName" },
     { KIND_VM, KIND_SECRET, "spec.provisioning.userDataRef.name" },
     { KIND_VM, KIND_VM_ADDRESS, "spec.virtualMachineIPAddressName" },
-    { KIND_VM, NAMED_THERE, "spec.blockDeviceRefs", "name" },
-    { KIND_VM, NAMED_THERE, "status.blockDeviceRefs", "name" },
+    { KIND_VM, KIND_FROM_REFERENCE, "spec.blockDeviceRefs", "name" },
+    { KIND_VM, KIND_FROM_REFERENCE, "status.blockDeviceRefs", "name" },
     { KIND_VM, KIND_GPU_CLASS, "spec.gpus", "gpuClassName" },
-    { KIND_DISK, NAMED_THERE, "spec.dataSource.objectRef", "name" },
+    { KIND_DISK, KIND_FROM_REFERENCE, "spec.dataSource.objectRef", "name" },
     { KIND_DISK, KIND_SECRET, "spec.dataSource.http.secretRef", "name" },
     { KIND_DISK, KIND_SECRET, "spec.dataSource.containerImage.imagePullSecret", "name" },
     { KIND_DISK, KIND_STORAGE_CLASS, "spec.persistentVolumeClaim.storageClassName" },
     { KIND_DISK, KIND_STORAGE_CLASS, "status.storageClassName" },
     { KIND_DISK_SNAPSHOT, KIND_DISK, "spec.virtualDiskName" },
-    { KIND_ATTACHMENT, NAMED_THERE, "spec.blockDeviceRef", "name" },
+    { KIND_ATTACHMENT, KIND_FROM_REFERENCE, "spec.blockDeviceRef", "name" },
     { KIND_ATTACHMENT, KIND_VM, "spec.virtualMachineName" },
     { KIND_VM_OPERATION, KIND_VM, "spec.virtualMachineName" },
     { KIND_MIGRATION, KIND_PEER, "spec.peer" },
@@ -51,12 +51,13 @@ static const Reference references[] = {
 
 typedef struct {
     const Snapshot *snapshot;
-    const char *namespace; /* For a class, which has none of its own. */
+    const char *namespace; /* Resolves the references of cluster-scoped objects such as classes. */
     json_t *links;
-    GHashTable *listed; /* Each object comes once, which also ends a loop of sources. */
+    GHashTable *visited; /* Each object is listed once, which also breaks cycles of data sources. */
 } Walk;
 
-static void add_object(Walk *walk, int depth, KindId kind, const char *namespace, const char *name);
+static void add_object_tree(Walk *walk, int depth, KindId kind, const char *namespace,
+                            const char *name);
 
 const json_t *inspect_machine_of(const Snapshot *snapshot, const json_t *object)
 {
@@ -68,7 +69,7 @@ const json_t *inspect_machine_of(const Snapshot *snapshot, const json_t *object)
     return vm && object_is_owned_by(vm, object) ? vm : NULL;
 }
 
-/* Takes over `verdict`. */
+/* Takes ownership of `verdict`. */
 static void add_link(Walk *walk, int depth, const char *kind, const char *namespace,
                      const char *name, json_t *verdict)
 {
@@ -78,19 +79,20 @@ static void add_link(Walk *walk, int depth, const char *kind, const char *namesp
     json_array_append_new(walk->links, link);
 }
 
-static void follow(Walk *walk, int depth, const Reference *row, const json_t *value,
-                   const char *namespace)
+static void follow_reference(Walk *walk, int depth, const Reference *row, const json_t *value,
+                             const char *namespace)
 {
     size_t i;
     json_t *item;
     json_array_foreach (value, i, item)
-        follow(walk, depth, row, item, namespace);
+        follow_reference(walk, depth, row, item, namespace);
     const char *name =
         row->name_key ? json_text_at(value, row->name_key) : json_string_value(value);
-    const char *elsewhere = json_text_at(value, "namespace");
-    const Kind *kind = row->to == NAMED_THERE ? object_kind(value) : &kinds[row->to];
+    const char *explicit_namespace = json_text_at(value, "namespace");
+    const Kind *kind = row->to == KIND_FROM_REFERENCE ? object_kind(value) : &kinds[row->to];
     if (kind && !text_is_empty(name))
-        add_object(walk, depth, kind->id, text_is_empty(elsewhere) ? namespace : elsewhere, name);
+        add_object_tree(walk, depth, kind->id,
+                        text_is_empty(explicit_namespace) ? namespace : explicit_namespace, name);
 }
 
 static void add_gpus(Walk *walk, int depth, const json_t *vm)
@@ -132,14 +134,14 @@ static void add_references(Walk *walk, int depth, const json_t *object)
     const char *namespace = object_namespace(object) ? object_namespace(object) : walk->namespace;
     for (const Reference *row = references; row < references + G_N_ELEMENTS(references); row++)
         if (row->from == kind)
-            follow(walk, depth, row, json_at(object, row->path), namespace);
+            follow_reference(walk, depth, row, json_at(object, row->path), namespace);
 }
 
-/* Returns the object if it exists and is new to the chain. */
-static json_t *add_alone(Walk *walk, int depth, KindId kind, const char *namespace,
-                         const char *name)
+/* Adds one object without its dependencies. Returns it if it exists and was not listed yet. */
+static json_t *add_object_link(Walk *walk, int depth, KindId kind, const char *namespace,
+                               const char *name)
 {
-    if (!g_hash_table_add(walk->listed, object_key_for(kind, namespace, name)))
+    if (!g_hash_table_add(walk->visited, object_key_for(kind, namespace, name)))
         return NULL;
     json_t *object = inspect_snapshot_find(walk->snapshot, kind, namespace, name);
     g_autofree char *tip =
@@ -153,9 +155,10 @@ static json_t *add_alone(Walk *walk, int depth, KindId kind, const char *namespa
     return object;
 }
 
-static void add_object(Walk *walk, int depth, KindId kind, const char *namespace, const char *name)
+static void add_object_tree(Walk *walk, int depth, KindId kind, const char *namespace,
+                            const char *name)
 {
-    json_t *object = add_alone(walk, depth, kind, namespace, name);
+    json_t *object = add_object_link(walk, depth, kind, namespace, name);
     if (!object)
         return;
     add_references(walk, depth + 1, object);
@@ -165,21 +168,21 @@ static void add_object(Walk *walk, int depth, KindId kind, const char *namespace
     }
 }
 
-/* Until it has a machine, what it waits for is named by its class. */
-static void add_parts(Walk *walk, int depth, const json_t *instance, const json_t *class)
+/* Adds the instance's VM or, while there is none, the objects that its class refers to. */
+static void add_children(Walk *walk, int depth, const json_t *instance, const json_t *class)
 {
     if (inspect_machine_of(walk->snapshot, instance))
-        add_object(walk, depth, KIND_VM, object_namespace(instance), object_name(instance));
+        add_object_tree(walk, depth, KIND_VM, object_namespace(instance), object_name(instance));
     else if (class)
         add_references(walk, depth, class);
 }
 
 static void add_instance(Walk *walk, const json_t *instance)
 {
-    json_t *class = add_alone(walk, 0, KIND_INSTANCE_CLASS, NULL,
-                              json_text_at(instance, "spec.instanceClassName"));
-    add_alone(walk, 1, KIND_INSTANCE, object_namespace(instance), object_name(instance));
-    add_parts(walk, 2, instance, class);
+    json_t *class = add_object_link(walk, 0, KIND_INSTANCE_CLASS, NULL,
+                                    json_text_at(instance, "spec.instanceClassName"));
+    add_object_link(walk, 1, KIND_INSTANCE, object_namespace(instance), object_name(instance));
+    add_children(walk, 2, instance, class);
 }
 
 static int compare_indexes(gconstpointer a, gconstpointer b)
@@ -192,27 +195,27 @@ static int compare_indexes(gconstpointer a, gconstpointer b)
 static void add_group(Walk *walk, const json_t *group)
 {
     json_t *class =
-        add_alone(walk, 0, KIND_INSTANCE_CLASS, NULL, json_text_at(group, GROUP_CLASS_FIELD));
-    add_alone(walk, 1, KIND_INSTANCE_GROUP, object_namespace(group), object_name(group));
+        add_object_link(walk, 0, KIND_INSTANCE_CLASS, NULL, json_text_at(group, GROUP_CLASS_FIELD));
+    add_object_link(walk, 1, KIND_INSTANCE_GROUP, object_namespace(group), object_name(group));
     g_autoptr(GPtrArray) instances = inspect_snapshot_list(walk->snapshot, KIND_INSTANCE);
     g_ptr_array_sort(instances, compare_indexes);
-    int unfolded = 0;
+    int expanded = 0;
     for (guint i = 0; i < instances->len; i++) {
         const json_t *instance = instances->pdata[i];
         if (!object_is_owned_by(instance, group))
             continue;
-        add_alone(walk, 2, KIND_INSTANCE, object_namespace(instance), object_name(instance));
+        add_object_link(walk, 2, KIND_INSTANCE, object_namespace(instance), object_name(instance));
         const json_t *link = json_array_get(walk->links, json_array_size(walk->links) - 1);
-        if (json_text_is(link, "health", HEALTH_BAD) && unfolded++ < MAX_UNFOLDED)
-            add_parts(walk, 3, instance, class);
+        if (json_text_is(link, "health", HEALTH_BAD) && expanded++ < MAX_EXPANDED_INSTANCES)
+            add_children(walk, 3, instance, class);
     }
 }
 
 json_t *inspect_chain(const Snapshot *snapshot, const json_t *object)
 {
     const char *namespace = object_namespace(object), *name = object_name(object);
-    g_autoptr(GHashTable) listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    Walk walk = { snapshot, namespace ? namespace : DEFAULT_NAMESPACE, json_array(), listed };
+    g_autoptr(GHashTable) visited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Walk walk = { snapshot, namespace ? namespace : DEFAULT_NAMESPACE, json_array(), visited };
     json_t *instance =
         namespace ? inspect_snapshot_find(snapshot, KIND_INSTANCE, namespace, name) : NULL;
     if (object_kind(object)->id == KIND_INSTANCE_GROUP)
@@ -220,6 +223,6 @@ json_t *inspect_chain(const Snapshot *snapshot, const json_t *object)
     else if (instance && (instance == object || inspect_machine_of(snapshot, instance) == object))
         add_instance(&walk, instance);
     else
-        add_object(&walk, 0, object_kind(object)->id, namespace, name);
+        add_object_tree(&walk, 0, object_kind(object)->id, namespace, name);
     return walk.links;
 }

@@ -1,4 +1,4 @@
-/* Checks of what the kernel and the host's firmware offer. */
+/* The host checks for kernel and firmware features. */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/kvm.h>
@@ -11,7 +11,7 @@
 #include "vm/accelerator.h"
 
 #define CGROUPS "/sys/fs/cgroup"
-#define SLOW ", so guests are emulated (TCG) and many times slower"
+#define EMULATION_NOTE ", so guests are emulated (TCG) and many times slower"
 
 static gboolean file_matches(const char *dir, const char *name, const char *pattern)
 {
@@ -24,7 +24,7 @@ static gboolean is_amd(void)
     return file_matches("/proc", "cpuinfo", "^vendor_id\\s*: (AuthenticAMD|HygonGenuine)");
 }
 
-/* Advice to drop the kernel argument that matches, or NULL if the kernel has none such. */
+/* Returns advice to remove the kernel argument that matches, or NULL if none does. */
 static char *advise_removal(const char *pattern)
 {
     g_autofree char *line = file_read_in("/proc", "cmdline");
@@ -35,7 +35,8 @@ static char *advise_removal(const char *pattern)
     return NULL;
 }
 
-/* 0, or why no machine can be made. The device may open while another hypervisor has the CPU. */
+/* Creates a test VM, and returns 0 or an errno. Opening /dev/kvm is not enough: that may succeed
+ * while another hypervisor owns the CPU. */
 static int try_kvm(void)
 {
     g_auto(Descriptor) kvm = open("/dev/kvm", O_RDWR | O_CLOEXEC);
@@ -47,9 +48,9 @@ json_t *check_kvm(const Snapshot *snapshot)
 {
     if (snapshot->config->accelerator == ACCELERATOR_TCG)
         return check_result(CHECK_WARNING, "Set [libvirt] accelerator=auto",
-                            "the configuration turns it off" SLOW);
+                            "the configuration turns it off" EMULATION_NOTE);
     const char *outcome =
-        snapshot->config->accelerator == ACCELERATOR_KVM ? ", so no guest starts" : SLOW;
+        snapshot->config->accelerator == ACCELERATOR_KVM ? ", so no guest starts" : EMULATION_NOTE;
     g_autofree char *cpuinfo = file_read_in("/proc", "cpuinfo");
     gboolean is_guest = file_matches("/proc", "cpuinfo", "^flags.* hypervisor\\b");
     if (!cpuinfo || !accelerator_cpu_can_virtualize(cpuinfo)) {
@@ -67,11 +68,11 @@ json_t *check_kvm(const Snapshot *snapshot)
                             is_amd() ? "modprobe kvm_amd; systemctl restart dvpnode"
                                      : "modprobe kvm_intel; systemctl restart dvpnode",
                             "there is no /dev/kvm%s", outcome);
-    /* It is QEMU's user who has to open the device, and libvirt speaks for that one. */
+    /* Only QEMU's user needs access to the device, and the check of libvirt below covers that. */
     if (cause && cause != EACCES)
         return check_result(CHECK_FAILED,
                             "Stop any other hypervisor; for the cause: dmesg | grep -i kvm",
-                            "/dev/kvm cannot make a machine: %s", g_strerror(cause));
+                            "/dev/kvm cannot create a VM: %s", g_strerror(cause));
     if (snapshot->libvirt && snapshot->libvirt->has_q35 && !snapshot->libvirt->has_kvm)
         return check_result(CHECK_FAILED,
                             "chgrp kvm /dev/kvm; chmod 660 /dev/kvm; systemctl restart libvirtd",
@@ -89,16 +90,17 @@ static gboolean has_iommu(const Snapshot *snapshot)
     return FALSE;
 }
 
-/* What only passthrough needs is no failure on a host that has nothing to pass. */
-static json_t *lack_for_gpus(const Snapshot *snapshot, const char *fix, const char *lack)
+/* Reports a missing passthrough feature, which is a failure only if there is a GPU to assign. */
+static json_t *missing_for_passthrough(const Snapshot *snapshot, const char *fix,
+                                       const char *problem)
 {
     const GPtrArray *gpus = snapshot->scan->inventory->gpus;
     for (guint i = 0; i < gpus->len; i++) {
         const PciFunction *gpu = gpus->pdata[i];
         if (!gpu->boot_display && !gpu_is_reserved(gpu, snapshot->gpu_uses))
-            return check_result(CHECK_FAILED, fix, "%s, so no GPU can be handed out", lack);
+            return check_result(CHECK_FAILED, fix, "%s, so no GPU can be assigned", problem);
     }
-    return check_result(CHECK_SKIPPED, fix, "%s, and no GPU needs it", lack);
+    return check_result(CHECK_SKIPPED, fix, "%s, and no GPU needs it", problem);
 }
 
 json_t *check_iommu(const Snapshot *snapshot)
@@ -112,12 +114,12 @@ json_t *check_iommu(const Snapshot *snapshot)
         : g_file_test("/sys/firmware/acpi/tables/DMAR", G_FILE_TEST_EXISTS)
             ? "Boot with the kernel arguments intel_iommu=on iommu=pt"
             : "Turn on VT-d in the host's firmware, and boot with intel_iommu=on iommu=pt";
-    return lack_for_gpus(snapshot, fix, "off");
+    return missing_for_passthrough(snapshot, fix, "off");
 }
 
 json_t *check_interrupt_remapping(const Snapshot *snapshot)
 {
-    /* The kernel puts this before the name of each interrupt controller that remaps. */
+    /* The kernel prefixes "IR-" to the name of each interrupt controller that remaps. */
     if (file_matches("/proc", "interrupts", " IR-(IO-APIC|PCI-MSI)"))
         return check_result(CHECK_OK, NULL, "on");
     if (!has_iommu(snapshot))
@@ -130,7 +132,7 @@ json_t *check_interrupt_remapping(const Snapshot *snapshot)
         return check_result(
             CHECK_WARNING, fix,
             "off, and allow_unsafe_interrupts lets a guest with a GPU attack the host");
-    return lack_for_gpus(snapshot, fix, "off");
+    return missing_for_passthrough(snapshot, fix, "off");
 }
 
 json_t *check_vfio(const Snapshot *snapshot)
@@ -142,15 +144,15 @@ json_t *check_vfio(const Snapshot *snapshot)
     g_autofree char *modules = g_build_filename("/lib/modules", kernel.release, NULL);
     if (file_matches(modules, "modules.dep", "/" VFIO_DRIVER "\\.ko[.a-z]*:"))
         return check_result(CHECK_OK, NULL, VFIO_DRIVER " is loaded when it is needed");
-    return lack_for_gpus(snapshot,
-                         "apt install linux-image-amd64, boot that, then: modprobe " VFIO_DRIVER,
-                         "the kernel lacks " VFIO_DRIVER);
+    return missing_for_passthrough(
+        snapshot, "apt install linux-image-amd64, boot that, then: modprobe " VFIO_DRIVER,
+        "the kernel lacks " VFIO_DRIVER);
 }
 
-static gboolean has_controller(const char *name, const char *file_of_v1)
+static gboolean has_controller(const char *name, const char *v1_file)
 {
     g_autofree char *word = g_strdup_printf("\\b%s\\b", name);
-    g_autofree char *path = g_build_filename(CGROUPS, name, file_of_v1, NULL);
+    g_autofree char *path = g_build_filename(CGROUPS, name, v1_file, NULL);
     return file_matches(CGROUPS, "cgroup.controllers", word) ||
            g_file_test(path, G_FILE_TEST_EXISTS);
 }

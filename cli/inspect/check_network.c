@@ -1,4 +1,4 @@
-/* The check of the bridge, or of the NAT network. */
+/* The host check for the Linux bridge or the NAT network. */
 #include "base/file.h"
 #include "cli/inspect/checks.h"
 #include "net/network.h"
@@ -9,23 +9,24 @@ static json_t *check_bridge(const char *name)
     g_autofree char *ports_dir = g_build_filename(dir, "brif", NULL);
     g_autoptr(GDir) ports = g_dir_open(ports_dir, 0, NULL);
     g_autofree char *flags = file_read_in(dir, "flags");
-    g_autofree char *add = g_strdup_printf("ip link add %s up type bridge", name);
-    g_autofree char *raise = g_strdup_printf("ip link set %s up", name);
-    g_autofree char *join = g_strdup_printf("ip link set INTERFACE master %s", name);
+    g_autofree char *create_fix = g_strdup_printf("ip link add %s up type bridge", name);
+    g_autofree char *up_fix = g_strdup_printf("ip link set %s up", name);
+    g_autofree char *port_fix = g_strdup_printf("ip link set INTERFACE master %s", name);
     if (!flags)
-        return check_result(CHECK_FAILED, add, "the bridge %s does not exist", name);
+        return check_result(CHECK_FAILED, create_fix, "the bridge %s does not exist", name);
     if (!ports)
         return check_result(CHECK_FAILED,
                             "Set [network] bridge to one of: ip link show type bridge",
                             "%s is not a bridge", name);
     if (!(g_ascii_strtoull(flags, NULL, 16) & 1))
-        return check_result(CHECK_FAILED, raise, "the bridge %s is down", name);
+        return check_result(CHECK_FAILED, up_fix, "the bridge %s is down", name);
     if (!g_dir_read_name(ports))
-        return check_result(CHECK_WARNING, join, "the bridge %s has no port", name);
+        return check_result(CHECK_WARNING, port_fix, "the bridge %s has no port", name);
     return check_result(CHECK_OK, NULL, "the bridge %s is up", name);
 }
 
-/* NULL if the subnet is fine. Before the network exists, it is the one that the Host records. */
+/* Returns NULL if the subnet has no problem. If the network is not defined and no subnet is
+ * configured, checks the subnet in the Host's status. */
 static json_t *check_subnet(const Snapshot *snapshot, const NetworkState *network)
 {
     Subnet configured = snapshot->config->subnet, subnet = network->subnet;
@@ -68,17 +69,17 @@ static json_t *check_nat(const Snapshot *snapshot)
     if (snapshot->network_error)
         return check_result(CHECK_FAILED, "systemctl restart libvirtd", "%s",
                             snapshot->network_error->message);
-    json_t *fault = check_subnet(snapshot, network);
-    if (fault)
-        return fault;
+    json_t *problem = check_subnet(snapshot, network);
+    if (problem)
+        return problem;
 
     g_autofree char *subnet = subnet_format(network->subnet);
-    g_autofree char *forwards = file_read_in("/proc/sys/net/ipv4", "ip_forward");
+    g_autofree char *ip_forward = file_read_in("/proc/sys/net/ipv4", "ip_forward");
     if (!network->active && !g_file_test("/usr/sbin/dnsmasq", G_FILE_TEST_EXISTS))
         return check_result(CHECK_FAILED, "apt install dnsmasq-base",
                             "the NAT network needs dnsmasq");
     if (!network->defined)
-        return check_result(CHECK_SKIPPED, NULL, "the agent has yet to make the NAT network %s",
+        return check_result(CHECK_SKIPPED, NULL, "the agent has not yet created the NAT network %s",
                             name);
     if (!network->active)
         return check_result(CHECK_FAILED, "systemctl restart dvpnode",
@@ -86,7 +87,7 @@ static json_t *check_nat(const Snapshot *snapshot)
     if (network_find_dnsmasq(name) < 0)
         return check_result(CHECK_FAILED, "systemctl restart libvirtd",
                             "the dnsmasq of %s has died, so guests get no address", name);
-    if (g_strcmp0(forwards, "0") == 0)
+    if (g_strcmp0(ip_forward, "0") == 0)
         return check_result(CHECK_FAILED, "sysctl -w net.ipv4.ip_forward=1",
                             "forwarding is off, so guests reach only this host");
     return check_result(CHECK_OK, NULL, "NAT, %s on %s", subnet, network->bridge);

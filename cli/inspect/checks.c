@@ -1,4 +1,3 @@
-/* The table of host checks, and those of software and storage. */
 #include "cli/inspect/checks.h"
 
 #include <errno.h>
@@ -81,14 +80,14 @@ static json_t *check_qemu(const Snapshot *snapshot)
         return check_result(CHECK_SKIPPED, NULL, "unknown without libvirt");
     if (!snapshot->libvirt->has_q35)
         return check_result(CHECK_FAILED, "apt install qemu-system-x86",
-                            "libvirt finds no QEMU for x86_64 with the q35 machine");
+                            "libvirt finds no QEMU for x86_64 with the q35 machine type");
     return check_version(snapshot->libvirt->qemu_version, MIN_QEMU,
                          "On Debian 12 or later: apt install qemu-system-x86");
 }
 
 static json_t *check_firmware(Bootloader bootloader)
 {
-    static const char *const lacks[] = {
+    static const char *const missing_messages[] = {
         [BOOTLOADER_BIOS] = "SeaBIOS is not installed",
         [BOOTLOADER_EFI] = "no UEFI firmware without Secure Boot is installed",
         [BOOTLOADER_EFI_SECURE] = "no UEFI firmware with enrolled keys is installed",
@@ -99,7 +98,7 @@ static json_t *check_firmware(Bootloader bootloader)
     return check_result(CHECK_FAILED,
                         bootloader == BOOTLOADER_BIOS ? "apt install --reinstall seabios"
                                                       : "apt install --reinstall ovmf",
-                        "%s", lacks[bootloader]);
+                        "%s", missing_messages[bootloader]);
 }
 
 static json_t *check_bios(const Snapshot *snapshot G_GNUC_UNUSED)
@@ -117,7 +116,7 @@ static json_t *check_secure_boot(const Snapshot *snapshot G_GNUC_UNUSED)
     return check_firmware(BOOTLOADER_EFI_SECURE);
 }
 
-/* Each of these gives NULL if it finds nothing wrong. */
+/* The next three functions return NULL if they find no problem. */
 
 static json_t *check_writable(const char *dir)
 {
@@ -132,7 +131,7 @@ static json_t *check_writable(const char *dir)
     g_autofree char *free = quantity_format_roughly(MAX(dir_free_bytes(dir), 0));
     return check_result(CHECK_FAILED,
                         "Free some space; to see what fills it: dvpnode inspect storage",
-                        "%s has %s free, so no disk or image can be made", dir, free);
+                        "%s has %s free, so no disk or image can be created", dir, free);
 }
 
 static json_t *check_class_dir(const Config *config, const json_t *class)
@@ -142,55 +141,57 @@ static json_t *check_class_dir(const Config *config, const json_t *class)
     if (!dir)
         return check_result(
             CHECK_FAILED, "Add it to [storage-folders], then: systemctl reload dvpnode",
-            "the configuration lacks the folder of storageclass/%s", object_name(class));
+            "the configuration lacks the directory of storageclass/%s", object_name(class));
     if (dir_check_marker(dir, &error))
         return check_writable(dir);
-    gboolean is_there = g_file_test(dir, G_FILE_TEST_IS_DIR);
+    gboolean exists = g_file_test(dir, G_FILE_TEST_IS_DIR);
     g_autofree char *quoted = g_shell_quote(dir);
-    g_autofree char *make = g_strconcat("mount -a, or for a new folder: mkdir -p ", quoted, NULL);
-    return check_result(CHECK_FAILED, is_there ? "mount -a" : make, "storageclass/%s: %s%s",
-                        object_name(class), is_there ? error->message : dir,
-                        is_there ? "" : " does not exist");
+    g_autofree char *create_fix =
+        g_strconcat("mount -a, or for a new directory: mkdir -p ", quoted, NULL);
+    return check_result(CHECK_FAILED, exists ? "mount -a" : create_fix, "storageclass/%s: %s%s",
+                        object_name(class), exists ? error->message : dir,
+                        exists ? "" : " does not exist");
 }
 
-/* QEMU runs as a user of its own, unless libvirt is told otherwise. */
-static json_t *check_passable(const char *dir)
+/* By default, libvirt runs QEMU as a separate user, who must be able to reach the directory. */
+static json_t *check_traversable(const char *dir)
 {
     struct stat info;
     if (stat(dir, &info) == 0 && !(info.st_mode & S_IXOTH)) {
         g_autofree char *quoted = g_shell_quote(dir);
         g_autofree char *fix = g_strconcat("chmod o+x ", quoted, NULL);
-        return check_result(CHECK_WARNING, fix, "QEMU's user may be unable to pass through %s",
-                            dir);
+        return check_result(CHECK_WARNING, fix, "QEMU's user may be unable to traverse %s", dir);
     }
     g_autofree char *parent = g_path_get_dirname(dir);
-    return g_str_equal(parent, dir) ? NULL : check_passable(parent);
+    return g_str_equal(parent, dir) ? NULL : check_traversable(parent);
 }
 
 static json_t *check_storage(const Snapshot *snapshot)
 {
     const Config *config = snapshot->config;
-    const GError *unread = snapshot->objects_error;
-    if (unread && geteuid() != 0)
-        return check_result(CHECK_SKIPPED, "sudo dvpnode inspect", "%s", unread->message);
-    if (unread)
+    const GError *objects_error = snapshot->objects_error;
+    if (objects_error && geteuid() != 0)
+        return check_result(CHECK_SKIPPED, "sudo dvpnode inspect", "%s", objects_error->message);
+    if (objects_error)
         return check_result(
             CHECK_FAILED,
-            error_is(unread, ERROR_INVALID)
+            error_is(objects_error, ERROR_INVALID)
                 ? "apt install dvpnode"
                 : "Stop the agent, then: dvpnode restore FILE, or dvpnode restore --empty",
-            "%s", unread->message);
+            "%s", objects_error->message);
     if (!g_file_test(config->state_dir, G_FILE_TEST_IS_DIR))
-        return check_result(CHECK_SKIPPED, NULL, "the agent has yet to make %s", config->state_dir);
+        return check_result(CHECK_SKIPPED, NULL, "the agent has not yet created %s",
+                            config->state_dir);
 
     g_autoptr(GPtrArray) classes = inspect_snapshot_list(snapshot, KIND_STORAGE_CLASS);
-    json_t *trouble = check_writable(config->state_dir);
-    for (guint i = 0; !trouble && i < classes->len; i++)
-        trouble = check_class_dir(config, classes->pdata[i]);
+    json_t *problem = check_writable(config->state_dir);
+    for (guint i = 0; !problem && i < classes->len; i++)
+        problem = check_class_dir(config, classes->pdata[i]);
     g_autoptr(GList) dirs = g_hash_table_get_values(config->disk_dirs);
-    for (GList *each = dirs; !trouble && each; each = each->next)
-        trouble = check_passable(each->data);
-    return trouble ? trouble : check_result(CHECK_OK, NULL, "every folder is there and has room");
+    for (GList *each = dirs; !problem && each; each = each->next)
+        problem = check_traversable(each->data);
+    return problem ? problem
+                   : check_result(CHECK_OK, NULL, "every directory exists and has free space");
 }
 
 static const struct {

@@ -1,19 +1,20 @@
+/* The host checks of `dvpnode inspect`. */
 #pragma once
 
 #include "cli/inspect/snapshot.h"
 
 typedef enum {
     CHECK_OK,
-    CHECK_SKIPPED, /* Nothing needs it, or another failure hides it. */
+    CHECK_SKIPPED, /* Nothing needs the feature, or another failure prevents the check. */
     CHECK_WARNING,
     CHECK_FAILED,
 } CheckResult;
 
-/* `fix` is what mends it, or NULL. */
+/* Builds the JSON result of a check. `fix` tells the user how to fix the problem, or is NULL. */
 json_t *check_result(CheckResult result, const char *fix, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
-/* Each has a name, a status and a message, and perhaps a fix. */
+/* Returns an array of results, each with `name`, `status`, `message` and an optional `fix`. */
 json_t *checks_run(const Snapshot *snapshot);
 
 /* check_kernel.c */

@@ -1,4 +1,4 @@
-/* What is wanted of an object, beside what is so. */
+/* Compares an object's desired state with its actual state. */
 #include "agent/controllers/storage/attachment.h"
 #include "api/quantity.h"
 #include "cli/inspect/inspect.h"
@@ -33,13 +33,13 @@ static void add_sizes(json_t *rows, const char *field, const char *wanted, gint6
 
 static const char *wanted_power(const json_t *vm)
 {
-    const char *held = json_text_at(vm, "status.hold.state");
-    PowerOverride hold = !held                          ? OVERRIDE_NONE
-                         : g_str_equal(held, "Stopped") ? OVERRIDE_STOPPED
-                                                        : OVERRIDE_STARTED;
+    const char *override_state = json_text_at(vm, "status.hold.state");
+    PowerOverride override = !override_state                          ? OVERRIDE_NONE
+                             : g_str_equal(override_state, "Stopped") ? OVERRIDE_STOPPED
+                                                                      : OVERRIDE_STARTED;
     RunPolicy policy = run_policy_parse(json_text_at(vm, "spec.runPolicy"));
-    gboolean is_left_on = json_at(vm, "status.run") && !power_wants_off(policy, hold);
-    return power_wants_on(policy, hold) || is_left_on ? "Running" : "Off";
+    gboolean is_left_on = json_at(vm, "status.run") && !power_wants_off(policy, override);
+    return power_wants_on(policy, override) || is_left_on ? "Running" : "Off";
 }
 
 static gint64 count_cores(xmlDoc *xml)
@@ -80,20 +80,22 @@ static gint64 count_wanted_disks(const json_t *vm)
     return (gint64)count;
 }
 
-/* `wanted` has the fields that a machine and a class have in common. `vm` may be NULL. */
+/* `wanted` is a VM's spec or a class's spec.virtualMachine. `vm` may be NULL. */
 static void compare_machine(json_t *rows, const Snapshot *snapshot, const json_t *wanted,
                             const json_t *vm)
 {
     const DomainView *domain = vm ? inspect_snapshot_domain(snapshot, vm) : NULL;
     xmlDoc *xml = domain && !g_str_equal(domain->state, "Off") ? domain->xml : NULL;
     const char *fraction = json_text_at(wanted, "cpu.coreFraction");
-    const char *given = xml ? json_text_at(vm, "status.run.settings.cpu.coreFraction") : NULL;
+    const char *actual_fraction =
+        xml ? json_text_at(vm, "status.run.settings.cpu.coreFraction") : NULL;
     gint64 gpus = (gint64)json_array_size(json_at(wanted, "gpus"));
     if (vm)
         add_texts(rows, "power", wanted_power(vm), domain ? domain->state : NULL);
     add_numbers(rows, "cores", json_integer_at(wanted, "cpu.cores"), xml ? count_cores(xml) : -1);
-    add_row(rows, "coreFraction", fraction, given,
-            given && (g_strcmp0(fraction, given) == 0 || g_strcmp0(fraction, "Auto") == 0));
+    add_row(rows, "coreFraction", fraction, actual_fraction,
+            actual_fraction &&
+                (g_strcmp0(fraction, actual_fraction) == 0 || g_strcmp0(fraction, "Auto") == 0));
     add_sizes(rows, "memory", json_text_at(wanted, "memory.size"),
               xml ? xml_query_number(xml, "/domain/memory") * KIB : 0);
     add_texts(rows, "bootloader", json_text_at(wanted, "bootloader"),
@@ -117,7 +119,7 @@ json_t *inspect_comparison(const Snapshot *snapshot, const json_t *object)
                         ? inspect_snapshot_find(snapshot, KIND_INSTANCE_CLASS, NULL,
                                                 json_text_at(object, "spec.instanceClassName"))
                         : NULL;
-    /* On its way, a domain is paused or absent, which is as it should be. */
+    /* During a migration, the domain is expected to be paused or absent. */
     if ((class || vm) && !json_text_is(vm, "status.phase", "Migrating"))
         compare_machine(rows, snapshot,
                         class ? json_at(class, "spec.virtualMachine") : json_at(vm, "spec"), vm);

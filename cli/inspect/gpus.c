@@ -1,5 +1,4 @@
-/* The ways in which `inspect gpus` shows what it has found. */
-
+/* The output formats of `dvpnode inspect gpus`. */
 #include <stdio.h>
 
 #include "api/quantity.h"
@@ -9,17 +8,17 @@
 #include "gpu/class.h"
 #include "gpu/tree.h"
 
-/* A switch is handed out with all the others of its group. */
-static GpuBlocker *refusal_of(GpuView view, const PciFunction *function)
+/* An NVSwitch can only be assigned together with the other NVSwitches in its IOMMU group. */
+static GpuBlocker *find_blocker(GpuView view, const PciFunction *function)
 {
     if (pci_is_gpu(function))
         return gpu_find_blocker(function, view.uses);
-    g_autoptr(GPtrArray) together = g_ptr_array_new();
-    gpu_add_card(together, function);
+    g_autoptr(GPtrArray) functions = g_ptr_array_new();
+    gpu_add_card(functions, function);
     for (guint i = 0; i < function->group->len; i++)
         if (pci_is_nvswitch(function->group->pdata[i]))
-            gpu_add_card(together, function->group->pdata[i]);
-    return gpu_find_functions_blocker(together, view.uses);
+            gpu_add_card(functions, function->group->pdata[i]);
+    return gpu_find_functions_blocker(functions, view.uses);
 }
 
 static const char *owner_of(GpuView view, const PciFunction *function)
@@ -55,7 +54,7 @@ static json_t *describe_all(GpuView view, const GPtrArray *functions)
     json_t *items = json_array();
     for (guint i = 0; i < functions->len; i++) {
         const PciFunction *each = functions->pdata[i];
-        g_autoptr(GpuBlocker) blocker = refusal_of(view, each);
+        g_autoptr(GpuBlocker) blocker = find_blocker(view, each);
         json_t *item = json_pack(
             "{s:s, s:s, s:s, s:s, s:i, s:o?, s:s?, s:s, s:s*, s:o, s:o, s:o, s:b, s:s, s:s*}",
             "address", each->address, "pciID", each->id, "name", each->name, "manufacturer",
@@ -78,7 +77,7 @@ json_t *inspect_gpus_list(GpuView view)
                      describe_all(view, view.inventory->nvswitches));
 }
 
-/* pci.ids does not know every switch. */
+/* pci.ids does not list every NVSwitch. */
 static const char *model_of(const PciFunction *function)
 {
     return pci_is_nvswitch(function) ? "NVSwitch" : function->name;
@@ -103,7 +102,7 @@ static void add_details(Table *table, const PciFunction *function)
     table_add_cell(table, companions);
 }
 
-static void print_refusal(const PciFunction *function, const GpuBlocker *blocker,
+static void print_blocker(const PciFunction *function, const GpuBlocker *blocker,
                           const GpuBlocker *next)
 {
     print_line("%s: %s.", function->address, blocker->message);
@@ -111,17 +110,17 @@ static void print_refusal(const PciFunction *function, const GpuBlocker *blocker
         print_line("  %s", blocker->tip);
 }
 
-/* The table says all that there is to say of one that a machine holds. */
-static void print_refusals(GpuView view, const GPtrArray *cards)
+/* Skips the cards that a VM holds, since the table already shows their owner. */
+static void print_blockers(GpuView view, const GPtrArray *cards)
 {
     g_autoptr(GpuBlocker) last = NULL;
     const PciFunction *last_function = NULL;
     for (guint i = 0; i < cards->len; i++) {
-        g_autoptr(GpuBlocker) blocker = refusal_of(view, cards->pdata[i]);
+        g_autoptr(GpuBlocker) blocker = find_blocker(view, cards->pdata[i]);
         if (!blocker || g_str_equal(blocker->state, "Held"))
             continue;
         if (last)
-            print_refusal(last_function, last, blocker);
+            print_blocker(last_function, last, blocker);
         else
             printf("\n");
         gpu_blocker_free(last);
@@ -129,7 +128,7 @@ static void print_refusals(GpuView view, const GPtrArray *cards)
         last_function = cards->pdata[i];
     }
     if (last)
-        print_refusal(last_function, last, NULL);
+        print_blocker(last_function, last, NULL);
 }
 
 void inspect_gpus_table(GpuView view, gboolean wide)
@@ -144,7 +143,7 @@ void inspect_gpus_table(GpuView view, gboolean wide)
         table_add_cell(table, headings[i]);
     for (guint i = 0; i < cards->len; i++) {
         const PciFunction *card = cards->pdata[i];
-        g_autoptr(GpuBlocker) blocker = refusal_of(view, card);
+        g_autoptr(GpuBlocker) blocker = find_blocker(view, card);
         table_add_row(table);
         table_add_cell(table, card->address);
         table_add_cell(table, card->id);
@@ -158,7 +157,7 @@ void inspect_gpus_table(GpuView view, gboolean wide)
             add_details(table, card);
     }
     table_print(table, "");
-    print_refusals(view, cards);
+    print_blockers(view, cards);
 }
 
 static char *label_of(GpuView view, const GpuTree *branch)
@@ -172,22 +171,23 @@ static char *label_of(GpuView view, const GpuTree *branch)
                                                : g_strdup_printf("NUMA node %d", first->numa_node);
     if (branch->kind != TREE_DEVICE)
         return g_strdup_printf("%s %s", words[branch->kind], branch->address);
-    g_autoptr(GpuBlocker) blocker = refusal_of(view, first);
+    g_autoptr(GpuBlocker) blocker = find_blocker(view, first);
     const char *owner = owner_of(view, first);
     return g_strdup_printf("%s  %s  %s%s%s", first->address, model_of(first),
                            blocker ? blocker->state : "Free", owner ? "  " : "",
                            owner ? owner : "");
 }
 
-static void print_branch(GpuView view, const GpuTree *branch, const char *lead, const char *indent)
+static void print_branch(GpuView view, const GpuTree *branch, const char *prefix,
+                         const char *indent)
 {
     g_autofree char *label = label_of(view, branch);
-    print_line("%s%s", lead, label);
+    print_line("%s%s", prefix, label);
     for (guint i = 0; i < branch->children->len; i++) {
         gboolean last = i + 1 == branch->children->len;
-        g_autofree char *child_lead = g_strconcat(indent, last ? "└─ " : "├─ ", NULL);
+        g_autofree char *child_prefix = g_strconcat(indent, last ? "└─ " : "├─ ", NULL);
         g_autofree char *child_indent = g_strconcat(indent, last ? "   " : "│  ", NULL);
-        print_branch(view, branch->children->pdata[i], child_lead, child_indent);
+        print_branch(view, branch->children->pdata[i], child_prefix, child_indent);
     }
 }
 
@@ -203,7 +203,7 @@ void inspect_gpus_suggest(const GpuInventory *inventory, GStrv reserved, gboolea
 {
     g_autoptr(GPtrArray) usable = gpu_list_usable(inventory, reserved);
     if (!usable->len)
-        say("No GPU of this host can be handed out. For the reasons, run: dvpnode inspect gpus");
+        say("No GPU of this host can be assigned. For the reasons, run: dvpnode inspect gpus");
     g_autoptr(json_t) classes = gpu_class_suggest(usable);
     if (as_json) {
         output_print(OUTPUT_JSON, classes, FALSE, FALSE);

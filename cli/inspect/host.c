@@ -1,4 +1,4 @@
-/* The report on the host. */
+/* Builds the report on the host. */
 #include "agent/host/resources.h"
 #include "cli/inspect/checks.h"
 #include "cli/inspect/inspect.h"
@@ -7,13 +7,13 @@
 
 static json_t *describe_capacity(const Snapshot *snapshot)
 {
-    static const char *const figures[] = { "capacity", "allocatable", "allocated", "free" };
+    static const char *const fields[] = { "capacity", "allocatable", "allocated", "free" };
     g_autoptr(GPtrArray) hosts = inspect_snapshot_list(snapshot, KIND_HOST);
     json_t *status = hosts->len ? json_at(hosts->pdata[0], "status") : NULL;
     json_t *described = json_object();
     if (json_at(status, "capacity")) {
-        for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
-            json_put(described, figures[i], json_deep_copy(json_at(status, figures[i])));
+        for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
+            json_put(described, fields[i], json_deep_copy(json_at(status, fields[i])));
         return described;
     }
     ResourceList capacity = resources_of_host(snapshot->config);
@@ -35,7 +35,7 @@ static json_t *count_machines(const Snapshot *snapshot)
     return by_phase;
 }
 
-static json_t *list_attention(const Snapshot *snapshot)
+static json_t *list_unhealthy(const Snapshot *snapshot)
 {
     json_t *items = json_array();
     for (const Kind *kind = kinds; kind < kinds + KIND_COUNT; kind++) {
@@ -71,7 +71,7 @@ json_t *inspect_host_report(const Snapshot *snapshot)
                   verdict_caveats(snapshot), "resources", describe_capacity(snapshot), "machines",
                   count_machines(snapshot), "gpus", inspect_gpus_list(view), "storage",
                   inspect_storage_summary(snapshot->config, snapshot->objects), "attention",
-                  list_attention(snapshot));
+                  list_unhealthy(snapshot));
     if (snapshot->objects_error) {
         json_object_set_new(report, "machines", json_null());
         json_object_set_new(report, "attention", json_null());

@@ -1,10 +1,10 @@
+/* Builds and prints the reports of `dvpnode inspect`. A report is built as JSON, and then printed
+ * either as it is or as tables. The GPU table and tree are printed directly from the inventory. */
 #pragma once
 
 #include "cli/inspect/snapshot.h"
 
-/* Each report is made as JSON, which is then either printed or shown as tables. */
-
-/* What `inspect gpus` has found out. */
+/* The host's GPUs and their users. */
 typedef struct {
     const GpuInventory *inventory;
     const GpuUses *uses;
@@ -16,7 +16,7 @@ void inspect_gpus_table(GpuView view, gboolean wide);
 void inspect_gpus_tree(GpuView view);
 void inspect_gpus_suggest(const GpuInventory *inventory, GStrv reserved, gboolean as_json);
 
-/* storage.c. `objects` may be of any kinds. The summary lacks the unowned files. */
+/* storage.c. `objects` may be of any kinds. The summary omits the image cache and unowned files. */
 json_t *inspect_storage_report(const Config *config, GPtrArray *objects);
 json_t *inspect_storage_summary(const Config *config, GPtrArray *objects);
 void inspect_storage_table(const json_t *report);
@@ -28,9 +28,10 @@ json_t *inspect_host_report(const Snapshot *snapshot);
 /* object.c */
 json_t *inspect_object_report(const Snapshot *snapshot, const json_t *object);
 
-/* chain.c. The links in the order of a tree's lines, each with its depth. */
+/* chain.c. Returns the object's dependency tree as a flat list of links in display order. Each link
+ * has a depth, a kind, a name and a verdict. */
 json_t *inspect_chain(const Snapshot *snapshot, const json_t *object);
-/* The machine that is the object or its part, or NULL. */
+/* Returns `object` if it is a VM, its child VM if it is an instance, or NULL. */
 const json_t *inspect_machine_of(const Snapshot *snapshot, const json_t *object);
 
 /* comparison.c */

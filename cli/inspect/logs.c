@@ -24,19 +24,19 @@ static gboolean append_tail(GString *log, const char *path, GError **error)
     ssize_t length = pread(fd, bytes, TAIL_BYTES, start);
     if (length < 0)
         return fail_errno(error, "cannot read %s", path);
-    /* Half a line might be half a secret, which would not be recognised. */
+    /* Drop a partial first line: it could hold part of a secret, which redaction would miss. */
     const char *cut = start ? memchr(bytes, '\n', (size_t)length) : NULL;
     const char *first = cut ? cut + 1 : bytes;
     g_string_append_len(log, first, length - (first - bytes));
     return TRUE;
 }
 
-/* virtlogd may have just moved the log's earlier part aside. */
+/* Also reads the previous file, since virtlogd may have just rotated the log. */
 static GString *read_log(const char *path, GError **error)
 {
-    g_autofree char *earlier = g_strconcat(path, ".0", NULL);
+    g_autofree char *rotated = g_strconcat(path, ".0", NULL);
     g_autoptr(GString) log = g_string_new(NULL);
-    return append_tail(log, earlier, error) && append_tail(log, path, error) ? g_steal_pointer(&log)
+    return append_tail(log, rotated, error) && append_tail(log, path, error) ? g_steal_pointer(&log)
                                                                              : NULL;
 }
 
@@ -74,7 +74,7 @@ GString *logs_read_qemu(const json_t *vm, GError **error)
         return NULL;
     GString *kept = g_string_new(NULL);
     g_auto(GStrv) lines = g_strsplit(log->str, "\n", -1);
-    /* An argument may have line breaks of its own, and the tail may begin among the arguments. */
+    /* An argument may contain line breaks, and the tail may begin inside a command line. */
     gboolean in_command = TRUE;
     for (char **line = lines; *line; line++) {
         if (g_regex_match_simple("^\\d{4}-\\d\\d-\\d\\d[ T]\\d\\d:", *line, G_REGEX_RAW, 0))
@@ -89,10 +89,10 @@ GString *logs_read_qemu(const json_t *vm, GError **error)
 
 char *logs_sanitize(const char *bytes, size_t length)
 {
-    g_autoptr(Sanitizer) tamer = sanitizer_new();
-    g_autofree char *max = sanitizer_feed(tamer, bytes, length);
-    g_autofree char *rest = sanitizer_finish(tamer);
-    return g_strconcat(max, rest, NULL);
+    g_autoptr(Sanitizer) sanitizer = sanitizer_new();
+    g_autofree char *text = sanitizer_feed(sanitizer, bytes, length);
+    g_autofree char *rest = sanitizer_finish(sanitizer);
+    return g_strconcat(text, rest, NULL);
 }
 
 json_t *logs_last_lines(const char *text, unsigned count)

@@ -1,4 +1,4 @@
-/* The report on one object. */
+/* Builds the report on one object, and finds the root cause of its problem. */
 #include "cli/inspect/inspect.h"
 #include "cli/inspect/logs.h"
 #include "cli/inspect/redact.h"
@@ -16,8 +16,9 @@ static gboolean is_link_of(const json_t *link, const json_t *object)
            g_strcmp0(json_text_at(link, "namespace"), object_namespace(object)) == 0;
 }
 
-/* The agent names what an object waits for, or passes on that one's message. So a broken image is
- * not blamed for a machine whose disk was made from it long ago. */
+/* Returns whether the message of `link` names `other`, or repeats its message, as the agent does
+ * for an object that is waiting on another. Being unhealthy is not enough: a broken image is not
+ * the cause for a VM whose disk was created from it long ago. */
 static gboolean blames(const json_t *link, const json_t *other)
 {
     const char *message = json_text_at(link, "message"), *cause = json_text_at(other, "message");
@@ -32,8 +33,8 @@ static gboolean blames(const json_t *link, const json_t *other)
            (json_text_is(link, "kind", "DVPInstance") && g_str_has_suffix(message, cause));
 }
 
-/* A class is ready without its image or its storage, but no instance of it would be. What lies in a
- * namespace depends on the instance. */
+/* A class is Ready even if its image or storage is broken, but none of its instances would be.
+ * Namespaced links are skipped, since they depend on the instance's namespace. */
 static const json_t *find_broken_link(const json_t *chain)
 {
     size_t i;
@@ -54,7 +55,7 @@ static const json_t *find_cause(const json_t *chain, const json_t *object)
             cause = link;
     if (json_text_is(cause, "health", HEALTH_GOOD))
         return object_kind(object)->id == KIND_INSTANCE_CLASS ? find_broken_link(chain) : NULL;
-    /* An instance's class stands above it. */
+    /* An instance's class is the first link, above the instance. */
     if (object_kind(object)->id == KIND_INSTANCE && blames(cause, json_array_get(chain, 0)))
         cause = json_array_get(chain, 0);
     gboolean is_below = FALSE;
@@ -66,13 +67,13 @@ static const json_t *find_cause(const json_t *chain, const json_t *object)
     return cause;
 }
 
-/* A halt is told by the group, whose tip is the way out. Otherwise a fault in an instance says
- * more, and may be one that a status from before the agent went down does not know of. */
+/* A halted group is itself the cause, since its tip explains how to recover. Otherwise an unhealthy
+ * instance is more informative, and the group's status may not reflect it if the agent is down. */
 static json_t *copy_group_cause(const Snapshot *snapshot, const json_t *chain, const json_t *group)
 {
-    const json_t *class = json_array_get(chain, 0), *own = json_array_get(chain, 1);
+    const json_t *class = json_array_get(chain, 0), *group_link = json_array_get(chain, 1);
     if (json_text_is(group, "status.phase", "Halted"))
-        return json_deep_copy(own);
+        return json_deep_copy(group_link);
     if (json_text_is(class, "health", HEALTH_BAD))
         return json_deep_copy(class);
     size_t i;
@@ -82,10 +83,10 @@ static json_t *copy_group_cause(const Snapshot *snapshot, const json_t *chain, c
             continue;
         const json_t *instance = inspect_snapshot_find(
             snapshot, KIND_INSTANCE, object_namespace(group), json_text_at(link, "name"));
-        g_autoptr(json_t) its_chain = inspect_chain(snapshot, instance);
-        return json_deep_copy(find_cause(its_chain, instance));
+        g_autoptr(json_t) instance_chain = inspect_chain(snapshot, instance);
+        return json_deep_copy(find_cause(instance_chain, instance));
     }
-    return json_text_is(own, "health", HEALTH_GOOD) ? NULL : json_deep_copy(own);
+    return json_text_is(group_link, "health", HEALTH_GOOD) ? NULL : json_deep_copy(group_link);
 }
 
 static int compare_versions(gconstpointer a, gconstpointer b)
@@ -95,26 +96,28 @@ static int compare_versions(gconstpointer a, gconstpointer b)
     return (first > second) - (first < second);
 }
 
-static gboolean concerns(const Snapshot *snapshot, const json_t *event, const json_t *chain)
+static gboolean event_is_about_chain(const Snapshot *snapshot, const json_t *event,
+                                     const json_t *chain)
 {
-    json_t *about = json_at(event, "involvedObject"), *link;
-    json_t *object = object_kind(about) ? inspect_snapshot_find(snapshot, object_kind(about)->id,
-                                                                json_text_at(about, "namespace"),
-                                                                json_text_at(about, "name"))
-                                        : NULL;
+    json_t *involved = json_at(event, "involvedObject"), *link;
+    json_t *object = object_kind(involved)
+                         ? inspect_snapshot_find(snapshot, object_kind(involved)->id,
+                                                 json_text_at(involved, "namespace"),
+                                                 json_text_at(involved, "name"))
+                         : NULL;
     size_t i;
     json_array_foreach (object ? chain : NULL, i, link)
         if (is_link_of(link, object))
-            return json_text_is(about, "uid", object_uid(object));
+            return json_text_is(involved, "uid", object_uid(object));
     return FALSE;
 }
 
-/* An instance repeats its machine's events. */
-static gboolean repeats(const json_t *event, const json_t *told)
+/* An instance repeats the Events of its VM. */
+static gboolean is_duplicate(const json_t *event, const json_t *listed)
 {
     size_t i;
     json_t *other;
-    json_array_foreach (told, i, other)
+    json_array_foreach (listed, i, other)
         if (json_same_at(event, other, "reason") && json_same_at(event, other, "message") &&
             json_text_is(other, "name", json_text_at(event, "involvedObject.name")))
             return TRUE;
@@ -125,28 +128,28 @@ static json_t *list_events(const Snapshot *snapshot, const json_t *chain)
 {
     g_autoptr(GPtrArray) events = inspect_snapshot_list(snapshot, KIND_EVENT);
     g_ptr_array_sort(events, compare_versions);
-    json_t *told = json_array();
-    for (guint i = events->len; i-- > 0 && json_array_size(told) < MAX_EVENTS;) {
+    json_t *listed = json_array();
+    for (guint i = events->len; i-- > 0 && json_array_size(listed) < MAX_EVENTS;) {
         json_t *event = events->pdata[i];
-        if (!concerns(snapshot, event, chain) || repeats(event, told))
+        if (!event_is_about_chain(snapshot, event, chain) || is_duplicate(event, listed))
             continue;
         json_array_insert_new(
-            told, 0,
+            listed, 0,
             json_pack("{s:O*, s:O*, s:O*, s:O, s:O, s:O*, s:O*}", "time",
                       json_at(event, "lastTimestamp"), "type", json_at(event, "type"), "reason",
                       json_at(event, "reason"), "kind", json_at(event, "involvedObject.kind"),
                       "name", json_at(event, "involvedObject.name"), "message",
                       json_at(event, "message"), "count", json_at(event, "count")));
     }
-    return told;
+    return listed;
 }
 
 static json_t *describe_log(const Snapshot *snapshot, const GString *log, const GError *error,
                             unsigned count)
 {
     json_t *described = json_object();
-    g_autofree char *tamed = log ? logs_sanitize(log->str, log->len) : g_strdup("");
-    g_autofree char *safe = redact_log(tamed, snapshot->objects);
+    g_autofree char *sanitized = log ? logs_sanitize(log->str, log->len) : g_strdup("");
+    g_autofree char *safe = redact_log(sanitized, snapshot->objects);
     json_put(described, "lines", logs_last_lines(safe, count));
     json_put_text(described, "error", error ? error->message : NULL);
     return described;

@@ -1,4 +1,4 @@
-/* The reports on the host and on an object, for people. */
+/* Prints the host and object reports as human-readable text. */
 #include <stdio.h>
 
 #include "api/columns.h"
@@ -47,15 +47,15 @@ static Colour colour_of(const json_t *verdict)
                                                          : COLOUR_WARNING;
 }
 
-/* "vm/NAME", which the command takes too, and which leaves room for a message. */
-static char *label_of(const json_t *item, const char *usual_namespace)
+/* Returns a label such as "vm/NAME", which is short and which `dvpnode inspect` accepts. */
+static char *label_of(const json_t *item, const char *default_namespace)
 {
     const Kind *kind = object_kind(item);
     const char *namespace = json_text_at(item, "namespace");
     g_autofree char *word = g_ascii_strdown(
         kind && kind->short_name ? kind->short_name : json_text_at(item, "kind"), -1);
-    gboolean is_elsewhere = namespace && g_strcmp0(namespace, usual_namespace) != 0;
-    return g_strconcat(word, "/", json_text_at(item, "name"), is_elsewhere ? " -n " : NULL,
+    gboolean in_other_namespace = namespace && g_strcmp0(namespace, default_namespace) != 0;
+    return g_strconcat(word, "/", json_text_at(item, "name"), in_other_namespace ? " -n " : NULL,
                        namespace, NULL);
 }
 
@@ -65,22 +65,22 @@ static void print_checks(const json_t *checks)
     static const struct {
         const char *word;
         Colour colour;
-    } marks[] = { { "ok", COLOUR_GOOD },
-                  { "-", COLOUR_DIM },
-                  { "WARN", COLOUR_WARNING },
-                  { "FAIL", COLOUR_BAD } };
+    } labels[] = { { "ok", COLOUR_GOOD },
+                   { "-", COLOUR_DIM },
+                   { "WARN", COLOUR_WARNING },
+                   { "FAIL", COLOUR_BAD } };
     g_autoptr(Table) table = table_new();
     size_t i;
     json_t *check;
     json_array_foreach (checks, i, check) {
         int status = text_index(statuses, json_text_at(check, "status"));
         table_add_row(table);
-        table_add_coloured_cell(table, marks[status].colour, marks[status].word);
+        table_add_coloured_cell(table, labels[status].colour, labels[status].word);
         table_add_cell(table, json_text_at(check, "name"));
         table_add_cell(table, json_text_at(check, "message"));
         if (json_at(check, "fix") && !json_text_is(check, "status", "skipped"))
             add_cells(table, COLOUR_BOLD,
-                      (const char *[]){ " ", "  to mend it:", json_text_at(check, "fix"), NULL });
+                      (const char *[]){ " ", "  to fix it:", json_text_at(check, "fix"), NULL });
     }
     table_print(table, "");
 }
@@ -93,7 +93,7 @@ static char *format_amount(const char *resource, const char *amount)
 
 static void print_resources(const json_t *resources)
 {
-    static const char *const figures[] = { "capacity", "allocatable", "allocated", "free" };
+    static const char *const fields[] = { "capacity", "allocatable", "allocated", "free" };
     g_autoptr(Table) table = table_new();
     add_cells(table, COLOUR_NONE,
               (const char *[]){ "RESOURCE", "CAPACITY", "ALLOCATABLE", "ALLOCATED", "FREE", NULL });
@@ -104,8 +104,8 @@ static void print_resources(const json_t *resources)
             continue;
         table_add_row(table);
         table_add_cell(table, name);
-        for (size_t i = 0; i < G_N_ELEMENTS(figures); i++) {
-            json_t *amount = json_object_get(json_at(resources, figures[i]), name);
+        for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
+            json_t *amount = json_object_get(json_at(resources, fields[i]), name);
             g_autofree char *text = format_amount(name, json_string_value(amount));
             table_add_cell(table, text);
         }
@@ -113,7 +113,7 @@ static void print_resources(const json_t *resources)
     table_print(table, "");
 }
 
-/* "2 Running, 1 Stopped" */
+/* Returns text such as "2 Running, 1 Stopped". */
 static char *format_counts(json_t *counts)
 {
     GString *text = g_string_new(json_object_size(counts) ? NULL : "none");
@@ -146,8 +146,8 @@ static void add_gpus(Table *table, const json_t *gpus)
     add_field(table, "GPUs:", COLOUR_NONE, i ? NULL : "none");
 }
 
-/* An instance speaks for its parts. */
-static gboolean is_spoken_for(const json_t *item, const json_t *items)
+/* An instance's children are not listed if the instance itself is. */
+static gboolean is_covered_by_instance(const json_t *item, const json_t *items)
 {
     size_t i;
     json_t *other;
@@ -165,7 +165,7 @@ static void print_attention(const json_t *items)
     size_t i;
     json_t *item;
     json_array_foreach (items, i, item) {
-        if (is_spoken_for(item, items))
+        if (is_covered_by_instance(item, items))
             continue;
         g_autofree char *label = label_of(item, DEFAULT_NAMESPACE);
         table_add_row(table);
@@ -215,8 +215,8 @@ static void print_cause(const json_t *report)
     table_print(table, "");
 }
 
-/* Whether another link of this depth follows, under the same parent. */
-static gboolean goes_on(const json_t *chain, size_t index, gint64 depth)
+/* Returns whether another link of this depth follows under the same parent. */
+static gboolean has_next_sibling(const json_t *chain, size_t index, gint64 depth)
 {
     while (json_integer_at(json_array_get(chain, ++index), "depth") > depth)
         continue;
@@ -232,9 +232,9 @@ static void print_chain(const json_t *report)
         g_autoptr(GString) branch = g_string_new(NULL);
         gint64 depth = json_integer_at(link, "depth");
         for (gint64 level = 1; level < depth; level++)
-            g_string_append(branch, goes_on(chain, i, level) ? "│ " : "  ");
+            g_string_append(branch, has_next_sibling(chain, i, level) ? "│ " : "  ");
         g_autofree char *label = label_of(link, json_text_at(report, "namespace"));
-        g_string_append(branch, !depth ? "" : goes_on(chain, i, depth) ? "├ " : "└ ");
+        g_string_append(branch, !depth ? "" : has_next_sibling(chain, i, depth) ? "├ " : "└ ");
         table_add_row(table);
         table_add_cell(table, g_string_append(branch, label)->str);
         table_add_coloured_cell(table, colour_of(link), json_text_at(link, "state"));

@@ -13,7 +13,7 @@
     "|drain-requested)$"
 
 enum {
-    MIN_SECRET = 6,
+    MIN_SECRET_LENGTH = 6,
 };
 
 char *redact_credentials(const char *text)
@@ -59,27 +59,27 @@ void redact_object(json_t *object)
     redact_texts(json_at(object, "data"), hide);
 }
 
-static void hide_doubtful(json_t *value)
+static void hide_possible_secrets(json_t *value)
 {
     size_t i;
     const char *key, *name;
     json_t *item, *annotation;
     json_array_foreach (value, i, item)
-        hide_doubtful(item);
+        hide_possible_secrets(item);
     json_object_foreach (value, key, item) {
         if (g_str_equal(key, "caBundle"))
             redact_texts(item, hide);
         json_object_foreach (text_matches(key, "[aA]nnotations$") ? item : NULL, name, annotation)
             if (!text_matches(name, HARMLESS_ANNOTATIONS))
                 redact_texts(annotation, hide);
-        hide_doubtful(item);
+        hide_possible_secrets(item);
     }
 }
 
 void redact_object_fully(json_t *object)
 {
     redact_object(object);
-    hide_doubtful(object);
+    hide_possible_secrets(object);
 }
 
 static void add_matches(GHashTable *secrets, const char *text, const GRegex *regex)
@@ -90,8 +90,8 @@ static void add_matches(GHashTable *secrets, const char *text, const GRegex *reg
         g_hash_table_add(secrets, g_match_info_fetch(match, 0));
 }
 
-/* Of user data, most words are harmless, and a log without them would be useless. Those count that
- * follow a label, or mix letters with digits. */
+/* Most words in user data are harmless, and hiding them all would make a log useless. A word counts
+ * as a secret if it follows a SECRET_LABEL, or is long and mixes letters with digits. */
 static void add_user_data(GHashTable *secrets, const char *text)
 {
     static GRegex *regex;
@@ -138,7 +138,7 @@ char *redact_log(const char *text, const GPtrArray *objects)
         add_secrets(secrets, objects->pdata[i]);
     g_autoptr(GString) log = g_string_new(text);
     g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_keys(secrets), longest_first);
-    for (GList *each = sorted; each && strlen(each->data) >= MIN_SECRET; each = each->next)
+    for (GList *each = sorted; each && strlen(each->data) >= MIN_SECRET_LENGTH; each = each->next)
         if (g_utf8_validate(each->data, -1, NULL))
             g_string_replace(log, each->data, HIDDEN, 0);
     return redact_credentials(log->str);

@@ -1,22 +1,21 @@
+/* Removes secrets from output that users may paste into tickets. */
 #pragma once
 
 #include "model/redaction.h"
 
-/* Keeps secrets out of what people paste into tickets. */
-
-/* The values of a Secret, and all that redaction_apply hides. */
+/* Hides the values of a Secret, and everything that redaction_apply hides. */
 void redact_object(json_t *object);
 
-/* The same, and all that may be a secret: certificates, and others' annotations. */
+/* Like redact_object, and also hides certificates, and any annotation not known to be safe. */
 void redact_object_fully(json_t *object);
 
-/* What redact_urls hides, the directories in a web URL's path, and what looks like a key or token.
- */
+/* Like redact_urls, and also hides the directories in a web URL's path, and anything that looks
+ * like a key or a token. */
 char *redact_credentials(const char *text);
 
-/* Replaces each string in `value` with what `redact` makes of it. */
+/* Replaces each string in `value`, recursively, with the result of `redact`. */
 void redact_texts(json_t *value, char *(*redact)(const char *text));
 
-/* Credentials, and what the Secrets and the user data among `objects` seem to keep secret. A guest
- * can print a secret in ways that this misses. */
+/* Like redact_credentials, and also hides likely secrets from the Secrets and user data in
+ * `objects`. This is best effort: a guest can print a secret in a form that is not recognised. */
 char *redact_log(const char *text, const GPtrArray *objects);

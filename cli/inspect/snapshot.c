@@ -7,9 +7,9 @@
 #include "vm/plan.h"
 
 enum {
-    /* A daemon that hangs is a reason to run this command. */
-    PATIENCE_S = 5,
-    PATIENCE_PER_OBJECT_MS = 5,
+    /* Short, since users run this command to diagnose a daemon that hangs. */
+    TIMEOUT_S = 5,
+    TIMEOUT_PER_OBJECT_MS = 5,
 };
 
 static void add_object(Snapshot *snapshot, json_t *object)
@@ -18,18 +18,18 @@ static void add_object(Snapshot *snapshot, json_t *object)
     g_hash_table_insert(snapshot->by_key, object_key(object), object);
 }
 
-static gboolean ask_agent(Snapshot *snapshot, GError **error)
+static gboolean query_agent(Snapshot *snapshot, GError **error)
 {
     g_autoptr(Client) client = client_new(snapshot->socket);
-    client_set_timeout(client, PATIENCE_S * 1000);
+    client_set_timeout(client, TIMEOUT_S * 1000);
     for (const Kind *kind = kinds; kind < kinds + KIND_COUNT; kind++) {
         g_autofree char *path = kind_path(kind, NULL, NULL, NULL);
-        g_autoptr(GError) blocker = NULL;
-        g_autoptr(json_t) list = client_get(client, path, &blocker);
-        if (kind->id == KIND_SECRET && error_is(blocker, ERROR_FORBIDDEN)) {
+        g_autoptr(GError) cause = NULL;
+        g_autoptr(json_t) list = client_get(client, path, &cause);
+        if (kind->id == KIND_SECRET && error_is(cause, ERROR_FORBIDDEN)) {
             snapshot->knows_secrets = FALSE;
-        } else if (blocker) {
-            g_propagate_error(error, g_steal_pointer(&blocker));
+        } else if (cause) {
+            g_propagate_error(error, g_steal_pointer(&cause));
             return FALSE;
         }
         size_t i;
@@ -41,8 +41,8 @@ static gboolean ask_agent(Snapshot *snapshot, GError **error)
     return TRUE;
 }
 
-static gboolean take_row(const char *key G_GNUC_UNUSED, const char *body, gpointer snapshot,
-                         GError **error G_GNUC_UNUSED)
+static gboolean add_database_row(const char *key G_GNUC_UNUSED, const char *body, gpointer snapshot,
+                                 GError **error G_GNUC_UNUSED)
 {
     g_autoptr(json_t) object = json_loads(body, 0, NULL);
     if (object_kind(object) && object_uid(object) && object_name(object))
@@ -62,11 +62,11 @@ Snapshot *inspect_snapshot_new(const Options *options, const Config *config)
         .domains_from_files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
                                                     (GDestroyNotify)domain_view_free),
     };
-    if (!ask_agent(snapshot, &snapshot->agent_error)) {
+    if (!query_agent(snapshot, &snapshot->agent_error)) {
         g_hash_table_remove_all(snapshot->by_key);
         g_ptr_array_set_size(snapshot->objects, 0);
         g_autofree char *database = database_path(config->state_dir);
-        database_peek(database, backup_expected_origin(config), take_row, snapshot,
+        database_peek(database, backup_expected_origin(config), add_database_row, snapshot,
                       &snapshot->objects_error);
     }
     return snapshot;
@@ -94,58 +94,58 @@ typedef struct {
     char *uri;
     char *network_name;
     gboolean with_hostdevs;
-    GAsyncQueue *answered;
+    GAsyncQueue *done;
     Overview *overview;
     GError *error;
     NetworkState network;
     GError *network_error;
-} Question;
+} LibvirtQuery;
 
-static gpointer answer(gpointer data)
+static gpointer run_query(gpointer data)
 {
-    Question *question = data;
-    virConnect *connection = connection_open_read_only(question->uri, &question->error);
+    LibvirtQuery *query = data;
+    virConnect *connection = connection_open_read_only(query->uri, &query->error);
     if (connection) {
-        network_state_read(connection, question->network_name, &question->network,
-                           &question->network_error);
-        question->overview = overview_read(connection, question->with_hostdevs, &question->error);
+        network_state_read(connection, query->network_name, &query->network, &query->network_error);
+        query->overview = overview_read(connection, query->with_hostdevs, &query->error);
         virConnectClose(connection);
     }
-    g_async_queue_push(question->answered, question);
+    g_async_queue_push(query->done, query);
     return NULL;
 }
 
-/* A call to libvirt has no time limit, so a thread makes it. One that hangs keeps the question. */
-static void ask_libvirt(Snapshot *snapshot)
+/* libvirt calls have no timeout, so a thread makes them. `query` is static because a thread that
+ * hangs is abandoned and may still use it. */
+static void query_libvirt(Snapshot *snapshot)
 {
-    static Question question;
-    question = (Question){ g_strdup(snapshot->config->libvirt_uri),
-                           g_strdup(snapshot->config->network_name),
-                           snapshot->scan && snapshot->scan->any_usable, g_async_queue_new() };
-    guint patience_s = PATIENCE_S + snapshot->objects->len * PATIENCE_PER_OBJECT_MS / 1000;
+    static LibvirtQuery query;
+    query = (LibvirtQuery){ g_strdup(snapshot->config->libvirt_uri),
+                            g_strdup(snapshot->config->network_name),
+                            snapshot->scan && snapshot->scan->any_usable, g_async_queue_new() };
+    guint timeout_s = TIMEOUT_S + snapshot->objects->len * TIMEOUT_PER_OBJECT_MS / 1000;
     connection_setup();
-    GThread *thread = g_thread_new("libvirt", answer, &question);
-    if (!g_async_queue_timeout_pop(question.answered, (guint64)patience_s * G_USEC_PER_SEC)) {
+    GThread *thread = g_thread_new("libvirt", run_query, &query);
+    if (!g_async_queue_timeout_pop(query.done, (guint64)timeout_s * G_USEC_PER_SEC)) {
         g_thread_unref(thread);
         fail(&snapshot->libvirt_error, ERROR_EXPIRED, "libvirt has not answered in %u s",
-             patience_s);
+             timeout_s);
         return;
     }
     g_thread_join(thread);
-    g_free(question.uri);
-    g_free(question.network_name);
-    g_async_queue_unref(question.answered);
-    snapshot->libvirt = question.overview;
-    snapshot->libvirt_error = question.error;
-    snapshot->network = question.network;
-    snapshot->network_error = question.network_error;
+    g_free(query.uri);
+    g_free(query.network_name);
+    g_async_queue_unref(query.done);
+    snapshot->libvirt = query.overview;
+    snapshot->libvirt_error = query.error;
+    snapshot->network = query.network;
+    snapshot->network_error = query.network_error;
 }
 
 void inspect_snapshot_scan_gpus(Snapshot *snapshot, gboolean always)
 {
     GpuScan *scan = snapshot->scan = gpu_scan_new(snapshot->config);
     if (always || scan->any_usable)
-        ask_libvirt(snapshot);
+        query_libvirt(snapshot);
     if (snapshot->libvirt)
         scan->hostdevs = g_steal_pointer(&snapshot->libvirt->hostdevs);
     gpu_scan_drop_own(scan, snapshot->objects);

@@ -1,3 +1,5 @@
+/* Gathers the host's state for `dvpnode inspect`, without changing anything. Queries the agent and
+ * libvirtd, and falls back to their files if they do not respond. */
 #pragma once
 
 #include "agent/host/gpu_scan.h"
@@ -6,22 +8,20 @@
 #include "net/network_state.h"
 #include "vm/libvirt/overview.h"
 
-/* What can be learnt of the host, from the daemons that answer and from the files of those that do
- * not. Gathering it changes nothing. */
 typedef struct {
     const Config *config;
-    const GError *config_error; /* With this, `config` has the defaults. */
+    const GError *config_error; /* If set, `config` holds the defaults. */
     char *socket;
-    Client *agent; /* NULL with `agent_error`. */
+    Client *agent; /* NULL if `agent_error` is set. */
     GError *agent_error;
-    GPtrArray *objects; /* With `objects_error`, those that could be read. */
+    GPtrArray *objects; /* May be incomplete if `objects_error` is set. */
     GError *objects_error;
     GHashTable *by_key;
-    gboolean knows_secrets; /* A viewer may not read them. */
+    gboolean knows_secrets; /* FALSE for a viewer, who may not read Secrets. */
 
-    GpuScan *scan; /* These two are there after inspect_snapshot_scan_gpus. */
+    GpuScan *scan; /* inspect_snapshot_scan_gpus sets this and `gpu_uses`. */
     GpuUses *gpu_uses;
-    Overview *libvirt; /* NULL until it has been asked, and with `libvirt_error`. */
+    Overview *libvirt; /* NULL until libvirt is queried, or if `libvirt_error` is set. */
     GError *libvirt_error;
     NetworkState network; /* Read along with `libvirt`. */
     GError *network_error;
@@ -32,12 +32,12 @@ Snapshot *inspect_snapshot_new(const Options *options, const Config *config);
 void inspect_snapshot_free(Snapshot *snapshot);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, inspect_snapshot_free)
 
-/* It asks libvirt too, if there is a GPU to hand out or `always` is set. */
+/* Scans the GPUs. Also queries libvirt, if a GPU can be assigned or `always` is set. */
 void inspect_snapshot_scan_gpus(Snapshot *snapshot, gboolean always);
 
 json_t *inspect_snapshot_find(const Snapshot *snapshot, KindId kind, const char *namespace,
                               const char *name);
 GPtrArray *inspect_snapshot_list(const Snapshot *snapshot, KindId kind);
 
-/* NULL if nothing tells. One that is not defined is off, and has no XML. */
+/* Returns NULL if the domain's state is unknown. An undefined domain is "Off" and has no XML. */
 const DomainView *inspect_snapshot_domain(const Snapshot *snapshot, const json_t *vm);

@@ -1,4 +1,4 @@
-/* The space of each storage class and of the image cache, and the files that nothing owns. */
+/* Reports the space used by each storage class and the image cache, and lists unowned files. */
 #include "agent/controllers/storage/storage_class.h"
 #include "agent/controllers/storage/volume.h"
 #include "api/quantity.h"
@@ -16,21 +16,21 @@ static json_t *describe_class(const Config *config, const json_t *class)
 {
     const char *dir = config_disk_dir(config, json_text_at(class, "parameters.folder"));
     g_autoptr(GError) error = NULL;
-    gboolean is_there = dir && dir_check_marker(dir, &error);
+    gboolean is_available = dir && dir_check_marker(dir, &error);
     json_t *item = json_pack("{s:s, s:O, s:O, s:b, s:O, s:b, s:i, s:i, s:i, s:i}", "name",
                              object_name(class), "format", json_at(class, "parameters.format"),
                              "provisioning", json_at(class, "parameters.provisioning"), "shared",
                              storage_class_is_shared(class), "reclaimPolicy",
-                             json_at(class, "reclaimPolicy"), "available", is_there, "disks", 0,
+                             json_at(class, "reclaimPolicy"), "available", is_available, "disks", 0,
                              "snapshots", 0, "usedBytes", 0, "promisedBytes", 0);
     json_put_text(item, "path", dir);
-    if (is_there)
+    if (is_available)
         json_put(item, "freeBytes", json_integer(dir_free_bytes(dir)));
     else if (json_at(class, "status.summary.tip"))
         json_put_text(item, "reason", json_text_at(class, "status.summary.message"));
     else
         json_put_text(item, "reason",
-                      error ? error->message : "the configuration does not have its folder");
+                      error ? error->message : "the configuration does not have its directory");
     return item;
 }
 
@@ -43,21 +43,21 @@ static void count_volume(json_t *item, const json_t *volume, const Disk *file)
     add_to(item, "promisedBytes", is_disk ? file->size_bytes : used_bytes);
 }
 
-/* Takes over `path`, which may be NULL. */
-static void own(GHashTable *owned, char *path)
+/* Takes ownership of `path`, which may be NULL. */
+static void add_owned(GHashTable *owned, char *path)
 {
     g_autofree char *given = path;
     if (given)
         g_hash_table_add(owned, g_path_get_basename(given));
 }
 
-/* Files have a UID or a content's id in their names, so the name alone tells the owner. */
-static void note_files(const Config *config, const json_t *object, json_t *classes,
-                       GHashTable *owned)
+/* File names contain a UID or a content ID, so the base name alone identifies the owner. */
+static void account_files(const Config *config, const json_t *object, json_t *classes,
+                          GHashTable *owned)
 {
     json_t *status = json_at(object, "status");
     if (object_kind(object)->id == KIND_VM) {
-        own(owned, config_machine_dir(config, object_uid(object)));
+        add_owned(owned, config_machine_dir(config, object_uid(object)));
         return;
     }
     KindId kind = object_kind(object)->id;
@@ -67,13 +67,14 @@ static void note_files(const Config *config, const json_t *object, json_t *class
     if (volume_is_planned(status))
         count_volume(json_object_get(classes, json_text_at(status, "storageClassName")), object,
                      &file);
-    own(owned, file.path && !volume_is_provisioned(status) ? file_partial_path(file.path) : NULL);
-    own(owned, config_work_dir(config, object_uid(object)));
-    own(owned, g_steal_pointer(&file.path));
-    own(owned, g_steal_pointer(&file.base_path));
+    add_owned(owned,
+              file.path && !volume_is_provisioned(status) ? file_partial_path(file.path) : NULL);
+    add_owned(owned, config_work_dir(config, object_uid(object)));
+    add_owned(owned, g_steal_pointer(&file.path));
+    add_owned(owned, g_steal_pointer(&file.base_path));
 }
 
-/* Returns what the folder's owned files take up. */
+/* Adds the directory's unowned files to `report`, and returns the bytes that owned files use. */
 static gint64 search_dir(const char *dir, GHashTable *owned, json_t *report)
 {
     gint64 owned_bytes = 0;
@@ -105,7 +106,7 @@ static json_t *summarise(const Config *config, GPtrArray *objects, GHashTable *o
         json_array_append_new(items, item);
     }
     for (guint i = 0; i < objects->len; i++)
-        note_files(config, objects->pdata[i], classes, owned);
+        account_files(config, objects->pdata[i], classes, owned);
     return json_pack("{s:o}", "items", items);
 }
 
@@ -164,12 +165,14 @@ static void add_row(Table *table, const char *name, const json_t *item)
 static void print_remarks(const json_t *item)
 {
     const char *name = json_text_at(item, "name");
-    gint64 due_bytes = json_integer_at(item, "promisedBytes") - json_integer_at(item, "usedBytes");
-    g_autofree char *due = quantity_format_roughly(MAX(due_bytes, 0));
+    gint64 unallocated_bytes =
+        json_integer_at(item, "promisedBytes") - json_integer_at(item, "usedBytes");
+    g_autofree char *unallocated = quantity_format_roughly(MAX(unallocated_bytes, 0));
     if (json_at(item, "reason"))
         print_line("%s is not available: %s", name, json_text_at(item, "reason"));
-    else if (due_bytes > json_integer_at(item, "freeBytes"))
-        print_line("%s is overcommitted: its disks may take %s more, which is not free", name, due);
+    else if (unallocated_bytes > json_integer_at(item, "freeBytes"))
+        print_line("%s is overcommitted: its disks may take %s more, which is not free", name,
+                   unallocated);
 }
 
 void inspect_storage_classes_table(const json_t *report)
@@ -208,7 +211,7 @@ void inspect_storage_table(const json_t *report)
         say("warning: cannot list %s; run this as root to see the files that nothing owns",
             json_string_value(item));
     if (files->len)
-        print_line("Nothing on this host owns these, and the agent leaves them alone:");
+        print_line("Nothing on this host owns these files, and the agent leaves them alone:");
     else if (!json_at(report, "unlistedFolders"))
         print_line("Every file has an owner.");
     table_print(files, "  ");

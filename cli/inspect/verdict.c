@@ -44,7 +44,7 @@ static const char *health_of(const json_t *status)
                : HEALTH_WAITING;
 }
 
-/* A group that waits as its owner has told it to has a tip, and yet no fault. */
+/* A group that is waiting because of its configuration has a tip, but is not unhealthy. */
 static const char *health_of_group(const json_t *status)
 {
     const char *state = json_text_at(status, "summary.state");
@@ -56,24 +56,24 @@ static const char *health_of_group(const json_t *status)
                : health_of(status);
 }
 
-/* What the agent does not know of a machine, or NULL. */
-static json_t *look_at_domain(const Snapshot *snapshot, const json_t *vm)
+/* Returns a verdict for a problem that the VM's status does not report, or NULL. */
+static json_t *verdict_from_domain(const Snapshot *snapshot, const json_t *vm)
 {
     const DomainView *domain = inspect_snapshot_domain(snapshot, vm);
     json_t *status = json_at(vm, "status");
-    /* On its way, a domain is paused or absent, and its serial log may be on the other host. */
+    /* A migrating domain may be paused or absent, and its serial log may be on the other host. */
     if (json_text_is(status, "phase", "Migrating"))
         return NULL;
     gboolean is_up = json_at(status, "run.confirmed") != NULL;
     if (!snapshot->agent && domain && is_up && !g_str_equal(domain->state, "Running")) {
         g_autofree char *state = g_ascii_strdown(domain->state, -1);
         g_autofree char *message =
-            g_strconcat("the domain is ", state, ", and no agent is there to see to it", NULL);
+            g_strconcat("the domain is ", state, ", and no agent is running to handle that", NULL);
         return verdict_new(HEALTH_BAD, "AgentDown", message, START_AGENT);
     }
-    g_autoptr(json_t) finding = boot_diagnose(snapshot, vm);
-    if (finding)
-        return with_health(HEALTH_BAD, finding);
+    g_autoptr(json_t) diagnosis = boot_diagnose(snapshot, vm);
+    if (diagnosis)
+        return with_health(HEALTH_BAD, diagnosis);
     if (json_text_is(status, "summary.state", "WaitingForAddress") && snapshot->agent &&
         clock_now_s() - clock_parse(json_text_at(status, "run.startedAt")) > MAX_BOOT_S)
         return with_health(HEALTH_BAD, json_at(status, "summary"));
@@ -85,14 +85,14 @@ json_t *verdict_of(const Snapshot *snapshot, const json_t *object)
     json_t *status = json_at(object, "status");
     if (object_kind(object)->id == KIND_GPU_QUARANTINE)
         return verdict_new(HEALTH_BAD, "SetAside", json_text_at(object, "spec.reason"),
-                           "Reboot the host or mend the card, then delete this object.");
+                           "Reboot the host or repair the card, then delete this object.");
     if (!json_text_at(status, "summary.state"))
         return verdict_new(HEALTH_GOOD, "Present", NULL, NULL);
 
     const json_t *vm = inspect_machine_of(snapshot, object);
-    json_t *seen = vm ? look_at_domain(snapshot, vm) : NULL;
-    if (seen)
-        return seen;
+    json_t *from_domain = vm ? verdict_from_domain(snapshot, vm) : NULL;
+    if (from_domain)
+        return from_domain;
     const char *health = object_kind(object)->id == KIND_INSTANCE_GROUP ? health_of_group(status)
                                                                         : health_of(status);
     json_t *verdict = with_health(health, json_at(status, "summary"));

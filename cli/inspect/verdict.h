@@ -1,11 +1,11 @@
+/* Assesses an object's health. A verdict is the object's status summary, corrected by the state of
+ * its domain, with one of the values below as its `health`. */
 #pragma once
 
 #include "cli/inspect/snapshot.h"
 
-/* A verdict is an object's summary, corrected by what its domain shows, with one of these as its
- * `health`. */
 #define HEALTH_GOOD "good"
-#define HEALTH_WAITING "waiting" /* It is on its way, or is off because someone wants that. */
+#define HEALTH_WAITING "waiting" /* In transition, or stopped on purpose. */
 #define HEALTH_BAD "bad"
 
 json_t *verdict_of(const Snapshot *snapshot, const json_t *object);
@@ -13,5 +13,5 @@ json_t *verdict_of(const Snapshot *snapshot, const json_t *object);
 /* `tip` may be NULL. */
 json_t *verdict_new(const char *health, const char *state, const char *message, const char *tip);
 
-/* What a report cannot vouch for, as sentences. */
+/* Returns an array of sentences that say which data in a report may be stale or missing. */
 json_t *verdict_caveats(const Snapshot *snapshot);

@@ -1,3 +1,4 @@
+/* Tests the detection of boot failures in a serial log. */
 #include "cli/inspect/boot.h"
 #include "tests/unit/test.h"
 
@@ -7,29 +8,30 @@
 #define NO_SHELL "BdsDxe: failed to start Boot0002 \"EFI Internal Shell\": Security Violation\r\n"
 #define PANIC "[    1.204] Kernel panic - not syncing: VFS: Unable to mount root fs\r\n"
 
-static BootSymptom sign_of(const char *text)
+static BootSymptom symptom_of(const char *text)
 {
     g_autoptr(GString) log = g_string_new(text);
     return boot_read_symptom(log);
 }
 
-TEST(refusal_of_the_firmwares_own_shell_is_not_the_images)
+TEST(rejected_efi_shell_is_not_a_rejected_image)
 {
-    g_assert_cmpint(sign_of(START DENIED NO_SHELL), ==, SYMPTOM_REFUSED);
-    g_assert_cmpint(sign_of(START NO_SHELL), ==, SYMPTOM_NO_DEVICE);
+    g_assert_cmpint(symptom_of(START DENIED NO_SHELL), ==, SYMPTOM_SIGNATURE_REJECTED);
+    g_assert_cmpint(symptom_of(START NO_SHELL), ==, SYMPTOM_NO_DEVICE);
 }
 
 TEST(only_the_last_boot_counts)
 {
-    g_assert_cmpint(sign_of(START DENIED START), ==, SYMPTOM_NONE);
-    g_assert_cmpint(sign_of(START DENIED STARTED), ==, SYMPTOM_NONE);
-    g_assert_cmpint(sign_of(PANIC "[    0.000] Linux version 6.1\r\n"), ==, SYMPTOM_NONE);
-    g_assert_cmpint(sign_of("login: Access Denied\r\n"), ==, SYMPTOM_NONE);
+    g_assert_cmpint(symptom_of(START DENIED START), ==, SYMPTOM_NONE);
+    g_assert_cmpint(symptom_of(START DENIED STARTED), ==, SYMPTOM_NONE);
+    g_assert_cmpint(symptom_of(PANIC "[    0.000] Linux version 6.1\r\n"), ==, SYMPTOM_NONE);
+    g_assert_cmpint(symptom_of("login: Access Denied\r\n"), ==, SYMPTOM_NONE);
 }
 
-TEST(later_stages_have_their_signs)
+TEST(boot_loader_and_kernel_failures_are_detected)
 {
-    g_assert_cmpint(sign_of(STARTED "error: bad shim signature.\r\n"), ==, SYMPTOM_REFUSED);
-    g_assert_cmpint(sign_of(STARTED "grub rescue> "), ==, SYMPTOM_LOADER_STUCK);
-    g_assert_cmpint(sign_of(STARTED PANIC), ==, SYMPTOM_PANIC);
+    g_assert_cmpint(symptom_of(STARTED "error: bad shim signature.\r\n"), ==,
+                    SYMPTOM_SIGNATURE_REJECTED);
+    g_assert_cmpint(symptom_of(STARTED "grub rescue> "), ==, SYMPTOM_LOADER_STUCK);
+    g_assert_cmpint(symptom_of(STARTED PANIC), ==, SYMPTOM_PANIC);
 }

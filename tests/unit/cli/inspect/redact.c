@@ -1,7 +1,8 @@
+/* Tests the redaction of credentials in text. */
 #include "cli/inspect/redact.h"
 #include "tests/unit/test.h"
 
-TEST(credentials_go_and_the_rest_stays)
+TEST(credentials_are_hidden_and_other_text_is_kept)
 {
     static const char *const cases[][2] = {
         { "get https://me:p@ss@example.org/a.img?sig=1: refused",
