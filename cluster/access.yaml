@@ -5,7 +5,7 @@ metadata:
   labels:
     pod-security.kubernetes.io/enforce: restricted
 ---
-# A host is this account, or has a certificate with the group dvpnode:hosts.
+# A host authenticates as this account, or with a certificate of the group dvpnode:hosts.
 apiVersion: v1
 kind: ServiceAccount
 metadata: {name: dvpnode-host, namespace: dvpnode-system}
@@ -21,7 +21,7 @@ rules:
 - {apiGroups: [dvpnode.io], resources: [dvpinstances], verbs: [get, list, watch]}
 - {apiGroups: [dvpnode.io], resources: [dvpinstances/status], verbs: [patch]}
 - {apiGroups: [dvpnode.io], resources: [gpuclasses], verbs: [list, watch]}
-# To tell the deletion of an instance from that of its CRD, which leaves the disks alone.
+# Lets a host distinguish deleting an instance from deleting its CRD, which keeps the disks.
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
   resourceNames: [dvpinstances.dvpnode.io, dvpinstancegroups.dvpnode.io]
@@ -51,7 +51,7 @@ rules:
 - {apiGroups: [dvpnode.io], resources: [dvpinstances], verbs: [create, patch, delete]}
 - {apiGroups: [dvpnode.io], resources: [dvpinstancegroups], verbs: [list, watch]}
 - {apiGroups: [dvpnode.io], resources: [dvpinstancegroups/status], verbs: [patch]}
-# Some clusters ask for this of whoever sets blockOwnerDeletion.
+# Some clusters require this permission for setting blockOwnerDeletion.
 - {apiGroups: [dvpnode.io], resources: [dvpinstancegroups/finalizers], verbs: [update]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -61,14 +61,14 @@ rules:
 - {apiGroups: [""], resources: [pods], verbs: [list, watch, create, delete]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, patch]}
 ---
-# Bound in each namespace whose Secrets instances and images may name.
+# Bound in each namespace where instances and images may refer to Secrets.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: dvpnode-secrets}
 rules:
 - {apiGroups: [""], resources: [secrets], verbs: [list, watch]}
 ---
-# RBAC cannot tell one Node, Lease or Pod from another.
+# Limits which Nodes, Leases and Pods a host may write, which RBAC cannot express.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata: {name: dvpnode-hosts}
@@ -100,7 +100,8 @@ kind: ValidatingAdmissionPolicyBinding
 metadata: {name: dvpnode-hosts}
 spec: {policyName: dvpnode-hosts, validationActions: [Deny]}
 ---
-# On a host, such a deletion keeps the disks. Here the host would never hear of that wish.
+# Denies orphaning deletions. On a host they keep the disks, but from the cluster that option
+# would never reach the host.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata: {name: dvpnode-deletion}

@@ -1,7 +1,8 @@
+/* Generates the admission policies with which a cluster validates dvpnode.io annotations as the
+ * agent does. */
 #pragma once
 
 #include "base/json.h"
 
-/* Admission policies, with their bindings, by which a cluster validates the annotations of
- * dvpnode.io as an agent does. As there, a value that an edit leaves as it is passes. */
+/* Returns the policies and their bindings. As on a host, an unchanged value is always accepted. */
 json_t *annotation_policies(void);

@@ -8,25 +8,25 @@
 #include "cluster/node/controller.h"
 
 enum {
-    /* The leader begins no write in its Lease's last heartbeat, and gives up those under way a
-     * quarter of a heartbeat before another may take over. */
+    /* The leader starts no write during the last heartbeat of its Lease, and pending writes time
+     * out a quarter of a heartbeat before another host may acquire the Lease. */
     LEADER_LEASE_HEARTBEATS = 3,
     LEADING_HEARTBEATS = 2,
     MARGINS_PER_HEARTBEAT = 4,
-    PARTING_TIMEOUT_MS = 2000,
+    RELEASE_TIMEOUT_MS = 2000,
 };
 
 typedef struct {
     Streams *streams;
-    Remote *cluster; /* Its own, so that the leader's calls are counted apart. */
+    Remote *cluster; /* A separate Remote, so that the leader's calls are counted separately. */
     gint64 heartbeat_ms;
-    SyncQueue *work;
+    SyncQueue *queue;
     Lease lease;
     Leader *leader;
-    unsigned term; /* The Lease's, when the leader was made. */
+    unsigned term; /* The Lease's term when the leader was created. */
 } Election;
 
-static void allow_writes(const Election *election)
+static void update_write_deadlines(const Election *election)
 {
     gint64 renewed_us = election->lease.renewed_us;
     gint64 heartbeat_us = election->heartbeat_ms * G_TIME_SPAN_MILLISECOND;
@@ -36,21 +36,21 @@ static void allow_writes(const Election *election)
         renewed_us + LEADER_LEASE_HEARTBEATS * heartbeat_us - heartbeat_us / MARGINS_PER_HEARTBEAT;
 }
 
-static gboolean stand(gpointer owner, const char *key, GError **error)
+static gboolean sync_election(gpointer owner, const char *key, GError **error)
 {
     Election *election = owner;
-    sync_queue_add(election->work, stand, key, election->heartbeat_ms);
-    gboolean is_answered = lease_try(&election->lease, error);
-    allow_writes(election);
-    if (!is_answered)
+    sync_queue_add(election->queue, sync_election, key, election->heartbeat_ms);
+    gboolean succeeded = lease_acquire_or_renew(&election->lease, error);
+    update_write_deadlines(election);
+    if (!succeeded)
         return FALSE;
-    gboolean leads = election->lease.renewed_us != 0;
-    if (leads != (election->leader != NULL))
-        g_message(leads ? "this host leads" : "another host leads");
-    /* Another may have led between two terms, so a new one lists everything again. */
-    if (!leads || election->term != election->lease.term)
+    gboolean is_leader = election->lease.renewed_us != 0;
+    if (is_leader != (election->leader != NULL))
+        g_message(is_leader ? "this host leads" : "another host leads");
+    /* Another host may have led between two terms, so each term lists everything again. */
+    if (!is_leader || election->term != election->lease.term)
         g_clear_pointer(&election->leader, leader_free);
-    if (leads && !election->leader)
+    if (is_leader && !election->leader)
         election->leader = leader_new(election->streams, election->cluster, election->heartbeat_ms);
     election->term = election->lease.term;
     return TRUE;
@@ -67,8 +67,7 @@ static int open_signals(void)
     return signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
 }
 
-static gboolean is_told_to_end(int signals, const NodeController *controller,
-                               const Election *election)
+static gboolean should_exit(int signals, const NodeController *controller, const Election *election)
 {
     struct signalfd_siginfo signal;
     if (read(signals, &signal, sizeof signal) != sizeof signal)
@@ -79,14 +78,14 @@ static gboolean is_told_to_end(int signals, const NodeController *controller,
     return signal.ssi_signo != SIGUSR1;
 }
 
-/* The lists take turns, so that a backlog in one holds up no other. */
-static gint64 work(const NodeController *controller, const Election *election)
+/* Steps each queue once, so that a backlog in one does not starve the others. */
+static gint64 step_queues(const NodeController *controller, const Election *election)
 {
-    gint64 of_election = sync_queue_step(election->work);
-    gint64 of_pulse = sync_queue_step(controller->pulse);
-    gint64 of_host = sync_queue_step(controller->work);
-    gint64 of_leader = election->leader ? sync_queue_step(election->leader->work) : G_MAXINT64;
-    return MIN(MIN(of_election, of_pulse), MIN(of_host, of_leader));
+    gint64 election_us = sync_queue_step(election->queue);
+    gint64 node_us = sync_queue_step(controller->node_queue);
+    gint64 host_us = sync_queue_step(controller->queue);
+    gint64 leader_us = election->leader ? sync_queue_step(election->leader->queue) : G_MAXINT64;
+    return MIN(MIN(election_us, node_us), MIN(host_us, leader_us));
 }
 
 void join_run(const JoinSettings *settings)
@@ -95,29 +94,29 @@ void join_run(const JoinSettings *settings)
     gint64 heartbeat_ms = (gint64)settings->heartbeat_s * 1000;
     g_autoptr(Streams) streams = streams_new();
     g_autoptr(Remote) agent = remote_new(settings->agent), cluster = remote_new(settings->cluster);
-    g_autoptr(Remote) leading = remote_new(settings->cluster),
-                      electing = remote_new(settings->cluster);
-    leading->is_leased = TRUE;
+    g_autoptr(Remote) leader_remote = remote_new(settings->cluster),
+                      lease_remote = remote_new(settings->cluster);
+    leader_remote->is_leased = TRUE;
     NodeController *controller = node_controller_new(streams, cluster, agent, heartbeat_ms);
 
     g_autofree char *uuid = g_uuid_string_random();
     g_autofree char *identity = g_strconcat(g_get_host_name(), "_", uuid, NULL);
     Election election = { streams,
-                          leading,
+                          leader_remote,
                           heartbeat_ms,
                           sync_queue_new(&election, NULL),
-                          { electing, SYSTEM_NAMESPACE, LEADER_LEASE, identity,
+                          { lease_remote, SYSTEM_NAMESPACE, LEADER_LEASE, identity,
                             LEADER_LEASE_HEARTBEATS * settings->heartbeat_s } };
     if (settings->may_lead)
-        sync_queue_add(election.work, stand, "", 0);
+        sync_queue_add(election.queue, sync_election, "", 0);
 
-    while (!is_told_to_end(signals, controller, &election))
-        streams_serve(streams, signals, work(controller, &election));
+    while (!should_exit(signals, controller, &election))
+        streams_dispatch(streams, signals, step_queues(controller, &election));
 
-    client_set_timeout(electing->client, PARTING_TIMEOUT_MS);
-    lease_resign(&election.lease);
+    client_set_timeout(lease_remote->client, RELEASE_TIMEOUT_MS);
+    lease_release(&election.lease);
     lease_clear(&election.lease);
     g_clear_pointer(&election.leader, leader_free);
-    sync_queue_free(election.work);
+    sync_queue_free(election.queue);
     node_controller_free(controller);
 }

@@ -1,3 +1,5 @@
+/* The main loop of `dvpnode cluster join`, which runs the host's node controller and takes part in
+ * leader election. */
 #pragma once
 
 #include "client/endpoint.h"
@@ -8,6 +10,6 @@ typedef struct {
     gboolean may_lead;
 } JoinSettings;
 
-/* Runs the host's bridge, and the leader while it holds the Lease, until SIGTERM or SIGINT. At
- * that, and at SIGUSR1, it logs how much it has asked of the cluster. */
+/* Runs the node controller, and the leader while this host holds the Lease, until SIGTERM or
+ * SIGINT. Those signals and SIGUSR1 log the number of requests made to the cluster. */
 void join_run(const JoinSettings *settings);

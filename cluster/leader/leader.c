@@ -8,30 +8,30 @@
 #include "model/sizing.h"
 
 enum {
-    /* A pass over a group reads all its instances, so their changes are taken in batches. */
+    /* Syncing a group reads all its instances, so their changes are batched. */
     GROUP_DELAY_MS = 100,
 };
 
-static const char *group_uid_of(const json_t *record)
+static const char *group_uid_of(const json_t *instance)
 {
-    return json_text_at(membership_owner(record), "uid");
+    return json_text_at(membership_owner(instance), "uid");
 }
 
-static void queue_group_of(Leader *leader, const json_t *record)
+static void enqueue_group_of(Leader *leader, const json_t *instance)
 {
-    const char *name = json_text_at(membership_owner(record), "name");
-    g_autofree char *key = name ? cluster_key_for(object_namespace(record), name) : NULL;
+    const char *name = json_text_at(membership_owner(instance), "name");
+    g_autofree char *key = name ? cluster_key_for(object_namespace(instance), name) : NULL;
     if (key)
-        sync_queue_add(leader->work, leader_sync_group, key, GROUP_DELAY_MS);
+        sync_queue_add(leader->queue, leader_sync_group, key, GROUP_DELAY_MS);
 }
 
-static void record_changed(const json_t *before, const json_t *after, gpointer data)
+static void instance_changed(const json_t *before, const json_t *after, gpointer data)
 {
     Leader *leader = data;
     g_autofree char *key = cluster_key(after ? after : before);
-    sync_queue_add(leader->work, leader_sync_instance, key, 0);
-    queue_group_of(leader, before);
-    queue_group_of(leader, after);
+    sync_queue_add(leader->queue, leader_sync_instance, key, 0);
+    enqueue_group_of(leader, before);
+    enqueue_group_of(leader, after);
 }
 
 static void group_changed(const json_t *before G_GNUC_UNUSED, const json_t *after, gpointer data)
@@ -39,7 +39,7 @@ static void group_changed(const json_t *before G_GNUC_UNUSED, const json_t *afte
     Leader *leader = data;
     g_autofree char *key = after ? cluster_key(after) : NULL;
     if (key)
-        sync_queue_add(leader->work, leader_sync_group, key, GROUP_DELAY_MS);
+        sync_queue_add(leader->queue, leader_sync_group, key, GROUP_DELAY_MS);
 }
 
 static void pod_changed(const json_t *before, const json_t *after, gpointer data)
@@ -47,18 +47,18 @@ static void pod_changed(const json_t *before, const json_t *after, gpointer data
     Leader *leader = data;
     const char *key = pod_instance_key(after ? after : before);
     if (key)
-        sync_queue_add(leader->work, leader_sync_instance, key, 0);
+        sync_queue_add(leader->queue, leader_sync_instance, key, 0);
 }
 
-/* With `value` NULL, all. */
-static void queue_having(Leader *leader, const Informer *informer, SyncFunc sync_func,
-                         const char *path, const char *value)
+/* Enqueues the objects that have `value` at `path`, or all objects if `value` is NULL. */
+static void enqueue_matching(Leader *leader, const Informer *informer, SyncFunc sync_func,
+                             const char *path, const char *value)
 {
     const char *key;
     json_t *object;
-    json_object_foreach (leader->has_begun ? informer_all(informer) : NULL, key, object)
+    json_object_foreach (leader->has_started ? informer_all(informer) : NULL, key, object)
         if (!value || json_text_is(object, path, value))
-            sync_queue_add(leader->work, sync_func, key, 0);
+            sync_queue_add(leader->queue, sync_func, key, 0);
 }
 
 static void class_changed(const json_t *before, const json_t *after, gpointer data)
@@ -66,44 +66,45 @@ static void class_changed(const json_t *before, const json_t *after, gpointer da
     Leader *leader = data;
     const json_t *class = after ? after : before;
     const char *name = object_kind(class)->id == KIND_INSTANCE_CLASS ? object_name(class) : NULL;
-    queue_having(leader, leader->records, leader_sync_instance, "spec.instanceClassName", name);
-    queue_having(leader, leader->groups, leader_sync_group, "spec.template.spec.instanceClassName",
-                 name);
+    enqueue_matching(leader, leader->instances, leader_sync_instance, "spec.instanceClassName",
+                     name);
+    enqueue_matching(leader, leader->groups, leader_sync_group,
+                     "spec.template.spec.instanceClassName", name);
 }
 
-static void note_orphans(Leader *leader, const json_t *node, gboolean are_there)
+static void update_orphans(Leader *leader, const json_t *node, gboolean are_present)
 {
     const char *list = object_annotation(node, ORPHANS_ANNOTATION);
     g_auto(GStrv) keys = g_strsplit(list ? list : "", ",", 0);
     for (char **key = keys; *key; key++) {
-        if (are_there)
+        if (are_present)
             g_hash_table_insert(leader->orphans, g_strdup(*key), g_strdup(object_name(node)));
         else if (g_strcmp0(g_hash_table_lookup(leader->orphans, *key), object_name(node)) == 0)
             g_hash_table_remove(leader->orphans, *key);
-        sync_queue_add(leader->work, leader_sync_instance, *key, 0);
+        sync_queue_add(leader->queue, leader_sync_instance, *key, 0);
     }
 }
 
 static void node_changed(const json_t *before, const json_t *after, gpointer data)
 {
     Leader *leader = data;
-    note_orphans(leader, before, FALSE);
-    note_orphans(leader, after, TRUE);
+    update_orphans(leader, before, FALSE);
+    update_orphans(leader, after, TRUE);
     if (!before || !after || node_is_unresponsive(before) != node_is_unresponsive(after) ||
         !json_same_at(before, after, "spec"))
-        queue_having(leader, leader->records, leader_sync_instance, PLACEMENT_HOST,
-                     object_name(after ? after : before));
+        enqueue_matching(leader, leader->instances, leader_sync_instance, PLACEMENT_HOST,
+                         object_name(after ? after : before));
 }
 
-static gboolean may_act(gpointer owner)
+static gboolean can_sync(gpointer owner)
 {
     Leader *leader = owner;
-    gboolean may = g_get_monotonic_time() < leader->cluster->writes_until_us &&
-                   informer_is_live(leader->records) && informer_is_live(leader->groups) &&
-                   informer_is_live(leader->classes) && informer_is_live(leader->vm_classes) &&
-                   informer_is_live(leader->nodes) && informer_is_live(leader->pods);
-    leader->has_begun |= may;
-    return may;
+    gboolean is_ready = g_get_monotonic_time() < leader->cluster->writes_until_us &&
+                        informer_is_live(leader->instances) && informer_is_live(leader->groups) &&
+                        informer_is_live(leader->classes) && informer_is_live(leader->vm_classes) &&
+                        informer_is_live(leader->nodes) && informer_is_live(leader->pods);
+    leader->has_started |= is_ready;
+    return is_ready;
 }
 
 Leader *leader_new(Streams *streams, Remote *cluster, gint64 heartbeat_ms)
@@ -112,10 +113,10 @@ Leader *leader_new(Streams *streams, Remote *cluster, gint64 heartbeat_ms)
     // clang-format off
     *leader = (Leader){
         .cluster = cluster,
-        .work = sync_queue_new(leader, may_act),
+        .queue = sync_queue_new(leader, can_sync),
         .heartbeat_ms = heartbeat_ms,
-        .records = informer_new(streams, cluster, (InformerSettings){
-            &kinds[KIND_INSTANCE], .changed = record_changed, .data = leader, .group_of = group_uid_of }),
+        .instances = informer_new(streams, cluster, (InformerSettings){
+            &kinds[KIND_INSTANCE], .changed = instance_changed, .data = leader, .index_func = group_uid_of }),
         .groups = informer_new(streams, cluster, (InformerSettings){
             &kinds[KIND_INSTANCE_GROUP], .changed = group_changed, .data = leader }),
         .classes = informer_new(streams, cluster, (InformerSettings){
@@ -126,7 +127,7 @@ Leader *leader_new(Streams *streams, Remote *cluster, gint64 heartbeat_ms)
             &node_kind, .labels = HOST_KEY, .changed = node_changed, .data = leader }),
         .pods = informer_new(streams, cluster, (InformerSettings){
             &pod_kind, SYSTEM_NAMESPACE, .changed = pod_changed, .data = leader,
-            .group_of = pod_instance_key, .trim = pod_trim }),
+            .index_func = pod_instance_key, .trim = pod_trim }),
         .orphans = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
     };
     // clang-format on
@@ -135,13 +136,13 @@ Leader *leader_new(Streams *streams, Remote *cluster, gint64 heartbeat_ms)
 
 void leader_free(Leader *leader)
 {
-    informer_free(leader->records);
+    informer_free(leader->instances);
     informer_free(leader->groups);
     informer_free(leader->classes);
     informer_free(leader->vm_classes);
     informer_free(leader->nodes);
     informer_free(leader->pods);
-    sync_queue_free(leader->work);
+    sync_queue_free(leader->queue);
     g_hash_table_unref(leader->orphans);
     g_free(leader);
 }

@@ -1,44 +1,45 @@
+/* The cluster-wide controller, which places instances and runs groups. It runs on one host at a
+ * time, and only that host watches the whole cluster. It stores state only in API objects. */
 #pragma once
 
 #include "cluster/runtime/informer.h"
 #include "cluster/runtime/work_queue.h"
 
-/* The work that is the whole cluster's: placing instances, and running groups. One bridge at a time
- * does it, and only that one watches the fleet. It stores nothing but in the objects. */
 typedef struct {
-    Remote *cluster; /* It refuses each write that the Lease does not cover. */
-    SyncQueue *work;
+    Remote *cluster; /* Rejects any write that the Lease does not cover. */
+    SyncQueue *queue;
     gint64 heartbeat_ms;
-    gboolean has_begun; /* Until then, all that it has listed is queued anyway. */
-    Informer *records, *groups, *classes, *vm_classes, *nodes, *pods;
-    GHashTable *orphans; /* By key, the Node that lists it. */
+    gboolean has_started; /* Until then, every listed object is queued anyway. */
+    Informer *instances, *groups, *classes, *vm_classes, *nodes, *pods;
+    GHashTable *orphans; /* Maps an orphan's key to the name of the Node that lists it. */
 } Leader;
 
 Leader *leader_new(Streams *streams, Remote *cluster, gint64 heartbeat_ms);
 void leader_free(Leader *leader);
 
-/* The DVPInstanceClass and its VirtualMachineClass, normalized. The second is NULL if the cluster
- * has none, as each host may. */
+/* Gets the DVPInstanceClass and its VirtualMachineClass, both normalized. `vm_class` is NULL if the
+ * cluster has no such class, since each host may have its own. */
 gboolean leader_find_classes(const Leader *leader, const char *name, json_t **class,
                              json_t **vm_class, GError **error);
 
-/* Chores, in instance.c and group.c. */
+/* Sync functions, in instance.c and group.c. */
 gboolean leader_sync_instance(gpointer owner, const char *key, GError **error);
 gboolean leader_sync_group(gpointer owner, const char *key, GError **error);
 
-/* storage.c. Fails unless some host has the storage for the disks of `class_spec`, once
- * `replaced` has gone. */
+/* storage.c. Fails unless some host has enough storage for the disks of `class_spec` once the
+ * instance `replaced` is deleted. */
 gboolean leader_check_storage(const Leader *leader, const json_t *replaced,
                               const json_t *class_spec, GError **error);
 
 /* pods.c */
 
-/* Makes `wanted` unless it exists. Returns the Pod. */
+/* Creates `wanted` unless it exists, and returns the Pod. */
 json_t *leader_ensure_pod(Leader *leader, const json_t *wanted, GError **error);
 
-/* Deletes the instance's Pods, but for two that may be NULL. */
+/* Deletes the instance's Pods except `kept` and `also_kept`, which may be NULL. */
 gboolean leader_prune_pods(Leader *leader, const char *key, const json_t *kept,
                            const json_t *also_kept, GError **error);
 
-/* For a record that has a host: its Pod there, and one for its move, which is noted in `edited`. */
+/* Ensures that a placed instance has a Pod on its host, and another for a pending move. Writes the
+ * outcome of the move's scheduling to `edited`. */
 gboolean leader_reserve_resources(Leader *leader, const char *key, json_t *edited, GError **error);

@@ -1,4 +1,4 @@
-/* The Pods that hold an instance's room. */
+/* Manages the placement Pods that reserve an instance's resources. */
 #include "base/error.h"
 #include "cluster/leader/leader.h"
 #include "cluster/objects/instance.h"
@@ -17,7 +17,7 @@ json_t *leader_ensure_pod(Leader *leader, const json_t *wanted, GError **error)
 gboolean leader_prune_pods(Leader *leader, const char *key, const json_t *kept,
                            const json_t *also_kept, GError **error)
 {
-    g_autoptr(json_t) pods = informer_group(leader->pods, key);
+    g_autoptr(json_t) pods = informer_by_index(leader->pods, key);
     size_t i;
     json_t *pod;
     json_array_foreach (pods, i, pod)
@@ -28,9 +28,9 @@ gboolean leader_prune_pods(Leader *leader, const char *key, const json_t *kept,
     return TRUE;
 }
 
-static json_t *find_holder(const Leader *leader, const char *key, const json_t *wanted)
+static json_t *find_reservation(const Leader *leader, const char *key, const json_t *wanted)
 {
-    g_autoptr(json_t) pods = informer_group(leader->pods, key);
+    g_autoptr(json_t) pods = informer_by_index(leader->pods, key);
     size_t i;
     json_t *pod;
     json_array_foreach (pods, i, pod)
@@ -40,8 +40,9 @@ static json_t *find_holder(const Leader *leader, const char *key, const json_t *
     return NULL;
 }
 
-/* The scheduler has then deleted Pods there to make room, and would do so again. */
-static gboolean is_awaited(const Leader *leader, const char *host)
+/* Checks whether a pending Pod is nominated for the host. The scheduler has then preempted Pods
+ * there, and would preempt them again if they were recreated. */
+static gboolean has_nominated_pod(const Leader *leader, const char *host)
 {
     const char *key;
     json_t *pod;
@@ -61,15 +62,16 @@ static gboolean find_target(Leader *leader, const json_t *wanted, json_t *move, 
     return pod != NULL;
 }
 
-/* A move lasts until the record has left its host, or that is uncordoned. */
-static json_t *find_move(const Leader *leader, json_t *record)
+/* Returns the pending move. Drops it once the instance has left its host, or the host is uncordoned
+ * and no migration has begun. */
+static json_t *find_move(const Leader *leader, json_t *instance)
 {
-    const char *host = cluster_instance_host(record);
-    if (!json_text_is(record, PLACEMENT_MOVE ".from", host) ||
-        !(json_at(record, PLACEMENT_MOVING_TO) ||
+    const char *host = cluster_instance_host(instance);
+    if (!json_text_is(instance, PLACEMENT_MOVE ".from", host) ||
+        !(json_at(instance, PLACEMENT_MOVING_TO) ||
           json_is_true(json_at(informer_get(leader->nodes, host), "spec.unschedulable"))))
-        json_object_del(json_at(record, "status.placement"), "move");
-    return json_at(record, PLACEMENT_MOVE);
+        json_object_del(json_at(instance, "status.placement"), "move");
+    return json_at(instance, PLACEMENT_MOVE);
 }
 
 gboolean leader_reserve_resources(Leader *leader, const char *key, json_t *edited, GError **error)
@@ -85,17 +87,18 @@ gboolean leader_reserve_resources(Leader *leader, const char *key, json_t *edite
         return TRUE;
 
     PodSubject subject = { edited, spec, vm_class };
-    g_autoptr(json_t) wanted = pod_to_reserve(subject, host);
-    json_t *holder = find_holder(leader, key, wanted);
-    if (!holder && is_awaited(leader, host)) {
-        sync_queue_add(leader->work, leader_sync_instance, key, leader->heartbeat_ms);
+    g_autoptr(json_t) wanted = pod_for_reservation(subject, host);
+    json_t *reservation = find_reservation(leader, key, wanted);
+    if (!reservation && has_nominated_pod(leader, host)) {
+        sync_queue_add(leader->queue, leader_sync_instance, key, leader->heartbeat_ms);
         return TRUE;
     }
-    if (!holder)
-        holder = leader_ensure_pod(leader, wanted, error);
+    if (!reservation)
+        reservation = leader_ensure_pod(leader, wanted, error);
     json_t *move = find_move(leader, edited);
-    g_autoptr(json_t) mover = move && !json_at(move, "refusal") ? pod_to_migrate(subject) : NULL;
-    /* An earlier move's Pod goes first, as it may hold the only room there is. */
-    return holder && leader_prune_pods(leader, key, holder, mover, error) &&
-           (!mover || find_target(leader, mover, move, error));
+    g_autoptr(json_t) move_pod =
+        move && !json_at(move, "refusal") ? pod_for_migration(subject) : NULL;
+    /* An earlier move's Pod is deleted first, because it may hold the only free capacity. */
+    return reservation && leader_prune_pods(leader, key, reservation, move_pod, error) &&
+           (!move_pod || find_target(leader, move_pod, move, error));
 }

@@ -1,37 +1,37 @@
-/* Whether the disks of an instance's replacement would fit a host. */
+/* Checks whether the disks of an instance's replacement would fit on any host. */
 #include "api/quantity.h"
 #include "base/error.h"
 #include "cluster/leader/leader.h"
 #include "cluster/objects/demand.h"
 #include "cluster/objects/instance.h"
 
-/* By host, the demand of the disks there, without those of `replaced`. */
+/* Returns the storage demand on each host, by host name, excluding the disks of `replaced`. */
 static json_t *sum_disks(const Leader *leader, const json_t *replaced)
 {
-    json_t *sums = json_object(), *record, *amount;
+    json_t *sums = json_object(), *instance, *amount;
     const char *key, *resource;
-    json_object_foreach (informer_all(leader->records), key, record) {
-        json_t *snapshot = json_at(record, "status.classSnapshot");
-        if (!snapshot || !cluster_instance_host(record) ||
-            json_same_at(record, replaced, "metadata.uid"))
+    json_object_foreach (informer_all(leader->instances), key, instance) {
+        json_t *snapshot = json_at(instance, "status.classSnapshot");
+        if (!snapshot || !cluster_instance_host(instance) ||
+            json_same_at(instance, replaced, "metadata.uid"))
             continue;
-        if (!json_object_get(sums, cluster_instance_host(record)))
-            json_object_set_new(sums, cluster_instance_host(record), json_object());
+        if (!json_object_get(sums, cluster_instance_host(instance)))
+            json_object_set_new(sums, cluster_instance_host(instance), json_object());
         g_autoptr(json_t) disks = demand_of_disks(snapshot);
         json_object_foreach (disks, resource, amount)
-            demand_add(json_object_get(sums, cluster_instance_host(record)), resource,
+            demand_add(json_object_get(sums, cluster_instance_host(instance)), resource,
                        json_integer_value(amount));
     }
     return sums;
 }
 
-static gboolean fits(const json_t *node, const json_t *taken, json_t *wanted)
+static gboolean fits(const json_t *node, const json_t *used, json_t *wanted)
 {
     json_t *allocatable = json_at(node, "status.allocatable"), *amount;
     const char *resource;
     json_object_foreach (wanted, resource, amount)
         if (quantity_bytes(json_string_value(json_object_get(allocatable, resource))) <
-            demand_get(taken, resource) + json_integer_value(amount))
+            demand_get(used, resource) + json_integer_value(amount))
             return FALSE;
     return TRUE;
 }
@@ -47,6 +47,6 @@ gboolean leader_check_storage(const Leader *leader, const json_t *replaced,
             fits(node, json_object_get(sums, name), wanted))
             return TRUE;
     return fail(error, ERROR_CONFLICT,
-                "no host that takes instances has the storage for its new disks; make them "
+                "no schedulable host has enough storage for its new disks; make them "
                 "smaller, or add storage");
 }

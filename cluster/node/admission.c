@@ -1,4 +1,4 @@
-/* Whether the host takes an instance that the scheduler has given it. */
+/* Decides whether the host accepts an instance that the scheduler has assigned to it. */
 #include "api/status.h"
 #include "base/error.h"
 #include "cluster/node/controller.h"
@@ -17,43 +17,44 @@ static gboolean can_preempt(const NodeController *controller, const json_t *clas
     return FALSE;
 }
 
-static gboolean check_room(const NodeController *controller, const json_t *record, GError **error)
+static gboolean check_capacity(const NodeController *controller, const json_t *instance,
+                               GError **error)
 {
     json_t *class = informer_get(controller->local[KIND_INSTANCE_CLASS],
-                                 json_text_at(record, "spec.instanceClassName"));
-    json_t *status = json_at(class, "status"), *lack = json_at(status, "lack");
+                                 json_text_at(instance, "spec.instanceClassName"));
+    json_t *status = json_at(class, "status"), *shortage = json_at(status, "lack");
     if (!object_is_observed(class) || !json_at(status, "availableInstances"))
-        return fail(error, ERROR_TOO_MANY, "the agent has yet to look at its class");
+        return fail(error, ERROR_TOO_MANY, "the agent has not reconciled its class yet");
     if (!condition_is_true(status, "Ready") || object_is_deleting(class))
         return fail(error, ERROR_INVALID, "%s", json_text_at(status, "summary.message"));
-    if ((!lack || json_is_true(json_at(lack, "ofRoom"))) && can_preempt(controller, class))
+    if ((!shortage || json_is_true(json_at(shortage, "ofRoom"))) && can_preempt(controller, class))
         return TRUE;
-    if (lack)
-        return fail(error, ERROR_INVALID, "%s", json_text_at(lack, "message"));
+    if (shortage)
+        return fail(error, ERROR_INVALID, "%s", json_text_at(shortage, "message"));
     return node_has_gpus_for(controller, json_at(class, "spec")) ||
-           fail(error, ERROR_INVALID, "its free GPUs are promised to other instances");
+           fail(error, ERROR_INVALID, "its free GPUs are reserved for other instances");
 }
 
-static gboolean check_name(const NodeController *controller, KindId kind, const json_t *record,
+static gboolean check_name(const NodeController *controller, KindId kind, const json_t *instance,
                            const char *suffix, GError **error)
 {
-    g_autofree char *name = g_strconcat(object_name(record), suffix, NULL);
-    g_autoptr(json_t) wanted = object_new(kind, object_namespace(record), name);
+    g_autofree char *name = g_strconcat(object_name(instance), suffix, NULL);
+    g_autoptr(json_t) wanted = object_new(kind, object_namespace(instance), name);
     g_autofree char *label = object_label(wanted);
     return !node_find_local(controller, wanted) ||
            fail(error, ERROR_INVALID, "the host has %s already", label);
 }
 
-json_t *node_admit(NodeController *controller, const json_t *record, GError **error)
+json_t *node_admit(NodeController *controller, const json_t *instance, GError **error)
 {
-    g_autoptr(json_t) normal = cluster_object_normalize(record, error);
-    if (!normal || !check_name(controller, KIND_INSTANCE, record, "", error) ||
-        !check_name(controller, KIND_VM, record, "", error) ||
-        !check_name(controller, KIND_DISK, record, "-boot", error) ||
-        !node_copy_references(controller, record, TRUE, error) ||
-        !check_room(controller, record, error) ||
-        !node_copy_references(controller, record, FALSE, error))
+    g_autoptr(json_t) normalized = cluster_object_normalize(instance, error);
+    if (!normalized || !check_name(controller, KIND_INSTANCE, instance, "", error) ||
+        !check_name(controller, KIND_VM, instance, "", error) ||
+        !check_name(controller, KIND_DISK, instance, "-boot", error) ||
+        !node_copy_references(controller, instance, TRUE, error) ||
+        !check_capacity(controller, instance, error) ||
+        !node_copy_references(controller, instance, FALSE, error))
         return NULL;
-    g_autoptr(json_t) staged = copy_make_staged(normal);
+    g_autoptr(json_t) staged = copy_build_staged(normalized);
     return informer_create(controller->local[KIND_INSTANCE], staged, error);
 }

@@ -1,8 +1,8 @@
-/* After a host boot, the agent starts the cluster's machines once this has run. */
+/* Confirms a host boot, after which the agent starts the cluster's VMs. */
 #include "cluster/node/controller.h"
 #include "cluster/objects/instance.h"
 
-/* Those that the cluster has replaced are set aside by this. */
+/* Syncs each copy that no cluster instance owns, which stops the copies that were replaced. */
 static gboolean check_copies(NodeController *controller, GError **error)
 {
     g_autoptr(json_t) copies = json_copy(informer_all(controller->local[KIND_INSTANCE]));
@@ -10,7 +10,7 @@ static gboolean check_copies(NodeController *controller, GError **error)
     json_t *copy;
     json_object_foreach (copies, key, copy)
         if (object_is_copy(copy) &&
-            !cluster_instance_names_copy(node_find_instance(controller, key), copy) &&
+            !cluster_instance_owns_copy(node_find_instance(controller, key), copy) &&
             !node_sync_instance(controller, key, error))
             return FALSE;
     return TRUE;

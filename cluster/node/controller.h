@@ -1,3 +1,6 @@
+/* The node controller, which syncs one host's agent with the cluster. It watches the host's Node,
+ * the instances placed there, the objects that they refer to, and all GPU and storage classes. All
+ * its persistent state is in API objects. */
 #pragma once
 
 #include "cluster/node/gpu_reservations.h"
@@ -5,25 +8,24 @@
 #include "cluster/runtime/lease.h"
 #include "cluster/runtime/work_queue.h"
 
-/* The work that is one host's. Of the cluster it watches its own Node, the records that name it,
- * what those refer to, and the GPU and storage classes. It stores nothing but in the objects. */
 typedef struct {
     Streams *streams;
     Remote *cluster, *agent;
     gint64 heartbeat_ms;
-    SyncQueue *pulse; /* For the Node and its Lease, which wait for nothing else. */
-    SyncQueue *work;
+    SyncQueue *node_queue; /* For the Node and its Lease, so that other work cannot delay them. */
+    SyncQueue *queue;
 
     Informer *local[KIND_COUNT];
-    char *name; /* The Host's. The rest waits until that is known. */
-    Informer *node, *records;
-    Informer
-        *whole[KIND_COUNT]; /* The kinds that it copies whether or not an instance needs them. */
-    GHashTable *watched;    /* A Mirror of one object, by its object_key. */
+    char *name; /* The Host's name. The Node and instance informers start once it is known. */
+    Informer *node, *instances;
+    Informer *always_copied[KIND_COUNT]; /* For the kinds that are copied even if unused. */
+    GHashTable *watched;                 /* Single-object informers, by object_key. */
     Lease lease;
 
-    json_t *departures;   /* By key, a Migration that has ended well since the record was tended. */
-    GHashTable *arrivals; /* The migrations for which it has claimed a record. */
+    /* By instance key, an outgoing Migration that succeeded and was deleted since the last sync. */
+    json_t *completed_outgoing;
+    /* The names of the incoming migrations for which this host has claimed an instance. */
+    GHashTable *claimed_incoming;
 } NodeController;
 
 NodeController *node_controller_new(Streams *streams, Remote *cluster, Remote *agent,
@@ -32,54 +34,54 @@ void node_controller_free(NodeController *controller);
 
 json_t *node_host(const NodeController *controller);
 
-/* The record with this key, if it is this host's. */
+/* Returns the cluster instance with this key if it is placed on this host, or NULL. */
 json_t *node_find_instance(const NodeController *controller, const char *key);
 
-/* The agent's object of the same kind and name, or NULL. */
+/* Returns the agent's object of the same kind and name, or NULL. */
 json_t *node_find_local(const NodeController *controller, const json_t *object);
 
-/* The mirror of the cluster's object of the same kind and name, which is begun if need be. */
+/* Returns an informer for the cluster's object of the same kind and name. Starts one if needed. */
 Informer *node_watch(NodeController *controller, const json_t *object);
 
-/* Chores, in node.c, boot.c, instance.c and sweep.c. */
+/* Sync functions, in node.c, boot.c, instance.c and sweep.c. */
 gboolean node_sync(gpointer owner, const char *key, GError **error);
 gboolean node_heartbeat(gpointer owner, const char *key, GError **error);
 gboolean node_confirm_boot(gpointer owner, const char *key, GError **error);
 gboolean node_sync_instance(gpointer owner, const char *key, GError **error);
 gboolean node_sweep(gpointer owner, const char *key, GError **error);
 
-/* node.c. Whether the Node of its name is this host's. */
+/* node.c. Checks whether the Node with this host's name belongs to this host. */
 gboolean node_is_registered(const NodeController *controller);
 
 /* allocatable.c */
 
-/* What the scheduler may give out here, as a demand. It takes in what the records' Pods hold. */
+/* Returns the Node's allocatable resources as a demand, including what placement Pods hold. */
 json_t *node_allocatable(const NodeController *controller);
-/* Whether the GPUs that the class needs are free, and not promised to another copy. */
+/* Checks whether the GPUs that the class needs are free, and not reserved for another copy. */
 gboolean node_has_gpus_for(const NodeController *controller, const json_t *class_spec);
 
 /* references.c */
 
-/* The cluster's object of the same kind and name, if it is one for dvpnode. */
+/* Returns the cluster's object of the same kind and name, or NULL. StorageClasses of other
+ * provisioners are ignored. */
 json_t *node_find_source(const Informer *informer, const json_t *object);
-/* Makes or updates the agent's copy of an object of the cluster. */
+/* Creates or updates the agent's copy of a cluster object. */
 gboolean node_copy(NodeController *controller, const json_t *source, GError **error);
-/* The same for all that the record refers to, or only for what costs nothing to copy. It fails with
- * ERROR_TOO_MANY while an answer is yet to come, whose coming queues the record. */
-gboolean node_copy_references(NodeController *controller, const json_t *record,
+/* Calls node_copy for everything that the instance refers to, or only for classes, which are cheap
+ * to copy. Fails with ERROR_TOO_MANY while a list is pending; its result enqueues the instance. */
+gboolean node_copy_references(NodeController *controller, const json_t *instance,
                               gboolean only_classes, GError **error);
 
-/* admission.c. Makes the staged copy, or says why the host will not have it. */
-json_t *node_admit(NodeController *controller, const json_t *record, GError **error);
+/* admission.c. Creates the staged copy, or fails with the reason why the host refuses it. */
+json_t *node_admit(NodeController *controller, const json_t *instance, GError **error);
 
-/* deletion.c. Finds out whether a record is being deleted only because its CRD is, or its
- * group's. */
-gboolean node_is_uninstalled(NodeController *controller, const json_t *record,
+/* deletion.c. Checks whether a deletion is due only to removing the instance or group CRD. */
+gboolean node_is_uninstalled(NodeController *controller, const json_t *instance,
                              gboolean *is_uninstalled, GError **error);
 
 /* unassigned.c */
 
-/* For a copy whose record is not this host's. */
+/* Syncs a copy whose cluster instance is not placed on this host. */
 gboolean node_sync_unassigned(NodeController *controller, const json_t *copy, GError **error);
-/* Stops the machine of a copy that the cluster has replaced, and leaves it to the host. */
+/* Stops the VM of a copy that the cluster has replaced, and leaves the copy to the host. */
 gboolean node_abandon_copy(NodeController *controller, const json_t *copy, GError **error);

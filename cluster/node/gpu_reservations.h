@@ -1,21 +1,21 @@
+/* Tracks reservations of free GPUs by class. Classes may overlap, so a reservation is not tied to a
+ * device; it is valid as long as every reservation can be given a distinct device. */
 #pragma once
 
 #include "base/json.h"
 
-/* Free GPUs, and the promises made of them. Classes may overlap, so a promise is tied to no device:
- * it holds while every one can still be given its own. */
 typedef struct GpuReservations GpuReservations;
 
 GpuReservations *gpu_reservations_new(void);
-void gpu_reservations_free(GpuReservations *ledger);
+void gpu_reservations_free(GpuReservations *reservations);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GpuReservations, gpu_reservations_free)
 
-/* All devices are added before the first promise. */
-void gpu_reservations_add_device(GpuReservations *ledger, const char *class_name,
+/* All devices must be added before the first reservation. */
+void gpu_reservations_add_device(GpuReservations *reservations, const char *class_name,
                                  const char *address);
 
-/* Promises one GPU of the class, if that breaks no earlier promise. */
-gboolean gpu_reservations_add(GpuReservations *ledger, const char *class_name);
+/* Reserves one GPU of the class. Returns FALSE if that would break an earlier reservation. */
+gboolean gpu_reservations_add(GpuReservations *reservations, const char *class_name);
 
-/* How many more could be promised of this class; or with NULL, of all together. */
-unsigned gpu_reservations_count_free(const GpuReservations *ledger, const char *class_name);
+/* Returns how many more GPUs can be reserved in this class, or in total if `class_name` is NULL. */
+unsigned gpu_reservations_count_free(const GpuReservations *reservations, const char *class_name);

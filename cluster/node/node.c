@@ -1,4 +1,4 @@
-/* The host's Node and its Lease. What others have put on the Node stays. */
+/* Maintains the host's Node and its Lease. Preserves whatever others have added to the Node. */
 #include "api/status.h"
 #include "base/clock.h"
 #include "base/error.h"
@@ -12,7 +12,7 @@
 #define COPIED_SPEC_ANNOTATION "dvpnode.io/copied-spec"
 
 enum {
-    /* Annotations may take 256 KiB in all. */
+    /* Kubernetes limits an object's annotations to 256 KiB in total. */
     MAX_ORPHAN_BYTES = 128 * 1024,
 };
 
@@ -31,7 +31,7 @@ static char *list_orphans(const NodeController *controller)
     json_object_foreach (informer_all(controller->local[KIND_INSTANCE]), key, copy)
         if (object_is_copy(copy) && !copy_is_staged(copy) && !object_is_deleting(copy) &&
             !json_text_is(copy, "status.phase", "Migrating") &&
-            !cluster_instance_names_copy(node_find_instance(controller, key), copy))
+            !cluster_instance_owns_copy(node_find_instance(controller, key), copy))
             g_ptr_array_add(keys, (gpointer)key);
     g_ptr_array_sort(keys, text_compare_items);
     GString *list = g_string_new(NULL);
@@ -40,15 +40,15 @@ static char *list_orphans(const NodeController *controller)
     return g_string_free(list, list->len == 0);
 }
 
-static void put_marks(const NodeController *controller, json_t *node)
+static void put_metadata(const NodeController *controller, json_t *node)
 {
     json_t *host = node_host(controller);
     g_autofree char *orphans = list_orphans(controller);
-    g_autoptr(json_t) marks =
+    g_autoptr(json_t) metadata =
         json_pack("{s:{s:s}, s:{s:s, s:s*}}", "labels", HOST_KEY, controller->name, "annotations",
                   HOST_UID_ANNOTATION, object_uid(host), ORPHANS_ANNOTATION, orphans);
-    json_object_update_missing(json_at(marks, "labels"), json_at(host, "metadata.labels"));
-    object_sync_metadata(node, marks, COPIED_KEYS_ANNOTATION);
+    json_object_update_missing(json_at(metadata, "labels"), json_at(host, "metadata.labels"));
+    object_sync_metadata(node, metadata, COPIED_KEYS_ANNOTATION);
 }
 
 static size_t find_taint(const json_t *taints, const json_t *taint)
@@ -82,39 +82,39 @@ static void put_spec(const NodeController *controller, json_t *node)
             json_array_remove(taints, find_taint(taints, taint));
     json_array_foreach (wanted, i, taint)
         put_taint(taints, taint);
-    g_autoptr(json_t) own = json_pack("{s:s, s:s}", "key", HOST_KEY, "effect", "NoSchedule");
-    put_taint(taints, own);
+    g_autoptr(json_t) host_taint = json_pack("{s:s, s:s}", "key", HOST_KEY, "effect", "NoSchedule");
+    put_taint(taints, host_taint);
 
     if (json_is_true(json_at(spec, "unschedulable")))
         json_put(node, "spec.unschedulable", json_true());
     else if (json_is_true(json_at(old, "unschedulable")))
         json_put(node, "spec.unschedulable", NULL);
-    g_autofree char *record = json_object_size(spec) ? json_print(spec) : NULL;
-    object_annotate(node, COPIED_SPEC_ANNOTATION, record);
+    g_autofree char *spec_text = json_object_size(spec) ? json_print(spec) : NULL;
+    object_annotate(node, COPIED_SPEC_ANNOTATION, spec_text);
 }
 
 static void put_quantities(json_t *node, const char *path, const json_t *demand)
 {
-    if (!demand_is_printed_in(demand, json_at(node, path)))
-        json_put(node, path, demand_print(demand));
+    if (!demand_equals_quantities(demand, json_at(node, path)))
+        json_put(node, path, demand_to_quantities(demand));
 }
 
 static void put_status(const NodeController *controller, json_t *node)
 {
-    g_autoptr(json_t) offer = node_allocatable(controller), capacity = json_object();
+    g_autoptr(json_t) allocatable = node_allocatable(controller), capacity = json_object();
     demand_add_resources(capacity,
                          resources_from_json(json_at(node_host(controller), "status.capacity")));
-    json_object_update_missing(capacity, offer);
-    put_quantities(node, "status.allocatable", offer);
+    json_object_update_missing(capacity, allocatable);
+    put_quantities(node, "status.allocatable", allocatable);
     put_quantities(node, "status.capacity", capacity);
     json_put_text(node, "status.nodeInfo.containerRuntimeVersion", "dvpnode://" DVPNODE_VERSION);
     if (!node_is_unresponsive(node))
         return;
 
-    /* With it go the conditions that Kubernetes has made up during a silence. */
+    /* Also clears the conditions that Kubernetes added while the Node was unresponsive. */
     g_autofree char *now = clock_format(clock_now_s());
     json_put(node, "status.conditions", NULL);
-    condition_set(json_at(node, "status"), "Ready", TRUE, "AgentReady", "its agent answers");
+    condition_set(json_at(node, "status"), "Ready", TRUE, "AgentReady", "the agent is responding");
     json_put_text(condition_find(json_at(node, "status"), "Ready"), "lastHeartbeatTime", now);
 }
 
@@ -126,8 +126,8 @@ static gboolean check_owner(const NodeController *controller, const json_t *node
                     controller->name);
     return !object_annotation(node, HOST_UID_ANNOTATION) || node_is_registered(controller) ||
            fail(error, ERROR_INVALID,
-                "the Node %s belongs to another host of that name; if that one is gone for good: "
-                "kubectl delete node %s",
+                "the Node %s belongs to another host of that name; if that host is permanently "
+                "gone: kubectl delete node %s",
                 controller->name, controller->name);
 }
 
@@ -139,7 +139,7 @@ gboolean node_sync(gpointer owner, const char *key G_GNUC_UNUSED, GError **error
         return FALSE;
     g_autoptr(json_t) wanted =
         node ? json_deep_copy(node) : cluster_object_new(&node_kind, NULL, controller->name);
-    put_marks(controller, wanted);
+    put_metadata(controller, wanted);
     put_spec(controller, wanted);
     put_status(controller, wanted);
     if (!(node ? informer_update(controller->node, node, wanted, error)
@@ -147,7 +147,7 @@ gboolean node_sync(gpointer owner, const char *key G_GNUC_UNUSED, GError **error
         return FALSE;
     if (node_is_unresponsive(node)) {
         g_message("node/%s is ready", controller->name);
-        sync_queue_add(controller->pulse, node_heartbeat, "", 0);
+        sync_queue_add(controller->node_queue, node_heartbeat, "", 0);
     }
     return TRUE;
 }
@@ -155,7 +155,7 @@ gboolean node_sync(gpointer owner, const char *key G_GNUC_UNUSED, GError **error
 gboolean node_heartbeat(gpointer owner, const char *key, GError **error)
 {
     NodeController *controller = owner;
-    sync_queue_add(controller->pulse, node_heartbeat, key, controller->heartbeat_ms);
+    sync_queue_add(controller->node_queue, node_heartbeat, key, controller->heartbeat_ms);
     controller->lease.owner = informer_get(controller->node, controller->name);
-    return !node_is_registered(controller) || lease_try(&controller->lease, error);
+    return !node_is_registered(controller) || lease_acquire_or_renew(&controller->lease, error);
 }

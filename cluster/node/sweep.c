@@ -1,39 +1,41 @@
-/* Which copies and watches the host keeps. An instance or a disk is never deleted here. */
+/* Garbage-collects unused copies and watches, and copies the GPU and storage classes. It never
+ * deletes an instance or a disk. */
 #include "base/error.h"
 #include "cluster/node/controller.h"
 #include "cluster/objects/copy.h"
 
 typedef struct {
     NodeController *controller;
-    json_t *needed; /* By object_key. */
-    json_t *walked; /* The same, with the namespace that it was reached from. */
+    json_t *needed;  /* By object_key. */
+    json_t *visited; /* By object_key and the namespace that the object was reached from. */
 } Sweep;
 
-static void need_referents(Sweep *sweep, const json_t *object, const char *namespace)
+static void mark_referents(Sweep *sweep, const json_t *object, const char *namespace)
 {
     g_autoptr(json_t) referents = object ? copy_list_references(object, namespace) : NULL;
     size_t i;
     json_t *referent;
     json_array_foreach (referents, i, referent) {
         g_autofree char *key = object_key(referent);
-        g_autofree char *way = g_strconcat(key, " ", namespace, NULL);
-        if (json_object_get(sweep->walked, way))
+        g_autofree char *visit_key = g_strconcat(key, " ", namespace, NULL);
+        if (json_object_get(sweep->visited, visit_key))
             continue;
-        json_object_set_new(sweep->walked, way, json_true());
+        json_object_set_new(sweep->visited, visit_key, json_true());
         json_object_set_new(sweep->needed, key, json_true());
         Informer *watch = g_hash_table_lookup(sweep->controller->watched, key);
-        need_referents(sweep, watch ? node_find_source(watch, referent) : NULL, namespace);
-        need_referents(sweep, node_find_local(sweep->controller, referent), namespace);
+        mark_referents(sweep, watch ? node_find_source(watch, referent) : NULL, namespace);
+        mark_referents(sweep, node_find_local(sweep->controller, referent), namespace);
     }
 }
 
-/* An image is costly to fetch again, so it stays while the cluster has it. */
-static gboolean lasts_unused(NodeController *controller, const json_t *object)
+/* Checks whether the object is kept even if unused. An image is costly to download again, so it is
+ * kept as long as the cluster has it. */
+static gboolean is_kept_unused(NodeController *controller, const json_t *object)
 {
     KindId kind = object_kind(object)->id;
     if (!object_is_copy(object) || kind == KIND_INSTANCE || kind == KIND_VM || kind == KIND_DISK)
         return TRUE;
-    if (!kind_is_image(kind) && !controller->whole[kind])
+    if (!kind_is_image(kind) && !controller->always_copied[kind])
         return FALSE;
     Informer *watch = node_watch(controller, object);
     return !informer_is_live(watch) || node_find_source(watch, object);
@@ -68,40 +70,40 @@ static void drop_watches(const Sweep *sweep, const json_t *objects)
     g_hash_table_foreach_remove(sweep->controller->watched, is_not_in, wanted);
 }
 
-static void copy_whole_kinds(NodeController *controller, GError **error)
+static void copy_all_classes(NodeController *controller, GError **error)
 {
     const char *key;
     json_t *source;
     for (KindId kind = 0; kind < KIND_COUNT; kind++)
-        json_object_foreach (informer_is_live(controller->whole[kind])
-                                 ? informer_all(controller->whole[kind])
+        json_object_foreach (informer_is_live(controller->always_copied[kind])
+                                 ? informer_all(controller->always_copied[kind])
                                  : NULL,
                              key, source)
-            if (node_find_source(controller->whole[kind], source))
+            if (node_find_source(controller->always_copied[kind], source))
                 node_copy(controller, source, *error ? NULL : error);
 }
 
 gboolean node_sweep(gpointer owner, const char *key G_GNUC_UNUSED, GError **error)
 {
     NodeController *controller = owner;
-    copy_whole_kinds(controller, error);
+    copy_all_classes(controller, error);
 
-    g_autoptr(json_t) needed = json_object(), walked = json_object(),
+    g_autoptr(json_t) needed = json_object(), visited = json_object(),
                       objects = list_local(controller);
-    Sweep sweep = { controller, needed, walked };
+    Sweep sweep = { controller, needed, visited };
     const char *name;
     json_t *object;
-    json_object_foreach (informer_all(controller->records), name, object)
-        need_referents(&sweep, object, object_namespace(object));
+    json_object_foreach (informer_all(controller->instances), name, object)
+        mark_referents(&sweep, object, object_namespace(object));
     drop_watches(&sweep, objects);
 
     size_t i;
     json_array_foreach (objects, i, object)
-        if (lasts_unused(controller, object))
-            need_referents(&sweep, object, object_namespace(object));
+        if (is_kept_unused(controller, object))
+            mark_referents(&sweep, object, object_namespace(object));
     json_array_foreach (objects, i, object) {
-        g_autofree char *own_key = object_key(object);
-        if (!lasts_unused(controller, object) && !json_object_get(needed, own_key) &&
+        g_autofree char *local_key = object_key(object);
+        if (!is_kept_unused(controller, object) && !json_object_get(needed, local_key) &&
             !json_at(object, "status.usedBy") && !object_is_deleting(object))
             informer_delete(controller->local[object_kind(object)->id], object,
                             *error ? NULL : error);

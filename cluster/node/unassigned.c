@@ -1,23 +1,24 @@
-/* Copies whose record is not this host's. One that has a machine is never deleted for that. */
+/* Handles copies whose cluster instance is absent or not placed on this host. That alone never
+ * deletes a copy that has a VM. */
 #include "cluster/node/controller.h"
 #include "cluster/objects/copy.h"
 #include "cluster/objects/instance.h"
 #include "model/membership.h"
 
 enum {
-    /* Nothing tells a host of the records of others. */
+    /* A host does not watch the instances of other hosts, so it polls. */
     POLL_HEARTBEATS = 3,
 };
 
-/* It is marked first, so that the agent makes nothing once it is no longer paused. */
+/* Deletes the copy before unpausing it, so that the agent creates nothing for it. */
 static gboolean discard(NodeController *controller, const json_t *copy, GError **error)
 {
     Informer *instances = controller->local[KIND_INSTANCE];
     if (!object_is_deleting(copy))
         return informer_delete(instances, copy, error);
-    g_autoptr(json_t) freed = json_deep_copy(copy);
-    object_annotate(freed, PAUSED_ANNOTATION, NULL);
-    return informer_update(instances, copy, freed, error) != NULL;
+    g_autoptr(json_t) unpaused = json_deep_copy(copy);
+    object_annotate(unpaused, PAUSED_ANNOTATION, NULL);
+    return informer_update(instances, copy, unpaused, error) != NULL;
 }
 
 gboolean node_abandon_copy(NodeController *controller, const json_t *copy, GError **error)
@@ -37,37 +38,38 @@ gboolean node_abandon_copy(NodeController *controller, const json_t *copy, GErro
     json_put_text(detached, "spec.updatePolicy", "Manual");
     if (!informer_update(controller->local[KIND_INSTANCE], copy, detached, error))
         return FALSE;
-    g_warning("%s: this host was fenced, and the cluster has made the instance anew; the old one "
+    g_warning("%s: this host was fenced, and the cluster has recreated the instance; the old one "
               "is stopped, and keeps its disks until it is deleted here",
               key);
     return TRUE;
 }
 
-/* The machine is read after the record. Had it moved on by then, its next host would have written
- * the record since, and this write would fail. */
-static gboolean claim(NodeController *controller, const json_t *record, GError **error)
+/* Assigns the instance to this host if its VM has migrated here. The VM is read after the instance:
+ * if it had migrated again since, its next host would have updated the instance, and this write
+ * would fail. */
+static gboolean claim(NodeController *controller, const json_t *instance, GError **error)
 {
     g_autoptr(json_t) vm = NULL;
-    if (!remote_find(controller->agent, &kinds[KIND_VM], object_namespace(record),
-                     object_name(record), &vm, error))
+    if (!remote_find(controller->agent, &kinds[KIND_VM], object_namespace(instance),
+                     object_name(instance), &vm, error))
         return FALSE;
     json_t *migration = json_at(vm, "status.migrationState");
     const char *id = json_text_at(migration, "name");
-    gboolean has_come_from_there =
+    gboolean came_from_its_host =
         json_text_is(migration, "result", "Succeeded") &&
-        json_text_is(migration, "source.node", cluster_instance_host(record)) &&
-        !g_hash_table_contains(controller->arrivals, id);
+        json_text_is(migration, "source.node", cluster_instance_host(instance)) &&
+        !g_hash_table_contains(controller->claimed_incoming, id);
     if (!vm || object_is_deleting(vm) || json_text_is(vm, "status.phase", "Migrating") ||
-        !(has_come_from_there || json_text_is(record, "status.summary.state", MISSING_STATE)))
+        !(came_from_its_host || json_text_is(instance, "status.summary.state", MISSING_STATE)))
         return TRUE;
 
-    g_autoptr(json_t) edited = cluster_instance_edit(record);
+    g_autoptr(json_t) edited = cluster_instance_edit(instance);
     json_put_text(edited, PLACEMENT_HOST, controller->name);
     json_put(edited, PLACEMENT_MOVING_TO, NULL);
-    if (!informer_update(controller->records, record, edited, error))
+    if (!informer_update(controller->instances, instance, edited, error))
         return FALSE;
     if (id)
-        g_hash_table_add(controller->arrivals, g_strdup(id));
+        g_hash_table_add(controller->claimed_incoming, g_strdup(id));
     return TRUE;
 }
 
@@ -77,19 +79,19 @@ gboolean node_sync_unassigned(NodeController *controller, const json_t *copy, GE
         (object_is_deleting(copy) && !copy_is_staged(copy)))
         return TRUE;
     g_autofree char *key = cluster_key(copy);
-    sync_queue_add(controller->work, node_sync_instance, key,
+    sync_queue_add(controller->queue, node_sync_instance, key,
                    POLL_HEARTBEATS * controller->heartbeat_ms);
-    g_autoptr(json_t) record = NULL;
+    g_autoptr(json_t) instance = NULL;
     if (!remote_find(controller->cluster, &kinds[KIND_INSTANCE], object_namespace(copy),
-                     object_name(copy), &record, error))
+                     object_name(copy), &instance, error))
         return FALSE;
 
-    /* Then the watch is about to bring it. */
-    if (json_text_is(record, PLACEMENT_HOST, controller->name))
+    /* The watch is about to deliver the instance. */
+    if (json_text_is(instance, PLACEMENT_HOST, controller->name))
         return TRUE;
     if (copy_is_staged(copy))
         return discard(controller, copy, error);
-    if (json_array_has_text(json_at(record, PLACEMENT_FENCED), object_uid(copy)))
+    if (json_array_has_text(json_at(instance, PLACEMENT_FENCED), object_uid(copy)))
         return node_abandon_copy(controller, copy, error);
-    return !cluster_instance_names_copy(record, copy) || claim(controller, record, error);
+    return !cluster_instance_owns_copy(instance, copy) || claim(controller, instance, error);
 }

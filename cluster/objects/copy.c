@@ -9,7 +9,7 @@ static json_t *content_of(const json_t *object)
     json_t *content = json_copy((json_t *)object);
     json_put(content, "metadata", NULL);
     json_put(content, "status", NULL);
-    /* A cluster's default is not to change the host's own machines. */
+    /* The cluster's default must not affect the host's own VMs. */
     json_put(content, "globalDefault", NULL);
     if (object_kind(object)->id == KIND_INSTANCE) {
         json_put(content, "spec", json_copy(json_at(object, "spec")));
@@ -18,7 +18,7 @@ static json_t *content_of(const json_t *object)
     return content;
 }
 
-static json_t *marks_of(const json_t *source)
+static json_t *metadata_of(const json_t *source)
 {
     static const char *const dropped[] = {
         "kubectl.kubernetes.io/last-applied-configuration",
@@ -26,25 +26,26 @@ static json_t *marks_of(const json_t *source)
         COPIED_KEYS_ANNOTATION,
         STAGED_ANNOTATION,
     };
-    json_t *marks = json_pack("{s:{}, s:{}}", "labels", "annotations");
-    json_object_update(json_at(marks, "labels"), json_at(source, "metadata.labels"));
-    json_object_update(json_at(marks, "annotations"), json_at(source, "metadata.annotations"));
-    json_object_set_new(json_at(marks, "labels"), COPY_LABEL, json_string("true"));
+    json_t *metadata = json_pack("{s:{}, s:{}}", "labels", "annotations");
+    json_object_update(json_at(metadata, "labels"), json_at(source, "metadata.labels"));
+    json_object_update(json_at(metadata, "annotations"), json_at(source, "metadata.annotations"));
+    json_object_set_new(json_at(metadata, "labels"), COPY_LABEL, json_string("true"));
     for (size_t i = 0; i < G_N_ELEMENTS(dropped); i++)
-        json_object_del(json_at(marks, "annotations"), dropped[i]);
-    return marks;
+        json_object_del(json_at(metadata, "annotations"), dropped[i]);
+    return metadata;
 }
 
-static json_t *make_with_marks(const json_t *source, const json_t *existing, const json_t *marks)
+static json_t *build_with_metadata(const json_t *source, const json_t *existing,
+                                   const json_t *metadata)
 {
     g_autoptr(json_t) blank =
         object_new(object_kind(source)->id, object_namespace(source), object_name(source));
     json_t *copy = content_of(source), *group = membership_owner(source);
     json_put(copy, "metadata", json_deep_copy(json_at(existing ? existing : blank, "metadata")));
     json_put(copy, "status", json_incref(json_at(existing, "status")));
-    object_sync_metadata(copy, marks, COPIED_KEYS_ANNOTATION);
+    object_sync_metadata(copy, metadata, COPIED_KEYS_ANNOTATION);
 
-    /* The agent takes a group's orders only for an instance that has one. */
+    /* The agent obeys a group's requests only for an instance that a group owns. */
     if (membership_owner(copy))
         object_drop_owner(copy, json_text_at(membership_owner(copy), "uid"));
     if (group && object_kind(source)->id == KIND_INSTANCE)
@@ -52,24 +53,23 @@ static json_t *make_with_marks(const json_t *source, const json_t *existing, con
     return copy;
 }
 
-json_t *copy_make(const json_t *source, const json_t *existing)
+json_t *copy_build(const json_t *source, const json_t *existing)
 {
-    g_autoptr(json_t) marks = marks_of(source);
-    return make_with_marks(source, existing, marks);
+    g_autoptr(json_t) metadata = metadata_of(source);
+    return build_with_metadata(source, existing, metadata);
 }
 
-json_t *copy_make_staged(const json_t *record)
+json_t *copy_build_staged(const json_t *instance)
 {
-    g_autoptr(json_t) marks = marks_of(record);
-    json_object_set_new(json_at(marks, "annotations"), STAGED_ANNOTATION, json_string("true"));
-    json_object_set_new(json_at(marks, "annotations"), PAUSED_ANNOTATION, json_string("true"));
-    return make_with_marks(record, NULL, marks);
+    g_autoptr(json_t) metadata = metadata_of(instance);
+    json_object_set_new(json_at(metadata, "annotations"), STAGED_ANNOTATION, json_string("true"));
+    json_object_set_new(json_at(metadata, "annotations"), PAUSED_ANNOTATION, json_string("true"));
+    return build_with_metadata(instance, NULL, metadata);
 }
 
-gboolean copy_is_staged(const json_t *instance)
+gboolean copy_is_staged(const json_t *copy)
 {
-    return object_annotation(instance, STAGED_ANNOTATION) &&
-           !json_at(instance, "status.classSnapshot");
+    return object_annotation(copy, STAGED_ANNOTATION) && !json_at(copy, "status.classSnapshot");
 }
 
 static gboolean is_built_in(const json_t *object)
@@ -81,7 +81,7 @@ static gboolean is_built_in(const json_t *object)
            (kind == KIND_PRIORITY_CLASS && g_str_has_prefix(name, "system-"));
 }
 
-gboolean copy_can_be(const json_t *source, const json_t *own)
+gboolean copy_is_satisfied_by(const json_t *source, const json_t *own)
 {
     g_autoptr(json_t) theirs = content_of(source), ours = content_of(own);
     json_put(theirs, "description", NULL);
@@ -90,12 +90,12 @@ gboolean copy_can_be(const json_t *source, const json_t *own)
                                 !sizing_annotations_differ(source, own, "metadata.annotations"));
 }
 
-/* A reference is a name, or has one, perhaps with a kind and a namespace. */
+/* A reference is a name, or an object with a name and optionally a kind and a namespace. */
 // clang-format off
 static const struct {
     KindId kind;
     const char *path;
-    const char *path_in_items; /* If `path` leads to a list. Empty for the items themselves. */
+    const char *path_in_items; /* Set if `path` is a list. Empty for the items themselves. */
 } references[] = {
     { KIND_INSTANCE_CLASS, "spec.instanceClassName" },
     { KIND_SECRET, "spec.cloudInit.secretName" },
@@ -121,35 +121,39 @@ static const struct {
 };
 // clang-format on
 
-static void add_referent(json_t *list, KindId usual, const json_t *reference, const char *namespace)
+static void add_referent(json_t *list, KindId default_kind, const json_t *reference,
+                         const char *namespace)
 {
     const char *name =
         json_is_string(reference) ? json_string_value(reference) : json_text_at(reference, "name");
-    const Kind *kind = object_kind(reference) ? object_kind(reference) : &kinds[usual];
-    const char *given = json_text_at(reference, "namespace");
-    const char *home = text_is_empty(given) ? namespace : given;
-    /* A snapshot is always a host's own. */
-    if (!text_is_empty(name) && (home || !kind->namespaced) && kind->id != KIND_DISK_SNAPSHOT)
-        json_array_append_new(list, object_new(kind->id, home, name));
+    const Kind *kind = object_kind(reference) ? object_kind(reference) : &kinds[default_kind];
+    const char *explicit_namespace = json_text_at(reference, "namespace");
+    const char *effective_namespace =
+        text_is_empty(explicit_namespace) ? namespace : explicit_namespace;
+    /* Snapshots always belong to a host, and are never copied. */
+    if (!text_is_empty(name) && (effective_namespace || !kind->namespaced) &&
+        kind->id != KIND_DISK_SNAPSHOT)
+        json_array_append_new(list, object_new(kind->id, effective_namespace, name));
 }
 
 json_t *copy_list_references(const json_t *object, const char *namespace)
 {
     KindId kind = object_kind(object)->id;
-    const char *home = kind == KIND_INSTANCE_CLASS  ? namespace
-                       : kind == KIND_CLUSTER_IMAGE ? DEFAULT_NAMESPACE
-                                                    : object_namespace(object);
+    const char *effective_namespace = kind == KIND_INSTANCE_CLASS  ? namespace
+                                      : kind == KIND_CLUSTER_IMAGE ? DEFAULT_NAMESPACE
+                                                                   : object_namespace(object);
     json_t *list = json_array(), *item;
     for (size_t i = 0; i < G_N_ELEMENTS(references); i++) {
         json_t *value = json_at(object, references[i].path);
         const char *inner = references[i].path_in_items;
         size_t at;
         if (!inner) {
-            add_referent(list, references[i].kind, value, home);
+            add_referent(list, references[i].kind, value, effective_namespace);
             continue;
         }
         json_array_foreach (value, at, item)
-            add_referent(list, references[i].kind, *inner ? json_at(item, inner) : item, home);
+            add_referent(list, references[i].kind, *inner ? json_at(item, inner) : item,
+                         effective_namespace);
     }
     if (kind == KIND_DISK)
         add_referent(list, KIND_STORAGE_CLASS,

@@ -1,18 +1,19 @@
+/* Builds the local copies of cluster objects, which the node controller stores in its agent. Each
+ * `source` must be normalized. */
 #pragma once
 
 #include "cluster/objects/names.h"
 
-/* The agent's copies of a cluster's objects. Each `source` is normalized. */
+/* Returns the desired copy of `source`. `existing` is the current copy, or NULL. */
+json_t *copy_build(const json_t *source, const json_t *existing);
 
-/* What the copy should be. `existing` is the copy so far, or NULL. */
-json_t *copy_make(const json_t *source, const json_t *existing);
+/* Returns the first copy of a cluster instance, which is paused; see STAGED_ANNOTATION. */
+json_t *copy_build_staged(const json_t *instance);
+gboolean copy_is_staged(const json_t *copy);
 
-json_t *copy_make_staged(const json_t *record);
-gboolean copy_is_staged(const json_t *instance);
+/* Checks whether `own`, an object that belongs to the host, can be used in place of a copy. */
+gboolean copy_is_satisfied_by(const json_t *source, const json_t *own);
 
-/* Whether an object that is the host's own can stand for the source. */
-gboolean copy_can_be(const json_t *source, const json_t *own);
-
-/* What the object names, each as an object with nothing but a kind and a name. A class's disks
- * are looked for in `namespace`, and left out if that is NULL. */
+/* Returns the objects that `object` refers to, as stubs with only a kind, namespace and name. A
+ * DVPInstanceClass's namespaced references resolve in `namespace`, or are omitted if it is NULL. */
 json_t *copy_list_references(const json_t *object, const char *namespace);

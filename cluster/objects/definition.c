@@ -6,7 +6,7 @@
 #include "api/schema.h"
 #include "cluster/objects/instance.h"
 
-#define KEEPS_UNKNOWN "x-kubernetes-preserve-unknown-fields"
+#define PRESERVE_UNKNOWN "x-kubernetes-preserve-unknown-fields"
 
 const KindId defined_kinds[] = {
     KIND_INSTANCE,      KIND_INSTANCE_GROUP, KIND_GPU_CLASS, KIND_INSTANCE_CLASS, KIND_VM_CLASS,
@@ -24,45 +24,45 @@ char *definition_name(const Kind *kind)
     return g_strconcat(kind->plural, ".", kind->group, NULL);
 }
 
-static void spell_out_format(json_t *published, const char *format)
+static void expand_format(json_t *published, const char *format)
 {
-    FormatPattern outline = format_pattern(format);
+    FormatPattern rule = format_pattern(format);
     json_put(published, "format", NULL);
-    if (outline.pattern)
-        json_put_text(published, "pattern", outline.pattern);
-    if (outline.max_length && !json_at(published, "maxLength"))
-        json_put(published, "maxLength", json_integer((json_int_t)outline.max_length));
+    if (rule.pattern)
+        json_put_text(published, "pattern", rule.pattern);
+    if (rule.max_length && !json_at(published, "maxLength"))
+        json_put(published, "maxLength", json_integer((json_int_t)rule.max_length));
     if (format_is_quantity(format)) {
         json_put(published, "type", NULL);
         json_put(published, "x-kubernetes-int-or-string", json_true());
     }
 }
 
-/* `published` is `own` as OpenAPI has it. */
-static void make_structural(json_t *published, const json_t *own)
+/* Makes `published`, the OpenAPI form of the schema `source`, a structural schema. */
+static void make_structural(json_t *published, const json_t *source)
 {
     if (!published)
         return;
-    spell_out_format(published, json_text_at(own, "format"));
-    if (json_is_true(json_at(own, "x-immutable")))
+    expand_format(published, json_text_at(source, "format"));
+    if (json_is_true(json_at(source, "x-immutable")))
         json_put(published, "x-kubernetes-validations",
                  json_pack("[{s:s, s:s}]", "rule", "self == oldSelf", "message",
                            "cannot be changed; create a new object instead"));
-    /* Kubernetes takes only one of the two. */
+    /* Kubernetes does not accept both in one schema. */
     if (json_at(published, "properties") && json_at(published, "additionalProperties")) {
         json_put(published, "additionalProperties", NULL);
-        json_put(published, KEEPS_UNKNOWN, json_true());
+        json_put(published, PRESERVE_UNKNOWN, json_true());
     }
-    make_structural(json_at(published, "items"), json_at(own, "items"));
+    make_structural(json_at(published, "items"), json_at(source, "items"));
     make_structural(json_at(published, "additionalProperties"),
-                    json_at(own, "additionalProperties"));
+                    json_at(source, "additionalProperties"));
     const char *key;
     json_t *field;
     json_object_foreach (json_at(published, "properties"), key, field)
-        make_structural(field, schema_of_field(own, key));
+        make_structural(field, schema_of_field(source, key));
 }
 
-static json_t *make_schema(const Kind *kind, const char *version)
+static json_t *build_schema(const Kind *kind, const char *version)
 {
     json_t *schema = openapi_schema(kind, version);
     json_put(schema, "x-kubernetes-group-version-kind", NULL);
@@ -71,8 +71,9 @@ static json_t *make_schema(const Kind *kind, const char *version)
     if (kind->id != KIND_INSTANCE)
         return schema;
     json_put(schema, "properties.status.properties.host",
-             json_pack("{s:s, s:s}", "type", "string", "description", "The Node that has it."));
-    /* In a cluster, it does have an effect. */
+             json_pack("{s:s, s:s}", "type", "string", "description",
+                       "The Node that the instance is placed on."));
+    /* Restores the original description, because the field does take effect in a cluster. */
     json_put_text(schema, "properties.spec.properties." SPREAD_FIELD ".description",
                   json_text_at(kind_schema(kind, NULL),
                                "properties.spec.properties." SPREAD_FIELD ".description"));
@@ -96,15 +97,15 @@ static void add_column(json_t *columns, const Column *column, const char *type)
                                     "priority", column->wide));
 }
 
-/* Only instances and groups have a status in a cluster. The others' is each host's own. */
-static json_t *make_columns(const Kind *kind)
+/* Only instances and groups have a status in a cluster. Other kinds have theirs on each host. */
+static json_t *build_columns(const Kind *kind)
 {
     json_t *columns = json_array();
     if (kind->id == KIND_INSTANCE)
         add_column(columns, &(Column){ "HOST", PLACEMENT_HOST }, "string");
-    g_autoptr(GArray) own = columns_of(kind);
-    for (guint i = 0; i < own->len; i++) {
-        const Column *column = &g_array_index(own, Column, i);
+    g_autoptr(GArray) all = columns_of(kind);
+    for (guint i = 0; i < all->len; i++) {
+        const Column *column = &g_array_index(all, Column, i);
         if (kind->id == KIND_INSTANCE || kind->id == KIND_INSTANCE_GROUP ||
             !g_str_has_prefix(column->path, "status."))
             add_column(columns, column, type_at(kind, column->path));
@@ -112,11 +113,11 @@ static json_t *make_columns(const Kind *kind)
     return columns;
 }
 
-static json_t *make_version(const Kind *kind, const char *name)
+static json_t *build_version(const Kind *kind, const char *name)
 {
     json_t *version = json_pack("{s:s, s:b, s:b, s:{s:{}}, s:o}", "name", name, "served", TRUE,
                                 "storage", name == kind->versions[0], "subresources", "status",
-                                "additionalPrinterColumns", make_columns(kind));
+                                "additionalPrinterColumns", build_columns(kind));
     if (kind->id == KIND_INSTANCE)
         json_put(version, "selectableFields", json_pack("[{s:s}]", "jsonPath", "." PLACEMENT_HOST));
     if (kind->id == KIND_INSTANCE_GROUP)
@@ -130,7 +131,7 @@ static json_t *make_version(const Kind *kind, const char *name)
             version, "deprecationWarning",
             "dvpnode places only DVPInstances; to run a VirtualMachine, apply it on a host");
     }
-    json_put(version, "schema.openAPIV3Schema", make_schema(kind, name));
+    json_put(version, "schema.openAPIV3Schema", build_schema(kind, name));
     return version;
 }
 
@@ -143,13 +144,13 @@ json_t *definition_make(const Kind *kind)
              json_pack("{s:s, s:s, s:{s:s, s:s}, s:[]}", "group", kind->group, "scope",
                        kind->namespaced ? "Namespaced" : "Cluster", "names", "kind", kind->name,
                        "plural", kind->plural, "versions"));
-    /* Its warning would come with every kubectl get dvpnode. */
+    /* The VM kind's deprecation warning would appear with every `kubectl get dvpnode`. */
     if (kind->id != KIND_VM)
         json_put(definition, "spec.names.categories", json_pack("[s]", "dvpnode"));
-    /* A cluster has many kinds that a word such as "class" could mean. */
+    /* A short name such as "class" would be ambiguous in a cluster. */
     if (kind->short_name && g_str_has_prefix(kind->group, "virtualization."))
         json_put(definition, "spec.names.shortNames", json_pack("[s]", kind->short_name));
     for (const char *const *version = kind->versions; *version; version++)
-        json_array_append_new(json_at(definition, "spec.versions"), make_version(kind, *version));
+        json_array_append_new(json_at(definition, "spec.versions"), build_version(kind, *version));
     return definition;
 }

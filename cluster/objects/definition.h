@@ -1,16 +1,17 @@
+/* Generates the CustomResourceDefinitions that a cluster needs for dvpnode's kinds. */
 #pragma once
 
 #include "api/kinds.h"
 
 #define MANAGER_LABEL "app.kubernetes.io/managed-by"
 
-/* The kinds that a cluster needs a CustomResourceDefinition of, up to KIND_COUNT. */
+/* The kinds that need a CRD. The list ends with KIND_COUNT. */
 extern const KindId defined_kinds[];
 
-/* Whether Deckhouse has a definition of its own. */
+/* Checks whether Deckhouse ships its own CRD for the kind. */
 gboolean definition_is_deckhouses(const Kind *kind);
 
 char *definition_name(const Kind *kind);
 
-/* From the kind's schemas. The rules across fields are left to the leader and the agents. */
+/* Builds the CRD from the kind's schemas. The leader and the agents check cross-field rules. */
 json_t *definition_make(const Kind *kind);

@@ -10,10 +10,10 @@ enum {
     DIGEST_LENGTH = 10,
 };
 
-/* No host has so much, and sums of it cannot overflow. */
-#define MAX_COUNTED (1024 * 1024 * GIB)
+/* More than any host has, and small enough that sums cannot overflow. */
+#define MAX_AMOUNT (1024 * 1024 * GIB)
 
-static const char *const resource_table[RESOURCE_COUNT] = {
+static const char *const node_resource_names[RESOURCE_COUNT] = {
     [RESOURCE_CPU] = "cpu",
     [RESOURCE_MEMORY] = "memory",
     [RESOURCE_DEDICATED_CORES] = "dvpnode.io/dedicated-cores",
@@ -21,7 +21,7 @@ static const char *const resource_table[RESOURCE_COUNT] = {
     [RESOURCE_HUGEPAGES_1G] = "hugepages-1Gi",
 };
 
-static char *name_resource(const char *prefix, const char *name)
+static char *build_resource_name(const char *prefix, const char *name)
 {
     if (strlen(name) <= MAX_RESOURCE_NAME)
         return g_strconcat(prefix, name, NULL);
@@ -32,13 +32,13 @@ static char *name_resource(const char *prefix, const char *name)
 
 char *demand_gpu_resource(const char *class_name)
 {
-    return name_resource("gpu.dvpnode.io/", class_name);
+    return build_resource_name("gpu.dvpnode.io/", class_name);
 }
 
 char *demand_storage_resource(const char *class_name)
 {
     return text_is_empty(class_name) ? g_strdup(DEFAULT_STORAGE_RESOURCE)
-                                     : name_resource("storage.dvpnode.io/", class_name);
+                                     : build_resource_name("storage.dvpnode.io/", class_name);
 }
 
 gint64 demand_get(const json_t *demand, const char *resource)
@@ -48,15 +48,15 @@ gint64 demand_get(const json_t *demand, const char *resource)
 
 void demand_add(json_t *demand, const char *resource, gint64 amount)
 {
-    gint64 sum = demand_get(demand, resource) + MIN(amount, MAX_COUNTED);
-    json_object_set_new(demand, resource, json_integer(MIN(sum, MAX_COUNTED)));
+    gint64 sum = demand_get(demand, resource) + MIN(amount, MAX_AMOUNT);
+    json_object_set_new(demand, resource, json_integer(MIN(sum, MAX_AMOUNT)));
 }
 
 void demand_add_resources(json_t *demand, ResourceList resources)
 {
     for (Resource each = 0; each < RESOURCE_COUNT; each++)
         if (resources.of[each] > 0)
-            demand_add(demand, resource_table[each], resources.of[each]);
+            demand_add(demand, node_resource_names[each], resources.of[each]);
 }
 
 ResourceList demand_resources(const json_t *class_spec, const json_t *vm_class)
@@ -92,7 +92,7 @@ json_t *demand_of(const json_t *class_spec, const json_t *vm_class)
     return demand;
 }
 
-json_t *demand_print(const json_t *demand)
+json_t *demand_to_quantities(const json_t *demand)
 {
     json_t *quantities = json_object(), *amount;
     const char *resource;
@@ -107,7 +107,7 @@ json_t *demand_print(const json_t *demand)
     return quantities;
 }
 
-gboolean demand_is_printed_in(const json_t *demand, const json_t *quantities)
+gboolean demand_equals_quantities(const json_t *demand, const json_t *quantities)
 {
     const char *resource;
     json_t *amount;

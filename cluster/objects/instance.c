@@ -3,48 +3,48 @@
 #include "api/status.h"
 #include "base/clock.h"
 
-const char *cluster_instance_host(const json_t *record)
+const char *cluster_instance_host(const json_t *instance)
 {
-    return json_text_at(record, PLACEMENT_HOST);
+    return json_text_at(instance, PLACEMENT_HOST);
 }
 
-gboolean cluster_instance_names_copy(const json_t *record, const json_t *copy)
+gboolean cluster_instance_owns_copy(const json_t *instance, const json_t *copy)
 {
-    return copy && json_text_is(record, PLACEMENT_LOCAL_UID, object_uid(copy));
+    return copy && json_text_is(instance, PLACEMENT_LOCAL_UID, object_uid(copy));
 }
 
-json_t *cluster_instance_edit(const json_t *record)
+json_t *cluster_instance_edit(const json_t *instance)
 {
-    json_t *edited = json_deep_copy(record);
+    json_t *edited = json_deep_copy(instance);
     if (!json_at(edited, "status"))
         json_put(edited, "status", json_object());
     return edited;
 }
 
-void cluster_instance_report_unplaced(json_t *record, const char *state, const char *tip,
+void cluster_instance_report_unplaced(json_t *instance, const char *state, const char *tip,
                                       const char *message)
 {
-    json_t *status = json_at(record, "status");
+    json_t *status = json_at(instance, "status");
     status_report(status, "Pending", state, tip, "%s", message);
     condition_set_from_summary(status, "Scheduled", FALSE);
     condition_set_from_summary(status, "Ready", FALSE);
-    json_object_set(status, "observedGeneration", json_at(record, "metadata.generation"));
+    json_object_set(status, "observedGeneration", json_at(instance, "metadata.generation"));
 }
 
-void cluster_instance_unassign(json_t *record, const char *state, const char *message)
+void cluster_instance_unassign(json_t *instance, const char *state, const char *message)
 {
-    json_put(record, "status",
+    json_put(instance, "status",
              json_pack("{s:{s:O*, s:O*}}", "placement", "refusals",
-                       json_at(record, PLACEMENT_REFUSALS), "fenced",
-                       json_at(record, PLACEMENT_FENCED)));
-    cluster_instance_report_unplaced(record, state, NULL, message);
+                       json_at(instance, PLACEMENT_REFUSALS), "fenced",
+                       json_at(instance, PLACEMENT_FENCED)));
+    cluster_instance_report_unplaced(instance, state, NULL, message);
 }
 
-void cluster_instance_report_unknown(json_t *record, const char *state, const char *tip,
+void cluster_instance_report_unknown(json_t *instance, const char *state, const char *tip,
                                      const char *message)
 {
     static const char *const types[] = { "Running", "Ready" };
-    json_t *status = json_at(record, "status");
+    json_t *status = json_at(instance, "status");
     status_report(status, "Unknown", state, tip, "%s", message);
     for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
         g_autofree char *since =
@@ -57,16 +57,16 @@ void cluster_instance_report_unknown(json_t *record, const char *state, const ch
     }
 }
 
-void cluster_instance_report_copy(json_t *record, const json_t *copy)
+void cluster_instance_report_copy(json_t *instance, const json_t *copy)
 {
-    static const char *const own_fields[] = { "host", "placement", "observedGeneration" };
-    json_t *old = json_at(record, "status"), *status = json_deep_copy(json_at(copy, "status"));
-    for (size_t i = 0; i < G_N_ELEMENTS(own_fields); i++)
-        json_put(status, own_fields[i], json_incref(json_at(old, own_fields[i])));
+    static const char *const cluster_fields[] = { "host", "placement", "observedGeneration" };
+    json_t *old = json_at(instance, "status"), *status = json_deep_copy(json_at(copy, "status"));
+    for (size_t i = 0; i < G_N_ELEMENTS(cluster_fields); i++)
+        json_put(status, cluster_fields[i], json_incref(json_at(old, cluster_fields[i])));
     json_array_append(json_ensure_array(status, "conditions"), condition_find(old, "Scheduled"));
     json_array_append(json_ensure_array(status, "conditions"), condition_find(old, "Synced"));
     condition_set(status, "Scheduled", TRUE, "Scheduled", NULL);
-    json_put(record, "status", status);
+    json_put(instance, "status", status);
 }
 
 gboolean node_is_unresponsive(const json_t *node)

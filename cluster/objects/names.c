@@ -48,14 +48,14 @@ static json_t *validate_as(const json_t *object, const char *version, Problems *
 
 json_t *cluster_object_normalize(const json_t *object, GError **error)
 {
-    g_autoptr(Problems) problems = problems_new(), others = problems_new();
-    json_t *normal = validate_as(object, NULL, problems);
-    /* With no webhook to convert it, an object keeps the form of the version it was written in. */
+    g_autoptr(Problems) problems = problems_new(), second_problems = problems_new();
+    json_t *normalized = validate_as(object, NULL, problems);
+    /* Without a conversion webhook, an object keeps the form of the version it was written in. */
     const char *second = object_kind(object)->versions[1];
-    if (!normal && second)
-        normal = validate_as(object, second, others);
-    if (normal)
-        return normal;
+    if (!normalized && second)
+        normalized = validate_as(object, second, second_problems);
+    if (normalized)
+        return normalized;
     g_autofree char *label = object_label(object);
     g_autofree char *causes = problems_join(problems, SEVERITY_UNAVAILABLE);
     fail(error, ERROR_INVALID, "%s is invalid: %s", label, causes);

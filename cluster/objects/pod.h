@@ -1,38 +1,37 @@
+/* Builds the placement Pods of cluster instances. Such a Pod never runs: it exists so that the
+ * scheduler chooses a host and accounts for the instance's resources. */
 #pragma once
 
 #include "cluster/objects/names.h"
 
-/* An instance's placement Pod. It never runs: it is there for the scheduler to bind and to count.
- */
-
-/* The key of its instance. */
+/* Holds the cluster_key of the Pod's instance. */
 #define POD_INSTANCE_ANNOTATION "dvpnode.io/instance"
 
 typedef struct {
-    const json_t *record;
+    const json_t *instance;
     const json_t *class_spec;
     const json_t *vm_class; /* Or NULL. */
 } PodSubject;
 
-/* A Pod's name follows from all that it says, so one that exists under it is that Pod. */
+/* A Pod's name includes a digest of its contents, so an existing Pod of that name is identical. */
 
-/* For the scheduler, and kept from the hosts that have refused the record. */
-json_t *pod_to_place(PodSubject subject);
+/* Returns a Pod for the scheduler to bind, which excludes the hosts that refused the instance. */
+json_t *pod_for_placement(PodSubject subject);
 
-/* The same, for the record's move, and kept to its candidates. */
-json_t *pod_to_migrate(PodSubject subject);
+/* Like pod_for_placement, but restricted to the candidates of the instance's pending move. */
+json_t *pod_for_migration(PodSubject subject);
 
-/* Bound already. It tolerates everything, as the machine is there whatever the Node says. */
-json_t *pod_to_reserve(PodSubject subject, const char *host);
+/* Returns a Pod bound to `host`. It tolerates every taint, because the VM is there regardless. */
+json_t *pod_for_reservation(PodSubject subject, const char *host);
 
-/* Whether two Pods take the same from a Node, and count the same for spreading and preemption. */
+/* Checks whether two Pods have equal requests, and count alike for spreading and preemption. */
 gboolean pod_is_equivalent(const json_t *a, const json_t *b);
 
 const char *pod_host(const json_t *pod);
 
-/* What the scheduler has said of one that it cannot place, or NULL. */
+/* Returns the scheduler's message for an unschedulable Pod, or NULL. */
 const char *pod_unschedulable_message(const json_t *pod);
 
-/* For a mirror. */
+/* Informer callbacks. */
 const char *pod_instance_key(const json_t *pod);
 void pod_trim(json_t *pod);

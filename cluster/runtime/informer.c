@@ -6,8 +6,8 @@ enum {
     PAGE_OBJECTS = 500,
     MIN_WATCH_S = 300,
     MAX_WATCH_S = STREAM_MAX_S - 30,
-    FIRST_PAUSE_MS = 100,
-    MAX_PAUSE_MS = 5000,
+    MIN_BACKOFF_MS = 100,
+    MAX_BACKOFF_MS = 5000,
 };
 
 struct Informer {
@@ -15,13 +15,13 @@ struct Informer {
     Streams *streams;
     Remote *remote;
     Stream *stream;
-    char *path; /* With its selectors. */
-    json_t *objects, *groups;
-    json_t *listed;  /* The pages so far. NULL while it watches. */
-    char *next_page; /* Or NULL. */
+    char *path; /* Includes the selectors. */
+    json_t *objects, *index;
+    json_t *listed;       /* The objects listed so far. NULL during a watch. */
+    char *continue_token; /* Or NULL. */
     char *version;
     gint64 began_us;
-    gint32 pause_ms;
+    gint32 backoff_ms;
     GError *failure;
 };
 
@@ -31,25 +31,25 @@ static void set_text(char **place, const char *text)
     *place = text && *text ? g_strdup(text) : NULL;
 }
 
-static void regroup(Informer *informer, const char *key, json_t *before, json_t *after)
+static void update_index(Informer *informer, const char *key, json_t *before, json_t *after)
 {
-    const char *old = before ? informer->settings.group_of(before) : NULL;
-    const char *new = after ? informer->settings.group_of(after) : NULL;
-    json_t *left = old ? json_object_get(informer->groups, old) : NULL;
-    if (json_object_del(left, key) == 0 && !json_object_size(left))
-        json_object_del(informer->groups, old);
-    if (new && !json_object_get(informer->groups, new))
-        json_object_set_new(informer->groups, new, json_object());
+    const char *old = before ? informer->settings.index_func(before) : NULL;
+    const char *new = after ? informer->settings.index_func(after) : NULL;
+    json_t *old_bucket = old ? json_object_get(informer->index, old) : NULL;
+    if (json_object_del(old_bucket, key) == 0 && !json_object_size(old_bucket))
+        json_object_del(informer->index, old);
+    if (new && !json_object_get(informer->index, new))
+        json_object_set_new(informer->index, new, json_object());
     if (new)
-        json_object_set(json_object_get(informer->groups, new), key, after);
+        json_object_set(json_object_get(informer->index, new), key, after);
 }
 
-static void put(Informer *informer, const char *key, json_t *after)
+static void cache_put(Informer *informer, const char *key, json_t *after)
 {
     json_t *before = json_incref(json_object_get(informer->objects, key));
-    streams_keep(informer->streams, before);
-    if (informer->settings.group_of)
-        regroup(informer, key, before, after);
+    streams_defer_decref(informer->streams, before);
+    if (informer->settings.index_func)
+        update_index(informer, key, before, after);
     if (after)
         json_object_set(informer->objects, key, after);
     else
@@ -60,7 +60,7 @@ static void put(Informer *informer, const char *key, json_t *after)
 
 static void prepare(const Informer *informer, json_t *object)
 {
-    /* The items of Kubernetes' own lists have neither. */
+    /* The items in lists of built-in Kubernetes kinds have no apiVersion or kind. */
     g_autofree char *api_version = kind_api_version(informer->settings.kind, NULL);
     json_put_text(object, "apiVersion", api_version);
     json_put_text(object, "kind", informer->settings.kind->name);
@@ -69,18 +69,18 @@ static void prepare(const Informer *informer, json_t *object)
         informer->settings.trim(object);
 }
 
-/* A watch may still tell of versions from before a write whose answer is here already. */
-static void note(Informer *informer, json_t *object, gboolean is_gone)
+/* Ignores stale versions, which a watch may deliver after the response to a later write. */
+static void cache_put_if_newer(Informer *informer, json_t *object, gboolean is_deleted)
 {
     g_autofree char *key = cluster_key(object);
-    json_t *known = informer_get(informer, key);
-    if (known && object_version(object) + is_gone <= object_version(known))
+    json_t *cached = informer_get(informer, key);
+    if (cached && object_version(object) + is_deleted <= object_version(cached))
         return;
     prepare(informer, object);
-    put(informer, key, is_gone ? NULL : object);
+    cache_put(informer, key, is_deleted ? NULL : object);
 }
 
-static void hear(json_t *message, gpointer data)
+static void on_message(json_t *message, gpointer data)
 {
     Informer *informer = data;
     json_t *object = json_at(message, "object");
@@ -89,10 +89,10 @@ static void hear(json_t *message, gpointer data)
     if (!informer->listed) {
         informer->remote->events++;
         if (object_name(object) && !json_text_is(message, "type", "BOOKMARK"))
-            note(informer, object, json_text_is(message, "type", "DELETED"));
+            cache_put_if_newer(informer, object, json_text_is(message, "type", "DELETED"));
         return;
     }
-    set_text(&informer->next_page, json_text_at(message, "metadata.continue"));
+    set_text(&informer->continue_token, json_text_at(message, "metadata.continue"));
     size_t i;
     json_array_foreach (json_at(message, "items"), i, object) {
         g_autofree char *key = cluster_key(object);
@@ -109,7 +109,7 @@ static void add_parameter(GString *path, const char *name, const char *value)
     g_string_append_uri_escaped(path, value, NULL, FALSE);
 }
 
-static char *begin(gpointer data)
+static char *on_begin(gpointer data)
 {
     Informer *informer = data;
     GString *path = g_string_new(informer->path);
@@ -119,15 +119,16 @@ static char *begin(gpointer data)
         g_string_append_printf(path, "&watch=true&allowWatchBookmarks=true&timeoutSeconds=%d",
                                g_random_int_range(MIN_WATCH_S, MAX_WATCH_S));
     } else if (!informer->settings.fields) {
-        /* With a selector, pages would send the server past its cache through every object. */
+        /* With a field selector, paging would make the server bypass its cache and scan every
+         * object. */
         g_autofree char *limit = g_strdup_printf("%d", PAGE_OBJECTS);
         add_parameter(path, "limit", limit);
-        add_parameter(path, "continue", informer->next_page);
+        add_parameter(path, "continue", informer->continue_token);
     }
     return g_string_free(path, FALSE);
 }
 
-static void take_list(Informer *informer)
+static void apply_list(Informer *informer)
 {
     g_autoptr(json_t) listed = g_steal_pointer(&informer->listed),
                       old = json_copy(informer->objects);
@@ -135,19 +136,19 @@ static void take_list(Informer *informer)
     json_t *object;
     json_object_foreach (old, key, object)
         if (!json_object_get(listed, key))
-            put(informer, key, NULL);
+            cache_put(informer, key, NULL);
     json_object_foreach (listed, key, object)
         if (!json_same(object, json_object_get(old, key)))
-            put(informer, key, object);
+            cache_put(informer, key, object);
 
     g_clear_error(&informer->failure);
     if (informer->remote->outage)
-        g_message("%s answers again", informer->remote->endpoint->address);
+        g_message("%s is reachable again", informer->remote->endpoint->address);
     set_text(&informer->remote->outage, NULL);
 }
 
-/* For a cluster that answers, but refuses the list. */
-static char *advise(const Informer *informer, const GError *error)
+/* Returns a hint for a cluster that responds but rejects the list, or NULL. */
+static char *format_hint(const Informer *informer, const GError *error)
 {
     if (error_is(error, ERROR_NOT_FOUND))
         return g_strdup_printf(
@@ -169,13 +170,13 @@ static void log_failure(const Informer *informer, const GError *error)
                   informer->settings.kind->plural);
     } else if (!informer->settings.fails_quietly &&
                !(informer->failure && g_str_equal(informer->failure->message, error->message))) {
-        g_autofree char *advice = remote->endpoint->is_socket ? NULL : advise(informer, error);
+        g_autofree char *hint = remote->endpoint->is_socket ? NULL : format_hint(informer, error);
         g_warning("cannot watch %s at %s: %s%s", informer->settings.kind->plural,
-                  remote->endpoint->address, error->message, advice ? advice : "");
+                  remote->endpoint->address, error->message, hint ? hint : "");
     }
 }
 
-static gint64 end(const GError *error, gpointer data)
+static gint64 on_end(const GError *error, gpointer data)
 {
     Informer *informer = data;
     gboolean was_list = informer->listed != NULL;
@@ -185,26 +186,26 @@ static gint64 end(const GError *error, gpointer data)
         informer->failure = g_error_copy(error);
         json_decref(informer->listed);
         informer->listed = json_object();
-        set_text(&informer->next_page, NULL);
-    } else if (was_list && !informer->next_page) {
-        take_list(informer);
+        set_text(&informer->continue_token, NULL);
+    } else if (was_list && !informer->continue_token) {
+        apply_list(informer);
     }
-    if (informer->settings.settled && (error || was_list))
-        informer->settings.settled(informer->settings.data);
+    if (informer->settings.list_done && (error || was_list))
+        informer->settings.list_done(informer->settings.data);
     if (was_list && !error)
         return 0;
 
-    /* At random, so that a fleet does not come back to a server all at once. */
-    gboolean has_lasted = g_get_monotonic_time() - informer->began_us > 10 * G_TIME_SPAN_SECOND;
-    informer->pause_ms = has_lasted && !was_list
-                             ? FIRST_PAUSE_MS
-                             : CLAMP(informer->pause_ms * 2, FIRST_PAUSE_MS, MAX_PAUSE_MS);
-    return g_random_int_range(informer->pause_ms / 2, informer->pause_ms);
+    /* The jitter keeps the hosts from all reconnecting to a server at once. */
+    gboolean was_stable = g_get_monotonic_time() - informer->began_us > 10 * G_TIME_SPAN_SECOND;
+    informer->backoff_ms = was_stable && !was_list
+                               ? MIN_BACKOFF_MS
+                               : CLAMP(informer->backoff_ms * 2, MIN_BACKOFF_MS, MAX_BACKOFF_MS);
+    return g_random_int_range(informer->backoff_ms / 2, informer->backoff_ms);
 }
 
 Informer *informer_new(Streams *streams, Remote *remote, InformerSettings settings)
 {
-    static const StreamOwner owner = { begin, hear, end };
+    static const StreamOps ops = { on_begin, on_message, on_end };
     GString *path = g_string_new(NULL);
     g_autofree char *collection = kind_path(settings.kind, NULL, settings.namespace, NULL);
     g_string_append(path, collection);
@@ -215,7 +216,7 @@ Informer *informer_new(Streams *streams, Remote *remote, InformerSettings settin
     *informer = (Informer){ settings,
                             streams,
                             remote,
-                            stream_new(streams, remote, &owner, informer),
+                            stream_new(streams, remote, &ops, informer),
                             g_string_free(path, FALSE),
                             json_object(),
                             json_object(),
@@ -229,11 +230,11 @@ void informer_free(gpointer data)
     if (!informer)
         return;
     stream_free(informer->stream);
-    streams_keep(informer->streams, informer->objects);
-    json_decref(informer->groups);
+    streams_defer_decref(informer->streams, informer->objects);
+    json_decref(informer->index);
     json_decref(informer->listed);
     g_free(informer->path);
-    g_free(informer->next_page);
+    g_free(informer->continue_token);
     g_free(informer->version);
     g_clear_error(&informer->failure);
     g_free(informer);
@@ -259,27 +260,27 @@ json_t *informer_all(const Informer *informer)
     return informer->objects;
 }
 
-json_t *informer_group(const Informer *informer, const char *group)
+json_t *informer_by_index(const Informer *informer, const char *index_key)
 {
     json_t *objects = json_array(), *object;
     const char *key;
-    json_object_foreach (json_object_get(informer->groups, group), key, object)
+    json_object_foreach (json_object_get(informer->index, index_key), key, object)
         json_array_append(objects, object);
     return objects;
 }
 
-static json_t *note_answer(Informer *informer, json_t *answer)
+static json_t *cache_response(Informer *informer, json_t *response)
 {
-    if (answer)
-        note(informer, answer, FALSE);
-    streams_keep(informer->streams, answer);
-    return answer;
+    if (response)
+        cache_put_if_newer(informer, response, FALSE);
+    streams_defer_decref(informer->streams, response);
+    return response;
 }
 
 json_t *informer_create(Informer *informer, const json_t *object, GError **error)
 {
-    return note_answer(informer,
-                       remote_create(informer->remote, informer->settings.kind, object, error));
+    return cache_response(informer,
+                          remote_create(informer->remote, informer->settings.kind, object, error));
 }
 
 json_t *informer_update(Informer *informer, const json_t *before, const json_t *after,
@@ -287,15 +288,15 @@ json_t *informer_update(Informer *informer, const json_t *before, const json_t *
 {
     if (json_same(before, after))
         return (json_t *)before;
-    return note_answer(
+    return cache_response(
         informer, remote_update(informer->remote, informer->settings.kind, before, after, error));
 }
 
 gboolean informer_delete(Informer *informer, const json_t *object, GError **error)
 {
-    json_t *left = NULL;
+    json_t *terminating = NULL;
     gboolean is_done =
-        remote_delete(informer->remote, informer->settings.kind, object, &left, error);
-    note_answer(informer, left);
+        remote_delete(informer->remote, informer->settings.kind, object, &terminating, error);
+    cache_response(informer, terminating);
     return is_done;
 }

@@ -1,27 +1,27 @@
+/* Caches the selected objects of one kind, and keeps them current with a list and a watch. It lists
+ * again after any failure, because the server may have come back with different contents. */
 #pragma once
 
 #include "cluster/objects/names.h"
 #include "cluster/runtime/stream.h"
 
-/* Some objects of one kind, kept up to date by a list and a watch. It lists again after any
- * failure, as the server may have come back with other contents.
- *
- * Objects are known by cluster_key. Each is borrowed until the next streams_serve, and is never
- * changed. */
+/* Objects are indexed by cluster_key. Each returned object is borrowed until the next
+ * streams_dispatch, and must not be modified. */
 typedef struct Informer Informer;
 
 typedef struct {
     const Kind *kind;
     const char *namespace;
     const char *labels, *fields; /* Selectors. */
-    /* For each change, by anyone. One of the two may be NULL. It may only queue work. */
+    /* Called for each change, including this informer's own writes. Either `before` or `after` may
+     * be NULL. The callback may only enqueue work. */
     void (*changed)(const json_t *before, const json_t *after, gpointer data);
-    /* After each list, and each failure. */
-    void (*settled)(gpointer data);
+    /* Called after each list and after each failure. */
+    void (*list_done)(gpointer data);
     gpointer data;
-    /* What informer_group finds the object by, or NULL. */
-    const char *(*group_of)(const json_t *object);
-    /* Drops what nobody reads. */
+    /* Returns the object's key for informer_by_index, or NULL to leave the object out. */
+    const char *(*index_func)(const json_t *object);
+    /* Removes unused fields before the object is cached. */
     void (*trim)(json_t *object);
     gboolean fails_quietly;
 } InformerSettings;
@@ -29,18 +29,18 @@ typedef struct {
 Informer *informer_new(Streams *streams, Remote *remote, InformerSettings settings);
 void informer_free(gpointer data);
 
-/* Whether it has listed, and has not failed since. */
+/* Checks that the informer has completed a list and has not failed since. */
 gboolean informer_is_live(const Informer *informer);
-/* Why it is not live, or NULL before its first answer. */
+/* Returns why the informer is not live, or NULL before its first response. */
 const GError *informer_failure(const Informer *informer);
 
 json_t *informer_get(const Informer *informer, const char *key);
-/* By key. A write changes it, so a walk that writes takes a json_copy. */
+/* Returns the cache itself, by key. Writes modify it, so a loop that writes needs a json_copy. */
 json_t *informer_all(const Informer *informer);
-/* A new array. */
-json_t *informer_group(const Informer *informer, const char *group);
+/* Returns a new array of the objects that have this index key. */
+json_t *informer_by_index(const Informer *informer, const char *index_key);
 
-/* As those of Remote, but the mirror has the outcome at once. */
+/* Like the remote_* functions, but an object in the response enters the cache immediately. */
 json_t *informer_create(Informer *informer, const json_t *object, GError **error);
 json_t *informer_update(Informer *informer, const json_t *before, const json_t *after,
                         GError **error);

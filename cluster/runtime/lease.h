@@ -1,25 +1,25 @@
+/* Acquires and renews a Lease, as client-go does. Clocks are never compared between hosts: another
+ * holder's Lease has expired once it has been observed unchanged for its whole duration. */
 #pragma once
 
 #include "cluster/runtime/remote.h"
 
-/* A Lease, as Kubernetes' own clients keep one. No two hosts' clocks are compared: another's Lease
- * has run out when it has not been seen to change for its duration. */
 typedef struct {
     Remote *remote;
     const char *namespace, *name, *holder;
     int duration_s;
-    json_t *owner; /* A Node, with which the Lease is to go; or NULL. */
+    json_t *owner; /* The Node whose deletion also deletes the Lease, or NULL. */
 
-    json_t *seen;
-    gint64 taken_until_us; /* Until then, another may be acting on it. */
-    gint64 renewed_us;     /* When the last renewal was sent. 0 if another may hold it. */
-    unsigned term;         /* Goes up each time that it is taken, and not when it is renewed. */
+    json_t *observed;
+    gint64 taken_until_us; /* Until then, another holder may still be active. */
+    gint64 renewed_us;     /* When the last renewal was sent; 0 if another may hold the Lease. */
+    unsigned term;         /* Incremented on each acquisition, but not on renewal. */
 } Lease;
 
-/* Takes or renews it. That another holds it is no failure. */
-gboolean lease_try(Lease *lease, GError **error);
+/* Acquires or renews the Lease. It also succeeds if another holder has it; check `renewed_us`. */
+gboolean lease_acquire_or_renew(Lease *lease, GError **error);
 
-/* So that the next holder need not wait. */
-void lease_resign(Lease *lease);
+/* Gives up the Lease, so that the next holder need not wait for it to expire. */
+void lease_release(Lease *lease);
 
 void lease_clear(Lease *lease);

@@ -5,7 +5,7 @@
 #include "base/error.h"
 
 enum {
-    /* Everything else waits for a call, the heartbeat too. */
+    /* A call blocks everything else, including the heartbeat. */
     CALL_TIMEOUT_MS = 15 * 1000,
 };
 
@@ -25,39 +25,40 @@ void remote_free(Remote *remote)
     g_free(remote);
 }
 
-/* The server gets the limit too, so that it does not carry out a write that has been given up. */
+/* Passes the timeout to the server too, so that it does not apply a write that has timed out. */
 static json_t *write_under_lease(Remote *remote, const char *method, const char *path,
                                  const json_t *body, GError **error)
 {
     gint64 now_us = g_get_monotonic_time();
     if (now_us >= remote->writes_until_us) {
-        fail(error, ERROR_CONFLICT, "this host's Lease may have run out, so it writes nothing");
+        fail(error, ERROR_CONFLICT,
+             "this host's Lease may have expired, so the write was not sent");
         return NULL;
     }
     gint64 timeout_ms =
         CLAMP((remote->writes_end_us - now_us) / G_TIME_SPAN_MILLISECOND, 1, CALL_TIMEOUT_MS);
-    g_autofree char *limited =
+    g_autofree char *timed_path =
         g_strdup_printf("%s?timeout=%" G_GINT64_FORMAT "ms", path, timeout_ms);
     remote->calls++;
     client_set_timeout(remote->client, timeout_ms);
-    json_t *answer = client_call(remote->client, method, limited, body, NULL, error);
+    json_t *response = client_call(remote->client, method, timed_path, body, NULL, error);
     client_set_timeout(remote->client, CALL_TIMEOUT_MS);
-    return answer;
+    return response;
 }
 
 json_t *remote_call(Remote *remote, const char *method, char *path, const json_t *body,
                     GError **error)
 {
-    json_t *answer = NULL;
+    json_t *response = NULL;
     if (remote->is_leased && !g_str_equal(method, "GET")) {
-        answer = write_under_lease(remote, method, path, body, error);
+        response = write_under_lease(remote, method, path, body, error);
     } else {
         remote->calls++;
-        answer = client_call(remote->client, method, path, body, NULL, error);
+        response = client_call(remote->client, method, path, body, NULL, error);
     }
-    json_object_del(json_at(answer, "metadata"), "managedFields");
+    json_object_del(json_at(response, "metadata"), "managedFields");
     g_free(path);
-    return answer;
+    return response;
 }
 
 static char *path_of(const Kind *kind, const json_t *object)
@@ -65,7 +66,7 @@ static char *path_of(const Kind *kind, const json_t *object)
     return kind_path(kind, NULL, object_namespace(object), object_name(object));
 }
 
-static gboolean forgive_absence(GError *cause, GError **error)
+static gboolean ignore_not_found(GError *cause, GError **error)
 {
     if (cause && !error_is(cause, ERROR_NOT_FOUND)) {
         g_propagate_error(error, cause);
@@ -80,7 +81,7 @@ gboolean remote_find(Remote *remote, const Kind *kind, const char *namespace, co
 {
     GError *cause = NULL;
     *found = remote_call(remote, "GET", kind_path(kind, NULL, namespace, name), NULL, &cause);
-    return forgive_absence(cause, error);
+    return ignore_not_found(cause, error);
 }
 
 json_t *remote_create(Remote *remote, const Kind *kind, const json_t *object, GError **error)
@@ -102,28 +103,28 @@ json_t *remote_update(Remote *remote, const Kind *kind, const json_t *before, co
                       GError **error)
 {
     g_autoptr(json_t) patch = patch_between((json_t *)before, (json_t *)after);
-    g_autoptr(json_t) of_status = json_pack("{s:O*}", "status", json_at(patch, "status"));
+    g_autoptr(json_t) status_patch = json_pack("{s:O*}", "status", json_at(patch, "status"));
     json_put(patch, "status", NULL);
     g_autofree char *path = path_of(kind, before);
-    g_autoptr(json_t) now = json_object_size(patch)
-                                ? send_patch(remote, g_strdup(path), before, patch, error)
-                                : json_incref((json_t *)before);
-    if (!now || !json_object_size(of_status))
-        return g_steal_pointer(&now);
-    return send_patch(remote, g_strconcat(path, "/status", NULL), now, of_status, error);
+    g_autoptr(json_t) updated = json_object_size(patch)
+                                    ? send_patch(remote, g_strdup(path), before, patch, error)
+                                    : json_incref((json_t *)before);
+    if (!updated || !json_object_size(status_patch))
+        return g_steal_pointer(&updated);
+    return send_patch(remote, g_strconcat(path, "/status", NULL), updated, status_patch, error);
 }
 
-gboolean remote_delete(Remote *remote, const Kind *kind, const json_t *object, json_t **left,
+gboolean remote_delete(Remote *remote, const Kind *kind, const json_t *object, json_t **terminating,
                        GError **error)
 {
     g_autoptr(json_t) options =
         json_pack("{s:{s:s, s:s}}", "preconditions", "uid", object_uid(object), "resourceVersion",
                   json_text_at(object, "metadata.resourceVersion"));
     GError *cause = NULL;
-    g_autoptr(json_t) answer =
+    g_autoptr(json_t) response =
         remote_call(remote, "DELETE", path_of(kind, object), options, &cause);
-    *left = object_is_deleting(answer) ? g_steal_pointer(&answer) : NULL;
-    return forgive_absence(cause, error);
+    *terminating = object_is_deleting(response) ? g_steal_pointer(&response) : NULL;
+    return ignore_not_found(cause, error);
 }
 
 void remote_record_event(Remote *remote, const json_t *object, gboolean warning, const char *reason,

@@ -1,46 +1,46 @@
+/* Makes blocking requests to the API of the agent or of the cluster. Lists and watches are left to
+ * informers. */
 #pragma once
 
 #include "api/object.h"
 #include "client/client.h"
 
-/* One of the two APIs. Calls wait for their answer; lists and watches are the mirrors'. */
 typedef struct {
     Endpoint *endpoint;
     Client *client;
-    unsigned calls; /* With the mirrors' requests. */
+    unsigned calls; /* Includes the informers' requests. */
     unsigned events;
-    /* With `is_leased`, no write begins after `writes_until_us`, and each has ended or been given
-     * up by `writes_end_us`. Both are monotonic. A write that may not begin gives ERROR_CONFLICT.
-     */
+    /* With `is_leased`, no write starts after `writes_until_us`, and each has finished or timed out
+     * by `writes_end_us`. Both are monotonic times. A late write fails with ERROR_CONFLICT. */
     gboolean is_leased;
     gint64 writes_until_us, writes_end_us;
-    char *outage; /* What has been logged of it. */
+    char *outage; /* The last connection error that was logged, or NULL. */
 } Remote;
 
 Remote *remote_new(Endpoint *endpoint);
 void remote_free(Remote *remote);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Remote, remote_free)
 
-/* `path` is taken over. */
+/* Takes ownership of `path`. */
 json_t *remote_call(Remote *remote, const char *method, char *path, const json_t *body,
                     GError **error);
 
-/* For an object that does not exist, it succeeds and `found` is NULL. */
+/* Succeeds and sets `found` to NULL if the object does not exist. */
 gboolean remote_find(Remote *remote, const Kind *kind, const char *namespace, const char *name,
                      json_t **found, GError **error);
 
 json_t *remote_create(Remote *remote, const Kind *kind, const json_t *object, GError **error);
 
-/* Writes what differs, the status last. With ERROR_CONFLICT if `before` is out of date.
- * Returns the object as it now is. */
+/* Patches the fields that differ, the status last, and returns the updated object. Fails with
+ * ERROR_CONFLICT if `before` is stale. */
 json_t *remote_update(Remote *remote, const Kind *kind, const json_t *before, const json_t *after,
                       GError **error);
 
-/* With ERROR_CONFLICT if `object` is out of date. Absence is success. `left` gets what the answer
- * has of it. */
-gboolean remote_delete(Remote *remote, const Kind *kind, const json_t *object, json_t **left,
+/* Fails with ERROR_CONFLICT if `object` is stale, and succeeds if it does not exist. Sets
+ * `terminating` to the object if its deletion is still pending, and otherwise to NULL. */
+gboolean remote_delete(Remote *remote, const Kind *kind, const json_t *object, json_t **terminating,
                        GError **error);
 
-/* Logs it too. An event that cannot be stored is dropped. */
+/* Logs the message and creates an Event. A failure to create the Event is ignored. */
 void remote_record_event(Remote *remote, const json_t *object, gboolean warning, const char *reason,
                          const char *message);

@@ -1,3 +1,4 @@
+/* Tests the local copies of cluster objects, and the references between objects. */
 #include "cluster/objects/copy.h"
 #include "tests/unit/test.h"
 
@@ -24,7 +25,7 @@ TEST(a_class_finds_its_image_in_the_instances_namespace)
     g_assert_cmpstr(alone, ==, "StorageClass//s");
 }
 
-TEST(a_cluster_image_does_not_take_the_instances_secret)
+TEST(a_cluster_image_finds_its_secret_in_the_default_namespace)
 {
     g_autofree char *keys = list_referents("{'kind': 'ClusterVirtualImage', 'spec': {'dataSource': "
                                            "{'http': {'secretRef': {'name': 's'}}}}}",
@@ -32,15 +33,15 @@ TEST(a_cluster_image_does_not_take_the_instances_secret)
     g_assert_cmpstr(keys, ==, "Secret/default/s");
 }
 
-TEST(staging_ends_with_the_next_copy_and_no_user_can_bring_it_back)
+TEST(the_next_copy_ends_staging_even_if_the_source_has_the_annotation)
 {
-    g_autoptr(json_t) record =
+    g_autoptr(json_t) instance =
         test_json("{'kind': 'DVPInstance', 'spec': {}, 'metadata': {'name': 'a', 'namespace': 'n',"
                   " 'finalizers': ['f'], 'annotations': {'dvpnode.io/staged': 'true'}}}");
-    g_autoptr(json_t) staged = copy_make_staged(record);
+    g_autoptr(json_t) staged = copy_build_staged(instance);
     g_assert_true(copy_is_staged(staged) && object_is_paused(staged) && object_is_copy(staged));
     object_annotate(staged, "own", "1");
-    g_autoptr(json_t) copy = copy_make(record, staged);
+    g_autoptr(json_t) copy = copy_build(instance, staged);
     g_assert_false(copy_is_staged(copy) || object_is_paused(copy));
     g_assert_nonnull(object_annotation(copy, "own"));
     g_assert_null(json_at(copy, "metadata.finalizers"));
