@@ -19,7 +19,7 @@ struct Client {
     gint64 timeout_ms;
     void (*tick)(gpointer data);
     gpointer tick_data;
-    gboolean hangs_up;
+    gboolean is_aborted;
 };
 
 typedef struct {
@@ -69,7 +69,7 @@ void client_set_ticker(Client *client, void (*tick)(gpointer data), gpointer dat
 
 void client_abort(Client *client)
 {
-    client->hangs_up = TRUE;
+    client->is_aborted = TRUE;
 }
 
 static void exchange_clear(Exchange *exchange)
@@ -129,7 +129,7 @@ static int on_progress(void *data, curl_off_t to_receive G_GNUC_UNUSED,
         exchange->listener(sent, exchange->data);
     if (exchange->client->tick)
         exchange->client->tick(exchange->client->tick_data);
-    return exchange->client->hangs_up;
+    return exchange->client->is_aborted;
 }
 
 static void set_upload(CURL *curl, Exchange *exchange)
@@ -140,7 +140,7 @@ static void set_upload(CURL *curl, Exchange *exchange)
     curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, 0L);
 }
 
-/* The header is: 299 - "field: message" */
+/* Parses Warning headers of the form: 299 - "field: message" */
 static void collect_warnings(CURL *curl, Problems *problems)
 {
     struct curl_header *header;
@@ -153,8 +153,8 @@ static void collect_warnings(CURL *curl, Problems *problems)
     }
 }
 
-/* Forgets the settings of the last call. */
-static CURL *aim(Client *client, const char *path)
+/* Prepares the handle for `path`, and resets the options of the previous call. */
+static CURL *prepare_handle(Client *client, const char *path)
 {
     CURL *curl = client->curl;
     endpoint_configure(client->endpoint, curl, path);
@@ -170,8 +170,8 @@ static gboolean perform(Client *client, const char *method, const char *path, co
         NULL, exchange->file                 ? "Content-Type: application/octet-stream"
               : g_str_equal(method, "PATCH") ? "Content-Type: application/merge-patch+json"
                                              : "Content-Type: application/json");
-    CURL *curl = aim(client, path);
-    client->hangs_up = FALSE;
+    CURL *curl = prepare_handle(client, path);
+    client->is_aborted = FALSE;
     exchange->client = client;
     exchange->received = g_string_new(NULL);
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, method);
@@ -210,10 +210,10 @@ json_t *client_call(Client *client, const char *method, const char *path, const 
     g_auto(Exchange) exchange = { 0 };
     if (!perform(client, method, path, body, &exchange, problems, error))
         return NULL;
-    json_t *answer = json_loadb(exchange.received->str, exchange.received->len, 0, NULL);
-    if (!answer)
-        fail(error, ERROR_FAILED, "the answer at %s is not JSON", client->endpoint->address);
-    return answer;
+    json_t *response = json_loadb(exchange.received->str, exchange.received->len, 0, NULL);
+    if (!response)
+        fail(error, ERROR_FAILED, "the response from %s is not JSON", client->endpoint->address);
+    return response;
 }
 
 json_t *client_get(Client *client, const char *path, GError **error)
@@ -259,8 +259,8 @@ gboolean client_read_log(Client *client, const char *path, LogHandler handler, g
     return perform(client, "GET", path, NULL, &exchange, NULL, error);
 }
 
-/* Byte by byte, so as to take nothing that follows. */
-static char *read_through(const Client *client, int fd, const char *end)
+/* Reads up to and including `end`, one byte at a time so that nothing after it is consumed. */
+static char *read_until(const Client *client, int fd, const char *end)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     for (char byte; !g_str_has_suffix(text->str, end); g_string_append_c(text, byte))
@@ -271,10 +271,10 @@ static char *read_through(const Client *client, int fd, const char *end)
     return g_strdup(text->str);
 }
 
-/* libcurl knows no upgrade but to WebSocket, so it only connects. */
+/* libcurl can upgrade only to WebSocket, so it is used only to connect. */
 int client_upgrade(Client *client, const char *path, const char *protocol, GError **error)
 {
-    CURL *curl = aim(client, path);
+    CURL *curl = prepare_handle(client, path);
     curl_socket_t connected = -1;
     curl_easy_setopt(curl, CURLOPT_CONNECT_ONLY, 1L);
     CURLcode code = curl_easy_perform(curl);
@@ -284,7 +284,7 @@ int client_upgrade(Client *client, const char *path, const char *protocol, GErro
         protocol);
     g_autofree char *head =
         code == CURLE_OK && send(connected, request, strlen(request), MSG_NOSIGNAL) > 0
-            ? read_through(client, connected, "\r\n\r\n")
+            ? read_until(client, connected, "\r\n\r\n")
             : NULL;
     if (!head) {
         endpoint_fail(client->endpoint, curl, code == CURLE_OK ? CURLE_GOT_NOTHING : code, error);
@@ -292,7 +292,7 @@ int client_upgrade(Client *client, const char *path, const char *protocol, GErro
     }
     if (g_str_has_prefix(head, "HTTP/1.1 101 "))
         return connected;
-    g_autofree char *body = read_through(client, connected, "\n");
+    g_autofree char *body = read_until(client, connected, "\n");
     g_autoptr(json_t) failure = json_loads(body, 0, NULL);
     failure_to_error(failure, NULL, error);
     return -1;

@@ -6,9 +6,9 @@
 #include "base/error.h"
 
 enum {
-    /* A watch may be quiet for minutes, so only TCP can tell that its server is gone. */
+    /* A watch may be idle for minutes, so only TCP keepalives can detect a dead server. */
     KEEPALIVE_S = 10,
-    SILENCE_LIMIT_MS = 30 * 1000,
+    USER_TIMEOUT_MS = 30 * 1000,
 };
 
 Endpoint *endpoint_of_socket(const char *path)
@@ -33,10 +33,10 @@ void endpoint_unref(Endpoint *endpoint)
     g_rc_box_release_full(endpoint, endpoint_clear);
 }
 
-static int limit_silence(void *data G_GNUC_UNUSED, curl_socket_t fd,
-                         curlsocktype purpose G_GNUC_UNUSED)
+static int set_user_timeout(void *data G_GNUC_UNUSED, curl_socket_t fd,
+                            curlsocktype purpose G_GNUC_UNUSED)
 {
-    setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){ SILENCE_LIMIT_MS }, sizeof(int));
+    setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){ USER_TIMEOUT_MS }, sizeof(int));
     return CURL_SOCKOPT_OK;
 }
 
@@ -78,17 +78,17 @@ void endpoint_configure(const Endpoint *endpoint, CURL *curl, const char *path)
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPIDLE, (long)KEEPALIVE_S);
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPINTVL, (long)KEEPALIVE_S);
-    curl_easy_setopt(curl, CURLOPT_SOCKOPTFUNCTION, limit_silence);
+    curl_easy_setopt(curl, CURLOPT_SOCKOPTFUNCTION, set_user_timeout);
     set_credentials(endpoint, curl);
 }
 
 gboolean endpoint_fail(const Endpoint *endpoint, CURL *curl, CURLcode code, GError **error)
 {
-    long number = 0;
-    /* After other failures, it may be that of an earlier call. */
+    long os_errno = 0;
+    /* After any other failure, the errno may be left over from an earlier call. */
     if (code == CURLE_COULDNT_CONNECT)
-        curl_easy_getinfo(curl, CURLINFO_OS_ERRNO, &number);
-    const char *cause = number ? g_strerror((int)number) : curl_easy_strerror(code);
+        curl_easy_getinfo(curl, CURLINFO_OS_ERRNO, &os_errno);
+    const char *cause = os_errno ? g_strerror((int)os_errno) : curl_easy_strerror(code);
     if (!endpoint->is_socket)
         return fail(error, ERROR_UNREACHABLE, "no answer from the cluster at %s: %s",
                     endpoint->address, cause);

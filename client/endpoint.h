@@ -1,14 +1,15 @@
+/* The address and credentials of the agent's socket or of a cluster's API server. */
 #pragma once
 
 #include <curl/curl.h>
 #include <glib.h>
 
-/* Where calls go: the agent's socket, or a cluster's API server. A GRcBox that owns its strings. */
+/* A reference-counted GRcBox that owns its strings. */
 typedef struct {
     char *address; /* The socket's path, or the server's URL. */
     gboolean is_socket;
 
-    /* Any of the rest may be NULL. Files are read anew for each connection, or call. */
+    /* Each of these strings may be NULL. Files are read again for each connection or call. */
     char *authority_file, *certificate_file, *key_file;
     char *token, *token_file;
     char *proxy_url;
@@ -19,8 +20,8 @@ Endpoint *endpoint_of_socket(const char *path);
 void endpoint_unref(Endpoint *endpoint);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Endpoint, endpoint_unref)
 
-/* Sets `curl` up for `path`, and forgets the settings of its last call. */
+/* Configures `curl` for `path`, and resets the options of its previous call. */
 void endpoint_configure(const Endpoint *endpoint, CURL *curl, const char *path);
 
-/* For a call that got no answer. Gives ERROR_UNREACHABLE. */
+/* Sets ERROR_UNREACHABLE for a call that got no response, and returns FALSE. */
 gboolean endpoint_fail(const Endpoint *endpoint, CURL *curl, CURLcode code, GError **error);

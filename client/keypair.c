@@ -7,7 +7,7 @@
 #include "base/error.h"
 
 enum {
-    /* Clocks differ, and are set back. */
+    /* Allows for clock skew, and for clocks that are set back. */
     BACKDATING_S = 24 * 3600,
 };
 
@@ -38,22 +38,22 @@ static gboolean parsed_read(Parsed *parsed, const Keypair *keypair)
            gnutls_x509_privkey_import(parsed->key, &key, GNUTLS_X509_FMT_PEM) == 0;
 }
 
-static gboolean add_names(gnutls_x509_crt_t certificate, const KeypairRequest *wish)
+static gboolean add_names(gnutls_x509_crt_t certificate, const KeypairRequest *request)
 {
     static const guint8 loopback[] = { 127, 0, 0, 1 };
-    return gnutls_x509_crt_set_dn_by_oid(certificate, GNUTLS_OID_X520_COMMON_NAME, 0, wish->name,
-                                         (unsigned)strlen(wish->name)) == 0 &&
-           (!wish->loopback ||
+    return gnutls_x509_crt_set_dn_by_oid(certificate, GNUTLS_OID_X520_COMMON_NAME, 0, request->name,
+                                         (unsigned)strlen(request->name)) == 0 &&
+           (!request->loopback ||
             gnutls_x509_crt_set_subject_alt_name(certificate, GNUTLS_SAN_IPADDRESS, loopback,
                                                  sizeof loopback, GNUTLS_FSAN_APPEND) == 0) &&
-           (!wish->host || gnutls_x509_crt_set_subject_alt_name(
-                               certificate, GNUTLS_SAN_DNSNAME, wish->host,
-                               (unsigned)strlen(wish->host), GNUTLS_FSAN_APPEND) == 0);
+           (!request->host || gnutls_x509_crt_set_subject_alt_name(
+                                  certificate, GNUTLS_SAN_DNSNAME, request->host,
+                                  (unsigned)strlen(request->host), GNUTLS_FSAN_APPEND) == 0);
 }
 
-static gboolean add_uses(gnutls_x509_crt_t certificate, const KeypairRequest *wish)
+static gboolean add_key_usage(gnutls_x509_crt_t certificate, const KeypairRequest *request)
 {
-    if (wish->signs)
+    if (request->signs)
         return gnutls_x509_crt_set_basic_constraints(certificate, TRUE, 0) == 0 &&
                gnutls_x509_crt_set_key_usage(certificate, GNUTLS_KEY_DIGITAL_SIGNATURE |
                                                               GNUTLS_KEY_KEY_CERT_SIGN) == 0;
@@ -61,7 +61,7 @@ static gboolean add_uses(gnutls_x509_crt_t certificate, const KeypairRequest *wi
            gnutls_x509_crt_set_key_purpose_oid(certificate, GNUTLS_KP_TLS_WWW_CLIENT, 0) == 0;
 }
 
-static gboolean parsed_make(Parsed *parsed, const KeypairRequest *wish)
+static gboolean parsed_generate(Parsed *parsed, const KeypairRequest *request)
 {
     guint8 serial[16] = { 1 };
     return parsed_init(parsed) &&
@@ -73,31 +73,32 @@ static gboolean parsed_make(Parsed *parsed, const KeypairRequest *wish)
            gnutls_x509_crt_set_key(parsed->certificate, parsed->key) == 0 &&
            gnutls_x509_crt_set_activation_time(parsed->certificate, clock_now_s() - BACKDATING_S) ==
                0 &&
-           gnutls_x509_crt_set_expiration_time(parsed->certificate, wish->until_s) == 0 &&
-           add_names(parsed->certificate, wish) && add_uses(parsed->certificate, wish);
+           gnutls_x509_crt_set_expiration_time(parsed->certificate, request->until_s) == 0 &&
+           add_names(parsed->certificate, request) && add_key_usage(parsed->certificate, request);
 }
 
-static char *take_text(gnutls_datum_t datum)
+static char *steal_text(gnutls_datum_t datum)
 {
     char *text = g_strndup((const char *)datum.data, datum.size);
     gnutls_free(datum.data);
     return text;
 }
 
-gboolean keypair_make(const KeypairRequest *wish, Keypair *made, GError **error)
+gboolean keypair_make(const KeypairRequest *request, Keypair *keypair, GError **error)
 {
-    g_auto(Parsed) own = { 0 }, other = { 0 };
-    const Parsed *signer = wish->signer ? &other : &own;
+    g_auto(Parsed) subject = { 0 }, issuer = { 0 };
+    const Parsed *signer = request->signer ? &issuer : &subject;
     gnutls_datum_t pem = { 0 }, key = { 0 };
-    gboolean done = parsed_make(&own, wish) &&
-                    (!wish->signer || parsed_read(&other, wish->signer)) &&
-                    gnutls_x509_crt_sign2(own.certificate, signer->certificate, signer->key,
-                                          GNUTLS_DIG_SHA256, 0) == 0 &&
-                    gnutls_x509_crt_export2(own.certificate, GNUTLS_X509_FMT_PEM, &pem) == 0 &&
-                    gnutls_x509_privkey_export2(own.key, GNUTLS_X509_FMT_PEM, &key) == 0;
-    *made = (Keypair){ take_text(pem), take_text(key) };
-    return done ||
-           fail(error, ERROR_FAILED, "GnuTLS cannot make a P-256 key and a certificate for it");
+    gboolean succeeded =
+        parsed_generate(&subject, request) &&
+        (!request->signer || parsed_read(&issuer, request->signer)) &&
+        gnutls_x509_crt_sign2(subject.certificate, signer->certificate, signer->key,
+                              GNUTLS_DIG_SHA256, 0) == 0 &&
+        gnutls_x509_crt_export2(subject.certificate, GNUTLS_X509_FMT_PEM, &pem) == 0 &&
+        gnutls_x509_privkey_export2(subject.key, GNUTLS_X509_FMT_PEM, &key) == 0;
+    *keypair = (Keypair){ steal_text(pem), steal_text(key) };
+    return succeeded ||
+           fail(error, ERROR_FAILED, "GnuTLS cannot generate a P-256 key and a certificate for it");
 }
 
 void keypair_clear(Keypair *keypair)
@@ -116,5 +117,5 @@ char *keypair_dh_parameters(void)
                                     &gnutls_ffdhe_2048_group_generator) == 0)
         gnutls_dh_params_export2_pkcs3(parameters, GNUTLS_X509_FMT_PEM, &pem);
     gnutls_dh_params_deinit(parameters);
-    return take_text(pem);
+    return steal_text(pem);
 }

@@ -1,3 +1,4 @@
+/* Generates X.509 certificates and their keys. */
 #pragma once
 
 #include <glib.h>
@@ -9,17 +10,17 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    const char *host;      /* NULL unless it is a server's that is known by name. */
-    gboolean loopback;     /* It is for 127.0.0.1 too. */
-    gint64 until_s;        /* -1 for ever. */
-    gboolean signs;        /* It may sign others. */
-    const Keypair *signer; /* NULL for itself. */
+    const char *host;      /* A server's DNS name, or NULL. */
+    gboolean loopback;     /* Also valid for 127.0.0.1. */
+    gint64 until_s;        /* -1 for no expiry. */
+    gboolean signs;        /* May sign other certificates. */
+    const Keypair *signer; /* NULL for a self-signed certificate. */
 } KeypairRequest;
 
-/* With a new P-256 key. */
-gboolean keypair_make(const KeypairRequest *wish, Keypair *made, GError **error);
+/* Generates a P-256 key and a certificate for it. */
+gboolean keypair_make(const KeypairRequest *request, Keypair *keypair, GError **error);
 void keypair_clear(Keypair *keypair);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Keypair, keypair_clear)
 
-/* RFC 7919's group of 2048 bits, in PEM. */
+/* Returns the 2048-bit Diffie-Hellman group of RFC 7919, in PEM. */
 char *keypair_dh_parameters(void);

@@ -1,3 +1,4 @@
+/* Relays the token-authenticated TLS connections of `dvpnode proxy` to the agent's socket. */
 #pragma once
 
 #include "client/tls.h"
@@ -9,7 +10,7 @@ typedef struct {
     GCancellable *stop;
 } Relay;
 
-/* Serves one connection of the proxy, and blocks until it ends. If its request has the token, the
- * bytes pass to the agent and back as they are, so watches, uploads and consoles all work. The
- * agent is told to close after that request: the next one has to show the token again. */
+/* Serves one connection, and blocks until it ends. If the request has the token, bytes are relayed
+ * unchanged in both directions, so watches, uploads and consoles all work. The agent is asked to
+ * close the connection after that request, so that every request must present the token. */
 void relay_serve(const Relay *relay, GSocket *client);

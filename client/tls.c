@@ -26,18 +26,18 @@ struct Tls {
 TlsIdentity *tls_identity_new(GError **error)
 {
     g_autoptr(TlsIdentity) identity = g_new0(TlsIdentity, 1);
-    Keypair *own = &identity->keypair;
+    Keypair *keypair = &identity->keypair;
     if (!keypair_make(
-            &(KeypairRequest){ "dvpnode proxy", "localhost", .loopback = TRUE, .until_s = -1 }, own,
-            error))
+            &(KeypairRequest){ "dvpnode proxy", "localhost", .loopback = TRUE, .until_s = -1 },
+            keypair, error))
         return NULL;
-    gnutls_datum_t pem = { (guint8 *)own->pem, (unsigned)strlen(own->pem) };
-    gnutls_datum_t key = { (guint8 *)own->key_pem, (unsigned)strlen(own->key_pem) };
+    gnutls_datum_t pem = { (guint8 *)keypair->pem, (unsigned)strlen(keypair->pem) };
+    gnutls_datum_t key = { (guint8 *)keypair->key_pem, (unsigned)strlen(keypair->key_pem) };
     if (gnutls_certificate_allocate_credentials(&identity->credentials) == 0 &&
         gnutls_certificate_set_x509_key_mem(identity->credentials, &pem, &key,
                                             GNUTLS_X509_FMT_PEM) == 0)
         return g_steal_pointer(&identity);
-    fail(error, ERROR_FAILED, "GnuTLS cannot use the certificate that it has made");
+    fail(error, ERROR_FAILED, "GnuTLS cannot use the certificate that it has generated");
     return NULL;
 }
 
@@ -57,7 +57,7 @@ static ssize_t pull(gnutls_transport_ptr_t data, void *buffer, size_t size)
 {
     Tls *tls = data;
     gint64 wait_us = tls->deadline_us ? MAX(tls->deadline_us - g_get_monotonic_time(), 0) : -1;
-    /* GnuTLS would try again after some values of errno. */
+    /* GnuTLS would retry after some errno values. */
     gnutls_transport_set_errno(tls->session, EIO);
     if (!wait_us || !g_socket_condition_timed_wait(tls->socket, G_IO_IN, wait_us, tls->stop, NULL))
         return -1;
@@ -97,7 +97,7 @@ Tls *tls_accept(const TlsIdentity *identity, GSocket *socket, gint64 deadline_us
     return NULL;
 }
 
-void tls_lift_deadline(Tls *tls)
+void tls_clear_deadline(Tls *tls)
 {
     tls->deadline_us = 0;
 }
@@ -106,7 +106,7 @@ void tls_close(Tls *tls)
 {
     gnutls_bye(tls->session, GNUTLS_SHUT_WR);
     g_socket_shutdown(tls->socket, FALSE, TRUE, NULL);
-    /* Closing on unread bytes resets the connection, and the client would lose an early answer. */
+    /* Closing with unread data resets the connection, which would discard an early response. */
     tls->deadline_us = g_get_monotonic_time() + LINGER_US;
     char unread[TLS_RECORD_BYTES];
     while (pull(tls, unread, sizeof unread) > 0)

@@ -2,10 +2,10 @@
 
 #include "base/text.h"
 
-/* Without it, a later part's list of keys would replace an earlier one's. */
+/* Without this rule, a later part's list of keys would replace an earlier part's. */
 #define MERGE_RULE "merge_how: \"list(append)+dict(no_replace,recurse_dict,recurse_list)+str()\"\n"
 
-/* In YAML's double quotes, and all in ASCII. */
+/* Appends `text` as a double-quoted YAML string in pure ASCII, and a newline. */
 static void append_quoted(GString *yaml, const char *text)
 {
     g_string_append_c(yaml, '"');
@@ -26,7 +26,7 @@ char *cloud_config_for_login(const GPtrArray *keys, const char *user)
     GString *yaml = g_string_new("#cloud-config\n");
     if (user)
         append_quoted(g_string_append(yaml, "user:\n  name: "), user);
-    /* Stock images answer root's keys with a request to log in as someone else. */
+    /* By default, stock images reject root's keys with a message to log in as another user. */
     if (g_strcmp0(user, "root") == 0)
         g_string_append(yaml, "disable_root: false\n");
     if (keys->len)
@@ -36,14 +36,14 @@ char *cloud_config_for_login(const GPtrArray *keys, const char *user)
     return g_string_free(yaml, FALSE);
 }
 
-char *cloud_config_join(const GString *own, const char *login)
+char *cloud_config_join(const GString *user_data, const char *login)
 {
-    if (!g_utf8_validate_len(own->str, own->len, NULL) ||
-        !text_matches(own->str, "^(#cloud-config\\s|#!|#cloud-boothook|## template: jinja)"))
+    if (!g_utf8_validate_len(user_data->str, user_data->len, NULL) ||
+        !text_matches(user_data->str, "^(#cloud-config\\s|#!|#cloud-boothook|## template: jinja)"))
         return NULL;
     g_autofree char *last = g_strconcat(login, MERGE_RULE, NULL);
     GString *yaml = g_string_new("#cloud-config-archive\n");
-    append_quoted(g_string_append(yaml, "- content: "), own->str);
+    append_quoted(g_string_append(yaml, "- content: "), user_data->str);
     append_quoted(g_string_append(yaml, "- content: "), last);
     return g_string_free(yaml, FALSE);
 }

@@ -1,10 +1,11 @@
+/* Generates cloud-init user data for SSH logins, and combines it with the user's own. */
 #pragma once
 
 #include <glib.h>
 
-/* User data that lets `keys` log in as the image's default user, which `user` renames unless it is
- * NULL. */
+/* Returns user data that authorizes `keys` for the image's default user. `user`, unless it is NULL,
+ * renames that user. */
 char *cloud_config_for_login(const GPtrArray *keys, const char *user);
 
-/* User data that does what both do. NULL if `own` is of a kind that cannot be a part. */
-char *cloud_config_join(const GString *own, const char *login);
+/* Returns a cloud-config-archive of both parts, or NULL if `user_data` cannot be part of one. */
+char *cloud_config_join(const GString *user_data, const char *login);

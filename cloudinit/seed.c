@@ -34,7 +34,7 @@ static gboolean add_files(Archive *iso, const Seed *seed)
 {
     g_autoptr(json_t) metadata = json_pack("{s:s, s:s}", "instance-id", seed->instance_id,
                                            "local-hostname", seed->host_name);
-    /* Guests from one image may share a machine id, and with it a DHCP client id. */
+    /* Guests from one image may share a machine-id, and therefore a DHCP client ID. */
     g_autoptr(json_t) network =
         json_pack("{s:i, s:{s:{s:{s:s}, s:b, s:s}}}", "version", 2, "ethernets", "primary", "match",
                   "macaddress", seed->mac, "dhcp4", TRUE, "dhcp-identifier", "mac");

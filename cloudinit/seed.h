@@ -1,3 +1,4 @@
+/* Writes the NoCloud seed ISO from which cloud-init configures a guest. */
 #pragma once
 
 #include <glib.h>
@@ -9,5 +10,5 @@ typedef struct {
     GBytes *userdata; /* NULL for none. */
 } Seed;
 
-/* Writes a NoCloud ISO, which appears by rename. The user data is copied byte for byte. */
+/* Writes the ISO atomically, by rename. The user data is copied byte for byte. */
 gboolean seed_write(const Seed *seed, const char *path, GError **error);

@@ -8,7 +8,7 @@
     "^(?:" OPTION "(?:," OPTION ")*[ \t]+)?\?((?:ssh|ecdsa|sk)-\\S+)[ \t]+([A-Za-z0-9+/]+={0,2})"  \
     "(?:[ \t]|$)"
 
-/* A key is a row of fields, each after its length. The first repeats the type. */
+/* A key is a sequence of length-prefixed fields. The first field repeats the type. */
 static const struct {
     const char *type;
     unsigned fields;
@@ -24,35 +24,35 @@ static const struct {
 
 static const struct {
     const char *pattern;
-    const char *fault;
-} foreign_forms[] = {
+    const char *problem;
+} unsupported_formats[] = {
     { "(?m)^\\s*(-{4,5} ?BEGIN [A-Z0-9 ]*PRIVATE KEY|PuTTY-User-Key-File)",
-      "holds a private key, which must stay with you; give the .pub file beside it, or make that "
+      "holds a private key, which must stay with you; give the .pub file beside it, or create one "
       "with ssh-keygen -y -f FILE" },
     { "(?m)^-{4,5} ?BEGIN [A-Z0-9 ]*PUBLIC KEY", "is not in OpenSSH's format; convert it with "
                                                  "ssh-keygen -i -f FILE, adding -m PKCS8 for PEM" },
 };
 
-static gboolean is_whole(const char *type, unsigned fields, const char *encoded)
+static gboolean is_well_formed(const char *type, unsigned fields, const char *encoded)
 {
-    gsize length = 0, at = 0;
+    gsize length = 0, offset = 0;
     g_autofree guchar *key = g_base64_decode(encoded, &length);
     for (unsigned i = 0; i < fields; i++) {
         guint32 size;
-        if (length - at < sizeof size)
+        if (length - offset < sizeof size)
             return FALSE;
-        memcpy(&size, key + at, sizeof size);
-        at += sizeof size;
+        memcpy(&size, key + offset, sizeof size);
+        offset += sizeof size;
         size = GUINT32_FROM_BE(size);
-        if (!size || size > length - at ||
-            (i == 0 && (size != strlen(type) || memcmp(key + at, type, size) != 0)))
+        if (!size || size > length - offset ||
+            (i == 0 && (size != strlen(type) || memcmp(key + offset, type, size) != 0)))
             return FALSE;
-        at += size;
+        offset += size;
     }
-    return at == length;
+    return offset == length;
 }
 
-static const char *find_fault(const GRegex *pattern, const char *line)
+static const char *validate_line(const GRegex *pattern, const char *line)
 {
     g_autoptr(GMatchInfo) match = NULL;
     if (!g_regex_match(pattern, line, 0, &match))
@@ -61,7 +61,7 @@ static const char *find_fault(const GRegex *pattern, const char *line)
     g_autofree char *type = g_match_info_fetch(match, 1), *encoded = g_match_info_fetch(match, 2);
     for (size_t i = 0; i < G_N_ELEMENTS(key_types); i++)
         if (g_str_equal(key_types[i].type, type))
-            return is_whole(type, key_types[i].fields, encoded)
+            return is_well_formed(type, key_types[i].fields, encoded)
                        ? NULL
                        : "is a damaged key; copy it again, whole and on one line";
     return "is a certificate or a key of an unknown type; use an Ed25519, ECDSA or RSA key";
@@ -69,9 +69,9 @@ static const char *find_fault(const GRegex *pattern, const char *line)
 
 gboolean ssh_keys_read(const char *file_name, const GString *text, GPtrArray *keys, GError **error)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(foreign_forms); i++)
-        if (text_matches(text->str, foreign_forms[i].pattern))
-            return fail(error, ERROR_INVALID, "%s %s", file_name, foreign_forms[i].fault);
+    for (size_t i = 0; i < G_N_ELEMENTS(unsupported_formats); i++)
+        if (text_matches(text->str, unsupported_formats[i].pattern))
+            return fail(error, ERROR_INVALID, "%s %s", file_name, unsupported_formats[i].problem);
     if (!g_utf8_validate_len(text->str, text->len, NULL))
         return fail(error, ERROR_INVALID,
                     "%s is not UTF-8 text; give a file such as ~/.ssh/id_ed25519.pub", file_name);
@@ -84,9 +84,9 @@ gboolean ssh_keys_read(const char *file_name, const GString *text, GPtrArray *ke
         const char *line = g_strstrip(lines[i]);
         if (!*line || *line == '#')
             continue;
-        const char *fault = find_fault(pattern, line);
-        if (fault)
-            return fail(error, ERROR_INVALID, "%s:%u: this %s", file_name, i + 1, fault);
+        const char *problem = validate_line(pattern, line);
+        if (problem)
+            return fail(error, ERROR_INVALID, "%s:%u: this %s", file_name, i + 1, problem);
         if (!g_ptr_array_find_with_equal_func(keys, line, g_str_equal, NULL))
             g_ptr_array_add(keys, g_strdup(line));
         has_key = TRUE;
