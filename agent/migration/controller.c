@@ -7,71 +7,71 @@
 #include "agent/migration/target/reconcile.h"
 #include "base/clock.h"
 
-static void link_record(const json_t *migration, Links *links)
+static void link_migration(const json_t *migration, Links *links)
 {
-    MigrationState step = migration_state(migration);
+    MigrationState state = migration_state(migration);
     const char *operation = json_text_at(migration, "status.operation"), *key;
     links_add(links, LINK_HOLDS,
               object_key_for(KIND_PEER, NULL, json_text_at(migration, "spec.peer")));
-    if (step == MIGRATION_RECEIVING)
+    if (state == MIGRATION_RECEIVING)
         links_add(links, LINK_HOLDS, g_strdup(INCOMING_SLOTS_TARGET));
     if (operation && !json_at(migration, "status.ended")) {
         links_add(links, LINK_HOLDS, g_strdup(operation));
-        /* One that is stuck must not keep all others waiting. */
+        /* A stuck migration gives up its slot, so that it does not block the others. */
         if (!json_at(migration, "status.summary.tip"))
             links_add(links, LINK_HOLDS, g_strdup(OUTGOING_SLOTS_TARGET));
     }
 
     json_t *uid;
     json_object_foreach (json_at(migration, "status.parts"), key, uid) {
-        if (migration_state_locks_objects(step))
+        if (migration_state_locks_objects(state))
             links_add(links, LINK_HOLDS, lock_target(key));
-        if (migration_state_locks_objects(step) || migration_state_deletes_objects(step))
+        if (migration_state_locks_objects(state) || migration_state_deletes_objects(state))
             links_add(links, LINK_FOLLOWS, g_strdup(key));
     }
 }
 
-static void report(ReconcileContext *ctx)
+static void report_summary(ReconcileContext *ctx)
 {
-    static const char *const doings[MIGRATION_STATE_COUNT] = {
-        [MIGRATION_SETTLED] = "all is settled with",
-        [MIGRATION_SENDING] = "the machine is being sent to",
-        [MIGRATION_HANDING_OVER] = "the machine is being handed over to",
-        [MIGRATION_LEAVING] = "QEMU is being ended, since the machine is on",
-        [MIGRATION_REMOVING] = "its objects and files are being removed, since the machine is on",
-        [MIGRATION_CLOSING] = "the machine has left, and the last word is being sent to",
-        [MIGRATION_RESUMING] = "the machine goes on here, and does not move to",
+    static const char *const descriptions[MIGRATION_STATE_COUNT] = {
+        [MIGRATION_SETTLED] = "the migration is settled with",
+        [MIGRATION_SENDING] = "the VM is being sent to",
+        [MIGRATION_HANDING_OVER] = "the VM is being switched over to",
+        [MIGRATION_LEAVING] = "QEMU is being stopped, since the VM is on",
+        [MIGRATION_REMOVING] = "the VM's objects and files are being removed, since it is on",
+        [MIGRATION_CLOSING] = "the VM has left, and the final confirmation is being sent to",
+        [MIGRATION_RESUMING] = "the VM keeps running here, and does not move to",
         [MIGRATION_RESETTING] =
-            "the machine is being powered off, since it may have run on the fenced",
-        [MIGRATION_RECALLING] = "the machine stays, and that is being told to",
-        [MIGRATION_RECEIVING] = "the machine is arriving from",
-        [MIGRATION_STARTING] = "the machine is being taken over from",
-        [MIGRATION_ARRIVED] = "the machine has arrived, and the last word is awaited from",
-        [MIGRATION_DISCARDING] = "QEMU is being ended, since the machine stays on",
-        [MIGRATION_CLEARING] = "what has arrived is being removed, since the machine stays on",
+            "the VM is being powered off, since it may have run on the fenced peer",
+        [MIGRATION_RECALLING] = "the VM stays here, and an abort is being sent to",
+        [MIGRATION_RECEIVING] = "the VM is arriving from",
+        [MIGRATION_STARTING] = "the VM is being taken over from",
+        [MIGRATION_ARRIVED] = "the VM has arrived, and the final confirmation is awaited from",
+        [MIGRATION_DISCARDING] = "QEMU is being stopped, since the VM stays on",
+        [MIGRATION_CLEARING] = "the received data is being removed, since the VM stays on",
     };
-    MigrationState step = migration_current_state(ctx);
+    MigrationState state = migration_current_state(ctx);
     const char *peer = json_text_at(ctx->object, "spec.peer"), *cause = ctx->task->backoff.cause;
-    g_autofree char *way_out = g_strdup_printf(
-        "It goes on once %s answers. If that host is off for good: dvpnode peer fence %s", peer,
+    g_autofree char *fence_tip = g_strdup_printf(
+        "It continues once %s answers. If that host is off for good: dvpnode peer fence %s", peer,
         peer);
-    if (step == MIGRATION_HANDING_OVER && (cause || !ctx->task->cache))
-        status_report(ctx->status, "InProgress", OWNER_UNKNOWN, way_out,
-                      "%s may have taken the machine, so it must not run here%s%s", peer,
+    if (state == MIGRATION_HANDING_OVER && (cause || !ctx->task->cache))
+        status_report(ctx->status, "InProgress", OWNER_UNKNOWN, fence_tip,
+                      "%s may have taken the VM, so it must not run here%s%s", peer,
                       cause ? ": " : "", cause ? cause : "");
     else if (cause)
         status_report(ctx->status, "InProgress", "StepFailed",
-                      step == MIGRATION_CLOSING ? way_out : "It is tried again.", "%s %s: %s",
-                      doings[step], peer, cause);
+                      state == MIGRATION_CLOSING ? fence_tip : "It is tried again.", "%s %s: %s",
+                      descriptions[state], peer, cause);
     else
-        status_report(ctx->status, "InProgress", migration_state_name(step), NULL, "%s %s",
-                      doings[step], peer);
+        status_report(ctx->status, "InProgress", migration_state_name(state), NULL, "%s %s",
+                      descriptions[state], peer);
 }
 
-static void reconcile_record(ReconcileContext *ctx)
+static void reconcile_migration(ReconcileContext *ctx)
 {
     (migration_is_outgoing(ctx->object) ? migration_advance_source : migration_advance_target)(ctx);
-    report(ctx);
+    report_summary(ctx);
     json_t *stored = json_at(ctx->object, "status");
     if (!json_same_at(stored, ctx->status, "summary"))
         migration_enqueue_objects(ctx);
@@ -84,7 +84,8 @@ static void reconcile_record(ReconcileContext *ctx)
         store_remove(ctx->agent->store, ctx->object);
 }
 
-const Reconciler migration_reconciler = { .link = link_record, .reconcile = reconcile_record };
+const Reconciler migration_reconciler = { .link = link_migration,
+                                          .reconcile = reconcile_migration };
 
 void migration_report_machine(ReconcileContext *ctx)
 {

@@ -1,6 +1,5 @@
-#pragma once
-
 /* The reconciler of Migration objects, and the status fields that migration adds to other kinds. */
+#pragma once
 
 #include "agent/runtime/reconcile.h"
 

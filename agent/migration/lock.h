@@ -1,12 +1,13 @@
+/* A migration locks the objects that it moves. This module reports the lock in their status, and
+ * rejects API writes to them. */
 #pragma once
-
-/* How a migration's lock shows on the objects that it moves, and which writes it refuses. */
 
 #include "agent/runtime/reconcile.h"
 
 /* Writes the status of a locked object, in place of its reconciler. */
 void migration_report_locked(ReconcileContext *ctx, const json_t *migration);
 
-/* Both fail with ERROR_CONFLICT. A deletion cancels the migration while that is still possible. */
+/* Both fail with ERROR_CONFLICT for a locked object. A deletion is allowed, though, if the
+ * migration has failed, or if the deletion can still cancel it. */
 gboolean migration_allows_edit(const Agent *agent, const json_t *object, GError **error);
 gboolean migration_allows_deletion(const Agent *agent, const json_t *object, GError **error);

@@ -10,8 +10,8 @@ Peering *peering_new(Agent *agent)
     peering->incoming_migrations =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, incoming_unref);
     if (!settings->listen) {
-        peering->cause = g_strdup("migration is off; set [migration] listen in the agent's "
-                                  "configuration, and restart it");
+        peering->off_reason = g_strdup("migration is off; set [migration] listen in the agent's "
+                                       "configuration, and restart it");
         return peering;
     }
 
@@ -22,13 +22,13 @@ Peering *peering_new(Agent *agent)
                           ? peer_server_start(agent, peering->identity, peer_request_handle, &error)
                           : NULL;
     if (peering->server) {
-        g_message("peers can call %s", settings->listen);
+        g_message("peers can connect to %s", settings->listen);
         return peering;
     }
     g_clear_pointer(&peering->identity, identity_free);
-    peering->cause =
+    peering->off_reason =
         g_strconcat("migration is off until the agent's next start: ", error->message, NULL);
-    g_warning("%s", peering->cause);
+    g_warning("%s", peering->off_reason);
     return peering;
 }
 
@@ -38,7 +38,7 @@ gboolean peering_stop(Peering *peering)
         return FALSE;
     g_hash_table_unref(peering->incoming_migrations);
     g_clear_pointer(&peering->identity, identity_free);
-    g_free(peering->cause);
+    g_free(peering->off_reason);
     g_free(peering);
     return TRUE;
 }

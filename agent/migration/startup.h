@@ -1,11 +1,11 @@
+/* Starts and stops migration support on this host: the identity and the peer server. */
 #pragma once
-
-/* Starts and stops this host's part in migrations: its identity and its peer server. */
 
 #include "agent/migration/protocol/peering.h"
 
-/* A failure leaves migration off, and the agent running. */
+/* Never returns NULL. After a failure, the agent runs with migration off. */
 Peering *peering_new(Agent *agent);
 
-/* Stop the workers first. Returns FALSE, and frees nothing, while a peer is being answered. */
+/* Frees `peering`; stop the workers first. Returns FALSE, and frees nothing, while a peer's request
+ * is being handled. */
 gboolean peering_stop(Peering *peering);

@@ -13,13 +13,14 @@ static xmlDoc *read_capabilities(virConnect *connection, gboolean kvm, const cha
         connection, NULL, "x86_64", machine_type, kvm ? "kvm" : "qemu", 0));
 }
 
-/* `holder` is the XPath of an element with a model and features. A guest has some that libvirt does
- * not see in its own host, such as topoext, and would not see in a twin; QEMU checks those. */
-static char *render_cpu(xmlDoc *document, const char *holder, const GuestSupport *own)
+/* `cpu_path` is the XPath of an element with a model and features. Omits required features that
+ * libvirt does not see on this host, such as topoext, because it would not see them on an identical
+ * target either. QEMU checks those. */
+static char *render_cpu(xmlDoc *document, const char *cpu_path, const GuestSupport *support)
 {
     static const char *const policies[] = { "require", "disable" };
-    g_autofree char *model_path = g_strconcat(holder, "/model", NULL);
-    g_autofree char *vendor_path = g_strconcat(holder, "/vendor", NULL);
+    g_autofree char *model_path = g_strconcat(cpu_path, "/model", NULL);
+    g_autofree char *vendor_path = g_strconcat(cpu_path, "/vendor", NULL);
     g_autofree char *model = xml_query(document, model_path);
     g_autofree char *vendor = xml_query(document, vendor_path);
     g_autoptr(xmlDoc) cpu = xml_new("cpu", "mode", "custom", "match", "exact", NULL);
@@ -29,31 +30,32 @@ static char *render_cpu(xmlDoc *document, const char *holder, const GuestSupport
         xml_add_text(root, "vendor", vendor, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(policies); i++) {
         g_autofree char *path =
-            g_strdup_printf("%s/feature[@policy='%s']/@name", holder, policies[i]);
+            g_strdup_printf("%s/feature[@policy='%s']/@name", cpu_path, policies[i]);
         g_auto(GStrv) names = xml_query_all(document, path);
         for (char **name = names; *name; name++)
-            if (i > 0 || g_strv_contains((const char *const *)own->features, *name))
+            if (i > 0 || g_strv_contains((const char *const *)support->features, *name))
                 xml_add(root, "feature", "policy", policies[i], "name", *name, NULL);
     }
     return xml_print(cpu);
 }
 
-/* A guest with no model of its own may be using all that its host has. */
+/* A guest without a CPU model may be using every feature of its host. */
 static char *describe_cpu(virConnect *connection, xmlDoc *domain)
 {
     gboolean kvm = xml_query_number(domain, "count(/domain[@type='kvm'])") > 0;
     gboolean has_model = xml_query_number(domain, "count(/domain/cpu/model)") > 0;
     g_autoptr(xmlDoc) capabilities = has_model ? NULL : read_capabilities(connection, kvm, "q35");
-    GuestSupport *own = guest_support_read(connection, kvm, NULL);
-    char *cpu = !own           ? NULL
-                : has_model    ? render_cpu(domain, "/domain/cpu", own)
-                : capabilities ? render_cpu(capabilities, "/*/cpu/mode[@name='host-model']", own)
-                               : NULL;
-    g_clear_pointer(&own, guest_support_free);
+    GuestSupport *support = guest_support_read(connection, kvm, NULL);
+    char *cpu = !support    ? NULL
+                : has_model ? render_cpu(domain, "/domain/cpu", support)
+                : capabilities
+                    ? render_cpu(capabilities, "/*/cpu/mode[@name='host-model']", support)
+                    : NULL;
+    g_clear_pointer(&support, guest_support_free);
     return cpu;
 }
 
-static gint64 size_of(const char *path)
+static gint64 file_size_or_zero(const char *path)
 {
     struct stat file;
     return path && stat(path, &file) == 0 ? file.st_size : 0;
@@ -74,7 +76,7 @@ json_t *compat_describe(virConnect *connection, const char *uuid, GError **error
     g_auto(GStrv) serials = handle_disk_serials(&handle);
     json_put_text(description, "xml", xml);
     json_put_text(description, "cpu", cpu);
-    json_put(description, "loaderBytes", json_integer(size_of(loader)));
+    json_put(description, "loaderBytes", json_integer(file_size_or_zero(loader)));
     for (char **serial = serials; *serial; serial++)
         json_array_append_new(json_ensure_array(description, "serials"), json_string(*serial));
     return description;
@@ -82,11 +84,11 @@ json_t *compat_describe(virConnect *connection, const char *uuid, GError **error
 
 gboolean compat_check_names(virConnect *connection, const MachinePlan *plan, GError **error)
 {
-    g_autoptr(virDomain) namesake = virDomainLookupByName(connection, plan->name);
-    g_autoptr(virDomain) twin = virDomainLookupByUUIDString(connection, plan->uuid);
-    return (!namesake && !twin) ||
-           fail(error, ERROR_ALREADY_EXISTS, "libvirt has the domain %s, with the machine's %s",
-                virDomainGetName(twin ? twin : namesake), twin ? "UUID" : "name");
+    g_autoptr(virDomain) same_name = virDomainLookupByName(connection, plan->name);
+    g_autoptr(virDomain) same_uuid = virDomainLookupByUUIDString(connection, plan->uuid);
+    return (!same_name && !same_uuid) ||
+           fail(error, ERROR_ALREADY_EXISTS, "libvirt has the domain %s, with the VM's %s",
+                virDomainGetName(same_uuid ? same_uuid : same_name), same_uuid ? "UUID" : "name");
 }
 
 gboolean compat_check_machine_type(virConnect *connection, const MachinePlan *plan, GError **error)
@@ -107,9 +109,9 @@ gboolean compat_check_firmware(virConnect *connection, const MachinePlan *plan,
     g_auto(GStrv) loaders = capabilities ? xml_query_all(capabilities, "/*/os/loader/value") : NULL;
     g_autofree char *quoted = text_quote(plan->loader ? plan->loader : "");
     if (!loaders || text_index((const char *const *)loaders, plan->loader) < 0 ||
-        !size_of(plan->loader))
+        !file_size_or_zero(plan->loader))
         return fail(error, ERROR_INVALID,
-                    "it lacks the firmware %s, which the machine's NVRAM belongs to; install it",
+                    "it lacks the firmware %s, which the VM's NVRAM belongs to; install it",
                     quoted);
 
     /* libvirt would copy any file that a peer named into the guest's NVRAM. */
@@ -119,10 +121,9 @@ gboolean compat_check_firmware(virConnect *connection, const MachinePlan *plan,
     if (!g_str_equal(dir, template_dir))
         return fail(error, ERROR_INVALID, "the NVRAM's template does not lie beside %s", quoted);
     gint64 running_bytes = json_integer_at(description, "loaderBytes");
-    return !running_bytes || running_bytes == size_of(plan->loader) ||
+    return !running_bytes || running_bytes == file_size_or_zero(plan->loader) ||
            fail(error, ERROR_INVALID,
-                "its firmware %s has another size than the guest's; stop the machine first",
-                quoted);
+                "its firmware %s has another size than the guest's; stop the VM first", quoted);
 }
 
 gboolean compat_check_cpu(virConnect *connection, const MachinePlan *plan,

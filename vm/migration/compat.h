@@ -1,12 +1,12 @@
+/* Checks whether this host's libvirt can run a VM from another host. A failed check's error says
+ * what this host lacks. */
 #pragma once
 
 #include "vm/libvirt/connection.h"
 #include "vm/plan.h"
 
-/* Whether this host's libvirt can run another host's machine. Each fails with what it lacks. */
-
-/* On the source: what the target has to know of a running domain. Gives an empty object for one
- * that is off. */
+/* Runs on the source. Returns the `description` of a running domain that the target's checks need:
+ * {xml, cpu, loaderBytes, serials}. Returns an empty object if the domain is off. */
 json_t *compat_describe(virConnect *connection, const char *uuid, GError **error);
 
 gboolean compat_check_names(virConnect *connection, const MachinePlan *plan, GError **error);

@@ -3,7 +3,7 @@
 #include "api/quantity.h"
 
 enum {
-    LEAP_FACTOR = 8,
+    JUMP_FACTOR = 8,
 };
 
 ConvergenceMonitor convergence_begin(ConvergenceLimits limits, gint64 size_bytes, gint64 now_us)
@@ -13,8 +13,8 @@ ConvergenceMonitor convergence_begin(ConvergenceLimits limits, gint64 size_bytes
     };
 }
 
-/* Memory is sent after the disks, and has 0 left until then. */
-static gboolean lower(gint64 *min, gint64 left)
+/* Ignores 0, which is what libvirt reports for the memory until the disks have been sent. */
+static gboolean update_minimum(gint64 *min, gint64 left)
 {
     gboolean is_lower = left > 0 && left < *min;
     if (is_lower)
@@ -22,38 +22,39 @@ static gboolean lower(gint64 *min, gint64 left)
     return is_lower;
 }
 
-void convergence_add_sample(ConvergenceMonitor *pace, ConvergenceSample sample, gint64 now_us)
+void convergence_add_sample(ConvergenceMonitor *monitor, ConvergenceSample sample, gint64 now_us)
 {
-    ConvergenceSample *best = &pace->best;
-    /* Disks join the count one after another, each with a leap that is not the guest's doing. */
-    if (sample.disk_left_bytes - pace->last_disk_left_bytes >
-            LEAP_FACTOR * (sample.sent_bytes - best->sent_bytes) &&
+    ConvergenceSample *best = &monitor->best;
+    /* Disks are added to the count one by one, each with a jump that the guest did not cause. */
+    if (sample.disk_left_bytes - monitor->last_disk_left_bytes >
+            JUMP_FACTOR * (sample.sent_bytes - best->sent_bytes) &&
         best->disk_left_bytes != G_MAXINT64)
         best->disk_left_bytes = sample.disk_left_bytes;
-    pace->last_disk_left_bytes = sample.disk_left_bytes;
-    gboolean has_gained = lower(&best->memory_left_bytes, sample.memory_left_bytes);
-    has_gained |= lower(&best->disk_left_bytes, sample.disk_left_bytes);
-    if (has_gained || sample.throttle_percent > best->throttle_percent)
-        pace->gained_us = now_us;
-    if (has_gained || sample.sent_bytes != best->sent_bytes)
-        pace->flowed_us = now_us;
+    monitor->last_disk_left_bytes = sample.disk_left_bytes;
+    gboolean has_progressed = update_minimum(&best->memory_left_bytes, sample.memory_left_bytes);
+    has_progressed |= update_minimum(&best->disk_left_bytes, sample.disk_left_bytes);
+    if (has_progressed || sample.throttle_percent > best->throttle_percent)
+        monitor->last_progress_us = now_us;
+    if (has_progressed || sample.sent_bytes != best->sent_bytes)
+        monitor->last_traffic_us = now_us;
     best->sent_bytes = sample.sent_bytes;
     best->throttle_percent = MAX(best->throttle_percent, sample.throttle_percent);
 }
 
-gint64 convergence_deadline_s(const ConvergenceMonitor *pace)
+gint64 convergence_deadline_s(const ConvergenceMonitor *monitor)
 {
-    return pace->limits.s_per_gib * (quantity_round_up(pace->size_bytes, GIB) / GIB);
+    return monitor->limits.s_per_gib * (quantity_round_up(monitor->size_bytes, GIB) / GIB);
 }
 
-ConvergenceStatus convergence_check(const ConvergenceMonitor *pace, gint64 now_us)
+ConvergenceStatus convergence_check(const ConvergenceMonitor *monitor, gint64 now_us)
 {
-    if ((now_us - pace->flowed_us) / G_USEC_PER_SEC >= pace->limits.silence_s)
+    if ((now_us - monitor->last_traffic_us) / G_USEC_PER_SEC >= monitor->limits.silence_s)
         return CONVERGENCE_NO_TRAFFIC;
-    /* Counted only while bytes flow, so that a cut link is not blamed on the guest. */
-    if ((pace->flowed_us - pace->gained_us) / G_USEC_PER_SEC >= pace->limits.stall_s)
+    /* A stall counts only while there is traffic, so that a cut link is not blamed on the guest. */
+    if ((monitor->last_traffic_us - monitor->last_progress_us) / G_USEC_PER_SEC >=
+        monitor->limits.stall_s)
         return CONVERGENCE_STALLED;
-    return (now_us - pace->started_us) / G_USEC_PER_SEC >= convergence_deadline_s(pace)
+    return (now_us - monitor->started_us) / G_USEC_PER_SEC >= convergence_deadline_s(monitor)
                ? CONVERGENCE_TIMED_OUT
                : CONVERGENCE_OK;
 }

@@ -1,12 +1,12 @@
+/* Watches the progress of a live migration, and decides when to abort it. */
 #pragma once
 
 #include <glib.h>
 
-/* When a live migration is given up. */
 typedef struct {
-    gint64 s_per_gib;
-    gint64 stall_s;   /* Bytes flow, and what is left does not shrink. */
-    gint64 silence_s; /* None flow. */
+    gint64 s_per_gib; /* The total time allowed, per GiB of memory and copied disks. */
+    gint64 stall_s;   /* The time allowed with traffic, but with no drop in the bytes left. */
+    gint64 silence_s; /* The time allowed with no traffic. */
 } ConvergenceLimits;
 
 typedef struct {
@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
     ConvergenceLimits limits;
-    gint64 started_us, flowed_us, gained_us;
+    gint64 started_us, last_traffic_us, last_progress_us;
     gint64 size_bytes;
     gint64 last_disk_left_bytes;
     ConvergenceSample best;
@@ -30,8 +30,8 @@ typedef enum {
     CONVERGENCE_TIMED_OUT,
 } ConvergenceStatus;
 
-/* `size_bytes` is that of the memory and the copied disks. */
+/* `size_bytes` is the size of the memory plus the copied disks. */
 ConvergenceMonitor convergence_begin(ConvergenceLimits limits, gint64 size_bytes, gint64 now_us);
-void convergence_add_sample(ConvergenceMonitor *pace, ConvergenceSample sample, gint64 now_us);
-ConvergenceStatus convergence_check(const ConvergenceMonitor *pace, gint64 now_us);
-gint64 convergence_deadline_s(const ConvergenceMonitor *pace);
+void convergence_add_sample(ConvergenceMonitor *monitor, ConvergenceSample sample, gint64 now_us);
+ConvergenceStatus convergence_check(const ConvergenceMonitor *monitor, gint64 now_us);
+gint64 convergence_deadline_s(const ConvergenceMonitor *monitor);

@@ -10,7 +10,7 @@ struct MigrationDst {
     virDomain *domain;
 };
 
-/* A disk that is taken for copied and is not would arrive blank. */
+/* A disk that the target expects QEMU to copy would stay blank if the domain no longer has it. */
 static gboolean check_copied(xmlDoc *xml, GStrv copied_serials, GError **error)
 {
     g_auto(GStrv) serials = xml_query_all(xml, "/domain/devices/disk[not(readonly)]/serial");
@@ -24,49 +24,50 @@ MigrationDst *migration_dst_prepare(virConnect *connection, const MachinePlan *p
                                     const char *xml, const MigrationDstParams *params,
                                     char **cookie, int *port, GError **error)
 {
-    MigrationDst *arrival = g_new0(MigrationDst, 1);
-    arrival->connection = connection;
+    MigrationDst *dst = g_new0(MigrationDst, 1);
+    dst->connection = connection;
     g_autoptr(xmlDoc) adapted = migration_dst_adapt_xml(xml, plan, error);
     if (adapted && check_copied(adapted, params->copied_serials, error)) {
         g_autofree char *text = xml_print(adapted);
-        PhaseParams *phases = &arrival->phases;
+        PhaseParams *phases = &dst->phases;
         *phases = phase_params_new(adapted, params->copied_serials, params->forced);
         phases->flags |= VIR_MIGRATE_PAUSED;
         phase_params_add(phases, VIR_MIGRATE_PARAM_DEST_NAME, plan->name);
         phase_params_add(phases, VIR_MIGRATE_PARAM_DEST_XML, text);
         phase_params_add(phases, VIR_MIGRATE_PARAM_LISTEN_ADDRESS, params->listen_host);
-        /* Only the port that libvirt adds is used. With no URI it would look its own name up. */
+        /* Only the port that libvirt adds is used. With no URI, libvirt looks up its own name. */
         phase_params_add(phases, VIR_MIGRATE_PARAM_URI, "tcp://target");
         *port = phase_prepare(connection, phases, cookie, error);
         if (*port)
-            return arrival;
+            return dst;
     }
-    migration_dst_free(arrival);
+    migration_dst_free(dst);
     return NULL;
 }
 
-void migration_dst_free(MigrationDst *arrival)
+void migration_dst_free(MigrationDst *dst)
 {
-    g_clear_pointer(&arrival->domain, virDomainFree);
-    virConnectClose(arrival->connection);
-    phase_params_clear(&arrival->phases);
-    g_free(arrival);
+    g_clear_pointer(&dst->domain, virDomainFree);
+    virConnectClose(dst->connection);
+    phase_params_clear(&dst->phases);
+    g_free(dst);
 }
 
-gboolean migration_dst_finish(MigrationDst *arrival, const char *cookie, GError **error)
+gboolean migration_dst_finish(MigrationDst *dst, const char *cookie, GError **error)
 {
-    g_autofree char *baked = g_strdup(cookie);
-    if (!arrival->domain)
-        arrival->domain = phase_finish(arrival->connection, &arrival->phases, &baked, error);
-    return arrival->domain != NULL;
+    g_autofree char *cookie_copy = g_strdup(cookie);
+    if (!dst->domain)
+        dst->domain = phase_finish(dst->connection, &dst->phases, &cookie_copy, error);
+    return dst->domain != NULL;
 }
 
-void migration_dst_resume(MigrationDst *arrival)
+void migration_dst_resume(MigrationDst *dst)
 {
-    virDomainResume(arrival->domain);
+    virDomainResume(dst->domain);
 }
 
-/* A definition outlasts the machine's claim on an attached disk; see domain_start. */
+/* Removes attached disks, whose targets have four letters. A definition outlives the VM's claim on
+ * such a disk; see domain_start. */
 static void drop_attachments(xmlDoc *xml)
 {
     xmlNode *devices = xml_child(xmlDocGetRootElement(xml), "devices");

@@ -4,7 +4,8 @@
 #include "base/text.h"
 #include "vm/xml/domain.h"
 
-/* Paths below /domain. */
+/* Patterns of paths below /domain. KEPT elements come from the peer. DROPPED elements are replaced
+ * with those that the plan renders. Any other element is refused. */
 #define DEVICE                                                                                     \
     "devices/(disk|controller|interface|serial|console|channel|input|audio|video|watchdog|"        \
     "memballoon|rng|panic|iommu|memory)"
@@ -27,7 +28,7 @@ enum {
     MEMORY_ROUNDING_KIB = 32 * 1024,
 };
 
-/* Other values would make libvirt reach into the host. */
+/* The allowed values of attributes. Others would make libvirt access the host's resources. */
 static const struct {
     const char *element, *attribute, *pattern;
 } attributes[] = {
@@ -63,7 +64,7 @@ static gboolean fail_foreign(const char *path, GError **error)
 {
     g_autofree char *quoted = text_quote(path);
     return fail(error, ERROR_INVALID,
-                "its domain has %s, which dvpnode did not put there; restart the machine", quoted);
+                "its domain has %s, which dvpnode did not put there; restart the VM", quoted);
 }
 
 static gboolean check_attributes(const xmlNode *node, const char *path, GError **error)
@@ -75,9 +76,10 @@ static gboolean check_attributes(const xmlNode *node, const char *path, GError *
         if (!g_str_equal(attributes[i].element, path))
             continue;
         g_autofree char *value = attribute_of(node, attributes[i].attribute);
-        g_autofree char *whole = g_strdup_printf("%s %s=%s", path, attributes[i].attribute, value);
+        g_autofree char *description =
+            g_strdup_printf("%s %s=%s", path, attributes[i].attribute, value);
         if (!text_matches(value, attributes[i].pattern))
-            return fail_foreign(whole, error);
+            return fail_foreign(description, error);
     }
     return TRUE;
 }
@@ -86,14 +88,14 @@ static gboolean prune(xmlNode *parent, const char *prefix, GError **error)
 {
     for (xmlNode *node = xmlFirstElementChild(parent), *next; node; node = next) {
         g_autofree char *path = g_strconcat(prefix, node->name, NULL);
-        g_autofree char *below = g_strconcat(path, "/", NULL);
+        g_autofree char *child_prefix = g_strconcat(path, "/", NULL);
         next = xmlNextElementSibling(node);
         if (!node->ns && text_matches(path, DROPPED)) {
             xmlUnlinkNode(node);
             xmlFreeNode(node);
         } else if (node->ns || !text_matches(path, KEPT)) {
             return fail_foreign(path, error);
-        } else if (!check_attributes(node, path, error) || !prune(node, below, error)) {
+        } else if (!check_attributes(node, path, error) || !prune(node, child_prefix, error)) {
             return FALSE;
         }
     }
@@ -109,8 +111,8 @@ static char *child_text(xmlNode *parent, const char *name)
     return text;
 }
 
-/* The seed is the disk with no serial. */
-static xmlNode *find_twin(xmlNode *own_devices, xmlNode *device)
+/* Finds the plan's counterpart of a peer's device. The seed is the disk with no serial. */
+static xmlNode *find_own_device(xmlNode *own_devices, xmlNode *device)
 {
     const char *name =
         xmlStrEqual(device->name, BAD_CAST "console") ? "serial" : (const char *)device->name;
@@ -123,7 +125,7 @@ static xmlNode *find_twin(xmlNode *own_devices, xmlNode *device)
     return NULL;
 }
 
-static void fill(xmlNode *node, xmlNode *own, const char *prefix)
+static void copy_host_elements(xmlNode *node, xmlNode *own, const char *prefix)
 {
     for (xmlNode *child = xmlFirstElementChild(own); child; child = xmlNextElementSibling(child)) {
         g_autofree char *path = g_strconcat(prefix, child->name, NULL);
@@ -136,27 +138,28 @@ static gboolean fill_devices(xmlNode *devices, xmlNode *own_devices, GError **er
 {
     for (xmlNode *node = xmlFirstElementChild(devices); node; node = xmlNextElementSibling(node)) {
         g_autofree char *prefix = g_strconcat("devices/", node->name, "/", NULL);
-        xmlNode *twin = find_twin(own_devices, node);
+        xmlNode *own_device = find_own_device(own_devices, node);
         if (xmlStrEqual(node->name, BAD_CAST "disk") &&
-            (!twin || !xml_find_child(twin, "readonly") != !xml_find_child(node, "readonly")))
-            return fail_foreign("a disk that is not the machine's", error);
-        fill(node, twin, prefix);
-        /* No two disks get one file. */
+            (!own_device ||
+             !xml_find_child(own_device, "readonly") != !xml_find_child(node, "readonly")))
+            return fail_foreign("a disk that is not the VM's", error);
+        copy_host_elements(node, own_device, prefix);
+        /* Marks the plan's disk as used, so that no two disks get the same file. */
         if (xmlStrEqual(node->name, BAD_CAST "disk"))
-            xmlNodeSetName(twin, BAD_CAST "taken");
+            xmlNodeSetName(own_device, BAD_CAST "taken");
     }
     return TRUE;
 }
 
-/* Of two, only the first would be filled in. */
-static gboolean check_shape(xmlDoc *document, const MachinePlan *plan, GError **error)
+/* Refuses duplicate elements, since only the first would get this host's values. */
+static gboolean check_structure(xmlDoc *document, const MachinePlan *plan, GError **error)
 {
     g_autofree char *type = document ? xml_query(document, "/domain/@type") : NULL;
     if (!type || document->intSubset ||
         xml_query_number(document, "count(/domain[count(devices) = 1][count(os) = 1]"
                                    "[count(vcpu) = 1][count(devices/interface) = 1])") != 1)
         return fail(error, ERROR_INVALID,
-                    "its domain is not one that dvpnode makes; restart the machine");
+                    "its domain is not one that dvpnode creates; restart the VM");
     return g_str_equal(type, plan->host.kvm ? "kvm" : "qemu") ||
            fail(error, ERROR_INVALID,
                 "it runs %s KVM, and this host's guests do not; stop it first",
@@ -166,20 +169,20 @@ static gboolean check_shape(xmlDoc *document, const MachinePlan *plan, GError **
 static gboolean check_size(xmlDoc *document, const MachinePlan *plan, GError **error)
 {
     gint64 max_kib = plan->memory_kib + MEMORY_ROUNDING_KIB;
-    g_autofree char *test = g_strdup_printf(
+    g_autofree char *xpath = g_strdup_printf(
         "count(/domain[not(memory > %" G_GINT64_FORMAT ")]"
         "[sum(cpu/numa/cell/@memory | devices/memory/target/size) <= %" G_GINT64_FORMAT "]"
         "[vcpu/@current <= %u or vcpu <= %u])",
         max_kib, max_kib, plan->cores, plan->cores);
-    return xml_query_number(document, test) == 1 ||
+    return xml_query_number(document, xpath) == 1 ||
            fail(error, ERROR_INVALID,
-                "its domain is larger than its record says; restart the machine");
+                "its domain is larger than its recorded settings; restart the VM");
 }
 
 xmlDoc *migration_dst_adapt_xml(const char *sent, const MachinePlan *plan, GError **error)
 {
     g_autoptr(xmlDoc) document = xml_parse_and_free(g_strdup(sent));
-    if (!check_shape(document, plan, error))
+    if (!check_structure(document, plan, error))
         return NULL;
     g_autoptr(xmlDoc) rendered = xml_parse_and_free(domain_xml_render(plan));
     xmlNode *domain = xmlDocGetRootElement(document), *own = xmlDocGetRootElement(rendered);
@@ -187,8 +190,8 @@ xmlDoc *migration_dst_adapt_xml(const char *sent, const MachinePlan *plan, GErro
         !fill_devices(xml_child(domain, "devices"), xml_child(own, "devices"), error))
         return NULL;
 
-    fill(domain, own, "");
-    fill(xml_child(domain, "os"), xml_child(own, "os"), "os/");
+    copy_host_elements(domain, own, "");
+    copy_host_elements(xml_child(domain, "os"), xml_child(own, "os"), "os/");
     xmlUnsetProp(xml_child(domain, "vcpu"), BAD_CAST "cpuset");
     if (plan->host.shared_cpus)
         xmlSetProp(xml_child(domain, "vcpu"), BAD_CAST "cpuset", BAD_CAST plan->host.shared_cpus);

@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "base/text.h"
 
-/* libvirt exports these under a symbol version that changes with each release, so they are looked
- * up by name. They mirror calls of its wire protocol, which cannot change. */
+/* libvirt exports these functions under a symbol version that changes with each release, so they
+ * are looked up by name. Their signatures follow its wire protocol, which cannot change. */
 typedef char *Begin(virDomain *, virTypedParameter *, int, char **, int *, unsigned);
 typedef int Prepare(virConnect *, virTypedParameter *, int, const char *, int, char **, int *,
                     char **, unsigned);
@@ -21,7 +21,7 @@ static void *find_phase(const char *phase, GError **error)
     g_autofree char *name = g_strconcat("virDomainMigrate", phase, "3Params", NULL);
     void *function = dlsym(RTLD_DEFAULT, name);
     if (!function)
-        fail(error, ERROR_INVALID, "this libvirt lacks %s; move the machine while it is off", name);
+        fail(error, ERROR_INVALID, "this libvirt lacks %s; move the VM while it is off", name);
     return function;
 }
 
@@ -46,7 +46,7 @@ PhaseParams phase_params_new(xmlDoc *xml, GStrv copied_serials, gboolean forced)
         if (g_strv_contains((const char *const *)copied_serials, serials[i]))
             phase_params_add(&params, VIR_MIGRATE_PARAM_MIGRATE_DISKS, targets[i]);
         else
-            /* libvirt knows only some file systems as shared. The agents have tried this one. */
+            /* libvirt detects only some shared file systems. The agents have probed this one. */
             params.flags |= VIR_MIGRATE_UNSAFE;
     }
     return params;
@@ -63,23 +63,24 @@ static int cookie_length(const char *cookie)
     return cookie ? (int)strlen(cookie) + 1 : 0;
 }
 
-static void replace_cookie(char **cookie, char *baked, int length)
+static void replace_cookie(char **cookie, char *new_cookie, int length)
 {
     g_free(*cookie);
-    *cookie = baked ? g_strndup(baked, (gsize)length) : NULL;
-    free(baked);
+    *cookie = new_cookie ? g_strndup(new_cookie, (gsize)length) : NULL;
+    free(new_cookie);
 }
 
 char *phase_begin(virDomain *domain, const PhaseParams *params, char **cookie, GError **error)
 {
     Begin *begin = find_phase("Begin", error);
-    char *baked = NULL;
+    char *new_cookie = NULL;
     int length = 0;
     char *xml =
-        begin ? begin(domain, params->values, params->count, &baked, &length, params->flags) : NULL;
+        begin ? begin(domain, params->values, params->count, &new_cookie, &length, params->flags)
+              : NULL;
     if (begin && !xml)
         fail_libvirt(error, "begin the migration");
-    replace_cookie(cookie, baked, length);
+    replace_cookie(cookie, new_cookie, length);
     return xml;
 }
 
@@ -87,14 +88,14 @@ int phase_prepare(virConnect *connection, const PhaseParams *params, char **cook
 {
     Prepare *prepare = find_phase("Prepare", error);
     g_autofree char *uri = NULL;
-    char *baked = NULL;
+    char *new_cookie = NULL;
     int length = 0;
     if (!prepare)
         return 0;
-    if (prepare(connection, params->values, params->count, *cookie, cookie_length(*cookie), &baked,
-                &length, &uri, params->flags) != 0)
-        return fail_libvirt(error, "start QEMU for the machine");
-    replace_cookie(cookie, baked, length);
+    if (prepare(connection, params->values, params->count, *cookie, cookie_length(*cookie),
+                &new_cookie, &length, &uri, params->flags) != 0)
+        return fail_libvirt(error, "start QEMU for the VM");
+    replace_cookie(cookie, new_cookie, length);
     int port = (int)text_number_after(uri ? strrchr(uri, ':') : NULL, ":");
     return port ? port : fail(error, ERROR_FAILED, "libvirt has named no port for the migration");
 }
@@ -102,14 +103,14 @@ int phase_prepare(virConnect *connection, const PhaseParams *params, char **cook
 gboolean phase_perform(virDomain *domain, const PhaseParams *params, char **cookie, GError **error)
 {
     Perform *perform = find_phase("Perform", error);
-    char *baked = NULL;
+    char *new_cookie = NULL;
     int length = 0;
     if (!perform)
         return FALSE;
     if (perform(domain, NULL, params->values, params->count, *cookie, cookie_length(*cookie),
-                &baked, &length, params->flags) != 0)
-        return fail_libvirt(error, "send the machine");
-    replace_cookie(cookie, baked, length);
+                &new_cookie, &length, params->flags) != 0)
+        return fail_libvirt(error, "send the VM");
+    replace_cookie(cookie, new_cookie, length);
     return TRUE;
 }
 
@@ -117,15 +118,15 @@ virDomain *phase_finish(virConnect *connection, const PhaseParams *params, char 
                         GError **error)
 {
     Finish *finish = find_phase("Finish", error);
-    char *baked = NULL;
+    char *new_cookie = NULL;
     int length = 0;
-    virDomain *domain = finish
-                            ? finish(connection, params->values, params->count, *cookie,
-                                     cookie_length(*cookie), &baked, &length, params->flags, FALSE)
-                            : NULL;
+    virDomain *domain =
+        finish ? finish(connection, params->values, params->count, *cookie, cookie_length(*cookie),
+                        &new_cookie, &length, params->flags, FALSE)
+               : NULL;
     if (finish && !domain)
-        fail_libvirt(error, "take the machine in");
-    replace_cookie(cookie, baked, length);
+        fail_libvirt(error, "receive the VM");
+    replace_cookie(cookie, new_cookie, length);
     return domain;
 }
 

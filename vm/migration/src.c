@@ -14,23 +14,23 @@ enum {
     SAMPLE_INTERVAL_MS = 500,
     WATCH_INTERVAL_MS = 100,
     ABORT_GRACE_MS = 2000,
-    UNDO_PATIENCE_MS = 10000,
-    UNDO_INTERVAL_MS = 20,
+    CANCEL_TIMEOUT_MS = 10000,
+    CANCEL_POLL_MS = 20,
 };
 
-/* Any call to libvirt may hang while QEMU writes to a dead link. So one thread sends, one asks how
- * it goes, and the caller's keeps the time. */
+/* Any libvirt call may hang while QEMU writes to a dead link. One thread therefore performs the
+ * migration, a second samples its progress, and the caller's thread enforces the time limits. */
 typedef struct {
-    MigrationSrc *departure;
+    MigrationSrc *src;
     MigrationStats *stats;
     GMutex mutex;
     GCond changed;
-    ConvergenceMonitor pace;
-    gboolean has_ended, is_given_up;
+    ConvergenceMonitor monitor;
+    gboolean has_ended, is_aborted;
     GError *error;
-} Sending;
+} Transfer;
 
-static gint64 in_ms(gint64 delay_ms)
+static gint64 deadline_after_ms(gint64 delay_ms)
 {
     return g_get_monotonic_time() + delay_ms * G_TIME_SPAN_MILLISECOND;
 }
@@ -38,43 +38,42 @@ static gint64 in_ms(gint64 delay_ms)
 MigrationSrc *migration_src_begin(const char *uri, const char *uuid,
                                   const MigrationSrcParams *params, GError **error)
 {
-    MigrationSrc *departure = g_new0(MigrationSrc, 1);
-    DomainHandle *handle = &departure->handle;
-    departure->connection = connection_open(uri, error);
-    if (departure->connection &&
-        handle_lookup_running(departure->connection, uuid, handle, error)) {
-        PhaseParams *phases = &departure->phases;
+    MigrationSrc *src = g_new0(MigrationSrc, 1);
+    DomainHandle *handle = &src->handle;
+    src->connection = connection_open(uri, error);
+    if (src->connection && handle_lookup_running(src->connection, uuid, handle, error)) {
+        PhaseParams *phases = &src->phases;
         *phases = phase_params_new(handle->xml, params->copied_serials, params->forced);
         phases->flags |= VIR_MIGRATE_CHANGE_PROTECTION | VIR_MIGRATE_ABORT_ON_ERROR;
         phase_params_add(phases, VIR_MIGRATE_PARAM_TLS_DESTINATION, QEMU_TLS_NAME);
         virTypedParamsAddULLong(&phases->values, &phases->count, &phases->capacity,
                                 VIR_MIGRATE_PARAM_BANDWIDTH, (guint64)(params->bytes_per_s / MIB));
-        departure->limits = params->limits;
-        departure->size_bytes =
+        src->limits = params->limits;
+        src->size_bytes =
             xml_query_number(handle->xml, "/domain/memory") * KIB + params->copied_bytes;
-        departure->xml = phase_begin(handle->domain, phases, &departure->cookie, error);
+        src->xml = phase_begin(handle->domain, phases, &src->cookie, error);
     }
-    if (departure->xml &&
+    if (src->xml &&
         (virDomainMigrateSetMaxDowntime(handle->domain, params->max_downtime_ms, 0) == 0 ||
          fail_libvirt(error, "set the downtime")))
-        return departure;
-    migration_src_free(departure);
+        return src;
+    migration_src_free(src);
     return NULL;
 }
 
-void migration_src_free(MigrationSrc *departure)
+void migration_src_free(MigrationSrc *src)
 {
-    handle_clear(&departure->handle);
-    g_clear_pointer(&departure->connection, virConnectClose);
-    phase_params_clear(&departure->phases);
-    g_free(departure->xml);
-    g_free(departure->cookie);
-    g_free(departure);
+    handle_clear(&src->handle);
+    g_clear_pointer(&src->connection, virConnectClose);
+    phase_params_clear(&src->phases);
+    g_free(src->xml);
+    g_free(src->cookie);
+    g_free(src);
 }
 
-/* An abort waits for writes that a dead link holds up for a quarter of an hour. QEMU has no other
- * network sockets than a migration's. */
-static void cut_streams(virDomain *domain)
+/* Shuts down QEMU's TCP sockets, all of which belong to the migration. An abort waits for pending
+ * writes, which a dead link blocks for a quarter of an hour. */
+static void shut_down_sockets(virDomain *domain)
 {
     g_autofree char *name = g_strconcat(virDomainGetName(domain), ".pid", NULL);
     g_autofree char *text = file_read_in("/run/libvirt/qemu", name);
@@ -100,11 +99,11 @@ static gint64 read_number(virTypedParameter *values, int count, const char *name
                                                 : (gint64)value->value.ul;
 }
 
-static void sample(Sending *sending)
+static void take_sample(Transfer *transfer)
 {
     virTypedParameter *values = NULL;
     int type = 0, count = 0;
-    if (virDomainGetJobStats(sending->departure->handle.domain, &type, &values, &count, 0) != 0)
+    if (virDomainGetJobStats(transfer->src->handle.domain, &type, &values, &count, 0) != 0)
         return;
     ConvergenceSample now = {
         read_number(values, count, VIR_DOMAIN_JOB_DATA_PROCESSED),
@@ -113,41 +112,43 @@ static void sample(Sending *sending)
         read_number(values, count, VIR_DOMAIN_JOB_AUTO_CONVERGE_THROTTLE),
     };
     gint64 memory = read_number(values, count, VIR_DOMAIN_JOB_MEMORY_TOTAL);
-    gint64 unbegun =
-        memory ? 0 : xml_query_number(sending->departure->handle.xml, "/domain/memory") * KIB;
-    MigrationStats *stats = sending->stats;
-    stats->total_bytes = read_number(values, count, VIR_DOMAIN_JOB_DATA_TOTAL) + unbegun;
-    stats->remaining_bytes = now.memory_left_bytes + now.disk_left_bytes + unbegun;
+    gint64 uncounted_memory_bytes =
+        memory ? 0 : xml_query_number(transfer->src->handle.xml, "/domain/memory") * KIB;
+    MigrationStats *stats = transfer->stats;
+    stats->total_bytes =
+        read_number(values, count, VIR_DOMAIN_JOB_DATA_TOTAL) + uncounted_memory_bytes;
+    stats->remaining_bytes = now.memory_left_bytes + now.disk_left_bytes + uncounted_memory_bytes;
     stats->dirty_bytes_per_s = read_number(values, count, VIR_DOMAIN_JOB_MEMORY_DIRTY_RATE) *
                                read_number(values, count, VIR_DOMAIN_JOB_MEMORY_PAGE_SIZE);
     stats->throttle_percent = MAX(now.throttle_percent, (gint64)stats->throttle_percent);
     virTypedParamsFree(values, count);
 
-    LOCK_TO_END_OF_BLOCK(&sending->mutex);
+    LOCK_TO_END_OF_BLOCK(&transfer->mutex);
     gint64 now_us = g_get_monotonic_time();
-    stats->bytes_per_s = MAX(now.sent_bytes - sending->pace.best.sent_bytes, 0) /
-                         MAX((now_us - sending->pace.flowed_us) / 1000, 1) * 1000;
-    convergence_add_sample(&sending->pace, now, now_us);
+    stats->bytes_per_s = MAX(now.sent_bytes - transfer->monitor.best.sent_bytes, 0) /
+                         MAX((now_us - transfer->monitor.last_traffic_us) / 1000, 1) * 1000;
+    convergence_add_sample(&transfer->monitor, now, now_us);
 }
 
-/* Returns FALSE once the sending has ended. */
-static gboolean rest(Sending *sending, gint64 delay_ms)
+/* Waits for up to `delay_ms`. Returns FALSE once the transfer has ended. */
+static gboolean wait_while_running(Transfer *transfer, gint64 delay_ms)
 {
-    LOCK_TO_END_OF_BLOCK(&sending->mutex);
-    gint64 until_us = in_ms(delay_ms);
-    while (!sending->has_ended && g_cond_wait_until(&sending->changed, &sending->mutex, until_us))
+    LOCK_TO_END_OF_BLOCK(&transfer->mutex);
+    gint64 until_us = deadline_after_ms(delay_ms);
+    while (!transfer->has_ended &&
+           g_cond_wait_until(&transfer->changed, &transfer->mutex, until_us))
         continue;
-    return !sending->has_ended;
+    return !transfer->has_ended;
 }
 
-static gpointer ask(gpointer data)
+static gpointer sampler_thread(gpointer data)
 {
-    Sending *sending = data;
-    while (rest(sending, SAMPLE_INTERVAL_MS)) {
-        if (g_atomic_int_get(&sending->is_given_up))
-            virDomainAbortJob(sending->departure->handle.domain);
+    Transfer *transfer = data;
+    while (wait_while_running(transfer, SAMPLE_INTERVAL_MS)) {
+        if (g_atomic_int_get(&transfer->is_aborted))
+            virDomainAbortJob(transfer->src->handle.domain);
         else
-            sample(sending);
+            take_sample(transfer);
     }
     return NULL;
 }
@@ -158,84 +159,83 @@ static gboolean is_paused(virDomain *domain)
     return virDomainGetState(domain, &state, NULL, 0) == 0 && state == VIR_DOMAIN_PAUSED;
 }
 
-static gpointer perform(gpointer data)
+static gpointer perform_thread(gpointer data)
 {
-    Sending *sending = data;
-    MigrationSrc *departure = sending->departure;
-    virDomain *domain = departure->handle.domain;
-    if (phase_perform(domain, &departure->phases, &departure->cookie, &sending->error) &&
-        !is_paused(domain))
-        fail(&sending->error, ERROR_FAILED, "the guest has panicked or stopped meanwhile");
-    LOCK_TO_END_OF_BLOCK(&sending->mutex);
-    sending->has_ended = TRUE;
-    g_cond_broadcast(&sending->changed);
+    Transfer *transfer = data;
+    MigrationSrc *src = transfer->src;
+    virDomain *domain = src->handle.domain;
+    if (phase_perform(domain, &src->phases, &src->cookie, &transfer->error) && !is_paused(domain))
+        fail(&transfer->error, ERROR_FAILED, "the guest has panicked or stopped meanwhile");
+    LOCK_TO_END_OF_BLOCK(&transfer->mutex);
+    transfer->has_ended = TRUE;
+    g_cond_broadcast(&transfer->changed);
     return NULL;
 }
 
-static gboolean check_pace(Sending *sending, GError **error)
+static gboolean check_convergence(Transfer *transfer, GError **error)
 {
-    LOCK_TO_END_OF_BLOCK(&sending->mutex);
-    const ConvergenceMonitor *pace = &sending->pace;
-    switch (convergence_check(pace, g_get_monotonic_time())) {
+    LOCK_TO_END_OF_BLOCK(&transfer->mutex);
+    const ConvergenceMonitor *monitor = &transfer->monitor;
+    switch (convergence_check(monitor, g_get_monotonic_time())) {
     case CONVERGENCE_NO_TRAFFIC:
         return fail(error, ERROR_UNREACHABLE, "QEMU could send nothing for %d s",
-                    (int)pace->limits.silence_s);
+                    (int)monitor->limits.silence_s);
     case CONVERGENCE_STALLED:
         return fail(error, ERROR_EXPIRED,
-                    "the guest changes its memory or disks faster than they are sent: nothing "
-                    "was gained for %d s",
-                    (int)pace->limits.stall_s);
+                    "the guest changes its memory or disks faster than they are sent: there was "
+                    "no progress for %d s",
+                    (int)monitor->limits.stall_s);
     case CONVERGENCE_TIMED_OUT:
         return fail(error, ERROR_EXPIRED,
-                    "it was not over after %" G_GINT64_FORMAT " s, the limit for its size",
-                    convergence_deadline_s(pace));
+                    "the migration had not finished after %" G_GINT64_FORMAT
+                    " s, the limit for its size",
+                    convergence_deadline_s(monitor));
     default:
         return TRUE;
     }
 }
 
-gboolean migration_src_perform(MigrationSrc *departure, const char *host, int port,
-                               const char *cookie, MigrationStats *stats, GCancellable *cancellable,
-                               GError **error)
+gboolean migration_src_perform(MigrationSrc *src, const char *host, int port, const char *cookie,
+                               MigrationStats *stats, GCancellable *cancellable, GError **error)
 {
     g_autofree char *uri = g_strdup_printf("tcp://%s:%d", host, port);
-    phase_params_add(&departure->phases, VIR_MIGRATE_PARAM_URI, uri);
-    g_free(departure->cookie);
-    departure->cookie = g_strdup(cookie);
+    phase_params_add(&src->phases, VIR_MIGRATE_PARAM_URI, uri);
+    g_free(src->cookie);
+    src->cookie = g_strdup(cookie);
 
-    stats->total_bytes = stats->remaining_bytes = departure->size_bytes;
-    Sending sending = {
-        departure,
+    stats->total_bytes = stats->remaining_bytes = src->size_bytes;
+    Transfer transfer = {
+        src,
         stats,
-        .pace = convergence_begin(departure->limits, departure->size_bytes, g_get_monotonic_time()),
+        .monitor = convergence_begin(src->limits, src->size_bytes, g_get_monotonic_time()),
     };
-    GThread *performer = g_thread_new("migration", perform, &sending);
-    GThread *asker = g_thread_new("migration figures", ask, &sending);
-    gboolean goes_on = TRUE;
-    while (goes_on && rest(&sending, WATCH_INTERVAL_MS))
-        goes_on = !g_cancellable_set_error_if_cancelled(cancellable, error) &&
-                  check_pace(&sending, error);
-    g_atomic_int_set(&sending.is_given_up, !goes_on);
-    while (rest(&sending, ABORT_GRACE_MS))
-        cut_streams(departure->handle.domain);
+    GThread *performer = g_thread_new("migration", perform_thread, &transfer);
+    GThread *sampler = g_thread_new("migration stats", sampler_thread, &transfer);
+    gboolean may_continue = TRUE;
+    while (may_continue && wait_while_running(&transfer, WATCH_INTERVAL_MS))
+        may_continue = !g_cancellable_set_error_if_cancelled(cancellable, error) &&
+                       check_convergence(&transfer, error);
+    g_atomic_int_set(&transfer.is_aborted, !may_continue);
+    while (wait_while_running(&transfer, ABORT_GRACE_MS))
+        shut_down_sockets(src->handle.domain);
     g_thread_join(performer);
-    g_thread_join(asker);
-    g_mutex_clear(&sending.mutex);
-    g_cond_clear(&sending.changed);
+    g_thread_join(sampler);
+    g_mutex_clear(&transfer.mutex);
+    g_cond_clear(&transfer.changed);
 
-    g_autoptr(GError) failure = sending.error;
-    if (!goes_on || !failure)
-        return goes_on;
+    g_autoptr(GError) failure = transfer.error;
+    if (!may_continue || !failure)
+        return may_continue;
     g_propagate_error(error, g_steal_pointer(&failure));
     return FALSE;
 }
 
-gint64 migration_src_confirm(MigrationSrc *departure, MigrationStats *stats)
+gint64 migration_src_confirm(MigrationSrc *src, MigrationStats *stats)
 {
     virTypedParameter *values = NULL;
     int type = 0, count = 0;
-    virDomain *domain = departure->handle.domain;
-    if (!phase_confirm(domain, &departure->phases, NULL) ||
+    virDomain *domain = src->handle.domain;
+    if (!phase_confirm(domain, &src->phases, NULL) ||
         virDomainGetJobStats(domain, &type, &values, &count, VIR_DOMAIN_JOB_STATS_COMPLETED) != 0)
         return -1;
     gint64 downtime_ms = count ? read_number(values, count, VIR_DOMAIN_JOB_DOWNTIME) : -1;
@@ -266,8 +266,8 @@ gboolean migration_src_cancel(virConnect *connection, const char *uuid, GError *
     if (!handle_is_active(&handle))
         return TRUE;
 
-    cut_streams(handle.domain);
-    gint64 until_us = in_ms(UNDO_PATIENCE_MS);
+    shut_down_sockets(handle.domain);
+    gint64 until_us = deadline_after_ms(CANCEL_TIMEOUT_MS);
     virDomainJobInfo job;
     while (virDomainGetJobInfo(handle.domain, &job) != 0 || job.type != VIR_DOMAIN_JOB_NONE) {
         if (virDomainIsActive(handle.domain) == 0)
@@ -275,7 +275,7 @@ gboolean migration_src_cancel(virConnect *connection, const char *uuid, GError *
         if (g_get_monotonic_time() > until_us)
             return fail(error, ERROR_FAILED, "libvirt has not ended the migration yet");
         virDomainAbortJob(handle.domain);
-        g_usleep(UNDO_INTERVAL_MS * G_TIME_SPAN_MILLISECOND);
+        g_usleep(CANCEL_POLL_MS * G_TIME_SPAN_MILLISECOND);
     }
     /* A guest that has panicked is left for its run policy. */
     int state = VIR_DOMAIN_NOSTATE;

@@ -1,3 +1,4 @@
+/* The source's libvirt calls in a live migration. */
 #pragma once
 
 #include <gio/gio.h>
@@ -6,9 +7,7 @@
 #include "vm/migration/convergence.h"
 #include "vm/migration/phases.h"
 
-/* The source's side of a live migration. */
-
-/* For the main thread to read. */
+/* Written by workers, and read by the main thread. */
 typedef struct {
     _Atomic gint64 remaining_bytes, total_bytes;
     _Atomic gint64 bytes_per_s, dirty_bytes_per_s;
@@ -25,7 +24,7 @@ typedef struct {
 } MigrationSrcParams;
 
 typedef struct {
-    char *xml, *cookie; /* For the target. */
+    char *xml, *cookie; /* To be sent to the target. */
 
     virConnect *connection;
     DomainHandle handle;
@@ -34,24 +33,23 @@ typedef struct {
     gint64 size_bytes;
 } MigrationSrc;
 
-/* Until it is freed, libvirt lets nothing change the domain. */
+/* Begins the migration. libvirt rejects changes to the domain until the result is freed. */
 MigrationSrc *migration_src_begin(const char *uri, const char *uuid,
                                   const MigrationSrcParams *params, GError **error);
-void migration_src_free(MigrationSrc *departure);
+void migration_src_free(MigrationSrc *src);
 
-/* Succeeds with the guest paused and all of it sent. Gives ERROR_EXPIRED if the guest changes its
- * memory or disks faster than they are sent. */
-gboolean migration_src_perform(MigrationSrc *departure, const char *host, int port,
-                               const char *cookie, MigrationStats *stats, GCancellable *cancellable,
-                               GError **error);
+/* Sends the guest. On success all of it is sent, and it is paused. Fails with ERROR_EXPIRED if the
+ * guest changes its memory or disks faster than they are sent, or the time limit passes. */
+gboolean migration_src_perform(MigrationSrc *src, const char *host, int port, const char *cookie,
+                               MigrationStats *stats, GCancellable *cancellable, GError **error);
 
-/* Ends QEMU once the target has the machine, and gives the figures of the whole. Returns for how
- * many milliseconds the guest had stood still when it was sent, or -1 if libvirt does not say. */
-gint64 migration_src_confirm(MigrationSrc *departure, MigrationStats *stats);
+/* Stops QEMU once the target has the VM, and sets the final statistics. Returns for how many
+ * milliseconds the guest was paused until it was sent, or -1 if libvirt does not report that. */
+gint64 migration_src_confirm(MigrationSrc *src, MigrationStats *stats);
 
-/* Ends a QEMU whose migration was cut short, the way that a finished one does. libvirt then leaves
- * the owner of files on a network file system alone. The caller checks that QEMU has ended. */
+/* Stops the QEMU of an interrupted migration as if the migration had finished. libvirt then keeps
+ * the owner of files on a network file system. The caller must check that QEMU has exited. */
 void migration_src_end_as_migrated(const DomainHandle *handle);
 
-/* Ends whatever a migration has left, also one of an earlier agent, and lets the guest go on. */
+/* Aborts any migration of the domain, even one from before an agent restart; resumes the guest. */
 gboolean migration_src_cancel(virConnect *connection, const char *uuid, GError **error);

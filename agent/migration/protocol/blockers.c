@@ -3,28 +3,29 @@
 #include "base/text.h"
 
 enum {
-    MAX_OBSTACLES = 200,
-    MAX_TOLD = 8,
-    MAX_MESSAGE = 1000,
+    MAX_BLOCKERS = 200,
+    MAX_FORMATTED = 8,
+    MAX_MESSAGE_BYTES = 1000,
 };
 
 void blockers_add(json_t *blockers, const char *reason, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *whole = g_strdup_vprintf(format, arguments);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_autofree char *message = g_utf8_make_valid(whole, (gssize)MIN(strlen(whole), MAX_MESSAGE));
+    g_autofree char *message =
+        g_utf8_make_valid(text, (gssize)MIN(strlen(text), MAX_MESSAGE_BYTES));
     g_autoptr(json_t) added =
         json_pack("{s:s, s:s, s:o*}", "reason", reason, "message", message, "transient",
                   g_str_equal(reason, BLOCKER_BUSY) ? json_true() : NULL);
 
     size_t i;
-    json_t *known;
-    json_array_foreach (blockers, i, known)
-        if (json_same(known, added))
+    json_t *existing;
+    json_array_foreach (blockers, i, existing)
+        if (json_same(existing, added))
             return;
-    if (i < MAX_OBSTACLES)
+    if (i < MAX_BLOCKERS)
         json_array_append(blockers, added);
 }
 
@@ -35,26 +36,27 @@ void blockers_add_error(json_t *blockers, const char *reason, GError **error)
     g_clear_error(error);
 }
 
-void blockers_add_from_peer(json_t *blockers, const json_t *answered, const char *host)
+void blockers_add_from_peer(json_t *blockers, const json_t *received, const char *host)
 {
-    g_autoptr(json_t) peers = json_array();
+    g_autoptr(json_t) sanitized = json_array();
     size_t i;
     json_t *each;
-    json_array_foreach (answered, i, each) {
+    json_array_foreach (received, i, each) {
         const char *reason = json_text_at(each, "reason"), *message = json_text_at(each, "message");
-        blockers_add(peers, reason && text_matches(reason, "^[A-Za-z]{1,40}$") ? reason : "Invalid",
-                     "%s", message ? message : "it gives no reason");
+        blockers_add(sanitized,
+                     reason && text_matches(reason, "^[A-Za-z]{1,40}$") ? reason : "Invalid", "%s",
+                     message ? message : "it gives no reason");
     }
-    json_array_foreach (peers, i, each)
+    json_array_foreach (sanitized, i, each)
         json_put_text(each, "host", host);
-    json_array_extend(blockers, peers);
+    json_array_extend(blockers, sanitized);
 }
 
 void blockers_add_unreachable(json_t *blockers, const GError *error, const char *host)
 {
-    g_autoptr(json_t) silence = json_array();
-    blockers_add(silence, "Unreachable", "%s", error->message);
-    blockers_add_from_peer(blockers, silence, host);
+    g_autoptr(json_t) unreachable = json_array();
+    blockers_add(unreachable, "Unreachable", "%s", error->message);
+    blockers_add_from_peer(blockers, unreachable, host);
 }
 
 gboolean blockers_are_transient(const json_t *blockers)
@@ -69,15 +71,17 @@ gboolean blockers_are_transient(const json_t *blockers)
 
 char *blockers_format(const json_t *blockers)
 {
-    g_autoptr(json_t) told = json_array();
-    gboolean all_pass = blockers_are_transient(blockers);
+    g_autoptr(json_t) messages = json_array();
+    gboolean all_transient = blockers_are_transient(blockers);
     size_t i;
     json_t *each;
     json_array_foreach (blockers, i, each) {
         const char *host = json_text_at(each, "host");
-        if ((all_pass || !json_at(each, "transient")) && json_array_size(told) < MAX_TOLD)
-            json_array_append_new(told, json_sprintf("%s%s%s", host ? host : "", host ? ": " : "",
-                                                     json_text_at(each, "message")));
+        if ((all_transient || !json_at(each, "transient")) &&
+            json_array_size(messages) < MAX_FORMATTED)
+            json_array_append_new(messages,
+                                  json_sprintf("%s%s%s", host ? host : "", host ? ": " : "",
+                                               json_text_at(each, "message")));
     }
-    return json_join_texts(told, "; ");
+    return json_join_texts(messages, "; ");
 }

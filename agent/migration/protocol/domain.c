@@ -1,15 +1,15 @@
-/* Ending the QEMU of the side that does not own the machine. */
+/* Destroys the domain on the host that does not own the VM, and protects its shared disks. */
 #include "vm/libvirt/domain.h"
 #include "agent/migration/protocol/migration.h"
 #include "vm/libvirt/ownership.h"
 #include "vm/migration/src.h"
 
-static gboolean would_take_files(const DomainHandle *found, const json_t *shared_files)
+static gboolean would_chown_files(const DomainHandle *handle, const json_t *shared_files)
 {
     size_t i;
     json_t *path;
     json_array_foreach (shared_files, i, path)
-        if (handle_is_active(found) && ownership_is_libvirts(found, json_string_value(path)))
+        if (handle_is_active(handle) && ownership_is_libvirts(handle, json_string_value(path)))
             return TRUE;
     return FALSE;
 }
@@ -34,11 +34,11 @@ gboolean migration_destroy_domain(const char *uri, const json_t *migration,
 {
     const char *uuid = json_text_at(migration, "spec.virtualMachineUID");
     g_autoptr(virConnect) connection = connection_open(uri, error);
-    g_auto(DomainHandle) found = { 0 };
-    if (!connection || !handle_lookup(connection, uuid, &found, error))
+    g_auto(DomainHandle) handle = { 0 };
+    if (!connection || !handle_lookup(connection, uuid, &handle, error))
         return FALSE;
-    if (would_take_files(&found, shared_files))
-        migration_src_end_as_migrated(&found);
+    if (would_chown_files(&handle, shared_files))
+        migration_src_end_as_migrated(&handle);
     gboolean done = domain_power_off(connection, uuid, error);
     migration_restore_shared_owner(uri, migration, shared_files);
     return done;

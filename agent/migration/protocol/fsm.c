@@ -39,70 +39,70 @@ static const struct {
 
 static const struct {
     const char *name;
-    enum { PARTS_FREE, PARTS_HELD, PARTS_DROPPED } parts;
-    MigrationEvent answer;
-} steps[MIGRATION_STATE_COUNT] = {
-    [MIGRATION_SETTLED]      = { "Settled",     PARTS_FREE,    ON_GONE },
-    [MIGRATION_SENDING]      = { "Sending",     PARTS_HELD,    ON_OPEN },
-    [MIGRATION_HANDING_OVER] = { "HandingOver", PARTS_HELD,    ON_OPEN },
-    [MIGRATION_LEAVING]      = { "Leaving",     PARTS_HELD,    ON_OPEN },
-    [MIGRATION_REMOVING]     = { "Removing",    PARTS_DROPPED, ON_OPEN },
-    [MIGRATION_CLOSING]      = { "Closing",     PARTS_FREE,    ON_OPEN },
-    [MIGRATION_RESUMING]     = { "Resuming",    PARTS_HELD,    ON_OPEN },
-    [MIGRATION_RESETTING]    = { "Resetting",   PARTS_HELD,    ON_OPEN },
-    [MIGRATION_RECALLING]    = { "Recalling",   PARTS_FREE,    ON_OPEN },
-    [MIGRATION_RECEIVING]    = { "Receiving",   PARTS_HELD,    ON_OPEN },
-    [MIGRATION_STARTING]     = { "Starting",    PARTS_HELD,    ON_TAKEN },
-    [MIGRATION_ARRIVED]      = { "Arrived",     PARTS_FREE,    ON_TAKEN },
-    [MIGRATION_DISCARDING]   = { "Discarding",  PARTS_HELD,    ON_REFUSED },
-    [MIGRATION_CLEARING]     = { "Clearing",    PARTS_DROPPED, ON_REFUSED },
+    enum { OBJECTS_FREE, OBJECTS_LOCKED, OBJECTS_DELETED } objects;
+    MigrationEvent response;
+} states[MIGRATION_STATE_COUNT] = {
+    [MIGRATION_SETTLED]      = { "Settled",     OBJECTS_FREE,    ON_GONE },
+    [MIGRATION_SENDING]      = { "Sending",     OBJECTS_LOCKED,  ON_OPEN },
+    [MIGRATION_HANDING_OVER] = { "HandingOver", OBJECTS_LOCKED,  ON_OPEN },
+    [MIGRATION_LEAVING]      = { "Leaving",     OBJECTS_LOCKED,  ON_OPEN },
+    [MIGRATION_REMOVING]     = { "Removing",    OBJECTS_DELETED, ON_OPEN },
+    [MIGRATION_CLOSING]      = { "Closing",     OBJECTS_FREE,    ON_OPEN },
+    [MIGRATION_RESUMING]     = { "Resuming",    OBJECTS_LOCKED,  ON_OPEN },
+    [MIGRATION_RESETTING]    = { "Resetting",   OBJECTS_LOCKED,  ON_OPEN },
+    [MIGRATION_RECALLING]    = { "Recalling",   OBJECTS_FREE,    ON_OPEN },
+    [MIGRATION_RECEIVING]    = { "Receiving",   OBJECTS_LOCKED,  ON_OPEN },
+    [MIGRATION_STARTING]     = { "Starting",    OBJECTS_LOCKED,  ON_TAKEN },
+    [MIGRATION_ARRIVED]      = { "Arrived",     OBJECTS_FREE,    ON_TAKEN },
+    [MIGRATION_DISCARDING]   = { "Discarding",  OBJECTS_LOCKED,  ON_REFUSED },
+    [MIGRATION_CLEARING]     = { "Clearing",    OBJECTS_DELETED, ON_REFUSED },
 };
 // clang-format on
 
-static const char *const answer_names[] = { "Open", "Taken", "Refused", "Gone", NULL };
+static const char *const response_names[] = { "Open", "Taken", "Refused", "Gone", NULL };
 
-MigrationState migration_fsm_next(MigrationState step, MigrationEvent event)
+MigrationState migration_fsm_next(MigrationState state, MigrationEvent event)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(transitions); i++)
-        if (transitions[i].from == step && transitions[i].event == event)
+        if (transitions[i].from == state && transitions[i].event == event)
             return transitions[i].to;
-    return step;
+    return state;
 }
 
-MigrationEvent migration_fsm_response(MigrationState step)
+MigrationEvent migration_fsm_response(MigrationState state)
 {
-    return steps[step].answer;
+    return states[state].response;
 }
 
-gboolean migration_state_locks_objects(MigrationState step)
+gboolean migration_state_locks_objects(MigrationState state)
 {
-    return steps[step].parts == PARTS_HELD;
+    return states[state].objects == OBJECTS_LOCKED;
 }
 
-gboolean migration_state_deletes_objects(MigrationState step)
+gboolean migration_state_deletes_objects(MigrationState state)
 {
-    return steps[step].parts == PARTS_DROPPED;
+    return states[state].objects == OBJECTS_DELETED;
 }
 
-const char *migration_state_name(MigrationState step)
+const char *migration_state_name(MigrationState state)
 {
-    return steps[step].name;
+    return states[state].name;
 }
 
 MigrationState migration_state_parse(const char *name)
 {
-    MigrationState step = MIGRATION_STATE_COUNT - 1;
-    while (step != MIGRATION_SETTLED && g_strcmp0(steps[step].name, name) != 0)
-        step--;
-    return step;
+    MigrationState state = MIGRATION_STATE_COUNT - 1;
+    while (state != MIGRATION_SETTLED && g_strcmp0(states[state].name, name) != 0)
+        state--;
+    return state;
 }
 
-const char *migration_response_name(MigrationEvent answer)
+const char *migration_response_name(MigrationEvent response)
 {
-    return answer_names[answer - ON_OPEN];
+    return response_names[response - ON_OPEN];
 }
 
 MigrationEvent migration_response_parse(const char *name)
 {
-    return (MigrationEvent)(ON_OPEN + MAX(text_index(answer_names, name), 0));
+    return (MigrationEvent)(ON_OPEN + MAX(text_index(response_names, name), 0));
 }

@@ -1,47 +1,49 @@
+/* The state machine that decides which host owns a migrating VM. Each side commits its state before
+ * it acts on it or reports it. Ownership passes at one instant: when the target commits
+ * MIGRATION_STARTING.
+ *
+ * A target with no Migration responds that it never took the VM. That is safe, because it keeps the
+ * Migration of a VM that it took until the source confirms that it will not ask again. */
 #pragma once
 
 #include <glib.h>
 
-/* Which host owns a machine that moves. Each side stores its step before it acts on it or tells of
- * it. Ownership passes at one instant: when the target stores MIGRATION_STARTING.
- *
- * A target with no record answers that it never took the machine. That is true, because it keeps
- * the record of one that it took until the source has said that it will not ask again. */
-
 typedef enum {
-    MIGRATION_SETTLED, /* Also where there is no record. */
+    MIGRATION_SETTLED, /* Also the state when no Migration exists. */
 
-    MIGRATION_SENDING,      /* The source's guest runs on while it is copied. */
-    MIGRATION_HANDING_OVER, /* It stands still, and the target may have taken it. */
-    MIGRATION_LEAVING,      /* The target has; the source's QEMU is ended. */
-    MIGRATION_REMOVING,     /* The source's objects and files go. */
-    MIGRATION_CLOSING,      /* The target is told to forget. */
-    MIGRATION_RESUMING,     /* The target never will; the guest goes on. */
-    MIGRATION_RESETTING,    /* A fenced target may have run it, so its memory here is stale. */
-    MIGRATION_RECALLING,    /* The target is told once. If it misses that, silence tells it. */
+    /* States of the source. */
+    MIGRATION_SENDING,      /* The guest keeps running while it is copied. */
+    MIGRATION_HANDING_OVER, /* Switchover: the guest is paused; the target may have taken it. */
+    MIGRATION_LEAVING,      /* The target has taken the VM; the source stops its QEMU. */
+    MIGRATION_REMOVING,     /* The source deletes its objects and files. */
+    MIGRATION_CLOSING,      /* The source tells the target to forget the migration. */
+    MIGRATION_RESUMING,     /* The target will never take the VM; the guest resumes. */
+    MIGRATION_RESETTING,    /* Powers off a stale guest, which a fenced target may have run. */
+    MIGRATION_RECALLING,    /* The source sends an abort; if that is lost, the target times out. */
 
+    /* States of the target. */
     MIGRATION_RECEIVING,
     MIGRATION_STARTING,
     MIGRATION_ARRIVED,
-    MIGRATION_DISCARDING, /* The target's QEMU, which never ran, is ended. */
-    MIGRATION_CLEARING,   /* The target's objects and files go. */
+    MIGRATION_DISCARDING, /* The target stops its QEMU, in which the guest never ran. */
+    MIGRATION_CLEARING,   /* The target deletes its objects and files. */
     MIGRATION_STATE_COUNT,
 } MigrationState;
 
 typedef enum {
     ON_BEGIN,
-    ON_COPIED,  /* All is sent, and the source's guest stands still. */
+    ON_COPIED,  /* Everything is sent, and the source's guest is paused. */
     ON_GIVE_UP, /* A failure, a cancellation, a silent peer, or a restart of the agent. */
-    ON_DONE,    /* The step's own work is. */
+    ON_DONE,    /* The work of the current state is complete. */
     ON_FENCED,
 
-    /* What the target hears. A commit counts only once the target has all of the machine. */
+    /* Requests to the target. A commit counts only once the target has received the whole VM. */
     ON_OFFER,
     ON_COMMIT,
     ON_ABORT,
     ON_FORGET,
 
-    /* What it answers. */
+    /* Responses of the target. ON_OPEN means that it has not decided yet. */
     ON_OPEN,
     ON_TAKEN,
     ON_REFUSED,
@@ -49,22 +51,22 @@ typedef enum {
     ON_COUNT,
 } MigrationEvent;
 
-/* An event that means nothing in a step leaves it as it is. */
-MigrationState migration_fsm_next(MigrationState step, MigrationEvent event);
+/* Returns the next state, which is `state` itself if the event does not apply to it. */
+MigrationState migration_fsm_next(MigrationState state, MigrationEvent event);
 
-/* The answer of a target that is in this step after what it has heard. */
-MigrationEvent migration_fsm_response(MigrationState step);
+/* Returns the response of a target that is in `state` after handling a request. */
+MigrationEvent migration_fsm_response(MigrationState state);
 
-/* Whether the machine's objects on this side are kept from their reconcilers, and so from starting
- * and from deletion. */
-gboolean migration_state_locks_objects(MigrationState step);
+/* Checks whether this host's objects of the VM are locked in `state`. Locked objects are not
+ * reconciled, so they are neither started nor deleted. */
+gboolean migration_state_locks_objects(MigrationState state);
 
-/* Whether this side's objects and files of the machine are to go. */
-gboolean migration_state_deletes_objects(MigrationState step);
+/* Checks whether this host deletes its objects and files of the VM in `state`. */
+gboolean migration_state_deletes_objects(MigrationState state);
 
-const char *migration_state_name(MigrationState step);
+const char *migration_state_name(MigrationState state);
 MigrationState migration_state_parse(const char *name);
 
-/* For answers alone. An unknown name is ON_OPEN. */
-const char *migration_response_name(MigrationEvent answer);
+/* Convert responses only, not other events. An unknown name parses as ON_OPEN. */
+const char *migration_response_name(MigrationEvent response);
 MigrationEvent migration_response_parse(const char *name);

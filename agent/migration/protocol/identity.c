@@ -15,13 +15,13 @@ enum {
     LIFETIME_S = 10 * 365 * 24 * 3600,
 };
 
-static gboolean store(const char *path, const char *text, GError **error)
+static gboolean write_private_file(const char *path, const char *text, GError **error)
 {
     return g_file_set_contents_full(
         path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0600, error);
 }
 
-static gboolean is_current(const char *path)
+static gboolean exists_unexpired(const char *path)
 {
     g_autofree char *pem = NULL;
     g_auto(Certificate) certificate = { 0 };
@@ -30,14 +30,15 @@ static gboolean is_current(const char *path)
                                                       certificate.valid_until_s < clock_now_s());
 }
 
-/* The certificate comes last, so that one that is there has its key. */
+/* Writes the certificate last, so that a certificate on disk always has its key. */
 static gboolean renew(const Identity *identity, const char *name, GError **error)
 {
-    g_auto(Keypair) made = { 0 };
-    KeypairRequest wish = { name, .until_s = clock_now_s() + LIFETIME_S, .signs = TRUE };
-    return keypair_make(&wish, &made, error) && file_remove(identity->certificate_path, error) &&
-           store(identity->key_path, made.key_pem, error) &&
-           store(identity->certificate_path, made.pem, error);
+    g_auto(Keypair) keypair = { 0 };
+    KeypairRequest request = { name, .until_s = clock_now_s() + LIFETIME_S, .signs = TRUE };
+    return keypair_make(&request, &keypair, error) &&
+           file_remove(identity->certificate_path, error) &&
+           write_private_file(identity->key_path, keypair.key_pem, error) &&
+           write_private_file(identity->certificate_path, keypair.pem, error);
 }
 
 static gboolean load(Identity *identity, GError **error)
@@ -47,9 +48,9 @@ static gboolean load(Identity *identity, GError **error)
         return FALSE;
     Keypair own = { identity->pem, identity->key_pem }, qemu = { 0 };
     gboolean is_read = certificate_read(identity->pem, &identity->certificate, error);
-    KeypairRequest wish = { QEMU_TLS_NAME, QEMU_TLS_NAME,
-                            .until_s = identity->certificate.valid_until_s, .signer = &own };
-    if (!is_read || !keypair_make(&wish, &qemu, error)) {
+    KeypairRequest request = { QEMU_TLS_NAME, QEMU_TLS_NAME,
+                               .until_s = identity->certificate.valid_until_s, .signer = &own };
+    if (!is_read || !keypair_make(&request, &qemu, error)) {
         g_prefix_error(
             error, "remove %s and pair again, since it is damaged: ", identity->certificate_path);
         return FALSE;
@@ -71,7 +72,7 @@ Identity *identity_open(const char *state_dir, const char *qemu_dir, const char 
         .trusted = g_ptr_array_new_null_terminated(0, g_free, TRUE),
     };
     if (dir_create(dir, error) &&
-        (is_current(identity->certificate_path) || renew(identity, name, error)) &&
+        (exists_unexpired(identity->certificate_path) || renew(identity, name, error)) &&
         load(identity, error))
         return identity;
     identity_free(identity);
@@ -94,18 +95,18 @@ void identity_free(Identity *identity)
 
 gboolean identity_check_qemu_dir(const Identity *identity, GError **error)
 {
-    g_autofree char *mark = g_build_filename(identity->qemu_dir, DIR_MARKER, NULL);
+    g_autofree char *marker = g_build_filename(identity->qemu_dir, DIR_MARKER, NULL);
     g_autoptr(GDir) dir = g_dir_open(identity->qemu_dir, 0, NULL);
-    return !dir || !g_dir_read_name(dir) || g_file_test(mark, G_FILE_TEST_EXISTS) ||
+    return !dir || !g_dir_read_name(dir) || g_file_test(marker, G_FILE_TEST_EXISTS) ||
            fail(error, ERROR_CONFLICT,
-                "%s holds files that are not dvpnode's; name another folder in [migration] "
+                "%s holds files that are not dvpnode's; name another directory in [migration] "
                 "qemu_tls_dir, and as migrate_tls_x509_cert_dir in libvirt's qemu.conf",
                 identity->qemu_dir);
 }
 
-/* A QEMU may be reading the folder, so each file is whole and readable when it gets its name. */
-static gboolean show_to_qemu(const Identity *identity, const char *name, const char *text,
-                             gid_t group, GError **error)
+/* QEMU may be reading the directory, so the file gets its content and mode before the rename. */
+static gboolean write_qemu_file(const Identity *identity, const char *name, const char *text,
+                                gid_t group, GError **error)
 {
     g_autofree char *path = g_build_filename(identity->qemu_dir, name, NULL);
     g_autofree char *partial = file_partial_path(path);
@@ -121,8 +122,8 @@ gboolean identity_trust(Identity *identity, const char *peer_pem, gid_t qemu_gro
     g_ptr_array_add(identity->trusted, g_strdup(peer_pem));
     g_autofree char *peers = g_strjoinv("\n", (char **)identity->trusted->pdata);
     g_autofree char *authorities = g_strconcat(identity->pem, peers, "\n", NULL);
-    g_autofree char *mark = g_build_filename(identity->qemu_dir, DIR_MARKER, NULL);
-    /* Without these, each QEMU would spend seconds on finding its own. */
+    g_autofree char *marker = g_build_filename(identity->qemu_dir, DIR_MARKER, NULL);
+    /* Without Diffie-Hellman parameters, each QEMU would spend seconds generating its own. */
     g_autofree char *parameters = keypair_dh_parameters();
     const char *const files[][2] = {
         { "dh-params.pem", parameters },
@@ -134,9 +135,9 @@ gboolean identity_trust(Identity *identity, const char *peer_pem, gid_t qemu_gro
     };
     gboolean done = identity_check_qemu_dir(identity, error) &&
                     dir_create(identity->qemu_dir, error) &&
-                    g_file_set_contents_full(mark, "", 0, G_FILE_SET_CONTENTS_NONE, 0644, error);
+                    g_file_set_contents_full(marker, "", 0, G_FILE_SET_CONTENTS_NONE, 0644, error);
     for (size_t i = 0; done && i < G_N_ELEMENTS(files); i++)
-        done = show_to_qemu(identity, files[i][0], files[i][1], qemu_group, error);
+        done = write_qemu_file(identity, files[i][0], files[i][1], qemu_group, error);
     return done;
 }
 

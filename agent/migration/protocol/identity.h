@@ -1,10 +1,10 @@
+/* This host's TLS identity. Peers pin its self-signed certificate, whose key only root can read.
+ * QEMU gets a separate key and a certificate signed by the host's, so that a guest that escapes
+ * from QEMU cannot impersonate the agent. */
 #pragma once
 
 #include "model/certificate.h"
 
-/* What this host is known by. Its self-signed certificate is what peers pin, and its key stays with
- * root. QEMU gets a key of its own, with a certificate signed by that one, so that a guest that
- * breaks out of QEMU cannot speak as the agent. */
 typedef struct {
     char *certificate_path, *key_path;
     char *pem, *key_pem;
@@ -12,17 +12,19 @@ typedef struct {
 
     char *qemu_dir, *qemu_pem, *qemu_key_pem;
     GMutex mutex;
-    GPtrArray *trusted;
+    GPtrArray *trusted; /* The certificates of the peers of current migrations, as PEM. */
 } Identity;
 
-/* Makes a new one if there is none, or it has expired. */
+/* Loads the identity, or creates one if it is missing or has expired. */
 Identity *identity_open(const char *state_dir, const char *qemu_dir, const char *name,
                         GError **error);
 void identity_free(Identity *identity);
 
-/* For workers. The next QEMU that migrates accepts those that this peer has signed for, and those
- * of the other migrations under way. Each call, failed or not, takes one identity_drop_trust. */
+/* Writes QEMU's TLS files, so that the next migrating QEMU trusts certificates signed by this peer
+ * or by the peer of another current migration. Runs off the main thread. Pair every call, even a
+ * failed one, with identity_drop_trust. */
 gboolean identity_trust(Identity *identity, const char *peer_pem, gid_t qemu_group, GError **error);
 void identity_drop_trust(Identity *identity, const char *peer_pem);
 
+/* Fails with ERROR_CONFLICT if QEMU's TLS directory has files but lacks dvpnode's marker. */
 gboolean identity_check_qemu_dir(const Identity *identity, GError **error);

@@ -1,4 +1,3 @@
-/* Migration: one side's record of a handover, and what both sides do with it alike. */
 #include "agent/migration/protocol/migration.h"
 
 #include "agent/host/shutdown.h"
@@ -25,29 +24,30 @@ json_t *migration_peer(const Agent *agent, const json_t *migration)
     return store_find(agent->store, KIND_PEER, NULL, json_text_at(migration, "spec.peer"));
 }
 
-json_t *migration_new(const Agent *agent, const char *id, MigrationEvent first, const json_t *peer,
-                      const json_t *parts, const json_t *offer, GError **error)
+json_t *migration_new(const Agent *agent, const char *id, MigrationEvent first_event,
+                      const json_t *peer, const json_t *objects, const json_t *offer,
+                      GError **error)
 {
     g_autoptr(json_t) migration = object_new(KIND_MIGRATION, NULL, id), uids = json_object();
     size_t i;
-    json_t *part;
-    json_array_foreach (parts, i, part) {
-        g_autofree char *key = object_key(part);
-        json_object_set(uids, key, json_at(part, "metadata.uid"));
-        if (object_kind(part)->id == KIND_VM)
+    json_t *object;
+    json_array_foreach (objects, i, object) {
+        g_autofree char *key = object_key(object);
+        json_object_set(uids, key, json_at(object, "metadata.uid"));
+        if (object_kind(object)->id == KIND_VM)
             json_put(migration, "spec",
                      json_pack("{s:s, s:s, s:s, s:s, s:s, s:b}", "direction",
-                               first == ON_BEGIN ? "Outgoing" : "Incoming", "peer",
-                               object_name(peer), "namespace", object_namespace(part),
-                               "virtualMachineName", object_name(part), "virtualMachineUID",
-                               object_uid(part), "live", json_is_true(json_at(offer, "live"))));
+                               first_event == ON_BEGIN ? "Outgoing" : "Incoming", "peer",
+                               object_name(peer), "namespace", object_namespace(object),
+                               "virtualMachineName", object_name(object), "virtualMachineUID",
+                               object_uid(object), "live", json_is_true(json_at(offer, "live"))));
     }
     json_put(migration, "spec.forced", json_boolean(json_is_true(json_at(offer, "forced"))));
     g_autoptr(Problems) problems = problems_new();
     if (!admit_create(agent, migration, problems, error))
         return NULL;
     json_put_text(migration, "status.step",
-                  migration_state_name(migration_fsm_next(MIGRATION_SETTLED, first)));
+                  migration_state_name(migration_fsm_next(MIGRATION_SETTLED, first_event)));
     json_put(migration, "status.parts", json_incref(uids));
     json_put(migration, "status.sharedDisks", json_deep_copy(json_at(offer, "shared")));
     return g_steal_pointer(&migration);
@@ -83,9 +83,9 @@ char *migration_find_blocker(const ReconcileContext *ctx)
     const char *key;
     json_t *uid;
     json_object_foreach (json_at(ctx->status, "parts"), key, uid) {
-        json_t *part = store_get(ctx->agent->store, key);
-        g_autofree char *label = part ? object_label(part) : g_strdup("one of its objects");
-        if (!json_same(json_at(part, "metadata.uid"), uid) || object_is_deleting(part))
+        json_t *object = store_get(ctx->agent->store, key);
+        g_autofree char *label = object ? object_label(object) : g_strdup("one of its objects");
+        if (!json_same(json_at(object, "metadata.uid"), uid) || object_is_deleting(object))
             return g_strconcat(label, " is being deleted", NULL);
     }
     if (peers_is_fenced(migration_peer(ctx->agent, ctx->object)))

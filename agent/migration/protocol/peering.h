@@ -1,3 +1,4 @@
+/* The agent's in-memory state as a peer of other hosts. */
 #pragma once
 
 #include "agent/migration/protocol/identity.h"
@@ -5,10 +6,9 @@
 
 typedef struct PeerServer PeerServer;
 
-/* This host as a peer of others. */
 struct Peering {
     Identity *identity; /* NULL while migration is off. */
-    char *cause;        /* Why it is. */
+    char *off_reason;   /* Why migration is off. */
     PeerServer *server;
-    GHashTable *incoming_migrations; /* By the name of their Migration. */
+    GHashTable *incoming_migrations; /* IncomingMigration by the name of its Migration. */
 };

@@ -1,4 +1,3 @@
-/* Peer: another host, known by its one certificate. */
 #include "agent/migration/protocol/peers.h"
 
 #include "agent/runtime/reconcile.h"
@@ -17,7 +16,7 @@ gboolean peers_is_fenced(const json_t *peer)
 gboolean peers_read_certificate(const json_t *peer, Certificate *certificate, GError **error)
 {
     if (!peer || peers_is_fenced(peer))
-        return fail(error, ERROR_INVALID, "it is %s", peer ? "fenced" : "no peer");
+        return fail(error, ERROR_INVALID, "it is %s", peer ? "fenced" : "not a peer");
     return certificate_read(json_text_at(peer, "spec.certificate"), certificate, error) &&
            certificate_check_time(certificate, error);
 }
@@ -85,7 +84,7 @@ static void reconcile_peer(ReconcileContext *ctx)
     task_requeue_after(ctx->task, EXPIRY_CHECK_INTERVAL_S);
 }
 
-/* Another host at that name would answer that it never took the machine. */
+/* A different host under the same Peer name would respond that it never took the VM. */
 static void admit_peer(const Agent *agent, const json_t *before, const json_t *after,
                        Problems *problems)
 {

@@ -1,3 +1,4 @@
+/* Peer objects: the other hosts that this host is paired with, each known by one certificate. */
 #pragma once
 
 #include "agent/runtime/agent_state.h"
@@ -6,18 +7,18 @@
 
 gboolean peers_is_fenced(const json_t *peer);
 
-/* Fails if it is not to be spoken to. `peer` may be NULL. */
+/* Fails if `peer` is NULL or fenced, or if its certificate is not currently valid. */
 gboolean peers_read_certificate(const json_t *peer, Certificate *certificate, GError **error);
 
-/* The Peer that may speak with this certificate now, or NULL. */
+/* Returns the unfenced Peer whose valid certificate has this fingerprint, or NULL. */
 json_t *peers_find_by_fingerprint(const Agent *agent, const char *fingerprint);
 
-/* The migrations whose machines this host took, and whose records a fence has ended. If the peer
- * comes back after all, it must not hear that it still owns them. */
+/* A Peer's status.taken lists the migrations in which this host took the VM, and which a fence then
+ * settled. If the peer comes back after all, it must not be told that it still owns those VMs. */
 void peers_record_taken(const Agent *agent, const json_t *peer, const char *id);
 gboolean peers_has_taken(const json_t *peer, const char *id);
 
-/* Those that an operation's nodeSelector leaves, as far as their names tell. */
+/* Returns the candidate Peers for an operation's nodeSelector, matching only the host name. */
 json_t *peers_select(const Agent *agent, const json_t *selector);
 
 extern const Reconciler peer_reconciler;

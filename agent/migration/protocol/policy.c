@@ -3,7 +3,7 @@
 // clang-format off
 static const struct {
     const char *name;
-    MigrationMode unset, with_force, without_force;
+    MigrationMode force_unset, force_true, force_false;
     const char *why;
 } policies[] = {
     { "Never",        MIGRATION_MODE_REFUSED,          MIGRATION_MODE_REFUSED, MIGRATION_MODE_REFUSED, "forbids every migration" },
@@ -24,7 +24,7 @@ MigrationMode migration_mode_choose(const char *policy, const json_t *force, gbo
     *why = policies[i].why;
     if (is_eviction && g_strcmp0(policy, "Manual") == 0)
         return MIGRATION_MODE_REFUSED;
-    return json_is_true(force)    ? policies[i].with_force
-           : json_is_false(force) ? policies[i].without_force
-                                  : policies[i].unset;
+    return json_is_true(force)    ? policies[i].force_true
+           : json_is_false(force) ? policies[i].force_false
+                                  : policies[i].force_unset;
 }

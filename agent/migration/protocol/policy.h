@@ -1,3 +1,4 @@
+/* Chooses how a VM migrates, from its liveMigrationPolicy and the operation. */
 #pragma once
 
 #include "base/json.h"
@@ -9,7 +10,7 @@ typedef enum {
     MIGRATION_MODE_FORCED,
 } MigrationMode;
 
-/* `force` is an operation's, and may be NULL. With MIGRATION_MODE_REFUSED, `why` gets a static
- * clause. */
+/* `force` is the operation's spec.force, and may be NULL. With MIGRATION_MODE_REFUSED, sets `why`
+ * to a static clause that describes the policy, such as "forbids force". */
 MigrationMode migration_mode_choose(const char *policy, const json_t *force, gboolean is_eviction,
                                     const char **why);

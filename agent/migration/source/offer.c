@@ -1,4 +1,3 @@
-/* What moves with a machine, and what on this host keeps it from moving. */
 #include "agent/migration/source/offer.h"
 
 #include "agent/controllers/instance/update.h"
@@ -20,8 +19,8 @@ typedef struct {
     const Agent *agent;
     Offer *offer;
     json_t *vm, *instance;
-    json_t *parts, *dependencies; /* By key. */
-} Gathering;
+    json_t *objects, *dependencies; /* By key. */
+} OfferBuilder;
 
 gboolean offer_is_live(const Offer *offer)
 {
@@ -60,11 +59,11 @@ static void add_object(json_t *by_key, json_t *object)
         json_object_set(by_key, key, object);
 }
 
-static json_t *find(const Gathering *gathering, KindId kind, const char *name)
+static json_t *find_object(const OfferBuilder *builder, KindId kind, const char *name)
 {
     return text_is_empty(name)
                ? NULL
-               : store_find(gathering->agent->store, kind, object_namespace(gathering->vm), name);
+               : store_find(builder->agent->store, kind, object_namespace(builder->vm), name);
 }
 
 static void add_path(Offer *offer, const char *prefix, const char *id, const char *path)
@@ -73,28 +72,29 @@ static void add_path(Offer *offer, const char *prefix, const char *id, const cha
     json_object_set_new(offer->paths, name, json_string(path));
 }
 
-static void add_device(Gathering *gathering, KindId kind, const char *name)
+static void add_device(OfferBuilder *builder, KindId kind, const char *name)
 {
-    Offer *offer = gathering->offer;
-    json_t *device = find(gathering, kind, name), *status = json_at(device, "status");
-    g_autofree char *key = object_key_for(kind, object_namespace(gathering->vm), name);
+    Offer *offer = builder->offer;
+    json_t *device = find_object(builder, kind, name), *status = json_at(device, "status");
+    g_autofree char *key = object_key_for(kind, object_namespace(builder->vm), name);
     g_autofree char *label = kind_label(&kinds[kind], name);
-    json_t *group = kind == KIND_DISK ? gathering->parts : gathering->dependencies;
+    json_t *group = kind == KIND_DISK ? builder->objects : builder->dependencies;
     if (json_object_get(group, key))
         return;
     if (!json_text_is(status, "phase", "Ready")) {
-        gboolean passes = json_text_is(status, "phase", "Migrating") ||
-                          (json_text_is(status, "phase", "Resizing") &&
-                           json_text_is(status, "summary.state", "Resizing"));
-        blockers_add(offer->blockers, passes ? BLOCKER_BUSY : "NotReady", "%s: %s", label,
+        gboolean is_transient = json_text_is(status, "phase", "Migrating") ||
+                                (json_text_is(status, "phase", "Resizing") &&
+                                 json_text_is(status, "summary.state", "Resizing"));
+        blockers_add(offer->blockers, is_transient ? BLOCKER_BUSY : "NotReady", "%s: %s", label,
                      device ? json_text_at(status, "summary.message") : "it does not exist");
-        if (!passes)
+        if (!is_transient)
             return;
     }
 
     add_object(group, device);
     g_auto(Disk) file = volume_file(offer->config, device, status);
-    json_t *class = find(gathering, KIND_STORAGE_CLASS, json_text_at(status, "storageClassName"));
+    json_t *class =
+        find_object(builder, KIND_STORAGE_CLASS, json_text_at(status, "storageClassName"));
     if (offer_cache_origin(device))
         add_path(offer, CACHE_FILE_PREFIX, offer_cache_origin(device),
                  kind == KIND_DISK ? file.base_path : file.path);
@@ -106,79 +106,79 @@ static void add_device(Gathering *gathering, KindId kind, const char *name)
     }
 }
 
-static void add_devices(Gathering *gathering, const json_t *references)
+static void add_devices(OfferBuilder *builder, const json_t *references)
 {
     size_t i;
     json_t *reference;
     json_array_foreach (references, i, reference)
-        add_device(gathering, object_kind(reference)->id, json_text_at(reference, "name"));
+        add_device(builder, object_kind(reference)->id, json_text_at(reference, "name"));
 }
 
-static void add_secret(Gathering *gathering, const char *name)
+static void add_secret(OfferBuilder *builder, const char *name)
 {
-    json_t *secret = find(gathering, KIND_SECRET, name);
-    gboolean is_own =
-        secret && (object_is_owned_by(secret, gathering->vm) ||
-                   (gathering->instance && object_is_owned_by(secret, gathering->instance)));
-    add_object(is_own ? gathering->parts : gathering->dependencies, secret);
+    json_t *secret = find_object(builder, KIND_SECRET, name);
+    gboolean is_owned =
+        secret && (object_is_owned_by(secret, builder->vm) ||
+                   (builder->instance && object_is_owned_by(secret, builder->instance)));
+    add_object(is_owned ? builder->objects : builder->dependencies, secret);
 }
 
-static void gather(Gathering *gathering)
+static void collect_objects(OfferBuilder *builder)
 {
-    json_t *vm = gathering->vm, *instance = gathering->instance, *name;
-    add_devices(gathering, json_at(vm, "spec.blockDeviceRefs"));
-    add_devices(gathering, json_at(vm, "status.blockDeviceRefs"));
+    json_t *vm = builder->vm, *instance = builder->instance, *name;
+    add_devices(builder, json_at(vm, "spec.blockDeviceRefs"));
+    add_devices(builder, json_at(vm, "status.blockDeviceRefs"));
     size_t i;
     json_array_foreach (json_at(instance, "status.disks"), i, name)
-        add_device(gathering, KIND_DISK, json_string_value(name));
-    g_autoptr(GPtrArray) attachments = attachment_list(gathering->agent, vm);
+        add_device(builder, KIND_DISK, json_string_value(name));
+    g_autoptr(GPtrArray) attachments = attachment_list(builder->agent, vm);
     for (i = 0; i < attachments->len; i++) {
         json_t *device = json_at(attachments->pdata[i], "spec.blockDeviceRef");
-        add_device(gathering, object_kind(device)->id, json_text_at(device, "name"));
+        add_device(builder, object_kind(device)->id, json_text_at(device, "name"));
     }
 
-    add_secret(gathering, json_text_at(vm, "spec.provisioning.userDataRef.name"));
-    add_object(gathering->parts, vm);
+    add_secret(builder, json_text_at(vm, "spec.provisioning.userDataRef.name"));
+    add_object(builder->objects, vm);
     for (i = 0; i < attachments->len; i++)
-        add_object(gathering->parts, attachments->pdata[i]);
-    add_object(gathering->parts, instance);
-    add_object(gathering->dependencies, find(gathering, KIND_VM_CLASS, sizing_class_name(vm)));
-    add_object(gathering->dependencies,
-               find(gathering, KIND_PRIORITY_CLASS, json_text_at(vm, "spec.priorityClassName")));
-    add_object(gathering->dependencies,
-               find(gathering, KIND_INSTANCE_CLASS, instance_class_name(instance)));
+        add_object(builder->objects, attachments->pdata[i]);
+    add_object(builder->objects, instance);
+    add_object(builder->dependencies, find_object(builder, KIND_VM_CLASS, sizing_class_name(vm)));
+    add_object(builder->dependencies, find_object(builder, KIND_PRIORITY_CLASS,
+                                                  json_text_at(vm, "spec.priorityClassName")));
+    add_object(builder->dependencies,
+               find_object(builder, KIND_INSTANCE_CLASS, instance_class_name(instance)));
 }
 
-/* Others would lose what they hold, or go on using it here. */
-static void check_holders(const Gathering *gathering, const char *key, const char *label)
+/* A holder that does not move would lose the object, or keep using it on this host. */
+static void check_holders(const OfferBuilder *builder, const char *key, const char *label)
 {
-    g_autoptr(GPtrArray) holders = relations_sources(gathering->agent->relations, key, LINK_HOLDS);
+    g_autoptr(GPtrArray) holders = relations_sources(builder->agent->relations, key, LINK_HOLDS);
     for (guint i = 0; i < holders->len; i++) {
-        json_t *holder = store_get(gathering->agent->store, holders->pdata[i]);
+        json_t *holder = store_get(builder->agent->store, holders->pdata[i]);
         g_autofree char *other = object_label(holder);
-        if (!json_object_get(gathering->parts, holders->pdata[i]))
-            blockers_add(gathering->offer->blockers,
+        if (!json_object_get(builder->objects, holders->pdata[i]))
+            blockers_add(builder->offer->blockers,
                          json_at(holder, "status.reading") ? BLOCKER_BUSY : "InUse",
                          "%s is in use by %s", label, other);
     }
 }
 
-static void check_part(const Gathering *gathering, const char *key, const json_t *part)
+static void check_object(const OfferBuilder *builder, const char *key, const json_t *object)
 {
-    json_t *blockers = gathering->offer->blockers;
-    g_autofree char *label = object_label(part);
-    check_holders(gathering, key, label);
-    if (object_is_deleting(part))
+    json_t *blockers = builder->offer->blockers;
+    g_autofree char *label = object_label(object);
+    check_holders(builder, key, label);
+    if (object_is_deleting(object))
         blockers_add(blockers, "NotReady", "%s is being deleted", label);
-    else if (object_is_paused(part))
+    else if (object_is_paused(object))
         blockers_add(blockers, "NotReady", "%s has the annotation " PAUSED_ANNOTATION, label);
-    else if (lock_find_holder(gathering->agent, key))
+    else if (lock_find_holder(builder->agent, key))
         blockers_add(blockers, BLOCKER_BUSY, "it is being migrated already");
-    else if (work_queue_is_busy(gathering->agent->queue, key) ||
-             json_at(part, "status.discarding") || json_at(part, "status.returningGPUs") ||
-             (json_at(part, "status") && !object_is_observed(part)))
+    else if (work_queue_is_busy(builder->agent->queue, key) ||
+             json_at(object, "status.discarding") || json_at(object, "status.returningGPUs") ||
+             (json_at(object, "status") && !object_is_observed(object)))
         blockers_add(blockers, BLOCKER_BUSY, "the agent is working on %s", label);
-    gathering->offer->awaits_job |= work_queue_is_busy(gathering->agent->queue, key);
+    builder->offer->awaits_job |= work_queue_is_busy(builder->agent->queue, key);
 }
 
 void offer_list_permanent_blockers(const json_t *vm, const json_t *status, json_t *blockers)
@@ -198,22 +198,22 @@ void offer_list_permanent_blockers(const json_t *vm, const json_t *status, json_
     if (address || address_name_in(vm))
         blockers_add(blockers, "HostOnlyNetwork",
                      "it would lose its address %s, which is on this host's own NAT network; only "
-                     "machines on a [network] bridge can move",
+                     "VMs on a [network] bridge can move",
                      address ? address : address_name_in(vm));
 }
 
-static void check_machine(const Gathering *gathering)
+static void check_machine(const OfferBuilder *builder)
 {
-    const json_t *vm = gathering->vm;
-    json_t *blockers = gathering->offer->blockers;
+    const json_t *vm = builder->vm;
+    json_t *blockers = builder->offer->blockers;
     const char *phase = json_text_at(vm, "status.phase");
     offer_list_permanent_blockers(vm, json_at(vm, "status"), blockers);
     if (g_strcmp0(phase, "Pause") == 0)
         blockers_add(blockers, "NotReady", "%s", json_text_at(vm, "status.summary.message"));
-    else if (operation_find_newest(gathering->agent, vm) ||
+    else if (operation_find_newest(builder->agent, vm) ||
              text_matches(phase, "^(Starting|Stopping)$"))
         blockers_add(blockers, BLOCKER_BUSY, "it is starting or stopping");
-    if (shutdown_is_in_progress(gathering->agent))
+    if (shutdown_is_in_progress(builder->agent))
         blockers_add(blockers, "NotReady", "this host is shutting down");
 }
 
@@ -222,18 +222,18 @@ static void check_request(const Agent *agent, const json_t *operation, const jso
 {
     const char *policy = json_text_at(vm, "spec.liveMigrationPolicy"), *why = NULL;
     json_t *selector = json_at(offer->message, "selector");
-    const char *named = json_string_value(json_object_get(selector, HOST_NAME_LABEL));
+    const char *peer_name = json_string_value(json_object_get(selector, HOST_NAME_LABEL));
     offer->mode = migration_mode_choose(policy, json_at(operation, "spec.force"),
                                         json_text_is(operation, "spec.type", "Evict"), &why);
     if (offer->mode == MIGRATION_MODE_REFUSED)
         blockers_add(offer->blockers, "PolicyForbids", "its liveMigrationPolicy is %s, which %s",
                      policy, why);
     if (!offer->identity)
-        blockers_add(offer->blockers, "MigrationOff", "%s", agent->peering->cause);
+        blockers_add(offer->blockers, "MigrationOff", "%s", agent->peering->off_reason);
     else if (!json_array_size(offer->peers))
         blockers_add(offer->blockers, "NoPeer",
                      "this host has no peer%s%s; see dvpnode peer list, and dvpnode peer add",
-                     named ? " named " : "", named ? named : "");
+                     peer_name ? " named " : "", peer_name ? peer_name : "");
 }
 
 static json_t *list_values(json_t *by_key)
@@ -260,21 +260,21 @@ Offer *offer_new(const Agent *agent, const json_t *operation, json_t *vm)
         .blockers = json_array(),
         .uuid = g_strdup(object_uid(vm)),
     };
-    g_autoptr(json_t) parts = json_object(), dependencies = json_object();
+    g_autoptr(json_t) objects = json_object(), dependencies = json_object();
     json_t *instance =
         store_find(agent->store, KIND_INSTANCE, object_namespace(vm), object_name(vm));
     if (instance && !object_is_owned_by(vm, instance))
         instance = NULL;
-    Gathering gathering = { agent, offer, vm, instance, parts, dependencies };
+    OfferBuilder builder = { agent, offer, vm, instance, objects, dependencies };
 
     check_request(agent, operation, vm, offer);
-    check_machine(&gathering);
-    gather(&gathering);
+    check_machine(&builder);
+    collect_objects(&builder);
     const char *key;
-    json_t *part;
-    json_object_foreach (parts, key, part)
-        check_part(&gathering, key, part);
-    json_put(offer->message, "parts", list_values(parts));
+    json_t *object;
+    json_object_foreach (objects, key, object)
+        check_object(&builder, key, object);
+    json_put(offer->message, "parts", list_values(objects));
     json_put(offer->message, "companions", list_values(dependencies));
     return offer;
 }

@@ -9,16 +9,16 @@
 #include "vm/migration/compat.h"
 
 enum {
-    MAX_PIECE_BYTES = 4 * 1024 * 1024,
-    MIN_PIECES_PER_S = 4,
-    /* QEMU sends this much of a disk at once, and then rests to keep to the bandwidth. */
+    MAX_CHUNK_BYTES = 4 * 1024 * 1024,
+    MIN_CHUNKS_PER_S = 4,
+    /* QEMU's disk mirror sends this much at once, and then pauses to respect the bandwidth. */
     MIRROR_BURST_BYTES = 16 * 1024 * 1024,
 };
 
 typedef struct {
     OutgoingMigration *outgoing;
     GCancellable *cancellable;
-    char *piece;
+    char *chunk;
     gint64 started_us, sent_bytes;
 } Upload;
 
@@ -33,7 +33,7 @@ OutgoingMigration *outgoing_new(Offer *offer, const char *id, gboolean forced)
     outgoing->offer = offer;
     outgoing->id = g_strdup(id);
     outgoing->forced = forced;
-    outgoing->kept_us = g_get_monotonic_time();
+    outgoing->last_keepalive_us = g_get_monotonic_time();
     outgoing->client = peer_client_new(offer->identity, peer_of(outgoing),
                                        offer->config->migration.peer_timeout_s);
     return outgoing;
@@ -60,15 +60,15 @@ static json_t *post(PeerClient *client, const char *id, const char *verb, const 
     return peer_client_post(client, path, body, cancellable, error);
 }
 
-static json_t *make_offer(OutgoingMigration *outgoing, GCancellable *cancellable, GError **error)
+static json_t *send_offer(OutgoingMigration *outgoing, GCancellable *cancellable, GError **error)
 {
     Offer *offer = outgoing->offer;
-    g_autoptr(json_t) answer =
+    g_autoptr(json_t) response =
         offer_preflight(offer, outgoing->id, error)
             ? post(outgoing->client, outgoing->id, "offer", offer->message, cancellable, error)
             : NULL;
     offer_remove_probes(offer->shared_paths, outgoing->id);
-    blockers_add_from_peer(offer->blockers, json_at(answer, "obstacles"),
+    blockers_add_from_peer(offer->blockers, json_at(response, "obstacles"),
                            object_name(peer_of(outgoing)));
     outgoing->may_be_reserved =
         peer_client_has_connected(outgoing->client) && !json_array_size(offer->blockers);
@@ -76,7 +76,7 @@ static json_t *make_offer(OutgoingMigration *outgoing, GCancellable *cancellable
         blockers_add_unreachable(offer->blockers, *error, object_name(peer_of(outgoing)));
     else if (json_array_size(offer->blockers))
         fail(error, ERROR_CONFLICT, "the target has refused it");
-    return json_array_size(offer->blockers) ? NULL : g_steal_pointer(&answer);
+    return json_array_size(offer->blockers) ? NULL : g_steal_pointer(&response);
 }
 
 static gint64 file_number(const OutgoingMigration *outgoing, const char *name, const char *field)
@@ -85,13 +85,13 @@ static gint64 file_number(const OutgoingMigration *outgoing, const char *name, c
                            field);
 }
 
-static gboolean send_piece(Upload *upload, const char *name, gint64 offset, gsize length,
+static gboolean send_chunk(Upload *upload, const char *name, gint64 offset, gsize length,
                            GError **error)
 {
     OutgoingMigration *outgoing = upload->outgoing;
     MigrationStats *stats = &outgoing->stats;
     stats->remaining_bytes = MAX(stats->remaining_bytes - (gint64)length, 0);
-    if (!*upload->piece && memcmp(upload->piece, upload->piece + 1, length - 1) == 0)
+    if (!*upload->chunk && memcmp(upload->chunk, upload->chunk + 1, length - 1) == 0)
         return !g_cancellable_set_error_if_cancelled(upload->cancellable, error);
 
     double due_s =
@@ -100,7 +100,7 @@ static gboolean send_piece(Upload *upload, const char *name, gint64 offset, gsiz
         MAX(upload->started_us + (gint64)(due_s * G_USEC_PER_SEC) - g_get_monotonic_time(), 0));
     g_autofree char *path = g_strdup_printf("/migrations/%s/files/%s?offset=%" G_GINT64_FORMAT,
                                             outgoing->id, name, offset);
-    if (!peer_client_put(outgoing->client, path, upload->piece, length, upload->cancellable, error))
+    if (!peer_client_put(outgoing->client, path, upload->chunk, length, upload->cancellable, error))
         return FALSE;
     upload->sent_bytes += (gint64)length;
     stats->bytes_per_s =
@@ -116,32 +116,34 @@ static gboolean send_file(Upload *upload, const char *name, GError **error)
         return fail(error, ERROR_FAILED, "the target asks for a file that it was not offered");
     g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
     gint64 bytes = file_number(outgoing, name, "bytes");
-    gint64 max =
-        MIN(outgoing->offer->config->migration.bytes_per_s / MIN_PIECES_PER_S, MAX_PIECE_BYTES);
-    for (gint64 at = 0; at < bytes;) {
-        at = lseek(fd, at, SEEK_DATA);
-        if (at >= bytes || (at < 0 && errno == ENXIO))
+    gint64 max_chunk_bytes =
+        MIN(outgoing->offer->config->migration.bytes_per_s / MIN_CHUNKS_PER_S, MAX_CHUNK_BYTES);
+    for (gint64 offset = 0; offset < bytes;) {
+        offset = lseek(fd, offset, SEEK_DATA);
+        if (offset >= bytes || (offset < 0 && errno == ENXIO))
             break;
-        gint64 end = at < 0 ? -1 : lseek(fd, at, SEEK_HOLE);
+        gint64 end = offset < 0 ? -1 : lseek(fd, offset, SEEK_HOLE);
         ssize_t length =
-            end < 0 ? -1 : pread(fd, upload->piece, (size_t)MIN(MIN(end, bytes) - at, max), at);
+            end < 0 ? -1
+                    : pread(fd, upload->chunk,
+                            (size_t)MIN(MIN(end, bytes) - offset, max_chunk_bytes), offset);
         if (length <= 0)
             return fail_errno(error, "cannot read %s", path);
-        if (!send_piece(upload, name, at, (gsize)length, error))
+        if (!send_chunk(upload, name, offset, (gsize)length, error))
             return FALSE;
-        at += length;
+        offset += length;
     }
     g_autofree char *verb = g_strconcat("files/", name, NULL);
-    g_autoptr(json_t) answer =
+    g_autoptr(json_t) response =
         post(outgoing->client, outgoing->id, verb, NULL, upload->cancellable, error);
-    return answer != NULL;
+    return response != NULL;
 }
 
 static gboolean send_files(OutgoingMigration *outgoing, const json_t *wanted,
                            GCancellable *cancellable, GError **error)
 {
-    g_autofree char *piece = g_malloc(MAX_PIECE_BYTES);
-    Upload upload = { outgoing, cancellable, piece, g_get_monotonic_time() };
+    g_autofree char *chunk = g_malloc(MAX_CHUNK_BYTES);
+    Upload upload = { outgoing, cancellable, chunk, g_get_monotonic_time() };
     size_t i;
     json_t *name;
     json_array_foreach (wanted, i, name)
@@ -154,12 +156,12 @@ static gboolean send_files(OutgoingMigration *outgoing, const json_t *wanted,
 }
 
 /* QEMU copies the local disks that the target has not asked for as files. */
-static MigrationSrc *begin_departure(OutgoingMigration *outgoing, const json_t *wanted,
-                                     GError **error)
+static MigrationSrc *begin_live_migration(OutgoingMigration *outgoing, const json_t *wanted,
+                                          GError **error)
 {
     const Offer *offer = outgoing->offer;
     const MigrationSettings *settings = &offer->config->migration;
-    MigrationSrcParams terms = {
+    MigrationSrcParams params = {
         .forced = outgoing->forced,
         .bytes_per_s = settings->bytes_per_s,
         .max_downtime_ms = settings->max_downtime_ms,
@@ -174,24 +176,24 @@ static MigrationSrc *begin_departure(OutgoingMigration *outgoing, const json_t *
             continue;
         g_autofree char *serial = plan_disk_serial(name + strlen(DISK_FILE_PREFIX));
         g_strv_builder_add(copied, serial);
-        terms.copied_bytes += file_number(outgoing, name, "usedBytes");
+        params.copied_bytes += file_number(outgoing, name, "usedBytes");
     }
     g_auto(GStrv) serials = g_strv_builder_end(copied);
-    terms.copied_serials = serials;
-    return migration_src_begin(offer->config->libvirt_uri, offer->uuid, &terms, error);
+    params.copied_serials = serials;
+    return migration_src_begin(offer->config->libvirt_uri, offer->uuid, &params, error);
 }
 
 static gboolean send_guest(OutgoingMigration *outgoing, const json_t *wanted,
                            GCancellable *cancellable, GError **error)
 {
-    MigrationSrc *src = outgoing->src = begin_departure(outgoing, wanted, error);
+    MigrationSrc *src = outgoing->src = begin_live_migration(outgoing, wanted, error);
     if (!src)
         return FALSE;
     g_autoptr(json_t) request = json_pack("{s:s, s:s*, s:b}", "xml", src->xml, "cookie",
                                           src->cookie, "forced", outgoing->forced);
-    g_autoptr(json_t) answer =
+    g_autoptr(json_t) response =
         post(outgoing->client, outgoing->id, "prepare", request, cancellable, error);
-    if (!answer)
+    if (!response)
         return FALSE;
 
     Identity *identity = outgoing->offer->identity;
@@ -200,14 +202,15 @@ static gboolean send_guest(OutgoingMigration *outgoing, const json_t *wanted,
     g_autofree char *host = g_strndup(address, (gsize)(strrchr(address, ':') - address));
     gboolean done =
         identity_trust(identity, pem, connection_qemu_user(src->connection).gid, error) &&
-        migration_src_perform(src, host, (int)json_integer_at(answer, "port"),
-                              json_text_at(answer, "cookie"), &outgoing->stats, cancellable, error);
+        migration_src_perform(src, host, (int)json_integer_at(response, "port"),
+                              json_text_at(response, "cookie"), &outgoing->stats, cancellable,
+                              error);
     outgoing->sent_us = g_get_monotonic_time();
     identity_drop_trust(identity, pem);
     return done;
 }
 
-/* Someone may have used virsh. */
+/* Someone may have started the domain with virsh during the copy. */
 static gboolean check_still_off(const Offer *offer, GError **error)
 {
     g_autoptr(virConnect) connection = connection_open(offer->config->libvirt_uri, error);
@@ -219,13 +222,13 @@ static gboolean check_still_off(const Offer *offer, GError **error)
 gboolean outgoing_send(OutgoingMigration *outgoing, GCancellable *cancellable, GError **error)
 {
     const MigrationSettings *settings = &outgoing->offer->config->migration;
-    g_autoptr(json_t) answer = make_offer(outgoing, cancellable, error);
-    json_t *wanted = json_at(answer, "wanted");
+    g_autoptr(json_t) response = send_offer(outgoing, cancellable, error);
+    json_t *wanted = json_at(response, "wanted");
     /* The target may have to allocate a large disk, or the guest's memory. */
     peer_client_set_timeout(outgoing->client,
                             MAX(settings->progress_timeout_s, settings->peer_timeout_s));
     gboolean done =
-        answer && send_files(outgoing, wanted, cancellable, error) &&
+        response && send_files(outgoing, wanted, cancellable, error) &&
         (offer_is_live(outgoing->offer) ? send_guest(outgoing, wanted, cancellable, error)
                                         : check_still_off(outgoing->offer, error));
     peer_client_set_timeout(outgoing->client, settings->peer_timeout_s);
@@ -235,11 +238,11 @@ gboolean outgoing_send(OutgoingMigration *outgoing, GCancellable *cancellable, G
 MigrationEvent outgoing_send_verb(PeerClient *client, const char *id, const char *verb,
                                   const json_t *body, GCancellable *cancellable, GError **error)
 {
-    g_autoptr(json_t) answer = post(client, id, verb, body, cancellable, error);
-    const char *cause = json_text_at(answer, "cause");
+    g_autoptr(json_t) response = post(client, id, verb, body, cancellable, error);
+    const char *cause = json_text_at(response, "cause");
     if (cause)
-        fail(error, ERROR_FAILED, "the target has given it up: %s", cause);
-    return migration_response_parse(json_text_at(answer, "answer"));
+        fail(error, ERROR_FAILED, "the target has given the migration up: %s", cause);
+    return migration_response_parse(json_text_at(response, "answer"));
 }
 
 MigrationEvent outgoing_commit(OutgoingMigration *outgoing, GCancellable *cancellable,
@@ -247,18 +250,19 @@ MigrationEvent outgoing_commit(OutgoingMigration *outgoing, GCancellable *cancel
 {
     g_autoptr(json_t) request =
         json_pack("{s:s*}", "cookie", outgoing->src ? outgoing->src->cookie : NULL);
-    MigrationEvent answer =
+    MigrationEvent response =
         outgoing_send_verb(outgoing->client, outgoing->id, "commit", request, cancellable, error);
-    outgoing->answered_us = answer == ON_TAKEN ? g_get_monotonic_time() : 0;
-    return answer;
+    outgoing->taken_us = response == ON_TAKEN ? g_get_monotonic_time() : 0;
+    return response;
 }
 
 gint64 outgoing_end(OutgoingMigration *outgoing, gboolean is_taken)
 {
-    gint64 sending_ms =
+    gint64 qemu_downtime_ms =
         outgoing->src && is_taken ? migration_src_confirm(outgoing->src, &outgoing->stats) : -1;
     g_clear_pointer(&outgoing->src, migration_src_free);
-    return sending_ms < 0 || !outgoing->answered_us
+    return qemu_downtime_ms < 0 || !outgoing->taken_us
                ? -1
-               : sending_ms + (outgoing->answered_us - outgoing->sent_us) / G_TIME_SPAN_MILLISECOND;
+               : qemu_downtime_ms +
+                     (outgoing->taken_us - outgoing->sent_us) / G_TIME_SPAN_MILLISECOND;
 }

@@ -1,39 +1,41 @@
+/* The source's in-memory state of one migration attempt, and the transfer itself, from the offer to
+ * the commit. */
 #pragma once
 
 #include "agent/migration/protocol/fsm.h"
 #include "agent/migration/source/offer.h"
 #include "vm/migration/src.h"
 
-/* What the source keeps in memory of one try, from the offer to the commit. It is counted, and is
- * for one worker at a time, but for `stats` and `is_keeping`. */
+/* Reference-counted. Only one worker at a time may use it, except for `stats` and
+ * `is_sending_keepalive`. */
 typedef struct {
-    Offer *offer; /* It has one peer. */
+    Offer *offer; /* Has exactly one peer. */
     char *id;
     gboolean forced;
     PeerClient *client;
     MigrationSrc *src;
     MigrationStats stats;
-    gint64 sent_us, answered_us;
-    gboolean may_be_reserved;
+    gint64 sent_us, taken_us;
+    gboolean may_be_reserved; /* The target may have accepted the offer. */
     gboolean has_begun, has_committed;
-    gboolean is_keeping;
-    gint64 kept_us;
+    gboolean is_sending_keepalive;
+    gint64 last_keepalive_us;
 } OutgoingMigration;
 
-/* Takes over `offer`. */
+/* Takes ownership of `offer`. */
 OutgoingMigration *outgoing_new(Offer *offer, const char *id, gboolean forced);
 void outgoing_unref(gpointer outgoing);
 
-/* Succeeds when the target has everything, and a live guest stands still. If the target refuses,
- * the offer has its obstacles. */
+/* Sends the VM. On success the target has everything, and a live guest is paused. If the target
+ * refuses the offer, its blockers are added to the offer. */
 gboolean outgoing_send(OutgoingMigration *outgoing, GCancellable *cancellable, GError **error);
 
-/* `verb` is commit, abort, forget or keep. With no answer it gives ON_OPEN, and an error. */
+/* Sends commit, abort, forget or keep. Without a response, returns ON_OPEN and sets the error. */
 MigrationEvent outgoing_send_verb(PeerClient *client, const char *id, const char *verb,
                                   const json_t *body, GCancellable *cancellable, GError **error);
 MigrationEvent outgoing_commit(OutgoingMigration *outgoing, GCancellable *cancellable,
                                GError **error);
 
-/* Lets go of the domain. With `is_taken`, it returns the guest's downtime in milliseconds, or -1.
- */
+/* Releases the domain. With `is_taken`, also confirms the migration, which stops QEMU. Returns the
+ * guest's downtime in milliseconds, or -1 if it is unknown or `is_taken` is FALSE. */
 gint64 outgoing_end(OutgoingMigration *outgoing, gboolean is_taken);

@@ -16,15 +16,15 @@ struct PeerClient {
     CURL *curl;
     json_t *peer;
     struct curl_slist *headers;
-    gboolean has_connected, has_answered;
+    gboolean has_connected, has_responded;
 };
 
-static size_t collect(char *bytes, size_t size G_GNUC_UNUSED, size_t length, void *data)
+static size_t append_response(char *bytes, size_t size G_GNUC_UNUSED, size_t length, void *data)
 {
-    GString *answer = data;
-    if (answer->len + length > PEER_MAX_BODY_BYTES)
+    GString *response = data;
+    if (response->len + length > PEER_MAX_BODY_BYTES)
         return 0;
-    g_string_append_len(answer, bytes, (gssize)length);
+    g_string_append_len(response, bytes, (gssize)length);
     return length;
 }
 
@@ -35,8 +35,9 @@ static int is_cancelled(void *cancellable, curl_off_t to_receive G_GNUC_UNUSED,
     return g_cancellable_is_cancelled(cancellable);
 }
 
-/* A dead link then ends even a call that may take long. */
-static int limit_silence(void *timeout_s, curl_socket_t socket, curlsocktype purpose G_GNUC_UNUSED)
+/* Makes a dead link fail even a request that has a long timeout. */
+static int set_tcp_user_timeout(void *timeout_s, curl_socket_t socket,
+                                curlsocktype purpose G_GNUC_UNUSED)
 {
     unsigned timeout_ms = GPOINTER_TO_UINT(timeout_s) * 1000;
     setsockopt(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, &timeout_ms, sizeof timeout_ms);
@@ -57,10 +58,10 @@ PeerClient *peer_client_new(const Identity *identity, json_t *peer, unsigned tim
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, client->headers);
     curl_easy_setopt(curl, CURLOPT_SSLCERT, identity->certificate_path);
     curl_easy_setopt(curl, CURLOPT_SSLKEY, identity->key_path);
-    /* The pinned key is checked all the same, and says more than a chain or a name would. */
+    /* curl still checks the pinned key, which is stricter than a chain or host name check. */
     curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, 0L);
     curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, 0L);
-    /* Reading the system's authorities would take longer than the handshake. */
+    /* Loading the system's CA certificates would take longer than the handshake. */
     curl_easy_setopt(curl, CURLOPT_CAINFO, NULL);
     curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
     curl_easy_setopt(curl, CURLOPT_SSL_SESSIONID_CACHE, 0L);
@@ -68,9 +69,9 @@ PeerClient *peer_client_new(const Identity *identity, json_t *peer, unsigned tim
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPIDLE, (long)timeout_s / PROBES_PER_TIMEOUT + 1);
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPINTVL, (long)timeout_s / PROBES_PER_TIMEOUT + 1);
-    curl_easy_setopt(curl, CURLOPT_SOCKOPTFUNCTION, limit_silence);
+    curl_easy_setopt(curl, CURLOPT_SOCKOPTFUNCTION, set_tcp_user_timeout);
     curl_easy_setopt(curl, CURLOPT_SOCKOPTDATA, GUINT_TO_POINTER(timeout_s));
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, append_response);
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, is_cancelled);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     peer_client_set_timeout(client, timeout_s);
@@ -95,7 +96,7 @@ gboolean peer_client_has_connected(const PeerClient *client)
     return client->has_connected;
 }
 
-static const char *explain(CURLcode code, gboolean has_answered)
+static const char *describe_failure(CURLcode code, gboolean has_responded)
 {
     switch (code) {
     case CURLE_SSL_PINNEDPUBKEYNOTMATCH:
@@ -103,41 +104,43 @@ static const char *explain(CURLcode code, gboolean has_answered)
     case CURLE_GOT_NOTHING:
     case CURLE_RECV_ERROR:
     case CURLE_SEND_ERROR:
-        return has_answered
+        return has_responded
                    ? "the connection has broken"
                    : "it has hung up, as it does unless dvpnode peer add was run there too";
     case CURLE_OPERATION_TIMEDOUT:
         return "it has not answered in time";
     case CURLE_COULDNT_CONNECT:
-        return "nothing takes the connection; see [migration] listen there";
+        return "nothing accepts the connection; see [migration] listen there";
     default:
         return curl_easy_strerror(code);
     }
 }
 
-static json_t *read_answer(const PeerClient *client, const GString *text, GError **error)
+static json_t *parse_response(const PeerClient *client, const GString *text, GError **error)
 {
     long status = 0;
     curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &status);
-    g_autoptr(json_t) answer = json_parse(text->str, text->len, NULL);
-    if (status == 200 && json_is_object(answer))
-        return g_steal_pointer(&answer);
-    const char *message = json_text_at(answer, "message");
+    g_autoptr(json_t) response = json_parse(text->str, text->len, NULL);
+    if (status == 200 && json_is_object(response))
+        return g_steal_pointer(&response);
+    const char *message = json_text_at(response, "message");
     fail(error, ERROR_FAILED, "%s answers: %s", object_name(client->peer),
-         message ? message : "something that no agent would");
+         message ? message : "an unexpected response");
     return NULL;
 }
 
-static json_t *call(PeerClient *client, const char *method, const char *path, const char *bytes,
-                    gsize length, GCancellable *cancellable, GError **error)
+static json_t *send_request(PeerClient *client, const char *method, const char *path,
+                            const char *bytes, gsize length, GCancellable *cancellable,
+                            GError **error)
 {
     CURL *curl = client->curl;
     const char *name = object_name(client->peer);
     const char *address = json_text_at(client->peer, "spec.address");
     g_auto(Certificate) certificate = { 0 };
-    g_autoptr(GError) distrust = NULL;
-    if (!peers_read_certificate(client->peer, &certificate, &distrust)) {
-        fail(error, ERROR_UNREACHABLE, "%s is not called, since %s", name, distrust->message);
+    g_autoptr(GError) certificate_error = NULL;
+    if (!peers_read_certificate(client->peer, &certificate, &certificate_error)) {
+        fail(error, ERROR_UNREACHABLE, "%s is not contacted, since %s", name,
+             certificate_error->message);
         return NULL;
     }
 
@@ -155,12 +158,12 @@ static json_t *call(PeerClient *client, const char *method, const char *path, co
     long sent_bytes = 0;
     curl_easy_getinfo(curl, CURLINFO_REQUEST_SIZE, &sent_bytes);
     client->has_connected |= sent_bytes > 0;
-    client->has_answered |= code == CURLE_OK;
+    client->has_responded |= code == CURLE_OK;
     if (code == CURLE_OK)
-        return read_answer(client, text, error);
+        return parse_response(client, text, error);
     if (!g_cancellable_set_error_if_cancelled(cancellable, error))
         fail(error, ERROR_UNREACHABLE, "cannot reach %s at %s: %s", name, address,
-             explain(code, client->has_answered));
+             describe_failure(code, client->has_responded));
     return NULL;
 }
 
@@ -168,12 +171,13 @@ json_t *peer_client_post(PeerClient *client, const char *path, const json_t *bod
                          GCancellable *cancellable, GError **error)
 {
     g_autofree char *text = body ? json_print(body) : g_strdup("{}");
-    return call(client, "POST", path, text, strlen(text), cancellable, error);
+    return send_request(client, "POST", path, text, strlen(text), cancellable, error);
 }
 
 gboolean peer_client_put(PeerClient *client, const char *path, const char *bytes, gsize length,
                          GCancellable *cancellable, GError **error)
 {
-    g_autoptr(json_t) answer = call(client, "PUT", path, bytes, length, cancellable, error);
-    return answer != NULL;
+    g_autoptr(json_t) response =
+        send_request(client, "PUT", path, bytes, length, cancellable, error);
+    return response != NULL;
 }

@@ -1,3 +1,5 @@
+/* An HTTPS client for one peer, which reuses its connection when it can. Only one worker at a time
+ * may use a client. */
 #pragma once
 
 #include <gio/gio.h>
@@ -11,21 +13,21 @@ enum {
     PEER_MAX_BODY_BYTES = 16 * 1024 * 1024,
 };
 
-/* Calls one peer, on one connection where it can. For one worker at a time. */
 typedef struct PeerClient PeerClient;
 
 PeerClient *peer_client_new(const Identity *identity, json_t *peer, unsigned timeout_s);
 void peer_client_free(PeerClient *client);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PeerClient, peer_client_free)
 
-/* For the calls that follow. The time to connect stays as it was. */
+/* Sets the timeout of later requests. The connect timeout does not change. */
 void peer_client_set_timeout(PeerClient *client, unsigned timeout_s);
 
-/* Paths are below PEER_API. `body` may be NULL. With no answer, the error is ERROR_UNREACHABLE. */
+/* `path` is relative to PEER_API, and `body` may be NULL. Without a response, both fail with
+ * ERROR_UNREACHABLE. */
 json_t *peer_client_post(PeerClient *client, const char *path, const json_t *body,
                          GCancellable *cancellable, GError **error);
 gboolean peer_client_put(PeerClient *client, const char *path, const char *bytes, gsize length,
                          GCancellable *cancellable, GError **error);
 
-/* Whether the peer has ever been reached. */
+/* Checks whether this client has ever sent a request to the peer. */
 gboolean peer_client_has_connected(const PeerClient *client);

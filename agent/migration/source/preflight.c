@@ -1,5 +1,4 @@
-/* The part of an offer that takes a look at libvirt and the files, and the peers' opinions of it.
- */
+/* Completes an offer from libvirt and the file system, and has the peers check it. */
 #include <sys/stat.h>
 
 #include "agent/migration/protocol/blockers.h"
@@ -9,7 +8,7 @@
 #include "vm/migration/compat.h"
 
 enum {
-    MAX_PEERS_ASKED_AT_ONCE = 16,
+    MAX_CONCURRENT_CHECKS = 16,
 };
 
 typedef struct {
@@ -17,16 +16,15 @@ typedef struct {
     json_t *blockers;
     gint64 free_bytes;
     GCancellable *cancellable;
-} Opinion;
+} PeerCheck;
 
 static gboolean scan_domain(Offer *offer, GError **error)
 {
     g_autoptr(virConnect) connection = connection_open(offer->config->libvirt_uri, error);
     json_t *domain = connection ? compat_describe(connection, offer->uuid, error) : NULL;
     json_put(offer->message, "domain", domain);
-    return domain &&
-           ((json_at(domain, "xml") != NULL) == offer_is_live(offer) ||
-            fail(error, ERROR_FAILED, "the machine has just started or stopped; try again"));
+    return domain && ((json_at(domain, "xml") != NULL) == offer_is_live(offer) ||
+                      fail(error, ERROR_FAILED, "the VM has just started or stopped; try again"));
 }
 
 static gboolean scan_files(Offer *offer, GError **error)
@@ -70,51 +68,51 @@ void offer_remove_probes(const json_t *shared_paths, const char *probe)
     }
 }
 
-static void ask(gpointer item, gpointer data)
+static void check_peer(gpointer item, gpointer data)
 {
-    Opinion *opinion = item;
+    PeerCheck *check = item;
     const Offer *offer = data;
     g_autoptr(PeerClient) client =
-        peer_client_new(offer->identity, opinion->peer, offer->config->migration.peer_timeout_s);
+        peer_client_new(offer->identity, check->peer, offer->config->migration.peer_timeout_s);
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) answer =
-        peer_client_post(client, "/check", offer->message, opinion->cancellable, &error);
+    g_autoptr(json_t) response =
+        peer_client_post(client, "/check", offer->message, check->cancellable, &error);
     if (error)
-        blockers_add_unreachable(opinion->blockers, error, object_name(opinion->peer));
-    blockers_add_from_peer(opinion->blockers, json_at(answer, "obstacles"),
-                           object_name(opinion->peer));
-    opinion->free_bytes = json_integer_at(answer, "freeMemoryBytes");
+        blockers_add_unreachable(check->blockers, error, object_name(check->peer));
+    blockers_add_from_peer(check->blockers, json_at(response, "obstacles"),
+                           object_name(check->peer));
+    check->free_bytes = json_integer_at(response, "freeMemoryBytes");
 }
 
-static gboolean is_better(const Opinion *opinion, const Opinion *best)
+static gboolean is_better(const PeerCheck *check, const PeerCheck *best)
 {
-    if (!blockers_are_transient(opinion->blockers) || !best)
-        return blockers_are_transient(opinion->blockers);
-    gboolean waits = json_array_size(opinion->blockers) > 0;
-    if (waits != (json_array_size(best->blockers) > 0))
-        return !waits;
-    return opinion->free_bytes > best->free_bytes;
+    if (!blockers_are_transient(check->blockers) || !best)
+        return blockers_are_transient(check->blockers);
+    gboolean is_busy = json_array_size(check->blockers) > 0;
+    if (is_busy != (json_array_size(best->blockers) > 0))
+        return !is_busy;
+    return check->free_bytes > best->free_bytes;
 }
 
-static json_t *ask_all(Offer *offer, gboolean lists_all, GCancellable *cancellable)
+static json_t *check_all_peers(Offer *offer, gboolean lists_all, GCancellable *cancellable)
 {
     size_t count = json_array_size(offer->peers);
-    g_autofree Opinion *opinions = g_new(Opinion, count);
-    GThreadPool *pool = g_thread_pool_new(ask, offer, MAX_PEERS_ASKED_AT_ONCE, FALSE, NULL);
+    g_autofree PeerCheck *checks = g_new(PeerCheck, count);
+    GThreadPool *pool = g_thread_pool_new(check_peer, offer, MAX_CONCURRENT_CHECKS, FALSE, NULL);
     for (size_t i = 0; i < count; i++) {
-        opinions[i] = (Opinion){ json_array_get(offer->peers, i), json_array(), 0, cancellable };
-        g_thread_pool_push(pool, &opinions[i], NULL);
+        checks[i] = (PeerCheck){ json_array_get(offer->peers, i), json_array(), 0, cancellable };
+        g_thread_pool_push(pool, &checks[i], NULL);
     }
     g_thread_pool_free(pool, FALSE, TRUE);
 
-    const Opinion *best = NULL;
+    const PeerCheck *best = NULL;
     for (size_t i = 0; i < count; i++)
-        if (is_better(&opinions[i], best))
-            best = &opinions[i];
+        if (is_better(&checks[i], best))
+            best = &checks[i];
     for (size_t i = 0; i < count; i++) {
-        if (lists_all || !best || best == &opinions[i])
-            json_array_extend(offer->blockers, opinions[i].blockers);
-        json_decref(opinions[i].blockers);
+        if (lists_all || !best || best == &checks[i])
+            json_array_extend(offer->blockers, checks[i].blockers);
+        json_decref(checks[i].blockers);
     }
     return best ? best->peer : NULL;
 }
@@ -125,8 +123,9 @@ json_t *offer_choose_peer(Offer *offer, gboolean lists_all, GCancellable *cancel
         return NULL;
     g_autofree char *probe = g_uuid_string_random();
     g_autoptr(GError) error = NULL;
-    json_t *peer =
-        offer_preflight(offer, probe, &error) ? ask_all(offer, lists_all, cancellable) : NULL;
+    json_t *peer = offer_preflight(offer, probe, &error)
+                       ? check_all_peers(offer, lists_all, cancellable)
+                       : NULL;
     offer_remove_probes(offer->shared_paths, probe);
     blockers_add_error(offer->blockers, "NotReady", &error);
     return peer;

@@ -1,4 +1,3 @@
-/* The source's steps; see agent/migration/protocol/fsm.h. */
 #include "agent/migration/source/reconcile.h"
 #include "agent/migration/protocol/blockers.h"
 #include "agent/migration/protocol/peering.h"
@@ -7,158 +6,166 @@
 #include "base/error.h"
 
 enum {
-    /* The guest stands still meanwhile, so the tries stay at most 4 s apart. */
+    /* Keeps retries at most 4 s apart, because the guest is paused meanwhile. */
     MAX_URGENT_FAILURES = 2,
-    KEEPS_PER_TIMEOUT = 6,
-    ANSWER_POLL_MS = 20,
+    KEEPALIVES_PER_TIMEOUT = 6,
+    RESPONSE_POLL_MS = 20,
 };
 
 typedef struct {
-    MigrationState step;
+    MigrationState state;
     const Config *config;
     json_t *migration;
     json_t *shared_files;
     OutgoingMigration *outgoing; /* NULL after a restart of the agent. */
-    PeerClient *client;          /* NULL where there is nothing to tell. */
+    PeerClient *client;          /* NULL unless the job needs its own client for the peer. */
     MigrationEvent event;
     gint64 downtime_ms;
-} Work;
+} SourceJobData;
 
-static gboolean resume(const Work *work, GError **error)
+static gboolean resume_guest(const SourceJobData *job_data, GError **error)
 {
-    if (work->outgoing)
-        outgoing_end(work->outgoing, FALSE);
-    offer_remove_probes(work->shared_files, object_name(work->migration));
-    if (!json_is_true(json_at(work->migration, "spec.live")))
+    if (job_data->outgoing)
+        outgoing_end(job_data->outgoing, FALSE);
+    offer_remove_probes(job_data->shared_files, object_name(job_data->migration));
+    if (!json_is_true(json_at(job_data->migration, "spec.live")))
         return TRUE;
-    g_autoptr(virConnect) connection = connection_open(work->config->libvirt_uri, error);
+    g_autoptr(virConnect) connection = connection_open(job_data->config->libvirt_uri, error);
     return connection &&
-           migration_src_cancel(connection, json_text_at(work->migration, "spec.virtualMachineUID"),
-                                error);
+           migration_src_cancel(connection,
+                                json_text_at(job_data->migration, "spec.virtualMachineUID"), error);
 }
 
-static gboolean leave(Work *work, GError **error)
+static gboolean stop_qemu(SourceJobData *job_data, GError **error)
 {
-    if (work->outgoing)
-        work->downtime_ms = outgoing_end(work->outgoing, work->step == MIGRATION_LEAVING);
-    if (work->downtime_ms < 0)
-        return migration_destroy_domain(work->config->libvirt_uri, work->migration,
-                                        work->shared_files, error);
-    migration_restore_shared_owner(work->config->libvirt_uri, work->migration, work->shared_files);
+    if (job_data->outgoing)
+        job_data->downtime_ms =
+            outgoing_end(job_data->outgoing, job_data->state == MIGRATION_LEAVING);
+    if (job_data->downtime_ms < 0)
+        return migration_destroy_domain(job_data->config->libvirt_uri, job_data->migration,
+                                        job_data->shared_files, error);
+    migration_restore_shared_owner(job_data->config->libvirt_uri, job_data->migration,
+                                   job_data->shared_files);
     return TRUE;
 }
 
-/* So that an operation ends only when the target has settled too. */
-static MigrationEvent format_until_gone(const Work *work, const char *verb,
-                                        GCancellable *cancellable, GError **error)
+/* Repeats the request until the target responds Gone, so that an operation ends only when the
+ * target has settled too. */
+static MigrationEvent send_until_gone(const SourceJobData *job_data, const char *verb,
+                                      GCancellable *cancellable, GError **error)
 {
     g_autoptr(json_t) body =
         json_pack("{s:O*}", "downtimeMilliseconds",
-                  json_at(work->migration, "status.figures.downtimeMilliseconds"));
+                  json_at(job_data->migration, "status.figures.downtimeMilliseconds"));
     gint64 until_us =
-        g_get_monotonic_time() + work->config->migration.peer_timeout_s * G_TIME_SPAN_SECOND;
+        g_get_monotonic_time() + job_data->config->migration.peer_timeout_s * G_TIME_SPAN_SECOND;
     for (;;) {
         g_autoptr(GError) cause = NULL;
-        MigrationEvent answer = outgoing_send_verb(work->client, object_name(work->migration), verb,
-                                                   body, cancellable, &cause);
-        if (answer == ON_GONE)
-            return answer;
-        if (answer == ON_OPEN || g_get_monotonic_time() > until_us) {
+        MigrationEvent response = outgoing_send_verb(
+            job_data->client, object_name(job_data->migration), verb, body, cancellable, &cause);
+        if (response == ON_GONE)
+            return response;
+        if (response == ON_OPEN || g_get_monotonic_time() > until_us) {
             fail(error, ERROR_FAILED, "%s", cause ? cause->message : "it has not settled yet");
-            return answer;
+            return response;
         }
-        g_usleep(ANSWER_POLL_MS * G_TIME_SPAN_MILLISECOND);
+        g_usleep(RESPONSE_POLL_MS * G_TIME_SPAN_MILLISECOND);
     }
 }
 
-static gboolean run(gpointer data, GCancellable *cancellable, GError **error)
+static gboolean run_state(gpointer data, GCancellable *cancellable, GError **error)
 {
-    Work *work = data;
-    switch (work->step) {
+    SourceJobData *job_data = data;
+    switch (job_data->state) {
     case MIGRATION_SENDING:
-        work->event = outgoing_send(work->outgoing, cancellable, error) ? ON_COPIED : ON_GIVE_UP;
+        job_data->event =
+            outgoing_send(job_data->outgoing, cancellable, error) ? ON_COPIED : ON_GIVE_UP;
         break;
     case MIGRATION_HANDING_OVER:
-        work->event = work->client ? outgoing_send_verb(work->client, object_name(work->migration),
-                                                        "abort", NULL, cancellable, error)
-                                   : outgoing_commit(work->outgoing, cancellable, error);
+        job_data->event =
+            job_data->client
+                ? outgoing_send_verb(job_data->client, object_name(job_data->migration), "abort",
+                                     NULL, cancellable, error)
+                : outgoing_commit(job_data->outgoing, cancellable, error);
         break;
     case MIGRATION_CLOSING:
-        work->event = format_until_gone(work, "forget", cancellable, error);
+        job_data->event = send_until_gone(job_data, "forget", cancellable, error);
         break;
     case MIGRATION_RECALLING:
-        format_until_gone(work, "abort", cancellable, NULL);
-        work->event = ON_DONE;
+        send_until_gone(job_data, "abort", cancellable, NULL);
+        job_data->event = ON_DONE;
         break;
     default:
-        if (work->step == MIGRATION_RESUMING ? resume(work, error) : leave(work, error))
-            work->event = ON_DONE;
+        if (job_data->state == MIGRATION_RESUMING ? resume_guest(job_data, error)
+                                                  : stop_qemu(job_data, error))
+            job_data->event = ON_DONE;
     }
     return !*error;
 }
 
-static gboolean keep(gpointer data, GCancellable *cancellable, GError **error)
+static gboolean send_keepalive(gpointer data, GCancellable *cancellable, GError **error)
 {
-    Work *work = data;
-    outgoing_send_verb(work->client, object_name(work->migration), "keep", NULL, cancellable,
-                       error);
+    SourceJobData *job_data = data;
+    outgoing_send_verb(job_data->client, object_name(job_data->migration), "keep", NULL,
+                       cancellable, error);
     return !*error;
 }
 
-static void work_free(gpointer data)
+static void job_data_free(gpointer data)
 {
-    Work *work = data;
-    json_decref(work->migration);
-    json_decref(work->shared_files);
-    g_clear_pointer(&work->outgoing, outgoing_unref);
-    g_clear_pointer(&work->client, peer_client_free);
-    g_free(work);
+    SourceJobData *job_data = data;
+    json_decref(job_data->migration);
+    json_decref(job_data->shared_files);
+    g_clear_pointer(&job_data->outgoing, outgoing_unref);
+    g_clear_pointer(&job_data->client, peer_client_free);
+    g_free(job_data);
 }
 
-static const JobType step_job = { POOL_MIGRATION, run, work_free };
-static const JobType keep_job = { POOL_MIGRATION, keep, work_free };
+static const JobType state_job = { POOL_MIGRATION, run_state, job_data_free };
+static const JobType keepalive_job = { POOL_MIGRATION, send_keepalive, job_data_free };
 
-static Work *new_work(const ReconcileContext *ctx, gboolean calls)
+static SourceJobData *job_data_new(const ReconcileContext *ctx, gboolean needs_client)
 {
     const Agent *agent = ctx->agent;
-    Work *work = g_new(Work, 1);
-    *work = (Work){
-        .step = migration_current_state(ctx),
+    SourceJobData *job_data = g_new(SourceJobData, 1);
+    *job_data = (SourceJobData){
+        .state = migration_current_state(ctx),
         .config = agent->config,
         .migration = json_copy(ctx->object),
         .shared_files = migration_list_shared_files(ctx),
         .outgoing = ctx->task->cache ? g_atomic_rc_box_acquire(ctx->task->cache) : NULL,
-        .client =
-            calls ? peer_client_new(agent->peering->identity, migration_peer(agent, ctx->object),
-                                    agent->config->migration.peer_timeout_s)
-                  : NULL,
+        .client = needs_client ? peer_client_new(agent->peering->identity,
+                                                 migration_peer(agent, ctx->object),
+                                                 agent->config->migration.peer_timeout_s)
+                               : NULL,
         .event = ON_OPEN,
         .downtime_ms = -1,
     };
-    json_put(work->migration, "status", json_deep_copy(ctx->status));
-    return work;
+    json_put(job_data->migration, "status", json_deep_copy(ctx->status));
+    return job_data;
 }
 
-static void end_keep(Job *job, gpointer owner G_GNUC_UNUSED)
+static void on_keepalive_finished(Job *job, gpointer owner G_GNUC_UNUSED)
 {
-    ((Work *)job->data)->outgoing->is_keeping = FALSE;
+    ((SourceJobData *)job->data)->outgoing->is_sending_keepalive = FALSE;
     job_free(job);
 }
 
-/* Beside the task's own job, which may be waiting for QEMU. */
-static void show_life(const ReconcileContext *ctx, OutgoingMigration *outgoing)
+/* The keepalive is a separate job, because the task's own job may be waiting for QEMU. */
+static void start_keepalive_if_due(const ReconcileContext *ctx, OutgoingMigration *outgoing)
 {
     gint64 now_us = g_get_monotonic_time();
     gint64 interval_us =
-        ctx->agent->config->migration.peer_timeout_s * G_TIME_SPAN_SECOND / KEEPS_PER_TIMEOUT;
-    if (outgoing->is_keeping || now_us - outgoing->kept_us < interval_us)
+        ctx->agent->config->migration.peer_timeout_s * G_TIME_SPAN_SECOND / KEEPALIVES_PER_TIMEOUT;
+    if (outgoing->is_sending_keepalive || now_us - outgoing->last_keepalive_us < interval_us)
         return;
-    outgoing->is_keeping = TRUE;
-    outgoing->kept_us = now_us;
-    workers_submit(ctx->agent->workers, job_new(&keep_job, new_work(ctx, TRUE), end_keep, NULL));
+    outgoing->is_sending_keepalive = TRUE;
+    outgoing->last_keepalive_us = now_us;
+    workers_submit(ctx->agent->workers,
+                   job_new(&keepalive_job, job_data_new(ctx, TRUE), on_keepalive_finished, NULL));
 }
 
-static void note_figures(const ReconcileContext *ctx, const MigrationStats *stats)
+static void record_stats(const ReconcileContext *ctx, const MigrationStats *stats)
 {
     json_put(ctx->status, "figures",
              json_pack("{s:I, s:I, s:I, s:I, s:I}", "remainingBytes",
@@ -169,64 +176,64 @@ static void note_figures(const ReconcileContext *ctx, const MigrationStats *stat
                        (json_int_t)stats->throttle_percent));
 }
 
-/* Returns whether the sending has to be given up. */
-static gboolean note_objection(ReconcileContext *ctx)
+/* Records a cancellation, if there is one. Returns TRUE if the migration has any failure. */
+static gboolean check_must_abort(ReconcileContext *ctx)
 {
     json_t *operation = store_get(ctx->agent->store, json_text_at(ctx->status, "operation"));
-    g_autofree char *objection = !operation || object_is_deleting(operation)
-                                     ? g_strdup("it was cancelled")
-                                     : migration_find_blocker(ctx);
-    if (objection)
-        migration_fail(ctx->status, "Cancelled", objection, NULL);
+    g_autofree char *reason = !operation || object_is_deleting(operation)
+                                  ? g_strdup("it was cancelled")
+                                  : migration_find_blocker(ctx);
+    if (reason)
+        migration_fail(ctx->status, "Cancelled", reason, NULL);
     return json_at(ctx->status, "failure") != NULL;
 }
 
-static void take_sending(ReconcileContext *ctx, Work *work, const GError *error)
+static void handle_send_result(ReconcileContext *ctx, SourceJobData *job_data, const GError *error)
 {
-    json_t *blockers = work->outgoing->offer->blockers;
-    g_autofree char *blocker = blockers_format(blockers);
-    note_figures(ctx, &work->outgoing->stats);
+    json_t *blockers = job_data->outgoing->offer->blockers;
+    g_autofree char *message = blockers_format(blockers);
+    record_stats(ctx, &job_data->outgoing->stats);
     if (json_array_size(blockers))
-        migration_fail(ctx->status, "MigrationRefused", blocker, blockers);
+        migration_fail(ctx->status, "MigrationRefused", message, blockers);
     else if (error)
         migration_fail(ctx->status,
                        error_is(error, ERROR_EXPIRED) ? "NotConverging" : "MigrationFailed",
                        error->message, NULL);
-    if (note_objection(ctx))
-        work->event = ON_GIVE_UP;
+    if (check_must_abort(ctx))
+        job_data->event = ON_GIVE_UP;
 }
 
-static void take_result(ReconcileContext *ctx, const Job *finished)
+static void handle_job_result(ReconcileContext *ctx, const Job *finished)
 {
-    Work *work = finished->data;
+    SourceJobData *job_data = finished->data;
     const char *cause = finished->error ? finished->error->message : NULL;
     Backoff *backoff = &ctx->task->backoff;
-    if (work->step == MIGRATION_SENDING)
-        take_sending(ctx, work, finished->error);
-    if (work->step == MIGRATION_HANDING_OVER &&
-        (work->event == ON_REFUSED || work->event == ON_GONE))
+    if (job_data->state == MIGRATION_SENDING)
+        handle_send_result(ctx, job_data, finished->error);
+    if (job_data->state == MIGRATION_HANDING_OVER &&
+        (job_data->event == ON_REFUSED || job_data->event == ON_GONE))
         migration_fail(ctx->status, "MigrationFailed",
-                       cause ? cause : "the handover broke off before the target had the machine",
+                       cause ? cause : "the switchover broke off before the target had the VM",
                        NULL);
-    if (work->downtime_ms >= 0) {
-        note_figures(ctx, &work->outgoing->stats);
-        json_put(ctx->status, "figures.downtimeMilliseconds", json_integer(work->downtime_ms));
+    if (job_data->downtime_ms >= 0) {
+        record_stats(ctx, &job_data->outgoing->stats);
+        json_put(ctx->status, "figures.downtimeMilliseconds", json_integer(job_data->downtime_ms));
     }
-    if (work->step == MIGRATION_CLOSING)
+    if (job_data->state == MIGRATION_CLOSING)
         json_put(ctx->status, "ended", json_true());
 
-    migration_advance(ctx, work->event);
-    if (migration_current_state(ctx) != work->step)
+    migration_advance(ctx, job_data->event);
+    if (migration_current_state(ctx) != job_data->state)
         return;
     backoff_fail_capped(backoff, cause ? cause : "the target has not decided yet",
-                        work->step == MIGRATION_CLOSING ? G_MAXUINT : MAX_URGENT_FAILURES);
+                        job_data->state == MIGRATION_CLOSING ? G_MAXUINT : MAX_URGENT_FAILURES);
 }
 
-/* The steps that need no worker. */
-static void take_own_steps(ReconcileContext *ctx, const OutgoingMigration *outgoing)
+/* Makes the transitions that need no worker. */
+static void advance_without_job(ReconcileContext *ctx, const OutgoingMigration *outgoing)
 {
     if (migration_current_state(ctx) == MIGRATION_SENDING &&
-        (note_objection(ctx) || !outgoing || outgoing->has_begun)) {
+        (check_must_abort(ctx) || !outgoing || outgoing->has_begun)) {
         migration_fail(ctx->status, "MigrationFailed", "the agent was interrupted", NULL);
         migration_advance(ctx, ON_GIVE_UP);
     }
@@ -238,26 +245,26 @@ static void take_own_steps(ReconcileContext *ctx, const OutgoingMigration *outgo
     if (!peers_is_fenced(migration_peer(ctx->agent, ctx->object)))
         return;
     if (migration_current_state(ctx) == MIGRATION_HANDING_OVER)
-        migration_fail(ctx->status, "MigrationFailed", "the target was fenced during the handover",
-                       NULL);
+        migration_fail(ctx->status, "MigrationFailed",
+                       "the target was fenced during the switchover", NULL);
     migration_advance(ctx, ON_FENCED);
 }
 
-static void start_work(ReconcileContext *ctx, OutgoingMigration *outgoing)
+static void start_state_job(ReconcileContext *ctx, OutgoingMigration *outgoing)
 {
-    MigrationState step = migration_current_state(ctx);
-    gboolean commits = step == MIGRATION_HANDING_OVER && outgoing && !outgoing->has_committed;
-    gboolean calls = (step == MIGRATION_HANDING_OVER && !commits) || step == MIGRATION_CLOSING ||
-                     step == MIGRATION_RECALLING;
-    if (calls && !ctx->agent->peering->identity) {
-        backoff_fail_at_least(&ctx->task->backoff, ctx->agent->peering->cause, BACKOFF_MAX_S);
+    MigrationState state = migration_current_state(ctx);
+    gboolean commits = state == MIGRATION_HANDING_OVER && outgoing && !outgoing->has_committed;
+    gboolean needs_client = (state == MIGRATION_HANDING_OVER && !commits) ||
+                            state == MIGRATION_CLOSING || state == MIGRATION_RECALLING;
+    if (needs_client && !ctx->agent->peering->identity) {
+        backoff_fail_at_least(&ctx->task->backoff, ctx->agent->peering->off_reason, BACKOFF_MAX_S);
         return;
     }
     if (outgoing) {
         outgoing->has_begun = TRUE;
         outgoing->has_committed |= commits;
     }
-    task_start_job(ctx->task, &step_job, new_work(ctx, calls));
+    task_start_job(ctx->task, &state_job, job_data_new(ctx, needs_client));
 }
 
 void migration_advance_source(ReconcileContext *ctx)
@@ -265,21 +272,21 @@ void migration_advance_source(ReconcileContext *ctx)
     Task *task = ctx->task;
     OutgoingMigration *outgoing = task->cache;
     if (task->finished)
-        take_result(ctx, task->finished);
+        handle_job_result(ctx, task->finished);
     if (!task->job)
-        take_own_steps(ctx, outgoing);
+        advance_without_job(ctx, outgoing);
 
-    MigrationState step = migration_current_state(ctx);
+    MigrationState state = migration_current_state(ctx);
     if (task->job &&
-        (step == MIGRATION_SENDING ? note_objection(ctx)
-                                   : peers_is_fenced(migration_peer(ctx->agent, ctx->object)) &&
-                                         migration_fsm_next(step, ON_FENCED) != step))
+        (state == MIGRATION_SENDING ? check_must_abort(ctx)
+                                    : peers_is_fenced(migration_peer(ctx->agent, ctx->object)) &&
+                                          migration_fsm_next(state, ON_FENCED) != state))
         g_cancellable_cancel(task->job->cancellable);
-    if (step != MIGRATION_SETTLED && step != MIGRATION_REMOVING && task_may_start_job(task))
-        start_work(ctx, outgoing);
-    if (step == MIGRATION_SENDING && outgoing) {
-        note_figures(ctx, &outgoing->stats);
-        show_life(ctx, outgoing);
+    if (state != MIGRATION_SETTLED && state != MIGRATION_REMOVING && task_may_start_job(task))
+        start_state_job(ctx, outgoing);
+    if (state == MIGRATION_SENDING && outgoing) {
+        record_stats(ctx, &outgoing->stats);
+        start_keepalive_if_due(ctx, outgoing);
         task_requeue_after(task, 1);
     }
 }

@@ -1,12 +1,11 @@
+/* Reconciles a Migration on the source host; see agent/migration/protocol/fsm.h for the states. */
 #pragma once
-
-/* The source host's steps of a Migration. */
 
 #include "agent/migration/protocol/migration.h"
 #include "agent/migration/source/offer.h"
 
-/* Takes over `offer`, which has one peer and no obstacle.
- * Returns the record. */
+/* Stores a new Migration and returns it, borrowed. Takes ownership of `offer`, which must have
+ * exactly one peer and no blocker. */
 json_t *migration_begin_outgoing(Agent *agent, Offer *offer, const char *operation_key,
                                  gboolean forced, GError **error);
 void migration_advance_source(ReconcileContext *ctx);

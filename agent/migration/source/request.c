@@ -1,12 +1,10 @@
-/* A Migrate or an Evict: it waits for its turn, picks a target, and begins one Migration for each
- * try. `status.migration.name` is the present one, which stays until the operation has read it. */
 #include "agent/migration/source/request.h"
 #include "agent/controllers/vm/operation.h"
 #include "agent/migration/protocol/blockers.h"
 #include "agent/migration/source/reconcile.h"
 
 enum {
-    /* No event tells that a peer has room again, so it is asked every 1 to 8 s. */
+    /* No event signals that a busy peer is free again, so it is polled every 1 to 8 s. */
     MAX_BUSY_FAILURES = 3,
     JOB_POLL_MS = 50,
     BUSY_POLL_MS = 1000,
@@ -15,7 +13,7 @@ enum {
 typedef struct {
     Offer *offer;
     json_t *peer;
-} Choice;
+} ChoiceJobData;
 
 gboolean migration_is_operation(const json_t *operation)
 {
@@ -24,7 +22,7 @@ gboolean migration_is_operation(const json_t *operation)
             json_text_is(operation, "spec.type", "Evict"));
 }
 
-static void link_request(const json_t *operation, Links *links)
+static void link_operation(const json_t *operation, Links *links)
 {
     if (!operation_link_machine(operation, links))
         return;
@@ -42,14 +40,14 @@ static const char *machine_name(const ReconcileContext *ctx)
 
 static void report_blockers(ReconcileContext *ctx, const json_t *blockers)
 {
-    g_autofree char *told = blockers_format(blockers);
+    g_autofree char *message = blockers_format(blockers);
     json_put(ctx->status, "obstacles", json_deep_copy(blockers));
     if (blockers_are_transient(blockers))
         status_report(ctx->status, "Pending", "WaitingForTurn", NULL, "virtualmachine/%s waits: %s",
-                      machine_name(ctx), told);
+                      machine_name(ctx), message);
     else
         status_report(ctx->status, "Failed", "MigrationRefused", NULL,
-                      "virtualmachine/%s cannot move: %s", machine_name(ctx), told);
+                      "virtualmachine/%s cannot move: %s", machine_name(ctx), message);
 }
 
 static void wait_for_peer(ReconcileContext *ctx)
@@ -59,7 +57,7 @@ static void wait_for_peer(ReconcileContext *ctx)
     task_is_backing_off(ctx->task, backoff);
 }
 
-static void report_figures(ReconcileContext *ctx, const json_t *migration)
+static void report_stats(ReconcileContext *ctx, const json_t *migration)
 {
     json_t *stats = json_at(migration, "status.figures");
     gint64 total = json_integer_at(stats, "totalBytes");
@@ -76,7 +74,7 @@ static void report_success(ReconcileContext *ctx, const json_t *migration)
                   json_text_at(migration, "spec.peer"));
 }
 
-/* Returns FALSE if another try follows. */
+/* Returns FALSE if a forced attempt is to follow at once. */
 static gboolean report_failure(ReconcileContext *ctx, const json_t *migration)
 {
     json_t *failure = json_at(migration, "status.failure"),
@@ -98,15 +96,15 @@ static gboolean report_failure(ReconcileContext *ctx, const json_t *migration)
     status_report(ctx->status, "Failed", json_text_at(failure, "state"),
                   !is_too_slow ? NULL
                   : was_forced ? "Raise [migration] bandwidth or max_downtime_ms."
-                               : "Let it be slowed down, or raise [migration] bandwidth or "
+                               : "Let the guest be slowed down, or raise [migration] bandwidth or "
                                  "max_downtime_ms.",
                   "virtualmachine/%s stays on this host: %s", machine_name(ctx),
                   json_text_at(failure, "message"));
     return TRUE;
 }
 
-/* Reports on the migration that it has begun. Returns FALSE if it has yet to begin one. */
-static gboolean follow_request(ReconcileContext *ctx)
+/* Reports on the operation's Migration. Returns FALSE if the operation has yet to begin one. */
+static gboolean report_migration(ReconcileContext *ctx)
 {
     const char *name = json_text_at(ctx->status, "migration.name");
     json_t *migration = name ? reconcile_find(ctx, KIND_MIGRATION, name) : NULL;
@@ -116,7 +114,7 @@ static gboolean follow_request(ReconcileContext *ctx)
         return name || object_is_deleting(ctx->object);
 
     json_t *summary = json_at(migration, "status.summary");
-    report_figures(ctx, migration);
+    report_stats(ctx, migration);
     if (json_at(migration, "status.ended") && json_at(migration, "status.failure"))
         return report_failure(ctx, migration);
     if (json_at(migration, "status.ended"))
@@ -132,24 +130,24 @@ static gboolean follow_request(ReconcileContext *ctx)
     return TRUE;
 }
 
-static gboolean choose(gpointer data, GCancellable *cancellable, GError **error G_GNUC_UNUSED)
+static gboolean choose_peer(gpointer data, GCancellable *cancellable, GError **error G_GNUC_UNUSED)
 {
-    Choice *choice = data;
+    ChoiceJobData *choice = data;
     choice->peer = offer_choose_peer(choice->offer, FALSE, cancellable);
     return TRUE;
 }
 
-static void choice_free(gpointer data)
+static void choice_data_free(gpointer data)
 {
-    offer_free(((Choice *)data)->offer);
+    offer_free(((ChoiceJobData *)data)->offer);
     g_free(data);
 }
 
-static void start_choice(ReconcileContext *ctx, Offer *offer)
+static void start_choice_job(ReconcileContext *ctx, Offer *offer)
 {
-    static const JobType choice_job = { POOL_DRY_RUN, choose, choice_free };
-    Choice *choice = g_new(Choice, 1);
-    *choice = (Choice){ offer };
+    static const JobType choice_job = { POOL_DRY_RUN, choose_peer, choice_data_free };
+    ChoiceJobData *choice = g_new(ChoiceJobData, 1);
+    *choice = (ChoiceJobData){ offer };
     task_start_job(ctx->task, &choice_job, choice);
     if (!json_at(ctx->status, "obstacles"))
         status_report(ctx->status, "Pending", "ChoosingTarget", NULL,
@@ -157,7 +155,7 @@ static void start_choice(ReconcileContext *ctx, Offer *offer)
                       machine_name(ctx));
 }
 
-static void begin(ReconcileContext *ctx, Offer *offer)
+static void begin_migration(ReconcileContext *ctx, Offer *offer)
 {
     gboolean needs_force = json_at(ctx->status, "migration.needsForce") != NULL;
     gboolean may_force = offer->mode == MIGRATION_MODE_SAFE_THEN_FORCED;
@@ -175,7 +173,7 @@ static void begin(ReconcileContext *ctx, Offer *offer)
                        json_at(migration, "spec.peer"), "live", live, "forced", forced, "mayForce",
                        may_force ? json_true() : NULL, "needsForce",
                        needs_force ? json_true() : NULL));
-    follow_request(ctx);
+    report_migration(ctx);
 }
 
 static void keep_only(json_t *peers, const json_t *chosen)
@@ -185,12 +183,12 @@ static void keep_only(json_t *peers, const json_t *chosen)
             json_array_remove(peers, i);
 }
 
-static void begin_request(ReconcileContext *ctx, json_t *vm)
+static void try_begin_migration(ReconcileContext *ctx, json_t *vm)
 {
     Task *task = ctx->task;
     const Agent *agent = ctx->agent;
-    const Choice *choice = task->finished ? task->finished->data : NULL;
-    gboolean has_turn = relations_count(agent->relations, OUTGOING_SLOTS_TARGET) <
+    const ChoiceJobData *choice = task->finished ? task->finished->data : NULL;
+    gboolean has_slot = relations_count(agent->relations, OUTGOING_SLOTS_TARGET) <
                         agent->config->migration.max_outgoing;
     json_put_text(ctx->status, "virtualMachineUID", object_uid(vm));
     if (choice && json_array_size(choice->offer->blockers)) {
@@ -199,38 +197,38 @@ static void begin_request(ReconcileContext *ctx, json_t *vm)
         return;
     }
     if (!task_may_start_job(task) ||
-        (!has_turn && json_text_is(ctx->object, "status.summary.state", "WaitingForTurn")))
+        (!has_slot && json_text_is(ctx->object, "status.summary.state", "WaitingForTurn")))
         return;
 
     g_autoptr(Offer) offer = offer_new(agent, ctx->object, vm);
-    if (!has_turn)
-        blockers_add(offer->blockers, BLOCKER_BUSY, "other machines leave first");
+    if (!has_slot)
+        blockers_add(offer->blockers, BLOCKER_BUSY, "other VMs leave first");
     if (json_array_size(offer->blockers)) {
         report_blockers(ctx, offer->blockers);
-        if (has_turn)
+        if (has_slot)
             task_requeue_after_ms(task, offer->awaits_job ? JOB_POLL_MS : BUSY_POLL_MS);
         return;
     }
     if (choice)
         keep_only(offer->peers, choice->peer);
-    /* An offer is a check as well. But a busy peer is asked first, so as not to hold the machine.
-     */
+    /* The target checks an offer anyway, so a single peer needs no separate check. A peer that was
+     * busy is checked first, though, to avoid locking the VM in vain. */
     if (json_array_size(offer->peers) == 1 && (choice || !task->backoff.failures))
-        begin(ctx, g_steal_pointer(&offer));
+        begin_migration(ctx, g_steal_pointer(&offer));
     else
-        start_choice(ctx, g_steal_pointer(&offer));
+        start_choice_job(ctx, g_steal_pointer(&offer));
 }
 
-static void advance(ReconcileContext *ctx, json_t *vm)
+static void advance_operation(ReconcileContext *ctx, json_t *vm)
 {
-    if (!follow_request(ctx) && operation_check_machine(ctx, vm))
-        begin_request(ctx, vm);
+    if (!report_migration(ctx) && operation_check_machine(ctx, vm))
+        try_begin_migration(ctx, vm);
 }
 
-static void reconcile_request(ReconcileContext *ctx)
+static void reconcile_operation(ReconcileContext *ctx)
 {
-    operation_reconcile(ctx, advance);
+    operation_reconcile(ctx, advance_operation);
 }
 
-const Reconciler migration_operation_reconciler = { .link = link_request,
-                                                    .reconcile = reconcile_request };
+const Reconciler migration_operation_reconciler = { .link = link_operation,
+                                                    .reconcile = reconcile_operation };

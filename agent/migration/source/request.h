@@ -1,6 +1,7 @@
+/* Reconciles Migrate and Evict operations. An operation waits for a slot, chooses a target, and
+ * creates one Migration for each attempt. Its `status.migration.name` names the current Migration,
+ * which is kept until the operation has read the result. */
 #pragma once
-
-/* VirtualMachineOperations of the types Migrate and Evict. */
 
 #include "agent/runtime/reconcile.h"
 

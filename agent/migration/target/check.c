@@ -1,4 +1,3 @@
-/* Whether this host has a place for an offered machine, as far as its objects tell. */
 #include "agent/migration/target/check.h"
 
 #include "agent/controllers/vm/context.h"
@@ -12,11 +11,11 @@
 #include "model/node_match.h"
 #include "model/sizing.h"
 
-static void check_place(IncomingCheck *check, const Agent *agent, const json_t *class)
+static void check_placement(IncomingCheck *check, const Agent *agent, const json_t *class)
 {
     json_t *host = store_host(agent->store);
     g_autoptr(json_t) labels = json_copy(json_at(check->offer, "selector"));
-    /* The source has chosen by that, under the name that it knows this host by. */
+    /* The source has matched the host name already, against its own name for this host. */
     json_object_del(labels, HOST_NAME_LABEL);
     g_autofree char *mismatch = node_labels_mismatch(host, labels);
     g_autofree char *blocker = placement_blocker(host, check->vm, class, TRUE);
@@ -28,7 +27,7 @@ static void check_place(IncomingCheck *check, const Agent *agent, const json_t *
         blockers_add(check->blockers, "Unschedulable", "it is shutting down");
     if (relations_count(agent->relations, INCOMING_SLOTS_TARGET) >=
         agent->config->migration.max_incoming)
-        blockers_add(check->blockers, BLOCKER_BUSY, "it takes in other machines first");
+        blockers_add(check->blockers, BLOCKER_BUSY, "it receives other VMs first");
 }
 
 static void check_class(IncomingCheck *check, const Agent *agent, const json_t *class)
@@ -46,24 +45,26 @@ static void check_class(IncomingCheck *check, const Agent *agent, const json_t *
                      sizing_class_name(check->vm));
 }
 
-/* A machine that is off holds no room, and only has to be able to start here at some time. */
-static void check_room(IncomingCheck *check, const Agent *agent, const json_t *settings)
+/* A stopped VM reserves no resources, so it only has to fit the host's allocatable capacity. */
+static void check_resources(IncomingCheck *check, const Agent *agent, const json_t *settings)
 {
     g_autofree char *key = object_key(check->vm);
     json_t *status = json_at(check->vm, "status");
     AllocationRequest request = { key, json_integer_at(status, "priority"),
                                   resources_of_run(settings, agent->config) };
-    AllocationResult answer = allocator_check(agent->allocator, &request);
-    ResourceList max = check->live ? answer.available : allocator_allocatable(agent->allocator);
-    ResourceList lack = check->live ? answer.shortfall : resources_shortfall(request.demand, max);
-    g_autofree char *needed = resources_format(request.demand, lack);
-    g_autofree char *left = resources_format(max, lack);
-    check->free_memory_bytes = answer.available.of[RESOURCE_MEMORY];
-    if (!resources_are_zero(lack))
-        blockers_add(check->blockers, "InsufficientResources",
-                     "the machine needs %s, and can have %s", needed, left);
-    else if (check->live && answer.decision != ALLOCATION_GRANTED)
-        blockers_add(check->blockers, BLOCKER_BUSY, "its own machines start first");
+    AllocationResult result = allocator_check(agent->allocator, &request);
+    ResourceList capacity =
+        check->live ? result.available : allocator_allocatable(agent->allocator);
+    ResourceList shortfall =
+        check->live ? result.shortfall : resources_shortfall(request.demand, capacity);
+    g_autofree char *needed = resources_format(request.demand, shortfall);
+    g_autofree char *left = resources_format(capacity, shortfall);
+    check->free_memory_bytes = result.available.of[RESOURCE_MEMORY];
+    if (!resources_are_zero(shortfall))
+        blockers_add(check->blockers, "InsufficientResources", "the VM needs %s, and can have %s",
+                     needed, left);
+    else if (check->live && result.decision != ALLOCATION_GRANTED)
+        blockers_add(check->blockers, BLOCKER_BUSY, "its own VMs start first");
     if (check->live)
         json_put(status, "allocated", allocator_make_claim(agent->allocator, request.demand));
 }
@@ -81,8 +82,8 @@ static void check_gpus(IncomingCheck *check, const Agent *agent)
             blockers_add(check->blockers, "GPUClass", "it has no gpuclass/%s; create it", name);
         else if (total < end - first)
             blockers_add(check->blockers, "GPUClass",
-                         "the machine needs %u GPUs of class %s, and the host has %d", end - first,
-                         name, (int)total);
+                         "the VM needs %u GPUs of class %s, and the host has %d", end - first, name,
+                         (int)total);
     }
 }
 
@@ -113,7 +114,7 @@ static void check_network(IncomingCheck *check, const Agent *agent)
     }
 }
 
-/* The seed would be written anew from a Secret that is not the machine's. */
+/* Otherwise the seed would be rewritten from an unrelated Secret of the same name. */
 static void check_secret(IncomingCheck *check, const Agent *agent)
 {
     const char *name = json_text_at(check->vm, "spec.provisioning.userDataRef.name");
@@ -121,14 +122,14 @@ static void check_secret(IncomingCheck *check, const Agent *agent)
         name ? object_key_for(KIND_SECRET, object_namespace(check->vm), name) : NULL;
     if (key && !json_object_get(check->offered, key) && store_get(agent->store, key))
         blockers_add(check->blockers, "DifferentContent",
-                     "it has a secret/%s, and the machine's own of that name is gone", name);
+                     "it has a secret/%s, and the VM's own Secret of that name is gone", name);
 }
 
-static void make_plan(IncomingCheck *check, const Agent *agent, const json_t *settings)
+static void build_plan(IncomingCheck *check, const Agent *agent, const json_t *settings)
 {
     json_t *status = json_at(check->vm, "status"), *claim;
     check->plan = machine_plan(agent, !agent->hypervisor->kvm_blocker, check->vm, settings, NULL);
-    /* Only the plan's firmware is checked. */
+    /* The firmware paths are validated through the plan, so drop them if the plan has none. */
     if (!check->plan->loader)
         json_put(status, "firmware", NULL);
     size_t i;
@@ -168,13 +169,13 @@ IncomingCheck *incoming_check_new(const Agent *agent, json_t *peer, json_t *offe
     g_autoptr(json_t) settings = check->live
                                      ? json_incref(json_at(check->vm, "status.run.settings"))
                                      : settings_of(check->vm, class, 0);
-    check_place(check, agent, class);
+    check_placement(check, agent, class);
     check_class(check, agent, class);
-    check_room(check, agent, settings);
+    check_resources(check, agent, settings);
     check_gpus(check, agent);
     check_network(check, agent);
     check_secret(check, agent);
-    make_plan(check, agent, settings);
+    build_plan(check, agent, settings);
     return check;
 }
 

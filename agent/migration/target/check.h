@@ -1,24 +1,24 @@
+/* The target's check of an offer; see agent/migration/source/offer.h. It yields the blockers, and
+ * the objects, files and plan that the VM would have on this host. */
 #pragma once
 
 #include "agent/runtime/agent_state.h"
 #include "disks/disk.h"
 #include "vm/plan.h"
 
-/* What a target makes of an offer; see agent/migration/source/offer.h. */
-
 typedef enum {
-    TRANSFER_BY_AGENT, /* By the agents. */
-    TRANSFER_BY_QEMU,  /* By QEMU, under the running guest. */
+    TRANSFER_BY_AGENT, /* Sent as a file, from agent to agent. */
+    TRANSFER_BY_QEMU,  /* Mirrored by QEMU while the guest runs. */
     TRANSFER_SHARED,
 } TransferMethod;
 
 typedef struct {
-    char *name;  /* As in the offer. */
-    char *label; /* For people. */
+    char *name;  /* The key in the offer's `files`. */
+    char *label; /* For messages. */
     TransferMethod method;
-    Disk disk; /* With no format, it is one of the machine's own folder. */
+    Disk disk; /* Its format is NULL for a file of the VM's directory. */
     gint64 bytes, used_bytes;
-    gboolean is_cached, is_whole;
+    gboolean is_cached, is_complete;
 } IncomingFile;
 
 typedef struct {
@@ -27,34 +27,35 @@ typedef struct {
     json_t *peer;
     gboolean live;
     json_t *blockers;
-    json_t *offered; /* Checked copies of its objects, by key. */
+    json_t *offered; /* Validated copies of the offer's objects, by key. */
 
-    /* As they would be stored. The first are held until the machine has arrived. */
+    /* In the form in which they would be stored. `objects` are locked until the VM has arrived. */
     json_t *objects, *dependencies;
     json_t *vm;
     GPtrArray *files;
-    MachinePlan *plan;          /* NULL if the offer is not sound. */
-    gboolean has_other_devices; /* Its domain cannot be adapted, for a reason that is told apart. */
+    MachinePlan *plan;          /* NULL if the offer is invalid. */
+    gboolean has_other_devices; /* The XML cannot be adapted; another blocker says why. */
     gboolean is_unsettled;      /* An earlier migration's domain and files may still be here. */
     gint64 free_memory_bytes;
 } IncomingCheck;
 
-/* check.c, on the main thread. It stores nothing. */
+/* check.c, on the main thread. Checks the offer against the store, and stores nothing. */
 IncomingCheck *incoming_check_new(const Agent *agent, json_t *peer, json_t *offer);
 void incoming_check_free(IncomingCheck *check);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(IncomingCheck, incoming_check_free)
 
-/* check_offer.c: fills `offered`, and returns the machine. Nothing else reads the offer's
- * objects, or trusts anything in them that is not checked there. */
+/* check_offer.c: fills `offered`, and returns the offered VM. No other code reads the offer's raw
+ * objects, or trusts a field that is not validated here. */
 json_t *incoming_validate(IncomingCheck *check, GError **error);
 
-/* check_objects.c: fills `parts`, `dependencies`, `vm` and `files`. */
+/* check_objects.c: fills `objects`, `dependencies`, `vm` and `files`. */
 void incoming_check_objects(IncomingCheck *check, const Agent *agent, const json_t *offered_vm);
-/* The object that the machine will find here under this name, or NULL. */
+/* Returns the object that this name will refer to once the VM is on this host, or NULL. */
 json_t *incoming_check_find(const IncomingCheck *check, const Agent *agent, KindId kind,
                             const char *name);
 
-/* check_files.c. The first two write into a volume's status where its data will lie. */
+/* check_files.c: these add to `files`. For a disk or an image, they also write the location of its
+ * data on this host into its status. */
 void incoming_check_add_disk(IncomingCheck *check, const Agent *agent, const json_t *offered,
                              json_t *disk);
 void incoming_check_add_image(IncomingCheck *check, const Agent *agent, const json_t *offered,
@@ -62,5 +63,5 @@ void incoming_check_add_image(IncomingCheck *check, const Agent *agent, const js
 void incoming_check_add_machine_files(IncomingCheck *check);
 void incoming_file_free(gpointer data);
 
-/* check_host.c, on any other thread: adds the obstacles that libvirt and the folders show. */
+/* check_host.c, off the main thread: adds the blockers found in libvirt and the file system. */
 void incoming_check_host(IncomingCheck *check);

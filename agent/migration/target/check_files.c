@@ -1,4 +1,4 @@
-/* Where the data of an offered machine will lie, and how it gets there. */
+/* Decides where each file of an offered VM is stored on this host, and how it is transferred. */
 #include "agent/controllers/storage/storage_class.h"
 #include "agent/controllers/storage/volume.h"
 #include "agent/migration/protocol/blockers.h"
@@ -20,21 +20,21 @@ void incoming_file_free(gpointer data)
     g_free(file);
 }
 
-/* Takes over `disk`. */
+/* Takes ownership of `disk`. */
 static IncomingFile *add_file(IncomingCheck *check, const char *name, const char *label,
-                              TransferMethod way, Disk disk)
+                              TransferMethod method, Disk disk)
 {
-    json_t *told = json_object_get(json_at(check->offer, "files"), name);
+    json_t *offered_file = json_object_get(json_at(check->offer, "files"), name);
     IncomingFile *file = g_new(IncomingFile, 1);
     *file = (IncomingFile){
         g_strdup(name),
         g_strdup(label),
-        way,
+        method,
         disk,
-        CLAMP(json_integer_at(told, "bytes"), 0, MAX_FILE_GIB * GIB),
-        CLAMP(json_integer_at(told, "usedBytes"), 0, MAX_FILE_GIB * GIB),
+        CLAMP(json_integer_at(offered_file, "bytes"), 0, MAX_FILE_GIB * GIB),
+        CLAMP(json_integer_at(offered_file, "usedBytes"), 0, MAX_FILE_GIB * GIB),
     };
-    if (!told && way != TRANSFER_SHARED)
+    if (!offered_file && method != TRANSFER_SHARED)
         blockers_add(check->blockers, "Invalid", "the offer lacks the file of %s", label);
     g_ptr_array_add(check->files, file);
     return file;
@@ -50,8 +50,8 @@ static gboolean has_cached(const Agent *agent, const char *id, const char *forma
            g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
-static void want_cached(IncomingCheck *check, const Agent *agent, const char *name, const char *id,
-                        const char *format)
+static void request_cached(IncomingCheck *check, const Agent *agent, const char *name,
+                           const char *id, const char *format)
 {
     for (guint i = 0; i < check->files->len; i++)
         if (g_str_equal(((IncomingFile *)check->files->pdata[i])->name, name))
@@ -66,8 +66,8 @@ static void want_cached(IncomingCheck *check, const Agent *agent, const char *na
     add_file(check, name, "an image", TRANSFER_BY_AGENT, disk)->is_cached = TRUE;
 }
 
-/* An id vouches for a file's content, which cannot be checked here. So what a peer sends gets an id
- * of its own, and is never taken for an image that was imported. */
+/* A cache id vouches for the file's content, which cannot be verified here. A file from a peer
+ * therefore gets a separate id, and is never mistaken for an image that this host imported. */
 static json_t *place_cached(IncomingCheck *check, const Agent *agent, const json_t *offered)
 {
     const char *origin = offer_cache_origin(offered);
@@ -75,11 +75,11 @@ static json_t *place_cached(IncomingCheck *check, const Agent *agent, const json
     if (has_cached(agent, origin, format))
         return json_pack("{s:s, s:s, s:s}", "id", origin, "format", format, "origin", origin);
 
-    g_autofree char *whence = g_strjoin(" ", object_uid(check->peer), origin, format, NULL);
-    g_autofree char *id = g_compute_checksum_for_string(G_CHECKSUM_SHA256, whence, -1);
+    g_autofree char *id_input = g_strjoin(" ", object_uid(check->peer), origin, format, NULL);
+    g_autofree char *id = g_compute_checksum_for_string(G_CHECKSUM_SHA256, id_input, -1);
     g_autofree char *name = g_strconcat(CACHE_FILE_PREFIX, origin, NULL);
     if (!has_cached(agent, id, format))
-        want_cached(check, agent, name, id, format);
+        request_cached(check, agent, name, id, format);
     return json_pack("{s:s, s:s, s:s}", "id", id, "format", format, "origin", origin);
 }
 

@@ -1,4 +1,4 @@
-/* Whether this host's libvirt and folders can take an offered machine. */
+/* Checks an offered VM against this host's libvirt, storage directories and bridge. */
 #include <net/if.h>
 
 #include "agent/migration/protocol/blockers.h"
@@ -8,7 +8,7 @@
 #include "vm/migration/compat.h"
 #include "vm/migration/dst_xml.h"
 
-static void look_at_libvirt(IncomingCheck *check)
+static void check_libvirt(IncomingCheck *check)
 {
     json_t *blockers = check->blockers, *domain = json_at(check->offer, "domain");
     const MachinePlan *plan = check->plan;
@@ -28,7 +28,7 @@ static void look_at_libvirt(IncomingCheck *check)
     blockers_add_error(blockers, "CPU", &error);
 }
 
-static void look_at_shared(IncomingCheck *check, const IncomingFile *file, const char *dir)
+static void check_shared_file(IncomingCheck *check, const IncomingFile *file, const char *dir)
 {
     g_autofree char *probe = offer_probe_path(file->disk.path, json_text_at(check->offer, "probe"));
     if (!g_file_test(probe, G_FILE_TEST_EXISTS) ||
@@ -39,35 +39,35 @@ static void look_at_shared(IncomingCheck *check, const IncomingFile *file, const
                      file->label, dir);
 }
 
-static gint64 sum_room(const IncomingCheck *check, const char *dir)
+static gint64 required_bytes(const IncomingCheck *check, const char *dir)
 {
     gint64 bytes = 0;
     for (guint i = 0; i < check->files->len; i++) {
         const IncomingFile *file = check->files->pdata[i];
-        g_autofree char *own = g_path_get_dirname(file->disk.path);
-        if (file->method != TRANSFER_SHARED && g_str_equal(own, dir))
+        g_autofree char *file_dir = g_path_get_dirname(file->disk.path);
+        if (file->method != TRANSFER_SHARED && g_str_equal(file_dir, dir))
             bytes += file->disk.preallocated ? MIN(file->disk.size_bytes, G_MAXINT64 / 1024)
                                              : file->used_bytes;
     }
     return bytes;
 }
 
-static void look_at_file(IncomingCheck *check, const IncomingFile *file)
+static void check_file(IncomingCheck *check, const IncomingFile *file)
 {
     g_autofree char *dir = g_path_get_dirname(file->disk.path);
     g_autoptr(GError) error = NULL;
     if (!file->is_cached && !dir_check_marker(dir, &error)) {
         blockers_add_error(check->blockers, "StorageClass", &error);
     } else if (file->method == TRANSFER_SHARED) {
-        look_at_shared(check, file, dir);
+        check_shared_file(check, file, dir);
     } else if (!file->is_cached && g_file_test(file->disk.path, G_FILE_TEST_EXISTS)) {
-        /* It may be the source's only copy, which either side's clean-up would remove. */
+        /* The file may be the source's only copy, which either host's cleanup would remove. */
         blockers_add(check->blockers, check->is_unsettled ? BLOCKER_BUSY : "Sharing",
-                     "it has the file %s of %s already; if both hosts see that folder, the class "
-                     "has to be marked as shared",
+                     "it has the file %s of %s already; if both hosts see that directory, the "
+                     "class has to be marked as shared",
                      file->disk.path, file->label);
     } else {
-        dir_require_free_space(dir, sum_room(check, dir), &error);
+        dir_require_free_space(dir, required_bytes(check, dir), &error);
         blockers_add_error(check->blockers, "NoSpace", &error);
     }
 }
@@ -77,10 +77,10 @@ void incoming_check_host(IncomingCheck *check)
     const MachinePlan *plan = check->plan;
     if (!plan)
         return;
-    look_at_libvirt(check);
+    check_libvirt(check);
     for (guint i = 0; i < check->files->len; i++)
         if (((IncomingFile *)check->files->pdata[i])->disk.format)
-            look_at_file(check, check->files->pdata[i]);
+            check_file(check, check->files->pdata[i]);
     if (plan->host.bridge && !if_nametoindex(plan->host.bridge))
         blockers_add(check->blockers, "Network", "its bridge %s does not exist", plan->host.bridge);
 

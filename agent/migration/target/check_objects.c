@@ -1,4 +1,4 @@
-/* The offered objects, as this host would store them. Of a status, only the record is taken. */
+/* Converts the offered objects to the form that this host stores: only durable status is kept. */
 #include "agent/controllers/storage/volume.h"
 #include "agent/migration/protocol/blockers.h"
 #include "agent/migration/source/offer.h"
@@ -44,57 +44,57 @@ json_t *incoming_check_find(const IncomingCheck *check, const Agent *agent, Kind
     return found ? found : store_find(agent->store, kind, object_namespace(check->vm), name);
 }
 
-/* Returns whether it has added an obstacle. */
-static gboolean is_passing(IncomingCheck *check, const Agent *agent, const json_t *stored)
+/* Adds a Busy blocker, and returns TRUE, if the stored object is being migrated or deleted. */
+static gboolean add_blocker_if_busy(IncomingCheck *check, const Agent *agent, const json_t *stored)
 {
     g_autofree char *key = object_key(stored);
     g_autofree char *label = object_label(stored);
-    gboolean is_held = lock_find_holder(agent, key) != NULL;
-    if (is_held || object_is_deleting(stored))
+    gboolean is_locked = lock_find_holder(agent, key) != NULL;
+    if (is_locked || object_is_deleting(stored))
         blockers_add(check->blockers, BLOCKER_BUSY, "%s there is still being %s", label,
-                     is_held ? "migrated" : "deleted");
-    return is_held || object_is_deleting(stored);
+                     is_locked ? "migrated" : "deleted");
+    return is_locked || object_is_deleting(stored);
 }
 
-static void check_name(IncomingCheck *check, const Agent *agent, const json_t *part)
+static void check_name(IncomingCheck *check, const Agent *agent, const json_t *object)
 {
-    g_autoptr(GPtrArray) others = store_list(agent->store, object_kind(part)->id, NULL);
-    if (object_kind(part)->id == KIND_DISK)
+    g_autoptr(GPtrArray) others = store_list(agent->store, object_kind(object)->id, NULL);
+    if (object_kind(object)->id == KIND_DISK)
         g_ptr_array_extend_and_steal(others, store_list(agent->store, KIND_DISK_SNAPSHOT, NULL));
     for (guint i = 0; i < others->len; i++) {
         json_t *other = others->pdata[i];
-        gboolean is_namesake = json_same_at(other, part, "kind") &&
-                               json_same_at(other, part, "metadata.name") &&
-                               json_same_at(other, part, "metadata.namespace");
-        if (!is_namesake && !json_same_at(other, part, "metadata.uid"))
+        gboolean has_same_name = json_same_at(other, object, "kind") &&
+                                 json_same_at(other, object, "metadata.name") &&
+                                 json_same_at(other, object, "metadata.namespace");
+        if (!has_same_name && !json_same_at(other, object, "metadata.uid"))
             continue;
-        if (is_passing(check, agent, other)) {
+        if (add_blocker_if_busy(check, agent, other)) {
             check->is_unsettled = TRUE;
             continue;
         }
         g_autofree char *arguments = object_arguments(other);
         blockers_add(check->blockers, "NameTaken", "it has %s already%s", arguments,
-                     is_namesake ? "" : ", with the UID of one that would move");
+                     has_same_name ? "" : ", with the UID of an object that would move");
     }
 }
 
-static json_t *add_part(IncomingCheck *check, const Agent *agent, const json_t *offered)
+static json_t *add_object(IncomingCheck *check, const Agent *agent, const json_t *offered)
 {
-    json_t *part = json_deep_copy(offered);
-    membership_end(part);
-    json_put(part, "status", reconciler_of(agent, part)->reconcile ? json_object() : NULL);
-    json_put(part, "metadata.generation",
-             json_integer(CLAMP(json_integer_at(part, "metadata.generation"), 1, G_MAXINT32)));
-    keep_fields(part, offered, kept_fields[object_kind(part)->id]);
-    if (json_at(part, "status"))
-        status_report(json_at(part, "status"), "Migrating", "Accepted", NULL, "it is arriving");
-    check_name(check, agent, part);
-    json_array_append_new(check->objects, part);
-    return part;
+    json_t *object = json_deep_copy(offered);
+    membership_end(object);
+    json_put(object, "status", reconciler_of(agent, object)->reconcile ? json_object() : NULL);
+    json_put(object, "metadata.generation",
+             json_integer(CLAMP(json_integer_at(object, "metadata.generation"), 1, G_MAXINT32)));
+    keep_fields(object, offered, kept_fields[object_kind(object)->id]);
+    if (json_at(object, "status"))
+        status_report(json_at(object, "status"), "Migrating", "Accepted", NULL, "it is arriving");
+    check_name(check, agent, object);
+    json_array_append_new(check->objects, object);
+    return object;
 }
 
-/* What a user's edit or this host's defaults may not tell apart. */
-static json_t *content_of(const json_t *object)
+/* Returns the fields that must be equal on both hosts, without metadata or this host's defaults. */
+static json_t *comparable_content(const json_t *object)
 {
     static const char *const ignored[] = { "metadata", "status", "globalDefault", "description" };
     if (volume_is_image(object))
@@ -107,9 +107,9 @@ static json_t *content_of(const json_t *object)
     return content;
 }
 
-static void compare_companion(IncomingCheck *check, const json_t *offered, const json_t *stored)
+static void compare_dependency(IncomingCheck *check, const json_t *offered, const json_t *stored)
 {
-    g_autoptr(json_t) theirs = content_of(offered), ours = content_of(stored);
+    g_autoptr(json_t) theirs = comparable_content(offered), ours = comparable_content(stored);
     g_autofree char *arguments = object_arguments(stored);
     if (volume_is_image(stored) && !condition_is_true(json_at(stored, "status"), "Ready"))
         blockers_add(check->blockers,
@@ -122,13 +122,13 @@ static void compare_companion(IncomingCheck *check, const json_t *offered, const
                      arguments);
 }
 
-static void add_companion(IncomingCheck *check, const Agent *agent, const json_t *offered)
+static void add_dependency(IncomingCheck *check, const Agent *agent, const json_t *offered)
 {
     g_autofree char *key = object_key(offered);
     json_t *stored = store_get(agent->store, key);
     if (stored) {
-        if (!is_passing(check, agent, stored))
-            compare_companion(check, offered, stored);
+        if (!add_blocker_if_busy(check, agent, stored))
+            compare_dependency(check, offered, stored);
         return;
     }
 
@@ -145,13 +145,13 @@ static void add_companion(IncomingCheck *check, const Agent *agent, const json_t
         return;
     }
     keep_fields(copy, offered, kept_fields[object_kind(copy)->id]);
-    /* An image is not there before its file is, so it is held like a part. */
+    /* An image is unusable until its file has arrived, so it is locked like the VM's objects. */
     if (volume_is_image(copy))
         incoming_check_add_image(check, agent, offered, copy);
     json_array_append(volume_is_image(copy) ? check->objects : check->dependencies, copy);
 }
 
-/* An image has another UID here, and the guest knows it by the serial that comes from the first. */
+/* An image gets a new UID here, but the guest must keep the serial of the original UID. */
 static void keep_serials(IncomingCheck *check, const Agent *agent, const json_t *offered_vm)
 {
     json_t *status = json_at(check->vm, "status"), *offered, *claim;
@@ -174,18 +174,18 @@ static void keep_serials(IncomingCheck *check, const Agent *agent, const json_t 
     }
 }
 
-static void settle_machine(IncomingCheck *check, const Agent *agent, const json_t *offered_vm)
+static void complete_vm_status(IncomingCheck *check, const Agent *agent, const json_t *offered_vm)
 {
     static const char *const run_fields[] = { "run.startedAt", "run.settings", "run.headroom",
                                               "ipAddress", NULL };
-    static const char *const of_a_boot[] = { "run", "lastStop", "hold" };
+    static const char *const per_boot_fields[] = { "run", "lastStop", "hold" };
     json_t *status = json_at(check->vm, "status");
     if (check->live) {
         keep_fields(check->vm, offered_vm, run_fields);
         json_put(status, "run.confirmed", json_true());
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(of_a_boot); i++)
-        json_put_text(json_at(status, of_a_boot[i]), "hostBootID", agent->boot_id);
+    for (size_t i = 0; i < G_N_ELEMENTS(per_boot_fields); i++)
+        json_put_text(json_at(status, per_boot_fields[i]), "hostBootID", agent->boot_id);
     keep_serials(check, agent, offered_vm);
     if (json_at(status, "macAddress"))
         incoming_check_add_machine_files(check);
@@ -193,22 +193,22 @@ static void settle_machine(IncomingCheck *check, const Agent *agent, const json_
 
 void incoming_check_objects(IncomingCheck *check, const Agent *agent, const json_t *offered_vm)
 {
-    size_t part_count = json_array_size(json_at(check->offer, "parts")), i = 0;
+    size_t object_count = json_array_size(json_at(check->offer, "parts")), i = 0;
     const char *key;
     json_t *offered;
     json_object_foreach (check->offered, key, offered) {
-        if (i++ >= part_count) {
-            add_companion(check, agent, offered);
+        if (i++ >= object_count) {
+            add_dependency(check, agent, offered);
             continue;
         }
-        json_t *part = add_part(check, agent, offered);
-        KindId kind = object_kind(part)->id;
+        json_t *object = add_object(check, agent, offered);
+        KindId kind = object_kind(object)->id;
         if (kind == KIND_VM)
-            check->vm = part;
+            check->vm = object;
         if (kind == KIND_DISK)
-            incoming_check_add_disk(check, agent, offered, part);
+            incoming_check_add_disk(check, agent, offered, object);
         if (kind == KIND_ATTACHMENT)
-            json_put_text(part, "status.virtualMachineUID", object_uid(offered_vm));
+            json_put_text(object, "status.virtualMachineUID", object_uid(offered_vm));
     }
-    settle_machine(check, agent, offered_vm);
+    complete_vm_status(check, agent, offered_vm);
 }

@@ -1,5 +1,5 @@
-/* A peer's objects are checked as a user's are, and so are the records in their statuses: those
- * name files, and could point a machine at what is not its own. */
+/* Validates a peer's objects like a user's. Their statuses are validated too, because those name
+ * files and could point a VM at data that is not its own. */
 #include "agent/controllers/instance/update.h"
 #include "agent/controllers/storage/volume.h"
 #include "agent/migration/source/offer.h"
@@ -14,17 +14,17 @@
 
 enum {
     MAX_OBJECTS = 128,
-    PART_KINDS = 1 << KIND_INSTANCE | 1 << KIND_VM | 1 << KIND_DISK | 1 << KIND_SECRET |
-                 1 << KIND_ATTACHMENT,
-    COMPANION_KINDS = 1 << KIND_INSTANCE_CLASS | 1 << KIND_VM_CLASS | 1 << KIND_PRIORITY_CLASS |
-                      1 << KIND_SECRET | 1 << KIND_IMAGE | 1 << KIND_CLUSTER_IMAGE,
+    OBJECT_KINDS = 1 << KIND_INSTANCE | 1 << KIND_VM | 1 << KIND_DISK | 1 << KIND_SECRET |
+                   1 << KIND_ATTACHMENT,
+    DEPENDENCY_KINDS = 1 << KIND_INSTANCE_CLASS | 1 << KIND_VM_CLASS | 1 << KIND_PRIORITY_CLASS |
+                       1 << KIND_SECRET | 1 << KIND_IMAGE | 1 << KIND_CLUSTER_IMAGE,
 };
 
-static gboolean require(gboolean holds, const char *field, GError **error)
+static gboolean require(gboolean condition, const char *field, GError **error)
 {
-    if (!holds)
+    if (!condition)
         fail(error, ERROR_INVALID, "%s is missing or wrong", field);
-    return holds;
+    return condition;
 }
 
 static gboolean require_text(const json_t *object, const char *field, const char *pattern,
@@ -43,21 +43,21 @@ static gboolean allow_text(const json_t *object, const char *field, const char *
 static gboolean require_size(const json_t *object, const char *field, GError **error)
 {
     const char *text = json_text_at(object, field);
-    g_autofree char *fault = text ? format_check("size", text) : NULL;
-    return require(text && !fault, field, error);
+    g_autofree char *problem = text ? format_check("size", text) : NULL;
+    return require(text && !problem, field, error);
 }
 
-static gboolean allow_words(const json_t *object, const char *field, GError **error)
+static gboolean allow_strings(const json_t *object, const char *field, GError **error)
 {
     size_t i;
-    json_t *word;
-    json_array_foreach (json_at(object, field), i, word)
-        if (!json_is_string(word))
+    json_t *item;
+    json_array_foreach (json_at(object, field), i, item)
+        if (!json_is_string(item))
             return require(FALSE, field, error);
     return TRUE;
 }
 
-static gboolean validate(json_t *object, GError **error)
+static gboolean validate_as_user(json_t *object, GError **error)
 {
     g_autoptr(Problems) problems = problems_new();
     validate_object(object, problems);
@@ -68,11 +68,11 @@ static gboolean validate(json_t *object, GError **error)
            fail(error, ERROR_INVALID, "%s", causes);
 }
 
-static gboolean take_object(IncomingCheck *check, const json_t *sent, unsigned allowed,
-                            GError **error)
+static gboolean add_offered_object(IncomingCheck *check, const json_t *sent, unsigned allowed_kinds,
+                                   GError **error)
 {
     const Kind *kind = object_kind(sent);
-    if (!require(kind && allowed & 1U << kind->id, "an object's kind", error) ||
+    if (!require(kind && allowed_kinds & 1U << kind->id, "an object's kind", error) ||
         !require(object_name(sent) && !object_namespace(sent) == !kind->namespaced &&
                      !object_is_deleting(sent),
                  "an object's metadata", error) ||
@@ -81,7 +81,7 @@ static gboolean take_object(IncomingCheck *check, const json_t *sent, unsigned a
 
     g_autoptr(json_t) object = json_deep_copy(sent);
     json_put(object, "status", NULL);
-    if (!validate(object, error))
+    if (!validate_as_user(object, error))
         return FALSE;
     json_put(object, "status", json_deep_copy(json_at(sent, "status")));
     const char *key;
@@ -89,20 +89,20 @@ static gboolean take_object(IncomingCheck *check, const json_t *sent, unsigned a
     g_autofree char *own_key = object_key(object);
     json_object_foreach (check->offered, key, other)
         if (g_str_equal(key, own_key) || json_same_at(other, object, "metadata.uid"))
-            return fail(error, ERROR_INVALID, "two of its objects have one name or UID");
+            return fail(error, ERROR_INVALID, "two of its objects have the same name or UID");
     json_object_set(check->offered, own_key, object);
     return TRUE;
 }
 
-static gboolean take_objects(IncomingCheck *check, const char *field, unsigned allowed,
-                             GError **error)
+static gboolean add_offered_objects(IncomingCheck *check, const char *field, unsigned allowed_kinds,
+                                    GError **error)
 {
     json_t *list = json_at(check->offer, field), *object;
     if (!require(json_is_array(list) && json_array_size(list) <= MAX_OBJECTS, field, error))
         return FALSE;
     size_t i;
     json_array_foreach (list, i, object)
-        if (!take_object(check, object, allowed, error))
+        if (!add_offered_object(check, object, allowed_kinds, error))
             return FALSE;
     return TRUE;
 }
@@ -115,7 +115,7 @@ static gboolean require_offered(const IncomingCheck *check, const json_t *user, 
     g_autofree char *key = object_key_for(kind->id, object_namespace(user), name);
     g_autofree char *label = kind_label(kind, name);
     return json_object_get(check->offered, key) ||
-           fail(error, ERROR_INVALID, "%s does not come along", label);
+           fail(error, ERROR_INVALID, "%s is missing from the offer", label);
 }
 
 static gboolean require_devices(const IncomingCheck *check, const json_t *vm, const char *field,
@@ -130,12 +130,13 @@ static gboolean require_devices(const IncomingCheck *check, const json_t *vm, co
     return require(i <= 2 * (size_t)MAX_BLOCK_DEVICES, field, error);
 }
 
-static gboolean vet_settings(const json_t *vm, GError **error)
+static gboolean validate_run_settings(const json_t *vm, GError **error)
 {
     static const char *const fields[] = { "cpu", "memory", "bootloader", "blockDeviceRefs" };
     json_t *settings = json_at(vm, "status.run.settings");
     if (!settings)
-        return fail(error, ERROR_INVALID, "what it runs with is not on record; restart it");
+        return fail(error, ERROR_INVALID,
+                    "the settings that it runs with are not recorded; restart it");
     g_autoptr(json_t) as_run = json_deep_copy(vm);
     json_put(as_run, "status", NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
@@ -143,14 +144,15 @@ static gboolean vet_settings(const json_t *vm, GError **error)
             return FALSE;
         json_put(json_at(as_run, "spec"), fields[i], json_deep_copy(json_at(settings, fields[i])));
     }
-    return validate(as_run, error) && require(settings_cores(settings) > 0, "cpu.cores", error) &&
+    return validate_as_user(as_run, error) &&
+           require(settings_cores(settings) > 0, "cpu.cores", error) &&
            require_size(settings, "memory.size", error) &&
            require_text(settings, "cpu.coreFraction", "^[0-9]{1,3}%$", error) &&
            allow_text(settings, "hugepages", "^(2Mi|1Gi)$", error) &&
-           allow_words(settings, "cpuModel.features", error);
+           allow_strings(settings, "cpuModel.features", error);
 }
 
-static gboolean vet_machine(const IncomingCheck *check, const json_t *vm, GError **error)
+static gboolean validate_machine(const IncomingCheck *check, const json_t *vm, GError **error)
 {
     const char *key;
     json_t *uid;
@@ -164,11 +166,12 @@ static gboolean vet_machine(const IncomingCheck *check, const json_t *vm, GError
            allow_text(vm, "status.machineType", "^pc-q35-[-a-z0-9.]{1,40}$", error) &&
            allow_text(vm, "status.ipAddress", "^[0-9.]{7,15}$", error) &&
            (!check->live ||
-            (require_text(check->offer, "domain.xml", "", error) && vet_settings(vm, error) &&
+            (require_text(check->offer, "domain.xml", "", error) &&
+             validate_run_settings(vm, error) &&
              require_devices(check, vm, "status.run.settings.blockDeviceRefs", error)));
 }
 
-static gboolean vet_volume(const json_t *volume, GError **error)
+static gboolean validate_volume(const json_t *volume, GError **error)
 {
     json_t *status = json_at(volume, "status");
     gboolean is_image = volume_is_image(volume);
@@ -187,8 +190,8 @@ static gboolean vet_volume(const json_t *volume, GError **error)
            (!json_at(status, "retained") || require_text(status, "retained.from", "", error));
 }
 
-static gboolean vet_instance(const IncomingCheck *check, const json_t *instance, const json_t *vm,
-                             GError **error)
+static gboolean validate_instance(const IncomingCheck *check, const json_t *instance,
+                                  const json_t *vm, GError **error)
 {
     size_t i;
     json_t *name;
@@ -200,11 +203,11 @@ static gboolean vet_instance(const IncomingCheck *check, const json_t *instance,
     return require(json_same_at(instance, vm, "metadata.name") && object_is_owned_by(vm, instance),
                    "its instance", error) &&
            require(json_is_array(json_at(instance, "status.disks")), "status.disks", error) &&
-           validate(class, error);
+           validate_as_user(class, error);
 }
 
-static gboolean vet_attachment(const IncomingCheck *check, const json_t *attachment,
-                               const json_t *vm, GError **error)
+static gboolean validate_attachment(const IncomingCheck *check, const json_t *attachment,
+                                    const json_t *vm, GError **error)
 {
     json_t *device = json_at(attachment, "spec.blockDeviceRef");
     gint64 slot = json_integer_at(attachment, "status.slot");
@@ -214,31 +217,31 @@ static gboolean vet_attachment(const IncomingCheck *check, const json_t *attachm
            require_offered(check, vm, object_kind(device), json_text_at(device, "name"), error);
 }
 
-static gboolean vet_object(const IncomingCheck *check, const json_t *object, const json_t *vm,
-                           GError **error)
+static gboolean validate_offered_object(const IncomingCheck *check, const json_t *object,
+                                        const json_t *vm, GError **error)
 {
     if (object_kind(object)->namespaced && !json_same_at(object, vm, "metadata.namespace"))
         return require(FALSE, "metadata.namespace", error);
     switch (object_kind(object)->id) {
     case KIND_VM:
-        return require(object == vm, "the number of machines", error) &&
-               vet_machine(check, vm, error);
+        return require(object == vm, "the number of VMs", error) &&
+               validate_machine(check, vm, error);
     case KIND_DISK:
     case KIND_IMAGE:
     case KIND_CLUSTER_IMAGE:
-        return vet_volume(object, error);
+        return validate_volume(object, error);
     case KIND_INSTANCE:
-        return vet_instance(check, object, vm, error);
+        return validate_instance(check, object, vm, error);
     case KIND_ATTACHMENT:
-        return vet_attachment(check, object, vm, error);
+        return validate_attachment(check, object, vm, error);
     case KIND_VM_CLASS:
-        return allow_words(object, "status.cpuFeatures.enabled", error);
+        return allow_strings(object, "status.cpuFeatures.enabled", error);
     default:
         return TRUE;
     }
 }
 
-static gboolean vet_selector(const json_t *offer, GError **error)
+static gboolean validate_selector(const json_t *offer, GError **error)
 {
     const char *key;
     json_t *value;
@@ -250,11 +253,12 @@ static gboolean vet_selector(const json_t *offer, GError **error)
 
 json_t *incoming_validate(IncomingCheck *check, GError **error)
 {
-    if (!take_objects(check, "parts", PART_KINDS, error) ||
-        !take_objects(check, "companions", COMPANION_KINDS, error) ||
+    if (!add_offered_objects(check, "parts", OBJECT_KINDS, error) ||
+        !add_offered_objects(check, "companions", DEPENDENCY_KINDS, error) ||
         !require_text(check->offer, "probe", "^" UID_PATTERN "$", error) ||
-        !allow_words(check->offer, "shared", error) ||
-        !allow_words(check->offer, "domain.serials", error) || !vet_selector(check->offer, error))
+        !allow_strings(check->offer, "shared", error) ||
+        !allow_strings(check->offer, "domain.serials", error) ||
+        !validate_selector(check->offer, error))
         return NULL;
 
     const char *key;
@@ -262,11 +266,11 @@ json_t *incoming_validate(IncomingCheck *check, GError **error)
     json_object_foreach (check->offered, key, object)
         if (object_kind(object)->id == KIND_VM)
             vm = object;
-    if (!require(vm != NULL, "the machine", error))
+    if (!require(vm != NULL, "the VM", error))
         return NULL;
     json_object_foreach (check->offered, key, object) {
         g_autofree char *label = object_label(object);
-        if (!vet_object(check, object, vm, error)) {
+        if (!validate_offered_object(check, object, vm, error)) {
             g_prefix_error(error, "%s: ", label);
             return NULL;
         }

@@ -13,7 +13,7 @@ IncomingMigration *incoming_new(IncomingCheck *check, Identity *identity)
     IncomingMigration *incoming = g_atomic_rc_box_new0(IncomingMigration);
     incoming->check = check;
     incoming->identity = identity;
-    incoming->heard_us = g_get_monotonic_time();
+    incoming->last_request_us = g_get_monotonic_time();
     g_mutex_init(&incoming->mutex);
     return incoming;
 }
@@ -47,17 +47,19 @@ static gboolean check_open(const IncomingMigration *incoming, GError **error)
     return !incoming->is_closed || fail(error, ERROR_CONFLICT, "the migration is over");
 }
 
-static IncomingFile *open_file(const IncomingMigration *incoming, const char *name, GError **error)
+static IncomingFile *find_expected_file(const IncomingMigration *incoming, const char *name,
+                                        GError **error)
 {
     const IncomingCheck *check = incoming->check;
     if (!check_open(incoming, error))
         return NULL;
     for (guint i = 0; i < check->files->len; i++) {
         IncomingFile *file = check->files->pdata[i];
-        if (file->method == TRANSFER_BY_AGENT && !file->is_whole && g_str_equal(file->name, name))
+        if (file->method == TRANSFER_BY_AGENT && !file->is_complete &&
+            g_str_equal(file->name, name))
             return file->disk.format || dir_create(check->plan->host.dir, error) ? file : NULL;
     }
-    fail(error, ERROR_NOT_FOUND, "no such file is awaited");
+    fail(error, ERROR_NOT_FOUND, "no such file is expected");
     return NULL;
 }
 
@@ -65,36 +67,36 @@ gboolean incoming_write(IncomingMigration *incoming, const char *name, gint64 of
                         const GString *bytes, GError **error)
 {
     LOCK_TO_END_OF_BLOCK(&incoming->mutex);
-    const IncomingFile *file = open_file(incoming, name, error);
+    const IncomingFile *file = find_expected_file(incoming, name, error);
     return file &&
            (offset <= file->bytes - (gint64)bytes->len ||
-            fail(error, ERROR_BAD_REQUEST, "the piece lies beyond the file's end")) &&
+            fail(error, ERROR_BAD_REQUEST, "the chunk lies beyond the file's end")) &&
            received_write(file->disk.path, offset, bytes->str, bytes->len, error);
 }
 
 gboolean incoming_end_file(IncomingMigration *incoming, const char *name, GError **error)
 {
     LOCK_TO_END_OF_BLOCK(&incoming->mutex);
-    IncomingFile *file = open_file(incoming, name, error);
+    IncomingFile *file = find_expected_file(incoming, name, error);
     if (!file || !received_publish(&file->disk, file->bytes, error))
         return FALSE;
     if (file->is_cached)
         chmod(file->disk.path, 0400);
-    return file->is_whole = TRUE;
+    return file->is_complete = TRUE;
 }
 
 static gboolean check_files(const IncomingMigration *incoming, GError **error)
 {
     for (guint i = 0; i < incoming->check->files->len; i++) {
         const IncomingFile *file = incoming->check->files->pdata[i];
-        if (file->method == TRANSFER_BY_AGENT && !file->is_whole)
+        if (file->method == TRANSFER_BY_AGENT && !file->is_complete)
             return fail(error, ERROR_CONFLICT, "the file of %s has not arrived", file->label);
     }
     return check_open(incoming, error);
 }
 
-/* libvirt would allocate them in full. Returns their serials. */
-static GStrv make_mirrors(const IncomingCheck *check, GError **error)
+/* Creates the disks that QEMU copies, as libvirt would preallocate them. Returns their serials. */
+static GStrv create_mirror_targets(const IncomingCheck *check, GError **error)
 {
     g_autoptr(GStrvBuilder) serials = g_strv_builder_new();
     for (guint i = 0; i < check->files->len; i++) {
@@ -114,10 +116,11 @@ static json_t *start_qemu(IncomingMigration *incoming, const json_t *request, GS
 {
     const IncomingCheck *check = incoming->check;
     const char *pem = json_text_at(check->peer, "spec.certificate");
-    g_autoptr(GSocketConnectable) own =
+    g_autoptr(GSocketConnectable) listen_address =
         g_network_address_parse(check->config->migration.listen, 0, NULL);
-    MigrationDstParams terms = { serials, json_is_true(json_at(request, "forced")),
-                                 g_network_address_get_hostname(G_NETWORK_ADDRESS(own)) };
+    MigrationDstParams params = { serials, json_is_true(json_at(request, "forced")),
+                                  g_network_address_get_hostname(
+                                      G_NETWORK_ADDRESS(listen_address)) };
     g_autoptr(virConnect) connection = connection_open(check->config->libvirt_uri, error);
     if (!connection)
         return NULL;
@@ -127,7 +130,7 @@ static json_t *start_qemu(IncomingMigration *incoming, const json_t *request, GS
     if (identity_trust(incoming->identity, pem, connection_qemu_user(connection).gid, error))
         incoming->dst =
             migration_dst_prepare(g_steal_pointer(&connection), check->plan,
-                                  json_text_at(request, "xml"), &terms, &cookie, &port, error);
+                                  json_text_at(request, "xml"), &params, &cookie, &port, error);
     identity_drop_trust(incoming->identity, pem);
     return incoming->dst ? json_pack("{s:s*, s:i}", "cookie", cookie, "port", port) : NULL;
 }
@@ -136,11 +139,11 @@ json_t *incoming_prepare(IncomingMigration *incoming, const json_t *request, GEr
 {
     LOCK_TO_END_OF_BLOCK(&incoming->mutex);
     if (!incoming->check->live || incoming->dst) {
-        fail(error, ERROR_CONFLICT, "no guest is awaited");
+        fail(error, ERROR_CONFLICT, "no guest is expected");
         return NULL;
     }
     g_auto(GStrv) serials =
-        check_files(incoming, error) ? make_mirrors(incoming->check, error) : NULL;
+        check_files(incoming, error) ? create_mirror_targets(incoming->check, error) : NULL;
     return serials ? start_qemu(incoming, request, serials, error) : NULL;
 }
 

@@ -1,3 +1,5 @@
+/* The target's in-memory state of an incoming migration, which receives the files and the guest. If
+ * the agent loses this state, the migration cannot be committed. */
 #pragma once
 
 #include <stdatomic.h>
@@ -6,35 +8,34 @@
 #include "agent/migration/target/check.h"
 #include "vm/migration/dst.h"
 
-/* What the target keeps in memory while a machine arrives. Without it, the migration cannot be
- * committed. It is counted. The calls that work on it wait for one another, so the main thread only
- * makes it and drops it. */
+/* Reference-counted. The functions that work on it block on its mutex, so the main thread only
+ * creates and releases it, and uses `last_request_us`. */
 typedef struct {
     IncomingCheck *check;
     Identity *identity;
-    _Atomic gint64 heard_us;
+    _Atomic gint64 last_request_us;
     GMutex mutex;
     MigrationDst *dst;
     gboolean is_closed;
 } IncomingMigration;
 
-/* Takes over `check`. */
+/* Takes ownership of `check`. */
 IncomingMigration *incoming_new(IncomingCheck *check, Identity *identity);
 void incoming_unref(gpointer incoming);
 
-/* The names of the files that the source has to send. */
+/* Returns the names of the files that the source has to send. */
 json_t *incoming_list_wanted(const IncomingMigration *incoming);
 
 gboolean incoming_write(IncomingMigration *incoming, const char *name, gint64 offset,
                         const GString *bytes, GError **error);
 gboolean incoming_end_file(IncomingMigration *incoming, const char *name, GError **error);
 
-/* Makes the disks that QEMU copies, and starts it. Returns the answer. */
+/* Creates the disks that QEMU copies into, and starts QEMU. Returns the response for the source. */
 json_t *incoming_prepare(IncomingMigration *incoming, const json_t *request, GError **error);
 
-/* Succeeds if all of the machine is here. Its guest has not run yet. */
+/* Succeeds if the whole VM has arrived. The guest stays paused until incoming_resume. */
 gboolean incoming_finish(IncomingMigration *incoming, const char *cookie, GError **error);
 void incoming_resume(IncomingMigration *incoming);
 
-/* After this, it makes and writes nothing. */
+/* Ends the transfer. No later call creates or writes anything. */
 void incoming_close(IncomingMigration *incoming);

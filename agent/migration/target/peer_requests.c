@@ -1,5 +1,4 @@
-/* All that a peer can ask for. Functions whose names end in `_on_main` are errands; see
- * peer_server.h. */
+/* Functions whose names end in `_on_main` run through peer_server_invoke_on_main. */
 #include "agent/migration/target/peer_requests.h"
 #include "agent/migration/protocol/blockers.h"
 #include "agent/migration/protocol/peering.h"
@@ -10,7 +9,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
-#define MIGRATION PEER_API "/migrations/" UID_PATTERN
+#define MIGRATION_PATH PEER_API "/migrations/" UID_PATTERN
 
 typedef struct {
     const PeerRequest *request;
@@ -19,184 +18,178 @@ typedef struct {
     GError *error;
     IncomingCheck *check;
     IncomingMigration *incoming;
-    MigrationEvent event, answer;
+    MigrationEvent event, response;
     char *cause;
 } PeerRequestContext;
 
-static void weigh_on_main(Agent *agent, gpointer data)
+static void check_on_main(Agent *agent, gpointer data)
 {
-    PeerRequestContext *matter = data;
+    PeerRequestContext *ctx = data;
     g_autoptr(GError) error = NULL;
-    matter->check = incoming_check_new(agent, matter->request->peer, matter->body);
+    ctx->check = incoming_check_new(agent, ctx->request->peer, ctx->body);
     identity_check_qemu_dir(agent->peering->identity, &error);
-    blockers_add_error(matter->check->blockers, "NotReady", &error);
+    blockers_add_error(ctx->check->blockers, "NotReady", &error);
 }
 
-static json_t *check(PeerRequestContext *matter)
+static json_t *handle_check(PeerRequestContext *ctx)
 {
-    peer_server_invoke_on_main(matter->request->server, weigh_on_main, matter);
-    incoming_check_host(matter->check);
-    return json_pack("{s:O, s:I}", "obstacles", matter->check->blockers, "freeMemoryBytes",
-                     (json_int_t)matter->check->free_memory_bytes);
+    peer_server_invoke_on_main(ctx->request->server, check_on_main, ctx);
+    incoming_check_host(ctx->check);
+    return json_pack("{s:O, s:I}", "obstacles", ctx->check->blockers, "freeMemoryBytes",
+                     (json_int_t)ctx->check->free_memory_bytes);
 }
 
-/* The objects may have changed while the host was looked at, so they are weighed again. */
+/* Checks the offer again, because the store may have changed while the host was being checked. */
 static void reserve_on_main(Agent *agent, gpointer data)
 {
-    PeerRequestContext *matter = data;
-    incoming_check_free(matter->check);
-    matter->check = incoming_check_new(agent, matter->request->peer, matter->body);
-    if (json_array_size(matter->check->blockers) ||
-        !migration_begin_incoming(agent, matter->id, matter->check, &matter->error))
+    PeerRequestContext *ctx = data;
+    incoming_check_free(ctx->check);
+    ctx->check = incoming_check_new(agent, ctx->request->peer, ctx->body);
+    if (json_array_size(ctx->check->blockers) ||
+        !migration_begin_incoming(agent, ctx->id, ctx->check, &ctx->error))
         return;
-    matter->incoming = incoming_new(g_steal_pointer(&matter->check), agent->peering->identity);
-    g_hash_table_insert(agent->peering->incoming_migrations, g_strdup(matter->id),
-                        g_atomic_rc_box_acquire(matter->incoming));
+    ctx->incoming = incoming_new(g_steal_pointer(&ctx->check), agent->peering->identity);
+    g_hash_table_insert(agent->peering->incoming_migrations, g_strdup(ctx->id),
+                        g_atomic_rc_box_acquire(ctx->incoming));
 }
 
-static json_t *offer(PeerRequestContext *matter)
+static json_t *handle_offer(PeerRequestContext *ctx)
 {
-    json_decref(check(matter));
-    if (!json_array_size(matter->check->blockers))
-        peer_server_invoke_on_main(matter->request->server, reserve_on_main, matter);
-    if (matter->incoming)
-        return json_pack("{s:o}", "wanted", incoming_list_wanted(matter->incoming));
-    return matter->error ? NULL : json_pack("{s:O}", "obstacles", matter->check->blockers);
+    json_decref(handle_check(ctx));
+    if (!json_array_size(ctx->check->blockers))
+        peer_server_invoke_on_main(ctx->request->server, reserve_on_main, ctx);
+    if (ctx->incoming)
+        return json_pack("{s:o}", "wanted", incoming_list_wanted(ctx->incoming));
+    return ctx->error ? NULL : json_pack("{s:O}", "obstacles", ctx->check->blockers);
 }
 
-/* Another peer's is none of its business, and must not be told as gone either. */
-static json_t *find_record(const Agent *agent, PeerRequestContext *matter)
+/* Fails for a Migration that is not incoming from this peer, which must not be reported as Gone. */
+static json_t *find_migration(const Agent *agent, PeerRequestContext *ctx)
 {
-    json_t *migration = store_find(agent->store, KIND_MIGRATION, NULL, matter->id);
-    if (!migration || (json_text_is(migration, "spec.peer", object_name(matter->request->peer)) &&
+    json_t *migration = store_find(agent->store, KIND_MIGRATION, NULL, ctx->id);
+    if (!migration || (json_text_is(migration, "spec.peer", object_name(ctx->request->peer)) &&
                        !migration_is_outgoing(migration)))
         return migration;
-    fail(&matter->error, ERROR_FORBIDDEN, "that migration is not the caller's");
+    fail(&ctx->error, ERROR_FORBIDDEN, "that migration is not from the requesting peer");
     return NULL;
 }
 
-static void find_reception_on_main(Agent *agent, gpointer data)
+static void find_incoming_on_main(Agent *agent, gpointer data)
 {
-    PeerRequestContext *matter = data;
-    json_t *migration = find_record(agent, matter);
-    IncomingMigration *incoming =
-        g_hash_table_lookup(agent->peering->incoming_migrations, matter->id);
+    PeerRequestContext *ctx = data;
+    json_t *migration = find_migration(agent, ctx);
+    IncomingMigration *incoming = g_hash_table_lookup(agent->peering->incoming_migrations, ctx->id);
     const char *cause = json_text_at(migration, "status.failure.message");
     if (incoming && migration && migration_state(migration) == MIGRATION_RECEIVING) {
-        incoming->heard_us = g_get_monotonic_time();
-        matter->incoming = g_atomic_rc_box_acquire(incoming);
-    } else if (!matter->error) {
-        fail(&matter->error, ERROR_CONFLICT, "it has given the migration up%s%s", cause ? ": " : "",
+        incoming->last_request_us = g_get_monotonic_time();
+        ctx->incoming = g_atomic_rc_box_acquire(incoming);
+    } else if (!ctx->error) {
+        fail(&ctx->error, ERROR_CONFLICT, "it has given the migration up%s%s", cause ? ": " : "",
              cause ? cause : "");
     }
 }
 
-static gboolean find_reception(PeerRequestContext *matter)
+static gboolean find_incoming(PeerRequestContext *ctx)
 {
-    peer_server_invoke_on_main(matter->request->server, find_reception_on_main, matter);
-    return matter->incoming != NULL;
+    peer_server_invoke_on_main(ctx->request->server, find_incoming_on_main, ctx);
+    return ctx->incoming != NULL;
 }
 
-static json_t *keep(PeerRequestContext *matter)
+static json_t *handle_keep(PeerRequestContext *ctx)
 {
-    return find_reception(matter) ? json_object() : NULL;
+    return find_incoming(ctx) ? json_object() : NULL;
 }
 
-static json_t *write_piece(PeerRequestContext *matter)
+static json_t *handle_file_chunk(PeerRequestContext *ctx)
 {
     gint64 offset = 0;
-    const char *text = matter->request->offset;
+    const char *text = ctx->request->offset;
     if (!text || !g_ascii_string_to_signed(text, 10, 0, G_MAXINT64, &offset, NULL))
-        fail(&matter->error, ERROR_BAD_REQUEST, "offset must be a whole number");
-    return !matter->error && find_reception(matter) &&
-                   incoming_write(matter->incoming, matter->file_name, offset,
-                                  matter->request->body, &matter->error)
+        fail(&ctx->error, ERROR_BAD_REQUEST, "offset must be a whole number");
+    return !ctx->error && find_incoming(ctx) &&
+                   incoming_write(ctx->incoming, ctx->file_name, offset, ctx->request->body,
+                                  &ctx->error)
                ? json_object()
                : NULL;
 }
 
-static json_t *end_file(PeerRequestContext *matter)
+static json_t *handle_file_end(PeerRequestContext *ctx)
 {
-    return find_reception(matter) &&
-                   incoming_end_file(matter->incoming, matter->file_name, &matter->error)
+    return find_incoming(ctx) && incoming_end_file(ctx->incoming, ctx->file_name, &ctx->error)
                ? json_object()
                : NULL;
 }
 
-static json_t *prepare(PeerRequestContext *matter)
+static json_t *handle_prepare(PeerRequestContext *ctx)
 {
-    return find_reception(matter) ? incoming_prepare(matter->incoming, matter->body, &matter->error)
-                                  : NULL;
+    return find_incoming(ctx) ? incoming_prepare(ctx->incoming, ctx->body, &ctx->error) : NULL;
 }
 
-static void hear_on_main(Agent *agent, gpointer data)
+static void apply_event_on_main(Agent *agent, gpointer data)
 {
-    PeerRequestContext *matter = data;
-    json_t *migration = find_record(agent, matter);
-    if (matter->error)
+    PeerRequestContext *ctx = data;
+    json_t *migration = find_migration(agent, ctx);
+    if (ctx->error)
         return;
-    if (matter->event == ON_FORGET && migration)
-        migration_record_downtime(agent, migration, json_at(matter->body, "downtimeMilliseconds"));
-    if (migration &&
-        !migration_handle_event(agent, migration, matter->event, matter->cause, &matter->error))
+    if (ctx->event == ON_FORGET && migration)
+        migration_record_downtime(agent, migration, json_at(ctx->body, "downtimeMilliseconds"));
+    if (migration && !migration_handle_event(agent, migration, ctx->event, ctx->cause, &ctx->error))
         return;
 
-    migration = find_record(agent, matter);
-    matter->answer = migration_fsm_response(migration_state(migration));
-    json_t *peer = store_find(agent->store, KIND_PEER, NULL, object_name(matter->request->peer));
-    if (matter->answer == ON_GONE && matter->event != ON_FORGET &&
-        peers_has_taken(peer, matter->id))
-        matter->answer = ON_TAKEN;
-    g_free(matter->cause);
-    matter->cause = g_strdup(json_text_at(migration, "status.failure.message"));
+    migration = find_migration(agent, ctx);
+    ctx->response = migration_fsm_response(migration_state(migration));
+    json_t *peer = store_find(agent->store, KIND_PEER, NULL, object_name(ctx->request->peer));
+    if (ctx->response == ON_GONE && ctx->event != ON_FORGET && peers_has_taken(peer, ctx->id))
+        ctx->response = ON_TAKEN;
+    g_free(ctx->cause);
+    ctx->cause = g_strdup(json_text_at(migration, "status.failure.message"));
 }
 
-static json_t *hear(PeerRequestContext *matter, MigrationEvent event)
+static json_t *apply_event(PeerRequestContext *ctx, MigrationEvent event)
 {
-    matter->event = event;
-    peer_server_invoke_on_main(matter->request->server, hear_on_main, matter);
-    return matter->error
-               ? NULL
-               : json_pack("{s:s, s:s*}", "answer", migration_response_name(matter->answer),
-                           "cause", matter->cause);
+    ctx->event = event;
+    peer_server_invoke_on_main(ctx->request->server, apply_event_on_main, ctx);
+    return ctx->error ? NULL
+                      : json_pack("{s:s, s:s*}", "answer", migration_response_name(ctx->response),
+                                  "cause", ctx->cause);
 }
 
-static json_t *commit(PeerRequestContext *matter)
+static json_t *handle_commit(PeerRequestContext *ctx)
 {
-    gboolean is_whole =
-        find_reception(matter) &&
-        incoming_finish(matter->incoming, json_text_at(matter->body, "cookie"), &matter->error);
-    matter->cause = matter->error ? g_utf8_make_valid(matter->error->message, -1) : NULL;
-    g_clear_error(&matter->error);
-    json_t *answer = hear(matter, is_whole ? ON_COMMIT : ON_GIVE_UP);
-    if (answer && is_whole && matter->answer == ON_TAKEN)
-        incoming_resume(matter->incoming);
-    return answer;
+    gboolean is_complete =
+        find_incoming(ctx) &&
+        incoming_finish(ctx->incoming, json_text_at(ctx->body, "cookie"), &ctx->error);
+    ctx->cause = ctx->error ? g_utf8_make_valid(ctx->error->message, -1) : NULL;
+    g_clear_error(&ctx->error);
+    json_t *response = apply_event(ctx, is_complete ? ON_COMMIT : ON_GIVE_UP);
+    if (response && is_complete && ctx->response == ON_TAKEN)
+        incoming_resume(ctx->incoming);
+    return response;
 }
 
-static json_t *abort_migration(PeerRequestContext *matter)
+static json_t *handle_abort(PeerRequestContext *ctx)
 {
-    return hear(matter, ON_ABORT);
+    return apply_event(ctx, ON_ABORT);
 }
 
-static json_t *forget(PeerRequestContext *matter)
+static json_t *handle_forget(PeerRequestContext *ctx)
 {
-    return hear(matter, ON_FORGET);
+    return apply_event(ctx, ON_FORGET);
 }
 
 static const struct {
     const char *method, *pattern;
-    json_t *(*answer)(PeerRequestContext *matter);
+    json_t *(*handle)(PeerRequestContext *ctx);
 } routes[] = {
-    { "POST", "^" PEER_API "/check$", check },
-    { "POST", "^" MIGRATION "/offer$", offer },
-    { "PUT", "^" MIGRATION "/files/[^/]+$", write_piece },
-    { "POST", "^" MIGRATION "/files/[^/]+$", end_file },
-    { "POST", "^" MIGRATION "/prepare$", prepare },
-    { "POST", "^" MIGRATION "/keep$", keep },
-    { "POST", "^" MIGRATION "/commit$", commit },
-    { "POST", "^" MIGRATION "/abort$", abort_migration },
-    { "POST", "^" MIGRATION "/forget$", forget },
+    { "POST", "^" PEER_API "/check$", handle_check },
+    { "POST", "^" MIGRATION_PATH "/offer$", handle_offer },
+    { "PUT", "^" MIGRATION_PATH "/files/[^/]+$", handle_file_chunk },
+    { "POST", "^" MIGRATION_PATH "/files/[^/]+$", handle_file_end },
+    { "POST", "^" MIGRATION_PATH "/prepare$", handle_prepare },
+    { "POST", "^" MIGRATION_PATH "/keep$", handle_keep },
+    { "POST", "^" MIGRATION_PATH "/commit$", handle_commit },
+    { "POST", "^" MIGRATION_PATH "/abort$", handle_abort },
+    { "POST", "^" MIGRATION_PATH "/forget$", handle_forget },
 };
 
 json_t *peer_request_handle(const PeerRequest *request, GError **error)
@@ -207,23 +200,23 @@ json_t *peer_request_handle(const PeerRequest *request, GError **error)
         i++;
     if (i == G_N_ELEMENTS(routes)) {
         fail(error, ERROR_NOT_FOUND,
-             "this port serves only migrations, as of " PEER_API
+             "this port serves only migrations, under " PEER_API
              "; if the hosts have different versions of dvpnode, upgrade the older one");
         return NULL;
     }
 
-    g_auto(GStrv) words = g_strsplit(request->path, "/", -1);
-    PeerRequestContext matter = { request, words[3], strrchr(request->path, '/') + 1 };
+    g_auto(GStrv) segments = g_strsplit(request->path, "/", -1);
+    PeerRequestContext ctx = { request, segments[3], strrchr(request->path, '/') + 1 };
     if (g_str_equal(request->method, "POST"))
-        matter.body = request->body->len
-                          ? json_parse(request->body->str, request->body->len, &matter.error)
-                          : json_object();
-    json_t *answer = matter.error ? NULL : routes[i].answer(&matter);
-    if (matter.error)
-        g_propagate_error(error, matter.error);
-    json_decref(matter.body);
-    g_clear_pointer(&matter.check, incoming_check_free);
-    g_clear_pointer(&matter.incoming, incoming_unref);
-    g_free(matter.cause);
-    return answer;
+        ctx.body = request->body->len
+                       ? json_parse(request->body->str, request->body->len, &ctx.error)
+                       : json_object();
+    json_t *response = ctx.error ? NULL : routes[i].handle(&ctx);
+    if (ctx.error)
+        g_propagate_error(error, ctx.error);
+    json_decref(ctx.body);
+    g_clear_pointer(&ctx.check, incoming_check_free);
+    g_clear_pointer(&ctx.incoming, incoming_unref);
+    g_free(ctx.cause);
+    return response;
 }

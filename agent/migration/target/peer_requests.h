@@ -1,6 +1,5 @@
-#pragma once
-
 /* The target's handlers for the requests of the peer protocol. */
+#pragma once
 
 #include "agent/migration/target/peer_server.h"
 

@@ -12,13 +12,13 @@
 #include "base/error.h"
 #include "base/lock.h"
 
-#define PRIORITIES "NORMAL:-VERS-ALL:+VERS-TLS1.3"
+#define TLS_PRIORITIES "NORMAL:-VERS-ALL:+VERS-TLS1.3"
 
 enum {
     MAX_CONNECTIONS = 256,
     MAX_CONNECTIONS_PER_ADDRESS = 32,
-    STRANGER_TIMEOUT_S = 10,
-    /* The connection that made the offer is to be open still for the commit. */
+    UNAUTHENTICATED_TIMEOUT_S = 10,
+    /* Long enough for the connection that sent the offer to stay open until the commit. */
     PEER_TIMEOUT_S = 900,
 };
 
@@ -34,51 +34,51 @@ struct PeerServer {
     struct MHD_Daemon *daemon;
     Timer *wakeup;
     GMutex mutex;
-    GCond errand_done;
-    GQueue errands;
-    unsigned answering;
+    GCond call_done;
+    GQueue calls;
+    unsigned active_requests;
     gboolean is_closing;
 };
 
 typedef struct {
     char *fingerprint;
     json_t *peer;
-} Recognition;
+} PeerLookup;
 
-static void run_errands(gpointer data)
+static void run_calls(gpointer data)
 {
     PeerServer *server = data;
     g_mutex_lock(&server->mutex);
-    for (guint left = server->errands.length; left; left--) {
-        MainCall *errand = g_queue_pop_head(&server->errands);
+    for (guint left = server->calls.length; left; left--) {
+        MainCall *call = g_queue_pop_head(&server->calls);
         g_mutex_unlock(&server->mutex);
-        errand->run(server->agent, errand->data);
+        call->run(server->agent, call->data);
         g_mutex_lock(&server->mutex);
-        errand->is_done = TRUE;
-        g_cond_broadcast(&server->errand_done);
+        call->is_done = TRUE;
+        g_cond_broadcast(&server->call_done);
     }
     g_mutex_unlock(&server->mutex);
 }
 
-void peer_server_invoke_on_main(PeerServer *server, void (*errand)(Agent *agent, gpointer data),
+void peer_server_invoke_on_main(PeerServer *server, void (*func)(Agent *agent, gpointer data),
                                 gpointer data)
 {
-    MainCall sent = { errand, data };
+    MainCall call = { func, data };
     LOCK_TO_END_OF_BLOCK(&server->mutex);
-    g_queue_push_tail(&server->errands, &sent);
+    g_queue_push_tail(&server->calls, &call);
     timer_set(server->wakeup, 0);
-    while (!sent.is_done)
-        g_cond_wait(&server->errand_done, &server->mutex);
+    while (!call.is_done)
+        g_cond_wait(&server->call_done, &server->mutex);
 }
 
-static void find_peer(Agent *agent, gpointer data)
+static void find_peer_on_main(Agent *agent, gpointer data)
 {
-    Recognition *recognition = data;
-    recognition->peer = json_incref(peers_find_by_fingerprint(agent, recognition->fingerprint));
+    PeerLookup *lookup = data;
+    lookup->peer = json_incref(peers_find_by_fingerprint(agent, lookup->fingerprint));
 }
 
-/* The handshake has shown that the client has this certificate's key. */
-static json_t *recognize(PeerServer *server, struct MHD_Connection *connection)
+/* Returns the client's Peer, or NULL. The handshake has proved that the client has the key. */
+static json_t *authenticate(PeerServer *server, struct MHD_Connection *connection)
 {
     gnutls_session_t session =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
@@ -87,15 +87,15 @@ static json_t *recognize(PeerServer *server, struct MHD_Connection *connection)
     if (!chain || !count)
         return NULL;
     g_autofree char *fingerprint = certificate_fingerprint(chain->data, chain->size);
-    Recognition recognition = { fingerprint };
-    peer_server_invoke_on_main(server, find_peer, &recognition);
-    return recognition.peer;
+    PeerLookup lookup = { fingerprint };
+    peer_server_invoke_on_main(server, find_peer_on_main, &lookup);
+    return lookup.peer;
 }
 
-static enum MHD_Result begin_visit(PeerServer *server, struct MHD_Connection *connection,
-                                   void **state)
+static enum MHD_Result begin_request(PeerServer *server, struct MHD_Connection *connection,
+                                     void **state)
 {
-    json_t *peer = recognize(server, connection);
+    json_t *peer = authenticate(server, connection);
     if (!peer)
         return MHD_NO;
     MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, (unsigned)PEER_TIMEOUT_S);
@@ -104,7 +104,7 @@ static enum MHD_Result begin_visit(PeerServer *server, struct MHD_Connection *co
     return MHD_YES;
 }
 
-static enum MHD_Result answer(struct MHD_Connection *connection, PeerRequest *request)
+static enum MHD_Result respond(struct MHD_Connection *connection, PeerRequest *request)
 {
     g_autoptr(GError) error = NULL;
     request->offset = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "offset");
@@ -121,10 +121,11 @@ static enum MHD_Result answer(struct MHD_Connection *connection, PeerRequest *re
     return result;
 }
 
-static gboolean count_in(PeerServer *server, int change)
+/* Adjusts the number of active requests. Returns FALSE if the server is closing. */
+static gboolean count_request(PeerServer *server, int delta)
 {
     LOCK_TO_END_OF_BLOCK(&server->mutex);
-    server->answering += (unsigned)change;
+    server->active_requests += (unsigned)delta;
     return !server->is_closing;
 }
 
@@ -143,10 +144,10 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
         request->method = method;
         request->path = path;
     }
-    enum MHD_Result result = !count_in(server, 1) ? MHD_NO
-                             : request            ? answer(connection, request)
-                                                  : begin_visit(server, connection, state);
-    count_in(server, -1);
+    enum MHD_Result result = !count_request(server, 1) ? MHD_NO
+                             : request                 ? respond(connection, request)
+                                                       : begin_request(server, connection, state);
+    count_request(server, -1);
     return result;
 }
 
@@ -162,7 +163,7 @@ static void on_request_end(void *data G_GNUC_UNUSED,
     g_free(request);
 }
 
-static void door_free(PeerServer *server)
+static void server_free(PeerServer *server)
 {
     timer_free(server->wakeup);
     g_free(server);
@@ -172,28 +173,28 @@ PeerServer *peer_server_start(Agent *agent, const Identity *identity, PeerHandle
                               GError **error)
 {
     const char *address = agent->config->migration.listen;
-    int port = listen_address_open("[migration] listen", address, error);
-    if (port < 0)
+    int listen_fd = listen_address_open("[migration] listen", address, error);
+    if (listen_fd < 0)
         return NULL;
-    /* Connections inherit it. A handshake's small writes would each wait for an acknowledgement. */
-    setsockopt(port, IPPROTO_TCP, TCP_NODELAY, &(int){ TRUE }, sizeof(int));
+    /* Connections inherit TCP_NODELAY. Without it, each small handshake write waits for an ACK. */
+    setsockopt(listen_fd, IPPROTO_TCP, TCP_NODELAY, &(int){ TRUE }, sizeof(int));
     PeerServer *server = g_new0(PeerServer, 1);
     server->handler = handler;
     server->agent = agent;
-    server->wakeup = timer_new(run_errands, server);
-    /* With a trusted authority it asks for the client's certificate. No chain is checked. */
+    server->wakeup = timer_new(run_calls, server);
+    /* MEM_TRUST only makes the server ask for a client certificate. No chain is verified. */
     // clang-format off
     server->daemon = MHD_start_daemon(
         MHD_USE_TLS | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0,
         NULL, NULL, on_request, server,
-        MHD_OPTION_LISTEN_SOCKET, port,
+        MHD_OPTION_LISTEN_SOCKET, listen_fd,
         MHD_OPTION_HTTPS_MEM_CERT, identity->pem,
         MHD_OPTION_HTTPS_MEM_KEY, identity->key_pem,
         MHD_OPTION_HTTPS_MEM_TRUST, identity->pem,
-        MHD_OPTION_HTTPS_PRIORITIES, PRIORITIES,
+        MHD_OPTION_HTTPS_PRIORITIES, TLS_PRIORITIES,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS,
         MHD_OPTION_PER_IP_CONNECTION_LIMIT, (unsigned)MAX_CONNECTIONS_PER_ADDRESS,
-        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)STRANGER_TIMEOUT_S,
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)UNAUTHENTICATED_TIMEOUT_S,
         MHD_OPTION_NOTIFY_COMPLETED, on_request_end, NULL,
         MHD_OPTION_END);
     // clang-format on
@@ -201,7 +202,7 @@ PeerServer *peer_server_start(Agent *agent, const Identity *identity, PeerHandle
         return server;
     fail(error, ERROR_FAILED, "cannot serve HTTPS on %s with the key %s", address,
          identity->key_path);
-    door_free(server);
+    server_free(server);
     return NULL;
 }
 
@@ -209,11 +210,11 @@ gboolean peer_server_stop(PeerServer *server)
 {
     g_mutex_lock(&server->mutex);
     server->is_closing = TRUE;
-    gboolean is_idle = server->answering == 0;
+    gboolean is_idle = server->active_requests == 0;
     g_mutex_unlock(&server->mutex);
     if (is_idle) {
         MHD_stop_daemon(server->daemon);
-        door_free(server);
+        server_free(server);
     }
     return is_idle;
 }

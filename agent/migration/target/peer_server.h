@@ -1,30 +1,30 @@
+/* The HTTPS server that peers connect to. Each connection has its own thread, which may block on
+ * libvirt and files, and which uses the main thread for any access to the agent's state. */
 #pragma once
 
 #include "agent/migration/protocol/identity.h"
 #include "agent/runtime/agent_state.h"
 
-/* The port that peers call. Each connection has a thread, which may wait for libvirt and for files,
- * and goes to the main thread for whatever touches the agent. */
 typedef struct PeerServer PeerServer;
 
-/* One request of a known peer. */
+/* A request from an authenticated peer. */
 typedef struct {
     PeerServer *server;
     json_t *peer;
     const char *method, *path;
-    const char *offset; /* May be NULL. */
+    const char *offset; /* The query parameter, or NULL. */
     GString *body;
 } PeerRequest;
 
-/* Returns the body of the response. It runs on the connection's thread. */
+/* Returns the body of the response. Runs on the connection's thread. */
 typedef json_t *(*PeerHandler)(const PeerRequest *request, GError **error);
 
 PeerServer *peer_server_start(Agent *agent, const Identity *identity, PeerHandler handler,
                               GError **error);
 
-/* Returns FALSE, and frees nothing, while a request is being answered. */
+/* Stops and frees the server. Returns FALSE, and frees nothing, while a request is active. */
 gboolean peer_server_stop(PeerServer *server);
 
-/* Returns when `errand` has run on the main thread. */
-void peer_server_invoke_on_main(PeerServer *server, void (*errand)(Agent *agent, gpointer data),
+/* Runs `func` on the main thread, and waits for it to return. */
+void peer_server_invoke_on_main(PeerServer *server, void (*func)(Agent *agent, gpointer data),
                                 gpointer data);

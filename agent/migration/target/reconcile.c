@@ -1,11 +1,10 @@
-/* The target's steps; see agent/migration/protocol/fsm.h. */
 #include "agent/migration/target/reconcile.h"
 #include "agent/migration/protocol/peering.h"
 #include "agent/migration/protocol/peers.h"
 #include "agent/migration/target/incoming.h"
 
 enum {
-    /* A guest may be waiting to run, so the tries stay at most 4 s apart. */
+    /* Keeps retries at most 4 s apart, because a guest may be waiting to run. */
     MAX_FAILURES = 2,
 };
 
@@ -14,62 +13,64 @@ typedef struct {
     json_t *migration;
     json_t *shared_files;
     IncomingMigration *incoming; /* NULL after a restart of the agent. */
-} Work;
+} TargetJobData;
 
-static gboolean start(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
+static gboolean start_guest(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
 {
-    Work *work = data;
-    if (work->incoming) {
-        incoming_resume(work->incoming);
-        incoming_close(work->incoming);
+    TargetJobData *job_data = data;
+    if (job_data->incoming) {
+        incoming_resume(job_data->incoming);
+        incoming_close(job_data->incoming);
     }
-    if (!json_is_true(json_at(work->migration, "spec.live")))
+    if (!json_is_true(json_at(job_data->migration, "spec.live")))
         return TRUE;
-    g_autoptr(virConnect) connection = connection_open(work->uri, error);
+    g_autoptr(virConnect) connection = connection_open(job_data->uri, error);
     return connection &&
            migration_dst_ensure_running(
-               connection, json_text_at(work->migration, "spec.virtualMachineUID"), error);
+               connection, json_text_at(job_data->migration, "spec.virtualMachineUID"), error);
 }
 
-static gboolean discard(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
+static gboolean discard_guest(gpointer data, GCancellable *cancellable G_GNUC_UNUSED,
+                              GError **error)
 {
-    Work *work = data;
-    if (work->incoming) {
-        /* A call that waits for the rest of the guest ends only with QEMU. */
-        migration_destroy_domain(work->uri, work->migration, work->shared_files, NULL);
-        incoming_close(work->incoming);
+    TargetJobData *job_data = data;
+    if (job_data->incoming) {
+        /* A request that waits for the rest of the guest holds the mutex until QEMU exits. */
+        migration_destroy_domain(job_data->uri, job_data->migration, job_data->shared_files, NULL);
+        incoming_close(job_data->incoming);
     }
-    return migration_destroy_domain(work->uri, work->migration, work->shared_files, error);
+    return migration_destroy_domain(job_data->uri, job_data->migration, job_data->shared_files,
+                                    error);
 }
 
-static void work_free(gpointer data)
+static void job_data_free(gpointer data)
 {
-    Work *work = data;
-    json_decref(work->migration);
-    json_decref(work->shared_files);
-    g_clear_pointer(&work->incoming, incoming_unref);
-    g_free(work);
+    TargetJobData *job_data = data;
+    json_decref(job_data->migration);
+    json_decref(job_data->shared_files);
+    g_clear_pointer(&job_data->incoming, incoming_unref);
+    g_free(job_data);
 }
 
-static void start_work(ReconcileContext *ctx, IncomingMigration *incoming)
+static void start_state_job(ReconcileContext *ctx, IncomingMigration *incoming)
 {
-    static const JobType start_job = { POOL_MIGRATION, start, work_free };
-    static const JobType discard_job = { POOL_MIGRATION, discard, work_free };
-    Work *work = g_new(Work, 1);
-    *work = (Work){ ctx->agent->config->libvirt_uri, json_incref(ctx->object),
-                    migration_list_shared_files(ctx),
-                    incoming ? g_atomic_rc_box_acquire(incoming) : NULL };
+    static const JobType start_job = { POOL_MIGRATION, start_guest, job_data_free };
+    static const JobType discard_job = { POOL_MIGRATION, discard_guest, job_data_free };
+    TargetJobData *job_data = g_new(TargetJobData, 1);
+    *job_data = (TargetJobData){ ctx->agent->config->libvirt_uri, json_incref(ctx->object),
+                                 migration_list_shared_files(ctx),
+                                 incoming ? g_atomic_rc_box_acquire(incoming) : NULL };
     task_start_job(ctx->task,
                    migration_current_state(ctx) == MIGRATION_STARTING ? &start_job : &discard_job,
-                   work);
+                   job_data);
 }
 
-static char *find_objection(ReconcileContext *ctx, const IncomingMigration *incoming)
+static char *find_abort_reason(ReconcileContext *ctx, const IncomingMigration *incoming)
 {
     unsigned timeout_s = ctx->agent->config->migration.peer_timeout_s;
     if (!incoming)
         return g_strdup("its agent was interrupted");
-    if (g_get_monotonic_time() - incoming->heard_us > timeout_s * G_TIME_SPAN_SECOND)
+    if (g_get_monotonic_time() - incoming->last_request_us > timeout_s * G_TIME_SPAN_SECOND)
         return g_strdup_printf("the source was silent for %u s", timeout_s);
     task_requeue_after(ctx->task, 1);
     return migration_find_blocker(ctx);
@@ -87,10 +88,11 @@ void migration_advance_target(ReconcileContext *ctx)
         migration_advance(ctx, ON_DONE);
     }
 
-    g_autofree char *objection =
-        migration_current_state(ctx) == MIGRATION_RECEIVING ? find_objection(ctx, incoming) : NULL;
-    if (objection) {
-        migration_fail(ctx->status, "MigrationFailed", objection, NULL);
+    g_autofree char *abort_reason = migration_current_state(ctx) == MIGRATION_RECEIVING
+                                        ? find_abort_reason(ctx, incoming)
+                                        : NULL;
+    if (abort_reason) {
+        migration_fail(ctx->status, "MigrationFailed", abort_reason, NULL);
         migration_advance(ctx, ON_GIVE_UP);
     }
     json_t *peer = migration_peer(ctx->agent, ctx->object);
@@ -103,11 +105,11 @@ void migration_advance_target(ReconcileContext *ctx)
         migration_advance(ctx, ON_DONE);
     }
 
-    MigrationState step = migration_current_state(ctx);
-    if (!migration_state_locks_objects(step))
+    MigrationState state = migration_current_state(ctx);
+    if (!migration_state_locks_objects(state))
         g_hash_table_remove(incoming_migrations, object_name(ctx->object));
-    else if (step != MIGRATION_RECEIVING && task_may_start_job(task))
-        start_work(ctx, incoming);
+    else if (state != MIGRATION_RECEIVING && task_may_start_job(task))
+        start_state_job(ctx, incoming);
 }
 
 gboolean migration_begin_incoming(Agent *agent, const char *id, const IncomingCheck *check,
@@ -117,12 +119,12 @@ gboolean migration_begin_incoming(Agent *agent, const char *id, const IncomingCh
         migration_new(agent, id, ON_OFFER, check->peer, check->objects, check->offer, error);
     if (!migration)
         return FALSE;
-    json_t *made = json_object(), *object;
-    json_put(migration, "status.companions", made);
+    json_t *dependency_uids = json_object(), *object;
+    json_put(migration, "status.companions", dependency_uids);
     size_t i;
     json_array_foreach (check->dependencies, i, object) {
         g_autofree char *key = object_key(object);
-        json_object_set(made, key, json_at(object, "metadata.uid"));
+        json_object_set(dependency_uids, key, json_at(object, "metadata.uid"));
         store_put(agent->store, object);
     }
     json_array_foreach (check->objects, i, object)
@@ -137,13 +139,13 @@ gboolean migration_handle_event(Agent *agent, json_t *migration, MigrationEvent 
     g_autoptr(json_t) updated = json_deep_copy(migration);
     g_autofree char *key = object_key(migration);
     ReconcileContext ctx = { agent, NULL, migration, json_at(updated, "status") };
-    /* A deletion that was taken for a cancellation must not meet the only copy. */
-    g_autofree char *objection = event == ON_COMMIT ? migration_find_blocker(&ctx) : NULL;
-    migration_advance(&ctx, objection ? ON_GIVE_UP : event);
+    /* A deletion that was accepted as a cancellation must not remove the VM's only copy. */
+    g_autofree char *abort_reason = event == ON_COMMIT ? migration_find_blocker(&ctx) : NULL;
+    migration_advance(&ctx, abort_reason ? ON_GIVE_UP : event);
     if (json_same(updated, migration))
         return store_commit(agent->store, error);
-    if (cause || objection)
-        migration_fail(ctx.status, "MigrationFailed", cause ? cause : objection, NULL);
+    if (cause || abort_reason)
+        migration_fail(ctx.status, "MigrationFailed", cause ? cause : abort_reason, NULL);
     store_put(agent->store, updated);
     work_queue_add(agent->queue, key);
     return store_commit(agent->store, error);

@@ -1,13 +1,13 @@
+/* Reconciles a Migration on the target host; see agent/migration/protocol/fsm.h for the states. */
 #pragma once
-
-/* The target host's steps of a Migration. */
 
 #include "agent/migration/protocol/migration.h"
 #include "agent/migration/target/check.h"
 
-/* The first two commit. `cause` may be NULL. */
+/* Stores a new Migration along with the checked objects, and commits the store. */
 gboolean migration_begin_incoming(Agent *agent, const char *id, const IncomingCheck *check,
                                   GError **error);
+/* Applies an event from the source, and commits the store. `cause` is a failure message or NULL. */
 gboolean migration_handle_event(Agent *agent, json_t *migration, MigrationEvent event,
                                 const char *cause, GError **error);
 void migration_advance_target(ReconcileContext *ctx);
