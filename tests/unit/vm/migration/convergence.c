@@ -1,3 +1,4 @@
+/* Tests when a live migration is aborted for lack of progress. */
 #include "vm/migration/convergence.h"
 #include "api/quantity.h"
 #include "tests/unit/test.h"
@@ -10,29 +11,29 @@ static gint64 at(gint64 s)
     return (7000 + s) * G_USEC_PER_SEC;
 }
 
-/* Takes a sample each second, up to the first verdict. */
-static void assert_ends(ConvergenceSample (*sample)(gint64 s), ConvergenceStatus verdict,
+/* Takes a sample each second, until the status is no longer CONVERGENCE_OK. */
+static void assert_ends(ConvergenceSample (*sample)(gint64 s), ConvergenceStatus expected,
                         gint64 after_s)
 {
-    ConvergenceMonitor pace = convergence_begin(limits, GIB, at(0));
+    ConvergenceMonitor monitor = convergence_begin(limits, GIB, at(0));
     gint64 s = 0;
-    while (convergence_check(&pace, at(s)) == CONVERGENCE_OK && s++ < 1000)
-        convergence_add_sample(&pace, sample(s), at(s));
-    g_assert_cmpint(convergence_check(&pace, at(s)), ==, verdict);
+    while (convergence_check(&monitor, at(s)) == CONVERGENCE_OK && s++ < 1000)
+        convergence_add_sample(&monitor, sample(s), at(s));
+    g_assert_cmpint(convergence_check(&monitor, at(s)), ==, expected);
     g_assert_cmpint(s, ==, after_s);
 }
 
-static ConvergenceSample crawling(gint64 s)
+static ConvergenceSample slow_progress(gint64 s)
 {
     return (ConvergenceSample){ .sent_bytes = s, .memory_left_bytes = GIB - s };
 }
 
-static ConvergenceSample cut_at_10(gint64 s)
+static ConvergenceSample link_cut_at_10(gint64 s)
 {
-    return crawling(MIN(s, 10));
+    return slow_progress(MIN(s, 10));
 }
 
-static ConvergenceSample dirtied(gint64 s)
+static ConvergenceSample memory_redirtied(gint64 s)
 {
     return (ConvergenceSample){ .sent_bytes = s, .memory_left_bytes = s % 2 ? MIB : GIB };
 }
@@ -47,34 +48,34 @@ static ConvergenceSample disks_until_30_then_memory_until_60(gint64 s)
     return (ConvergenceSample){ s, s < 30 ? 0 : GIB - MIN(s, 60), MAX(30 - s, 0) };
 }
 
-TEST(the_deadline_counts_each_gib_that_is_begun)
+TEST(the_deadline_rounds_the_size_up_to_a_gib)
 {
     ConvergenceMonitor whole = convergence_begin(limits, 2 * GIB, 0),
-                       begun = convergence_begin(limits, 2 * GIB + 1, 0);
+                       partial = convergence_begin(limits, 2 * GIB + 1, 0);
     g_assert_cmpint(convergence_deadline_s(&whole), ==, 200);
-    g_assert_cmpint(convergence_deadline_s(&begun), ==, 300);
+    g_assert_cmpint(convergence_deadline_s(&partial), ==, 300);
 }
 
-TEST(steady_gains_go_on_until_the_deadline)
+TEST(steady_progress_continues_until_the_deadline)
 {
-    assert_ends(crawling, CONVERGENCE_TIMED_OUT, 100);
+    assert_ends(slow_progress, CONVERGENCE_TIMED_OUT, 100);
 }
 
 TEST(a_cut_link_is_not_blamed_on_the_guest)
 {
-    assert_ends(cut_at_10, CONVERGENCE_NO_TRAFFIC, 15);
+    assert_ends(link_cut_at_10, CONVERGENCE_NO_TRAFFIC, 15);
 
-    ConvergenceMonitor patient =
+    ConvergenceMonitor monitor =
         convergence_begin((ConvergenceLimits){ 100, .stall_s = 5, .silence_s = 20 }, GIB, at(0));
-    convergence_add_sample(&patient, crawling(1), at(1));
-    convergence_add_sample(&patient, crawling(1), at(20));
-    g_assert_cmpint(convergence_check(&patient, at(20)), ==, CONVERGENCE_OK);
-    g_assert_cmpint(convergence_check(&patient, at(21)), ==, CONVERGENCE_NO_TRAFFIC);
+    convergence_add_sample(&monitor, slow_progress(1), at(1));
+    convergence_add_sample(&monitor, slow_progress(1), at(20));
+    g_assert_cmpint(convergence_check(&monitor, at(20)), ==, CONVERGENCE_OK);
+    g_assert_cmpint(convergence_check(&monitor, at(21)), ==, CONVERGENCE_NO_TRAFFIC);
 }
 
-TEST(only_a_new_low_is_a_gain)
+TEST(only_a_new_minimum_counts_as_progress)
 {
-    assert_ends(dirtied, CONVERGENCE_STALLED, 21);
+    assert_ends(memory_redirtied, CONVERGENCE_STALLED, 21);
 }
 
 TEST(a_rising_throttle_is_given_time)
@@ -82,7 +83,7 @@ TEST(a_rising_throttle_is_given_time)
     assert_ends(throttled_until_50, CONVERGENCE_STALLED, 70);
 }
 
-TEST(memory_gains_count_after_the_disks)
+TEST(memory_progress_counts_after_the_disks)
 {
     assert_ends(disks_until_30_then_memory_until_60, CONVERGENCE_STALLED, 80);
 }
@@ -92,7 +93,7 @@ static ConvergenceSample a_large_disk_joins_at_2(gint64 s)
     return (ConvergenceSample){ s * MIB, .disk_left_bytes = (s < 2 ? 10 : 5000) * MIB - s * MIB };
 }
 
-TEST(a_disk_that_joins_the_count_late_is_no_stall)
+TEST(a_disk_that_is_counted_late_is_not_a_stall)
 {
     assert_ends(a_large_disk_joins_at_2, CONVERGENCE_TIMED_OUT, 100);
 }

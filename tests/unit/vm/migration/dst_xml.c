@@ -1,11 +1,12 @@
+/* Tests the validation and adaptation of a peer's domain XML. */
 #include "vm/migration/dst_xml.h"
 #include "base/error.h"
 #include "tests/unit/test.h"
 #include "vm/xml/domain.h"
 
-/* Whatever belongs to the sending host has "foreign" in its name. */
-static const PlanHost there = { TRUE, "/foreign", "foreign0", NULL, "40-47", 46 };
-static const PlanHost here = { TRUE, "/own", "own0", NULL, "0-3", 46 };
+/* Every resource of the source host has "foreign" in its name. */
+static const PlanHost source_host = { TRUE, "/foreign", "foreign0", NULL, "40-47", 46 };
+static const PlanHost target_host = { TRUE, "/own", "own0", NULL, "0-3", 46 };
 
 static MachinePlan *plan_on(const PlanHost *host, const char *dedicated_cpus)
 {
@@ -21,8 +22,8 @@ static MachinePlan *plan_on(const PlanHost *host, const char *dedicated_cpus)
     plan_add_disk(plan, &(PlanDisk){ "root", root, "qcow2", base, "raw" });
     plan_add_disk(
         plan, &(PlanDisk){ "iso", iso, "raw", .read_only = TRUE, .is_cdrom = TRUE, .index = 1 });
-    plan->loader = host == &there ? "/foreign/code.fd" : "/own/code.fd";
-    plan->nvram_template = host == &there ? "/foreign/vars.fd" : "/own/vars.fd";
+    plan->loader = host == &source_host ? "/foreign/code.fd" : "/own/code.fd";
+    plan->nvram_template = host == &source_host ? "/foreign/vars.fd" : "/own/vars.fd";
 
     cpu_set_t cpus = { 0 };
     g_assert_true(!dedicated_cpus || cpu_list_parse(dedicated_cpus, &cpus));
@@ -37,7 +38,7 @@ typedef struct {
 
 static char *sent_with(Edit edit)
 {
-    g_autoptr(MachinePlan) plan = plan_on(&there, "48-49");
+    g_autoptr(MachinePlan) plan = plan_on(&source_host, "48-49");
     g_autofree char *rendered = domain_xml_render(plan);
     GString *sent = g_string_new(g_strdelimit(rendered, "\"", '\''));
     g_assert_cmpuint(g_string_replace(sent, edit.from, edit.to, 1), ==, 1);
@@ -48,15 +49,15 @@ static char *sent_with(Edit edit)
 static xmlDoc *adapt(Edit edit, GError **error)
 {
     g_autofree char *sent = sent_with(edit);
-    g_autoptr(MachinePlan) plan = plan_on(&here, "4-5");
+    g_autoptr(MachinePlan) plan = plan_on(&target_host, "4-5");
     return migration_dst_adapt_xml(sent, plan, error);
 }
 
 static void assert_all(xmlDoc *xml, const char *xpath, const char *expected)
 {
     g_auto(GStrv) values = xml_query_all(xml, xpath);
-    g_autofree char *handle = g_strjoinv(" ", values);
-    g_assert_cmpstr(handle, ==, expected);
+    g_autofree char *actual = g_strjoinv(" ", values);
+    g_assert_cmpstr(actual, ==, expected);
 }
 
 static void assert_nothing_is_foreign(xmlDoc *xml)
@@ -83,23 +84,23 @@ TEST(files_bridge_and_cpus_become_those_of_this_host)
 TEST(no_pinning_is_left_where_this_host_has_none)
 {
     g_autofree char *sent = sent_with((Edit){ "<devices>", "@@" });
-    g_autoptr(MachinePlan) plan = plan_on(&here, NULL);
+    g_autoptr(MachinePlan) plan = plan_on(&target_host, NULL);
     plan->host.shared_cpus = NULL;
     g_autoptr(xmlDoc) xml = migration_dst_adapt_xml(sent, plan, NULL);
     g_assert_nonnull(xml);
     assert_all(xml, "//@cpuset", "");
 }
 
-TEST(what_the_guest_sees_stays)
+TEST(guest_visible_settings_are_kept)
 {
-    static const char *const seen[] = {
+    static const char *const guest_visible[] = {
         "/domain/uuid",    "/domain/memory",  "/domain/maxMemory", "/domain/vcpu",
         "//vcpu/@current", "/domain/cpu//@*", "//os/type/@*",      "//clock//@*",
         "//address/@*",    "//alias/@name",   "//disk/serial",     "//disk/target/@*",
         "//boot/@order",   "//mac/@address",  "//model/@type",     "//controller/@*",
         "//memory//size",
     };
-    /* As libvirt adds them to a running domain. */
+    /* Devices in the form in which libvirt adds them to a running domain. */
     Edit plugged = {
         "</devices>",
         "<controller type='pci' index='1' model='pcie-root-port'>"
@@ -111,15 +112,15 @@ TEST(what_the_guest_sees_stays)
     g_autoptr(xmlDoc) sent = xml_parse_and_free(sent_with(plugged));
     g_autoptr(xmlDoc) adapted = adapt(plugged, NULL);
     g_assert_nonnull(adapted);
-    for (size_t i = 0; i < G_N_ELEMENTS(seen); i++) {
-        g_auto(GStrv) values = xml_query_all(sent, seen[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(guest_visible); i++) {
+        g_auto(GStrv) values = xml_query_all(sent, guest_visible[i]);
         g_autofree char *expected = g_strjoinv(" ", values);
         g_assert_nonnull(values[0]);
-        assert_all(adapted, seen[i], expected);
+        assert_all(adapted, guest_visible[i], expected);
     }
 }
 
-TEST(what_the_sender_says_of_the_host_is_dropped)
+TEST(the_senders_host_settings_are_dropped)
 {
     static const Edit edits[] = {
         { "<name>", "<name>foreign</name>@@" },
@@ -155,7 +156,7 @@ static void assert_refused(const Edit *edits, size_t count)
     }
 }
 
-TEST(what_would_reach_into_the_host_is_refused)
+TEST(access_to_host_resources_is_refused)
 {
     static const Edit edits[] = {
         { "<disk type='file'", "<disk type='block'" },
@@ -202,7 +203,7 @@ TEST(what_would_reach_into_the_host_is_refused)
     assert_refused(edits, G_N_ELEMENTS(edits));
 }
 
-TEST(a_domain_of_another_shape_is_refused)
+TEST(a_domain_with_another_structure_is_refused)
 {
     static const Edit edits[] = {
         { "<domain", "<!DOCTYPE domain [<!ENTITY e SYSTEM 'file:///foreign'>]>@@" },
@@ -218,7 +219,7 @@ TEST(a_domain_of_another_shape_is_refused)
     assert_refused(edits, G_N_ELEMENTS(edits));
 }
 
-static void ignore(void *data G_GNUC_UNUSED, const char *format G_GNUC_UNUSED, ...)
+static void ignore_error(void *data G_GNUC_UNUSED, const char *format G_GNUC_UNUSED, ...)
 {
 }
 
@@ -230,7 +231,7 @@ TEST(malformed_xml_is_refused)
         { "<name>", "@@&unknown;" },
         { "<name>", "@@\xff" },
     };
-    xmlSetGenericErrorFunc(NULL, ignore);
+    xmlSetGenericErrorFunc(NULL, ignore_error);
     assert_refused(edits, G_N_ELEMENTS(edits));
     xmlSetGenericErrorFunc(NULL, NULL);
 }

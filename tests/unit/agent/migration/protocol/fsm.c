@@ -1,113 +1,114 @@
+/* Model-checks the migration state machine by exploring every state of the simulation. */
 #include "tests/unit/agent/migration/protocol/fsm_simulation.h"
 #include "tests/unit/test.h"
 
-typedef struct State {
-    World world;
-    const struct State *parent;
-    const Move *move;                     /* From the parent. */
-    struct State *next[WORLD_FAIR_MOVES]; /* NULL where the move cannot happen. */
+typedef struct Node {
+    Simulation sim;
+    const struct Node *parent;
+    const Action *action;                /* The action that led here from the parent. */
+    struct Node *next[SIM_FAIR_ACTIONS]; /* NULL if the action is not possible. */
     enum {
         END_UNPROVEN,
-        END_SUPPOSED,
-        END_CERTAIN,
+        END_ASSUMED,
+        END_PROVEN,
     } end;
-} State;
+} Node;
 
 typedef struct {
-    GPtrArray *states; /* In the order of their distance from the first. */
+    GPtrArray *nodes; /* In breadth-first order. */
     Flaw flaw;
-    const State *flawed;
+    const Node *flawed;
 } Search;
 
 static void search_clear(Search *search)
 {
-    g_ptr_array_unref(search->states);
+    g_ptr_array_unref(search->nodes);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Search, search_clear)
 
-static guint hash_world(gconstpointer world)
+static guint hash_simulation(gconstpointer sim)
 {
-    return (((const World *)world)->key * G_GUINT64_CONSTANT(0x9e3779b97f4a7c15)) >> 32;
+    return (((const Simulation *)sim)->key * G_GUINT64_CONSTANT(0x9e3779b97f4a7c15)) >> 32;
 }
 
-static State *add_state(Search *search, World world, const State *parent, const Move *move)
+static Node *add_node(Search *search, Simulation sim, const Node *parent, const Action *action)
 {
-    State *state = g_memdup2(&(State){ world, parent, move }, sizeof *state);
-    g_ptr_array_add(search->states, state);
-    return state;
+    Node *node = g_memdup2(&(Node){ sim, parent, action }, sizeof *node);
+    g_ptr_array_add(search->nodes, node);
+    return node;
 }
 
-static void visit_all(Search *search, Rules *rules)
+static void explore_all(Search *search, Scenario *scenario)
 {
-    g_autoptr(GHashTable) seen = g_hash_table_new(hash_world, g_int64_equal);
-    g_hash_table_add(seen, add_state(search, world_begin(rules), NULL, NULL));
-    for (guint i = 0; i < search->states->len; i++) {
-        State *state = search->states->pdata[i];
-        for (const Move *move = world_moves; move->name; move++) {
-            World world = state->world;
-            if (!world_move(&world, rules, move))
+    g_autoptr(GHashTable) seen = g_hash_table_new(hash_simulation, g_int64_equal);
+    g_hash_table_add(seen, add_node(search, sim_begin(scenario), NULL, NULL));
+    for (guint i = 0; i < search->nodes->len; i++) {
+        Node *node = search->nodes->pdata[i];
+        for (const Action *action = sim_actions; action->name; action++) {
+            Simulation sim = node->sim;
+            if (!sim_apply(&sim, scenario, action))
                 continue;
-            if ((search->flaw = world_run(&world, rules)) != FLAW_NONE) {
-                search->flawed = add_state(search, world, state, move);
+            if ((search->flaw = sim_run_guests(&sim, scenario)) != FLAW_NONE) {
+                search->flawed = add_node(search, sim, node, action);
                 return;
             }
-            State *next = g_hash_table_lookup(seen, &world);
+            Node *next = g_hash_table_lookup(seen, &sim);
             if (!next)
-                g_hash_table_add(seen, next = add_state(search, world, state, move));
-            if (move < world_moves + WORLD_FAIR_MOVES)
-                state->next[move - world_moves] = next;
+                g_hash_table_add(seen, next = add_node(search, sim, node, action));
+            if (action < sim_actions + SIM_FAIR_ACTIONS)
+                node->next[action - sim_actions] = next;
         }
     }
 }
 
-static gboolean can_stray(const State *state)
+static gboolean can_reach_unproven(const Node *node)
 {
-    for (int move = 0; move < WORLD_FAIR_MOVES; move++)
-        if (state->next[move] && state->next[move]->end == END_UNPROVEN)
+    for (int action = 0; action < SIM_FAIR_ACTIONS; action++)
+        if (node->next[action] && node->next[action]->end == END_UNPROVEN)
             return TRUE;
     return FALSE;
 }
 
-/* The end is certain in a set of states if `move` leads from each to where it is, and no other move
- * leads anywhere else: `move` then stays possible until it happens. Takes the largest such set out
- * of `open`. */
-static void prove_by(GPtrArray *open, int move)
+/* A set of nodes terminates if `action` leads from each to a proven node, and no other action leads
+ * to an unproven node outside the set: `action` then stays possible until it happens. Removes the
+ * largest such set from `open`. */
+static void prove_by_action(GPtrArray *open, int action)
 {
-    g_autoptr(GPtrArray) supposed = g_ptr_array_new();
+    g_autoptr(GPtrArray) assumed = g_ptr_array_new();
     for (guint i = 0; i < open->len; i++) {
-        State *state = open->pdata[i];
-        if (state->next[move] && state->next[move]->end == END_CERTAIN) {
-            state->end = END_SUPPOSED;
-            g_ptr_array_add(supposed, state);
+        Node *node = open->pdata[i];
+        if (node->next[action] && node->next[action]->end == END_PROVEN) {
+            node->end = END_ASSUMED;
+            g_ptr_array_add(assumed, node);
         }
     }
-    for (guint before = 0; before != supposed->len;) {
-        before = supposed->len;
+    for (guint before = 0; before != assumed->len;) {
+        before = assumed->len;
         for (guint i = before; i-- > 0;)
-            if (can_stray(supposed->pdata[i]))
-                ((State *)g_ptr_array_remove_index_fast(supposed, i))->end = END_UNPROVEN;
+            if (can_reach_unproven(assumed->pdata[i]))
+                ((Node *)g_ptr_array_remove_index_fast(assumed, i))->end = END_UNPROVEN;
     }
-    for (guint i = open->len; supposed->len && i-- > 0;)
-        if (((State *)open->pdata[i])->end == END_SUPPOSED)
-            ((State *)g_ptr_array_remove_index_fast(open, i))->end = END_CERTAIN;
+    for (guint i = open->len; assumed->len && i-- > 0;)
+        if (((Node *)open->pdata[i])->end == END_ASSUMED)
+            ((Node *)g_ptr_array_remove_index_fast(open, i))->end = END_PROVEN;
 }
 
-/* From every state, once the faults cease, every fair order of moves comes to an end. */
-static void prove_ends(Search *search, const Rules *rules)
+/* Proves that from every node, once the faults stop, every fair order of actions terminates. */
+static void prove_termination(Search *search, const Scenario *scenario)
 {
     g_autoptr(GPtrArray) open = g_ptr_array_new();
-    for (guint i = 0; i < search->states->len; i++) {
-        State *state = search->states->pdata[i];
-        if (world_ends_with(&state->world, rules, SOURCE) ||
-            world_ends_with(&state->world, rules, TARGET))
-            state->end = END_CERTAIN;
+    for (guint i = 0; i < search->nodes->len; i++) {
+        Node *node = search->nodes->pdata[i];
+        if (sim_ends_with(&node->sim, scenario, SOURCE) ||
+            sim_ends_with(&node->sim, scenario, TARGET))
+            node->end = END_PROVEN;
         else
-            g_ptr_array_add(open, state);
+            g_ptr_array_add(open, node);
     }
     for (guint before = 0; before != open->len;) {
         before = open->len;
-        for (int move = 0; move < WORLD_FAIR_MOVES; move++)
-            prove_by(open, move);
+        for (int action = 0; action < SIM_FAIR_ACTIONS; action++)
+            prove_by_action(open, action);
     }
     if (open->len) {
         search->flaw = FLAW_NEVER_ENDS;
@@ -115,23 +116,23 @@ static void prove_ends(Search *search, const Rules *rules)
     }
 }
 
-static Search search_world(Rules *rules)
+static Search run_search(Scenario *scenario)
 {
     Search search = { g_ptr_array_new_with_free_func(g_free) };
-    visit_all(&search, rules);
+    explore_all(&search, scenario);
     if (search.flaw == FLAW_NONE)
-        prove_ends(&search, rules);
+        prove_termination(&search, scenario);
     return search;
 }
 
-static void print_trace(const State *state)
+static void print_trace(const Node *node)
 {
-    if (!state)
+    if (!node)
         return;
-    print_trace(state->parent);
-    g_test_message("%-45s %-12s %s", state->move ? state->move->name : "the offer is sent",
-                   migration_state_name(state->world.sides[SOURCE].step),
-                   migration_state_name(state->world.sides[TARGET].step));
+    print_trace(node->parent);
+    g_test_message("%-45s %-12s %s", node->action ? node->action->name : "the offer is sent",
+                   migration_state_name(node->sim.sides[SOURCE].state),
+                   migration_state_name(node->sim.sides[TARGET].state));
 }
 
 static void assert_flaw(const Search *search, Flaw expected)
@@ -141,45 +142,45 @@ static void assert_flaw(const Search *search, Flaw expected)
     g_assert_cmpint(search->flaw, ==, expected);
 }
 
-static gboolean can_end_with(const Search *search, const Rules *rules, Role owner)
+static gboolean can_end_with(const Search *search, const Scenario *scenario, Role owner)
 {
-    for (guint i = 0; i < search->states->len; i++) {
-        const World *world = &((const State *)search->states->pdata[i])->world;
-        if (!world->sides[SOURCE].is_off && !world->sides[TARGET].is_off &&
-            world_ends_with(world, rules, owner))
+    for (guint i = 0; i < search->nodes->len; i++) {
+        const Simulation *sim = &((const Node *)search->nodes->pdata[i])->sim;
+        if (!sim->sides[SOURCE].is_off && !sim->sides[TARGET].is_off &&
+            sim_ends_with(sim, scenario, owner))
             return TRUE;
     }
     return FALSE;
 }
 
-static void assert_all_was_visited(const Search *search, const Rules *rules)
+static void assert_full_coverage(const Search *search, const Scenario *scenario)
 {
-    gboolean visited[MIGRATION_STATE_COUNT] = { FALSE };
-    for (guint i = 0; i < search->states->len; i++) {
-        const Side *sides = ((const State *)search->states->pdata[i])->world.sides;
-        visited[sides[SOURCE].step] = visited[sides[TARGET].step] = TRUE;
+    gboolean reached[MIGRATION_STATE_COUNT] = { FALSE };
+    for (guint i = 0; i < search->nodes->len; i++) {
+        const Side *sides = ((const Node *)search->nodes->pdata[i])->sim.sides;
+        reached[sides[SOURCE].state] = reached[sides[TARGET].state] = TRUE;
     }
-    for (MigrationState step = 0; step < MIGRATION_STATE_COUNT; step++) {
-        g_assert_true(visited[step]);
+    for (MigrationState state = 0; state < MIGRATION_STATE_COUNT; state++) {
+        g_assert_true(reached[state]);
         for (MigrationEvent event = 0; event < ON_COUNT; event++)
-            if (migration_fsm_next(step, event) != step && !rules->fed[step][event])
-                g_error("%s never met event %d", migration_state_name(step), event);
+            if (migration_fsm_next(state, event) != state && !scenario->seen_events[state][event])
+                g_error("%s never met event %d", migration_state_name(state), event);
     }
-    g_assert_true(can_end_with(search, rules, SOURCE));
-    g_assert_true(can_end_with(search, rules, TARGET));
+    g_assert_true(can_end_with(search, scenario, SOURCE));
+    g_assert_true(can_end_with(search, scenario, TARGET));
 }
 
-TEST(every_interleaving_has_one_owner_and_comes_to_an_end)
+TEST(every_interleaving_has_one_owner_and_terminates)
 {
     guint total = 0;
     for (int kind = 0; kind < 4; kind++) {
-        Rules rules = { .live = kind / 2, .shared = kind % 2 };
-        g_auto(Search) search = search_world(&rules);
-        g_test_message("%s, %s disks: %u states", rules.live ? "live" : "cold",
-                       rules.shared ? "shared" : "local", search.states->len);
+        Scenario scenario = { .live = kind / 2, .shared = kind % 2 };
+        g_auto(Search) search = run_search(&scenario);
+        g_test_message("%s, %s disks: %u states", scenario.live ? "live" : "cold",
+                       scenario.shared ? "shared" : "local", search.nodes->len);
         assert_flaw(&search, FLAW_NONE);
-        assert_all_was_visited(&search, &rules);
-        total += search.states->len;
+        assert_full_coverage(&search, &scenario);
+        total += search.nodes->len;
     }
     g_test_message("%u states in all", total);
 }
@@ -188,7 +189,7 @@ TEST(the_search_finds_deliberate_mistakes)
 {
     // clang-format off
     static const struct {
-        Flaw flaw; /* The one with the shortest trace. */
+        Flaw flaw; /* The flaw with the shortest trace. */
         Mistake mistake;
         enum { COLD, LIVE } kind;
     } cases[] = {
@@ -201,28 +202,28 @@ TEST(the_search_finds_deliberate_mistakes)
         { FLAW_NEVER_ENDS,   { WRONG_NEXT, MIGRATION_RECEIVING, ON_GIVE_UP, MIGRATION_RECEIVING } },
         { FLAW_NEVER_ENDS,   { WRONG_NEXT, MIGRATION_REMOVING, ON_DONE, MIGRATION_SETTLED } },
         { FLAW_NEVER_ENDS,   { WRONG_NEXT, MIGRATION_CLEARING, ON_DONE, MIGRATION_DISCARDING } },
-        { FLAW_TWO_GUESTS,   { WRONG_ANSWER, MIGRATION_STARTING, ON_REFUSED }, LIVE },
-        { FLAW_DISKS_LOST,   { WRONG_ANSWER, MIGRATION_DISCARDING, ON_TAKEN } },
-        { FLAW_TWO_GUESTS,   { WRONG_HOLDS, MIGRATION_HANDING_OVER } },
-        { FLAW_STALE_DISKS,  { WRONG_HOLDS, MIGRATION_RECEIVING } },
-        { FLAW_DISKS_LOST,   { WRONG_DROPS, MIGRATION_RECALLING } },
-        { FLAW_STALE_DISKS,  { WRONG_DROPS, MIGRATION_CLEARING } },
+        { FLAW_TWO_GUESTS,   { WRONG_RESPONSE, MIGRATION_STARTING, ON_REFUSED }, LIVE },
+        { FLAW_DISKS_LOST,   { WRONG_RESPONSE, MIGRATION_DISCARDING, ON_TAKEN } },
+        { FLAW_TWO_GUESTS,   { WRONG_LOCKS, MIGRATION_HANDING_OVER } },
+        { FLAW_STALE_DISKS,  { WRONG_LOCKS, MIGRATION_RECEIVING } },
+        { FLAW_DISKS_LOST,   { WRONG_DELETES, MIGRATION_RECALLING } },
+        { FLAW_STALE_DISKS,  { WRONG_DELETES, MIGRATION_CLEARING } },
     };
     // clang-format on
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        Rules rules = { .live = cases[i].kind == LIVE, .mistake = cases[i].mistake };
-        g_auto(Search) search = search_world(&rules);
-        g_test_message("mistake %zu: flaw %d after %u states", i, search.flaw, search.states->len);
+        Scenario scenario = { .live = cases[i].kind == LIVE, .mistake = cases[i].mistake };
+        g_auto(Search) search = run_search(&scenario);
+        g_test_message("mistake %zu: flaw %d after %u states", i, search.flaw, search.nodes->len);
         assert_flaw(&search, cases[i].flaw);
     }
 }
 
-TEST(steps_and_answers_are_found_by_their_names)
+TEST(state_and_response_names_round_trip)
 {
-    for (MigrationState step = 0; step < MIGRATION_STATE_COUNT; step++)
-        g_assert_cmpint(migration_state_parse(migration_state_name(step)), ==, step);
-    for (MigrationEvent answer = ON_OPEN; answer < ON_COUNT; answer++)
-        g_assert_cmpint(migration_response_parse(migration_response_name(answer)), ==, answer);
+    for (MigrationState state = 0; state < MIGRATION_STATE_COUNT; state++)
+        g_assert_cmpint(migration_state_parse(migration_state_name(state)), ==, state);
+    for (MigrationEvent response = ON_OPEN; response < ON_COUNT; response++)
+        g_assert_cmpint(migration_response_parse(migration_response_name(response)), ==, response);
     g_assert_cmpint(migration_response_parse("Maybe"), ==, ON_OPEN);
     g_assert_cmpint(migration_response_parse(NULL), ==, ON_OPEN);
 }

@@ -4,59 +4,59 @@
 
 #define BIT(event) (1U << (event))
 
-static gboolean is_wrong(const Rules *rules, unsigned what, MigrationState step)
+static gboolean is_wrong(const Scenario *scenario, unsigned kind, MigrationState state)
 {
-    return rules->mistake.what == what && rules->mistake.step == step;
+    return scenario->mistake.kind == kind && scenario->mistake.state == state;
 }
 
-static gboolean drops(const Rules *rules, MigrationState step)
+static gboolean deletes_objects(const Scenario *scenario, MigrationState state)
 {
-    return migration_state_deletes_objects(step) != is_wrong(rules, WRONG_DROPS, step);
+    return migration_state_deletes_objects(state) != is_wrong(scenario, WRONG_DELETES, state);
 }
 
-static gboolean feed(Side *side, Rules *rules, MigrationEvent event)
+static gboolean apply_event(Side *side, Scenario *scenario, MigrationEvent event)
 {
-    MigrationState from = side->step;
-    rules->fed[from][event] = TRUE;
-    side->step = is_wrong(rules, WRONG_NEXT, from) && rules->mistake.event == event
-                     ? rules->mistake.to
-                     : migration_fsm_next(from, event);
-    if (side->step != from)
+    MigrationState from = side->state;
+    scenario->seen_events[from][event] = TRUE;
+    side->state = is_wrong(scenario, WRONG_NEXT, from) && scenario->mistake.event == event
+                      ? scenario->mistake.to
+                      : migration_fsm_next(from, event);
+    if (side->state != from)
         side->knows_copied = FALSE;
     return TRUE;
 }
 
-static gboolean has_own_disks(const Side *side, const Rules *rules)
+static gboolean has_own_disks(const Side *side, const Scenario *scenario)
 {
-    return !rules->shared && side->disks != COPY_NONE;
+    return !scenario->shared && side->disks != COPY_NONE;
 }
 
-static gboolean can_copy(const World *world, const Rules *rules)
+static gboolean can_copy(const Simulation *sim, const Scenario *scenario)
 {
-    const Side *source = &world->sides[SOURCE], *target = &world->sides[TARGET];
-    return source->step == MIGRATION_SENDING && source->may_commit && !source->knows_copied &&
-           target->step == MIGRATION_RECEIVING && !target->is_off &&
-           (!rules->live || source->qemu == QEMU_RUNNING);
+    const Side *source = &sim->sides[SOURCE], *target = &sim->sides[TARGET];
+    return source->state == MIGRATION_SENDING && source->may_commit && !source->knows_copied &&
+           target->state == MIGRATION_RECEIVING && !target->is_off &&
+           (!scenario->live || source->qemu == QEMU_RUNNING);
 }
 
-static gboolean begin_copy(World *world, Rules *rules, int unused G_GNUC_UNUSED)
+static gboolean begin_copy(Simulation *sim, Scenario *scenario, int unused G_GNUC_UNUSED)
 {
-    Side *target = &world->sides[TARGET];
-    if (!can_copy(world, rules))
+    Side *target = &sim->sides[TARGET];
+    if (!can_copy(sim, scenario))
         return FALSE;
-    target->disks = rules->shared ? COPY_CURRENT : COPY_PARTIAL;
-    target->qemu = rules->live ? QEMU_PAUSED : QEMU_ABSENT;
-    target->has_stale_memory = rules->live;
+    target->disks = scenario->shared ? COPY_CURRENT : COPY_PARTIAL;
+    target->qemu = scenario->live ? QEMU_PAUSED : QEMU_ABSENT;
+    target->has_stale_memory = scenario->live;
     return TRUE;
 }
 
-static gboolean end_copy(World *world, Rules *rules, int unused G_GNUC_UNUSED)
+static gboolean end_copy(Simulation *sim, Scenario *scenario, int unused G_GNUC_UNUSED)
 {
-    Side *source = &world->sides[SOURCE], *target = &world->sides[TARGET];
-    if (!can_copy(world, rules) || target->disks == COPY_NONE ||
-        (rules->live && target->qemu != QEMU_PAUSED))
+    Side *source = &sim->sides[SOURCE], *target = &sim->sides[TARGET];
+    if (!can_copy(sim, scenario) || target->disks == COPY_NONE ||
+        (scenario->live && target->qemu != QEMU_PAUSED))
         return FALSE;
-    if (rules->live)
+    if (scenario->live)
         source->qemu = QEMU_PAUSED;
     target->disks = source->disks;
     target->has_stale_memory = FALSE;
@@ -64,176 +64,180 @@ static gboolean end_copy(World *world, Rules *rules, int unused G_GNUC_UNUSED)
     return TRUE;
 }
 
-static gboolean store_copied(World *world, Rules *rules, int role)
+static gboolean store_copied(Simulation *sim, Scenario *scenario, int role)
 {
-    return world->sides[role].knows_copied && feed(&world->sides[role], rules, ON_COPIED);
+    return sim->sides[role].knows_copied && apply_event(&sim->sides[role], scenario, ON_COPIED);
 }
 
-/* In every step, so that the state machine alone decides where it counts. */
-static gboolean give_up(World *world, Rules *rules, int role)
+/* Possible in every state, so that only the state machine decides where the event applies. */
+static gboolean give_up(Simulation *sim, Scenario *scenario, int role)
 {
-    return feed(&world->sides[role], rules, ON_GIVE_UP);
+    return apply_event(&sim->sides[role], scenario, ON_GIVE_UP);
 }
 
-static gboolean ask(World *world, Rules *rules G_GNUC_UNUSED, int role)
+static gboolean send_request(Simulation *sim, Scenario *scenario G_GNUC_UNUSED, int role)
 {
-    Side *source = &world->sides[role];
-    if (source->step == MIGRATION_HANDING_OVER)
-        world->requests |= BIT(source->may_commit ? ON_COMMIT : ON_ABORT);
-    else if (source->step == MIGRATION_RECALLING)
-        world->requests |= BIT(ON_ABORT);
-    else if (source->step == MIGRATION_CLOSING)
-        world->requests |= BIT(ON_FORGET);
+    Side *source = &sim->sides[role];
+    if (source->state == MIGRATION_HANDING_OVER)
+        sim->requests |= BIT(source->may_commit ? ON_COMMIT : ON_ABORT);
+    else if (source->state == MIGRATION_RECALLING)
+        sim->requests |= BIT(ON_ABORT);
+    else if (source->state == MIGRATION_CLOSING)
+        sim->requests |= BIT(ON_FORGET);
     else
         return FALSE;
     source->may_commit = FALSE;
     return !source->is_off;
 }
 
-/* One piece of the step's work or, with none left, ON_DONE. */
-static gboolean work(World *world, Rules *rules, int role)
+/* Does one part of the state's work, or applies ON_DONE if none is left. */
+static gboolean do_work(Simulation *sim, Scenario *scenario, int role)
 {
-    Side *side = &world->sides[role];
-    MigrationState step = side->step;
-    gboolean ends =
-        step == MIGRATION_LEAVING || step == MIGRATION_RESETTING || step == MIGRATION_DISCARDING;
-    gboolean resumes = step == MIGRATION_RESUMING || step == MIGRATION_STARTING;
-    if (ends && side->qemu != QEMU_ABSENT)
+    Side *side = &sim->sides[role];
+    MigrationState state = side->state;
+    gboolean stops_qemu =
+        state == MIGRATION_LEAVING || state == MIGRATION_RESETTING || state == MIGRATION_DISCARDING;
+    gboolean resumes = state == MIGRATION_RESUMING || state == MIGRATION_STARTING;
+    if (stops_qemu && side->qemu != QEMU_ABSENT)
         side->qemu = QEMU_ABSENT;
     else if (resumes && side->qemu == QEMU_PAUSED)
         side->qemu = QEMU_RUNNING;
-    else if (drops(rules, step) && has_own_disks(side, rules))
+    else if (deletes_objects(scenario, state) && has_own_disks(side, scenario))
         side->disks = COPY_NONE;
-    else if (drops(rules, step) && side->has_objects)
+    else if (deletes_objects(scenario, state) && side->has_objects)
         side->has_objects = FALSE;
-    else if (ends || resumes || drops(rules, step) || step == MIGRATION_RECALLING)
-        feed(side, rules, ON_DONE);
+    else if (stops_qemu || resumes || deletes_objects(scenario, state) ||
+             state == MIGRATION_RECALLING)
+        apply_event(side, scenario, ON_DONE);
     return TRUE;
 }
 
-static gboolean start(World *world, Rules *rules, int role)
+static gboolean start_vm(Simulation *sim, Scenario *scenario, int role)
 {
-    Side *side = &world->sides[role];
-    if (!side->has_objects || side->qemu != QEMU_ABSENT || drops(rules, side->step) ||
-        migration_state_locks_objects(side->step) != is_wrong(rules, WRONG_HOLDS, side->step))
+    Side *side = &sim->sides[role];
+    if (!side->has_objects || side->qemu != QEMU_ABSENT || deletes_objects(scenario, side->state) ||
+        migration_state_locks_objects(side->state) != is_wrong(scenario, WRONG_LOCKS, side->state))
         return FALSE;
     side->qemu = QEMU_RUNNING;
     return TRUE;
 }
 
-static gboolean fence(World *world, Rules *rules, int role)
+static gboolean fence(Simulation *sim, Scenario *scenario, int role)
 {
-    world->sides[role].has_fenced = TRUE;
-    return world->sides[!role].is_off && feed(&world->sides[role], rules, ON_FENCED);
+    sim->sides[role].has_fenced = TRUE;
+    return sim->sides[!role].is_off && apply_event(&sim->sides[role], scenario, ON_FENCED);
 }
 
-/* The request stays under way. The answer is heeded only in the step that asked. */
-static gboolean hear_twice(World *world, Rules *rules, int request)
+/* Leaves the request in flight, as a duplicate. The source accepts the response only in the state
+ * that sent the request. */
+static gboolean deliver_and_keep_request(Simulation *sim, Scenario *scenario, int request)
 {
-    Side *target = &world->sides[TARGET];
-    if (!(world->requests & BIT(request)))
+    Side *target = &sim->sides[TARGET];
+    if (!(sim->requests & BIT(request)))
         return FALSE;
     if (request == ON_OFFER) {
         if (!target->has_objects)
-            feed(target, rules, ON_OFFER);
-        target->has_objects |= target->step == MIGRATION_RECEIVING;
+            apply_event(target, scenario, ON_OFFER);
+        target->has_objects |= target->state == MIGRATION_RECEIVING;
         return TRUE;
     }
-    feed(target, rules, request == ON_COMMIT && !target->knows_copied ? ON_GIVE_UP : request);
-    if (world->sides[SOURCE].step ==
+    apply_event(target, scenario,
+                request == ON_COMMIT && !target->knows_copied ? ON_GIVE_UP : request);
+    if (sim->sides[SOURCE].state ==
         (request == ON_FORGET ? MIGRATION_CLOSING : MIGRATION_HANDING_OVER))
-        world->answers |=
-            BIT(is_wrong(rules, WRONG_ANSWER, target->step) ? rules->mistake.event
-                                                            : migration_fsm_response(target->step));
+        sim->responses |= BIT(is_wrong(scenario, WRONG_RESPONSE, target->state)
+                                  ? scenario->mistake.event
+                                  : migration_fsm_response(target->state));
     return TRUE;
 }
 
-/* It also stands for an offer that is refused. */
-static gboolean lose(World *world, Rules *rules G_GNUC_UNUSED, int message)
+/* Also models an offer that the target refuses. */
+static gboolean lose_message(Simulation *sim, Scenario *scenario G_GNUC_UNUSED, int message)
 {
-    world->requests &= ~BIT(message);
-    world->answers &= ~BIT(message);
+    sim->requests &= ~BIT(message);
+    sim->responses &= ~BIT(message);
     return TRUE;
 }
 
-static gboolean hear(World *world, Rules *rules, int request)
+static gboolean deliver_request(Simulation *sim, Scenario *scenario, int request)
 {
-    return hear_twice(world, rules, request) && lose(world, rules, request);
+    return deliver_and_keep_request(sim, scenario, request) && lose_message(sim, scenario, request);
 }
 
-/* A duplicate of an answer would change nothing: the first either ends the step or is ignored. */
-static gboolean heed(World *world, Rules *rules, int answer)
+/* Duplicate responses are not modelled: the first one either ends the state or is ignored. */
+static gboolean deliver_response(Simulation *sim, Scenario *scenario, int response)
 {
-    return (world->answers & BIT(answer)) && feed(&world->sides[SOURCE], rules, answer) &&
-           lose(world, rules, answer);
+    return (sim->responses & BIT(response)) &&
+           apply_event(&sim->sides[SOURCE], scenario, response) &&
+           lose_message(sim, scenario, response);
 }
 
-static gboolean restart(World *world, Rules *rules G_GNUC_UNUSED, int role)
+static gboolean restart(Simulation *sim, Scenario *scenario G_GNUC_UNUSED, int role)
 {
-    world->sides[role].may_commit = world->sides[role].knows_copied = FALSE;
+    sim->sides[role].may_commit = sim->sides[role].knows_copied = FALSE;
     return TRUE;
 }
 
-/* With a restart, this is a host's reboot, or a libvirtd that takes its QEMU along. */
-static gboolean end_qemu(World *world, Rules *rules G_GNUC_UNUSED, int role)
+/* Combined with a restart, models a host reboot, or a libvirtd whose failure kills QEMU. */
+static gboolean stop_qemu(Simulation *sim, Scenario *scenario G_GNUC_UNUSED, int role)
 {
-    world->sides[role].qemu = QEMU_ABSENT;
+    sim->sides[role].qemu = QEMU_ABSENT;
     return TRUE;
 }
 
-static gboolean switch_off(World *world, Rules *rules, int role)
+static gboolean switch_off(Simulation *sim, Scenario *scenario, int role)
 {
-    world->sides[role].is_off = TRUE;
-    return !world->sides[!role].is_off && restart(world, rules, role) &&
-           end_qemu(world, rules, role);
+    sim->sides[role].is_off = TRUE;
+    return !sim->sides[!role].is_off && restart(sim, scenario, role) &&
+           stop_qemu(sim, scenario, role);
 }
 
 // clang-format off
-#define ON_BOTH(name, happen) \
-    { "source: " name, happen, SOURCE }, { "target: " name, happen, TARGET }
-#define REQUESTS(name, happen) \
-    { "offer " name, happen, ON_OFFER }, { "commit " name, happen, ON_COMMIT }, \
-    { "abort " name, happen, ON_ABORT }, { "forget " name, happen, ON_FORGET }
-#define ANSWERS(name, happen) \
-    { "Open " name, happen, ON_OPEN },       { "Taken " name, happen, ON_TAKEN }, \
-    { "Refused " name, happen, ON_REFUSED }, { "Gone " name, happen, ON_GONE }
+#define ON_BOTH(name, apply) \
+    { "source: " name, apply, SOURCE }, { "target: " name, apply, TARGET }
+#define REQUESTS(name, apply) \
+    { "offer " name, apply, ON_OFFER }, { "commit " name, apply, ON_COMMIT }, \
+    { "abort " name, apply, ON_ABORT }, { "forget " name, apply, ON_FORGET }
+#define RESPONSES(name, apply) \
+    { "Open " name, apply, ON_OPEN },       { "Taken " name, apply, ON_TAKEN }, \
+    { "Refused " name, apply, ON_REFUSED }, { "Gone " name, apply, ON_GONE }
 
-const Move world_moves[] = {
+const Action sim_actions[] = {
     { "the copy begins", begin_copy },
     { "the copy ends", end_copy },
     { "source: stores that it has copied", store_copied, SOURCE },
-    { "source: asks", ask, SOURCE },
+    { "source: sends a request", send_request, SOURCE },
     ON_BOTH("gives up", give_up),
-    ON_BOTH("works on its step", work),
-    ON_BOTH("the run policy starts the machine", start),
+    ON_BOTH("does its state's work", do_work),
+    ON_BOTH("the run policy starts the VM", start_vm),
     ON_BOTH("its peer is fenced", fence),
-    REQUESTS("arrives", hear),
-    ANSWERS("arrives", heed),
+    REQUESTS("arrives", deliver_request),
+    RESPONSES("arrives", deliver_response),
 
-    [WORLD_FAIR_MOVES] = REQUESTS("arrives, and will again", hear_twice),
-    REQUESTS("is lost", lose),
-    ANSWERS("is lost", lose),
+    [SIM_FAIR_ACTIONS] = REQUESTS("arrives, and will again", deliver_and_keep_request),
+    REQUESTS("is lost", lose_message),
+    RESPONSES("is lost", lose_message),
     ON_BOTH("the agent or libvirtd restarts", restart),
-    ON_BOTH("QEMU ends", end_qemu),
+    ON_BOTH("QEMU ends", stop_qemu),
     ON_BOTH("goes off for good", switch_off),
     { NULL },
 };
 // clang-format on
 
-World world_begin(Rules *rules)
+Simulation sim_begin(Scenario *scenario)
 {
-    World world = { .key = 0 };
-    Side *source = &world.sides[SOURCE];
+    Simulation sim = { .key = 0 };
+    Side *source = &sim.sides[SOURCE];
     source->has_objects = source->may_commit = TRUE;
     source->disks = COPY_CURRENT;
-    source->qemu = rules->live ? QEMU_RUNNING : QEMU_ABSENT;
-    feed(source, rules, ON_BEGIN);
-    world.sides[TARGET].disks = rules->shared ? COPY_CURRENT : COPY_NONE;
-    world.requests = BIT(ON_OFFER);
-    return world;
+    source->qemu = scenario->live ? QEMU_RUNNING : QEMU_ABSENT;
+    apply_event(source, scenario, ON_BEGIN);
+    sim.sides[TARGET].disks = scenario->shared ? COPY_CURRENT : COPY_NONE;
+    sim.requests = BIT(ON_OFFER);
+    return sim;
 }
 
-static Flaw run_guest(Side *side, Side *other, const Rules *rules)
+static Flaw run_guest(Side *side, Side *other, const Scenario *scenario)
 {
     if (other->qemu == QEMU_RUNNING)
         return FLAW_TWO_GUESTS;
@@ -242,60 +246,61 @@ static Flaw run_guest(Side *side, Side *other, const Rules *rules)
     if (side->disks != COPY_CURRENT && !(side->disks == COPY_STALE && side->has_fenced))
         return FLAW_STALE_DISKS;
     side->disks = COPY_CURRENT;
-    if (!rules->shared && other->disks == COPY_CURRENT)
+    if (!scenario->shared && other->disks == COPY_CURRENT)
         other->disks = COPY_STALE;
     other->has_stale_memory = other->qemu == QEMU_PAUSED;
     return FLAW_NONE;
 }
 
-gboolean world_move(World *world, Rules *rules, const Move *move)
+gboolean sim_apply(Simulation *sim, Scenario *scenario, const Action *action)
 {
-    const World before = *world;
-    if (!move->happen(world, rules, move->argument))
+    const Simulation before = *sim;
+    if (!action->apply(sim, scenario, action->argument))
         return FALSE;
     for (int role = SOURCE; role <= TARGET; role++) {
-        Side *side = &world->sides[role];
-        /* A host that is off does nothing. What it sent before may still arrive. */
+        Side *side = &sim->sides[role];
+        /* A host that is off does nothing, but the messages that it sent may still arrive. */
         if (before.sides[role].is_off && memcmp(side, &before.sides[role], sizeof *side) != 0)
             return FALSE;
         side->has_stale_memory &= side->qemu != QEMU_ABSENT;
     }
-    Side *source = &world->sides[SOURCE];
-    if (source->step != before.sides[SOURCE].step || source->is_off)
-        world->answers = 0;
-    if (world->sides[TARGET].is_off)
-        world->requests = 0;
+    Side *source = &sim->sides[SOURCE];
+    if (source->state != before.sides[SOURCE].state || source->is_off)
+        sim->responses = 0;
+    if (sim->sides[TARGET].is_off)
+        sim->requests = 0;
     source->may_commit &=
-        source->step == MIGRATION_SENDING || source->step == MIGRATION_HANDING_OVER;
-    return world->key != before.key;
+        source->state == MIGRATION_SENDING || source->state == MIGRATION_HANDING_OVER;
+    return sim->key != before.key;
 }
 
-Flaw world_run(World *world, const Rules *rules)
+Flaw sim_run_guests(Simulation *sim, const Scenario *scenario)
 {
-    Side *sides = world->sides;
+    Side *sides = sim->sides;
     for (int role = SOURCE; role <= TARGET; role++)
         if (sides[role].qemu == QEMU_RUNNING)
-            return run_guest(&sides[role], &sides[!role], rules);
+            return run_guest(&sides[role], &sides[!role], scenario);
     return sides[SOURCE].disks == COPY_CURRENT || sides[TARGET].disks == COPY_CURRENT
                ? FLAW_NONE
                : FLAW_DISKS_LOST;
 }
 
-static gboolean owns(const Side *side)
+static gboolean owns_vm(const Side *side)
 {
-    gboolean is_whole =
+    gboolean has_usable_disks =
         side->disks == COPY_CURRENT || (side->disks == COPY_STALE && side->has_fenced);
-    return side->has_objects && is_whole &&
-           (side->is_off || (side->step == MIGRATION_SETTLED && side->qemu != QEMU_PAUSED));
+    return side->has_objects && has_usable_disks &&
+           (side->is_off || (side->state == MIGRATION_SETTLED && side->qemu != QEMU_PAUSED));
 }
 
-static gboolean is_out(const Side *side, const Rules *rules)
+static gboolean is_off_or_empty(const Side *side, const Scenario *scenario)
 {
-    return side->is_off || (side->step == MIGRATION_SETTLED && !side->has_objects &&
-                            !has_own_disks(side, rules) && side->qemu == QEMU_ABSENT);
+    return side->is_off || (side->state == MIGRATION_SETTLED && !side->has_objects &&
+                            !has_own_disks(side, scenario) && side->qemu == QEMU_ABSENT);
 }
 
-gboolean world_ends_with(const World *world, const Rules *rules, Role owner)
+gboolean sim_ends_with(const Simulation *sim, const Scenario *scenario, Role owner)
 {
-    return !world->requests && owns(&world->sides[owner]) && is_out(&world->sides[!owner], rules);
+    return !sim->requests && owns_vm(&sim->sides[owner]) &&
+           is_off_or_empty(&sim->sides[!owner], scenario);
 }

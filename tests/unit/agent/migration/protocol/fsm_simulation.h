@@ -1,9 +1,9 @@
+/* A simulation of two hosts, one VM and one migration, small enough to explore every state. The
+ * transitions come from agent/migration/protocol/fsm.c; this module models what an agent does in
+ * each state. */
 #pragma once
 
 #include "agent/migration/protocol/fsm.h"
-
-/* Two hosts, one machine and one migration, small enough to visit every state. The steps come from
- * agent/migration/protocol/fsm.c; what an agent does in each is written down here. */
 
 typedef enum {
     SOURCE,
@@ -24,15 +24,15 @@ enum {
 };
 
 typedef struct {
-    guint16 step : 4;
+    guint16 state : 4;
     guint16 has_objects : 1;
-    guint16 disks : 2; /* Shared ones are current on both sides throughout. */
+    guint16 disks : 2; /* Shared disks are always current on both sides. */
     guint16 qemu : 2;
     guint16 has_stale_memory : 1;
-    guint16 is_off : 1; /* For good. */
+    guint16 is_off : 1; /* Permanently. */
     guint16 has_fenced : 1;
 
-    /* What a restart forgets. */
+    /* In-memory state, which a restart of the agent loses. */
     guint16 may_commit : 1;
     guint16 knows_copied : 1;
     guint16 unused : 2;
@@ -41,43 +41,44 @@ typedef struct {
 typedef union {
     struct {
         Side sides[2];
-        guint16 requests, answers; /* Under way, a bit for each MigrationEvent. */
+        guint16 requests, responses; /* Messages in flight, one bit for each MigrationEvent. */
     };
     guint64 key;
-} World;
+} Simulation;
 
 /* One deliberate mistake in the state machine. */
 typedef struct {
     enum {
         WRONG_NOTHING,
         WRONG_NEXT,
-        WRONG_ANSWER,
-        WRONG_HOLDS,
-        WRONG_DROPS,
-    } what;
-    MigrationState step;
-    MigrationEvent event; /* With WRONG_ANSWER, the answer. */
+        WRONG_RESPONSE,
+        WRONG_LOCKS,
+        WRONG_DELETES,
+    } kind;
+    MigrationState state;
+    MigrationEvent event; /* With WRONG_RESPONSE, the response. */
     MigrationState to;
 } Mistake;
 
 typedef struct {
     gboolean live, shared;
     Mistake mistake;
-    gboolean fed[MIGRATION_STATE_COUNT][ON_COUNT];
-} Rules;
+    gboolean seen_events[MIGRATION_STATE_COUNT][ON_COUNT];
+} Scenario;
 
-/* `happen` returns FALSE where it cannot. It gets a Role or a MigrationEvent. */
+/* `apply` returns FALSE if the action is not possible. `argument` is a Role or a MigrationEvent. */
 typedef struct {
     const char *name;
-    gboolean (*happen)(World *world, Rules *rules, int argument);
+    gboolean (*apply)(Simulation *sim, Scenario *scenario, int argument);
     int argument;
-} Move;
+} Action;
 
-/* The first so many are bound to happen in the end if they stay possible. The rest are faults. */
+/* The number of fair actions, which come first in sim_actions. A fair action eventually happens if
+ * it stays possible. The other actions are faults. */
 enum {
-    WORLD_FAIR_MOVES = 20,
+    SIM_FAIR_ACTIONS = 20,
 };
-extern const Move world_moves[]; /* The last has no name. */
+extern const Action sim_actions[]; /* Ends with an entry whose name is NULL. */
 
 typedef enum {
     FLAW_NONE,
@@ -88,13 +89,13 @@ typedef enum {
     FLAW_NEVER_ENDS,
 } Flaw;
 
-World world_begin(Rules *rules);
+Simulation sim_begin(Scenario *scenario);
 
-/* FALSE if it cannot happen or changes nothing; `world` is then of no more use. */
-gboolean world_move(World *world, Rules *rules, const Move *move);
+/* Returns FALSE if the action is not possible or changes nothing; `sim` is then invalid. */
+gboolean sim_apply(Simulation *sim, Scenario *scenario, const Action *action);
 
-/* After each move: finds what is wrong, and lets a running guest outdate the other copy. */
-Flaw world_run(World *world, const Rules *rules);
+/* Checks the invariants after an action. A running guest also makes the other side's copy stale. */
+Flaw sim_run_guests(Simulation *sim, const Scenario *scenario);
 
-/* All is settled, `owner` has the machine, and the other side is off or has nothing. */
-gboolean world_ends_with(const World *world, const Rules *rules, Role owner);
+/* Checks that the migration is settled, `owner` has the VM, and the other side is off or empty. */
+gboolean sim_ends_with(const Simulation *sim, const Scenario *scenario, Role owner);

@@ -1,3 +1,4 @@
+/* Tests the choice of the migration mode. */
 #include "agent/migration/protocol/policy.h"
 #include "tests/unit/test.h"
 
@@ -23,7 +24,7 @@ TEST(the_conformance_vectors_hold)
     }
 }
 
-TEST(an_eviction_differs_under_manual_alone)
+TEST(only_the_manual_policy_treats_an_eviction_differently)
 {
     static const char *const others[] = { "Never", "AlwaysSafe", "PreferSafe", "AlwaysForced",
                                           "PreferForced" };
@@ -41,7 +42,7 @@ TEST(an_eviction_differs_under_manual_alone)
     }
 }
 
-TEST(an_unknown_policy_moves_nothing)
+TEST(an_unknown_policy_refuses_migration)
 {
     const char *why = NULL;
     g_assert_cmpint(migration_mode_choose("Sometimes", NULL, FALSE, &why), ==,
