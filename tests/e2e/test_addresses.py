@@ -98,6 +98,19 @@ def test_running_machine_keeps_its_address_and_takes_another_at_a_restart(space)
     assert reservations() == sorted([f"{heir['macAddress']},{own}", f"{mac},{last}"])
 
 
+def test_dry_run_lists_the_restart_for_another_address(space):
+    status = space.start_blank(disruptions={"restartApprovalMode": "Automatic"})["status"]
+    space.apply(address("own", status["ipAddress"]), address("other"))
+    space.wait("vmip/other", "Bound")
+
+    def effects(name):
+        answer = space.patch("vm/node?dryRun=All", {"spec": {NAME: name}})
+        return [each["message"] for each in answer["status"].get("forecast", [])]
+
+    assert effects("other") == [f"would restart, to change {NAME}"]
+    assert effects("own") == []
+
+
 def test_instance_passes_its_address_on_and_keeps_it_when_it_is_made_anew(space):
     fixed = "10.66.8.8"
     space.apply(address("fixed", fixed))

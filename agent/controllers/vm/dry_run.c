@@ -1,5 +1,6 @@
 #include "agent/controllers/vm/dry_run.h"
 
+#include "agent/controllers/network/address.h"
 #include "model/sizing.h"
 #include "vm/settings.h"
 
@@ -24,6 +25,7 @@ static void add_run_effects(DryRunEffects *effects, const json_t *edited, const 
     g_autoptr(json_t) wanted = settings_of(edited, class, 0);
     g_auto(SettingsChange) change = settings_compare(json_at(run, "settings"), wanted,
                                                      headroom_from_json(json_at(run, "headroom")));
+    address_compare(effects->agent, edited, &change);
     g_autofree char *paths = settings_change_paths(&change);
 
     if (json_text_is(edited, "spec.runPolicy", "AlwaysOff"))
