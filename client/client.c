@@ -262,11 +262,11 @@ gboolean client_read_log(Client *client, const char *path, LogHandler handler, g
 /* Reads up to and including `end`, one byte at a time so that nothing after it is consumed. */
 static char *read_until(const Client *client, int fd, const char *end)
 {
+    int timeout_ms = client->timeout_ms ? (int)client->timeout_ms : -1;
     g_autoptr(GString) text = g_string_new(NULL);
     for (char byte; !g_str_has_suffix(text->str, end); g_string_append_c(text, byte))
         if (text->len > MAX_HEAD_BYTES ||
-            poll(&(struct pollfd){ fd, POLLIN }, 1, (int)client->timeout_ms) != 1 ||
-            read(fd, &byte, 1) != 1)
+            poll(&(struct pollfd){ fd, POLLIN }, 1, timeout_ms) != 1 || read(fd, &byte, 1) != 1)
             return NULL;
     return g_strdup(text->str);
 }

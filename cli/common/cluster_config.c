@@ -72,7 +72,7 @@ static gboolean read_pem(const Node *map, const char *key, const char *dir, char
         return fail(error, ERROR_INVALID, "%s: is not PEM in base64", data_key);
     int fd = memfd_create(key, MFD_CLOEXEC);
     *path = g_strdup_printf("/proc/self/fd/%d", fd);
-    return write(fd, pem, length) == (ssize_t)length ||
+    return (fd >= 0 && write(fd, pem, length) == (ssize_t)length) ||
            fail_errno(error, "cannot keep %s", data_key);
 }
 
