@@ -9,7 +9,7 @@ import pytest
 from support import objects
 from support.api import Watch
 from support.command import until, virsh
-from support.daemons import booted_anew, room_for
+from support.daemons import after_host_reboot, allocatable_for
 from support.objects import condition
 
 
@@ -31,7 +31,7 @@ def ever_stopped(space):
 
 @pytest.fixture
 def one_core(own_host):
-    with own_host(room_for(1000)) as space:
+    with own_host(allocatable_for(1000)) as space:
         space.apply(
             objects.priority_class("low", -1),
             objects.priority_class("high", 10),
@@ -190,13 +190,13 @@ def test_recreate_keeps_the_room_from_a_machine_that_waits(one_core, add_tiny):
 
 
 def test_after_a_host_boot_the_room_is_for_those_that_had_it(own_host, tmp_path):
-    with own_host(room_for(1000)) as space:
+    with own_host(allocatable_for(1000)) as space:
         space.start_blank("ran")
         space.start_blank("new", wait=None)
         space.wait_state("vm/new", "InsufficientResources")
     virsh("destroy", space.domain("ran"))
 
-    with own_host(room_for(1000), booted_anew(tmp_path)) as space:
+    with own_host(allocatable_for(1000), after_host_reboot(tmp_path)) as space:
         until(lambda: ever_stopped(space) and running(space))
         assert running(space) == {"ran"}
 
@@ -225,7 +225,7 @@ def test_priority_classes_are_those_of_kubernetes(one_core):
 
 @pytest.mark.slow
 def test_auto_stays_within_what_the_host_can_guarantee(own_host, add_tiny):
-    with own_host(room_for(1000) + "autoscale_interval=1\n") as space:
+    with own_host(allocatable_for(1000) + "autoscale_interval=1\n") as space:
         add_tiny(space)
         space.start_blank("other", **sized(70))
         busy = {"cloudInit": {"userData": "#!/bin/sh\nyes >/dev/null &\n"}}

@@ -30,23 +30,23 @@ def test_lost_pods_nodes_and_watches_and_an_empty_cluster_leave_the_guest_runnin
     fleet.wait("node", "Ready")
 
     # The watches end cleanly, and the new server does not know where they were.
-    for bridge in fleet.bridges.values():
+    for bridge in fleet.node_controllers.values():
         bridge.freeze()
     plane.stop("kube-apiserver", gently=True)
     plane.start_api()
     plane.patch("instance/node", {"metadata": {"labels": {"since": "outage"}}})
-    for bridge in fleet.bridges.values():
+    for bridge in fleet.node_controllers.values():
         bridge.thaw()
     until(lambda: "since" in here.get("instance/node")["metadata"]["labels"])
-    assert "has expired" in fleet.bridges[host].log()
+    assert "has expired" in fleet.node_controllers[host].log()
 
     fleet.hosts[host].kill("agent")
     plane.stop(*plane.servers)
     shutil.rmtree(plane.folder / "etcd")
     plane.start_api()
     fleet.set_up_cluster()
-    fleet.bridges["beta"].stop()
-    fleet.start_bridges()
+    fleet.node_controllers["beta"].stop()
+    fleet.start_node_controllers()
     annotations = plane.find(f"node/{host}")["metadata"]["annotations"]
     assert annotations["dvpnode.io/orphans"] == "default/node"
 
@@ -123,14 +123,14 @@ def test_a_group_that_the_cluster_has_lost_takes_its_instances_back(fleet):
     fleet.wait("pool-3", "Stopped")
     disks, placements = disk_uids(fleet), fleet.placements()
 
-    fleet.stop_bridges()
+    fleet.stop_node_controllers()
     plane.kubectl("delete", "dvpinstancegroup/pool", "dvpinstanceclass/pool")
     for name in placements:
         plane.patch(f"instance/{name}", {"metadata": {"finalizers": None}})
     until(lambda: not fleet.placements())
     for host in fleet.pair.hosts:
         host.kill("agent")
-    fleet.start_bridges()
+    fleet.start_node_controllers()
     until(lambda: str(plane.items("node")).count("default/pool-") == 3)
 
     fleet.apply(*documents)
@@ -150,9 +150,9 @@ def test_bridges_that_die_at_each_step_of_placing_make_each_instance_once(fleet)
     for name, has_come in steps.items():
         assert fleet.plane.call("POST", "instance", objects.instance(name, "node")).status == 201
         until(lambda: has_come(name), interval=0.001)
-        fleet.stop_bridges(signal.SIGKILL)
+        fleet.stop_node_controllers(signal.SIGKILL)
         seen.update(disk_uids(fleet))
-        fleet.start_bridges()
+        fleet.start_node_controllers()
     for name in steps:
         fleet.wait(name, "Stopped")
     fleet.wait_until_agreed()
@@ -171,7 +171,7 @@ def test_a_copy_that_is_deleted_on_its_host_is_not_made_again(fleet):
 def test_a_copy_that_its_record_never_named_makes_nothing_and_goes(fleet):
     """As a bridge leaves it that dies between the two writes."""
     alpha = fleet.pair.alpha.space()
-    fleet.bridges["alpha"].stop(signal.SIGKILL)
+    fleet.node_controllers["alpha"].stop(signal.SIGKILL)
     marks = {
         "labels": {"dvpnode.io/from-cluster": "true"},
         "annotations": {"dvpnode.io/staged": "true", "dvpnode.io/paused": "true"},
@@ -181,14 +181,14 @@ def test_a_copy_that_its_record_never_named_makes_nothing_and_goes(fleet):
         objects.with_metadata(objects.instance("node", "own"), **marks),
     )
     fleet.launch(**on("beta"))
-    fleet.start_bridges()
+    fleet.start_node_controllers()
     fleet.wait_until_agreed()
     assert (alpha.names("vm"), fleet.pair.alpha.files()) == ([], [])
     alpha.run("delete", "class/own")
 
 
 def test_a_node_of_another_host_is_left_alone(fleet):
-    bridge, key = fleet.bridges["alpha"], "dvpnode.io/host-uid"
+    bridge, key = fleet.node_controllers["alpha"], "dvpnode.io/host-uid"
     fleet.plane.patch("node/alpha", {"metadata": {"annotations": {key: "another"}}})
     until(lambda: "belongs to another host" in bridge.log())
     assert fleet.plane.find("node/alpha")["metadata"]["annotations"][key] == "another"

@@ -7,7 +7,7 @@ import pytest
 
 from support import groups, objects
 from support.command import until
-from support.moves import Move, wait_until_settled
+from support.migrations import Move, wait_until_settled
 from support.peer_proxy import intercepted
 
 pytest_plugins = ["support.fleet_fixtures"]
@@ -28,7 +28,7 @@ def wait_until_complete(fleet, **counts):
 
 
 def drain(fleet, name, **options):
-    kubeconfig = fleet.bridges[name].kubeconfig
+    kubeconfig = fleet.node_controllers[name].kubeconfig
     return fleet.hosts[name].dvpnode("drain", "--kubeconfig", kubeconfig, **options)
 
 
@@ -41,9 +41,9 @@ def test_four_guests_spread_two_and_two_and_an_outage_midway_loses_and_doubles_n
     fleet.apply(objects.instance_class("pool"), groups.manifest("pool", "pool", 4))
     until(fleet.copies, interval=0.01)
     fleet.plane.stop("kube-apiserver")
-    fleet.stop_bridges(signal.SIGKILL)
+    fleet.stop_node_controllers(signal.SIGKILL)
     early = fleet.copies()
-    for bridge in fleet.bridges.values():
+    for bridge in fleet.node_controllers.values():
         bridge.start()
     fleet.plane.start_api()
 
@@ -66,9 +66,9 @@ def test_four_guests_spread_two_and_two_and_an_outage_midway_loses_and_doubles_n
     guests, leader = fleet.guests(), fleet.leader()
     fleet.plane.patch("class/pool", {"spec": {"virtualMachine": {"memory": {"size": "144Mi"}}}})
     until(lambda: fleet.guests() != guests)
-    fleet.bridges[leader].stop()
+    fleet.node_controllers[leader].stop()
     until(lambda: fleet.leader() == fleet.other(leader))
-    fleet.bridges[leader].start()
+    fleet.node_controllers[leader].start()
 
     def has_rolled():
         now = fleet.guests()
@@ -152,10 +152,10 @@ def test_the_record_follows_a_live_migration_and_a_drain(fleet):
     started = fleet.hosts[source].space().status("vm/pool-0")["run"]["startedAt"]
 
     # The source's bridge hears nothing of it.
-    fleet.bridges[source].stop()
+    fleet.node_controllers[source].stop()
     Move(fleet.hosts[source].space(), "pool-0").complete()
     until(lambda: fleet.placements() == {"pool-0": target})
-    fleet.start_bridges()
+    fleet.start_node_controllers()
     wait_until_settled(*fleet.pair.hosts)
     fleet.wait_until_agreed()
     wait_until_complete(fleet, readyReplicas=1)
@@ -180,10 +180,10 @@ def test_a_drain_heeds_what_only_the_scheduler_knows(fleet):
 
     fleet.plane.kubectl("taint", "node", target, "repairs-")
     # The target's bridge hears nothing of it.
-    fleet.bridges[target].stop()
+    fleet.node_controllers[target].stop()
     fleet.hosts[source].dvpnode("drain")
     until(lambda: fleet.placements() == {"node": target})
-    fleet.bridges[target].start()
+    fleet.node_controllers[target].start()
     fleet.wait("node", "Stopped")
     fleet.wait_until_agreed()
     uncordon(fleet, source)

@@ -15,13 +15,13 @@ pytestmark = pytest.mark.slow
 
 @contextlib.contextmanager
 def led_through_proxy(fleet):
-    fleet.stop_bridges()
-    with api_proxy(fleet.bridges["beta"], fleet.plane, f"{LINK}.1") as proxy:
-        fleet.bridges["beta"].start()
+    fleet.stop_node_controllers()
+    with api_proxy(fleet.node_controllers["beta"], fleet.plane, f"{LINK}.1") as proxy:
+        fleet.node_controllers["beta"].start()
         until(lambda: fleet.leader() == "beta")
-        fleet.start_bridges()
+        fleet.start_node_controllers()
         yield proxy
-    fleet.start_bridges()
+    fleet.start_node_controllers()
 
 
 def is_leaders(write):
@@ -40,7 +40,7 @@ def scale(fleet, replicas):
 
 
 def test_held_up_leader_deletes_nothing_after_another_has_taken_over(fleet):
-    plane, beta = fleet.plane, fleet.bridges["beta"]
+    plane, beta = fleet.plane, fleet.node_controllers["beta"]
     with led_through_proxy(fleet) as proxy:
         fleet.apply(
             objects.instance_class("pool", runPolicy="AlwaysOff"),

@@ -6,7 +6,7 @@ import pytest
 
 from support import groups, objects
 from support.command import until
-from support.daemons import booted_anew
+from support.daemons import after_host_reboot
 from support.fleet import on
 
 pytest_plugins = ["support.fleet_fixtures"]
@@ -78,7 +78,7 @@ def test_group_reports_unapplied_user_data_and_its_host_retains_an_etcd_disk(fle
 
 
 def test_fenced_host_that_boots_again_starts_only_what_was_not_replaced(fleet):
-    plane, alpha, bridge = fleet.plane, fleet.pair.alpha, fleet.bridges["alpha"]
+    plane, alpha, bridge = fleet.plane, fleet.pair.alpha, fleet.node_controllers["alpha"]
     space = alpha.space()
     fleet.launch("kept", state="Running", **on("alpha"))
     fleet.launch("replaced", state="Running", **on("alpha"))
@@ -91,7 +91,7 @@ def test_fenced_host_that_boots_again_starts_only_what_was_not_replaced(fleet):
     plane.patch("instance/replaced/status", {"status": {"host": "beta", "placement": placement}})
     until(lambda: fleet.pair.beta.qemus())
 
-    with alpha.agent_under(*booted_anew(alpha.scratch), first=lambda: power_cut(alpha)):
+    with alpha.agent_under(*after_host_reboot(alpha.scratch), first=lambda: power_cut(alpha)):
         for name in "kept", "replaced":
             space.wait_state(f"vm/{name}", "WaitingForCluster")
         assert not alpha.qemus()
@@ -122,7 +122,7 @@ def test_records_of_a_newer_version_are_refused_and_every_copy_stays(fleet):
     [present] = json.loads(printed)["spec"]["versions"]
 
     serve({**present, "served": False}, {**present, "name": "v2", "storage": False})
-    for bridge in fleet.bridges.values():
+    for bridge in fleet.node_controllers.values():
         until(lambda: "If its CRDs are from a newer dvpnode, upgrade this one" in bridge.log())
     assert (fleet.copies(), [host.files() for host in fleet.pair.hosts]) == (copies, files)
 

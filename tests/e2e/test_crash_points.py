@@ -10,13 +10,13 @@ import pytest
 from support import crashes, hosts, objects
 from support.api import is_idle
 from support.command import dvpnode, run, until
-from support.crash_stories import STORIES, attach, hand_on_gpus, reach, resize, snapshot
-from support.daemons import remove_network, room_for
+from support.crash_scenarios import SCENARIOS, attach, hand_on_gpus, reach, resize, snapshot
+from support.daemons import remove_network, allocatable_for
 from support.space import Space
 
 pytestmark = pytest.mark.slow
 
-SETTINGS = "[network]\nname=own\nsubnet=10.79.0.0/24\n" + room_for(2000)
+SETTINGS = "[network]\nname=own\nsubnet=10.79.0.0/24\n" + allocatable_for(2000)
 FOREIGN = """<domain type="qemu"><name>crashes_foreign</name><memory unit="MiB">16</memory>
 <os><type arch="x86_64">hvm</type></os></domain>"""
 
@@ -65,7 +65,7 @@ class Stage:
             end = wanted or until(lambda: self.is_idle() and self.picture())
         until(self.is_idle)
         assert not self.agent.trouble
-        self.disks.check_and_let_go(self.agent.stored())
+        self.disks.check_and_release(self.agent.stored())
         self.client.space.clear()
         forget_starts()
         self.converge(empty)
@@ -139,7 +139,7 @@ def stage(story, connection, tmp_path, imports, tiny_image, monkeypatch):
     remove_network("own")
 
 
-@pytest.mark.parametrize("story", STORIES, ids=lambda story: story.__name__)
+@pytest.mark.parametrize("story", SCENARIOS, ids=lambda story: story.__name__)
 def test_crash_ends_as_an_undisturbed_run_does(stage, story, capsys):
     wanted = stage.play(story, "none")
     points = list(crashes.points_of(stage.agent.trace.read_text()))
@@ -158,7 +158,7 @@ def test_crash_ends_as_an_undisturbed_run_does(stage, story, capsys):
         print(f" {story.__name__}: killed at {deaths} of {len(points)} points", end=" ")
 
 
-@pytest.mark.parametrize("story", STORIES, ids=lambda story: story.__name__)
+@pytest.mark.parametrize("story", SCENARIOS, ids=lambda story: story.__name__)
 def test_restore_ends_as_an_undisturbed_run_does(stage, story, tmp_path, capsys):
     wanted, backups = stage.record(story)
     records = shutil.copytree(stage.agent.state / "recovery", tmp_path / "records")

@@ -174,5 +174,5 @@ def test_disk_can_have_a_url_of_its_own(space, tmp_path):
         disk["spec"]["persistentVolumeClaim"]["size"] = "8Mi"
         space.apply(disk)
         space.wait("vd/data")
-    assert len(paths) == 1 and not space.work_folder("vd/data").exists()
+    assert len(paths) == 1 and not space.work_dir("vd/data").exists()
     assert guest_view(space, "vd/data", tmp_path) == content() + bytes(4 * MIB)

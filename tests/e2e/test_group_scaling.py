@@ -7,7 +7,7 @@ import pytest
 from support import objects
 from support.api import MERGE_PATCH
 from support.command import dvpnode, until
-from support.daemons import restart_agent, room_for
+from support.daemons import restart_agent, allocatable_for
 from support.groups import BLANK, GROUP, INDEX, OFF, PAUSED, REMOVAL, Group, counts, entry
 from support.proxy import proxying
 
@@ -133,7 +133,7 @@ def test_user_data_that_is_not_text_is_left_as_it_is(group, space):
 
 
 def test_status_counts_the_waiting_and_says_what_they_lack(own_host):
-    with own_host(room_for(1000)) as space:
+    with own_host(allocatable_for(1000)) as space:
         group = Group(space)
         group.create(2)
         status = group.wait_state("ClassNotReady", f"{space.name} does not exist")

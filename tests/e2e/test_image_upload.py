@@ -35,7 +35,7 @@ def test_upload_makes_an_image_named_after_its_file(space, tmp_path):
 
     space.run("image", "upload", file, "vd/data")
     assert guest_view(space, "vd/data", tmp_path) == content()
-    assert not space.work_folder("vd/data").exists()
+    assert not space.work_dir("vd/data").exists()
 
 
 def test_refused_upload_says_why_and_can_be_repeated(space, tmp_path):

@@ -6,7 +6,7 @@ import pytest
 
 from support import objects, storage
 from support.command import dvpnode, until
-from support.daemons import room_for
+from support.daemons import allocatable_for
 from support.groups import BLANK, Group
 
 AUTOMATIC = {"disruptions": {"restartApprovalMode": "Automatic"}}
@@ -76,7 +76,7 @@ def test_restart_waits_for_each_file_of_the_next_start(space, imports, tmp_path,
 
 
 def test_taint_and_preemption_spare_a_guest_with_a_lost_file(own_host):
-    with own_host(room_for(2000)) as space:
+    with own_host(allocatable_for(2000)) as space:
         space.apply(objects.priority_class("high", 10), objects.priority_class("low", -1))
         space.start_blank(priorityClassName="low")
         space.start_blank("other")

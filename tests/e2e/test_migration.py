@@ -7,7 +7,7 @@ import pytest
 
 from support import objects
 from support.command import until
-from support.moves import Move, Node, remains, uids, wait_for_allocated
+from support.migrations import Move, Node, remains, uids, wait_for_allocated
 from support.wire import pulse_of
 
 pytest_plugins = ["support.migration_fixtures"]
@@ -54,7 +54,7 @@ def move_under_load(node):
     assert record["downtimeMilliseconds"] == figures["downtimeMilliseconds"]
 
 
-def boot_anew(node, *commands):
+def reboot_host(node, *commands):
     """What the guest has written is there afterwards."""
     guest = node.guest
     guest.write()
@@ -93,7 +93,7 @@ def test_efi_guest_goes_there_and_back_on_shared_disks_and_restarts_with_its_nvr
         for _ in range(2):
             move_under_load(node)
             assert files() == before and len(before) == 2
-        boot_anew(node, lambda: node.here.run("restart", "node", "--force"))
+        reboot_host(node, lambda: node.here.run("restart", "node", "--force"))
         assert node.guest.shell(f"tail -c 4 {variable}") == "kept"
 
 
@@ -107,7 +107,7 @@ def test_stopped_guest_moves_cold_stays_stopped_and_starts_with_its_data(node):
         assert node.here.wait_state("instance/node", "Stopped")["phase"] == "Stopped"
         assert node.here.domain() not in node.here.host.qemus()
 
-    boot_anew(node, move_cold, lambda: node.here.run("start", "node"))
+    reboot_host(node, move_cold, lambda: node.here.run("start", "node"))
 
 
 def test_command_moves_a_running_machine_which_then_restarts_on_the_target(here, there):

@@ -6,7 +6,7 @@ from support import objects
 from support.api import MERGE_PATCH
 from support.command import until
 from support.disk_data import noise, read_data, start_with_data
-from support.moves import Move, job_figure, move, remains, wait_for_allocated, wait_until_settled
+from support.migrations import Move, job_figure, move, remains, wait_for_allocated, wait_until_settled
 
 pytest_plugins = ["support.migration_fixtures"]
 

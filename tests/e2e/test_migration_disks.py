@@ -5,7 +5,7 @@ import pytest
 from support import objects
 from support.command import until
 from support.disk_data import noise, read_data, start_with_data, write_data
-from support.moves import Move, move, obstacles, remains, wait_until_settled
+from support.migrations import Move, move, obstacles, remains, wait_until_settled
 from support.storage import MIB, used_bytes
 
 pytestmark = pytest.mark.parametrize("is_live", [True, False], ids=["live", "cold"])

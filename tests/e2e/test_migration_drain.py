@@ -1,6 +1,6 @@
 from support import objects
 from support.command import until
-from support.moves import remains, steps, wait_until_settled
+from support.migrations import remains, steps, wait_until_settled
 
 pytest_plugins = ["support.migration_fixtures"]
 

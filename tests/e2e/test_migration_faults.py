@@ -12,7 +12,7 @@ import pytest
 
 from support.command import until
 from support.disk_data import noise, read_data, start_with_data
-from support.moves import Move, job_figure, remains, steps, uids, wait_until_settled
+from support.migrations import Move, job_figure, remains, steps, uids, wait_until_settled
 from support.peer_proxy import intercepted
 from support.wire import pulse_of
 

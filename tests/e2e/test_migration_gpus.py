@@ -2,7 +2,7 @@
 
 from support import hosts, objects
 from support.command import until
-from support.moves import Move, dry_run, obstacles
+from support.migrations import Move, dry_run, obstacles
 from support.pair import seeing
 
 pytest_plugins = ["support.migration_fixtures"]

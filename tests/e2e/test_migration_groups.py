@@ -1,5 +1,5 @@
 from support.groups import GROUP, INDEX, OFF, Group
-from support.moves import Move
+from support.migrations import Move
 
 pytest_plugins = ["support.migration_fixtures"]
 

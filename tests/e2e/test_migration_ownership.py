@@ -9,7 +9,7 @@ import pytest
 
 from support import objects
 from support.command import until
-from support.moves import Move, move, wait_until_settled
+from support.migrations import Move, move, wait_until_settled
 
 pytest_plugins = ["support.migration_fixtures"]
 

@@ -9,7 +9,7 @@ import pytest
 from support import objects
 from support.command import run, until
 from support.disk_data import noise, read_data, start_with_data
-from support.moves import Move, dry_run, move, obstacles, remains, steps, wait_until_settled
+from support.migrations import Move, dry_run, move, obstacles, remains, steps, wait_until_settled
 from support.peer_host import PORT
 from support.peer_proxy import ask_as
 from support.wire import tapped

@@ -3,7 +3,7 @@
 import pytest
 
 from support.command import until
-from support.moves import Move, job_figure
+from support.migrations import Move, job_figure
 from support.peer_proxy import intercepted
 
 pytest_plugins = ["support.migration_fixtures"]

@@ -7,7 +7,7 @@ from support import objects
 from support.api import Watch
 from support.command import until, virsh
 from support.daemons import (
-    booted_anew,
+    after_host_reboot,
     kill_qemu_and_see_it_restarted,
     restart_agent,
     restart_libvirtd,
@@ -235,7 +235,7 @@ def test_after_a_host_boot_machines_start_by_priority_and_in_turn(own_host, tmp_
     for domain in virsh("list", "--name").split():
         virsh("destroy", domain)
 
-    with own_host("[host]\nparallel_starts=1\n", booted_anew(tmp_path)) as space:
+    with own_host("[host]\nparallel_starts=1\n", after_host_reboot(tmp_path)) as space:
         for name in "on", "unless":
             space.wait_state(f"vm/{name}", "WaitingForTurn")
         assert space.wait("vm/z-first", "Running")["status"]["lastStop"]["reason"] == "HostRebooted"

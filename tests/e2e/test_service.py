@@ -12,7 +12,7 @@ import pytest
 from support import objects
 from support.api import call
 from support.command import BUILD, REPO, dvpnode, run, until
-from support.daemons import booted_anew, private_agent, remove_network, write_config
+from support.daemons import after_host_reboot, private_agent, remove_network, write_config
 
 NETWORK = "[network]\nname=service\nsubnet=10.81.0.0/24\n"
 SHIPPED_CONFIG = REPO / "systemd/dvpnode.conf"
@@ -164,6 +164,6 @@ def test_shutdown_stops_every_machine_and_is_no_stop_by_hand(own_host, tmp_path)
         )
         assert run("virsh", "list", "--name").stdout.strip() == ""
 
-    with own_host(wrapper=booted_anew(tmp_path)) as space:
+    with own_host(wrapper=after_host_reboot(tmp_path)) as space:
         for name in "always", "unless":
             space.wait(f"vm/{name}", "Running")

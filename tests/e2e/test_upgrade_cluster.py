@@ -59,9 +59,9 @@ def pass_an_instance_through(fleet, name):
 
 
 def upgrade(fleet, name):
-    fleet.bridges[name].stop()
+    fleet.node_controllers[name].stop()
     fleet.hosts[name].install(current())
-    fleet.start_bridges()
+    fleet.start_node_controllers()
 
 
 def test_no_guest_restarts_and_every_record_is_whole(release, tmp_path):

@@ -6,7 +6,7 @@ import pytest
 
 from support.command import until
 from support.disk_data import noise, read_data, start_with_data
-from support.moves import Move, Node, remains, steps, uids, wait_until_settled
+from support.migrations import Move, Node, remains, steps, uids, wait_until_settled
 from support.pair import two_hosts
 from support.peer_proxy import intercepted
 from support.releases import current, using

@@ -230,7 +230,7 @@ class DiskKeeper:
                 [path] = self.folder.glob(f"{uid}.*")
                 self.held[uid] = path, os.open(path, os.O_PATH)
 
-    def check_and_let_go(self, stored):
+    def check_and_release(self, stored):
         uids = {obj["metadata"]["uid"] for obj in stored.values()}
         while self.held:
             uid, (path, descriptor) = self.held.popitem()

@@ -117,12 +117,12 @@ def remove_network(name):
     virsh("net-undefine", name)
 
 
-def room_for(millicpu):
+def allocatable_for(millicpu):
     """Settings under which machines can have this much CPU."""
     return f"[host]\ncpu_overcommit=1\nreserved_cpu={os.cpu_count() * 1000 - millicpu}m\n"
 
 
-def booted_anew(folder):
+def after_host_reboot(folder):
     """A wrapper under which an agent finds that the host has rebooted."""
     boot_id = folder / "boot_id"
     boot_id.write_text(f"{uuid.uuid4()}\n")

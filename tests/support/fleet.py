@@ -60,24 +60,24 @@ class Fleet:
     def __init__(self, pair, plane):
         self.pair, self.plane = pair, plane
         self.hosts = {host.name: host for host in pair.hosts}
-        self.bridges = {
+        self.node_controllers = {
             name: Bridge(host, host.scratch / "kubeconfig") for name, host in self.hosts.items()
         }
 
     def set_up_cluster(self):
         self.plane.install("--secrets-in=default")
         self.plane.start_controllers()
-        self.plane.kubeconfig_with_certificate(self.bridges["alpha"].kubeconfig, "alpha")
-        self.plane.kubeconfig_with_token(self.bridges["beta"].kubeconfig)
+        self.plane.kubeconfig_with_certificate(self.node_controllers["alpha"].kubeconfig, "alpha")
+        self.plane.kubeconfig_with_token(self.node_controllers["beta"].kubeconfig)
 
-    def start_bridges(self):
-        for bridge in self.bridges.values():
+    def start_node_controllers(self):
+        for bridge in self.node_controllers.values():
             if not bridge.process:
                 bridge.start()
         until(lambda: all(map(self.takes_pods, self.hosts)))
 
-    def stop_bridges(self, how=signal.SIGTERM):
-        for bridge in self.bridges.values():
+    def stop_node_controllers(self, how=signal.SIGTERM):
+        for bridge in self.node_controllers.values():
             bridge.stop(how)
 
     def taints(self, name):
@@ -174,7 +174,7 @@ class Fleet:
 
     def describe(self):
         logs = [
-            f"The bridge of {name}:\n{each.log()[-6000:]}" for name, each in self.bridges.items()
+            f"The bridge of {name}:\n{each.log()[-6000:]}" for name, each in self.node_controllers.items()
         ]
         for name, host in self.hosts.items():
             logs.append(f"The agent of {name}:\n{host.log()[-3000:]}")
@@ -192,8 +192,8 @@ def joined_hosts(folder):
         fleet = Fleet(pair, plane)
         fleet.set_up_cluster()
         try:
-            fleet.start_bridges()
+            fleet.start_node_controllers()
             yield fleet
         finally:
-            fleet.stop_bridges()
-        assert [bridge.trouble() for bridge in fleet.bridges.values()] == [[], []]
+            fleet.stop_node_controllers()
+        assert [bridge.trouble() for bridge in fleet.node_controllers.values()] == [[], []]

@@ -214,10 +214,10 @@ class History:
         latest = int(self.space.get(self.selection)["metadata"]["resourceVersion"])
         self.version = bisect.bisect_left(range(latest), True, self.version, key=self.can_resume)
 
-    def most_instances(self):
+    def max_instances(self):
         return max(map(len, self.catch_up()))
 
-    def fewest_ready(self):
+    def min_ready(self):
         return min(sum(map(is_ready, state.values())) for state in self.catch_up())
 
     def outages(self):

@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from support import objects
-from support.moves import Node, remains, wait_until_settled
+from support.migrations import Node, remains, wait_until_settled
 from support.pair import two_hosts
 from support.peer_proxy import intercepted
 from support.stage import Stage

@@ -104,7 +104,7 @@ def add_volumes(space):
 
 def add_gpu_claims(space):
     """Of the eight GPUs, five are claimed, one is in quarantine and two are free."""
-    spec = {"address": hosts.gpus_of(made_up_host())[0].address, "reason": "flaky"}
+    spec = {"address": hosts.gpus_of(synthetic_host())[0].address, "reason": "flaky"}
     space.apply(
         objects.gpu_class("any"),
         objects.make("dvpnode.io/v1alpha1", "GPUQuarantine", "flaky", spec=spec),
@@ -128,7 +128,7 @@ def add_unfinished_work(space):
     )
 
 
-def made_up_host():
+def synthetic_host():
     return hosts.cards(8, node=0, driver="vfio-pci")
 
 
@@ -149,7 +149,7 @@ class ReleasedHost:
         self.directory, self.release, self.space = directory, release, Space("default")
         self.more = directory / "more"
         self.more.mkdir()
-        self.wrapper = hosts.replaying(made_up_host(), directory)
+        self.wrapper = hosts.replaying(synthetic_host(), directory)
 
     def serving(self):
         settings = (

@@ -131,7 +131,7 @@ class Space:
         folder = self.status(f"sc/{status['storageClassName']}")["path"]
         return Path(folder, f"{uid}.{status.get('format', 'qcow2')}")
 
-    def work_folder(self, label):
+    def work_dir(self, label):
         uid = self.get(label)["metadata"]["uid"]
         return Path(os.environ["DVPNODE_STATE_DIR"], f"images/{uid}.work")
 

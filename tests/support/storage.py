@@ -51,7 +51,7 @@ def import_bytes(space, imports, data, name="os"):
 def failure_of(space, name="os"):
     status = space.wait_state(f"vi/{name}", "ImportFailed")
     assert status["phase"] == "Failed" and "cache" not in status
-    assert not space.work_folder(f"vi/{name}").exists()
+    assert not space.work_dir(f"vi/{name}").exists()
     return status["summary"]["message"]
 
 

@@ -78,7 +78,7 @@ def test_labels_come_and_go_with_no_restart(group, space):
         until(lambda: all_have("vm", "labels", "tier", value))
     group.wait_ready()
     assert space.get(f"instance/{first}")["metadata"]["labels"]["theirs"] == "1"
-    assert group.qemus() == qemus and history.outages() == [] and history.most_instances() == 3
+    assert group.qemus() == qemus and history.outages() == [] and history.max_instances() == 3
 
 
 def test_dry_run_names_the_instances_that_would_be_restarted_replaced_or_deleted(group, space):
@@ -134,7 +134,7 @@ def test_in_place_restarts_one_at_a_time_and_keeps_the_etcd_data(group, space):
     group.wait_ready(boots=2)
 
     assert sorted(history.outages()) == names
-    assert (history.fewest_ready(), history.most_instances()) == (2, 3)
+    assert (history.min_ready(), history.max_instances()) == (2, 3)
     assert {kind: group.uids(kind) for kind in uids} == uids
     for name in names:
         assert space.qemu_pid(name) != qemus[name] and memory_of(space, name) == "144Mi"
@@ -174,7 +174,7 @@ def test_recreate_halts_with_all_the_old_ready_and_reverting_rolls_back(group, s
     space.edit_class(memory=memory)
     group.wait_ready()
     assert group.qemus() == qemus
-    assert (history.fewest_ready(), history.most_instances()) == (3, 4)
+    assert (history.min_ready(), history.max_instances()) == (3, 4)
 
 
 def test_recreate_replaces_within_the_budgets_and_can_be_paused(group, space):
@@ -194,7 +194,7 @@ def test_recreate_replaces_within_the_budgets_and_can_be_paused(group, space):
     group.wait_ready(boots=3)
 
     names = group.names()
-    assert (history.fewest_ready(), history.most_instances()) == (3, 4)
+    assert (history.min_ready(), history.max_instances()) == (3, 4)
     assert set().union(*history.states) == {*qemus, *names} and not set(names) & set(qemus)
     assert sorted(virsh("list", "--all", "--name").split()) == list(map(space.domain, names))
     retained = {uid for name, uid in group.uids("vd").items() if "-retained-" in name}

@@ -149,7 +149,7 @@ def roll(client, policy="Recreate"):
     return act
 
 
-def roll_in_place(client):
+def rollout_in_place(client):
     return roll(client, "InPlace")
 
 
@@ -177,5 +177,5 @@ def hand_on_gpus(client):
     return act
 
 
-STORIES = [create, update, resize, attach, snapshot, stop, preempt, roll, roll_in_place, delete]
-STORIES += [hand_on_gpus, recreate]
+SCENARIOS = [create, update, resize, attach, snapshot, stop, preempt, roll, rollout_in_place, delete]
+SCENARIOS += [hand_on_gpus, recreate]

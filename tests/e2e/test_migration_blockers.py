@@ -8,7 +8,7 @@ import pytest
 
 from support import objects
 from support.command import dvpnode, until
-from support.moves import Move, dry_run, move, obstacles, remains, steps, uids, wait_until_settled
+from support.migrations import Move, dry_run, move, obstacles, remains, steps, uids, wait_until_settled
 
 pytest_plugins = ["support.migration_fixtures"]
 
