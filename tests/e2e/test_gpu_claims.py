@@ -1,4 +1,4 @@
-"""The agent's claims, on made-up hosts. No GPU there can be started, so the machines stay off."""
+"""The agent's GPU claims, on simulated hosts. No VM can start with these GPUs, so all stay off."""
 
 import contextlib
 import json
@@ -20,7 +20,7 @@ from support.space import Space
 
 
 class GpuSpace(Space):
-    def ask(self, name, wanted, **spec):
+    def request(self, name, wanted, **spec):
         """`wanted` is a list of class names, or a number of GPUs of the class any."""
         gpus = objects.gpus(*(["any"] * wanted if isinstance(wanted, int) else wanted))
         spec = {"runPolicy": "AlwaysOff", "bootloader": "EFI", "gpus": gpus, **spec}
@@ -32,8 +32,8 @@ class GpuSpace(Space):
 
         return found() if count is None else until(lambda: len(found()) == count and found())
 
-    def take(self, name, count):
-        self.ask(name, count)
+    def claim(self, name, count):
+        self.request(name, count)
         return self.held(name, count)
 
     def wait_free(self, count, name="any"):
@@ -62,18 +62,18 @@ def cards(count, driver="vfio-pci"):
 
 
 @pytest.mark.parametrize("name", ["made-up", "dgx2-v100"])
-def test_small_requests_leave_a_whole_node(name, serving, tmp_path):
+def test_small_requests_leave_a_whole_numa_node_free(name, serving, tmp_path):
     host = hosts.server() if name == "made-up" else hosts.recorded(name)
     gpus = list(hosts.inspect_on(host, tmp_path))
     with serving(host) as space:
-        given = [space.take(f"vm{i}", count) for i, count in enumerate([1, 1, 2, 4, 8])]
-        assert given == [gpus[:1], gpus[1:2], gpus[2:4], gpus[4:8], gpus[8:]]
+        allocations = [space.claim(f"vm{i}", count) for i, count in enumerate([1, 1, 2, 4, 8])]
+        assert allocations == [gpus[:1], gpus[1:2], gpus[2:4], gpus[4:8], gpus[8:]]
 
 
-def test_machine_waits_for_its_class_and_then_for_its_gpus(serving):
+def test_vm_waits_for_its_gpu_class_and_then_for_free_gpus(serving):
     with serving(cards(4)) as space:
-        space.take("first", 3)
-        space.ask("second", ["h100"] * 2)
+        space.claim("first", 3)
+        space.request("second", ["h100"] * 2)
         status = space.wait_state("vm/second", "GPUClassNotReady")
         assert status["summary"]["message"] == "gpuclass/h100 does not exist"
 
@@ -96,9 +96,9 @@ def test_machine_waits_for_its_class_and_then_for_its_gpus(serving):
 
 
 @pytest.mark.parametrize("policy", ["AlwaysOff", "AlwaysOn"])
-def test_restart_of_the_agent_does_not_disturb_the_status_of_a_vm_that_waits(serving, policy):
+def test_agent_restart_does_not_change_the_status_of_a_waiting_vm(serving, policy):
     with serving(cards(1)) as space:
-        space.ask("node", 2, runPolicy=policy)
+        space.request("node", 2, runPolicy=policy)
         space.wait_state("vm/node", "WaitingForGPUs")
         until(is_idle)
         before = space.status("vm/node"), space.get("event")["items"]
@@ -107,19 +107,19 @@ def test_restart_of_the_agent_does_not_disturb_the_status_of_a_vm_that_waits(ser
         assert (space.status("vm/node"), space.get("event")["items"]) == before
 
 
-def test_no_gpu_is_given_twice_under_racing_requests_and_deletions(serving):
+def test_no_gpu_is_allocated_twice_under_concurrent_requests_and_deletions(serving):
     seeded = random.Random(1)
     wanted = {f"vm{i}": seeded.choice([1, 2, 3, 4, 8]) for i in range(24)}
     with serving(hosts.server()) as space, ThreadPoolExecutor(8) as pool:
-        list(pool.map(space.ask, wanted, wanted.values()))
+        list(pool.map(space.request, wanted, wanted.values()))
 
         def holders():
             held = {
                 vm["metadata"]["name"]: [gpu["address"] for gpu in vm["status"].get("gpus", [])]
                 for vm in space.get("vm")["items"]
             }
-            given = sum(held.values(), [])
-            assert len(given) == len(set(given))
+            allocated = sum(held.values(), [])
+            assert len(allocated) == len(set(allocated))
             assert all(len(held[name]) in (0, wanted[name]) for name in held)
             return [name for name in held if held[name]]
 
@@ -128,7 +128,7 @@ def test_no_gpu_is_given_twice_under_racing_requests_and_deletions(serving):
         space.wait_free(16)
 
 
-def test_claims_outlast_the_agent_and_show_while_it_is_down(serving, tmp_path):
+def test_claims_survive_agent_restart_and_are_shown_while_the_agent_is_down(serving, tmp_path):
     host = hosts.server()
 
     def owners():
@@ -136,22 +136,22 @@ def test_claims_outlast_the_agent_and_show_while_it_is_down(serving, tmp_path):
         return {address: item["owner"] for address, item in items.items() if not item["available"]}
 
     with serving(host) as space:
-        space.take("gone", 3)
-        held = space.take("train", 2)
+        space.claim("gone", 3)
+        held = space.claim("train", 2)
         space.run("delete", "vm/gone")
         assert owners() == dict.fromkeys(held, "gpus/train")
     assert owners() == dict.fromkeys(held, "gpus/train")
     assert hosts.run_on(host, tmp_path, "inspect", "gpus", "--tree").stdout.count("gpus/train") == 2
     with serving(host) as space:
-        assert not set(space.take("next", 14)) & set(held)
+        assert not set(space.claim("next", 14)) & set(held)
         assert space.held("train") == held
 
 
-def test_other_device_at_a_claimed_address_is_not_taken_for_the_gpu(serving):
+def test_other_device_at_a_claimed_address_is_not_mistaken_for_the_gpu(serving):
     host = cards(1)
     with serving(host) as space:
         space.apply(objects.gpu_class("h100", pciIDs=[hosts.H100]))
-        space.ask("train", ["h100"])
+        space.request("train", ["h100"])
         [address] = space.held("train", 1)
 
     gpus_of(host)[0].id = "1002:740f"
@@ -159,7 +159,7 @@ def test_other_device_at_a_claimed_address_is_not_taken_for_the_gpu(serving):
         space.wait_message(
             "vm/train", f"another device (1002:740f) has taken the address {address}"
         )
-        assert space.take("other", 1) == [address]
+        assert space.claim("other", 1) == [address]
         assert "GPUAddressTaken" in [event["reason"] for event in space.get("event")["items"]]
 
     spare = host.card()
@@ -168,19 +168,19 @@ def test_other_device_at_a_claimed_address_is_not_taken_for_the_gpu(serving):
         assert space.held("other") == [address]
 
 
-def test_card_is_followed_when_its_bus_is_renumbered(serving):
+def test_claim_follows_the_gpu_when_its_bus_is_renumbered(serving):
     host = cards(2)
     first, second = gpus_of(host)
     with serving(host) as space:
-        space.take("early", 1)
-        assert space.take("train", 1) == [second.address]
+        space.claim("early", 1)
+        assert space.claim("train", 1) == [second.address]
         space.run("delete", "vm/early")
     second.way = second.way.replace(second.address, "0000:44:00.0")
     with serving(host) as space:
         until(lambda: space.held("train") == ["0000:44:00.0"])
 
 
-def test_gpu_in_someone_elses_domain_is_left_to_it(serving, tmp_path):
+def test_gpu_of_an_unmanaged_domain_is_not_allocated(serving, tmp_path):
     host = cards(1)
     (tmp_path / "theirs.xml").write_text(
         "<domain type='qemu'><name>theirs</name><memory>65536</memory><os><type>hvm</type></os>"
@@ -192,7 +192,7 @@ def test_gpu_in_someone_elses_domain_is_left_to_it(serving, tmp_path):
         virsh("define", tmp_path / "theirs.xml")
         try:
             space.wait_free(0)
-            space.ask("train", 1)
+            space.request("train", 1)
             space.wait_message("vm/train", "belongs to someone else's domain, theirs")
             assert hosts.inspect_on(host, tmp_path)["0000:02:00.0"]["state"] == "UsedByOtherDomain"
         finally:
@@ -200,7 +200,7 @@ def test_gpu_in_someone_elses_domain_is_left_to_it(serving, tmp_path):
         space.held("train", 1)
 
 
-def test_instance_follows_its_class_and_keeps_the_gpus_that_fit(serving):
+def test_instance_follows_its_class_and_keeps_the_gpus_that_still_match(serving):
     host = hosts.server(nvswitches=2)
 
     def held(count):
@@ -210,7 +210,7 @@ def test_instance_follows_its_class_and_keeps_the_gpus_that_fit(serving):
         return until(lambda: len(found()) == count and set(found()) or not count and not found())
 
     with serving(host) as space:
-        space.take("filler", 3)
+        space.claim("filler", 3)
         space.apply(objects.gpu_class("other"))
         wanted = objects.gpus("any", "other")
         space.launch(wait=None, bootloader="EFI", cores=2, runPolicy="AlwaysOff", gpus=wanted)
@@ -237,57 +237,57 @@ def test_instance_follows_its_class_and_keeps_the_gpus_that_fit(serving):
         assert "GPU" not in json.dumps(space.status("instance/node")["conditions"])
 
 
-def test_window_out_of_reach_is_refused_and_claims_nothing(serving):
+def test_unreachable_pci_window_is_refused_and_claims_no_gpu(serving):
     with serving(hosts.server()) as space:
-        space.ask("train", 1, bootloader="BIOS")
+        space.request("train", 1, bootloader="BIOS")
         status = space.wait_state("vm/train", "PCIWindowUnreachable")
         assert status["summary"]["tip"] == "Set bootloader to EFI." and "gpus" not in status
 
 
-def test_dead_card_is_set_aside_until_it_is_cleared(serving, tmp_path):
+def test_dead_gpu_is_quarantined_until_the_quarantine_is_deleted(serving, tmp_path):
     host = cards(2)
     dead, spare = gpus_of(host)
     dead.config = "ff" * 64
     with serving(host) as space:
-        space.ask("train", 1, runPolicy="AlwaysOn")
+        space.request("train", 1, runPolicy="AlwaysOn")
         until(lambda: space.held("train") == [spare.address])
         space.run("delete", "vm/train")
     item = hosts.inspect_on(host, tmp_path)[dead.address]
     assert item["state"] == "SetAside" and "all ones" in item["reason"]
     with serving(host) as space:
-        space.ask("both", 2)
+        space.request("both", 2)
         space.wait_message("vm/both", f"{dead.address}: it is set aside")
         assert "all ones" in dvpnode("get", "gpuquarantines").stdout
         dvpnode("delete", "gpuquarantine/0000-02-00.0")
         assert space.held("both", 2) == addresses([dead, spare])
 
 
-def test_operator_can_set_a_gpu_aside(serving):
+def test_operator_can_quarantine_a_gpu(serving):
     spec = {"address": "00000:02:00.0", "reason": "ECC errors"}
     with serving(cards(2)) as space:
         space.apply(objects.make("dvpnode.io/v1alpha1", "GPUQuarantine", "flaky", spec=spec))
-        assert space.take("train", 1) == ["0000:04:00.0"]
+        assert space.claim("train", 1) == ["0000:04:00.0"]
 
 
-def test_unbind_that_hangs_is_given_up_while_others_carry_on(serving):
+def test_hanging_unbind_times_out_without_blocking_other_vms(serving):
     with serving(cards(2, driver="stuck"), "[gpus]\nhandover_timeout=2\n") as space:
         drivers = space.testbed / "sys/bus/pci/drivers"
         for name in "stuck", "vfio-pci":
             (drivers / name).mkdir(parents=True, exist_ok=True)
         os.mkfifo(drivers / "stuck/unbind")
-        space.ask("train", 1, runPolicy="AlwaysOn")
+        space.request("train", 1, runPolicy="AlwaysOn")
         until(lambda: run("pgrep", "-f", "^dd .*/unbind", status=None).stdout)
-        space.take("other", 1)
+        space.claim("other", 1)
         space.wait_message("vm/train", "unbind did not end in 2 s")
         assert len(space.names("gpuquarantine")) == 1
         space.run("delete", "vm/train")
 
 
-def test_inspect_does_not_hang_with_the_daemons(serving, tmp_path):
+def test_inspect_does_not_hang_when_the_daemons_do(serving, tmp_path):
     host = cards(1)
     with serving(host) as space:
-        space.take("train", 1)
-    # umockdev-run takes a frozen child for a dead one, so a mute socket plays the agent.
+        space.claim("train", 1)
+    # umockdev-run treats a frozen child as dead, so a socket that never answers replaces the agent.
     (tmp_path / "socket").unlink(missing_ok=True)
     with socket.create_server(str(tmp_path / "socket"), family=socket.AF_UNIX):
         with frozen(pid_of("DVPNODE_LIBVIRTD_PIDFILE")):
@@ -295,7 +295,7 @@ def test_inspect_does_not_hang_with_the_daemons(serving, tmp_path):
     assert "gpus/train" in result.stdout and "libvirt has not answered" in result.stderr
 
 
-def test_class_tells_what_a_node_has_and_how_many_fit(serving):
+def test_class_reports_node_capacity_and_available_instances(serving):
     with serving(cards(5)) as space:
         space.apply(objects.instance_class("pair", cores=2, gpus=objects.gpus("any", "any")))
         until(lambda: space.status("class/pair").get("availableInstances") == 2)
@@ -306,47 +306,47 @@ def test_class_tells_what_a_node_has_and_how_many_fit(serving):
             "2",
         )
 
-        space.take("other", 2)
+        space.claim("other", 2)
         until(lambda: space.status("class/pair")["availableInstances"] == 1)
         (host,) = space.get("host")["items"]
         assert (host["status"]["allocated"]["gpus"], host["status"]["free"]["gpus"]) == ("2", "3")
 
 
-def test_higher_priority_takes_gpus_from_the_fewest_and_only_if_that_is_enough(serving):
+def test_gpu_preemption_picks_the_fewest_vms_and_only_if_that_frees_enough(serving):
     with serving(cards(4)) as space:
         space.apply(objects.priority_class("high", 10))
-        held = {name: space.take(name, count) for name, count in (("a", 1), ("b", 2), ("c", 1))}
-        space.ask("greedy", 5, priorityClassName="high", runPolicy="AlwaysOn")
-        space.ask("idle", 1, priorityClassName="high")
+        held = {name: space.claim(name, count) for name, count in (("a", 1), ("b", 2), ("c", 1))}
+        space.request("greedy", 5, priorityClassName="high", runPolicy="AlwaysOn")
+        space.request("idle", 1, priorityClassName="high")
         space.wait_state("vm/idle", "WaitingForGPUs")
         assert {name: space.held(name) for name in held} == held
         space.run("delete", "vm/idle")
 
-        space.ask("urgent", 2, priorityClassName="high", runPolicy="AlwaysOn")
+        space.request("urgent", 2, priorityClassName="high", runPolicy="AlwaysOn")
         assert space.held("urgent", 2) == held["b"]
         assert [space.held(name) for name in "abc"] == [held["a"], [], held["c"]]
         space.run("delete", "vm/urgent")
         space.held("b", 2)
 
 
-def test_machine_preempts_for_gpus_as_soon_as_that_is_enough(serving):
+def test_vm_preempts_as_soon_as_that_would_free_enough_gpus(serving):
     with serving(cards(1)) as space:
         space.apply(objects.priority_class("high", 10))
-        space.ask("holder", 1, priorityClassName="high")
+        space.request("holder", 1, priorityClassName="high")
         space.held("holder", 1)
-        space.ask("urgent", 1, priorityClassName="high", runPolicy="AlwaysOn")
+        space.request("urgent", 1, priorityClassName="high", runPolicy="AlwaysOn")
         space.wait_state("vm/urgent", "WaitingForGPUs")
         space.edit("holder", priorityClassName=None)
         space.held("urgent", 1)
         space.run("delete", "vm/urgent")
 
 
-def test_gpus_that_come_free_go_to_the_highest_priority_that_waits(serving):
+def test_released_gpus_go_to_the_waiting_vm_with_the_highest_priority(serving):
     with serving(cards(1)) as space:
         space.apply(objects.priority_class("high", 10))
-        space.take("holder", 1)
+        space.claim("holder", 1)
         for name, priority in ("a", ""), ("z", "high"):
-            space.ask(name, 1, priorityClassName=priority)
+            space.request(name, 1, priorityClassName=priority)
             space.wait_state(f"vm/{name}", "WaitingForGPUs")
         space.run("delete", "vm/holder")
         space.held("z", 1)

@@ -1,4 +1,4 @@
-"""Real firmware and a real guest in the rendered domain, with stand-ins in the GPUs' places."""
+"""Boots the rendered domain with real firmware and a real guest. Emulated devices replace GPUs."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from support.command import run, until, virsh
 pytestmark = pytest.mark.slow
 QEMU = "{http://libvirt.org/schemas/domain/qemu/1.0}"
 IVSHMEM, TEST_DEVICE = "1af4:1110", "1b36:0005"
-# The kernel logs each BAR as the firmware has left it, and then what it changes.
+# The kernel logs each BAR as the firmware assigned it, and then its own reassignments.
 SCRIPT = "#!/bin/sh\ndmesg | grep 'pci 0000'\n"
 
 
@@ -30,22 +30,22 @@ def io_bar(_):
 
 
 def replace_hostdevs(domain, stand_in):
-    devices, line = domain.find("devices"), domain.find(f"{QEMU}commandline")
-    if line is None:
-        line = ElementTree.SubElement(domain, f"{QEMU}commandline")
+    devices, commandline = domain.find("devices"), domain.find(f"{QEMU}commandline")
+    if commandline is None:
+        commandline = ElementTree.SubElement(domain, f"{QEMU}commandline")
     for index, hostdev in enumerate(devices.findall("hostdev")):
         at = hostdev.find("address").attrib
-        device, words = stand_in(index)
+        device, arguments = stand_in(index)
         device.update(
             bus=f"pci.{at['bus']}", addr=f"0.{at['function']}", multifunction="multifunction" in at
         )
-        # As JSON, since QEMU makes the other kind before libvirt's buses.
-        for word in *words, "-device", json.dumps(device):
-            ElementTree.SubElement(line, f"{QEMU}arg", value=word)
+        # Use JSON, because QEMU creates key=value devices before libvirt's buses exist.
+        for argument in *arguments, "-device", json.dumps(device):
+            ElementTree.SubElement(commandline, f"{QEMU}arg", value=argument)
         devices.remove(hostdev)
 
 
-def leave_made_up_host(domain):
+def remove_host_dependencies(domain):
     for parent, name in (domain, "numatune"), (domain, "cputune"), (domain, "metadata"):
         for element in parent.findall(name):
             parent.remove(element)
@@ -54,24 +54,24 @@ def leave_made_up_host(domain):
     nic.remove(nic.find("source"))
 
 
-def make_files(domain, image, folder):
+def make_files(domain, image, directory):
     disk, base, seed = (Path(each.get("file")) for each in domain.iterfind(".//source[@file]"))
     for path in disk, base, seed:
         path.parent.mkdir(parents=True, exist_ok=True)
     base.symlink_to(image)
     run("qemu-img", "create", "-f", "qcow2", "-F", "qcow2", "-b", base, disk)
-    (folder / "user-data").write_text(SCRIPT)
+    (directory / "user-data").write_text(SCRIPT)
     label = "--options=iso9660:volume-id=cidata"
-    run("bsdtar", "--format=iso9660", label, "-cf", seed, "-C", folder, "user-data")
+    run("bsdtar", "--format=iso9660", label, "-cf", seed, "-C", directory, "user-data")
 
 
 @pytest.fixture
 def boot(tmp_path, tiny_image):
-    def boot_and_log(host, count, stand_in, change=None, **machine):
-        rendered = hosts.render_on(host, tmp_path, count, cores=2, memory="512Mi", **machine)
+    def boot_and_log(host, count, stand_in, change=None, **vm_fields):
+        rendered = hosts.render_on(host, tmp_path, count, cores=2, memory="512Mi", **vm_fields)
         domain = ElementTree.fromstring(rendered.stdout)
         replace_hostdevs(domain, stand_in)
-        leave_made_up_host(domain)
+        remove_host_dependencies(domain)
         make_files(domain, tiny_image, tmp_path)
         if change:
             change(domain)
@@ -88,7 +88,7 @@ def boot(tmp_path, tiny_image):
 
 
 def functions_in(log, pci_id):
-    """The guest's address and NUMA node of each."""
+    """Maps the guest address of each PCI function with this ID to its NUMA node."""
     return dict(re.findall(rf"^tiny: pci=(\S+) {pci_id} \w+ (\S+)$", log, re.M))
 
 
@@ -106,11 +106,11 @@ def test_ovmf_places_every_large_bar_in_the_computed_window(boot, count, gib):
     assert sorted(functions_in(log, IVSHMEM).values()) == (["0"] * 8 + ["1"] * 8)[:count]
 
 
-def test_without_the_window_ovmf_leaves_bars_out(boot):
+def test_ovmf_leaves_bars_unassigned_without_the_window(boot):
     def remove_window(domain):
-        line = domain.find(f"{QEMU}commandline")
-        at = next(i for i, word in enumerate(line) if word.get("value") == "-fw_cfg")
-        del line[at + 1], line[at]
+        commandline = domain.find(f"{QEMU}commandline")
+        index = next(i for i, arg in enumerate(commandline) if arg.get("value") == "-fw_cfg")
+        del commandline[index + 1], commandline[index]
         for parent in domain.find("cpu"), domain.find(".//pcihole64/.."):
             parent.remove(next(each for each in parent if each.tag in ("maxphysaddr", "pcihole64")))
 
@@ -122,16 +122,18 @@ def test_without_the_window_ovmf_leaves_bars_out(boot):
 def test_guest_boots_with_an_io_bar_behind_each_of_28_ports(boot):
     log = boot(hosts.server(0, nvswitches=12), 16, io_bar)
     assert len(functions_in(log, TEST_DEVICE)) == 28
-    # The guest names its NIC by this address.
+    # The guest derives its NIC's name from this address.
     assert list(functions_in(log, "1af4:1041")) == ["0000:01:00.0"]
 
 
 @pytest.mark.parametrize("bootloader, cards", [("EFI", 16), ("EFI", 4), ("BIOS", 9), ("BIOS", 4)])
-def test_cards_with_io_bars_and_companions_boot_and_a_few_keep_their_io(boot, bootloader, cards):
+def test_guest_boots_with_io_bar_cards_and_companions_and_a_few_get_io_space(
+    boot, bootloader, cards
+):
     host = hosts.Host()
     for card in range(cards):
         hosts.add_desktop_card(host, bars=((128, hosts.IO),), node=card % 2)
     log = boot(host, cards, io_bar, bootloader=bootloader)
     assert len(functions_in(log, TEST_DEVICE)) == 3 * cards
-    troubled = re.findall(r"pci (\S+): BAR .*\[io .*(?:can't|failed)", log)
-    assert cards > 4 or not set(troubled) & set(functions_in(log, TEST_DEVICE))
+    unassigned = re.findall(r"pci (\S+): BAR .*\[io .*(?:can't|failed)", log)
+    assert cards > 4 or not set(unassigned) & set(functions_in(log, TEST_DEVICE))

@@ -1,4 +1,4 @@
-"""A roll on a host that has nothing to spare."""
+"""Rollouts on a host with no spare capacity."""
 
 import os
 
@@ -10,13 +10,13 @@ from support.groups import OFF, Group, History
 
 
 def memory_for_one():
-    """Settings with room for one guest of up to 256Mi, but not for two."""
+    """Returns settings that leave memory for one guest of up to 256Mi, but not for two."""
     total_mib = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE") >> 20
     return f"[host]\nreserved_memory={total_mib - 500}Mi\n"
 
 
 @pytest.mark.slow
-def test_roll_with_no_spare_memory_says_so_and_gets_through_by_making_room(own_host, add_tiny):
+def test_rollout_without_spare_memory_halts_until_max_unavailable_is_set(own_host, add_tiny):
     with own_host(memory_for_one()) as space:
         group = Group(space)
         add_tiny(space)
@@ -37,10 +37,10 @@ def test_roll_with_no_spare_memory_says_so_and_gets_through_by_making_room(own_h
 
 
 @pytest.mark.slow
-def test_roll_with_no_spare_gpu_says_so_and_expands_when_one_comes_free(
+def test_rollout_without_a_spare_gpu_halts_and_expands_when_one_is_released(
     own_host, add_tiny, tmp_path
 ):
-    """No guest can start with a made-up GPU, so the old one has none."""
+    """No VM can start with a simulated GPU, so the old instance has no GPU."""
     wrapper = hosts.replaying(hosts.cards(1, node=0, driver="vfio-pci"), tmp_path)
     with own_host(wrapper=wrapper) as space:
         group, gpu = Group(space), {"bootloader": "EFI", "gpus": objects.gpus("any")}

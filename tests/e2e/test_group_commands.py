@@ -1,4 +1,4 @@
-"""The commands for groups. Their instances stay off, so that no guest has to boot."""
+"""The commands for groups. The instances stay off, so that no guest has to boot."""
 
 import json
 import re
@@ -17,11 +17,11 @@ def group(class_name, replicas=2):
     return groups.manifest("pool", class_name, replicas, "Recreate")
 
 
-def read(space, *words):
+def run_json(space, *words):
     return json.loads(space.run(*words, "-o", "json").stdout)
 
 
-def settle(space, **options):
+def wait_rollout(space, **options):
     return space.run("rollout", "status", "pool", "--timeout=60s", **options)
 
 
@@ -29,40 +29,42 @@ def wait_for(space, field, value):
     space.run("wait", GROUP, f"--for=jsonpath={{.status.{field}}}={value}", "--timeout=60s")
 
 
-def offered(*words):
+def completions(*words):
     lines = dvpnode("__complete", len(words), *words).stdout.splitlines()
     return [line.split("\t")[0].strip() for line in lines]
 
 
 @pytest.fixture
 def pool(space):
-    said = space.apply(group(space.name), objects.instance_class(space.name, runPolicy="AlwaysOff"))
-    assert re.findall(r"^\w+", said.stdout, re.M) == ["dvpinstanceclass", "dvpinstancegroup"]
-    settle(space)
+    result = space.apply(
+        group(space.name), objects.instance_class(space.name, runPolicy="AlwaysOff")
+    )
+    assert re.findall(r"^\w+", result.stdout, re.M) == ["dvpinstanceclass", "dvpinstancegroup"]
+    wait_rollout(space)
     return space
 
 
-def test_scale_removes_the_instance_that_annotate_has_picked(pool):
+def test_scale_removes_the_instance_annotated_for_removal(pool):
     assert pool.run("scale", "pool", "--replicas=3").stdout == "dvpinstancegroup/pool scaled\n"
-    assert "3 up to date, 0 ready, 3 wanted" in settle(pool).stdout.splitlines()[-1]
-    said = pool.run("annotate", "instance/pool-0", "dvpnode.io/removal=Soon", status=1).stderr
-    assert "must be First" in said
+    assert "3 up to date, 0 ready, 3 wanted" in wait_rollout(pool).stdout.splitlines()[-1]
+    output = pool.run("annotate", "instance/pool-0", "dvpnode.io/removal=Soon", status=1).stderr
+    assert "must be First" in output
     pool.run("annotate", "instance", "-l", "dvpnode.io/index=0", "dvpnode.io/removal=First")
     pool.run("annotate", "instance/pool-0", "dvpnode.io/removal-", "--dry-run")
 
-    said = pool.run("scale", GROUP, "--replicas=2", "--dry-run").stdout
-    assert "scaled (dry run)" in said and re.findall(r"/(pool-\S+)", said) == [
+    output = pool.run("scale", GROUP, "--replicas=2", "--dry-run").stdout
+    assert "scaled (dry run)" in output and re.findall(r"/(pool-\S+)", output) == [
         "pool-0",
         "pool-0-boot",
     ]
     assert "10000" in pool.run("scale", GROUP, "--replicas=10001", status=1).stderr
     pool.run("scale", GROUP, "--current-replicas=3", "--replicas=2")
-    settle(pool)
+    wait_rollout(pool)
     until(lambda: pool.names("instance") == ["pool-1", "pool-2"])
     assert re.search(r"\npool +\S+ +Ready +2 +0 +2 +0 ", pool.run("get", "groups").stdout)
 
 
-def test_status_follows_a_paused_roll_across_a_restart_of_the_agent(pool):
+def test_rollout_status_follows_a_paused_rollout_across_an_agent_restart(pool):
     pool.run("rollout", "pause", "pool")
     pool.edit_class(memory={"size": "320Mi"})
     line = ["dvpnode", "rollout", "status", "pool", "-n", pool.name, "--timeout=60s"]
@@ -78,20 +80,20 @@ def test_status_follows_a_paused_roll_across_a_restart_of_the_agent(pool):
         assert process.wait(30) == 0
 
 
-def test_what_an_edit_is_silent_on_stays_as_the_commands_have_set_it(pool):
-    def steering():
+def test_edit_that_omits_replicas_or_paused_keeps_the_values_set_by_commands(pool):
+    def replicas_and_paused():
         spec = pool.get(GROUP)["spec"]
         return spec["replicas"], spec["rollout"].get("paused")
 
     pool.run("scale", "pool", "--replicas=3")
     pool.run("rollout", "pause", "pool")
-    silent = group(pool.name)
-    del silent["spec"]["replicas"]
-    assert pool.apply(silent).stdout == "dvpinstancegroup/pool unchanged\n"
+    partial = group(pool.name)
+    del partial["spec"]["replicas"]
+    assert pool.apply(partial).stdout == "dvpinstancegroup/pool unchanged\n"
     pool.patch(GROUP, {"spec": {"replicas": None}})
-    assert steering() == (3, True)
+    assert replicas_and_paused() == (3, True)
     pool.apply(groups.manifest("pool", pool.name, 2, "Recreate", rollout={"paused": False}))
-    assert steering() == (2, False)
+    assert replicas_and_paused() == (2, False)
 
 
 def attention():
@@ -99,35 +101,35 @@ def attention():
     return [item["kind"] for item in report["attention"]]
 
 
-def test_inspect_finds_what_the_instances_lack_also_with_the_agent_down(space):
+def test_inspect_finds_the_missing_class_or_image_even_with_the_agent_down(space):
     space.apply(group(space.name))
     wait_for(space, "summary.state", "ClassNotReady")
-    assert read(space, "inspect", GROUP)["cause"]["kind"] == "DVPInstanceClass"
+    assert run_json(space, "inspect", GROUP)["cause"]["kind"] == "DVPInstanceClass"
 
     space.apply(objects.instance_class(space.name, image="absent", runPolicy="AlwaysOff"))
     wait_for(space, "summary.state", "InstancesWaiting")
-    until(lambda: read(space, "inspect", GROUP)["cause"]["name"] == "absent")
+    until(lambda: run_json(space, "inspect", GROUP)["cause"]["name"] == "absent")
     with down("DVPNODE_PIDFILE"):
-        said = space.run("inspect", GROUP).stdout
-    assert re.match(r"Cause: +cvi/absent: it does not exist\nNext: +Create", said)
-    assert re.search(r"\n└ group/pool .*\n  ├ instance/pool-0 .*└ instance/pool-1 ", said, re.S)
+        output = space.run("inspect", GROUP).stdout
+    assert re.match(r"Cause: +cvi/absent: it does not exist\nNext: +Create", output)
+    assert re.search(r"\n└ group/pool .*\n  ├ instance/pool-0 .*└ instance/pool-1 ", output, re.S)
 
 
-def test_deletion_waits_for_the_instances_or_leaves_them(pool):
-    assert read(pool, "inspect", GROUP)["cause"] is None
+def test_deletion_waits_for_the_instances_or_orphans_them(pool):
+    assert run_json(pool, "inspect", GROUP)["cause"] is None
     here = f"--namespace={pool.name}"
-    assert offered("scale", here, "") == ["group/", "pool"]
-    assert offered("rollout", "p") == ["pause"]
-    assert offered("rollout", here, "status", "group/") == [GROUP]
-    assert offered("rollout", here, "status", "group", "") == ["pool"]
-    assert offered("annotate", here, GROUP, "dvpnode.io/dis") == [
+    assert completions("scale", here, "") == ["group/", "pool"]
+    assert completions("rollout", "p") == ["pause"]
+    assert completions("rollout", here, "status", "group/") == [GROUP]
+    assert completions("rollout", here, "status", "group", "") == ["pool"]
+    assert completions("annotate", here, GROUP, "dvpnode.io/dis") == [
         "dvpnode.io/disruption-approved=true"
     ]
 
     pool.run("delete", GROUP, "--cascade=orphan")
     assert pool.names("instance") == ["pool-0", "pool-1"]
     pool.apply(group(pool.name, replicas=1))
-    settle(pool)
+    wait_rollout(pool)
     pool.run("delete", GROUP)
     assert pool.names("instance") == ["pool-0", "pool-1"]
 

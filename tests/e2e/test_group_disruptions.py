@@ -1,4 +1,4 @@
-"""Windows, approval and the drain hook."""
+"""A group's disruption rules: windows, approval and the drain hook."""
 
 from support.command import until
 from support.groups import (
@@ -22,7 +22,7 @@ def user_data(word):
     }
 
 
-def marks(group, name):
+def disruption_annotations(group, name):
     return group.annotations(name).keys() & {APPROVED, DRAIN_REQUESTED, DRAINED}
 
 
@@ -40,7 +40,7 @@ def test_change_restarts_a_guest_once_when_all_rules_allow_it(space):
     group.annotate("pool-0", APPROVED)
     status = group.wait_state("WaitingForWindow")
     assert moment(entry(status, "pool-0")["until"]) == opens
-    assert marks(group, "pool-0") == {APPROVED}
+    assert disruption_annotations(group, "pool-0") == {APPROVED}
 
     group.edit(disruptions={"windows": [closed, open_window()]})
     status = group.wait_state("Draining")
@@ -50,32 +50,32 @@ def test_change_restarts_a_guest_once_when_all_rules_allow_it(space):
     group.annotate("pool-0", DRAINED)
     group.wait_ready(boots=1)
     assert space.report("pool-0", boot=2)["first"] == ["pool-0/0"]
-    until(lambda: not marks(group, "pool-0"))
+    until(lambda: not disruption_annotations(group, "pool-0"))
     assert history.outages() == ["pool-0"]
-    # The controller would uncordon a node that is not back yet.
+    # The request must stay until the instance is ready, or the controller would uncordon too early.
     down = [each["pool-0"] for each in history.states if not is_ready(each["pool-0"])]
     assert all(DRAIN_REQUESTED in each["metadata"]["annotations"] for each in down)
 
     qemus = group.qemus()
     space.edit_class(memory={"size": "160Mi"})
     assert group.wait_state("WaitingForApproval", "pool-0")["phase"] == "Waiting"
-    assert group.qemus() == qemus and not marks(group, "pool-0")
+    assert group.qemus() == qemus and not disruption_annotations(group, "pool-0")
 
 
-def test_closed_window_holds_scaling_down_but_not_up(space):
+def test_closed_window_blocks_scaling_down_but_not_up(space):
     group, (closed, opens) = Group(space), window(30)
     qemus = group.start_blank(1, disruptions={"windows": [window(60)[0], closed]})
     group.edit(replicas=0)
     status = group.wait_state("WaitingForWindow")
-    held = entry(status, "pool-0")
-    assert (status["phase"], held["step"], moment(held["until"])) == ("Waiting", "Remove", opens)
-    assert held["until"] in status["summary"]["message"] and group.qemus() == qemus
+    step = entry(status, "pool-0")
+    assert (status["phase"], step["step"], moment(step["until"])) == ("Waiting", "Remove", opens)
+    assert step["until"] in status["summary"]["message"] and group.qemus() == qemus
 
     group.edit(disruptions={"windows": [open_window()]})
     group.wait_names()
 
 
-def test_approval_counts_for_its_instance_and_ends_with_its_step(space):
+def test_approval_applies_to_one_instance_and_expires_with_its_step(space):
     group = Group(space)
     qemus = group.start_blank(2, disruptions={"approvalMode": "Manual"})
     group.edit(replicas=0)
@@ -89,18 +89,18 @@ def test_approval_counts_for_its_instance_and_ends_with_its_step(space):
     group.annotate("pool-1", APPROVED)
     group.wait_state("WaitingForWindow")
     group.edit(replicas=1)
-    until(lambda: not marks(group, "pool-1"))
+    until(lambda: not disruption_annotations(group, "pool-1"))
     group.edit(replicas=0, disruptions={"windows": None})
     group.wait_state("WaitingForApproval", "pool-1")
     assert group.qemus() == {"pool-1": qemus["pool-1"]}
 
 
-def test_drain_that_times_out_halts_until_the_answer_or_proceeds(space):
+def test_drain_timeout_halts_until_drained_or_proceeds_as_configured(space):
     group = Group(space)
     qemus = group.start_blank(2, disruptions={"drain": {"timeoutSeconds": 1, "onTimeout": "Halt"}})
     group.edit(replicas=1)
     assert group.wait_state("DrainTimedOut", "pool-1")["phase"] == "Halted"
-    assert group.qemus() == qemus and not marks(group, "pool-0")
+    assert group.qemus() == qemus and not disruption_annotations(group, "pool-0")
     group.annotate("pool-1", DRAINED)
     group.wait_names(0)
 
@@ -111,17 +111,17 @@ def test_drain_that_times_out_halts_until_the_answer_or_proceeds(space):
     assert moment(last["deletionTimestamp"]) >= moment(last["annotations"][DRAIN_REQUESTED])
 
 
-def test_drain_is_called_off_by_a_closed_window_and_needless_once_stopped(space):
+def test_drain_is_cancelled_by_a_closed_window_and_skipped_for_a_stopped_instance(space):
     group = Group(space)
     qemus = group.start_blank(1, disruptions={"drain": {"timeoutSeconds": 3600}})
     group.edit(replicas=0)
     group.wait_state("Draining", "pool-0")
-    left = moment(group.annotations("pool-0")[DRAIN_REQUESTED]) - now()
-    assert 3000 < left.total_seconds() <= 3601
+    remaining = moment(group.annotations("pool-0")[DRAIN_REQUESTED]) - now()
+    assert 3000 < remaining.total_seconds() <= 3601
 
     group.edit(disruptions={"windows": [window(30)[0]]})
     group.wait_state("WaitingForWindow")
-    until(lambda: not marks(group, "pool-0"))
+    until(lambda: not disruption_annotations(group, "pool-0"))
     assert group.qemus() == qemus
 
     space.run("stop", "pool-0")

@@ -1,31 +1,31 @@
-"""Repair, of instances that boot nothing and so never take an address."""
+"""Repair of unready instances. These have blank disks, so they never get an IP address."""
 
 from support.command import until
 from support.groups import PAUSED, Group, entry, moment, now
 
-AT_ONCE = {"unreadySeconds": 1, "intervalSeconds": 1}
+FAST_REPAIR = {"unreadySeconds": 1, "intervalSeconds": 1}
 
 
-def test_recreate_restarts_and_after_the_interval_replaces(space):
+def test_recreate_restarts_an_unready_instance_and_replaces_it_after_the_interval(space):
     group = Group(space)
     qemus = group.start_blank(1, "Recreate")
     old_disk = space.file("vd/pool-0-boot")
     group.edit(repair={"unreadySeconds": 1, "intervalSeconds": 3600})
     status = group.wait_state("RepairWaits")
-    held = entry(status, "pool-0")
-    assert (status["phase"], held["step"]) == ("Degraded", "Replace")
-    assert 3000 < (moment(held["until"]) - now()).total_seconds() <= 3601
+    blocked = entry(status, "pool-0")
+    assert (status["phase"], blocked["step"]) == ("Degraded", "Replace")
+    assert 3000 < (moment(blocked["until"]) - now()).total_seconds() <= 3601
     assert group.names() == ["pool-0"] and group.qemus() != qemus
 
-    group.edit(repair=AT_ONCE)
+    group.edit(repair=FAST_REPAIR)
     until(lambda: (names := group.names()) and "pool-0" not in names)
     assert not old_disk.exists()
 
 
-def test_repair_holds_off_for_most_and_in_place_only_restarts_what_should_run(space):
+def test_repair_waits_while_most_are_unhealthy_and_in_place_only_restarts_running_instances(space):
     group = Group(space)
     qemus, uids = group.start_blank(2), group.uids("instance")
-    group.edit(repair=AT_ONCE)
+    group.edit(repair=FAST_REPAIR)
     assert group.wait_state("RepairHeldOff")["phase"] == "Degraded"
     assert group.qemus() == qemus
 
@@ -36,7 +36,7 @@ def test_repair_holds_off_for_most_and_in_place_only_restarts_what_should_run(sp
     assert space.qemu_pid("pool-1") != qemus["pool-1"] and group.uids("instance") == uids
 
 
-def test_repair_leaves_alone_what_is_paused_or_has_it_turned_off(space):
+def test_repair_skips_paused_instances_and_vms_and_groups_that_disable_it(space):
     paused, frozen, off, control = (Group(space, n) for n in ("paused", "frozen", "off", "control"))
     qemus = {group: group.start_blank(1, "Recreate") for group in (paused, frozen, off)}
     control.start_blank(1)
@@ -45,7 +45,7 @@ def test_repair_leaves_alone_what_is_paused_or_has_it_turned_off(space):
     off.edit(repair={"enabled": False})
     try:
         for group in *qemus, control:
-            group.edit(repair=AT_ONCE)
+            group.edit(repair=FAST_REPAIR)
         control.wait_state("RepairFailed")
         assert {group: group.qemus() for group in qemus} == qemus
         phases = space.phases()

@@ -1,4 +1,4 @@
-"""A group of three real guests. The tests share it, and each leaves it at rest."""
+"""Rollouts in a shared group of three real guests. Each test leaves the group in a steady state."""
 
 import pytest
 
@@ -19,7 +19,7 @@ def policy(name):
 
 
 @pytest.fixture(scope="module")
-def lasting():
+def shared_group():
     group = Group(Space("rolls"))
     group.space.apply(objects.secret("join", userData=USER_DATA))
     group.apply_class(disks={"etcdDisk": {"size": "2Mi"}})
@@ -29,10 +29,10 @@ def lasting():
 
 
 @pytest.fixture
-def group(lasting):
-    lasting.edit(replicas=3, rollout=None, disruptions=None, repair=None, **policy("InPlace"))
-    lasting.wait_ready(boots=3)
-    return lasting
+def group(shared_group):
+    shared_group.edit(replicas=3, rollout=None, disruptions=None, repair=None, **policy("InPlace"))
+    shared_group.wait_ready(boots=3)
+    return shared_group
 
 
 @pytest.fixture
@@ -61,7 +61,7 @@ def test_each_guest_finds_its_name_and_index_in_the_user_data_of_a_secret(group,
     assert [each["type"] for each in events] == ["Normal"]
 
 
-def test_labels_come_and_go_with_no_restart(group, space):
+def test_labels_are_added_changed_and_removed_without_a_restart(group, space):
     def all_have(kind, field, key, value):
         found = [each["metadata"].get(field, {}).get(key) for each in space.get(kind)["items"]]
         return found == [value] * 3
@@ -70,9 +70,9 @@ def test_labels_come_and_go_with_no_restart(group, space):
     group.edit_template(updatePolicy="Recreate")
     space.patch(f"instance/{first}", {"metadata": {"labels": {"theirs": "1"}}})
     for value in "gold", "iron", None:
-        marks = {"tier": value}
-        group.edit(template={"metadata": {"labels": marks, "annotations": marks}})
-        space.edit_class(additionalLabels=marks)
+        labels = {"tier": value}
+        group.edit(template={"metadata": {"labels": labels, "annotations": labels}})
+        space.edit_class(additionalLabels=labels)
         until(lambda: all_have("instance", "labels", "tier", value))
         until(lambda: all_have("instance", "annotations", "tier", value))
         until(lambda: all_have("vm", "labels", "tier", value))
@@ -81,27 +81,29 @@ def test_labels_come_and_go_with_no_restart(group, space):
     assert group.qemus() == qemus and history.outages() == [] and history.max_instances() == 3
 
 
-def test_dry_run_names_the_instances_that_would_be_restarted_replaced_or_deleted(group, space):
-    def told(label, spec, word):
+def test_dry_run_names_instances_that_would_be_restarted_replaced_or_deleted(group, space):
+    def affected(label, spec, word):
         effects = group.forecast(label, {"spec": spec})
         assert all(word in each["message"] for each in effects.values()), effects
         return sorted(effects)
 
     names, qemus, of_class = group.names(), group.qemus(), f"class/{space.name}"
     efi = {"virtualMachine": {"bootloader": "EFI"}}
-    other_data = {"template": {"spec": {"cloudInit": {"secretName": None, "userData": "#!"}}}}
-    assert told(of_class, efi, "restart") == told(group.label, other_data, "not run") == names
-    assert told(of_class, {"rootDisk": {"image": {"name": "debian"}}}, "not be updated") == names
-    assert told(of_class, {"virtualMachine": {"additionalLabels": {"a": "b"}}}, "") == []
-    assert told(group.label, {"replicas": 2}, "deleted") == names[2:]
-    assert told(group.label, {"replicas": 4}, "") == []
+    new_data = {"template": {"spec": {"cloudInit": {"secretName": None, "userData": "#!"}}}}
+    assert affected(of_class, efi, "restart") == affected(group.label, new_data, "not run") == names
+    assert (
+        affected(of_class, {"rootDisk": {"image": {"name": "debian"}}}, "not be updated") == names
+    )
+    assert affected(of_class, {"virtualMachine": {"additionalLabels": {"a": "b"}}}, "") == []
+    assert affected(group.label, {"replicas": 2}, "deleted") == names[2:]
+    assert affected(group.label, {"replicas": 4}, "") == []
 
     group.edit_template(updatePolicy="Recreate")
-    assert told(of_class, efi, "disks") == told(group.label, other_data, "disks") == names
+    assert affected(of_class, efi, "disks") == affected(group.label, new_data, "disks") == names
     assert "forecast" not in group.wait_ready() and group.qemus() == qemus
 
 
-def test_change_that_cannot_work_touches_nothing(group, space):
+def test_impossible_change_disrupts_no_instance(group, space):
     def edit_disks(**spec):
         space.patch(f"class/{space.name}", {"spec": spec})
 
@@ -141,7 +143,7 @@ def test_in_place_restarts_one_at_a_time_and_keeps_the_etcd_data(group, space):
         assert read_etcd(space, name) == f"raft log of {name}"
 
 
-def test_in_place_halts_at_the_first_that_fails_and_reverting_rolls_back(group, space):
+def test_in_place_halts_at_the_first_failure_and_reverting_rolls_back(group, space):
     qemus, history, memory = group.qemus(), History(group), class_memory(space)
     disks = group.uids("vd")
     group.edit(rollout={"readyTimeoutSeconds": 1})
@@ -151,7 +153,7 @@ def test_in_place_halts_at_the_first_that_fails_and_reverting_rolls_back(group, 
     assert status["phase"] == "Halted" and failed in status["summary"]["message"]
     assert counts(status) == (3, 3, 2, 0, 0) and memory_of(space, failed) == "16Mi"
 
-    # Nothing in it answers the power button. And a rollback needs no approval.
+    # The failed guest ignores the ACPI power button. A rollback needs no approval.
     space.edit(failed, terminationGracePeriodSeconds=0)
     group.edit(disruptions={"approvalMode": "Manual"})
     space.edit_class(memory=memory)
@@ -162,7 +164,7 @@ def test_in_place_halts_at_the_first_that_fails_and_reverting_rolls_back(group, 
     assert group.uids("vd") == disks
 
 
-def test_recreate_halts_with_all_the_old_ready_and_reverting_rolls_back(group, space):
+def test_recreate_halts_with_all_old_instances_ready_and_reverting_rolls_back(group, space):
     qemus, history, memory = group.qemus(), History(group), class_memory(space)
     group.edit(rollout={"readyTimeoutSeconds": 1}, **policy("Recreate"))
     space.edit_class(memory=TOO_LITTLE_TO_BOOT)
@@ -206,7 +208,7 @@ def test_recreate_replaces_within_the_budgets_and_can_be_paused(group, space):
         assert (memory_of(space, name), read_etcd(space, name)) == ("160Mi", "")
 
 
-def test_unready_instance_uses_up_the_budget_and_goes_before_the_newest(group, space):
+def test_unready_instance_uses_up_the_budget_and_is_removed_before_the_newest(group, space):
     oldest, picked, newest = group.names()
     qemus, memory = group.qemus(), class_memory(space)
     group.annotate(oldest, UNHEALTHY, "kubelet is down")

@@ -1,4 +1,4 @@
-"""Which instances a group makes and deletes. None of them has to boot for that."""
+"""Which instances a group creates and deletes. No guest has to boot in these tests."""
 
 import base64
 
@@ -14,9 +14,9 @@ from support.proxy import proxying
 
 @pytest.fixture
 def group(space):
-    made = Group(space)
-    made.apply_class(**OFF)
-    return made
+    created = Group(space)
+    created.apply_class(**OFF)
+    return created
 
 
 def test_kubectl_scales_up_and_down(group, space, tmp_path):
@@ -28,19 +28,19 @@ def test_kubectl_scales_up_and_down(group, space, tmp_path):
 
         assert scale("--replicas=3").stdout == "dvpinstancegroup.dvpnode.io/pool scaled\n"
         group.wait_names(0, 1, 2)
-        said = scale("--current-replicas=2", "--replicas=0", status=1).stderr
-        assert "Expected replicas to be 2, was 3" in said
-        # kubectl does not try again if the group's status changes between its read and its write.
+        stderr = scale("--current-replicas=2", "--replicas=0", status=1).stderr
+        assert "Expected replicas to be 2, was 3" in stderr
+        # kubectl does not retry if the group's status changes between its read and its write.
         until(lambda: space.phases() == dict.fromkeys(group.names(), "Stopped"))
         group.wait_state("Ready")
         until(lambda: scale("--current-replicas=3", "--replicas=2", status=None).returncode == 0)
         group.wait_names(0, 1)
-        titles = proxy.kubectl("get", "-n", space.name, "group").stdout.splitlines()[0]
-    assert titles.split()[:7] == "NAME CLASS PHASE WANTED READY UP-TO-DATE WAITING".split()
+        headings = proxy.kubectl("get", "-n", space.name, "group").stdout.splitlines()[0]
+    assert headings.split()[:7] == "NAME CLASS PHASE WANTED READY UP-TO-DATE WAITING".split()
     assert space.names("vd") == ["pool-0-boot", "pool-1-boot"]
 
 
-def test_scale_subresource_changes_the_number_and_nothing_else(group, space):
+def test_scale_subresource_changes_only_the_replica_count(group, space):
     label = f"{group.label}/scale"
     group.create(1, "Recreate")
     group.wait_names(0)
@@ -59,13 +59,13 @@ def test_scale_subresource_changes_the_number_and_nothing_else(group, space):
     assert space.call("GET", "group/absent/scale").status == 404
     assert space.get(group.label)["spec"] == {**spec, "replicas": 2}
 
-    # Kubernetes' clients leave a zero out.
+    # Kubernetes clients omit `replicas` when it is zero.
     until(lambda: space.call("PUT", label, {**space.get(label), "spec": {}}).status == 200)
     group.wait_names()
     assert space.get(group.label)["spec"] == {**spec, "replicas": 0}
 
 
-def test_newest_goes_unless_one_is_picked_or_protected(group, space):
+def test_scaling_down_removes_the_newest_unless_a_removal_annotation_overrides_it(group, space):
     group.create(5)
     group.wait_names(0, 1, 2, 3, 4)
     until(lambda: list(space.phases().values()) == ["Stopped"] * 5)
@@ -114,25 +114,25 @@ def test_recreate_uses_no_index_twice_even_after_the_agent_restarts(group):
 
 def test_each_instance_gets_its_own_secret_and_address(group, space):
     space.apply(objects.address("pool-0"), objects.address("pool-1"))
-    own = {
+    template = {
         "cloudInit": {"secretName": "join-{{ instance.index }}"},
         "virtualMachineIPAddressName": "{{ instance.name }}",
     }
-    group.create(2, template=own)
+    group.create(2, template=template)
     for index, name in enumerate(group.wait_names(0, 1)):
         spec = space.get(f"instance/{name}")["spec"]
         assert spec["cloudInit"] == {"secretName": f"join-{index}"}
         assert spec["virtualMachineIPAddressName"] == name
 
 
-def test_user_data_that_is_not_text_is_left_as_it_is(group, space):
+def test_binary_user_data_is_left_unchanged(group, space):
     encoded = base64.b64encode(b"\x1f\x8b\xff{{ instance.name }}").decode()
     group.create(1, template={"cloudInit": {"userDataBase64": encoded}})
     until(lambda: space.names("secret"))
     assert space.get("secret/cloud-init-pool-0")["data"]["userData"] == encoded
 
 
-def test_status_counts_the_waiting_and_says_what_they_lack(own_host):
+def test_status_counts_waiting_instances_and_reports_their_blockers(own_host):
     with own_host(allocatable_for(1000)) as space:
         group = Group(space)
         group.create(2)
@@ -143,18 +143,18 @@ def test_status_counts_the_waiting_and_says_what_they_lack(own_host):
         status = group.wait_state("InstancesWaiting", "clustervirtualimage/absent does not exist")
         group.wait_for(lambda status: counts(status) == (2, 2, 0, 2, 2))
 
-        # They have never run, so even InPlace can give them another image.
+        # The instances have never run, so even InPlace can change their image.
         group.apply_class(**BLANK)
         until(lambda: sorted(space.phases().values()) == ["Pending", "Running"])
-        [late] = [name for name, phase in space.phases().items() if phase == "Pending"]
-        status = group.wait_for(lambda s: "of CPU" in entry(s, late).get("message", ""))
-        assert entry(status, late)["state"] == "InsufficientResources"
+        [pending] = [name for name, phase in space.phases().items() if phase == "Pending"]
+        status = group.wait_for(lambda s: "of CPU" in entry(s, pending).get("message", ""))
+        assert entry(status, pending)["state"] == "InsufficientResources"
         status = group.wait_state("InstancesWaiting", "of CPU")
-        assert late in status["summary"]["message"]
+        assert pending in status["summary"]["message"]
         group.wait_for(lambda status: counts(status) == (2, 2, 0, 2, 1))
 
 
-def test_manual_policy_gives_a_change_only_to_new_instances(space):
+def test_manual_policy_applies_a_change_only_to_new_instances(space):
     group = Group(space)
     qemus = group.start_blank(1, "Manual")
     space.edit_class(memory={"size": "160Mi"})
@@ -167,7 +167,7 @@ def test_manual_policy_gives_a_change_only_to_new_instances(space):
     assert space.qemu_pid("pool-0") == qemus["pool-0"]
 
 
-def test_paused_group_and_cordoned_host_are_not_refilled(space):
+def test_no_instance_is_created_while_the_group_is_paused_or_the_host_is_cordoned(space):
     group = Group(space)
     group.start_blank(1)
     space.patch(group.label, {"metadata": {"annotations": {PAUSED: "true"}}})
@@ -185,7 +185,7 @@ def test_paused_group_and_cordoned_host_are_not_refilled(space):
     group.wait_names(0, 1)
 
 
-def test_deletion_takes_all_but_protected_instances_whatever_the_rules(space):
+def test_group_deletion_ignores_disruption_rules_but_keeps_protected_instances(space):
     group = Group(space)
     group.start_blank(2, disruptions={"approvalMode": "Manual", "drain": {}})
     group.annotate("pool-0", REMOVAL, "Never")
@@ -196,7 +196,7 @@ def test_deletion_takes_all_but_protected_instances_whatever_the_rules(space):
     assert space.qemu_pid("pool-0") == pid
 
 
-def test_orphans_run_on_and_no_later_group_takes_them(space):
+def test_orphans_keep_running_and_are_not_adopted_by_a_new_group(space):
     group = Group(space)
     qemus = group.start_blank(1)
     space.run("delete", group.label, "--cascade=orphan")

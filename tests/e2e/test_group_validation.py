@@ -1,4 +1,4 @@
-"""Groups that are refused, by `validate` and by the agent alike."""
+"""Invalid groups, which both `dvpnode validate` and the agent reject."""
 
 import re
 
@@ -29,7 +29,7 @@ def with_labels(labels):
     return document
 
 
-FAULTS = [
+INVALID = [
     (
         group(policy="Recreate", rollout={"maxUnavailable": 0, "maxExpansion": 0}),
         "spec.rollout.maxUnavailable",
@@ -55,17 +55,17 @@ FAULTS = [
 ]
 
 
-@pytest.mark.parametrize("document, field, cause", FAULTS, ids=[cause for *_, cause in FAULTS])
-def test_fault_is_named_with_its_field_and_cause(document, field, cause):
-    said = dvpnode("validate", documents=[document], status=1).stderr
-    assert re.fullmatch(rf"<stdin>:\d+: {re.escape(field)}: .*{cause}.*\n", said)
+@pytest.mark.parametrize("document, field, cause", INVALID, ids=[cause for *_, cause in INVALID])
+def test_validation_error_names_the_field_and_cause(document, field, cause):
+    stderr = dvpnode("validate", documents=[document], status=1).stderr
+    assert re.fullmatch(rf"<stdin>:\d+: {re.escape(field)}: .*{cause}.*\n", stderr)
 
 
-def test_agent_refuses_the_same(space):
-    for document, field, cause in FAULTS:
-        answer = space.call("POST", "group", document)
-        assert answer.status == 422, field
-        assert field in answer.body["message"] and cause in answer.body["message"]
+def test_agent_rejects_the_same_groups_as_validate(space):
+    for document, field, cause in INVALID:
+        response = space.call("POST", "group", document)
+        assert response.status == 422, field
+        assert field in response.body["message"] and cause in response.body["message"]
     assert space.names("group") == []
 
 
@@ -79,18 +79,18 @@ def test_groups_at_the_limits_are_valid():
     assert dvpnode("validate", documents=documents).stderr == ""
 
 
-def test_what_would_have_no_effect_gets_a_warning():
+def test_setting_without_effect_gets_a_warning():
     misspelt = {"cloudInit": {"userData": "#!/bin/sh\necho {{ instance.nmae }}"}}
     document = group(template=misspelt, rollout={"maxExpansion": 2})
-    said = dvpnode("validate", documents=[document]).stderr
-    assert sorted(re.findall(r"warning: (\S+):", said)) == [
+    stderr = dvpnode("validate", documents=[document]).stderr
+    assert sorted(re.findall(r"warning: (\S+):", stderr)) == [
         "spec.rollout.maxExpansion",
         f"{TEMPLATE}.cloudInit.userData",
     ]
 
 
 @pytest.mark.parametrize("key, value", [(REMOVAL, "never"), (APPROVED, "yes")])
-def test_misspelt_answer_on_an_instance_is_refused(key, value):
+def test_invalid_removal_or_approval_annotation_is_rejected(key, value):
     document = objects.with_metadata(objects.instance("a", "b"), annotations={key: value})
-    said = dvpnode("validate", documents=[document], status=1).stderr
-    assert f"metadata.annotations.{key}: must be" in said
+    stderr = dvpnode("validate", documents=[document], status=1).stderr
+    assert f"metadata.annotations.{key}: must be" in stderr
