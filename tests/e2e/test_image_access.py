@@ -1,4 +1,4 @@
-"""Challenges, redirects and trust: who gets which credentials."""
+"""Authentication challenges, redirects and TLS trust: which server receives which credentials."""
 
 import base64
 import json
@@ -41,16 +41,16 @@ def test_each_request_may_be_challenged_with_its_own_scope(space, tmp_path, regi
     grants, valid = [], set()
 
     def answer(request):
-        given = request.headers["Authorization"]
+        auth = request.headers["Authorization"]
         if request.path.startswith("/token"):
-            grants.append((given, urllib.parse.parse_qs(request.path.split("?")[1])["scope"]))
+            grants.append((auth, urllib.parse.parse_qs(request.path.split("?")[1])["scope"]))
             valid.add(f"Bearer t{len(grants)}")
             return send(request, json.dumps({"access_token": f"t{len(grants)}"}).encode())
-        if given not in valid:
+        if auth not in valid:
             bearer = f'Basic realm="a", bearer scope="x:{request.path.split("/")[4]} y&z"'
             return challenge(request, "Negotiate", f'{bearer},realm="{url}/token"')
         # A token expires with its first use.
-        valid.remove(given)
+        valid.remove(auth)
         registry.answer(request)
 
     with serving(answer) as (url, _):
@@ -59,7 +59,7 @@ def test_each_request_may_be_challenged_with_its_own_scope(space, tmp_path, regi
     assert grants == [(LOGIN, ["x:manifests", "y&z"]), (LOGIN, ["x:blobs", "y&z"])]
 
 
-def test_login_with_the_longest_path_is_used(space, tmp_path, registry):
+def test_login_with_the_longest_matching_path_is_used(space, tmp_path, registry):
     def answer(request):
         if "/blobs/" in request.path and request.headers["Authorization"] != LOGIN:
             return challenge(request, 'Basic realm="r"')
@@ -77,7 +77,7 @@ def test_login_with_the_longest_path_is_used(space, tmp_path, registry):
 def test_target_of_a_redirect_never_gets_the_login(space, tmp_path, registry, keys, scheme):
     seen = set()
 
-    def gate(request):
+    def origin(request):
         if request.path.startswith("/token"):
             seen.add(request.headers["Authorization"])
             return send(request, b'{"token": "anonymous"}')
@@ -91,14 +91,14 @@ def test_target_of_a_redirect_never_gets_the_login(space, tmp_path, registry, ke
             return challenge(request, f'{scheme} realm="{url}/token"')
         registry.answer(request)
 
-    with serving(store) as (elsewhere, _), serving(gate) as (url, _):
+    with serving(store) as (elsewhere, _), serving(origin) as (url, _):
         pull(space, url, **keys)
-        refusal = f"redirects to {elsewhere}, which does not get its login"
-        check_outcomes(space, tmp_path, {"os": DISK if scheme == "Bearer" else refusal})
+        error = f"redirects to {elsewhere}, which does not get its login"
+        check_outcomes(space, tmp_path, {"os": DISK if scheme == "Bearer" else error})
     assert seen <= {None, "Bearer anonymous"}
 
 
-def test_redirect_of_a_token_service_does_not_carry_the_login(space):
+def test_redirect_from_a_token_service_does_not_forward_the_login(space):
     seen = []
 
     def other(request):
@@ -116,14 +116,14 @@ def test_redirect_of_a_token_service_does_not_carry_the_login(space):
     assert seen == [None]
 
 
-def test_login_for_a_url_stays_with_its_origin(space, tmp_path):
+def test_login_for_a_url_is_sent_only_to_its_origin(space, tmp_path):
     seen = {}
 
     def answer(request):
         seen[request.path] = request.headers["Authorization"]
-        onward = {"/a/1": "../b c?s=%2f+", "/b%20c?s=%2f+": f"{url}/3", "/3": elsewhere[5:] + "/4"}
-        if request.path in onward:
-            return send(request, b"", 302, Location=onward[request.path])
+        hops = {"/a/1": "../b c?s=%2f+", "/b%20c?s=%2f+": f"{url}/3", "/3": elsewhere[5:] + "/4"}
+        if request.path in hops:
+            return send(request, b"", 302, Location=hops[request.path])
         send(request, DISK)
 
     with serving(answer) as (elsewhere, _), serving(answer) as (url, _):
@@ -135,7 +135,7 @@ def test_login_for_a_url_stays_with_its_origin(space, tmp_path):
     assert list(seen.values()) == [LOGIN, LOGIN, LOGIN, None]
 
 
-def test_no_hop_leads_from_https_to_http(space, tmp_path):
+def test_redirect_from_https_to_http_is_refused(space, tmp_path):
     certificate = make_certificate(tmp_path)
     with serving(lambda request: send(request, b"", 302, Location=secure)) as (url, paths):
         with serving(lambda r: send(r, b"", 302, Location=url), certificate) as (secure, _):
@@ -145,7 +145,7 @@ def test_no_hop_leads_from_https_to_http(space, tmp_path):
     assert len(paths) == 1
 
 
-def test_ca_bundle_adds_to_the_authorities_of_the_host(own_host, tmp_path):
+def test_ca_bundle_adds_to_the_hosts_trusted_cas(own_host, tmp_path):
     for name in "public", "private":
         (tmp_path / name).mkdir()
     public, private = make_certificate(tmp_path / "public"), make_certificate(tmp_path / "private")

@@ -1,4 +1,4 @@
-"""An import gives what tar and the decompressors give, and never guesses among disks."""
+"""An import unpacks as tar and the decompressors do, and never guesses among several disks."""
 
 import bz2
 import gzip
@@ -26,12 +26,12 @@ DIALECTS = {
 }
 
 
-def pack_sparse(folder, command, size, offsets):
-    with open(folder / "disk.raw", "wb") as file:
+def pack_sparse(directory, command, size, offsets):
+    with open(directory / "disk.raw", "wb") as file:
         file.truncate(size)
         for offset in offsets:
             os.pwrite(file.fileno(), DISK[:8192], offset)
-    return run(*command, "-cf", "-", "-C", folder, "disk.raw", text=False).stdout
+    return run(*command, "-cf", "-", "-C", directory, "disk.raw", text=False).stdout
 
 
 def test_sparse_tar_keeps_every_hole(space, imports, tmp_path):
@@ -62,7 +62,7 @@ def test_cache_id_changes_only_where_the_disk_differs_from_version_0_1(space, im
         assert (cache_id == hashlib.sha256(data).hexdigest()) == (name == "plain")
 
 
-def test_the_one_disk_in_an_archive_is_found_by_its_content(space, imports, tmp_path):
+def test_only_disk_in_an_archive_is_found_by_its_content(space, imports, tmp_path):
     vmdk = convert(tmp_path, "vmdk", "-o", "subformat=streamOptimized")
     qcow2 = convert(tmp_path, "qcow2")
     archives = {
@@ -87,7 +87,7 @@ def test_the_one_disk_in_an_archive_is_found_by_its_content(space, imports, tmp_
     check_files(space, imports, tmp_path, {name: (data, DISK) for name, data in archives.items()})
 
 
-def test_archive_without_exactly_one_disk_is_refused_with_its_files(space, imports, tmp_path):
+def test_archive_without_exactly_one_disk_is_refused_with_a_file_list(space, imports, tmp_path):
     vmdk, both = convert(tmp_path, "vmdk"), 'several.*"first.*"second'
     two = tar(("first.img", DISK), ("second.img", OTHER))
     cases = {
@@ -114,7 +114,7 @@ def zipped(name, data):
     return buffer.getvalue()
 
 
-def test_archive_beside_a_disk_counts_unless_it_holds_none(space, imports, tmp_path):
+def test_nested_archive_counts_as_a_second_disk_if_it_may_contain_one(space, imports, tmp_path):
     both = 'several.*"first.*"second'
     neighbours = {
         "tar": (gzip.compress(tar(("disk.raw", OTHER)), 1), both),
@@ -142,7 +142,7 @@ def test_disk_is_found_among_the_files_of_an_appliance(space, imports, tmp_path)
     check_files(space, imports, tmp_path, cases)
 
 
-def test_data_after_a_stream_is_treated_as_its_own_tool_does(space, imports, tmp_path):
+def test_trailing_data_is_handled_as_each_decompressor_handles_it(space, imports, tmp_path):
     gz, xz = gzip.compress(DISK, 1), lzma.compress(DISK, preset=0)
     cases = {
         "gzip": (gz + SIGNATURE, DISK),

@@ -5,7 +5,7 @@ from support.daemons import restart_agent
 from support.storage import MIB, content, guest_view, import_bytes, write_as_guest
 
 
-def test_same_content_is_kept_once_and_goes_with_its_last_user(space, imports):
+def test_identical_content_is_stored_once_and_deleted_with_its_last_user(space, imports):
     import_bytes(space, imports, content(), "one")
     import_bytes(space, imports, content(), "two")
     space.apply(objects.image_of("three", "VirtualImage", "one"))
@@ -20,7 +20,7 @@ def test_same_content_is_kept_once_and_goes_with_its_last_user(space, imports):
     assert not file.exists()
 
 
-def test_base_stays_while_a_copy_or_a_snapshot_rests_on_it(space, imports, tmp_path):
+def test_base_image_is_kept_while_a_copy_or_a_snapshot_depends_on_it(space, imports, tmp_path):
     import_bytes(space, imports, content())
     space.apply(
         objects.disk("root", "4Mi", "os", "VirtualImage"),
@@ -42,7 +42,7 @@ def test_base_stays_while_a_copy_or_a_snapshot_rests_on_it(space, imports, tmp_p
     assert not base.exists()
 
 
-def test_lost_base_is_noticed_and_the_same_bytes_bring_it_back(space, imports):
+def test_lost_base_image_is_detected_and_restored_by_importing_the_same_content(space, imports):
     import_bytes(space, imports, content())
     space.apply(objects.disk("root", "4Mi", "os", "VirtualImage"))
     space.wait("vd/root")
@@ -57,7 +57,7 @@ def test_lost_base_is_noticed_and_the_same_bytes_bring_it_back(space, imports):
     space.wait("vd/root")
 
 
-def test_image_of_a_disk_stands_alone(space, imports, tmp_path):
+def test_image_created_from_a_disk_is_independent_of_its_source(space, imports, tmp_path):
     import_bytes(space, imports, content())
     space.apply(objects.disk("root", "8Mi", "os", "VirtualImage"))
     space.wait("vd/root")
@@ -73,7 +73,7 @@ def test_image_of_a_disk_stands_alone(space, imports, tmp_path):
     assert guest_view(space, f"cvi/{space.name}", tmp_path) == expected
 
 
-def test_sources_in_a_circle_are_named(space):
+def test_circular_sources_are_reported(space):
     space.apply(
         objects.disk("a", "4Mi", "b", "VirtualImage"),
         objects.image_of("b", "VirtualDiskSnapshot", "c"),

@@ -1,4 +1,4 @@
-"""A file that cannot be a disk is named for what it is, and an intact one is not called corrupt."""
+"""The error for a non-disk file names its type, and an intact disk is never reported as corrupt."""
 
 import gzip
 import lzma
@@ -15,7 +15,7 @@ def starting_with(magic, offset=0):
     return bytes(offset) + magic + DISK[offset + len(magic) :]
 
 
-def test_what_is_no_disk_is_named_even_if_it_fills_whole_sectors(space, imports, tmp_path):
+def test_non_disk_file_is_identified_even_if_it_fills_whole_sectors(space, imports, tmp_path):
     run("qemu-img", "create", "-f", "parallels", tmp_path / "parallels", "4M")
     cases = {
         "squashfs": (starting_with(b"hsqs"), "squashfs"),
@@ -33,8 +33,8 @@ def test_what_is_no_disk_is_named_even_if_it_fills_whole_sectors(space, imports,
     check_files(space, imports, tmp_path, cases)
 
 
-def partitioned(folder, sector_bytes, commands, file_system_at=None):
-    path = folder / "partitioned"
+def partitioned(directory, sector_bytes, commands, file_system_at=None):
+    path = directory / "partitioned"
     path.write_bytes(bytes(16 * MIB))
     run("fdisk", "-b", str(sector_bytes), path, input=commands + "w\n")
     if file_system_at:
@@ -61,14 +61,14 @@ def test_image_for_4096_byte_sectors_is_refused_in_any_format(space, imports, tm
     check_files(space, imports, tmp_path, cases)
 
 
-def test_file_system_without_partitions_must_be_whole(space, imports, tmp_path):
+def test_truncated_file_system_without_partitions_is_refused(space, imports, tmp_path):
     run("mkfs.ext4", "-q", tmp_path / "ext4", "4M")
     whole = (tmp_path / "ext4").read_bytes()
     cases = {"whole": (whole, whole), "cut": (whole[: 2 * MIB], "cut short")}
     check_files(space, imports, tmp_path, cases)
 
 
-def test_fat_file_system_must_be_whole(space, imports, tmp_path):
+def test_truncated_fat_file_system_is_refused(space, imports, tmp_path):
     cases = {}
     for name, label_at, label in ("fat16", 54, b"FAT16"), ("fat32", 82, b"FAT32"):
         disk = bytearray(4 * MIB)
@@ -79,7 +79,7 @@ def test_fat_file_system_must_be_whole(space, imports, tmp_path):
     check_files(space, imports, tmp_path, cases)
 
 
-def test_what_is_no_disk_is_named_inside_a_disk_format(space, imports, tmp_path):
+def test_non_disk_content_is_identified_inside_a_disk_format(space, imports, tmp_path):
     contents = {
         "luks": (starting_with(b"LUKS\xba\xbe"), "inside.*LUKS"),
         "html": (b"<html>Not found</html>", "inside.*HTML"),
@@ -96,14 +96,14 @@ def test_what_is_no_disk_is_named_inside_a_disk_format(space, imports, tmp_path)
 
 
 def from_virtualbox(vhd):
-    """Its geometry is rounded down, so it covers less than the disk."""
+    """Writes a VirtualBox footer, whose geometry is rounded down and covers less than the disk."""
     footer = bytearray(vhd[-512:])
     footer[28:32], footer[56:60], footer[64:68] = b"vbox", struct.pack(">HBB", 120, 4, 17), bytes(4)
     footer[64:68] = struct.pack(">I", ~sum(footer) & 0xFFFFFFFF)
     return vhd[:-512] + footer
 
 
-def test_intact_disk_is_imported_whole_or_called_unsupported(space, imports, tmp_path):
+def test_intact_disk_is_imported_completely_or_reported_as_unsupported(space, imports, tmp_path):
     fixed = convert(tmp_path, "vpc", "-o", "subformat=fixed,force_size=on")
     future = bytearray(convert(tmp_path, "qcow2"))
     future[72] = 0x40

@@ -1,4 +1,4 @@
-"""What an image may be, and what it may not."""
+"""Which image formats and compressions an import accepts, and which files it refuses."""
 
 import bz2
 import gzip
@@ -40,7 +40,7 @@ FORMATS = {
 
 
 @pytest.mark.parametrize("variant", FORMATS)
-def test_format_and_compression_are_told_by_content(space, imports, tmp_path, variant):
+def test_format_and_compression_are_detected_from_content(space, imports, tmp_path, variant):
     published = convert(tmp_path, *FORMATS[variant])
     for name, compress in COMPRESSORS.items():
         import_bytes(space, imports, compress(published), name)
@@ -53,7 +53,7 @@ def test_format_and_compression_are_told_by_content(space, imports, tmp_path, va
         assert space.file(f"vi/{name}").stat().st_mode & 0o222 == 0
 
 
-def test_archives_and_joined_streams_are_unpacked(space, imports, tmp_path):
+def test_archives_and_concatenated_streams_are_unpacked(space, imports, tmp_path):
     halves = content()[:MIB], content()[MIB:]
     files = {name: b"".join(map(compress, halves)) for name, compress in COMPRESSORS.items()}
     files["padded"] = gzip.compress(content()) + bytes(1000)
@@ -77,9 +77,9 @@ def test_damaged_compression_is_refused(space, imports, name):
 
 
 @pytest.mark.parametrize("variant", [name for name in FORMATS if name not in ("raw", "vhd-fixed")])
-def test_disk_that_is_cut_short_is_refused(space, imports, tmp_path, variant):
+def test_truncated_disk_is_refused(space, imports, tmp_path, variant):
     whole = convert(tmp_path, *FORMATS[variant])
-    # Some formats end in padding, which holds nothing.
+    # Some formats end in padding, which contains no data.
     end = len(whole.rstrip(b"\0"))
     for name, length in ("half", end // 2), ("almost", end - 4096):
         import_bytes(space, imports, whole[:length], name)
@@ -87,7 +87,7 @@ def test_disk_that_is_cut_short_is_refused(space, imports, tmp_path, variant):
 
 
 @pytest.mark.parametrize("table", ["dos", "gpt"])
-def test_raw_disk_whose_partitions_are_cut_short_is_refused(space, imports, tmp_path, table):
+def test_raw_disk_with_truncated_partitions_is_refused(space, imports, tmp_path, table):
     disk = tmp_path / "disk"
     disk.write_bytes(bytes(8 * MIB))
     run("sfdisk", disk, input=f"label: {table}\n,\n")
@@ -117,12 +117,12 @@ def descriptor(private):
     ).encode()
 
 
-def with_outside_extent(_, private):
+def with_external_extent(_, private):
     return descriptor(private).ljust(512)
 
 
-def with_hidden_outside_extent(path, private):
-    """With no capacity, QEMU follows the descriptor inside a sparse vmdk."""
+def with_hidden_external_extent(path, private):
+    """QEMU follows the embedded descriptor of a sparse vmdk whose capacity is zero."""
     image = create(path, "vmdk")
     image[12:20] = bytes(8)
     image[512:1536] = descriptor(private).ljust(1024, b"\0")
@@ -162,11 +162,11 @@ def huge_vhdx(path, _):
     return path.read_bytes()
 
 
-def archive_of_other_things(*_):
+def archive_without_a_disk(*_):
     return layer({"notes.txt": b"text"})
 
 
-def packed_without_end(*_):
+def compressed_five_times(*_):
     data = content()
     for _ in range(5):
         data = gzip.compress(data, 1)
@@ -178,21 +178,21 @@ def packed_without_end(*_):
     [
         (with_backing_file, "backing file"),
         (with_data_file, "data file"),
-        (with_outside_extent, "vmdk descriptor"),
-        (with_hidden_outside_extent, "vmdk extents"),
+        (with_external_extent, "vmdk descriptor"),
+        (with_hidden_external_extent, "vmdk extents"),
         (with_vmdk_parent, "parent vmdk"),
         (one_extent_of_several, "vmdk extents"),
         (with_vhd_parent, "parent vhd"),
         (with_vdi_parent, "VDI.*link UUID"),
         (with_huge_size, "claims a size"),
         (huge_vhdx, "claims a size"),
-        (archive_of_other_things, "tar archive"),
-        (packed_without_end, "too many times"),
+        (archive_without_a_disk, "tar archive"),
+        (compressed_five_times, "too many times"),
         (lambda *_: b"", "empty"),
     ],
     ids=lambda value: getattr(value, "__name__", ""),
 )
-def test_untrustworthy_image_is_refused_also_when_compressed(space, imports, tmp_path, make, cause):
+def test_unsafe_image_is_refused_even_when_compressed(space, imports, tmp_path, make, cause):
     private = tmp_path / "private"
     private.write_bytes(content())
     data = make(tmp_path / "image", private)

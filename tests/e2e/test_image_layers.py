@@ -33,7 +33,7 @@ def check_pulls(space, tmp_path, registry):
     return check
 
 
-def test_disk_is_the_one_that_the_layers_leave(registry, check_pulls):
+def test_disk_is_chosen_after_all_layers_are_applied(registry, check_pulls):
     image, layer = registry.image, registry.layer
     old, new = layer(("disk/old", OTHER)), ("./disk/new", DISK)
     both, none = layer(new, ("disk/old", OTHER)), "not a containerDisk"
@@ -60,7 +60,7 @@ def test_disk_is_the_one_that_the_layers_leave(registry, check_pulls):
     check_pulls(cases)
 
 
-def test_layer_is_judged_by_its_content(registry, check_pulls, tmp_path):
+def test_layer_type_is_detected_from_its_content(registry, check_pulls, tmp_path):
     image, blob, qcow2 = registry.image, registry.blob, convert(tmp_path, "qcow2")
     sums, signature = blob(b"00  os\n", title="SUMS"), blob(OTHER[:512], "application/x-sig")
     cases = {
@@ -81,14 +81,14 @@ def test_index_is_searched_for_this_platform(registry, check_pulls):
     amd, arm = on("linux/amd64", good), on("linux/arm64/v8", bad)
     attestation, notes = on("unknown/unknown", bad), image(registry.blob(b"{}", "text/json"))
     same = {"rootfs": {"diff_ids": ["sha256:00"]}}
-    twins = [image(each, **same) for each in (layers[0], registry.blob(tar(("disk/os", DISK))))]
+    variants = [image(each, **same) for each in (layers[0], registry.blob(tar(("disk/os", DISK))))]
     docker = on("linux/amd64", image(layers[0], media_type=f"{DOCKER}.v2+json"))
     cases = {
         "nested": (index(index(arm), index(attestation, index(amd))), DISK),
         "exact": (index(bad, on("linux/amd64/v3", bad), amd), DISK),
         "by-config": (index(image(layers[1], architecture="arm64"), notes, good), DISK),
         "mirrored": (index({**good, "digest": "sha256:" + "0" * 64}, amd), DISK),
-        "twins": (index(*(on("linux/amd64", each) for each in twins)), DISK),
+        "twins": (index(*(on("linux/amd64", each) for each in variants)), DISK),
         "docker": (index(arm, docker, media_type=f"{DOCKER}.list.v2+json"), DISK),
         "two": (index(amd, on("linux/amd64", bad)), f"{good['digest']}.*{bad['digest']}"),
         "none": (index(index(arm), on("windows/amd64", bad)), "linux/arm64/v8.*windows/amd64"),
@@ -116,13 +116,15 @@ def test_subdirectories_and_links_are_searched(registry, check_pulls):
     check_pulls(cases)
 
 
-def test_layer_without_a_disk_blocks_nothing(registry, check_pulls):
+def test_layer_without_a_disk_does_not_block_the_import(registry, check_pulls):
     image, blob, disk = registry.image, registry.blob, registry.layer(("disk/os", DISK))
     absent = {**disk, "digest": "sha256:" + "1" * 64}
     foreign = {**absent, "mediaType": f"{OCI}.layer.nondistributable.v1.tar"}
     embedded = {**blob(b"notes"), "data": base64.b64encode(b"notes").decode()}
     del registry.served[embedded["digest"]]
-    twins = (on("linux/amd64", image(disk, *more)) for more in ([], [registry.layer(("a", b"b"))]))
+    variants = (
+        on("linux/amd64", image(disk, *more)) for more in ([], [registry.layer(("a", b"b"))])
+    )
     mislabelled = {**on("linux/amd64", image(disk)), "mediaType": "application/octet-stream"}
     cases = {
         "zeros": (image(disk, blob(bytes(512)), blob(gzip.compress(bytes(1 << 20)))), DISK),
@@ -132,13 +134,13 @@ def test_layer_without_a_disk_blocks_nothing(registry, check_pulls):
         "forged": (image({**embedded, "data": "AAAA"}, disk), embedded["digest"]),
         "signed": (image(blob(DISK), blob(OTHER[:566])), DISK),
         "may-remove": (image(disk, blob(OTHER[:566])), "unencrypted"),
-        "shared": (registry.index(*twins), DISK),
+        "shared": (registry.index(*variants), DISK),
         "mislabelled": (registry.index(on("linux/amd64", blob(b"text", "a/b")), mislabelled), DISK),
     }
     check_pulls(cases)
 
 
-def test_whole_blob_may_come_with_the_status_206(registry, check_pulls):
+def test_whole_blob_is_accepted_with_status_206(registry, check_pulls):
     disk = registry.blob(DISK)
 
     def answer(request):
@@ -149,7 +151,7 @@ def test_whole_blob_may_come_with_the_status_206(registry, check_pulls):
     check_pulls({"os": (registry.image(disk), DISK)}, answer)
 
 
-def test_failure_in_a_lower_layer_does_not_repeat_the_disk(registry, check_pulls):
+def test_failure_in_a_lower_layer_does_not_download_the_disk_again(registry, check_pulls):
     base, disk = registry.layer(("etc/motd", b"text")), registry.layer(("disk/os", DISK))
     failures = [503]
 

@@ -44,7 +44,7 @@ def test_container_disk_is_pulled_with_a_token(space, tmp_path, agent_log):
     assert PASSWORD not in shown and registry.token not in shown
 
 
-def test_plain_registry_on_loopback_and_its_faults(space, tmp_path):
+def test_pull_from_an_http_registry_on_loopback_works_and_reports_errors(space, tmp_path):
     with running_registry(tmp_path, secure=False) as registry:
         pinned = registry.push("latest", layer({"disk/os": content()}))["digest"]
         registry.push("app", layer({"bin/app": b"program"}), layer({}))

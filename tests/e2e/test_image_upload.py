@@ -23,7 +23,7 @@ def begin_upload(space, data, sent):
     return connection
 
 
-def test_upload_makes_an_image_named_after_its_file(space, tmp_path):
+def test_upload_creates_an_image_named_after_its_file(space, tmp_path):
     file = tmp_path / "My_OS 1.2.vmdk.gz"
     file.write_bytes(gzip.compress(convert(tmp_path, "vmdk")))
     assert space.run("image", "upload", file).stdout == "virtualimage/my-os-1.2 uploaded\n"
@@ -38,13 +38,13 @@ def test_upload_makes_an_image_named_after_its_file(space, tmp_path):
     assert not space.work_dir("vd/data").exists()
 
 
-def test_refused_upload_says_why_and_can_be_repeated(space, tmp_path):
+def test_refused_upload_reports_the_cause_and_can_be_retried(space, tmp_path):
     file, upload = tmp_path / "os.img", ("image", "upload")
     assert "No such file" in space.run(*upload, file, status=1).stderr
     assert "not a regular file" in space.run(*upload, tmp_path, "os", status=1).stderr
     assert space.names("vi") == []
 
-    # It is refused long before its end.
+    # The agent rejects this file long before the upload ends.
     file.write_bytes(gzip.compress(b"")[:10] + b"\xff" * 32 * MIB)
     assert "gzip data is corrupt" in space.run(*upload, file, status=1).stderr
     file.write_bytes(content())
@@ -53,7 +53,7 @@ def test_refused_upload_says_why_and_can_be_repeated(space, tmp_path):
     assert "not of the type Upload" in dvpnode(*upload, file, "tiny", status=1).stderr
 
 
-def test_upload_that_breaks_off_never_becomes_ready(space, tmp_path):
+def test_interrupted_upload_never_becomes_ready(space, tmp_path):
     space.apply(objects.make(objects.DVP, "VirtualImage", "os", spec=UPLOAD))
     assert space.wait_state("vi/os", "WaitForUserUpload")["phase"] == "WaitForUserUpload"
     connection = begin_upload(space, content(), 2 * MIB)
@@ -74,7 +74,7 @@ def test_upload_that_breaks_off_never_becomes_ready(space, tmp_path):
     assert guest_view(space, "vi/os", tmp_path) == content()
 
 
-def test_wait_draws_a_bar_on_a_terminal(space):
+def test_wait_draws_a_progress_bar_on_a_terminal(space):
     space.apply(objects.make(objects.DVP, "VirtualImage", "os", spec=UPLOAD))
     connection = begin_upload(space, content(), 2 * MIB)
     screen, terminal = pty.openpty()

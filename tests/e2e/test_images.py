@@ -1,4 +1,4 @@
-"""Where an image comes from: web servers and import folders."""
+"""Image sources: web servers and import directories."""
 
 import base64
 import gzip
@@ -19,19 +19,19 @@ from support.web import make_certificate, send, serving
 DATE = "Mon, 01 Jan 2024 00:00:00 GMT"
 
 
-def refusal(space, url, **http):
+def import_error(space, url, **http):
     space.apply(objects.image("os", url, **http))
     return failure_of(space)
 
 
 def test_twenty_instances_wait_for_one_download_through_a_redirect(space):
-    data, go_on = content(), threading.Event()
+    data, resume = content(), threading.Event()
 
     def answer(request):
         if request.path == "/latest":
             return send(request, b"", 302, Location="/image")
         send(request, data[:MIB])
-        go_on.wait()
+        resume.wait()
         request.wfile.write(data[MIB:])
 
     with serving(answer) as (url, paths):
@@ -45,7 +45,7 @@ def test_twenty_instances_wait_for_one_download_through_a_redirect(space):
             space.wait_message(f"vd/node-{i}-boot", "being fetched")
         space.edit("node-0", runPolicy="AlwaysOn")
         space.wait_message("instance/node-0", "being fetched")
-        go_on.set()
+        resume.set()
         space.run("wait", "--for=condition=Ready", "--timeout=90s", "vd", "--all")
         space.wait("instance/node-0", "Running")
     assert paths == ["/latest", "/image"]
@@ -60,7 +60,7 @@ def test_https_needs_a_trusted_certificate(space, tmp_path, tiny_image):
         send(request, data, Content_Length=len(data))
 
     with serving(answer, certificate) as (url, _):
-        assert "caBundle" in refusal(space, url)
+        assert "caBundle" in import_error(space, url)
         space.apply(
             objects.image(
                 "os", url, caBundle=base64.b64encode(certificate[0].read_bytes()).decode()
@@ -69,7 +69,7 @@ def test_https_needs_a_trusted_certificate(space, tmp_path, tiny_image):
         assert space.wait("vi/os")["status"]["size"]["unpackedBytes"] == str(32 << 20)
 
 
-def test_busy_server_is_left_alone_for_as_long_as_it_asks(space):
+def test_download_honors_retry_after(space):
     times = []
 
     def answer(request):
@@ -85,13 +85,13 @@ def test_busy_server_is_left_alone_for_as_long_as_it_asks(space):
     assert times[1] - times[0] >= 3
 
 
-def serve_ranges(files, heeds_if_range=True):
-    """Each request gets the next file and headers. All but the last break off after 300 kB."""
+def serve_ranges(files, honors_if_range=True):
+    """Serves the next of `files` for each request. All responses but the last end after 300 kB."""
     starts = []
 
     def answer(request):
         data, headers = files[len(starts)]
-        is_same = request.headers["If-Range"] in headers.values() or not heeds_if_range
+        is_same = request.headers["If-Range"] in headers.values() or not honors_if_range
         start = int(request.headers.get("Range", "bytes=0-")[6:-1]) if is_same else 0
         starts.append(start)
         if start:
@@ -111,7 +111,9 @@ def serve_ranges(files, heeds_if_range=True):
     ],
     ids=["tag", "date", "no-version"],
 )
-def test_broken_download_resumes_if_the_server_can_vouch(space, tmp_path, headers, expected):
+def test_broken_download_resumes_only_with_a_strong_etag_or_a_date(
+    space, tmp_path, headers, expected
+):
     data = gzip.compress(content())
     answer, starts = serve_ranges([(data, headers)] * 3)
     with serving(answer) as (url, _):
@@ -120,10 +122,10 @@ def test_broken_download_resumes_if_the_server_can_vouch(space, tmp_path, header
     assert starts == expected and guest_view(space, "vi/os", tmp_path) == content()
 
 
-@pytest.mark.parametrize("heeds_if_range, expected", [(True, [0, 0]), (False, [0, 300_000, 0])])
-def test_file_that_has_changed_meanwhile_is_not_spliced(space, heeds_if_range, expected):
+@pytest.mark.parametrize("honors_if_range, expected", [(True, [0, 0]), (False, [0, 300_000, 0])])
+def test_download_restarts_if_the_file_has_changed(space, honors_if_range, expected):
     files = [(content(1), {"ETag": '"old"'})] + [(content(), {"ETag": '"new"'})] * len(expected[1:])
-    answer, starts = serve_ranges(files, heeds_if_range)
+    answer, starts = serve_ranges(files, honors_if_range)
     with serving(answer) as (url, _):
         space.apply(objects.image("os", url))
         space.wait("vi/os")
@@ -131,11 +133,11 @@ def test_file_that_has_changed_meanwhile_is_not_spliced(space, heeds_if_range, e
 
 
 def test_download_through_a_proxy_times_out_when_it_stalls(own_host):
-    over = threading.Event()
+    finished = threading.Event()
 
     def answer(request):
         send(request, content() if paths[1:] else b"", Content_Length=4 * MIB)
-        over.wait()
+        finished.wait()
 
     with serving(answer) as (proxy, paths):
         with own_host(
@@ -146,11 +148,11 @@ def test_download_through_a_proxy_times_out_when_it_stalls(own_host):
             assert any(
                 "stalled for 2 s" in event["message"] for event in space.get("event")["items"]
             )
-        over.set()
+        finished.set()
     assert set(paths) == {"http://images.invalid/os"}
 
 
-def test_proxy_that_refuses_a_tunnel_is_named(own_host):
+def test_proxy_that_refuses_a_tunnel_is_named_in_the_error(own_host):
     with socket.create_server(("127.0.0.1", 0)) as proxy:
         proxy.settimeout(60)
         with own_host(f"[images]\nproxy=http://127.0.0.1:{proxy.getsockname()[1]}\n") as space:
@@ -169,19 +171,19 @@ def test_proxy_that_refuses_a_tunnel_is_named(own_host):
     ],
     ids=["password", "token"],
 )
-def test_credentials_come_from_a_secret_and_stay_with_their_server(space, agent_log, keys, header):
-    passed_on = []
+def test_credentials_come_from_a_secret_and_are_not_forwarded(space, agent_log, keys, header):
+    forwarded = []
 
     def store(request):
-        passed_on.append(request.headers["Authorization"])
+        forwarded.append(request.headers["Authorization"])
         send(request, content())
 
-    def gate(request):
+    def origin(request):
         status = 302 if request.headers["Authorization"] == header else 401
         send(request, b"", status, Location=elsewhere)
 
-    with serving(store) as (elsewhere, _), serving(gate) as (url, paths):
-        assert "credentials from a Secret" in refusal(space, url)
+    with serving(store) as (elsewhere, _), serving(origin) as (url, paths):
+        assert "credentials from a Secret" in import_error(space, url)
         space.apply(
             objects.secret("login", token="a\r\nHost: b"),
             objects.image("os", url, secretRef={"name": "login"}),
@@ -189,20 +191,22 @@ def test_credentials_come_from_a_secret_and_stay_with_their_server(space, agent_
         space.wait_message("vi/os", "control characters")
         space.apply(objects.secret("login", **keys))
         space.wait("vi/os")
-    assert len(paths) == 2 and passed_on == [None]
+    assert len(paths) == 2 and forwarded == [None]
     assert "hidden" not in agent_log() + str(space.get("event")) + str(space.get("vi"))
 
-    stranger = objects.image("other", url, secretRef={"name": "login", "namespace": "default"})
-    assert "own namespace" in space.apply(stranger, status=1).stderr
+    cross_namespace = objects.image(
+        "other", url, secretRef={"name": "login", "namespace": "default"}
+    )
+    assert "own namespace" in space.apply(cross_namespace, status=1).stderr
 
 
 @pytest.mark.parametrize("interruption", ["delete", "kill"])
 def test_stalled_download_can_be_interrupted(space, tiny_image, interruption):
-    data, over = tiny_image.read_bytes(), threading.Event()
+    data, finished = tiny_image.read_bytes(), threading.Event()
 
     def answer(request):
         send(request, data if paths[1:] else data[: len(data) // 2], Content_Length=len(data))
-        over.wait()
+        finished.wait()
 
     with serving(answer) as (url, paths):
         space.apply(objects.image("os", url))
@@ -213,7 +217,7 @@ def test_stalled_download_can_be_interrupted(space, tiny_image, interruption):
         else:
             restart_agent()
             space.wait("vi/os")
-        over.set()
+        finished.set()
 
 
 @pytest.mark.parametrize(
@@ -225,29 +229,29 @@ def test_stalled_download_can_be_interrupted(space, tiny_image, interruption):
     ],
     ids=["missing", "page", "redirect-to-file"],
 )
-def test_wrong_answer_is_explained_without_the_url(space, agent_log, answer, cause):
+def test_bad_response_is_reported_without_the_url(space, agent_log, answer, cause):
     with serving(answer) as (url, _):
-        assert cause in refusal(space, f"{url}/?token=hidden-token")
+        assert cause in import_error(space, f"{url}/?token=hidden-token")
     assert "hidden-token" not in agent_log() + str(space.get("event"))
 
 
 def test_wrong_checksum_is_refused(space, tiny_image):
-    assert "sha256" in refusal(space, f"file://{tiny_image}", checksum={"sha256": "0" * 64})
+    assert "sha256" in import_error(space, f"file://{tiny_image}", checksum={"sha256": "0" * 64})
 
 
-def test_file_must_lie_in_an_import_folder(space, imports, tmp_path):
+def test_file_must_be_in_an_import_directory(space, imports, tmp_path):
     outside = tmp_path / "outside"
     outside.write_bytes(content())
     (imports / "link").symlink_to(outside)
     for path in outside, imports / "link", f"{imports}/../../../../..{outside}":
-        assert "outside the import folders" in refusal(space, f"file://{path}")
+        assert "outside the import folders" in import_error(space, f"file://{path}")
         space.run("delete", "vi/os")
     os.mkfifo(imports / "pipe")
-    assert "not a regular file" in refusal(space, f"file://{imports}/pipe")
+    assert "not a regular file" in import_error(space, f"file://{imports}/pipe")
 
 
 @pytest.mark.slow
-def test_raw_image_keeps_its_holes_and_outlasts_its_deletion_while_in_use(
+def test_raw_image_stays_sparse_and_its_deletion_waits_while_it_is_in_use(
     space, imports, tiny_image
 ):
     raw = imports / "tiny raw.qcow2"
