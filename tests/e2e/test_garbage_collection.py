@@ -1,4 +1,4 @@
-"""Propagation policies and their finalizers, as Kubernetes has them."""
+"""Deletion propagation policies and their finalizers, which follow Kubernetes."""
 
 import pytest
 
@@ -21,7 +21,7 @@ def add_secret(space, name, *references, **metadata):
     return space.call("POST", "secret", secret).body
 
 
-def metadata_at_rest(space, label):
+def metadata_when_idle(space, label):
     until(is_idle)
     return space.get(label)["metadata"]
 
@@ -35,7 +35,7 @@ def launch_stopped(space):
     until(lambda: space.phases() == {"node": "Stopped"})
 
 
-def test_foreground_waits_for_the_dependents_that_block(space):
+def test_foreground_deletion_waits_for_blocking_dependents(space):
     top = add_secret(space, "top")
     middle = add_secret(space, "middle", reference_to(top))
     add_secret(space, "bottom", reference_to(middle), finalizers=[HOLD])
@@ -45,20 +45,20 @@ def test_foreground_waits_for_the_dependents_that_block(space):
     marked = space.call("DELETE", "secret/top", {"propagationPolicy": "Foreground"}).body
     assert marked["metadata"]["finalizers"] == ["foregroundDeletion"]
     for name in "top", "middle", "bottom", "aside":
-        assert "deletionTimestamp" in metadata_at_rest(space, f"secret/{name}")
+        assert "deletionTimestamp" in metadata_when_idle(space, f"secret/{name}")
     set_finalizers(space, "secret/bottom")
     until(lambda: space.names("secret") == ["aside", "other", "shared"])
     set_finalizers(space, "secret/aside")
 
 
-def test_foreground_ends_though_objects_own_each_other(space):
+def test_foreground_deletion_completes_when_objects_own_each_other(space):
     second = add_secret(space, "second", reference_to(add_secret(space, "first")))
     space.patch("secret/first", {"metadata": {"ownerReferences": [reference_to(second)]}})
     space.run("delete", "secret/first", "--cascade=foreground", "--timeout=20s")
     until(lambda: space.names("secret") == [])
 
 
-def test_foreground_ends_though_the_owner_uses_its_dependent(space):
+def test_foreground_deletion_completes_when_the_owner_uses_its_dependent(space):
     space.start_blank(wait=None, runPolicy="AlwaysOff")
     until(lambda: space.status("vd/node").get("usedBy"))
     space.patch("vd/node", {"metadata": {"ownerReferences": [reference_to(space.get("vm/node"))]}})
@@ -66,12 +66,12 @@ def test_foreground_ends_though_the_owner_uses_its_dependent(space):
     until(lambda: space.names("vd") == [])
 
 
-def test_foreground_passes_a_finalizer_but_not_a_pause(space):
+def test_foreground_deletion_of_dependents_is_blocked_by_a_pause_but_not_by_a_finalizer(space):
     launch_stopped(space)
     set_finalizers(space, "instance/node", HOLD)
     space.run("annotate", "instance/node", f"{PAUSED}=true")
     space.run("delete", "instance/node", "--cascade=foreground", "--wait=false")
-    assert "deletionTimestamp" not in metadata_at_rest(space, "vd/node-boot")
+    assert "deletionTimestamp" not in metadata_when_idle(space, "vd/node-boot")
 
     space.run("annotate", "instance/node", f"{PAUSED}-")
     until(lambda: space.get("instance/node")["metadata"]["finalizers"] == [HOLD])
@@ -84,19 +84,19 @@ def test_foreground_passes_a_finalizer_but_not_a_pause(space):
 @pytest.mark.parametrize(
     "policy, left", [(None, ["dependent"]), ("Background", []), ("Foreground", [])], ids=str
 )
-def test_orphan_finalizer_decides_unless_the_request_does(space, policy, left):
+def test_orphan_finalizer_applies_unless_the_request_names_a_policy(space, policy, left):
     add_secret(space, "dependent", reference_to(add_secret(space, "owner", finalizers=["orphan"])))
     assert space.call("DELETE", "secret/owner", {"propagationPolicy": policy}).status == 200
     until(is_idle)
     assert space.names("secret") == left
 
 
-def test_the_two_finalizers_exclude_each_other(space):
-    refusal = add_secret(space, "both", finalizers=["orphan", "foregroundDeletion"])
-    assert refusal["code"] == 422
+def test_orphan_and_foreground_finalizers_are_mutually_exclusive(space):
+    rejection = add_secret(space, "both", finalizers=["orphan", "foregroundDeletion"])
+    assert rejection["code"] == 422
 
 
-def test_orphan_finalizer_keeps_an_instances_disks_when_its_group_goes(space):
+def test_orphan_finalizer_keeps_an_instances_disks_when_its_group_is_deleted(space):
     group = Group(space)
     group.apply_class(**OFF)
     group.create(2)
@@ -104,4 +104,4 @@ def test_orphan_finalizer_keeps_an_instances_disks_when_its_group_goes(space):
     set_finalizers(space, "instance/pool-0", "orphan")
     space.run("delete", group.label, "--cascade=foreground", "--timeout=60s")
     assert (space.names("instance"), space.names("vd")) == ([], ["pool-0-boot"])
-    assert "deletionTimestamp" not in metadata_at_rest(space, "vd/pool-0-boot")
+    assert "deletionTimestamp" not in metadata_when_idle(space, "vd/pool-0-boot")

@@ -1,4 +1,4 @@
-"""What a guest sees of its class."""
+"""How the settings of an instance class appear to the guest."""
 
 import json
 from pathlib import Path
@@ -23,13 +23,13 @@ def test_guest_sees_its_cpus_memory_disks_and_identity(space):
             "additionalDisks": [{"size": "1.5Gi"}, {"size": "1Mi"}],
         },
     )
-    facts = space.report()
+    guest = space.report()
     vm = space.get("vm/node")
 
-    assert facts["cpus"] == ["3"] and facts["sockets"] == ["1"]
+    assert guest["cpus"] == ["3"] and guest["sockets"] == ["1"]
     assert (
         0.8 * (400e6 - (objects.BOUNCE_BUFFERS_MIB << 20))
-        < int(facts["memory_kib"][0]) * 1024
+        < int(guest["memory_kib"][0]) * 1024
         < 400e6
     )
     sizes = {
@@ -38,14 +38,14 @@ def test_guest_sees_its_cpus_memory_disks_and_identity(space):
         "node-additional-disk-0": 1536,
         "node-additional-disk-1": 1,
     }
-    assert [disk.split()[:3] for disk in facts["disk"]] == [
+    assert [disk.split()[:3] for disk in guest["disk"]] == [
         [str(lun), str(mib * MIB), space.serial(name)]
         for lun, (name, mib) in enumerate(sizes.items())
     ]
-    assert facts["uuid"] == [vm["metadata"]["uid"]]
-    assert facts["mac"] == [vm["status"]["macAddress"]]
-    assert facts["address"] == [vm["status"]["ipAddress"]]
-    assert {"type": "InternalIP", "address": facts["address"][0]} in instance["status"]["addresses"]
+    assert guest["uuid"] == [vm["metadata"]["uid"]]
+    assert guest["mac"] == [vm["status"]["macAddress"]]
+    assert guest["address"] == [vm["status"]["ipAddress"]]
+    assert {"type": "InternalIP", "address": guest["address"][0]} in instance["status"]["addresses"]
     assert instance["status"]["providerID"] == "dvp://node"
     virtio_net, virtio_serial, virtio_rng, virtio_scsi = (
         "1af4:1041",
@@ -54,7 +54,7 @@ def test_guest_sees_its_cpus_memory_disks_and_identity(space):
         "1af4:1048",
     )
     assert {virtio_net, virtio_serial, virtio_rng, virtio_scsi} <= {
-        pci.split()[1] for pci in facts["pci"]
+        pci.split()[1] for pci in guest["pci"]
     }
     space.wait("vm/node", "AgentReady")
 
@@ -62,8 +62,8 @@ def test_guest_sees_its_cpus_memory_disks_and_identity(space):
 @pytest.mark.slow
 def test_seventeen_cores_are_two_sockets(space):
     space.launch(cores=17, memory="512Mi")
-    facts = space.report()
-    assert (facts["cpus"], facts["sockets"]) == (["17"], ["2"])
+    guest = space.report()
+    assert (guest["cpus"], guest["sockets"]) == (["17"], ["2"])
 
 
 def block_stats(space, target):
@@ -86,7 +86,7 @@ def test_etcd_disk_gets_flushes_and_discards(space):
     assert not any(block["inserted"]["cache"]["no-flush"] for block in blocks["return"])
 
 
-def test_fraction_is_a_weight_and_not_a_cap(space):
+def test_core_fraction_is_a_weight_and_not_a_cap(space):
     weights = {}
     for name, fraction in ("quarter", "25%"), ("whole", "100%"):
         space.launch(
@@ -104,7 +104,7 @@ def test_fraction_is_a_weight_and_not_a_cap(space):
 
 
 @pytest.mark.slow
-def test_root_disk_is_an_overlay_that_leaves_its_image_alone(space):
+def test_root_disk_is_an_overlay_that_leaves_its_image_unchanged(space):
     image = space.file("cvi/tiny")
     before = image.read_bytes()
     script = "#!/bin/sh\ndisk=/dev/sda; head -c 1048576 /dev/urandom | dd of=$disk bs=1M conv=fsync"
@@ -115,23 +115,23 @@ def test_root_disk_is_an_overlay_that_leaves_its_image_alone(space):
     assert image.read_bytes() == before
 
 
-def test_labels_annotations_and_machine_class_reach_the_machine(space):
-    awkward = "<a href='x'>\"&amp;\n\x1b[2J $(reboot)"
+def test_labels_annotations_and_vm_class_reach_the_vm(space):
+    special_text = "<a href='x'>\"&amp;\n\x1b[2J $(reboot)"
     space.apply(objects.machine_class(space.name, "HostPassthrough"))
     space.launch(
         virtualMachineClassName=space.name,
         additionalLabels={"example.com/owner": "no"},
-        additionalAnnotations={"note": awkward},
+        additionalAnnotations={"note": special_text},
     )
     metadata = space.get("vm/node")["metadata"]
     assert metadata["labels"] == {"example.com/owner": "no", "dvp.deckhouse.io/hostname": "node"}
-    assert metadata["annotations"] == {"note": awkward}
+    assert metadata["annotations"] == {"note": special_text}
     assert "\x1b" not in space.run("describe", "vm/node").stdout
     assert space.xml().find("cpu").get("mode") in ("host-passthrough", "maximum")
     assert space.status(f"vmclass/{space.name}")["usedBy"][0]["name"] == "node"
 
 
-def test_emulation_is_never_silent(space, agent_log):
+def test_emulation_is_always_reported(space, agent_log):
     applied = space.apply(objects.instance_class(space.name), objects.instance("node", space.name))
     instance = space.wait("instance/node", "Running")
     emulated = space.xml().get("type") == "qemu"

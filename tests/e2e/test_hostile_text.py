@@ -1,4 +1,4 @@
-"""Users' text stays text, whatever it looks like."""
+"""Text from users is treated as data, even if it looks like markup, a command or a path."""
 
 import json
 import re
@@ -25,17 +25,17 @@ CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 
 
 @pytest.fixture
-def mark(tmp_path):
+def marker(tmp_path):
     yield tmp_path / "mark"
     assert not (tmp_path / "mark").exists()
 
 
-def texts(mark):
-    return [text.replace("MARK", str(mark)) for text in TEXTS.values()]
+def texts(marker):
+    return [text.replace("MARK", str(marker)) for text in TEXTS.values()]
 
 
-def test_names_and_labels_refuse_them_with_a_harmless_message(space, mark):
-    for text in texts(mark):
+def test_names_and_labels_reject_hostile_text_with_a_sanitized_message(space, marker):
+    for text in texts(marker):
         for field, document in (
             ("metadata.name", objects.instance(text, "a")),
             ("metadata.labels", objects.with_metadata(objects.disk("a"), labels={"a": text})),
@@ -45,19 +45,19 @@ def test_names_and_labels_refuse_them_with_a_harmless_message(space, mark):
             ("parameters.folder", objects.storage_class("a", folder=text)),
         ):
             kind = {"DVPInstance": "instance", "VirtualMachine": "vm", "StorageClass": "sc"}
-            answer = space.call("POST", kind.get(document["kind"], "vd"), document)
-            assert answer.status == 422 and field in answer.body["message"], answer.body
-            said = space.apply(document, status=1).stderr
-            assert field in said and not re.search(CONTROLS, said)
+            response = space.call("POST", kind.get(document["kind"], "vd"), document)
+            assert response.status == 422 and field in response.body["message"], response.body
+            stderr = space.apply(document, status=1).stderr
+            assert field in stderr and not re.search(CONTROLS, stderr)
         assert not re.search(CONTROLS, space.run("get", "vm", "--", text, status=1).stderr)
     assert space.names("instance") == space.names("vd") == space.names("vm") == []
 
 
-def test_annotations_user_data_and_urls_keep_them_and_act_on_none(space, mark, agent_log):
-    everything = "".join(texts(mark))
-    annotations = {f"example.io/{name}": text for name, text in zip(TEXTS, texts(mark))}
+def test_annotations_user_data_and_urls_store_hostile_text_as_data(space, marker, agent_log):
+    everything = "".join(texts(marker))
+    annotations = {f"example.io/{name}": text for name, text in zip(TEXTS, texts(marker))}
     instance = objects.instance("node", space.name, cloudInit={"userData": everything})
-    # A URL may not hide a slash.
+    # A file URL may not contain a percent-encoded slash.
     path = "".join(f"%{byte:02x}" for byte in everything.replace("/", "").encode())
     space.apply(
         objects.disk("blank"),
@@ -76,7 +76,7 @@ def test_annotations_user_data_and_urls_keep_them_and_act_on_none(space, mark, a
     for form, load in ("json", json.loads), ("yaml", yaml.safe_load):
         shown = space.run("get", "instance/node", "-o", form).stdout
         assert annotations.items() <= load(shown)["metadata"]["annotations"].items()
-        # JSON leaves DEL as it is, and terminals ignore it.
+        # JSON does not escape DEL, and terminals ignore it.
         assert not re.search(CONTROLS, shown.replace("\x7f", ""))
     for words in (
         ("describe", "instance/node"),

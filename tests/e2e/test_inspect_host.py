@@ -1,4 +1,4 @@
-"""Each check is broken in a mount or network namespace of its own, or on a made-up host."""
+"""Makes each host check fail, in a private mount or network namespace or on a simulated host."""
 
 import os
 import re
@@ -15,24 +15,26 @@ from support.inspection import checks, inspect
 INTEL = "vendor_id\t: GenuineIntel\nflags\t\t: fpu sse\n"
 
 
-def after(script, *namespaces):
+def after_script(script, *namespaces):
     return ["unshare", "--mount", *namespaces, "sh", "-ec", f'{script}\nexec "$@"', "sh"]
 
 
-def with_proc(folder, **texts):
+def with_proc(directory, **texts):
     for name, text in texts.items():
-        (folder / name).write_text(text)
-    return after("\n".join(f"mount --bind {folder / name} /proc/{name}" for name in texts))
+        (directory / name).write_text(text)
+    return after_script(
+        "\n".join(f"mount --bind {directory / name} /proc/{name}" for name in texts)
+    )
 
 
-def amended(folder, settings):
-    path = folder / "amended.conf"
+def config_with(directory, settings):
+    path = directory / "amended.conf"
     path.write_text(Path(os.environ["DVPNODE_CONFIG"]).read_text() + settings)
     return "--config", path
 
 
-def test_sound_host_passes_and_shows_its_figures(tmp_path):
-    config = amended(tmp_path, "[libvirt]\naccelerator=tcg\n")
+def test_healthy_host_passes_and_shows_its_versions_and_capacity(tmp_path):
+    config = config_with(tmp_path, "[libvirt]\naccelerator=tcg\n")
     found = checks(*config)
     assert found["kvm"]["status"] == "warning"
     assert found["libvirt"]["message"] == virsh("--version")
@@ -65,9 +67,9 @@ def test_sound_host_passes_and_shows_its_figures(tmp_path):
         ("mount -o bind,ro $DVPNODE_STATE_DIR $DVPNODE_STATE_DIR", "storage", "remount,rw"),
     ],
 )
-def test_what_is_missing_fails_with_its_fix(script, name, fix):
+def test_missing_prerequisite_fails_its_check_and_suggests_a_fix(script, name, fix):
     assert checks()[name]["status"] != "failed"
-    check = checks(wrapper=after(script))[name]
+    check = checks(wrapper=after_script(script))[name]
     assert check["status"] == "failed" and fix in check["fix"]
 
 
@@ -88,7 +90,7 @@ def test_cpu_without_virtualization_fails(tmp_path):
         (1, {"interrupts": " 9: 0 IR-IO-APIC 9-fasteoi acpi"}, "interrupt-remapping", "ok", ""),
     ],
 )
-def test_gpu_needs_an_iommu_that_remaps(tmp_path, group, files, name, status, fix):
+def test_gpu_needs_an_iommu_with_interrupt_remapping(tmp_path, group, files, name, status, fix):
     wrapper = with_proc(tmp_path, **{"cpuinfo": INTEL, "cmdline": "", "interrupts": "", **files})
     host = hosts.Host()
     host.add("0000:00/0000:00:02.0", group=group)
@@ -96,15 +98,15 @@ def test_gpu_needs_an_iommu_that_remaps(tmp_path, group, files, name, status, fi
     assert check["status"] == status and fix in check.get("fix", "")
 
 
-def test_host_whose_gpu_stays_with_it_needs_no_iommu(tmp_path):
+def test_host_whose_gpu_is_reserved_needs_no_iommu(tmp_path):
     host = hosts.Host()
     host.add("0000:00/0000:00:02.0", group=None)
-    config = amended(tmp_path, f"[gpus]\nreserved={hosts.H100}\n")
+    config = config_with(tmp_path, f"[gpus]\nreserved={hosts.H100}\n")
     assert checks(*config, wrapper=hosts.replaying(host, tmp_path))["iommu"]["status"] == "skipped"
 
 
-def test_fixes_mend_a_bridge(tmp_path):
-    config = amended(tmp_path, "[network]\nbridge=br-inspect\n")
+def test_suggested_fixes_repair_a_missing_or_down_bridge(tmp_path):
+    config = config_with(tmp_path, "[network]\nbridge=br-inspect\n")
 
     def check():
         return checks(*config)["network"]
@@ -123,12 +125,12 @@ def test_fixes_mend_a_bridge(tmp_path):
 def test_nat_network_fails_on_overlap_and_without_forwarding_or_dnsmasq(space, tmp_path):
     space.start_blank()
     assert checks()["network"]["status"] == "ok"
-    overlap = after("ip address add 10.66.9.9/8 dev lo", "--net")
+    overlap = after_script("ip address add 10.66.9.9/8 dev lo", "--net")
     assert "overlaps that of lo" in checks(wrapper=overlap)["network"]["message"]
-    closed = after("echo 0 >/proc/sys/net/ipv4/ip_forward", "--net")
-    assert "ip_forward=1" in checks(wrapper=closed)["network"]["fix"]
+    no_forwarding = after_script("echo 0 >/proc/sys/net/ipv4/ip_forward", "--net")
+    assert "ip_forward=1" in checks(wrapper=no_forwarding)["network"]["fix"]
     (tmp_path / "pid").write_text("1\n")
-    dead = after(f"mount --bind {tmp_path}/pid /run/libvirt/network/dvpnode.pid")
+    dead = after_script(f"mount --bind {tmp_path}/pid /run/libvirt/network/dvpnode.pid")
     assert "has died" in checks(wrapper=dead)["network"]["message"]
 
 
@@ -140,7 +142,7 @@ def test_broken_configuration_is_one_failed_check(tmp_path):
     assert "sockett" in found["configuration"]["message"]
 
 
-def test_damaged_database_fails_and_a_new_host_gets_no_files(tmp_path):
+def test_damaged_database_fails_its_check_and_inspect_creates_no_files_on_a_new_host(tmp_path):
     words = "--config", write_config(tmp_path), "--socket", tmp_path / "socket"
     assert inspect(*words, status=1)["resources"]["capacity"]["cpu"] == str(os.cpu_count())
     assert not (tmp_path / "state").exists()
@@ -152,7 +154,7 @@ def test_damaged_database_fails_and_a_new_host_gets_no_files(tmp_path):
     assert re.search("Machines: +unknown", shown) and "No object needs" not in shown
 
 
-def test_attention_is_for_what_is_stuck_not_for_what_is_off(space):
+def test_attention_lists_stuck_objects_but_not_stopped_ones(space):
     space.start_blank("off", wait=None, runPolicy="AlwaysOff")
     space.launch("stuck", image="absent", wait=None)
     space.apply(objects.machine("lone", "absent"))

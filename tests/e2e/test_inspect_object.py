@@ -23,7 +23,7 @@ def differences(report):
     return {row["field"]: (row["wanted"], row["actual"]) for row in rows if not row["matches"]}
 
 
-def test_first_cause_is_the_deepest_and_comes_first(space):
+def test_root_cause_is_the_deepest_in_the_chain_and_is_printed_first(space):
     space.launch(image="absent", wait=None)
     space.wait_message("instance/node", "absent does not exist")
     report = inspect("instance/node", "-n", space.name)
@@ -44,7 +44,7 @@ def test_first_cause_is_the_deepest_and_comes_first(space):
     assert "cvi/absent" in lines[0] and "Create the ClusterVirtualImage" in lines[1]
 
 
-def test_missing_class_and_loop_of_sources(space):
+def test_inspect_handles_a_missing_class_and_circular_sources(space):
     space.apply(
         objects.instance("node", "absent"),
         objects.disk("a", image="b", kind="VirtualDisk"),
@@ -55,13 +55,13 @@ def test_missing_class_and_loop_of_sources(space):
     assert [link["name"] for link in inspect("vd/a", "-n", space.name)["chain"]][:2] == ["a", "b"]
 
 
-def test_wrong_name_gets_the_nearest(space):
+def test_misspelt_name_gets_the_closest_match_as_a_suggestion(space):
     space.apply(objects.disk("data"))
-    said = dvpnode("inspect", "vd/date", status=1).stderr
-    assert "not found" in said and f"virtualdisk/data -n {space.name}" in said
+    stderr = dvpnode("inspect", "vd/date", status=1).stderr
+    assert "not found" in stderr and f"virtualdisk/data -n {space.name}" in stderr
 
 
-def test_source_that_is_gone_is_not_blamed_once_it_is_copied(space):
+def test_deleted_source_is_not_a_cause_once_it_has_been_copied(space):
     space.apply(objects.disk("first"), objects.disk("copy", image="first", kind="VirtualDisk"))
     space.apply(objects.machine("node", "copy", runPolicy="AlwaysOff"))
     space.wait_state("vm/node", "Stopped")
@@ -70,7 +70,7 @@ def test_source_that_is_gone_is_not_blamed_once_it_is_copied(space):
     assert cause_of(space, "vm/node")["state"] == "Stopped"
 
 
-def test_wanted_beside_actual_with_the_daemons_up_and_down(space):
+def test_desired_and_actual_state_are_compared_with_the_daemons_up_or_down(space):
     space.start_blank(bootloader="BIOS", disruptions={"restartApprovalMode": "Manual"})
     space.edit(bootloader="EFI")
     space.wait("vm/node", "AwaitingRestartToApplyConfiguration")
@@ -108,12 +108,12 @@ def test_viewer_can_inspect_without_secrets(space):
     assert (1, "Secret", "Unknown") in outline(report)
     assert (1, "Domain", "Running") in outline(report)
     assert checks(wrapper=viewer)["socket"]["status"] == "ok"
-    stranger = "setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"
-    assert "dvpnode-view" in checks(wrapper=stranger)["socket"]["fix"]
+    unprivileged = "setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"
+    assert "dvpnode-view" in checks(wrapper=unprivileged)["socket"]["fix"]
 
 
 def test_no_secret_is_shown_or_bundled(space, tmp_path):
-    """Each secret has the word SECRET in it, and the serial log is written as a guest would."""
+    """Each secret contains the word SECRET. The test writes the serial log in place of a guest."""
     user_data = "#cloud-config\npassword: SECRET-a\nruncmd: [join SECRET4kubeadm]\n"
     applied = {"kubectl.kubernetes.io/last-applied-configuration": "SECRET-b"}
     space.apply(
@@ -150,11 +150,11 @@ def test_no_secret_is_shown_or_bundled(space, tmp_path):
     for name, text in files.items():
         assert "SECRET" not in text and base64.b64encode(b"SECRET").decode() not in text, name
         assert digest not in text, name
-    machine = f"machines/{space.domain()}"
-    assert space.serial("node") in files[f"{machine}/domain.xml"]
-    assert "No bootable option" in files[f"{machine}/firmware.log"]
-    assert "starting up" in files[f"{machine}/qemu.log"]
-    assert "-blockdev" not in files[f"{machine}/qemu.log"]
+    vm_dir = f"machines/{space.domain()}"
+    assert space.serial("node") in files[f"{vm_dir}/domain.xml"]
+    assert "No bootable option" in files[f"{vm_dir}/firmware.log"]
+    assert "starting up" in files[f"{vm_dir}/qemu.log"]
+    assert "-blockdev" not in files[f"{vm_dir}/qemu.log"]
     assert "state_dir=" in files["dvpnode.conf"] and json.loads(files["host.json"])["checks"]
     assert '"password": "(hidden)"' in files["objects/secrets.json"]
     assert "http://127.0.0.1:1/(hidden)/a.img?(hidden)" in files["objects/virtualimages.json"]
@@ -167,7 +167,7 @@ def test_bundle_overwrites_nothing(tmp_path, name, cause):
     assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("kept", "mine")]
 
 
-def test_chain_has_the_gpus_and_tells_of_one_that_is_gone(tmp_path, monkeypatch):
+def test_chain_lists_the_gpus_and_reports_a_missing_one(tmp_path, monkeypatch):
     host, space = hosts.cards(1, node=0, driver="vfio-pci"), Space("gpus")
     replay = hosts.replaying(host, tmp_path)
     with private_agent(tmp_path, monkeypatch, "[network]\nbridge=absent\n", replay):

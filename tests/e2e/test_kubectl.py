@@ -20,7 +20,7 @@ def proxy(tmp_path_factory):
 
 @pytest.fixture
 def kubectl(proxy, space):
-    """Returns what it prints. An unexpected warning fails the test."""
+    """Runs kubectl and returns stdout, or stderr on failure. Unexpected warnings fail the test."""
 
     def call(*words, **options):
         result = proxy.kubectl("-n", space.name, *words, **options)
@@ -48,12 +48,12 @@ def test_kubectl_takes_an_instance_from_apply_to_delete(kubectl, space):
     assert kubectl("apply", documents=manifests(runPolicy="AlwaysOff")).count("unchanged") == 2
     kubectl("wait", "--for=condition=Running", "--timeout=0", "instance/node", status=1)
 
-    # The policy is left out, so kubectl removes it and the default starts the machine.
+    # The manifest omits runPolicy, so kubectl removes it and the default policy starts the VM.
     assert f"{space.name} configured" in kubectl("apply", documents=manifests())
     kubectl("wait", "--for=condition=Running", "--timeout=120s", "instance/node")
     address = space.status("instance/node")["ipAddress"]
-    titles, node = rows(kubectl("get", "instances"))
-    assert titles == ["NAME", "CLASS", "PHASE", "ADDRESS", "AGE", "MESSAGE"]
+    headings, node = rows(kubectl("get", "instances"))
+    assert headings == ["NAME", "CLASS", "PHASE", "ADDRESS", "AGE", "MESSAGE"]
     assert node[:4] == ["node", space.name, "Running", address]
     assert "dvp://node" in rows(kubectl("get", "instance", "node", "-o", "wide"))[1]
     assert kubectl("get", "all", "-o", "name").split() == [
@@ -71,7 +71,7 @@ def test_kubectl_takes_an_instance_from_apply_to_delete(kubectl, space):
     assert '"node" not found' in kubectl("get", "instance", "node", status=1)
 
 
-def test_kubectl_watches_rows_come_change_and_go(proxy, space):
+def test_kubectl_watch_shows_added_modified_and_deleted_rows(proxy, space):
     space.apply(objects.secret("a"))
     words = "get", "secrets", "-n", space.name, "-w", "--output-watch-events", "-L", "tier"
     with proxy.following(*words) as lines:
@@ -98,7 +98,7 @@ def test_kubectl_watches_one_object(proxy, space):
     words = "get", "secret", "a", "-n", space.name, "-w", "--no-headers", "-L", "round"
     with proxy.following(*words) as lines:
         assert next(lines)[:2] == ["a", "Opaque"]
-        # kubectl drops what changes before its watch has begun.
+        # kubectl drops changes that happen before its watch has begun.
         until(lambda: label_both() and lines.has_more())
         name, _, _, label = next(lines)
         assert name == "a" and label.isdigit()
@@ -146,13 +146,13 @@ def test_kubectl_deletes_an_instance_and_orphans_its_disk(kubectl, space):
     assert "deletionTimestamp" not in space.get("vd/node-boot")["metadata"]
 
 
-def test_kubectl_applies_kubernetes_own_kinds_again(kubectl, space):
+def test_kubectl_reapplies_built_in_kubernetes_kinds(kubectl, space):
     def secret(finalizers, **data):
-        made = objects.make("v1", "Secret", "a", data=data)
+        created = objects.make("v1", "Secret", "a", data=data)
         return {
             "apiVersion": "v1",
             "kind": "List",
-            "items": [objects.with_metadata(made, finalizers=finalizers)],
+            "items": [objects.with_metadata(created, finalizers=finalizers)],
         }
 
     kubectl("apply", documents=[secret(["a.test/old"], one="MQ==", two="Mg==")])
@@ -172,16 +172,16 @@ def test_kubectl_creates_a_secret_and_a_priority_class(kubectl, space, tmp_path)
     )
     assert space.get("secret/a")["data"] == {"bytes": base64.b64encode(content).decode(), "e": ""}
     kubectl("create", "priorityclass", space.name, "--value=-5", "--preemption-policy=Never")
-    made = space.get(f"pc/{space.name}")
+    created = space.get(f"pc/{space.name}")
     kubectl("delete", "pc", space.name)
-    assert (made["value"], made["preemptionPolicy"]) == (-5, "Never")
+    assert (created["value"], created["preemptionPolicy"]) == (-5, "Never")
 
 
-def test_kubectl_shows_every_fault_and_a_dry_run_makes_nothing(kubectl, space):
-    wrong = objects.instance_class(space.name, memory="4GB", bootloder="EFI")
-    said = kubectl("apply", documents=[wrong], status=1)
-    assert f'The DVPInstanceClass "{space.name}" is invalid' in said
-    assert "did you mean bootloader?" in said and "did you mean 4G or 4Gi?" in said
+def test_kubectl_shows_every_validation_error_and_a_dry_run_creates_nothing(kubectl, space):
+    invalid = objects.instance_class(space.name, memory="4GB", bootloder="EFI")
+    output = kubectl("apply", documents=[invalid], status=1)
+    assert f'The DVPInstanceClass "{space.name}" is invalid' in output
+    assert "did you mean bootloader?" in output and "did you mean 4G or 4Gi?" in output
     assert "created" in kubectl("apply", "--dry-run=server", documents=[objects.disk("a")])
     assert "no server-side apply" in kubectl(
         "apply", "--server-side", documents=[objects.disk("a")], status=1
@@ -190,14 +190,14 @@ def test_kubectl_shows_every_fault_and_a_dry_run_makes_nothing(kubectl, space):
 
 
 def test_kubectl_explains_fields(kubectl):
-    said = " ".join(kubectl("explain", "class.spec.virtualMachine.cpu").split())
-    assert "cores <integer> -required- The number of vCPUs. From 1 to 4096." in said
-    assert "The default is 100%." in said
+    output = " ".join(kubectl("explain", "class.spec.virtualMachine.cpu").split())
+    assert "cores <integer> -required- The number of vCPUs. From 1 to 4096." in output
+    assert "The default is 100%." in output
     assert "providerID" in kubectl("explain", "instance.status")
     for version, fraction_type in ("v1alpha2", "integer"), ("v1alpha3", "string"):
         flag = f"--api-version=virtualization.deckhouse.io/{version}"
-        said = kubectl("explain", "vmclass", "--recursive", flag)
-        assert f"defaultCoreFraction\t<{fraction_type}>" in said
+        output = kubectl("explain", "vmclass", "--recursive", flag)
+        assert f"defaultCoreFraction\t<{fraction_type}>" in output
 
 
 def test_kubectl_lists_every_kind_that_it_discovers(proxy, space):

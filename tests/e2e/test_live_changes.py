@@ -1,4 +1,4 @@
-"""What a running machine takes with no restart, and what becomes of the rest."""
+"""Which changes apply to a running VM without a restart, and how the others are handled."""
 
 import json
 import re
@@ -22,7 +22,7 @@ def vcpus(space):
 
 
 def kernel_weight(space):
-    """What the kernel has, on either version of cgroups."""
+    """Returns the VM's CPU weight from its cgroup, under cgroup v1 or v2."""
     for line in Path(f"/proc/{space.qemu_pid()}/cgroup").read_text().splitlines():
         _, controllers, path = line.split(":", 2)
         for file in f"cpu{path}/../cpu.shares", f"{path}/../cpu.weight":
@@ -30,14 +30,14 @@ def kernel_weight(space):
                 return int(Path(f"/sys/fs/cgroup/{file}").read_text())
 
 
-def guest_facts(space):
+def guest_report(space):
     return re.findall(r"tiny: (\w+)=(.*)", space.shell("/sbin/report"))
 
 
-def test_guest_gets_more_cpus_memory_and_disks_as_it_runs(space):
+def test_running_guest_gets_more_cpus_memory_and_disks(space):
     space.launch()
     space.wait("instance/node")
-    pid, before = space.qemu_pid(), dict(guest_facts(space))
+    pid, before = space.qemu_pid(), dict(guest_report(space))
 
     space.apply(
         objects.instance_class(
@@ -49,12 +49,12 @@ def test_guest_gets_more_cpus_memory_and_disks_as_it_runs(space):
         )
     )
     space.wait("instance/node")
-    after = dict(guest_facts(space))
+    after = dict(guest_report(space))
     assert after["cpus"] == "3" and kernel_weight(space) == 60
     assert int(after["memory_kib"]) - int(before["memory_kib"]) == 256 << 10
 
     disks = {(str(128 << 20), space.serial("node-boot")), (str(8 << 20), space.serial("node-etcd"))}
-    until(lambda: {tuple(v.split()[1:3]) for k, v in guest_facts(space) if k == "disk"} == disks)
+    until(lambda: {tuple(v.split()[1:3]) for k, v in guest_report(space) if k == "disk"} == disks)
     vm = space.get("vm/node")
     assert [disk["size"] for disk in vm["status"]["blockDeviceRefs"]] == ["128Mi", "8Mi"]
     assert vm["status"]["allocated"]["cpu"] == "1500m"
@@ -66,19 +66,19 @@ def test_memory_is_brought_online_and_a_guest_that_refuses_it_is_restarted(space
     space.launch()
     pid = space.qemu_pid()
     space.shell("echo offline >/sys/devices/system/memory/auto_online_blocks")
-    before = int(dict(guest_facts(space))["memory_kib"])
+    before = int(dict(guest_report(space))["memory_kib"])
     space.edit_class(memory={"size": "384Mi"})
     space.wait("instance/node")
-    assert int(dict(guest_facts(space))["memory_kib"]) == before + (128 << 10)
+    assert int(dict(guest_report(space))["memory_kib"]) == before + (128 << 10)
 
-    # The agent is back only once the memory is there, as after a reboot.
+    # The guest agent returns only after the memory has been added, as it would after a reboot.
     space.shell(WITHOUT_AGENT_UNTIL_NEW_MEMORY, wait=False)
     space.wait("vm/node", "AgentReady=False")
     space.edit_class(memory={"size": "512Mi"})
-    until(lambda: int(dict(guest_facts(space))["memory_kib"]) == before + (256 << 10))
+    until(lambda: int(dict(guest_report(space))["memory_kib"]) == before + (256 << 10))
     assert space.qemu_pid() == pid
 
-    # The interrupt that tells of new memory.
+    # Disable the ACPI interrupt that announces hotplugged memory.
     space.shell("echo disable >/sys/firmware/acpi/interrupts/gpe03")
     space.edit_class(memory={"size": "640Mi"})
     assert space.wait_last_stop()["message"] == "it restarts to change memory.size"
@@ -93,7 +93,7 @@ def test_vcpus_are_added_evenly_to_two_sockets(space):
     assert enabled == [*range(10), *range(16, 26)]
 
 
-def test_manual_approval_lists_what_waits_and_applies_the_rest(space):
+def test_manual_approval_lists_pending_changes_and_applies_the_live_ones(space):
     space.start_blank(cpu={"cores": 2})
     pid = space.qemu_pid()
     space.edit(cpu={"cores": 1, "coreFraction": "25%"})
@@ -112,7 +112,7 @@ def test_manual_approval_lists_what_waits_and_applies_the_rest(space):
     assert vcpus(space) == 1
 
 
-def test_automatic_approval_restarts_under_the_manual_policy_too(space):
+def test_automatic_approval_also_restarts_under_the_manual_run_policy(space):
     space.start_blank(cpu={"cores": 2})
     space.edit(
         cpu={"cores": 1}, runPolicy="Manual", disruptions={"restartApprovalMode": "Automatic"}
@@ -122,7 +122,7 @@ def test_automatic_approval_restarts_under_the_manual_policy_too(space):
     assert vcpus(space) == 1
 
 
-def test_disk_that_no_guest_has_grows_too(space):
+def test_unattached_disk_can_be_grown(space):
     space.apply(objects.disk("data", "8Mi"))
     space.wait("vd/data")
     space.apply(objects.disk("data", "16Mi"))
@@ -139,12 +139,12 @@ def test_disk_that_no_guest_has_grows_too(space):
         (["schedinfo", "--live", "--set", "cpu_shares=999"], "999 CPU shares"),
     ],
 )
-def test_edit_behind_its_back_is_reported_and_put_right_at_the_next_start(space, edit, words):
+def test_external_domain_edit_is_reported_and_reverted_at_the_next_start(space, edit, words):
     space.start_blank(disruptions={"restartApprovalMode": "Automatic"})
     pid = space.qemu_pid()
     virsh(edit[0], space.domain(), *edit[1:])
     space.wait("vm/node", "DomainInSync=False")
-    # libvirt adds vCPUs one by one, and the agent may look in between.
+    # libvirt adds vCPUs one by one, and the agent may refresh in between.
     until(lambda: words in condition(space.get("vm/node"), "DomainInSync")["message"])
     assert "DomainEdited" in space.event_reasons() and space.qemu_pid() == pid
 
@@ -165,7 +165,7 @@ def test_renamed_domain_gets_its_name_back(space):
 
 
 @pytest.mark.slow
-def test_auto_rises_with_the_load_and_falls_after_it_with_no_restart(space):
+def test_auto_core_fraction_rises_and_falls_with_the_load_without_a_restart(space):
     def fraction():
         return int(space.status("vm/node")["resources"]["cpu"]["coreFraction"].rstrip("%"))
 

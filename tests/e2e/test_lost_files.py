@@ -1,4 +1,4 @@
-"""The agent stops no guest that could not start again, since QEMU may have the only copy."""
+"""The agent does not stop a VM that has lost a file, because QEMU may hold the only copy."""
 
 import shutil
 
@@ -40,7 +40,7 @@ def test_unlinked_disk_is_rescued_from_the_guest_that_keeps_running(space, tmp_p
 
 
 @pytest.mark.parametrize("lost", ["base image", "NVRAM", "seed", "attached disk"])
-def test_restart_waits_for_each_file_of_the_next_start(space, imports, tmp_path, lost):
+def test_restart_waits_for_every_file_that_the_next_start_needs(space, imports, tmp_path, lost):
     storage.import_bytes(space, imports, storage.content(41))
     reference = {"type": "UserDataRef", "userDataRef": {"kind": "Secret", "name": "join"}}
     spec = {"bootloader": "EFI", "provisioning": reference, "terminationGracePeriodSeconds": 0}
@@ -53,14 +53,14 @@ def test_restart_waits_for_each_file_of_the_next_start(space, imports, tmp_path,
     )
     space.wait_state("vmbda/data", "Attached")
     space.run("delete", "secret/join")
-    folder, pid = space.file("vm/node"), space.qemu_pid()
+    directory, pid = space.file("vm/node"), space.qemu_pid()
     path = {
         "base image": space.file("vi/os"),
-        "NVRAM": next(folder.glob("*.fd")),
-        "seed": next(folder.glob("*.iso")),
+        "NVRAM": next(directory.glob("*.fd")),
+        "seed": next(directory.glob("*.iso")),
         "attached disk": space.file("vd/data"),
     }[lost]
-    aside = path.rename(path.with_name("aside"))
+    moved = path.rename(path.with_name("aside"))
 
     space.edit(memory={"size": "192Mi"})
     if lost == "seed":
@@ -69,7 +69,7 @@ def test_restart_waits_for_each_file_of_the_next_start(space, imports, tmp_path,
     wait_lost(space, path)
     assert space.qemu_pid() == pid
 
-    aside.rename(path)
+    moved.rename(path)
     space.edit(memory={"size": "160Mi"})
     space.wait_last_stop()
     space.wait("vm/node", "ConfigurationApplied")
@@ -93,17 +93,17 @@ def test_taint_and_preemption_spare_a_guest_with_a_lost_file(own_host):
         dvpnode("uncordon")
 
 
-def test_disk_whose_folder_has_gone_is_rescued_into_the_default_class(own_host, tmp_path):
-    folder = tmp_path / "far"
-    folder.mkdir()
-    with own_host(f"[storage-folders]\nfar={folder}\n") as space:
+def test_disk_whose_directory_is_gone_is_rescued_into_the_default_class(own_host, tmp_path):
+    directory = tmp_path / "far"
+    directory.mkdir()
+    with own_host(f"[storage-folders]\nfar={directory}\n") as space:
         space.apply(objects.storage_class(space.name, folder="far"))
         space.apply(objects.disk("node", storageClassName=space.name))
         space.wait("vd/node")
         storage.write_as_guest(space, "vd/node", 6)
         space.apply(objects.machine("node", "node", terminationGracePeriodSeconds=0))
         space.wait("vm/node", "Running")
-        shutil.rmtree(folder)
+        shutil.rmtree(directory)
         space.run("annotate", f"sc/{space.name}", "seen=again")
         space.wait_state(f"sc/{space.name}", "MountGone")
 
@@ -111,13 +111,13 @@ def test_disk_whose_folder_has_gone_is_rescued_into_the_default_class(own_host, 
         assert space.wait("vds/rescue")["status"]["storageClassName"] == "local"
         assert storage.guest_view(space, "vds/rescue", tmp_path)[:2] == b"\6\6"
         until(lambda: space.status("vm/node")["summary"]["state"] == "FileLost")
-        folder.mkdir()
-        (folder / ".dvpnode-storage").touch()
+        directory.mkdir()
+        (directory / ".dvpnode-storage").touch()
         space.clear()
 
 
 @pytest.mark.parametrize("lost", ["vd/node-etcd", "vi/os"])
-def test_recreate_waits_for_what_it_would_retain_or_start_from(space, imports, lost):
+def test_recreate_is_blocked_by_a_lost_etcd_disk_or_image(space, imports, lost):
     storage.import_bytes(space, imports, storage.content(42))
     space.apply(objects.disk("blank"))
     disks = {"etcdDisk": {"size": "2Mi"}}
@@ -136,7 +136,7 @@ def test_recreate_waits_for_what_it_would_retain_or_start_from(space, imports, l
     assert space.qemu_pid() == pid
 
 
-def test_scaling_down_spares_the_instance_whose_etcd_disk_is_only_in_qemu(space):
+def test_scaling_down_spares_an_instance_whose_etcd_disk_file_is_lost(space):
     group = Group(space)
     group.apply_class(disks={"etcdDisk": {"size": "2Mi"}}, **BLANK)
     group.create(2)
