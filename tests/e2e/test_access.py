@@ -1,4 +1,4 @@
-"""As real unprivileged users."""
+"""Access control, tested as real unprivileged users."""
 
 import contextlib
 import grp
@@ -27,13 +27,13 @@ def as_user(space, *words, primary=None, extra=None, **options):
     )
 
 
-def test_stranger_may_do_nothing(space):
+def test_user_outside_the_groups_has_no_access(space):
     assert "join the group dvpnode" in as_user(space, "get", "vm", status=1).stderr
     as_user(space, "apply", documents=[objects.disk("a")], status=1)
     assert space.names("vd") == []
 
 
-def test_viewer_reads_all_but_secrets(space):
+def test_viewer_reads_everything_but_secrets(space):
     space.apply(objects.disk("a"), objects.secret("a"))
     assert "virtualdisk/a" in as_user(space, "get", "vd", "-o", "name", extra="dvpnode-view").stdout
     for words in ("get", "secrets"), ("get", "secret/a"), ("wait", "--for=create", "secret/a"):
@@ -62,14 +62,14 @@ def test_member_may_write(space, membership):
 
 
 def every_route(space):
-    """Its method, its path, and whether a viewer may use it."""
+    """Yields each route's method and path, and whether a viewer may use it."""
     for path in "/version", "/apis", "/api/v1", "/openapi/v3":
         yield "GET", path, True
     for kind in KINDS:
-        is_open = kind != "secret"
-        yield "GET", space.path(kind), is_open
-        yield "GET", space.path(f"{kind}?watch=1"), is_open
-        yield "GET", space.path(f"{kind}/absent"), is_open
+        is_for_viewers = kind != "secret"
+        yield "GET", space.path(kind), is_for_viewers
+        yield "GET", space.path(f"{kind}?watch=1"), is_for_viewers
+        yield "GET", space.path(f"{kind}/absent"), is_for_viewers
         yield "POST", space.path(f"{kind}?dryRun=All"), False
         for method in "PUT", "PATCH", "DELETE":
             yield method, space.path(f"{kind}/absent"), False
@@ -89,21 +89,21 @@ def is_forbidden(groups, method, path):
         return connection.getresponse().status == 403
 
 
-def test_every_route_follows_the_rules(space):
+def test_every_route_enforces_access_control(space):
     for method, path, is_for_viewers in every_route(space):
         assert is_forbidden([], method, path), (method, path)
         assert is_forbidden(["dvpnode-view"], method, path) != is_for_viewers, (method, path)
         assert not is_forbidden(["dvpnode"], method, path), (method, path)
 
 
-def test_inspect_does_not_vouch_for_folders_that_it_cannot_list():
+def test_inspect_reports_directories_that_it_cannot_list():
     result = dvpnode(
         "inspect", "storage", user=NOBODY, group=grp.getgrnam("dvpnode-view").gr_gid, cwd="/"
     )
     assert "cannot list" in result.stderr and "Every file has an owner" not in result.stdout
 
 
-def test_files_that_hold_secrets_are_closed_to_members_too(space):
+def test_group_members_cannot_open_files_that_hold_secrets(space):
     space.launch(spec={"cloudInit": {"userData": "#cloud-config\n"}})
     state = Path(os.environ["DVPNODE_STATE_DIR"])
     paths = [*state.glob("dvpnode.db*"), space.file("vm/node") / "seed.iso"]

@@ -13,23 +13,23 @@ from support.space import Space
 NAME = "virtualMachineIPAddressName"
 
 
-def running_at(space, name="node"):
+def running_address(space, name="node"):
     return space.wait(f"vm/{name}", "Running")["status"]["ipAddress"]
 
 
 def reservations():
-    """The lines that the DHCP server is given."""
-    folder = Path("/var/lib/libvirt/dnsmasq", f"{virsh('net-uuid', 'dvpnode')}.d")
-    return sorted(path.read_text().strip() for path in folder.iterdir())
+    """Returns the static leases that the DHCP server is given."""
+    directory = Path("/var/lib/libvirt/dnsmasq", f"{virsh('net-uuid', 'dvpnode')}.d")
+    return sorted(path.read_text().strip() for path in directory.iterdir())
 
 
-def refusal(space, obj):
+def rejection(space, obj):
     answer = space.call("POST", "vmip", obj)
     assert answer.status == 422
     return answer.body["message"]
 
 
-def test_address_is_given_to_one_machine_in_any_order_and_across_crashes(space):
+def test_address_is_assigned_to_one_vm_in_any_order_and_across_crashes(space):
     space.start_blank("first", wait=None, **{NAME: "auto"})
     waiting = space.wait_state("vm/first", "VirtualMachineIPAddressNotReady")
     assert "virtualmachineipaddress/auto does not exist" in waiting["summary"]["message"]
@@ -38,7 +38,7 @@ def test_address_is_given_to_one_machine_in_any_order_and_across_crashes(space):
     restart_agent()
     held = space.wait_state("vmip/auto", "Attached")
     assert (held["phase"], held["virtualMachineName"]) == ("Attached", "first")
-    assert running_at(space, "first") == held["address"]
+    assert running_address(space, "first") == held["address"]
     spare = space.wait("vmip/spare", "Bound")["status"]
     assert spare["phase"] == "Bound" and "virtualMachineName" not in spare
 
@@ -46,23 +46,23 @@ def test_address_is_given_to_one_machine_in_any_order_and_across_crashes(space):
     space.start_blank("second", wait=None, **{NAME: "auto"})
     space.start_blank("plain", wait=None)
     restart_agent()
-    assert len({held["address"], spare["address"], running_at(space, "plain")}) == 3
+    assert len({held["address"], spare["address"], running_address(space, "plain")}) == 3
     assert "first" in space.wait_state("vm/second", "AddressInUse")["summary"]["message"]
     assert "address" not in space.wait_state("vmip/twin", "AddressInUse")
 
     space.run("delete", "vmip/spare", "vm/first")
     assert space.wait("vmip/twin")["status"]["address"] == spare["address"]
-    assert running_at(space, "second") == held["address"]
+    assert running_address(space, "second") == held["address"]
 
     space.run("delete", "vmip/auto", "--wait=false")
     assert "second" in space.wait_state("vmip/auto", "DeletionWaits")["summary"]["message"]
     space.run("restart", "second")
-    assert running_at(space, "second") == held["address"]
+    assert running_address(space, "second") == held["address"]
     space.run("delete", "vm/second")
     until(lambda: space.names("vmip") == ["twin"])
 
 
-def test_running_machine_keeps_its_address_and_takes_another_at_a_restart(space):
+def test_running_vm_changes_its_address_only_at_a_restart(space):
     before = space.start_blank(disruptions={"restartApprovalMode": "Automatic"})["status"]
     own, mac, pid = before["ipAddress"], before["macAddress"], space.qemu_pid()
     space.apply(address("own", own), address("other"))
@@ -81,21 +81,21 @@ def test_running_machine_keeps_its_address_and_takes_another_at_a_restart(space)
     ]
     assert (status["ipAddress"], space.status("vmip/own")["phase"]) == (own, "Attached")
 
-    # The machine has not started since, so only its successor can clear its reservation.
+    # The VM has not restarted, so only the next VM on its address can clear its reservation.
     space.run("stop", "node")
-    heir = space.start_blank("heir", **{NAME: "own"})["status"]
-    assert heir["ipAddress"] == own and heir["macAddress"] != mac
-    assert reservations() == [f"{heir['macAddress']},{own}"]
+    successor = space.start_blank("heir", **{NAME: "own"})["status"]
+    assert successor["ipAddress"] == own and successor["macAddress"] != mac
+    assert reservations() == [f"{successor['macAddress']},{own}"]
     assert virsh("list", "--all", "--name") == space.domain("heir")
     space.run("start", "node")
     other = space.status("vmip/other")["address"]
-    assert (running_at(space), space.status("vm/node")["macAddress"]) == (other, mac)
+    assert (running_address(space), space.status("vm/node")["macAddress"]) == (other, mac)
 
     space.edit(disruptions={"restartApprovalMode": "Automatic"}, **{NAME: None})
     space.wait_state("vmip/other", "Bound")
-    last = running_at(space)
+    last = running_address(space)
     assert last not in (own, other)
-    assert reservations() == sorted([f"{heir['macAddress']},{own}", f"{mac},{last}"])
+    assert reservations() == sorted([f"{successor['macAddress']},{own}", f"{mac},{last}"])
 
 
 def test_dry_run_lists_the_restart_for_another_address(space):
@@ -111,7 +111,7 @@ def test_dry_run_lists_the_restart_for_another_address(space):
     assert effects("own") == []
 
 
-def test_instance_passes_its_address_on_and_keeps_it_when_it_is_made_anew(space):
+def test_instance_passes_its_address_to_its_vm_and_keeps_it_when_recreated(space):
     fixed = "10.66.8.8"
     space.apply(address("fixed", fixed))
     first = space.launch(spec={"updatePolicy": "Recreate"})["status"]["ipAddress"]
@@ -122,16 +122,16 @@ def test_instance_passes_its_address_on_and_keeps_it_when_it_is_made_anew(space)
 
     space.edit_class(memory={"size": "320Mi"})
     until(lambda: space.call("GET", "vm/node").body.get("metadata", {}).get("uid", uid) != uid)
-    assert running_at(space) == fixed
+    assert running_address(space) == fixed
 
     space.edit(terminationGracePeriodSeconds=0)
     space.patch("instance/node", {"spec": {NAME: None}})
     space.wait_state("vmip/fixed", "Bound")
-    assert running_at(space) == first
+    assert running_address(space) == first
 
 
 @pytest.mark.slow
-def test_guest_takes_its_address_at_once_from_the_lease_of_another_mac(space):
+def test_guest_gets_its_address_at_once_despite_a_lease_for_another_mac(space):
     fixed = "10.66.7.7"
     space.apply(address("fixed", fixed), objects.disk("root", image="tiny"))
     old_mac = space.start_blank("old")["status"]["macAddress"]
@@ -146,12 +146,12 @@ def test_guest_takes_its_address_at_once_from_the_lease_of_another_mac(space):
     assert re.search(f"{old_mac} .* {fixed}/", virsh("net-dhcp-leases", "dvpnode"))
 
     space.apply(objects.machine("new", "root", terminationGracePeriodSeconds=0, **{NAME: "fixed"}))
-    facts = space.report("new")
-    assert facts["address"] == [fixed] and facts["mac"] != [old_mac]
+    report = space.report("new")
+    assert report["address"] == [fixed] and report["mac"] != [old_mac]
     assert space.wait("vm/new")["status"]["ipAddress"] == fixed
 
 
-def test_address_that_no_guest_can_have_is_refused(space):
+def test_invalid_address_is_refused(space):
     for text, cause in (
         ("10.66.0.1", "is the host's address"),
         ("192.0.2.7", "is outside the NAT network 10.66.0.0/20"),
@@ -161,12 +161,12 @@ def test_address_that_no_guest_can_have_is_refused(space):
         ("10.66.0.10\n", "is not an IPv4 address"),
         ("fd00::1", "is not an IPv4 address"),
     ):
-        assert re.search(f"spec.staticIP: .*{cause}", refusal(space, address("a", text)))
+        assert re.search(f"spec.staticIP: .*{cause}", rejection(space, address("a", text)))
     for spec, cause in (
         ({"type": "Static", "staticIP": ""}, "is required"),
         ({"type": "Auto", "staticIP": "10.66.0.10"}, "does not go with the type Auto"),
     ):
-        assert cause in refusal(space, {**address("a"), "spec": spec})
+        assert cause in rejection(space, {**address("a"), "spec": spec})
 
     space.apply({**address("a"), "spec": {"type": "Auto", "staticIP": ""}})
     held = space.wait("vmip/a")["status"]["address"]
@@ -179,19 +179,19 @@ def test_address_that_no_guest_can_have_is_refused(space):
 def test_address_follows_the_configured_network(tmp_path, monkeypatch):
     space = Space("renumbered")
 
-    def serve(settings):
+    def serving(settings):
         return private_agent(tmp_path, monkeypatch, f"[network]\nname=renumbered\n{settings}\n")
 
-    with serve("subnet=10.76.0.0/30"):
+    with serving("subnet=10.76.0.0/30"):
         space.apply(address("static", "10.76.0.2"), address("auto"))
         space.wait("vmip/static")
         space.wait_state("vmip/auto", "NoFreeAddress")
-    with serve("bridge=lan0"):
+    with serving("bridge=lan0"):
         space.wait_state("vmip/static", "NoNATNetwork")
-        assert "bridge lan0" in refusal(space, address("new"))
+        assert "bridge lan0" in rejection(space, address("new"))
         named = objects.machine("a", "a", **{NAME: "static"})
         assert "bridge lan0" in space.apply(named, status=1).stderr
-    with serve("subnet=10.76.1.0/24"):
+    with serving("subnet=10.76.1.0/24"):
         assert space.wait("vmip/auto")["status"]["address"] == "10.76.1.2"
         assert "address" not in space.wait_state("vmip/static", "AddressOutOfRange")
         space.patch("vmip/static", {"spec": {"staticIP": "10.76.1.9"}})

@@ -1,4 +1,4 @@
-"""Who gets the host's CPU and memory when there is not enough for all."""
+"""Which VMs get the host's CPU and memory when there is not enough for all."""
 
 import os
 import signal
@@ -40,7 +40,7 @@ def one_core(own_host):
         yield space
 
 
-def test_machine_that_does_not_fit_waits_with_the_numbers(one_core):
+def test_vm_that_does_not_fit_waits_and_reports_the_amounts(one_core):
     space = one_core
     space.apply(objects.instance_class(space.name, **sized(20)))
     space.start_blank("first", **sized(50))
@@ -64,7 +64,7 @@ def test_machine_that_does_not_fit_waits_with_the_numbers(one_core):
     assert space.status(f"class/{space.name}")["availableInstances"] == 0
 
 
-def test_memory_counts_with_its_overhead_and_overcommit_is_a_setting(own_host):
+def test_memory_includes_overhead_and_overcommit_is_configurable(own_host):
     total_mib = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE") >> 20
     settings = f"[host]\nreserved_memory={total_mib - 300}Mi\n"
     with own_host(settings) as space:
@@ -78,7 +78,7 @@ def test_memory_counts_with_its_overhead_and_overcommit_is_a_setting(own_host):
         assert running(space) == {"node"}
 
 
-def test_many_at_once_never_get_more_than_there_is(one_core):
+def test_concurrent_starts_never_exceed_capacity(one_core):
     space = one_core
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda n: space.start_blank(f"vm{n}", wait=None, **sized(30)), range(8)))
@@ -86,7 +86,7 @@ def test_many_at_once_never_get_more_than_there_is(one_core):
     assert len(virsh("list", "--name").split()) == 3
 
 
-def test_crash_and_restart_keep_their_room_and_growth_waits_for_some(one_core):
+def test_crash_and_restart_keep_the_allocation_and_growth_waits_for_capacity(one_core):
     space = one_core
     space.start_blank(disruptions={"restartApprovalMode": "Automatic"}, **sized(50))
     space.start_blank("other", **sized(50))
@@ -109,7 +109,7 @@ def test_crash_and_restart_keep_their_room_and_growth_waits_for_some(one_core):
     assert space.qemu_pid() == pid
 
 
-def test_room_goes_to_the_highest_priority_and_then_to_the_first(one_core):
+def test_capacity_is_granted_by_priority_and_then_first_come_first_served(one_core):
     space = one_core
     space.start_blank("holder", priorityClassName="high")
     for name, priority in ("b", ""), ("a", ""), ("z", "polite"):
@@ -119,7 +119,7 @@ def test_room_goes_to_the_highest_priority_and_then_to_the_first(one_core):
     until(lambda: running(space) == {"z", "b"})
 
 
-def test_preemption_stops_the_fewest_and_they_come_back(one_core):
+def test_preemption_stops_the_fewest_vms_and_they_restart_later(one_core):
     space = one_core
     space.start_blank("a", priorityClassName="low", **sized(25))
     space.start_blank("b", priorityClassName="low", **sized(25))
@@ -137,13 +137,13 @@ def test_preemption_stops_the_fewest_and_they_come_back(one_core):
     space.wait("vm/urgent", "Running")
     assert "big" in ever_stopped(space) and disk.exists()
 
-    # It outranks the two small ones in its turn.
+    # The preempted VM outranks the two small VMs, and preempts them in turn.
     until(lambda: running(space) == {"urgent", "big"})
     space.run("delete", "vm/urgent")
     until(lambda: running(space) == {"a", "b", "big"})
 
 
-def test_nobody_is_stopped_in_vain_or_by_a_class_that_never_preempts(one_core):
+def test_no_vm_is_preempted_needlessly_or_by_a_class_that_never_preempts(one_core):
     space = one_core
     space.start_blank("peer", priorityClassName="high", **sized(50))
     space.start_blank("low", priorityClassName="low", **sized(50))
@@ -173,7 +173,7 @@ def test_victim_stays_down_while_its_preemptor_waits_for_a_slow_stop(one_core):
     space.wait("vm/urgent", "Running")
 
 
-def test_recreate_keeps_the_room_from_a_machine_that_waits(one_core, add_tiny):
+def test_recreated_vm_keeps_its_allocation_while_another_vm_waits(one_core, add_tiny):
     space = one_core
     add_tiny(space)
     space.launch(spec={"updatePolicy": "Recreate"})
@@ -189,7 +189,7 @@ def test_recreate_keeps_the_room_from_a_machine_that_waits(one_core, add_tiny):
     space.wait("vm/waiting", "Running")
 
 
-def test_after_a_host_boot_the_room_is_for_those_that_had_it(own_host, tmp_path):
+def test_vms_that_ran_before_a_host_boot_get_capacity_first(own_host, tmp_path):
     with own_host(allocatable_for(1000)) as space:
         space.start_blank("ran")
         space.start_blank("new", wait=None)
@@ -201,7 +201,7 @@ def test_after_a_host_boot_the_room_is_for_those_that_had_it(own_host, tmp_path)
         assert running(space) == {"ran"}
 
 
-def test_priority_classes_are_those_of_kubernetes(one_core):
+def test_priority_classes_behave_as_in_kubernetes(one_core):
     space = one_core
     space.start_blank("plain", runPolicy="AlwaysOff", wait=None)
     space.start_blank("named", priorityClassName="late", wait=None)
@@ -224,7 +224,7 @@ def test_priority_classes_are_those_of_kubernetes(one_core):
 
 
 @pytest.mark.slow
-def test_auto_stays_within_what_the_host_can_guarantee(own_host, add_tiny):
+def test_auto_core_fraction_stays_within_what_the_host_can_guarantee(own_host, add_tiny):
     with own_host(allocatable_for(1000) + "autoscale_interval=1\n") as space:
         add_tiny(space)
         space.start_blank("other", **sized(70))

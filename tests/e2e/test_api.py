@@ -1,4 +1,4 @@
-"""The socket follows Kubernetes' conventions."""
+"""The agent's API follows Kubernetes' conventions."""
 
 import json
 import re
@@ -43,17 +43,17 @@ def test_acknowledged_write_survives_a_kill(space):
     assert space.get("secret/a") == created
 
 
-def test_defaults_generation_and_status_are_the_agents(space):
+def test_agent_sets_defaults_generation_and_status(space):
     sent = objects.instance_class(space.name)
     del sent["spec"]["virtualMachine"]["bootloader"]
     created = space.call("POST", "class", {**sent, "status": {"phase": "Forged"}}).body
     assert created["status"]["phase"] != "Forged"
-    machine = created["spec"]["virtualMachine"]
+    vm = created["spec"]["virtualMachine"]
     assert [
-        machine["bootloader"],
-        machine["runPolicy"],
-        machine["liveMigrationPolicy"],
-        machine["cpu"]["coreFraction"],
+        vm["bootloader"],
+        vm["runPolicy"],
+        vm["liveMigrationPolicy"],
+        vm["cpu"]["coreFraction"],
     ] == ["EFI", "AlwaysOnUnlessStoppedManually", "PreferForced", "100%"]
 
     label = f"class/{space.name}"
@@ -74,9 +74,9 @@ def test_unchanged_status_is_not_written(space):
     assert [space.get(kind)["items"] for kind in ("instance", "vm", "vd", "event")] == before
 
 
-def test_all_faults_come_at_once_with_their_fields(space):
-    wrong = objects.instance_class(space.name, root="0", cores=0, memory="4GB", bootloder="EFI")
-    answer = space.call("POST", "class", wrong)
+def test_all_validation_errors_are_reported_at_once_with_their_fields(space):
+    invalid = objects.instance_class(space.name, root="0", cores=0, memory="4GB", bootloder="EFI")
+    answer = space.call("POST", "class", invalid)
     assert (answer.status, answer.body["reason"]) == (422, "Invalid")
     assert {cause["field"] for cause in answer.body["details"]["causes"]} == {
         "spec.rootDisk.size",
@@ -87,13 +87,13 @@ def test_all_faults_come_at_once_with_their_fields(space):
 
 
 def test_field_with_no_effect_gets_a_warning_header(space):
-    machine = objects.machine("a", "b", topologySpreadConstraints=[{"maxSkew": 1}])
-    answer = space.call("POST", "vm", machine)
+    vm = objects.machine("a", "b", topologySpreadConstraints=[{"maxSkew": 1}])
+    answer = space.call("POST", "vm", vm)
     assert answer.status == 201
     assert re.match(r'299 - "spec.topologySpreadConstraints: has no effect', answer.warnings[0])
 
 
-def test_both_kinds_of_patch(space):
+def test_merge_patch_and_json_patch(space):
     space.apply(objects.secret("a", one="1", two="2"))
     assert set(space.patch("secret/a", {"data": {"one": None}})["data"]) == {"two"}
     steps = [{"op": "move", "from": "/data/two", "path": "/data/three"}]
@@ -138,7 +138,7 @@ def test_generated_names_and_selectors(space):
     assert everywhere["kind"] == "SecretList" and len(everywhere["items"]) == 2
 
 
-def test_machine_class_is_served_in_both_versions():
+def test_vm_class_is_served_in_both_versions():
     path = "/apis/virtualization.deckhouse.io/v1alpha3/virtualmachineclasses/generic"
     generic = call("GET", path).body
     assert generic["apiVersion"].endswith("v1alpha3")
@@ -169,7 +169,7 @@ def test_bad_body_gets_a_status(space, body, status):
     assert space.names("secret") == []
 
 
-def test_size_limit_counts_chunks_and_is_told_before_the_body(space):
+def test_size_limit_counts_chunks_and_is_reported_before_the_body_is_sent(space):
     assert space.call("POST", "secret", iter([b" " * (1 << 20)] * 3 + [b"{}"])).status == 413
     assert (
         space.call("POST", "secret", json.dumps(objects.secret("a")).ljust(3 << 20)).status == 201
@@ -187,7 +187,7 @@ def get_as(accept, path):
     return json.load(connection.getresponse())
 
 
-def test_table_is_sent_to_those_who_ask_for_it_first(space):
+def test_table_is_sent_when_the_accept_header_prefers_it(space):
     table = "application/json;as=Table;v=v1;g=meta.k8s.io"
     stored = space.call("POST", "secret", {**objects.secret("a"), "type": "x\x1b[2J"}).body
     for accept, kind in (
@@ -253,7 +253,7 @@ def test_objects_have_the_types_that_openapi_gives(space):
     assert {"class", "instance", "vm", "vd", "cvi", "host", "event"} <= seen
 
 
-def test_odd_paths_reach_no_object(space):
+def test_malformed_paths_reach_no_object(space):
     space.apply(objects.secret("a"))
     for path in (
         "/",

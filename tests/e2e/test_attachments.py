@@ -4,7 +4,7 @@ from support.daemons import restart_agent
 
 
 def targets(space, name="node"):
-    """The target of each disk of the running domain, by serial."""
+    """Returns the target of each disk of the running domain, by serial."""
     disks = space.xml(name).findall("devices/disk[@device='disk']")
     return {disk.findtext("serial"): disk.find("target").get("dev") for disk in disks}
 
@@ -44,7 +44,7 @@ def test_attachment_plugs_and_unplugs_and_survives_restarts(space):
     assert len(targets(space)) == 2
 
 
-def test_two_machines_never_have_one_disk(space):
+def test_two_vms_never_share_a_disk(space):
     for name in "one", "two":
         space.start_blank(name)
     space.apply(objects.disk("data"))
@@ -70,7 +70,7 @@ def test_two_machines_never_have_one_disk(space):
     assert space.serial("data") in targets(space, "two").keys() - targets(space, "one").keys()
 
 
-def test_attachment_follows_a_machine_that_is_made_anew(space):
+def test_attachment_follows_a_recreated_vm(space):
     space.start_blank()
     space.apply(objects.disk("data"), objects.attachment("data", "node", "data"))
     space.wait("vmbda/data")
@@ -84,7 +84,7 @@ def test_attachment_follows_a_machine_that_is_made_anew(space):
     until(lambda: space.serial("data") in targets(space))
 
 
-def test_lost_disk_does_not_keep_its_machine_from_starting(space):
+def test_lost_disk_does_not_keep_its_vm_from_starting(space):
     space.start_blank()
     space.apply(objects.disk("data"), objects.attachment("data", "node", "data"))
     space.wait("vmbda/data")
@@ -96,7 +96,7 @@ def test_lost_disk_does_not_keep_its_machine_from_starting(space):
     assert len(targets(space)) == 1 and not space.file("vd/data").exists()
 
 
-def test_machine_takes_sixteen_devices(space):
+def test_vm_accepts_at_most_sixteen_devices(space):
     space.start_blank(runPolicy="AlwaysOff", wait=None)
     for i in range(16):
         name = f"data-{i:02}"

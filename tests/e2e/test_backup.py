@@ -1,4 +1,4 @@
-"""A lost or damaged database, and the way back."""
+"""Backups, and recovery from a lost or damaged database."""
 
 import contextlib
 import json
@@ -19,15 +19,15 @@ space = Space("default")
 
 
 class Host:
-    def __init__(self, folder, monkeypatch):
-        self.folder, self.monkeypatch = folder, monkeypatch
-        self.database, self.backup = folder / "state/dvpnode.db", folder / "backup.db"
+    def __init__(self, directory, monkeypatch):
+        self.directory, self.monkeypatch = directory, monkeypatch
+        self.database, self.backup = directory / "state/dvpnode.db", directory / "backup.db"
 
     def serving(self, settings=BRIDGED):
-        return private_agent(self.folder, self.monkeypatch, settings)
+        return private_agent(self.directory, self.monkeypatch, settings)
 
     def run(self, *words, **options):
-        return dvpnode(*words, "--config", self.folder / "dvpnode.conf", **options)
+        return dvpnode(*words, "--config", self.directory / "dvpnode.conf", **options)
 
     def files(self):
         paths = self.database.parent.glob("*/**/*")
@@ -72,7 +72,7 @@ DAMAGE = {
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
-def test_agent_refuses_a_bad_database_and_a_restore_gets_it_going(host, damage):
+def test_agent_refuses_a_bad_database_and_starts_after_a_restore(host, damage):
     with host.serving():
         space.apply(objects.disk("data"), objects.secret("keys", key="value"))
         before = space.wait("vd/data")
@@ -90,12 +90,12 @@ def test_agent_refuses_a_bad_database_and_a_restore_gets_it_going(host, damage):
     assert host.files() == files
 
 
-def test_inspect_takes_no_file_for_an_orphan_when_the_database_is_lost(host):
+def test_inspect_reports_no_orphans_when_the_database_is_lost(host):
     with host.serving():
         space.apply(objects.disk("data"))
         space.wait("vd/data")
     host.lose_database()
-    socket = "--socket", host.folder / "socket"
+    socket = "--socket", host.directory / "socket"
     assert "is missing or empty" in host.run("inspect", "storage", *socket, status=1).stderr
     assert "dvpnode restore" in host.run("inspect", *socket, status=1).stdout
 
@@ -146,7 +146,7 @@ def test_old_backup_starts_nothing_twice_and_loses_no_disk(host, add_tiny):
     remove_network("own")
 
 
-def test_with_no_backup_the_disks_come_back(host):
+def test_restore_without_a_backup_recovers_the_disks(host):
     with host.serving():
         space.apply(objects.disk("data", "128Mi"))
         uid, path = space.wait("vd/data")["metadata"]["uid"], space.file("vd/data")
@@ -162,30 +162,34 @@ def test_backup_is_private_and_replaces_only_a_backup(host):
         host.run("backup", host.backup)
         space.apply(objects.secret("later"))
         host.run("backup", host.backup)
-        (host.folder / "notes").write_text("mine")
-        assert "is not a backup" in host.run("backup", host.folder / "notes", status=1).stderr
+        (host.directory / "notes").write_text("mine")
+        assert "is not a backup" in host.run("backup", host.directory / "notes", status=1).stderr
         assert "in the state folder" in host.run("backup", host.database, status=1).stderr
-        assert "cannot write into" in host.run("backup", host.folder / "no/file", status=1).stderr
+        assert (
+            "cannot write into" in host.run("backup", host.directory / "no/file", status=1).stderr
+        )
         assert "the agent is running" in host.run("restore", host.backup, status=1).stderr
-    assert (host.folder / "notes").read_text() == "mine"
+    assert (host.directory / "notes").read_text() == "mine"
     assert stat.S_IMODE(host.backup.stat().st_mode) == 0o600
     assert execute(host.backup, "SELECT 1 FROM objects WHERE key = 'Secret/default/later'")
 
 
-def test_bad_backup_leaves_the_database_as_it_is(host):
+def test_bad_backup_leaves_the_database_unchanged(host):
     with host.serving():
         host.run("backup", host.backup)
         space.apply(objects.secret("later"))
-    newer, moving = (shutil.copy(host.backup, host.folder / name) for name in ("newer", "moving"))
+    newer, migrating = (
+        shutil.copy(host.backup, host.directory / name) for name in ("newer", "moving")
+    )
     execute(newer, "PRAGMA user_version = 99")
-    record = '{"spec": {"virtualMachineName": "node"}, "status": {"step": "HandingOver"}}'
-    execute(moving, f"INSERT INTO objects VALUES ('Migration//a', '{record}')")
+    migration = '{"spec": {"virtualMachineName": "node"}, "status": {"step": "HandingOver"}}'
+    execute(migrating, f"INSERT INTO objects VALUES ('Migration//a', '{migration}')")
     names = sorted(host.database.parent.iterdir())
     for path, cause in (
-        (host.folder / "absent", "missing or empty"),
-        (write_config(host.folder), "damaged"),
+        (host.directory / "absent", "missing or empty"),
+        (write_config(host.directory), "damaged"),
         (newer, "from a newer dvpnode"),
-        (moving, "migration of virtualmachine/node"),
+        (migrating, "migration of virtualmachine/node"),
     ):
         assert cause in host.run("restore", path, status=1).stderr
     host.run("restore", status=2)
@@ -201,9 +205,9 @@ def test_no_command_uses_or_replaces_the_state_of_a_newer_dvpnode(host):
         space.wait("vd/data")
         host.run("backup", host.backup)
     execute(host.database, "PRAGMA user_version = 99")
-    newer = shutil.copy(host.database, host.folder / "newer.db")
+    newer = shutil.copy(host.database, host.directory / "newer.db")
     contents, files = host.database.read_bytes(), host.files()
-    offline = "--socket", host.folder / "socket"
+    offline = "--socket", host.directory / "socket"
     for words in (
         ("serve",),
         ("backup", host.backup),
@@ -225,20 +229,20 @@ def test_restore_refuses_the_recovery_records_of_a_newer_dvpnode(host):
     with host.serving():
         host.run("backup", host.backup)
     host.lose_database()
-    [path] = host.folder.glob("state/recovery/*")
+    [path] = host.directory.glob("state/recovery/*")
     record = json.loads(path.read_text())
     path.write_text(json.dumps({**record, "databaseFormat": record["databaseFormat"] + 1}))
     assert "from a newer dvpnode" in host.run("restore", host.backup, status=1).stderr
     assert not host.database.exists()
 
 
-def test_format_from_before_the_first_release_is_refused_with_a_way_out(host):
+def test_format_from_before_the_first_release_is_refused_with_advice(host):
     with host.serving():
         space.apply(objects.disk("data"))
         uid = space.wait("vd/data")["metadata"]["uid"]
     execute(host.database, "PRAGMA user_version = 3")
-    refusal = host.run("serve", status=1).stderr
-    assert "format 3, which no release has used" in refusal and "restore --empty" in refusal
+    error = host.run("serve", status=1).stderr
+    assert "format 3, which no release has used" in error and "restore --empty" in error
     host.run("restore", "--empty")
     with host.serving():
         assert [space.uid(f"vd/{name}") for name in space.names("vd")] == [uid]

@@ -1,4 +1,4 @@
-"""The time of day jumps under the agent."""
+"""The wall clock jumps while the agent runs."""
 
 import pytest
 
@@ -18,7 +18,7 @@ def set_clock(tmp_path, monkeypatch):
     def set_offset(seconds):
         (tmp_path / "clock.new").write_text(str(seconds))
         (tmp_path / "clock.new").rename(tmp_path / "clock")
-        # Any pass has the agent look at the clock.
+        # Any reconcile makes the agent check the clock.
         space.patch("vmclass/generic", {"metadata": {"annotations": {"offset": str(seconds)}}})
         until(is_idle)
 
@@ -33,7 +33,7 @@ def set_clock(tmp_path, monkeypatch):
     remove_network("own")
 
 
-def test_grace_period_keeps_its_length(set_clock):
+def test_clock_jump_does_not_change_the_grace_period(set_clock):
     space.start_blank(terminationGracePeriodSeconds=3600)
     pid = space.qemu_pid()
     space.run("stop", "node", "--wait=false")
@@ -48,13 +48,13 @@ def test_grace_period_keeps_its_length(set_clock):
     space.wait_state("vm/node", "Stopped")
 
 
-def test_jump_ahead_is_no_reason_for_a_repair(set_clock):
+def test_forward_clock_jump_does_not_trigger_a_repair(set_clock):
     group = Group(space)
     qemus = group.start_blank(1, "Recreate", repair={"unreadySeconds": 3600})
 
     def unready_since():
-        record = space.status(group.label)["instances"][0].get("record", {})
-        return "unreadySince" in record and moment(record["unreadySince"])
+        member_state = space.status(group.label)["instances"][0].get("record", {})
+        return "unreadySince" in member_state and moment(member_state["unreadySince"])
 
     before = until(unready_since)
     set_clock(DAY_S)
@@ -62,7 +62,7 @@ def test_jump_ahead_is_no_reason_for_a_repair(set_clock):
     assert abs((unready_since() - before).total_seconds() - DAY_S) <= 1
 
 
-def test_guest_gets_ready_though_the_clock_is_set_back_while_it_boots(set_clock, add_tiny):
+def test_guest_becomes_ready_when_the_clock_is_set_back_during_boot(set_clock, add_tiny):
     add_tiny(space)
     set_clock(DAY_S)
     space.launch()

@@ -1,4 +1,4 @@
-"""Whatever becomes of the cluster, no machine is deleted or started twice."""
+"""No failure of the cluster deletes a VM or starts one twice."""
 
 import shutil
 import signal
@@ -21,7 +21,7 @@ def fence(fleet, name, *flags, **options):
 def test_lost_pods_nodes_and_watches_and_an_empty_cluster_leave_the_guest_running(fleet):
     plane = fleet.plane
     host = fleet.launch(state="Ready")["host"]
-    guests, here = fleet.guests(), fleet.hosts[host].space()
+    guests, local = fleet.guests(), fleet.hosts[host].space()
 
     plane.kubectl("delete", "pods", "--all", "-n", SYSTEM)
     fleet.wait_until_agreed()
@@ -29,15 +29,15 @@ def test_lost_pods_nodes_and_watches_and_an_empty_cluster_leave_the_guest_runnin
     until(lambda: fleet.takes_pods(host))
     fleet.wait("node", "Ready")
 
-    # The watches end cleanly, and the new server does not know where they were.
-    for bridge in fleet.node_controllers.values():
-        bridge.freeze()
+    # The watches end cleanly, and the new server cannot resume them.
+    for controller in fleet.node_controllers.values():
+        controller.freeze()
     plane.stop("kube-apiserver", gently=True)
     plane.start_api()
     plane.patch("instance/node", {"metadata": {"labels": {"since": "outage"}}})
-    for bridge in fleet.node_controllers.values():
-        bridge.thaw()
-    until(lambda: "since" in here.get("instance/node")["metadata"]["labels"])
+    for controller in fleet.node_controllers.values():
+        controller.thaw()
+    until(lambda: "since" in local.get("instance/node")["metadata"]["labels"])
     assert "has expired" in fleet.node_controllers[host].log()
 
     fleet.hosts[host].kill("agent")
@@ -58,7 +58,7 @@ def test_lost_pods_nodes_and_watches_and_an_empty_cluster_leave_the_guest_runnin
     assert fleet.guests() == guests
 
 
-def test_a_silent_hosts_instance_starts_elsewhere_only_once_it_is_fenced(fleet):
+def test_instance_of_a_silent_host_starts_elsewhere_only_after_fencing(fleet):
     plane, alpha = fleet.plane, fleet.pair.alpha.space()
     plane.kubectl("cordon", "beta")
     group = groups.manifest(
@@ -66,8 +66,8 @@ def test_a_silent_hosts_instance_starts_elsewhere_only_once_it_is_fenced(fleet):
     )
     fleet.launch("doomed", **on("alpha"))
     fleet.apply(objects.instance_class("pool"))
-    patient = {**group, "spec": {**group["spec"], "repair": {"enabled": False}}}
-    fleet.apply(patient)
+    without_repair = {**group, "spec": {**group["spec"], "repair": {"enabled": False}}}
+    fleet.apply(without_repair)
     until(lambda: "pool-0" in fleet.placements())
     fleet.wait("pool-0", "Ready")
     fleet.apply(group)
@@ -84,12 +84,12 @@ def test_a_silent_hosts_instance_starts_elsewhere_only_once_it_is_fenced(fleet):
         plane.kubectl("delete", "node", "alpha")
         plane.kubectl("delete", "pods", "--all", "-n", SYSTEM)
         fleet.wait_message("pool-0", "has no Node")
-        # By the time that this is placed, the leader has seen all of that.
+        # By the time this instance is placed, the leader has seen the deletions above.
         assert fleet.launch("later")["host"] == "beta"
         assert fleet.placements() == {"doomed": "alpha", "later": "beta", "pool-0": "alpha"}
         assert fleet.guests() == guests
 
-        fleet.apply(patient)
+        fleet.apply(without_repair)
         assert "default/pool-0" in fence(fleet, "alpha", input="", status=1).stderr
         fence(fleet, "alpha", "--yes")
         until(lambda: fleet.placements() == {"later": "beta", "pool-0": "beta"})
@@ -111,7 +111,7 @@ def disk_uids(fleet):
     return sorted((disk["name"], disk["uid"]) for disk in disks)
 
 
-def test_a_group_that_the_cluster_has_lost_takes_its_instances_back(fleet):
+def test_group_that_the_cluster_lost_adopts_its_instances_when_reapplied(fleet):
     plane = fleet.plane
     documents = objects.instance_class("pool", **groups.OFF), groups.manifest(
         "pool", "pool", 3, "Recreate"
@@ -139,7 +139,7 @@ def test_a_group_that_the_cluster_has_lost_takes_its_instances_back(fleet):
     assert (disk_uids(fleet), fleet.placements()) == (disks, placements)
 
 
-def test_bridges_that_die_at_each_step_of_placing_make_each_instance_once(fleet):
+def test_node_controllers_killed_at_each_placement_step_create_each_instance_once(fleet):
     steps = {
         "pod": lambda name: name in dict(fleet.pods()),
         "copy": lambda name: name in dict(fleet.copies()),
@@ -147,9 +147,9 @@ def test_bridges_that_die_at_each_step_of_placing_make_each_instance_once(fleet)
     }
     fleet.apply(objects.instance_class("node", **groups.OFF))
     seen = set()
-    for name, has_come in steps.items():
+    for name, exists in steps.items():
         assert fleet.plane.call("POST", "instance", objects.instance(name, "node")).status == 201
-        until(lambda: has_come(name), interval=0.001)
+        until(lambda: exists(name), interval=0.001)
         fleet.stop_node_controllers(signal.SIGKILL)
         seen.update(disk_uids(fleet))
         fleet.start_node_controllers()
@@ -159,26 +159,26 @@ def test_bridges_that_die_at_each_step_of_placing_make_each_instance_once(fleet)
     assert len(disk_uids(fleet)) == len(steps) and seen <= set(disk_uids(fleet))
 
 
-def test_a_copy_that_is_deleted_on_its_host_is_not_made_again(fleet):
-    here = fleet.hosts[fleet.launch()["host"]].space()
-    here.run("delete", "instance/node", "--cascade=orphan")
+def test_copy_that_is_deleted_on_its_host_is_not_recreated(fleet):
+    local = fleet.hosts[fleet.launch()["host"]].space()
+    local.run("delete", "instance/node", "--cascade=orphan")
     assert "no longer has it" in fleet.wait("node", "Missing")["summary"]["message"]
     fleet.plane.kubectl("delete", "dvpinstance/node")
-    assert (fleet.copies(), here.names("vd")) == ([], ["node-boot"])
-    here.clear()
+    assert (fleet.copies(), local.names("vd")) == ([], ["node-boot"])
+    local.clear()
 
 
-def test_a_copy_that_its_record_never_named_makes_nothing_and_goes(fleet):
-    """As a bridge leaves it that dies between the two writes."""
+def test_copy_unknown_to_its_cluster_instance_creates_nothing_and_is_deleted(fleet):
+    """A node controller leaves such a copy if it dies before it stores the copy's UID."""
     alpha = fleet.pair.alpha.space()
     fleet.node_controllers["alpha"].stop(signal.SIGKILL)
-    marks = {
+    metadata = {
         "labels": {"dvpnode.io/from-cluster": "true"},
         "annotations": {"dvpnode.io/staged": "true", "dvpnode.io/paused": "true"},
     }
     alpha.apply(
         objects.instance_class("own"),
-        objects.with_metadata(objects.instance("node", "own"), **marks),
+        objects.with_metadata(objects.instance("node", "own"), **metadata),
     )
     fleet.launch(**on("beta"))
     fleet.start_node_controllers()
@@ -188,9 +188,9 @@ def test_a_copy_that_its_record_never_named_makes_nothing_and_goes(fleet):
 
 
 def test_a_node_of_another_host_is_left_alone(fleet):
-    bridge, key = fleet.node_controllers["alpha"], "dvpnode.io/host-uid"
+    controller, key = fleet.node_controllers["alpha"], "dvpnode.io/host-uid"
     fleet.plane.patch("node/alpha", {"metadata": {"annotations": {key: "another"}}})
-    until(lambda: "belongs to another host" in bridge.log())
+    until(lambda: "belongs to another host" in controller.log())
     assert fleet.plane.find("node/alpha")["metadata"]["annotations"][key] == "another"
     fleet.plane.kubectl("delete", "node", "alpha")
     until(lambda: fleet.takes_pods("alpha"))

@@ -1,4 +1,4 @@
-"""Groups that span hosts, and machines that move between them."""
+"""Groups that span hosts, and VMs that migrate between them."""
 
 import signal
 from collections import Counter
@@ -37,14 +37,14 @@ def uncordon(fleet, name):
     until(lambda: fleet.takes_pods(name))
 
 
-def test_four_guests_spread_two_and_two_and_an_outage_midway_loses_and_doubles_none(fleet):
+def test_group_spreads_evenly_and_an_outage_loses_or_duplicates_no_guest(fleet):
     fleet.apply(objects.instance_class("pool"), groups.manifest("pool", "pool", 4))
     until(fleet.copies, interval=0.01)
     fleet.plane.stop("kube-apiserver")
     fleet.stop_node_controllers(signal.SIGKILL)
     early = fleet.copies()
-    for bridge in fleet.node_controllers.values():
-        bridge.start()
+    for controller in fleet.node_controllers.values():
+        controller.start()
     fleet.plane.start_api()
 
     fleet.plane.kubectl("wait", "--for=condition=Ready", "--timeout=300s", "dvpinstancegroup/pool")
@@ -60,7 +60,7 @@ def test_four_guests_spread_two_and_two_and_an_outage_midway_loses_and_doubles_n
     fleet.wait_until_agreed()
     assert fleet.guests().items() < guests.items()
 
-    # Another leader, in the middle of a roll.
+    # The leader changes in the middle of a rollout.
     fleet.plane.patch("group/pool", {"spec": {"replicas": 2}})
     wait_until_complete(fleet, replicas=2)
     guests, leader = fleet.guests(), fleet.leader()
@@ -70,18 +70,18 @@ def test_four_guests_spread_two_and_two_and_an_outage_midway_loses_and_doubles_n
     until(lambda: fleet.leader() == fleet.other(leader))
     fleet.node_controllers[leader].start()
 
-    def has_rolled():
+    def is_rolled_out():
         now = fleet.guests()
         assert now, "both were down at once"
         return len(now) == 2 and not now.items() & guests.items()
 
-    until(has_rolled, timeout=300)
+    until(is_rolled_out, timeout=300)
     wait_until_complete(fleet, readyReplicas=2, updatedReplicas=2)
     fleet.plane.kubectl("delete", "dvpinstancegroup/pool", "--cascade=foreground")
     assert (fleet.placements(), fleet.guests()) == ({}, {})
 
 
-def test_a_group_follows_its_class_in_place_and_by_new_instances(fleet):
+def test_group_applies_class_edits_in_place_or_by_replacing_instances(fleet):
     def sizes():
         disks = [disk for host in fleet.pair.hosts for disk in host.space().get("vd")["items"]]
         return {disk["metadata"]["name"]: disk["status"].get("capacity") for disk in disks}
@@ -127,7 +127,7 @@ def test_a_repair_waits_for_approval_and_the_drain_hook(fleet):
     until(lambda: not {groups.APPROVED, groups.DRAINED} & annotations().keys())
 
 
-def test_an_instance_that_is_deleted_during_its_handover_goes_from_both_hosts(fleet):
+def test_instance_deleted_during_switchover_is_removed_from_both_hosts(fleet):
     source = fleet.hosts[fleet.launch()["host"]]
     target = fleet.pair.other(source)
     with intercepted(source, target) as proxy:
@@ -141,7 +141,7 @@ def test_an_instance_that_is_deleted_during_its_handover_goes_from_both_hosts(fl
     assert (fleet.copies(), source.files(), target.files()) == ([], [], [])
 
 
-def test_the_record_follows_a_live_migration_and_a_drain(fleet):
+def test_cluster_instance_follows_a_live_migration_and_a_drain(fleet):
     fleet.apply(objects.instance_class("pool"), groups.manifest("pool", "pool"))
     until(fleet.placements)
     status = fleet.wait("pool-0", "Ready")
@@ -151,7 +151,7 @@ def test_the_record_follows_a_live_migration_and_a_drain(fleet):
     until(lambda: (now := fleet.status("pool-0")).get("restart") and "updating" not in now)
     started = fleet.hosts[source].space().status("vm/pool-0")["run"]["startedAt"]
 
-    # The source's bridge hears nothing of it.
+    # The source's node controller misses the migration.
     fleet.node_controllers[source].stop()
     Move(fleet.hosts[source].space(), "pool-0").complete()
     until(lambda: fleet.placements() == {"pool-0": target})
@@ -170,7 +170,7 @@ def test_the_record_follows_a_live_migration_and_a_drain(fleet):
     uncordon(fleet, target)
 
 
-def test_a_drain_heeds_what_only_the_scheduler_knows(fleet):
+def test_drain_respects_constraints_that_only_the_scheduler_knows(fleet):
     source = fleet.launch()["host"]
     target = fleet.other(source)
     fleet.plane.kubectl("taint", "node", target, "repairs:NoSchedule")
@@ -179,7 +179,7 @@ def test_a_drain_heeds_what_only_the_scheduler_knows(fleet):
     assert fleet.placements() == {"node": source}
 
     fleet.plane.kubectl("taint", "node", target, "repairs-")
-    # The target's bridge hears nothing of it.
+    # The target's node controller misses the drain.
     fleet.node_controllers[target].stop()
     fleet.hosts[source].dvpnode("drain")
     until(lambda: fleet.placements() == {"node": target})

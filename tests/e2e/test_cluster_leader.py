@@ -1,4 +1,4 @@
-"""A leader that is held up in mid-work changes nothing once another has taken over."""
+"""A stalled leader changes nothing after another leader has taken over."""
 
 import contextlib
 
@@ -14,7 +14,7 @@ pytestmark = pytest.mark.slow
 
 
 @contextlib.contextmanager
-def led_through_proxy(fleet):
+def leader_behind_proxy(fleet):
     fleet.stop_node_controllers()
     with api_proxy(fleet.node_controllers["beta"], fleet.plane, f"{LINK}.1") as proxy:
         fleet.node_controllers["beta"].start()
@@ -24,8 +24,8 @@ def led_through_proxy(fleet):
     fleet.start_node_controllers()
 
 
-def is_leaders(write):
-    """The bridge also writes for its own host."""
+def is_leader_write(write):
+    """Tells a leader's writes from those that a node controller makes for its own host."""
     path = write["path"]
     edits_instance = "/dvpinstances" in path and "/status" not in path
     return edits_instance or "/pods" in path or "/dvpinstancegroups" in path
@@ -39,9 +39,9 @@ def scale(fleet, replicas):
     fleet.plane.patch("group/pool", {"spec": {"replicas": replicas}})
 
 
-def test_held_up_leader_deletes_nothing_after_another_has_taken_over(fleet):
+def test_stalled_leader_deletes_nothing_after_another_has_taken_over(fleet):
     plane, beta = fleet.plane, fleet.node_controllers["beta"]
-    with led_through_proxy(fleet) as proxy:
+    with leader_behind_proxy(fleet) as proxy:
         fleet.apply(
             objects.instance_class("pool", runPolicy="AlwaysOff"),
             groups.manifest("pool", "pool", 3, "Recreate"),
@@ -50,7 +50,7 @@ def test_held_up_leader_deletes_nothing_after_another_has_taken_over(fleet):
         for name in fleet.placements():
             fleet.wait(name, "Stopped")
         before = {name: each["metadata"]["uid"] for name, each in plane.items("instance").items()}
-        # Copies must have it for their etcd disks to be retained.
+        # A copy needs the group label for its etcd disk to be retained.
         for name, host in fleet.placements().items():
             copy = fleet.hosts[host].space().get(f"instance/{name}")
             assert copy["metadata"]["labels"]["dvpnode.io/group"] == "pool"
@@ -71,9 +71,9 @@ def test_held_up_leader_deletes_nothing_after_another_has_taken_over(fleet):
         finally:
             beta.thaw()
         until(lambda: beta.log().count("another host leads") > changes)
-        assert [write for write in proxy.writes[count:] if is_leaders(write)] == []
+        assert [write for write in proxy.writes[count:] if is_leader_write(write)] == []
 
-    for write in filter(is_leaders, proxy.writes):
+    for write in filter(is_leader_write, proxy.writes):
         assert "timeout=" in write["path"]
         if write["method"] != "POST":
             conditions = write["body"].get("preconditions") or write["body"]["metadata"]

@@ -1,4 +1,4 @@
-"""What `dvpnode cluster manifests` prints, in a real kube-apiserver."""
+"""The output of `dvpnode cluster manifests`, applied to a real kube-apiserver."""
 
 import os
 import re
@@ -32,17 +32,17 @@ def as_host(plane, *words, **options):
     return plane.kubectl(*words, "--as=alpha", "--as-group=dvpnode:hosts", status=None, **options)
 
 
-def test_verdicts_on_published_manifests_are_the_agents(plane):
+def test_cluster_and_agent_agree_on_published_manifests(plane):
     for path, row in published_manifests():
         for namespace in re.findall(r"^  namespace: (\S+)", path.read_text(), re.M):
             plane.call("POST", "namespace", {"metadata": {"name": namespace}})
-        theirs = try_to_create(plane, "-f", path)
-        ours = dvpnode("validate", "-f", path, status=None)
-        assert theirs.returncode == ours.returncode == (row["valid"] == "no"), theirs
+        by_cluster = try_to_create(plane, "-f", path)
+        by_agent = dvpnode("validate", "-f", path, status=None)
+        assert by_cluster.returncode == by_agent.returncode == (row["valid"] == "no"), by_cluster
 
 
 @pytest.mark.parametrize("name", ["gpu-worker", "group", "image", "master", "worker"])
-def test_the_examples_are_taken(plane, name):
+def test_examples_are_accepted(plane, name):
     assert try_to_create(plane, "-f", REPO / "examples" / f"{name}.yaml").returncode == 0
 
 
@@ -58,24 +58,24 @@ def test_the_examples_are_taken(plane, name):
         (groups.manifest("a", "b", replicas=-1), "spec.replicas"),
     ],
 )
-def test_both_name_the_faulty_field(plane, document, field):
+def test_cluster_and_agent_name_the_invalid_field(plane, document, field):
     assert field in try_to_create(plane, documents=[document]).stderr
     assert field in dvpnode("validate", documents=[document], status=1).stderr
 
 
-def test_defaults_and_immutable_fields_are_the_agents(plane):
+def test_defaults_and_immutable_fields_match_the_agent(plane):
     plane.kubectl("apply", documents=[objects.machine_class("fixed"), groups.manifest("a", "b")])
     assert plane.find("group/a")["spec"]["repair"]["unreadySeconds"] == 600
     edit = {"spec": {"cpu": {"type": "HostPassthrough"}}}
     assert "cannot be changed" in plane.call("PATCH", "vmclass/fixed", edit).body["message"]
 
 
-def test_a_bare_machine_is_told_that_nothing_places_it(plane):
+def test_standalone_vm_gets_a_message_that_it_is_not_placed(plane):
     answer = try_to_create(plane, documents=[objects.machine("a", "disk")])
     assert "dvpnode places only DVPInstances" in answer.stderr
 
 
-def test_deckhouses_own_definition_is_kept(plane):
+def test_crd_that_deckhouse_installed_is_kept(plane):
     def defined(*flags, **options):
         printed = dvpnode("cluster", "manifests", *flags, **options).stdout
         kinds = [(each["kind"], each["metadata"]["name"]) for each in yaml.safe_load_all(printed)]
@@ -92,14 +92,14 @@ def test_deckhouses_own_definition_is_kept(plane):
     assert plane.kubectl("get", "crd", CLASSES, "-o", "json").stdout == before
 
 
-def test_a_cluster_that_cannot_be_asked_gets_no_definitions(plane, tmp_path):
-    stranger = plane.kubeconfig(tmp_path / "kubeconfig", token="wrong")
-    result = dvpnode("cluster", "manifests", "--kubeconfig", stranger, status=1)
+def test_no_crds_are_printed_when_the_cluster_cannot_be_queried(plane, tmp_path):
+    unauthorized = plane.kubeconfig(tmp_path / "kubeconfig", token="wrong")
+    result = dvpnode("cluster", "manifests", "--kubeconfig", unauthorized, status=1)
     assert result.stdout == "" and "Unauthorized" in result.stderr
     assert "--deckhouse-crds=false" in result.stderr
 
 
-def test_a_server_of_another_authority_is_not_trusted(plane, tmp_path):
+def test_server_certificate_from_another_authority_is_not_trusted(plane, tmp_path):
     plane.certify("other", "/CN=other", signed=False)
     config = yaml.safe_load(plane.admin.read_text())
     cluster = config["clusters"][0]["cluster"]
@@ -108,18 +108,18 @@ def test_a_server_of_another_authority_is_not_trusted(plane, tmp_path):
     (plane.folder / "token").write_text("admin\n")
     config["users"][0]["user"] = {"tokenFile": "token"}
 
-    def ask(status):
+    def print_manifests(status):
         (plane.folder / "doubting").write_text(yaml.safe_dump(config))
         words = "cluster", "manifests", "--kubeconfig", plane.folder / "doubting"
         return run("dvpnode", *words, cwd=tmp_path, status=status)
 
-    assert "certificate" in ask(1).stderr
+    assert "certificate" in print_manifests(1).stderr
     cluster["insecure-skip-tls-verify"] = True
-    ask(0)
+    print_manifests(0)
     cluster.update({"insecure-skip-tls-verify": False, "certificate-authority": "authority.crt"})
-    ask(0)
+    print_manifests(0)
     cluster["proxy-url"] = "http://127.0.0.1:1"
-    assert "Connection refused" in ask(1).stderr
+    assert "Connection refused" in print_manifests(1).stderr
 
 
 @pytest.mark.parametrize(
@@ -134,14 +134,14 @@ def test_a_server_of_another_authority_is_not_trusted(plane, tmp_path):
         ("create rolebindings -n dvpnode-system", "no"),
     ],
 )
-def test_what_a_host_may_do(plane, question, answer):
+def test_host_permissions(plane, question, answer):
     assert as_host(plane, "auth", "can-i", *question.split()).stdout.strip() == answer
 
 
-def test_a_host_can_neither_touch_an_ordinary_node_nor_run_anything(plane):
+def test_host_can_neither_edit_an_ordinary_node_nor_run_a_pod(plane):
     plane.kubectl("create", documents=[objects.make("v1", "Node", "ordinary")])
-    taking = "label", "--dry-run=server", "node", "ordinary", "dvpnode.io/host=a"
-    until(lambda: "may write only Nodes" in as_host(plane, *taking).stderr)
+    labelling = "label", "--dry-run=server", "node", "ordinary", "dvpnode.io/host=a"
+    until(lambda: "may write only Nodes" in as_host(plane, *labelling).stderr)
 
     safe = {
         "runAsNonRoot": True,
@@ -154,7 +154,7 @@ def test_a_host_can_neither_touch_an_ordinary_node_nor_run_anything(plane):
     assert "cannot run" in as_host(plane, "create", "-n", SYSTEM, documents=[pod]).stderr
 
 
-def test_a_deletion_that_would_keep_the_disks_on_a_host_is_refused(plane):
+def test_orphaning_deletion_of_an_instance_is_refused(plane):
     plane.kubectl("create", documents=[objects.instance("kept", "a")])
     words = "delete", "dvpinstance/kept", "--dry-run=server", "--cascade=orphan"
     until(lambda: "deletes its disks" in plane.kubectl(*words, status=None).stderr)
@@ -169,24 +169,26 @@ def test_a_deletion_that_would_keep_the_disks_on_a_host_is_refused(plane):
 
 
 def test_the_cluster_validates_annotations(plane):
-    def refusal(document):
+    def rejection(document):
         return try_to_create(plane, documents=[document]).stderr
 
     def instance(key, value):
         return objects.with_metadata(objects.instance("a", "b"), annotations={key: value})
 
-    until(lambda: "dvpnode.io/Removal is unknown" in refusal(instance("dvpnode.io/Removal", "x")))
-    assert "is unknown" in refusal(instance("dvpnode.com/paused", "true"))
-    assert "true or false" in refusal(instance(groups.PAUSED, "yes"))
-    assert "healthy node" in refusal(instance(groups.UNHEALTHY, "no"))
-    assert "no effect" in refusal(instance(objects.HUGEPAGES, "2Mi"))
+    until(lambda: "dvpnode.io/Removal is unknown" in rejection(instance("dvpnode.io/Removal", "x")))
+    assert "is unknown" in rejection(instance("dvpnode.com/paused", "true"))
+    assert "true or false" in rejection(instance(groups.PAUSED, "yes"))
+    assert "healthy node" in rejection(instance(groups.UNHEALTHY, "no"))
+    assert "no effect" in rejection(instance(objects.HUGEPAGES, "2Mi"))
     for document in instance(groups.PAUSED, "True"), instance("example.com/paused", "yes"):
-        assert refusal(document) == ""
-    assert refusal(instance("my-dvpnode-tool.example.com/paused", "1")) == ""
+        assert rejection(document) == ""
+    assert rejection(instance("my-dvpnode-tool.example.com/paused", "1")) == ""
     for name in "pause", "Removal", "group", "index", "host", "from-cluster", "namespace":
         labels = {f"dvpnode.io/{name}": "1"}
         labelled = objects.with_metadata(objects.instance("a", "b"), labels=labels)
-        assert ("as a label" in refusal(labelled)) == (name in ("pause", "Removal"))
-    until(lambda: refusal(objects.instance_class("a", additionalAnnotations={"dvpnode.io/a": ""})))
+        assert ("as a label" in rejection(labelled)) == (name in ("pause", "Removal"))
+    until(
+        lambda: rejection(objects.instance_class("a", additionalAnnotations={"dvpnode.io/a": ""}))
+    )
     sized = objects.instance_class("a", additionalAnnotations={objects.HUGEPAGES: "2Mi"})
-    assert refusal(sized) == ""
+    assert rejection(sized) == ""

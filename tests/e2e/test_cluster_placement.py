@@ -23,7 +23,7 @@ def amount(quantity):
     return int(digits) * units.get(quantity.removeprefix(digits), 1)
 
 
-def test_a_host_is_a_node_that_ordinary_pods_stay_away_from(fleet):
+def test_host_is_a_node_that_ordinary_pods_are_not_scheduled_on(fleet):
     plane, alpha = fleet.plane, fleet.pair.alpha.space()
     own = alpha.status("host/alpha")["allocatable"]
     assert [amount(fleet.offer("alpha")[each]) for each in ("cpu", "memory")] == [
@@ -33,12 +33,12 @@ def test_a_host_is_a_node_that_ordinary_pods_stay_away_from(fleet):
     until(lambda: plane.find("lease/alpha", "kube-node-lease")["spec"]["renewTime"] > renewed)
 
     plane.kubectl("run", "web", "--image=images.invalid/web")
-    [refusal] = until(lambda: plane.find("pod/web")["status"].get("conditions"))
-    assert "2 node(s) had untolerated taint" in refusal["message"]
+    [condition] = until(lambda: plane.find("pod/web")["status"].get("conditions"))
+    assert "2 node(s) had untolerated taint" in condition["message"]
     plane.kubectl("delete", "pod", "web")
 
 
-def test_the_node_follows_the_host_and_keeps_what_others_put_there(fleet):
+def test_node_follows_the_host_and_keeps_foreign_labels_and_taints(fleet):
     alpha, taint = fleet.pair.alpha.space(), {"key": "rack", "value": "1", "effect": "NoSchedule"}
 
     def node():
@@ -57,7 +57,7 @@ def test_the_node_follows_the_host_and_keeps_what_others_put_there(fleet):
     until(lambda: fleet.takes_pods("alpha"))
 
 
-def test_a_machine_of_the_hosts_own_reduces_the_offer(fleet):
+def test_local_vm_reduces_the_allocatable_resources_of_the_node(fleet):
     alpha, before = fleet.pair.alpha.space(), fleet.offer("alpha")
     held = alpha.start_blank()["status"]["allocated"]
     taken = {"cpu": 1, "memory": amount(held["memory"]), "ephemeral-storage": 64 * MIB}
@@ -69,15 +69,15 @@ def test_a_machine_of_the_hosts_own_reduces_the_offer(fleet):
     until(lambda: fleet.offer("alpha") == before)
 
 
-def test_an_instance_takes_along_what_it_refers_to_and_follows_edits(fleet, tiny_image):
+def test_instance_is_copied_with_its_dependencies_and_follows_edits(fleet, tiny_image):
     storage = objects.storage_class("raw", format="raw")
-    machine_class = objects.machine_class(
+    vm_class = objects.machine_class(
         "shaped", sizingPolicies=[{"cores": {"min": 1, "max": 4}, "coreFractions": ["100%"]}]
     )
-    machine_class["apiVersion"] = "virtualization.deckhouse.io/v1alpha3"
+    vm_class["apiVersion"] = "virtualization.deckhouse.io/v1alpha3"
     fleet.apply(
         storage,
-        machine_class,
+        vm_class,
         objects.image("os", f"file://{tiny_image}", kind="ClusterVirtualImage"),
         objects.secret("data", userData="#cloud-config\n"),
         objects.secret("unrelated", key="value"),
@@ -87,11 +87,15 @@ def test_an_instance_takes_along_what_it_refers_to_and_follows_edits(fleet, tiny
         "disks": {"etcdDisk": {"size": "8Mi", "storageClass": "raw"}},
     }
     status = fleet.launch(spec={"cloudInit": {"secretName": "data"}}, image="os", **fields)
-    here = fleet.hosts[status["host"]].space()
-    there = fleet.hosts[fleet.other(status["host"])].space()
+    local = fleet.hosts[status["host"]].space()
+    remote = fleet.hosts[fleet.other(status["host"])].space()
     assert status["providerID"] == "dvp://node" and status["disks"] == ["node-boot", "node-etcd"]
-    assert here.wait("vd/node-etcd")["status"]["format"] == "raw"
-    assert (here.names("secret"), there.names("secret"), there.names("class")) == (["data"], [], [])
+    assert local.wait("vd/node-etcd")["status"]["format"] == "raw"
+    assert (local.names("secret"), remote.names("secret"), remote.names("class")) == (
+        ["data"],
+        [],
+        [],
+    )
     assert status["host"] in fleet.plane.kubectl("get", "dvpinstances").stdout
     fleet.wait_until_agreed()
 
@@ -99,7 +103,7 @@ def test_an_instance_takes_along_what_it_refers_to_and_follows_edits(fleet, tiny
         pods = fleet.plane.items("pod", SYSTEM).values()
         return [pod["spec"]["containers"][0]["resources"]["requests"] for pod in pods]
 
-    # The guest's 256Mi, and QEMU's own.
+    # The memory is the guest's 256Mi plus QEMU's overhead.
     assert requests() == [
         {
             "cpu": "1",
@@ -111,28 +115,28 @@ def test_an_instance_takes_along_what_it_refers_to_and_follows_edits(fleet, tiny
     fleet.plane.patch("class/node", {"spec": {"virtualMachine": {"cpu": {"cores": 2}}}})
     fleet.plane.patch("secret/data", {"stringData": {"userData": "#cloud-config\n# 2\n"}})
     fleet.plane.patch("instance/node", {"metadata": {"labels": {"a": "b"}}})
-    until(lambda: here.get("vm/node")["spec"]["cpu"]["cores"] == 2)
-    until(lambda: b"# 2" in base64.b64decode(here.get("secret/data")["data"]["userData"]))
-    until(lambda: here.get("instance/node")["metadata"]["labels"].get("a") == "b")
+    until(lambda: local.get("vm/node")["spec"]["cpu"]["cores"] == 2)
+    until(lambda: b"# 2" in base64.b64decode(local.get("secret/data")["data"]["userData"]))
+    until(lambda: local.get("instance/node")["metadata"]["labels"].get("a") == "b")
     until(lambda: [each["cpu"] for each in requests()] == ["2"])
 
-    here.patch("instance/node", {"spec": {"updatePolicy": "Recreate"}})
-    until(lambda: here.get("instance/node")["spec"]["updatePolicy"] == "InPlace")
+    local.patch("instance/node", {"spec": {"updatePolicy": "Recreate"}})
+    until(lambda: local.get("instance/node")["spec"]["updatePolicy"] == "InPlace")
 
     fleet.plane.kubectl("delete", "dvpinstance", "node")
-    assert (here.names("instance"), here.names("vd")) == ([], [])
-    until(lambda: here.names("secret") == here.names("class") == [])
-    assert "os" in here.names("cvi")
+    assert (local.names("instance"), local.names("vd")) == ([], [])
+    until(lambda: local.names("secret") == local.names("class") == [])
+    assert "os" in local.names("cvi")
     fleet.plane.kubectl("delete", "cvi/os", "sc/raw")
-    until(lambda: (here.names("cvi"), there.names("sc")) == (["tiny"], ["local"]))
+    until(lambda: (local.names("cvi"), remote.names("sc")) == (["tiny"], ["local"]))
 
 
-def test_an_instance_that_cannot_be_placed_says_why_and_is_placed_once_it_can_be(fleet):
+def test_unschedulable_instance_reports_why_and_is_placed_later(fleet):
     fleet.apply(objects.instance("node", "node"))
     fleet.wait_message("node", "dvpinstanceclass/node does not exist")
     fleet.launch(state="Unschedulable", runPolicy="AlwaysOff", memory="900Ti")
-    said = fleet.plane.kubectl("get", "dvpinstance", "node").stdout
-    assert "0/2 nodes are available: 2 Insufficient memory" in said
+    output = fleet.plane.kubectl("get", "dvpinstance", "node").stdout
+    assert "0/2 nodes are available: 2 Insufficient memory" in output
 
     fleet.launch(state=None, runPolicy="AlwaysOff", root="900Ti")
     fleet.wait_message("node", "2 Insufficient ephemeral-storage")
@@ -142,7 +146,7 @@ def test_an_instance_that_cannot_be_placed_says_why_and_is_placed_once_it_can_be
     fleet.launch()
 
 
-def test_what_the_schema_cannot_check_is_told_in_the_status(fleet):
+def test_error_that_the_schema_cannot_check_is_reported_in_the_status(fleet):
     both = {"cloudInit": {"userData": "#cloud-config", "secretName": "a"}}
     assert "spec.cloudInit" in fleet.launch(spec=both, state="Invalid")["summary"]["message"]
 
@@ -160,7 +164,7 @@ def test_selectors_and_tolerations_choose_the_host(fleet):
     until(lambda: fleet.takes_pods("beta"))
 
 
-def test_a_rule_to_spread_holds_an_instance_back(fleet):
+def test_topology_spread_constraints_restrict_placement(fleet):
     rule = {
         "maxSkew": 1,
         "topologyKey": "kubernetes.io/hostname",
@@ -195,7 +199,7 @@ def test_an_instance_that_its_host_refuses_is_placed_again(fleet):
     fleet.pair.alpha.space().run("delete", "class/node")
 
 
-def test_an_instance_of_the_hosts_own_is_never_taken_over(fleet):
+def test_local_instance_is_never_taken_over(fleet):
     alpha = fleet.pair.alpha.space()
     alpha.apply(objects.instance("node", "absent"))
     before = alpha.wait_state("instance/node", "ClassNotReady")
@@ -206,7 +210,7 @@ def test_an_instance_of_the_hosts_own_is_never_taken_over(fleet):
     alpha.clear()
 
 
-def test_a_secret_that_hosts_may_not_read_is_named(fleet):
+def test_secret_that_hosts_may_not_read_is_reported(fleet):
     fleet.plane.kubectl("create", "namespace", "closed")
     instance = objects.instance("node", "node", cloudInit={"secretName": "data"})
     fleet.apply(
@@ -217,9 +221,9 @@ def test_a_secret_that_hosts_may_not_read_is_named(fleet):
     fleet.plane.kubectl("delete", "dvpinstance", "node", "-n", "closed")
 
 
-def test_a_higher_priority_preempts_a_machine_and_deletes_none(fleet):
+def test_higher_priority_preempts_a_vm_without_deleting_it(fleet):
     alpha = fleet.pair.alpha
-    # Room for one core.
+    # The host has capacity for one VM with one core.
     alpha.configure(f"[host]\ncpu_overcommit=1\nreserved_cpu={os.cpu_count() * 1000 - 1500}m\n")
     until(lambda: fleet.offer("alpha")["cpu"] == "1500m")
     fleet.apply(objects.priority_class("high", 100))
@@ -235,9 +239,9 @@ def test_a_higher_priority_preempts_a_machine_and_deletes_none(fleet):
     alpha.configure()
 
 
-def test_gpus_are_offered_once_and_only_where_they_are(fleet, tmp_path):
-    made_up = hosts.cards(3, node=0, driver="vfio-pci")
-    first = hosts.addresses(hosts.gpus_of(made_up))[:1]
+def test_gpus_are_offered_once_and_only_by_their_host(fleet, tmp_path):
+    fake_host = hosts.cards(3, node=0, driver="vfio-pci")
+    first = hosts.addresses(hosts.gpus_of(fake_host))[:1]
     beta = fleet.pair.beta.space()
 
     def offered(name):
@@ -254,7 +258,7 @@ def test_gpus_are_offered_once_and_only_where_they_are(fleet, tmp_path):
         fields = {"gpus": objects.gpus(*classes), "bootloader": "EFI", "runPolicy": "AlwaysOff"}
         return fleet.launch(name, state=state, **fields)
 
-    with seeing(beta, made_up, tmp_path):
+    with seeing(beta, fake_host, tmp_path):
         fleet.apply(objects.gpu_class("first", addresses=first))
         until(lambda: offered("beta") == offer_of(3, 3, 1))
         assert offered("alpha") == {}

@@ -1,4 +1,4 @@
-"""Ordinary events in a cluster lose no disk, and start no machine twice."""
+"""Ordinary events in a cluster lose no disk, and start no VM twice."""
 
 import json
 
@@ -13,7 +13,7 @@ pytest_plugins = ["support.fleet_fixtures"]
 pytestmark = pytest.mark.slow
 
 
-def test_deleting_the_crds_leaves_machines_and_disks_on_their_hosts(fleet):
+def test_deleting_the_crds_leaves_vms_and_disks_on_their_hosts(fleet):
     plane = fleet.plane
     fleet.launch()
     fleet.apply(groups.manifest("pool", "node", 1, "Recreate"))
@@ -55,7 +55,7 @@ def test_group_reports_unapplied_user_data_and_its_host_retains_an_etcd_disk(fle
         template = {"cloudInit": {"userData": f"#cloud-config\n# {user_data}\n"}}
         return groups.manifest("pool", "pool", replicas, template=template)
 
-    def judged():
+    def reports_unapplied_user_data():
         group = fleet.plane.find("group/pool")
         status = group["status"]
         is_current = status["observedGeneration"] == group["metadata"]["generation"]
@@ -67,7 +67,7 @@ def test_group_reports_unapplied_user_data_and_its_host_retains_an_etcd_disk(fle
     space = fleet.hosts[fleet.wait("pool-0", "Ready")["host"]].space()
     guests = fleet.guests()
     fleet.apply(pool("new"))
-    until(judged)
+    until(reports_unapplied_user_data)
     assert fleet.guests() == guests
 
     fleet.apply(pool("new", replicas=0))
@@ -78,13 +78,13 @@ def test_group_reports_unapplied_user_data_and_its_host_retains_an_etcd_disk(fle
 
 
 def test_fenced_host_that_boots_again_starts_only_what_was_not_replaced(fleet):
-    plane, alpha, bridge = fleet.plane, fleet.pair.alpha, fleet.node_controllers["alpha"]
+    plane, alpha, controller = fleet.plane, fleet.pair.alpha, fleet.node_controllers["alpha"]
     space = alpha.space()
     fleet.launch("kept", state="Running", **on("alpha"))
     fleet.launch("replaced", state="Running", **on("alpha"))
-    bridge.stop()
+    controller.stop()
 
-    # As the leader leaves it after a fence, without the wait for the Node to go silent.
+    # Write the status that the leader writes after a fence, to skip the Node's heartbeat timeout.
     copy = space.get("instance/replaced")["metadata"]["uid"]
     plane.patch("class/replaced", {"spec": {"virtualMachine": on("beta")}})
     placement = {"localUID": None, "fenced": [copy]}
@@ -95,7 +95,7 @@ def test_fenced_host_that_boots_again_starts_only_what_was_not_replaced(fleet):
         for name in "kept", "replaced":
             space.wait_state(f"vm/{name}", "WaitingForCluster")
         assert not alpha.qemus()
-        bridge.start()
+        controller.start()
         space.run("wait", "--for=condition=Running", "--timeout=30s", "vm/kept")
         until(lambda: space.phases()["replaced"] == "Stopped")
         assert {name: host for name, (host, _) in fleet.guests().items()} == {
@@ -110,7 +110,7 @@ def power_cut(host):
         host.virsh("destroy", domain)
 
 
-def test_records_of_a_newer_version_are_refused_and_every_copy_stays(fleet):
+def test_crds_of_a_newer_version_are_refused_and_every_copy_is_kept(fleet):
     def serve(*versions):
         patch = json.dumps({"spec": {"versions": versions}})
         fleet.plane.kubectl("patch", *definition, "--type=merge", "--patch", patch)
@@ -122,8 +122,8 @@ def test_records_of_a_newer_version_are_refused_and_every_copy_stays(fleet):
     [present] = json.loads(printed)["spec"]["versions"]
 
     serve({**present, "served": False}, {**present, "name": "v2", "storage": False})
-    for bridge in fleet.node_controllers.values():
-        until(lambda: "If its CRDs are from a newer dvpnode, upgrade this one" in bridge.log())
+    for controller in fleet.node_controllers.values():
+        until(lambda: "If its CRDs are from a newer dvpnode, upgrade this one" in controller.log())
     assert (fleet.copies(), [host.files() for host in fleet.pair.hosts]) == (copies, files)
 
     serve(present)

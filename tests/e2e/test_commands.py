@@ -10,7 +10,7 @@ from support.command import REPO, dvpnode
 from support.daemons import private_agent, restart_agent
 
 
-def test_apply_says_what_it_did_and_drops_only_what_it_had_set(space):
+def test_apply_reports_its_action_and_removes_only_fields_that_it_set(space):
     def labelled(**labels):
         return objects.with_metadata(objects.secret("a", key="1"), labels=labels)
 
@@ -25,7 +25,7 @@ def test_apply_says_what_it_did_and_drops_only_what_it_had_set(space):
     assert space.get("secret/a")["metadata"]["labels"] == {"one": "1", "theirs": "1"}
 
 
-def test_apply_makes_nothing_if_one_object_is_refused(space):
+def test_apply_creates_nothing_if_one_object_is_refused(space):
     good = objects.secret("good")
     for bad, cause in (
         (objects.disk("a", "0"), "spec.persistentVolumeClaim.size"),
@@ -36,7 +36,7 @@ def test_apply_makes_nothing_if_one_object_is_refused(space):
     assert space.names("secret") == []
 
 
-def test_apply_asks_the_agent_about_an_instance_whose_class_is_beside_it(tmp_path, monkeypatch):
+def test_apply_checks_an_instance_whose_class_is_in_the_same_input(tmp_path, monkeypatch):
     documents = objects.instance_class("a"), objects.instance(
         "a", "a", virtualMachineIPAddressName="a"
     )
@@ -50,8 +50,8 @@ def test_flags_may_come_before_the_command():
     assert json.loads(listed) == json.loads(dvpnode("get", "vmclass", "-o", "json").stdout)
 
 
-def test_what_get_prints_can_be_applied_again(space):
-    notes = {
+def test_get_output_can_be_applied_again(space):
+    annotations = {
         "a": "no",
         "b": "1e3",
         "c": "52:54:00:12:34:56",
@@ -61,7 +61,7 @@ def test_what_get_prints_can_be_applied_again(space):
         "g": "2026-01-01",
         "h": "0x1F",
     }
-    space.apply(objects.with_metadata(objects.disk("a"), annotations=notes))
+    space.apply(objects.with_metadata(objects.disk("a"), annotations=annotations))
     space.wait("vd/a")
     for form, load in ("yaml", yaml.safe_load), ("json", json.loads):
         assert load(space.run("get", "vd/a", "-o", form).stdout) == space.get("vd/a")
@@ -87,14 +87,14 @@ def test_get_prints_tables_and_names(space):
     assert "STORED" in dvpnode("get", "cvi", "-o", "wide").stdout
     assert dvpnode("get", "vd").stdout == ""
 
-    partly = space.run("get", "vd/a", "vd/missing", "-o", "name", status=1)
-    assert partly.stdout == "virtualdisk/a\n" and '"missing" not found' in partly.stderr
+    partial = space.run("get", "vd/a", "vd/missing", "-o", "name", status=1)
+    assert partial.stdout == "virtualdisk/a\n" and '"missing" not found' in partial.stderr
 
 
-def test_wait_times_out_with_the_cause_and_outlasts_the_agent(space):
+def test_wait_times_out_with_the_cause_and_survives_an_agent_restart(space):
     space.apply(objects.disk("a", storageClassName=space.name))
-    late = space.run("wait", "--for=condition=Ready", "--timeout=200ms", "vd/a", status=1)
-    assert f"storageclass/{space.name} does not exist. Create" in late.stderr
+    timed_out = space.run("wait", "--for=condition=Ready", "--timeout=200ms", "vd/a", status=1)
+    assert f"storageclass/{space.name} does not exist. Create" in timed_out.stderr
     assert "not found" in space.run("wait", "--for=condition=Ready", "vd/b", status=1).stderr
 
     waiting = subprocess.Popen(
@@ -155,8 +155,8 @@ def test_render_gives_the_xml_that_the_agent_defines(space):
     space.apply(*documents)
     space.wait("instance/node", "Running")
     live = space.xml()
-    plan = "metadata/{https://dvpnode.io/xmlns/1}machine"
-    assert rendered.get("type") == live.get("type") and live.find(plan).get("format") == "1"
+    marker = "metadata/{https://dvpnode.io/xmlns/1}machine"
+    assert rendered.get("type") == live.get("type") and live.find(marker).get("format") == "1"
     for path in "name", "memory", "vcpu", "cputune/shares":
         assert rendered.find(path).text == live.find(path).text
     assert [target.attrib for target in rendered.findall("devices/disk/target")] == [

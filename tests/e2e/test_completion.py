@@ -12,14 +12,14 @@ LEFT = "\x02"
 
 
 def offered(*words):
-    """The candidates for the last word."""
+    """Returns the candidates for the last word."""
     result = dvpnode("__complete", len(words), *words)
     assert result.stderr == ""
     return [line.split("\t")[0].strip() for line in result.stdout.splitlines()]
 
 
 @pytest.fixture
-def machines(space):
+def space_with_vms(space):
     for name in "web-1", "web-2", "db":
         *disks, vm = objects.blank_machine(name, runPolicy="AlwaysOff")
         vm["metadata"]["labels"] = {"tier": name[:3]}
@@ -29,8 +29,8 @@ def machines(space):
 
 
 @pytest.mark.parametrize("name", ["bash", "zsh"])
-def test_tab_completes_in_a_real_shell(name, machines, tmp_path):
-    here = f"-n {machines.name}"
+def test_tab_completes_in_a_real_shell(name, space_with_vms, tmp_path):
+    here = f"-n {space_with_vms.name}"
     (tmp_path / "my worker.yaml").touch()
     (tmp_path / "an agent").symlink_to(os.environ["DVPNODE_SOCKET"])
     lines = {
@@ -67,8 +67,8 @@ def test_tab_completes_in_a_real_shell(name, machines, tmp_path):
             assert "no answer" not in shell.screen
 
 
-def test_names_are_those_of_the_kind_and_the_namespace(machines):
-    here = f"--namespace={machines.name}"
+def test_offered_names_match_the_kind_and_the_namespace(space_with_vms):
+    here = f"--namespace={space_with_vms.name}"
     assert offered("get", here, "vm", "") == ["db", "web-1", "web-2"]
     assert offered("get", "vm", "web") == []
     assert offered("delete", here, "vm/db", "vm/") == ["vm/web-1", "vm/web-2"]
@@ -76,9 +76,9 @@ def test_names_are_those_of_the_kind_and_the_namespace(machines):
     assert offered("restart", here, "cvi/") == []
     assert offered("logs", here, "db", "") == []
     assert offered("get", "vm", "-A", "-l", "a=b,tier=w") == ["a=b,tier=web"]
-    assert offered("get", "vm", "-n", "") == ["default", machines.name]
-    assert offered("create", "instance", "a", "--class", "test") == [machines.name]
-    machines.wait("vm/db", "Running=False")
+    assert offered("get", "vm", "-n", "") == ["default", space_with_vms.name]
+    assert offered("create", "instance", "a", "--class", "test") == [space_with_vms.name]
+    space_with_vms.wait("vm/db", "Running=False")
     assert "condition=AgentReady" in offered("wait", here, "vm/db", "--for", "condition=")
 
 
@@ -90,7 +90,7 @@ def test_every_command_and_flag_of_the_help_is_offered():
         assert sorted(flag.rstrip("=") for flag in offered(command, "--")) == sorted(flags)
 
 
-def test_what_is_offered_is_accepted():
+def test_offered_candidates_are_accepted():
     dvpnode("get", ",".join(offered("get", "")))
     for line in ["get", "cvi"], ["explain", "vm"], ["inspect", "storage"]:
         formats = offered(*line, "-o", "")
@@ -114,12 +114,12 @@ def test_what_is_offered_is_accepted():
         ("explain", "vm.nonsense.."),
     ],
 )
-def test_nonsense_gets_no_candidate_and_no_message(words):
+def test_invalid_input_gets_no_candidate_and_no_message(words):
     assert offered(*words) == []
 
 
 @pytest.mark.parametrize("words", [(), ("1",), ("0", "get"), ("2", "get"), ("x", "get")])
-def test_cursor_outside_the_words_is_a_wrong_call(words):
+def test_cursor_outside_the_words_is_a_usage_error(words):
     assert "number of a word" in dvpnode("__complete", *words, status=2).stderr
 
 

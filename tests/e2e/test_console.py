@@ -14,7 +14,7 @@ from support.command import until
 from support.daemons import pid_of, restart_agent, restart_libvirtd
 from support.terminal import Background, Terminal
 
-LEAVE = "\x1d"
+ESCAPE_KEY = "\x1d"
 
 
 @contextlib.contextmanager
@@ -29,11 +29,11 @@ def attached(space, *flags):
 
 @contextlib.contextmanager
 def upgraded(space):
-    """A client of the route itself: its socket, and a call for the next frame."""
-    with socket.socket(socket.AF_UNIX) as link, link.makefile("rb") as reader:
-        link.settimeout(60)
-        link.connect(os.environ["DVPNODE_SOCKET"])
-        link.sendall(
+    """Connects to the console route, and yields the socket and a function that reads a frame."""
+    with socket.socket(socket.AF_UNIX) as connection, connection.makefile("rb") as reader:
+        connection.settimeout(60)
+        connection.connect(os.environ["DVPNODE_SOCKET"])
+        connection.sendall(
             f"GET {space.path('vm/node/console')} HTTP/1.1\r\nHost: localhost\r\n"
             "Connection: Upgrade\r\nUpgrade: dvpnode-console\r\n\r\n".encode()
         )
@@ -41,15 +41,15 @@ def upgraded(space):
         while reader.readline() != b"\r\n":
             pass
 
-        def frame():
+        def read_frame():
             kind, length = struct.unpack(">cH", reader.read(3))
             return kind, reader.read(length)
 
-        yield link, frame
+        yield connection, read_frame
 
 
 @pytest.mark.slow
-def test_guest_is_typed_to_and_its_log_followed_through_a_restart(space):
+def test_console_takes_input_and_the_log_is_followed_through_a_restart(space):
     space.launch(wait=None)
     space.run("wait", "--for=create", "vm/node")
     with Background(space, "logs", "-f", "node") as follower:
@@ -64,7 +64,7 @@ def test_guest_is_typed_to_and_its_log_followed_through_a_restart(space):
             terminal.expect("/ # ", 2)
             terminal.type("printf '\\033[31m%s\\n' red\r")
             terminal.expect("\x1b[31mred")
-            terminal.type(LEAVE)
+            terminal.type(ESCAPE_KEY)
             assert terminal.end() == 0 and "Left node, which runs on." in terminal.shown()
         follower.expect("42th\n")
         until(lambda: follower.output() == space.log())
@@ -109,16 +109,16 @@ def test_background_job_leaves_the_terminal_alone_and_can_be_ended(space):
         assert terminal.end() == 128 + signal.SIGTERM
 
 
-def test_session_says_what_ended_it(space):
+def test_session_reports_why_it_ended(space):
     space.start_blank()
     pid = space.qemu_pid()
-    for cut, words in (
+    for interrupt, words in (
         (lambda: restart_agent(signal.SIGTERM), "the agent is stopping"),
         (restart_agent, "the agent has gone"),
         (restart_libvirtd, "libvirt"),
     ):
         with attached(space) as terminal:
-            cut()
+            interrupt()
             assert terminal.end() == 1 and words in terminal.shown()
         space.wait("vm/node", "Running")
     assert space.qemu_pid() == pid
@@ -126,24 +126,24 @@ def test_session_says_what_ended_it(space):
     with attached(space) as terminal:
         space.run("restart", "node", "--force")
         assert terminal.end() == 0 and "has stopped" in terminal.shown()
-    with upgraded(space) as (_, frame):
-        assert frame() == (b"a", b"")
+    with upgraded(space) as (_, read_frame):
+        assert read_frame() == (b"a", b"")
         space.run("stop", "node", "--force")
-        kind, body = until(lambda: (last := frame())[0] != b"o" and last)
+        kind, body = until(lambda: (last := read_frame())[0] != b"o" and last)
         assert (kind, json.loads(body)["code"]) == (b"e", 410)
     assert "dvpnode start" in space.run("console", "node", input="", status=1).stderr
 
 
-def test_input_that_the_guest_never_reads_holds_nothing_up(space):
+def test_input_that_the_guest_never_reads_blocks_nothing(space):
     space.start_blank()
 
     def flood():
-        with upgraded(space) as (link, frame):
-            assert frame()[0] == b"a"
-            link.settimeout(1)
+        with upgraded(space) as (connection, read_frame):
+            assert read_frame()[0] == b"a"
+            connection.settimeout(1)
             with pytest.raises(TimeoutError):
                 for _ in range(4096):
-                    link.sendall(bytes(65536))
+                    connection.sendall(bytes(65536))
 
     libvirtd = pid_of("DVPNODE_LIBVIRTD_PIDFILE")
     flood()
@@ -153,13 +153,13 @@ def test_input_that_the_guest_never_reads_holds_nothing_up(space):
     assert pid_of("DVPNODE_LIBVIRTD_PIDFILE") == libvirtd
 
 
-def test_console_waits_for_a_machine_that_is_yet_to_start(space):
+def test_console_waits_for_a_vm_that_has_not_started(space):
     assert "not found" in space.run("console", "node", input="", status=1).stderr
-    disk, machine = objects.blank_machine("node")
-    space.apply(machine)
+    disk, vm = objects.blank_machine("node")
+    space.apply(vm)
     space.wait_message("vm/node", "virtualdisk/node does not exist")
-    late = space.run("console", "node", "--timeout=0", input="", status=1)
-    assert "virtualdisk/node does not exist" in late.stderr
+    timed_out = space.run("console", "node", "--timeout=0", input="", status=1)
+    assert "virtualdisk/node does not exist" in timed_out.stderr
     plain = space.call("GET", "vm/node/console")
     assert plain.status == 400 and "Upgrade: dvpnode-console" in plain.body["message"]
 
@@ -167,5 +167,5 @@ def test_console_waits_for_a_machine_that_is_yet_to_start(space):
         terminal.expect("virtualdisk/node does not exist")
         space.apply(disk)
         terminal.expect("Attached to node")
-        terminal.type(LEAVE)
+        terminal.type(ESCAPE_KEY)
         assert terminal.end() == 0

@@ -1,5 +1,5 @@
 """An agent that is killed at a durable effect, or restored from a backup that was taken at one,
-ends as an undisturbed one does."""
+reaches the same final state as an undisturbed agent."""
 
 import shutil
 from pathlib import Path
@@ -21,24 +21,24 @@ FOREIGN = """<domain type="qemu"><name>crashes_foreign</name><memory unit="MiB">
 <os><type arch="x86_64">hvm</type></os></domain>"""
 
 
-def forget_starts():
+def clear_qemu_logs():
     for log in Path("/var/log/libvirt/qemu").glob("crashes_*.log"):
         log.write_text("")
 
 
-class Stage:
+class Harness:
     def __init__(self, agent, connection):
         self.agent, self.connection = agent, connection
         self.client = crashes.Client(Space("crashes"))
         self.disks = crashes.DiskKeeper(agent.state)
-        agent.on_death = self.look_at_database
+        agent.on_death = self.check_database
 
-    def look_at_database(self):
+    def check_database(self):
         stored = self.agent.stored()
         crashes.check_gpu_claims(stored)
         self.disks.note(stored)
 
-    def picture(self):
+    def host_state(self):
         return crashes.picture(self.client, self.agent.state, self.connection)
 
     def is_idle(self):
@@ -46,38 +46,38 @@ class Stage:
 
     def converge(self, wanted):
         try:
-            until(lambda: self.is_idle() and self.picture() == wanted, timeout=30)
+            until(lambda: self.is_idle() and self.host_state() == wanted, timeout=30)
         except AssertionError:
-            found = self.picture()
+            found = self.host_state()
             assert crashes.differences(found, wanted) == []
             raise
 
-    def play(self, story, point, wanted=None):
-        """Returns the picture at the end."""
-        empty = until(lambda: self.is_idle() and self.picture())
-        act = story(self.client)
+    def run_scenario(self, scenario, point, wanted=None):
+        """Runs the scenario, kills the agent at `point`, and returns the final state."""
+        empty = until(lambda: self.is_idle() and self.host_state())
+        act = scenario(self.client)
         until(self.is_idle)
-        self.look_at_database()
+        self.check_database()
         with self.agent.dying_at(point):
             act()
             if wanted:
                 self.converge(wanted)
-            end = wanted or until(lambda: self.is_idle() and self.picture())
+            end = wanted or until(lambda: self.is_idle() and self.host_state())
         until(self.is_idle)
         assert not self.agent.trouble
         self.disks.check_and_release(self.agent.stored())
         self.client.space.clear()
-        forget_starts()
+        clear_qemu_logs()
         self.converge(empty)
         return end
 
-    def record(self, story):
-        """Returns the picture at the end, and the backups that have all of the story's requests."""
-        act = story(self.client)
+    def record(self, scenario):
+        """Returns the final state, and the backups that contain all of the scenario's requests."""
+        act = scenario(self.client)
         until(self.is_idle)
         with self.agent.backing_up() as backups:
             act()
-            end = until(lambda: self.is_idle() and self.picture())
+            end = until(lambda: self.is_idle() and self.host_state())
 
         def has_requests(backup):
             stored = self.agent.stored(backup).values()
@@ -107,11 +107,11 @@ class Stage:
 
 @pytest.fixture
 def connection():
-    """With someone else's domain, whose name looks like one of the agent's."""
+    """A libvirt connection with a foreign domain whose name looks like one of the agent's."""
     connection = libvirt.open()
     foreign = connection.defineXML(FOREIGN)
     foreign.createWithFlags(libvirt.VIR_DOMAIN_START_PAUSED)
-    forget_starts()
+    clear_qemu_logs()
     before = foreign.XMLDesc()
     yield connection
     after = foreign.XMLDesc()
@@ -121,67 +121,69 @@ def connection():
 
 
 @pytest.fixture
-def stage(story, connection, tmp_path, imports, tiny_image, monkeypatch):
+def harness(scenario, connection, tmp_path, imports, tiny_image, monkeypatch):
     run("qemu-img", "create", "-f", "qcow2", imports / "blank", "8M")
     images = {"blank": imports / "blank", "tiny": shutil.copy(tiny_image, imports)}
     gpus = hosts.cards(2, node=0, driver="vfio-pci")
-    wrapper = hosts.replaying(gpus, tmp_path) if story is hand_on_gpus else ()
+    wrapper = hosts.replaying(gpus, tmp_path) if scenario is hand_on_gpus else ()
     monkeypatch.setenv("DVPNODE_SOCKET", str(tmp_path / "socket"))
-    made = Stage(crashes.CrashingAgent(tmp_path, SETTINGS, wrapper), connection)
+    harness = Harness(crashes.CrashingAgent(tmp_path, SETTINGS, wrapper), connection)
     try:
         for name, path in images.items():
-            made.client.create(objects.image(name, f"file://{path}", "ClusterVirtualImage"))
-            reach(made.client, f"cvi/{name}", phase="Ready")
-        yield made
-        made.client.space.clear()
+            harness.client.create(objects.image(name, f"file://{path}", "ClusterVirtualImage"))
+            reach(harness.client, f"cvi/{name}", phase="Ready")
+        yield harness
+        harness.client.space.clear()
     finally:
-        made.agent.stop()
+        harness.agent.stop()
     remove_network("own")
 
 
-@pytest.mark.parametrize("story", SCENARIOS, ids=lambda story: story.__name__)
-def test_crash_ends_as_an_undisturbed_run_does(stage, story, capsys):
-    wanted = stage.play(story, "none")
-    points = list(crashes.points_of(stage.agent.trace.read_text()))
+@pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda scenario: scenario.__name__)
+def test_crash_ends_in_the_same_state_as_an_undisturbed_run(harness, scenario, capsys):
+    wanted = harness.run_scenario(scenario, "none")
+    points = list(crashes.points_of(harness.agent.trace.read_text()))
     assert "commit:before#1" in points
-    assert story is hand_on_gpus or any(each.startswith("vir") for each in points)
-    points = crashes.sample(points, story.__name__, 1 if "roll" in story.__name__ else 3)
+    assert scenario is hand_on_gpus or any(each.startswith("vir") for each in points)
+    points = crashes.sample(points, scenario.__name__, 1 if "roll" in scenario.__name__ else 3)
 
-    deaths = stage.agent.deaths
+    deaths = harness.agent.deaths
     for point in points:
         print(f"== {point}", flush=True)
-        stage.play(story, point, wanted)
-    # How many passes share a commit differs from run to run, so the last may not come about.
-    deaths = stage.agent.deaths - deaths
+        harness.run_scenario(scenario, point, wanted)
+    # The number of reconciles in a commit varies between runs, so the last point may not occur.
+    deaths = harness.agent.deaths - deaths
     assert deaths > 0 or all(each.startswith("commit") for each in points)
     with capsys.disabled():
-        print(f" {story.__name__}: killed at {deaths} of {len(points)} points", end=" ")
+        print(f" {scenario.__name__}: killed at {deaths} of {len(points)} points", end=" ")
 
 
-@pytest.mark.parametrize("story", SCENARIOS, ids=lambda story: story.__name__)
-def test_restore_ends_as_an_undisturbed_run_does(stage, story, tmp_path, capsys):
-    wanted, backups = stage.record(story)
-    records = shutil.copytree(stage.agent.state / "recovery", tmp_path / "records")
-    inodes = {each[:2] for each in stage.data_files()}
+@pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda scenario: scenario.__name__)
+def test_restore_ends_in_the_same_state_as_an_undisturbed_run(harness, scenario, tmp_path, capsys):
+    wanted, backups = harness.record(scenario)
+    records = shutil.copytree(harness.agent.state / "recovery", tmp_path / "records")
+    inodes = {each[:2] for each in harness.data_files()}
     assert len(backups) > 1
     for backup in backups:
-        stage.restore(backup, records)
-        stage.converge(wanted)
-        assert {each[:2] for each in stage.data_files()} == inodes
+        harness.restore(backup, records)
+        harness.converge(wanted)
+        assert {each[:2] for each in harness.data_files()} == inodes
     with capsys.disabled():
-        print(f" {story.__name__}: restored from {len(backups)} backups", end=" ")
+        print(f" {scenario.__name__}: restored from {len(backups)} backups", end=" ")
 
 
-@pytest.mark.parametrize("story", [resize, attach, snapshot], ids=lambda story: story.__name__)
-def test_restore_with_no_recovery_records_goes_by_the_files(stage, story):
+@pytest.mark.parametrize(
+    "scenario", [resize, attach, snapshot], ids=lambda scenario: scenario.__name__
+)
+def test_restore_without_recovery_records_uses_the_files(harness, scenario):
     def volumes():
-        found = stage.client.items("vd") + stage.client.items("vds")
+        found = harness.client.items("vd") + harness.client.items("vds")
         fields = "phase", "capacity", "format"
         return {each["metadata"]["uid"]: [*map(each["status"].get, fields)] for each in found}
 
-    _, backups = stage.record(story)
-    wanted, files = volumes(), stage.data_files()
+    _, backups = harness.record(scenario)
+    wanted, files = volumes(), harness.data_files()
     for backup in backups:
-        stage.restore(backup, None)
-        until(lambda: stage.is_idle() and volumes() == wanted)
-        assert stage.data_files() == files
+        harness.restore(backup, None)
+        until(lambda: harness.is_idle() and volumes() == wanted)
+        assert harness.data_files() == files

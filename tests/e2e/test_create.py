@@ -11,12 +11,12 @@ from support.command import run
 
 @pytest.fixture(scope="module")
 def keys(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("keys")
+    directory = tmp_path_factory.mktemp("keys")
     for kind in "ed25519", "ecdsa", "rsa":
         size = ("-b", "1024") if kind == "rsa" else ()
         comment = 'é: "a" #b \\ {{c}}'
-        run("ssh-keygen", "-q", "-t", kind, *size, "-N", "", "-C", comment, "-f", folder / kind)
-    return folder
+        run("ssh-keygen", "-q", "-t", kind, *size, "-N", "", "-C", comment, "-f", directory / kind)
+    return directory
 
 
 @pytest.fixture
@@ -35,16 +35,16 @@ def cloud_init(create, *flags, **options):
 def test_created_instance_is_waited_for_and_its_guest_gets_the_key(space, keys):
     space.apply(objects.instance_class(space.name))
     flags = "--class", space.name, "--ssh-key", keys / "ed25519.pub", "--user", "me"
-    said = space.run("create", "instance", "node", *flags).stdout
-    assert f"ssh me@{space.status('instance/node')['ipAddress']}\n" in said
-    assert f"dvpnode console node -n {space.name}\n" in said
+    output = space.run("create", "instance", "node", *flags).stdout
+    assert f"ssh me@{space.status('instance/node')['ipAddress']}\n" in output
+    assert f"dvpnode console node -n {space.name}\n" in output
     assert yaml.safe_load(space.shell("cat /seed/user-data")) == {
         "user": {"name": "me"},
         "ssh_authorized_keys": [(keys / "ed25519.pub").read_text().strip()],
     }
 
 
-def test_instance_that_stays_off_is_not_waited_for_nor_made_twice(space, create):
+def test_instance_that_stays_off_is_not_waited_for_or_created_twice(space, create):
     manifest = create("--dry-run", "-oyaml").stdout
     assert space.names("instance") == []
     assert "AlwaysOff" in create().stdout
@@ -53,15 +53,15 @@ def test_instance_that_stays_off_is_not_waited_for_nor_made_twice(space, create)
     space.run("apply", "-f", "-", input=manifest)
 
 
-def test_wait_that_times_out_says_why_and_keeps_the_instance(space):
+def test_wait_that_times_out_reports_why_and_keeps_the_instance(space):
     space.apply(objects.instance_class(space.name, image="absent"))
     words = "create", "instance", "node", "--class", space.name
-    said = space.run(*words, "--timeout=1s", status=1).stderr
-    assert "timed out" in said and "dvpnode inspect dvpinstance/node" in said
+    output = space.run(*words, "--timeout=1s", status=1).stderr
+    assert "timed out" in output and "dvpnode inspect dvpinstance/node" in output
     assert space.names("instance") == ["node"]
 
 
-def test_keys_are_read_as_people_save_them(create, keys, tmp_path):
+def test_keys_are_read_despite_bom_crlf_comments_options_and_duplicates(create, keys, tmp_path):
     first, second, third = (path.read_text().strip() for path in sorted(keys.glob("*.pub")))
     limited = f'from="10.0.0.0/8",command="echo \\"a b\\"" {second}'
     file = tmp_path / "authorized_keys"
@@ -71,7 +71,7 @@ def test_keys_are_read_as_people_save_them(create, keys, tmp_path):
     assert yaml.safe_load(data) == {"ssh_authorized_keys": [first, limited, third]}
 
 
-def test_what_is_not_a_public_key_is_refused_and_never_shown(space, create, keys, tmp_path):
+def test_invalid_public_key_is_refused_and_never_printed(space, create, keys, tmp_path):
     public, private = (keys / "rsa.pub").read_text(), (keys / "rsa").read_text()
     for text, cause in (
         (private, "holds a private key"),
@@ -82,8 +82,8 @@ def test_what_is_not_a_public_key_is_refused_and_never_shown(space, create, keys
         ("# none\n", "holds no key"),
     ):
         (tmp_path / "key").write_text(text)
-        said = create("--ssh-key", tmp_path / "key", status=1).stderr
-        assert cause in said and "hunter2" not in said and private.split("\n")[2] not in said
+        output = create("--ssh-key", tmp_path / "key", status=1).stderr
+        assert cause in output and "hunter2" not in output and private.split("\n")[2] not in output
     for argument, cause in (
         (tmp_path / "absent", "No such file"),
         ("/dev/zero", "larger than 64 KiB"),
@@ -93,7 +93,7 @@ def test_what_is_not_a_public_key_is_refused_and_never_shown(space, create, keys
     assert space.names("instance") == []
 
 
-def test_own_user_data_is_kept_and_joined_with_the_keys(create, keys, tmp_path):
+def test_custom_user_data_is_kept_and_merged_with_the_keys(create, keys, tmp_path):
     own, file = '#cloud-config\r\nruncmd: ["echo é\\t😀"]\r\n', tmp_path / "own"
     with_key = "--user-data", file, "--ssh-key", keys / "ed25519.pub"
     file.write_bytes(f"\ufeff{own}".encode())
@@ -110,8 +110,8 @@ def test_own_user_data_is_kept_and_joined_with_the_keys(create, keys, tmp_path):
 
 
 def test_misspelt_class_is_refused(space, create):
-    said = space.run("create", "instance", "node", "--class", f"{space.name}x", status=1).stderr
-    assert f"did you mean {space.name}?" in said and space.names("instance") == []
+    output = space.run("create", "instance", "node", "--class", f"{space.name}x", status=1).stderr
+    assert f"did you mean {space.name}?" in output and space.names("instance") == []
 
 
 def test_root_may_log_in_if_it_is_the_user(create, keys):

@@ -10,24 +10,24 @@ import pytest
 from support import objects
 from support.command import run, until
 
-MARK = "echo from-user-data > /root/mark"
+WRITE_MARKER = "echo from-user-data > /root/mark"
 
 
 def cloud_config(key):
     return (
         f"#cloud-config\r\ndisable_root: false\r\nssh_authorized_keys: [{key}]\r\n"
-        f"runcmd: ['{MARK}']\r\n"
+        f"runcmd: ['{WRITE_MARKER}']\r\n"
     )
 
 
 def gzipped_multipart(key):
     message = MIMEMultipart()
     message.attach(MIMEText(f"disable_root: false\nssh_authorized_keys: [{key}]\n", "cloud-config"))
-    message.attach(MIMEText(f"#!/bin/sh\n{MARK}\n", "x-shellscript"))
+    message.attach(MIMEText(f"#!/bin/sh\n{WRITE_MARKER}\n", "x-shellscript"))
     return gzip.compress(message.as_bytes())
 
 
-def provide(space, userdata):
+def cloud_init_for(space, userdata):
     if isinstance(userdata, str):
         return {"userData": userdata}
     space.apply(
@@ -48,7 +48,7 @@ def test_debian_boots_and_runs_its_user_data(
 ):
     key = tmp_path / "key"
     run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "test", "-f", key)
-    cloud_init = provide(space, userdata(key.with_suffix(".pub").read_text().strip()))
+    cloud_init = cloud_init_for(space, userdata(key.with_suffix(".pub").read_text().strip()))
     instance = space.launch(
         image="debian",
         root="3Gi",
@@ -60,7 +60,7 @@ def test_debian_boots_and_runs_its_user_data(
     until(lambda: " finished at " in space.log(), timeout=600)
     space.wait("instance/node")
 
-    def guest(command):
+    def run_in_guest(command):
         return run(
             "ssh",
             "-F",
@@ -77,7 +77,7 @@ def test_debian_boots_and_runs_its_user_data(
             command,
         ).stdout.split()
 
-    assert guest("cat /root/mark; hostname; nproc; cat /var/lib/cloud/data/instance-id") == [
+    assert run_in_guest("cat /root/mark; hostname; nproc; cat /var/lib/cloud/data/instance-id") == [
         "from-user-data",
         "node",
         "1",
@@ -85,16 +85,18 @@ def test_debian_boots_and_runs_its_user_data(
     ]
     assert (
         0.85 * (768 - objects.BOUNCE_BUFFERS_MIB)
-        < int(guest("head -1 /proc/meminfo")[1]) / 1024
+        < int(run_in_guest("head -1 /proc/meminfo")[1]) / 1024
         < 768
     )
-    assert guest("if [ -d /sys/firmware/efi ]; then echo efi; else echo bios; fi") == [firmware]
-    assert guest(
+    assert run_in_guest("if [ -d /sys/firmware/efi ]; then echo efi; else echo bios; fi") == [
+        firmware
+    ]
+    assert run_in_guest(
         "cat /sys/firmware/efi/efivars/SecureBoot-* | od -An -tu1 -j4 | grep . || echo 0"
     ) == [secure_boot]
 
     disks = {"node-boot": 3 << 30, "node-etcd": 256 << 20, "node-additional-disk-0": 5 << 30}
     serials = [space.serial(name) for name in disks]
     links = " ".join(f"/dev/disk/by-id/scsi-0QEMU_QEMU_HARDDISK_{serial}" for serial in serials)
-    assert guest(f"blockdev --getsize64 {links}") == [str(size) for size in disks.values()]
-    assert int(guest("df -B1 --output=size /")[1]) > 2 << 30
+    assert run_in_guest(f"blockdev --getsize64 {links}") == [str(size) for size in disks.values()]
+    assert int(run_in_guest("df -B1 --output=size /")[1]) > 2 << 30

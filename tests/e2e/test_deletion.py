@@ -16,7 +16,7 @@ def define_foreign(tmp_path, name):
     virsh("define", path)
 
 
-def test_deleting_an_instance_removes_what_is_its_own_and_nothing_else(space):
+def test_deleting_an_instance_removes_only_what_it_owns(space):
     fields = {"bootloader": "EFI", "disks": {"etcdDisk": {"size": "8Mi"}}}
     space.apply(objects.secret("shared", userData="#!/bin/true"), objects.disk("node-data"))
     space.launch("other", spec={"cloudInit": {"secretName": "shared"}}, **fields)
@@ -38,7 +38,7 @@ def test_deleting_an_instance_removes_what_is_its_own_and_nothing_else(space):
     assert not reservation.exists()
 
 
-def test_instance_takes_over_no_object_of_another_owner(space):
+def test_instance_does_not_adopt_an_object_that_it_does_not_own(space):
     space.apply(objects.disk("node-boot"))
     space.launch(wait=None)
     assert (
@@ -66,7 +66,7 @@ def test_foreign_domain_of_the_same_name_is_left_alone(space, tmp_path):
     virsh("undefine", space.domain())
 
 
-def test_domain_that_lost_its_mark_is_left_alone(space):
+def test_domain_that_lost_its_ownership_metadata_is_left_alone(space):
     space.launch()
     virsh(
         "metadata", space.domain(), "https://dvpnode.io/xmlns/1", "--remove", "--live", "--config"
@@ -79,21 +79,21 @@ def test_domain_that_lost_its_mark_is_left_alone(space):
 
 
 def test_domain_of_a_newer_dvpnode_is_left_alone(space):
-    def mark(version):
+    def set_format(version):
         xml = f"<machine format='{version}' uid='{space.uid('vm/node')}'/>"
         words = "--live", "--config", "--key", "dvpnode", "--set", xml
         virsh("metadata", space.domain(), "https://dvpnode.io/xmlns/1", *words)
 
     space.start_blank()
     pid, disk = space.qemu_pid(), space.file("vd/node")
-    mark(2)
+    set_format(2)
     space.run("delete", "vm/node", "vd/node", "--wait=false")
     space.wait_message("vm/node", "was made by a newer dvpnode; upgrade this one")
     assert space.qemu_pid() == pid and disk.exists()
-    mark(1)
+    set_format(1)
 
 
-def test_what_is_in_use_waits_and_says_for_whom(space):
+def test_deletion_of_an_object_in_use_waits_and_names_the_user(space):
     space.launch()
     label = f"class/{space.name}"
     assert "dvpinstance/node" in space.run("delete", label, "--timeout=1s", status=1).stderr
@@ -106,7 +106,7 @@ def test_what_is_in_use_waits_and_says_for_whom(space):
     space.run("wait", "--for=delete", f"class/{space.name}")
 
 
-def test_deleted_machine_comes_back_on_the_same_disks(space):
+def test_deleted_vm_is_recreated_on_the_same_disks(space):
     space.launch()
     space.patch("vm/node", {"spec": {"terminationGracePeriodSeconds": 0}})
     disk = space.get("vd/node-boot")["metadata"]["uid"]
@@ -115,7 +115,7 @@ def test_deleted_machine_comes_back_on_the_same_disks(space):
     assert space.get("vd/node-boot")["metadata"]["uid"] == disk
 
 
-def test_orphaning_keeps_the_machine_running(space):
+def test_orphaning_keeps_the_vm_running(space):
     space.launch()
     pid = space.qemu_pid()
     space.run("delete", "instance/node", "--cascade=orphan")
@@ -123,7 +123,7 @@ def test_orphaning_keeps_the_machine_running(space):
     assert space.qemu_pid() == pid and space.names("vd") == ["node-boot"]
 
 
-def test_finalizer_holds_back_the_whole_clean_up(space):
+def test_finalizer_blocks_the_whole_cleanup(space):
     space.launch()
     space.patch("instance/node", {"metadata": {"finalizers": ["example.com/drain"]}})
     space.run("delete", "instance/node", "--wait=false")
@@ -136,7 +136,7 @@ def test_finalizer_holds_back_the_whole_clean_up(space):
     space.run("wait", "--for=delete", "instance/node")
 
 
-def test_dependent_goes_with_its_last_owner(space):
+def test_dependent_is_deleted_with_its_last_owner(space):
     space.apply(objects.secret("first"), objects.secret("second"))
     owners = [
         {

@@ -1,4 +1,4 @@
-"""Disks that are made from images, other disks and snapshots."""
+"""Disks that are created from images, other disks and snapshots."""
 
 import gzip
 import os
@@ -98,7 +98,7 @@ def test_raw_disk_stays_raw_whatever_its_guest_writes(space, tmp_path):
     assert space.xml().find("devices/disk/backingStore/source") is None
 
 
-def test_root_disk_from_a_disk_waits_while_a_machine_writes_to_it(space):
+def test_root_disk_waits_while_a_vm_writes_to_its_source_disk(space):
     space.start_blank("golden")
     space.launch(image="golden", image_kind="VirtualDisk", root="32Mi", wait=None)
     space.wait_message("instance/node", "size is 32Mi, and its image needs 64Mi")
@@ -129,7 +129,7 @@ def test_disk_that_is_being_copied_is_not_started_grown_or_deleted(own_host, hel
         own.run("wait", "--for=jsonpath={.status.capacity}=128Mi", "vd/data")
 
 
-def test_copy_that_cannot_go_on_lets_its_source_start(own_host, held_qemu_img, tmp_path):
+def test_blocked_copy_lets_the_vm_of_its_source_start(own_host, held_qemu_img, tmp_path):
     settings = f"[storage-folders]\nfast={tmp_path}/bin\n"
     with own_host(settings, held_qemu_img[0]) as space:
         space.apply(
@@ -150,8 +150,8 @@ def test_copy_that_cannot_go_on_lets_its_source_start(own_host, held_qemu_img, t
 
 def test_copy_shares_blocks_where_there_are_reflinks(own_host, imports, tmp_path):
     data, in_class = os.urandom(32 * MIB), {"storageClassName": "xfs"}
-    with mounted(make_file_system(tmp_path / "fs", 300, "xfs"), tmp_path / "xfs") as folder:
-        with own_host(f"[storage-folders]\nxfs={folder}\n") as space:
+    with mounted(make_file_system(tmp_path / "fs", 300, "xfs"), tmp_path / "xfs") as directory:
+        with own_host(f"[storage-folders]\nxfs={directory}\n") as space:
             import_bytes(space, imports, data)
             space.apply(
                 objects.storage_class("xfs", folder="xfs", shared="true"),
@@ -165,7 +165,7 @@ def test_copy_shares_blocks_where_there_are_reflinks(own_host, imports, tmp_path
             space.clear()
 
 
-def test_disk_can_have_a_url_of_its_own(space, tmp_path):
+def test_disk_can_be_imported_from_a_url(space, tmp_path):
     with serving(lambda request: send(request, gzip.compress(content()))) as (url, paths):
         disk = objects.disk("data", "2Mi")
         disk["spec"]["dataSource"] = {"type": "HTTP", "http": {"url": url}}

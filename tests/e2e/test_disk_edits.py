@@ -11,7 +11,7 @@ ETCD = {"etcdDisk": {"size": "2Mi"}}
 DRY_RUN = ["--dry-run"]
 
 
-def extra(*sizes):
+def additional_disks(*sizes):
     return {"additionalDisks": [{"size": size} for size in sizes]}
 
 
@@ -38,8 +38,8 @@ def disk_lines(result):
 
 
 def test_apply_and_its_dry_run_list_the_disks_that_grow_or_are_detached(space):
-    launch(space, disks={**ETCD, **extra("1Mi", "1Mi")})
-    edited = stopped_class(space, root="128Mi", disks=extra("1Mi"))
+    launch(space, disks={**ETCD, **additional_disks("1Mi", "1Mi")})
+    edited = stopped_class(space, root="128Mi", disks=additional_disks("1Mi"))
     detach = "be detached from virtualmachine/node, and keep its data"
     for flags, verb in (DRY_RUN, "would"), ([], "will"):
         assert capacity(space, "node-boot") == "64Mi"
@@ -52,9 +52,9 @@ def test_apply_and_its_dry_run_list_the_disks_that_grow_or_are_detached(space):
     assert "forecast" not in space.status(f"class/{space.name}")
 
 
-def test_edits_of_a_disk_and_of_a_machine_are_listed_too(space):
-    machine = objects.machine("node", "one", "two", **OFF)
-    space.apply(objects.disk("one"), objects.disk("two"), machine)
+def test_edits_of_a_disk_and_of_a_vm_are_listed_too(space):
+    vm = objects.machine("node", "one", "two", **OFF)
+    space.apply(objects.disk("one"), objects.disk("two"), vm)
     space.wait_state("vm/node", "Stopped")
     edits = objects.disk("one", "65Mi"), objects.machine("node", "one", **OFF)
     lines = disk_lines(space.apply(*edits, flags=DRY_RUN))
@@ -74,7 +74,7 @@ def test_disks_are_listed_for_a_recreation_that_waits_and_for_scaling_down(space
     assert set(disk_lines(space.apply(smaller, flags=DRY_RUN))) == {"pool-1-boot", "pool-1-etcd"}
 
 
-def test_dry_run_judges_an_instance_by_the_class_in_the_same_files(space):
+def test_dry_run_checks_an_instance_against_the_class_in_the_same_files(space):
     launch(space)
     name = f"{space.name}-next"
     files = stopped_class(space, name, root="96Mi"), objects.instance("node", name)
@@ -87,7 +87,7 @@ def test_dry_run_judges_an_instance_by_the_class_in_the_same_files(space):
 
 
 @pytest.mark.parametrize("kind", ["instance", "group"])
-def test_policy_that_is_applied_with_the_class_counts_for_that_edit(space, kind):
+def test_policy_applied_with_the_class_governs_that_class_edit(space, kind):
     def owner(policy):
         if kind == "group":
             return groups.manifest("node", space.name, 1, policy)
@@ -97,8 +97,8 @@ def test_policy_that_is_applied_with_the_class_counts_for_that_edit(space, kind)
     space.wait_state("instance/node-0", "Stopped")
     uid, files = space.uid("vd/node-0-boot"), (stopped_class(space, root="96Mi"), owner("InPlace"))
     for flags in DRY_RUN, []:
-        told = space.apply(*files, flags=flags).stdout
-        assert told.count("grow from") == 1 and "deleted" not in told
+        output = space.apply(*files, flags=flags).stdout
+        assert output.count("grow from") == 1 and "deleted" not in output
     until(lambda: capacity(space, "node-0-boot") == "96Mi")
     assert space.uid("vd/node-0-boot") == uid
 
@@ -123,23 +123,23 @@ def test_only_the_end_state_of_the_files_is_acted_on(space):
 
 
 def test_shortening_the_additional_disks_and_changing_one_takes_two_steps(space):
-    launch(space, disks=extra("1Mi", "4Mi"))
+    launch(space, disks=additional_disks("1Mi", "4Mi"))
     other_class = {"additionalDisks": [{"size": "1Mi", "storageClass": "other"}]}
-    for disks in extra("4Mi"), other_class:
-        refusal = space.apply(stopped_class(space, disks=disks), status=1).stderr
-        assert "spec.additionalDisks" in refusal and "two steps" in refusal
+    for disks in additional_disks("4Mi"), other_class:
+        error = space.apply(stopped_class(space, disks=disks), status=1).stderr
+        assert "spec.additionalDisks" in error and "two steps" in error
 
     respelt = {"additionalDisks": [{"size": "1024Ki", "storageClass": "local"}]}
-    for disks in respelt, extra("4Mi"):
+    for disks in respelt, additional_disks("4Mi"):
         space.apply(stopped_class(space, disks=disks))
     until(lambda: capacity(space, "node-additional-disk-0") == "4Mi")
 
 
-def test_the_same_edit_is_refused_by_way_of_another_class(space):
-    launch(space, disks=extra("1Mi", "4Mi"))
+def test_switching_classes_does_not_bypass_the_two_step_rule(space):
+    launch(space, disks=additional_disks("1Mi", "4Mi"))
     space.apply(groups.manifest("pool", space.name, 0))
     name = f"{space.name}-next"
-    shorter = stopped_class(space, name, disks=extra("4Mi"))
+    shorter = stopped_class(space, name, disks=additional_disks("4Mi"))
     for switched in objects.instance("node", name), groups.manifest("pool", name, 0):
         assert "two steps" in space.apply(shorter, switched, flags=DRY_RUN, status=1).stderr
     space.apply(shorter)
@@ -177,9 +177,7 @@ def test_stopped_instances_grow_one_at_a_time(space, kind):
         space.run("annotate", f"vd/{name}-boot", f"{PAUSED}=true")
 
     space.apply(stopped_class(space, root="96Mi"))
-    until(
-        lambda: [space.up_to_date(name)["reason"] for name in names].count("WaitingForTurn") == 3
-    )
+    until(lambda: [space.up_to_date(name)["reason"] for name in names].count("WaitingForTurn") == 3)
     sizes = [each["spec"]["persistentVolumeClaim"]["size"] for each in space.get("vd")["items"]]
     assert sorted(sizes) == ["64Mi"] * 3 + ["96Mi"]
 
@@ -188,7 +186,7 @@ def test_stopped_instances_grow_one_at_a_time(space, kind):
     until(lambda: all(capacity(space, f"{name}-boot") == "96Mi" for name in names), timeout=30)
 
 
-def test_class_that_asks_for_less_leaves_the_disk_and_makes_its_other_changes(space):
+def test_class_with_a_smaller_size_keeps_the_disk_and_applies_its_other_changes(space):
     launch(space, root="128Mi")
     smaller = stopped_class(space, root="64Mi", cores=2)
     remark = "virtualdisk/node-boot stays at 128Mi, though the class asks for 64Mi"
@@ -203,7 +201,7 @@ def test_class_that_asks_for_less_leaves_the_disk_and_makes_its_other_changes(sp
     assert space.up_to_date()["reason"] == "UpToDate"
 
 
-def test_recreate_takes_no_other_spelling_for_a_change(space):
+def test_recreate_ignores_equivalent_spellings_of_a_value(space):
     group = Group(space)
     launch(space, policy="Recreate", disks=ETCD)
     group.create(1, "Recreate", template={"cloudInit": {"userData": "#!x"}})
@@ -228,9 +226,9 @@ def test_recreate_keeps_the_old_disks_unless_the_new_ones_fit(own_host, add_tiny
             each["storageClass"] = space.name
         space.patch(f"class/{space.name}", {"spec": disks})
 
-    folder = tmp_path / "small"
-    with storage.mounted(storage.make_file_system(tmp_path / "fs", 256), folder):
-        with own_host(f"[storage-folders]\nsmall={folder}\n") as space:
+    directory = tmp_path / "small"
+    with storage.mounted(storage.make_file_system(tmp_path / "fs", 256), directory):
+        with own_host(f"[storage-folders]\nsmall={directory}\n") as space:
             add_tiny(space)
             space.apply(
                 objects.storage_class(space.name, folder="small", provisioning="preallocated")
@@ -244,7 +242,7 @@ def test_recreate_keeps_the_old_disks_unless_the_new_ones_fit(own_host, add_tiny
             space.wait_state("instance/node", "Stopped")
             uid = space.uid("vd/node-boot")
 
-            # Each fits alone, and both would if the old etcd disk were not retained.
+            # Each new disk fits alone, and both would if the old etcd disk were not retained.
             edit("110Mi", "70Mi")
             until(lambda: "its new disks need 180" in space.up_to_date()["message"])
             assert space.uid("vd/node-boot") == uid
@@ -276,7 +274,7 @@ def test_disk_whose_deletion_waits_can_be_snapshotted_and_copied(space, tmp_path
         assert storage.guest_view(space, label, tmp_path)[:4] == b"\7" * 4
 
 
-def test_taken_name_gets_no_advice_to_delete_the_disk(space):
+def test_name_conflict_gets_no_advice_to_delete_the_disk(space):
     space.apply(objects.disk("node-boot"))
     space.apply(stopped_class(space), objects.instance("node", space.name))
     assert "delete" not in space.wait_state("instance/node", "NameTaken")["summary"]["tip"].lower()

@@ -5,7 +5,7 @@ from support.command import run, until, virsh
 from support.daemons import restart_agent
 
 
-def test_root_disk_smaller_than_its_image_gives_both_sizes_and_can_be_mended(space):
+def test_root_disk_smaller_than_its_image_reports_both_sizes_and_can_be_fixed(space):
     space.launch(root="16Mi", wait=None)
     assert space.wait_state("vd/node-boot", "WrongSize")["phase"] == "Failed"
     space.wait_message("instance/node", "size is 16Mi, and its image needs 32Mi")
@@ -33,7 +33,7 @@ def test_disk_waits_for_its_storage_class(space):
     assert space.wait("vd/data")["status"]["storageClassName"] == space.name
 
 
-def test_lost_disk_is_never_made_anew(space):
+def test_lost_disk_is_never_recreated(space):
     space.launch()
     path = space.file("vd/node-boot")
     aside = path.with_suffix(".aside")
@@ -47,7 +47,7 @@ def test_lost_disk_is_never_made_anew(space):
     space.wait("instance/node", "Running")
 
 
-def test_lost_disk_in_a_shared_folder_is_noticed(space):
+def test_lost_disk_in_a_shared_directory_is_detected(space):
     space.apply(
         objects.storage_class(space.name, shared="true"),
         objects.disk("data", storageClassName=space.name),
@@ -58,7 +58,7 @@ def test_lost_disk_in_a_shared_folder_is_noticed(space):
     assert space.wait_state("vd/data", "FileLost")["phase"] == "PVCLost"
 
 
-def test_disk_goes_to_one_machine_at_a_time(space):
+def test_disk_is_attached_to_one_vm_at_a_time(space):
     space.apply(
         objects.disk("a"),
         objects.disk("b"),
@@ -76,7 +76,7 @@ def test_disk_goes_to_one_machine_at_a_time(space):
     space.wait(f"vm/{second}", "Running")
 
 
-def test_running_machine_keeps_a_disk_that_its_spec_has_dropped(space):
+def test_running_vm_keeps_a_disk_that_was_removed_from_its_spec(space):
     space.apply(objects.disk("a"), objects.disk("b"), objects.machine("one", "a", "b"))
     space.wait("vm/one", "Running")
     space.apply(objects.machine("one", "a"), objects.machine("two", "b"))
@@ -85,7 +85,7 @@ def test_running_machine_keeps_a_disk_that_its_spec_has_dropped(space):
     space.wait("vm/two", "Running")
 
 
-def test_image_is_attached_read_only_to_many(space):
+def test_image_is_attached_read_only_to_many_vms(space):
     for name in "one", "two":
         space.apply(
             objects.machine(

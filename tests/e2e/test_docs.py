@@ -13,7 +13,7 @@ from support.space import Space
 
 PAGES = [REPO / "README.md", REPO / "CHANGELOG.md", *sorted((REPO / "docs").glob("*.md"))]
 BOOTS_DEBIAN = {"quickstart"}
-TAKES_A_MACHINE = {"power"}
+NEEDS_A_VM = {"power"}
 
 
 def blocks(page, language):
@@ -29,22 +29,22 @@ def pages_with_commands():
     ]
 
 
-def everything():
+def all_objects():
     return dvpnode("get", "instance,vm,vd,vi,cvi,class,secret", "-A", "-o", "name").stdout
 
 
 @pytest.mark.parametrize("page", pages_with_commands())
-def test_commands_run_and_leave_nothing(page, tmp_path, tiny_image):
+def test_commands_run_and_leave_nothing_behind(page, tmp_path, tiny_image):
     shutil.copytree(REPO / "examples", tmp_path / "examples")
     shutil.copy(tiny_image, tmp_path / "debian-12.qcow2")
-    before, default = everything(), Space("default")
-    if page.stem in TAKES_A_MACHINE:
+    before, default = all_objects(), Space("default")
+    if page.stem in NEEDS_A_VM:
         default.apply(*objects.blank_machine("worker-1"))
     try:
         script = "".join(blocks(page, "sh"))
         environment = {**os.environ, "HOME": str(tmp_path)}
         run("bash", "-eux", "-c", script, cwd=tmp_path, env=environment, input="", timeout=900)
-        assert page.stem in TAKES_A_MACHINE or everything() == before
+        assert page.stem in NEEDS_A_VM or all_objects() == before
     finally:
         default.clear()
 
@@ -60,7 +60,7 @@ def anchors(page):
 
 
 @pytest.mark.parametrize("page", [*PAGES, REPO / "CONTRIBUTING.md"], ids=lambda page: page.stem)
-def test_links_lead_somewhere(page):
+def test_links_are_not_broken(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
         assert target.exists(), path

@@ -48,16 +48,16 @@ def test_removed_etcd_disk_is_retained_for_a_day_with_its_data(space, cause, tmp
     else:
         space.edit_class(cpu={"cores": 2})
 
-    heir = find_retained(space, uid)
-    left = groups.moment(heir["annotations"][UNTIL]) - groups.now()
-    assert datetime.timedelta(hours=23) < left <= datetime.timedelta(hours=24)
-    assert storage.guest_view(space, f"vd/{heir['name']}", tmp_path)[:2] == b"\t\t"
+    retained = find_retained(space, uid)
+    remaining = groups.moment(retained["annotations"][UNTIL]) - groups.now()
+    assert datetime.timedelta(hours=23) < remaining <= datetime.timedelta(hours=24)
+    assert storage.guest_view(space, f"vd/{retained['name']}", tmp_path)[:2] == b"\t\t"
     until(lambda: not root.exists())
     [event] = [each for each in space.get("event")["items"] if each["reason"] == "Retained"]
-    assert heir["name"] in event["message"] and "To get its data back" in event["message"]
+    assert retained["name"] in event["message"] and "To get its data back" in event["message"]
 
 
-def test_deleting_an_instance_of_no_group_retains_nothing(space):
+def test_deleting_a_standalone_instance_retains_nothing(space):
     space.launch(spec={"updatePolicy": "Recreate"}, wait=None, disks=ETCD, **OFF)
     space.wait_state("instance/node", "Stopped")
     space.run("delete", "instance/node")

@@ -18,10 +18,10 @@ def nvram_of(space, name="node"):
     return space.xml(name).find("os/nvram").text
 
 
-def restart_with(space, **machine):
+def restart_with(space, **fields):
     pid = space.qemu_pid()
     space.patch("vm/node", {"spec": {"terminationGracePeriodSeconds": 0}})
-    space.edit_class(**machine)
+    space.edit_class(**fields)
     until(
         lambda: space.status("vm/node")["observedGeneration"]
         == space.get("vm/node")["metadata"]["generation"]
@@ -34,8 +34,8 @@ def restart_with(space, **machine):
 @pytest.mark.parametrize("bootloader, firmware", [("BIOS", "bios"), ("EFI", "efi")])
 def test_unsigned_guest_boots_without_secure_boot(space, bootloader, firmware):
     space.launch(bootloader=bootloader)
-    facts = space.report()
-    assert (facts["firmware"], facts["secure_boot"]) == ([firmware], ["0"])
+    report = space.report()
+    assert (report["firmware"], report["secure_boot"]) == ([firmware], ["0"])
     space.wait("instance/node")
     assert cause_of(space, "instance/node") is None
 
@@ -71,20 +71,20 @@ def screen_text(space, tmp_path):
     return path.read_bytes()[::2]
 
 
-def test_inspect_sees_that_bios_finds_no_boot_device(space, tmp_path):
+def test_inspect_detects_that_bios_finds_no_boot_device(space, tmp_path):
     space.start_blank(bootloader="BIOS")
     until(lambda: b"No bootable device" in screen_text(space, tmp_path), interval=0.5)
     assert cause_of(space, "vm/node")["state"] == "NoBootDevice"
 
 
 @pytest.mark.slow
-def test_inspect_sees_that_efi_finds_no_boot_device(space):
+def test_inspect_detects_that_efi_finds_no_boot_device(space):
     space.start_blank(bootloader="EFI")
     until(lambda: "UEFI Interactive Shell" in space.log(), interval=0.5)
     assert cause_of(space, "vm/node")["state"] == "NoBootDevice"
 
 
-def test_inspect_sees_an_image_for_efi_under_bios(space, imports):
+def test_inspect_detects_an_efi_image_under_bios(space, imports):
     head = first_sector(b"", 0xEE) + bytes(512) + EFI_SYSTEM_PARTITION.bytes_le
     launch_from(space, imports, head, "BIOS")
     cause = cause_of(space, "instance/node")
@@ -92,7 +92,7 @@ def test_inspect_sees_an_image_for_efi_under_bios(space, imports):
 
 
 @pytest.mark.slow
-def test_inspect_sees_an_image_for_bios_under_efi_and_its_tip_works(space, imports, tmp_path):
+def test_inspect_detects_a_bios_image_under_efi_and_its_tip_works(space, imports, tmp_path):
     print_a_sign_and_halt = bytes.fromhex("b8230e cd10 f4 ebfd")
     launch_from(space, imports, first_sector(print_a_sign_and_halt, 0x83), "EFI")
     until(lambda: "UEFI Interactive Shell" in space.log(), interval=0.5)
@@ -104,39 +104,39 @@ def test_inspect_sees_an_image_for_bios_under_efi_and_its_tip_works(space, impor
     assert cause_of(space, "instance/node")["state"] == "WaitingForAddress"
 
 
-def test_each_machine_has_its_own_nvram(space):
+def test_each_vm_has_its_own_nvram(space):
     for name in "one", "two":
         space.launch(name, bootloader="EFI")
         assert nvram_of(space, name).startswith(f"{space.file(f'vm/{name}')}/")
 
 
 @pytest.mark.slow
-def test_nvram_lasts_through_an_edit_and_is_reset_by_another_bootloader(space):
+def test_nvram_survives_an_edit_and_is_reset_by_a_bootloader_change(space):
     space.launch(bootloader="EFI", memory="512Mi")
-    folder = space.file("vm/node")
+    directory = space.file("vm/node")
     loader = space.xml().find("os/loader").text
     with open(nvram_of(space), "rb") as first:
         restart_with(space, memory={"size": "520Mi"})
-        assert (folder / "nvram.fd").samefile(f"/proc/self/fd/{first.fileno()}")
+        assert (directory / "nvram.fd").samefile(f"/proc/self/fd/{first.fileno()}")
         assert space.xml().find("os/loader").text == loader
 
     restart_with(space, bootloader="EFIWithSecureBoot")
     until(lambda: "Access Denied" in space.log())
-    assert [path.name for path in folder.glob("nvram*")] == ["nvram-secure.fd"]
+    assert [path.name for path in directory.glob("nvram*")] == ["nvram-secure.fd"]
     with open(nvram_of(space), "rb") as second:
         restart_with(space, memory={"size": "512Mi"})
-        assert (folder / "nvram-secure.fd").samefile(f"/proc/self/fd/{second.fileno()}")
+        assert (directory / "nvram-secure.fd").samefile(f"/proc/self/fd/{second.fileno()}")
 
 
-def test_a_firmware_that_is_gone_is_named_and_not_replaced(space, tmp_path):
+def test_missing_firmware_is_reported_and_not_replaced(space, tmp_path):
     space.launch(bootloader="EFI")
     loader = space.status("vm/node")["firmware"]["loader"]
-    folder = Path(loader).parent
-    run("mount", "--bind", tmp_path, folder)
+    directory = Path(loader).parent
+    run("mount", "--bind", tmp_path, directory)
     try:
         virsh("destroy", space.domain())
         space.wait_message("vm/node", loader)
         assert "NVRAM belongs to, is gone" in space.status("vm/node")["summary"]["message"]
     finally:
-        run("umount", folder)
+        run("umount", directory)
     space.wait("vm/node", "Running")

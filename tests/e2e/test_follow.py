@@ -14,7 +14,7 @@ from support.terminal import Background
 
 @pytest.fixture
 def log(space):
-    """The log of a machine that is off, so that the test alone writes it."""
+    """The serial log of a stopped VM, which only the test writes to."""
     space.start_blank()
     space.run("stop", "node", "--force")
     path = space.file("vm/node") / "serial.log"
@@ -68,8 +68,8 @@ def test_log_route_takes_a_tail_and_a_position(space, log):
     assert read(f"position={file}:8&follow=true&timeoutSeconds=1")[0] == b"open"
     assert read(f"position={file}:999")[0] == b""
     for query in "position=here", "tailLines=-1", "timeoutSeconds=soon":
-        refusal = space.call("GET", f"vm/node/log?{query}")
-        assert refusal.status == 400 and query.partition("=")[0] in refusal.body["message"]
+        rejection = space.call("GET", f"vm/node/log?{query}")
+        assert rejection.status == 400 and query.partition("=")[0] in rejection.body["message"]
 
 
 def test_watch_prints_each_change_once_through_a_restart_of_the_agent(space):
@@ -116,7 +116,7 @@ def test_watch_prints_documents_and_ends_at_its_timeout(space):
     assert "not found" in space.run(*words, "d", status=1).stderr
 
 
-def test_events_come_oldest_first_and_can_be_chosen(space):
+def test_events_are_listed_oldest_first_and_can_be_filtered(space):
     for name in "z", "a":
         space.apply(objects.disk(name))
         space.wait(f"vd/{name}")
