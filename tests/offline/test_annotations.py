@@ -6,7 +6,7 @@ from support import groups, objects
 from support.command import dvpnode
 
 INSTANCE, DISK = objects.instance("a", "b"), objects.disk("a")
-CLASS, MACHINE = objects.instance_class("a"), objects.machine("a", "b")
+CLASS, VM = objects.instance_class("a"), objects.machine("a", "b")
 HOST = objects.make("dvpnode.io/v1alpha1", "Host", "a")
 
 
@@ -24,7 +24,7 @@ def group_with(key, value):
     return document
 
 
-FAULTS = [
+INVALID = [
     (annotated(INSTANCE, "dvpnode.io/pause", "true"), "did you mean dvpnode.io/paused?"),
     (annotated(INSTANCE, "dvpnode.io/Removal", "Never"), "did you mean dvpnode.io/removal?"),
     (annotated(DISK, "DVPNode.io/paused", "true"), "did you mean dvpnode.io/paused?"),
@@ -38,7 +38,7 @@ FAULTS = [
     (annotated(DISK, "dvpnode.io/retained-until", "2030-02-30T00:00:00Z"), "RFC 3339"),
     (annotated(HOST, "dvpnode.io/shutdown", "true"), "dvpnode shutdown"),
     (annotated(HOST, "dvpnode.io/paused", "true"), "no effect on a Host"),
-    (annotated(MACHINE, "dvpnode.io/removal", "Never"), "set it on a DVPInstance"),
+    (annotated(VM, "dvpnode.io/removal", "Never"), "set it on a DVPInstance"),
     (annotated(CLASS, objects.HUGEPAGES, "2Mi"), "additionalAnnotations"),
     (class_with("dvpnode.io/hugepage", "2Mi"), "did you mean dvpnode.io/hugepages?"),
     (class_with(objects.HUGEPAGES, "2M"), "did you mean 2Mi?"),
@@ -50,12 +50,12 @@ FAULTS = [
 ]
 
 
-@pytest.mark.parametrize("document, cause", FAULTS, ids=[cause for _, cause in FAULTS])
+@pytest.mark.parametrize("document, cause", INVALID, ids=[cause for _, cause in INVALID])
 def test_annotation_that_would_do_nothing_is_refused(document, cause):
     assert cause in dvpnode("validate", documents=[document], status=1).stderr
 
 
-def test_booleans_ignore_case_and_other_prefixes_are_free():
+def test_booleans_ignore_case_and_other_prefixes_are_not_checked():
     documents = [
         annotated(INSTANCE, "dvpnode.io/paused", "True"),
         annotated(DISK, "dvpnode.io/discard", "FALSE"),

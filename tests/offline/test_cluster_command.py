@@ -1,4 +1,4 @@
-"""`dvpnode cluster` with no cluster: its flags, and kubeconfigs as people have them."""
+"""`dvpnode cluster` without a cluster: its flags, and how it reads a kubeconfig."""
 
 import json
 import os
@@ -22,12 +22,12 @@ def config(cluster=(), user=(), **fields):
     }
 
 
-def said_of(tmp_path, text):
+def error_for(tmp_path, text):
     path = tmp_path / "kubeconfig"
     path.write_bytes(text.encode())
-    said = dvpnode("cluster", "fence", "a", "--kubeconfig", path, status=1).stderr
-    assert "SECRET" not in said
-    return said
+    error = dvpnode("cluster", "fence", "a", "--kubeconfig", path, status=1).stderr
+    assert "SECRET" not in error
+    return error
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def said_of(tmp_path, text):
     ],
 )
 def test_a_kubeconfig_is_read_however_it_was_saved(tmp_path, text):
-    assert REACHED in said_of(tmp_path, text)
+    assert REACHED in error_for(tmp_path, text)
 
 
 @pytest.mark.parametrize(
@@ -58,8 +58,8 @@ def test_a_kubeconfig_is_read_however_it_was_saved(tmp_path, text):
         (config(user={"client-key-data": "SECRET"}), "client-key-data: is not PEM"),
     ],
 )
-def test_a_faulty_kubeconfig_is_told_by_field(tmp_path, document, words):
-    assert f"kubeconfig: {words}" in said_of(tmp_path, yaml.safe_dump(document))
+def test_invalid_kubeconfig_is_reported_with_the_field(tmp_path, document, words):
+    assert f"kubeconfig: {words}" in error_for(tmp_path, yaml.safe_dump(document))
 
 
 @pytest.mark.parametrize(
@@ -76,11 +76,11 @@ def test_a_faulty_kubeconfig_is_told_by_field(tmp_path, document, words):
         ("drain --kubeconfig a --to b", "does not go with"),
     ],
 )
-def test_wrong_calls(line, words):
+def test_usage_error_exits_with_2_and_advice(line, words):
     assert words in dvpnode(*line.split(), status=2).stderr
 
 
-def test_manifests_need_no_cluster_and_open_no_secrets(tmp_path):
+def test_manifests_need_no_cluster_and_grant_no_access_to_secrets(tmp_path):
     environment = {**os.environ, "HOME": str(tmp_path), "KUBECONFIG": ""}
     result = dvpnode("cluster", "manifests", env=environment)
     assert "give --kubeconfig" in result.stderr

@@ -24,6 +24,6 @@ from support.command import dvpnode
         ("get vm --field-selector a", "--field-selector"),
     ],
 )
-def test_wrong_call_exits_with_2_and_advice(line, advice):
+def test_usage_error_exits_with_2_and_advice(line, advice):
     result = dvpnode(*line.split(), status=2)
     assert advice in result.stderr and result.stdout == ""

@@ -31,7 +31,7 @@ def type_of(schema):
 
 
 def rows(schema, prefix=""):
-    """For each field at any depth: its path, and its line of the table."""
+    """Yields the path and the table row of each field, at any depth."""
     for name, field in schema.get("properties", {}).items():
         entry = field.get("items", field)
         choices = ", ".join(f"`{choice}`" for choice in entry.get("enum", []) if choice)
@@ -79,15 +79,15 @@ def test_field_reference_is_current():
 
 
 def test_field_is_explained_with_its_choices_and_default():
-    said = " ".join(dvpnode("explain", "class.spec.virtualMachine").stdout.split())
-    assert "KIND: DVPInstanceClass VERSION: deckhouse.io/v1alpha1" in said
-    assert "cpu <object> required" in said and "gpus <[]object> One entry" in said
-    assert "The default is EFI. One of: BIOS, EFI, EFIWithSecureBoot" in said
-    assert "cores <integer>" not in said
+    output = " ".join(dvpnode("explain", "class.spec.virtualMachine").stdout.split())
+    assert "KIND: DVPInstanceClass VERSION: deckhouse.io/v1alpha1" in output
+    assert "cpu <object> required" in output and "gpus <[]object> One entry" in output
+    assert "The default is EFI. One of: BIOS, EFI, EFIWithSecureBoot" in output
+    assert "cores <integer>" not in output
     assert "\n      cores <integer> required\n" in dvpnode("explain", "vm", "--recursive").stdout
 
 
-def test_explanation_tells_what_is_refused_or_fixed():
+def test_explanation_mentions_unsupported_immutable_and_ineffective_fields():
     assert "Not supported: Windows, Legacy" in schema_of("vm.spec.osType")["description"]
     assert "cannot be changed" in schema_of("pc.value")["description"]
     assert "has no effect" in schema_of("sc.mountOptions")["description"]
@@ -114,5 +114,5 @@ def test_field_can_be_named_as_kubectl_or_an_error_names_it():
         ("--recursive", 2, "name a kind"),
     ],
 )
-def test_wrong_subject_gets_advice(line, status, advice):
+def test_invalid_argument_gets_advice(line, status, advice):
     assert advice in dvpnode("explain", *line.split(), status=status).stderr

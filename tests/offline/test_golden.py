@@ -23,11 +23,11 @@ def render(manifest, tmp_path):
         config = tmp_path / "dvpnode.conf"
         config.write_text("[libvirt]\naccelerator=tcg\n")
     host = GPU_HOSTS.get(manifest.stem)
-    alone = {"DVPNODE_SOCKET": "/nonexistent", "LIBVIRT_DEFAULT_URI": "none:"}
+    offline = {"DVPNODE_SOCKET": "/nonexistent", "LIBVIRT_DEFAULT_URI": "none:"}
     return run(
         *(hosts.replaying(host, tmp_path) if host else ()),
         *("dvpnode", "render", "-f", manifest, "--config", config),
-        env={**os.environ, **alone},
+        env={**os.environ, **offline},
     ).stdout
 
 
@@ -37,7 +37,7 @@ def qemu_driver(tmp_path_factory):
 
 
 @pytest.mark.parametrize("manifest", CASES, ids=lambda path: path.stem)
-def test_xml_is_as_reviewed_and_libvirt_accepts_it(manifest, qemu_driver, tmp_path):
+def test_xml_matches_the_golden_file_and_libvirt_accepts_it(manifest, qemu_driver, tmp_path):
     expected = manifest.with_suffix(".xml")
     if os.environ.get("DVPNODE_UPDATE_GOLDEN"):
         expected.write_text(render(manifest, tmp_path))
@@ -83,6 +83,6 @@ def test_memory_is_exact(size, kib):
         ),
     ],
 )
-def test_render_refuses_what_it_cannot_do(documents, cause):
+def test_render_refuses_input_that_it_cannot_render(documents, cause):
     result = dvpnode("render", documents=documents, status=1)
     assert cause in result.stderr and result.stdout == ""

@@ -1,4 +1,4 @@
-"""What `inspect gpus` finds, on made-up hosts and on recordings."""
+"""What `inspect gpus` finds, on simulated and on recorded hosts."""
 
 import json
 
@@ -26,7 +26,7 @@ def test_gpus_are_found_by_class_whatever_their_vendor(tmp_path):
     assert "Device 0001" in [item["name"] for item in items.values()]
 
 
-def test_item_tells_where_and_what_the_card_is(tmp_path):
+def test_item_describes_the_card_and_its_location(tmp_path):
     host = hosts.desktop()
     assert inspect_on(host, tmp_path) == {
         "0000:02:00.0": {
@@ -81,7 +81,7 @@ def virtual_functions(host, gpu):
 
 
 @pytest.mark.parametrize(
-    "spoil, state, reason",
+    "add_blocker, state, reason",
     [
         (boot_display, "BootDisplay", "it is the host's boot display"),
         (no_iommu, "NoIOMMU", "it has no IOMMU group"),
@@ -92,10 +92,10 @@ def virtual_functions(host, gpu):
         (virtual_functions, "HasVirtualFunctions", "virtual functions"),
     ],
 )
-def test_refusal_has_a_reason_and_a_tip_and_holds_in_render(spoil, state, reason, tmp_path):
+def test_blocker_has_a_reason_and_a_tip_and_also_fails_render(add_blocker, state, reason, tmp_path):
     host = Host()
     gpu = host.card()
-    spoil(host, gpu)
+    add_blocker(host, gpu)
     item = inspect_on(host, tmp_path)[gpu.address]
     assert (item["available"], item["state"]) == (False, state)
     assert reason in item["reason"] and item["tip"]
@@ -113,7 +113,7 @@ def test_configuration_reserves_by_address_or_id(reserved, tmp_path):
     assert items["0000:02:00.0"]["state"] == "Reserved"
 
 
-def test_bridges_in_a_group_are_no_obstacle(tmp_path):
+def test_bridges_in_an_iommu_group_are_not_blockers(tmp_path):
     host = hosts.desktop()
     host.add("0000:01/0000:01:00.0", "1022:1482", 0x0600)
     for function in host.functions:
@@ -121,7 +121,7 @@ def test_bridges_in_a_group_are_no_obstacle(tmp_path):
     assert available(inspect_on(host, tmp_path)) == ["0000:02:00.0"]
 
 
-def test_usb_of_the_host_beside_a_processors_graphics_is_no_companion(tmp_path):
+def test_host_usb_beside_integrated_graphics_is_not_a_companion(tmp_path):
     host = Host()
     port = host.root_port()
     gpu = host.card(port, id="1002:1681", kind=0x0300)
@@ -139,7 +139,7 @@ def test_five_digit_domain_round_trips(tmp_path):
     assert 'domain="0x10001" bus="0x81"' in hosts.render_on(host, tmp_path, 1, classes).stdout
 
 
-def test_host_without_gpus_says_so(tmp_path):
+def test_host_without_gpus_reports_that_it_has_none(tmp_path):
     result = run_on(Host(), tmp_path, "inspect", "gpus", "-o", "json")
     assert json.loads(result.stdout)["items"] == [] and "no display" in result.stderr
 
@@ -161,7 +161,7 @@ def test_tree_draws_nodes_and_shared_switches(tmp_path):
     ]
 
 
-def test_suggested_classes_are_valid_and_cover_what_can_be_used(tmp_path):
+def test_suggested_classes_are_valid_and_cover_the_usable_gpus(tmp_path):
     host = Host()
     for pci_id in hosts.H100, hosts.H100, "1002:7408", "1002:740c", "fffe:0001":
         host.card(id=pci_id)
@@ -187,7 +187,7 @@ def test_suggested_classes_are_valid_and_cover_what_can_be_used(tmp_path):
         ("workstation", 3, 1),
     ],
 )
-def test_recorded_host_offers_what_it_safely_can(name, found, free, tmp_path):
+def test_recorded_host_offers_only_its_usable_gpus(name, found, free, tmp_path):
     items = inspect_on(hosts.recorded(name), tmp_path)
     assert (len(items), len(available(items))) == (found, free)
     assert all(item["available"] or item["reason"] for item in items.values())

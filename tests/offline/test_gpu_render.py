@@ -1,4 +1,4 @@
-"""Which GPUs `render` chooses, and how it shows them to the guest."""
+"""Which GPUs `render` chooses, and how it presents them to the guest."""
 
 import xml.etree.ElementTree as ElementTree
 
@@ -9,31 +9,31 @@ from support.hosts import GIB, NARROW, WIDE, Host, addresses, gpus_of, render_on
 
 
 class Guest:
-    def __init__(self, host, folder, wanted, **options):
-        result = render_on(host, folder, wanted, **options)
+    def __init__(self, host, directory, wanted, **options):
+        result = render_on(host, directory, wanted, **options)
         self.xml, self.warnings = ElementTree.fromstring(result.stdout), result.stderr
         self.buses = {
             each.get("index"): each for each in self.xml.iterfind(".//*[@index][@type='pci']")
         }
-        self.places = {}
+        self.guest_addresses = {}
         for hostdev in self.xml.iter("hostdev"):
             source = {key: int(text, 16) for key, text in hostdev.find("source/address").items()}
             address = "{domain:04x}:{bus:02x}:{slot:02x}.{function}".format(**source)
-            self.places[address] = hostdev.find("address")
-        self.devices = sorted(self.places)
+            self.guest_addresses[address] = hostdev.find("address")
+        self.devices = sorted(self.guest_addresses)
 
-    def above(self, address):
-        place = self.places[address]
-        while place.get("bus") != "0":
-            yield self.buses[place.get("bus")]
-            place = self.buses[place.get("bus")].find("address")
+    def buses_above(self, address):
+        guest_address = self.guest_addresses[address]
+        while guest_address.get("bus") != "0":
+            yield self.buses[guest_address.get("bus")]
+            guest_address = self.buses[guest_address.get("bus")].find("address")
 
     def shared_switches(self, first, second):
-        shared = set(self.above(first)) & set(self.above(second))
+        shared = set(self.buses_above(first)) & set(self.buses_above(second))
         return sum(bus.get("model") == "pcie-switch-upstream-port" for bus in shared)
 
     def host_node(self, address):
-        cell = list(self.above(address))[-1].findtext("target/node")
+        cell = list(self.buses_above(address))[-1].findtext("target/node")
         return int(self.xml.find(f"numatune/memnode[@cellid='{cell}']").get("nodeset"))
 
 
@@ -74,12 +74,12 @@ def test_overlapping_classes_are_both_served_in_any_order(tmp_path):
     one = render_on(host, tmp_path, ["nvidia", "h100"], classes).stdout
     assert one == render_on(host, tmp_path, ["h100", "nvidia"], classes).stdout
     assert one.count("<hostdev") == 2
-    said = render_on(host, tmp_path, ["nvidia", "h100", "nvidia"], classes, status=1).stderr
-    assert "needs 1 GPU of class h100, 2 GPUs of class nvidia and 2 are free" in said
-    assert "overlap" in said
+    error = render_on(host, tmp_path, ["nvidia", "h100", "nvidia"], classes, status=1).stderr
+    assert "needs 1 GPU of class h100, 2 GPUs of class nvidia and 2 are free" in error
+    assert "overlap" in error
 
 
-def test_gpus_of_one_group_go_together_or_not_at_all(tmp_path):
+def test_gpus_of_one_iommu_group_are_allocated_together_or_not_at_all(tmp_path):
     host = Host()
     pair = [host.card(port, group=7) for port in host.switch(host.root_port(), 2)]
     assert "share an IOMMU group" in render_on(host, tmp_path, 1, status=1).stderr
@@ -91,10 +91,18 @@ def test_gpus_of_one_group_go_together_or_not_at_all(tmp_path):
 def test_card_is_one_multifunction_device(tmp_path):
     guest = Guest(hosts.desktop(2), tmp_path, 1)
     assert guest.devices == ["0000:02:00.0", "0000:02:00.1", "0000:02:00.2"]
-    places = [guest.places[address] for address in guest.devices]
-    assert len({(place.get("bus"), place.get("slot")) for place in places}) == 1
-    assert [place.get("function") for place in places] == ["0", "1", "2"]
-    assert places[0].get("multifunction") == "on"
+    guest_addresses = [guest.guest_addresses[address] for address in guest.devices]
+    assert (
+        len(
+            {
+                (guest_address.get("bus"), guest_address.get("slot"))
+                for guest_address in guest_addresses
+            }
+        )
+        == 1
+    )
+    assert [guest_address.get("function") for guest_address in guest_addresses] == ["0", "1", "2"]
+    assert guest_addresses[0].get("multifunction") == "on"
 
 
 def check_two_levels_of_switches(guest, gpus):
@@ -105,7 +113,7 @@ def check_two_levels_of_switches(guest, gpus):
             assert guest.shared_switches(gpus[first], gpus[second]) == levels
 
 
-def test_guest_has_the_hosts_nodes_and_switches(tmp_path):
+def test_guest_has_the_numa_nodes_and_switches_of_the_host(tmp_path):
     host = hosts.server()
     guest = Guest(host, tmp_path, 16, cores=6)
     check_two_levels_of_switches(guest, addresses(gpus_of(host)))
@@ -129,7 +137,7 @@ def test_fewer_vcpus_than_nodes_make_fewer_cells(tmp_path):
     assert "on 2 NUMA nodes, and it has vCPUs for only 1" in guest.warnings
 
 
-def test_locked_memory_is_unlimited_only_behind_an_iommu_of_the_guests(tmp_path):
+def test_locked_memory_is_unlimited_only_with_a_guest_iommu(tmp_path):
     assert Guest(hosts.server(), tmp_path, 2).xml.find(".//iommu") is None
     wide = Guest(hosts.server(), tmp_path, 2, cores=272).xml
     assert wide.find("memoryBacking/locked") is not None
@@ -163,7 +171,7 @@ def fabric():
     return host, addresses(gpus_of(host)), addresses(switches)
 
 
-def test_nvswitches_go_only_with_all_of_their_gpus(tmp_path):
+def test_nvswitches_are_assigned_only_with_all_of_their_gpus(tmp_path):
     host, gpus, switches = fabric()
     small = host.card(id="10de:27b8")
     classes = {"any": {"pciIDs": [hosts.H100]}, "small": {"pciIDs": [small.id]}}
@@ -177,13 +185,13 @@ def test_nvswitches_go_only_with_all_of_their_gpus(tmp_path):
     assert "NVSwitch" not in Guest(host, tmp_path, ["small"], classes=classes).warnings
 
 
-def test_reserved_nvswitches_stay_and_unusable_ones_hold_the_machine_back(tmp_path):
+def test_reserved_nvswitches_are_skipped_and_unusable_ones_block_the_vm(tmp_path):
     host, gpus, switches = fabric()
     guest = Guest(host, tmp_path, 16, settings=f"[gpus]\nreserved={hosts.NVSWITCH}\n")
     assert guest.devices == gpus and "NVSwitches are reserved" in guest.warnings
     host.functions[-1].group = None
-    said = render_on(host, tmp_path, 16, status=1).stderr
-    assert f"{switches[-1]}, which has no IOMMU group" in said
+    error = render_on(host, tmp_path, 16, status=1).stderr
+    assert f"{switches[-1]}, which has no IOMMU group" in error
 
 
 def test_allocation_keeps_to_the_configured_sets(tmp_path):
@@ -207,7 +215,7 @@ def test_allocation_keeps_to_the_configured_sets(tmp_path):
         assert "no free set" in render_on(host, tmp_path, count, status=1, **options).stderr
 
 
-def test_recorded_dgx2_is_mirrored_whole(tmp_path):
+def test_recorded_dgx2_topology_is_reproduced_in_the_guest(tmp_path):
     recording = hosts.recorded("dgx2-v100")
     guest = Guest(recording, tmp_path, 16)
     check_two_levels_of_switches(guest, list(hosts.inspect_on(recording, tmp_path)))
@@ -226,4 +234,4 @@ def test_recorded_virtual_functions_each_get_a_port(tmp_path):
     classes = {"any": {"function": "Virtual"}}
     guest = Guest(hosts.recorded("a2-sriov"), tmp_path, 16, classes=classes)
     assert "0000:08:00.0" not in guest.devices
-    assert len({place.get("bus") for place in guest.places.values()}) == 16
+    assert len({guest_address.get("bus") for guest_address in guest.guest_addresses.values()}) == 16

@@ -1,4 +1,4 @@
-"""scale, rollout and annotate, against a stand-in for the agent."""
+"""scale, rollout and annotate, against a mock agent."""
 
 import pytest
 
@@ -12,7 +12,7 @@ FOLLOW = "rollout", "status", "workers"
 WAIT = "wait", "--for=condition=Complete", "group/workers"
 
 
-def report(agent, phase, message="all is well", ready=3, tip=None, **more):
+def set_status(agent, phase, message="all is well", ready=3, tip=None, **more):
     with agent.lock:
         agent.group["status"] = {
             "phase": phase,
@@ -32,10 +32,10 @@ def add_class(agent, name, generation):
     return added
 
 
-def goes_on(agent, process):
-    """Whether it still waits after it has seen the objects as they are now."""
-    looks = len(agent.watched)
-    until(lambda: len(agent.watched) > looks + 2 or process.poll() is not None)
+def keeps_waiting(agent, process):
+    """Returns whether the process still waits after it has seen the current objects."""
+    watch_count = len(agent.watched)
+    until(lambda: len(agent.watched) > watch_count + 2 or process.poll() is not None)
     return process.poll() is None
 
 
@@ -46,7 +46,7 @@ def agent(tmp_path):
         mock.group = mock.add("DVPInstanceGroup", "workers", "default", spec)
         mock.group["metadata"]["generation"] = 1
         mock.worker = add_class(mock, "worker", 1)
-        report(mock, "Ready")
+        set_status(mock, "Ready")
         yield mock
 
 
@@ -84,7 +84,7 @@ def agent(tmp_path):
         ("annotate vm/a a=b --overwrite=yes", "true or false"),
     ],
 )
-def test_wrong_call_exits_with_2_and_advice(tmp_path, line, advice):
+def test_usage_error_exits_with_2_and_advice(tmp_path, line, advice):
     result = dvpnode(*line.split(), "--socket", tmp_path / "none", status=2)
     assert advice in result.stderr and result.stdout == ""
 
@@ -95,8 +95,8 @@ def test_scale_takes_each_way_to_name_a_group(agent):
         assert agent.run("scale", *words, f"--replicas={count}").stdout == f"{LABEL} scaled\n"
         assert agent.group["spec"]["replicas"] == count
     assert "not found" in agent.run("scale", "workers", "-nother", "--replicas=1", status=1).stderr
-    said = agent.run("scale", "-f", REPO / "examples/worker.yaml", "--replicas=1", status=1).stderr
-    assert "no DVPInstanceGroup" in said
+    error = agent.run("scale", "-f", REPO / "examples/worker.yaml", "--replicas=1", status=1).stderr
+    assert "no DVPInstanceGroup" in error
 
 
 def test_group_may_have_the_name_of_a_kind(agent):
@@ -105,17 +105,17 @@ def test_group_may_have_the_name_of_a_kind(agent):
     assert peers["spec"]["replicas"] == 10
 
 
-def test_precondition_outlasts_a_new_status_but_not_a_new_size(agent):
+def test_precondition_survives_a_status_change_but_not_a_size_change(agent):
     agent.conflicts = 2
     agent.run("scale", "workers", "--current-replicas=3", "--replicas=4")
     assert (agent.group["spec"]["replicas"], agent.conflicts) == (4, 0)
 
     agent.conflicts, agent.on_conflict = 1, lambda group: group["spec"].update(replicas=7)
-    said = agent.run("scale", "workers", "--current-replicas=4", "--replicas=0", status=1).stderr
-    assert "its replicas are 7" in said and agent.group["spec"]["replicas"] == 7
+    error = agent.run("scale", "workers", "--current-replicas=4", "--replicas=0", status=1).stderr
+    assert "its replicas are 7" in error and agent.group["spec"]["replicas"] == 7
 
 
-def test_pause_and_resume_say_if_it_was_so_already(agent):
+def test_pause_and_resume_report_when_nothing_changes(agent):
     for action, outcome, rollout in (
         ("pause", "paused", {"paused": True}),
         ("pause", "is already paused", {"paused": True}),
@@ -130,16 +130,16 @@ def test_pause_and_resume_say_if_it_was_so_already(agent):
 
 
 def test_status_prints_each_change_once_and_waits_in_every_other_phase(agent):
-    report(agent, "Rolling", "one \x1b[2Jrolls", ready=2)
+    set_status(agent, "Rolling", "one \x1b[2Jrolls", ready=2)
     with agent.start(*FOLLOW) as process:
         line = process.stdout.readline()
         assert line.startswith(f"{LABEL}: 2 up to date, 2 ready, 3 wanted: one ")
         assert "\x1b" not in line
         for phase in "Pending", "Scaling", "Waiting", "Paused", "Degraded":
-            report(agent, phase, f"it is {phase}", tip="Do this.")
+            set_status(agent, phase, f"it is {phase}", tip="Do this.")
             assert process.stdout.readline().endswith(f"3 wanted: it is {phase}. Do this.\n")
-        assert goes_on(agent, process)
-        report(agent, "Ready")
+        assert keeps_waiting(agent, process)
+        set_status(agent, "Ready")
         assert process.stdout.read().count("\n") == 1 and process.wait(30) == 0
 
 
@@ -154,7 +154,7 @@ def test_status_prints_each_change_once_and_waits_in_every_other_phase(agent):
     ],
 )
 def test_status_ends_with_the_cause_and_the_tip(agent, phase, flag, status, part):
-    report(agent, phase, "it is stuck", tip="Do this.")
+    set_status(agent, phase, "it is stuck", tip="Do this.")
     result = agent.run("rollout", "status", flag, "workers", status=status)
     assert part in result.stderr and result.stdout.count("it is stuck") == 1
 
@@ -169,9 +169,9 @@ def test_status_ends_with_the_cause_and_the_tip(agent, phase, flag, status, part
     ids=["gone", "replaced", "going"],
 )
 def test_status_fails_when_the_group_is_deleted(agent, change):
-    report(agent, "Rolling")
+    set_status(agent, "Rolling")
     with agent.start(*FOLLOW, "--timeout=0") as process:
-        assert goes_on(agent, process)
+        assert keeps_waiting(agent, process)
         with agent.lock:
             change(agent)
         assert process.wait(30) == 1 and "deleted" in process.stderr.read()
@@ -183,20 +183,20 @@ def test_status_fails_when_the_group_is_deleted(agent, change):
     "edited, field", [("group", "observedGeneration"), ("worker", "classGeneration")]
 )
 def test_status_from_before_an_edit_is_not_trusted(agent, words, phase, edited, field):
-    report(agent, phase)
+    set_status(agent, phase)
     getattr(agent, edited)["metadata"]["generation"] = 2
     with agent.start(*words) as process:
-        assert goes_on(agent, process)
-        report(agent, "Ready", **{field: 2})
+        assert keeps_waiting(agent, process)
+        set_status(agent, "Ready", **{field: 2})
         assert process.wait(30) == 0
 
 
 @pytest.mark.parametrize("words", [FOLLOW, WAIT])
 @pytest.mark.parametrize("successor", ["other", "worker", "absent"])
-def test_generation_of_a_class_that_is_out_of_use_is_not_waited_for(agent, words, successor):
+def test_generation_of_a_class_that_is_no_longer_used_is_not_waited_for(agent, words, successor):
     agent.worker["metadata"]["generation"] = 9
     with agent.start(*words) as process:
-        assert goes_on(agent, process)
+        assert keeps_waiting(agent, process)
         with agent.lock:
             add_class(agent, "other", 1)
             if successor == "worker":
@@ -205,7 +205,7 @@ def test_generation_of_a_class_that_is_out_of_use_is_not_waited_for(agent, words
         assert process.wait(30) == 0
 
 
-def test_annotate_replaces_a_value_only_when_told_to(agent):
+def test_annotate_replaces_a_value_only_with_overwrite(agent):
     def annotate(*words, **options):
         return agent.run("annotate", "class", "worker", *words, **options)
 
@@ -220,7 +220,7 @@ def test_annotate_replaces_a_value_only_when_told_to(agent):
     assert agent.worker["metadata"]["annotations"] == {"a": "2"}
 
 
-def test_annotate_leaves_a_value_that_came_meanwhile_and_goes_on_to_the_rest(agent):
+def test_annotate_keeps_a_concurrently_set_value_and_continues_with_other_objects(agent):
     agent.conflicts = 1
     agent.on_conflict = lambda found: found["metadata"].update(annotations={"a": "theirs"})
     result = agent.run("annotate", "class/worker", "group/workers", "a=mine", status=1)
@@ -236,5 +236,5 @@ def test_render_of_a_group_is_that_of_its_first_instance():
     classes = [objects.instance_class("a"), objects.instance_class("b", cores=2)]
     alone = dvpnode("render", documents=[*classes, objects.instance("pool-0", "b")]).stdout
     assert dvpnode("render", documents=[*classes, group("pool")]).stdout == alone
-    said = dvpnode("render", documents=[*classes, group("x"), group("y")], status=1).stderr
-    assert "2 groups" in said
+    error = dvpnode("render", documents=[*classes, group("x"), group("y")], status=1).stderr
+    assert "2 groups" in error

@@ -43,7 +43,7 @@ def test_file_reads_the_same_however_it_was_saved(content):
     assert render(content).stdout == render(CLEAN).stdout
 
 
-def test_folder_is_read_with_its_manifests_only(tmp_path):
+def test_only_manifests_are_read_from_a_directory(tmp_path):
     (tmp_path / "class.yml").write_text(yaml.safe_dump(CLASS))
     (tmp_path / "instance.json").write_text(json.dumps(INSTANCE))
     (tmp_path / "README.md").write_text("# Not: a: manifest")
@@ -60,7 +60,7 @@ def test_foreign_kind_is_skipped_with_a_warning(kind):
     assert result.stdout == render(CLEAN).stdout
 
 
-def laughs():
+def billion_laughs():
     return "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60))
 
 
@@ -90,13 +90,13 @@ def deep_by_aliases():
         pytest.param('kind: "Secret\\0"\n', "NUL", id="nul"),
         pytest.param("a: !vault abc\n", "the tag !vault", id="tag"),
         pytest.param("a: &a [*a]\n", "no anchor before it", id="cycle"),
-        pytest.param(laughs(), "aliases expand", id="laughs"),
+        pytest.param(billion_laughs(), "aliases expand", id="laughs"),
         pytest.param(deep_by_aliases(), "deeper than 64", id="deep-by-aliases"),
         pytest.param("[" * 1_000_000, "deeper than 64", id="deep"),
         pytest.param(CLEAN + "#" * (3 << 20), "larger than 3 MiB", id="large"),
     ],
 )
-def test_bad_file_gets_its_cause(content, cause):
+def test_bad_file_is_refused_with_the_cause(content, cause):
     assert re.search(cause, render(content, status=1).stderr.decode())
 
 
@@ -105,7 +105,7 @@ def test_endless_and_missing_files_are_refused():
     assert "No such file" in dvpnode("validate", "-f", "/nonexistent.yaml", status=1).stderr
 
 
-def test_text_from_a_file_cannot_steer_the_terminal():
+def test_text_from_a_file_cannot_control_the_terminal():
     hostile = objects.instance_class("a\x1b[2J", **{"\x1b]0;x\x07": 1})
-    said = dvpnode("validate", documents=[hostile, {"kind": "\x9b2J"}], status=1).stderr
-    assert len(said.splitlines()) == 3 and said.replace("\n", "").isprintable()
+    error = dvpnode("validate", documents=[hostile, {"kind": "\x9b2J"}], status=1).stderr
+    assert len(error.splitlines()) == 3 and error.replace("\n", "").isprintable()

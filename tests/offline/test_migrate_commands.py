@@ -1,4 +1,4 @@
-"""migrate, drain, cordon and uncordon, in the cases that real hosts are hard to bring into."""
+"""migrate, drain, cordon and uncordon, in situations that are hard to create on real hosts."""
 
 import os
 import signal
@@ -20,16 +20,16 @@ DRAINED = {"key": "dvpnode.io/drained", "effect": "NoExecute"}
 
 @pytest.fixture
 def agent(tmp_path):
-    """Its operations succeed at once, but for machines that are in `obstacles` or in `slow`."""
+    """A mock agent whose operations succeed at once, except for VMs in `blockers` or `slow`."""
 
     def operate(operation, dry_run):
         name = operation["spec"]["virtualMachineName"]
-        obstacles = mock.obstacles.get(name, [])
-        refused = any(each != BUSY for each in obstacles)
+        blockers = mock.blockers.get(name, [])
+        refused = any(each != BUSY for each in blockers)
         if dry_run:
-            return {"obstacles": obstacles, "migration": {} if refused else MIGRATION}
+            return {"obstacles": blockers, "migration": {} if refused else MIGRATION}
         if refused:
-            return {"phase": "Failed", "finishedAt": "now", "obstacles": obstacles}
+            return {"phase": "Failed", "finishedAt": "now", "obstacles": blockers}
         if name in mock.slow:
             return {"phase": "InProgress", "summary": {"message": "it is being sent"}}
         mock.objects.remove(mock.find("VirtualMachine", name)[0])
@@ -41,13 +41,13 @@ def agent(tmp_path):
                 vm["status"] = {"phase": "Pending"}
 
     with MockAgent(tmp_path / "socket") as mock:
-        mock.obstacles, mock.slow, mock.on_operation, mock.on_patch = {}, set(), operate, evict
+        mock.blockers, mock.slow, mock.on_operation, mock.on_patch = {}, set(), operate, evict
         mock.add("VirtualMachineClass", "generic")
         yield mock
 
 
-def machine(agent, name, *obstacles, namespace="default", **spec):
-    agent.obstacles[name] = list(obstacles)
+def add_vm(agent, name, *blockers, namespace="default", **spec):
+    agent.blockers[name] = list(blockers)
     spec = {"virtualMachineClassName": "generic", **spec}
     return agent.add("VirtualMachine", name, namespace, spec, {"phase": "Running", "run": {}})
 
@@ -74,7 +74,7 @@ def machine(agent, name, *obstacles, namespace="default", **spec):
         ("peer add a --fingerprint abc", "64 hexadecimal"),
     ],
 )
-def test_wrong_call_exits_with_2_and_advice(line, advice, tmp_path):
+def test_usage_error_exits_with_2_and_advice(line, advice, tmp_path):
     result = dvpnode(*line.split(), "--socket", tmp_path / "none", status=2)
     assert advice in result.stderr and result.stdout == ""
 
@@ -83,8 +83,8 @@ def test_wrong_call_exits_with_2_and_advice(line, advice, tmp_path):
     "line, offered",
     [("migrate", "a"), ("drain --to", "there"), ("peer fence", "there"), ("peer add", "")],
 )
-def test_completion_offers_machines_and_peers(agent, line, offered):
-    machine(agent, "a")
+def test_completion_offers_vms_and_peers(agent, line, offered):
+    add_vm(agent, "a")
     agent.add("Peer", "there")
     words = ["--socket", agent.server_address, *line.split(), ""]
     assert dvpnode("__complete", len(words), *words).stdout.split()[:1] == offered.split()
@@ -92,17 +92,17 @@ def test_completion_offers_machines_and_peers(agent, line, offered):
 
 @pytest.mark.parametrize("flags, force", [((), None), (("--force",), True), (("--safe",), False)])
 def test_migrate_names_the_target_and_the_downtime(agent, flags, force):
-    machine(agent, "a")
-    said = agent.run("migrate", "a", "--to", "there", *flags).stdout
-    assert said == "virtualmachine/a moved to there, with a downtime of 42 ms\n"
+    add_vm(agent, "a")
+    output = agent.run("migrate", "a", "--to", "there", *flags).stdout
+    assert output == "virtualmachine/a moved to there, with a downtime of 42 ms\n"
     spec = agent.find(OPERATION)[0]["spec"]
     assert spec.get("force") is force
     assert spec["migrate"] == {"nodeSelector": {"kubernetes.io/hostname": "there"}}
 
 
 @pytest.mark.parametrize("flags", [(), ("--dry-run",)])
-def test_migrate_lists_every_obstacle_as_text(agent, flags):
-    machine(agent, "a", GPUS, FULL)
+def test_migrate_lists_every_blocker_as_text(agent, flags):
+    add_vm(agent, "a", GPUS, FULL)
     result = agent.run("migrate", "a", *flags, status=1)
     _, own, theirs = (result.stdout + result.stderr).splitlines()
     assert own == "  this host: it has a GPU (GPUsAttached)"
@@ -110,7 +110,7 @@ def test_migrate_lists_every_obstacle_as_text(agent, flags):
 
 
 def test_migrate_shows_progress_and_an_unknown_owner(agent):
-    machine(agent, "a")
+    add_vm(agent, "a")
     speed = {"bytesPerSecond": 100 << 20, "throttlePercent": 30}
     status = {"phase": "InProgress", "progress": "42.0%", "migration": speed}
     agent.on_operation = lambda *_: status
@@ -125,20 +125,22 @@ def test_migrate_shows_progress_and_an_unknown_owner(agent):
     os.close(slave)
 
 
-@pytest.mark.parametrize("moved, status, fate", [(False, 0, "stays"), (True, 1, "already moved")])
-def test_cancel_tells_what_became_of_the_machine(agent, moved, status, fate):
-    vm = machine(agent, "a")
+@pytest.mark.parametrize(
+    "moved, status, outcome", [(False, 0, "stays"), (True, 1, "already moved")]
+)
+def test_cancel_reports_whether_the_vm_moved(agent, moved, status, outcome):
+    vm = add_vm(agent, "a")
     agent.slow.add("a")
     agent.run("migrate", "a", "--wait=false")
     start = agent.add(OPERATION, "start", "default", {"type": "Start", "virtualMachineName": "a"})
     if moved:
         vm["metadata"]["deletionTimestamp"] = "now"
-    assert fate in agent.run("migrate", "a", "--cancel", status=status).stdout
+    assert outcome in agent.run("migrate", "a", "--cancel", status=status).stdout
     assert agent.find(OPERATION) == [start]
 
 
 def test_timeout_does_not_cancel(agent):
-    machine(agent, "a")
+    add_vm(agent, "a")
     agent.slow.add("a")
     assert "--cancel" in agent.run("migrate", "a", "--timeout=0", status=1).stderr
     assert agent.find(OPERATION)
@@ -146,7 +148,7 @@ def test_timeout_does_not_cancel(agent):
 
 @pytest.mark.parametrize("line", ["migrate a", "drain"])
 def test_ctrl_c_cancels(agent, line):
-    machine(agent, "a")
+    add_vm(agent, "a")
     agent.slow.add("a")
     with agent.start(*line.split()) as process:
         until(lambda: agent.watched)
@@ -155,8 +157,8 @@ def test_ctrl_c_cancels(agent, line):
     assert process.returncode == 1 and not agent.find(OPERATION)
 
 
-def test_second_ctrl_c_leaves_at_once(agent):
-    machine(agent, "a")
+def test_second_ctrl_c_exits_at_once(agent):
+    add_vm(agent, "a")
     agent.slow.add("a")
     deleted = []
     agent.on_delete = deleted.append
@@ -169,10 +171,10 @@ def test_second_ctrl_c_leaves_at_once(agent):
 
 
 def test_drain_dry_run_changes_nothing(agent):
-    machine(agent, "a", BUSY)
-    machine(agent, "b", GPUS, FULL, namespace="team")
-    machine(agent, "c", FULL)
-    machine(agent, "d")["metadata"]["deletionTimestamp"] = "now"
+    add_vm(agent, "a", BUSY)
+    add_vm(agent, "b", GPUS, FULL, namespace="team")
+    add_vm(agent, "c", FULL)
+    add_vm(agent, "d")["metadata"]["deletionTimestamp"] = "now"
     before = repr(agent.objects)
     rows = agent.run("drain", "--dry-run", "--stop").stdout.splitlines()[1:]
     assert [row.split()[:4] for row in rows] == [
@@ -183,10 +185,10 @@ def test_drain_dry_run_changes_nothing(agent):
     assert repr(agent.objects) == before
 
 
-def test_drain_stops_only_when_asked_and_uncordon_undoes_it(agent):
+def test_drain_stops_vms_only_when_asked_and_uncordon_undoes_it(agent):
     agent.host["spec"]["taints"] = [OTHER_TAINT]
-    machine(agent, "a", BUSY)
-    machine(agent, "b", GPUS, namespace="team")
+    add_vm(agent, "a", BUSY)
+    add_vm(agent, "b", GPUS, namespace="team")
     assert agent.run("drain", status=1).stdout.splitlines() == [
         "host/here cordoned",
         "virtualmachine/b -n team stays: it has a GPU (GPUsAttached)",
@@ -202,8 +204,8 @@ def test_drain_stops_only_when_asked_and_uncordon_undoes_it(agent):
 
 
 def test_drain_stops_nothing_after_a_failure_or_for_a_misspelt_peer(agent):
-    machine(agent, "a", FULL)
-    machine(agent, "b", GPUS)
+    add_vm(agent, "a", FULL)
+    add_vm(agent, "b", GPUS)
     assert "not a peer" in agent.run("drain", "--stop", "--to", "ther", status=1).stderr
     assert agent.host["spec"] == {}
     assert "virtualmachine/a failed: there: " in agent.run("drain", "--stop", status=1).stdout
@@ -211,26 +213,26 @@ def test_drain_stops_nothing_after_a_failure_or_for_a_misspelt_peer(agent):
 
 
 @pytest.mark.parametrize("holder", ["VirtualMachine", "VirtualMachineClass"])
-def test_drain_names_a_machine_that_tolerates_the_taint(agent, holder):
-    machine(agent, "a", GPUS)
+def test_drain_names_a_vm_that_tolerates_the_taint(agent, holder):
+    add_vm(agent, "a", GPUS)
     agent.find(holder)[0]["spec"]["tolerations"] = [{"operator": "Exists"}]
     assert "a is left running: it tolerates" in agent.run("drain", "--stop", status=1).stdout
 
 
-def test_drain_waits_for_what_leaves_and_moves_what_arrives(agent):
-    leaving = machine(agent, "a")
+def test_drain_waits_for_outgoing_vms_and_moves_incoming_ones(agent):
+    outgoing = add_vm(agent, "a")
     theirs = agent.add(OPERATION, "op", "default", {"type": "Migrate", "virtualMachineName": "a"})
     spec = {"namespace": "default", "virtualMachineName": "b"}
-    arrival = agent.add("Migration", "arrival", None, spec, {"step": "Receiving"})
+    incoming = agent.add("Migration", "arrival", None, spec, {"step": "Receiving"})
     with agent.start("drain") as process:
         until(lambda: "op" in agent.watched)
         with agent.lock:
-            agent.objects.remove(leaving)
+            agent.objects.remove(outgoing)
             theirs["status"] = COMPLETED
         until(lambda: "arrival" in agent.watched)
         with agent.lock:
-            machine(agent, "b")
-            arrival["status"]["step"] = "Arrived"
-        said = process.communicate(timeout=60)[0]
-    assert process.returncode == 0 and "/a moved" in said and "/b moved" in said
+            add_vm(agent, "b")
+            incoming["status"]["step"] = "Arrived"
+        output = process.communicate(timeout=60)[0]
+    assert process.returncode == 0 and "/a moved" in output and "/b moved" in output
     assert len(agent.find(OPERATION)) == 2

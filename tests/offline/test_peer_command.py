@@ -11,13 +11,13 @@ import pytest
 from support.command import run
 from support.mock_agent import MockAgent, read_until
 
-OWN = "sha256:" + "0a" * 32
+OWN_FINGERPRINT = "sha256:" + "0a" * 32
 
 
 @pytest.fixture
 def agent(tmp_path):
     with MockAgent(tmp_path / "socket") as mock:
-        mock.host["status"]["peering"] = {"address": "0.0.0.0:9467", "fingerprint": OWN}
+        mock.host["status"]["peering"] = {"address": "0.0.0.0:9467", "fingerprint": OWN_FINGERPRINT}
         yield mock
 
 
@@ -41,11 +41,11 @@ def other_host(tmp_path):
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(pem, key)
 
-        def greet(connection, *_):
+        def handshake(connection, *_):
             with contextlib.suppress(OSError), context.wrap_socket(connection, True) as secured:
                 secured.recv(1)
 
-        servers.append(socketserver.TCPServer(("127.0.0.1", 0), greet))
+        servers.append(socketserver.TCPServer(("127.0.0.1", 0), handshake))
         threading.Thread(target=servers[-1].serve_forever, args=(0.01,)).start()
         digest = hashlib.sha256(ssl.PEM_cert_to_DER_cert(pem.read_text())).hexdigest()
         address = "%s:%d" % servers[-1].server_address
@@ -61,12 +61,12 @@ def add(agent, other, **options):
     return agent.run("peer", "add", other.address, "--fingerprint", other.fingerprint, **options)
 
 
-def test_add_stores_the_certificate_and_says_what_to_run_there(agent, other_host):
+def test_add_stores_the_certificate_and_prints_the_command_for_the_peer(agent, other_host):
     other = other_host()
-    spelt = bytes.fromhex(other.fingerprint[7:]).hex(":").upper()
-    said = agent.run("peer", "add", other.address, "--fingerprint", spelt).stdout
-    assert said.startswith("peer/there added\n")
-    assert f"dvpnode peer add 127.0.0.1:9467 --fingerprint {OWN}\n" in said
+    with_colons = bytes.fromhex(other.fingerprint[7:]).hex(":").upper()
+    output = agent.run("peer", "add", other.address, "--fingerprint", with_colons).stdout
+    assert output.startswith("peer/there added\n")
+    assert f"dvpnode peer add 127.0.0.1:9467 --fingerprint {OWN_FINGERPRINT}\n" in output
     spec = agent.find("Peer", "there")[0]["spec"]
     digest = hashlib.sha256(ssl.PEM_cert_to_DER_cert(spec["certificate"])).hexdigest()
     assert (spec["address"], f"sha256:{digest}") == (other.address, other.fingerprint)
@@ -75,8 +75,8 @@ def test_add_stores_the_certificate_and_says_what_to_run_there(agent, other_host
     assert agent.run("peer", "remove", "there").stdout == "peer/there deleted\n"
 
 
-@pytest.mark.parametrize("flags", [(), ("--fingerprint", OWN)])
-def test_add_trusts_nothing_that_is_not_vouched_for(agent, other_host, flags):
+@pytest.mark.parametrize("flags", [(), ("--fingerprint", OWN_FINGERPRINT)])
+def test_add_requires_a_matching_fingerprint(agent, other_host, flags):
     other = other_host()
     assert other.fingerprint in agent.run("peer", "add", other.address, *flags, status=1).stderr
     assert not agent.find("Peer")
@@ -86,12 +86,14 @@ def test_add_trusts_nothing_that_is_not_vouched_for(agent, other_host, flags):
     "name, days, cause",
     [("here", 1, "different host names"), ("there", -1, "expired"), ("a\x1b[2Jb", 1, "agent's")],
 )
-def test_add_refuses_a_certificate_that_is_no_peers(agent, other_host, name, days, cause):
-    said = add(agent, other_host(name, days), status=1).stderr
-    assert cause in said and "\x1b" not in said and not agent.find("Peer")
+def test_add_refuses_a_certificate_that_is_not_valid_for_a_peer(
+    agent, other_host, name, days, cause
+):
+    output = add(agent, other_host(name, days), status=1).stderr
+    assert cause in output and "\x1b" not in output and not agent.find("Peer")
 
 
-def test_add_refuses_this_host_and_needs_migration_on(agent, other_host):
+def test_add_refuses_this_host_and_needs_migration_enabled(agent, other_host):
     other = other_host()
     agent.host["status"]["peering"]["fingerprint"] = other.fingerprint
     assert "this host itself" in add(agent, other, status=1).stderr
@@ -105,7 +107,7 @@ def test_add_asks_on_a_terminal(agent, other_host, answer, status):
     master, slave = os.openpty()
     with agent.start("peer", "add", other.address, stdin=slave, stderr=slave) as process:
         shown = read_until(master, "[y/N]")
-        assert OWN in shown and other.fingerprint in shown
+        assert OWN_FINGERPRINT in shown and other.fingerprint in shown
         os.write(master, answer)
         assert process.wait(60) == status
     os.close(master)
@@ -113,7 +115,7 @@ def test_add_asks_on_a_terminal(agent, other_host, answer, status):
     assert len(agent.find("Peer")) == 1 - status
 
 
-def test_fence_holds_until_there_is_a_new_certificate_and_no_migration(agent, other_host):
+def test_fence_persists_until_there_is_a_new_certificate_and_no_migration(agent, other_host):
     old, new = other_host(), other_host()
     add(agent, old)
     spec = agent.find("Peer")[0]["spec"]

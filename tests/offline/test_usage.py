@@ -45,19 +45,19 @@ def test_every_command_has_help(command):
         ("inspect gpus --tree -o json", "--tree"),
     ],
 )
-def test_wrong_call_exits_with_2_and_advice(line, advice):
+def test_usage_error_exits_with_2_and_advice(line, advice):
     result = dvpnode(*line.split(), status=2)
     assert advice in result.stderr and result.stdout == ""
 
 
 def test_absent_agent_is_a_failure_that_names_the_socket(tmp_path):
-    said = dvpnode("get", "vm", "--socket", tmp_path / "none", status=1).stderr
-    assert str(tmp_path / "none") in said and "dvpnode serve" in said
+    error = dvpnode("get", "vm", "--socket", tmp_path / "none", status=1).stderr
+    assert str(tmp_path / "none") in error and "dvpnode serve" in error
 
 
-def test_short_flag_that_takes_no_value_joins_others(tmp_path):
-    said = dvpnode("logs", "-fn", "team", "a", "--socket", tmp_path / "none", status=1).stderr
-    assert "no answer from the agent" in said
+def test_short_flag_without_a_value_can_be_combined_with_others(tmp_path):
+    error = dvpnode("logs", "-fn", "team", "a", "--socket", tmp_path / "none", status=1).stderr
+    assert "no answer from the agent" in error
 
 
 @pytest.mark.parametrize("line", ["get vm -o xml", "inspect gpus -o name", "explain vm -o wide"])

@@ -1,4 +1,4 @@
-"""The fields of a DVPInstanceClass."""
+"""Validation of the fields of a DVPInstanceClass."""
 
 import json
 import re
@@ -9,10 +9,10 @@ from support import objects
 from support.command import dvpnode
 from support.published import published_manifests
 
-MACHINE = "spec.virtualMachine"
+VM = "spec.virtualMachine"
 
 
-def faulty_fields(result):
+def invalid_fields(result):
     return set(re.findall(r"^.*?:\d+: (?!warning)(\S+): ", result.stderr, re.M))
 
 
@@ -28,27 +28,27 @@ def class_with(path, value):
 @pytest.mark.parametrize(
     "path, value, cause",
     [
-        (f"{MACHINE}.cpu.cores", 0, "the least is 1"),
-        (f"{MACHINE}.cpu.cores", 1.5, "whole number"),
-        (f"{MACHINE}.cpu.cores", 10**30, "too large"),
-        (f"{MACHINE}.cpu.cores", "010", "octal"),
-        (f"{MACHINE}.cpu.cores", None, "is required"),
+        (f"{VM}.cpu.cores", 0, "the least is 1"),
+        (f"{VM}.cpu.cores", 1.5, "whole number"),
+        (f"{VM}.cpu.cores", 10**30, "too large"),
+        (f"{VM}.cpu.cores", "010", "octal"),
+        (f"{VM}.cpu.cores", None, "is required"),
         *[
-            (f"{MACHINE}.cpu.coreFraction", fraction, "1% to 100%")
+            (f"{VM}.cpu.coreFraction", fraction, "1% to 100%")
             for fraction in ("0%", "101%", 50, "5%\n", "auto")
         ],
-        (f"{MACHINE}.memory.size", "4GB", "4G or 4Gi"),
-        (f"{MACHINE}.memory.size", "512m", "512Mi"),
-        (f"{MACHINE}.memory.size", 2048, "2048Mi"),
-        (f"{MACHINE}.memory", None, "is required"),
-        (f"{MACHINE}.bootloader", "UEFI", "BIOS, EFI, EFIWithSecureBoot"),
-        (f"{MACHINE}.bootloder", "EFI", "did you mean bootloader"),
-        (f"{MACHINE}.runPolicy", "Always", "AlwaysOnUnlessStoppedManually"),
-        (f"{MACHINE}.liveMigrationPolicy", "Safe", "PreferForced"),
-        (f"{MACHINE}.virtualMachineClassName", None, "is required"),
-        (f"{MACHINE}.gpus", [{"gpuClassName": "a"}] * 17, "the most is 16"),
-        (f"{MACHINE}.additionalLabels.a", "b c", "label"),
-        (f"{MACHINE}.additionalAnnotations.a b", "c", "key"),
+        (f"{VM}.memory.size", "4GB", "4G or 4Gi"),
+        (f"{VM}.memory.size", "512m", "512Mi"),
+        (f"{VM}.memory.size", 2048, "2048Mi"),
+        (f"{VM}.memory", None, "is required"),
+        (f"{VM}.bootloader", "UEFI", "BIOS, EFI, EFIWithSecureBoot"),
+        (f"{VM}.bootloder", "EFI", "did you mean bootloader"),
+        (f"{VM}.runPolicy", "Always", "AlwaysOnUnlessStoppedManually"),
+        (f"{VM}.liveMigrationPolicy", "Safe", "PreferForced"),
+        (f"{VM}.virtualMachineClassName", None, "is required"),
+        (f"{VM}.gpus", [{"gpuClassName": "a"}] * 17, "the most is 16"),
+        (f"{VM}.additionalLabels.a", "b c", "label"),
+        (f"{VM}.additionalAnnotations.a b", "c", "key"),
         ("spec.rootDisk.size", "0", "zero"),
         ("spec.rootDisk.size", "-1Gi", "zero"),
         ("spec.rootDisk.size", "8Ei", "large"),
@@ -62,12 +62,12 @@ def class_with(path, value):
     ],
     ids=lambda value: str(value)[-24:],
 )
-def test_fault_is_named_with_its_cause(path, value, cause):
+def test_invalid_field_is_named_with_the_cause(path, value, cause):
     result = dvpnode("validate", documents=[class_with(path, value)], status=1)
     assert re.fullmatch(rf"<stdin>:\d+: {re.escape(path)}: .*{cause}.*\n", result.stderr)
 
 
-def test_every_fault_of_every_file_is_reported_on_its_line(tmp_path):
+def test_every_error_of_every_file_is_reported_with_its_line(tmp_path):
     (tmp_path / "a.yaml").write_text(
         """\
 apiVersion: deckhouse.io/v1alpha1
@@ -105,14 +105,14 @@ spec:
     ],
 )
 def test_valid_object_may_get_a_warning(document, warning):
-    said = dvpnode("validate", documents=[document]).stderr
-    assert re.search(f"warning: .*{warning}", said) if warning else said == ""
+    stderr = dvpnode("validate", documents=[document]).stderr
+    assert re.search(f"warning: .*{warning}", stderr) if warning else stderr == ""
 
 
-def test_verdicts_on_published_manifests():
+def test_published_manifests_get_the_expected_result():
     for path, row in published_manifests():
         result = dvpnode("validate", "-f", path, status=0 if row["valid"] == "yes" else 1)
-        assert faulty_fields(result) == set(row["faulty_fields"].split()) - {"-"}, row["file"]
+        assert invalid_fields(result) == set(row["faulty_fields"].split()) - {"-"}, row["file"]
 
 
 @pytest.mark.parametrize(
@@ -123,7 +123,7 @@ def test_verdicts_on_published_manifests():
         ("https://example.org/my images/a.img?SECRET", "%20"),
     ],
 )
-def test_wrong_url_is_refused_and_not_repeated(url, words):
+def test_invalid_url_is_refused_and_not_printed(url, words):
     manifest = json.dumps(objects.image("os", url))
-    said = dvpnode("validate", "-f", "-", input=manifest, status=1)
-    assert words in said.stderr and "SECRET" not in said.stdout + said.stderr
+    result = dvpnode("validate", "-f", "-", input=manifest, status=1)
+    assert words in result.stderr and "SECRET" not in result.stdout + result.stderr
