@@ -1,4 +1,4 @@
-"""Machines that move, and what goes with them."""
+"""Successful migrations, and the objects and files that move with a VM."""
 
 import contextlib
 import uuid
@@ -14,11 +14,11 @@ pytest_plugins = ["support.migration_fixtures"]
 
 
 def identity(space):
-    machine, xml = space.get("vm/node"), space.xml()
+    vm, xml = space.get("vm/node"), space.xml()
     return (
         uids(space),
-        machine["spec"],
-        machine["status"]["macAddress"],
+        vm["spec"],
+        vm["status"]["macAddress"],
         space.status("instance/node")["providerID"],
         space.get("secret/cloud-init-node")["data"],
         space.get(f"class/{space.name}")["spec"],
@@ -29,7 +29,7 @@ def identity(space):
     )
 
 
-def move_under_load(node):
+def migrate_under_load(node):
     source, target = node.here.host, node.there.host
     before = identity(node.here)
     with pulse_of(node.guest, (source, target)) as pulse:
@@ -44,18 +44,18 @@ def move_under_load(node):
     assert node.here.wait("instance/node")["status"]["ipAddress"] == node.guest.address
     assert node.here.wait("vmbda/data")["status"]["phase"] == "Attached"
     assert "tiny: ready" in node.here.log()
-    figures, machine = status["migration"], node.here.status("vm/node")
-    assert (figures["target"], figures["live"], figures["remainingBytes"]) == (target.name, True, 0)
-    assert figures["downtimeMilliseconds"] > 0 and status["finishedAt"]
-    assert (machine["phase"], machine["nodeName"]) == ("Running", target.name)
-    record = machine["migrationState"]
-    assert (record["source"], record["target"]) == ({"node": source.name}, {"node": target.name})
-    assert record["result"] == "Succeeded" and record["startTimestamp"] <= record["endTimestamp"]
-    assert record["downtimeMilliseconds"] == figures["downtimeMilliseconds"]
+    stats, vm = status["migration"], node.here.status("vm/node")
+    assert (stats["target"], stats["live"], stats["remainingBytes"]) == (target.name, True, 0)
+    assert stats["downtimeMilliseconds"] > 0 and status["finishedAt"]
+    assert (vm["phase"], vm["nodeName"]) == ("Running", target.name)
+    state = vm["migrationState"]
+    assert (state["source"], state["target"]) == ({"node": source.name}, {"node": target.name})
+    assert state["result"] == "Succeeded" and state["startTimestamp"] <= state["endTimestamp"]
+    assert state["downtimeMilliseconds"] == stats["downtimeMilliseconds"]
 
 
-def reboot_host(node, *commands):
-    """What the guest has written is there afterwards."""
+def check_guest_reboot(node, *commands):
+    """Runs commands that reboot the guest, and checks that its data and identity are kept."""
     guest = node.guest
     guest.write()
     written, before = guest.checksum(), guest.facts
@@ -71,13 +71,13 @@ def reboot_host(node, *commands):
 
 
 @pytest.mark.slow
-def test_guest_keeps_its_connection_and_its_writes_there_and_back_on_local_disks(node):
+def test_guest_on_local_disks_keeps_its_connection_and_writes_on_a_round_trip(node):
     for _ in range(2):
-        move_under_load(node)
+        migrate_under_load(node)
 
 
 @pytest.mark.slow
-def test_efi_guest_goes_there_and_back_on_shared_disks_and_restarts_with_its_nvram(
+def test_efi_guest_on_shared_disks_keeps_its_nvram_after_a_round_trip_and_a_restart(
     pair, here, there
 ):
     node = Node(here, there, "shared", bootloader="EFI", memory="256Mi")
@@ -87,30 +87,30 @@ def test_efi_guest_goes_there_and_back_on_shared_disks_and_restarts_with_its_nvr
         return {name: (pair.shared / name).stat().st_ino for name in pair.shared_files()}
 
     with contextlib.closing(node.guest):
-        # The attributes come first: it is not volatile.
+        # The first four bytes are the attributes, which make the variable non-volatile.
         assert node.guest.shell(rf"printf '\7\0\0\0kept' >{variable}") == ""
         before = files()
         for _ in range(2):
-            move_under_load(node)
+            migrate_under_load(node)
             assert files() == before and len(before) == 2
-        reboot_host(node, lambda: node.here.run("restart", "node", "--force"))
+        check_guest_reboot(node, lambda: node.here.run("restart", "node", "--force"))
         assert node.guest.shell(f"tail -c 4 {variable}") == "kept"
 
 
 @pytest.mark.slow
-def test_stopped_guest_moves_cold_stays_stopped_and_starts_with_its_data(node):
-    def move_cold():
+def test_cold_migration_keeps_the_vm_stopped_and_preserves_its_data(node):
+    def migrate_cold():
         node.here.run("stop", "node", "--force")
         assert node.move().seen[-1]["migration"]["live"] is False
-        # An agent that starts looks at every machine's run policy.
+        # At startup, the agent evaluates the run policy of every VM.
         node.here.host.kill("agent")
         assert node.here.wait_state("instance/node", "Stopped")["phase"] == "Stopped"
         assert node.here.domain() not in node.here.host.qemus()
 
-    reboot_host(node, move_cold, lambda: node.here.run("start", "node"))
+    check_guest_reboot(node, migrate_cold, lambda: node.here.run("start", "node"))
 
 
-def test_command_moves_a_running_machine_which_then_restarts_on_the_target(here, there):
+def test_migrate_command_moves_a_running_vm_that_can_then_restart_on_the_target(here, there):
     here.start_blank()
     before = uids(here)
     assert there.host.name in here.run("migrate", "node", "--to", there.host.name).stdout
@@ -129,7 +129,7 @@ def test_command_moves_a_running_machine_which_then_restarts_on_the_target(here,
     until(lambda: there.host.qemus().get(there.domain(), pid) != pid)
 
 
-def test_cold_move_takes_the_nvram_and_a_secret_that_others_may_use(here, there):
+def test_cold_migration_copies_the_nvram_and_a_shared_secret(here, there):
     provisioning = {"type": "UserDataRef", "userDataRef": {"kind": "Secret", "name": "common"}}
     here.apply(objects.secret("common", userData="#cloud-config\n"))
     here.start_blank(bootloader="EFI", runPolicy="Manual", provisioning=provisioning, wait=None)

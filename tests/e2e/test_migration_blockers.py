@@ -1,4 +1,4 @@
-"""What keeps a machine from moving is said before anything moves."""
+"""Migration blockers are reported before anything is transferred."""
 
 import csv
 import os
@@ -8,7 +8,16 @@ import pytest
 
 from support import objects
 from support.command import dvpnode, until
-from support.migrations import Move, dry_run, move, obstacles, remains, steps, uids, wait_until_settled
+from support.migrations import (
+    Move,
+    dry_run,
+    move,
+    obstacles,
+    remains,
+    steps,
+    uids,
+    wait_until_settled,
+)
 
 pytest_plugins = ["support.migration_fixtures"]
 
@@ -17,8 +26,8 @@ def edit_host(space, **spec):
     space.patch(f"host/{space.host.name}", {"spec": spec})
 
 
-def refusal(here, there, **spec):
-    """The obstacles of a move, which has left both hosts as they were."""
+def expect_blockers(here, there, **spec):
+    """Returns the blockers of a refused migration, and checks that neither host has changed."""
     before = remains(here), remains(there), here.host.qemus()
     found = obstacles(Move(here, **spec).fail("MigrationRefused"))
     wait_until_settled(here.host, there.host)
@@ -26,7 +35,7 @@ def refusal(here, there, **spec):
     return found
 
 
-def test_machine_on_nat_is_refused_and_migration_is_off_until_it_is_configured(space):
+def test_vm_on_nat_is_refused_and_migration_is_off_until_it_is_configured(space):
     address = space.start_blank()["status"]["ipAddress"]
     found = obstacles(Move(space).fail("MigrationRefused"))
     assert found.keys() == {"HostOnlyNetwork", "MigrationOff"}
@@ -36,7 +45,7 @@ def test_machine_on_nat_is_refused_and_migration_is_off_until_it_is_configured(s
     assert "[migration] listen" in dvpnode("peer", "add", "127.0.0.1", status=1).stderr
 
 
-def test_dry_run_lists_every_obstacle_and_leaves_nothing(pair, here, there):
+def test_dry_run_lists_every_blocker_and_changes_nothing(pair, here, there):
     here.apply(
         objects.storage_class(here.name),
         objects.machine_class(here.name),
@@ -82,18 +91,18 @@ def test_dry_run_lists_every_obstacle_and_leaves_nothing(pair, here, there):
     edit_host(there, unschedulable=None)
 
 
-def test_dry_run_of_a_machine_that_can_move_names_the_target(here, there):
+def test_dry_run_of_a_migratable_vm_names_the_target(here, there):
     here.start_blank()
     assert objects.condition(here.get("vm/node"), "Migratable")["status"] == "True"
     assert there.host.name in here.run("migrate", "node", "--dry-run").stdout
     assert here.names("vmop") == remains(there) == []
 
 
-def test_policies_decide_as_the_vectors_say(here, there):
-    folder = os.environ.get("DVPNODE_CONFORMANCE_DIR")
-    if not folder:
+def test_policies_match_the_conformance_vectors(here, there):
+    directory = os.environ.get("DVPNODE_CONFORMANCE_DIR")
+    if not directory:
         pytest.skip("DVPNODE_CONFORMANCE_DIR is not set")
-    with Path(folder, "vectors/migration_policy.tsv").open() as table:
+    with Path(directory, "vectors/migration_policy.tsv").open() as table:
         rows = list(csv.DictReader(table, delimiter="\t"))
     assert len({row["policy"] for row in rows}) == 6
     here.start_blank()
@@ -110,9 +119,9 @@ def test_policies_decide_as_the_vectors_say(here, there):
             assert status["migration"]["forced"] == is_forced, row
 
 
-def test_manual_machine_is_moved_but_not_evicted(here, there):
+def test_manual_policy_allows_migration_but_not_eviction(here, there):
     here.start_blank(liveMigrationPolicy="Manual")
-    assert "Manual" in refusal(here, there, operation_type="Evict")["PolicyForbids"]
+    assert "Manual" in expect_blockers(here, there, operation_type="Evict")["PolicyForbids"]
     move(here, there)
     there.edit(liveMigrationPolicy="PreferSafe")
     move(there, here, operation_type="Evict")
@@ -136,7 +145,7 @@ def test_object_with_the_same_name_and_other_content_is_never_overwritten(here, 
     label = f"{kind}/{there.name}"
     before = there.get(label)
 
-    found = refusal(here, there)
+    found = expect_blockers(here, there)
     assert list(found) == ["DifferentContent"] and here.name in found["DifferentContent"]
     after = there.get(label)
     assert [after.get(key) for key in ("spec", "data")] == [
@@ -150,11 +159,11 @@ def test_object_with_the_same_name_and_other_content_is_never_overwritten(here, 
     assert there.get(label)["metadata"]["uid"] == before["metadata"]["uid"]
 
 
-def test_machine_of_the_same_name_on_the_target_is_left_alone(here, there):
+def test_vm_with_the_same_name_on_the_target_is_left_alone(here, there):
     for space in here, there:
         space.start_blank()
     before = uids(there), there.qemu_pid()
-    assert "virtualmachine/node" in refusal(here, there)["NameTaken"]
+    assert "virtualmachine/node" in expect_blockers(here, there)["NameTaken"]
     assert (uids(there), there.qemu_pid()) == before
 
 
@@ -162,15 +171,15 @@ def test_selector_picks_among_the_peers(here, there):
     here.start_blank(runPolicy="AlwaysOff", wait=None)
     here.wait_state("vm/node", "Stopped")
     absent = {"nodeSelector": {"kubernetes.io/hostname": "absent"}}
-    assert "absent" in refusal(here, there, migrate=absent)["NoPeer"]
+    assert "absent" in expect_blockers(here, there, migrate=absent)["NoPeer"]
     rack = {"nodeSelector": {"rack": "7"}}
-    assert "rack" in refusal(here, there, migrate=rack)["Unschedulable"]
+    assert "rack" in expect_blockers(here, there, migrate=rack)["Unschedulable"]
     there.patch(f"host/{there.host.name}", {"metadata": {"labels": {"rack": "7"}}})
     move(here, there, migrate=rack)
     there.patch(f"host/{there.host.name}", {"metadata": {"labels": {"rack": None}}})
 
 
-def test_target_that_does_not_answer_is_an_obstacle(here, there):
+def test_unreachable_target_is_a_blocker(here, there):
     here.start_blank()
     with there.host.down("agent"):
         assert list(obstacles(Move(here).fail("MigrationRefused"))) == ["Unreachable"]
@@ -183,8 +192,8 @@ def require_avx512(offer):
 
 
 def use_future_machine_type(offer):
-    machine = next(part for part in offer["parts"] if part["kind"] == "VirtualMachine")
-    machine["status"]["machineType"] = "pc-q35-99.0"
+    vm = next(part for part in offer["parts"] if part["kind"] == "VirtualMachine")
+    vm["status"]["machineType"] = "pc-q35-99.0"
 
 
 def use_larger_firmware(offer):
@@ -195,13 +204,13 @@ def use_other_bridge(offer):
     offer["bridge"] = "elsewhere"
 
 
-def have_huge_disk(offer):
+def use_huge_disk(offer):
     for name, file in offer["files"].items():
         if name.startswith("disk-"):
             file.update(bytes=1 << 50, usedBytes=1 << 50)
 
 
-# The two hosts are alike, so the source is made to say that it has what the target lacks.
+# The hosts are identical, so the proxy edits the offer to require something the target lacks.
 @pytest.mark.parametrize(
     "edit, reason, word",
     [
@@ -209,15 +218,15 @@ def have_huge_disk(offer):
         (use_future_machine_type, "MachineType", "pc-q35-99.0"),
         (use_larger_firmware, "Firmware", "OVMF"),
         (use_other_bridge, "Network", "elsewhere"),
-        (have_huge_disk, "NoSpace", "free"),
+        (use_huge_disk, "NoSpace", "free"),
     ],
 )
-def test_what_the_target_lacks_is_named_before_anything_is_copied(
+def test_incompatible_target_is_reported_before_anything_is_copied(
     here, there, proxy, edit, reason, word
 ):
     here.start_blank(bootloader="EFI" if reason == "Firmware" else "BIOS")
-    # Only the offer is changed, so the target has to check again as it reserves.
+    # Only the offer is edited, so the target must repeat its check when it reserves resources.
     proxy.doctor(edit, "offer")
-    found = refusal(here, there)
+    found = expect_blockers(here, there)
     assert list(found) == [reason] and word in found[reason]
     assert proxy.verbs.count("offer") == 1 and not {"files", "prepare"} & set(proxy.verbs)

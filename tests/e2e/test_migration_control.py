@@ -1,4 +1,4 @@
-"""Watching, cancelling and queueing moves."""
+"""Watching, cancelling and queueing migrations."""
 
 import pytest
 
@@ -6,18 +6,25 @@ from support import objects
 from support.api import MERGE_PATCH
 from support.command import until
 from support.disk_data import noise, read_data, start_with_data
-from support.migrations import Move, job_figure, move, remains, wait_for_allocated, wait_until_settled
+from support.migrations import (
+    Move,
+    job_figure,
+    move,
+    remains,
+    wait_for_allocated,
+    wait_until_settled,
+)
 
 pytest_plugins = ["support.migration_fixtures"]
 
 
-def test_status_shows_the_figures_of_a_copy_under_way(pair, here, there):
+def test_status_shows_the_statistics_of_a_running_migration(pair, here, there):
     start_with_data(here, noise(32))
     pair.configure(bandwidth="1Mi")
     operation = Move(here)
     operation.wait_until(lambda: any(operation.figures("bytesPerSecond")))
     operation.wait_until(lambda: job_figure(here, "disk_processed"))
-    # Now they are QEMU's, and no longer those of the files that went first.
+    # Wait until the statistics are QEMU's, and not those of the files that were sent first.
     operation.wait_until(lambda: operation.figures("totalBytes")[-1] > 32 << 20)
     operation.wait_until(lambda: operation.seen[-1]["progress"] != "0.0%")
     status = operation.seen[-1]
@@ -44,7 +51,7 @@ def cancel_while_sending(pair, here, there, stream, bandwidth):
     pair.configure()
 
 
-def test_move_that_is_cancelled_in_the_disk_copy_can_be_made_again(pair, here, there):
+def test_migration_cancelled_during_the_disk_copy_can_be_retried(pair, here, there):
     data = noise(60)
     start_with_data(here, data)
     cancel_while_sending(pair, here, there, "disk", "1Mi")
@@ -53,13 +60,13 @@ def test_move_that_is_cancelled_in_the_disk_copy_can_be_made_again(pair, here, t
 
 
 @pytest.mark.slow
-def test_guest_does_not_notice_a_move_that_is_cancelled_in_the_memory_copy(pair, node):
+def test_guest_is_unaffected_by_a_cancellation_during_the_memory_copy(pair, node):
     node.guest.write()
     cancel_while_sending(pair, node.here, node.there, "memory", "3Mi")
     node.check_stayed()
 
 
-def test_machine_that_moves_takes_no_edits_and_no_operations(here, there, proxy):
+def test_migrating_vm_rejects_edits_and_operations(here, there, proxy):
     here.launch(runPolicy="AlwaysOff", wait=None)
     here.wait_state("instance/node", "Stopped")
     gate = proxy.hold("offer", "after")
@@ -79,7 +86,7 @@ def test_machine_that_moves_takes_no_edits_and_no_operations(here, there, proxy)
     there.patch("instance/node", {"metadata": {"labels": {"edited": "yes"}}})
 
 
-def test_deleting_a_machine_calls_its_move_off(here, there, proxy):
+def test_deleting_a_vm_cancels_its_migration(here, there, proxy):
     here.start_blank()
     gate = proxy.hold("prepare", "after")
     operation = Move(here)
@@ -93,7 +100,7 @@ def test_deleting_a_machine_calls_its_move_off(here, there, proxy):
 
 
 @pytest.mark.parametrize("limit", ["max_outgoing", "max_incoming"])
-def test_move_waits_for_its_turn(pair, here, there, proxy, limit):
+def test_migration_waits_for_a_free_slot(pair, here, there, proxy, limit):
     pair.configure(**{"max_outgoing": 2, "max_incoming": 2, limit: 1})
     for name in "one", "two":
         here.start_blank(name)
@@ -109,7 +116,7 @@ def test_move_waits_for_its_turn(pair, here, there, proxy, limit):
     assert remains(here) == []
 
 
-def test_two_machines_move_at_once_where_the_limits_allow_it(pair, here, there, proxy):
+def test_two_vms_migrate_concurrently_if_the_limits_allow_it(pair, here, there, proxy):
     pair.configure(max_outgoing=2, max_incoming=2)
     for name in "one", "two":
         here.start_blank(name)

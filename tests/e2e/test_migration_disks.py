@@ -1,4 +1,4 @@
-"""What is sent of a machine's disks, and what is not."""
+"""Which parts of a VM's disks a migration transfers."""
 
 import pytest
 
@@ -45,7 +45,7 @@ def test_copied_disk_stays_sparse(pair, here, there, is_live, disk_format):
 
 
 @pytest.mark.parametrize("target_has", ["the image", "no image", "another image"])
-def test_base_is_sent_only_where_the_target_lacks_it(pair, here, there, is_live, target_has):
+def test_base_image_is_sent_only_if_the_target_lacks_it(pair, here, there, is_live, target_has):
     base, own = noise(24, seed=1), noise(1, seed=2)
     add_image(here, base)
     if target_has != "no image":
@@ -74,25 +74,25 @@ def test_shared_disk_is_not_copied(pair, here, there, is_live):
     assert read_data(there, "vd/node", len(data)) == data
 
 
-@pytest.mark.parametrize("folder, claim", [("unshared", "true"), ("shared", "false")])
-def test_wrong_claim_of_sharing_is_found_out(pair, here, there, is_live, folder, claim):
-    add_class(here, there, folder=folder, shared=claim)
+@pytest.mark.parametrize("directory, shared", [("unshared", "true"), ("shared", "false")])
+def test_wrong_shared_parameter_is_detected(pair, here, there, is_live, directory, shared):
+    add_class(here, there, folder=directory, shared=shared)
     data = noise(1)
     start_with_data(here, data, objects.disk("node", storageClassName=here.name), is_live)
-    # A stale copy with the right name must not pass for the disk itself.
+    # A stale copy with the same name must not be mistaken for the shared disk.
     stale = there.host.scratch / "unshared" / here.file("vd/node").name
-    if folder == "unshared":
+    if directory == "unshared":
         stale.write_bytes(here.file("vd/node").read_bytes())
 
     assert list(obstacles(Move(here).fail("MigrationRefused"))) == ["Sharing"]
     wait_until_settled(*pair.hosts)
     assert read_data(here, "vd/node", len(data)) == data
-    if folder == "unshared":
+    if directory == "unshared":
         stale.unlink()
     assert remains(there) == []
 
 
-def test_shared_disk_outlasts_a_move_that_the_target_has_to_undo(here, there, proxy, is_live):
+def test_shared_disk_survives_a_rollback_on_the_target(here, there, proxy, is_live):
     data = noise(1)
     start_with_data(here, data, objects.disk("node", storageClassName="shared"), is_live)
     gate = proxy.hold("prepare" if is_live else "offer", "after")

@@ -14,7 +14,7 @@ def line_about(name, result):
     return " ".join(line for line in lines if f"/{name}" in line or f" {name} " in line)
 
 
-def test_drain_moves_what_may_move_and_stops_the_rest_only_when_asked(here, there):
+def test_drain_migrates_eligible_vms_and_stops_the_rest_only_on_request(here, there):
     host = here.host
     here.start_blank("free")
     here.start_blank("off", runPolicy="AlwaysOff", wait=None)
@@ -43,7 +43,7 @@ def test_drain_moves_what_may_move_and_stops_the_rest_only_when_asked(here, ther
     until(lambda: set(here.phases().values()) == {"Running"})
 
 
-def test_cordoned_host_takes_no_machine_until_it_is_uncordoned(here, there):
+def test_cordoned_host_accepts_no_vm_until_it_is_uncordoned(here, there):
     here.start_blank()
     here.host.dvpnode("drain", "--to", there.host.name)
     assert remains(here) == []
@@ -57,7 +57,7 @@ def test_cordoned_host_takes_no_machine_until_it_is_uncordoned(here, there):
     there.run("migrate", "node")
 
 
-def test_drain_stops_nothing_that_only_lacks_a_target(here, there):
+def test_drain_does_not_stop_a_vm_that_only_lacks_a_target(here, there):
     here.start_blank()
     pid = here.qemu_pid()
     there.host.dvpnode("cordon")

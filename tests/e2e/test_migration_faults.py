@@ -1,4 +1,4 @@
-"""Whatever dies at whichever step, one host ends up with the machine, and it never runs on both.
+"""After a fault at any step of a migration, one host owns the VM, and it never runs on both.
 
 DVPNODE_ALL_FAULTS=1 tries every fault at every moment.
 """
@@ -34,8 +34,8 @@ MOMENTS = {
     "before-forget": ["target-agent"],
     "after-forget": ["source-agent"],
 }
-TAKEN = "after-commit", "before-forget", "after-forget"
-# The target may have taken the machine when its libvirtd ends the QEMU that has not run yet.
+COMMITTED = "after-commit", "before-forget", "after-forget"
+# The target may already own the VM when its libvirtd kills the QEMU, which has not run yet.
 LOSES_QEMU = "before-commit", "target-libvirtd"
 
 if os.environ.get("DVPNODE_ALL_FAULTS"):
@@ -44,13 +44,13 @@ else:
     CASES = [(moment, fault) for moment, faults in MOMENTS.items() for fault in faults]
 
 
-def is_in_doubt(space):
+def is_owner_unknown(space):
     answer = space.call("GET", "vm/node")
     return answer.status == 200 and answer.body["status"]["summary"]["state"] == "OwnerUnknown"
 
 
 def start_and_hold(pair, here, proxy, moment, **settings):
-    """Returns the Move once it is at that moment, and the call that lets it go on."""
+    """Returns the Move once it has reached `moment`, and a function that resumes it."""
     when, what = moment.split("-")
     if when != "during":
         pair.configure(**settings)
@@ -68,20 +68,20 @@ def start_and_hold(pair, here, proxy, moment, **settings):
     return operation, speed_up
 
 
-def strike(pair, here, there, proxy, moment, fault):
-    """Returns the operation's last status, once both hosts have settled."""
+def inject_fault(pair, here, there, proxy, moment, fault):
+    """Injects the fault. Returns the operation's final status, once both hosts have settled."""
     settings = {"peer_timeout": 10} if fault == "link" else {}
-    operation, go_on = start_and_hold(pair, here, proxy, moment, **settings)
+    operation, resume = start_and_hold(pair, here, proxy, moment, **settings)
     side, _, daemon = fault.partition("-")
     host = here.host if side == "source" else there.host
     with pair.link_cut() if fault == "link" else host.down(daemon):
-        go_on()
+        resume()
         if fault in ("link", "target-agent"):
-            until(lambda: operation.has_ended() or is_in_doubt(here), timeout=180)
+            until(lambda: operation.has_ended() or is_owner_unknown(here), timeout=180)
     wait_until_settled(*pair.hosts)
     status = operation.end()
     wait_until_settled(*pair.hosts)
-    assert status["phase"] == "Completed" or moment not in TAKEN, status
+    assert status["phase"] == "Completed" or moment not in COMMITTED, status
     return status
 
 
@@ -101,7 +101,7 @@ def test_guest_ends_up_on_one_host_with_its_data(pair, node, moment, fault):
     with pulse_of(guest, pair.hosts) as pulse, intercepted(source, node.there.host) as proxy:
         guest.write()
         until(pulse.read)
-        if strike(pair, node.here, node.there, proxy, moment, fault)["phase"] == "Completed":
+        if inject_fault(pair, node.here, node.there, proxy, moment, fault)["phase"] == "Completed":
             node.change_places()
 
         if (moment, fault) == LOSES_QEMU and not has_same_boot(guest):
@@ -120,17 +120,17 @@ def test_guest_ends_up_on_one_host_with_its_data(pair, node, moment, fault):
 
 @pytest.mark.parametrize("fault", ["source-agent", "target-agent"])
 @pytest.mark.parametrize("moment", ["after-files", "before-commit", "after-commit"])
-def test_stopped_machine_ends_up_on_one_host_with_its_data(pair, here, there, proxy, moment, fault):
+def test_stopped_vm_ends_up_on_one_host_with_its_data(pair, here, there, proxy, moment, fault):
     data = noise(2)
     start_with_data(here, data, is_live=False)
-    if strike(pair, here, there, proxy, moment, fault)["phase"] == "Completed":
+    if inject_fault(pair, here, there, proxy, moment, fault)["phase"] == "Completed":
         here, there = there, here
     assert remains(there) == []
     here.wait_state("vm/node", "Stopped")
     assert read_data(here, "vd/node", len(data)) == data
 
 
-def test_target_discards_a_machine_whose_source_has_fallen_silent(pair, here, there, proxy):
+def test_target_discards_the_incoming_vm_when_the_source_times_out(pair, here, there, proxy):
     here.start_blank()
     gate = proxy.hold("prepare", "after")
     operation = Move(here)
@@ -143,14 +143,14 @@ def test_target_discards_a_machine_whose_source_has_fallen_silent(pair, here, th
     operation.fail("MigrationFailed")
 
 
-def test_source_in_doubt_waits_until_the_target_is_fenced(here, there, proxy):
+def test_source_with_owner_unknown_waits_until_the_target_is_fenced(here, there, proxy):
     data, source, peer = noise(1), here.host, f"peer/{there.host.name}"
     start_with_data(here, data, runPolicy="AlwaysOn")
     gate = proxy.hold("commit")
     operation = Move(here)
     gate.wait()
 
-    def wait_for_two_more_tries():
+    def wait_for_two_more_aborts():
         count = proxy.verbs.count("abort")
         until(lambda: proxy.verbs.count("abort") >= count + 2)
 
@@ -163,8 +163,8 @@ def test_source_in_doubt_waits_until_the_target_is_fenced(here, there, proxy):
         source.signal(here.qemu_pid(), "KILL")
         source.kill("agent")
         here.run("start", "node", status=1)
-        wait_for_two_more_tries()
-        assert is_in_doubt(here) and steps(source) == ["HandingOver"]
+        wait_for_two_more_aborts()
+        assert is_owner_unknown(here) and steps(source) == ["HandingOver"]
         assert here.domain() not in source.qemus() and not operation.has_ended()
 
         source.dvpnode("peer", "fence", there.host.name, "--yes")
@@ -177,7 +177,7 @@ def test_source_in_doubt_waits_until_the_target_is_fenced(here, there, proxy):
     here.patch(peer, {"spec": {"fenced": None}})
 
 
-def test_target_keeps_its_record_until_a_source_that_is_gone_is_fenced(here, there, proxy):
+def test_target_keeps_the_migration_object_until_a_dead_source_is_fenced(here, there, proxy):
     peer = f"peer/{here.host.name}"
     here.start_blank()
     gate = proxy.hold("forget")

@@ -1,4 +1,4 @@
-"""Machines with GPUs, on hosts whose agents see made-up cards. None of those can be started."""
+"""VMs with GPUs, on hosts whose agents see simulated cards. No VM can start with such a card."""
 
 from support import hosts, objects
 from support.command import until
@@ -8,11 +8,11 @@ from support.pair import seeing
 pytest_plugins = ["support.migration_fixtures"]
 
 
-def held(space, name="node"):
+def claimed(space, name="node"):
     return [gpu["address"] for gpu in space.status(f"vm/{name}").get("gpus", [])]
 
 
-def test_machine_with_gpus_is_refused_by_name_while_it_runs_and_gets_others_when_off(
+def test_attached_gpu_blocks_live_migration_and_a_stopped_vm_gets_another_on_the_target(
     here, there, tmp_path
 ):
     def cards(count):
@@ -20,12 +20,12 @@ def test_machine_with_gpus_is_refused_by_name_while_it_runs_and_gets_others_when
 
     gpus = objects.gpus("any")
     with seeing(here, cards(1), tmp_path):
-        # The machine gets its GPU while it is off, and then virsh starts its domain without it.
+        # The VM claims its GPU while stopped, and then virsh starts its domain without the GPU.
         here.start_blank(bootloader="EFI")
         xml = here.host.virsh("dumpxml", "--inactive", here.domain())
         here.run("stop", "node")
         here.edit(gpus=gpus)
-        [address] = until(lambda: held(here))
+        [address] = until(lambda: claimed(here))
         here.host.virsh("create", "/dev/stdin", input=xml)
         here.wait("vm/node", "Running")
         assert address in obstacles(Move(here).fail("MigrationRefused"))["GPUsAttached"]
@@ -37,7 +37,7 @@ def test_machine_with_gpus_is_refused_by_name_while_it_runs_and_gets_others_when
         with seeing(there, cards(2), tmp_path):
             spec = {"runPolicy": "AlwaysOff", "bootloader": "EFI", "gpus": gpus}
             there.start_blank("resident", wait=None, **spec)
-            assert until(lambda: held(there, "resident")) == [address]
+            assert until(lambda: claimed(there, "resident")) == [address]
             Move(here).complete()
-            assert until(lambda: held(there)) != [address]
+            assert until(lambda: claimed(there)) != [address]
             until(lambda: here.status("gpuclass/any")["free"] == 1)

@@ -1,4 +1,4 @@
-"""A shared disk belongs to QEMU's user, whatever becomes of a QEMU that has it open."""
+"""A shared disk stays owned by QEMU's user, whatever happens to a QEMU that has it open."""
 
 import contextlib
 import ctypes
@@ -19,7 +19,7 @@ SECLABEL = r"<seclabel model='dac' relabel='no'/>"
 
 @contextlib.contextmanager
 def unchanged_owner(*paths):
-    """inotify reports a change of the owner even if it is undone at once."""
+    """Checks that no file changes its owner. inotify also reports a change that is undone."""
     libc = ctypes.CDLL(None)
     watch = libc.inotify_init1(os.O_NONBLOCK)
     try:
@@ -33,8 +33,8 @@ def unchanged_owner(*paths):
 
 
 def start_on_shared_disk(space):
-    machine = objects.machine("node", "node", terminationGracePeriodSeconds=0)
-    space.apply(objects.disk("node", storageClassName="shared"), machine)
+    vm = objects.machine("node", "node", terminationGracePeriodSeconds=0)
+    space.apply(objects.disk("node", storageClassName="shared"), vm)
     space.wait("vm/node", "Running")
     return space.file("vd/node")
 
@@ -45,7 +45,7 @@ def qemu_uid(space):
     return uid
 
 
-def hand_over_without_the_source_agent(here, there, proxy):
+def migrate_with_source_agent_down_at_commit(here, there, proxy):
     gate = proxy.hold("commit", "after")
     operation = Move(here)
     gate.wait()
@@ -55,7 +55,7 @@ def hand_over_without_the_source_agent(here, there, proxy):
     wait_until_settled(here.host, there.host)
 
 
-def test_owner_outlasts_snapshots_crashes_and_broken_migrations(here, there, proxy):
+def test_disk_owner_survives_snapshots_crashes_and_failed_migrations(here, there, proxy):
     root = start_on_shared_disk(here)
     here.apply(
         objects.disk("data", storageClassName="shared"), objects.attachment("data", "node", "data")
@@ -63,7 +63,7 @@ def test_owner_outlasts_snapshots_crashes_and_broken_migrations(here, there, pro
     here.wait("vmbda/data")
     files = root, here.file("vd/data")
     assert [path.stat().st_uid for path in files] == [qemu_uid(here)] * 2
-    # A label with no model would take AppArmor's rule for the file away too.
+    # A seclabel without a model would also remove AppArmor's rule for the file.
     assert [label.attrib for label in here.xml().iterfind("devices/disk/source/seclabel")] == [
         {"model": "dac", "relabel": "no"}
     ] * 2
@@ -87,13 +87,13 @@ def test_owner_outlasts_snapshots_crashes_and_broken_migrations(here, there, pro
         operation.fail("MigrationFailed")
         wait_until_settled(here.host, there.host)
 
-        hand_over_without_the_source_agent(here, there, proxy)
+        migrate_with_source_agent_down_at_commit(here, there, proxy)
         move(there, here)
         here.run("stop", "node", "--force")
 
 
 @pytest.mark.parametrize("crashes", [False, True], ids=["undisturbed", "crash"])
-def test_guest_started_with_libvirts_labels_moves_and_is_rid_of_them(here, there, proxy, crashes):
+def test_migration_disables_relabelling_for_a_guest_started_with_it(here, there, proxy, crashes):
     path, host = start_on_shared_disk(here), here.host
     here.run("stop", "node", "--force")
     os.chown(path, 0, 0)
@@ -103,8 +103,8 @@ def test_guest_started_with_libvirts_labels_moves_and_is_rid_of_them(here, there
     assert here.xml().find("devices/disk/source/seclabel") is None
 
     if crashes:
-        hand_over_without_the_source_agent(here, there, proxy)
-        # On a network file system, libvirt leaves the owner alone only after this kind of end.
+        migrate_with_source_agent_down_at_commit(here, there, proxy)
+        # On a network file system, libvirt keeps the owner only for this shutdown reason.
         log = host.path(f"/var/log/libvirt/qemu/{here.domain()}.log").read_text()
         assert re.findall(r"shutting down, reason=(\w+)", log)[-1] == "migrated"
     else:

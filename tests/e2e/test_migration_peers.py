@@ -1,4 +1,4 @@
-"""Who gets an answer from an agent's port, and what a peer can make it do."""
+"""Which clients the peer server answers, and what a peer can make the agent do."""
 
 import contextlib
 import json
@@ -19,10 +19,10 @@ ABSENT = "/v1/migrations/0b7e7dee-87b9-4c1a-9a0d-5b2f1c3d4e5f"
 QEMU_XMLNS = "http://libvirt.org/schemas/domain/qemu/1.0"
 
 
-def make_identity(folder, name, days=1):
-    certificate, key = folder / f"{name}{days}.pem", folder / f"{name}{days}.key"
-    words = "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", key
-    request = run("openssl", "req", "-new", *words, "-subj", f"/CN={name}").stdout
+def make_identity(directory, name, days=1):
+    certificate, key = directory / f"{name}{days}.pem", directory / f"{name}{days}.key"
+    options = "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", key
+    request = run("openssl", "req", "-new", *options, "-subj", f"/CN={name}").stdout
     run("openssl", "x509", "-req", "-key", key, "-days", days, "-out", certificate, input=request)
     return certificate, key
 
@@ -46,8 +46,8 @@ def test_pairing_takes_one_command_on_each_host(pair, here, there):
     here.start_blank()
     assert list(obstacles(dry_run(here))) == ["NoPeer"]
 
-    unasked = source.dvpnode("peer", "add", target.address, status=None, input="")
-    assert unasked.returncode and "--fingerprint" in unasked.stderr
+    unconfirmed = source.dvpnode("peer", "add", target.address, status=None, input="")
+    assert unconfirmed.returncode and "--fingerprint" in unconfirmed.stderr
     wrong = "--fingerprint", source.fingerprint()
     assert (
         target.fingerprint()
@@ -67,8 +67,8 @@ def test_pairing_takes_one_command_on_each_host(pair, here, there):
 def test_unknown_expired_and_fenced_certificates_get_no_answer(pair, tmp_path):
     host, valid = pair.beta, make_identity(tmp_path, "gamma")
     assert is_answered(pair.alpha.identity(), host)
-    for stranger in None, valid, make_identity(tmp_path, "alpha"), host.identity():
-        assert not is_answered(stranger, host)
+    for identity in None, valid, make_identity(tmp_path, "alpha"), host.identity():
+        assert not is_answered(identity, host)
 
     with third_peer(host, valid):
         assert is_answered(valid, host)
@@ -87,7 +87,7 @@ def test_unknown_expired_and_fenced_certificates_get_no_answer(pair, tmp_path):
             assert not plain.recv(4096).startswith(b"HTTP")
 
 
-def test_source_tells_nothing_to_a_target_with_another_certificate(here, there, proxy, tmp_path):
+def test_source_sends_nothing_to_a_target_with_another_certificate(here, there, proxy, tmp_path):
     here.start_blank()
     label = f"peer/{there.host.name}"
     spec = here.get(label)["spec"]
@@ -98,7 +98,7 @@ def test_source_tells_nothing_to_a_target_with_another_certificate(here, there, 
     assert obstacles(dry_run(here)) == {} and proxy.verbs == ["check"]
 
 
-def test_peer_reaches_nothing_but_migrations(here, there):
+def test_peer_can_access_only_the_migration_endpoints(here, there):
     there.apply(objects.secret("private", word="classified"))
     secret = there.path("secret/private")
     for method, path in [
@@ -119,7 +119,7 @@ def test_peer_reaches_nothing_but_migrations(here, there):
     assert remains(there) == ["secret/private"]
 
 
-def test_migration_takes_only_its_own_files_and_only_from_its_own_source(
+def test_migration_accepts_only_its_own_files_and_only_from_its_source(
     here, there, proxy, tmp_path
 ):
     data = noise(1)
@@ -146,48 +146,48 @@ def test_migration_takes_only_its_own_files_and_only_from_its_own_source(
     assert read_data(there, "vd/node", len(data)) == data
 
 
-def part(offer, kind):
+def offered(offer, kind):
     return next(each for each in offer["parts"] if each["kind"] == kind)
 
 
-def bring(*companion):
+def add_dependency(*dependency):
     return lambda offer: offer["companions"].append(
-        objects.with_metadata(*companion, uid="0b7e7dee-87b9-4c1a-9a0d-5b2f1c3d4e5f")
+        objects.with_metadata(*dependency, uid="0b7e7dee-87b9-4c1a-9a0d-5b2f1c3d4e5f")
     )
 
 
 def use_targets_disk(offer):
-    machine = part(offer, "VirtualMachine")
-    machine["spec"]["blockDeviceRefs"].append({"kind": "VirtualDisk", "name": "private"})
+    vm = offered(offer, "VirtualMachine")
+    vm["spec"]["blockDeviceRefs"].append({"kind": "VirtualDisk", "name": "private"})
 
 
-DOCTORED_OFFERS = {
-    "a disk's UID": lambda offer: part(offer, "VirtualDisk")["metadata"].update(uid="../x"),
-    "the UID": lambda offer: part(offer, "VirtualMachine")["metadata"].update(uid="../x"),
-    "a name": lambda offer: part(offer, "VirtualMachine")["metadata"].update(name="../x"),
-    "a format": lambda offer: part(offer, "VirtualDisk")["status"].update(format="raw/../../x"),
-    "a base": lambda offer: part(offer, "VirtualDisk")["status"].update(
+TAMPERED_OFFERS = {
+    "a disk's UID": lambda offer: offered(offer, "VirtualDisk")["metadata"].update(uid="../x"),
+    "the UID": lambda offer: offered(offer, "VirtualMachine")["metadata"].update(uid="../x"),
+    "a name": lambda offer: offered(offer, "VirtualMachine")["metadata"].update(name="../x"),
+    "a format": lambda offer: offered(offer, "VirtualDisk")["status"].update(format="raw/../../x"),
+    "a base": lambda offer: offered(offer, "VirtualDisk")["status"].update(
         base={"id": "../x", "format": "raw"}
     ),
-    "no machine": lambda offer: offer["parts"].remove(part(offer, "VirtualMachine")),
+    "no machine": lambda offer: offer["parts"].remove(offered(offer, "VirtualMachine")),
     "no objects": lambda offer: offer.update(parts=[7, None, {}], companions="x"),
-    "a storage class": bring(objects.storage_class("planted")),
-    "a host": bring(objects.make("dvpnode.io/v1alpha1", "Host", "planted", spec={})),
+    "a storage class": add_dependency(objects.storage_class("planted")),
+    "a host": add_dependency(objects.make("dvpnode.io/v1alpha1", "Host", "planted", spec={})),
     "the target's disk": use_targets_disk,
 }
 
 
-def test_doctored_offers_are_refused(here, there, proxy):
+def test_tampered_offers_are_refused(here, there, proxy):
     here.start_blank(runPolicy="AlwaysOff", wait=None)
     there.apply(objects.disk("private"))
     here.wait_state("vm/node", "Stopped")
     there.wait("vd/private")
-    for name, edit in DOCTORED_OFFERS.items():
+    for name, edit in TAMPERED_OFFERS.items():
         proxy.doctor(edit, "offer")
         assert Move(here).end()["phase"] == "Failed", name
         wait_until_settled(here.host, there.host)
         assert remains(there) == ["vd/private"] and "files" not in proxy.verbs, name
-    assert proxy.verbs.count("offer") == len(DOCTORED_OFFERS)
+    assert proxy.verbs.count("offer") == len(TAMPERED_OFFERS)
     assert "planted" not in there.names("sc") + there.names("host")
     proxy.doctor(lambda offer: None, "offer")
     Move(here).complete()
@@ -201,7 +201,7 @@ def replace_in_xml(old, new):
     return edit
 
 
-def test_doctored_domains_reach_no_file_of_the_target(here, there, proxy):
+def test_tampered_domain_xml_cannot_access_files_on_the_target(here, there, proxy):
     here.start_blank()
     private = f"{there.host.home}/private"
     there.host.path(private).write_bytes(bytes(1 << 20))
@@ -225,7 +225,7 @@ def test_doctored_domains_reach_no_file_of_the_target(here, there, proxy):
         wait_until_settled(here.host, there.host)
         assert remains(there) == [] and not qemu_log.exists(), element
 
-    # The target puts in its own paths, whatever the source's are.
+    # The target substitutes its own paths for those that the source sends.
     proxy.doctor(replace_in_xml(here.own_path("vd/node"), private), "prepare")
     move(here, there)
     assert there.own_path("vd/node") in qemu_log.read_text()
@@ -233,7 +233,7 @@ def test_doctored_domains_reach_no_file_of_the_target(here, there, proxy):
 
 
 @pytest.mark.parametrize("is_live", [True, False], ids=["live", "cold"])
-def test_nothing_of_a_machine_can_be_read_on_the_link(here, there, is_live):
+def test_no_vm_data_crosses_the_link_in_plain_text(here, there, is_live):
     marker = b"Plain text on the disk. "
     data = marker * ((4 << 20) // len(marker) // 512 * 512)
     start_with_data(here, data, is_live=is_live)
@@ -241,6 +241,6 @@ def test_nothing_of_a_machine_can_be_read_on_the_link(here, there, is_live):
         move(here, there)
         wire = b"".join(frame for _, frame in read())
     assert len(wire) > len(data)
-    # A disk, the names of QEMU's memory blocks, the BIOS in that memory, and the objects.
+    # These stand for disk data, QEMU's RAM block names, the BIOS in guest memory, and the objects.
     for text in marker, b"vga.vram", b"SeaBIOS", here.name.encode():
         assert text not in wire

@@ -9,8 +9,8 @@ from support.peer_proxy import intercepted
 pytest_plugins = ["support.migration_fixtures"]
 pytestmark = pytest.mark.slow
 
-# The guest dirties its 8 MiB some ten times faster, which leaves room for a busy host.
-HOPELESS = {"bandwidth": "16Mi", "max_downtime_ms": 1}
+# The guest dirties its 8 MiB at about ten times this bandwidth, a margin for a busy host.
+NON_CONVERGING = {"bandwidth": "16Mi", "max_downtime_ms": 1}
 
 
 @pytest.fixture
@@ -21,19 +21,19 @@ def busy(node):
     node.set_policy("PreferForced")
 
 
-def check_arrived_throttled(node, operation):
+def check_completes_throttled(node, operation):
     operation.wait_until(lambda: any(operation.figures("throttlePercent")))
-    # That allows for 4 MiB, so the guest still has to be slowed down to less than the bandwidth.
+    # 250 ms allows for 4 MiB, so the guest must still be throttled to below the bandwidth.
     node.here.host.virsh("migrate-setmaxdowntime", node.here.domain(), 250)
-    figures = operation.complete()["migration"]
+    stats = operation.complete()["migration"]
     node.change_places()
-    assert figures["forced"] and figures["throttlePercent"] > 0
+    assert stats["forced"] and stats["throttlePercent"] > 0
     node.check_stayed()
 
 
-def test_safe_move_gives_up_and_never_slows_the_guest(pair, busy):
+def test_safe_migration_gives_up_and_never_throttles_the_guest(pair, busy):
     busy.set_policy("AlwaysSafe")
-    pair.configure(**HOPELESS, progress_timeout=5)
+    pair.configure(**NON_CONVERGING, progress_timeout=5)
     operation = Move(busy.here)
     throttles = []
 
@@ -49,26 +49,26 @@ def test_safe_move_gives_up_and_never_slows_the_guest(pair, busy):
     assert busy.here.status("vm/node")["migrationState"]["result"] == "Failed"
 
 
-def test_prefer_safe_forces_the_move_after_a_safe_try(pair, busy):
+def test_prefer_safe_forces_the_migration_after_a_safe_attempt(pair, busy):
     busy.set_policy("PreferSafe")
-    # This try ends at the deadline for the guest's size, which is less than 1 GiB.
-    pair.configure(**HOPELESS, completion_timeout=2)
+    # The safe attempt ends at the completion timeout for the guest's size, which is under 1 GiB.
+    pair.configure(**NON_CONVERGING, completion_timeout=2)
     with intercepted(busy.here.host, busy.there.host) as proxy:
         gate = proxy.hold("prepare")
         operation = Move(busy.here)
         gate.wait()
         assert operation.status()["migration"]["forced"] is False
-        # A try keeps the settings that it began with.
-        pair.configure(**HOPELESS)
+        # An attempt keeps the settings that it started with.
+        pair.configure(**NON_CONVERGING)
         gate.release()
-        check_arrived_throttled(busy, operation)
+        check_completes_throttled(busy, operation)
         assert proxy.verbs.count("prepare") == 2
 
 
 @pytest.mark.parametrize("policy", ["PreferForced", "AlwaysForced"])
-def test_forced_move_slows_the_guest_until_it_arrives(pair, busy, policy):
+def test_forced_migration_throttles_the_guest_until_it_completes(pair, busy, policy):
     busy.set_policy(policy)
-    pair.configure(**HOPELESS)
+    pair.configure(**NON_CONVERGING)
     operation = Move(busy.here)
-    check_arrived_throttled(busy, operation)
+    check_completes_throttled(busy, operation)
     assert all(operation.figures("forced"))
