@@ -10,7 +10,7 @@ from support.command import BUILD, REPO, dvpnode, run
 UNITS = ["dvpnode-cluster.service", "dvpnode-guests.service", "dvpnode.service", "dvpnode.socket"]
 CONFIGURATION = REPO / "systemd/dvpnode.conf"
 
-# The real dpkg works on copies of this host's folders, beside a systemctl that only takes notes.
+# The real dpkg runs on copies of this host's directories, with a systemctl that only logs calls.
 DPKG_HOST = r"""
 cd "$1"
 mkdir -p memory notes
@@ -87,18 +87,18 @@ def deb():
 
 
 @pytest.fixture(scope="module")
-def notes(deb, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("dpkg")
-    run("unshare", "--mount", "bash", "-ec", DPKG_HOST, "bash", folder, deb)
-    return {path.name: path.read_text() for path in (folder / "notes").iterdir()}
+def results(deb, tmp_path_factory):
+    directory = tmp_path_factory.mktemp("dpkg")
+    run("unshare", "--mount", "bash", "-ec", DPKG_HOST, "bash", directory, deb)
+    return {path.name: path.read_text() for path in (directory / "notes").iterdir()}
 
 
-def unit_changes(notes, step):
+def unit_changes(results, step):
     pattern = r"\b(start|stop|restart|try-restart|reload) (?:-- )?(dvpnode\S*)"
-    return sorted(re.findall(pattern, notes[f"{step}.systemctl"]))
+    return sorted(re.findall(pattern, results[f"{step}.systemctl"]))
 
 
-def test_meson_installs_the_service_and_what_goes_with_it(prefix):
+def test_meson_installs_the_service_and_its_supporting_files(prefix):
     root, units = prefix.parents[1], prefix / "lib/systemd/system"
     assert sorted(path.name for path in units.iterdir()) == UNITS
     assert "\nExecStart=/usr/local/bin/dvpnode serve\n" in (units / "dvpnode.service").read_text()
@@ -122,7 +122,7 @@ def test_meson_install_keeps_the_hosts_configuration(tmp_path):
     assert own.read_text() == "# mine\n"
 
 
-def test_each_commands_page_says_what_its_help_says(prefix):
+def test_man_page_of_each_command_matches_its_help(prefix):
     overview = read_page(prefix, "dvpnode")
     for command in commands():
         assert f"dvpnode-{command}(1)" in overview
@@ -133,7 +133,7 @@ def test_each_commands_page_says_what_its_help_says(prefix):
                 assert " ".join(line.split()) in page
 
 
-def test_configuration_page_has_every_setting_with_its_comment(prefix):
+def test_configuration_man_page_has_every_setting_with_its_comment(prefix):
     page = read_page(prefix, "dvpnode.conf")
     settings = re.findall(r"((?:^# .*\n)+)#(\w+=.*)", CONFIGURATION.read_text(), re.M)
     assert len(settings) > 20
@@ -141,7 +141,7 @@ def test_configuration_page_has_every_setting_with_its_comment(prefix):
         assert " ".join([setting, *re.sub(r"(?m)^#|`", "", comment).split()]) in page
 
 
-def test_pages_that_the_units_name_exist(prefix):
+def test_man_pages_referenced_by_the_units_exist(prefix):
     units = "".join((prefix / "lib/systemd/system" / unit).read_text() for unit in UNITS)
     pages = re.findall(r"man:(\S+)\((\d)\)", units)
     assert pages
@@ -157,7 +157,7 @@ def test_lintian_finds_nothing(deb):
 
 
 @pytest.mark.slow
-def test_package_holds_all_that_meson_installs(deb, prefix):
+def test_package_contains_every_file_that_meson_installs(deb, prefix):
     listed = run("dpkg-deb", "--contents", deb).stdout
     names = {Path(line.split()[5]).name.removesuffix(".gz") for line in listed.splitlines()}
     assert {path.name for path in prefix.rglob("*") if path.is_file()} <= names
@@ -171,31 +171,31 @@ def test_package_is_built_once(deb):
 
 
 @pytest.mark.slow
-def test_install_makes_the_groups_and_starts_the_units(deb, notes):
-    assert unit_changes(notes, "install") == [("start", unit) for unit in UNITS]
-    assert len(notes["groups"].splitlines()) == 2 and notes["state"] == "711 root\n"
-    assert notes["install.conf"] == CONFIGURATION.read_text()
-    assert notes["version"] == "dvpnode " + run("dpkg-deb", "--field", deb, "Version").stdout
+def test_install_creates_the_groups_and_starts_the_units(deb, results):
+    assert unit_changes(results, "install") == [("start", unit) for unit in UNITS]
+    assert len(results["groups"].splitlines()) == 2 and results["state"] == "711 root\n"
+    assert results["install.conf"] == CONFIGURATION.read_text()
+    assert results["version"] == "dvpnode " + run("dpkg-deb", "--field", deb, "Version").stdout
 
 
 @pytest.mark.slow
-def test_upgrade_restarts_the_agent_and_the_bridge_alone_and_keeps_the_configuration(notes):
-    changes = [change for change in unit_changes(notes, "upgrade") if change[0] != "start"]
+def test_upgrade_restarts_only_the_agent_and_node_controller_and_keeps_the_config(results):
+    changes = [change for change in unit_changes(results, "upgrade") if change[0] != "start"]
     assert changes == [("restart", "dvpnode-cluster.service"), ("restart", "dvpnode.service")]
-    assert notes["upgrade.conf"].endswith("# mine\n")
+    assert results["upgrade.conf"].endswith("# mine\n")
 
 
 @pytest.mark.slow
-def test_remove_and_purge_keep_the_disks(notes):
+def test_remove_and_purge_keep_the_disks(results):
     disk = "/var/lib/dvpnode/disks/one.qcow2"
-    assert unit_changes(notes, "remove") == [("stop", unit) for unit in UNITS]
-    assert notes["remove.files"].split() == ["/etc/dvpnode/dvpnode.conf", disk]
-    assert notes["purge.files"].split() == [disk] and notes["disk"] == "data\n"
-    assert "no disk was deleted" in notes["purge.said"]
+    assert unit_changes(results, "remove") == [("stop", unit) for unit in UNITS]
+    assert results["remove.files"].split() == ["/etc/dvpnode/dvpnode.conf", disk]
+    assert results["purge.files"].split() == [disk] and results["disk"] == "data\n"
+    assert "no disk was deleted" in results["purge.said"]
 
 
 @pytest.mark.slow
-def test_install_after_a_purge_has_the_settings_that_the_disks_need(notes):
-    assert notes["second.conf"] == CONFIGURATION.read_text()
-    assert notes["second-purge.conf"] == ""
-    assert notes["third.conf"].endswith("fast=/srv/fast\n")
+def test_install_after_a_purge_has_the_settings_that_the_disks_need(results):
+    assert results["second.conf"] == CONFIGURATION.read_text()
+    assert results["second-purge.conf"] == ""
+    assert results["third.conf"].endswith("fast=/srv/fast\n")

@@ -1,4 +1,4 @@
-"""The package's life on a Debian host. The tests share that host, and run in this order."""
+"""The package's lifecycle on a Debian host. The tests share that host, and run in this order."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor
@@ -30,13 +30,13 @@ def host(installed):
     assert denials == ""
 
 
-def slowly(condition):
-    """Each look takes time from the host's emulated CPU."""
+def poll_slowly(condition):
+    """Polls at a long interval, since each poll takes time from the host's emulated CPU."""
     return until(condition, timeout=400, interval=1)
 
 
 def wait_phases(**phases):
-    slowly(lambda: phases.items() <= space.phases().items())
+    poll_slowly(lambda: phases.items() <= space.phases().items())
 
 
 def agent_property(host, name):
@@ -54,7 +54,7 @@ def gpu_driver(host):
 def test_install_starts_the_units(host):
     assert host.run(f"systemctl is-active {UNITS}").split() == ["active"] * 3
     assert host.run(f"systemctl is-enabled {UNITS}").split() == ["enabled"] * 3
-    # Its only complaint would be about the man pages, for which this host has no reader.
+    # The man page check would fail, since this host has no man program.
     assert host.run(f"systemd-analyze verify --man=no {UNITS}") == ""
 
     as_nobody = "setpriv --reuid=nobody --regid=nogroup"
@@ -62,7 +62,7 @@ def test_install_starts_the_units(host):
     assert "generic" in host.run(f"{as_nobody} --groups=dvpnode-view dvpnode get vmclass")
 
 
-def test_reload_refuses_a_wrong_key_and_applies_a_right_one(host):
+def test_reload_refuses_an_unknown_key_and_applies_a_valid_one(host):
     pid, config = agent_property(host, "MainPID"), "/etc/dvpnode/dvpnode.conf"
     host.run(f"sed -i 's|^#import_dirs=|import_dir=/mnt|' {config}")
     host.run("systemctl reload dvpnode", 1)
@@ -79,8 +79,8 @@ def test_reload_refuses_a_wrong_key_and_applies_a_right_one(host):
 def test_instance_runs_as_libvirts_user_under_apparmor(host):
     space.apply(objects.image("tiny", "file:///mnt/tiny.qcow2", kind="ClusterVirtualImage"))
     space.launch(wait=None)
-    slowly(lambda: space.status("instance/node")["phase"] == "Running")
-    slowly(lambda: "tiny: ready" in space.log())
+    poll_slowly(lambda: space.status("instance/node")["phase"] == "Running")
+    poll_slowly(lambda: "tiny: ready" in space.log())
     space.wait("instance/node")
 
     [pid] = qemu_pids(host)
@@ -94,23 +94,23 @@ def test_instance_runs_as_libvirts_user_under_apparmor(host):
     assert entry["_SYSTEMD_UNIT"] == "dvpnode.service"
 
 
-def test_inspect_finds_the_host_sound_and_bundles_the_journal(host):
+def test_inspect_passes_every_check_and_bundles_the_journal(host):
     report = json.loads(host.run("dvpnode inspect -o json"))
     assert {check["status"] for check in report["checks"]} == {"ok"}, report["checks"]
     host.run("dvpnode inspect --bundle /tmp/bundle.tar.gz")
     assert "is reloaded" in host.run("tar -xOf /tmp/bundle.tar.gz --wildcards '*journal.log'")
 
 
-def test_confined_machine_takes_a_disk_and_a_snapshot(host):
+def test_confined_vm_supports_disk_hotplug_resize_and_snapshot(host):
     space.apply(objects.disk("data"), objects.attachment("data", "node", "data"))
     space.wait("vmbda/data", "Attached")
     space.patch("vd/data", {"spec": {"persistentVolumeClaim": {"size": "96Mi"}}})
-    slowly(lambda: space.status("vd/data")["capacity"] == "96Mi")
+    poll_slowly(lambda: space.status("vd/data")["capacity"] == "96Mi")
     space.apply(objects.snapshot("saved", "data"))
     space.wait("vds/saved")
 
 
-def test_confined_machine_takes_a_shared_disk_that_libvirt_does_not_label(host):
+def test_confined_vm_attaches_a_shared_disk_that_libvirt_does_not_label(host):
     space.apply(
         objects.storage_class("shared", shared="true"),
         objects.disk("common", storageClassName="shared"),
@@ -120,19 +120,19 @@ def test_confined_machine_takes_a_shared_disk_that_libvirt_does_not_label(host):
     assert space.xml().find("devices/disk/source/seclabel[@model='dac']") is not None
 
 
-def test_hardened_bridge_reaches_the_agent_and_a_server(host):
-    """This host has no way out, so the proxy stands in for a cluster that lacks the manifests."""
+def test_hardened_node_controller_reaches_the_agent_and_an_api_server(host):
+    """The host has no route out, so the proxy stands in for a cluster without the manifests."""
     assert host.run("systemctl is-active dvpnode-cluster", 3).strip() == "inactive"
     host.run("systemd-run --unit=proxy dvpnode proxy --kubeconfig /etc/dvpnode/kubeconfig")
-    slowly(lambda: host.run("ls /etc/dvpnode").count("kubeconfig"))
+    poll_slowly(lambda: host.run("ls /etc/dvpnode").count("kubeconfig"))
     host.run("systemctl start dvpnode-cluster")
-    # It asks for its Node only once the agent has told it its name.
-    slowly(lambda: "cannot watch nodes" in host.run("journalctl --unit=dvpnode-cluster"))
+    # The node controller requests its Node only after it has the host's name from the agent.
+    poll_slowly(lambda: "cannot watch nodes" in host.run("journalctl --unit=dvpnode-cluster"))
     assert "no answer" not in host.run("journalctl --unit=dvpnode-cluster")
     host.run("systemctl stop dvpnode-cluster proxy")
 
 
-def test_hardened_agent_hands_over_a_gpu(host):
+def test_hardened_agent_binds_a_gpu_for_passthrough(host):
     assert gpu_driver(host) == "virtio-pci"
     space.apply(objects.gpu_class("only", addresses=[GPU]))
     space.start_blank("always", None, runPolicy="AlwaysOn", gpus=objects.gpus("only"))
@@ -140,18 +140,18 @@ def test_hardened_agent_hands_over_a_gpu(host):
     assert gpu_driver(host) == "vfio-pci"
 
 
-def test_upgrade_serves_every_request_and_leaves_the_machines_running(host):
-    agent, machines = agent_property(host, "MainPID"), qemu_pids(host)
+def test_upgrade_serves_every_request_and_leaves_the_vms_running(host):
+    agent, pids = agent_property(host, "MainPID"), qemu_pids(host)
     with ThreadPoolExecutor() as pool:
         upgrade = pool.submit(host.run, "dpkg --install /mnt/next.deb")
         until(lambda: space.get("vm/node") and upgrade.done(), timeout=400, interval=0.2)
         upgrade.result()
     assert agent_property(host, "MainPID") not in (agent, "0")
-    assert qemu_pids(host) == machines
+    assert qemu_pids(host) == pids
     assert "import_dirs=/mnt" in host.run("cat /etc/dvpnode/dvpnode.conf")
 
 
-def test_reboot_stops_the_guests_gently_and_each_policy_does_its_part(host):
+def test_reboot_stops_the_guests_gracefully_and_then_applies_each_run_policy(host):
     space.start_blank("off", None, runPolicy="AlwaysOff")
     space.start_blank("manual", None, runPolicy="Manual", bootloader="EFI")
     space.run("start", "manual", "--timeout=300s")
@@ -169,9 +169,9 @@ def test_reboot_stops_the_guests_gently_and_each_policy_does_its_part(host):
     assert "reboot: Power down" in space.log()
 
 
-def test_purge_keeps_the_disks_and_the_machines(host):
+def test_purge_keeps_the_disks_and_the_vms(host):
     listing = "cd /var/lib/dvpnode && ls dvpnode.db disks images"
-    files, machines = host.run(listing), qemu_pids(host)
+    files, pids = host.run(listing), qemu_pids(host)
     host.run("dpkg --purge dvpnode")
     assert host.run(f"systemctl is-active {UNITS}", None).split() == ["inactive"] * 3
-    assert (host.run(listing), qemu_pids(host)) == (files, machines)
+    assert (host.run(listing), qemu_pids(host)) == (files, pids)

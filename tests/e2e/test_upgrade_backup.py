@@ -1,4 +1,4 @@
-"""A backup that a released dvpnode has made can be restored by today's."""
+"""The current dvpnode can restore a backup that a released version has taken."""
 
 import pytest
 
@@ -12,7 +12,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.upgrade]
 
 
 @pytest.mark.parametrize("has_upgraded", [False, True], ids=["before-upgrade", "after-upgrade"])
-def test_released_backup_brings_back_every_object(release, own_host, tmp_path, has_upgraded):
+def test_backup_from_a_release_restores_every_object(release, own_host, tmp_path, has_upgraded):
     backup, config = tmp_path / "backup.db", ("--config", tmp_path / "dvpnode.conf")
     with using(release), own_host() as space:
         pool = groups.Group(space)

@@ -23,20 +23,20 @@ def wait_for_group(fleet, replicas):
     fleet.wait_until_agreed()
 
 
-def are_records_current(fleet):
-    """Whether each record has all that its host's copy reports."""
-    for name, record in fleet.plane.items("instance").items():
-        copy = fleet.hosts[record["status"]["host"]].space().status(f"instance/{name}")
+def are_cluster_instances_current(fleet):
+    """Returns whether each cluster instance has every status field that its host's copy reports."""
+    for name, instance in fleet.plane.items("instance").items():
+        copy = fleet.hosts[instance["status"]["host"]].space().status(f"instance/{name}")
         del copy["observedGeneration"]
-        if not dict(fields(copy, "status")).items() <= dict(fields(record)).items():
+        if not dict(fields(copy, "status")).items() <= dict(fields(instance)).items():
             return False
     return True
 
 
 def stored_objects(fleet, kinds):
-    """Those of the cluster, and the hosts' copies."""
+    """Returns the cluster's objects and the hosts' copies."""
     until(lambda: all(host.is_idle() for host in fleet.pair.hosts))
-    until(lambda: are_records_current(fleet))
+    until(lambda: are_cluster_instances_current(fleet))
     found = {
         (each["kind"], "cluster", name): each
         for kind in ("class", "group", "instance")
@@ -49,8 +49,8 @@ def stored_objects(fleet, kinds):
     return found
 
 
-def pass_an_instance_through(fleet, name):
-    """Shows that the leader and the host's node controller have done their first reconciles."""
+def run_probe_instance(fleet, name):
+    """Creates and deletes an instance, to show that the leader and node controller have synced."""
     fleet.launch("witness", **on(name))
     assert fleet.placements()["witness"] == name
     fleet.plane.kubectl("delete", "dvpinstance/witness", "dvpinstanceclass/witness")
@@ -64,7 +64,7 @@ def upgrade(fleet, name):
     fleet.start_node_controllers()
 
 
-def test_no_guest_restarts_and_every_record_is_whole(release, tmp_path):
+def test_no_guest_restarts_and_every_object_is_preserved(release, tmp_path):
     with contextlib.ExitStack() as stack:
         with using(release):
             fleet = stack.enter_context(joined_hosts(tmp_path))
@@ -86,11 +86,11 @@ def test_no_guest_restarts_and_every_record_is_whole(release, tmp_path):
 
         def check():
             for name in fleet.hosts:
-                pass_an_instance_through(fleet, name)
+                run_probe_instance(fleet, name)
             assert fleet.guests() == guests
             assert changes(before, stored_objects(fleet, kinds)) == []
 
-        # First under the released leader, then under today's, and last with today's CRDs.
+        # Check with the released leader, then with the current one, then with the current CRDs.
         leader = fleet.leader()
         for name in fleet.other(leader), leader:
             upgrade(fleet, name)

@@ -1,4 +1,4 @@
-"""Today's agent on a host that a released one has filled.
+"""The current agent on a host whose state a released agent has created.
 
 The tests share that host. Each reads the states from before and after the upgrade, or acts on
 objects that no other test acts on.
@@ -44,17 +44,17 @@ def gpus_of(status):
     return [gpu["address"] for gpu in status.get("gpus", [])]
 
 
-def lasting(report):
-    """What a guest must see again at its next boot."""
+def stable_lines(report):
+    """Returns the lines of a guest's report that must be the same at its next boot."""
     return [line for line in report if not line.startswith(("boot_id=", "memory_kib="))]
 
 
-def test_release_has_stored_every_kind_of_one_host(host):
+def test_release_has_stored_every_single_host_kind(host):
     stored = {kind for kind, _, _ in host.before.objects}
     assert host.kinds.keys() - stored == {"Peer", "Migration"}, "see test_upgrade_migration.py"
 
 
-def test_every_object_is_whole(host):
+def test_every_object_is_preserved(host):
     assert changes(host.before.objects, host.after.objects) == []
 
 
@@ -64,12 +64,12 @@ def test_no_guest_restarts_and_no_domain_changes(host):
     assert host.after.reports == host.before.reports
 
 
-def test_every_file_is_whole_and_owned(host):
+def test_every_file_is_preserved_and_has_an_owner(host):
     assert host.before.files.items() - host.after.files.items() == set()
     assert host.inspect("storage")["unownedFiles"] == []
 
 
-def test_network_and_its_reservations_stay(host):
+def test_network_and_its_reservations_are_preserved(host):
     assert FIXED_ADDRESS in "".join(host.before.network["reservations"].values())
     assert host.after.network == host.before.network
 
@@ -83,17 +83,17 @@ def test_inspect_reads_the_database_before_the_new_agent_has_started(host):
 
 
 def test_stopped_instance_starts_as_the_same_guest_with_its_data(host):
-    """The same UUID, addresses, disk serials, PCI slots and seed, and so the same instance-id."""
+    """The guest keeps its UUID, addresses, disk serials, PCI slots, seed and instance-id."""
     space = host.space
     nvram = space.file("vm/stopped") / "nvram.fd"
     space.run("start", "stopped")
     wait_for_guest(space, "stopped", boot=2)
-    assert lasting(guest_report(space, "stopped")) == lasting(host.report_before_stop)
+    assert stable_lines(guest_report(space, "stopped")) == stable_lines(host.report_before_stop)
     assert stamps(space, "stopped") == ["stopped"] * 3
     assert nvram.stat().st_ino == host.before.files[nvram][0]
 
 
-def test_running_instance_takes_live_changes_and_gives_up_an_attached_disk(host):
+def test_running_instance_accepts_live_changes_and_a_disk_detach(host):
     space, pid = host.space, host.before.domains["default_master"]["pid"]
     assert stamps(space, "master") == ["master"] * 4
     spec = {"virtualMachine": {"cpu": {"coreFraction": "50%"}}, "etcdDisk": {"size": "56Mi"}}
@@ -125,7 +125,7 @@ def test_fixed_address_stays_with_its_guest_through_a_restart(host):
     wait_for_guest(space, "fixed", boot=2)
     report = guest_report(space, "fixed")
     assert f"address={FIXED_ADDRESS}" in report
-    assert lasting(report) == lasting(host.before.reports["fixed"])
+    assert stable_lines(report) == stable_lines(host.before.reports["fixed"])
 
 
 @pytest.mark.parametrize("snapshot, word", [("live", b"master"), ("cold", b"stopped")])
@@ -145,7 +145,7 @@ def test_image_its_overlay_and_a_retained_disk_can_be_copied(host, tmp_path):
         assert storage.guest_view(space, f"vd/copy-of-{name}", tmp_path).startswith(content)
 
 
-def test_claimed_gpus_are_not_given_again_until_they_come_free(host):
+def test_claimed_gpus_are_not_reallocated_until_they_are_released(host):
     space = host.space
     three, two = (gpus_of(status_before(host, "VirtualMachine", each)) for each in ("three", "two"))
     flaky = space.get("gpuquarantine/flaky")["spec"]["address"]
@@ -158,7 +158,7 @@ def test_claimed_gpus_are_not_given_again_until_they_come_free(host):
     assert gpus_of(space.status("vm/three")) == three
 
 
-def test_pending_change_and_pending_deletion_go_on(host):
+def test_pending_change_and_pending_deletion_complete(host):
     space = host.space
     space.edit("changed", virtualMachineClassName="generic")
     space.run("restart", "changed")
@@ -166,12 +166,12 @@ def test_pending_change_and_pending_deletion_go_on(host):
     space.run("wait", "--for=delete", "vmclass/modelled")
 
 
-def test_released_command_prints_the_same_tables(host):
+def test_released_cli_prints_the_same_tables(host):
     assert FIXED_ADDRESS in host.before.tables["virtualmachineipaddresses"][1]
     assert host.after.tables == host.before.tables
 
 
-def test_released_command_runs_an_instance_through_its_life(host):
+def test_released_cli_runs_the_full_lifecycle_of_an_instance(host):
     with using(host.release):
         space = host.space
         own_class = objects.instance_class("own", memory="128Mi")
@@ -187,8 +187,8 @@ def test_released_command_runs_an_instance_through_its_life(host):
             terminal.expect("42th")
 
         own_class["spec"]["virtualMachine"]["bootloader"] = "EFI"
-        forecast = space.apply(own_class, flags=["--dry-run"]).stdout
-        assert "virtualmachine/own in default would restart" in forecast
+        output = space.apply(own_class, flags=["--dry-run"]).stdout
+        assert "virtualmachine/own in default would restart" in output
         for verb, phase in ("stop", "Stopped"), ("start", "Running"), ("restart", "Running"):
             space.run(verb, "own", *(["--force"] if verb != "start" else []))
             assert space.status("vm/own")["phase"] == phase
@@ -200,7 +200,7 @@ def test_released_command_runs_an_instance_through_its_life(host):
         assert "own" not in space.names("vm")
 
 
-def test_released_command_scales_a_group_uploads_and_cordons(host, tmp_path):
+def test_released_cli_scales_a_group_uploads_and_cordons(host, tmp_path):
     with using(host.release):
         space = host.space
         space.apply(objects.instance_class("off", **groups.OFF), groups.manifest("off", "off"))
@@ -218,6 +218,6 @@ def test_released_command_scales_a_group_uploads_and_cordons(host, tmp_path):
             assert node.get("spec", {}).get("unschedulable", False) == expected
 
 
-def test_released_agent_cannot_start_beside_todays(host):
+def test_released_agent_cannot_start_beside_the_current_one(host):
     config = host.directory / "dvpnode.conf"
     assert "another agent" in run(host.release, "serve", "--config", config, status=1).stderr

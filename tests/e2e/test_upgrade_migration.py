@@ -47,7 +47,7 @@ def test_guest_is_drained_to_an_upgraded_peer_and_comes_back(release, pair):
 
 
 @pytest.mark.parametrize("moment", ["before", "after"])
-def test_migration_that_is_cut_off_at_its_commit_ends_on_one_host(release, pair, moment):
+def test_migration_interrupted_at_its_commit_ends_on_one_host(release, pair, moment):
     here, there = (host.space("upgrade") for host in pair.hosts)
     data = noise(2)
     with using(release):

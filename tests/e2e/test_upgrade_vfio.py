@@ -1,4 +1,4 @@
-"""An upgrade under a VM that runs with a GPU, on a host with real VFIO; see support/rig.py."""
+"""An upgrade while a VM runs with a GPU, on a host with real VFIO; see support/rig.py."""
 
 import re
 
@@ -18,7 +18,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.upgrade]
 GPU, AUDIO = "0000:48:00.0", "0000:48:00.1"
 
 
-def with_the_gpu(name):
+def vm_with_gpu(name):
     return objects.blank_machine(name, gpus=objects.gpus("one"))
 
 
@@ -32,18 +32,18 @@ def install(rig, program):
 
 
 def test_gpu_stays_with_its_vm_and_goes_back_to_its_host_driver_afterwards(release):
-    space, todays = Space("default"), current()
+    space, current_program = Space("default"), current()
     with using(release), booted() as rig:
         unbound = bindings(rig)
-        space.apply(objects.gpu_class("one", addresses=[GPU]), *with_the_gpu("first"))
+        space.apply(objects.gpu_class("one", addresses=[GPU]), *vm_with_gpu("first"))
         slowly(lambda: space.phases()["first"] == "Running")
-        space.apply(*with_the_gpu("second"))
+        space.apply(*vm_with_gpu("second"))
         slowly(lambda: space.status("vm/second")["summary"]["state"] == "WaitingForGPUs")
         slowly(is_idle)
         kinds, show_pid = served_kinds(call), f"cat /run/libvirt/qemu/{space.domain('first')}.pid"
         before, pid = list_objects(call, kinds), rig.run(show_pid)
 
-        install(rig, todays)
+        install(rig, current_program)
         slowly(is_idle)
         assert changes(before, list_objects(call, kinds)) == []
         assert rig.run(show_pid) == pid and on_vfio(rig) == [GPU, AUDIO]
