@@ -24,7 +24,7 @@ def edit_host(space, labels=None, **spec):
 
 
 @pytest.mark.parametrize("cpu_type", ["HostPassthrough", "Model", "Discovery"])
-def test_machine_starts_with_the_cpu_of_its_class(space, cpu_type):
+def test_vm_starts_with_the_cpu_of_its_class(space, cpu_type):
     cpu = {"model": usable_model()} if cpu_type == "Model" else {}
     space.apply(objects.machine_class(space.name, cpu_type, cpu))
     space.start_blank(virtualMachineClassName=space.name)
@@ -62,14 +62,14 @@ def test_guest_has_the_features_of_its_class_and_no_others(space):
         ("Discovery", {"discovery": {"nodeSelector": {"matchLabels": {"a": "b"}}}}, "no host to"),
     ],
 )
-def test_cpu_that_the_host_lacks_keeps_its_machines_pending(space, cpu_type, cpu, words):
+def test_cpu_that_the_host_lacks_keeps_the_vm_pending(space, cpu_type, cpu, message):
     space.apply(objects.machine_class(space.name, cpu_type, cpu))
     space.start_blank(virtualMachineClassName=space.name, wait=None)
-    space.wait_message("vm/node", words)
+    space.wait_message("vm/node", message)
     assert condition(space.get("vm/node"), "VirtualMachineClassReady")["status"] == "False"
 
 
-def test_both_versions_show_one_class(space):
+def test_both_api_versions_show_the_same_class(space):
     policy = {"cores": {"min": 1, "max": 4}, "coreFractions": ["20%"], "defaultCoreFraction": "20%"}
     written = {**objects.machine_class(space.name, sizingPolicies=[policy]), "apiVersion": V1ALPHA3}
     space.apply(written)
@@ -82,10 +82,10 @@ def test_both_versions_show_one_class(space):
     assert vm["status"]["resources"]["cpu"]["coreFraction"] == "20%"
 
 
-def test_size_outside_the_policy_is_refused_and_one_that_was_allowed_comes_back(space):
-    def policy(least):
+def test_size_outside_the_policy_is_refused_but_an_existing_vm_can_restart(space):
+    def policy(min_cores):
         return objects.machine_class(
-            space.name, sizingPolicies=[{"cores": {"min": least, "max": 4}}]
+            space.name, sizingPolicies=[{"cores": {"min": min_cores, "max": 4}}]
         )
 
     large = objects.instance_class(space.name, cores=6, virtualMachineClassName=space.name)
@@ -129,18 +129,18 @@ def test_selectors_are_matched_against_the_labels_of_the_host(own_host):
         assert "an agent has one Host" in space.apply(other, status=1).stderr
 
 
-def test_no_schedule_keeps_new_machines_out_and_no_execute_stops_the_rest(own_host):
+def test_no_schedule_taint_blocks_new_vms_and_no_execute_stops_running_ones(own_host):
     with own_host() as space:
-        tolerant = {"key": "repair", "operator": "Exists"}
-        space.apply(objects.machine_class(space.name, tolerations=[tolerant]))
+        toleration = {"key": "repair", "operator": "Exists"}
+        space.apply(objects.machine_class(space.name, tolerations=[toleration]))
         space.start_blank("old")
         edit_host(space, taints=[{"key": "repair", "effect": "NoSchedule"}])
         space.run("restart", "old")
         space.start_blank("new", wait=None)
         space.wait_message("vm/new", "the taint repair:NoSchedule")
         space.start_blank("classy", virtualMachineClassName=space.name)
-        space.start_blank("patient", tolerations=[{**tolerant, "tolerationSeconds": 3600}])
-        space.start_blank("hasty", tolerations=[{**tolerant, "tolerationSeconds": 1}])
+        space.start_blank("patient", tolerations=[{**toleration, "tolerationSeconds": 3600}])
+        space.start_blank("hasty", tolerations=[{**toleration, "tolerationSeconds": 1}])
 
         edit_host(space, taints=[{"key": "repair", "effect": "NoExecute"}])
         for name in "old", "hasty":
@@ -152,24 +152,24 @@ def test_no_schedule_keeps_new_machines_out_and_no_execute_stops_the_rest(own_ho
         space.wait_message("vm/new", "unschedulable")
 
 
-def test_dedicated_core_is_for_one_machine_alone(own_host):
+def test_dedicated_core_is_exclusive_to_one_vm(own_host):
     def allowed_cpus(name):
         threads = Path(f"/proc/{space.qemu_pid(name)}/task").iterdir()
         return {frozenset(os.sched_getaffinity(int(thread.name))) for thread in threads}
 
-    def ask_for_one(name):
-        disk, machine = objects.blank_machine(name)
-        space.apply(disk, objects.with_metadata(machine, annotations={objects.DEDICATED: "true"}))
+    def apply_dedicated_vm(name):
+        disk, vm = objects.blank_machine(name)
+        space.apply(disk, objects.with_metadata(vm, annotations={objects.DEDICATED: "true"}))
 
     last = os.cpu_count() - 1
     with own_host(f"[host]\ndedicated_cpus={last}\n") as space:
-        ask_for_one("first")
+        apply_dedicated_vm("first")
         assert space.wait("vm/first", "Running")["status"]["run"]["dedicatedCPUs"] == str(last)
         space.start_blank("shared")
         assert frozenset([last]) in allowed_cpus("first")
         assert allowed_cpus("shared") == {frozenset(range(last))}
 
-        ask_for_one("second")
+        apply_dedicated_vm("second")
         space.wait_message("vm/second", "needs 1 dedicated cores")
         space.run("stop", "first")
         until(lambda: space.phases()["second"] == "Running")

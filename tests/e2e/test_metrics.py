@@ -69,7 +69,7 @@ def scrape_until(condition):
     return until(lambda: condition(page := scrape()) and page, interval=0.2)
 
 
-def test_machine_shows_its_status_and_its_use_and_leaves_no_series_behind(space):
+def test_vm_metrics_show_status_and_usage_and_disappear_on_deletion(space):
     own = {"namespace": space.name, "name": "node"}
     space.apply(objects.disk("extra", "16Mi"), objects.attachment("extra", "node", "extra"))
     vm = space.start_blank(cpu={"cores": 2, "coreFraction": "25%"}, memory={"size": "256Mi"})
@@ -151,14 +151,14 @@ def test_requests_are_counted_under_known_methods_only(space):
     scrape_until(lambda page: page.value("jobs_running") == 0)
 
 
-def test_gpus_show_who_has_them_and_all_names_are_documented(tmp_path, monkeypatch):
+def test_gpu_metrics_show_claims_and_all_metric_names_are_documented(tmp_path, monkeypatch):
     host, space = hosts.cards(4, node=0, driver="vfio-pci"), Space("gpus")
     gpus = list(hosts.inspect_on(host, tmp_path))
     with private_agent(tmp_path, monkeypatch, LISTENING, hosts.replaying(host, tmp_path)):
-        aside = {"address": gpus[3], "reason": "fan"}
+        quarantine = {"address": gpus[3], "reason": "fan"}
         space.apply(
             objects.gpu_class("any"),
-            objects.make("dvpnode.io/v1alpha1", "GPUQuarantine", "broken", spec=aside),
+            objects.make("dvpnode.io/v1alpha1", "GPUQuarantine", "broken", spec=quarantine),
         )
         spec = {"runPolicy": "AlwaysOff", "bootloader": "EFI", "gpus": objects.gpus("any", "any")}
         space.start_blank("first", wait=None, **spec)
@@ -191,7 +191,7 @@ def test_gpus_show_who_has_them_and_all_names_are_documented(tmp_path, monkeypat
     assert names_in("monitoring/alerts.yaml") <= families
 
 
-def test_port_serves_nothing_else_and_outlasts_a_crowd(tmp_path, monkeypatch, capfd):
+def test_port_serves_only_metrics_and_survives_many_connections(tmp_path, monkeypatch, capfd):
     with private_agent(tmp_path, monkeypatch, LISTENING) as agent:
         for method, path, status in (
             ("GET", "/api/v1/secrets", 404),
@@ -199,12 +199,12 @@ def test_port_serves_nothing_else_and_outlasts_a_crowd(tmp_path, monkeypatch, ca
             ("POST", "/metrics", 405),
         ):
             assert ask(tcp(), method, path)[::2] == (status, "this port serves only GET /metrics\n")
-        crowd = [socket.create_connection(("127.0.0.1", PORT)) for _ in range(32)]
+        connections = [socket.create_connection(("127.0.0.1", PORT)) for _ in range(32)]
         until(lambda: run("ss", "-Hltn", f"sport = :{PORT}").stdout.split()[1] == "0")
-        assert scrape().value("process_open_fds") > len(crowd)
-        # They all leave within one turn of the agent's loop.
+        assert scrape().value("process_open_fds") > len(connections)
+        # The agent sees all the connections close in one iteration of its main loop.
         with frozen(agent.pid):
-            for connection in crowd:
+            for connection in connections:
                 connection.close()
         scrape()
         with ThreadPoolExecutor(40) as pool:
@@ -232,11 +232,11 @@ def test_port_serves_nothing_else_and_outlasts_a_crowd(tmp_path, monkeypatch, ca
         "::1:80",
     ],
 )
-def test_wrong_address_is_refused_with_its_line(text, tmp_path):
+def test_invalid_listen_address_is_refused_with_its_line_number(text, tmp_path):
     config = tmp_path / "dvpnode.conf"
     config.write_text(f"[metrics]\nlisten={text}\n")
-    refusal = dvpnode("serve", "--check", "--config", config, status=1).stderr
-    assert f'{config}:2: [metrics] listen: "{text}" is not an IP address and a port' in refusal
+    error = dvpnode("serve", "--check", "--config", config, status=1).stderr
+    assert f'{config}:2: [metrics] listen: "{text}" is not an IP address and a port' in error
 
 
 def test_scrape_is_answered_while_libvirtd_hangs_or_is_down():

@@ -11,16 +11,16 @@ from support.space import Space
 
 
 @pytest.mark.slow
-def test_guests_with_one_client_id_get_the_addresses_that_were_promised(space):
-    promised = {name: space.launch(name)["status"]["ipAddress"] for name in ("one", "two")}
-    assert promised["one"] != promised["two"]
-    for name, address in promised.items():
+def test_guests_with_the_same_client_id_get_their_reserved_addresses(space):
+    reserved = {name: space.launch(name)["status"]["ipAddress"] for name in ("one", "two")}
+    assert reserved["one"] != reserved["two"]
+    for name, address in reserved.items():
         assert space.report(name)["address"] == [address]
         space.wait(f"instance/{name}")
 
 
 @pytest.mark.slow
-def test_lease_of_an_earlier_guest_makes_no_machine_ready(space):
+def test_lease_of_an_earlier_guest_does_not_make_a_vm_ready(space):
     address = space.launch(wait="Ready")["status"]["ipAddress"]
     space.run("delete", "instance/node")
     space.apply(objects.disk("blank"), objects.machine("mute", "blank"))
@@ -28,7 +28,7 @@ def test_lease_of_an_earlier_guest_makes_no_machine_ready(space):
     assert space.status("vm/mute")["summary"]["state"] == "WaitingForAddress"
 
 
-def test_machine_waits_for_a_free_address(tmp_path, monkeypatch):
+def test_vm_waits_for_a_free_address(tmp_path, monkeypatch):
     space = Space("narrow")
     with private_agent(tmp_path, monkeypatch, "[network]\nname=narrow\nsubnet=10.77.0.0/30\n"):
         for name in "one", "two":
@@ -75,7 +75,8 @@ def test_guest_on_a_configured_bridge_reports_the_address_that_it_got(
             assert ipaddress.ip_address(address) in ipaddress.ip_network("192.0.2.0/24")
             assert space.xml().find("devices/interface/source").get("bridge") == "lan0"
 
-            # No question may go unanswered before the agent's, or libvirt would time that out.
+            # The agent's request must be the first that qemu-ga leaves unanswered.
+            # Otherwise libvirt would time it out.
             space.shell("sleep 1; killall -STOP qemu-ga; echo hung >/dev/console", wait=False)
             until(lambda: "hung" in space.log())
             virsh("suspend", space.domain())
@@ -89,7 +90,7 @@ def test_guest_on_a_configured_bridge_reports_the_address_that_it_got(
 
 
 @pytest.mark.slow
-def test_machine_keeps_its_mac_when_the_host_moves_from_a_bridge_to_nat(
+def test_vm_keeps_its_mac_when_the_host_switches_from_a_bridge_to_nat(
     tmp_path, monkeypatch, add_tiny
 ):
     space = Space("moved")
@@ -99,15 +100,15 @@ def test_machine_keeps_its_mac_when_the_host_moves_from_a_bridge_to_nat(
         mac = space.wait_state("vm/node", "StartDelayed")["macAddress"]
         space.edit_class(runPolicy="AlwaysOff")
     with private_agent(tmp_path, monkeypatch, "[network]\nname=moved\nsubnet=10.78.0.0/24\n"):
-        # This one leaves dnsmasq with a reservation of the same address for another MAC.
+        # VM "a" leaves dnsmasq with a reservation of the same address for another MAC.
         space.apply(objects.disk("a"), objects.machine("a", "a", terminationGracePeriodSeconds=0))
         address = space.wait("vm/a", "Running")["status"]["ipAddress"]
         space.run("delete", "vm/a")
         space.edit_class(runPolicy="AlwaysOn")
-        facts = space.report()
-        assert (facts["mac"], facts["address"]) == ([mac], [address])
+        report = space.report()
+        assert (report["mac"], report["address"]) == ([mac], [address])
 
-        # As if dnsmasq had died, and another process had got its id.
+        # Simulate that dnsmasq has died and another process has reused its PID.
         pid_file = Path("/run/libvirt/network/moved.pid")
         dnsmasq = pid_file.read_text()
         with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as bystander:

@@ -1,4 +1,4 @@
-"""The NAT network never takes addresses that the host reaches some other way."""
+"""The NAT network never uses addresses that the host can already reach in another way."""
 
 import contextlib
 import ipaddress
@@ -13,7 +13,7 @@ from support.inspection import checks
 from support.space import Space
 
 NAME = "picked"
-# The sandbox's own agent has the one before it.
+# The sandbox's agent uses the preceding candidate subnet.
 FIRST_FREE = "10.67.0.0/20"
 
 
@@ -31,20 +31,20 @@ def is_active():
     return NAME in virsh("net-list", "--name").split()
 
 
-def forget_network(name=NAME):
+def delete_network(name=NAME):
     for verb in "net-destroy", "net-undefine":
         run("virsh", verb, name, status=None)
 
 
 class Host:
-    def __init__(self, folder, monkeypatch):
-        self.folder, self.monkeypatch, self.space = folder, monkeypatch, Space("subnet")
-        self.config = folder / "dvpnode.conf"
+    def __init__(self, directory, monkeypatch):
+        self.directory, self.monkeypatch, self.space = directory, monkeypatch, Space("subnet")
+        self.config = directory / "dvpnode.conf"
 
     @contextlib.contextmanager
     def serving(self, subnet=""):
         settings = f"[network]\nname={NAME}\nsubnet={subnet}\n"
-        with private_agent(self.folder, self.monkeypatch, settings):
+        with private_agent(self.directory, self.monkeypatch, settings):
             yield
 
     def status(self):
@@ -55,16 +55,16 @@ class Host:
         until(lambda: self.status().get("network") == wanted)
         assert libvirt_subnet() == subnet and is_active()
 
-    def wait_refusal(self, part):
-        until(lambda: part in self.status()["summary"]["message"])
+    def wait_error(self, text):
+        until(lambda: text in self.status()["summary"]["message"])
         return self.status()["summary"]
 
     def check(self):
         return checks("--config", self.config)["network"]
 
-    def add_machine(self, name):
-        machine = objects.machine(name, name, terminationGracePeriodSeconds=0)
-        self.space.apply(objects.disk(name), machine)
+    def add_vm(self, name):
+        vm = objects.machine(name, name, terminationGracePeriodSeconds=0)
+        self.space.apply(objects.disk(name), vm)
 
 
 @pytest.fixture
@@ -73,7 +73,7 @@ def host(tmp_path, monkeypatch):
     ip("link add lan1 up type bridge", "address add 192.0.2.5/24 dev lan1")
     yield Host(tmp_path, monkeypatch)
     ip("link delete lan1")
-    forget_network()
+    delete_network()
 
 
 def test_new_host_avoids_addresses_routes_gateways_and_other_networks(host, tmp_path):
@@ -92,13 +92,13 @@ def test_new_host_avoids_addresses_routes_gateways_and_other_networks(host, tmp_
         with host.serving():
             host.wait_subnet("10.72.0.0/20")
             assert "10.72.0.0/20" in host.check()["message"]
-            host.add_machine("a")
+            host.add_vm("a")
             assert host.space.wait("vm/a", "Running")["status"]["ipAddress"] == "10.72.0.2"
             outside = objects.address("outside", "10.66.0.9")
             assert "10.72.0.0/20" in host.space.apply(outside, status=1).stderr
             host.space.clear()
     finally:
-        forget_network("idle")
+        delete_network("idle")
 
 
 def test_subnet_is_kept_through_restarts_and_a_restore_onto_an_empty_host(host, tmp_path):
@@ -112,7 +112,7 @@ def test_subnet_is_kept_through_restarts_and_a_restore_onto_an_empty_host(host, 
         until(is_active)
         host.wait_subnet("10.68.0.0/20")
 
-    forget_network()
+    delete_network()
     shutil.rmtree(tmp_path / "state")
     dvpnode("restore", "--config", host.config, tmp_path / "backup")
     with host.serving():
@@ -120,7 +120,7 @@ def test_subnet_is_kept_through_restarts_and_a_restore_onto_an_empty_host(host, 
         host.wait_subnet("10.68.0.0/20")
 
 
-def test_unused_network_gives_way_to_a_route_that_comes_later(host):
+def test_unused_network_changes_its_subnet_when_an_overlapping_route_appears(host):
     with host.serving():
         host.wait_subnet(FIRST_FREE)
         ip("route add 10.67.0.0/16 via 192.0.2.1")
@@ -128,16 +128,16 @@ def test_unused_network_gives_way_to_a_route_that_comes_later(host):
         assert "lan1" in run("ip", "route", "get", "10.67.0.1").stdout
 
 
-def test_guests_keep_their_network_and_after_a_boot_it_stays_down_until_it_is_free(host):
+def test_overlapping_network_stays_up_for_guests_but_does_not_start_after_a_host_boot(host):
     space = host.space
     with host.serving(FIRST_FREE):
-        host.add_machine("a")
+        host.add_vm("a")
         address = space.wait("vm/a", "Running")["status"]["ipAddress"]
         pid = space.qemu_pid("a")
     ip("route add 10.67.0.0/16 via 192.0.2.1")
     virsh("net-autostart", NAME)
     with host.serving():
-        host.wait_refusal("overlaps the route to 10.67.0.0/16 on lan1")
+        host.wait_error("overlaps the route to 10.67.0.0/16 on lan1")
         assert is_active() and space.qemu_pid("a") == pid
         assert NAME not in virsh("net-list", "--autostart", "--name").split()
         assert host.check()["status"] == "failed"
@@ -155,8 +155,8 @@ def test_guests_keep_their_network_and_after_a_boot_it_stays_down_until_it_is_fr
 def test_configured_subnet_that_overlaps_is_refused_and_changes_nothing(host):
     space = host.space
     with host.serving("192.0.2.0/25"):
-        host.add_machine("a")
-        assert "[network] subnet" in host.wait_refusal("overlaps that of lan1")["tip"]
+        host.add_vm("a")
+        assert "[network] subnet" in host.wait_error("overlaps that of lan1")["tip"]
         assert "lan1" in space.wait_state("vm/a", "NetworkNotReady")["summary"]["message"]
         assert NAME not in virsh("net-list", "--all", "--name").split()
         assert "lan1" in host.check()["message"]
@@ -169,7 +169,7 @@ def test_configured_subnet_that_overlaps_is_refused_and_changes_nothing(host):
         dvpnode("serve", "--check", "--config", host.config)
     for subnet, cause in ("192.0.2.0/25", "keeps 10.75.0.0/24"), ("10.76.0.0/24", "are running"):
         with host.serving(subnet):
-            host.wait_refusal(cause)
+            host.wait_error(cause)
             host.wait_subnet("10.75.0.0/24")
             assert cause in host.check()["message"]
             assert space.status("vmip/held")["address"] == held

@@ -19,7 +19,7 @@ def set_user_data(space, **cloud_init):
     until(lambda: objects.is_observed(space.get("vm/node")))
 
 
-def test_instance_is_outdated_by_other_bytes_in_any_form_and_never_restarted(space):
+def test_changed_user_data_in_any_form_marks_the_instance_outdated_without_a_restart(space):
     space.apply(objects.disk("blank"), objects.secret("join", userData=OLD))
     space.launch(spec={"cloudInit": {"userData": OLD}}, **BLANK)
     pid = space.qemu_pid()
@@ -60,7 +60,7 @@ def test_instance_that_has_never_run_takes_new_user_data(space):
     assert space.up_to_date()["status"] == "True"
 
 
-def test_recreate_goes_by_the_user_data_of_the_first_boot(space):
+def test_recreate_compares_with_the_user_data_of_the_first_boot(space):
     def dry_run(text):
         spec = {"updatePolicy": "Recreate", "cloudInit": {"userData": text}}
         return group.forecast(group.label, {"spec": {"template": {"spec": spec}}})
@@ -91,7 +91,7 @@ def test_rollout_of_user_data_fails_with_the_cause_and_disturbs_nothing(space):
     assert CAUSE in space.status("instance/pool-0")["summary"]["message"]
     assert "dvpnode.io/drain-requested" not in group.annotations("pool-0")
 
-    # The rest of a roll is still made.
+    # The rollout still applies the other changes.
     group.edit(disruptions=None)
     space.edit_class(cpu={"coreFraction": "50%"})
     assert CAUSE in status(status=1).stderr

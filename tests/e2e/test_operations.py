@@ -10,7 +10,7 @@ def wait_phase(space, name, phase):
     return space.status(f"vmop/{name}")
 
 
-def test_start_restart_and_stop_by_hand(space):
+def test_manual_start_restart_and_stop(space):
     space.start_blank(runPolicy="Manual", wait=None)
     assert space.run("start", "node").stdout == "virtualmachine/node started\n"
     pid = space.qemu_pid()
@@ -49,7 +49,7 @@ def test_operation_that_the_policy_forbids_is_refused(space, policy, verb):
     assert "operation" not in space.status("vm/node")
 
 
-def test_operation_fails_for_a_machine_that_is_missing_or_paused(space):
+def test_operation_fails_for_a_missing_or_paused_vm(space):
     assert "not found" in space.run("start", "absent", status=1).stderr
     space.apply(objects.operation("lost", "absent", "Start"))
     assert "does not exist" in wait_phase(space, "lost", "Failed")["summary"]["message"]
@@ -62,7 +62,7 @@ def test_operation_fails_for_a_machine_that_is_missing_or_paused(space):
     space.patch("vm/a", {"metadata": {"annotations": None}})
 
 
-def test_start_that_has_to_wait_says_why_and_goes_on(space):
+def test_blocked_start_reports_the_cause_and_completes_later(space):
     space.apply(
         objects.machine("node", "node", runPolicy="Manual", terminationGracePeriodSeconds=0)
     )

@@ -1,4 +1,4 @@
-"""An annotation protects, or is refused. Those that are stored already block nothing."""
+"""A protective annotation takes effect or is refused. Invalid stored ones block no other write."""
 
 from support import objects
 from support.api import MERGE_PATCH
@@ -7,7 +7,7 @@ from support.groups import APPROVED, OFF, PAUSED, REMOVAL, Group
 from support.stored import editing_stored
 
 
-def marks(**annotations):
+def annotation_patch(**annotations):
     return {"metadata": {"annotations": annotations}}
 
 
@@ -19,13 +19,13 @@ def test_every_write_checks_annotations(space):
         answer = space.call(method, label, wrong, content_type)
         assert answer.status == 422 and f"did you mean {PAUSED}?" in answer.body["message"]
 
-    machine = objects.machine("a", "b", virtualMachineClassName=space.name)
-    machine = objects.with_metadata(machine, annotations={REMOVAL: "Never"})
-    said = space.apply(objects.machine_class(space.name), machine, status=1).stderr
-    assert "no effect on a VirtualMachine" in said and "Nothing was applied" in said
+    vm = objects.machine("a", "b", virtualMachineClassName=space.name)
+    vm = objects.with_metadata(vm, annotations={REMOVAL: "Never"})
+    error = space.apply(objects.machine_class(space.name), vm, status=1).stderr
+    assert "no effect on a VirtualMachine" in error and "Nothing was applied" in error
 
-    alone = objects.with_metadata(objects.instance("a", "b"), annotations={REMOVAL: "Never"})
-    assert "only in a group" in space.apply(alone, flags=["--dry-run"]).stderr
+    standalone = objects.with_metadata(objects.instance("a", "b"), annotations={REMOVAL: "Never"})
+    assert "only in a group" in space.apply(standalone, flags=["--dry-run"]).stderr
 
 
 def test_group_reads_booleans_in_any_case(space):
@@ -43,7 +43,7 @@ def test_group_reads_booleans_in_any_case(space):
     group.wait_names()
 
 
-def test_stored_faults_block_no_other_write(own_host, tmp_path):
+def test_stored_invalid_annotations_block_no_other_write(own_host, tmp_path):
     old = {"dvpnode.io/team": "a", PAUSED: "yes"}
     with own_host() as space:
         space.apply(objects.disk("blank"), objects.secret("held"))
@@ -64,9 +64,9 @@ def test_stored_faults_block_no_other_write(own_host, tmp_path):
         assert "unknown annotation" in space.apply(again).stderr
         space.apply(objects.instance("second", space.name))
         until(lambda: "second" in space.names("vm"))
-        changed = marks(**{"dvpnode.io/team": "b"})
+        changed = annotation_patch(**{"dvpnode.io/team": "b"})
         assert space.call("PATCH", "instance/node", changed, MERGE_PATCH).status == 422
 
         assert "deletionTimestamp" in space.call("DELETE", "secret/held").body["metadata"]
-        space.patch("secret/held", marks(**{PAUSED: None}))
+        space.patch("secret/held", annotation_patch(**{PAUSED: None}))
         space.run("delete", "instance/node")

@@ -1,4 +1,4 @@
-"""The calls that DVP's cloud provider and disk driver make, in their order and in their words."""
+"""Replays the requests of DVP's cloud provider and disk driver, with the same order and content."""
 
 import json
 from urllib.parse import quote
@@ -9,15 +9,15 @@ from support import objects
 from support.api import Watch
 from support.command import until
 
-MACHINE = "worker-5c7f9-x2x8q"
-BOOT, ADDITIONAL = f"{MACHINE}-boot", f"{MACHINE}-additional-disk-0"
+VM_NAME = "worker-5c7f9-x2x8q"
+BOOT, ADDITIONAL = f"{VM_NAME}-boot", f"{VM_NAME}-additional-disk-0"
 VOLUME = "pvc-0b9f6a52-7d1e-4c39-a1f4-3e8d2c5b6a70"
-ATTACHMENT = f"vmbda-{VOLUME}-{MACHINE}"
-HOST_NAME = {"dvp.deckhouse.io/hostname": MACHINE}
+ATTACHMENT = f"vmbda-{VOLUME}-{VM_NAME}"
+HOST_NAME = {"dvp.deckhouse.io/hostname": VM_NAME}
 FIXED_ADDRESS = "10.66.3.21"
 MIB = 1 << 20
 
-# Go leaves no structure out, however empty.
+# Go serializes every struct, even an empty one.
 EMPTY_STATUS = {
     "vd": {"target": {}, "stats": {"creationDuration": {}}},
     "vm": {"nodeName": "", "ipAddress": "", "phase": "", "guestOSInfo": {}, "resources": {}},
@@ -68,19 +68,19 @@ def remove_disk(space, name):
     await_absence(space, f"vd/{name}")
 
 
-def create_machine(space):
-    """Returns the machine as it was when its phase first read Running."""
-    assert space.call("GET", f"vm/{MACHINE}").status == 404
+def create_vm(space):
+    """Returns the VM as it was when its phase first became Running."""
+    assert space.call("GET", f"vm/{VM_NAME}").status == 404
     create_disk(space, BOOT, image="tiny")
     secret = {
-        **objects.secret(f"cloud-init-{MACHINE}", userData="#!/bin/sh\necho joined"),
+        **objects.secret(f"cloud-init-{VM_NAME}", userData="#!/bin/sh\necho joined"),
         "type": "provisioning.virtualization.deckhouse.io/cloud-init",
     }
     assert create(space, "secret", secret).status == 201
     create_disk(space, ADDITIONAL, size="32Mi")
 
     vm = objects.machine(
-        MACHINE,
+        VM_NAME,
         BOOT,
         ADDITIONAL,
         osType="Generic",
@@ -88,13 +88,13 @@ def create_machine(space):
         cpu={"cores": 1, "coreFraction": "100%"},
         disruptions={"restartApprovalMode": "Automatic"},
         terminationGracePeriodSeconds=90,
-        virtualMachineIPAddressName=MACHINE,
+        virtualMachineIPAddressName=VM_NAME,
         provisioning={
             "type": "UserDataRef",
             "userDataRef": {"kind": "Secret", "name": secret["metadata"]["name"]},
         },
     )
-    # The provider polls, and could chance on any status that this watch sees.
+    # The provider polls, so it could observe any status that this watch sees.
     with Watch(space.path("vm?watch=1")) as watch:
         assert create(space, "vm", vm, HOST_NAME).status == 201
         while (seen := next(watch)["object"])["status"]["phase"] != "Running":
@@ -105,19 +105,19 @@ def create_machine(space):
 
 
 def operate(space, name, operation_type, phase):
-    assert create(space, "vmop", objects.operation(name, MACHINE, operation_type)).status == 201
-    return await_phase(space, f"vm/{MACHINE}", phase)
+    assert create(space, "vmop", objects.operation(name, VM_NAME, operation_type)).status == 201
+    return await_phase(space, f"vm/{VM_NAME}", phase)
 
 
 def guest_disks(space):
-    """Each disk's size, by the serial that the driver looks for."""
-    lines = [line.split() for line in space.shell("report", MACHINE).splitlines()]
+    """Returns each disk's size, keyed by the serial that the driver looks for."""
+    lines = [line.split() for line in space.shell("report", VM_NAME).splitlines()]
     return {words[3]: int(words[2]) for words in lines if words[1].startswith("disk=")}
 
 
 def attach(space):
     (vm,) = select(space, "vm", HOST_NAME)
-    labels = {"virtualMachineDiskName": VOLUME, "virtualMachineName": MACHINE}
+    labels = {"virtualMachineDiskName": VOLUME, "virtualMachineName": VM_NAME}
     assert select(space, "vmbda", labels) == []
     attachment = objects.attachment(ATTACHMENT, vm["metadata"]["name"], VOLUME)
     assert create(space, "vmbda", attachment, labels).status == 201
@@ -139,39 +139,39 @@ def grow(space, size):
 
 
 def attached_disks(space):
-    references = space.status(f"vm/{MACHINE}")["blockDeviceRefs"]
+    references = space.status(f"vm/{VM_NAME}")["blockDeviceRefs"]
     return [ref["name"] for ref in references if ref["attached"] and ref["kind"] == "VirtualDisk"]
 
 
-def delete_machine(space):
+def delete_vm(space):
     disks = attached_disks(space)
-    for attachment in select(space, "vmbda", {"virtualMachineName": MACHINE}):
+    for attachment in select(space, "vmbda", {"virtualMachineName": VM_NAME}):
         disks.remove(attachment["spec"]["blockDeviceRef"]["name"])
         delete(space, f"vmbda/{attachment['metadata']['name']}")
-    delete(space, f"vm/{MACHINE}")
-    await_absence(space, f"vm/{MACHINE}")
+    delete(space, f"vm/{VM_NAME}")
+    await_absence(space, f"vm/{VM_NAME}")
     assert disks == [BOOT, ADDITIONAL]
     for name in disks:
         assert space.file(f"vd/{name}").exists()
         remove_disk(space, name)
-    delete(space, f"secret/cloud-init-{MACHINE}")
+    delete(space, f"secret/cloud-init-{VM_NAME}")
 
 
 @pytest.mark.slow
-def test_provider_and_disk_driver_take_a_machine_through_its_life(space):
-    assert create(space, "vmip", objects.address(MACHINE, FIXED_ADDRESS)).status == 201
-    await_phase(space, f"vmip/{MACHINE}", "Bound")
-    assert create_machine(space)["status"]["ipAddress"] == FIXED_ADDRESS
-    assert space.report(MACHINE)["address"] == [FIXED_ADDRESS]
-    assert "joined" in space.log(MACHINE)
-    assert space.status(f"vmip/{MACHINE}")["virtualMachineName"] == MACHINE
+def test_provider_and_disk_driver_run_the_full_lifecycle_of_a_vm(space):
+    assert create(space, "vmip", objects.address(VM_NAME, FIXED_ADDRESS)).status == 201
+    await_phase(space, f"vmip/{VM_NAME}", "Bound")
+    assert create_vm(space)["status"]["ipAddress"] == FIXED_ADDRESS
+    assert space.report(VM_NAME)["address"] == [FIXED_ADDRESS]
+    assert "joined" in space.log(VM_NAME)
+    assert space.status(f"vmip/{VM_NAME}")["virtualMachineName"] == VM_NAME
     own_disks = {space.serial(BOOT): 64 * MIB, space.serial(ADDITIONAL): 32 * MIB}
     assert guest_disks(space) == own_disks
 
-    pid, balancer = space.qemu_pid(MACHINE), {"dvp.deckhouse.io/balancer": "loadbalancer"}
-    space.patch(f"vm/{MACHINE}", {"metadata": {"labels": balancer}})
+    pid, balancer = space.qemu_pid(VM_NAME), {"dvp.deckhouse.io/balancer": "loadbalancer"}
+    space.patch(f"vm/{VM_NAME}", {"metadata": {"labels": balancer}})
     assert len(select(space, "vm", {**HOST_NAME, **balancer})) == 1
-    space.patch(f"vm/{MACHINE}", {"metadata": {"labels": dict.fromkeys(balancer)}})
+    space.patch(f"vm/{VM_NAME}", {"metadata": {"labels": dict.fromkeys(balancer)}})
     assert select(space, "vm", balancer) == []
 
     assert "local" in space.names("sc")
@@ -185,25 +185,25 @@ def test_provider_and_disk_driver_take_a_machine_through_its_life(space):
     # Without this, the driver would not grow the file system.
     until(lambda: space.status(f"vd/{VOLUME}")["attachedToVirtualMachines"])
     grow(space, "48Mi")
-    space.shell("for disk in /sys/class/scsi_disk/*; do echo 1 >$disk/device/rescan; done", MACHINE)
+    space.shell("for disk in /sys/class/scsi_disk/*; do echo 1 >$disk/device/rescan; done", VM_NAME)
     assert guest_disks(space)[serial] == 48 * MIB
 
     delete(space, f"vmbda/{ATTACHMENT}")
     await_absence(space, f"vmbda/{ATTACHMENT}")
-    assert VOLUME not in json.dumps(space.status(f"vm/{MACHINE}")["blockDeviceRefs"])
+    assert VOLUME not in json.dumps(space.status(f"vm/{VM_NAME}")["blockDeviceRefs"])
     until(lambda: guest_disks(space) == own_disks)
     attach(space)
-    assert space.qemu_pid(MACHINE) == pid
+    assert space.qemu_pid(VM_NAME) == pid
 
-    stopped = operate(space, MACHINE, "Stop", "Stopped")["status"]
+    stopped = operate(space, VM_NAME, "Stop", "Stopped")["status"]
     assert stopped["lastStop"]["reason"] == "Requested" and "ipAddress" not in stopped
-    started = operate(space, f"{MACHINE}-start", "Start", "Running")["status"]
+    started = operate(space, f"{VM_NAME}-start", "Start", "Running")["status"]
     assert started["ipAddress"] == FIXED_ADDRESS
 
-    delete_machine(space)
+    delete_vm(space)
     await_absence(space, f"vmbda/{ATTACHMENT}")
     assert space.names("vd") == [VOLUME]
     remove_disk(space, VOLUME)
-    assert await_phase(space, f"vmip/{MACHINE}", "Bound")["status"]["address"] == FIXED_ADDRESS
-    delete(space, f"vmip/{MACHINE}")
-    await_absence(space, f"vmip/{MACHINE}")
+    assert await_phase(space, f"vmip/{VM_NAME}", "Bound")["status"]["address"] == FIXED_ADDRESS
+    delete(space, f"vmip/{VM_NAME}")
+    await_absence(space, f"vmip/{VM_NAME}")

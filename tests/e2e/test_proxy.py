@@ -1,4 +1,4 @@
-"""`dvpnode proxy` lets in only those who have its kubeconfig, and harms no other file."""
+"""`dvpnode proxy` admits only clients that have its kubeconfig, and changes no other file."""
 
 import json
 import os
@@ -26,7 +26,7 @@ def proxy(tmp_path):
 
 
 def exchange(proxy, request):
-    """All that comes back on one connection."""
+    """Sends a raw request on a new connection, and returns everything that the proxy sends back."""
     connection = proxy.connect()
     connection.connect()
     with connection.sock as tls:
@@ -34,7 +34,7 @@ def exchange(proxy, request):
         return tls.makefile("rb").read().decode()
 
 
-def test_it_listens_on_loopback_and_its_file_is_private(proxy):
+def test_proxy_listens_on_loopback_and_its_kubeconfig_is_private(proxy):
     listening = run("ss", "-Hltn", f"sport = :{proxy.url.port}").stdout.splitlines()
     assert [line.split()[3] for line in listening] == [f"127.0.0.1:{proxy.url.port}"]
     assert stat.S_IMODE(proxy.kubeconfig.stat().st_mode) == 0o600
@@ -54,7 +54,7 @@ def test_request_without_the_token_or_as_another_user_changes_nothing(proxy, spa
     assert proxy.request("POST", space.path("secret"), body).status == 201
 
 
-def test_token_counts_for_one_request_only(proxy, space):
+def test_token_authenticates_only_the_request_that_carries_it(proxy, space):
     space.apply(objects.secret("a"))
     answer = exchange(
         proxy,
@@ -66,7 +66,7 @@ def test_token_counts_for_one_request_only(proxy, space):
     assert space.names("secret") == ["a"]
 
 
-def test_bad_clients_hold_up_nobody(proxy):
+def test_bad_clients_do_not_block_others(proxy):
     address = proxy.url.hostname, proxy.url.port
     with socket.create_connection(address), socket.create_connection(address) as plain:
         plain.sendall(b"GET /version HTTP/1.1\r\n\r\n")
@@ -100,7 +100,7 @@ def test_console_passes_through(proxy, space):
         assert response.status == 101 and response.fp.read(3) == b"a\0\0"
 
 
-def test_it_outlives_the_agent_and_ends_with_a_watch_open(proxy, space):
+def test_proxy_survives_an_agent_restart_and_exits_with_a_watch_open(proxy, space):
     restart_agent()
     watch = proxy.request("GET", space.path("secret?watch=1"))
     space.apply(objects.secret("a"))
@@ -110,10 +110,10 @@ def test_it_outlives_the_agent_and_ends_with_a_watch_open(proxy, space):
     assert list(proxy.kubeconfig.parent.iterdir()) == []
 
 
-def test_absent_agent_is_named(tmp_path):
+def test_error_names_the_socket_of_an_unreachable_agent(tmp_path):
     link = tmp_path / "agent.sock"
-    words = "proxy", "--kubeconfig", tmp_path / "config", "--socket", link
-    assert str(link) in dvpnode(*words, status=1).stderr
+    arguments = "proxy", "--kubeconfig", tmp_path / "config", "--socket", link
+    assert str(link) in dvpnode(*arguments, status=1).stderr
     assert list(tmp_path.iterdir()) == []
     link.symlink_to(os.environ["DVPNODE_SOCKET"])
     with proxying(tmp_path / "config", "--socket", link) as proxy:
@@ -122,7 +122,7 @@ def test_absent_agent_is_named(tmp_path):
         assert response.status == 503 and str(link) in json.load(response)["message"]
 
 
-def test_it_has_the_rights_of_its_user(space):
+def test_proxy_has_the_permissions_of_its_user(space):
     with tempfile.TemporaryDirectory() as home:
         os.chown(home, NOBODY, NOBODY)
         viewer = {"user": NOBODY, "group": "dvpnode-view", "extra_groups": [], "cwd": home}
@@ -145,22 +145,22 @@ def test_killed_proxy_is_replaced_with_new_credentials(tmp_path):
 
 
 def test_file_or_port_that_is_taken_is_left_alone(proxy, tmp_path):
-    def refusal(path, *flags):
+    def startup_error(path, *flags):
         return dvpnode("proxy", "--kubeconfig", path, *flags, status=1).stderr
 
-    assert "a proxy that is running" in refusal(proxy.kubeconfig)
-    assert "another --port" in refusal(tmp_path / "other", "--port", proxy.url.port)
+    assert "a proxy that is running" in startup_error(proxy.kubeconfig)
+    assert "another --port" in startup_error(tmp_path / "other", "--port", proxy.url.port)
     theirs, link = tmp_path / "theirs", tmp_path / "link"
     text = proxy.kubeconfig.read_text().replace("dvpnode-proxy", "production")
     theirs.write_text(text)
     link.symlink_to(theirs)
     for path in theirs, link, tmp_path:
-        assert "name another file" in refusal(path)
+        assert "name another file" in startup_error(path)
     assert theirs.read_text() == text and not (tmp_path / "other").exists()
     assert "--port" in dvpnode("proxy", "--port", "65536", status=2).stderr
 
 
-def test_kubeconfig_edited_with_kubectl_goes_unless_it_has_other_clusters(tmp_path):
+def test_kubeconfig_edited_with_kubectl_is_removed_unless_it_has_other_clusters(tmp_path):
     with proxying(tmp_path / "config", "-n", "123") as proxy:
         assert "in 123 namespace" in proxy.kubectl("get", "vm").stderr
         proxy.kubectl("config", "set-context", "--current", "--namespace=other")

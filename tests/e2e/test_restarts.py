@@ -1,4 +1,4 @@
-"""The agent and libvirtd come and go, and the machines do not notice."""
+"""Restarts and outages of the agent and libvirtd do not affect the VMs."""
 
 import fcntl
 import os
@@ -25,7 +25,7 @@ from support.daemons import (
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
-def test_agent_picks_up_its_machines_again(space, how):
+def test_restarted_agent_resumes_managing_its_vms(space, how):
     space.launch()
     pid, before = space.qemu_pid(), space.get("vm/node")
     restart_agent(how)
@@ -36,7 +36,7 @@ def test_agent_picks_up_its_machines_again(space, how):
 
 
 @pytest.mark.slow
-def test_what_happens_while_the_agent_is_down_is_noticed(space):
+def test_agent_detects_changes_that_happened_while_it_was_down(space):
     space.launch("leased")
     space.launch()
     with down("DVPNODE_PIDFILE"):
@@ -49,14 +49,14 @@ def test_what_happens_while_the_agent_is_down_is_noticed(space):
 
 
 @pytest.mark.slow
-def test_agent_killed_at_any_moment_makes_each_thing_once(space):
-    chance = random.Random(1)
+def test_agent_killed_at_any_moment_creates_no_duplicates(space):
+    rng = random.Random(1)
     space.apply(objects.instance_class(space.name, disks={"etcdDisk": {"size": "8Mi"}}))
     for number in range(6):
         name = f"node-{number}"
         with Watch(space.path("event?watch=1&sendInitialEvents=false")) as events:
             assert space.call("POST", "instance", objects.instance(name, space.name)).status == 201
-            for _ in range(chance.randrange(10)):
+            for _ in range(rng.randrange(10)):
                 next(events)
         restart_agent()
         space.wait(f"instance/{name}", "Running")
@@ -115,7 +115,7 @@ def test_agent_answers_while_libvirtd_hangs(space):
     space.wait("instance/node", "Running")
 
 
-def test_two_agents_cannot_share_a_state_folder_or_a_socket(tmp_path):
+def test_two_agents_cannot_share_a_state_directory_or_a_socket(tmp_path):
     config = write_config(tmp_path, state=os.environ["DVPNODE_STATE_DIR"])
     assert "another agent already uses" in dvpnode("serve", "--config", config, status=1).stderr
     config.write_text(f"[agent]\nstate_dir={tmp_path}/state\n")

@@ -1,4 +1,4 @@
-"""A backup is older than the host. What has been finished since stays as it is."""
+"""Restoring a backup does not undo work that the host has completed since the backup."""
 
 import shutil
 
@@ -12,16 +12,16 @@ WITH_AND_WITHOUT_RECORDS = pytest.mark.parametrize("has_records", [True, False])
 
 
 class Backup:
-    def __init__(self, folder):
-        self.folder, self.options = folder, ("--config", folder / "dvpnode.conf")
+    def __init__(self, directory):
+        self.directory, self.options = directory, ("--config", directory / "dvpnode.conf")
 
     def take(self):
-        dvpnode("backup", self.folder / "backup.db", *self.options)
+        dvpnode("backup", self.directory / "backup.db", *self.options)
 
     def restore(self, has_records=True):
         if not has_records:
-            shutil.rmtree(self.folder / "state/recovery")
-        return dvpnode("restore", self.folder / "backup.db", *self.options).stdout
+            shutil.rmtree(self.directory / "state/recovery")
+        return dvpnode("restore", self.directory / "backup.db", *self.options).stdout
 
 
 @pytest.fixture
@@ -39,15 +39,15 @@ def unpause(space, *labels):
 
 
 @WITH_AND_WITHOUT_RECORDS
-def test_finished_volumes_are_not_made_again_from_newer_sources(
+def test_finished_volumes_are_not_recreated_from_newer_sources(
     own_host, backup, imports, tmp_path, has_records
 ):
     source = imports / f"{tmp_path.name}.img"
     source.write_bytes(storage.content(1))
     direct = objects.disk("direct")
     direct["spec"]["dataSource"] = objects.image("os", source.as_uri())["spec"]["dataSource"]
-    held = "vi/os", "vd/direct"
-    labels = *held, "vd/overlay", "vd/copy", "vds/saved"
+    paused_labels = "vi/os", "vd/direct"
+    labels = *paused_labels, "vd/overlay", "vd/copy", "vds/saved"
     with own_host() as space:
         space.apply(
             paused(objects.image("os", source.as_uri())),
@@ -57,7 +57,7 @@ def test_finished_volumes_are_not_made_again_from_newer_sources(
             objects.snapshot("saved", "overlay"),
         )
         backup.take()
-        unpause(space, *held)
+        unpause(space, *paused_labels)
         for label in labels:
             space.wait(label)
         storage.write_as_guest(space, "vd/overlay", 3)
@@ -69,7 +69,7 @@ def test_finished_volumes_are_not_made_again_from_newer_sources(
     source.write_bytes(storage.content(2))
     backup.restore(has_records)
     with own_host():
-        unpause(space, *held)
+        unpause(space, *paused_labels)
         for label in labels:
             space.wait(label)
         assert {label: space.file(label) for label in labels} == files
@@ -94,7 +94,7 @@ def test_upload_that_came_after_the_backup_is_kept(own_host, backup, tmp_path):
         assert space.file("vi/os") == path
 
 
-def test_machines_stay_as_they_were_left(own_host, backup):
+def test_vms_keep_changes_made_after_the_backup(own_host, backup):
     with own_host() as space:
         for name in "stopped", "changed":
             space.start_blank(name, disruptions={"restartApprovalMode": "Automatic"})
@@ -132,9 +132,9 @@ def test_old_specs_delete_no_disk(own_host, backup, add_tiny):
         until(lambda: set(space.phases().values()) == {"Stopped"})
         uids = grown.uids("vd")
 
-    notes = backup.restore()
+    output = backup.restore()
     assert all(
-        f"{name} -n {space.name} is paused" in notes for name in ("recreated", "grown", "node")
+        f"{name} -n {space.name} is paused" in output for name in ("recreated", "grown", "node")
     )
     with own_host():
         recreated.apply_class(cores=2, **OFF)
@@ -146,21 +146,21 @@ def test_old_specs_delete_no_disk(own_host, backup, add_tiny):
         assert grown.uids("vd") == uids
 
 
-def test_deleting_a_machine_that_may_have_moved_spares_its_shared_disk(own_host, backup, tmp_path):
-    folder = tmp_path / "shared"
-    folder.mkdir()
-    settings = f"[storage-folders]\nshared={folder}\n"
+def test_deleting_a_vm_that_may_have_migrated_keeps_its_shared_disk(own_host, backup, tmp_path):
+    directory = tmp_path / "shared"
+    directory.mkdir()
+    settings = f"[storage-folders]\nshared={directory}\n"
     with own_host(settings) as space:
         space.apply(objects.storage_class(space.name, folder="shared", shared="true"))
         space.apply(objects.disk("node", storageClassName=space.name))
         space.apply(objects.machine("node", "node", terminationGracePeriodSeconds=0))
         space.wait("vm/node", "Running")
         backup.take()
-        # A migration leaves this: no objects here, and the file.
+        # Simulate a migration to another host: the objects are gone, and the file remains.
         path = space.file("vd/node")
-        aside = shutil.copy(path, tmp_path)
+        saved = shutil.copy(path, tmp_path)
         space.run("delete", "vm/node", "vd/node")
-        shutil.move(aside, path)
+        shutil.move(saved, path)
 
     assert "is paused" in backup.restore()
     with own_host(settings):
@@ -170,7 +170,7 @@ def test_deleting_a_machine_that_may_have_moved_spares_its_shared_disk(own_host,
     assert path.exists()
 
 
-def test_newer_backup_after_an_older_one_gives_each_file_one_disk(own_host, backup, tmp_path):
+def test_restoring_a_newer_backup_after_an_older_one_duplicates_no_disk(own_host, backup, tmp_path):
     with own_host() as space:
         backup.take()
         older = shutil.move(tmp_path / "backup.db", tmp_path / "older.db")
@@ -209,7 +209,7 @@ def test_old_run_policy_and_old_taint_stop_no_guest(own_host, backup):
         unpause(space, "instance/node")
 
 
-def test_what_was_deleted_since_is_named_and_makes_nothing(own_host, backup, add_tiny):
+def test_deleted_objects_are_reported_and_get_no_new_disks(own_host, backup, add_tiny):
     with own_host() as space:
         add_tiny(space)
         shrunk, deleted = Group(space, "shrunk"), Group(space, "deleted")
@@ -223,12 +223,12 @@ def test_what_was_deleted_since_is_named_and_makes_nothing(own_host, backup, add
         shrunk.edit(replicas=0)
         shrunk.wait_names()
         space.run("delete", deleted.label, "vd/data")
-    notes = backup.restore()
-    assert all(each in notes for each in ("scaled or edited", "been deleted since", "has no file"))
+    output = backup.restore()
+    assert all(each in output for each in ("scaled or edited", "been deleted since", "has no file"))
     with own_host():
         for group in shrunk, deleted:
             group.wait_state("Paused")
-        assert not list((backup.folder / "state/disks").glob("*.qcow2"))
+        assert not list((backup.directory / "state/disks").glob("*.qcow2"))
         for kind in "group", "instance", "vm":
             space.run("delete", kind, "--all", "--wait=false")
             space.run("annotate", kind, "--all", f"{PAUSED}-", status=None)

@@ -44,7 +44,7 @@ def launch_and_power_off(space, policy):
 
 
 @pytest.mark.parametrize("policy", ["AlwaysOff", "Manual"])
-def test_machine_stays_off_until_its_policy_changes(space, policy):
+def test_vm_stays_off_until_its_policy_changes(space, policy):
     space.launch(runPolicy=policy, wait=None)
     assert space.wait_state("instance/node", "Stopped")["phase"] == "Stopped"
     assert virsh("list", "--name") == ""
@@ -62,7 +62,7 @@ def test_always_off_shuts_the_guest_down_and_drops_its_address(space):
     assert status["addresses"] == [] and "ipAddress" not in space.status("vm/node")
 
 
-def test_guest_that_ignores_the_button_is_forced_off(space):
+def test_guest_that_ignores_the_power_button_is_forced_off(space):
     space.apply(
         objects.disk("blank"), objects.machine("node", "blank", terminationGracePeriodSeconds=2)
     )
@@ -74,7 +74,7 @@ def test_guest_that_ignores_the_button_is_forced_off(space):
 
 
 @pytest.mark.slow
-def test_poweroff_is_a_manual_stop_that_survives_the_agent(space):
+def test_poweroff_is_a_manual_stop_that_survives_agent_restart(space):
     assert launch_and_power_off(space, "AlwaysOnUnlessStoppedManually")["reason"] == "PoweredOff"
     restart_agent()
     space.launch("witness", disks={"etcdDisk": {"size": "1Mi"}})
@@ -92,7 +92,7 @@ def test_always_on_restarts_a_guest_that_powers_off_with_its_disk_intact(space):
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
-def test_a_killed_qemu_is_no_manual_stop(space, how):
+def test_killed_qemu_does_not_count_as_a_manual_stop(space, how):
     space.launch()
     assert kill_qemu_and_see_it_restarted(space, how)["reason"] == "Crashed"
 
@@ -110,7 +110,7 @@ def test_failing_starts_back_off_and_say_why(space):
     space.wait("instance/node", "Running")
 
 
-def test_paused_machine_is_watched_and_left_alone(space):
+def test_paused_vm_is_observed_but_not_restarted(space):
     space.launch()
     space.patch("vm/node", {"metadata": {"annotations": {"dvpnode.io/paused": "true"}}})
     virsh("destroy", space.domain())
@@ -130,7 +130,7 @@ def test_suspended_domain_is_reported_and_not_restarted(space):
 
 
 @pytest.mark.parametrize("reason", ["Crashed", "Destroyed"])
-def test_only_manual_stays_off_when_qemu_is_taken_away(space, reason):
+def test_only_manual_policy_stays_off_when_qemu_is_killed_or_destroyed(space, reason):
     start_one_of_each(space)
     for name in POLICIES:
         if reason == "Crashed":
@@ -159,7 +159,7 @@ def test_restarts_of_the_daemons_and_an_undefine_change_nothing(space):
     assert space.domain("unless") in virsh("list", "--persistent", "--name").split()
 
 
-def test_change_of_policy_ends_a_manual_stop_and_manual_changes_nothing(space):
+def test_policy_change_clears_a_manual_stop_and_a_change_to_manual_keeps_the_vm_running(space):
     space.start_blank()
     pid = space.qemu_pid()
     space.edit(runPolicy="Manual")
@@ -171,7 +171,7 @@ def test_change_of_policy_ends_a_manual_stop_and_manual_changes_nothing(space):
     space.wait("vm/node", "Running")
 
 
-def test_virsh_start_is_a_start_by_hand_unless_the_policy_is_always_off(space):
+def test_virsh_start_is_a_manual_start_unless_the_policy_is_always_off(space):
     space.start_blank()
     space.run("stop", "node")
     virsh("start", space.domain())
@@ -217,14 +217,14 @@ def test_reboot_watchdog_panic_and_poweroff_of_a_real_guest(space):
     assert space.wait_last_stop()["reason"] == "Panicked"
     space.report(boot=4)
 
-    # libvirt forgets a domain that is not defined as soon as it stops, and the reason with it.
+    # libvirt discards a transient domain, and its stop reason, as soon as it stops.
     virsh("undefine", space.domain())
     space.shell("sleep 1; poweroff -f", wait=False)
     assert "dvpnode start" in space.wait_state("vm/node", "PoweredOff")["summary"]["tip"]
 
 
 @pytest.mark.slow
-def test_after_a_host_boot_machines_start_by_priority_and_in_turn(own_host, tmp_path, add_tiny):
+def test_vms_start_one_at_a_time_by_priority_after_a_host_boot(own_host, tmp_path, add_tiny):
     with own_host() as space:
         add_tiny(space)
         space.apply(objects.priority_class("high", 10))
@@ -242,7 +242,7 @@ def test_after_a_host_boot_machines_start_by_priority_and_in_turn(own_host, tmp_
         until(lambda: len(virsh("list", "--name").split()) > 1)
         assert objects.condition(space.get("vm/z-first"), "Ready")["status"] == "True"
 
-        # A blank guest is never Ready, so the other waits until this one gives up its turn.
+        # A blank guest is never Ready, so the last VM waits until this one frees its start slot.
         (second,) = until(lambda: [n for n in ("on", "unless") if space.phases()[n] == "Running"])
         space.run("delete", f"vm/{second}")
         until(lambda: list(space.phases().values()).count("Running") == 2)
@@ -250,9 +250,7 @@ def test_after_a_host_boot_machines_start_by_priority_and_in_turn(own_host, tmp_
 
 
 @pytest.mark.slow
-def test_guest_that_a_full_disk_has_paused_goes_on_when_there_is_space(
-    own_host, tmp_path, add_tiny
-):
+def test_guest_paused_by_a_full_disk_resumes_when_space_is_freed(own_host, tmp_path, add_tiny):
     with mounted(make_file_system(tmp_path / "fs", 16), tmp_path / "state/disks") as disks:
         with own_host() as space:
             add_tiny(space)

@@ -1,4 +1,4 @@
-"""Each of these starts a sandbox of its own, inside the tests' one."""
+"""Each script under test starts its own sandbox, nested in the test suite's sandbox."""
 
 import re
 import signal
@@ -52,10 +52,10 @@ def test_demo_boots_debian_and_can_be_kept():
 
 @pytest.mark.slow
 def test_bench_reports_its_ratios():
-    figures = run(SCRIPTS / "bench", "comeback", "watchers", "gpus", "1").stdout
-    assert re.search(r"^EFI +\d+ ms .* \d\.\d\d ", figures, re.M)
-    assert re.search(r"^Saw every change, in order +100 of 100", figures, re.M)
-    assert re.search(r"^One class, idle host +[\d.]+ ms +\d\.\d\d ", figures, re.M)
+    output = run(SCRIPTS / "bench", "comeback", "watchers", "gpus", "1").stdout
+    assert re.search(r"^EFI +\d+ ms .* \d\.\d\d ", output, re.M)
+    assert re.search(r"^Saw every change, in order +100 of 100", output, re.M)
+    assert re.search(r"^One class, idle host +[\d.]+ ms +\d\.\d\d ", output, re.M)
 
 
 @pytest.mark.slow

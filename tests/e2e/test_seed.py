@@ -8,8 +8,8 @@ from support import objects
 from support.command import run, until, virsh
 
 
-def seed_file(space, name, machine="node"):
-    return run("bsdtar", "-xOf", space.file(f"vm/{machine}") / "seed.iso", name, text=False).stdout
+def seed_file(space, name, vm_name="node"):
+    return run("bsdtar", "-xOf", space.file(f"vm/{vm_name}") / "seed.iso", name, text=False).stdout
 
 
 def test_user_data_reaches_the_guest_byte_for_byte(space):
@@ -29,7 +29,7 @@ def test_binary_user_data_is_kept_inline_and_from_a_secret(space):
     assert seed_file(space, "user-data", "referred") == binary
 
 
-def test_instance_id_lasts_as_long_as_the_machine(space):
+def test_instance_id_is_stable_for_the_lifetime_of_the_vm(space):
     space.launch()
     vm = space.get("vm/node")
     metadata = yaml.safe_load(seed_file(space, "meta-data"))
@@ -47,7 +47,7 @@ def test_instance_id_lasts_as_long_as_the_machine(space):
     assert yaml.safe_load(seed_file(space, "meta-data"))["instance-id"] != metadata["instance-id"]
 
 
-def test_machine_waits_for_its_secret_and_outlives_it(space):
+def test_vm_waits_for_its_secret_and_outlives_it(space):
     space.launch(spec={"cloudInit": {"secretName": "boot"}}, wait=None)
     assert (
         "secret/boot does not exist"
@@ -65,7 +65,7 @@ def test_machine_waits_for_its_secret_and_outlives_it(space):
     assert seed_file(space, "user-data") == b"#cloud-config\n"
 
 
-def test_user_data_shows_nowhere_else(space, agent_log):
+def test_user_data_does_not_leak_through_output_logs_or_file_modes(space, agent_log):
     password = "correct-horse-battery"
     applied = space.apply(
         objects.instance_class(space.name),

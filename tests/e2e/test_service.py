@@ -1,4 +1,4 @@
-"""What the agent does for systemd, with this test in systemd's place."""
+"""The agent's systemd integration, with the tests acting as systemd."""
 
 import configparser
 import contextlib
@@ -26,7 +26,7 @@ def network():
 
 
 @pytest.fixture
-def notices(tmp_path):
+def notifications(tmp_path):
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as inbox:
         inbox.bind(str(tmp_path / "notify"))
         inbox.settimeout(60)
@@ -42,7 +42,7 @@ def listening(path):
 
 
 def activated(listener, config):
-    """Passes the socket as systemd does."""
+    """Starts the agent and passes it the socket, as systemd's socket activation does."""
     script = 'LISTEN_FDS=1 LISTEN_PID=$$ exec dvpnode serve --config "$0" 3<&0 </dev/null'
     return subprocess.Popen(["sh", "-c", script, config], stdin=listener, stderr=subprocess.PIPE)
 
@@ -51,11 +51,11 @@ def allocatable_cpu():
     return call("GET", "/apis/dvpnode.io/v1alpha1/hosts").body["items"][0]["status"]["allocatable"]
 
 
-def test_agent_reports_readiness_life_reloads_and_its_end(tmp_path, monkeypatch, network, notices):
+def test_agent_notifies_systemd_of_its_state(tmp_path, monkeypatch, network, notifications):
     wrapper = "env", f"NOTIFY_SOCKET={tmp_path}/notify", "WATCHDOG_USEC=600000"
-    others = (notice for notice in notices if notice != "WATCHDOG=1")
+    others = (each for each in notifications if each != "WATCHDOG=1")
     with private_agent(tmp_path, monkeypatch, network, wrapper) as agent:
-        assert [next(notices) for _ in range(3)] == ["READY=1", "WATCHDOG=1", "WATCHDOG=1"]
+        assert [next(notifications) for _ in range(3)] == ["READY=1", "WATCHDOG=1", "WATCHDOG=1"]
         agent.send_signal(signal.SIGHUP)
         assert [next(others), next(others)] == ["RELOADING=1", "READY=1"]
         agent.terminate()
@@ -88,7 +88,7 @@ def test_socket_other_than_the_configured_one_is_refused(tmp_path):
     assert agent.returncode == 1
 
 
-def test_reload_applies_what_it_can_and_survives_a_wrong_file(tmp_path, monkeypatch, network):
+def test_reload_applies_what_it_can_and_survives_a_bad_file(tmp_path, monkeypatch, network):
     log_file = tmp_path / "log"
     logging = "sh", "-c", 'exec "$@" 2>"$0"', log_file
 
@@ -138,7 +138,7 @@ def test_units_are_hardened(unit):
     run("systemd-analyze", "security", "--offline=true", "--threshold=40", BUILD / "systemd" / unit)
 
 
-def test_shutdown_stops_every_machine_and_is_no_stop_by_hand(own_host, tmp_path):
+def test_shutdown_stops_every_vm_and_is_not_a_manual_stop(own_host, tmp_path):
     with own_host() as space:
         space.start_blank("always", runPolicy="AlwaysOn")
         space.start_blank("unless", runPolicy="AlwaysOnUnlessStoppedManually")

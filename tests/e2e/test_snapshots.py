@@ -17,9 +17,7 @@ def freeze_status(space):
     return json.loads(virsh("qemu-agent-command", space.domain(), request))["return"]
 
 
-def test_guest_without_an_agent_is_waited_for_unless_consistency_is_waived(
-    space, imports, tmp_path
-):
+def test_snapshot_waits_for_the_guest_agent_unless_consistency_is_waived(space, imports, tmp_path):
     import_bytes(space, imports, content())
     space.apply(
         objects.disk("a", None, "os", "VirtualImage"),
@@ -37,21 +35,21 @@ def test_guest_without_an_agent_is_waited_for_unless_consistency_is_waived(
     assert guest_view(space, "vds/a", tmp_path) == content()
     assert space.wait_state("vds/strict", "WaitingForGuestAgent")["phase"] == "Pending"
 
-    # The disk's deletion waits for the snapshot that was asked for first.
+    # The disk's deletion waits for the snapshot that was requested before it.
     space.run("delete", "vd/a", "vm/node")
     assert space.wait("vds/strict")["status"]["consistent"] is True
     assert guest_view(space, "vds/strict", tmp_path) == content()
 
 
 def mount(space, disk):
-    """Returns the guest's device."""
+    """Mounts the disk in the guest, and returns its device name."""
     find = f"grep -l {space.serial(disk)} /sys/block/sd*/device/vpd_pg80 | cut -d/ -f4"
     device = until(lambda: space.shell(find))
     until(lambda: space.shell(f"mkdir -p /{disk}; mount -t ext4 /dev/{device} /{disk} && echo ok"))
     return device
 
 
-def sum_of(space, path):
+def checksum(space, path):
     return space.shell(f"sha256sum < {path}")
 
 
@@ -63,7 +61,7 @@ def test_guest_finds_its_data_after_a_resize_a_reattach_and_a_restore(space, tmp
     device = mount(space, "data")
     # Nothing is synced: only the freeze gets this into the snapshot.
     space.shell("head -c 3000000 /dev/urandom > /data/file")
-    written = sum_of(space, "/data/file")
+    written = checksum(space, "/data/file")
     space.apply(objects.snapshot("then", "data"))
     assert space.wait("vds/then")["status"]["consistent"] is True
     assert len(written) > 64 and freeze_status(space) == "thawed"
@@ -76,14 +74,14 @@ def test_guest_finds_its_data_after_a_resize_a_reattach_and_a_restore(space, tmp
     until(lambda: not space.shell(f"ls -d /sys/block/{device}"))
     space.apply(objects.attachment("data", "node", "data"))
     mount(space, "data")
-    assert sum_of(space, "/data/moved") == written
+    assert checksum(space, "/data/moved") == written
 
     space.apply(
         objects.disk("restored", None, "then", "VirtualDiskSnapshot"),
         objects.attachment("restored", "node", "restored"),
     )
     mount(space, "restored")
-    assert sum_of(space, "/restored/file") == written
+    assert checksum(space, "/restored/file") == written
     assert space.shell("ls /restored") == "file\nlost+found"
 
 
@@ -94,18 +92,18 @@ def test_guest_is_thawed_after_a_failure_and_after_a_crash_of_the_agent(space, t
     space.apply(objects.attachment("data", "node", "data"))
     mount(space, "data")
 
-    # libvirt cannot make the copy's file, and finds that out with the guest frozen.
-    folder = space.file("vd/data").parent
-    run("chattr", "+i", folder)
+    # libvirt fails to create the snapshot's file while the guest is frozen.
+    directory = space.file("vd/data").parent
+    run("chattr", "+i", directory)
     try:
         space.apply(objects.snapshot("refused", "data"))
         space.wait_message("vds/refused", "cannot begin the copy")
         until(lambda: freeze_status(space) == "thawed")
     finally:
-        run("chattr", "-i", folder)
+        run("chattr", "-i", directory)
     space.wait("vds/refused")
 
-    # Someone else's backup is neither waited for with the guest frozen, nor ended.
+    # The agent neither aborts another client's backup job nor waits for it with the guest frozen.
     (tmp_path / "backup.xml").write_text(
         f"<domainbackup mode='pull'><server transport='unix' socket='{tmp_path}/nbd'/><disks>"
         f"<disk name='sda' type='file'><scratch file='{tmp_path}/scratch'/></disk></disks>"

@@ -31,20 +31,20 @@ ON_FAST = {"storageClassName": "fast"}
     ],
 )
 def test_wrong_parameter_is_refused(space, parameters, cause):
-    refusal = space.apply(objects.storage_class(space.name, **parameters), status=1).stderr
-    assert re.search(cause, refusal)
+    error = space.apply(objects.storage_class(space.name, **parameters), status=1).stderr
+    assert re.search(cause, error)
 
 
-def test_default_class_takes_disks_and_keeps_its_layout(space):
+def test_default_class_applies_to_new_disks_and_its_format_is_immutable(space):
     fixed = {**objects.storage_class(space.name, format="raw"), "allowVolumeExpansion": False}
     space.apply(objects.with_metadata(fixed, annotations=DEFAULT), objects.disk("data"))
     assert space.wait("vd/data")["status"]["format"] == "raw"
     assert "allowVolumeExpansion" in space.apply(objects.disk("data", "1Gi"), status=1).stderr
-    refusal = space.apply(objects.storage_class(space.name), status=1).stderr
-    assert "parameters.format: cannot be changed" in refusal
+    error = space.apply(objects.storage_class(space.name), status=1).stderr
+    assert "parameters.format: cannot be changed" in error
 
 
-def test_growth_that_cannot_succeed_holds_up_nothing_and_can_be_taken_back(space):
+def test_failed_resize_blocks_nothing_and_can_be_reduced(space):
     in_class = {"storageClassName": space.name}
     space.apply(
         objects.storage_class(space.name, provisioning="preallocated"),
@@ -56,7 +56,7 @@ def test_growth_that_cannot_succeed_holds_up_nothing_and_can_be_taken_back(space
     assert "not enough space" in space.wait_state("vd/data", "ResizeFailed")["summary"]["message"]
     space.apply(objects.snapshot("then", "data"))
     assert space.wait("vds/then")["status"]["capacity"] == "4Mi"
-    # It is refused for the moment that a try takes.
+    # The edit is refused while a resize attempt is in progress.
     until(lambda: space.apply(objects.disk("data", "8Mi", **in_class), status=None).returncode == 0)
     space.run("wait", "--for=jsonpath={.status.capacity}=8Mi", "vd/data")
 
@@ -102,36 +102,36 @@ def test_retained_disk_stays_visible_and_can_be_attached_again(space, tmp_path):
     assert space.names("vd") == ["node"] and not file.exists()
 
 
-def test_class_waits_for_its_folder(own_host, tmp_path):
-    folder = tmp_path / "fast"
+def test_class_waits_for_its_directory(own_host, tmp_path):
+    directory = tmp_path / "fast"
     with own_host() as space:
         space.apply(objects.storage_class("fast", folder="fast"), objects.disk("data", **ON_FAST))
         space.wait_message("vd/data", "configuration has no folder named fast")
-    settings = f"[storage-folders]\nfast={folder}\n"
+    settings = f"[storage-folders]\nfast={directory}\n"
     with own_host(settings) as space:
-        space.wait_message("vd/data", f"{folder} does not exist")
+        space.wait_message("vd/data", f"{directory} does not exist")
 
-    folder.mkdir()
-    (tmp_path / "fstab").write_text(f"/dev/fast {folder} ext4 nofail 0 0\n")
+    directory.mkdir()
+    (tmp_path / "fstab").write_text(f"/dev/fast {directory} ext4 nofail 0 0\n")
     run("touch", "/etc/fstab")
     script = 'mount --bind "$0" /etc/fstab && exec "$@"'
     with own_host(
         settings, ("unshare", "--mount", "sh", "-c", script, tmp_path / "fstab")
     ) as space:
         space.wait_message("vd/data", "in /etc/fstab, and is not mounted")
-    assert not any(folder.iterdir())
+    assert not any(directory.iterdir())
 
     with own_host(settings) as space:
         space.wait("vd/data")
-        assert space.file("vd/data").parent == folder and space.file("vd/data").exists()
+        assert space.file("vd/data").parent == directory and space.file("vd/data").exists()
         space.clear()
 
 
-def test_mount_that_has_gone_is_noticed_and_nothing_is_written(own_host, tmp_path):
-    image, folder = make_file_system(tmp_path / "fs", 32), tmp_path / "fast"
-    folder.mkdir()
-    with own_host(f"[storage-folders]\nfast={folder}\n") as space:
-        with mounted(image, folder):
+def test_missing_mount_is_detected_and_nothing_is_written(own_host, tmp_path):
+    image, directory = make_file_system(tmp_path / "fs", 32), tmp_path / "fast"
+    directory.mkdir()
+    with own_host(f"[storage-folders]\nfast={directory}\n") as space:
+        with mounted(image, directory):
             space.apply(
                 objects.storage_class("fast", folder="fast"),
                 objects.disk("data", "4Mi", **ON_FAST),
@@ -154,9 +154,9 @@ def test_mount_that_has_gone_is_noticed_and_nothing_is_written(own_host, tmp_pat
         space.wait_state("vd/old", "RemovalFailed")
         for label in "vd/new", "vm/node":
             space.wait_message(label, "seems not to be mounted")
-        assert not any(folder.iterdir())
+        assert not any(directory.iterdir())
 
-        with mounted(image, folder):
+        with mounted(image, directory):
             space.wait("vd/new")
             space.run("wait", "--for=delete", "vd/old")
             assert not old.exists()
@@ -164,7 +164,7 @@ def test_mount_that_has_gone_is_noticed_and_nothing_is_written(own_host, tmp_pat
             space.clear()
 
 
-def test_full_file_system_fails_creation_cleanly_and_takes_deletions(own_host, imports, tmp_path):
+def test_full_file_system_fails_creation_cleanly_and_allows_deletion(own_host, imports, tmp_path):
     with mounted(make_file_system(tmp_path / "fs", 64), tmp_path / "state") as state:
         with own_host() as space:
             space.apply(
@@ -187,7 +187,7 @@ def test_full_file_system_fails_creation_cleanly_and_takes_deletions(own_host, i
             upload = "image", "upload", imports / f"{space.name}-os.img", "sent"
             assert "space" in space.run(*upload, status=1).stderr
 
-            # Others take whatever comes free, as guests would.
+            # Refill the space that each deletion frees, as running guests would.
             for i in range(20):
                 fill(state)
                 space.run("delete", f"vd/old-{i}")
@@ -198,7 +198,7 @@ def test_full_file_system_fails_creation_cleanly_and_takes_deletions(own_host, i
             space.clear()
 
 
-def test_import_leaves_room_for_running_guests(own_host, imports, tmp_path):
+def test_import_leaves_free_space_for_running_guests(own_host, imports, tmp_path):
     with mounted(make_file_system(tmp_path / "fs", 32), tmp_path / "state/images") as cache:
         with own_host() as space:
             free = shutil.disk_usage(cache).free
@@ -208,10 +208,10 @@ def test_import_leaves_room_for_running_guests(own_host, imports, tmp_path):
             space.clear()
 
 
-def test_inspect_storage_counts_and_finds_strays_with_or_without_the_agent(own_host, tmp_path):
-    folder, config = tmp_path / "fast", ("--config", tmp_path / "dvpnode.conf")
-    folder.mkdir()
-    with own_host(f"[storage-folders]\nfast={folder}\n") as space:
+def test_inspect_reports_usage_and_unowned_files_with_or_without_the_agent(own_host, tmp_path):
+    directory, config = tmp_path / "fast", ("--config", tmp_path / "dvpnode.conf")
+    directory.mkdir()
+    with own_host(f"[storage-folders]\nfast={directory}\n") as space:
         space.apply(
             objects.storage_class("fast", folder="fast", format="raw"),
             objects.disk("a", "1Gi", **ON_FAST),
@@ -221,7 +221,7 @@ def test_inspect_storage_counts_and_finds_strays_with_or_without_the_agent(own_h
         space.wait("vd/b")
         space.wait("vds/then")
         write_as_guest(space, "vd/a", 7, MIB)
-        stray = folder / "stray\033[2J.raw"
+        stray = directory / "stray\033[2J.raw"
         stray.write_bytes(content())
         with_agent = inspect_storage(*config)
         table = dvpnode("inspect", "storage", *config).stdout
@@ -234,6 +234,6 @@ def test_inspect_storage_counts_and_finds_strays_with_or_without_the_agent(own_h
         assert 0 <= fast["promisedBytes"] - 1025 * 1024 * MIB < MIB
         assert [file["path"] for file in report["unownedFiles"]] == [str(stray)]
     assert "1.0Ti" in table and "stray" in table and "\033" not in table
-    with own_host(f"[storage-folders]\nfast={folder}\n") as space:
+    with own_host(f"[storage-folders]\nfast={directory}\n") as space:
         space.clear()
     assert stray.exists()

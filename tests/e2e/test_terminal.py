@@ -8,8 +8,8 @@ from support.terminal import Terminal
 GREEN, ERASE_LINE = "\x1b[32m", "\r\x1b[K"
 
 
-def shown(space, *words, **options):
-    with Terminal(space, *words, **options) as terminal:
+def shown(space, *args, **options):
+    with Terminal(space, *args, **options) as terminal:
         assert terminal.end() == 0
         return terminal.shown(), terminal.lines()
 
@@ -22,8 +22,8 @@ def test_tables_fit_and_keep_names_whole(space, columns):
     message = space.status(f"vd/{name}")["summary"]["message"]
     assert message in space.run("get", "vd").stdout
 
-    for words, is_whole in (["vd"], columns == 200), (["vd", "-owide"], True), (["ev"], True):
-        _, lines = shown(space, "get", *words, columns=columns)
+    for args, is_whole in (["vd"], columns == 200), (["vd", "-owide"], True), (["ev"], True):
+        _, lines = shown(space, "get", *args, columns=columns)
         assert max(map(len, lines)) <= columns
         text = " ".join(" ".join(lines).split())
         assert name in text and (message in text or not is_whole and "..." in text)
@@ -41,8 +41,8 @@ def test_colour_follows_the_terminal_and_no_color(space):
 
 def test_long_wait_shows_its_reason_on_one_line_and_erases_it(space):
     space.apply(objects.disk("a", storageClassName=space.name))
-    words = "wait", "--for=condition=Ready", "--timeout=2m", "vd/a"
-    with Terminal(space, *words, columns=40) as smart, Terminal(space, *words, TERM="dumb") as dumb:
+    args = "wait", "--for=condition=Ready", "--timeout=2m", "vd/a"
+    with Terminal(space, *args, columns=40) as smart, Terminal(space, *args, TERM="dumb") as dumb:
         smart.expect("] virtualdisk/a: storageclass/", 2)
         dumb.expect(f"waiting: virtualdisk/a: storageclass/{space.name} does not exist")
         space.apply(objects.disk("a"))

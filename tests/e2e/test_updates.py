@@ -1,4 +1,4 @@
-"""What follows when a class or a machine is edited."""
+"""The effects of editing a class or a VM."""
 
 import pytest
 
@@ -25,7 +25,7 @@ def test_objects_may_arrive_in_any_order(space, imports, tiny_image):
     space.wait("instance/node", "Running")
 
 
-def test_labels_change_with_no_restart_and_spare_those_of_others(space):
+def test_labels_change_without_a_restart_and_foreign_labels_are_kept(space):
     space.launch(additionalLabels={"old": "1"})
     pid = space.qemu_pid()
     space.patch("vm/node", {"metadata": {"labels": {"theirs": "1"}}})
@@ -61,14 +61,14 @@ def test_instances_are_updated_in_place_one_at_a_time(space):
     assert [disk["metadata"]["uid"] for disk in space.get("vd")["items"]] == disks
 
 
-def test_manual_update_policy_only_marks_the_instance(space):
+def test_manual_update_policy_only_reports_the_instance_as_outdated(space):
     space.launch(spec={"updatePolicy": "Manual"})
     space.edit_class(cpu={"cores": 2})
     until(lambda: space.up_to_date()["reason"] == "UpdateIsManual")
     assert space.get("vm/node")["spec"]["cpu"]["cores"] == 1
 
 
-def test_change_that_would_lose_data_is_refused_whole(space):
+def test_change_that_would_lose_data_is_refused_entirely(space):
     space.launch(root="128Mi", runPolicy="AlwaysOff", wait=None)
     space.wait_state("instance/node", "Stopped")
     space.apply(objects.instance_class(space.name, cores=2, root="128Mi", image="debian"))
@@ -106,7 +106,7 @@ def disk_uids(space):
     return {disk["metadata"]["name"]: disk["metadata"]["uid"] for disk in space.get("vd")["items"]}
 
 
-def test_recreate_discards_disks_only_for_a_node_that_can_be_made(space):
+def test_recreate_discards_disks_only_if_the_new_vm_can_be_created(space):
     space.launch(spec={"updatePolicy": "Recreate"}, disks={"etcdDisk": {"size": "1Mi"}})
     before, old_file, pid = disk_uids(space), space.file("vd/node-boot"), space.qemu_pid()
 
@@ -129,32 +129,32 @@ def test_recreate_discards_disks_only_for_a_node_that_can_be_made(space):
     assert space.status("vd/node-boot")["capacity"] == "32Mi" and not old_file.exists()
 
 
-def test_dry_run_says_which_machines_would_restart(space):
+def test_dry_run_lists_the_vms_that_would_restart(space):
     space.launch()
     space.launch("pinned", spec={"updatePolicy": "Manual"})
     space.start_blank("own")
     generation = space.get("vm/node")["metadata"]["generation"]
 
-    def forecast(document):
+    def dry_run(document):
         return space.apply(document, flags=["--dry-run"]).stdout.splitlines()[1:]
 
-    def of_class(**fields):
-        return forecast(objects.instance_class(space.name, **fields))
+    def dry_run_class(**fields):
+        return dry_run(objects.instance_class(space.name, **fields))
 
     node = f"  virtualmachine/node in {space.name} would"
-    assert of_class(cores=2, additionalLabels={"a": "b"}) == []
-    assert of_class(bootloader="EFI") == [f"{node} restart, to change bootloader"]
-    assert of_class(runPolicy="AlwaysOff") == [f"{node} stop"]
-    assert of_class(image="debian")[0].startswith(f"{node} not be updated")
+    assert dry_run_class(cores=2, additionalLabels={"a": "b"}) == []
+    assert dry_run_class(bootloader="EFI") == [f"{node} restart, to change bootloader"]
+    assert dry_run_class(runPolicy="AlwaysOff") == [f"{node} stop"]
+    assert dry_run_class(image="debian")[0].startswith(f"{node} not be updated")
     assert (
         "wait for a restart by hand"
-        in forecast(objects.blank_machine("own", bootloader="EFI")[1])[0]
+        in dry_run(objects.blank_machine("own", bootloader="EFI")[1])[0]
     )
     assert space.get("vm/node")["metadata"]["generation"] == generation
     assert "forecast" not in space.status(f"class/{space.name}")
 
 
-def test_policies_reach_an_instance_that_waits_for_its_turn(space):
+def test_policy_changes_apply_to_an_instance_that_waits_for_an_update_slot(space):
     for name in "one", "two":
         space.launch(name)
     for name in "one", "two":
@@ -168,7 +168,7 @@ def test_policies_reach_an_instance_that_waits_for_its_turn(space):
 
 
 @pytest.mark.slow
-def test_the_turn_is_kept_for_an_annotation_and_while_libvirt_is_down(space):
+def test_update_slot_is_held_for_an_annotation_change_and_while_libvirt_is_down(space):
     for name in "one", "two":
         space.launch(name)
     space.wait("instance/one")

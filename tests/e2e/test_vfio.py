@@ -16,8 +16,8 @@ from support.space import Space
 pytestmark = pytest.mark.slow
 STAND_IN, AUDIO = "1af4:1050", "8086:293e"
 LONE, NEIGHBOUR = "0000:27:00.0", "0000:28:00.0"
-# libvirt may count a device as in use for good if the host loses it under a running domain. So
-# one test removes this one, and no other may ask for a class that has it.
+# libvirt may consider a device permanently in use if it disappears under a running domain. One
+# test removes this device, so no other test may request a class that contains it.
 LOST = "0000:2a:00.0"
 
 
@@ -43,22 +43,22 @@ def space(rig):
     assert rig.run('ls "$DVPNODE_STATE_DIR/gpus"') == ""
 
 
-def blank_machine(name, gpu_class, **spec):
+def gpu_vm(name, gpu_class, **spec):
     gpus = objects.gpus(gpu_class)
-    machine = objects.machine(name, name, gpus=gpus, terminationGracePeriodSeconds=0, **spec)
-    return objects.disk(name), machine
+    vm = objects.machine(name, name, gpus=gpus, terminationGracePeriodSeconds=0, **spec)
+    return objects.disk(name), vm
 
 
 def state_of(space, label):
     return space.status(label)["summary"]["state"]
 
 
-def held(space, label):
+def claimed(space, label):
     return [gpu["address"] for gpu in space.status(label).get("gpus", [])]
 
 
 def add_one_cpu_image(rig, space, tiny_image):
-    """Two cells take two vCPUs, but QEMU's emulated SVM hangs a kernel that uses both."""
+    """Two NUMA cells need two vCPUs, but QEMU's emulated SVM hangs a kernel that uses both."""
     path = rig.run('echo "$DVPNODE_IMPORT_DIR"').strip() + "/one-cpu.raw"
     rig.run(
         f"qemu-img convert -O raw {tiny_image} {path} && mtype -i {path}@@1M ::syslinux.cfg |"
@@ -68,7 +68,7 @@ def add_one_cpu_image(rig, space, tiny_image):
     space.apply(objects.image(space.name, f"file://{path}", kind="ClusterVirtualImage"))
 
 
-def test_sixteen_gpus_reach_one_guest_and_follow_its_life(rig, space, tiny_image):
+def test_guest_with_sixteen_gpus_gets_their_topology_and_handles_changes(rig, space, tiny_image):
     add_one_cpu_image(rig, space, tiny_image)
     gpus = objects.gpus("all") * 16
     space.launch(wait=None, image=space.name, cores=2, memory="512Mi", gpus=gpus)
@@ -89,7 +89,7 @@ def test_sixteen_gpus_reach_one_guest_and_follow_its_life(rig, space, tiny_image
     assert len(on_vfio(rig)) == 17
     assert condition(space.get("instance/node"), "NUMAAligned")["status"] == "True"
 
-    all_of_them, pid = held(space, "instance/node"), rig.run(f"echo {process}")
+    all_gpus, pid = claimed(space, "instance/node"), rig.run(f"echo {process}")
     rig.run('kill -9 $(<"$DVPNODE_PIDFILE")')
     slowly(answers)
     space.edit_class(gpus=gpus[1:] + objects.gpus("absent"))
@@ -105,16 +105,16 @@ def test_sixteen_gpus_reach_one_guest_and_follow_its_life(rig, space, tiny_image
     disk = space.get("vd/node-boot")["metadata"]["uid"]
     space.patch("vm/node", {"spec": {"terminationGracePeriodSeconds": 0}})
     space.edit_class(gpus=gpus[:2], cpu={"cores": 1})
-    slowly(lambda: len(held(space, "vm/node")) == 2 and space.phases()["node"] == "Running")
-    assert on_vfio(rig) == held(space, "instance/node") == all_of_them[:2]
+    slowly(lambda: len(claimed(space, "vm/node")) == 2 and space.phases()["node"] == "Running")
+    assert on_vfio(rig) == claimed(space, "instance/node") == all_gpus[:2]
     assert len(space.xml().findall("devices/hostdev")) == 2
     assert space.get("vd/node-boot")["metadata"]["uid"] == disk
 
 
-def test_one_of_two_racing_machines_gets_the_last_gpu(rig, space):
+def test_one_of_two_racing_vms_gets_the_last_gpu(rig, space):
     names = ["left", "right"]
     with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda name: space.apply(*blank_machine(name, "lone")), names))
+        list(pool.map(lambda name: space.apply(*gpu_vm(name, "lone")), names))
     [winner] = slowly(lambda: [n for n in names if space.status(f"vm/{n}")["phase"] == "Running"])
     [loser] = set(names) - {winner}
     slowly(lambda: f"vfio/{winner} holds 1" in space.status(f"vm/{loser}")["summary"]["message"])
@@ -123,37 +123,37 @@ def test_one_of_two_racing_machines_gets_the_last_gpu(rig, space):
 
     space.run("delete", f"vm/{winner}")
     space.wait(f"vm/{loser}", "Running")
-    place = space.xml(loser).find("devices/hostdev/address").attrib
+    guest_address = space.xml(loser).find("devices/hostdev/address").attrib
     rig.run(f"kill -9 $(</run/libvirt/qemu/{space.domain(loser)}.pid)")
     slowly(lambda: "lastStop" in space.status(f"vm/{loser}"))
     space.wait(f"vm/{loser}", "Running")
-    assert space.xml(loser).find("devices/hostdev/address").attrib == place
-    assert held(space, f"vm/{loser}") == [LONE]
+    assert space.xml(loser).find("devices/hostdev/address").attrib == guest_address
+    assert claimed(space, f"vm/{loser}") == [LONE]
 
 
-def test_further_gpu_is_claimed_before_the_machine_stops_for_it(rig, space):
+def test_additional_gpu_is_claimed_before_the_vm_stops_for_it(rig, space):
     automatic = {"restartApprovalMode": "Automatic"}
     space.apply(objects.gpu_class("pair", addresses=[LONE, NEIGHBOUR]))
-    space.apply(*blank_machine("node", "lone", disruptions=automatic))
+    space.apply(*gpu_vm("node", "lone", disruptions=automatic))
     space.wait("vm/node", "Running")
-    # With no system on its disk, the guest ignores the power button.
+    # With no operating system on its disk, the guest ignores the power button.
     more = {"gpus": objects.gpus("pair", "lone"), "terminationGracePeriodSeconds": 3600}
     space.patch("vm/node", {"spec": more})
     slowly(lambda: state_of(space, "vm/node") == "Stopping")
     slowly(lambda: space.status("gpuclass/all")["free"] == 14)
-    assert state_of(space, "vm/node") == "Stopping" and held(space, "vm/node") == [LONE]
+    assert state_of(space, "vm/node") == "Stopping" and claimed(space, "vm/node") == [LONE]
     space.patch("vm/node", {"spec": {"terminationGracePeriodSeconds": 0}})
     slowly(lambda: len(on_vfio(rig)) == 2 and state_of(space, "vm/node") == "WaitingForAddress")
-    assert held(space, "vm/node") == on_vfio(rig) and LONE in on_vfio(rig)
+    assert claimed(space, "vm/node") == on_vfio(rig) and LONE in on_vfio(rig)
 
 
-def test_start_that_fails_after_the_handover_gives_the_gpu_back(rig, space, tmp_path):
+def test_start_that_fails_after_vfio_binding_restores_the_host_driver(rig, space, tmp_path):
     (tmp_path / "namesake.xml").write_text(
         f"<domain type='qemu'><name>{space.domain()}</name><memory>65536</memory>"
         "<os><type>hvm</type></os></domain>"
     )
     virsh("define", tmp_path / "namesake.xml")
-    space.apply(*blank_machine("node", "lone"))
+    space.apply(*gpu_vm("node", "lone"))
     slowly(lambda: "cannot define the domain" in str(space.get("event")))
     space.patch("vm/node", {"spec": {"runPolicy": "AlwaysOff"}})
     slowly(lambda: state_of(space, "vm/node") == "Stopped")
@@ -161,9 +161,9 @@ def test_start_that_fails_after_the_handover_gives_the_gpu_back(rig, space, tmp_
     virsh("undefine", space.domain())
 
 
-def test_gpu_that_fails_its_reset_stays_aside_until_it_is_cleared(rig, space):
+def test_gpu_that_fails_its_reset_stays_quarantined_until_it_is_cleared(rig, space):
     rig.run(f"mount --bind /dev/full {DEVICES}/{LONE}/reset")
-    space.apply(*blank_machine("node", "lone"))
+    space.apply(*gpu_vm("node", "lone"))
     slowly(
         lambda: "is set aside: its reset failed" in space.status("vm/node")["summary"]["message"]
     )
@@ -176,7 +176,7 @@ def test_gpu_that_fails_its_reset_stays_aside_until_it_is_cleared(rig, space):
 
 @pytest.fixture
 def crashing(rig):
-    """The rig's agent becomes the one with crash points."""
+    """Replaces the rig's agent with the build that has crash points."""
     program = '"${DVPNODE_PIDFILE%/*}/bin/dvpnode"'
     restart = 'kill -9 $(<"$DVPNODE_PIDFILE")'
     rig.run(f"mkdir -p {CRASH_DIR}; mount --bind {crashes.CRASHING} {program}; {restart}")
@@ -186,14 +186,14 @@ def crashing(rig):
     slowly(answers)
 
 
-def test_crash_at_a_driver_bind_loses_no_gpu_and_gives_none_twice(rig, crashing, space, capsys):
+def test_crash_at_a_driver_bind_leaks_no_gpu_and_assigns_none_twice(rig, crashing, space, capsys):
     client, before = crashes.Client(space), bindings(rig)
     taken = {**before, LONE: ("vfio-pci", "vfio-pci")}
 
     def take():
-        client.create(*blank_machine("node", "lone"))
+        client.create(*gpu_vm("node", "lone"))
         slowly(lambda: client.status("vm/node")["phase"] == "Running")
-        assert "lastStop" not in client.status("vm/node") and held(space, "vm/node") == [LONE]
+        assert "lastStop" not in client.status("vm/node") and claimed(space, "vm/node") == [LONE]
         assert bindings(rig) == taken and len(space.xml().findall("devices/hostdev")) == 1
 
     def give_back():
@@ -201,29 +201,29 @@ def test_crash_at_a_driver_bind_loses_no_gpu_and_gives_none_twice(rig, crashing,
         slowly(lambda: not client.items("vm") and client.status("gpuclass/lone")["free"] == 1)
         assert bindings(rig) == before and not client.items("gpuquarantine")
 
-    def play(act, point):
+    def run_step(act, point):
         rig.run(f"cd {CRASH_DIR}; : >trace; printf %s '{point}' >plan")
         act()
-        is_spent = rig.run(f"rm {CRASH_DIR}/plan && echo unspent", status=None) != "unspent\n"
-        assert is_spent == (point != "none")
+        crashed = rig.run(f"rm {CRASH_DIR}/plan && echo unspent", status=None) != "unspent\n"
+        assert crashed == (point != "none")
         points = crashes.points_of(rig.run(f"cat {CRASH_DIR}/trace"))
         return [each for each in points if each.startswith("sysfs_write")]
 
-    samples = [crashes.sample(play(act, "none"), act.__name__, 1) for act in (take, give_back)]
+    samples = [crashes.sample(run_step(act, "none"), act.__name__, 1) for act in (take, give_back)]
     assert all(samples)
     for at_take, at_return in itertools.zip_longest(*samples, fillvalue="none"):
-        play(take, at_take)
-        play(give_back, at_return)
+        run_step(take, at_take)
+        run_step(give_back, at_return)
     with capsys.disabled():
         print(f" driver binds: killed at {sum(map(len, samples))} points", end=" ")
 
 
-def test_new_gpu_wakes_the_machine_that_waits(rig, space):
+def test_waiting_vm_claims_a_hotplugged_gpu(rig, space):
     space.apply(objects.gpu_class("new", pciIDs=["1234:1111"], addresses=["0000:49:00.0"]))
-    space.apply(*blank_machine("node", "new", runPolicy="AlwaysOff"))
+    space.apply(*gpu_vm("node", "new", runPolicy="AlwaysOff"))
     slowly(lambda: state_of(space, "vm/node") == "WaitingForGPUs")
     rig.qmp("device_add", driver="bochs-display", id="new", bus="spare")
-    slowly(lambda: held(space, "vm/node") == ["0000:49:00.0"])
+    slowly(lambda: claimed(space, "vm/node") == ["0000:49:00.0"])
     rig.qmp("device_del", id="new")
     slowly(lambda: "at 0000:49:00.0 is gone" in space.status("vm/node")["summary"]["message"])
 
@@ -232,7 +232,7 @@ def test_process_that_holds_a_gpu_is_named_and_waited_for(rig, space):
     rig.run("modprobe virtio_gpu && udevadm settle")
     node = "/dev/dri/" + rig.run(f"ls {DEVICES}/{LONE}/drm | grep render").strip()
     pid = rig.run(f"sleep infinity <{node} &>/dev/null & echo $!").strip()
-    space.apply(*blank_machine("node", "lone"))
+    space.apply(*gpu_vm("node", "lone"))
     cause = f"process {pid} (sleep) has {node} open"
     slowly(lambda: cause in space.status("vm/node")["summary"]["message"])
     assert cause in rig.run("dvpnode inspect gpus") and on_vfio(rig) == []
@@ -240,23 +240,23 @@ def test_process_that_holds_a_gpu_is_named_and_waited_for(rig, space):
     space.wait("vm/node", "Running")
 
 
-def test_higher_priority_stops_a_running_machine_for_its_gpu(rig, space):
-    space.apply(objects.priority_class("high", 10), *blank_machine("low", "lone"))
+def test_higher_priority_vm_preempts_a_running_vm_for_its_gpu(rig, space):
+    space.apply(objects.priority_class("high", 10), *gpu_vm("low", "lone"))
     slowly(lambda: space.phases()["low"] == "Running")
-    space.apply(*blank_machine("high", "lone", priorityClassName="high"))
+    space.apply(*gpu_vm("high", "lone", priorityClassName="high"))
     slowly(lambda: space.phases()["high"] == "Running")
-    assert (held(space, "vm/high"), held(space, "vm/low")) == ([LONE], [])
+    assert (claimed(space, "vm/high"), claimed(space, "vm/low")) == ([LONE], [])
 
     space.run("delete", "vm/high")
     slowly(lambda: space.phases()["low"] == "Running")
-    assert held(space, "vm/low") == [LONE]
+    assert claimed(space, "vm/low") == [LONE]
 
 
 def test_hugepages_and_weights_on_cgroup_v2(rig, space):
-    """The rig is also the one host whose kernel the tests may set up."""
+    """This test uses the rig because it is the only host whose kernel tests may configure."""
     pool = "/sys/kernel/mm/hugepages/hugepages-2048kB"
-    disk, machine = objects.blank_machine("node", memory={"size": "128Mi"})
-    space.apply(disk, objects.with_metadata(machine, annotations={objects.HUGEPAGES: "2Mi"}))
+    disk, vm = objects.blank_machine("node", memory={"size": "128Mi"})
+    space.apply(disk, objects.with_metadata(vm, annotations={objects.HUGEPAGES: "2Mi"}))
     slowly(lambda: "needs 128Mi of 2Mi hugepages" in space.status("vm/node")["summary"]["message"])
     rig.run(f"echo 64 >{pool}/nr_hugepages")
     slowly(lambda: space.phases()["node"] == "Running")

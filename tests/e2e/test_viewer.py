@@ -32,7 +32,7 @@ def as_kubectl_applies(document):
 
 @pytest.fixture
 def secrets(space):
-    """Objects with a secret in each place that can have one."""
+    """Creates objects with a secret in each field that can hold one."""
     documents = [
         objects.instance_class(space.name, **groups.OFF),
         objects.instance("text", space.name, cloudInit={"userData": USER_DATA}),

@@ -46,7 +46,7 @@ def test_watch_ends_at_its_timeout(space):
         assert list(watch) == []
 
 
-def test_version_from_before_a_restart_is_gone(space):
+def test_resource_version_from_before_a_restart_is_expired(space):
     version = space.get("secret")["metadata"]["resourceVersion"]
     space.apply(objects.secret("a"))
     restart_agent()
@@ -54,7 +54,7 @@ def test_version_from_before_a_restart_is_gone(space):
     assert (answer.status, answer.body["reason"]) == (410, "Expired")
 
 
-def test_watcher_that_does_not_read_holds_up_no_one_and_is_told(space):
+def test_stalled_watcher_blocks_no_writes_and_gets_a_410(space):
     with Watch(space.path("secret?watch=1")) as watch:
         space.apply(objects.secret("a"))
         for letter in "abcdefghijklmnopqrst":
@@ -62,10 +62,10 @@ def test_watcher_that_does_not_read_holds_up_no_one_and_is_told(space):
         assert list(watch)[-1]["object"]["code"] == 410
 
 
-def test_watchers_that_leave_are_let_go(space):
+def test_sockets_of_disconnected_watchers_are_closed(space):
     def sockets():
-        folder = Path(f"/proc/{pid_of('DVPNODE_PIDFILE')}/fd")
-        return len(os.listdir(folder))
+        directory = Path(f"/proc/{pid_of('DVPNODE_PIDFILE')}/fd")
+        return len(os.listdir(directory))
 
     watches = [Watch(space.path("secret?watch=1")) for _ in range(50)]
     during = sockets()

@@ -1,4 +1,4 @@
-"""An option of a write is honoured or refused, and never ignored."""
+"""An option of a write request is honoured or refused, and never ignored."""
 
 import pytest
 
@@ -9,7 +9,7 @@ from support.groups import manifest
 
 @pytest.fixture
 def owned(space):
-    """secret/owner, and secret/dependent."""
+    """Creates secret/owner, and secret/dependent with an owner reference to it."""
     owner = space.call("POST", "secret", objects.secret("owner")).body
     reference = {"apiVersion": "v1", "kind": "Secret", "name": "owner"}
     references = [{**reference, "uid": owner["metadata"]["uid"]}]
@@ -45,7 +45,7 @@ REFUSED_DELETIONS = [
 ]
 
 
-def test_deletion_that_is_not_understood_is_refused(space, owned):
+def test_deletion_with_invalid_options_is_refused(space, owned):
     for query, body, cause in REFUSED_DELETIONS:
         answer = space.call("DELETE", f"secret/owner{query}", body)
         assert answer.status == 400 and cause in answer.body["message"], (query, body)
@@ -64,7 +64,7 @@ def test_deletion_that_is_not_understood_is_refused(space, owned):
         ("?propagationPolicy=Orphan", {"orphanDependents": True, "dryRun": None}),
     ],
 )
-def test_wish_to_keep_dependents_is_honoured(space, owned, query, body):
+def test_request_to_orphan_dependents_is_honoured(space, owned, query, body):
     assert space.call("DELETE", f"secret/owner{query}", body).status == 200
     assert space.names("secret") == ["dependent"]
     assert space.get("secret/dependent")["metadata"].keys().isdisjoint(
@@ -72,7 +72,7 @@ def test_wish_to_keep_dependents_is_honoured(space, owned, query, body):
     )
 
 
-def test_other_writes_refuse_what_they_do_not_understand(space):
+def test_other_writes_refuse_invalid_options(space):
     space.apply(objects.secret("a"), manifest("pool", "absent", 2))
     before = space.get("secret/a")
     writes = [
