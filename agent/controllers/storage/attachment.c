@@ -1,4 +1,3 @@
-/* VirtualMachineBlockDeviceAttachment: a disk or an image that a machine has beside its spec's. */
 #include "agent/controllers/storage/attachment.h"
 
 #include "agent/controllers/storage/disk_users.h"
@@ -68,18 +67,18 @@ static gboolean has_device(const json_t *vm, const json_t *reference)
            object_find_device(json_at(vm, "status.blockDeviceRefs"), reference);
 }
 
-/* Returns -1 if it has reported that there is none. */
+/* Returns a free slot, or reports why the device cannot be attached and returns -1. */
 static int find_slot(ReconcileContext *ctx, const json_t *vm)
 {
     g_autoptr(GPtrArray) others = attachment_list(ctx->agent, vm);
-    gboolean is_repeat = has_device(vm, json_at(ctx->object, DEVICE));
+    gboolean is_duplicate = has_device(vm, json_at(ctx->object, DEVICE));
     unsigned taken = 0;
     for (guint i = 0; i < others->len; i++) {
         taken |= 1U << json_integer_at(others->pdata[i], "status.slot");
-        is_repeat |= json_same_at(others->pdata[i], ctx->object, DEVICE);
+        is_duplicate |= json_same_at(others->pdata[i], ctx->object, DEVICE);
     }
 
-    if (is_repeat)
+    if (is_duplicate)
         status_report(ctx->status, "Pending", "AlreadyAttached", "Delete this attachment.",
                       "virtualmachine/%s has the %s %s already", object_name(vm),
                       json_text_at(ctx->object, DEVICE ".kind"),
@@ -87,7 +86,7 @@ static int find_slot(ReconcileContext *ctx, const json_t *vm)
     else if (others->len + json_array_size(json_at(vm, "spec.blockDeviceRefs")) >=
              MAX_BLOCK_DEVICES)
         status_report(ctx->status, "Pending", "BlockDeviceLimitExceeded", "Detach another.",
-                      "virtualmachine/%s has %d disks and images, which is the most",
+                      "virtualmachine/%s has %d disks and images, which is the maximum",
                       object_name(vm), MAX_BLOCK_DEVICES);
     else
         return g_bit_nth_lsf(~taken, -1);
@@ -116,11 +115,11 @@ static gboolean claim(ReconcileContext *ctx, const json_t *vm, const json_t *dev
     int slot = check_device(ctx, device) ? find_slot(ctx, vm) : -1;
     if (slot < 0)
         return FALSE;
-    json_t *rival =
+    json_t *other_user =
         object_kind(device)->id == KIND_DISK ? disk_find_other_user(ctx->agent, device, vm) : NULL;
-    if (rival) {
-        g_autofree char *label = object_label(rival);
-        status_report(ctx->status, "Pending", "DiskInUse", "Take the disk out of there first.",
+    if (other_user) {
+        g_autofree char *label = object_label(other_user);
+        status_report(ctx->status, "Pending", "DiskInUse", "Detach the disk from there first.",
                       "virtualdisk/%s belongs to %s", object_name(device), label);
         return FALSE;
     }
@@ -133,16 +132,16 @@ static gboolean claim(ReconcileContext *ctx, const json_t *vm, const json_t *dev
     return TRUE;
 }
 
-/* Reports what keeps the machine from plugging or unplugging the device, if anything does. */
-static gboolean report_delay(ReconcileContext *ctx, const char *phase, const json_t *vm,
-                             const json_t *device)
+/* Reports why the VM cannot plug or unplug the device. Returns FALSE if there is no blocker. */
+static gboolean report_blocker(ReconcileContext *ctx, const char *phase, const json_t *vm,
+                               const json_t *device)
 {
     const char *failure =
         json_text_at(attachment_find_claim(ctx->object, json_at(vm, "status")), "failure");
     json_t *reader = disk_find_reader(ctx->agent, device);
     g_autofree char *label = reader ? object_label(reader) : NULL;
     if (failure)
-        status_report(ctx->status, phase, "HotPlugFailed", "It is tried again.", "%s", failure);
+        status_report(ctx->status, phase, "HotPlugFailed", "The agent will retry.", "%s", failure);
     else if (reader)
         status_report(ctx->status, phase, "DiskBeingCopied", NULL,
                       "%s is being copied from the disk", label);
@@ -159,7 +158,7 @@ static void report(ReconcileContext *ctx, const json_t *vm, const json_t *device
     if (json_is_true(json_at(entry, "attached")))
         status_report(ctx->status, "Attached", "Attached", NULL, "virtualmachine/%s has it as %s",
                       object_name(vm), json_text_at(entry, "target"));
-    else if (!check_device(ctx, device) || report_delay(ctx, "InProgress", vm, device))
+    else if (!check_device(ctx, device) || report_blocker(ctx, "InProgress", vm, device))
         return;
     else if (json_at(vm, "status.run"))
         status_report(ctx->status, "InProgress", "Attaching", NULL, "it is being plugged in");
@@ -168,8 +167,8 @@ static void report(ReconcileContext *ctx, const json_t *vm, const json_t *device
                       "virtualmachine/%s gets it when it starts", object_name(vm));
 }
 
-/* The machine that it has claimed the device for, woken to act on that. NULL if that is gone. */
-static json_t *wake_own_machine(ReconcileContext *ctx)
+/* Enqueues and returns the VM that the device is claimed for. Returns NULL if there is none. */
+static json_t *enqueue_claimed_machine(ReconcileContext *ctx)
 {
     g_autofree char *key = machine_key(ctx->object);
     json_t *vm = store_get(ctx->agent->store, key);
@@ -185,17 +184,17 @@ static void reconcile_attachment(ReconcileContext *ctx)
     json_t *device = attachment_find_device(ctx->agent, ctx->object);
     json_put(ctx->status, "waitsOn", NULL);
     json_put_text(ctx->status, "virtualMachineName", json_text_at(ctx->object, MACHINE_NAME));
-    if (wake_own_machine(ctx)) {
+    if (enqueue_claimed_machine(ctx)) {
         report(ctx, vm, device);
     } else if (json_at(ctx->status, "virtualMachineUID")) {
-        /* It lets go first, or it would be its own rival for a new machine of that name. */
+        /* Release the claim first, or it would block attaching to a new VM of the same name. */
         json_put(ctx->status, "virtualMachineUID", NULL);
         json_put(ctx->status, "slot", NULL);
         status_report(ctx->status, "Pending", "VirtualMachineNotFound", NULL,
-                      "its machine has been deleted");
+                      "its VM has been deleted");
         work_queue_add(ctx->agent->queue, ctx->task->key);
     } else if (claim(ctx, vm, device)) {
-        report(ctx, wake_own_machine(ctx), device);
+        report(ctx, enqueue_claimed_machine(ctx), device);
     }
 
     gboolean is_attached = json_text_is(ctx->status, "phase", "Attached");
@@ -205,11 +204,11 @@ static void reconcile_attachment(ReconcileContext *ctx)
 
 static gboolean clean_up_attachment(ReconcileContext *ctx)
 {
-    json_t *vm = wake_own_machine(ctx);
+    json_t *vm = enqueue_claimed_machine(ctx);
     if (!attachment_find_claim(ctx->object, json_at(vm, "status")))
         return TRUE;
     json_put(ctx->status, "detaching", json_true());
-    if (!report_delay(ctx, "Terminating", vm, attachment_find_device(ctx->agent, ctx->object)))
+    if (!report_blocker(ctx, "Terminating", vm, attachment_find_device(ctx->agent, ctx->object)))
         status_report(ctx->status, "Terminating", "Detaching", NULL, "it is being unplugged");
     condition_set_from_summary(ctx->status, "Ready", FALSE);
     return FALSE;

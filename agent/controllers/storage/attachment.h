@@ -1,21 +1,20 @@
-#pragma once
-
-/* An attachment claims its device, and a place on its machine's bus, in its own status:
- *   virtualMachineUID, slot   it holds the device, and this place
+/* A VirtualMachineBlockDeviceAttachment adds a disk or image to a VM without changing its spec.
+ * It claims the device, and a slot on the VM's bus, in its own status:
+ *   virtualMachineUID, slot   the VM that it holds the device for, and the slot
  *   detaching                 the device is to be unplugged
- * The machine then lists the device in its blockDeviceRefs for as long as its domain may have it.
- */
+ * The VM then lists the device in status.blockDeviceRefs for as long as its domain may have it. */
+#pragma once
 
 #include "agent/runtime/agent_state.h"
 
-/* The field of such an entry. */
+/* The field that names the attachment in an entry of a VM's status.blockDeviceRefs. */
 #define CLAIM_ATTACHMENT "virtualMachineBlockDeviceAttachmentName"
 
-/* Those that have a slot on the machine. */
+/* Returns the attachments that have a slot on the VM. */
 GPtrArray *attachment_list(const Agent *agent, const json_t *vm);
 
-/* The machine's entry for the attachment, or NULL. */
+/* Returns the attachment's entry in the VM's status.blockDeviceRefs, or NULL. */
 json_t *attachment_find_claim(const json_t *attachment, const json_t *vm_status);
 
-/* NULL if it does not exist. */
+/* Returns the disk or image that the attachment names, or NULL if that does not exist. */
 json_t *attachment_find_device(const Agent *agent, const json_t *attachment);

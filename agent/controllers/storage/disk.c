@@ -1,5 +1,4 @@
-/* VirtualDisk: one file in a storage class, which one machine at a time writes to. */
-
+/* The VirtualDisk reconciler. A disk is one file in a storage class, with one writer at a time. */
 #include "agent/controllers/storage/disk.h"
 #include "agent/controllers/storage/disk_guard.h"
 #include "agent/controllers/storage/disk_users.h"
@@ -70,20 +69,20 @@ static void admit_disk(const Agent *agent, const json_t *before, const json_t *a
     if ((volume_is_planned(status) || json_at(status, "staged")) &&
         !json_same_at(before, after, "spec.dataSource"))
         problems_add(problems, SEVERITY_ERROR, "spec.dataSource",
-                     "cannot be changed once the disk is made; create another disk");
+                     "cannot be changed once the disk is provisioned; create another disk");
     if (!volume_is_planned(status))
         return;
     const char *class = json_text_at(after, DISK_CLASS);
     if (!text_is_empty(class) && !json_text_is(status, "storageClassName", class))
         problems_add(problems, SEVERITY_ERROR, DISK_CLASS,
-                     "cannot be changed once the disk is made; create another disk");
+                     "cannot be changed once the disk is provisioned; create another disk");
 
     disk_check_size(agent, before, after, problems);
 }
 
 static gboolean clean_up_disk(ReconcileContext *ctx)
 {
-    /* A class that comes to retain its disks cannot bring back one whose removal has begun. */
+    /* Switching the class to Retain must not bring back a disk whose removal has begun. */
     if (!json_at(ctx->status, "discarded") && disk_is_retained_on_deletion(ctx->agent, ctx->object))
         return disk_retain(ctx);
     json_put(ctx->status, "discarded", json_true());
@@ -92,10 +91,10 @@ static gboolean clean_up_disk(ReconcileContext *ctx)
 
 void disk_dry_run_effects(DryRunEffects *effects, const json_t *edited)
 {
-    gint64 had = disk_min_bytes(json_at(edited, "status"));
+    gint64 old_bytes = disk_min_bytes(json_at(edited, "status"));
     gint64 bytes = quantity_round_up(quantity_bytes(json_text_at(edited, DISK_SIZE)), MIB);
-    g_autofree char *from = quantity_format(had), *to = quantity_format(bytes);
-    if (had && bytes > had)
+    g_autofree char *from = quantity_format(old_bytes), *to = quantity_format(bytes);
+    if (old_bytes && bytes > old_bytes)
         effects_add(effects, edited, "Grow", "grow from %s to %s, which cannot be undone", from,
                     to);
 }

@@ -1,12 +1,12 @@
+/* Declarations shared by the files of the VirtualDisk reconciler. A disk's status has the fields
+ * listed in volume.h, and these:
+ *   staged           the format and size of a finished import that is in the disk's work directory
+ *   targetCapacity   the size of a resize that has begun, and may already have taken effect
+ *   limits           the class's I/O limits; with limitsPending, a running guest may lack them
+ *   discarded        the disk's removal has begun
+ *   keepsFile        the disk has, or may have, migrated to another host that shares the file
+ *   retained         the disk has the data of a deleted disk, and no VM has used it since */
 #pragma once
-
-/* What the files of the VirtualDisk reconciler share. To the record of a volume it adds:
- *   staged           an import of its own lies in its work folder, with this format and size
- *   targetCapacity   it may have this size by now
- *   limits           those of its class; with limitsPending, a running guest may lack them
- *   discarded        its removal has begun
- *   keepsFile        it has moved, or may have, to another host, which shares the file
- *   retained         it is what a deletion has left, and no machine has had it since */
 
 #include "agent/controllers/storage/volume.h"
 #include "vm/plan.h"
@@ -17,9 +17,9 @@
 /* disk_provision.c */
 void disk_provision(ReconcileContext *ctx);
 
-/* disk_growth.c: it grows under a running guest, or else with qemu-img. */
+/* disk_growth.c: grows a disk through libvirt if a guest is running, or else with qemu-img. */
 void disk_sync_size(ReconcileContext *ctx);
-/* The size that it has, or may have by now. 0 for one that is not planned. */
+/* Returns the larger of `capacity` and `targetCapacity`, or 0 if the disk is not planned. */
 gint64 disk_min_bytes(const json_t *status);
 void disk_check_size(const Agent *agent, const json_t *before, const json_t *after,
                      Problems *problems);
@@ -35,13 +35,13 @@ typedef enum {
     DISK_RETENTION_TEMPORARY,
 } DiskRetention;
 
-/* What would become of it if a group or Recreate removed it. */
+/* Returns how the disk would be retained if a group or a Recreate update deleted it. */
 DiskRetention disk_retention_by_policy(const Agent *agent, const json_t *disk);
-/* For one that is being deleted. */
+/* Checks whether a disk that is being deleted must be retained. */
 gboolean disk_is_retained_on_deletion(const Agent *agent, const json_t *disk);
-/* Hands the file to a disk of another name. Returns whether that is done. */
+/* Transfers the file to a new VirtualDisk with another name. Returns TRUE once that is done. */
 gboolean disk_retain(ReconcileContext *ctx);
-/* For a disk that has been made. `is_ready` has the summary say that it is retained. */
+/* Expires a retained disk. If `is_ready` is set, also reports the retention in the summary. */
 void disk_sync_retention(ReconcileContext *ctx, gboolean is_ready);
 
 /* disk.c */

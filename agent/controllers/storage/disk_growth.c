@@ -1,4 +1,4 @@
-/* The size is recorded as `targetCapacity` first, and from then on the disk may have it. */
+/* Grows disks. The new size is committed as `targetCapacity` before the file is touched. */
 #include "agent/controllers/storage/disk.h"
 #include "agent/controllers/storage/disk_users.h"
 #include "agent/controllers/storage/storage_class.h"
@@ -9,37 +9,37 @@
 typedef struct {
     Disk disk;
     const char *uri;
-    char *machine_uid; /* NULL if no guest runs on it. */
+    char *machine_uid; /* NULL if no running guest uses the disk. */
     gint64 bytes_after;
-} Growth;
+} ResizeJobData;
 
-static gboolean grow_under_guest(const Growth *growth, GError **error)
+static gboolean grow_online(const ResizeJobData *resize, GError **error)
 {
-    g_autoptr(virConnect) connection = connection_open(growth->uri, error);
-    return connection && domain_grow_disk(connection, growth->machine_uid, growth->disk.path,
-                                          growth->disk.size_bytes, error);
+    g_autoptr(virConnect) connection = connection_open(resize->uri, error);
+    return connection && domain_grow_disk(connection, resize->machine_uid, resize->disk.path,
+                                          resize->disk.size_bytes, error);
 }
 
 static gboolean grow(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
 {
-    Growth *growth = data;
+    ResizeJobData *resize = data;
     gboolean has_grown =
-        disk_check_free_space(&growth->disk, error) &&
-        (growth->machine_uid ? grow_under_guest(growth, error) : disk_grow(&growth->disk, error)) &&
-        disk_preallocate(&growth->disk, error);
-    growth->bytes_after = disk_read_size(&growth->disk);
+        disk_check_free_space(&resize->disk, error) &&
+        (resize->machine_uid ? grow_online(resize, error) : disk_grow(&resize->disk, error)) &&
+        disk_preallocate(&resize->disk, error);
+    resize->bytes_after = disk_read_size(&resize->disk);
     return has_grown;
 }
 
-static void growth_free(gpointer data)
+static void resize_free(gpointer data)
 {
-    Growth *growth = data;
-    disk_clear(&growth->disk);
-    g_free(growth->machine_uid);
-    g_free(growth);
+    ResizeJobData *resize = data;
+    disk_clear(&resize->disk);
+    g_free(resize->machine_uid);
+    g_free(resize);
 }
 
-static const JobType growth_job = { POOL_RESIZE, grow, growth_free };
+static const JobType resize_job = { POOL_RESIZE, grow, resize_free };
 
 static void put_size(json_t *status, const char *field, gint64 bytes)
 {
@@ -53,40 +53,40 @@ gint64 disk_min_bytes(const json_t *status)
                quantity_bytes(json_text_at(status, "targetCapacity")));
 }
 
-static void take_result(ReconcileContext *ctx, const Job *finished)
+static void handle_result(ReconcileContext *ctx, const Job *finished)
 {
-    const Growth *growth = finished->data;
+    const ResizeJobData *resize = finished->data;
     if (finished->error) {
         backoff_fail(&ctx->task->backoff, finished->error->message);
     } else {
         backoff_reset(&ctx->task->backoff);
-        put_size(ctx->status, "capacity", growth->disk.size_bytes);
+        put_size(ctx->status, "capacity", resize->disk.size_bytes);
     }
-    /* After a failure that has changed nothing, the size can be taken back. */
-    if (!finished->error || growth->bytes_after == volume_bytes(ctx->status))
+    /* If a failed resize changed nothing, the user may revert the size in the spec. */
+    if (!finished->error || resize->bytes_after == volume_bytes(ctx->status))
         json_put(ctx->status, "targetCapacity", NULL);
 }
 
-static void start(ReconcileContext *ctx, gint64 bytes)
+static void start_resize(ReconcileContext *ctx, gint64 bytes)
 {
     json_t *vm = disk_find_writer(ctx->agent, ctx->object), *run = json_at(vm, "status.run");
     if ((run && !json_at(run, "confirmed")) || disk_find_reader(ctx->agent, ctx->object) ||
         !reconcile_may_act(ctx))
         return;
     const Config *config = ctx->agent->config;
-    Growth *growth = g_new(Growth, 1);
-    *growth = (Growth){ volume_file(config, ctx->object, ctx->status), config->libvirt_uri,
-                        run ? g_strdup(object_uid(vm)) : NULL };
-    growth->disk.size_bytes = bytes;
+    ResizeJobData *resize = g_new(ResizeJobData, 1);
+    *resize = (ResizeJobData){ volume_file(config, ctx->object, ctx->status), config->libvirt_uri,
+                               run ? g_strdup(object_uid(vm)) : NULL };
+    resize->disk.size_bytes = bytes;
     put_size(ctx->status, "targetCapacity", bytes);
-    task_start_job(ctx->task, &growth_job, growth);
+    task_start_job(ctx->task, &resize_job, resize);
 }
 
 void disk_sync_size(ReconcileContext *ctx)
 {
     Task *task = ctx->task;
-    if (task->finished && task->finished->type == &growth_job)
-        take_result(ctx, task->finished);
+    if (task->finished && task->finished->type == &resize_job)
+        handle_result(ctx, task->finished);
 
     gint64 bytes = MAX(quantity_round_up(quantity_bytes(json_text_at(ctx->object, DISK_SIZE)), MIB),
                        disk_min_bytes(ctx->status));
@@ -95,17 +95,20 @@ void disk_sync_size(ReconcileContext *ctx)
         return;
     }
 
-    start(ctx, bytes);
+    start_resize(ctx, bytes);
     g_autofree char *size = quantity_format(bytes);
 
     if (task->backoff.cause)
         reconcile_report_retry(ctx, "Resizing", "ResizeFailed", &task->backoff);
     else
         status_report(ctx->status, "Resizing", "Resizing", NULL, "it %s to %s",
-                      object_is_paused(ctx->object) ? "is paused, or would grow" : "grows", size);
+                      object_is_paused(ctx->object) ? "is paused, and is waiting to grow"
+                                                    : "is growing",
+                      size);
     condition_set_from_summary(ctx->status, "Resizing", TRUE);
-    /* qemu-img locks the file, so a start has to wait for it. */
-    if (task->job && task->job->type == &growth_job && !((Growth *)task->job->data)->machine_uid)
+    /* qemu-img locks the file, so a VM must wait for the resize before it starts. */
+    if (task->job && task->job->type == &resize_job &&
+        !((ResizeJobData *)task->job->data)->machine_uid)
         condition_set_from_summary(ctx->status, "Ready", FALSE);
 }
 
@@ -117,11 +120,11 @@ static gboolean check_size(const Agent *agent, const json_t *status, const char 
     if (!bytes || bytes == disk_min_bytes(status))
         return bytes != 0;
 
-    g_autofree char *present = quantity_format(disk_min_bytes(status));
+    g_autofree char *current = quantity_format(disk_min_bytes(status));
     if (bytes < disk_min_bytes(status))
         return fail(error, ERROR_INVALID,
                     "%s is less than the disk's %s, and shrinking would cut its data; keep %s",
-                    size, present, present);
+                    size, current, current);
     if (json_is_false(json_at(class, "allowVolumeExpansion")))
         return fail(error, ERROR_INVALID,
                     "the disk cannot grow while storageclass/%s has allowVolumeExpansion: false",

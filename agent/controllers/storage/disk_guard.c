@@ -43,8 +43,8 @@ json_t *disk_guard_find_instance(const Agent *agent, const json_t *object)
 static gboolean is_in_class(const json_t *instance, const json_t *disk)
 {
     json_t *snapshot = json_at(instance, "status.classSnapshot");
-    g_autoptr(json_t) parts = snapshot ? expand_instance(snapshot, instance) : NULL;
-    return object_find_in(parts, KIND_DISK, object_name(disk)) != NULL;
+    g_autoptr(json_t) children = snapshot ? expand_instance(snapshot, instance) : NULL;
+    return object_find_in(children, KIND_DISK, object_name(disk)) != NULL;
 }
 
 gboolean disk_guard_check_deletion(const Agent *agent, const json_t *object, GError **error)

@@ -1,20 +1,19 @@
+/* Protects the disks of a live instance (one that is not being deleted) from deletion, which would
+ * stay pending and then destroy the data at some later time. Each function accepts an object of any
+ * kind, and ignores all but disks. */
 #pragma once
 
 #include "agent/runtime/agent_state.h"
 
-/* Keeps the disks of a live instance, one that is not being deleted, from being deleted. Such a
- * deletion could only wait, and would take the data at some later time. Each function takes an
- * object of any kind, and leaves all but disks alone. */
-
-/* The live instance that owns the disk or counts it among its own, or NULL. */
+/* Returns the live instance that owns the disk or lists it in status.disks, or NULL. */
 json_t *disk_guard_find_instance(const Agent *agent, const json_t *object);
 
-/* For a client's request. Only a disk that its instance no longer uses can be given up. */
+/* Checks a client's delete request. Only a disk that its instance no longer uses may be deleted. */
 gboolean disk_guard_check_deletion(const Agent *agent, const json_t *object, GError **error);
 
-/* Once that has passed: the instance lets go of the disk. */
+/* Removes the disk from its instance's status.disks. Call it after disk_guard_check_deletion. */
 void disk_guard_release(Agent *agent, const json_t *object);
 
-/* Takes back a waiting deletion if a live instance has the disk, as when its class lists it again.
- * Returns the stored version if it has done so, and else NULL. */
+/* Cancels a pending deletion if a live instance holds the disk, as when its class lists the disk
+ * again. Returns the updated disk, or NULL if nothing was cancelled. */
 json_t *disk_guard_cancel_deletion(Agent *agent, const json_t *object);

@@ -1,4 +1,4 @@
-/* A disk has the limits of its class, also when they change under a running guest. */
+/* Keeps a disk's I/O limits equal to those of its storage class, even while a guest is running. */
 #include "agent/controllers/storage/disk.h"
 #include "agent/controllers/storage/disk_users.h"
 #include "api/quantity.h"
@@ -9,25 +9,25 @@ typedef struct {
     char *machine_uid;
     Disk disk;
     DiskLimits limits;
-} Tuning;
+} LimitsJobData;
 
-static gboolean tune(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
+static gboolean apply_limits(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
 {
-    Tuning *tuning = data;
-    g_autoptr(virConnect) connection = connection_open(tuning->uri, error);
-    return connection && domain_limit_disk(connection, tuning->machine_uid, tuning->disk.path,
-                                           tuning->limits, error);
+    LimitsJobData *update = data;
+    g_autoptr(virConnect) connection = connection_open(update->uri, error);
+    return connection && domain_limit_disk(connection, update->machine_uid, update->disk.path,
+                                           update->limits, error);
 }
 
-static void tuning_free(gpointer data)
+static void limits_job_free(gpointer data)
 {
-    Tuning *tuning = data;
-    g_free(tuning->machine_uid);
-    disk_clear(&tuning->disk);
-    g_free(tuning);
+    LimitsJobData *update = data;
+    g_free(update->machine_uid);
+    disk_clear(&update->disk);
+    g_free(update);
 }
 
-static const JobType tuning_job = { POOL_RESIZE, tune, tuning_free };
+static const JobType limits_job = { POOL_RESIZE, apply_limits, limits_job_free };
 
 DiskLimits disk_read_limits(const json_t *status)
 {
@@ -51,7 +51,7 @@ static void copy_limits(ReconcileContext *ctx)
 void disk_sync_limits(ReconcileContext *ctx)
 {
     Task *task = ctx->task;
-    if (task->finished && task->finished->type == &tuning_job) {
+    if (task->finished && task->finished->type == &limits_job) {
         if (task->finished->error) {
             backoff_fail(&task->backoff, task->finished->error->message);
         } else {
@@ -70,11 +70,11 @@ void disk_sync_limits(ReconcileContext *ctx)
         json_put(ctx->status, "limitsPending", NULL);
     } else if (json_at(vm, "status.run.confirmed") && reconcile_may_act(ctx)) {
         const Config *config = ctx->agent->config;
-        Tuning *tuning = g_new(Tuning, 1);
-        *tuning = (Tuning){ config->libvirt_uri, g_strdup(object_uid(vm)),
-                            volume_file(config, ctx->object, ctx->status),
-                            disk_read_limits(ctx->status) };
-        task_start_job(task, &tuning_job, tuning);
+        LimitsJobData *update = g_new(LimitsJobData, 1);
+        *update = (LimitsJobData){ config->libvirt_uri, g_strdup(object_uid(vm)),
+                                   volume_file(config, ctx->object, ctx->status),
+                                   disk_read_limits(ctx->status) };
+        task_start_job(task, &limits_job, update);
     } else if (task->backoff.cause) {
         reconcile_report_retry(ctx, "Ready", "LimitsNotApplied", &task->backoff);
     }

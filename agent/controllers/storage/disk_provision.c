@@ -1,4 +1,4 @@
-/* How a disk comes to be: blank, as an overlay on a cached image, or as a copy. */
+/* Provisions a disk: blank, as an overlay on a cached image, or as a copy. */
 #include "agent/controllers/storage/disk.h"
 #include "agent/controllers/storage/importer.h"
 #include "agent/controllers/storage/source.h"
@@ -17,22 +17,22 @@ static json_t *choose_class(ReconcileContext *ctx, const json_t *source)
     return volume_find_class(ctx);
 }
 
-static gboolean stage(ReconcileContext *ctx)
+static gboolean stage_import(ReconcileContext *ctx)
 {
     if (json_at(ctx->status, "staged"))
         return TRUE;
-    const Import *done = importer_advance(ctx);
-    if (!done)
+    const Import *import = importer_advance(ctx);
+    if (!import)
         return FALSE;
     json_put(ctx->status, "staged",
-             json_pack("{s:s, s:I, s:b}", "format", done->info.stored_format, "bytes",
-                       (json_int_t)done->info.virtual_bytes, "cdrom",
-                       g_str_equal(done->info.format, "iso")));
+             json_pack("{s:s, s:I, s:b}", "format", import->info.stored_format, "bytes",
+                       (json_int_t)import->info.virtual_bytes, "cdrom",
+                       g_str_equal(import->info.format, "iso")));
     importer_forget(ctx);
     return TRUE;
 }
 
-/* 0 if the disk cannot be made from this source. */
+/* Returns the disk's size, or reports why it cannot be created from this source and returns 0. */
 static gint64 choose_size(ReconcileContext *ctx, const json_t *source)
 {
     json_t *content = source ? json_at(source, "status") : json_at(ctx->status, "staged");
@@ -40,7 +40,7 @@ static gint64 choose_size(ReconcileContext *ctx, const json_t *source)
         g_autofree char *label = source ? object_label(source) : g_strdup("its source");
         status_report(ctx->status, "Failed", "SourceIsISO",
                       "Use a cloud image, which has the system installed.",
-                      "%s is an ISO, such as an installer, and a disk cannot be made from it",
+                      "%s is an ISO, such as an installer, and a disk cannot be created from it",
                       label);
         return 0;
     }
@@ -60,21 +60,22 @@ static void record_plan(ReconcileContext *ctx, const json_t *class, const json_t
 {
     gboolean is_raw = json_text_is(class, "parameters.format", "raw");
     gboolean preallocated = storage_class_preallocates(class);
-    gboolean may_rest = storage_class_takes_overlays(class);
-    volume_plan(ctx->status, class, is_raw ? "raw" : "qcow2", bytes, may_rest ? source : NULL);
+    gboolean allows_overlay = storage_class_takes_overlays(class);
+    volume_plan(ctx->status, class, is_raw ? "raw" : "qcow2", bytes,
+                allows_overlay ? source : NULL);
     json_put(ctx->status, "preallocated", preallocated ? json_true() : NULL);
-    if (source && !(may_rest && volume_is_image(source)))
+    if (source && !(allows_overlay && volume_is_image(source)))
         source_begin_reading(ctx, source);
 }
 
-/* Returns FALSE if it has reported an obstacle. It plans only when the file can be made at once. */
+/* Records the plan if the file can be created at once. Returns FALSE if it reported a blocker. */
 static gboolean plan(ReconcileContext *ctx)
 {
     json_t *source = NULL;
     if (json_text_is(ctx->object, "spec.dataSource.type", "ObjectRef") && !ctx->task->job) {
         if (!(source = source_find(ctx)))
             return FALSE;
-    } else if ((json_at(ctx->object, "spec.dataSource") || ctx->task->job) && !stage(ctx)) {
+    } else if ((json_at(ctx->object, "spec.dataSource") || ctx->task->job) && !stage_import(ctx)) {
         return FALSE;
     }
 
@@ -112,7 +113,7 @@ void disk_provision(ReconcileContext *ctx)
     if (task->backoff.cause)
         reconcile_report_retry(ctx, "Provisioning", "CreationFailed", &task->backoff);
     else if (task->job)
-        status_report(ctx->status, "Provisioning", "Creating", NULL, "the disk is being made");
+        status_report(ctx->status, "Provisioning", "Creating", NULL, "the disk is being created");
     else
         reconcile_report_paused(ctx);
 }

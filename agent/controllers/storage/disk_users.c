@@ -17,9 +17,9 @@ json_t *disk_find_writer(const Agent *agent, const json_t *disk)
     g_autoptr(GPtrArray) machines = disk_list_machines(agent, disk);
     json_t *vm = machines->len ? machines->pdata[0] : NULL;
     /* A long copy must not slip in between a crash and the next start. */
-    gboolean comes_back =
+    gboolean will_restart =
         json_at(vm, "status.lastStop") && json_text_is(vm, "status.summary.state", "StartDelayed");
-    return json_at(vm, "status.run") || comes_back ? vm : NULL;
+    return json_at(vm, "status.run") || will_restart ? vm : NULL;
 }
 
 json_t *disk_find_other_user(const Agent *agent, const json_t *disk, const json_t *vm)
@@ -29,7 +29,7 @@ json_t *disk_find_other_user(const Agent *agent, const json_t *disk, const json_
     for (guint i = 0; i < holders->len; i++) {
         json_t *holder = holders->pdata[i];
         KindId kind = object_kind(holder)->id;
-        /* An instance's disk is for the instance's machine alone. */
+        /* Only the instance's own VM may use an instance's disk. */
         if (kind == KIND_ATTACHMENT || (kind == KIND_INSTANCE && !object_is_owned_by(vm, holder)) ||
             (kind == KIND_VM && !g_str_equal(object_uid(holder), object_uid(vm))))
             return holder;

@@ -1,18 +1,18 @@
+/* Finds the objects that claim, write to or copy a disk. */
 #pragma once
 
 #include "agent/runtime/agent_state.h"
 
-/* Who has a disk, writes to it or reads it. Each gives NULL for nobody. */
-
-/* The machines that have claimed it. */
+/* Returns the VMs that have claimed the disk. */
 GPtrArray *disk_list_machines(const Agent *agent, const json_t *disk);
 
-/* The machine that runs on it, or is on its way back after a stop. */
+/* Returns the VM that is running with the disk or is waiting to restart, or NULL. */
 json_t *disk_find_writer(const Agent *agent, const json_t *disk);
 
-/* A machine, an instance or an attachment that keeps the disk from `vm`. */
+/* Returns a VM, instance or attachment whose claim keeps `vm` from using the disk, or NULL. */
 json_t *disk_find_other_user(const Agent *agent, const json_t *disk, const json_t *vm);
 
-/* A volume that is being copied from it. */
+/* Returns a volume that is being copied from the disk, or NULL. */
 json_t *disk_find_reader(const Agent *agent, const json_t *disk);
+/* Returns the link target that such a volume holds. */
 char *disk_reading_target(const char *disk_key);

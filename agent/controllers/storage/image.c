@@ -1,5 +1,4 @@
-/* ClusterVirtualImage and VirtualImage: a name for a file in the cache, which never changes. */
-
+/* Reconciles ClusterVirtualImages and VirtualImages. Each names an immutable file in the cache. */
 #include "agent/controllers/storage/importer.h"
 #include "agent/controllers/storage/reconcilers.h"
 #include "agent/controllers/storage/source.h"
@@ -10,23 +9,23 @@
 typedef struct {
     char *dir;
     char *path;
-} Publication;
+} PublishJobData;
 
 static gboolean publish(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
 {
-    Publication *publication = data;
+    PublishJobData *publication = data;
     return import_publish(publication->dir, publication->path, error);
 }
 
 static void publication_free(gpointer data)
 {
-    Publication *publication = data;
+    PublishJobData *publication = data;
     g_free(publication->dir);
     g_free(publication->path);
     g_free(publication);
 }
 
-static const JobType publication_job = { POOL_FILES, publish, publication_free };
+static const JobType publish_job = { POOL_FILES, publish, publication_free };
 
 static const char *const content_fields[] = { "format", "cdrom", "size", "cache", "progress" };
 
@@ -49,7 +48,7 @@ void image_record_content(json_t *status, const char *id, const ImageInfo *info)
     json_put_text(status, "progress", "100%");
 }
 
-/* `source` NULL clears it. */
+/* Clears the content fields if `source` is NULL. */
 static void copy_content(json_t *status, const json_t *source)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(content_fields); i++)
@@ -57,7 +56,7 @@ static void copy_content(json_t *status, const json_t *source)
                  json_deep_copy(json_at(json_at(source, "status"), content_fields[i])));
 }
 
-static void share(ReconcileContext *ctx)
+static void share_source_file(ReconcileContext *ctx)
 {
     json_t *source = source_find(ctx);
     if (source && object_is_paused(ctx->object))
@@ -66,21 +65,21 @@ static void share(ReconcileContext *ctx)
         copy_content(ctx->status, source);
 }
 
-static void import(ReconcileContext *ctx)
+static void import_source(ReconcileContext *ctx)
 {
-    const Import *done = importer_advance(ctx);
-    if (!done)
+    const Import *import = importer_advance(ctx);
+    if (!import)
         return;
-    if (volume_cache_is_collected(ctx->agent, done->id)) {
+    if (volume_cache_is_collected(ctx->agent, import->id)) {
         task_requeue_after(ctx->task, 1);
         return;
     }
-    image_record_content(ctx->status, done->id, &done->info);
+    image_record_content(ctx->status, import->id, &import->info);
     json_put(ctx->status, "publishing", json_true());
     importer_forget(ctx);
 }
 
-static void take_publication(ReconcileContext *ctx, const GError *error)
+static void handle_publish_result(ReconcileContext *ctx, const GError *error)
 {
     if (error)
         backoff_fail(&ctx->task->backoff, error->message);
@@ -94,12 +93,12 @@ static void advance_publication(ReconcileContext *ctx)
 {
     const Config *config = ctx->agent->config;
     if (reconcile_may_act(ctx)) {
-        Publication *publication = g_new(Publication, 1);
-        *publication = (Publication){
+        PublishJobData *publication = g_new(PublishJobData, 1);
+        *publication = (PublishJobData){
             config_work_dir(config, object_uid(ctx->object)),
             config_cache_path(config, volume_cache_id(ctx->object, ctx->status)),
         };
-        task_start_job(ctx->task, &publication_job, publication);
+        task_start_job(ctx->task, &publish_job, publication);
     }
     if (ctx->task->backoff.cause)
         reconcile_report_retry(ctx, "Pending", "ImportInterrupted", &ctx->task->backoff);
@@ -111,13 +110,13 @@ static void reconcile_image(ReconcileContext *ctx)
 {
     Task *task = ctx->task;
     json_t *reference = json_at(ctx->object, "spec.dataSource.objectRef");
-    if (task->finished && task->finished->type == &publication_job)
-        take_publication(ctx, task->finished->error);
+    if (task->finished && task->finished->type == &publish_job)
+        handle_publish_result(ctx, task->finished->error);
 
-    /* An import of an earlier source has to end first. */
-    gboolean shares = object_kind(reference) && volume_is_image(reference) && !task->job;
+    /* An import from a previous source has to end first. */
+    gboolean shares_file = object_kind(reference) && volume_is_image(reference) && !task->job;
     if (!has_content(ctx->status))
-        (shares ? share : import)(ctx);
+        (shares_file ? share_source_file : import_source)(ctx);
     if (json_at(ctx->status, "publishing"))
         advance_publication(ctx);
     else if (has_content(ctx->status))

@@ -21,35 +21,35 @@ typedef struct {
 } Sample;
 
 typedef struct {
-    Import *import; /* NULL before the first try. */
+    Import *import; /* NULL before the first attempt. */
     Sample first, last;
-} Memory;
+} ImporterState;
 
-static gboolean run(gpointer import, GCancellable *cancellable, GError **error)
+static gboolean run_import(gpointer import, GCancellable *cancellable, GError **error)
 {
     return import_run(import, cancellable, error);
 }
 
-static const JobType outgoing_job = { POOL_TRANSFER, run, import_unref };
-static const JobType copy_job = { POOL_COPY, run, import_unref };
+static const JobType transfer_job = { POOL_TRANSFER, run_import, import_unref };
+static const JobType copy_job = { POOL_COPY, run_import, import_unref };
 
 static gboolean is_import(const Job *job)
 {
-    return job && (job->type == &outgoing_job || job->type == &copy_job);
+    return job && (job->type == &transfer_job || job->type == &copy_job);
 }
 
-static void memory_free(gpointer data)
+static void state_free(gpointer data)
 {
-    Memory *memory = data;
-    g_clear_pointer(&memory->import, import_unref);
-    g_free(memory);
+    ImporterState *state = data;
+    g_clear_pointer(&state->import, import_unref);
+    g_free(state);
 }
 
-static Memory *memory_of(Task *task)
+static ImporterState *state_of(Task *task)
 {
     if (!task->cache) {
-        task->cache = g_new0(Memory, 1);
-        task->free_cache = memory_free;
+        task->cache = g_new0(ImporterState, 1);
+        task->free_cache = state_free;
     }
     return task->cache;
 }
@@ -59,7 +59,7 @@ static gboolean has_type(const json_t *volume, const char *type)
     return json_text_is(volume, DATA_SOURCE ".type", type);
 }
 
-/* The name of the Secret with its credentials, or NULL. */
+/* Returns the name of the Secret with the source's credentials, or NULL. */
 static const char *secret_of(const json_t *volume, const char **namespace)
 {
     json_t *reference =
@@ -86,13 +86,13 @@ static Import *new_import(const Agent *agent, const json_t *volume, const json_t
                       json_at(volume, DATA_SOURCE), secret);
 }
 
-static void take_result(ReconcileContext *ctx, const Memory *memory, const Job *job)
+static void handle_result(ReconcileContext *ctx, const ImporterState *state, const Job *job)
 {
     Backoff *backoff = &ctx->task->backoff;
     const Import *import = job->data;
-    /* A transfer that gets further each time is worth trying again soon. */
+    /* Retry soon as long as each attempt of a resumable download gets further. */
     if (!job->error ||
-        (import->ingest.version && import->ingest.progress.done > memory->first.bytes))
+        (import->ingest.version && import->ingest.progress.done > state->first.bytes))
         backoff_reset(backoff);
     if (!job->error || g_cancellable_is_cancelled(job->cancellable))
         return;
@@ -101,29 +101,30 @@ static void take_result(ReconcileContext *ctx, const Memory *memory, const Job *
         json_put(ctx->status, "progress", NULL);
     backoff_fail_at_least(backoff, job->error->message,
                           MIN(import->retry_after_s, MAX_RETRY_AFTER_S));
-    /* Until the source changes or the agent starts again, perhaps with other settings. */
+    /* Do not retry until the source changes or the agent restarts, perhaps with other settings. */
     if (error_is(job->error, ERROR_INVALID) || has_type(ctx->object, "Upload"))
         backoff->until_us = G_MAXINT64;
 }
 
-/* A Secret that goes away in the middle of a transfer does not end it. */
-static void drop_if_outdated(ReconcileContext *ctx, Memory *memory, const json_t *secret)
+/* Cancels the import if its source or Secret has changed, but not if the Secret was deleted. */
+static void drop_if_outdated(ReconcileContext *ctx, ImporterState *state, const json_t *secret)
 {
-    const Import *import = memory->import;
+    const Import *import = state->import;
     if (!import || (json_same(import->source, json_at(ctx->object, DATA_SOURCE)) &&
                     (!secret || json_same_at(import->secret, secret, "data"))))
         return;
     if (is_import(ctx->task->job))
         g_cancellable_cancel(ctx->task->job->cancellable);
-    g_clear_pointer(&memory->import, import_unref);
+    g_clear_pointer(&state->import, import_unref);
     backoff_reset(&ctx->task->backoff);
 }
 
-static void start(ReconcileContext *ctx, Memory *memory, const json_t *secret, const json_t *source)
+static void start_import(ReconcileContext *ctx, ImporterState *state, const json_t *secret,
+                         const json_t *source)
 {
-    if (!memory->import)
-        memory->import = new_import(ctx->agent, ctx->object, secret);
-    Import *import = memory->import;
+    if (!state->import)
+        state->import = new_import(ctx->agent, ctx->object, secret);
+    Import *import = state->import;
     if (source) {
         source_begin_reading(ctx, source);
         disk_clear(&import->disk);
@@ -132,8 +133,8 @@ static void start(ReconcileContext *ctx, Memory *memory, const json_t *secret, c
     if (!import->ingest.version)
         import->ingest.progress.done = 0;
     import->is_validating = FALSE;
-    memory->first = memory->last = (Sample){ g_get_monotonic_time(), import->ingest.progress.done };
-    task_start_job(ctx->task, source ? &copy_job : &outgoing_job, g_rc_box_acquire(import));
+    state->first = state->last = (Sample){ g_get_monotonic_time(), import->ingest.progress.done };
+    task_start_job(ctx->task, source ? &copy_job : &transfer_job, g_rc_box_acquire(import));
 }
 
 static void put_speed(json_t *status, const char *name, Sample from, Sample to)
@@ -147,24 +148,23 @@ static void put_speed(json_t *status, const char *name, Sample from, Sample to)
     json_put(status, exact_field, json_sprintf("%" G_GINT64_FORMAT, bytes_per_s));
 }
 
-static void report_transfer(ReconcileContext *ctx, Memory *memory, const Import *import,
+static void report_transfer(ReconcileContext *ctx, ImporterState *state, const Import *import,
                             gboolean has_ended)
 {
     Sample now = { g_get_monotonic_time(), import->ingest.progress.done };
-    if (import->disk.path ||
-        (!has_ended && now.time_us - memory->last.time_us < G_USEC_PER_SEC / 2))
+    if (import->disk.path || (!has_ended && now.time_us - state->last.time_us < G_USEC_PER_SEC / 2))
         return;
     json_put(ctx->status, "downloadedBytes", json_sprintf("%" G_GINT64_FORMAT, now.bytes));
-    put_speed(ctx->status, "avg", memory->first, now);
-    put_speed(ctx->status, "current", has_ended ? now : memory->last, now);
-    memory->last = now;
+    put_speed(ctx->status, "avg", state->first, now);
+    put_speed(ctx->status, "current", has_ended ? now : state->last, now);
+    state->last = now;
 }
 
-static void report_job(ReconcileContext *ctx, Memory *memory)
+static void report_job(ReconcileContext *ctx, ImporterState *state)
 {
     const Import *import = ctx->task->job->data;
     reconcile_report_progress(ctx, &import->ingest.progress);
-    report_transfer(ctx, memory, import, FALSE);
+    report_transfer(ctx, state, import, FALSE);
     status_report(ctx->status, "Provisioning", "Importing", NULL, "the image is being %s",
                   import->is_validating ? "checked"
                   : import->disk.path   ? "copied"
@@ -180,14 +180,15 @@ static void report_idle(ReconcileContext *ctx)
     if (backoff->until_us == G_MAXINT64)
         status_report(
             ctx->status, "Failed", "ImportFailed",
-            is_upload ? upload
-                      : "Correct the source. An edit of it, or of its Secret, begins another try.",
+            is_upload
+                ? upload
+                : "Correct the source. Editing the source or its Secret starts another attempt.",
             "%s", backoff->cause);
     else if (backoff->cause)
         reconcile_report_retry(ctx, "Pending", "ImportInterrupted", backoff);
     else if (is_upload && !object_is_paused(ctx->object))
         status_report(ctx->status, "WaitForUserUpload", "WaitForUserUpload", upload,
-                      "it waits for its file");
+                      "it is waiting for its file");
     else
         reconcile_report_paused(ctx);
 }
@@ -195,20 +196,20 @@ static void report_idle(ReconcileContext *ctx)
 const Import *importer_advance(ReconcileContext *ctx)
 {
     Task *task = ctx->task;
-    Memory *memory = memory_of(task);
+    ImporterState *state = state_of(task);
     if (is_import(task->finished)) {
-        report_transfer(ctx, memory, task->finished->data, TRUE);
-        take_result(ctx, memory, task->finished);
+        report_transfer(ctx, state, task->finished->data, TRUE);
+        handle_result(ctx, state, task->finished);
     }
     const char *namespace, *secret_name = secret_of(ctx->object, &namespace);
     json_t *secret =
         secret_name ? store_find(ctx->agent->store, KIND_SECRET, namespace, secret_name) : NULL;
-    drop_if_outdated(ctx, memory, secret);
+    drop_if_outdated(ctx, state, secret);
 
     if (!task->job) {
         (has_type(ctx->object, "ObjectRef") ? source_end_reading : source_release)(ctx);
-        if (memory->import && memory->import->id)
-            return memory->import;
+        if (state->import && state->import->id)
+            return state->import;
         if (secret_name && !secret) {
             reconcile_wait_for_in(ctx, "SecretNotFound", KIND_SECRET, namespace, secret_name);
             return NULL;
@@ -217,12 +218,12 @@ const Import *importer_advance(ReconcileContext *ctx)
         if (has_type(ctx->object, "ObjectRef") &&
             (!(source = source_find(ctx)) || !source_is_idle(ctx, source)))
             return NULL;
-        if (reconcile_may_act(ctx) && (!has_type(ctx->object, "Upload") ||
-                                       (memory->import && memory->import->upload_fd >= 0)))
-            start(ctx, memory, secret, source);
+        if (reconcile_may_act(ctx) &&
+            (!has_type(ctx->object, "Upload") || (state->import && state->import->upload_fd >= 0)))
+            start_import(ctx, state, secret, source);
     }
     if (is_import(task->job))
-        report_job(ctx, memory);
+        report_job(ctx, state);
     else if (!task->job)
         report_idle(ctx);
     return NULL;
@@ -230,13 +231,13 @@ const Import *importer_advance(ReconcileContext *ctx)
 
 void importer_forget(ReconcileContext *ctx)
 {
-    g_clear_pointer(&ctx->task->cache, memory_free);
+    g_clear_pointer(&ctx->task->cache, state_free);
 }
 
 static gboolean check_awaits_upload(const json_t *volume, const Task *task, GError **error)
 {
     g_autofree char *label = object_label(volume);
-    const Import *import = task->cache ? ((Memory *)task->cache)->import : NULL;
+    const Import *import = task->cache ? ((ImporterState *)task->cache)->import : NULL;
     json_t *status = json_at(volume, "status");
     if (!has_type(volume, "Upload"))
         return fail(error, ERROR_CONFLICT,
@@ -256,12 +257,12 @@ int importer_accept_upload(Agent *agent, const json_t *volume, gint64 bytes, GEr
     Task *task = work_queue_add(agent->queue, key);
     int ends[2];
     if (!check_awaits_upload(volume, task, error) ||
-        (pipe2(ends, O_CLOEXEC) != 0 && !fail_errno(error, "cannot make a pipe")))
+        (pipe2(ends, O_CLOEXEC) != 0 && !fail_errno(error, "cannot create a pipe")))
         return -1;
-    g_auto(Descriptor) outlet = ends[0];
-    g_auto(Descriptor) inlet = ends[1];
-    fcntl(inlet, F_SETFL, O_NONBLOCK);
-    fcntl(inlet, F_SETPIPE_SZ, 4 * FILE_CHUNK_BYTES);
+    g_auto(Descriptor) read_end = ends[0];
+    g_auto(Descriptor) write_end = ends[1];
+    fcntl(write_end, F_SETFL, O_NONBLOCK);
+    fcntl(write_end, F_SETPIPE_SZ, 4 * FILE_CHUNK_BYTES);
 
     g_autoptr(json_t) updated = json_deep_copy(volume);
     status_report(json_at(updated, "status"), "Provisioning", "Uploading", NULL,
@@ -270,11 +271,11 @@ int importer_accept_upload(Agent *agent, const json_t *volume, gint64 bytes, GEr
     if (!store_commit(agent->store, error))
         return -1;
 
-    Memory *memory = memory_of(task);
-    g_clear_pointer(&memory->import, import_unref);
-    memory->import = new_import(agent, updated, NULL);
-    memory->import->upload_fd = g_steal_fd(&outlet);
-    memory->import->upload_bytes = bytes;
+    ImporterState *state = state_of(task);
+    g_clear_pointer(&state->import, import_unref);
+    state->import = new_import(agent, updated, NULL);
+    state->import->upload_fd = g_steal_fd(&read_end);
+    state->import->upload_bytes = bytes;
     backoff_reset(&task->backoff);
-    return g_steal_fd(&inlet);
+    return g_steal_fd(&write_end);
 }

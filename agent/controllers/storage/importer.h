@@ -1,19 +1,18 @@
+/* Fetches the dataSource of an image or disk into the object's work directory. The importer keeps
+ * its state in the task's cache. */
 #pragma once
 
 #include "agent/runtime/reconcile.h"
 #include "disks/image/import.h"
 
-/* Fetches the dataSource of an image or a disk into the object's work folder. It has the task's
- * memory. */
-
 void importer_link(const json_t *volume, Links *links);
 
-/* Returns the import once it has succeeded, and until then reports how it stands. */
+/* Returns the import once it has succeeded. Until then, reports its progress and returns NULL. */
 const Import *importer_advance(ReconcileContext *ctx);
 
-/* Once its result is recorded. */
+/* Frees the import. Call it once the result is recorded in the status. */
 void importer_forget(ReconcileContext *ctx);
 
-/* Returns a pipe that takes the upload's bytes without blocking, or -1. It commits the phase
- * Provisioning, so that the sender cannot take an earlier failure for its own. */
+/* Returns the non-blocking write end of a pipe for the upload, or -1. Commits the phase
+ * Provisioning first, so that the client cannot mistake an earlier failure for its own. */
 int importer_accept_upload(Agent *agent, const json_t *volume, gint64 bytes, GError **error);

@@ -1,6 +1,5 @@
-#pragma once
-
 /* The reconcilers of disks, images, snapshots, attachments and storage classes. */
+#pragma once
 
 #include "agent/runtime/reconcile.h"
 

@@ -1,4 +1,3 @@
-/* VirtualDiskSnapshot: a copy of a disk, in the disk's class, that outlasts it. */
 #include "agent/controllers/storage/snapshot.h"
 
 #include "agent/controllers/storage/reconcilers.h"
@@ -11,7 +10,7 @@ static void link_snapshot(const json_t *snapshot, Links *links)
     snapshot_link_guest(snapshot, links);
 }
 
-/* A disk whose folder has gone can still be rescued from QEMU, into the default class. */
+/* If the disk's directory is gone, its data can be rescued from QEMU into the default class. */
 static const char *choose_class(const ReconcileContext *ctx, const json_t *disk)
 {
     const char *name = json_text_at(disk, "status.storageClassName");
@@ -21,7 +20,7 @@ static const char *choose_class(const ReconcileContext *ctx, const json_t *disk)
                : name;
 }
 
-/* Returns FALSE if it has reported an obstacle. */
+/* Returns FALSE if it reported a blocker. */
 static gboolean plan(ReconcileContext *ctx)
 {
     json_t *disk = source_find(ctx), *status = json_at(disk, "status");
@@ -44,7 +43,7 @@ static gboolean plan(ReconcileContext *ctx)
     return TRUE;
 }
 
-static void take(ReconcileContext *ctx)
+static void take_snapshot(ReconcileContext *ctx)
 {
     Task *task = ctx->task;
     if (!json_at(ctx->status, "guest") &&
@@ -70,7 +69,7 @@ static void reconcile_snapshot(ReconcileContext *ctx)
     volume_collect_creation(ctx);
     snapshot_sync_live(ctx);
     if (!volume_is_provisioned(ctx->status)) {
-        take(ctx);
+        take_snapshot(ctx);
     } else {
         if (!json_at(ctx->status, "consistent"))
             json_put(ctx->status, "consistent", json_true());
@@ -87,7 +86,7 @@ static gboolean clean_up_snapshot(ReconcileContext *ctx)
     if (ctx->task->backoff.cause)
         reconcile_report_retry(ctx, "Terminating", "SnapshotFailed", &ctx->task->backoff);
     else
-        status_report(ctx->status, "Terminating", "Deleting", NULL, "the copying is being ended");
+        status_report(ctx->status, "Terminating", "Deleting", NULL, "the copy is being cancelled");
     return FALSE;
 }
 

@@ -1,18 +1,18 @@
+/* Declarations shared by the files of the VirtualDiskSnapshot reconciler. A snapshot is a copy of
+ * a disk, in the disk's class, that outlives the disk. Its status adds these to volume.h's fields:
+ *   guest        during a live snapshot, the VM's `uid`, and whether the job `freezes` the guest
+ *   consistent   nothing was writing to the disk, or the guest's file systems were frozen */
 #pragma once
-
-/* What the files of the VirtualDiskSnapshot reconciler share. To the record of a volume it adds:
- *   guest        the UID of the machine that it is being taken from, and whether that may be frozen
- *   consistent   nothing was writing, or the guest's file systems were frozen */
 
 #include "agent/controllers/storage/volume_creation.h"
 
-/* snapshot_live.c: a snapshot of a disk that a guest is writing to. */
+/* snapshot_live.c: snapshots of a disk that a guest is writing to. */
 void snapshot_link_guest(const json_t *snapshot, Links *links);
 
-/* Plans and begins it, or reports why it waits. Returns whether it has begun. */
+/* Plans and starts the snapshot, or reports why it has to wait and returns FALSE. */
 gboolean snapshot_begin_live(ReconcileContext *ctx, const json_t *class, const json_t *disk,
                              const json_t *vm);
 
-/* While `guest` is recorded. After anything but success, also a crash of the agent, it thaws the
- * guest, and only then drops the record. */
+/* Tracks the snapshot while the status has `guest`. After any outcome but success, including a
+ * crash of the agent, it thaws the guest before it clears that field. */
 void snapshot_sync_live(ReconcileContext *ctx);

@@ -6,7 +6,7 @@
 #include "base/text.h"
 
 enum {
-    MAX_CHAIN = 16,
+    MAX_CHAIN_LENGTH = 16,
 };
 
 typedef struct {
@@ -34,7 +34,7 @@ static json_t *look_up(const ReconcileContext *ctx, Reference reference)
                : NULL;
 }
 
-static gboolean is_made(const json_t *volume)
+static gboolean has_content(const json_t *volume)
 {
     return json_at(volume, volume_is_image(volume) ? "status.format" : "status.provisioned") !=
            NULL;
@@ -55,28 +55,28 @@ void source_link(const json_t *volume, Links *links)
         links_add(links, LINK_FOLLOWS, g_strdup(writer));
 
     Reference source = reference_of(volume);
-    /* The image that a migrated disk names is another host's. */
-    gboolean rests_on_it = json_at(volume, "status.base") && kind_is_image(source.kind) &&
-                           !json_at(volume, "status.base.origin");
-    if (source.name && (rests_on_it || !is_made(volume)))
-        links_add(links, rests_on_it ? LINK_HOLDS : LINK_FOLLOWS,
+    /* A migrated disk names an image of another host. */
+    gboolean is_overlay = json_at(volume, "status.base") && kind_is_image(source.kind) &&
+                          !json_at(volume, "status.base.origin");
+    if (source.name && (is_overlay || !has_content(volume)))
+        links_add(links, is_overlay ? LINK_HOLDS : LINK_FOLLOWS,
                   object_key_for(source.kind, source.namespace, source.name));
 }
 
-/* Each passes on the message of the next, which in a circle would grow without end. */
-static gboolean goes_in_a_circle(const ReconcileContext *ctx)
+/* A waiting volume includes its source's message, which would grow without limit in a cycle. */
+static gboolean has_source_cycle(const ReconcileContext *ctx)
 {
     const json_t *volume = ctx->object;
-    for (int i = 0; i < MAX_CHAIN; i++) {
+    for (int i = 0; i < MAX_CHAIN_LENGTH; i++) {
         volume = look_up(ctx, reference_of(volume));
-        if (!volume || is_made(volume))
+        if (!volume || has_content(volume))
             return FALSE;
     }
     return TRUE;
 }
 
-/* A disk or a snapshot can be copied until its removal begins, and that then waits for the copy. */
-static gboolean is_leaving(const json_t *source)
+/* A disk or snapshot can be copied until its removal begins, and the removal waits for copies. */
+static gboolean is_being_removed(const json_t *source)
 {
     return object_is_deleting(source) &&
            (volume_is_image(source) ||
@@ -84,7 +84,7 @@ static gboolean is_leaving(const json_t *source)
             json_at(source, "status.discarded"));
 }
 
-/* QEMU still has the data of a file that is gone, and a snapshot reads it from there. */
+/* QEMU keeps a lost file open, so a live snapshot can still read the data. */
 static gboolean can_be_read(const ReconcileContext *ctx, const json_t *source)
 {
     return condition_is_true(json_at(source, "status"), "Ready") ||
@@ -99,18 +99,19 @@ json_t *source_find(ReconcileContext *ctx)
     json_t *source = look_up(ctx, reference);
     g_autofree char *key = object_key_for(reference.kind, reference.namespace, reference.name);
     gboolean is_held =
-        source && (json_text_is(ctx->object, "status.awaits", key) ||
-                   (is_made(source) && !is_leaving(source) && !lock_find_holder(ctx->agent, key)));
+        source &&
+        (json_text_is(ctx->object, "status.awaits", key) ||
+         (has_content(source) && !is_being_removed(source) && !lock_find_holder(ctx->agent, key)));
     json_put_text(ctx->status, "awaits", is_held && !volume_is_image(source) ? key : NULL);
     json_put(ctx->status, "writer", NULL);
     if (is_held && can_be_read(ctx, source)) {
         condition_set(ctx->status, "DatasourceReady", TRUE, "DatasourceReady", NULL);
         return source;
     }
-    if (goes_in_a_circle(ctx))
+    if (has_source_cycle(ctx))
         status_report(ctx->status, "Pending", "SourceLoop", "Name another source.",
-                      "its sources wait for one another in a circle, or in a chain of more than %d",
-                      MAX_CHAIN);
+                      "its sources wait for one another in a cycle, or in a chain of more than %d",
+                      MAX_CHAIN_LENGTH);
     else
         reconcile_wait_for_in(ctx,
                               kind_is_image(reference.kind) ? "ImageNotReady" : "SourceNotReady",

@@ -1,30 +1,29 @@
+/* Finds and claims the source that a volume is created from: the target of its ObjectRef, or a
+ * snapshot's disk. The volume's status has these fields, each an object's key:
+ *   awaits    a disk or snapshot that is yet to be copied; its deletion waits for the copy
+ *   reading   the source that is being copied; no VM starts to use it, and it is not resized
+ *   writer    a VM that writes to the source */
 #pragma once
-
-/* The volume that another is made from: that of an ObjectRef, or a snapshot's disk.
- *
- * Keys in the status:
- *   awaits    a disk or a snapshot that it has yet to copy, whose deletion waits for that
- *   reading   the source that it is copying; no machine takes that up, and it does not grow
- *   writer    a machine that writes to the source */
 
 #include "agent/runtime/reconcile.h"
 
 void source_link(const json_t *volume, Links *links);
 
-/* The source, if it is ready. If not, it reports why. */
+/* Returns the source if it is ready. Otherwise reports why not, and returns NULL. */
 json_t *source_find(ReconcileContext *ctx);
 
-/* Returns the machine that writes to the source, or NULL, and has the pass follow it. */
+/* Returns the VM that writes to the source, or NULL. Changes to that VM then enqueue the volume. */
 json_t *source_follow_writer(ReconcileContext *ctx, const json_t *source);
 
-/* Whether the source stays as it is. If not, it reports why. */
+/* Checks that the source is not being written to or resized, and reports the cause if it is. */
 gboolean source_is_idle(ReconcileContext *ctx, const json_t *source);
 
 void source_begin_reading(ReconcileContext *ctx, const json_t *source);
 void source_end_reading(ReconcileContext *ctx);
 
-/* It is made, is being deleted, or has come to have another kind of source. */
+/* Drops all claims on the source. Call it when the volume is provisioned or being deleted, or when
+ * its source has changed to another type. */
 void source_release(ReconcileContext *ctx);
 
-/* The source that is being read, or NULL. */
+/* Returns the source that is being copied, or NULL. */
 json_t *source_being_read(const ReconcileContext *ctx);

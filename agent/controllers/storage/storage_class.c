@@ -1,4 +1,3 @@
-/* StorageClass: it is ready while its folder is there. */
 #include "agent/controllers/storage/storage_class.h"
 
 #include "agent/config/storage.h"
@@ -10,15 +9,15 @@
 #include "disks/dir.h"
 
 enum {
-    /* A mount wakes it, but a folder that is made or marked by hand does not. */
-    ABSENCE_CHECK_INTERVAL_S = 5,
-    MAX_MEASURE_AGE_S = 5,
+    /* A mount enqueues the class, but manually creating the directory or its marker does not. */
+    UNAVAILABLE_CHECK_INTERVAL_S = 5,
+    MAX_MEASUREMENT_AGE_S = 5,
 };
 
 typedef struct {
     gint64 available_bytes;
     gint64 time_us;
-} Measure;
+} Measurement;
 
 /* A class that a user has marked as the default wins over the built-in one. */
 const char *storage_class_default(const Store *store)
@@ -48,7 +47,7 @@ gboolean storage_class_preallocates(const json_t *class)
     return json_text_is(class, "parameters.provisioning", "preallocated");
 }
 
-/* Other hosts that see a shared folder do not see this one's cache. */
+/* Other hosts that mount a shared directory cannot see this host's image cache. */
 gboolean storage_class_takes_overlays(const json_t *class)
 {
     return !json_text_is(class, "parameters.format", "raw") && !storage_class_preallocates(class) &&
@@ -60,11 +59,11 @@ gboolean storage_class_check_capacity(const json_t *class, gint64 bytes, GError 
     gint64 capacity = quantity_bytes(json_text_at(class, "status.capacity"));
     if (!capacity || bytes <= capacity)
         return TRUE;
-    g_autofree char *size = quantity_format(bytes), *whole = quantity_format_roughly(capacity);
+    g_autofree char *size = quantity_format(bytes), *total = quantity_format_roughly(capacity);
     return fail(error, ERROR_INVALID,
                 "%s is more than the whole capacity of storageclass/%s, which is %s, and a disk "
-                "never shrinks again; choose a smaller size",
-                size, object_name(class), whole);
+                "cannot shrink; choose a smaller size",
+                size, object_name(class), total);
 }
 
 gboolean storage_class_measure(const Agent *agent, const json_t *class, gint64 *available_bytes,
@@ -76,8 +75,9 @@ gboolean storage_class_measure(const Agent *agent, const json_t *class, gint64 *
         return TRUE;
     }
     g_autofree char *key = object_key(class);
-    const Measure *last = work_queue_add(agent->queue, key)->cache;
-    if (!last || g_get_monotonic_time() - last->time_us > MAX_MEASURE_AGE_S * G_TIME_SPAN_SECOND)
+    const Measurement *last = work_queue_add(agent->queue, key)->cache;
+    if (!last ||
+        g_get_monotonic_time() - last->time_us > MAX_MEASUREMENT_AGE_S * G_TIME_SPAN_SECOND)
         return fail(error, ERROR_NOT_FOUND, "the free space of storageclass/%s is being measured",
                     object_name(class));
     *available_bytes = last->available_bytes;
@@ -86,7 +86,7 @@ gboolean storage_class_measure(const Agent *agent, const json_t *class, gint64 *
 
 typedef struct {
     const char *dir;
-    char *memory;
+    char *known_dirs;
     gboolean is_outdated;
     FileSystem file_system;
 } Probe;
@@ -95,31 +95,31 @@ static gboolean probe_dir(gpointer data, GCancellable *cancellable G_GNUC_UNUSED
 {
     Probe *probe = data;
     probe->file_system = dir_file_system(probe->dir);
-    return dir_adopt(probe->dir, probe->memory, error);
+    return dir_adopt(probe->dir, probe->known_dirs, error);
 }
 
 static void probe_free(gpointer data)
 {
     Probe *probe = data;
-    g_free(probe->memory);
+    g_free(probe->known_dirs);
     g_free(probe);
 }
 
 static const JobType probe_job = { POOL_PROBE, probe_dir, probe_free };
 
-static void report_absence(ReconcileContext *ctx, const char *dir, const GError *error)
+static void report_unavailable(ReconcileContext *ctx, const char *dir, const GError *error)
 {
     g_autofree char *remount = g_strdup_printf(
         "Mount it again. If that is the right file system, run: touch %s/" DIR_MARKER, dir);
     gboolean was_there = error_is(error, ERROR_NOT_FOUND);
     status_report(ctx->status, "Pending", was_there ? "MountGone" : "FolderNotReady",
-                  was_there ? remount : "Make the folder, or mount its file system.", "%s",
+                  was_there ? remount : "Create the directory, or mount its file system.", "%s",
                   error->message);
     condition_set_from_summary(ctx->status, "Ready", FALSE);
-    task_requeue_after(ctx->task, ABSENCE_CHECK_INTERVAL_S);
+    task_requeue_after(ctx->task, UNAVAILABLE_CHECK_INTERVAL_S);
 }
 
-static void report_presence(ReconcileContext *ctx, FileSystem file_system)
+static void report_available(ReconcileContext *ctx, FileSystem file_system)
 {
     g_autofree char *capacity = quantity_format(file_system.bytes / MIB * MIB);
     json_put_text(ctx->status, "capacity", capacity);
@@ -128,8 +128,8 @@ static void report_presence(ReconcileContext *ctx, FileSystem file_system)
 
     Task *task = ctx->task;
     task_drop_cache(task);
-    task->cache = g_memdup2(&(Measure){ file_system.available_bytes, g_get_monotonic_time() },
-                            sizeof(Measure));
+    task->cache = g_memdup2(&(Measurement){ file_system.available_bytes, g_get_monotonic_time() },
+                            sizeof(Measurement));
     task->free_cache = g_free;
 }
 
@@ -143,7 +143,7 @@ static void reconcile_storage_class(ReconcileContext *ctx)
         g_autofree char *tip = g_strdup_printf(
             "Add %s=PATH to [" STORAGE_DIRS_GROUP "] there, and reload the agent.", name);
         status_report(ctx->status, "Pending", "FolderNotConfigured", tip,
-                      "the agent's configuration has no folder named %s", name);
+                      "the agent's configuration has no directory named %s", name);
         condition_set_from_summary(ctx->status, "Ready", FALSE);
         return;
     }
@@ -157,9 +157,9 @@ static void reconcile_storage_class(ReconcileContext *ctx)
         task_start_job(task, &probe_job, probe);
     }
     if (last && last->dir == dir && task->finished->error)
-        report_absence(ctx, dir, task->finished->error);
+        report_unavailable(ctx, dir, task->finished->error);
     else if (last && last->dir == dir)
-        report_presence(ctx, last->file_system);
+        report_available(ctx, last->file_system);
 }
 
 const Reconciler storage_class_reconciler = { .reconcile = reconcile_storage_class };

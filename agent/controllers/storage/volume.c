@@ -98,22 +98,22 @@ json_t *volume_find_class(ReconcileContext *ctx)
     return NULL;
 }
 
-static gboolean look(gpointer path, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
+static gboolean probe_file(gpointer path, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
 {
     return access(path, F_OK) == 0 || fail_errno(error, "cannot find the file");
 }
 
-/* A shared folder may hang, and must not take the main thread with it. The last look counts. */
+/* A shared directory may hang, so a worker probes it and this returns the last result. */
 static gboolean has_file(ReconcileContext *ctx, const json_t *class, const char *path)
 {
-    static const JobType look_job = { POOL_PROBE, look, g_free };
+    static const JobType probe_job = { POOL_PROBE, probe_file, g_free };
     Task *task = ctx->task;
     if (!storage_class_is_shared(class))
         return g_file_test(path, G_FILE_TEST_EXISTS);
-    if (task->finished && task->finished->type == &look_job)
+    if (task->finished && task->finished->type == &probe_job)
         json_put(ctx->status, "missing", task->finished->error ? json_true() : NULL);
     else if (!task->finished && !task->job)
-        task_start_job(task, &look_job, g_strdup(path));
+        task_start_job(task, &probe_job, g_strdup(path));
     return !json_at(ctx->status, "missing");
 }
 
@@ -122,10 +122,10 @@ gboolean volume_check_file(const Agent *agent, const json_t *volume, GError **er
     json_t *status = json_at(volume, "status");
     json_t *class = storage_class_of(agent->store, status);
     g_auto(Disk) file = volume_file(agent->config, volume, status);
-    gboolean is_there = storage_class_is_shared(class)
-                            ? !json_text_is(status, "phase", "PVCLost")
-                            : file.path && g_file_test(file.path, G_FILE_TEST_EXISTS);
-    if (is_there && (!file.base_path || g_file_test(file.base_path, G_FILE_TEST_EXISTS)))
+    gboolean exists = storage_class_is_shared(class)
+                          ? !json_text_is(status, "phase", "PVCLost")
+                          : file.path && g_file_test(file.path, G_FILE_TEST_EXISTS);
+    if (exists && (!file.base_path || g_file_test(file.base_path, G_FILE_TEST_EXISTS)))
         return TRUE;
     g_autofree char *key = object_key(volume), *label = object_label(volume);
     if (condition_is_true(status, "Ready"))
@@ -142,9 +142,9 @@ void volume_report(ReconcileContext *ctx, const char *lost_phase)
         json_put_text(ctx->status, "phase", lost_phase);
     } else if (!file.path) {
         status_report(ctx->status, lost_phase, "FolderNotConfigured", NULL,
-                      "its folder is not in the agent's configuration");
+                      "its directory is not in the agent's configuration");
     } else if (!has_file(ctx, class, file.path)) {
-        /* A blank disk would hide the loss, and an image's source may have changed by now. */
+        /* Never recreate it: a blank disk would hide the loss, and a source may have changed. */
         status_report(ctx->status, lost_phase, is_image ? "ImageLost" : "FileLost",
                       is_image ? "Put the file back, or import the same bytes under another name."
                                : "Put the file back. While a guest still runs on a disk, a "
@@ -153,7 +153,7 @@ void volume_report(ReconcileContext *ctx, const char *lost_phase)
     } else if (file.base_path && !g_file_test(file.base_path, G_FILE_TEST_EXISTS)) {
         status_report(ctx->status, lost_phase, "ImageLost",
                       "Put the file back, or import the same image again.",
-                      "the file %s of the image that it rests on is gone", file.base_path);
+                      "the file %s of its base image is gone", file.base_path);
     } else {
         status_report(ctx->status, "Ready", "Ready", NULL, "ready for use");
         return;

@@ -1,19 +1,19 @@
-#pragma once
-
-/* A volume is an object whose data is one file: a disk, a snapshot or an image.
+/* Code shared by volumes: disks, snapshots and images, whose data is one file each.
  *
- * The durable record is the status. That of a disk or a snapshot:
- *   capacity, storageClassName, folder, format, preallocated   settled before the file is made
- *   base           the id and format of the cached file that it rests on; after a migration
+ * A volume's durable state is its status. A disk or snapshot has:
+ *   capacity, storageClassName, folder, format, preallocated
+ *                  the plan, which is committed before the file is created
+ *   base           the id and format of the backing file in the image cache; after a migration
  *                  also its `origin`, the id that it was first imported under
- *   provisioned    the file has been made, and is never made again
- *   missing        in a shared folder, the last look did not find it
- * That of an image:
+ *   provisioned    the file has been created, and is never created again
+ *   missing        the last probe of a shared directory did not find the file
+ * An image has:
  *   cache          the id and format of its file, which other images may share
- *   publishing     that file may still be in the image's work folder
- * That of all:
- *   awaits, reading, writer   its source; see source.h
- *   collects       it is being deleted, and was the last to need its cached file */
+ *   publishing     the file may still be in the image's work directory
+ * Every volume has:
+ *   awaits, reading, writer   see source.h
+ *   collects       the volume is being deleted, and was the last user of its cached file */
+#pragma once
 
 #include "agent/runtime/reconcile.h"
 #include "disks/disk.h"
@@ -21,19 +21,21 @@
 
 gboolean volume_is_image(const json_t *volume);
 
-/* Its path is NULL before it has one, and while the configuration lacks its folder. */
+/* Returns the volume's file. The path is NULL until the volume has one, and while its directory is
+ * not in the configuration. */
 Disk volume_file(const Config *config, const json_t *volume, const json_t *status);
 
-/* What a guest sees. */
+/* Returns the virtual size, as a guest sees it. */
 gint64 volume_bytes(const json_t *status);
 
-/* The cached file that it is, or rests on. Both are NULL if there is none. */
+/* Return the id and format of an image's cached file or a disk's backing file, or NULL if none. */
 const char *volume_cache_id(const json_t *volume, const json_t *status);
 const char *volume_cache_format(const json_t *volume, const json_t *status);
 
+/* Returns the link target that the users of a cached file hold. */
 char *volume_cache_target(const char *id);
 
-/* No object may come to need such a file before it is gone. */
+/* Checks whether a cached file is being removed. Nothing may claim the id in the meantime. */
 gboolean volume_cache_is_collected(const Agent *agent, const char *id);
 
 void volume_link(const json_t *volume, Links *links);
@@ -41,14 +43,15 @@ void volume_link(const json_t *volume, Links *links);
 gboolean volume_is_planned(const json_t *status);
 gboolean volume_is_provisioned(const json_t *status);
 
-/* The class that its status names, if that is ready. If not, it reports why. */
+/* Returns the class named in the status if it is ready. Otherwise reports why, and returns NULL. */
 json_t *volume_find_class(ReconcileContext *ctx);
 
-/* Reports a volume that has been made as ready, or as lost with this phase. */
+/* Reports a provisioned volume as ready, or with `lost_phase` if a file is unavailable. */
 void volume_report(ReconcileContext *ctx, const char *lost_phase);
 
-/* Before a step that cannot be undone, since the status may be old. In a shared folder the last
- * look counts. A loss gives ERROR_NOT_FOUND, and has the volume report it. */
+/* Checks that the volume's files exist, for use before an irreversible step, since the status may
+ * be stale. For a shared directory it relies on the last probe. If a file is lost, it enqueues the
+ * volume and fails with ERROR_NOT_FOUND. */
 gboolean volume_check_file(const Agent *agent, const json_t *volume, GError **error);
 
 /* image.c */

@@ -11,11 +11,11 @@ typedef struct {
     char *work_dir;
     Progress progress;
     gboolean has_begun;
-} Creation;
+} CreateJobData;
 
 static gboolean create(gpointer data, GCancellable *cancellable, GError **error)
 {
-    Creation *creation = data;
+    CreateJobData *creation = data;
     creation->has_begun = dir_check_marker(creation->dir, error);
     if (!creation->has_begun ||
         !disk_create(&creation->disk, &creation->source, &creation->progress, cancellable, error))
@@ -26,7 +26,7 @@ static gboolean create(gpointer data, GCancellable *cancellable, GError **error)
 
 static void creation_free(gpointer data)
 {
-    Creation *creation = data;
+    CreateJobData *creation = data;
     disk_clear(&creation->disk);
     disk_clear(&creation->source);
     g_free(creation->work_dir);
@@ -76,8 +76,8 @@ gboolean volume_resume_plan(ReconcileContext *ctx)
 void volume_start_creation(ReconcileContext *ctx, Disk source)
 {
     const Config *config = ctx->agent->config;
-    Creation *creation = g_new(Creation, 1);
-    *creation = (Creation){
+    CreateJobData *creation = g_new(CreateJobData, 1);
+    *creation = (CreateJobData){
         .dir = config_disk_dir(config, json_text_at(ctx->status, "folder")),
         .disk = volume_file(config, ctx->object, ctx->status),
         .source = source,
@@ -112,7 +112,7 @@ void volume_collect_creation(ReconcileContext *ctx)
     if (!is_creation(job))
         return;
     /* A file made before a crash may be in the unmounted directory, so the plan has to stay. */
-    if (((Creation *)job->data)->has_begun)
+    if (((CreateJobData *)job->data)->has_begun)
         volume_end_creation(ctx, job->error);
     else
         backoff_fail(&ctx->task->backoff, job->error->message);
@@ -122,5 +122,5 @@ void volume_report_creation_progress(ReconcileContext *ctx)
 {
     Job *job = ctx->task->job;
     if (is_creation(job))
-        reconcile_report_progress(ctx, &((Creation *)job->data)->progress);
+        reconcile_report_progress(ctx, &((CreateJobData *)job->data)->progress);
 }

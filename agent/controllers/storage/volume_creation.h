@@ -1,22 +1,23 @@
+/* Plans the file of a disk or snapshot in its status, and then creates the file in a job. */
 #pragma once
 
 #include "agent/controllers/storage/volume.h"
 
-/* The record from which the file of a disk or a snapshot is made. `base_of` is the volume whose
- * cached file it rests on, or NULL. */
+/* Records the plan in `status`. The cached file of `base_of`, if any, becomes the backing file.
+ * `base_of` may be NULL. */
 void volume_plan(json_t *status, const json_t *class, const char *format, gint64 bytes,
                  const json_t *base_of);
 
-/* For a plan of an earlier pass. One that has to wait keeps no machine from its source. Returns
- * FALSE if it has reported an obstacle. */
+/* Resumes a plan from an earlier reconcile. While the plan has to wait, VMs may use its source.
+ * Returns FALSE if it reported a blocker. */
 gboolean volume_resume_plan(ReconcileContext *ctx);
 
-/* Makes the planned file from `source`, which it takes over. */
+/* Starts the job that creates the planned file from `source`. Takes ownership of `source`. */
 void volume_start_creation(ReconcileContext *ctx, Disk source);
 
-/* Records how that has ended. A failure undoes the plan. */
+/* These record the result of the creation job, or `error`. A failure discards the plan. */
 void volume_collect_creation(ReconcileContext *ctx);
 void volume_end_creation(ReconcileContext *ctx, const GError *error);
 
-/* Does nothing unless the task's job is that creation. */
+/* Does nothing unless the task's job is creating the file. */
 void volume_report_creation_progress(ReconcileContext *ctx);

@@ -1,20 +1,20 @@
-/* The end of a volume: its own file goes, and a cached one that nothing else needs. */
+/* Removes a deleted volume's own file, and its cached file if no other volume needs that. */
 #include "agent/controllers/storage/source.h"
 #include "agent/controllers/storage/volume.h"
 #include "base/file.h"
 #include "disks/dir.h"
 
 typedef struct {
-    const char *dir; /* With `path`, for a file of its own. */
+    const char *dir; /* With `path`, for the volume's own file. */
     char *path;
     char *cached_path;
     char *work_dir;
-} Removal;
+} RemoveJobData;
 
 static gboolean remove_files(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
 {
-    Removal *removal = data;
-    /* In a folder that is not mounted, the file would only seem to be gone. */
+    RemoveJobData *removal = data;
+    /* If the directory is not mounted, the file would only appear to be gone. */
     return (!removal->path ||
             (dir_check_marker(removal->dir, error) && file_remove(removal->path, error))) &&
            (!removal->cached_path || file_remove(removal->cached_path, error)) &&
@@ -23,7 +23,7 @@ static gboolean remove_files(gpointer data, GCancellable *cancellable G_GNUC_UNU
 
 static void removal_free(gpointer data)
 {
-    Removal *removal = data;
+    RemoveJobData *removal = data;
     g_free(removal->path);
     g_free(removal->cached_path);
     g_free(removal->work_dir);
@@ -32,8 +32,8 @@ static void removal_free(gpointer data)
 
 static const JobType removal_job = { POOL_FILES, remove_files, removal_free };
 
-/* Of two that go together, the first lets go, and so the second finds itself the last. Returns the
- * path to remove, or NULL. */
+/* Returns the path of the cached file if this volume is its last user. Otherwise drops the claim
+ * and returns NULL, so that of two volumes deleted together, the second removes the file. */
 static char *release_cache(ReconcileContext *ctx)
 {
     const char *id = volume_cache_id(ctx->object, ctx->status);
@@ -55,12 +55,12 @@ static void start_removal(ReconcileContext *ctx)
     gboolean has_own_file = volume_is_planned(ctx->status) && !json_at(ctx->status, "keepsFile");
     source_release(ctx);
     if (has_own_file && !file.path) {
-        backoff_fail(&ctx->task->backoff, "its folder is not in the agent's configuration");
+        backoff_fail(&ctx->task->backoff, "its directory is not in the agent's configuration");
         return;
     }
 
-    Removal *removal = g_new(Removal, 1);
-    *removal = (Removal){
+    RemoveJobData *removal = g_new(RemoveJobData, 1);
+    *removal = (RemoveJobData){
         .dir = config_disk_dir(config, json_text_at(ctx->status, "folder")),
         .path = has_own_file ? g_steal_pointer(&file.path) : NULL,
         .cached_path = release_cache(ctx),
