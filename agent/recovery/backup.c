@@ -26,7 +26,7 @@ Store *backup_open_store(const Config *config, GError **error)
     Store *store = store_open(config->state_dir, backup_expected_origin(config), &cause);
     if (error_is(cause, ERROR_CORRUPT))
         fail(error, ERROR_CORRUPT,
-             "%s. No machine or disk has been touched. Stop the agent, and run `dvpnode restore "
+             "%s. No VM or disk has been touched. Stop the agent, and run `dvpnode restore "
              "FILE` with a backup, or `dvpnode restore --empty` to keep only the disks",
              cause->message);
     else if (cause)
@@ -34,17 +34,17 @@ Store *backup_open_store(const Config *config, GError **error)
     return store;
 }
 
-/* Its record would say later that this host owns a machine that has long moved on. */
-static gboolean refuse_migration(const char *key, const char *body, gpointer data G_GNUC_UNUSED,
-                                 GError **error)
+/* Once restored, an unsettled Migration could claim a VM that has long been on another host. */
+static gboolean reject_unsettled_migration(const char *key, const char *body,
+                                           gpointer data G_GNUC_UNUSED, GError **error)
 {
-    g_autoptr(json_t) record =
+    g_autoptr(json_t) migration =
         g_str_has_prefix(key, "Migration/") ? json_loads(body, 0, NULL) : NULL;
-    return !record || migration_state(record) == MIGRATION_SETTLED ||
+    return !migration || migration_state(migration) == MIGRATION_SETTLED ||
            fail(error, ERROR_CONFLICT,
                 "the migration of virtualmachine/%s is not settled; try again once it is. See: "
                 "dvpnode get migrations",
-                json_text_at(record, "spec.virtualMachineName"));
+                json_text_at(migration, "spec.virtualMachineName"));
 }
 
 static gboolean accept_row(const char *key G_GNUC_UNUSED, const char *body G_GNUC_UNUSED,
@@ -60,9 +60,10 @@ static gboolean check_target(const Config *config, const char *path, GError **er
     if (!real_dir)
         return fail_errno(error, "cannot write into %s", dir);
     if (g_strcmp0(real_dir, state) == 0)
-        return fail(error, ERROR_INVALID,
-                    "%s is in the state folder, and would be lost with it; name another place",
-                    path);
+        return fail(
+            error, ERROR_INVALID,
+            "%s is in the state directory, and would be lost with it; choose another location",
+            path);
     if (!database_refuse_newer(path, error))
         return FALSE;
     return !g_file_test(path, G_FILE_TEST_EXISTS) ||
@@ -74,50 +75,55 @@ static gboolean check_target(const Config *config, const char *path, GError **er
 gboolean backup_save(const Config *config, const char *path, GError **error)
 {
     g_autofree char *database = database_path(config->state_dir);
-    /* SQLite would take a name that begins with `file:` for a URI. */
+    /* SQLite would treat a name that begins with `file:` as a URI. */
     g_autofree char *target = g_canonicalize_filename(path, NULL);
     g_autofree char *partial = file_partial_path(target);
     if (!check_target(config, target, error))
         return FALSE;
     unlink(partial);
-    gboolean saved = database_copy(database, partial, error) &&
-                     database_peek(partial, DATABASE_MUST_EXIST, refuse_migration, NULL, error) &&
-                     file_publish(target, error);
+    gboolean saved =
+        database_copy(database, partial, error) &&
+        database_peek(partial, DATABASE_MUST_EXIST, reject_unsettled_migration, NULL, error) &&
+        file_publish(target, error);
     unlink(partial);
     return saved;
 }
 
-static gboolean prepare(const Config *config, const Controllers *controllers, const char *path,
-                        const char *dir, GPtrArray *notes, GError **error)
+static gboolean prepare_database(const Config *config, const Controllers *controllers,
+                                 const char *path, const char *dir, GPtrArray *notes,
+                                 GError **error)
 {
     g_autofree char *copy = database_path(dir);
     g_autofree char *source = path ? g_canonicalize_filename(path, NULL) : NULL;
     if (!dir_remove(dir, error) || !dir_create(dir, error) ||
-        (path && !(database_copy(source, copy, error) &&
-                   database_peek(copy, DATABASE_MUST_EXIST, refuse_migration, NULL, error))))
+        (path &&
+         !(database_copy(source, copy, error) &&
+           database_peek(copy, DATABASE_MUST_EXIST, reject_unsettled_migration, NULL, error))))
         return FALSE;
     g_autoptr(Store) store = store_open(dir, DATABASE_MAY_BE_NEW, error);
     return store && recovery_adjust(config, controllers, store, notes, error) &&
            store_commit(store, error);
 }
 
-/* The file itself leaves first and arrives last, so that it never meets another's log. */
-static gboolean swap(const Config *config, const char *dir, GPtrArray *notes, GError **error)
+/* The main file moves out first and in last, so it is never paired with the wrong WAL. */
+static gboolean replace_database(const Config *config, const char *dir, GPtrArray *notes,
+                                 GError **error)
 {
     static const char *const suffixes[] = { "", "-wal", "-shm" };
-    g_autofree char *present = database_path(config->state_dir), *fresh = database_path(dir);
-    g_autofree char *aside =
-        g_strdup_printf("%s.replaced-%" G_GINT64_FORMAT, present, g_get_real_time());
+    g_autofree char *current = database_path(config->state_dir), *restored = database_path(dir);
+    g_autofree char *replaced =
+        g_strdup_printf("%s.replaced-%" G_GINT64_FORMAT, current, g_get_real_time());
     for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
-        g_autofree char *from = g_strconcat(present, suffixes[i], NULL);
-        g_autofree char *to = g_strconcat(aside, suffixes[i], NULL);
+        g_autofree char *from = g_strconcat(current, suffixes[i], NULL);
+        g_autofree char *to = g_strconcat(replaced, suffixes[i], NULL);
         if (rename(from, to) != 0 && errno != ENOENT)
             return fail_errno(error, "cannot rename %s", from);
     }
-    if (g_file_test(aside, G_FILE_TEST_EXISTS))
-        g_ptr_array_add(notes, g_strconcat("the database that was here is kept as ", aside, NULL));
-    return file_flush(fresh, error) && file_flush(config->state_dir, error) &&
-           (rename(fresh, present) == 0 || fail_errno(error, "cannot rename %s", fresh)) &&
+    if (g_file_test(replaced, G_FILE_TEST_EXISTS))
+        g_ptr_array_add(notes,
+                        g_strconcat("the database that was here is kept as ", replaced, NULL));
+    return file_flush(restored, error) && file_flush(config->state_dir, error) &&
+           (rename(restored, current) == 0 || fail_errno(error, "cannot rename %s", restored)) &&
            file_flush(config->state_dir, error);
 }
 
@@ -134,12 +140,12 @@ gboolean backup_restore(const Config *config, const Controllers *controllers, co
     if (cause)
         return fail(error, ERROR_FAILED, "%s", cause->message);
 
-    /* The database's format is also that of the files around it. */
-    g_autofree char *present = database_path(config->state_dir);
+    /* The database's format version also covers the other files in the state directory. */
+    g_autofree char *current = database_path(config->state_dir);
     g_autofree char *dir = g_build_filename(config->state_dir, "restore.work", NULL);
-    gboolean restored = database_refuse_newer(present, error) &&
-                        prepare(config, controllers, path, dir, notes, error) &&
-                        swap(config, dir, notes, error);
+    gboolean restored = database_refuse_newer(current, error) &&
+                        prepare_database(config, controllers, path, dir, notes, error) &&
+                        replace_database(config, dir, notes, error);
     dir_remove(dir, NULL);
     return restored;
 }

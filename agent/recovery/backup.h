@@ -1,21 +1,21 @@
+/* Backs up the database, and restores it after a loss. */
 #pragma once
 
 #include "agent/config/config.h"
 #include "agent/runtime/agent_state.h"
 #include "agent/store/store.h"
 
-/* Copies of the database, and the way back from its loss. */
-
-/* A database may be new only where no agent has worked before. */
+/* Returns DATABASE_MUST_EXIST if an agent has used the state directory before. */
 DatabaseOrigin backup_expected_origin(const Config *config);
 
-/* Opens the state folder's store, or says how to get it back. */
+/* Opens the store. If the database is lost or corrupt, the error explains how to restore it. */
 Store *backup_open_store(const Config *config, GError **error);
 
-/* Works whether or not the agent runs. Replaces an earlier backup, and no other file. */
+/* Writes a backup, even while the agent runs. Overwrites an earlier backup, but no other file. */
 gboolean backup_save(const Config *config, const char *path, GError **error);
 
-/* With the agent stopped. `path` NULL gives an empty database. The present one is moved aside, and
- * a failure leaves it in its place. Adds a sentence to `notes` for each thing that it adjusts. */
+/* Restores the backup at `path`, or an empty database if `path` is NULL. The agent must be stopped.
+ * The current database is kept under another name, or left in place if the backup cannot be
+ * prepared. Adds a message to `notes` for each adjustment. */
 gboolean backup_restore(const Config *config, const Controllers *controllers, const char *path,
                         GPtrArray *notes, GError **error);

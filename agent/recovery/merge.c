@@ -1,11 +1,12 @@
+/* Merges the recovery records into a restored store, and drops objects deleted since the backup. */
 #include "agent/recovery/record.h"
 #include "agent/recovery/recovery.h"
 #include "agent/runtime/reconcile.h"
 
-/* What the backup has in the place of a record: its object, which a retained disk has under another
- * name, and an earlier object of its name. */
+/* The backup's objects that correspond to a record. The two differ if a disk was retained under
+ * another name, or if an object was recreated under the same name. */
 typedef struct {
-    json_t *same, *namesake;
+    json_t *same_uid, *same_name;
 } Counterparts;
 
 static gboolean is_older(const json_t *record, const json_t *stored)
@@ -13,8 +14,8 @@ static gboolean is_older(const json_t *record, const json_t *stored)
     return stored && object_version(record) <= object_version(stored);
 }
 
-/* An object that was made since comes back if it belongs to one that is known, or one of those
- * needs it. An image always does, since its source may have other bytes by now. */
+/* Checks whether to restore an object created since the backup: a known object must own or need it.
+ * An image is always restored, because the content of its source may have changed. */
 static gboolean is_wanted(const Recovery *recovery, const json_t *record, Links *needed)
 {
     g_autofree char *key = object_key(record);
@@ -22,26 +23,26 @@ static gboolean is_wanted(const Recovery *recovery, const json_t *record, Links 
            (object_kind(record)->id != KIND_VM && links_types(needed, key));
 }
 
-static void take_record(Recovery *recovery, const json_t *record, Counterparts stored)
+static void apply_record(Recovery *recovery, const json_t *record, Counterparts stored)
 {
     Store *store = recovery->agent.store;
     g_autoptr(json_t) merged = json_deep_copy(record);
-    /* The group's spec has to go with the backup's classes. */
-    if (stored.same && object_kind(record)->id == KIND_INSTANCE_GROUP) {
-        json_put(merged, "spec", json_incref(json_at(stored.same, "spec")));
+    /* Keep the backup's spec, which matches the backup's classes. */
+    if (stored.same_uid && object_kind(record)->id == KIND_INSTANCE_GROUP) {
+        json_put(merged, "spec", json_incref(json_at(stored.same_uid, "spec")));
         json_put(merged, "status.observedGeneration", json_integer(0));
     }
-    if (stored.same && object_kind(record)->id == KIND_HOST)
-        json_put(merged, "status", json_incref(json_at(stored.same, "status")));
-    if (stored.same && stored.same != stored.namesake)
-        store_remove(store, stored.same);
+    if (stored.same_uid && object_kind(record)->id == KIND_HOST)
+        json_put(merged, "status", json_incref(json_at(stored.same_uid, "status")));
+    if (stored.same_uid && stored.same_uid != stored.same_name)
+        store_remove(store, stored.same_uid);
     store_put(store, merged);
 }
 
 static void merge_kind(Recovery *recovery, KindId kind, Links *needed)
 {
     Store *store = recovery->agent.store;
-    g_autoptr(json_t) by_uid = json_object(), by_name = json_object(), taken = json_object();
+    g_autoptr(json_t) by_uid = json_object(), by_name = json_object(), merged_uids = json_object();
     recovery_collect(recovery, kind, "metadata.uid", by_uid);
     const char *key;
     json_t *record;
@@ -52,22 +53,21 @@ static void merge_kind(Recovery *recovery, KindId kind, Links *needed)
     json_object_foreach (recovery->records, key, record) {
         Counterparts stored = { json_object_get(by_uid, object_uid(record)),
                                 json_object_get(by_name, key) };
-        if (object_kind(record)->id != kind || is_older(record, stored.same) ||
-            is_older(record, stored.namesake) ||
-            !(stored.same || stored.namesake || is_wanted(recovery, record, needed)))
+        if (object_kind(record)->id != kind || is_older(record, stored.same_uid) ||
+            is_older(record, stored.same_name) ||
+            !(stored.same_uid || stored.same_name || is_wanted(recovery, record, needed)))
             continue;
-        /* An earlier restore may have given the file a second name, and only one object may have
-         * it. */
-        if (json_object_get(taken, object_uid(record)) ||
-            (stored.same != stored.namesake && stored.same &&
-             recovery_has_record(recovery, stored.same)))
+        /* An earlier restore may have given the file a second name; only one object may own it. */
+        if (json_object_get(merged_uids, object_uid(record)) ||
+            (stored.same_uid != stored.same_name && stored.same_uid &&
+             recovery_has_record(recovery, stored.same_uid)))
             continue;
-        json_object_set(taken, object_uid(record), record);
-        /* Its old name may have gone to another by now. */
-        g_autofree char *old_key = stored.same ? object_key(stored.same) : NULL;
-        if (stored.same && store_get(store, old_key) != stored.same)
-            stored.same = NULL;
-        take_record(recovery, record, stored);
+        json_object_set(merged_uids, object_uid(record), record);
+        /* Another object may have taken the old name by now. */
+        g_autofree char *old_key = stored.same_uid ? object_key(stored.same_uid) : NULL;
+        if (stored.same_uid && store_get(store, old_key) != stored.same_uid)
+            stored.same_uid = NULL;
+        apply_record(recovery, record, stored);
     }
 }
 
@@ -82,7 +82,7 @@ void recovery_merge_records(Recovery *recovery)
     }
 }
 
-static gboolean has_left_nothing(const Recovery *recovery, const json_t *object)
+static gboolean has_no_traces(const Recovery *recovery, const json_t *object)
 {
     if (recovery_has_record(recovery, object))
         return FALSE;
@@ -92,27 +92,28 @@ static gboolean has_left_nothing(const Recovery *recovery, const json_t *object)
     return !g_file_test(dir, G_FILE_TEST_EXISTS);
 }
 
-/* Adds the parts of the instance, if none of them has left anything either. */
-static gboolean list_removed_parts(const Recovery *recovery, const json_t *instance, json_t *parts)
+/* Appends the instance's children. Returns FALSE if any of them still has a record or files. */
+static gboolean list_removed_children(const Recovery *recovery, const json_t *instance,
+                                      json_t *children)
 {
     g_autoptr(Links) links = links_new();
     reconciler_of(&recovery->agent, instance)->link(instance, links);
     GHashTableIter each;
     g_hash_table_iter_init(&each, links);
     for (gpointer key; g_hash_table_iter_next(&each, &key, NULL);) {
-        json_t *part = store_get(recovery->agent.store, key);
-        if (!object_is_owned_by(part, instance))
+        json_t *child = store_get(recovery->agent.store, key);
+        if (!object_is_owned_by(child, instance))
             continue;
-        if (!has_left_nothing(recovery, part))
+        if (!has_no_traces(recovery, child))
             return FALSE;
-        json_array_append(parts, part);
+        json_array_append(children, child);
     }
     return TRUE;
 }
 
 static gboolean is_being_deleted(const Recovery *recovery, const json_t *object)
 {
-    /* A part, its instance, and that one's group. */
+    /* Checks a child, its instance, and the instance's group. */
     for (int depth = 0; object && depth < 3; depth++) {
         if (object_is_deleting(object))
             return TRUE;
@@ -121,7 +122,7 @@ static gboolean is_being_deleted(const Recovery *recovery, const json_t *object)
     return FALSE;
 }
 
-/* If its parent has a record and it has none, it was removed while the parent lived on. */
+/* An object that has no record while its parent has one was deleted on its own. */
 static gboolean may_have_been_removed(const Recovery *recovery, const json_t *object)
 {
     json_t *parent = recovery_find_parent(recovery, object);
@@ -129,13 +130,13 @@ static gboolean may_have_been_removed(const Recovery *recovery, const json_t *ob
            (object_kind(object)->id != KIND_ATTACHMENT && is_being_deleted(recovery, object));
 }
 
-/* Removing it a second time would release an address and GPUs that others may have by now. */
+/* Deleting the object again would release an address and GPUs that other VMs may have by now. */
 static void drop_if_removed(Recovery *recovery, const json_t *object)
 {
     g_autoptr(json_t) removed = json_pack("[O]", object);
-    if (!may_have_been_removed(recovery, object) || !has_left_nothing(recovery, object) ||
+    if (!may_have_been_removed(recovery, object) || !has_no_traces(recovery, object) ||
         (object_kind(object)->id == KIND_INSTANCE &&
-         !list_removed_parts(recovery, object, removed)))
+         !list_removed_children(recovery, object, removed)))
         return;
     size_t i;
     json_t *each;
@@ -143,7 +144,7 @@ static void drop_if_removed(Recovery *recovery, const json_t *object)
         store_remove(recovery->agent.store, each);
 }
 
-/* Events go with their object, and nothing else would remove these. */
+/* Events are deleted with their object, so nothing else would remove these. */
 static void drop_events_of_removed_objects(Recovery *recovery)
 {
     g_autoptr(GPtrArray) events = store_list(recovery->agent.store, KIND_EVENT, NULL);

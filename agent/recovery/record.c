@@ -6,11 +6,11 @@
 #include "base/file.h"
 #include "base/text.h"
 
-/* A record has its own copy of the database's format, since it is read when that file is lost. */
+/* A record has the database's format version, because it is read when the database is lost. */
 #define FORMAT_KEY "databaseFormat"
 
 enum {
-    /* The agent may have died between its last commit and the records of that. */
+    /* The agent may have died after a commit but before it wrote that commit's records. */
     RECENT_REVISIONS = 1000,
 };
 
@@ -29,7 +29,7 @@ static gboolean is_recorded(const json_t *object)
     return FALSE;
 }
 
-/* The agent works these out again at its start, and they change often. */
+/* These fields change often and are recomputed at startup, so they do not cause a write. */
 static const char *const derived_fields[] = {
     "summary",         "conditions",    "observedGeneration", "usedBy",
     "progress",        "downloadSpeed", "downloadedBytes",    "recommendedResources",
@@ -37,11 +37,11 @@ static const char *const derived_fields[] = {
     "waitingReplicas", "addresses",     "resourceVersion",    NULL,
 };
 
-static gboolean has_news_for(const json_t *events, const json_t *other)
+static gboolean has_changed_field(const json_t *fields, const json_t *other)
 {
     const char *key;
     json_t *value;
-    json_object_foreach ((json_t *)events, key, value)
+    json_object_foreach ((json_t *)fields, key, value)
         if (text_index(derived_fields, key) < 0 && !json_same(value, json_object_get(other, key)))
             return TRUE;
     return FALSE;
@@ -50,8 +50,8 @@ static gboolean has_news_for(const json_t *events, const json_t *other)
 /* A change of the spec shows in metadata.generation. */
 static gboolean differ_at(const json_t *a, const json_t *b, const char *path)
 {
-    return has_news_for(json_at(a, path), json_at(b, path)) ||
-           has_news_for(json_at(b, path), json_at(a, path));
+    return has_changed_field(json_at(a, path), json_at(b, path)) ||
+           has_changed_field(json_at(b, path), json_at(a, path));
 }
 
 static char *record_path(const Config *config, const json_t *object)
@@ -61,7 +61,7 @@ static char *record_path(const Config *config, const json_t *object)
     return g_build_filename(config->state_dir, RECOVERY_DIR, name, NULL);
 }
 
-/* ext4 writes a file out at once if it is emptied first, or renamed over another. */
+/* Overwrites in place, because ext4 flushes a file that was emptied or renamed over another. */
 static void write_record(const Config *config, const json_t *object)
 {
     g_autofree char *path = record_path(config, object);
@@ -81,7 +81,7 @@ void recovery_record_notice_commit(const Agent *agent, const Change *change)
         return;
     json_t *before = change->before ? packed_open(change->before) : NULL;
     g_autofree char *key = object_key(after);
-    /* Of the Host, what matters is its taints, which stop guests. */
+    /* Only the Host's taints matter, because they stop guests. */
     if (store_has(agent->store, key) &&
         (differ_at(before, after, "metadata") ||
          (object_kind(after)->id != KIND_HOST && differ_at(before, after, "status"))))

@@ -1,22 +1,21 @@
+/* Recovery records, which cover the gap between a backup and the host's newer files and domains.
+ * Each object that has a file or domain, or creates such objects, has a copy in the state
+ * directory. Only `restore` reads these records, and it checks them against the files. */
 #pragma once
-
-/* A backup is older than the host's files and domains. So each object that has one of those, or
- * makes objects that do, has a record in the state folder, which says what the agent has made for
- * it. Only `restore` reads the records, and it checks them against the files. */
 
 #include "agent/runtime/agent_state.h"
 
-/* The kinds that have records, each after those that own or name its objects. */
+/* The kinds that have records. Each comes after the kinds that own or refer to it. */
 extern const KindId recorded_kinds[];
 extern const size_t recorded_kind_count;
 
-/* A record is written after the commit and removed before it, so that it never tells of an object
- * that the database does not have. It is not flushed, and one that cannot be written is removed. */
+/* A record is written after the commit and removed before it, so it never describes an object that
+ * the database lacks. Records are not synced to disk, and a failed write removes the record. */
 void recovery_record_notice_commit(const Agent *agent, const Change *change);
 void recovery_record_notice_removal(const Agent *agent, const json_t *object);
 
-/* For each stored object at the agent's start. Writes the records that may be missing or stale. */
+/* Writes the record if it is missing or may be stale. Called for each stored object at startup. */
 void recovery_record_notice_load(const Agent *agent, const json_t *object);
 
-/* Every record that can be read, by its object's key. Fails if one has a newer format. */
+/* Returns all readable records, by object key. Fails if any has a newer format. */
 json_t *recovery_records_read(const Config *config, GError **error);

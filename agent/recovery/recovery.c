@@ -7,8 +7,7 @@
 #include "net/reservation.h"
 
 enum {
-    /* No resourceVersion that a client has seen since the backup may come to mean something else.
-     */
+    /* Avoids reusing any resourceVersion that a client has seen since the backup. */
     SKIPPED_REVISIONS = 1000 * 1000 * 1000,
 };
 
@@ -37,17 +36,17 @@ json_t *recovery_find_parent(const Recovery *recovery, const json_t *object)
     return owner && object_is_owned_by(object, owner) ? owner : NULL;
 }
 
-void recovery_collect(const Recovery *recovery, KindId kind, const char *path, json_t *texts)
+void recovery_collect(const Recovery *recovery, KindId kind, const char *path, json_t *by_value)
 {
     g_autoptr(GPtrArray) objects = store_list(recovery->agent.store, kind, NULL);
     for (guint i = 0; i < objects->len; i++)
         if (json_text_at(objects->pdata[i], path))
-            json_object_set(texts, json_text_at(objects->pdata[i], path), objects->pdata[i]);
+            json_object_set(by_value, json_text_at(objects->pdata[i], path), objects->pdata[i]);
 }
 
-/* One that its machine has taken follows that. Any other may have been carried out or overtaken
- * since, and must not be carried out now. */
-static void settle_operation(Recovery *recovery, const json_t *operation)
+/* Keeps an operation that its VM has accepted. Any other may have been completed or superseded
+ * since the backup, and must not run again. */
+static void resolve_operation(Recovery *recovery, const json_t *operation)
 {
     Store *store = recovery->agent.store;
     json_t *vm = store_find(store, KIND_VM, object_namespace(operation),
@@ -59,25 +58,25 @@ static void settle_operation(Recovery *recovery, const json_t *operation)
         store_remove(store, operation);
         return;
     }
-    g_autoptr(json_t) taken = json_deep_copy(operation);
-    json_put(taken, "status.sequence", json_incref(json_at(vm, "status.operation.sequence")));
-    json_put_text(taken, "status.virtualMachineUID", object_uid(vm));
-    store_put(store, taken);
+    g_autoptr(json_t) accepted = json_deep_copy(operation);
+    json_put(accepted, "status.sequence", json_incref(json_at(vm, "status.operation.sequence")));
+    json_put_text(accepted, "status.virtualMachineUID", object_uid(vm));
+    store_put(store, accepted);
 }
 
-static void settle_operations(Recovery *recovery)
+static void resolve_operations(Recovery *recovery)
 {
     g_autoptr(GPtrArray) operations = store_list(recovery->agent.store, KIND_VM_OPERATION, NULL);
     for (guint i = 0; i < operations->len; i++)
         if (!json_at(operations->pdata[i], "status.finishedAt"))
-            settle_operation(recovery, operations->pdata[i]);
+            resolve_operation(recovery, operations->pdata[i]);
 }
 
-/* A guest that the store does not know may still have it. */
-static void hold_addresses(Recovery *recovery)
+/* Claims reserved addresses that no object has, since an unknown guest may still use them. */
+static void claim_unknown_addresses(Recovery *recovery)
 {
     const Config *config = recovery->agent.config;
-    /* With no subnet, every reservation counts: only libvirt knows the one that is in use. */
+    /* Without a subnet, all reservations are listed. Only libvirt knows which subnet is in use. */
     Network network = { config->network_name, store_id(recovery->agent.store) };
     g_autoptr(GPtrArray) addresses = reservation_list_addresses(&network);
     g_autoptr(json_t) known = json_object();
@@ -85,7 +84,8 @@ static void hold_addresses(Recovery *recovery)
     recovery_collect(recovery, KIND_VM_ADDRESS, "status.address", known);
     for (guint i = 0; i < addresses->len; i++) {
         const char *address = addresses->pdata[i];
-        g_autofree char *name = g_strdelimit(g_strconcat(RECOVERED, address, NULL), ".", '-');
+        g_autofree char *name =
+            g_strdelimit(g_strconcat(RECOVERED_PREFIX, address, NULL), ".", '-');
         g_autoptr(json_t) holder = object_new(KIND_VM_ADDRESS, DEFAULT_NAMESPACE, name);
         g_autoptr(Problems) problems = problems_new();
         json_put(holder, "spec", json_pack("{s:s, s:s}", "type", "Static", "staticIP", address));
@@ -106,8 +106,9 @@ static void note_unknown_machines(Recovery *recovery)
     recovery_collect(recovery, KIND_VM, "metadata.uid", known);
     for (const char *uid; dirs && (uid = g_dir_read_name(dirs));)
         if (!json_object_get(known, uid))
-            NOTE(recovery, "the domain %s and the folder %s%s have no record, and are left alone",
-                 uid, path, uid);
+            NOTE(recovery,
+                 "the domain %s and the directory %s%s have no record, and are left alone", uid,
+                 path, uid);
 }
 
 static void skip_revisions(Recovery *recovery)
@@ -145,10 +146,10 @@ gboolean recovery_adjust(const Config *config, const Controllers *controllers, S
     recovery_examine_volumes(&recovery);
     recovery_drop_removed_children(&recovery);
     recovery_adopt_files(&recovery);
-    recovery_pause_migrated_machines(&recovery);
+    recovery_pause_uncertain_machines(&recovery);
     recovery_pause_rollouts(&recovery);
-    settle_operations(&recovery);
-    hold_addresses(&recovery);
+    resolve_operations(&recovery);
+    claim_unknown_addresses(&recovery);
     note_unknown_machines(&recovery);
     return TRUE;
 }

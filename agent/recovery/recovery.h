@@ -1,47 +1,47 @@
+/* Adjusts a restored store to the host's files and domains, which may be newer than the backup. */
 #pragma once
 
 #include "agent/runtime/agent_state.h"
 
-/* Fits a store that is older than the host's files and domains to them. It writes to the store,
- * without a commit, and adds a sentence to `notes` for each thing that an operator has to know.
- * Fails, before any write, if the host's recovery records have a newer format. */
+/* Writes to the store without committing, and adds a message to `notes` for each thing that an
+ * operator has to know. Fails before any write if the recovery records have a newer format. */
 gboolean recovery_adjust(const Config *config, const Controllers *controllers, Store *store,
                          GPtrArray *notes, GError **error);
 
-/* The rest is for the files that do this. */
+/* The rest of this header is private to agent/recovery. */
 typedef struct {
-    Agent agent; /* It has only the settings, the controllers and the store. */
+    Agent agent; /* Only `config`, `controllers` and `store` are set. */
     GPtrArray *notes;
     json_t *records; /* See record.h. */
 } Recovery;
 
-#define RECOVERED "recovered-"
+#define RECOVERED_PREFIX "recovered-"
 #define NOTE(recovery, ...) g_ptr_array_add((recovery)->notes, g_strdup_printf(__VA_ARGS__))
 
-/* Adds the stored objects of a kind to `texts`, each under its text at `path`. */
-void recovery_collect(const Recovery *recovery, KindId kind, const char *path, json_t *texts);
+/* Adds each stored object of a kind to `by_value`, keyed by its string at `path`. */
+void recovery_collect(const Recovery *recovery, KindId kind, const char *path, json_t *by_value);
 
-/* Whether the object has a record, and so was still there when the agent last ran. */
+/* Checks whether the object has a record, which means that it existed when the agent last ran. */
 gboolean recovery_has_record(const Recovery *recovery, const json_t *object);
 
-/* It has none, on a host that has records. */
+/* Checks whether the host has records, but none for this object. */
 gboolean recovery_was_deleted(const Recovery *recovery, const json_t *object);
 
-/* Its owner in the store, or for an attachment its machine. NULL if there is none. */
+/* Returns the object's owner, or an attachment's VM. Returns NULL if that is not in the store. */
 json_t *recovery_find_parent(const Recovery *recovery, const json_t *object);
 
-/* merge.c: takes in the work that the records show to have been done since. */
+/* merge.c */
 void recovery_merge_records(Recovery *recovery);
 void recovery_drop_removed_children(Recovery *recovery);
 
 /* volumes.c */
-/* Has each disk, snapshot and image say what its file says. */
+/* Updates the status of each disk, snapshot and image from its file. */
 void recovery_examine_volumes(Recovery *recovery);
-/* Gives a VirtualDisk to each file that no object has. */
+/* Creates a VirtualDisk for each disk file that belongs to no object. */
 void recovery_adopt_files(Recovery *recovery);
-/* FALSE only if the folder is there and the file is not. */
+/* Returns FALSE only if no file was planned, or if the directory is mounted and lacks the file. */
 gboolean recovery_may_have_file(const Recovery *recovery, const json_t *volume);
 
-/* pause.c: stops what could start a guest twice, or delete disks by an old spec. */
-void recovery_pause_migrated_machines(Recovery *recovery);
+/* pause.c */
+void recovery_pause_uncertain_machines(Recovery *recovery);
 void recovery_pause_rollouts(Recovery *recovery);

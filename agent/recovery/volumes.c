@@ -1,5 +1,5 @@
-/* A file has its name only once it is whole, so one that is there is finished, whatever the backup
- * and the records say. */
+/* Updates restored volumes from their files. A file gets its final name only when it is complete,
+ * so an existing file is provisioned, whatever the backup and the records say. */
 #include "agent/controllers/storage/disk.h"
 #include "agent/controllers/storage/storage_class.h"
 #include "agent/recovery/recovery.h"
@@ -39,7 +39,7 @@ static void put_file(json_t *status, const json_t *class, const Disk *file)
             json_pack("{s:s%, s:s*}", "id", base, strcspn(base, "."), "format", file->base_format));
 }
 
-/* Its path is NULL if the class's folder has none. */
+/* Returns the volume's file in the class's directory. The path is NULL if there is none. */
 static Disk find_file(const Recovery *recovery, const json_t *class, const char *uid)
 {
     static const char *const formats[] = { "qcow2", "raw" };
@@ -52,7 +52,7 @@ static Disk find_file(const Recovery *recovery, const json_t *class, const char 
     return (Disk){ 0 };
 }
 
-/* Several classes may have the folder, so those that it is likely to have come first. */
+/* Several classes may share a directory, so the volume's most likely classes come first. */
 static GPtrArray *list_likely_classes(const Recovery *recovery, const json_t *volume)
 {
     const Store *store = recovery->agent.store;
@@ -69,7 +69,7 @@ static GPtrArray *list_likely_classes(const Recovery *recovery, const json_t *vo
     return classes;
 }
 
-static void finish_volume(Recovery *recovery, json_t *volume)
+static void recover_volume_status(Recovery *recovery, json_t *volume)
 {
     g_autoptr(GPtrArray) classes = list_likely_classes(recovery, volume);
     json_t *status = json_at(volume, "status");
@@ -78,7 +78,7 @@ static void finish_volume(Recovery *recovery, json_t *volume)
         if (!file.path || !disk_examine(&file, NULL))
             continue;
         put_file(status, classes->pdata[i], &file);
-        /* Whether the guest was frozen is not known, unless it had to be. */
+        /* The guest is known to have been frozen only if the snapshot required that. */
         if (object_kind(volume)->id == KIND_DISK_SNAPSHOT)
             json_put(status, "consistent",
                      json_boolean(json_is_true(json_at(volume, "spec.requiredConsistency"))));
@@ -88,8 +88,8 @@ static void finish_volume(Recovery *recovery, json_t *volume)
     }
 }
 
-/* The header of an overlay names the file that its image had. */
-static void finish_image_of(Recovery *recovery, const json_t *disk)
+/* Restores the status of a disk's image from the backing file named in the overlay's header. */
+static void recover_image_status(Recovery *recovery, const json_t *disk)
 {
     Store *store = recovery->agent.store;
     json_t *source = json_at(disk, "spec.dataSource.objectRef"), *status = json_at(disk, "status");
@@ -116,7 +116,7 @@ static void examine_volume(Recovery *recovery, const json_t *stored)
     g_autoptr(json_t) volume = json_deep_copy(stored);
     json_t *status = json_at(volume, "status");
     if (!volume_is_provisioned(status))
-        finish_volume(recovery, volume);
+        recover_volume_status(recovery, volume);
     g_auto(Disk) file = volume_file(recovery->agent.config, volume, status);
     gint64 bytes = file.path && volume_is_provisioned(status) ? disk_read_size(&file) : -1;
     if (bytes > volume_bytes(status) && !json_at(status, "targetCapacity"))
@@ -125,24 +125,24 @@ static void examine_volume(Recovery *recovery, const json_t *stored)
     g_autofree char *arguments = object_arguments(volume);
     if (volume_is_provisioned(status) && bytes < 0 &&
         !json_at(volume, "metadata.ownerReferences") && !object_is_deleting(volume))
-        NOTE(recovery, "%s has no file, so it may have been deleted or have moved since",
+        NOTE(recovery, "%s has no file, so it may have been deleted or migrated since the backup",
              arguments);
 
-    /* It may have moved with its machine, and be another host's by now. */
+    /* The disk may have migrated with its VM, and belong to another host by now. */
     json_t *class = storage_class_of(store, status);
     if (object_kind(volume)->id == KIND_DISK && storage_class_is_shared(class) && bytes >= 0 &&
         (!recovery_has_record(recovery, volume) || json_text_is(status, "phase", "Migrating")))
         json_put(status, "keepsFile", json_true());
     if (!json_same(volume, stored))
         store_put(store, volume);
-    finish_image_of(recovery, volume);
+    recover_image_status(recovery, volume);
 }
 
 void recovery_examine_volumes(Recovery *recovery)
 {
-    static const KindId own_files[] = { KIND_DISK, KIND_DISK_SNAPSHOT };
-    for (size_t i = 0; i < G_N_ELEMENTS(own_files); i++) {
-        g_autoptr(GPtrArray) volumes = store_list(recovery->agent.store, own_files[i], NULL);
+    static const KindId volume_kinds[] = { KIND_DISK, KIND_DISK_SNAPSHOT };
+    for (size_t i = 0; i < G_N_ELEMENTS(volume_kinds); i++) {
+        g_autoptr(GPtrArray) volumes = store_list(recovery->agent.store, volume_kinds[i], NULL);
         for (guint j = 0; j < volumes->len; j++)
             examine_volume(recovery, volumes->pdata[j]);
     }
@@ -158,7 +158,7 @@ gboolean recovery_may_have_file(const Recovery *recovery, const json_t *volume)
     return !dir || !dir_check_marker(dir, NULL) || g_file_test(file.path, G_FILE_TEST_EXISTS);
 }
 
-/* Without an object, nothing would keep the cached image that it rests on from being removed. */
+/* Without an object, nothing would keep the file's backing image in the cache. */
 static void adopt_file(Recovery *recovery, const json_t *class, const char *name, json_t *known)
 {
     g_autofree char *uid = g_strndup(name, strcspn(name, "."));
@@ -168,8 +168,8 @@ static void adopt_file(Recovery *recovery, const json_t *class, const char *name
     json_object_set(known, uid, json_true());
     g_auto(Disk) file = { g_build_filename(dir_of(recovery, class), name, NULL),
                           g_intern_string(strchr(name, '.') + 1) };
-    g_autofree char *own_name = g_strconcat(RECOVERED, uid, NULL);
-    g_autoptr(json_t) disk = object_new(KIND_DISK, DEFAULT_NAMESPACE, own_name);
+    g_autofree char *disk_name = g_strconcat(RECOVERED_PREFIX, uid, NULL);
+    g_autoptr(json_t) disk = object_new(KIND_DISK, DEFAULT_NAMESPACE, disk_name);
     g_autoptr(GError) error = NULL;
     g_autoptr(Problems) problems = problems_new();
     gboolean is_readable = disk_examine(&file, &error);
@@ -183,10 +183,11 @@ static void adopt_file(Recovery *recovery, const json_t *class, const char *name
     json_put_text(disk, "metadata.uid", uid);
     put_file(json_at(disk, "status"), class, &file);
     store_put(recovery->agent.store, disk);
-    NOTE(recovery, "virtualdisk/%s is made for a file of %s that had no record", own_name, size);
+    NOTE(recovery, "virtualdisk/%s is created for a file of %s that had no record", disk_name,
+         size);
 }
 
-/* A shared folder has the files of other hosts too. */
+/* A shared directory also contains the files of other hosts. */
 static gboolean is_shared(const GPtrArray *classes, const json_t *class)
 {
     for (guint i = 0; i < classes->len; i++)
