@@ -1,3 +1,4 @@
+/* Derives a client's access level from its credentials on the Unix socket. */
 #pragma once
 
 #include <glib.h>
@@ -7,9 +8,9 @@
 
 typedef enum {
     ACCESS_NONE,
-    ACCESS_VIEW, /* Reads all but Secrets, user data and credentials. */
+    ACCESS_VIEW, /* May read everything except Secrets, user data and credentials. */
     ACCESS_WRITE,
 } Access;
 
-/* From the credentials that the peer had when it connected. */
+/* Uses the credentials that the client had when it connected. */
 Access access_of_peer(int socket);

@@ -1,8 +1,9 @@
+/* The handlers for requests on API objects, and their shared helpers. */
 #pragma once
 
 #include "agent/apiserver/routes.h"
 
-/* A request for objects, with its path taken apart. */
+/* A request for an object or a collection, with its path parsed. */
 typedef struct {
     Agent *agent;
     const Request *request;
@@ -12,11 +13,11 @@ typedef struct {
     Problems *problems;
 } Call;
 
-/* NULL if the parameter is absent or empty. */
+/* Returns a query parameter, or NULL if it is absent or empty. */
 const char *call_parameter(const Call *call, const char *name);
 gboolean call_is_set(const Call *call, const char *name);
 
-/* Leaves `number` as it is if the parameter is absent. */
+/* Leaves `number` unchanged if the parameter is absent. */
 gboolean call_read_number(const Call *call, const char *name, gint64 max, gint64 *number,
                           GError **error);
 
@@ -35,7 +36,7 @@ gboolean call_open_console(Call *call, GError **error);
 gboolean call_delete(Call *call, GError **error);
 
 /* call_writes.c */
-/* The body as JSON, whichever encoding it came in. */
+/* Parses a JSON or protobuf body. */
 json_t *call_read_body(const Call *call, GError **error);
 gboolean call_create(Call *call, GError **error);
 gboolean call_update(Call *call, GError **error);

@@ -1,3 +1,4 @@
+/* Handles DELETE requests. */
 #include "agent/apiserver/call.h"
 #include "agent/controllers/storage/disk_guard.h"
 #include "agent/migration/lock.h"

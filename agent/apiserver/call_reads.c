@@ -1,10 +1,11 @@
+/* Handles get, list and watch requests. */
 #include "agent/apiserver/call.h"
 #include "agent/apiserver/listing.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "model/scale.h"
 
-/* The first type in Accept that the agent has decides: a Table, or plain JSON. */
+/* The first supported type in Accept decides between a Table and plain JSON. */
 static gboolean wants_table(const char *accept)
 {
     g_auto(GStrv) types = g_strsplit(accept ? accept : "", ",", -1);
@@ -54,15 +55,15 @@ gboolean call_get_scale(Call *call, GError **error)
 static gboolean start_watch(Call *call, GError **error)
 {
     gint64 since = 0;
-    gboolean sends_all = call_is_set(call, "sendInitialEvents");
+    gboolean send_initial_events = call_is_set(call, "sendInitialEvents");
     if (!call_read_number(call, "resourceVersion", G_MAXINT64, &since, error) ||
         !call_read_number(call, "timeoutSeconds", G_MAXINT32, &call->response->timeout_s, error))
         return FALSE;
-    if (sends_all)
+    if (send_initial_events)
         since = 0;
     else if (!since && call_parameter(call, "sendInitialEvents"))
         since = store_revision(call->agent->store);
-    Watch *watch = watch_new(call->agent, &call->scope, since, sends_all, error);
+    Watch *watch = watch_new(call->agent, &call->scope, since, send_initial_events, error);
     if (!watch)
         return FALSE;
     call->response->body_stream = (BodyStream){ &watch_stream_ops, watch };

@@ -1,5 +1,4 @@
-/* A machine's serial port: its log, and its console. */
-
+/* Handles requests for a VM's serial log and serial console. */
 #include "agent/apiserver/call.h"
 #include "agent/apiserver/serial_log.h"
 #include "agent/apiserver/server.h"
@@ -20,20 +19,20 @@ typedef struct {
     GFileMonitor *monitor; /* NULL unless the log is followed. */
     gboolean is_redacted;
     gboolean ended;
-} Reading;
+} LogStream;
 
 static void on_log_changed(Timer *pump)
 {
     timer_set(pump, 0);
 }
 
-static GFileMonitor *monitor_dir(Reading *reading, const char *path)
+static GFileMonitor *monitor_dir(LogStream *stream, const char *path)
 {
     g_autoptr(GFile) dir = g_file_new_for_path(path);
     GFileMonitor *monitor = g_file_monitor_directory(dir, G_FILE_MONITOR_NONE, NULL, NULL);
     g_file_monitor_set_rate_limit(monitor, MONITOR_INTERVAL_MS);
     g_signal_connect_swapped(monitor, "changed", G_CALLBACK(on_log_changed),
-                             server_pump(reading->agent->server));
+                             server_pump(stream->agent->server));
     return monitor;
 }
 
@@ -46,50 +45,50 @@ static gboolean log_may_hold_user_data(const json_t *vm)
            userdata_is_new(NULL, json_at(vm, "status"));
 }
 
-static json_t *find_machine(const Reading *reading)
+static json_t *find_machine(const LogStream *stream)
 {
-    return store_find(reading->agent->store, KIND_VM, object_namespace(reading->vm),
-                      object_name(reading->vm));
+    return store_find(stream->agent->store, KIND_VM, object_namespace(stream->vm),
+                      object_name(stream->vm));
 }
 
-static gboolean is_over(const Reading *reading)
+static gboolean is_finished(const LogStream *stream)
 {
-    return !reading->monitor || !json_same_at(find_machine(reading), reading->vm, "metadata.uid");
+    return !stream->monitor || !json_same_at(find_machine(stream), stream->vm, "metadata.uid");
 }
 
-static gboolean reading_is_ready(gpointer data)
+static gboolean log_stream_is_ready(gpointer data)
 {
-    Reading *reading = data;
-    return reading->ended || serial_log_has_more(reading->log) || is_over(reading);
+    LogStream *stream = data;
+    return stream->ended || serial_log_has_more(stream->log) || is_finished(stream);
 }
 
-static gssize reading_read(gpointer data, char *buffer, size_t size)
+static gssize log_stream_read(gpointer data, char *buffer, size_t size)
 {
-    Reading *reading = data;
-    reading->ended |= reading->is_redacted && log_may_hold_user_data(find_machine(reading));
-    gssize length = reading->ended ? -1 : serial_log_read(reading->log, buffer, size);
-    return length == 0 && is_over(reading) ? -1 : length;
+    LogStream *stream = data;
+    stream->ended |= stream->is_redacted && log_may_hold_user_data(find_machine(stream));
+    gssize length = stream->ended ? -1 : serial_log_read(stream->log, buffer, size);
+    return length == 0 && is_finished(stream) ? -1 : length;
 }
 
-static void reading_end(gpointer data)
+static void log_stream_end(gpointer data)
 {
-    Reading *reading = data;
-    reading->ended = TRUE;
+    LogStream *stream = data;
+    stream->ended = TRUE;
 }
 
-static void reading_free(gpointer data)
+static void log_stream_free(gpointer data)
 {
-    Reading *reading = data;
-    if (reading->monitor)
-        g_file_monitor_cancel(reading->monitor);
-    g_clear_object(&reading->monitor);
-    serial_log_close(reading->log);
-    json_decref(reading->vm);
-    g_free(reading);
+    LogStream *stream = data;
+    if (stream->monitor)
+        g_file_monitor_cancel(stream->monitor);
+    g_clear_object(&stream->monitor);
+    serial_log_close(stream->log);
+    json_decref(stream->vm);
+    g_free(stream);
 }
 
-static const BodyStreamOps reading_flow = { reading_is_ready, reading_read, reading_end,
-                                            reading_free };
+static const BodyStreamOps log_stream_ops = { log_stream_is_ready, log_stream_read, log_stream_end,
+                                              log_stream_free };
 
 gboolean call_get_log(Call *call, GError **error)
 {
@@ -102,7 +101,7 @@ gboolean call_get_log(Call *call, GError **error)
     if (call->scope.is_redacted && log_may_hold_user_data(vm))
         return fail(error, ERROR_FORBIDDEN,
                     "virtualmachine/%s has been given user data, which its serial log may show; "
-                    "reading that takes root or the group " WRITERS_GROUP,
+                    "reading that requires root or the group " WRITERS_GROUP,
                     object_name(vm));
     g_autofree char *dir = config_machine_dir(call->agent->config, object_uid(vm));
     g_autofree char *path = plan_serial_log_path(dir);
@@ -115,13 +114,13 @@ gboolean call_get_log(Call *call, GError **error)
 
     response->content_type = "text/plain";
     response->log_position = serial_log_position(log);
-    Reading *reading = g_new(Reading, 1);
-    *reading = (Reading){ call->agent, json_incref(vm), g_steal_pointer(&log),
-                          .is_redacted = call->scope.is_redacted };
+    LogStream *stream = g_new(LogStream, 1);
+    *stream = (LogStream){ call->agent, json_incref(vm), g_steal_pointer(&log),
+                           .is_redacted = call->scope.is_redacted };
     response->is_endless = call_is_set(call, "follow");
     if (response->is_endless)
-        reading->monitor = monitor_dir(reading, dir);
-    response->body_stream = (BodyStream){ &reading_flow, reading };
+        stream->monitor = monitor_dir(stream, dir);
+    response->body_stream = (BodyStream){ &log_stream_ops, stream };
     return TRUE;
 }
 
@@ -131,14 +130,14 @@ gboolean call_open_console(Call *call, GError **error)
     if (call->request->access != ACCESS_WRITE)
         return fail(error, ERROR_FORBIDDEN,
                     "the group " VIEWERS_GROUP
-                    " may only read; a console takes root or the group " WRITERS_GROUP);
+                    " may only read; a console requires root or the group " WRITERS_GROUP);
     json_t *vm = call_find_object(call, error);
     if (!vm)
         return FALSE;
     if (!protocol || g_ascii_strcasecmp(protocol, CONSOLE_PROTOCOL) != 0)
         return fail(
             error, ERROR_BAD_REQUEST,
-            "a console takes the headers Connection: Upgrade and Upgrade: " CONSOLE_PROTOCOL);
+            "a console requires the headers Connection: Upgrade and Upgrade: " CONSOLE_PROTOCOL);
     if (!json_at(vm, "status.nodeName")) {
         const char *message = json_text_at(vm, "status.summary.message");
         const char *tip = json_text_at(vm, "status.summary.tip");
@@ -147,7 +146,7 @@ gboolean call_open_console(Call *call, GError **error)
                     tip ? tip : "");
     }
     call->response->status = 101;
-    call->response->console_of = json_incref(vm);
-    call->response->takes_over = call_is_set(call, "force");
+    call->response->console_vm = json_incref(vm);
+    call->response->force_console = call_is_set(call, "force");
     return TRUE;
 }

@@ -1,3 +1,4 @@
+/* Handles create, update, patch, scale and upload requests. */
 #include "agent/apiserver/call.h"
 #include "agent/apiserver/server.h"
 #include "agent/controllers/instance/disks.h"
@@ -29,7 +30,7 @@ static json_t *parse_body(const Call *call, GError **error)
 
 json_t *call_read_body(const Call *call, GError **error)
 {
-    /* The last is what curl sends unless it is told otherwise. */
+    /* curl sends application/x-www-form-urlencoded by default. */
     if (!call->request->content_type || has_type(call, "application/json") ||
         has_type(call, "application/x-www-form-urlencoded"))
         return parse_body(call, error);
@@ -40,7 +41,8 @@ json_t *call_read_body(const Call *call, GError **error)
 }
 
 /* Fills in the field from the path, or checks that the two agree. */
-static gboolean agree(json_t *object, const char *field, const char *expected, GError **error)
+static gboolean fill_or_check_field(json_t *object, const char *field, const char *expected,
+                                    GError **error)
 {
     json_t *given = json_at(object, field);
     if (!given || json_is_null(given) || json_text_is(object, field, ""))
@@ -50,22 +52,24 @@ static gboolean agree(json_t *object, const char *field, const char *expected, G
            fail(error, ERROR_BAD_REQUEST, "%s must be %s, as in the path", field, quoted);
 }
 
-static gboolean fit_to_path(const Call *call, json_t *object, GError **error)
+static gboolean match_to_path(const Call *call, json_t *object, GError **error)
 {
     const Scope *scope = &call->scope;
     g_autofree char *api_version = kind_api_version(scope->kind, scope->version);
     json_t *metadata = json_at(object, "metadata");
     if (!json_is_object(object) || (metadata && !json_is_object(metadata)))
         return fail(error, ERROR_BAD_REQUEST, "the object and its metadata must be JSON objects");
-    return agree(object, "kind", scope->kind->name, error) &&
-           agree(object, "apiVersion", api_version, error) &&
-           (!scope->namespace || agree(object, "metadata.namespace", scope->namespace, error)) &&
-           (!call->name || agree(object, "metadata.name", call->name, error));
+    return fill_or_check_field(object, "kind", scope->kind->name, error) &&
+           fill_or_check_field(object, "apiVersion", api_version, error) &&
+           (!scope->namespace ||
+            fill_or_check_field(object, "metadata.namespace", scope->namespace, error)) &&
+           (!call->name || fill_or_check_field(object, "metadata.name", call->name, error));
 }
 
-/* With it, a dry run of several objects can judge an instance or a group by its new class. */
-static gboolean take_assumed_class(const Call *call, const json_t *before, json_t *object,
-                                   json_t **class, GError **error)
+/* status.assumedClass lets a dry run of several objects check an instance or group against a new
+ * class that is not stored yet. */
+static gboolean extract_assumed_class(const Call *call, const json_t *before, json_t *object,
+                                      json_t **class, GError **error)
 {
     *class = json_deep_copy(json_at(object, "status.assumedClass"));
     if (!*class)
@@ -90,23 +94,23 @@ static json_t *list_effects(const Call *call, const json_t *before, const json_t
     return effects.list;
 }
 
-/* The forecast is part of the answer only, so the stored object is not touched. */
-static json_t *present_with_forecast(const Call *call, const json_t *object, json_t *effects)
+/* The effects (status.forecast) are added to the response only, not to the stored object. */
+static json_t *present_with_effects(const Call *call, const json_t *object, json_t *effects)
 {
-    g_autoptr(json_t) answer = json_copy((json_t *)object);
+    g_autoptr(json_t) copy = json_copy((json_t *)object);
     if (json_array_size(effects)) {
-        json_put(answer, "status", json_copy(json_at(object, "status")));
-        json_put(answer, "status.forecast", json_incref(effects));
+        json_put(copy, "status", json_copy(json_at(object, "status")));
+        json_put(copy, "status.forecast", json_incref(effects));
     }
-    return scope_present(&call->scope, answer);
+    return scope_present(&call->scope, copy);
 }
 
-static gboolean try_migration(Call *call, json_t *operation, GError **error)
+static gboolean start_migration_dry_run(Call *call, json_t *operation, GError **error)
 {
-    Call for_machine = *call;
-    for_machine.scope.kind = &kinds[KIND_VM];
-    for_machine.name = json_text_at(operation, "spec.virtualMachineName");
-    json_t *vm = call_find_object(&for_machine, error);
+    Call vm_call = *call;
+    vm_call.scope.kind = &kinds[KIND_VM];
+    vm_call.name = json_text_at(operation, "spec.virtualMachineName");
+    json_t *vm = call_find_object(&vm_call, error);
     if (!vm)
         return FALSE;
     call->response->status = 201;
@@ -119,8 +123,8 @@ static gboolean write_object(Call *call, const json_t *before, json_t *object, G
 {
     const char *dry_run = call_parameter(call, "dryRun");
     g_autoptr(json_t) assumed_class = NULL;
-    if (!fit_to_path(call, object, error) ||
-        !take_assumed_class(call, before, object, &assumed_class, error) ||
+    if (!match_to_path(call, object, error) ||
+        !extract_assumed_class(call, before, object, &assumed_class, error) ||
         !admit_request(call->agent, before, object, call->problems, error)) {
         problems_set_subject(call->problems, call->scope.kind->name, object_display_name(object));
         return FALSE;
@@ -130,7 +134,7 @@ static gboolean write_object(Call *call, const json_t *before, json_t *object, G
          !migration_allows_edit(call->agent, before, error)))
         return FALSE;
     if (dry_run && !before && migration_is_operation(object))
-        return try_migration(call, object, error);
+        return start_migration_dry_run(call, object, error);
     g_autoptr(json_t) effects = list_effects(call, before, object, assumed_class, dry_run != NULL);
     if (!dry_run && !json_same(before, object))
         store_put(call->agent->store, object);
@@ -139,7 +143,7 @@ static gboolean write_object(Call *call, const json_t *before, json_t *object, G
     if (!store_commit(call->agent->store, error))
         return FALSE;
     call->response->status = before ? 200 : 201;
-    call->response->json = present_with_forecast(call, object, effects);
+    call->response->json = present_with_effects(call, object, effects);
     return TRUE;
 }
 
@@ -221,8 +225,9 @@ gboolean call_upload(Call *call, GError **error)
     if (!object)
         return FALSE;
     if (call->request->upload_bytes < 0)
-        return fail(error, ERROR_BAD_REQUEST,
-                    "an upload needs a Content-Length, which shows that it is whole");
+        return fail(
+            error, ERROR_BAD_REQUEST,
+            "an upload needs a Content-Length, so that the agent can tell when it is complete");
     call->response->upload_fd =
         importer_accept_upload(call->agent, object, call->request->upload_bytes, error);
     if (call->response->upload_fd < 0)

@@ -4,14 +4,14 @@
 #include "base/error.h"
 
 enum {
-    /* So that those who stall in the middle of a large body stop no usual request. */
-    SMALL_BYTES = 64 * KIB,
+    /* Requests up to this size are always allowed, so stalled large bodies cannot block them. */
+    MAX_EXEMPT_BYTES = 64 * KIB,
 };
 
 static const struct {
     ClientUsage max;
-    const char *whose;
-} shares[] = {
+    const char *description;
+} levels[] = {
     [ACCESS_NONE] = { { 16 }, "users who may not use it" },
     [ACCESS_VIEW] = { { 256, 192, 24 * MIB }, "the group " VIEWERS_GROUP },
     [ACCESS_WRITE] = { { 512, 384, 24 * MIB }, "root and the group " WRITERS_GROUP },
@@ -20,60 +20,60 @@ static const struct {
 unsigned client_limits_max_connections(void)
 {
     unsigned max = 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(shares); i++)
-        max += shares[i].max.connections;
+    for (size_t i = 0; i < G_N_ELEMENTS(levels); i++)
+        max += levels[i].max.connections;
     return max;
 }
 
-ClientQuota *client_limits_admit(ClientLimits *crowd, Access access, GError **error)
+ClientQuota *client_limits_admit(ClientLimits *limits, Access access, GError **error)
 {
-    ClientUsage *used = &crowd->used[access];
-    if (used->connections >= shares[access].max.connections) {
+    ClientUsage *used = &limits->used[access];
+    if (used->connections >= levels[access].max.connections) {
         fail(error, ERROR_TOO_MANY,
              "the agent has %u connections of %s, and takes no more; close some, or try again",
-             used->connections, shares[access].whose);
+             used->connections, levels[access].description);
         return NULL;
     }
     used->connections++;
-    ClientQuota *ticket = g_new(ClientQuota, 1);
-    *ticket = (ClientQuota){ access, used };
-    return ticket;
+    ClientQuota *quota = g_new(ClientQuota, 1);
+    *quota = (ClientQuota){ access, used };
+    return quota;
 }
 
-void client_quota_free(ClientQuota *ticket)
+void client_quota_free(ClientQuota *quota)
 {
-    client_quota_end_request(ticket);
-    ticket->used->connections--;
-    g_free(ticket);
+    client_quota_end_request(quota);
+    quota->used->connections--;
+    g_free(quota);
 }
 
-gboolean client_quota_take_stream(ClientQuota *ticket, GError **error)
+gboolean client_quota_take_stream(ClientQuota *quota, GError **error)
 {
-    if (ticket->used->streams >= shares[ticket->access].max.streams)
+    if (quota->used->streams >= levels[quota->access].max.streams)
         return fail(error, ERROR_TOO_MANY,
                     "the agent serves %u watches and followed logs to %s, and takes no more; end "
                     "some, or watch a whole kind instead of each object",
-                    ticket->used->streams, shares[ticket->access].whose);
-    ticket->used->streams++;
-    return ticket->streams = TRUE;
+                    quota->used->streams, levels[quota->access].description);
+    quota->used->streams++;
+    return quota->has_stream = TRUE;
 }
 
-gboolean client_quota_take_bytes(ClientQuota *ticket, size_t more, GError **error)
+gboolean client_quota_take_bytes(ClientQuota *quota, size_t bytes, GError **error)
 {
-    size_t max = shares[ticket->access].max.bytes;
-    if (ticket->bytes + more > SMALL_BYTES && ticket->used->bytes > max)
+    size_t max = levels[quota->access].max.bytes;
+    if (quota->bytes + bytes > MAX_EXEMPT_BYTES && quota->used->bytes > max)
         return fail(error, ERROR_TOO_MANY,
-                    "other requests and answers of %s that are still under way take up %d MiB; "
+                    "other requests and responses of %s that are still under way take up %d MiB; "
                     "try again",
-                    shares[ticket->access].whose, (int)(max / MIB));
-    ticket->used->bytes += more;
-    ticket->bytes += more;
+                    levels[quota->access].description, (int)(max / MIB));
+    quota->used->bytes += bytes;
+    quota->bytes += bytes;
     return TRUE;
 }
 
-void client_quota_end_request(ClientQuota *ticket)
+void client_quota_end_request(ClientQuota *quota)
 {
-    ticket->used->streams -= ticket->streams;
-    ticket->used->bytes -= ticket->bytes;
-    *ticket = (ClientQuota){ ticket->access, ticket->used };
+    quota->used->streams -= quota->has_stream;
+    quota->used->bytes -= quota->bytes;
+    *quota = (ClientQuota){ quota->access, quota->used };
 }

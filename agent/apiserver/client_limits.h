@@ -1,9 +1,9 @@
+/* Limits the connections, streams and buffered bytes of the socket's clients. Each access level has
+ * its own limits, so that clients at one level cannot lock out those at another. */
 #pragma once
 
 #include "agent/apiserver/access.h"
 
-/* What the socket's clients have at once. Each kind of access has a share of its own, so that
- * nobody can shut out those with other rights. */
 typedef struct {
     unsigned connections;
     unsigned streams;
@@ -14,21 +14,21 @@ typedef struct {
     ClientUsage used[ACCESS_WRITE + 1];
 } ClientLimits;
 
-/* One connection's part of its share. */
+/* One connection's part of its access level's usage. */
 typedef struct {
     Access access;
     ClientUsage *used;
-    gboolean streams;
+    gboolean has_stream;
     size_t bytes;
 } ClientQuota;
 
 unsigned client_limits_max_connections(void);
 
-/* All refusals are ERROR_TOO_MANY. */
-ClientQuota *client_limits_admit(ClientLimits *crowd, Access access, GError **error);
-void client_quota_free(ClientQuota *ticket);
+/* This function and client_quota_take_* fail with ERROR_TOO_MANY at a limit. */
+ClientQuota *client_limits_admit(ClientLimits *limits, Access access, GError **error);
+void client_quota_free(ClientQuota *quota);
 
-/* What these take is held until client_quota_end_request. */
-gboolean client_quota_take_stream(ClientQuota *ticket, GError **error);
-gboolean client_quota_take_bytes(ClientQuota *ticket, size_t more, GError **error);
-void client_quota_end_request(ClientQuota *ticket);
+/* The stream or bytes stay reserved until client_quota_end_request. */
+gboolean client_quota_take_stream(ClientQuota *quota, GError **error);
+gboolean client_quota_take_bytes(ClientQuota *quota, size_t bytes, GError **error);
+void client_quota_end_request(ClientQuota *quota);

@@ -7,13 +7,13 @@
 
 enum {
     CHUNK_BYTES = 16 * 1024,
-    /* Past this, output is left out: a slow client must not hold up the guest. */
+    /* Output beyond this is dropped, because a slow client must not block the guest. */
     MAX_OUTPUT_BYTES = 256 * 1024,
     /* How long a client has to read the last frames. */
-    FAREWELL_S = 30,
+    LINGER_S = 30,
 };
 
-/* What the workers get. One job runs at a time. */
+/* The data of a session's jobs, which run one at a time. */
 typedef struct {
     const char *uri;
     char *uid;
@@ -24,12 +24,12 @@ typedef struct {
 } Port;
 
 typedef struct {
-    Consoles *all;
+    Consoles *consoles;
     ConsoleClient *client;
     Port port;
     gboolean has_job;
-    gboolean listens;
-    gboolean skips;
+    gboolean is_listening;
+    gboolean is_skipping;
     gint64 ended_us;
 } Session;
 
@@ -58,19 +58,19 @@ static void keep_port(gpointer port G_GNUC_UNUSED)
 {
 }
 
-static const JobType opening = { POOL_CONSOLE, run_open, keep_port };
-static const JobType writing = { POOL_CONSOLE, run_write, keep_port };
-static const JobType closing = { POOL_CONSOLE, run_close, keep_port };
+static const JobType open_job = { POOL_CONSOLE, run_open, keep_port };
+static const JobType write_job = { POOL_CONSOLE, run_write, keep_port };
+static const JobType close_job = { POOL_CONSOLE, run_close, keep_port };
 
-/* `cause` is NULL if the client has left. What it typed last is then still passed on. */
-static void end(Session *session, const GError *cause)
+/* `cause` is NULL if the client has disconnected. Its remaining input is then still delivered. */
+static void session_end(Session *session, const GError *cause)
 {
     if (session->ended_us)
         return;
     session->ended_us = g_get_monotonic_time();
-    if (session->listens)
+    if (session->is_listening)
         serial_stop_listening(session->port.serial);
-    session->listens = FALSE;
+    session->is_listening = FALSE;
     timer_set(session->port.timer, 0);
     if (!cause)
         return;
@@ -81,10 +81,10 @@ static void end(Session *session, const GError *cause)
     session->client->input_ended = TRUE;
 }
 
-static void end_with(Session *session, ErrorCode code, const char *message)
+static void session_fail(Session *session, ErrorCode code, const char *message)
 {
     g_autoptr(GError) cause = g_error_new_literal(DVP_ERROR, (int)code, message);
-    end(session, cause);
+    session_end(session, cause);
 }
 
 static void on_job_end(Job *finished, gpointer owner)
@@ -92,12 +92,12 @@ static void on_job_end(Job *finished, gpointer owner)
     g_autoptr(Job) job = finished;
     Session *session = owner;
     session->has_job = FALSE;
-    /* When a write fails, the next read tells better why. */
-    if (job->type == &opening && job->error) {
-        end(session, job->error);
-    } else if (job->type == &opening && !session->ended_us) {
+    /* A failed write is ignored, because the next read gives a better error. */
+    if (job->type == &open_job && job->error) {
+        session_end(session, job->error);
+    } else if (job->type == &open_job && !session->ended_us) {
         serial_listen(session->port.serial);
-        session->listens = TRUE;
+        session->is_listening = TRUE;
         frame_append(session->client->output, FRAME_ATTACHED, NULL, 0);
     }
     timer_set(session->port.timer, 0);
@@ -106,11 +106,11 @@ static void on_job_end(Job *finished, gpointer owner)
 static void submit(Session *session, const JobType *type)
 {
     session->has_job = TRUE;
-    workers_submit(session->all->agent->workers,
+    workers_submit(session->consoles->agent->workers,
                    job_new(type, &session->port, on_job_end, session));
 }
 
-static void take_output(Session *session)
+static void read_output(Session *session)
 {
     GByteArray *output = session->client->output;
     g_autoptr(GError) error = NULL;
@@ -118,15 +118,15 @@ static void take_output(Session *session)
     gssize length;
     while ((length = serial_read(session->port.serial, bytes, sizeof bytes, &error)) > 0) {
         /* One long gap is easier to read than many short ones. */
-        gboolean skips = output->len > (session->skips ? 0 : MAX_OUTPUT_BYTES);
-        if (!skips)
+        gboolean skip = output->len > (session->is_skipping ? 0 : MAX_OUTPUT_BYTES);
+        if (!skip)
             frame_append(output, FRAME_OUTPUT, bytes, (guint16)length);
-        else if (!session->skips)
+        else if (!session->is_skipping)
             frame_append(output, FRAME_SKIPPED, NULL, 0);
-        session->skips = skips;
+        session->is_skipping = skip;
     }
     if (error)
-        end(session, error);
+        session_end(session, error);
 }
 
 static void start_next_job(Session *session)
@@ -137,15 +137,15 @@ static void start_next_job(Session *session)
     if (input->len) {
         g_byte_array_append(g_byte_array_set_size(session->port.input, 0), input->data, input->len);
         g_byte_array_set_size(input, 0);
-        submit(session, &writing);
+        submit(session, &write_job);
     } else if (session->ended_us) {
-        submit(session, &closing);
+        submit(session, &close_job);
     }
 }
 
 static void session_free(Session *session)
 {
-    g_queue_remove(&session->all->sessions, session);
+    g_queue_remove(&session->consoles->sessions, session);
     console_client_free(session->client);
     timer_free(session->port.timer);
     g_byte_array_unref(session->port.input);
@@ -157,21 +157,21 @@ static void advance(gpointer data)
 {
     Session *session = data;
     ConsoleClient *client = session->client;
-    gboolean has_left = console_client_is_disconnected(client);
-    if (session->listens)
-        take_output(session);
-    /* First, to make room for more input. */
+    gboolean is_disconnected = console_client_is_disconnected(client);
+    if (session->is_listening)
+        read_output(session);
+    /* Start a write first, to free the input buffer. */
     start_next_job(session);
     console_client_exchange(client);
-    if (has_left)
-        end(session, NULL);
+    if (is_disconnected)
+        session_end(session, NULL);
     start_next_job(session);
     if (!session->ended_us)
         return;
 
-    gint64 last_us = session->ended_us + FAREWELL_S * G_TIME_SPAN_SECOND;
-    if (!has_left && client->output->len && g_get_monotonic_time() < last_us) {
-        timer_set_no_later(session->port.timer, last_us);
+    gint64 deadline_us = session->ended_us + LINGER_S * G_TIME_SPAN_SECOND;
+    if (!is_disconnected && client->output->len && g_get_monotonic_time() < deadline_us) {
+        timer_set_no_later(session->port.timer, deadline_us);
         return;
     }
     console_client_close(client);
@@ -179,53 +179,54 @@ static void advance(gpointer data)
         session_free(session);
 }
 
-/* Returns FALSE if another session keeps the port. */
-static gboolean make_way(Session *session, gboolean takes_over)
+/* Ends the VM's other sessions. Returns FALSE if one is still in use and `force` is not set. */
+static gboolean evict_other_sessions(Session *session, gboolean force)
 {
-    for (GList *each = session->all->sessions.head; each; each = each->next) {
+    for (GList *each = session->consoles->sessions.head; each; each = each->next) {
         Session *other = each->data;
         if (other == session || !g_str_equal(other->port.uid, session->port.uid))
             continue;
-        if (!other->ended_us && !takes_over && !console_client_is_disconnected(other->client))
+        if (!other->ended_us && !force && !console_client_is_disconnected(other->client))
             return FALSE;
-        /* libvirt may not have let go of it yet. */
-        session->port.force |= other->has_job || other->listens;
-        end_with(other, ERROR_CONFLICT, "another session has taken over the console");
+        /* libvirt may not have released the port yet. */
+        session->port.force |= other->has_job || other->is_listening;
+        session_fail(other, ERROR_CONFLICT, "another session has taken over the console");
     }
     return TRUE;
 }
 
-void consoles_attach(Consoles *consoles, const json_t *vm, gboolean takes_over,
-                     ConsoleClient *client)
+void consoles_attach(Consoles *consoles, const json_t *vm, gboolean force, ConsoleClient *client)
 {
     Session *session = g_new0(Session, 1);
-    session->all = consoles;
+    session->consoles = consoles;
     session->client = client;
-    session->port = (Port){ consoles->agent->config->libvirt_uri, g_strdup(object_uid(vm)),
-                            takes_over, timer_new(advance, session), .input = g_byte_array_new() };
+    session->port = (Port){ consoles->agent->config->libvirt_uri, g_strdup(object_uid(vm)), force,
+                            timer_new(advance, session), .input = g_byte_array_new() };
     console_client_watch(client, session->port.timer);
     g_queue_push_tail(&consoles->sessions, session);
 
     if (consoles->sessions.length > MAX_CONSOLES) {
-        end_with(session, ERROR_UNREACHABLE, "too many consoles are open on this host; leave one");
-    } else if (!make_way(session, takes_over)) {
-        end_with(session, ERROR_CONFLICT,
-                 "another session has the console; take it over with --force");
+        session_fail(session, ERROR_UNREACHABLE,
+                     "too many consoles are open on this host; close one");
+    } else if (!evict_other_sessions(session, force)) {
+        session_fail(session, ERROR_CONFLICT,
+                     "another session has the console; take it over with --force");
     } else {
         g_autofree char *subject = object_arguments(vm);
         g_message("%s: a client is attaching to the console", subject);
-        submit(session, &opening);
+        submit(session, &open_job);
     }
 }
 
 void consoles_end_all(Consoles *consoles)
 {
     for (GList *each = consoles->sessions.head; each; each = each->next)
-        end_with(each->data, ERROR_UNREACHABLE,
-                 "the agent is stopping, and the machine runs on; attach again when it is back");
+        session_fail(
+            each->data, ERROR_UNREACHABLE,
+            "the agent is stopping, and the VM keeps running; attach again when it is back");
 }
 
-void consoles_abandon(Consoles *consoles)
+void consoles_disconnect_all(Consoles *consoles)
 {
     for (GList *each = consoles->sessions.head; each; each = each->next)
         console_client_close(((Session *)each->data)->client);

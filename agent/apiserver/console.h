@@ -1,20 +1,20 @@
+/* Serial console sessions, at most one for each VM. api/console.h defines the protocol. */
 #pragma once
 
 #include "agent/apiserver/console_client.h"
 #include "agent/runtime/agent_state.h"
 
-/* Sessions on machines' serial ports, one for each machine. api/console.h has the protocol. */
 typedef struct {
     Agent *agent;
     GQueue sessions;
 } Consoles;
 
-/* Takes over the client, and tells it if it is refused. */
-void consoles_attach(Consoles *consoles, const json_t *vm, gboolean takes_over,
-                     ConsoleClient *client);
+/* Takes ownership of `client`, and sends it an error frame if the session is refused. `force` ends
+ * another client's session on the same VM. */
+void consoles_attach(Consoles *consoles, const json_t *vm, gboolean force, ConsoleClient *client);
 
-/* Each leaves `sessions` once libvirt has let go of its port. */
+/* Ends every session. Each is removed from `sessions` once libvirt has released its port. */
 void consoles_end_all(Consoles *consoles);
 
-/* For the end of the process: it hangs up on those that are left. */
-void consoles_abandon(Consoles *consoles);
+/* Disconnects the remaining clients when the process exits. */
+void consoles_disconnect_all(Consoles *consoles);

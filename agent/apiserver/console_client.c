@@ -54,7 +54,7 @@ void console_client_exchange(ConsoleClient *client)
 
 gboolean console_client_is_disconnected(const ConsoleClient *client)
 {
-    /* With no event asked for, only a hang-up or an error is reported. */
+    /* With no events requested, poll reports only a hang-up or an error. */
     return !client->handle || poll(&(struct pollfd){ .fd = client->fd }, 1, 0) > 0;
 }
 

@@ -1,10 +1,10 @@
+/* The client side of a console session: an upgraded connection with a buffer for each direction. */
 #pragma once
 
 #include <microhttpd.h>
 
 #include "base/timer.h"
 
-/* The client's end of a console: an upgraded connection, with a queue for each direction. */
 typedef struct {
     struct MHD_UpgradeResponseHandle *handle; /* NULL once it is closed. */
     int fd;
@@ -16,19 +16,18 @@ typedef struct {
     gboolean input_ended;
 } ConsoleClient;
 
-/* `early` came with the request. `pump` runs the HTTP server. */
+/* `early` is input that arrived with the request. `pump` is the timer that runs the HTTP daemon. */
 ConsoleClient *console_client_new(struct MHD_UpgradeResponseHandle *handle, int fd,
                                   const char *early, size_t length, Timer *pump);
 void console_client_free(ConsoleClient *client);
 
-/* The alarm rings whenever console_client_exchange has something to do, until console_client_close.
- */
+/* Fires `timer` whenever console_client_exchange has work to do, until console_client_close. */
 void console_client_watch(ConsoleClient *client, Timer *timer);
 
-/* Sends what the socket takes, and reads on while `input` is short. It never waits. */
+/* Sends as much `output` as the socket accepts, and reads unless `input` is full. Never blocks. */
 void console_client_exchange(ConsoleClient *client);
 
 gboolean console_client_is_disconnected(const ConsoleClient *client);
 
-/* It can be called twice. */
+/* May be called more than once. */
 void console_client_close(ConsoleClient *client);

@@ -6,21 +6,21 @@
 
 #define OPENAPI "/openapi/v3"
 
-static const char *after(const char *text, const char *prefix)
+static const char *skip_prefix(const char *text, const char *prefix)
 {
     return g_str_has_prefix(text, prefix) ? text + strlen(prefix) : NULL;
 }
 
-/* "v1" for /api/v1, and "GROUP/VERSION" for /apis/GROUP/VERSION. */
+/* Returns "v1" for /api/v1, "GROUP/VERSION" for /apis/GROUP/VERSION, and otherwise NULL. */
 static const char *api_version_in(const char *path)
 {
-    const char *core = after(path, "/api/"), *grouped = after(path, "/apis/");
+    const char *core = skip_prefix(path, "/api/"), *grouped = skip_prefix(path, "/apis/");
     if (core)
         return strchr(core, '/') ? NULL : core;
     return grouped && strchr(grouped, '/') ? grouped : NULL;
 }
 
-/* As the command takes them: vm and vms, class and classes. */
+/* Lists the short names that the CLI accepts: vm and vms, class and classes. */
 static json_t *list_short_names(const Kind *kind)
 {
     const char *name = kind->short_name;
@@ -42,7 +42,7 @@ static json_t *describe_resource(const Kind *kind)
                                  "create", "delete", "get", "list", "patch", "update", "watch");
     if (kind_is_read_only(kind->id))
         json_put(resource, "verbs", json_pack("[sss]", "get", "list", "watch"));
-    /* `kubectl delete all --all` must not take what is no workload, as in Kubernetes. */
+    /* As in Kubernetes, `kubectl delete all --all` must delete only workloads. */
     if (kind->id == KIND_INSTANCE_GROUP || kind->id == KIND_INSTANCE || kind->id == KIND_VM)
         json_put(resource, "categories", json_pack("[s]", "all"));
     return resource;
@@ -69,7 +69,7 @@ static json_t *list_resources(const char *api_version)
                      "groupVersion", api_version, "resources", resources);
 }
 
-/* Each "GROUP/VERSION" that is served, with its version. `group` NULL means all. */
+/* Maps each served "GROUP/VERSION" to its version. A NULL `group` means all groups. */
 static json_t *find_versions(const char *group)
 {
     json_t *versions = json_object();
@@ -126,7 +126,7 @@ static json_t *list_documents(void)
     return json_pack("{s:o}", "paths", paths);
 }
 
-/* Every namespace exists. kubectl asks after a 404, and would blame the namespace for it. */
+/* Every namespace exists. After a 404, kubectl checks the namespace and would blame that. */
 static json_t *describe_namespace(const char *name)
 {
     g_autofree char *cause = format_check("namespace", name);
@@ -154,19 +154,19 @@ static json_t *describe_path(const char *path)
         return list_groups();
     if (g_str_equal(path, OPENAPI))
         return list_documents();
-    if (after(path, OPENAPI))
-        return openapi_document(api_version_in(after(path, OPENAPI)));
-    if (after(path, "/api/v1/namespaces/"))
-        return describe_namespace(after(path, "/api/v1/namespaces/"));
+    if (skip_prefix(path, OPENAPI))
+        return openapi_document(api_version_in(skip_prefix(path, OPENAPI)));
+    if (skip_prefix(path, "/api/v1/namespaces/"))
+        return describe_namespace(skip_prefix(path, "/api/v1/namespaces/"));
     if (api_version_in(path))
         return list_resources(api_version_in(path));
-    return after(path, "/apis/") ? describe_group(after(path, "/apis/")) : NULL;
+    return skip_prefix(path, "/apis/") ? describe_group(skip_prefix(path, "/apis/")) : NULL;
 }
 
 gboolean discovery_handle(const Request *request, Response *response)
 {
-    /* kubectl checks a `kind: List` against version 2, in protobuf. No bytes are a document with no
-     * schemas, and the items are then left to the agent. */
+    /* kubectl validates a `kind: List` against OpenAPI v2, in protobuf. An empty body is a valid
+     * document with no schemas, so kubectl leaves the items for the agent to validate. */
     if (g_str_equal(request->path, "/openapi/v2") && request->accept &&
         strstr(request->accept, "protobuf")) {
         response->bytes = g_bytes_new(NULL, 0);

@@ -1,6 +1,7 @@
+/* Serves the Kubernetes discovery, version and OpenAPI endpoints. */
 #pragma once
 
 #include "agent/apiserver/routes.h"
 
-/* Answers a GET that asks about the API itself. Returns FALSE for any other path. */
+/* Handles a GET for one of these endpoints. Returns FALSE for any other path. */
 gboolean discovery_handle(const Request *request, Response *response);

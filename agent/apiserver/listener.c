@@ -40,7 +40,7 @@ static int inherit(const char *path, GError **error)
         return g_unix_set_fd_nonblocking(SD_LISTEN_FDS_START, TRUE, error) ? SD_LISTEN_FDS_START
                                                                            : -1;
     fail(error, ERROR_INVALID,
-         "systemd passed another socket than %s; make [agent] socket and ListenStream in "
+         "systemd passed a socket other than %s; make [agent] socket and ListenStream in "
          "dvpnode.socket the same",
          path);
     return -1;

@@ -1,10 +1,11 @@
+/* Creates the agent's listening Unix socket, or inherits it from systemd. */
 #pragma once
 
 #include <glib.h>
 
-/* A listening socket at `path`, in place of one that no agent answers on. Anyone may connect: the
- * peer's credentials decide the rest. Returns -1 on failure. */
+/* Returns a socket that listens at `path`, or -1. Replaces a stale socket file. Any user may
+ * connect, because access depends on the client's credentials. */
 int listener_open(const char *path, GError **error);
 
-/* A socket of systemd's stays, and holds new connections for the next agent. */
+/* Removes the socket file unless it belongs to systemd, which queues clients for the next agent. */
 void listener_remove(const char *path);

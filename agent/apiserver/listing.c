@@ -3,21 +3,21 @@
 #include "api/columns.h"
 
 enum {
-    MAX_OBJECTS_IN_A_READ = 32,
+    MAX_OBJECTS_PER_READ = 32,
 };
 
 typedef struct {
     Scope scope;
     GArray *columns;       /* For a Table. */
-    GPtrArray *candidates; /* NULL once the last is in `passage`. */
+    GPtrArray *candidates; /* NULL once the last object is in `chunk`. */
     guint next, listed;
-    Chunk passage;
+    Chunk chunk;
 } Listing;
 
-static void write_more(Listing *listing)
+static void fill_chunk(Listing *listing)
 {
     g_autoptr(GString) more = g_string_new(NULL);
-    guint end = MIN(listing->next + MAX_OBJECTS_IN_A_READ, listing->candidates->len);
+    guint end = MIN(listing->next + MAX_OBJECTS_PER_READ, listing->candidates->len);
     while (listing->next < end && more->len < BODY_STREAM_BLOCK_BYTES) {
         g_autoptr(json_t) object = packed_read(listing->candidates->pdata[listing->next++]);
         if (!scope_matches(&listing->scope, object))
@@ -33,16 +33,16 @@ static void write_more(Listing *listing)
         g_string_append(more, "]}\n");
         g_clear_pointer(&listing->candidates, g_ptr_array_unref);
     }
-    /* JSON allows a space, and a read has to return something even if nothing matches. */
-    chunk_set(&listing->passage, more->len ? more->str : " ");
+    /* A read must return something even if no object matched, and JSON allows a space. */
+    chunk_set(&listing->chunk, more->len ? more->str : " ");
 }
 
 static gssize listing_read(gpointer data, char *buffer, size_t size)
 {
     Listing *listing = data;
-    if (chunk_is_sent(&listing->passage) && listing->candidates)
-        write_more(listing);
-    return chunk_send(&listing->passage, buffer, size);
+    if (chunk_is_sent(&listing->chunk) && listing->candidates)
+        fill_chunk(listing);
+    return chunk_send(&listing->chunk, buffer, size);
 }
 
 static gboolean listing_is_ready(gpointer data G_GNUC_UNUSED)
@@ -61,11 +61,11 @@ static void listing_free(gpointer data)
     listing_end(listing);
     scope_clear(&listing->scope);
     g_clear_pointer(&listing->columns, g_array_unref);
-    chunk_clear(&listing->passage);
+    chunk_clear(&listing->chunk);
     g_free(listing);
 }
 
-/* All of the answer but its items or rows. */
+/* Returns the response without its items or rows. */
 static json_t *new_head(const Scope *scope, gint64 revision)
 {
     if (scope->table) {
@@ -82,7 +82,7 @@ static json_t *new_head(const Scope *scope, gint64 revision)
 
 BodyStream listing_new(const Store *store, Scope *scope)
 {
-    static const BodyStreamOps type = { listing_is_ready, listing_read, listing_end, listing_free };
+    static const BodyStreamOps ops = { listing_is_ready, listing_read, listing_end, listing_free };
     g_autoptr(json_t) head = new_head(scope, store_revision(store));
     g_autofree char *text = json_print(head);
     Listing *listing = g_new(Listing, 1);
@@ -90,7 +90,7 @@ BodyStream listing_new(const Store *store, Scope *scope)
                           scope_candidates(scope, store) };
     *strrchr(text, '}') = ',';
     g_autofree char *start = g_strconcat(text, scope->table ? "\"rows\":[" : "\"items\":[", NULL);
-    chunk_set(&listing->passage, start);
+    chunk_set(&listing->chunk, start);
     *scope = (Scope){ 0 };
-    return (BodyStream){ &type, listing };
+    return (BodyStream){ &ops, listing };
 }

@@ -3,11 +3,11 @@
 #include "api/failure.h"
 #include "client/client.h"
 
-/* Kubernetes' clients try again by themselves after this many seconds. */
+/* Kubernetes clients retry automatically after this many seconds. */
 #define RETRY_AFTER "1"
 
 enum {
-    /* Headers share 32 KiB with the request's own. */
+    /* The response's headers share a 32 KiB buffer with the request's. */
     MAX_WARNINGS = 16,
 };
 
@@ -33,7 +33,7 @@ void response_print(Response *response)
 void response_clear(Response *response)
 {
     json_decref(response->json);
-    json_decref(response->console_of);
+    json_decref(response->console_vm);
     g_clear_pointer(&response->bytes, g_bytes_unref);
     if (response->body_stream.type)
         response->body_stream.type->free(response->body_stream.data);
@@ -47,7 +47,7 @@ static void add_warnings(struct MHD_Response *reply, const Problems *problems)
         const Problem *problem = problems->items->pdata[i];
         if (problem->severity != SEVERITY_WARNING)
             continue;
-        /* JSON's quoting keeps line breaks and all but ASCII out of the header. */
+        /* JSON escaping keeps line breaks and non-ASCII characters out of the header. */
         g_autoptr(json_t) text = json_sprintf("%s: %s", problem->field, problem->message);
         g_autofree char *quoted = json_dumps(text, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
         g_autofree char *value = g_strconcat("299 - ", quoted, NULL);
@@ -56,30 +56,30 @@ static void add_warnings(struct MHD_Response *reply, const Problems *problems)
     }
 }
 
-static struct MHD_Response *take_body(HttpDaemon *streams, struct MHD_Connection *connection,
+static struct MHD_Response *take_body(HttpDaemon *http, struct MHD_Connection *connection,
                                       Response *response)
 {
     BodyStream body_stream = response->body_stream;
     response->body_stream = (BodyStream){ 0 };
     if (body_stream.type)
-        return http_daemon_open_stream(streams, connection, body_stream, response->timeout_s);
+        return http_daemon_open_stream(http, connection, body_stream, response->timeout_s);
     response_print(response);
     gsize length = 0;
     gpointer data = g_bytes_unref_to_data(g_steal_pointer(&response->bytes), &length);
     return MHD_create_response_from_buffer(length, data, MHD_RESPMEM_MUST_FREE);
 }
 
-enum MHD_Result reply_send(HttpDaemon *streams, struct MHD_Connection *connection,
-                           Response *response, const Problems *problems, gboolean hangs_up)
+enum MHD_Result reply_send(HttpDaemon *http, struct MHD_Connection *connection, Response *response,
+                           const Problems *problems, gboolean close_connection)
 {
-    struct MHD_Response *reply = take_body(streams, connection, response);
+    struct MHD_Response *reply = take_body(http, connection, response);
     MHD_add_response_header(reply, "Content-Type",
                             response->content_type ? response->content_type : "application/json");
     if (response->log_position)
         MHD_add_response_header(reply, LOG_POSITION_HEADER, response->log_position);
     if (response->status == MHD_HTTP_TOO_MANY_REQUESTS)
         MHD_add_response_header(reply, "Retry-After", RETRY_AFTER);
-    if (hangs_up)
+    if (close_connection)
         MHD_add_response_header(reply, "Connection", "close");
     if (problems)
         add_warnings(reply, problems);

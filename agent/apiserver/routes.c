@@ -20,20 +20,20 @@ typedef struct {
     const char *method;
     Target target;
     WriteVerb verb; /* 0 for a read. */
-    gboolean (*answer)(Call *call, GError **error);
+    gboolean (*handler)(Call *call, GError **error);
 } Route;
 
 static const Route routes[] = {
-    { "GET", TARGET_COLLECTION, .answer = call_list },
+    { "GET", TARGET_COLLECTION, .handler = call_list },
     { "POST", TARGET_COLLECTION, WRITE_OBJECT, call_create },
-    { "GET", TARGET_OBJECT, .answer = call_get },
+    { "GET", TARGET_OBJECT, .handler = call_get },
     { "PUT", TARGET_OBJECT, WRITE_OBJECT, call_update },
     { "PATCH", TARGET_OBJECT, WRITE_PATCH, call_patch },
     { "DELETE", TARGET_OBJECT, WRITE_DELETE, call_delete },
-    { "GET", TARGET_LOG, .answer = call_get_log },
-    { "GET", TARGET_CONSOLE, .answer = call_open_console },
+    { "GET", TARGET_LOG, .handler = call_get_log },
+    { "GET", TARGET_CONSOLE, .handler = call_open_console },
     { "PUT", TARGET_UPLOAD, WRITE_UPLOAD, call_upload },
-    { "GET", TARGET_SCALE, .answer = call_get_scale },
+    { "GET", TARGET_SCALE, .handler = call_get_scale },
     { "PUT", TARGET_SCALE, WRITE_OBJECT, call_update_scale },
     { "PATCH", TARGET_SCALE, WRITE_PATCH, call_patch_scale },
 };
@@ -47,7 +47,7 @@ gboolean routes_authorize(Access access, const char *method, GError **error)
     return access == ACCESS_WRITE || g_str_equal(method, "GET") ||
            fail(error, ERROR_FORBIDDEN,
                 "the group " VIEWERS_GROUP
-                " may only read; a change takes root or the group " WRITERS_GROUP);
+                " may only read; a change requires root or the group " WRITERS_GROUP);
 }
 
 static void find_kind(Scope *scope, const char *api_version, const char *plural)
@@ -65,9 +65,9 @@ static GStrv split_path(const char *path)
     return g_strsplit(path + (*path == '/'), "/", 10);
 }
 
-static gboolean read_subresource(const Kind *kind, const char *word, Target *target)
+static gboolean read_subresource(const Kind *kind, const char *segment, Target *target)
 {
-    int index = text_index((const char *[]){ "log", "console", "upload", "scale", NULL }, word);
+    int index = text_index((const char *[]){ "log", "console", "upload", "scale", NULL }, segment);
     *target = (Target)(TARGET_LOG + index);
     if (*target == TARGET_SCALE)
         return kind->id == KIND_INSTANCE_GROUP;
@@ -76,28 +76,29 @@ static gboolean read_subresource(const Kind *kind, const char *word, Target *tar
 }
 
 /* /api/VERSION or /apis/GROUP/VERSION, then [/namespaces/NAMESPACE]/PLURAL[/NAME[/SUBRESOURCE]] */
-static gboolean read_path(char **words, Call *call, Target *target)
+static gboolean read_path(char **segments, Call *call, Target *target)
 {
-    guint count = g_strv_length(words);
-    if (count < 3 || g_strv_contains((const char *const *)words, ""))
+    guint count = g_strv_length(segments);
+    if (count < 3 || g_strv_contains((const char *const *)segments, ""))
         return FALSE;
-    gboolean grouped = g_str_equal(words[0], "apis");
-    if (!grouped && !g_str_equal(words[0], "api"))
+    gboolean grouped = g_str_equal(segments[0], "apis");
+    if (!grouped && !g_str_equal(segments[0], "api"))
         return FALSE;
-    g_autofree char *api_version = g_strconcat(words[1], grouped ? "/" : NULL, words[2], NULL);
+    g_autofree char *api_version =
+        g_strconcat(segments[1], grouped ? "/" : NULL, segments[2], NULL);
 
     guint at = grouped ? 3 : 2;
-    if (count > at + 2 && g_str_equal(words[at], "namespaces")) {
-        call->scope.namespace = g_strdup(words[at + 1]);
+    if (count > at + 2 && g_str_equal(segments[at], "namespaces")) {
+        call->scope.namespace = g_strdup(segments[at + 1]);
         at += 2;
     }
-    find_kind(&call->scope, api_version, words[at]);
+    find_kind(&call->scope, api_version, segments[at]);
     const Kind *kind = call->scope.kind;
     if (!kind || count > at + 3)
         return FALSE;
-    call->name = words[at + 1];
+    call->name = segments[at + 1];
     *target = call->name ? TARGET_OBJECT : TARGET_COLLECTION;
-    if (count == at + 3 && !read_subresource(kind, words[at + 2], target))
+    if (count == at + 3 && !read_subresource(kind, segments[at + 2], target))
         return FALSE;
     return call->scope.namespace ? kind->namespaced : !kind->namespaced || !call->name;
 }
@@ -119,13 +120,13 @@ static gboolean dispatch(Call *call, Target target, GError **error)
     if (kind->id == KIND_SECRET && call->request->access != ACCESS_WRITE)
         return fail(error, ERROR_FORBIDDEN,
                     "the group " VIEWERS_GROUP
-                    " may not read Secrets; that takes root or the group " WRITERS_GROUP);
+                    " may not read Secrets; that requires root or the group " WRITERS_GROUP);
     if (kind_is_read_only(kind->id) && !g_str_equal(method, "GET"))
         return fail(error, ERROR_METHOD_NOT_ALLOWED,
                     "only the agent writes a %s; see dvpnode migrate --help", kind->name);
     for (size_t i = 0; i < G_N_ELEMENTS(routes); i++)
         if (routes[i].target == target && g_str_equal(routes[i].method, method))
-            return check_query(call->request, &routes[i], error) && routes[i].answer(call, error);
+            return check_query(call->request, &routes[i], error) && routes[i].handler(call, error);
     g_autofree char *quoted = text_quote(method);
     return fail(error, ERROR_METHOD_NOT_ALLOWED, "this path does not take the method %s", quoted);
 }
@@ -134,15 +135,15 @@ gboolean routes_is_upload(const char *method, const char *path)
 {
     if (!g_str_equal(method, "PUT"))
         return FALSE;
-    g_auto(GStrv) words = split_path(path);
+    g_auto(GStrv) segments = split_path(path);
     Call call = { 0 };
     Target target = TARGET_COLLECTION;
-    gboolean is_known = read_path(words, &call, &target);
+    gboolean is_known = read_path(segments, &call, &target);
     scope_clear(&call.scope);
     return is_known && target == TARGET_UPLOAD;
 }
 
-static gboolean answer_metrics(Agent *agent, const Request *request, Response *response)
+static gboolean handle_metrics(Agent *agent, const Request *request, Response *response)
 {
     if (!g_str_equal(request->path, METRICS_PATH))
         return FALSE;
@@ -156,20 +157,20 @@ gboolean routes_handle(Agent *agent, const Request *request, Response *response,
 {
     response->status = 200;
     if (g_str_equal(request->method, "GET") &&
-        (discovery_handle(request, response) || answer_metrics(agent, request, response)))
+        (discovery_handle(request, response) || handle_metrics(agent, request, response)))
         return TRUE;
 
-    g_auto(GStrv) words = split_path(request->path);
+    g_auto(GStrv) segments = split_path(request->path);
     g_autofree char *quoted = text_quote(request->path);
     Call call = { agent, request, .response = response, .problems = problems };
     call.scope.is_redacted = request->access != ACCESS_WRITE;
     Target target = TARGET_COLLECTION;
-    gboolean answered = read_path(words, &call, &target)
-                            ? dispatch(&call, target, error)
-                            : fail(error, ERROR_NOT_FOUND,
-                                   "there is nothing at %s; paths are like "
-                                   "/apis/dvpnode.io/v1alpha1/namespaces/default/dvpinstances",
-                                   quoted);
+    gboolean handled = read_path(segments, &call, &target)
+                           ? dispatch(&call, target, error)
+                           : fail(error, ERROR_NOT_FOUND,
+                                  "there is nothing at %s; paths are like "
+                                  "/apis/dvpnode.io/v1alpha1/namespaces/default/dvpinstances",
+                                  quoted);
     scope_clear(&call.scope);
-    return answered;
+    return handled;
 }

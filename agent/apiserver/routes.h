@@ -1,3 +1,4 @@
+/* Authorizes an API request and dispatches it to its handler, independently of the HTTP library. */
 #pragma once
 
 #include "agent/apiserver/access.h"
@@ -12,32 +13,32 @@ typedef struct {
     const char *accept;       /* May be NULL. */
     GHashTable *query;        /* No value is NULL. */
     const GString *body;
-    gint64 upload_bytes;   /* Instead of the body, for an upload. -1 if the request does not say. */
-    const char *upgrade;   /* The protocol that it asks for. May be NULL. */
-    const char *ambiguous; /* A parameter that is given twice, with different values, or NULL. */
+    gint64 upload_bytes;   /* An upload's Content-Length, or -1 if absent. */
+    const char *upgrade;   /* The Upgrade header. May be NULL. */
+    const char *ambiguous; /* A parameter given twice with different values, or NULL. */
 } Request;
 
-/* One of `json`, `bytes`, `body_stream` and `console_of` is set. The caller takes them over. */
+/* One of `json`, `bytes`, `body_stream` and `console_vm` is set. The caller owns the members. */
 typedef struct {
     unsigned status;
     json_t *json;
     GBytes *bytes;
     BodyStream body_stream;
     const char *content_type; /* NULL for JSON. */
-    gint64 timeout_s;         /* When the flow ends; 0 for never. */
-    gboolean is_endless;      /* It is a watch, or a log that is followed. */
-    int upload_fd;            /* For an upload: the body goes here before `json` is sent. */
-    char *log_position;       /* Where in a serial log the body begins. */
-    json_t *console_of;       /* A machine, whose console the connection is to become. */
-    gboolean takes_over;
+    gint64 timeout_s;         /* Time limit of `body_stream`; 0 for none. */
+    gboolean is_endless;      /* Set for a watch or a followed log. */
+    int upload_fd;            /* Receives an upload's body before `json` is sent. */
+    char *log_position;       /* The position in a serial log where the body begins. */
+    json_t *console_vm;       /* The connection is upgraded to this VM's console. */
+    gboolean force_console;   /* Ends another client's console session. */
 } Response;
 
-/* What can be told before the body has arrived. */
+/* Runs the access checks that are possible before the body has arrived. */
 gboolean routes_authorize(Access access, const char *method, GError **error);
 
-/* An upload is answered before its body has arrived. */
+/* Checks for an upload, which must be passed to routes_handle before its body has arrived. */
 gboolean routes_is_upload(const char *method, const char *path);
 
-/* A write has been committed when this succeeds. Warnings and causes go to `problems`. */
+/* On success, any write has been committed. Adds warnings and error causes to `problems`. */
 gboolean routes_handle(Agent *agent, const Request *request, Response *response, Problems *problems,
                        GError **error);

@@ -10,7 +10,7 @@
 
 enum {
     MAX_TAIL_BYTES = 4 * 1024 * 1024,
-    /* virtlogd keeps three unless it is told otherwise. */
+    /* virtlogd keeps three by default. */
     MAX_ROTATED_FILES = 8,
 };
 
@@ -18,81 +18,81 @@ typedef struct {
     int fd;
     guint64 id;
     gint64 size;
-} Part;
+} LogFile;
 
 struct SerialLog {
     char *path;
-    GArray *parts; /* Of Part: the one that is being read, and the later ones. */
+    GArray *files; /* Of LogFile: the file that is being read, then the newer ones. */
     gint64 offset;
 };
 
-/* A new log often gets the inode of one that was just removed, so its birth counts too. */
-static gboolean measure(Part *part)
+/* A new log often reuses the inode of one just removed, so the id includes the birth time. */
+static gboolean stat_file(LogFile *file)
 {
     struct statx info;
-    if (statx(part->fd, "", AT_EMPTY_PATH, STATX_INO | STATX_SIZE | STATX_BTIME, &info) != 0)
+    if (statx(file->fd, "", AT_EMPTY_PATH, STATX_INO | STATX_SIZE | STATX_BTIME, &info) != 0)
         return FALSE;
-    part->id = info.stx_ino + (guint64)info.stx_btime.tv_sec * 1000000000 + info.stx_btime.tv_nsec;
-    part->size = (gint64)info.stx_size;
+    file->id = info.stx_ino + (guint64)info.stx_btime.tv_sec * 1000000000 + info.stx_btime.tv_nsec;
+    file->size = (gint64)info.stx_size;
     return TRUE;
 }
 
-static void part_clear(gpointer part)
+static void log_file_clear(gpointer file)
 {
-    close(((Part *)part)->fd);
+    close(((LogFile *)file)->fd);
 }
 
-static Part *part_at(const SerialLog *log, guint index)
+static LogFile *file_at(const SerialLog *log, guint index)
 {
-    return &g_array_index(log->parts, Part, index);
+    return &g_array_index(log->files, LogFile, index);
 }
 
-static int find_part(const SerialLog *log, guint64 id)
+static int find_file(const SerialLog *log, guint64 id)
 {
-    for (guint i = 0; i < log->parts->len; i++)
-        if (part_at(log, i)->id == id)
+    for (guint i = 0; i < log->files->len; i++)
+        if (file_at(log, i)->id == id)
             return (int)i;
     return -1;
 }
 
-/* The newest comes first: a rotation meanwhile then shows a file twice, and hides none. */
-static gboolean add_new_parts(SerialLog *log, GError **error)
+/* Opens the newest file first, so a concurrent rotation may repeat a file but hides none. */
+static gboolean add_new_files(SerialLog *log, GError **error)
 {
-    guint known = log->parts->len;
+    guint known = log->files->len;
     for (int age = -1; age < MAX_ROTATED_FILES; age++) {
         g_autofree char *path =
             age < 0 ? g_strdup(log->path) : g_strdup_printf("%s.%d", log->path, age);
         g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-        Part part = { fd };
+        LogFile file = { fd };
         if (fd < 0 && errno == ENOENT)
             continue;
-        if (fd < 0 || !measure(&part))
+        if (fd < 0 || !stat_file(&file))
             return fail_errno(error, "cannot read %s", path);
-        int index = find_part(log, part.id);
+        int index = find_file(log, file.id);
         if (index >= 0 && (guint)index < known)
             break;
         if (index < 0) {
-            g_array_insert_val(log->parts, known, part);
+            g_array_insert_val(log->files, known, file);
             fd = -1;
         }
     }
-    /* Last, since a file is complete only once it has a successor. */
-    for (guint i = 0; i < log->parts->len; i++)
-        measure(part_at(log, i));
+    /* Update the sizes last, because a file is complete only once it has a successor. */
+    for (guint i = 0; i < log->files->len; i++)
+        stat_file(file_at(log, i));
     return TRUE;
 }
 
 SerialLog *serial_log_open(const char *path, GError **error)
 {
     g_autoptr(SerialLog) log = g_new(SerialLog, 1);
-    *log = (SerialLog){ g_strdup(path), g_array_new(FALSE, FALSE, sizeof(Part)) };
-    g_array_set_clear_func(log->parts, part_clear);
-    return add_new_parts(log, error) ? g_steal_pointer(&log) : NULL;
+    *log = (SerialLog){ g_strdup(path), g_array_new(FALSE, FALSE, sizeof(LogFile)) };
+    g_array_set_clear_func(log->files, log_file_clear);
+    return add_new_files(log, error) ? g_steal_pointer(&log) : NULL;
 }
 
 void serial_log_close(SerialLog *log)
 {
-    g_array_unref(log->parts);
+    g_array_unref(log->files);
     g_free(log->path);
     g_free(log);
 }
@@ -100,17 +100,17 @@ void serial_log_close(SerialLog *log)
 static void skip(SerialLog *log, gint64 bytes)
 {
     log->offset += bytes;
-    while (log->parts->len > 1 && log->offset >= part_at(log, 0)->size) {
-        log->offset -= part_at(log, 0)->size;
-        g_array_remove_index(log->parts, 0);
+    while (log->files->len > 1 && log->offset >= file_at(log, 0)->size) {
+        log->offset -= file_at(log, 0)->size;
+        g_array_remove_index(log->files, 0);
     }
 }
 
 static gint64 count_unread(const SerialLog *log)
 {
     gint64 bytes = -log->offset;
-    for (guint i = 0; i < log->parts->len; i++)
-        bytes += part_at(log, i)->size;
+    for (guint i = 0; i < log->files->len; i++)
+        bytes += file_at(log, i)->size;
     return bytes;
 }
 
@@ -121,9 +121,9 @@ void serial_log_skip_to_tail(SerialLog *log, gint64 lines)
         return;
     gint64 start = 0;
     g_autofree char *text = g_malloc0((gsize)count_unread(log));
-    for (guint i = 0; i < log->parts->len; i++) {
-        gint64 offset = i ? 0 : log->offset, length = part_at(log, i)->size - offset;
-        if (pread(part_at(log, i)->fd, text + start, (size_t)length, offset) < 0)
+    for (guint i = 0; i < log->files->len; i++) {
+        gint64 offset = i ? 0 : log->offset, length = file_at(log, i)->size - offset;
+        if (pread(file_at(log, i)->fd, text + start, (size_t)length, offset) < 0)
             return;
         start += length;
     }
@@ -138,14 +138,14 @@ gboolean serial_log_skip_to(SerialLog *log, const char *position, GError **error
 {
     if (!text_matches(position, "^[0-9a-f]{1,16}:[0-9]{1,18}$"))
         return fail(error, ERROR_BAD_REQUEST,
-                    "position must be FILE:OFFSET, as in the header of an earlier answer");
+                    "position must be FILE:OFFSET, as in the header of an earlier response");
     char *colon = NULL;
     guint64 id = g_ascii_strtoull(position, &colon, 16);
-    /* 0 is from before there was a file. */
-    int index = id ? find_part(log, id) : 0;
+    /* An id of 0 means that no file existed yet. */
+    int index = id ? find_file(log, id) : 0;
     if (index < 0)
         return TRUE;
-    g_array_remove_range(log->parts, 0, (guint)index);
+    g_array_remove_range(log->files, 0, (guint)index);
     gint64 offset = g_ascii_strtoll(colon + 1, NULL, 10);
     skip(log, MIN(offset, count_unread(log)));
     return TRUE;
@@ -154,15 +154,15 @@ gboolean serial_log_skip_to(SerialLog *log, const char *position, GError **error
 char *serial_log_position(const SerialLog *log)
 {
     return g_strdup_printf("%" G_GINT64_MODIFIER "x:%" G_GINT64_FORMAT,
-                           log->parts->len ? part_at(log, 0)->id : 0, log->offset);
+                           log->files->len ? file_at(log, 0)->id : 0, log->offset);
 }
 
 gboolean serial_log_has_more(SerialLog *log)
 {
     if (count_unread(log) <= 0)
-        add_new_parts(log, NULL);
-    /* Someone has emptied the file. */
-    if (log->parts->len && log->offset > part_at(log, 0)->size)
+        add_new_files(log, NULL);
+    /* The file has been truncated. */
+    if (log->files->len && log->offset > file_at(log, 0)->size)
         log->offset = 0;
     skip(log, 0);
     return count_unread(log) > 0;
@@ -172,11 +172,11 @@ gssize serial_log_read(SerialLog *log, char *buffer, size_t size)
 {
     if (!serial_log_has_more(log))
         return 0;
-    Part *part = part_at(log, 0);
+    LogFile *file = file_at(log, 0);
     gssize length =
-        pread(part->fd, buffer, MIN(size, (size_t)(part->size - log->offset)), log->offset);
+        pread(file->fd, buffer, MIN(size, (size_t)(file->size - log->offset)), log->offset);
     if (length == 0)
-        measure(part);
+        stat_file(file);
     log->offset += MAX(length, 0);
     return length;
 }

@@ -11,33 +11,32 @@
 #include "base/error.h"
 
 enum {
-    /* For those that are being turned away. */
+    /* For connections that are being rejected. */
     SPARE_CONNECTIONS = 32,
     IDLE_TIMEOUT_S = 60,
-    /* A body past the limit is read this far, so that its sender gets an answer, and then cut off.
-     */
+    /* An oversized body is read this far, so that its client gets a response, then cut off. */
     MAX_DISCARDED_BYTES = 64 * 1024 * 1024,
     DRAIN_MS = 2000,
 };
 
 struct Server {
     Agent *agent;
-    ClientLimits crowd;
-    HttpDaemon streams;
-    GQueue feeds;
+    ClientLimits limits;
+    HttpDaemon http;
+    GQueue uploads;
     Consoles consoles;
-    GHashTable *owed; /* The connections that wait for an answer, or have yet to ask. */
+    GHashTable *pending; /* Connections that await a response or have sent no request yet. */
     gboolean draining;
 };
 
 typedef struct {
-    ClientQuota *ticket;
+    ClientQuota *quota;
     GString *body;
     size_t received;
-    GError *blocker;  /* Of its body, which is read to the end all the same. */
-    UploadPipe *feed; /* For an upload, whose answer is ready before its body has come. */
-    Response answer;
-} Incoming;
+    GError *body_error; /* Why the body is rejected. It is still read to the end. */
+    UploadPipe *upload; /* Set for an upload, whose response is ready before its body arrives. */
+    Response response;
+} RequestState;
 
 static int socket_of(struct MHD_Connection *connection)
 {
@@ -49,10 +48,10 @@ static void on_upgrade(void *data, struct MHD_Connection *connection, void *stat
                        struct MHD_UpgradeResponseHandle *handle)
 {
     Server *server = data;
-    const Response *wish = &((Incoming *)state)->answer;
-    g_hash_table_remove(server->owed, connection);
-    consoles_attach(&server->consoles, wish->console_of, wish->takes_over,
-                    console_client_new(handle, fd, early, early_length, server->streams.pump));
+    const Response *response = &((RequestState *)state)->response;
+    g_hash_table_remove(server->pending, connection);
+    consoles_attach(&server->consoles, response->console_vm, response->force_console,
+                    console_client_new(handle, fd, early, early_length, server->http.pump));
 }
 
 static enum MHD_Result send_upgrade(Server *server, struct MHD_Connection *connection)
@@ -81,41 +80,41 @@ static const char *header(struct MHD_Connection *connection, const char *name)
     return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
 }
 
-static gboolean check_request(const Incoming *incoming, const char *method, GError **error)
+static gboolean check_request(const RequestState *incoming, const char *method, GError **error)
 {
-    if (!routes_authorize(incoming->ticket->access, method, error))
+    if (!routes_authorize(incoming->quota->access, method, error))
         return FALSE;
-    if (incoming->blocker)
-        g_propagate_error(error, g_error_copy(incoming->blocker));
-    return !incoming->blocker;
+    if (incoming->body_error)
+        g_propagate_error(error, g_error_copy(incoming->body_error));
+    return !incoming->body_error;
 }
 
-static void check_size(Incoming *incoming, guint64 bytes)
+static void check_size(RequestState *incoming, guint64 bytes)
 {
-    if (bytes > JSON_MAX_BYTES && !incoming->blocker)
-        fail(&incoming->blocker, ERROR_TOO_LARGE,
+    if (bytes > JSON_MAX_BYTES && !incoming->body_error)
+        fail(&incoming->body_error, ERROR_TOO_LARGE,
              "the request is larger than 3 MiB; send less at once");
 }
 
-/* A write has had its effect by now, so only the answer to a read can be withheld. */
-static gboolean make_room_for(ClientQuota *ticket, const char *method, Response *response,
+/* Charges the response to the quota. A write has already taken effect, so only a read can fail. */
+static gboolean reserve_quota(ClientQuota *quota, const char *method, Response *response,
                               GError **error)
 {
     response_print(response);
     if (response->is_endless)
-        return client_quota_take_stream(ticket, error);
+        return client_quota_take_stream(quota, error);
     return !response->bytes || !g_str_equal(method, "GET") ||
-           client_quota_take_bytes(ticket, g_bytes_get_size(response->bytes), error);
+           client_quota_take_bytes(quota, g_bytes_get_size(response->bytes), error);
 }
 
-static gboolean ask_routes(Server *server, struct MHD_Connection *connection, const char *path,
-                           const char *method, Incoming *incoming, Problems *problems,
-                           GError **error)
+static gboolean dispatch_request(Server *server, struct MHD_Connection *connection,
+                                 const char *path, const char *method, RequestState *incoming,
+                                 Problems *problems, GError **error)
 {
     const char *length = header(connection, "Content-Length");
     g_autoptr(GHashTable) query = g_hash_table_new(g_str_hash, g_str_equal);
     Request request = {
-        incoming->ticket->access,
+        incoming->quota->access,
         method,
         path,
         header(connection, "Content-Type"),
@@ -127,96 +126,96 @@ static gboolean ask_routes(Server *server, struct MHD_Connection *connection, co
     };
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_parameter, &request);
     return check_request(incoming, method, error) &&
-           routes_handle(server->agent, &request, &incoming->answer, problems, error) &&
-           make_room_for(incoming->ticket, method, &incoming->answer, error);
+           routes_handle(server->agent, &request, &incoming->response, problems, error) &&
+           reserve_quota(incoming->quota, method, &incoming->response, error);
 }
 
 static gboolean begin_request(Server *server, struct MHD_Connection *connection, const char *path,
-                              const char *method, Incoming *incoming, GError **error)
+                              const char *method, RequestState *incoming, GError **error)
 {
     const char *length = header(connection, "Content-Length");
     if (routes_is_upload(method, path)) {
-        if (ask_routes(server, connection, path, method, incoming, NULL, error))
-            incoming->feed = upload_pipe_new(&server->feeds, connection, incoming->answer.upload_fd,
-                                             server->streams.pump);
-        return incoming->feed != NULL;
+        if (dispatch_request(server, connection, path, method, incoming, NULL, error))
+            incoming->upload = upload_pipe_new(&server->uploads, connection,
+                                               incoming->response.upload_fd, server->http.pump);
+        return incoming->upload != NULL;
     }
-    /* A client that has not asked first is writing by now, and would miss an early answer. */
-    gboolean listens = header(connection, "Expect") != NULL;
+    /* A client that sent no Expect header is already writing, and would miss an early response. */
+    gboolean expects_continue = header(connection, "Expect") != NULL;
     check_size(incoming, length ? g_ascii_strtoull(length, NULL, 10) : 0);
-    return !listens || check_request(incoming, method, error);
+    return !expects_continue || check_request(incoming, method, error);
 }
 
-static enum MHD_Result send_answer(Server *server, struct MHD_Connection *connection,
-                                   Incoming *incoming, const Problems *problems,
-                                   const GError *error)
+static enum MHD_Result send_response(Server *server, struct MHD_Connection *connection,
+                                     RequestState *incoming, const Problems *problems,
+                                     const GError *error)
 {
     if (error) {
-        response_clear(&incoming->answer);
-        incoming->answer = response_of_error(error, problems);
+        response_clear(&incoming->response);
+        incoming->response = response_of_error(error, problems);
     }
-    return incoming->answer.console_of ? send_upgrade(server, connection)
-                                       : reply_send(&server->streams, connection, &incoming->answer,
-                                                    problems, server->draining);
+    return incoming->response.console_vm
+               ? send_upgrade(server, connection)
+               : reply_send(&server->http, connection, &incoming->response, problems,
+                            server->draining);
 }
 
-static enum MHD_Result answer(Server *server, struct MHD_Connection *connection, const char *path,
-                              const char *method, Incoming *incoming)
+static enum MHD_Result finish_request(Server *server, struct MHD_Connection *connection,
+                                      const char *path, const char *method, RequestState *incoming)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Problems) problems = problems_new();
     gint64 start_us = g_get_monotonic_time();
-    if (!incoming->feed)
-        ask_routes(server, connection, path, method, incoming, problems, &error);
-    g_clear_pointer(&incoming->feed, upload_pipe_free);
+    if (!incoming->upload)
+        dispatch_request(server, connection, path, method, incoming, problems, &error);
+    g_clear_pointer(&incoming->upload, upload_pipe_free);
     metrics_count_request(server->agent->metrics, method,
-                          error ? failure_http_status(error) : incoming->answer.status,
+                          error ? failure_http_status(error) : incoming->response.status,
                           g_get_monotonic_time() - start_us);
-    return send_answer(server, connection, incoming, problems, error);
+    return send_response(server, connection, incoming, problems, error);
 }
 
-static void take_body(Incoming *incoming, const char *bytes, size_t length)
+static void append_body(RequestState *incoming, const char *bytes, size_t length)
 {
     incoming->received += length;
     check_size(incoming, incoming->received);
-    if (!incoming->blocker && incoming->ticket->access == ACCESS_WRITE &&
-        client_quota_take_bytes(incoming->ticket, length, &incoming->blocker))
+    if (!incoming->body_error && incoming->quota->access == ACCESS_WRITE &&
+        client_quota_take_bytes(incoming->quota, length, &incoming->body_error))
         g_string_append_len(incoming->body, bytes, (gssize)length);
-    /* The others that are under way must be able to end. */
-    if (incoming->blocker && incoming->body->len) {
+    /* Release the buffered bytes, so that other requests in progress can finish. */
+    if (incoming->body_error && incoming->body->len) {
         g_string_free(incoming->body, TRUE);
         incoming->body = g_string_new(NULL);
-        client_quota_end_request(incoming->ticket);
+        client_quota_end_request(incoming->quota);
     }
 }
 
-/* libmicrohttpd calls this for the headers, for each piece of the body, and once more at its end.
- */
+/* libmicrohttpd calls this for the headers, for each piece of the body, and once at the end. */
 static enum MHD_Result on_request(void *data, struct MHD_Connection *connection, const char *path,
                                   const char *method, const char *version G_GNUC_UNUSED,
                                   const char *bytes, size_t *length, void **state)
 {
     Server *server = data;
-    ClientQuota *ticket =
+    ClientQuota *quota =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
-    Incoming *incoming = *state;
-    if (!ticket)
+    RequestState *incoming = *state;
+    if (!quota)
         return MHD_NO;
     if (!incoming) {
         g_autoptr(GError) error = NULL;
-        *state = incoming = g_new(Incoming, 1);
-        *incoming = (Incoming){ ticket, g_string_new(NULL) };
-        g_hash_table_add(server->owed, connection);
+        *state = incoming = g_new(RequestState, 1);
+        *incoming = (RequestState){ quota, g_string_new(NULL) };
+        g_hash_table_add(server->pending, connection);
         return begin_request(server, connection, path, method, incoming, &error)
                    ? MHD_YES
-                   : send_answer(server, connection, incoming, NULL, error);
+                   : send_response(server, connection, incoming, NULL, error);
     }
     if (*length == 0)
-        return answer(server, connection, path, method, incoming);
-    if (incoming->feed)
-        return upload_pipe_write(incoming->feed, bytes, length) ? MHD_YES : MHD_NO;
+        return finish_request(server, connection, path, method, incoming);
+    if (incoming->upload)
+        return upload_pipe_write(incoming->upload, bytes, length) ? MHD_YES : MHD_NO;
 
-    take_body(incoming, bytes, *length);
+    append_body(incoming, bytes, *length);
     *length = 0;
     return incoming->received > MAX_DISCARDED_BYTES ? MHD_NO : MHD_YES;
 }
@@ -225,45 +224,45 @@ static void on_request_end(void *data, struct MHD_Connection *connection, void *
                            enum MHD_RequestTerminationCode code G_GNUC_UNUSED)
 {
     Server *server = data;
-    g_hash_table_remove(server->owed, connection);
-    Incoming *incoming = g_steal_pointer(state);
+    g_hash_table_remove(server->pending, connection);
+    RequestState *incoming = g_steal_pointer(state);
     if (!incoming)
         return;
-    client_quota_end_request(incoming->ticket);
+    client_quota_end_request(incoming->quota);
     g_string_free(incoming->body, TRUE);
-    g_clear_error(&incoming->blocker);
-    g_clear_pointer(&incoming->feed, upload_pipe_free);
-    response_clear(&incoming->answer);
+    g_clear_error(&incoming->body_error);
+    g_clear_pointer(&incoming->upload, upload_pipe_free);
+    response_clear(&incoming->response);
     g_free(incoming);
 }
 
-static ClientQuota *welcome(Server *server, struct MHD_Connection *connection)
+static ClientQuota *admit_connection(Server *server, struct MHD_Connection *connection)
 {
     g_autoptr(GError) error = NULL;
-    ClientQuota *ticket =
-        client_limits_admit(&server->crowd, access_of_peer(socket_of(connection)), &error);
-    if (ticket)
-        g_hash_table_add(server->owed, connection);
+    ClientQuota *quota =
+        client_limits_admit(&server->limits, access_of_peer(socket_of(connection)), &error);
+    if (quota)
+        g_hash_table_add(server->pending, connection);
     else
         reply_reject_connection(socket_of(connection), error);
-    return ticket;
+    return quota;
 }
 
-static void on_connection(void *data, struct MHD_Connection *connection, void **ticket,
+static void on_connection(void *data, struct MHD_Connection *connection, void **quota,
                           enum MHD_ConnectionNotificationCode code)
 {
     Server *server = data;
     if (code == MHD_CONNECTION_NOTIFY_STARTED) {
-        *ticket = welcome(server, connection);
+        *quota = admit_connection(server, connection);
         return;
     }
-    g_clear_pointer((ClientQuota **)ticket, client_quota_free);
-    g_hash_table_remove(server->owed, connection);
-    /* At its limit libmicrohttpd stops accepting, until the run after a close. */
-    timer_set(server->streams.pump, 0);
+    g_clear_pointer((ClientQuota **)quota, client_quota_free);
+    g_hash_table_remove(server->pending, connection);
+    /* At its connection limit, libmicrohttpd accepts again only when it runs after a close. */
+    timer_set(server->http.pump, 0);
 }
 
-/* A NUL would cut a name short, and make it another object's. */
+/* Replaces NULs, which would truncate a name into that of another object. */
 static size_t unescape(void *data G_GNUC_UNUSED, struct MHD_Connection *connection G_GNUC_UNUSED,
                        char *text)
 {
@@ -296,12 +295,12 @@ Server *server_start(Agent *agent, GError **error)
         fail_errno(error, "cannot serve HTTP on %s", agent->config->socket);
         return NULL;
     }
-    server->owed = g_hash_table_new(NULL, NULL);
-    http_daemon_start(&server->streams, daemon);
+    server->pending = g_hash_table_new(NULL, NULL);
+    http_daemon_start(&server->http, daemon);
     return g_steal_pointer(&server);
 }
 
-static gboolean give_up(gpointer timer)
+static gboolean on_drain_timeout(gpointer timer)
 {
     *(guint *)timer = 0;
     return G_SOURCE_REMOVE;
@@ -310,11 +309,11 @@ static gboolean give_up(gpointer timer)
 void server_drain(Server *server)
 {
     server->draining = TRUE;
-    close(MHD_quiesce_daemon(server->streams.daemon));
-    guint timer = g_timeout_add(DRAIN_MS, give_up, &timer);
-    while (timer && (g_hash_table_size(server->owed) || server->consoles.sessions.length)) {
+    close(MHD_quiesce_daemon(server->http.daemon));
+    guint timer = g_timeout_add(DRAIN_MS, on_drain_timeout, &timer);
+    while (timer && (g_hash_table_size(server->pending) || server->consoles.sessions.length)) {
         consoles_end_all(&server->consoles);
-        http_daemon_end_streams(&server->streams);
+        http_daemon_end_streams(&server->http);
         g_main_context_iteration(NULL, TRUE);
     }
     g_clear_handle_id(&timer, g_source_remove);
@@ -322,15 +321,15 @@ void server_drain(Server *server)
 
 void server_stop(Server *server)
 {
-    upload_pipes_resume(&server->feeds);
-    consoles_abandon(&server->consoles);
-    http_daemon_stop(&server->streams);
-    g_hash_table_unref(server->owed);
+    upload_pipes_resume(&server->uploads);
+    consoles_disconnect_all(&server->consoles);
+    http_daemon_stop(&server->http);
+    g_hash_table_unref(server->pending);
     listener_remove(server->agent->config->socket);
     g_free(server);
 }
 
 Timer *server_pump(const Server *server)
 {
-    return server->streams.pump;
+    return server->http.pump;
 }

@@ -1,18 +1,19 @@
+/* Writes a request's body to a pipe, and suspends the connection while the pipe is full. */
 #pragma once
 
 #include <microhttpd.h>
 
 #include "base/timer.h"
 
-/* Pours a request's body into a pipe. The connection is suspended while the pipe is full. */
 typedef struct UploadPipe UploadPipe;
 
-/* Takes over `fd`, and is in `all` until it is freed. `pump` runs the HTTP server. */
-UploadPipe *upload_pipe_new(GQueue *all, struct MHD_Connection *connection, int fd, Timer *pump);
-void upload_pipe_free(UploadPipe *feed);
+/* Takes ownership of `fd`. The pipe stays in `pipes` until it is freed. `pump` is the timer that
+ * runs the HTTP daemon. */
+UploadPipe *upload_pipe_new(GQueue *pipes, struct MHD_Connection *connection, int fd, Timer *pump);
+void upload_pipe_free(UploadPipe *upload);
 
-/* Lowers `length` by what it has taken. FALSE once nothing reads the pipe any more. */
-gboolean upload_pipe_write(UploadPipe *feed, const char *bytes, size_t *length);
+/* Subtracts the bytes written from `length`. Returns FALSE once the pipe's reader has closed it. */
+gboolean upload_pipe_write(UploadPipe *upload, const char *bytes, size_t *length);
 
-/* The server cannot stop with a connection suspended. */
-void upload_pipes_resume(GQueue *all);
+/* Resumes every upload, because libmicrohttpd cannot stop while a connection is suspended. */
+void upload_pipes_resume(GQueue *pipes);

@@ -7,7 +7,7 @@
 struct Watch {
     const History *history;
     Scope scope;
-    GPtrArray *initial; /* Each Packed that may have to be sent, from `next_initial` on. */
+    GPtrArray *initial; /* The Packed objects for the initial events, from `next_initial` on. */
     guint next_initial;
     gboolean bookmark;
     gint64 revision;
@@ -51,7 +51,7 @@ static void watch_free(gpointer data)
     g_free(watch);
 }
 
-/* Takes over `object`. */
+/* Takes ownership of `object`. */
 static void queue_event(Watch *watch, const char *type, json_t *object)
 {
     g_autoptr(json_t) event = json_pack("{s:s, s:o}", "type", type, "object", object);
@@ -82,10 +82,10 @@ static void queue_change(Watch *watch, const Change *change)
     if (packed_kind(change->after ? change->after : change->before) != scope->kind->id)
         return;
     json_t *before = packed_open(change->before), *after = packed_open(change->after);
-    gboolean held = scope_matches(scope, before);
+    gboolean matched_before = scope_matches(scope, before);
     if (scope_matches(scope, after)) {
-        queue_object(watch, held ? "MODIFIED" : "ADDED", scope_present(scope, after));
-    } else if (held) {
+        queue_object(watch, matched_before ? "MODIFIED" : "ADDED", scope_present(scope, after));
+    } else if (matched_before) {
         g_autoptr(json_t) last = json_deep_copy(before);
         object_set_version(last, change->revision);
         queue_object(watch, "DELETED", scope_present(scope, last));

@@ -1,3 +1,4 @@
+/* Streams watch events from the store's history. */
 #pragma once
 
 #include "agent/apiserver/scope.h"
@@ -6,9 +7,9 @@
 
 typedef struct Watch Watch;
 
-/* Takes over the scope's members. With `since` 0 it begins with every object that there is, and
- * then, if `bookmark` is set, with the bookmark that marks their end. */
+/* Takes ownership of the scope's members. If `since` is 0, the watch begins with an ADDED event for
+ * each existing object, followed by the initial-events-end bookmark if `bookmark` is set. */
 Watch *watch_new(const Agent *agent, Scope *scope, gint64 since, gboolean bookmark, GError **error);
 
-/* Lines of JSON. */
+/* Streams a Watch as one line of JSON for each event. */
 extern const BodyStreamOps watch_stream_ops;

@@ -1,15 +1,16 @@
+/* Tests watches whose resourceVersion is no longer in the history. */
 #include "agent/apiserver/watch.h"
 #include "agent/store/history.h"
 #include "base/error.h"
 #include "tests/unit/test.h"
 
-/* The history must go before the packer that this returns. */
+/* Free the history before the returned packer. */
 static Packer *add_changes(History *history, gint64 first, gint64 last, size_t bytes)
 {
     Packer *packer = packer_new();
     g_autoptr(json_t) secret = object_new(KIND_SECRET, "a", "b");
-    g_autofree char *filling = g_strnfill(bytes / 2, 'x');
-    json_put_text(secret, "type", filling);
+    g_autofree char *padding = g_strnfill(bytes / 2, 'x');
+    json_put_text(secret, "type", padding);
     g_autofree char *text = json_print(secret);
     Packed *packed = packed_new(packer, secret);
     packed_compress(packed, text);
@@ -27,7 +28,7 @@ static Watch *watch_secrets(History *history, gint64 since, GError **error)
     return watch_new(&(Agent){ .history = history }, &scope, since, FALSE, error);
 }
 
-TEST(a_watch_that_falls_behind_is_told_and_ends)
+TEST(a_watch_that_falls_behind_ends_with_410)
 {
     History *history = history_new(1);
     Watch *watch = watch_secrets(history, 1, NULL);
