@@ -19,7 +19,7 @@ enum {
     ISO_BOOT_RECORD = 17 * ISO_SECTOR_BYTES,
     CATALOG_ENTRY_BYTES = 32,
     CATALOG_PLATFORM_EFI = 0xef,
-    PATIENCE_S = 10,
+    TIMEOUT_S = 10,
 };
 
 static gboolean has_gpt_partition(const guint8 *head, const char type[static 16])
@@ -30,7 +30,7 @@ static gboolean has_gpt_partition(const guint8 *head, const char type[static 16]
     return FALSE;
 }
 
-static unsigned judge_partitions(const guint8 *head)
+static unsigned detect_from_partitions(const guint8 *head)
 {
     static const guint8 no_code[MBR_CODE_BYTES];
     if (head[MBR_SIGNATURE] != 0x55 || head[MBR_SIGNATURE + 1] != 0xaa)
@@ -42,8 +42,8 @@ static unsigned judge_partitions(const guint8 *head)
     return boots_with | (has_gpt_partition(head, EFI_SYSTEM_GUID) ? BOOTS_WITH_EFI : 0);
 }
 
-/* El Torito's catalog names a platform in its first entry, and in each section's header. */
-static unsigned judge_catalog(const guint8 *head, size_t length)
+/* An El Torito boot catalog names a platform in its first entry and in each section header. */
+static unsigned detect_from_catalog(const guint8 *head, size_t length)
 {
     guint32 sector;
     memcpy(&sector, head + ISO_BOOT_RECORD + 71, sizeof sector);
@@ -65,7 +65,7 @@ unsigned bootable_detect(const guint8 *head, size_t length)
     if (length < ISO_BOOT_RECORD + ISO_SECTOR_BYTES)
         return 0;
     gboolean has_catalog = memcmp(head + ISO_BOOT_RECORD, el_torito, sizeof el_torito - 1) == 0;
-    return judge_partitions(head) | (has_catalog ? judge_catalog(head, length) : 0);
+    return detect_from_partitions(head) | (has_catalog ? detect_from_catalog(head, length) : 0);
 }
 
 gboolean bootable_read(const Disk *disk, unsigned *boots_with, GError **error)
@@ -81,7 +81,7 @@ gboolean bootable_read(const Disk *disk, unsigned *boots_with, GError **error)
     };
     g_autofree char *head = NULL;
     gsize length = 0;
-    gboolean copied = qemu_img_run(&(QemuImg){ .max_s = PATIENCE_S }, arguments, error) &&
+    gboolean copied = qemu_img_run(&(QemuImg){ .timeout_s = TIMEOUT_S }, arguments, error) &&
                       g_file_get_contents(copy, &head, &length, error);
     unlink(copy);
     *boots_with = bootable_detect((const guint8 *)head, length);

@@ -8,18 +8,18 @@
 
 #include "api/quantity.h"
 
-/* A window of 128 MiB, which is zstd's own limit, and the tables beside it. */
+/* A window of 128 MiB, which matches zstd's default limit, plus the decoder's tables. */
 #define MAX_XZ_BYTES (130 * MIB)
 
-static void advance(CodecBuffers *flow, size_t in_left, size_t out_left)
+static void advance(CodecBuffers *buffers, size_t in_left, size_t out_left)
 {
-    *flow = (CodecBuffers){ flow->in + flow->in_left - in_left, in_left,
-                            flow->out + flow->out_left - out_left, out_left };
+    *buffers = (CodecBuffers){ buffers->in + buffers->in_left - in_left, in_left,
+                               buffers->out + buffers->out_left - out_left, out_left };
 }
 
-static void require_memory(gboolean has_it)
+static void require_memory(gboolean allocated)
 {
-    if (!has_it)
+    if (!allocated)
         g_error("no memory for a decompressor");
 }
 
@@ -30,15 +30,15 @@ static gpointer gzip_open(void)
     return stream;
 }
 
-static CodecResult gzip_step(gpointer state, CodecBuffers *flow)
+static CodecResult gzip_step(gpointer state, CodecBuffers *buffers)
 {
     z_stream *stream = state;
-    stream->next_in = (Bytef *)flow->in;
-    stream->avail_in = (uInt)flow->in_left;
-    stream->next_out = flow->out;
-    stream->avail_out = (uInt)flow->out_left;
+    stream->next_in = (Bytef *)buffers->in;
+    stream->avail_in = (uInt)buffers->in_left;
+    stream->next_out = buffers->out;
+    stream->avail_out = (uInt)buffers->out_left;
     int result = inflate(stream, Z_NO_FLUSH);
-    advance(flow, stream->avail_in, stream->avail_out);
+    advance(buffers, stream->avail_in, stream->avail_out);
     return result == Z_STREAM_END                    ? CODEC_END
            : result == Z_OK || result == Z_BUF_ERROR ? CODEC_MORE
                                                      : CODEC_CORRUPT;
@@ -57,15 +57,15 @@ static gpointer xz_open(void)
     return stream;
 }
 
-static CodecResult xz_step(gpointer state, CodecBuffers *flow)
+static CodecResult xz_step(gpointer state, CodecBuffers *buffers)
 {
     lzma_stream *stream = state;
-    stream->next_in = flow->in;
-    stream->avail_in = flow->in_left;
-    stream->next_out = flow->out;
-    stream->avail_out = flow->out_left;
+    stream->next_in = buffers->in;
+    stream->avail_in = buffers->in_left;
+    stream->next_out = buffers->out;
+    stream->avail_out = buffers->out_left;
     lzma_ret result = lzma_code(stream, LZMA_RUN);
-    advance(flow, stream->avail_in, stream->avail_out);
+    advance(buffers, stream->avail_in, stream->avail_out);
     return result == LZMA_STREAM_END                       ? CODEC_END
            : result == LZMA_OK || result == LZMA_BUF_ERROR ? CODEC_MORE
            : result == LZMA_OPTIONS_ERROR                  ? CODEC_UNSUPPORTED
@@ -86,12 +86,12 @@ static gpointer zstd_open(void)
     return context;
 }
 
-static CodecResult zstd_step(gpointer state, CodecBuffers *flow)
+static CodecResult zstd_step(gpointer state, CodecBuffers *buffers)
 {
-    ZSTD_inBuffer in = { flow->in, flow->in_left };
-    ZSTD_outBuffer out = { flow->out, flow->out_left };
+    ZSTD_inBuffer in = { buffers->in, buffers->in_left };
+    ZSTD_outBuffer out = { buffers->out, buffers->out_left };
     size_t result = ZSTD_decompressStream(state, &out, &in);
-    advance(flow, in.size - in.pos, out.size - out.pos);
+    advance(buffers, in.size - in.pos, out.size - out.pos);
     if (!ZSTD_isError(result))
         return result ? CODEC_MORE : CODEC_END;
     ZSTD_ErrorCode code = ZSTD_getErrorCode(result);
@@ -112,15 +112,15 @@ static gpointer bzip2_open(void)
     return stream;
 }
 
-static CodecResult bzip2_step(gpointer state, CodecBuffers *flow)
+static CodecResult bzip2_step(gpointer state, CodecBuffers *buffers)
 {
     bz_stream *stream = state;
-    stream->next_in = (char *)flow->in;
-    stream->avail_in = (unsigned)flow->in_left;
-    stream->next_out = (char *)flow->out;
-    stream->avail_out = (unsigned)flow->out_left;
+    stream->next_in = (char *)buffers->in;
+    stream->avail_in = (unsigned)buffers->in_left;
+    stream->next_out = (char *)buffers->out;
+    stream->avail_out = (unsigned)buffers->out_left;
     int result = BZ2_bzDecompress(stream);
-    advance(flow, stream->avail_in, stream->avail_out);
+    advance(buffers, stream->avail_in, stream->avail_out);
     return result == BZ_STREAM_END ? CODEC_END : result == BZ_OK ? CODEC_MORE : CODEC_CORRUPT;
 }
 
@@ -143,11 +143,11 @@ static gboolean has_text(const guint8 *head, size_t length, size_t offset, const
 
 const Codec *codec_detect(const guint8 *head, size_t length)
 {
-    /* A skippable frame, with which pzstd begins, has one of 16 magic numbers. */
+    /* pzstd output starts with a skippable frame, which has one of 16 magic numbers. */
     if (has_text(head, length, 0, zstd.magic) ||
         (has_text(head, length, 1, "\x2a\x4d\x18") && (head[0] & 0xf0) == 0x50))
         return &zstd;
-    /* Three letters could be a file's name in a tar, so a block or the end has to follow. */
+    /* "BZh" could start a file name in a tar, so a block or end-of-stream magic must follow. */
     if (has_text(head, length, 0, bzip2.magic) &&
         (has_text(head, length, 4, "1AY&SY") || has_text(head, length, 4, "\x17rE8P\x90")))
         return &bzip2;

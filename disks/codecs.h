@@ -1,15 +1,14 @@
+/* A common interface to the gzip, xz, zstd and bzip2 decompressors. libarchive is not used for
+ * these: it accepts a gzip stream with a bad CRC, and input cannot be pushed to it. */
 #pragma once
 
 #include <glib.h>
-
-/* The decompressors, behind one face. libarchive's are not used: it takes a gzip stream with a bad
- * CRC, and cannot be fed. */
 
 enum {
     CODEC_MAGIC_BYTES = 10,
 };
 
-/* A step moves both pointers on, and lowers both counts. */
+/* Codec.step advances both pointers and reduces both counts. */
 typedef struct {
     const guint8 *in;
     size_t in_left;
@@ -19,17 +18,17 @@ typedef struct {
 
 typedef enum {
     CODEC_MORE,
-    CODEC_END, /* Of one stream. Another may follow. */
+    CODEC_END, /* The end of one stream. Another may follow. */
     CODEC_CORRUPT,
-    CODEC_MEMORY_LIMIT, /* It would take more than 128 MiB for its window. */
-    CODEC_UNSUPPORTED,  /* It needs a filter or a dictionary that this host lacks. */
+    CODEC_MEMORY_LIMIT, /* The stream's window is larger than 128 MiB. */
+    CODEC_UNSUPPORTED,  /* The stream needs a filter or a dictionary that this host lacks. */
 } CodecResult;
 
-/* What the format's own tool accepts after a stream, other than the next stream. */
+/* What the format's standard tool accepts after a stream, besides another stream. */
 typedef enum {
     TRAILER_NONE,
     TRAILER_PADDING, /* Zeros, after which another stream may follow. */
-    TRAILER_ANY,     /* Anything, such as a signature. It ends the data. */
+    TRAILER_ANY,     /* Any bytes, such as a signature. No stream follows them. */
 } CodecTrailer;
 
 typedef struct {
@@ -37,9 +36,9 @@ typedef struct {
     const char *magic;
     CodecTrailer trailer;
     gpointer (*open)(void);
-    CodecResult (*step)(gpointer state, CodecBuffers *flow);
+    CodecResult (*step)(gpointer state, CodecBuffers *buffers);
     void (*close)(gpointer state);
 } Codec;
 
-/* NULL if the bytes are not compressed. */
+/* Returns the codec whose magic number starts `head`, or NULL if the data is not compressed. */
 const Codec *codec_detect(const guint8 *head, size_t length);

@@ -11,8 +11,8 @@
 
 gboolean dir_check_marker(const char *dir, GError **error)
 {
-    g_autofree char *mark = g_build_filename(dir, DIR_MARKER, NULL);
-    if (access(mark, F_OK) == 0)
+    g_autofree char *marker = g_build_filename(dir, DIR_MARKER, NULL);
+    if (access(marker, F_OK) == 0)
         return TRUE;
     if (errno != ENOENT)
         return fail_errno(error, "cannot reach %s", dir);
@@ -21,7 +21,7 @@ gboolean dir_check_marker(const char *dir, GError **error)
                 dir);
 }
 
-/* Even a first use must not take an empty mount point for the folder. */
+/* Keeps the first use from mistaking an empty mount point for the storage directory. */
 static gboolean check_fstab(const char *dir, GError **error)
 {
     g_autofree char *inside = g_strconcat(dir, "/", NULL);
@@ -38,7 +38,7 @@ static gboolean check_fstab(const char *dir, GError **error)
     return TRUE;
 }
 
-static gboolean write_once(const char *path, const char *text, GError **error)
+static gboolean write_if_missing(const char *path, const char *text, GError **error)
 {
     return g_file_test(path, G_FILE_TEST_EXISTS) ||
            g_file_set_contents_full(path, text, -1,
@@ -46,18 +46,19 @@ static gboolean write_once(const char *path, const char *text, GError **error)
                                     0644, error);
 }
 
-gboolean dir_adopt(const char *dir, const char *memory, GError **error)
+gboolean dir_adopt(const char *dir, const char *known_dir, GError **error)
 {
     g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, dir, -1);
-    g_autofree char *record = g_build_filename(memory, name, NULL);
-    g_autofree char *mark = g_build_filename(dir, DIR_MARKER, NULL);
-    if (g_file_test(record, G_FILE_TEST_EXISTS))
+    g_autofree char *known_path = g_build_filename(known_dir, name, NULL);
+    g_autofree char *marker = g_build_filename(dir, DIR_MARKER, NULL);
+    if (g_file_test(known_path, G_FILE_TEST_EXISTS))
         return dir_check_marker(dir, error);
     return check_fstab(dir, error) &&
            (g_file_test(dir, G_FILE_TEST_IS_DIR) ||
-            fail(error, ERROR_FAILED, "the folder %s does not exist", dir)) &&
-           write_once(mark, "dvpnode uses this folder only while this file is in it.\n", error) &&
-           write_once(record, dir, error);
+            fail(error, ERROR_FAILED, "the directory %s does not exist", dir)) &&
+           write_if_missing(marker, "dvpnode uses this directory only while this file is in it.\n",
+                            error) &&
+           write_if_missing(known_path, dir, error);
 }
 
 static gint64 free_bytes_of(const struct statvfs *system)
@@ -65,7 +66,7 @@ static gint64 free_bytes_of(const struct statvfs *system)
     return (gint64)(system->f_bavail * system->f_frsize);
 }
 
-static gint64 kept_bytes_of(const struct statvfs *system)
+static gint64 reserved_bytes_of(const struct statvfs *system)
 {
     return MIN(GIB, (gint64)(system->f_blocks * system->f_frsize / 20));
 }
@@ -84,7 +85,7 @@ FileSystem dir_file_system(const char *dir)
         return (FileSystem){ 0 };
     fsblkcnt_t blocks = system.f_blocks - (system.f_bfree - system.f_bavail);
     return (FileSystem){ (gint64)(blocks * system.f_frsize), entry.st_dev,
-                         free_bytes_of(&system) - kept_bytes_of(&system) };
+                         free_bytes_of(&system) - reserved_bytes_of(&system) };
 }
 
 gboolean dir_require_free_space(const char *dir, gint64 bytes, GError **error)
@@ -92,15 +93,15 @@ gboolean dir_require_free_space(const char *dir, gint64 bytes, GError **error)
     struct statvfs system;
     if (statvfs(dir, &system) != 0)
         return fail_errno(error, "cannot reach %s", dir);
-    gint64 free_bytes = free_bytes_of(&system), kept_bytes = kept_bytes_of(&system);
-    if (free_bytes - kept_bytes >= bytes)
+    gint64 free_bytes = free_bytes_of(&system), reserved_bytes = reserved_bytes_of(&system);
+    if (free_bytes - reserved_bytes >= bytes)
         return TRUE;
 
-    g_autofree char *has = quantity_format_roughly(free_bytes);
-    g_autofree char *kept = quantity_format_roughly(kept_bytes);
+    g_autofree char *available = quantity_format_roughly(free_bytes);
+    g_autofree char *reserved = quantity_format_roughly(reserved_bytes);
     g_autofree char *needed = quantity_format_roughly(bytes);
     return fail(error, ERROR_FAILED,
                 "there is not enough space in %s: %s is free, %s is kept for running guests%s%s; "
                 "see dvpnode inspect storage",
-                dir, has, kept, bytes ? ", and this needs " : "", bytes ? needed : "");
+                dir, available, reserved, bytes ? ", and this needs " : "", bytes ? needed : "");
 }

@@ -66,7 +66,7 @@ static gboolean create_empty(const Disk *disk, const char *path, GError **error)
 {
     g_autofree char *size = g_strdup_printf("%" G_GINT64_FORMAT, disk->size_bytes);
     const char *allocation = disk->preallocated ? "preallocation=falloc" : "preallocation=off";
-    /* -u: the base was vetted when it was imported. */
+    /* -u skips opening the base, which was validated when it was imported. */
     return qemu_img_run(&(QemuImg){ 0 },
                         (const char *[]){ "create", "-f", disk->format, "-o", allocation, path,
                                           size, disk->base_path ? "-u" : NULL, "-b",
@@ -74,7 +74,7 @@ static gboolean create_empty(const Disk *disk, const char *path, GError **error)
                         error);
 }
 
-/* FALSE where the file system has no reflinks, or the two are on different ones. */
+/* Returns FALSE if the file system lacks reflinks, or the files are on different file systems. */
 static gboolean reflink(const Disk *disk, const Disk *source, int fd)
 {
     if (disk->preallocated || !g_str_equal(disk->format, source->format) ||
@@ -84,11 +84,11 @@ static gboolean reflink(const Disk *disk, const Disk *source, int fd)
     return from >= 0 && ioctl(fd, FICLONE, from) == 0;
 }
 
-static gboolean copy(const Disk *disk, const Disk *source, const char *path, const QemuImg *how,
+static gboolean copy(const Disk *disk, const Disk *source, const char *path, const QemuImg *options,
                      GError **error)
 {
-    /* With -B, what the source leaves to its base is left to it in the copy too. */
-    return qemu_img_run(how,
+    /* With -B, clusters that the source reads from its base stay unallocated in the copy. */
+    return qemu_img_run(options,
                         (const char *[]){ "convert", "-p", "-n", "-f", source->format, "-O",
                                           disk->format, source->path, path,
                                           disk->base_path ? "-B" : "--target-is-zero",
@@ -96,10 +96,10 @@ static gboolean copy(const Disk *disk, const Disk *source, const char *path, con
                         error);
 }
 
-static gboolean fill(const Disk *disk, const Disk *source, const char *path, const QemuImg *how,
+static gboolean fill(const Disk *disk, const Disk *source, const char *path, const QemuImg *options,
                      GError **error)
 {
-    if (!dir_require_free_space(how->dir, 0, error))
+    if (!dir_require_free_space(options->dir, 0, error))
         return FALSE;
     g_auto(Descriptor) fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
@@ -107,12 +107,12 @@ static gboolean fill(const Disk *disk, const Disk *source, const char *path, con
     if (source->path && reflink(disk, source, fd))
         return disk->size_bytes == source->size_bytes || resize(disk, path, error);
 
-    /* The least that a copy can take. qemu-img is watched for the rest. */
+    /* A lower bound for the copy's size. qemu_img_run monitors free space during the copy. */
     gint64 bytes = disk->preallocated     ? full_file_bytes(disk)
                    : source->preallocated ? 0
                                           : disk_used_bytes(source->path);
-    return dir_require_free_space(how->dir, bytes, error) && create_empty(disk, path, error) &&
-           (!source->path || copy(disk, source, path, how, error));
+    return dir_require_free_space(options->dir, bytes, error) && create_empty(disk, path, error) &&
+           (!source->path || copy(disk, source, path, options, error));
 }
 
 gboolean disk_create(const Disk *disk, const Disk *source, Progress *progress,
@@ -123,9 +123,9 @@ gboolean disk_create(const Disk *disk, const Disk *source, Progress *progress,
 
     g_autofree char *dir = g_path_get_dirname(disk->path);
     g_autofree char *partial = file_partial_path(disk->path);
-    QemuImg how = { cancellable, .dir = dir, .progress = progress };
+    QemuImg options = { cancellable, .dir = dir, .progress = progress };
     unlink(partial);
-    if (fill(disk, source, partial, &how, error) && file_publish(disk->path, error))
+    if (fill(disk, source, partial, &options, error) && file_publish(disk->path, error))
         return TRUE;
     file_remove(disk->path, NULL);
     return FALSE;
@@ -141,7 +141,7 @@ gint64 disk_read_size(const Disk *disk)
                                                                            : -1;
 }
 
-static void gather_line(const char *line, gpointer text)
+static void append_line(const char *line, gpointer text)
 {
     g_string_append(text, line);
 }
@@ -149,7 +149,7 @@ static void gather_line(const char *line, gpointer text)
 gboolean disk_examine(Disk *disk, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    if (!qemu_img_run(&(QemuImg){ .read_line = gather_line, .data = text },
+    if (!qemu_img_run(&(QemuImg){ .read_line = append_line, .data = text },
                       (const char *[]){ "info", "--output=json", "--force-share", "-f",
                                         disk->format, disk->path, NULL },
                       error))
@@ -178,7 +178,7 @@ gboolean disk_preallocate(const Disk *disk, GError **error)
 {
     if (!disk->preallocated)
         return TRUE;
-    /* QEMU adds a qcow2's clusters at the file's end, so the room for them lies beyond it. */
+    /* QEMU appends new qcow2 clusters to the file, so their space is allocated beyond its end. */
     g_auto(Descriptor) fd = open(disk->path, O_WRONLY | O_CLOEXEC);
     return (fd >= 0 &&
             fallocate(fd, is_raw(disk) ? 0 : FALLOC_FL_KEEP_SIZE, 0, full_file_bytes(disk)) == 0) ||

@@ -19,13 +19,13 @@ enum {
 
 static const char plain_text[] = "text";
 
-static const char *const usual_advice[] = {
+static const char *const default_advice[] = {
     [FORMAT_UNSUPPORTED_DISK] = ADVICE_TO_CONVERT,
     [FORMAT_UNSUPPORTED_WRAPPER] = "unpack it first, or use tar, gzip, xz, zstd or bzip2",
     [FORMAT_NOT_A_DISK] = "check its address, and give a disk image",
 };
 
-/* The oldest dialect and a volume label have no magic, but every header has a checksum. */
+/* V7 archives and volume labels have no magic number, but every tar header has a checksum. */
 static gboolean is_tar(const guint8 *head, size_t length)
 {
     if (length < SECTOR_BYTES)
@@ -111,16 +111,16 @@ FileType format_identify(const guint8 *head, size_t length)
 gboolean format_check_content(const guint8 head[static FORMAT_HEAD_BYTES], guint64 size_bytes,
                               GError **error)
 {
-    gboolean is_whole = size_bytes <= FORMAT_HEAD_BYTES;
+    gboolean fits_in_head = size_bytes <= FORMAT_HEAD_BYTES;
     size_t length = MIN(size_bytes, FORMAT_HEAD_BYTES), unpadded = length;
     /* A conversion fills the last sector with zeros. */
-    while (is_whole && unpadded && !head[unpadded - 1])
+    while (fits_in_head && unpadded && !head[unpadded - 1])
         unpadded--;
     if (!unpadded)
         return TRUE;
     FileType type = format_identify(head, is_text(head, unpadded) ? unpadded : length);
-    /* A disk that was filled with a pattern starts like text. */
-    if (type.format <= FORMAT_ISO || (type.description == plain_text && !is_whole))
+    /* A large disk that was filled with a pattern can look like text at its start. */
+    if (type.format <= FORMAT_ISO || (type.description == plain_text && !fits_in_head))
         return TRUE;
     return fail(
         error, ERROR_INVALID,
@@ -159,5 +159,5 @@ gboolean format_detect(const char *path, Format *format, GError **error)
     return type.format <= FORMAT_COMPRESSED ||
            fail(error, ERROR_INVALID, "the file is %s%s; %s", type.description,
                 type.format == FORMAT_NOT_A_DISK && !type.advice ? ", not a disk image" : "",
-                type.advice ? type.advice : usual_advice[type.format]);
+                type.advice ? type.advice : default_advice[type.format]);
 }

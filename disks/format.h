@@ -1,3 +1,4 @@
+/* Identifies from its content whether a file is a disk, an archive or compressed data. */
 #pragma once
 
 #include <glib.h>
@@ -6,22 +7,22 @@
 
 enum {
     SECTOR_BYTES = 512,
-    /* This much of a file's start is enough to identify it. */
+    /* The number of leading bytes needed to identify a file. */
     FORMAT_HEAD_BYTES = 64 * 1024,
 };
 
 typedef enum {
-    FORMAT_RAW, /* Also whatever is not recognized. */
+    FORMAT_RAW, /* Also any unrecognized data. */
     FORMAT_ISO,
     FORMAT_QCOW2,
     FORMAT_VMDK,
     FORMAT_VDI,
     FORMAT_VHD,
     FORMAT_VHDX,
-    /* These hold another file. */
+    /* These formats contain another file. */
     FORMAT_TAR,
     FORMAT_COMPRESSED,
-    /* These cannot be imported. */
+    /* These formats cannot be imported. */
     FORMAT_UNSUPPORTED_DISK,
     FORMAT_UNSUPPORTED_WRAPPER,
     FORMAT_NOT_A_DISK,
@@ -29,20 +30,21 @@ typedef enum {
 
 typedef struct {
     Format format;
-    const char *description; /* It completes "the file is". */
-    const char *advice;      /* Where the format's usual advice does not fit. */
+    const char *description; /* Completes the sentence "the file is ...". */
+    const char *advice;      /* Overrides the format's default advice. May be NULL. */
 } FileType;
 
-/* From the file's first bytes. A vhd of fixed size has only a footer, and so looks raw. */
+/* Identifies a file by its first bytes. A fixed-size vhd has only a footer, so it appears raw. */
 FileType format_identify(const guint8 *head, size_t length);
 
-/* From the first bytes that a guest would read from a disk of `size_bytes`. ERROR_INVALID if they
- * show that some other file was converted as if it were a raw disk. */
+/* Checks the first bytes that a guest would read from a disk of `size_bytes`. Fails with
+ * ERROR_INVALID if they show that another kind of file was converted as if it were a raw disk. */
 gboolean format_check_content(const guint8 head[static FORMAT_HEAD_BYTES], guint64 size_bytes,
                               GError **error);
 
-/* From both ends of the file. */
+/* Identifies a file by its first bytes and its footer. */
 gboolean format_identify_file(const char *path, FileType *type, GError **error);
 
-/* The same, but what cannot be imported gives ERROR_INVALID with a message that names it. */
+/* Like format_identify_file, but fails with ERROR_INVALID, naming the type, if the file cannot be
+ * imported. */
 gboolean format_detect(const char *path, Format *format, GError **error);

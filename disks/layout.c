@@ -9,10 +9,10 @@
 #include "disks/partitions.h"
 
 typedef struct {
-    const QemuImg *how;
+    const QemuImg *options;
     const char *path;
     guint64 size_bytes;
-    GError *error; /* The first. */
+    GError *error; /* The first error. Later reads return zeros. */
 } Reader;
 
 static void read_file(Reader *reader, const char *path, guint64 offset, guint8 *buffer,
@@ -31,7 +31,7 @@ static void read_raw(gpointer data, guint64 offset, guint8 *buffer, size_t lengt
         read_file(reader, reader->path, offset, buffer, length);
 }
 
-/* QEMU's raw driver shows a window of the disk beneath it. */
+/* Reads a range of the disk through the offset and size options of QEMU's raw driver. */
 static void read_qcow2(gpointer data, guint64 offset, guint8 *buffer, size_t length)
 {
     Reader *reader = data;
@@ -42,38 +42,38 @@ static void read_qcow2(gpointer data, guint64 offset, guint8 *buffer, size_t len
         json_pack("{s:I, s:I, s:{s:s, s:{s:s, s:s}}}", "offset", (json_int_t)offset, "size",
                   (json_int_t)MIN(length, reader->size_bytes - offset), "file", "driver", "qcow2",
                   "file", "driver", "file", "filename", reader->path);
-    g_autofree char *options = json_print(window);
+    g_autofree char *window_json = json_print(window);
     g_autofree char *copy = file_partial_path(reader->path);
-    g_autofree char *from = g_strconcat("if=json:", options, NULL);
+    g_autofree char *from = g_strconcat("if=json:", window_json, NULL);
     g_autofree char *to = g_strconcat("of=", copy, NULL);
-    if (qemu_img_run(reader->how,
+    if (qemu_img_run(reader->options,
                      (const char *[]){ "dd", "-f", "raw", "-O", "raw", "bs=1M", from, to, NULL },
                      &reader->error))
         read_file(reader, copy, 0, buffer, length);
     unlink(copy);
 }
 
-gboolean layout_check(const QemuImg *how, const char *path, gboolean is_raw, gint64 virtual_bytes,
-                      GError **error)
+gboolean layout_check(const QemuImg *options, const char *path, gboolean is_raw,
+                      gint64 virtual_bytes, GError **error)
 {
-    Reader reader = { how, path, (guint64)virtual_bytes };
+    Reader reader = { options, path, (guint64)virtual_bytes };
     g_autofree guint8 *head = g_malloc(FORMAT_HEAD_BYTES);
     DiskView disk = { is_raw ? read_raw : read_qcow2, &reader, reader.size_bytes, head };
     disk.read(&reader, 0, head, FORMAT_HEAD_BYTES);
     gboolean needs_4k = partitions_need_4k_sectors(&disk);
-    /* The other formats have tables of their own, which show that they are whole. */
+    /* Other formats have allocation tables, which have already shown that the file is complete. */
     guint64 end_bytes = is_raw ? partitions_end_bytes(&disk) : 0;
     if (reader.error) {
         g_propagate_error(error, reader.error);
         return FALSE;
     }
-    /* A raw file has been identified by these same bytes. */
+    /* A raw file has already been identified by these bytes. */
     if (!is_raw && !format_check_content(head, disk.size_bytes, error))
         return FALSE;
     if (needs_4k)
-        return fail(error, ERROR_INVALID, FAULT_4K_SECTORS);
+        return fail(error, ERROR_INVALID, MESSAGE_4K_SECTORS);
     return end_bytes <= disk.size_bytes ||
            fail(error, ERROR_INVALID,
                 "the image is cut short: its file system or partitions reach beyond its end; get "
-                "it again from its maker");
+                "it again from its publisher");
 }

@@ -31,19 +31,19 @@ static const struct {
     { 4086, "SWAPSPACE2" }, { 65600, "_BHRfS_M" },
 };
 
-static guint64 little(const guint8 *bytes, size_t length)
+static guint64 read_le(const guint8 *bytes, size_t length)
 {
     guint64 value = 0;
     memcpy(&value, bytes, length);
     return GUINT64_FROM_LE(value);
 }
 
-static guint64 big(const guint8 *bytes, size_t length)
+static guint64 read_be(const guint8 *bytes, size_t length)
 {
-    return GUINT64_SWAP_LE_BE(little(bytes, length)) >> (64 - 8 * length);
+    return GUINT64_SWAP_LE_BE(read_le(bytes, length)) >> (64 - 8 * length);
 }
 
-static guint64 multiply(guint64 a, guint64 b)
+static guint64 saturating_multiply(guint64 a, guint64 b)
 {
     guint64 product;
     return g_uint64_checked_mul(&product, a, b) ? product : G_MAXUINT64;
@@ -51,7 +51,7 @@ static guint64 multiply(guint64 a, guint64 b)
 
 gboolean partitions_has_boot_signature(const guint8 *head, size_t length)
 {
-    return length >= SECTOR_BYTES && big(head + MBR_SIGNATURE, 2) == 0x55aa;
+    return length >= SECTOR_BYTES && read_be(head + MBR_SIGNATURE, 2) == 0x55aa;
 }
 
 static gboolean has_gpt_header(const guint8 *head, size_t sector_bytes)
@@ -59,19 +59,19 @@ static gboolean has_gpt_header(const guint8 *head, size_t sector_bytes)
     return memcmp(head + sector_bytes, "EFI PART", 8) == 0;
 }
 
-/* Returns the number of partitions. A file system's boot sector has code in the table's place. */
+/* Returns the number of partitions, or 0 for a file system's boot sector, which has code there. */
 static size_t read_mbr(const guint8 *head, Partition partitions[static MBR_ENTRIES],
                        gboolean *protects_gpt)
 {
     size_t count = 0;
     for (size_t i = 0; i < MBR_ENTRIES && partitions_has_boot_signature(head, SECTOR_BYTES); i++) {
         const guint8 *entry = head + MBR_TABLE + i * MBR_ENTRY_BYTES;
-        guint64 start = little(entry + 8, 4);
+        guint64 start = read_le(entry + 8, 4);
         if (entry[0] & 0x7f)
             return 0;
         *protects_gpt |= entry[4] == MBR_PROTECTS_GPT;
         if (entry[4])
-            partitions[count++] = (Partition){ start, start + little(entry + 12, 4) };
+            partitions[count++] = (Partition){ start, start + read_le(entry + 12, 4) };
     }
     return count;
 }
@@ -87,11 +87,11 @@ static guint64 end_sector(const Partition *partitions, size_t count)
 static guint64 ext_bytes(const guint8 *head)
 {
     const guint8 *super = head + EXT_SUPERBLOCK;
-    guint64 block_shift = little(super + 24, 4), revision = little(super + 76, 4);
-    if (little(super + 56, 2) != 0xef53 || block_shift > 6 || revision > 1)
+    guint64 block_shift = read_le(super + 24, 4), revision = read_le(super + 76, 4);
+    if (read_le(super + 56, 2) != 0xef53 || block_shift > 6 || revision > 1)
         return 0;
-    guint64 high = little(super + 96, 4) & EXT_FEATURE_64BIT ? little(super + 336, 4) : 0;
-    return multiply(high << 32 | little(super + 4, 4), 1024U << block_shift);
+    guint64 high = read_le(super + 96, 4) & EXT_FEATURE_64BIT ? read_le(super + 336, 4) : 0;
+    return saturating_multiply(high << 32 | read_le(super + 4, 4), 1024U << block_shift);
 }
 
 static guint64 fat_bytes(const guint8 *head)
@@ -99,14 +99,14 @@ static guint64 fat_bytes(const guint8 *head)
     if (!partitions_has_boot_signature(head, SECTOR_BYTES) ||
         (memcmp(head + 54, "FAT1", 4) != 0 && memcmp(head + 82, "FAT32", 5) != 0))
         return 0;
-    guint64 sectors = little(head + 19, 2);
-    return (sectors ? sectors : little(head + 32, 4)) * little(head + 11, 2);
+    guint64 sectors = read_le(head + 19, 2);
+    return (sectors ? sectors : read_le(head + 32, 4)) * read_le(head + 11, 2);
 }
 
 static guint64 file_system_bytes(const guint8 *head)
 {
     if (memcmp(head, "XFSB", 4) == 0)
-        return multiply(big(head + 4, 4), big(head + 8, 8));
+        return saturating_multiply(read_be(head + 4, 4), read_be(head + 8, 8));
     guint64 bytes = ext_bytes(head);
     return bytes ? bytes : fat_bytes(head);
 }
@@ -131,7 +131,7 @@ gboolean partitions_need_4k_sectors(const DiskView *disk)
     if (protects_gpt || !count)
         return !has_gpt_header(head, SECTOR_BYTES) && has_gpt_header(head, LARGE_SECTOR_BYTES);
 
-    /* An MBR does not state its unit, so the place of the file systems has to show it. */
+    /* An MBR does not state its sector size, so infer it from where the file systems start. */
     guint64 end = end_sector(partitions, count) * LARGE_SECTOR_BYTES;
     if (end > disk->size_bytes)
         return FALSE;
@@ -147,14 +147,14 @@ gboolean partitions_need_4k_sectors(const DiskView *disk)
 
 static guint64 gpt_end_bytes(const DiskView *disk, const guint8 *header)
 {
-    guint64 table = little(header + 72, 8) * SECTOR_BYTES, entry_bytes = little(header + 84, 4);
+    guint64 table = read_le(header + 72, 8) * SECTOR_BYTES, entry_bytes = read_le(header + 84, 4);
     guint64 end = 0;
-    for (guint64 i = 0; i < MIN(little(header + 80, 4), MAX_GPT_ENTRIES); i++) {
+    for (guint64 i = 0; i < MIN(read_le(header + 80, 4), MAX_GPT_ENTRIES); i++) {
         guint8 entry[48];
         disk->read(disk->data, table + i * entry_bytes, entry, sizeof entry);
         /* An entry without a type is unused, whatever else it holds. */
-        if (little(entry, 8) || little(entry + 8, 8))
-            end = MAX(end, multiply(little(entry + 40, 8) + 1, SECTOR_BYTES));
+        if (read_le(entry, 8) || read_le(entry + 8, 8))
+            end = MAX(end, saturating_multiply(read_le(entry + 40, 8) + 1, SECTOR_BYTES));
     }
     return end;
 }

@@ -19,7 +19,7 @@ static gboolean test_files(struct archive *archive, PeekTest test)
             return result == ARCHIVE_EOF;
         const char *name = archive_entry_pathname(entry);
         la_ssize_t length = archive_read_data(archive, content, (size_t)left);
-        /* A sparse file that ends in a hole reads shorter than it is. */
+        /* For a sparse file that ends in a hole, libarchive returns fewer bytes than its size. */
         if (length < 0 || length == left || length < archive_entry_size(entry) ||
             !test(name ? name : "", content, (size_t)length))
             return FALSE;

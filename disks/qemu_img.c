@@ -24,36 +24,36 @@ typedef struct {
 } Line;
 
 typedef struct {
-    const QemuImg *how;
+    const QemuImg *options;
     Line output, errors;
-    char complaint[MAX_LINE_BYTES + 1]; /* The first line of its errors. */
+    char first_error[MAX_LINE_BYTES + 1]; /* The first line of stderr. */
 } Run;
 
-static void confine(gpointer agent_pid)
+static void set_up_child(gpointer agent_pid)
 {
-    /* An orphan could write to a file that the next agent has begun again. */
+    /* An orphaned qemu-img could write to a file that a restarted agent has recreated. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    /* No signal comes for a parent that has died since the fork. */
+    /* The signal is not sent if the parent died between the fork and the prctl. */
     if (getppid() != *(pid_t *)agent_pid)
         _exit(EXIT_FAILURE);
     setrlimit(RLIMIT_DATA, &(struct rlimit){ GIB, GIB });
     setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
 }
 
-static void take_line(Run *run, Line *line)
+static void handle_line(Run *run, Line *line)
 {
-    const QemuImg *how = run->how;
+    const QemuImg *options = run->options;
     line->text[line->length] = '\0';
     line->length = 0;
     const char *percent = strchr(line->text, '(');
     if (line == &run->errors) {
-        if (!*run->complaint)
-            g_strlcpy(run->complaint, line->text, sizeof run->complaint);
-    } else if (how->read_line) {
-        how->read_line(line->text, how->data);
-    } else if (how->progress && percent) {
-        how->progress->total = 1000;
-        how->progress->done = (gint64)(10 * g_ascii_strtod(percent + 1, NULL));
+        if (!*run->first_error)
+            g_strlcpy(run->first_error, line->text, sizeof run->first_error);
+    } else if (options->read_line) {
+        options->read_line(line->text, options->data);
+    } else if (options->progress && percent) {
+        options->progress->total = 1000;
+        options->progress->done = (gint64)(10 * g_ascii_strtod(percent + 1, NULL));
     }
 }
 
@@ -65,7 +65,7 @@ static void drain(Run *run, struct pollfd *pipe, Line *line)
         pipe->fd = -1;
     for (ssize_t i = 0; i < length; i++) {
         if (bytes[i] == '\n' || bytes[i] == '\r')
-            take_line(run, line);
+            handle_line(run, line);
         else if (line->length < MAX_LINE_BYTES)
             line->text[line->length++] = bytes[i];
     }
@@ -73,16 +73,16 @@ static void drain(Run *run, struct pollfd *pipe, Line *line)
 
 static gboolean watch(Run *run, int output, int errors, GError **error)
 {
-    const QemuImg *how = run->how;
-    gint64 deadline_us = g_get_monotonic_time() + how->max_s * G_USEC_PER_SEC;
+    const QemuImg *options = run->options;
+    gint64 deadline_us = g_get_monotonic_time() + options->timeout_s * G_USEC_PER_SEC;
     struct pollfd pipes[] = { { output, POLLIN }, { errors, POLLIN } };
     while (pipes[0].fd >= 0 || pipes[1].fd >= 0) {
-        if (g_cancellable_set_error_if_cancelled(how->cancellable, error) ||
-            (how->dir && !dir_require_free_space(how->dir, 0, error)))
+        if (g_cancellable_set_error_if_cancelled(options->cancellable, error) ||
+            (options->dir && !dir_require_free_space(options->dir, 0, error)))
             return FALSE;
-        if (how->max_s && g_get_monotonic_time() > deadline_us)
+        if (options->timeout_s && g_get_monotonic_time() > deadline_us)
             return fail(error, ERROR_INVALID, "qemu-img was stopped at its limit of %d s",
-                        (int)how->max_s);
+                        (int)options->timeout_s);
         if (poll(pipes, G_N_ELEMENTS(pipes), WATCH_INTERVAL_MS) > 0) {
             drain(run, &pipes[0], &run->output);
             drain(run, &pipes[1], &run->errors);
@@ -91,7 +91,7 @@ static gboolean watch(Run *run, int output, int errors, GError **error)
     return TRUE;
 }
 
-gboolean qemu_img_run(const QemuImg *how, const char *const *arguments, GError **error)
+gboolean qemu_img_run(const QemuImg *options, const char *const *arguments, GError **error)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_add(builder, "qemu-img");
@@ -100,17 +100,17 @@ gboolean qemu_img_run(const QemuImg *how, const char *const *arguments, GError *
 
     GPid child = 0;
     pid_t agent_pid = getpid();
-    /* Without a pipe the child opens /dev/null before its exec, which deadlocks under a preloaded
-     * library, such as umockdev's, whose lock another thread held at the fork. */
+    /* Without a stdin pipe, the child opens /dev/null before exec. That deadlocks if a preloaded
+     * library, such as umockdev's, had its lock held by another thread at the fork. */
     g_auto(Descriptor) input = -1;
     g_auto(Descriptor) output = -1;
     g_auto(Descriptor) errors = -1;
     if (!g_spawn_async_with_pipes(NULL, command, NULL,
-                                  G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, confine,
+                                  G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD, set_up_child,
                                   &agent_pid, &child, &input, &output, &errors, error))
         return FALSE;
 
-    Run run = { how };
+    Run run = { options };
     gboolean ended = watch(&run, output, errors, error);
     if (!ended)
         kill(child, SIGKILL);
@@ -121,7 +121,7 @@ gboolean qemu_img_run(const QemuImg *how, const char *const *arguments, GError *
         (g_str_equal(arguments[0], "check") && WIFEXITED(status) &&
          WEXITSTATUS(status) == CHECK_FOUND_LEAKS))
         return ended;
-    return fail(error, strstr(run.complaint, g_strerror(ENOSPC)) ? ERROR_FAILED : ERROR_INVALID,
+    return fail(error, strstr(run.first_error, g_strerror(ENOSPC)) ? ERROR_FAILED : ERROR_INVALID,
                 "%s",
-                *run.complaint ? run.complaint : "qemu-img ended early, perhaps out of memory");
+                *run.first_error ? run.first_error : "qemu-img ended early, perhaps out of memory");
 }

@@ -1,19 +1,20 @@
+/* Runs qemu-img as a child process, with limits on its memory, run time and use of disk space. */
 #pragma once
 
 #include <gio/gio.h>
 
 #include "base/progress.h"
 
-/* Any member may be zero. */
+/* Options for one run. Any member may be zero. */
 typedef struct {
     GCancellable *cancellable;
-    gint64 max_s;       /* For a file that is not trusted. */
-    const char *dir;    /* It is stopped before it fills this. */
-    Progress *progress; /* For a command with -p. */
+    gint64 timeout_s;   /* Set this for untrusted files. */
+    const char *dir;    /* qemu-img is killed before it fills this directory's file system. */
+    Progress *progress; /* Updated by commands that are run with -p. */
     void (*read_line)(const char *line, gpointer data);
     gpointer data;
 } QemuImg;
 
-/* Runs qemu-img with a limit on its memory. `arguments` ends with NULL. A failure's message is
- * qemu-img's own, with ERROR_INVALID unless the cause lies with the host. */
-gboolean qemu_img_run(const QemuImg *how, const char *const *arguments, GError **error);
+/* Runs qemu-img and waits for it. `arguments` ends with NULL. On failure the message is qemu-img's
+ * own, and the code is ERROR_INVALID unless the host is at fault. */
+gboolean qemu_img_run(const QemuImg *options, const char *const *arguments, GError **error);

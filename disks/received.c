@@ -29,7 +29,8 @@ gboolean received_write(const char *path, gint64 offset, const char *bytes, gsiz
     for (ssize_t written; length; bytes += written, offset += written, length -= (gsize)written)
         if (fd < 0 || (written = pwrite(fd, bytes, length, offset)) <= 0)
             return fail_errno(error, "cannot write %s", partial);
-    /* So that the last flush is short. It reports a failure to one call only. */
+    /* Start writeback, to keep the final flush short. The kernel reports a writeback error only
+     * once, so the result must be checked here. */
     return sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE) == 0 ||
            fail_errno(error, "cannot write %s", partial);
 }

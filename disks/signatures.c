@@ -4,7 +4,7 @@
 #define ADVICE_TO_DECRYPT "decrypt it first"
 #define ADVICE_TO_EXPORT "export it as a raw disk with the tool that made it"
 
-/* The first match counts. */
+/* The first match wins. */
 static const struct {
     size_t offset;
     const char *magic;
@@ -92,7 +92,8 @@ static const struct {
     { 0, MAGIC("\xff\xd8\xff"), { FORMAT_NOT_A_DISK, "a JPEG picture" } },
     { 0, MAGIC("GIF8"), { FORMAT_NOT_A_DISK, "a GIF picture" } },
 
-    /* An archive may hold an ISO at this very offset, and a hybrid ISO may start like a kernel. */
+    /* The order matters: an archive may have an ISO's magic number at this offset, and a hybrid ISO
+       may start like a kernel. */
     { 32769, MAGIC("CD001"), { FORMAT_ISO, "an ISO" } },
     { 514, MAGIC("HdrS"), { FORMAT_NOT_A_DISK, "a Linux kernel" } },
     { 56, MAGIC("ARM\x64"), { FORMAT_NOT_A_DISK, "a Linux kernel" } },

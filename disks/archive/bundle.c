@@ -4,11 +4,11 @@
 #include "base/error.h"
 #include "base/text.h"
 
-/* Where even such an archive may have a disk, as an exported containerDisk does. */
-#define PROMINENT_NAME "^/(disk/)?[^/]+$"
+/* Where any type of archive may have a disk: in / or, like an exported containerDisk, in /disk. */
+#define TOP_LEVEL_NAME "^/(disk/)?[^/]+$"
 
-/* An archive with a name for each pattern is of that type. Such archives hold files that look like
- * disks, such as a boot loader's boot.img, and are not the disk that the user means. */
+/* An archive is of one of these types if each pattern matches an entry. Such archives contain files
+ * that look like disks, such as a boot loader's boot.img, but are not what the user means. */
 static const struct {
     const char *patterns[2];
     const char *description;
@@ -32,22 +32,22 @@ static const struct {
 };
 
 typedef struct {
-    gboolean has[G_N_ELEMENTS(other_archives)][2];
-    int type; /* In that table, or -1. */
-} Survey;
+    gboolean matched[G_N_ELEMENTS(other_archives)][2];
+    int type; /* An index into other_archives, or -1. */
+} ArchiveScan;
 
-static gboolean note_name(const TarEntry *entry, gpointer data)
+static gboolean scan_entry(const TarEntry *entry, gpointer data)
 {
     const char *name = entry->name;
-    Survey *survey = data;
-    for (int i = 0; survey->type < 0 && i < (int)G_N_ELEMENTS(other_archives); i++) {
+    ArchiveScan *scan = data;
+    for (int i = 0; scan->type < 0 && i < (int)G_N_ELEMENTS(other_archives); i++) {
         for (size_t j = 0; j < 2; j++)
-            survey->has[i][j] |= text_matches(name, other_archives[i].patterns[j]);
-        if (survey->has[i][0] && survey->has[i][1])
-            survey->type = i;
+            scan->matched[i][j] |= text_matches(name, other_archives[i].patterns[j]);
+        if (scan->matched[i][0] && scan->matched[i][1])
+            scan->type = i;
     }
-    return survey->type < 0 || text_matches(name, PROMINENT_NAME) ||
-           (other_archives[survey->type].has_disks_anywhere &&
+    return scan->type < 0 || text_matches(name, TOP_LEVEL_NAME) ||
+           (other_archives[scan->type].has_disks_anywhere &&
             (entry->size_bytes >= MIN_UNNAMED_DISK_BYTES || candidate_has_disk_name(name)));
 }
 
@@ -56,44 +56,45 @@ static gboolean has_disk_name_and_size(const Member *member)
     return member->entry.size_bytes >= MIB && candidate_has_disk_name(member->entry.name);
 }
 
-/* Boot loaders ship ISOs and small files with a boot sector, so those prove nothing. */
-static gboolean is_meant_as_disk(const Member *member, gboolean is_anywhere)
+/* Boot loaders ship ISOs and small files with a boot sector, so these count only at top level. */
+static gboolean is_intended_disk(const Member *member, gboolean in_any_dir)
 {
-    Format format = member->verdict.format;
-    if (!member->verdict.is_evident)
+    Format format = member->file_class.format;
+    if (!member->file_class.is_definite_disk)
         return FALSE;
-    if (text_matches(member->entry.name, PROMINENT_NAME))
+    if (text_matches(member->entry.name, TOP_LEVEL_NAME))
         return TRUE;
-    return is_anywhere &&
+    return in_any_dir &&
            (format == FORMAT_RAW ? has_disk_name_and_size(member) : format != FORMAT_ISO);
 }
 
-/* A blank disk or an archive proves nothing either, but it makes the choice of another a guess. */
-static gboolean is_rival(const Member *member)
+/* A blank disk or a nested archive does not prove that there is a disk, but it makes the choice of
+ * another member ambiguous. */
+static gboolean is_possible_disk(const Member *member)
 {
-    Format format = member->verdict.format;
+    Format format = member->file_class.format;
     return format != FORMAT_ISO &&
            (has_disk_name_and_size(member) ||
-            (format != FORMAT_RAW && text_matches(member->entry.name, PROMINENT_NAME)));
+            (format != FORMAT_RAW && text_matches(member->entry.name, TOP_LEVEL_NAME)));
 }
 
 GPtrArray *bundle_list(const char *path, GCancellable *cancellable, GError **error)
 {
-    Survey survey = { .type = -1 };
-    g_autoptr(GPtrArray) members = members_list(path, note_name, &survey, cancellable, error);
-    if (!members || survey.type < 0)
+    ArchiveScan scan = { .type = -1 };
+    g_autoptr(GPtrArray) members = members_list(path, scan_entry, &scan, cancellable, error);
+    if (!members || scan.type < 0)
         return g_steal_pointer(&members);
-    gboolean is_anywhere = other_archives[survey.type].has_disks_anywhere, has_disk = FALSE;
+    gboolean in_any_dir = other_archives[scan.type].has_disks_anywhere, has_disk = FALSE;
     for (guint i = members->len; i-- > 0;) {
         const Member *member = members->pdata[i];
-        if (is_meant_as_disk(member, is_anywhere))
+        if (is_intended_disk(member, in_any_dir))
             has_disk = TRUE;
-        else if (!is_rival(member))
+        else if (!is_possible_disk(member))
             g_ptr_array_remove_index(members, i);
     }
     if (has_disk)
         return g_steal_pointer(&members);
-    fail(error, ERROR_NOT_FOUND, "a tar archive of %s; %s", other_archives[survey.type].description,
-         other_archives[survey.type].advice);
+    fail(error, ERROR_NOT_FOUND, "a tar archive of %s; %s", other_archives[scan.type].description,
+         other_archives[scan.type].advice);
     return NULL;
 }

@@ -1,8 +1,9 @@
+/* Finds the possible disks in a tar archive such as an OVA, and recognizes archives that are
+ * something else, such as a root file system or a saved container image. */
 #pragma once
 
 #include "disks/archive/members.h"
 
-/* The members of a tar archive, such as an OVA, among which its disk would be. ERROR_NOT_FOUND if
- * the archive is something else, such as a root file system; the message then completes "the file
- * is". */
+/* Returns the Members among which to search for the disk. Fails with ERROR_NOT_FOUND for another
+ * type of archive; the message then completes the sentence "the file is ...". */
 GPtrArray *bundle_list(const char *path, GCancellable *cancellable, GError **error);

@@ -22,7 +22,7 @@ gboolean candidate_has_disk_name(const char *name)
     return text_matches(name, "(?i)\\.(" DISK_EXTENSIONS "|iso)(\\.(gz|xz|zst|bz2))*$");
 }
 
-/* A raw disk needs no header, so what cannot be ruled out counts as one. */
+/* A raw disk has no header, so any file that cannot be ruled out counts as a raw disk. */
 static gboolean may_be_raw_disk(const char *name, const guint8 *head, size_t length, gint64 size)
 {
     /* Hyper-V keeps a guest's state in files that are laid out like disks. */
@@ -39,8 +39,8 @@ static gboolean may_be_raw_disk(const char *name, const guint8 *head, size_t len
     return size == SIZE_UNKNOWN || (size >= MIN_UNNAMED_DISK_BYTES && size % SECTOR_BYTES == 0);
 }
 
-/* Nothing is unpacked at this depth, so that the work for one member of an archive is bounded. */
-static gboolean is_no_disk(const char *name, const guint8 *content, size_t length)
+/* Tests a file in a nested archive. Nothing is unpacked here, which bounds the work per member. */
+static gboolean cannot_be_disk(const char *name, const guint8 *content, size_t length)
 {
     Format format = format_identify(content, length).format;
     return format == FORMAT_NOT_A_DISK ||
@@ -50,49 +50,50 @@ static gboolean is_no_disk(const char *name, const guint8 *content, size_t lengt
 static gboolean may_hold_disk(const char *name, const guint8 *head, size_t length, gint64 size)
 {
     return !text_matches(name, BOOT_FILE_NAME) &&
-           !(size == (gint64)length && peek_all_files(head, length, is_no_disk));
+           !(size == (gint64)length && peek_all_files(head, length, cannot_be_disk));
 }
 
-static FileClass judge_type(FileType type, const char *name, const guint8 *head, size_t length,
-                            gint64 size)
+static FileClass classify_type(FileType type, const char *name, const guint8 *head, size_t length,
+                               gint64 size)
 {
     gboolean is_raw = type.format == FORMAT_RAW, may_be_disk = type.format != FORMAT_NOT_A_DISK;
     if (is_raw)
         may_be_disk = may_be_raw_disk(name, head, length, size);
     else if (type.format == FORMAT_TAR || type.format == FORMAT_UNSUPPORTED_WRAPPER)
         may_be_disk = may_hold_disk(name, head, length, size);
-    gboolean is_evident = may_be_disk && (is_raw ? partitions_has_boot_signature(head, length)
-                                                 : type.format < FORMAT_TAR);
-    return (FileClass){ may_be_disk, is_raw && is_evident ? "a raw disk" : type.description,
-                        is_evident, type.format };
+    gboolean is_definite_disk = may_be_disk && (is_raw ? partitions_has_boot_signature(head, length)
+                                                       : type.format < FORMAT_TAR);
+    return (FileClass){ may_be_disk, is_raw && is_definite_disk ? "a raw disk" : type.description,
+                        is_definite_disk, type.format };
 }
 
-static FileClass judge(const char *name, const guint8 *head, size_t length, gint64 size, int depth)
+static FileClass classify(const char *name, const guint8 *head, size_t length, gint64 size,
+                          int depth)
 {
     FileType type = format_identify(head, length);
     if (type.format != FORMAT_COMPRESSED || depth == MAX_COMPRESSION_DEPTH)
-        return judge_type(type, name, head, length, size);
+        return classify_type(type, name, head, length, size);
 
     g_autofree guint8 *inner = g_malloc(CANDIDATE_HEAD_BYTES);
     g_auto(Decoder) decoder = { 0 };
-    CodecBuffers flow = { head, length, inner, CANDIDATE_HEAD_BYTES };
-    gboolean is_whole = size == (gint64)length;
-    gboolean decoded = decoder_run(&decoder, &flow, is_whole, NULL);
-    size_t inner_length = CANDIDATE_HEAD_BYTES - flow.out_left;
-    is_whole = is_whole && decoded && flow.out_left;
-    /* It may be the disk, and unpacking it says what is wrong with it. */
-    if (!is_whole && !inner_length)
+    CodecBuffers buffers = { head, length, inner, CANDIDATE_HEAD_BYTES };
+    gboolean is_complete = size == (gint64)length;
+    gboolean decoded = decoder_run(&decoder, &buffers, is_complete, NULL);
+    size_t inner_length = CANDIDATE_HEAD_BYTES - buffers.out_left;
+    is_complete = is_complete && decoded && buffers.out_left;
+    /* The file may be the disk. If it is damaged, unpacking it reports the error. */
+    if (!is_complete && !inner_length)
         return (FileClass){ TRUE, type.description, .format = type.format };
-    return judge(name, inner, inner_length, is_whole ? (gint64)inner_length : SIZE_UNKNOWN,
-                 depth + 1);
+    return classify(name, inner, inner_length, is_complete ? (gint64)inner_length : SIZE_UNKNOWN,
+                    depth + 1);
 }
 
 FileClass candidate_classify(const char *name, const guint8 *head, size_t length, gint64 size_bytes)
 {
-    return judge(name, head, length, size_bytes, 0);
+    return classify(name, head, length, size_bytes, 0);
 }
 
-gboolean candidate_classify_file(const char *name, const char *path, FileClass *verdict,
+gboolean candidate_classify_file(const char *name, const char *path, FileClass *file_class,
                                  GError **error)
 {
     FileType type = { 0 };
@@ -103,7 +104,7 @@ gboolean candidate_classify_file(const char *name, const char *path, FileClass *
     ssize_t length = fd < 0 ? -1 : read(fd, head, CANDIDATE_HEAD_BYTES);
     if (length < 0)
         return fail_errno(error, "cannot read %s", path);
-    *verdict = judge_type(type, name, head, (size_t)length, lseek(fd, 0, SEEK_END));
+    *file_class = classify_type(type, name, head, (size_t)length, lseek(fd, 0, SEEK_END));
     return TRUE;
 }
 

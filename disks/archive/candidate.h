@@ -1,8 +1,7 @@
+/* Decides which files in an archive or a container image could be the disk. */
 #pragma once
 
 #include "disks/format.h"
-
-/* Which of the files in an archive or a container image could be the disk. */
 
 #define DISK_EXTENSIONS "raw|img|qcow2|vmdk|vdi|vhdx?"
 
@@ -14,22 +13,22 @@ enum {
 };
 
 typedef struct {
-    gboolean may_be_disk;    /* Also an archive that may hold one. */
-    const char *description; /* As in a FileType. */
-    gboolean is_evident;     /* It has a disk format's header or a boot sector. */
-    Format format;           /* Beneath any compression. */
+    gboolean may_be_disk;      /* Also TRUE for an archive that may contain a disk. */
+    const char *description;   /* As in a FileType. */
+    gboolean is_definite_disk; /* It has a disk format's header or a boot sector. */
+    Format format;             /* The format after decompression. */
 } FileClass;
 
-/* `head` is the start of the file, which may be compressed. The name counts only where the content
- * has no known format or cannot be unpacked. */
+/* Classifies a file by its first bytes, `head`, which may be compressed. The name matters only if
+ * the content has no known format or cannot be unpacked. */
 FileClass candidate_classify(const char *name, const guint8 *head, size_t length,
                              gint64 size_bytes);
 
-/* The same for a file that is not compressed. */
-gboolean candidate_classify_file(const char *name, const char *path, FileClass *verdict,
+/* Like candidate_classify, for an uncompressed file at `path`. */
+gboolean candidate_classify_file(const char *name, const char *path, FileClass *file_class,
                                  GError **error);
 
 gboolean candidate_has_disk_name(const char *name);
 
-/* Joins the first few of some texts for a message, and counts the rest. */
+/* Joins the first few strings for a message, and appends the number of the remaining ones. */
 char *candidate_join(const GPtrArray *texts);

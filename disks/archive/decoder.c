@@ -3,7 +3,7 @@
 #include "base/error.h"
 
 enum {
-    /* More than this is no signature, and may be the rest of the disk behind a broken header. */
+    /* A longer trailer is no signature, and may be the rest of the disk after a broken header. */
     MAX_TRAILER_BYTES = 1024 * 1024,
 };
 
@@ -13,14 +13,14 @@ void decoder_clear(Decoder *decoder)
         decoder->codec->close(g_steal_pointer(&decoder->stream));
 }
 
-static gboolean fail_cut_short(const Decoder *decoder, GError **error)
+static gboolean fail_truncated(const Decoder *decoder, GError **error)
 {
     return fail(error, ERROR_INVALID,
-                "the file's %s data is cut short; get it again from its maker",
+                "the file's %s data is cut short; get it again from its publisher",
                 decoder->codec->name);
 }
 
-static gboolean fail_followed(const Decoder *decoder, const char *by, GError **error)
+static gboolean fail_trailing_data(const Decoder *decoder, const char *by, GError **error)
 {
     return fail(error, ERROR_INVALID,
                 "the file's %s stream is followed by %s; unpack it yourself, and import the disk",
@@ -34,14 +34,14 @@ static void drop_lookahead(Decoder *decoder, size_t length)
 }
 
 /* Skips the zeros after a stream, and collects enough of what follows to recognize it. */
-static void look_ahead(Decoder *decoder, CodecBuffers *flow)
+static void look_ahead(Decoder *decoder, CodecBuffers *buffers)
 {
     while (decoder->codec && decoder->lookahead_length && !*decoder->lookahead) {
         decoder->is_after_padding = TRUE;
         drop_lookahead(decoder, 1);
     }
-    for (; flow->in_left && decoder->lookahead_length < CODEC_MAGIC_BYTES; flow->in_left--) {
-        guint8 byte = *flow->in++;
+    for (; buffers->in_left && decoder->lookahead_length < CODEC_MAGIC_BYTES; buffers->in_left--) {
+        guint8 byte = *buffers->in++;
         if (byte || decoder->lookahead_length || !decoder->codec)
             decoder->lookahead[decoder->lookahead_length++] = byte;
         else
@@ -59,17 +59,17 @@ static gboolean detect(Decoder *decoder, GError **error)
     }
     if (!next) {
         size_t length = MIN(decoder->lookahead_length, strlen(previous->magic));
-        /* The next stream's header is there in part, or is broken. */
+        /* The next stream's header is incomplete or broken. */
         if (memcmp(decoder->lookahead, previous->magic, length) == 0)
-            return fail_cut_short(decoder, error);
+            return fail_truncated(decoder, error);
         decoder->state = DECODER_IN_TRAILER;
-        return previous->trailer == TRAILER_ANY || fail_followed(decoder, "other data", error);
+        return previous->trailer == TRAILER_ANY || fail_trailing_data(decoder, "other data", error);
     }
-    /* Tools disagree on these: some join the streams, and some stop after the first. */
+    /* Tools disagree on these cases: some join the streams, and some stop after the first. */
     if (previous && next != previous)
-        return fail_followed(decoder, "a stream of another format", error);
+        return fail_trailing_data(decoder, "a stream of another format", error);
     if (previous && decoder->is_after_padding && next->trailer != TRAILER_PADDING)
-        return fail_followed(decoder, "zeros and then another stream", error);
+        return fail_trailing_data(decoder, "zeros and then another stream", error);
 
     decoder->codec = next;
     decoder->stream = next->open();
@@ -77,10 +77,10 @@ static gboolean detect(Decoder *decoder, GError **error)
     return TRUE;
 }
 
-static gboolean decode(Decoder *decoder, CodecBuffers *flow, GError **error)
+static gboolean decode(Decoder *decoder, CodecBuffers *buffers, GError **error)
 {
     const char *name = decoder->codec->name;
-    switch (decoder->codec->step(decoder->stream, flow)) {
+    switch (decoder->codec->step(decoder->stream, buffers)) {
     case CODEC_MORE:
         return TRUE;
     case CODEC_END:
@@ -97,51 +97,51 @@ static gboolean decode(Decoder *decoder, CodecBuffers *flow, GError **error)
                     name);
     default:
         return fail(error, ERROR_INVALID,
-                    "the file's %s data is corrupt; get it again from its maker", name);
+                    "the file's %s data is corrupt; get it again from its publisher", name);
     }
 }
 
-static gboolean take_step(Decoder *decoder, CodecBuffers *flow, GError **error)
+static gboolean process(Decoder *decoder, CodecBuffers *buffers, GError **error)
 {
     if (decoder->state == DECODER_DECODING)
-        return decode(decoder, flow, error);
+        return decode(decoder, buffers, error);
     if (decoder->state == DECODER_IN_TRAILER) {
-        for (; flow->in_left; flow->in_left--)
-            decoder->trailer_bytes += *flow->in++ != 0;
+        for (; buffers->in_left; buffers->in_left--)
+            decoder->trailer_bytes += *buffers->in++ != 0;
         return decoder->trailer_bytes <= MAX_TRAILER_BYTES ||
-               fail_followed(decoder, "more than 1Mi of other data", error);
+               fail_trailing_data(decoder, "more than 1Mi of other data", error);
     }
-    size_t length = MIN(flow->in_left, flow->out_left);
-    memcpy(flow->out, flow->in, length);
-    *flow = (CodecBuffers){ flow->in + length, flow->in_left - length, flow->out + length,
-                            flow->out_left - length };
+    size_t length = MIN(buffers->in_left, buffers->out_left);
+    memcpy(buffers->out, buffers->in, length);
+    *buffers = (CodecBuffers){ buffers->in + length, buffers->in_left - length,
+                               buffers->out + length, buffers->out_left - length };
     return TRUE;
 }
 
-static gboolean take_lookahead(Decoder *decoder, CodecBuffers *flow, GError **error)
+static gboolean process_lookahead(Decoder *decoder, CodecBuffers *buffers, GError **error)
 {
-    CodecBuffers early = { decoder->lookahead, decoder->lookahead_length, flow->out,
-                           flow->out_left };
-    if (!take_step(decoder, &early, error))
+    CodecBuffers buffered = { decoder->lookahead, decoder->lookahead_length, buffers->out,
+                              buffers->out_left };
+    if (!process(decoder, &buffered, error))
         return FALSE;
-    drop_lookahead(decoder, decoder->lookahead_length - early.in_left);
-    flow->out = early.out;
-    flow->out_left = early.out_left;
+    drop_lookahead(decoder, decoder->lookahead_length - buffered.in_left);
+    buffers->out = buffered.out;
+    buffers->out_left = buffered.out_left;
     return TRUE;
 }
 
-gboolean decoder_run(Decoder *decoder, CodecBuffers *flow, gboolean is_last, GError **error)
+gboolean decoder_run(Decoder *decoder, CodecBuffers *buffers, gboolean is_last, GError **error)
 {
     do {
         if (decoder->state == DECODER_DETECTING) {
-            look_ahead(decoder, flow);
+            look_ahead(decoder, buffers);
             if (decoder->lookahead_length < (is_last ? 1 : CODEC_MAGIC_BYTES))
                 return TRUE;
             if (!detect(decoder, error))
                 return FALSE;
         }
-        if (!(decoder->lookahead_length ? take_lookahead : take_step)(decoder, flow, error))
+        if (!(decoder->lookahead_length ? process_lookahead : process)(decoder, buffers, error))
             return FALSE;
-    } while (flow->out_left && (flow->in_left || decoder->lookahead_length));
-    return !is_last || !flow->out_left || !decoder->stream || fail_cut_short(decoder, error);
+    } while (buffers->out_left && (buffers->in_left || decoder->lookahead_length));
+    return !is_last || !buffers->out_left || !decoder->stream || fail_truncated(decoder, error);
 }

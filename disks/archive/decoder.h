@@ -1,3 +1,5 @@
+/* Removes one layer of compression from a stream, or copies an uncompressed stream. Concatenated
+ * streams, padding and trailers are handled as by the format's standard tool. */
 #pragma once
 
 #include "disks/codecs.h"
@@ -9,8 +11,7 @@ typedef enum {
     DECODER_IN_TRAILER,
 } DecoderState;
 
-/* Takes one layer of compression off a file, or passes on a file that has none. It treats joined
- * streams, padding and trailers as the format's own tool does. It starts zeroed. */
+/* Initialize it with zeros. */
 typedef struct {
     DecoderState state;
     const Codec *codec;
@@ -21,9 +22,9 @@ typedef struct {
     size_t trailer_bytes;
 } Decoder;
 
-/* Runs until the input is used up or the output is full. `is_last` says that the file ends with
- * this input. A failure is ERROR_INVALID. */
-gboolean decoder_run(Decoder *decoder, CodecBuffers *flow, gboolean is_last, GError **error);
+/* Runs until the input is consumed or the output is full. `is_last` means that the file ends with
+ * this input. Fails with ERROR_INVALID. */
+gboolean decoder_run(Decoder *decoder, CodecBuffers *buffers, gboolean is_last, GError **error);
 
 void decoder_clear(Decoder *decoder);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Decoder, decoder_clear)

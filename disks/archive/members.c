@@ -5,7 +5,7 @@
 
 enum {
     MAX_LISTING_BYTES = 16 * 1024 * 1024,
-    /* Each costs a pass over the archive's headers. */
+    /* Each search reads the archive's headers again. */
     MAX_LINK_SEARCHES = 64,
 };
 
@@ -25,7 +25,7 @@ static void member_free(gpointer data)
     g_free(member);
 }
 
-static void take_content(TarEntry *entry, const TarEntry *from)
+static void copy_all_but_name(TarEntry *entry, const TarEntry *from)
 {
     g_free(entry->target);
     *entry = (TarEntry){ from->position, from->kind, entry->name, g_strdup(from->target),
@@ -44,7 +44,7 @@ static gboolean search_link_target(Listing *listing, TarEntry *link, GError **er
                    ++listing->link_searches > MAX_LINK_SEARCHES ||
                    search_link_target(listing, link, error);
         if (g_str_equal(entry->name, target))
-            take_content(link, entry);
+            copy_all_but_name(link, entry);
     }
     return FALSE;
 }
@@ -64,7 +64,7 @@ static gboolean add(Listing *listing, const TarEntry *entry, GError **error)
 
     Member *member = g_new0(Member, 1);
     member->entry.name = g_strdup(entry->name);
-    take_content(&member->entry, linked ? &linked->entry : entry);
+    copy_all_but_name(&member->entry, linked ? &linked->entry : entry);
     g_hash_table_replace(listing->by_name, member->entry.name, member);
     return !needs_search || search_link_target(listing, &member->entry, error);
 }
@@ -81,22 +81,22 @@ static gboolean read_names(Listing *listing, MemberFilter filter, gpointer data,
     return FALSE;
 }
 
-static gboolean judge_files(const Listing *listing, GPtrArray *members, GError **error)
+static gboolean classify_files(const Listing *listing, GPtrArray *members, GError **error)
 {
     g_autoptr(Tar) tar = tar_open(listing->path, listing->cancellable, error);
     g_autofree guint8 *head = g_malloc(CANDIDATE_HEAD_BYTES);
     gint64 position = -1;
     for (guint i = 0; tar && i < members->len; i++) {
         Member *member = members->pdata[i];
-        const TarEntry *file = &member->entry, *passed;
+        const TarEntry *file = &member->entry, *skipped;
         size_t length = (size_t)MIN(file->size_bytes, CANDIDATE_HEAD_BYTES);
         if (file->kind != TAR_FILE)
             continue;
         while (position < file->position)
-            if (!tar_next(tar, &passed, error) ||
+            if (!tar_next(tar, &skipped, error) ||
                 (++position == file->position && !tar_read_head(tar, head, length, error)))
                 return FALSE;
-        member->verdict = candidate_classify(file->name, head, length, file->size_bytes);
+        member->file_class = candidate_classify(file->name, head, length, file->size_bytes);
     }
     return tar != NULL;
 }
@@ -126,7 +126,7 @@ GPtrArray *members_list(const char *path, MemberFilter filter, gpointer data,
         g_hash_table_iter_steal(&each);
     }
     g_ptr_array_sort(members, compare_members);
-    return judge_files(&listing, members, error) ? g_steal_pointer(&members) : NULL;
+    return classify_files(&listing, members, error) ? g_steal_pointer(&members) : NULL;
 }
 
 GPtrArray *members_disks(const GPtrArray *members)
@@ -135,7 +135,7 @@ GPtrArray *members_disks(const GPtrArray *members)
     gint64 last = -1;
     for (guint i = 0; i < members->len; i++) {
         Member *member = members->pdata[i];
-        if (!member->verdict.may_be_disk || member->entry.position == last)
+        if (!member->file_class.may_be_disk || member->entry.position == last)
             continue;
         last = member->entry.position;
         g_ptr_array_add(disks, member);
@@ -155,7 +155,7 @@ void members_describe(const GPtrArray *members, GPtrArray *texts)
         if (member->entry.kind == TAR_DIRECTORY)
             continue;
         g_autofree char *label = member_label(member);
-        const char *type = member->entry.target ? "a link" : member->verdict.description;
+        const char *type = member->entry.target ? "a link" : member->file_class.description;
         g_ptr_array_add(texts, g_strdup_printf("%s (%s)", label, type ? type : "a special file"));
     }
 }

@@ -1,26 +1,27 @@
+/* Lists the files that extracting a tar archive would create, and classifies each of them. */
 #pragma once
 
 #include "disks/archive/candidate.h"
 #include "disks/archive/tar.h"
 
-/* What extracting a tar archive would leave under one name: of two entries, the later. A hard link
- * to an entry of the same archive is that file, with its position. */
+/* One name in the archive. If two entries have the same name, the later one wins. A hard link to an
+ * entry of the same archive takes that entry's kind, size and position. */
 typedef struct {
     TarEntry entry;
-    FileClass verdict; /* For a file. */
+    FileClass file_class; /* Set only for TAR_FILE. */
 } Member;
 
 typedef gboolean (*MemberFilter)(const TarEntry *entry, gpointer data);
 
-/* The members that pass the filter, by position. The filter sees every entry. */
+/* Returns the Members that pass `filter`, sorted by position. The filter sees every entry. */
 GPtrArray *members_list(const char *path, MemberFilter filter, gpointer data,
                         GCancellable *cancellable, GError **error);
 
-/* Those that may be the disk, borrowed, with one name for each file. */
+/* Returns the members that may be the disk, borrowed from `members`. Hard links count once. */
 GPtrArray *members_disks(const GPtrArray *members);
 
-/* Its name for a message. */
+/* Returns the member's name, quoted for a message. */
 char *member_label(const Member *member);
 
-/* Appends the name and the type of each file, for a message. */
+/* Appends the name and the type of each member other than a directory to `texts`, for a message. */
 void members_describe(const GPtrArray *members, GPtrArray *texts);

@@ -49,7 +49,7 @@ void spool_free(Spool *spool)
     g_free(spool);
 }
 
-/* The end of the blocks from `at` that are all zero, or of those that are not. */
+/* Returns the end of the run of zero blocks, or of non-zero blocks, that starts at `at`. */
 static size_t end_of_run(const Spool *spool, size_t at, gboolean zero)
 {
     while (at < spool->buffered) {
@@ -72,7 +72,7 @@ static gboolean check_fits(const Spool *spool, gint64 more_bytes, GError **error
                 limit);
 }
 
-static gboolean empty_buffer(Spool *spool, GError **error)
+static gboolean flush_buffer(Spool *spool, GError **error)
 {
     gint64 start = spool->written_bytes;
     if (!check_fits(spool, (gint64)spool->buffered, error))
@@ -85,33 +85,33 @@ static gboolean empty_buffer(Spool *spool, GError **error)
             return fail_errno(error, "cannot write the image");
         at += (size_t)done;
     }
-    /* The disk then works while more arrives, and the last flush has little left to do. */
+    /* Start writeback while more data arrives, to keep the final flush short. */
     sync_file_range(spool->fd, start, (off_t)spool->buffered, SYNC_FILE_RANGE_WRITE);
     spool->written_bytes += (gint64)spool->buffered;
     spool->buffered = 0;
     return dir_require_free_space(spool->dir, 0, error);
 }
 
-static gboolean feed(Spool *spool, CodecBuffers flow, gboolean is_last, GCancellable *cancellable,
-                     GError **error)
+static gboolean decode_and_write(Spool *spool, CodecBuffers buffers, gboolean is_last,
+                                 GCancellable *cancellable, GError **error)
 {
     do {
-        flow.out = spool->buffer + spool->buffered;
-        flow.out_left = BUFFER_BYTES - spool->buffered;
+        buffers.out = spool->buffer + spool->buffered;
+        buffers.out_left = BUFFER_BYTES - spool->buffered;
         if (g_cancellable_set_error_if_cancelled(cancellable, error) ||
-            !decoder_run(&spool->decoder, &flow, is_last, error))
+            !decoder_run(&spool->decoder, &buffers, is_last, error))
             return FALSE;
-        spool->buffered = BUFFER_BYTES - flow.out_left;
-        if (!flow.out_left && !empty_buffer(spool, error))
+        spool->buffered = BUFFER_BYTES - buffers.out_left;
+        if (!buffers.out_left && !flush_buffer(spool, error))
             return FALSE;
-    } while (!flow.out_left);
+    } while (!buffers.out_left);
     return TRUE;
 }
 
 gboolean spool_write(Spool *spool, const void *bytes, size_t length, GCancellable *cancellable,
                      GError **error)
 {
-    return feed(spool, (CodecBuffers){ bytes, length }, FALSE, cancellable, error);
+    return decode_and_write(spool, (CodecBuffers){ bytes, length }, FALSE, cancellable, error);
 }
 
 gboolean spool_write_zeros(Spool *spool, gint64 length, GCancellable *cancellable, GError **error)
@@ -121,7 +121,7 @@ gboolean spool_write_zeros(Spool *spool, gint64 length, GCancellable *cancellabl
     while (length > 0) {
         gint64 step = MIN(length, (gint64)(BLOCK_BYTES - spool->buffered % BLOCK_BYTES));
         if (spool->decoder.state == DECODER_COPYING && step == BLOCK_BYTES) {
-            if (spool->buffered && !empty_buffer(spool, error))
+            if (spool->buffered && !flush_buffer(spool, error))
                 return FALSE;
             step = length - length % BLOCK_BYTES;
             spool->written_bytes += step;
@@ -135,8 +135,8 @@ gboolean spool_write_zeros(Spool *spool, gint64 length, GCancellable *cancellabl
 
 gboolean spool_finish(Spool *spool, GError **error)
 {
-    return feed(spool, (CodecBuffers){ zeros, 0 }, TRUE, NULL, error) &&
-           empty_buffer(spool, error) &&
+    return decode_and_write(spool, (CodecBuffers){ zeros, 0 }, TRUE, NULL, error) &&
+           flush_buffer(spool, error) &&
            (ftruncate(spool->fd, spool->written_bytes) == 0 ||
             fail_errno(error, "cannot write the image"));
 }

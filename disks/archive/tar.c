@@ -20,7 +20,7 @@ struct Tar {
     TarEntry entry;
 };
 
-/* A run of data in a file. What lies between two of them is a hole. */
+/* A run of data in a file. The gap between two extents is a hole. */
 typedef struct {
     const void *bytes;
     size_t length; /* 0 at the file's end. */
@@ -32,7 +32,7 @@ static gboolean fail_damaged(const Tar *tar, GError **error)
     if (archive_errno(tar->archive) == EIO)
         return fail(error, ERROR_FAILED, "cannot read the tar archive: %s", g_strerror(EIO));
     return fail(error, ERROR_INVALID,
-                "the tar archive is damaged or cut short; get it again from its maker");
+                "the tar archive is damaged or cut short; get it again from its publisher");
 }
 
 Tar *tar_open(const char *path, GCancellable *cancellable, GError **error)
@@ -65,7 +65,7 @@ static char *canonical_name(const char *name, const char *directory)
     return g_canonicalize_filename(joined, "/");
 }
 
-static void describe(TarEntry *entry, struct archive_entry *header)
+static void fill_entry(TarEntry *entry, struct archive_entry *header)
 {
     const char *name = archive_entry_pathname(header);
     const char *hard_link = archive_entry_hardlink(header),
@@ -99,10 +99,10 @@ gboolean tar_next(Tar *tar, const TarEntry **entry, GError **error)
     if (result == ARCHIVE_EOF)
         return archive_filter_bytes(tar->archive, 0) <= tar->archive_bytes ||
                fail_damaged(tar, error);
-    /* A name that the locale cannot show gives a warning. */
+    /* libarchive warns about a name that the locale cannot represent. */
     if (result != ARCHIVE_OK && result != ARCHIVE_WARN)
         return fail_damaged(tar, error);
-    describe(&tar->entry, header);
+    fill_entry(&tar->entry, header);
     *entry = &tar->entry;
     return TRUE;
 }

@@ -8,14 +8,14 @@
 #include "base/text.h"
 #include "disks/archive/bundle.h"
 
-/* The first file with such a name adds nothing to the id. Images are cached under those ids, and
- * importing the same bytes has to bring a lost one back. */
-#define USUAL_NAME_IN_LAYER "^/disk/[^/]+$"
-#define USUAL_NAME_IN_ARCHIVE "/[^./][^/]*\\.(" DISK_EXTENSIONS ")(\\.\\w+)?$"
+/* Choosing the first file with such a name does not extend the id. Images are already cached under
+ * those ids, and importing the same bytes again must restore a lost cache file. */
+#define DEFAULT_NAME_IN_LAYER "^/disk/[^/]+$"
+#define DEFAULT_NAME_IN_ARCHIVE "/[^./][^/]*\\.(" DISK_EXTENSIONS ")(\\.\\w+)?$"
 
 enum {
-    /* Of either kind, beyond the compression that comes off while a file is written. */
-    MAX_WRAPPINGS = 3,
+    /* Limits nested archives, and nested compression beyond the layer that a Spool removes. */
+    MAX_NESTING = 3,
 };
 
 void unpacking_clear(Unpacking *unpacking)
@@ -32,8 +32,9 @@ void unpack_extend_id(Unpacking *unpacking, const char *choice)
 
 static gboolean fail_too_deep(GError **error)
 {
-    return fail(error, ERROR_INVALID,
-                "the file is packed too many times over; give the disk itself");
+    return fail(
+        error, ERROR_INVALID,
+        "the file has too many nested archives or layers of compression; give the disk itself");
 }
 
 static gboolean replace_with(const Unpacking *unpacking, const char *inner, GError **error)
@@ -63,7 +64,7 @@ gboolean unpack_compression(Unpacking *unpacking, Format *format, GError **error
         *format = type.format;
         if (type.format != FORMAT_COMPRESSED)
             return TRUE;
-        if (i == MAX_WRAPPINGS)
+        if (i == MAX_NESTING)
             return fail_too_deep(error);
         if (!decompress(unpacking, error))
             break;
@@ -75,14 +76,14 @@ gboolean unpack_member(Unpacking *unpacking, const Member *member, gboolean is_l
                        GError **error)
 {
     g_autoptr(Tar) tar = tar_open(unpacking->path, unpacking->cancellable, error);
-    gint64 position = member->entry.position, first_usual = -1;
+    gint64 position = member->entry.position, default_position = -1;
     for (gint64 i = 0; i <= position; i++) {
         const TarEntry *entry;
         if (!tar || !tar_next(tar, &entry, error))
             return FALSE;
-        if (first_usual < 0 && entry && entry->kind == TAR_FILE && entry->size_bytes &&
-            text_matches(entry->name, is_layer ? USUAL_NAME_IN_LAYER : USUAL_NAME_IN_ARCHIVE))
-            first_usual = i;
+        if (default_position < 0 && entry && entry->kind == TAR_FILE && entry->size_bytes &&
+            text_matches(entry->name, is_layer ? DEFAULT_NAME_IN_LAYER : DEFAULT_NAME_IN_ARCHIVE))
+            default_position = i;
     }
 
     g_autofree char *inner = file_partial_path(unpacking->path);
@@ -91,11 +92,11 @@ gboolean unpack_member(Unpacking *unpacking, const Member *member, gboolean is_l
     if (!spool || !tar_extract(tar, spool, &ends_in_hole, error))
         return FALSE;
 
-    /* The same archive from a URL may give another file. */
+    /* The same archive may yield a different file when it is imported from a URL. */
     if (is_layer)
         unpack_extend_id(unpacking, "");
-    /* A cache may hold a copy without the last hole, from version 0.1.0, under the plain id. */
-    if (position != first_usual || ends_in_hole) {
+    /* Version 0.1.0 may have cached a copy without the trailing hole under the unextended id. */
+    if (position != default_position || ends_in_hole) {
         g_autofree char *choice = g_strdup_printf(" member %" G_GINT64_FORMAT, position);
         unpack_extend_id(unpacking, choice);
     }
@@ -104,12 +105,13 @@ gboolean unpack_member(Unpacking *unpacking, const Member *member, gboolean is_l
 
 static gboolean unpack_only_disk(Unpacking *unpacking, GError **error)
 {
-    g_autoptr(GError) refusal = NULL;
-    g_autoptr(GPtrArray) members = bundle_list(unpacking->path, unpacking->cancellable, &refusal);
-    if (error_is(refusal, ERROR_NOT_FOUND))
-        return fail(error, ERROR_INVALID, "the file is %s", refusal->message);
+    g_autoptr(GError) list_error = NULL;
+    g_autoptr(GPtrArray) members =
+        bundle_list(unpacking->path, unpacking->cancellable, &list_error);
+    if (error_is(list_error, ERROR_NOT_FOUND))
+        return fail(error, ERROR_INVALID, "the file is %s", list_error->message);
     if (!members) {
-        g_propagate_error(error, g_steal_pointer(&refusal));
+        g_propagate_error(error, g_steal_pointer(&list_error));
         return FALSE;
     }
     g_autoptr(GPtrArray) disks = members_disks(members);
@@ -134,7 +136,7 @@ gboolean unpack_disk(Unpacking *unpacking, Format *format, GError **error)
     for (int i = 0; unpack_compression(unpacking, format, error); i++) {
         if (*format != FORMAT_TAR)
             return format_detect(unpacking->path, format, error);
-        if (i == MAX_WRAPPINGS)
+        if (i == MAX_NESTING)
             return fail_too_deep(error);
         if (!unpack_only_disk(unpacking, error))
             break;

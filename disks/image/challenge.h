@@ -1,8 +1,9 @@
+/* Parses the authentication challenges of WWW-Authenticate headers (RFC 9110, section 11). */
 #pragma once
 
 #include <glib.h>
 
-/* One challenge of a WWW-Authenticate header (RFC 9110, section 11). Absent parameters are NULL. */
+/* Absent parameters are NULL. */
 typedef struct {
     char *scheme; /* In lower case. */
     char *realm;
@@ -12,8 +13,8 @@ typedef struct {
 
 GPtrArray *challenges_new(void);
 
-/* Appends the challenges in one header's value, and skips what is malformed. */
+/* Appends the challenges in one header value, and skips malformed parts. */
 void challenges_parse(GPtrArray *challenges, const char *header);
 
-/* The first with that scheme, or NULL. */
+/* Returns the first challenge with `scheme`, or NULL. */
 const Challenge *challenges_find(const GPtrArray *challenges, const char *scheme);

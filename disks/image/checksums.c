@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
-/* The first is always taken. */
+/* The first digest, SHA-256, is always computed. */
 static const struct {
     const char *name;
     gnutls_digest_algorithm_t algorithm;
@@ -73,8 +73,9 @@ char *checksums_verify(Checksums *sums, GError **error)
             continue;
         g_autofree char *found = i ? read_sum(sums, i) : g_strdup(sha256);
         if (g_ascii_strcasecmp(found, expected) != 0) {
-            fail(error, ERROR_INVALID, "the file's %s is %s, not %s; check the source and the sum",
-                 digests[i].name, found, expected);
+            fail(error, ERROR_INVALID,
+                 "the file's %s is %s, not %s; check the source and the checksum", digests[i].name,
+                 found, expected);
             return NULL;
         }
     }

@@ -1,10 +1,10 @@
+/* Computes the SHA-256 of a stream, and verifies the digests in a dataSource's `checksum`. */
 #pragma once
 
 #include <gio/gio.h>
 
 #include "base/json.h"
 
-/* The SHA-256 of a stream, and the other sums that a dataSource's `checksum` asks for. */
 typedef struct Checksums Checksums;
 
 /* `checksum` may be NULL. */
@@ -14,5 +14,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Checksums, checksums_free)
 
 void checksums_add(Checksums *sums, const void *bytes, size_t length);
 
-/* Returns the SHA-256, or ERROR_INVALID if a sum is not as it was given. */
+/* Returns the SHA-256 in hex, or NULL with ERROR_INVALID if a digest does not match. */
 char *checksums_verify(Checksums *sums, GError **error);

@@ -7,7 +7,8 @@
 #include "base/text.h"
 #include "disks/image/layer_scan.h"
 
-/* Once the image is bound to be refused, a larger layer is not worth its download for a name. */
+/* Once two disks are found the import must fail, so larger layers are not downloaded merely to name
+ * more disks in the message. */
 #define MAX_LISTED_LAYER_BYTES (64 * MIB)
 
 enum {
@@ -15,13 +16,13 @@ enum {
 };
 
 struct ContainerSearch {
-    json_t *root; /* If the tag moves to another, the search starts again. */
+    json_t *root; /* If the tag moves to another manifest, the search restarts. */
     GPtrArray *variants;
-    GPtrArray *unfit; /* Descriptions of an index's other entries. */
-    LayerScan finds;
+    GPtrArray *skipped; /* Descriptions of the index entries that are not variants. */
+    LayerScan scan;
 
     guint variant;
-    /* Within that variant. */
+    /* The position within the current variant. */
     guint earlier_disks;
     Overlay *overlay;
     size_t depth;
@@ -33,9 +34,9 @@ void container_search_free(ContainerSearch *search)
 {
     json_decref(search->root);
     g_clear_pointer(&search->variants, g_ptr_array_unref);
-    g_ptr_array_unref(search->unfit);
+    g_ptr_array_unref(search->skipped);
     g_ptr_array_unref(search->paths);
-    layer_scan_clear(&search->finds);
+    layer_scan_clear(&search->scan);
     overlay_free(search->overlay);
     g_free(search);
 }
@@ -45,7 +46,7 @@ gboolean container_search_has_progress(const ContainerSearch *search)
     return search && search->variants && (search->depth || search->variant || search->path);
 }
 
-static void look_at(ContainerSearch *search, const char *path)
+static void begin_path(ContainerSearch *search, const char *path)
 {
     Overlay *overlay = overlay_new(path);
     g_clear_pointer(&search->overlay, overlay_free);
@@ -72,7 +73,7 @@ static gboolean prepare(ContainerSearch **search, Registry *registry, const Inge
                                 .overlay = overlay_new(DISK_DIRECTORY),
                                 .paths = g_ptr_array_new_with_free_func(g_free) };
     g_ptr_array_add(fresh->paths, g_strdup(DISK_DIRECTORY));
-    fresh->variants = variants_collect(registry, root, fresh->unfit, error);
+    fresh->variants = variants_collect(registry, root, fresh->skipped, error);
     return fresh->variants != NULL;
 }
 
@@ -84,15 +85,15 @@ static gboolean is_repeated(const json_t *layers, size_t index)
     return FALSE;
 }
 
-/* A registry need not have such a layer, and its URLs may lead anywhere. */
+/* A registry need not store a non-distributable layer, and the layer's URLs cannot be trusted. */
 static gboolean is_non_distributable(const json_t *layer)
 {
     const char *type = json_text_at(layer, "mediaType");
     return type && text_matches(type, "\\.(nondistributable|foreign)\\.");
 }
 
-/* Leaves the blob without an id if the layer is absent and may be so. */
-static gboolean fetch_layer(LayerScan *finds, Registry *registry, const json_t *layer,
+/* Succeeds with `blob->id` NULL if the registry lacks a non-distributable layer. */
+static gboolean fetch_layer(LayerScan *scan, Registry *registry, const json_t *layer,
                             Ingest *ingest, Unpacking *blob, GError **error)
 {
     if (registry_download(registry, layer, ingest, error) &&
@@ -105,11 +106,11 @@ static gboolean fetch_layer(LayerScan *finds, Registry *registry, const json_t *
         return FALSE;
     }
     g_clear_error(error);
-    layer_scan_add_other(finds, g_strdup_printf("%s (a layer that the registry lacks)", label));
+    layer_scan_add_other(scan, g_strdup_printf("%s (a layer that the registry lacks)", label));
     return TRUE;
 }
 
-/* A lower layer may hold a second disk, so the search goes on below the first. */
+/* A lower layer may hold a second disk, so the search continues after the first disk is found. */
 static gboolean search_layers(ContainerSearch *search, const Variant *variant, Registry *registry,
                               Ingest *ingest, GError **error)
 {
@@ -119,15 +120,15 @@ static gboolean search_layers(ContainerSearch *search, const Variant *variant, R
         size_t index = count - 1 - search->depth;
         json_t *layer = json_array_get(variant->layers, index);
         if (is_repeated(variant->layers, index) ||
-            (search->finds.disks->len > 1 &&
+            (search->scan.disks->len > 1 &&
              json_integer_at(layer, "size") > MAX_LISTED_LAYER_BYTES))
             continue;
         g_auto(Unpacking) blob = { ingest->path, ingest->max_bytes, registry->http->cancellable };
-        if (!fetch_layer(&search->finds, registry, layer, ingest, &blob, error))
+        if (!fetch_layer(&search->scan, registry, layer, ingest, &blob, error))
             return FALSE;
         if (blob.id &&
-            !layer_scan_add_layer(&search->finds, &blob, variant, layer, search->overlay, error)) {
-            /* The layer is half applied, so the next try has to start from the top. */
+            !layer_scan_add_layer(&search->scan, &blob, variant, layer, search->overlay, error)) {
+            /* The layer is partly applied, so the next attempt must restart from the top layer. */
             g_clear_pointer(&search->variants, g_ptr_array_unref);
             return FALSE;
         }
@@ -152,30 +153,30 @@ static gboolean queue_links(ContainerSearch *search, GError **error)
     return TRUE;
 }
 
-/* The target of a link may be in any layer, so following it takes another pass over them. */
+/* A link's target may be in any layer, so each link takes another scan of the layers. */
 static gboolean search_variant(ContainerSearch *search, const Variant *variant, Registry *registry,
                                Ingest *ingest, GError **error)
 {
     while (search_layers(search, variant, registry, ingest, error)) {
-        if (search->finds.disks->len > 1)
+        if (search->scan.disks->len > 1)
             return TRUE;
         if (!queue_links(search, error))
             break;
         if (++search->path == search->paths->len)
             return TRUE;
-        look_at(search, search->paths->pdata[search->path]);
+        begin_path(search, search->paths->pdata[search->path]);
     }
     return FALSE;
 }
 
 static gboolean check_one_disk(const ContainerSearch *search, GError **error)
 {
-    const LayerScan *finds = &search->finds;
-    if (finds->disks->len == 1)
+    const LayerScan *scan = &search->scan;
+    if (scan->disks->len == 1)
         return TRUE;
-    g_autofree char *disks = candidate_join(finds->disks), *others = candidate_join(finds->others);
-    g_autofree char *unfit = candidate_join(search->unfit);
-    if (finds->disks->len)
+    g_autofree char *disks = candidate_join(scan->disks), *others = candidate_join(scan->others);
+    g_autofree char *skipped = candidate_join(search->skipped);
+    if (scan->disks->len)
         return fail(error, ERROR_INVALID,
                     "the container image has several files that could be the disk: %s; push an "
                     "image with only one, or name one manifest by its digest",
@@ -183,12 +184,12 @@ static gboolean check_one_disk(const ContainerSearch *search, GError **error)
     if (!search->variants->len)
         return fail(error, ERROR_INVALID,
                     "the container image has no variant for linux/amd64; its index has %s",
-                    *unfit ? unfit : "no entries");
+                    *skipped ? skipped : "no entries");
     return fail(error, ERROR_INVALID,
                 "the container image has no disk in " DISK_DIRECTORY
                 " or as a layer, so it is not a containerDisk%s%s%s%s",
                 *others ? "; it has " : "", others,
-                *unfit ? "; beside what suits linux/amd64, its index has " : "", unfit);
+                *skipped ? "; apart from the linux/amd64 variants, its index has " : "", skipped);
 }
 
 char *container_fetch(ContainerSearch **state, Registry *registry, Ingest *ingest, GError **error)
@@ -200,21 +201,21 @@ char *container_fetch(ContainerSearch **state, Registry *registry, Ingest *inges
     ContainerSearch *search = *state;
     while (search->variant < search->variants->len) {
         Variant **variant = (Variant **)&search->variants->pdata[search->variant];
-        if (search->earlier_disks && variant[0]->fit > variant[-1]->fit)
+        if (search->earlier_disks && variant[0]->match > variant[-1]->match)
             break;
         if (!search_variant(search, *variant, registry, ingest, error))
             return NULL;
         search->variant++;
-        search->earlier_disks = search->finds.disks->len;
+        search->earlier_disks = search->scan.disks->len;
         search->path = 0;
         g_ptr_array_set_size(search->paths, 1);
-        look_at(search, DISK_DIRECTORY);
+        begin_path(search, DISK_DIRECTORY);
     }
 
     gboolean has_disk = check_one_disk(search, error) &&
-                        (rename(search->finds.disk_path, ingest->path) == 0 ||
-                         fail_errno(error, "cannot rename %s", search->finds.disk_path));
-    char *id = has_disk ? g_steal_pointer(&search->finds.id) : NULL;
+                        (rename(search->scan.disk_path, ingest->path) == 0 ||
+                         fail_errno(error, "cannot rename %s", search->scan.disk_path));
+    char *id = has_disk ? g_steal_pointer(&search->scan.id) : NULL;
     g_clear_pointer(state, container_search_free);
     return id;
 }

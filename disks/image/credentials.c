@@ -6,7 +6,7 @@
 
 #define DOCKER_CONFIG ".dockerconfigjson"
 
-/* `echo | base64` leaves a line break at the end. */
+/* Decodes base64, and strips the trailing newline that `echo | base64` leaves. */
 static char *decode(const json_t *encoded)
 {
     if (!json_is_string(encoded))

@@ -1,3 +1,4 @@
+/* Reads the credentials for an image source from a Secret. */
 #pragma once
 
 #include "base/json.h"
@@ -10,12 +11,12 @@ typedef struct {
     char *password;
 } Credentials;
 
-/* `secret` may be NULL. With an `image`, the Secret may hold a Docker configuration. Messages
- * never quote a value. */
+/* Reads `secret`, which may be NULL. If `image` is not NULL, the Secret may hold a Docker
+ * configuration. Error messages never quote a secret value. */
 gboolean credentials_read(const json_t *secret, const ImageReference *image,
                           Credentials *credentials, GError **error);
 
-/* Refuses one that would break out of its header. */
+/* Rejects a token that is empty, or has characters that are unsafe in an HTTP header. */
 gboolean credentials_set_token(Credentials *credentials, const char *token, GError **error);
 
 void credentials_clear(Credentials *credentials);

@@ -5,17 +5,17 @@
 #include "disks/image/url.h"
 
 enum {
-    MAX_ANSWER_BYTES = 4 * 1024 * 1024,
+    MAX_BODY_BYTES = 4 * 1024 * 1024,
     MAX_REDIRECTS = 10,
 };
 
 typedef struct {
     Http *http;
-    GByteArray *answer; /* The body goes here, or to the intake. */
+    GByteArray *body; /* Receives the response body, unless `ingest` is set. */
     Ingest *ingest;
     Transport transport;
     struct curl_slist *headers;
-    gboolean has_begun;
+    gboolean has_body_started;
     GError *error;
 } Request;
 
@@ -71,10 +71,10 @@ static gboolean is_redirect(const Request *request)
 
 static gboolean fail_with_status(long status, GError **error)
 {
-    gboolean passing = status >= 500 || status == 408 || status == 425 || status == 429;
-    return fail(error, passing ? ERROR_FAILED : ERROR_INVALID,
+    gboolean is_transient = status >= 500 || status == 408 || status == 425 || status == 429;
+    return fail(error, is_transient ? ERROR_FAILED : ERROR_INVALID,
                 "the server answered with HTTP status %ld%s", status,
-                passing ? ""
+                is_transient ? ""
                 : status == 401 || status == 403
                     ? "; give it credentials from a Secret, or check them"
                 : status == 407 ? "; check the proxy's credentials"
@@ -84,7 +84,7 @@ static gboolean fail_with_status(long status, GError **error)
 static gboolean begin_body(Request *request, GError **error)
 {
     long status = transport_status(&request->transport);
-    request->has_begun = TRUE;
+    request->has_body_started = TRUE;
     if (status == 206 && request->ingest)
         return resume_check(request->ingest, &request->transport, error);
     if (status != 200 && status != 203)
@@ -92,26 +92,26 @@ static gboolean begin_body(Request *request, GError **error)
     return !request->ingest || resume_begin(request->ingest, &request->transport, error);
 }
 
-static gboolean take_bytes(Request *request, const char *bytes, size_t length, GError **error)
+static gboolean receive_bytes(Request *request, const char *bytes, size_t length, GError **error)
 {
-    /* A redirect's body is of no use, and might never end. */
-    if (!request->has_begun && (is_redirect(request) || !begin_body(request, error)))
+    /* A redirect's body is not needed and might never end, so abort the transfer. */
+    if (!request->has_body_started && (is_redirect(request) || !begin_body(request, error)))
         return FALSE;
     if (request->ingest)
         return ingest_write(request->ingest, bytes, length, request->http->cancellable, error);
-    g_byte_array_append(request->answer, (const guint8 *)bytes, (guint)length);
-    return request->answer->len <= MAX_ANSWER_BYTES ||
+    g_byte_array_append(request->body, (const guint8 *)bytes, (guint)length);
+    return request->body->len <= MAX_BODY_BYTES ||
            fail(error, ERROR_INVALID, "the server's answer is larger than 4 MiB");
 }
 
 static size_t on_bytes(char *bytes, size_t size, size_t count, void *data)
 {
     Request *request = data;
-    return take_bytes(request, bytes, size * count, &request->error) ? size * count
-                                                                     : CURL_WRITEFUNC_ERROR;
+    return receive_bytes(request, bytes, size * count, &request->error) ? size * count
+                                                                        : CURL_WRITEFUNC_ERROR;
 }
 
-static void note_answer(const Request *request, const char *origin)
+static void save_response(const Request *request, const char *origin)
 {
     Http *http = request->http;
     long status = transport_status(&request->transport);
@@ -147,11 +147,11 @@ static CURLcode exchange(Request *request, const char *url, const char *origin)
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, request);
     CURLcode code = curl_easy_perform(curl);
     request->http->is_untrusted = code == CURLE_PEER_FAILED_VERIFICATION;
-    note_answer(request, origin);
+    save_response(request, origin);
     return code;
 }
 
-static gboolean conclude(Request *request, CURLcode code, GError **error)
+static gboolean finish_request(Request *request, CURLcode code, GError **error)
 {
     if (request->error) {
         g_propagate_error(error, g_steal_pointer(&request->error));
@@ -159,10 +159,10 @@ static gboolean conclude(Request *request, CURLcode code, GError **error)
     }
     if (code != CURLE_OK && transport_status(&request->transport) < 400)
         return transport_fail(&request->transport, request->http, code, error);
-    return request->has_begun || begin_body(request, error);
+    return request->has_body_started || begin_body(request, error);
 }
 
-/* Each hop gets a handle of its own, so that no credentials can stay behind in it. */
+/* Each redirect gets a new libcurl handle, so that no credentials carry over. */
 static gboolean perform(Request *request, const char *first_url, GError **error)
 {
     Http *http = request->http;
@@ -182,7 +182,7 @@ static gboolean perform(Request *request, const char *first_url, GError **error)
             return FALSE;
         CURLcode code = exchange(request, url, origin);
         if (!is_redirect(request))
-            return conclude(request, code, error);
+            return finish_request(request, code, error);
 
         g_autofree char *location = transport_header(&request->transport, "Location", 0);
         g_autofree char *previous = g_steal_pointer(&url);
@@ -194,11 +194,11 @@ static gboolean perform(Request *request, const char *first_url, GError **error)
 
 GBytes *http_get(Http *http, const char *url, const char *accept, GError **error)
 {
-    g_autoptr(GByteArray) answer = g_byte_array_new();
-    g_auto(Request) request = { http, answer, .transport.bundle_fd = -1 };
+    g_autoptr(GByteArray) body = g_byte_array_new();
+    g_auto(Request) request = { http, body, .transport.bundle_fd = -1 };
     if (accept)
         add_header(&request, "Accept", accept);
-    return perform(&request, url, error) ? g_byte_array_free_to_bytes(g_steal_pointer(&answer))
+    return perform(&request, url, error) ? g_byte_array_free_to_bytes(g_steal_pointer(&body))
                                          : NULL;
 }
 

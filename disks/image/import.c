@@ -57,7 +57,7 @@ static gboolean download(Import *import, const char *url, Http *http, GError **e
     return http_download(http, url, &import->ingest, error);
 }
 
-/* Each of these leaves the fetched file, and returns the content's id. */
+/* Each of the next three functions writes the fetched file and returns its content id. */
 
 static char *fetch_url(Import *import, Http *http, GError **error)
 {
@@ -90,7 +90,8 @@ static char *fetch_container(Import *import, Http *http, GError **error)
                : NULL;
 }
 
-static char *fetch_and_vet(Import *import, int upload_fd, GCancellable *cancellable, GError **error)
+static char *fetch_and_validate(Import *import, int upload_fd, GCancellable *cancellable,
+                                GError **error)
 {
     gboolean is_url = json_text_is(import->source, "type", "HTTP");
     const char *ca_bundle =
@@ -111,13 +112,13 @@ static char *fetch_and_vet(Import *import, int upload_fd, GCancellable *cancella
         !image_validate(file.path, format, file.max_bytes, result, &import->info, cancellable,
                         error))
         return NULL;
-    /* A cache may hold a copy that ends with the geometry, under the plain id. */
+    /* A copy truncated to the vhd's geometry may be cached under the unextended id. */
     if (import->info.has_short_geometry)
         unpack_extend_id(&file, " stated size");
     return g_steal_pointer(&file.id);
 }
 
-/* The agent's own disk is not vetted, nor its format detected: a guest has written it. */
+/* Copies a disk of the agent. A guest wrote its content, so it is not probed or validated. */
 static char *copy_disk(Import *import, GCancellable *cancellable, GError **error)
 {
     g_auto(Disk) copy = { import_result_path(import->dir), "qcow2", import->disk.size_bytes };
@@ -141,7 +142,7 @@ static char *copy_disk(Import *import, GCancellable *cancellable, GError **error
     return length == 0 ? checksums_verify(sums, error) : NULL;
 }
 
-static gboolean seal(const Import *import, GError **error)
+static gboolean protect_and_flush(const Import *import, GError **error)
 {
     g_autofree char *path = import_result_path(import->dir);
     g_autofree char *parent = g_path_get_dirname(import->dir);
@@ -157,14 +158,15 @@ static gboolean can_resume(const Import *import)
 
 gboolean import_run(Import *import, GCancellable *cancellable, GError **error)
 {
-    /* Closing it tells the sender to stop. */
+    /* Closing the descriptor tells the uploader to stop. */
     g_auto(Descriptor) upload_fd = g_steal_fd(&import->upload_fd);
     if (!can_resume(import) && (!dir_remove(import->dir, error) || !dir_create(import->dir, error)))
         return FALSE;
 
-    g_autofree char *id = import->disk.path ? copy_disk(import, cancellable, error)
-                                            : fetch_and_vet(import, upload_fd, cancellable, error);
-    if (id && seal(import, error)) {
+    g_autofree char *id = import->disk.path
+                              ? copy_disk(import, cancellable, error)
+                              : fetch_and_validate(import, upload_fd, cancellable, error);
+    if (id && protect_and_flush(import, error)) {
         import->id = g_steal_pointer(&id);
         return TRUE;
     }

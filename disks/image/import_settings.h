@@ -1,11 +1,11 @@
+/* The settings in the [images] group of the agent's configuration. */
 #pragma once
 
 #include <glib.h>
 
-/* The group [images] of the agent's configuration. */
 typedef struct {
-    GStrv dirs;  /* Where a file:// URL may point. */
-    char *proxy; /* For both, NULL leaves it to the environment. */
+    GStrv dirs;  /* The directories that a file:// URL may point into. */
+    char *proxy; /* If this or `no_proxy` is NULL, the environment supplies its value. */
     char *no_proxy;
     GStrv insecure_registries;
     unsigned stall_timeout_s;

@@ -34,7 +34,7 @@ gboolean ingest_write(Ingest *ingest, const void *bytes, size_t length, GCancell
 {
     checksums_add(ingest->sums, bytes, length);
     ingest->progress.done += (gint64)length;
-    /* Padding unpacks to nothing, so the spool's limit alone would let it go on for ever. */
+    /* Padding unpacks to nothing, so the spool's limit alone would allow endless input. */
     if (spool_write(ingest->spool, bytes, length, cancellable, error) &&
         (ingest->progress.done / 2 <= ingest->max_bytes ||
          fail(error, ERROR_INVALID,
@@ -57,14 +57,14 @@ gboolean ingest_read(Ingest *ingest, int fd, gint64 total_bytes, GCancellable *c
     return length == 0 && (ingest->progress.done == total_bytes ||
                            fail(error, ERROR_FAILED,
                                 "the file ended after %" G_GINT64_FORMAT
-                                " bytes, and was to have %" G_GINT64_FORMAT,
+                                " bytes, but should have %" G_GINT64_FORMAT,
                                 (gint64)ingest->progress.done, total_bytes));
 }
 
 char *ingest_finish(Ingest *ingest, GError **error)
 {
     g_autofree char *sha256 = checksums_verify(ingest->sums, error);
-    gboolean is_whole = sha256 && spool_finish(ingest->spool, error);
+    gboolean is_complete = sha256 && spool_finish(ingest->spool, error);
     ingest_drop(ingest);
-    return is_whole ? g_steal_pointer(&sha256) : NULL;
+    return is_complete ? g_steal_pointer(&sha256) : NULL;
 }

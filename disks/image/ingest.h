@@ -1,37 +1,38 @@
+/* Receives the bytes of an image source, and checksums them while it writes them to a file. */
 #pragma once
 
 #include "base/progress.h"
 #include "disks/archive/spool.h"
 #include "disks/image/checksums.h"
 
-/* Takes in a source's bytes: in one pass it sums them and spools them to `path`. It can outlive a
- * broken transfer, so that the next one goes on where that ended. */
+/* An Ingest can outlive an interrupted transfer, so that the next transfer can resume it. */
 typedef struct {
     char *path;
     gint64 max_bytes;
     json_t *checksum; /* As in a dataSource, or NULL. */
     Progress progress;
-    char *version; /* What the server calls the file, or NULL if there is no going on. */
-    char *etag;    /* These two are as the first answer gave them, or NULL. */
+    char *version; /* The validator for If-Range, or NULL if the transfer cannot be resumed. */
+    char *etag;    /* This and `last_modified` are from the first response, or NULL. */
     char *last_modified;
 
     Checksums *sums;
     Spool *spool;
 } Ingest;
 
-/* Starts from the first byte. `total_bytes` is 0 if the source does not say. */
+/* Starts from the first byte. `total_bytes` is 0 if the size is unknown. */
 gboolean ingest_begin(Ingest *ingest, gint64 total_bytes, GError **error);
 
-/* A failure drops what has come so far. */
+/* A failure discards the data received so far. */
 gboolean ingest_write(Ingest *ingest, const void *bytes, size_t length, GCancellable *cancellable,
                       GError **error);
 
-/* Begins, and takes in all of a file or a pipe, which must come to `total_bytes`. */
+/* Calls ingest_begin and reads a whole file or pipe, whose length must be `total_bytes`. */
 gboolean ingest_read(Ingest *ingest, int fd, gint64 total_bytes, GCancellable *cancellable,
                      GError **error);
 
-/* Returns the SHA-256 of the source's bytes, if they were whole and match the checksums. */
+/* Returns the SHA-256 of the source's bytes, if they are complete and match the checksums. */
 char *ingest_finish(Ingest *ingest, GError **error);
 
+/* Abandons the current transfer, so that the next one starts from the first byte. */
 void ingest_drop(Ingest *ingest);
 void ingest_clear(Ingest *ingest);

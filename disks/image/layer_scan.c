@@ -22,13 +22,13 @@ LayerScan layer_scan_new(const char *disk_path)
                         g_ptr_array_new_with_free_func(g_free) };
 }
 
-void layer_scan_clear(LayerScan *finds)
+void layer_scan_clear(LayerScan *scan)
 {
-    g_free(finds->disk_path);
-    g_free(finds->id);
-    g_hash_table_unref(finds->places);
-    g_ptr_array_unref(finds->disks);
-    g_ptr_array_unref(finds->others);
+    g_free(scan->disk_path);
+    g_free(scan->id);
+    g_hash_table_unref(scan->locations);
+    g_ptr_array_unref(scan->disks);
+    g_ptr_array_unref(scan->others);
 }
 
 static const char *title_of(const json_t *layer)
@@ -37,38 +37,38 @@ static const char *title_of(const json_t *layer)
         json_object_get(json_at(layer, "annotations"), "org.opencontainers.image.title"));
 }
 
-/* Whether the labels say that it is a part of a file system, rather than a file of its own. */
+/* Checks whether the metadata describes a file system changeset, rather than a standalone file. */
 static gboolean is_changeset(const Variant *variant, const json_t *layer)
 {
     const char *type = json_text_at(layer, "mediaType");
     return !variant->is_artifact && !title_of(layer) && (!type || strstr(type, ".tar"));
 }
 
-void layer_scan_add_other(LayerScan *finds, char *text)
+void layer_scan_add_other(LayerScan *scan, char *text)
 {
-    if (finds->others->len >= MAX_OTHERS)
+    if (scan->others->len >= MAX_OTHERS)
         g_free(text);
     else
-        text_array_add_unique(finds->others, text);
+        text_array_add_unique(scan->others, text);
 }
 
 /* Several manifests or links may lead to one file. Returns whether it is the first disk. */
-static gboolean add_disk(LayerScan *finds, const Unpacking *blob, gint64 position,
+static gboolean add_disk(LayerScan *scan, const Unpacking *blob, gint64 position,
                          const Variant *variant, const char *label)
 {
-    if (!g_hash_table_add(finds->places,
+    if (!g_hash_table_add(scan->locations,
                           g_strdup_printf("%s %" G_GINT64_FORMAT, blob->id, position)))
         return FALSE;
-    g_ptr_array_add(finds->disks, variant->digest
-                                      ? g_strdup_printf("%s in %s", label, variant->digest)
-                                      : g_strdup(label));
-    return finds->disks->len == 1;
+    g_ptr_array_add(scan->disks, variant->digest
+                                     ? g_strdup_printf("%s in %s", label, variant->digest)
+                                     : g_strdup(label));
+    return scan->disks->len == 1;
 }
 
-static gboolean keep(LayerScan *finds, Unpacking *blob, GError **error)
+static gboolean keep_disk(LayerScan *scan, Unpacking *blob, GError **error)
 {
-    finds->id = g_steal_pointer(&blob->id);
-    return rename(blob->path, finds->disk_path) == 0 ||
+    scan->id = g_steal_pointer(&blob->id);
+    return rename(blob->path, scan->disk_path) == 0 ||
            fail_errno(error, "cannot rename %s", blob->path);
 }
 
@@ -80,61 +80,61 @@ static gboolean fail_unreadable(const char *layer, GError **error)
                 layer);
 }
 
-/* Returns the member that is the image's first disk, if it is among these. */
-static const Member *add_members(LayerScan *finds, const Unpacking *blob, const Variant *variant,
+/* Records the members, and returns the image's first disk if it is among them. */
+static const Member *add_members(LayerScan *scan, const Unpacking *blob, const Variant *variant,
                                  const GPtrArray *members)
 {
     g_autoptr(GPtrArray) disks = members_disks(members), texts = g_ptr_array_new();
     if (!disks->len)
         members_describe(members, texts);
     for (guint i = 0; i < texts->len; i++)
-        layer_scan_add_other(finds, texts->pdata[i]);
+        layer_scan_add_other(scan, texts->pdata[i]);
 
     const Member *first = NULL;
     for (guint i = 0; i < disks->len; i++) {
         const Member *disk = disks->pdata[i];
         g_autofree char *label = member_label(disk);
-        if (add_disk(finds, blob, disk->entry.position, variant, label))
+        if (add_disk(scan, blob, disk->entry.position, variant, label))
             first = disk;
     }
     return first;
 }
 
-/* A layer that is a file of its own may have disks outside /disk too. */
-static GPtrArray *list_bundled(LayerScan *finds, const Unpacking *blob, const Variant *variant,
+/* A layer that is a standalone archive may also have disks outside /disk. */
+static GPtrArray *list_bundled(LayerScan *scan, const Unpacking *blob, const Variant *variant,
                                const json_t *layer, const Overlay *overlay, GError **error)
 {
     if (is_changeset(variant, layer) || !g_str_equal(overlay->path, DISK_DIRECTORY))
         return g_ptr_array_new();
     GPtrArray *members = bundle_list(blob->path, blob->cancellable, error);
     if (!members && error_is(*error, ERROR_NOT_FOUND)) {
-        layer_scan_add_other(finds, g_strndup((*error)->message, strcspn((*error)->message, ";")));
+        layer_scan_add_other(scan, g_strndup((*error)->message, strcspn((*error)->message, ";")));
         g_clear_error(error);
         return g_ptr_array_new();
     }
-    /* In an image, the overlay decides which of the files in /disk are left. */
+    /* In a container image, the overlay decides which of the files in /disk are visible. */
     for (guint i = members && !variant->is_artifact ? members->len : 0; i-- > 0;)
         if (overlay_contains(overlay, ((Member *)members->pdata[i])->entry.name))
             g_ptr_array_remove_index(members, i);
     return members;
 }
 
-static gboolean add_archive(LayerScan *finds, Unpacking *blob, const Variant *variant,
+static gboolean add_archive(LayerScan *scan, Unpacking *blob, const Variant *variant,
                             const json_t *layer, Overlay *overlay, GError **error)
 {
-    g_autoptr(GPtrArray) shown = overlay_apply(overlay, blob->path, blob->cancellable, error);
+    g_autoptr(GPtrArray) visible = overlay_apply(overlay, blob->path, blob->cancellable, error);
     g_autoptr(GPtrArray) bundled =
-        shown ? list_bundled(finds, blob, variant, layer, overlay, error) : NULL;
+        visible ? list_bundled(scan, blob, variant, layer, overlay, error) : NULL;
     if (!bundled)
         return FALSE;
-    const Member *in_overlay = add_members(finds, blob, variant, shown);
-    const Member *in_bundle = add_members(finds, blob, variant, bundled);
-    /* That layer may replace or remove this disk. */
+    const Member *in_overlay = add_members(scan, blob, variant, visible);
+    const Member *in_bundle = add_members(scan, blob, variant, bundled);
+    /* The unreadable higher layer might replace or remove this disk. */
     if (in_overlay && overlay->unreadable_layer)
         return fail_unreadable(overlay->unreadable_layer, error);
     const Member *first = in_overlay ? in_overlay : in_bundle;
-    return !first || finds->disks->len > 1 ||
-           (unpack_member(blob, first, in_overlay != NULL, error) && keep(finds, blob, error));
+    return !first || scan->disks->len > 1 ||
+           (unpack_member(blob, first, in_overlay != NULL, error) && keep_disk(scan, blob, error));
 }
 
 static gboolean is_all_zeros(const char *path)
@@ -153,38 +153,38 @@ static gboolean is_all_zeros(const char *path)
     return FALSE;
 }
 
-static gboolean add_file(LayerScan *finds, Unpacking *blob, const Variant *variant,
+static gboolean add_file(LayerScan *scan, Unpacking *blob, const Variant *variant,
                          const json_t *layer, Overlay *overlay, GError **error)
 {
     const char *title = title_of(layer), *name = title ? title : json_text_at(layer, "digest");
-    FileClass verdict = { 0 };
-    if (!candidate_classify_file(name, blob->path, &verdict, error))
+    FileClass file_class = { 0 };
+    if (!candidate_classify_file(name, blob->path, &file_class, error))
         return FALSE;
     g_autofree char *label = text_quote(name);
-    gboolean is_wrapped = verdict.format == FORMAT_UNSUPPORTED_WRAPPER;
-    if (is_changeset(variant, layer) && verdict.format != FORMAT_NOT_A_DISK &&
-        (is_wrapped || !verdict.may_be_disk)) {
+    gboolean is_wrapped = file_class.format == FORMAT_UNSUPPORTED_WRAPPER;
+    if (is_changeset(variant, layer) && file_class.format != FORMAT_NOT_A_DISK &&
+        (is_wrapped || !file_class.may_be_disk)) {
         g_free(overlay->unreadable_layer);
-        overlay->unreadable_layer = g_strdup_printf("%s is %s", label, verdict.description);
-        /* A small one may be the signature of a disk that is a layer of its own. */
+        overlay->unreadable_layer = g_strdup_printf("%s is %s", label, file_class.description);
+        /* A small layer may be the signature of a disk that is in a separate layer. */
         if (is_wrapped || json_integer_at(layer, "size") >= MIN_UNNAMED_DISK_BYTES)
             return fail_unreadable(overlay->unreadable_layer, error);
     }
-    if (verdict.may_be_disk)
-        return !add_disk(finds, blob, WHOLE_LAYER, variant, label) || keep(finds, blob, error);
-    layer_scan_add_other(finds, g_strdup_printf("%s (%s)", label, verdict.description));
+    if (file_class.may_be_disk)
+        return !add_disk(scan, blob, WHOLE_LAYER, variant, label) || keep_disk(scan, blob, error);
+    layer_scan_add_other(scan, g_strdup_printf("%s (%s)", label, file_class.description));
     return TRUE;
 }
 
-gboolean layer_scan_add_layer(LayerScan *finds, Unpacking *blob, const Variant *variant,
+gboolean layer_scan_add_layer(LayerScan *scan, Unpacking *blob, const Variant *variant,
                               const json_t *layer, Overlay *overlay, GError **error)
 {
     Format format = FORMAT_RAW;
     if (!unpack_compression(blob, &format, error))
         return FALSE;
     if (format == FORMAT_TAR)
-        return add_archive(finds, blob, variant, layer, overlay, error);
+        return add_archive(scan, blob, variant, layer, overlay, error);
     /* Zeros of any length are a tar archive with no entries. */
     return (is_changeset(variant, layer) && is_all_zeros(blob->path)) ||
-           add_file(finds, blob, variant, layer, overlay, error);
+           add_file(scan, blob, variant, layer, overlay, error);
 }

@@ -1,3 +1,4 @@
+/* Searches the downloaded layers of a container image for disks, and keeps the first disk found. */
 #pragma once
 
 #include "disks/archive/unpack.h"
@@ -6,22 +7,22 @@
 
 #define DISK_DIRECTORY "/disk"
 
-/* What the layers of a container image have shown so far. */
+/* The results from the layers scanned so far. */
 typedef struct {
-    char *disk_path;    /* The first disk is kept here. */
-    char *id;           /* That disk's. */
-    GHashTable *places; /* Of the disks: a layer's digest and a position in it. */
-    /* Texts for a message. */
+    char *disk_path;       /* The first disk is moved to this path. */
+    char *id;              /* The first disk's content id. */
+    GHashTable *locations; /* For each disk, its layer's digest and its position there. */
+    /* Descriptions of the disks and of the other files, for error messages. */
     GPtrArray *disks;
     GPtrArray *others;
 } LayerScan;
 
 LayerScan layer_scan_new(const char *disk_path);
-void layer_scan_clear(LayerScan *finds);
+void layer_scan_clear(LayerScan *scan);
 
-/* Takes over `text`, which describes something that is no disk. */
-void layer_scan_add_other(LayerScan *finds, char *text);
+/* Takes ownership of `text`, which describes something that is not a disk. */
+void layer_scan_add_other(LayerScan *scan, char *text);
 
-/* Looks at a downloaded layer. Its content says whether it is a tar archive or the disk itself. */
-gboolean layer_scan_add_layer(LayerScan *finds, Unpacking *blob, const Variant *variant,
+/* Scans a downloaded layer. Its content decides whether it is a tar archive or the disk itself. */
+gboolean layer_scan_add_layer(LayerScan *scan, Unpacking *blob, const Variant *variant,
                               const json_t *layer, Overlay *overlay, GError **error);

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/file.h"
 
-static gboolean lies_in(const char *path, const char *dir)
+static gboolean is_under(const char *path, const char *dir)
 {
     size_t length = dir ? strlen(dir) : 0;
     return path && length && strncmp(path, dir, length) == 0 &&
@@ -17,18 +17,19 @@ static gboolean check_importable(GStrv dirs, const char *path, GError **error)
 {
     for (char **dir = dirs; *dir; dir++) {
         g_autofree char *real_dir = realpath(*dir, NULL);
-        if (lies_in(path, *dir) || lies_in(path, real_dir))
+        if (is_under(path, *dir) || is_under(path, real_dir))
             return TRUE;
     }
     g_autofree char *all = g_strjoinv(", ", dirs);
-    return fail(error, ERROR_INVALID,
-                "the file is outside the import folders (%s); copy it there, or add its folder to "
-                "import_dirs in the agent's configuration",
-                *all ? all : "there are none");
+    return fail(
+        error, ERROR_INVALID,
+        "the file is outside the import directories (%s); copy it there, or add its directory to "
+        "import_dirs in the agent's configuration",
+        *all ? all : "there are none");
 }
 
-/* The path is checked before the file system is asked, so that the answer tells nothing of other
- * files, and again on the open descriptor, where no link can be swapped. */
+/* The path is checked before it is opened, so that errors reveal nothing about other files. It is
+ * checked again on the open descriptor, when no symlink can be swapped any more. */
 int local_file_open(const char *url, GStrv dirs, GError **error)
 {
     g_autofree char *given = g_filename_from_uri(url, NULL, error);

@@ -1,6 +1,7 @@
+/* Opens the source of a file:// URL, which must be in one of the configured import directories. */
 #pragma once
 
 #include <glib.h>
 
-/* Opens the regular file that a file:// URL names, if it lies in one of `dirs`. Else -1. */
+/* Returns a descriptor for the regular file that `url` names if it is in one of `dirs`, or -1. */
 int local_file_open(const char *url, GStrv dirs, GError **error);

@@ -31,26 +31,26 @@ void overlay_free(Overlay *overlay)
     g_free(overlay);
 }
 
-static gboolean lies_in(const char *name, const char *directory)
+static gboolean is_under(const char *name, const char *directory)
 {
     size_t length = strlen(directory);
     return g_str_has_prefix(name, directory) &&
            (length == 1 || !name[length] || name[length] == '/');
 }
 
-/* Whether `name` is the overlay's path or a directory above it. */
+/* Checks whether `name` is the overlay's path or a directory above it. */
 static gboolean is_on_path(const Overlay *overlay, const char *name)
 {
-    return lies_in(overlay->path, name);
+    return is_under(overlay->path, name);
 }
 
 gboolean overlay_contains(const Overlay *overlay, const char *name)
 {
-    return lies_in(name, overlay->path);
+    return is_under(name, overlay->path);
 }
 
-/* The name that a whiteout removes, which for an opaque one is its directory. Else NULL. */
-static char *whited_out(const char *name)
+/* Returns the name that a whiteout removes (for an opaque whiteout, its directory), or NULL. */
+static char *whiteout_target(const char *name)
 {
     const char *base = strrchr(name, '/') + 1;
     if (!g_str_has_prefix(base, WHITEOUT))
@@ -60,19 +60,19 @@ static char *whited_out(const char *name)
         directory, g_str_equal(base, OPAQUE_WHITEOUT) ? NULL : base + strlen(WHITEOUT), NULL);
 }
 
-static gboolean concerns(const TarEntry *entry, gpointer overlay)
+static gboolean is_relevant(const TarEntry *entry, gpointer overlay)
 {
     /* No runtime can create a longer name, and each directory in it costs a lookup. */
     if (strlen(entry->name) > MAX_NAME_BYTES)
         return FALSE;
-    g_autofree char *removed = whited_out(entry->name);
+    g_autofree char *removed = whiteout_target(entry->name);
     return overlay_contains(overlay, entry->name) ||
            is_on_path(overlay, removed ? removed : entry->name);
 }
 
-static void note_link(Overlay *overlay, const TarEntry *link)
+static void add_link(Overlay *overlay, const TarEntry *link)
 {
-    /* The target shows by its own name. */
+    /* The target is inside the overlay's path, so it is found under its own name. */
     if (!is_on_path(overlay, link->name) && overlay_contains(overlay, link->target))
         return;
     const char *rest = is_on_path(overlay, link->name) ? overlay->path + strlen(link->name) : "";
@@ -90,20 +90,20 @@ static gboolean is_hidden(const Overlay *overlay, const char *name)
     return g_hash_table_contains(overlay->covered, name);
 }
 
-static gboolean shows(Overlay *overlay, const TarEntry *entry)
+static gboolean check_visible(Overlay *overlay, const TarEntry *entry)
 {
-    g_autofree char *removed = whited_out(entry->name);
+    g_autofree char *removed = whiteout_target(entry->name);
     if (removed || is_hidden(overlay, entry->name))
         return FALSE;
     if (entry->target)
-        note_link(overlay, entry);
+        add_link(overlay, entry);
     return overlay_contains(overlay, entry->name);
 }
 
-/* A whiteout applies only to the layers below its own, so this comes after `shows`. */
+/* A whiteout applies only to lower layers, so call this after check_visible. */
 static void cover(Overlay *overlay, const TarEntry *entry)
 {
-    g_autofree char *removed = whited_out(entry->name);
+    g_autofree char *removed = whiteout_target(entry->name);
     const char *name = removed ? removed : entry->name;
     if (removed || entry->kind != TAR_DIRECTORY) {
         g_hash_table_add(overlay->sealed, g_strdup(name));
@@ -120,7 +120,8 @@ static void cover(Overlay *overlay, const TarEntry *entry)
 GPtrArray *overlay_apply(Overlay *overlay, const char *layer_path, GCancellable *cancellable,
                          GError **error)
 {
-    g_autoptr(GPtrArray) members = members_list(layer_path, concerns, overlay, cancellable, error);
+    g_autoptr(GPtrArray) members =
+        members_list(layer_path, is_relevant, overlay, cancellable, error);
     if (!members)
         return NULL;
     if (g_hash_table_size(overlay->covered) + members->len > MAX_COVERED_NAMES) {
@@ -129,12 +130,12 @@ GPtrArray *overlay_apply(Overlay *overlay, const char *layer_path, GCancellable 
         return NULL;
     }
 
-    g_autofree gboolean *is_shown = g_new(gboolean, members->len + 1);
+    g_autofree gboolean *is_visible = g_new(gboolean, members->len + 1);
     for (guint i = 0; i < members->len; i++)
-        is_shown[i] = shows(overlay, &((Member *)members->pdata[i])->entry);
+        is_visible[i] = check_visible(overlay, &((Member *)members->pdata[i])->entry);
     for (guint i = members->len; i-- > 0;) {
         cover(overlay, &((Member *)members->pdata[i])->entry);
-        if (!is_shown[i])
+        if (!is_visible[i])
             g_ptr_array_remove_index(members, i);
     }
     return g_steal_pointer(&members);

@@ -1,25 +1,24 @@
+/* Works out which files a container's file system has at or below one path. Layers are applied from
+ * the top down, so a file is visible only if no higher layer replaces it or whites it out. */
 #pragma once
 
 #include "disks/archive/members.h"
 
-/* What a container's file system has at one path, or at any depth below it. The layers are applied
- * from the top down, so each shows only what the earlier ones have neither replaced nor whited out.
- */
 typedef struct {
     char *path;
-    GHashTable *covered;    /* Names that a higher layer has. */
+    GHashTable *covered;    /* Names that a higher layer defines or removes. */
     GHashTable *sealed;     /* Names below which no lower layer can add anything. */
-    gboolean is_opaque;     /* The path itself is sealed. */
-    GPtrArray *links;       /* Where the links that lead elsewhere point. */
+    gboolean is_opaque;     /* `path` itself is sealed. */
+    GPtrArray *links;       /* The targets of links that lead out of `path`. */
     char *unreadable_layer; /* Describes a higher layer that could not be applied, or is NULL. */
 } Overlay;
 
 Overlay *overlay_new(const char *path);
 void overlay_free(Overlay *overlay);
 
-/* Whether the name is the overlay's path or lies below it. */
+/* Checks whether `name` is the overlay's path or is below it. */
 gboolean overlay_contains(const Overlay *overlay, const char *name);
 
-/* The members that show in the next layer down, which is the tar archive at `layer_path`. */
+/* Applies the next lower layer, the tar archive at `layer_path`. Returns its visible Members. */
 GPtrArray *overlay_apply(Overlay *overlay, const char *layer_path, GCancellable *cancellable,
                          GError **error);

@@ -33,7 +33,7 @@ void image_reference_clear(ImageReference *reference)
     g_free(reference->version);
 }
 
-/* With slashes for dots, a wildcard stays within one label, as it does in the kubelet. */
+/* Replaces dots with slashes, so that a wildcard matches within one label, as in the kubelet. */
 static char *host_as_path(const char *host)
 {
     return g_strdelimit(g_strconcat(host, strchr(host, ':') ? "" : ":443", NULL), ".", '/');
@@ -56,7 +56,7 @@ size_t image_reference_match(const ImageReference *reference, const char *key)
     const char *given = start + host_length;
     g_autofree char *path = g_strconcat(given, g_str_has_suffix(given, "/") ? "" : "/", NULL);
     g_autofree char *repository = g_strconcat("/", reference->repository, "/", NULL);
-    /* `docker login` used to write the API's version into the key. */
+    /* Old versions of `docker login` write the API version into the key. */
     const char *prefix = !g_str_has_prefix(repository, path) && text_matches(path, "^/v[12]/")
                              ? path + strlen("/v1")
                              : path;

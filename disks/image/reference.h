@@ -1,3 +1,4 @@
+/* Parses container image references, and matches them against registry logins. */
 #pragma once
 
 #include <glib.h>
@@ -15,6 +16,6 @@ ImageReference image_reference_parse(const char *text);
 void image_reference_clear(ImageReference *reference);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ImageReference, image_reference_clear)
 
-/* How closely a key of a Docker configuration's `auths` fits the image: higher for a longer path,
- * and 0 if the login is for another registry or repository. */
+/* Scores how closely a key of a Docker configuration's `auths` matches the image. A longer path
+ * scores higher. Returns 0 if the key is for another registry or repository. */
 size_t image_reference_match(const ImageReference *reference, const char *key);

@@ -11,7 +11,7 @@
     "application/vnd.docker.distribution.manifest.v2+json"
 
 enum {
-    /* For one request: the registry may ask twice, and so may a host that it redirects to. */
+    /* Per request. The registry may send two challenges, and so may a host that it redirects to. */
     MAX_CHALLENGES = 4,
 };
 
@@ -35,32 +35,32 @@ static gboolean is_from_registry(const Registry *registry)
     return g_strcmp0(origin, registry->http->origin) == 0;
 }
 
-/* Replaces `error` with that of the login, or clears it if the request is worth repeating. A host
- * that is only a redirect's target gets an anonymous token: the login is not for it, nor for a
- * token service of its choice. */
+/* Clears `error` if the request should be retried, or replaces it if the login fails. A host that
+ * is only a redirect target gets an anonymous token, because the login must reach neither that host
+ * nor a token service that it names. */
 static gboolean answer_challenge(Registry *registry, GError **error)
 {
     Http *http = registry->http;
     const Credentials *login = is_from_registry(registry) ? &registry->login : &(Credentials){ 0 };
     const Challenge *bearer = challenges_find(http->challenges, "bearer");
-    gboolean takes_login =
+    gboolean can_use_login =
         login->token || (login->user && challenges_find(http->challenges, "basic"));
-    if (!bearer && !takes_login)
+    if (!bearer && !can_use_login)
         return FALSE;
 
     g_clear_error(error);
     g_auto(Credentials) token = { 0 };
     if (bearer && !login->token &&
         !token_fetch(http, bearer, registry->reference.repository, login, &token, error) &&
-        !(takes_login && error_is(*error, ERROR_INVALID)))
+        !(can_use_login && error_is(*error, ERROR_INVALID)))
         return FALSE;
     g_clear_error(error);
     http_authorize(http, http->origin, token.token ? &token : login);
     return TRUE;
 }
 
-/* FALSE if the same server has asked the same before, and so has refused the answer to it. */
-static gboolean note_challenge(const Http *http, GHashTable *answered)
+/* Adds the challenge to `answered`. A repeat means that the server rejected the answer. */
+static gboolean is_new_challenge(const Http *http, GHashTable *answered)
 {
     const Challenge *bearer = challenges_find(http->challenges, "bearer");
     return http->challenges->len && g_hash_table_size(answered) < MAX_CHALLENGES &&
@@ -68,9 +68,9 @@ static gboolean note_challenge(const Http *http, GHashTable *answered)
                             g_strjoin(" ", http->origin, bearer ? bearer->scope : NULL, NULL));
 }
 
-/* The body goes to the intake if there is one, and else to `answer`. */
+/* The response body goes to `ingest` if that is not NULL, and otherwise to `body`. */
 static gboolean request(Registry *registry, const char *kind, const char *version, Ingest *ingest,
-                        GBytes **answer, GError **error)
+                        GBytes **body, GError **error)
 {
     Http *http = registry->http;
     g_autofree char *url = g_strdup_printf("%s/%s/%s", registry->base_url, kind, version);
@@ -78,9 +78,9 @@ static gboolean request(Registry *registry, const char *kind, const char *versio
     g_autoptr(GHashTable) answered = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     do {
         if (ingest ? http_download(http, url, ingest, error)
-                   : (*answer = http_get(http, url, accept, error)) != NULL)
+                   : (*body = http_get(http, url, accept, error)) != NULL)
             return TRUE;
-    } while (note_challenge(http, answered) && answer_challenge(registry, error));
+    } while (is_new_challenge(http, answered) && answer_challenge(registry, error));
 
     if (http->challenges->len && !is_from_registry(registry))
         g_prefix_error(
@@ -96,25 +96,25 @@ static gboolean check_digest(const char *digest, GError **error)
 
 static json_t *get_json(Registry *registry, const char *kind, const char *version, GError **error)
 {
-    g_autoptr(GBytes) answer = NULL;
-    if (!request(registry, kind, version, NULL, &answer, error))
+    g_autoptr(GBytes) body = NULL;
+    if (!request(registry, kind, version, NULL, &body, error))
         return NULL;
     const char *expected = strchr(version, ':');
     g_autofree char *found = g_compute_checksum_for_bytes(
-        g_str_has_prefix(version, "sha512:") ? G_CHECKSUM_SHA512 : G_CHECKSUM_SHA256, answer);
+        g_str_has_prefix(version, "sha512:") ? G_CHECKSUM_SHA512 : G_CHECKSUM_SHA256, body);
     if (expected && !g_str_equal(found, expected + 1)) {
         fail(error, ERROR_INVALID, "the registry's answer does not match its digest %s", version);
         return NULL;
     }
     gsize length = 0;
-    const char *text = g_bytes_get_data(answer, &length);
+    const char *text = g_bytes_get_data(body, &length);
     json_t *value = length ? json_parse(text, length, NULL) : NULL;
     if (!value)
         fail(error, ERROR_INVALID, "the answer is not JSON; check that the host is a registry");
     return value;
 }
 
-static gboolean may_lack_tls(const Registry *registry)
+static gboolean allows_plain_http(const Registry *registry)
 {
     const char *host = registry->reference.host;
     g_autofree char *url = g_strconcat("http://", host, NULL), *origin = url_origin(url);
@@ -143,7 +143,7 @@ json_t *registry_get_root(Registry *registry, GError **error)
     const ImageReference *image = &registry->reference;
     if (strchr(image->version, ':') && !check_digest(image->version, error))
         return NULL;
-    gboolean is_insecure = may_lack_tls(registry);
+    gboolean is_insecure = allows_plain_http(registry);
     if (is_insecure && g_str_has_suffix(image->host, ":80"))
         return get_root_over(registry, "http", error);
     json_t *root = get_root_over(registry, "https", error);
@@ -158,8 +158,8 @@ json_t *registry_get_root(Registry *registry, GError **error)
         return NULL;
     }
 
-    /* A certificate that is not trusted shows that this port has TLS. Without a port in the
-     * reference, it may be another server's, while the registry is on port 80. */
+    /* An untrusted certificate shows that this port has TLS. If the reference has no port, the
+     * certificate may belong to another server, while the registry is on port 80. */
     gboolean has_tls = registry->http->is_untrusted;
     if (has_tls && strchr(image->host, ':'))
         return NULL;
@@ -183,8 +183,8 @@ json_t *registry_get_config(Registry *registry, const char *digest, GError **err
     return check_digest(digest, error) ? get_json(registry, "blobs", digest, error) : NULL;
 }
 
-static gboolean take_embedded(const char *base64, Ingest *ingest, GCancellable *cancellable,
-                              GError **error)
+static gboolean ingest_embedded(const char *base64, Ingest *ingest, GCancellable *cancellable,
+                                GError **error)
 {
     gsize length = 0;
     g_autofree guchar *bytes = g_base64_decode(base64, &length);
@@ -202,11 +202,11 @@ gboolean registry_download(Registry *registry, const json_t *descriptor, Ingest 
         return FALSE;
     g_auto(GStrv) parts = g_strsplit(digest, ":", 2);
     json_t *checksum = json_pack("{s:s}", parts[0], parts[1]);
-    /* What has come so far may be of another blob. */
+    /* The data received so far may belong to another blob. */
     if (!json_same(checksum, ingest->checksum))
         ingest_drop(ingest);
     json_decref(ingest->checksum);
     ingest->checksum = checksum;
     return text_is_empty(data) ? request(registry, "blobs", digest, ingest, NULL, error)
-                               : take_embedded(data, ingest, registry->http->cancellable, error);
+                               : ingest_embedded(data, ingest, registry->http->cancellable, error);
 }

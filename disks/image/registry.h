@@ -1,29 +1,30 @@
+/* A client for one repository of an OCI registry. It handles authentication challenges on any
+ * request. */
 #pragma once
 
 #include "disks/image/http.h"
 #include "disks/image/reference.h"
 
-/* A client for one repository of an OCI registry. It answers a challenge on any request. */
 typedef struct {
     Http *http;
     ImageReference reference;
-    Credentials login; /* It is sent only when the registry itself asks. */
-    char *base_url;    /* NULL until the registry has answered over https or http. */
+    Credentials login; /* Used only when the registry itself sends a challenge. */
+    char *base_url;    /* Set by registry_get_root, which chooses https or http. */
 } Registry;
 
-/* It has to be cleared after a failure too. `secret` may be NULL. */
+/* Call registry_clear even after a failure. `secret` may be NULL. */
 gboolean registry_open(Registry *registry, Http *http, const char *image, const json_t *secret,
                        GError **error);
 void registry_clear(Registry *registry);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Registry, registry_clear)
 
-/* The manifest or index that the reference names. This comes before the other requests. */
+/* Returns the manifest or index that the reference names. Call it before any other request. */
 json_t *registry_get_root(Registry *registry, GError **error);
 
-/* These check the content against the digest, which may be NULL or malformed. */
+/* These verify the content against `digest`. A NULL or malformed digest is an error. */
 json_t *registry_get_manifest(Registry *registry, const char *digest, GError **error);
 json_t *registry_get_config(Registry *registry, const char *digest, GError **error);
 
-/* Takes the blob from the descriptor's `data` if it has any. ingest_finish checks the digest. */
+/* Downloads a blob, or uses the descriptor's inline `data`. ingest_finish verifies the digest. */
 gboolean registry_download(Registry *registry, const json_t *descriptor, Ingest *ingest,
                            GError **error);

@@ -24,13 +24,13 @@ gboolean resume_fail(Ingest *ingest, GError **error)
                 "the file has changed on the server, so the download starts again");
 }
 
-/* A 206 need not repeat a validator (RFC 9110, section 15.3.7), but some servers heed Range and not
- * If-Range, so one that it does repeat has to be the same. */
+/* A 206 response need not repeat a validator (RFC 9110, section 15.3.7). But some servers honor
+ * Range and ignore If-Range, so any validator that is repeated must match. */
 static gboolean has_changed(const Ingest *ingest, const Transport *transport)
 {
     g_autofree char *etag = transport_header(transport, "ETag", 0);
     g_autofree char *date = transport_header(transport, "Last-Modified", 0);
-    /* The ETag outranks the date, in which the mirrors of one file may differ. */
+    /* The ETag takes precedence, because download mirrors may give one file different dates. */
     if (etag && g_strcmp0(ingest->etag, ingest->version) == 0)
         return !g_str_equal(etag, ingest->etag);
     return (etag && ingest->etag && !g_str_equal(etag, ingest->etag)) ||

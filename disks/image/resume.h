@@ -1,12 +1,13 @@
+/* Resumes an interrupted HTTP download, provided that the file on the server has not changed. */
 #pragma once
 
 #include "disks/image/transport.h"
 
-/* Begins the intake for an answer with the whole file, and notes its validators. */
+/* Starts `ingest` for a response with the whole file, and saves its ETag and Last-Modified. */
 gboolean resume_begin(Ingest *ingest, const Transport *transport, GError **error);
 
-/* Checks that an answer with the status 206 continues the intake, or begins the intake with it. */
+/* Checks that a 206 response continues `ingest`, or starts `ingest` if no range was requested. */
 gboolean resume_check(Ingest *ingest, const Transport *transport, GError **error);
 
-/* Drops what has come so far, so that the next try starts from the first byte. */
+/* Fails, and discards the data received so far, so that the next attempt starts over. */
 gboolean resume_fail(Ingest *ingest, GError **error);

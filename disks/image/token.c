@@ -15,9 +15,9 @@ static void add_parameter(GString *url, const char *name, const char *value)
 static char *token_url(const Challenge *challenge, const char *repository)
 {
     GString *url = g_string_new_len(challenge->realm, (gssize)strcspn(challenge->realm, "#"));
-    g_autofree char *usual_scope = g_strdup_printf("repository:%s:pull", repository);
+    g_autofree char *default_scope = g_strdup_printf("repository:%s:pull", repository);
     g_auto(GStrv) scopes =
-        g_strsplit(text_is_empty(challenge->scope) ? usual_scope : challenge->scope, " ", -1);
+        g_strsplit(text_is_empty(challenge->scope) ? default_scope : challenge->scope, " ", -1);
     add_parameter(url, "service", challenge->service);
     for (char **scope = scopes; *scope; scope++)
         add_parameter(url, "scope", *scope);
@@ -35,15 +35,15 @@ gboolean token_fetch(Http *http, const Challenge *challenge, const char *reposit
     g_autofree char *url = token_url(challenge, repository);
     g_auto(Http) service = http_new(http->settings, http->ca_bundle_base64, http->cancellable);
     http_authorize(&service, url, login);
-    g_autoptr(GBytes) answer = http_get(&service, url, NULL, error);
+    g_autoptr(GBytes) body = http_get(&service, url, NULL, error);
     http->retry_after_s = service.retry_after_s;
-    if (!answer) {
+    if (!body) {
         g_prefix_error(error, "cannot get a token: ");
         return FALSE;
     }
 
     gsize length = 0;
-    const char *text = g_bytes_get_data(answer, &length);
+    const char *text = g_bytes_get_data(body, &length);
     g_autoptr(json_t) grant = length ? json_parse(text, length, NULL) : NULL;
     const char *granted = json_text_at(grant, "token");
     if (text_is_empty(granted))

@@ -10,15 +10,15 @@ enum {
     STALLED_BYTES_PER_S = 100,
 };
 
-static int on_tick(void *cancellable, curl_off_t to_receive G_GNUC_UNUSED,
-                   curl_off_t received G_GNUC_UNUSED, curl_off_t to_send G_GNUC_UNUSED,
-                   curl_off_t sent G_GNUC_UNUSED)
+static int on_progress(void *cancellable, curl_off_t to_receive G_GNUC_UNUSED,
+                       curl_off_t received G_GNUC_UNUSED, curl_off_t to_send G_GNUC_UNUSED,
+                       curl_off_t sent G_GNUC_UNUSED)
 {
     return g_cancellable_is_cancelled(cancellable);
 }
 
-/* libcurl's GnuTLS build takes one file of authorities, and only by its path. */
-static gboolean add_authorities(Transport *transport, const char *bundle_base64, GError **error)
+/* libcurl's GnuTLS backend accepts only one CA file, and only by path. */
+static gboolean add_ca_bundle(Transport *transport, const char *bundle_base64, GError **error)
 {
     const char *system_path = NULL;
     g_autofree char *system_bundle = NULL;
@@ -35,7 +35,7 @@ static gboolean add_authorities(Transport *transport, const char *bundle_base64,
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", transport->bundle_fd);
     curl_easy_setopt(transport->curl, CURLOPT_CAINFO, path);
     return write(transport->bundle_fd, all->str, all->len) == (ssize_t)all->len ||
-           fail_errno(error, "cannot hold the caBundle");
+           fail_errno(error, "cannot store the caBundle in memory");
 }
 
 gboolean transport_open(Transport *transport, const Http *http, GError **error)
@@ -53,10 +53,10 @@ gboolean transport_open(Transport *transport, const Http *http, GError **error)
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)http->settings->stall_timeout_s);
     curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)FILE_CHUNK_BYTES);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_tick);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
     curl_easy_setopt(curl, CURLOPT_XFERINFODATA, http->cancellable);
     return text_is_empty(http->ca_bundle_base64) ||
-           add_authorities(transport, http->ca_bundle_base64, error);
+           add_ca_bundle(transport, http->ca_bundle_base64, error);
 }
 
 void transport_close(Transport *transport)
@@ -93,7 +93,7 @@ gboolean transport_fail(const Transport *transport, const Http *http, CURLcode c
     case CURLE_PEER_FAILED_VERIFICATION:
     case CURLE_SSL_CACERT_BADFILE:
         return fail(error, ERROR_INVALID,
-                    "the server's certificate is not trusted; give its authority in caBundle");
+                    "the server's certificate is not trusted; give its CA certificate in caBundle");
     case CURLE_OPERATION_TIMEDOUT:
         return fail(error, ERROR_FAILED, "the download has stalled for %u s",
                     http->settings->stall_timeout_s);

@@ -40,7 +40,7 @@ char *url_origin(const char *url)
 
 char *url_resolve(const char *base, const char *location)
 {
-    /* Servers send spaces and UTF-8 as they are. Every other character stays as it is, since it
+    /* Servers send spaces and UTF-8 unescaped. Every other character is left unchanged, since it
      * may be part of a signature. */
     g_autofree char *escaped = g_uri_escape_string(
         location,

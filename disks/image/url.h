@@ -1,11 +1,10 @@
+/* URL helpers, which parse a URL exactly as libcurl does when it connects. */
 #pragma once
 
 #include <glib.h>
 
-/* These parse a URL as libcurl does when it connects. */
-
-/* "scheme://host:port" in lower case, or NULL unless it is a valid http or https URL. */
+/* Returns "scheme://host:port" in lower case, or NULL unless `url` is a valid http or https URL. */
 char *url_origin(const char *url);
 
-/* Where a redirect's `location` leads, or NULL. */
+/* Resolves a redirect's `location` against `base`. Returns NULL if either is invalid. */
 char *url_resolve(const char *base, const char *location);

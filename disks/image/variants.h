@@ -1,24 +1,25 @@
+/* Selects the manifests of a container image that match this host's platform. */
 #pragma once
 
 #include "disks/image/registry.h"
 
-/* How well a manifest suits this host. Lower is better. */
+/* How well a manifest's platform matches this host. Lower is better. */
 typedef enum {
-    FIT_EXACT,       /* linux/amd64 */
-    FIT_NEWER_CPU,   /* linux/amd64/v2 and later */
-    FIT_UNSPECIFIED, /* No platform. */
-    FIT_NONE,
-} Fit;
+    PLATFORM_EXACT,       /* linux/amd64 */
+    PLATFORM_NEWER_CPU,   /* linux/amd64/v2 and later */
+    PLATFORM_UNSPECIFIED, /* No platform. */
+    PLATFORM_MISMATCH,
+} PlatformMatch;
 
 /* A manifest that may hold the disk. */
 typedef struct {
-    Fit fit;
+    PlatformMatch match;
     char *digest; /* NULL unless it comes from an index. */
     json_t *layers;
-    gboolean is_artifact; /* Its layers are files, and make no file system. */
-    json_t *identity;     /* The same for one image in two compressions. */
+    gboolean is_artifact; /* Its layers are standalone files, not a file system. */
+    json_t *identity;     /* Equal for variants that differ only in compression. */
 } Variant;
 
-/* The manifests under `root` that suit this host, the best first, through nested indexes. Appends a
- * description of each other entry to `others`. */
+/* Returns the Variants under `root` that match this host, best first, including those in nested
+ * indexes. Appends a description of each other entry to `others`. */
 GPtrArray *variants_collect(Registry *registry, json_t *root, GPtrArray *others, GError **error);

@@ -1,3 +1,4 @@
+/* Tests the detection of the firmware that can boot a disk. */
 #include "disks/bootable.h"
 #include "tests/unit/test.h"
 
@@ -22,7 +23,7 @@ TEST(iso_boots_with_the_platforms_of_its_catalog)
     head[CATALOG + 1] = 0xef;
     g_assert_cmpuint(bootable_detect(head, HEAD_BYTES), ==, BOOTS_WITH_EFI);
 
-    /* A catalog beyond the head might have either. */
+    /* A catalog beyond the bytes that were read might list either platform. */
     head[RECORD + 74] = 0xff;
     g_assert_cmpuint(bootable_detect(head, HEAD_BYTES), ==, BOOTS_WITH_BIOS | BOOTS_WITH_EFI);
 }

@@ -1,3 +1,4 @@
+/* Tests disk sizes and the creation of disk files. */
 #include "disks/disk.h"
 #include "api/quantity.h"
 #include "tests/unit/test.h"
@@ -16,7 +17,7 @@ TEST(a_disk_smaller_than_its_image_is_refused_with_both_sizes)
     test_assert_contains(error->message, "2Gi");
 }
 
-TEST(a_file_that_exists_is_never_made_anew)
+TEST(an_existing_file_is_never_recreated)
 {
     g_autofree char *path = g_build_filename(test_dir(), "disk", NULL);
     g_autofree char *content = NULL;

@@ -1,3 +1,4 @@
+/* Tests the limits under which qemu-img runs. */
 #include <pthread.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -6,29 +7,29 @@
 #include "disks/qemu_img.h"
 #include "tests/unit/test.h"
 
-static void keep_line(const char *line, gpointer text)
+static void append_line(const char *line, gpointer text)
 {
     g_string_append(text, line);
 }
 
-/* A stand-in that tells its limit on memory, and then hangs. */
-TEST(it_has_limits_on_memory_and_time)
+/* The fake qemu-img prints its memory limit and then hangs. */
+TEST(qemu_img_has_memory_and_time_limits)
 {
     const char *dir = test_dir();
     g_autofree char *program = g_build_filename(dir, "qemu-img", NULL);
-    g_autofree char *usual = g_strdup(g_getenv("PATH"));
+    g_autofree char *saved_path = g_strdup(g_getenv("PATH"));
     g_assert_true(g_file_set_contents_full(program, "#!/bin/sh\nulimit -d\nexec /bin/sleep 600\n",
                                            -1, G_FILE_SET_CONTENTS_NONE, 0755, NULL));
     g_setenv("PATH", dir, TRUE);
 
-    g_autoptr(GString) said = g_string_new(NULL);
+    g_autoptr(GString) output = g_string_new(NULL);
     g_autoptr(GError) error = NULL;
-    QemuImg how = { .max_s = 2, .read_line = keep_line, .data = said };
-    g_assert_false(qemu_img_run(&how, (const char *[]){ "info", NULL }, &error));
-    g_setenv("PATH", usual, TRUE);
+    QemuImg options = { .timeout_s = 2, .read_line = append_line, .data = output };
+    g_assert_false(qemu_img_run(&options, (const char *[]){ "info", NULL }, &error));
+    g_setenv("PATH", saved_path, TRUE);
     g_assert_true(error_is(error, ERROR_INVALID));
     test_assert_contains(error->message, "limit of 2 s");
-    g_assert_cmpstr(said->str, ==, "1048576");
+    g_assert_cmpstr(output->str, ==, "1048576");
 }
 
 static void kill_parent(void)
@@ -39,7 +40,7 @@ static void kill_parent(void)
         sched_yield();
 }
 
-TEST(it_does_not_start_if_the_agent_dies_right_after_the_fork)
+TEST(qemu_img_does_not_start_if_the_agent_dies_right_after_the_fork)
 {
     const char *dir = test_dir();
     g_autofree char *program = g_build_filename(dir, "qemu-img", NULL);

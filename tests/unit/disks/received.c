@@ -1,3 +1,4 @@
+/* Tests the files that a migration receives from another host. */
 #include "disks/received.h"
 
 #include <sys/stat.h>
@@ -15,21 +16,22 @@ static char *path_of(const char *name)
     return g_build_filename(test_dir(), name, NULL);
 }
 
-static void keep_line(const char *line, gpointer text)
+static void append_line(const char *line, gpointer text)
 {
     g_string_append(text, line);
 }
 
 static json_t *info_of(const Disk *disk)
 {
-    g_autoptr(GString) said = g_string_new(NULL);
+    g_autoptr(GString) output = g_string_new(NULL);
     g_assert_true(qemu_img_run(
-        &(QemuImg){ .read_line = keep_line, .data = said },
+        &(QemuImg){ .read_line = append_line, .data = output },
         (const char *[]){ "info", "--output=json", "-f", "qcow2", disk->path, NULL }, NULL));
-    return json_loads(said->str, 0, NULL);
+    return json_loads(output->str, 0, NULL);
 }
 
-/* A qcow2 of 8 MiB. In `options`, FOREIGN stands for a file that is to stay out of reach. */
+/* Receives a qcow2 of 8 MiB. In `options`, FOREIGN stands for a file that must stay inaccessible.
+ */
 static gboolean receive_qcow2(const Disk *disk, const char *options, GError **error)
 {
     g_autofree char *sent = path_of("sent"), *foreign = path_of("foreign"), *bytes = NULL;
@@ -50,7 +52,7 @@ static void assert_refused(const Disk *disk, const GError *error, const char *wh
     g_assert_false(g_file_test(disk->path, G_FILE_TEST_EXISTS));
 }
 
-TEST(what_is_not_sent_stays_a_hole)
+TEST(unsent_ranges_remain_holes)
 {
     g_auto(Disk) disk = { path_of("disk"), "raw", 16 * MIB };
     g_assert_true(received_write(disk.path, 8 * MIB, "later", 5, NULL));
@@ -67,7 +69,7 @@ TEST(what_is_not_sent_stays_a_hole)
     g_assert_cmpmem(found, length, expected, 16 * MIB);
 }
 
-TEST(a_file_of_holes_alone_arrives_and_is_private)
+TEST(a_file_with_no_data_is_created_with_private_permissions)
 {
     g_auto(Disk) file = { path_of("nvram.fd") };
     g_assert_true(received_publish(&file, 4096, NULL));
@@ -77,7 +79,7 @@ TEST(a_file_of_holes_alone_arrives_and_is_private)
     g_assert_cmpint(found.st_mode & 0077, ==, 0);
 }
 
-TEST(an_overlay_comes_to_rest_on_the_base_of_this_host)
+TEST(an_overlay_is_rebased_onto_the_local_base)
 {
     g_auto(Disk) disk = { path_of("disk"), "qcow2", 8 * MIB, FALSE, path_of("base"), "qcow2" };
     QEMU_IMG("create", "-f", "qcow2", disk.base_path, "8M");

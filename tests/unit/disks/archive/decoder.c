@@ -1,3 +1,4 @@
+/* Tests how the decoder handles concatenated streams, padding and trailers. */
 #include "disks/archive/decoder.h"
 #include "tests/unit/test.h"
 
@@ -7,42 +8,42 @@
 #define SKIPPABLE "\x5e\x2a\x4d\x18\0\0\0\0"
 #define BYTES(text) text, sizeof(text) - 1
 
-/* The output, or the error's message. */
+/* Returns the output, or the error message. */
 static char *decode_in_steps(const char *bytes, size_t length, size_t step)
 {
     g_auto(Decoder) decoder = { 0 };
     g_autoptr(GError) error = NULL;
     guint8 output[64] = { 0 };
-    CodecBuffers flow = { (const guint8 *)bytes, 0, output, sizeof output - 1 };
+    CodecBuffers buffers = { (const guint8 *)bytes, 0, output, sizeof output - 1 };
     do {
-        flow.in_left = MIN(step, length);
-        length -= flow.in_left;
-    } while (decoder_run(&decoder, &flow, !length, &error) && length);
+        buffers.in_left = MIN(step, length);
+        length -= buffers.in_left;
+    } while (decoder_run(&decoder, &buffers, !length, &error) && length);
     return g_strdup(error ? error->message : (const char *)output);
 }
 
-TEST(what_follows_a_stream_is_treated_alike_however_it_arrives)
+TEST(trailing_data_is_handled_the_same_for_any_chunk_size)
 {
     static const struct {
         const char *bytes;
         size_t length;
         const char *output;
-        const char *refusal;
+        const char *message;
     } cases[] = {
         { BYTES("plain"), "plain" },
         { BYTES(GZIP GZIP "\0\0\0"), "aa" },
         { BYTES(GZIP "\0\0signed by the maker"), "a" },
         { BYTES(SKIPPABLE SKIPPABLE ZSTD SKIPPABLE ZSTD SKIPPABLE), "aa" },
-        { BYTES(GZIP "\x1f\x8b"), .refusal = "cut short" },
-        { BYTES(GZIP "\0" GZIP), .refusal = "zeros and then another stream" },
-        { BYTES(GZIP ZSTD), .refusal = "another format" },
-        { BYTES(ZSTD "signed"), .refusal = "followed by other data" },
+        { BYTES(GZIP "\x1f\x8b"), .message = "cut short" },
+        { BYTES(GZIP "\0" GZIP), .message = "zeros and then another stream" },
+        { BYTES(GZIP ZSTD), .message = "another format" },
+        { BYTES(ZSTD "signed"), .message = "followed by other data" },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         for (size_t step = 1; step <= cases[i].length; step++) {
             g_autofree char *result = decode_in_steps(cases[i].bytes, cases[i].length, step);
-            if (cases[i].refusal)
-                test_assert_contains(result, cases[i].refusal);
+            if (cases[i].message)
+                test_assert_contains(result, cases[i].message);
             else
                 g_assert_cmpstr(result, ==, cases[i].output);
         }

@@ -1,3 +1,4 @@
+/* Tests writing plain and compressed streams to sparse files. */
 #include <zstd.h>
 
 #include "api/quantity.h"
@@ -26,7 +27,7 @@ static GByteArray *compress_in_two_frames(const GByteArray *plain)
     return g_byte_array_set_size(packed, (guint)(first + second));
 }
 
-TEST(the_file_is_the_same_however_the_stream_is_cut_up)
+TEST(the_file_is_the_same_for_any_chunk_sizes)
 {
     g_autofree char *path = g_build_filename(test_dir(), "file", NULL);
     g_autoptr(GRand) random = test_random();

@@ -1,3 +1,4 @@
+/* Tests the parser of WWW-Authenticate headers. */
 #include "disks/image/challenge.h"
 #include "tests/unit/test.h"
 

@@ -1,3 +1,4 @@
+/* Tests the parsing of image references, and the choice of a registry login. */
 #include "disks/image/reference.h"
 #include "tests/unit/test.h"
 
@@ -26,23 +27,22 @@ static size_t match(const char *image, const char *key)
     return image_reference_match(&reference, key);
 }
 
-TEST(a_login_is_for_its_host_port_and_path_alone)
+TEST(a_login_matches_only_its_host_port_and_path)
 {
-    static const char *const fitting[] = {
-        "r.example", "https://R.example/v1/", "r.example:443",
-        "*.example", "r.example/team/",       "r.example/v2/team"
-    };
+    static const char *const matching[] = { "r.example",       "https://R.example/v1/",
+                                            "r.example:443",   "*.example",
+                                            "r.example/team/", "r.example/v2/team" };
     static const char *const foreign[] = {
         "r.example:5000", "example", "*", "r.example.org", "r.example/te", "r.example/team/os/x"
     };
-    for (size_t i = 0; i < G_N_ELEMENTS(fitting); i++)
-        g_assert_cmpuint(match("r.example/team/os", fitting[i]), >, 0);
+    for (size_t i = 0; i < G_N_ELEMENTS(matching); i++)
+        g_assert_cmpuint(match("r.example/team/os", matching[i]), >, 0);
     for (size_t i = 0; i < G_N_ELEMENTS(foreign); i++)
         g_assert_cmpuint(match("r.example/team/os", foreign[i]), ==, 0);
     g_assert_cmpuint(match("debian", "https://index.docker.io/v1/"), >, 0);
 }
 
-TEST(the_max_specific_login_ranks_highest)
+TEST(the_most_specific_login_ranks_highest)
 {
     static const char *const keys[] = { "*.example", "r.example", "r.example/a", "r.example/a/b" };
     for (size_t i = 1; i < G_N_ELEMENTS(keys); i++)
