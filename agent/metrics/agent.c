@@ -9,7 +9,7 @@
 
 static gint64 started_us;
 
-__attribute__((constructor)) static void note_start(void)
+__attribute__((constructor)) static void record_start_time(void)
 {
     started_us = g_get_real_time();
 }
@@ -28,7 +28,7 @@ static unsigned count_open_files(void)
     return count;
 }
 
-/* Under the names that Prometheus' own libraries use. */
+/* Uses the same metric names as the Prometheus client libraries. */
 static void write_process(Exposition *out)
 {
     struct rusage used = { 0 };
@@ -46,12 +46,13 @@ static void write_process(Exposition *out)
 static void write_work(Exposition *out, const Agent *agent)
 {
     WorkQueueCounts counts = work_queue_count(agent->queue);
-    expose_value(out, "dvpnode_reconciles_total", "Looks at an object.", (double)counts.reconciles);
-    expose_value(out, "dvpnode_reconcile_queue_length", "Objects that wait for a look.",
+    expose_value(out, "dvpnode_reconciles_total", "Reconciles of objects.",
+                 (double)counts.reconciles);
+    expose_value(out, "dvpnode_reconcile_queue_length", "Objects waiting to be reconciled.",
                  counts.queued);
-    expose_value(out, "dvpnode_jobs_running", "Jobs for objects that run or wait for a worker.",
-                 counts.running_jobs);
-    expose_family(out, "dvpnode_jobs_total", "Jobs for objects that have ended.");
+    expose_value(out, "dvpnode_jobs_running",
+                 "Object jobs that are running or waiting for a worker.", counts.running_jobs);
+    expose_family(out, "dvpnode_jobs_total", "Object jobs that have finished.");
     expose_sample(out, (double)(counts.ended_jobs - counts.failed_jobs), "result", "success", NULL);
     expose_sample(out, (double)counts.failed_jobs, "result", "failure", NULL);
     expose_value(out, "dvpnode_store_failed_commits_total", "Writes that the database refused.",
@@ -76,7 +77,7 @@ void metrics_write_agent(Exposition *out, const Agent *agent, json_t *const *pha
     expose_value(out, "dvpnode_kvm_enabled", "Whether guests get KVM, and not an emulated CPU.",
                  !agent->hypervisor->kvm_blocker);
     write_work(out, agent);
-    expose_family(out, "dvpnode_objects", "Objects of each kind that are in a phase.");
+    expose_family(out, "dvpnode_objects", "Objects by kind and phase.");
     for (const Kind *kind = kinds; kind < kinds + KIND_COUNT; kind++)
         write_phases(out, kind, phases[kind->id]);
 }

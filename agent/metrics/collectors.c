@@ -6,137 +6,139 @@
 #include "vm/libvirt/usage.h"
 
 enum {
-    /* Prometheus gives up after 10 s. */
-    PATIENCE_S = 5,
-    FRESH_S = 1,
+    /* Prometheus' default scrape timeout is 10 s. */
+    TIMEOUT_S = 5,
+    CACHE_S = 1,
 };
 
 typedef struct {
-    Collectors *readings;
-    GHashTable *figures;
+    Collectors *collectors;
+    GHashTable *stats;
     gboolean running;
     gboolean awaited;
     gint64 fresh_until_us;
-    Timer *patience;
-} Reading;
+    Timer *timeout;
+} Collector;
 
 struct Collectors {
     Agent *agent;
-    void (*settled)(gpointer data);
+    void (*on_done)(gpointer data);
     gpointer data;
-    Reading of[COLLECTOR_COUNT];
+    Collector of[COLLECTOR_COUNT];
 };
 
 typedef struct {
     const char *libvirt_uri;
     GPtrArray *dirs;
-    GHashTable *figures;
-} Errand;
+    GHashTable *stats;
+} CollectJobData;
 
-static Errand *errand_new(const Agent *agent)
+static CollectJobData *job_data_new(const Agent *agent)
 {
-    Errand *errand = g_new(Errand, 1);
-    *errand = (Errand){ agent->config->libvirt_uri, g_ptr_array_new_with_free_func(g_free) };
+    CollectJobData *job_data = g_new(CollectJobData, 1);
+    *job_data =
+        (CollectJobData){ agent->config->libvirt_uri, g_ptr_array_new_with_free_func(g_free) };
     g_autoptr(GPtrArray) classes = store_list(agent->store, KIND_STORAGE_CLASS, NULL);
     for (guint i = 0; i < classes->len; i++) {
         const json_t *status = json_at(classes->pdata[i], "status");
         if (condition_is_true(status, "Ready"))
-            g_ptr_array_add(errand->dirs, g_strdup(json_text_at(status, "path")));
+            g_ptr_array_add(job_data->dirs, g_strdup(json_text_at(status, "path")));
     }
-    return errand;
+    return job_data;
 }
 
-static void errand_free(gpointer data)
+static void job_data_free(gpointer data)
 {
-    Errand *errand = data;
-    g_ptr_array_unref(errand->dirs);
-    g_clear_pointer(&errand->figures, g_hash_table_unref);
-    g_free(errand);
+    CollectJobData *job_data = data;
+    g_ptr_array_unref(job_data->dirs);
+    g_clear_pointer(&job_data->stats, g_hash_table_unref);
+    g_free(job_data);
 }
 
 static gboolean read_domains(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
 {
-    Errand *errand = data;
-    g_autoptr(virConnect) connection = connection_open(errand->libvirt_uri, error);
-    errand->figures = connection ? usage_read(connection, error) : NULL;
-    return errand->figures != NULL;
+    CollectJobData *job_data = data;
+    g_autoptr(virConnect) connection = connection_open(job_data->libvirt_uri, error);
+    job_data->stats = connection ? usage_read(connection, error) : NULL;
+    return job_data->stats != NULL;
 }
 
 static gboolean read_storage(gpointer data, GCancellable *cancellable G_GNUC_UNUSED,
                              GError **error G_GNUC_UNUSED)
 {
-    Errand *errand = data;
-    errand->figures = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    for (guint i = 0; i < errand->dirs->len; i++) {
+    CollectJobData *job_data = data;
+    job_data->stats = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    for (guint i = 0; i < job_data->dirs->len; i++) {
         struct statvfs space;
-        if (statvfs(errand->dirs->pdata[i], &space) == 0)
-            g_hash_table_insert(errand->figures, g_strdup(errand->dirs->pdata[i]),
+        if (statvfs(job_data->dirs->pdata[i], &space) == 0)
+            g_hash_table_insert(job_data->stats, g_strdup(job_data->dirs->pdata[i]),
                                 g_memdup2(&space, sizeof space));
     }
     return TRUE;
 }
 
-static void settle(gpointer data)
+static void stop_waiting(gpointer data)
 {
-    Reading *reading = data;
-    reading->awaited = FALSE;
-    timer_set(reading->patience, -1);
-    reading->readings->settled(reading->readings->data);
+    Collector *collector = data;
+    collector->awaited = FALSE;
+    timer_set(collector->timeout, -1);
+    collector->collectors->on_done(collector->collectors->data);
 }
 
-static void on_read(Job *finished, gpointer owner)
+static void on_collected(Job *finished, gpointer owner)
 {
     g_autoptr(Job) job = finished;
-    Reading *reading = owner;
-    reading->figures = g_steal_pointer(&((Errand *)job->data)->figures);
-    reading->running = FALSE;
-    reading->fresh_until_us = g_get_monotonic_time() + FRESH_S * G_TIME_SPAN_SECOND;
-    settle(reading);
+    Collector *collector = owner;
+    collector->stats = g_steal_pointer(&((CollectJobData *)job->data)->stats);
+    collector->running = FALSE;
+    collector->fresh_until_us = g_get_monotonic_time() + CACHE_S * G_TIME_SPAN_SECOND;
+    stop_waiting(collector);
 }
 
-Collectors *collectors_new(Agent *agent, void (*settled)(gpointer data), gpointer data)
+Collectors *collectors_new(Agent *agent, void (*on_done)(gpointer data), gpointer data)
 {
-    Collectors *readings = g_new(Collectors, 1);
-    *readings = (Collectors){ agent, settled, data };
-    for (Reading *each = readings->of; each < readings->of + COLLECTOR_COUNT; each++)
-        *each = (Reading){ readings, .patience = timer_new(settle, each) };
-    return readings;
+    Collectors *collectors = g_new(Collectors, 1);
+    *collectors = (Collectors){ agent, on_done, data };
+    for (Collector *each = collectors->of; each < collectors->of + COLLECTOR_COUNT; each++)
+        *each = (Collector){ collectors, .timeout = timer_new(stop_waiting, each) };
+    return collectors;
 }
 
-void collectors_free(Collectors *readings)
+void collectors_free(Collectors *collectors)
 {
-    for (Reading *each = readings->of; each < readings->of + COLLECTOR_COUNT; each++) {
-        g_clear_pointer(&each->figures, g_hash_table_unref);
-        timer_free(each->patience);
+    for (Collector *each = collectors->of; each < collectors->of + COLLECTOR_COUNT; each++) {
+        g_clear_pointer(&each->stats, g_hash_table_unref);
+        timer_free(each->timeout);
     }
-    g_free(readings);
+    g_free(collectors);
 }
 
-void collectors_refresh(Collectors *readings)
+void collectors_refresh(Collectors *collectors)
 {
     static const JobType jobs[COLLECTOR_COUNT] = {
-        [COLLECTOR_DOMAINS] = { POOL_PROBE, read_domains, errand_free },
-        [COLLECTOR_STORAGE] = { POOL_PROBE, read_storage, errand_free },
+        [COLLECTOR_DOMAINS] = { POOL_PROBE, read_domains, job_data_free },
+        [COLLECTOR_STORAGE] = { POOL_PROBE, read_storage, job_data_free },
     };
     gint64 now_us = g_get_monotonic_time();
     for (CollectorId id = 0; id < COLLECTOR_COUNT; id++) {
-        Reading *reading = &readings->of[id];
-        if (reading->running || now_us < reading->fresh_until_us)
+        Collector *collector = &collectors->of[id];
+        if (collector->running || now_us < collector->fresh_until_us)
             continue;
-        g_clear_pointer(&reading->figures, g_hash_table_unref);
-        reading->running = reading->awaited = TRUE;
-        timer_set(reading->patience, now_us + PATIENCE_S * G_TIME_SPAN_SECOND);
-        workers_submit(readings->agent->workers,
-                       job_new(&jobs[id], errand_new(readings->agent), on_read, reading));
+        g_clear_pointer(&collector->stats, g_hash_table_unref);
+        collector->running = collector->awaited = TRUE;
+        timer_set(collector->timeout, now_us + TIMEOUT_S * G_TIME_SPAN_SECOND);
+        workers_submit(
+            collectors->agent->workers,
+            job_new(&jobs[id], job_data_new(collectors->agent), on_collected, collector));
     }
 }
 
-gboolean collectors_are_done(const Collectors *readings)
+gboolean collectors_are_done(const Collectors *collectors)
 {
-    return !readings->of[COLLECTOR_DOMAINS].awaited && !readings->of[COLLECTOR_STORAGE].awaited;
+    return !collectors->of[COLLECTOR_DOMAINS].awaited && !collectors->of[COLLECTOR_STORAGE].awaited;
 }
 
-GHashTable *collectors_result(const Collectors *readings, CollectorId id)
+GHashTable *collectors_result(const Collectors *collectors, CollectorId id)
 {
-    return readings->of[id].figures;
+    return collectors->of[id].stats;
 }

@@ -1,9 +1,10 @@
+/* Collects statistics on worker threads, because reading them can block. Collectors run only for a
+ * scrape, so an idle agent sleeps. A hung collector occupies one thread, however many scrapes
+ * arrive. */
 #pragma once
 
 #include "agent/runtime/agent_state.h"
 
-/* The figures that only a worker may wait for. They are read when a scrape asks, so that an idle
- * agent sleeps, and a reading that hangs costs one thread however many scrapes come. */
 typedef struct Collectors Collectors;
 
 typedef enum {
@@ -12,15 +13,15 @@ typedef enum {
     COLLECTOR_COUNT,
 } CollectorId;
 
-/* `settled` is called when a reading ends, or has taken too long. */
-Collectors *collectors_new(Agent *agent, void (*settled)(gpointer data), gpointer data);
+/* `on_done` is called whenever a collector finishes or times out. */
+Collectors *collectors_new(Agent *agent, void (*on_done)(gpointer data), gpointer data);
 
 /* Stop the workers first. */
-void collectors_free(Collectors *readings);
+void collectors_free(Collectors *collectors);
 
-/* Begins those that are neither under way nor just taken. */
-void collectors_refresh(Collectors *readings);
-gboolean collectors_are_done(const Collectors *readings);
+/* Starts each collector that is not running and has no fresh result. */
+void collectors_refresh(Collectors *collectors);
+gboolean collectors_are_done(const Collectors *collectors);
 
-/* NULL if the reading has failed, or has not ended. */
-GHashTable *collectors_result(const Collectors *readings, CollectorId id);
+/* Returns the collector's statistics, borrowed, or NULL if it has failed or not finished. */
+GHashTable *collectors_result(const Collectors *collectors, CollectorId id);

@@ -60,11 +60,11 @@ void expose_value(Exposition *out, const char *name, const char *help, double va
     expose_sample(out, value, NULL);
 }
 
-void histogram_add(Histogram *histogram, gint64 took_us)
+void histogram_add(Histogram *histogram, gint64 duration_us)
 {
-    histogram->sum_us += took_us;
+    histogram->sum_us += duration_us;
     for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++)
-        histogram->within[i] += took_us <= buckets[i].max_us;
+        histogram->counts[i] += duration_us <= buckets[i].max_us;
 }
 
 void expose_histogram(Exposition *out, const char *name, const char *help,
@@ -73,10 +73,10 @@ void expose_histogram(Exposition *out, const char *name, const char *help,
     begin_family(out, name, "histogram", help);
     for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++) {
         g_string_append_printf(out->text, "%s_bucket{le=\"%s\"}", name, buckets[i].label);
-        end_line(out->text, (double)histogram->within[i]);
+        end_line(out->text, (double)histogram->counts[i]);
     }
     g_string_append_printf(out->text, "%s_sum", name);
     end_line(out->text, (double)histogram->sum_us / G_USEC_PER_SEC);
     g_string_append_printf(out->text, "%s_count", name);
-    end_line(out->text, (double)histogram->within[HISTOGRAM_BUCKETS - 1]);
+    end_line(out->text, (double)histogram->counts[HISTOGRAM_BUCKETS - 1]);
 }

@@ -1,4 +1,4 @@
-/* Metrics of the host's GPUs, and of who has them. */
+/* Metrics of the host's GPUs, and of the VMs that claim them. */
 #include "agent/host/gpu_claims.h"
 #include "agent/host/gpu_pool.h"
 #include "agent/metrics/page.h"
@@ -16,7 +16,7 @@ static void write_devices(Exposition *out, const GpuPool *pool)
     }
 
     g_autoptr(GpuUses) uses = gpu_pool_uses(pool);
-    expose_family(out, "dvpnode_gpu_state", "Free, or what stands against giving it out.");
+    expose_family(out, "dvpnode_gpu_state", "Free, or the reason why the GPU cannot be allocated.");
     for (guint i = 0; i < gpus->len; i++) {
         const PciFunction *gpu = gpus->pdata[i];
         g_autoptr(GpuBlocker) blocker = gpu_find_blocker(gpu, uses);
@@ -25,7 +25,7 @@ static void write_devices(Exposition *out, const GpuPool *pool)
     }
 }
 
-/* Why the machine holds the address. */
+/* Returns the role in which the VM holds the PCI address. */
 static const char *role_of(const json_t *status, const char *address, const char **class_name)
 {
     g_autoptr(json_t) claims = gpu_claims_list(status);
@@ -73,18 +73,19 @@ void metrics_write_gpus(Exposition *out, const Agent *agent)
         write_devices(out, agent->gpus);
 
     g_autoptr(GPtrArray) machines = store_list_having(agent->store, KIND_VM, gpu_claim_fields);
-    expose_family(out, "dvpnode_gpu_claim", "A PCI function that a machine holds.");
+    expose_family(out, "dvpnode_gpu_claim", "A PCI function that a VM holds.");
     for (guint i = 0; i < machines->len; i++)
         write_claims(out, machines->pdata[i]);
 
     g_autoptr(GPtrArray) quarantines = store_list(agent->store, KIND_GPU_QUARANTINE, NULL);
-    expose_family(out, "dvpnode_gpu_quarantine", "A PCI function that is set aside.");
+    expose_family(out, "dvpnode_gpu_quarantine", "A PCI function that is quarantined.");
     for (guint i = 0; i < quarantines->len; i++)
         expose_sample(out, 1, "address", json_text_at(quarantines->pdata[i], "spec.address"),
                       "quarantine", object_name(quarantines->pdata[i]), NULL);
 
     expose_family(out, "dvpnode_gpu_class_devices", "GPUs that the class selects.");
     write_classes(out, agent, "status.total");
-    expose_family(out, "dvpnode_gpu_class_devices_free", "Those that can be given out.");
+    expose_family(out, "dvpnode_gpu_class_devices_free",
+                  "GPUs of the class that can be allocated.");
     write_classes(out, agent, "status.free");
 }

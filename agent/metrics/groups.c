@@ -5,11 +5,11 @@
 static const struct {
     const char *name, *help, *field;
 } count_families[] = {
-    { "dvpnode_group_instances_wanted", "The instances that it should have.", "spec.replicas" },
-    { "dvpnode_group_instances", "Those that it has, but for those being deleted.", "status.replicas" },
-    { "dvpnode_group_instances_ready", "Those that are ready.", "status.readyReplicas" },
-    { "dvpnode_group_instances_updated", "Those that are up to date.", "status.updatedReplicas" },
-    { "dvpnode_group_instances_waiting", "Those that lack something to start, or to be made.", "status.waitingReplicas" },
+    { "dvpnode_group_instances_wanted", "Instances that the group should have.", "spec.replicas" },
+    { "dvpnode_group_instances", "Instances of the group, excluding those being deleted.", "status.replicas" },
+    { "dvpnode_group_instances_ready", "Instances that are ready.", "status.readyReplicas" },
+    { "dvpnode_group_instances_updated", "Instances that are up to date.", "status.updatedReplicas" },
+    { "dvpnode_group_instances_waiting", "Instances that are blocked from starting or being created.", "status.waitingReplicas" },
 };
 // clang-format on
 
@@ -26,10 +26,10 @@ void metrics_write_groups(Exposition *out, const Agent *agent)
                           (double)json_integer_at(groups->pdata[i], count_families[family].field),
                           LABELS_OF(groups->pdata[i]), NULL);
     }
-    expose_family(out, "dvpnode_group_phase", "Whether it is in this phase.");
+    expose_family(out, "dvpnode_group_phase", "Whether the group is in this phase.");
     for (guint i = 0; i < groups->len; i++)
         metrics_write_phase(out, groups->pdata[i], phases);
-    expose_family(out, "dvpnode_group_state", "The state in its summary.");
+    expose_family(out, "dvpnode_group_state", "The state in the group's summary.");
     for (guint i = 0; i < groups->len; i++)
         metrics_write_state(out, groups->pdata[i]);
 }

@@ -1,4 +1,4 @@
-/* Metrics of what machines compete for: CPU, memory, addresses and storage. */
+/* Metrics of the resources that VMs compete for: CPU, memory, addresses and storage. */
 #include <sys/statvfs.h>
 
 #include "agent/controllers/network/address.h"
@@ -33,7 +33,7 @@ static void write_addresses(Exposition *out, const Agent *agent)
     Subnet subnet = nat_subnet(agent);
     expose_value(out, "dvpnode_network_addresses", "Addresses that the NAT network has for guests.",
                  subnet_last_guest(subnet) - subnet_first_guest(subnet) + 1);
-    expose_value(out, "dvpnode_network_addresses_held", "Those that are taken.",
+    expose_value(out, "dvpnode_network_addresses_held", "NAT addresses that are in use.",
                  address_count_held(agent));
 }
 
@@ -63,13 +63,15 @@ static void write_capacity(json_t *disk, gpointer out)
 static void write_storage(Exposition *out, const Agent *agent, GHashTable *space)
 {
     g_autoptr(GPtrArray) classes = store_list(agent->store, KIND_STORAGE_CLASS, NULL);
-    expose_family(out, "dvpnode_storage_ready", "Whether the storage class has its folder.");
+    expose_family(out, "dvpnode_storage_ready",
+                  "Whether the storage class's directory is available.");
     for (guint i = 0; i < classes->len; i++)
         expose_sample(out, condition_is_true(json_at(classes->pdata[i], "status"), "Ready"),
                       "storage_class", object_name(classes->pdata[i]), NULL);
-    expose_family(out, "dvpnode_storage_size_bytes", "The size of that folder's file system.");
+    expose_family(out, "dvpnode_storage_size_bytes",
+                  "The size of the storage class's file system.");
     write_space(out, classes, space, FALSE);
-    expose_family(out, "dvpnode_storage_free_bytes", "What guests can still write to it.");
+    expose_family(out, "dvpnode_storage_free_bytes", "Free space that guests can still use.");
     write_space(out, classes, space, TRUE);
 
     expose_family(out, "dvpnode_disk_capacity_bytes", "The size of a disk, as its guest sees it.");
@@ -78,14 +80,15 @@ static void write_storage(Exposition *out, const Agent *agent, GHashTable *space
 
 void metrics_write_host(Exposition *out, const Agent *agent, GHashTable *space)
 {
-    ResourceAllocator *room = agent->allocator;
-    write_resources(out, "dvpnode_host_capacity", "What the host has.", allocator_capacity(room));
-    write_resources(out, "dvpnode_host_allocatable", "What machines can have.",
-                    allocator_allocatable(room));
-    write_resources(out, "dvpnode_host_allocated", "What machines hold.",
-                    allocator_allocated(room));
-    expose_value(out, "dvpnode_host_waiting_machines", "Machines that wait for room.",
-                 allocator_count_waiting(room));
+    ResourceAllocator *allocator = agent->allocator;
+    write_resources(out, "dvpnode_host_capacity", "The host's total resources.",
+                    allocator_capacity(allocator));
+    write_resources(out, "dvpnode_host_allocatable", "Resources that can be allocated to VMs.",
+                    allocator_allocatable(allocator));
+    write_resources(out, "dvpnode_host_allocated", "Resources that are allocated to VMs.",
+                    allocator_allocated(allocator));
+    expose_value(out, "dvpnode_host_waiting_machines", "VMs that are waiting for resources.",
+                 allocator_count_waiting(allocator));
     if (subnet_is_known(nat_subnet(agent)))
         write_addresses(out, agent);
     write_storage(out, agent, space);

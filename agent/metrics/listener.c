@@ -13,25 +13,25 @@ enum {
 struct MetricsListener {
     BodyStream (*scrape)(gpointer data);
     gpointer data;
-    HttpDaemon streams;
+    HttpDaemon http;
 };
 
-/* An answer to the headers alone makes libmicrohttpd read no body, and close the connection. */
+/* Responding in the first callback makes libmicrohttpd skip the body and close the connection. */
 static enum MHD_Result on_request(void *data, struct MHD_Connection *connection, const char *path,
                                   const char *method, const char *version G_GNUC_UNUSED,
                                   const char *bytes G_GNUC_UNUSED, size_t *length G_GNUC_UNUSED,
                                   void **state G_GNUC_UNUSED)
 {
-    static char blocker[] = "this port serves only GET " METRICS_PATH "\n";
+    static char error_body[] = "this port serves only GET " METRICS_PATH "\n";
     MetricsListener *listener = data;
     unsigned status = !g_str_equal(path, METRICS_PATH) ? MHD_HTTP_NOT_FOUND
                       : !g_str_equal(method, "GET")    ? MHD_HTTP_METHOD_NOT_ALLOWED
                                                        : MHD_HTTP_OK;
     struct MHD_Response *reply =
-        status == MHD_HTTP_OK
-            ? http_daemon_open_stream(&listener->streams, connection,
-                                      listener->scrape(listener->data), 0)
-            : MHD_create_response_from_buffer(strlen(blocker), blocker, MHD_RESPMEM_PERSISTENT);
+        status == MHD_HTTP_OK ? http_daemon_open_stream(&listener->http, connection,
+                                                        listener->scrape(listener->data), 0)
+                              : MHD_create_response_from_buffer(strlen(error_body), error_body,
+                                                                MHD_RESPMEM_PERSISTENT);
     MHD_add_response_header(reply, "Content-Type",
                             status == MHD_HTTP_OK ? EXPOSITION_CONTENT_TYPE : "text/plain");
     MHD_add_response_header(reply, "Allow", "GET");
@@ -40,7 +40,7 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
     return result;
 }
 
-/* At its limit libmicrohttpd stops accepting, and begins again only in the run after a close. */
+/* At its connection limit libmicrohttpd stops accepting, until it is run again after a close. */
 static void on_connection(void *listener, struct MHD_Connection *connection G_GNUC_UNUSED,
                           void **state G_GNUC_UNUSED, enum MHD_ConnectionNotificationCode code)
 {
@@ -69,18 +69,18 @@ MetricsListener *metrics_listener_start(const char *address, BodyStream (*scrape
         fail_errno(error, "cannot serve HTTP on %s", address);
         return NULL;
     }
-    http_daemon_start(&listener->streams, daemon);
+    http_daemon_start(&listener->http, daemon);
     g_message("serving metrics at http://%s" METRICS_PATH, address);
     return g_steal_pointer(&listener);
 }
 
 void metrics_listener_stop(MetricsListener *listener)
 {
-    http_daemon_stop(&listener->streams);
+    http_daemon_stop(&listener->http);
     g_free(listener);
 }
 
 void metrics_listener_notify(MetricsListener *listener)
 {
-    timer_set(listener->streams.pump, 0);
+    timer_set(listener->http.pump, 0);
 }

@@ -1,3 +1,4 @@
+/* Serves GET /metrics on a TCP port, from the main loop. It gives no access to the API. */
 #pragma once
 
 #include <gio/gio.h>
@@ -6,12 +7,11 @@
 
 #define METRICS_PATH "/metrics"
 
-/* HTTP on a TCP port, run by the main loop. It knows one path, and nothing of the API. */
 typedef struct MetricsListener MetricsListener;
 
 MetricsListener *metrics_listener_start(const char *address, BodyStream (*scrape)(gpointer data),
                                         gpointer data, GError **error);
 void metrics_listener_stop(MetricsListener *listener);
 
-/* Call it when a scrape may have become ready. */
+/* Call this when a scrape may have become ready to send. */
 void metrics_listener_notify(MetricsListener *listener);

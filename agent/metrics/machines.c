@@ -1,4 +1,4 @@
-/* Metrics of each VirtualMachine: what its status says, and what its domain uses. */
+/* Metrics of each VirtualMachine: its status, and the resource usage of its domain. */
 #include "agent/metrics/page.h"
 #include "api/quantity.h"
 #include "api/status.h"
@@ -63,18 +63,18 @@ static const struct {
     void (*write)(Exposition *out, const json_t *vm, const char *field);
     const char *field;
 } status_families[] = {
-    { "dvpnode_vm_info", "A machine.", write_info },
-    { "dvpnode_vm_phase", "Whether it is in this phase.", write_phase },
-    { "dvpnode_vm_state", "The state in its summary.", write_state },
-    { "dvpnode_vm_ready", "Whether it runs, and the guest has its address.", write_condition, "Ready" },
+    { "dvpnode_vm_info", "Information about a VM.", write_info },
+    { "dvpnode_vm_phase", "Whether the VM is in this phase.", write_phase },
+    { "dvpnode_vm_state", "The state in the VM's summary.", write_state },
+    { "dvpnode_vm_ready", "Whether the VM is running and the guest has its address.", write_condition, "Ready" },
     { "dvpnode_vm_restart_required", "Whether a change waits for a restart.", write_condition, "AwaitingRestartToApplyConfiguration" },
-    { "dvpnode_vm_cpu_cores", "Its vCPUs.", write_number, "status.resources.cpu.cores" },
-    { "dvpnode_vm_cpu_guaranteed_cores", "Its vCPUs times its core fraction.", write_number, "status.resources.cpu.requestedCores" },
+    { "dvpnode_vm_cpu_cores", "The VM's vCPUs.", write_number, "status.resources.cpu.cores" },
+    { "dvpnode_vm_cpu_guaranteed_cores", "The VM's vCPUs times its core fraction.", write_number, "status.resources.cpu.requestedCores" },
     { "dvpnode_vm_memory_bytes", "The guest's memory.", write_number, "status.resources.memory.size" },
-    { "dvpnode_vm_gpus_requested", "The GPUs that it asks for.", write_length, "spec.gpus" },
-    { "dvpnode_vm_gpus_claimed", "The GPUs that it has.", write_length, "status.gpus" },
-    { "dvpnode_vm_start_time_seconds", "When its present run began.", write_start, "status.run.startedAt" },
-    { "dvpnode_vm_last_stop_time_seconds", "When its last run ended.", write_stop, "status.lastStop" },
+    { "dvpnode_vm_gpus_requested", "The GPUs that the VM requests.", write_length, "spec.gpus" },
+    { "dvpnode_vm_gpus_claimed", "The GPUs that the VM has claimed.", write_length, "status.gpus" },
+    { "dvpnode_vm_start_time_seconds", "When the VM's current run began.", write_start, "status.run.startedAt" },
+    { "dvpnode_vm_last_stop_time_seconds", "When the VM's last run ended.", write_stop, "status.lastStop" },
 };
 
 static const struct {
@@ -82,48 +82,48 @@ static const struct {
     double scale;
 } usage_families[USAGE_COUNT] = {
     [USAGE_CPU_NS] = { "dvpnode_vm_cpu_seconds_total", "CPU time of the guest and its QEMU.", 1e-9 },
-    [USAGE_CPU_WAIT_NS] = { "dvpnode_vm_cpu_wait_seconds_total", "Time that its vCPUs waited for a CPU.", 1e-9 },
-    [USAGE_RESIDENT_KIB] = { "dvpnode_vm_memory_resident_bytes", "The host's memory that its QEMU occupies.", KIB },
-    [USAGE_RECEIVED_BYTES] = { "dvpnode_vm_network_receive_bytes_total", "What the guest received.", 1 },
-    [USAGE_SENT_BYTES] = { "dvpnode_vm_network_transmit_bytes_total", "What the guest sent.", 1 },
+    [USAGE_CPU_WAIT_NS] = { "dvpnode_vm_cpu_wait_seconds_total", "Time that the vCPUs waited for a host CPU.", 1e-9 },
+    [USAGE_RESIDENT_KIB] = { "dvpnode_vm_memory_resident_bytes", "Host memory that the VM's QEMU occupies.", KIB },
+    [USAGE_RECEIVED_BYTES] = { "dvpnode_vm_network_receive_bytes_total", "Bytes that the guest received.", 1 },
+    [USAGE_SENT_BYTES] = { "dvpnode_vm_network_transmit_bytes_total", "Bytes that the guest sent.", 1 },
     [USAGE_RECEIVE_DROPS] = { "dvpnode_vm_network_receive_drops_total", "Packets to the guest that were dropped.", 1 },
     [USAGE_SEND_DROPS] = { "dvpnode_vm_network_transmit_drops_total", "Packets from the guest that were dropped.", 1 },
-    [USAGE_READ_BYTES] = { "dvpnode_vm_disk_read_bytes_total", "What the guest read from a disk.", 1 },
-    [USAGE_WRITTEN_BYTES] = { "dvpnode_vm_disk_written_bytes_total", "What the guest wrote to a disk.", 1 },
+    [USAGE_READ_BYTES] = { "dvpnode_vm_disk_read_bytes_total", "Bytes that the guest read from a disk.", 1 },
+    [USAGE_WRITTEN_BYTES] = { "dvpnode_vm_disk_written_bytes_total", "Bytes that the guest wrote to a disk.", 1 },
     [USAGE_READS] = { "dvpnode_vm_disk_reads_total", "Reads from a disk.", 1 },
     [USAGE_WRITES] = { "dvpnode_vm_disk_writes_total", "Writes to a disk.", 1 },
-    [USAGE_READ_NS] = { "dvpnode_vm_disk_read_time_seconds_total", "Time that those reads took.", 1e-9 },
-    [USAGE_WRITE_NS] = { "dvpnode_vm_disk_write_time_seconds_total", "Time that those writes took.", 1e-9 },
+    [USAGE_READ_NS] = { "dvpnode_vm_disk_read_time_seconds_total", "Time spent reading from a disk.", 1e-9 },
+    [USAGE_WRITE_NS] = { "dvpnode_vm_disk_write_time_seconds_total", "Time spent writing to a disk.", 1e-9 },
 };
 // clang-format on
 
-/* `disk` is an entry of the status's blockDeviceRefs, or NULL for the whole machine. */
-static void write_figure(Exposition *out, const json_t *vm, const json_t *disk, GHashTable *figures,
-                         UsageStat figure)
+/* `disk` is an entry of status.blockDeviceRefs, or NULL for a statistic of the whole VM. */
+static void write_stat(Exposition *out, const json_t *vm, const json_t *disk, GHashTable *stats,
+                       UsageStat stat)
 {
-    const Usage *usage = usage_find(figures, object_uid(vm), json_text_at(disk, "target"));
-    if (usage && usage->has[figure])
-        expose_sample(out, (double)usage->of[figure] * usage_families[figure].scale, LABELS_OF(vm),
+    const Usage *usage = usage_find(stats, object_uid(vm), json_text_at(disk, "target"));
+    if (usage && usage->has[stat])
+        expose_sample(out, (double)usage->of[stat] * usage_families[stat].scale, LABELS_OF(vm),
                       "disk", json_text_at(disk, "name"), NULL);
 }
 
-static void write_usage(Exposition *out, const json_t *vm, GHashTable *figures, UsageStat figure)
+static void write_usage(Exposition *out, const json_t *vm, GHashTable *stats, UsageStat stat)
 {
-    if (figure < USAGE_READ_BYTES) {
-        write_figure(out, vm, NULL, figures, figure);
+    if (stat < USAGE_READ_BYTES) {
+        write_stat(out, vm, NULL, stats, stat);
         return;
     }
     size_t i;
     json_t *device;
     json_array_foreach (json_at(vm, "status.blockDeviceRefs"), i, device)
         if (object_kind(device)->id == KIND_DISK)
-            write_figure(out, vm, device, figures, figure);
+            write_stat(out, vm, device, stats, stat);
 }
 
-/* A family's samples have to stand together, so each gets a page of its own first. */
+/* The samples of a family must be contiguous, so each family is first written to its own buffer. */
 typedef struct {
     Exposition status[G_N_ELEMENTS(status_families)], usage[USAGE_COUNT];
-    GHashTable *figures;
+    GHashTable *stats;
 } Pages;
 
 static void write_machine(json_t *vm, gpointer data)
@@ -131,9 +131,9 @@ static void write_machine(json_t *vm, gpointer data)
     Pages *pages = data;
     for (size_t family = 0; family < G_N_ELEMENTS(status_families); family++)
         status_families[family].write(&pages->status[family], vm, status_families[family].field);
-    if (pages->figures && json_at(vm, "status.run"))
-        for (UsageStat figure = 0; figure < USAGE_COUNT; figure++)
-            write_usage(&pages->usage[figure], vm, pages->figures, figure);
+    if (pages->stats && json_at(vm, "status.run"))
+        for (UsageStat stat = 0; stat < USAGE_COUNT; stat++)
+            write_usage(&pages->usage[stat], vm, pages->stats, stat);
 }
 
 static Exposition begin_page(const char *name, const char *help)
@@ -153,7 +153,7 @@ static void append_pages(Exposition *out, Exposition *pages, size_t count)
 
 void metrics_write_machines(Exposition *out, const Agent *agent, GHashTable *usage)
 {
-    Pages pages = { .figures = usage };
+    Pages pages = { .stats = usage };
     for (size_t i = 0; i < G_N_ELEMENTS(status_families); i++)
         pages.status[i] = begin_page(status_families[i].name, status_families[i].help);
     for (size_t i = 0; i < USAGE_COUNT; i++)

@@ -1,4 +1,3 @@
-/* A scrape: it waits for the readings, and then writes the page. */
 #include "agent/metrics/metrics.h"
 
 #include "agent/metrics/collectors.h"
@@ -6,7 +5,7 @@
 #include "agent/metrics/page.h"
 #include "base/text.h"
 
-/* A client must not be able to make up label values. */
+/* A fixed list, so that a client cannot create arbitrary label values. */
 static const char *const methods[] = { "other", "GET", "POST", "PUT", "PATCH", "DELETE", NULL };
 
 enum {
@@ -16,7 +15,7 @@ enum {
 struct Metrics {
     Agent *agent;
     Timer *pump;
-    Collectors *readings;
+    Collectors *collectors;
     MetricsListener *listener;
     gint64 requests[G_N_ELEMENTS(methods)][STATUS_CODES];
     Histogram durations;
@@ -25,16 +24,17 @@ struct Metrics {
 
 typedef struct {
     const Metrics *metrics;
-    gboolean hurried;
+    gboolean skip_waiting;
     GString *page;
     size_t sent;
 } Scrape;
 
-void metrics_count_request(Metrics *metrics, const char *method, unsigned status, gint64 took_us)
+void metrics_count_request(Metrics *metrics, const char *method, unsigned status,
+                           gint64 duration_us)
 {
     int index = text_index(methods, method);
     metrics->requests[MAX(index, 0)][status % STATUS_CODES]++;
-    histogram_add(&metrics->durations, took_us);
+    histogram_add(&metrics->durations, duration_us);
 }
 
 static void count_phase(Metrics *metrics, const json_t *object, int step)
@@ -69,7 +69,7 @@ void metrics_write_state(Exposition *out, const json_t *object)
 
 static void write_requests(Exposition *out, const Metrics *metrics)
 {
-    expose_family(out, "dvpnode_api_requests_total", "Requests that were answered on the socket.");
+    expose_family(out, "dvpnode_api_requests_total", "API requests answered on the socket.");
     for (size_t method = 0; methods[method]; method++) {
         for (unsigned status = 0; status < STATUS_CODES; status++) {
             if (!metrics->requests[method][status])
@@ -80,17 +80,18 @@ static void write_requests(Exposition *out, const Metrics *metrics)
         }
     }
     expose_histogram(out, "dvpnode_api_request_duration_seconds",
-                     "From the end of a request to the start of its answer.", &metrics->durations);
+                     "Time from the end of a request to the start of its response.",
+                     &metrics->durations);
 }
 
 static GString *write_page(const Metrics *metrics)
 {
     Exposition out = { g_string_new(NULL) };
-    GHashTable *usage = collectors_result(metrics->readings, COLLECTOR_DOMAINS);
-    GHashTable *space = collectors_result(metrics->readings, COLLECTOR_STORAGE);
+    GHashTable *usage = collectors_result(metrics->collectors, COLLECTOR_DOMAINS);
+    GHashTable *space = collectors_result(metrics->collectors, COLLECTOR_STORAGE);
     metrics_write_agent(&out, metrics->agent, metrics->phases);
     write_requests(&out, metrics);
-    expose_family(&out, "dvpnode_collector_success", "Whether its figures came in time.");
+    expose_family(&out, "dvpnode_collector_success", "Whether the collector succeeded in time.");
     expose_sample(&out, usage != NULL, "collector", "domains", NULL);
     expose_sample(&out, space != NULL, "collector", "storage", NULL);
     metrics_write_host(&out, metrics->agent, space);
@@ -103,7 +104,7 @@ static GString *write_page(const Metrics *metrics)
 static gboolean scrape_is_ready(gpointer data)
 {
     const Scrape *scrape = data;
-    return scrape->page || scrape->hurried || collectors_are_done(scrape->metrics->readings);
+    return scrape->page || scrape->skip_waiting || collectors_are_done(scrape->metrics->collectors);
 }
 
 static gssize scrape_read(gpointer data, char *buffer, size_t size)
@@ -118,7 +119,7 @@ static gssize scrape_read(gpointer data, char *buffer, size_t size)
 
 static void scrape_end(gpointer scrape)
 {
-    ((Scrape *)scrape)->hurried = TRUE;
+    ((Scrape *)scrape)->skip_waiting = TRUE;
 }
 
 static void scrape_free(gpointer data)
@@ -131,15 +132,15 @@ static void scrape_free(gpointer data)
 
 BodyStream metrics_begin_scrape(gpointer data)
 {
-    static const BodyStreamOps type = { scrape_is_ready, scrape_read, scrape_end, scrape_free };
+    static const BodyStreamOps ops = { scrape_is_ready, scrape_read, scrape_end, scrape_free };
     const Metrics *metrics = data;
     Scrape *scrape = g_new(Scrape, 1);
     *scrape = (Scrape){ metrics };
-    collectors_refresh(metrics->readings);
-    return (BodyStream){ &type, scrape };
+    collectors_refresh(metrics->collectors);
+    return (BodyStream){ &ops, scrape };
 }
 
-static void on_settled(gpointer data)
+static void on_collector_done(gpointer data)
 {
     const Metrics *metrics = data;
     timer_set(metrics->pump, 0);
@@ -160,14 +161,14 @@ Metrics *metrics_new(Agent *agent, Timer *pump)
         listen ? metrics_listener_start(listen, metrics_begin_scrape, metrics, &error) : NULL;
     if (error)
         g_warning("metrics are on the socket only until the next start: %s", error->message);
-    metrics->readings = collectors_new(agent, on_settled, metrics);
+    metrics->collectors = collectors_new(agent, on_collector_done, metrics);
     return metrics;
 }
 
 void metrics_free(Metrics *metrics)
 {
     g_clear_pointer(&metrics->listener, metrics_listener_stop);
-    collectors_free(metrics->readings);
+    collectors_free(metrics->collectors);
     for (KindId kind = 0; kind < KIND_COUNT; kind++)
         json_decref(metrics->phases[kind]);
     g_free(metrics);

@@ -1,9 +1,9 @@
+/* The functions that write each section of the metrics page. `usage` and `space` are results of the
+ * collectors, and may be NULL. */
 #pragma once
 
 #include "agent/metrics/exposition.h"
 #include "agent/runtime/agent_state.h"
-
-/* The parts of the page of metrics. `usage` and `space` are a reading's figures, or NULL. */
 
 /* `phases` has, for each kind, how many objects are in each phase. */
 void metrics_write_agent(Exposition *out, const Agent *agent, json_t *const *phases);
@@ -14,7 +14,7 @@ void metrics_write_gpus(Exposition *out, const Agent *agent);
 
 #define LABELS_OF(object) "namespace", object_namespace(object), "name", object_name(object)
 
-/* Samples of one object: one for each of `phases`, up to a NULL, and one for its summary's state.
- */
+/* Writes one sample for each of the NULL-terminated `phases`: 1 for the object's phase, else 0. */
 void metrics_write_phase(Exposition *out, const json_t *object, const char *const *phases);
+/* Writes a sample for the object's status.summary.state, if it has one. */
 void metrics_write_state(Exposition *out, const json_t *object);

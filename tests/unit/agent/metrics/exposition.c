@@ -1,8 +1,9 @@
+/* Tests the output in the Prometheus text format. */
 #include "agent/metrics/exposition.h"
 
 #include "tests/unit/test.h"
 
-TEST(any_text_stays_within_its_label)
+TEST(label_values_are_escaped)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     Exposition out = { text };
@@ -15,7 +16,7 @@ TEST(any_text_stays_within_its_label)
                     "a_total 0.05\n");
 }
 
-TEST(a_bucket_holds_all_up_to_its_bound)
+TEST(histogram_buckets_are_cumulative)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     Histogram histogram = { 0 };
