@@ -1,7 +1,7 @@
-/* Makes dvpnode-crashing: the agent, with a point before and after each durable effect.
+/* Turns the agent into dvpnode-crashing, with a crash point before and after each durable effect.
  *
- * While the file `plan` exists in $DVPNODE_CRASH_DIR, each point that is passed is added to `trace`
- * as EFFECT:SIDE. If the plan is "EFFECT:SIDE#N", the Nth such point removes it and kills the
+ * While the file `plan` exists in $DVPNODE_CRASH_DIR, each point reached is appended to `trace` as
+ * EFFECT:SIDE. If the plan is "EFFECT:SIDE#N", the Nth such point removes the plan and kills the
  * agent. */
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -20,7 +20,7 @@ static guint count_lines(const char *text, const char *line)
     return count;
 }
 
-static void pass_planned(const char *dir, const char *effect, const char *side)
+static void trace_and_maybe_crash(const char *dir, const char *effect, const char *side)
 {
     g_autofree char *plan_path = g_build_filename(dir, "plan", NULL), *plan = NULL;
     g_autofree char *trace_path = g_build_filename(dir, "trace", NULL), *trace = NULL;
@@ -37,19 +37,19 @@ static void pass_planned(const char *dir, const char *effect, const char *side)
     }
 }
 
-static void pass(const char *effect, const char *side)
+static void crash_point(const char *effect, const char *side)
 {
     static GMutex lock;
     const char *dir = g_getenv("DVPNODE_CRASH_DIR");
-    int cause = errno;
+    int saved_errno = errno;
     g_mutex_lock(&lock);
     if (dir)
-        pass_planned(dir, effect, side);
+        trace_and_maybe_crash(dir, effect, side);
     g_mutex_unlock(&lock);
-    errno = cause;
+    errno = saved_errno;
 }
 
-/* The file `clock` in the same folder has the seconds by which the time of day is off. */
+/* The file `clock` in $DVPNODE_CRASH_DIR holds an offset for the wall clock, in seconds. */
 gint64 g_get_real_time(void)
 {
     const char *dir = g_getenv("DVPNODE_CRASH_DIR");
@@ -60,20 +60,20 @@ gint64 g_get_real_time(void)
            now.tv_nsec / 1000;
 }
 
-/* On x86-64 this passes on any call that has up to six integers or pointers. */
+/* On x86-64 this forwards any call with up to six integer or pointer arguments. */
 #define PARAMETERS void *a, void *b, void *c, void *d, void *e, void *f
 #define ARGUMENTS a, b, c, d, e, f
 typedef void *Call(PARAMETERS);
 
 static void *call_between_points(const char *effect, Call *call, PARAMETERS)
 {
-    pass(effect, "before");
+    crash_point(effect, "before");
     void *result = call(ARGUMENTS);
-    pass(effect, "after");
+    crash_point(effect, "after");
     return result;
 }
 
-/* The linker sends our own calls here. */
+/* The linker's --wrap option redirects the agent's own calls here. */
 #define OUR_CALL(name)                                                                             \
     Call real_##name __asm__("__real_" #name), wrap_##name __asm__("__wrap_" #name);               \
     void *wrap_##name(PARAMETERS)                                                                  \
@@ -82,7 +82,7 @@ static void *call_between_points(const char *effect, Call *call, PARAMETERS)
     }
 #include "tests/crash/calls.h"
 
-/* These take the place of the C library's, so that GLib's and SQLite's calls count too. */
+/* These override the C library's functions, so that calls from GLib and SQLite count too. */
 #define ANY_CALL(name)                                                                             \
     Call wrap_##name __asm__(#name);                                                               \
     void *wrap_##name(PARAMETERS)                                                                  \
@@ -100,7 +100,7 @@ ANY_CALL(remove)
 ANY_CALL(mkdir)
 ANY_CALL(rmdir)
 
-/* The program `after-commit` in the same folder runs while the agent waits. */
+/* Runs the program `after-commit` in $DVPNODE_CRASH_DIR, if there is one, and waits for it. */
 static void run_commit_hook(void)
 {
     const char *dir = g_getenv("DVPNODE_CRASH_DIR");

@@ -1,3 +1,4 @@
+/* The libFuzzer entry point, and helpers shared by the fuzz targets. */
 #pragma once
 
 #include <stdint.h>
@@ -7,20 +8,20 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-/* The input as exactly `count` texts. The last has all the lines that are left. */
+/* Splits the input into exactly `count` strings, one per line. The last has all remaining lines. */
 static inline GStrv fuzz_lines(const uint8_t *data, size_t size, guint count)
 {
     g_autofree char *text = g_strndup(size ? (const char *)data : "", size);
     GStrv lines = g_strsplit(text, "\n", (int)count);
-    guint had = g_strv_length(lines);
+    guint found = g_strv_length(lines);
     lines = g_renew(char *, lines, count + 1);
-    for (guint i = had; i <= count; i++)
+    for (guint i = found; i <= count; i++)
         lines[i] = i < count ? g_strdup("") : NULL;
     return lines;
 }
 
-/* What has passed validation is sent back by clients, and must then pass again unchanged. */
-static inline void fuzz_check_settled(const json_t *object)
+/* Asserts that a validated object passes validation again unchanged, since clients send it back. */
+static inline void fuzz_check_revalidation(const json_t *object)
 {
     g_autoptr(json_t) again = json_deep_copy(object);
     g_autoptr(Problems) problems = problems_new();

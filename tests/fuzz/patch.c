@@ -1,4 +1,4 @@
-/* The input is an object and a patch, a line of JSON each. */
+/* Fuzzes the patch formats. The input is an object and a patch, each as one line of JSON. */
 #include "api/patch.h"
 
 #include "tests/fuzz/fuzz.h"
@@ -21,9 +21,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_assert_true(json_equal(merged, rebuilt));
 
     json_decref(patch_merge_strategically(target, patch));
-    g_autoptr(json_t) operated = patch_apply_operations(target, patch, &error);
-    g_assert_true(!operated != !error);
-    g_assert_false(json_is_deeper_than(operated, JSON_MAX_DEPTH));
+    g_autoptr(json_t) patched = patch_apply_operations(target, patch, &error);
+    g_assert_true(!patched != !error);
+    g_assert_false(json_is_deeper_than(patched, JSON_MAX_DEPTH));
     g_assert_true(json_equal(target, original));
     return 0;
 }

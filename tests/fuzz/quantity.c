@@ -1,3 +1,4 @@
+/* Fuzzes the parsing and formatting of quantities. The input is a quantity. */
 #include "api/quantity.h"
 
 #include "tests/fuzz/fuzz.h"

@@ -1,6 +1,6 @@
-/* The input is a method, a path, a query, a Content-Type and an Accept, a line each, and a body.
- * The agent has the objects of $DVPNODE_FUZZ_OBJECTS. Its loop never runs, and every write is a dry
- * run, so that no input depends on an earlier one. */
+/* Fuzzes the API routes. The input is a method, a path, a query, a Content-Type and an Accept, one
+ * per line, and then a body. The agent has the objects in $DVPNODE_FUZZ_OBJECTS. Its main loop
+ * never runs, and every write is a dry run, so that no input depends on an earlier one. */
 #include "agent/agent.h"
 #include "agent/apiserver/reply.h"
 #include "agent/metrics/listener.h"
@@ -62,7 +62,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!agent.store)
         start(&agent);
     g_auto(GStrv) parts = fuzz_lines(data, size, PART_COUNT);
-    /* A body in protobuf has NULs. */
+    /* A protobuf body contains NULs, so take the body from the raw input. */
     size_t head = 0;
     for (int i = 0; i < BODY; i++)
         head = MIN(head + strlen(parts[i]) + 1, size);

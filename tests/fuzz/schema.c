@@ -1,4 +1,4 @@
-/* The input is an object in JSON. What passes goes on to the code that trusts validation. */
+/* Fuzzes validation with a JSON object, and passes valid objects to the code that relies on it. */
 #include "api/columns.h"
 #include "group/rollout_state.h"
 #include "group/template.h"
@@ -43,7 +43,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (problems_have_severity(problems, SEVERITY_ERROR) || !object_name(object))
         return 0;
 
-    fuzz_check_settled(object);
+    fuzz_check_revalidation(object);
     g_autoptr(json_t) objects = json_pack("[O]", object);
     json_decref(columns_table(kind, objects, 1, "Metadata"));
     if (kind->id == KIND_INSTANCE_CLASS)

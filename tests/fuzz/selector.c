@@ -1,4 +1,4 @@
-/* The input is a label selector and a field selector, a line each. */
+/* Fuzzes selectors. The input is a label selector and a field selector, one per line. */
 #include "api/selector.h"
 
 #include "tests/fuzz/fuzz.h"
