@@ -1,4 +1,4 @@
-"""Instances beside bare Pods, through a real control plane and real bridges."""
+"""Compares instances with bare Pods, on a real control plane with real node controllers."""
 
 import contextlib
 import json
@@ -23,7 +23,7 @@ WRITERS, IDLE_S = 4, 60
 COUNTS = re.compile(r"so far: (\d+) requests and (\d+) events for this host, (\d+) and (\d+)")
 
 
-class Bridges(contextlib.ExitStack):
+class NodeControllers(contextlib.ExitStack):
     def __init__(self, plane):
         super().__init__()
         self.plane, self.processes = plane, []
@@ -47,16 +47,16 @@ class Bridges(contextlib.ExitStack):
         until(are_ready, timeout=600, interval=1)
 
     def counts(self):
-        """Each one's requests and events so far, as a host and then as a leader."""
+        """Returns each controller's request and event counts, first as a host, then as leader."""
         numbers = range(len(self.processes))
 
-        def told(number):
+        def logged(number):
             return COUNTS.findall(self.log(number).read_text())
 
-        before = [len(told(number)) for number in numbers]
+        before = [len(logged(number)) for number in numbers]
         for process in self.processes:
             process.send_signal(signal.SIGUSR1)
-        return [list(map(int, until(lambda: told(each)[before[each] :])[0])) for each in numbers]
+        return [list(map(int, until(lambda: logged(each)[before[each] :])[0])) for each in numbers]
 
     def leader(self):
         counts = self.counts()
@@ -64,18 +64,18 @@ class Bridges(contextlib.ExitStack):
 
     @contextlib.contextmanager
     def load(self, label):
-        """Prints what the bridges that do not lead have asked for during the block."""
+        """Prints the request and event rates of the node controllers during the block."""
         before, started = self.counts(), time.monotonic()
         yield
         spent, after, leader = time.monotonic() - started, self.counts(), self.leader()
-        gains = [[new - old for old, new in zip(*each)] for each in zip(before, after)]
-        leading = gains.pop(leader)
-        requests = [(each[0] + each[2]) / spent for each in gains]
-        events = [each[1] / spent for each in gains]
+        deltas = [[new - old for old, new in zip(*each)] for each in zip(before, after)]
+        leading = deltas.pop(leader)
+        requests = [(each[0] + each[2]) / spent for each in deltas]
+        events = [each[1] / spent for each in deltas]
         cells = (f"{median(each):.2f} (most {max(each):.2f})" for each in (requests, events))
         row(label, *cells, f"{leading[2] / spent:.2f} and {leading[3] / spent:.2f}")
         requests, events = (median(each) * spent for each in (requests, events))
-        print(f"  In {spent:.1f} s: {requests:.0f} requests and {events:.0f} events a bridge")
+        print(f"  In {spent:.1f} s: {requests:.0f} requests and {events:.0f} events per controller")
 
 
 def resident_mib(process):
@@ -101,7 +101,7 @@ def create_all(plane, path, template, count):
 
 
 def time_until_all(plane, path, template, *stages, count=INSTANCES):
-    """The seconds from the first POST until all objects have reached each stage."""
+    """Returns, for each stage, the seconds from the first POST until all objects reach it."""
     reached, times = [set() for _ in stages], []
     with contextlib.closing(plane.connect()) as connection, ThreadPoolExecutor(1) as thread:
         connection.request(
@@ -125,7 +125,7 @@ def delete_all(plane, kind):
     def is_empty(kind, namespace):
         return not plane.find(f"{kind}?limit=1", namespace)["items"]
 
-    # One call may not be given the time for all.
+    # A single call can time out before it has deleted all objects.
     until(lambda: plane.call("DELETE", kind).status == 200, timeout=900)
     until(lambda: is_empty(kind, "default") and is_empty("pod", SYSTEM), timeout=900, interval=1)
 
@@ -142,37 +142,37 @@ def describe_seconds(samples):
     return f"{median(samples):.1f} s ({min(samples):.1f}-{max(samples):.1f})"
 
 
-def rest(plane, bridges, label):
+def measure_idle(plane, controllers, label):
     servers = plane.servers["kube-apiserver"], plane.servers["etcd"]
-    with bridges.load(label):
+    with controllers.load(label):
         before = sum(map(cpu_seconds, servers))
         time.sleep(IDLE_S)
         share = (sum(map(cpu_seconds, servers)) - before) / IDLE_S
-    leader = bridges.processes[bridges.leader()]
-    others = median(resident_mib(each) for each in bridges.processes if each is not leader)
+    leader = controllers.processes[controllers.leader()]
+    others = median(resident_mib(each) for each in controllers.processes if each is not leader)
     print(
-        f"  MiB: a bridge {others}, the leader {resident_mib(leader)}, kube-apiserver "
+        f"  MiB: a node controller {others}, the leader {resident_mib(leader)}, kube-apiserver "
         f"{resident_mib(servers[0])}; kube-apiserver and etcd use {share:.1%} of a core"
     )
 
 
 @contextlib.contextmanager
-def profile(plane, bridges, label):
+def profile(plane, controllers, label):
     """Prints the processor time that each program has taken during the block."""
-    leader = bridges.processes[bridges.leader()]
+    leader = controllers.processes[controllers.leader()]
     programs = {name: [server] for name, server in plane.servers.items()}
     programs["the leader"] = [leader]
-    programs["the other bridges"] = [each for each in bridges.processes if each is not leader]
+    programs["the followers"] = [each for each in controllers.processes if each is not leader]
     before = {name: sum(map(cpu_seconds, each)) for name, each in programs.items()}
     yield
     spent = {name: sum(map(cpu_seconds, each)) - before[name] for name, each in programs.items()}
     print(f"  CPU seconds for {label}:", ", ".join(f"{name} {s:.1f}" for name, s in spent.items()))
 
 
-def place(plane, bridges):
-    hosts = len(bridges.processes)
-    with bridges.load(f"While placing, {hosts} hosts"):
-        with profile(plane, bridges, f"{hosts * PER_HOST} instances"):
+def place(plane, controllers):
+    hosts = len(controllers.processes)
+    with controllers.load(f"While placing, {hosts} hosts"):
+        with profile(plane, controllers, f"{hosts * PER_HOST} instances"):
             return time_until_all(
                 plane,
                 plane.path("instance"),
@@ -183,32 +183,32 @@ def place(plane, bridges):
             )
 
 
-def measure(plane, bridges, rounds):
+def measure(plane, controllers, rounds):
     heading(f"{INSTANCES} instances on {HOSTS} simulated hosts, {rounds} rounds")
-    row("A second, for each bridge", "requests", "events", "the leader's")
+    row("Per second and node controller", "requests", "events", "the leader's")
     plane.kubectl("apply", documents=[objects.instance_class("node", cores=2, memory="4Gi")])
-    bridges.grow_to(FEW_HOSTS)
+    controllers.grow_to(FEW_HOSTS)
     pod = bare_pod_like_a_placement_pod(plane)
-    rest(plane, bridges, f"At rest, {FEW_HOSTS} hosts")
-    place(plane, bridges)
+    measure_idle(plane, controllers, f"At rest, {FEW_HOSTS} hosts")
+    place(plane, controllers)
     delete_all(plane, "instance")
-    bridges.grow_to(HOSTS)
-    rest(plane, bridges, f"At rest, {HOSTS} hosts")
+    controllers.grow_to(HOSTS)
+    measure_idle(plane, controllers, f"At rest, {HOSTS} hosts")
 
     def pods():
-        with profile(plane, bridges, "bare Pods"):
+        with profile(plane, controllers, "bare Pods"):
             [bound] = time_until_all(
                 plane, plane.path("pod"), pod, lambda each: "nodeName" in each["spec"]
             )
         delete_all(plane, "pod")
         return bound
 
-    rests = [f"At rest, with {INSTANCES} instances"]
+    idle_labels = [f"At rest, with {INSTANCES} instances"]
 
     def instances():
-        times = place(plane, bridges)
-        if rests:
-            rest(plane, bridges, rests.pop())
+        times = place(plane, controllers)
+        if idle_labels:
+            measure_idle(plane, controllers, idle_labels.pop())
         delete_all(plane, "instance")
         return times
 
@@ -221,18 +221,18 @@ def measure(plane, bridges, rounds):
 
 
 def cluster(rounds):
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-    with tempfile.TemporaryDirectory() as folder, lone_control_plane(folder) as plane:
-        # The scheduler's usual 50 calls a second would hide the cost of everything else.
+    _, max_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max_files, max_files))
+    with tempfile.TemporaryDirectory() as directory, lone_control_plane(directory) as plane:
+        # The scheduler's default limit of 50 calls a second would hide all other costs.
         plane.flags["kube-scheduler"] = "--kube-api-qps=2000", "--kube-api-burst=2000"
         plane.install()
-        plane.start_controllers(silence_s=50)
-        words = sys.executable, "-B", "-m", "bench.simulated_hosts", folder, str(HOSTS)
+        plane.start_controllers(grace_period_s=50)
+        words = sys.executable, "-B", "-m", "bench.simulated_hosts", directory, str(HOSTS)
         with subprocess.Popen(words, stdout=subprocess.PIPE) as agents:
             try:
                 agents.stdout.readline()
-                with Bridges(plane) as bridges:
-                    measure(plane, bridges, rounds)
+                with NodeControllers(plane) as controllers:
+                    measure(plane, controllers, rounds)
             finally:
                 agents.terminate()

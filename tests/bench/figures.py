@@ -1,4 +1,4 @@
-"""Taking turns, and printing what came of it."""
+"""Runs benchmark rounds and prints the results."""
 
 import statistics
 
@@ -6,8 +6,10 @@ median = statistics.median
 
 
 def take_turns(rounds, **contenders):
-    """Each contender's samples. The order moves on with each round, so that none always follows
-    the same one's clean-up."""
+    """Returns each contender's samples.
+
+    The order rotates with each round, so that no contender always follows the same one's cleanup.
+    """
     names, samples = list(contenders), {name: [] for name in contenders}
     for number in range(rounds):
         shift = number % len(names)

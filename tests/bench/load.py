@@ -1,4 +1,4 @@
-"""The agent at rest, and how it answers while it is busy."""
+"""Measures the idle agent, and its response times under load."""
 
 import contextlib
 import http.server
@@ -52,7 +52,7 @@ def echo(listener):
 
 
 class EndlessImage(http.server.BaseHTTPRequestHandler):
-    """At 50 MiB a second, as from a mirror nearby."""
+    """Serves an endless image at 50 MiB/s, like a nearby mirror."""
 
     def do_GET(self):
         self.send_response(200)
@@ -68,16 +68,16 @@ class EndlessImage(http.server.BaseHTTPRequestHandler):
 
 
 def in_process(target, *arguments):
-    """So that it does not share the measuring thread's interpreter lock."""
+    """Runs `target` in a new process, so that it does not share the measuring thread's GIL."""
     process = multiprocessing.Process(target=target, args=arguments, daemon=True)
     process.start()
     return process
 
 
-def time_exchange(connection, request, is_whole):
+def time_exchange(connection, request, is_complete):
     start, received = time.perf_counter(), b""
     connection.sendall(request)
-    while not is_whole(received):
+    while not is_complete(received):
         received += connection.recv(65536)
     return time.perf_counter() - start
 
@@ -117,8 +117,8 @@ def latency(rounds):
     for label, seconds in ("An echo", echoes), ("GET of an instance", reads):
         tails.append(1000 * statistics.quantiles(seconds, n=100)[-1])
         row(label, f"{1000 * statistics.median(seconds):.2f} ms", f"{tails[-1]:.2f} ms")
-    most = 2 * tails[0] + 5
-    row("Target", "", f"{most:.2f} ms", verdict(tails[1] <= most))
+    limit_ms = 2 * tails[0] + 5
+    row("Target", "", f"{limit_ms:.2f} ms", verdict(tails[1] <= limit_ms))
 
 
 def edit_secret(count, report):
@@ -133,13 +133,13 @@ def watchers(rounds):
     count = 100 * rounds
     space.apply(objects.secret("watched", key=""))
     watches = [subject.watch("secret") for _ in range(WATCHERS)]
-    heard = [[] for _ in watches]
-    made, report = multiprocessing.Pipe()
+    received = [[] for _ in watches]
+    written_versions, report = multiprocessing.Pipe()
     start = time.perf_counter()
     in_process(edit_secret, count, report)
     for _ in range(count):
-        for watch, versions in zip(watches, heard):
+        for watch, versions in zip(watches, received):
             versions.append(next(watch)["object"]["metadata"]["resourceVersion"])
-    seconds, whole = time.perf_counter() - start, heard.count(made.recv())
+    seconds, complete = time.perf_counter() - start, received.count(written_versions.recv())
     heading(f"{WATCHERS} watchers, and {count} changes in {seconds:.1f} s")
-    row("Saw every change, in order", f"{whole} of {WATCHERS}", verdict(whole == WATCHERS))
+    row("Saw every change, in order", f"{complete} of {WATCHERS}", verdict(complete == WATCHERS))

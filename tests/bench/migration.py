@@ -1,4 +1,4 @@
-"""Times a live migration beside `virsh migrate`, between the same two libvirtds."""
+"""Compares a live migration with `virsh migrate`, between the same two libvirtds."""
 
 import contextlib
 import http.client
@@ -45,7 +45,7 @@ class Guest:
         self.here, self.there, self.logs = pair.alpha, pair.beta, logs
         self.totals, self.downtimes = [], []
 
-    def time_move(self):
+    def time_migration(self):
         began = time.time()
         self.totals.append(self.move())
         until(lambda: last_event(self.logs[self.there], "RESUME") > began)
@@ -68,7 +68,7 @@ class Instance(Guest):
         wait_until_filled(space.file("vm/node") / "serial.log")
 
     def move(self):
-        """From the POST until a watcher hears Completed, when the source has been cleared."""
+        """Times from the POST until a watch reports Completed, after the source's cleanup."""
         space, name = self.here.space(), str(uuid.uuid4())
         with contextlib.closing(http.client.HTTPConnection("localhost")) as watcher:
             watcher.sock = socket.socket(socket.AF_UNIX)
@@ -93,7 +93,7 @@ def wait_until_filled(log):
 
 
 class BareDomain(Guest):
-    """The instance's twin, which no agent knows. Its target's files are made before the timing."""
+    """A copy of the instance's domain that no agent manages. Creating its disks is not timed."""
 
     def __init__(self, pair, logs, storage):
         super().__init__(pair, logs)
@@ -162,7 +162,7 @@ def migration(rounds):
             # The agents go first, as virsh needs the certificates that they give QEMU.
             for number in range(rounds):
                 for guest in (bare, own) if number % 2 else (own, bare):
-                    guest.time_move()
+                    guest.time_migration()
             case = f"{storage} disk, {data_mib} MiB of data"
             compare(f"{case}: total", own.totals, bare.totals, TARGET)
             compare("  downtime", own.downtimes, bare.downtimes, TARGET)

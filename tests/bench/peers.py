@@ -23,8 +23,10 @@ virsh -q start peer
 
 
 def take_models(connection, names, class_name):
-    """The agent's own XML for these instances, under names that it ignores. They stay, stopped, so
-    that their disks and seeds are there."""
+    """Yields the agent's domain XML for these instances, under names that the agent ignores.
+
+    The instances are stopped and kept, so that their disks and seeds still exist.
+    """
     subject.launch(names, class_name)
     for name in names:
         xml = connection.lookupByName(space.domain(name)).XMLDesc(libvirt.VIR_DOMAIN_XML_INACTIVE)
@@ -57,33 +59,33 @@ def time_bare(connection, xmls, at_once=1, with_define=True):
 
 
 class Tools:
-    """Each makes its own disk and seed, as the agent does."""
+    """Times the shell script and virt-install. Like the agent, each creates a disk and a seed."""
 
     def __init__(self, connection, xml):
-        self.connection, self.folder = connection, Path(os.environ["DVPNODE_IMPORT_DIR"])
+        self.connection, self.directory = connection, Path(os.environ["DVPNODE_IMPORT_DIR"])
         self.image = space.file("cvi/tiny"), space.status("cvi/tiny")["cache"]["format"]
         self.domain = ElementTree.fromstring(xml)
         self.domain.find("name").text = "peer"
         sources = self.domain.findall("devices/disk/source")
         for source, name in zip(sources, ("disk.qcow2", "seed.iso")):
-            source.set("file", str(self.folder / name))
-        (self.folder / "peer.xml").write_bytes(ElementTree.tostring(self.domain))
-        (self.folder / "user-data").write_text(subject.USER_DATA)
+            source.set("file", str(self.directory / name))
+        (self.directory / "peer.xml").write_bytes(ElementTree.tostring(self.domain))
+        (self.directory / "user-data").write_text(subject.USER_DATA)
         Path("/var/lib/libvirt/boot").mkdir(exist_ok=True)
 
     def time(self, *words):
         start = time.perf_counter()
-        run(*words, cwd=self.folder)
+        run(*words, cwd=self.directory)
         seconds = time.perf_counter() - start
         discard(self.connection.lookupByName("peer"))
-        (self.folder / "disk.qcow2").unlink()
+        (self.directory / "disk.qcow2").unlink()
         return seconds
 
     def time_script(self):
         return self.time("sh", "-ec", SCRIPT, "script", *self.image)
 
     def time_virt_install(self):
-        """With the agent's devices and firmware: left alone, it adds a TPM and Secure Boot."""
+        """Passes the agent's devices and firmware: the defaults would add a TPM and Secure Boot."""
         find = self.domain.find
         loader, nvram = find("os/loader"), find("os/nvram")
         firmware = loader is not None and (

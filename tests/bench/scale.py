@@ -1,4 +1,4 @@
-"""Many instances, and many rounds. With the usual 20 rounds, that is 1,000 and 500."""
+"""Measures many instances and many create-delete cycles: by default, 1,000 and 500."""
 
 import os
 import signal
@@ -16,7 +16,7 @@ from support.command import until
 from support.daemons import pid_of
 
 BATCH = 20
-REST_S = 0.5
+IDLE_S = 0.5
 DEFINITIONS = Path("/etc/libvirt/qemu")
 
 
@@ -28,7 +28,7 @@ def time_each(count):
 
 
 def run_each_once(names):
-    """Only a machine that has run has a domain."""
+    """Starts and stops each VM, since only a VM that has run has a domain."""
     for first in range(0, len(names), BATCH):
         batch = names[first:][:BATCH]
         for kind, phase in ("Start", "Running"), ("Stop", "Stopped"):
@@ -64,7 +64,7 @@ def time_libvirtd(count):
     connections = count_connections()
     seconds = time_restart("DVPNODE_LIBVIRTD_PIDFILE", lists_all)
     until(lambda: count_connections() > connections)
-    time_to_rest()
+    time_until_idle()
     return seconds
 
 
@@ -72,11 +72,11 @@ def count_connections():
     return Path(os.environ["DVPNODE_AGENT_LOG"]).read_bytes().count(b"connected to libvirt")
 
 
-def time_to_rest():
-    """Until the agent stops using the CPU. To ask it all along would be half of its work."""
+def time_until_idle():
+    """Times until the agent stops using the CPU. Polling its API would be half of its work."""
     start = busy = time.perf_counter()
     used = subject.cpu_seconds()
-    while time.perf_counter() - busy < REST_S:
+    while time.perf_counter() - busy < IDLE_S:
         time.sleep(0.01)
         if subject.cpu_seconds() - used > 0.001:
             used, busy = subject.cpu_seconds(), time.perf_counter()
@@ -85,10 +85,10 @@ def time_to_rest():
 
 
 def time_agent():
-    """Until it has looked at every object and every domain, and has nothing left to do."""
+    """Times a restart, until the agent has reconciled every object and domain and is idle."""
     connections = count_connections()
     seconds = time_restart("DVPNODE_PIDFILE", lambda: count_connections() > connections)
-    return seconds + time_to_rest()
+    return seconds + time_until_idle()
 
 
 def definitions():
@@ -134,7 +134,7 @@ def has_workers():
     )
 
 
-def take_stock():
+def resource_usage():
     until(lambda: succeeds(lambda: not has_workers()))
     state = Path(os.environ["DVPNODE_STATE_DIR"])
     files = [*state.rglob("*"), *DEFINITIONS.rglob("*"), *Path("/var/lib/libvirt").rglob("*")]
@@ -149,16 +149,16 @@ def take_stock():
 def churn(rounds):
     subject.add_blank_image()
     subject.apply_class("brief", image="blank", memory="128Mi")
-    stride, stocks = 5 * rounds, []
+    stride, usages = 5 * rounds, []
     for first in range(0, 5 * stride, stride):
         for number in range(first, first + stride):
             subject.launch([f"node-{number}"], "brief")
             subject.remove([f"node-{number}"])
-        stocks.append(take_stock())
+        usages.append(resource_usage())
     heading(f"Create, run and delete: after each {stride} of {5 * stride} rounds")
-    for what in stocks[0]:
-        figures = [stock[what] for stock in stocks]
-        # The first rounds fill the history of changes, and the database's log.
-        ratio = figures[-1] / figures[2]
-        shown = "".join(f"{each:<9}" for each in figures)
-        row(what, f"{shown}last to middle {ratio:.2f}   {verdict(ratio <= 1.02)}")
+    for metric in usages[0]:
+        values = [usage[metric] for usage in usages]
+        # The first rounds fill the watch history and the database's write-ahead log.
+        ratio = values[-1] / values[2]
+        shown = "".join(f"{each:<9}" for each in values)
+        row(metric, f"{shown}last to middle {ratio:.2f}   {verdict(ratio <= 1.02)}")

@@ -13,7 +13,7 @@ FRACTIONS = {"full": "100%", "quarter": "25%"}
 
 
 def measure_use(domains, seconds):
-    """The part of a core that each uses."""
+    """Returns the fraction of a core that each domain uses."""
     start, before = time.monotonic(), [domain.info()[4] for domain in domains]
     time.sleep(seconds)
     span_ns = (time.monotonic() - start) * 1e9

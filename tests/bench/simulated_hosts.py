@@ -1,6 +1,7 @@
-"""python3 -m bench.simulated_hosts FOLDER COUNT: the sockets of agents that run nothing.
+"""python3 -m bench.simulated_hosts DIRECTORY COUNT: serves the sockets of simulated agents.
 
-Each stores objects as an agent does, and says at once that a class fits and an instance runs.
+Each stores objects as an agent does but runs no VMs. It immediately reports that a class fits and
+that an instance is running.
 """
 
 import asyncio
@@ -14,7 +15,7 @@ from urllib.parse import urlsplit
 from support import objects
 from support.mock_agent import merge
 
-ROOM = {"cpu": "64", "memory": "256Gi"}
+CAPACITY = {"cpu": "64", "memory": "256Gi"}
 
 
 def status_of(phase, **fields):
@@ -30,13 +31,13 @@ class Agent:
         self.version = 0
         host = objects.make("dvpnode.io/v1alpha1", "Host", name)
         host["metadata"]["labels"] = {"kubernetes.io/hostname": name}
-        self.create("hosts", host, capacity=ROOM, allocatable=ROOM)
+        self.create("hosts", host, capacity=CAPACITY, allocatable=CAPACITY)
         self.create("storageclasses", objects.storage_class("local"), capacity="4Ti", device=1)
         self.create("virtualmachineclasses", objects.machine_class("generic"))
         image = objects.image("tiny", "file:///tiny", kind="ClusterVirtualImage")
         self.create("clustervirtualimages", image)
 
-    def tell(self, plural, change, stored):
+    def publish(self, plural, change, stored):
         self.version = next(self.versions)
         stored["metadata"]["resourceVersion"] = str(self.version)
         line = json.dumps({"type": change, "object": stored}).encode() + b"\n"
@@ -50,13 +51,13 @@ class Agent:
         if plural == "dvpinstances":
             stored["status"] = {"phase": "Pending", "summary": {"state": "Paused"}}
         self.stored[plural][stored["metadata"]["name"]] = stored
-        self.tell(plural, "ADDED", stored)
+        self.publish(plural, "ADDED", stored)
         return stored
 
     def start(self, instance):
         spec = self.stored["dvpinstanceclasses"][instance["spec"]["instanceClassName"]]["spec"]
         instance["status"] = status_of("Running", observedGeneration=1, classSnapshot=spec)
-        self.tell("dvpinstances", "MODIFIED", instance)
+        self.publish("dvpinstances", "MODIFIED", instance)
 
     def answer(self, method, plural, name, body):
         found = self.stored[plural].get(name)
@@ -68,10 +69,10 @@ class Agent:
         if not found:
             return 404, {"reason": "NotFound", "message": f"{name} not found"}
         if method == "DELETE":
-            self.tell(plural, "DELETED", self.stored[plural].pop(name))
+            self.publish(plural, "DELETED", self.stored[plural].pop(name))
         if method == "PATCH":
             merge(found, body)
-            self.tell(plural, "MODIFIED", found)
+            self.publish(plural, "MODIFIED", found)
             if plural == "dvpinstances":
                 asyncio.get_running_loop().call_soon(self.start, found)
         return 200, found
@@ -90,8 +91,8 @@ class Agent:
             length = int(head.partition("content-length:")[2].partition("\r")[0] or 0)
             body = json.loads(await reader.readexactly(length) or "{}")
             url = urlsplit(target)
-            steps = url.path.split("/")[3 if url.path.startswith("/api/") else 4 :]
-            plural, *name = steps[2:] if steps[0] == "namespaces" else steps
+            segments = url.path.split("/")[3 if url.path.startswith("/api/") else 4 :]
+            plural, *name = segments[2:] if segments[0] == "namespaces" else segments
             if "watch=true" in url.query:
                 since = int(url.query.partition("resourceVersion=")[2].partition("&")[0])
                 await self.watch(plural, since, reader, writer)
@@ -104,10 +105,10 @@ class Agent:
         writer.close()
 
 
-async def main(folder, count):
+async def main(directory, count):
     names = [f"host-{number}" for number in range(int(count))]
     for name in names:
-        await asyncio.start_unix_server(Agent(name).serve, f"{folder}/{name}.sock")
+        await asyncio.start_unix_server(Agent(name).serve, f"{directory}/{name}.sock")
     print("ready", flush=True)
     await asyncio.Event().wait()
 

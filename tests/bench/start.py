@@ -1,4 +1,4 @@
-"""How long it takes until a domain runs: one, twenty at once, and one whose QEMU has died."""
+"""Times until domains run: a single one, twenty at once, and one whose QEMU was killed."""
 
 import os
 import signal
@@ -64,7 +64,7 @@ def burst(rounds):
 
 
 def time_comeback():
-    # A new machine each time, since a second early death is a crash loop, and is delayed.
+    # Use a new VM each time: a second early crash counts as a crash loop, which delays the restart.
     subject.launch(["timed"], "timed")
     with subject.watch("instance") as events:
         phases = (each["object"]["status"]["phase"] for each in events)

@@ -1,4 +1,4 @@
-"""Times an import beside the tools that it replaces, and a root disk from images of three sizes."""
+"""Compares an import with the equivalent tools, and times root disks from three image sizes."""
 
 import contextlib
 import http.server
@@ -19,7 +19,7 @@ API = "/apis/virtualization.deckhouse.io/v1alpha2"
 IMAGES, DISKS = f"{API}/clustervirtualimages", f"{API}/namespaces/default/virtualdisks"
 MEMORY_TARGET_MIB = 64
 DISK_ROUNDS = 30
-# Each decompresses with -dc. xz gets the window of its usual level, and a quicker search.
+# Each decompresses with -dc. xz gets the dictionary size of its default level, but a faster search.
 COMPRESSORS = {
     "gzip": "gzip",
     "xz": "xz -T0 --lzma2=preset=1,dict=8MiB",
@@ -46,15 +46,15 @@ def serving():
 
 
 def time_creation(collection, name, source):
-    """Seconds from sending the object until a watcher hears that it is ready."""
-    watcher, caller = Connection(), Connection()
+    """Returns the seconds from sending the object until a watch reports it as Ready."""
+    watcher, client = Connection(), Connection()
     watcher.timeout = None
     watcher.request("GET", f"{collection}?watch=1&fieldSelector=metadata.name={name}")
     events = watcher.getresponse()
     body = {"metadata": {"name": name}, "spec": {"dataSource": source}}
     start = time.perf_counter()
-    caller.request("POST", collection, json.dumps(body))
-    if caller.getresponse().status != 201:
+    client.request("POST", collection, json.dumps(body))
+    if client.getresponse().status != 201:
         sys.exit(f"the agent refused {name}")
     while (status := json.loads(events.readline())["object"]["status"])["phase"] != "Ready":
         if "tip" in status["summary"]:
@@ -63,7 +63,7 @@ def time_creation(collection, name, source):
 
 
 def import_image(name, url, sha256):
-    """The seconds, and the agent's peak of resident memory in MiB."""
+    """Returns the import time in seconds and the agent's peak resident memory in MiB."""
     (subject.process() / "clear_refs").write_text("5")
     os.sync()
     source = {"type": "HTTP", "http": {"url": url, "checksum": {"sha256": sha256}}}
@@ -92,9 +92,9 @@ def compare_imports(server, program, rounds):
     url, sha256 = f"{server}/{program}", sha256_of(program)
 
     def time_agent():
-        figures = import_image("timed", url, sha256)
+        result = import_image("timed", url, sha256)
         dvpnode("delete", "cvi/timed")
-        return figures
+        return result
 
     agent, tools = take_turns(
         rounds, own=time_agent, tools=lambda: time_tools(program, url)

@@ -25,7 +25,7 @@ def resident_mib(field="VmRSS", pid=None):
 
 
 def cpu_seconds(pid=None):
-    """By the kernel's clock of that process, which clock_getcpuclockid would name."""
+    """Reads the process's CPU clock, using the ID that clock_getcpuclockid would return."""
     return time.clock_gettime(~(pid or pid_of("DVPNODE_PIDFILE")) << 3 | 2)
 
 
@@ -34,7 +34,7 @@ def apply_class(name, **fields):
 
 
 def add_blank_image():
-    """Guests that boot nothing leave the cores to what is measured."""
+    """Adds an image that boots nothing, so that guests take no CPU from the measurement."""
     path = Path(os.environ["DVPNODE_IMPORT_DIR"], "blank")
     run("qemu-img", "create", "-f", "qcow2", path, "8M")
     space.apply(objects.image("blank", f"file://{path}", "ClusterVirtualImage"))
@@ -54,20 +54,20 @@ def await_phase(events, names, phase):
 
 
 def launch(names, class_name, phase="Running", user_data=USER_DATA):
-    """Seconds from sending the first instance until a watcher hears that all are in that phase."""
-    caller, cloud_init = Connection(), {"userData": user_data}
+    """Returns the seconds from the first POST until a watch reports all instances in `phase`."""
+    client, cloud_init = Connection(), {"userData": user_data}
     with watch("instance") as events, ThreadPoolExecutor(1) as pool:
-        heard = pool.submit(await_phase, events, names, phase)
+        reached = pool.submit(await_phase, events, names, phase)
         start = time.perf_counter()
         for name in names:
             body = objects.instance(name, class_name, cloudInit=cloud_init)
-            caller.request("POST", space.path("instance"), json.dumps(body))
-            answer = caller.getresponse()
+            client.request("POST", space.path("instance"), json.dumps(body))
+            answer = client.getresponse()
             assert answer.status == 201, answer.read()
             answer.read()
-        heard.result()
+        reached.result()
         seconds = time.perf_counter() - start
-    caller.close()
+    client.close()
     return seconds
 
 

@@ -1,6 +1,6 @@
-"""list_calls.py LIBRARY HEADER OPTIONS: the calls to libvirt that may change something.
+"""list_calls.py LIBRARY HEADER OPTIONS: lists the libvirt calls that may change state.
 
-They are read from the compiled code, and a call counts unless its name says that it only looks.
+The calls are read from the compiled code. A call is listed unless its name marks it as read-only.
 """
 
 import re
@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-LOOKS = re.compile(
+READ_ONLY = re.compile(
     r"Get|List|Lookup|Is[A-Z]|Has[A-Z]|Free$|Event|Callback|Addresses|HypervisorCPU|"
     r"^vir(Initialize|SetErrorFunc|TypedParams|Connect(Open|Close|SetKeepAlive))"
 )
@@ -17,7 +17,7 @@ LOOKS = re.compile(
 def main(library: str, header: str, options: str) -> None:
     undefined = subprocess.check_output(["nm", "--undefined-only", library], text=True)
     names = set(re.findall(r" U (vir[A-Z]\w+)", undefined))
-    calls = sorted(name for name in names if not LOOKS.search(name)) + ["sysfs_write"]
+    calls = sorted(name for name in names if not READ_ONLY.search(name)) + ["sysfs_write"]
     Path(header).write_text("".join(f"OUR_CALL({name})\n" for name in calls))
     Path(options).write_text("".join(f"--wrap={name}\n" for name in calls))
 

@@ -17,7 +17,7 @@ numbers = itertools.count()
 
 @pytest.fixture(autouse=True)
 def agent_log():
-    """Gives what the agent has logged during the test, and fails a test that made it crash."""
+    """Yields a function that reads the agent's log for this test. Fails the test on a crash."""
     path = Path(os.environ["DVPNODE_AGENT_LOG"])
     start = path.stat().st_size
 
@@ -31,7 +31,7 @@ def agent_log():
 
 @pytest.fixture
 def space():
-    """Deleting the test's objects must leave the state folder and libvirt as they were."""
+    """Deleting the test's objects must leave the state directory and libvirt as they were."""
     before = state_files(), run("virsh", "list", "--all", "--name").stdout
     own = Space(f"test-{next(numbers)}")
     yield own
@@ -42,7 +42,7 @@ def space():
 
 @pytest.fixture
 def own_host(tmp_path, monkeypatch):
-    """Serves with other settings. It can be entered again, with the same state."""
+    """Yields a context manager that runs a private agent. The state persists between uses."""
     own = Space(f"test-{next(numbers)}")
 
     @contextlib.contextmanager
@@ -69,7 +69,7 @@ def tiny_image():
 
 @pytest.fixture
 def add_tiny(imports, tiny_image):
-    """Gives an agent of the test's own the image that the sandbox's has."""
+    """Returns a function that adds the image `tiny` to a private agent."""
 
     def add(space):
         url = f"file://{shutil.copy(tiny_image, imports)}"
@@ -80,7 +80,7 @@ def add_tiny(imports, tiny_image):
 
 @pytest.fixture
 def held_qemu_img(tmp_path):
-    """A wrapper under which an agent's `qemu-img convert` waits, and the call that lets it go."""
+    """Returns a wrapper that blocks an agent's `qemu-img convert`, and a function to release it."""
     script, gate = tmp_path / "bin/qemu-img", tmp_path / "gate"
     script.parent.mkdir()
     script.write_text(

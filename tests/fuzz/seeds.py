@@ -1,4 +1,4 @@
-"""seeds.py FOLDER: writes each target's first inputs, their dictionary, and the routes' objects."""
+"""seeds.py DIRECTORY: writes the seed inputs, the dictionary and the routes target's objects."""
 
 import json
 import re
@@ -98,7 +98,7 @@ def dictionary():
         yield '"' + "".join(f"\\x{byte:02x}" for byte in word.encode()) + '"\n'
 
 
-def main(folder):
+def main(directory):
     documents = every_object()
     target = json.dumps({"metadata": {"finalizers": ["a.io/b"], "ownerReferences": [{"uid": "1"}]}})
     seeds = {
@@ -111,15 +111,15 @@ def main(folder):
         "selector": SELECTORS,
     }
     for name, texts in seeds.items():
-        (folder / name).mkdir(parents=True, exist_ok=True)
+        (directory / name).mkdir(parents=True, exist_ok=True)
         for number, text in enumerate(texts):
-            (folder / name / f"seed-{number}").write_text(text)
-    (folder / "dictionary").write_text("".join(dictionary()))
+            (directory / name / f"seed-{number}").write_text(text)
+    (directory / "dictionary").write_text("".join(dictionary()))
     placed = [
         objects.with_metadata(each, namespace="default") if row_of(each)[2] else each
         for each in documents
     ]
-    (folder / "objects.json").write_text(json.dumps(placed))
+    (directory / "objects.json").write_text(json.dumps(placed))
 
 
 if __name__ == "__main__":

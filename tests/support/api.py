@@ -1,4 +1,4 @@
-"""The socket, as a controller sees it."""
+"""An HTTP client for the agent's API socket."""
 
 import http.client
 import json
@@ -62,7 +62,7 @@ def call(method, path, body=None, content_type="application/json"):
 
 
 def is_idle(socket_path=None):
-    """Whether the agent has no object to look at, and no job under way."""
+    """Whether the agent's work queue is empty and no job is running."""
     connection = Connection(socket_path)
     try:
         connection.request("GET", "/metrics")

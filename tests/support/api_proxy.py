@@ -1,4 +1,4 @@
-"""A proxy before a cluster's API server, which can hold one of a bridge's writes."""
+"""A proxy in front of a cluster's API server that can hold one write from a node controller."""
 
 import contextlib
 import http.server
@@ -26,15 +26,15 @@ class Handler(http.server.BaseHTTPRequestHandler):
         headers = {key: self.headers[key] for key in ("Authorization", "Content-Type")}
         with contextlib.closing(proxy.plane.connect()) as server, contextlib.suppress(OSError):
             server.request(self.command, self.path, body, {k: v for k, v in headers.items() if v})
-            answer = server.getresponse()
+            response = server.getresponse()
             if write:
-                write["status"] = answer.status
-            self.send_response(answer.status)
+                write["status"] = response.status
+            self.send_response(response.status)
             self.send_header("Transfer-Encoding", "chunked")
             self.send_header("Connection", "close")
             self.end_headers()
-            while piece := answer.read1():
-                self.wfile.write(b"%x\r\n%s\r\n" % (len(piece), piece))
+            while chunk := response.read1():
+                self.wfile.write(b"%x\r\n%s\r\n" % (len(chunk), chunk))
             self.wfile.write(b"0\r\n\r\n")
 
     do_GET = do_POST = do_PATCH = do_DELETE = relay
@@ -59,22 +59,22 @@ class ApiProxy(http.server.ThreadingHTTPServer):
         )
 
     def handle_error(self, *_):
-        """A bridge hangs up on a write that it has given up."""
+        """Ignores errors: a node controller closes the connection when it abandons a write."""
 
 
 @contextlib.contextmanager
-def api_proxy(bridge, plane, address):
-    """For a bridge that signs in with a token. It goes through the proxy from its next start."""
-    direct = bridge.kubeconfig.read_text()
+def api_proxy(node_controller, plane, address):
+    """Routes a node controller through a proxy from its next start. It must use token auth."""
+    direct = node_controller.kubeconfig.read_text()
     with ApiProxy(plane, address) as proxy:
         config = yaml.safe_load(direct)
         config["clusters"][0]["cluster"]["server"] = f"https://{address}:{proxy.server_port}"
-        bridge.kubeconfig.write_text(yaml.safe_dump(config))
+        node_controller.kubeconfig.write_text(yaml.safe_dump(config))
         threading.Thread(target=proxy.serve_forever, daemon=True).start()
         try:
             yield proxy
         finally:
             proxy.released.set()
-            bridge.stop()
+            node_controller.stop()
             proxy.shutdown()
-            bridge.kubeconfig.write_text(direct)
+            node_controller.kubeconfig.write_text(direct)

@@ -1,4 +1,4 @@
-"""Running programs, and waiting for what they do."""
+"""Helpers that run programs and wait for conditions."""
 
 import os
 import resource
@@ -13,7 +13,7 @@ BUILD = Path(os.environ.get("DVPNODE_BUILD_DIR", REPO / "build"))
 
 
 def run(*words, status=0, timeout=400, **options):
-    """`status` None takes success and failure, but still no crash."""
+    """Asserts the exit status. `status=None` accepts 0 and 1, so a crash still fails."""
     result = subprocess.run(
         [str(word) for word in words],
         capture_output=True,
@@ -38,22 +38,22 @@ def virsh(*words, **options):
     return run("virsh", "--quiet", *words, **options).stdout.strip()
 
 
-def cpu_time_of_programs():
+def child_cpu_seconds():
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
 
 
 def until(condition, timeout=90, interval=0.05):
-    """Returns the condition's first true value.
+    """Polls the condition and returns its first true value.
 
-    A condition that runs a program would take much of a core from the guest that it waits for. It
-    is asked less often as the wait goes on, until it takes a twentieth, or is asked once a second.
+    A condition that runs a program could take much of a core from the guest under test. Polling
+    therefore slows down over time, until it uses 5% of a core or happens once a second.
     """
     started = time.monotonic()
     while True:
-        spent = cpu_time_of_programs()
+        spent = child_cpu_seconds()
         if value := condition():
             return value
-        cost, waited = cpu_time_of_programs() - spent, time.monotonic() - started
+        cost, waited = child_cpu_seconds() - spent, time.monotonic() - started
         assert waited < timeout, "the condition did not come true in time"
         time.sleep(max(interval, min(20 * cost, waited / 10, 1)))

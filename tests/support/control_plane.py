@@ -37,14 +37,14 @@ def encoded(path):
 
 
 class ControlPlane:
-    def __init__(self, folder, address):
-        self.folder, self.address = folder, address
+    def __init__(self, directory, address):
+        self.folder, self.address = directory, address
         self.servers, self.namespace, self.flags = {}, None, {}
         self.certify("authority", "/CN=authority", signed=False)
         self.certify("server", "/CN=server", "-addext", f"subjectAltName=IP:{address}")
-        self.trust = ssl.create_default_context(cafile=folder / "authority.crt")
-        (folder / "tokens").write_text(TOKENS)
-        self.admin = self.kubeconfig(folder / "admin", token="admin")
+        self.trust = ssl.create_default_context(cafile=directory / "authority.crt")
+        (directory / "tokens").write_text(TOKENS)
+        self.admin = self.kubeconfig(directory / "admin", token="admin")
 
     # Credentials
 
@@ -126,8 +126,8 @@ class ControlPlane:
         with contextlib.suppress(OSError):
             return self.request("GET", "/readyz")[0] == 200
 
-    def start_controllers(self, silence_s=15):
-        """After `install`: the garbage collector looks for new kinds only twice a minute."""
+    def start_controllers(self, grace_period_s=15):
+        """Call this after `install`: the garbage collector discovers new kinds only every 30 s."""
         common = "--leader-elect=false", "--secure-port=0"
         scheduler = self.kubeconfig(self.folder / "scheduler", token="scheduler")
         self.spawn("kube-scheduler", f"--kubeconfig={scheduler}", *common)
@@ -135,7 +135,7 @@ class ControlPlane:
             "kube-controller-manager",
             f"--kubeconfig={self.admin}",
             f"--controllers={CONTROLLERS}",
-            f"--node-monitor-grace-period={silence_s}s",
+            f"--node-monitor-grace-period={grace_period_s}s",
             "--node-monitor-period=1s",
             *common,
         )
@@ -149,7 +149,7 @@ class ControlPlane:
     def log(self, program):
         return (self.folder / f"{program}.log").read_text()
 
-    # Calls. A label is "kind" or "kind/NAME", perhaps with a query.
+    # API calls. A label is "kind" or "kind/NAME", optionally followed by a query.
 
     def kubectl(self, *words, documents=None, **options):
         if documents is not None:
@@ -193,9 +193,9 @@ class ControlPlane:
 
 
 @contextlib.contextmanager
-def control_plane(folder, switch, subnet):
-    """Its API server is on the bridge `switch`, at the second address of the subnet."""
-    plane = ControlPlane(Path(folder), f"{subnet}.2")
+def control_plane(directory, switch, subnet):
+    """Starts a control plane whose API server is on the Linux bridge `switch`, at `subnet`.2."""
+    plane = ControlPlane(Path(directory), f"{subnet}.2")
     words = "unshare", "--net", "sh", "-c", "echo; exec cat"
     with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as plane.namespace:
         plane.namespace.stdout.readline()
@@ -214,6 +214,9 @@ def control_plane(folder, switch, subnet):
 
 
 @contextlib.contextmanager
-def lone_control_plane(folder):
-    with bridge("plane-link", "198.18.0"), control_plane(folder, "plane-link", "198.18.0") as plane:
+def lone_control_plane(directory):
+    with (
+        bridge("plane-link", "198.18.0"),
+        control_plane(directory, "plane-link", "198.18.0") as plane,
+    ):
         yield plane

@@ -1,12 +1,13 @@
-"""What the agent is killed in the middle of. A story sets the scene, and returns the act.
+"""Scenarios during which the agent is killed.
 
-An act sends its requests, and returns once their effect has come about.
+A scenario creates the initial state and returns a function, `act`, which sends the requests under
+test and waits until they have taken effect.
 """
 
 from support import groups, objects
 from support.command import until
 
-AT_ONCE = {"terminationGracePeriodSeconds": 0}
+NO_GRACE_PERIOD = {"terminationGracePeriodSeconds": 0}
 
 
 def reach(client, label, **wanted):
@@ -23,7 +24,7 @@ def holds(client, label, condition):
 
 
 def blank_class(client):
-    """Its instances boot nothing, and have a root disk on a cached image, and an etcd disk."""
+    """Creates a class with a blank cached image and an etcd disk. Returns an instance manifest."""
     etcd = {"etcdDisk": {"size": "8Mi"}}
     client.create(objects.instance_class(client.space.name, image="blank", disks=etcd))
     return objects.instance("node", client.space.name, cloudInit={"userData": "#cloud-config\n"})
@@ -50,9 +51,9 @@ def delete(client):
 
 
 def update(client):
-    """It takes a restart."""
+    """Edits the class in a way that requires a restart of the VM."""
     create(client)()
-    client.edit("vm/node", **AT_ONCE)
+    client.edit("vm/node", **NO_GRACE_PERIOD)
     generation = client.items("vm")[0]["metadata"]["generation"]
 
     def act():
@@ -66,7 +67,7 @@ def update(client):
 
 def recreate(client):
     create(client)()
-    client.edit("vm/node", **AT_ONCE)
+    client.edit("vm/node", **NO_GRACE_PERIOD)
     client.edit("instance/node", updatePolicy="Recreate")
     old = client.items("vm")[0]["metadata"]["uid"]
 
@@ -122,7 +123,7 @@ def stop(client):
 
 
 def preempt(client):
-    """The host has room for two."""
+    """The host has capacity for two VMs."""
     client.create(objects.priority_class("high", 10), objects.priority_class("low", -1))
     start(client, "bystander")
     start(client, "victim", priorityClassName="low")
@@ -134,7 +135,7 @@ def preempt(client):
     return act
 
 
-def roll(client, policy="Recreate"):
+def rollout(client, policy="Recreate"):
     name = client.space.name
     client.create(objects.instance_class(name, memory="128Mi", disks={"etcdDisk": {"size": "8Mi"}}))
     client.create(groups.manifest("pool", name, 1, policy))
@@ -143,20 +144,20 @@ def roll(client, policy="Recreate"):
     def act():
         client.edit(f"class/{name}", virtualMachine={"memory": {"size": "144Mi"}})
         reach(client, "group/pool", phase="Ready", readyReplicas=1, classGeneration=2)
-        # The guest's agent comes up after its address.
+        # The guest agent becomes ready after the guest has its address.
         until(lambda: all(groups.holds(each, "AgentReady") for each in client.items("vm")))
 
     return act
 
 
 def rollout_in_place(client):
-    return roll(client, "InPlace")
+    return rollout(client, "InPlace")
 
 
 def hand_on_gpus(client):
-    """The host has two made-up GPUs. No guest could start with those, so all are kept off."""
+    """The host has two synthetic GPUs. No guest can start with them, so all VMs stay stopped."""
 
-    def want(name, count):
+    def create_vm_with_gpus(name, count):
         gpus = objects.gpus(*["any"] * count)
         client.create(*objects.blank_machine(name, bootloader="EFI", gpus=gpus, **groups.OFF))
         reach(client, f"vd/{name}", phase="Ready")
@@ -165,10 +166,10 @@ def hand_on_gpus(client):
         return client.status(f"vm/{name}").get("gpus")
 
     client.create(objects.gpu_class("any"))
-    want("holder", 2)
+    create_vm_with_gpus("holder", 2)
     until(lambda: has_gpus("holder"))
-    want("first", 1)
-    want("second", 1)
+    create_vm_with_gpus("first", 1)
+    create_vm_with_gpus("second", 1)
 
     def act():
         client.delete("vm/holder")
@@ -177,5 +178,5 @@ def hand_on_gpus(client):
     return act
 
 
-SCENARIOS = [create, update, resize, attach, snapshot, stop, preempt, roll, rollout_in_place, delete]
-SCENARIOS += [hand_on_gpus, recreate]
+SCENARIOS = [create, update, resize, attach, snapshot, stop, preempt, rollout, rollout_in_place]
+SCENARIOS += [delete, hand_on_gpus, recreate]

@@ -1,4 +1,4 @@
-"""An agent that dies at a chosen point, and what there is to compare afterwards."""
+"""An agent that is killed at a chosen crash point, and checks of the state afterwards."""
 
 import collections
 import contextlib
@@ -21,8 +21,8 @@ from support.command import BUILD, until
 from support.daemons import stop_agent, write_config
 
 CRASHING = BUILD / "tests/crash/dvpnode-crashing"
-CUT_OFF = OSError, http.client.HTTPException, json.JSONDecodeError
-COMPARED = "group instance vm vd vds vmbda vmop vi secret".split()
+CONNECTION_ERRORS = OSError, http.client.HTTPException, json.JSONDecodeError
+COMPARED_KINDS = "group instance vm vd vds vmbda vmop vi secret".split()
 UID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
 
@@ -33,26 +33,27 @@ def points_of(trace):
         yield f"{point}#{seen[point]}"
 
 
-def sample(points, story, count):
-    """DVPNODE_CRASH_POINTS is a count, `all`, or one point. DVPNODE_CRASH_SEED picks others."""
+def sample(points, scenario, count):
+    """DVPNODE_CRASH_POINTS is a count, `all` or one point. DVPNODE_CRASH_SEED varies the sample."""
     count = os.environ.get("DVPNODE_CRASH_POINTS", count)
     if count == "all":
         return points
     if "#" in str(count):
         return [count]
-    chance = random.Random(f"{story} {os.environ.get('DVPNODE_CRASH_SEED')}")
-    return chance.sample(sorted(points), min(int(count), len(points)))
+    rng = random.Random(f"{scenario} {os.environ.get('DVPNODE_CRASH_SEED')}")
+    return rng.sample(sorted(points), min(int(count), len(points)))
 
 
 class CrashingAgent:
-    """It is started again whenever it is killed. `on_death` runs in between."""
+    """An agent that is restarted whenever it is killed. `on_death` runs before each restart."""
 
-    def __init__(self, folder, settings, wrapper=()):
-        self.state, self.plan, self.trace = folder / "state", folder / "plan", folder / "trace"
-        self.words = [*wrapper, CRASHING, "serve", "--config", write_config(folder, settings)]
-        self.environment = {**os.environ, "DVPNODE_CRASH_DIR": str(folder)}
+    def __init__(self, directory, settings, wrapper=()):
+        self.state, self.plan = directory / "state", directory / "plan"
+        self.trace = directory / "trace"
+        self.words = [*wrapper, CRASHING, "serve", "--config", write_config(directory, settings)]
+        self.environment = {**os.environ, "DVPNODE_CRASH_DIR": str(directory)}
         self.on_death, self.deaths, self.trouble = lambda: None, 0, None
-        self.folder, self.config = folder, self.words[-1]
+        self.directory, self.config = directory, self.words[-1]
         self.start()
 
     def start(self):
@@ -92,18 +93,18 @@ class CrashingAgent:
 
     @contextlib.contextmanager
     def backing_up(self):
-        """Takes a backup after each commit. The list has their paths once the block has ended."""
-        folder, hook, backups = self.folder / "backups", self.folder / "after-commit", []
-        folder.mkdir()
-        name = f"{folder}/$(ls {folder} | wc -l).db"
+        """Takes a backup after each commit. Yields a list that gets their paths after the block."""
+        directory, hook, backups = self.directory / "backups", self.directory / "after-commit", []
+        directory.mkdir()
+        name = f"{directory}/$(ls {directory} | wc -l).db"
         hook.write_text(f"#!/bin/sh\nexec {BUILD}/dvpnode backup --config {self.config} {name}\n")
         hook.chmod(0o755)
         yield backups
         hook.unlink()
-        backups += sorted(folder.glob("*.db"), key=lambda path: int(path.stem))
+        backups += sorted(directory.glob("*.db"), key=lambda path: int(path.stem))
 
     def stored(self, path=None):
-        """The objects in the database, or in a backup, by key."""
+        """Returns the objects in the database, or in the backup at `path`, by key."""
         address = f"file:{path or self.state / 'dvpnode.db'}?mode=ro"
         with contextlib.closing(sqlite3.connect(address, uri=True)) as database:
             rows = database.execute("SELECT key, body FROM objects")
@@ -111,38 +112,38 @@ class CrashingAgent:
 
 
 def answered(request):
-    """Repeats a request as a controller would: until it gets an answer, and never after that."""
+    """Retries a request as a controller would: until the first response, and never after it."""
 
     def attempt():
-        with contextlib.suppress(*CUT_OFF):
+        with contextlib.suppress(*CONNECTION_ERRORS):
             return [request()]
 
     return until(attempt, interval=0.01)[0]
 
 
 class Client:
-    """Writes to a Space across the agent's deaths."""
+    """An API client for a Space that retries its requests across agent crashes."""
 
     def __init__(self, space):
         self.space = space
         self.last_written_version = 0
 
-    def send(self, method, label, *arguments, or_done=None):
+    def send(self, method, label, *arguments, done_status=None):
         answer = answered(lambda: self.space.call(method, label, *arguments))
-        assert answer.status in (200, 201, 202, or_done), answer.body
+        assert answer.status in (200, 201, 202, done_status), answer.body
         self.last_written_version = int(answer.body["metadata"].get("resourceVersion", 0))
 
     def create(self, *documents):
         for each in documents:
             plural = f"{each['kind'].lower()}{'es' if each['kind'].endswith('s') else 's'}"
             kind = next(kind for kind, row in KINDS.items() if row[1] == plural)
-            self.send("POST", kind, each, or_done=409)
+            self.send("POST", kind, each, done_status=409)
 
     def edit(self, label, **spec):
         self.send("PATCH", label, {"spec": spec}, MERGE_PATCH)
 
     def delete(self, label):
-        self.send("DELETE", label, or_done=404)
+        self.send("DELETE", label, done_status=404)
 
     def items(self, kind):
         return answered(lambda: call("GET", self.space.path(kind))).body["items"]
@@ -180,10 +181,10 @@ def describe_domain(domain):
 
 
 def picture(client, state, connection):
-    """All that two runs of a story must agree on, with each UID replaced by its object's name."""
+    """Returns the state that two runs of a scenario must agree on, with names in place of UIDs."""
     objects = {
         f"{kind}/{each['metadata']['name']}": each
-        for kind in COMPARED
+        for kind in COMPARED_KINDS
         for each in client.items(kind)
     }
     try:
@@ -192,7 +193,7 @@ def picture(client, state, connection):
     except (libvirt.libvirtError, FileNotFoundError):
         return None
     reservations = Path("/var/lib/libvirt/dnsmasq").glob("*.d/*")
-    whole = {
+    snapshot = {
         "objects": {label: describe_object(each) for label, each in objects.items()},
         "domains": domains,
         "files": [path for path in files if not path.startswith("recovery/")],
@@ -201,7 +202,7 @@ def picture(client, state, connection):
         "claims": client.items("host")[0]["status"].get("allocated"),
     }
     names = {each["metadata"]["uid"]: f"<{label}>" for label, each in objects.items()}
-    text = re.sub(UID, lambda uid: names.get(uid[0], uid[0]), json.dumps(whole))
+    text = re.sub(UID, lambda uid: names.get(uid[0], uid[0]), json.dumps(snapshot))
     named = json.loads(re.sub(r"-retained-\w{5}", "-retained", text))
     return {**named, "files": sorted(named["files"])}
 
@@ -217,26 +218,26 @@ def differences(found, wanted, path=""):
 
 
 class DiskKeeper:
-    """Holds the file of each disk that has been Ready, so that a new one cannot pass for it."""
+    """Keeps each Ready disk's file open, so that a recreated file cannot reuse its inode."""
 
     def __init__(self, state):
-        self.folder, self.held = state / "disks", {}
+        self.directory, self.open_files = state / "disks", {}
 
     def note(self, stored):
         for key, obj in stored.items():
             uid, is_disk = obj["metadata"]["uid"], key.startswith("VirtualDisk")
             is_kept = is_disk and "deletionTimestamp" not in obj["metadata"]
-            if is_kept and obj["status"]["phase"] == "Ready" and uid not in self.held:
-                [path] = self.folder.glob(f"{uid}.*")
-                self.held[uid] = path, os.open(path, os.O_PATH)
+            if is_kept and obj["status"]["phase"] == "Ready" and uid not in self.open_files:
+                [path] = self.directory.glob(f"{uid}.*")
+                self.open_files[uid] = path, os.open(path, os.O_PATH)
 
     def check_and_release(self, stored):
         uids = {obj["metadata"]["uid"] for obj in stored.values()}
-        while self.held:
-            uid, (path, descriptor) = self.held.popitem()
+        while self.open_files:
+            uid, (path, descriptor) = self.open_files.popitem()
             is_same = path.exists() and os.path.samestat(path.stat(), os.fstat(descriptor))
             os.close(descriptor)
-            assert is_same or uid not in uids, f"{path} is lost, or made anew"
+            assert is_same or uid not in uids, f"{path} was lost or recreated"
 
 
 def check_gpu_claims(stored):

@@ -27,7 +27,7 @@ def restart_agent(how=signal.SIGKILL):
 
 
 def kill_qemu_and_see_it_restarted(space, how=signal.SIGKILL):
-    """Returns the machine's record of the stop."""
+    """Returns the VM's status.lastStop."""
     pid = space.qemu_pid()
     os.kill(pid, how)
     stop = space.wait_last_stop()
@@ -60,7 +60,7 @@ def parent_of(pid):
 
 @contextlib.contextmanager
 def down(variable):
-    """The daemon is killed, and its supervisor cannot start another until the block ends."""
+    """Kills the daemon, and keeps its supervisor from restarting it until the block ends."""
     pid = pid_of(variable)
     with frozen(parent_of(pid)):
         os.kill(pid, signal.SIGKILL)
@@ -68,10 +68,10 @@ def down(variable):
     until(lambda: pid_of(variable) != pid and answers())
 
 
-def write_config(folder, settings="", state=None):
-    config = folder / "dvpnode.conf"
+def write_config(directory, settings="", state=None):
+    config = directory / "dvpnode.conf"
     config.write_text(
-        f"[agent]\nsocket={folder}/socket\nstate_dir={state or folder / 'state'}\n"
+        f"[agent]\nsocket={directory}/socket\nstate_dir={state or directory / 'state'}\n"
         f"[images]\nimport_dirs={os.environ['DVPNODE_IMPORT_DIR']}\n"
         f"[host]\ncpu_overcommit=100\n{settings}"
     )
@@ -88,8 +88,8 @@ def stop_agent(agent):
     try:
         assert agent.wait(30) == 0
     except subprocess.TimeoutExpired:
-        # umockdev 0.17 saves every thread's signal mask in one variable, and so may leave all of
-        # the agent's threads with the full mask of GLib's own.
+        # umockdev 0.17 saves every thread's signal mask in one variable, so all of the agent's
+        # threads can end up with the mask of GLib's worker thread, which blocks every signal.
         assert "umockdev-run" in agent.args
         child = int(run("pgrep", "--parent", agent.pid).stdout)
         assert has_sigterm_pending(child)
@@ -98,14 +98,14 @@ def stop_agent(agent):
 
 
 @contextlib.contextmanager
-def private_agent(folder, monkeypatch, settings, wrapper=()):
-    """Until the block ends, every command and call of the test goes to this agent."""
-    config = write_config(folder, settings)
+def private_agent(directory, monkeypatch, settings, wrapper=()):
+    """Starts an agent that serves all of the test's commands and API calls until the block ends."""
+    config = write_config(directory, settings)
     agent = subprocess.Popen([*wrapper, "dvpnode", "serve", "--config", config])
     try:
         with monkeypatch.context() as patch:
-            patch.setenv("DVPNODE_SOCKET", str(folder / "socket"))
-            patch.setenv("DVPNODE_STATE_DIR", str(folder / "state"))
+            patch.setenv("DVPNODE_SOCKET", str(directory / "socket"))
+            patch.setenv("DVPNODE_STATE_DIR", str(directory / "state"))
             until(answers)
             yield agent
     finally:
@@ -118,13 +118,13 @@ def remove_network(name):
 
 
 def allocatable_for(millicpu):
-    """Settings under which machines can have this much CPU."""
+    """Returns settings that make this much CPU allocatable to VMs."""
     return f"[host]\ncpu_overcommit=1\nreserved_cpu={os.cpu_count() * 1000 - millicpu}m\n"
 
 
-def after_host_reboot(folder):
-    """A wrapper under which an agent finds that the host has rebooted."""
-    boot_id = folder / "boot_id"
+def after_host_reboot(directory):
+    """Returns a command prefix that gives the agent a new boot ID, as after a host reboot."""
+    boot_id = directory / "boot_id"
     boot_id.write_text(f"{uuid.uuid4()}\n")
     script = 'mount --bind "$0" /proc/sys/kernel/random/boot_id && exec "$@"'
     return "unshare", "--mount", "sh", "-c", script, boot_id

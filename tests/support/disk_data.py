@@ -1,4 +1,4 @@
-"""Known data on the disks of a pair's machines, with no guest to write it."""
+"""Writes and reads known data on the disks of a host pair's VMs, without a guest."""
 
 import random
 
@@ -6,7 +6,7 @@ from support import objects
 
 
 def write_data(space, label, data, offset=0):
-    """Into a disk that no machine runs with."""
+    """Writes to a disk, which no running VM may be using."""
     host = space.host
     (host.scratch / "data").write_bytes(data)
     command = f"write -s {host.home}/data {offset} {len(data)}"
@@ -14,7 +14,7 @@ def write_data(space, label, data, offset=0):
 
 
 def read_data(space, label, length):
-    """The first bytes of a disk as a guest would read them, also under a running machine."""
+    """Returns the first bytes of a disk as a guest would read them, even while its VM runs."""
     host, words = space.host, ("-U", "-f", space.status(label)["format"], "-O", "raw")
     host.run("qemu-img", "convert", *words, space.own_path(label), f"{host.home}/data")
     with (host.scratch / "data").open("rb") as file:
@@ -22,7 +22,7 @@ def read_data(space, label, length):
 
 
 def start_with_data(space, data, disk=None, is_live=True, **spec):
-    """The machine `node`, which boots nothing. Its disk begins with the data."""
+    """Creates the VM `node`, which boots nothing and whose disk begins with `data`."""
     space.apply(disk or objects.disk("node"))
     space.wait("vd/node")
     write_data(space, "vd/node", data)
@@ -36,5 +36,5 @@ def start_with_data(space, data, disk=None, is_live=True, **spec):
 
 
 def noise(mib, seed=0):
-    """Its first sector is none that BIOS would boot."""
+    """Returns random data whose first sector is zeroed, so that BIOS does not boot it."""
     return bytes(512) + random.Random(seed).randbytes((mib << 20) - 512)

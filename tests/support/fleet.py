@@ -14,23 +14,23 @@ from support.pair import LINK, two_hosts
 
 
 def on(name):
-    """For a class whose instances fit only that host."""
+    """Returns the class fields that restrict its instances to this host."""
     return {"nodeSelector": {"kubernetes.io/hostname": name}}
 
 
-class Bridge:
+class NodeController:
     """`dvpnode cluster join` on one host."""
 
     def __init__(self, host, kubeconfig):
         self.host, self.kubeconfig, self.process = host, kubeconfig, None
-        self.log_path = host.scratch / "bridge.log"
+        self.log_path = host.scratch / "node-controller.log"
         self.log_path.touch()
 
     def start(self):
         words = "dvpnode", "cluster", "join", "--kubeconfig", self.kubeconfig, "--heartbeat=1"
         with self.log_path.open("a") as log:
             self.process = subprocess.Popen(self.host.command(*words), stderr=log)
-        # nsenter forks, and passes on no signal.
+        # nsenter forks, and does not forward signals.
         self.pid = int(until(lambda: run("pgrep", "-P", self.process.pid, status=None).stdout))
 
     def stop(self, how=signal.SIGTERM):
@@ -55,13 +55,14 @@ class Bridge:
 
 
 class Fleet:
-    """The tests' objects are in the namespace default."""
+    """A cluster with two hosts. The tests keep their objects in the namespace `default`."""
 
     def __init__(self, pair, plane):
         self.pair, self.plane = pair, plane
         self.hosts = {host.name: host for host in pair.hosts}
         self.node_controllers = {
-            name: Bridge(host, host.scratch / "kubeconfig") for name, host in self.hosts.items()
+            name: NodeController(host, host.scratch / "kubeconfig")
+            for name, host in self.hosts.items()
         }
 
     def set_up_cluster(self):
@@ -71,14 +72,14 @@ class Fleet:
         self.plane.kubeconfig_with_token(self.node_controllers["beta"].kubeconfig)
 
     def start_node_controllers(self):
-        for bridge in self.node_controllers.values():
-            if not bridge.process:
-                bridge.start()
+        for controller in self.node_controllers.values():
+            if not controller.process:
+                controller.start()
         until(lambda: all(map(self.takes_pods, self.hosts)))
 
     def stop_node_controllers(self, how=signal.SIGTERM):
-        for bridge in self.node_controllers.values():
-            bridge.stop(how)
+        for controller in self.node_controllers.values():
+            controller.stop(how)
 
     def taints(self, name):
         node = self.plane.find(f"node/{name}")
@@ -101,7 +102,7 @@ class Fleet:
         return self.plane.kubectl("apply", documents=documents)
 
     def launch(self, name="node", spec=None, state="Stopped", **class_fields):
-        """An instance and a class of one name. With the state Stopped, no guest has to boot."""
+        """Creates a class and an instance of the same name. With state Stopped, no guest boots."""
         if state == "Stopped":
             class_fields["runPolicy"] = "AlwaysOff"
         self.apply(
@@ -114,32 +115,32 @@ class Fleet:
         return self.plane.find(f"instance/{name}").get("status", {})
 
     def wait(self, name, state):
-        """For a phase, a state of the summary, or the condition Ready."""
+        """Waits until `state` is the phase, the summary state or a true condition such as Ready."""
 
-        def has_come():
+        def is_reached():
             status = self.status(name)
             seen = status.get("phase"), status.get("summary", {}).get("state")
             return (state in seen or groups.holds({"status": status}, state)) and status
 
-        return until(has_come, timeout=240, interval=0.2)
+        return until(is_reached, timeout=240, interval=0.2)
 
     def wait_message(self, name, part):
         until(lambda: part in self.status(name).get("summary", {}).get("message", ""), interval=0.2)
         return self.status(name)
 
     def placements(self):
-        """The host of each instance, as the cluster has it."""
-        records = self.plane.items("instance")
-        return {name: record.get("status", {}).get("host") for name, record in records.items()}
+        """Returns the host of each instance, according to the cluster."""
+        instances = self.plane.items("instance")
+        return {name: each.get("status", {}).get("host") for name, each in instances.items()}
 
     def copies(self):
-        """The same as the agents have it, as a sorted list of pairs."""
+        """Returns sorted (instance, host) pairs, according to the agents."""
         return sorted(
             (name, host.name) for host in self.pair.hosts for name in host.space().names("instance")
         )
 
     def pods(self):
-        """The same by the placement Pods."""
+        """Returns sorted (instance, host) pairs, according to the placement Pods."""
         return sorted(
             (
                 pod["metadata"]["annotations"]["dvpnode.io/instance"].partition("/")[2],
@@ -154,7 +155,7 @@ class Fleet:
         )
 
     def guests(self):
-        """The host and pid of each QEMU, by its instance."""
+        """Returns the host and pid of each QEMU process, by instance name."""
         found = [
             (domain.partition("_")[2], (host.name, pid))
             for host in self.pair.hosts
@@ -174,7 +175,8 @@ class Fleet:
 
     def describe(self):
         logs = [
-            f"The bridge of {name}:\n{each.log()[-6000:]}" for name, each in self.node_controllers.items()
+            f"The node controller of {name}:\n{each.log()[-6000:]}"
+            for name, each in self.node_controllers.items()
         ]
         for name, host in self.hosts.items():
             logs.append(f"The agent of {name}:\n{host.log()[-3000:]}")
@@ -186,8 +188,8 @@ class Fleet:
 
 
 @contextlib.contextmanager
-def joined_hosts(folder):
-    with two_hosts() as pair, control_plane(folder, "pair-link", LINK) as plane:
+def joined_hosts(directory):
+    with two_hosts() as pair, control_plane(directory, "pair-link", LINK) as plane:
         pair.introduce()
         fleet = Fleet(pair, plane)
         fleet.set_up_cluster()
@@ -196,4 +198,4 @@ def joined_hosts(folder):
             yield fleet
         finally:
             fleet.stop_node_controllers()
-        assert [bridge.trouble() for bridge in fleet.node_controllers.values()] == [[], []]
+        assert [each.trouble() for each in fleet.node_controllers.values()] == [[], []]

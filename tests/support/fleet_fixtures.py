@@ -1,4 +1,4 @@
-"""A pytest plugin. One fleet serves a run of tests, or until one fails."""
+"""A pytest plugin. Consecutive tests share one fleet, which is rebuilt after a failure."""
 
 import pytest
 
@@ -21,7 +21,7 @@ def fleet(tmp_path_factory):
     yield stage.fleet
     is_clear = False
     try:
-        if not stage.is_spoilt:
+        if not stage.has_failed:
             stage.fleet.clear()
             is_clear = True
     finally:

@@ -14,7 +14,7 @@ REMOVAL, PAUSED, UNHEALTHY = "dvpnode.io/removal", "dvpnode.io/paused", "dvpnode
 APPROVED = "dvpnode.io/disruption-approved"
 DRAIN_REQUESTED, DRAINED = "dvpnode.io/drain-requested", "dvpnode.io/drained"
 
-# For a class. An instance of the first is never started, and one of the second boots nothing.
+# Class fields. An instance with OFF is never started, and one with BLANK boots nothing.
 OFF = {"runPolicy": "AlwaysOff"}
 BLANK = {"image": "blank", "image_kind": "VirtualDisk"}
 
@@ -38,13 +38,13 @@ def is_ready(instance):
 
 
 def counts(status):
-    """Wanted, there, ready, up to date and waiting."""
+    """Returns the wanted, existing, ready, updated and waiting replica counts."""
     names = "wantedReplicas", "replicas", "readyReplicas", "updatedReplicas", "waitingReplicas"
     return tuple(status[name] for name in names)
 
 
 def entry(status, name):
-    """What a group's status says of one instance."""
+    """Returns the entry for one instance in a group's status."""
     return next((each for each in status.get("instances", []) if each["name"] == name), {})
 
 
@@ -57,7 +57,7 @@ def moment(text):
 
 
 def window(hours_from_now):
-    """One of three hours, and when it opens. Its zone is far from UTC, and has no clock changes."""
+    """Returns a three-hour window and its start time. Its zone is far from UTC and has no DST."""
     zone = "Asia/Kathmandu"
     opens = now().astimezone(zoneinfo.ZoneInfo(zone)).replace(second=0, microsecond=0)
     opens += datetime.timedelta(hours=hours_from_now)
@@ -71,7 +71,7 @@ def open_window():
 
 
 class Group:
-    """Its class is named after the namespace."""
+    """An instance group whose class is named after the namespace."""
 
     def __init__(self, space, name="pool"):
         self.space, self.name, self.label = space, name, f"group/{name}"
@@ -85,7 +85,7 @@ class Group:
         self.space.apply(manifest(self.name, self.space.name, *arguments, **spec))
 
     def start_blank(self, replicas, *arguments, **spec):
-        """Its instances run, never get ready, and stop at once. Returns their QEMUs."""
+        """Starts instances that never become ready and stop immediately. Returns the QEMU pids."""
         self.apply_class(**BLANK)
         self.create(replicas, *arguments, **spec)
         for name in self.wait_names(*range(replicas)):
@@ -119,7 +119,7 @@ class Group:
         return {each["name"]: each["uid"] for each in found}
 
     def current_status(self):
-        """None while it has yet to take in an edit of the group or the class."""
+        """Returns None until the status reflects the latest edits of the group and its class."""
         group = self.space.get(self.label)
         status = group.get("status", {})
         class_name = group["spec"]["template"]["spec"]["instanceClassName"]
@@ -131,7 +131,7 @@ class Group:
         return status
 
     def wait_for(self, condition, boots=0):
-        """Returns the status that met it. `boots` is how many guests may have to boot first."""
+        """Returns the first status that meets the condition, allowing for `boots` guest boots."""
 
         def met():
             status = self.current_status()
@@ -144,7 +144,7 @@ class Group:
             raise
 
     def wait_state(self, state, part="", boots=0):
-        """`part` is some of the message."""
+        """Waits for this summary state, with a message that contains `part`."""
 
         def met(status):
             return status["summary"]["state"] == state and part in status["summary"]["message"]
@@ -152,7 +152,7 @@ class Group:
         return self.wait_for(met, boots)
 
     def wait_names(self, *indexes):
-        """Until it has just these instances, and no other is still being deleted."""
+        """Waits until the group has exactly these instances, and all others are fully deleted."""
         names = sorted(f"{self.name}-{index}" for index in indexes)
         self.wait_for(lambda status: status["replicas"] == len(names) and self.names() == names)
         return names
@@ -165,7 +165,7 @@ class Group:
         return self.wait_for(lambda s: met(s) and len(self.names()) == s["replicas"], boots)
 
     def forecast(self, label, patch):
-        """The effects on machines that a dry run tells of, by the name of the instance."""
+        """Returns the effects on VMs that a dry run of the patch reports, by instance name."""
         effects = self.space.patch(f"{label}?dryRun=All", patch)["status"].get("forecast", [])
         effects = [each for each in effects if each["kind"] == "VirtualMachine"]
         assert len({each["name"] for each in effects}) == len(effects), effects
@@ -173,7 +173,7 @@ class Group:
 
 
 class History:
-    """Every state that a group's instances go through together, from now on."""
+    """Records every combined state of a group's instances from now on."""
 
     def __init__(self, group):
         self.space, self.selection = group.space, group.selection()
@@ -208,7 +208,7 @@ class History:
             connection.close()
 
     def kill_agent(self):
-        """The record goes on with the new agent's first change. Nothing may be being deleted."""
+        """Resumes recording at the new agent's first change. No deletion may be in progress."""
         self.catch_up()
         restart_agent()
         latest = int(self.space.get(self.selection)["metadata"]["resourceVersion"])
@@ -221,6 +221,6 @@ class History:
         return min(sum(map(is_ready, state.values())) for state in self.catch_up())
 
     def outages(self):
-        """The name of an instance for each time that it ceased to be ready."""
+        """Returns an instance's name for each time that it stopped being ready."""
         ready = [{name for name in state if is_ready(state[name])} for state in self.catch_up()]
         return [name for was, then in zip(ready, ready[1:]) for name in was - then]

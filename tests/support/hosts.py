@@ -1,4 +1,4 @@
-"""Made-up GPU hosts, as umockdev recordings."""
+"""Synthetic GPU hosts, as umockdev recordings."""
 
 import itertools
 import json
@@ -20,7 +20,7 @@ H100, NVSWITCH = "10de:2330", "10de:22a3"
 
 @dataclass
 class Function:
-    way: str  # The bridges and the address: "0000:00/0000:00:01.0/0000:01:00.0"
+    way: str  # The PCI path, with its bridges: "0000:00/0000:00:01.0/0000:01:00.0"
     id: str
     kind: int
     node: int = -1
@@ -82,7 +82,7 @@ class Host:
         return self.functions[-1]
 
     def bridge(self, bus, slot=0):
-        """`bus` is a way that ends in a bus, as this returns for the one behind the bridge."""
+        """Adds a PCI bridge on `bus`, a path that ends in a bus. Returns the secondary bus path."""
         address = f"{bus.rpartition('/')[2]}:{slot:02x}.0"
         way = f"{bus.rpartition('/')[0] or bus}/{address}"
         self.add(way, "1b36:000c", 0x0604, driver="pcieport")
@@ -125,7 +125,7 @@ def server(bar_gib=16, nvswitches=0, **options):
 
 
 def cards(count, **fields):
-    """Like GPUs, each on a root port of its own."""
+    """Returns a host with identical GPUs, each on its own root port."""
     host = Host()
     for _ in range(count):
         host.card(**fields)
@@ -133,7 +133,7 @@ def cards(count, **fields):
 
 
 def add_desktop_card(host, port=None, **fields):
-    """A display with an I/O BAR, and audio and USB functions in its group."""
+    """Adds a VGA device with an I/O BAR, and audio and USB functions in its IOMMU group."""
     port = port or host.root_port()
     bars = ((16 * MIB, NARROW), (256 * MIB, WIDE), (0, 0), (0, 0), (0, 0), (128, IO))
     gpu = host.card(port, **{"id": "10de:1e87", "kind": 0x0300, "bars": bars, **fields})
@@ -159,47 +159,49 @@ def addresses(functions):
 
 def recorded(name):
     """A recording of a real server, from the conformance data."""
-    folder = os.environ.get("DVPNODE_CONFORMANCE_DIR")
-    if not folder:
+    directory = os.environ.get("DVPNODE_CONFORMANCE_DIR")
+    if not directory:
         pytest.skip("DVPNODE_CONFORMANCE_DIR is not set")
-    return Path(folder, "hosts", f"{name}.umockdev")
+    return Path(directory, "hosts", f"{name}.umockdev")
 
 
-def save_each_device(recording, folder):
-    """umockdev's time to read a file grows with the square of its size."""
-    parts = Path(tempfile.mkdtemp(prefix="host.", dir=folder))
+def save_each_device(recording, directory):
+    """Writes one file per device, since umockdev's read time is quadratic in the file size."""
+    parts = Path(tempfile.mkdtemp(prefix="host.", dir=directory))
     for number, device in enumerate(recording.strip().split("\n\n")):
         path = parts / f"{number}.umockdev"
         path.write_text(f"{device}\n")
         yield path
 
 
-def replaying(host, folder):
-    """The words that run a command on a Host or a recording."""
+def replaying(host, directory):
+    """Returns the command prefix that runs a program on a Host or a recording."""
     # umockdev's library has to come before AddressSanitizer's.
     options = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
     recording = host.record() if isinstance(host, Host) else host.read_text()
-    devices = [f"--device={path}" for path in save_each_device(recording, folder)]
-    # It syncs each of the thousands of files that it makes, so they go into memory.
+    devices = [f"--device={path}" for path in save_each_device(recording, directory)]
+    # umockdev syncs each of the thousands of files that it creates, so they go on a tmpfs.
     return ["env", f"ASAN_OPTIONS={options}", "TMPDIR=/run", "umockdev-run", *devices, "--"]
 
 
-def run_on(host, folder, *words, settings="", **options):
-    """Runs dvpnode on a Host or a recording, with the socket and the state folder in `folder`."""
-    config = folder / "offline.conf"
-    config.write_text(f"[agent]\nstate_dir={folder}/state\n[libvirt]\naccelerator=tcg\n{settings}")
-    command = [*replaying(host, folder), "dvpnode", *words, "--config", config]
-    return run(*command, env={**os.environ, "DVPNODE_SOCKET": f"{folder}/socket"}, **options)
+def run_on(host, directory, *words, settings="", **options):
+    """Runs dvpnode on a Host or a recording, with its socket and state under `directory`."""
+    config = directory / "offline.conf"
+    config.write_text(
+        f"[agent]\nstate_dir={directory}/state\n[libvirt]\naccelerator=tcg\n{settings}"
+    )
+    command = [*replaying(host, directory), "dvpnode", *words, "--config", config]
+    return run(*command, env={**os.environ, "DVPNODE_SOCKET": f"{directory}/socket"}, **options)
 
 
-def inspect_on(host, folder, settings=""):
-    """By address."""
-    listed = run_on(host, folder, "inspect", "gpus", "-o", "json", settings=settings).stdout
+def inspect_on(host, directory, settings=""):
+    """Returns the items of `dvpnode inspect gpus`, by PCI address."""
+    listed = run_on(host, directory, "inspect", "gpus", "-o", "json", settings=settings).stdout
     return {item["address"]: item for item in json.loads(listed)["items"]}
 
 
-def render_on(host, folder, wanted, classes=None, settings="", status=0, **machine):
-    """`wanted` is a list of class names, or a number of GPUs of a class that takes any."""
+def render_on(host, directory, wanted, classes=None, settings="", status=0, **machine):
+    """`wanted` is a list of GPUClass names, or a number of GPUs of a class that matches all."""
     names = ["any"] * wanted if isinstance(wanted, int) else wanted
     machine = {"cores": 4, "memory": "8Gi", "bootloader": "EFI", **machine}
     documents = [
@@ -208,5 +210,5 @@ def render_on(host, folder, wanted, classes=None, settings="", status=0, **machi
     ]
     manifests = yaml.safe_dump_all(documents)
     return run_on(
-        host, folder, "render", "-f", "-", input=manifests, settings=settings, status=status
+        host, directory, "render", "-f", "-", input=manifests, settings=settings, status=status
     )

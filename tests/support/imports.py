@@ -20,7 +20,7 @@ DIRECTORY = {"type": tarfile.DIRTYPE}
 
 
 def tar(*entries):
-    """Each is a name with bytes, or with one of the above. Names may repeat."""
+    """Each entry pairs a name with bytes, a link or DIRECTORY. Names may repeat."""
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w", format=tarfile.GNU_FORMAT) as archive:
         for name, value in entries:
@@ -31,8 +31,8 @@ def tar(*entries):
     return buffer.getvalue()
 
 
-def check_outcomes(space, folder, expected):
-    """For each image's name: the disk's bytes, or a pattern that its refusal matches."""
+def check_outcomes(space, directory, expected):
+    """`expected` maps each image name to the disk's bytes, or to a pattern for its error."""
     wrong = {}
     for name, outcome in expected.items():
         label = f"vi/{name}"
@@ -40,16 +40,16 @@ def check_outcomes(space, folder, expected):
         status = space.status(label)
         phase, message = status["phase"], status["summary"]["message"]
         if isinstance(outcome, bytes):
-            holds = phase == "Ready" and guest_view(space, label, folder) == outcome
+            is_expected = phase == "Ready" and guest_view(space, label, directory) == outcome
         else:
-            holds = phase == "Failed" and re.search(outcome, message)
-        if not holds:
+            is_expected = phase == "Failed" and re.search(outcome, message)
+        if not is_expected:
             wrong[name] = f"{phase}: {message}"
     assert not wrong, "\n".join(f"{name}: {found}" for name, found in wrong.items())
 
 
-def check_files(space, imports, folder, cases):
-    """For each image's name: the file to import, and its outcome."""
+def check_files(space, imports, directory, cases):
+    """`cases` maps each image name to the bytes to import and the expected outcome."""
     for name, (data, _) in cases.items():
         import_bytes(space, imports, data, name)
-    check_outcomes(space, folder, {name: outcome for name, (_, outcome) in cases.items()})
+    check_outcomes(space, directory, {name: outcome for name, (_, outcome) in cases.items()})

@@ -14,7 +14,7 @@ def cause_of(space, label):
 
 
 def checks(*words, wrapper=()):
-    """By name. The exit status has to agree with them."""
+    """Returns the checks by name. Asserts that the exit status agrees with their results."""
     result = run(*wrapper, "dvpnode", "inspect", *words, "-o", "json", status=None)
     found = {check["name"]: check for check in json.loads(result.stdout)["checks"]}
     failed = [check for check in found.values() if check["status"] == "failed"]

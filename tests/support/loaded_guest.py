@@ -1,4 +1,4 @@
-"""A tiny guest on a pair's bridge, with one TCP connection to it and work that can be checked."""
+"""A tiny guest on a host pair's bridge, with one TCP connection and verifiable workloads."""
 
 import contextlib
 import socket
@@ -12,7 +12,7 @@ END = b"end of the answer\n"
 
 
 def write_stamps(word, conv="sync"):
-    """The guest's script that puts a word on every disk."""
+    """Returns a guest script that writes a word to every disk."""
     write = f"dd of=$disk bs=4k seek={STAMP_BLOCK} conv={conv} oflag=direct status=none"
     return f"for disk in /dev/sd?; do echo {word} | {write}; done"
 
@@ -23,14 +23,14 @@ def read_stamps():
 
 
 class LoadedGuest:
-    """Its user data must be USER_DATA. `facts` is its report from when the connection was made."""
+    """The guest must have USER_DATA. `facts` holds its report from the time of connecting."""
 
     def __init__(self, space, name="node"):
         self.address = space.report(name)["address"][0]
         self.connect()
 
     def connect(self):
-        """Waits until the guest serves. Only a guest that has booted anew needs this again."""
+        """Waits until the guest accepts a connection. Call this again only after a reboot."""
 
         def attempt():
             with contextlib.suppress(OSError):
@@ -56,15 +56,15 @@ class LoadedGuest:
         return output.removesuffix(END).decode().strip()
 
     def report(self):
-        """For each fact that it sees now, a list of its values."""
-        facts = {}
+        """Returns the guest's current report, as a list of values for each key."""
+        values = {}
         for line in self.shell("report").splitlines():
             key, _, value = line.removeprefix("tiny: ").partition("=")
-            facts.setdefault(key, []).append(value)
-        return facts
+            values.setdefault(key, []).append(value)
+        return values
 
     def write(self):
-        """Starts the write load, on every disk. Each must have 64 MiB."""
+        """Starts the write load on every disk. Each disk must have 64 MiB."""
         assert self.shell("load write") == ""
         self.is_writing = True
         self.wait_for_a_write()
@@ -82,7 +82,7 @@ class LoadedGuest:
         self.is_writing = False
 
     def checksum(self):
-        """Ends the loads, and makes sure that every disk holds all that was written."""
+        """Stops the loads, and checks that every disk holds all the data that was written."""
         if self.is_writing:
             self.wait_for_a_write()
         self.rest()
@@ -91,14 +91,14 @@ class LoadedGuest:
         return written
 
     def stamp(self, word):
-        """Puts a word on every disk, where the write load does not reach."""
+        """Writes a word to every disk, outside the region of the write load."""
         assert self.shell(write_stamps(word)) == ""
 
     def stamps(self):
         return self.shell(read_stamps()).split()
 
     def fill(self):
-        """Gives the second disk more than the 16 MiB that QEMU copies at once at any bandwidth."""
+        """Writes over 16 MiB to the second disk: QEMU copies that much at once at any bandwidth."""
         data = "cat $(yes /bin/busybox | head -n 20)"
         write = f"dd of=/dev/sdb bs=1M seek={SPARE_MIB} count=22 iflag=fullblock oflag=direct"
         assert "22+0 records out" in self.shell(f"{data} 2>/dev/null | {write}")

@@ -1,4 +1,4 @@
-"""A pytest plugin. One pair of hosts and one guest serve a run of tests, or until one fails."""
+"""A pytest plugin. Consecutive tests share a host pair and a guest, until a test fails."""
 
 import itertools
 
@@ -29,8 +29,8 @@ def set_up_pair():
 
 @pytest.fixture
 def pair():
-    """Two hosts that know each other. Their settings are put back afterwards."""
-    if stage.is_spoilt:
+    """Two hosts that are peers of each other. Their settings are restored afterwards."""
+    if stage.has_failed:
         stage.close()
     if not stage.pair:
         set_up_pair()
@@ -41,16 +41,16 @@ def pair():
         for host, start in zip(hosts, starts):
             print(f"The agent of {host.name}:\n{host.log()[start:]}")
         assert [host.trouble() for host in hosts] == [[], []]
-        if not stage.is_spoilt:
+        if not stage.has_failed:
             stage.pair.configure()
     finally:
-        if stage.is_spoilt or not stage.is_needed_next:
+        if stage.has_failed or not stage.is_needed_next:
             stage.close()
 
 
 @pytest.fixture
 def node(pair):
-    """A guest on local disks. A test leaves it running and at rest, on either host."""
+    """A guest on local disks. A test must leave it running and idle, on either host."""
     if not stage.node:
         stage.keep("node", Node(*(host.space("lasting") for host in pair.hosts)))
         stage.callback(stage.node.guest.close)
@@ -59,12 +59,12 @@ def node(pair):
 
 @pytest.fixture
 def spaces(pair):
-    """A new namespace on each host: first on one that has no machine, then on the other."""
+    """A new namespace on each host. The first is on a host that has no VM."""
     first = stage.node.there.host if stage.node else pair.alpha
     name = f"move-{next(numbers)}"
     both = first.space(name), pair.other(first).space(name)
     yield both
-    if not stage.is_spoilt:
+    if not stage.has_failed:
         wait_until_settled(*pair.hosts)
         for space in both:
             space.clear()
@@ -84,7 +84,7 @@ def there(spaces):
 
 @pytest.fixture
 def proxy(here, there):
-    with intercepted(here.host, there.host) as between:
-        yield between
-        if not stage.is_spoilt:
+    with intercepted(here.host, there.host) as peer_proxy:
+        yield peer_proxy
+        if not stage.has_failed:
             wait_until_settled(here.host, there.host)

@@ -1,4 +1,4 @@
-"""Moving machines between the hosts of a pair, and what must hold afterwards."""
+"""Migrates VMs between the hosts of a pair, and checks the state afterwards."""
 
 import itertools
 
@@ -6,12 +6,12 @@ from support import objects
 from support.command import until
 from support.loaded_guest import USER_DATA, LoadedGuest
 
-MOVED_KINDS = "instance", "vm", "vd", "vmbda", "secret"
+MIGRATED_KINDS = "instance", "vm", "vd", "vmbda", "secret"
 numbers = itertools.count()
 
 
 class Move:
-    """An operation, and each status that has been seen of it."""
+    """A migration operation. `seen` holds every status that has been read from it."""
 
     def __init__(self, space, name="node", operation_type="Migrate", **spec):
         self.space, self.seen = space, []
@@ -28,13 +28,13 @@ class Move:
         return self.status().get("phase") in ("Completed", "Failed")
 
     def wait_until(self, condition):
-        """For something that is to come before the end."""
+        """Waits for a condition that must come true before the operation ends."""
 
-        def has_come():
+        def is_reached():
             assert not self.has_ended(), self.seen[-1]
             return condition()
 
-        return until(has_come, timeout=300, interval=0.1)
+        return until(is_reached, timeout=300, interval=0.1)
 
     def figures(self, name):
         return [each["migration"][name] for each in self.seen if name in each.get("migration", {})]
@@ -54,7 +54,7 @@ class Move:
 
 
 def dry_run(space, name="node", operation_type="Migrate", **spec):
-    """The status that the operation would have."""
+    """Returns the status that the operation would have."""
     operation = objects.operation("dry", name, operation_type, **spec)
     answer = space.call("POST", "vmop?dryRun=All", operation)
     assert answer.status == 201, answer.body
@@ -62,7 +62,7 @@ def dry_run(space, name="node", operation_type="Migrate", **spec):
 
 
 def obstacles(status):
-    """The messages of those that last, by reason."""
+    """Returns the messages of the blockers that are not transient, by reason."""
     found = {}
     for each in status["obstacles"]:
         if not each.get("transient"):
@@ -78,10 +78,10 @@ def wait_until_settled(*hosts):
     until(lambda: not any(steps(host) for host in hosts), timeout=180)
 
 
-def job_figure(space, figure, name="node"):
-    """Whether libvirt's job has such a figure above zero, such as "disk_remaining"."""
+def job_figure(space, stat, name="node"):
+    """Whether a statistic of libvirt's job, such as "disk_remaining", is above zero."""
     info = space.host.virsh("domjobinfo", "--rawstats", space.domain(name), status=None)
-    return any(line.startswith(f"{figure}: ") and line[-2:] != " 0" for line in info.splitlines())
+    return any(line.startswith(f"{stat}: ") and line[-2:] != " 0" for line in info.splitlines())
 
 
 def wait_for_allocated(host, cores):
@@ -91,13 +91,13 @@ def wait_for_allocated(host, cores):
 def uids(space):
     return {
         f"{kind}/{each['metadata']['name']}": each["metadata"]["uid"]
-        for kind in MOVED_KINDS
+        for kind in MIGRATED_KINDS
         for each in space.get(kind)["items"]
     }
 
 
 def stray_files(host):
-    """Those of no machine and no disk that the host has."""
+    """Returns the host's files that belong to none of its VMs and disks."""
     owners = [
         each["metadata"]["uid"]
         for plural in ("virtualmachines", "virtualdisks")
@@ -107,7 +107,7 @@ def stray_files(host):
 
 
 def remains(space):
-    """All that a host has of the machines of a namespace."""
+    """Returns the namespace's objects and domains on its host, and the host's stray files."""
     host = space.host
     domains = [
         name for name in (*host.domains(), *host.qemus()) if name.startswith(space.domain(""))
@@ -116,7 +116,7 @@ def remains(space):
 
 
 def move(here, there, name="node", **spec):
-    """Moves the only machine of a namespace, which must leave nothing behind."""
+    """Migrates the only VM of a namespace, and checks that nothing remains on the source."""
     before = uids(here)
     operation = Move(here, name, **spec)
     operation.complete()
@@ -127,7 +127,7 @@ def move(here, there, name="node", **spec):
 
 
 class Node:
-    """An instance with a LoadedGuest. `here` is its namespace on the host that has it."""
+    """An instance with a LoadedGuest. `here` is its namespace on its current host."""
 
     def __init__(self, here, there, root_class=None, **machine):
         self.here, self.there = here, there
@@ -164,7 +164,7 @@ class Node:
         until(lambda: self.here.get("vm/node")["spec"]["liveMigrationPolicy"] == policy)
 
     def check_unharmed(self):
-        """It has the same boot and connection, sees the same, and has lost no write."""
+        """Checks that the guest has kept its boot ID, connection, report and all written data."""
         self.guest.checksum()
         assert self.guest.report() == self.guest.facts
 

@@ -1,4 +1,4 @@
-"""A stand-in for the agent's socket. It stores objects, and a test says what becomes of them."""
+"""A mock of the agent's API. It stores objects, and a test's callbacks decide how they change."""
 
 import contextlib
 import json
@@ -42,11 +42,11 @@ class Handler(BaseHTTPRequestHandler):
 
     def serve(self):
         url = urlsplit(self.path)
-        steps, namespace = url.path.split("/")[4:], None
-        if steps[:1] == ["namespaces"]:
-            namespace, steps = steps[1], steps[2:]
+        segments, namespace = url.path.split("/")[4:], None
+        if segments[:1] == ["namespaces"]:
+            namespace, segments = segments[1], segments[2:]
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
-        kind, name = KINDS.get(steps[0]) if steps else None, "".join(steps[1:])
+        kind, name = KINDS.get(segments[0]) if segments else None, "".join(segments[1:])
         with self.server.lock:
             code, *answers = self.server.answer(
                 self.command, kind, namespace, name, parse_qs(url.query), body
@@ -61,7 +61,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class MockAgent(socketserver.ThreadingUnixStreamServer):
-    """A watch ends after its first events, so a command that waits asks again and again."""
+    """Ends each watch after its initial events, so a waiting command keeps reconnecting."""
 
     def __init__(self, path):
         super().__init__(str(path), Handler)
@@ -146,7 +146,7 @@ class MockAgent(socketserver.ThreadingUnixStreamServer):
 
 
 def read_until(fd, part):
-    """What a terminal has shown by the time that it shows `part`."""
+    """Reads from a terminal until `part` appears, and returns all of the output."""
     shown, deadline = b"", time.monotonic() + 30
     while part.encode() not in shown:
         left = deadline - time.monotonic()

@@ -1,4 +1,4 @@
-"""A registry that serves whatever a test puts in it, also what a real one would refuse to store."""
+"""A registry that serves whatever a test adds, including content that a real one would reject."""
 
 import gzip
 import json

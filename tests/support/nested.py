@@ -1,4 +1,4 @@
-"""A QEMU guest that is itself a host, with a libvirtd and an agent that the tests reach."""
+"""A QEMU guest that is itself a host, with a libvirtd and an agent that tests connect to."""
 
 import contextlib
 import json
@@ -16,26 +16,26 @@ SERVICES = {"agent": 1, "libvirtd": 2, "shell": 3}
 
 
 class NestedHost:
-    def __init__(self, folder, shell_port, qemu):
-        self.folder = folder
+    def __init__(self, directory, shell_port, qemu):
+        self.directory = directory
         self.shell_port = shell_port
         self.qemu = qemu
 
     def run(self, command, status=0):
-        """Returns standard output and error together. `status` None takes any."""
-        found = None
+        """Returns standard output and error together. `status=None` accepts any exit status."""
+        status_line = None
         with socket.create_connection(("127.0.0.1", self.shell_port), timeout=400) as connection:
             connection.sendall(command.encode() + b"\0")
             with contextlib.suppress(OSError), connection.makefile(errors="replace") as answer:
-                found, output = answer.readline(), answer.read()
-        assert found, f"{command}\nthe host did not answer:\n{self.console()}"
-        assert status in (None, int(found)), f"{command}\n{output}"
+                status_line, output = answer.readline(), answer.read()
+        assert status_line, f"{command}\nthe host did not answer:\n{self.console()}"
+        assert status in (None, int(status_line)), f"{command}\n{output}"
         return output
 
     def qmp(self, command, /, **arguments):
         with socket.socket(socket.AF_UNIX) as connection:
             connection.settimeout(60)
-            connection.connect(str(self.folder / "qmp"))
+            connection.connect(str(self.directory / "qmp"))
             with connection.makefile() as lines:
                 replies = (each for each in map(json.loads, lines) if {"return", "error"} & {*each})
                 for name, values in ("qmp_capabilities", {}), (command, arguments):
@@ -45,7 +45,7 @@ class NestedHost:
         return reply["return"]
 
     def console(self):
-        return (self.folder / "console").read_text(errors="replace")
+        return (self.directory / "console").read_text(errors="replace")
 
     def wait_console(self, text, count=1):
         def seen():
@@ -80,7 +80,7 @@ def background(words, **options):
             process.kill()
 
 
-def qemu_command(folder, ports):
+def qemu_command(directory, ports):
     forwards = ",".join(f"hostfwd=tcp:127.0.0.1:{ports[s]}-:{SERVICES[s]}" for s in SERVICES)
     # Emulated SVM is much faster than an emulator inside an emulator.
     return f"""
@@ -88,30 +88,33 @@ def qemu_command(folder, ports):
         -accel tcg -machine q35,kernel-irqchip=split,smm=off
         -cpu EPYC,+svm,+npt,check=off -device intel-iommu,intremap=on,caching-mode=on,aw-bits=48
         -netdev user,id=net,restrict=on,ipv6=off,{forwards}
-        -device virtio-net-pci,netdev=net,romfile= -qmp unix:{folder}/qmp,server=on,wait=off
+        -device virtio-net-pci,netdev=net,romfile= -qmp unix:{directory}/qmp,server=on,wait=off
     """.split()
 
 
 @contextlib.contextmanager
 def started(arguments):
-    """Until the block ends, every command and call of the tests goes to the guest's daemons.
+    """Boots the guest. Its daemons serve all commands and API calls until the block ends.
 
-    `arguments` is given a folder for its files, and returns the rest of QEMU's command line.
+    `arguments` gets a directory for its files, and returns the rest of QEMU's command line.
     """
     with contextlib.ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="nested.")))
+        directory = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="nested.")))
         ports = free_ports()
-        with open(folder / "console", "w") as console:
-            command = qemu_command(folder, ports) + arguments(folder)
+        with open(directory / "console", "w") as console:
+            command = qemu_command(directory, ports) + arguments(directory)
             qemu = stack.enter_context(background(command, stdout=console, stderr=console))
         for service in "agent", "libvirtd":
-            ends = f"UNIX-LISTEN:{folder / service},fork", f"TCP:127.0.0.1:{ports[service]},nodelay"
+            ends = (
+                f"UNIX-LISTEN:{directory / service},fork",
+                f"TCP:127.0.0.1:{ports[service]},nodelay",
+            )
             stack.enter_context(background(["socat", *ends]))
-            until((folder / service).exists)
+            until((directory / service).exists)
 
         with mock.patch.dict(
             os.environ,
-            DVPNODE_SOCKET=str(folder / "agent"),
-            LIBVIRT_DEFAULT_URI=f"qemu+unix:///system?socket={folder / 'libvirtd'}",
+            DVPNODE_SOCKET=str(directory / "agent"),
+            LIBVIRT_DEFAULT_URI=f"qemu+unix:///system?socket={directory / 'libvirtd'}",
         ):
-            yield NestedHost(folder, ports["shell"], qemu)
+            yield NestedHost(directory, ports["shell"], qemu)

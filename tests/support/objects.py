@@ -2,7 +2,7 @@
 
 DVP = "virtualization.deckhouse.io/v1alpha2"
 DEDICATED, HUGEPAGES = "dvpnode.io/dedicated-cores", "dvpnode.io/hugepages"
-# What Linux sets aside when memory can be plugged in above 4 GiB.
+# The memory that Linux reserves for bounce buffers when memory can be hotplugged above 4 GiB.
 BOUNCE_BUFFERS_MIB = 64
 
 
@@ -93,7 +93,7 @@ def machine_class(name, cpu_type="Host", cpu=None, **spec):
 
 
 def blank_machine(name, **spec):
-    """With its disk. It boots nothing, and stops at once."""
+    """Returns a blank disk and a VM that boots nothing and stops immediately."""
     return disk(name), machine(name, name, **{"terminationGracePeriodSeconds": 0, **spec})
 
 

@@ -4,8 +4,8 @@
         pair.introduce()
         pair.alpha.dvpnode("migrate", "node")
 
-Each host has two cables to bridges in the caller's network. One carries its guests, which get their
-addresses by DHCP. The other is the link between the hosts, and can be cut on its own.
+Each host has two veth links to bridges in the caller's network namespace. One carries its guests,
+which get their addresses by DHCP. The other connects the hosts, and can be cut separately.
 """
 
 import contextlib
@@ -48,7 +48,7 @@ class Pair:
 
     @contextlib.contextmanager
     def link_cut(self):
-        """Packets between the hosts vanish, and neither sees its carrier go."""
+        """Drops all packets between the hosts, without either host losing its carrier."""
         ip("link set alpha-link nomaster")
         try:
             yield
@@ -58,7 +58,7 @@ class Pair:
                 ip("neighbour flush all", host=host)
 
     def bytes_sent(self, host):
-        """Over the link, since the start."""
+        """Returns the total bytes that `host` has sent over the link between the hosts."""
         return int(Path(f"/sys/class/net/{host.name}-link/statistics/rx_bytes").read_text())
 
     def shared_files(self):
@@ -68,10 +68,10 @@ class Pair:
 
 
 def connect(host):
-    for cable in "guests", "link":
+    for network in "guests", "link":
         ip(
-            f"link add {host.name}-{cable} up master pair-{cable} type veth"
-            f" peer name to-{cable} netns {host.init}"
+            f"link add {host.name}-{network} up master pair-{network} type veth"
+            f" peer name to-{network} netns {host.init}"
         )
     ip(
         f"link add {BRIDGE} up type bridge",
@@ -84,13 +84,13 @@ def connect(host):
 
 @contextlib.contextmanager
 def bridge(name, subnet):
-    # With no address of its own, a bridge would change it as ports come and go.
+    # Without a fixed MAC address, a bridge changes its address as ports are added and removed.
     mac = f"02:00:00:00:00:{int(subnet.rpartition('.')[2]):02x}"
     ip(f"link add {name} address {mac} up type bridge", f"address add {subnet}.1/24 dev {name}")
     try:
         yield
     finally:
-        # A namespace takes its cables with it, but only some time after its last process.
+        # The kernel deletes a namespace's veths only some time after its last process has exited.
         for port in Path(f"/sys/class/net/{name}/brif").iterdir():
             run("ip", "link", "delete", port.name, status=None)
         ip(f"link delete {name}")
@@ -119,10 +119,10 @@ def remove(hosts):
 
 @contextlib.contextmanager
 def two_hosts(migration=(), same_paths=False):
-    """`migration` has further keys of [migration]; with None the agents do not get that group.
+    """`migration` holds extra keys for [migration]. With None, the agents get no such group.
 
-    Unless `same_paths` is set, no path of one host's state means anything on the other. Both have
-    the image tiny, the storage folder `shared`, and each its own storage folder `unshared`.
+    Unless `same_paths` is set, one host's state paths do not exist on the other. Both hosts have
+    the image `tiny` and the storage directory `shared`, and each has its own directory `unshared`.
     """
     tiny_image = run(REPO / "scripts/images", "tiny").stdout.strip()
     hosts = [
@@ -135,7 +135,7 @@ def two_hosts(migration=(), same_paths=False):
         for number, name in enumerate(("alpha", "beta"), 11)
     ]
     with contextlib.ExitStack() as stack:
-        # Beside the sandbox's state: it goes when that does, and its file system takes O_DIRECT.
+        # This directory is removed with the sandbox, and its file system supports O_DIRECT.
         scratch = Path(os.environ["DVPNODE_STATE_DIR"]).parent
         shared = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=scratch)))
         shared.chmod(0o755)
@@ -155,16 +155,18 @@ def two_hosts(migration=(), same_paths=False):
 
 
 @contextlib.contextmanager
-def seeing(space, made_up, folder):
-    """The agent has the made-up host's devices, and the GPUClass any."""
-    devices = [f"--device={path}" for path in save_each_device(made_up.record(), folder)]
-    # The host has a /run of its own, but its scratch folder is at one path for both.
+def seeing(space, synthetic_host, directory):
+    """Gives the agent the devices of a synthetic host, and the GPUClass `any`."""
+    devices = [f"--device={path}" for path in save_each_device(synthetic_host.record(), directory)]
+    # The host has its own /run, but its scratch directory has the same path inside and outside.
     words = ["env", f"TMPDIR={space.host.scratch}", "umockdev-run", *devices]
     words += "--", "sh", "-c", "echo $UMOCKDEV_DIR; cat"
-    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as bed:
+    with subprocess.Popen(
+        words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as testbed:
         with space.host.agent_under(
             "env",
-            f"UMOCKDEV_DIR={bed.stdout.readline().strip()}",
+            f"UMOCKDEV_DIR={testbed.stdout.readline().strip()}",
             "LD_PRELOAD=libumockdev-preload.so.0",
             f"ASAN_OPTIONS={os.environ.get('ASAN_OPTIONS', '')}:verify_asan_link_order=0",
         ):

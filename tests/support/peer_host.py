@@ -31,7 +31,7 @@ MORE_KINDS = {"peer": "peers", "migration": "migrations"}
 
 
 class PeerHost:
-    """`home` is where it sees the folder that the test sees as `scratch`."""
+    """The host sees its directory at `home`, and the test sees the same directory at `scratch`."""
 
     def __init__(self, name, address, home, migration):
         self.name, self.address, self.home, self.migration = name, address, home, migration
@@ -62,7 +62,7 @@ class PeerHost:
         self.base_settings = self.config.read_text().removesuffix(self.settings() + "\n")
 
     def close(self):
-        """Removes the host with all that runs on it. Returns what its agent has logged."""
+        """Removes the host and everything that runs on it. Returns the agent's log."""
         if not self.process or self.process.stdin.closed:
             return ""
         with contextlib.ExitStack() as stack:
@@ -76,7 +76,7 @@ class PeerHost:
     # Programs and calls
 
     def command(self, *words):
-        """The words that run a program on this host."""
+        """Returns the command line that runs a program on this host."""
         return [
             *("nsenter", f"--target={self.init}", "--mount", "--net", "--uts", "--pid", "env"),
             f"DVPNODE_CONFIG={self.home}/dvpnode.conf",
@@ -114,11 +114,11 @@ class PeerHost:
         return HostSpace(self, name)
 
     def path(self, path):
-        """Where the test finds what this host has at `path`."""
+        """Translates a path on this host to one that the test can open."""
         return Path(f"/proc/{self.init}/root{path}")
 
     def listen(self, port):
-        """A socket of the caller's on this host's address."""
+        """Returns a socket of the calling process that listens on this host's address."""
 
         def make():
             with open(f"/proc/{self.init}/ns/net") as namespace:
@@ -145,7 +145,7 @@ class PeerHost:
         return text + more
 
     def configure(self, more="", **migration):
-        """Reloads with these keys of [migration], and `more` text, over the first settings."""
+        """Reloads the initial settings, plus these [migration] keys and the text `more`."""
         text = self.base_settings + self.settings(more, **migration) + "\n"
         if text == self.config.read_text():
             return
@@ -155,7 +155,7 @@ class PeerHost:
         answer = until(lambda: re.search("is reloaded|stay as they were.*", self.log()[start:]))
         assert answer[0] == "is reloaded", answer[0]
 
-    # Daemons. `daemon` is "agent" or "libvirtd", and pids are as this host sees them.
+    # Daemons. `daemon` is "agent" or "libvirtd", and pids are in this host's PID namespace.
 
     def log(self):
         return (self.scratch / "agent.log").read_text(errors="replace")
@@ -171,7 +171,7 @@ class PeerHost:
 
     @contextlib.contextmanager
     def down(self, *daemons):
-        """They are killed, and their supervisors cannot start others until the block ends."""
+        """Kills the daemons, and keeps them from being restarted until the block ends."""
         connections = self.log().count(CONNECTED)
         pids = {daemon: self.pid(daemon) for daemon in daemons}
         stats = [self.path(f"/proc/{pid}/stat").read_text() for pid in pids.values()]
@@ -194,12 +194,12 @@ class PeerHost:
         return True
 
     def kill(self, daemon):
-        """Returns once another one answers."""
+        """Kills the daemon, and returns once the agent is connected to libvirt again."""
         with self.down(daemon):
             pass
 
     def install(self, program):
-        """Restarts the agent as another dvpnode, as the package's upgrade does."""
+        """Restarts the agent from another dvpnode binary, as a package upgrade does."""
         new = Path(shutil.copy(program, self.scratch / "bin/new"))
         new.rename(new.with_name("dvpnode"))
         connections = self.log().count(CONNECTED)
@@ -209,9 +209,9 @@ class PeerHost:
 
     @contextlib.contextmanager
     def agent_under(self, *wrapper, first=lambda: None):
-        """Until the block ends, the agent runs under words that end by executing it.
+        """Runs the agent under `wrapper`, which must exec it, until the block ends.
 
-        `first` is called while no agent runs.
+        `first` is called while no agent is running.
         """
         program = self.scratch / "bin/dvpnode"
         plain = program.rename(program.with_name("plain"))
@@ -224,10 +224,10 @@ class PeerHost:
         plain.rename(program)
         self.kill("agent")
 
-    # What it holds
+    # Guests, files and identity
 
     def qemus(self):
-        """The pid of each guest's QEMU, by its domain. This does not ask libvirt."""
+        """Returns the pid of each QEMU process by domain name, without asking libvirt."""
         found = {}
         for path in self.path("/proc").glob("[0-9]*"):
             with contextlib.suppress(FileNotFoundError, ProcessLookupError):
@@ -240,7 +240,7 @@ class PeerHost:
         return self.virsh("list", "--all", "--name").split()
 
     def files(self):
-        """Those of machines and disks, but for the shared folder's."""
+        """Returns the files of VMs and disks, except those in the shared directory."""
         patterns = (
             "state/disks/**/*",
             "state/vms/**/*",
@@ -259,12 +259,12 @@ class PeerHost:
         return until(lambda: host.status(f"host/{self.name}").get("peering"))["fingerprint"]
 
     def identity(self):
-        """The paths of its certificate and its key."""
+        """Returns the paths of the host's certificate and key."""
         return tuple(self.scratch / f"state/peering/{name}.pem" for name in ("certificate", "key"))
 
 
 class HostSpace(Space):
-    """A namespace on a PeerHost. Of Space's ways into libvirt, only `xml` works here."""
+    """A namespace on a PeerHost. Of Space's methods that call libvirt, only `xml` works here."""
 
     def __init__(self, host, name):
         super().__init__(name)
@@ -289,15 +289,15 @@ class HostSpace(Space):
         return self.host.qemus()[self.domain(name)]
 
     def own_path(self, label):
-        """Where the host has a machine's folder, a cached image, or a disk's file."""
+        """Returns the host's own path of a VM's directory, a cached image or a disk's file."""
         found = self.get(label)
         uid, status = found["metadata"]["uid"], found["status"]
         if "cache" in status:
             return f"{self.host.home}/state/images/{status['cache']['id']}.img"
         if found["kind"] == "VirtualMachine":
             return f"{self.host.home}/state/vms/{uid}"
-        folder = self.status(f"sc/{status['storageClassName']}")["path"]
-        return f"{folder}/{uid}.{status['format']}"
+        directory = self.status(f"sc/{status['storageClassName']}")["path"]
+        return f"{directory}/{uid}.{status['format']}"
 
     def file(self, label):
         return self.host.path(self.own_path(label))

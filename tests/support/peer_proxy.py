@@ -1,4 +1,4 @@
-"""Speaking to an agent as a peer does, and standing between two agents."""
+"""A peer client, and a proxy that intercepts the requests between two agents."""
 
 import contextlib
 import http.client
@@ -14,9 +14,9 @@ PROXY_PORT = 9468
 
 
 def ask_as(identity, host, method, path, body=b"{}"):
-    """The status and the body of the answer, or None if the connection ends without one.
+    """Returns the response's status and body, or None if the connection closes without one.
 
-    `identity` is the paths of a certificate and its key, or None.
+    `identity` holds the paths of a certificate and its key, or is None.
     """
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname = False
@@ -31,7 +31,7 @@ def ask_as(identity, host, method, path, body=b"{}"):
 
 
 class Gate:
-    """Holds one request "before" the target gets it, or its answer "after" the target has acted."""
+    """Holds one request "before" the target gets it, or its response "after" the target acts."""
 
     def __init__(self, verb, moment):
         self.verb, self.moment = verb, moment
@@ -65,7 +65,7 @@ class Proxy:
         return self.gates[-1]
 
     def doctor(self, edit, *verbs):
-        """`edit` changes the JSON of such requests in place."""
+        """Has `edit` modify, in place, the JSON body of each request with one of these verbs."""
         self.edits.update(dict.fromkeys(verbs, edit))
 
     def passes(self, verb, moment, path):
@@ -86,8 +86,8 @@ class Proxy:
             body = json.dumps(message).encode()
         if not self.passes(verb, "before", path) or self.is_mute:
             return None
-        answer = ask_as(self.source.identity(), self.target, method, path, body)
-        return answer if self.passes(verb, "after", path) else None
+        response = ask_as(self.source.identity(), self.target, method, path, body)
+        return response if self.passes(verb, "after", path) else None
 
 
 class Handler(http.server.BaseHTTPRequestHandler):
@@ -100,23 +100,23 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        answer = self.server.proxy.relay(self.command, self.path, body)
-        if not answer:
+        response = self.server.proxy.relay(self.command, self.path, body)
+        if not response:
             self.close_connection = True
             return
-        self.send_response_only(answer[0])
-        self.send_header("Content-Length", str(len(answer[1])))
+        self.send_response_only(response[0])
+        self.send_header("Content-Length", str(len(response[1])))
         self.end_headers()
-        self.wfile.write(answer[1])
+        self.wfile.write(response[1])
 
     do_PUT = do_POST
 
 
 @contextlib.contextmanager
 def intercepted(source, target):
-    """The source's calls go through a Proxy, which has both hosts' keys.
+    """Routes the source's requests through a Proxy, which has both hosts' keys.
 
-    It listens on the target's address, since QEMU's streams go to the host that the Peer names.
+    The proxy listens on the target's address, since QEMU connects to the host that the Peer names.
     """
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(*target.identity())

@@ -17,7 +17,7 @@ from support.command import run
 
 
 class Lines:
-    """The words of each line of a stream, as they come."""
+    """Reads a stream in the background, and yields each line split into words."""
 
     def __init__(self, stream):
         self.queue = queue.Queue()
@@ -47,7 +47,7 @@ class Proxy:
         return http.client.HTTPSConnection(self.url.netloc, context=self.trust, timeout=60)
 
     def request(self, method, path, body=None, **headers):
-        """The response, unread. It has the token unless `Authorization` is given."""
+        """Returns the unread response. Sends the proxy's token unless `Authorization` is given."""
         connection = self.connect()
         connection.request(method, path, body, {"Authorization": f"Bearer {self.token}", **headers})
         return connection.getresponse()

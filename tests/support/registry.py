@@ -56,8 +56,8 @@ def make_token(certificate, key):
 
 
 class Registry:
-    def __init__(self, folder, port, secure, certificate, token):
-        self.folder, self.token = folder, token
+    def __init__(self, directory, port, secure, certificate, token):
+        self.directory, self.token = directory, token
         self.host = f"127.0.0.1:{port}"
         self.image = f"{self.host}/{REPOSITORY}"
         self.url = f"http{'s' if secure else ''}://{self.host}/v2/{REPOSITORY}"
@@ -98,7 +98,7 @@ class Registry:
         return self.push_manifest(tag, f"{OCI}.index.v1+json", manifests=entries)
 
     def blob_file(self, content):
-        return next(self.folder.glob(f"**/blobs/sha256/*/{digest(content)[7:]}/data"))
+        return next(self.directory.glob(f"**/blobs/sha256/*/{digest(content)[7:]}/data"))
 
 
 def listens(port):
@@ -107,9 +107,9 @@ def listens(port):
 
 
 @contextlib.contextmanager
-def running_registry(folder, secure=True):
-    """A secure one has TLS, and gives tokens only to USER. The other is plain and open."""
-    certificate, key = make_certificate(folder)
+def running_registry(directory, secure=True):
+    """A secure registry uses TLS and gives tokens only to USER. Otherwise it is anonymous HTTP."""
+    certificate, key = make_certificate(directory)
     token = make_token(certificate, key)
     login = "Basic " + base64.b64encode(f"{USER}:{PASSWORD}".encode()).decode()
 
@@ -126,17 +126,17 @@ def running_registry(folder, secure=True):
         config = {
             "version": 0.1,
             "log": {"level": "error", "accesslog": {"disabled": True}},
-            "storage": {"filesystem": {"rootdirectory": str(folder)}},
+            "storage": {"filesystem": {"rootdirectory": str(directory)}},
             "http": {"addr": f"127.0.0.1:{port}"},
         }
         if secure:
             config["http"]["tls"] = {"certificate": str(certificate), "key": str(key)}
             service = {"realm": f"{realm}/token", "service": "registry", "issuer": "test"}
             config["auth"] = {"token": {**service, "rootcertbundle": str(certificate)}}
-        (folder / "registry.yaml").write_text(yaml.safe_dump(config))
-        with subprocess.Popen(["docker-registry", "serve", folder / "registry.yaml"]) as server:
+        (directory / "registry.yaml").write_text(yaml.safe_dump(config))
+        with subprocess.Popen(["docker-registry", "serve", directory / "registry.yaml"]) as server:
             try:
                 until(lambda: listens(port))
-                yield Registry(folder, port, secure, certificate, token)
+                yield Registry(directory, port, secure, certificate, token)
             finally:
                 server.terminate()

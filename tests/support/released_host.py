@@ -1,4 +1,4 @@
-"""A host that a released dvpnode has filled with every kind of object, and is then upgraded."""
+"""A host that a released dvpnode fills with every kind of object, and that is then upgraded."""
 
 import contextlib
 import hashlib
@@ -22,11 +22,11 @@ NETWORK, FIXED_ADDRESS = "upgrade", "10.81.0.77"
 USER_DATA = "#!/bin/sh\necho hello\n"
 RUNNING = "master", "pool-0", "pool-1", "fixed"
 DISK_COUNTS = {"master": 4, "pool-0": 1, "pool-1": 1, "fixed": 1, "stopped": 3}
-MARK = ".dvpnode-storage"
+STORAGE_MARKER = ".dvpnode-storage"
 
 
 def with_gpus(name, count):
-    """No made-up GPU can be started. test_upgrade_vfio.py has a guest that runs with some."""
+    """No VM can start with synthetic GPUs. test_upgrade_vfio.py covers a running VM with GPUs."""
     gpus = objects.gpus("any") * count
     return objects.blank_machine(name, runPolicy="AlwaysOff", bootloader="EFI", gpus=gpus)
 
@@ -42,7 +42,7 @@ def wait_for_guest(space, name, boot=1):
 
 
 def guest_report(space, name):
-    """What the guest sees now, a line for each fact."""
+    """Returns the lines of the guest's current report."""
     return space.shell("report", name).replace("tiny: ", "").splitlines()
 
 
@@ -116,7 +116,7 @@ def add_gpu_claims(space):
 
 
 def add_unfinished_work(space):
-    """Each of these waits for something, and must go on waiting."""
+    """Adds objects that are waiting for something, and must still be waiting after the upgrade."""
     space.wait("vm/changed", "Running")
     space.edit("changed", bootloader="EFI")
     until(lambda: space.status("vm/changed").get("restartAwaitingChanges"))
@@ -134,7 +134,7 @@ def synthetic_host():
 
 @dataclass
 class State:
-    """All that is compared across the upgrade."""
+    """The state that is compared before and after the upgrade."""
 
     objects: dict
     files: dict
@@ -168,11 +168,11 @@ class ReleasedHost:
         self.kinds = served_kinds(call)
 
     def old(self, *words):
-        """What the released command prints."""
+        """Runs the released dvpnode and returns its output."""
         return run(self.release, *words).stdout
 
     def tables(self):
-        """The words of the released command's table of each kind, without ages and messages."""
+        """Returns the released dvpnode's table of each kind as words, without ages and messages."""
         tables = {}
         for kind, path in self.kinds.items():
             plural = path.rpartition("/")[2]
@@ -182,13 +182,13 @@ class ReleasedHost:
         return tables
 
     def inspect(self, *words):
-        """Today's command, on the host's devices and state."""
+        """Runs the current `dvpnode inspect` on the host's devices and state."""
         words += "-o", "json", "--config", self.directory / "dvpnode.conf"
         words += "--socket", self.directory / "socket"
         return json.loads(run(*self.wrapper, "dvpnode", "inspect", *words, status=None).stdout)
 
     def files(self):
-        """The inode and checksum of each. The guests are at rest, and write only to their logs."""
+        """Returns each file's inode and checksum. The idle guests write only to their logs."""
         return {
             path: (path.stat().st_ino, hashlib.sha256(path.read_bytes()).hexdigest())
             for path in (*self.directory.glob("state/*/**/*"), *self.more.iterdir())
@@ -196,7 +196,7 @@ class ReleasedHost:
         }
 
     def state(self):
-        """Once the agent has reconciled every object."""
+        """Returns the State, once the agent has reconciled every object."""
         until(is_idle)
         return State(
             list_objects(call, self.kinds),
@@ -232,7 +232,7 @@ def describe_network():
 
 @contextlib.contextmanager
 def upgraded_host(directory, release, imports):
-    """Today's agent serves it. Deleting all objects afterwards must leave nothing behind."""
+    """Yields the host under the current agent. Deleting all objects must leave nothing behind."""
     host, domains = ReleasedHost(directory, release), virsh("list", "--all", "--name")
     with using(release), host.serving():
         host.fill(imports)
@@ -245,5 +245,5 @@ def upgraded_host(directory, release, imports):
         dvpnode("delete", "cvi", "--all")
     remove_network(NETWORK)
     assert virsh("list", "--all", "--name") == domains
-    left = {path.parent.name for path in host.files() if path.name != MARK}
+    left = {path.parent.name for path in host.files() if path.name != STORAGE_MARKER}
     assert left <= {"folders", "recovery"}

@@ -1,4 +1,4 @@
-"""The released programs that the upgrade tests start from, and what an upgrade has to keep."""
+"""The releases that the upgrade tests start from, and the state that an upgrade must preserve."""
 
 import os
 import re
@@ -12,11 +12,11 @@ from support.command import REPO, run
 
 COMMITS = re.findall(r"^([0-9a-f]{7})[0-9a-f]+$", (REPO / "tests/releases").read_text(), re.M)
 
-# What may differ after an upgrade, as patterns for "Kind path". A migration of a stored field
-# gets an entry here, and a test of the field that replaces it.
+# Fields that an upgrade may change, as patterns for "Kind path". When a stored field is migrated,
+# add it here and test the field that replaces it.
 MAY_CHANGE = [
     r"\w+ metadata\.(resourceVersion|managedFields\b.*)",
-    # Text for people may be reworded.
+    # Human-readable text may be reworded.
     r"\w+ status\.(summary\.(message|tip)|conditions\[\w+\]\.message)",
 ]
 
@@ -29,17 +29,17 @@ def release(request):
 
 
 def current():
-    """Today's dvpnode, outside a `using` block."""
+    """Returns the path of the dvpnode under test. Call this outside a `using` block."""
     return Path(shutil.which("dvpnode"))
 
 
 def using(program):
-    """Until the block ends, `dvpnode` is that program: as a command, and for new agents."""
+    """Makes commands and newly started agents run `program` until the block ends."""
     return mock.patch.dict(os.environ, PATH=f"{program.parent}:{os.environ['PATH']}")
 
 
 def served_kinds(call):
-    """The path of each kind's list, from the agent's own discovery."""
+    """Returns the collection path of each kind, from the agent's discovery API."""
     groups = [each["preferredVersion"] for each in call("GET", "/apis").body["groups"]]
     return {
         resource["kind"]: f"{prefix}/{resource['name']}"
@@ -50,7 +50,7 @@ def served_kinds(call):
 
 
 def list_objects(call, kinds):
-    """By (kind, namespace, name). `kinds` is as served_kinds returns it."""
+    """Returns all objects by (kind, namespace, name). `kinds` comes from served_kinds."""
     return {
         (kind, each["metadata"].get("namespace", ""), each["metadata"]["name"]): each
         for kind, path in kinds.items()
@@ -59,7 +59,7 @@ def list_objects(call, kinds):
 
 
 def fields(value, path=""):
-    """Each scalar with its path. A condition goes by its type, since their order means nothing."""
+    """Yields each scalar with its path. Conditions are unordered, so they are keyed by type."""
     if isinstance(value, dict):
         for key, each in value.items():
             yield from fields(each, f"{path}.{key}" if path else key)
@@ -74,7 +74,7 @@ def fields(value, path=""):
 
 
 def changes(before, after):
-    """The objects that an upgrade has lost, changed or made. A new field is no change."""
+    """Lists the objects that an upgrade has lost, changed or created. New fields are ignored."""
     found = [f"{key} is new" for key in after.keys() - before.keys()]
     for key, old in before.items():
         if key not in after:

@@ -6,7 +6,7 @@ gpu2..gpu7   25..2a   0
 gpu8..gpu15  41..48   1     gpu15 shares its slot and its group with `audio`, 0000:48:00.1
 spare        49       1     an empty root port
 
-The stand-in GPUs are 1af4:1050. QEMU cannot hot-plug them, but it can a bochs-display, 1234:1111.
+The emulated GPUs are 1af4:1050. QEMU cannot hot-plug them, unlike a bochs-display (1234:1111).
 """
 
 import contextlib
@@ -20,9 +20,9 @@ from support.command import REPO, run, until
 from support.nested import image, started
 
 INHERITED = "ASAN_OPTIONS", "UBSAN_OPTIONS", "G_SLICE", "DVPNODE_CACHE_DIR"
-# QEMU 7.2 can keep a breakpoint that one vCPU has patched away in code that another was
-# translating, and the kernel then spins for ever. So the second CPU runs only what is pinned to
-# it. One thread for both is no way out: emulated SVM then hangs its guests.
+# If one vCPU patches a breakpoint out of code that another vCPU is translating, QEMU 7.2 can keep
+# the breakpoint, and the kernel then spins forever. So the second CPU runs only tasks pinned to it.
+# Running both vCPUs in one thread does not help: guests under emulated SVM then hang.
 ONE_BUSY_CPU = "isolcpus=1 irqaffinity=0"
 CRASH_DIR = "/run/crash"
 DEVICES = "/sys/bus/pci/devices"
@@ -62,14 +62,14 @@ def pci_devices():
     yield root_port("spare", 1, 8)
 
 
-def disk_and_kernel(folder):
+def disk_and_kernel(directory):
     """QEMU loads the kernel itself: with this many devices, the BIOS reads a disk slowly."""
-    disk, head = image("rig"), folder / "head"
+    disk, head = image("rig"), directory / "head"
     run("qemu-img", "dd", "-f", "qcow2", "bs=1M", "skip=1", "count=32", f"if={disk}", f"of={head}")
-    run("mcopy", "-i", head, "::*", folder)
+    run("mcopy", "-i", head, "::*", directory)
     words = ["-drive", f"if=none,id=disk,format=qcow2,snapshot=on,file={disk}"]
-    words += ["-kernel", folder / "vmlinuz", "-initrd", folder / "initrd"]
-    return words + ["-append", f"{(folder / 'arguments').read_text().strip()} {ONE_BUSY_CPU}"]
+    words += ["-kernel", directory / "vmlinuz", "-initrd", directory / "initrd"]
+    return words + ["-append", f"{(directory / 'arguments').read_text().strip()} {ONE_BUSY_CPU}"]
 
 
 def start_script():
@@ -80,8 +80,8 @@ def start_script():
     return f"exec {shlex.join(map(str, [*words, SETTINGS]))}\n"
 
 
-def qemu_arguments(folder):
-    (folder / "start").write_text(start_script())
+def qemu_arguments(directory):
+    (directory / "start").write_text(start_script())
     share = "local,security_model=none,readonly=on,multidevs=remap"
     words = """
         -no-reboot -smp 2,sockets=2 -m 4G
@@ -89,9 +89,9 @@ def qemu_arguments(folder):
     """.split()
     # ACPI hot-plug does not reach behind an expander bridge; PCIe's own does.
     words += ["-global", "ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off"]
-    words += disk_and_kernel(folder)
+    words += disk_and_kernel(directory)
     words += ["-virtfs", f"{share},mount_tag=host,path=/"]
-    words += ["-virtfs", f"{share},mount_tag=job,path={folder}"]
+    words += ["-virtfs", f"{share},mount_tag=job,path={directory}"]
     for node in 0, 1:
         words += ["-object", f"memory-backend-ram,id=memory{node},size=2G"]
         words += ["-numa", f"node,nodeid={node},cpus={node},memdev=memory{node}"]
@@ -112,7 +112,7 @@ def log_of_agent(rig):
 
 
 def bindings(rig):
-    """For each function behind a port, its driver and its override."""
+    """Returns the driver and driver_override of each PCI function behind a port, by address."""
     listed = rig.run(
         f"cd {DEVICES}; for each in 0000:[24][1-9a]:00.?; do echo $each $(<$each/driver_override);"
         "done; ls -l 0000:[24][1-9a]:00.?/driver"
@@ -127,5 +127,5 @@ def on_vfio(rig):
 
 
 def slowly(condition):
-    """Each look takes time from the rig's emulated CPUs."""
+    """Polls once a second, since each poll takes time from the rig's emulated CPUs."""
     return until(condition, timeout=500, interval=1)

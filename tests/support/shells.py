@@ -39,7 +39,7 @@ class Shell:
         return found
 
     def type(self, keys):
-        """Returns the line that the keys leave. `screen` then has all that was shown."""
+        """Types the keys and returns the resulting command line. `screen` then holds the output."""
         os.write(self.terminal, keys.encode() + b"\x14")
         return self.read_until(r"<<(.*)>>")[1]
 

@@ -1,4 +1,4 @@
-"""A namespace of one test's own, and the guests in it."""
+"""A namespace that belongs to one test, and the guests in it."""
 
 import base64
 import hashlib
@@ -24,7 +24,7 @@ class Space:
         return self.run("apply", *flags, documents=documents, **options)
 
     def path(self, label):
-        """`label` is "vm" or "vm/NAME", perhaps with a query."""
+        """`label` is "vm" or "vm/NAME", optionally followed by a query."""
         kind, rest = re.match(r"(\w+)(.*)", label).groups()
         group, plural, namespaced = KINDS[kind]
         return f"/{group}{f'/namespaces/{self.name}' if namespaced else ''}/{plural}{rest}"
@@ -71,7 +71,7 @@ class Space:
         return until(lambda: self.status("vm/node").get("lastStop"))
 
     def launch(self, name="node", spec=None, wait="Running", **class_fields):
-        """Makes a class named after the namespace, and an instance of it."""
+        """Creates a class named after the namespace, and an instance of it."""
         self.apply(
             objects.instance_class(self.name, **class_fields),
             objects.instance(name, self.name, **(spec or {})),
@@ -79,7 +79,7 @@ class Space:
         return self.wait(f"instance/{name}", wait) if wait else None
 
     def start_blank(self, name="node", wait="Running", **spec):
-        """A machine that boots nothing, and so is quick."""
+        """Creates a VM that boots nothing, and so starts quickly."""
         self.apply(*objects.blank_machine(name, **spec))
         return self.wait(f"vm/{name}", wait) if wait else None
 
@@ -96,7 +96,7 @@ class Space:
         return {event["reason"] for event in self.get("event")["items"]}
 
     def shell(self, script, name="node", wait=True):
-        """Runs a script in the tiny guest, through its agent, and returns what it prints."""
+        """Runs a script in the tiny guest through its guest agent, and returns the output."""
 
         def ask(command, **arguments):
             request = json.dumps({"execute": command, "arguments": arguments})
@@ -121,15 +121,15 @@ class Space:
         return int(Path(f"/run/libvirt/qemu/{self.domain(name)}.pid").read_text())
 
     def file(self, label):
-        """Where a machine's folder is, a cached image, or a disk's or a snapshot's file."""
+        """Returns the path of a VM's directory, or of an image's, disk's or snapshot's file."""
         state, found = Path(os.environ["DVPNODE_STATE_DIR"]), self.get(label)
         uid, status = found["metadata"]["uid"], found["status"]
         if "cache" in status:
             return state / f"images/{status['cache']['id']}.img"
         if found["kind"] == "VirtualMachine":
             return state / "vms" / uid
-        folder = self.status(f"sc/{status['storageClassName']}")["path"]
-        return Path(folder, f"{uid}.{status.get('format', 'qcow2')}")
+        directory = self.status(f"sc/{status['storageClassName']}")["path"]
+        return Path(directory, f"{uid}.{status.get('format', 'qcow2')}")
 
     def work_dir(self, label):
         uid = self.get(label)["metadata"]["uid"]
@@ -142,21 +142,21 @@ class Space:
         return self.run("logs", name).stdout
 
     def report(self, name="node", boot=1):
-        """What the tiny guest saw at this boot: for each fact, a list of its values."""
+        """Returns the tiny guest's report from this boot, as a list of values for each key."""
         until(lambda: self.log(name).count("tiny: ready") >= boot, timeout=180)
-        facts = {}
+        values = {}
         for key, value in re.findall(
             r"^tiny: (\w+)=(.*)$", self.log(name).split("tiny: ready")[boot - 1], re.M
         ):
-            facts.setdefault(key, []).append(value)
-        return facts
+            values.setdefault(key, []).append(value)
+        return values
 
     def clear(self):
         lingering = "group,instance,vmbda,vds,vd,vm,vi"
         self.run("delete", f"{lingering},vmip,secret,vmop", "--all", "--wait=false")
 
         def delete_retained_disks():
-            """Those appear as others go."""
+            """Retained disks appear while other objects are being deleted."""
             disks = self.get("vd")["items"]
             for each in disks:
                 if "retained" in each["status"]:

@@ -1,4 +1,4 @@
-"""What is costly to set up, and so serves a run of tests, or until one fails."""
+"""Shares an expensive setup between consecutive tests, until one of them fails."""
 
 import contextlib
 
@@ -6,12 +6,12 @@ import pytest
 
 
 class Stage(contextlib.ExitStack):
-    """A pytest plugin that follows the tests with one fixture."""
+    """A pytest plugin that notes whether a test with `fixture` has failed or comes next."""
 
     def __init__(self, fixture):
         super().__init__()
         self.fixture = fixture
-        self.is_spoilt = self.is_needed_next = False
+        self.has_failed = self.is_needed_next = False
 
     def keep(self, name, value):
         """Sets an attribute until the stage is closed."""
@@ -19,13 +19,13 @@ class Stage(contextlib.ExitStack):
         self.callback(setattr, self, name, None)
 
     def close(self):
-        self.is_spoilt = False
+        self.has_failed = False
         super().close()
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, item):
         if (yield).get_result().failed and self.fixture in item.fixturenames:
-            self.is_spoilt = bool(getattr(self, self.fixture))
+            self.has_failed = bool(getattr(self, self.fixture))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_teardown(self, nextitem):

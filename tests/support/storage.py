@@ -16,16 +16,16 @@ def content(seed=0):
     return data[: MIB // 2] + bytes(3 * MIB) + data[MIB // 2 :]
 
 
-def convert(folder, driver, *options, data=None):
-    raw, converted = folder / "original", folder / "converted"
+def convert(directory, driver, *options, data=None):
+    raw, converted = directory / "original", directory / "converted"
     raw.write_bytes(data or content())
     run("qemu-img", "convert", "-f", "raw", "-O", driver, *options, raw, converted)
     return converted.read_bytes()
 
 
-def guest_view(space, label, folder):
+def guest_view(space, label, directory):
     """The bytes that a guest would read."""
-    status, flat = space.status(label), folder / "flat"
+    status, flat = space.status(label), directory / "flat"
     driver = status.get("cache", status)["format"]
     run("qemu-img", "convert", "-f", driver, "-O", "raw", space.file(label), flat)
     return flat.read_bytes()
@@ -42,7 +42,7 @@ def used_bytes(path):
 
 
 def import_bytes(space, imports, data, name="os"):
-    """Through a file whose name says nothing."""
+    """Imports the data from a file whose name does not reveal its format."""
     path = imports / f"{space.name}-{name}.img"
     path.write_bytes(data)
     space.apply(objects.image(name, path.as_uri()))
@@ -67,18 +67,18 @@ def make_file_system(image, size_mib, kind="ext4"):
 
 
 @contextlib.contextmanager
-def mounted(image, folder):
-    folder.mkdir(parents=True, exist_ok=True)
-    run("mount", "-o", "loop", image, folder)
+def mounted(image, directory):
+    directory.mkdir(parents=True, exist_ok=True)
+    run("mount", "-o", "loop", image, directory)
     try:
-        yield folder
+        yield directory
     finally:
-        run("umount", "--lazy", folder)
+        run("umount", "--lazy", directory)
 
 
-def fill(folder):
-    """Returns the file that has taken the last free block."""
+def fill(directory):
+    """Fills the file system, and returns the filler file."""
     for block in "64k", "1k":
-        words = f"of={folder}/filler", f"bs={block}", "oflag=append", "conv=notrunc,fsync"
+        words = f"of={directory}/filler", f"bs={block}", "oflag=append", "conv=notrunc,fsync"
         run("dd", "if=/dev/zero", *words, status=1)
-    return folder / "filler"
+    return directory / "filler"

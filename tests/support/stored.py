@@ -1,4 +1,4 @@
-"""Objects as an earlier release may have stored them, and as the API no longer takes them."""
+"""Edits stored objects into forms that an earlier release allowed and the API now rejects."""
 
 import contextlib
 import json
@@ -6,9 +6,9 @@ import sqlite3
 
 
 @contextlib.contextmanager
-def editing_stored(folder, key):
-    """For a private agent that is down. `key` is KIND/NAMESPACE/NAME."""
-    with contextlib.closing(sqlite3.connect(folder / "state/dvpnode.db")) as database, database:
+def editing_stored(directory, key):
+    """Yields a stored object of a stopped private agent to edit. `key` is KIND/NAMESPACE/NAME."""
+    with contextlib.closing(sqlite3.connect(directory / "state/dvpnode.db")) as database, database:
         (body,) = database.execute("SELECT body FROM objects WHERE key = ?", (key,)).fetchone()
         stored = json.loads(body)
         yield stored

@@ -1,4 +1,4 @@
-"""The command while it runs: on a terminal of its own, or with its output in files."""
+"""Runs dvpnode in the background, on its own terminal or with its output in files."""
 
 import fcntl
 import os
@@ -61,7 +61,7 @@ class Terminal(Running):
         self.master, self.slave = os.openpty()
         os.set_blocking(self.master, False)
         fcntl.ioctl(self.slave, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
-        self.first_modes = termios.tcgetattr(self.slave)
+        self.initial_modes = termios.tcgetattr(self.slave)
         self.received = b""
         self.process = subprocess.Popen(
             [*wrapper, "dvpnode", *words, "-n", space.name],
@@ -92,4 +92,4 @@ class Terminal(Running):
         return re.sub(ESCAPE_SEQUENCE, "", self.shown()).splitlines()
 
     def is_restored(self):
-        return termios.tcgetattr(self.slave) == self.first_modes
+        return termios.tcgetattr(self.slave) == self.initial_modes

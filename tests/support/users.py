@@ -9,7 +9,7 @@ NOBODY = 65534
 
 @contextlib.contextmanager
 def acting_as(*group_names):
-    """A connection that is made in the block keeps this user's credentials."""
+    """Acts as `nobody` in these groups. A connection opened in the block keeps that identity."""
     own_groups = os.getgroups()
     os.setgroups([grp.getgrnam(name).gr_gid for name in group_names])
     os.setegid(NOBODY)

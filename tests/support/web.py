@@ -1,4 +1,4 @@
-"""A web server on loopback whose every answer the test writes."""
+"""A web server on loopback whose responses the test writes."""
 
 import contextlib
 import http.server
@@ -19,8 +19,8 @@ def send(request, body, status=200, **headers):
     request.wfile.write(body)
 
 
-def make_certificate(folder):
-    key, certificate = folder / "key.pem", folder / "certificate.pem"
+def make_certificate(directory):
+    key, certificate = directory / "key.pem", directory / "certificate.pem"
     run(
         "openssl",
         "req",
@@ -42,7 +42,7 @@ def make_certificate(folder):
 
 @contextlib.contextmanager
 def serving(answer, certificate=None, address=("127.0.0.1", 0)):
-    """Gives the server's URL, and the list of the paths that were asked for."""
+    """Yields the server's URL and the list of requested paths."""
     paths = []
 
     class Handler(http.server.BaseHTTPRequestHandler):
