@@ -1,7 +1,7 @@
 # shellcheck shell=bash
-# The agent on a private-host. Needs common.sh, and libvirtd.sh with its libvirtd started.
+# Runs the agent on a private-host. Needs common.sh, libvirtd.sh and a running libvirtd.
 
-# Settings under which 200 machines of 2 cores and 512Mi are admitted, whatever this host has.
+# Prints settings that admit 200 VMs with 2 cores and 512Mi each, whatever the size of this host.
 agent_overcommit() {
     local mib=$(($(getconf _PHYS_PAGES) * $(getconf PAGESIZE) >> 20))
     echo reserved_cpu=0
@@ -10,8 +10,8 @@ agent_overcommit() {
     echo "memory_overcommit=$((200 * 700 / mib + 1))"
 }
 
-# agent_start SCRATCH BUILD-FOLDER [SETTINGS]: exports what a client or a test needs to find the
-# agent. SETTINGS is more text for its configuration file.
+# agent_start SCRATCH BUILD-DIR [SETTINGS]: exports the variables that clients and tests need to
+# find the agent. SETTINGS is appended to its configuration file.
 agent_start() {
     export DVPNODE_SOCKET=/run/dvpnode/dvpnode.sock DVPNODE_STATE_DIR=$1/state \
         DVPNODE_PIDFILE=$1/agent.pid DVPNODE_CONFIG=$1/dvpnode.conf \
@@ -19,7 +19,7 @@ agent_start() {
     mkdir -m 755 /run/dvpnode "$DVPNODE_STATE_DIR" "$DVPNODE_IMPORT_DIR" "$1/bin"
     ensure_groups dvpnode dvpnode-view
 
-    # A copy: other users may not reach the clone, and a rebuild must not change a running test.
+    # Run a copy: other users may not reach the clone, and a rebuild must not affect a running test.
     flock "$2" install "$2/dvpnode" "$1/bin/"
 
     # shellcheck disable=SC2154 # common.sh sets cache_dir.
@@ -49,12 +49,12 @@ agent_answers_or_has_died() {
     agent_answers || grep -qs '^supervise: ' "$DVPNODE_AGENT_LOG"
 }
 
-# Gives up early on an agent that cannot even start.
+# Waits until the agent responds. Fails early if the agent exits during startup.
 agent_wait() {
     wait_for 30 agent_answers_or_has_died && agent_answers
 }
 
-# agent_add_images NAME PATH [NAME PATH]...: returns once they are ready.
+# agent_add_images NAME PATH [NAME PATH]...: returns once the images are ready.
 agent_add_images() {
     local manifests='' objects=()
     while (($#)); do
@@ -71,7 +71,7 @@ spec: {dataSource: {type: HTTP, http: {url: \"file://$2\"}}}
         dvpnode wait --for=condition=Ready --timeout=120s "${objects[@]}" >/dev/null
 }
 
-# Lets the agent exit in good order. Its log is about to go, so trouble in it is shown now.
+# Stops the agent gracefully, and prints any problems in its log, which is about to be deleted.
 agent_stop() {
     kill -TERM "$agent_supervisor" 2>/dev/null || return 0
     if ! wait_for 20 has_ended "$agent_supervisor"; then

@@ -1,12 +1,12 @@
 # shellcheck shell=bash
-# A cgroup subtree for each private host. libvirt names a guest's cgroup after its id and name, so
-# without one, two hosts would share their guests' cgroups. Only CPU controllers are passed on.
+# A cgroup subtree for each private host. libvirt names a guest's cgroup after its ID and name, so
+# two hosts would otherwise share their guests' cgroups. Only the CPU controllers are delegated.
 
 is_cgroup_v2() {
     [[ $(stat -f -c %T /sys/fs/cgroup) == cgroup2fs ]]
 }
 
-# Prints "CONTROLLERS FOLDER" for this process's cgroup in each v1 hierarchy that concerns CPUs.
+# Prints "CONTROLLERS DIRECTORY" for this process's cgroup in each v1 CPU hierarchy.
 cgroups_v1() {
     local controllers path target root
     while IFS=: read -r _ controllers path; do
@@ -16,11 +16,11 @@ cgroups_v1() {
     done </proc/self/cgroup
 }
 
-# cgroups_enter NAME RECORD: moves this shell into new cgroups, which it lists in the file RECORD.
+# cgroups_enter NAME LIST: moves this shell into new cgroups, and writes their paths to LIST.
 cgroups_enter() {
     local parent parents
     if is_cgroup_v2; then
-        # A v2 cgroup with processes in it, as ours is, cannot give controllers to children.
+        # A v2 cgroup that has processes, as ours does, cannot enable controllers for its children.
         parents=(/sys/fs/cgroup)
     else
         mapfile -t parents < <(cgroups_v1 | cut -d' ' -f2-)
@@ -31,12 +31,12 @@ cgroups_enter() {
     done
 }
 
-# cgroups_mount v1|v2: on a fresh /sys, in a cgroup namespace made after cgroups_enter.
+# cgroups_mount v1|v2: needs a fresh /sys, and a cgroup namespace created after cgroups_enter.
 cgroups_mount() {
     local controllers
     if [[ $1 == v2 ]]; then
         mount -t cgroup2 cgroup2 /sys/fs/cgroup
-        # Empty the top, for the same reason as above.
+        # Leave the root cgroup empty, so that it can enable controllers for its children.
         mkdir /sys/fs/cgroup/init
         echo 0 >/sys/fs/cgroup/init/cgroup.procs
         grep -qw cpu /sys/fs/cgroup/cgroup.controllers ||
@@ -55,11 +55,11 @@ cgroups_mount() {
     done </proc/self/cgroup
 }
 
-# cgroups_remove RECORD: fails while a process is left in one.
+# cgroups_remove LIST: fails while any of the cgroups still has a process.
 cgroups_remove() {
-    local folder
+    local directory
     [[ -e $1 ]] || return 0
-    while read -r folder; do
-        [[ ! -d $folder ]] || find "$folder" -depth -type d -delete || return
+    while read -r directory; do
+        [[ ! -d $directory ]] || find "$directory" -depth -type d -delete || return
     done <"$1"
 }

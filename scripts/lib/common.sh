@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What every script needs. Messages go to standard error; standard output belongs to results.
+# Helpers for all scripts. Messages go to standard error, and results to standard output.
 
 repo=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 cache_dir=$(realpath -m "${DVPNODE_CACHE_DIR:-/var/cache/dvpnode-dev}")
@@ -51,7 +51,7 @@ has_ended() {
     ! kill -0 "$1" 2>/dev/null
 }
 
-# wait_through_traps PID: returns the child's status. A plain `wait` gives up at the first trap.
+# wait_through_traps PID: returns the child's status. A plain `wait` returns at the first trap.
 wait_through_traps() {
     until has_ended "$1"; do
         wait "$1" || true

@@ -1,19 +1,19 @@
 # shellcheck shell=bash
-# Programs from conda-forge that are one file each.
+# Installs single-file programs from conda-forge.
 
-# conda_install FOLDER "PROGRAM..." PACKAGE...: the folder appears whole, with only those programs.
+# conda_install DIR "PROGRAM..." PACKAGE...: creates DIR atomically, with only those programs in it.
 conda_install() (
-    folder=$1 work=$1.work
+    directory=$1 work=$1.work
     read -ra programs <<<"$2"
     shift 2
     umask 022
-    mkdir -p "${folder%/*}"
-    exec 9>"$folder.lock"
+    mkdir -p "${directory%/*}"
+    exec 9>"$directory.lock"
     flock 9
-    [[ ! -x $folder/${programs[0]} ]] || exit 0
+    [[ ! -x $directory/${programs[0]} ]] || exit 0
 
     trap 'rm -rf "$work"' EXIT
-    rm -rf "$folder" "$work"
+    rm -rf "$directory" "$work"
     mkdir -p "$work/bin"
     say "installing $*"
     if ! MAMBA_ROOT_PREFIX=$work/root micromamba create --yes --prefix "$work/env" --no-deps \
@@ -23,5 +23,5 @@ conda_install() (
     fi
     install -m 755 "${programs[@]/#/$work/env/bin/}" "$work/bin"
     sync "$work"/bin/*
-    mv "$work/bin" "$folder"
+    mv "$work/bin" "$directory"
 )

@@ -1,8 +1,8 @@
 # shellcheck shell=bash
 # A private libvirtd, for the PID 1 of a private-host. Needs common.sh.
 
-# start_supervised PIDFILE LOG COMMAND...: $! is the supervisor. Its own session keeps the
-# terminal's signals away.
+# start_supervised PIDFILE LOG COMMAND...: leaves the supervisor's pid in $!. The supervisor runs in
+# its own session, so that it gets no signals from the terminal.
 start_supervised() {
     # shellcheck disable=SC2154 # common.sh sets it.
     setsid "$repo/scripts/lib/supervise" "$1" "${@:3}" </dev/null &>>"$2" &
@@ -38,19 +38,19 @@ cgroup_controllers = ["cpu", "cpuacct"]
 END
 }
 
-# libvirtd_start SCRATCH: returns once libvirtd takes connections. Exports LIBVIRT_DEFAULT_URI and
-# DVPNODE_LIBVIRTD_PIDFILE. The log is /var/log/libvirtd.log.
+# libvirtd_start SCRATCH: returns once libvirtd accepts connections. Exports LIBVIRT_DEFAULT_URI
+# and DVPNODE_LIBVIRTD_PIDFILE. The log is /var/log/libvirtd.log.
 libvirtd_start() {
-    local folder
+    local directory
     mkdir -p /etc/libvirt
-    for folder in /etc/libvirt /var/lib/libvirt /var/cache/libvirt; do
-        mkdir -p "$1/libvirt$folder"
-        mount --bind "$1/libvirt$folder" "$folder"
+    for directory in /etc/libvirt /var/lib/libvirt /var/cache/libvirt; do
+        mkdir -p "$1/libvirt$directory"
+        mount --bind "$1/libvirt$directory" "$directory"
     done
     libvirtd_write_config
     libvirtd_write_qemu_config
 
-    # On a terminal virsh would start this, and it would complain that polkit is not running.
+    # On a terminal, virsh would start pkttyagent, which complains that polkit is not running.
     [[ ! -e /usr/bin/pkttyagent ]] || mount --bind /dev/null /usr/bin/pkttyagent
 
     # Debian's libvirtd looks these up before it reads qemu.conf.
@@ -64,7 +64,7 @@ libvirtd_start() {
     wait_for 30 test -S /run/libvirt/virtlogd-sock -a -S /run/libvirt/libvirt-sock
 }
 
-# The first question about QEMU makes libvirt probe it, which takes seconds.
+# The first capabilities query makes libvirt probe QEMU, which takes seconds.
 libvirtd_probe_qemu() {
     timeout --foreground 60 virsh capabilities >/dev/null 2>>/var/log/libvirtd.log
 }

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Shared by the recipes. scripts/images runs a recipe's `build` as root in an empty folder, and
+# Shared by the recipes. scripts/images runs a recipe's `build` as root in an empty directory, and
 # expects image.qcow2 there. Nothing here needs a loop device.
 
 # Self-tests, mitigations and timer checks cost seconds under emulation and help no test. With
@@ -18,10 +18,10 @@ readonly masked_units=(
     modprobe@.service systemd-binfmt.service systemd-firstboot.service systemd-pstore.service
 )
 
-# bootstrap FOLDER MMDEBSTRAP-OPTION...: Debian 12, from where the host's apt gets it. If the host
-# has no such source, mmdebstrap picks its own.
+# bootstrap DIRECTORY MMDEBSTRAP-OPTION...: installs Debian 12 from the host's apt sources. If the
+# host has no such source, mmdebstrap uses its default mirror.
 bootstrap() {
-    local folder=$1 sources
+    local directory=$1 sources
     shift
     # shellcheck disable=SC2016 # apt expands these.
     mapfile -t sources < <(
@@ -32,12 +32,12 @@ bootstrap() {
     [[ ${sources[*]} == *' bookworm main'* ]] || sources=()
     apt-config dump --no-empty Acquire::http Acquire::https Acquire::Check-Date \
         Acquire::Check-Valid-Until >apt.conf
-    # The folder is private, so apt's own user could not download into it.
+    # The directory is private, so apt's own user could not download into it.
     echo 'APT::Sandbox::User "root";' >>apt.conf
 
     mmdebstrap --mode=root --architectures=amd64 --aptopt="$PWD/apt.conf" "$@" \
-        bookworm "$folder" "${sources[@]}"
-    rm -f "$folder/etc/apt/apt.conf.d/99mmdebstrap"
+        bookworm "$directory" "${sources[@]}"
+    rm -f "$directory/etc/apt/apt.conf.d/99mmdebstrap"
 }
 
 # copy_files FROM TO: the clone's owner and umask must not reach the guest.
@@ -46,12 +46,13 @@ copy_files() {
         tar -C "$2" --keep-directory-symlink -xf -
 }
 
-# install_system FILES MMDEBSTRAP-OPTION...: root/, with systemd, and its kernel in esp/.
+# install_system FILES MMDEBSTRAP-OPTION...: installs a system with systemd in root/, and copies its
+# kernel to esp/.
 install_system() {
     # The settings go in first: the kernel's package builds the initramfs from them.
     mkdir -p settings/etc/tiny-initramfs esp
     copy_files "$1" settings
-    # Left alone, the tool would pack the drivers of the machine that builds the image.
+    # By default, tiny-initramfs would include the drivers of the host that builds the image.
     printf '%s\n' AUTO_MODULES=no MICROCODE=no \
         INCLUDE_MODULES=virtio_pci,virtio_rng,virtio_net,virtio_blk,sd_mod,sr_mod,virtio_scsi \
         >settings/etc/tiny-initramfs/tiny-initramfs.conf
@@ -66,13 +67,13 @@ install_system() {
     cp root/boot/vmlinuz-* esp/vmlinuz
     cp root/boot/initrd.img-* esp/initrd
 
-    # Nothing of the build host.
+    # Remove the settings that came from the build host.
     echo localhost >root/etc/hostname
     : >root/etc/resolv.conf
     : >root/etc/apt/sources.list
 }
 
-# configure_loaders ARGUMENT...: both loaders boot esp/vmlinuz and esp/initrd at once, with no menu.
+# configure_loaders ARGUMENT...: makes both loaders boot esp/vmlinuz and esp/initrd, with no menu.
 configure_loaders() {
     local arguments="${kernel_arguments[*]} $*"
     printf '%s\n' "linux /vmlinuz $arguments" 'initrd /initrd' boot >esp/grub.cfg
@@ -80,9 +81,9 @@ configure_loaders() {
         "append $arguments" >esp/syslinux.cfg
 }
 
-# make_disk DISK_MIB ESP_MIB: disk.raw, whose first partition is an EFI system partition with the
-# files of esp/. It begins at 1 MiB. BIOS starts SYSLINUX, which loads a kernel seconds faster than
-# GRUB does under emulation.
+# make_disk DISK_MIB ESP_MIB: creates disk.raw. Its first partition begins at 1 MiB, and is an EFI
+# system partition with the files of esp/. BIOS starts SYSLINUX, which under emulation loads a
+# kernel seconds faster than GRUB does.
 make_disk() {
     truncate --size="$1M" disk.raw
     sfdisk --quiet disk.raw <<<"start=1MiB, size=$2MiB, type=ef, bootable"
@@ -93,7 +94,7 @@ make_disk() {
     dd if=/usr/lib/syslinux/mbr/mbr.bin of=disk.raw conv=notrunc status=none
 }
 
-# add_partition DISK_MIB ESP_MIB MKE2FS-OPTION...: ext4, on the rest of disk.raw.
+# add_partition DISK_MIB ESP_MIB MKE2FS-OPTION...: fills the rest of disk.raw with ext4.
 add_partition() {
     local start_mib=$(($2 + 1))
     sfdisk --quiet --append disk.raw <<<"start=${start_mib}MiB, type=83"
