@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# cli/complete.h says what `dvpnode __complete` takes and prints.
+# cli/complete.h describes the arguments and output of `dvpnode __complete`.
 
 _dvpnode() {
     # shellcheck disable=SC2034 # _init_completion sets all four.

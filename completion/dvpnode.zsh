@@ -1,8 +1,8 @@
 #compdef dvpnode
-# cli/complete.h says what `dvpnode __complete` takes and prints.
+# cli/complete.h describes the arguments and output of `dvpnode __complete`.
 
 local line candidate description
-local -a whole open
+local -a finished partial
 local -a typed=("${(@)words[2,CURRENT-1]}" "$PREFIX" "${(@)words[CURRENT+1,-1]}")
 
 for line in ${(f)"$(${~${(Q)words[1]}} __complete $((CURRENT - 1)) "${typed[@]}" 2>/dev/null)"}; do
@@ -13,10 +13,10 @@ for line in ${(f)"$(${~${(Q)words[1]}} __complete $((CURRENT - 1)) "${typed[@]}"
     fi
     candidate=${line%%$'\t'*} description=${line#*$'\t'}
     if [[ $candidate == *' ' ]]; then
-        whole+=("${candidate% }${description:+:$description}")
+        finished+=("${candidate% }${description:+:$description}")
     else
-        open+=("$candidate${description:+:$description}")
+        partial+=("$candidate${description:+:$description}")
     fi
 done
 
-_describe dvpnode whole -- open -S ''
+_describe dvpnode finished -- partial -S ''

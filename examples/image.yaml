@@ -1,4 +1,4 @@
-# Debian's own cloud image. The sandbox has no route out, and has an image named `debian` already.
+# Debian's official cloud image. The sandbox has no network, and already has an image `debian`.
 apiVersion: virtualization.deckhouse.io/v1alpha2
 kind: ClusterVirtualImage
 metadata:

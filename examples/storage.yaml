@@ -1,4 +1,5 @@
-# A class for etcd. Without a folder from the agent's [storage-folders], it is in the state folder.
+# A StorageClass for etcd. Its disks are in the agent's state directory, unless the parameter
+# `folder` names an entry of [storage-folders].
 apiVersion: storage.k8s.io/v1
 kind: StorageClass
 metadata:

@@ -11,7 +11,7 @@ groups:
           tip: dvpnode inspect
 
       - alert: DvpnodeLibvirtDown
-        # A libvirtd that hangs keeps its connection for a while, but gives no figures.
+        # A hung libvirtd keeps its connection for a while, but returns no statistics.
         expr: >-
           dvpnode_libvirt_up
           * ignoring (collector) dvpnode_collector_success{collector="domains"} == 0
