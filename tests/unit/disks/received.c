@@ -30,8 +30,7 @@ static json_t *info_of(const Disk *disk)
     return json_loads(output->str, 0, NULL);
 }
 
-/* Receives a qcow2 of 8 MiB. In `options`, FOREIGN stands for a file that must stay inaccessible.
- */
+/* Receives an 8 MiB qcow2. In `options`, FOREIGN stands for a file that must not be reachable. */
 static gboolean receive_qcow2(const Disk *disk, const char *options, GError **error)
 {
     g_autofree char *sent = path_of("sent"), *foreign = path_of("foreign"), *bytes = NULL;
