@@ -9,7 +9,7 @@ gboolean accelerator_cpu_can_virtualize(const char *cpuinfo)
 
 const char *accelerator_kvm_blocker(void)
 {
-    /* /dev/kvm may open where no guest can boot, so the CPU is asked too. */
+    /* /dev/kvm can exist on a host where no guest can boot, so the CPU flags are checked too. */
     g_autofree char *cpuinfo = NULL;
     if (!g_file_get_contents("/proc/cpuinfo", &cpuinfo, NULL, NULL) ||
         !accelerator_cpu_can_virtualize(cpuinfo))

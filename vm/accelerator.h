@@ -1,3 +1,4 @@
+/* Detects whether the host can run guests with KVM. */
 #pragma once
 
 #include <glib.h>
@@ -5,8 +6,8 @@
 #define TCG_WARNING                                                                                \
     "KVM is not in use, so QEMU emulates the CPU (TCG) and guests run many times slower"
 
-/* Why KVM cannot run guests on this host, or NULL if it can. */
+/* Returns the reason why KVM cannot run guests on this host, or NULL if it can. */
 const char *accelerator_kvm_blocker(void);
 
-/* Whether the text of /proc/cpuinfo shows hardware virtualization. */
+/* Checks the text of /proc/cpuinfo for hardware virtualization support. */
 gboolean accelerator_cpu_can_virtualize(const char *cpuinfo);

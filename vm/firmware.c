@@ -29,7 +29,7 @@ static gboolean has_file(const json_t *descriptor, const char *field)
     return path && g_file_test(path, G_FILE_TEST_IS_REGULAR);
 }
 
-static gboolean fits(const json_t *descriptor, gboolean secure)
+static gboolean descriptor_matches(const json_t *descriptor, gboolean secure)
 {
     json_t *features = json_at(descriptor, "features");
     return json_array_has_text(json_at(descriptor, "interface-types"), "uefi") &&
@@ -41,7 +41,7 @@ static gboolean fits(const json_t *descriptor, gboolean secure)
 
 char *firmware_find(Bootloader bootloader)
 {
-    /* A file in the second hides one of the same name in the first. */
+    /* A descriptor in /etc overrides one with the same name in /usr/share. */
     static const char *const dirs[] = { "/usr/share/qemu/firmware", "/etc/qemu/firmware" };
     if (bootloader == BOOTLOADER_BIOS)
         return find_bios();
@@ -56,7 +56,7 @@ char *firmware_find(Bootloader bootloader)
     for (GList *name = names; name; name = name->next) {
         g_autoptr(json_t) descriptor =
             json_load_file(g_hash_table_lookup(paths, name->data), 0, NULL);
-        if (fits(descriptor, bootloader == BOOTLOADER_EFI_SECURE))
+        if (descriptor_matches(descriptor, bootloader == BOOTLOADER_EFI_SECURE))
             return g_strdup(json_text_at(descriptor, "mapping.executable.filename"));
     }
     return NULL;

@@ -1,7 +1,8 @@
+/* Finds the installed BIOS or UEFI firmware. QEMU's firmware descriptors are read the way libvirt
+ * reads them, so libvirtd need not be running. */
 #pragma once
 
 #include "vm/plan.h"
 
-/* The file that a new machine would boot with, or NULL if none is installed. It reads QEMU's
- * firmware descriptors as libvirt does, and so needs no libvirtd. */
+/* Returns the path of the firmware that a new VM would boot with, or NULL if none is installed. */
 char *firmware_find(Bootloader bootloader);

@@ -8,15 +8,15 @@
 enum {
     MEMORY_SLOTS = 16,
     MEMORY_GROWTH_FACTOR = 4,
-    /* Room to grow costs a Linux guest 64 MiB of bounce buffers. */
-    MIN_GROWING_MIB = 256,
-    /* What QEMU gives a guest unless it is told otherwise. */
+    /* Memory hotplug headroom costs a Linux guest 64 MiB of bounce buffers. */
+    MIN_HOTPLUG_MEMORY_MIB = 256,
+    /* QEMU's default physical address width. */
     GUEST_ADDRESS_BITS = 40,
 };
 
 static const char *const bootloader_names[] = { "BIOS", "EFI", "EFIWithSecureBoot", NULL };
 
-static const char *keep(MachinePlan *plan, const char *text)
+static const char *copy_string(MachinePlan *plan, const char *text)
 {
     return text ? g_string_chunk_insert(plan->strings, text) : NULL;
 }
@@ -26,8 +26,8 @@ char *plan_domain_name(const json_t *vm)
     return g_strconcat(object_namespace(vm), "_", object_name(vm), NULL);
 }
 
-/* Firmware puts its 64-bit PCI window in the upper half of the addresses. Below it lie the hole
- * under 4 GiB, and up to 1 GiB of padding for each slot. */
+/* The firmware puts its 64-bit PCI window in the upper half of the address space. Memory shares the
+ * lower half with the hole below 4 GiB and with up to 1 GiB of padding per DIMM slot. */
 static gint64 max_memory_kib(const MachinePlan *plan)
 {
     unsigned bits = MIN(plan->host.address_bits, GUEST_ADDRESS_BITS);
@@ -35,17 +35,17 @@ static gint64 max_memory_kib(const MachinePlan *plan)
     return MIN(quantity_round_up(plan->memory_kib, KIB) * MEMORY_GROWTH_FACTOR, reachable_kib);
 }
 
-/* What is pinned to the host's CPUs or memory does not grow. */
+/* vCPUs and memory that are pinned on the host get no headroom for hotplug. */
 static void plan_headroom(MachinePlan *plan, const json_t *settings)
 {
     gboolean has_gpus = json_at(settings, "gpus") != NULL;
-    plan->headroom.takes_disks = TRUE;
+    plan->headroom.can_hotplug_disks = TRUE;
     plan->topology = cpu_topology(plan->cores);
     if (!has_gpus && !json_at(settings, "dedicatedCores") && plan->cores <= CPU_MAX_CORES_IN_DVP) {
         plan->topology = cpu_topology_with_hotplug(plan->cores);
         plan->headroom.cores = plan->topology.sockets * plan->topology.cores_per_socket;
     }
-    if (!has_gpus && !plan->hugepage_kib && plan->memory_kib >= MIN_GROWING_MIB * KIB &&
+    if (!has_gpus && !plan->hugepage_kib && plan->memory_kib >= MIN_HOTPLUG_MEMORY_MIB * KIB &&
         max_memory_kib(plan) > quantity_round_up(plan->memory_kib, KIB)) {
         plan->headroom.memory_kib = max_memory_kib(plan);
         plan->headroom.memory_slots = MEMORY_SLOTS;
@@ -56,7 +56,7 @@ static void plan_cpu_model(MachinePlan *plan, const json_t *model)
 {
     json_t *features = json_at(model, "features"), *feature;
     plan->cpu_passthrough = json_text_is(model, "type", "HostPassthrough");
-    plan->cpu_model = features ? CPU_BASE_MODEL : keep(plan, json_text_at(model, "model"));
+    plan->cpu_model = features ? CPU_BASE_MODEL : copy_string(plan, json_text_at(model, "model"));
     size_t i;
     json_array_foreach (features, i, feature) {
         char *name = g_string_chunk_insert_const(plan->strings, json_string_value(feature));
@@ -76,18 +76,18 @@ MachinePlan *plan_new(const json_t *vm, const json_t *settings, const PlanHost *
     g_autofree char *name = plan_domain_name(vm);
     g_autofree char *hash = json_digest(settings);
     const char *machine_type = json_text_at(vm, "status.machineType");
-    plan->name = keep(plan, name);
-    plan->uuid = keep(plan, object_uid(vm));
-    plan->hash = keep(plan, hash);
-    plan->machine_type = keep(plan, machine_type ? machine_type : "q35");
-    plan->mac = keep(plan, json_text_at(vm, "status.macAddress"));
+    plan->name = copy_string(plan, name);
+    plan->uuid = copy_string(plan, object_uid(vm));
+    plan->hash = copy_string(plan, hash);
+    plan->machine_type = copy_string(plan, machine_type ? machine_type : "q35");
+    plan->mac = copy_string(plan, json_text_at(vm, "status.macAddress"));
     plan->status =
         json_pack("{s:o*}", "deviceUIDs", json_deep_copy(json_at(vm, "status.deviceUIDs")));
     plan->host = *host;
-    plan->host.dir = keep(plan, host->dir);
-    plan->host.bridge = keep(plan, host->bridge);
-    plan->host.network = keep(plan, host->network);
-    plan->host.shared_cpus = keep(plan, host->shared_cpus);
+    plan->host.dir = copy_string(plan, host->dir);
+    plan->host.bridge = copy_string(plan, host->bridge);
+    plan->host.network = copy_string(plan, host->network);
+    plan->host.shared_cpus = copy_string(plan, host->shared_cpus);
 
     plan->cores = settings_cores(settings);
     plan->cpu_shares = cpu_shares(settings_millicpu(settings));
@@ -99,8 +99,8 @@ MachinePlan *plan_new(const json_t *vm, const json_t *settings, const PlanHost *
     const char *bootloader = json_text_at(settings, "bootloader");
     plan->bootloader = text_index(bootloader_names, bootloader);
     if (json_text_is(vm, "status.firmware.bootloader", bootloader)) {
-        plan->loader = keep(plan, json_text_at(vm, "status.firmware.loader"));
-        plan->nvram_template = keep(plan, json_text_at(vm, "status.firmware.nvramTemplate"));
+        plan->loader = copy_string(plan, json_text_at(vm, "status.firmware.loader"));
+        plan->nvram_template = copy_string(plan, json_text_at(vm, "status.firmware.nvramTemplate"));
     }
     return plan;
 }
@@ -118,13 +118,13 @@ void plan_free(MachinePlan *plan)
 
 void plan_add_disk(MachinePlan *plan, const PlanDisk *disk)
 {
-    PlanDisk kept = *disk;
-    kept.uid = keep(plan, plan_device_uid(plan->status, disk->uid));
-    kept.path = keep(plan, disk->path);
-    kept.format = keep(plan, disk->format);
-    kept.base_path = keep(plan, disk->base_path);
-    kept.base_format = keep(plan, disk->base_format);
-    g_array_append_val(plan->disks, kept);
+    PlanDisk copy = *disk;
+    copy.uid = copy_string(plan, plan_device_uid(plan->status, disk->uid));
+    copy.path = copy_string(plan, disk->path);
+    copy.format = copy_string(plan, disk->format);
+    copy.base_path = copy_string(plan, disk->base_path);
+    copy.base_format = copy_string(plan, disk->base_format);
+    g_array_append_val(plan->disks, copy);
 }
 
 void plan_set_guest_topology(MachinePlan *plan, GuestTopology *guest_topology)
@@ -134,23 +134,23 @@ void plan_set_guest_topology(MachinePlan *plan, GuestTopology *guest_topology)
         plan->topology = cpu_topology_across(plan->cores, guest_topology->cells->len);
 }
 
-static cpu_set_t cpus_near(const MachinePlan *plan, unsigned vcpu)
+static cpu_set_t host_cpus_of_cell(const MachinePlan *plan, unsigned vcpu)
 {
-    cpu_set_t near = { 0 };
+    cpu_set_t local = { 0 };
     for (guint i = 0; plan->guest_topology && i < plan->guest_topology->cells->len; i++) {
         const GuestCell *cell = &g_array_index(plan->guest_topology->cells, GuestCell, i);
         if (vcpu >= cell->first_vcpu)
-            cpu_list_parse(cell->host_cpus, &near);
+            cpu_list_parse(cell->host_cpus, &local);
     }
-    return near;
+    return local;
 }
 
 void plan_dedicate_cpus(MachinePlan *plan, cpu_set_t free_cpus)
 {
     for (unsigned vcpu = 0; vcpu < plan->cores && CPU_COUNT(&free_cpus); vcpu++) {
-        cpu_set_t near = cpus_near(plan, vcpu);
-        CPU_AND(&near, &near, &free_cpus);
-        const cpu_set_t *choices = CPU_COUNT(&near) ? &near : &free_cpus;
+        cpu_set_t local = host_cpus_of_cell(plan, vcpu);
+        CPU_AND(&local, &local, &free_cpus);
+        const cpu_set_t *choices = CPU_COUNT(&local) ? &local : &free_cpus;
 
         int cpu = 0;
         while (!CPU_ISSET(cpu, choices))
@@ -162,8 +162,9 @@ void plan_dedicate_cpus(MachinePlan *plan, cpu_set_t free_cpus)
 
 const char *plan_device_uid(const json_t *vm_status, const char *uid)
 {
-    const char *first = json_string_value(json_object_get(json_at(vm_status, "deviceUIDs"), uid));
-    return first ? first : uid;
+    const char *original_uid =
+        json_string_value(json_object_get(json_at(vm_status, "deviceUIDs"), uid));
+    return original_uid ? original_uid : uid;
 }
 
 char *plan_disk_serial(const char *uid)

@@ -1,10 +1,12 @@
+/* A MachinePlan holds all the inputs of a VM's domain XML: its settings, disks and GPUs, and the
+ * host's configuration. This module also names the domain and the VM's files. */
 #pragma once
 
 #include "model/cpu_list.h"
 #include "model/guest_topology.h"
 #include "vm/settings.h"
 
-/* The types Features and Discovery add their features to this model. */
+/* The CPU types Features and Discovery add their features to this model. */
 #define CPU_BASE_MODEL "kvm64"
 
 typedef enum {
@@ -15,11 +17,11 @@ typedef enum {
 } Bootloader;
 
 enum {
-    /* Attachments have places of their own on the bus, from "sdaa", so that none ever moves. */
+    /* Attachments use their own range of indexes, from "sdaa", so their addresses never change. */
     PLAN_FIRST_ATTACHED_INDEX = 26,
 };
 
-/* For reads and writes together. 0 is none. */
+/* I/O limits for reads and writes combined. 0 means unlimited. */
 typedef struct {
     gint64 iops;
     gint64 bytes_per_s;
@@ -34,27 +36,27 @@ typedef struct {
     gboolean read_only;
     gboolean is_cdrom;
     gboolean preallocated;
-    gboolean is_shared; /* Other hosts see the file; see vm/libvirt/ownership.h. */
+    gboolean is_shared; /* On storage shared between hosts; see vm/libvirt/ownership.h. */
     DiskLimits limits;
-    unsigned index;      /* Its place on the SCSI bus. */
+    unsigned index;      /* The LUN on the SCSI bus. */
     unsigned boot_order; /* 0 for none. */
 } PlanDisk;
 
-/* What the host adds to a VirtualMachine. */
+/* The inputs that come from the host rather than from the VirtualMachine. */
 typedef struct {
     gboolean kvm;
-    const char *dir;    /* The machine's own, for its NVRAM, seed and serial log. */
-    const char *bridge; /* NULL for `network`. */
+    const char *dir;    /* The VM's directory, for its NVRAM, seed and serial log. */
+    const char *bridge; /* NULL to use `network`. */
     const char *network;
-    const char *shared_cpus; /* NULL unless some of the host's are set aside. */
+    const char *shared_cpus; /* The CPUs that are not dedicated, or NULL if no CPU is dedicated. */
     unsigned address_bits;
 } PlanHost;
 
-/* Everything that the domain XML is made from. It owns its strings. */
+/* The plan owns all of its strings. */
 typedef struct {
     const char *name;
     const char *uuid;
-    const char *hash; /* Of its settings. */
+    const char *hash; /* The digest of the VM's settings. */
     const char *machine_type;
     PlanHost host;
 
@@ -62,9 +64,9 @@ typedef struct {
     CpuTopology topology;
     unsigned cpu_shares;
     gboolean cpu_passthrough;
-    const char *cpu_model; /* NULL for the host's. */
+    const char *cpu_model; /* NULL for the host's model. */
     GPtrArray *cpu_features;
-    GArray *dedicated_cpus; /* The host's CPU for each vCPU. Empty if they share. */
+    GArray *dedicated_cpus; /* The host CPU of each vCPU. Empty if the VM uses shared CPUs. */
     gint64 memory_kib;
     gint64 hugepage_kib; /* 0 for none. */
     Headroom headroom;
@@ -76,32 +78,34 @@ typedef struct {
     const char *mac;
     GArray *disks;
     GuestTopology *guest_topology; /* NULL until GPUs are chosen. */
-    json_t *status;                /* The machine's deviceUIDs, as its status has them. */
+    json_t *status;                /* A copy of the VM's status with only deviceUIDs. */
     GStringChunk *strings;
 } MachinePlan;
 
-/* `vm` has its UID. Its status gives what was recorded before: MAC, machine type and firmware. */
+/* Creates a plan without disks or GPUs. `vm` must have a UID. The MAC address, machine type and
+ * firmware are taken from its status, if recorded there. */
 MachinePlan *plan_new(const json_t *vm, const json_t *settings, const PlanHost *host);
 void plan_free(MachinePlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MachinePlan, plan_free)
 
 void plan_add_disk(MachinePlan *plan, const PlanDisk *disk);
 
-/* Takes over `guest_topology`, which may be NULL. */
+/* Takes ownership of `guest_topology`, which may be NULL. */
 void plan_set_guest_topology(MachinePlan *plan, GuestTopology *guest_topology);
 
-/* After the wiring: gives each vCPU one of `free_cpus`, on its cell's node where there is one. */
+/* Pins each vCPU to one of `free_cpus`, preferring the host node of the vCPU's NUMA cell. Call it
+ * after plan_set_guest_topology. */
 void plan_dedicate_cpus(MachinePlan *plan, cpu_set_t free_cpus);
 
 char *plan_domain_name(const json_t *vm);
 char *plan_disk_serial(const char *uid);
 
-/* The UID that a device's serial comes from: its own, unless the machine knew it on another host.
- */
+/* Returns the UID from which a device's serial is derived. That is `uid`, unless the device had a
+ * different UID on a host that the VM migrated from. */
 const char *plan_device_uid(const json_t *vm_status, const char *uid);
 
 char *plan_seed_path(const char *dir);
 char *plan_serial_log_path(const char *dir);
 
-/* NULL for BIOS. Each firmware has its own file, since one's variables do not suit the other. */
+/* Returns NULL for BIOS. Each firmware has its own file, as their variables are incompatible. */
 char *plan_nvram_path(const char *dir, Bootloader bootloader);

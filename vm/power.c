@@ -25,19 +25,19 @@ gboolean power_allows(RunPolicy policy, PowerOverride override)
     return power_wants_off(policy, override) == (override == OVERRIDE_STOPPED);
 }
 
-StopReason power_stop_reason(const StopInfo *evidence)
+StopReason power_stop_reason(const StopInfo *info)
 {
-    if (evidence->requested)
+    if (info->requested)
         return STOP_REQUESTED;
-    if (evidence->other_boot)
+    if (info->other_boot)
         return STOP_HOST_REBOOTED;
-    if (evidence->panicked)
+    if (info->panicked)
         return STOP_PANICKED;
-    if (evidence->end == SHUTOFF_DESTROYED || evidence->events & DOMAIN_EVENT_DESTROYED)
+    if (info->end == SHUTOFF_DESTROYED || info->events & DOMAIN_EVENT_DESTROYED)
         return STOP_DESTROYED;
-    if (evidence->events & DOMAIN_EVENT_KILLED)
+    if (info->events & DOMAIN_EVENT_KILLED)
         return STOP_CRASHED;
-    return evidence->end == SHUTOFF_SHUTDOWN || evidence->events & DOMAIN_EVENT_GUEST_SHUTDOWN
+    return info->end == SHUTOFF_SHUTDOWN || info->events & DOMAIN_EVENT_GUEST_SHUTDOWN
                ? STOP_POWERED_OFF
                : STOP_CRASHED;
 }
@@ -50,30 +50,29 @@ PowerOverride power_override_after(RunPolicy policy, PowerOverride override, Sto
                                                                       : OVERRIDE_NONE;
 }
 
-static gboolean should_stop(const PowerInputs *situation)
+static gboolean should_stop(const PowerInputs *inputs)
 {
-    /* A guest that was asked to stop may be half way down, so a stop is never called off. */
-    return situation->deleting || situation->must_yield || situation->stop_requested_s ||
-           power_wants_off(situation->policy, situation->override);
+    /* A stop is never cancelled, because the guest may already be partly shut down. */
+    return inputs->deleting || inputs->must_yield || inputs->stop_requested_s ||
+           power_wants_off(inputs->policy, inputs->override);
 }
 
-PowerStep power_next_step(const PowerInputs *situation)
+PowerStep power_next_step(const PowerInputs *inputs)
 {
-    if (situation->state == DOMAIN_OFF && situation->deleting)
+    if (inputs->state == DOMAIN_OFF && inputs->deleting)
         return POWER_REMOVE;
-    if (situation->state == DOMAIN_OFF && situation->returning_gpus)
+    if (inputs->state == DOMAIN_OFF && inputs->returning_gpus)
         return POWER_RETURN_GPUS;
-    if (situation->state == DOMAIN_OFF)
-        return power_wants_on(situation->policy, situation->override) ? POWER_START : POWER_WAIT;
-    if (situation->state == DOMAIN_PANICKED)
+    if (inputs->state == DOMAIN_OFF)
+        return power_wants_on(inputs->policy, inputs->override) ? POWER_START : POWER_WAIT;
+    if (inputs->state == DOMAIN_PANICKED)
         return POWER_FORCE_OFF;
-    if (situation->state == DOMAIN_STARTING || !should_stop(situation))
+    if (inputs->state == DOMAIN_STARTING || !should_stop(inputs))
         return POWER_WAIT;
 
-    gint64 waited_s =
-        situation->stop_requested_s ? situation->now_s - situation->stop_requested_s : 0;
-    /* A paused guest cannot see the power button. */
-    if (situation->state == DOMAIN_PAUSED || waited_s >= situation->grace_s)
+    gint64 waited_s = inputs->stop_requested_s ? inputs->now_s - inputs->stop_requested_s : 0;
+    /* A paused guest cannot respond to the power button. */
+    if (inputs->state == DOMAIN_PAUSED || waited_s >= inputs->grace_s)
         return POWER_FORCE_OFF;
     return POWER_ASK_TO_STOP;
 }

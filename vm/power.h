@@ -1,3 +1,5 @@
+/* Decides when to start and stop a VM, from its run policy and the state of its domain. These
+ * functions have no side effects. */
 #pragma once
 
 #include <glib.h>
@@ -11,7 +13,7 @@ typedef enum {
     RUN_UNLESS_STOPPED,
 } RunPolicy;
 
-/* What someone has asked for by hand. It ends when the policy changes or the host boots. */
+/* A manual start or stop. A change of run policy or a host reboot clears it. */
 typedef enum {
     OVERRIDE_NONE,
     OVERRIDE_STOPPED,
@@ -27,12 +29,12 @@ typedef enum {
     STOP_CRASHED,
 } StopReason;
 
-/* All that is known of how a run ended. */
+/* Everything that is known about how a run ended. */
 typedef struct {
     gboolean requested;
     gboolean panicked;
     gboolean other_boot;
-    ShutoffReason end; /* As libvirt remembers it. */
+    ShutoffReason end; /* As reported by libvirt. */
     DomainEvents events;
 } StopInfo;
 
@@ -41,9 +43,9 @@ typedef struct {
     PowerOverride override;
     DomainState state;
     gboolean deleting;
-    gboolean returning_gpus; /* It holds some that it no longer needs. */
-    gboolean must_yield;     /* To a restart, a taint or a machine of higher priority. */
-    gint64 stop_requested_s; /* 0 unless a stop is under way. */
+    gboolean returning_gpus; /* The VM holds GPUs that it no longer needs. */
+    gboolean must_yield;     /* Must stop for a restart, a taint or a higher-priority VM. */
+    gint64 stop_requested_s; /* When the stop was requested, or 0 if none is in progress. */
     gint64 grace_s;
     gint64 now_s;
 } PowerInputs;
@@ -65,13 +67,14 @@ typedef enum {
 
 RunPolicy run_policy_parse(const char *name);
 
-/* Under Manual with no hold, neither is true. */
+/* Both return FALSE for the Manual policy with no override. */
 gboolean power_wants_on(RunPolicy policy, PowerOverride override);
 gboolean power_wants_off(RunPolicy policy, PowerOverride override);
 
-/* Whether the policy leaves room for a start or a stop by hand. */
+/* Checks whether the policy permits this manual start or stop. */
 gboolean power_allows(RunPolicy policy, PowerOverride override);
 
-StopReason power_stop_reason(const StopInfo *evidence);
+StopReason power_stop_reason(const StopInfo *info);
+/* Returns the override that applies after a run has ended for `reason`. */
 PowerOverride power_override_after(RunPolicy policy, PowerOverride override, StopReason reason);
-PowerStep power_next_step(const PowerInputs *situation);
+PowerStep power_next_step(const PowerInputs *inputs);

@@ -66,13 +66,13 @@ unsigned settings_millicpu(const json_t *settings)
                                    json_text_at(settings, "cpu.coreFraction"));
 }
 
-Headroom headroom_from_json(const json_t *record)
+Headroom headroom_from_json(const json_t *json)
 {
     return (Headroom){
-        (unsigned)json_integer_at(record, "cores"),
-        json_integer_at(record, "memoryKiB"),
-        (unsigned)json_integer_at(record, "memorySlots"),
-        json_is_true(json_at(record, "disks")),
+        (unsigned)json_integer_at(json, "cores"),
+        json_integer_at(json, "memoryKiB"),
+        (unsigned)json_integer_at(json, "memorySlots"),
+        json_is_true(json_at(json, "disks")),
     };
 }
 
@@ -80,5 +80,5 @@ json_t *headroom_to_json(Headroom headroom)
 {
     return json_pack("{s:i, s:I, s:i, s:b}", "cores", headroom.cores, "memoryKiB",
                      (json_int_t)headroom.memory_kib, "memorySlots", headroom.memory_slots, "disks",
-                     headroom.takes_disks);
+                     headroom.can_hotplug_disks);
 }

@@ -1,26 +1,25 @@
+/* The states and events of a libvirt domain, reduced to those that vm/power.h needs. */
 #pragma once
 
-/* The states and events of a libvirt domain, as the power rules see them. */
-
 typedef enum {
-    DOMAIN_OFF, /* Or not defined. */
+    DOMAIN_OFF, /* Shut off or not defined. */
     DOMAIN_STARTING,
     DOMAIN_RUNNING,
     DOMAIN_PAUSED,
     DOMAIN_PANICKED,
 } DomainState;
 
-/* libvirt forgets it when it restarts, and with a domain that is not defined. */
+/* libvirt loses the reason when libvirtd restarts, or if the domain is not defined. */
 typedef enum {
     SHUTOFF_UNKNOWN,
     SHUTOFF_SHUTDOWN,
     SHUTOFF_DESTROYED,
 } ShutoffReason;
 
-/* What an event tells that a later look at the domain cannot. */
+/* Information that only events provide, and that a later query of the domain cannot. */
 typedef enum {
     DOMAIN_EVENT_NONE = 0,
-    DOMAIN_EVENT_KILLED = 1 << 0, /* A signal to QEMU, which libvirt later takes for a poweroff. */
+    DOMAIN_EVENT_KILLED = 1 << 0, /* QEMU got a signal; libvirt later reports a poweroff. */
     DOMAIN_EVENT_GUEST_SHUTDOWN = 1 << 1,
     DOMAIN_EVENT_DESTROYED = 1 << 2,
     DOMAIN_EVENT_WATCHDOG = 1 << 3,

@@ -5,23 +5,23 @@
 #include "vm/plan.h"
 
 enum {
-    /* A freeze first writes out all that the guest has cached. */
-    FREEZE_PATIENCE_S = 60,
-    ABORT_PATIENCE_S = 20,
+    /* A freeze first flushes the guest's caches. */
+    FREEZE_TIMEOUT_S = 60,
+    ABORT_TIMEOUT_S = 20,
     POLL_INTERVAL_MS = 50,
 };
 
-static gboolean ask(const DomainHandle *handle, const char *command, const char *action,
-                    GError **error)
+static gboolean run_agent_command(const DomainHandle *handle, const char *command,
+                                  const char *action, GError **error)
 {
-    g_autoptr(json_t) answer = handle_guest_agent_command(handle, command, NULL, FREEZE_PATIENCE_S);
-    return answer || fail_libvirt(error, action);
+    g_autoptr(json_t) reply = handle_guest_agent_command(handle, command, NULL, FREEZE_TIMEOUT_S);
+    return reply || fail_libvirt(error, action);
 }
 
-/* An agent that is set to refuse the thaw has refused the freeze too. */
+/* A blocked thaw command is not an error, because the freeze was then blocked too. */
 static gboolean thaw(const DomainHandle *handle, GError **error)
 {
-    if (ask(handle, "guest-fsfreeze-thaw", "thaw the guest's file systems", error))
+    if (run_agent_command(handle, "guest-fsfreeze-thaw", "thaw the guest's file systems", error))
         return TRUE;
     if (!strstr((*error)->message, "disabled") && !strstr((*error)->message, "not been found"))
         return FALSE;
@@ -29,13 +29,13 @@ static gboolean thaw(const DomainHandle *handle, GError **error)
     return TRUE;
 }
 
-static gboolean begin(const DomainHandle *handle, const Backup *backup, GError **error)
+static gboolean begin_job(const DomainHandle *handle, const Backup *backup, GError **error)
 {
     g_autofree char *serial = plan_disk_serial(backup->disk_uid);
     g_autofree char *query = g_strdup_printf("//disk[serial='%s']/target/@dev", serial);
     g_autofree char *target = xml_query(handle->xml, query);
     if (!target)
-        return fail(error, ERROR_FAILED, "the domain does not have the disk just now");
+        return fail(error, ERROR_FAILED, "the disk is not currently attached to the domain");
 
     g_autoptr(xmlDoc) document = xml_new("domainbackup", "mode", "push", NULL);
     xmlNode *disk = xml_add(xml_add(xmlDocGetRootElement(document), "disks", NULL), "disk", "name",
@@ -47,20 +47,21 @@ static gboolean begin(const DomainHandle *handle, const Backup *backup, GError *
            fail_libvirt(error, "begin the copy");
 }
 
-static gboolean begin_frozen(const DomainHandle *handle, Backup *backup, GError **error)
+static gboolean begin_job_frozen(const DomainHandle *handle, Backup *backup, GError **error)
 {
-    backup->was_frozen = ask(handle, "guest-fsfreeze-freeze", "freeze the guest's file systems",
-                             backup->needs_freeze ? error : NULL);
-    gboolean has_begun =
-        (backup->was_frozen || !backup->needs_freeze) && begin(handle, backup, error);
+    backup->was_frozen =
+        run_agent_command(handle, "guest-fsfreeze-freeze", "freeze the guest's file systems",
+                          backup->needs_freeze ? error : NULL);
+    gboolean started =
+        (backup->was_frozen || !backup->needs_freeze) && begin_job(handle, backup, error);
 
-    g_autoptr(GError) stuck = NULL;
-    if (!thaw(handle, &stuck) && has_begun)
-        g_propagate_error(error, g_steal_pointer(&stuck));
+    g_autoptr(GError) thaw_error = NULL;
+    if (!thaw(handle, &thaw_error) && started)
+        g_propagate_error(error, g_steal_pointer(&thaw_error));
     return !*error;
 }
 
-/* A virDomainJobType, or -1. */
+/* Updates `progress`. Returns a virDomainJobType, or -1 on error. */
 static int read_job(const DomainHandle *handle, unsigned flags, Progress *progress)
 {
     int type = VIR_DOMAIN_JOB_NONE, count = 0;
@@ -77,7 +78,7 @@ static int read_job(const DomainHandle *handle, unsigned flags, Progress *progre
     return type;
 }
 
-static gboolean await_end(const DomainHandle *handle, const Backup *backup, GError **error)
+static gboolean wait_for_job(const DomainHandle *handle, const Backup *backup, GError **error)
 {
     int type;
     while ((type = read_job(handle, 0, backup->progress)) > VIR_DOMAIN_JOB_NONE) {
@@ -86,7 +87,7 @@ static gboolean await_end(const DomainHandle *handle, const Backup *backup, GErr
         g_usleep(POLL_INTERVAL_MS * G_TIME_SPAN_MILLISECOND);
     }
     if (type < 0)
-        return fail_libvirt(error, "follow the copy");
+        return fail_libvirt(error, "read the progress of the copy");
     return read_job(handle, VIR_DOMAIN_JOB_STATS_COMPLETED, backup->progress) ==
                VIR_DOMAIN_JOB_COMPLETED ||
            fail(error, ERROR_FAILED, "QEMU has not finished the copy; see its log");
@@ -99,9 +100,9 @@ gboolean backup_take(virConnect *connection, Backup *backup, GError **error)
     return handle_lookup_running(connection, backup->uuid, &handle, error) &&
            (read_job(&handle, 0, &(Progress){ 0 }) == VIR_DOMAIN_JOB_NONE ||
             fail(error, ERROR_FAILED, "the domain is busy with another job, such as a backup")) &&
-           (backup->freezes ? begin_frozen(&handle, backup, error)
-                            : begin(&handle, backup, error)) &&
-           await_end(&handle, backup, error);
+           (backup->freezes ? begin_job_frozen(&handle, backup, error)
+                            : begin_job(&handle, backup, error)) &&
+           wait_for_job(&handle, backup, error);
 }
 
 static gboolean is_copying(const DomainHandle *handle, const Backup *backup)
@@ -111,16 +112,16 @@ static gboolean is_copying(const DomainHandle *handle, const Backup *backup)
     return g_strcmp0(path, backup->copy_path) == 0;
 }
 
-static gboolean end_copying(const DomainHandle *handle, const Backup *backup, GError **error)
+static gboolean abort_job(const DomainHandle *handle, const Backup *backup, GError **error)
 {
-    gint64 deadline_us = g_get_monotonic_time() + ABORT_PATIENCE_S * G_TIME_SPAN_SECOND;
+    gint64 deadline_us = g_get_monotonic_time() + ABORT_TIMEOUT_S * G_TIME_SPAN_SECOND;
     while (is_copying(handle, backup)) {
         if (g_get_monotonic_time() > deadline_us)
-            return fail(error, ERROR_FAILED, "QEMU has not ended an unfinished copy");
+            return fail(error, ERROR_FAILED, "QEMU has not aborted an unfinished copy");
         virDomainAbortJob(handle->domain);
         g_usleep(POLL_INTERVAL_MS * G_TIME_SPAN_MILLISECOND);
     }
-    /* A libvirtd that has gone away tells of no copy either. */
+    /* is_copying also returns FALSE if the connection to libvirtd was lost. */
     int code = virGetLastErrorCode();
     return code == VIR_ERR_OK || code == VIR_ERR_NO_DOMAIN_BACKUP || code == VIR_ERR_NO_DOMAIN ||
            code == VIR_ERR_OPERATION_INVALID || fail_libvirt(error, "end the copy");
@@ -134,5 +135,5 @@ gboolean backup_abandon(virConnect *connection, const Backup *backup, GError **e
     if (!handle_is_active(&handle))
         return TRUE;
     gboolean is_thawed = !backup->freezes || thaw(&handle, error);
-    return end_copying(&handle, backup, is_thawed ? error : NULL) && is_thawed;
+    return abort_job(&handle, backup, is_thawed ? error : NULL) && is_thawed;
 }

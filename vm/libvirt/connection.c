@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "base/xml.h"
 
-/* libvirt would print each error, even those that the caller expects. */
+/* By default libvirt prints every error, even those that the caller expects. */
 static void ignore_error(void *data G_GNUC_UNUSED, virError *error G_GNUC_UNUSED)
 {
 }
@@ -35,14 +35,14 @@ static void close_connection(gpointer connection)
     virConnectClose(connection);
 }
 
-static GPrivate own_connection = G_PRIVATE_INIT(close_connection);
+static GPrivate thread_connection = G_PRIVATE_INIT(close_connection);
 
 virConnect *connection_open_per_thread(const char *uri, GError **error)
 {
-    virConnect *connection = g_private_get(&own_connection);
+    virConnect *connection = g_private_get(&thread_connection);
     if (!connection || virConnectIsAlive(connection) != 1) {
         connection = connection_open(uri, error);
-        g_private_replace(&own_connection, connection);
+        g_private_replace(&thread_connection, connection);
     }
     if (connection)
         virConnectRef(connection);
@@ -51,7 +51,7 @@ virConnect *connection_open_per_thread(const char *uri, GError **error)
 
 void connection_drop_per_thread(void)
 {
-    g_private_replace(&own_connection, NULL);
+    g_private_replace(&thread_connection, NULL);
 }
 
 virConnect *connection_open_read_only(const char *uri, GError **error)

@@ -1,16 +1,16 @@
+/* Opens connections to libvirtd. Every function that takes a connection blocks on libvirtd, so the
+ * agent calls them only from worker threads. */
 #pragma once
 
 #include "base/libvirt.h"
 
-/* Every call that takes a connection waits for libvirtd, so only workers make them. */
-
-/* Puts libvirt's events on GLib's main context. Call it once, before any connection. */
+/* Dispatches libvirt's events on GLib's main context. Call it once, before opening a connection. */
 void connection_setup(void);
 
 virConnect *connection_open(const char *uri, GError **error);
 
-/* The same, but a thread's calls share one, which lasts until the thread ends or
- * connection_drop_per_thread is called. Opening takes as long as a look at a domain. */
+/* Like connection_open, but reuses one connection per thread, because opening one takes as long as
+ * domain_observe. It stays open until the thread exits or calls connection_drop_per_thread. */
 virConnect *connection_open_per_thread(const char *uri, GError **error);
 void connection_drop_per_thread(void);
 

@@ -14,7 +14,7 @@ static void add_features(xmlNode *cpu, xmlDoc *capabilities, const char *policy)
         xml_add(cpu, "feature", "policy", policy, "name", *name, NULL);
 }
 
-/* libvirt names the host's CPU as a model and its differences. A baseline spells them all out. */
+/* libvirt reports the host CPU as a model plus differences. A baseline lists every feature. */
 static GStrv read_features(virConnect *connection, xmlDoc *capabilities, const char *type)
 {
     g_autofree char *model = xml_query(capabilities, HOST_MODEL "/model");
@@ -86,7 +86,7 @@ char *cpu_features_blocker(const GuestSupport *support, const json_t *features)
         g_autofree char *quoted = text_quote(name);
         const char *nearest = text_nearest(name, present);
         if (g_str_equal(name, "vmx") || g_str_equal(name, "svm"))
-            return g_strdup_printf("this host cannot give guests %s; nested virtualization takes "
+            return g_strdup_printf("this host cannot give guests %s; nested virtualization needs "
                                    "vmx on Intel or svm on AMD, and kvm_intel or kvm_amd loaded "
                                    "with nested=1",
                                    name);

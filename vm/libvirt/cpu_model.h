@@ -1,19 +1,20 @@
+/* Queries the machine type, CPU models and CPU features that this host's QEMU offers to guests. */
 #pragma once
 
 #include "base/json.h"
 #include "vm/libvirt/connection.h"
 
-/* What this host's QEMU can give a guest. */
 typedef struct {
     char *machine_type; /* The versioned name of the newest q35. */
     GStrv usable_models;
     GStrv known_models;
-    GStrv features; /* Those that leave a guest free to migrate. */
+    GStrv features; /* Only features that do not prevent migration. */
 } GuestSupport;
 
 GuestSupport *guest_support_read(virConnect *connection, gboolean kvm, GError **error);
 void guest_support_free(GuestSupport *support);
 
-/* Both say why the host cannot do it, and the way out, or give NULL. */
+/* Return NULL if the host supports the model or the features, or else a message that explains why
+ * not and suggests a fix. */
 char *cpu_model_blocker(const GuestSupport *support, const char *model);
 char *cpu_features_blocker(const GuestSupport *support, const json_t *features);

@@ -9,7 +9,7 @@ static gboolean prepare_firmware(const MachinePlan *plan, GError **error)
 {
     if (plan->loader && !g_file_test(plan->loader, G_FILE_TEST_EXISTS))
         return fail(error, ERROR_FAILED,
-                    "the firmware %s, which this machine's NVRAM belongs to, is gone; install it "
+                    "the firmware %s, which this VM's NVRAM belongs to, is gone; install it "
                     "again, or start once with another bootloader to reset the NVRAM",
                     plan->loader);
 
@@ -21,18 +21,19 @@ static gboolean prepare_firmware(const MachinePlan *plan, GError **error)
     return TRUE;
 }
 
-/* A definition outlasts the machine's claim on an attached disk, and `virsh start` would use it. */
+/* The persistent definition omits attached disks. It outlives the VM's claim on them, and `virsh
+ * start` would still use them. */
 static char *render_without_attachments(const MachinePlan *plan)
 {
-    MachinePlan lasting = *plan;
-    g_autoptr(GArray) disks = lasting.disks = g_array_copy(plan->disks);
+    MachinePlan persistent = *plan;
+    g_autoptr(GArray) disks = persistent.disks = g_array_copy(plan->disks);
     for (guint i = disks->len; i-- > 0;)
         if (g_array_index(disks, PlanDisk, i).index >= PLAN_FIRST_ATTACHED_INDEX)
             g_array_remove_index(disks, i);
-    return domain_xml_render(&lasting);
+    return domain_xml_render(&persistent);
 }
 
-/* A state that libvirt-guests saved would not match the definition or the disks. */
+/* Discards any state saved by libvirt-guests, which would not match the definition or the disks. */
 static gboolean boot(virDomain *domain, const char *definition, const char *xml)
 {
     if (g_str_equal(definition, xml))
@@ -55,10 +56,10 @@ gboolean domain_start(virConnect *connection, const MachinePlan *plan,
     if (!prepare_firmware(plan, error) || !prepare(connection, data, error))
         return FALSE;
     for (guint i = 0; i < plan->disks->len; i++)
-        if (!ownership_give_disk(connection, &g_array_index(plan->disks, PlanDisk, i), error))
+        if (!ownership_chown_disk(connection, &g_array_index(plan->disks, PlanDisk, i), error))
             return FALSE;
 
-    /* libvirt defines no domain under a new name, and someone may have renamed this one. */
+    /* Someone may have renamed the domain, and libvirt cannot redefine it under another name. */
     if (handle.domain && !g_str_equal(virDomainGetName(handle.domain), plan->name) &&
         !domain_undefine(connection, plan->uuid, error))
         return FALSE;
@@ -73,7 +74,7 @@ gboolean domain_start(virConnect *connection, const MachinePlan *plan,
     return boot(domain, definition, xml) || fail_libvirt(error, "start the domain");
 }
 
-/* The domain may have stopped since it was found. */
+/* The domain may have stopped since the lookup. */
 static gboolean check_stop(int result, GError **error)
 {
     return result == 0 || virGetLastErrorCode() == VIR_ERR_OPERATION_INVALID ||
@@ -83,7 +84,7 @@ static gboolean check_stop(int result, GError **error)
 gboolean domain_press_power_button(virConnect *connection, const char *uuid, GError **error)
 {
     g_auto(DomainHandle) handle = { 0 };
-    /* Not through the guest's agent: waiting for one that hangs would eat the grace period. */
+    /* The guest agent is not used, because waiting for a hung one would use up the grace period. */
     return handle_lookup(connection, uuid, &handle, error) &&
            (!handle_is_active(&handle) ||
             check_stop(virDomainShutdownFlags(handle.domain, VIR_DOMAIN_SHUTDOWN_ACPI_POWER_BTN),

@@ -1,22 +1,22 @@
+/* Queries, starts, stops and undefines a VM's libvirt domain, which is looked up by UUID. A domain
+ * without dvpnode's ownership metadata causes an error and is never touched. Every call is
+ * idempotent. */
 #pragma once
 
 #include "vm/libvirt/connection.h"
 #include "vm/plan.h"
 #include "vm/state.h"
 
-/* Domains are found by UUID. One that lacks our mark is an error, and is never touched. Each call
- * can be made twice. */
-
 typedef struct {
     DomainState state;
     ShutoffReason end;
     char *log_tail;
-    char *definition; /* A digest of what `virsh start` would start, or NULL if there is none. */
+    char *definition; /* A digest of the persistent definition, or NULL if there is none. */
     unsigned long libvirt_version;
 
     /* These describe the running domain, and may be NULL. */
     char *plan_hash;
-    char *shape; /* What can be changed while it runs, as phrases with commas between. */
+    char *shape; /* A comma-separated summary of the values that can be changed live. */
     GStrv disk_serials;
     char *loader;
     char *nvram_template;
@@ -25,23 +25,22 @@ typedef struct {
     gboolean kvm;
     gboolean io_error;
     gboolean agent_connected;
-    gint64 cpu_demand_ns; /* Used or waited for, since its start. */
+    gint64 cpu_demand_ns; /* CPU time used plus time spent waiting for a CPU, since the start. */
     gint64 measured_us;
 } DomainInfo;
 
 typedef struct {
-    const char
-        *address_of;  /* A MAC to ask the guest's agent or the host's ARP table for, or NULL. */
-    const char *name; /* Finds QEMU's log, also when libvirt has forgotten the domain. */
+    const char *mac;  /* If set, its IP address is looked up in the guest agent or the ARP table. */
+    const char *name; /* The domain's name, to find QEMU's log even if the domain is undefined. */
     gboolean cpu_demand;
 } DomainQuery;
 
 void domain_info_clear(DomainInfo *info);
-gboolean domain_observe(virConnect *connection, const char *uuid, const DomainQuery *questions,
+gboolean domain_observe(virConnect *connection, const char *uuid, const DomainQuery *query,
                         DomainInfo *info, GError **error);
 
-/* Defines the domain anew and starts it, unless it runs already. `prepare` is called first, once it
- * is certain that the domain is off. */
+/* Redefines the domain and starts it, unless it is already running. `prepare` is called first, once
+ * the domain is known to be off. */
 gboolean domain_start(virConnect *connection, const MachinePlan *plan,
                       gboolean (*prepare)(virConnect *connection, gpointer data, GError **error),
                       gpointer data, GError **error);
@@ -50,5 +49,5 @@ gboolean domain_press_power_button(virConnect *connection, const char *uuid, GEr
 gboolean domain_power_off(virConnect *connection, const char *uuid, GError **error);
 gboolean domain_resume(virConnect *connection, const char *uuid, GError **error);
 
-/* Makes libvirt forget a domain that is off. It removes no file. */
+/* Undefines a domain that is off. The VM's disks and NVRAM are kept. */
 gboolean domain_undefine(virConnect *connection, const char *uuid, GError **error);

@@ -6,7 +6,7 @@
 #include "vm/xml/domain.h"
 
 enum {
-    GUEST_WAIT_LIMIT_S = 5,
+    GUEST_AGENT_TIMEOUT_S = 5,
 };
 
 void handle_clear(DomainHandle *handle)
@@ -25,13 +25,14 @@ gboolean handle_lookup(virConnect *connection, const char *uuid, DomainHandle *h
     if (!handle->xml)
         return fail_libvirt(error, "read the domain");
 
-    g_autofree char *uid = xml_query(handle->xml, MARK "/@uid");
-    g_autofree char *format = xml_query(handle->xml, MARK "/@format");
+    g_autofree char *uid = xml_query(handle->xml, DOMAIN_METADATA_XPATH "/@uid");
+    g_autofree char *format = xml_query(handle->xml, DOMAIN_METADATA_XPATH "/@format");
     if (g_strcmp0(uid, uuid) != 0)
         return fail(error, ERROR_FAILED,
-                    "the domain %s lacks dvpnode's mark, so it is left alone; see virsh dumpxml",
+                    "the domain %s lacks dvpnode's ownership metadata, so it is left alone; see "
+                    "virsh dumpxml",
                     uuid);
-    if (g_strcmp0(format, DOMAIN_MARK_FORMAT) != 0)
+    if (g_strcmp0(format, DOMAIN_METADATA_FORMAT) != 0)
         return fail(error, ERROR_FAILED,
                     "the domain %s was made by a newer dvpnode; upgrade this one", uuid);
     return TRUE;
@@ -71,16 +72,16 @@ gboolean handle_attach_device(const DomainHandle *handle, const char *xml, const
 
 void domain_set_agent_timeout(virDomain *domain)
 {
-    virDomainAgentSetResponseTimeout(domain, GUEST_WAIT_LIMIT_S, 0);
+    virDomainAgentSetResponseTimeout(domain, GUEST_AGENT_TIMEOUT_S, 0);
 }
 
 json_t *handle_guest_agent_command(const DomainHandle *handle, const char *command,
-                                   json_t *arguments, int patience_s)
+                                   json_t *arguments, int timeout_s)
 {
     g_autoptr(json_t) request =
         json_pack("{s:s, s:o*}", "execute", command, "arguments", arguments);
     g_autofree char *text = json_print(request);
-    g_autofree char *reply = virDomainQemuAgentCommand(handle->domain, text, patience_s, 0);
-    g_autoptr(json_t) answer = reply ? json_loads(reply, 0, NULL) : NULL;
-    return json_incref(json_at(answer, "return"));
+    g_autofree char *reply = virDomainQemuAgentCommand(handle->domain, text, timeout_s, 0);
+    g_autoptr(json_t) response = reply ? json_loads(reply, 0, NULL) : NULL;
+    return json_incref(json_at(response, "return"));
 }

@@ -1,21 +1,23 @@
+/* Looks up a domain and verifies that dvpnode owns it. Also provides common operations on the
+ * domain and its guest agent. */
 #pragma once
 
 #include "base/json.h"
 #include "base/xml.h"
 #include "vm/libvirt/connection.h"
 
-#define MARK "/domain/metadata/dvpnode:machine"
+#define DOMAIN_METADATA_XPATH "/domain/metadata/dvpnode:machine"
 
-/* One of our domains, with its XML as it was when it was found. */
+/* A domain, with its XML at the time of the lookup. */
 typedef struct {
-    virDomain *domain; /* NULL if libvirt does not know it. */
+    virDomain *domain; /* NULL if the domain does not exist. */
     xmlDoc *xml;
 } DomainHandle;
 
-/* A domain that lacks our mark is an error. */
+/* Fails if the domain exists but lacks dvpnode's ownership metadata. */
 gboolean handle_lookup(virConnect *connection, const char *uuid, DomainHandle *handle,
                        GError **error);
-/* So is one that is off. */
+/* Like handle_lookup, but also fails unless the domain is running. */
 gboolean handle_lookup_running(virConnect *connection, const char *uuid, DomainHandle *handle,
                                GError **error);
 void handle_clear(DomainHandle *handle);
@@ -28,10 +30,12 @@ GStrv handle_disk_serials(const DomainHandle *handle);
 gboolean handle_attach_device(const DomainHandle *handle, const char *xml, const char *action,
                               GError **error);
 
-/* libvirt's own calls would wait for ever for a guest's agent that has answered once. The limit
- * lasts for the run. Setting it rewrites libvirt's status file, so it has no place in a look. */
+/* Sets the guest agent timeout until the domain stops. Without one, libvirt's own calls wait
+ * forever for an agent that has responded once. This rewrites libvirt's status file, so do not call
+ * it on every refresh. */
 void domain_set_agent_timeout(virDomain *domain);
 
-/* Takes over `arguments`, which may be NULL. Gives NULL if the agent refuses or is silent. */
+/* Takes ownership of `arguments`, which may be NULL. Returns NULL if the guest agent rejects the
+ * command or does not respond. */
 json_t *handle_guest_agent_command(const DomainHandle *handle, const char *command,
-                                   json_t *arguments, int patience_s);
+                                   json_t *arguments, int timeout_s);

@@ -13,7 +13,8 @@ static void hostdev_free(gpointer data)
     g_free(hostdev);
 }
 
-static gboolean read_part(xmlDoc *xml, unsigned position, const char *name, unsigned *value)
+static gboolean read_address_field(xmlDoc *xml, unsigned position, const char *name,
+                                   unsigned *value)
 {
     g_autofree char *path = g_strdup_printf(SOURCES "[%u]/@%s", position, name);
     g_autofree char *text = xml_query(xml, path);
@@ -27,10 +28,11 @@ static gboolean add_hostdevs(GPtrArray *hostdevs, virDomain *domain, unsigned fl
     if (!xml)
         return virGetLastErrorCode() == VIR_ERR_NO_DOMAIN || fail_libvirt(error, "read a domain");
     PciAddress address;
-    for (unsigned position = 1; read_part(xml, position, "bus", &address.bus); position++) {
-        read_part(xml, position, "domain", &address.domain);
-        read_part(xml, position, "slot", &address.slot);
-        read_part(xml, position, "function", &address.function);
+    for (unsigned position = 1; read_address_field(xml, position, "bus", &address.bus);
+         position++) {
+        read_address_field(xml, position, "domain", &address.domain);
+        read_address_field(xml, position, "slot", &address.slot);
+        read_address_field(xml, position, "function", &address.function);
         Hostdev *hostdev = g_new(Hostdev, 1);
         *hostdev = (Hostdev){ pci_address_format(address), g_strdup(virDomainGetName(domain)) };
         virDomainGetUUIDString(domain, hostdev->domain_uuid);

@@ -1,13 +1,14 @@
+/* Lists the host's PCI functions that are assigned to libvirt domains. */
 #pragma once
 
 #include "vm/libvirt/connection.h"
 
-/* A PCI function of the host that a domain has, now or in its definition. */
+/* A PCI function in a domain's live XML or in its persistent definition. */
 typedef struct {
     char *address;
     char *domain_name;
     char domain_uuid[VIR_UUID_STRING_BUFLEN];
 } Hostdev;
 
-/* Of every domain, ours and others'. */
+/* Returns the Hostdevs of all domains, including those that dvpnode does not own. */
 GPtrArray *hostdevs_list(virConnect *connection, GError **error);

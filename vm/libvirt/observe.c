@@ -1,11 +1,11 @@
-/* Reading the facts of a domain. */
+/* Implements domain_observe, which reads the state of a domain into a DomainInfo. */
 #include <fcntl.h>
 
 #include "base/file.h"
 #include "vm/libvirt/domain.h"
 #include "vm/libvirt/handle.h"
 
-/* libvirt ends QEMU's command line with this, and what follows is QEMU's own. */
+/* The end of QEMU's command line in the log. QEMU's own output follows it. */
 #define LAST_ARGUMENT "-msg timestamp=on\n"
 
 enum {
@@ -13,7 +13,7 @@ enum {
     LOG_TAIL_LINES = 5,
 };
 
-static char *address_of(const virDomainInterface *nic)
+static char *ipv4_address_of(const virDomainInterface *nic)
 {
     for (unsigned i = 0; i < nic->naddrs; i++)
         if (nic->addrs[i].type == VIR_IP_ADDR_TYPE_IPV4 &&
@@ -30,7 +30,7 @@ static char *find_address(virDomain *domain, const char *mac, unsigned source)
     char *address = NULL;
     for (int i = 0; i < count; i++) {
         if (!address && g_strcmp0(nics[i]->hwaddr, mac) == 0)
-            address = address_of(nics[i]);
+            address = ipv4_address_of(nics[i]);
         virDomainInterfaceFree(nics[i]);
     }
     free(nics);
@@ -50,7 +50,7 @@ void domain_info_clear(DomainInfo *info)
     *info = (DomainInfo){ 0 };
 }
 
-/* Time on a CPU, and time that the vCPUs spent waiting for one. */
+/* Returns the CPU time used plus the time that the vCPUs spent waiting for a CPU. */
 static gint64 read_cpu_demand_ns(virDomain *domain)
 {
     virDomainStatsRecord **records = NULL;
@@ -60,9 +60,9 @@ static gint64 read_cpu_demand_ns(virDomain *domain)
 
     gint64 total_ns = 0;
     for (int i = 0; records[0] && i < records[0]->nparams; i++) {
-        const virTypedParameter *each = &records[0]->params[i];
-        if (g_str_equal(each->field, "cpu.time") || g_str_has_suffix(each->field, ".delay"))
-            total_ns += (gint64)each->value.ul;
+        const virTypedParameter *param = &records[0]->params[i];
+        if (g_str_equal(param->field, "cpu.time") || g_str_has_suffix(param->field, ".delay"))
+            total_ns += (gint64)param->value.ul;
     }
     virDomainStatsRecordListFree(records);
     return total_ns;
@@ -80,23 +80,23 @@ static char *read_shape(xmlDoc *xml)
         (int)xml_query_number(xml, "count(/domain/devices/*)"));
 }
 
-static void read_running(const DomainHandle *handle, const DomainQuery *questions, DomainInfo *info)
+static void read_running(const DomainHandle *handle, const DomainQuery *query, DomainInfo *info)
 {
     g_autofree char *type = xml_query(handle->xml, "/domain/@type");
     info->kvm = g_strcmp0(type, "kvm") == 0;
     info->agent_connected = handle_has_guest_agent(handle);
-    info->plan_hash = xml_query(handle->xml, MARK "/@plan");
+    info->plan_hash = xml_query(handle->xml, DOMAIN_METADATA_XPATH "/@plan");
     info->shape = read_shape(handle->xml);
     info->disk_serials = handle_disk_serials(handle);
     info->memory_kib = xml_query_number(handle->xml, "/domain/memory");
     info->loader = xml_query(handle->xml, "/domain/os/loader[@type='pflash']");
     info->nvram_template = xml_query(handle->xml, "/domain/os/nvram/@template");
-    if (questions->address_of && info->state == DOMAIN_RUNNING)
+    if (query->mac && info->state == DOMAIN_RUNNING)
         info->address =
-            find_address(handle->domain, questions->address_of,
+            find_address(handle->domain, query->mac,
                          info->agent_connected ? VIR_DOMAIN_INTERFACE_ADDRESSES_SRC_AGENT
                                                : VIR_DOMAIN_INTERFACE_ADDRESSES_SRC_ARP);
-    if (questions->cpu_demand) {
+    if (query->cpu_demand) {
         info->cpu_demand_ns = read_cpu_demand_ns(handle->domain);
         info->measured_us = g_get_monotonic_time();
     }
@@ -142,7 +142,7 @@ static DomainState state_of_active(int state, int reason)
     return reason == VIR_DOMAIN_PAUSED_STARTING_UP ? DOMAIN_STARTING : DOMAIN_PAUSED;
 }
 
-gboolean domain_observe(virConnect *connection, const char *uuid, const DomainQuery *questions,
+gboolean domain_observe(virConnect *connection, const char *uuid, const DomainQuery *query,
                         DomainInfo *info, GError **error)
 {
     g_auto(DomainHandle) handle = { 0 };
@@ -156,12 +156,12 @@ gboolean domain_observe(virConnect *connection, const char *uuid, const DomainQu
         info->end = reason == VIR_DOMAIN_SHUTOFF_SHUTDOWN    ? SHUTOFF_SHUTDOWN
                     : reason == VIR_DOMAIN_SHUTOFF_DESTROYED ? SHUTOFF_DESTROYED
                                                              : SHUTOFF_UNKNOWN;
-        info->log_tail = read_log_tail(questions->name);
+        info->log_tail = read_log_tail(query->name);
     } else {
         info->state = handle_is_active(&handle) ? state_of_active(state, reason) : DOMAIN_STARTING;
         info->io_error = state == VIR_DOMAIN_PAUSED && reason == VIR_DOMAIN_PAUSED_IOERROR;
     }
     if (info->state >= DOMAIN_RUNNING)
-        read_running(&handle, questions, info);
+        read_running(&handle, query, info);
     return !handle.domain || read_definition(connection, &handle, info, error);
 }

@@ -19,7 +19,7 @@ void domain_view_free(DomainView *view)
     g_free(view);
 }
 
-static const char *name_state(int state)
+static const char *state_name(int state)
 {
     return state == VIR_DOMAIN_SHUTOFF   ? "Off"
            : state == VIR_DOMAIN_PAUSED  ? "Paused"
@@ -37,7 +37,7 @@ static gboolean add_domain(Overview *overview, virDomain *domain, GError **error
             : NULL;
     if (!xml)
         return virGetLastErrorCode() == VIR_ERR_NO_DOMAIN || fail_libvirt(error, "read a domain");
-    g_hash_table_insert(overview->domains, g_strdup(uuid), domain_view_new(name_state(state), xml));
+    g_hash_table_insert(overview->domains, g_strdup(uuid), domain_view_new(state_name(state), xml));
     return TRUE;
 }
 
@@ -81,14 +81,14 @@ void overview_free(Overview *overview)
     g_free(overview);
 }
 
-/* The file outlasts a QEMU that ends while libvirtd is down, and its process id may be reused. */
+/* The status file remains if QEMU exits while libvirtd is down, and its PID may be reused. */
 static gboolean is_qemu_of(const char *pid, const char *uuid)
 {
     g_autofree char *path = g_build_filename("/proc", pid, "cmdline", NULL);
-    g_autofree char *words = NULL;
+    g_autofree char *cmdline = NULL;
     gsize length = 0;
-    return pid && g_file_get_contents(path, &words, &length, NULL) &&
-           memmem(words, length, uuid, strlen(uuid));
+    return pid && g_file_get_contents(path, &cmdline, &length, NULL) &&
+           memmem(cmdline, length, uuid, strlen(uuid));
 }
 
 DomainView *domain_view_from_files(const char *name, const char *uuid)
@@ -98,8 +98,8 @@ DomainView *domain_view_from_files(const char *name, const char *uuid)
         return errno == ENOENT ? domain_view_new("Off", NULL) : NULL;
     g_autoptr(xmlDoc) status =
         xmlReadFile(path, NULL, XML_PARSE_NONET | XML_PARSE_NOERROR | XML_PARSE_NOWARNING);
-    g_autofree char *handle = status ? xml_query(status, "/domstatus/domain/uuid") : NULL;
-    if (g_strcmp0(handle, uuid) != 0)
+    g_autofree char *file_uuid = status ? xml_query(status, "/domstatus/domain/uuid") : NULL;
+    if (g_strcmp0(file_uuid, uuid) != 0)
         return NULL;
     g_autofree char *pid = xml_query(status, "/domstatus/@pid");
     if (!is_qemu_of(pid, uuid))

@@ -1,9 +1,8 @@
+/* Takes a read-only snapshot of libvirt's capabilities and domains, for diagnostics. */
 #pragma once
 
 #include "base/xml.h"
 #include "vm/libvirt/connection.h"
-
-/* One read-only look at libvirt, for diagnosis. */
 
 typedef struct {
     const char *state; /* Running, Paused, Panicked or Off. */
@@ -16,15 +15,15 @@ typedef struct {
     gboolean has_q35;
     gboolean has_kvm;
     GHashTable *domains; /* A DomainView for each UUID. */
-    GPtrArray *hostdevs; /* NULL unless they were asked for. */
+    GPtrArray *hostdevs; /* NULL unless `with_hostdevs` was set. */
 } Overview;
 
-/* It waits for libvirtd without a limit. */
+/* Blocks on libvirtd with no timeout. */
 Overview *overview_read(virConnect *connection, gboolean with_hostdevs, GError **error);
 void overview_free(Overview *overview);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Overview, overview_free)
 
-/* From the files that libvirtd keeps of a running domain, for when it does not answer. NULL if they
- * cannot be read, or are of a domain with another UUID. */
+/* Reads a domain from libvirtd's status file, for use when libvirtd does not respond. Returns NULL
+ * if the file is unreadable or belongs to a domain with another UUID. */
 DomainView *domain_view_from_files(const char *name, const char *uuid);
 void domain_view_free(DomainView *view);

@@ -6,15 +6,15 @@
 #include "base/error.h"
 #include "base/file.h"
 
-static gboolean give(virConnect *connection, const char *path, gboolean only_from_root,
-                     GError **error)
+static gboolean chown_to_qemu(virConnect *connection, const char *path, gboolean only_from_root,
+                              GError **error)
 {
     struct stat file;
     if (stat(path, &file) != 0)
         return fail_errno(error, "cannot find the shared disk %s", path);
     if (only_from_root && file.st_uid != 0)
         return TRUE;
-    /* A QEMU that runs as root needs nothing. */
+    /* No chown is needed if QEMU runs as root. */
     QemuUser user = connection_qemu_user(connection);
     if (!user.uid || file.st_uid == user.uid || chown(path, user.uid, user.gid) == 0)
         return TRUE;
@@ -22,14 +22,14 @@ static gboolean give(virConnect *connection, const char *path, gboolean only_fro
            fail_errno(error, "cannot give the shared disk %s to QEMU's user", path);
 }
 
-gboolean ownership_give_disk(virConnect *connection, const PlanDisk *disk, GError **error)
+gboolean ownership_chown_disk(virConnect *connection, const PlanDisk *disk, GError **error)
 {
-    return !disk->is_shared || give(connection, disk->path, FALSE, error);
+    return !disk->is_shared || chown_to_qemu(connection, disk->path, FALSE, error);
 }
 
 gboolean ownership_recover_file(virConnect *connection, const char *path, GError **error)
 {
-    return give(connection, path, TRUE, error);
+    return chown_to_qemu(connection, path, TRUE, error);
 }
 
 gboolean ownership_is_libvirts(const DomainHandle *handle, const char *path)

@@ -1,22 +1,21 @@
+/* Manages the file owner of shared disks. libvirt would chown such a disk to root whenever a QEMU
+ * that uses it exits, and NFS would then reject writes from a guest on another host. The domain XML
+ * therefore disables relabelling, and the agent chowns the disk to QEMU's user permanently.
+ *
+ * It is not an error if the file system rejects the chown, as NFS does with root_squash. QEMU may
+ * have access anyway, and reports an error if it does not. */
 #pragma once
 
 #include "vm/libvirt/handle.h"
 #include "vm/plan.h"
 
-/* The owner of shared disks. libvirt would give one to root whenever a QEMU that has it ends, and
- * NFS would then refuse the writes of another host's guest. So their XML turns libvirt's
- * relabelling off, and the agent gives them to QEMU's user, for good.
- *
- * A file system that refuses the change, such as NFS with root_squash, is no failure: QEMU may have
- * access all the same, and says so if it has not. */
+/* Chowns a shared disk to QEMU's user. Call it before a start or a hotplug, but never for an
+ * incoming migration, during which a guest is using the disk. */
+gboolean ownership_chown_disk(virConnect *connection, const PlanDisk *disk, GError **error);
 
-/* Before a start or a hot-plug, but never before a migration's arrival: a guest is using it then.
- */
-gboolean ownership_give_disk(virConnect *connection, const PlanDisk *disk, GError **error);
-
-/* Whether libvirt will change the file's owner when the domain ends. A running domain's XML cannot
- * be changed, so that holds for a guest that was started without that setting. */
+/* Checks whether libvirt will chown the file when the domain stops. That is the case if the domain
+ * was started with relabelling enabled, which cannot be changed while it runs. */
 gboolean ownership_is_libvirts(const DomainHandle *handle, const char *path);
 
-/* After such a domain has ended: gives the file to QEMU's user if root has it. */
+/* Chowns the file to QEMU's user if root owns it. Call it after such a domain has stopped. */
 gboolean ownership_recover_file(virConnect *connection, const char *path, GError **error);

@@ -7,9 +7,9 @@
 #include "vm/xml/domain.h"
 
 enum {
-    /* Nothing tells when a guest has taken in a device, so it is asked until it has. */
-    GUEST_PATIENCE_S = 20,
-    GUEST_INTERVAL_MS = 100,
+    /* No event reports that the guest has detected a new device, so the guest agent is polled. */
+    GUEST_TIMEOUT_S = 20,
+    POLL_INTERVAL_MS = 100,
 };
 
 static gboolean set_shares(const DomainHandle *handle, const MachinePlan *plan, GError **error)
@@ -25,24 +25,24 @@ static gboolean set_shares(const DomainHandle *handle, const MachinePlan *plan, 
            fail_libvirt(error, "set the CPU shares");
 }
 
-static json_t *ask_guest(const DomainHandle *handle, const char *command, json_t *arguments)
+static json_t *run_agent_command(const DomainHandle *handle, const char *command, json_t *arguments)
 {
-    return handle_guest_agent_command(handle, command, arguments, GUEST_PATIENCE_S);
+    return handle_guest_agent_command(handle, command, arguments, GUEST_TIMEOUT_S);
 }
 
-/* The guest agent's names for one kind of thing that is plugged in. */
+/* The guest agent's commands for one kind of hotplugged resource. */
 typedef struct {
     const char *noun, *list, *set, *argument;
-} Pluggable;
+} HotplugKind;
 
-static const Pluggable vcpus = { "vCPUs", "guest-get-vcpus", "guest-set-vcpus", "vcpus" };
-static const Pluggable memory = { "memory", "guest-get-memory-blocks", "guest-set-memory-blocks",
-                                  "mem-blks" };
+static const HotplugKind vcpus = { "vCPUs", "guest-get-vcpus", "guest-set-vcpus", "vcpus" };
+static const HotplugKind memory = { "memory", "guest-get-memory-blocks", "guest-set-memory-blocks",
+                                    "mem-blks" };
 
-/* Returns how many were online already. */
-static size_t bring_online(const DomainHandle *handle, const Pluggable *kind)
+/* Brings all offline vCPUs or memory blocks online. Returns how many were already online. */
+static size_t bring_online(const DomainHandle *handle, const HotplugKind *kind)
 {
-    g_autoptr(json_t) units = ask_guest(handle, kind->list, NULL);
+    g_autoptr(json_t) units = run_agent_command(handle, kind->list, NULL);
     g_autoptr(json_t) offline = json_array();
     size_t i;
     json_t *unit;
@@ -52,58 +52,64 @@ static size_t bring_online(const DomainHandle *handle, const Pluggable *kind)
             json_array_append(offline, unit);
         }
     if (json_array_size(offline))
-        json_decref(ask_guest(handle, kind->set, json_pack("{s:O}", kind->argument, offline)));
+        json_decref(
+            run_agent_command(handle, kind->set, json_pack("{s:O}", kind->argument, offline)));
     return json_array_size(units) - json_array_size(offline);
 }
 
-static gboolean await_online(const DomainHandle *handle, const Pluggable *kind, size_t count,
-                             GError **error)
+static gboolean wait_until_online(const DomainHandle *handle, const HotplugKind *kind, size_t count,
+                                  GError **error)
 {
-    gint64 deadline_us = g_get_monotonic_time() + GUEST_PATIENCE_S * G_TIME_SPAN_SECOND;
+    gint64 deadline_us = g_get_monotonic_time() + GUEST_TIMEOUT_S * G_TIME_SPAN_SECOND;
     while (bring_online(handle, kind) < count) {
         if (g_get_monotonic_time() > deadline_us)
-            return fail(error, ERROR_FAILED, "the guest has not taken the new %s", kind->noun);
-        g_usleep(GUEST_INTERVAL_MS * G_TIME_SPAN_MILLISECOND);
+            return fail(error, ERROR_FAILED, "the guest has not brought the new %s online",
+                        kind->noun);
+        g_usleep(POLL_INTERVAL_MS * G_TIME_SPAN_MILLISECOND);
     }
     return TRUE;
 }
 
 static gboolean add_vcpus(const DomainHandle *handle, const MachinePlan *plan, GError **error)
 {
-    gint64 had = xml_query_number(handle->xml, "/domain/vcpu/@current");
-    if (!had || had >= plan->cores)
+    gint64 current = xml_query_number(handle->xml, "/domain/vcpu/@current");
+    if (!current || current >= plan->cores)
         return TRUE;
 
-    /* An agent may be set to refuse these commands. */
-    gboolean can_format = handle_has_guest_agent(handle) && bring_online(handle, &vcpus) > 0;
-    for (unsigned nth = (unsigned)had; nth < plan->cores; nth++)
+    /* The guest agent may be configured to block these commands. */
+    gboolean can_verify = handle_has_guest_agent(handle) && bring_online(handle, &vcpus) > 0;
+    for (unsigned nth = (unsigned)current; nth < plan->cores; nth++)
         if (virDomainSetVcpu(handle->domain, XML_NUMBER(cpu_hotplug_slot(plan->topology, nth)),
                              TRUE, VIR_DOMAIN_AFFECT_LIVE) != 0)
             return fail_libvirt(error, "add a vCPU");
-    return !can_format || await_online(handle, &vcpus, plan->cores, error);
+    return !can_verify || wait_until_online(handle, &vcpus, plan->cores, error);
 }
 
 static gboolean add_memory(const DomainHandle *handle, const MachinePlan *plan, GError **error)
 {
     /* libvirt rounds up to whole MiB. */
-    gint64 more_kib =
+    gint64 added_kib =
         quantity_round_up(plan->memory_kib, KIB) - xml_query_number(handle->xml, "/domain/memory");
-    if (more_kib <= 0)
+    if (added_kib <= 0)
         return TRUE;
 
-    g_autoptr(json_t) blocks = handle_has_guest_agent(handle)
-                                   ? ask_guest(handle, "guest-get-memory-block-info", NULL)
-                                   : NULL;
-    gint64 block_kib = json_integer_at(blocks, "size") / KIB;
-    g_autoptr(json_t) had = block_kib > 0 ? ask_guest(handle, memory.list, NULL) : NULL;
-    if (had && more_kib % block_kib)
-        return fail(error, ERROR_FAILED, "the guest takes memory only in blocks of %d MiB",
+    g_autoptr(json_t) block_info =
+        handle_has_guest_agent(handle)
+            ? run_agent_command(handle, "guest-get-memory-block-info", NULL)
+            : NULL;
+    gint64 block_kib = json_integer_at(block_info, "size") / KIB;
+    g_autoptr(json_t) old_blocks =
+        block_kib > 0 ? run_agent_command(handle, memory.list, NULL) : NULL;
+    if (old_blocks && added_kib % block_kib)
+        return fail(error, ERROR_FAILED, "the guest accepts memory only in blocks of %d MiB",
                     (int)(block_kib / KIB));
 
-    g_autofree char *xml = domain_xml_memory_module(more_kib);
+    g_autofree char *xml = domain_xml_memory_module(added_kib);
     return handle_attach_device(handle, xml, "add memory", error) &&
-           (!had || await_online(handle, &memory,
-                                 json_array_size(had) + (size_t)(more_kib / block_kib), error));
+           (!old_blocks ||
+            wait_until_online(handle, &memory,
+                              json_array_size(old_blocks) + (size_t)(added_kib / block_kib),
+                              error));
 }
 
 gboolean domain_resize(virConnect *connection, const MachinePlan *plan, GError **error)

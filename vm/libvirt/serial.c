@@ -4,9 +4,9 @@
 #include "vm/libvirt/handle.h"
 
 enum {
-    FIRST_PAUSE_US = 25 * 1000,
+    INITIAL_DELAY_US = 25 * 1000,
     /* libvirtd notices a dead client at its next keepalive, which comes every 5 s. */
-    PATIENCE_US = 6 * G_USEC_PER_SEC,
+    RETRY_TIMEOUT_US = 6 * G_USEC_PER_SEC,
 };
 
 struct Serial {
@@ -32,7 +32,7 @@ static gboolean try_open(Serial *serial, virDomain *domain, unsigned flags, GErr
     return fail_libvirt(error, "open the console");
 }
 
-/* Force comes last: libvirtd 9.0 crashes if it takes the port from a client that is going away. */
+/* Force comes last: libvirtd 9.0 crashes if it takes the port from a disconnecting client. */
 static gboolean attach(Serial *serial, const char *uuid, gboolean force, GError **error)
 {
     g_auto(DomainHandle) handle = { 0 };
@@ -40,14 +40,15 @@ static gboolean attach(Serial *serial, const char *uuid, gboolean force, GError 
         return FALSE;
     if (!force)
         return try_open(serial, handle.domain, 0, error);
-    for (gulong pause_us = FIRST_PAUSE_US, waited_us = 0; waited_us < PATIENCE_US; pause_us *= 2) {
-        g_autoptr(GError) refusal = NULL;
-        if (try_open(serial, handle.domain, 0, &refusal))
+    for (gulong delay_us = INITIAL_DELAY_US, waited_us = 0; waited_us < RETRY_TIMEOUT_US;
+         delay_us *= 2) {
+        g_autoptr(GError) open_error = NULL;
+        if (try_open(serial, handle.domain, 0, &open_error))
             return TRUE;
-        if (!error_is(refusal, ERROR_CONFLICT))
+        if (!error_is(open_error, ERROR_CONFLICT))
             break;
-        g_usleep(pause_us);
-        waited_us += pause_us;
+        g_usleep(delay_us);
+        waited_us += delay_us;
     }
     return try_open(serial, handle.domain, VIR_DOMAIN_CONSOLE_FORCE, error);
 }
@@ -106,7 +107,7 @@ gssize serial_read(Serial *serial, char *buffer, size_t size, GError **error)
     if (length > 0)
         return length;
     if (length == 0)
-        fail(error, ERROR_EXPIRED, "the machine has stopped");
+        fail(error, ERROR_EXPIRED, "the VM has stopped");
     else if (length == -1)
         fail_libvirt(error, "read the console");
     else if (virConnectIsAlive(serial->connection) != 1)

@@ -9,7 +9,7 @@ static gboolean detach(const DomainHandle *handle, const char *xml, GError **err
            fail_libvirt(error, "remove a disk");
 }
 
-static gboolean set_presence(virConnect *connection, const MachinePlan *plan, gboolean present,
+static gboolean set_attached(virConnect *connection, const MachinePlan *plan, gboolean attached,
                              GError **error)
 {
     g_auto(DomainHandle) handle = { 0 };
@@ -20,10 +20,10 @@ static gboolean set_presence(virConnect *connection, const MachinePlan *plan, gb
         const PlanDisk *disk = &g_array_index(plan->disks, PlanDisk, i);
         g_autofree char *serial = plan_disk_serial(disk->uid);
         g_autofree char *xml = domain_xml_disk(disk);
-        if (g_strv_contains((const char *const *)serials, serial) != present &&
-            !(present ? ownership_give_disk(connection, disk, error) &&
-                            handle_attach_device(&handle, xml, "add a disk", error)
-                      : detach(&handle, xml, error)))
+        if (g_strv_contains((const char *const *)serials, serial) != attached &&
+            !(attached ? ownership_chown_disk(connection, disk, error) &&
+                             handle_attach_device(&handle, xml, "add a disk", error)
+                       : detach(&handle, xml, error)))
             return FALSE;
     }
     return TRUE;
@@ -31,12 +31,12 @@ static gboolean set_presence(virConnect *connection, const MachinePlan *plan, gb
 
 gboolean domain_plug_disks(virConnect *connection, const MachinePlan *plan, GError **error)
 {
-    return set_presence(connection, plan, TRUE, error);
+    return set_attached(connection, plan, TRUE, error);
 }
 
 gboolean domain_unplug_disks(virConnect *connection, const MachinePlan *plan, GError **error)
 {
-    return set_presence(connection, plan, FALSE, error);
+    return set_attached(connection, plan, FALSE, error);
 }
 
 gboolean domain_grow_disk(virConnect *connection, const char *uuid, const char *path,
@@ -46,7 +46,7 @@ gboolean domain_grow_disk(virConnect *connection, const char *uuid, const char *
     virDomainBlockInfo disk;
     if (!handle_lookup_running(connection, uuid, &handle, error))
         return FALSE;
-    /* QEMU would cut a disk short without a word. */
+    /* QEMU would silently truncate the disk if the new size were smaller. */
     return (virDomainGetBlockInfo(handle.domain, path, &disk, 0) == 0 &&
             (disk.capacity >= (guint64)size_bytes ||
              virDomainBlockResize(handle.domain, path, (guint64)size_bytes,

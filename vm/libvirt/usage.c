@@ -33,27 +33,27 @@ static Usage *add_usage(GHashTable *stats, const char *uuid, const char *target)
 
 static void add_field(Usage *usage, const virTypedParameter *field)
 {
-    for (UsageStat figure = 0; figure < USAGE_COUNT; figure++) {
-        if (fnmatch(patterns[figure], field->field, 0) == 0) {
-            usage->of[figure] += (gint64)field->value.ul;
-            usage->has[figure] = TRUE;
+    for (UsageStat statistic = 0; statistic < USAGE_COUNT; statistic++) {
+        if (fnmatch(patterns[statistic], field->field, 0) == 0) {
+            usage->of[statistic] += (gint64)field->value.ul;
+            usage->has[statistic] = TRUE;
         }
     }
 }
 
-/* A disk's fields follow its name. */
+/* libvirt lists each disk's fields after its "block.N.name". */
 static void add_domain(GHashTable *stats, const virDomainStatsRecord *record)
 {
     char uuid[VIR_UUID_STRING_BUFLEN];
     if (virDomainGetUUIDString(record->dom, uuid) != 0)
         return;
-    Usage *whole = add_usage(stats, uuid, NULL), *disk = whole;
+    Usage *domain = add_usage(stats, uuid, NULL), *disk = domain;
     for (int i = 0; i < record->nparams; i++) {
         const virTypedParameter *field = &record->params[i];
         if (fnmatch("block.*.name", field->field, 0) == 0)
             disk = add_usage(stats, uuid, field->value.s);
         else if (field->type == VIR_TYPED_PARAM_ULLONG)
-            add_field(g_str_has_prefix(field->field, "block.") ? disk : whole, field);
+            add_field(g_str_has_prefix(field->field, "block.") ? disk : domain, field);
     }
 }
 

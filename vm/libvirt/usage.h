@@ -1,8 +1,9 @@
+/* Reads the CPU, memory, network and disk statistics of running domains. */
 #pragma once
 
 #include "vm/libvirt/connection.h"
 
-/* What a running domain has used since its start. */
+/* The counters are cumulative since the domain started. */
 typedef enum {
     USAGE_CPU_NS,
     USAGE_CPU_WAIT_NS,
@@ -11,7 +12,7 @@ typedef enum {
     USAGE_SENT_BYTES,
     USAGE_RECEIVE_DROPS,
     USAGE_SEND_DROPS,
-    /* These are a disk's. */
+    /* Per disk. */
     USAGE_READ_BYTES,
     USAGE_WRITTEN_BYTES,
     USAGE_READS,
@@ -23,11 +24,12 @@ typedef enum {
 
 typedef struct {
     gint64 of[USAGE_COUNT];
-    gboolean has[USAGE_COUNT]; /* libvirt leaves out what it would have to wait for. */
+    gboolean has[USAGE_COUNT]; /* libvirt omits statistics that it would have to wait for. */
 } Usage;
 
-/* The figures of all running domains, for usage_find. */
+/* Returns the statistics of all running domains, for use with usage_find. */
 GHashTable *usage_read(virConnect *connection, GError **error);
 
-/* A domain's figures, or with a `target` such as sda those of that disk. NULL if there are none. */
+/* Returns a domain's statistics, or one disk's if `target` is a name such as "sda". Returns NULL if
+ * there are none. */
 const Usage *usage_find(GHashTable *stats, const char *uuid, const char *target);

@@ -9,13 +9,13 @@ enum {
     WATCHDOG_SLOT = 7,
 };
 
-/* Each device has a root port of its own, for good: the guest names its NIC by the address. */
+/* Each device has a fixed root port, because the guest names its NIC after the PCI address. */
 typedef enum {
     BUS_NIC = 1,
     BUS_SCSI,
     BUS_SERIAL,
     BUS_RNG,
-    BUS_FIRST_WIRED,
+    BUS_FIRST_PASSTHROUGH,
 } Bus;
 
 static const char *yes_no(gboolean value)
@@ -23,8 +23,8 @@ static const char *yes_no(gboolean value)
     return value ? "yes" : "no";
 }
 
-/* Cores of a socket take a power of two of APIC ids. */
-static gboolean needs_wide_apic(const MachinePlan *plan)
+/* Checks for APIC IDs above the xAPIC limit. Each socket's IDs are rounded up to a power of two. */
+static gboolean needs_x2apic(const MachinePlan *plan)
 {
     unsigned stride = 1U << g_bit_storage(plan->topology.cores_per_socket - 1);
     return (plan->topology.sockets - 1) * stride + plan->topology.cores_per_socket - 1 >
@@ -35,17 +35,18 @@ static void add_identity(xmlNode *domain, const MachinePlan *plan)
 {
     xml_add_text(domain, "name", plan->name, NULL);
     xml_add_text(domain, "uuid", plan->uuid, NULL);
-    xmlNode *mark = xml_add(xml_add(domain, "metadata", NULL), "machine", "format",
-                            DOMAIN_MARK_FORMAT, "uid", plan->uuid, "plan", plan->hash, NULL);
-    xml_set_namespace(mark, "dvpnode", MARK_NAMESPACE);
+    xmlNode *metadata =
+        xml_add(xml_add(domain, "metadata", NULL), "machine", "format", DOMAIN_METADATA_FORMAT,
+                "uid", plan->uuid, "plan", plan->hash, NULL);
+    xml_set_namespace(metadata, "dvpnode", MARK_NAMESPACE);
 }
 
 static void add_size(xmlNode *domain, const MachinePlan *plan)
 {
     size_xml_add(domain, plan);
-    /* libvirt lets QEMU lock the memory once over. Behind the guest's own IOMMU, each host device
-     * counts it again; this lifts the limit. */
-    if (plan->guest_topology && needs_wide_apic(plan))
+    /* libvirt's memlock limit covers guest memory once, but behind a virtual IOMMU each host device
+     * is charged for it again. <locked/> removes the limit. */
+    if (plan->guest_topology && needs_x2apic(plan))
         xml_add(xml_child(domain, "memoryBacking"), "locked", NULL);
 }
 
@@ -62,8 +63,8 @@ static void add_os(xmlNode *domain, const MachinePlan *plan)
         xml_add_text(os, "loader", plan->loader, "readonly", "yes", "secure", secure, "type",
                      "pflash", NULL);
     } else {
-        /* Without an explicit "no", libvirt picks the Secure Boot firmware. Without keys, that
-         * firmware enforces nothing. */
+        /* Without an explicit "no", libvirt picks the Secure Boot firmware. That firmware enforces
+         * nothing without enrolled keys. */
         xmlNode *firmware = xml_add(os, "firmware", NULL);
         xml_add(firmware, "feature", "enabled", secure, "name", "enrolled-keys", NULL);
         xml_add(firmware, "feature", "enabled", secure, "name", "secure-boot", NULL);
@@ -79,10 +80,10 @@ static void add_platform(xmlNode *domain, const MachinePlan *plan)
     xml_add(features, "apic", NULL);
     if (plan->bootloader == BOOTLOADER_EFI_SECURE)
         xml_add(features, "smm", "state", "on", NULL);
-    if (needs_wide_apic(plan))
+    if (needs_x2apic(plan))
         xml_add(features, "ioapic", "driver", "qemu", NULL);
 
-    /* Only then does libvirt tell a panic from the death of QEMU. */
+    /* Lets libvirt distinguish a guest panic from a crash of QEMU. */
     xml_add_text(domain, "on_crash", "preserve", NULL);
 
     xmlNode *clock = xml_add(domain, "clock", "offset", "utc", NULL);
@@ -128,16 +129,16 @@ static void fill_disk(xmlNode *node, const PlanDisk *disk, unsigned boot_order)
 {
     g_autofree char *target = domain_xml_disk_target(disk->index);
     g_autofree char *serial = plan_disk_serial(disk->uid);
-    /* cache="none" bypasses the host's page cache, and passes the guest's flushes on. A discard
-     * would give away what was preallocated. */
+    /* cache="none" bypasses the host's page cache and honours the guest's flushes. A discard would
+     * release preallocated space. */
     xml_add(node, "driver", "name", "qemu", "type", disk->format, "cache", "none", "discard",
             disk->preallocated ? "ignore" : "unmap", NULL);
     xmlNode *source = xml_add(node, "source", "file", disk->path, NULL);
-    /* Only for the owner. Without the model, AppArmor would get no rule for the file either. */
+    /* Disables only the chown. Without model="dac", AppArmor would get no rule for the file. */
     if (disk->is_shared)
         xml_add(source, "seclabel", "model", "dac", "relabel", "no", NULL);
 
-    /* The chain is spelt out to its end, so that libvirt probes no file. */
+    /* The backing chain is terminated explicitly, so that libvirt probes no file. */
     xmlNode *base = xml_add(node, "backingStore", "type", disk->base_path ? "file" : NULL, NULL);
     if (disk->base_path) {
         xml_add(base, "format", "type", disk->base_format, NULL);
@@ -183,8 +184,8 @@ static void add_storage(xmlNode *devices, const MachinePlan *plan)
                   ordered || disks[i].index >= PLAN_FIRST_ATTACHED_INDEX ? disks[i].boot_order
                                                                          : i + 1);
 
-    /* On SCSI, because cloud kernels lack SATA; on its own target, to keep the disks' LUNs dense.
-     */
+    /* The seed uses SCSI because cloud kernels lack SATA drivers. It has its own target so that the
+     * disks' LUNs stay contiguous. */
     g_autofree char *seed_path = plan_seed_path(plan->host.dir);
     xmlNode *seed = xml_add(devices, "disk", "type", "file", "device", "cdrom", NULL);
     xml_add(seed, "driver", "name", "qemu", "type", "raw", NULL);
@@ -219,7 +220,7 @@ static void add_consoles(xmlNode *devices, const MachinePlan *plan)
                     BUS_SERIAL);
     xml_add(xml_add(devices, "channel", "type", "unix", NULL), "target", "type", "virtio", "name",
             GUEST_AGENT_CHANNEL, NULL);
-    /* Some images' GRUB resets the machine when there is no display. */
+    /* The GRUB of some images resets the VM if there is no display. */
     xml_add(xml_add(devices, "video", NULL), "model", "type", "vga", NULL);
 }
 
@@ -240,7 +241,7 @@ static void add_devices(xmlNode *domain, const MachinePlan *plan)
     xml_add(xml_add(devices, "watchdog", "model", "i6300esb", "action", "reset", NULL), "address",
             "type", "pci", "domain", "0", "bus", "0", "slot", XML_NUMBER(WATCHDOG_SLOT), "function",
             "0", NULL);
-    if (needs_wide_apic(plan))
+    if (needs_x2apic(plan))
         xml_add(xml_add(devices, "iommu", "model", "intel", NULL), "driver", "intremap", "on",
                 "eim", "on", "caching_mode", plan->guest_topology ? "on" : NULL, NULL);
 }
@@ -255,6 +256,6 @@ char *domain_xml_render(const MachinePlan *plan)
     add_platform(domain, plan);
     add_devices(domain, plan);
     if (plan->guest_topology)
-        guest_topology_xml_add(domain, plan, BUS_FIRST_WIRED);
+        guest_topology_xml_add(domain, plan, BUS_FIRST_PASSTHROUGH);
     return xml_print(document);
 }

@@ -11,7 +11,7 @@ static const char *format_hex(char buffer[static 24], int digits, unsigned value
     return buffer;
 }
 
-/* The CPUs of the cell's node that its vCPUs may share, or NULL. */
+/* Returns the shared CPUs of the cell's host node, or NULL if the vCPUs are not pinned to them. */
 static char *shared_cpus_of(const GuestCell *cell, const MachinePlan *plan)
 {
     cpu_set_t cpus, shared;
@@ -39,7 +39,7 @@ static void add_cell(xmlNode *domain, const MachinePlan *plan, unsigned id)
                 memory_binding_name(cell->binding), "nodeset", XML_NUMBER(cell->host_node), NULL);
 }
 
-static void add_place(xmlNode *device, GuestPciSlot place, unsigned first_index)
+static void add_pci_address(xmlNode *device, GuestPciSlot place, unsigned first_index)
 {
     xml_add(device, "address", "type", "pci", "domain", "0", "bus",
             XML_NUMBER(place.bus == GUEST_ROOT_BUS ? 0 : first_index + (unsigned)place.bus), "slot",
@@ -61,10 +61,10 @@ static void add_bus(xmlNode *devices, const GuestBus *bus, unsigned index, unsig
     if (bus->kind == GUEST_BUS_EXPANDER)
         xml_add_text(xml_add(controller, "target", "busNr", XML_NUMBER(bus->number), NULL), "node",
                      XML_NUMBER(bus->cell), NULL);
-    add_place(controller, bus->place, first_index);
+    add_pci_address(controller, bus->place, first_index);
 }
 
-/* Not managed: libvirtd would do the unbinding itself, and hang with it. */
+/* The device is unmanaged, because an unbind that hangs in libvirtd would hang the daemon. */
 static void add_device(xmlNode *devices, const GuestHostdev *device, unsigned first_index)
 {
     xmlNode *node =
@@ -73,7 +73,7 @@ static void add_device(xmlNode *devices, const GuestHostdev *device, unsigned fi
     xml_add(xml_add(node, "source", NULL), "address", "domain", XML_HEX(4, device->host.domain),
             "bus", XML_HEX(2, device->host.bus), "slot", XML_HEX(2, device->host.slot), "function",
             XML_HEX(1, device->host.function), NULL);
-    add_place(node, device->place, first_index);
+    add_pci_address(node, device->place, first_index);
 }
 
 static void add_argument(xmlNode *line, const char *option, const char *value)
@@ -82,8 +82,8 @@ static void add_argument(xmlNode *line, const char *option, const char *value)
     xml_add(line, "arg", "value", value, NULL);
 }
 
-/* libvirt has no element for either. */
-static void add_arguments(xmlNode *domain, const MachinePlan *plan)
+/* libvirt has no element for the I/O reservation or for the size of OVMF's PCI window. */
+static void add_qemu_arguments(xmlNode *domain, const MachinePlan *plan)
 {
     if (!plan->guest_topology->without_io && plan->bootloader == BOOTLOADER_BIOS)
         return;
@@ -114,5 +114,5 @@ void guest_topology_xml_add(xmlNode *domain, const MachinePlan *plan, unsigned f
         add_bus(devices, &g_array_index(guest_topology->buses, GuestBus, i), i, first_index);
     for (guint i = 0; i < guest_topology->devices->len; i++)
         add_device(devices, &g_array_index(guest_topology->devices, GuestHostdev, i), first_index);
-    add_arguments(domain, plan);
+    add_qemu_arguments(domain, plan);
 }

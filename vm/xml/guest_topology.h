@@ -1,8 +1,9 @@
+/* Renders a plan's GuestTopology as domain XML: host devices, NUMA cells, PCI buses and the 64-bit
+ * PCI window. */
 #pragma once
 
 #include "base/xml.h"
 #include "vm/plan.h"
 
-/* Adds the plan's host devices, and the cells, buses and window around them, to a domain that is
- * otherwise complete. Its buses take the controller indexes from `first_index` on. */
+/* `domain` must otherwise be complete. The buses' controller indexes start at `first_index`. */
 void guest_topology_xml_add(xmlNode *domain, const MachinePlan *plan, unsigned first_index);

@@ -1,6 +1,6 @@
 #include "vm/xml/size.h"
 
-static unsigned count_places(const MachinePlan *plan)
+static unsigned count_vcpu_slots(const MachinePlan *plan)
 {
     return plan->topology.sockets * plan->topology.cores_per_socket;
 }
@@ -17,19 +17,19 @@ static void add_memory(xmlNode *domain, const MachinePlan *plan)
     xmlNode *backing = xml_child(domain, "memoryBacking");
     xml_add(xml_add(backing, "hugepages", NULL), "page", "size", XML_NUMBER(plan->hugepage_kib),
             "unit", "KiB", NULL);
-    /* A memfd needs no mount of hugetlbfs. */
+    /* A memfd works without a hugetlbfs mount. */
     xml_add(backing, "source", "type", "memfd", NULL);
 }
 
-/* libvirt would fill the first socket before the next. */
+/* By default, libvirt would fill the first socket before using the next. */
 static void spread_over_sockets(xmlNode *domain, const MachinePlan *plan)
 {
     CpuTopology topology = plan->topology;
     xmlNode *vcpus = xml_add(domain, "vcpus", NULL);
-    for (unsigned socket = 0, place = 0; socket < topology.sockets; socket++) {
-        for (unsigned core = 0; core < topology.cores_per_socket; core++, place++) {
+    for (unsigned socket = 0, slot = 0; socket < topology.sockets; socket++) {
+        for (unsigned core = 0; core < topology.cores_per_socket; core++, slot++) {
             gboolean enabled = core * topology.sockets + socket < plan->cores;
-            xml_add(vcpus, "vcpu", "id", XML_NUMBER(place), "enabled", enabled ? "yes" : "no",
+            xml_add(vcpus, "vcpu", "id", XML_NUMBER(slot), "enabled", enabled ? "yes" : "no",
                     "hotpluggable", enabled && socket == 0 ? "no" : "yes", NULL);
         }
     }
@@ -37,9 +37,9 @@ static void spread_over_sockets(xmlNode *domain, const MachinePlan *plan)
 
 static void add_vcpus(xmlNode *domain, const MachinePlan *plan)
 {
-    unsigned places = count_places(plan);
-    xml_add_text(domain, "vcpu", XML_NUMBER(places), "cpuset", plan->host.shared_cpus, "current",
-                 places == plan->cores ? NULL : XML_NUMBER(plan->cores), NULL);
+    unsigned slots = count_vcpu_slots(plan);
+    xml_add_text(domain, "vcpu", XML_NUMBER(slots), "cpuset", plan->host.shared_cpus, "current",
+                 slots == plan->cores ? NULL : XML_NUMBER(plan->cores), NULL);
     if (plan->headroom.cores > plan->cores && plan->topology.sockets > 1)
         spread_over_sockets(domain, plan);
 
@@ -66,8 +66,8 @@ static void add_model(xmlNode *domain, const MachinePlan *plan)
     for (guint i = 0; i < plan->cpu_features->len; i++)
         xml_add(cpu, "feature", "policy", "require", "name", plan->cpu_features->pdata[i], NULL);
 
-    /* Memory is plugged into a NUMA cell. */
-    g_autofree char *all = g_strdup_printf("0-%u", count_places(plan) - 1);
+    /* Memory hotplug requires a NUMA cell. */
+    g_autofree char *all = g_strdup_printf("0-%u", count_vcpu_slots(plan) - 1);
     if (plan->headroom.memory_slots)
         xml_add(xml_add(cpu, "numa", NULL), "cell", "id", "0", "cpus", all, "memory",
                 XML_NUMBER(plan->memory_kib), "unit", "KiB", NULL);

@@ -1,8 +1,7 @@
+/* Renders a VM's memory, vCPUs, CPU model, CPU pinning and hotplug headroom as domain XML. */
 #pragma once
 
 #include "base/xml.h"
 #include "vm/plan.h"
 
-/* Adds the memory, the vCPUs and their model, where on the host they run, and their room to grow.
- */
 void size_xml_add(xmlNode *domain, const MachinePlan *plan);

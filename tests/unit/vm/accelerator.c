@@ -1,3 +1,4 @@
+/* Tests the detection of hardware virtualization. */
 #include "vm/accelerator.h"
 #include "tests/unit/test.h"
 

@@ -1,3 +1,4 @@
+/* Tests how a MachinePlan is computed: CPU shares, headroom, pinning, firmware and paths. */
 #include "vm/plan.h"
 #include "api/quantity.h"
 #include "base/xml.h"
@@ -15,7 +16,7 @@ static MachinePlan *plan_of(const char *status, const PlanHost *host)
     return plan_new(vm, settings, host);
 }
 
-TEST(shares_fit_cgroup_v2_and_keep_their_order)
+TEST(cpu_shares_fit_cgroup_v2_and_are_monotonic)
 {
     unsigned previous = 2;
     for (unsigned millicpu = 10; millicpu <= 4096000; millicpu += 10) {
@@ -31,7 +32,7 @@ TEST(shares_fit_cgroup_v2_and_keep_their_order)
     g_assert_cmpuint(cpu_shares(4000), ==, 4 * cpu_shares(1000));
 }
 
-TEST(room_for_memory_is_bounded_by_the_address_bits)
+TEST(memory_headroom_is_bounded_by_the_address_bits)
 {
     g_autoptr(MachinePlan) wide = plan_of("{}", &(PlanHost){ .dir = "/a", .address_bits = 46 });
     g_autoptr(MachinePlan) narrow = plan_of("{}", &(PlanHost){ .dir = "/a", .address_bits = 36 });
@@ -41,7 +42,7 @@ TEST(room_for_memory_is_bounded_by_the_address_bits)
     g_assert_cmpuint(tight->headroom.memory_slots, ==, 0);
 }
 
-TEST(dedicated_cpus_are_near_their_cells_where_they_can_be)
+TEST(dedicated_cpus_prefer_the_host_node_of_their_cell)
 {
     g_autoptr(MachinePlan) plan = plan_of("{}", &(PlanHost){ .dir = "/a" });
     GuestCell cells[] = { { .host_cpus = g_strdup("8-15"), .vcpus = 1 },
@@ -69,7 +70,7 @@ TEST(a_recorded_firmware_is_kept_for_its_own_bootloader_only)
     g_assert_null(other->loader);
 }
 
-TEST(paths_stay_text_in_the_xml)
+TEST(paths_are_escaped_in_the_xml)
 {
     static const char dir[] = "/a'\"<b>&amp;]]>";
     g_autoptr(MachinePlan) plan = plan_of("{}", &(PlanHost){ TRUE, dir, NULL, "net" });

@@ -1,9 +1,9 @@
+/* Tests the run policies against the table in docs/power.md. */
 #include "vm/power.h"
 #include "tests/unit/test.h"
 
 #define STEP(...) power_next_step(&(PowerInputs){ .grace_s = 60, .now_s = 1000, __VA_ARGS__ })
 
-/* The table of docs/power.md. Each event meets a machine that runs. */
 typedef enum {
     STAYS_UP,
     STAYS_DOWN,
@@ -20,17 +20,17 @@ static Outcome outcome_of(RunPolicy policy, PowerOverride override, DomainState 
     return step == POWER_WAIT ? STAYS_UP : STOPS;
 }
 
-TEST(every_end_of_a_run_under_every_policy)
+TEST(every_stop_reason_under_every_policy)
 {
     static const struct {
-        StopInfo evidence;
+        StopInfo info;
         StopReason reason;
         Outcome outcomes[4]; /* AlwaysOn, AlwaysOff, Manual, AlwaysOnUnlessStoppedManually */
     } events[] = {
         { { .end = SHUTOFF_SHUTDOWN },
           STOP_POWERED_OFF,
           { STARTS, STAYS_DOWN, STAYS_DOWN, STAYS_DOWN } },
-        /* After virsh undefine, only the event tells. */
+        /* After virsh undefine, only the event gives the reason. */
         { { .events = DOMAIN_EVENT_GUEST_SHUTDOWN },
           STOP_POWERED_OFF,
           { STARTS, STAYS_DOWN, STAYS_DOWN, STAYS_DOWN } },
@@ -47,7 +47,7 @@ TEST(every_end_of_a_run_under_every_policy)
         { { .other_boot = TRUE }, STOP_HOST_REBOOTED, { STARTS, STAYS_DOWN, STAYS_DOWN, STARTS } },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(events); i++) {
-        StopReason reason = power_stop_reason(&events[i].evidence);
+        StopReason reason = power_stop_reason(&events[i].info);
         g_assert_cmpint(reason, ==, events[i].reason);
         for (RunPolicy policy = 0; policy <= RUN_UNLESS_STOPPED; policy++)
             for (PowerOverride override = OVERRIDE_NONE; override <= OVERRIDE_STARTED;
@@ -58,9 +58,9 @@ TEST(every_end_of_a_run_under_every_policy)
     }
 }
 
-/* A guest's reboot, virsh undefine, and a restart of the agent or of libvirtd end no run, and keep
- * the hold. A change of policy drops it. */
-TEST(every_state_and_hold_under_every_policy)
+/* A guest reboot, virsh undefine, or a restart of the agent or libvirtd does not end the run, and
+ * keeps the power override. A change of policy clears the override. */
+TEST(every_state_and_override_under_every_policy)
 {
     static const struct {
         DomainState state;
@@ -79,7 +79,7 @@ TEST(every_state_and_hold_under_every_policy)
                             rows[i].outcomes[policy]);
 }
 
-TEST(a_start_and_a_stop_by_hand_under_every_policy)
+TEST(manual_start_and_stop_under_every_policy)
 {
     static const Outcome starts[] = { STARTS, REFUSED, STARTS, STARTS };
     static const Outcome stops[] = { REFUSED, STOPS, STOPS, STOPS };
@@ -95,7 +95,7 @@ TEST(a_start_and_a_stop_by_hand_under_every_policy)
     }
 }
 
-TEST(a_stop_that_was_forced_is_still_the_one_asked_for)
+TEST(a_requested_stop_keeps_the_override_even_if_forced)
 {
     StopReason reason =
         power_stop_reason(&(StopInfo){ .requested = TRUE, .end = SHUTOFF_DESTROYED });
@@ -112,7 +112,7 @@ TEST(a_stop_is_forced_only_after_the_grace_period)
     g_assert_cmpint(STEP(.state = DOMAIN_RUNNING, .stop_requested_s = 940), ==, POWER_FORCE_OFF);
 }
 
-TEST(gpus_go_back_before_a_start_and_never_from_a_running_domain)
+TEST(gpus_are_returned_before_a_start_and_never_from_a_running_domain)
 {
     g_assert_cmpint(STEP(.returning_gpus = TRUE), ==, POWER_RETURN_GPUS);
     g_assert_cmpint(STEP(.returning_gpus = TRUE, .state = DOMAIN_RUNNING), ==, POWER_WAIT);
@@ -121,7 +121,7 @@ TEST(gpus_go_back_before_a_start_and_never_from_a_running_domain)
 TEST(only_a_domain_that_is_off_is_started_or_removed)
 {
     for (int bits = 0; bits < 256; bits++) {
-        PowerInputs situation = {
+        PowerInputs inputs = {
             .policy = bits & 3,
             .state = (bits >> 2) & 3,
             .deleting = (bits >> 4) & 1,
@@ -131,10 +131,8 @@ TEST(only_a_domain_that_is_off_is_started_or_removed)
             .grace_s = 60,
             .now_s = 2,
         };
-        PowerStep step = power_next_step(&situation);
-        g_assert_true(step != POWER_START ||
-                      (situation.state == DOMAIN_OFF && !situation.deleting));
-        g_assert_true((step == POWER_REMOVE) ==
-                      (situation.state == DOMAIN_OFF && situation.deleting));
+        PowerStep step = power_next_step(&inputs);
+        g_assert_true(step != POWER_START || (inputs.state == DOMAIN_OFF && !inputs.deleting));
+        g_assert_true((step == POWER_REMOVE) == (inputs.state == DOMAIN_OFF && inputs.deleting));
     }
 }

@@ -1,3 +1,4 @@
+/* Tests a VM's settings, and which changes to them need a restart. */
 #include "vm/settings.h"
 
 #include "api/patch.h"
@@ -9,7 +10,7 @@
 #define B "{'name': 'b'}"
 #define C "{'name': 'c'}"
 
-static const Headroom roomy = { 16, 4 * GIB / KIB, 1, TRUE };
+static const Headroom ample_headroom = { 16, 4 * GIB / KIB, 1, TRUE };
 
 static json_t *settings_with(const char *edit)
 {
@@ -22,14 +23,14 @@ static json_t *settings_with(const char *edit)
     return settings_of(vm, NULL, 0);
 }
 
-static SettingsChange change_by(const char *edit, Headroom headroom)
+static SettingsChange change_after(const char *edit, Headroom headroom)
 {
     g_autoptr(json_t) running = settings_with("{}");
-    g_autoptr(json_t) wanted = settings_with(edit);
-    return settings_compare(running, wanted, headroom);
+    g_autoptr(json_t) desired = settings_with(edit);
+    return settings_compare(running, desired, headroom);
 }
 
-TEST(each_edit_is_nothing_or_live_or_a_restart)
+TEST(each_edit_is_ignored_applied_live_or_needs_a_restart)
 {
     static const char *const cases[][2] = {
         { "{'runPolicy': 'Manual', 'priorityClassName': 'p', 'virtualMachineClassName': 'n'}", "" },
@@ -55,7 +56,7 @@ TEST(each_edit_is_nothing_or_live_or_a_restart)
         { "{'bootloader': 'BIOS', 'gpus': null}", "bootloader, gpus" },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_auto(SettingsChange) change = change_by(cases[i][0], roomy);
+        g_auto(SettingsChange) change = change_after(cases[i][0], ample_headroom);
         g_autofree char *paths = settings_change_paths(&change);
         g_autofree char *verdict = g_strconcat(change.live ? "live" : "", paths, NULL);
         g_assert_cmpstr(verdict, ==, cases[i][1]);
@@ -65,22 +66,22 @@ TEST(each_edit_is_nothing_or_live_or_a_restart)
 TEST(with_no_headroom_only_the_fraction_is_live)
 {
     g_auto(SettingsChange) change =
-        change_by("{'cpu': {'cores': 3, 'coreFraction': '50%'}}", (Headroom){ 0 });
+        change_after("{'cpu': {'cores': 3, 'coreFraction': '50%'}}", (Headroom){ 0 });
     test_assert_json(json_at(change.live, "cpu"), "{'cores': 2, 'coreFraction': '50%'}");
     test_assert_json(
         change.restart,
         "[{'operation': 'replace', 'path': 'cpu.cores', 'currentValue': 2, 'desiredValue': 3}]");
 }
 
-TEST(user_data_stays_out_of_the_record)
+TEST(settings_do_not_contain_user_data)
 {
     g_autoptr(json_t) settings = settings_with("{'provisioning': {'userData': 'hunter2'}}");
     g_autofree char *text = json_print(settings);
     g_assert_null(strstr(text, "hunter2"));
 }
 
-/* Running machines carry this record. If it changed, an upgrade could restart them all. */
-TEST(the_record_is_stable)
+/* Running VMs store their settings in this format. If it changed, an upgrade could restart them. */
+TEST(the_stored_format_is_stable)
 {
     g_autoptr(json_t) settings = settings_with("{'provisioning': {'type': 'UserData'}}");
     test_assert_json(
