@@ -2,42 +2,42 @@
 
 #include "gpu/shortage.h"
 
-#define FABRIC_RISK                                                                                \
+#define FABRIC_WARNING                                                                             \
     "NVLink will not come up, NCCL can fail even with P2P off, and CUDA can stop with error 802"
 
 typedef struct {
     const GpuInventory *inventory;
     const GpuUses *uses;
     const GpuRequest *request;
-    GArray *offers;
+    GArray *candidates;
 
     gboolean found;
     GpuPlacement best;
     const GpuSet *best_set;
     GPtrArray *switches;
-    GpuBlocker *switch_refusal; /* Why a choice that had its GPUs could not have its switches. */
+    GpuBlocker *switch_blocker; /* Why the switches of an otherwise valid choice are unavailable. */
 } Allocation;
 
-static GArray *list_offers(const GpuInventory *inventory, const GpuUses *uses,
-                           const GpuRequest *request)
+static GArray *list_candidates(const GpuInventory *inventory, const GpuUses *uses,
+                               const GpuRequest *request)
 {
-    GArray *offers = g_array_new(FALSE, FALSE, sizeof(GpuCandidate));
+    GArray *candidates = g_array_new(FALSE, FALSE, sizeof(GpuCandidate));
     for (guint i = 0; i < inventory->gpus->len; i++) {
         const PciFunction *gpu = inventory->gpus->pdata[i];
         g_autoptr(GpuBlocker) blocker = gpu_find_blocker(gpu, uses);
-        GpuCandidate offer = {
+        GpuCandidate candidate = {
             .gpu = gpu,
             .free = !blocker,
-            .serves = blocker ? 0 : gpu_request_served_by(request, gpu),
+            .eligible_entries = blocker ? 0 : gpu_request_entries_matching(request, gpu),
             .kept = request->kept && g_ptr_array_find((GPtrArray *)request->kept, gpu, NULL),
         };
         if (!blocker || !blocker->permanent)
-            g_array_append_val(offers, offer);
+            g_array_append_val(candidates, candidate);
     }
-    return offers;
+    return candidates;
 }
 
-/* The ids of the GPUs that sets name. */
+/* Returns the PCI IDs of the GPUs that appear in any set. */
 static GHashTable *list_models_in_sets(const Allocation *allocation)
 {
     GHashTable *models = g_hash_table_new(g_str_hash, g_str_equal);
@@ -61,7 +61,8 @@ static unsigned count_fabric_gpus(const GpuInventory *inventory, const PciFuncti
     return found;
 }
 
-/* Reserved ones stay with the host, for a Fabric Manager that runs there. */
+/* Adds all NVSwitches if the placement has every GPU that is connected to them. If any switch is
+ * reserved, they all stay with the host, for a Fabric Manager that runs there. */
 static void add_whole_fabric(const Allocation *allocation, const GpuPlacement *placement,
                              GPtrArray *switches)
 {
@@ -78,24 +79,25 @@ static void add_whole_fabric(const Allocation *allocation, const GpuPlacement *p
 static gboolean check_switches(Allocation *allocation, const GPtrArray *switches)
 {
     g_autoptr(GpuBlocker) blocker = gpu_find_functions_blocker(switches, allocation->uses);
-    if (blocker && !allocation->switch_refusal)
-        allocation->switch_refusal =
+    if (blocker && !allocation->switch_blocker)
+        allocation->switch_blocker =
             gpu_blocker_new("SwitchUnavailable", blocker->tip, "needs the switch %s, but %s",
                             ((PciFunction *)switches->pdata[0])->address, blocker->message);
     return !blocker;
 }
 
-/* Marks the set's GPUs as required, and lists the rest of it. Fails if the host lacks a part. */
-static gboolean read_set(const Allocation *allocation, const GpuSet *set, GArray *offers,
-                         GPtrArray *switches)
+/* Marks the set's GPUs as required, and adds its other functions to `switches`. Fails if a member
+ * is missing or can never be assigned. */
+static gboolean resolve_set(const Allocation *allocation, const GpuSet *set, GArray *candidates,
+                            GPtrArray *switches)
 {
     for (char **address = set->addresses; *address; address++) {
         PciFunction *function = gpu_inventory_find(allocation->inventory, *address);
         guint i = 0;
-        while (i < offers->len && g_array_index(offers, GpuCandidate, i).gpu != function)
+        while (i < candidates->len && g_array_index(candidates, GpuCandidate, i).gpu != function)
             i++;
-        if (i < offers->len)
-            g_array_index(offers, GpuCandidate, i).required = TRUE;
+        if (i < candidates->len)
+            g_array_index(candidates, GpuCandidate, i).required = TRUE;
         else if (function && !pci_is_gpu(function) && !pci_is_bridge(function))
             g_ptr_array_add(switches, function);
         else
@@ -104,21 +106,21 @@ static gboolean read_set(const Allocation *allocation, const GpuSet *set, GArray
     return TRUE;
 }
 
-/* With no `set`, it tries the GPUs that need none. */
+/* If `set` is NULL, tries only the GPUs whose model is in no set. */
 static void try_set(Allocation *allocation, const GpuSet *set, GHashTable *models_in_sets)
 {
-    g_autoptr(GArray) offers = g_array_copy(allocation->offers);
+    g_autoptr(GArray) candidates = g_array_copy(allocation->candidates);
     g_autoptr(GPtrArray) switches = g_ptr_array_new();
-    if (set && !read_set(allocation, set, offers, switches))
+    if (set && !resolve_set(allocation, set, candidates, switches))
         return;
-    for (guint i = 0; i < offers->len; i++) {
-        GpuCandidate *offer = &g_array_index(offers, GpuCandidate, i);
-        if (!offer->required && g_hash_table_contains(models_in_sets, offer->gpu->id))
-            offer->serves = 0;
+    for (guint i = 0; i < candidates->len; i++) {
+        GpuCandidate *candidate = &g_array_index(candidates, GpuCandidate, i);
+        if (!candidate->required && g_hash_table_contains(models_in_sets, candidate->gpu->id))
+            candidate->eligible_entries = 0;
     }
 
     GpuPlacement placement;
-    if (!gpu_place(offers, allocation->request->count, &placement) ||
+    if (!gpu_place(candidates, allocation->request->count, &placement) ||
         (allocation->found && !gpu_cost_is_lower(placement.cost, allocation->best.cost)))
         return;
     if (!switches->len)
@@ -132,7 +134,7 @@ static void try_set(Allocation *allocation, const GpuSet *set, GHashTable *model
     g_ptr_array_extend(allocation->switches, switches, NULL, NULL);
 }
 
-static char *warn_of_fabric(const Allocation *allocation, const GpuChoice *choice)
+static char *format_fabric_warning(const Allocation *allocation, const GpuChoice *choice)
 {
     unsigned taken = count_fabric_gpus(allocation->inventory, choice->gpus, choice->count);
     unsigned all = allocation->inventory->fabric_gpus->len;
@@ -141,42 +143,42 @@ static char *warn_of_fabric(const Allocation *allocation, const GpuChoice *choic
     if (allocation->best_set)
         return g_strdup_printf(
             "the set %s has no NVSwitch; unless Fabric Manager has activated its "
-            "partition, " FABRIC_RISK,
+            "partition, " FABRIC_WARNING,
             allocation->best_set->name);
     if (taken == all)
         return g_strdup("the NVSwitches are reserved; unless Fabric Manager runs them from the "
-                        "host, " FABRIC_RISK);
-    return g_strdup_printf(
-        "it has %u of the %u GPUs that are wired to NVSwitches, and so no switch: " FABRIC_RISK,
-        taken, all);
+                        "host, " FABRIC_WARNING);
+    return g_strdup_printf("it has %u of the %u GPUs that are wired to NVSwitches, so it gets no "
+                           "switch: " FABRIC_WARNING,
+                           taken, all);
 }
 
 GpuChoice *gpu_allocate(const GpuInventory *inventory, const GpuUses *uses,
                         const GpuRequest *request, GpuBlocker **blocker)
 {
-    g_autoptr(GArray) offers = list_offers(inventory, uses, request);
-    *blocker = shortage_of_class(inventory, uses, request, offers);
+    g_autoptr(GArray) candidates = list_candidates(inventory, uses, request);
+    *blocker = shortage_of_class(inventory, uses, request, candidates);
     if (*blocker)
         return NULL;
 
     g_autoptr(GPtrArray) switches = g_ptr_array_new();
-    Allocation allocation = { inventory, uses, request, offers, .switches = switches };
+    Allocation allocation = { inventory, uses, request, candidates, .switches = switches };
     g_autoptr(GHashTable) models_in_sets = list_models_in_sets(&allocation);
     try_set(&allocation, NULL, models_in_sets);
     for (guint i = 0; request->sets && i < request->sets->len; i++)
         try_set(&allocation, request->sets->pdata[i], models_in_sets);
     if (!allocation.found) {
-        *blocker = allocation.switch_refusal
-                       ? allocation.switch_refusal
-                       : shortage_of_combination(inventory, uses, request, offers, models_in_sets);
+        *blocker = allocation.switch_blocker ? allocation.switch_blocker
+                                             : shortage_of_combination(inventory, uses, request,
+                                                                       candidates, models_in_sets);
         return NULL;
     }
-    gpu_blocker_free(allocation.switch_refusal);
+    gpu_blocker_free(allocation.switch_blocker);
 
     GpuChoice *choice = g_new(GpuChoice, 1);
     *choice = (GpuChoice){ .count = request->count, .switches = g_steal_pointer(&switches) };
     memcpy(choice->gpus, allocation.best.gpus, sizeof choice->gpus);
-    choice->fabric_warning = warn_of_fabric(&allocation, choice);
+    choice->fabric_warning = format_fabric_warning(&allocation, choice);
     return choice;
 }
 

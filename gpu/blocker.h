@@ -1,14 +1,13 @@
+/* A GpuBlocker explains why a device cannot be assigned, or why a GPU request cannot be met. */
 #pragma once
 
 #include <glib.h>
 
-/* Why a device, or a request for some, cannot be had. A request's message reads on from the name
- * of its machine. */
 typedef struct {
-    const char *state; /* One word. */
-    char *message;
+    const char *state; /* One CamelCase word, such as "Busy". */
+    char *message;     /* For a request, the caller prepends the VM's name: "needs 2 GPUs ...". */
     char *tip;
-    gboolean permanent; /* It follows from the hardware or the settings, not from who uses what. */
+    gboolean permanent; /* Caused by the hardware or the configuration, not by current use. */
 } GpuBlocker;
 
 GpuBlocker *gpu_blocker_new(const char *state, const char *tip, const char *format, ...)

@@ -6,7 +6,7 @@ enum {
     MAX_SUGGESTED_NAME = 50,
 };
 
-typedef gboolean (*Test)(const char *wanted, const PciFunction *gpu);
+typedef gboolean (*MatchFunc)(const char *wanted, const PciFunction *gpu);
 
 GpuClass gpu_class_read(const json_t *object)
 {
@@ -22,7 +22,7 @@ GpuClass gpu_class_read(const json_t *object)
     };
 }
 
-/* "GH100 [H100 PCIe]" gives "gh100-h100-pcie". */
+/* Turns "GH100 [H100 PCIe]" into "gh100-h100-pcie". */
 static char *slug(const char *text)
 {
     GString *words = g_string_new(NULL);
@@ -41,14 +41,14 @@ static gboolean has_id(const char *wanted, const PciFunction *gpu)
     return g_ascii_strcasecmp(wanted, gpu->id) == 0;
 }
 
-/* Only the domain can be written with more digits or fewer. */
+/* Ignores leading zeros, because the PCI domain has no fixed number of digits. */
 static gboolean has_address(const char *wanted, const PciFunction *gpu)
 {
     return g_ascii_strcasecmp(wanted + strspn(wanted, "0"),
                               gpu->address + strspn(gpu->address, "0")) == 0;
 }
 
-/* By whole words, or ATI would match "NVIDIA Corporation". The vendor's id counts as one. */
+/* Matches whole words, or ATI would match "NVIDIA Corporation". The vendor ID counts as a word. */
 static gboolean has_manufacturer(const char *wanted, const PciFunction *gpu)
 {
     g_autofree char *wanted_words = slug(wanted), *words = slug(gpu->manufacturer);
@@ -63,31 +63,32 @@ static gboolean has_name(const char *wanted, const PciFunction *gpu)
     return g_pattern_match_simple(pattern, name);
 }
 
-static gboolean any_passes(const json_t *list, Test test, const PciFunction *gpu)
+static gboolean any_matches(const json_t *list, MatchFunc match, const PciFunction *gpu)
 {
     size_t i;
     json_t *wanted;
     json_array_foreach (list, i, wanted)
-        if (test(json_string_value(wanted), gpu))
+        if (match(json_string_value(wanted), gpu))
             return TRUE;
     return FALSE;
 }
 
-static gboolean allows(const json_t *list, Test test, const PciFunction *gpu)
+static gboolean empty_or_matches(const json_t *list, MatchFunc match, const PciFunction *gpu)
 {
-    return !json_array_size(list) || any_passes(list, test, gpu);
+    return !json_array_size(list) || any_matches(list, match, gpu);
 }
 
 gboolean gpu_class_matches(const GpuClass *class, const PciFunction *gpu)
 {
     return class->virtual_functions == (gpu->physical_function != NULL) &&
-           allows(class->pci_ids, has_id, gpu) && allows(class->addresses, has_address, gpu) &&
-           allows(class->manufacturers, has_manufacturer, gpu) &&
-           allows(class->include_names, has_name, gpu) &&
-           !any_passes(class->exclude_names, has_name, gpu);
+           empty_or_matches(class->pci_ids, has_id, gpu) &&
+           empty_or_matches(class->addresses, has_address, gpu) &&
+           empty_or_matches(class->manufacturers, has_manufacturer, gpu) &&
+           empty_or_matches(class->include_names, has_name, gpu) &&
+           !any_matches(class->exclude_names, has_name, gpu);
 }
 
-/* pci.ids has the name that people know in brackets, after the chip's or the company's. */
+/* pci.ids gives the marketing name in brackets, after the name of the chip or the company. */
 static char *common_name(const char *listed)
 {
     const char *bracket = strchr(listed, '[');
@@ -96,9 +97,9 @@ static char *common_name(const char *listed)
 
 static char *suggest_name(const PciFunction *gpu)
 {
-    g_autofree char *maker = common_name(gpu->manufacturer), *model = common_name(gpu->name);
+    g_autofree char *vendor = common_name(gpu->manufacturer), *model = common_name(gpu->name);
     g_autofree char *words =
-        g_strdup_printf("%.*s %.*s%s", (int)strcspn(maker, "-"), maker, MAX_SUGGESTED_NAME, model,
+        g_strdup_printf("%.*s %.*s%s", (int)strcspn(vendor, "-"), vendor, MAX_SUGGESTED_NAME, model,
                         gpu->physical_function ? " vf" : "");
     return slug(words);
 }

@@ -1,9 +1,10 @@
+/* Matches GPUs against the selector of a GPUClass, and suggests classes for a host's GPUs. */
 #pragma once
 
 #include "base/json.h"
 #include "gpu/pci.h"
 
-/* A GPUClass. It borrows from the object. An absent or empty list asks for nothing. */
+/* Borrows from the GPUClass object. An absent or empty list does not restrict the match. */
 typedef struct {
     const char *name;
     const json_t *pci_ids;
@@ -17,5 +18,5 @@ typedef struct {
 GpuClass gpu_class_read(const json_t *object);
 gboolean gpu_class_matches(const GpuClass *class, const PciFunction *gpu);
 
-/* A GPUClass for each model among `gpus`, named after it. */
+/* Returns an array with a GPUClass for each model in `gpus`, named after the model. */
 json_t *gpu_class_suggest(const GPtrArray *gpus);

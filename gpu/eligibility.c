@@ -2,16 +2,16 @@
 
 static const struct {
     const char *state;
-    const char *words;
+    const char *prefix;
     const char *tip;
-} use_refusals[USE_COUNT] = {
-    [USE_QUARANTINE] = { "SetAside", "is set aside:",
-                         "Reboot the host or mend the card, then delete its GPUQuarantine. See: "
+} use_blockers[USE_COUNT] = {
+    [USE_QUARANTINE] = { "SetAside", "is quarantined:",
+                         "Reboot the host or repair the card, then delete its GPUQuarantine. See: "
                          "dvpnode get gpuquarantines" },
     [USE_MACHINE] = { "Held", "is held by",
-                      "A stopped machine keeps its GPUs. Take gpus out of its spec or its class." },
+                      "A stopped VM keeps its GPUs. Remove gpus from its spec or its class." },
     [USE_DOMAIN] = { "UsedByOtherDomain", "belongs to someone else's domain,",
-                     "Take the hostdev out of that domain with virsh edit." },
+                     "Remove the hostdev from that domain with virsh edit." },
     [USE_PROCESS] = { "Busy", "is busy:", "Stop that process, or the service that it is part of." },
 };
 
@@ -47,7 +47,7 @@ gboolean gpu_is_reserved(const PciFunction *function, const GpuUses *uses)
                               g_strv_contains(uses->reserved, function->id));
 }
 
-static GpuBlocker *refuse_group(const PciFunction *function, const GPtrArray *functions)
+static GpuBlocker *find_group_blocker(const PciFunction *function, const GPtrArray *functions)
 {
     for (guint i = 0; i < function->group->len; i++) {
         const PciFunction *other = function->group->pdata[i];
@@ -61,8 +61,8 @@ static GpuBlocker *refuse_group(const PciFunction *function, const GPtrArray *fu
     return NULL;
 }
 
-static GpuBlocker *refuse_for_good(const PciFunction *function, const GPtrArray *functions,
-                                   const GpuUses *uses)
+static GpuBlocker *find_permanent_blocker(const PciFunction *function, const GPtrArray *functions,
+                                          const GpuUses *uses)
 {
     if (function->boot_display)
         return gpu_blocker_new("BootDisplay",
@@ -76,15 +76,15 @@ static GpuBlocker *refuse_for_good(const PciFunction *function, const GPtrArray 
     if (function->has_virtual_functions)
         return gpu_blocker_new(
             "HasVirtualFunctions",
-            "Select those with function: Virtual, or write 0 to its sriov_numvfs.",
+            "Select the virtual functions with function: Virtual, or write 0 to its sriov_numvfs.",
             "has active SR-IOV virtual functions");
     if (gpu_is_reserved(function, uses))
-        return gpu_blocker_new("Reserved", "Take it out of [gpus] reserved, and reload the agent.",
+        return gpu_blocker_new("Reserved", "Remove it from [gpus] reserved, and reload the agent.",
                                "is reserved by the agent's configuration");
-    return refuse_group(function, functions);
+    return find_group_blocker(function, functions);
 }
 
-static GpuBlocker *name_subject(GpuBlocker *blocker, const GPtrArray *functions, guint index)
+static GpuBlocker *prepend_subject(GpuBlocker *blocker, const GPtrArray *functions, guint index)
 {
     g_autofree char *predicate = blocker->message;
     const PciFunction *function = functions->pdata[index];
@@ -97,10 +97,10 @@ static GpuBlocker *name_subject(GpuBlocker *blocker, const GPtrArray *functions,
 GpuBlocker *gpu_find_functions_blocker(const GPtrArray *functions, const GpuUses *uses)
 {
     for (guint i = 0; i < functions->len; i++) {
-        GpuBlocker *blocker = refuse_for_good(functions->pdata[i], functions, uses);
+        GpuBlocker *blocker = find_permanent_blocker(functions->pdata[i], functions, uses);
         if (blocker) {
             blocker->permanent = TRUE;
-            return name_subject(blocker, functions, i);
+            return prepend_subject(blocker, functions, i);
         }
     }
     for (GpuUse use = 0; use < USE_COUNT; use++) {
@@ -108,9 +108,10 @@ GpuBlocker *gpu_find_functions_blocker(const GPtrArray *functions, const GpuUses
             const char *text =
                 gpu_uses_find(uses, use, ((PciFunction *)functions->pdata[i])->address);
             if (text)
-                return name_subject(gpu_blocker_new(use_refusals[use].state, use_refusals[use].tip,
-                                                    "%s %s", use_refusals[use].words, text),
-                                    functions, i);
+                return prepend_subject(gpu_blocker_new(use_blockers[use].state,
+                                                       use_blockers[use].tip, "%s %s",
+                                                       use_blockers[use].prefix, text),
+                                       functions, i);
         }
     }
     return NULL;
@@ -124,10 +125,10 @@ GpuBlocker *gpu_find_blocker(const PciFunction *gpu, const GpuUses *uses)
 
 GPtrArray *gpu_list_usable(const GpuInventory *inventory, GStrv reserved)
 {
-    g_autoptr(GpuUses) none = gpu_uses_new(reserved);
+    g_autoptr(GpuUses) no_uses = gpu_uses_new(reserved);
     GPtrArray *usable = g_ptr_array_new();
     for (guint i = 0; i < inventory->gpus->len; i++) {
-        g_autoptr(GpuBlocker) blocker = gpu_find_blocker(inventory->gpus->pdata[i], none);
+        g_autoptr(GpuBlocker) blocker = gpu_find_blocker(inventory->gpus->pdata[i], no_uses);
         if (!blocker)
             g_ptr_array_add(usable, inventory->gpus->pdata[i]);
     }

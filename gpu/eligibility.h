@@ -1,19 +1,22 @@
+/* Determines whether a PCI function can be passed through to a VM, given the hardware, the
+ * configuration and the function's current users. */
 #pragma once
 
 #include "gpu/blocker.h"
 #include "gpu/inventory.h"
 
-/* What can stand against a device, other than its hardware. The first that applies is told. */
+/* The ways in which a device can be in use. Only the first that applies is reported. The comments
+ * describe the `text` of gpu_uses_add. */
 typedef enum {
-    USE_QUARANTINE, /* The text is its reason. */
-    USE_DOMAIN,     /* The name of someone else's domain. */
-    USE_PROCESS,    /* A sentence. */
-    USE_MACHINE,    /* "namespace/name" */
+    USE_QUARANTINE, /* The reason for the quarantine. */
+    USE_DOMAIN,     /* The name of a domain that this agent does not own. */
+    USE_PROCESS,    /* A message that names the process. */
+    USE_MACHINE,    /* The VM's "namespace/name". */
     USE_COUNT,
 } GpuUse;
 
 typedef struct {
-    const char *const *reserved; /* Addresses and ids, in lower case. Borrowed; may be NULL. */
+    const char *const *reserved; /* Lower-case addresses and PCI IDs. Borrowed; may be NULL. */
     GHashTable *by_address[USE_COUNT];
 } GpuUses;
 
@@ -24,14 +27,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(GpuUses, gpu_uses_free)
 void gpu_uses_add(GpuUses *uses, GpuUse use, const char *address, const char *text);
 const char *gpu_uses_find(const GpuUses *uses, GpuUse use, const char *address);
 
-/* Why these functions cannot all go to one machine, or NULL. The message speaks of the first as
- * "it". */
+/* Returns why `functions` cannot all be assigned to one VM, or NULL if they can. The message refers
+ * to the first function as "it". */
 GpuBlocker *gpu_find_functions_blocker(const GPtrArray *functions, const GpuUses *uses);
 
-/* The same for a GPU's bundle. */
+/* Like gpu_find_functions_blocker, for gpu_bundle(gpu). */
 GpuBlocker *gpu_find_blocker(const PciFunction *gpu, const GpuUses *uses);
 
-/* The GPUs that could be handed out if nobody had them. */
+/* Returns the GPUs that have no permanent blocker, whether or not they are in use. */
 GPtrArray *gpu_list_usable(const GpuInventory *inventory, GStrv reserved);
 
 gboolean gpu_is_reserved(const PciFunction *function, const GpuUses *uses);

@@ -1,3 +1,4 @@
+/* The host's NUMA nodes and CPU address width, which a guest's topology depends on. */
 #pragma once
 
 #include <glib.h>
@@ -8,26 +9,25 @@ typedef struct {
     unsigned cpu_count;
     gint64 total_kib;
     gint64 reserved_kib;
-    gint64 available_kib; /* What is free, or a cache that the kernel can drop. */
+    gint64 available_kib; /* Free memory plus reclaimable page cache. */
 } NumaNode;
 
-/* What a guest's layout depends on, apart from the devices. */
 typedef struct {
     GArray *nodes;
     unsigned cpu_address_bits;
 } GpuHost;
 
-/* With no nodes, and the address bits of an emulated CPU. */
+/* Creates a host with no NUMA nodes and the address width of an emulated CPU. */
 GpuHost *gpu_host_new(void);
 
-/* Without `kvm`, the host's CPU sets no limit. */
+/* Reads this host. Its CPU limits the address width only with `kvm`. */
 GpuHost *gpu_host_read(gboolean kvm);
 
 void gpu_host_free(GpuHost *host);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GpuHost, gpu_host_free)
 
-/* A node that the host does not list has neither CPUs nor memory. */
+/* Returns a node with no CPUs and no memory if the host has no node `id`. */
 NumaNode gpu_host_node(const GpuHost *host, int id);
 
-/* Counts memory that another guest is bound to, and may not have touched yet. */
+/* Accounts for memory that another guest has bound to the node but may not have touched yet. */
 void gpu_host_reserve_memory(GpuHost *host, int id, gint64 memory_kib);

@@ -12,12 +12,11 @@ enum {
 
 static gboolean share_slot(const PciFunction *a, const PciFunction *b)
 {
-    return a->numbers.domain == b->numbers.domain && a->numbers.bus == b->numbers.bus &&
-           a->numbers.slot == b->numbers.slot;
+    return a->bdf.domain == b->bdf.domain && a->bdf.bus == b->bdf.bus && a->bdf.slot == b->bdf.slot;
 }
 
-/* Not all in a GPU's slot is the card's: a processor's own graphics share theirs with the host's
- * USB controllers. So it takes two of three signs. */
+/* Not every function in a GPU's slot belongs to the card: integrated graphics share a slot with the
+ * host's USB controllers. A companion must therefore meet two of three criteria. */
 static gboolean is_companion(const PciFunction *function, const PciFunction *gpu)
 {
     unsigned class = function->class_code >> 8;
@@ -60,21 +59,21 @@ static void find_groups(GPtrArray *functions)
     }
 }
 
-/* sysfs does not show NVLinks. A baseboard has eight GPUs of one model, and so outnumbers any other
- * NVIDIA card in the host. */
+/* sysfs does not show NVLinks, so the most numerous NVIDIA model is assumed. A baseboard has eight
+ * GPUs of one model, which outnumber any other NVIDIA card in the host. */
 static void find_fabric_gpus(GpuInventory *inventory)
 {
     for (guint i = 0; inventory->nvswitches->len && i < inventory->gpus->len; i++) {
         const PciFunction *model = inventory->gpus->pdata[i];
-        g_autoptr(GPtrArray) alike = g_ptr_array_new();
+        g_autoptr(GPtrArray) same_model = g_ptr_array_new();
         for (guint j = i; pci_is_nvidia(model) && j < inventory->gpus->len; j++) {
             PciFunction *gpu = inventory->gpus->pdata[j];
             if (g_str_equal(gpu->id, model->id) && !gpu->physical_function)
-                g_ptr_array_add(alike, gpu);
+                g_ptr_array_add(same_model, gpu);
         }
-        if (alike->len > inventory->fabric_gpus->len) {
+        if (same_model->len > inventory->fabric_gpus->len) {
             g_ptr_array_unref(inventory->fabric_gpus);
-            inventory->fabric_gpus = g_steal_pointer(&alike);
+            inventory->fabric_gpus = g_steal_pointer(&same_model);
         }
     }
 }
@@ -109,7 +108,7 @@ GpuInventory *gpu_inventory_scan(void)
 {
     GpuInventory *inventory = gpu_inventory_new(scan_functions());
     g_autoptr(GPtrArray) cards = gpu_inventory_cards(inventory);
-    names_look_up(cards);
+    pci_look_up_names(cards);
     return inventory;
 }
 

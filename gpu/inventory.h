@@ -1,21 +1,22 @@
+/* A snapshot of the host's PCI functions, and of which functions must be assigned together. A
+ * "card" is a GPU or a switch, as opposed to one of its companion functions. */
 #pragma once
 
 #include "gpu/pci.h"
 
-/* The host's PCI functions at one moment, and which of them belong together. It never changes, so
- * threads may share it. Every list is in the order of addresses. */
+/* Immutable, so threads may share it. Every list is sorted by address. */
 typedef struct {
     GPtrArray *functions;
     GHashTable *by_address;
     GPtrArray *gpus;
     GPtrArray *nvswitches;
-    GPtrArray *fabric_gpus; /* Those that are wired to the NVSwitches. */
+    GPtrArray *fabric_gpus; /* The GPUs that are connected to the NVSwitches. */
 } GpuInventory;
 
-/* Takes over `functions`, and reads nothing from the host. */
+/* Takes ownership of `functions`. Reads nothing from the host. */
 GpuInventory *gpu_inventory_new(GPtrArray *functions);
 
-/* This host's, with names. */
+/* Scans this host, and looks up the names of its cards. */
 GpuInventory *gpu_inventory_scan(void);
 
 GpuInventory *gpu_inventory_ref(GpuInventory *inventory);
@@ -24,11 +25,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(GpuInventory, gpu_inventory_unref)
 
 PciFunction *gpu_inventory_find(const GpuInventory *inventory, const char *address);
 
-/* The GPUs, and then the NVSwitches. */
+/* Returns the GPUs followed by the NVSwitches. */
 GPtrArray *gpu_inventory_cards(const GpuInventory *inventory);
 
-/* The GPU, the GPUs that it cannot be parted from, and the companions of them all. */
+/* Returns the functions that must be assigned together: `gpu`, the other GPUs that an IOMMU group
+ * ties to it, and the companions of each. */
 GPtrArray *gpu_bundle(const PciFunction *gpu);
 
-/* Adds the function and its companions, unless `functions` has it already. */
+/* Appends `function` and its companions, unless `functions` already contains it. */
 void gpu_add_card(GPtrArray *functions, const PciFunction *function);

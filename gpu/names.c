@@ -3,15 +3,15 @@
 #include <pci/pci.h>
 #include <setjmp.h>
 
-static _Thread_local jmp_buf damaged;
+static _Thread_local jmp_buf error_jump;
 
-/* libpci's own handler would exit the process, over one bad line of pci.ids. */
-G_GNUC_NORETURN static void give_up(char *format G_GNUC_UNUSED, ...)
+/* libpci's default handler would exit the process on one malformed line in pci.ids. */
+G_GNUC_NORETURN static void on_error(char *format G_GNUC_UNUSED, ...)
 {
-    longjmp(damaged, 1);
+    longjmp(error_jump, 1);
 }
 
-static void ignore(char *format G_GNUC_UNUSED, ...)
+static void ignore_message(char *format G_GNUC_UNUSED, ...)
 {
 }
 
@@ -26,23 +26,23 @@ static void set_names(PciFunction *function, struct pci_access *access, int mode
                           -1);
 }
 
-/* A list that cannot be read leaves numbers. */
-static int load_list(struct pci_access *access)
+/* Returns the lookup mode, which is numeric if pci.ids cannot be loaded. */
+static int load_pci_ids(struct pci_access *access)
 {
-    if (setjmp(damaged))
+    if (setjmp(error_jump))
         return PCI_LOOKUP_NUMERIC;
     pci_load_name_list(access);
     return 0;
 }
 
-void names_look_up(GPtrArray *functions)
+void pci_look_up_names(GPtrArray *functions)
 {
     if (!functions->len)
         return;
     struct pci_access *access = pci_alloc();
-    access->error = give_up;
-    access->warning = access->debug = ignore;
-    int mode = load_list(access);
+    access->error = on_error;
+    access->warning = access->debug = ignore_message;
+    int mode = load_pci_ids(access);
     for (guint i = 0; i < functions->len; i++)
         set_names(functions->pdata[i], access, mode);
     pci_cleanup(access);

@@ -1,7 +1,7 @@
+/* Looks up the names of PCI devices in pci.ids. */
 #pragma once
 
 #include "gpu/pci.h"
 
-/* Gives each function its manufacturer and name from pci.ids. One that is not listed there is
- * called "Device 2330". */
-void names_look_up(GPtrArray *functions);
+/* Sets each function's manufacturer and name. An unlisted device gets a name like "Device 2330". */
+void pci_look_up_names(GPtrArray *functions);

@@ -9,14 +9,15 @@ enum {
     CLASS_OTHER_BRIDGE = 0x0680,
 };
 
-PciFunction *pci_function_new(const char *way, guint16 vendor, guint16 device, guint16 class_code)
+PciFunction *pci_function_new(const char *sysfs_path, guint16 vendor, guint16 device,
+                              guint16 class_code)
 {
     PciFunction *function = g_new(PciFunction, 1);
     *function = (PciFunction){
         .vendor = vendor,
         .device = device,
         .class_code = class_code,
-        .bridges = g_strsplit(way + strlen("pci"), "/", -1),
+        .bridges = g_strsplit(sysfs_path + strlen("pci"), "/", -1),
         .numa_node = PCI_UNKNOWN,
         .iommu_group = PCI_UNKNOWN,
         .group = g_ptr_array_new(),
@@ -25,14 +26,14 @@ PciFunction *pci_function_new(const char *way, guint16 vendor, guint16 device, g
     g_snprintf(function->id, sizeof function->id, "%04x:%04x", vendor, device);
 
     GString *bus_path = g_string_new(function->bridges[0]);
-    char **step = function->bridges;
-    while (step[1]) {
-        const char *colon = strrchr(*++step, ':');
-        g_string_append_printf(bus_path, "/%s", colon ? colon + 1 : *step);
+    char **component = function->bridges;
+    while (component[1]) {
+        const char *colon = strrchr(*++component, ':');
+        g_string_append_printf(bus_path, "/%s", colon ? colon + 1 : *component);
     }
     function->bus_path = g_string_free(bus_path, FALSE);
-    function->address = g_steal_pointer(step);
-    pci_address_parse(function->address, &function->numbers);
+    function->address = g_steal_pointer(component);
+    pci_address_parse(function->address, &function->bdf);
     return function;
 }
 
@@ -62,7 +63,7 @@ gboolean pci_is_bridge(const PciFunction *function)
     return function->class_code == CLASS_HOST_BRIDGE || function->class_code == CLASS_PCI_BRIDGE;
 }
 
-/* NVIDIA's old chipsets have this class too, but sit on the root bus. */
+/* NVIDIA's old chipsets have the same class, but are on the root bus. */
 gboolean pci_is_nvswitch(const PciFunction *function)
 {
     return pci_is_nvidia(function) && function->class_code == CLASS_OTHER_BRIDGE &&
@@ -93,14 +94,14 @@ json_t *pci_addresses(const GPtrArray *functions)
     return addresses;
 }
 
-static gint64 rank(const PciFunction *function)
+static gint64 sort_key(const PciFunction *function)
 {
-    PciAddress at = function->numbers;
+    PciAddress at = function->bdf;
     return (gint64)at.domain << 16 | at.bus << 8 | at.slot << 3 | at.function;
 }
 
 int pci_compare_items(gconstpointer a, gconstpointer b)
 {
-    gint64 difference = rank(*(PciFunction *const *)a) - rank(*(PciFunction *const *)b);
+    gint64 difference = sort_key(*(PciFunction *const *)a) - sort_key(*(PciFunction *const *)b);
     return (difference > 0) - (difference < 0);
 }

@@ -1,3 +1,4 @@
+/* Describes one PCI function of the host, and classifies it as a GPU, a bridge or an NVSwitch. */
 #pragma once
 
 #include "base/json.h"
@@ -14,8 +15,7 @@ typedef enum {
     BAR_UNUSED,
     BAR_IO,
     BAR_MEM32,
-    BAR_MEM64_PREFETCH, /* 64 bits and prefetchable: no other kind can lie above 4 GiB behind a
-                           bridge. */
+    BAR_MEM64_PREFETCH, /* The only kind that can be mapped above 4 GiB behind a bridge. */
 } BarKind;
 
 typedef struct {
@@ -25,33 +25,34 @@ typedef struct {
 
 typedef struct {
     char *address;
-    PciAddress numbers;
+    PciAddress bdf; /* `address`, parsed. */
     guint16 vendor, device;
     guint16 class_code; /* Class and subclass. */
     char id[sizeof "10de:2330"];
     char *syspath;
-    GStrv bridges; /* The root bus, as "0000:15", and then each bridge on the way down. */
-    /* The same way by slot and function alone, which outlasts a renumbering of the buses. */
+    GStrv bridges; /* The root bus, as "0000:15", then each bridge down to the function. */
+    /* The same path without the bus numbers below the root, so that it survives bus renumbering. */
     char *bus_path;
     int numa_node;       /* Or PCI_UNKNOWN. */
     int iommu_group;     /* Or PCI_UNKNOWN. */
-    unsigned iommu_bits; /* 0 if the IOMMU does not tell. */
+    unsigned iommu_bits; /* The IOMMU's address width, or 0 if it is not reported. */
     char *driver;
-    char *physical_function; /* NULL unless it is a virtual function. */
+    char *physical_function; /* The parent's address if this is a virtual function, or else NULL. */
     gboolean has_virtual_functions;
     gboolean boot_display;
     PciBar bars[PCI_BAR_COUNT];
 
-    /* The inventory fills these in, for GPUs and NVSwitches. */
+    /* Set by the inventory, for GPUs and NVSwitches only. */
     char *manufacturer;
     char *name;
-    /* And these for every function. */
-    GPtrArray *group;      /* All of its IOMMU group but the bridges. */
-    GPtrArray *companions; /* Empty unless it is a GPU. */
+    /* Set by the inventory, for every function. */
+    GPtrArray *group;      /* The members of its IOMMU group, except bridges. */
+    GPtrArray *companions; /* A GPU's other functions, such as audio. Empty for other devices. */
 } PciFunction;
 
-/* `way` is the function's place in sysfs, from "pci0000:00" to its own address. */
-PciFunction *pci_function_new(const char *way, guint16 vendor, guint16 device, guint16 class_code);
+/* `sysfs_path` runs from the root bus ("pci0000:00") to the function's own address. */
+PciFunction *pci_function_new(const char *sysfs_path, guint16 vendor, guint16 device,
+                              guint16 class_code);
 void pci_function_free(PciFunction *function);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PciFunction, pci_function_free)
 
@@ -61,10 +62,10 @@ gboolean pci_is_nvswitch(const PciFunction *function);
 gboolean pci_is_nvidia(const PciFunction *function);
 gboolean pci_is_on_vfio(const PciFunction *function);
 
-/* As a GPUClass's `function` names it. */
+/* Returns "Physical" or "Virtual", as in a GPUClass's spec.selector.function. */
 const char *pci_function_type(const PciFunction *function);
 
 json_t *pci_addresses(const GPtrArray *functions);
 
-/* By address, for g_ptr_array_sort. */
+/* Compares by address, for g_ptr_array_sort. */
 int pci_compare_items(gconstpointer a, gconstpointer b);

@@ -1,3 +1,5 @@
+/* Finds the lowest-cost assignment of GPUs to the entries of a request. An entry stands for one
+ * requested GPU. */
 #pragma once
 
 #include "gpu/inventory.h"
@@ -6,24 +8,24 @@ enum {
     MAX_GPUS = 16,
 };
 
-/* A GPU that is in service, as one request sees it. */
+/* A GPU with no permanent blocker, evaluated for one request. */
 typedef struct {
     const PciFunction *gpu;
     gboolean free;
-    gboolean kept;     /* The machine has it now. */
-    gboolean required; /* The choice is void without it. */
-    unsigned serves;   /* A bit for each entry of the request that it may fill. */
+    gboolean kept;             /* The VM currently holds it. */
+    gboolean required;         /* Every valid placement includes it. */
+    unsigned eligible_entries; /* A bit for each entry that the GPU can fill. */
 } GpuCandidate;
 
-/* What makes a choice worse, the gravest first. */
+/* The components of a placement's cost, most significant first. */
 typedef enum {
-    COST_UNREQUIRED,
-    COST_NEW,         /* GPUs that the machine does not have yet. */
-    COST_CROSSINGS,   /* Hops from each GPU to the next: a hex digit for each rank of the tree. */
-    COST_BROKEN,      /* GPUs in the largest wholly free branches that it takes from. */
-    COST_NODE_FREE,   /* Free GPUs in the NUMA nodes that it takes from. */
-    COST_BRANCH_FREE, /* The same for the branches below those. */
-    COST_ORDER,       /* So that the lowest addresses win a tie. */
+    COST_NOT_REQUIRED,
+    COST_NEW,           /* GPUs that the VM does not hold yet. */
+    COST_HOPS,          /* Hops from each GPU to the next, counted in one hex digit per rank. */
+    COST_FRAGMENTATION, /* GPUs in the largest completely free branches that are used. */
+    COST_NODE_FREE,     /* Free GPUs in the NUMA nodes that are used. */
+    COST_BRANCH_FREE,   /* Free GPUs in the lower branches that are used. */
+    COST_ORDER,         /* Breaks ties in favour of the lowest addresses. */
     COST_COUNT,
 } GpuCostPart;
 
@@ -32,8 +34,8 @@ typedef struct {
     const PciFunction *gpus[MAX_GPUS]; /* One for each entry. */
 } GpuPlacement;
 
-/* Finds the cheapest way to fill `entries` entries, with the GPUs of a bundle all taken or all
- * left. Returns FALSE if there is none. */
-gboolean gpu_place(const GArray *offers, unsigned entries, GpuPlacement *best);
+/* Finds the cheapest way to fill `entries` entries from an array of GpuCandidate. The GPUs of a
+ * bundle are taken all or none. Returns FALSE if there is no such placement. */
+gboolean gpu_place(const GArray *candidates, unsigned entries, GpuPlacement *best);
 
-gboolean gpu_cost_is_lower(const gint64 *cost, const gint64 *than);
+gboolean gpu_cost_is_lower(const gint64 *cost, const gint64 *other);

@@ -4,10 +4,10 @@
 #include "base/text.h"
 #include "gpu/scan.h"
 
-/* Nothing tells which of these nodes is which switch, so any stands for all. */
+/* These nodes cannot be mapped to switches, so any open one marks all switches as busy. */
 #define NVSWITCH_NODES "/dev/nvidia-nvswitch"
 
-/* By the links' text: a stat could hang, on a file of a server that is gone. */
+/* Uses readlink, because stat could hang on a file of an unreachable server. */
 static void add_open_nodes(GHashTable *pids, const char *pid)
 {
     g_autofree char *path = g_strdup_printf("/proc/%s/fd", pid);
@@ -22,7 +22,7 @@ static void add_open_nodes(GHashTable *pids, const char *pid)
     }
 }
 
-/* For each open device node, a process that has it. */
+/* Returns a map from each open device node to the PID of one process that has it open. */
 static GHashTable *list_open_nodes(void)
 {
     GHashTable *pids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
@@ -33,7 +33,7 @@ static GHashTable *list_open_nodes(void)
     return pids;
 }
 
-/* NVIDIA's own driver keeps its nodes out of sysfs. */
+/* NVIDIA's driver does not list its device nodes in sysfs. */
 static char *nvidia_node(const PciFunction *function)
 {
     if (pci_is_nvswitch(function) && function->driver && !pci_is_on_vfio(function))
@@ -41,12 +41,13 @@ static char *nvidia_node(const PciFunction *function)
     if (g_strcmp0(function->driver, "nvidia") != 0)
         return NULL;
     g_autofree char *dir = g_strconcat("/proc/driver/nvidia/gpus/", function->address, NULL);
-    g_autofree char *facts = file_read_in(dir, "information");
-    return facts ? g_strdup_printf("/dev/nvidia%d", (int)text_number_after(facts, "Device Minor:"))
-                 : NULL;
+    g_autofree char *information = file_read_in(dir, "information");
+    return information ? g_strdup_printf("/dev/nvidia%d",
+                                         (int)text_number_after(information, "Device Minor:"))
+                       : NULL;
 }
 
-static char *name_process(GHashTable *pids, const char *node)
+static char *describe_process(GHashTable *pids, const char *node)
 {
     const char *pid = node ? g_hash_table_lookup(pids, node) : NULL;
     if (!pid)
@@ -63,13 +64,13 @@ GHashTable *gpu_find_processes(const GPtrArray *functions)
     g_autoptr(GHashTable) pids = functions->len ? list_open_nodes() : NULL;
     for (guint i = 0; i < functions->len; i++) {
         const PciFunction *function = functions->pdata[i];
-        g_autofree char *hidden = nvidia_node(function);
+        g_autofree char *driver_node = nvidia_node(function);
         g_auto(GStrv) nodes = scan_device_nodes(function);
-        char *sentence = name_process(pids, hidden);
-        for (char **node = nodes; !sentence && *node; node++)
-            sentence = name_process(pids, *node);
-        if (sentence)
-            g_hash_table_insert(found, g_strdup(function->address), sentence);
+        char *message = describe_process(pids, driver_node);
+        for (char **node = nodes; !message && *node; node++)
+            message = describe_process(pids, *node);
+        if (message)
+            g_hash_table_insert(found, g_strdup(function->address), message);
     }
     return found;
 }

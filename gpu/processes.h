@@ -1,7 +1,8 @@
+/* Finds the host processes that have a GPU's device nodes open. */
 #pragma once
 
 #include "gpu/pci.h"
 
-/* For each of the functions that a process has open, by address, a sentence that names it. Only
- * root sees the processes of other users. */
+/* Returns a map from the address of each open function to a message that names the process. Only
+ * root can see the processes of other users. */
 GHashTable *gpu_find_processes(const GPtrArray *functions);

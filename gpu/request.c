@@ -1,6 +1,6 @@
 #include "gpu/request.h"
 
-unsigned gpu_request_entries_like(const GpuRequest *request, unsigned entry)
+unsigned gpu_request_entries_of_class(const GpuRequest *request, unsigned entry)
 {
     unsigned entries = 0;
     for (unsigned i = 0; i < request->count; i++)
@@ -9,15 +9,15 @@ unsigned gpu_request_entries_like(const GpuRequest *request, unsigned entry)
     return entries;
 }
 
-unsigned gpu_request_served_by(const GpuRequest *request, const PciFunction *gpu)
+unsigned gpu_request_entries_matching(const GpuRequest *request, const PciFunction *gpu)
 {
-    unsigned served = 0;
-    for (unsigned entry = 0, asked = 0; entry < request->count; entry++) {
-        if (asked >> entry & 1)
+    unsigned matching = 0;
+    for (unsigned entry = 0, checked = 0; entry < request->count; entry++) {
+        if (checked >> entry & 1)
             continue;
-        unsigned alike = gpu_request_entries_like(request, entry);
-        asked |= alike;
-        served |= gpu_class_matches(&request->classes[entry], gpu) ? alike : 0;
+        unsigned same_class = gpu_request_entries_of_class(request, entry);
+        checked |= same_class;
+        matching |= gpu_class_matches(&request->classes[entry], gpu) ? same_class : 0;
     }
-    return served;
+    return matching;
 }

@@ -1,9 +1,10 @@
+/* A VM's request for GPUs. It has one entry, which names a GPUClass, for each GPU. */
 #pragma once
 
 #include "gpu/class.h"
 #include "gpu/placement.h"
 
-/* GPUs that may go to one machine, and the switches that go with them. */
+/* A set from [gpu-sets]: GPUs and switches that are assigned to one VM together. */
 typedef struct {
     char *name;
     GStrv addresses;
@@ -12,10 +13,11 @@ typedef struct {
 typedef struct {
     GpuClass classes[MAX_GPUS]; /* One for each GPU. */
     unsigned count;
-    const GPtrArray *kept; /* The functions that the machine has now, or NULL. */
-    const GPtrArray *sets; /* A model that is in any of these is given out only as one of them. */
+    const GPtrArray *kept; /* The functions that the VM currently holds, or NULL. */
+    const GPtrArray *sets; /* GpuSets. A model in any set is assigned only as a whole set. */
 } GpuRequest;
 
-/* Both give a bit for each entry: those that name this one's class, and those that take the GPU. */
-unsigned gpu_request_entries_like(const GpuRequest *request, unsigned entry);
-unsigned gpu_request_served_by(const GpuRequest *request, const PciFunction *gpu);
+/* Returns a bit for each entry that names the same class as `entry`. */
+unsigned gpu_request_entries_of_class(const GpuRequest *request, unsigned entry);
+/* Returns a bit for each entry whose class matches `gpu`. */
+unsigned gpu_request_entries_matching(const GpuRequest *request, const PciFunction *gpu);

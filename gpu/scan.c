@@ -34,8 +34,7 @@ static gint64 read_number(UdevDevice *device, const char *name, gint64 fallback)
     return text ? g_ascii_strtoll(text, NULL, 0) : fallback;
 }
 
-/* The name of what the link points to. */
-static char *read_link(UdevDevice *device, const char *name)
+static char *read_link_basename(UdevDevice *device, const char *name)
 {
     g_autofree char *path = g_build_filename(udev_device_get_syspath(device), name, NULL);
     g_autofree char *target = g_file_read_link(path, NULL);
@@ -58,7 +57,7 @@ static void read_bars(UdevDevice *device, PciBar *bars)
     }
 }
 
-/* Intel's has its width in bits 16 to 21 of a register. AMD's translates all 64 bits. */
+/* Intel's IOMMU reports its width in bits 16 to 21 of `cap`. AMD's translates all 64 bits. */
 static unsigned read_iommu_bits(const char *syspath)
 {
     g_autofree char *text = file_read_in(syspath, "iommu/intel-iommu/cap");
@@ -67,21 +66,21 @@ static unsigned read_iommu_bits(const char *syspath)
 
 static PciFunction *read_function(UdevDevice *device)
 {
-    /* The last, since a volume management device has a root bus of its own below it. */
-    const char *way = device ? g_strrstr(udev_device_get_syspath(device), "/pci") : NULL;
-    if (!way || !strchr(way + 1, '/'))
+    /* Uses the last root bus in the path, because a Volume Management Device has one below it. */
+    const char *sysfs_path = device ? g_strrstr(udev_device_get_syspath(device), "/pci") : NULL;
+    if (!sysfs_path || !strchr(sysfs_path + 1, '/'))
         return NULL;
-    PciFunction *function = pci_function_new(way + 1, (guint16)read_number(device, "vendor", 0),
-                                             (guint16)read_number(device, "device", 0),
-                                             (guint16)(read_number(device, "class", 0) >> 8));
-    g_autofree char *group = read_link(device, "iommu_group");
-    g_autofree char *first_virtual = read_link(device, "virtfn0");
+    PciFunction *function = pci_function_new(
+        sysfs_path + 1, (guint16)read_number(device, "vendor", 0),
+        (guint16)read_number(device, "device", 0), (guint16)(read_number(device, "class", 0) >> 8));
+    g_autofree char *group = read_link_basename(device, "iommu_group");
+    g_autofree char *first_virtual = read_link_basename(device, "virtfn0");
     function->syspath = g_strdup(udev_device_get_syspath(device));
     function->numa_node = (int)MAX(read_number(device, "numa_node", PCI_UNKNOWN), PCI_UNKNOWN);
     function->iommu_group = group ? (int)g_ascii_strtoll(group, NULL, 10) : PCI_UNKNOWN;
     function->iommu_bits = read_iommu_bits(function->syspath);
-    function->driver = read_link(device, "driver");
-    function->physical_function = read_link(device, "physfn");
+    function->driver = read_link_basename(device, "driver");
+    function->physical_function = read_link_basename(device, "physfn");
     function->has_virtual_functions = first_virtual != NULL;
     function->boot_display = read_number(device, "boot_vga", 0) == 1;
     read_bars(device, function->bars);
@@ -136,8 +135,8 @@ GStrv scan_device_nodes(const PciFunction *function)
     udev_enumerate_add_match_parent(query, parent);
     g_autoptr(GPtrArray) devices = list_devices(udev, query);
     for (guint i = 0; i < devices->len; i++) {
-        /* A mediated device below it has a group of its own. */
-        g_autofree char *group = read_link(devices->pdata[i], "iommu_group");
+        /* A mediated device below the function has its own IOMMU group. */
+        g_autofree char *group = read_link_basename(devices->pdata[i], "iommu_group");
         g_autofree char *vfio = g_strconcat("/dev/vfio/", group, NULL);
         if (group)
             g_strv_builder_add(nodes, vfio);
@@ -147,7 +146,7 @@ GStrv scan_device_nodes(const PciFunction *function)
     return g_strv_builder_end(nodes);
 }
 
-/* A failed read may be an overflow of the socket, and so is news too. */
+/* A failed read may mean that the socket overflowed, so it also counts as a change. */
 static gboolean on_event(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_UNUSED, gpointer data)
 {
     PciMonitor *monitor = data;

@@ -1,20 +1,19 @@
+/* Reads and monitors the host's PCI functions through udev. It never reads an attribute that takes
+ * the device lock, such as sriov_numvfs, because a hung unbind holds that lock. */
 #pragma once
 
 #include "gpu/pci.h"
 
-/* What udev knows. Nothing here reads an attribute that takes the device's lock, such as
- * sriov_numvfs: an unbind that hangs holds that lock. */
-
-/* Every PCI function of the host. */
+/* Returns every PCI function of the host. */
 GPtrArray *scan_functions(void);
 
-/* NULL if the host has none at this address. */
+/* Returns NULL if the host has no function at `address`. */
 PciFunction *scan_function(const char *address);
 
-/* The paths in /dev by which a process can use the function. */
+/* Returns the paths in /dev through which a process can use the function. */
 GStrv scan_device_nodes(const PciFunction *function);
 
-/* Calls `changed` on the main loop when a PCI function comes, goes or changes its driver. */
+/* Calls `changed` on the main loop when a PCI function is added, removed, bound or unbound. */
 typedef struct PciMonitor PciMonitor;
 
 PciMonitor *pci_monitor_new(void (*changed)(gpointer data), gpointer data, GError **error);

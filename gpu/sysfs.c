@@ -6,16 +6,16 @@
 
 typedef struct {
     gboolean done;
-    char *complaint;
+    char *stderr_text;
     GError *error;
-} Outcome;
+} ChildResult;
 
-static void on_ended(GObject *child, GAsyncResult *result, gpointer data)
+static void on_child_done(GObject *child, GAsyncResult *result, gpointer data)
 {
-    Outcome *outcome = data;
-    g_subprocess_communicate_utf8_finish(G_SUBPROCESS(child), result, NULL, &outcome->complaint,
-                                         &outcome->error);
-    outcome->done = TRUE;
+    ChildResult *child_result = data;
+    g_subprocess_communicate_utf8_finish(G_SUBPROCESS(child), result, NULL,
+                                         &child_result->stderr_text, &child_result->error);
+    child_result->done = TRUE;
 }
 
 static gboolean cancel(gpointer cancellable)
@@ -24,23 +24,23 @@ static gboolean cancel(gpointer cancellable)
     return G_SOURCE_REMOVE;
 }
 
-static Outcome communicate(GSubprocess *child, const char *input, unsigned timeout_s)
+static ChildResult communicate(GSubprocess *child, const char *input, unsigned timeout_s)
 {
-    Outcome outcome = { 0 };
+    ChildResult child_result = { 0 };
     g_autoptr(GMainContext) context = g_main_context_new();
     g_autoptr(GMainContextPusher) pusher G_GNUC_UNUSED = g_main_context_pusher_new(context);
     g_autoptr(GCancellable) cancellable = g_cancellable_new();
     g_autoptr(GSource) deadline = g_timeout_source_new(timeout_s * 1000);
     g_source_set_callback(deadline, cancel, cancellable, NULL);
     g_source_attach(deadline, context);
-    g_subprocess_communicate_utf8_async(child, input, cancellable, on_ended, &outcome);
-    while (!outcome.done)
+    g_subprocess_communicate_utf8_async(child, input, cancellable, on_child_done, &child_result);
+    while (!child_result.done)
         g_main_context_iteration(context, TRUE);
     g_source_destroy(deadline);
-    /* What was cancelled lets go of its pipes on the next turn. */
+    /* Cancelled operations release their pipes in a later iteration. */
     while (g_main_context_iteration(context, FALSE))
         continue;
-    return outcome;
+    return child_result;
 }
 
 gboolean sysfs_write(const char *path, const char *text, unsigned timeout_s, GError **error)
@@ -52,12 +52,12 @@ gboolean sysfs_write(const char *path, const char *text, unsigned timeout_s, GEr
                          "dd", target, "conv=nocreat", "status=none", NULL);
     if (!child)
         return FALSE;
-    Outcome outcome = communicate(child, line, timeout_s);
-    g_autofree char *complaint = outcome.complaint;
-    g_autoptr(GError) failure = outcome.error;
+    ChildResult child_result = communicate(child, line, timeout_s);
+    g_autofree char *stderr_text = child_result.stderr_text;
+    g_autoptr(GError) failure = child_result.error;
     if (!failure)
         return g_subprocess_get_successful(child) ||
-               fail(error, ERROR_FAILED, "%s", g_strstrip(complaint));
+               fail(error, ERROR_FAILED, "%s", g_strstrip(stderr_text));
 
     g_subprocess_force_exit(child);
     if (g_error_matches(failure, G_IO_ERROR, G_IO_ERROR_CANCELLED))

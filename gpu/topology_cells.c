@@ -1,5 +1,4 @@
-/* The guest's NUMA cells: one for each host node that has any of its GPUs. */
-
+/* Plans the guest's NUMA cells: one for each host node that has any of the VM's GPUs. */
 #include "api/quantity.h"
 #include "gpu/topology.h"
 
@@ -11,12 +10,12 @@ static unsigned count_gpus(const GpuTree *branch)
     return count;
 }
 
-static void note(GuestTopology *guest_topology, char *compromise)
+static void add_compromise(GuestTopology *guest_topology, char *compromise)
 {
     g_ptr_array_add(guest_topology->compromises, compromise);
 }
 
-/* A cell needs a vCPU. Where they run out, the nodes with the fewest GPUs go without. */
+/* Each cell needs a vCPU. If there are too few, the nodes with the fewest GPUs get no cell. */
 static GPtrArray *choose_nodes(GuestTopology *guest_topology, const GpuTree *tree, unsigned max)
 {
     GPtrArray *nodes = g_ptr_array_new();
@@ -26,10 +25,11 @@ static GPtrArray *choose_nodes(GuestTopology *guest_topology, const GpuTree *tre
             g_ptr_array_add(nodes, node);
     }
     if (nodes->len > max)
-        note(guest_topology,
-             g_strdup_printf("its GPUs are on %u NUMA nodes, and it has vCPUs for only %u, so "
-                             "some GPUs appear on a node that is not theirs",
-                             nodes->len, max));
+        add_compromise(
+            guest_topology,
+            g_strdup_printf("its GPUs are on %u NUMA nodes, and it has vCPUs for only %u, so "
+                            "some GPUs appear on the wrong node",
+                            nodes->len, max));
     while (nodes->len > max) {
         guint min = 0;
         for (guint i = 1; i < nodes->len; i++)
@@ -46,21 +46,23 @@ static void bind_cell(GuestTopology *guest_topology, GuestCell *cell, const Numa
     if (cell->vcpus <= node->cpu_count)
         cell->host_cpus = g_strdup(node->cpus);
     else
-        note(guest_topology,
-             g_strdup_printf("NUMA node %d has %u CPUs for %u vCPUs, so those are not pinned",
-                             node->id, node->cpu_count, cell->vcpus));
+        add_compromise(
+            guest_topology,
+            g_strdup_printf("NUMA node %d has %u CPUs for %u vCPUs, so those vCPUs are not pinned",
+                            node->id, node->cpu_count, cell->vcpus));
 
     if (!hugepages && cell->memory_kib <= node->available_kib)
         return;
     /* The kernel refuses to prefer a node that has no memory at all. */
     cell->binding = node->total_kib ? BINDING_PREFERRED : BINDING_NONE;
-    /* They are counted for the host as a whole, so a node may be short of them. */
+    /* Hugepages are accounted for the whole host, so a node may be short of them. */
     if (hugepages)
         return;
-    note(guest_topology,
-         g_strdup_printf("NUMA node %d lacks the %" G_GINT64_FORMAT
-                         " MiB of free memory for its cell, so other nodes supply the rest",
-                         node->id, cell->memory_kib / KIB));
+    add_compromise(
+        guest_topology,
+        g_strdup_printf("NUMA node %d lacks the %" G_GINT64_FORMAT
+                        " MiB of free memory for its cell, so other nodes supply the rest",
+                        node->id, cell->memory_kib / KIB));
 }
 
 void topology_plan_cells(GuestTopology *guest_topology, const GpuTree *tree, const GpuGuest *guest,

@@ -15,8 +15,8 @@ static GpuTree *add_branch(GpuTree *parent, TreeKind kind, const PciFunction *fi
     return branch;
 }
 
-static GpuTree *descend(GpuTree *parent, TreeKind kind, const PciFunction *function,
-                        const char *address)
+static GpuTree *find_or_add_child(GpuTree *parent, TreeKind kind, const PciFunction *function,
+                                  const char *address)
 {
     for (guint i = 0; i < parent->children->len; i++) {
         GpuTree *child = parent->children->pdata[i];
@@ -29,8 +29,8 @@ static GpuTree *descend(GpuTree *parent, TreeKind kind, const PciFunction *funct
     return add_branch(parent, kind, function, address);
 }
 
-/* Returns what takes the branch's place. */
-static GpuTree *shorten(GpuTree *branch)
+/* Assigns ranks and removes bridges that have one child. Returns the replacement for `branch`. */
+static GpuTree *collapse(GpuTree *branch)
 {
     static const unsigned ranks[] = {
         [TREE_PORT] = RANK_PORT,         [TREE_SWITCH] = RANK_PORT + 1,
@@ -39,7 +39,7 @@ static GpuTree *shorten(GpuTree *branch)
     };
     branch->rank = ranks[branch->kind];
     for (guint i = 0; i < branch->children->len; i++) {
-        GpuTree *child = branch->children->pdata[i] = shorten(branch->children->pdata[i]);
+        GpuTree *child = branch->children->pdata[i] = collapse(branch->children->pdata[i]);
         child->parent = branch;
         branch->rank = MAX(branch->rank, MIN(child->rank + 1, RANK_ROOT_BUS - 1));
     }
@@ -65,13 +65,14 @@ GpuTree *gpu_tree_new(const GPtrArray *functions)
     GpuTree *host = add_branch(NULL, TREE_HOST, NULL, NULL);
     for (guint i = 0; i < sorted->len; i++) {
         const PciFunction *function = sorted->pdata[i];
-        GpuTree *branch = descend(host, TREE_NUMA_NODE, function, NULL);
-        branch = descend(branch, TREE_ROOT_BUS, function, function->bridges[0]);
+        GpuTree *branch = find_or_add_child(host, TREE_NUMA_NODE, function, NULL);
+        branch = find_or_add_child(branch, TREE_ROOT_BUS, function, function->bridges[0]);
         for (char **bridge = function->bridges + 1; *bridge; bridge++)
-            branch = descend(branch, bridge[1] ? TREE_SWITCH : TREE_PORT, function, *bridge);
+            branch =
+                find_or_add_child(branch, bridge[1] ? TREE_SWITCH : TREE_PORT, function, *bridge);
         add_branch(branch, TREE_DEVICE, function, function->address);
     }
-    return shorten(host);
+    return collapse(host);
 }
 
 void gpu_tree_free(GpuTree *tree)
@@ -98,8 +99,8 @@ GPtrArray *gpu_tree_leaves(const GpuTree *tree)
 unsigned gpu_tree_distance(const GpuTree *a, const GpuTree *b)
 {
     for (; a->parent; a = a->parent)
-        for (const GpuTree *above = b; above; above = above->parent)
-            if (above == a)
+        for (const GpuTree *ancestor = b; ancestor; ancestor = ancestor->parent)
+            if (ancestor == a)
                 return a->rank;
     return RANK_HOST;
 }

@@ -1,3 +1,5 @@
+/* Arranges PCI functions in a tree of the host's NUMA nodes, root buses and switches, to measure
+ * the distance between them. A bridge with only one child is omitted. */
 #pragma once
 
 #include "gpu/pci.h"
@@ -11,33 +13,33 @@ typedef enum {
     TREE_HOST,
 } TreeKind;
 
-/* How far apart two devices are is the rank of the lowest branch that has both. */
+/* The distance between two devices is the rank of their lowest common ancestor. */
 enum {
     RANK_PORT = 1,
-    /* Between them, switches by the levels of switches below. */
+    /* Switches have the ranks in between, rising with the levels of switches below them. */
     RANK_ROOT_BUS = 7,
     RANK_NUMA_NODE,
     RANK_HOST,
     RANK_COUNT,
 };
 
-/* The ways to some functions. A bridge that only leads on to one thing is left out. */
+/* A node of the tree, also called a branch. */
 typedef struct GpuTree GpuTree;
 struct GpuTree {
     TreeKind kind;
     unsigned rank;
-    const PciFunction *first; /* The lowest address below it, or the device itself. */
+    const PciFunction *first; /* The device itself, or the lowest-addressed device below it. */
     const char *address;      /* Of the device, the bridge or the root bus. */
     GpuTree *parent;
     GPtrArray *children;
 };
 
-/* It borrows the functions. */
+/* The tree borrows the functions. */
 GpuTree *gpu_tree_new(const GPtrArray *functions);
 void gpu_tree_free(GpuTree *tree);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GpuTree, gpu_tree_free)
 
-/* The devices' branches, with neighbours next to each other. */
+/* Returns the TREE_DEVICE branches in depth-first order, so that neighbours are adjacent. */
 GPtrArray *gpu_tree_leaves(const GpuTree *tree);
 
 unsigned gpu_tree_distance(const GpuTree *a, const GpuTree *b);

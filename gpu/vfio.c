@@ -54,14 +54,14 @@ static gboolean bind_to(const VfioBinding *binding, const PciFunction *function,
     return write_in(binding, dir, "bind", function->address, error);
 }
 
-static gboolean has_driver(const char *driver)
+static gboolean is_driver_loaded(const char *driver)
 {
     g_autofree char *dir = g_build_filename(DRIVERS, driver, NULL);
     return g_file_test(dir, G_FILE_TEST_IS_DIR);
 }
 
-/* A card that has fallen off the bus reads as all ones. A virtual function's ids always do, so the
- * class is read too. */
+/* A card that has fallen off the bus reads as all ones. So do the IDs of a healthy virtual
+ * function, which is why the class is read too. */
 static gboolean check_alive(const PciFunction *function, GError **error)
 {
     g_autofree char *path = g_build_filename(function->syspath, "config", NULL);
@@ -73,56 +73,56 @@ static gboolean check_alive(const PciFunction *function, GError **error)
            fail(error, ERROR_FAILED, "its configuration space reads as all ones");
 }
 
-static json_t *read_note(const VfioBinding *binding, const PciFunction *function)
+static json_t *read_saved_driver(const VfioBinding *binding, const PciFunction *function)
 {
     g_autofree char *text = file_read_in(binding->dir, function->address);
-    g_autoptr(json_t) note = text ? json_loads(text, 0, NULL) : NULL;
-    return json_text_is(note, "bootID", binding->boot_id) &&
-                   json_text_is(note, "pciID", function->id)
-               ? g_steal_pointer(&note)
+    g_autoptr(json_t) saved = text ? json_loads(text, 0, NULL) : NULL;
+    return json_text_is(saved, "bootID", binding->boot_id) &&
+                   json_text_is(saved, "pciID", function->id)
+               ? g_steal_pointer(&saved)
                : NULL;
 }
 
-/* An earlier note stays: it is from before a handover that was cut short. */
-static gboolean write_note(const VfioBinding *binding, const PciFunction *function, GError **error)
+/* An existing file is kept, because it has the driver from before an interrupted bind. */
+static gboolean save_driver(const VfioBinding *binding, const PciFunction *function, GError **error)
 {
-    g_autoptr(json_t) earlier = read_note(binding, function);
-    if (earlier)
+    g_autoptr(json_t) existing = read_saved_driver(binding, function);
+    if (existing)
         return TRUE;
     g_autofree char *override = file_read_in(function->syspath, "driver_override");
-    g_autoptr(json_t) note =
+    g_autoptr(json_t) saved =
         json_pack("{s:s, s:s, s:s*, s:s}", "bootID", binding->boot_id, "pciID", function->id,
                   "driver", function->driver, "override",
                   override && !g_str_equal(override, NO_OVERRIDE) ? override : "");
-    g_autofree char *text = json_print(note);
+    g_autofree char *text = json_print(saved);
     g_autofree char *path = g_build_filename(binding->dir, function->address, NULL);
     return g_file_set_contents(path, text, -1, error);
 }
 
 static gboolean load_vfio(GError **error)
 {
-    g_autofree char *complaint = NULL;
-    char *words[] = { "modprobe", VFIO_DRIVER, NULL };
-    return has_driver(VFIO_DRIVER) ||
-           (g_spawn_sync(NULL, words, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_CHILD_INHERITS_STDIN,
-                         NULL, NULL, NULL, &complaint, NULL, error) &&
-            (has_driver(VFIO_DRIVER) ||
+    g_autofree char *stderr_text = NULL;
+    char *argv[] = { "modprobe", VFIO_DRIVER, NULL };
+    return is_driver_loaded(VFIO_DRIVER) ||
+           (g_spawn_sync(NULL, argv, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_CHILD_INHERITS_STDIN, NULL,
+                         NULL, NULL, &stderr_text, NULL, error) &&
+            (is_driver_loaded(VFIO_DRIVER) ||
              fail(error, ERROR_FAILED,
                   "cannot load the module " VFIO_DRIVER "; try `sudo modprobe " VFIO_DRIVER "`: %s",
-                  g_strstrip(complaint))));
+                  g_strstrip(stderr_text))));
 }
 
-/* By driver_override, since new_id would take every card of the model. */
+/* Uses driver_override, because new_id would capture every card of the same model. */
 static gboolean bind_to_vfio(const VfioBinding *binding, const PciFunction *function,
                              GError **error)
 {
     return pci_is_on_vfio(function) ||
-           (load_vfio(error) && write_note(binding, function, error) &&
+           (load_vfio(error) && save_driver(binding, function, error) &&
             write_in(binding, function->syspath, "driver_override", VFIO_DRIVER, error) &&
             unbind(binding, function, error) && bind_to(binding, function, VFIO_DRIVER, error));
 }
 
-/* Some functions have no reset of their own, and an operator may have turned off one that hangs. */
+/* Some functions cannot be reset, and an operator may have disabled a reset method that hangs. */
 static gboolean reset(const VfioBinding *binding, const PciFunction *function, GError **error)
 {
     g_autofree char *path = g_build_filename(function->syspath, "reset", NULL);
@@ -146,15 +146,16 @@ static gboolean check_idle(const GPtrArray *functions, GError **error)
     return TRUE;
 }
 
-static GPtrArray *scan_again(const GPtrArray *functions, GError **error)
+static GPtrArray *rescan(const GPtrArray *functions, GError **error)
 {
     g_autoptr(GPtrArray) fresh = g_ptr_array_new_with_free_func((GDestroyNotify)pci_function_free);
     for (guint i = 0; i < functions->len; i++) {
-        const PciFunction *seen = functions->pdata[i];
-        g_autoptr(PciFunction) function = scan_function(seen->address);
-        if (!function || !g_str_equal(function->id, seen->id) ||
-            !g_str_equal(function->bus_path, seen->bus_path)) {
-            fail(error, ERROR_FAILED, "the device %s is gone from %s", seen->id, seen->address);
+        const PciFunction *expected = functions->pdata[i];
+        g_autoptr(PciFunction) function = scan_function(expected->address);
+        if (!function || !g_str_equal(function->id, expected->id) ||
+            !g_str_equal(function->bus_path, expected->bus_path)) {
+            fail(error, ERROR_FAILED, "the device %s is gone from %s", expected->id,
+                 expected->address);
             return NULL;
         }
         g_ptr_array_add(fresh, g_steal_pointer(&function));
@@ -162,21 +163,21 @@ static GPtrArray *scan_again(const GPtrArray *functions, GError **error)
     return g_steal_pointer(&fresh);
 }
 
-static gboolean check_answers(const VfioBinding *binding G_GNUC_UNUSED, const PciFunction *function,
-                              GError **error)
+static gboolean check_alive_step(const VfioBinding *binding G_GNUC_UNUSED,
+                                 const PciFunction *function, GError **error)
 {
     return check_alive(function, error);
 }
 
 gboolean vfio_bind(VfioBinding *binding, const GPtrArray *functions, GError **error)
 {
-    /* A reset can reach a card's other functions, so all have left their drivers before any. */
+    /* A reset can affect a card's other functions, so all are rebound before any is reset. */
     static const struct {
         gboolean (*run)(const VfioBinding *binding, const PciFunction *function, GError **error);
-        gboolean blames_device;
-    } steps[] = { { check_answers, TRUE }, { bind_to_vfio, FALSE }, { reset, TRUE } };
+        gboolean is_device_fault;
+    } steps[] = { { check_alive_step, TRUE }, { bind_to_vfio, FALSE }, { reset, TRUE } };
 
-    g_autoptr(GPtrArray) fresh = scan_again(functions, error);
+    g_autoptr(GPtrArray) fresh = rescan(functions, error);
     if (!fresh || !check_idle(fresh, error))
         return FALSE;
     for (size_t step = 0; step < G_N_ELEMENTS(steps); step++) {
@@ -185,34 +186,36 @@ gboolean vfio_bind(VfioBinding *binding, const GPtrArray *functions, GError **er
             GError *failure = NULL;
             if (steps[step].run(binding, function, &failure))
                 continue;
-            if (steps[step].blames_device || error_is(failure, ERROR_EXPIRED))
+            if (steps[step].is_device_fault || error_is(failure, ERROR_EXPIRED))
                 add_fault(binding, function, failure);
-            g_propagate_prefixed_error(error, failure, "cannot take %s: ", function->address);
+            g_propagate_prefixed_error(error, failure,
+                                       "cannot prepare %s for passthrough: ", function->address);
             return FALSE;
         }
     }
     return TRUE;
 }
 
-static gboolean leave_vfio(const VfioBinding *binding, const PciFunction *function,
-                           const json_t *note, GError **error)
+static gboolean unbind_from_vfio(const VfioBinding *binding, const PciFunction *function,
+                                 const json_t *saved, GError **error)
 {
     return check_alive(function, error) &&
            (!pci_is_on_vfio(function) || unbind(binding, function, error)) &&
-           write_in(binding, function->syspath, "driver_override", json_text_at(note, "override"),
+           write_in(binding, function->syspath, "driver_override", json_text_at(saved, "override"),
                     error);
 }
 
-/* One that someone has bound meanwhile stays as it is. */
-static gboolean rejoin_driver(const VfioBinding *binding, const PciFunction *function,
-                              const json_t *note, GError **error)
+/* Leaves the function alone if someone has bound it to a host driver in the meantime. */
+static gboolean restore_driver(const VfioBinding *binding, const PciFunction *function,
+                               const json_t *saved, GError **error)
 {
-    const char *driver = json_text_at(note, "driver");
-    return !driver || !has_driver(driver) || (function->driver && !pci_is_on_vfio(function)) ||
+    const char *driver = json_text_at(saved, "driver");
+    return !driver || !is_driver_loaded(driver) ||
+           (function->driver && !pci_is_on_vfio(function)) ||
            bind_to(binding, function, driver, error);
 }
 
-static gboolean remove_note(const VfioBinding *binding, const char *address, GError **error)
+static gboolean remove_saved_driver(const VfioBinding *binding, const char *address, GError **error)
 {
     g_autofree char *path = g_build_filename(binding->dir, address, NULL);
     return g_hash_table_contains(binding->faults, address) || file_remove(path, error);
@@ -222,35 +225,37 @@ gboolean vfio_unbind(VfioBinding *binding, const char *const *addresses, GError 
 {
     /* A host driver cannot bind while vfio-pci has another function of the group open. */
     static gboolean (*const steps[])(const VfioBinding *, const PciFunction *, const json_t *,
-                                     GError **) = { leave_vfio, rejoin_driver };
+                                     GError **) = { unbind_from_vfio, restore_driver };
 
-    g_autoptr(GPtrArray) noted = g_ptr_array_new_with_free_func((GDestroyNotify)pci_function_free);
+    g_autoptr(GPtrArray) to_restore =
+        g_ptr_array_new_with_free_func((GDestroyNotify)pci_function_free);
     g_autoptr(GPtrArray) on_vfio = g_ptr_array_new();
-    g_autoptr(json_t) notes = json_array();
+    g_autoptr(json_t) saved_drivers = json_array();
     for (const char *const *address = addresses; *address; address++) {
         g_autoptr(PciFunction) function = scan_function(*address);
-        if (!function || json_array_append_new(notes, read_note(binding, function)) != 0)
+        if (!function ||
+            json_array_append_new(saved_drivers, read_saved_driver(binding, function)) != 0)
             continue;
         if (pci_is_on_vfio(function))
             g_ptr_array_add(on_vfio, function);
-        g_ptr_array_add(noted, g_steal_pointer(&function));
+        g_ptr_array_add(to_restore, g_steal_pointer(&function));
     }
     if (!check_idle(on_vfio, error))
         return FALSE;
 
     for (size_t step = 0; step < G_N_ELEMENTS(steps); step++) {
-        for (guint i = 0; i < noted->len; i++) {
-            const PciFunction *function = noted->pdata[i];
+        for (guint i = 0; i < to_restore->len; i++) {
+            const PciFunction *function = to_restore->pdata[i];
             g_autoptr(GError) failure = NULL;
             if (g_hash_table_contains(binding->faults, function->address) ||
-                steps[step](binding, function, json_array_get(notes, i), &failure))
+                steps[step](binding, function, json_array_get(saved_drivers, i), &failure))
                 continue;
-            g_prefix_error(&failure, "it could not go back to its driver: ");
+            g_prefix_error(&failure, "it could not be returned to its driver: ");
             add_fault(binding, function, failure);
         }
     }
     for (const char *const *address = addresses; *address; address++)
-        if (!remove_note(binding, *address, error))
+        if (!remove_saved_driver(binding, *address, error))
             return FALSE;
     return TRUE;
 }

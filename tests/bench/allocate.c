@@ -12,9 +12,9 @@ enum {
 };
 
 typedef enum {
-    SEPARATE,    /* Each class has a run of GPUs. */
-    OVERLAPPING, /* Each lacks a different few. */
-    SCATTERED,   /* The same, but the first has just enough, far apart. */
+    SEPARATE,    /* Each class has its own contiguous range of GPUs. */
+    OVERLAPPING, /* Each class has all but a few GPUs, which differ between classes. */
+    SCATTERED,   /* Like OVERLAPPING, but the first class has just enough GPUs, far apart. */
 } Overlap;
 
 typedef struct {
@@ -65,12 +65,12 @@ static void measure(const GpuInventory *inventory, Mix mix)
 
     gint64 times_us[ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
-        g_autoptr(GpuBlocker) refusal = NULL;
+        g_autoptr(GpuBlocker) blocker = NULL;
         gint64 start_us = g_get_monotonic_time();
-        g_autoptr(GpuChoice) choice = gpu_allocate(inventory, uses, &request, &refusal);
+        g_autoptr(GpuChoice) choice = gpu_allocate(inventory, uses, &request, &blocker);
         times_us[round] = g_get_monotonic_time() - start_us;
         if (!choice)
-            g_error("%s", refusal->message);
+            g_error("%s", blocker->message);
     }
     qsort(times_us, ROUNDS, sizeof *times_us, compare_times);
     gint64 median_us = times_us[ROUNDS / 2];
@@ -90,9 +90,9 @@ int main(void)
         { "2 overlapping, one scattered", 2, SCATTERED },
         { "4 overlapping, one scattered", 4, SCATTERED },
     };
-    GPtrArray *functions = made_up_functions();
+    GPtrArray *functions = synthetic_functions();
     for (unsigned i = 0; i < GPUS; i++)
-        made_up_gpu(functions, (Candidate){ i / 16, i / 8, i / 4 % 2, i / 2, i % 2 });
+        synthetic_gpu(functions, (GpuPosition){ i / 16, i / 8, i / 4 % 2, i / 2, i % 2 });
     g_autoptr(GpuInventory) inventory = gpu_inventory_new(functions);
     printf("Choosing 16 GPUs of 64: median of %d rounds, and its ratio to the target of 10 ms\n\n",
            ROUNDS);

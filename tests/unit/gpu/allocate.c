@@ -1,5 +1,4 @@
-/* The allocator against a search of every subset, which works from the seats and not the tree. */
-
+/* Compares the allocator with a brute-force search that uses the GPUs' positions, not GpuTree. */
 #include "gpu/allocate.h"
 #include "tests/unit/gpu/synthetic_host.h"
 #include "tests/unit/test.h"
@@ -12,27 +11,27 @@ enum {
 
 typedef struct {
     unsigned count;
-    Candidate seats[MAX_HOST_GPUS];
+    GpuPosition positions[MAX_HOST_GPUS];
     PciFunction *gpus[MAX_HOST_GPUS];
     unsigned held, kept;       /* Sets of GPUs, as bits. */
-    unsigned members[CLASSES]; /* The same. */
+    unsigned members[CLASSES]; /* The set of GPUs in each class. */
     unsigned wanted;
     unsigned wanted_classes[MAX_GPUS];
 } Case;
 
-static gboolean share(const Case *c, unsigned a, unsigned b, unsigned level)
+static gboolean share_level(const Case *c, unsigned a, unsigned b, unsigned level)
 {
-    const Candidate *x = &c->seats[a], *y = &c->seats[b];
+    const GpuPosition *x = &c->positions[a], *y = &c->positions[b];
     gboolean by_level[LEVELS] = { a == b, x->low == y->low, x->root == y->root && x->top == y->top,
                                   x->root == y->root, x->node == y->node };
     return by_level[level];
 }
 
-static unsigned around(const Case *c, unsigned gpu, unsigned level)
+static unsigned neighbours(const Case *c, unsigned gpu, unsigned level)
 {
     unsigned set = 0;
     for (unsigned i = 0; i < c->count; i++)
-        set |= share(c, gpu, i, level) ? 1U << i : 0;
+        set |= share_level(c, gpu, i, level) ? 1U << i : 0;
     return set;
 }
 
@@ -41,33 +40,33 @@ static unsigned size_of(unsigned set)
     return (unsigned)__builtin_popcount(set);
 }
 
-/* A top switch with single GPUs below it is as close as a low one. */
+/* An upper switch with only single GPUs below it counts as a lower switch. */
 static unsigned distance(const Case *c, unsigned a, unsigned b)
 {
     unsigned level = 0;
-    while (level < LEVELS && !share(c, a, b, level))
+    while (level < LEVELS && !share_level(c, a, b, level))
         level++;
     gboolean nested = FALSE;
     for (unsigned i = 0; i < c->count; i++)
-        nested |= share(c, a, i, 2) && size_of(around(c, i, 1)) > 1;
+        nested |= share_level(c, a, i, 2) && size_of(neighbours(c, i, 1)) > 1;
     return level == 2 && !nested ? 1 : level;
 }
 
-/* New GPUs, then NUMA nodes, then closeness, then what is broken up, in one number. */
-static guint64 badness(const Case *c, unsigned set)
+/* Packs the cost into one number: new GPUs, then NUMA nodes, then distance, then fragmentation. */
+static guint64 cost_of(const Case *c, unsigned set)
 {
     guint64 hops = 0;
-    unsigned broken = 0;
+    unsigned fragmented = 0;
     for (unsigned i = 0, last = MAX_HOST_GPUS; i < c->count; i++) {
         if (!(set >> i & 1))
             continue;
         if (last < MAX_HOST_GPUS)
             hops += 1U << 4 * distance(c, last, i);
         last = i;
-        for (unsigned level = 0; level < LEVELS && !(around(c, i, level) & c->held); level++)
-            broken |= around(c, i, level);
+        for (unsigned level = 0; level < LEVELS && !(neighbours(c, i, level) & c->held); level++)
+            fragmented |= neighbours(c, i, level);
     }
-    return (guint64)size_of(set & ~c->kept) << 40 | hops << 8 | size_of(broken);
+    return (guint64)size_of(set & ~c->kept) << 40 | hops << 8 | size_of(fragmented);
 }
 
 static gboolean can_fill(const Case *c, unsigned set, unsigned entry)
@@ -90,12 +89,12 @@ static gboolean is_allowed(const Case *c, unsigned set)
     return can_fill(c, set, 0);
 }
 
-static guint64 min_badness(const Case *c)
+static guint64 min_cost(const Case *c)
 {
     guint64 min = G_MAXUINT64;
     for (unsigned set = 1; set < 1U << c->count; set++)
         if (is_allowed(c, set))
-            min = MIN(min, badness(c, set));
+            min = MIN(min, cost_of(c, set));
     return min;
 }
 
@@ -104,27 +103,27 @@ static gboolean one_in(GRand *random, int odds)
     return g_rand_int_range(random, 0, odds) == 0;
 }
 
-static Candidate next_seat(GRand *random, Candidate last)
+static GpuPosition next_position(GRand *random, GpuPosition last)
 {
     if (!one_in(random, 2))
-        return (Candidate){ last.node, last.root, last.top, last.low, last.slot + 1 };
+        return (GpuPosition){ last.node, last.root, last.top, last.low, last.slot + 1 };
     if (!one_in(random, 2))
-        return (Candidate){ last.node, last.root, last.top, last.low + 1 };
+        return (GpuPosition){ last.node, last.root, last.top, last.low + 1 };
     if (one_in(random, 3) && last.top < 6)
-        return (Candidate){ last.node, last.root, last.top + 1, last.low + 1 };
-    return (Candidate){ last.node + one_in(random, 2), last.root + 1, 0, last.low + 1 };
+        return (GpuPosition){ last.node, last.root, last.top + 1, last.low + 1 };
+    return (GpuPosition){ last.node + one_in(random, 2), last.root + 1, 0, last.low + 1 };
 }
 
-static GpuInventory *draw(GRand *random, Case *c)
+static GpuInventory *random_case(GRand *random, Case *c)
 {
-    GPtrArray *functions = made_up_functions();
+    GPtrArray *functions = synthetic_functions();
     *c = (Case){ .count = (unsigned)g_rand_int_range(random, 1, MAX_HOST_GPUS + 1) };
     gboolean grouped = FALSE, mixed = one_in(random, 2), changing = one_in(random, 4);
     for (unsigned i = 0; i < c->count; i++) {
-        c->seats[i] = i ? next_seat(random, c->seats[i - 1]) : (Candidate){ 0 };
-        c->gpus[i] = made_up_gpu(functions, c->seats[i]);
-        grouped = c->seats[i].slot ? grouped : one_in(random, 6);
-        gboolean joins = grouped && c->seats[i].slot;
+        c->positions[i] = i ? next_position(random, c->positions[i - 1]) : (GpuPosition){ 0 };
+        c->gpus[i] = synthetic_gpu(functions, c->positions[i]);
+        grouped = c->positions[i].slot ? grouped : one_in(random, 6);
+        gboolean joins = grouped && c->positions[i].slot;
         if (joins)
             c->gpus[i]->iommu_group = c->gpus[i - 1]->iommu_group;
         c->held |= (joins ? (int)(c->held >> (i - 1) & 1) : one_in(random, 5)) ? 1U << i : 0;
@@ -179,18 +178,18 @@ static unsigned allocate(const Case *c, const GpuInventory *inventory)
     return set;
 }
 
-TEST(no_subset_is_better_than_the_choice)
+TEST(the_allocation_is_optimal_among_all_subsets)
 {
     g_autoptr(GRand) random = test_random();
-    unsigned met = 0, rounds = 3000;
+    unsigned satisfied = 0, rounds = 3000;
     for (unsigned round = 0; round < rounds; round++) {
         Case c;
-        g_autoptr(GpuInventory) inventory = draw(random, &c);
+        g_autoptr(GpuInventory) inventory = random_case(random, &c);
         unsigned set = allocate(&c, inventory);
         g_assert_true(!set || is_allowed(&c, set));
-        g_assert_cmphex(set ? badness(&c, set) : G_MAXUINT64, ==, min_badness(&c));
-        met += set != 0;
+        g_assert_cmphex(set ? cost_of(&c, set) : G_MAXUINT64, ==, min_cost(&c));
+        satisfied += set != 0;
     }
-    g_assert_cmpuint(met, >, rounds / 2);
-    g_assert_cmpuint(met, <, rounds * 9 / 10);
+    g_assert_cmpuint(satisfied, >, rounds / 2);
+    g_assert_cmpuint(satisfied, <, rounds * 9 / 10);
 }

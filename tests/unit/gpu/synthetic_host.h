@@ -1,13 +1,15 @@
+/* Builds synthetic GPU hosts for tests and benchmarks. */
 #pragma once
 
 #include "gpu/inventory.h"
 
-/* Where a GPU sits in a host with two levels of switches. */
+/* A GPU's position in a host with two levels of switches: its NUMA node, root bus, upper switch,
+ * lower switch and slot. `root` and `low` are numbered across the whole host. */
 typedef struct {
     unsigned node, root, top, low, slot;
-} Candidate;
+} GpuPosition;
 
-/* Adds an H100 with an IOMMU group of its own. `root` and `low` count through the whole host. */
-PciFunction *made_up_gpu(GPtrArray *functions, Candidate seat);
+/* Adds an H100 with its own IOMMU group. */
+PciFunction *synthetic_gpu(GPtrArray *functions, GpuPosition position);
 
-GPtrArray *made_up_functions(void);
+GPtrArray *synthetic_functions(void);

@@ -1,14 +1,15 @@
+/* Tests the guest topology of VMs with GPUs on synthetic hosts. */
 #include "gpu/topology.h"
 #include "api/quantity.h"
 #include "tests/unit/gpu/synthetic_host.h"
 #include "tests/unit/test.h"
 
-static GPtrArray *draw_cards(GRand *random)
+static GPtrArray *random_cards(GRand *random)
 {
-    GPtrArray *cards = made_up_functions();
+    GPtrArray *cards = synthetic_functions();
     for (int left = g_rand_int_range(random, 1, 33); left > 0; left--) {
         unsigned low = (unsigned)g_rand_int_range(random, 0, 32);
-        made_up_gpu(cards, (Candidate){ low / 8, low / 4, low / 2 % 2, low, cards->len });
+        synthetic_gpu(cards, (GpuPosition){ low / 8, low / 4, low / 2 % 2, low, cards->len });
     }
     return cards;
 }
@@ -32,14 +33,14 @@ static void check_cells(const GuestTopology *guest_topology, const GpuGuest *gue
     g_assert_cmpint(memory_kib, ==, guest->memory_kib);
 }
 
-static void take_place(GHashTable *taken, GuestPciSlot place)
+static void claim_slot(GHashTable *taken, GuestPciSlot place)
 {
     g_assert_cmpuint(place.slot, <, place.bus == GUEST_ROOT_BUS ? 0x1f : 32);
     g_assert_true(g_hash_table_add(
         taken, g_strdup_printf("%d %u %u", place.bus, place.slot, place.function)));
 }
 
-/* Each expander needs a number for itself and one for every bus below it. */
+/* Each expander needs a bus number for itself and one for every bus below it. */
 static void check_buses(const GuestTopology *guest_topology)
 {
     g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -47,7 +48,7 @@ static void check_buses(const GuestTopology *guest_topology)
     for (guint i = 0; i < guest_topology->buses->len; i++, next_number++) {
         const GuestBus *bus = &g_array_index(guest_topology->buses, GuestBus, i);
         g_assert_cmpint(bus->place.bus, <, (int)i);
-        take_place(taken, bus->place);
+        claim_slot(taken, bus->place);
         if (bus->kind == GUEST_BUS_EXPANDER) {
             g_assert_cmpuint(bus->number, >=, next_number);
             next_number = bus->number;
@@ -55,15 +56,15 @@ static void check_buses(const GuestTopology *guest_topology)
     }
     g_assert_cmpuint(next_number, <=, 256);
     for (guint i = 0; i < guest_topology->devices->len; i++)
-        take_place(taken, g_array_index(guest_topology->devices, GuestHostdev, i).place);
+        claim_slot(taken, g_array_index(guest_topology->devices, GuestHostdev, i).place);
 }
 
-TEST(any_cards_get_places_bus_numbers_and_whole_cells)
+TEST(random_cards_get_unique_slots_valid_bus_numbers_and_whole_cells)
 {
     g_autoptr(GRand) random = test_random();
     g_autoptr(GpuHost) host = gpu_host_new();
     for (int round = 0; round < 500; round++) {
-        g_autoptr(GPtrArray) cards = draw_cards(random);
+        g_autoptr(GPtrArray) cards = random_cards(random);
         GpuGuest guest = { (unsigned)g_rand_int_range(random, 1, round % 2 ? 6 : 300),
                            g_rand_int_range(random, 1024, round % 3 ? G_MAXINT : 8192), TRUE };
         g_autoptr(GpuBlocker) blocker = NULL;
@@ -78,12 +79,12 @@ TEST(any_cards_get_places_bus_numbers_and_whole_cells)
     }
 }
 
-TEST(a_narrow_cpu_is_named)
+TEST(the_blocker_names_a_cpu_with_too_few_address_bits)
 {
-    g_autoptr(GPtrArray) cards = made_up_functions();
+    g_autoptr(GPtrArray) cards = synthetic_functions();
     g_autoptr(GpuHost) host = gpu_host_new();
     g_autoptr(GpuBlocker) blocker = NULL;
-    made_up_gpu(cards, (Candidate){ 0 });
+    synthetic_gpu(cards, (GpuPosition){ 0 });
     host->cpu_address_bits = 38;
     g_assert_null(gpu_plan_topology(cards, &(GpuGuest){ 1, MIB, TRUE }, host, &blocker));
     g_assert_cmpstr(
@@ -92,13 +93,13 @@ TEST(a_narrow_cpu_is_named)
         "CPU has 38");
 }
 
-TEST(memory_that_other_guests_are_bound_to_is_not_counted_on)
+TEST(memory_bound_by_other_guests_is_not_available)
 {
-    g_autoptr(GPtrArray) cards = made_up_functions();
+    g_autoptr(GPtrArray) cards = synthetic_functions();
     g_autoptr(GpuHost) host = gpu_host_new();
     NumaNode node = { 0, g_strdup("0"), 1, .total_kib = 4 * MIB, .available_kib = 4 * MIB };
     g_array_append_val(host->nodes, node);
-    made_up_gpu(cards, (Candidate){ 0 });
+    synthetic_gpu(cards, (GpuPosition){ 0 });
     for (int others = 0; others < 3; others++) {
         g_autoptr(GpuBlocker) blocker = NULL;
         g_autoptr(GuestTopology) guest_topology =
