@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-#define META "meta.k8s.io/v1"
+#define META_API_VERSION "meta.k8s.io/v1"
 
 GArray *columns_of(const Kind *kind)
 {
@@ -66,7 +66,7 @@ json_t *columns_row(const GArray *columns, json_t *object, const char *include)
     json_t *cells = json_pack("[s]", object_display_name(object));
     for (guint i = 0; i < columns->len; i++) {
         g_autofree char *text = column_text(&g_array_index(columns, Column, i), object);
-        /* kubectl lets most control characters through to the terminal. */
+        /* kubectl passes most control characters on to the terminal. */
         g_autofree char *printable = text_printable(text_is_empty(text) ? "<none>" : text, "");
         json_array_append_new(cells, json_string(printable));
     }
@@ -75,8 +75,8 @@ json_t *columns_row(const GArray *columns, json_t *object, const char *include)
         json_put(row, "object", json_incref(object));
     else if (g_strcmp0(include, "None") != 0)
         json_put(row, "object",
-                 json_pack("{s:s, s:s, s:O}", "apiVersion", META, "kind", "PartialObjectMetadata",
-                           "metadata", json_at(object, "metadata")));
+                 json_pack("{s:s, s:s, s:O}", "apiVersion", META_API_VERSION, "kind",
+                           "PartialObjectMetadata", "metadata", json_at(object, "metadata")));
     return row;
 }
 
@@ -92,8 +92,8 @@ json_t *columns_table(const Kind *kind, const json_t *objects, gint64 revision, 
     json_t *rows = json_array();
     for (size_t i = 0; i < json_array_size(objects); i++)
         json_array_append_new(rows, columns_row(columns, json_array_get(objects, i), include));
-    json_t *table = json_pack("{s:s, s:s, s:o, s:o}", "apiVersion", META, "kind", "Table",
-                              "columnDefinitions", definitions, "rows", rows);
+    json_t *table = json_pack("{s:s, s:s, s:o, s:o}", "apiVersion", META_API_VERSION, "kind",
+                              "Table", "columnDefinitions", definitions, "rows", rows);
     object_set_version(table, revision);
     return table;
 }

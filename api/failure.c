@@ -56,7 +56,7 @@ json_t *failure_from_error(const GError *error, const Problems *problems)
                               json_pack("{s:s, s:s, s:s}", "reason", reason, "field",
                                         problem->field, "message", problem->message));
     }
-    /* kubectl prints these and the causes in place of the message. */
+    /* kubectl prints the kind, name and causes instead of the message. */
     if (problems && json_at(failure, "details")) {
         json_put_text(failure, "details.kind", problems->kind);
         json_put_text(failure, "details.name", problems->name);
@@ -77,5 +77,5 @@ gboolean failure_to_error(const json_t *failure, Problems *problems, GError **er
         if (json_text_is(failure, "reason", reasons[i].reason))
             code = (ErrorCode)i;
     const char *message = json_text_at(failure, "message");
-    return fail(error, code, "%s", message ? message : "the answer is not a Status");
+    return fail(error, code, "%s", message ? message : "the response is not a Status");
 }

@@ -20,7 +20,7 @@
 
 typedef struct {
     const char *name;
-    size_t longest;
+    size_t max_length;
     const char *pattern;
     const char *expected;
 } PatternFormat;
@@ -79,7 +79,7 @@ static char *check_quantity(const char *text, gint64 min_bytes)
         return g_strdup_printf("%s is not a usable size; it must be greater than zero", quoted);
     if (!text_matches(text, "^[0-9.]{1,20}m?$"))
         return g_strdup_printf("%s is too small; memory must be at least 1Mi", quoted);
-    return g_strdup_printf("%s is too small, as it counts %s; did you mean %.*sMi?", quoted,
+    return g_strdup_printf("%s is too small, because it is in %s; did you mean %.*sMi?", quoted,
                            strchr(text, 'm') ? "thousandths of a byte" : "bytes",
                            (int)strcspn(text, "m"), text);
 }
@@ -99,7 +99,7 @@ static char *check_amount(const char *text)
     return check_quantity(text, 0);
 }
 
-/* The value may be a secret, so it is not quoted. */
+/* The value may be a secret, so the message does not quote it. */
 static char *check_base64(const char *text)
 {
     size_t count = 0, padding = 0;
@@ -117,7 +117,7 @@ static char *check_base64(const char *text)
     return g_strdup("is not base64; encode it with `base64 -w0`");
 }
 
-/* A URL may hold a token, so it is not quoted. */
+/* A URL may contain a token, so the messages do not quote it. */
 static char *check_url(const char *text)
 {
     g_autoptr(GUri) uri = g_uri_parse(text, G_URI_FLAGS_ENCODED, NULL);
@@ -125,7 +125,7 @@ static char *check_url(const char *text)
     if (text_index((const char *const[]){ "http", "https", "file", NULL }, scheme) < 0)
         return g_strdup("is not a URL that begins with http://, https:// or file://");
     if (g_uri_get_userinfo(uri))
-        return g_strdup("holds credentials, which every reader of the object would see; "
+        return g_strdup("contains credentials, which every reader of the object would see; "
                         "use a URL without them");
     if (g_strcmp0(scheme, "file") == 0) {
         g_autofree char *path = g_filename_from_uri(text, NULL, NULL);
@@ -134,12 +134,13 @@ static char *check_url(const char *text)
     } else if (text_is_empty(g_uri_get_host(uri))) {
         return g_strdup("is a URL with no host");
     } else if (strpbrk(text, " \t\r\n\"")) {
-        return g_strdup("holds white space or a quote; write a space as %20 and a quote as %22");
+        return g_strdup("contains white space or a quote; write a space as %20 and a quote as %22");
     }
     return NULL;
 }
 
-/* GLib would also take a path, and "UTC+3", which to it is west of Greenwich. */
+/* The pattern excludes two forms that GLib accepts: a path, and "UTC+3", which GLib takes to be
+ * west of Greenwich. */
 static char *check_time_zone(const char *text)
 {
     gboolean is_name = text_matches(text, "^(UTC|[A-Z][A-Za-z]+(/[A-Z][-+\\w]{0,30}){1,2})$");
@@ -160,7 +161,7 @@ static char *check_name_pattern(const char *text)
 static const struct {
     const char *name;
     char *(*check)(const char *text);
-    const char *outline;
+    const char *loose_pattern;
 } checked_formats[] = {
     { "size", check_size, QUANTITY },
     { "memory", check_memory, QUANTITY },
@@ -181,7 +182,7 @@ char *format_check(const char *format, const char *text)
         const PatternFormat *known = &pattern_formats[i];
         if (!g_str_equal(format, known->name))
             continue;
-        if (strlen(text) <= known->longest && text_matches(text, known->pattern))
+        if (strlen(text) <= known->max_length && text_matches(text, known->pattern))
             return NULL;
         g_autofree char *quoted = text_quote(text);
         return g_strdup_printf("%s is not %s", quoted, known->expected);
@@ -193,10 +194,10 @@ FormatPattern format_pattern(const char *format)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(checked_formats); i++)
         if (g_strcmp0(format, checked_formats[i].name) == 0)
-            return (FormatPattern){ checked_formats[i].outline };
+            return (FormatPattern){ checked_formats[i].loose_pattern };
     for (size_t i = 0; i < G_N_ELEMENTS(pattern_formats); i++)
         if (g_strcmp0(format, pattern_formats[i].name) == 0)
-            return (FormatPattern){ pattern_formats[i].pattern, pattern_formats[i].longest };
+            return (FormatPattern){ pattern_formats[i].pattern, pattern_formats[i].max_length };
     return (FormatPattern){ 0 };
 }
 

@@ -1,14 +1,15 @@
+/* Validators for the string formats that schemas name, such as "name", "size" and "url". */
 #pragma once
 
 #include <glib.h>
 
-/* Checks `text` against a schema's "format". Returns the cause and the way out, or NULL. */
+/* Returns NULL if `text` is valid, or else a message with the cause and how to fix it. */
 char *format_check(const char *format, const char *text);
 
-/* As much of a format as a pattern in RE2's syntax can say. `longest` is 0 for no limit. */
+/* The part of a format's rules that an RE2 pattern and a length limit can express. */
 typedef struct {
-    const char *pattern; /* Or NULL. */
-    size_t max_length;
+    const char *pattern; /* May be NULL. */
+    size_t max_length;   /* 0 for no limit. */
 } FormatPattern;
 
 FormatPattern format_pattern(const char *format);

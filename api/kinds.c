@@ -4,32 +4,32 @@
 #include "base/error.h"
 #include "base/text.h"
 
-#define DVP "virtualization.deckhouse.io"
-#define OURS "dvpnode.io"
+#define DVP_GROUP "virtualization.deckhouse.io"
+#define DVPNODE_GROUP "dvpnode.io"
 
 // clang-format off
 const Kind kinds[KIND_COUNT] = {
     { "DVPInstanceClass", "deckhouse.io", { "v1alpha1" }, "dvpinstanceclasses", "class", KIND_INSTANCE_CLASS },
-    { "DVPInstance", OURS, { "v1alpha1" }, "dvpinstances", "instance", KIND_INSTANCE, .namespaced = TRUE },
-    { "VirtualMachine", DVP, { "v1alpha2" }, "virtualmachines", "vm", KIND_VM, .namespaced = TRUE },
-    { "VirtualDisk", DVP, { "v1alpha2" }, "virtualdisks", "vd", KIND_DISK, .namespaced = TRUE },
-    { "VirtualImage", DVP, { "v1alpha2" }, "virtualimages", "vi", KIND_IMAGE, .namespaced = TRUE },
-    { "ClusterVirtualImage", DVP, { "v1alpha2" }, "clustervirtualimages", "cvi", KIND_CLUSTER_IMAGE },
-    { "VirtualMachineClass", DVP, { "v1alpha2", "v1alpha3" }, "virtualmachineclasses", "vmclass", KIND_VM_CLASS },
+    { "DVPInstance", DVPNODE_GROUP, { "v1alpha1" }, "dvpinstances", "instance", KIND_INSTANCE, .namespaced = TRUE },
+    { "VirtualMachine", DVP_GROUP, { "v1alpha2" }, "virtualmachines", "vm", KIND_VM, .namespaced = TRUE },
+    { "VirtualDisk", DVP_GROUP, { "v1alpha2" }, "virtualdisks", "vd", KIND_DISK, .namespaced = TRUE },
+    { "VirtualImage", DVP_GROUP, { "v1alpha2" }, "virtualimages", "vi", KIND_IMAGE, .namespaced = TRUE },
+    { "ClusterVirtualImage", DVP_GROUP, { "v1alpha2" }, "clustervirtualimages", "cvi", KIND_CLUSTER_IMAGE },
+    { "VirtualMachineClass", DVP_GROUP, { "v1alpha2", "v1alpha3" }, "virtualmachineclasses", "vmclass", KIND_VM_CLASS },
     { "Secret", "", { "v1" }, "secrets", NULL, KIND_SECRET, .namespaced = TRUE },
     { "Event", "", { "v1" }, "events", "ev", KIND_EVENT, .namespaced = TRUE },
     { "StorageClass", "storage.k8s.io", { "v1" }, "storageclasses", "sc", KIND_STORAGE_CLASS },
-    { "GPUClass", OURS, { "v1alpha1" }, "gpuclasses", NULL, KIND_GPU_CLASS },
-    { "GPUQuarantine", OURS, { "v1alpha1" }, "gpuquarantines", NULL, KIND_GPU_QUARANTINE },
-    { "Host", OURS, { "v1alpha1" }, "hosts", NULL, KIND_HOST },
-    { "VirtualMachineOperation", DVP, { "v1alpha2" }, "virtualmachineoperations", "vmop", KIND_VM_OPERATION, .namespaced = TRUE },
+    { "GPUClass", DVPNODE_GROUP, { "v1alpha1" }, "gpuclasses", NULL, KIND_GPU_CLASS },
+    { "GPUQuarantine", DVPNODE_GROUP, { "v1alpha1" }, "gpuquarantines", NULL, KIND_GPU_QUARANTINE },
+    { "Host", DVPNODE_GROUP, { "v1alpha1" }, "hosts", NULL, KIND_HOST },
+    { "VirtualMachineOperation", DVP_GROUP, { "v1alpha2" }, "virtualmachineoperations", "vmop", KIND_VM_OPERATION, .namespaced = TRUE },
     { "PriorityClass", "scheduling.k8s.io", { "v1" }, "priorityclasses", "pc", KIND_PRIORITY_CLASS },
-    { "VirtualMachineBlockDeviceAttachment", DVP, { "v1alpha2" }, "virtualmachineblockdeviceattachments", "vmbda", KIND_ATTACHMENT, .namespaced = TRUE },
-    { "VirtualDiskSnapshot", DVP, { "v1alpha2" }, "virtualdisksnapshots", "vds", KIND_DISK_SNAPSHOT, .namespaced = TRUE },
-    { "VirtualMachineIPAddress", DVP, { "v1alpha2" }, "virtualmachineipaddresses", "vmip", KIND_VM_ADDRESS, .namespaced = TRUE },
-    { "Peer", OURS, { "v1alpha1" }, "peers", NULL, KIND_PEER },
-    { "Migration", OURS, { "v1alpha1" }, "migrations", NULL, KIND_MIGRATION },
-    { "DVPInstanceGroup", OURS, { "v1alpha1" }, "dvpinstancegroups", "group", KIND_INSTANCE_GROUP, .namespaced = TRUE },
+    { "VirtualMachineBlockDeviceAttachment", DVP_GROUP, { "v1alpha2" }, "virtualmachineblockdeviceattachments", "vmbda", KIND_ATTACHMENT, .namespaced = TRUE },
+    { "VirtualDiskSnapshot", DVP_GROUP, { "v1alpha2" }, "virtualdisksnapshots", "vds", KIND_DISK_SNAPSHOT, .namespaced = TRUE },
+    { "VirtualMachineIPAddress", DVP_GROUP, { "v1alpha2" }, "virtualmachineipaddresses", "vmip", KIND_VM_ADDRESS, .namespaced = TRUE },
+    { "Peer", DVPNODE_GROUP, { "v1alpha1" }, "peers", NULL, KIND_PEER },
+    { "Migration", DVPNODE_GROUP, { "v1alpha1" }, "migrations", NULL, KIND_MIGRATION },
+    { "DVPInstanceGroup", DVPNODE_GROUP, { "v1alpha1" }, "dvpinstancegroups", "group", KIND_INSTANCE_GROUP, .namespaced = TRUE },
 };
 // clang-format on
 
@@ -56,15 +56,16 @@ gboolean kind_is_read_only(KindId kind)
     return kind == KIND_MIGRATION;
 }
 
-static gboolean goes_by(const Kind *kind, const char *word)
+static gboolean has_alias(const Kind *kind, const char *word)
 {
     if (g_ascii_strcasecmp(word, kind->name) == 0 || g_str_equal(word, kind->plural))
         return TRUE;
     if (!kind->short_name || !g_str_has_prefix(word, kind->short_name))
         return FALSE;
-    const char *ending = word + strlen(kind->short_name);
-    const char *plural_ending = g_str_has_suffix(kind->short_name, "s") ? "es" : "s";
-    return !*ending || (g_str_equal(ending, plural_ending) && !g_str_equal(word, "vds"));
+    const char *suffix = word + strlen(kind->short_name);
+    const char *plural_suffix = g_str_has_suffix(kind->short_name, "s") ? "es" : "s";
+    /* "vds" is the short name of VirtualDiskSnapshot, not the plural of "vd". */
+    return !*suffix || (g_str_equal(suffix, plural_suffix) && !g_str_equal(word, "vds"));
 }
 
 const Kind *kind_by_alias(const char *alias, GError **error)
@@ -72,7 +73,7 @@ const Kind *kind_by_alias(const char *alias, GError **error)
     g_autofree char *word = g_ascii_strdown(alias, (gssize)strcspn(alias, "."));
     const char *plurals[KIND_COUNT + 1] = { NULL };
     for (const Kind *kind = kinds; kind < kinds + KIND_COUNT; kind++) {
-        if (goes_by(kind, word))
+        if (has_alias(kind, word))
             return kind;
         plurals[kind->id] = kind->plural;
     }

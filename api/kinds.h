@@ -1,3 +1,4 @@
+/* The table of API kinds, with their names, groups, versions, schemas and URL paths. */
 #pragma once
 
 #include "base/json.h"
@@ -30,7 +31,7 @@ typedef enum {
 typedef struct {
     const char *name;
     const char *group;       /* Empty for Kubernetes' core group. */
-    const char *versions[3]; /* The first is the one that is stored. */
+    const char *versions[3]; /* The first is the storage version. */
     const char *plural;
     const char *short_name;
     KindId id;
@@ -43,22 +44,23 @@ const Kind *kind_by_name(const char *name);
 
 gboolean kind_is_image(KindId kind);
 gboolean kind_takes_uploads(KindId kind);
-/* Only the agent writes it. */
+/* Checks whether only the agent may write objects of this kind. */
 gboolean kind_is_read_only(KindId kind);
 
-/* What a person types: the name, the plural or the short name in any case, perhaps with a group. */
+/* Looks up a kind as a user types it: by name, plural or short name, in any letter case, with an
+ * optional ".group" suffix. */
 const Kind *kind_by_alias(const char *alias, GError **error);
 
-/* `version` NULL is the stored one. */
+/* Returns "group/version". A NULL `version` means the storage version, here and below. */
 char *kind_api_version(const Kind *kind, const char *version);
 
-/* The kind's own string for the version in "group/version", or NULL if it has no such version. */
+/* Returns the entry of kind->versions that `api_version` names, or NULL. */
 const char *kind_find_version(const Kind *kind, const char *api_version);
 
 json_t *kind_schema(const Kind *kind, const char *version);
 
-/* The URL path. `version`, `namespace` and `name` may be NULL. */
+/* Returns the URL path of an object or collection. `namespace` and `name` may be NULL. */
 char *kind_path(const Kind *kind, const char *version, const char *namespace, const char *name);
 
-/* "virtualmachine/NAME", as the command takes and prints it. */
+/* Returns "virtualmachine/NAME", the form that the CLI accepts and prints. */
 char *kind_label(const Kind *kind, const char *name);

@@ -67,7 +67,7 @@ const char *object_label_value(const json_t *object, const char *key)
     return json_string_value(json_object_get(json_at(object, "metadata.labels"), key));
 }
 
-/* Returns the keys that it has put. */
+/* Removes `old_keys` from a metadata map, adds the entries of `source`, and returns their keys. */
 static json_t *replace_entries(json_t *metadata, const char *field, const json_t *old_keys,
                                const json_t *source)
 {
@@ -210,7 +210,7 @@ void object_set_owner(json_t *object, const json_t *owner)
 
 void object_drop_owner(json_t *object, const char *uid)
 {
-    /* `uid` may be the reference's own string. */
+    /* `uid` may point into the reference that is about to be removed. */
     g_autofree char *dropped = g_strdup(uid);
     json_t *references = json_at(object, "metadata.ownerReferences");
     for (size_t i = json_array_size(references); i-- > 0;)

@@ -2,7 +2,7 @@
 
 #include "api/patch.h"
 
-#define KIND_MARK "x-kubernetes-group-version-kind"
+#define GVK_EXTENSION "x-kubernetes-group-version-kind"
 
 G_GNUC_PRINTF(2, 3)
 static void add_sentence(GString *text, const char *format, ...)
@@ -55,31 +55,33 @@ static json_t *describe(const json_t *schema)
 {
     g_autoptr(GString) text = g_string_new(json_text_at(schema, "description"));
     describe_limits(text, schema);
-    json_t *fallback = json_at(schema, "default");
-    g_autofree char *printed = fallback && !json_is_object(fallback) ? json_print(fallback) : NULL;
+    json_t *default_value = json_at(schema, "default");
+    g_autofree char *printed =
+        default_value && !json_is_object(default_value) ? json_print(default_value) : NULL;
     if (printed)
         add_sentence(text, "The default is %s.",
-                     json_is_string(fallback) ? json_string_value(fallback) : printed);
+                     json_is_string(default_value) ? json_string_value(default_value) : printed);
     describe_support(text, schema);
     return text->len ? json_string(text->str) : NULL;
 }
 
 static json_t *convert(const json_t *schema)
 {
-    static const char *const kept[] = { "type",     "required", "enum",     "default",
-                                        "pattern",  "format",   "minimum",  "maximum",
-                                        "minItems", "maxItems", "maxLength" };
+    static const char *const copied_keywords[] = { "type",     "required", "enum",     "default",
+                                                   "pattern",  "format",   "minimum",  "maximum",
+                                                   "minItems", "maxItems", "maxLength" };
     json_t *converted = json_object();
-    for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)
-        json_put(converted, kept[i], json_deep_copy(json_at(schema, kept[i])));
+    for (size_t i = 0; i < G_N_ELEMENTS(copied_keywords); i++)
+        json_put(converted, copied_keywords[i],
+                 json_deep_copy(json_at(schema, copied_keywords[i])));
     json_put(converted, "description", describe(schema));
 
-    json_t *items = json_at(schema, "items"), *others = json_at(schema, "additionalProperties");
+    json_t *items = json_at(schema, "items"), *additional = json_at(schema, "additionalProperties");
     if (items)
         json_put(converted, "items", convert(items));
-    if (json_is_object(others))
-        json_put(converted, "additionalProperties", convert(others));
-    if (json_is_true(others))
+    if (json_is_object(additional))
+        json_put(converted, "additionalProperties", convert(additional));
+    if (json_is_true(additional))
         json_put(converted, "x-kubernetes-preserve-unknown-fields", json_true());
 
     g_autoptr(json_t) properties = json_object();
@@ -92,7 +94,7 @@ static json_t *convert(const json_t *schema)
     return converted;
 }
 
-static json_t *mark(const Kind *kind, const char *version, const char *suffix)
+static json_t *new_gvk(const Kind *kind, const char *version, const char *suffix)
 {
     return json_pack("{s:s, s:s, s:s+}", "group", kind->group, "version",
                      version ? version : kind->versions[0], "kind", kind->name, suffix);
@@ -101,11 +103,11 @@ static json_t *mark(const Kind *kind, const char *version, const char *suffix)
 json_t *openapi_schema(const Kind *kind, const char *version)
 {
     json_t *schema = convert(kind_schema(kind, version));
-    json_put(schema, KIND_MARK, json_pack("[o]", mark(kind, version, "")));
+    json_put(schema, GVK_EXTENSION, json_pack("[o]", new_gvk(kind, version, "")));
     return schema;
 }
 
-static json_t *refer_to(const Kind *kind, const char *suffix)
+static json_t *new_schema_ref(const Kind *kind, const char *suffix)
 {
     return json_pack("{s:s++}", "$ref", "#/components/schemas/", kind->name, suffix);
 }
@@ -113,13 +115,13 @@ static json_t *refer_to(const Kind *kind, const char *suffix)
 static json_t *list_schema(const Kind *kind, const char *version)
 {
     json_t *schema =
-        json_pack("{s:s, s:[o]}", "type", "object", KIND_MARK, mark(kind, version, "List"));
+        json_pack("{s:s, s:[o]}", "type", "object", GVK_EXTENSION, new_gvk(kind, version, "List"));
     json_put_text(schema, "properties.apiVersion.type", "string");
     json_put_text(schema, "properties.kind.type", "string");
     json_put_text(schema, "properties.metadata.type", "object");
     json_put_text(schema, "properties.metadata.properties.resourceVersion.type", "string");
     json_put(schema, "properties.items",
-             json_pack("{s:s, s:o}", "type", "array", "items", refer_to(kind, "")));
+             json_pack("{s:s, s:o}", "type", "array", "items", new_schema_ref(kind, "")));
     return schema;
 }
 
@@ -136,7 +138,7 @@ typedef struct {
     const char *query[7];
 } Operation;
 
-/* kubectl leaves validation to the server if PATCH takes fieldValidation. */
+/* kubectl leaves validation to the server if PATCH accepts fieldValidation. */
 // clang-format off
 static const Operation operations[] = {
     { "get", "list", "200", FALSE, BODY_NONE, { "labelSelector", "fieldSelector", "watch", "resourceVersion", "sendInitialEvents", "timeoutSeconds" } },
@@ -148,26 +150,28 @@ static const Operation operations[] = {
 };
 // clang-format on
 
-static void add_parameter(json_t *holder, const char *place, const char *name)
+static void add_parameter(json_t *parent, const char *location, const char *name)
 {
-    json_array_append_new(json_ensure_array(holder, "parameters"),
-                          json_pack("{s:s, s:s, s:b, s:{s:s}}", "name", name, "in", place,
-                                    "required", g_str_equal(place, "path"), "schema", "type",
+    json_array_append_new(json_ensure_array(parent, "parameters"),
+                          json_pack("{s:s, s:s, s:b, s:{s:s}}", "name", name, "in", location,
+                                    "required", g_str_equal(location, "path"), "schema", "type",
                                     "string"));
 }
 
 static json_t *describe_operation(const Operation *operation, const Kind *kind, const char *version)
 {
     const char *suffix = g_str_equal(operation->action, "list") ? "List" : "";
-    json_t *described =
-        json_pack("{s:s, s:o, s:{s:{s:s, s:{s:{s:o}}}}}", "x-kubernetes-action", operation->action,
-                  KIND_MARK, mark(kind, version, ""), "responses", operation->status, "description",
-                  "Success", "content", "application/json", "schema", refer_to(kind, suffix));
+    json_t *described = json_pack(
+        "{s:s, s:o, s:{s:{s:s, s:{s:{s:o}}}}}", "x-kubernetes-action", operation->action,
+        GVK_EXTENSION, new_gvk(kind, version, ""), "responses", operation->status, "description",
+        "Success", "content", "application/json", "schema", new_schema_ref(kind, suffix));
     for (const char *const *name = operation->query; *name; name++)
         add_parameter(described, "query", *name);
     if (operation->body == BODY_OBJECT)
-        json_put(described, "requestBody.content.application/json.schema", refer_to(kind, ""));
-    /* Told of the strategic patch, kubectl would look for merge keys that these schemas lack. */
+        json_put(described, "requestBody.content.application/json.schema",
+                 new_schema_ref(kind, ""));
+    /* The strategic merge patch is not advertised: kubectl would look for merge keys, which these
+     * schemas lack. */
     if (operation->body == BODY_PATCH) {
         json_put_text(described, "requestBody.content." MERGE_PATCH ".schema.type", "object");
         json_put(described, "requestBody.content." JSON_PATCH ".schema",

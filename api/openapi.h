@@ -1,10 +1,11 @@
+/* Generates OpenAPI 3.0 documents from the schemas of the kinds. */
 #pragma once
 
 #include "api/kinds.h"
 
-/* A kind's schema as OpenAPI 3.0 has it. Defaults, limits and what our own keywords say are put
- * into words in each description, which is all that `kubectl explain` shows. */
+/* Returns a kind's schema in OpenAPI form. Defaults, limits and dvpnode's own x- keywords are also
+ * written into each description, because `kubectl explain` shows nothing else. */
 json_t *openapi_schema(const Kind *kind, const char *version);
 
-/* The paths and schemas of the kinds that are served in "group/version". NULL if there are none. */
+/* Returns the paths and schemas of the kinds served in "group/version", or NULL if none is. */
 json_t *openapi_document(const char *api_version);

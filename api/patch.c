@@ -4,7 +4,7 @@ enum {
     MAX_ENTRIES = 1000,
 };
 
-/* Takes over `target`. */
+/* Takes ownership of `target`. */
 static json_t *merge_into(json_t *target, json_t *patch)
 {
     if (!json_is_object(patch) || !json_is_object(target)) {
@@ -30,8 +30,8 @@ json_t *patch_merge(const json_t *target, json_t *patch)
     return merge_into(json_deep_copy(target), patch);
 }
 
-/* A finalizer is known by its text, and an owner by its uid. */
-static json_t *identity_of(json_t *entry)
+/* A finalizer is identified by its text, and an owner reference by its uid. */
+static json_t *merge_key(json_t *entry)
 {
     return json_is_object(entry) ? json_at(entry, "uid") : entry;
 }
@@ -40,13 +40,13 @@ static size_t find_entry(const json_t *list, json_t *entry)
 {
     size_t i = 0;
     while (i < json_array_size(list) &&
-           !json_equal(identity_of(json_array_get(list, i)), identity_of(entry)))
+           !json_equal(merge_key(json_array_get(list, i)), merge_key(entry)))
         i++;
     return i;
 }
 
-/* Replaces the changes to one of metadata's lists with the list that results from them. */
-static void spell_out_list(const json_t *metadata, json_t *changes, const char *field)
+/* Replaces the strategic patch of one metadata list with the complete resulting list. */
+static void resolve_list_directives(const json_t *metadata, json_t *changes, const char *field)
 {
     g_autofree char *order_key = g_strconcat("$setElementOrder/", field, NULL);
     g_autofree char *removal_key = g_strconcat("$deleteFromPrimitiveList/", field, NULL);
@@ -54,7 +54,7 @@ static void spell_out_list(const json_t *metadata, json_t *changes, const char *
     json_object_del(changes, order_key);
     json_object_del(changes, removal_key);
     json_t *given = json_at(changes, field), *stored = json_at(metadata, field), *entry;
-    /* Validation refuses what is not a list, or is too long. */
+    /* A value that is not a list, or is too long, is left for validation to reject. */
     if (given ? !json_is_array(given) || json_array_size(given) > MAX_ENTRIES : !removed)
         return;
 
@@ -77,8 +77,9 @@ static void spell_out_list(const json_t *metadata, json_t *changes, const char *
 json_t *patch_merge_strategically(const json_t *target, const json_t *patch)
 {
     g_autoptr(json_t) plain = json_deep_copy(patch);
-    spell_out_list(json_at(target, "metadata"), json_at(plain, "metadata"), "finalizers");
-    spell_out_list(json_at(target, "metadata"), json_at(plain, "metadata"), "ownerReferences");
+    resolve_list_directives(json_at(target, "metadata"), json_at(plain, "metadata"), "finalizers");
+    resolve_list_directives(json_at(target, "metadata"), json_at(plain, "metadata"),
+                            "ownerReferences");
     return patch_merge(target, plain);
 }
 

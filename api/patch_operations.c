@@ -7,66 +7,67 @@ enum {
     MAX_OPERATIONS = 1000,
 };
 
-/* A place that a JSON pointer names. It need not hold a value. */
+/* The location that a JSON pointer refers to. There may be no value at it. */
 typedef struct {
     json_t *parent;
     char *key;
-} Place;
+} Location;
 
 typedef struct {
     size_t bytes, values;
-} Moved;
+} CopyTotals;
 
-static void place_clear(Place *place)
+static void location_clear(Location *location)
 {
-    g_free(place->key);
+    g_free(location->key);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Place, place_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Location, location_clear)
 
-static size_t place_index(const Place *place)
+static size_t location_index(const Location *location)
 {
-    if (g_str_equal(place->key, "-"))
-        return json_array_size(place->parent);
-    return text_matches(place->key, "^(0|[1-9][0-9]{0,8})$") ? strtoul(place->key, NULL, 10)
-                                                             : G_MAXSIZE;
-}
-
-static json_t *place_get(const Place *place)
-{
-    if (json_is_array(place->parent))
-        return json_array_get(place->parent, place_index(place));
-    return json_object_get(place->parent, place->key);
+    if (g_str_equal(location->key, "-"))
+        return json_array_size(location->parent);
+    return text_matches(location->key, "^(0|[1-9][0-9]{0,8})$") ? strtoul(location->key, NULL, 10)
+                                                                : G_MAXSIZE;
 }
 
-/* `holder` keeps the document under the empty key, so that the whole document has a place too. */
-static Place place_find(json_t *holder, const char *pointer)
+static json_t *location_get(const Location *location)
 {
-    Place place = { pointer && (!*pointer || *pointer == '/') ? holder : NULL, g_strdup("") };
-    while (place.parent && *pointer) {
+    if (json_is_array(location->parent))
+        return json_array_get(location->parent, location_index(location));
+    return json_object_get(location->parent, location->key);
+}
+
+/* `wrapper` has the document under the empty key, so that the root has a Location too. */
+static Location location_find(json_t *wrapper, const char *pointer)
+{
+    Location location = { pointer && (!*pointer || *pointer == '/') ? wrapper : NULL,
+                          g_strdup("") };
+    while (location.parent && *pointer) {
         size_t length = strcspn(++pointer, "/");
         GString *key = g_string_new_len(pointer, (gssize)length);
         g_string_replace(key, "~1", "/", 0);
         g_string_replace(key, "~0", "~", 0);
-        place.parent = place_get(&place);
-        g_free(place.key);
-        place.key = g_string_free(key, FALSE);
+        location.parent = location_get(&location);
+        g_free(location.key);
+        location.key = g_string_free(key, FALSE);
         pointer += length;
     }
-    return place;
+    return location;
 }
 
-static gboolean place_remove(const Place *place)
+static gboolean location_remove(const Location *location)
 {
-    if (json_is_array(place->parent))
-        return json_array_remove(place->parent, place_index(place)) == 0;
-    return json_object_del(place->parent, place->key) == 0;
+    if (json_is_array(location->parent))
+        return json_array_remove(location->parent, location_index(location)) == 0;
+    return json_object_del(location->parent, location->key) == 0;
 }
 
-static gboolean place_add(const Place *place, json_t *value)
+static gboolean location_add(const Location *location, json_t *value)
 {
-    if (json_is_array(place->parent))
-        return json_array_insert(place->parent, place_index(place), value) == 0;
-    return json_object_set(place->parent, place->key, value) == 0;
+    if (json_is_array(location->parent))
+        return json_array_insert(location->parent, location_index(location), value) == 0;
+    return json_object_set(location->parent, location->key, value) == 0;
 }
 
 static unsigned pointer_depth(const char *pointer)
@@ -77,18 +78,18 @@ static unsigned pointer_depth(const char *pointer)
     return MIN(depth, JSON_MAX_DEPTH);
 }
 
-/* Copies of copies would otherwise grow without bound. */
-static gboolean moves_too_much(Moved *moved, const json_t *value)
+/* Adds `value` to the totals. Without a limit, copies of copies would grow exponentially. */
+static gboolean exceeds_copy_limit(CopyTotals *totals, const json_t *value)
 {
     g_autofree char *text = json_print(value);
     size_t length = strlen(text);
-    moved->bytes += length;
-    moved->values += json_text_count_values(text, length);
-    return moved->bytes > JSON_MAX_BYTES || moved->values > JSON_MAX_VALUES;
+    totals->bytes += length;
+    totals->values += json_text_count_values(text, length);
+    return totals->bytes > JSON_MAX_BYTES || totals->values > JSON_MAX_VALUES;
 }
 
 /* Returns why the operation failed, or NULL. */
-static const char *operate(json_t *holder, const json_t *operation, Moved *moved)
+static const char *apply_operation(json_t *wrapper, const json_t *operation, CopyTotals *totals)
 {
     enum {
         ADD,
@@ -105,24 +106,26 @@ static const char *operate(json_t *holder, const json_t *operation, Moved *moved
     if (op < 0 || !path)
         return "it needs a path, and an op of add, remove, replace, move, copy or test";
 
-    g_auto(Place) source = place_find(holder, json_text_at(operation, "from"));
+    g_auto(Location) source = location_find(wrapper, json_text_at(operation, "from"));
     g_autoptr(json_t) value =
-        json_deep_copy(op >= MOVE ? place_get(&source) : json_at(operation, "value"));
+        json_deep_copy(op >= MOVE ? location_get(&source) : json_at(operation, "value"));
     if (!value && op != REMOVE)
-        return op >= MOVE ? "there is nothing at its from" : "it needs a value";
-    if (op >= MOVE && moves_too_much(moved, value))
+        return op >= MOVE ? "there is nothing at its \"from\" path" : "it needs a value";
+    if (op >= MOVE && exceeds_copy_limit(totals, value))
         return "the patch moves or copies more than 3 MiB or 100,000 values";
     if (json_is_deeper_than(value, JSON_MAX_DEPTH - pointer_depth(path)))
         return "it nests the object deeper than 64 levels";
     if (op == MOVE)
-        place_remove(&source);
+        location_remove(&source);
 
-    g_auto(Place) target = place_find(holder, path);
+    g_auto(Location) target = location_find(wrapper, path);
     if (op == TEST)
-        return json_equal(place_get(&target), value) ? NULL : "the test does not hold";
-    if ((op == REMOVE || op == REPLACE) && !place_remove(&target))
+        return json_equal(location_get(&target), value)
+                   ? NULL
+                   : "the value at its path differs from the tested value";
+    if ((op == REMOVE || op == REPLACE) && !location_remove(&target))
         return "there is nothing at its path";
-    return op == REMOVE || place_add(&target, value) ? NULL : "its path leads nowhere";
+    return op == REMOVE || location_add(&target, value) ? NULL : "its path does not exist";
 }
 
 json_t *patch_apply_operations(const json_t *target, const json_t *operations, GError **error)
@@ -132,15 +135,15 @@ json_t *patch_apply_operations(const json_t *target, const json_t *operations, G
              MAX_OPERATIONS);
         return NULL;
     }
-    g_autoptr(json_t) holder = json_pack("{s:o}", "", json_deep_copy(target));
-    Moved moved = { 0 };
+    g_autoptr(json_t) wrapper = json_pack("{s:o}", "", json_deep_copy(target));
+    CopyTotals totals = { 0 };
     for (size_t i = 0; i < json_array_size(operations); i++) {
-        const char *cause = operate(holder, json_array_get(operations, i), &moved);
+        const char *cause = apply_operation(wrapper, json_array_get(operations, i), &totals);
         if (cause) {
             fail(error, ERROR_INVALID, "operation %zu of the patch failed: %s", i, cause);
             return NULL;
         }
     }
-    json_t *result = json_object_get(holder, "");
+    json_t *result = json_object_get(wrapper, "");
     return result ? json_incref(result) : json_null();
 }

@@ -1,6 +1,5 @@
+/* Expands the placeholders in an instance group's name pattern and user data. */
 #pragma once
-
-/* The placeholders in a group's name pattern and user data. */
 
 #include <glib.h>
 

@@ -1,24 +1,25 @@
+/* Collects the errors and warnings found while validating an object, each with its field path. */
 #pragma once
 
 #include <glib.h>
 
 typedef enum {
     SEVERITY_WARNING,
-    SEVERITY_UNAVAILABLE, /* Valid, but this version cannot do it. */
+    SEVERITY_UNAVAILABLE, /* Valid, but not supported by this version of dvpnode. */
     SEVERITY_ERROR,
 } Severity;
 
 typedef struct {
     Severity severity;
-    char *field; /* spec.additionalDisks[0].size */
+    char *field; /* For example spec.additionalDisks[0].size. */
     char *message;
 } Problem;
 
-/* A list of Problem that stops growing at MAX_PROBLEMS of each severity. */
+/* A list of Problem, limited to MAX_PROBLEMS of each severity. */
 typedef struct {
     GPtrArray *items;
     unsigned counts[SEVERITY_ERROR + 1];
-    char *kind, *name; /* Of the object that has them, or NULL. */
+    char *kind, *name; /* Identify the validated object. May be NULL. */
 } Problems;
 
 enum {
@@ -34,11 +35,11 @@ void problems_add(Problems *problems, Severity severity, const char *field, cons
 
 void problems_set_subject(Problems *problems, const char *kind, const char *name);
 
-/* Whether there is a problem of this severity or a worse one. */
+/* Checks for a problem of this severity or higher. */
 gboolean problems_have_severity(const Problems *problems, Severity severity);
 
-/* "field: message; field: message", for this severity and the worse ones. */
+/* Formats the problems of this severity or higher as "field: message; field: message". */
 char *problems_join(const Problems *problems, Severity severity);
 
-/* Turns what is unavailable into warnings. */
+/* Downgrades each SEVERITY_UNAVAILABLE problem to a warning. */
 void problems_tolerate_unavailable(Problems *problems);

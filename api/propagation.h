@@ -1,9 +1,8 @@
+/* Deletion propagation policies: what happens to an object's dependents when it is deleted. As in
+ * Kubernetes, the policy is recorded in the owner's finalizers. */
 #pragma once
 
 #include "base/json.h"
-
-/* What a deletion does to the objects that the deleted one owns. As in Kubernetes, the choice is
- * recorded in the owner's finalizers. */
 
 #define ORPHAN_FINALIZER "orphan"
 #define FOREGROUND_FINALIZER "foregroundDeletion"
@@ -12,13 +11,13 @@ typedef enum {
     PROPAGATION_BACKGROUND,
     PROPAGATION_FOREGROUND,
     PROPAGATION_ORPHAN,
-    PROPAGATION_DEFAULT, /* What the finalizers say, or else the first. */
+    PROPAGATION_DEFAULT, /* The policy in the existing finalizers, or else Background. */
 } Propagation;
 
-/* The values of propagationPolicy, by Propagation. NULL-terminated. */
+/* The values of propagationPolicy, indexed by Propagation and NULL-terminated. */
 extern const char *const propagation_names[];
 
 gboolean propagation_is_finalizer(const char *finalizer);
 
-/* A copy of the object with a deletionTimestamp, and with the finalizer that the policy takes. */
+/* Returns a copy of the object with a deletionTimestamp and the finalizer for this policy. */
 json_t *propagation_mark(const json_t *object, Propagation propagation);

@@ -8,7 +8,7 @@ typedef enum {
     TYPE_INTEGER,
     TYPE_BOOLEAN,
     TYPE_MESSAGE,
-    TYPE_MAP, /* Its `fields` are those of an entry. */
+    TYPE_MAP, /* `fields` describes one map entry. */
 } Type;
 
 typedef struct Field {
@@ -19,8 +19,8 @@ typedef struct Field {
     const struct Field *fields;
 } Field;
 
-/* The numbers are those of Kubernetes' generated.proto files. What the agent would overwrite, such
- * as timestamps, is left out. */
+/* The field numbers come from Kubernetes' generated.proto files. Fields that the agent would
+ * overwrite, such as timestamps, are omitted. */
 static const Field text_entry[] = { { 1, "key" }, { 2, "value" }, { 0 } };
 static const Field bytes_entry[] = { { 1, "key" }, { 2, "value", TYPE_BYTES }, { 0 } };
 static const Field owner[] = {
@@ -80,16 +80,16 @@ static const struct {
 };
 
 typedef struct {
-    const char *at;
-    gsize left;
+    const char *data;
+    gsize length;
 } Bytes;
 
 static gboolean read_varint(Bytes *input, guint64 *value)
 {
     *value = 0;
-    for (unsigned shift = 0; shift < 64 && input->left; shift += 7) {
-        guint8 byte = (guint8)*input->at++;
-        input->left--;
+    for (unsigned shift = 0; shift < 64 && input->length; shift += 7) {
+        guint8 byte = (guint8)*input->data++;
+        input->length--;
         *value |= (guint64)(byte & 0x7f) << shift;
         if (byte < 0x80)
             return TRUE;
@@ -97,48 +97,49 @@ static gboolean read_varint(Bytes *input, guint64 *value)
     return FALSE;
 }
 
-/* Kubernetes uses two wire types: a number, and bytes after their length. */
+/* One encoded field. Kubernetes uses only two wire types: varint and length-delimited. */
 typedef struct {
     guint64 number;
     guint64 integer;
-    Bytes bytes; /* `at` is NULL for a number. */
-} Record;
+    Bytes bytes; /* `data` is NULL for a varint. */
+} WireField;
 
-static gboolean read_record(Bytes *input, Record *record)
+static gboolean read_wire_field(Bytes *input, WireField *wire)
 {
     enum {
-        WIRE_NUMBER = 0,
+        WIRE_VARINT = 0,
         WIRE_BYTES = 2,
     };
     guint64 tag = 0, integer = 0;
     if (!read_varint(input, &tag) || !read_varint(input, &integer))
         return FALSE;
-    *record = (Record){ tag >> 3, integer };
-    if ((tag & 7) != WIRE_BYTES || integer > input->left)
-        return (tag & 7) == WIRE_NUMBER;
-    record->bytes = (Bytes){ input->at, integer };
-    *input = (Bytes){ input->at + integer, input->left - integer };
+    *wire = (WireField){ tag >> 3, integer };
+    if ((tag & 7) != WIRE_BYTES || integer > input->length)
+        return (tag & 7) == WIRE_VARINT;
+    wire->bytes = (Bytes){ input->data, integer };
+    *input = (Bytes){ input->data + integer, input->length - integer };
     return TRUE;
 }
 
 static json_t *read_message(Bytes input, const Field *fields);
 
-static json_t *read_value(const Record *record, const Field *field)
+static json_t *read_value(const WireField *wire, const Field *field)
 {
-    Bytes bytes = record->bytes;
+    Bytes bytes = wire->bytes;
     if (field->type == TYPE_INTEGER || field->type == TYPE_BOOLEAN) {
-        if (bytes.at)
+        if (bytes.data)
             return NULL;
-        return field->type == TYPE_INTEGER ? json_integer((json_int_t)record->integer)
-                                           : json_boolean(record->integer);
+        return field->type == TYPE_INTEGER ? json_integer((json_int_t)wire->integer)
+                                           : json_boolean(wire->integer);
     }
-    if (!bytes.at)
+    if (!bytes.data)
         return NULL;
     if (field->type == TYPE_TEXT)
-        return memchr(bytes.at, '\0', bytes.left) ? NULL : json_stringn(bytes.at, bytes.left);
+        return memchr(bytes.data, '\0', bytes.length) ? NULL
+                                                      : json_stringn(bytes.data, bytes.length);
     if (field->type != TYPE_BYTES)
         return read_message(bytes, field->fields);
-    g_autofree char *encoded = g_base64_encode((const guchar *)bytes.at, bytes.left);
+    g_autofree char *encoded = g_base64_encode((const guchar *)bytes.data, bytes.length);
     return json_string(encoded);
 }
 
@@ -161,15 +162,15 @@ static void add_value(json_t *message, const Field *field, json_t *value)
 static json_t *read_message(Bytes input, const Field *fields)
 {
     g_autoptr(json_t) message = json_object();
-    for (Record record; input.left;) {
-        if (!read_record(&input, &record))
+    for (WireField wire; input.length;) {
+        if (!read_wire_field(&input, &wire))
             return NULL;
         const Field *field = fields;
-        while (field->name && field->number != record.number)
+        while (field->name && field->number != wire.number)
             field++;
         if (!field->name)
             continue;
-        g_autoptr(json_t) value = read_value(&record, field);
+        g_autoptr(json_t) value = read_value(&wire, field);
         if (!value)
             return NULL;
         add_value(message, field, value);
@@ -177,7 +178,7 @@ static json_t *read_message(Bytes input, const Field *fields)
     return g_steal_pointer(&message);
 }
 
-static json_t *fail_damaged(GError **error)
+static json_t *fail_malformed(GError **error)
 {
     fail(error, ERROR_BAD_REQUEST, "the body is not Kubernetes' protobuf; send application/json");
     return NULL;
@@ -187,12 +188,12 @@ json_t *protobuf_parse(const char *bytes, gsize length, GError **error)
 {
     static const char magic[] = "k8s";
     if (length < sizeof magic || memcmp(bytes, magic, sizeof magic) != 0)
-        return fail_damaged(error);
+        return fail_malformed(error);
     Bytes input = { bytes + sizeof magic, length - sizeof magic };
-    Record header, content;
-    if (!read_record(&input, &header) || !read_record(&input, &content) || header.number != 1 ||
-        content.number != 2 || !content.bytes.at)
-        return fail_damaged(error);
+    WireField header, content;
+    if (!read_wire_field(&input, &header) || !read_wire_field(&input, &content) ||
+        header.number != 1 || content.number != 2 || !content.bytes.data)
+        return fail_malformed(error);
 
     g_autoptr(json_t) object = read_message(header.bytes, type_meta);
     for (size_t i = 0; i < G_N_ELEMENTS(messages); i++) {
@@ -200,7 +201,7 @@ json_t *protobuf_parse(const char *bytes, gsize length, GError **error)
             continue;
         g_autoptr(json_t) fields = read_message(content.bytes, messages[i].fields);
         return json_object_update(object, fields) == 0 ? g_steal_pointer(&object)
-                                                       : fail_damaged(error);
+                                                       : fail_malformed(error);
     }
     fail(error, ERROR_MEDIA_TYPE,
          "only a Secret or a PriorityClass may come in protobuf; send application/json");

@@ -38,7 +38,7 @@ static void multiply_by_1024(GString *digits)
     }
 }
 
-/* `whole_digits` is where the decimal point stands, which may be outside `digits`. */
+/* `whole_digits` is the position of the decimal point, which may lie outside `digits`. */
 static QuantityResult round_to_whole(const GString *digits, gint64 whole_digits, gint64 *value)
 {
     gint64 length = (gint64)digits->len;

@@ -1,3 +1,4 @@
+/* Parses and formats Kubernetes quantities such as "512Mi" and "1500m". */
 #pragma once
 
 #include <glib.h>
@@ -12,20 +13,20 @@ typedef enum {
     QUANTITY_OVERFLOW,
 } QuantityResult;
 
-/* Reads a Kubernetes quantity exactly, rounding away from zero to a whole number. */
+/* Parses a quantity without loss of precision, rounding away from zero to a whole number. */
 QuantityResult quantity_parse(const char *text, gint64 *value);
 
-/* The same, in thousandths. NULL is malformed. */
+/* Like quantity_parse, but the result is in thousandths. NULL is malformed. */
 QuantityResult quantity_parse_milli(const char *text, gint64 *value);
 
-/* For text that has been validated. 0 for NULL. */
+/* Parses a quantity that has already been validated. Returns 0 for NULL. */
 gint64 quantity_bytes(const char *text);
 
-/* Exact, in the largest unit that divides `bytes`. */
+/* Formats a size exactly, in the largest binary unit that divides it. */
 char *quantity_format(gint64 bytes);
 
-/* For people: "1.5Gi", to one decimal. */
+/* Formats a size for display, to one decimal place: "1.5Gi". */
 char *quantity_format_roughly(gint64 bytes);
 
-/* Stops at the last multiple that fits. */
+/* Rounds up to a multiple of `multiple`, or down if rounding up would overflow. */
 gint64 quantity_round_up(gint64 value, gint64 multiple);

@@ -20,7 +20,7 @@ static char *path_of_field(const char *path, const char *key)
     return g_strconcat(path, *path ? "." : "", printable, NULL);
 }
 
-/* The keys of an object, or the strings of an array, NULL-terminated and borrowed. */
+/* Returns the keys of an object or the strings of an array, NULL-terminated. They are borrowed. */
 static const char **list_choices(json_t *choices)
 {
     GPtrArray *list = g_ptr_array_new();
@@ -55,10 +55,10 @@ static char *check_text(json_t *schema, const char *text)
         return g_strdup_printf("%s is not allowed; use one of %s", quoted, all);
     }
 
-    gint64 longest = json_integer_at(schema, "maxLength");
-    if (longest && (gint64)strlen(text) > longest)
+    gint64 max_length = json_integer_at(schema, "maxLength");
+    if (max_length && (gint64)strlen(text) > max_length)
         return g_strdup_printf("is %zu bytes long; the limit is %" G_GINT64_FORMAT, strlen(text),
-                               longest);
+                               max_length);
 
     const char *pattern = json_text_at(schema, "pattern");
     if (pattern && !text_matches(text, pattern))
@@ -72,10 +72,10 @@ static char *check_integer(json_t *schema, gint64 number)
 {
     json_t *minimum = json_at(schema, "minimum"), *maximum = json_at(schema, "maximum");
     if (minimum && number < json_integer_value(minimum))
-        return g_strdup_printf("%" G_GINT64_FORMAT " is too small; the least is %lld", number,
+        return g_strdup_printf("%" G_GINT64_FORMAT " is too small; the minimum is %lld", number,
                                json_integer_value(minimum));
     if (maximum && number > json_integer_value(maximum))
-        return g_strdup_printf("%" G_GINT64_FORMAT " is too large; the most is %lld", number,
+        return g_strdup_printf("%" G_GINT64_FORMAT " is too large; the maximum is %lld", number,
                                json_integer_value(maximum));
     return NULL;
 }
@@ -85,7 +85,7 @@ static char *check_length(json_t *schema, size_t length)
     size_t max = (size_t)json_integer_at(schema, "maxItems");
     size_t min = (size_t)json_integer_at(schema, "minItems");
     if (max && length > max)
-        return g_strdup_printf("has %zu entries; the most is %zu", length, max);
+        return g_strdup_printf("has %zu entries; the maximum is %zu", length, max);
     if (length < min)
         return g_strdup_printf("has %zu entries; give at least %zu", length, min);
     return NULL;
@@ -109,7 +109,7 @@ static char *check_type(const char *expected, json_t *value)
         return NULL;
     if (g_str_equal(expected, "integer") && json_is_string(value) &&
         text_matches(json_string_value(value), "^0[0-9]+$"))
-        return g_strdup("has a leading zero, which some read as octal; remove the zero");
+        return g_strdup("has a leading zero, which some parsers read as octal; remove the zero");
     if (g_str_equal(expected, "integer") && json_real_value(value) > (double)G_MAXINT32)
         return g_strdup("is too large");
     size_t wanted = 0;
@@ -131,15 +131,15 @@ static char *check_value(json_t *schema, json_t *value)
     return json_is_array(value) ? check_length(schema, json_array_size(value)) : NULL;
 }
 
-/* Clients in Go send empty values for what they do not set. */
-static gboolean asks_for_something(json_t *schema, json_t *value)
+/* Empty values count as unset, because Go clients send them for fields that they do not set. */
+static gboolean is_set_to_non_default(json_t *schema, json_t *value)
 {
     if (json_same(value, json_at(schema, "default")))
         return FALSE;
     const char *key;
     json_t *child;
     json_object_foreach (value, key, child)
-        if (asks_for_something(NULL, child))
+        if (is_set_to_non_default(NULL, child))
             return TRUE;
     return json_array_size(value) || json_string_length(value) || json_is_number(value) ||
            json_is_boolean(value);
@@ -147,21 +147,21 @@ static gboolean asks_for_something(json_t *schema, json_t *value)
 
 static void check_support(json_t *schema, json_t *value, const char *path, Problems *problems)
 {
-    const char *missing = json_text_at(schema, "x-unavailable");
-    const char *pointless = json_text_at(schema, "x-no-effect");
-    if (missing && asks_for_something(schema, value))
+    const char *unavailable_feature = json_text_at(schema, "x-unavailable");
+    const char *no_effect_reason = json_text_at(schema, "x-no-effect");
+    if (unavailable_feature && is_set_to_non_default(schema, value))
         problems_add(problems, SEVERITY_UNAVAILABLE, path,
-                     "this version of dvpnode has no %s; remove the field", missing);
-    if (pointless && asks_for_something(schema, value))
-        problems_add(problems, SEVERITY_WARNING, path, "has no effect: %s", pointless);
+                     "this version of dvpnode has no %s; remove the field", unavailable_feature);
+    if (no_effect_reason && is_set_to_non_default(schema, value))
+        problems_add(problems, SEVERITY_WARNING, path, "has no effect: %s", no_effect_reason);
 
     const char *text = json_string_value(value);
-    const char *instead =
+    const char *alternative =
         text ? json_string_value(json_object_get(json_at(schema, "x-unavailable-values"), text))
              : NULL;
-    if (instead)
+    if (alternative)
         problems_add(problems, SEVERITY_UNAVAILABLE, path,
-                     "this version of dvpnode does not support %s; use %s", text, instead);
+                     "this version of dvpnode does not support %s; use %s", text, alternative);
 }
 
 static void apply(json_t *schema, json_t *value, const char *path, Problems *problems);
@@ -171,8 +171,8 @@ static void apply_to_field(json_t *schema, json_t *object, const char *key, cons
 {
     json_t *field_schema = schema_of_field(schema, key);
     if (!field_schema) {
-        g_autofree char *advice = suggest(key, json_at(schema, "properties"));
-        problems_add(problems, SEVERITY_ERROR, path, "unknown field; %s", advice);
+        g_autofree char *suggestion = suggest(key, json_at(schema, "properties"));
+        problems_add(problems, SEVERITY_ERROR, path, "unknown field; %s", suggestion);
         return;
     }
 
@@ -207,13 +207,13 @@ static void apply_to_fields(json_t *schema, json_t *object, const char *path, Pr
         if (json_object_get(object, key))
             continue;
         g_autofree char *field = path_of_field(path, key);
-        const char *purpose = json_text_at(value, "description");
+        const char *description = json_text_at(value, "description");
         if (json_at(value, "default")) {
             json_object_set_new(object, key, json_deep_copy(json_at(value, "default")));
             apply(value, json_object_get(object, key), field, problems);
         } else if (json_array_has_text(json_at(schema, "required"), key)) {
-            problems_add(problems, SEVERITY_ERROR, field, "is required%s%s", purpose ? ". " : "",
-                         purpose ? purpose : "");
+            problems_add(problems, SEVERITY_ERROR, field, "is required%s%s",
+                         description ? ". " : "", description ? description : "");
         }
     }
 }

@@ -1,3 +1,4 @@
+/* Loads the compiled-in schemas and resolves their references. */
 #include <gio/gio.h>
 
 #include "api/resources.h"
@@ -14,7 +15,7 @@ static json_t *read_resource(const char *name)
     return schema;
 }
 
-/* Keywords beside a $ref win over those of the definition. */
+/* Keywords next to a $ref override those of the definition. */
 static void resolve_references(json_t *schema, json_t *definitions)
 {
     for (const char *name; (name = json_text_at(schema, "$ref"));) {
@@ -30,8 +31,9 @@ static void resolve_references(json_t *schema, json_t *definitions)
         resolve_references(child, definitions);
 }
 
-/* A kind that has a status has the common fields and its own, in each of its versions. */
-static void describe_status(json_t *schema, const char *name, json_t *definitions)
+/* Adds the status schema, if the kind has one: the common fields plus the kind's own. All versions
+ * of a kind share it. */
+static void add_status_schema(json_t *schema, const char *name, json_t *definitions)
 {
     g_autoptr(json_t) statuses = read_resource("statuses");
     json_t *fields = json_object_getn(statuses, name, strcspn(name, "."));
@@ -55,7 +57,7 @@ json_t *schema_load(const char *name)
         json_t *properties = json_at(schema, "properties");
         json_object_update_missing_new(properties,
                                        json_deep_copy(json_at(definitions, "object.properties")));
-        describe_status(schema, name, definitions);
+        add_status_schema(schema, name, definitions);
         resolve_references(schema, definitions);
         json_object_set_new(loaded, name, schema);
     }

@@ -5,14 +5,14 @@
 #include "base/text.h"
 
 enum {
-    MAX_SELECTOR = 8192,
+    MAX_SELECTOR_BYTES = 8192,
 };
 
 typedef struct {
     gboolean is_label;
     gboolean negated;
     char *key;
-    GStrv values; /* NULL asks only whether the key is there. */
+    GStrv values; /* NULL tests only whether the key exists. */
 } Requirement;
 
 static const char *const common_fields[] = { "metadata.name", "metadata.namespace", "status.phase",
@@ -45,7 +45,7 @@ static void requirement_free(gpointer data)
 
 static gboolean read_values(Requirement *requirement, const char *text)
 {
-    /* g_strsplit gives no element for the empty string, which is a value like any other. */
+    /* The empty string is a valid value, but g_strsplit would return no element for it. */
     requirement->values = g_strsplit(*text ? text : " ", ",", -1);
     for (char **value = requirement->values; *value; value++) {
         g_strstrip(*value);
@@ -76,7 +76,7 @@ static gboolean read_requirement(Requirement *requirement, char *term)
     return read_values(requirement, strchr(rest, '(') + 1);
 }
 
-/* Commas between parentheses belong to their term. */
+/* Returns the length of the first term. Commas inside parentheses do not end it. */
 static size_t term_length(const char *text)
 {
     size_t length = strcspn(text, ",(");
@@ -88,9 +88,9 @@ static size_t term_length(const char *text)
 static gboolean read_selector(Selector *selector, const Kind *kind, const char *text,
                               gboolean is_label, GError **error)
 {
-    if (text && (strlen(text) > MAX_SELECTOR || !g_utf8_validate(text, -1, NULL)))
+    if (text && (strlen(text) > MAX_SELECTOR_BYTES || !g_utf8_validate(text, -1, NULL)))
         return fail(error, ERROR_BAD_REQUEST, "a selector must be UTF-8 of at most %d bytes",
-                    MAX_SELECTOR);
+                    MAX_SELECTOR_BYTES);
 
     while (text && *text) {
         size_t length = term_length(text);

@@ -17,7 +17,7 @@ gboolean condition_is_true(const json_t *status, const char *type)
     return json_text_is(condition_find(status, type), "status", "True");
 }
 
-void condition_set(json_t *status, const char *type, gboolean holds, const char *reason,
+void condition_set(json_t *status, const char *type, gboolean is_true, const char *reason,
                    const char *message)
 {
     json_t *condition = condition_find(status, type);
@@ -25,7 +25,7 @@ void condition_set(json_t *status, const char *type, gboolean holds, const char 
         condition = json_pack("{s:s}", "type", type);
         json_array_append_new(json_ensure_array(status, "conditions"), condition);
     }
-    const char *value = holds ? "True" : "False";
+    const char *value = is_true ? "True" : "False";
     if (!json_text_is(condition, "status", value)) {
         g_autofree char *now = clock_format(clock_now_s());
         json_put_text(condition, "status", value);
@@ -58,8 +58,8 @@ void status_report(json_t *status, const char *phase, const char *state, const c
     json_put(status, "summary", summary);
 }
 
-void condition_set_from_summary(json_t *status, const char *type, gboolean holds)
+void condition_set_from_summary(json_t *status, const char *type, gboolean is_true)
 {
-    condition_set(status, type, holds, json_text_at(status, "summary.state"),
+    condition_set(status, type, is_true, json_text_at(status, "summary.state"),
                   json_text_at(status, "summary.message"));
 }

@@ -5,7 +5,7 @@
 #include "base/text.h"
 
 #define BOOLEAN_PATTERN "^(?i:true|false|1|0)$"
-/* It is about objects that cannot be decrypted, and there are none here. */
+/* Accepted and ignored: it applies to objects that cannot be decrypted, and dvpnode has none. */
 #define IGNORE_READ_ERRORS "ignoreStoreReadErrorWithClusterBreakingPotential"
 
 enum {
@@ -16,15 +16,15 @@ enum {
 typedef struct {
     const char *name;
     unsigned verbs;
-    /* NULL takes any value. That is safe only for a precondition, which fails if a wrong separator
-     * has joined the next parameter to its value. */
+    /* NULL accepts any value. That is safe only for a precondition: if a mistyped separator joins
+     * the next parameter to its value, the precondition fails. */
     const char *pattern;
     const char *expected;
 } Parameter;
 
 // clang-format off
 static const Parameter parameters[] = {
-    { "dryRun",             WITH_BODY | WRITE_DELETE, "^All$", "All, or leave it out to write" },
+    { "dryRun",             WITH_BODY | WRITE_DELETE, "^All$", "All, or omit dryRun to apply the change" },
     { "fieldManager",       WITH_BODY,    "^[^?;&=]*$", "a name without ?, ;, & or =" },
     { "fieldValidation",    WITH_BODY,    "^(Ignore|Warn|Strict|)$", "Ignore, Warn or Strict" },
     { "force",              WRITE_PATCH,  BOOLEAN_PATTERN, "true or false" },
@@ -116,8 +116,9 @@ static gboolean check_body(const json_t *body, GError **error)
     return !*causes || fail(error, ERROR_BAD_REQUEST, "the DeleteOptions are invalid: %s", causes);
 }
 
-/* Sets `chosen` to `given`, unless that is NULL. */
-static gboolean merge(const char *name, const char *given, const char **chosen, GError **error)
+/* Sets `chosen` to `given`, unless `given` is NULL. Fails if the two conflict. */
+static gboolean merge_option(const char *name, const char *given, const char **chosen,
+                             GError **error)
 {
     if (given && *chosen && !g_str_equal(given, *chosen)) {
         g_autofree char *first = text_quote(*chosen);
@@ -140,15 +141,15 @@ static gboolean read_propagation(GHashTable *query, const json_t *body, Propagat
 {
     const char *in_query = g_hash_table_lookup(query, "orphanDependents");
     json_t *in_body = json_at(body, "orphanDependents");
-    const char *wishes[] = {
+    const char *requested[] = {
         g_hash_table_lookup(query, "propagationPolicy"),
         json_text_at(body, "propagationPolicy"),
         in_query ? policy_for(text_is_true(in_query) || g_str_equal(in_query, "1")) : NULL,
         json_is_boolean(in_body) ? policy_for(json_is_true(in_body)) : NULL,
     };
     const char *policy = NULL;
-    for (size_t i = 0; i < G_N_ELEMENTS(wishes); i++)
-        if (!merge("propagationPolicy and orphanDependents", wishes[i], &policy, error))
+    for (size_t i = 0; i < G_N_ELEMENTS(requested); i++)
+        if (!merge_option("propagationPolicy and orphanDependents", requested[i], &policy, error))
             return FALSE;
     *propagation =
         policy ? (Propagation)text_index(propagation_names, policy) : PROPAGATION_DEFAULT;
@@ -166,7 +167,7 @@ gboolean write_options_read_delete(GHashTable *query, const json_t *body, Delete
     };
     return (!body || check_body(body, error)) &&
            read_propagation(query, body, &options->propagation, error) &&
-           merge("uid", json_text_at(body, "preconditions.uid"), &options->uid, error) &&
-           merge("resourceVersion", json_text_at(body, "preconditions.resourceVersion"),
-                 &options->resource_version, error);
+           merge_option("uid", json_text_at(body, "preconditions.uid"), &options->uid, error) &&
+           merge_option("resourceVersion", json_text_at(body, "preconditions.resourceVersion"),
+                        &options->resource_version, error);
 }

@@ -1,9 +1,9 @@
+/* Validates the options of write requests. An unknown option is an error, because ignoring it (a
+ * misspelt dryRun, say) could do what it was meant to prevent. A `query` maps parameter names to
+ * non-NULL values. */
 #pragma once
 
 #include "api/propagation.h"
-
-/* The options of a write. One that is not understood is an error: to ignore it might be to do what
- * it was meant to prevent. A query maps names to values, none of them NULL. */
 
 typedef enum {
     WRITE_OBJECT = 1 << 0, /* A create or an update. */
@@ -21,7 +21,7 @@ typedef struct {
     const char *uid, *resource_version;
 } DeleteOptions;
 
-/* Both count, and they must not contradict each other. `query` has passed the check above, and
- * `body` may be NULL. */
+/* Merges the options in `query` and `body`, and fails if they conflict. `query` must have passed
+ * write_options_check_query. `body` may be NULL. */
 gboolean write_options_read_delete(GHashTable *query, const json_t *body, DeleteOptions *options,
                                    GError **error);

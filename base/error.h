@@ -1,13 +1,14 @@
+/* dvpnode's GError domain, and helpers that set an error and return FALSE in one call. */
 #pragma once
 
 #include <glib.h>
 
 #define DVP_ERROR dvp_error_quark()
 
-/* The socket answers each code with its own HTTP status. */
+/* The API server maps each code to an HTTP status (api/failure.c). */
 typedef enum {
-    ERROR_FAILED,  /* Trying again may help. */
-    ERROR_INVALID, /* Trying again will not. */
+    ERROR_FAILED,  /* A retry may succeed. */
+    ERROR_INVALID, /* A retry will fail too. */
     ERROR_BAD_REQUEST,
     ERROR_FORBIDDEN,
     ERROR_NOT_FOUND,
@@ -24,7 +25,7 @@ typedef enum {
 
 GQuark dvp_error_quark(void);
 
-/* Both set `error` and return FALSE. fail_errno appends the text of errno. */
+/* Set `error` and return FALSE. fail_errno uses ERROR_FAILED and appends errno's description. */
 gboolean fail(GError **error, ErrorCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 gboolean fail_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

@@ -62,7 +62,7 @@ gboolean dir_create(const char *path, GError **error)
     if (g_file_test(path, G_FILE_TEST_IS_DIR))
         return TRUE;
     return (g_mkdir_with_parents(path, 0711) == 0 && chmod(path, 0711) == 0) ||
-           fail_errno(error, "cannot create the folder %s", path);
+           fail_errno(error, "cannot create the directory %s", path);
 }
 
 gboolean dir_remove(const char *path, GError **error)

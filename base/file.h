@@ -1,37 +1,38 @@
+/* File and directory helpers, including crash-safe file creation by rename. */
 #pragma once
 
 #include <gio/gio.h>
 #include <unistd.h>
 
-/* g_auto(Descriptor) closes at the end of the scope. */
+/* A file descriptor that g_auto(Descriptor) closes at the end of the scope. */
 typedef int Descriptor;
 G_DEFINE_AUTO_CLEANUP_FREE_FUNC(Descriptor, close, -1)
 
-/* A small text file without the space around it, or NULL if it cannot be read. */
+/* Reads a small text file and strips surrounding white space. Returns NULL on failure. */
 char *file_read_in(const char *dir, const char *name);
 
 enum {
     FILE_CHUNK_BYTES = 256 * 1024,
 };
 
-/* Reads on in a file or a pipe. Returns 0 at its end, and -1 with an error. */
+/* Reads the next chunk of a file or pipe. Returns its length, 0 at end of file, or -1 on error. */
 ssize_t file_read_chunk(int fd, char chunk[static FILE_CHUNK_BYTES], GCancellable *cancellable,
                         GError **error);
 
-/* Where a file is written before file_publish gives it its name. */
+/* Returns the temporary path to write to before calling file_publish. */
 char *file_partial_path(const char *path);
 
-/* Makes a file, or the names in a folder, outlast a power cut. */
+/* Calls fsync on a file or directory, so that its contents survive a power failure. */
 gboolean file_flush(const char *path, GError **error);
 
-/* Flushes the partial file, renames it to `path` and flushes the folder. */
+/* Flushes the partial file, renames it to `path` and flushes the directory. */
 gboolean file_publish(const char *path, GError **error);
 
-/* Removes the file and its partial one. Absence is success. */
+/* Removes `path` and its partial file. A missing file is not an error. */
 gboolean file_remove(const char *path, GError **error);
 
-/* Others may pass through the folder but not list it: QEMU runs as another user. */
+/* Creates a directory with mode 0711, because QEMU runs as another user and must traverse it. */
 gboolean dir_create(const char *path, GError **error);
 
-/* Removes a folder that holds only files. Absence is success. */
+/* Removes a directory that contains only files. A missing directory is not an error. */
 gboolean dir_remove(const char *path, GError **error);

@@ -1,3 +1,5 @@
+/* Helpers for jansson: access by path (keys joined by dots, such as "spec.cpu.cores"), comparison,
+ * and parsing with limits for untrusted input. */
 #pragma once
 
 #include <glib.h>
@@ -11,21 +13,22 @@ enum {
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
-/* json_decref for GLib's containers. */
+/* Calls json_decref. For use as a GDestroyNotify. */
 void json_release(gpointer value);
 
-/* Paths are keys joined by dots. The readers take NULL roots, and give NULL, 0 or FALSE for what
- * is absent or of another type. Their results are borrowed. */
+/* Read the value at `path`. Results are borrowed, and are NULL, 0 or FALSE if the value is absent
+ * or has another type. `root` may be NULL. */
 json_t *json_at(const json_t *root, const char *path);
 const char *json_text_at(const json_t *root, const char *path);
 gint64 json_integer_at(const json_t *root, const char *path);
 gboolean json_text_is(const json_t *root, const char *path, const char *expected);
 
-/* Takes over `value` and makes the objects on the way to it. NULL removes the field. */
+/* Set the field at `path`, creating parent objects as needed. NULL removes the field. json_put
+ * takes ownership of `value`. */
 void json_put(json_t *root, const char *path, json_t *value);
 void json_put_text(json_t *root, const char *path, const char *text);
 
-/* The array at `path`, which is made if it is absent. */
+/* Returns the array at `path`, creating it if it is absent. */
 json_t *json_ensure_array(json_t *root, const char *path);
 
 /* Like json_equal, but two absent values are equal. */
@@ -37,13 +40,13 @@ void json_array_remove_text(json_t *array, const char *text);
 char *json_join_texts(const json_t *array, const char *separator);
 gboolean json_is_deeper_than(json_t *value, unsigned depth);
 
-/* A value of two bytes can take 200 in a tree, so this is asked before one is built. It stops
- * counting once it is past JSON_MAX_VALUES. */
+/* Estimates the number of values in JSON text, stopping once past JSON_MAX_VALUES. Call it before
+ * parsing: a value of two bytes can take 200 in a tree. */
 size_t json_text_count_values(const char *text, gsize length);
 
-/* Refuses duplicate keys, nesting past JSON_MAX_DEPTH, and more than JSON_MAX_VALUES. */
+/* Rejects duplicate keys, nesting beyond JSON_MAX_DEPTH, and more than JSON_MAX_VALUES values. */
 json_t *json_parse(const char *text, gsize length, GError **error);
 char *json_print(const json_t *value);
 
-/* SHA-256, in hex. The order of keys does not count. */
+/* Returns the SHA-256 of a value in hex, independent of key order. */
 char *json_digest(const json_t *value);

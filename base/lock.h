@@ -1,3 +1,4 @@
+/* Scoped locking of a GMutex. */
 #pragma once
 
 #include <glib.h>

@@ -1,10 +1,10 @@
+/* Progress counters that a worker thread writes and the main thread reads. */
 #pragma once
 
 #include <glib.h>
 #include <stdatomic.h>
 
-/* How far a worker has got, for the main thread to read. `total` is 0 while it is unknown. */
 typedef struct {
     _Atomic gint64 done;
-    _Atomic gint64 total;
+    _Atomic gint64 total; /* 0 while unknown. */
 } Progress;

@@ -1,8 +1,8 @@
 #include "base/text.h"
 
 enum {
-    MAX_WORD = 64,
-    MAX_QUOTE = 80,
+    MAX_WORD_BYTES = 64,
+    MAX_QUOTE_BYTES = 80,
 };
 
 gboolean text_is_empty(const char *text)
@@ -35,8 +35,8 @@ int text_index(const char *const *choices, const char *text)
 
 size_t text_distance(const char *a, const char *b)
 {
-    size_t length = strnlen(b, MAX_WORD);
-    size_t row[MAX_WORD + 1] = { 0 };
+    size_t length = strnlen(b, MAX_WORD_BYTES);
+    size_t row[MAX_WORD_BYTES + 1] = { 0 };
     for (size_t j = 0; j <= length; j++)
         row[j] = j;
     for (; *a; a++) {
@@ -53,7 +53,7 @@ size_t text_distance(const char *a, const char *b)
 const char *text_nearest(const char *text, const char *const *choices)
 {
     size_t length = strlen(text);
-    if (length > MAX_WORD)
+    if (length > MAX_WORD_BYTES)
         return NULL;
 
     const char *nearest = NULL;
@@ -89,7 +89,7 @@ char *text_printable(const char *text, const char *keep)
 
 char *text_quote(const char *text)
 {
-    g_autofree char *start = g_strndup(text, MAX_QUOTE);
+    g_autofree char *start = g_strndup(text, MAX_QUOTE_BYTES);
     g_autofree char *printable = text_printable(start, "");
     return g_strdup_printf("\"%s%s\"", printable, text[strlen(start)] ? "..." : "");
 }

@@ -1,38 +1,40 @@
+/* String helpers: matching, spelling suggestions, and safe display of untrusted text. */
 #pragma once
 
 #include <glib.h>
 
 gboolean text_is_empty(const char *text);
 
-/* The words "true" and "false", in any letter case. NULL is neither. */
+/* Check for "true" or "false" in any letter case. NULL is neither. */
 gboolean text_is_true(const char *text);
 gboolean text_is_false(const char *text);
 
 const char *text_skip_bom(const char *text);
 
-/* The index of `text` in a NULL-terminated list, or -1. */
+/* Returns the index of `text` in a NULL-terminated list, or -1. */
 int text_index(const char *const *choices, const char *text);
 
-/* The edits that turn one word into the other, without regard to case. */
+/* Returns the case-insensitive edit distance between two words. */
 size_t text_distance(const char *a, const char *b);
 
-/* The choice that `text` is most likely a misspelling of, or NULL. */
+/* Returns the choice that `text` is most likely a misspelling of, or NULL. */
 const char *text_nearest(const char *text, const char *const *choices);
 
-/* Valid UTF-8 with control characters written as escapes, but for those in `keep`. */
+/* Returns `text` as valid UTF-8, with control characters escaped unless they are in `keep`. */
 char *text_printable(const char *text, const char *keep);
 
-/* A user's value as a message shows it: printable, in quotes, and cut short. */
+/* Formats user input for a message: escaped, in double quotes, and truncated if long. */
 char *text_quote(const char *text);
 
-/* Compiles each pattern once. `$` matches only at the very end. */
+/* Matches a regular expression, which is compiled once and cached. `$` matches only at the very
+ * end, not before a final newline. */
 gboolean text_matches(const char *text, const char *pattern);
 
-/* The number that follows the first `label`. 0 if there is none, or no `text`. */
+/* Returns the number after the first `label` in `text`, or 0 if there is none or `text` is NULL. */
 gint64 text_number_after(const char *text, const char *label);
 
-/* For g_ptr_array_sort. */
+/* Compares two strings for g_ptr_array_sort. */
 int text_compare_items(gconstpointer a, gconstpointer b);
 
-/* Takes over `text`, and appends it unless the array has an equal one. */
+/* Takes ownership of `text`, and appends it unless the array already has an equal string. */
 void text_array_add_unique(GPtrArray *texts, char *text);

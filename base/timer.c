@@ -2,24 +2,24 @@
 
 typedef struct {
     GSource source;
-    void (*ring)(gpointer data);
+    void (*callback)(gpointer data);
     gpointer data;
-} AlarmSource;
+} TimerSource;
 
-static gboolean dispatch(GSource *source, GSourceFunc callback G_GNUC_UNUSED,
+static gboolean dispatch(GSource *source, GSourceFunc source_func G_GNUC_UNUSED,
                          gpointer data G_GNUC_UNUSED)
 {
-    AlarmSource *timer = (AlarmSource *)source;
+    TimerSource *timer = (TimerSource *)source;
     g_source_set_ready_time(source, -1);
-    timer->ring(timer->data);
+    timer->callback(timer->data);
     return G_SOURCE_CONTINUE;
 }
 
-Timer *timer_new(void (*ring)(gpointer data), gpointer data)
+Timer *timer_new(void (*callback)(gpointer data), gpointer data)
 {
     static GSourceFuncs functions = { .dispatch = dispatch };
-    AlarmSource *timer = (AlarmSource *)g_source_new(&functions, sizeof(AlarmSource));
-    timer->ring = ring;
+    TimerSource *timer = (TimerSource *)g_source_new(&functions, sizeof(TimerSource));
+    timer->callback = callback;
     timer->data = data;
     g_source_attach(&timer->source, NULL);
     return &timer->source;

@@ -1,3 +1,4 @@
+/* The unit test runner, and the helpers declared in test.h. */
 #include "tests/unit/test.h"
 
 typedef struct {

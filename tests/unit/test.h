@@ -1,10 +1,11 @@
+/* Test registration and helpers shared by all unit tests. */
 #pragma once
 
 #include "base/json.h"
 
 void test_register(const char *file, const char *name, GTestFunc function);
 
-/* Defines the test /FOLDER/FILE/NAME. */
+/* Defines and registers the test /DIRECTORY/FILE/NAME. */
 #define TEST(name)                                                                                 \
     static void test_##name(void);                                                                 \
     __attribute__((constructor)) static void register_##name(void)                                 \
@@ -13,17 +14,17 @@ void test_register(const char *file, const char *name, GTestFunc function);
     }                                                                                              \
     static void test_##name(void)
 
-/* JSON with ' for ", to spare the escapes. */
+/* Parses JSON written with ' instead of ", which avoids escapes in C strings. */
 json_t *test_json(const char *text);
 void test_assert_json(const json_t *actual, const char *expected);
 void test_assert_contains(const char *text, const char *part);
 
-/* A new folder, which is removed when the test ends. */
+/* Returns a temporary directory, which is removed when the test ends. */
 const char *test_dir(void);
 
-/* The rows of a table of conformance vectors, each a GStrv. Without $DVPNODE_CONFORMANCE_DIR it
- * marks the test as skipped, and there are none. */
+/* Returns the rows of a table of conformance vectors, each a GStrv. If $DVPNODE_CONFORMANCE_DIR is
+ * not set, marks the test as skipped and returns no rows. */
 GPtrArray *test_vectors(const char *name);
 
-/* Property tests draw from this, so that every run is the same. */
+/* Returns a generator with a fixed seed, so that property tests are reproducible. */
 GRand *test_random(void);

@@ -1,3 +1,4 @@
+/* Tests of merge patches, strategic merge patches and JSON Patch. */
 #include "api/patch.h"
 #include "tests/unit/test.h"
 
@@ -29,7 +30,7 @@ TEST(the_patch_between_two_objects_turns_one_into_the_other)
     }
 }
 
-static json_t *operate(const char *target, const char *operations)
+static json_t *apply_json_patch(const char *target, const char *operations)
 {
     g_autoptr(json_t) value = test_json(target);
     g_autoptr(json_t) steps = test_json(operations);
@@ -41,18 +42,19 @@ static json_t *operate(const char *target, const char *operations)
 
 TEST(json_patch_has_all_six_operations)
 {
-    g_autoptr(json_t) result = operate("{'list': [1, 3], 'a/b': 1, 'gone': 0}",
-                                       "[{'op': 'add', 'path': '/list/1', 'value': 2},"
-                                       " {'op': 'add', 'path': '/list/-', 'value': 4},"
-                                       " {'op': 'test', 'path': '/list/2', 'value': 3},"
-                                       " {'op': 'replace', 'path': '/a~1b', 'value': 5},"
-                                       " {'op': 'copy', 'from': '/list/0', 'path': '/first'},"
-                                       " {'op': 'move', 'from': '/a~1b', 'path': '/~0'},"
-                                       " {'op': 'remove', 'path': '/gone'}]");
+    g_autoptr(json_t) result =
+        apply_json_patch("{'list': [1, 3], 'a/b': 1, 'gone': 0}",
+                         "[{'op': 'add', 'path': '/list/1', 'value': 2},"
+                         " {'op': 'add', 'path': '/list/-', 'value': 4},"
+                         " {'op': 'test', 'path': '/list/2', 'value': 3},"
+                         " {'op': 'replace', 'path': '/a~1b', 'value': 5},"
+                         " {'op': 'copy', 'from': '/list/0', 'path': '/first'},"
+                         " {'op': 'move', 'from': '/a~1b', 'path': '/~0'},"
+                         " {'op': 'remove', 'path': '/gone'}]");
     test_assert_json(result, "{'list': [1, 2, 3, 4], 'first': 1, '~': 5}");
 }
 
-TEST(json_patch_refuses_what_cannot_be_done)
+TEST(json_patch_rejects_invalid_operations)
 {
     const char *const patches[] = {
         "[{'op': 'test', 'path': '/a', 'value': 2}]",
@@ -64,16 +66,16 @@ TEST(json_patch_refuses_what_cannot_be_done)
         "{}",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(patches); i++)
-        g_assert_null(operate("{'a': 1, 'list': [0]}", patches[i]));
+        g_assert_null(apply_json_patch("{'a': 1, 'list': [0]}", patches[i]));
 }
 
-TEST(json_patch_cannot_double_an_object_without_end)
+TEST(json_patch_limits_growth_by_copying)
 {
     g_autoptr(GString) steps = g_string_new("[");
     for (int i = 0; i < 40; i++)
         g_string_append_printf(steps, "%s{'op': 'copy', 'from': '/a', 'path': '/a/%d'}",
                                i ? "," : "", i);
-    g_assert_null(operate("{'a': {'b': 'text'}}", g_string_append_c(steps, ']')->str));
+    g_assert_null(apply_json_patch("{'a': {'b': 'text'}}", g_string_append_c(steps, ']')->str));
 }
 
 TEST(a_strategic_patch_merges_owners_by_uid_and_replaces_other_lists)

@@ -1,8 +1,9 @@
+/* Tests of the protobuf decoder. */
 #include "api/protobuf.h"
 #include "base/error.h"
 #include "tests/unit/test.h"
 
-/* Each record is a tag and a length or a number, in octal, and then its bytes. */
+/* Each field is a tag and a length or varint, in octal, followed by its bytes. */
 static const char delete_options[] = "k8s\0"
                                      "\012\023"
                                      "\012\002v1"
@@ -13,14 +14,14 @@ static const char delete_options[] = "k8s\0"
                                      "\042\006Orphan"
                                      "\052\003All";
 
-TEST(delete_options_keep_all_that_holds_a_deletion_back)
+TEST(delete_options_keep_preconditions_policy_and_dry_run)
 {
     g_autoptr(json_t) options = protobuf_parse(delete_options, sizeof delete_options - 1, NULL);
     test_assert_json(options, "{'apiVersion':'v1','kind':'DeleteOptions','preconditions':"
                               "{'uid':'u'},'propagationPolicy':'Orphan','dryRun':['All']}");
 }
 
-TEST(a_message_that_is_cut_short_is_refused)
+TEST(a_truncated_message_is_rejected)
 {
     for (gsize length = 0; length < sizeof delete_options - 1; length++) {
         g_autofree char *start = g_memdup2(delete_options, length);

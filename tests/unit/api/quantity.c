@@ -1,3 +1,4 @@
+/* Tests of quantity parsing and formatting. */
 #include "api/quantity.h"
 #include "api/formats.h"
 #include "tests/unit/test.h"

@@ -1,3 +1,4 @@
+/* Tests of label and field selectors. */
 #include "api/selector.h"
 #include "tests/unit/test.h"
 

@@ -1,7 +1,8 @@
+/* Tests of status conditions. */
 #include "api/status.h"
 #include "tests/unit/test.h"
 
-TEST(a_transition_time_moves_only_with_the_truth)
+TEST(transition_time_changes_only_with_the_condition_status)
 {
     g_autoptr(json_t) status = test_json(
         "{'conditions': [{'type': 'Ready', 'status': 'False', 'lastTransitionTime': 'then'}]}");

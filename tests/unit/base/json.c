@@ -1,3 +1,4 @@
+/* Tests of JSON parsing limits and access by path. */
 #include "tests/unit/test.h"
 
 static json_t *parse_nested(size_t depth, GError **error)
@@ -27,7 +28,7 @@ TEST(an_error_does_not_quote_the_input)
     g_assert_null(strstr(error->message, "hunter"));
 }
 
-TEST(put_makes_its_path_and_removing_makes_none)
+TEST(put_creates_parents_unless_it_removes_a_field)
 {
     g_autoptr(json_t) root = json_object();
     json_put(root, "a.b.c", json_true());

@@ -1,3 +1,4 @@
+/* Tests of text escaping, spelling suggestions and pattern matching. */
 #include "base/text.h"
 #include "tests/unit/test.h"
 
@@ -7,7 +8,7 @@ TEST(control_characters_cannot_reach_a_terminal)
     g_assert_cmpstr(shown, ==, "a\\u001b[2J\\u000d\\n\\u009b\xef\xbf\xbd\t\xc3\xa9");
 }
 
-TEST(a_misspelling_finds_its_word_and_a_stranger_none)
+TEST(only_a_similar_word_gets_a_suggestion)
 {
     const char *const words[] = { "bootloader", "memory", "cpu", NULL };
     g_assert_cmpstr(text_nearest("bootLoder", words), ==, "bootloader");
@@ -15,7 +16,7 @@ TEST(a_misspelling_finds_its_word_and_a_stranger_none)
     g_assert_null(text_nearest("firmware", words));
 }
 
-TEST(a_pattern_does_not_let_a_last_newline_through)
+TEST(dollar_does_not_match_before_a_final_newline)
 {
     g_assert_true(text_matches("50%", "^[0-9]+%$"));
     g_assert_false(text_matches("50%\n", "^[0-9]+%$"));
