@@ -12,16 +12,16 @@
 
 enum {
     ON_ANY = ON(KIND_COUNT) - 1,
-    ON_MACHINES = ON(KIND_VM) | ON(KIND_VM_CLASS),
+    ON_VM_OR_CLASS = ON(KIND_VM) | ON(KIND_VM_CLASS),
     MAX_PREFIX_TYPOS = 2,
 };
 
 // clang-format off
 static const AnnotationValues boolean = { "^(?i:true|false)$", "true or false", (const char *const[]){ "true", "false", NULL } };
-static const AnnotationValues mark = { "^(?i:true)$", "true" };
+static const AnnotationValues true_only = { "^(?i:true)$", "true" };
 static const AnnotationValues removal = { "^(First|Never)$", "First (to pick the instance) or Never (to protect it)", (const char *const[]){ "First", "Never", NULL } };
 static const AnnotationValues page_size = { "^(2Mi|1Gi|(?i:false))$", "2Mi, 1Gi or false", (const char *const[]){ "2Mi", "1Gi", "false", NULL } };
-/* A cause has the instance repaired, which is not what these words ask for. */
+/* Any cause triggers a repair, so words that mean "healthy" are rejected. */
 static const AnnotationValues cause = { "", "the cause, or false for a healthy node", NULL, "^ *(?i:|0|no|none|null|off|ok|healthy) *$" };
 static const AnnotationValues timestamp = { "^[0-9]{4}(-[0-9]{2}){2}T[0-9]{2}(:[0-9]{2}){2}([.][0-9]{1,9})?(Z|[-+][0-9]{2}:[0-9]{2})$", "an RFC 3339 time, such as 2030-01-31T12:00:00Z" };
 static const AnnotationValues boot_id = { "^" UID_PATTERN "$", "the boot id that dvpnode sets, as in dvpnode shutdown" };
@@ -31,8 +31,8 @@ static const AnnotationValues any_text = { "", "text" };
 
 const Annotation known_annotations[] = {
     { PAUSED_ANNOTATION,        &boolean,   ON_ANY & ~ON(KIND_HOST), ROLE_CONTROL },
-    { DEDICATED_ANNOTATION,     &boolean,   ON_MACHINES,             ROLE_SIZING },
-    { HUGEPAGES_ANNOTATION,     &page_size, ON_MACHINES,             ROLE_SIZING },
+    { DEDICATED_ANNOTATION,     &boolean,   ON_VM_OR_CLASS,          ROLE_SIZING },
+    { HUGEPAGES_ANNOTATION,     &page_size, ON_VM_OR_CLASS,          ROLE_SIZING },
     { REMOVAL_ANNOTATION,       &removal,   ON(KIND_INSTANCE),       ROLE_CONTROL | ROLE_FOR_GROUP },
     { APPROVED_ANNOTATION,      &boolean,   ON(KIND_INSTANCE),       ROLE_CONTROL | ROLE_FOR_GROUP },
     { DRAINED_ANNOTATION,       &boolean,   ON(KIND_INSTANCE),       ROLE_CONTROL | ROLE_FOR_GROUP },
@@ -42,8 +42,8 @@ const Annotation known_annotations[] = {
     { RESTART_ANNOTATION,       &any_text,  ON(KIND_INSTANCE) },
     { TEMPLATE_ANNOTATION,      &digest,    ON(KIND_INSTANCE) },
     { TEMPLATE_KEYS_ANNOTATION, &key_lists, ON(KIND_INSTANCE) },
-    { PREFIX "staged",          &mark,      ON(KIND_INSTANCE) },
-    { PREFIX "fenced",          &mark,      ON(KIND_INSTANCE),       ROLE_CONTROL },
+    { PREFIX "staged",          &true_only, ON(KIND_INSTANCE) },
+    { PREFIX "fenced",          &true_only, ON(KIND_INSTANCE),       ROLE_CONTROL },
     { DISCARD_ANNOTATION,       &boolean,   ON(KIND_DISK),           ROLE_CONTROL },
     { RETAINED_UNTIL_ANNOTATION, &timestamp, ON(KIND_DISK),          ROLE_CONTROL },
     { PREFIX "shutdown",        &boot_id,   ON(KIND_HOST),           ROLE_CONTROL },
@@ -55,31 +55,32 @@ const Annotation known_annotations[] = {
 
 const size_t annotation_count = G_N_ELEMENTS(known_annotations);
 
-/* Where an object has annotations and labels, and the kind that they end up on. */
+/* The paths of one pair of annotation and label maps, and the kind that they are applied to. */
 typedef struct {
     const char *annotations, *labels;
     KindId kind;
-} Place;
+} MetadataPaths;
 
 enum {
-    MAX_PLACES = 2,
+    MAX_METADATA_PATHS = 2,
 };
 
-static size_t list_places(const json_t *object, Place places[static MAX_PLACES])
+static size_t list_metadata_paths(const json_t *object,
+                                  MetadataPaths paths[static MAX_METADATA_PATHS])
 {
     KindId kind = object_kind(object)->id;
     size_t count = 0;
-    places[count++] = (Place){ "metadata.annotations", "metadata.labels", kind };
+    paths[count++] = (MetadataPaths){ "metadata.annotations", "metadata.labels", kind };
     if (kind == KIND_INSTANCE_CLASS)
-        places[count++] = (Place){ "spec.virtualMachine.additionalAnnotations",
-                                   "spec.virtualMachine.additionalLabels", KIND_VM };
+        paths[count++] = (MetadataPaths){ "spec.virtualMachine.additionalAnnotations",
+                                          "spec.virtualMachine.additionalLabels", KIND_VM };
     else if (kind == KIND_INSTANCE_GROUP)
-        places[count++] = (Place){ "spec.template.metadata.annotations",
-                                   "spec.template.metadata.labels", KIND_INSTANCE };
+        paths[count++] = (MetadataPaths){ "spec.template.metadata.annotations",
+                                          "spec.template.metadata.labels", KIND_INSTANCE };
     return count;
 }
 
-static const Annotation *find(const char *key)
+static const Annotation *find_annotation(const char *key)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(known_annotations); i++)
         if (g_str_equal(known_annotations[i].key, key))
@@ -89,22 +90,22 @@ static const Annotation *find(const char *key)
 
 gboolean annotation_is_control(const char *key)
 {
-    const Annotation *known = find(key);
+    const Annotation *known = find_annotation(key);
     return known && known->roles & ROLE_CONTROL;
 }
 
-/* Fills in the keys that apply to these kinds, without their prefix, and a NULL. */
-static void list_names(unsigned of_kinds,
+/* Fills `names` with the unprefixed keys that apply to these kinds, NULL-terminated. */
+static void list_names(unsigned kind_mask,
                        const char *names[static G_N_ELEMENTS(known_annotations) + 1])
 {
     for (size_t i = 0; i < G_N_ELEMENTS(known_annotations); i++)
-        if (known_annotations[i].kinds & of_kinds)
+        if (known_annotations[i].kinds & kind_mask)
             *names++ = known_annotations[i].key + strlen(PREFIX);
     *names = NULL;
 }
 
-/* The name of the annotation that the key is a misspelling of, or NULL. A key with a slip in its
- * prefix is taken for ours if its name is like one of ours. */
+/* Returns the unprefixed name of the annotation that `key` is a misspelling of, or NULL. The typo
+ * may be in the prefix too. */
 static const char *nearest_name(const char *key)
 {
     const char *separator = strchr(key, '/') ? strrchr(key, '/') : strrchr(key, '.');
@@ -121,7 +122,7 @@ static const char *nearest_name(const char *key)
     return text_nearest(name, names);
 }
 
-/* NULL for a key that is someone else's. */
+/* Returns NULL for a third-party key. */
 static char *describe_unknown_key(const char *key, KindId kind)
 {
     const char *nearest = nearest_name(key);
@@ -139,15 +140,16 @@ static char *describe_unknown_key(const char *key, KindId kind)
 
 static char *describe_wrong_kind(const Annotation *known, KindId kind)
 {
-    const char *home = known->kinds == ON_MACHINES
-                           ? "a VirtualMachine, a VirtualMachineClass, or a DVPInstanceClass's "
-                             "spec.virtualMachine.additionalAnnotations"
-                           : "each object that it is meant for";
+    const char *valid_targets =
+        known->kinds == ON_VM_OR_CLASS
+            ? "a VirtualMachine, a VirtualMachineClass, or a DVPInstanceClass's "
+              "spec.virtualMachine.additionalAnnotations"
+            : "each object that it is meant for";
     g_autofree char *only = NULL;
     for (KindId each = 0; each < KIND_COUNT; each++)
         if (known->kinds == ON(each))
-            home = only = g_strconcat("a ", kinds[each].name, NULL);
-    return g_strdup_printf("has no effect on a %s; set it on %s", kinds[kind].name, home);
+            valid_targets = only = g_strconcat("a ", kinds[each].name, NULL);
+    return g_strdup_printf("has no effect on a %s; set it on %s", kinds[kind].name, valid_targets);
 }
 
 static char *describe_wrong_value(const AnnotationValues *values, const char *value)
@@ -163,9 +165,9 @@ static char *describe_wrong_value(const AnnotationValues *values, const char *va
                    : g_strdup_printf("must be %s, not %s", values->expected, quoted);
 }
 
-static char *describe_fault(const char *key, const char *value, KindId kind)
+static char *check_annotation(const char *key, const char *value, KindId kind)
 {
-    const Annotation *known = find(key);
+    const Annotation *known = find_annotation(key);
     if (!known)
         return describe_unknown_key(key, kind);
     if (!(known->kinds & ON(kind)))
@@ -173,9 +175,9 @@ static char *describe_fault(const char *key, const char *value, KindId kind)
     return known->roles & ROLE_SIZING ? NULL : describe_wrong_value(known->values, value);
 }
 
-static char *describe_label(const char *key)
+static char *check_label(const char *key)
 {
-    if (find(key))
+    if (find_annotation(key))
         return g_strdup("has no effect as a label; set it as an annotation");
     const char *nearest = nearest_name(key);
     return nearest
@@ -184,14 +186,14 @@ static char *describe_label(const char *key)
                : NULL;
 }
 
-static void report(Problems *problems, Severity severity, const char *path, const char *key,
-                   const char *fault)
+static void add_problem(Problems *problems, Severity severity, const char *path, const char *key,
+                        const char *message)
 {
-    if (!fault)
+    if (!message)
         return;
     g_autofree char *printable = text_printable(key, "");
     g_autofree char *field = g_strconcat(path, ".", printable, NULL);
-    problems_add(problems, severity, field, "%s", fault);
+    problems_add(problems, severity, field, "%s", message);
 }
 
 static Severity severity_of(const json_t *before, const char *path, const char *key,
@@ -201,56 +203,62 @@ static Severity severity_of(const json_t *before, const char *path, const char *
                                                                          : SEVERITY_ERROR;
 }
 
-static void check_place(const json_t *before, const json_t *object, Place place, Problems *problems)
+static void check_metadata(const json_t *before, const json_t *object, MetadataPaths paths,
+                           Problems *problems)
 {
     const char *key;
     json_t *value;
-    json_object_foreach (json_at(object, place.annotations), key, value) {
-        g_autofree char *fault = json_is_string(value)
-                                     ? describe_fault(key, json_string_value(value), place.kind)
-                                     : NULL;
-        report(problems, severity_of(before, place.annotations, key, value), place.annotations, key,
-               fault);
+    json_object_foreach (json_at(object, paths.annotations), key, value) {
+        g_autofree char *message = json_is_string(value)
+                                       ? check_annotation(key, json_string_value(value), paths.kind)
+                                       : NULL;
+        add_problem(problems, severity_of(before, paths.annotations, key, value), paths.annotations,
+                    key, message);
     }
-    json_object_foreach (json_at(object, place.labels), key, value) {
-        g_autofree char *fault = describe_label(key);
-        report(problems, severity_of(before, place.labels, key, value), place.labels, key, fault);
+    json_object_foreach (json_at(object, paths.labels), key, value) {
+        g_autofree char *message = check_label(key);
+        add_problem(problems, severity_of(before, paths.labels, key, value), paths.labels, key,
+                    message);
     }
 }
 
-/* Only a warning: a manifest need not name the group that owns its instance. */
+/* Warns about group-only annotations outside a group. This is not an error, because a manifest need
+ * not name the group that owns its instance. */
 static void check_membership(const json_t *instance, Problems *problems)
 {
     for (size_t i = 0; !membership_owner(instance) && i < G_N_ELEMENTS(known_annotations); i++)
         if (known_annotations[i].roles & ROLE_FOR_GROUP &&
             object_annotation(instance, known_annotations[i].key))
-            report(problems, SEVERITY_WARNING, "metadata.annotations", known_annotations[i].key,
-                   "has an effect only in a group; " PAUSED_ANNOTATION " protects any instance");
+            add_problem(
+                problems, SEVERITY_WARNING, "metadata.annotations", known_annotations[i].key,
+                "has an effect only in a group; " PAUSED_ANNOTATION " protects any instance");
 }
 
 void annotations_check(const json_t *before, const json_t *object, Problems *problems)
 {
-    /* A cluster checks edits by its own policy. What it has stored may be older than that. */
+    /* An object copied from a cluster gets only warnings: the cluster's admission policy checks
+     * edits, and the object may predate that policy. */
     const json_t *accepted = object_label_value(object, COPY_LABEL) ? object : before;
-    Place places[MAX_PLACES];
-    for (size_t i = 0, count = list_places(object, places); i < count; i++)
-        check_place(accepted, object, places[i], problems);
+    MetadataPaths paths[MAX_METADATA_PATHS];
+    for (size_t i = 0, count = list_metadata_paths(object, paths); i < count; i++)
+        check_metadata(accepted, object, paths[i], problems);
     if (object_kind(object)->id == KIND_INSTANCE)
         check_membership(object, problems);
 }
 
 void annotations_check_sizing(const json_t *object, Problems *problems)
 {
-    Place places[MAX_PLACES];
-    for (size_t i = 0, count = list_places(object, places); i < count; i++) {
+    MetadataPaths paths[MAX_METADATA_PATHS];
+    for (size_t i = 0, count = list_metadata_paths(object, paths); i < count; i++) {
         const char *key;
         json_t *value;
-        json_object_foreach (json_at(object, places[i].annotations), key, value) {
-            const Annotation *known = json_is_string(value) ? find(key) : NULL;
-            if (!known || !(known->roles & ROLE_SIZING) || !(known->kinds & ON(places[i].kind)))
+        json_object_foreach (json_at(object, paths[i].annotations), key, value) {
+            const Annotation *known = json_is_string(value) ? find_annotation(key) : NULL;
+            if (!known || !(known->roles & ROLE_SIZING) || !(known->kinds & ON(paths[i].kind)))
                 continue;
-            g_autofree char *fault = describe_wrong_value(known->values, json_string_value(value));
-            report(problems, SEVERITY_ERROR, places[i].annotations, key, fault);
+            g_autofree char *message =
+                describe_wrong_value(known->values, json_string_value(value));
+            add_problem(problems, SEVERITY_ERROR, paths[i].annotations, key, message);
         }
     }
 }

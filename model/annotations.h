@@ -1,22 +1,22 @@
+/* Validates the dvpnode.io annotations as strictly as fields. Each annotation is a row of the table
+ * in annotations.c. */
 #pragma once
 
 #include "api/object.h"
 #include "api/problems.h"
 
-/* The annotations of dvpnode.io. Each is a row in annotations.c, and is validated like a field. */
-
-/* On a disk that its instance no longer uses: it may be deleted. */
+/* Allows deletion of a disk that its instance no longer uses. */
 #define DISCARD_ANNOTATION "dvpnode.io/discard"
-/* A retained disk is deleted at this time. */
+/* The time at which a retained disk is deleted. */
 #define RETAINED_UNTIL_ANNOTATION "dvpnode.io/retained-until"
 
-/* The patterns mean the same to PCRE and to RE2, since a cluster's admission policy has them too.
- */
+/* The valid values of an annotation. The patterns must mean the same in PCRE and RE2, because the
+ * cluster's admission policy uses them too. */
 typedef struct {
     const char *pattern;
     const char *expected;
-    const char *const *choices; /* To suggest from. May be NULL. */
-    const char *exceptions;     /* A pattern for what is refused all the same. May be NULL. */
+    const char *const *choices; /* Candidates for "did you mean". May be NULL. */
+    const char *exceptions;     /* Values that match this pattern are rejected. May be NULL. */
 } AnnotationValues;
 
 typedef enum {
@@ -28,23 +28,24 @@ typedef enum {
 typedef struct {
     const char *key;
     const AnnotationValues *values;
-    unsigned kinds; /* A bit for each KindId that it has an effect on. */
+    unsigned kinds; /* A bit for each KindId that the annotation applies to. */
     unsigned roles;
 } Annotation;
 
-/* The keys under dvpnode.io, a subdomain of it, or that name with another top-level domain. */
+/* Matches keys under dvpnode.io, its subdomains, and "dvpnode" with any or no top-level domain. */
 #define OWN_KEY_PATTERN "(?i)^(([^/]+[.])?dvpnode[.]io|dvpnode([.][a-z]+)?)/"
 
 extern const Annotation known_annotations[];
 extern const size_t annotation_count;
 
-/* For what a client writes, and not for what the agent derives from it or receives from a peer. A
- * fault that `before` has too is only a warning, so that it blocks no other edit. `before` may be
- * NULL. */
+/* Validates annotations written by a client. Not for objects that the agent derives or receives
+ * from a peer. A problem already present in `before` is only a warning, so that it does not block
+ * other edits. `before` may be NULL. */
 void annotations_check(const json_t *before, const json_t *object, Problems *problems);
 
-/* The values that shape a machine. They must be valid in every object, whoever wrote it. */
+/* Validates the annotations that affect a VM's size. Applies to every object, whoever wrote it. */
 void annotations_check_sizing(const json_t *object, Problems *problems);
 
-/* Whether it is one of the short annotations that stop, hold or release something. */
+/* Checks whether `key` is a short annotation that stops, protects or releases something. A client
+ * may set these even when the store is full. */
 gboolean annotation_is_control(const char *key);

@@ -69,5 +69,5 @@ gboolean certificate_check_time(const Certificate *certificate, GError **error)
     g_autofree char *time =
         clock_format(is_early ? certificate->valid_from_s : certificate->valid_until_s);
     return fail(error, ERROR_INVALID, "its certificate %s %s",
-                is_early ? "is not valid before" : "expired at", time ? time : "some time");
+                is_early ? "is not valid before" : "expired at", time ? time : "an unknown time");
 }

@@ -1,3 +1,4 @@
+/* Parses the X.509 certificates that identify migration peers. */
 #pragma once
 
 #include <glib.h>
@@ -6,11 +7,10 @@ enum {
     PEER_PORT = 9467,
 };
 
-/* What is known of a host from its X.509 certificate. */
 typedef struct {
-    char *name;        /* Its common name, which may be any text. */
+    char *name;        /* The common name, which may be arbitrary text. */
     char *fingerprint; /* "sha256:" and 64 hex digits. */
-    char *key_pin;     /* As libcurl takes it. */
+    char *key_pin;     /* In the format of CURLOPT_PINNEDPUBLICKEY. */
     gint64 valid_from_s, valid_until_s;
 } Certificate;
 
@@ -19,7 +19,7 @@ gboolean certificate_read(const char *pem, Certificate *certificate, GError **er
 void certificate_clear(Certificate *certificate);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Certificate, certificate_clear)
 
-/* Fails if it has expired, or is not valid yet. */
+/* Fails if the certificate has expired or is not yet valid. */
 gboolean certificate_check_time(const Certificate *certificate, GError **error);
 
 char *certificate_fingerprint(const guint8 *der, gsize length);

@@ -18,34 +18,34 @@ json_t *class_spec_of(const json_t *class)
 
 json_t *class_spec_policy_update(const json_t *old_spec, const json_t *new_spec)
 {
-    static const char *const light_fields[] = {
+    static const char *const policy_fields[] = {
         "additionalLabels",  "additionalAnnotations", "runPolicy",    "liveMigrationPolicy",
         "priorityClassName", "tolerations",           "nodeSelector",
     };
 
     json_t *spec = json_deep_copy(old_spec), *machine = json_at(spec, "virtualMachine");
-    json_t *had = json_at(old_spec, "virtualMachine"),
-           *wanted = json_at(new_spec, "virtualMachine");
-    for (size_t i = 0; i < G_N_ELEMENTS(light_fields); i++)
-        json_put(machine, light_fields[i], json_deep_copy(json_at(wanted, light_fields[i])));
+    json_t *old_machine = json_at(old_spec, "virtualMachine"),
+           *new_machine = json_at(new_spec, "virtualMachine");
+    for (size_t i = 0; i < G_N_ELEMENTS(policy_fields); i++)
+        json_put(machine, policy_fields[i], json_deep_copy(json_at(new_machine, policy_fields[i])));
 
-    if (sizing_annotations_differ(had, wanted, "additionalAnnotations"))
+    if (sizing_annotations_differ(old_machine, new_machine, "additionalAnnotations"))
         json_put(machine, "additionalAnnotations",
-                 json_deep_copy(json_at(had, "additionalAnnotations")));
+                 json_deep_copy(json_at(old_machine, "additionalAnnotations")));
     return spec;
 }
 
-/* Sizes become numbers, and what is empty goes. */
-static void spell_plainly(json_t *value)
+/* Converts sizes to numbers and removes empty values, so that equivalent specs compare equal. */
+static void normalize(json_t *value)
 {
     size_t i;
     const char *key;
     json_t *child;
     void *next;
     json_array_foreach (value, i, child)
-        spell_plainly(child);
+        normalize(child);
     json_object_foreach_safe (value, next, key, child) {
-        spell_plainly(child);
+        normalize(child);
         if (g_str_equal(key, "size"))
             json_object_set_new(value, key, json_integer(quantity_bytes(json_string_value(child))));
         else if (!json_is_number(child) && !json_string_length(child) && !json_array_size(child) &&
@@ -99,35 +99,37 @@ static void resolve_defaults(json_t *spec, const char *default_storage_class)
         json_put_text(entry, "storageClass",
                       class_disk_storage_class(entry, default_storage_class));
     }
-    spell_plainly(spec);
+    normalize(spec);
 }
 
 gboolean class_spec_differs_only_in_policy(const json_t *old_spec, const json_t *new_spec,
                                            const char *default_storage_class)
 {
-    g_autoptr(json_t) light = class_spec_policy_update(old_spec, new_spec);
-    g_autoptr(json_t) whole = json_deep_copy(new_spec);
-    resolve_defaults(light, default_storage_class);
-    resolve_defaults(whole, default_storage_class);
-    return json_same(light, whole);
+    g_autoptr(json_t) policy_only = class_spec_policy_update(old_spec, new_spec);
+    g_autoptr(json_t) full = json_deep_copy(new_spec);
+    resolve_defaults(policy_only, default_storage_class);
+    resolve_defaults(full, default_storage_class);
+    return json_same(policy_only, full);
 }
 
 char *class_spec_ambiguity(const json_t *old_spec, const json_t *new_spec,
                            const char *default_storage_class)
 {
-    json_t *had = json_at(old_spec, "additionalDisks"), *has = json_at(new_spec, "additionalDisks");
-    for (size_t i = 0; json_array_size(has) < json_array_size(had) && i < json_array_size(has);
+    json_t *old_disks = json_at(old_spec, "additionalDisks"),
+           *new_disks = json_at(new_spec, "additionalDisks");
+    for (size_t i = 0;
+         json_array_size(new_disks) < json_array_size(old_disks) && i < json_array_size(new_disks);
          i++) {
-        json_t *before = json_array_get(had, i), *after = json_array_get(has, i);
+        json_t *before = json_array_get(old_disks, i), *after = json_array_get(new_disks, i);
         if (class_disk_bytes(before) != class_disk_bytes(after) ||
             g_strcmp0(class_disk_storage_class(before, default_storage_class),
                       class_disk_storage_class(after, default_storage_class)) != 0)
             return g_strdup_printf(
                 "the list of additional disks goes from %zu entries to %zu, and entry %zu changes "
-                "too, which is ambiguous: disks are known by their position, so only the last ones "
-                "can be dropped. Do it in two steps: first remove entries from the end and leave "
-                "the others as they are, then change the others",
-                json_array_size(had), json_array_size(has), i);
+                "too, which is ambiguous: disks are identified by their position, so only the last "
+                "ones can be dropped. Do it in two steps: first remove entries from the end and "
+                "leave the others as they are, then change the others",
+                json_array_size(old_disks), json_array_size(new_disks), i);
     }
     return NULL;
 }

@@ -1,9 +1,9 @@
+/* The label and annotation that both the agent and the cluster's node controller use. */
 #pragma once
 
-/* The marks that both the agent and its cluster bridge read. */
-
-/* On what a bridge has copied into its agent. */
+/* Set on objects that the node controller has copied from the cluster into the agent. */
 #define COPY_LABEL "dvpnode.io/from-cluster"
 
-/* On the Host: the boot in which the bridge has compared each copy with the cluster. */
+/* Set on the Host to the boot ID, once the node controller has compared every copy with the cluster
+ * during that boot. */
 #define CLUSTER_CHECKED_ANNOTATION "dvpnode.io/cluster-checked"

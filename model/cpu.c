@@ -19,10 +19,10 @@ CpuTopology cpu_topology(unsigned cores)
 
 CpuTopology cpu_topology_across(unsigned cores, unsigned cells)
 {
-    CpuTopology usual = cpu_topology(cores);
+    CpuTopology base = cpu_topology(cores);
     if (cells < 2)
-        return usual;
-    unsigned sockets = usual.sockets;
+        return base;
+    unsigned sockets = base.sockets;
     while (sockets < cores && (sockets % cells || cores % sockets))
         sockets++;
     return (CpuTopology){ sockets, cores / sockets };
@@ -61,6 +61,6 @@ unsigned cpu_address_bits(gboolean kvm)
 unsigned cpu_shares(unsigned guaranteed_millicpu)
 {
     unsigned shares = (guaranteed_millicpu + MILLICPU_PER_SHARE - 1) / MILLICPU_PER_SHARE;
-    /* The kernel has no weight below 2, and 1% is to stay below 5%. */
+    /* The kernel's minimum is 2 shares. Adding one at the low end keeps 1% below 5%. */
     return shares <= MIN_SHARES ? shares + 1 : MIN(shares, MAX_SHARES);
 }

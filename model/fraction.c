@@ -63,15 +63,15 @@ void cpu_samples_add(CpuSamples *samples, unsigned millicpu)
 
 CpuNeed cpu_samples_need(const CpuSamples *samples)
 {
-    unsigned lasting = G_MAXUINT, peak = 0;
+    unsigned sustained = G_MAXUINT, peak = 0;
     for (unsigned i = 0; i < CPU_SAMPLES_TO_RISE; i++)
-        lasting = MIN(lasting, samples->millicpu[i]);
+        sustained = MIN(sustained, samples->millicpu[i]);
     for (unsigned i = 0; i < samples->count; i++)
         peak = MAX(peak, samples->millicpu[i]);
 
     return (CpuNeed){
         .target = peak * TARGET_MARGIN_PERCENT / 100,
-        .lower = lasting,
+        .lower = sustained,
         .upper = samples->count < CPU_SAMPLES_TO_FALL ? 0 : peak * UPPER_MARGIN_PERCENT / 100 + 1,
     };
 }

@@ -1,16 +1,18 @@
+/* The algorithm behind `coreFraction: Auto`, which adjusts a VM's guaranteed share of its cores to
+ * its measured CPU demand. */
 #pragma once
 
 #include "base/json.h"
 
 #define FRACTION_AUTO "Auto"
 
-/* The percentages that Auto moves between, rising. It needs two or more. */
+/* The percentages that Auto chooses from, in ascending order. Auto needs at least two. */
 typedef struct {
     unsigned count;
     unsigned percent[99];
 } FractionSteps;
 
-/* In thousandths of a core. A bound of 0 is none. */
+/* The CPU guarantee that a guest needs, in thousandths of a core. A bound of 0 means unbounded. */
 typedef struct {
     unsigned target;
     unsigned lower;
@@ -22,8 +24,8 @@ FractionSteps fraction_steps(const json_t *policy);
 gboolean fraction_is_step(const FractionSteps *steps, unsigned percent);
 unsigned fraction_start(const FractionSteps *steps);
 
-/* Stays while the guarantee is within the bounds, and else takes the least that covers the target.
- */
+/* Returns `current` if its guarantee is within the bounds, and otherwise the smallest step that
+ * covers the target, or the largest step if none does. */
 unsigned fraction_next(const FractionSteps *steps, unsigned cores, unsigned current, CpuNeed need);
 
 enum {
@@ -31,7 +33,8 @@ enum {
     CPU_SAMPLES_TO_FALL = 30,
 };
 
-/* The latest measures of what a guest used and waited for, newest first. Zeroed, it is empty. */
+/* Recent samples of a guest's CPU demand (time used plus time waited), newest first. A zeroed
+ * struct is empty. */
 typedef struct {
     unsigned count;
     unsigned millicpu[CPU_SAMPLES_TO_FALL];
@@ -39,5 +42,6 @@ typedef struct {
 
 void cpu_samples_add(CpuSamples *samples, unsigned millicpu);
 
-/* A short burst raises nothing, and only a long calm lowers. */
+/* Computes bounds such that a short burst does not raise the fraction, and only a long period of
+ * low demand lowers it. */
 CpuNeed cpu_samples_need(const CpuSamples *samples);

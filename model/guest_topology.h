@@ -1,8 +1,8 @@
+/* The NUMA cells and PCI buses through which a guest sees passed-through host devices. gpu/
+ * computes this topology, and vm/ renders it as domain XML. */
 #pragma once
 
 #include "model/cpu.h"
-
-/* How host devices appear in a guest. gpu/ works it out, and vm/ writes it as XML. */
 
 typedef enum {
     BINDING_STRICT,
@@ -40,7 +40,7 @@ typedef struct {
 typedef struct {
     GuestBusKind kind;
     GuestPciSlot place;
-    /* For an expander: its cell, and the first of the bus numbers that it has for itself. */
+    /* Expanders only: the NUMA cell, and the first bus number of the expander's range (busNr). */
     unsigned cell;
     unsigned number;
 } GuestBus;
@@ -55,22 +55,22 @@ typedef struct {
 } GuestHostdev;
 
 typedef struct {
-    GArray *cells; /* Empty if the host does not say where the devices are. */
-    GArray *buses; /* Each comes after the one that it sits on. */
+    GArray *cells; /* Empty if the host does not report the devices' NUMA nodes. */
+    GArray *buses; /* Each bus comes after its parent. */
     GArray *devices;
-    guint64 window_bytes; /* For 64-bit BARs. */
+    guint64 window_bytes; /* The size of the MMIO window for 64-bit BARs. */
     unsigned address_bits;
-    gboolean without_io;    /* The ports pass on no I/O space. */
-    GPtrArray *compromises; /* Sentences on what is second best. */
+    gboolean without_io;    /* The root ports reserve no I/O space. */
+    GPtrArray *compromises; /* Messages that describe where the topology is not optimal. */
 } GuestTopology;
 
 GuestTopology *guest_topology_new(void);
 void guest_topology_free(GuestTopology *guest_topology);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GuestTopology, guest_topology_free)
 
-/* As libvirt names it. NULL for BINDING_NONE. */
+/* Returns libvirt's name for the mode, or NULL for BINDING_NONE. */
 const char *memory_binding_name(MemoryBinding binding);
 
-/* "0000:19:00.0". The domain may have more than four digits. */
+/* Convert to and from "0000:19:00.0". The domain may have more than four digits. */
 char *pci_address_format(PciAddress address);
 gboolean pci_address_parse(const char *text, PciAddress *address);

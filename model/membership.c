@@ -15,8 +15,8 @@ json_t *membership_owner(const json_t *instance)
 
 gboolean membership_restart_is_pending(const json_t *instance, const json_t *status)
 {
-    const char *order = object_annotation(instance, RESTART_ANNOTATION);
-    return order && !json_text_is(status, "restart.order", order);
+    const char *request = object_annotation(instance, RESTART_ANNOTATION);
+    return request && !json_text_is(status, "restart.order", request);
 }
 
 void membership_end(json_t *instance)

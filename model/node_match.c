@@ -15,7 +15,7 @@ static gboolean read_number(const char *text, gint64 *number)
     return text && g_ascii_string_to_signed(text, 10, G_MININT64, G_MAXINT64, number, NULL);
 }
 
-static gboolean meets(const json_t *requirement, const char *value)
+static gboolean requirement_is_met(const json_t *requirement, const char *value)
 {
     json_t *values = json_at(requirement, "values");
     gboolean listed = value && json_array_has_text(values, value);
@@ -41,14 +41,14 @@ static char *format_mismatch(const char *wanted, const char *key, const char *va
 }
 
 static char *requirements_mismatch(const json_t *host, const json_t *requirements,
-                                   gboolean of_fields)
+                                   gboolean match_fields)
 {
     size_t i;
     json_t *requirement;
     json_array_foreach (requirements, i, requirement) {
         const char *key = json_text_at(requirement, "key");
-        const char *value = of_fields ? object_name(host) : label_of(host, key);
-        if (meets(requirement, value))
+        const char *value = match_fields ? object_name(host) : label_of(host, key);
+        if (requirement_is_met(requirement, value))
             continue;
         g_autofree char *values = json_join_texts(json_at(requirement, "values"), ", ");
         g_autofree char *wanted = g_strdup_printf(
@@ -135,7 +135,7 @@ char *node_taint_format(const json_t *taint)
                            json_text_at(taint, "effect"));
 }
 
-static const char *fault_of_values(const json_t *requirement)
+static const char *check_values(const json_t *requirement)
 {
     static const char *const operators[] = { "In", "NotIn", "Exists", "DoesNotExist",
                                              "Gt", "Lt",    NULL };
@@ -153,7 +153,7 @@ static const char *fault_of_values(const json_t *requirement)
     case 5:
         return count == 1 && read_number(json_string_value(json_array_get(values, 0)), &number)
                    ? NULL
-                   : "Gt and Lt compare with one whole number; give exactly that";
+                   : "Gt and Lt compare with a whole number; give exactly one";
     default:
         return NULL;
     }
@@ -165,11 +165,11 @@ static void check_requirements(const json_t *requirements, const char *path, Pro
     json_t *requirement;
     json_array_foreach (requirements, i, requirement) {
         g_autofree char *field = g_strdup_printf("%s[%zu]", path, i);
-        const char *fault = fault_of_values(requirement);
+        const char *cause = check_values(requirement);
         if (g_str_has_suffix(path, "matchFields") && !json_text_is(requirement, "key", NAME_FIELD))
-            fault = "the one field that can be matched is " NAME_FIELD;
-        if (fault)
-            problems_add(problems, SEVERITY_ERROR, field, "%s", fault);
+            cause = "the only field that can be matched is " NAME_FIELD;
+        if (cause)
+            problems_add(problems, SEVERITY_ERROR, field, "%s", cause);
     }
 }
 
@@ -201,6 +201,6 @@ void node_check_tolerations(const json_t *object, const char *path, Problems *pr
             problems_add(problems, SEVERITY_ERROR, field, "Exists takes no value; remove it");
         if (!exists && json_is_object(toleration) && !*text_or_empty(toleration, "key"))
             problems_add(problems, SEVERITY_ERROR, field,
-                         "has no key; give one, or the operator Exists to put up with any taint");
+                         "has no key; give one, or the operator Exists to tolerate any taint");
     }
 }

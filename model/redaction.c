@@ -4,11 +4,11 @@
 #include "model/membership.h"
 
 #define URL_START "(?i)\\b[a-z][a-z0-9+]{0,15}://"
-/* Some servers take parameters in the path, with no question mark before them. */
-#define PARAMETER_MARKS "?#;&"
+/* Some servers accept parameters in the path, without a preceding question mark. */
+#define PARAMETER_SEPARATORS "?#;&"
 #define QUERY "[^\\s\"]*[^\\s\":;,]"
 
-/* Tools keep a copy or a checksum of the manifest in annotations, in encodings of their own. */
+/* Tools store a copy or checksum of the manifest in annotations, in various encodings. */
 #define REVEALING_ANNOTATION_KEY                                                                   \
     "(?i)applied|original|manifest|checksum|digest|hash|sha[0-9]|md5|user.?data|cloud.?init"       \
     "|secret|token|password"
@@ -22,7 +22,7 @@ char *redact_matches(RedactionRule *rules, const char *text)
             rule->regex = g_regex_new(rule->pattern, G_REGEX_RAW, 0, NULL);
         g_autofree char *before = result;
         result = g_regex_replace_literal(rule->regex, before, -1, 0, HIDDEN, 0, NULL);
-        /* A text that is too much for the matcher is not let through. */
+        /* If the text exceeds the regex engine's limits, hide all of it. */
         if (!result)
             return g_strdup(HIDDEN);
     }
@@ -31,7 +31,7 @@ char *redact_matches(RedactionRule *rules, const char *text)
 
 static gboolean may_have_credentials(const char *text)
 {
-    return text && strchr(text, '/') && strpbrk(text, "@" PARAMETER_MARKS);
+    return text && strchr(text, '/') && strpbrk(text, "@" PARAMETER_SEPARATORS);
 }
 
 char *redact_urls(const char *text)
@@ -39,7 +39,7 @@ char *redact_urls(const char *text)
     static RedactionRule rules[] = {
         { URL_START "\\K[^\\s/]+(?=@)" },
         /* Without the skip, each "://" in a long word would start another scan to its end. */
-        { URL_START "[^\\s" PARAMETER_MARKS "]*+(*SKIP)[" PARAMETER_MARKS "]\\K" QUERY },
+        { URL_START "[^\\s" PARAMETER_SEPARATORS "]*+(*SKIP)[" PARAMETER_SEPARATORS "]\\K" QUERY },
         /* A message may quote only the URL's path and query. */
         { "/[^\\s?/]*+\\?\\K" QUERY },
         { NULL },
@@ -47,7 +47,7 @@ char *redact_urls(const char *text)
     return may_have_credentials(text) ? redact_matches(rules, text) : g_strdup(text);
 }
 
-/* The functions below return what replaces a value, or NULL if it stays. */
+/* The static functions below return a replacement value, or NULL to keep the original. */
 
 static json_t *redact_text(const char *text)
 {
@@ -57,24 +57,25 @@ static json_t *redact_text(const char *text)
     return json_string(g_utf8_validate(safe, -1, NULL) ? safe : HIDDEN);
 }
 
-/* Here the URL's end is known, so nothing depends on the characters in its query. */
+/* The field is a single URL, so everything after the first separator is hidden, whatever characters
+ * it contains. */
 static json_t *redact_url_field(const char *url)
 {
-    if (!strpbrk(url, PARAMETER_MARKS))
+    if (!strpbrk(url, PARAMETER_SEPARATORS))
         return redact_text(url);
     g_autofree char *safe = redact_urls(url);
-    size_t length = strcspn(safe, PARAMETER_MARKS);
+    size_t length = strcspn(safe, PARAMETER_SEPARATORS);
     return safe[length] ? json_sprintf("%.*s" HIDDEN, (int)length + 1, safe) : json_string(safe);
 }
 
 static json_t *redact_field(const char *key, const char *text)
 {
-    /* With a digest of user data, one could test guesses at a short secret in it. */
+    /* A digest of user data would let a reader test guesses at a short secret in the data. */
     static const char *const hidden[] = { "userData", "userDataBase64", "digest", NULL };
-    static const char *const of_settings[] = { "provisioning", "currentValue", "desiredValue",
-                                               NULL };
+    static const char *const settings_keys[] = { "provisioning", "currentValue", "desiredValue",
+                                                 NULL };
     if (text_index(hidden, key) >= 0 || g_str_has_suffix(key, "Digest") ||
-        (g_str_has_prefix(text, "sha256:") && text_index(of_settings, key) >= 0))
+        (g_str_has_prefix(text, "sha256:") && text_index(settings_keys, key) >= 0))
         return json_string(HIDDEN);
     return g_str_equal(key, "url") ? redact_url_field(text) : redact_text(text);
 }
@@ -88,7 +89,7 @@ static json_t *redact_annotation(const char *key, const char *text)
     return is_revealing ? json_string(HIDDEN) : redact_text(text);
 }
 
-/* `name` is the key that the value is under. */
+/* `name` is the key under which `value` appears. */
 static json_t *redact_value(const char *name, json_t *value)
 {
     if (json_is_string(value))
@@ -103,7 +104,7 @@ static json_t *redact_value(const char *name, json_t *value)
         if (redacted)
             json_array_set_new(copy, i, redacted);
     }
-    /* A selector can test a label's value, so there is no hiding it. */
+    /* Labels are not redacted, since a selector could reveal their values anyway. */
     if (!json_is_object(value) || g_str_equal(name, "labels"))
         return copy;
 
@@ -138,10 +139,10 @@ void redaction_check_write(const json_t *before, const json_t *object, Problems 
     };
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
         const char *text = json_text_at(object, fields[i]);
-        if (text && text_matches(text, "^(\\S+[" PARAMETER_MARKS "])?\\(hidden\\)$") &&
+        if (text && text_matches(text, "^(\\S+[" PARAMETER_SEPARATORS "])?\\(hidden\\)$") &&
             !json_same_at(before, object, fields[i]))
             problems_add(problems, SEVERITY_ERROR, fields[i],
                          "has " HIDDEN " in place of its value, as a read-only user sees it; get "
-                         "the object again with the right to write");
+                         "the object again as a user with write access");
     }
 }

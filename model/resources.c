@@ -11,7 +11,7 @@ enum {
     BYTES_PER_PAGE_TABLE_BYTE = 512,
 };
 
-/* No host has so much, and sums of it cannot overflow. */
+/* A cap that exceeds any host's memory, and is low enough that sums cannot overflow. */
 #define MAX_COUNTED_KIB (1024 * GIB)
 
 static const struct {
@@ -29,7 +29,7 @@ ResourceList resources_of_size(MachineSize size)
     ResourceList resources = { 0 };
     FractionSteps steps = fraction_steps(size.policy);
     unsigned millicpu = size.cores * (size.percent ? size.percent : fraction_start(&steps)) * 10;
-    /* A weight is rounded up, and what it takes from the others is the rounded one. */
+    /* CPU shares are rounded up, and the VM competes with the rounded value, so count that. */
     if (size.dedicated)
         resources.of[RESOURCE_DEDICATED_CORES] = size.cores;
     else
@@ -90,20 +90,20 @@ static char *format_amount(Resource resource, gint64 amount)
 
 json_t *resources_to_json(ResourceList resources, ResourceList shown)
 {
-    json_t *record = json_object();
+    json_t *json = json_object();
     for (Resource each = 0; each < RESOURCE_COUNT; each++) {
         g_autofree char *text = format_amount(each, resources.of[each]);
         if (each <= RESOURCE_MEMORY || shown.of[each])
-            json_put_text(record, resource_table[each].key, text);
+            json_put_text(json, resource_table[each].key, text);
     }
-    return record;
+    return json;
 }
 
-ResourceList resources_from_json(const json_t *record)
+ResourceList resources_from_json(const json_t *json)
 {
     ResourceList resources;
     for (Resource each = 0; each < RESOURCE_COUNT; each++) {
-        const char *text = json_text_at(record, resource_table[each].key);
+        const char *text = json_text_at(json, resource_table[each].key);
         resources.of[each] = quantity_bytes(text);
         if (each == RESOURCE_CPU)
             quantity_parse_milli(text, &resources.of[each]);

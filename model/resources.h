@@ -1,8 +1,8 @@
+/* Amounts of the host resources that VMs compete for (other than GPUs), and arithmetic on them. */
 #pragma once
 
 #include "model/sizing.h"
 
-/* What machines compete for, apart from GPUs. */
 typedef enum {
     RESOURCE_CPU, /* In thousandths of a shared core. */
     RESOURCE_MEMORY,
@@ -16,20 +16,22 @@ typedef struct {
     gint64 of[RESOURCE_COUNT];
 } ResourceList;
 
-/* What a machine of this size takes from a host, with QEMU's overhead. Auto is at its start. */
+/* Returns the resources that a VM of this size needs, including QEMU's overhead. An Auto fraction
+ * counts as its initial value. */
 ResourceList resources_of_size(MachineSize size);
 
 ResourceList resources_add(ResourceList a, ResourceList b);
 ResourceList resources_subtract(ResourceList a, ResourceList b);
 ResourceList resources_max(ResourceList a, ResourceList b);
 
-/* By how much `need` exceeds `have`. What is not needed is never lacking. */
+/* Returns the amounts by which `need` exceeds `have`. A resource that is not needed gives 0, even
+ * if `have` is negative. */
 ResourceList resources_shortfall(ResourceList need, ResourceList have);
 gboolean resources_are_zero(ResourceList resources);
 
-/* As quantities by name. Beyond CPU and memory, it has those that `shown` has any of. */
+/* Returns a map of quantities: CPU, memory, and each other resource that is nonzero in `shown`. */
 json_t *resources_to_json(ResourceList resources, ResourceList shown);
-ResourceList resources_from_json(const json_t *record);
+ResourceList resources_from_json(const json_t *json);
 
-/* A phrase such as "500m of CPU and 8Gi of memory", for the resources that `shown` has any of. */
+/* Formats the resources that are nonzero in `shown`, as in "500m of CPU and 8Gi of memory". */
 char *resources_format(ResourceList resources, ResourceList shown);

@@ -15,7 +15,7 @@ enum {
     MAX_USER_PRIORITY = 1000000000,
 };
 
-/* One value of a `type` field, and the block that goes with it. */
+/* A member of a discriminated union: a value of `type`, and the field that belongs to it. */
 typedef struct {
     const char *type;
     const char *block;
@@ -42,7 +42,7 @@ static void check_variant(json_t *object, const char *path, const Variant *varia
         if (!wanted &&
             (json_object_size(block) || json_string_length(block) || json_array_size(block)))
             problems_add(problems, SEVERITY_ERROR, field,
-                         "does not go with the type %s; remove it, or use the type %s", type,
+                         "cannot be used with the type %s; remove it, or use the type %s", type,
                          variant->type);
     }
 }
@@ -51,8 +51,8 @@ static void check_variant(json_t *object, const char *path, const Variant *varia
 static void check_host_name(json_t *object, Problems *problems)
 {
     const char *name = object_name(object);
-    g_autofree char *not_a_name = name ? format_check("name", name) : NULL;
-    g_autofree char *cause = name && !not_a_name ? format_check("host-name", name) : NULL;
+    g_autofree char *name_error = name ? format_check("name", name) : NULL;
+    g_autofree char *cause = name && !name_error ? format_check("host-name", name) : NULL;
     if (cause)
         problems_add(problems, SEVERITY_ERROR, "metadata.name", "%s", cause);
 }
@@ -65,7 +65,7 @@ static void check_cores(json_t *object, const char *field, Problems *problems)
     CpuTopology topology = cpu_topology((unsigned)cores);
     if (cores > CPU_MAX_CORES_IN_DVP)
         problems_add(problems, SEVERITY_WARNING, field,
-                     "works here if QEMU takes it, but DVP refuses more than %d cores",
+                     "works here if QEMU supports it, but DVP refuses more than %d cores",
                      CPU_MAX_CORES_IN_DVP);
     else if (cores % topology.sockets)
         problems_add(problems, SEVERITY_WARNING, field,
@@ -98,8 +98,8 @@ static void check_instance_class(json_t *class, Problems *problems)
     size_t disks = 1 + (json_at(class, "spec.etcdDisk") != NULL) + json_array_size(additional);
     if (disks > MAX_BLOCK_DEVICES)
         problems_add(problems, SEVERITY_UNAVAILABLE, "spec.additionalDisks",
-                     "makes %zu disks in all, and a virtual machine takes %d; remove some", disks,
-                     MAX_BLOCK_DEVICES);
+                     "brings the total to %zu disks, but a VM can have at most %d; remove some",
+                     disks, MAX_BLOCK_DEVICES);
 
     size_t i;
     json_t *disk;
@@ -107,7 +107,7 @@ static void check_instance_class(json_t *class, Problems *problems)
         g_autofree char *field = g_strdup_printf("spec.additionalDisks[%zu].size", i);
         if (json_is_object(disk) && !json_at(disk, "size"))
             problems_add(problems, SEVERITY_UNAVAILABLE, field,
-                         "a blank disk cannot be made without a size; give one, such as 10Gi");
+                         "a blank disk cannot be created without a size; give one, such as 10Gi");
     }
     json_t *gpu;
     json_array_foreach (json_at(class, "spec.virtualMachine.gpus"), i, gpu) {
@@ -136,7 +136,7 @@ static void check_block_devices(json_t *devices, Problems *problems)
                 problems_add(problems, SEVERITY_ERROR, field, "repeats entry %zu; remove it", j);
             else if (json_at(device, "bootOrder") && json_same_at(device, earlier, "bootOrder"))
                 problems_add(problems, SEVERITY_ERROR, field,
-                             "has the bootOrder of entry %zu; give each its own", j);
+                             "has the bootOrder of entry %zu; give each entry a different one", j);
         }
     }
 }
@@ -157,11 +157,12 @@ static void check_vm(json_t *vm, Problems *problems)
     userdata_check_text(vm, "spec.provisioning.userData", problems);
 }
 
-/* Only a cluster's image may reach into a namespace. */
+/* Only a cluster-scoped image may name a Secret in an arbitrary namespace. */
 static void check_secret_namespace(json_t *object, const char *field, Problems *problems)
 {
-    const char *given = json_text_at(object, field), *own = object_namespace(object);
-    if (object_kind(object)->namespaced && own && !text_is_empty(given) && !g_str_equal(given, own))
+    const char *given = json_text_at(object, field), *own_namespace = object_namespace(object);
+    if (object_kind(object)->namespaced && own_namespace && !text_is_empty(given) &&
+        !g_str_equal(given, own_namespace))
         problems_add(problems, SEVERITY_ERROR, field,
                      "must be the object's own namespace; copy the Secret there");
 }
@@ -215,10 +216,10 @@ static void check_vm_class(json_t *class, Problems *problems)
 
 static void check_priority_class(json_t *class, Problems *problems)
 {
-    gboolean of_system = g_str_has_prefix(object_display_name(class), "system-");
-    if (!of_system && json_integer_at(class, "value") > MAX_USER_PRIORITY)
+    gboolean is_system = g_str_has_prefix(object_display_name(class), "system-");
+    if (!is_system && json_integer_at(class, "value") > MAX_USER_PRIORITY)
         problems_add(problems, SEVERITY_ERROR, "value",
-                     "is too large; the most is %d, below the built-in system classes",
+                     "is too large; the maximum is %d, below the built-in system classes",
                      MAX_USER_PRIORITY);
 }
 
@@ -238,7 +239,7 @@ static void check_secret(json_t *secret, Problems *problems)
     size_t bytes = 0;
     json_object_foreach (json_at(secret, "data"), key, value)
         bytes += json_string_length(value) / 4 * 3;
-    /* The count takes in base64's padding. */
+    /* The estimate includes up to two bytes of base64 padding. */
     if (bytes > MAX_SECRET_BYTES + 2)
         problems_add(problems, SEVERITY_ERROR, "data", "is larger than 1 MiB, a Secret's limit");
     g_autoptr(GBytes) userdata = userdata_from_secret(secret);
@@ -255,7 +256,7 @@ static void check_storage_class(json_t *class, Problems *problems)
     gint64 bytes_per_s = quantity_bytes(json_text_at(class, "parameters.throughput"));
     if (bytes_per_s > 0 && (bytes_per_s < 64 * KIB || bytes_per_s > 1024 * GIB))
         problems_add(problems, SEVERITY_ERROR, "parameters.throughput",
-                     "is in bytes a second, and must be from 64Ki to 1Ti; write it as 200Mi");
+                     "is in bytes per second, and must be from 64Ki to 1Ti; write it as 200Mi");
 }
 
 static void check_operation(json_t *operation, Problems *problems)
@@ -269,7 +270,8 @@ static void check_operation(json_t *operation, Problems *problems)
     check_variant(operation, "spec", types, problems);
     if (json_text_is(operation, "spec.type", "Start") &&
         json_is_true(json_at(operation, "spec.force")))
-        problems_add(problems, SEVERITY_ERROR, "spec.force", "does not go with Start; remove it");
+        problems_add(problems, SEVERITY_ERROR, "spec.force",
+                     "cannot be used with Start; remove it");
 }
 
 static void check_address(json_t *address, Problems *problems)
@@ -282,14 +284,14 @@ static void check_address(json_t *address, Problems *problems)
     check_variant(address, "spec", types, problems);
 }
 
-static void spell_address(json_t *quarantine, Problems *problems G_GNUC_UNUSED)
+static void normalize_pci_address(json_t *quarantine, Problems *problems G_GNUC_UNUSED)
 {
     const char *text = json_text_at(quarantine, "spec.address");
     PciAddress address;
-    g_autofree char *spelt =
+    g_autofree char *normalized =
         text && pci_address_parse(text, &address) ? pci_address_format(address) : NULL;
-    if (spelt)
-        json_put_text(quarantine, "spec.address", spelt);
+    if (normalized)
+        json_put_text(quarantine, "spec.address", normalized);
 }
 
 static void check_peer(json_t *peer, Problems *problems)
@@ -312,7 +314,7 @@ static void (*const rules[KIND_COUNT])(json_t *object, Problems *problems) = {
     [KIND_VM_CLASS] = check_vm_class,
     [KIND_SECRET] = check_secret,
     [KIND_STORAGE_CLASS] = check_storage_class,
-    [KIND_GPU_QUARANTINE] = spell_address,
+    [KIND_GPU_QUARANTINE] = normalize_pci_address,
     [KIND_VM_OPERATION] = check_operation,
     [KIND_VM_ADDRESS] = check_address,
     [KIND_PRIORITY_CLASS] = check_priority_class,

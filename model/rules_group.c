@@ -1,4 +1,4 @@
-/* The rules of a DVPInstanceGroup that its schema cannot state. */
+/* The validation rules of a DVPInstanceGroup that its schema cannot express. */
 #include "api/object.h"
 #include "api/placeholders.h"
 #include "base/text.h"
@@ -12,8 +12,8 @@
 #define USER_DATA "spec.template.spec.cloudInit.userData"
 
 enum {
-    /* A host name has 63, and an index up to ten digits. */
-    MAX_NAME = 52,
+    /* A host name has at most 63 characters, which must include a dash and a ten-digit index. */
+    MAX_NAME_LENGTH = 52,
 };
 
 static gboolean is_zero(const json_t *group, const char *field)
@@ -26,7 +26,7 @@ static void check_budgets(const json_t *group, const char *policy, Problems *pro
     if (g_str_equal(policy, "Recreate")) {
         if (is_zero(group, MAX_EXPANSION) && !json_integer_at(group, MAX_UNAVAILABLE))
             problems_add(problems, SEVERITY_ERROR, MAX_UNAVAILABLE,
-                         "is 0, and so is maxExpansion, so a roll could take no step; raise one");
+                         "is 0, and so is maxExpansion, so a rollout cannot progress; raise one");
         return;
     }
     if (g_str_equal(policy, "InPlace") && is_zero(group, MAX_UNAVAILABLE))
@@ -35,10 +35,10 @@ static void check_budgets(const json_t *group, const char *policy, Problems *pro
                      "time; remove it, or set spec.template.spec.updatePolicy to Recreate");
     if (json_integer_at(group, MAX_UNAVAILABLE) > 1)
         problems_add(problems, SEVERITY_WARNING, MAX_UNAVAILABLE,
-                     "counts only if spec.template.spec.updatePolicy is Recreate");
+                     "applies only if spec.template.spec.updatePolicy is Recreate");
     if (json_integer_at(group, MAX_EXPANSION) > 0)
         problems_add(problems, SEVERITY_WARNING, MAX_EXPANSION,
-                     "counts only if spec.template.spec.updatePolicy is Recreate");
+                     "applies only if spec.template.spec.updatePolicy is Recreate");
 }
 
 static void check_address(const json_t *group, const char *policy, Problems *problems)
@@ -46,7 +46,7 @@ static void check_address(const json_t *group, const char *policy, Problems *pro
     const char *name = json_text_at(group, ADDRESS_NAME);
     if (name && g_str_equal(policy, "Recreate"))
         problems_add(problems, SEVERITY_ERROR, ADDRESS_NAME,
-                     "does not go with the updatePolicy Recreate, under which each new instance "
+                     "cannot be used with the updatePolicy Recreate, under which each new instance "
                      "has a new name and index; remove it, or use InPlace");
     else if (name && json_integer_at(group, "spec.replicas") > 1 && !strstr(name, "{{"))
         problems_add(
@@ -60,11 +60,11 @@ static void check_placeholders(const json_t *group, Problems *problems)
     g_autofree char *filled = text ? placeholders_fill(text, "", "") : NULL;
     if (filled && text_matches(filled, "\\{\\{ *instance\\."))
         problems_add(problems, SEVERITY_WARNING, USER_DATA,
-                     "has a placeholder that stays as it is; only {{ instance.name }} and "
+                     "has an unknown placeholder; only {{ instance.name }} and "
                      "{{ instance.index }} are filled in");
 }
 
-static void check_own_keys(const json_t *group, const char *field, Problems *problems)
+static void check_reserved_keys(const json_t *group, const char *field, Problems *problems)
 {
     const char *key;
     json_t *value;
@@ -72,7 +72,7 @@ static void check_own_keys(const json_t *group, const char *field, Problems *pro
         g_autofree char *quoted = text_quote(key);
         if (g_str_has_prefix(key, "dvpnode.io/"))
             problems_add(problems, SEVERITY_ERROR, field,
-                         "has %s, but keys of dvpnode.io are for single instances; set it there",
+                         "has %s, but dvpnode.io keys are per instance; set it on an instance",
                          quoted);
     }
 }
@@ -89,7 +89,7 @@ static void check_windows(const json_t *group, Problems *problems)
                          "is the end of the day; write 00:00, and name the next day");
         else if (from && to && g_str_equal(from + strspn(from, "0"), to + strspn(to, "0")))
             problems_add(problems, SEVERITY_ERROR, field,
-                         "is the same as to; for a whole day, write 00:00 and 24:00");
+                         "is the same as \"to\"; for a whole day, write 00:00 and 24:00");
     }
 }
 
@@ -97,19 +97,19 @@ void rules_check_group(json_t *group, Problems *problems)
 {
     const char *name = object_name(group);
     const char *policy = json_text_at(group, "spec.template.spec.updatePolicy");
-    if (name && strlen(name) > MAX_NAME)
+    if (name && strlen(name) > MAX_NAME_LENGTH)
         problems_add(
             problems, SEVERITY_ERROR, "metadata.name",
-            "has %zu characters; use at most %d, as its instances' host names add an index",
-            strlen(name), MAX_NAME);
+            "has %zu characters; use at most %d, because its instances' host names append an index",
+            strlen(name), MAX_NAME_LENGTH);
     if (policy) {
         check_budgets(group, policy, problems);
         check_address(group, policy, problems);
     }
     userdata_check_choice(group, "spec.template.spec.cloudInit", problems);
     check_placeholders(group, problems);
-    check_own_keys(group, "spec.template.metadata.labels", problems);
-    check_own_keys(group, "spec.template.metadata.annotations", problems);
+    check_reserved_keys(group, "spec.template.metadata.labels", problems);
+    check_reserved_keys(group, "spec.template.metadata.annotations", problems);
     check_windows(group, problems);
 }
 

@@ -53,15 +53,16 @@ static gboolean check_scale(const json_t *scale, GError **error)
 
 json_t *scale_apply(const json_t *group, const json_t *scale, GError **error)
 {
-    static const char *const echoed[] = { "metadata.name", "metadata.namespace", "metadata.uid",
-                                          "metadata.resourceVersion" };
+    static const char *const precondition_fields[] = { "metadata.name", "metadata.namespace",
+                                                       "metadata.uid", "metadata.resourceVersion" };
     if (!check_scale(scale, error))
         return NULL;
     json_t *edited = json_deep_copy(group);
     json_put(edited, "spec.replicas", json_incref(json_at(scale, "spec.replicas")));
-    for (size_t i = 0; i < G_N_ELEMENTS(echoed); i++)
-        if (!text_is_empty(json_text_at(scale, echoed[i])))
-            json_put_text(edited, echoed[i], json_text_at(scale, echoed[i]));
+    for (size_t i = 0; i < G_N_ELEMENTS(precondition_fields); i++)
+        if (!text_is_empty(json_text_at(scale, precondition_fields[i])))
+            json_put_text(edited, precondition_fields[i],
+                          json_text_at(scale, precondition_fields[i]));
     return edited;
 }
 

@@ -1,16 +1,17 @@
+/* The scale subresource of a DVPInstanceGroup: the autoscaling/v1 Scale that `kubectl scale` reads
+ * and writes. */
 #pragma once
 
 #include "base/json.h"
 
-/* A group as Kubernetes' autoscaling/v1 Scale, which `kubectl scale` reads and writes. */
 json_t *scale_of(const json_t *group);
 
-/* Go's clients leave a 0 out of a Scale that they PUT. This puts it back if the Scale is a whole
- * one, as theirs always is: with a status or a resourceVersion. `scale` may be NULL. */
+/* Restores `replicas: 0`, which Go clients omit from a Scale that they PUT. Applies only if the
+ * Scale has a status or resourceVersion, as theirs always does. `scale` may be NULL. */
 void scale_restore_zero(json_t *scale);
 
-/* A copy of the group with the Scale's replicas and preconditions. */
+/* Returns a copy of the group with the Scale's replicas and preconditions. */
 json_t *scale_apply(const json_t *group, const json_t *scale, GError **error);
 
-/* An edit that leaves out `replicas` keeps it: the default would delete instances. */
+/* Keeps the previous `replicas` if an edit omits it, as the default could delete instances. */
 void scale_keep_replicas(const json_t *before, json_t *object);

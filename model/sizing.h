@@ -1,18 +1,20 @@
+/* Reads a VM's CPU and memory size, and checks it against the sizing policies of its
+ * VirtualMachineClass. */
 #pragma once
 
 #include "api/problems.h"
 #include "base/json.h"
 
-/* On a machine, or on its VirtualMachineClass. The machine's own wins. */
+/* Set on a VM or on its VirtualMachineClass. The VM's value takes precedence. */
 #define DEDICATED_ANNOTATION "dvpnode.io/dedicated-cores"
 #define HUGEPAGES_ANNOTATION "dvpnode.io/hugepages"
 
-/* A machine's size, with what its class adds. */
+/* A VM's size, with the defaults of its class applied. */
 typedef struct {
     const char *path;     /* Where `cpu` and `memory` are in the object. */
-    const json_t *policy; /* The sizing policy for its cores, or NULL. */
+    const json_t *policy; /* The sizing policy that covers the core count, or NULL. */
     unsigned cores;
-    unsigned percent; /* 0 for Auto. */
+    unsigned percent; /* The core fraction, or 0 for Auto. */
     gint64 memory_bytes;
     gboolean dedicated;
     const char *hugepages; /* "2Mi", "1Gi" or NULL. */
@@ -34,20 +36,20 @@ typedef enum {
  * from both. */
 MachineSize sizing_read(const json_t *object, const json_t *vm_class);
 
-/* Adds a problem, with the nearest allowed size, for each rule that the object breaks. Returns
- * those rules. */
+/* Adds a problem, naming the nearest allowed size, for each rule that the object violates. Returns
+ * those rules as SizingRule flags. */
 unsigned sizing_check(const json_t *object, const json_t *vm_class, Severity severity,
                       Problems *problems);
 
-/* The same as one sentence, or NULL if it breaks none. */
+/* Like sizing_check, but returns the problems as one message, or NULL if there are none. */
 char *sizing_mismatch(const json_t *object, const json_t *vm_class);
 
-/* The name of the object's VirtualMachineClass. */
+/* Returns the name of the object's VirtualMachineClass. */
 const char *sizing_class_name(const json_t *object);
 
-/* A new map with those of the two annotations that the map at `path` has, or NULL for neither. */
+/* Returns a new map of the sizing annotations in the map at `path`, or NULL if it has neither. */
 json_t *sizing_pick_annotations(const json_t *object, const char *path);
 gboolean sizing_annotations_differ(const json_t *a, const json_t *b, const char *path);
 
-/* Checks that a VirtualMachineClass's policies can be met. */
+/* Checks that a VirtualMachineClass's policies can be satisfied. */
 void sizing_check_policies(const json_t *vm_class, Problems *problems);

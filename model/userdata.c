@@ -1,7 +1,7 @@
 #include "model/userdata.h"
 
 enum {
-    HEAD_BYTES = 4096, /* As far as cloud-init looks for a MIME header. */
+    HEAD_BYTES = 4096, /* How far into the data cloud-init looks for a MIME header. */
 };
 
 static const char *const headers[] = {
@@ -40,7 +40,7 @@ GBytes *userdata_from_inline(const json_t *cloud_init)
 GBytes *userdata_from_secret(const json_t *secret)
 {
     const char *encoded = json_text_at(secret, "data.userData");
-    /* DVP takes this spelling too. */
+    /* DVP accepts this spelling too. */
     if (!encoded)
         encoded = json_text_at(secret, "data.userdata");
     return encoded ? userdata_from_base64(encoded) : NULL;

@@ -1,3 +1,4 @@
+/* Extracts, hashes and validates cloud-init user data. */
 #pragma once
 
 #include "api/problems.h"
@@ -7,8 +8,8 @@ enum {
     MAX_SECRET_BYTES = 1024 * 1024,
 };
 
-/* cloud-init runs user data once, at a root disk's first boot. This field of the status of a
- * machine or an instance has the digest of what it got then. */
+/* cloud-init runs user data only at a root disk's first boot. This status field of a VM or instance
+ * has the digest of the user data of that boot. */
 #define FIRST_USER_DATA "firstUserDataDigest"
 #define USER_DATA_NOT_APPLIED "UserDataNotApplied"
 #define USER_DATA_NOT_APPLIED_MESSAGE                                                              \
@@ -17,23 +18,25 @@ enum {
 #define USER_DATA_NOT_APPLIED_TIP                                                                  \
     "Make the change in the guest, and revert the user data. New instances get the new user data."
 
-/* `userdata` NULL is the same as empty. */
+/* Returns the SHA-256 in hex. NULL counts as empty. */
 char *userdata_digest(GBytes *userdata);
 
-/* Whether the machine has booted, and did so first with other user data. */
+/* Checks whether the VM has had its first boot, and with different user data. */
 gboolean userdata_is_new(GBytes *userdata, const json_t *status);
 
-/* The bytes of a cloudInit's userData or userDataBase64, or NULL. */
+/* Returns the bytes of a cloudInit's userData or userDataBase64, or NULL. */
 GBytes *userdata_from_inline(const json_t *cloud_init);
 
-/* The bytes of a Secret's key userData, or NULL. */
+/* Returns the bytes of a Secret's userData key, or NULL. */
 GBytes *userdata_from_secret(const json_t *secret);
 
 GBytes *userdata_from_base64(const char *encoded);
 
-/* Checks its size, and warns if cloud-init would ignore it. Never quotes it. It may be NULL. */
+/* Checks the size of `userdata`, which may be NULL, and warns if cloud-init would ignore it. The
+ * messages never quote the data. */
 void userdata_check(GBytes *userdata, const char *field, Problems *problems);
 void userdata_check_text(const json_t *object, const char *field, Problems *problems);
 
-/* For an instance's cloudInit, with its three forms. */
+/* Validates an instance's cloudInit, which may have only one of userData, userDataBase64 and
+ * secretName. */
 void userdata_check_choice(const json_t *object, const char *field, Problems *problems);

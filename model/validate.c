@@ -27,7 +27,7 @@ static void check_metadata(const Kind *kind, json_t *object, Problems *problems)
         bytes += strlen(key) + json_string_length(value);
     if (bytes > MAX_ANNOTATION_BYTES)
         problems_add(problems, SEVERITY_ERROR, "metadata.annotations",
-                     "hold %zu bytes; the limit is %d", bytes, MAX_ANNOTATION_BYTES);
+                     "contain %zu bytes; the limit is %d", bytes, MAX_ANNOTATION_BYTES);
 }
 
 void validate_object(json_t *object, Problems *problems)

@@ -1,9 +1,10 @@
+/* Tests of CPU topology and core fractions. */
 #include "model/cpu.h"
 #include "api/schema.h"
 #include "base/text.h"
 #include "tests/unit/test.h"
 
-TEST(every_core_has_a_place_and_few_are_spare)
+TEST(topology_fits_every_core_with_few_spare_slots)
 {
     for (unsigned cores = 1; cores <= CPU_MAX_CORES; cores++) {
         CpuTopology topology = cpu_topology(cores);

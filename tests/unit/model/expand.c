@@ -1,3 +1,4 @@
+/* Tests of instance expansion and class spec comparison. */
 #include "model/expand.h"
 #include "model/class_spec.h"
 #include "model/validate.h"
@@ -18,51 +19,52 @@ static json_t *expand(const char *name, const char *instance_spec)
     return expand_instance(class, instance);
 }
 
-TEST(parts_have_the_names_and_the_order_of_dvp)
+TEST(children_are_named_and_ordered_as_in_dvp)
 {
-    g_autoptr(json_t) parts = expand("m", "{'cloudInit': {'userData': '#!'}}");
-    json_t *vm = json_array_get(parts, 4);
+    g_autoptr(json_t) children = expand("m", "{'cloudInit': {'userData': '#!'}}");
+    json_t *vm = json_array_get(children, 4);
     test_assert_json(json_at(vm, "spec.blockDeviceRefs"),
                      "[{'kind': 'VirtualDisk', 'name': 'm-boot', 'bootOrder': 1},"
                      " {'kind': 'VirtualDisk', 'name': 'm-etcd'},"
                      " {'kind': 'VirtualDisk', 'name': 'm-additional-disk-0'}]");
     test_assert_json(json_at(vm, "metadata.labels"),
                      "{'dvp.deckhouse.io/hostname': 'm', 'a': 'b'}");
-    test_assert_json(json_at(json_array_get(parts, 2), "spec"),
+    test_assert_json(json_at(json_array_get(children, 2), "spec"),
                      "{'persistentVolumeClaim': {'size': '3Gi', 'storageClassName': 'fast'}}");
-    g_assert_cmpstr(object_name(json_array_get(parts, 3)), ==, "cloud-init-m");
+    g_assert_cmpstr(object_name(json_array_get(children, 3)), ==, "cloud-init-m");
 }
 
 TEST(a_named_secret_is_used_and_not_owned)
 {
-    g_autoptr(json_t) parts = expand("m", "{'cloudInit': {'secretName': 'shared'}}");
-    g_assert_cmpuint(json_array_size(parts), ==, 4);
+    g_autoptr(json_t) children = expand("m", "{'cloudInit': {'secretName': 'shared'}}");
+    g_assert_cmpuint(json_array_size(children), ==, 4);
     g_assert_true(
-        json_text_is(json_array_get(parts, 3), "spec.provisioning.userDataRef.name", "shared"));
+        json_text_is(json_array_get(children, 3), "spec.provisioning.userDataRef.name", "shared"));
 }
 
-TEST(the_longest_name_gives_valid_parts)
+TEST(the_longest_name_gives_valid_children)
 {
     g_autofree char *name = g_strnfill(63, 'a');
-    g_autoptr(json_t) parts = expand(name, "{'cloudInit': {'userData': '#!'}}");
+    g_autoptr(json_t) children = expand(name, "{'cloudInit': {'userData': '#!'}}");
     g_autoptr(Problems) problems = problems_new();
-    for (size_t i = 0; i < json_array_size(parts); i++)
-        validate_object(json_array_get(parts, i), problems);
+    for (size_t i = 0; i < json_array_size(children); i++)
+        validate_object(json_array_get(children, i), problems);
     g_assert_cmpuint(problems->items->len, ==, 0);
 }
 
-TEST(labels_and_policies_are_light_and_the_rest_is_not)
+TEST(a_policy_update_applies_only_labels_and_policies)
 {
     g_autoptr(json_t) old = test_json("{'virtualMachine': {'cpu': 1, 'runPolicy': 'Manual'}}");
     g_autoptr(json_t) new =
         test_json("{'virtualMachine': {'cpu': 2, 'priorityClassName': 'p', 'additionalLabels': {},"
                   " 'additionalAnnotations': {'dvpnode.io/hugepages': '2Mi'}}, 'etcdDisk': {}}");
-    g_autoptr(json_t) light = class_spec_policy_update(old, new);
+    g_autoptr(json_t) updated = class_spec_policy_update(old, new);
     test_assert_json(
-        light, "{'virtualMachine': {'cpu': 1, 'priorityClassName': 'p', 'additionalLabels': {}}}");
+        updated,
+        "{'virtualMachine': {'cpu': 1, 'priorityClassName': 'p', 'additionalLabels': {}}}");
 }
 
-TEST(another_spelling_is_no_reason_to_discard_disks)
+TEST(an_equivalent_disk_spec_is_not_a_change)
 {
     g_autoptr(json_t) old = test_json("{'virtualMachine': {}, 'rootDisk': {'size': '1Gi'}}");
     g_autoptr(json_t) same = test_json("{'virtualMachine': {}, 'additionalDisks': [],"
@@ -72,7 +74,7 @@ TEST(another_spelling_is_no_reason_to_discard_disks)
     g_assert_false(class_spec_differs_only_in_policy(old, other, NULL));
 }
 
-TEST(a_default_that_is_spelt_out_is_no_change)
+TEST(an_explicit_default_is_not_a_change)
 {
     g_autoptr(json_t) old = test_json("{'virtualMachine': {}, 'rootDisk': {'size': '1G'}}");
     g_autoptr(json_t) named =

@@ -1,3 +1,4 @@
+/* Tests of the Auto core fraction algorithm. */
 #include "model/fraction.h"
 
 #include "tests/unit/test.h"
@@ -31,7 +32,8 @@ TEST(steps_and_moves_conform_to_dvp)
     }
 }
 
-static unsigned feed(CpuSamples *samples, unsigned percent, unsigned millicpu, unsigned times)
+static unsigned add_samples(CpuSamples *samples, unsigned percent, unsigned millicpu,
+                            unsigned times)
 {
     FractionSteps steps = fraction_steps(NULL);
     for (unsigned i = 0; i < times; i++) {
@@ -41,16 +43,16 @@ static unsigned feed(CpuSamples *samples, unsigned percent, unsigned millicpu, u
     return percent;
 }
 
-TEST(it_rises_soon_and_falls_late)
+TEST(the_fraction_rises_quickly_and_falls_slowly)
 {
     CpuSamples samples = { 0 };
-    g_assert_cmpuint(feed(&samples, 10, 500, CPU_SAMPLES_TO_RISE - 1), ==, 10);
-    g_assert_cmpuint(feed(&samples, 10, 500, 1), ==, 60);
-    g_assert_cmpuint(feed(&samples, 60, 20, CPU_SAMPLES_TO_FALL - 1), ==, 60);
-    g_assert_cmpuint(feed(&samples, 60, 20, 1), ==, 5);
+    g_assert_cmpuint(add_samples(&samples, 10, 500, CPU_SAMPLES_TO_RISE - 1), ==, 10);
+    g_assert_cmpuint(add_samples(&samples, 10, 500, 1), ==, 60);
+    g_assert_cmpuint(add_samples(&samples, 60, 20, CPU_SAMPLES_TO_FALL - 1), ==, 60);
+    g_assert_cmpuint(add_samples(&samples, 60, 20, 1), ==, 5);
 }
 
-TEST(a_noisy_load_does_not_make_it_swing)
+TEST(a_noisy_load_does_not_cause_oscillation)
 {
     g_autoptr(GRand) random = test_random();
     for (unsigned load = 50; load < 1000; load += 10) {
@@ -58,7 +60,7 @@ TEST(a_noisy_load_does_not_make_it_swing)
         unsigned percent = 10, moves = 0;
         for (int i = 0; i < 500; i++) {
             unsigned noisy = load * (unsigned)g_rand_int_range(random, 90, 111) / 100;
-            unsigned next = feed(&samples, percent, noisy, 1);
+            unsigned next = add_samples(&samples, percent, noisy, 1);
             moves += next != percent;
             percent = next;
         }

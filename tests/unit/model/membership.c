@@ -1,3 +1,4 @@
+/* Tests of group membership and user data placeholders. */
 #include "model/membership.h"
 
 #include "api/placeholders.h"
@@ -42,7 +43,7 @@ static void assert_userdata(const char *machine, const char *data, gsize size, c
 #define ASSERT_USERDATA(machine, data, expected)                                                   \
     assert_userdata(machine, data, sizeof(data) - 1, expected)
 
-TEST(only_text_for_a_machine_with_an_index_is_filled_in)
+TEST(only_text_for_a_vm_with_an_index_is_filled_in)
 {
     ASSERT_USERDATA(MEMBER_VM, "{{ instance.name }}/{{ instance.index }}", "pool-7/7");
     ASSERT_USERDATA("{'metadata':{'name':'alone'}}", "{{ instance.name }}", NULL);
@@ -54,7 +55,7 @@ TEST(only_text_for_a_machine_with_an_index_is_filled_in)
     g_assert_null(membership_fill_userdata(NULL, vm));
 }
 
-TEST(leaving_drops_the_marks_of_the_group_and_no_others)
+TEST(leaving_removes_only_the_group_metadata)
 {
     g_autoptr(json_t) instance = test_json(
         "{'metadata':{"
@@ -72,7 +73,7 @@ TEST(leaving_drops_the_marks_of_the_group_and_no_others)
                                "'annotations':{'note':'b','" REMOVAL_ANNOTATION "':'Never'}}}");
 }
 
-TEST(one_without_marks_can_leave)
+TEST(an_instance_without_labels_or_annotations_can_leave)
 {
     g_autoptr(json_t) instance =
         test_json("{'metadata':{'ownerReferences':[{'kind':'DVPInstanceGroup','uid':'g'}]}}");
@@ -80,7 +81,7 @@ TEST(one_without_marks_can_leave)
     test_assert_json(instance, "{'metadata':{}}");
 }
 
-TEST(the_label_alone_makes_no_member)
+TEST(the_group_label_alone_is_not_membership)
 {
     const char *text = "{'metadata':{'labels':{'" GROUP_LABEL "':'pool'}}}";
     g_autoptr(json_t) instance = test_json(text);

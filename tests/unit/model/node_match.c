@@ -1,3 +1,4 @@
+/* Tests of node selector terms and tolerations. */
 #include "model/node_match.h"
 
 #include "tests/unit/test.h"
@@ -11,7 +12,7 @@ static gboolean matches(const char *terms_text)
     return !mismatch;
 }
 
-TEST(operators_are_those_of_kubernetes)
+TEST(operators_behave_as_in_kubernetes)
 {
     static const struct {
         const char *key, *operation, *values;
@@ -40,7 +41,7 @@ TEST(one_term_is_enough_and_an_empty_one_matches_nothing)
         "[{}, {'matchFields': [{'key': 'metadata.name', 'operator': 'In', 'values': ['h']}]}]"));
 }
 
-TEST(tolerations_are_those_of_kubernetes)
+TEST(tolerations_behave_as_in_kubernetes)
 {
     static const struct {
         const char *tolerations;

@@ -1,11 +1,13 @@
+/* Tests of URL redaction. */
 #include "model/redaction.h"
 #include "tests/unit/test.h"
 
 TEST(parameters_are_hidden_after_any_separator)
 {
-    for (const char *mark = "?#;&"; *mark; mark++) {
-        g_autofree char *text = g_strdup_printf("get http://h/a%ctoken=X?b=c; retry", *mark);
-        g_autofree char *expected = g_strdup_printf("get http://h/a%c" HIDDEN "; retry", *mark);
+    for (const char *separator = "?#;&"; *separator; separator++) {
+        g_autofree char *text = g_strdup_printf("get http://h/a%ctoken=X?b=c; retry", *separator);
+        g_autofree char *expected =
+            g_strdup_printf("get http://h/a%c" HIDDEN "; retry", *separator);
         g_autofree char *safe = redact_urls(text);
         g_assert_cmpstr(safe, ==, expected);
     }

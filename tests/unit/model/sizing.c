@@ -1,3 +1,4 @@
+/* Tests of VirtualMachineClass sizing policies. */
 #include "model/sizing.h"
 
 #include "model/validate.h"
@@ -59,7 +60,7 @@ TEST(an_error_names_the_nearest_allowed_size)
     }
 }
 
-TEST(a_policy_gives_the_fraction_and_dedicated_cores)
+TEST(a_policy_sets_the_default_fraction_and_dedicated_cores)
 {
     g_autoptr(json_t) class =
         class_with("[{'cores': {'min': 1, 'max': 2}, 'defaultCoreFraction': 20, 'dedicatedCores': "
@@ -75,7 +76,7 @@ TEST(a_policy_gives_the_fraction_and_dedicated_cores)
     test_assert_contains(mismatch, "does not allow dedicated cores");
 }
 
-TEST(hugepages_come_whole)
+TEST(memory_must_be_a_whole_number_of_hugepages)
 {
     g_autoptr(json_t) vm = machine_of(1, NULL, "1500Mi");
     json_put(vm, "metadata.annotations", json_pack("{s:s}", HUGEPAGES_ANNOTATION, "1Gi"));
@@ -83,7 +84,7 @@ TEST(hugepages_come_whole)
     test_assert_contains(mismatch, "the nearest allowed is 2Gi");
 }
 
-TEST(a_policy_that_nothing_can_meet_is_invalid)
+TEST(an_unsatisfiable_policy_is_invalid)
 {
     g_autoptr(json_t) class = test_json(
         "{'apiVersion': 'virtualization.deckhouse.io/v1alpha3', 'kind': 'VirtualMachineClass',"
