@@ -105,6 +105,15 @@ static gboolean prepare_database(const Config *config, const Controllers *contro
            store_commit(store, error);
 }
 
+/* A file that does not exist is no error. */
+static gboolean move_file(const char *from, const char *to, const char *suffix, GError **error)
+{
+    g_autofree char *source = g_strconcat(from, suffix, NULL);
+    g_autofree char *target = g_strconcat(to, suffix, NULL);
+    return rename(source, target) == 0 || errno == ENOENT ||
+           fail_errno(error, "cannot rename %s", source);
+}
+
 /* The main file moves out first and in last, so it is never paired with the wrong WAL. */
 static gboolean replace_database(const Config *config, const char *dir, GPtrArray *notes,
                                  GError **error)
@@ -113,18 +122,21 @@ static gboolean replace_database(const Config *config, const char *dir, GPtrArra
     g_autofree char *current = database_path(config->state_dir), *restored = database_path(dir);
     g_autofree char *replaced =
         g_strdup_printf("%s.replaced-%" G_GINT64_FORMAT, current, g_get_real_time());
-    for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
-        g_autofree char *from = g_strconcat(current, suffixes[i], NULL);
-        g_autofree char *to = g_strconcat(replaced, suffixes[i], NULL);
-        if (rename(from, to) != 0 && errno != ENOENT)
-            return fail_errno(error, "cannot rename %s", from);
+    if (!file_flush(restored, error))
+        return FALSE;
+    size_t moved = 0;
+    while (moved < G_N_ELEMENTS(suffixes) && move_file(current, replaced, suffixes[moved], error))
+        moved++;
+    if (moved < G_N_ELEMENTS(suffixes) || !file_flush(config->state_dir, error) ||
+        !move_file(restored, current, "", error)) {
+        while (moved && move_file(replaced, current, suffixes[moved - 1], NULL))
+            moved--;
+        return FALSE;
     }
     if (g_file_test(replaced, G_FILE_TEST_EXISTS))
         g_ptr_array_add(notes,
                         g_strconcat("the database that was here is kept as ", replaced, NULL));
-    return file_flush(restored, error) && file_flush(config->state_dir, error) &&
-           (rename(restored, current) == 0 || fail_errno(error, "cannot rename %s", restored)) &&
-           file_flush(config->state_dir, error);
+    return file_flush(config->state_dir, error);
 }
 
 gboolean backup_restore(const Config *config, const Controllers *controllers, const char *path,

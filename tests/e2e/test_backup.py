@@ -9,7 +9,7 @@ import stat
 import pytest
 
 from support import objects
-from support.command import dvpnode, until, virsh
+from support.command import dvpnode, run, until, virsh
 from support.daemons import private_agent, remove_network, write_config
 from support.groups import PAUSED
 from support.space import Space
@@ -195,6 +195,24 @@ def test_bad_backup_leaves_the_database_unchanged(host):
     host.run("restore", status=2)
     host.run("restore", host.backup, "--empty", status=2)
     assert sorted(host.database.parent.iterdir()) == names
+    with host.serving():
+        assert space.names("secret") == ["later"]
+
+
+def test_restore_that_fails_halfway_puts_the_database_back(host):
+    with host.serving():
+        host.run("backup", host.backup)
+        space.apply(objects.secret("later"))
+    # A mount point cannot be renamed, and this is the last of the database's files to move.
+    index = host.database.with_name("dvpnode.db-shm")
+    index.touch()
+    run("mount", "--bind", index, index)
+    try:
+        assert f"cannot rename {index}" in host.run("restore", host.backup, status=1).stderr
+    finally:
+        run("umount", index)
+
+    assert list(host.database.parent.glob("*.replaced-*")) == []
     with host.serving():
         assert space.names("secret") == ["later"]
 
