@@ -34,7 +34,8 @@ static gboolean add_ca_bundle(Transport *transport, const char *bundle_base64, G
     transport->bundle_fd = memfd_create("ca-bundle", MFD_CLOEXEC);
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", transport->bundle_fd);
     curl_easy_setopt(transport->curl, CURLOPT_CAINFO, path);
-    return write(transport->bundle_fd, all->str, all->len) == (ssize_t)all->len ||
+    return (transport->bundle_fd >= 0 &&
+            write(transport->bundle_fd, all->str, all->len) == (ssize_t)all->len) ||
            fail_errno(error, "cannot store the caBundle in memory");
 }
 

@@ -115,6 +115,8 @@ static gboolean send_file(Upload *upload, const char *name, GError **error)
     if (!path)
         return fail(error, ERROR_FAILED, "the target asks for a file that it was not offered");
     g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return fail_errno(error, "cannot read %s", path);
     gint64 bytes = file_number(outgoing, name, "bytes");
     gint64 max_chunk_bytes =
         MIN(outgoing->offer->config->migration.bytes_per_s / MIN_CHUNKS_PER_S, MAX_CHUNK_BYTES);
