@@ -1,4 +1,4 @@
-# The outputs are folders, so that a new command needs no line here.
+# The outputs are directories, so that a new command needs no line here.
 custom_target(
   'manual',
   input: ['dvpnode.1.in', 'dvpnode.conf.5.in', '../systemd/dvpnode.conf'],

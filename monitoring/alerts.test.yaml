@@ -21,7 +21,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, job: dvpnode, instance: a}
             exp_annotations:
-              summary: The agent on a does not answer, so no machine is restarted.
+              summary: The agent on a does not answer, so no VM is restarted.
               tip: dvpnode inspect
       - eval_time: 8m
         alertname: DvpnodeLibvirtDown
@@ -35,7 +35,7 @@ tests:
               summary: libvirtd on hung does not answer the agent.
               tip: systemctl status libvirtd
 
-  - name: a failed commit is told for ten minutes
+  - name: a failed commit alerts for ten minutes
     interval: 1m
     input_series:
       - {series: 'dvpnode_store_failed_commits_total{instance="a"}', values: 0 0 1x20}
@@ -50,7 +50,7 @@ tests:
               tip: journalctl -u dvpnode
       - {eval_time: 13m, alertname: DvpnodeStoreFailing}
 
-  - name: a machine is stuck even if its starts keep failing, but not if it is stopped
+  - name: a VM is stuck even if its starts keep failing, but not if it is stopped
     interval: 1m
     input_series:
       - {series: 'dvpnode_vm_phase{namespace="n", name="loop", phase="Pending"}', values: 1x9 0 1x30}
@@ -67,7 +67,7 @@ tests:
               summary: n/loop neither runs nor is stopped.
               tip: dvpnode inspect vm/loop -n n
 
-  - name: only a machine that runs is expected to be ready
+  - name: only a running VM is expected to be ready
     interval: 1m
     input_series:
       - {series: 'dvpnode_vm_ready{namespace="n", name="mute"}', values: 0x12}
@@ -85,7 +85,7 @@ tests:
               summary: n/mute has not booted, is paused, or has lost a GPU.
               tip: dvpnode inspect vm/mute -n n
 
-  - name: a crash is told for a quarter of an hour, and a requested stop is not
+  - name: a crash alerts for a quarter of an hour, and a requested stop is not
     interval: 1m
     input_series:
       - {series: 'dvpnode_vm_last_stop_time_seconds{namespace="n", name="a", reason="Panicked"}', values: _ 60x20}
@@ -116,7 +116,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: a, address: "0000:19:00.0", quarantine: q}
             exp_annotations:
-              summary: The device at 0000:19:00.0 on a is given to no machine.
+              summary: The device at 0000:19:00.0 on a is quarantined, and is assigned to no VM.
               tip: dvpnode describe gpuquarantine/q
       - eval_time: 5m
         alertname: DvpnodeStorageLow
@@ -130,7 +130,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, instance: a, storage_class: nfs}
             exp_annotations:
-              summary: The storage class nfs on a has no folder.
+              summary: The storage class nfs on a has no directory.
               tip: dvpnode inspect storage
 
   - name: a group that recovers in time, or only waits, is no trouble

@@ -7,7 +7,7 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: The agent on {{ $labels.instance }} does not answer, so no machine is restarted.
+          summary: The agent on {{ $labels.instance }} does not answer, so no VM is restarted.
           tip: dvpnode inspect
 
       - alert: DvpnodeLibvirtDown
@@ -76,7 +76,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: The device at {{ $labels.address }} on {{ $labels.instance }} is given to no machine.
+          summary: The device at {{ $labels.address }} on {{ $labels.instance }} is quarantined, and is assigned to no VM.
           tip: dvpnode describe gpuquarantine/{{ $labels.quarantine }}
 
       - alert: DvpnodeStorageLow
@@ -94,5 +94,5 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: The storage class {{ $labels.storage_class }} on {{ $labels.instance }} has no folder.
+          summary: The storage class {{ $labels.storage_class }} on {{ $labels.instance }} has no directory.
           tip: dvpnode inspect storage

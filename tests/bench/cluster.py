@@ -12,7 +12,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from bench import subject
-from bench.figures import heading, median, row, take_turns
+from bench.results import heading, median, row, take_turns
 from support import objects
 from support.command import until
 from support.control_plane import SYSTEM, lone_control_plane
@@ -27,15 +27,15 @@ class NodeControllers(contextlib.ExitStack):
     def __init__(self, plane):
         super().__init__()
         self.plane, self.processes = plane, []
-        self.kubeconfig = plane.kubeconfig_with_certificate(plane.folder / "host", "host")
+        self.kubeconfig = plane.kubeconfig_with_certificate(plane.directory / "host", "host")
 
     def log(self, number):
-        return self.plane.folder / f"host-{number}.log"
+        return self.plane.directory / f"host-{number}.log"
 
     def grow_to(self, count):
         for number in range(len(self.processes), count):
             words = ["dvpnode", "cluster", "join", "--kubeconfig", self.kubeconfig]
-            words += "--socket", self.plane.folder / f"host-{number}.sock"
+            words += "--socket", self.plane.directory / f"host-{number}.sock"
             with self.log(number).open("w") as log:
                 self.processes.append(self.enter_context(subprocess.Popen(words, stderr=log)))
             self.callback(self.processes[-1].terminate)

@@ -9,7 +9,7 @@ import statistics
 import time
 
 from bench import subject
-from bench.figures import heading, row, verdict
+from bench.results import heading, row, verdict
 from bench.scale import report_memory
 from bench.subject import space
 from support import objects

@@ -10,7 +10,7 @@ import time
 import uuid
 import xml.etree.ElementTree as ElementTree
 
-from bench.figures import compare, heading, row
+from bench.results import compare, heading, row
 from support import objects
 from support.command import run, until
 from support.pair import two_hosts

@@ -8,7 +8,7 @@ from pathlib import Path
 import libvirt
 
 from bench import subject
-from bench.figures import compare, heading, row, take_turns, verdict
+from bench.results import compare, heading, row, take_turns, verdict
 from bench.subject import space
 from support import objects
 from support.api import is_idle

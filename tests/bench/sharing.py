@@ -6,7 +6,7 @@ import time
 import libvirt
 
 from bench import subject
-from bench.figures import heading
+from bench.results import heading
 from bench.subject import space
 
 FRACTIONS = {"full": "100%", "quarter": "25%"}

@@ -7,7 +7,7 @@ import time
 import libvirt
 
 from bench import peers, subject
-from bench.figures import compare, describe, heading, median, row, take_turns, verdict
+from bench.results import compare, describe, heading, median, row, take_turns, verdict
 from bench.subject import space
 
 BOOTLOADERS = "EFI", "BIOS"

@@ -11,7 +11,7 @@ import threading
 import time
 
 from bench import subject
-from bench.figures import describe, take_turns, verdict
+from bench.results import describe, take_turns, verdict
 from support.api import Connection
 from support.command import REPO, dvpnode, run
 

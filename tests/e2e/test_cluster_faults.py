@@ -42,7 +42,7 @@ def test_lost_pods_nodes_and_watches_and_an_empty_cluster_leave_the_guest_runnin
 
     fleet.hosts[host].kill("agent")
     plane.stop(*plane.servers)
-    shutil.rmtree(plane.folder / "etcd")
+    shutil.rmtree(plane.directory / "etcd")
     plane.start_api()
     fleet.set_up_cluster()
     fleet.node_controllers["beta"].stop()

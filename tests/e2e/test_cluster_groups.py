@@ -7,7 +7,7 @@ import pytest
 
 from support import groups, objects
 from support.command import until
-from support.migrations import Move, wait_until_settled
+from support.migrations import MigrationOperation, wait_until_settled
 from support.peer_proxy import intercepted
 
 pytest_plugins = ["support.fleet_fixtures"]
@@ -132,7 +132,7 @@ def test_instance_deleted_during_switchover_is_removed_from_both_hosts(fleet):
     target = fleet.pair.other(source)
     with intercepted(source, target) as proxy:
         commit = proxy.hold("commit", "after")
-        Move(source.space())
+        MigrationOperation(source.space())
         commit.wait()
         fleet.plane.kubectl("delete", "dvpinstance/node", "--wait=false")
         commit.release()
@@ -153,7 +153,7 @@ def test_cluster_instance_follows_a_live_migration_and_a_drain(fleet):
 
     # The source's node controller misses the migration.
     fleet.node_controllers[source].stop()
-    Move(fleet.hosts[source].space(), "pool-0").complete()
+    MigrationOperation(fleet.hosts[source].space(), "pool-0").complete()
     until(lambda: fleet.placements() == {"pool-0": target})
     fleet.start_node_controllers()
     wait_until_settled(*fleet.pair.hosts)

@@ -105,12 +105,12 @@ def test_server_certificate_from_another_authority_is_not_trusted(plane, tmp_pat
     cluster = config["clusters"][0]["cluster"]
     del cluster["certificate-authority-data"]
     cluster["certificate-authority"] = "other.crt"
-    (plane.folder / "token").write_text("admin\n")
+    (plane.directory / "token").write_text("admin\n")
     config["users"][0]["user"] = {"tokenFile": "token"}
 
     def print_manifests(status):
-        (plane.folder / "doubting").write_text(yaml.safe_dump(config))
-        words = "cluster", "manifests", "--kubeconfig", plane.folder / "doubting"
+        (plane.directory / "doubting").write_text(yaml.safe_dump(config))
+        words = "cluster", "manifests", "--kubeconfig", plane.directory / "doubting"
         return run("dvpnode", *words, cwd=tmp_path, status=status)
 
     assert "certificate" in print_manifests(1).stderr

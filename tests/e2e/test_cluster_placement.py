@@ -9,7 +9,7 @@ from support import hosts, objects
 from support.command import until
 from support.control_plane import SYSTEM
 from support.fleet import on
-from support.pair import seeing
+from support.pair import synthetic_devices
 
 pytest_plugins = ["support.fleet_fixtures"]
 pytestmark = pytest.mark.slow
@@ -258,7 +258,7 @@ def test_gpus_are_offered_once_and_only_by_their_host(fleet, tmp_path):
         fields = {"gpus": objects.gpus(*classes), "bootloader": "EFI", "runPolicy": "AlwaysOff"}
         return fleet.launch(name, state=state, **fields)
 
-    with seeing(beta, fake_host, tmp_path):
+    with synthetic_devices(beta, fake_host, tmp_path):
         fleet.apply(objects.gpu_class("first", addresses=first))
         until(lambda: offered("beta") == offer_of(3, 3, 1))
         assert offered("alpha") == {}

@@ -10,7 +10,7 @@ import pytest
 from support import crashes, hosts, objects
 from support.api import is_idle
 from support.command import dvpnode, run, until
-from support.crash_scenarios import SCENARIOS, attach, hand_on_gpus, reach, resize, snapshot
+from support.crash_scenarios import SCENARIOS, attach, reassign_gpus, reach, resize, snapshot
 from support.daemons import remove_network, allocatable_for
 from support.space import Space
 
@@ -30,7 +30,7 @@ class Harness:
     def __init__(self, agent, connection):
         self.agent, self.connection = agent, connection
         self.client = crashes.Client(Space("crashes"))
-        self.disks = crashes.DiskKeeper(agent.state)
+        self.disks = crashes.DiskChecker(agent.state)
         agent.on_death = self.check_database
 
     def check_database(self):
@@ -39,7 +39,7 @@ class Harness:
         self.disks.note(stored)
 
     def host_state(self):
-        return crashes.picture(self.client, self.agent.state, self.connection)
+        return crashes.comparable_state(self.client, self.agent.state, self.connection)
 
     def is_idle(self):
         return crashes.answered(is_idle)
@@ -125,7 +125,7 @@ def harness(scenario, connection, tmp_path, imports, tiny_image, monkeypatch):
     run("qemu-img", "create", "-f", "qcow2", imports / "blank", "8M")
     images = {"blank": imports / "blank", "tiny": shutil.copy(tiny_image, imports)}
     gpus = hosts.cards(2, node=0, driver="vfio-pci")
-    wrapper = hosts.replaying(gpus, tmp_path) if scenario is hand_on_gpus else ()
+    wrapper = hosts.replaying(gpus, tmp_path) if scenario is reassign_gpus else ()
     monkeypatch.setenv("DVPNODE_SOCKET", str(tmp_path / "socket"))
     harness = Harness(crashes.CrashingAgent(tmp_path, SETTINGS, wrapper), connection)
     try:
@@ -144,7 +144,7 @@ def test_crash_ends_in_the_same_state_as_an_undisturbed_run(harness, scenario, c
     wanted = harness.run_scenario(scenario, "none")
     points = list(crashes.points_of(harness.agent.trace.read_text()))
     assert "commit:before#1" in points
-    assert scenario is hand_on_gpus or any(each.startswith("vir") for each in points)
+    assert scenario is reassign_gpus or any(each.startswith("vir") for each in points)
     points = crashes.sample(points, scenario.__name__, 1 if "roll" in scenario.__name__ else 3)
 
     deaths = harness.agent.deaths

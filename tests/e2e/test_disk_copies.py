@@ -109,7 +109,7 @@ def test_root_disk_waits_while_a_vm_writes_to_its_source_disk(space):
     space.run("start", "golden")
 
 
-def test_disk_that_is_being_copied_is_not_started_grown_or_deleted(own_host, held_qemu_img):
+def test_disk_that_is_being_copied_is_in_use_and_is_not_started_or_grown(own_host, held_qemu_img):
     wrapper, release = held_qemu_img
     with own_host(wrapper=wrapper) as own:
         own.apply(objects.disk("data"), objects.disk("copy", None, "data", "VirtualDisk"))

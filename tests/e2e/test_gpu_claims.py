@@ -175,7 +175,7 @@ def test_claim_follows_the_gpu_when_its_bus_is_renumbered(serving):
         space.claim("early", 1)
         assert space.claim("train", 1) == [second.address]
         space.run("delete", "vm/early")
-    second.way = second.way.replace(second.address, "0000:44:00.0")
+    second.pci_path = second.pci_path.replace(second.address, "0000:44:00.0")
     with serving(host) as space:
         until(lambda: space.held("train") == ["0000:44:00.0"])
 

@@ -64,7 +64,12 @@ def test_change_restarts_a_guest_once_when_all_rules_allow_it(space):
 
 def test_closed_window_blocks_scaling_down_but_not_up(space):
     group, (closed, opens) = Group(space), window(30)
-    qemus = group.start_blank(1, disruptions={"windows": [window(60)[0], closed]})
+    group.start_blank(0, disruptions={"windows": [window(60)[0], closed]})
+    group.edit(replicas=1)
+    group.wait_names(0)
+    space.wait("instance/pool-0", "Running")
+    space.edit("pool-0", terminationGracePeriodSeconds=0)
+    qemus = group.qemus()
     group.edit(replicas=0)
     status = group.wait_state("WaitingForWindow")
     step = entry(status, "pool-0")

@@ -83,7 +83,7 @@ def test_labels_are_added_changed_and_removed_without_a_restart(group, space):
 
 def test_dry_run_names_instances_that_would_be_restarted_replaced_or_deleted(group, space):
     def affected(label, spec, word):
-        effects = group.forecast(label, {"spec": spec})
+        effects = group.dry_run_effects(label, {"spec": spec})
         assert all(word in each["message"] for each in effects.values()), effects
         return sorted(effects)
 

@@ -71,7 +71,7 @@ def test_scaling_down_removes_the_newest_unless_a_removal_annotation_overrides_i
     until(lambda: list(space.phases().values()) == ["Stopped"] * 5)
     group.annotate("pool-1", REMOVAL, "First")
     group.annotate("pool-4", REMOVAL, "Never")
-    effects = group.forecast(group.label, {"spec": {"replicas": 3}})
+    effects = group.dry_run_effects(group.label, {"spec": {"replicas": 3}})
     assert sorted(effects) == ["pool-1", "pool-3"]
     assert all("deleted" in each["message"] for each in effects.values())
 

@@ -7,7 +7,7 @@ import pytest
 
 from support import objects
 from support.command import until
-from support.migrations import Move, Node, remains, uids, wait_for_allocated
+from support.migrations import MigrationOperation, Node, remains, uids, wait_for_allocated
 from support.wire import pulse_of
 
 pytest_plugins = ["support.migration_fixtures"]
@@ -138,7 +138,7 @@ def test_cold_migration_copies_the_nvram_and_a_shared_secret(here, there):
     files = {path.name: path.read_bytes() for path in here.file("vm/node").iterdir()}
     assert len(files) == 3
 
-    Move(here).complete()
+    MigrationOperation(here).complete()
     assert remains(here) == ["secret/common"]
     assert there.get("secret/common")["data"] == here.get("secret/common")["data"]
     assert {path.name: path.read_bytes() for path in there.file("vm/node").iterdir()} == files

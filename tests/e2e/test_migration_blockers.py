@@ -9,10 +9,10 @@ import pytest
 from support import objects
 from support.command import dvpnode, until
 from support.migrations import (
-    Move,
+    MigrationOperation,
     dry_run,
     move,
-    obstacles,
+    blockers,
     remains,
     steps,
     uids,
@@ -29,7 +29,7 @@ def edit_host(space, **spec):
 def expect_blockers(here, there, **spec):
     """Returns the blockers of a refused migration, and checks that neither host has changed."""
     before = remains(here), remains(there), here.host.qemus()
-    found = obstacles(Move(here, **spec).fail("MigrationRefused"))
+    found = blockers(MigrationOperation(here, **spec).fail("MigrationRefused"))
     wait_until_settled(here.host, there.host)
     assert (remains(here), remains(there), here.host.qemus()) == before
     return found
@@ -37,7 +37,7 @@ def expect_blockers(here, there, **spec):
 
 def test_vm_on_nat_is_refused_and_migration_is_off_until_it_is_configured(space):
     address = space.start_blank()["status"]["ipAddress"]
-    found = obstacles(Move(space).fail("MigrationRefused"))
+    found = blockers(MigrationOperation(space).fail("MigrationRefused"))
     assert found.keys() == {"HostOnlyNetwork", "MigrationOff"}
     assert address in found["HostOnlyNetwork"] and "[migration] listen" in found["MigrationOff"]
     assert "peering" not in space.get("host")["items"][0]["status"]
@@ -111,10 +111,10 @@ def test_policies_match_the_conformance_vectors(here, there):
         spec = {"unset": {}, "true": {"force": True}, "false": {"force": False}}[row["force"]]
         status = dry_run(here, **spec)
         if row["expected"] == "refused":
-            assert list(obstacles(status)) == ["PolicyForbids"], row
+            assert list(blockers(status)) == ["PolicyForbids"], row
         else:
             is_forced = row["expected"] == "forced" or row["force"] == "true"
-            assert obstacles(status) == {}, row
+            assert blockers(status) == {}, row
             assert status["migration"]["target"] == there.host.name, row
             assert status["migration"]["forced"] == is_forced, row
 
@@ -155,7 +155,7 @@ def test_object_with_the_same_name_and_other_content_is_never_overwritten(here, 
     there.run("delete", label)
     there.apply(make(False)[kind])
     before = there.get(label)
-    Move(here).complete()
+    MigrationOperation(here).complete()
     assert there.get(label)["metadata"]["uid"] == before["metadata"]["uid"]
 
 
@@ -182,7 +182,7 @@ def test_selector_picks_among_the_peers(here, there):
 def test_unreachable_target_is_a_blocker(here, there):
     here.start_blank()
     with there.host.down("agent"):
-        assert list(obstacles(Move(here).fail("MigrationRefused"))) == ["Unreachable"]
+        assert list(blockers(MigrationOperation(here).fail("MigrationRefused"))) == ["Unreachable"]
     until(lambda: here.status("vm/node")["phase"] == "Running")
 
 
@@ -226,7 +226,7 @@ def test_incompatible_target_is_reported_before_anything_is_copied(
 ):
     here.start_blank(bootloader="EFI" if reason == "Firmware" else "BIOS")
     # Only the offer is edited, so the target must repeat its check when it reserves resources.
-    proxy.doctor(edit, "offer")
+    proxy.rewrite(edit, "offer")
     found = expect_blockers(here, there)
     assert list(found) == [reason] and word in found[reason]
     assert proxy.verbs.count("offer") == 1 and not {"files", "prepare"} & set(proxy.verbs)

@@ -7,8 +7,8 @@ from support.api import MERGE_PATCH
 from support.command import until
 from support.disk_data import noise, read_data, start_with_data
 from support.migrations import (
-    Move,
-    job_figure,
+    MigrationOperation,
+    has_job_stat,
     move,
     remains,
     wait_for_allocated,
@@ -21,11 +21,11 @@ pytest_plugins = ["support.migration_fixtures"]
 def test_status_shows_the_statistics_of_a_running_migration(pair, here, there):
     start_with_data(here, noise(32))
     pair.configure(bandwidth="1Mi")
-    operation = Move(here)
-    operation.wait_until(lambda: any(operation.figures("bytesPerSecond")))
-    operation.wait_until(lambda: job_figure(here, "disk_processed"))
+    operation = MigrationOperation(here)
+    operation.wait_until(lambda: any(operation.stat_values("bytesPerSecond")))
+    operation.wait_until(lambda: has_job_stat(here, "disk_processed"))
     # Wait until the statistics are QEMU's, and not those of the files that were sent first.
-    operation.wait_until(lambda: operation.figures("totalBytes")[-1] > 32 << 20)
+    operation.wait_until(lambda: operation.stat_values("totalBytes")[-1] > 32 << 20)
     operation.wait_until(lambda: operation.seen[-1]["progress"] != "0.0%")
     status = operation.seen[-1]
     assert status["phase"] == "InProgress" and 0 < float(status["progress"].rstrip("%")) < 100
@@ -39,7 +39,7 @@ def test_status_shows_the_statistics_of_a_running_migration(pair, here, there):
 def cancel_while_sending(pair, here, there, stream, bandwidth):
     pid, others = here.qemu_pid(), len(there.host.qemus())
     pair.configure(bandwidth=bandwidth)
-    Move(here).wait_until(lambda: job_figure(here, f"{stream}_remaining"))
+    MigrationOperation(here).wait_until(lambda: has_job_stat(here, f"{stream}_remaining"))
     wait_for_allocated(there.host, others + 1)
 
     here.run("migrate", "node", "--cancel")
@@ -70,7 +70,7 @@ def test_migrating_vm_rejects_edits_and_operations(here, there, proxy):
     here.launch(runPolicy="AlwaysOff", wait=None)
     here.wait_state("instance/node", "Stopped")
     gate = proxy.hold("offer", "after")
-    operation = Move(here)
+    operation = MigrationOperation(here)
     gate.wait()
     for space in here, there:
         for label in "instance/node", "vm/node", "vd/node-boot":
@@ -89,7 +89,7 @@ def test_migrating_vm_rejects_edits_and_operations(here, there, proxy):
 def test_deleting_a_vm_cancels_its_migration(here, there, proxy):
     here.start_blank()
     gate = proxy.hold("prepare", "after")
-    operation = Move(here)
+    operation = MigrationOperation(here)
     gate.wait()
     here.run("delete", "vm/node", "--wait=false")
     operation.fail("Cancelled")
@@ -105,9 +105,9 @@ def test_migration_waits_for_a_free_slot(pair, here, there, proxy, limit):
     for name in "one", "two":
         here.start_blank(name)
     gate = proxy.hold("prepare")
-    first = Move(here, "one")
+    first = MigrationOperation(here, "one")
     gate.wait()
-    second = Move(here, "two")
+    second = MigrationOperation(here, "two")
     second.wait_until(lambda: "other machines" in str(second.seen[-1].get("obstacles")))
     assert there.names("vm") == ["one"]
     gate.release()
@@ -121,7 +121,7 @@ def test_two_vms_migrate_concurrently_if_the_limits_allow_it(pair, here, there, 
     for name in "one", "two":
         here.start_blank(name)
     gates = [proxy.hold("prepare", "after") for _ in range(2)]
-    operations = [Move(here, name) for name in ("one", "two")]
+    operations = [MigrationOperation(here, name) for name in ("one", "two")]
     for gate in gates:
         gate.wait()
     for gate in gates:

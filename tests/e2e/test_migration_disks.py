@@ -5,7 +5,7 @@ import pytest
 from support import objects
 from support.command import until
 from support.disk_data import noise, read_data, start_with_data, write_data
-from support.migrations import Move, move, obstacles, remains, wait_until_settled
+from support.migrations import MigrationOperation, move, blockers, remains, wait_until_settled
 from support.storage import MIB, used_bytes
 
 pytestmark = pytest.mark.parametrize("is_live", [True, False], ids=["live", "cold"])
@@ -84,7 +84,7 @@ def test_wrong_shared_parameter_is_detected(pair, here, there, is_live, director
     if directory == "unshared":
         stale.write_bytes(here.file("vd/node").read_bytes())
 
-    assert list(obstacles(Move(here).fail("MigrationRefused"))) == ["Sharing"]
+    assert list(blockers(MigrationOperation(here).fail("MigrationRefused"))) == ["Sharing"]
     wait_until_settled(*pair.hosts)
     assert read_data(here, "vd/node", len(data)) == data
     if directory == "unshared":
@@ -96,7 +96,7 @@ def test_shared_disk_survives_a_rollback_on_the_target(here, there, proxy, is_li
     data = noise(1)
     start_with_data(here, data, objects.disk("node", storageClassName="shared"), is_live)
     gate = proxy.hold("prepare" if is_live else "offer", "after")
-    operation = Move(here)
+    operation = MigrationOperation(here)
     gate.wait()
     assert there.names("vd") == ["node"]
     here.run("delete", operation.label)

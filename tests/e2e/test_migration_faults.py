@@ -12,7 +12,14 @@ import pytest
 
 from support.command import until
 from support.disk_data import noise, read_data, start_with_data
-from support.migrations import Move, job_figure, remains, steps, uids, wait_until_settled
+from support.migrations import (
+    MigrationOperation,
+    has_job_stat,
+    remains,
+    steps,
+    uids,
+    wait_until_settled,
+)
 from support.peer_proxy import intercepted
 from support.wire import pulse_of
 
@@ -50,12 +57,12 @@ def is_owner_unknown(space):
 
 
 def start_and_hold(pair, here, proxy, moment, **settings):
-    """Returns the Move once it has reached `moment`, and a function that resumes it."""
+    """Returns the operation once it has reached `moment`, and a function that resumes it."""
     when, what = moment.split("-")
     if when != "during":
         pair.configure(**settings)
         gate = proxy.hold(what, when)
-        operation = Move(here)
+        operation = MigrationOperation(here)
         gate.wait()
         return operation, gate.drop if settings else gate.release
 
@@ -63,8 +70,8 @@ def start_and_hold(pair, here, proxy, moment, **settings):
         here.host.virsh("migrate-setspeed", here.domain(), 1000, status=None)
 
     pair.configure(bandwidth="1Mi" if what == "disk" else "5Mi", **settings)
-    operation = Move(here)
-    operation.wait_until(lambda: job_figure(here, f"{what}_remaining"))
+    operation = MigrationOperation(here)
+    operation.wait_until(lambda: has_job_stat(here, f"{what}_remaining"))
     return operation, speed_up
 
 
@@ -102,7 +109,7 @@ def test_guest_ends_up_on_one_host_with_its_data(pair, node, moment, fault):
         guest.write()
         until(pulse.read)
         if inject_fault(pair, node.here, node.there, proxy, moment, fault)["phase"] == "Completed":
-            node.change_places()
+            node.swap_hosts()
 
         if (moment, fault) == LOSES_QEMU and not has_same_boot(guest):
             guest.close()
@@ -133,7 +140,7 @@ def test_stopped_vm_ends_up_on_one_host_with_its_data(pair, here, there, proxy, 
 def test_target_discards_the_incoming_vm_when_the_source_times_out(pair, here, there, proxy):
     here.start_blank()
     gate = proxy.hold("prepare", "after")
-    operation = Move(here)
+    operation = MigrationOperation(here)
     gate.wait()
     assert there.domain() in there.host.qemus()
     with here.host.down("agent"):
@@ -147,7 +154,7 @@ def test_source_with_owner_unknown_waits_until_the_target_is_fenced(here, there,
     data, source, peer = noise(1), here.host, f"peer/{there.host.name}"
     start_with_data(here, data, runPolicy="AlwaysOn")
     gate = proxy.hold("commit")
-    operation = Move(here)
+    operation = MigrationOperation(here)
     gate.wait()
 
     def wait_for_two_more_aborts():
@@ -181,7 +188,7 @@ def test_target_keeps_the_migration_object_until_a_dead_source_is_fenced(here, t
     peer = f"peer/{here.host.name}"
     here.start_blank()
     gate = proxy.hold("forget")
-    Move(here)
+    MigrationOperation(here)
     gate.wait()
     with here.host.down("agent"):
         gate.drop()

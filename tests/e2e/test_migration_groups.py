@@ -1,5 +1,5 @@
 from support.groups import GROUP, INDEX, OFF, Group
-from support.migrations import Move
+from support.migrations import MigrationOperation
 
 pytest_plugins = ["support.migration_fixtures"]
 
@@ -12,7 +12,7 @@ def test_migrated_instance_leaves_its_group_which_does_not_refill_a_cordoned_hos
     uids = group.uids("instance")
 
     here.host.dvpnode("cordon")
-    Move(here, "pool-0").complete()
+    MigrationOperation(here, "pool-0").complete()
     moved = there.get("instance/pool-0")
     assert moved["metadata"]["uid"] == uids["pool-0"] and moved["spec"]["updatePolicy"] == "Manual"
     assert not moved["metadata"].get("ownerReferences")

@@ -9,7 +9,7 @@ import pytest
 
 from support import objects
 from support.command import until
-from support.migrations import Move, move, wait_until_settled
+from support.migrations import MigrationOperation, move, wait_until_settled
 
 pytest_plugins = ["support.migration_fixtures"]
 
@@ -47,7 +47,7 @@ def qemu_uid(space):
 
 def migrate_with_source_agent_down_at_commit(here, there, proxy):
     gate = proxy.hold("commit", "after")
-    operation = Move(here)
+    operation = MigrationOperation(here)
     gate.wait()
     with here.host.down("agent"):
         gate.release()
@@ -80,7 +80,7 @@ def test_disk_owner_survives_snapshots_crashes_and_failed_migrations(here, there
         here.wait("vmbda/data")
 
         gate = proxy.hold("commit", "before")
-        operation = Move(here)
+        operation = MigrationOperation(here)
         gate.wait()
         with there.host.down("agent"):
             gate.drop()

@@ -9,7 +9,15 @@ import pytest
 from support import objects
 from support.command import run, until
 from support.disk_data import noise, read_data, start_with_data
-from support.migrations import Move, dry_run, move, obstacles, remains, steps, wait_until_settled
+from support.migrations import (
+    MigrationOperation,
+    dry_run,
+    move,
+    blockers,
+    remains,
+    steps,
+    wait_until_settled,
+)
 from support.peer_host import PORT
 from support.peer_proxy import ask_as
 from support.wire import tapped
@@ -44,7 +52,7 @@ def test_pairing_takes_one_command_on_each_host(pair, here, there):
     for host in pair.hosts:
         host.dvpnode("peer", "remove", pair.other(host).name)
     here.start_blank()
-    assert list(obstacles(dry_run(here))) == ["NoPeer"]
+    assert list(blockers(dry_run(here))) == ["NoPeer"]
 
     unconfirmed = source.dvpnode("peer", "add", target.address, status=None, input="")
     assert unconfirmed.returncode and "--fingerprint" in unconfirmed.stderr
@@ -57,7 +65,7 @@ def test_pairing_takes_one_command_on_each_host(pair, here, there):
 
     source.dvpnode("peer", "add", target.address, "--fingerprint", target.fingerprint())
     assert here.wait(f"peer/{target.name}")["status"]["fingerprint"] == target.fingerprint()
-    assert list(obstacles(dry_run(here))) == ["Unreachable"]
+    assert list(blockers(dry_run(here))) == ["Unreachable"]
     target.dvpnode("peer", "add", f"{source.address}:{PORT}", "--fingerprint", source.fingerprint())
     assert dry_run(here)["migration"]["target"] == target.name
     assert target.address in source.dvpnode("peer", "list").stdout
@@ -93,9 +101,9 @@ def test_source_sends_nothing_to_a_target_with_another_certificate(here, there, 
     spec = here.get(label)["spec"]
     other = make_identity(tmp_path, there.host.name)[0].read_text()
     here.patch(label, {"spec": {"certificate": other}})
-    assert list(obstacles(dry_run(here))) == ["Unreachable"] and proxy.verbs == []
+    assert list(blockers(dry_run(here))) == ["Unreachable"] and proxy.verbs == []
     here.patch(label, {"spec": spec})
-    assert obstacles(dry_run(here)) == {} and proxy.verbs == ["check"]
+    assert blockers(dry_run(here)) == {} and proxy.verbs == ["check"]
 
 
 def test_peer_can_access_only_the_migration_endpoints(here, there):
@@ -125,7 +133,7 @@ def test_migration_accepts_only_its_own_files_and_only_from_its_source(
     data = noise(1)
     start_with_data(here, data, is_live=False)
     gate = proxy.hold("files")
-    operation = Move(here)
+    operation = MigrationOperation(here)
     migration, _, file = gate.wait().partition("/files/")
     file = file.partition("?")[0]
 
@@ -183,14 +191,14 @@ def test_tampered_offers_are_refused(here, there, proxy):
     here.wait_state("vm/node", "Stopped")
     there.wait("vd/private")
     for name, edit in TAMPERED_OFFERS.items():
-        proxy.doctor(edit, "offer")
-        assert Move(here).end()["phase"] == "Failed", name
+        proxy.rewrite(edit, "offer")
+        assert MigrationOperation(here).end()["phase"] == "Failed", name
         wait_until_settled(here.host, there.host)
         assert remains(there) == ["vd/private"] and "files" not in proxy.verbs, name
     assert proxy.verbs.count("offer") == len(TAMPERED_OFFERS)
     assert "planted" not in there.names("sc") + there.names("host")
-    proxy.doctor(lambda offer: None, "offer")
-    Move(here).complete()
+    proxy.rewrite(lambda offer: None, "offer")
+    MigrationOperation(here).complete()
 
 
 def replace_in_xml(old, new):
@@ -220,13 +228,13 @@ def test_tampered_domain_xml_cannot_access_files_on_the_target(here, there, prox
             f"<qemu:arg value='-D'/><qemu:arg value='{private}'/></qemu:commandline>",
         ),
     ]:
-        proxy.doctor(replace_in_xml(end, element + end), "prepare")
-        assert "domain" in Move(here).fail("MigrationFailed")["summary"]["message"]
+        proxy.rewrite(replace_in_xml(end, element + end), "prepare")
+        assert "domain" in MigrationOperation(here).fail("MigrationFailed")["summary"]["message"]
         wait_until_settled(here.host, there.host)
         assert remains(there) == [] and not qemu_log.exists(), element
 
     # The target substitutes its own paths for those that the source sends.
-    proxy.doctor(replace_in_xml(here.own_path("vd/node"), private), "prepare")
+    proxy.rewrite(replace_in_xml(here.own_path("vd/node"), private), "prepare")
     move(here, there)
     assert there.own_path("vd/node") in qemu_log.read_text()
     assert private not in qemu_log.read_text()

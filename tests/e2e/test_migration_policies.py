@@ -3,7 +3,7 @@
 import pytest
 
 from support.command import until
-from support.migrations import Move, job_figure
+from support.migrations import MigrationOperation, has_job_stat
 from support.peer_proxy import intercepted
 
 pytest_plugins = ["support.migration_fixtures"]
@@ -22,11 +22,11 @@ def busy(node):
 
 
 def check_completes_throttled(node, operation):
-    operation.wait_until(lambda: any(operation.figures("throttlePercent")))
+    operation.wait_until(lambda: any(operation.stat_values("throttlePercent")))
     # 250 ms allows for 4 MiB, so the guest must still be throttled to below the bandwidth.
     node.here.host.virsh("migrate-setmaxdowntime", node.here.domain(), 250)
     stats = operation.complete()["migration"]
-    node.change_places()
+    node.swap_hosts()
     assert stats["forced"] and stats["throttlePercent"] > 0
     node.check_stayed()
 
@@ -34,17 +34,19 @@ def check_completes_throttled(node, operation):
 def test_safe_migration_gives_up_and_never_throttles_the_guest(pair, busy):
     busy.set_policy("AlwaysSafe")
     pair.configure(**NON_CONVERGING, progress_timeout=5)
-    operation = Move(busy.here)
+    operation = MigrationOperation(busy.here)
     throttles = []
 
     def has_ended():
-        throttles.append(job_figure(busy.here, "auto_converge_throttle"))
+        throttles.append(has_job_stat(busy.here, "auto_converge_throttle"))
         return operation.has_ended()
 
     until(has_ended, timeout=300, interval=0.3)
     assert "faster" in operation.fail("NotConverging")["summary"]["message"]
-    assert not any(throttles + operation.figures("throttlePercent") + operation.figures("forced"))
-    assert any(operation.figures("dirtyBytesPerSecond"))
+    assert not any(
+        throttles + operation.stat_values("throttlePercent") + operation.stat_values("forced")
+    )
+    assert any(operation.stat_values("dirtyBytesPerSecond"))
     busy.check_stayed()
     assert busy.here.status("vm/node")["migrationState"]["result"] == "Failed"
 
@@ -55,7 +57,7 @@ def test_prefer_safe_forces_the_migration_after_a_safe_attempt(pair, busy):
     pair.configure(**NON_CONVERGING, completion_timeout=2)
     with intercepted(busy.here.host, busy.there.host) as proxy:
         gate = proxy.hold("prepare")
-        operation = Move(busy.here)
+        operation = MigrationOperation(busy.here)
         gate.wait()
         assert operation.status()["migration"]["forced"] is False
         # An attempt keeps the settings that it started with.
@@ -69,6 +71,6 @@ def test_prefer_safe_forces_the_migration_after_a_safe_attempt(pair, busy):
 def test_forced_migration_throttles_the_guest_until_it_completes(pair, busy, policy):
     busy.set_policy(policy)
     pair.configure(**NON_CONVERGING)
-    operation = Move(busy.here)
+    operation = MigrationOperation(busy.here)
     check_completes_throttled(busy, operation)
-    assert all(operation.figures("forced"))
+    assert all(operation.stat_values("forced"))

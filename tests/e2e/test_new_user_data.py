@@ -63,7 +63,7 @@ def test_instance_that_has_never_run_takes_new_user_data(space):
 def test_recreate_compares_with_the_user_data_of_the_first_boot(space):
     def dry_run(text):
         spec = {"updatePolicy": "Recreate", "cloudInit": {"userData": text}}
-        return group.forecast(group.label, {"spec": {"template": {"spec": spec}}})
+        return group.dry_run_effects(group.label, {"spec": {"template": {"spec": spec}}})
 
     group = Group(space)
     group.start_blank(1, template={"cloudInit": {"userData": OLD}})

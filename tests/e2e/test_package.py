@@ -65,7 +65,9 @@ def meson_install(root):
 
 
 def commands():
-    return re.findall(r"^  (\w+) ", dvpnode("--help").stdout, re.M)
+    names = re.findall(r"^  (\w+) ", dvpnode("--help").stdout, re.M)
+    assert "apply" in names
+    return names
 
 
 def read_page(prefix, name):

@@ -6,7 +6,7 @@ import pytest
 
 from support.command import until
 from support.disk_data import noise, read_data, start_with_data
-from support.migrations import Move, Node, remains, steps, uids, wait_until_settled
+from support.migrations import MigrationOperation, Node, remains, steps, uids, wait_until_settled
 from support.pair import two_hosts
 from support.peer_proxy import intercepted
 from support.releases import current, using
@@ -33,7 +33,7 @@ def test_guest_is_drained_to_an_upgraded_peer_and_comes_back(release, pair):
         pair.beta.install(current())
         with using(release):
             pair.alpha.dvpnode("drain")
-        node.change_places()
+        node.swap_hosts()
         node.check_stayed()
 
         pair.alpha.install(current())
@@ -41,7 +41,7 @@ def test_guest_is_drained_to_an_upgraded_peer_and_comes_back(release, pair):
         with using(release):
             pair.alpha.dvpnode("uncordon")
             node.here.run("migrate", "node")
-        node.change_places()
+        node.swap_hosts()
         node.check_stayed()
         assert uids(node.here) == before
 
@@ -55,9 +55,9 @@ def test_migration_interrupted_at_its_commit_ends_on_one_host(release, pair, mom
     before = uids(here)
     with intercepted(pair.alpha, pair.beta) as proxy:
         gate = proxy.hold("commit", moment)
-        operation = Move(here)
+        operation = MigrationOperation(here)
         gate.wait()
-        proxy.is_mute = True
+        proxy.drops_requests = True
         gate.drop()
         here.wait_state("vm/node", "OwnerUnknown")
         for host in pair.hosts:
@@ -65,7 +65,7 @@ def test_migration_interrupted_at_its_commit_ends_on_one_host(release, pair, mom
         assert steps(pair.alpha) == ["HandingOver"]
         assert pair.alpha.virsh("domstate", here.domain()) == "paused"
 
-        proxy.is_mute = False
+        proxy.drops_requests = False
         wait_until_settled(*pair.hosts)
     assert operation.end()["phase"] == ("Completed" if moment == "after" else "Failed")
     owner, other = (there, here) if moment == "after" else (here, there)

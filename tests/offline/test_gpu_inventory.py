@@ -68,7 +68,7 @@ def nvswitch_in_group(host, gpu):
 
 
 def nic_in_group_of_audio(host, gpu):
-    audio = host.card(gpu.way[:-5], 1, id="10de:10f8", kind=0x0403)
+    audio = host.card(gpu.pci_path[:-5], 1, id="10de:10f8", kind=0x0403)
     host.add("0000:80/0000:80:01.0", "8086:1533", 0x0200, group=audio.group)
 
 
@@ -77,7 +77,7 @@ def boot_display_in_group(host, gpu):
 
 
 def virtual_functions(host, gpu):
-    host.card(gpu.way[:-5], 4, links={"physfn": f"../{gpu.address}"})
+    host.card(gpu.pci_path[:-5], 4, links={"physfn": f"../{gpu.address}"})
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ class ApiProxy(http.server.ThreadingHTTPServer):
         self.has_held, self.released = threading.Event(), threading.Event()
         plane.certify("proxy", "/CN=proxy", "-addext", f"subjectAltName=IP:{address}")
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(plane.folder / "proxy.crt", plane.folder / "proxy.key")
+        context.load_cert_chain(plane.directory / "proxy.crt", plane.directory / "proxy.key")
         self.socket = context.wrap_socket(
             self.socket, server_side=True, do_handshake_on_connect=False
         )

@@ -38,7 +38,7 @@ def encoded(path):
 
 class ControlPlane:
     def __init__(self, directory, address):
-        self.folder, self.address = directory, address
+        self.directory, self.address = directory, address
         self.servers, self.namespace, self.flags = {}, None, {}
         self.certify("authority", "/CN=authority", signed=False)
         self.certify("server", "/CN=server", "-addext", f"subjectAltName=IP:{address}")
@@ -55,13 +55,13 @@ class ControlPlane:
         run(
             *("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"),
             *("-nodes", "-subj", subject, "-keyout", f"{name}.key", "-out", f"{name}.crt", *more),
-            cwd=self.folder,
+            cwd=self.directory,
         )
 
     def kubeconfig(self, path, **user):
         cluster = {
             "server": f"https://{self.address}:{PORT}",
-            "certificate-authority-data": encoded(self.folder / "authority.crt"),
+            "certificate-authority-data": encoded(self.directory / "authority.crt"),
         }
         config = {
             "apiVersion": "v1",
@@ -76,7 +76,7 @@ class ControlPlane:
 
     def kubeconfig_with_certificate(self, path, name):
         self.certify(name, f"/O=dvpnode:hosts/CN={name}")
-        certificate, key = (encoded(self.folder / f"{name}.{each}") for each in ("crt", "key"))
+        certificate, key = (encoded(self.directory / f"{name}.{each}") for each in ("crt", "key"))
         return self.kubeconfig(
             path, **{"client-certificate-data": certificate, "client-key-data": key}
         )
@@ -89,9 +89,9 @@ class ControlPlane:
 
     def spawn(self, program, *flags):
         words = "nsenter", f"--net=/proc/{self.namespace.pid}/ns/net", program, *flags
-        with (self.folder / f"{program}.log").open("a") as log:
+        with (self.directory / f"{program}.log").open("a") as log:
             self.servers[program] = subprocess.Popen(
-                [*words, *self.flags.get(program, ())], cwd=self.folder, stdout=log, stderr=log
+                [*words, *self.flags.get(program, ())], cwd=self.directory, stdout=log, stderr=log
             )
 
     def stop(self, *programs, gently=False):
@@ -129,7 +129,7 @@ class ControlPlane:
     def start_controllers(self, grace_period_s=15):
         """Call this after `install`: the garbage collector discovers new kinds only every 30 s."""
         common = "--leader-elect=false", "--secure-port=0"
-        scheduler = self.kubeconfig(self.folder / "scheduler", token="scheduler")
+        scheduler = self.kubeconfig(self.directory / "scheduler", token="scheduler")
         self.spawn("kube-scheduler", f"--kubeconfig={scheduler}", *common)
         self.spawn(
             "kube-controller-manager",
@@ -147,7 +147,7 @@ class ControlPlane:
         self.kubectl("wait", "--for=condition=Established", "crd", "--all")
 
     def log(self, program):
-        return (self.folder / f"{program}.log").read_text()
+        return (self.directory / f"{program}.log").read_text()
 
     # API calls. A label is "kind" or "kind/NAME", optionally followed by a query.
 
@@ -155,7 +155,7 @@ class ControlPlane:
         if documents is not None:
             words += ("-f", "-")
             options["input"] = yaml.safe_dump_all(documents)
-        environment = {**os.environ, "KUBECONFIG": str(self.admin), "HOME": str(self.folder)}
+        environment = {**os.environ, "KUBECONFIG": str(self.admin), "HOME": str(self.directory)}
         return run("kubectl", *words, env=environment, **options)
 
     def connect(self):

@@ -154,7 +154,7 @@ def rollout_in_place(client):
     return rollout(client, "InPlace")
 
 
-def hand_on_gpus(client):
+def reassign_gpus(client):
     """The host has two synthetic GPUs. No guest can start with them, so all VMs stay stopped."""
 
     def create_vm_with_gpus(name, count):
@@ -179,4 +179,4 @@ def hand_on_gpus(client):
 
 
 SCENARIOS = [create, update, resize, attach, snapshot, stop, preempt, rollout, rollout_in_place]
-SCENARIOS += [delete, hand_on_gpus, recreate]
+SCENARIOS += [delete, reassign_gpus, recreate]

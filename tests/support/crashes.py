@@ -180,7 +180,7 @@ def describe_domain(domain):
     }
 
 
-def picture(client, state, connection):
+def comparable_state(client, state, connection):
     """Returns the state that two runs of a scenario must agree on, with names in place of UIDs."""
     objects = {
         f"{kind}/{each['metadata']['name']}": each
@@ -217,7 +217,7 @@ def differences(found, wanted, path=""):
     ]
 
 
-class DiskKeeper:
+class DiskChecker:
     """Keeps each Ready disk's file open, so that a recreated file cannot reuse its inode."""
 
     def __init__(self, state):

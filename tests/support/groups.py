@@ -164,7 +164,7 @@ class Group:
 
         return self.wait_for(lambda s: met(s) and len(self.names()) == s["replicas"], boots)
 
-    def forecast(self, label, patch):
+    def dry_run_effects(self, label, patch):
         """Returns the effects on VMs that a dry run of the patch reports, by instance name."""
         effects = self.space.patch(f"{label}?dryRun=All", patch)["status"].get("forecast", [])
         effects = [each for each in effects if each["kind"] == "VirtualMachine"]

@@ -20,7 +20,7 @@ H100, NVSWITCH = "10de:2330", "10de:22a3"
 
 @dataclass
 class Function:
-    way: str  # The PCI path, with its bridges: "0000:00/0000:00:01.0/0000:01:00.0"
+    pci_path: str  # The PCI path, with its bridges: "0000:00/0000:00:01.0/0000:01:00.0"
     id: str
     kind: int
     node: int = -1
@@ -33,10 +33,10 @@ class Function:
 
     @property
     def address(self):
-        return self.way.rpartition("/")[2]
+        return self.pci_path.rpartition("/")[2]
 
     def record(self):
-        up = "../" * (self.way.count("/") + 2)
+        up = "../" * (self.pci_path.count("/") + 2)
         vendor, device = self.id.split(":")
         bars = [*self.bars, *[(0, 0)] * (7 - len(self.bars))]
         attributes = {
@@ -56,7 +56,9 @@ class Function:
             links["iommu"] = f"{up}devices/virtual/iommu/dmar0"
         if self.driver:
             links["driver"] = f"{up}bus/pci/drivers/{self.driver}"
-        return record(f"pci{self.way}", "pci", attributes, links) + f"H: config={self.config}\n"
+        return (
+            record(f"pci{self.pci_path}", "pci", attributes, links) + f"H: config={self.config}\n"
+        )
 
 
 def record(path, subsystem, attributes, links=None):
@@ -76,17 +78,17 @@ class Host:
         self.groups = itertools.count(100)
         self.buses = itertools.count(1)
 
-    def add(self, way, id=H100, kind=0x0302, **fields):
+    def add(self, pci_path, id=H100, kind=0x0302, **fields):
         fields.setdefault("group", next(self.groups))
-        self.functions.append(Function(way, id, kind, **fields))
+        self.functions.append(Function(pci_path, id, kind, **fields))
         return self.functions[-1]
 
     def bridge(self, bus, slot=0):
         """Adds a PCI bridge on `bus`, a path that ends in a bus. Returns the secondary bus path."""
         address = f"{bus.rpartition('/')[2]}:{slot:02x}.0"
-        way = f"{bus.rpartition('/')[0] or bus}/{address}"
-        self.add(way, "1b36:000c", 0x0604, driver="pcieport")
-        return f"{way}/0000:{next(self.buses):02x}"
+        pci_path = f"{bus.rpartition('/')[0] or bus}/{address}"
+        self.add(pci_path, "1b36:000c", 0x0604, driver="pcieport")
+        return f"{pci_path}/0000:{next(self.buses):02x}"
 
     def root_port(self):
         return self.bridge(f"0000:{next(self.buses):02x}", 1)

@@ -10,7 +10,7 @@ MIGRATED_KINDS = "instance", "vm", "vd", "vmbda", "secret"
 numbers = itertools.count()
 
 
-class Move:
+class MigrationOperation:
     """A migration operation. `seen` holds every status that has been read from it."""
 
     def __init__(self, space, name="node", operation_type="Migrate", **spec):
@@ -36,7 +36,7 @@ class Move:
 
         return until(is_reached, timeout=300, interval=0.1)
 
-    def figures(self, name):
+    def stat_values(self, name):
         return [each["migration"][name] for each in self.seen if name in each.get("migration", {})]
 
     def end(self):
@@ -61,7 +61,7 @@ def dry_run(space, name="node", operation_type="Migrate", **spec):
     return answer.body["status"]
 
 
-def obstacles(status):
+def blockers(status):
     """Returns the messages of the blockers that are not transient, by reason."""
     found = {}
     for each in status["obstacles"]:
@@ -78,7 +78,7 @@ def wait_until_settled(*hosts):
     until(lambda: not any(steps(host) for host in hosts), timeout=180)
 
 
-def job_figure(space, stat, name="node"):
+def has_job_stat(space, stat, name="node"):
     """Whether a statistic of libvirt's job, such as "disk_remaining", is above zero."""
     info = space.host.virsh("domjobinfo", "--rawstats", space.domain(name), status=None)
     return any(line.startswith(f"{stat}: ") and line[-2:] != " 0" for line in info.splitlines())
@@ -118,7 +118,7 @@ def remains(space):
 def move(here, there, name="node", **spec):
     """Migrates the only VM of a namespace, and checks that nothing remains on the source."""
     before = uids(here)
-    operation = Move(here, name, **spec)
+    operation = MigrationOperation(here, name, **spec)
     operation.complete()
     assert remains(here) == []
     assert uids(there) == before
@@ -149,12 +149,12 @@ class Node:
         until(lambda: len(self.guest.report()["disk"]) == 2)
         self.guest.facts = self.guest.report()
 
-    def change_places(self):
+    def swap_hosts(self):
         self.here, self.there = self.there, self.here
 
     def move(self, **spec):
         operation = move(self.here, self.there, **spec)
-        self.change_places()
+        self.swap_hosts()
         return operation
 
     def set_policy(self, policy):

@@ -155,7 +155,7 @@ def two_hosts(migration=(), same_paths=False):
 
 
 @contextlib.contextmanager
-def seeing(space, synthetic_host, directory):
+def synthetic_devices(space, synthetic_host, directory):
     """Gives the agent the devices of a synthetic host, and the GPUClass `any`."""
     devices = [f"--device={path}" for path in save_each_device(synthetic_host.record(), directory)]
     # The host has its own /run, but its scratch directory has the same path inside and outside.

@@ -57,14 +57,14 @@ class Proxy:
     def __init__(self, source, target):
         self.source, self.target = source, target
         self.verbs, self.gates, self.edits = [], [], {}
-        self.is_mute = False
+        self.drops_requests = False
         self.lock = threading.Lock()
 
     def hold(self, verb, moment="before"):
         self.gates.append(Gate(verb, moment))
         return self.gates[-1]
 
-    def doctor(self, edit, *verbs):
+    def rewrite(self, edit, *verbs):
         """Has `edit` modify, in place, the JSON body of each request with one of these verbs."""
         self.edits.update(dict.fromkeys(verbs, edit))
 
@@ -84,7 +84,7 @@ class Proxy:
             message = json.loads(body)
             self.edits[verb](message)
             body = json.dumps(message).encode()
-        if not self.passes(verb, "before", path) or self.is_mute:
+        if not self.passes(verb, "before", path) or self.drops_requests:
             return None
         response = ask_as(self.source.identity(), self.target, method, path, body)
         return response if self.passes(verb, "after", path) else None
