@@ -87,7 +87,7 @@ xmlDoc *xml_parse_and_free(char *text)
 static xmlXPathObject *evaluate(xmlDoc *document, const char *xpath)
 {
     xmlXPathContext *context = xmlXPathNewContext(document);
-    xmlXPathRegisterNs(context, BAD_CAST "dvpnode", BAD_CAST MARK_NAMESPACE);
+    xmlXPathRegisterNs(context, BAD_CAST "dvpnode", BAD_CAST METADATA_NAMESPACE);
     xmlXPathObject *result = xmlXPathEval(BAD_CAST xpath, context);
     xmlXPathFreeContext(context);
     return result;

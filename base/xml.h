@@ -4,7 +4,7 @@
 #include <glib.h>
 #include <libxml/tree.h>
 
-#define MARK_NAMESPACE "https://dvpnode.io/xmlns/1"
+#define METADATA_NAMESPACE "https://dvpnode.io/xmlns/1"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(xmlDoc, xmlFreeDoc)
 

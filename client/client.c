@@ -246,7 +246,7 @@ gboolean client_watch(Client *client, const char *path, WatchHandler handler, gp
            (exchange.ended || fail(error, ERROR_EXPIRED, "the agent ended the watch"));
 }
 
-gboolean client_may_watch_again(const GError *error)
+gboolean client_can_retry_watch(const GError *error)
 {
     return error_is(error, ERROR_UNREACHABLE) || error_is(error, ERROR_EXPIRED) ||
            error_is(error, ERROR_TOO_MANY);

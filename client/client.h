@@ -51,7 +51,7 @@ gboolean client_watch(Client *client, const char *path, WatchHandler handler, gp
                       GError **error);
 
 /* Checks whether a watch that ended with this error is worth retrying. */
-gboolean client_may_watch_again(const GError *error);
+gboolean client_can_retry_watch(const GError *error);
 
 /* `position` is where the response starts in the serial log. Returns TRUE to end the call. */
 typedef gboolean (*LogHandler)(const char *position, const char *bytes, size_t length,

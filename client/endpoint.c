@@ -20,7 +20,7 @@ static void endpoint_clear(gpointer data)
 {
     Endpoint *endpoint = data;
     g_free(endpoint->address);
-    g_free(endpoint->authority_file);
+    g_free(endpoint->ca_file);
     g_free(endpoint->certificate_file);
     g_free(endpoint->key_file);
     g_free(endpoint->token);
@@ -42,12 +42,12 @@ static int set_user_timeout(void *data G_GNUC_UNUSED, curl_socket_t fd,
 
 static void set_credentials(const Endpoint *endpoint, CURL *curl)
 {
-    if (endpoint->authority_file) {
-        curl_easy_setopt(curl, CURLOPT_CAINFO, endpoint->authority_file);
+    if (endpoint->ca_file) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, endpoint->ca_file);
         curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
     }
-    curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, endpoint->trusts_any_server ? 0L : 1L);
-    curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, endpoint->trusts_any_server ? 0L : 2L);
+    curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, endpoint->skip_tls_verify ? 0L : 1L);
+    curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, endpoint->skip_tls_verify ? 0L : 2L);
     curl_easy_setopt(curl, CURLOPT_SSLCERT, endpoint->certificate_file);
     curl_easy_setopt(curl, CURLOPT_SSLKEY, endpoint->key_file);
 

@@ -10,10 +10,10 @@ typedef struct {
     gboolean is_socket;
 
     /* Each of these strings may be NULL. Files are read again for each connection or call. */
-    char *authority_file, *certificate_file, *key_file;
+    char *ca_file, *certificate_file, *key_file;
     char *token, *token_file;
     char *proxy_url;
-    gboolean trusts_any_server;
+    gboolean skip_tls_verify;
 } Endpoint;
 
 Endpoint *endpoint_of_socket(const char *path);

@@ -53,7 +53,7 @@ static gboolean add_names(gnutls_x509_crt_t certificate, const KeypairRequest *r
 
 static gboolean add_key_usage(gnutls_x509_crt_t certificate, const KeypairRequest *request)
 {
-    if (request->signs)
+    if (request->is_ca)
         return gnutls_x509_crt_set_basic_constraints(certificate, TRUE, 0) == 0 &&
                gnutls_x509_crt_set_key_usage(certificate, GNUTLS_KEY_DIGITAL_SIGNATURE |
                                                               GNUTLS_KEY_KEY_CERT_SIGN) == 0;
@@ -84,7 +84,7 @@ static char *steal_text(gnutls_datum_t datum)
     return text;
 }
 
-gboolean keypair_make(const KeypairRequest *request, Keypair *keypair, GError **error)
+gboolean keypair_generate(const KeypairRequest *request, Keypair *keypair, GError **error)
 {
     g_auto(Parsed) subject = { 0 }, issuer = { 0 };
     const Parsed *signer = request->signer ? &issuer : &subject;

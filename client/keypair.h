@@ -13,12 +13,12 @@ typedef struct {
     const char *host;      /* A server's DNS name, or NULL. */
     gboolean loopback;     /* Also valid for 127.0.0.1. */
     gint64 until_s;        /* -1 for no expiry. */
-    gboolean signs;        /* May sign other certificates. */
+    gboolean is_ca;        /* May sign other certificates. */
     const Keypair *signer; /* NULL for a self-signed certificate. */
 } KeypairRequest;
 
 /* Generates a P-256 key and a certificate for it. */
-gboolean keypair_make(const KeypairRequest *request, Keypair *keypair, GError **error);
+gboolean keypair_generate(const KeypairRequest *request, Keypair *keypair, GError **error);
 void keypair_clear(Keypair *keypair);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Keypair, keypair_clear)
 

@@ -27,7 +27,7 @@ TlsIdentity *tls_identity_new(GError **error)
 {
     g_autoptr(TlsIdentity) identity = g_new0(TlsIdentity, 1);
     Keypair *keypair = &identity->keypair;
-    if (!keypair_make(
+    if (!keypair_generate(
             &(KeypairRequest){ "dvpnode proxy", "localhost", .loopback = TRUE, .until_s = -1 },
             keypair, error))
         return NULL;

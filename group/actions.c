@@ -15,7 +15,7 @@ static GroupStep step_taken(const Member *member, const Decision *decision)
     return decision->wait || is_leaving(member) ? STEP_NONE : decision->step;
 }
 
-gboolean actions_delete_member(const Member *member, const Decision *decision)
+gboolean actions_should_delete_member(const Member *member, const Decision *decision)
 {
     GroupStep step = step_taken(member, decision);
     return step == STEP_REMOVE || step == STEP_REPLACE;
@@ -87,7 +87,7 @@ static void put_disruption_annotations(const GroupView *view, const Member *memb
 json_t *actions_edit_member(const GroupGoal *goal, const GroupView *view, const Member *member,
                             const Decision *decision, const char *token)
 {
-    if (is_leaving(member) || actions_delete_member(member, decision))
+    if (is_leaving(member) || actions_should_delete_member(member, decision))
         return NULL;
 
     /* Most reconciles change nothing, so avoid copying the status and the user data. */

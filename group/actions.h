@@ -5,7 +5,7 @@
 #include "group/goal.h"
 
 /* Returns whether the decision deletes the instance now. */
-gboolean actions_delete_member(const Member *member, const Decision *decision);
+gboolean actions_should_delete_member(const Member *member, const Decision *decision);
 
 /* Returns a copy of the instance with the decision applied, or NULL if the instance is unchanged or
  * is to be deleted. The copy shares the original's status. `token` identifies a restart request,

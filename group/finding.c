@@ -213,11 +213,11 @@ Finding finding_of_member(const GroupReport *report, const Member *member, const
     if (decision->has_failed_verification && decision->step != STEP_REMOVE)
         return finding_of_failed_verification(report, member);
     /* An unusable class appears to the planner as a paused rollout. */
-    gboolean lacks_class = report->unusable.state && decision->wait == WAIT_ROLLOUT_PAUSED;
+    gboolean lacks_class = report->class_blocker.state && decision->wait == WAIT_ROLLOUT_PAUSED;
     if (lacks_class)
-        return (Finding){ FINDING_CLASS, report->unusable.phase, report->unusable.state,
-                          .message = g_strdup(report->unusable.message),
-                          .tip = g_strdup(report->unusable.tip) };
+        return (Finding){ FINDING_CLASS, report->class_blocker.phase, report->class_blocker.state,
+                          .message = g_strdup(report->class_blocker.message),
+                          .tip = g_strdup(report->class_blocker.tip) };
     if (decision->step)
         return finding_of_wait(report, member, decision);
     gboolean is_settled =

@@ -139,7 +139,7 @@ typedef struct {
     /* Returns how many more instances fit on the host, up to `max`, or SPARE_UNKNOWN. */
     int (*count_spare)(int max, gpointer data);
     /* Checks that STEP_UPDATE or STEP_REPLACE would result in a working instance. */
-    gboolean (*can_follow)(const Member *member, GroupStep step, gpointer data, GError **error);
+    gboolean (*check_step)(const Member *member, GroupStep step, gpointer data, GError **error);
     gpointer data;
 } GroupView;
 

@@ -62,7 +62,7 @@ gboolean gate_check_blockers(Planning *planning, Candidate *candidate)
     const GroupView *view = planning->view;
     Decision *decision = candidate->decision;
     gboolean passes =
-        view->can_follow(candidate->member, decision->step, view->data, &decision->blocker);
+        view->check_step(candidate->member, decision->step, view->data, &decision->blocker);
     if (passes && decision->step == STEP_REPLACE && view->is_cordoned)
         passes = fail(&decision->blocker, ERROR_CONFLICT, "the host is cordoned");
     return passes || gate_wait(candidate, WAIT_BLOCKER);

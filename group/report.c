@@ -94,10 +94,10 @@ static void add_group_findings(const GroupReport *report, int missing, Finding *
     const GroupPlan *plan = report->plan;
     keep_worse(worst, finding_of_blocker(FINDING_HEALTH_UNKNOWN, &report->health_unknown));
     if (missing || plan->lacks_capacity)
-        keep_worse(worst, finding_of_blocker(FINDING_CLASS, &report->unusable));
+        keep_worse(worst, finding_of_blocker(FINDING_CLASS, &report->class_blocker));
     if (missing || plan->lacks_capacity || plan->creations)
-        keep_worse(worst, finding_of_blocker(FINDING_NOT_CREATED, &report->not_created));
-    if (plan->lacks_capacity && !report->not_created.state)
+        keep_worse(worst, finding_of_blocker(FINDING_NOT_CREATED, &report->creation_blocker));
+    if (plan->lacks_capacity && !report->creation_blocker.state)
         keep_worse(worst, finding_of_shortage(report));
     if (plan->unremovable)
         keep_worse(
@@ -173,7 +173,7 @@ void group_report(const GroupReport *report, json_t *status)
     }
 
     int missing = MAX(view->policy.replicas - counts.present, 0);
-    counts.waiting += view->is_cordoned || report->not_created.state ? missing : 0;
+    counts.waiting += view->is_cordoned || report->creation_blocker.state ? missing : 0;
     add_group_findings(report, missing, &worst);
     json_put(status, "record", rollout_state_write(&report->plan->state));
     json_put(status, "instances", json_array_size(entries) ? json_incref(entries) : NULL);

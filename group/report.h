@@ -13,11 +13,11 @@ typedef struct {
     const json_t *group;
     const GroupView *view; /* Each member's `data` is its instance. */
     const GroupPlan *plan;
-    GroupBlocker health_unknown; /* Why the members' health is stale. */
-    GroupBlocker unusable;       /* Why the class cannot be rolled out or instantiated. */
-    GroupBlocker not_created;    /* Why no instance could be created. */
-    const char *shortage;        /* What the host lacks for one more instance. */
-    const json_t *created;       /* The instances that this reconcile has created. */
+    GroupBlocker health_unknown;   /* Why the members' health is stale. */
+    GroupBlocker class_blocker;    /* Why the class cannot be rolled out or instantiated. */
+    GroupBlocker creation_blocker; /* Why no instance could be created. */
+    const char *shortage;          /* What the host lacks for one more instance. */
+    const json_t *created;         /* The instances that this reconcile has created. */
 } GroupReport;
 
 /* Writes the counts, the rollout state, the instance entries, the summary and the conditions. */

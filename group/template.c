@@ -20,7 +20,7 @@ char *template_instance_name(const json_t *group, gint64 index)
     return g_strdup_printf("%s-%" G_GINT64_FORMAT, object_name(group), index);
 }
 
-json_t *template_make_instance(const json_t *group, gint64 index)
+json_t *template_new_instance(const json_t *group, gint64 index)
 {
     g_autofree char *name = template_instance_name(group, index);
     json_t *instance = object_new(KIND_INSTANCE, object_namespace(group), name);

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "model/cluster_marks.h"
+#include "model/cluster_metadata.h"
 #include "model/membership.h"
 #include "model/sizing.h"
 

@@ -39,7 +39,7 @@ typedef struct {
 
 typedef struct {
     GuestBusKind kind;
-    GuestPciSlot place;
+    GuestPciSlot guest_address;
     /* Expanders only: the NUMA cell, and the first bus number of the expander's range (busNr). */
     unsigned cell;
     unsigned number;
@@ -51,7 +51,7 @@ typedef struct {
 
 typedef struct {
     PciAddress host;
-    GuestPciSlot place;
+    GuestPciSlot guest_address;
 } GuestHostdev;
 
 typedef struct {

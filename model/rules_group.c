@@ -8,7 +8,7 @@
 
 #define MAX_UNAVAILABLE "spec.rollout.maxUnavailable"
 #define MAX_EXPANSION "spec.rollout.maxExpansion"
-#define ADDRESS_NAME "spec.template.spec.virtualMachineIPAddressName"
+#define TEMPLATE_ADDRESS_FIELD "spec.template.spec.virtualMachineIPAddressName"
 #define USER_DATA "spec.template.spec.cloudInit.userData"
 
 enum {
@@ -43,14 +43,14 @@ static void check_budgets(const json_t *group, const char *policy, Problems *pro
 
 static void check_address(const json_t *group, const char *policy, Problems *problems)
 {
-    const char *name = json_text_at(group, ADDRESS_NAME);
+    const char *name = json_text_at(group, TEMPLATE_ADDRESS_FIELD);
     if (name && g_str_equal(policy, "Recreate"))
-        problems_add(problems, SEVERITY_ERROR, ADDRESS_NAME,
+        problems_add(problems, SEVERITY_ERROR, TEMPLATE_ADDRESS_FIELD,
                      "cannot be used with the updatePolicy Recreate, under which each new instance "
                      "has a new name and index; remove it, or use InPlace");
     else if (name && json_integer_at(group, "spec.replicas") > 1 && !strstr(name, "{{"))
         problems_add(
-            problems, SEVERITY_ERROR, ADDRESS_NAME,
+            problems, SEVERITY_ERROR, TEMPLATE_ADDRESS_FIELD,
             "names one address for several instances; write \"%.63s-{{ instance.index }}\"", name);
 }
 

@@ -101,7 +101,7 @@ static Subnet choose_subnet(const NetworkState *state, const NetworkRequest *req
         g_autofree char *blocker = network_state_change_blocker(state, request->configured);
         return may_change && !blocker ? request->configured : state->subnet;
     }
-    Subnet current = state->defined ? state->subnet : request->kept;
+    Subnet current = state->defined ? state->subnet : request->last_known;
     g_autofree char *overlap = routes_find_overlap(state->used, current);
     if (subnet_is_known(current) && (!overlap || !may_change || request->has_users))
         return current;
@@ -159,7 +159,8 @@ gboolean network_reconcile(virConnect *connection, const Network *network,
         outcome->active = FALSE;
     }
 
-    gboolean starts = request->starts && subnet_is_known(chosen) && !overlap && !outcome->active;
+    gboolean starts =
+        request->should_start && subnet_is_known(chosen) && !overlap && !outcome->active;
     if (starts && changes && !define(connection, network, chosen, error))
         return FALSE;
     outcome->subnet = chosen;
@@ -207,7 +208,7 @@ static gboolean release_other_lease(virNetwork *running, const Network *network,
         if (ok && g_strcmp0(leases[i]->ipaddr, address) == 0 && leases[i]->mac &&
             !g_str_equal(leases[i]->mac, mac))
             ok = dhcp_release(subnet_gateway(network->subnet), g_ntohl(inet_addr(address)),
-                               leases[i]->mac, error);
+                              leases[i]->mac, error);
         virNetworkDHCPLeaseFree(leases[i]);
     }
     free(leases);

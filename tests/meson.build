@@ -30,7 +30,7 @@ unit_tests = executable(
   'unit/disks/bootable.c',
   'unit/disks/disk.c',
   'unit/disks/image/challenge.c',
-  'unit/disks/image/registry.c',
+  'unit/disks/image/reference.c',
   'unit/disks/qemu_img.c',
   'unit/disks/received.c',
   'unit/gpu/allocate.c',

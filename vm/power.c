@@ -29,15 +29,15 @@ StopReason power_stop_reason(const StopInfo *info)
 {
     if (info->requested)
         return STOP_REQUESTED;
-    if (info->other_boot)
+    if (info->host_rebooted)
         return STOP_HOST_REBOOTED;
     if (info->panicked)
         return STOP_PANICKED;
-    if (info->end == SHUTOFF_DESTROYED || info->events & DOMAIN_EVENT_DESTROYED)
+    if (info->shutoff_reason == SHUTOFF_DESTROYED || info->events & DOMAIN_EVENT_DESTROYED)
         return STOP_DESTROYED;
     if (info->events & DOMAIN_EVENT_KILLED)
         return STOP_CRASHED;
-    return info->end == SHUTOFF_SHUTDOWN || info->events & DOMAIN_EVENT_GUEST_SHUTDOWN
+    return info->shutoff_reason == SHUTOFF_SHUTDOWN || info->events & DOMAIN_EVENT_GUEST_SHUTDOWN
                ? STOP_POWERED_OFF
                : STOP_CRASHED;
 }
@@ -53,7 +53,7 @@ PowerOverride power_override_after(RunPolicy policy, PowerOverride override, Sto
 static gboolean should_stop(const PowerInputs *inputs)
 {
     /* A stop is never cancelled, because the guest may already be partly shut down. */
-    return inputs->deleting || inputs->must_yield || inputs->stop_requested_s ||
+    return inputs->deleting || inputs->must_stop || inputs->stop_requested_s ||
            power_wants_off(inputs->policy, inputs->override);
 }
 

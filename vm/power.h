@@ -33,8 +33,8 @@ typedef enum {
 typedef struct {
     gboolean requested;
     gboolean panicked;
-    gboolean other_boot;
-    ShutoffReason end; /* As reported by libvirt. */
+    gboolean host_rebooted;
+    ShutoffReason shutoff_reason; /* As reported by libvirt. */
     DomainEvents events;
 } StopInfo;
 
@@ -44,7 +44,7 @@ typedef struct {
     DomainState state;
     gboolean deleting;
     gboolean returning_gpus; /* The VM holds GPUs that it no longer needs. */
-    gboolean must_yield;     /* Must stop for a restart, a taint or a higher-priority VM. */
+    gboolean must_stop;      /* Must stop for a restart, a taint or a higher-priority VM. */
     gint64 stop_requested_s; /* When the stop was requested, or 0 if none is in progress. */
     gint64 grace_s;
     gint64 now_s;

@@ -139,7 +139,7 @@ static gboolean write_object(Call *call, const json_t *before, json_t *object, G
     if (!dry_run && !json_same(before, object))
         store_put(call->agent->store, object);
     if (!dry_run && !before)
-        admit_offset_growth(call->agent, object);
+        admit_evict_old_operation(call->agent, object);
     if (!store_commit(call->agent->store, error))
         return FALSE;
     call->response->status = before ? 200 : 201;

@@ -35,8 +35,8 @@ void response_clear(Response *response)
     json_decref(response->json);
     json_decref(response->console_vm);
     g_clear_pointer(&response->bytes, g_bytes_unref);
-    if (response->body_stream.type)
-        response->body_stream.type->free(response->body_stream.data);
+    if (response->body_stream.ops)
+        response->body_stream.ops->free(response->body_stream.data);
     g_free(response->log_position);
     *response = (Response){ 0 };
 }
@@ -61,7 +61,7 @@ static struct MHD_Response *take_body(HttpDaemon *http, struct MHD_Connection *c
 {
     BodyStream body_stream = response->body_stream;
     response->body_stream = (BodyStream){ 0 };
-    if (body_stream.type)
+    if (body_stream.ops)
         return http_daemon_open_stream(http, connection, body_stream, response->timeout_s);
     response_print(response);
     gsize length = 0;

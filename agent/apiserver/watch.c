@@ -26,7 +26,7 @@ static gboolean fail_expired(gint64 revision, GError **error)
 Watch *watch_new(const Agent *agent, Scope *scope, gint64 since, gboolean bookmark, GError **error)
 {
     const History *history = agent->history;
-    if (since && !history_reaches(history, since)) {
+    if (since && !history_covers(history, since)) {
         fail_expired(since, error);
         return NULL;
     }
@@ -106,7 +106,7 @@ static gboolean watch_is_ready(gpointer data)
             g_clear_pointer(&watch->initial, g_ptr_array_unref);
         } else if (watch->bookmark) {
             queue_bookmark(watch);
-        } else if (!history_reaches(history, watch->revision)) {
+        } else if (!history_covers(history, watch->revision)) {
             fail_expired(watch->revision, &error);
             queue_event(watch, "ERROR", failure_from_error(error, NULL));
             watch->ended = TRUE;

@@ -52,10 +52,10 @@ static NatCheck *begin_check(Nat *nat, gboolean starts)
     check->network = nat->network;
     check->request = (NetworkRequest){
         .configured = config->subnet,
-        .kept = nat->kept,
+        .last_known = nat->kept,
         .is_exclusive = !subnet_is_known(nat->network->subnet),
         .has_users = has_users(nat),
-        .starts = starts,
+        .should_start = starts,
     };
     return check;
 }

@@ -19,7 +19,7 @@ typedef struct {
 } BodyStreamOps;
 
 typedef struct {
-    const BodyStreamOps *type;
+    const BodyStreamOps *ops;
     gpointer data;
 } BodyStream;
 

@@ -24,7 +24,7 @@ static void stream_resume(Stream *stream)
 static void stream_end(gpointer data)
 {
     Stream *stream = data;
-    stream->body_stream.type->end(stream->body_stream.data);
+    stream->body_stream.ops->end(stream->body_stream.data);
     stream_resume(stream);
 }
 
@@ -38,7 +38,7 @@ static gboolean on_hang_up(int fd G_GNUC_UNUSED, GIOCondition condition G_GNUC_U
 static ssize_t read_stream(void *data, uint64_t position G_GNUC_UNUSED, char *buffer, size_t size)
 {
     Stream *stream = data;
-    gssize length = stream->body_stream.type->read(stream->body_stream.data, buffer, size);
+    gssize length = stream->body_stream.ops->read(stream->body_stream.data, buffer, size);
     if (length == 0 && !stream->hang_up_source) {
         /* libmicrohttpd does not notice when the client of a suspended connection disconnects. */
         int fd = MHD_get_connection_info(stream->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
@@ -53,7 +53,7 @@ static ssize_t read_stream(void *data, uint64_t position G_GNUC_UNUSED, char *bu
 static void stream_free(void *data)
 {
     Stream *stream = data;
-    stream->body_stream.type->free(stream->body_stream.data);
+    stream->body_stream.ops->free(stream->body_stream.data);
     timer_free(stream->timeout);
     g_free(stream);
 }
@@ -75,7 +75,7 @@ static void resume_ready_streams(HttpDaemon *http)
     for (GList *each = http->suspended.head, *next; each; each = next) {
         Stream *stream = each->data;
         next = each->next;
-        if (stream->body_stream.type->is_ready(stream->body_stream.data))
+        if (stream->body_stream.ops->is_ready(stream->body_stream.data))
             stream_resume(stream);
     }
 }

@@ -31,4 +31,4 @@ gboolean admit_growth(const Agent *agent, const json_t *before, const json_t *af
                       GError **error);
 
 /* Call after storing a new object. In a full store, a new operation evicts an old, finished one. */
-void admit_offset_growth(Agent *agent, const json_t *object);
+void admit_evict_old_operation(Agent *agent, const json_t *object);

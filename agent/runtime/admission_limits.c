@@ -105,7 +105,7 @@ gboolean admit_growth(const Agent *agent, const json_t *before, const json_t *af
                 "Secrets take the most");
 }
 
-void admit_offset_growth(Agent *agent, const json_t *object)
+void admit_evict_old_operation(Agent *agent, const json_t *object)
 {
     if (object_kind(object)->id != KIND_VM_OPERATION || !is_full(store_size(agent->store)))
         return;

@@ -43,7 +43,7 @@ void history_add(History *history, const Change *change)
     history->latest = change->revision;
 }
 
-gboolean history_reaches(const History *history, gint64 revision)
+gboolean history_covers(const History *history, gint64 revision)
 {
     return revision >= history->dropped && revision <= history->latest;
 }

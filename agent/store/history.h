@@ -11,7 +11,7 @@ void history_free(History *history);
 void history_add(History *history, const Change *change);
 
 /* Checks whether the history has every change after this revision. */
-gboolean history_reaches(const History *history, gint64 revision);
+gboolean history_covers(const History *history, gint64 revision);
 
-/* Returns the next change, or NULL if there is none yet. `revision` must pass history_reaches. */
+/* Returns the next change, or NULL if there is none yet. `revision` must pass history_covers. */
 const Change *history_after(const History *history, gint64 revision);

@@ -40,7 +40,7 @@ static gboolean send_document(Client *client, const ApplyOrder *order, const Doc
         apply_order_assume_class(order, document, body);
     outcome->object = client_call(client, stored ? "PATCH" : "POST", url, body, problems, error);
     if (outcome->object)
-        apply_order_trim_forecast(order, outcome->object);
+        apply_order_trim_effects(order, outcome->object);
     return outcome->object != NULL;
 }
 
@@ -136,7 +136,7 @@ static gboolean dry_run_all(Client *client, const ApplyOrder *order)
     gboolean accepted = TRUE;
     for (guint i = 0; i < manifests->documents->len; i++) {
         const Document *document = manifests->documents->pdata[i];
-        const Document *class = document_class_beside(manifests, document);
+        const Document *class = document_find_class(manifests, document);
         g_autoptr(Problems) problems = problems_new();
         g_autoptr(GError) error = NULL;
         Outcome outcome = { 0 };
@@ -190,12 +190,12 @@ static gboolean send_all(Client *client, const Options *options, ApplyOrder *ord
             report_failure(document, problems, error);
             return FALSE;
         }
-        apply_order_note_sent(order, document);
+        apply_order_mark_sent(order, document);
         report_warnings(document, problems, &host_reported);
         g_autofree char *label = object_label(outcome.object);
         if (!options->output) {
             print_line("%s %s%s", label, outcome.verb, options->dry_run ? " (dry run)" : "");
-            output_print_forecast(outcome.object);
+            output_print_effects(outcome.object);
         }
         json_array_append_new(results, outcome.object);
     }

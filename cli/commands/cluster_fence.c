@@ -70,7 +70,7 @@ static gboolean fence(Remote *cluster, const char *name, gboolean is_confirmed, 
 
 int cluster_fence(const char *kubeconfig, const char *name, gboolean is_confirmed)
 {
-    g_autofree char *path = kubeconfig ? g_strdup(kubeconfig) : cluster_config_usual_path();
+    g_autofree char *path = kubeconfig ? g_strdup(kubeconfig) : cluster_config_default_path();
     if (!path)
         return say_usage("fence needs --kubeconfig");
     g_autoptr(GError) error = NULL;

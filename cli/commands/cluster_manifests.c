@@ -16,20 +16,20 @@ static json_t *list_definitions(Remote *cluster, gboolean with_deckhouse, GError
         const Kind *kind = &kinds[*id];
         g_autofree char *name = definition_name(kind);
         g_autoptr(json_t) existing = NULL;
-        if (definition_is_deckhouses(kind) && cluster &&
+        if (definition_is_from_deckhouse(kind) && cluster &&
             !remote_find(cluster, &definition_kind, NULL, name, &existing, error))
             return NULL;
         if (existing && g_strcmp0(object_label_value(existing, MANAGER_LABEL), "dvpnode") != 0)
             say("The cluster keeps its own definition of %s.", name);
-        else if (with_deckhouse || !definition_is_deckhouses(kind))
-            json_array_append_new(definitions, definition_make(kind));
+        else if (with_deckhouse || !definition_is_from_deckhouse(kind))
+            json_array_append_new(definitions, definition_build(kind));
     }
     return g_steal_pointer(&definitions);
 }
 
 static json_t *list_definitions_for_cluster(const char *kubeconfig, GError **error)
 {
-    g_autofree char *path = kubeconfig ? g_strdup(kubeconfig) : cluster_config_usual_path();
+    g_autofree char *path = kubeconfig ? g_strdup(kubeconfig) : cluster_config_default_path();
     if (!path) {
         say("No kubeconfig was found, so Deckhouse's kinds are defined too. For a cluster that "
             "already has them, give --kubeconfig.");

@@ -109,7 +109,7 @@ static gboolean is_settled(const json_t *object, gpointer data, GError **error G
     json_t **before = data;
     if (!json_text_is(object, "status.phase", "Migrating") && !drain_plan_is_incoming(object))
         return TRUE;
-    await_explain(object, *before);
+    await_print_tip(object, *before);
     json_decref(*before);
     *before = json_incref((json_t *)object);
     return FALSE;
@@ -256,8 +256,9 @@ static int run_drain(const Options *options)
     if (!options_deadline(options, NO_TIME_LIMIT, &deadline_us))
         return EXIT_USAGE;
     if (options->kubeconfig && (options->to || options->dry_run))
-        return say_usage("--kubeconfig does not go with --to or --dry-run, as the scheduler then "
-                         "chooses the target by reserving capacity");
+        return say_usage(
+            "--kubeconfig cannot be combined with --to or --dry-run, as the scheduler then "
+            "chooses the target by reserving capacity");
     g_autoptr(Client) client = options_connect(options);
     g_autoptr(GError) error = NULL;
     g_autoptr(Endpoint) endpoint =

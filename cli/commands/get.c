@@ -34,7 +34,7 @@ static int select_fields(json_t *target)
 {
     g_autoptr(GString) fields = g_string_new(fields_flag);
     if (object_name(target))
-        return say_usage("a name does not go with --field-selector or --for");
+        return say_usage("a name cannot be combined with --field-selector or --for");
     if (for_flag && select_involved_object(target, fields) != EXIT_SUCCESS)
         return EXIT_USAGE;
     g_autoptr(GError) error = NULL;

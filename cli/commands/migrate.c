@@ -175,7 +175,7 @@ static int migrate(const Options *options)
     if (force && safe)
         return say_usage("give only one of --force and --safe");
     if (cancel && (force || safe || options->to || options->dry_run))
-        return say_usage("--cancel does not go with --to, --force, --safe or --dry-run");
+        return say_usage("--cancel cannot be combined with --to, --force, --safe or --dry-run");
 
     g_autoptr(Client) client = options_connect(options);
     g_autoptr(json_t) target = object_new(KIND_VM, options_namespace(options), name);

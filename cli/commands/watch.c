@@ -65,7 +65,7 @@ static void handle_update(Watcher *watcher, json_t *object)
     }
     if (!before)
         print_change(watcher, "ADDED", object);
-    else if (watcher->output <= OUTPUT_WIDE ? !rows_are_alike(before, object, watcher->style)
+    else if (watcher->output <= OUTPUT_WIDE ? !rows_are_equal(before, object, watcher->style)
                                             : object_version(before) != object_version(object))
         print_change(watcher, "MODIFIED", object);
     json_object_set(watcher->known, key, object);
@@ -128,7 +128,7 @@ static int keep_watching(Client *client, const char *url, Watcher *watcher, gint
         g_clear_pointer(&watcher->listing, json_release);
         if (!error)
             return EXIT_FAILURE;
-        if (!client_may_watch_again(error))
+        if (!client_can_retry_watch(error))
             return say_failure(error);
         /* A short --timeout can end the call before a healthy agent has answered. */
         if (g_get_monotonic_time() >= deadline_us)

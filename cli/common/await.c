@@ -135,7 +135,7 @@ gboolean await_object(Client *client, const json_t *target, AwaitTest test, gpoi
         gboolean timed_out = g_get_monotonic_time() >= deadline_us;
         if (timed_out && state.synchronized)
             return fail_timed_out(target, last, error);
-        if (timed_out || !client_may_watch_again(cause)) {
+        if (timed_out || !client_can_retry_watch(cause)) {
             g_propagate_error(error, g_steal_pointer(&cause));
             return FALSE;
         }
@@ -144,7 +144,7 @@ gboolean await_object(Client *client, const json_t *target, AwaitTest test, gpoi
     }
 }
 
-void await_explain(const json_t *object, const json_t *before)
+void await_print_tip(const json_t *object, const json_t *before)
 {
     const char *tip = json_text_at(object, "status.summary.tip");
     if (tip && !json_same_at(object, before, "status.summary.tip"))

@@ -17,4 +17,4 @@ void await_limit_calls(Client *client, gint64 deadline_us);
 
 /* Prints the object's status message and tip, if it has a tip that differs from the one in
  * `before`, which may be NULL. Meant to be called from an AwaitTest. */
-void await_explain(const json_t *object, const json_t *before);
+void await_print_tip(const json_t *object, const json_t *before);

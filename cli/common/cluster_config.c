@@ -97,12 +97,11 @@ static Endpoint *read_root(const Node *root, const char *dir, GError **error)
     endpoint->address = g_strndup(server, strlen(server) - g_str_has_suffix(server, "/"));
     endpoint->token = g_strdup(nonempty_text(user, "token"));
     endpoint->proxy_url = g_strdup(nonempty_text(cluster, "proxy-url"));
-    endpoint->trusts_any_server = insecure && g_ascii_strcasecmp(insecure, "true") == 0;
-    gboolean ok =
-        read_pem(cluster, "certificate-authority", dir, &endpoint->authority_file, error) &&
-        read_pem(user, "client-certificate", dir, &endpoint->certificate_file, error) &&
-        read_pem(user, "client-key", dir, &endpoint->key_file, error) &&
-        read_path(user, "tokenFile", dir, &endpoint->token_file, error);
+    endpoint->skip_tls_verify = insecure && g_ascii_strcasecmp(insecure, "true") == 0;
+    gboolean ok = read_pem(cluster, "certificate-authority", dir, &endpoint->ca_file, error) &&
+                  read_pem(user, "client-certificate", dir, &endpoint->certificate_file, error) &&
+                  read_pem(user, "client-key", dir, &endpoint->key_file, error) &&
+                  read_path(user, "tokenFile", dir, &endpoint->token_file, error);
     return ok ? g_steal_pointer(&endpoint) : NULL;
 }
 
@@ -123,7 +122,7 @@ Endpoint *cluster_config_read(const char *path, GError **error)
     return endpoint;
 }
 
-char *cluster_config_usual_path(void)
+char *cluster_config_default_path(void)
 {
     if (!text_is_empty(g_getenv("KUBECONFIG")))
         return g_strdup(g_getenv("KUBECONFIG"));

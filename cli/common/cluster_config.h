@@ -7,4 +7,4 @@
 Endpoint *cluster_config_read(const char *path, GError **error);
 
 /* Returns the path that kubectl would use, or NULL if there is none. */
-char *cluster_config_usual_path(void);
+char *cluster_config_default_path(void);

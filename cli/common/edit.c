@@ -66,7 +66,7 @@ static void report(const EditContext *context, const json_t *edited)
         say("warning: %s: %s: %s", label, problem->field, problem->message);
     }
     print_line("%s %s%s", label, context->outcome, context->dry_run ? " (dry run)" : "");
-    output_print_forecast(edited);
+    output_print_effects(edited);
 }
 
 int edit_targets(const Options *options, const json_t *targets, Editor editor, gconstpointer data)

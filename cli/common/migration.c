@@ -66,7 +66,7 @@ static gboolean track(OperationTracker *tracker, const json_t *operation)
     if (!json_same_at(operation, tracker->operation, "metadata.uid"))
         return FALSE;
     if (!is_finished(operation))
-        await_explain(operation, tracker->last);
+        await_print_tip(operation, tracker->last);
     json_decref(tracker->last);
     tracker->last = json_incref((json_t *)operation);
     return TRUE;

@@ -10,7 +10,7 @@ const char *document_class_field(const Document *document)
                                                                     : "spec.instanceClassName";
 }
 
-const Document *document_class_beside(const Manifests *manifests, const Document *document)
+const Document *document_find_class(const Manifests *manifests, const Document *document)
 {
     gboolean is_vm = object_kind(document->object)->id == KIND_VM;
     const char *name = is_vm ? sizing_class_name(document->object)
@@ -130,7 +130,7 @@ gboolean apply_order_pause(ApplyOrder *order, Client *client, GError **error)
     return TRUE;
 }
 
-void apply_order_note_sent(ApplyOrder *order, const Document *document)
+void apply_order_mark_sent(ApplyOrder *order, const Document *document)
 {
     g_autofree char *key = object_key(document->object);
     json_object_del(order->paused, key);
@@ -150,12 +150,12 @@ void apply_order_report_paused(const ApplyOrder *order)
 
 void apply_order_assume_class(const ApplyOrder *order, const Document *document, json_t *body)
 {
-    const Document *class = document_class_beside(order->manifests, document);
+    const Document *class = document_find_class(order->manifests, document);
     if (class && has_document(order->edited, document))
         json_put(body, "status.assumedClass", json_incref(class->object));
 }
 
-void apply_order_trim_forecast(const ApplyOrder *order, json_t *response)
+void apply_order_trim_effects(const ApplyOrder *order, json_t *response)
 {
     if (object_kind(response)->id != KIND_INSTANCE_CLASS)
         return;

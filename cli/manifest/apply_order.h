@@ -17,7 +17,7 @@ typedef struct {
 const char *document_class_field(const Document *document);
 
 /* Returns the class of an instance, a group or a VM if it is in the manifests too, or NULL. */
-const Document *document_class_beside(const Manifests *manifests, const Document *document);
+const Document *document_find_class(const Manifests *manifests, const Document *document);
 
 ApplyOrder apply_order_read(Client *client, const Manifests *manifests);
 void apply_order_clear(ApplyOrder *order);
@@ -31,7 +31,7 @@ gboolean apply_order_pause(ApplyOrder *order, Client *client, GError **error);
 /* Returns the desired version of `stored`, which may be NULL. Writing it ends the pause. */
 json_t *apply_order_wanted_object(const ApplyOrder *order, const Document *document,
                                   const json_t *stored);
-void apply_order_note_sent(ApplyOrder *order, const Document *document);
+void apply_order_mark_sent(ApplyOrder *order, const Document *document);
 
 /* Prints which objects a failure has left paused. */
 void apply_order_report_paused(const ApplyOrder *order);
@@ -42,4 +42,4 @@ void apply_order_assume_class(const ApplyOrder *order, const Document *document,
 
 /* Removes the effects on objects in `edited` from a class's status.forecast, since the responses
  * for those objects report their own. */
-void apply_order_trim_forecast(const ApplyOrder *order, json_t *response);
+void apply_order_trim_effects(const ApplyOrder *order, json_t *response);

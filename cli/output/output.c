@@ -70,7 +70,7 @@ void output_print(Output output, json_t *objects, gboolean single, gboolean with
     }
 }
 
-void output_print_forecast(const json_t *object)
+void output_print_effects(const json_t *object)
 {
     size_t i;
     json_t *effect;

@@ -21,7 +21,7 @@ void output_print_value(Output output, json_t *value);
 void output_print(Output output, json_t *objects, gboolean single, gboolean with_namespace);
 
 /* Prints status.forecast from a response: the effects of a write or dry run on VMs and disks. */
-void output_print_forecast(const json_t *object);
+void output_print_effects(const json_t *object);
 
 /* Sorts the Events among `objects`, oldest first. Other objects keep their positions. */
 void output_sort_events(json_t *objects);

@@ -121,7 +121,7 @@ void rows_add(Table *table, const json_t *object, RowStyle style)
     }
 }
 
-gboolean rows_are_alike(const json_t *before, const json_t *after, RowStyle style)
+gboolean rows_are_equal(const json_t *before, const json_t *after, RowStyle style)
 {
     g_autoptr(GArray) columns = choose_columns(object_kind(after), style);
     for (guint i = 0; i < columns->len; i++)

@@ -17,4 +17,4 @@ void rows_add_heading(Table *table, const Kind *kind, RowStyle style);
 void rows_add(Table *table, const json_t *object, RowStyle style);
 
 /* Returns whether two versions of an object produce the same row. */
-gboolean rows_are_alike(const json_t *before, const json_t *after, RowStyle style);
+gboolean rows_are_equal(const json_t *before, const json_t *after, RowStyle style);

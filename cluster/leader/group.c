@@ -89,7 +89,7 @@ static int count_spare(int max, gpointer data G_GNUC_UNUSED)
     return max;
 }
 
-static gboolean can_follow(const Member *member, GroupStep step, gpointer data, GError **error)
+static gboolean check_step(const Member *member, GroupStep step, gpointer data, GError **error)
 {
     const GroupSync *ctx = data;
     if (ctx->class_blocker)
@@ -114,7 +114,7 @@ static void apply_decision(GroupSync *ctx, const Member *member, Decision *decis
     Informer *instances = ctx->leader->instances;
     const char *token = json_text_at(member->data, "metadata.resourceVersion");
     g_autoptr(json_t) edited = actions_edit_member(&ctx->goal, &ctx->view, member, decision, token);
-    if (!edited && !actions_delete_member(member, decision))
+    if (!edited && !actions_should_delete_member(member, decision))
         return;
     g_autoptr(GError) error = NULL;
     if (ctx->writes++ < MAX_WRITES_PER_SYNC &&
@@ -163,7 +163,7 @@ static gboolean create_members(GroupSync *ctx, int count, json_t *created, GErro
         while (!is_name_free(ctx, next))
             next++;
         gint64 orphaned = find_orphaned_index(ctx), index = orphaned < 0 ? next : orphaned;
-        g_autoptr(json_t) wanted = template_make_instance(ctx->goal.group, index);
+        g_autoptr(json_t) wanted = template_new_instance(ctx->goal.group, index);
         json_put(wanted, "metadata.finalizers", json_pack("[s]", HOST_KEY));
         /* Makes foreground deletion of the group wait for the VMs. */
         json_put(membership_owner(wanted), "blockOwnerDeletion", json_true());
@@ -184,8 +184,9 @@ static gboolean plan_and_apply(GroupSync *ctx, GError **error)
     GroupView *view = &ctx->view;
     GroupReport report = { ctx->goal.group, view };
     if (ctx->class_blocker)
-        report.unusable = (GroupBlocker){ "Waiting", "ClassNotReady", ctx->class_blocker->message,
-                                          "Create or edit the class, or name another." };
+        report.class_blocker =
+            (GroupBlocker){ "Waiting", "ClassNotReady", ctx->class_blocker->message,
+                            "Create or edit the class, or name another." };
     if (object_is_paused(ctx->written))
         report.health_unknown =
             (GroupBlocker){ "Paused", "Paused", "it is paused, so nothing is changed",
@@ -204,8 +205,8 @@ static gboolean plan_and_apply(GroupSync *ctx, GError **error)
     g_autoptr(json_t) created = json_array();
     g_autoptr(GError) create_error = NULL;
     if (!create_members(ctx, plan.creations, created, &create_error)) {
-        report.not_created = (GroupBlocker){ "Waiting", "InstanceRefused", create_error->message,
-                                             "Edit the template." };
+        report.creation_blocker = (GroupBlocker){ "Waiting", "InstanceRefused",
+                                                  create_error->message, "Edit the template." };
         sync_queue_add(ctx->leader->queue, leader_sync_group, ctx->key, ctx->leader->heartbeat_ms);
     }
     report.plan = &plan;
@@ -246,7 +247,7 @@ gboolean leader_sync_group(gpointer owner, const char *key, GError **error)
     g_autoptr(GArray) members = goal_read_members(&ctx.goal, instances);
     ctx.view = goal_view(&ctx.goal, members, ctx.class_blocker == NULL);
     ctx.view.count_spare = count_spare;
-    ctx.view.can_follow = can_follow;
+    ctx.view.check_step = check_step;
     ctx.view.data = &ctx;
     return plan_and_apply(&ctx, error);
 }

@@ -14,7 +14,7 @@ const KindId defined_kinds[] = {
     KIND_COUNT,
 };
 
-gboolean definition_is_deckhouses(const Kind *kind)
+gboolean definition_is_from_deckhouse(const Kind *kind)
 {
     return g_str_has_suffix(kind->group, "deckhouse.io");
 }
@@ -135,7 +135,7 @@ static json_t *build_version(const Kind *kind, const char *name)
     return version;
 }
 
-json_t *definition_make(const Kind *kind)
+json_t *definition_build(const Kind *kind)
 {
     g_autofree char *name = definition_name(kind);
     json_t *definition = cluster_object_new(&definition_kind, NULL, name);

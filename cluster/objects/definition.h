@@ -9,9 +9,9 @@
 extern const KindId defined_kinds[];
 
 /* Checks whether Deckhouse ships its own CRD for the kind. */
-gboolean definition_is_deckhouses(const Kind *kind);
+gboolean definition_is_from_deckhouse(const Kind *kind);
 
 char *definition_name(const Kind *kind);
 
 /* Builds the CRD from the kind's schemas. The leader and the agents check cross-field rules. */
-json_t *definition_make(const Kind *kind);
+json_t *definition_build(const Kind *kind);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "api/object.h"
-#include "model/cluster_marks.h"
+#include "model/cluster_metadata.h"
 
 #define SYSTEM_NAMESPACE "dvpnode-system"
 #define LEADER_LEASE "dvpnode-leader"

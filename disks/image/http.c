@@ -205,12 +205,12 @@ GBytes *http_get(Http *http, const char *url, const char *accept, GError **error
 gboolean http_download(Http *http, const char *url, Ingest *ingest, GError **error)
 {
     g_auto(Request) request = { http, .ingest = ingest, .transport.bundle_fd = -1 };
-    gboolean resumes = ingest->version != NULL;
+    gboolean resumes = ingest->if_range != NULL;
     if (resumes) {
         g_autofree char *range =
             g_strdup_printf("bytes=%" G_GINT64_FORMAT "-", (gint64)ingest->progress.done);
         add_header(&request, "Range", range);
-        add_header(&request, "If-Range", ingest->version);
+        add_header(&request, "If-Range", ingest->if_range);
     }
     if (perform(&request, url, error))
         return !ingest->progress.total || ingest->progress.done == ingest->progress.total ||

@@ -153,7 +153,7 @@ static gboolean protect_and_flush(const Import *import, GError **error)
 
 static gboolean can_resume(const Import *import)
 {
-    return import->ingest.version || container_search_has_progress(import->search);
+    return import->ingest.if_range || container_search_has_progress(import->search);
 }
 
 gboolean import_run(Import *import, GCancellable *cancellable, GError **error)

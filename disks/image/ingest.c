@@ -7,7 +7,7 @@ void ingest_drop(Ingest *ingest)
 {
     g_clear_pointer(&ingest->sums, checksums_free);
     g_clear_pointer(&ingest->spool, spool_free);
-    g_clear_pointer(&ingest->version, g_free);
+    g_clear_pointer(&ingest->if_range, g_free);
     g_clear_pointer(&ingest->etag, g_free);
     g_clear_pointer(&ingest->last_modified, g_free);
 }

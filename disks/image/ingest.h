@@ -11,8 +11,8 @@ typedef struct {
     gint64 max_bytes;
     json_t *checksum; /* As in a dataSource, or NULL. */
     Progress progress;
-    char *version; /* The validator for If-Range, or NULL if the transfer cannot be resumed. */
-    char *etag;    /* This and `last_modified` are from the first response, or NULL. */
+    char *if_range; /* The validator for If-Range, or NULL if the transfer cannot be resumed. */
+    char *etag;     /* This and `last_modified` are from the first response, or NULL. */
     char *last_modified;
 
     Checksums *sums;

@@ -13,7 +13,7 @@ gboolean resume_begin(Ingest *ingest, const Transport *transport, GError **error
     ingest->last_modified = transport_header(transport, "Last-Modified", 0);
     /* A weak ETag does not promise the same bytes. */
     gboolean is_strong = !text_is_empty(ingest->etag) && !g_str_has_prefix(ingest->etag, "W/");
-    ingest->version = g_strdup(is_strong ? ingest->etag : ingest->last_modified);
+    ingest->if_range = g_strdup(is_strong ? ingest->etag : ingest->last_modified);
     return TRUE;
 }
 
@@ -31,7 +31,7 @@ static gboolean has_changed(const Ingest *ingest, const Transport *transport)
     g_autofree char *etag = transport_header(transport, "ETag", 0);
     g_autofree char *date = transport_header(transport, "Last-Modified", 0);
     /* The ETag takes precedence, because download mirrors may give one file different dates. */
-    if (etag && g_strcmp0(ingest->etag, ingest->version) == 0)
+    if (etag && g_strcmp0(ingest->etag, ingest->if_range) == 0)
         return !g_str_equal(etag, ingest->etag);
     return (etag && ingest->etag && !g_str_equal(etag, ingest->etag)) ||
            (date && ingest->last_modified && !g_str_equal(date, ingest->last_modified));
@@ -44,13 +44,13 @@ gboolean resume_check(Ingest *ingest, const Transport *transport, GError **error
     gint64 total_bytes =
         range && g_str_has_suffix(range, "/*") ? known_bytes : text_number_after(range, "/");
     /* Some servers answer 206 to a request without a range. */
-    if (!ingest->version && range && text_matches(range, "^(?i)bytes 0-[0-9]+/[0-9]+$")) {
+    if (!ingest->if_range && range && text_matches(range, "^(?i)bytes 0-[0-9]+/[0-9]+$")) {
         if (!resume_begin(ingest, transport, error))
             return FALSE;
         ingest->progress.total = total_bytes;
         return TRUE;
     }
-    if (!ingest->version || has_changed(ingest, transport) ||
+    if (!ingest->if_range || has_changed(ingest, transport) ||
         text_number_after(range, " ") != ingest->progress.done || total_bytes <= 0 ||
         (known_bytes && known_bytes != total_bytes))
         return resume_fail(ingest, error);

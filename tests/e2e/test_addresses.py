@@ -164,7 +164,7 @@ def test_invalid_address_is_refused(space):
         assert re.search(f"spec.staticIP: .*{cause}", rejection(space, address("a", text)))
     for spec, cause in (
         ({"type": "Static", "staticIP": ""}, "is required"),
-        ({"type": "Auto", "staticIP": "10.66.0.10"}, "does not go with the type Auto"),
+        ({"type": "Auto", "staticIP": "10.66.0.10"}, "cannot be used with the type Auto"),
     ):
         assert cause in rejection(space, {**address("a"), "spec": spec})
 

@@ -167,7 +167,7 @@ def test_victim_stays_down_while_its_preemptor_waits_for_a_slow_stop(one_core):
     space.wait_state("vm/slow", "Stopping")
 
     space.start_blank("urgent", wait=None, priorityClassName="high")
-    space.wait_message("vm/urgent", "a machine that is stopping")
+    space.wait_message("vm/urgent", "a VM that is stopping")
     space.wait_state("vm/victim", "InsufficientResources")
     space.run("stop", "slow", "--force")
     space.wait("vm/urgent", "Running")
@@ -213,7 +213,7 @@ def test_priority_classes_behave_as_in_kubernetes(one_core):
         (objects.priority_class("other", 1, globalDefault=True), "is the default already"),
         (objects.priority_class("late", 8), "value: cannot be changed"),
         (objects.priority_class("huge", 1000000001), "is too large"),
-        (objects.priority_class("system-mine", 1), "kept for the built-in"),
+        (objects.priority_class("system-mine", 1), "reserved for the built-in"),
     ):
         assert cause in space.apply(refused, status=1).stderr
 

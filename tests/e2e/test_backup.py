@@ -164,7 +164,7 @@ def test_backup_is_private_and_replaces_only_a_backup(host):
         host.run("backup", host.backup)
         (host.directory / "notes").write_text("mine")
         assert "is not a backup" in host.run("backup", host.directory / "notes", status=1).stderr
-        assert "in the state folder" in host.run("backup", host.database, status=1).stderr
+        assert "in the state directory" in host.run("backup", host.database, status=1).stderr
         assert (
             "cannot write into" in host.run("backup", host.directory / "no/file", status=1).stderr
         )

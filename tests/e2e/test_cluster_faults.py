@@ -73,7 +73,7 @@ def test_instance_of_a_silent_host_starts_elsewhere_only_after_fencing(fleet):
     fleet.apply(group)
     plane.kubectl("uncordon", "beta")
     guests, disk = fleet.guests(), alpha.file("vd/pool-0-boot")
-    assert "only a silent host" in fence(fleet, "alpha", "--yes", status=1).stderr
+    assert "only an unresponsive host" in fence(fleet, "alpha", "--yes", status=1).stderr
     assert "no dvpnode host" in fence(fleet, "alhpa", "--yes", status=1).stderr
 
     with fleet.pair.link_cut():

@@ -120,7 +120,7 @@ def test_invalid_input_gets_no_candidate_and_no_message(words):
 
 @pytest.mark.parametrize("words", [(), ("1",), ("0", "get"), ("2", "get"), ("x", "get")])
 def test_cursor_outside_the_words_is_a_usage_error(words):
-    assert "number of a word" in dvpnode("__complete", *words, status=2).stderr
+    assert "index of a word" in dvpnode("__complete", *words, status=2).stderr
 
 
 def test_agent_that_hangs_is_asked_once(tmp_path):

@@ -65,7 +65,7 @@ def test_console_takes_input_and_the_log_is_followed_through_a_restart(space):
             terminal.type("printf '\\033[31m%s\\n' red\r")
             terminal.expect("\x1b[31mred")
             terminal.type(ESCAPE_KEY)
-            assert terminal.end() == 0 and "Left node, which runs on." in terminal.shown()
+            assert terminal.end() == 0 and "Left node, which keeps running." in terminal.shown()
         follower.expect("42th\n")
         until(lambda: follower.output() == space.log())
 

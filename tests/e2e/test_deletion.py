@@ -72,7 +72,7 @@ def test_domain_that_lost_its_ownership_metadata_is_left_alone(space):
         "metadata", space.domain(), "https://dvpnode.io/xmlns/1", "--remove", "--live", "--config"
     )
     space.run("delete", "instance/node", "--wait=false")
-    space.wait_message("instance/node", "lacks dvpnode's mark")
+    space.wait_message("instance/node", "lacks dvpnode's ownership metadata")
     assert virsh("domstate", space.domain()) == "running" and space.file("vd/node-boot").exists()
     virsh("destroy", space.domain())
     virsh("undefine", space.domain())

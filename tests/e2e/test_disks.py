@@ -20,7 +20,7 @@ def test_disk_cannot_shrink_or_change_its_source(space):
         "900Mi is less than the disk's 954Mi"
         in space.apply(objects.disk("data", "900Mi"), status=1).stderr
     )
-    assert "the most is 2Pi" in space.apply(objects.disk("data", "3Pi"), status=1).stderr
+    assert "the maximum is 2Pi" in space.apply(objects.disk("data", "3Pi"), status=1).stderr
     assert "spec.dataSource" in space.apply(objects.disk("data", "1G", "tiny"), status=1).stderr
     info = json.loads(run("qemu-img", "info", "--output=json", space.file("vd/data")).stdout)
     assert info["virtual-size"] == 954 << 20

@@ -256,7 +256,7 @@ def test_dead_gpu_is_quarantined_until_the_quarantine_is_deleted(serving, tmp_pa
     assert item["state"] == "SetAside" and "all ones" in item["reason"]
     with serving(host) as space:
         space.request("both", 2)
-        space.wait_message("vm/both", f"{dead.address}: it is set aside")
+        space.wait_message("vm/both", f"{dead.address}: it is quarantined")
         assert "all ones" in dvpnode("get", "gpuquarantines").stdout
         dvpnode("delete", "gpuquarantine/0000-02-00.0")
         assert space.held("both", 2) == addresses([dead, spare])

@@ -37,7 +37,7 @@ INVALID = [
     ),
     (group(policy="Recreate", rollout={"maxExpansion": 0}), "spec.rollout.maxUnavailable", "raise"),
     (group(rollout={"maxUnavailable": 0}), "spec.rollout.maxUnavailable", "InPlace"),
-    (group(replicas=-1), "spec.replicas", "the least is 0"),
+    (group(replicas=-1), "spec.replicas", "the minimum is 0"),
     (with_window(timeZone="Europe/Atlantis"), f"{WINDOW}.timeZone", "not a time zone"),
     (with_window(timeZone="UTC+3"), f"{WINDOW}.timeZone", "not a time zone"),
     (with_window(to="25:00"), f"{WINDOW}.to", "24-hour clock"),

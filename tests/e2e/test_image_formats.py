@@ -187,7 +187,7 @@ def compressed_five_times(*_):
         (with_huge_size, "claims a size"),
         (huge_vhdx, "claims a size"),
         (archive_without_a_disk, "tar archive"),
-        (compressed_five_times, "too many times"),
+        (compressed_five_times, "too many nested"),
         (lambda *_: b"", "empty"),
     ],
     ids=lambda value: getattr(value, "__name__", ""),

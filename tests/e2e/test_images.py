@@ -244,7 +244,7 @@ def test_file_must_be_in_an_import_directory(space, imports, tmp_path):
     outside.write_bytes(content())
     (imports / "link").symlink_to(outside)
     for path in outside, imports / "link", f"{imports}/../../../../..{outside}":
-        assert "outside the import folders" in import_error(space, f"file://{path}")
+        assert "outside the import directories" in import_error(space, f"file://{path}")
         space.run("delete", "vi/os")
     os.mkfifo(imports / "pipe")
     assert "not a regular file" in import_error(space, f"file://{imports}/pipe")

@@ -108,7 +108,7 @@ def test_migration_waits_for_a_free_slot(pair, here, there, proxy, limit):
     first = MigrationOperation(here, "one")
     gate.wait()
     second = MigrationOperation(here, "two")
-    second.wait_until(lambda: "other machines" in str(second.seen[-1].get("obstacles")))
+    second.wait_until(lambda: "other VMs" in str(second.seen[-1].get("obstacles")))
     assert there.names("vm") == ["one"]
     gate.release()
     first.complete()

@@ -102,7 +102,7 @@ def test_reload_applies_what_it_can_and_survives_a_bad_file(tmp_path, monkeypatc
     with private_agent(tmp_path, monkeypatch, network, logging) as agent:
         before = until(allocatable_cpu)
         log = reload("[host]\ncpu_overcommit=7\n[network]\nname=other\n", "is reloaded")
-        assert "[network] name takes a restart" in log
+        assert "[network] name requires a restart" in log
         after = until(lambda: (now := allocatable_cpu()) != before and now)
 
         log = reload("[host]\n\ncpu_overcomit=9\n", "stay as they were")
@@ -110,7 +110,7 @@ def test_reload_applies_what_it_can_and_survives_a_bad_file(tmp_path, monkeypatc
         assert allocatable_cpu() == after
 
         dvpnode("apply", documents=[objects.storage_class("fast", folder="fast")])
-        until(lambda: "no folder named fast" in dvpnode("describe", "sc/fast").stdout)
+        until(lambda: "no directory named fast" in dvpnode("describe", "sc/fast").stdout)
         (tmp_path / "fast").mkdir()
         reload(f"[storage-folders]\nfast={tmp_path}/fast\n", "is reloaded")
         dvpnode("wait", "--for=condition=Ready", "sc/fast")

@@ -106,7 +106,7 @@ def test_class_waits_for_its_directory(own_host, tmp_path):
     directory = tmp_path / "fast"
     with own_host() as space:
         space.apply(objects.storage_class("fast", folder="fast"), objects.disk("data", **ON_FAST))
-        space.wait_message("vd/data", "configuration has no folder named fast")
+        space.wait_message("vd/data", "configuration has no directory named fast")
     settings = f"[storage-folders]\nfast={directory}\n"
     with own_host(settings) as space:
         space.wait_message("vd/data", f"{directory} does not exist")

@@ -147,7 +147,7 @@ def test_dry_run_lists_the_vms_that_would_restart(space):
     assert dry_run_class(runPolicy="AlwaysOff") == [f"{node} stop"]
     assert dry_run_class(image="debian")[0].startswith(f"{node} not be updated")
     assert (
-        "wait for a restart by hand"
+        "wait for a manual restart"
         in dry_run(objects.blank_machine("own", bootloader="EFI")[1])[0]
     )
     assert space.get("vm/node")["metadata"]["generation"] == generation

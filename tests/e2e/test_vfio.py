@@ -165,7 +165,7 @@ def test_gpu_that_fails_its_reset_stays_quarantined_until_it_is_cleared(rig, spa
     rig.run(f"mount --bind /dev/full {DEVICES}/{LONE}/reset")
     space.apply(*gpu_vm("node", "lone"))
     slowly(
-        lambda: "is set aside: its reset failed" in space.status("vm/node")["summary"]["message"]
+        lambda: "is quarantined: its reset failed" in space.status("vm/node")["summary"]["message"]
     )
     rig.run(f"umount {DEVICES}/{LONE}/reset")
     space.run("delete", "vm/node")

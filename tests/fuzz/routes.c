@@ -52,7 +52,7 @@ static GHashTable *read_query(char *text)
 static void read_to_end(BodyStream body_stream)
 {
     char block[BODY_STREAM_BLOCK_BYTES];
-    while (body_stream.type && body_stream.type->read(body_stream.data, block, sizeof block) > 0)
+    while (body_stream.ops && body_stream.ops->read(body_stream.data, block, sizeof block) > 0)
         continue;
 }
 
@@ -83,7 +83,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         g_assert_nonnull(json_text_at(response.json, "message"));
     }
     response_print(&response);
-    g_assert_true(response.bytes || response.body_stream.type);
+    g_assert_true(response.bytes || response.body_stream.ops);
     g_assert_cmpint(store_revision(agent.store), ==, revision);
     read_to_end(response.body_stream);
     response_clear(&response);

@@ -29,7 +29,7 @@ static void use_group(json_t *group)
     g_assert_cmpint(group_policy_read(group).replicas, >=, 0);
     WindowState window = windows_at(json_at(group, "spec.disruptions.windows"), SOME_TIME_S);
     g_assert_true(!window.changes_s || window.changes_s > SOME_TIME_S);
-    json_decref(template_make_instance(group, 0));
+    json_decref(template_new_instance(group, 0));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -54,7 +54,7 @@ def test_a_kubeconfig_is_read_however_it_was_saved(tmp_path, text):
         (config({"server": ["a"]}), "cluster.server: must be a URL"),
         (config({"tls-server-name": "a"}), "cluster.tls-server-name"),
         (config({"certificate-authority": "ca.crt"}), "certificate-authority: cannot read"),
-        (config(user={"exec": {"command": "a"}}), "user.exec: dvpnode cannot sign in that way"),
+        (config(user={"exec": {"command": "a"}}), "user.exec: dvpnode does not support this"),
         (config(user={"client-key-data": "SECRET"}), "client-key-data: is not PEM"),
     ],
 )
@@ -73,7 +73,7 @@ def test_invalid_kubeconfig_is_reported_with_the_field(tmp_path, document, words
         ("cluster fence a --no-lead", "are for join"),
         ("cluster manifests --secrets-in A", "--secrets-in"),
         ("cluster manifests --deckhouse-crds=maybe", "true or false"),
-        ("drain --kubeconfig a --to b", "does not go with"),
+        ("drain --kubeconfig a --to b", "cannot be combined with"),
     ],
 )
 def test_usage_error_exits_with_2_and_advice(line, words):

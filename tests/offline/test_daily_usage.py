@@ -20,7 +20,7 @@ from support.command import dvpnode
         ("get vm --timeout 1s", "go with -w"),
         ("get vm --for vm/a", "get events"),
         ("get events --for a", "KIND/NAME"),
-        ("get vm a --field-selector status.phase=Running", "does not go with"),
+        ("get vm a --field-selector status.phase=Running", "cannot be combined with"),
         ("get vm --field-selector a", "--field-selector"),
     ],
 )

@@ -60,7 +60,7 @@ def agent(tmp_path):
         ("scale workers --replicas 1 --current-replicas x", "--current-replicas"),
         ("scale --replicas 1", "give a name"),
         ("scale group --replicas 1", "give a name"),
-        ("scale workers --all --replicas 1", "does not go with"),
+        ("scale workers --all --replicas 1", "cannot be combined with"),
         ("scale deployment workers --replicas 1", "is not a kind"),
         ("scale vm/a --replicas 1", "VirtualMachine cannot be scaled"),
         ("scale vm --all --replicas 1", "VirtualMachine cannot be scaled"),

@@ -58,7 +58,7 @@ def add_vm(agent, name, *blockers, namespace="default", **spec):
         ("migrate", "name of a virtual machine"),
         ("migrate a b", "one virtual machine"),
         ("migrate a --force --safe", "only one of"),
-        ("migrate a --cancel --dry-run", "does not go with"),
+        ("migrate a --cancel --dry-run", "cannot be combined with"),
         ("migrate a --to b:9467", "name of a peer"),
         ("migrate a --timeout 5", "90s"),
         ("drain host-a", "no argument"),

@@ -35,7 +35,7 @@ def test_every_command_has_help(command):
         ("get vm -n A/B", "--namespace"),
         ("get vm -l a=b=c", "not a label selector"),
         ("delete vm", "--all"),
-        ("delete vm a --all", "does not go with"),
+        ("delete vm a --all", "cannot be combined with"),
         ("wait vm/a", "--for"),
         ("wait vm/a --for=delete --timeout=60", "90s"),
         ("logs", "name of a virtual machine"),

@@ -28,7 +28,7 @@ def class_with(path, value):
 @pytest.mark.parametrize(
     "path, value, cause",
     [
-        (f"{VM}.cpu.cores", 0, "the least is 1"),
+        (f"{VM}.cpu.cores", 0, "the minimum is 1"),
         (f"{VM}.cpu.cores", 1.5, "whole number"),
         (f"{VM}.cpu.cores", 10**30, "too large"),
         (f"{VM}.cpu.cores", "010", "octal"),
@@ -46,7 +46,7 @@ def class_with(path, value):
         (f"{VM}.runPolicy", "Always", "AlwaysOnUnlessStoppedManually"),
         (f"{VM}.liveMigrationPolicy", "Safe", "PreferForced"),
         (f"{VM}.virtualMachineClassName", None, "is required"),
-        (f"{VM}.gpus", [{"gpuClassName": "a"}] * 17, "the most is 16"),
+        (f"{VM}.gpus", [{"gpuClassName": "a"}] * 17, "the maximum is 16"),
         (f"{VM}.additionalLabels.a", "b c", "label"),
         (f"{VM}.additionalAnnotations.a b", "c", "key"),
         ("spec.rootDisk.size", "0", "zero"),
@@ -119,7 +119,7 @@ def test_published_manifests_get_the_expected_result():
     "url, words",
     [
         ("ftp://example.org/a.img?SECRET", "begins with http://"),
-        ("https://me:SECRET@example.org/a.img", "holds credentials"),
+        ("https://me:SECRET@example.org/a.img", "contains credentials"),
         ("https://example.org/my images/a.img?SECRET", "%20"),
     ],
 )

@@ -51,9 +51,9 @@ static gboolean begin_job_frozen(const DomainHandle *handle, Backup *backup, GEr
 {
     backup->was_frozen =
         run_agent_command(handle, "guest-fsfreeze-freeze", "freeze the guest's file systems",
-                          backup->needs_freeze ? error : NULL);
+                          backup->require_freeze ? error : NULL);
     gboolean started =
-        (backup->was_frozen || !backup->needs_freeze) && begin_job(handle, backup, error);
+        (backup->was_frozen || !backup->require_freeze) && begin_job(handle, backup, error);
 
     g_autoptr(GError) thaw_error = NULL;
     if (!thaw(handle, &thaw_error) && started)
@@ -82,7 +82,7 @@ static gboolean wait_for_job(const DomainHandle *handle, const Backup *backup, G
 {
     int type;
     while ((type = read_job(handle, 0, backup->progress)) > VIR_DOMAIN_JOB_NONE) {
-        if (!backup->may_go_on(backup->data, error))
+        if (!backup->should_continue(backup->data, error))
             return FALSE;
         g_usleep(POLL_INTERVAL_MS * G_TIME_SPAN_MILLISECOND);
     }
@@ -100,8 +100,8 @@ gboolean backup_take(virConnect *connection, Backup *backup, GError **error)
     return handle_lookup_running(connection, backup->uuid, &handle, error) &&
            (read_job(&handle, 0, &(Progress){ 0 }) == VIR_DOMAIN_JOB_NONE ||
             fail(error, ERROR_FAILED, "the domain is busy with another job, such as a backup")) &&
-           (backup->freezes ? begin_job_frozen(&handle, backup, error)
-                            : begin_job(&handle, backup, error)) &&
+           (backup->try_freeze ? begin_job_frozen(&handle, backup, error)
+                               : begin_job(&handle, backup, error)) &&
            wait_for_job(&handle, backup, error);
 }
 
@@ -134,6 +134,6 @@ gboolean backup_abandon(virConnect *connection, const Backup *backup, GError **e
         return FALSE;
     if (!handle_is_active(&handle))
         return TRUE;
-    gboolean is_thawed = !backup->freezes || thaw(&handle, error);
+    gboolean is_thawed = !backup->try_freeze || thaw(&handle, error);
     return abort_job(&handle, backup, is_thawed ? error : NULL) && is_thawed;
 }

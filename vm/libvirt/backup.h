@@ -9,10 +9,10 @@
 typedef struct {
     const char *uuid;
     const char *disk_uid;
-    const char *copy_path; /* Written as a qcow2 file with no backing file. */
-    gboolean freezes;      /* Try to freeze the guest's file systems. */
-    gboolean needs_freeze; /* Fail if the freeze fails. */
-    gboolean (*may_go_on)(gpointer data, GError **error); /* Polled; FALSE aborts. */
+    const char *copy_path;   /* Written as a qcow2 file with no backing file. */
+    gboolean try_freeze;     /* Try to freeze the guest's file systems. */
+    gboolean require_freeze; /* Fail if the freeze fails. */
+    gboolean (*should_continue)(gpointer data, GError **error); /* Polled; FALSE aborts. */
     gpointer data;
     Progress *progress;
     gboolean was_frozen;

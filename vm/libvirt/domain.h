@@ -9,7 +9,7 @@
 
 typedef struct {
     DomainState state;
-    ShutoffReason end;
+    ShutoffReason shutoff_reason;
     char *log_tail;
     char *definition; /* A digest of the persistent definition, or NULL if there is none. */
     unsigned long libvirt_version;

@@ -153,9 +153,9 @@ gboolean domain_observe(virConnect *connection, const char *uuid, const DomainQu
         return fail_libvirt(error, "read the domain's state");
 
     if (state == VIR_DOMAIN_SHUTOFF) {
-        info->end = reason == VIR_DOMAIN_SHUTOFF_SHUTDOWN    ? SHUTOFF_SHUTDOWN
-                    : reason == VIR_DOMAIN_SHUTOFF_DESTROYED ? SHUTOFF_DESTROYED
-                                                             : SHUTOFF_UNKNOWN;
+        info->shutoff_reason = reason == VIR_DOMAIN_SHUTOFF_SHUTDOWN    ? SHUTOFF_SHUTDOWN
+                               : reason == VIR_DOMAIN_SHUTOFF_DESTROYED ? SHUTOFF_DESTROYED
+                                                                        : SHUTOFF_UNKNOWN;
         info->log_tail = read_log_tail(query->name);
     } else {
         info->state = handle_is_active(&handle) ? state_of_active(state, reason) : DOMAIN_STARTING;

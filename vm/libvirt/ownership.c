@@ -32,7 +32,7 @@ gboolean ownership_recover_file(virConnect *connection, const char *path, GError
     return chown_to_qemu(connection, path, TRUE, error);
 }
 
-gboolean ownership_is_libvirts(const DomainHandle *handle, const char *path)
+gboolean ownership_is_managed_by_libvirt(const DomainHandle *handle, const char *path)
 {
     g_auto(GStrv) paths = xml_query_all(
         handle->xml,

@@ -15,7 +15,7 @@ gboolean ownership_chown_disk(virConnect *connection, const PlanDisk *disk, GErr
 
 /* Checks whether libvirt will chown the file when the domain stops. That is the case if the domain
  * was started with relabelling enabled, which cannot be changed while it runs. */
-gboolean ownership_is_libvirts(const DomainHandle *handle, const char *path);
+gboolean ownership_is_managed_by_libvirt(const DomainHandle *handle, const char *path);
 
 /* Chowns the file to QEMU's user if root owns it. Call it after such a domain has stopped. */
 gboolean ownership_recover_file(virConnect *connection, const char *path, GError **error);

@@ -38,7 +38,7 @@ static void add_identity(xmlNode *domain, const MachinePlan *plan)
     xmlNode *metadata =
         xml_add(xml_add(domain, "metadata", NULL), "machine", "format", DOMAIN_METADATA_FORMAT,
                 "uid", plan->uuid, "plan", plan->hash, NULL);
-    xml_set_namespace(metadata, "dvpnode", MARK_NAMESPACE);
+    xml_set_namespace(metadata, "dvpnode", METADATA_NAMESPACE);
 }
 
 static void add_size(xmlNode *domain, const MachinePlan *plan)

@@ -61,7 +61,7 @@ static void add_bus(xmlNode *devices, const GuestBus *bus, unsigned index, unsig
     if (bus->kind == GUEST_BUS_EXPANDER)
         xml_add_text(xml_add(controller, "target", "busNr", XML_NUMBER(bus->number), NULL), "node",
                      XML_NUMBER(bus->cell), NULL);
-    add_pci_address(controller, bus->place, first_index);
+    add_pci_address(controller, bus->guest_address, first_index);
 }
 
 /* The device is unmanaged, because an unbind that hangs in libvirtd would hang the daemon. */
@@ -73,7 +73,7 @@ static void add_device(xmlNode *devices, const GuestHostdev *device, unsigned fi
     xml_add(xml_add(node, "source", NULL), "address", "domain", XML_HEX(4, device->host.domain),
             "bus", XML_HEX(2, device->host.bus), "slot", XML_HEX(2, device->host.slot), "function",
             XML_HEX(1, device->host.function), NULL);
-    add_pci_address(node, device->place, first_index);
+    add_pci_address(node, device->guest_address, first_index);
 }
 
 static void add_argument(xmlNode *line, const char *option, const char *value)

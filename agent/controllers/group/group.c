@@ -99,12 +99,12 @@ static void plan_and_act(ReconcileContext *ctx, GroupState *state, GroupBlocker 
     GroupView *view = &state->view;
     GroupReport report = { ctx->object, view, .health_unknown = group_blocker };
     if (state->class_blocker)
-        report.unusable = (GroupBlocker){ "Waiting", "ClassNotReady", state->class_blocker,
-                                          "Create or edit the class, or name another." };
+        report.class_blocker = (GroupBlocker){ "Waiting", "ClassNotReady", state->class_blocker,
+                                               "Create or edit the class, or name another." };
     else if (view->is_cordoned)
-        report.not_created = (GroupBlocker){ "Waiting", "HostCordoned",
-                                             "the host is cordoned, so no instance is created",
-                                             "To allow new instances: dvpnode uncordon" };
+        report.creation_blocker = (GroupBlocker){ "Waiting", "HostCordoned",
+                                                  "the host is cordoned, so no instance is created",
+                                                  "To allow new instances: dvpnode uncordon" };
     view->health_is_stale = group_blocker.state != NULL;
     view->is_cordoned |= !may_act;
 
@@ -115,7 +115,7 @@ static void plan_and_act(ReconcileContext *ctx, GroupState *state, GroupBlocker 
     g_autoptr(json_t) created = json_array();
     g_autoptr(GError) blocker = NULL;
     if (!group_create_members(ctx, state, plan.creations, created, &blocker))
-        report.not_created =
+        report.creation_blocker =
             (GroupBlocker){ "Waiting", "InstanceRefused", blocker->message, "Edit the template." };
     report.plan = &plan;
     report.shortage = state->shortage ? state->shortage->message : NULL;

@@ -78,7 +78,7 @@ json_t *group_state_updated_instance(const GroupState *state, const Member *memb
     return instance;
 }
 
-static gboolean can_follow(const Member *member, GroupStep step, gpointer data, GError **error)
+static gboolean check_step(const Member *member, GroupStep step, gpointer data, GError **error)
 {
     const GroupState *state = data;
     if (state->class_blocker)
@@ -108,7 +108,7 @@ GroupState *group_state_new(const Agent *agent, const json_t *group, const json_
     state->view.is_cordoned |=
         json_is_true(json_at(store_host(agent->store), "spec.unschedulable"));
     state->view.count_spare = count_spare;
-    state->view.can_follow = can_follow;
+    state->view.check_step = check_step;
     state->view.data = state;
     return state;
 }
@@ -122,7 +122,8 @@ GroupPlan group_state_plan(GroupState *state)
         gboolean is_safe = TRUE;
         for (guint i = 0; i < state->members->len; i++) {
             Member *member = &g_array_index(state->members, Member, i);
-            if (!actions_delete_member(member, &g_array_index(plan.decisions, Decision, i)) ||
+            if (!actions_should_delete_member(member,
+                                              &g_array_index(plan.decisions, Decision, i)) ||
                 member->is_paused || instance_may_be_removed(state->agent, member->data, NULL))
                 continue;
             member->is_paused = TRUE;

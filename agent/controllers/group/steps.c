@@ -25,7 +25,7 @@ void group_apply_decision(ReconcileContext *ctx, const GroupState *state, const 
 {
     Store *store = ctx->agent->store;
     actions_report_events(&state->view, member, decision, record_event, ctx);
-    if (actions_delete_member(member, decision))
+    if (actions_should_delete_member(member, decision))
         deletion_request(ctx->agent, member->data, FALSE);
 
     g_autofree char *token = g_strdup_printf("%" G_GINT64_FORMAT, store_revision(store));
@@ -50,7 +50,7 @@ static gboolean is_name_free(const ReconcileContext *ctx, const GroupState *stat
         if (json_integer_value(each) == index)
             return FALSE;
 
-    g_autoptr(json_t) instance = template_make_instance(ctx->object, index);
+    g_autoptr(json_t) instance = template_new_instance(ctx->object, index);
     g_autoptr(json_t) children = expand_instance(state->goal.class_spec, instance);
     json_array_foreach (children, i, each)
         if (reconcile_find(ctx, object_kind(each)->id, object_name(each)))
@@ -67,7 +67,7 @@ gboolean group_create_members(ReconcileContext *ctx, const GroupState *state, in
     for (int i = 0; i < MIN(count, MAX_CREATIONS_PER_RECONCILE); i++, index++) {
         while (!is_name_free(ctx, state, index))
             index++;
-        g_autoptr(json_t) instance = template_make_instance(ctx->object, index);
+        g_autoptr(json_t) instance = template_new_instance(ctx->object, index);
         g_autoptr(Problems) problems = problems_new();
         if (!admit_growth(ctx->agent, NULL, instance, error) ||
             !admit_create(ctx->agent, instance, problems, error))

@@ -88,7 +88,7 @@ static gint64 initial_bytes(const Agent *agent, const json_t *instance, const Cl
     json_t *source = image ? store_find(agent->store, object_kind(image)->id,
                                         object_namespace(instance), json_text_at(image, "name"))
                            : NULL;
-    if (!source || (volume_is_image(source) && storage_class_takes_overlays(class)))
+    if (!source || (volume_is_image(source) && storage_class_allows_overlays(class)))
         return 0;
     return used_bytes(agent, source);
 }

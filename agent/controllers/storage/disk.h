@@ -17,7 +17,7 @@
 /* disk_provision.c */
 void disk_provision(ReconcileContext *ctx);
 
-/* disk_growth.c: grows a disk through libvirt if a guest is running, or else with qemu-img. */
+/* disk_resize.c: grows a disk through libvirt if a guest is running, or else with qemu-img. */
 void disk_sync_size(ReconcileContext *ctx);
 /* Returns the larger of `capacity` and `targetCapacity`, or 0 if the disk is not planned. */
 gint64 disk_min_bytes(const json_t *status);

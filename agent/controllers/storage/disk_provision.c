@@ -60,7 +60,7 @@ static void record_plan(ReconcileContext *ctx, const json_t *class, const json_t
 {
     gboolean is_raw = json_text_is(class, "parameters.format", "raw");
     gboolean preallocated = storage_class_preallocates(class);
-    gboolean allows_overlay = storage_class_takes_overlays(class);
+    gboolean allows_overlay = storage_class_allows_overlays(class);
     volume_plan(ctx->status, class, is_raw ? "raw" : "qcow2", bytes,
                 allows_overlay ? source : NULL);
     json_put(ctx->status, "preallocated", preallocated ? json_true() : NULL);

@@ -70,7 +70,7 @@ static void import_source(ReconcileContext *ctx)
     const Import *import = importer_advance(ctx);
     if (!import)
         return;
-    if (volume_cache_is_collected(ctx->agent, import->id)) {
+    if (volume_cache_is_being_removed(ctx->agent, import->id)) {
         task_requeue_after(ctx->task, 1);
         return;
     }

@@ -92,12 +92,12 @@ static void handle_result(ReconcileContext *ctx, const ImporterState *state, con
     const Import *import = job->data;
     /* Retry soon as long as each attempt of a resumable download gets further. */
     if (!job->error ||
-        (import->ingest.version && import->ingest.progress.done > state->first.bytes))
+        (import->ingest.if_range && import->ingest.progress.done > state->first.bytes))
         backoff_reset(backoff);
     if (!job->error || g_cancellable_is_cancelled(job->cancellable))
         return;
 
-    if (!import->ingest.version)
+    if (!import->ingest.if_range)
         json_put(ctx->status, "progress", NULL);
     backoff_fail_at_least(backoff, job->error->message,
                           MIN(import->retry_after_s, MAX_RETRY_AFTER_S));
@@ -130,7 +130,7 @@ static void start_import(ReconcileContext *ctx, ImporterState *state, const json
         disk_clear(&import->disk);
         import->disk = volume_file(ctx->agent->config, source, json_at(source, "status"));
     }
-    if (!import->ingest.version)
+    if (!import->ingest.if_range)
         import->ingest.progress.done = 0;
     import->is_validating = FALSE;
     state->first = state->last = (Sample){ g_get_monotonic_time(), import->ingest.progress.done };

@@ -99,9 +99,9 @@ static void start_job(ReconcileContext *ctx, const JobType *type)
         .uuid = snapshot->machine_uid,
         .disk_uid = snapshot->disk_uid,
         .copy_path = snapshot->partial,
-        .freezes = json_is_true(json_at(ctx->status, "guest.freezes")),
-        .needs_freeze = needs_consistency(ctx),
-        .may_go_on = check_can_continue,
+        .try_freeze = json_is_true(json_at(ctx->status, "guest.freezes")),
+        .require_freeze = needs_consistency(ctx),
+        .should_continue = check_can_continue,
         .data = snapshot,
         .progress = &snapshot->progress,
     };

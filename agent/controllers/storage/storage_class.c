@@ -48,7 +48,7 @@ gboolean storage_class_preallocates(const json_t *class)
 }
 
 /* Other hosts that mount a shared directory cannot see this host's image cache. */
-gboolean storage_class_takes_overlays(const json_t *class)
+gboolean storage_class_allows_overlays(const json_t *class)
 {
     return !json_text_is(class, "parameters.format", "raw") && !storage_class_preallocates(class) &&
            !storage_class_is_shared(class);

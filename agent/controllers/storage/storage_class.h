@@ -13,7 +13,7 @@ gboolean storage_class_is_shared(const json_t *class);
 gboolean storage_class_preallocates(const json_t *class);
 
 /* Checks whether the class's disks may be overlays on files in the image cache. */
-gboolean storage_class_takes_overlays(const json_t *class);
+gboolean storage_class_allows_overlays(const json_t *class);
 
 /* Fails if a disk of this size exceeds the class's whole file system. Succeeds if the class is NULL
  * or has not been measured. */

@@ -65,7 +65,7 @@ char *volume_cache_target(const char *id)
     return g_strconcat("cache/", id, NULL);
 }
 
-gboolean volume_cache_is_collected(const Agent *agent, const char *id)
+gboolean volume_cache_is_being_removed(const Agent *agent, const char *id)
 {
     g_autofree char *target = volume_cache_target(id);
     return json_at(first_holder(agent, target), "status.collects") != NULL;

@@ -36,7 +36,7 @@ const char *volume_cache_format(const json_t *volume, const json_t *status);
 char *volume_cache_target(const char *id);
 
 /* Checks whether a cached file is being removed. Nothing may claim the id in the meantime. */
-gboolean volume_cache_is_collected(const Agent *agent, const char *id);
+gboolean volume_cache_is_being_removed(const Agent *agent, const char *id);
 
 void volume_link(const json_t *volume, Links *links);
 

@@ -1,7 +1,7 @@
 #include "agent/controllers/vm/cluster.h"
 
 #include "agent/host/placement.h"
-#include "model/cluster_marks.h"
+#include "model/cluster_metadata.h"
 
 enum {
     /* Limited, because the cluster may need these VMs to come up, or the host may have left it. */

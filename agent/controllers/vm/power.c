@@ -109,7 +109,7 @@ static PowerInputs collect_power_inputs(const MachineContext *machine, gboolean 
         .state = machine->cache->info.state,
         .deleting = deleting,
         .returning_gpus = json_at(machine->status, "returningGPUs") != NULL,
-        .must_yield = json_at(machine->status, "run.stopCause") != NULL,
+        .must_stop = json_at(machine->status, "run.stopCause") != NULL,
         .stop_requested_s =
             MIN(clock_parse(json_text_at(machine->status, "run.stopRequestedAt")), clock_now_s()),
         .grace_s = immediately ? 0

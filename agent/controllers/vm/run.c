@@ -168,8 +168,8 @@ static void end_run(MachineContext *machine)
     StopReason reason = power_stop_reason(&(StopInfo){
         .requested = json_at(run, "stopRequestedAt") || json_at(run, "stopCause"),
         .panicked = json_at(run, "panicked") != NULL,
-        .other_boot = !json_text_is(run, "hostBootID", ctx->agent->boot_id),
-        .end = machine->cache->info.end,
+        .host_rebooted = !json_text_is(run, "hostBootID", ctx->agent->boot_id),
+        .shutoff_reason = machine->cache->info.shutoff_reason,
         .events = machine->cache->events,
     });
     const char *cause = json_text_at(run, "stopCause"), *log = machine->cache->info.log_tail;

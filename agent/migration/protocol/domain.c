@@ -9,7 +9,8 @@ static gboolean would_chown_files(const DomainHandle *handle, const json_t *shar
     size_t i;
     json_t *path;
     json_array_foreach (shared_files, i, path)
-        if (handle_is_active(handle) && ownership_is_libvirts(handle, json_string_value(path)))
+        if (handle_is_active(handle) &&
+            ownership_is_managed_by_libvirt(handle, json_string_value(path)))
             return TRUE;
     return FALSE;
 }

@@ -34,8 +34,8 @@ static gboolean exists_unexpired(const char *path)
 static gboolean renew(const Identity *identity, const char *name, GError **error)
 {
     g_auto(Keypair) keypair = { 0 };
-    KeypairRequest request = { name, .until_s = clock_now_s() + LIFETIME_S, .signs = TRUE };
-    return keypair_make(&request, &keypair, error) &&
+    KeypairRequest request = { name, .until_s = clock_now_s() + LIFETIME_S, .is_ca = TRUE };
+    return keypair_generate(&request, &keypair, error) &&
            file_remove(identity->certificate_path, error) &&
            write_private_file(identity->key_path, keypair.key_pem, error) &&
            write_private_file(identity->certificate_path, keypair.pem, error);
@@ -50,7 +50,7 @@ static gboolean load(Identity *identity, GError **error)
     gboolean is_read = certificate_read(identity->pem, &identity->certificate, error);
     KeypairRequest request = { QEMU_TLS_NAME, QEMU_TLS_NAME,
                                .until_s = identity->certificate.valid_until_s, .signer = &own };
-    if (!is_read || !keypair_make(&request, &qemu, error)) {
+    if (!is_read || !keypair_generate(&request, &qemu, error)) {
         g_prefix_error(
             error, "remove %s and pair again, since it is damaged: ", identity->certificate_path);
         return FALSE;

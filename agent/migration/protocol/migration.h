@@ -50,7 +50,7 @@ void migration_record_result(const ReconcileContext *ctx, const char *result);
 void migration_record_downtime(Agent *agent, const json_t *migration, json_t *milliseconds);
 
 /* domain.c, on a worker. Gives shared disks back to QEMU's user after the domain has stopped, in
- * case libvirt gave them to root; see ownership_is_libvirts. */
+ * case libvirt gave them to root; see ownership_is_managed_by_libvirt. */
 void migration_restore_shared_owner(const char *uri, const json_t *migration,
                                     const json_t *shared_files);
 /* Powers the domain off, and then calls migration_restore_shared_owner. */

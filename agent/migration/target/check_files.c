@@ -45,7 +45,7 @@ static gboolean has_cached(const Agent *agent, const char *id, const char *forma
     g_autofree char *target = volume_cache_target(id);
     g_autofree char *path = config_cache_path(agent->config, id);
     json_t *holder = first_holder(agent, target);
-    return holder && !volume_cache_is_collected(agent, id) &&
+    return holder && !volume_cache_is_being_removed(agent, id) &&
            g_strcmp0(volume_cache_format(holder, json_at(holder, "status")), format) == 0 &&
            g_file_test(path, G_FILE_TEST_EXISTS);
 }
@@ -59,7 +59,7 @@ static void request_cached(IncomingCheck *check, const Agent *agent, const char 
     g_autofree char *target = volume_cache_target(id);
     g_autoptr(GPtrArray) holders = relations_sources(agent->relations, target, LINK_HOLDS);
     for (guint i = 0; i < holders->len; i++)
-        if (lock_find_holder(agent, holders->pdata[i]) || volume_cache_is_collected(agent, id))
+        if (lock_find_holder(agent, holders->pdata[i]) || volume_cache_is_being_removed(agent, id))
             blockers_add(check->blockers, BLOCKER_BUSY,
                          "an image that it needs is just arriving or being removed");
     Disk disk = { config_cache_path(agent->config, id), g_intern_string(format) };

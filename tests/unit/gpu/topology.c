@@ -47,8 +47,8 @@ static void check_buses(const GuestTopology *guest_topology)
     unsigned next_number = 128;
     for (guint i = 0; i < guest_topology->buses->len; i++, next_number++) {
         const GuestBus *bus = &g_array_index(guest_topology->buses, GuestBus, i);
-        g_assert_cmpint(bus->place.bus, <, (int)i);
-        claim_slot(taken, bus->place);
+        g_assert_cmpint(bus->guest_address.bus, <, (int)i);
+        claim_slot(taken, bus->guest_address);
         if (bus->kind == GUEST_BUS_EXPANDER) {
             g_assert_cmpuint(bus->number, >=, next_number);
             next_number = bus->number;
@@ -56,7 +56,7 @@ static void check_buses(const GuestTopology *guest_topology)
     }
     g_assert_cmpuint(next_number, <=, 256);
     for (guint i = 0; i < guest_topology->devices->len; i++)
-        claim_slot(taken, g_array_index(guest_topology->devices, GuestHostdev, i).place);
+        claim_slot(taken, g_array_index(guest_topology->devices, GuestHostdev, i).guest_address);
 }
 
 TEST(random_cards_get_unique_slots_valid_bus_numbers_and_whole_cells)

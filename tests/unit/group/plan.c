@@ -28,7 +28,7 @@ static int count_spare(int max, gpointer fixture)
     return MIN(max, ((Fixture *)fixture)->spare);
 }
 
-static gboolean can_follow(const Member *member G_GNUC_UNUSED, GroupStep step G_GNUC_UNUSED,
+static gboolean check_step(const Member *member G_GNUC_UNUSED, GroupStep step G_GNUC_UNUSED,
                            gpointer fixture, GError **error)
 {
     if (((Fixture *)fixture)->has_blocker)
@@ -53,7 +53,7 @@ static Fixture *fixture_new(RolloutMode mode, Drift drift)
         .now_s = NOW_S,
         .window = { .is_open = TRUE },
         .count_spare = count_spare,
-        .can_follow = can_follow,
+        .check_step = check_step,
         .data = fixture,
     };
     for (size_t i = 0; i < G_N_ELEMENTS(fixture->members); i++)

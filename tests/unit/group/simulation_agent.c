@@ -27,7 +27,7 @@ static int count_spare(int max, gpointer data)
     return sim->capacity_is_unknown ? SPARE_UNKNOWN : MIN(max, sim_spare(sim));
 }
 
-static gboolean can_follow(const Member *member, GroupStep step, gpointer data, GError **error)
+static gboolean check_step(const Member *member, GroupStep step, gpointer data, GError **error)
 {
     const Simulation *sim = data;
     const Instance *inst = member->data;
@@ -62,7 +62,7 @@ static GroupPlan run_planner(Simulation *sim, const int *order)
         .is_cordoned = sim->is_cordoned,
         .health_is_stale = sim_health_is_stale(sim),
         .count_spare = count_spare,
-        .can_follow = can_follow,
+        .check_step = check_step,
         .data = sim,
     });
     REQUIRE(sim, plan.decisions->len == (guint)sim->count);

@@ -27,24 +27,28 @@ TEST(every_stop_reason_under_every_policy)
         StopReason reason;
         Outcome outcomes[4]; /* AlwaysOn, AlwaysOff, Manual, AlwaysOnUnlessStoppedManually */
     } events[] = {
-        { { .end = SHUTOFF_SHUTDOWN },
+        { { .shutoff_reason = SHUTOFF_SHUTDOWN },
           STOP_POWERED_OFF,
           { STARTS, STAYS_DOWN, STAYS_DOWN, STAYS_DOWN } },
         /* After virsh undefine, only the event gives the reason. */
         { { .events = DOMAIN_EVENT_GUEST_SHUTDOWN },
           STOP_POWERED_OFF,
           { STARTS, STAYS_DOWN, STAYS_DOWN, STAYS_DOWN } },
-        { { .panicked = TRUE, .end = SHUTOFF_DESTROYED },
+        { { .panicked = TRUE, .shutoff_reason = SHUTOFF_DESTROYED },
           STOP_PANICKED,
           { STARTS, STAYS_DOWN, STAYS_DOWN, STARTS } },
-        { { .end = SHUTOFF_UNKNOWN }, STOP_CRASHED, { STARTS, STAYS_DOWN, STAYS_DOWN, STARTS } },
-        { { .end = SHUTOFF_SHUTDOWN, .events = DOMAIN_EVENT_KILLED },
+        { { .shutoff_reason = SHUTOFF_UNKNOWN },
           STOP_CRASHED,
           { STARTS, STAYS_DOWN, STAYS_DOWN, STARTS } },
-        { { .end = SHUTOFF_DESTROYED, .events = DOMAIN_EVENT_KILLED },
+        { { .shutoff_reason = SHUTOFF_SHUTDOWN, .events = DOMAIN_EVENT_KILLED },
+          STOP_CRASHED,
+          { STARTS, STAYS_DOWN, STAYS_DOWN, STARTS } },
+        { { .shutoff_reason = SHUTOFF_DESTROYED, .events = DOMAIN_EVENT_KILLED },
           STOP_DESTROYED,
           { STARTS, STAYS_DOWN, STAYS_DOWN, STARTS } },
-        { { .other_boot = TRUE }, STOP_HOST_REBOOTED, { STARTS, STAYS_DOWN, STAYS_DOWN, STARTS } },
+        { { .host_rebooted = TRUE },
+          STOP_HOST_REBOOTED,
+          { STARTS, STAYS_DOWN, STAYS_DOWN, STARTS } },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(events); i++) {
         StopReason reason = power_stop_reason(&events[i].info);
@@ -98,7 +102,7 @@ TEST(manual_start_and_stop_under_every_policy)
 TEST(a_requested_stop_keeps_the_override_even_if_forced)
 {
     StopReason reason =
-        power_stop_reason(&(StopInfo){ .requested = TRUE, .end = SHUTOFF_DESTROYED });
+        power_stop_reason(&(StopInfo){ .requested = TRUE, .shutoff_reason = SHUTOFF_DESTROYED });
     g_assert_cmpint(power_override_after(RUN_UNLESS_STOPPED, OVERRIDE_STOPPED, reason), ==,
                     OVERRIDE_STOPPED);
     g_assert_cmpint(power_override_after(RUN_MANUAL, OVERRIDE_STARTED, reason), ==,
@@ -125,7 +129,7 @@ TEST(only_a_domain_that_is_off_is_started_or_removed)
             .policy = bits & 3,
             .state = (bits >> 2) & 3,
             .deleting = (bits >> 4) & 1,
-            .must_yield = (bits >> 5) & 1,
+            .must_stop = (bits >> 5) & 1,
             .override = (bits >> 6) & 1,
             .stop_requested_s = bits >> 7,
             .grace_s = 60,
