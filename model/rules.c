@@ -237,10 +237,12 @@ static void check_secret(json_t *secret, Problems *problems)
     json_object_del(secret, "stringData");
 
     size_t bytes = 0;
-    json_object_foreach (json_at(secret, "data"), key, value)
-        bytes += json_string_length(value) / 4 * 3;
-    /* The estimate includes up to two bytes of base64 padding. */
-    if (bytes > MAX_SECRET_BYTES + 2)
+    json_object_foreach (json_at(secret, "data"), key, value) {
+        g_autoptr(GBytes) decoded =
+            json_is_string(value) ? userdata_from_base64(json_string_value(value)) : NULL;
+        bytes += decoded ? g_bytes_get_size(decoded) : 0;
+    }
+    if (bytes > MAX_SECRET_BYTES)
         problems_add(problems, SEVERITY_ERROR, "data", "is larger than 1 MiB, a Secret's limit");
     g_autoptr(GBytes) userdata = userdata_from_secret(secret);
     userdata_check(userdata, "data.userData", problems);

@@ -127,3 +127,13 @@ def test_invalid_url_is_refused_and_not_printed(url, words):
     manifest = json.dumps(objects.image("os", url))
     result = dvpnode("validate", "-f", "-", input=manifest, status=1)
     assert words in result.stderr and "SECRET" not in result.stdout + result.stderr
+
+
+@pytest.mark.parametrize("excess_bytes", [0, 1])
+def test_secret_may_hold_exactly_one_mebibyte(excess_bytes):
+    # Each of these values is padded in base64, which must not count.
+    values = {f"key{index}": "a" * (1 << 18) for index in range(4)}
+    values["key0"] += "a" * excess_bytes
+    manifest = json.dumps(objects.secret("large", **values))
+    result = dvpnode("validate", "-f", "-", input=manifest, status=excess_bytes)
+    assert ("larger than 1 MiB" in result.stderr) == bool(excess_bytes)
