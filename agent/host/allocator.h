@@ -13,7 +13,7 @@
 #include "agent/runtime/agent_state.h"
 
 /* Objects that follow this link target are enqueued when allocations or capacity change. */
-#define ALLOCATOR_TARGET "room"
+#define ALLOCATOR_TARGET "allocator"
 
 ResourceAllocator *allocator_new(Agent *agent);
 void allocator_free(ResourceAllocator *allocator);

@@ -99,3 +99,8 @@ def test_libraries_stay_in_their_layer():
 def test_no_directory_has_too_many_files():
     counts = Counter(str(path.parent) for path in SOURCES)
     assert {name: count for name, count in counts.items() if count > MAX_FILES_PER_DIRECTORY} == {}
+
+
+def test_each_header_opens_with_a_comment():
+    headers = [path for path in SOURCES if path.suffix == ".h"]
+    assert [str(path) for path in headers if not (REPO / path).read_text().startswith("/* ")] == []
