@@ -53,7 +53,7 @@ def test_guest_has_the_features_of_its_class_and_no_others(space):
 
 
 @pytest.mark.parametrize(
-    "cpu_type, cpu, words",
+    "cpu_type, cpu, message",
     [
         ("Model", {"model": "Z80"}, 'does not know the CPU model "Z80"; this host can run'),
         ("Model", {"model": "Opteron_G5"}, "lacks features of the CPU model"),
