@@ -1,6 +1,5 @@
-/* The protocol of a serial console connection after the HTTP upgrade. The client sends the guest's
- * input as raw bytes. The agent sends frames: a type byte, a 16-bit big-endian length, and the
- * payload. */
+/* The protocol of a serial console after the HTTP upgrade. The client sends the guest's input as
+ * raw bytes. The agent sends frames: a type byte, a 16-bit big-endian length, and the payload. */
 #pragma once
 
 #include <glib.h>

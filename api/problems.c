@@ -67,13 +67,13 @@ char *problems_join(const Problems *problems, Severity severity)
     return g_string_free(text, FALSE);
 }
 
-void problems_tolerate_unavailable(Problems *problems)
+void problems_tolerate_unsupported(Problems *problems)
 {
     for (guint i = 0; i < problems->items->len; i++) {
         Problem *problem = problems->items->pdata[i];
-        if (problem->severity == SEVERITY_UNAVAILABLE)
+        if (problem->severity == SEVERITY_UNSUPPORTED)
             problem->severity = SEVERITY_WARNING;
     }
-    problems->counts[SEVERITY_WARNING] += problems->counts[SEVERITY_UNAVAILABLE];
-    problems->counts[SEVERITY_UNAVAILABLE] = 0;
+    problems->counts[SEVERITY_WARNING] += problems->counts[SEVERITY_UNSUPPORTED];
+    problems->counts[SEVERITY_UNSUPPORTED] = 0;
 }

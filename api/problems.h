@@ -5,7 +5,7 @@
 
 typedef enum {
     SEVERITY_WARNING,
-    SEVERITY_UNAVAILABLE, /* Valid, but not supported by this version of dvpnode. */
+    SEVERITY_UNSUPPORTED, /* Valid, but not supported by this version of dvpnode. */
     SEVERITY_ERROR,
 } Severity;
 
@@ -41,5 +41,5 @@ gboolean problems_have_severity(const Problems *problems, Severity severity);
 /* Formats the problems of this severity or higher as "field: message; field: message". */
 char *problems_join(const Problems *problems, Severity severity);
 
-/* Downgrades each SEVERITY_UNAVAILABLE problem to a warning. */
-void problems_tolerate_unavailable(Problems *problems);
+/* Downgrades each SEVERITY_UNSUPPORTED problem to a warning. */
+void problems_tolerate_unsupported(Problems *problems);

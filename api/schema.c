@@ -150,7 +150,7 @@ static void check_support(json_t *schema, json_t *value, const char *path, Probl
     const char *unavailable_feature = json_text_at(schema, "x-unavailable");
     const char *no_effect_reason = json_text_at(schema, "x-no-effect");
     if (unavailable_feature && is_set_to_non_default(schema, value))
-        problems_add(problems, SEVERITY_UNAVAILABLE, path,
+        problems_add(problems, SEVERITY_UNSUPPORTED, path,
                      "this version of dvpnode has no %s; remove the field", unavailable_feature);
     if (no_effect_reason && is_set_to_non_default(schema, value))
         problems_add(problems, SEVERITY_WARNING, path, "has no effect: %s", no_effect_reason);
@@ -160,7 +160,7 @@ static void check_support(json_t *schema, json_t *value, const char *path, Probl
         text ? json_string_value(json_object_get(json_at(schema, "x-unavailable-values"), text))
              : NULL;
     if (alternative)
-        problems_add(problems, SEVERITY_UNAVAILABLE, path,
+        problems_add(problems, SEVERITY_UNSUPPORTED, path,
                      "this version of dvpnode does not support %s; use %s", text, alternative);
 }
 

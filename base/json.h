@@ -41,7 +41,7 @@ char *json_join_texts(const json_t *array, const char *separator);
 gboolean json_is_deeper_than(json_t *value, unsigned depth);
 
 /* Estimates the number of values in JSON text, stopping once past JSON_MAX_VALUES. Call it before
- * parsing: a value of two bytes can take 200 in a tree. */
+ * parsing, because two bytes of text can take 200 bytes of memory. */
 size_t json_text_count_values(const char *text, gsize length);
 
 /* Rejects duplicate keys, nesting beyond JSON_MAX_DEPTH, and more than JSON_MAX_VALUES values. */

@@ -163,8 +163,7 @@ static gboolean is_bare_boolean(const GOptionEntry *entries, const char *word)
     return FALSE;
 }
 
-/* Rewrites the forms that kubectl accepts and GLib does not: -ojson, -o=json, a bare --wait and
- * --dry-run=server. */
+/* Rewrites kubectl forms that GLib rejects: -ojson, -o=json, a bare --wait, --dry-run=server. */
 static GStrv normalize_words(const GOptionEntry *entries, char **words)
 {
     g_autoptr(GStrvBuilder) normalized = g_strv_builder_new();

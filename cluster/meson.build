@@ -28,7 +28,7 @@ sources += files(
   'runtime/lease.c',
   'runtime/remote.c',
   'runtime/stream.c',
-  'runtime/work_queue.c',
+  'runtime/sync_queue.c',
 )
 
 generated += import('gnome').compile_resources(

@@ -45,6 +45,5 @@ gboolean format_check_content(const guint8 head[static FORMAT_HEAD_BYTES], guint
 /* Identifies a file by its first bytes and its footer. */
 gboolean format_identify_file(const char *path, FileType *type, GError **error);
 
-/* Like format_identify_file, but fails with ERROR_INVALID, naming the type, if the file cannot be
- * imported. */
+/* Like format_identify_file, but an unimportable type fails with ERROR_INVALID, naming it. */
 gboolean format_detect(const char *path, Format *format, GError **error);

@@ -8,7 +8,7 @@ typedef struct {
     const PciFunction *gpus[MAX_GPUS]; /* In the order of the request. */
     unsigned count;
     GPtrArray *switches;
-    char *fabric_warning; /* Set if it has NVSwitch-connected GPUs but no switch. */
+    char *fabric_warning; /* Set if NVSwitch-connected GPUs are chosen without a switch. */
 } GpuChoice;
 
 /* Keeps the VM's current GPUs, prefers GPUs that are close together, and leaves the largest free

@@ -146,7 +146,7 @@ static gboolean init_unit(const Search *search, const GpuTree *leaf, unsigned or
     return TRUE;
 }
 
-/* While an entry is unfilled, so are its later equivalents, and enough GPUs must remain for all. */
+/* Marks the units after which enough GPUs remain to fill `entry` and its later equivalents. */
 static void mark_fillable_later(const Search *search, GArray *units, unsigned entry)
 {
     unsigned needed = 1, remaining = 0;
@@ -201,8 +201,8 @@ static void fill_entries(Search *search, const Unit *unit, unsigned member, Exte
     }
 }
 
-/* Raises the distance of the row's choices to at least `step`, and extends the choice that is
- * cheapest with the unit added. */
+/* Moves the row on by `step`, so that no choice is nearer than that. Then extends, with the unit,
+ * the choice that gives the lowest total cost. */
 static void extend_row(Search *search, Row *row, const Unit *unit, unsigned step)
 {
     Choice best = { 0 };
@@ -306,8 +306,7 @@ static gboolean augment(const GpuCandidate *candidate, const GpuCandidate **matc
     return FALSE;
 }
 
-/* Reorders the placement's GPUs so that each is eligible for its entry. Fails if that is
- * impossible. */
+/* Reorders the placement's GPUs so that each is eligible for its entry, or returns FALSE. */
 static gboolean match_to_entries(const GArray *candidates, unsigned entries,
                                  GpuPlacement *placement)
 {

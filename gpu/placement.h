@@ -21,7 +21,7 @@ typedef struct {
 typedef enum {
     COST_NOT_REQUIRED,
     COST_NEW,           /* GPUs that the VM does not hold yet. */
-    COST_HOPS,          /* Hops from each GPU to the next, counted in one hex digit per rank. */
+    COST_HOPS,          /* The sum of 16^distance from each GPU to the next. */
     COST_FRAGMENTATION, /* GPUs in the largest completely free branches that are used. */
     COST_NODE_FREE,     /* Free GPUs in the NUMA nodes that are used. */
     COST_BRANCH_FREE,   /* Free GPUs in the lower branches that are used. */

@@ -14,7 +14,7 @@ typedef struct {
     GpuClass classes[MAX_GPUS]; /* One for each GPU. */
     unsigned count;
     const GPtrArray *kept; /* The functions that the VM currently holds, or NULL. */
-    const GPtrArray *sets; /* GpuSets. A model in any set is assigned only as a whole set. */
+    const GPtrArray *sets; /* GpuSets. If a GPU model is in one, it is assigned only in sets. */
 } GpuRequest;
 
 /* Returns a bit for each entry that names the same class as `entry`. */

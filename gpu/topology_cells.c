@@ -12,7 +12,7 @@ static unsigned count_gpus(const GpuTree *branch)
 
 static void add_compromise(GuestTopology *guest_topology, char *compromise)
 {
-    g_ptr_array_add(guest_topology->compromises, compromise);
+    g_ptr_array_add(guest_topology->warnings, compromise);
 }
 
 /* Each cell needs a vCPU. If there are too few, the nodes with the fewest GPUs get no cell. */

@@ -1,5 +1,4 @@
-/* Moves PCI functions between their host drivers and vfio-pci. Binding and unbinding block, and are
- * idempotent. */
+/* Moves PCI functions between host drivers and vfio-pci. Both calls block, and are idempotent. */
 #pragma once
 
 #include "gpu/pci.h"

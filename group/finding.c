@@ -23,7 +23,7 @@ static const struct {
     FindingRank rank;
     const char *phase, *state, *clause, *tip;
 } waits[] = {
-    [WAIT_TURN] = { FINDING_QUEUED, "Rolling", "WaitingForTurn", "and waits for its turn" },
+    [WAIT_QUEUED] = { FINDING_QUEUED, "Rolling", "WaitingForTurn", "and waits for its turn" },
     [WAIT_BUDGET] = { FINDING_HELD, "Waiting", "TooFewReady", "but too few others are ready",
                       "Start or repair the instances that are not ready. See: dvpnode describe GROUP" },
     [WAIT_WINDOW] = { FINDING_RULE, "Waiting", "WaitingForWindow", "and waits for the window" },
@@ -34,7 +34,7 @@ static const struct {
                                "Drain it, and then: dvpnode annotate INSTANCE " DRAINED_ANNOTATION "=true" },
     [WAIT_BLOCKER] = { FINDING_BLOCKED, "Halted", "UpdateRefused", "but is left unchanged",
                        "Fix the cause, or revert the class or the template." },
-    [WAIT_HELD] = { FINDING_HELD, "Waiting", "InstanceHeld", "but it is paused or migrating, or has lost a file" },
+    [WAIT_INSTANCE_PAUSED] = { FINDING_HELD, "Waiting", "InstanceHeld", "but it is paused or migrating, or has lost a file" },
     [WAIT_PROTECTED] = { FINDING_HELD, "Waiting", "Protected", "but it is protected",
                          "To allow its deletion: dvpnode annotate INSTANCE " REMOVAL_ANNOTATION "-" },
     [WAIT_ROLLOUT_PAUSED] = { FINDING_PAUSE, "Paused", "RollPaused", "but the rollout is paused",
@@ -135,7 +135,7 @@ static Finding finding_of_wait(const GroupReport *report, const Member *member,
     Finding finding = { waits[wait].rank, waits[wait].phase, waits[wait].state,
                         .message = g_string_free(message, FALSE),
                         .tip = fill_in_tip(waits[wait].tip, report->group, member->data) };
-    if (decision->is_repair && (wait == WAIT_TURN || wait == WAIT_BLOCKER)) {
+    if (decision->is_repair && (wait == WAIT_QUEUED || wait == WAIT_BLOCKER)) {
         finding.phase = "Degraded";
         finding.state = "RepairWaits";
     } else if (error_is(decision->blocker, ERROR_NOT_FOUND)) {
@@ -223,7 +223,7 @@ Finding finding_of_member(const GroupReport *report, const Member *member, const
     gboolean is_settled =
         !member->is_updating && !member->is_deleting && !decision->state.verifying_since_s;
     if (is_settled && (member->health == HEALTH_READY || member->health == HEALTH_STOPPED) &&
-        member_lacks_user_data(member->data))
+        member_has_new_user_data(member->data))
         return (Finding){ FINDING_USER_DATA, "Halted", USER_DATA_NOT_APPLIED,
                           .message = g_strconcat(object_name(member->data), ": ",
                                                  USER_DATA_NOT_APPLIED_MESSAGE, NULL),

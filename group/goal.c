@@ -79,7 +79,7 @@ static void compute_drift(const GroupGoal *goal, const char *template, Member *m
     gboolean same_template =
         g_strcmp0(object_annotation(instance, TEMPLATE_ANNOTATION), template) == 0;
     gboolean matches =
-        (same_template && !member_lacks_user_data(instance)) || matches_template(goal, member);
+        (same_template && !member_has_new_user_data(instance)) || matches_template(goal, member);
     if (matches && same_template && same_name && (same_spec || is_requested))
         member->drift = DRIFT_NONE;
     else if (!matches ||

@@ -23,7 +23,7 @@ const char *member_unhealthy_cause(const json_t *instance)
     return text_is_false(cause) ? NULL : cause;
 }
 
-gboolean member_lacks_user_data(const json_t *instance)
+gboolean member_has_new_user_data(const json_t *instance)
 {
     return json_text_is(condition_find(json_at(instance, "status"), "UpToDate"), "reason",
                         USER_DATA_NOT_APPLIED);

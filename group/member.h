@@ -16,4 +16,4 @@ const char *member_unhealthy_cause(const json_t *instance);
 Removal member_read_removal(const json_t *instance);
 
 /* Returns whether the instance's user data has changed since its root disk first booted. */
-gboolean member_lacks_user_data(const json_t *instance);
+gboolean member_has_new_user_data(const json_t *instance);

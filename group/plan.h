@@ -51,7 +51,7 @@ typedef enum {
 typedef struct {
     gint64 verifying_since_s;   /* Created or updated by a rollout, and not available yet. */
     gint64 unready_since_s;     /* Unready without interruption. */
-    gint64 drain_since_s;       /* Set until it is back in service, or the step is canceled. */
+    gint64 drain_since_s;       /* Drain requested; reset when back in service or cancelled. */
     gboolean is_new;            /* Under verification, and created by the rollout. */
     gboolean was_restarted;     /* Restarted for repair, and not ready since. */
     gboolean approval_has_step; /* Approved while a step was waiting. */
@@ -64,7 +64,7 @@ typedef struct {
     gint64 ready_since_s;
     Drift drift;
     Removal removal;
-    gboolean has_run;      /* If FALSE, it is not a node yet, and its disks hold no data. */
+    gboolean has_run;      /* If FALSE, the VM has never run, so its disks hold no data. */
     gboolean is_kept_off;  /* Stopped, with a run policy that never starts it. */
     gboolean is_updating;  /* Its last update or restart has not finished. */
     gboolean is_paused;    /* The group must not change it. */
@@ -86,14 +86,14 @@ typedef enum {
 
 typedef enum {
     WAIT_NONE, /* The step is to be taken now. */
-    WAIT_TURN,
+    WAIT_QUEUED,
     WAIT_BUDGET, /* Too few other instances are available. */
     WAIT_WINDOW,
     WAIT_APPROVAL,
     WAIT_DRAIN,
     WAIT_DRAIN_TIMED_OUT,
     WAIT_BLOCKER,
-    WAIT_HELD, /* The instance is paused or migrating. */
+    WAIT_INSTANCE_PAUSED, /* See Member.is_paused and is_migrating. */
     WAIT_PROTECTED,
     WAIT_ROLLOUT_PAUSED,
     WAIT_ROLLOUT_HALTED,
@@ -121,7 +121,7 @@ typedef struct {
 } RolloutState;
 
 enum {
-    SPARE_UNKNOWN = -1,
+    CAPACITY_UNKNOWN = -1,
 };
 
 /* The planner's input. */
@@ -135,9 +135,9 @@ typedef struct {
     gboolean is_cordoned;     /* No instance can be created, due to a cordon or any other cause. */
     gboolean health_is_stale; /* The members' health is out of date, so none is changed. */
 
-    /* These are too costly to evaluate in advance for every member. They change nothing. */
-    /* Returns how many more instances fit on the host, up to `max`, or SPARE_UNKNOWN. */
-    int (*count_spare)(int max, gpointer data);
+    /* Callbacks without side effects, for checks too costly to run on every member in advance. */
+    /* Returns how many more instances fit on the host, up to `max`, or CAPACITY_UNKNOWN. */
+    int (*count_capacity)(int max, gpointer data);
     /* Checks that STEP_UPDATE or STEP_REPLACE would result in a working instance. */
     gboolean (*check_step)(const Member *member, GroupStep step, gpointer data, GError **error);
     gpointer data;
@@ -148,7 +148,7 @@ typedef struct {
     int creations;
     MemberState new_state;   /* The initial state of each created instance. */
     int not_created;         /* Missing instances that cannot be created now. */
-    int unremovable;         /* Surplus that stays because the rest are protected or paused. */
+    int unremovable;         /* Surplus that stays, as every candidate is protected or paused. */
     gboolean is_halted;      /* An instance has failed verification. */
     gboolean lacks_capacity; /* The rollout must expand to continue, and nothing more fits. */
     RolloutState state;

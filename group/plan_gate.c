@@ -39,7 +39,7 @@ gboolean gate_propose(Candidate *candidate, GroupStep step)
     candidate->decision->step = step;
     candidate->decision->wait = WAIT_NONE;
     if (candidate->member->is_paused || candidate->member->is_migrating)
-        return gate_wait(candidate, WAIT_HELD);
+        return gate_wait(candidate, WAIT_INSTANCE_PAUSED);
     if (step_deletes(step) && candidate->member->removal == REMOVAL_NEVER)
         return gate_wait(candidate, WAIT_PROTECTED);
     return TRUE;

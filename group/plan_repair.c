@@ -64,7 +64,7 @@ static void repair(Planning *planning, Candidate *candidate, Wait group_wait)
         return;
     /* Never interrupt a start, which can take minutes for a VM with GPUs. */
     if (candidate->member->health == HEALTH_CHANGING) {
-        gate_wait(candidate, WAIT_TURN);
+        gate_wait(candidate, WAIT_QUEUED);
         return;
     }
     gate_take_step(planning, candidate);
@@ -88,7 +88,7 @@ void plan_repairs(Planning *planning)
 
         repair(planning, candidate, group_wait);
         if (candidate->is_chosen)
-            group_wait = WAIT_TURN;
+            group_wait = WAIT_QUEUED;
         /* If both steps must wait, report the rollout's: it would also repair the instance. */
         if (rollout_decision.step && !candidate->is_chosen) {
             g_clear_error(&candidate->decision->blocker);

@@ -68,19 +68,19 @@ static gboolean propose_vm_change(const Planning *planning, Candidate *candidate
 
 static gboolean check_budget(const Planning *planning, const Budget *budget, Candidate *candidate)
 {
-    /* Otherwise the rollout would delete this instance instead of the chosen surplus one. */
+    /* Scale down first, or this instance would be deleted in place of the surplus one. */
     if (planning->has_surplus)
-        return gate_wait(candidate, WAIT_TURN);
+        return gate_wait(candidate, WAIT_QUEUED);
     return !is_serving(candidate) ||
            budget->available - candidate->is_available >= min_available(planning) ||
-           gate_wait(candidate, planning->is_in_flight ? WAIT_TURN : WAIT_BUDGET);
+           gate_wait(candidate, planning->is_in_flight ? WAIT_QUEUED : WAIT_BUDGET);
 }
 
 /* Stops checking after the first blocker: it probably applies to all, and the check is costly. */
 static gboolean check_blockers(Planning *planning, Budget *budget, Candidate *candidate)
 {
     if (budget->is_blocked)
-        return gate_wait(candidate, WAIT_TURN);
+        return gate_wait(candidate, WAIT_QUEUED);
     budget->is_blocked = !gate_check_blockers(planning, candidate);
     return !budget->is_blocked;
 }
@@ -90,7 +90,7 @@ static gboolean check_pace(const Planning *planning, const Budget *budget, Candi
 {
     return is_serving(candidate) || budget->established - 1 >= min_available(planning) ||
            (!planning->is_in_flight && planning->remaining >= planning->policy->replicas) ||
-           gate_wait(candidate, planning->is_in_flight ? WAIT_TURN : WAIT_BUDGET);
+           gate_wait(candidate, planning->is_in_flight ? WAIT_QUEUED : WAIT_BUDGET);
 }
 
 static void replace_outdated(Planning *planning, const GPtrArray *ranked)
@@ -132,8 +132,8 @@ static gboolean check_one_at_a_time(const Planning *planning, Candidate *candida
         const Candidate *other = planning->candidates->pdata[i];
         if (other != candidate && is_in_progress(other) &&
             (other->member->drift != DRIFT_MACHINE || !is_in_progress(candidate)))
-            wait = other->decision->state.verifying_since_s || wait == WAIT_TURN ? WAIT_TURN
-                                                                                 : WAIT_BUDGET;
+            wait = other->decision->state.verifying_since_s || wait == WAIT_QUEUED ? WAIT_QUEUED
+                                                                                   : WAIT_BUDGET;
     }
     return !wait || gate_wait(candidate, wait);
 }
@@ -180,7 +180,7 @@ static void update_in_place(Planning *planning, const GPtrArray *ranked)
         has_checked = TRUE;
         if ((is_first && !check_blockers(planning, &budget, candidate)) ||
             !gate_check_rules(planning, candidate) ||
-            (has_chosen && !gate_wait(candidate, WAIT_TURN)) ||
+            (has_chosen && !gate_wait(candidate, WAIT_QUEUED)) ||
             !check_one_at_a_time(planning, candidate) ||
             !check_budget(planning, &budget, candidate) ||
             (!is_first && !check_blockers(planning, &budget, candidate)))

@@ -80,9 +80,9 @@ static void plan_expansion(Planning *planning, int allowed)
         return;
 
     int reserved = plan->creations + count_unplaced(planning);
-    int spare = view->is_cordoned ? 0 : view->count_spare(reserved + wanted, view->data);
+    int spare = view->is_cordoned ? 0 : view->count_capacity(reserved + wanted, view->data);
     int granted = CLAMP(spare - reserved, 0, wanted);
-    plan->lacks_capacity = !granted && spare != SPARE_UNKNOWN && !planning->is_in_flight &&
+    plan->lacks_capacity = !granted && spare != CAPACITY_UNKNOWN && !planning->is_in_flight &&
                            !plan->creations && !plan->state.expansion &&
                            !planning->policy->max_unavailable;
     plan->creations += granted;

@@ -46,8 +46,8 @@ static void count_member(Counts *counts, const Member *member, const Decision *d
         member->is_updating && (is_updated_in_place || json_text_is(current, "status", "False"));
     counts->present++;
     counts->ready += member->health == HEALTH_READY;
-    counts->updated +=
-        member->drift == DRIFT_NONE && !is_update_pending && !member_lacks_user_data(member->data);
+    counts->updated += member->drift == DRIFT_NONE && !is_update_pending &&
+                       !member_has_new_user_data(member->data);
     counts->waiting += member->health == HEALTH_BLOCKED;
     counts->stopped += member->health == HEALTH_STOPPED;
 }

@@ -46,6 +46,6 @@ void annotations_check(const json_t *before, const json_t *object, Problems *pro
 /* Validates the annotations that affect a VM's size. Applies to every object, whoever wrote it. */
 void annotations_check_sizing(const json_t *object, Problems *problems);
 
-/* Checks whether `key` is a short annotation that stops, protects or releases something. A client
- * may set these even when the store is full. */
+/* Checks whether `key` is a control annotation, such as paused or drained. Their values are short,
+ * so a client may set them even when the store is full. */
 gboolean annotation_is_control(const char *key);

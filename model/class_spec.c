@@ -139,7 +139,7 @@ char *class_spec_blocker(const json_t *class)
     g_autoptr(json_t) copy = json_deep_copy(class);
     g_autoptr(Problems) problems = problems_new();
     validate_object(copy, problems);
-    return problems_have_severity(problems, SEVERITY_UNAVAILABLE)
-               ? problems_join(problems, SEVERITY_UNAVAILABLE)
+    return problems_have_severity(problems, SEVERITY_UNSUPPORTED)
+               ? problems_join(problems, SEVERITY_UNSUPPORTED)
                : NULL;
 }

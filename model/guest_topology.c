@@ -13,7 +13,7 @@ GuestTopology *guest_topology_new(void)
     guest_topology->cells = g_array_new(FALSE, FALSE, sizeof(GuestCell));
     guest_topology->buses = g_array_new(FALSE, FALSE, sizeof(GuestBus));
     guest_topology->devices = g_array_new(FALSE, FALSE, sizeof(GuestHostdev));
-    guest_topology->compromises = g_ptr_array_new_null_terminated(0, g_free, TRUE);
+    guest_topology->warnings = g_ptr_array_new_null_terminated(0, g_free, TRUE);
     g_array_set_clear_func(guest_topology->cells, cell_clear);
     return guest_topology;
 }
@@ -23,7 +23,7 @@ void guest_topology_free(GuestTopology *guest_topology)
     g_array_unref(guest_topology->cells);
     g_array_unref(guest_topology->buses);
     g_array_unref(guest_topology->devices);
-    g_ptr_array_unref(guest_topology->compromises);
+    g_ptr_array_unref(guest_topology->warnings);
     g_free(guest_topology);
 }
 

@@ -60,8 +60,8 @@ typedef struct {
     GArray *devices;
     guint64 window_bytes; /* The size of the MMIO window for 64-bit BARs. */
     unsigned address_bits;
-    gboolean without_io;    /* The root ports reserve no I/O space. */
-    GPtrArray *compromises; /* Messages that describe where the topology is not optimal. */
+    gboolean without_io; /* The root ports reserve no I/O space. */
+    GPtrArray *warnings; /* Messages that describe where the topology is not optimal. */
 } GuestTopology;
 
 GuestTopology *guest_topology_new(void);

@@ -108,7 +108,7 @@ static gboolean is_empty_or_same(const json_t *toleration, const json_t *taint, 
     return !*text_or_empty(toleration, key) || json_same_at(toleration, taint, key);
 }
 
-gint64 node_tolerance_s(const json_t *taint, const json_t *tolerations)
+gint64 node_toleration_s(const json_t *taint, const json_t *tolerations)
 {
     gint64 shortest = -1;
     size_t i;

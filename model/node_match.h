@@ -21,7 +21,7 @@ char *node_terms_mismatch(const json_t *host, const json_t *terms);
 #define TOLERATED_FOREVER G_MAXINT64
 
 /* Returns for how many seconds the taint is tolerated, or -1 if it is not tolerated. */
-gint64 node_tolerance_s(const json_t *taint, const json_t *tolerations);
+gint64 node_toleration_s(const json_t *taint, const json_t *tolerations);
 
 /* Returns "key=value:Effect". */
 char *node_taint_format(const json_t *taint);

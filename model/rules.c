@@ -97,7 +97,7 @@ static void check_instance_class(json_t *class, Problems *problems)
     json_t *additional = json_at(class, "spec.additionalDisks");
     size_t disks = 1 + (json_at(class, "spec.etcdDisk") != NULL) + json_array_size(additional);
     if (disks > MAX_BLOCK_DEVICES)
-        problems_add(problems, SEVERITY_UNAVAILABLE, "spec.additionalDisks",
+        problems_add(problems, SEVERITY_UNSUPPORTED, "spec.additionalDisks",
                      "brings the total to %zu disks, but a VM can have at most %d; remove some",
                      disks, MAX_BLOCK_DEVICES);
 
@@ -106,14 +106,14 @@ static void check_instance_class(json_t *class, Problems *problems)
     json_array_foreach (additional, i, disk) {
         g_autofree char *field = g_strdup_printf("spec.additionalDisks[%zu].size", i);
         if (json_is_object(disk) && !json_at(disk, "size"))
-            problems_add(problems, SEVERITY_UNAVAILABLE, field,
+            problems_add(problems, SEVERITY_UNSUPPORTED, field,
                          "a blank disk cannot be created without a size; give one, such as 10Gi");
     }
     json_t *gpu;
     json_array_foreach (json_at(class, "spec.virtualMachine.gpus"), i, gpu) {
         g_autofree char *field = g_strdup_printf("spec.virtualMachine.gpus[%zu].gpuClassName", i);
         if (json_is_object(gpu) && !json_at(gpu, "gpuClassName"))
-            problems_add(problems, SEVERITY_UNAVAILABLE, field,
+            problems_add(problems, SEVERITY_UNSUPPORTED, field,
                          "a GPU cannot be chosen without a class; name a GPUClass");
     }
 }
@@ -252,7 +252,7 @@ static void check_storage_class(json_t *class, Problems *problems)
 {
     if (json_text_at(class, "provisioner") &&
         !json_text_is(class, "provisioner", LOCAL_PROVISIONER))
-        problems_add(problems, SEVERITY_UNAVAILABLE, "provisioner",
+        problems_add(problems, SEVERITY_UNSUPPORTED, "provisioner",
                      "dvpnode has only the provisioner " LOCAL_PROVISIONER);
 
     gint64 bytes_per_s = quantity_bytes(json_text_at(class, "parameters.throughput"));

@@ -6,8 +6,8 @@
 
 json_t *scale_of(const json_t *group);
 
-/* Restores `replicas: 0`, which Go clients omit from a Scale that they PUT. Applies only if the
- * Scale has a status or resourceVersion, as theirs always does. `scale` may be NULL. */
+/* Restores `replicas: 0`, which Go clients omit from a Scale that they PUT. Such a Scale is
+ * recognized by its status or resourceVersion. `scale` may be NULL. */
 void scale_restore_zero(json_t *scale);
 
 /* Returns a copy of the group with the Scale's replicas and preconditions. */

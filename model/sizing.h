@@ -1,5 +1,4 @@
-/* Reads a VM's CPU and memory size, and checks it against the sizing policies of its
- * VirtualMachineClass. */
+/* Reads a VM's CPU and memory size, and checks it against its class's sizing policies. */
 #pragma once
 
 #include "api/problems.h"

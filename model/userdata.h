@@ -37,6 +37,5 @@ GBytes *userdata_from_base64(const char *encoded);
 void userdata_check(GBytes *userdata, const char *field, Problems *problems);
 void userdata_check_text(const json_t *object, const char *field, Problems *problems);
 
-/* Validates an instance's cloudInit, which may have only one of userData, userDataBase64 and
- * secretName. */
+/* Validates an instance's cloudInit: at most one of userData, userDataBase64 and secretName. */
 void userdata_check_choice(const json_t *object, const char *field, Problems *problems);

@@ -20,8 +20,7 @@ typedef struct {
 #define NETWORK_CHANGE_TIP "Stop the VMs, and restart the agent."
 
 typedef struct {
-    Subnet configured,
-        last_known; /* `last_known` is the last subnet in use. Either may be unknown. */
+    Subnet configured, last_known; /* Either may be unknown. */
     /* No VM can start during the call, so a network without guests may be stopped or changed. */
     gboolean is_exclusive;
     gboolean has_users; /* Objects use its addresses, so only `configured` may change the subnet. */

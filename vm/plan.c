@@ -78,7 +78,7 @@ MachinePlan *plan_new(const json_t *vm, const json_t *settings, const PlanHost *
     const char *machine_type = json_text_at(vm, "status.machineType");
     plan->name = copy_string(plan, name);
     plan->uuid = copy_string(plan, object_uid(vm));
-    plan->hash = copy_string(plan, hash);
+    plan->settings_digest = copy_string(plan, hash);
     plan->machine_type = copy_string(plan, machine_type ? machine_type : "q35");
     plan->mac = copy_string(plan, json_text_at(vm, "status.macAddress"));
     plan->status =

@@ -56,7 +56,7 @@ typedef struct {
 typedef struct {
     const char *name;
     const char *uuid;
-    const char *hash; /* The digest of the VM's settings. */
+    const char *settings_digest; /* The digest of the VM's settings. */
     const char *machine_type;
     PlanHost host;
 

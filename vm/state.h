@@ -1,4 +1,4 @@
-/* The states and events of a libvirt domain, reduced to those that vm/power.h needs. */
+/* The states and events of a libvirt domain, reduced to those that the agent acts on. */
 #pragma once
 
 typedef enum {
@@ -23,5 +23,5 @@ typedef enum {
     DOMAIN_EVENT_GUEST_SHUTDOWN = 1 << 1,
     DOMAIN_EVENT_DESTROYED = 1 << 2,
     DOMAIN_EVENT_WATCHDOG = 1 << 3,
-    DOMAIN_EVENT_AGENT_CONNECTED = 1 << 4,
+    DOMAIN_EVENT_GUEST_AGENT_CONNECTED = 1 << 4,
 } DomainEvents;

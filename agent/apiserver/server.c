@@ -14,7 +14,7 @@ enum {
     /* For connections that are being rejected. */
     SPARE_CONNECTIONS = 32,
     IDLE_TIMEOUT_S = 60,
-    /* An oversized body is read this far, so that its client gets a response, then cut off. */
+    /* An oversized body is read up to this limit, so that its client gets the error response. */
     MAX_DISCARDED_BYTES = 64 * 1024 * 1024,
     DRAIN_MS = 2000,
 };
@@ -258,7 +258,7 @@ static void on_connection(void *data, struct MHD_Connection *connection, void **
     }
     g_clear_pointer((ClientQuota **)quota, client_quota_free);
     g_hash_table_remove(server->pending, connection);
-    /* At its connection limit, libmicrohttpd accepts again only when it runs after a close. */
+    /* A daemon at its connection limit must run once after a close to resume accepting. */
     timer_set(server->http.pump, 0);
 }
 

@@ -10,7 +10,7 @@
 
 enum {
     METRICS_PORT = 9466,
-    /* QEMU loads at most 16 certificates of migration peers. */
+    /* The peers of both directions must fit in the 16 certificates that QEMU loads. */
     MAX_MIGRATIONS_EACH_WAY = 7,
 };
 

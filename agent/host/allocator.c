@@ -181,7 +181,7 @@ static void notify_change(ResourceAllocator *allocator)
 
 void allocator_await_refresh(ResourceAllocator *allocator, const json_t *vm)
 {
-    /* A VM that was running may still be, and then takes its resources regardless of priority. */
+    /* The VM may still be running, and then keeps its resources whatever its priority. */
     gint64 priority =
         json_at(vm, "status.run") ? G_MAXINT32 : json_integer_at(vm, "status.priority");
     if (!json_text_is(vm, "status.allocated.hostBootID", allocator->agent->boot_id))

@@ -22,8 +22,8 @@ void allocator_free(ResourceAllocator *allocator);
 void allocator_notice_change(ResourceAllocator *allocator, const json_t *before,
                              const json_t *after);
 
-/* At startup, a VM that has no allocation from this host boot is awaited until its domain has been
- * refreshed. Meanwhile it delays VMs of lower priority, or all VMs if it was running. */
+/* Call at startup. Until its domain has been refreshed, a VM with no allocation from this host boot
+ * delays the VMs of lower priority, or all VMs if it was running. */
 void allocator_await_refresh(ResourceAllocator *allocator, const json_t *vm);
 void allocator_mark_refreshed(ResourceAllocator *allocator, const char *key);
 
@@ -44,7 +44,7 @@ typedef struct {
     AllocationDecision decision;
     ResourceList available; /* To this VM, including what it already holds. */
     ResourceList shortfall;
-    gboolean may_preempt; /* No awaited VM delays it, and no VM ahead of it is preempting. */
+    gboolean may_preempt; /* No pending refresh delays it, and no VM ahead is preempting. */
 } AllocationResult;
 
 AllocationResult allocator_check(ResourceAllocator *allocator, const AllocationRequest *request);

@@ -6,7 +6,7 @@
 
 typedef struct {
     GpuInventory *inventory;
-    gboolean any_usable; /* If FALSE, as with only a boot display, libvirt is not queried. */
+    gboolean any_usable; /* Some GPU can be assigned. If not, libvirt is not queried. */
     GHashTable *processes;
     GPtrArray *hostdevs; /* NULL if libvirt has not answered. */
 } GpuScan;

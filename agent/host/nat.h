@@ -18,7 +18,7 @@ Subnet nat_subnet(const Agent *agent);
 /* Like nat_subnet, but falls back to the configured subnet, and then to the recorded one. */
 Subnet nat_expected_subnet(const Agent *agent);
 
-/* Reports that an object has no address because the subnet is unknown. It is enqueued later. */
+/* Reports that the subnet is unknown. VMs and addresses are enqueued once it is known. */
 void nat_report_wait(const Agent *agent, json_t *status);
 
 /* Sets the Host's `network` and NetworkReady. On a failure, sets the summary and returns FALSE. */

@@ -16,7 +16,7 @@ static char *taint_blocker(const json_t *host, const json_t *tolerations, const 
     json_t *taint;
     json_array_foreach (json_at(host, "spec.taints"), i, taint) {
         if (!json_text_is(taint, "effect", effect) ||
-            node_tolerance_s(taint, tolerations) == TOLERATED_FOREVER)
+            node_toleration_s(taint, tolerations) == TOLERATED_FOREVER)
             continue;
         g_autofree char *text = node_taint_format(taint);
         return g_strdup_printf("the host has the taint %s, which it does not tolerate", text);
@@ -57,6 +57,6 @@ gint64 placement_toleration_s(const json_t *host, const json_t *vm, const json_t
     json_t *taint;
     json_array_foreach (json_at(host, "spec.taints"), i, taint)
         if (json_text_is(taint, "effect", "NoExecute"))
-            stay_s = MIN(stay_s, node_tolerance_s(taint, tolerations));
+            stay_s = MIN(stay_s, node_toleration_s(taint, tolerations));
     return MAX(stay_s, 0);
 }

@@ -24,7 +24,7 @@ static int compare_candidates(gconstpointer a, gconstpointer b)
 
 static Shortfall reduce(Shortfall left, const PreemptionCandidate *candidate)
 {
-    left.lack = resources_shortfall(left.lack, candidate->frees);
+    left.resources = resources_shortfall(left.resources, candidate->frees);
     left.gpus -= MIN(left.gpus, candidate->gpus);
     return left;
 }
@@ -40,7 +40,7 @@ static Shortfall remaining_shortfall(const Search *search)
 
 static gboolean is_covered(Search *search, Shortfall left)
 {
-    if (!resources_are_zero(left.lack) || left.gpus)
+    if (!resources_are_zero(left.resources) || left.gpus)
         return FALSE;
     if (!left.gpus_suffice)
         return TRUE;
@@ -51,7 +51,7 @@ static gboolean is_covered(Search *search, Shortfall left)
 static gboolean can_cover(Shortfall left, const PreemptionCandidate *largest, unsigned count)
 {
     for (Resource each = 0; each < RESOURCE_COUNT; each++)
-        if ((left.lack.of[each] + count - 1) / count > largest->frees.of[each])
+        if ((left.resources.of[each] + count - 1) / count > largest->frees.of[each])
             return FALSE;
     return left.gpus <= count * largest->gpus;
 }

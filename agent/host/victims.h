@@ -14,7 +14,7 @@ typedef struct {
 } PreemptionCandidate;
 
 typedef struct {
-    ResourceList lack;
+    ResourceList resources;
     unsigned gpus; /* The minimum number of GPUs to free. */
     /* Checks whether the chosen candidates free suitable GPUs; NULL if any GPUs will do. It is
      * slow, so it is called a bounded number of times. */

@@ -1,6 +1,5 @@
 /* Collects statistics on worker threads, because reading them can block. Collectors run only for a
- * scrape, so an idle agent sleeps. A hung collector occupies one thread, however many scrapes
- * arrive. */
+ * scrape, so an idle agent sleeps. A hung collector never occupies more than one thread. */
 #pragma once
 
 #include "agent/runtime/agent_state.h"

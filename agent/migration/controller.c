@@ -36,14 +36,14 @@ static void report_summary(ReconcileContext *ctx)
     static const char *const descriptions[MIGRATION_STATE_COUNT] = {
         [MIGRATION_SETTLED] = "the migration is settled with",
         [MIGRATION_SENDING] = "the VM is being sent to",
-        [MIGRATION_HANDING_OVER] = "the VM is being switched over to",
+        [MIGRATION_SWITCHOVER] = "the VM is being switched over to",
         [MIGRATION_LEAVING] = "QEMU is being stopped, since the VM is on",
         [MIGRATION_REMOVING] = "the VM's objects and files are being removed, since it is on",
         [MIGRATION_CLOSING] = "the VM has left, and the final confirmation is being sent to",
         [MIGRATION_RESUMING] = "the VM keeps running here, and does not move to",
         [MIGRATION_RESETTING] =
             "the VM is being powered off, since it may have run on the fenced peer",
-        [MIGRATION_RECALLING] = "the VM stays here, and an abort is being sent to",
+        [MIGRATION_ABORTING] = "the VM stays here, and an abort is being sent to",
         [MIGRATION_RECEIVING] = "the VM is arriving from",
         [MIGRATION_STARTING] = "the VM is being taken over from",
         [MIGRATION_ARRIVED] = "the VM has arrived, and the final confirmation is awaited from",
@@ -55,7 +55,7 @@ static void report_summary(ReconcileContext *ctx)
     g_autofree char *fence_tip = g_strdup_printf(
         "It continues once %s answers. If that host is off for good: dvpnode peer fence %s", peer,
         peer);
-    if (state == MIGRATION_HANDING_OVER && (cause || !ctx->task->cache))
+    if (state == MIGRATION_SWITCHOVER && (cause || !ctx->task->cache))
         status_report(ctx->status, "InProgress", OWNER_UNKNOWN, fence_tip,
                       "%s may have taken the VM, so it must not run here%s%s", peer,
                       cause ? ": " : "", cause ? cause : "");
@@ -70,7 +70,8 @@ static void report_summary(ReconcileContext *ctx)
 
 static void reconcile_migration(ReconcileContext *ctx)
 {
-    (migration_is_outgoing(ctx->object) ? migration_advance_source : migration_advance_target)(ctx);
+    (migration_is_outgoing(ctx->object) ? migration_advance_outgoing
+                                        : migration_advance_incoming)(ctx);
     report_summary(ctx);
     json_t *stored = json_at(ctx->object, "status");
     if (!json_same_at(stored, ctx->status, "summary"))

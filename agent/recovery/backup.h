@@ -15,7 +15,7 @@ Store *backup_open_store(const Config *config, GError **error);
 gboolean backup_save(const Config *config, const char *path, GError **error);
 
 /* Restores the backup at `path`, or an empty database if `path` is NULL. The agent must be stopped.
- * The current database is kept under another name, or left in place if it cannot be
- * replaced. Adds a message to `notes` for each adjustment. */
+ * The current database is kept under another name, or left in place if it cannot be replaced. Adds
+ * a message to `notes` for each adjustment. */
 gboolean backup_restore(const Config *config, const Controllers *controllers, const char *path,
                         GPtrArray *notes, GError **error);

@@ -130,7 +130,7 @@ static gboolean may_have_been_removed(const Recovery *recovery, const json_t *ob
            (object_kind(object)->id != KIND_ATTACHMENT && is_being_deleted(recovery, object));
 }
 
-/* Deleting the object again would release an address and GPUs that other VMs may have by now. */
+/* Skips the normal deletion, which would release an address and GPUs that other VMs may have. */
 static void drop_if_removed(Recovery *recovery, const json_t *object)
 {
     g_autoptr(json_t) removed = json_pack("[O]", object);

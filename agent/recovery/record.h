@@ -9,8 +9,8 @@
 extern const KindId recorded_kinds[];
 extern const size_t recorded_kind_count;
 
-/* A record is written after the commit and removed before it, so it never describes an object that
- * the database lacks. Records are not synced to disk, and a failed write removes the record. */
+/* A record is written after its object is committed and removed before the deletion is, so it never
+ * outlives the object. Records are not synced to disk, and a failed write removes the record. */
 void recovery_record_notice_commit(const Agent *agent, const Change *change);
 void recovery_record_notice_removal(const Agent *agent, const json_t *object);
 

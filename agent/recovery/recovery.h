@@ -24,7 +24,7 @@ void recovery_collect(const Recovery *recovery, KindId kind, const char *path, j
 /* Checks whether the object has a record, which means that it existed when the agent last ran. */
 gboolean recovery_has_record(const Recovery *recovery, const json_t *object);
 
-/* Checks whether the host has records, but none for this object. */
+/* Checks whether the object was deleted since the backup: records exist, but none for it. */
 gboolean recovery_was_deleted(const Recovery *recovery, const json_t *object);
 
 /* Returns the object's owner, or an attachment's VM. Returns NULL if that is not in the store. */

@@ -44,7 +44,7 @@ gboolean admit_check(const Agent *agent, const json_t *before, json_t *object, P
     validate_object(object, problems);
     /* A class that uses unavailable features is valid; its instances are refused instead. */
     if (kind->id == KIND_INSTANCE_CLASS)
-        problems_tolerate_unavailable(problems);
+        problems_tolerate_unsupported(problems);
     if (!object_name(object) && !problems_have_severity(problems, SEVERITY_ERROR))
         problems_add(problems, SEVERITY_ERROR, "metadata.name", "is required");
     if (!problems_have_severity(problems, SEVERITY_ERROR)) {
@@ -53,10 +53,10 @@ gboolean admit_check(const Agent *agent, const json_t *before, json_t *object, P
         if (reconciler_of(agent, object)->admit)
             reconciler_of(agent, object)->admit(agent, before, object, problems);
     }
-    if (!problems_have_severity(problems, SEVERITY_UNAVAILABLE))
+    if (!problems_have_severity(problems, SEVERITY_UNSUPPORTED))
         return TRUE;
     g_autofree char *name = text_quote(object_name(object) ? object_name(object) : "");
-    g_autofree char *causes = problems_join(problems, SEVERITY_UNAVAILABLE);
+    g_autofree char *causes = problems_join(problems, SEVERITY_UNSUPPORTED);
     return fail(error, ERROR_INVALID, "%s %s is invalid: %s", kind->name, name, causes);
 }
 

@@ -3,7 +3,7 @@
 
 #include "agent/runtime/agent_state.h"
 
-/* Checks whether the owner consists of its dependents, so that its clean-up is to delete them. */
+/* Checks whether the owner is an instance or a group, whose clean-up deletes its dependents. */
 gboolean dependents_are_children(const json_t *owner);
 
 /* Deletes the owner's dependents, but only disowns those that are built in, protected or have

@@ -11,7 +11,7 @@ Packer *packer_new(void);
 /* The caller must have released all its references to Packed objects. */
 void packer_free(Packer *packer);
 
-/* Drops the cached trees without waiting for the next sweep. No tree may be borrowed. */
+/* Drops the cached trees before the next sweep. No borrowed tree may still be in use. */
 void packer_drop_trees(Packer *packer);
 
 /* Keeps a reference to the object. */

@@ -7,7 +7,7 @@
 
 typedef enum {
     LINK_FOLLOWS = 1 << 0, /* The source is enqueued when the target changes or is released. */
-    LINK_HOLDS = 1 << 1,   /* Also enqueues on changes. The target cannot be deleted or claimed. */
+    LINK_HOLDS = 1 << 1,   /* A claim, which blocks deletion. Changes enqueue the source. */
     LINK_OWNED_BY = 1 << 2,
 } LinkType;
 

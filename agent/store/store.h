@@ -1,6 +1,5 @@
 /* The object store: all objects in memory, backed by the database. A write is visible at once, and
- * persists if the next store_commit succeeds. A writer must commit before it returns to the main
- * loop.
+ * persists if the next store_commit succeeds. Commit before returning to the main loop.
  *
  * Never modify a stored object; write a copy. The objects that the getters return are borrowed
  * until the caller returns to the main loop. */
@@ -60,7 +59,7 @@ GPtrArray *store_list(const Store *store, KindId kind, const char *namespace);
  * rest stay compressed, so use it when few of many objects matter. */
 GPtrArray *store_list_having(const Store *store, KindId kind, const char *const *keys);
 
-/* Calls `callback` for each object of a kind in order. To save memory, none outlives its call. */
+/* Calls `callback` for each object of a kind in order. Each is valid only during its call. */
 void store_walk(const Store *store, KindId kind, void (*callback)(json_t *object, gpointer data),
                 gpointer data);
 

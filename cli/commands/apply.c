@@ -74,14 +74,14 @@ static gboolean check_size(Client *client, const Manifests *manifests, const Doc
 static gboolean check_with_class(Client *client, const Manifests *manifests,
                                  const Document *document, const Document *class)
 {
-    document_report(document, document->problems, SEVERITY_UNAVAILABLE);
-    gboolean is_available = !problems_have_severity(document->problems, SEVERITY_UNAVAILABLE);
+    document_report(document, document->problems, SEVERITY_UNSUPPORTED);
+    gboolean is_available = !problems_have_severity(document->problems, SEVERITY_UNSUPPORTED);
     if (object_kind(document->object)->id == KIND_VM)
         return check_size(client, manifests, document) && is_available;
 
-    document_report(class, class->problems, SEVERITY_UNAVAILABLE);
+    document_report(class, class->problems, SEVERITY_UNSUPPORTED);
     if (check_size(client, manifests, class) &&
-        !problems_have_severity(class->problems, SEVERITY_UNAVAILABLE))
+        !problems_have_severity(class->problems, SEVERITY_UNSUPPORTED))
         return is_available;
     say("%s:%u: %s: the class %s cannot be used, for that reason", document->file,
         node_line_of(document->node, document_class_field(document)),

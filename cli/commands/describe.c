@@ -1,6 +1,7 @@
 /* dvpnode describe: prints objects in full, with their conditions and events. */
 #include <stdio.h>
 
+#include "api/columns.h"
 #include "cli/commands/commands.h"
 #include "cli/common/targets.h"
 #include "cli/inspect/redact.h"
@@ -70,7 +71,7 @@ static void print_list(const char *title, const json_t *items, const char *const
         table_add_row(table);
         for (size_t j = 0; columns[j][0]; j++) {
             const char *text = json_text_at(item, columns[j][1]);
-            g_autofree char *age = g_str_equal(columns[j][0], "AGE") ? output_age(text) : NULL;
+            g_autofree char *age = g_str_equal(columns[j][0], "AGE") ? column_age(text) : NULL;
             table_add_cell(table, age ? age : text);
         }
     }

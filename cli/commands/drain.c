@@ -133,7 +133,7 @@ static gboolean await_outgoing(const Drain *drain, const DrainItem *item, GError
     return TRUE;
 }
 
-/* A VM that is only waited for here, and is still on the host afterwards, is in the next plan. */
+/* If an awaited VM is still on the host afterwards, the next plan includes it. */
 static gboolean execute_plan(Drain *drain, const GPtrArray *plan, GError **error)
 {
     interrupt_catch();

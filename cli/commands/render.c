@@ -134,7 +134,7 @@ static gboolean report_unavailable(const Manifests *manifests, const Document *i
         if (!used[i])
             continue;
         document_report(used[i], used[i]->problems, SEVERITY_WARNING);
-        found |= problems_have_severity(used[i]->problems, SEVERITY_UNAVAILABLE);
+        found |= problems_have_severity(used[i]->problems, SEVERITY_UNSUPPORTED);
     }
     return found;
 }
@@ -176,8 +176,8 @@ static gboolean add_gpus(MachinePlan *plan, const Manifests *manifests, const Co
 
     if (gpus.choice->fabric_warning)
         say("warning: %s", gpus.choice->fabric_warning);
-    for (guint i = 0; i < gpus.guest_topology->compromises->len; i++)
-        say("warning: %s", (char *)gpus.guest_topology->compromises->pdata[i]);
+    for (guint i = 0; i < gpus.guest_topology->warnings->len; i++)
+        say("warning: %s", (char *)gpus.guest_topology->warnings->pdata[i]);
     plan_set_guest_topology(plan, g_steal_pointer(&gpus.guest_topology));
     return TRUE;
 }

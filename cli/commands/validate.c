@@ -13,7 +13,7 @@ static int validate(const Options *options)
     for (guint i = 0; i < manifests->documents->len; i++) {
         Document *document = manifests->documents->pdata[i];
         annotations_check(NULL, document->object, document->problems);
-        problems_tolerate_unavailable(document->problems);
+        problems_tolerate_unsupported(document->problems);
         document_report(document, document->problems, SEVERITY_WARNING);
         g_autofree char *label = object_label(document->object);
         if (problems_have_severity(document->problems, SEVERITY_ERROR))

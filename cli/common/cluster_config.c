@@ -8,20 +8,20 @@
 #include "cli/manifest/text.h"
 #include "cli/manifest/yaml_tree.h"
 
-static const char *nonempty_text(const Node *map, const char *key)
+static const char *nonempty_text(const YamlNode *map, const char *key)
 {
     const char *text = node_text(map, key);
     return text_is_empty(text) ? NULL : text;
 }
 
 /* `section` is cluster, user or context. */
-static const Node *find_entry(const Node *root, const char *section, const char *name,
-                              GError **error)
+static const YamlNode *find_entry(const YamlNode *root, const char *section, const char *name,
+                                  GError **error)
 {
     g_autofree char *plural = g_strconcat(section, "s", NULL);
-    const Node *list = node_get(root, plural);
+    const YamlNode *list = node_get(root, plural);
     for (guint i = 0; name && list && list->type == NODE_LIST && i < list->children->len; i++) {
-        const Node *entry = list->children->pdata[i];
+        const YamlNode *entry = list->children->pdata[i];
         if (g_strcmp0(nonempty_text(entry, "name"), name) == 0 && node_get(entry, section))
             return node_get(entry, section);
     }
@@ -31,7 +31,7 @@ static const Node *find_entry(const Node *root, const char *section, const char 
     return NULL;
 }
 
-static gboolean check_supported(const Node *cluster, const Node *user, GError **error)
+static gboolean check_supported(const YamlNode *cluster, const YamlNode *user, GError **error)
 {
     static const char *const unsupported_keys[] = { "exec", "auth-provider", "username", "as" };
     for (size_t i = 0; i < G_N_ELEMENTS(unsupported_keys); i++)
@@ -51,7 +51,7 @@ static gboolean check_supported(const Node *cluster, const Node *user, GError **
                 "cluster.server: must be a URL such as https://10.0.0.1:6443");
 }
 
-static gboolean read_path(const Node *map, const char *key, const char *dir, char **path,
+static gboolean read_path(const YamlNode *map, const char *key, const char *dir, char **path,
                           GError **error)
 {
     *path = nonempty_text(map, key) ? g_canonicalize_filename(nonempty_text(map, key), dir) : NULL;
@@ -60,7 +60,7 @@ static gboolean read_path(const Node *map, const char *key, const char *dir, cha
 }
 
 /* libcurl with GnuTLS accepts only files, so inline data goes into a memfd that is never closed. */
-static gboolean read_pem(const Node *map, const char *key, const char *dir, char **path,
+static gboolean read_pem(const YamlNode *map, const char *key, const char *dir, char **path,
                          GError **error)
 {
     g_autofree char *data_key = g_strconcat(key, "-data", NULL);
@@ -76,17 +76,17 @@ static gboolean read_pem(const Node *map, const char *key, const char *dir, char
            fail_errno(error, "cannot keep %s", data_key);
 }
 
-static Endpoint *read_root(const Node *root, const char *dir, GError **error)
+static Endpoint *read_root(const YamlNode *root, const char *dir, GError **error)
 {
     if (!root || !nonempty_text(root, "current-context")) {
         fail(error, ERROR_INVALID, "current-context: is required; see kubectl config use-context");
         return NULL;
     }
-    const Node *context =
+    const YamlNode *context =
         find_entry(root, "context", nonempty_text(root, "current-context"), error);
-    const Node *cluster =
+    const YamlNode *cluster =
         context ? find_entry(root, "cluster", nonempty_text(context, "cluster"), error) : NULL;
-    const Node *user =
+    const YamlNode *user =
         cluster ? find_entry(root, "user", nonempty_text(context, "user"), error) : NULL;
     if (!user || !check_supported(cluster, user, error))
         return NULL;
@@ -110,8 +110,8 @@ Endpoint *cluster_config_read(const char *path, GError **error)
     g_autoptr(GString) text = manifest_text(path, error);
     if (!text)
         return NULL;
-    g_autoptr(Tree) tree = tree_parse(text, error);
-    const Node *root = NULL;
+    g_autoptr(YamlTree) tree = tree_parse(text, error);
+    const YamlNode *root = NULL;
     for (guint i = 0; tree && !root && i < tree->documents->len; i++)
         root = node_is_null(tree->documents->pdata[i]) ? NULL : tree->documents->pdata[i];
     g_autofree char *absolute = g_canonicalize_filename(path, NULL);

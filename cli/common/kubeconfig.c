@@ -17,9 +17,9 @@ struct Kubeconfig {
     int lock_fd; /* Holds a lock on the file while the proxy runs. */
 };
 
-static gboolean lists_only_ours(const Node *root, const char *key)
+static gboolean lists_only_ours(const YamlNode *root, const char *key)
 {
-    const Node *list = node_get(root, key);
+    const YamlNode *list = node_get(root, key);
     return list && list->type == NODE_LIST && list->children->len == 1 &&
            g_strcmp0(node_text(list->children->pdata[0], "name"), NAME) == 0;
 }
@@ -31,8 +31,8 @@ static gboolean is_ours(const char *path)
     if (!g_file_get_contents(path, &content, NULL, NULL))
         return FALSE;
     g_autoptr(GString) text = g_string_new(content);
-    g_autoptr(Tree) tree = tree_parse(text, NULL);
-    const Node *root = tree && tree->documents->len == 1 ? tree->documents->pdata[0] : NULL;
+    g_autoptr(YamlTree) tree = tree_parse(text, NULL);
+    const YamlNode *root = tree && tree->documents->len == 1 ? tree->documents->pdata[0] : NULL;
     return root && lists_only_ours(root, "clusters") && lists_only_ours(root, "users");
 }
 

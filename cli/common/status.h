@@ -3,8 +3,7 @@
 
 #include "cli/common/command.h"
 
-/* Returns whether the status reflects the latest generation of the object and, for a group, of its
- * class.
+/* Checks that the status reflects the latest generation of the object, and of a group's class.
  *
  * Fetches the class on a separate connection, so an AwaitTest may call this function. If the agent
  * is unreachable, returns FALSE without an error, since the caller's watch then reconnects. */

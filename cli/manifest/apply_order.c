@@ -22,8 +22,8 @@ const Document *document_find_class(const Manifests *manifests, const Document *
 /* The scale and rollout commands set these fields, so a manifest that omits them keeps them. */
 static void keep_replicas_and_paused(const Document *document, const json_t *stored, json_t *wanted)
 {
-    const Node *spec = node_get(document->node, "spec");
-    const Node *rollout = spec ? node_get(spec, "rollout") : NULL;
+    const YamlNode *spec = node_get(document->node, "spec");
+    const YamlNode *rollout = spec ? node_get(spec, "rollout") : NULL;
     if (!spec || !node_text(spec, "replicas"))
         json_put(wanted, "spec.replicas", json_incref(json_at(stored, "spec.replicas")));
     if (!rollout || !node_text(rollout, "paused"))

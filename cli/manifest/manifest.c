@@ -21,7 +21,7 @@ static void document_free(gpointer data)
     g_free(document);
 }
 
-static void report_error(Reader *reader, const Node *node, const char *field, const char *cause)
+static void report_error(Reader *reader, const YamlNode *node, const char *field, const char *cause)
 {
     say("%s:%u: %s%s%s", reader->file, node_line_of(node, field), field, *field ? ": " : "", cause);
     reader->manifests->failed = TRUE;
@@ -43,7 +43,7 @@ static const char *misspelt_kind(const char *written)
     return is_typo(written, "List") ? "List" : NULL;
 }
 
-static void skip_foreign(Reader *reader, const Node *node, const char *name)
+static void skip_foreign(Reader *reader, const YamlNode *node, const char *name)
 {
     const char *meant = misspelt_kind(name);
     g_autofree char *quoted = text_quote(name);
@@ -58,7 +58,7 @@ static void skip_foreign(Reader *reader, const Node *node, const char *name)
     reader->manifests->skipped++;
 }
 
-static void add_document(Reader *reader, const Node *node, const Kind *kind)
+static void add_document(Reader *reader, const YamlNode *node, const Kind *kind)
 {
     const char *version = kind_find_version(kind, node_text(node, "apiVersion"));
     Document *document = g_new(Document, 1);
@@ -76,11 +76,11 @@ static void add_document(Reader *reader, const Node *node, const Kind *kind)
                       reader->namespace ? reader->namespace : DEFAULT_NAMESPACE);
 }
 
-static void read_object(Reader *reader, const Node *node);
+static void read_object(Reader *reader, const YamlNode *node);
 
-static void read_list(Reader *reader, const Node *list)
+static void read_list(Reader *reader, const YamlNode *list)
 {
-    const Node *items = node_get(list, "items");
+    const YamlNode *items = node_get(list, "items");
     if (items && items->type == NODE_LIST)
         for (guint i = 0; i < items->children->len; i++)
             read_object(reader, items->children->pdata[i]);
@@ -88,7 +88,7 @@ static void read_list(Reader *reader, const Node *list)
         report_error(reader, list, "items", "must be a list of objects");
 }
 
-static void read_object(Reader *reader, const Node *node)
+static void read_object(Reader *reader, const YamlNode *node)
 {
     const char *name = node_text(node, "kind");
     if (node_is_null(node))
@@ -115,7 +115,7 @@ static void read_file(Manifests *manifests, const char *path, const char *namesp
     Reader reader = { manifests, g_str_equal(path, "-") ? "<stdin>" : path, namespace };
     g_autoptr(GError) error = NULL;
     g_autoptr(GString) text = manifest_text(path, &error);
-    Tree *tree = text ? tree_parse(text, &error) : NULL;
+    YamlTree *tree = text ? tree_parse(text, &error) : NULL;
     if (!tree) {
         say("%s:%s%s", text ? reader.file : "error", text ? "" : " ", error->message);
         manifests->failed = TRUE;

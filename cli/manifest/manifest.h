@@ -7,7 +7,7 @@
 
 typedef struct {
     char *file;
-    const Node *node;
+    const YamlNode *node;
     json_t *object; /* Validated, with defaults and the namespace filled in. */
     Problems *problems;
 } Document;

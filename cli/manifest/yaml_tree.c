@@ -16,13 +16,13 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(yaml_event_t, yaml_event_delete)
 typedef struct {
     yaml_parser_t parser;
     const GString *text;
-    Tree *tree;
+    YamlTree *tree;
     GHashTable *anchors;
     size_t aliased_bytes;
 } Builder;
 
 G_GNUC_PRINTF(3, 4)
-static Node *fail_at(GError **error, size_t line, const char *format, ...)
+static YamlNode *fail_at(GError **error, size_t line, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -68,25 +68,26 @@ static gboolean next_event(Builder *builder, yaml_event_t *event, GError **error
 
 static void node_free(gpointer data)
 {
-    Node *node = data;
+    YamlNode *node = data;
     g_free(node->text);
     g_clear_pointer(&node->children, g_ptr_array_unref);
     g_free(node);
 }
 
-static Node *new_node(Builder *builder, NodeType type, const yaml_event_t *event)
+static YamlNode *new_node(Builder *builder, YamlNodeType type, const yaml_event_t *event)
 {
-    Node *node = g_new(Node, 1);
-    *node = (Node){ type, (unsigned)event->start_mark.line + 1, .size_bytes = NODE_OVERHEAD_BYTES };
+    YamlNode *node = g_new(YamlNode, 1);
+    *node =
+        (YamlNode){ type, (unsigned)event->start_mark.line + 1, .size_bytes = NODE_OVERHEAD_BYTES };
     g_ptr_array_add(builder->tree->nodes, node);
     return node;
 }
 
-static Node *read_scalar(Builder *builder, const yaml_event_t *event, GError **error)
+static YamlNode *read_scalar(Builder *builder, const yaml_event_t *event, GError **error)
 {
     const char *text = (const char *)event->data.scalar.value;
     const char *tag = (const char *)event->data.scalar.tag;
-    Node *node = new_node(builder, NODE_SCALAR, event);
+    YamlNode *node = new_node(builder, NODE_SCALAR, event);
     if (strlen(text) != event->data.scalar.length)
         return fail_at(error, node->line, "a value holds a NUL character; remove it");
     if (tag && !text_matches(tag, "^(!|tag:yaml.org,2002:(str|int|bool|float|null))$"))
@@ -99,12 +100,13 @@ static Node *read_scalar(Builder *builder, const yaml_event_t *event, GError **e
     return node;
 }
 
-static gboolean is_merge_key(const Node *key)
+static gboolean is_merge_key(const YamlNode *key)
 {
     return !key->quoted && g_str_equal(key->text, "<<");
 }
 
-static gboolean merge_into(GPtrArray *entries, GHashTable *keys, const Node *source, GError **error)
+static gboolean merge_into(GPtrArray *entries, GHashTable *keys, const YamlNode *source,
+                           GError **error)
 {
     for (guint i = 0; source->type == NODE_LIST && i < source->children->len; i++)
         if (!merge_into(entries, keys, source->children->pdata[i], error))
@@ -112,7 +114,7 @@ static gboolean merge_into(GPtrArray *entries, GHashTable *keys, const Node *sou
     if (source->type == NODE_SCALAR)
         return fail_at(error, source->line, "<< takes a map, or a list of maps") != NULL;
     for (guint i = 0; source->type == NODE_MAP && i < source->children->len; i += 2) {
-        Node *key = source->children->pdata[i];
+        YamlNode *key = source->children->pdata[i];
         if (g_hash_table_contains(keys, key->text))
             continue;
         g_hash_table_insert(keys, key->text, key);
@@ -123,18 +125,18 @@ static gboolean merge_into(GPtrArray *entries, GHashTable *keys, const Node *sou
 }
 
 /* Validates the keys, and replaces a merge key with the entries that it merges in. */
-static Node *finish_map(Node *map, GError **error)
+static YamlNode *finish_map(YamlNode *map, GError **error)
 {
     g_autoptr(GHashTable) keys = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) written = g_steal_pointer(&map->children);
-    const Node *merged = NULL;
+    const YamlNode *merged = NULL;
     map->children = g_ptr_array_new();
     for (guint i = 0; i < written->len; i += 2) {
-        Node *key = written->pdata[i];
+        YamlNode *key = written->pdata[i];
         if (key->type != NODE_SCALAR)
             return fail_at(error, key->line,
                            "a key must be text; if this is a template's {{ }}, fill it in first");
-        const Node *first = g_hash_table_lookup(keys, key->text);
+        const YamlNode *first = g_hash_table_lookup(keys, key->text);
         if (first)
             return fail_at(error, key->line,
                            "duplicate key \"%.80s\", first on line %u; remove one, or put --- "
@@ -151,20 +153,21 @@ static Node *finish_map(Node *map, GError **error)
     return !merged || merge_into(map->children, keys, merged, error) ? map : NULL;
 }
 
-static Node *read_node(Builder *builder, const yaml_event_t *event, unsigned depth, GError **error);
+static YamlNode *read_node(Builder *builder, const yaml_event_t *event, unsigned depth,
+                           GError **error);
 
-static Node *fail_too_deep(const yaml_event_t *event, GError **error)
+static YamlNode *fail_too_deep(const yaml_event_t *event, GError **error)
 {
     return fail_at(error, event->start_mark.line + 1, "nested deeper than %d levels",
                    JSON_MAX_DEPTH);
 }
 
-static Node *read_collection(Builder *builder, const yaml_event_t *start, unsigned depth,
-                             GError **error)
+static YamlNode *read_collection(Builder *builder, const yaml_event_t *start, unsigned depth,
+                                 GError **error)
 {
     if (depth >= JSON_MAX_DEPTH)
         return fail_too_deep(start, error);
-    Node *node =
+    YamlNode *node =
         new_node(builder, start->type == YAML_MAPPING_START_EVENT ? NODE_MAP : NODE_LIST, start);
     node->children = g_ptr_array_new();
     node->height = 1;
@@ -174,7 +177,7 @@ static Node *read_collection(Builder *builder, const yaml_event_t *start, unsign
             return NULL;
         if (event.type == YAML_MAPPING_END_EVENT || event.type == YAML_SEQUENCE_END_EVENT)
             return node->type == NODE_MAP ? finish_map(node, error) : node;
-        Node *child = read_node(builder, &event, depth + 1, error);
+        YamlNode *child = read_node(builder, &event, depth + 1, error);
         if (!child)
             return NULL;
         g_ptr_array_add(node->children, child);
@@ -183,10 +186,11 @@ static Node *read_collection(Builder *builder, const yaml_event_t *start, unsign
     }
 }
 
-static Node *read_alias(Builder *builder, const yaml_event_t *event, unsigned depth, GError **error)
+static YamlNode *read_alias(Builder *builder, const yaml_event_t *event, unsigned depth,
+                            GError **error)
 {
     size_t line = event->start_mark.line + 1;
-    Node *node = g_hash_table_lookup(builder->anchors, event->data.alias.anchor);
+    YamlNode *node = g_hash_table_lookup(builder->anchors, event->data.alias.anchor);
     if (!node)
         return fail_at(error, line,
                        "an alias has no anchor before it; quote a value that begins with *");
@@ -196,12 +200,13 @@ static Node *read_alias(Builder *builder, const yaml_event_t *event, unsigned de
     return depth + node->height > JSON_MAX_DEPTH ? fail_too_deep(event, error) : node;
 }
 
-static Node *read_node(Builder *builder, const yaml_event_t *event, unsigned depth, GError **error)
+static YamlNode *read_node(Builder *builder, const yaml_event_t *event, unsigned depth,
+                           GError **error)
 {
     if (event->type == YAML_ALIAS_EVENT)
         return read_alias(builder, event, depth, error);
     gboolean scalar = event->type == YAML_SCALAR_EVENT;
-    Node *node =
+    YamlNode *node =
         scalar ? read_scalar(builder, event, error) : read_collection(builder, event, depth, error);
     const yaml_char_t *anchor = scalar ? event->data.scalar.anchor
                                 : event->type == YAML_MAPPING_START_EVENT
@@ -223,17 +228,17 @@ static gboolean read_documents(Builder *builder, GError **error)
         if (event.type == YAML_STREAM_START_EVENT || event.type == YAML_DOCUMENT_START_EVENT ||
             event.type == YAML_DOCUMENT_END_EVENT)
             continue;
-        Node *root = read_node(builder, &event, 0, error);
+        YamlNode *root = read_node(builder, &event, 0, error);
         if (!root)
             return FALSE;
         g_ptr_array_add(builder->tree->documents, root);
     }
 }
 
-Tree *tree_parse(const GString *text, GError **error)
+YamlTree *tree_parse(const GString *text, GError **error)
 {
-    g_autoptr(Tree) tree = g_new(Tree, 1);
-    *tree = (Tree){ g_ptr_array_new(), g_ptr_array_new_with_free_func(node_free) };
+    g_autoptr(YamlTree) tree = g_new(YamlTree, 1);
+    *tree = (YamlTree){ g_ptr_array_new(), g_ptr_array_new_with_free_func(node_free) };
     g_autoptr(GHashTable) anchors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Builder builder = { .text = text, .tree = tree, .anchors = anchors };
     yaml_parser_initialize(&builder.parser);
@@ -243,46 +248,46 @@ Tree *tree_parse(const GString *text, GError **error)
     return read ? g_steal_pointer(&tree) : NULL;
 }
 
-void tree_free(Tree *tree)
+void tree_free(YamlTree *tree)
 {
     g_ptr_array_unref(tree->documents);
     g_ptr_array_unref(tree->nodes);
     g_free(tree);
 }
 
-gboolean node_is_null(const Node *node)
+gboolean node_is_null(const YamlNode *node)
 {
     static const char *const nulls[] = { "", "~", "null", "Null", "NULL", NULL };
     return node->type == NODE_SCALAR && !node->quoted && text_index(nulls, node->text) >= 0;
 }
 
-const Node *node_get(const Node *map, const char *key)
+const YamlNode *node_get(const YamlNode *map, const char *key)
 {
     for (guint i = 0; map->type == NODE_MAP && i < map->children->len; i += 2)
-        if (g_str_equal(((Node *)map->children->pdata[i])->text, key))
+        if (g_str_equal(((YamlNode *)map->children->pdata[i])->text, key))
             return map->children->pdata[i + 1];
     return NULL;
 }
 
-const char *node_text(const Node *map, const char *key)
+const char *node_text(const YamlNode *map, const char *key)
 {
-    const Node *value = node_get(map, key);
+    const YamlNode *value = node_get(map, key);
     return value && !node_is_null(value) ? value->text : NULL;
 }
 
-static unsigned find_line(const Node *node, const char *path, unsigned line)
+static unsigned find_line(const YamlNode *node, const char *path, unsigned line)
 {
     if (node->type == NODE_LIST && *path == '[') {
         char *end = NULL;
         guint64 index = g_ascii_strtoull(path + 1, &end, 10);
-        const Node *item = index < node->children->len ? node->children->pdata[index] : NULL;
+        const YamlNode *item = index < node->children->len ? node->children->pdata[index] : NULL;
         return item && *end ? find_line(item, end + 1, item->line) : line;
     }
     /* A label's key may contain dots, so the longest matching key wins. */
     path += *path == '.';
-    const Node *best = NULL, *value = NULL;
+    const YamlNode *best = NULL, *value = NULL;
     for (guint i = 0; node->type == NODE_MAP && i < node->children->len; i += 2) {
-        const Node *key = node->children->pdata[i];
+        const YamlNode *key = node->children->pdata[i];
         if (g_str_has_prefix(path, key->text) && strchr(".[", path[strlen(key->text)]) &&
             (!best || strlen(key->text) > strlen(best->text))) {
             best = key;
@@ -292,7 +297,7 @@ static unsigned find_line(const Node *node, const char *path, unsigned line)
     return best ? find_line(value, path + strlen(best->text), best->line) : line;
 }
 
-unsigned node_line_of(const Node *root, const char *path)
+unsigned node_line_of(const YamlNode *root, const char *path)
 {
     return find_line(root, path, root->line);
 }

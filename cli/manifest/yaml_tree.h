@@ -8,33 +8,33 @@ typedef enum {
     NODE_SCALAR,
     NODE_LIST,
     NODE_MAP,
-} NodeType;
+} YamlNodeType;
 
 typedef struct {
-    NodeType type;
+    YamlNodeType type;
     unsigned line;
     char *text;          /* Only for a scalar. */
     gboolean quoted;     /* Also set for a block scalar or a !!str tag. */
     GPtrArray *children; /* A list's items, or a map's alternating keys and values. */
     size_t size_bytes;   /* The approximate size, with aliases expanded. */
     unsigned height;
-} Node;
+} YamlNode;
 
 typedef struct {
     GPtrArray *documents;
     GPtrArray *nodes;
-} Tree;
+} YamlTree;
 
 /* An error message begins with the line number and a colon. */
-Tree *tree_parse(const GString *text, GError **error);
-void tree_free(Tree *tree);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tree, tree_free)
+YamlTree *tree_parse(const GString *text, GError **error);
+void tree_free(YamlTree *tree);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(YamlTree, tree_free)
 
-gboolean node_is_null(const Node *node);
+gboolean node_is_null(const YamlNode *node);
 
 /* These two return NULL if `map` is not a map, or lacks the key. */
-const Node *node_get(const Node *map, const char *key);
-const char *node_text(const Node *map, const char *key);
+const YamlNode *node_get(const YamlNode *map, const char *key);
+const char *node_text(const YamlNode *map, const char *key);
 
 /* Returns the line of a field such as spec.disks[0].size, or of its nearest existing ancestor. */
-unsigned node_line_of(const Node *root, const char *path);
+unsigned node_line_of(const YamlNode *root, const char *path);

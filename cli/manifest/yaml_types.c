@@ -25,7 +25,7 @@ static json_t *read_boolean(const char *text, gboolean expected)
                                                                                  : NULL;
 }
 
-static json_t *read_scalar(const Node *node, const json_t *schema)
+static json_t *read_scalar(const YamlNode *node, const json_t *schema)
 {
     if (node_is_null(node))
         return json_null();
@@ -39,12 +39,12 @@ static json_t *read_scalar(const Node *node, const json_t *schema)
     return value ? value : json_string(node->text);
 }
 
-json_t *node_to_json(const Node *node, const json_t *schema)
+json_t *node_to_json(const YamlNode *node, const json_t *schema)
 {
     if (node->type == NODE_SCALAR)
         return read_scalar(node, schema);
 
-    Node **children = (Node **)node->children->pdata;
+    YamlNode **children = (YamlNode **)node->children->pdata;
     json_t *value = node->type == NODE_MAP ? json_object() : json_array();
     for (guint i = 0; node->type == NODE_LIST && i < node->children->len; i++)
         json_array_append_new(value, node_to_json(children[i], json_at(schema, "items")));

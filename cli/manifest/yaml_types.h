@@ -6,4 +6,4 @@
 
 /* Takes each scalar's type from the schema: `no` is a string in a label, and '4' is a number in
  * `cores`. A value that does not fit its schema is left for validation to report. */
-json_t *node_to_json(const Node *node, const json_t *schema);
+json_t *node_to_json(const YamlNode *node, const json_t *schema);

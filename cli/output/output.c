@@ -21,11 +21,6 @@ gboolean output_parse(const char *name, Output *output)
     return index >= 0;
 }
 
-char *output_age(const char *timestamp)
-{
-    return column_age(timestamp);
-}
-
 static void print_tables(const json_t *objects, RowStyle style)
 {
     size_t count = json_array_size(objects);

@@ -25,6 +25,3 @@ void output_print_effects(const json_t *object);
 
 /* Sorts the Events among `objects`, oldest first. Other objects keep their positions. */
 void output_sort_events(json_t *objects);
-
-/* Formats the time since a timestamp, such as "5m". */
-char *output_age(const char *timestamp);

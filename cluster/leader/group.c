@@ -84,7 +84,7 @@ static gboolean store_status(GroupSync *ctx, GError **error)
 }
 
 /* Only the scheduler knows the capacity. An instance that does not fit waits and reports why. */
-static int count_spare(int max, gpointer data G_GNUC_UNUSED)
+static int count_capacity(int max, gpointer data G_GNUC_UNUSED)
 {
     return max;
 }
@@ -126,7 +126,7 @@ static void apply_decision(GroupSync *ctx, const Member *member, Decision *decis
     decision->state = member->state;
     gboolean is_transient = !error || error_is(error, ERROR_CONFLICT);
     if (decision->step && !decision->wait)
-        decision->wait = is_transient ? WAIT_TURN : WAIT_BLOCKER;
+        decision->wait = is_transient ? WAIT_QUEUED : WAIT_BLOCKER;
     if (!is_transient && !decision->blocker)
         decision->blocker = g_steal_pointer(&error);
     sync_queue_add(ctx->leader->queue, leader_sync_group, ctx->key, ctx->leader->heartbeat_ms);
@@ -246,7 +246,7 @@ gboolean leader_sync_group(gpointer owner, const char *key, GError **error)
     g_autoptr(json_t) instances = informer_by_index(leader->instances, object_uid(stored));
     g_autoptr(GArray) members = goal_read_members(&ctx.goal, instances);
     ctx.view = goal_view(&ctx.goal, members, ctx.class_blocker == NULL);
-    ctx.view.count_spare = count_spare;
+    ctx.view.count_capacity = count_capacity;
     ctx.view.check_step = check_step;
     ctx.view.data = &ctx;
     return plan_and_apply(&ctx, error);

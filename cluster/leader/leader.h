@@ -3,13 +3,13 @@
 #pragma once
 
 #include "cluster/runtime/informer.h"
-#include "cluster/runtime/work_queue.h"
+#include "cluster/runtime/sync_queue.h"
 
 typedef struct {
     Remote *cluster; /* Rejects any write that the Lease does not cover. */
     SyncQueue *queue;
     gint64 heartbeat_ms;
-    gboolean has_started; /* Until then, every listed object is queued anyway. */
+    gboolean has_started; /* Every informer has been live; the first lists enqueue all objects. */
     Informer *instances, *groups, *classes, *vm_classes, *nodes, *pods;
     GHashTable *orphans; /* Maps an orphan's key to the name of the Node that lists it. */
 } Leader;

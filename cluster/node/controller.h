@@ -6,7 +6,7 @@
 #include "cluster/node/gpu_reservations.h"
 #include "cluster/runtime/informer.h"
 #include "cluster/runtime/lease.h"
-#include "cluster/runtime/work_queue.h"
+#include "cluster/runtime/sync_queue.h"
 
 typedef struct {
     Streams *streams;
@@ -68,14 +68,14 @@ json_t *node_find_source(const Informer *informer, const json_t *object);
 /* Creates or updates the agent's copy of a cluster object. */
 gboolean node_copy(NodeController *controller, const json_t *source, GError **error);
 /* Calls node_copy for everything that the instance refers to, or only for classes, which are cheap
- * to copy. Fails with ERROR_TOO_MANY while a list is pending; its result enqueues the instance. */
+ * to copy. Fails with ERROR_TOO_MANY until they are cached, which enqueues the instance. */
 gboolean node_copy_references(NodeController *controller, const json_t *instance,
                               gboolean only_classes, GError **error);
 
 /* admission.c. Creates the staged copy, or fails with the reason why the host refuses it. */
 json_t *node_admit(NodeController *controller, const json_t *instance, GError **error);
 
-/* deletion.c. Checks whether a deletion is due only to removing the instance or group CRD. */
+/* deletion.c. Checks whether the instance is being deleted only because a CRD was removed. */
 gboolean node_is_uninstalled(NodeController *controller, const json_t *instance,
                              gboolean *is_uninstalled, GError **error);
 

@@ -8,7 +8,7 @@
 #define NOTHING_LEFT_MESSAGE "nothing of it remains on its host"
 
 enum {
-    /* Objects that are applied together arrive one by one, and the agent needs time for them. */
+    /* Wait before refusing, as other objects of the same apply may not have reached the agent. */
     REFUSAL_DELAY_MS = 2000,
     MAX_REFUSALS = 32,
 };

@@ -43,7 +43,7 @@ static json_t *validate_as(const json_t *object, const char *version, Problems *
     g_autofree char *api_version = kind_api_version(object_kind(object), version);
     json_put_text(copy, "apiVersion", api_version);
     validate_object(copy, problems);
-    return problems_have_severity(problems, SEVERITY_UNAVAILABLE) ? NULL : g_steal_pointer(&copy);
+    return problems_have_severity(problems, SEVERITY_UNSUPPORTED) ? NULL : g_steal_pointer(&copy);
 }
 
 json_t *cluster_object_normalize(const json_t *object, GError **error)
@@ -57,7 +57,7 @@ json_t *cluster_object_normalize(const json_t *object, GError **error)
     if (normalized)
         return normalized;
     g_autofree char *label = object_label(object);
-    g_autofree char *causes = problems_join(problems, SEVERITY_UNAVAILABLE);
+    g_autofree char *causes = problems_join(problems, SEVERITY_UNSUPPORTED);
     fail(error, ERROR_INVALID, "%s is invalid: %s", label, causes);
     return NULL;
 }

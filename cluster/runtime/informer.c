@@ -119,8 +119,7 @@ static char *on_begin(gpointer data)
         g_string_append_printf(path, "&watch=true&allowWatchBookmarks=true&timeoutSeconds=%d",
                                g_random_int_range(MIN_WATCH_S, MAX_WATCH_S));
     } else if (!informer->settings.fields) {
-        /* With a field selector, paging would make the server bypass its cache and scan every
-         * object. */
+        /* With a field selector, paging makes the server bypass its cache and scan everything. */
         g_autofree char *limit = g_strdup_printf("%d", PAGE_OBJECTS);
         add_parameter(path, "limit", limit);
         add_parameter(path, "continue", informer->continue_token);

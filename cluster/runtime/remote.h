@@ -1,5 +1,4 @@
-/* Makes blocking requests to the API of the agent or of the cluster. Lists and watches are left to
- * informers. */
+/* Makes blocking requests to the agent's or the cluster's API. Informers do lists and watches. */
 #pragma once
 
 #include "api/object.h"

@@ -51,13 +51,13 @@ static gboolean scan_entry(const TarEntry *entry, gpointer data)
             (entry->size_bytes >= MIN_UNNAMED_DISK_BYTES || candidate_has_disk_name(name)));
 }
 
-static gboolean has_disk_name_and_size(const Member *member)
+static gboolean has_disk_name_and_size(const ArchiveMember *member)
 {
     return member->entry.size_bytes >= MIB && candidate_has_disk_name(member->entry.name);
 }
 
 /* Boot loaders ship ISOs and small files with a boot sector, so these count only at top level. */
-static gboolean is_intended_disk(const Member *member, gboolean in_any_dir)
+static gboolean is_intended_disk(const ArchiveMember *member, gboolean in_any_dir)
 {
     Format format = member->file_class.format;
     if (!member->file_class.is_definite_disk)
@@ -70,7 +70,7 @@ static gboolean is_intended_disk(const Member *member, gboolean in_any_dir)
 
 /* A blank disk or a nested archive does not prove that there is a disk, but it makes the choice of
  * another member ambiguous. */
-static gboolean is_possible_disk(const Member *member)
+static gboolean is_possible_disk(const ArchiveMember *member)
 {
     Format format = member->file_class.format;
     return format != FORMAT_ISO &&
@@ -81,12 +81,13 @@ static gboolean is_possible_disk(const Member *member)
 GPtrArray *bundle_list(const char *path, GCancellable *cancellable, GError **error)
 {
     ArchiveScan scan = { .type = -1 };
-    g_autoptr(GPtrArray) members = members_list(path, scan_entry, &scan, cancellable, error);
+    g_autoptr(GPtrArray) members =
+        archive_members_list(path, scan_entry, &scan, cancellable, error);
     if (!members || scan.type < 0)
         return g_steal_pointer(&members);
     gboolean in_any_dir = other_archives[scan.type].has_disks_anywhere, has_disk = FALSE;
     for (guint i = members->len; i-- > 0;) {
-        const Member *member = members->pdata[i];
+        const ArchiveMember *member = members->pdata[i];
         if (is_intended_disk(member, in_any_dir))
             has_disk = TRUE;
         else if (!is_possible_disk(member))

@@ -8,7 +8,7 @@
 enum {
     /* bzip2 gives no output before it has a whole block, of up to 900 kB. */
     CANDIDATE_HEAD_BYTES = 1024 * 1024,
-    /* A binary signature can be exactly one sector long. */
+    /* For a file with no disk extension. It rules out a detached signature of one sector. */
     MIN_UNNAMED_DISK_BYTES = 64 * 1024,
 };
 

@@ -19,7 +19,7 @@ typedef struct {
 
 static void member_free(gpointer data)
 {
-    Member *member = data;
+    ArchiveMember *member = data;
     g_free(member->entry.name);
     g_free(member->entry.target);
     g_free(member);
@@ -52,8 +52,8 @@ static gboolean search_link_target(Listing *listing, TarEntry *link, GError **er
 static gboolean add(Listing *listing, const TarEntry *entry, GError **error)
 {
     listing->bytes +=
-        sizeof(Member) + strlen(entry->name) + (entry->target ? strlen(entry->target) : 0);
-    const Member *linked =
+        sizeof(ArchiveMember) + strlen(entry->name) + (entry->target ? strlen(entry->target) : 0);
+    const ArchiveMember *linked =
         entry->kind == TAR_HARD_LINK ? g_hash_table_lookup(listing->by_name, entry->target) : NULL;
     gboolean needs_search = entry->kind == TAR_HARD_LINK && !linked;
     listing->link_searches += needs_search ? 1 : 0;
@@ -62,14 +62,15 @@ static gboolean add(Listing *listing, const TarEntry *entry, GError **error)
             error, ERROR_INVALID,
             "the tar archive has too many files to search for a disk; give the disk itself");
 
-    Member *member = g_new0(Member, 1);
+    ArchiveMember *member = g_new0(ArchiveMember, 1);
     member->entry.name = g_strdup(entry->name);
     copy_all_but_name(&member->entry, linked ? &linked->entry : entry);
     g_hash_table_replace(listing->by_name, member->entry.name, member);
     return !needs_search || search_link_target(listing, &member->entry, error);
 }
 
-static gboolean read_names(Listing *listing, MemberFilter filter, gpointer data, GError **error)
+static gboolean read_names(Listing *listing, ArchiveMemberFilter filter, gpointer data,
+                           GError **error)
 {
     g_autoptr(Tar) tar = tar_open(listing->path, listing->cancellable, error);
     for (const TarEntry *entry; tar && tar_next(tar, &entry, error);) {
@@ -87,7 +88,7 @@ static gboolean classify_files(const Listing *listing, GPtrArray *members, GErro
     g_autofree guint8 *head = g_malloc(CANDIDATE_HEAD_BYTES);
     gint64 position = -1;
     for (guint i = 0; tar && i < members->len; i++) {
-        Member *member = members->pdata[i];
+        ArchiveMember *member = members->pdata[i];
         const TarEntry *file = &member->entry, *skipped;
         size_t length = (size_t)MIN(file->size_bytes, CANDIDATE_HEAD_BYTES);
         if (file->kind != TAR_FILE)
@@ -103,14 +104,15 @@ static gboolean classify_files(const Listing *listing, GPtrArray *members, GErro
 
 static int compare_members(gconstpointer a, gconstpointer b)
 {
-    const TarEntry *first = &(*(Member *const *)a)->entry, *second = &(*(Member *const *)b)->entry;
+    const TarEntry *first = &(*(ArchiveMember *const *)a)->entry,
+                   *second = &(*(ArchiveMember *const *)b)->entry;
     return first->position == second->position  ? strcmp(first->name, second->name)
            : first->position < second->position ? -1
                                                 : 1;
 }
 
-GPtrArray *members_list(const char *path, MemberFilter filter, gpointer data,
-                        GCancellable *cancellable, GError **error)
+GPtrArray *archive_members_list(const char *path, ArchiveMemberFilter filter, gpointer data,
+                                GCancellable *cancellable, GError **error)
 {
     g_autoptr(GHashTable) by_name =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, member_free);
@@ -129,12 +131,12 @@ GPtrArray *members_list(const char *path, MemberFilter filter, gpointer data,
     return classify_files(&listing, members, error) ? g_steal_pointer(&members) : NULL;
 }
 
-GPtrArray *members_disks(const GPtrArray *members)
+GPtrArray *archive_members_disks(const GPtrArray *members)
 {
     GPtrArray *disks = g_ptr_array_new();
     gint64 last = -1;
     for (guint i = 0; i < members->len; i++) {
-        Member *member = members->pdata[i];
+        ArchiveMember *member = members->pdata[i];
         if (!member->file_class.may_be_disk || member->entry.position == last)
             continue;
         last = member->entry.position;
@@ -143,18 +145,18 @@ GPtrArray *members_disks(const GPtrArray *members)
     return disks;
 }
 
-char *member_label(const Member *member)
+char *archive_member_label(const ArchiveMember *member)
 {
     return text_quote(member->entry.name + 1);
 }
 
-void members_describe(const GPtrArray *members, GPtrArray *texts)
+void archive_members_describe(const GPtrArray *members, GPtrArray *texts)
 {
     for (guint i = 0; i < members->len; i++) {
-        const Member *member = members->pdata[i];
+        const ArchiveMember *member = members->pdata[i];
         if (member->entry.kind == TAR_DIRECTORY)
             continue;
-        g_autofree char *label = member_label(member);
+        g_autofree char *label = archive_member_label(member);
         const char *type = member->entry.target ? "a link" : member->file_class.description;
         g_ptr_array_add(texts, g_strdup_printf("%s (%s)", label, type ? type : "a special file"));
     }

@@ -9,19 +9,19 @@
 typedef struct {
     TarEntry entry;
     FileClass file_class; /* Set only for TAR_FILE. */
-} Member;
+} ArchiveMember;
 
-typedef gboolean (*MemberFilter)(const TarEntry *entry, gpointer data);
+typedef gboolean (*ArchiveMemberFilter)(const TarEntry *entry, gpointer data);
 
 /* Returns the Members that pass `filter`, sorted by position. The filter sees every entry. */
-GPtrArray *members_list(const char *path, MemberFilter filter, gpointer data,
-                        GCancellable *cancellable, GError **error);
+GPtrArray *archive_members_list(const char *path, ArchiveMemberFilter filter, gpointer data,
+                                GCancellable *cancellable, GError **error);
 
 /* Returns the members that may be the disk, borrowed from `members`. Hard links count once. */
-GPtrArray *members_disks(const GPtrArray *members);
+GPtrArray *archive_members_disks(const GPtrArray *members);
 
 /* Returns the member's name, quoted for a message. */
-char *member_label(const Member *member);
+char *archive_member_label(const ArchiveMember *member);
 
 /* Appends the name and the type of each member other than a directory to `texts`, for a message. */
-void members_describe(const GPtrArray *members, GPtrArray *texts);
+void archive_members_describe(const GPtrArray *members, GPtrArray *texts);

@@ -72,7 +72,7 @@ gboolean unpack_compression(Unpacking *unpacking, Format *format, GError **error
     return FALSE;
 }
 
-gboolean unpack_member(Unpacking *unpacking, const Member *member, gboolean is_layer,
+gboolean unpack_member(Unpacking *unpacking, const ArchiveMember *member, gboolean is_layer,
                        GError **error)
 {
     g_autoptr(Tar) tar = tar_open(unpacking->path, unpacking->cancellable, error);
@@ -114,12 +114,12 @@ static gboolean unpack_only_disk(Unpacking *unpacking, GError **error)
         g_propagate_error(error, g_steal_pointer(&list_error));
         return FALSE;
     }
-    g_autoptr(GPtrArray) disks = members_disks(members);
+    g_autoptr(GPtrArray) disks = archive_members_disks(members);
     if (disks->len == 1)
         return unpack_member(unpacking, disks->pdata[0], FALSE, error);
 
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
-    members_describe(disks->len ? disks : members, texts);
+    archive_members_describe(disks->len ? disks : members, texts);
     g_autofree char *list = candidate_join(texts);
     return disks->len ? fail(error, ERROR_INVALID,
                              "the tar archive has several files that could be the disk: %s; "

@@ -22,7 +22,7 @@ void unpack_extend_id(Unpacking *unpacking, const char *choice);
 gboolean unpack_compression(Unpacking *unpacking, Format *format, GError **error);
 
 /* Replaces the tar archive with `member`. `is_layer` means that it is a containerDisk layer. */
-gboolean unpack_member(Unpacking *unpacking, const Member *member, gboolean is_layer,
+gboolean unpack_member(Unpacking *unpacking, const ArchiveMember *member, gboolean is_layer,
                        GError **error);
 
 /* Unpacks until a disk remains. Fails with ERROR_INVALID if there is no disk, or more than one. */

@@ -52,7 +52,7 @@ void layer_scan_add_other(LayerScan *scan, char *text)
         text_array_add_unique(scan->others, text);
 }
 
-/* Several manifests or links may lead to one file. Returns whether it is the first disk. */
+/* Records a disk once, however many manifests or links lead to it. Returns TRUE for the first. */
 static gboolean add_disk(LayerScan *scan, const Unpacking *blob, gint64 position,
                          const Variant *variant, const char *label)
 {
@@ -81,19 +81,19 @@ static gboolean fail_unreadable(const char *layer, GError **error)
 }
 
 /* Records the members, and returns the image's first disk if it is among them. */
-static const Member *add_members(LayerScan *scan, const Unpacking *blob, const Variant *variant,
-                                 const GPtrArray *members)
+static const ArchiveMember *add_members(LayerScan *scan, const Unpacking *blob,
+                                        const Variant *variant, const GPtrArray *members)
 {
-    g_autoptr(GPtrArray) disks = members_disks(members), texts = g_ptr_array_new();
+    g_autoptr(GPtrArray) disks = archive_members_disks(members), texts = g_ptr_array_new();
     if (!disks->len)
-        members_describe(members, texts);
+        archive_members_describe(members, texts);
     for (guint i = 0; i < texts->len; i++)
         layer_scan_add_other(scan, texts->pdata[i]);
 
-    const Member *first = NULL;
+    const ArchiveMember *first = NULL;
     for (guint i = 0; i < disks->len; i++) {
-        const Member *disk = disks->pdata[i];
-        g_autofree char *label = member_label(disk);
+        const ArchiveMember *disk = disks->pdata[i];
+        g_autofree char *label = archive_member_label(disk);
         if (add_disk(scan, blob, disk->entry.position, variant, label))
             first = disk;
     }
@@ -114,7 +114,7 @@ static GPtrArray *list_bundled(LayerScan *scan, const Unpacking *blob, const Var
     }
     /* In a container image, the overlay decides which of the files in /disk are visible. */
     for (guint i = members && !variant->is_artifact ? members->len : 0; i-- > 0;)
-        if (overlay_contains(overlay, ((Member *)members->pdata[i])->entry.name))
+        if (overlay_contains(overlay, ((ArchiveMember *)members->pdata[i])->entry.name))
             g_ptr_array_remove_index(members, i);
     return members;
 }
@@ -127,12 +127,12 @@ static gboolean add_archive(LayerScan *scan, Unpacking *blob, const Variant *var
         visible ? list_bundled(scan, blob, variant, layer, overlay, error) : NULL;
     if (!bundled)
         return FALSE;
-    const Member *in_overlay = add_members(scan, blob, variant, visible);
-    const Member *in_bundle = add_members(scan, blob, variant, bundled);
+    const ArchiveMember *in_overlay = add_members(scan, blob, variant, visible);
+    const ArchiveMember *in_bundle = add_members(scan, blob, variant, bundled);
     /* The unreadable higher layer might replace or remove this disk. */
     if (in_overlay && overlay->unreadable_layer)
         return fail_unreadable(overlay->unreadable_layer, error);
-    const Member *first = in_overlay ? in_overlay : in_bundle;
+    const ArchiveMember *first = in_overlay ? in_overlay : in_bundle;
     return !first || scan->disks->len > 1 ||
            (unpack_member(blob, first, in_overlay != NULL, error) && keep_disk(scan, blob, error));
 }

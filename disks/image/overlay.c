@@ -121,7 +121,7 @@ GPtrArray *overlay_apply(Overlay *overlay, const char *layer_path, GCancellable 
                          GError **error)
 {
     g_autoptr(GPtrArray) members =
-        members_list(layer_path, is_relevant, overlay, cancellable, error);
+        archive_members_list(layer_path, is_relevant, overlay, cancellable, error);
     if (!members)
         return NULL;
     if (g_hash_table_size(overlay->covered) + members->len > MAX_COVERED_NAMES) {
@@ -132,9 +132,9 @@ GPtrArray *overlay_apply(Overlay *overlay, const char *layer_path, GCancellable 
 
     g_autofree gboolean *is_visible = g_new(gboolean, members->len + 1);
     for (guint i = 0; i < members->len; i++)
-        is_visible[i] = check_visible(overlay, &((Member *)members->pdata[i])->entry);
+        is_visible[i] = check_visible(overlay, &((ArchiveMember *)members->pdata[i])->entry);
     for (guint i = members->len; i-- > 0;) {
-        cover(overlay, &((Member *)members->pdata[i])->entry);
+        cover(overlay, &((ArchiveMember *)members->pdata[i])->entry);
         if (!is_visible[i])
             g_ptr_array_remove_index(members, i);
     }

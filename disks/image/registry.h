@@ -1,5 +1,4 @@
-/* A client for one repository of an OCI registry. It handles authentication challenges on any
- * request. */
+/* A client for one repository of an OCI registry, which answers authentication challenges. */
 #pragma once
 
 #include "disks/image/http.h"

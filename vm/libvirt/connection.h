@@ -10,7 +10,7 @@ void connection_setup(void);
 virConnect *connection_open(const char *uri, GError **error);
 
 /* Like connection_open, but reuses one connection per thread, because opening one takes as long as
- * domain_observe. It stays open until the thread exits or calls connection_drop_per_thread. */
+ * domain_read_info. It stays open until the thread exits or calls connection_drop_per_thread. */
 virConnect *connection_open_per_thread(const char *uri, GError **error);
 void connection_drop_per_thread(void);
 

@@ -70,7 +70,7 @@ gboolean domain_start(virConnect *connection, const MachinePlan *plan,
     if (!domain || (handle.domain && virDomainSetAutostart(domain, FALSE) != 0))
         return fail_libvirt(error, "define the domain");
     if (plan->host.bridge)
-        domain_set_agent_timeout(domain);
+        domain_set_guest_agent_timeout(domain);
     return boot(domain, definition, xml) || fail_libvirt(error, "start the domain");
 }
 
@@ -91,7 +91,7 @@ gboolean domain_press_power_button(virConnect *connection, const char *uuid, GEr
                        error));
 }
 
-gboolean domain_power_off(virConnect *connection, const char *uuid, GError **error)
+gboolean domain_destroy(virConnect *connection, const char *uuid, GError **error)
 {
     g_auto(DomainHandle) handle = { 0 };
     return handle_lookup(connection, uuid, &handle, error) &&

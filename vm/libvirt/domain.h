@@ -1,6 +1,5 @@
-/* Queries, starts, stops and undefines a VM's libvirt domain, which is looked up by UUID. A domain
- * without dvpnode's ownership metadata causes an error and is never touched. Every call is
- * idempotent. */
+/* Queries, starts, stops and undefines a VM's libvirt domain, by UUID. Every call is idempotent. A
+ * domain without dvpnode's ownership metadata causes an error and is never touched. */
 #pragma once
 
 #include "vm/libvirt/connection.h"
@@ -15,8 +14,8 @@ typedef struct {
     unsigned long libvirt_version;
 
     /* These describe the running domain, and may be NULL. */
-    char *plan_hash;
-    char *shape; /* A comma-separated summary of the values that can be changed live. */
+    char *settings_digest;
+    char *live_summary; /* A comma-separated summary of the values that can be changed live. */
     GStrv disk_serials;
     char *loader;
     char *nvram_template;
@@ -24,7 +23,7 @@ typedef struct {
     gint64 memory_kib;
     gboolean kvm;
     gboolean io_error;
-    gboolean agent_connected;
+    gboolean guest_agent_connected;
     gint64 cpu_demand_ns; /* CPU time used plus time spent waiting for a CPU, since the start. */
     gint64 measured_us;
 } DomainInfo;
@@ -36,8 +35,8 @@ typedef struct {
 } DomainQuery;
 
 void domain_info_clear(DomainInfo *info);
-gboolean domain_observe(virConnect *connection, const char *uuid, const DomainQuery *query,
-                        DomainInfo *info, GError **error);
+gboolean domain_read_info(virConnect *connection, const char *uuid, const DomainQuery *query,
+                          DomainInfo *info, GError **error);
 
 /* Redefines the domain and starts it, unless it is already running. `prepare` is called first, once
  * the domain is known to be off. */
@@ -46,7 +45,7 @@ gboolean domain_start(virConnect *connection, const MachinePlan *plan,
                       gpointer data, GError **error);
 
 gboolean domain_press_power_button(virConnect *connection, const char *uuid, GError **error);
-gboolean domain_power_off(virConnect *connection, const char *uuid, GError **error);
+gboolean domain_destroy(virConnect *connection, const char *uuid, GError **error);
 gboolean domain_resume(virConnect *connection, const char *uuid, GError **error);
 
 /* Undefines a domain that is off. The VM's disks and NVRAM are kept. */

@@ -70,7 +70,7 @@ gboolean handle_attach_device(const DomainHandle *handle, const char *xml, const
            fail_libvirt(error, action);
 }
 
-void domain_set_agent_timeout(virDomain *domain)
+void domain_set_guest_agent_timeout(virDomain *domain)
 {
     virDomainAgentSetResponseTimeout(domain, GUEST_AGENT_TIMEOUT_S, 0);
 }

@@ -33,7 +33,7 @@ gboolean handle_attach_device(const DomainHandle *handle, const char *xml, const
 /* Sets the guest agent timeout until the domain stops. Without one, libvirt's own calls wait
  * forever for an agent that has responded once. This rewrites libvirt's status file, so do not call
  * it on every refresh. */
-void domain_set_agent_timeout(virDomain *domain);
+void domain_set_guest_agent_timeout(virDomain *domain);
 
 /* Takes ownership of `arguments`, which may be NULL. Returns NULL if the guest agent rejects the
  * command or does not respond. */

@@ -1,5 +1,4 @@
-/* Adds vCPUs, memory and disks to a running domain. Every call is idempotent, and none removes a
- * device. */
+/* Adds vCPUs, memory and disks to a running domain, idempotently. It never removes a device. */
 #pragma once
 
 #include "vm/libvirt/connection.h"

@@ -7,17 +7,15 @@
 
 typedef struct Serial Serial;
 
-/* These three functions block on libvirtd, and serial_write also waits for the guest to read. A
- * port that is in use gives ERROR_CONFLICT unless `force` is set. `timer` must stay valid until
- * serial_close. */
+/* These three block on libvirtd, and serial_write also waits for the guest to read. A port in use
+ * gives ERROR_CONFLICT unless `force` is set. `timer` must stay valid until serial_close. */
 Serial *serial_open(const char *uri, const char *uuid, gboolean force, Timer *timer,
                     GError **error);
 gboolean serial_write(Serial *serial, const guint8 *bytes, size_t length, GError **error);
 void serial_close(Serial *serial);
 
-/* The remaining functions are for the main thread and never block. The timer fires when there is
- * output. libvirt queues output without limit, so read all of it. Call serial_stop_listening before
- * serial_close. */
+/* The rest are for the main thread and never block. The timer fires when there is output; read it
+ * all, as libvirt queues it without limit. Call serial_stop_listening before serial_close. */
 void serial_listen(Serial *serial);
 void serial_stop_listening(Serial *serial);
 

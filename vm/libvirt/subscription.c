@@ -34,7 +34,7 @@ static void on_agent(virConnect *connection G_GNUC_UNUSED, virDomain *domain, in
                      int reason G_GNUC_UNUSED, void *listener)
 {
     gboolean is_up = state == VIR_CONNECT_DOMAIN_EVENT_AGENT_LIFECYCLE_STATE_CONNECTED;
-    report(domain, is_up ? DOMAIN_EVENT_AGENT_CONNECTED : DOMAIN_EVENT_NONE, listener);
+    report(domain, is_up ? DOMAIN_EVENT_GUEST_AGENT_CONNECTED : DOMAIN_EVENT_NONE, listener);
 }
 
 static void on_watchdog(virConnect *connection G_GNUC_UNUSED, virDomain *domain,

@@ -90,7 +90,7 @@ gboolean migration_dst_ensure_running(virConnect *connection, const char *uuid, 
         return FALSE;
     if (!handle_is_active(&handle))
         return TRUE;
-    domain_set_agent_timeout(handle.domain);
+    domain_set_guest_agent_timeout(handle.domain);
     g_autoptr(xmlDoc) xml =
         xml_parse_and_free(virDomainGetXMLDesc(handle.domain, VIR_DOMAIN_XML_INACTIVE));
     if (!xml)

@@ -43,8 +43,8 @@ void migration_src_free(MigrationSrc *src);
 gboolean migration_src_perform(MigrationSrc *src, const char *host, int port, const char *cookie,
                                MigrationStats *stats, GCancellable *cancellable, GError **error);
 
-/* Stops QEMU once the target has the VM, and sets the final statistics. Returns for how many
- * milliseconds the guest was paused until it was sent, or -1 if libvirt does not report that. */
+/* Stops QEMU once the target has the VM, and sets the final statistics. Returns the guest's
+ * downtime on the source in milliseconds, or -1 if libvirt does not report it. */
 gint64 migration_src_confirm(MigrationSrc *src, MigrationStats *stats);
 
 /* Stops the QEMU of an interrupted migration as if the migration had finished. libvirt then keeps

@@ -37,7 +37,7 @@ static void add_identity(xmlNode *domain, const MachinePlan *plan)
     xml_add_text(domain, "uuid", plan->uuid, NULL);
     xmlNode *metadata =
         xml_add(xml_add(domain, "metadata", NULL), "machine", "format", DOMAIN_METADATA_FORMAT,
-                "uid", plan->uuid, "plan", plan->hash, NULL);
+                "uid", plan->uuid, "plan", plan->settings_digest, NULL);
     xml_set_namespace(metadata, "dvpnode", METADATA_NAMESPACE);
 }
 

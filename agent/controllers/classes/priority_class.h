@@ -1,4 +1,4 @@
-/* PriorityClasses, with Kubernetes' rules: a single global default, and reserved system- names. */
+/* Enforces Kubernetes' rules for PriorityClasses: one global default, reserved system- names. */
 #pragma once
 
 #include "agent/store/store.h"

@@ -59,7 +59,7 @@ static void read_members(GroupState *state)
         merge_vm_status(state, &g_array_index(state->members, Member, i));
 }
 
-static int count_spare(int max, gpointer data)
+static int count_capacity(int max, gpointer data)
 {
     GroupState *state = data;
     g_clear_error(&state->shortage);
@@ -68,7 +68,7 @@ static int count_spare(int max, gpointer data)
     gboolean may_grow = count < max && json_at(state->goal.class_spec, "virtualMachine.gpus") &&
                         !gpu_pool_is_current(state->agent->gpus) &&
                         !json_text_is(state->goal.group, "status.summary.state", "NoRoomToExpand");
-    return may_grow ? SPARE_UNKNOWN : count;
+    return may_grow ? CAPACITY_UNKNOWN : count;
 }
 
 json_t *group_state_updated_instance(const GroupState *state, const Member *member)
@@ -107,7 +107,7 @@ GroupState *group_state_new(const Agent *agent, const json_t *group, const json_
     state->view = goal_view(&state->goal, state->members, state->class_blocker == NULL);
     state->view.is_cordoned |=
         json_is_true(json_at(store_host(agent->store), "spec.unschedulable"));
-    state->view.count_spare = count_spare;
+    state->view.count_capacity = count_capacity;
     state->view.check_step = check_step;
     state->view.data = state;
     return state;

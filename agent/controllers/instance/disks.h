@@ -35,7 +35,7 @@ void instance_check_class_switch(const Agent *agent, const json_t *before, const
 /* disk_lock.c: irreversible disk changes are made to one instance of a class at a time, even if the
  * instances are stopped. */
 void instance_link_disk_lock(const json_t *instance, Links *links);
-/* If another instance holds the lock, queues this instance until its next reconcile. */
+/* If another instance holds the lock, sets awaitsDiskTurn, requeues and returns FALSE. */
 gboolean instance_disk_lock_is_free(ReconcileContext *ctx);
 gboolean instance_disks_are_settled(const ReconcileContext *ctx);
 /* Releases the lock once the disks have settled. Call it at the end of each reconcile. */

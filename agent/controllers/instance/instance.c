@@ -21,7 +21,7 @@ static void link_instance(const json_t *instance, Links *links)
     links_add(links,
               json_at(status, "updating") && !membership_owner(instance) ? LINK_HOLDS
                                                                          : LINK_FOLLOWS,
-              instance_rollout_target(instance));
+              instance_rollout_lock_target(instance));
     if (snapshot)
         children_link(instance, snapshot, links);
     instance_link_disk_lock(instance, links);
@@ -150,7 +150,7 @@ static void admit_instance(const Agent *agent, const json_t *before, const json_
 
     g_autofree char *blocker = instance_class_blocker(agent, class);
     if (blocker)
-        problems_add(problems, SEVERITY_UNAVAILABLE, "spec.instanceClassName",
+        problems_add(problems, SEVERITY_UNSUPPORTED, "spec.instanceClassName",
                      "the class %s cannot be used: %s", instance_class_name(after), blocker);
     instance_check_class_switch(agent, before, after, class, "spec.instanceClassName", problems);
 }

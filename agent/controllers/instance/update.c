@@ -23,8 +23,8 @@ const char *instance_class_name(const json_t *instance)
     return json_text_at(instance, "spec.instanceClassName");
 }
 
-/* The rollout lock: only its holder, among a class's instances outside groups, may be updated. */
-char *instance_rollout_target(const json_t *instance)
+/* The link target of the rollout lock: a class's ungrouped instances are updated one at a time. */
+char *instance_rollout_lock_target(const json_t *instance)
 {
     return g_strconcat("rollout/", instance_class_name(instance), NULL);
 }
@@ -40,7 +40,7 @@ static gboolean apply_class(ReconcileContext *ctx, const json_t *spec, GError **
     json_t *snapshot = json_at(ctx->status, "classSnapshot");
     if (!children_apply(ctx->agent, ctx->object, snapshot ? snapshot : spec, spec,
                         json_ensure_array(ctx->status, "disks"), error)) {
-        /* The conflicting name may be one that only the new class needs, which no link follows. */
+        /* Poll: the conflict may be over a name that only the new class uses, so has no link. */
         task_requeue_after(ctx->task, BACKOFF_MAX_S);
         return FALSE;
     }
@@ -134,7 +134,7 @@ static gboolean needs_rollout_lock(const ReconcileContext *ctx)
 static gboolean apply_machine_update(ReconcileContext *ctx, const json_t *class, const json_t *spec)
 {
     gboolean needs_lock = needs_rollout_lock(ctx);
-    g_autofree char *rollout = instance_rollout_target(ctx->object);
+    g_autofree char *rollout = instance_rollout_lock_target(ctx->object);
     gboolean recreates = json_text_is(ctx->object, "spec.updatePolicy", "Recreate");
     gboolean changes_disks = recreates || instance_disks_would_grow(ctx->agent, ctx->object, spec);
     if ((needs_lock && !membership_owner(ctx->object) &&

@@ -17,7 +17,7 @@
 const char *instance_class_name(const json_t *instance);
 /* Returns the reason why the class cannot be used for instances, or NULL. */
 char *instance_class_blocker(const Agent *agent, const json_t *class);
-char *instance_rollout_target(const json_t *instance);
+char *instance_rollout_lock_target(const json_t *instance);
 
 /* Returns the VirtualMachine that the instance owns, or NULL. */
 json_t *instance_find_machine(const ReconcileContext *ctx);

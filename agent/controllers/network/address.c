@@ -78,7 +78,7 @@ void address_admit_name(const Agent *agent, const json_t *before, const json_t *
 {
     const char *name = address_name_in(after), *bridge = agent->config->bridge;
     if (bridge && name && g_strcmp0(name, address_name_in(before)) != 0)
-        problems_add(problems, SEVERITY_UNAVAILABLE, "spec." ADDRESS_NAME,
+        problems_add(problems, SEVERITY_UNSUPPORTED, "spec." ADDRESS_NAME,
                      ON_A_BRIDGE "; " ON_A_BRIDGE_TIP, bridge);
 }
 
@@ -119,7 +119,7 @@ static void admit_address(const Agent *agent, const json_t *before, const json_t
     g_autofree char *blocker =
         wanted ? subnet_guest_blocker(nat_expected_subnet(agent), wanted) : NULL;
     if (agent->config->bridge)
-        problems_add(problems, SEVERITY_UNAVAILABLE, "spec", ON_A_BRIDGE "; " ON_A_BRIDGE_TIP,
+        problems_add(problems, SEVERITY_UNSUPPORTED, "spec", ON_A_BRIDGE "; " ON_A_BRIDGE_TIP,
                      agent->config->bridge);
     else if (blocker)
         problems_add(problems, SEVERITY_ERROR, "spec.staticIP", "%s", blocker);

@@ -1,5 +1,5 @@
-/* A VirtualMachineBlockDeviceAttachment adds a disk or image to a VM without changing its spec.
- * It claims the device, and a slot on the VM's bus, in its own status:
+/* Reconciles VirtualMachineBlockDeviceAttachments, which add a disk or image to a VM without
+ * changing its spec. Each claims the device, and a slot on the VM's bus, in its own status:
  *   virtualMachineUID, slot   the VM that it holds the device for, and the slot
  *   detaching                 the device is to be unplugged
  * The VM then lists the device in status.blockDeviceRefs for as long as its domain may have it. */

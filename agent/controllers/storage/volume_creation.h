@@ -15,7 +15,7 @@ gboolean volume_resume_plan(ReconcileContext *ctx);
 /* Starts the job that creates the planned file from `source`. Takes ownership of `source`. */
 void volume_start_creation(ReconcileContext *ctx, Disk source);
 
-/* These record the result of the creation job, or `error`. A failure discards the plan. */
+/* Record the creation job's result, or `error`. A failure after work began discards the plan. */
 void volume_collect_creation(ReconcileContext *ctx);
 void volume_end_creation(ReconcileContext *ctx, const GError *error);
 

@@ -20,7 +20,7 @@ const json_t *machine_current_settings(const MachineContext *machine)
 static void adopt_settings(MachineContext *machine)
 {
     g_autofree char *hash = json_digest(machine->wanted);
-    if (g_strcmp0(hash, machine->cache->info.plan_hash) == 0)
+    if (g_strcmp0(hash, machine->cache->info.settings_digest) == 0)
         json_put(machine->status, "run.settings", json_deep_copy(machine->wanted));
 }
 

@@ -74,7 +74,7 @@ typedef struct {
     gboolean lacks_only_gpus;
     gboolean yields_gpus; /* A preemptor has nominated GPUs that this VM holds. */
 
-    json_t *requested;     /* The spec's settings, with the last size if capacity is short. */
+    json_t *requested;     /* From the spec; the last run's size if the new one does not fit. */
     const json_t *wanted;  /* `requested`, or NULL while the VM's class does not allow it. */
     SettingsChange change; /* The difference between run.settings and `wanted`. */
     const json_t *next;    /* The settings that resources must be allocated for, or NULL. */
@@ -114,8 +114,8 @@ GStrv machine_list_needed_files(const MachineContext *machine);
 void machine_collect_file_check(MachineContext *machine, const MachineJob *job);
 void machine_sync_files(MachineContext *machine);
 gboolean machine_has_lost_file(const json_t *status);
-/* Returns whether the files for the next start have just been found, and requests a check if none
- * was made. Always TRUE if the VM is not running, or has already been asked to stop. */
+/* Returns whether the last job verified the files that a restart needs, and requests that check if
+ * it did not run. Always TRUE if the VM is not running, or has already been asked to stop. */
 gboolean machine_may_be_stopped(MachineContext *machine);
 void machine_report_lost_file(MachineContext *machine);
 
@@ -198,7 +198,7 @@ void machine_set_power_override(MachineContext *machine, PowerOverride override)
 gboolean machine_wants_on(const MachineContext *machine);
 /* Returns whether a run is recorded in the status, or the domain is not off. */
 gboolean machine_is_active(const MachineContext *machine);
-/* Returns whether the last run ended at or before the host's reboot. FALSE if the VM never ran. */
+/* Returns whether the VM last ran in an earlier host boot. FALSE if it never ran. */
 gboolean machine_last_ran_before_boot(const MachineContext *machine);
 gboolean machine_is_asked_to_stop(const MachineContext *machine);
 /* Like machine_is_asked_to_stop, but also TRUE if the guest has panicked. */

@@ -37,7 +37,7 @@ static json_t *format_edit(const char *known, const char *shape)
 static const char *check_running(MachineContext *machine)
 {
     json_t *run = json_at(machine->status, "run");
-    const char *shape = machine->cache->info.shape, *known = json_text_at(run, "shape");
+    const char *shape = machine->cache->info.live_summary, *known = json_text_at(run, "shape");
     if (shape && known && !g_str_equal(shape, known))
         json_put(run, "edit", format_edit(known, shape));
     if (shape && run)

@@ -15,9 +15,9 @@ static void report_cells(json_t *status, const GuestTopology *guest_topology)
                               json_pack("{s:i, s:i, s:I}", "hostNode", cell->host_node, "vcpus",
                                         cell->vcpus, "memoryKiB", (json_int_t)cell->memory_kib));
     }
-    gboolean aligned = !guest_topology->compromises->len;
+    gboolean aligned = !guest_topology->warnings->len;
     g_autofree char *message =
-        aligned ? NULL : g_strjoinv("; ", (char **)guest_topology->compromises->pdata);
+        aligned ? NULL : g_strjoinv("; ", (char **)guest_topology->warnings->pdata);
     condition_set(status, "NUMAAligned", aligned, aligned ? "NUMAAligned" : "NUMACompromise",
                   message);
 }

@@ -31,7 +31,7 @@ static gboolean take_step(virConnect *connection, MachineJob *job, GError **erro
     case POWER_ASK_TO_STOP:
         return domain_press_power_button(connection, job->uuid, error);
     case POWER_FORCE_OFF:
-        return domain_power_off(connection, job->uuid, error);
+        return domain_destroy(connection, job->uuid, error);
     case POWER_RESUME:
         return domain_resume(connection, job->uuid, error);
     case POWER_RESIZE:
@@ -46,7 +46,7 @@ static gboolean take_step(virConnect *connection, MachineJob *job, GError **erro
         /* Undefine first: the definition names the GPUs, and `virsh start` must not use it. */
         return domain_undefine(connection, job->uuid, error) && return_gpus(job, error);
     case POWER_REMOVE:
-        return domain_power_off(connection, job->uuid, error) &&
+        return domain_destroy(connection, job->uuid, error) &&
                domain_undefine(connection, job->uuid, error) && return_gpus(job, error) &&
                reservation_release(job->network, job->mac, job->address, error) &&
                dir_remove(job->dir, error);
@@ -73,7 +73,7 @@ static gboolean run_job(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, 
         return succeeded;
     DomainQuery query = { job->address ? NULL : job->mac, job->domain_name, job->measures_cpu };
     job->observed =
-        domain_observe(connection, job->uuid, &query, &job->info, succeeded ? error : NULL);
+        domain_read_info(connection, job->uuid, &query, &job->info, succeeded ? error : NULL);
     if (!job->observed)
         connection_drop_per_thread();
     if (job->step == POWER_START && !succeeded && job->observed && job->info.state == DOMAIN_OFF)

@@ -119,10 +119,10 @@ MachineJob *machine_new_job(MachineContext *machine, PowerStep step)
         .measures_cpu = machine_is_autoscaled(machine),
     };
     if (step == POWER_WAIT && !object_is_paused(machine->ctx->object)) {
-        job->guest_agent_is_new =
-            json_at(machine->status, "run") &&
-            (!machine->cache->has_info || machine->cache->events & DOMAIN_EVENT_AGENT_CONNECTED);
-        machine->cache->events &= ~DOMAIN_EVENT_AGENT_CONNECTED;
+        job->guest_agent_is_new = json_at(machine->status, "run") &&
+                                  (!machine->cache->has_info ||
+                                   machine->cache->events & DOMAIN_EVENT_GUEST_AGENT_CONNECTED);
+        machine->cache->events &= ~DOMAIN_EVENT_GUEST_AGENT_CONNECTED;
     }
     machine->cache->stale = FALSE;
     return job;

@@ -1,5 +1,5 @@
-/* VirtualMachineOperations. An accepted operation gets a sequence number. The VM carries out the
- * newest operation, and records the progress in its own status, under `operation`. */
+/* Reconciles VirtualMachineOperations. Each accepted one gets a sequence number. The VM carries out
+ * the newest, and records the progress in its own status, under `operation`. */
 #pragma once
 
 #include "agent/runtime/reconcile.h"

@@ -131,8 +131,8 @@ gboolean machine_find_victims(MachineContext *machine)
                                               json_integer_at(machine->status, "priority"))))
         return FALSE;
 
-    Shortfall shortfall = { .lack = machine->allocation.shortfall, .data = machine };
-    g_autoptr(GArray) candidates = list_candidates(machine, &shortfall.lack);
+    Shortfall shortfall = { .resources = machine->allocation.shortfall, .data = machine };
+    g_autoptr(GArray) candidates = list_candidates(machine, &shortfall.resources);
     if (machine->lacks_only_gpus) {
         if (!candidates->len)
             return FALSE;

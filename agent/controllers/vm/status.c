@@ -153,8 +153,8 @@ static void report_host(MachineContext *machine)
     json_put_text(machine->status, "nodeName", is_up(machine) ? g_get_host_name() : NULL);
     condition_set(machine->status, "HardwareAccelerated", kvm, kvm ? "KVM" : "TCG",
                   kvm ? NULL : TCG_WARNING);
-    condition_set(machine->status, "AgentReady", info->agent_connected,
-                  info->agent_connected ? "AgentReady" : "AgentNotReady", NULL);
+    condition_set(machine->status, "AgentReady", info->guest_agent_connected,
+                  info->guest_agent_connected ? "AgentReady" : "AgentNotReady", NULL);
 }
 
 static void report_pending_changes(MachineContext *machine)

@@ -40,7 +40,7 @@ gboolean migration_destroy_domain(const char *uri, const json_t *migration,
         return FALSE;
     if (would_chown_files(&handle, shared_files))
         migration_src_end_as_migrated(&handle);
-    gboolean done = domain_power_off(connection, uuid, error);
+    gboolean done = domain_destroy(connection, uuid, error);
     migration_restore_shared_owner(uri, migration, shared_files);
     return done;
 }

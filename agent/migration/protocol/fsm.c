@@ -9,21 +9,21 @@ static const struct {
     MigrationState to;
 } transitions[] = {
     { MIGRATION_SETTLED,      ON_BEGIN,   MIGRATION_SENDING },
-    { MIGRATION_SENDING,      ON_COPIED,  MIGRATION_HANDING_OVER },
+    { MIGRATION_SENDING,      ON_COPIED,  MIGRATION_SWITCHOVER },
     { MIGRATION_SENDING,      ON_GIVE_UP, MIGRATION_RESUMING },
     { MIGRATION_SENDING,      ON_FENCED,  MIGRATION_RESUMING },
-    { MIGRATION_HANDING_OVER, ON_TAKEN,   MIGRATION_LEAVING },
-    { MIGRATION_HANDING_OVER, ON_REFUSED, MIGRATION_RESUMING },
-    { MIGRATION_HANDING_OVER, ON_GONE,    MIGRATION_RESUMING },
-    { MIGRATION_HANDING_OVER, ON_FENCED,  MIGRATION_RESETTING },
+    { MIGRATION_SWITCHOVER, ON_TAKEN,   MIGRATION_LEAVING },
+    { MIGRATION_SWITCHOVER, ON_REFUSED, MIGRATION_RESUMING },
+    { MIGRATION_SWITCHOVER, ON_GONE,    MIGRATION_RESUMING },
+    { MIGRATION_SWITCHOVER, ON_FENCED,  MIGRATION_RESETTING },
     { MIGRATION_LEAVING,      ON_DONE,    MIGRATION_REMOVING },
     { MIGRATION_REMOVING,     ON_DONE,    MIGRATION_CLOSING },
     { MIGRATION_CLOSING,      ON_GONE,    MIGRATION_SETTLED },
     { MIGRATION_CLOSING,      ON_FENCED,  MIGRATION_SETTLED },
-    { MIGRATION_RESUMING,     ON_DONE,    MIGRATION_RECALLING },
+    { MIGRATION_RESUMING,     ON_DONE,    MIGRATION_ABORTING },
     { MIGRATION_RESETTING,    ON_DONE,    MIGRATION_SETTLED },
-    { MIGRATION_RECALLING,    ON_DONE,    MIGRATION_SETTLED },
-    { MIGRATION_RECALLING,    ON_FENCED,  MIGRATION_SETTLED },
+    { MIGRATION_ABORTING,    ON_DONE,    MIGRATION_SETTLED },
+    { MIGRATION_ABORTING,    ON_FENCED,  MIGRATION_SETTLED },
 
     { MIGRATION_SETTLED,      ON_OFFER,   MIGRATION_RECEIVING },
     { MIGRATION_RECEIVING,    ON_COMMIT,  MIGRATION_STARTING },
@@ -43,15 +43,15 @@ static const struct {
     MigrationEvent response;
 } states[MIGRATION_STATE_COUNT] = {
     [MIGRATION_SETTLED]      = { "Settled",     OBJECTS_FREE,    ON_GONE },
-    [MIGRATION_SENDING]      = { "Sending",     OBJECTS_LOCKED,  ON_OPEN },
-    [MIGRATION_HANDING_OVER] = { "HandingOver", OBJECTS_LOCKED,  ON_OPEN },
-    [MIGRATION_LEAVING]      = { "Leaving",     OBJECTS_LOCKED,  ON_OPEN },
-    [MIGRATION_REMOVING]     = { "Removing",    OBJECTS_DELETED, ON_OPEN },
-    [MIGRATION_CLOSING]      = { "Closing",     OBJECTS_FREE,    ON_OPEN },
-    [MIGRATION_RESUMING]     = { "Resuming",    OBJECTS_LOCKED,  ON_OPEN },
-    [MIGRATION_RESETTING]    = { "Resetting",   OBJECTS_LOCKED,  ON_OPEN },
-    [MIGRATION_RECALLING]    = { "Recalling",   OBJECTS_FREE,    ON_OPEN },
-    [MIGRATION_RECEIVING]    = { "Receiving",   OBJECTS_LOCKED,  ON_OPEN },
+    [MIGRATION_SENDING]      = { "Sending",     OBJECTS_LOCKED,  ON_UNDECIDED },
+    [MIGRATION_SWITCHOVER] = { "HandingOver", OBJECTS_LOCKED,  ON_UNDECIDED },
+    [MIGRATION_LEAVING]      = { "Leaving",     OBJECTS_LOCKED,  ON_UNDECIDED },
+    [MIGRATION_REMOVING]     = { "Removing",    OBJECTS_DELETED, ON_UNDECIDED },
+    [MIGRATION_CLOSING]      = { "Closing",     OBJECTS_FREE,    ON_UNDECIDED },
+    [MIGRATION_RESUMING]     = { "Resuming",    OBJECTS_LOCKED,  ON_UNDECIDED },
+    [MIGRATION_RESETTING]    = { "Resetting",   OBJECTS_LOCKED,  ON_UNDECIDED },
+    [MIGRATION_ABORTING]    = { "Recalling",   OBJECTS_FREE,    ON_UNDECIDED },
+    [MIGRATION_RECEIVING]    = { "Receiving",   OBJECTS_LOCKED,  ON_UNDECIDED },
     [MIGRATION_STARTING]     = { "Starting",    OBJECTS_LOCKED,  ON_TAKEN },
     [MIGRATION_ARRIVED]      = { "Arrived",     OBJECTS_FREE,    ON_TAKEN },
     [MIGRATION_DISCARDING]   = { "Discarding",  OBJECTS_LOCKED,  ON_REFUSED },
@@ -99,10 +99,10 @@ MigrationState migration_state_parse(const char *name)
 
 const char *migration_response_name(MigrationEvent response)
 {
-    return response_names[response - ON_OPEN];
+    return response_names[response - ON_UNDECIDED];
 }
 
 MigrationEvent migration_response_parse(const char *name)
 {
-    return (MigrationEvent)(ON_OPEN + MAX(text_index(response_names, name), 0));
+    return (MigrationEvent)(ON_UNDECIDED + MAX(text_index(response_names, name), 0));
 }

@@ -1,6 +1,5 @@
 /* The state machine that decides which host owns a migrating VM. Each side commits its state before
- * it acts on it or reports it. Ownership passes at one instant: when the target commits
- * MIGRATION_STARTING.
+ * it acts on it or reports it. Ownership passes when the target commits MIGRATION_STARTING.
  *
  * A target with no Migration responds that it never took the VM. That is safe, because it keeps the
  * Migration of a VM that it took until the source confirms that it will not ask again. */
@@ -12,14 +11,14 @@ typedef enum {
     MIGRATION_SETTLED, /* Also the state when no Migration exists. */
 
     /* States of the source. */
-    MIGRATION_SENDING,      /* The guest keeps running while it is copied. */
-    MIGRATION_HANDING_OVER, /* Switchover: the guest is paused; the target may have taken it. */
-    MIGRATION_LEAVING,      /* The target has taken the VM; the source stops its QEMU. */
-    MIGRATION_REMOVING,     /* The source deletes its objects and files. */
-    MIGRATION_CLOSING,      /* The source tells the target to forget the migration. */
-    MIGRATION_RESUMING,     /* The target will never take the VM; the guest resumes. */
-    MIGRATION_RESETTING,    /* Powers off a stale guest, which a fenced target may have run. */
-    MIGRATION_RECALLING,    /* The source sends an abort; if that is lost, the target times out. */
+    MIGRATION_SENDING,    /* The guest keeps running while it is copied. */
+    MIGRATION_SWITCHOVER, /* Switchover: the guest is paused; the target may have taken it. */
+    MIGRATION_LEAVING,    /* The target has taken the VM; the source stops its QEMU. */
+    MIGRATION_REMOVING,   /* The source deletes its objects and files. */
+    MIGRATION_CLOSING,    /* The source tells the target to forget the migration. */
+    MIGRATION_RESUMING,   /* The target will never take the VM; the guest resumes. */
+    MIGRATION_RESETTING,  /* Powers off a stale guest, which a fenced target may have run. */
+    MIGRATION_ABORTING,   /* The source sends an abort; if that is lost, the target times out. */
 
     /* States of the target. */
     MIGRATION_RECEIVING,
@@ -43,8 +42,8 @@ typedef enum {
     ON_ABORT,
     ON_FORGET,
 
-    /* Responses of the target. ON_OPEN means that it has not decided yet. */
-    ON_OPEN,
+    /* Responses of the target. ON_UNDECIDED means that it has not decided yet. */
+    ON_UNDECIDED,
     ON_TAKEN,
     ON_REFUSED,
     ON_GONE,
@@ -67,6 +66,6 @@ gboolean migration_state_deletes_objects(MigrationState state);
 const char *migration_state_name(MigrationState state);
 MigrationState migration_state_parse(const char *name);
 
-/* Convert responses only, not other events. An unknown name parses as ON_OPEN. */
+/* These handle only the target's responses. An unknown name parses as ON_UNDECIDED. */
 const char *migration_response_name(MigrationEvent response);
 MigrationEvent migration_response_parse(const char *name);

@@ -18,7 +18,7 @@ json_t *peers_find_by_fingerprint(const Agent *agent, const char *fingerprint);
 void peers_record_taken(const Agent *agent, const json_t *peer, const char *id);
 gboolean peers_has_taken(const json_t *peer, const char *id);
 
-/* Returns the candidate Peers for an operation's nodeSelector, matching only the host name. */
+/* Returns the Peer that the nodeSelector names by host name, or else all unfenced Peers. */
 json_t *peers_select(const Agent *agent, const json_t *selector);
 
 extern const Reconciler peer_reconciler;

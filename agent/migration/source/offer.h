@@ -1,13 +1,12 @@
-/* The offer: the source's description of a VM, which a target checks before it accepts it.
- * Its message has these keys:
- *   parts        the objects that move, disks first
- *   companions   their dependencies, which are copied because other objects may share them
- *   live, bridge, selector
- *   shared       the UIDs of the disks in a shared class
+/* The offer: the source's description of a VM, which a target checks before it accepts it. Keys:
+ *   parts, companions   the objects that move, disks first; their dependencies, which are copied
+ *   live, forced        the VM is running; the migration is forced (set when it begins)
+ *   bridge, selector    the source's Linux bridge, if any; the operation's node selector
+ *   shared              the UIDs of the disks in a shared class
  * offer_preflight adds:
- *   domain       see vm/migration/compat.h
- *   files        {bytes, usedBytes} by name: a file of the VM's directory, disk-UID or cache-ID
- *   probe        a token in the name of the probe file that lies beside each shared disk */
+ *   domain   see vm/migration/compat.h
+ *   files    {bytes, usedBytes} by name: a file of the VM's directory, disk-UID or cache-ID
+ *   probe    a token in the name of the probe file that lies beside each shared disk */
 #pragma once
 
 #include "agent/migration/protocol/policy.h"

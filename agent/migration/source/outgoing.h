@@ -6,8 +6,7 @@
 #include "agent/migration/source/offer.h"
 #include "vm/migration/src.h"
 
-/* Reference-counted. Only one worker at a time may use it, except for `stats` and
- * `is_sending_keepalive`. */
+/* Reference-counted. For one worker at a time, except `stats` and `is_sending_keepalive`. */
 typedef struct {
     Offer *offer; /* Has exactly one peer. */
     char *id;
@@ -30,7 +29,8 @@ void outgoing_unref(gpointer outgoing);
  * refuses the offer, its blockers are added to the offer. */
 gboolean outgoing_send(OutgoingMigration *outgoing, GCancellable *cancellable, GError **error);
 
-/* Sends commit, abort, forget or keep. Without a response, returns ON_OPEN and sets the error. */
+/* `verb` is commit, abort, forget or keep. With no response, returns ON_UNDECIDED and sets `error`.
+ */
 MigrationEvent outgoing_send_verb(PeerClient *client, const char *id, const char *verb,
                                   const json_t *body, GCancellable *cancellable, GError **error);
 MigrationEvent outgoing_commit(OutgoingMigration *outgoing, GCancellable *cancellable,

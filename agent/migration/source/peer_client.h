@@ -22,8 +22,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PeerClient, peer_client_free)
 /* Sets the timeout of later requests. The connect timeout does not change. */
 void peer_client_set_timeout(PeerClient *client, unsigned timeout_s);
 
-/* `path` is relative to PEER_API, and `body` may be NULL. Without a response, both fail with
- * ERROR_UNREACHABLE. */
+/* `path` is relative to PEER_API; `body` may be NULL. No response gives ERROR_UNREACHABLE. */
 json_t *peer_client_post(PeerClient *client, const char *path, const json_t *body,
                          GCancellable *cancellable, GError **error);
 gboolean peer_client_put(PeerClient *client, const char *path, const char *bytes, gsize length,

@@ -65,7 +65,7 @@ static MigrationEvent send_until_gone(const SourceJobData *job_data, const char 
             job_data->client, object_name(job_data->migration), verb, body, cancellable, &cause);
         if (response == ON_GONE)
             return response;
-        if (response == ON_OPEN || g_get_monotonic_time() > until_us) {
+        if (response == ON_UNDECIDED || g_get_monotonic_time() > until_us) {
             fail(error, ERROR_FAILED, "%s", cause ? cause->message : "it has not settled yet");
             return response;
         }
@@ -81,7 +81,7 @@ static gboolean run_state(gpointer data, GCancellable *cancellable, GError **err
         job_data->event =
             outgoing_send(job_data->outgoing, cancellable, error) ? ON_COPIED : ON_GIVE_UP;
         break;
-    case MIGRATION_HANDING_OVER:
+    case MIGRATION_SWITCHOVER:
         job_data->event =
             job_data->client
                 ? outgoing_send_verb(job_data->client, object_name(job_data->migration), "abort",
@@ -91,7 +91,7 @@ static gboolean run_state(gpointer data, GCancellable *cancellable, GError **err
     case MIGRATION_CLOSING:
         job_data->event = send_until_gone(job_data, "forget", cancellable, error);
         break;
-    case MIGRATION_RECALLING:
+    case MIGRATION_ABORTING:
         send_until_gone(job_data, "abort", cancellable, NULL);
         job_data->event = ON_DONE;
         break;
@@ -138,7 +138,7 @@ static SourceJobData *job_data_new(const ReconcileContext *ctx, gboolean needs_c
                                                  migration_peer(agent, ctx->object),
                                                  agent->config->migration.peer_timeout_s)
                                : NULL,
-        .event = ON_OPEN,
+        .event = ON_UNDECIDED,
         .downtime_ms = -1,
     };
     json_put(job_data->migration, "status", json_deep_copy(ctx->status));
@@ -210,7 +210,7 @@ static void handle_job_result(ReconcileContext *ctx, const Job *finished)
     Backoff *backoff = &ctx->task->backoff;
     if (job_data->state == MIGRATION_SENDING)
         handle_send_result(ctx, job_data, finished->error);
-    if (job_data->state == MIGRATION_HANDING_OVER &&
+    if (job_data->state == MIGRATION_SWITCHOVER &&
         (job_data->event == ON_REFUSED || job_data->event == ON_GONE))
         migration_fail(ctx->status, "MigrationFailed",
                        cause ? cause : "the switchover broke off before the target had the VM",
@@ -239,12 +239,12 @@ static void advance_without_job(ReconcileContext *ctx, const OutgoingMigration *
     }
     if (migration_current_state(ctx) == MIGRATION_REMOVING && !migration_has_objects(ctx))
         migration_advance(ctx, ON_DONE);
-    if (migration_current_state(ctx) == MIGRATION_RECALLING &&
+    if (migration_current_state(ctx) == MIGRATION_ABORTING &&
         (!ctx->agent->peering->identity || (outgoing && !outgoing->may_be_reserved)))
         migration_advance(ctx, ON_DONE);
     if (!peers_is_fenced(migration_peer(ctx->agent, ctx->object)))
         return;
-    if (migration_current_state(ctx) == MIGRATION_HANDING_OVER)
+    if (migration_current_state(ctx) == MIGRATION_SWITCHOVER)
         migration_fail(ctx->status, "MigrationFailed",
                        "the target was fenced during the switchover", NULL);
     migration_advance(ctx, ON_FENCED);
@@ -253,9 +253,9 @@ static void advance_without_job(ReconcileContext *ctx, const OutgoingMigration *
 static void start_state_job(ReconcileContext *ctx, OutgoingMigration *outgoing)
 {
     MigrationState state = migration_current_state(ctx);
-    gboolean commits = state == MIGRATION_HANDING_OVER && outgoing && !outgoing->has_committed;
-    gboolean needs_client = (state == MIGRATION_HANDING_OVER && !commits) ||
-                            state == MIGRATION_CLOSING || state == MIGRATION_RECALLING;
+    gboolean commits = state == MIGRATION_SWITCHOVER && outgoing && !outgoing->has_committed;
+    gboolean needs_client = (state == MIGRATION_SWITCHOVER && !commits) ||
+                            state == MIGRATION_CLOSING || state == MIGRATION_ABORTING;
     if (needs_client && !ctx->agent->peering->identity) {
         backoff_fail_at_least(&ctx->task->backoff, ctx->agent->peering->off_reason, BACKOFF_MAX_S);
         return;
@@ -267,7 +267,7 @@ static void start_state_job(ReconcileContext *ctx, OutgoingMigration *outgoing)
     task_start_job(ctx->task, &state_job, job_data_new(ctx, needs_client));
 }
 
-void migration_advance_source(ReconcileContext *ctx)
+void migration_advance_outgoing(ReconcileContext *ctx)
 {
     Task *task = ctx->task;
     OutgoingMigration *outgoing = task->cache;

@@ -8,4 +8,4 @@
  * exactly one peer and no blocker. */
 json_t *migration_begin_outgoing(Agent *agent, Offer *offer, const char *operation_key,
                                  gboolean forced, GError **error);
-void migration_advance_source(ReconcileContext *ctx);
+void migration_advance_outgoing(ReconcileContext *ctx);

@@ -62,9 +62,9 @@ static gboolean validate_as_user(json_t *object, GError **error)
     g_autoptr(Problems) problems = problems_new();
     validate_object(object, problems);
     if (object_kind(object)->id == KIND_INSTANCE_CLASS)
-        problems_tolerate_unavailable(problems);
-    g_autofree char *causes = problems_join(problems, SEVERITY_UNAVAILABLE);
-    return !problems_have_severity(problems, SEVERITY_UNAVAILABLE) ||
+        problems_tolerate_unsupported(problems);
+    g_autofree char *causes = problems_join(problems, SEVERITY_UNSUPPORTED);
+    return !problems_have_severity(problems, SEVERITY_UNSUPPORTED) ||
            fail(error, ERROR_INVALID, "%s", causes);
 }
 

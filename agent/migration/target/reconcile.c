@@ -76,7 +76,7 @@ static char *find_abort_reason(ReconcileContext *ctx, const IncomingMigration *i
     return migration_find_blocker(ctx);
 }
 
-void migration_advance_target(ReconcileContext *ctx)
+void migration_advance_incoming(ReconcileContext *ctx)
 {
     Task *task = ctx->task;
     GHashTable *incoming_migrations = ctx->agent->peering->incoming_migrations;

@@ -10,4 +10,4 @@ gboolean migration_begin_incoming(Agent *agent, const char *id, const IncomingCh
 /* Applies an event from the source, and commits the store. `cause` is a failure message or NULL. */
 gboolean migration_handle_event(Agent *agent, json_t *migration, MigrationEvent event,
                                 const char *cause, GError **error);
-void migration_advance_target(ReconcileContext *ctx);
+void migration_advance_incoming(ReconcileContext *ctx);

@@ -23,7 +23,7 @@ static void fixture_free(Fixture *fixture)
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Fixture, fixture_free)
 
-static int count_spare(int max, gpointer fixture)
+static int count_capacity(int max, gpointer fixture)
 {
     return MIN(max, ((Fixture *)fixture)->spare);
 }
@@ -52,7 +52,7 @@ static Fixture *fixture_new(RolloutMode mode, Drift drift)
         .count = 3,
         .now_s = NOW_S,
         .window = { .is_open = TRUE },
-        .count_spare = count_spare,
+        .count_capacity = count_capacity,
         .check_step = check_step,
         .data = fixture,
     };
@@ -108,7 +108,7 @@ TEST(an_unready_instance_is_updated_first)
     fixture->members[1].health = HEALTH_BLOCKED;
     plan(fixture);
     ASSERT_DECISION(fixture, 1, STEP_UPDATE, WAIT_NONE);
-    ASSERT_DECISION(fixture, 2, STEP_UPDATE, WAIT_TURN);
+    ASSERT_DECISION(fixture, 2, STEP_UPDATE, WAIT_QUEUED);
 }
 
 TEST(a_stopped_master_is_updated_and_no_second_one_restarts)

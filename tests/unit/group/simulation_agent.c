@@ -21,10 +21,10 @@ void sim_restart_agent(Simulation *sim)
     }
 }
 
-static int count_spare(int max, gpointer data)
+static int count_capacity(int max, gpointer data)
 {
     const Simulation *sim = data;
-    return sim->capacity_is_unknown ? SPARE_UNKNOWN : MIN(max, sim_spare(sim));
+    return sim->capacity_is_unknown ? CAPACITY_UNKNOWN : MIN(max, sim_spare(sim));
 }
 
 static gboolean check_step(const Member *member, GroupStep step, gpointer data, GError **error)
@@ -61,7 +61,7 @@ static GroupPlan run_planner(Simulation *sim, const int *order)
         .window = sim_window(sim),
         .is_cordoned = sim->is_cordoned,
         .health_is_stale = sim_health_is_stale(sim),
-        .count_spare = count_spare,
+        .count_capacity = count_capacity,
         .check_step = check_step,
         .data = sim,
     });

@@ -58,6 +58,6 @@ TEST(tolerations_behave_as_in_kubernetes)
     g_autoptr(json_t) taint = test_json("{'key': 'k', 'value': 'v', 'effect': 'NoExecute'}");
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(json_t) tolerations = test_json(cases[i].tolerations);
-        g_assert_cmpint(node_tolerance_s(taint, tolerations), ==, cases[i].seconds);
+        g_assert_cmpint(node_toleration_s(taint, tolerations), ==, cases[i].seconds);
     }
 }

@@ -31,7 +31,7 @@ static gboolean gpus_suffice(const GArray *candidates, gpointer needed)
  */
 static unsigned cost_of(const GArray *candidates, const Shortfall *shortfall, unsigned bits)
 {
-    ResourceList lack = shortfall->lack;
+    ResourceList lack = shortfall->resources;
     unsigned stopped = 0, highest = 0;
     for (guint i = 0; i < candidates->len; i++) {
         if (!(bits >> i & 1))

@@ -3,19 +3,20 @@
 #include "cli/manifest/yaml_types.h"
 #include "tests/unit/test.h"
 
-static Tree *parse(const char *yaml)
+static YamlTree *parse(const char *yaml)
 {
     g_autoptr(GString) text = g_string_new(yaml);
-    Tree *tree = tree_parse(text, NULL);
+    YamlTree *tree = tree_parse(text, NULL);
     g_assert_nonnull(tree);
     return tree;
 }
 
 TEST(scalars_take_their_type_from_the_schema)
 {
-    g_autoptr(Tree) tree = parse("metadata: {name: 123, labels: {a: on, b: no, c: 1e3, d: 1.10}}\n"
-                                 "spec: {cpu: {cores: '4'}, enableParavirtualization: yes,\n"
-                                 "       affinity: {weight: 1, zone: no, id: '2'}}\n");
+    g_autoptr(YamlTree) tree =
+        parse("metadata: {name: 123, labels: {a: on, b: no, c: 1e3, d: 1.10}}\n"
+              "spec: {cpu: {cores: '4'}, enableParavirtualization: yes,\n"
+              "       affinity: {weight: 1, zone: no, id: '2'}}\n");
     g_autoptr(json_t) vm =
         node_to_json(tree->documents->pdata[0], kind_schema(&kinds[KIND_VM], NULL));
     test_assert_json(
@@ -27,15 +28,16 @@ TEST(scalars_take_their_type_from_the_schema)
 
 TEST(explicit_keys_override_merged_keys)
 {
-    g_autoptr(Tree) tree = parse("a: &a {x: 1, y: 1}\nb: {<<: [*a, {x: 3, z: 3}], y: 2}\n");
+    g_autoptr(YamlTree) tree = parse("a: &a {x: 1, y: 1}\nb: {<<: [*a, {x: 3, z: 3}], y: 2}\n");
     g_autoptr(json_t) value = node_to_json(tree->documents->pdata[0], NULL);
     test_assert_json(json_at(value, "b"), "{'x': 1, 'y': 2, 'z': 3}");
 }
 
 TEST(field_path_resolves_to_its_line)
 {
-    g_autoptr(Tree) tree = parse("labels:\n  a: x\n  a.io/b: y\ndisks:\n- size: 1\n- class: a\n");
-    const Node *root = tree->documents->pdata[0];
+    g_autoptr(YamlTree) tree =
+        parse("labels:\n  a: x\n  a.io/b: y\ndisks:\n- size: 1\n- class: a\n");
+    const YamlNode *root = tree->documents->pdata[0];
     g_assert_cmpuint(node_line_of(root, "labels.a.io/b"), ==, 3);
     g_assert_cmpuint(node_line_of(root, "disks[1].size"), ==, 6);
     g_assert_cmpuint(node_line_of(root, "absent"), ==, 1);
@@ -53,7 +55,7 @@ TEST(corrupt_text_is_parsed_or_rejected_with_a_line_number)
             text->str[g_rand_int_range(random, 0, sizeof sample - 1)] =
                 letters[g_rand_int_range(random, 0, sizeof letters)];
         g_autoptr(GError) error = NULL;
-        g_autoptr(Tree) tree = tree_parse(text, &error);
+        g_autoptr(YamlTree) tree = tree_parse(text, &error);
         g_assert_true(tree || g_ascii_isdigit(error->message[0]));
         for (guint j = 0; tree && j < tree->documents->len; j++) {
             g_autoptr(json_t) value = node_to_json(tree->documents->pdata[j], NULL);

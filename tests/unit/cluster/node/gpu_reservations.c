@@ -25,7 +25,7 @@ static gboolean is_satisfiable(const unsigned *devices, const unsigned *reserved
     return TRUE;
 }
 
-static unsigned count_spare(const unsigned *devices, unsigned *reserved, unsigned class)
+static unsigned count_capacity(const unsigned *devices, unsigned *reserved, unsigned class)
 {
     unsigned before = reserved[class];
     do
@@ -51,7 +51,7 @@ TEST(a_reservation_succeeds_exactly_when_all_can_be_satisfied)
         }
         for (int step = 0; step < 2 * DEVICES; step++) {
             unsigned class = (unsigned)g_rand_int_range(random, 0, CLASSES);
-            unsigned spare = count_spare(devices, reserved, class);
+            unsigned spare = count_capacity(devices, reserved, class);
             g_assert_cmpuint(gpu_reservations_count_free(reservations, names[class]), ==, spare);
             g_assert_cmpint(gpu_reservations_add(reservations, names[class]), ==, spare > 0);
             reserved[class] += spare > 0;

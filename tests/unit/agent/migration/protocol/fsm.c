@@ -193,20 +193,20 @@ TEST(the_search_finds_deliberate_mistakes)
         Mistake mistake;
         enum { COLD, LIVE } kind;
     } cases[] = {
-        { FLAW_TWO_GUESTS,   { WRONG_NEXT, MIGRATION_HANDING_OVER, ON_GIVE_UP, MIGRATION_RESUMING }, LIVE },
-        { FLAW_STALE_MEMORY, { WRONG_NEXT, MIGRATION_HANDING_OVER, ON_FENCED, MIGRATION_RESUMING }, LIVE },
+        { FLAW_TWO_GUESTS,   { WRONG_NEXT, MIGRATION_SWITCHOVER, ON_GIVE_UP, MIGRATION_RESUMING }, LIVE },
+        { FLAW_STALE_MEMORY, { WRONG_NEXT, MIGRATION_SWITCHOVER, ON_FENCED, MIGRATION_RESUMING }, LIVE },
         { FLAW_TWO_GUESTS,   { WRONG_NEXT, MIGRATION_ARRIVED, ON_GIVE_UP, MIGRATION_SETTLED }, LIVE },
         { FLAW_DISKS_LOST,   { WRONG_NEXT, MIGRATION_STARTING, ON_ABORT, MIGRATION_DISCARDING } },
         { FLAW_STALE_DISKS,  { WRONG_NEXT, MIGRATION_RECEIVING, ON_GIVE_UP, MIGRATION_STARTING } },
-        { FLAW_NEVER_ENDS,   { WRONG_NEXT, MIGRATION_HANDING_OVER, ON_GONE, MIGRATION_HANDING_OVER } },
+        { FLAW_NEVER_ENDS,   { WRONG_NEXT, MIGRATION_SWITCHOVER, ON_GONE, MIGRATION_SWITCHOVER } },
         { FLAW_NEVER_ENDS,   { WRONG_NEXT, MIGRATION_RECEIVING, ON_GIVE_UP, MIGRATION_RECEIVING } },
         { FLAW_NEVER_ENDS,   { WRONG_NEXT, MIGRATION_REMOVING, ON_DONE, MIGRATION_SETTLED } },
         { FLAW_NEVER_ENDS,   { WRONG_NEXT, MIGRATION_CLEARING, ON_DONE, MIGRATION_DISCARDING } },
         { FLAW_TWO_GUESTS,   { WRONG_RESPONSE, MIGRATION_STARTING, ON_REFUSED }, LIVE },
         { FLAW_DISKS_LOST,   { WRONG_RESPONSE, MIGRATION_DISCARDING, ON_TAKEN } },
-        { FLAW_TWO_GUESTS,   { WRONG_LOCKS, MIGRATION_HANDING_OVER } },
+        { FLAW_TWO_GUESTS,   { WRONG_LOCKS, MIGRATION_SWITCHOVER } },
         { FLAW_STALE_DISKS,  { WRONG_LOCKS, MIGRATION_RECEIVING } },
-        { FLAW_DISKS_LOST,   { WRONG_DELETES, MIGRATION_RECALLING } },
+        { FLAW_DISKS_LOST,   { WRONG_DELETES, MIGRATION_ABORTING } },
         { FLAW_STALE_DISKS,  { WRONG_DELETES, MIGRATION_CLEARING } },
     };
     // clang-format on
@@ -222,8 +222,8 @@ TEST(state_and_response_names_round_trip)
 {
     for (MigrationState state = 0; state < MIGRATION_STATE_COUNT; state++)
         g_assert_cmpint(migration_state_parse(migration_state_name(state)), ==, state);
-    for (MigrationEvent response = ON_OPEN; response < ON_COUNT; response++)
+    for (MigrationEvent response = ON_UNDECIDED; response < ON_COUNT; response++)
         g_assert_cmpint(migration_response_parse(migration_response_name(response)), ==, response);
-    g_assert_cmpint(migration_response_parse("Maybe"), ==, ON_OPEN);
-    g_assert_cmpint(migration_response_parse(NULL), ==, ON_OPEN);
+    g_assert_cmpint(migration_response_parse("Maybe"), ==, ON_UNDECIDED);
+    g_assert_cmpint(migration_response_parse(NULL), ==, ON_UNDECIDED);
 }

@@ -78,9 +78,9 @@ static gboolean give_up(Simulation *sim, Scenario *scenario, int role)
 static gboolean send_request(Simulation *sim, Scenario *scenario G_GNUC_UNUSED, int role)
 {
     Side *source = &sim->sides[role];
-    if (source->state == MIGRATION_HANDING_OVER)
+    if (source->state == MIGRATION_SWITCHOVER)
         sim->requests |= BIT(source->may_commit ? ON_COMMIT : ON_ABORT);
-    else if (source->state == MIGRATION_RECALLING)
+    else if (source->state == MIGRATION_ABORTING)
         sim->requests |= BIT(ON_ABORT);
     else if (source->state == MIGRATION_CLOSING)
         sim->requests |= BIT(ON_FORGET);
@@ -107,7 +107,7 @@ static gboolean do_work(Simulation *sim, Scenario *scenario, int role)
     else if (deletes_objects(scenario, state) && side->has_objects)
         side->has_objects = FALSE;
     else if (stops_qemu || resumes || deletes_objects(scenario, state) ||
-             state == MIGRATION_RECALLING)
+             state == MIGRATION_ABORTING)
         apply_event(side, scenario, ON_DONE);
     return TRUE;
 }
@@ -144,7 +144,7 @@ static gboolean deliver_and_keep_request(Simulation *sim, Scenario *scenario, in
     apply_event(target, scenario,
                 request == ON_COMMIT && !target->knows_copied ? ON_GIVE_UP : request);
     if (sim->sides[SOURCE].state ==
-        (request == ON_FORGET ? MIGRATION_CLOSING : MIGRATION_HANDING_OVER))
+        (request == ON_FORGET ? MIGRATION_CLOSING : MIGRATION_SWITCHOVER))
         sim->responses |= BIT(is_wrong(scenario, WRONG_RESPONSE, target->state)
                                   ? scenario->mistake.event
                                   : migration_fsm_response(target->state));
@@ -199,7 +199,7 @@ static gboolean switch_off(Simulation *sim, Scenario *scenario, int role)
     { "offer " name, apply, ON_OFFER }, { "commit " name, apply, ON_COMMIT }, \
     { "abort " name, apply, ON_ABORT }, { "forget " name, apply, ON_FORGET }
 #define RESPONSES(name, apply) \
-    { "Open " name, apply, ON_OPEN },       { "Taken " name, apply, ON_TAKEN }, \
+    { "Open " name, apply, ON_UNDECIDED },       { "Taken " name, apply, ON_TAKEN }, \
     { "Refused " name, apply, ON_REFUSED }, { "Gone " name, apply, ON_GONE }
 
 const Action sim_actions[] = {
@@ -270,7 +270,7 @@ gboolean sim_apply(Simulation *sim, Scenario *scenario, const Action *action)
     if (sim->sides[TARGET].is_off)
         sim->requests = 0;
     source->may_commit &=
-        source->state == MIGRATION_SENDING || source->state == MIGRATION_HANDING_OVER;
+        source->state == MIGRATION_SENDING || source->state == MIGRATION_SWITCHOVER;
     return sim->key != before.key;
 }
 

@@ -1,4 +1,4 @@
-/* Implements domain_observe, which reads the state of a domain into a DomainInfo. */
+/* Implements domain_read_info, which reads the state of a domain into a DomainInfo. */
 #include <fcntl.h>
 
 #include "base/file.h"
@@ -41,8 +41,8 @@ void domain_info_clear(DomainInfo *info)
 {
     g_free(info->definition);
     g_free(info->log_tail);
-    g_free(info->plan_hash);
-    g_free(info->shape);
+    g_free(info->settings_digest);
+    g_free(info->live_summary);
     g_strfreev(info->disk_serials);
     g_free(info->loader);
     g_free(info->nvram_template);
@@ -84,9 +84,9 @@ static void read_running(const DomainHandle *handle, const DomainQuery *query, D
 {
     g_autofree char *type = xml_query(handle->xml, "/domain/@type");
     info->kvm = g_strcmp0(type, "kvm") == 0;
-    info->agent_connected = handle_has_guest_agent(handle);
-    info->plan_hash = xml_query(handle->xml, DOMAIN_METADATA_XPATH "/@plan");
-    info->shape = read_shape(handle->xml);
+    info->guest_agent_connected = handle_has_guest_agent(handle);
+    info->settings_digest = xml_query(handle->xml, DOMAIN_METADATA_XPATH "/@plan");
+    info->live_summary = read_shape(handle->xml);
     info->disk_serials = handle_disk_serials(handle);
     info->memory_kib = xml_query_number(handle->xml, "/domain/memory");
     info->loader = xml_query(handle->xml, "/domain/os/loader[@type='pflash']");
@@ -94,8 +94,8 @@ static void read_running(const DomainHandle *handle, const DomainQuery *query, D
     if (query->mac && info->state == DOMAIN_RUNNING)
         info->address =
             find_address(handle->domain, query->mac,
-                         info->agent_connected ? VIR_DOMAIN_INTERFACE_ADDRESSES_SRC_AGENT
-                                               : VIR_DOMAIN_INTERFACE_ADDRESSES_SRC_ARP);
+                         info->guest_agent_connected ? VIR_DOMAIN_INTERFACE_ADDRESSES_SRC_AGENT
+                                                     : VIR_DOMAIN_INTERFACE_ADDRESSES_SRC_ARP);
     if (query->cpu_demand) {
         info->cpu_demand_ns = read_cpu_demand_ns(handle->domain);
         info->measured_us = g_get_monotonic_time();
@@ -142,8 +142,8 @@ static DomainState state_of_active(int state, int reason)
     return reason == VIR_DOMAIN_PAUSED_STARTING_UP ? DOMAIN_STARTING : DOMAIN_PAUSED;
 }
 
-gboolean domain_observe(virConnect *connection, const char *uuid, const DomainQuery *query,
-                        DomainInfo *info, GError **error)
+gboolean domain_read_info(virConnect *connection, const char *uuid, const DomainQuery *query,
+                          DomainInfo *info, GError **error)
 {
     g_auto(DomainHandle) handle = { 0 };
     int state = VIR_DOMAIN_SHUTOFF, reason = VIR_DOMAIN_SHUTOFF_UNKNOWN;

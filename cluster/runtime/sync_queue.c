@@ -1,4 +1,4 @@
-#include "cluster/runtime/work_queue.h"
+#include "cluster/runtime/sync_queue.h"
 
 #include "base/error.h"
 
