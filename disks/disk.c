@@ -34,7 +34,7 @@ gint64 disk_capacity(gint64 wanted_bytes, gint64 image_bytes, GError **error)
         return fail(error, ERROR_INVALID, "the disk's size is %s, and its image needs %s", wanted,
                     needed);
     if (capacity > MAX_DISK_BYTES)
-        return fail(error, ERROR_INVALID, "the disk's size is %s, and the most is 2Pi", wanted);
+        return fail(error, ERROR_INVALID, "the disk's size is %s, and the maximum is 2Pi", wanted);
     return capacity;
 }
 

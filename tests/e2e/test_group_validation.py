@@ -41,7 +41,7 @@ INVALID = [
     (with_window(timeZone="Europe/Atlantis"), f"{WINDOW}.timeZone", "not a time zone"),
     (with_window(timeZone="UTC+3"), f"{WINDOW}.timeZone", "not a time zone"),
     (with_window(to="25:00"), f"{WINDOW}.to", "24-hour clock"),
-    (with_window(to="22:00"), f"{WINDOW}.from", "the same as to"),
+    (with_window(to="22:00"), f"{WINDOW}.from", 'the same as "to"'),
     (with_window(**{"from": "24:00"}), f"{WINDOW}.from", "write 00:00"),
     (with_window(days=["Sat", "Sunday"]), f"{WINDOW}.days[1]", "Mon, Tue"),
     (group("a" * 53), "metadata.name", "at most 52"),

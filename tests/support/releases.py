@@ -18,6 +18,7 @@ MAY_CHANGE = [
     r"\w+ metadata\.(resourceVersion|managedFields\b.*)",
     # Human-readable text may be reworded.
     r"\w+ status\.(summary\.(message|tip)|conditions\[\w+\]\.message)",
+    r"GPUClass status\.devices\[\d+\]\.reason",
 ]
 
 
