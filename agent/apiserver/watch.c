@@ -119,10 +119,19 @@ static gboolean watch_is_ready(gpointer data)
     return TRUE;
 }
 
+/* Fills the buffer. It is called once in each iteration of the main loop, and at one event a call,
+ * even a fast client would fall behind the history during a burst of writes. */
 static gssize watch_read(gpointer data, char *buffer, size_t size)
 {
     Watch *watch = data;
-    return watch_is_ready(watch) ? chunk_send(&watch->line, buffer, size) : 0;
+    gssize filled = 0;
+    while ((size_t)filled < size && watch_is_ready(watch)) {
+        gssize length = chunk_send(&watch->line, buffer + filled, size - (size_t)filled);
+        if (length < 0)
+            return filled ? filled : -1;
+        filled += length;
+    }
+    return filled;
 }
 
 static void watch_end(gpointer data)

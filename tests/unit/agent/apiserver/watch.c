@@ -1,4 +1,4 @@
-/* Tests watches whose resourceVersion is no longer in the history. */
+/* Tests how watches keep up with the history. */
 #include "agent/apiserver/watch.h"
 #include "agent/store/history.h"
 #include "base/error.h"
@@ -38,6 +38,24 @@ TEST(a_watch_that_falls_behind_ends_with_410)
     g_assert_cmpint(watch_stream_ops.read(watch, line, sizeof line - 1), >, 0);
     test_assert_contains(line, "\"code\":410");
     g_assert_cmpint(watch_stream_ops.read(watch, line, sizeof line), ==, -1);
+    watch_stream_ops.free(watch);
+    history_free(history);
+    packer_free(packer);
+}
+
+TEST(one_read_returns_as_many_events_as_fit)
+{
+    History *history = history_new(1);
+    Watch *watch = watch_secrets(history, 1, NULL);
+    Packer *packer = add_changes(history, 2, 11, 10);
+    char text[4096] = "";
+    g_assert_cmpint(watch_stream_ops.read(watch, text, 300), ==, 300);
+    g_assert_cmpint(watch_stream_ops.read(watch, text + 300, sizeof text - 301), >, 0);
+    g_assert_false(watch_stream_ops.is_ready(watch));
+    g_auto(GStrv) lines = g_strsplit(g_strchomp(text), "\n", -1);
+    g_assert_cmpuint(g_strv_length(lines), ==, 10);
+    for (char **line = lines; *line; line++)
+        g_assert_cmpstr(*line, ==, lines[0]);
     watch_stream_ops.free(watch);
     history_free(history);
     packer_free(packer);
