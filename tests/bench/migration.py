@@ -126,6 +126,8 @@ class BareDomain(Guest):
         form = host.space().status("cvi/tiny")["cache"]["format"]
         if self.is_shared:
             host.run("qemu-img", "convert", "-f", form, "-O", "qcow2", base, self.disk)
+            # The XML of a shared disk keeps libvirt from changing the file's owner.
+            host.run("chmod", "a+rw", self.disk)
         else:
             host.run("qemu-img", "create", "-fqcow2", "-b", base, "-F", form, self.disk, self.size)
 
