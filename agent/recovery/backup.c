@@ -128,7 +128,7 @@ static gboolean replace_database(const Config *config, const char *dir, GPtrArra
     while (moved < G_N_ELEMENTS(suffixes) && move_file(current, replaced, suffixes[moved], error))
         moved++;
     if (moved < G_N_ELEMENTS(suffixes) || !file_flush(config->state_dir, error) ||
-        !move_file(restored, current, "", error)) {
+        !(rename(restored, current) == 0 || fail_errno(error, "cannot rename %s", restored))) {
         while (moved && move_file(replaced, current, suffixes[moved - 1], NULL))
             moved--;
         return FALSE;
