@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <gio/gunixinputstream.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/error.h"
@@ -74,4 +75,19 @@ gboolean dir_remove(const char *path, GError **error)
             return FALSE;
     }
     return remove_if_present(path, error);
+}
+
+int file_create_in_memory(const char *name, const void *bytes, size_t length, char **path)
+{
+    int fd = memfd_create(name, MFD_CLOEXEC);
+    if (fd < 0)
+        return -1;
+    if (write(fd, bytes, length) != (ssize_t)length) {
+        int cause = errno;
+        close(fd);
+        errno = cause;
+        return -1;
+    }
+    *path = g_strdup_printf("/proc/self/fd/%d", fd);
+    return fd;
 }

@@ -36,3 +36,7 @@ gboolean dir_create(const char *path, GError **error);
 
 /* Removes a directory that contains only files. A missing directory is not an error. */
 gboolean dir_remove(const char *path, GError **error);
+
+/* Creates a file in memory, for a library that reads only from paths. Returns its descriptor and
+ * sets `path`, which is valid until the descriptor is closed. Returns -1 with errno on failure. */
+int file_create_in_memory(const char *name, const void *bytes, size_t length, char **path);

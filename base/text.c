@@ -10,6 +10,11 @@ gboolean text_is_empty(const char *text)
     return !text || !*text;
 }
 
+const char *text_or_null(const char *text)
+{
+    return text_is_empty(text) ? NULL : text;
+}
+
 gboolean text_is_true(const char *text)
 {
     return text && g_ascii_strcasecmp(text, "true") == 0;

@@ -5,6 +5,9 @@
 
 gboolean text_is_empty(const char *text);
 
+/* Returns `text`, or NULL if it is empty. */
+const char *text_or_null(const char *text);
+
 /* Check for "true" or "false" in any letter case. NULL is neither. */
 gboolean text_is_true(const char *text);
 gboolean text_is_false(const char *text);

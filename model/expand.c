@@ -137,6 +137,5 @@ json_t *expand_sample_machine(const json_t *class_spec)
 
 const char *address_name_in(const json_t *object)
 {
-    const char *name = json_text_at(object, "spec." ADDRESS_NAME);
-    return text_is_empty(name) ? NULL : name;
+    return text_or_null(json_text_at(object, "spec." ADDRESS_NAME));
 }

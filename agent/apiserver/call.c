@@ -5,8 +5,7 @@
 
 const char *call_parameter(const Call *call, const char *name)
 {
-    const char *value = g_hash_table_lookup(call->request->query, name);
-    return text_is_empty(value) ? NULL : value;
+    return text_or_null(g_hash_table_lookup(call->request->query, name));
 }
 
 gboolean call_is_set(const Call *call, const char *name)

@@ -1,7 +1,5 @@
 #include "cli/common/cluster_config.h"
 
-#include <sys/mman.h>
-
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -10,8 +8,7 @@
 
 static const char *nonempty_text(const YamlNode *map, const char *key)
 {
-    const char *text = node_text(map, key);
-    return text_is_empty(text) ? NULL : text;
+    return text_or_null(node_text(map, key));
 }
 
 /* `section` is cluster, user or context. */
@@ -70,9 +67,7 @@ static gboolean read_pem(const YamlNode *map, const char *key, const char *dir, 
     g_autofree char *pem = (char *)g_base64_decode(nonempty_text(map, data_key), &length);
     if (!g_strstr_len(pem, (gssize)length, "-----BEGIN "))
         return fail(error, ERROR_INVALID, "%s: is not PEM in base64", data_key);
-    int fd = memfd_create(key, MFD_CLOEXEC);
-    *path = g_strdup_printf("/proc/self/fd/%d", fd);
-    return (fd >= 0 && write(fd, pem, length) == (ssize_t)length) ||
+    return file_create_in_memory(key, pem, length, path) >= 0 ||
            fail_errno(error, "cannot keep %s", data_key);
 }
 

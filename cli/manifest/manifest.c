@@ -137,7 +137,7 @@ Manifests *manifests_read(char **paths, const char *namespace)
         if (!files)
             manifests->failed = say_failure(error);
         for (guint i = 0; files && i < files->len; i++)
-            read_file(manifests, files->pdata[i], text_is_empty(namespace) ? NULL : namespace);
+            read_file(manifests, files->pdata[i], text_or_null(namespace));
     }
     if (!manifests->documents->len && !manifests->skipped && !manifests->failed) {
         g_autofree char *all = g_strjoinv(", ", paths);

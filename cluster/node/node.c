@@ -67,7 +67,7 @@ static void put_taint(json_t *taints, const json_t *taint)
     if (at == json_array_size(taints))
         json_array_append_new(taints, json_deep_copy(taint));
     const char *value = json_text_at(taint, "value");
-    json_put_text(json_array_get(taints, at), "value", text_is_empty(value) ? NULL : value);
+    json_put_text(json_array_get(taints, at), "value", text_or_null(value));
 }
 
 static void put_spec(const NodeController *controller, json_t *node)

@@ -37,9 +37,8 @@ static json_t *build_pod(PodSubject subject)
     json_put(pod, "metadata.labels", labels);
     json_put(pod, "spec",
              json_pack("{s:[o], s:s*, s:i, s:b, s:b}", "containers", build_container(demand),
-                       "priorityClassName", text_is_empty(priority) ? NULL : priority,
-                       "terminationGracePeriodSeconds", 0, "automountServiceAccountToken", FALSE,
-                       "enableServiceLinks", FALSE));
+                       "priorityClassName", text_or_null(priority), "terminationGracePeriodSeconds",
+                       0, "automountServiceAccountToken", FALSE, "enableServiceLinks", FALSE));
 
     g_autofree char *key = cluster_key(instance);
     object_annotate(pod, POD_INSTANCE_ANNOTATION, key);

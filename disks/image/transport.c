@@ -1,7 +1,5 @@
 #include "disks/image/transport.h"
 
-#include <sys/mman.h>
-
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -31,12 +29,12 @@ static gboolean add_ca_bundle(Transport *transport, const char *bundle_base64, G
     g_autoptr(GString) all = g_string_new(system_bundle);
     g_string_append_len(g_string_append_c(all, '\n'), bundle, (gssize)length);
 
-    transport->bundle_fd = memfd_create("ca-bundle", MFD_CLOEXEC);
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", transport->bundle_fd);
+    g_autofree char *path = NULL;
+    transport->bundle_fd = file_create_in_memory("ca-bundle", all->str, all->len, &path);
+    if (transport->bundle_fd < 0)
+        return fail_errno(error, "cannot store the caBundle in memory");
     curl_easy_setopt(transport->curl, CURLOPT_CAINFO, path);
-    return (transport->bundle_fd >= 0 &&
-            write(transport->bundle_fd, all->str, all->len) == (ssize_t)all->len) ||
-           fail_errno(error, "cannot store the caBundle in memory");
+    return TRUE;
 }
 
 gboolean transport_open(Transport *transport, const Http *http, GError **error)

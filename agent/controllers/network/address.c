@@ -16,15 +16,9 @@ char *address_target(const char *address)
 }
 
 /* Clients send an empty string for an unset field. */
-static const char *text_or_null(const json_t *object, const char *path)
-{
-    const char *text = json_text_at(object, path);
-    return text_is_empty(text) ? NULL : text;
-}
-
 static const char *static_ip(const json_t *object)
 {
-    return text_or_null(object, "spec.staticIP");
+    return text_or_null(json_text_at(object, "spec.staticIP"));
 }
 
 static gboolean has_link(const Agent *agent, guint32 number, unsigned types)

@@ -81,7 +81,7 @@ void disk_guard_release(Agent *agent, const json_t *object)
 
 json_t *disk_guard_cancel_deletion(Agent *agent, const json_t *object)
 {
-    json_t *holder = object_kind(object)->id == KIND_DISK ? find_holder(agent, object) : NULL;
+    json_t *holder = find_holder(agent, object);
     if (!holder || json_at(object, "status.discarded"))
         return NULL;
     g_autoptr(json_t) disk = object_copy_with_metadata(object);

@@ -1,6 +1,6 @@
 /* Protects the disks of a live instance (one that is not being deleted) from deletion, which would
- * stay pending and then destroy the data at some later time. Each function accepts an object of any
- * kind, and ignores all but disks. */
+ * stay pending and then destroy the data at some later time. All functions but the last accept an
+ * object of any kind, and ignore all but disks. */
 #pragma once
 
 #include "agent/runtime/agent_state.h"

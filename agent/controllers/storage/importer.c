@@ -70,7 +70,7 @@ static const char *secret_of(const json_t *volume, const char **namespace)
         object_namespace(volume) ? object_namespace(volume) : json_text_at(reference, "namespace");
     if (text_is_empty(*namespace))
         *namespace = DEFAULT_NAMESPACE;
-    return text_is_empty(name) ? NULL : name;
+    return text_or_null(name);
 }
 
 void importer_link(const json_t *volume, Links *links)

@@ -1,4 +1,5 @@
 #include "agent/migration/source/dry_run.h"
+
 #include "agent/migration/protocol/blockers.h"
 #include "agent/migration/source/offer.h"
 
@@ -61,10 +62,8 @@ static gssize read_response(gpointer data, char *buffer, size_t size)
     MigrationDryRun *dry_run = data;
     if (!dry_run->response)
         return dry_run->is_abandoned ? -1 : 0;
-    size_t length = strnlen(dry_run->response + dry_run->sent_bytes, size);
-    memcpy(buffer, dry_run->response + dry_run->sent_bytes, length);
-    dry_run->sent_bytes += length;
-    return length ? (gssize)length : -1;
+    GString text = { dry_run->response, strlen(dry_run->response) };
+    return body_stream_send(&text, &dry_run->sent_bytes, buffer, size);
 }
 
 static void abandon(gpointer dry_run)

@@ -1,9 +1,10 @@
 #include "agent/migration/target/check.h"
 
-#include "agent/controllers/vm/context.h"
 #include "agent/controllers/vm/plan.h"
+#include "agent/host/allocator.h"
 #include "agent/host/hypervisor.h"
 #include "agent/host/placement.h"
+#include "agent/host/resources.h"
 #include "agent/host/shutdown.h"
 #include "agent/migration/protocol/blockers.h"
 #include "agent/migration/protocol/migration.h"
