@@ -13,6 +13,8 @@ add_project_arguments(
   '-DG_LOG_DOMAIN="dvpnode"',
   '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74',
   '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74',
+  # Every kind's struct is also accessed as an Object.
+  '-fno-strict-aliasing',
   compiler.get_supported_arguments(
     '-Wshadow', '-Wformat=2', '-Wmissing-prototypes', '-Wstrict-prototypes', '-Wvla',
     '-Wno-missing-field-initializers', '-fstack-protector-strong',
@@ -55,11 +57,12 @@ endforeach
 
 # Everything but main(), so that the unit tests can link it.
 core_library = static_library('core', sources, generated, dependencies: libraries)
-core = declare_dependency(link_with: core_library, dependencies: libraries, include_directories: '.')
+core = declare_dependency(link_with: core_library, dependencies: libraries, include_directories: '.',
+                          sources: types[0])
 
 # Whole, or of two functions with one name the linker would take either without a word.
-dvpnode = executable('dvpnode', 'cli/main.c', link_whole: core_library, dependencies: libraries,
-                     install: true)
+dvpnode = executable('dvpnode', 'cli/main.c', types[0], link_whole: core_library,
+                     dependencies: libraries, install: true)
 
 doc_dir = get_option('datadir') / 'doc/dvpnode'
 install_data('README.md', 'CHANGELOG.md', install_dir: doc_dir)

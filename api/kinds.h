@@ -28,6 +28,8 @@ typedef enum {
     KIND_COUNT,
 } KindId;
 
+typedef struct TypeInfo TypeInfo;
+
 typedef struct {
     const char *name;
     const char *group;       /* Empty for Kubernetes' core group. */

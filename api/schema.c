@@ -7,6 +7,16 @@ enum {
     MAX_KEY_IN_PATH = 320,
 };
 
+json_t *schema_load(const char *name)
+{
+    static json_t *loaded;
+    loaded = loaded ? loaded : json_object();
+    for (const SchemaText *each = schema_texts; each->name; each++)
+        if (g_str_equal(each->name, name) && !json_object_get(loaded, name))
+            json_object_set_new(loaded, name, json_loads(each->json, 0, NULL));
+    return json_object_get(loaded, name);
+}
+
 json_t *schema_of_field(const json_t *schema, const char *key)
 {
     json_t *known = json_object_get(json_at(schema, "properties"), key);

@@ -5,6 +5,13 @@
 #include "api/problems.h"
 #include "base/json.h"
 
+typedef struct {
+    const char *name, *json;
+} SchemaText;
+
+/* Generated, and ends with an empty entry. */
+extern const SchemaText schema_texts[];
+
 /* Returns a schema with every $ref resolved. It is cached for the life of the process. */
 json_t *schema_load(const char *name);
 

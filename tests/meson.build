@@ -15,6 +15,7 @@ unit_tests = executable(
   'unit/api/quantity.c',
   'unit/api/selector.c',
   'unit/api/status.c',
+  'unit/api/typed.c',
   'unit/base/json.c',
   'unit/base/text.c',
   'unit/cli/inspect/boot.c',

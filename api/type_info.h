@@ -1,0 +1,78 @@
+/* The tables that describe each generated type, and the generic operations that they drive. Most
+ * code uses these through the macros of api/typed.h. */
+#pragma once
+
+#include "api/kinds.h"
+
+/* Marks a pointer that its struct owns. scripts/lint defines it as const, which turns a direct
+ * assignment of such a field, or of a struct that has one, into an error. */
+#ifndef OWNED
+#define OWNED
+#endif
+
+typedef enum {
+    TYPE_TEXT,
+    TYPE_INTEGER,
+    TYPE_NUMBER,
+    TYPE_BOOLEAN,
+    TYPE_TIME, /* Seconds since the epoch in C, and RFC 3339 in JSON. */
+    TYPE_ENUM,
+    TYPE_KIND,
+    TYPE_JSON,
+    TYPE_STRUCT,
+    TYPE_LIST,
+    TYPE_MAP,
+} TypeClass;
+
+typedef struct {
+    const char *key;
+    const TypeInfo *type;
+    guint16 offset;
+    guint16 has_offset; /* Of the has_ flag of an x-optional field, and otherwise 0. */
+    guint8 keeps_empty;
+    guint8 has_references; /* It is a reference, or has one inside. */
+    const char *reference; /* The value of x-reference. */
+} FieldInfo;
+
+struct TypeInfo {
+    TypeClass class;
+    guint size;
+    guint count; /* Of `fields` or `names`. */
+    const FieldInfo *fields;
+    const char *const *names; /* Of an enum's values. The first is NULL. */
+    const TypeInfo *item;     /* Of a list or map. */
+};
+
+/* The first member of each struct: what its JSON had that its fields cannot express. */
+typedef struct {
+    json_t *OWNED fields; /* Those that are unknown, or have an unknown value. */
+    guint64 empty;        /* A bit for each field that was written out as 0, false, [] or {}. */
+} Extra;
+
+/* The layout of every list and map. */
+typedef struct {
+    char *items;
+    guint len;
+} AnyList;
+
+void type_set(const TypeInfo *type, gpointer to, gconstpointer from);
+/* Copies to an empty value, sharing the strings. `from` must own them, unlike a literal. */
+void type_share(const TypeInfo *type, gpointer to, gconstpointer from);
+void type_clear(const TypeInfo *type, gpointer value);
+gboolean type_equal(const TypeInfo *type, gconstpointer a, gconstpointer b);
+gboolean type_is_set(const TypeInfo *type, gconstpointer value);
+gpointer type_dup(const TypeInfo *type, gconstpointer value);
+void type_free(const TypeInfo *type, gpointer value);
+gconstpointer type_or_empty(gconstpointer value, gsize size);
+gpointer type_append(const TypeInfo *type, gpointer list, gconstpointer item);
+void type_remove(const TypeInfo *type, gpointer list, guint index);
+
+/* Returns a field of a struct by its key in JSON, or NULL. */
+const FieldInfo *type_find_field(const TypeInfo *type, const char *key);
+
+/* Convert between an enum's values and their names. 0 and NULL stand for absent or unknown. */
+const char *type_enum_name(const TypeInfo *type, int value);
+int type_enum_parse(const TypeInfo *type, const char *name);
+
+json_t *type_to_json(const TypeInfo *type, gconstpointer value);
+void type_from_json(const TypeInfo *type, gpointer value, const json_t *json);
