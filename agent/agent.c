@@ -24,7 +24,7 @@
 #include "agent/store/history.h"
 #include "base/file.h"
 
-static void on_change(json_t *before, json_t *after, gpointer data)
+static void on_change(const Object *before, const Object *after, gpointer data)
 {
     Agent *agent = data;
     /* This comes first, because the order in which it enqueues VMs decides which gets a GPU. */
@@ -38,11 +38,11 @@ static void on_change(json_t *before, json_t *after, gpointer data)
     metrics_notice_change(agent->metrics, before, after);
 }
 
-static void on_load(json_t *object, gpointer data)
+static void on_load(const Object *object, gpointer data)
 {
     Agent *agent = data;
     if (object_kind(object)->id == KIND_VM)
-        allocator_await_refresh(agent->allocator, object);
+        allocator_await_refresh(agent->allocator, as_vm(object));
     recovery_record_notice_load(agent, object);
 }
 

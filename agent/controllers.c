@@ -34,7 +34,7 @@ static const Reconciler *const reconcilers[KIND_COUNT] = {
     [KIND_INSTANCE_GROUP] = &group_reconciler,
 };
 
-static const Reconciler *find_reconciler(const json_t *object)
+static const Reconciler *find_reconciler(const Object *object)
 {
     static const Reconciler passive = { 0 };
     if (migration_is_operation(object))

@@ -1,6 +1,6 @@
 #include "api/columns.h"
 
-#include "api/object.h"
+#include "api/unstructured.h"
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -63,7 +63,7 @@ static json_t *define_column(const char *name, const char *path, const char *for
 
 json_t *columns_row(const GArray *columns, json_t *object, const char *include)
 {
-    json_t *cells = json_pack("[s]", object_display_name(object));
+    json_t *cells = json_pack("[s]", unstructured_display_name(object));
     for (guint i = 0; i < columns->len; i++) {
         g_autofree char *text = column_text(&g_array_index(columns, Column, i), object);
         /* kubectl passes most control characters on to the terminal. */
@@ -94,6 +94,6 @@ json_t *columns_table(const Kind *kind, const json_t *objects, gint64 revision, 
         json_array_append_new(rows, columns_row(columns, json_array_get(objects, i), include));
     json_t *table = json_pack("{s:s, s:s, s:o, s:o}", "apiVersion", META_API_VERSION, "kind",
                               "Table", "columnDefinitions", definitions, "rows", rows);
-    object_set_version(table, revision);
+    unstructured_set_version(table, revision);
     return table;
 }

@@ -66,10 +66,13 @@ class Field:
     def name(self) -> str:
         return snake(self.key) + ("_" if self.key in C_KEYWORDS else "")
 
+    @property
+    def reference(self) -> str:
+        return str(self.schema.get("items", self.schema).get("x-reference", ""))
+
     def has_references(self) -> bool:
-        return not self.schema.get("x-internal") and (
-            "x-reference" in self.schema or self.type.has_references()
-        )
+        is_public = not self.schema.get("x-internal")
+        return is_public and (bool(self.reference) or self.type.has_references())
 
 
 class Schemas:
@@ -260,13 +263,27 @@ def declare(each: Type, is_object: bool) -> str:
     return text
 
 
+def declare_objects(names: list[str]) -> str:
+    """Declares the parameter types that accept every kind, and the checked casts back."""
+    text = "void object_unref(gpointer object);\n"
+    for union, const in [("AnyObject", "const "), ("MutableObject", "")]:
+        members = "".join(f"    {const}{name} *{snake(name)};\n" for name in ["Object", *names])
+        text += f"typedef union __attribute__((transparent_union)) {{\n{members}}} {union};\n"
+    for name in ["Object", *names]:
+        text += f"G_DEFINE_AUTOPTR_CLEANUP_FUNC({name}, object_unref)\n"
+    for name in names:
+        cast = f"OBJECT_CAST({name}, {snake(name)}_type_info, __VA_ARGS__)"
+        text += f"#define as_{snake(name)}(...) {cast}\n"
+    return text
+
+
 def describe_field(parent: Type, each: Field) -> str:
     optional = each.schema.get("x-optional")
     return (
         f'    {{ "{each.key}", &{info(each.type)}, offsetof({parent.name}, {each.name}), '
         f"{f'offsetof({parent.name}, has_{each.name})' if optional else 0}, "
         f"{int(each.schema.get('x-keep-empty', 0))}, {int(each.has_references())}, "
-        f"{json.dumps(each.schema.get('x-reference', 0))} }},\n"
+        f"{json.dumps(each.reference or 0)} }},\n"
     )
 
 
@@ -327,6 +344,7 @@ def main() -> None:
         if each.of not in [*SCALARS, "enum"] and each.name not in objects:
             choices += f", \\\n    {each.name}: &{info(each)}"
     header += f"#define TYPE_OF(...) _Generic(*(__VA_ARGS__){choices})\n"
+    header += declare_objects(sorted(objects - {"Object"}))
 
     source += describe_reasons(schemas.reasons["reasons"]) + "const SchemaText schema_texts[] = {\n"
     for name, schema in kinds.items():

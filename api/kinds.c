@@ -1,6 +1,7 @@
 #include "api/kinds.h"
 
 #include "api/schema.h"
+#include "api/types.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -9,27 +10,27 @@
 
 // clang-format off
 const Kind kinds[KIND_COUNT] = {
-    { "DVPInstanceClass", "deckhouse.io", { "v1alpha1" }, "dvpinstanceclasses", "class", KIND_INSTANCE_CLASS },
-    { "DVPInstance", DVPNODE_GROUP, { "v1alpha1" }, "dvpinstances", "instance", KIND_INSTANCE, .namespaced = TRUE },
-    { "VirtualMachine", DVP_GROUP, { "v1alpha2" }, "virtualmachines", "vm", KIND_VM, .namespaced = TRUE },
-    { "VirtualDisk", DVP_GROUP, { "v1alpha2" }, "virtualdisks", "vd", KIND_DISK, .namespaced = TRUE },
-    { "VirtualImage", DVP_GROUP, { "v1alpha2" }, "virtualimages", "vi", KIND_IMAGE, .namespaced = TRUE },
-    { "ClusterVirtualImage", DVP_GROUP, { "v1alpha2" }, "clustervirtualimages", "cvi", KIND_CLUSTER_IMAGE },
-    { "VirtualMachineClass", DVP_GROUP, { "v1alpha2", "v1alpha3" }, "virtualmachineclasses", "vmclass", KIND_VM_CLASS },
-    { "Secret", "", { "v1" }, "secrets", NULL, KIND_SECRET, .namespaced = TRUE },
-    { "Event", "", { "v1" }, "events", "ev", KIND_EVENT, .namespaced = TRUE },
-    { "StorageClass", "storage.k8s.io", { "v1" }, "storageclasses", "sc", KIND_STORAGE_CLASS },
-    { "GPUClass", DVPNODE_GROUP, { "v1alpha1" }, "gpuclasses", NULL, KIND_GPU_CLASS },
-    { "GPUQuarantine", DVPNODE_GROUP, { "v1alpha1" }, "gpuquarantines", NULL, KIND_GPU_QUARANTINE },
-    { "Host", DVPNODE_GROUP, { "v1alpha1" }, "hosts", NULL, KIND_HOST },
-    { "VirtualMachineOperation", DVP_GROUP, { "v1alpha2" }, "virtualmachineoperations", "vmop", KIND_VM_OPERATION, .namespaced = TRUE },
-    { "PriorityClass", "scheduling.k8s.io", { "v1" }, "priorityclasses", "pc", KIND_PRIORITY_CLASS },
-    { "VirtualMachineBlockDeviceAttachment", DVP_GROUP, { "v1alpha2" }, "virtualmachineblockdeviceattachments", "vmbda", KIND_ATTACHMENT, .namespaced = TRUE },
-    { "VirtualDiskSnapshot", DVP_GROUP, { "v1alpha2" }, "virtualdisksnapshots", "vds", KIND_DISK_SNAPSHOT, .namespaced = TRUE },
-    { "VirtualMachineIPAddress", DVP_GROUP, { "v1alpha2" }, "virtualmachineipaddresses", "vmip", KIND_VM_ADDRESS, .namespaced = TRUE },
-    { "Peer", DVPNODE_GROUP, { "v1alpha1" }, "peers", NULL, KIND_PEER },
-    { "Migration", DVPNODE_GROUP, { "v1alpha1" }, "migrations", NULL, KIND_MIGRATION },
-    { "DVPInstanceGroup", DVPNODE_GROUP, { "v1alpha1" }, "dvpinstancegroups", "group", KIND_INSTANCE_GROUP, .namespaced = TRUE },
+    { "DVPInstanceClass", "deckhouse.io", { "v1alpha1" }, "dvpinstanceclasses", "class", KIND_INSTANCE_CLASS, &instance_class_type_info },
+    { "DVPInstance", DVPNODE_GROUP, { "v1alpha1" }, "dvpinstances", "instance", KIND_INSTANCE, &instance_type_info, .namespaced = TRUE },
+    { "VirtualMachine", DVP_GROUP, { "v1alpha2" }, "virtualmachines", "vm", KIND_VM, &vm_type_info, .namespaced = TRUE },
+    { "VirtualDisk", DVP_GROUP, { "v1alpha2" }, "virtualdisks", "vd", KIND_DISK, &volume_type_info, .namespaced = TRUE },
+    { "VirtualImage", DVP_GROUP, { "v1alpha2" }, "virtualimages", "vi", KIND_IMAGE, &volume_type_info, .namespaced = TRUE },
+    { "ClusterVirtualImage", DVP_GROUP, { "v1alpha2" }, "clustervirtualimages", "cvi", KIND_CLUSTER_IMAGE, &volume_type_info },
+    { "VirtualMachineClass", DVP_GROUP, { "v1alpha2", "v1alpha3" }, "virtualmachineclasses", "vmclass", KIND_VM_CLASS, &vm_class_type_info },
+    { "Secret", "", { "v1" }, "secrets", NULL, KIND_SECRET, &secret_type_info, .namespaced = TRUE },
+    { "Event", "", { "v1" }, "events", "ev", KIND_EVENT, &event_type_info, .namespaced = TRUE },
+    { "StorageClass", "storage.k8s.io", { "v1" }, "storageclasses", "sc", KIND_STORAGE_CLASS, &storage_class_type_info },
+    { "GPUClass", DVPNODE_GROUP, { "v1alpha1" }, "gpuclasses", NULL, KIND_GPU_CLASS, &gpu_class_type_info },
+    { "GPUQuarantine", DVPNODE_GROUP, { "v1alpha1" }, "gpuquarantines", NULL, KIND_GPU_QUARANTINE, &gpu_quarantine_type_info },
+    { "Host", DVPNODE_GROUP, { "v1alpha1" }, "hosts", NULL, KIND_HOST, &host_type_info },
+    { "VirtualMachineOperation", DVP_GROUP, { "v1alpha2" }, "virtualmachineoperations", "vmop", KIND_VM_OPERATION, &operation_type_info, .namespaced = TRUE },
+    { "PriorityClass", "scheduling.k8s.io", { "v1" }, "priorityclasses", "pc", KIND_PRIORITY_CLASS, &priority_class_type_info },
+    { "VirtualMachineBlockDeviceAttachment", DVP_GROUP, { "v1alpha2" }, "virtualmachineblockdeviceattachments", "vmbda", KIND_ATTACHMENT, &attachment_type_info, .namespaced = TRUE },
+    { "VirtualDiskSnapshot", DVP_GROUP, { "v1alpha2" }, "virtualdisksnapshots", "vds", KIND_DISK_SNAPSHOT, &volume_type_info, .namespaced = TRUE },
+    { "VirtualMachineIPAddress", DVP_GROUP, { "v1alpha2" }, "virtualmachineipaddresses", "vmip", KIND_VM_ADDRESS, &vm_address_type_info, .namespaced = TRUE },
+    { "Peer", DVPNODE_GROUP, { "v1alpha1" }, "peers", NULL, KIND_PEER, &peer_type_info },
+    { "Migration", DVPNODE_GROUP, { "v1alpha1" }, "migrations", NULL, KIND_MIGRATION, &migration_type_info },
+    { "DVPInstanceGroup", DVPNODE_GROUP, { "v1alpha1" }, "dvpinstancegroups", "group", KIND_INSTANCE_GROUP, &instance_group_type_info, .namespaced = TRUE },
 };
 // clang-format on
 

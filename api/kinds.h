@@ -37,6 +37,7 @@ typedef struct {
     const char *plural;
     const char *short_name;
     KindId id;
+    const TypeInfo *type;
     gboolean namespaced;
 } Kind;
 

@@ -2,143 +2,271 @@
 
 #include "base/text.h"
 
-json_t *object_new(KindId kind, const char *namespace, const char *name)
+gpointer object_check_type(AnyObject any, const TypeInfo *type)
 {
-    g_autofree char *api_version = kind_api_version(&kinds[kind], NULL);
-    return json_pack("{s:s, s:s, s:{s:s, s:s*}}", "apiVersion", api_version, "kind",
-                     kinds[kind].name, "metadata", "name", name, "namespace",
-                     kinds[kind].namespaced ? namespace : NULL);
+    g_assert(!any.object || any.object->kind->type == type);
+    return (gpointer)any.object;
 }
 
-const Kind *object_kind(const json_t *object)
+const Object *as_object(AnyObject any)
 {
-    return kind_by_name(json_text_at(object, "kind"));
+    return any.object;
 }
 
-const char *object_name(const json_t *object)
+static Object *allocate(const Kind *kind)
 {
-    return json_text_at(object, "metadata.name");
+    Object *object = g_malloc0(kind->type->size);
+    object->kind = kind;
+    object->references = 1;
+    return object;
 }
 
-const char *object_display_name(const json_t *object)
+Object *object_new(KindId kind, const char *namespace, const char *name)
 {
-    const char *prefix = json_text_at(object, "metadata.generateName");
-    return object_name(object) ? object_name(object) : prefix ? prefix : "";
+    Object *object = allocate(&kinds[kind]);
+    text_take(&object->api_version, kind_api_version(object->kind, NULL));
+    text_set(&object->metadata.name, name);
+    text_set(&object->metadata.namespace, object->kind->namespaced ? namespace : NULL);
+    return object;
 }
 
-const char *object_namespace(const json_t *object)
+Object *object_ref(AnyObject any)
 {
-    return json_text_at(object, "metadata.namespace");
+    Object *object = (Object *)any.object;
+    if (object)
+        g_atomic_int_inc(&object->references);
+    return object;
 }
 
-const char *object_uid(const json_t *object)
+void object_unref(gpointer data)
 {
-    return json_text_at(object, "metadata.uid");
+    Object *object = data;
+    if (object && g_atomic_int_dec_and_test(&object->references))
+        type_free(object->kind->type, object);
 }
 
-gint64 object_version(const json_t *object)
+Object *object_copy(AnyObject any)
 {
-    const char *version = json_text_at(object, "metadata.resourceVersion");
-    return version ? g_ascii_strtoll(version, NULL, 10) : 0;
-}
-
-void object_set_version(json_t *object, gint64 revision)
-{
-    json_put(object, "metadata.resourceVersion", json_sprintf("%" G_GINT64_FORMAT, revision));
-}
-
-const char *object_annotation(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(json_at(object, "metadata.annotations"), key));
-}
-
-void object_annotate(json_t *object, const char *key, const char *value)
-{
-    if (value && !json_at(object, "metadata.annotations"))
-        json_put(object, "metadata.annotations", json_object());
-    if (value)
-        json_object_set_new(json_at(object, "metadata.annotations"), key, json_string(value));
-    else
-        json_object_del(json_at(object, "metadata.annotations"), key);
-}
-
-const char *object_label_value(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(json_at(object, "metadata.labels"), key));
-}
-
-/* Removes `old_keys` from a metadata map, adds the entries of `source`, and returns their keys. */
-static json_t *replace_entries(json_t *metadata, const char *field, const json_t *old_keys,
-                               const json_t *source)
-{
-    if (!json_at(metadata, field))
-        json_put(metadata, field, json_object());
-    json_t *entries = json_at(metadata, field), *value;
-    size_t i;
-    json_array_foreach (json_at(old_keys, field), i, value)
-        json_object_del(entries, json_string_value(value));
-
-    json_t *keys = json_array();
-    const char *key;
-    json_object_foreach (json_at(source, field), key, value) {
-        json_object_set(entries, key, value);
-        json_array_append_new(keys, json_string(key));
-    }
-    return keys;
-}
-
-void object_sync_metadata(json_t *object, const json_t *source, const char *keys_annotation)
-{
-    json_t *metadata = json_at(object, "metadata");
-    const char *listed = object_annotation(object, keys_annotation);
-    g_autoptr(json_t) old_keys = listed ? json_parse(listed, strlen(listed), NULL) : NULL;
-    g_autoptr(json_t) keys = json_object();
-    json_put(keys, "labels", replace_entries(metadata, "labels", old_keys, source));
-    json_put(keys, "annotations", replace_entries(metadata, "annotations", old_keys, source));
-
-    g_autofree char *list = json_object_size(source) ? json_print(keys) : NULL;
-    object_annotate(object, keys_annotation, list);
-}
-
-json_t *object_copy_with_metadata(const json_t *object)
-{
-    json_t *copy = json_copy((json_t *)object);
-    json_put(copy, "metadata", json_deep_copy(json_at(object, "metadata")));
+    if (!any.object)
+        return NULL;
+    /* A literal has no references, and its strings cannot be shared. */
+    g_assert(g_atomic_int_get(&any.object->references));
+    Object *copy = g_malloc(any.object->kind->type->size);
+    type_share(any.object->kind->type, copy, any.object);
+    copy->references = 1;
     return copy;
 }
 
-void object_remove_finalizer(json_t *object, const char *finalizer)
+gboolean object_equal(AnyObject a, AnyObject b)
 {
-    json_t *finalizers = json_at(object, "metadata.finalizers");
-    json_array_remove_text(finalizers, finalizer);
-    if (!json_array_size(finalizers))
-        json_put(object, "metadata.finalizers", NULL);
+    return a.object == b.object || (object_kind(a) == object_kind(b) &&
+                                    type_equal(a.object->kind->type, a.object, b.object));
 }
 
-gboolean object_has_finalizer(const json_t *object, const char *finalizer)
+void object_read_json(MutableObject any, const json_t *json)
 {
-    return json_array_has_text(json_at(object, "metadata.finalizers"), finalizer);
+    int references = any.object->references;
+    type_from_json(any.object->kind->type, any.object, json);
+    any.object->references = references;
 }
 
-gboolean object_is_deleting(const json_t *object)
+Object *object_from_json(const json_t *json)
 {
-    return json_at(object, "metadata.deletionTimestamp") != NULL;
+    const Kind *kind = kind_by_name(json_text_at(json, "kind"));
+    Object *object = kind ? allocate(kind) : NULL;
+    if (object)
+        object_read_json(object, json);
+    return object;
 }
 
-gboolean object_is_paused(const json_t *object)
+json_t *object_to_json(AnyObject any)
 {
-    return text_is_true(object_annotation(object, PAUSED_ANNOTATION));
+    return any.object ? type_to_json(any.object->kind->type, any.object) : NULL;
 }
 
-gboolean object_is_observed(const json_t *object)
+GPtrArray *object_array_new(void)
 {
-    return json_same(json_at(object, "status.observedGeneration"),
-                     json_at(object, "metadata.generation"));
+    return g_ptr_array_new_with_free_func(object_unref);
 }
 
-char *object_key(const json_t *object)
+GPtrArray *object_array_from_json(const json_t *items)
 {
-    return object_key_for(object_kind(object)->id, object_namespace(object), object_name(object));
+    GPtrArray *objects = object_array_new();
+    for (size_t i = 0; i < json_array_size(items); i++) {
+        Object *object = object_from_json(json_array_get(items, i));
+        if (object)
+            g_ptr_array_add(objects, object);
+    }
+    return objects;
+}
+
+static const ObjectMeta *metadata_of(AnyObject any)
+{
+    return &OR_EMPTY(any.object)->metadata;
+}
+
+const Kind *object_kind(AnyObject any)
+{
+    return OR_EMPTY(any.object)->kind;
+}
+
+const char *object_name(AnyObject any)
+{
+    return metadata_of(any)->name;
+}
+
+const char *object_namespace(AnyObject any)
+{
+    return metadata_of(any)->namespace;
+}
+
+const char *object_uid(AnyObject any)
+{
+    return metadata_of(any)->uid;
+}
+
+gint64 object_version(AnyObject any)
+{
+    return text_number_after(metadata_of(any)->resource_version, "");
+}
+
+const char *object_annotation(AnyObject any, const char *key)
+{
+    return map_get(&metadata_of(any)->annotations, key);
+}
+
+const char *object_label_value(AnyObject any, const char *key)
+{
+    return map_get(&metadata_of(any)->labels, key);
+}
+
+gboolean object_has_finalizer(AnyObject any, const char *finalizer)
+{
+    return texts_contain(&metadata_of(any)->finalizers, finalizer);
+}
+
+gboolean object_is_deleting(AnyObject any)
+{
+    return metadata_of(any)->deletion_timestamp != NULL;
+}
+
+gboolean object_is_paused(AnyObject any)
+{
+    return text_is_true(object_annotation(any, PAUSED_ANNOTATION));
+}
+
+gboolean object_is_owned_by(AnyObject any, AnyObject owner)
+{
+    list_foreach (reference, &metadata_of(any)->owner_references)
+        if (text_equal(reference->uid, object_uid(owner)))
+            return TRUE;
+    return FALSE;
+}
+
+gboolean object_is_observed(AnyObject any)
+{
+    return OR_EMPTY(any.object)->status.observed_generation == metadata_of(any)->generation;
+}
+
+void object_annotate(MutableObject any, const char *key, const char *value)
+{
+    map_set(&any.object->metadata.annotations, key, value);
+}
+
+/* Removes `old_keys` from a map, adds the entries of `source`, and returns their keys. */
+static json_t *replace_entries(TextMap *map, const json_t *old_keys, const TextMap *source)
+{
+    for (size_t i = 0; i < json_array_size(old_keys); i++)
+        if (json_is_string(json_array_get(old_keys, i)))
+            map_set(map, json_string_value(json_array_get(old_keys, i)), NULL);
+    map_update(map, source);
+    json_t *keys = json_array();
+    list_foreach (entry, source)
+        json_array_append_new(keys, json_string(entry->key));
+    return keys;
+}
+
+void object_sync_metadata(MutableObject any, const TextMap *labels, const TextMap *annotations,
+                          const char *keys_annotation)
+{
+    ObjectMeta *metadata = &any.object->metadata;
+    const char *listed = object_annotation(any.object, keys_annotation);
+    g_autoptr(json_t) old_keys = listed ? json_parse(listed, strlen(listed), NULL) : NULL;
+    g_autoptr(json_t) keys = json_object();
+    json_put(keys, "labels",
+             replace_entries(&metadata->labels, json_at(old_keys, "labels"), labels));
+    json_put(
+        keys, "annotations",
+        replace_entries(&metadata->annotations, json_at(old_keys, "annotations"), annotations));
+
+    g_autofree char *list = labels->len || annotations->len ? json_print(keys) : NULL;
+    object_annotate(any, keys_annotation, list);
+}
+
+void object_set_owner(MutableObject any, AnyObject owner)
+{
+    OwnerReference reference = {
+        .api_version = owner.object->api_version,
+        .kind = owner.object->kind->name,
+        .name = object_name(owner),
+        .uid = object_uid(owner),
+        .controller = TRUE,
+    };
+    /* An owner that is not stored yet has no UID to refer to. */
+    typed_set(&any.object->metadata.owner_references,
+              &(OwnerReferenceList){ &reference, reference.uid && reference.name });
+}
+
+void object_drop_owner(MutableObject any, const char *uid)
+{
+    /* `uid` may point into the reference that is about to be removed. */
+    g_autofree char *dropped = g_strdup(uid);
+    OwnerReferenceList *references = &any.object->metadata.owner_references;
+    for (guint i = references->len; i-- > 0;)
+        if (text_equal(references->items[i].uid, dropped))
+            list_remove(references, i);
+}
+
+static const TypeInfo *status_type(const Object *object)
+{
+    return type_find_field(object->kind->type, "status")->type;
+}
+
+void object_set_status(MutableObject any, AnyObject from)
+{
+    type_set(status_type(any.object), &any.object->status,
+             from.object ? &from.object->status : NULL);
+}
+
+void object_set_all_but_status(MutableObject any, AnyObject from)
+{
+    const TypeInfo *type = any.object->kind->type;
+    for (const FieldInfo *field = type->fields; field < type->fields + type->count; field++)
+        if (field->offset != offsetof(Object, status))
+            type_update(field->type, (char *)any.object + field->offset,
+                        (const char *)from.object + field->offset);
+    any.object->extra.empty = from.object->extra.empty;
+}
+
+gboolean object_same_status(AnyObject a, AnyObject b)
+{
+    return type_equal(status_type(a.object), &a.object->status, &b.object->status);
+}
+
+gboolean object_same_spec(AnyObject a, AnyObject b)
+{
+    const TypeInfo *type = a.object->kind->type;
+    for (const FieldInfo *field = type->fields; field < type->fields + type->count; field++)
+        if (field->offset > offsetof(Object, status) &&
+            !type_equal(field->type, (const char *)a.object + field->offset,
+                        (const char *)b.object + field->offset))
+            return FALSE;
+    return TRUE;
+}
+
+char *object_key(AnyObject any)
+{
+    return object_key_for(any.object->kind->id, object_namespace(any), object_name(any));
 }
 
 char *object_key_for(KindId kind, const char *namespace, const char *name)
@@ -147,85 +275,41 @@ char *object_key_for(KindId kind, const char *namespace, const char *name)
                        "/", name, NULL);
 }
 
-char *object_path(const json_t *object)
+char *object_path(AnyObject any)
 {
-    const Kind *kind = object_kind(object);
-    return kind_path(kind, kind_find_version(kind, json_text_at(object, "apiVersion")),
-                     object_namespace(object), object_name(object));
+    return kind_path(any.object->kind, NULL, object_namespace(any), object_name(any));
 }
 
-char *object_label(const json_t *object)
+static const char *display_name(const ObjectMeta *metadata)
 {
-    return kind_label(object_kind(object), object_display_name(object));
+    return metadata->name ? metadata->name : metadata->generate_name ? metadata->generate_name : "";
 }
 
-char *object_arguments(const json_t *object)
+char *object_label(AnyObject any)
 {
-    g_autofree char *label = object_label(object);
-    const char *namespace = object_namespace(object);
+    return kind_label(any.object->kind, display_name(metadata_of(any)));
+}
+
+char *object_arguments_for(const Kind *kind, const char *namespace, const char *name)
+{
+    g_autofree char *label = kind_label(kind, name);
     if (!namespace || g_str_equal(namespace, DEFAULT_NAMESPACE))
         return g_steal_pointer(&label);
     return g_strconcat(label, " -n ", namespace, NULL);
 }
 
-GPtrArray *object_gpu_class_names(const json_t *gpus)
+char *object_arguments(AnyObject any)
 {
-    GPtrArray *names = g_ptr_array_new();
-    size_t i;
-    json_t *gpu;
-    json_array_foreach (gpus, i, gpu)
-        if (json_text_at(gpu, "gpuClassName"))
-            g_ptr_array_add(names, (gpointer)json_text_at(gpu, "gpuClassName"));
-    g_ptr_array_sort(names, text_compare_items);
-    return names;
+    return object_arguments_for(any.object->kind, object_namespace(any),
+                                display_name(metadata_of(any)));
 }
 
-json_t *object_find_in(const json_t *objects, KindId kind, const char *name)
+Object *object_find_in(const GPtrArray *objects, KindId kind, const char *name)
 {
-    size_t i;
-    json_t *object;
-    json_array_foreach (objects, i, object)
-        if (object_kind(object)->id == kind && json_text_is(object, "metadata.name", name))
+    for (guint i = 0; objects && i < objects->len; i++) {
+        Object *object = objects->pdata[i];
+        if (object->kind->id == kind && text_equal(object_name(object), name))
             return object;
+    }
     return NULL;
-}
-
-json_t *object_find_device(const json_t *references, const json_t *device)
-{
-    size_t i;
-    json_t *reference;
-    json_array_foreach (references, i, reference)
-        if (json_same_at(reference, device, "kind") && json_same_at(reference, device, "name"))
-            return reference;
-    return NULL;
-}
-
-void object_set_owner(json_t *object, const json_t *owner)
-{
-    json_put(object, "metadata.ownerReferences",
-             json_pack("[{s:s, s:s, s:s, s:s, s:b}]", "apiVersion",
-                       json_text_at(owner, "apiVersion"), "kind", json_text_at(owner, "kind"),
-                       "name", object_name(owner), "uid", object_uid(owner), "controller", TRUE));
-}
-
-void object_drop_owner(json_t *object, const char *uid)
-{
-    /* `uid` may point into the reference that is about to be removed. */
-    g_autofree char *dropped = g_strdup(uid);
-    json_t *references = json_at(object, "metadata.ownerReferences");
-    for (size_t i = json_array_size(references); i-- > 0;)
-        if (json_text_is(json_array_get(references, i), "uid", dropped))
-            json_array_remove(references, i);
-    if (!json_array_size(references))
-        json_put(object, "metadata.ownerReferences", NULL);
-}
-
-gboolean object_is_owned_by(const json_t *object, const json_t *owner)
-{
-    size_t i;
-    json_t *reference;
-    json_array_foreach (json_at(object, "metadata.ownerReferences"), i, reference)
-        if (json_text_is(reference, "uid", object_uid(owner)))
-            return TRUE;
-    return FALSE;
 }

@@ -2,7 +2,7 @@
  * Kubernetes, the policy is recorded in the owner's finalizers. */
 #pragma once
 
-#include "base/json.h"
+#include "api/object.h"
 
 #define ORPHAN_FINALIZER "orphan"
 #define FOREGROUND_FINALIZER "foregroundDeletion"
@@ -20,4 +20,4 @@ extern const char *const propagation_names[];
 gboolean propagation_is_finalizer(const char *finalizer);
 
 /* Returns a copy of the object with a deletionTimestamp and the finalizer for this policy. */
-json_t *propagation_mark(const json_t *object, Propagation propagation);
+Object *propagation_mark(AnyObject any, Propagation propagation);

@@ -124,12 +124,25 @@ Selector *selector_parse(const Kind *kind, const char *labels, const char *field
     return g_steal_pointer(&selector);
 }
 
-static gboolean is_met(const Requirement *requirement, const json_t *object)
+/* The fields that can be selected are strings or enums. */
+static const char *field_value(const Object *object, const char *path)
 {
-    const char *value = json_string_value(
-        requirement->is_label
-            ? json_object_get(json_at(object, "metadata.labels"), requirement->key)
-            : json_at(object, requirement->key));
+    const TypeInfo *type = object->kind->type;
+    const char *value = (const char *)object;
+    g_auto(GStrv) keys = g_strsplit(path, ".", -1);
+    for (char **key = keys; *key; key++) {
+        const FieldInfo *field = type_find_field(type, *key);
+        type = field->type;
+        value += field->offset;
+    }
+    return type->class == TYPE_ENUM ? type_enum_name(type, *(const int *)value)
+                                    : *(const char *const *)value;
+}
+
+static gboolean is_met(const Requirement *requirement, const Object *object)
+{
+    const char *value = requirement->is_label ? object_label_value(object, requirement->key)
+                                              : field_value(object, requirement->key);
     if (!value && !requirement->is_label)
         value = "";
     gboolean found = value && (!requirement->values ||
@@ -137,21 +150,10 @@ static gboolean is_met(const Requirement *requirement, const json_t *object)
     return found != requirement->negated;
 }
 
-gboolean selector_matches(const Selector *selector, const json_t *object)
+gboolean selector_matches(const Selector *selector, AnyObject any)
 {
     for (guint i = 0; i < selector->len; i++)
-        if (!is_met(selector->pdata[i], object))
+        if (!is_met(selector->pdata[i], any.object))
             return FALSE;
     return TRUE;
-}
-
-const char *selector_only_name(const Selector *selector)
-{
-    for (guint i = 0; i < selector->len; i++) {
-        const Requirement *each = selector->pdata[i];
-        if (!each->is_label && !each->negated && g_str_equal(each->key, "metadata.name") &&
-            !each->values[1])
-            return each->values[0];
-    }
-    return NULL;
 }

@@ -1,15 +1,12 @@
 /* Label and field selectors, in the syntax of Kubernetes' query parameters. */
 #pragma once
 
-#include "api/kinds.h"
+#include "api/object.h"
 
 typedef GPtrArray Selector;
 
 /* Combines both selectors into one. `labels` and `fields` may be NULL. */
 Selector *selector_parse(const Kind *kind, const char *labels, const char *fields, GError **error);
-gboolean selector_matches(const Selector *selector, const json_t *object);
-
-/* Returns NAME if the selector requires metadata.name=NAME, and otherwise NULL. */
-const char *selector_only_name(const Selector *selector);
+gboolean selector_matches(const Selector *selector, AnyObject any);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selector, g_ptr_array_unref)

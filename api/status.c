@@ -2,64 +2,78 @@
 
 #include "base/clock.h"
 
-json_t *condition_find(const json_t *status, const char *type)
+const Condition *condition_find(AnyObject any, const char *type)
 {
-    size_t i;
-    json_t *condition;
-    json_array_foreach (json_at(status, "conditions"), i, condition)
-        if (g_ascii_strcasecmp(json_text_at(condition, "type"), type) == 0)
+    list_foreach (condition, &OR_EMPTY(any.object)->status.conditions)
+        if (condition->type && g_ascii_strcasecmp(condition->type, type) == 0)
             return condition;
     return NULL;
 }
 
-gboolean condition_is_true(const json_t *status, const char *type)
+gboolean condition_is_true(AnyObject any, const char *type)
 {
-    return json_text_is(condition_find(status, type), "status", "True");
+    return OR_EMPTY(condition_find(any, type))->status == CONDITION_STATUS_TRUE;
 }
 
-void condition_set(json_t *status, const char *type, gboolean is_true, const char *reason,
+gboolean condition_is_false(AnyObject any, const char *type)
+{
+    return OR_EMPTY(condition_find(any, type))->status == CONDITION_STATUS_FALSE;
+}
+
+void condition_set(MutableObject any, const char *type, gboolean is_true, const char *reason,
                    const char *message)
 {
-    json_t *condition = condition_find(status, type);
-    if (!condition) {
-        condition = json_pack("{s:s}", "type", type);
-        json_array_append_new(json_ensure_array(status, "conditions"), condition);
-    }
-    const char *value = is_true ? "True" : "False";
-    if (!json_text_is(condition, "status", value)) {
-        g_autofree char *now = clock_format(clock_now_s());
-        json_put_text(condition, "status", value);
-        json_put_text(condition, "lastTransitionTime", now);
-    }
-    json_put_text(condition, "reason", reason);
-    json_put_text(condition, "message", message ? message : "");
+    Condition *condition = (Condition *)condition_find(any.object, type);
+    if (!condition)
+        condition = list_append(&any.object->status.conditions, &(Condition){ .type = type });
+    ConditionStatus status = is_true ? CONDITION_STATUS_TRUE : CONDITION_STATUS_FALSE;
+    if (condition->status != status)
+        text_take(&condition->last_transition_time, clock_format(clock_now_s()));
+    condition->status = status;
+    text_set(&condition->reason, reason);
+    text_set(&condition->message, message ? message : "");
 }
 
-void condition_remove(json_t *status, const char *type)
+void condition_set_from_summary(MutableObject any, const char *type, gboolean is_true)
 {
-    json_t *conditions = json_at(status, "conditions");
-    for (size_t i = json_array_size(conditions); i-- > 0;)
-        if (json_text_is(json_array_get(conditions, i), "type", type))
-            json_array_remove(conditions, i);
+    condition_set(any, type, is_true, status_state_name(any.object),
+                  any.object->status.summary.message);
 }
 
-void status_report(json_t *status, const char *phase, const char *state, const char *tip,
-                   const char *format, ...)
+void condition_remove(MutableObject any, const char *type)
+{
+    ConditionList *conditions = &any.object->status.conditions;
+    const Condition *condition = condition_find(any.object, type);
+    if (condition)
+        list_remove(conditions, (guint)(condition - conditions->items));
+}
+
+void status_report_summary(MutableObject any, const Summary *summary)
+{
+    CommonStatus *status = &any.object->status;
+    status->phase = reason_phase(any.object->kind, summary->state);
+    if (!typed_equal(&status->summary, summary))
+        typed_set(&status->summary, summary);
+}
+
+void status_report(MutableObject any, Reason reason, const char *tip, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-
-    json_t *summary = json_pack("{s:s}", "state", state);
-    json_put_text(summary, "message", message);
-    json_put_text(summary, "tip", tip);
-    json_put_text(status, "phase", phase);
-    json_put(status, "summary", summary);
+    status_report_summary(any, &(Summary){ .state = reason, .message = message, .tip = tip });
 }
 
-void condition_set_from_summary(json_t *status, const char *type, gboolean is_true)
+const char *status_state_name(AnyObject any)
 {
-    condition_set(status, type, is_true, json_text_at(status, "summary.state"),
-                  json_text_at(status, "summary.message"));
+    const Summary *summary = &OR_EMPTY(any.object)->status.summary;
+    return summary->state ? reason_name(summary->state)
+                          : json_text_at(summary->extra.fields, "state");
+}
+
+const char *status_phase_name(AnyObject any)
+{
+    const CommonStatus *status = &OR_EMPTY(any.object)->status;
+    return status->phase ? phase_name(status->phase) : json_text_at(status->extra.fields, "phase");
 }

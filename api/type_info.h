@@ -58,7 +58,10 @@ typedef struct {
 void type_set(const TypeInfo *type, gpointer to, gconstpointer from);
 /* Copies to an empty value, sharing the strings. `from` must own them, unlike a literal. */
 void type_share(const TypeInfo *type, gpointer to, gconstpointer from);
+/* Like type_set, but keeps the strings that do not change. `from` must not borrow from `to`. */
+void type_update(const TypeInfo *type, gpointer to, gconstpointer from);
 void type_clear(const TypeInfo *type, gpointer value);
+void type_drop(const TypeInfo *type, gpointer parent, gsize offset);
 gboolean type_equal(const TypeInfo *type, gconstpointer a, gconstpointer b);
 gboolean type_is_set(const TypeInfo *type, gconstpointer value);
 gpointer type_dup(const TypeInfo *type, gconstpointer value);

@@ -164,6 +164,30 @@ void type_set(const TypeInfo *type, gpointer to, gconstpointer from)
     memcpy(to, copy, type->size);
 }
 
+static void update_struct(const TypeInfo *type, char *to, const char *from)
+{
+    json_incref(((const Extra *)from)->fields);
+    json_decref(((Extra *)to)->fields);
+    memcpy(to, from, sizeof(Extra));
+    for (const FieldInfo *field = type->fields; field < type->fields + type->count; field++) {
+        type_update(field->type, to + field->offset, from + field->offset);
+        if (field->has_offset)
+            *(gboolean *)(to + field->has_offset) = has_flag(field, from);
+    }
+}
+
+void type_update(const TypeInfo *type, gpointer to, gconstpointer from)
+{
+    const AnyList *list = from;
+    if (type->class == TYPE_STRUCT)
+        update_struct(type, to, from);
+    else if (type->item && ((AnyList *)to)->len == list->len)
+        for (guint i = 0; i < list->len; i++)
+            type_update(type->item, item_at(type, to, i), item_at(type, list, i));
+    else if (!type_equal(type, to, from))
+        type_set(type, to, from);
+}
+
 void type_share(const TypeInfo *type, gpointer to, gconstpointer from)
 {
     memcpy(to, from, type->size);

@@ -30,6 +30,10 @@ void text_take(const char *OWNED *field, char *text);
  * from where typed_to_json writes them again. */
 #define typed_from_json(value, json) type_from_json(TYPE_OF(value), value, json)
 
+/* Clears a field, and removes it from the JSON even if it was read as 0, false, [] or {}. */
+#define typed_drop(parent, field)                                                                  \
+    type_drop(TYPE_OF(parent), parent, offsetof(__typeof__(*(parent)), field))
+
 /* Set or remove an x-optional number or boolean, along with its has_ flag. */
 #define optional_set(parent, field, value)                                                         \
     ((parent)->field = (value), (void)((parent)->has_##field = TRUE))

@@ -10,6 +10,17 @@ static guint64 bit_of(const TypeInfo *type, const FieldInfo *field)
     return G_GUINT64_CONSTANT(1) << (field - type->fields);
 }
 
+void type_drop(const TypeInfo *type, gpointer parent, gsize offset)
+{
+    const FieldInfo *field = type->fields;
+    while (field->offset != offset)
+        field++;
+    type_clear(field->type, (char *)parent + offset);
+    ((Extra *)parent)->empty &= ~bit_of(type, field);
+    if (field->has_offset)
+        *(gboolean *)((char *)parent + field->has_offset) = FALSE;
+}
+
 static json_t *text_to_json(const char *text)
 {
     json_t *json = json_string(text);

@@ -5,6 +5,11 @@ enum {
     MAX_QUOTE_BYTES = 80,
 };
 
+gboolean text_equal(const char *a, const char *b)
+{
+    return g_strcmp0(a, b) == 0;
+}
+
 gboolean text_is_empty(const char *text)
 {
     return !text || !*text;

@@ -5,6 +5,9 @@
 
 gboolean text_is_empty(const char *text);
 
+/* Either may be NULL, which equals only NULL. */
+gboolean text_equal(const char *a, const char *b);
+
 /* Returns `text`, or NULL if it is empty. */
 const char *text_or_null(const char *text);
 

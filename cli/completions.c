@@ -3,9 +3,10 @@
 #include <stdio.h>
 
 #include "api/formats.h"
-#include "api/object.h"
+#include "api/status.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "client/objects.h"
 
 enum {
     /* Short, because the shell accepts no input while it waits. */
@@ -106,24 +107,24 @@ void completions_add_kind_names(Completions *completions, KindFilter filter)
 }
 
 static void add_objects(Completions *completions, const Kind *kind, const char *namespace,
-                        json_t *objects)
+                        GPtrArray *objects)
 {
     g_autofree char *cause = namespace ? format_check("namespace", namespace) : NULL;
     if (cause || completions->agent_is_down)
         return;
     g_autoptr(Client) client = options_connect(&completions->options);
     g_autoptr(GError) error = NULL;
-    g_autofree char *path = kind_path(kind, NULL, namespace, NULL);
     client_set_timeout(client, AGENT_TIMEOUT_MS);
-    g_autoptr(json_t) response = client_get(client, path, &error);
-    json_array_extend(objects, json_at(response, "items"));
+    GPtrArray *listed = client_list_objects(client, kind->id, namespace, &error);
+    if (listed)
+        g_ptr_array_extend_and_steal(objects, listed);
     completions->agent_is_down = error_is(error, ERROR_UNREACHABLE);
 }
 
-static json_t *list_objects(Completions *completions, const char *aliases)
+static GPtrArray *list_objects(Completions *completions, const char *aliases)
 {
     const Options *options = &completions->options;
-    json_t *objects = json_array();
+    GPtrArray *objects = object_array_new();
     g_auto(GStrv) items = g_strsplit(aliases, ",", -1);
     for (char **alias = items; *alias; alias++) {
         const Kind *kind = kind_by_alias(*alias, NULL);
@@ -136,30 +137,26 @@ static json_t *list_objects(Completions *completions, const char *aliases)
 
 void completions_add_names(Completions *completions, const char *aliases)
 {
-    g_autoptr(json_t) objects = list_objects(completions, aliases);
-    size_t i;
-    json_t *object;
-    json_array_foreach (objects, i, object) {
+    g_autoptr(GPtrArray) objects = list_objects(completions, aliases);
+    for (guint i = 0; i < objects->len; i++) {
+        const Object *object = objects->pdata[i];
         g_autofree char *candidate =
             g_strconcat(completions->prefix->str, object_name(object), NULL);
         /* Skip names that are already arguments, unless this is a flag's value. */
         if (completions->is_value ||
             !g_ptr_array_find_with_equal_func(completions->arguments, candidate, g_str_equal, NULL))
-            completions_add(completions, object_name(object), " ",
-                            json_text_at(object, "status.phase"));
+            completions_add(completions, object_name(object), " ", status_phase_name(object));
     }
 }
 
 void completions_add_selectors(Completions *completions, const char *aliases)
 {
-    g_autoptr(json_t) objects = list_objects(completions, aliases);
+    g_autoptr(GPtrArray) objects = list_objects(completions, aliases);
     completions_extend_prefix(completions, ',');
-    size_t i;
-    json_t *object, *value;
-    const char *key;
-    json_array_foreach (objects, i, object) {
-        json_object_foreach (json_at(object, "metadata.labels"), key, value) {
-            g_autofree char *label = g_strconcat(key, "=", json_string_value(value), NULL);
+    for (guint i = 0; i < objects->len; i++) {
+        const Object *object = objects->pdata[i];
+        list_foreach (entry, &object->metadata.labels) {
+            g_autofree char *label = g_strconcat(entry->key, "=", entry->value, NULL);
             completions_add(completions, label, " ", NULL);
         }
     }
@@ -167,24 +164,22 @@ void completions_add_selectors(Completions *completions, const char *aliases)
 
 void completions_add_conditions(Completions *completions, const char *aliases)
 {
-    g_autoptr(json_t) objects = list_objects(completions, aliases);
-    size_t i, j;
-    json_t *object, *condition;
-    json_array_foreach (objects, i, object)
-        json_array_foreach (json_at(object, "status.conditions"), j, condition)
-            completions_add(completions, json_text_at(condition, "type"), " ", NULL);
+    g_autoptr(GPtrArray) objects = list_objects(completions, aliases);
+    for (guint i = 0; i < objects->len; i++) {
+        const Object *object = objects->pdata[i];
+        list_foreach (condition, &object->status.conditions)
+            completions_add(completions, condition->type, " ", NULL);
+    }
 }
 
 /* There are no Namespace objects: a namespace exists while it contains an object. */
 void completions_add_namespaces(Completions *completions)
 {
-    g_autoptr(json_t) objects = json_array();
+    g_autoptr(GPtrArray) objects = object_array_new();
     for (const Kind *kind = kinds; kind < kinds + KIND_COUNT; kind++)
         if (kind->namespaced && kind->id != KIND_EVENT)
             add_objects(completions, kind, NULL, objects);
     completions_add(completions, DEFAULT_NAMESPACE, " ", NULL);
-    size_t i;
-    json_t *object;
-    json_array_foreach (objects, i, object)
-        completions_add(completions, object_namespace(object), " ", NULL);
+    for (guint i = 0; i < objects->len; i++)
+        completions_add(completions, object_namespace(objects->pdata[i]), " ", NULL);
 }

@@ -2,6 +2,7 @@ sources += files(
   'client.c',
   'endpoint.c',
   'keypair.c',
+  'objects.c',
   'relay.c',
   'tls.c',
 )

@@ -21,6 +21,7 @@ sources += files(
   'objects/copy.c',
   'objects/definition.c',
   'objects/demand.c',
+  'objects/foreign.c',
   'objects/instance.c',
   'objects/names.c',
   'objects/pod.c',

@@ -27,7 +27,7 @@ typedef struct {
     const QemuImg *options;
     Line output, errors;
     char first_error[MAX_LINE_BYTES + 1]; /* The first line of stderr. */
-} Run;
+} Invocation;
 
 static void set_up_child(gpointer agent_pid)
 {
@@ -40,7 +40,7 @@ static void set_up_child(gpointer agent_pid)
     setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
 }
 
-static void handle_line(Run *run, Line *line)
+static void handle_line(Invocation *run, Line *line)
 {
     const QemuImg *options = run->options;
     line->text[line->length] = '\0';
@@ -57,7 +57,7 @@ static void handle_line(Run *run, Line *line)
     }
 }
 
-static void drain(Run *run, struct pollfd *pipe, Line *line)
+static void drain(Invocation *run, struct pollfd *pipe, Line *line)
 {
     char bytes[4096];
     ssize_t length = pipe->revents ? read(pipe->fd, bytes, sizeof bytes) : -1;
@@ -71,7 +71,7 @@ static void drain(Run *run, struct pollfd *pipe, Line *line)
     }
 }
 
-static gboolean watch(Run *run, int output, int errors, GError **error)
+static gboolean watch(Invocation *run, int output, int errors, GError **error)
 {
     const QemuImg *options = run->options;
     gint64 deadline_us = g_get_monotonic_time() + options->timeout_s * G_USEC_PER_SEC;
@@ -110,7 +110,7 @@ gboolean qemu_img_run(const QemuImg *options, const char *const *arguments, GErr
                                   &agent_pid, &child, &input, &output, &errors, error))
         return FALSE;
 
-    Run run = { options };
+    Invocation run = { options };
     gboolean ended = watch(&run, output, errors, error);
     if (!ended)
         kill(child, SIGKILL);

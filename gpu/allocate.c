@@ -16,7 +16,7 @@ typedef struct {
     const GpuSet *best_set;
     GPtrArray *switches;
     GpuBlocker *switch_blocker; /* Why the switches of an otherwise valid choice are unavailable. */
-} Allocation;
+} Search;
 
 static GArray *list_candidates(const GpuInventory *inventory, const GpuUses *uses,
                                const GpuRequest *request)
@@ -38,13 +38,13 @@ static GArray *list_candidates(const GpuInventory *inventory, const GpuUses *use
 }
 
 /* Returns the PCI IDs of the GPUs that appear in any set. */
-static GHashTable *list_models_in_sets(const Allocation *allocation)
+static GHashTable *list_models_in_sets(const Search *search)
 {
     GHashTable *models = g_hash_table_new(g_str_hash, g_str_equal);
-    const GPtrArray *sets = allocation->request->sets;
+    const GPtrArray *sets = search->request->sets;
     for (guint i = 0; sets && i < sets->len; i++) {
         for (char **address = ((GpuSet *)sets->pdata[i])->addresses; *address; address++) {
-            PciFunction *function = gpu_inventory_find(allocation->inventory, *address);
+            PciFunction *function = gpu_inventory_find(search->inventory, *address);
             if (function && pci_is_gpu(function))
                 g_hash_table_add(models, function->id);
         }
@@ -63,36 +63,36 @@ static unsigned count_fabric_gpus(const GpuInventory *inventory, const PciFuncti
 
 /* Adds all NVSwitches if the placement has every GPU that is connected to them. If any switch is
  * reserved, they all stay with the host, for a Fabric Manager that runs there. */
-static void add_whole_fabric(const Allocation *allocation, const GpuPlacement *placement,
+static void add_whole_fabric(const Search *search, const GpuPlacement *placement,
                              GPtrArray *switches)
 {
-    const GpuInventory *inventory = allocation->inventory;
-    unsigned taken = count_fabric_gpus(inventory, placement->gpus, allocation->request->count);
+    const GpuInventory *inventory = search->inventory;
+    unsigned taken = count_fabric_gpus(inventory, placement->gpus, search->request->count);
     if (!taken || taken < inventory->fabric_gpus->len)
         return;
     for (guint i = 0; i < inventory->nvswitches->len; i++)
-        if (gpu_is_reserved(inventory->nvswitches->pdata[i], allocation->uses))
+        if (gpu_is_reserved(inventory->nvswitches->pdata[i], search->uses))
             return;
     g_ptr_array_extend(switches, inventory->nvswitches, NULL, NULL);
 }
 
-static gboolean check_switches(Allocation *allocation, const GPtrArray *switches)
+static gboolean check_switches(Search *search, const GPtrArray *switches)
 {
-    g_autoptr(GpuBlocker) blocker = gpu_find_functions_blocker(switches, allocation->uses);
-    if (blocker && !allocation->switch_blocker)
-        allocation->switch_blocker =
-            gpu_blocker_new("SwitchUnavailable", blocker->tip, "needs the switch %s, but %s",
-                            ((PciFunction *)switches->pdata[0])->address, blocker->message);
+    g_autoptr(GpuBlocker) blocker = gpu_find_functions_blocker(switches, search->uses);
+    if (blocker && !search->switch_blocker)
+        search->switch_blocker = gpu_request_blocker_new(
+            REASON_SWITCH_UNAVAILABLE, blocker->tip, "needs the switch %s, but %s",
+            ((PciFunction *)switches->pdata[0])->address, blocker->message);
     return !blocker;
 }
 
 /* Marks the set's GPUs as required, and adds its other functions to `switches`. Fails if a member
  * is missing or can never be assigned. */
-static gboolean resolve_set(const Allocation *allocation, const GpuSet *set, GArray *candidates,
+static gboolean resolve_set(const Search *search, const GpuSet *set, GArray *candidates,
                             GPtrArray *switches)
 {
     for (char **address = set->addresses; *address; address++) {
-        PciFunction *function = gpu_inventory_find(allocation->inventory, *address);
+        PciFunction *function = gpu_inventory_find(search->inventory, *address);
         guint i = 0;
         while (i < candidates->len && g_array_index(candidates, GpuCandidate, i).gpu != function)
             i++;
@@ -107,11 +107,11 @@ static gboolean resolve_set(const Allocation *allocation, const GpuSet *set, GAr
 }
 
 /* If `set` is NULL, tries only the GPUs whose model is in no set. */
-static void try_set(Allocation *allocation, const GpuSet *set, GHashTable *models_in_sets)
+static void try_set(Search *search, const GpuSet *set, GHashTable *models_in_sets)
 {
-    g_autoptr(GArray) candidates = g_array_copy(allocation->candidates);
+    g_autoptr(GArray) candidates = g_array_copy(search->candidates);
     g_autoptr(GPtrArray) switches = g_ptr_array_new();
-    if (set && !resolve_set(allocation, set, candidates, switches))
+    if (set && !resolve_set(search, set, candidates, switches))
         return;
     for (guint i = 0; i < candidates->len; i++) {
         GpuCandidate *candidate = &g_array_index(candidates, GpuCandidate, i);
@@ -120,31 +120,31 @@ static void try_set(Allocation *allocation, const GpuSet *set, GHashTable *model
     }
 
     GpuPlacement placement;
-    if (!gpu_place(candidates, allocation->request->count, &placement) ||
-        (allocation->found && !gpu_cost_is_lower(placement.cost, allocation->best.cost)))
+    if (!gpu_place(candidates, search->request->count, &placement) ||
+        (search->found && !gpu_cost_is_lower(placement.cost, search->best.cost)))
         return;
     if (!switches->len)
-        add_whole_fabric(allocation, &placement, switches);
-    if (!check_switches(allocation, switches))
+        add_whole_fabric(search, &placement, switches);
+    if (!check_switches(search, switches))
         return;
-    allocation->found = TRUE;
-    allocation->best = placement;
-    allocation->best_set = set;
-    g_ptr_array_set_size(allocation->switches, 0);
-    g_ptr_array_extend(allocation->switches, switches, NULL, NULL);
+    search->found = TRUE;
+    search->best = placement;
+    search->best_set = set;
+    g_ptr_array_set_size(search->switches, 0);
+    g_ptr_array_extend(search->switches, switches, NULL, NULL);
 }
 
-static char *format_fabric_warning(const Allocation *allocation, const GpuChoice *choice)
+static char *format_fabric_warning(const Search *search, const GpuChoice *choice)
 {
-    unsigned taken = count_fabric_gpus(allocation->inventory, choice->gpus, choice->count);
-    unsigned all = allocation->inventory->fabric_gpus->len;
+    unsigned taken = count_fabric_gpus(search->inventory, choice->gpus, choice->count);
+    unsigned all = search->inventory->fabric_gpus->len;
     if (!taken || choice->switches->len)
         return NULL;
-    if (allocation->best_set)
+    if (search->best_set)
         return g_strdup_printf(
             "the set %s has no NVSwitch; unless Fabric Manager has activated its "
             "partition, " FABRIC_WARNING,
-            allocation->best_set->name);
+            search->best_set->name);
     if (taken == all)
         return g_strdup("the NVSwitches are reserved; unless Fabric Manager runs them from the "
                         "host, " FABRIC_WARNING);
@@ -162,23 +162,23 @@ GpuChoice *gpu_allocate(const GpuInventory *inventory, const GpuUses *uses,
         return NULL;
 
     g_autoptr(GPtrArray) switches = g_ptr_array_new();
-    Allocation allocation = { inventory, uses, request, candidates, .switches = switches };
-    g_autoptr(GHashTable) models_in_sets = list_models_in_sets(&allocation);
-    try_set(&allocation, NULL, models_in_sets);
+    Search search = { inventory, uses, request, candidates, .switches = switches };
+    g_autoptr(GHashTable) models_in_sets = list_models_in_sets(&search);
+    try_set(&search, NULL, models_in_sets);
     for (guint i = 0; request->sets && i < request->sets->len; i++)
-        try_set(&allocation, request->sets->pdata[i], models_in_sets);
-    if (!allocation.found) {
-        *blocker = allocation.switch_blocker ? allocation.switch_blocker
-                                             : shortage_of_combination(inventory, uses, request,
-                                                                       candidates, models_in_sets);
+        try_set(&search, request->sets->pdata[i], models_in_sets);
+    if (!search.found) {
+        *blocker = search.switch_blocker ? search.switch_blocker
+                                         : shortage_of_combination(inventory, uses, request,
+                                                                   candidates, models_in_sets);
         return NULL;
     }
-    gpu_blocker_free(allocation.switch_blocker);
+    gpu_blocker_free(search.switch_blocker);
 
     GpuChoice *choice = g_new(GpuChoice, 1);
     *choice = (GpuChoice){ .count = request->count, .switches = g_steal_pointer(&switches) };
-    memcpy(choice->gpus, allocation.best.gpus, sizeof choice->gpus);
-    choice->fabric_warning = format_fabric_warning(&allocation, choice);
+    memcpy(choice->gpus, search.best.gpus, sizeof choice->gpus);
+    choice->fabric_warning = format_fabric_warning(&search, choice);
     return choice;
 }
 

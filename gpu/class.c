@@ -1,26 +1,10 @@
 #include "gpu/class.h"
 
-#include "api/object.h"
-
 enum {
     MAX_SUGGESTED_NAME = 50,
 };
 
 typedef gboolean (*MatchFunc)(const char *wanted, const PciFunction *gpu);
-
-GpuClass gpu_class_read(const json_t *object)
-{
-    json_t *selector = json_at(object, "spec.selector");
-    return (GpuClass){
-        .name = object_name(object),
-        .pci_ids = json_at(selector, "pciIDs"),
-        .manufacturers = json_at(selector, "manufacturers"),
-        .include_names = json_at(selector, "includeNames"),
-        .exclude_names = json_at(selector, "excludeNames"),
-        .addresses = json_at(selector, "addresses"),
-        .virtual_functions = json_text_is(selector, "function", "Virtual"),
-    };
-}
 
 /* Turns "GH100 [H100 PCIe]" into "gh100-h100-pcie". */
 static char *slug(const char *text)
@@ -63,29 +47,28 @@ static gboolean has_name(const char *wanted, const PciFunction *gpu)
     return g_pattern_match_simple(pattern, name);
 }
 
-static gboolean any_matches(const json_t *list, MatchFunc match, const PciFunction *gpu)
+static gboolean any_matches(const TextList *list, MatchFunc match, const PciFunction *gpu)
 {
-    size_t i;
-    json_t *wanted;
-    json_array_foreach (list, i, wanted)
-        if (match(json_string_value(wanted), gpu))
+    list_foreach (wanted, list)
+        if (match(*wanted, gpu))
             return TRUE;
     return FALSE;
 }
 
-static gboolean empty_or_matches(const json_t *list, MatchFunc match, const PciFunction *gpu)
+static gboolean empty_or_matches(const TextList *list, MatchFunc match, const PciFunction *gpu)
 {
-    return !json_array_size(list) || any_matches(list, match, gpu);
+    return !list->len || any_matches(list, match, gpu);
 }
 
 gboolean gpu_class_matches(const GpuClass *class, const PciFunction *gpu)
 {
-    return class->virtual_functions == (gpu->physical_function != NULL) &&
-           empty_or_matches(class->pci_ids, has_id, gpu) &&
-           empty_or_matches(class->addresses, has_address, gpu) &&
-           empty_or_matches(class->manufacturers, has_manufacturer, gpu) &&
-           empty_or_matches(class->include_names, has_name, gpu) &&
-           !any_matches(class->exclude_names, has_name, gpu);
+    const GpuSelector *selector = &class->spec.selector;
+    return (selector->function == GPU_FUNCTION_VIRTUAL) == (gpu->physical_function != NULL) &&
+           empty_or_matches(&selector->pci_ids, has_id, gpu) &&
+           empty_or_matches(&selector->addresses, has_address, gpu) &&
+           empty_or_matches(&selector->manufacturers, has_manufacturer, gpu) &&
+           empty_or_matches(&selector->include_names, has_name, gpu) &&
+           !any_matches(&selector->exclude_names, has_name, gpu);
 }
 
 /* pci.ids gives the marketing name in brackets, after the name of the chip or the company. */
@@ -104,9 +87,9 @@ static char *suggest_name(const PciFunction *gpu)
     return slug(words);
 }
 
-json_t *gpu_class_suggest(const GPtrArray *gpus)
+GPtrArray *gpu_class_suggest(const GPtrArray *gpus)
 {
-    json_t *classes = json_array();
+    GPtrArray *classes = object_array_new();
     g_autoptr(GHashTable) ids_by_name =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < gpus->len; i++) {
@@ -119,10 +102,10 @@ json_t *gpu_class_suggest(const GPtrArray *gpus)
         }
         if (!g_hash_table_insert(ids_by_name, g_strdup(name), gpu->id))
             continue;
-        json_t *class = object_new(KIND_GPU_CLASS, NULL, name);
-        json_put(class, "spec.selector",
-                 json_pack("{s:[s], s:s}", "pciIDs", gpu->id, "function", pci_function_type(gpu)));
-        json_array_append_new(classes, class);
+        GpuClass *class = as_gpu_class(object_new(KIND_GPU_CLASS, NULL, name));
+        texts_add(&class->spec.selector.pci_ids, gpu->id);
+        class->spec.selector.function = pci_function_type(gpu);
+        g_ptr_array_add(classes, class);
     }
     return classes;
 }

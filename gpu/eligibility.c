@@ -1,18 +1,19 @@
 #include "gpu/eligibility.h"
 
 static const struct {
-    const char *state;
+    GpuState state;
     const char *prefix;
     const char *tip;
 } use_blockers[USE_COUNT] = {
-    [USE_QUARANTINE] = { "SetAside", "is quarantined:",
+    [USE_QUARANTINE] = { GPU_SET_ASIDE, "is quarantined:",
                          "Reboot the host or repair the card, then delete its GPUQuarantine. See: "
                          "dvpnode get gpuquarantines" },
-    [USE_MACHINE] = { "Held", "is held by",
+    [USE_MACHINE] = { GPU_HELD, "is held by",
                       "A stopped VM keeps its GPUs. Remove gpus from its spec or its class." },
-    [USE_DOMAIN] = { "UsedByOtherDomain", "belongs to someone else's domain,",
+    [USE_DOMAIN] = { GPU_USED_BY_OTHER_DOMAIN, "belongs to someone else's domain,",
                      "Remove the hostdev from that domain with virsh edit." },
-    [USE_PROCESS] = { "Busy", "is busy:", "Stop that process, or the service that it is part of." },
+    [USE_PROCESS] = { GPU_BUSY,
+                      "is busy:", "Stop that process, or the service that it is part of." },
 };
 
 GpuUses *gpu_uses_new(GStrv reserved)
@@ -52,8 +53,8 @@ static GpuBlocker *find_group_blocker(const PciFunction *function, const GPtrArr
     for (guint i = 0; i < function->group->len; i++) {
         const PciFunction *other = function->group->pdata[i];
         if (!g_ptr_array_find((GPtrArray *)functions, other, NULL))
-            return gpu_blocker_new(
-                "SharedIOMMUGroup",
+            return gpu_device_blocker_new(
+                GPU_SHARED_IOMMU_GROUP,
                 "Move the card to another slot, or turn on ACS in the host's firmware.",
                 "shares IOMMU group %d with the host's %s (%s, %s)", function->iommu_group,
                 other->address, other->id, other->driver ? other->driver : "no driver");
@@ -65,22 +66,24 @@ static GpuBlocker *find_permanent_blocker(const PciFunction *function, const GPt
                                           const GpuUses *uses)
 {
     if (function->boot_display)
-        return gpu_blocker_new("BootDisplay",
-                               "Make another adapter the primary display in the host's firmware.",
-                               "is the host's boot display");
+        return gpu_device_blocker_new(
+            GPU_BOOT_DISPLAY, "Make another adapter the primary display in the host's firmware.",
+            "is the host's boot display");
     if (function->iommu_group == PCI_UNKNOWN)
-        return gpu_blocker_new("NoIOMMU",
-                               "Turn on VT-d or AMD-Vi in the host's firmware, and on Intel boot "
-                               "with intel_iommu=on.",
-                               "has no IOMMU group");
+        return gpu_device_blocker_new(
+            GPU_NO_IOMMU,
+            "Turn on VT-d or AMD-Vi in the host's firmware, and on Intel boot "
+            "with intel_iommu=on.",
+            "has no IOMMU group");
     if (function->has_virtual_functions)
-        return gpu_blocker_new(
-            "HasVirtualFunctions",
+        return gpu_device_blocker_new(
+            GPU_HAS_VIRTUAL_FUNCTIONS,
             "Select the virtual functions with function: Virtual, or write 0 to its sriov_numvfs.",
             "has active SR-IOV virtual functions");
     if (gpu_is_reserved(function, uses))
-        return gpu_blocker_new("Reserved", "Remove it from [gpus] reserved, and reload the agent.",
-                               "is reserved by the agent's configuration");
+        return gpu_device_blocker_new(GPU_RESERVED,
+                                      "Remove it from [gpus] reserved, and reload the agent.",
+                                      "is reserved by the agent's configuration");
     return find_group_blocker(function, functions);
 }
 
@@ -108,9 +111,9 @@ GpuBlocker *gpu_find_functions_blocker(const GPtrArray *functions, const GpuUses
             const char *text =
                 gpu_uses_find(uses, use, ((PciFunction *)functions->pdata[i])->address);
             if (text)
-                return prepend_subject(gpu_blocker_new(use_blockers[use].state,
-                                                       use_blockers[use].tip, "%s %s",
-                                                       use_blockers[use].prefix, text),
+                return prepend_subject(gpu_device_blocker_new(use_blockers[use].state,
+                                                              use_blockers[use].tip, "%s %s",
+                                                              use_blockers[use].prefix, text),
                                        functions, i);
         }
     }

@@ -80,17 +80,16 @@ gboolean pci_is_on_vfio(const PciFunction *function)
     return g_strcmp0(function->driver, VFIO_DRIVER) == 0;
 }
 
-const char *pci_function_type(const PciFunction *function)
+GpuFunction pci_function_type(const PciFunction *function)
 {
-    return function->physical_function ? "Virtual" : "Physical";
+    return function->physical_function ? GPU_FUNCTION_VIRTUAL : GPU_FUNCTION_PHYSICAL;
 }
 
-json_t *pci_addresses(const GPtrArray *functions)
+TextList *pci_addresses(const GPtrArray *functions)
 {
-    json_t *addresses = json_array();
+    TextList *addresses = g_new0(TextList, 1);
     for (guint i = 0; i < functions->len; i++)
-        json_array_append_new(addresses,
-                              json_string(((PciFunction *)functions->pdata[i])->address));
+        texts_add(addresses, ((PciFunction *)functions->pdata[i])->address);
     return addresses;
 }
 

@@ -1,7 +1,7 @@
 /* Describes one PCI function of the host, and classifies it as a GPU, a bridge or an NVSwitch. */
 #pragma once
 
-#include "base/json.h"
+#include "api/typed.h"
 #include "model/guest_topology.h"
 
 #define VFIO_DRIVER "vfio-pci"
@@ -62,10 +62,9 @@ gboolean pci_is_nvswitch(const PciFunction *function);
 gboolean pci_is_nvidia(const PciFunction *function);
 gboolean pci_is_on_vfio(const PciFunction *function);
 
-/* Returns "Physical" or "Virtual", as in a GPUClass's spec.selector.function. */
-const char *pci_function_type(const PciFunction *function);
+GpuFunction pci_function_type(const PciFunction *function);
 
-json_t *pci_addresses(const GPtrArray *functions);
+TextList *pci_addresses(const GPtrArray *functions);
 
 /* Compares by address, for g_ptr_array_sort. */
 int pci_compare_items(gconstpointer a, gconstpointer b);

@@ -11,7 +11,7 @@ typedef struct {
 } GpuSet;
 
 typedef struct {
-    GpuClass classes[MAX_GPUS]; /* One for each GPU. */
+    const GpuClass *classes[MAX_GPUS]; /* One for each GPU. */
     unsigned count;
     const GPtrArray *kept; /* The functions that the VM currently holds, or NULL. */
     const GPtrArray *sets; /* GpuSets. If a GPU model is in one, it is assigned only in sets. */

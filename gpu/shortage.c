@@ -29,7 +29,7 @@ static GString *format_counts(const GpuRequest *request, unsigned entries, const
         if (!(entries & ~listed & same_class))
             continue;
         g_string_append_printf(text, "%s %u GPU%s of class %s", listed ? "," : "", count,
-                               count == 1 ? "" : "s", request->classes[i].name);
+                               count == 1 ? "" : "s", object_name(request->classes[i]));
         listed |= same_class;
     }
     unsigned available = count_free(candidates, entries);
@@ -68,7 +68,7 @@ static GpuBlocker *build_blocker(GString *text, const GpuInventory *inventory, c
     g_string_append(text, matching ? causes->str : "; no GPU of this host matches the selector");
     if (blocked > MAX_REPORTED_CAUSES)
         g_string_append_printf(text, "; %u more cannot be used", blocked - MAX_REPORTED_CAUSES);
-    return gpu_blocker_new("WaitingForGPUs", tip ? tip : TIP, "%s", text->str);
+    return gpu_request_blocker_new(REASON_WAITING_FOR_GPUS, tip ? tip : TIP, "%s", text->str);
 }
 
 GpuBlocker *shortage_of_class(const GpuInventory *inventory, const GpuUses *uses,

@@ -108,9 +108,9 @@ GuestTopology *gpu_plan_topology(const GPtrArray *cards, const GpuGuest *guest, 
                                  GpuBlocker **blocker)
 {
     if (cards->len > MAX_CARDS) {
-        *blocker = gpu_blocker_new("TooManyDevices", "List a smaller set under [gpu-sets].",
-                                   "needs %u GPUs and switches, and a guest supports at most %d",
-                                   cards->len, MAX_CARDS);
+        *blocker = gpu_request_blocker_new(
+            REASON_TOO_MANY_DEVICES, "List a smaller set under [gpu-sets].",
+            "needs %u GPUs and switches, and a guest supports at most %d", cards->len, MAX_CARDS);
         return NULL;
     }
     g_autoptr(GpuTree) tree = gpu_tree_new(cards);

@@ -74,7 +74,7 @@ void topology_plan_cells(GuestTopology *guest_topology, const GpuTree *tree, con
         choose_nodes(guest_topology, tree, (unsigned)MIN(guest->cores, units));
     CpuTopology topology = cpu_topology_across(guest->cores, nodes->len);
 
-    unsigned vcpus_left = topology.sockets * topology.cores_per_socket;
+    unsigned vcpus_left = (unsigned)(topology.sockets * topology.cores_per_socket);
     gint64 memory_left_kib = guest->memory_kib;
     for (guint i = 0, first_vcpu = 0; i < nodes->len; i++) {
         unsigned cells_left = nodes->len - i;

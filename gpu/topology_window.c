@@ -96,12 +96,12 @@ static GpuBlocker *check_low_window(guint64 mem32_bytes, guint64 mem64_bytes, gb
     g_autofree char *all =
         quantity_format((gint64)(all_bytes > 8 * GIB ? align(all_bytes, GIB) : all_bytes));
     if (mem32_bytes > LOW_WINDOW_BYTES)
-        return gpu_blocker_new("PCIWindowUnreachable", "Ask for fewer GPUs.",
-                               "needs %s for its GPUs' 32-bit BARs, and a guest has %s", mem32,
-                               limit);
+        return gpu_request_blocker_new(REASON_PCI_WINDOW_UNREACHABLE, "Ask for fewer GPUs.",
+                                       "needs %s for its GPUs' 32-bit BARs, and a guest has %s",
+                                       mem32, limit);
     if (!efi && all_bytes > LOW_WINDOW_BYTES)
-        return gpu_blocker_new(
-            "PCIWindowUnreachable", "Set bootloader to EFI.",
+        return gpu_request_blocker_new(
+            REASON_PCI_WINDOW_UNREACHABLE, "Set bootloader to EFI.",
             "needs %s for its GPUs' BARs, and BIOS boot reaches only %s, below 4 GiB", all, limit);
     return NULL;
 }
@@ -116,9 +116,9 @@ static GpuBlocker *plan_io_space(GuestTopology *guest_topology, const GpuTree *t
     guest_topology->without_io = cards->len > MAX_CARDS_WITH_IO;
     if (efi || with_io <= MAX_IO_CARDS_UNDER_BIOS)
         return NULL;
-    return gpu_blocker_new("PCIWindowUnreachable", "Set bootloader to EFI.",
-                           "needs I/O ports for %u cards, and BIOS boot has them for %d", with_io,
-                           MAX_IO_CARDS_UNDER_BIOS);
+    return gpu_request_blocker_new(REASON_PCI_WINDOW_UNREACHABLE, "Set bootloader to EFI.",
+                                   "needs I/O ports for %u cards, and BIOS boot has them for %d",
+                                   with_io, MAX_IO_CARDS_UNDER_BIOS);
 }
 
 static GpuBlocker *check_address_bits(const GuestTopology *guest_topology, const char *component,
@@ -127,8 +127,8 @@ static GpuBlocker *check_address_bits(const GuestTopology *guest_topology, const
     g_autofree char *window = quantity_format((gint64)guest_topology->window_bytes);
     if (guest_topology->address_bits <= bits)
         return NULL;
-    return gpu_blocker_new(
-        "PCIWindowUnreachable",
+    return gpu_request_blocker_new(
+        REASON_PCI_WINDOW_UNREACHABLE,
         "Ask for fewer GPUs or less memory, or shrink a resizable BAR on the host.",
         "needs %u address bits for its memory and a PCI window of %s, and "
         "the host's %s has %u",
@@ -149,8 +149,8 @@ GpuBlocker *topology_plan_window(GuestTopology *guest_topology, const GpuTree *t
     guint64 needed_bytes = mem64.bytes + MAX(mem64.alignment, (guint64)GIB);
     guint64 window_bytes = round_up_to_power_of_two(MAX(needed_bytes, MIN_WINDOW_BYTES));
     if (window_bytes > MAX_WINDOW_BYTES)
-        return gpu_blocker_new(
-            "PCIWindowUnreachable", "Ask for fewer GPUs.",
+        return gpu_request_blocker_new(
+            REASON_PCI_WINDOW_UNREACHABLE, "Ask for fewer GPUs.",
             "needs a PCI window of more than the 16Ti that the firmware supports");
     guint64 memory_bytes = MIN((guint64)guest->memory_kib * KIB, MAX_BYTES);
     guint64 end = window_end(4 * (guint64)GIB + memory_bytes, window_bytes);

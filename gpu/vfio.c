@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/json.h"
 #include "base/text.h"
 #include "gpu/processes.h"
 #include "gpu/scan.h"
@@ -73,12 +72,14 @@ static gboolean check_alive(const PciFunction *function, GError **error)
            fail(error, ERROR_FAILED, "its configuration space reads as all ones");
 }
 
-static json_t *read_saved_driver(const VfioBinding *binding, const PciFunction *function)
+static SavedDriver *read_saved_driver(const VfioBinding *binding, const PciFunction *function)
 {
     g_autofree char *text = file_read_in(binding->dir, function->address);
-    g_autoptr(json_t) saved = text ? json_loads(text, 0, NULL) : NULL;
-    return json_text_is(saved, "bootID", binding->boot_id) &&
-                   json_text_is(saved, "pciID", function->id)
+    g_autoptr(json_t) json = text ? json_loads(text, 0, NULL) : NULL;
+    g_autoptr(SavedDriver) saved = g_new0(SavedDriver, 1);
+    typed_from_json(saved, json);
+    return g_strcmp0(saved->boot_id, binding->boot_id) == 0 &&
+                   g_strcmp0(saved->pci_id, function->id) == 0
                ? g_steal_pointer(&saved)
                : NULL;
 }
@@ -86,14 +87,17 @@ static json_t *read_saved_driver(const VfioBinding *binding, const PciFunction *
 /* An existing file is kept, because it has the driver from before an interrupted bind. */
 static gboolean save_driver(const VfioBinding *binding, const PciFunction *function, GError **error)
 {
-    g_autoptr(json_t) existing = read_saved_driver(binding, function);
+    g_autoptr(SavedDriver) existing = read_saved_driver(binding, function);
     if (existing)
         return TRUE;
     g_autofree char *override = file_read_in(function->syspath, "driver_override");
-    g_autoptr(json_t) saved =
-        json_pack("{s:s, s:s, s:s*, s:s}", "bootID", binding->boot_id, "pciID", function->id,
-                  "driver", function->driver, "override",
-                  override && !g_str_equal(override, NO_OVERRIDE) ? override : "");
+    SavedDriver driver = {
+        .boot_id = binding->boot_id,
+        .pci_id = function->id,
+        .driver = function->driver,
+        .override = override && !g_str_equal(override, NO_OVERRIDE) ? override : "",
+    };
+    g_autoptr(json_t) saved = typed_to_json(&driver);
     g_autofree char *text = json_print(saved);
     g_autofree char *path = g_build_filename(binding->dir, function->address, NULL);
     return g_file_set_contents(path, text, -1, error);
@@ -197,19 +201,18 @@ gboolean vfio_bind(VfioBinding *binding, const GPtrArray *functions, GError **er
 }
 
 static gboolean unbind_from_vfio(const VfioBinding *binding, const PciFunction *function,
-                                 const json_t *saved, GError **error)
+                                 const SavedDriver *saved, GError **error)
 {
     return check_alive(function, error) &&
            (!pci_is_on_vfio(function) || unbind(binding, function, error)) &&
-           write_in(binding, function->syspath, "driver_override", json_text_at(saved, "override"),
-                    error);
+           write_in(binding, function->syspath, "driver_override", saved->override, error);
 }
 
 /* Leaves the function alone if someone has bound it to a host driver in the meantime. */
 static gboolean restore_driver(const VfioBinding *binding, const PciFunction *function,
-                               const json_t *saved, GError **error)
+                               const SavedDriver *saved, GError **error)
 {
-    const char *driver = json_text_at(saved, "driver");
+    const char *driver = saved->driver;
     return !driver || !is_driver_loaded(driver) ||
            (function->driver && !pci_is_on_vfio(function)) ||
            bind_to(binding, function, driver, error);
@@ -224,18 +227,20 @@ static gboolean remove_saved_driver(const VfioBinding *binding, const char *addr
 gboolean vfio_unbind(VfioBinding *binding, const char *const *addresses, GError **error)
 {
     /* A host driver cannot bind while vfio-pci has another function of the group open. */
-    static gboolean (*const steps[])(const VfioBinding *, const PciFunction *, const json_t *,
+    static gboolean (*const steps[])(const VfioBinding *, const PciFunction *, const SavedDriver *,
                                      GError **) = { unbind_from_vfio, restore_driver };
 
     g_autoptr(GPtrArray) to_restore =
         g_ptr_array_new_with_free_func((GDestroyNotify)pci_function_free);
     g_autoptr(GPtrArray) on_vfio = g_ptr_array_new();
-    g_autoptr(json_t) saved_drivers = json_array();
+    g_autoptr(GPtrArray) saved_drivers =
+        g_ptr_array_new_with_free_func((GDestroyNotify)typed_free_saved_driver);
     for (const char *const *address = addresses; *address; address++) {
         g_autoptr(PciFunction) function = scan_function(*address);
-        if (!function ||
-            json_array_append_new(saved_drivers, read_saved_driver(binding, function)) != 0)
+        SavedDriver *saved = function ? read_saved_driver(binding, function) : NULL;
+        if (!saved)
             continue;
+        g_ptr_array_add(saved_drivers, saved);
         if (pci_is_on_vfio(function))
             g_ptr_array_add(on_vfio, function);
         g_ptr_array_add(to_restore, g_steal_pointer(&function));
@@ -248,7 +253,7 @@ gboolean vfio_unbind(VfioBinding *binding, const char *const *addresses, GError 
             const PciFunction *function = to_restore->pdata[i];
             g_autoptr(GError) failure = NULL;
             if (g_hash_table_contains(binding->faults, function->address) ||
-                steps[step](binding, function, json_array_get(saved_drivers, i), &failure))
+                steps[step](binding, function, saved_drivers->pdata[i], &failure))
                 continue;
             g_prefix_error(&failure, "it could not be returned to its driver: ");
             add_fault(binding, function, failure);

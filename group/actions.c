@@ -1,6 +1,5 @@
 #include "group/actions.h"
 
-#include "api/object.h"
 #include "base/clock.h"
 #include "group/template.h"
 #include "model/membership.h"
@@ -35,7 +34,7 @@ void actions_report_events(const GroupView *view, const Member *member, const De
     };
     if (!step_taken(member, decision))
         return;
-    const char *name = object_name(member->data);
+    const char *name = object_name(member->instance);
     const char *reason = events[decision->step].reason, *clause = events[decision->step].clause;
     if (decision->is_repair && decision->step == STEP_REPLACE) {
         reason = "ReplacedForRepair";
@@ -45,7 +44,8 @@ void actions_report_events(const GroupView *view, const Member *member, const De
     if (reason)
         listener(decision->is_repair, reason, message, data);
 
-    gint64 requested_s = member->state.drain_since_s, timeout_s = view->policy.drain_timeout_s;
+    gint64 requested_s = member->state->drain_requested_at,
+           timeout_s = view->policy.drain_timeout_s;
     g_autofree char *undrained =
         g_strconcat("the node of ", name, " was not drained in time", NULL);
     if (reason && requested_s && timeout_s && !member->is_drained &&
@@ -54,14 +54,14 @@ void actions_report_events(const GroupView *view, const Member *member, const De
 }
 
 static void put_requests(const GroupGoal *goal, const Member *member, GroupStep step,
-                         const char *token, json_t *instance)
+                         const char *token, Instance *instance)
 {
     /* A request for an earlier spec would become valid again if the class were reverted. */
     if (g_strcmp0(object_annotation(instance, UPDATE_ANNOTATION), goal->class_digest) != 0)
         object_annotate(instance, UPDATE_ANNOTATION, NULL);
     if (step == STEP_UPDATE_POLICY || step == STEP_STOP || step == STEP_UPDATE) {
         object_annotate(instance, UPDATE_ANNOTATION, goal->class_digest);
-        json_put_text(instance, "spec.instanceClassName", group_class_name(goal->group));
+        text_set(&instance->spec.instance_class_name, group_class_name(goal->group));
         g_autofree char *template = template_digest(goal->group);
         if (step == STEP_UPDATE ||
             g_strcmp0(object_annotation(instance, TEMPLATE_ANNOTATION), template) != 0)
@@ -72,34 +72,31 @@ static void put_requests(const GroupGoal *goal, const Member *member, GroupStep 
 }
 
 static void put_disruption_annotations(const GroupView *view, const Member *member,
-                                       const Decision *decision, json_t *instance)
+                                       const Decision *decision, Instance *instance)
 {
-    gint64 requested_s = decision->state.drain_since_s;
+    gint64 requested_s = decision->state->drain_requested_at;
     g_autofree char *deadline =
         requested_s ? clock_format(requested_s + view->policy.drain_timeout_s) : NULL;
     object_annotate(instance, DRAIN_ANNOTATION, deadline);
-    if (requested_s != member->state.drain_since_s)
+    if (requested_s != member->state->drain_requested_at)
         object_annotate(instance, DRAINED_ANNOTATION, NULL);
     if (decision->consumes_approval)
         object_annotate(instance, APPROVED_ANNOTATION, NULL);
 }
 
-json_t *actions_edit_member(const GroupGoal *goal, const GroupView *view, const Member *member,
-                            const Decision *decision, const char *token)
+Instance *actions_edit_member(const GroupGoal *goal, const GroupView *view, const Member *member,
+                              const Decision *decision, const char *token)
 {
     if (is_leaving(member) || actions_should_delete_member(member, decision))
         return NULL;
 
-    /* Most reconciles change nothing, so avoid copying the status and the user data. */
-    g_autoptr(json_t) instance = object_copy_with_metadata(member->data);
-    json_put(instance, "spec", json_copy(json_at(instance, "spec")));
-
+    g_autoptr(Instance) instance = as_instance(object_copy(member->instance));
     /* Even a paused instance must have its drain canceled, or its node would stay cordoned. */
     put_disruption_annotations(view, member, decision, instance);
     put_requests(goal, member, step_taken(member, decision), token, instance);
     if (!member->is_paused)
         template_put_metadata(goal->group, member->index, instance);
-    gboolean is_same = json_same_at(instance, member->data, "spec") &&
-                       json_same_at(instance, member->data, "metadata");
+    gboolean is_same = typed_equal(&instance->spec, &member->instance->spec) &&
+                       typed_equal(&instance->metadata, &member->instance->metadata);
     return is_same ? NULL : g_steal_pointer(&instance);
 }

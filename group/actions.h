@@ -8,10 +8,10 @@
 gboolean actions_should_delete_member(const Member *member, const Decision *decision);
 
 /* Returns a copy of the instance with the decision applied, or NULL if the instance is unchanged or
- * is to be deleted. The copy shares the original's status. `token` identifies a restart request,
+ * is to be deleted. `token` identifies a restart request,
  * and must differ from the instance's previous token. */
-json_t *actions_edit_member(const GroupGoal *goal, const GroupView *view, const Member *member,
-                            const Decision *decision, const char *token);
+Instance *actions_edit_member(const GroupGoal *goal, const GroupView *view, const Member *member,
+                              const Decision *decision, const char *token);
 
 typedef void (*StepListener)(gboolean warning, const char *reason, const char *message,
                              gpointer data);

@@ -27,8 +27,8 @@ typedef enum {
 
 typedef struct {
     FindingRank rank;
-    const char *phase, *state; /* For the group, if this finding is the most important. */
-    const char *member_state;  /* For the instance's status entry, or NULL to use `state`. */
+    Reason state;        /* For the group, if this finding is the most important. */
+    Reason member_state; /* For the instance's status entry, or unset to use `state`. */
     char *message, *tip;
 } Finding;
 

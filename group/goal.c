@@ -1,83 +1,125 @@
 #include "group/goal.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "group/member.h"
-#include "group/rollout_state.h"
 #include "group/template.h"
 #include "model/class_spec.h"
+#include "model/expand.h"
 #include "model/membership.h"
 #include "model/userdata.h"
 
-#define RUN_POLICY "virtualMachine.runPolicy"
-
-const char *group_class_name(const json_t *group)
+const char *group_class_name(const InstanceGroup *group)
 {
-    return json_text_at(group, GROUP_CLASS_FIELD);
+    return group->spec.template.spec.instance_class_name;
 }
 
-GroupGoal goal_read(const json_t *group, const json_t *class)
+GroupPolicy group_policy_read(const InstanceGroup *group)
 {
-    json_t *spec = class ? class_spec_of(class) : NULL;
-    return (GroupGoal){ group, spec, class ? json_digest(spec) : NULL };
+    const InstanceGroupSpec *spec = &group->spec;
+    const RolloutSpec *rollout = &spec->rollout;
+    GroupPolicy policy = {
+        .replicas = (int)spec->replicas,
+        .mode = spec->template.spec.update_policy,
+        .max_unavailable = 1,
+        .is_paused = rollout->paused,
+        .min_ready_s = rollout->min_ready_seconds,
+        .ready_timeout_s = rollout->ready_timeout_seconds,
+        .needs_approval = spec->disruptions.approval_mode == APPROVAL_MODE_MANUAL,
+        .drain_timeout_s = spec->disruptions.drain.timeout_seconds,
+        .halts_on_drain_timeout = spec->disruptions.drain.on_timeout == ON_TIMEOUT_HALT,
+        .repair_enabled = spec->repair.enabled,
+        .unready_s = spec->repair.unready_seconds,
+        .repair_interval_s = spec->repair.interval_seconds,
+    };
+    if (policy.mode == UPDATE_POLICY_RECREATE) {
+        policy.max_unavailable = (int)rollout->max_unavailable;
+        policy.max_expansion = rollout->has_max_expansion ? (int)rollout->max_expansion : 1;
+    }
+    return policy;
+}
+
+char *goal_class_digest(const InstanceClassSpec *spec)
+{
+    g_autoptr(json_t) json = typed_to_json(spec);
+    return json_digest(json);
+}
+
+GroupGoal goal_read(const InstanceGroup *group, const InstanceClass *class)
+{
+    InstanceClassSpec *spec = class ? class_spec_of(class) : NULL;
+    return (GroupGoal){ group, spec, class ? goal_class_digest(spec) : NULL };
 }
 
 void goal_clear(GroupGoal *goal)
 {
-    json_decref(goal->class_spec);
+    typed_free(goal->class_spec);
     g_free(goal->class_digest);
 }
 
-/* Returns the spec in a comparable form: user data as a digest, and no empty strings. */
-static json_t *normalize_spec(const json_t *instance)
+/* Returns the spec without the user data, and without the fields whose change needs no rollout. */
+static InstanceSpec *comparable_spec(const Instance *instance)
 {
-    static const char *const ignored[] = { "instanceClassName", "updatePolicy", SPREAD_FIELD };
-    json_t *spec = json_copy(json_at(instance, "spec")), *value;
-    const char *secret = json_text_at(instance, "spec.cloudInit.secretName"), *key;
-    g_autoptr(GBytes) userdata = userdata_from_inline(json_at(spec, "cloudInit"));
-    g_autofree char *digest = userdata_digest(userdata);
-    json_put(spec, "cloudInit", json_pack("[s, s]", secret ? secret : "", digest));
-    for (size_t i = 0; i < G_N_ELEMENTS(ignored); i++)
-        json_put(spec, ignored[i], NULL);
-    void *next;
-    json_object_foreach_safe (spec, next, key, value)
-        if (json_is_string(value) && !json_string_length(value))
-            json_object_del(spec, key);
+    InstanceSpec *spec = typed_dup(&instance->spec);
+    text_set(&spec->instance_class_name, NULL);
+    text_set(&spec->virtual_machine_ip_address_name, address_name_in(instance));
+    spec->update_policy = UPDATE_POLICY_UNSET;
+    typed_clear(&spec->topology_spread_constraints);
+    typed_clear(&spec->cloud_init);
     return spec;
 }
 
+static char *inline_digest(const CloudInit *cloud_init)
+{
+    g_autoptr(GBytes) userdata = userdata_from_inline(cloud_init);
+    return userdata_digest(userdata);
+}
+
+/* Where possible, compares the user data that the root disk first booted with. */
+static gboolean has_user_data(const Instance *instance, const CloudInit *wanted)
+{
+    const CloudInit *current = &instance->spec.cloud_init;
+    g_autofree char *wanted_digest = inline_digest(wanted);
+    if (instance->status.first_user_data_digest && !wanted->secret_name)
+        return g_str_equal(instance->status.first_user_data_digest, wanted_digest);
+    g_autofree char *digest = inline_digest(current);
+    return g_str_equal(digest, wanted_digest) &&
+           text_equal(text_or_null(current->secret_name), text_or_null(wanted->secret_name));
+}
+
 /* Ignores user data unless the policy is Recreate, as a guest that keeps its root disk would not
- * run it. For Recreate, compares the user data that the disk first booted with. */
+ * run it. */
 static gboolean matches_template(const GroupGoal *goal, const Member *member)
 {
-    g_autoptr(json_t) updated =
-        json_pack("{s:{s:s}}", "metadata", "name", object_name(member->data));
+    g_autoptr(Instance) updated =
+        as_instance(object_new(KIND_INSTANCE, NULL, object_name(member->instance)));
     template_put_spec(goal->group, member->index, updated);
-    const char *first_digest = json_text_at(member->data, "status." FIRST_USER_DATA);
-    g_autoptr(json_t) current = normalize_spec(member->data);
-    g_autoptr(json_t) wanted = normalize_spec(updated);
-    if (!json_text_is(goal->group, "spec.template.spec.updatePolicy", "Recreate")) {
-        json_put(current, "cloudInit", NULL);
-        json_put(wanted, "cloudInit", NULL);
-    } else if (first_digest && !json_at(updated, "spec.cloudInit.secretName")) {
-        json_put(current, "cloudInit", json_pack("[s, s]", "", first_digest));
-    }
-    return json_same(current, wanted);
+    g_autoptr(InstanceSpec) current = comparable_spec(member->instance);
+    g_autoptr(InstanceSpec) wanted = comparable_spec(updated);
+    return typed_equal(current, wanted) &&
+           (goal->group->spec.template.spec.update_policy != UPDATE_POLICY_RECREATE ||
+            has_user_data(member->instance, &updated->spec.cloud_init));
+}
+
+static gboolean is_always_off(const InstanceClassSpec *spec)
+{
+    return spec && spec->virtual_machine.run_policy == RUN_POLICY_ALWAYS_OFF;
 }
 
 static void compute_drift(const GroupGoal *goal, const char *template, Member *member)
 {
-    json_t *instance = member->data, *snapshot = json_at(instance, "status.classSnapshot");
+    const Instance *instance = member->instance;
+    const InstanceClassSpec *snapshot = &instance->status.class_snapshot;
     gboolean same_name =
-        json_text_is(instance, "spec.instanceClassName", group_class_name(goal->group));
-    gboolean same_spec = !snapshot || json_same(snapshot, goal->class_spec);
+        text_equal(instance->spec.instance_class_name, group_class_name(goal->group));
+    gboolean same_spec = !typed_is_set(snapshot) || typed_equal(snapshot, goal->class_spec);
     gboolean is_requested =
         goal->class_digest &&
-        g_strcmp0(object_annotation(instance, UPDATE_ANNOTATION), goal->class_digest) == 0;
+        text_equal(object_annotation(instance, UPDATE_ANNOTATION), goal->class_digest);
     member->is_updating |= same_name && is_requested && !same_spec;
 
-    const char *storage_class = json_text_at(instance, "status.defaultStorageClassName");
-    gboolean same_template =
-        g_strcmp0(object_annotation(instance, TEMPLATE_ANNOTATION), template) == 0;
+    const char *storage_class = instance->status.default_storage_class_name;
+    gboolean same_template = text_equal(object_annotation(instance, TEMPLATE_ANNOTATION), template);
     gboolean matches =
         (same_template && !member_has_new_user_data(instance)) || matches_template(goal, member);
     if (matches && same_template && same_name && (same_spec || is_requested))
@@ -86,8 +128,7 @@ static void compute_drift(const GroupGoal *goal, const char *template, Member *m
              !(same_spec || (goal->class_spec && class_spec_differs_only_in_policy(
                                                      snapshot, goal->class_spec, storage_class))))
         member->drift = DRIFT_MACHINE;
-    else if (json_text_is(goal->class_spec, RUN_POLICY, "AlwaysOff") &&
-             !json_text_is(snapshot, RUN_POLICY, "AlwaysOff"))
+    else if (is_always_off(goal->class_spec) && !is_always_off(snapshot))
         member->drift = DRIFT_STOPS;
     else
         member->drift = DRIFT_POLICY;
@@ -99,21 +140,28 @@ static int compare_indexes(gconstpointer a, gconstpointer b)
     return (first > second) - (first < second);
 }
 
-GArray *goal_read_members(const GroupGoal *goal, const json_t *objects)
+static void member_clear(gpointer member)
 {
-    g_autoptr(json_t) entries = json_object();
-    size_t i;
-    json_t *each;
-    json_array_foreach (json_at(goal->group, "status.instances"), i, each)
-        json_object_set(entries, json_text_at(each, "uid"), each);
+    typed_free(((Member *)member)->state);
+}
+
+GArray *goal_read_members(const GroupGoal *goal, const GPtrArray *objects)
+{
+    g_autoptr(GHashTable) states = g_hash_table_new(g_str_hash, g_str_equal);
+    list_foreach (entry, &goal->group->status.instances)
+        if (entry->uid)
+            g_hash_table_insert(states, (gpointer)entry->uid, (gpointer)&entry->record);
 
     GArray *members = g_array_new(FALSE, FALSE, sizeof(Member));
+    g_array_set_clear_func(members, member_clear);
     g_autofree char *template = template_digest(goal->group);
-    json_array_foreach (objects, i, each) {
-        gint64 index = member_index(goal->group, each);
+    for (guint i = 0; objects && i < objects->len; i++) {
+        const Object *object = objects->pdata[i];
+        gint64 index = member_index(goal->group, object);
         if (index < 0)
             continue;
-        Member member = member_read(each, index, json_object_get(entries, object_uid(each)));
+        Member member = member_read(as_instance(object), index,
+                                    g_hash_table_lookup(states, object_uid(object)));
         compute_drift(goal, template, &member);
         g_array_append_val(members, member);
     }
@@ -126,11 +174,11 @@ GroupView goal_view(const GroupGoal *goal, const GArray *members, gboolean has_u
     gint64 now_s = clock_now_s();
     GroupView view = {
         .policy = group_policy_read(goal->group),
-        .state = rollout_state_read(json_at(goal->group, "status.record")),
+        .state = &goal->group->status.record,
         .members = (const Member *)(gpointer)members->data,
         .count = members->len,
         .now_s = now_s,
-        .window = windows_at(json_at(goal->group, "spec.disruptions.windows"), now_s),
+        .window = windows_at(&goal->group->spec.disruptions.windows, now_s),
         .is_cordoned = !has_usable_class,
     };
     view.policy.is_paused |= !has_usable_class;

@@ -9,7 +9,6 @@ sources += files(
   'plan_rollout.c',
   'plan_scale.c',
   'report.c',
-  'rollout_state.c',
   'template.c',
   'window.c',
 )

@@ -34,7 +34,7 @@ gboolean planning_has_reached(Planning *planning, gint64 time_s)
 
 static gboolean is_steady(Planning *planning, const Member *member)
 {
-    return member->health == HEALTH_READY && !member->is_updating &&
+    return member->health == MEMBER_READY && !member->is_updating &&
            (member->ready_since_s > planning->view->now_s ||
             planning_has_reached(planning, member->ready_since_s + planning->policy->min_ready_s));
 }
@@ -42,35 +42,35 @@ static gboolean is_steady(Planning *planning, const Member *member)
 static void track_health(Planning *planning, Candidate *candidate)
 {
     const Member *member = candidate->member;
-    MemberState *state = &candidate->decision->state;
-    gboolean was_out_of_service = state->verifying_since_s || state->was_restarted;
+    MemberState *state = candidate->decision->state;
+    gboolean was_out_of_service = state->on_trial_since || state->restarted;
     gboolean steady = is_steady(planning, member);
     candidate->is_available = steady && !member->is_migrating;
 
     if (steady || (member->is_kept_off && !member->is_updating)) {
-        state->verifying_since_s = 0;
-        state->is_new = FALSE;
+        state->on_trial_since = 0;
+        state->new = FALSE;
     }
-    if ((member->health == HEALTH_READY && !member->is_updating) ||
-        member->health == HEALTH_STOPPED)
-        state->was_restarted = FALSE;
-    if (was_out_of_service && !state->verifying_since_s && !state->was_restarted)
-        state->drain_since_s = 0;
+    if ((member->health == MEMBER_READY && !member->is_updating) ||
+        member->health == MEMBER_STOPPED)
+        state->restarted = FALSE;
+    if (was_out_of_service && !state->on_trial_since && !state->restarted)
+        state->drain_requested_at = 0;
 
-    if (member->health == HEALTH_UNREADY && !state->unready_since_s)
-        state->unready_since_s = planning->view->now_s;
-    else if (member->health != HEALTH_UNREADY && member->health != HEALTH_CHANGING)
-        state->unready_since_s = 0;
+    if (member->health == MEMBER_UNREADY && !state->unready_since)
+        state->unready_since = planning->view->now_s;
+    else if (member->health != MEMBER_UNREADY && member->health != MEMBER_CHANGING)
+        state->unready_since = 0;
 }
 
 /* A member that is ready cannot time out: it only has to wait for minReadySeconds. */
 static void check_verification(Planning *planning, Candidate *candidate)
 {
     const Member *member = candidate->member;
-    gint64 since_s = candidate->decision->state.verifying_since_s;
+    gint64 since_s = candidate->decision->state->on_trial_since;
     candidate->decision->has_failed_verification =
         since_s && member->drift != DRIFT_MACHINE &&
-        (member->health != HEALTH_READY || member->is_updating) &&
+        (member->health != MEMBER_READY || member->is_updating) &&
         planning_has_reached(planning, since_s + planning->policy->ready_timeout_s);
     planning->plan->is_halted |= candidate->decision->has_failed_verification;
 }
@@ -83,13 +83,13 @@ static void add_candidate(Planning *planning, const Member *member, Decision *de
     planning->remaining++;
 
     /* A clock that was set back must not lengthen a wait. */
-    MemberState *state = &decision->state;
+    MemberState *state = decision->state;
     gint64 now_s = planning->view->now_s;
-    state->verifying_since_s = MIN(state->verifying_since_s, now_s);
-    state->unready_since_s = MIN(state->unready_since_s, now_s);
-    state->drain_since_s = MIN(state->drain_since_s, now_s);
+    state->on_trial_since = MIN(state->on_trial_since, now_s);
+    state->unready_since = MIN(state->unready_since, now_s);
+    state->drain_requested_at = MIN(state->drain_requested_at, now_s);
     if (planning->view->health_is_stale) {
-        state->unready_since_s = 0;
+        state->unready_since = 0;
         return;
     }
     track_health(planning, candidate);
@@ -100,37 +100,40 @@ static void add_candidate(Planning *planning, const Member *member, Decision *de
 static void expire_drain_and_approval(Planning *planning, Candidate *candidate)
 {
     Decision *decision = candidate->decision;
-    MemberState *state = &decision->state;
+    MemberState *state = decision->state;
     if (decision->step == STEP_UPDATE_POLICY && decision->wait == WAIT_NONE)
         return;
-    if (!candidate->is_chosen && !state->verifying_since_s && !state->was_restarted)
-        state->drain_since_s = 0;
+    if (!candidate->is_chosen && !state->on_trial_since && !state->restarted)
+        state->drain_requested_at = 0;
 
     gboolean waits = decision->wait != WAIT_NONE;
     decision->consumes_approval =
-        candidate->member->is_approved && !waits && (decision->step || state->approval_has_step);
-    state->approval_has_step = candidate->member->is_approved && waits;
+        candidate->member->is_approved && !waits && (decision->step || state->approved);
+    state->approved = candidate->member->is_approved && waits;
     if (waits)
         planning_has_reached(planning, planning->view->window.changes_s);
 }
 
-static void decision_clear(gpointer decision)
+static void decision_clear(gpointer data)
 {
-    g_clear_error(&((Decision *)decision)->blocker);
+    Decision *decision = data;
+    g_clear_error(&decision->blocker);
+    typed_free(decision->state);
 }
 
 GroupPlan group_plan(const GroupView *view)
 {
-    GroupPlan plan = { g_array_new(FALSE, TRUE, sizeof(Decision)), .state = view->state };
+    GroupPlan plan = { g_array_new(FALSE, TRUE, sizeof(Decision)),
+                       .new_state = g_new0(MemberState, 1), .state = typed_dup(view->state) };
     g_array_set_clear_func(plan.decisions, decision_clear);
     g_array_set_size(plan.decisions, view->count);
-    plan.state.last_repair_s = MIN(plan.state.last_repair_s, view->now_s);
+    plan.state->last_repair_at = MIN(plan.state->last_repair_at, view->now_s);
 
     g_autoptr(GPtrArray) candidates = g_ptr_array_new_with_free_func(g_free);
     Planning planning = { view, &view->policy, &plan, candidates };
     for (guint i = 0; i < view->count; i++) {
         Decision *decision = &g_array_index(plan.decisions, Decision, i);
-        decision->state = view->members[i].state;
+        decision->state = typed_dup(view->members[i].state);
         if (view->members[i].is_deleting)
             planning.is_in_flight = TRUE;
         else
@@ -151,4 +154,6 @@ GroupPlan group_plan(const GroupView *view)
 void group_plan_clear(GroupPlan *plan)
 {
     g_clear_pointer(&plan->decisions, g_array_unref);
+    g_clear_pointer(&plan->new_state, typed_free_member_state);
+    g_clear_pointer(&plan->state, typed_free_rollout_state);
 }

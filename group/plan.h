@@ -5,17 +5,11 @@
 
 #include "group/window.h"
 
-typedef enum {
-    ROLLOUT_IN_PLACE,
-    ROLLOUT_RECREATE,
-    ROLLOUT_MANUAL,
-} RolloutMode;
-
 /* The group's spec, with its defaults. */
 typedef struct {
     int replicas;
-    RolloutMode mode;
-    int max_unavailable, max_expansion; /* 1 and 0 unless the mode is ROLLOUT_RECREATE. */
+    UpdatePolicy mode;
+    int max_unavailable, max_expansion; /* 1 and 0 unless the mode is Recreate. */
     gboolean is_paused;                 /* Pauses only the rollout. */
     gint64 min_ready_s, ready_timeout_s;
     gboolean needs_approval;
@@ -26,12 +20,12 @@ typedef struct {
 } GroupPolicy;
 
 typedef enum {
-    HEALTH_READY,
-    HEALTH_UNREADY,  /* Not ready, although nothing blocks it. */
-    HEALTH_CHANGING, /* Starting or stopping, so its health is not known yet. */
-    HEALTH_BLOCKED,  /* Waiting for capacity, an image or the like. */
-    HEALTH_STOPPED,  /* Stopped on purpose. */
-} Health;
+    MEMBER_READY,
+    MEMBER_UNREADY,  /* Not ready, although nothing blocks it. */
+    MEMBER_CHANGING, /* Starting or stopping, so its health is not known yet. */
+    MEMBER_BLOCKED,  /* Waiting for capacity, an image or the like. */
+    MEMBER_STOPPED,  /* Stopped on purpose. */
+} MemberHealth;
 
 /* How an instance differs from the class and template. A requested update counts as applied. */
 typedef enum {
@@ -47,20 +41,10 @@ typedef enum {
     REMOVAL_NEVER,
 } Removal;
 
-/* What the planner keeps about a member between calls. A time of 0 is unset. */
 typedef struct {
-    gint64 verifying_since_s;   /* Created or updated by a rollout, and not available yet. */
-    gint64 unready_since_s;     /* Unready without interruption. */
-    gint64 drain_since_s;       /* Drain requested; reset when back in service or cancelled. */
-    gboolean is_new;            /* Under verification, and created by the rollout. */
-    gboolean was_restarted;     /* Restarted for repair, and not ready since. */
-    gboolean approval_has_step; /* Approved while a step was waiting. */
-} MemberState;
-
-typedef struct {
-    gpointer data; /* Opaque to the planner. */
+    const Instance *instance; /* The planner does not read it. */
     gint64 index, created_s;
-    Health health;
+    MemberHealth health;
     gint64 ready_since_s;
     Drift drift;
     Removal removal;
@@ -71,7 +55,7 @@ typedef struct {
     gboolean is_migrating; /* Like `is_paused`, and it is about to leave the group. */
     gboolean is_deleting;
     gboolean is_approved, is_drained;
-    MemberState state;
+    MemberState *state; /* From the previous plan. Never NULL. */
 } Member;
 
 typedef enum {
@@ -111,14 +95,8 @@ typedef struct {
     gboolean is_repair;
     gboolean has_failed_verification;
     gboolean consumes_approval; /* The approved step is taken or canceled. */
-    MemberState state;
+    MemberState *state;         /* Owned by the plan. */
 } Decision;
-
-typedef struct {
-    int expansion; /* Instances that the rollout added beyond `replicas`; not surplus. */
-    gboolean is_rolling;
-    gint64 last_repair_s;
-} RolloutState;
 
 enum {
     CAPACITY_UNKNOWN = -1,
@@ -127,7 +105,7 @@ enum {
 /* The planner's input. */
 typedef struct {
     GroupPolicy policy;
-    RolloutState state;
+    const RolloutState *state;
     const Member *members;
     guint count;
     gint64 now_s;
@@ -146,12 +124,12 @@ typedef struct {
 typedef struct {
     GArray *decisions; /* One for each member, in the same order. */
     int creations;
-    MemberState new_state;   /* The initial state of each created instance. */
+    MemberState *new_state;  /* The initial state of each created instance. */
     int not_created;         /* Missing instances that cannot be created now. */
     int unremovable;         /* Surplus that stays, as every candidate is protected or paused. */
     gboolean is_halted;      /* An instance has failed verification. */
     gboolean lacks_capacity; /* The rollout must expand to continue, and nothing more fits. */
-    RolloutState state;
+    RolloutState *state;
     gint64 requeue_s; /* When the passing of time may next change the plan, or 0. */
 } GroupPlan;
 

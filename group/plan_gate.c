@@ -9,8 +9,8 @@ static gboolean step_deletes(GroupStep step)
 
 gboolean candidate_is_draining(const Candidate *candidate)
 {
-    const MemberState *state = &candidate->decision->state;
-    return state->drain_since_s && !state->verifying_since_s && !state->was_restarted;
+    const MemberState *state = candidate->decision->state;
+    return state->drain_requested_at && !state->on_trial_since && !state->restarted;
 }
 
 gboolean gate_wait(Candidate *candidate, Wait wait)
@@ -22,16 +22,16 @@ gboolean gate_wait(Candidate *candidate, Wait wait)
 gboolean gate_is_harmless(const Candidate *candidate)
 {
     const Member *member = candidate->member;
-    const MemberState *state = &candidate->decision->state;
+    const MemberState *state = candidate->decision->state;
     GroupStep step = candidate->decision->step;
     if (!member->has_run || step == STEP_UPDATE_POLICY)
         return TRUE;
-    if (member->health == HEALTH_STOPPED && !step_deletes(step))
+    if (member->health == MEMBER_STOPPED && !step_deletes(step))
         return TRUE;
     /* The rollout has already taken it out of service, so another update is harmless. Deletion is
      * harmless only for a new instance, which has no data to lose. */
-    return state->verifying_since_s && (member->health != HEALTH_READY || member->is_updating) &&
-           (step == STEP_UPDATE || state->is_new);
+    return state->on_trial_since && (member->health != MEMBER_READY || member->is_updating) &&
+           (step == STEP_UPDATE || state->new);
 }
 
 gboolean gate_propose(Candidate *candidate, GroupStep step)
@@ -71,18 +71,18 @@ gboolean gate_check_blockers(Planning *planning, Candidate *candidate)
 gboolean gate_check_drain(Planning *planning, Candidate *candidate)
 {
     const GroupPolicy *policy = planning->policy;
-    MemberState *state = &candidate->decision->state;
+    MemberState *state = candidate->decision->state;
     candidate->is_chosen = TRUE;
     if (!policy->drain_timeout_s || gate_is_harmless(candidate) ||
-        candidate->member->health == HEALTH_STOPPED)
+        candidate->member->health == MEMBER_STOPPED)
         return TRUE;
     /* A "drained" annotation that predates the request does not count. */
-    if (state->drain_since_s && candidate->member->is_drained)
+    if (state->drain_requested_at && candidate->member->is_drained)
         return TRUE;
-    if (!state->drain_since_s)
-        state->drain_since_s = planning->view->now_s;
+    if (!state->drain_requested_at)
+        state->drain_requested_at = planning->view->now_s;
 
-    gint64 deadline_s = state->drain_since_s + policy->drain_timeout_s;
+    gint64 deadline_s = state->drain_requested_at + policy->drain_timeout_s;
     if (planning_has_reached(planning, deadline_s))
         return !policy->halts_on_drain_timeout || gate_wait(candidate, WAIT_DRAIN_TIMED_OUT);
     candidate->decision->until_s = deadline_s;

@@ -4,14 +4,14 @@
 static int rank_for_repair(const Candidate *candidate)
 {
     const Decision *decision = candidate->decision;
-    if (!decision->state.unready_since_s || decision->state.verifying_since_s ||
+    if (!decision->state->unready_since || decision->state->on_trial_since ||
         candidate->is_chosen || decision->step == STEP_REMOVE || candidate->member->is_paused ||
         candidate->member->is_migrating)
         return -1;
     if (candidate_is_draining(candidate))
         return 0;
     /* Restarts go first: they are cheap, and show whether a replacement is needed. */
-    return decision->state.was_restarted ? 2 : 1;
+    return decision->state->restarted ? 2 : 1;
 }
 
 static gboolean is_mostly_unhealthy(const Planning *planning)
@@ -19,10 +19,10 @@ static gboolean is_mostly_unhealthy(const Planning *planning)
     int should_run = 0, unhealthy = 0;
     for (guint i = 0; i < planning->candidates->len; i++) {
         const Member *member = ((Candidate *)planning->candidates->pdata[i])->member;
-        gboolean counts = (member->has_run || member->health == HEALTH_UNREADY) &&
-                          member->health != HEALTH_STOPPED;
+        gboolean counts = (member->has_run || member->health == MEMBER_UNREADY) &&
+                          member->health != MEMBER_STOPPED;
         should_run += counts;
-        unhealthy += counts && member->health != HEALTH_READY;
+        unhealthy += counts && member->health != MEMBER_READY;
     }
     return unhealthy > 1 && 2 * unhealthy > should_run;
 }
@@ -30,7 +30,7 @@ static gboolean is_mostly_unhealthy(const Planning *planning)
 /* A replacement would get the new class, which a halted or paused rollout is holding back. */
 static gboolean check_may_replace(const Planning *planning, Candidate *candidate)
 {
-    if (planning->policy->mode != ROLLOUT_RECREATE)
+    if (planning->policy->mode != UPDATE_POLICY_RECREATE)
         return gate_wait(candidate, WAIT_REPAIR_FAILED);
     if (planning->plan->is_halted)
         return gate_wait(candidate, WAIT_ROLLOUT_HALTED);
@@ -40,7 +40,7 @@ static gboolean check_may_replace(const Planning *planning, Candidate *candidate
 
 static gboolean check_interval(Planning *planning, Candidate *candidate)
 {
-    gint64 last_s = planning->plan->state.last_repair_s;
+    gint64 last_s = planning->plan->state->last_repair_at;
     gint64 next_s = last_s + planning->policy->repair_interval_s;
     if (!last_s || planning_has_reached(planning, next_s))
         return TRUE;
@@ -51,10 +51,10 @@ static gboolean check_interval(Planning *planning, Candidate *candidate)
 /* `group_wait` is the reason why no instance can be repaired now, or WAIT_NONE. */
 static void repair(Planning *planning, Candidate *candidate, Wait group_wait)
 {
-    MemberState *state = &candidate->decision->state;
-    gboolean replaces = state->was_restarted;
+    MemberState *state = candidate->decision->state;
+    gboolean replaces = state->restarted;
     *candidate->decision =
-        (Decision){ replaces ? STEP_REPLACE : STEP_RESTART, .is_repair = TRUE, .state = *state };
+        (Decision){ replaces ? STEP_REPLACE : STEP_RESTART, .is_repair = TRUE, .state = state };
     if ((replaces && !check_may_replace(planning, candidate)) ||
         !gate_propose(candidate, candidate->decision->step) ||
         (group_wait && !gate_wait(candidate, group_wait)) || !check_interval(planning, candidate) ||
@@ -63,14 +63,14 @@ static void repair(Planning *planning, Candidate *candidate, Wait group_wait)
         !gate_check_drain(planning, candidate))
         return;
     /* Never interrupt a start, which can take minutes for a VM with GPUs. */
-    if (candidate->member->health == HEALTH_CHANGING) {
+    if (candidate->member->health == MEMBER_CHANGING) {
         gate_wait(candidate, WAIT_QUEUED);
         return;
     }
     gate_take_step(planning, candidate);
-    state->was_restarted = TRUE;
-    state->unready_since_s = 0;
-    planning->plan->state.last_repair_s = planning->view->now_s;
+    state->restarted = TRUE;
+    state->unready_since = 0;
+    planning->plan->state->last_repair_at = planning->view->now_s;
 }
 
 void plan_repairs(Planning *planning)
@@ -82,7 +82,7 @@ void plan_repairs(Planning *planning)
     for (guint i = 0; i < ranked->len; i++) {
         Candidate *candidate = ranked->pdata[i];
         Decision rollout_decision = *candidate->decision;
-        if (!planning_has_reached(planning, rollout_decision.state.unready_since_s +
+        if (!planning_has_reached(planning, rollout_decision.state->unready_since +
                                                 planning->policy->unready_s))
             continue;
 

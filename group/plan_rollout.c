@@ -10,14 +10,14 @@ typedef struct {
 static gboolean is_in_progress(const Candidate *candidate)
 {
     return candidate->member->has_run &&
-           (candidate->decision->state.verifying_since_s || candidate->member->is_updating);
+           (candidate->decision->state->on_trial_since || candidate->member->is_updating);
 }
 
 static gboolean is_serving(const Candidate *candidate)
 {
     const Member *member = candidate->member;
-    return member->health == HEALTH_READY &&
-           !(member->is_updating && candidate->decision->state.verifying_since_s);
+    return member->health == MEMBER_READY &&
+           !(member->is_updating && candidate->decision->state->on_trial_since);
 }
 
 static int rank_for_rollout(const Candidate *candidate)
@@ -42,7 +42,7 @@ static Budget count_budget(Planning *planning)
         budget.available += candidate->is_available;
         budget.established +=
             candidate->decision->step != STEP_REMOVE && (is_outdated || candidate->is_available);
-        planning->is_in_flight |= candidate->decision->state.verifying_since_s && !is_outdated;
+        planning->is_in_flight |= candidate->decision->state->on_trial_since && !is_outdated;
     }
     return budget;
 }
@@ -54,7 +54,7 @@ static int min_available(const Planning *planning)
 
 static gboolean check_rollout_enabled(const Planning *planning, Candidate *candidate)
 {
-    if (planning->policy->mode == ROLLOUT_MANUAL)
+    if (planning->policy->mode == UPDATE_POLICY_MANUAL)
         return gate_wait(candidate, WAIT_ROLLOUT_MANUAL);
     return !planning->policy->is_paused || gate_wait(candidate, WAIT_ROLLOUT_PAUSED);
 }
@@ -95,9 +95,9 @@ static gboolean check_pace(const Planning *planning, const Budget *budget, Candi
 
 static void replace_outdated(Planning *planning, const GPtrArray *ranked)
 {
-    RolloutState *state = &planning->plan->state;
+    RolloutState *state = planning->plan->state;
     Budget budget = count_budget(planning);
-    int replacements = state->expansion, pending = 0;
+    int replacements = (int)state->expansion, pending = 0;
     for (guint i = 0; i < ranked->len; i++) {
         Candidate *candidate = ranked->pdata[i];
         if (!propose_vm_change(planning, candidate, STEP_REPLACE) ||
@@ -132,29 +132,28 @@ static gboolean check_one_at_a_time(const Planning *planning, Candidate *candida
         const Candidate *other = planning->candidates->pdata[i];
         if (other != candidate && is_in_progress(other) &&
             (other->member->drift != DRIFT_MACHINE || !is_in_progress(candidate)))
-            wait = other->decision->state.verifying_since_s || wait == WAIT_QUEUED ? WAIT_QUEUED
-                                                                                   : WAIT_BUDGET;
+            wait = other->decision->state->on_trial_since || wait == WAIT_QUEUED ? WAIT_QUEUED
+                                                                                 : WAIT_BUDGET;
     }
     return !wait || gate_wait(candidate, wait);
 }
 
 static void begin_verification(Planning *planning, Candidate *candidate)
 {
-    MemberState *state = &candidate->decision->state;
-    state->verifying_since_s =
-        candidate->member->health == HEALTH_STOPPED && !state->verifying_since_s
-            ? 0
-            : planning->view->now_s;
-    state->unready_since_s = 0;
-    state->was_restarted = FALSE;
-    planning_has_reached(planning, state->verifying_since_s + planning->policy->ready_timeout_s);
+    MemberState *state = candidate->decision->state;
+    state->on_trial_since = candidate->member->health == MEMBER_STOPPED && !state->on_trial_since
+                                ? 0
+                                : planning->view->now_s;
+    state->unready_since = 0;
+    state->restarted = FALSE;
+    planning_has_reached(planning, state->on_trial_since + planning->policy->ready_timeout_s);
 }
 
 static void update_never_run(Planning *planning, Candidate *candidate)
 {
     if (gate_check_blockers(planning, candidate)) {
         gate_take_step(planning, candidate);
-        if (candidate->member->health != HEALTH_BLOCKED)
+        if (candidate->member->health != MEMBER_BLOCKED)
             begin_verification(planning, candidate);
     } else if (candidate->member->removal != REMOVAL_NEVER && !planning->view->is_cordoned) {
         g_clear_error(&candidate->decision->blocker);
@@ -215,7 +214,7 @@ void plan_rollout(Planning *planning)
             update_policy(planning, candidate);
     }
     g_autoptr(GPtrArray) ranked = planning_rank(planning, rank_for_rollout);
-    if (planning->policy->mode == ROLLOUT_RECREATE)
+    if (planning->policy->mode == UPDATE_POLICY_RECREATE)
         replace_outdated(planning, ranked);
     else
         update_in_place(planning, ranked);

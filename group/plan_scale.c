@@ -11,7 +11,7 @@ static int rank_for_removal(const Candidate *candidate)
         return 1;
     if (member->removal == REMOVAL_NEVER || member->is_paused)
         return -1;
-    if (member->health != HEALTH_READY)
+    if (member->health != MEMBER_READY)
         return member->has_run ? 3 : 2;
     return candidate_is_draining(candidate) ? 4 : 5;
 }
@@ -27,13 +27,13 @@ static int count_outdated(const Planning *planning)
 void plan_removals(Planning *planning)
 {
     const GroupPolicy *policy = planning->policy;
-    RolloutState *state = &planning->plan->state;
+    RolloutState *state = planning->plan->state;
     int extra = MAX(planning->remaining - policy->replicas, 0);
     int outdated = count_outdated(planning);
     state->expansion = MIN(MIN(state->expansion, policy->max_expansion),
                            MIN(MIN(extra, outdated), policy->replicas));
 
-    int surplus = extra - state->expansion;
+    int surplus = extra - (int)state->expansion;
     g_autoptr(GPtrArray) ranked = planning_rank(planning, rank_for_removal);
     for (guint i = 0; i < ranked->len && surplus > 0; i++) {
         Candidate *candidate = ranked->pdata[i];
@@ -46,7 +46,7 @@ void plan_removals(Planning *planning)
         planning->is_in_flight = TRUE;
         candidate->is_available = FALSE;
         /* Removing an instance that the rollout added reduces the expansion, not the surplus. */
-        if (is_leaving && candidate->decision->state.is_new && state->expansion)
+        if (is_leaving && candidate->decision->state->new && state->expansion)
             state->expansion--;
         else
             surplus--;
@@ -64,8 +64,8 @@ static int count_unplaced(const Planning *planning)
         gboolean is_disrupted =
             candidate->is_chosen && candidate->decision->step != STEP_UPDATE_POLICY;
         gboolean may_start = member->is_kept_off && member->drift == DRIFT_POLICY;
-        count += !is_disrupted && (member->health == HEALTH_BLOCKED || may_start ||
-                                   (!member->has_run && member->health != HEALTH_STOPPED));
+        count += !is_disrupted && (member->health == MEMBER_BLOCKED || may_start ||
+                                   (!member->has_run && member->health != MEMBER_STOPPED));
     }
     return count;
 }
@@ -75,7 +75,7 @@ static void plan_expansion(Planning *planning, int allowed)
 {
     const GroupView *view = planning->view;
     GroupPlan *plan = planning->plan;
-    int wanted = MIN(planning->wanted_expansion - plan->state.expansion, allowed);
+    int wanted = MIN(planning->wanted_expansion - (int)plan->state->expansion, allowed);
     if (wanted <= 0)
         return;
 
@@ -83,10 +83,10 @@ static void plan_expansion(Planning *planning, int allowed)
     int spare = view->is_cordoned ? 0 : view->count_capacity(reserved + wanted, view->data);
     int granted = CLAMP(spare - reserved, 0, wanted);
     plan->lacks_capacity = !granted && spare != CAPACITY_UNKNOWN && !planning->is_in_flight &&
-                           !plan->creations && !plan->state.expansion &&
+                           !plan->creations && !plan->state->expansion &&
                            !planning->policy->max_unavailable;
     plan->creations += granted;
-    plan->state.expansion += granted;
+    plan->state->expansion += granted;
 }
 
 void plan_creations(Planning *planning)
@@ -101,10 +101,10 @@ void plan_creations(Planning *planning)
     plan_expansion(planning, allowed - missing);
 
     /* The last replacement belongs to the rollout even if no outdated instance is left by then. */
-    plan->state.is_rolling = policy->mode == ROLLOUT_RECREATE &&
-                             (count_outdated(planning) || (plan->state.is_rolling && missing));
-    if (plan->state.is_rolling)
-        plan->new_state = (MemberState){ .verifying_since_s = view->now_s, .is_new = TRUE };
-    if (plan->creations && plan->state.is_rolling)
+    plan->state->rolling = policy->mode == UPDATE_POLICY_RECREATE &&
+                           (count_outdated(planning) || (plan->state->rolling && missing));
+    if (plan->state->rolling)
+        typed_set(plan->new_state, &(MemberState){ .on_trial_since = view->now_s, .new = TRUE });
+    if (plan->creations && plan->state->rolling)
         planning_has_reached(planning, view->now_s + policy->ready_timeout_s);
 }

@@ -1,11 +1,9 @@
 #include "group/report.h"
 
-#include "api/object.h"
 #include "api/status.h"
 #include "base/clock.h"
 #include "group/finding.h"
 #include "group/member.h"
-#include "group/rollout_state.h"
 #include "model/membership.h"
 
 enum {
@@ -29,7 +27,7 @@ static void keep_worse(Finding *worst, Finding finding)
 
 static Finding finding_of_blocker(FindingRank rank, const GroupBlocker *blocker)
 {
-    return (Finding){ blocker->state ? rank : FINDING_NONE, blocker->phase, blocker->state,
+    return (Finding){ blocker->state ? rank : FINDING_NONE, blocker->state,
                       .message = g_strdup(blocker->message), .tip = g_strdup(blocker->tip) };
 }
 
@@ -40,37 +38,41 @@ static void count_member(Counts *counts, const Member *member, const Decision *d
         counts->leaving++;
         return;
     }
-    json_t *current = condition_find(json_at(member->data, "status"), "UpToDate");
-    gboolean is_updated_in_place = decision->state.verifying_since_s && !decision->state.is_new;
+    gboolean is_updated_in_place = decision->state->on_trial_since && !decision->state->new;
     gboolean is_update_pending =
-        member->is_updating && (is_updated_in_place || json_text_is(current, "status", "False"));
+        member->is_updating &&
+        (is_updated_in_place || condition_is_false(member->instance, "UpToDate"));
     counts->present++;
-    counts->ready += member->health == HEALTH_READY;
+    counts->ready += member->health == MEMBER_READY;
     counts->updated += member->drift == DRIFT_NONE && !is_update_pending &&
-                       !member_has_new_user_data(member->data);
-    counts->waiting += member->health == HEALTH_BLOCKED;
-    counts->stopped += member->health == HEALTH_STOPPED;
+                       !member_has_new_user_data(member->instance);
+    counts->waiting += member->health == MEMBER_BLOCKED;
+    counts->stopped += member->health == MEMBER_STOPPED;
 }
 
-static void add_entry(json_t *entries, const json_t *instance, const Decision *decision,
+static void add_entry(MemberStatusList *entries, const Instance *instance, const Decision *decision,
                       const Finding *finding)
 {
-    json_t *stored_state = member_state_write(&decision->state);
-    if (!stored_state && (finding->rank == FINDING_NONE || json_array_size(entries) >= MAX_LISTED))
+    if (!typed_is_set(decision->state) &&
+        (finding->rank == FINDING_NONE || entries->len >= MAX_LISTED))
         return;
     g_autofree char *until = decision->until_s ? clock_format(decision->until_s) : NULL;
-    json_array_append_new(
-        entries,
-        json_pack("{s:s, s:s, s:s*, s:s*, s:s*, s:s*, s:o*}", "name", object_name(instance), "uid",
-                  object_uid(instance), "step", finding_step_name(decision->step), "state",
-                  finding->member_state ? finding->member_state : finding->state, "message",
-                  finding->message, "until", until, "record", stored_state));
+    MemberStatus entry = {
+        .name = object_name(instance),
+        .uid = object_uid(instance),
+        .step = finding_step_name(decision->step),
+        .state = finding->member_state ? finding->member_state : finding->state,
+        .message = finding->message,
+        .until = until,
+        .record = *decision->state,
+    };
+    list_append(entries, &entry);
 }
 
-static Finding finding_of_creation(const GroupReport *report, const json_t *instance)
+static Finding finding_of_creation(const GroupReport *report, const Instance *instance)
 {
-    const char *phase = report->plan->state.is_rolling ? "Rolling" : "Scaling";
-    return (Finding){ FINDING_PROGRESS, phase, phase, "Accepted",
+    Reason state = report->plan->state->rolling ? REASON_ROLLING : REASON_SCALING;
+    return (Finding){ FINDING_PROGRESS, state, REASON_ACCEPTED,
                       g_strdup_printf("%s is being created", object_name(instance)) };
 }
 
@@ -78,8 +80,7 @@ static Finding finding_of_shortage(const GroupReport *report)
 {
     return (Finding){
         FINDING_HALT,
-        "Halted",
-        "NoRoomToExpand",
+        REASON_NO_ROOM_TO_EXPAND,
         .message =
             g_strdup_printf("the rollout must create a new instance before it deletes an "
                             "old one, and the host has no capacity for it: %s",
@@ -102,7 +103,7 @@ static void add_group_findings(const GroupReport *report, int missing, Finding *
     if (plan->unremovable)
         keep_worse(
             worst,
-            (Finding){ FINDING_HELD, "Waiting", "Protected",
+            (Finding){ FINDING_HELD, REASON_PROTECTED,
                        .message = g_strdup_printf("it has %d too many instances, and the rest are "
                                                   "protected or paused, or have lost a file",
                                                   plan->unremovable),
@@ -110,73 +111,73 @@ static void add_group_findings(const GroupReport *report, int missing, Finding *
                                        " from one of them.") });
 }
 
-static void put_counts(json_t *status, const GroupReport *report, const Counts *counts)
+static void put_counts(InstanceGroupStatus *status, const GroupReport *report, const Counts *counts)
 {
-    json_put(status, "wantedReplicas", json_integer(report->view->policy.replicas));
-    json_put(status, "replicas", json_integer(counts->present));
-    json_put(status, "readyReplicas", json_integer(counts->ready));
-    json_put(status, "updatedReplicas", json_integer(counts->updated));
-    json_put(status, "waitingReplicas", json_integer(counts->waiting));
-    json_put(status, "selector", json_sprintf(GROUP_LABEL "=%s", object_name(report->group)));
+    optional_set(status, wanted_replicas, report->view->policy.replicas);
+    optional_set(status, replicas, counts->present);
+    optional_set(status, ready_replicas, counts->ready);
+    optional_set(status, updated_replicas, counts->updated);
+    optional_set(status, waiting_replicas, counts->waiting);
+    text_take(&status->selector, g_strdup_printf(GROUP_LABEL "=%s", object_name(report->group)));
 }
 
-static void put_summary(json_t *status, const GroupReport *report, const Counts *counts,
+static void put_summary(InstanceGroup *edited, const GroupReport *report, const Counts *counts,
                         const Finding *worst)
 {
     int wanted = report->view->policy.replicas;
     gboolean is_complete = worst->rank >= FINDING_INFO;
     if (!is_complete)
-        status_report(status, worst->phase, worst->state, worst->tip, "%s", worst->message);
+        status_report(edited, worst->state, worst->tip, "%s", worst->message);
     else if (counts->stopped)
-        status_report(status, "Ready", "Ready", NULL, "%d of %d ready, and %d stopped",
-                      counts->ready, wanted, counts->stopped);
+        status_report(edited, REASON_READY, NULL, "%d of %d ready, and %d stopped", counts->ready,
+                      wanted, counts->stopped);
     else
-        status_report(status, "Ready", "Ready", NULL, "%d of %d ready", counts->ready, wanted);
+        status_report(edited, REASON_READY, NULL, "%d of %d ready", counts->ready, wanted);
 
-    gboolean shrinks = counts->leaving && !report->plan->state.is_rolling;
+    gboolean shrinks = counts->leaving && !report->plan->state->rolling;
     gboolean is_ready = counts->ready >= wanted && !shrinks;
     gboolean is_current = counts->updated == counts->present;
     g_autofree char *ready = g_strdup_printf("%d of %d ready", counts->ready, wanted);
     g_autofree char *current =
         g_strdup_printf("%d of %d up to date", counts->updated, counts->present);
-    condition_set(status, "Ready", is_ready,
+    condition_set(edited, "Ready", is_ready,
                   is_ready  ? "Ready"
                   : shrinks ? "Shrinking"
                             : "TooFewReady",
                   ready);
-    condition_set(status, "UpToDate", is_current, is_current ? "UpToDate" : "Outdated", current);
-    condition_set_from_summary(status, "Complete", is_complete);
+    condition_set(edited, "UpToDate", is_current, is_current ? "UpToDate" : "Outdated", current);
+    condition_set_from_summary(edited, "Complete", is_complete);
 }
 
-void group_report(const GroupReport *report, json_t *status)
+void group_report(const GroupReport *report, InstanceGroup *edited)
 {
+    InstanceGroupStatus *status = &edited->status;
     const GroupView *view = report->view;
     g_auto(Finding) worst = { FINDING_NONE };
-    g_autoptr(json_t) entries = json_array();
     Counts counts = { 0 };
+    typed_clear(&status->instances);
     for (guint i = 0; i < view->count; i++) {
         const Decision *decision = &g_array_index(report->plan->decisions, Decision, i);
         Finding finding = finding_of_member(report, &view->members[i], decision);
         count_member(&counts, &view->members[i], decision);
-        add_entry(entries, view->members[i].data, decision, &finding);
+        add_entry(&status->instances, view->members[i].instance, decision, &finding);
         keep_worse(&worst, finding);
     }
 
-    size_t i;
-    json_t *instance;
-    json_array_foreach (report->created, i, instance) {
+    for (guint i = 0; report->created && i < report->created->len; i++) {
+        const Instance *instance = report->created->pdata[i];
         Finding finding = finding_of_creation(report, instance);
         counts.present++;
         counts.updated++;
-        add_entry(entries, instance, &(Decision){ .state = report->plan->new_state }, &finding);
+        add_entry(&status->instances, instance, &(Decision){ .state = report->plan->new_state },
+                  &finding);
         keep_worse(&worst, finding);
     }
 
     int missing = MAX(view->policy.replicas - counts.present, 0);
     counts.waiting += view->is_cordoned || report->creation_blocker.state ? missing : 0;
     add_group_findings(report, missing, &worst);
-    json_put(status, "record", rollout_state_write(&report->plan->state));
-    json_put(status, "instances", json_array_size(entries) ? json_incref(entries) : NULL);
+    typed_set(&status->record, report->plan->state);
     put_counts(status, report, &counts);
-    put_summary(status, report, &counts, &worst);
+    put_summary(edited, report, &counts, &worst);
 }

@@ -10,6 +10,7 @@ enum {
     /* Zones change their offsets at whole quarters of an hour. */
     OFFSET_STEP_S = 15 * MINUTE_S,
     FIRST_WEEKDAY = 3, /* 1970 began on a Thursday. */
+    EVERY_DAY = (1 << 7) - 1,
 };
 
 typedef struct {
@@ -28,23 +29,19 @@ static void window_clear(gpointer window)
     g_clear_pointer(&((Window *)window)->zone, g_time_zone_unref);
 }
 
-static GArray *read_windows(const json_t *specs)
+static GArray *read_windows(const DisruptionWindowList *specs)
 {
-    static const char *const days[] = { "Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun" };
     GArray *windows = g_array_new(FALSE, FALSE, sizeof(Window));
     g_array_set_clear_func(windows, window_clear);
-    size_t i;
-    json_t *spec;
-    json_array_foreach (specs, i, spec) {
+    list_foreach (spec, specs) {
         Window window = {
-            .zone = g_time_zone_new_identifier(json_text_at(spec, "timeZone")),
-            .from_s = read_time_of_day(json_text_at(spec, "from")),
-            .to_s = read_time_of_day(json_text_at(spec, "to")),
+            .zone = g_time_zone_new_identifier(spec->time_zone),
+            .days = spec->days.len ? 0 : EVERY_DAY,
+            .from_s = read_time_of_day(spec->from),
+            .to_s = read_time_of_day(spec->to),
         };
-        json_t *named = json_at(spec, "days");
-        for (size_t day = 0; day < G_N_ELEMENTS(days); day++)
-            if (!json_array_size(named) || json_array_has_text(named, days[day]))
-                window.days |= 1U << day;
+        list_foreach (day, &spec->days)
+            window.days |= 1U << (*day - WEEKDAY_MON);
         /* A window whose time zone is missing on the host never opens. */
         if (window.zone)
             g_array_append_val(windows, window);
@@ -91,9 +88,9 @@ static WindowState evaluate(const GArray *windows, gint64 time_s)
     return state;
 }
 
-WindowState windows_at(const json_t *windows, gint64 now_s)
+WindowState windows_at(const DisruptionWindowList *windows, gint64 now_s)
 {
-    if (!json_array_size(windows))
+    if (!windows->len)
         return (WindowState){ .is_open = TRUE };
     g_autoptr(GArray) parsed = read_windows(windows);
     WindowState now = evaluate(parsed, now_s);

@@ -2,7 +2,7 @@
  * a clock change skips is lost, and a repeated hour counts twice. */
 #pragma once
 
-#include "base/json.h"
+#include "api/typed.h"
 
 typedef struct {
     gboolean is_open;
@@ -10,4 +10,4 @@ typedef struct {
 } WindowState;
 
 /* `windows` must be a valid spec.disruptions.windows. An empty list is always open. */
-WindowState windows_at(const json_t *windows, gint64 now_s);
+WindowState windows_at(const DisruptionWindowList *windows, gint64 now_s);

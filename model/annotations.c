@@ -68,7 +68,7 @@ enum {
 static size_t list_metadata_paths(const json_t *object,
                                   MetadataPaths paths[static MAX_METADATA_PATHS])
 {
-    KindId kind = object_kind(object)->id;
+    KindId kind = unstructured_kind(object)->id;
     size_t count = 0;
     paths[count++] = (MetadataPaths){ "metadata.annotations", "metadata.labels", kind };
     if (kind == KIND_INSTANCE_CLASS)
@@ -224,8 +224,9 @@ static void check_metadata(const json_t *before, const json_t *object, MetadataP
 
 /* Warns about group-only annotations outside a group. This is not an error, because a manifest need
  * not name the group that owns its instance. */
-static void check_membership(const json_t *instance, Problems *problems)
+static void check_membership(const json_t *json, Problems *problems)
 {
+    g_autoptr(Object) instance = object_from_json(json);
     for (size_t i = 0; !membership_owner(instance) && i < G_N_ELEMENTS(known_annotations); i++)
         if (known_annotations[i].roles & ROLE_FOR_GROUP &&
             object_annotation(instance, known_annotations[i].key))
@@ -238,11 +239,12 @@ void annotations_check(const json_t *before, const json_t *object, Problems *pro
 {
     /* An object copied from a cluster gets only warnings: the cluster's admission policy checks
      * edits, and the object may predate that policy. */
-    const json_t *accepted = object_label_value(object, COPY_LABEL) ? object : before;
+    const json_t *accepted =
+        json_object_get(json_at(object, "metadata.labels"), COPY_LABEL) ? object : before;
     MetadataPaths paths[MAX_METADATA_PATHS];
     for (size_t i = 0, count = list_metadata_paths(object, paths); i < count; i++)
         check_metadata(accepted, object, paths[i], problems);
-    if (object_kind(object)->id == KIND_INSTANCE)
+    if (unstructured_kind(object)->id == KIND_INSTANCE)
         check_membership(object, problems);
 }
 

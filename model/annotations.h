@@ -2,8 +2,8 @@
  * in annotations.c. */
 #pragma once
 
-#include "api/object.h"
 #include "api/problems.h"
+#include "api/unstructured.h"
 
 /* Allows deletion of a disk that its instance no longer uses. */
 #define DISCARD_ANNOTATION "dvpnode.io/discard"

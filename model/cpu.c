@@ -14,7 +14,7 @@ CpuTopology cpu_topology(unsigned cores)
     unsigned sockets = 1;
     while (sockets < 8 && cores > sockets * 16)
         sockets *= 2;
-    return (CpuTopology){ sockets, (cores + sockets - 1) / sockets };
+    return (CpuTopology){ .sockets = sockets, .cores_per_socket = (cores + sockets - 1) / sockets };
 }
 
 CpuTopology cpu_topology_across(unsigned cores, unsigned cells)
@@ -22,10 +22,10 @@ CpuTopology cpu_topology_across(unsigned cores, unsigned cells)
     CpuTopology base = cpu_topology(cores);
     if (cells < 2)
         return base;
-    unsigned sockets = base.sockets;
+    unsigned sockets = (unsigned)base.sockets;
     while (sockets < cores && (sockets % cells || cores % sockets))
         sockets++;
-    return (CpuTopology){ sockets, cores / sockets };
+    return (CpuTopology){ .sockets = sockets, .cores_per_socket = cores / sockets };
 }
 
 CpuTopology cpu_topology_with_hotplug(unsigned cores)
@@ -38,7 +38,7 @@ CpuTopology cpu_topology_with_hotplug(unsigned cores)
 
 unsigned cpu_hotplug_slot(CpuTopology topology, unsigned nth)
 {
-    return nth % topology.sockets * topology.cores_per_socket + nth / topology.sockets;
+    return (unsigned)(nth % topology.sockets * topology.cores_per_socket + nth / topology.sockets);
 }
 
 unsigned cpu_guaranteed_millicpu(unsigned cores, const char *fraction)

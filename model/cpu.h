@@ -1,7 +1,7 @@
 /* Computes a guest's CPU topology (as DVP does), CPU shares and physical address width. */
 #pragma once
 
-#include <glib.h>
+#include "api/typed.h"
 
 enum {
     CPU_MAX_CORES_IN_DVP = 248,
@@ -9,11 +9,6 @@ enum {
 };
 
 /* sockets × cores_per_socket is at least the core count, and may be a little more. */
-typedef struct {
-    unsigned sockets;
-    unsigned cores_per_socket;
-} CpuTopology;
-
 CpuTopology cpu_topology(unsigned cores);
 
 /* Like cpu_topology, but adjusted so that no socket spans two of the `cells` NUMA cells. */

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "model/class_spec.h"
 #include "model/membership.h"
-#include "model/node_match.h"
 
 #define GUEST_NAME_LABEL "dvp.deckhouse.io/hostname"
 #define CLOUD_INIT_SECRET_TYPE "provisioning.virtualization.deckhouse.io/cloud-init"
@@ -12,130 +11,121 @@ enum {
     MAX_LABEL_VALUE = 63,
 };
 
-static json_t *add_child(json_t *children, KindId kind, const char *name, const json_t *instance)
+static Object *new_child(KindId kind, const char *name, const Instance *instance)
 {
-    json_t *child = object_new(kind, object_namespace(instance), name);
+    Object *child = object_new(kind, object_namespace(instance), name);
     object_set_owner(child, instance);
-    json_array_append_new(children, child);
     return child;
 }
 
-static void copy_field(json_t *to, const char *to_path, const json_t *from, const char *from_path)
-{
-    json_put(to, to_path, json_deep_copy(json_at(from, from_path)));
-}
-
-char *expand_disk_name(const json_t *instance, const char *suffix)
+char *expand_disk_name(const Instance *instance, const char *suffix)
 {
     return g_strconcat(object_name(instance), "-", suffix, NULL);
 }
 
-static void add_disk(json_t *children, const json_t *instance, const ClassDisk *wanted)
+static void add_disk(GPtrArray *children, Vm *vm, const Instance *instance, const ClassDisk *wanted)
 {
     g_autofree char *name = expand_disk_name(instance, wanted->suffix);
-    json_t *disk = add_child(children, KIND_DISK, name, instance);
+    Volume *disk = as_volume(new_child(KIND_DISK, name, instance));
+    gboolean is_root = children->len == 0;
     if (strlen(name) <= MAX_LABEL_VALUE)
-        json_put_text(disk, "metadata.labels.virtualDiskName", name);
-    copy_field(disk, "spec.persistentVolumeClaim.size", wanted->entry, "size");
-    copy_field(disk, "spec.persistentVolumeClaim.storageClassName", wanted->entry, "storageClass");
+        map_set(&disk->metadata.labels, "virtualDiskName", name);
+    text_set(&disk->spec.persistent_volume_claim.size, wanted->entry->size);
+    text_set(&disk->spec.persistent_volume_claim.storage_class_name, wanted->entry->storage_class);
+    if (is_root) {
+        disk->spec.data_source.type = SOURCE_TYPE_OBJECT_REF;
+        typed_set(&disk->spec.data_source.object_ref, &wanted->entry->image);
+    }
+    list_append(&vm->spec.block_device_refs,
+                &(BlockDeviceRef){ .kind = disk->kind, .name = name, .boot_order = is_root });
+    g_ptr_array_add(children, disk);
 }
 
-/* Adds the VirtualDisks, and returns the VM's blockDeviceRefs. */
-static json_t *add_disks(json_t *children, const json_t *class_spec, const json_t *instance)
-{
-    g_autoptr(GArray) wanted = class_spec_disks(class_spec);
-    for (guint i = 0; i < wanted->len; i++)
-        add_disk(children, instance, &g_array_index(wanted, ClassDisk, i));
-    json_t *root = json_array_get(children, 0), *disk;
-    json_put_text(root, "spec.dataSource.type", "ObjectRef");
-    copy_field(root, "spec.dataSource.objectRef", class_spec, "rootDisk.image");
-
-    size_t i;
-    json_t *references = json_array();
-    json_array_foreach (children, i, disk)
-        json_array_append_new(references, json_pack("{s:s, s:s, s:o*}", "kind", "VirtualDisk",
-                                                    "name", object_name(disk), "bootOrder",
-                                                    disk == root ? json_integer(1) : NULL));
-    return references;
-}
-
-char *expand_secret_name(const json_t *instance)
+char *expand_secret_name(const Instance *instance)
 {
     return g_strconcat("cloud-init-", object_name(instance), NULL);
 }
 
-/* Adds a Secret for inline user data. Returns the VM's spec.provisioning, or NULL. */
-static json_t *add_userdata(json_t *children, const json_t *instance)
+/* Inline user data gets a Secret of its own. */
+static void add_userdata(GPtrArray *children, Vm *vm, const Instance *instance)
 {
-    const char *text = json_text_at(instance, "spec.cloudInit.userData");
-    g_autofree char *encoded =
-        text ? g_base64_encode((const guchar *)text, strlen(text))
-             : g_strdup(json_text_at(instance, "spec.cloudInit.userDataBase64"));
-    g_autofree char *name = encoded ? expand_secret_name(instance)
-                                    : g_strdup(json_text_at(instance, "spec.cloudInit.secretName"));
+    const CloudInit *cloud_init = &instance->spec.cloud_init;
+    const char *text = cloud_init->user_data;
+    g_autofree char *encoded = text ? g_base64_encode((const guchar *)text, strlen(text))
+                                    : g_strdup(cloud_init->user_data_base64);
+    g_autofree char *name =
+        encoded ? expand_secret_name(instance) : g_strdup(cloud_init->secret_name);
     if (encoded) {
-        json_t *secret = add_child(children, KIND_SECRET, name, instance);
-        json_put_text(secret, "type", CLOUD_INIT_SECRET_TYPE);
-        json_put_text(secret, "data.userData", encoded);
+        Secret *secret = as_secret(new_child(KIND_SECRET, name, instance));
+        text_set(&secret->type, CLOUD_INIT_SECRET_TYPE);
+        map_set(&secret->data, "userData", encoded);
+        g_ptr_array_add(children, secret);
     }
-    if (!name)
-        return NULL;
-    return json_pack("{s:s, s:{s:s, s:s}}", "type", "UserDataRef", "userDataRef", "kind", "Secret",
-                     "name", name);
+    if (name)
+        typed_set(
+            &vm->spec.provisioning,
+            &(Provisioning){ .type = PROVISIONING_TYPE_USER_DATA_REF,
+                             .user_data_ref = { .kind = &kinds[KIND_SECRET], .name = name } });
 }
 
 /* A class has selector terms and plain labels in one field; a VM has a field for each. */
-static void add_node_selector(json_t *vm, const json_t *selector)
+static void add_node_selector(VmSpec *spec, const NodeSelector *selector)
 {
-    g_autoptr(json_t) labels = json_deep_copy(selector);
-    json_put(vm, VM_NODE_TERMS, json_incref(json_at(labels, "nodeSelectorTerms")));
-    json_put(labels, "nodeSelectorTerms", NULL);
-    if (json_object_size(labels))
-        json_put(vm, "spec.nodeSelector", g_steal_pointer(&labels));
+    NodeSelector *required =
+        &spec->affinity.node_affinity.required_during_scheduling_ignored_during_execution;
+    typed_set(&required->node_selector_terms, &selector->node_selector_terms);
+    typed_from_json(&spec->node_selector, selector->extra.fields);
 }
 
-json_t *expand_instance(const json_t *class_spec, const json_t *instance)
+static void apply_template(Vm *vm, const VmTemplate *template)
 {
-    static const char *const copied_fields[] = {
-        "virtualMachineClassName", "cpu",         "memory", "bootloader",        "runPolicy",
-        "liveMigrationPolicy",     "tolerations", "gpus",   "priorityClassName",
-    };
-    json_t *children = json_array();
-    json_t *devices = add_disks(children, class_spec, instance);
-    json_t *provisioning = add_userdata(children, instance);
+    VmSpec *spec = &vm->spec;
+    typed_set(&vm->metadata.labels, &template->additional_labels);
+    typed_set(&vm->metadata.annotations, &template->additional_annotations);
+    text_set(&spec->virtual_machine_class_name, template->virtual_machine_class_name);
+    typed_set(&spec->cpu, &template->cpu);
+    typed_set(&spec->memory, &template->memory);
+    spec->bootloader = template->bootloader;
+    spec->run_policy = template->run_policy;
+    spec->live_migration_policy = template->live_migration_policy;
+    typed_set(&spec->tolerations, &template->tolerations);
+    typed_set(&spec->gpus, &template->gpus);
+    text_set(&spec->priority_class_name, template->priority_class_name);
+    add_node_selector(spec, &template->node_selector);
+}
 
-    json_t *vm_spec = json_at(class_spec, "virtualMachine");
-    json_t *vm = add_child(children, KIND_VM, object_name(instance), instance);
-    json_put(vm, "metadata.labels", json_object());
-    json_object_update(json_at(vm, "metadata.labels"), json_at(vm_spec, "additionalLabels"));
-    json_object_set_new(json_at(vm, "metadata.labels"), GUEST_NAME_LABEL,
-                        json_string(object_name(instance)));
-    json_object_set(json_at(vm, "metadata.labels"), INDEX_LABEL,
-                    json_object_get(json_at(instance, "metadata.labels"), INDEX_LABEL));
-    /* The map is always present, so that removing the class's last annotation does not remove
-     * annotations set by others. */
-    json_put(vm, "metadata.annotations", json_object());
-    json_object_update(json_at(vm, "metadata.annotations"),
-                       json_at(vm_spec, "additionalAnnotations"));
+GPtrArray *expand_instance(const InstanceClassSpec *class_spec, const Instance *instance)
+{
+    GPtrArray *children = object_array_new();
+    Vm *vm = as_vm(new_child(KIND_VM, object_name(instance), instance));
+    g_autoptr(GArray) disks = class_spec_disks(class_spec);
+    for (guint i = 0; i < disks->len; i++)
+        add_disk(children, vm, instance, &g_array_index(disks, ClassDisk, i));
+    add_userdata(children, vm, instance);
 
-    json_put(vm, "spec.blockDeviceRefs", devices);
-    json_put(vm, "spec.provisioning", provisioning);
-    json_put_text(vm, "spec." ADDRESS_NAME, address_name_in(instance));
-    add_node_selector(vm, json_at(vm_spec, "nodeSelector"));
-    json_put_text(vm, "spec.disruptions.restartApprovalMode", "Automatic");
-    for (size_t i = 0; i < G_N_ELEMENTS(copied_fields); i++)
-        copy_field(json_at(vm, "spec"), copied_fields[i], vm_spec, copied_fields[i]);
+    apply_template(vm, &OR_EMPTY(class_spec)->virtual_machine);
+    const char *index = object_label_value(instance, INDEX_LABEL);
+    map_set(&vm->metadata.labels, GUEST_NAME_LABEL, object_name(instance));
+    if (index)
+        map_set(&vm->metadata.labels, INDEX_LABEL, index);
+    text_set(&vm->spec.virtual_machine_ip_address_name, address_name_in(instance));
+    vm->spec.disruptions.restart_approval_mode = APPROVAL_MODE_AUTOMATIC;
+    g_ptr_array_add(children, vm);
     return children;
 }
 
-json_t *expand_sample_machine(const json_t *class_spec)
+Vm *expand_sample_machine(const InstanceClassSpec *class_spec)
 {
-    g_autoptr(json_t) instance = object_new(KIND_INSTANCE, DEFAULT_NAMESPACE, "sample");
-    g_autoptr(json_t) children = expand_instance(class_spec, instance);
-    return json_incref(json_array_get(children, json_array_size(children) - 1));
+    g_autoptr(Object) instance = object_new(KIND_INSTANCE, DEFAULT_NAMESPACE, "sample");
+    g_autoptr(GPtrArray) children = expand_instance(class_spec, as_instance(instance));
+    return g_ptr_array_steal_index(children, children->len - 1);
 }
 
-const char *address_name_in(const json_t *object)
+const char *address_name_in(AnyObject any)
 {
-    return text_or_null(json_text_at(object, "spec." ADDRESS_NAME));
+    if (!any.object)
+        return NULL;
+    return text_or_null(any.object->kind->id == KIND_VM
+                            ? any.vm->spec.virtual_machine_ip_address_name
+                            : as_instance(any.object)->spec.virtual_machine_ip_address_name);
 }

@@ -6,17 +6,15 @@ enum {
     UPPER_MARGIN_PERCENT = 150,
 };
 
-FractionSteps fraction_steps(const json_t *policy)
+FractionSteps fraction_steps(const SizingPolicy *policy)
 {
-    json_t *allowed = json_at(policy, "coreFractions");
-    if (!json_array_size(allowed))
+    const IntegerList *allowed = &OR_EMPTY(policy)->core_fractions;
+    if (!allowed->len)
         return (FractionSteps){ 12, { 5, 10, 15, 20, 30, 40, 50, 60, 70, 80, 90, 99 } };
 
     gboolean listed[101] = { FALSE };
-    size_t i;
-    json_t *fraction;
-    json_array_foreach (allowed, i, fraction)
-        listed[CLAMP(json_integer_value(fraction), 0, 100)] = TRUE;
+    list_foreach (fraction, allowed)
+        listed[CLAMP(*fraction, 0, 100)] = TRUE;
 
     FractionSteps steps = { 0 };
     for (unsigned percent = 1; percent < 100; percent++)

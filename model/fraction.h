@@ -2,7 +2,7 @@
  * its measured CPU demand. */
 #pragma once
 
-#include "base/json.h"
+#include "api/typed.h"
 
 #define FRACTION_AUTO "Auto"
 
@@ -19,8 +19,8 @@ typedef struct {
     unsigned upper;
 } CpuNeed;
 
-/* `policy` is a sizing policy, or NULL. */
-FractionSteps fraction_steps(const json_t *policy);
+/* `policy` may be NULL. */
+FractionSteps fraction_steps(const SizingPolicy *policy);
 gboolean fraction_is_step(const FractionSteps *steps, unsigned percent);
 unsigned fraction_start(const FractionSteps *steps);
 

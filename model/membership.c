@@ -1,40 +1,38 @@
 #include "model/membership.h"
 
-#include "api/object.h"
 #include "api/placeholders.h"
+#include "base/text.h"
 
-json_t *membership_owner(const json_t *instance)
+const OwnerReference *membership_owner(AnyObject instance)
 {
-    size_t i;
-    json_t *owner;
-    json_array_foreach (json_at(instance, "metadata.ownerReferences"), i, owner)
-        if (object_kind(owner) == &kinds[KIND_INSTANCE_GROUP])
+    list_foreach (owner, &OR_EMPTY(instance.object)->metadata.owner_references)
+        if (text_equal(owner->kind, kinds[KIND_INSTANCE_GROUP].name))
             return owner;
     return NULL;
 }
 
-gboolean membership_restart_is_pending(const json_t *instance, const json_t *status)
+gboolean membership_restart_is_pending(const Instance *instance)
 {
     const char *request = object_annotation(instance, RESTART_ANNOTATION);
-    return request && !json_text_is(status, "restart.order", request);
+    return request && !text_equal(instance->status.restart.order, request);
 }
 
-void membership_end(json_t *instance)
+void membership_end(MutableObject instance)
 {
     static const char *const annotations[] = {
         APPROVED_ANNOTATION, DRAINED_ANNOTATION,  DRAIN_ANNOTATION,         UPDATE_ANNOTATION,
         RESTART_ANNOTATION,  TEMPLATE_ANNOTATION, TEMPLATE_KEYS_ANNOTATION,
     };
-    json_t *owner = membership_owner(instance);
+    const OwnerReference *owner = membership_owner(instance.object);
     if (!owner)
         return;
-    object_drop_owner(instance, json_text_at(owner, "uid"));
-    json_object_del(json_at(instance, "metadata.labels"), GROUP_LABEL);
+    object_drop_owner(instance, owner->uid);
+    map_set(&instance.object->metadata.labels, GROUP_LABEL, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(annotations); i++)
         object_annotate(instance, annotations[i], NULL);
 }
 
-GBytes *membership_fill_userdata(GBytes *userdata, const json_t *vm)
+GBytes *membership_fill_userdata(GBytes *userdata, const Vm *vm)
 {
     const char *index = object_label_value(vm, INDEX_LABEL);
     gsize length = 0;

@@ -2,7 +2,7 @@
  * requests. See docs/groups.md. */
 #pragma once
 
-#include "base/json.h"
+#include "api/object.h"
 
 #define GROUP_LABEL "dvpnode.io/group"
 #define INDEX_LABEL "dvpnode.io/index"
@@ -26,15 +26,15 @@
 #define TEMPLATE_KEYS_ANNOTATION "dvpnode.io/template-keys"
 
 /* Returns the instance's owner reference to its group, or NULL. */
-json_t *membership_owner(const json_t *instance);
+const OwnerReference *membership_owner(AnyObject instance);
 
-/* Checks for a restart request that `status` has not yet recorded. */
-gboolean membership_restart_is_pending(const json_t *instance, const json_t *status);
+/* Checks for a restart request that the status has not yet recorded. */
+gboolean membership_restart_is_pending(const Instance *instance);
 
 /* Removes the group's owner reference, label and annotations from an instance. The index label is
  * kept, because the user data depends on it. */
-void membership_end(json_t *instance);
+void membership_end(MutableObject instance);
 
 /* Returns `userdata` with its placeholders filled in, if it is text and the VM has an index label.
  * Otherwise returns a new reference to it, or NULL for NULL. */
-GBytes *membership_fill_userdata(GBytes *userdata, const json_t *vm);
+GBytes *membership_fill_userdata(GBytes *userdata, const Vm *vm);

@@ -15,6 +15,7 @@ sources += files(
   'rules_group.c',
   'scale.c',
   'sizing.c',
+  'storage_class.c',
   'userdata.c',
   'validate.c',
 )

@@ -1,13 +1,13 @@
 #include "model/node_match.h"
 
-#include "api/object.h"
 #include "base/text.h"
 
 #define NAME_FIELD "metadata.name"
 
-static const char *label_of(const json_t *host, const char *key)
+const NodeSelectorTermList *vm_node_terms(const Vm *vm)
 {
-    return json_string_value(json_object_get(json_at(host, "metadata.labels"), key));
+    return &vm->spec.affinity.node_affinity.required_during_scheduling_ignored_during_execution
+                .node_selector_terms;
 }
 
 static gboolean read_number(const char *text, gint64 *number)
@@ -15,23 +15,27 @@ static gboolean read_number(const char *text, gint64 *number)
     return text && g_ascii_string_to_signed(text, 10, G_MININT64, G_MAXINT64, number, NULL);
 }
 
-static gboolean requirement_is_met(const json_t *requirement, const char *value)
+static gboolean read_limit(const LabelRequirement *requirement, gint64 *limit)
 {
-    json_t *values = json_at(requirement, "values");
-    gboolean listed = value && json_array_has_text(values, value);
-    if (json_text_is(requirement, "operator", "In"))
-        return listed;
-    if (json_text_is(requirement, "operator", "NotIn"))
-        return !listed;
-    if (json_text_is(requirement, "operator", "Exists"))
-        return value != NULL;
-    if (json_text_is(requirement, "operator", "DoesNotExist"))
-        return value == NULL;
+    return requirement->values.len == 1 && read_number(requirement->values.items[0], limit);
+}
 
+static gboolean requirement_is_met(const LabelRequirement *requirement, const char *value)
+{
     gint64 number, limit;
-    return read_number(value, &number) &&
-           read_number(json_string_value(json_array_get(values, 0)), &limit) &&
-           (json_text_is(requirement, "operator", "Gt") ? number > limit : number < limit);
+    switch (requirement->operator) {
+    case LABEL_OPERATOR_IN:
+        return texts_contain(&requirement->values, value);
+    case LABEL_OPERATOR_NOT_IN:
+        return !texts_contain(&requirement->values, value);
+    case LABEL_OPERATOR_EXISTS:
+        return value != NULL;
+    case LABEL_OPERATOR_DOES_NOT_EXIST:
+        return value == NULL;
+    default:
+        return read_number(value, &number) && read_limit(requirement, &limit) &&
+               (requirement->operator== LABEL_OPERATOR_GT ? number > limit : number<limit);
+    }
 }
 
 static char *format_mismatch(const char *wanted, const char *key, const char *value)
@@ -40,118 +44,104 @@ static char *format_mismatch(const char *wanted, const char *key, const char *va
                  : g_strdup_printf("%s, and the host has no such label", wanted);
 }
 
-static char *requirements_mismatch(const json_t *host, const json_t *requirements,
+static char *requirements_mismatch(const Host *host, const LabelRequirementList *requirements,
                                    gboolean match_fields)
 {
-    size_t i;
-    json_t *requirement;
-    json_array_foreach (requirements, i, requirement) {
-        const char *key = json_text_at(requirement, "key");
-        const char *value = match_fields ? object_name(host) : label_of(host, key);
+    list_foreach (requirement, requirements) {
+        const char *key = requirement->key;
+        const char *value = match_fields ? object_name(host) : object_label_value(host, key);
         if (requirement_is_met(requirement, value))
             continue;
-        g_autofree char *values = json_join_texts(json_at(requirement, "values"), ", ");
-        g_autofree char *wanted = g_strdup_printf(
-            "%s %s%s%s", key, json_text_at(requirement, "operator"), *values ? " " : "", values);
+        g_autofree char *values = texts_join(&requirement->values, ", ");
+        g_autofree char *wanted =
+            g_strdup_printf("%s %s%s%s", key, label_operator_name(requirement->operator),
+                            *values ? " " : "", values);
         return format_mismatch(wanted, key, value);
     }
     return NULL;
 }
 
-char *node_labels_mismatch(const json_t *host, const json_t *labels)
+char *node_labels_mismatch(const Host *host, const TextMap *labels)
 {
-    const char *key;
-    json_t *value;
-    json_object_foreach ((json_t *)labels, key, value) {
-        g_autofree char *wanted = g_strconcat(key, "=", json_string_value(value), NULL);
-        if (g_strcmp0(label_of(host, key), json_string_value(value)) != 0)
-            return format_mismatch(wanted, key, label_of(host, key));
+    list_foreach (label, OR_EMPTY(labels)) {
+        g_autofree char *wanted = g_strconcat(label->key, "=", label->value, NULL);
+        const char *value = object_label_value(host, label->key);
+        if (!text_equal(value, label->value))
+            return format_mismatch(wanted, label->key, value);
     }
     return NULL;
 }
 
-char *node_selector_mismatch(const json_t *host, const json_t *selector)
+char *node_selector_mismatch(const Host *host, const LabelSelector *selector)
 {
-    char *mismatch = node_labels_mismatch(host, json_at(selector, "matchLabels"));
-    return mismatch ? mismatch
-                    : requirements_mismatch(host, json_at(selector, "matchExpressions"), FALSE);
+    selector = OR_EMPTY(selector);
+    char *mismatch = node_labels_mismatch(host, &selector->match_labels);
+    return mismatch ? mismatch : requirements_mismatch(host, &selector->match_expressions, FALSE);
 }
 
-static char *term_mismatch(const json_t *host, const json_t *term)
+static char *term_mismatch(const Host *host, const NodeSelectorTerm *term)
 {
-    json_t *labels = json_at(term, "matchExpressions"), *fields = json_at(term, "matchFields");
-    if (!json_array_size(labels) && !json_array_size(fields))
+    if (!term->match_expressions.len && !term->match_fields.len)
         return g_strdup("an empty term, which matches no host");
-    char *mismatch = requirements_mismatch(host, labels, FALSE);
-    return mismatch ? mismatch : requirements_mismatch(host, fields, TRUE);
+    char *mismatch = requirements_mismatch(host, &term->match_expressions, FALSE);
+    return mismatch ? mismatch : requirements_mismatch(host, &term->match_fields, TRUE);
 }
 
-char *node_terms_mismatch(const json_t *host, const json_t *terms)
+char *node_terms_mismatch(const Host *host, const NodeSelectorTermList *terms)
 {
-    size_t i;
-    json_t *term;
-    json_array_foreach (terms, i, term) {
+    terms = OR_EMPTY(terms);
+    list_foreach (term, terms) {
         g_autofree char *mismatch = term_mismatch(host, term);
         if (!mismatch)
             return NULL;
     }
-    return json_array_size(terms) ? term_mismatch(host, json_array_get(terms, 0)) : NULL;
+    return terms->len ? term_mismatch(host, terms->items) : NULL;
 }
 
-static const char *text_or_empty(const json_t *object, const char *key)
+static gboolean tolerates(const Toleration *toleration, const Taint *taint)
 {
-    return json_text_at(object, key) ? json_text_at(object, key) : "";
+    return (text_is_empty(toleration->key) || text_equal(toleration->key, taint->key)) &&
+           (!toleration->effect || toleration->effect == taint->effect) &&
+           (toleration->operator== TOLERATION_OPERATOR_EXISTS ||
+            text_equal(text_or_null(toleration->value), text_or_null(taint->value)));
 }
 
-static gboolean is_empty_or_same(const json_t *toleration, const json_t *taint, const char *key)
-{
-    return !*text_or_empty(toleration, key) || json_same_at(toleration, taint, key);
-}
-
-gint64 node_toleration_s(const json_t *taint, const json_t *tolerations)
+gint64 node_toleration_s(const Taint *taint, const TolerationList *tolerations)
 {
     gint64 shortest = -1;
-    size_t i;
-    json_t *toleration;
-    json_array_foreach (tolerations, i, toleration) {
-        if (!is_empty_or_same(toleration, taint, "key") ||
-            !is_empty_or_same(toleration, taint, "effect") ||
-            (!json_text_is(toleration, "operator", "Exists") &&
-             !g_str_equal(text_or_empty(toleration, "value"), text_or_empty(taint, "value"))))
+    list_foreach (toleration, OR_EMPTY(tolerations)) {
+        if (!tolerates(toleration, taint))
             continue;
-        json_t *limit = json_at(toleration, "tolerationSeconds");
-        gint64 seconds = limit && json_text_is(taint, "effect", "NoExecute")
-                             ? CLAMP(json_integer_value(limit), 0, G_MAXINT32)
-                             : TOLERATED_FOREVER;
+        gint64 seconds =
+            toleration->has_toleration_seconds && taint->effect == TAINT_EFFECT_NO_EXECUTE
+                ? CLAMP(toleration->toleration_seconds, 0, G_MAXINT32)
+                : TOLERATED_FOREVER;
         shortest = shortest < 0 ? seconds : MIN(shortest, seconds);
     }
     return shortest;
 }
 
-char *node_taint_format(const json_t *taint)
+char *node_taint_format(const Taint *taint)
 {
-    const char *value = text_or_empty(taint, "value");
-    return g_strdup_printf("%s%s%s:%s", json_text_at(taint, "key"), *value ? "=" : "", value,
-                           json_text_at(taint, "effect"));
+    const char *value = taint->value ? taint->value : "";
+    return g_strdup_printf("%s%s%s:%s", taint->key, *value ? "=" : "", value,
+                           taint_effect_name(taint->effect));
 }
 
-static const char *check_values(const json_t *requirement)
+static const char *check_values(const LabelRequirement *requirement)
 {
-    static const char *const operators[] = { "In", "NotIn", "Exists", "DoesNotExist",
-                                             "Gt", "Lt",    NULL };
-    json_t *values = json_at(requirement, "values");
-    size_t count = json_array_size(values);
-    gint64 number;
-    switch (text_index(operators, json_text_at(requirement, "operator"))) {
-    case 0:
-    case 1:
-        return count ? NULL : "In and NotIn need values; give one or more";
-    case 2:
-    case 3:
-        return count ? "Exists and DoesNotExist take no values; remove them" : NULL;
-    case 4:
-    case 5:
-        return count == 1 && read_number(json_string_value(json_array_get(values, 0)), &number)
+    gint64 limit;
+    switch (requirement->operator) {
+    case LABEL_OPERATOR_IN:
+    case LABEL_OPERATOR_NOT_IN:
+        return requirement->values.len ? NULL : "In and NotIn need values; give one or more";
+    case LABEL_OPERATOR_EXISTS:
+    case LABEL_OPERATOR_DOES_NOT_EXIST:
+        return requirement->values.len ? "Exists and DoesNotExist take no values; remove them"
+                                       : NULL;
+    case LABEL_OPERATOR_GT:
+    case LABEL_OPERATOR_LT:
+        return read_limit(requirement, &limit)
                    ? NULL
                    : "Gt and Lt compare with a whole number; give exactly one";
     default:
@@ -159,47 +149,37 @@ static const char *check_values(const json_t *requirement)
     }
 }
 
-static void check_requirements(const json_t *requirements, const char *path, Problems *problems)
+void node_check_requirements(const LabelRequirementList *list, const char *path, Problems *problems)
 {
-    size_t i;
-    json_t *requirement;
-    json_array_foreach (requirements, i, requirement) {
-        g_autofree char *field = g_strdup_printf("%s[%zu]", path, i);
-        const char *cause = check_values(requirement);
-        if (g_str_has_suffix(path, "matchFields") && !json_text_is(requirement, "key", NAME_FIELD))
+    list_foreach (requirement, list) {
+        g_autofree char *field = g_strdup_printf("%s[%td]", path, requirement - list->items);
+        /* The schema has reported values of the wrong type. */
+        const char *cause = requirement->extra.fields ? NULL : check_values(requirement);
+        if (g_str_has_suffix(path, "matchFields") && !text_equal(requirement->key, NAME_FIELD))
             cause = "the only field that can be matched is " NAME_FIELD;
         if (cause)
             problems_add(problems, SEVERITY_ERROR, field, "%s", cause);
     }
 }
 
-void node_check_requirements(const json_t *object, const char *path, Problems *problems)
+void node_check_terms(const NodeSelectorTermList *list, const char *path, Problems *problems)
 {
-    check_requirements(json_at(object, path), path, problems);
-}
-
-void node_check_terms(const json_t *object, const char *path, Problems *problems)
-{
-    size_t i;
-    json_t *term;
-    json_array_foreach (json_at(object, path), i, term) {
-        g_autofree char *labels = g_strdup_printf("%s[%zu].matchExpressions", path, i);
-        g_autofree char *fields = g_strdup_printf("%s[%zu].matchFields", path, i);
-        check_requirements(json_at(term, "matchExpressions"), labels, problems);
-        check_requirements(json_at(term, "matchFields"), fields, problems);
+    for (guint i = 0; i < list->len; i++) {
+        g_autofree char *labels = g_strdup_printf("%s[%u].matchExpressions", path, i);
+        g_autofree char *fields = g_strdup_printf("%s[%u].matchFields", path, i);
+        node_check_requirements(&list->items[i].match_expressions, labels, problems);
+        node_check_requirements(&list->items[i].match_fields, fields, problems);
     }
 }
 
-void node_check_tolerations(const json_t *object, const char *path, Problems *problems)
+void node_check_tolerations(const TolerationList *list, const char *path, Problems *problems)
 {
-    size_t i;
-    json_t *toleration;
-    json_array_foreach (json_at(object, path), i, toleration) {
-        g_autofree char *field = g_strdup_printf("%s[%zu]", path, i);
-        gboolean exists = json_text_is(toleration, "operator", "Exists");
-        if (exists && *text_or_empty(toleration, "value"))
+    list_foreach (toleration, list) {
+        g_autofree char *field = g_strdup_printf("%s[%td]", path, toleration - list->items);
+        gboolean exists = toleration->operator== TOLERATION_OPERATOR_EXISTS;
+        if (exists && !text_is_empty(toleration->value))
             problems_add(problems, SEVERITY_ERROR, field, "Exists takes no value; remove it");
-        if (!exists && json_is_object(toleration) && !*text_or_empty(toleration, "key"))
+        if (!exists && text_is_empty(toleration->key))
             problems_add(problems, SEVERITY_ERROR, field,
                          "has no key; give one, or the operator Exists to tolerate any taint");
     }

@@ -88,26 +88,55 @@ static char *format_amount(Resource resource, gint64 amount)
     return quantity_format(amount);
 }
 
-json_t *resources_to_json(ResourceList resources, ResourceList shown)
+static char *format_if_shown(Resource resource, ResourceList resources, ResourceList shown)
 {
-    json_t *json = json_object();
-    for (Resource each = 0; each < RESOURCE_COUNT; each++) {
-        g_autofree char *text = format_amount(each, resources.of[each]);
-        if (each <= RESOURCE_MEMORY || shown.of[each])
-            json_put_text(json, resource_table[each].key, text);
-    }
-    return json;
+    return resource <= RESOURCE_MEMORY || shown.of[resource]
+               ? format_amount(resource, resources.of[resource])
+               : NULL;
 }
 
-ResourceList resources_from_json(const json_t *json)
+static gint64 parse_amount(Resource resource, const char *text)
+{
+    gint64 amount = quantity_bytes(text);
+    if (resource == RESOURCE_CPU)
+        quantity_parse_milli(text, &amount);
+    return amount;
+}
+
+void resources_to_map(TextMap *map, ResourceList resources, ResourceList shown)
+{
+    typed_clear(map);
+    for (Resource each = 0; each < RESOURCE_COUNT; each++) {
+        g_autofree char *text = format_if_shown(each, resources, shown);
+        map_set(map, resource_table[each].key, text);
+    }
+}
+
+ResourceList resources_from_map(const TextMap *map)
 {
     ResourceList resources;
-    for (Resource each = 0; each < RESOURCE_COUNT; each++) {
-        const char *text = json_text_at(json, resource_table[each].key);
-        resources.of[each] = quantity_bytes(text);
-        if (each == RESOURCE_CPU)
-            quantity_parse_milli(text, &resources.of[each]);
-    }
+    for (Resource each = 0; each < RESOURCE_COUNT; each++)
+        resources.of[each] = parse_amount(each, map_get(map, resource_table[each].key));
+    return resources;
+}
+
+static const char **field_of(const TypeInfo *type, gconstpointer claim, Resource resource)
+{
+    return (const char **)((const char *)type_or_empty(claim, type->size) +
+                           type_find_field(type, resource_table[resource].key)->offset);
+}
+
+void resources_to_fields(const TypeInfo *type, gpointer claim, ResourceList resources)
+{
+    for (Resource each = 0; each < RESOURCE_COUNT; each++)
+        text_take(field_of(type, claim, each), format_if_shown(each, resources, resources));
+}
+
+ResourceList resources_from_fields(const TypeInfo *type, gconstpointer claim)
+{
+    ResourceList resources;
+    for (Resource each = 0; each < RESOURCE_COUNT; each++)
+        resources.of[each] = parse_amount(each, *field_of(type, claim, each));
     return resources;
 }
 

@@ -29,9 +29,16 @@ ResourceList resources_max(ResourceList a, ResourceList b);
 ResourceList resources_shortfall(ResourceList need, ResourceList have);
 gboolean resources_are_zero(ResourceList resources);
 
-/* Returns a map of quantities: CPU, memory, and each other resource that is nonzero in `shown`. */
-json_t *resources_to_json(ResourceList resources, ResourceList shown);
-ResourceList resources_from_json(const json_t *json);
+/* Replaces a map with quantities: CPU, memory, and each other resource that is nonzero in `shown`.
+ */
+void resources_to_map(TextMap *map, ResourceList resources, ResourceList shown);
+ResourceList resources_from_map(const TextMap *map);
+
+/* The same for an Allocation or a QueueEntry, whose other fields are left alone. */
+#define resources_write(claim, resources) resources_to_fields(TYPE_OF(claim), claim, resources)
+#define resources_read(claim) resources_from_fields(TYPE_OF(claim), claim)
+void resources_to_fields(const TypeInfo *type, gpointer claim, ResourceList resources);
+ResourceList resources_from_fields(const TypeInfo *type, gconstpointer claim);
 
 /* Formats the resources that are nonzero in `shown`, as in "500m of CPU and 8Gi of memory". */
 char *resources_format(ResourceList resources, ResourceList shown);

@@ -1,7 +1,7 @@
 /* The validation rules of each kind that its schema cannot express. */
 #pragma once
 
-#include "api/kinds.h"
+#include "api/object.h"
 #include "api/problems.h"
 
 enum {
@@ -9,9 +9,10 @@ enum {
 };
 
 /* Checks the rules, and converts a few fields to their stored form, such as a Secret's stringData.
- * Runs even if schema validation failed, so that all errors are reported at once. */
-void rules_apply(const Kind *kind, json_t *object, Problems *problems);
+ * Runs even if schema validation failed, so that all errors are reported at once. Returns the
+ * object as a struct. */
+Object *rules_apply(json_t *json, Problems *problems);
 
 /* Defined in rules_group.c. */
-void rules_check_group(json_t *group, Problems *problems);
-void rules_check_member(const json_t *instance, Problems *problems);
+void rules_check_group(const InstanceGroup *group, Problems *problems);
+void rules_check_member(const Instance *instance, Problems *problems);

@@ -1,26 +1,19 @@
 #include "model/scale.h"
 
-#include "api/kinds.h"
 #include "api/schema.h"
 #include "base/error.h"
 #include "base/text.h"
 
-json_t *scale_of(const json_t *group)
+json_t *scale_of(const InstanceGroup *group)
 {
-    static const char *const fields[] = {
-        "metadata.name",
-        "metadata.namespace",
-        "metadata.uid",
-        "metadata.resourceVersion",
-        "metadata.creationTimestamp",
-        "spec.replicas",
-        "status.selector",
-    };
-    json_t *scale = json_pack("{s:s, s:s}", "apiVersion", "autoscaling/v1", "kind", "Scale");
-    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
-        json_put(scale, fields[i], json_incref(json_at(group, fields[i])));
-    json_put(scale, "status.replicas", json_integer(json_integer_at(group, "status.replicas")));
-    return scale;
+    const ObjectMeta *metadata = &group->metadata;
+    return json_pack("{s:s, s:s, s:{s:s*, s:s*, s:s*, s:s*, s:s*}, s:{s:I}, s:{s:s*, s:I}}",
+                     "apiVersion", "autoscaling/v1", "kind", "Scale", "metadata", "name",
+                     metadata->name, "namespace", metadata->namespace, "uid", metadata->uid,
+                     "resourceVersion", metadata->resource_version, "creationTimestamp",
+                     metadata->creation_timestamp, "spec", "replicas",
+                     (json_int_t)group->spec.replicas, "status", "selector", group->status.selector,
+                     "replicas", (json_int_t)group->status.replicas);
 }
 
 void scale_restore_zero(json_t *scale)
@@ -51,13 +44,13 @@ static gboolean check_scale(const json_t *scale, GError **error)
     return !*causes || fail(error, ERROR_BAD_REQUEST, "the Scale is invalid: %s", causes);
 }
 
-json_t *scale_apply(const json_t *group, const json_t *scale, GError **error)
+json_t *scale_apply(const InstanceGroup *group, const json_t *scale, GError **error)
 {
     static const char *const precondition_fields[] = { "metadata.name", "metadata.namespace",
                                                        "metadata.uid", "metadata.resourceVersion" };
     if (!check_scale(scale, error))
         return NULL;
-    json_t *edited = json_deep_copy(group);
+    json_t *edited = object_to_json(group);
     json_put(edited, "spec.replicas", json_incref(json_at(scale, "spec.replicas")));
     for (size_t i = 0; i < G_N_ELEMENTS(precondition_fields); i++)
         if (!text_is_empty(json_text_at(scale, precondition_fields[i])))
@@ -66,9 +59,9 @@ json_t *scale_apply(const json_t *group, const json_t *scale, GError **error)
     return edited;
 }
 
-void scale_keep_replicas(const json_t *before, json_t *object)
+void scale_keep_replicas(const InstanceGroup *before, json_t *object)
 {
     json_t *spec = json_at(object, "spec"), *given = json_at(spec, "replicas");
     if (json_is_object(spec) && (!given || json_is_null(given)))
-        json_put(spec, "replicas", json_incref(json_at(before, "spec.replicas")));
+        json_put(spec, "replicas", json_integer(before->spec.replicas));
 }

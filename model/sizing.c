@@ -1,6 +1,5 @@
 #include "model/sizing.h"
 
-#include "api/object.h"
 #include "api/quantity.h"
 #include "base/text.h"
 #include "model/fraction.h"
@@ -18,18 +17,17 @@ typedef struct {
     unsigned violated;
 } SizingCheck;
 
-static Range core_range(const json_t *policy)
+static Range core_range(const SizingPolicy *policy)
 {
-    return (Range){ json_integer_at(policy, "cores.min"), json_integer_at(policy, "cores.max"),
-                    json_integer_at(policy, "cores.step") };
+    return (Range){ policy->cores.min, policy->cores.max, policy->cores.step };
 }
 
-static Range memory_range(const json_t *policy, const char *path)
+static Range memory_range(const SizingPolicy *policy, gboolean per_core)
 {
-    json_t *range = json_at(policy, path);
-    return (Range){ quantity_bytes(json_text_at(range, "min")),
-                    quantity_bytes(json_text_at(range, "max")),
-                    quantity_bytes(json_text_at(policy, "memory.step")) };
+    const MemoryRange *memory = &OR_EMPTY(policy)->memory;
+    return (Range){ quantity_bytes(per_core ? memory->per_core.min : memory->min),
+                    quantity_bytes(per_core ? memory->per_core.max : memory->max),
+                    quantity_bytes(memory->step) };
 }
 
 static gboolean range_contains(Range range, gint64 value)
@@ -49,60 +47,65 @@ static gint64 range_nearest(Range range, gint64 value)
     return below && value - below < above - value ? below : above;
 }
 
-static gboolean is_instance_class(const json_t *object)
+/* The fields that a VM's size comes from, wherever the kind has them. */
+typedef struct {
+    const char *path, *class_name;
+    const CpuSpec *cpu;
+    const MemorySpec *memory;
+    const TextMap *annotations;
+} SizeFields;
+
+static SizeFields size_fields(AnyObject any)
 {
-    return json_text_is(object, "kind", kinds[KIND_INSTANCE_CLASS].name);
+    if (object_kind(any) == &kinds[KIND_INSTANCE_CLASS]) {
+        const VmTemplate *template = &any.instance_class->spec.virtual_machine;
+        return (SizeFields){ "spec.virtualMachine", template->virtual_machine_class_name,
+                             &template->cpu, &template->memory, &template->additional_annotations };
+    }
+    const Vm *vm = OR_EMPTY(as_vm(any.object));
+    return (SizeFields){ "spec", vm->spec.virtual_machine_class_name, &vm->spec.cpu,
+                         &vm->spec.memory, &vm->metadata.annotations };
 }
 
-static const char *machine_path(const json_t *object)
+const char *sizing_class_name(AnyObject object)
 {
-    return is_instance_class(object) ? "spec.virtualMachine" : "spec";
+    return size_fields(object).class_name;
 }
 
-const char *sizing_class_name(const json_t *object)
+static const char *read_annotation(const TextMap *own, const VmClass *vm_class, const char *key)
 {
-    return json_text_at(json_at(object, machine_path(object)), "virtualMachineClassName");
+    return map_get(own, key) ? map_get(own, key) : object_annotation(vm_class, key);
 }
 
-static const char *read_annotation(const json_t *object, const json_t *vm_class, const char *key)
+static gboolean allows_dedicated(const SizingPolicy *policy, gboolean dedicated)
 {
-    const char *path = is_instance_class(object) ? "spec.virtualMachine.additionalAnnotations"
-                                                 : "metadata.annotations";
-    const char *own = json_string_value(json_object_get(json_at(object, path), key));
-    return own ? own : object_annotation(vm_class, key);
-}
-
-static gboolean allows_dedicated(const json_t *policy, gboolean dedicated)
-{
-    json_t *allowed = json_at(policy, "dedicatedCores"), *value;
-    size_t i;
-    json_array_foreach (allowed, i, value)
-        if (json_is_true(value) == dedicated)
+    const BooleanList *allowed = &OR_EMPTY(policy)->dedicated_cores;
+    list_foreach (value, allowed)
+        if (*value == dedicated)
             return TRUE;
-    return !json_array_size(allowed);
+    return !allowed->len;
 }
 
-MachineSize sizing_read(const json_t *object, const json_t *vm_class)
+MachineSize sizing_read(AnyObject object, const VmClass *vm_class)
 {
-    json_t *machine = json_at(object, machine_path(object)), *policy;
+    SizeFields fields = size_fields(object);
     MachineSize size = {
-        .path = machine_path(object),
-        .cores = (unsigned)json_integer_at(machine, "cpu.cores"),
-        .memory_bytes = quantity_bytes(json_text_at(machine, "memory.size")),
+        .path = fields.path,
+        .cores = (unsigned)fields.cpu->cores,
+        .memory_bytes = quantity_bytes(fields.memory->size),
     };
-    size_t i;
-    json_array_foreach (json_at(vm_class, "spec.sizingPolicies"), i, policy)
+    list_foreach (policy, &OR_EMPTY(vm_class)->spec.sizing_policies)
         if (!size.policy && range_contains(core_range(policy), size.cores))
             size.policy = policy;
 
-    const char *fraction = json_text_at(machine, "cpu.coreFraction");
-    gint64 default_percent = json_integer_at(size.policy, "defaultCoreFraction");
+    const char *fraction = fields.cpu->core_fraction;
+    gint64 default_percent = OR_EMPTY(size.policy)->default_core_fraction;
     size.percent = (unsigned)(fraction          ? text_number_after(fraction, "")
                               : default_percent ? default_percent
                                                 : 100);
 
-    const char *dedicated = read_annotation(object, vm_class, DEDICATED_ANNOTATION);
-    const char *hugepages = read_annotation(object, vm_class, HUGEPAGES_ANNOTATION);
+    const char *dedicated = read_annotation(fields.annotations, vm_class, DEDICATED_ANNOTATION);
+    const char *hugepages = read_annotation(fields.annotations, vm_class, HUGEPAGES_ANNOTATION);
     size.dedicated = dedicated ? text_is_true(dedicated) : !allows_dedicated(size.policy, FALSE);
     size.hugepages = text_is_false(hugepages) ? NULL : hugepages;
     return size;
@@ -122,12 +125,10 @@ static void add_violation(SizingCheck *check, SizingRule rule, const char *field
     check->violated |= rule;
 }
 
-static void check_cores(SizingCheck *check, const json_t *policies)
+static void check_cores(SizingCheck *check, const SizingPolicyList *policies)
 {
     gint64 cores = check->size.cores, nearest = 0;
-    size_t i;
-    json_t *policy;
-    json_array_foreach (policies, i, policy) {
+    list_foreach (policy, policies) {
         gint64 candidate = range_nearest(core_range(policy), cores);
         if ((!check->size.policy || policy == check->size.policy) &&
             (!nearest || ABS(candidate - cores) <= ABS(nearest - cores)))
@@ -141,14 +142,12 @@ static void check_cores(SizingCheck *check, const json_t *policies)
 }
 
 /* Returns 0 if the policy allows any fraction. */
-static int nearest_fraction(const json_t *policy, int percent)
+static int nearest_fraction(const SizingPolicy *policy, int percent)
 {
     int nearest = 0;
-    size_t i;
-    json_t *fraction;
-    json_array_foreach (json_at(policy, "coreFractions"), i, fraction)
-        if (!nearest || ABS(json_integer_value(fraction) - percent) <= ABS(nearest - percent))
-            nearest = (int)json_integer_value(fraction);
+    list_foreach (fraction, &OR_EMPTY(policy)->core_fractions)
+        if (!nearest || ABS(*fraction - percent) <= ABS(nearest - percent))
+            nearest = (int)*fraction;
     return nearest;
 }
 
@@ -178,18 +177,18 @@ static gint64 times_cores(gint64 bytes, unsigned cores)
 /* Returns the nearest size that satisfies both the total and the per-core rule, if there is one. */
 static gint64 nearest_memory(const MachineSize *size)
 {
-    Range total_range = memory_range(size->policy, "memory");
-    Range per_core_range = memory_range(size->policy, "memory.perCore");
+    Range total_range = memory_range(size->policy, FALSE);
+    Range per_core_range = memory_range(size->policy, TRUE);
     gint64 bytes = range_nearest(total_range, size->memory_bytes);
     gint64 per_core = range_nearest(per_core_range, bytes / size->cores);
     return per_core == bytes / size->cores ? bytes : times_cores(per_core, size->cores);
 }
 
-static void check_memory(SizingCheck *check, const char *path, unsigned cores,
-                         SizingRule range_rule, SizingRule step_rule)
+static void check_memory(SizingCheck *check, gboolean per_core, SizingRule range_rule,
+                         SizingRule step_rule)
 {
-    Range range = memory_range(check->size.policy, path);
-    gint64 bytes = check->size.memory_bytes / cores;
+    Range range = memory_range(check->size.policy, per_core);
+    gint64 bytes = check->size.memory_bytes / (per_core ? check->size.cores : 1);
     if (range_nearest(range, bytes) == bytes)
         return;
 
@@ -203,7 +202,7 @@ static void check_memory(SizingCheck *check, const char *path, unsigned cores,
         range_contains(range, bytes) ? "between two steps"
         : bytes < range.min          ? "too little"
                                      : "too much",
-        range_rule == SIZING_PER_CORE_RANGE ? " for each core" : "", nearest);
+        per_core ? " for each core" : "", nearest);
 }
 
 static void check_dedicated_and_hugepages(SizingCheck *check)
@@ -227,21 +226,20 @@ static void check_dedicated_and_hugepages(SizingCheck *check)
                   size->hugepages, nearest);
 }
 
-unsigned sizing_check(const json_t *object, const json_t *vm_class, Severity severity,
+unsigned sizing_check(AnyObject object, const VmClass *vm_class, Severity severity,
                       Problems *problems)
 {
     SizingCheck check = { object_name(vm_class), sizing_read(object, vm_class), severity,
                           problems };
-    check_cores(&check, json_at(vm_class, "spec.sizingPolicies"));
+    check_cores(&check, &OR_EMPTY(vm_class)->spec.sizing_policies);
     check_fraction(&check);
-    check_memory(&check, "memory", 1, SIZING_MEMORY_RANGE, SIZING_MEMORY_STEP);
-    check_memory(&check, "memory.perCore", check.size.cores, SIZING_PER_CORE_RANGE,
-                 SIZING_PER_CORE_STEP);
+    check_memory(&check, FALSE, SIZING_MEMORY_RANGE, SIZING_MEMORY_STEP);
+    check_memory(&check, TRUE, SIZING_PER_CORE_RANGE, SIZING_PER_CORE_STEP);
     check_dedicated_and_hugepages(&check);
     return check.violated;
 }
 
-char *sizing_mismatch(const json_t *object, const json_t *vm_class)
+char *sizing_mismatch(AnyObject object, const VmClass *vm_class)
 {
     g_autoptr(Problems) problems = problems_new();
     return sizing_check(object, vm_class, SEVERITY_ERROR, problems)
@@ -249,26 +247,25 @@ char *sizing_mismatch(const json_t *object, const json_t *vm_class)
                : NULL;
 }
 
-json_t *sizing_pick_annotations(const json_t *object, const char *path)
+void sizing_pick_annotations(TextMap *picked, const TextMap *annotations)
 {
     static const char *const keys[] = { DEDICATED_ANNOTATION, HUGEPAGES_ANNOTATION };
-    g_autoptr(json_t) picked = json_object();
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
-        const char *value = json_string_value(json_object_get(json_at(object, path), keys[i]));
+        const char *value = map_get(annotations, keys[i]);
         /* A change of letter case alone must not restart the VM. */
-        const char *normalized = text_is_true(value)    ? "true"
-                                 : text_is_false(value) ? "false"
-                                                        : value;
-        json_object_set_new(picked, keys[i], json_string(normalized));
+        map_set(picked, keys[i],
+                text_is_true(value)    ? "true"
+                : text_is_false(value) ? "false"
+                                       : value);
     }
-    return json_object_size(picked) ? g_steal_pointer(&picked) : NULL;
 }
 
-gboolean sizing_annotations_differ(const json_t *a, const json_t *b, const char *path)
+gboolean sizing_annotations_differ(const TextMap *a, const TextMap *b)
 {
-    g_autoptr(json_t) first = sizing_pick_annotations(a, path);
-    g_autoptr(json_t) second = sizing_pick_annotations(b, path);
-    return !json_same(first, second);
+    g_auto(TextMap) first = { 0 }, second = { 0 };
+    sizing_pick_annotations(&first, a);
+    sizing_pick_annotations(&second, b);
+    return !typed_equal(&first, &second);
 }
 
 static void check_range_order(Range range, size_t index, const char *name, Problems *problems)
@@ -278,16 +275,15 @@ static void check_range_order(Range range, size_t index, const char *name, Probl
         problems_add(problems, SEVERITY_ERROR, field, "min is more than max; swap them");
 }
 
-void sizing_check_policies(const json_t *vm_class, Problems *problems)
+void sizing_check_policies(const VmClass *vm_class, Problems *problems)
 {
-    size_t i;
-    json_t *policy;
-    json_array_foreach (json_at(vm_class, "spec.sizingPolicies"), i, policy) {
+    for (size_t i = 0; i < vm_class->spec.sizing_policies.len; i++) {
+        const SizingPolicy *policy = &vm_class->spec.sizing_policies.items[i];
         check_range_order(core_range(policy), i, "cores", problems);
-        check_range_order(memory_range(policy, "memory"), i, "memory", problems);
-        check_range_order(memory_range(policy, "memory.perCore"), i, "memory.perCore", problems);
+        check_range_order(memory_range(policy, FALSE), i, "memory", problems);
+        check_range_order(memory_range(policy, TRUE), i, "memory.perCore", problems);
 
-        int default_percent = (int)CLAMP(json_integer_at(policy, "defaultCoreFraction"), 0, 100);
+        int default_percent = (int)CLAMP(policy->default_core_fraction, 0, 100);
         int nearest = nearest_fraction(policy, default_percent);
         g_autofree char *field = g_strdup_printf("spec.sizingPolicies[%zu].defaultCoreFraction", i);
         if (default_percent && nearest && nearest != default_percent)

@@ -22,27 +22,26 @@ char *userdata_digest(GBytes *userdata)
                     : g_compute_checksum_for_string(G_CHECKSUM_SHA256, "", 0);
 }
 
-gboolean userdata_is_new(GBytes *userdata, const json_t *status)
+gboolean userdata_is_new(GBytes *userdata, const char *first_digest)
 {
-    if (!json_at(status, FIRST_USER_DATA))
+    if (!first_digest)
         return FALSE;
     g_autofree char *digest = userdata_digest(userdata);
-    return !json_text_is(status, FIRST_USER_DATA, digest);
+    return !g_str_equal(first_digest, digest);
 }
 
-GBytes *userdata_from_inline(const json_t *cloud_init)
+GBytes *userdata_from_inline(const CloudInit *cloud_init)
 {
-    const char *text = json_text_at(cloud_init, "userData");
-    const char *encoded = json_text_at(cloud_init, "userDataBase64");
+    const char *text = cloud_init->user_data, *encoded = cloud_init->user_data_base64;
     return text ? g_bytes_new(text, strlen(text)) : encoded ? userdata_from_base64(encoded) : NULL;
 }
 
-GBytes *userdata_from_secret(const json_t *secret)
+GBytes *userdata_from_secret(const Secret *secret)
 {
-    const char *encoded = json_text_at(secret, "data.userData");
+    const char *encoded = map_get(&OR_EMPTY(secret)->data, "userData");
     /* DVP accepts this spelling too. */
     if (!encoded)
-        encoded = json_text_at(secret, "data.userdata");
+        encoded = map_get(&OR_EMPTY(secret)->data, "userdata");
     return encoded ? userdata_from_base64(encoded) : NULL;
 }
 
@@ -85,23 +84,22 @@ void userdata_check(GBytes *userdata, const char *field, Problems *problems)
                      "is larger than 1 MiB; compress it with gzip");
 }
 
-void userdata_check_text(const json_t *object, const char *field, Problems *problems)
+void userdata_check_text(const char *text, const char *field, Problems *problems)
 {
-    const char *text = json_text_at(object, field);
     g_autoptr(GBytes) userdata = text ? g_bytes_new_static(text, strlen(text)) : NULL;
     userdata_check(userdata, field, problems);
 }
 
-void userdata_check_choice(const json_t *object, const char *field, Problems *problems)
+void userdata_check_choice(const CloudInit *cloud_init, const char *field, Problems *problems)
 {
     g_autofree char *text_field = g_strconcat(field, ".userData", NULL);
     g_autofree char *encoded_field = g_strconcat(field, ".userDataBase64", NULL);
-    if (json_object_size(json_at(object, field)) > 1)
+    if (!!cloud_init->user_data + !!cloud_init->user_data_base64 + !!cloud_init->secret_name > 1)
         problems_add(problems, SEVERITY_ERROR, field,
                      "takes only one of userData, userDataBase64 and secretName");
 
-    userdata_check_text(object, text_field, problems);
-    const char *encoded = json_text_at(object, encoded_field);
+    userdata_check_text(cloud_init->user_data, text_field, problems);
+    const char *encoded = cloud_init->user_data_base64;
     g_autoptr(GBytes) decoded = encoded ? userdata_from_base64(encoded) : NULL;
     userdata_check(decoded, encoded_field, problems);
 }

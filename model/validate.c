@@ -30,9 +30,9 @@ static void check_metadata(const Kind *kind, json_t *object, Problems *problems)
                      "contain %zu bytes; the limit is %d", bytes, MAX_ANNOTATION_BYTES);
 }
 
-void validate_object(json_t *object, Problems *problems)
+Object *validate_object(json_t *object, Problems *problems)
 {
-    const Kind *kind = object_kind(object);
+    const Kind *kind = unstructured_kind(object);
     const char *api_version = json_text_at(object, "apiVersion");
     const char *version = kind_find_version(kind, api_version);
     if (!version) {
@@ -40,7 +40,7 @@ void validate_object(json_t *object, Problems *problems)
         g_autofree char *quoted = text_quote(api_version ? api_version : "");
         problems_add(problems, SEVERITY_ERROR, "apiVersion", "%s has no %s; write %s", quoted,
                      kind->name, expected);
-        return;
+        return object_from_json(object);
     }
 
     json_object_del(object, "status");
@@ -51,5 +51,5 @@ void validate_object(json_t *object, Problems *problems)
         version_to_stored(kind, object);
     check_metadata(kind, object, problems);
     annotations_check_sizing(object, problems);
-    rules_apply(kind, object, problems);
+    return rules_apply(object, problems);
 }

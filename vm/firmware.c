@@ -12,31 +12,27 @@ static char *find_bios(void)
     return NULL;
 }
 
-static gboolean is_for_q35(const json_t *descriptor)
+static gboolean is_for_q35(const FirmwareDescriptor *descriptor)
 {
-    size_t i;
-    json_t *target;
-    json_array_foreach (json_at(descriptor, "targets"), i, target)
-        if (json_text_is(target, "architecture", "x86_64") &&
-            json_array_has_text(json_at(target, "machines"), "pc-q35-*"))
+    list_foreach (target, &descriptor->targets)
+        if (g_strcmp0(target->architecture, "x86_64") == 0 &&
+            texts_contain(&target->machines, "pc-q35-*"))
             return TRUE;
     return FALSE;
 }
 
-static gboolean has_file(const json_t *descriptor, const char *field)
+static gboolean is_installed(const FirmwareFile *file)
 {
-    const char *path = json_text_at(descriptor, field);
-    return path && g_file_test(path, G_FILE_TEST_IS_REGULAR);
+    return file->filename && g_file_test(file->filename, G_FILE_TEST_IS_REGULAR);
 }
 
-static gboolean descriptor_matches(const json_t *descriptor, gboolean secure)
+static gboolean descriptor_matches(const FirmwareDescriptor *descriptor, gboolean secure)
 {
-    json_t *features = json_at(descriptor, "features");
-    return json_array_has_text(json_at(descriptor, "interface-types"), "uefi") &&
-           is_for_q35(descriptor) && json_array_has_text(features, "secure-boot") == secure &&
-           json_array_has_text(features, "enrolled-keys") == secure &&
-           has_file(descriptor, "mapping.executable.filename") &&
-           has_file(descriptor, "mapping.nvram-template.filename");
+    return texts_contain(&descriptor->interface_types, "uefi") && is_for_q35(descriptor) &&
+           texts_contain(&descriptor->features, "secure-boot") == secure &&
+           texts_contain(&descriptor->features, "enrolled-keys") == secure &&
+           is_installed(&descriptor->mapping.executable) &&
+           is_installed(&descriptor->mapping.nvram_template);
 }
 
 char *firmware_find(Bootloader bootloader)
@@ -54,10 +50,11 @@ char *firmware_find(Bootloader bootloader)
     }
     g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(paths), (GCompareFunc)strcmp);
     for (GList *name = names; name; name = name->next) {
-        g_autoptr(json_t) descriptor =
-            json_load_file(g_hash_table_lookup(paths, name->data), 0, NULL);
-        if (descriptor_matches(descriptor, bootloader == BOOTLOADER_EFI_SECURE))
-            return g_strdup(json_text_at(descriptor, "mapping.executable.filename"));
+        g_autoptr(json_t) json = json_load_file(g_hash_table_lookup(paths, name->data), 0, NULL);
+        g_auto(FirmwareDescriptor) descriptor = { 0 };
+        typed_from_json(&descriptor, json);
+        if (descriptor_matches(&descriptor, bootloader == BOOTLOADER_EFI_WITH_SECURE_BOOT))
+            return g_strdup(descriptor.mapping.executable.filename);
     }
     return NULL;
 }

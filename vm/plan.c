@@ -1,8 +1,6 @@
 #include "vm/plan.h"
 
-#include "api/object.h"
 #include "api/quantity.h"
-#include "base/text.h"
 #include "model/cpu.h"
 
 enum {
@@ -14,14 +12,12 @@ enum {
     GUEST_ADDRESS_BITS = 40,
 };
 
-static const char *const bootloader_names[] = { "BIOS", "EFI", "EFIWithSecureBoot", NULL };
-
 static const char *copy_string(MachinePlan *plan, const char *text)
 {
     return text ? g_string_chunk_insert(plan->strings, text) : NULL;
 }
 
-char *plan_domain_name(const json_t *vm)
+char *plan_domain_name(const Vm *vm)
 {
     return g_strconcat(object_namespace(vm), "_", object_name(vm), NULL);
 }
@@ -35,14 +31,19 @@ static gint64 max_memory_kib(const MachinePlan *plan)
     return MIN(quantity_round_up(plan->memory_kib, KIB) * MEMORY_GROWTH_FACTOR, reachable_kib);
 }
 
-/* vCPUs and memory that are pinned on the host get no headroom for hotplug. */
-static void plan_headroom(MachinePlan *plan, const json_t *settings)
+static void set_cpu_topology(MachinePlan *plan, CpuTopology topology)
 {
-    gboolean has_gpus = json_at(settings, "gpus") != NULL;
-    plan->headroom.can_hotplug_disks = TRUE;
-    plan->topology = cpu_topology(plan->cores);
-    if (!has_gpus && !json_at(settings, "dedicatedCores") && plan->cores <= CPU_MAX_CORES_IN_DVP) {
-        plan->topology = cpu_topology_with_hotplug(plan->cores);
+    typed_set(&plan->topology, &topology);
+}
+
+/* vCPUs and memory that are pinned on the host get no headroom for hotplug. */
+static void plan_headroom(MachinePlan *plan, const Settings *settings)
+{
+    gboolean has_gpus = settings->gpus.len > 0;
+    plan->headroom.disks = TRUE;
+    set_cpu_topology(plan, cpu_topology(plan->cores));
+    if (!has_gpus && !settings->dedicated_cores && plan->cores <= CPU_MAX_CORES_IN_DVP) {
+        set_cpu_topology(plan, cpu_topology_with_hotplug(plan->cores));
         plan->headroom.cores = plan->topology.sockets * plan->topology.cores_per_socket;
     }
     if (!has_gpus && !plan->hugepage_kib && plan->memory_kib >= MIN_HOTPLUG_MEMORY_MIB * KIB &&
@@ -52,20 +53,18 @@ static void plan_headroom(MachinePlan *plan, const json_t *settings)
     }
 }
 
-static void plan_cpu_model(MachinePlan *plan, const json_t *model)
+static void plan_cpu_model(MachinePlan *plan, const CpuModel *model)
 {
-    json_t *features = json_at(model, "features"), *feature;
-    plan->cpu_passthrough = json_text_is(model, "type", "HostPassthrough");
-    plan->cpu_model = features ? CPU_BASE_MODEL : copy_string(plan, json_text_at(model, "model"));
-    size_t i;
-    json_array_foreach (features, i, feature) {
-        char *name = g_string_chunk_insert_const(plan->strings, json_string_value(feature));
+    plan->cpu_passthrough = model->type == CPU_TYPE_HOST_PASSTHROUGH;
+    plan->cpu_model = model->has_features ? CPU_BASE_MODEL : copy_string(plan, model->model);
+    list_foreach (feature, &model->features) {
+        char *name = g_string_chunk_insert_const(plan->strings, *feature);
         if (!g_ptr_array_find(plan->cpu_features, name, NULL))
             g_ptr_array_add(plan->cpu_features, name);
     }
 }
 
-MachinePlan *plan_new(const json_t *vm, const json_t *settings, const PlanHost *host)
+MachinePlan *plan_new(const Vm *vm, const Settings *settings, const PlanHost *host)
 {
     MachinePlan *plan = g_new0(MachinePlan, 1);
     plan->strings = g_string_chunk_new(1024);
@@ -74,15 +73,14 @@ MachinePlan *plan_new(const json_t *vm, const json_t *settings, const PlanHost *
     plan->dedicated_cpus = g_array_new(FALSE, FALSE, sizeof(int));
 
     g_autofree char *name = plan_domain_name(vm);
-    g_autofree char *hash = json_digest(settings);
-    const char *machine_type = json_text_at(vm, "status.machineType");
+    g_autofree char *hash = settings_digest(settings);
+    const char *machine_type = vm->status.machine_type;
     plan->name = copy_string(plan, name);
     plan->uuid = copy_string(plan, object_uid(vm));
     plan->settings_digest = copy_string(plan, hash);
     plan->machine_type = copy_string(plan, machine_type ? machine_type : "q35");
-    plan->mac = copy_string(plan, json_text_at(vm, "status.macAddress"));
-    plan->status =
-        json_pack("{s:o*}", "deviceUIDs", json_deep_copy(json_at(vm, "status.deviceUIDs")));
+    plan->mac = copy_string(plan, vm->status.mac_address);
+    typed_set(&plan->device_uids, &vm->status.device_uids);
     plan->host = *host;
     plan->host.dir = copy_string(plan, host->dir);
     plan->host.bridge = copy_string(plan, host->bridge);
@@ -92,15 +90,15 @@ MachinePlan *plan_new(const json_t *vm, const json_t *settings, const PlanHost *
     plan->cores = settings_cores(settings);
     plan->cpu_shares = cpu_shares(settings_millicpu(settings));
     plan->memory_kib = settings_memory_kib(settings);
-    plan->hugepage_kib = quantity_bytes(json_text_at(settings, "hugepages")) / KIB;
-    plan_cpu_model(plan, json_at(settings, "cpuModel"));
+    plan->hugepage_kib = quantity_bytes(settings->hugepages) / KIB;
+    plan_cpu_model(plan, &settings->cpu_model);
     plan_headroom(plan, settings);
 
-    const char *bootloader = json_text_at(settings, "bootloader");
-    plan->bootloader = text_index(bootloader_names, bootloader);
-    if (json_text_is(vm, "status.firmware.bootloader", bootloader)) {
-        plan->loader = copy_string(plan, json_text_at(vm, "status.firmware.loader"));
-        plan->nvram_template = copy_string(plan, json_text_at(vm, "status.firmware.nvramTemplate"));
+    const Firmware *firmware = &vm->status.firmware;
+    plan->bootloader = settings->bootloader;
+    if (firmware->bootloader == plan->bootloader) {
+        plan->loader = copy_string(plan, firmware->loader);
+        plan->nvram_template = copy_string(plan, firmware->nvram_template);
     }
     return plan;
 }
@@ -111,15 +109,21 @@ void plan_free(MachinePlan *plan)
     g_ptr_array_unref(plan->cpu_features);
     g_array_unref(plan->dedicated_cpus);
     g_clear_pointer(&plan->guest_topology, guest_topology_free);
-    json_decref(plan->status);
+    typed_clear(&plan->device_uids);
     g_string_chunk_free(plan->strings);
     g_free(plan);
+}
+
+static const char *original_uid(const TextMap *device_uids, const char *uid)
+{
+    const char *original = map_get(device_uids, uid);
+    return original ? original : uid;
 }
 
 void plan_add_disk(MachinePlan *plan, const PlanDisk *disk)
 {
     PlanDisk copy = *disk;
-    copy.uid = copy_string(plan, plan_device_uid(plan->status, disk->uid));
+    copy.uid = copy_string(plan, original_uid(&plan->device_uids, disk->uid));
     copy.path = copy_string(plan, disk->path);
     copy.format = copy_string(plan, disk->format);
     copy.base_path = copy_string(plan, disk->base_path);
@@ -131,7 +135,7 @@ void plan_set_guest_topology(MachinePlan *plan, GuestTopology *guest_topology)
 {
     plan->guest_topology = guest_topology;
     if (guest_topology)
-        plan->topology = cpu_topology_across(plan->cores, guest_topology->cells->len);
+        set_cpu_topology(plan, cpu_topology_across(plan->cores, guest_topology->cells->len));
 }
 
 static cpu_set_t host_cpus_of_cell(const MachinePlan *plan, unsigned vcpu)
@@ -160,11 +164,9 @@ void plan_dedicate_cpus(MachinePlan *plan, cpu_set_t free_cpus)
     }
 }
 
-const char *plan_device_uid(const json_t *vm_status, const char *uid)
+const char *plan_device_uid(const VmStatus *status, const char *uid)
 {
-    const char *original_uid =
-        json_string_value(json_object_get(json_at(vm_status, "deviceUIDs"), uid));
-    return original_uid ? original_uid : uid;
+    return original_uid(&status->device_uids, uid);
 }
 
 char *plan_disk_serial(const char *uid)

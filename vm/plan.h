@@ -9,13 +9,6 @@
 /* The CPU types Features and Discovery add their features to this model. */
 #define CPU_BASE_MODEL "kvm64"
 
-typedef enum {
-    BOOTLOADER_BIOS,
-    BOOTLOADER_EFI,
-    BOOTLOADER_EFI_SECURE,
-    BOOTLOADER_COUNT,
-} Bootloader;
-
 enum {
     /* Attachments use their own range of indexes, from "sdaa", so their addresses never change. */
     PLAN_FIRST_ATTACHED_INDEX = 26,
@@ -78,13 +71,13 @@ typedef struct {
     const char *mac;
     GArray *disks;
     GuestTopology *guest_topology; /* NULL until GPUs are chosen. */
-    json_t *status;                /* A copy of the VM's status with only deviceUIDs. */
+    TextMap device_uids;
     GStringChunk *strings;
 } MachinePlan;
 
 /* Creates a plan without disks or GPUs. `vm` must have a UID. The MAC address, machine type and
  * firmware are taken from its status, if recorded there. */
-MachinePlan *plan_new(const json_t *vm, const json_t *settings, const PlanHost *host);
+MachinePlan *plan_new(const Vm *vm, const Settings *settings, const PlanHost *host);
 void plan_free(MachinePlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MachinePlan, plan_free)
 
@@ -97,12 +90,12 @@ void plan_set_guest_topology(MachinePlan *plan, GuestTopology *guest_topology);
  * after plan_set_guest_topology. */
 void plan_dedicate_cpus(MachinePlan *plan, cpu_set_t free_cpus);
 
-char *plan_domain_name(const json_t *vm);
+char *plan_domain_name(const Vm *vm);
 char *plan_disk_serial(const char *uid);
 
 /* Returns the UID from which a device's serial is derived. That is `uid`, unless the device had a
  * different UID on a host that the VM migrated from. */
-const char *plan_device_uid(const json_t *vm_status, const char *uid);
+const char *plan_device_uid(const VmStatus *status, const char *uid);
 
 char *plan_seed_path(const char *dir);
 char *plan_serial_log_path(const char *dir);

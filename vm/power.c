@@ -1,53 +1,62 @@
 #include "vm/power.h"
 
-#include "base/text.h"
-
-RunPolicy run_policy_parse(const char *name)
+/* The MAC is stored ahead of the first start, and is never removed. */
+gboolean vm_is_provisioned(const Vm *vm)
 {
-    static const char *const names[] = { "AlwaysOn", "AlwaysOff", "Manual",
-                                         "AlwaysOnUnlessStoppedManually", NULL };
-    return text_index(names, name);
+    return vm && vm->status.mac_address;
+}
+
+PowerOverride power_override_of(const Vm *vm, const char *boot_id)
+{
+    const PowerHold *hold = &vm->status.hold;
+    if (!hold->host_boot_id || g_strcmp0(hold->host_boot_id, boot_id) != 0 ||
+        hold->run_policy != vm->spec.run_policy)
+        return POWER_OVERRIDE_UNSET;
+    return hold->state == POWER_OVERRIDE_STOPPED ? POWER_OVERRIDE_STOPPED : POWER_OVERRIDE_STARTED;
 }
 
 gboolean power_wants_on(RunPolicy policy, PowerOverride override)
 {
     return !power_wants_off(policy, override) &&
-           (policy != RUN_MANUAL || override == OVERRIDE_STARTED);
+           (policy != RUN_POLICY_MANUAL || override == POWER_OVERRIDE_STARTED);
 }
 
 gboolean power_wants_off(RunPolicy policy, PowerOverride override)
 {
-    return policy == RUN_ALWAYS_OFF || (policy != RUN_ALWAYS_ON && override == OVERRIDE_STOPPED);
+    return policy == RUN_POLICY_ALWAYS_OFF ||
+           (policy != RUN_POLICY_ALWAYS_ON && override == POWER_OVERRIDE_STOPPED);
 }
 
 gboolean power_allows(RunPolicy policy, PowerOverride override)
 {
-    return power_wants_off(policy, override) == (override == OVERRIDE_STOPPED);
+    return power_wants_off(policy, override) == (override == POWER_OVERRIDE_STOPPED);
 }
 
 StopReason power_stop_reason(const StopInfo *info)
 {
     if (info->requested)
-        return STOP_REQUESTED;
+        return STOP_REASON_REQUESTED;
     if (info->host_rebooted)
-        return STOP_HOST_REBOOTED;
+        return STOP_REASON_HOST_REBOOTED;
     if (info->panicked)
-        return STOP_PANICKED;
+        return STOP_REASON_PANICKED;
     if (info->shutoff_reason == SHUTOFF_DESTROYED || info->events & DOMAIN_EVENT_DESTROYED)
-        return STOP_DESTROYED;
+        return STOP_REASON_DESTROYED;
     if (info->events & DOMAIN_EVENT_KILLED)
-        return STOP_CRASHED;
+        return STOP_REASON_CRASHED;
     return info->shutoff_reason == SHUTOFF_SHUTDOWN || info->events & DOMAIN_EVENT_GUEST_SHUTDOWN
-               ? STOP_POWERED_OFF
-               : STOP_CRASHED;
+               ? STOP_REASON_POWERED_OFF
+               : STOP_REASON_CRASHED;
 }
 
 PowerOverride power_override_after(RunPolicy policy, PowerOverride override, StopReason reason)
 {
-    if (reason == STOP_REQUESTED || override == OVERRIDE_STOPPED)
+    if (reason == STOP_REASON_REQUESTED || override == POWER_OVERRIDE_STOPPED)
         return override;
-    return reason == STOP_POWERED_OFF && policy == RUN_UNLESS_STOPPED ? OVERRIDE_STOPPED
-                                                                      : OVERRIDE_NONE;
+    return reason == STOP_REASON_POWERED_OFF &&
+                   policy == RUN_POLICY_ALWAYS_ON_UNLESS_STOPPED_MANUALLY
+               ? POWER_OVERRIDE_STOPPED
+               : POWER_OVERRIDE_UNSET;
 }
 
 static gboolean should_stop(const PowerInputs *inputs)

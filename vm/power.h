@@ -2,32 +2,8 @@
  * functions have no side effects. */
 #pragma once
 
-#include <glib.h>
-
+#include "api/object.h"
 #include "vm/state.h"
-
-typedef enum {
-    RUN_ALWAYS_ON,
-    RUN_ALWAYS_OFF,
-    RUN_MANUAL,
-    RUN_UNLESS_STOPPED,
-} RunPolicy;
-
-/* A manual start or stop. A change of run policy or a host reboot clears it. */
-typedef enum {
-    OVERRIDE_NONE,
-    OVERRIDE_STOPPED,
-    OVERRIDE_STARTED,
-} PowerOverride;
-
-typedef enum {
-    STOP_REQUESTED,
-    STOP_HOST_REBOOTED,
-    STOP_POWERED_OFF,
-    STOP_PANICKED,
-    STOP_DESTROYED,
-    STOP_CRASHED,
-} StopReason;
 
 /* Everything that is known about how a run ended. */
 typedef struct {
@@ -65,7 +41,12 @@ typedef enum {
     POWER_UNPLUG,
 } PowerStep;
 
-RunPolicy run_policy_parse(const char *name);
+/* Checks whether the VM has had a start, and so may have a domain and files. `vm` may be NULL. */
+gboolean vm_is_provisioned(const Vm *vm);
+
+/* Returns the manual start or stop that is in effect, or POWER_OVERRIDE_UNSET. A change of run
+ * policy or a host reboot ends it. */
+PowerOverride power_override_of(const Vm *vm, const char *boot_id);
 
 /* Both return FALSE for the Manual policy with no override. */
 gboolean power_wants_on(RunPolicy policy, PowerOverride override);

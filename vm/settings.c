@@ -1,32 +1,38 @@
 #include "vm/settings.h"
 
-#include "api/object.h"
 #include "api/quantity.h"
+#include "base/text.h"
 #include "model/cpu.h"
 #include "model/fraction.h"
 #include "model/sizing.h"
 
-static json_t *digest_of(const json_t *value)
+/* A change of this digest is not applied to a guest, as cloud-init would skip it. */
+static char *digest_provisioning(const Provisioning *provisioning)
 {
-    g_autofree char *hash = value ? json_digest(value) : NULL;
-    return hash ? json_sprintf("sha256:%.16s", hash) : NULL;
+    if (!typed_is_set(provisioning))
+        return NULL;
+    g_autoptr(json_t) json = typed_to_json(provisioning);
+    g_autofree char *hash = json_digest(json);
+    return g_strdup_printf("sha256:%.16s", hash);
 }
 
-static json_t *cpu_model_of(const json_t *vm_class)
+static void read_cpu_model(CpuModel *model, const VmClass *vm_class)
 {
-    const char *type = json_text_at(vm_class, "spec.cpu.type");
-    json_t *model = json_pack("{s:s}", "type", type ? type : "Host");
-    if (json_text_is(model, "type", "Model"))
-        json_put_text(model, "model", json_text_at(vm_class, "spec.cpu.model"));
-    if (json_text_is(model, "type", "Features"))
-        json_put(model, "features", json_deep_copy(json_at(vm_class, "spec.cpu.features")));
-    if (json_text_is(model, "type", "Discovery"))
-        json_put(model, "features",
-                 json_deep_copy(json_at(vm_class, "status.cpuFeatures.enabled")));
-    return model;
+    const VmClassCpu *cpu = &vm_class->spec.cpu;
+    const CpuFeatures *discovered = &vm_class->status.cpu_features;
+    model->type = cpu->type ? cpu->type : CPU_TYPE_HOST;
+    if (cpu->type == CPU_TYPE_MODEL) {
+        text_set(&model->model, cpu->model);
+    } else if (cpu->type == CPU_TYPE_FEATURES) {
+        typed_set(&model->features, &cpu->features);
+        model->has_features = TRUE;
+    } else if (cpu->type == CPU_TYPE_DISCOVERY) {
+        typed_set(&model->features, &discovered->enabled);
+        model->has_features = discovered->has_enabled;
+    }
 }
 
-json_t *settings_of(const json_t *vm, const json_t *vm_class, unsigned auto_percent)
+Settings *settings_of(const Vm *vm, const VmClass *vm_class, unsigned auto_percent)
 {
     MachineSize size = sizing_read(vm, vm_class);
     FractionSteps steps = fraction_steps(size.policy);
@@ -34,51 +40,43 @@ json_t *settings_of(const json_t *vm, const json_t *vm_class, unsigned auto_perc
                        : auto_percent ? auto_percent
                                       : fraction_start(&steps);
 
-    json_t *settings = json_pack("{s:{s:i, s:o}, s:o}", "cpu", "cores", size.cores, "coreFraction",
-                                 json_sprintf("%u%%", percent), "cpuModel", cpu_model_of(vm_class));
-    json_put_text(settings, "memory.size", json_text_at(vm, "spec.memory.size"));
-    json_put_text(settings, "bootloader", json_text_at(vm, "spec.bootloader"));
-    json_put(settings, "blockDeviceRefs", json_deep_copy(json_at(vm, "spec.blockDeviceRefs")));
-    json_put(settings, "provisioning", digest_of(json_at(vm, "spec.provisioning")));
-    json_put(settings, "dedicatedCores", size.dedicated ? json_true() : NULL);
-    json_put_text(settings, "hugepages", size.hugepages);
-    json_put(settings, "annotations", sizing_pick_annotations(vm, "metadata.annotations"));
+    Settings *settings = g_new0(Settings, 1);
+    settings->cpu.cores = size.cores;
+    text_take(&settings->cpu.core_fraction, g_strdup_printf("%u%%", percent));
+    read_cpu_model(&settings->cpu_model, OR_EMPTY(vm_class));
+    text_set(&settings->memory.size, vm->spec.memory.size);
+    settings->bootloader = vm->spec.bootloader;
+    typed_set(&settings->block_device_refs, &vm->spec.block_device_refs);
+    text_take(&settings->provisioning, digest_provisioning(&vm->spec.provisioning));
+    settings->dedicated_cores = size.dedicated;
+    text_set(&settings->hugepages, size.hugepages);
+    sizing_pick_annotations(&settings->annotations, &vm->metadata.annotations);
 
-    g_autoptr(GPtrArray) gpus = object_gpu_class_names(json_at(vm, "spec.gpus"));
-    for (guint i = 0; i < gpus->len; i++)
-        json_array_append_new(json_ensure_array(settings, "gpus"), json_string(gpus->pdata[i]));
+    list_foreach (gpu, &vm->spec.gpus)
+        texts_add(&settings->gpus, gpu->gpu_class_name);
+    if (settings->gpus.len)
+        qsort((gpointer)settings->gpus.items, settings->gpus.len, sizeof *settings->gpus.items,
+              text_compare_items);
     return settings;
 }
 
-gint64 settings_memory_kib(const json_t *settings)
+char *settings_digest(const Settings *settings)
 {
-    return quantity_round_up(quantity_bytes(json_text_at(settings, "memory.size")), KIB) / KIB;
+    g_autoptr(json_t) json = typed_to_json(OR_EMPTY(settings));
+    return json_digest(json);
 }
 
-unsigned settings_cores(const json_t *settings)
+gint64 settings_memory_kib(const Settings *settings)
 {
-    return (unsigned)json_integer_at(settings, "cpu.cores");
+    return quantity_round_up(quantity_bytes(OR_EMPTY(settings)->memory.size), KIB) / KIB;
 }
 
-unsigned settings_millicpu(const json_t *settings)
+unsigned settings_cores(const Settings *settings)
 {
-    return cpu_guaranteed_millicpu(settings_cores(settings),
-                                   json_text_at(settings, "cpu.coreFraction"));
+    return (unsigned)OR_EMPTY(settings)->cpu.cores;
 }
 
-Headroom headroom_from_json(const json_t *json)
+unsigned settings_millicpu(const Settings *settings)
 {
-    return (Headroom){
-        (unsigned)json_integer_at(json, "cores"),
-        json_integer_at(json, "memoryKiB"),
-        (unsigned)json_integer_at(json, "memorySlots"),
-        json_is_true(json_at(json, "disks")),
-    };
-}
-
-json_t *headroom_to_json(Headroom headroom)
-{
-    return json_pack("{s:i, s:I, s:i, s:b}", "cores", headroom.cores, "memoryKiB",
-                     (json_int_t)headroom.memory_kib, "memorySlots", headroom.memory_slots, "disks",
-                     headroom.can_hotplug_disks);
+    return cpu_guaranteed_millicpu(settings_cores(settings), OR_EMPTY(settings)->cpu.core_fraction);
 }

@@ -1,40 +1,32 @@
 /* A VM's settings are the parts of its spec and its class that determine its domain. Each run
  * records the settings that it uses. They contain only what users request, so that upgrading the
- * agent or QEMU changes nothing. The keys are:
- *   cpu, memory, bootloader, blockDeviceRefs, gpus   as in the spec; coreFraction is a percentage
- *   cpuModel                    the class's CPU type, model and features
- *   provisioning                a digest; a change is not applied, as cloud-init would skip it
- *   annotations                 the VM's own sizing annotations
- *   dedicatedCores, hugepages   the combined effect of those annotations and the class's */
+ * agent or QEMU changes nothing. */
 #pragma once
 
-#include "base/json.h"
+#include "api/object.h"
 
-/* `auto_percent` is the current value of coreFraction Auto, or 0 to use its initial value. */
-json_t *settings_of(const json_t *vm, const json_t *vm_class, unsigned auto_percent);
+/* `auto_percent` is the current value of coreFraction Auto, or 0 to use its initial value.
+ * `vm_class` may be NULL. */
+Settings *settings_of(const Vm *vm, const VmClass *vm_class, unsigned auto_percent);
 
-gint64 settings_memory_kib(const json_t *settings);
-unsigned settings_cores(const json_t *settings);
-unsigned settings_millicpu(const json_t *settings);
+/* Running domains have this digest in their metadata, so the settings' JSON must never change. */
+char *settings_digest(const Settings *settings);
 
-/* The hotplug limits of a running domain. All zeros means that nothing can be hotplugged. */
-typedef struct {
-    unsigned cores;
-    gint64 memory_kib;
-    unsigned memory_slots;
-    gboolean can_hotplug_disks;
-} Headroom;
-
-Headroom headroom_from_json(const json_t *json);
-json_t *headroom_to_json(Headroom headroom);
+/* `settings` may be NULL. */
+gint64 settings_memory_kib(const Settings *settings);
+unsigned settings_cores(const Settings *settings);
+unsigned settings_millicpu(const Settings *settings);
 
 typedef struct {
-    json_t *live; /* The running settings with all live changes applied. NULL if there are none. */
-    json_t *restart; /* The other changes, in the format of restartAwaitingChanges. NULL if none. */
+    Settings
+        *live; /* The running settings with all live changes applied. NULL if there are none. */
+    RestartChangeList *restart; /* The other changes. NULL if there are none. */
 } SettingsChange;
 
-/* Separates live changes from those that need a restart. `running` is NULL if it is unknown. */
-SettingsChange settings_compare(const json_t *running, const json_t *desired, Headroom headroom);
+/* Separates live changes from those that need a restart. `running` is NULL or empty if it is
+ * unknown. Without `headroom`, nothing can be hotplugged. */
+SettingsChange settings_compare(const Settings *running, const Settings *desired,
+                                const Headroom *headroom);
 /* Adds a change that needs a restart. `current` and `desired` may be NULL. */
 void settings_change_add_restart(SettingsChange *change, const char *path, json_t *current,
                                  json_t *desired);

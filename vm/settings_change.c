@@ -3,19 +3,19 @@
 #include "vm/settings.h"
 
 typedef struct {
-    const json_t *running, *desired;
-    Headroom headroom;
+    const Settings *running, *desired;
+    const Headroom *headroom;
 } Comparison;
 
 static gboolean fraction_can_change(const Comparison *comparison)
 {
-    return !json_at(comparison->running, "dedicatedCores");
+    return !comparison->running->dedicated_cores;
 }
 
 static gboolean cores_can_grow(const Comparison *comparison)
 {
     unsigned cores = settings_cores(comparison->desired);
-    return cores > settings_cores(comparison->running) && cores <= comparison->headroom.cores;
+    return cores > settings_cores(comparison->running) && cores <= comparison->headroom->cores;
 }
 
 /* Linux hotplugs memory in whole blocks, which are larger in a large guest. */
@@ -26,84 +26,105 @@ static gboolean memory_can_grow(const Comparison *comparison)
     gint64 block_kib = (current_kib < 60 * GIB / KIB ? 128 * MIB : 2 * GIB) / KIB;
     return kib == current_kib ||
            (kib > current_kib && (kib - current_kib) % block_kib == 0 &&
-            kib <= comparison->headroom.memory_kib && comparison->headroom.memory_slots);
+            kib <= comparison->headroom->memory_kib && comparison->headroom->memory_slots);
 }
 
 /* Checks that the existing disks keep their order, and that the boot disk stays the same. */
 static gboolean disks_are_only_added(const Comparison *comparison)
 {
-    json_t *current = json_at(comparison->running, "blockDeviceRefs"), *reference;
-    size_t i, matched = 0;
-    json_array_foreach (json_at(comparison->desired, "blockDeviceRefs"), i, reference) {
-        if (json_same(reference, json_array_get(current, matched)))
+    const BlockDeviceRefList *current = &comparison->running->block_device_refs;
+    const BlockDeviceRefList *desired = &comparison->desired->block_device_refs;
+    guint matched = 0;
+    list_foreach (reference, desired) {
+        if (matched < current->len && typed_equal(reference, &current->items[matched]))
             matched++;
-        else if (i == 0 || json_at(reference, "bootOrder"))
+        else if (reference == desired->items || reference->boot_order)
             return FALSE;
     }
-    return matched == json_array_size(current) && comparison->headroom.can_hotplug_disks;
+    return matched == current->len && comparison->headroom->disks;
 }
 
-static const struct {
-    const char *key;
+typedef struct {
     const char *path;
+    size_t offset;
+    const TypeInfo *type;
     gboolean (*is_live)(const Comparison *comparison);
-} fields[] = {
-    { "cpu.cores", "cpu.cores", cores_can_grow },
-    { "cpu.coreFraction", "cpu.coreFraction", fraction_can_change },
-    { "memory.size", "memory.size", memory_can_grow },
-    { "blockDeviceRefs", "blockDeviceRefs", disks_are_only_added },
-    { "bootloader", "bootloader" },
-    { "cpuModel", "virtualMachineClassName" },
-    { "gpus", "gpus" },
-    { "annotations", "metadata.annotations" },
+} ComparedField;
+
+#define AT(member) offsetof(Settings, member)
+
+static const ComparedField fields[] = {
+    { "cpu.cores", AT(cpu.cores), &integer_type_info, cores_can_grow },
+    { "cpu.coreFraction", AT(cpu.core_fraction), &text_type_info, fraction_can_change },
+    { "memory.size", AT(memory.size), &text_type_info, memory_can_grow },
+    { "blockDeviceRefs", AT(block_device_refs), &block_device_ref_list_type_info,
+      disks_are_only_added },
+    { "bootloader", AT(bootloader), &bootloader_type_info },
+    { "virtualMachineClassName", AT(cpu_model), &cpu_model_type_info },
+    { "gpus", AT(gpus), &text_list_type_info },
+    { "metadata.annotations", AT(annotations), &text_map_type_info },
 };
 
 void settings_change_add_restart(SettingsChange *change, const char *path, json_t *current,
                                  json_t *desired)
 {
     if (!change->restart)
-        change->restart = json_array();
-    json_array_append_new(change->restart, json_pack("{s:s, s:s, s:O*, s:O*}", "operation",
-                                                     !current == !desired ? "replace"
-                                                     : current            ? "remove"
-                                                                          : "add",
-                                                     "path", path, "currentValue", current,
-                                                     "desiredValue", desired));
+        change->restart = g_new0(RestartChangeList, 1);
+    const char *operation = !current == !desired ? "replace" : current ? "remove" : "add";
+    list_append(change->restart, &(RestartChange){ .path = path,
+                                                   .operation = operation,
+                                                   .current_value = current,
+                                                   .desired_value = desired });
 }
 
-SettingsChange settings_compare(const json_t *running, const json_t *desired, Headroom headroom)
+static json_t *json_if_set(const TypeInfo *type, gconstpointer value)
+{
+    return type_is_set(type, value) ? type_to_json(type, value) : NULL;
+}
+
+static void compare_field(SettingsChange *change, const Comparison *comparison,
+                          const ComparedField *field)
+{
+    gconstpointer current = (const char *)comparison->running + field->offset;
+    gconstpointer desired = (const char *)comparison->desired + field->offset;
+    if (type_equal(field->type, current, desired))
+        return;
+    if (field->is_live && field->is_live(comparison)) {
+        if (!change->live)
+            change->live = typed_dup(comparison->running);
+        type_set(field->type, (char *)change->live + field->offset, desired);
+        return;
+    }
+    g_autoptr(json_t) current_json = json_if_set(field->type, current);
+    g_autoptr(json_t) desired_json = json_if_set(field->type, desired);
+    settings_change_add_restart(change, field->path, current_json, desired_json);
+}
+
+SettingsChange settings_compare(const Settings *running, const Settings *desired,
+                                const Headroom *headroom)
 {
     SettingsChange change = { 0 };
-    if (!running)
+    if (!typed_is_set(running)) {
         settings_change_add_restart(&change, "spec", NULL, NULL);
-
-    for (size_t i = 0; running && i < G_N_ELEMENTS(fields); i++) {
-        json_t *current = json_at(running, fields[i].key), *value = json_at(desired, fields[i].key);
-        if (json_same(current, value))
-            continue;
-        if (!fields[i].is_live || !fields[i].is_live(&(Comparison){ running, desired, headroom })) {
-            settings_change_add_restart(&change, fields[i].path, current, value);
-            continue;
-        }
-        if (!change.live)
-            change.live = json_deep_copy(running);
-        json_put(change.live, fields[i].key, json_deep_copy(value));
+        return change;
     }
+    Comparison comparison = { running, OR_EMPTY(desired), OR_EMPTY(headroom) };
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
+        compare_field(&change, &comparison, &fields[i]);
     return change;
 }
 
 void settings_change_clear(SettingsChange *change)
 {
-    g_clear_pointer(&change->live, json_release);
-    g_clear_pointer(&change->restart, json_release);
+    typed_free(change->live);
+    typed_free(change->restart);
+    *change = (SettingsChange){ 0 };
 }
 
 char *settings_change_paths(const SettingsChange *change)
 {
-    g_autoptr(json_t) paths = json_array();
-    size_t i;
-    json_t *entry;
-    json_array_foreach (change->restart, i, entry)
-        json_array_append(paths, json_at(entry, "path"));
-    return json_join_texts(paths, ", ");
+    g_auto(TextList) paths = { 0 };
+    list_foreach (entry, OR_EMPTY(change->restart))
+        texts_add(&paths, entry->path);
+    return texts_join(&paths, ", ");
 }

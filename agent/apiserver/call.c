@@ -23,10 +23,11 @@ gboolean call_read_number(const Call *call, const char *name, gint64 max, gint64
                 name, max);
 }
 
-json_t *call_find_object(const Call *call, GError **error)
+const Object *call_find_object(const Call *call, GError **error)
 {
     const Scope *scope = &call->scope;
-    json_t *object = store_find(call->agent->store, scope->kind->id, scope->namespace, call->name);
+    const Object *object =
+        store_find(call->agent->store, scope->kind->id, scope->namespace, call->name);
     g_autofree char *quoted = text_quote(call->name);
     if (!object)
         fail(error, ERROR_NOT_FOUND, "%s %s not found%s%s", scope->kind->name, quoted,

@@ -11,6 +11,7 @@ typedef struct {
     const char *name; /* NULL for a collection. */
     Response *response;
     Problems *problems;
+    gboolean is_scale; /* A write is answered with the Scale instead of the group. */
 } Call;
 
 /* Returns a query parameter, or NULL if it is absent or empty. */
@@ -21,7 +22,7 @@ gboolean call_is_set(const Call *call, const char *name);
 gboolean call_read_number(const Call *call, const char *name, gint64 max, gint64 *number,
                           GError **error);
 
-json_t *call_find_object(const Call *call, GError **error);
+const Object *call_find_object(const Call *call, GError **error);
 
 /* call_reads.c */
 gboolean call_get(Call *call, GError **error);

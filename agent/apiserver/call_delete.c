@@ -7,32 +7,32 @@
 #include "api/write_options.h"
 #include "base/error.h"
 
-static gboolean check_precondition(const json_t *object, const char *field, const char *expected,
+static gboolean check_precondition(const char *field, const char *stored, const char *expected,
                                    GError **error)
 {
-    return !expected || json_text_is(object, field, expected) ||
+    return !expected || g_str_equal(stored, expected) ||
            fail(error, ERROR_CONFLICT,
                 "the object does not meet the preconditions, as its %s differs; get it again",
                 field);
 }
 
-static gboolean check_deletion(const Call *call, const json_t *object, const DeleteOptions *options,
+static gboolean check_deletion(const Call *call, const Object *object, const DeleteOptions *options,
                                GError **error)
 {
     if (builtins_include(object))
         return fail(error, ERROR_FORBIDDEN,
                     "the %s %s is built in; it can be edited, but not deleted",
                     call->scope.kind->name, call->name);
-    return check_precondition(object, "metadata.uid", options->uid, error) &&
-           check_precondition(object, "metadata.resourceVersion", options->resource_version,
-                              error) &&
+    return check_precondition("metadata.uid", object->metadata.uid, options->uid, error) &&
+           check_precondition("metadata.resourceVersion", object->metadata.resource_version,
+                              options->resource_version, error) &&
            migration_allows_deletion(call->agent, object, error) &&
            disk_guard_check_deletion(call->agent, object, error);
 }
 
 gboolean call_delete(Call *call, GError **error)
 {
-    g_autoptr(json_t) object = json_incref(call_find_object(call, error));
+    g_autoptr(Object) object = object_ref(call_find_object(call, error));
     if (!object)
         return FALSE;
     gboolean has_body = call->request->body->len > 0;
@@ -43,7 +43,7 @@ gboolean call_delete(Call *call, GError **error)
         !check_deletion(call, object, &options, error))
         return FALSE;
 
-    g_autoptr(json_t) marked = NULL;
+    g_autoptr(Object) marked = NULL;
     if (options.is_dry_run) {
         marked = deletion_preview(call->agent, object, options.propagation);
     } else {

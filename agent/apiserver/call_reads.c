@@ -38,7 +38,7 @@ gboolean call_get(Call *call, GError **error)
     if (call_is_set(call, "watch"))
         return fail(error, ERROR_BAD_REQUEST,
                     "to watch one object, watch its kind with fieldSelector=metadata.name=NAME");
-    json_t *object = read_table_options(call, error) ? call_find_object(call, error) : NULL;
+    const Object *object = read_table_options(call, error) ? call_find_object(call, error) : NULL;
     if (object)
         call->response->json = scope_tabulate(&call->scope, scope_present(&call->scope, object));
     return object != NULL;
@@ -46,7 +46,7 @@ gboolean call_get(Call *call, GError **error)
 
 gboolean call_get_scale(Call *call, GError **error)
 {
-    json_t *group = call_find_object(call, error);
+    const InstanceGroup *group = as_instance_group(call_find_object(call, error));
     if (group)
         call->response->json = scale_of(group);
     return group != NULL;

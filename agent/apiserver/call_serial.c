@@ -5,6 +5,7 @@
 #include "api/console.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "model/userdata.h"
 #include "vm/plan.h"
 
@@ -14,7 +15,7 @@ enum {
 
 typedef struct {
     Agent *agent;
-    json_t *vm;
+    Vm *vm;
     SerialLog *log;
     GFileMonitor *monitor; /* NULL unless the log is followed. */
     gboolean is_redacted;
@@ -38,22 +39,23 @@ static GFileMonitor *monitor_dir(LogStream *stream, const char *path)
 
 /* cloud-init prints user data and its output to the serial port, in more forms than a filter could
  * recognize. The log spans all runs, so user data that has since been removed counts too. */
-static gboolean log_may_hold_user_data(const json_t *vm)
+static gboolean log_may_hold_user_data(const Vm *vm)
 {
-    return json_at(vm, "spec.provisioning") || json_at(vm, "status.run.settings.provisioning") ||
-           json_at(vm, "status.lastStop.settings.provisioning") ||
-           userdata_is_new(NULL, json_at(vm, "status"));
+    return vm && (typed_is_set(&vm->spec.provisioning) || vm->status.run.settings.provisioning ||
+                  vm->status.last_stop.settings.provisioning ||
+                  userdata_is_new(NULL, vm->status.first_user_data_digest));
 }
 
-static json_t *find_machine(const LogStream *stream)
+static const Vm *find_machine(const LogStream *stream)
 {
-    return store_find(stream->agent->store, KIND_VM, object_namespace(stream->vm),
-                      object_name(stream->vm));
+    return as_vm(store_find(stream->agent->store, KIND_VM, object_namespace(stream->vm),
+                            object_name(stream->vm)));
 }
 
 static gboolean is_finished(const LogStream *stream)
 {
-    return !stream->monitor || !json_same_at(find_machine(stream), stream->vm, "metadata.uid");
+    return !stream->monitor ||
+           !text_equal(object_uid(find_machine(stream)), object_uid(stream->vm));
 }
 
 static gboolean log_stream_is_ready(gpointer data)
@@ -83,7 +85,7 @@ static void log_stream_free(gpointer data)
         g_file_monitor_cancel(stream->monitor);
     g_clear_object(&stream->monitor);
     serial_log_close(stream->log);
-    json_decref(stream->vm);
+    object_unref(stream->vm);
     g_free(stream);
 }
 
@@ -94,7 +96,7 @@ gboolean call_get_log(Call *call, GError **error)
 {
     Response *response = call->response;
     gint64 lines = -1;
-    json_t *vm = call_find_object(call, error);
+    const Vm *vm = as_vm(call_find_object(call, error));
     if (!vm || !call_read_number(call, "tailLines", G_MAXINT32, &lines, error) ||
         !call_read_number(call, "timeoutSeconds", G_MAXINT32, &response->timeout_s, error))
         return FALSE;
@@ -115,7 +117,7 @@ gboolean call_get_log(Call *call, GError **error)
     response->content_type = "text/plain";
     response->log_position = serial_log_position(log);
     LogStream *stream = g_new(LogStream, 1);
-    *stream = (LogStream){ call->agent, json_incref(vm), g_steal_pointer(&log),
+    *stream = (LogStream){ call->agent, as_vm(object_ref(vm)), g_steal_pointer(&log),
                            .is_redacted = call->scope.is_redacted };
     response->is_endless = call_is_set(call, "follow");
     if (response->is_endless)
@@ -131,22 +133,21 @@ gboolean call_open_console(Call *call, GError **error)
         return fail(error, ERROR_FORBIDDEN,
                     "the group " VIEWERS_GROUP
                     " may only read; a console requires root or the group " WRITERS_GROUP);
-    json_t *vm = call_find_object(call, error);
+    const Vm *vm = as_vm(call_find_object(call, error));
     if (!vm)
         return FALSE;
     if (!protocol || g_ascii_strcasecmp(protocol, CONSOLE_PROTOCOL) != 0)
         return fail(
             error, ERROR_BAD_REQUEST,
             "a console requires the headers Connection: Upgrade and Upgrade: " CONSOLE_PROTOCOL);
-    if (!json_at(vm, "status.nodeName")) {
-        const char *message = json_text_at(vm, "status.summary.message");
-        const char *tip = json_text_at(vm, "status.summary.tip");
+    if (!vm->status.node_name) {
+        const char *message = vm->status.summary.message, *tip = vm->status.summary.tip;
         return fail(error, ERROR_CONFLICT, "virtualmachine/%s is not running%s%s%s%s",
                     object_name(vm), message ? ": " : "", message ? message : "", tip ? ". " : "",
                     tip ? tip : "");
     }
     call->response->status = 101;
-    call->response->console_vm = json_incref(vm);
+    call->response->console_vm = as_vm(object_ref(vm));
     call->response->force_console = call_is_set(call, "force");
     return TRUE;
 }

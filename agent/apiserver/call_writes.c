@@ -10,6 +10,7 @@
 #include "agent/runtime/reconcile.h"
 #include "api/patch.h"
 #include "api/protobuf.h"
+#include "api/unstructured.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "model/scale.h"
@@ -68,82 +69,93 @@ static gboolean match_to_path(const Call *call, json_t *object, GError **error)
 
 /* status.assumedClass lets a dry run of several objects check an instance or group against a new
  * class that is not stored yet. */
-static gboolean extract_assumed_class(const Call *call, const json_t *before, json_t *object,
-                                      json_t **class, GError **error)
+static gboolean extract_assumed_class(const Call *call, json_t *request, InstanceClass **class,
+                                      GError **error)
 {
-    *class = json_deep_copy(json_at(object, "status.assumedClass"));
-    if (!*class)
+    g_autoptr(json_t) given = json_incref(json_at(request, "status.assumedClass"));
+    if (!given)
         return TRUE;
-    json_put(object, "status.assumedClass", NULL);
-    g_autoptr(Problems) problems = problems_new();
-    if (object_kind(*class) != &kinds[KIND_INSTANCE_CLASS] || !call_parameter(call, "dryRun"))
+    json_put(request, "status.assumedClass", NULL);
+    if (unstructured_kind(given) != &kinds[KIND_INSTANCE_CLASS] || !call_parameter(call, "dryRun"))
         return fail(error, ERROR_BAD_REQUEST,
                     "status.assumedClass must be a DVPInstanceClass, and is only for a dry run");
-    if (!admit_check(call->agent, *class, *class, problems, error))
-        return FALSE;
-    instance_check_class_switch(call->agent, before, object, *class, "spec", call->problems);
-    return TRUE;
+    *class = as_instance_class(object_from_json(given));
+    g_autoptr(Problems) problems = problems_new();
+    return admit_check(call->agent, *class, *class, problems, error);
 }
 
-static json_t *list_effects(const Call *call, const json_t *before, const json_t *object,
-                            const json_t *assumed_class, gboolean is_dry_run)
+static Object *admit(const Call *call, const Object *before, json_t *request,
+                     InstanceClass **assumed_class, GError **error)
 {
-    DryRunEffects effects = { call->agent, is_dry_run, assumed_class, json_array() };
-    if (!json_same(before, object) && reconciler_of(call->agent, object)->dry_run_effects)
-        reconciler_of(call->agent, object)->dry_run_effects(&effects, object);
-    return effects.list;
-}
-
-/* The effects (status.forecast) are added to the response only, not to the stored object. */
-static json_t *present_with_effects(const Call *call, const json_t *object, json_t *effects)
-{
-    g_autoptr(json_t) copy = json_copy((json_t *)object);
-    if (json_array_size(effects)) {
-        json_put(copy, "status", json_copy(json_at(object, "status")));
-        json_put(copy, "status.forecast", json_incref(effects));
+    if (!match_to_path(call, request, error) ||
+        !extract_assumed_class(call, request, assumed_class, error))
+        return NULL;
+    if (*assumed_class) {
+        g_autoptr(Object) after = object_from_json(request);
+        if (after->kind->id == KIND_INSTANCE || after->kind->id == KIND_INSTANCE_GROUP)
+            instance_check_class_switch(call->agent, before, after, *assumed_class, "spec",
+                                        call->problems);
     }
-    return scope_present(&call->scope, copy);
+    return admit_request(call->agent, before, request, call->problems, error);
 }
 
-static gboolean start_migration_dry_run(Call *call, json_t *operation, GError **error)
+/* Unlike object_equal, counts the addition or removal of a false or empty field as a change. */
+static gboolean is_changed(const Object *before, const Object *object)
+{
+    if (!object_equal(before, object))
+        return TRUE;
+    g_autoptr(json_t) old = object_to_json(before), new = object_to_json(object);
+    return !json_same(old, new);
+}
+
+static gboolean start_migration_dry_run(Call *call, const Operation *operation, GError **error)
 {
     Call vm_call = *call;
     vm_call.scope.kind = &kinds[KIND_VM];
-    vm_call.name = json_text_at(operation, "spec.virtualMachineName");
-    json_t *vm = call_find_object(&vm_call, error);
+    vm_call.name = operation->spec.virtual_machine_name;
+    const Vm *vm = as_vm(call_find_object(&vm_call, error));
     if (!vm)
         return FALSE;
     call->response->status = 201;
-    call->response->body_stream = migration_dry_run(call->agent, json_incref(operation), vm,
-                                                    server_pump(call->agent->server));
+    call->response->body_stream =
+        migration_dry_run(call->agent, operation, vm, server_pump(call->agent->server));
     return TRUE;
 }
 
-static gboolean write_object(Call *call, const json_t *before, json_t *object, GError **error)
+static gboolean write_object(Call *call, const Object *before, json_t *request, GError **error)
 {
     const char *dry_run = call_parameter(call, "dryRun");
-    g_autoptr(json_t) assumed_class = NULL;
-    if (!match_to_path(call, object, error) ||
-        !extract_assumed_class(call, before, object, &assumed_class, error) ||
-        !admit_request(call->agent, before, object, call->problems, error)) {
-        problems_set_subject(call->problems, call->scope.kind->name, object_display_name(object));
+    g_autoptr(InstanceClass) assumed_class = NULL;
+    g_autoptr(Object) object = admit(call, before, request, &assumed_class, error);
+    if (!object) {
+        problems_set_subject(call->problems, call->scope.kind->name,
+                             unstructured_display_name(request));
         return FALSE;
     }
+    gboolean changed = is_changed(before, object);
     if (!admit_growth(call->agent, before, object, error) ||
-        (before && !json_same(before, object) &&
-         !migration_allows_edit(call->agent, before, error)))
+        (before && changed && !migration_allows_edit(call->agent, before, error)))
         return FALSE;
     if (dry_run && !before && migration_is_operation(object))
-        return start_migration_dry_run(call, object, error);
-    g_autoptr(json_t) effects = list_effects(call, before, object, assumed_class, dry_run != NULL);
-    if (!dry_run && !json_same(before, object))
+        return start_migration_dry_run(call, as_operation(object), error);
+
+    g_auto(EffectList) effects = { 0 };
+    const Reconciler *reconciler = reconciler_of(call->agent, object);
+    if (changed && reconciler->dry_run_effects)
+        reconciler->dry_run_effects(
+            &(DryRunEffects){ call->agent, dry_run != NULL, assumed_class, &effects }, object);
+    if (!dry_run && changed)
         store_put(call->agent->store, object);
     if (!dry_run && !before)
         admit_evict_old_operation(call->agent, object);
     if (!store_commit(call->agent->store, error))
         return FALSE;
     call->response->status = before ? 200 : 201;
-    call->response->json = present_with_effects(call, object, effects);
+    call->response->json =
+        call->is_scale ? scale_of(as_instance_group(object)) : scope_present(&call->scope, object);
+    /* The effects are added to the response only, not to the stored object. */
+    if (effects.len && !call->is_scale)
+        json_put(call->response->json, "status.forecast", typed_to_json(&effects));
     return TRUE;
 }
 
@@ -159,7 +171,7 @@ gboolean call_create(Call *call, GError **error)
 
 gboolean call_update(Call *call, GError **error)
 {
-    json_t *before = call_find_object(call, error);
+    const Object *before = call_find_object(call, error);
     g_autoptr(json_t) object = before ? call_read_body(call, error) : NULL;
     return object && write_object(call, before, object, error);
 }
@@ -187,25 +199,22 @@ static json_t *apply_patch(const Call *call, const json_t *shown, GError **error
 
 gboolean call_patch(Call *call, GError **error)
 {
-    json_t *before = check_patch_type(call, error) ? call_find_object(call, error) : NULL;
+    const Object *before = check_patch_type(call, error) ? call_find_object(call, error) : NULL;
     g_autoptr(json_t) shown = before ? scope_present(&call->scope, before) : NULL;
     g_autoptr(json_t) object = before ? apply_patch(call, shown, error) : NULL;
     return object && write_object(call, before, object, error);
 }
 
-static gboolean write_scale(Call *call, const json_t *before, const json_t *scale, GError **error)
+static gboolean write_scale(Call *call, const Object *before, const json_t *scale, GError **error)
 {
-    g_autoptr(json_t) group = scale_apply(before, scale, error);
-    if (!group || !write_object(call, before, group, error))
-        return FALSE;
-    json_decref(call->response->json);
-    call->response->json = scale_of(group);
-    return TRUE;
+    g_autoptr(json_t) group = scale_apply(as_instance_group(before), scale, error);
+    call->is_scale = TRUE;
+    return group && write_object(call, before, group, error);
 }
 
 gboolean call_update_scale(Call *call, GError **error)
 {
-    json_t *before = call_find_object(call, error);
+    const Object *before = call_find_object(call, error);
     g_autoptr(json_t) scale = before ? call_read_body(call, error) : NULL;
     scale_restore_zero(scale);
     return scale && write_scale(call, before, scale, error);
@@ -213,15 +222,15 @@ gboolean call_update_scale(Call *call, GError **error)
 
 gboolean call_patch_scale(Call *call, GError **error)
 {
-    json_t *before = check_patch_type(call, error) ? call_find_object(call, error) : NULL;
-    g_autoptr(json_t) shown = before ? scale_of(before) : NULL;
+    const Object *before = check_patch_type(call, error) ? call_find_object(call, error) : NULL;
+    g_autoptr(json_t) shown = before ? scale_of(as_instance_group(before)) : NULL;
     g_autoptr(json_t) scale = before ? apply_patch(call, shown, error) : NULL;
     return scale && write_scale(call, before, scale, error);
 }
 
 gboolean call_upload(Call *call, GError **error)
 {
-    json_t *object = call_find_object(call, error);
+    const Volume *object = as_volume(call_find_object(call, error));
     if (!object)
         return FALSE;
     if (call->request->upload_bytes < 0)

@@ -195,7 +195,7 @@ static gboolean evict_other_sessions(Session *session, gboolean force)
     return TRUE;
 }
 
-void consoles_attach(Consoles *consoles, const json_t *vm, gboolean force, ConsoleClient *client)
+void consoles_attach(Consoles *consoles, const Vm *vm, gboolean force, ConsoleClient *client)
 {
     Session *session = g_new0(Session, 1);
     session->consoles = consoles;

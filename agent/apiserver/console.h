@@ -11,7 +11,7 @@ typedef struct {
 
 /* Takes ownership of `client`, and sends it an error frame if the session is refused. `force` ends
  * another client's session on the same VM. */
-void consoles_attach(Consoles *consoles, const json_t *vm, gboolean force, ConsoleClient *client);
+void consoles_attach(Consoles *consoles, const Vm *vm, gboolean force, ConsoleClient *client);
 
 /* Ends every session. Each is removed from `sessions` once libvirt has released its port. */
 void consoles_end_all(Consoles *consoles);

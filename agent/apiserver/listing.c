@@ -1,6 +1,7 @@
 #include "agent/apiserver/listing.h"
 
 #include "api/columns.h"
+#include "api/unstructured.h"
 
 enum {
     MAX_OBJECTS_PER_READ = 32,
@@ -8,39 +9,36 @@ enum {
 
 typedef struct {
     Scope scope;
-    GArray *columns;       /* For a Table. */
-    GPtrArray *candidates; /* NULL once the last object is in `chunk`. */
-    guint next, listed;
+    GArray *columns;    /* For a Table. */
+    GPtrArray *objects; /* NULL once the last object is in `chunk`. */
+    guint next;
     Chunk chunk;
 } Listing;
 
 static void fill_chunk(Listing *listing)
 {
     g_autoptr(GString) more = g_string_new(NULL);
-    guint end = MIN(listing->next + MAX_OBJECTS_PER_READ, listing->candidates->len);
+    guint end = MIN(listing->next + MAX_OBJECTS_PER_READ, listing->objects->len);
     while (listing->next < end && more->len < BODY_STREAM_BLOCK_BYTES) {
-        g_autoptr(json_t) object = packed_read(listing->candidates->pdata[listing->next++]);
-        if (!scope_matches(&listing->scope, object))
-            continue;
+        const Object *object = listing->objects->pdata[listing->next++];
         g_autoptr(json_t) presented = scope_present(&listing->scope, object);
         g_autoptr(json_t) row = listing->columns
                                     ? columns_row(listing->columns, presented, listing->scope.table)
                                     : NULL;
         g_autofree char *text = json_print(row ? row : presented);
-        g_string_append(g_string_append(more, listing->listed++ ? "," : ""), text);
+        g_string_append(g_string_append(more, listing->next > 1 ? "," : ""), text);
     }
-    if (listing->next == listing->candidates->len) {
+    if (listing->next == listing->objects->len) {
         g_string_append(more, "]}\n");
-        g_clear_pointer(&listing->candidates, g_ptr_array_unref);
+        g_clear_pointer(&listing->objects, g_ptr_array_unref);
     }
-    /* A read must return something even if no object matched, and JSON allows a space. */
-    chunk_set(&listing->chunk, more->len ? more->str : " ");
+    chunk_set(&listing->chunk, more->str);
 }
 
 static gssize listing_read(gpointer data, char *buffer, size_t size)
 {
     Listing *listing = data;
-    if (chunk_is_sent(&listing->chunk) && listing->candidates)
+    if (chunk_is_sent(&listing->chunk) && listing->objects)
         fill_chunk(listing);
     return chunk_send(&listing->chunk, buffer, size);
 }
@@ -52,7 +50,7 @@ static gboolean listing_is_ready(gpointer data G_GNUC_UNUSED)
 
 static void listing_end(gpointer data)
 {
-    g_clear_pointer(&((Listing *)data)->candidates, g_ptr_array_unref);
+    g_clear_pointer(&((Listing *)data)->objects, g_ptr_array_unref);
 }
 
 static void listing_free(gpointer data)
@@ -76,7 +74,7 @@ static json_t *new_head(const Scope *scope, gint64 revision)
     g_autofree char *api_version = kind_api_version(scope->kind, scope->version);
     json_t *list =
         json_pack("{s:s, s:s+}", "apiVersion", api_version, "kind", scope->kind->name, "List");
-    object_set_version(list, revision);
+    unstructured_set_version(list, revision);
     return list;
 }
 
@@ -87,7 +85,7 @@ BodyStream listing_new(const Store *store, Scope *scope)
     g_autofree char *text = json_print(head);
     Listing *listing = g_new(Listing, 1);
     *listing = (Listing){ *scope, scope->table ? columns_of(scope->kind) : NULL,
-                          scope_candidates(scope, store) };
+                          scope_list(scope, store) };
     *strrchr(text, '}') = ',';
     g_autofree char *start = g_strconcat(text, scope->table ? "\"rows\":[" : "\"items\":[", NULL);
     chunk_set(&listing->chunk, start);

@@ -33,7 +33,7 @@ void response_print(Response *response)
 void response_clear(Response *response)
 {
     json_decref(response->json);
-    json_decref(response->console_vm);
+    object_unref(response->console_vm);
     g_clear_pointer(&response->bytes, g_bytes_unref);
     if (response->body_stream.ops)
         response->body_stream.ops->free(response->body_stream.data);

@@ -29,7 +29,7 @@ typedef struct {
     gboolean is_endless;      /* Set for a watch or a followed log. */
     int upload_fd;            /* Receives an upload's body before `json` is sent. */
     char *log_position;       /* The position in a serial log where the body begins. */
-    json_t *console_vm;       /* The connection is upgraded to this VM's console. */
+    Vm *console_vm;           /* The connection is upgraded to this VM's console. */
     gboolean force_console;   /* Ends another client's console session. */
 } Response;
 

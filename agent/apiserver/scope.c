@@ -1,7 +1,9 @@
 #include "agent/apiserver/scope.h"
 
 #include "api/columns.h"
+#include "api/unstructured.h"
 #include "api/versions.h"
+#include "base/text.h"
 #include "model/redaction.h"
 
 void scope_clear(Scope *scope)
@@ -10,27 +12,29 @@ void scope_clear(Scope *scope)
     g_clear_pointer(&scope->selector, g_ptr_array_unref);
 }
 
-gboolean scope_matches(const Scope *scope, const json_t *object)
+gboolean scope_matches(const Scope *scope, const Object *object)
 {
-    return object && json_text_is(object, "kind", scope->kind->name) &&
-           (!scope->namespace || json_text_is(object, "metadata.namespace", scope->namespace)) &&
+    return object_kind(object) == scope->kind &&
+           (!scope->namespace || text_equal(object_namespace(object), scope->namespace)) &&
            selector_matches(scope->selector, object);
 }
 
-json_t *scope_present(const Scope *scope, json_t *object)
+json_t *scope_present(const Scope *scope, AnyObject object)
 {
-    g_autoptr(json_t) shown = scope->is_redacted ? redaction_apply(object) : json_incref(object);
-    if (scope->version == scope->kind->versions[0])
-        return g_steal_pointer(&shown);
-    json_t *converted = json_deep_copy(shown);
-    version_from_stored(scope->kind, scope->version, converted);
-    return converted;
+    g_autoptr(json_t) json = object_to_json(object);
+    if (scope->version != scope->kind->versions[0])
+        version_from_stored(scope->kind, scope->version, json);
+    return scope->is_redacted ? redaction_apply(json) : g_steal_pointer(&json);
 }
 
-GPtrArray *scope_candidates(const Scope *scope, const Store *store)
+GPtrArray *scope_list(const Scope *scope, const Store *store)
 {
-    return store_list_packed(store, scope->kind->id, scope->namespace,
-                             selector_only_name(scope->selector));
+    g_autoptr(GPtrArray) all = store_list(store, scope->kind->id, scope->namespace);
+    GPtrArray *matches = object_array_new();
+    for (guint i = 0; i < all->len; i++)
+        if (scope_matches(scope, all->pdata[i]))
+            g_ptr_array_add(matches, object_ref(all->pdata[i]));
+    return matches;
 }
 
 json_t *scope_tabulate(const Scope *scope, json_t *object)
@@ -38,5 +42,5 @@ json_t *scope_tabulate(const Scope *scope, json_t *object)
     if (!scope->table)
         return object;
     g_autoptr(json_t) objects = json_pack("[o]", object);
-    return columns_table(scope->kind, objects, object_version(object), scope->table);
+    return columns_table(scope->kind, objects, unstructured_version(object), scope->table);
 }

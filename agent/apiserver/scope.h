@@ -18,14 +18,14 @@ void scope_clear(Scope *scope);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Scope, scope_clear)
 
 /* `object` may be NULL. */
-gboolean scope_matches(const Scope *scope, const json_t *object);
+gboolean scope_matches(const Scope *scope, const Object *object);
 
-/* Returns the Packed objects that may match the scope, going by their keys alone. */
-GPtrArray *scope_candidates(const Scope *scope, const Store *store);
+/* Returns a reference to each stored object that matches. */
+GPtrArray *scope_list(const Scope *scope, const Store *store);
 
-/* Returns a new reference to the object in the scope's API version, redacted if the scope requires
+/* Returns the object's JSON in the scope's API version, redacted if the scope requires
  * that. Every object that is sent over the socket passes through this function. */
-json_t *scope_present(const Scope *scope, json_t *object);
+json_t *scope_present(const Scope *scope, AnyObject object);
 
 /* Takes ownership of a presented object. Returns it, as a Table if the scope asks for one. */
 json_t *scope_tabulate(const Scope *scope, json_t *object);

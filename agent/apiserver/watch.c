@@ -2,12 +2,13 @@
 
 #include "agent/store/history.h"
 #include "api/failure.h"
+#include "api/unstructured.h"
 #include "base/error.h"
 
 struct Watch {
     const History *history;
     Scope scope;
-    GPtrArray *initial; /* The Packed objects for the initial events, from `next_initial` on. */
+    GPtrArray *initial; /* The objects for the initial events, from `next_initial` on. */
     guint next_initial;
     gboolean bookmark;
     gint64 revision;
@@ -34,7 +35,7 @@ Watch *watch_new(const Agent *agent, Scope *scope, gint64 since, gboolean bookma
     *watch = (Watch){
         .history = history,
         .scope = *scope,
-        .initial = since ? NULL : scope_candidates(scope, agent->store),
+        .initial = since ? NULL : scope_list(scope, agent->store),
         .bookmark = bookmark,
         .revision = since ? since : store_revision(agent->store),
     };
@@ -71,7 +72,7 @@ static void queue_bookmark(Watch *watch)
     json_t *bookmark = json_pack("{s:s, s:s, s:{s:{s:s}}}", "apiVersion", api_version, "kind",
                                  watch->scope.kind->name, "metadata", "annotations",
                                  "k8s.io/initial-events-end", "true");
-    object_set_version(bookmark, watch->revision);
+    unstructured_set_version(bookmark, watch->revision);
     queue_event(watch, "BOOKMARK", bookmark);
     watch->bookmark = FALSE;
 }
@@ -79,16 +80,14 @@ static void queue_bookmark(Watch *watch)
 static void queue_change(Watch *watch, const Change *change)
 {
     const Scope *scope = &watch->scope;
-    if (packed_kind(change->after ? change->after : change->before) != scope->kind->id)
-        return;
-    json_t *before = packed_open(change->before), *after = packed_open(change->after);
+    const Object *before = change->before, *after = change->after;
     gboolean matched_before = scope_matches(scope, before);
     if (scope_matches(scope, after)) {
         queue_object(watch, matched_before ? "MODIFIED" : "ADDED", scope_present(scope, after));
     } else if (matched_before) {
-        g_autoptr(json_t) last = json_deep_copy(before);
-        object_set_version(last, change->revision);
-        queue_object(watch, "DELETED", scope_present(scope, last));
+        json_t *last = scope_present(scope, before);
+        unstructured_set_version(last, change->revision);
+        queue_object(watch, "DELETED", last);
     }
 }
 
@@ -99,9 +98,8 @@ static gboolean watch_is_ready(gpointer data)
     while (chunk_is_sent(&watch->line) && !watch->ended) {
         g_autoptr(GError) error = NULL;
         if (watch->initial && watch->next_initial < watch->initial->len) {
-            g_autoptr(json_t) object = packed_read(watch->initial->pdata[watch->next_initial++]);
-            if (scope_matches(&watch->scope, object))
-                queue_object(watch, "ADDED", scope_present(&watch->scope, object));
+            const Object *object = watch->initial->pdata[watch->next_initial++];
+            queue_object(watch, "ADDED", scope_present(&watch->scope, object));
         } else if (watch->initial) {
             g_clear_pointer(&watch->initial, g_ptr_array_unref);
         } else if (watch->bookmark) {

@@ -1,82 +1,70 @@
 #include "agent/config/config.h"
 
-#include "agent/config/gpus.h"
-#include "agent/config/host.h"
 #include "agent/config/lines.h"
-#include "agent/config/listen_address.h"
-#include "agent/config/migration.h"
-#include "agent/config/storage.h"
-#include "base/error.h"
 #include "base/text.h"
-#include "client/client.h"
+#include "gpu/allocate.h"
 #include "vm/accelerator.h"
 
-char *config_read_text(GKeyFile *file, const char *group, const char *key, const char *fallback)
+static void gpu_set_free(gpointer data)
 {
-    g_autofree char *text = g_key_file_get_value(file, group, key, NULL);
-    return g_strdup(text && *g_strstrip(text) ? text : fallback);
+    GpuSet *set = data;
+    g_free(set->name);
+    g_strfreev(set->addresses);
+    g_free(set);
 }
 
-gboolean config_read_unsigned(GKeyFile *file, const char *group, const char *key, unsigned max,
-                              unsigned *value, GError **error)
+static const char *default_of(const Setting *setting)
 {
-    g_autofree char *text = config_read_text(file, group, key, NULL);
-    guint64 number = *value;
-    if (text && !g_ascii_string_to_unsigned(text, 10, 1, max, &number, NULL))
-        return fail(error, ERROR_INVALID,
-                    "[%s] %s: \"%s\" is not a whole number from 1 to %u, with no unit; see man "
-                    "dvpnode.conf",
-                    group, key, text, max);
-    *value = (unsigned)number;
-    return TRUE;
+    const char *variable = setting->variable ? g_getenv(setting->variable) : NULL;
+    return text_is_empty(variable) ? setting->fallback : variable;
 }
 
-gboolean config_check_absolute(const char *setting, const char *path, GError **error)
+/* `line` is NULL if the setting is absent. */
+static gboolean set_value(Config *config, const Setting *setting, const ConfigLine *line,
+                          GError **error)
 {
-    return g_path_is_absolute(path) ||
-           fail(error, ERROR_INVALID, "%s: \"%s\" must be an absolute path", setting, path);
+    SettingValue value = {
+        .name = line ? line->name : setting->name,
+        .key = line ? line->key : NULL,
+        .text = line && *line->text ? line->text : default_of(setting),
+        .max = setting->max,
+    };
+    gpointer field = setting_field(setting, config);
+    if (setting->is_string)
+        *(char **)field = g_strdup(value.text);
+    return !setting->parse || setting->parse(&value, field, error);
 }
 
-static gboolean read_settings(Config *config, GKeyFile *file, GError **error)
+static gboolean read_setting(Config *config, const Setting *setting, const char *path,
+                             const GPtrArray *lines, GError **error)
 {
-    static const char *const accelerators[] = { "auto", "kvm", "tcg", NULL };
-    const char *socket = g_getenv("DVPNODE_SOCKET");
-    g_autofree char *accelerator = config_read_text(file, "libvirt", "accelerator", "auto");
-    g_autofree char *subnet = config_read_text(file, "network", "subnet", NULL);
-    config->socket =
-        config_read_text(file, "agent", "socket", text_is_empty(socket) ? DEFAULT_SOCKET : socket);
-    config->state_dir = config_read_text(file, "agent", "state_dir", "/var/lib/dvpnode");
-    config->metrics_listen = config_read_text(file, "metrics", "listen", NULL);
-    config->libvirt_uri = config_read_text(file, "libvirt", "uri", "qemu:///system");
-    config->network_name = config_read_text(file, "network", "name", "dvpnode");
-    config->bridge = config_read_text(file, "network", "bridge", NULL);
-
-    int choice = text_index(accelerators, accelerator);
-    if (choice < 0)
-        return fail(error, ERROR_INVALID, "[libvirt] accelerator: \"%s\" is not auto, kvm or tcg",
-                    accelerator);
-    config->accelerator = (Accelerator)choice;
-    if (subnet && !subnet_parse(subnet, &config->subnet, error)) {
-        g_prefix_error(error, "[network] subnet: ");
-        return FALSE;
+    gboolean needs_default = !g_str_has_suffix(setting->name, ANY_KEY);
+    for (guint i = 0; i < lines->len; i++) {
+        const ConfigLine *line = lines->pdata[i];
+        if (line->setting != setting)
+            continue;
+        if (!set_value(config, setting, line, error)) {
+            g_prefix_error(error, "%s:%u: ", path, line->number);
+            return FALSE;
+        }
+        needs_default = FALSE;
     }
-    return listen_address_check("[metrics] listen", config->metrics_listen, METRICS_PORT, error) &&
-           config_check_absolute("[agent] state_dir", config->state_dir, error);
+    return !needs_default || set_value(config, setting, NULL, error);
 }
 
 static gboolean parse_config(Config *config, const char *path, const char *text, GError **error)
 {
-    g_autoptr(GHashTable) lines = config_lines_read(path, text, error);
-    g_autoptr(GKeyFile) file = g_key_file_new();
+    g_autoptr(GPtrArray) lines = config_lines_read(path, text, error);
     if (!lines)
         return FALSE;
-    if (g_key_file_load_from_data(file, text, (gsize)-1, 0, error) &&
-        read_settings(config, file, error) && config_read_host(config, file, error) &&
-        config_read_gpus(config, file, error) && config_read_storage(config, file, error) &&
-        config_read_migration(config, file, error))
-        return TRUE;
-    config_lines_prefix_error(lines, path, error);
-    return FALSE;
+    config->disk_dirs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    config->gpu_sets = g_ptr_array_new_with_free_func(gpu_set_free);
+    for (const Setting *setting = config_settings; setting->name; setting++)
+        if (!read_setting(config, setting, path, lines, error))
+            return FALSE;
+    g_hash_table_insert(config->disk_dirs, g_strdup(""),
+                        g_canonicalize_filename("disks", config->state_dir));
+    return TRUE;
 }
 
 const char *config_named_path(const char *path)
@@ -102,34 +90,28 @@ Config *config_load(const char *path, GError **error)
                : NULL;
 }
 
-static void keep_running_value(GPtrArray *kept, const char *name, char **value, const char *running)
+/* Returns whether the value differed. */
+static gboolean keep_running_value(const Setting *setting, Config *config, const Config *running)
 {
-    if (g_strcmp0(*value, running) == 0)
-        return;
-    g_ptr_array_add(kept, (gpointer)name);
-    g_free(*value);
-    *value = g_strdup(running);
+    gpointer field = setting_field(setting, config);
+    gconstpointer running_field = setting_field(setting, running);
+    if (!setting->is_string) {
+        gboolean differs = memcmp(field, running_field, setting->size) != 0;
+        memcpy(field, running_field, setting->size);
+        return differs;
+    }
+    char **text = field;
+    g_autofree char *wanted = *text;
+    *text = g_strdup(*(char *const *)running_field);
+    return !text_equal(wanted, *text);
 }
 
 char *config_keep_restart_settings(Config *config, const Config *running)
 {
     g_autoptr(GPtrArray) kept = g_ptr_array_new_null_terminated(0, NULL, TRUE);
-    keep_running_value(kept, "[agent] socket", &config->socket, running->socket);
-    keep_running_value(kept, "[agent] state_dir", &config->state_dir, running->state_dir);
-    keep_running_value(kept, "[metrics] listen", &config->metrics_listen, running->metrics_listen);
-    keep_running_value(kept, "[migration] listen", &config->migration.listen,
-                       running->migration.listen);
-    keep_running_value(kept, "[migration] qemu_tls_dir", &config->migration.qemu_tls_dir,
-                       running->migration.qemu_tls_dir);
-    keep_running_value(kept, "[libvirt] uri", &config->libvirt_uri, running->libvirt_uri);
-    keep_running_value(kept, "[network] name", &config->network_name, running->network_name);
-    keep_running_value(kept, "[network] bridge", &config->bridge, running->bridge);
-    if (config->accelerator != running->accelerator)
-        g_ptr_array_add(kept, "[libvirt] accelerator");
-    if (!subnet_equal(config->subnet, running->subnet))
-        g_ptr_array_add(kept, "[network] subnet");
-    config->accelerator = running->accelerator;
-    config->subnet = running->subnet;
+    for (const Setting *setting = config_settings; setting->name; setting++)
+        if (setting->needs_restart && keep_running_value(setting, config, running))
+            g_ptr_array_add(kept, (gpointer)setting->name);
     /* The default disk directory is inside the state directory, so it must not change either. */
     g_hash_table_insert(config->disk_dirs, g_strdup(""), g_strdup(config_disk_dir(running, NULL)));
     return kept->len ? g_strjoinv(", ", (char **)kept->pdata) : NULL;
@@ -137,19 +119,12 @@ char *config_keep_restart_settings(Config *config, const Config *running)
 
 void config_free(Config *config)
 {
+    for (const Setting *setting = config_settings; setting->name; setting++)
+        if (setting->is_string)
+            g_free(*(char **)setting_field(setting, config));
     g_free(config->path);
-    g_free(config->socket);
-    g_free(config->state_dir);
-    g_free(config->metrics_listen);
     g_free(config->host.shared_cpus);
-    g_free(config->migration.listen);
-    g_free(config->migration.qemu_tls_dir);
-    g_free(config->libvirt_uri);
-    g_free(config->bridge);
-    g_free(config->network_name);
     g_strfreev(config->imports.dirs);
-    g_free(config->imports.proxy);
-    g_free(config->imports.no_proxy);
     g_strfreev(config->imports.insecure_registries);
     g_clear_pointer(&config->disk_dirs, g_hash_table_unref);
     g_strfreev(config->reserved_gpus);

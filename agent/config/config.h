@@ -7,6 +7,7 @@
 
 #define DEFAULT_CONFIG "/etc/dvpnode/dvpnode.conf"
 #define RECOVERY_DIR "recovery"
+#define STORAGE_DIRS_GROUP "storage-folders"
 
 enum {
     METRICS_PORT = 9466,
@@ -75,12 +76,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)
 /* Resets the settings in `config` that require a restart to their values in `running`. Returns the
  * names of those that differed, or NULL. */
 char *config_keep_restart_settings(Config *config, const Config *running);
-
-/* Helpers for the group parsers. An absent or empty key yields `fallback`, or keeps `value`. */
-char *config_read_text(GKeyFile *file, const char *group, const char *key, const char *fallback);
-gboolean config_read_unsigned(GKeyFile *file, const char *group, const char *key, unsigned max,
-                              unsigned *value, GError **error);
-gboolean config_check_absolute(const char *setting, const char *path, GError **error);
 
 /* Returns the reason why guests cannot use KVM, or NULL if they can. */
 const char *config_kvm_blocker(const Config *config);

@@ -1,11 +1,17 @@
-/* Checks the configuration's syntax, and records the line numbers that GKeyFile does not keep. */
+/* Splits the configuration into its settings, and checks their syntax and names. */
 #pragma once
 
-#include <glib.h>
+#include "agent/config/settings.h"
 
-/* Returns a map from each "[group] key" in `text` to its line number. Fails at the first line that
- * is not a comment, a group or a known setting, with a message that begins "PATH:LINE". */
-GHashTable *config_lines_read(const char *path, const char *text, GError **error);
+typedef struct {
+    const Setting *setting;
+    char *name; /* "[group] key" */
+    char *key;
+    char *text;
+    guint number;
+} ConfigLine;
 
-/* Prefixes the error with the path, and with the line number if it begins with a "[group] key". */
-void config_lines_prefix_error(GHashTable *lines, const char *path, GError **error);
+/* Returns a ConfigLine for each setting in `text`. Of two with one name, the later counts. Fails at
+ * the first line that is not a comment, a group or a known setting, with a message that begins
+ * "PATH:LINE". */
+GPtrArray *config_lines_read(const char *path, const char *text, GError **error);

@@ -179,12 +179,16 @@ static void notify_change(ResourceAllocator *allocator)
         timer_set(allocator->granted_timer, 0);
 }
 
-void allocator_await_refresh(ResourceAllocator *allocator, const json_t *vm)
+static gboolean is_of_this_boot(const ResourceAllocator *allocator, const Allocation *claim)
+{
+    return g_strcmp0(claim->host_boot_id, allocator->agent->boot_id) == 0;
+}
+
+void allocator_await_refresh(ResourceAllocator *allocator, const Vm *vm)
 {
     /* The VM may still be running, and then keeps its resources whatever its priority. */
-    gint64 priority =
-        json_at(vm, "status.run") ? G_MAXINT32 : json_integer_at(vm, "status.priority");
-    if (!json_text_is(vm, "status.allocated.hostBootID", allocator->agent->boot_id))
+    gint64 priority = typed_is_set(&vm->status.run) ? G_MAXINT32 : vm->status.priority;
+    if (!is_of_this_boot(allocator, &vm->status.allocated))
         g_hash_table_insert(allocator->awaited, object_key(vm), GINT_TO_POINTER(priority));
 }
 
@@ -205,33 +209,31 @@ static void remove_consumer(ResourceAllocator *allocator, const char *key)
     g_hash_table_remove(allocator->consumers, key);
 }
 
-static ResourceList read_allocated(const ResourceAllocator *allocator, const json_t *object)
+static ResourceList read_claim(const ResourceAllocator *allocator, const Allocation *claim)
 {
-    json_t *allocated = json_at(object, "status.allocated");
-    return resources_from_json(
-        json_text_is(allocated, "hostBootID", allocator->agent->boot_id) ? allocated : NULL);
+    return is_of_this_boot(allocator, claim) ? resources_read(claim) : (ResourceList){ 0 };
 }
 
-static void add_consumer(ResourceAllocator *allocator, const char *key, const json_t *vm,
-                         const json_t *instance)
+static void add_consumer(ResourceAllocator *allocator, const char *key, const Vm *vm,
+                         const Instance *instance)
 {
-    json_t *status = json_at(vm, "status");
-    ResourceList held =
-        resources_max(read_allocated(allocator, vm), read_allocated(allocator, instance));
+    const VmStatus *status = &OR_EMPTY(vm)->status;
+    ResourceList held = resources_max(read_claim(allocator, &status->allocated),
+                                      read_claim(allocator, &OR_EMPTY(instance)->status.allocated));
     gboolean holds = !resources_are_zero(held);
-    if (!holds && !json_at(status, "waiting"))
+    if (!holds && !typed_is_set(&status->waiting))
         return;
 
     Consumer *consumer = g_new(Consumer, 1);
     *consumer = (Consumer){
         .key = g_strdup(key),
-        .priority = json_integer_at(status, "priority"),
-        .ticket = json_integer_at(status, "waiting.ticket"),
+        .priority = status->priority,
+        .ticket = status->waiting.ticket,
         .held = held,
-        .wanted = resources_from_json(json_at(status, "waiting")),
-        .after_boot = json_at(status, "waiting.afterHostBoot") != NULL,
-        .preempts = json_at(status, "preempting") != NULL,
-        .has_start_slot = holds && json_at(status, "turnSince"),
+        .wanted = resources_read(&status->waiting),
+        .after_boot = status->waiting.after_host_boot,
+        .preempts = status->has_preempting || status->preempting.len,
+        .has_start_slot = holds && status->turn_since,
     };
     g_hash_table_insert(allocator->consumers, consumer->key, consumer);
     allocator->allocated = resources_add(allocator->allocated, consumer->held);
@@ -240,16 +242,30 @@ static void add_consumer(ResourceAllocator *allocator, const char *key, const js
         allocator->queue = g_list_insert_sorted(allocator->queue, consumer, compare_consumers);
 }
 
-void allocator_notice_change(ResourceAllocator *allocator, const json_t *before,
-                             const json_t *after)
+/* A requested stop and the annotations affect which VMs a waiting VM can preempt. */
+static gboolean vm_change_matters(const Vm *before, const Vm *after)
 {
-    /* The last two fields affect which VMs a waiting VM can preempt. */
-    static const char *const fields[] = {
-        "status.allocated",     "status.waiting",   "status.priority",
-        "status.preempting",    "status.turnSince", "status.run.stopRequestedAt",
-        "metadata.annotations",
-    };
-    const json_t *object = after ? after : before;
+    const VmStatus *old = &before->status, *new = &after->status;
+    return !typed_equal(&old->allocated, &new->allocated) ||
+           !typed_equal(&old->waiting, &new->waiting) || old->priority != new->priority ||
+           old->has_priority != new->has_priority ||
+           !typed_equal(&old->preempting, &new->preempting) ||
+           old->has_preempting != new->has_preempting ||
+           g_strcmp0(old->turn_since, new->turn_since) != 0 ||
+           g_strcmp0(old->run.stop_requested_at, new->run.stop_requested_at) != 0 ||
+           !typed_equal(&before->metadata.annotations, &after->metadata.annotations);
+}
+
+static gboolean instance_change_matters(const Instance *before, const Instance *after)
+{
+    return !typed_equal(&before->status.allocated, &after->status.allocated) ||
+           !typed_equal(&before->metadata.annotations, &after->metadata.annotations);
+}
+
+void allocator_notice_change(ResourceAllocator *allocator, const Object *before,
+                             const Object *after)
+{
+    const Object *object = after ? after : before;
     KindId kind = object_kind(object)->id;
     if (kind != KIND_VM && kind != KIND_INSTANCE)
         return;
@@ -257,31 +273,34 @@ void allocator_notice_change(ResourceAllocator *allocator, const json_t *before,
     g_autofree char *key = object_key_for(KIND_VM, object_namespace(object), object_name(object));
     if (!after && kind == KIND_VM)
         allocator_mark_refreshed(allocator, key);
-    gboolean changed = FALSE;
-    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
-        changed |= !json_same_at(before, after, fields[i]);
+    gboolean changed =
+        kind == KIND_VM
+            ? vm_change_matters(OR_EMPTY(as_vm(before)), OR_EMPTY(as_vm(after)))
+            : instance_change_matters(OR_EMPTY(as_instance(before)), OR_EMPTY(as_instance(after)));
     if (!changed)
         return;
 
     const Store *store = allocator->agent->store;
     remove_consumer(allocator, key);
-    add_consumer(allocator, key, store_get(store, key),
-                 store_find(store, KIND_INSTANCE, object_namespace(object), object_name(object)));
+    add_consumer(allocator, key, as_vm(store_get(store, key)),
+                 as_instance(store_find(store, KIND_INSTANCE, object_namespace(object),
+                                        object_name(object))));
     notify_change(allocator);
 }
 
-void allocator_leave_queue(json_t *status)
+void allocator_leave_queue(VmStatus *status)
 {
-    json_put(status, "waiting", NULL);
-    json_put(status, "preempting", NULL);
-    json_put(status, "nominatedGPUs", NULL);
+    typed_clear(&status->waiting);
+    typed_clear(&status->preempting);
+    status->has_preempting = FALSE;
+    typed_clear(&status->nominated_gpus);
 }
 
-json_t *allocator_make_claim(const ResourceAllocator *allocator, ResourceList resources)
+void allocator_write_claim(const ResourceAllocator *allocator, Allocation *claim,
+                           ResourceList resources)
 {
-    json_t *claim = resources_to_json(resources, resources);
-    json_put_text(claim, "hostBootID", allocator->agent->boot_id);
-    return claim;
+    typed_set(claim, &(Allocation){ .host_boot_id = allocator->agent->boot_id });
+    resources_write(claim, resources);
 }
 
 ResourceList allocator_allocated(const ResourceAllocator *allocator)

@@ -1,10 +1,6 @@
 /* Tracks the host resources that each VM holds, and the queue of VMs that wait for resources.
- * It stores nothing itself, and follows these fields of each VM's status:
- *   allocated    the resources that the VM holds; valid only in the host boot that it names
- *   waiting      the resources that the VM needs, and its ticket
- *   priority     orders the queue; the ticket breaks ties
- *   preempting   other VMs are stopping for this one; VMs behind it cannot take what they free
- *   turnSince    the VM has one of the few slots for starting after a host boot
+ * It stores nothing itself, and follows each VM's status. Priority orders the queue, and the ticket
+ * breaks ties. VMs behind one that is preempting cannot take what its victims free.
  * A VM that fits may overtake one that does not. While an instance's VM is being recreated, the
  * instance's own `allocated` reserves the resources. */
 #pragma once
@@ -19,12 +15,12 @@ ResourceAllocator *allocator_new(Agent *agent);
 void allocator_free(ResourceAllocator *allocator);
 
 /* Call for each write to the store. */
-void allocator_notice_change(ResourceAllocator *allocator, const json_t *before,
-                             const json_t *after);
+void allocator_notice_change(ResourceAllocator *allocator, const Object *before,
+                             const Object *after);
 
 /* Call at startup. Until its domain has been refreshed, a VM with no allocation from this host boot
  * delays the VMs of lower priority, or all VMs if it was running. */
-void allocator_await_refresh(ResourceAllocator *allocator, const json_t *vm);
+void allocator_await_refresh(ResourceAllocator *allocator, const Vm *vm);
 void allocator_mark_refreshed(ResourceAllocator *allocator, const char *key);
 
 typedef enum {
@@ -50,10 +46,11 @@ typedef struct {
 AllocationResult allocator_check(ResourceAllocator *allocator, const AllocationRequest *request);
 
 /* Removes the queue and preemption fields from a VM's status. */
-void allocator_leave_queue(json_t *status);
+void allocator_leave_queue(VmStatus *status);
 
-/* Returns a value for `status.allocated` that is valid in this host boot. */
-json_t *allocator_make_claim(const ResourceAllocator *allocator, ResourceList resources);
+/* Replaces `claim`, a status's `allocated`, with one that is valid in this host boot. */
+void allocator_write_claim(const ResourceAllocator *allocator, Allocation *claim,
+                           ResourceList resources);
 
 ResourceList allocator_capacity(ResourceAllocator *allocator);
 ResourceList allocator_allocatable(ResourceAllocator *allocator);

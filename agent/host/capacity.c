@@ -31,32 +31,31 @@ static gint64 count_by_resources(ResourceAllocator *allocator, ResourceList dema
 }
 
 /* Returns the GPUClass of each of the VM's GPUs. */
-static json_t *find_gpu_classes(const Agent *agent, const json_t *vm, GError **error)
+static GPtrArray *find_gpu_classes(const Agent *agent, const Vm *vm, GError **error)
 {
-    g_autoptr(json_t) classes = json_array();
-    size_t i;
-    json_t *entry;
-    json_array_foreach (json_at(vm, "spec.gpus"), i, entry) {
-        const char *name = json_text_at(entry, "gpuClassName");
-        json_t *class = name ? store_find(agent->store, KIND_GPU_CLASS, NULL, name) : NULL;
-        if (json_array_append(classes, class) != 0) {
+    g_autoptr(GPtrArray) classes = g_ptr_array_new();
+    list_foreach (entry, &vm->spec.gpus) {
+        const char *name = entry->gpu_class_name;
+        const Object *class = name ? store_find(agent->store, KIND_GPU_CLASS, NULL, name) : NULL;
+        if (!class) {
             fail(error, ERROR_NOT_FOUND, "gpuclass/%s does not exist", name ? name : "");
             return NULL;
         }
+        g_ptr_array_add(classes, (gpointer) class);
     }
     return g_steal_pointer(&classes);
 }
 
 /* Simulates the allocations, since groups, sets and overlapping classes make a simple sum wrong. */
-static gint64 count_by_gpus(const Agent *agent, const json_t *vm, const json_t *settings,
-                            const json_t *replaced_vm, gint64 max, GError **error)
+static gint64 count_by_gpus(const Agent *agent, const Vm *vm, const Settings *settings,
+                            const Object *replaced_vm, gint64 max, GError **error)
 {
     const GpuScan *scan = agent->gpus->scan;
-    if (!json_array_size(json_at(vm, "spec.gpus")))
+    if (!vm->spec.gpus.len)
         return max;
     if (!scan)
         return fail(error, ERROR_NOT_FOUND, "the host's GPUs are still being listed");
-    g_autoptr(json_t) classes = find_gpu_classes(agent, vm, error);
+    g_autoptr(GPtrArray) classes = find_gpu_classes(agent, vm, error);
     if (!classes)
         return 0;
 
@@ -78,17 +77,18 @@ static gint64 count_by_gpus(const Agent *agent, const json_t *vm, const json_t *
     return max;
 }
 
-static gint64 count_machines(const Agent *agent, const json_t *vm, gint64 max, GError **error)
+static gint64 count_machines(const Agent *agent, const Vm *vm, gint64 max, GError **error)
 {
-    json_t *class = store_find(agent->store, KIND_VM_CLASS, NULL, sizing_class_name(vm));
-    if (!condition_is_true(json_at(class, "status"), "Ready"))
+    const VmClass *class =
+        as_vm_class(store_find(agent->store, KIND_VM_CLASS, NULL, sizing_class_name(vm)));
+    if (!condition_is_true(class, "Ready"))
         return fail(error, ERROR_NOT_FOUND, "virtualmachineclass/%s %s", sizing_class_name(vm),
                     class ? "is not ready" : "does not exist");
     g_autofree char *blocker = placement_blocker(store_host(agent->store), vm, class, TRUE);
     if (blocker)
         return fail(error, ERROR_FORBIDDEN, "%s", blocker);
 
-    g_autoptr(json_t) settings = settings_of(vm, class, 0);
+    g_autoptr(Settings) settings = settings_of(vm, class, 0);
     g_autoptr(GError) resource_error = NULL;
     gint64 by_resources = count_by_resources(
         agent->allocator, resources_of_run(settings, agent->config), max, &resource_error);
@@ -98,13 +98,14 @@ static gint64 count_machines(const Agent *agent, const json_t *vm, gint64 max, G
     return count;
 }
 
-gint64 capacity_count(const Agent *agent, const json_t *class_spec, gint64 max, GError **blocker)
+gint64 capacity_count(const Agent *agent, const InstanceClassSpec *class_spec, gint64 max,
+                      GError **blocker)
 {
-    g_autoptr(json_t) vm = expand_sample_machine(class_spec);
+    g_autoptr(Vm) vm = expand_sample_machine(class_spec);
     return count_machines(agent, vm, max, blocker);
 }
 
-gboolean capacity_check_gpus(const Agent *agent, const json_t *vm, const json_t *settings,
+gboolean capacity_check_gpus(const Agent *agent, const Vm *vm, const Settings *settings,
                              GError **error)
 {
     g_autofree char *key = object_key(vm);

@@ -1,53 +1,72 @@
 #include "agent/host/gpu_claims.h"
 
-#include "api/object.h"
-
-const char *const gpu_claim_fields[] = { "gpus",          "nvSwitches",    "reservedGPUs",
-                                         "returningGPUs", "nominatedGPUs", NULL };
-
-json_t *gpu_claims_list(const json_t *status)
+gboolean gpu_claims_exist(const VmStatus *status)
 {
-    json_t *claims = json_array();
-    json_array_extend(claims, json_at(status, "gpus"));
-    json_array_extend(claims, json_at(status, "nvSwitches"));
+    return status->gpus.len || status->nv_switches.len || status->reserved_gpus.len ||
+           status->returning_gpus.len || status->nominated_gpus.len;
+}
+
+GPtrArray *gpu_claims_list(const VmStatus *status)
+{
+    GPtrArray *claims = g_ptr_array_new();
+    list_foreach (claim, &status->gpus)
+        g_ptr_array_add(claims, (gpointer)claim);
+    list_foreach (claim, &status->nv_switches)
+        g_ptr_array_add(claims, (gpointer)claim);
     return claims;
 }
 
-json_t *gpu_claims_attached(const json_t *status)
+static void add_all(TextList *addresses, const TextList *more)
 {
-    g_autoptr(json_t) claims = gpu_claims_list(status);
-    json_t *addresses = json_array();
-    size_t i;
-    json_t *claim;
-    json_array_foreach (claims, i, claim) {
-        if (json_at(claim, "replacedBy"))
+    list_foreach (address, more)
+        texts_add(addresses, *address);
+}
+
+static void add_claimed(TextList *addresses, const GpuClaimList *claims)
+{
+    list_foreach (claim, claims) {
+        if (claim->replaced_by)
             continue;
-        json_array_append(addresses, json_at(claim, "address"));
-        json_array_extend(addresses, json_at(claim, "companions"));
+        texts_add(addresses, claim->address);
+        add_all(addresses, &claim->companions);
     }
+}
+
+TextList *gpu_claims_attached(const VmStatus *status)
+{
+    TextList *addresses = g_new0(TextList, 1);
+    add_claimed(addresses, &status->gpus);
+    add_claimed(addresses, &status->nv_switches);
     return addresses;
 }
 
-json_t *gpu_claims_held(const json_t *status)
+TextList *gpu_claims_held(const VmStatus *status)
 {
-    json_t *addresses = gpu_claims_attached(status);
-    json_array_extend(addresses, json_at(status, "reservedGPUs"));
-    json_array_extend(addresses, json_at(status, "returningGPUs"));
+    TextList *addresses = gpu_claims_attached(status);
+    add_all(addresses, &status->reserved_gpus);
+    add_all(addresses, &status->returning_gpus);
     return addresses;
 }
 
-static json_t *new_claim(const PciFunction *function, json_t *class_name)
+static void add_claim(GpuClaimList *claims, const PciFunction *function, const char *class_name)
 {
-    return json_pack("{s:s, s:O*, s:s, s:s*, s:i, s:s, s:o}", "address", function->address,
-                     "gpuClassName", class_name, "pciID", function->id, "name", function->name,
-                     "numaNode", function->numa_node, "busPath", function->bus_path, "companions",
-                     pci_addresses(function->companions));
+    g_autoptr(TextList) companions = pci_addresses(function->companions);
+    GpuClaim claim = {
+        .address = function->address,
+        .gpu_class_name = class_name,
+        .pci_id = function->id,
+        .name = function->name,
+        .numa_node = function->numa_node,
+        .bus_path = function->bus_path,
+        .companions = *companions,
+    };
+    list_append(claims, &claim);
 }
 
-void gpu_claims_write(json_t *status, const json_t *wanted, const GpuChoice *choice)
+void gpu_claims_write(VmStatus *status, const GpuRefList *wanted, const GpuChoice *choice)
 {
-    json_put(status, "gpus", NULL);
-    json_put(status, "nvSwitches", NULL);
+    typed_clear(&status->gpus);
+    typed_clear(&status->nv_switches);
     if (!choice)
         return;
     g_autoptr(GPtrArray) cards = gpu_choice_cards(choice);
@@ -55,43 +74,40 @@ void gpu_claims_write(json_t *status, const json_t *wanted, const GpuChoice *cho
         unsigned entry = 0;
         while (entry < choice->count && choice->gpus[entry] != cards->pdata[i])
             entry++;
-        json_t *class_name = json_at(json_array_get(wanted, entry), "gpuClassName");
-        json_array_append_new(json_ensure_array(status, class_name ? "gpus" : "nvSwitches"),
-                              new_claim(cards->pdata[i], class_name));
+        const char *class_name = entry < wanted->len ? wanted->items[entry].gpu_class_name : NULL;
+        add_claim(class_name ? &status->gpus : &status->nv_switches, cards->pdata[i], class_name);
     }
 }
 
-gboolean gpu_claim_is_for(const json_t *claim, const PciFunction *function)
+gboolean gpu_claim_is_for(const GpuClaim *claim, const PciFunction *function)
 {
-    return json_text_is(claim, "pciID", function->id) &&
-           json_text_is(claim, "busPath", function->bus_path);
+    return g_strcmp0(claim->pci_id, function->id) == 0 &&
+           g_strcmp0(claim->bus_path, function->bus_path) == 0;
 }
 
-const PciFunction *gpu_claim_find(const json_t *claim, const GpuInventory *inventory)
+const PciFunction *gpu_claim_find(const GpuClaim *claim, const GpuInventory *inventory)
 {
-    const PciFunction *function = gpu_inventory_find(inventory, json_text_at(claim, "address"));
+    const PciFunction *function = gpu_inventory_find(inventory, claim->address);
     return function && gpu_claim_is_for(claim, function) ? function : NULL;
 }
 
-void gpu_claims_add(GpuUses *uses, const json_t *vm, const json_t *addresses)
+void gpu_claims_add(GpuUses *uses, const Vm *vm, const TextList *addresses)
 {
     g_autofree char *name = g_strconcat(object_namespace(vm), "/", object_name(vm), NULL);
-    size_t i;
-    json_t *address;
-    json_array_foreach (addresses, i, address)
-        gpu_uses_add(uses, USE_MACHINE, json_string_value(address), name);
+    list_foreach (address, addresses)
+        gpu_uses_add(uses, USE_MACHINE, *address, name);
 }
 
 void gpu_claims_collect(GpuUses *uses, const GPtrArray *objects)
 {
     for (guint i = 0; i < objects->len; i++) {
-        const json_t *object = objects->pdata[i];
-        KindId kind = object_kind(object)->id;
-        g_autoptr(json_t) held = gpu_claims_held(json_at(object, "status"));
-        if (kind == KIND_VM)
-            gpu_claims_add(uses, object, held);
-        if (kind == KIND_GPU_QUARANTINE)
-            gpu_uses_add(uses, USE_QUARANTINE, json_text_at(object, "spec.address"),
-                         json_text_at(object, "spec.reason"));
+        const Object *object = objects->pdata[i];
+        if (object->kind->id == KIND_VM) {
+            g_autoptr(TextList) held = gpu_claims_held(&as_vm(object)->status);
+            gpu_claims_add(uses, as_vm(object), held);
+        } else if (object->kind->id == KIND_GPU_QUARANTINE) {
+            const GpuQuarantineSpec *spec = &as_gpu_quarantine(object)->spec;
+            gpu_uses_add(uses, USE_QUARANTINE, spec->address, spec->reason);
+        }
     }
 }

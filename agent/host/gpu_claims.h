@@ -1,37 +1,34 @@
-/* Reads and writes a VM's claims on PCI functions, which are in these fields of its status:
- *   gpus, nvSwitches   the devices of the current run, or of the next run if the VM is off
- *   reservedGPUs       addresses that the VM has claimed ahead of a restart
- *   returningGPUs      addresses that it no longer needs, until their host drivers are rebound
- *   nominatedGPUs      addresses that it is preempting other VMs for; these hold nothing
- * A claim with `replacedBy` holds nothing, because another device has taken its address. */
+/* Reads and writes a VM's claims on PCI functions, which are in its status. Nominated addresses
+ * hold nothing. Nor does a claim with `replacedBy`, because another device has taken its address.
+ */
 #pragma once
 
 #include "agent/config/config.h"
 #include "gpu/allocate.h"
 
-/* The names of the fields above, NULL-terminated. */
-extern const char *const gpu_claim_fields[];
+/* Checks whether the VM holds or has nominated any function, and so is in GPU_CLAIMS_INDEX. */
+gboolean gpu_claims_exist(const VmStatus *status);
 
-/* Returns the entries of `gpus` and `nvSwitches`. */
-json_t *gpu_claims_list(const json_t *status);
+/* Returns pointers to the GpuClaims in `gpus` and `nvSwitches`. */
+GPtrArray *gpu_claims_list(const VmStatus *status);
 
 /* Returns the addresses that `gpus` and `nvSwitches` hold, including companion functions. */
-json_t *gpu_claims_attached(const json_t *status);
+TextList *gpu_claims_attached(const VmStatus *status);
 
 /* Like gpu_claims_attached, plus the reserved and returning addresses. */
-json_t *gpu_claims_held(const json_t *status);
+TextList *gpu_claims_held(const VmStatus *status);
 
 /* Sets `gpus` and `nvSwitches`, or removes them if `choice` is NULL. `wanted` is `spec.gpus`. */
-void gpu_claims_write(json_t *status, const json_t *wanted, const GpuChoice *choice);
+void gpu_claims_write(VmStatus *status, const GpuRefList *wanted, const GpuChoice *choice);
 
 /* Checks whether the function is the claimed device, even if its address has changed. */
-gboolean gpu_claim_is_for(const json_t *claim, const PciFunction *function);
+gboolean gpu_claim_is_for(const GpuClaim *claim, const PciFunction *function);
 
 /* Returns the claimed function, or NULL if its address has no device or a different one. */
-const PciFunction *gpu_claim_find(const json_t *claim, const GpuInventory *inventory);
+const PciFunction *gpu_claim_find(const GpuClaim *claim, const GpuInventory *inventory);
 
 /* Records in `uses` that the VM uses these addresses. */
-void gpu_claims_add(GpuUses *uses, const json_t *vm, const json_t *addresses);
+void gpu_claims_add(GpuUses *uses, const Vm *vm, const TextList *addresses);
 
 /* Adds the addresses that VMs hold or that are quarantined. `objects` may be of any kinds. */
 void gpu_claims_collect(GpuUses *uses, const GPtrArray *objects);

@@ -6,12 +6,10 @@
 #include "vm/settings.h"
 
 /* Returns the GPUs that the VM already claims. After a bus renumbering, the bus path finds them. */
-static GPtrArray *find_claimed_gpus(const json_t *vm, const GpuInventory *inventory)
+static GPtrArray *find_claimed_gpus(const Vm *vm, const GpuInventory *inventory)
 {
     GPtrArray *kept = g_ptr_array_new();
-    size_t i;
-    json_t *claim;
-    json_array_foreach (json_at(vm, "status.gpus"), i, claim) {
+    list_foreach (claim, &vm->status.gpus) {
         const PciFunction *gpu = gpu_claim_find(claim, inventory);
         for (guint j = 0; !gpu && j < inventory->gpus->len; j++)
             if (gpu_claim_is_for(claim, inventory->gpus->pdata[j]))
@@ -22,14 +20,14 @@ static GPtrArray *find_claimed_gpus(const json_t *vm, const GpuInventory *invent
     return kept;
 }
 
-GpuPlan gpu_plan(const Config *config, const json_t *vm, const json_t *settings,
-                 const json_t *classes, const GpuInventory *inventory, const GpuUses *uses,
+GpuPlan gpu_plan(const Config *config, const Vm *vm, const Settings *settings,
+                 const GPtrArray *classes, const GpuInventory *inventory, const GpuUses *uses,
                  const GpuHost *host)
 {
     g_autoptr(GPtrArray) kept = find_claimed_gpus(vm, inventory);
     GpuRequest request = { .kept = kept, .sets = config->gpu_sets };
-    for (; request.count < MIN(json_array_size(classes), MAX_GPUS); request.count++)
-        request.classes[request.count] = gpu_class_read(json_array_get(classes, request.count));
+    for (; request.count < MIN(classes->len, MAX_GPUS); request.count++)
+        request.classes[request.count] = classes->pdata[request.count];
 
     GpuPlan plan = { 0 };
     g_autoptr(GpuChoice) choice = gpu_allocate(inventory, uses, &request, &plan.blocker);
@@ -39,8 +37,8 @@ GpuPlan gpu_plan(const Config *config, const json_t *vm, const json_t *settings,
     GpuGuest guest = {
         .cores = settings_cores(settings),
         .memory_kib = settings_memory_kib(settings),
-        .efi = !json_text_is(settings, "bootloader", "BIOS"),
-        .hugepage_kib = quantity_bytes(json_text_at(settings, "hugepages")) / KIB,
+        .efi = settings->bootloader != BOOTLOADER_BIOS,
+        .hugepage_kib = quantity_bytes(settings->hugepages) / KIB,
     };
     plan.guest_topology = gpu_plan_topology(cards, &guest, host, &plan.blocker);
     plan.choice = plan.guest_topology ? g_steal_pointer(&choice) : NULL;

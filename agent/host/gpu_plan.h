@@ -14,8 +14,8 @@ typedef struct {
 
 /* Chooses the GPUs, and keeps those that the VM's status already claims where possible. `classes`
  * has the GPUClass for each entry of `spec.gpus`. Reads nothing from the host. */
-GpuPlan gpu_plan(const Config *config, const json_t *vm, const json_t *settings,
-                 const json_t *classes, const GpuInventory *inventory, const GpuUses *uses,
+GpuPlan gpu_plan(const Config *config, const Vm *vm, const Settings *settings,
+                 const GPtrArray *classes, const GpuInventory *inventory, const GpuUses *uses,
                  const GpuHost *host);
 
 void gpu_plan_clear(GpuPlan *plan);

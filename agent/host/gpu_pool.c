@@ -1,9 +1,11 @@
 #include "agent/host/gpu_pool.h"
 
 #include "agent/host/gpu_claims.h"
+#include "agent/host/indexes.h"
 #include "agent/runtime/admission.h"
 #include "agent/runtime/enqueue.h"
 #include "agent/runtime/events.h"
+#include "agent/runtime/reconcile.h"
 #include "vm/libvirt/hostdevs.h"
 
 enum {
@@ -37,7 +39,7 @@ static gboolean run_scan(gpointer data, GCancellable *cancellable G_GNUC_UNUSED,
 
 GPtrArray *gpu_pool_claimants(const GpuPool *pool)
 {
-    GPtrArray *objects = store_list_having(pool->agent->store, KIND_VM, gpu_claim_fields);
+    GPtrArray *objects = list_indexed(pool->agent, GPU_CLAIMS_INDEX);
     g_ptr_array_extend_and_steal(objects,
                                  store_list(pool->agent->store, KIND_GPU_QUARANTINE, NULL));
     return objects;
@@ -101,15 +103,20 @@ void gpu_pool_notice_domains(GpuPool *pool)
         gpu_pool_rescan(pool);
 }
 
-void gpu_pool_notice_change(Agent *agent, const json_t *before, const json_t *after)
+static gboolean claims_differ(const Vm *before, const Vm *after)
+{
+    const VmStatus *old = &OR_EMPTY(before)->status, *new = &OR_EMPTY(after)->status;
+    g_autoptr(TextList) held_before = gpu_claims_held(old);
+    g_autoptr(TextList) held_after = gpu_claims_held(new);
+    return !typed_equal(held_before, held_after) ||
+           !typed_equal(&old->nominated_gpus, &new->nominated_gpus);
+}
+
+void gpu_pool_notice_change(Agent *agent, const Object *before, const Object *after)
 {
     KindId kind = object_kind(after ? after : before)->id;
-    if (kind != KIND_VM && kind != KIND_GPU_QUARANTINE)
-        return;
-    g_autoptr(json_t) held_before = gpu_claims_held(json_at(before, "status"));
-    g_autoptr(json_t) held_after = gpu_claims_held(json_at(after, "status"));
-    if (kind == KIND_GPU_QUARANTINE || !json_same(held_before, held_after) ||
-        !json_same_at(before, after, "status.nominatedGPUs"))
+    if (kind == KIND_GPU_QUARANTINE ||
+        (kind == KIND_VM && claims_differ(as_vm(before), as_vm(after))))
         enqueue_followers_by_priority(agent, GPU_POOL_TARGET);
 }
 
@@ -145,9 +152,10 @@ static void quarantine_function(gpointer address, gpointer reason, gpointer agen
 {
     g_autofree char *name = g_strdelimit(g_strdup(address), ":", '-');
     g_autofree char *text = g_utf8_make_valid(reason, (gssize)strnlen(reason, MAX_REASON_BYTES));
-    g_autoptr(json_t) quarantine = object_new(KIND_GPU_QUARANTINE, NULL, name);
+    g_autoptr(GpuQuarantine) quarantine =
+        as_gpu_quarantine(object_new(KIND_GPU_QUARANTINE, NULL, name));
     g_autoptr(Problems) problems = problems_new();
-    json_put(quarantine, "spec", json_pack("{s:s, s:s}", "address", address, "reason", text));
+    typed_set(&quarantine->spec, &(GpuQuarantineSpec){ .address = address, .reason = text });
     if (!admit_create(agent, quarantine, problems, NULL))
         return;
     store_put(((Agent *)agent)->store, quarantine);

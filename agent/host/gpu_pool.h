@@ -27,7 +27,7 @@ void gpu_pool_rescan(GpuPool *pool);
 void gpu_pool_notice_domains(GpuPool *pool);
 
 /* Call for each write to the store. */
-void gpu_pool_notice_change(Agent *agent, const json_t *before, const json_t *after);
+void gpu_pool_notice_change(Agent *agent, const Object *before, const Object *after);
 
 /* Checks that the scan is complete and up to date. A GPU may be claimed only then. */
 gboolean gpu_pool_is_current(const GpuPool *pool);

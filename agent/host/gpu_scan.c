@@ -30,18 +30,15 @@ gboolean gpu_scan_found_users(const GpuScan *scan)
     return (scan->hostdevs && scan->hostdevs->len) || g_hash_table_size(scan->processes);
 }
 
-static void drop_machine(GpuScan *scan, const json_t *vm)
+static void drop_machine(GpuScan *scan, const Vm *vm)
 {
     for (guint i = scan->hostdevs ? scan->hostdevs->len : 0; i-- > 0;)
         if (g_str_equal(((Hostdev *)scan->hostdevs->pdata[i])->domain_uuid, object_uid(vm)))
             g_ptr_array_remove_index(scan->hostdevs, i);
 
-    g_autoptr(json_t) held = gpu_claims_held(json_at(vm, "status"));
-    size_t i;
-    json_t *address;
-    json_array_foreach (held, i, address) {
-        const PciFunction *function =
-            gpu_inventory_find(scan->inventory, json_string_value(address));
+    g_autoptr(TextList) held = gpu_claims_held(&vm->status);
+    list_foreach (address, held) {
+        const PciFunction *function = gpu_inventory_find(scan->inventory, *address);
         if (function && pci_is_on_vfio(function))
             g_hash_table_remove(scan->processes, function->address);
     }

@@ -169,7 +169,7 @@ Nat *nat_new(Agent *agent, Network *network)
 {
     Nat *nat = g_new(Nat, 1);
     *nat = (Nat){ agent, network, .timer = timer_new(check_again, nat) };
-    const char *recorded = json_text_at(store_host(agent->store), "status.network.subnet");
+    const char *recorded = OR_EMPTY(store_host(agent->store))->status.network.subnet;
     if (recorded && !subnet_parse(recorded, &nat->kept, NULL))
         nat->kept = (Subnet){ 0 };
 
@@ -204,30 +204,32 @@ Subnet nat_expected_subnet(const Agent *agent)
                                                   : agent->hypervisor->nat->kept;
 }
 
-void nat_report_wait(const Agent *agent, json_t *status)
+void nat_report_wait(const Agent *agent, MutableObject any)
 {
     const Nat *nat = agent->hypervisor->nat;
-    status_report(status, "Pending", "NetworkNotReady", nat->tip, "%s",
+    status_report(any, REASON_NETWORK_NOT_READY, nat->tip, "%s",
                   nat->failure.cause ? nat->failure.cause
                                      : "libvirt has yet to report the NAT network's subnet");
 }
 
-gboolean nat_report_host(const Agent *agent, json_t *status)
+gboolean nat_report_host(const Agent *agent, Host *host)
 {
     const Nat *nat = agent->hypervisor->nat;
     g_autofree char *subnet = subnet_is_known(nat->kept) ? subnet_format(nat->kept) : NULL;
     if (agent->config->bridge) {
-        condition_remove(status, CONDITION);
-        json_put(status, "network", NULL);
+        condition_remove(host, CONDITION);
+        typed_clear(&host->status.network);
         return TRUE;
     }
     if (!subnet_is_known(nat_subnet(agent)) && !nat->failure.cause)
         return TRUE;
 
-    json_put(status, "network", json_pack("{s:s*, s:b}", "subnet", subnet, "active", nat->active));
-    condition_set(status, CONDITION, !nat->failure.cause,
-                  nat->failure.cause ? "NetworkNotReady" : CONDITION, nat->failure.cause);
+    typed_set(&host->status.network,
+              &(HostNetwork){ .subnet = subnet, .active = nat->active, .has_active = TRUE });
+    condition_set(host, CONDITION, !nat->failure.cause,
+                  nat->failure.cause ? reason_name(REASON_NETWORK_NOT_READY) : CONDITION,
+                  nat->failure.cause);
     if (nat->failure.cause)
-        status_report(status, "Ready", "NetworkNotReady", nat->tip, "%s", nat->failure.cause);
+        status_report(host, REASON_NETWORK_NOT_READY, nat->tip, "%s", nat->failure.cause);
     return !nat->failure.cause;
 }

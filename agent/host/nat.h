@@ -19,10 +19,10 @@ Subnet nat_subnet(const Agent *agent);
 Subnet nat_expected_subnet(const Agent *agent);
 
 /* Reports that the subnet is unknown. VMs and addresses are enqueued once it is known. */
-void nat_report_wait(const Agent *agent, json_t *status);
+void nat_report_wait(const Agent *agent, MutableObject any);
 
 /* Sets the Host's `network` and NetworkReady. On a failure, sets the summary and returns FALSE. */
-gboolean nat_report_host(const Agent *agent, json_t *status);
+gboolean nat_report_host(const Agent *agent, Host *host);
 
 /* A check of the network that runs on each new connection to libvirt, before any VM can start.
  * nat_check_new returns NULL if none is needed, and the other functions accept NULL. Only

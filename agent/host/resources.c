@@ -5,18 +5,19 @@
 #include "base/text.h"
 #include "vm/settings.h"
 
-ResourceList resources_of_run(const json_t *settings, const Config *config)
+ResourceList resources_of_run(const Settings *settings, const Config *config)
 {
-    const char *fraction = json_text_at(settings, "cpu.coreFraction");
+    settings = OR_EMPTY(settings);
+    const char *fraction = settings->cpu.core_fraction;
     ResourceList resources = resources_of_size((MachineSize){
         .cores = settings_cores(settings),
         .percent = fraction ? (unsigned)text_number_after(fraction, "") : 100,
-        .memory_bytes = quantity_bytes(json_text_at(settings, "memory.size")),
-        .dedicated = json_at(settings, "dedicatedCores") != NULL,
-        .hugepages = json_text_at(settings, "hugepages"),
+        .memory_bytes = quantity_bytes(settings->memory.size),
+        .dedicated = settings->dedicated_cores,
+        .hugepages = settings->hugepages,
     });
     /* VFIO pins every page, so the weight cancels the memory overcommit for a VM with GPUs. */
-    double weight = json_at(settings, "gpus") ? config->host.memory_overcommit : 1;
+    double weight = settings->gpus.len ? config->host.memory_overcommit : 1;
     resources.of[RESOURCE_MEMORY] =
         quantity_round_up((gint64)((double)resources.of[RESOURCE_MEMORY] * weight), MIB);
     return resources;

@@ -4,8 +4,9 @@
 #include "agent/config/config.h"
 #include "model/resources.h"
 
-/* Returns the host resources that a VM with these settings needs, including QEMU's overhead. */
-ResourceList resources_of_run(const json_t *settings, const Config *config);
+/* Returns the host resources that a VM with these settings needs, including QEMU's overhead.
+ * `settings` may be NULL. */
+ResourceList resources_of_run(const Settings *settings, const Config *config);
 
 /* Returns the host's capacity, as the kernel currently reports it. */
 ResourceList resources_of_host(const Config *config);

@@ -17,7 +17,7 @@ gboolean shutdown_is_in_progress(const Agent *agent)
     return g_strcmp0(boot_id, agent->boot_id) == 0;
 }
 
-void shutdown_notice_change(Agent *agent, const json_t *before, const json_t *after)
+void shutdown_notice_change(Agent *agent, const Object *before, const Object *after)
 {
     if (object_kind(after ? after : before)->id == KIND_HOST &&
         g_strcmp0(object_annotation(before, SHUTDOWN_ANNOTATION),

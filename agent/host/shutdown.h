@@ -12,4 +12,4 @@ char *shutdown_read_boot_id(GError **error);
 gboolean shutdown_is_in_progress(const Agent *agent);
 
 /* Call for each write to the store. */
-void shutdown_notice_change(Agent *agent, const json_t *before, const json_t *after);
+void shutdown_notice_change(Agent *agent, const Object *before, const Object *after);

@@ -59,15 +59,15 @@ static void write_work(Exposition *out, const Agent *agent)
                  (double)store_failed_commits(agent->store));
 }
 
-static void write_phases(Exposition *out, const Kind *kind, json_t *counts)
+static void write_phases(Exposition *out, const Kind *kind, const gint64 *counts)
 {
-    const char *phase;
-    json_t *count;
-    json_object_foreach (counts, phase, count)
-        expose_sample(out, json_number_value(count), "kind", kind->name, "phase", phase, NULL);
+    for (int phase = 0; phase < PHASE_COUNT; phase++)
+        if (counts[phase])
+            expose_sample(out, (double)counts[phase], "kind", kind->name, "phase",
+                          phase_name(phase), NULL);
 }
 
-void metrics_write_agent(Exposition *out, const Agent *agent, json_t *const *phases)
+void metrics_write_agent(Exposition *out, const Agent *agent, const PhaseCounts *phases)
 {
     expose_family(out, "dvpnode_build_info", "The agent's version.");
     expose_sample(out, 1, "version", DVPNODE_VERSION, NULL);
@@ -79,5 +79,5 @@ void metrics_write_agent(Exposition *out, const Agent *agent, json_t *const *pha
     write_work(out, agent);
     expose_family(out, "dvpnode_objects", "Objects by kind and phase.");
     for (const Kind *kind = kinds; kind < kinds + KIND_COUNT; kind++)
-        write_phases(out, kind, phases[kind->id]);
+        write_phases(out, kind, phases->of[kind->id]);
 }

@@ -40,9 +40,9 @@ static CollectJobData *job_data_new(const Agent *agent)
         (CollectJobData){ agent->config->libvirt_uri, g_ptr_array_new_with_free_func(g_free) };
     g_autoptr(GPtrArray) classes = store_list(agent->store, KIND_STORAGE_CLASS, NULL);
     for (guint i = 0; i < classes->len; i++) {
-        const json_t *status = json_at(classes->pdata[i], "status");
-        if (condition_is_true(status, "Ready"))
-            g_ptr_array_add(job_data->dirs, g_strdup(json_text_at(status, "path")));
+        const StorageClass *class = classes->pdata[i];
+        if (condition_is_true(class, "Ready"))
+            g_ptr_array_add(job_data->dirs, g_strdup(class->status.path));
     }
     return job_data;
 }

@@ -1,7 +1,9 @@
 /* Metrics of the host's GPUs, and of the VMs that claim them. */
 #include "agent/host/gpu_claims.h"
 #include "agent/host/gpu_pool.h"
+#include "agent/host/indexes.h"
 #include "agent/metrics/page.h"
+#include "agent/runtime/reconcile.h"
 
 static void write_devices(Exposition *out, const GpuPool *pool)
 {
@@ -20,51 +22,48 @@ static void write_devices(Exposition *out, const GpuPool *pool)
     for (guint i = 0; i < gpus->len; i++) {
         const PciFunction *gpu = gpus->pdata[i];
         g_autoptr(GpuBlocker) blocker = gpu_find_blocker(gpu, uses);
-        expose_sample(out, 1, "address", gpu->address, "state", blocker ? blocker->state : "Free",
-                      NULL);
+        expose_sample(out, 1, "address", gpu->address, "state", gpu_state_name(blocker), NULL);
     }
 }
 
 /* Returns the role in which the VM holds the PCI address. */
-static const char *role_of(const json_t *status, const char *address, const char **class_name)
+static const char *role_of(const VmStatus *status, const char *address, const char **class_name)
 {
-    g_autoptr(json_t) claims = gpu_claims_list(status);
-    size_t i;
-    json_t *claim;
-    json_array_foreach (claims, i, claim) {
-        if (json_text_is(claim, "address", address) && !json_at(claim, "replacedBy")) {
-            *class_name = json_text_at(claim, "gpuClassName");
+    g_autoptr(GPtrArray) claims = gpu_claims_list(status);
+    for (guint i = 0; i < claims->len; i++) {
+        const GpuClaim *claim = claims->pdata[i];
+        if (g_strcmp0(claim->address, address) == 0 && !claim->replaced_by) {
+            *class_name = claim->gpu_class_name;
             return *class_name ? "gpu" : "nvswitch";
         }
     }
-    return json_array_has_text(json_at(status, "reservedGPUs"), address)    ? "reserved"
-           : json_array_has_text(json_at(status, "returningGPUs"), address) ? "returning"
-                                                                            : "companion";
+    return texts_contain(&status->reserved_gpus, address)    ? "reserved"
+           : texts_contain(&status->returning_gpus, address) ? "returning"
+                                                             : "companion";
 }
 
-static void write_claims(Exposition *out, const json_t *vm)
+static void write_claims(Exposition *out, const Vm *vm)
 {
-    const json_t *status = json_at(vm, "status");
-    g_autoptr(json_t) held = gpu_claims_held(status);
+    g_autoptr(TextList) held = gpu_claims_held(&vm->status);
     g_autoptr(GHashTable) written = g_hash_table_new(g_str_hash, g_str_equal);
-    size_t i;
-    json_t *item;
-    json_array_foreach (held, i, item) {
-        const char *address = json_string_value(item), *class_name = NULL;
-        const char *role = role_of(status, address, &class_name);
+    list_foreach (item, held) {
+        const char *address = *item, *class_name = NULL;
+        const char *role = role_of(&vm->status, address, &class_name);
         if (g_hash_table_add(written, (gpointer)address))
             expose_sample(out, 1, "address", address, "namespace", object_namespace(vm), "name",
                           object_name(vm), "role", role, "gpu_class", class_name, NULL);
     }
 }
 
-static void write_classes(Exposition *out, const Agent *agent, const char *field)
+static void write_classes(Exposition *out, const Agent *agent, gboolean only_free)
 {
     g_autoptr(GPtrArray) classes = store_list(agent->store, KIND_GPU_CLASS, NULL);
-    for (guint i = 0; i < classes->len; i++)
-        if (json_at(classes->pdata[i], field))
-            expose_sample(out, (double)json_integer_at(classes->pdata[i], field), "gpu_class",
-                          object_name(classes->pdata[i]), NULL);
+    for (guint i = 0; i < classes->len; i++) {
+        const GpuClass *class = classes->pdata[i];
+        if (only_free ? class->status.has_free : class->status.has_total)
+            expose_sample(out, (double)(only_free ? class->status.free : class->status.total),
+                          "gpu_class", object_name(class), NULL);
+    }
 }
 
 void metrics_write_gpus(Exposition *out, const Agent *agent)
@@ -72,7 +71,7 @@ void metrics_write_gpus(Exposition *out, const Agent *agent)
     if (agent->gpus->scan)
         write_devices(out, agent->gpus);
 
-    g_autoptr(GPtrArray) machines = store_list_having(agent->store, KIND_VM, gpu_claim_fields);
+    g_autoptr(GPtrArray) machines = list_indexed(agent, GPU_CLAIMS_INDEX);
     expose_family(out, "dvpnode_gpu_claim", "A PCI function that a VM holds.");
     for (guint i = 0; i < machines->len; i++)
         write_claims(out, machines->pdata[i]);
@@ -80,12 +79,12 @@ void metrics_write_gpus(Exposition *out, const Agent *agent)
     g_autoptr(GPtrArray) quarantines = store_list(agent->store, KIND_GPU_QUARANTINE, NULL);
     expose_family(out, "dvpnode_gpu_quarantine", "A PCI function that is quarantined.");
     for (guint i = 0; i < quarantines->len; i++)
-        expose_sample(out, 1, "address", json_text_at(quarantines->pdata[i], "spec.address"),
+        expose_sample(out, 1, "address", as_gpu_quarantine(quarantines->pdata[i])->spec.address,
                       "quarantine", object_name(quarantines->pdata[i]), NULL);
 
     expose_family(out, "dvpnode_gpu_class_devices", "GPUs that the class selects.");
-    write_classes(out, agent, "status.total");
+    write_classes(out, agent, FALSE);
     expose_family(out, "dvpnode_gpu_class_devices_free",
                   "GPUs of the class that can be allocated.");
-    write_classes(out, agent, "status.free");
+    write_classes(out, agent, TRUE);
 }

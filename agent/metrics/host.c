@@ -41,7 +41,7 @@ static void write_space(Exposition *out, const GPtrArray *classes, GHashTable *s
                         gboolean only_free)
 {
     for (guint i = 0; space && i < classes->len; i++) {
-        const char *path = json_text_at(classes->pdata[i], "status.path");
+        const char *path = as_storage_class(classes->pdata[i])->status.path;
         const struct statvfs *found = path ? g_hash_table_lookup(space, path) : NULL;
         if (found)
             expose_sample(out,
@@ -51,13 +51,13 @@ static void write_space(Exposition *out, const GPtrArray *classes, GHashTable *s
     }
 }
 
-static void write_capacity(json_t *disk, gpointer out)
+static void write_capacity(Exposition *out, const Volume *disk)
 {
-    const char *capacity = json_text_at(disk, "status.capacity");
+    const char *capacity = disk->status.capacity;
     if (capacity)
         expose_sample(out, (double)quantity_bytes(capacity), "namespace", object_namespace(disk),
-                      "disk", object_name(disk), "storage_class",
-                      json_text_at(disk, "status.storageClassName"), NULL);
+                      "disk", object_name(disk), "storage_class", disk->status.storage_class_name,
+                      NULL);
 }
 
 static void write_storage(Exposition *out, const Agent *agent, GHashTable *space)
@@ -66,8 +66,8 @@ static void write_storage(Exposition *out, const Agent *agent, GHashTable *space
     expose_family(out, "dvpnode_storage_ready",
                   "Whether the storage class's directory is available.");
     for (guint i = 0; i < classes->len; i++)
-        expose_sample(out, condition_is_true(json_at(classes->pdata[i], "status"), "Ready"),
-                      "storage_class", object_name(classes->pdata[i]), NULL);
+        expose_sample(out, condition_is_true(classes->pdata[i], "Ready"), "storage_class",
+                      object_name(classes->pdata[i]), NULL);
     expose_family(out, "dvpnode_storage_size_bytes",
                   "The size of the storage class's file system.");
     write_space(out, classes, space, FALSE);
@@ -75,7 +75,9 @@ static void write_storage(Exposition *out, const Agent *agent, GHashTable *space
     write_space(out, classes, space, TRUE);
 
     expose_family(out, "dvpnode_disk_capacity_bytes", "The size of a disk, as its guest sees it.");
-    store_walk(agent->store, KIND_DISK, write_capacity, out);
+    g_autoptr(GPtrArray) disks = store_list(agent->store, KIND_DISK, NULL);
+    for (guint i = 0; i < disks->len; i++)
+        write_capacity(out, disks->pdata[i]);
 }
 
 void metrics_write_host(Exposition *out, const Agent *agent, GHashTable *space)

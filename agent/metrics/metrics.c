@@ -3,6 +3,7 @@
 #include "agent/metrics/collectors.h"
 #include "agent/metrics/listener.h"
 #include "agent/metrics/page.h"
+#include "api/status.h"
 #include "base/text.h"
 
 /* A fixed list, so that a client cannot create arbitrary label values. */
@@ -19,7 +20,7 @@ struct Metrics {
     MetricsListener *listener;
     gint64 requests[G_N_ELEMENTS(methods)][STATUS_CODES];
     Histogram durations;
-    json_t *phases[KIND_COUNT];
+    PhaseCounts phases;
 };
 
 typedef struct {
@@ -37,34 +38,30 @@ void metrics_count_request(Metrics *metrics, const char *method, unsigned status
     histogram_add(&metrics->durations, duration_us);
 }
 
-static void count_phase(Metrics *metrics, const json_t *object, int step)
+static void count_phase(Metrics *metrics, const Object *object, int step)
 {
-    const char *phase = json_text_at(object, "status.phase");
-    if (!phase)
-        return;
-    json_t *counts = metrics->phases[object_kind(object)->id];
-    json_int_t count = json_integer_at(counts, phase) + step;
-    json_put(counts, phase, count ? json_integer(count) : NULL);
+    if (object && object->status.phase)
+        metrics->phases.of[object->kind->id][object->status.phase] += step;
 }
 
-void metrics_notice_change(Metrics *metrics, const json_t *before, const json_t *after)
+void metrics_notice_change(Metrics *metrics, const Object *before, const Object *after)
 {
     count_phase(metrics, before, -1);
     count_phase(metrics, after, 1);
 }
 
-void metrics_write_phase(Exposition *out, const json_t *object, const char *const *phases)
+void metrics_write_phase(Exposition *out, AnyObject any, const Phase *phases)
 {
     for (; *phases; phases++)
-        expose_sample(out, json_text_is(object, "status.phase", *phases), LABELS_OF(object),
-                      "phase", *phases, NULL);
+        expose_sample(out, any.object->status.phase == *phases, LABELS_OF(any), "phase",
+                      phase_name(*phases), NULL);
 }
 
-void metrics_write_state(Exposition *out, const json_t *object)
+void metrics_write_state(Exposition *out, AnyObject any)
 {
-    const char *state = json_text_at(object, "status.summary.state");
+    const char *state = status_state_name(any);
     if (state)
-        expose_sample(out, 1, LABELS_OF(object), "state", state, NULL);
+        expose_sample(out, 1, LABELS_OF(any), "state", state, NULL);
 }
 
 static void write_requests(Exposition *out, const Metrics *metrics)
@@ -89,7 +86,7 @@ static GString *write_page(const Metrics *metrics)
     Exposition out = { g_string_new(NULL) };
     GHashTable *usage = collectors_result(metrics->collectors, COLLECTOR_DOMAINS);
     GHashTable *space = collectors_result(metrics->collectors, COLLECTOR_STORAGE);
-    metrics_write_agent(&out, metrics->agent, metrics->phases);
+    metrics_write_agent(&out, metrics->agent, &metrics->phases);
     write_requests(&out, metrics);
     expose_family(&out, "dvpnode_collector_success", "Whether the collector succeeded in time.");
     expose_sample(&out, usage != NULL, "collector", "domains", NULL);
@@ -155,8 +152,6 @@ Metrics *metrics_new(Agent *agent, Timer *pump)
     Metrics *metrics = g_new0(Metrics, 1);
     metrics->agent = agent;
     metrics->pump = pump;
-    for (KindId kind = 0; kind < KIND_COUNT; kind++)
-        metrics->phases[kind] = json_object();
     metrics->listener =
         listen ? metrics_listener_start(listen, metrics_begin_scrape, metrics, &error) : NULL;
     if (error)
@@ -169,7 +164,5 @@ void metrics_free(Metrics *metrics)
 {
     g_clear_pointer(&metrics->listener, metrics_listener_stop);
     collectors_free(metrics->collectors);
-    for (KindId kind = 0; kind < KIND_COUNT; kind++)
-        json_decref(metrics->phases[kind]);
     g_free(metrics);
 }

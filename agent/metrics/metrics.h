@@ -12,7 +12,7 @@ Metrics *metrics_new(Agent *agent, Timer *pump);
 /* Stop the workers first. */
 void metrics_free(Metrics *metrics);
 
-void metrics_notice_change(Metrics *metrics, const json_t *before, const json_t *after);
+void metrics_notice_change(Metrics *metrics, const Object *before, const Object *after);
 void metrics_count_request(Metrics *metrics, const char *method, unsigned status,
                            gint64 duration_us);
 

@@ -3,50 +3,49 @@
 #include "agent/migration/protocol/migration.h"
 #include "base/error.h"
 
-static char *format_direction(const json_t *migration)
+static char *format_direction(const Migration *migration)
 {
     return g_strconcat(migration_is_outgoing(migration) ? "moving to " : "arriving from ",
-                       json_text_at(migration, "spec.peer"), NULL);
+                       migration->spec.peer, NULL);
 }
 
 /* The message is the same in every state, so that the switchover has little to commit. */
-void migration_report_locked(ReconcileContext *ctx, const json_t *migration)
+void migration_report_locked(ReconcileContext *ctx, const Migration *migration)
 {
-    json_t *status = ctx->status, *summary = json_at(migration, "status.summary");
-    KindId kind = object_kind(ctx->object)->id;
-    const char *tip = json_text_at(summary, "tip");
+    const Summary *summary = &migration->status.summary;
+    KindId kind = ctx->object->kind->id;
     g_autofree char *direction = format_direction(migration);
-    if (tip)
-        status_report(status, "Migrating", json_text_at(summary, "state"), tip, "%s",
-                      json_text_at(summary, "message"));
+    if (summary->tip)
+        status_report_summary(ctx->object, summary);
     else
-        status_report(status, "Migrating", "Migrating", NULL, "it is %s", direction);
+        status_report(ctx->object, REASON_MIGRATING, NULL, "it is %s", direction);
+    ctx->object->status.phase = PHASE_MIGRATING;
 
     gboolean is_vm_or_instance = kind == KIND_VM || kind == KIND_INSTANCE;
-    gboolean keeps_running = migration_is_outgoing(migration) && !tip;
+    gboolean keeps_running = migration_is_outgoing(migration) && !summary->tip;
     if (is_vm_or_instance && !keeps_running)
-        condition_set_from_summary(status, "Running", FALSE);
+        condition_set_from_summary(ctx->object, "Running", FALSE);
     /* A disk is never Ready while it is locked, so that nothing starts to read it. */
     if (!keeps_running || kind == KIND_DISK)
-        condition_set_from_summary(status, "Ready", FALSE);
+        condition_set_from_summary(ctx->object, "Ready", FALSE);
     if (kind != KIND_VM)
         return;
-    condition_set_from_summary(status, "Migrating", TRUE);
-    json_put(status, "migrationState", migration_describe(ctx->agent, migration));
-    allocator_leave_queue(status);
+    condition_set_from_summary(ctx->object, "Migrating", TRUE);
+    migration_describe(ctx->agent, migration, ctx->vm);
+    allocator_leave_queue(&ctx->vm->status);
     allocator_mark_refreshed(ctx->agent->allocator, ctx->task->key);
     /* The migration makes the cached domain info stale. */
     task_drop_cache(ctx->task);
 }
 
-static gboolean check_lock(const Agent *agent, const json_t *object, gboolean is_deletion,
+static gboolean check_lock(const Agent *agent, AnyObject object, gboolean is_deletion,
                            GError **error)
 {
     g_autofree char *key = object_key(object);
-    json_t *migration = lock_find_holder(agent, key);
+    const Migration *migration = lock_find_holder(agent, key);
     MigrationState state = migration_state(migration);
     gboolean can_cancel = migration_fsm_next(state, ON_GIVE_UP) != state;
-    if (!migration || (is_deletion && (can_cancel || json_at(migration, "status.failure"))))
+    if (!migration || (is_deletion && (can_cancel || typed_is_set(&migration->status.failure))))
         return TRUE;
     g_autofree char *label = object_label(object);
     g_autofree char *direction = format_direction(migration);
@@ -56,12 +55,12 @@ static gboolean check_lock(const Agent *agent, const json_t *object, gboolean is
                            : "see dvpnode get migrations");
 }
 
-gboolean migration_allows_edit(const Agent *agent, const json_t *object, GError **error)
+gboolean migration_allows_edit(const Agent *agent, AnyObject object, GError **error)
 {
     return check_lock(agent, object, FALSE, error);
 }
 
-gboolean migration_allows_deletion(const Agent *agent, const json_t *object, GError **error)
+gboolean migration_allows_deletion(const Agent *agent, AnyObject object, GError **error)
 {
     return check_lock(agent, object, TRUE, error);
 }

@@ -38,13 +38,15 @@ Store *backup_open_store(const Config *config, GError **error)
 static gboolean reject_unsettled_migration(const char *key, const char *body,
                                            gpointer data G_GNUC_UNUSED, GError **error)
 {
-    g_autoptr(json_t) migration =
-        g_str_has_prefix(key, "Migration/") ? json_loads(body, 0, NULL) : NULL;
-    return !migration || migration_state(migration) == MIGRATION_SETTLED ||
+    g_autoptr(json_t) json = g_str_has_prefix(key, "Migration/") ? json_loads(body, 0, NULL) : NULL;
+    g_autoptr(Object) object = object_from_json(json);
+    const Migration *migration =
+        object_kind(object) == &kinds[KIND_MIGRATION] ? as_migration(object) : NULL;
+    return !migration || migration_state(migration) == MIGRATION_STATE_SETTLED ||
            fail(error, ERROR_CONFLICT,
                 "the migration of virtualmachine/%s is not settled; try again once it is. See: "
                 "dvpnode get migrations",
-                json_text_at(migration, "spec.virtualMachineName"));
+                migration->spec.virtual_machine_name);
 }
 
 static gboolean accept_row(const char *key G_GNUC_UNUSED, const char *body G_GNUC_UNUSED,

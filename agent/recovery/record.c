@@ -20,9 +20,9 @@ const KindId recorded_kinds[] = {
 };
 const size_t recorded_kind_count = G_N_ELEMENTS(recorded_kinds);
 
-static gboolean is_recorded(const json_t *object)
+static gboolean is_recorded(AnyObject any)
 {
-    const Kind *kind = object_kind(object);
+    const Kind *kind = object_kind(any);
     for (size_t i = 0; kind && i < recorded_kind_count; i++)
         if (kind->id == recorded_kinds[i])
             return TRUE;
@@ -37,24 +37,28 @@ static const char *const derived_fields[] = {
     "waitingReplicas", "addresses",     "resourceVersion",    NULL,
 };
 
-static gboolean has_changed_field(const json_t *fields, const json_t *other)
+static gboolean is_field_equal(const FieldInfo *field, gconstpointer a, gconstpointer b)
 {
-    const char *key;
-    json_t *value;
-    json_object_foreach ((json_t *)fields, key, value)
-        if (text_index(derived_fields, key) < 0 && !json_same(value, json_object_get(other, key)))
+    return type_equal(field->type, G_STRUCT_MEMBER_P(a, field->offset),
+                      G_STRUCT_MEMBER_P(b, field->offset)) &&
+           (!field->has_offset || G_STRUCT_MEMBER(gboolean, a, field->has_offset) ==
+                                      G_STRUCT_MEMBER(gboolean, b, field->has_offset));
+}
+
+/* A change of the spec shows in metadata.generation. */
+static gboolean differ_at(const Object *a, const Object *b, const char *key)
+{
+    const FieldInfo *part = type_find_field(a->kind->type, key);
+    const TypeInfo *type = part->type;
+    for (const FieldInfo *field = type->fields; field < type->fields + type->count; field++)
+        if (!is_field_equal(field, G_STRUCT_MEMBER_P(a, part->offset),
+                            G_STRUCT_MEMBER_P(b, part->offset)) &&
+            text_index(derived_fields, field->key) < 0)
             return TRUE;
     return FALSE;
 }
 
-/* A change of the spec shows in metadata.generation. */
-static gboolean differ_at(const json_t *a, const json_t *b, const char *path)
-{
-    return has_changed_field(json_at(a, path), json_at(b, path)) ||
-           has_changed_field(json_at(b, path), json_at(a, path));
-}
-
-static char *record_path(const Config *config, const json_t *object)
+static char *record_path(const Config *config, const Object *object)
 {
     g_autofree char *key = object_key(object);
     g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, key, -1);
@@ -62,10 +66,10 @@ static char *record_path(const Config *config, const json_t *object)
 }
 
 /* Overwrites in place, because ext4 flushes a file that was emptied or renamed over another. */
-static void write_record(const Config *config, const json_t *object)
+static void write_record(const Config *config, const Object *object)
 {
     g_autofree char *path = record_path(config, object);
-    g_autoptr(json_t) record = json_copy((json_t *)object);
+    g_autoptr(json_t) record = object_to_json(object);
     json_put(record, FORMAT_KEY, json_integer(DATABASE_FORMAT));
     g_autofree char *text = json_print(record);
     g_auto(Descriptor) fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
@@ -76,50 +80,50 @@ static void write_record(const Config *config, const json_t *object)
 
 void recovery_record_notice_commit(const Agent *agent, const Change *change)
 {
-    json_t *after = change->after ? packed_open(change->after) : NULL;
+    const Object *before = change->before, *after = change->after;
     if (!is_recorded(after))
         return;
-    json_t *before = change->before ? packed_open(change->before) : NULL;
     g_autofree char *key = object_key(after);
     /* Only the Host's taints matter, because they stop guests. */
     if (store_has(agent->store, key) &&
-        (differ_at(before, after, "metadata") ||
+        (!before || differ_at(before, after, "metadata") ||
          (object_kind(after)->id != KIND_HOST && differ_at(before, after, "status"))))
         write_record(agent->config, after);
 }
 
-void recovery_record_notice_removal(const Agent *agent, const json_t *object)
+void recovery_record_notice_removal(const Agent *agent, AnyObject any)
 {
-    g_autofree char *path = is_recorded(object) ? record_path(agent->config, object) : NULL;
+    g_autofree char *path = is_recorded(any) ? record_path(agent->config, any.object) : NULL;
     if (path)
         unlink(path);
 }
 
-void recovery_record_notice_load(const Agent *agent, const json_t *object)
+void recovery_record_notice_load(const Agent *agent, AnyObject any)
 {
-    g_autofree char *path = is_recorded(object) ? record_path(agent->config, object) : NULL;
-    if (path && (object_version(object) > store_revision(agent->store) - RECENT_REVISIONS ||
+    g_autofree char *path = is_recorded(any) ? record_path(agent->config, any.object) : NULL;
+    if (path && (object_version(any) > store_revision(agent->store) - RECENT_REVISIONS ||
                  !g_file_test(path, G_FILE_TEST_EXISTS)))
-        write_record(agent->config, object);
+        write_record(agent->config, any.object);
 }
 
-json_t *recovery_records_read(const Config *config, GError **error)
+GHashTable *recovery_records_read(const Config *config, GError **error)
 {
-    g_autoptr(json_t) records = json_object();
+    g_autoptr(GHashTable) records =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, object_unref);
     g_autofree char *dir = g_build_filename(config->state_dir, RECOVERY_DIR, NULL);
     g_autoptr(GDir) files = g_dir_open(dir, 0, NULL);
     for (const char *name; files && (name = g_dir_read_name(files));) {
         g_autofree char *text = file_read_in(dir, name);
         g_autoptr(json_t) record = text ? json_loads(text, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
-        if (json_integer_at(record, FORMAT_KEY) > DATABASE_FORMAT) {
-            database_fail_newer(dir, json_integer_at(record, FORMAT_KEY), error);
+        gint64 format = json_integer_at(record, FORMAT_KEY);
+        if (format > DATABASE_FORMAT) {
+            database_fail_newer(dir, format, error);
             return NULL;
         }
         json_object_del(record, FORMAT_KEY);
-        g_autofree char *key =
-            is_recorded(record) && object_uid(record) ? object_key(record) : NULL;
-        if (key)
-            json_object_set(records, key, record);
+        g_autoptr(Object) object = object_from_json(record);
+        if (is_recorded(object) && object_uid(object))
+            g_hash_table_insert(records, object_key(object), object_ref(object));
     }
     return g_steal_pointer(&records);
 }

@@ -12,10 +12,10 @@ extern const size_t recorded_kind_count;
 /* A record is written after its object is committed and removed before the deletion is, so it never
  * outlives the object. Records are not synced to disk, and a failed write removes the record. */
 void recovery_record_notice_commit(const Agent *agent, const Change *change);
-void recovery_record_notice_removal(const Agent *agent, const json_t *object);
+void recovery_record_notice_removal(const Agent *agent, AnyObject any);
 
 /* Writes the record if it is missing or may be stale. Called for each stored object at startup. */
-void recovery_record_notice_load(const Agent *agent, const json_t *object);
+void recovery_record_notice_load(const Agent *agent, AnyObject any);
 
-/* Returns all readable records, by object key. Fails if any has a newer format. */
-json_t *recovery_records_read(const Config *config, GError **error);
+/* Returns all readable records as Objects, by key. Fails if any has a newer format. */
+GHashTable *recovery_records_read(const Config *config, GError **error);

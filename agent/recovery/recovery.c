@@ -4,6 +4,7 @@
 #include "agent/recovery/record.h"
 #include "agent/runtime/admission.h"
 #include "agent/runtime/builtins.h"
+#include "base/text.h"
 #include "net/reservation.h"
 
 enum {
@@ -11,56 +12,57 @@ enum {
     SKIPPED_REVISIONS = 1000 * 1000 * 1000,
 };
 
-gboolean recovery_has_record(const Recovery *recovery, const json_t *object)
+gboolean recovery_has_record(const Recovery *recovery, AnyObject any)
 {
-    g_autofree char *key = object_key(object);
-    return json_same_at(json_object_get(recovery->records, key), object, "metadata.uid");
+    g_autofree char *key = object_key(any);
+    return text_equal(object_uid(g_hash_table_lookup(recovery->records, key)), object_uid(any));
 }
 
-gboolean recovery_was_deleted(const Recovery *recovery, const json_t *object)
+gboolean recovery_was_deleted(const Recovery *recovery, AnyObject any)
 {
-    return json_object_size(recovery->records) && !recovery_has_record(recovery, object);
+    return g_hash_table_size(recovery->records) && !recovery_has_record(recovery, any);
 }
 
-json_t *recovery_find_parent(const Recovery *recovery, const json_t *object)
+const Object *recovery_find_parent(const Recovery *recovery, AnyObject any)
 {
     const Store *store = recovery->agent.store;
+    const Object *object = any.object;
     const char *namespace = object_namespace(object);
-    if (object_kind(object)->id == KIND_ATTACHMENT)
+    if (object->kind->id == KIND_ATTACHMENT)
         return store_find(store, KIND_VM, namespace,
-                          json_text_at(object, "spec.virtualMachineName"));
-    json_t *reference = json_array_get(json_at(object, "metadata.ownerReferences"), 0);
-    const Kind *kind = object_kind(reference);
-    json_t *owner =
-        kind ? store_find(store, kind->id, namespace, json_text_at(reference, "name")) : NULL;
+                          as_attachment(object)->spec.virtual_machine_name);
+    const OwnerReferenceList *references = &object->metadata.owner_references;
+    const Kind *kind = references->len ? kind_by_name(references->items[0].kind) : NULL;
+    const Object *owner =
+        kind ? store_find(store, kind->id, namespace, references->items[0].name) : NULL;
     return owner && object_is_owned_by(object, owner) ? owner : NULL;
 }
 
-void recovery_collect(const Recovery *recovery, KindId kind, const char *path, json_t *by_value)
+void recovery_collect(const Recovery *recovery, KindId kind, GHashTable *by_uid)
 {
     g_autoptr(GPtrArray) objects = store_list(recovery->agent.store, kind, NULL);
     for (guint i = 0; i < objects->len; i++)
-        if (json_text_at(objects->pdata[i], path))
-            json_object_set(by_value, json_text_at(objects->pdata[i], path), objects->pdata[i]);
+        if (object_uid(objects->pdata[i]))
+            g_hash_table_insert(by_uid, g_strdup(object_uid(objects->pdata[i])), objects->pdata[i]);
 }
 
 /* Keeps an operation that its VM has accepted. Any other may have been completed or superseded
  * since the backup, and must not run again. */
-static void resolve_operation(Recovery *recovery, const json_t *operation)
+static void resolve_operation(Recovery *recovery, const Operation *operation)
 {
     Store *store = recovery->agent.store;
-    json_t *vm = store_find(store, KIND_VM, object_namespace(operation),
-                            json_text_at(operation, "spec.virtualMachineName"));
-    if (!json_text_is(vm, "status.operation.name", object_name(operation)) ||
+    const Vm *vm = as_vm(store_find(store, KIND_VM, object_namespace(operation),
+                                    operation->spec.virtual_machine_name));
+    if (!vm || !text_equal(vm->status.operation.name, object_name(operation)) ||
         !recovery_has_record(recovery, vm)) {
         g_autofree char *arguments = object_arguments(operation);
         NOTE(recovery, "%s is dropped: it was not finished", arguments);
         store_remove(store, operation);
         return;
     }
-    g_autoptr(json_t) accepted = json_deep_copy(operation);
-    json_put(accepted, "status.sequence", json_incref(json_at(vm, "status.operation.sequence")));
-    json_put_text(accepted, "status.virtualMachineUID", object_uid(vm));
+    g_autoptr(Operation) accepted = as_operation(object_copy(operation));
+    accepted->status.sequence = vm->status.operation.sequence;
+    text_set(&accepted->status.virtual_machine_uid, object_uid(vm));
     store_put(store, accepted);
 }
 
@@ -68,8 +70,26 @@ static void resolve_operations(Recovery *recovery)
 {
     g_autoptr(GPtrArray) operations = store_list(recovery->agent.store, KIND_VM_OPERATION, NULL);
     for (guint i = 0; i < operations->len; i++)
-        if (!json_at(operations->pdata[i], "status.finishedAt"))
+        if (!as_operation(operations->pdata[i])->status.finished_at)
             resolve_operation(recovery, operations->pdata[i]);
+}
+
+static GHashTable *list_known_addresses(const Store *store)
+{
+    GHashTable *known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GPtrArray) machines = store_list(store, KIND_VM, NULL);
+    for (guint i = 0; i < machines->len; i++) {
+        const Vm *vm = machines->pdata[i];
+        if (vm->status.reserved_address)
+            g_hash_table_add(known, g_strdup(vm->status.reserved_address));
+    }
+    g_autoptr(GPtrArray) holders = store_list(store, KIND_VM_ADDRESS, NULL);
+    for (guint i = 0; i < holders->len; i++) {
+        const VmAddress *holder = holders->pdata[i];
+        if (holder->status.address)
+            g_hash_table_add(known, g_strdup(holder->status.address));
+    }
+    return known;
 }
 
 /* Claims reserved addresses that no object has, since an unknown guest may still use them. */
@@ -79,20 +99,20 @@ static void claim_unknown_addresses(Recovery *recovery)
     /* Without a subnet, all reservations are listed. Only libvirt knows which subnet is in use. */
     Network network = { config->network_name, store_id(recovery->agent.store) };
     g_autoptr(GPtrArray) addresses = reservation_list_addresses(&network);
-    g_autoptr(json_t) known = json_object();
-    recovery_collect(recovery, KIND_VM, "status.reservedAddress", known);
-    recovery_collect(recovery, KIND_VM_ADDRESS, "status.address", known);
+    g_autoptr(GHashTable) known = list_known_addresses(recovery->agent.store);
     for (guint i = 0; i < addresses->len; i++) {
         const char *address = addresses->pdata[i];
         g_autofree char *name =
             g_strdelimit(g_strconcat(RECOVERED_PREFIX, address, NULL), ".", '-');
-        g_autoptr(json_t) holder = object_new(KIND_VM_ADDRESS, DEFAULT_NAMESPACE, name);
+        g_autoptr(VmAddress) holder =
+            as_vm_address(object_new(KIND_VM_ADDRESS, DEFAULT_NAMESPACE, name));
         g_autoptr(Problems) problems = problems_new();
-        json_put(holder, "spec", json_pack("{s:s, s:s}", "type", "Static", "staticIP", address));
-        if (json_object_get(known, address) ||
+        typed_set(&holder->spec,
+                  &(VmAddressSpec){ .type = ADDRESS_TYPE_STATIC, .static_ip = address });
+        if (g_hash_table_contains(known, address) ||
             !admit_create(&recovery->agent, holder, problems, NULL))
             continue;
-        json_put_text(holder, "status.address", address);
+        text_set(&holder->status.address, address);
         store_put(recovery->agent.store, holder);
         NOTE(recovery, "virtualmachineipaddress/%s keeps an address that had no record", name);
     }
@@ -102,10 +122,10 @@ static void note_unknown_machines(Recovery *recovery)
 {
     g_autofree char *path = config_machine_dir(recovery->agent.config, "");
     g_autoptr(GDir) dirs = g_dir_open(path, 0, NULL);
-    g_autoptr(json_t) known = json_object();
-    recovery_collect(recovery, KIND_VM, "metadata.uid", known);
+    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    recovery_collect(recovery, KIND_VM, known);
     for (const char *uid; dirs && (uid = g_dir_read_name(dirs));)
-        if (!json_object_get(known, uid))
+        if (!g_hash_table_contains(known, uid))
             NOTE(recovery,
                  "the domain %s and the directory %s%s have no record, and are left alone", uid,
                  path, uid);
@@ -115,9 +135,9 @@ static void skip_revisions(Recovery *recovery)
 {
     Store *store = recovery->agent.store;
     gint64 last = store_revision(store);
-    const char *key;
-    json_t *record;
-    json_object_foreach (recovery->records, key, record)
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, recovery->records);
+    for (gpointer record; g_hash_table_iter_next(&each, NULL, &record);)
         last = MAX(last, object_version(record));
     store_skip_revisions(store, last - store_revision(store) + SKIPPED_REVISIONS);
 }
@@ -126,7 +146,7 @@ static void ensure_builtins(Recovery *recovery)
 {
     builtins_ensure(&recovery->agent, NULL);
     /* The revision is stored only along with a write. */
-    g_autoptr(json_t) host = json_deep_copy(store_host(recovery->agent.store));
+    g_autoptr(Object) host = object_copy(store_host(recovery->agent.store));
     if (host)
         store_put(recovery->agent.store, host);
 }
@@ -134,7 +154,7 @@ static void ensure_builtins(Recovery *recovery)
 gboolean recovery_adjust(const Config *config, const Controllers *controllers, Store *store,
                          GPtrArray *notes, GError **error)
 {
-    g_autoptr(json_t) records = recovery_records_read(config, error);
+    g_autoptr(GHashTable) records = recovery_records_read(config, error);
     if (!records)
         return FALSE;
     Recovery recovery = { { .config = config, .controllers = controllers, .store = store },

@@ -12,23 +12,23 @@ gboolean recovery_adjust(const Config *config, const Controllers *controllers, S
 typedef struct {
     Agent agent; /* Only `config`, `controllers` and `store` are set. */
     GPtrArray *notes;
-    json_t *records; /* See record.h. */
+    GHashTable *records; /* See record.h. */
 } Recovery;
 
 #define RECOVERED_PREFIX "recovered-"
 #define NOTE(recovery, ...) g_ptr_array_add((recovery)->notes, g_strdup_printf(__VA_ARGS__))
 
-/* Adds each stored object of a kind to `by_value`, keyed by its string at `path`. */
-void recovery_collect(const Recovery *recovery, KindId kind, const char *path, json_t *by_value);
+/* Adds each stored object of a kind to `by_uid`, which owns only its keys. */
+void recovery_collect(const Recovery *recovery, KindId kind, GHashTable *by_uid);
 
 /* Checks whether the object has a record, which means that it existed when the agent last ran. */
-gboolean recovery_has_record(const Recovery *recovery, const json_t *object);
+gboolean recovery_has_record(const Recovery *recovery, AnyObject any);
 
 /* Checks whether the object was deleted since the backup: records exist, but none for it. */
-gboolean recovery_was_deleted(const Recovery *recovery, const json_t *object);
+gboolean recovery_was_deleted(const Recovery *recovery, AnyObject any);
 
 /* Returns the object's owner, or an attachment's VM. Returns NULL if that is not in the store. */
-json_t *recovery_find_parent(const Recovery *recovery, const json_t *object);
+const Object *recovery_find_parent(const Recovery *recovery, AnyObject any);
 
 /* merge.c */
 void recovery_merge_records(Recovery *recovery);
@@ -40,7 +40,7 @@ void recovery_examine_volumes(Recovery *recovery);
 /* Creates a VirtualDisk for each disk file that belongs to no object. */
 void recovery_adopt_files(Recovery *recovery);
 /* Returns FALSE only if no file was planned, or if the directory is mounted and lacks the file. */
-gboolean recovery_may_have_file(const Recovery *recovery, const json_t *volume);
+gboolean recovery_may_have_file(const Recovery *recovery, const Volume *volume);
 
 /* pause.c */
 void recovery_pause_uncertain_machines(Recovery *recovery);

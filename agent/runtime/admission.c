@@ -3,6 +3,7 @@
 #include "agent/runtime/reconcile.h"
 #include "api/propagation.h"
 #include "api/schema.h"
+#include "api/unstructured.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -16,7 +17,7 @@ static void generate_name(const Agent *agent, json_t *object)
 {
     static const char letters[] = "bcdfghjklmnpqrstvwxz2456789";
     const char *prefix = json_text_at(object, "metadata.generateName");
-    if (text_is_empty(prefix) || !text_is_empty(object_name(object)))
+    if (text_is_empty(prefix) || !text_is_empty(unstructured_name(object)))
         return;
     do {
         char suffix[6] = "";
@@ -24,140 +25,172 @@ static void generate_name(const Agent *agent, json_t *object)
             suffix[i] = letters[g_random_int_range(0, sizeof letters - 1)];
         g_autofree char *name = g_strdup_printf("%.58s%s", prefix, suffix);
         json_put_text(object, "metadata.name", name);
-    } while (store_find(agent->store, object_kind(object)->id, object_namespace(object),
-                        object_name(object)));
+    } while (store_find(agent->store, unstructured_kind(object)->id, unstructured_namespace(object),
+                        unstructured_name(object)));
 }
 
-gboolean admit_check(const Agent *agent, const json_t *before, json_t *object, Problems *problems,
+/* Returns the valid object in its stored form, but without the fields that the agent sets. */
+static Object *check(const Agent *agent, const Object *before, json_t *json, Problems *problems,
                      GError **error)
 {
-    const Kind *kind = object_kind(object);
-    if (json_is_deeper_than(object, JSON_MAX_DEPTH))
-        return fail(error, ERROR_BAD_REQUEST, "the object is nested deeper than %d levels",
-                    JSON_MAX_DEPTH);
-    g_autofree char *text = json_print(object);
+    const Kind *kind = unstructured_kind(json);
+    if (json_is_deeper_than(json, JSON_MAX_DEPTH)) {
+        fail(error, ERROR_BAD_REQUEST, "the object is nested deeper than %d levels",
+             JSON_MAX_DEPTH);
+        return NULL;
+    }
+    g_autofree char *text = json_print(json);
     size_t length = strlen(text);
-    if (length > JSON_MAX_BYTES || json_text_count_values(text, length) > JSON_MAX_VALUES)
-        return fail(error, ERROR_TOO_LARGE,
-                    "the object is larger than 3 MiB, or has more than 100,000 values");
+    if (length > JSON_MAX_BYTES || json_text_count_values(text, length) > JSON_MAX_VALUES) {
+        fail(error, ERROR_TOO_LARGE,
+             "the object is larger than 3 MiB, or has more than 100,000 values");
+        return NULL;
+    }
 
-    validate_object(object, problems);
+    g_autoptr(Object) object = validate_object(json, problems);
     /* A class that uses unavailable features is valid; its instances are refused instead. */
     if (kind->id == KIND_INSTANCE_CLASS)
         problems_tolerate_unsupported(problems);
     if (!object_name(object) && !problems_have_severity(problems, SEVERITY_ERROR))
         problems_add(problems, SEVERITY_ERROR, "metadata.name", "is required");
     if (!problems_have_severity(problems, SEVERITY_ERROR)) {
+        g_autoptr(json_t) old = object_to_json(before);
         if (before)
-            schema_check_immutable(kind_schema(kind, NULL), (json_t *)before, object, problems);
+            schema_check_immutable(kind_schema(kind, NULL), old, json, problems);
         if (reconciler_of(agent, object)->admit)
             reconciler_of(agent, object)->admit(agent, before, object, problems);
     }
     if (!problems_have_severity(problems, SEVERITY_UNSUPPORTED))
-        return TRUE;
+        return g_steal_pointer(&object);
     g_autofree char *name = text_quote(object_name(object) ? object_name(object) : "");
     g_autofree char *causes = problems_join(problems, SEVERITY_UNSUPPORTED);
-    return fail(error, ERROR_INVALID, "%s %s is invalid: %s", kind->name, name, causes);
+    fail(error, ERROR_INVALID, "%s %s is invalid: %s", kind->name, name, causes);
+    return NULL;
 }
 
 /* Copies the fields that only the agent writes from `before`, which may be NULL. */
-static void restore_agent_fields(const json_t *before, json_t *object)
+static void restore_agent_fields(const Object *before, Object *object)
 {
-    static const char *const fields[] = {
-        "metadata.uid",
-        "metadata.resourceVersion",
-        "metadata.generation",
-        "metadata.creationTimestamp",
-        "metadata.deletionTimestamp",
-        "metadata.deletionGracePeriodSeconds",
-        "metadata.selfLink",
-        "metadata.managedFields",
-        "status",
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
-        json_put(object, fields[i], json_incref(json_at(before, fields[i])));
+    const ObjectMeta *from = &OR_EMPTY(before)->metadata;
+    ObjectMeta *to = &object->metadata;
+    text_set(&to->uid, from->uid);
+    text_set(&to->resource_version, from->resource_version);
+    to->generation = from->generation;
+    text_set(&to->creation_timestamp, from->creation_timestamp);
+    text_set(&to->deletion_timestamp, from->deletion_timestamp);
+    text_set(&to->self_link, NULL);
+    typed_drop(to, deletion_grace_period_seconds);
+    typed_drop(to, managed_fields);
+    object_set_status(object, before);
 }
 
-gboolean admit_create(const Agent *agent, json_t *object, Problems *problems, GError **error)
+static Object *create(const Agent *agent, json_t *json, Problems *problems, GError **error)
 {
-    generate_name(agent, object);
-    if (!admit_check(agent, NULL, object, problems, error))
-        return FALSE;
+    generate_name(agent, json);
+    g_autoptr(Object) object = check(agent, NULL, json, problems, error);
+    if (!object)
+        return NULL;
     g_autofree char *key = object_key(object);
     g_autofree char *label = object_label(object);
-    json_t *existing = store_get(agent->store, key);
-    if (existing)
-        return fail(error, ERROR_ALREADY_EXISTS, "%s already exists%s", label,
-                    object_is_deleting(existing) ? ", and is being deleted; wait until it is gone"
-                                                 : "");
-
-    g_autofree char *uid = g_uuid_string_random();
-    g_autofree char *now = clock_format(clock_now_s());
-    restore_agent_fields(NULL, object);
-    json_put_text(object, "metadata.uid", uid);
-    json_put_text(object, "metadata.creationTimestamp", now);
-    json_put(object, "metadata.generation", json_integer(1));
-    if (reconciler_of(agent, object)->reconcile) {
-        json_put(object, "status", json_pack("{s:i, s:[]}", "observedGeneration", 0, "conditions"));
-        status_report(json_at(object, "status"), "Pending", "Accepted", NULL, "not ready yet");
+    const Object *existing = store_get(agent->store, key);
+    if (existing) {
+        fail(error, ERROR_ALREADY_EXISTS, "%s already exists%s", label,
+             object_is_deleting(existing) ? ", and is being deleted; wait until it is gone" : "");
+        return NULL;
     }
-    return TRUE;
+
+    restore_agent_fields(NULL, object);
+    text_take(&object->metadata.uid, g_uuid_string_random());
+    text_take(&object->metadata.creation_timestamp, clock_format(clock_now_s()));
+    object->metadata.generation = 1;
+    if (reconciler_of(agent, object)->reconcile)
+        status_report(object, REASON_ACCEPTED, NULL, "not ready yet");
+    return g_steal_pointer(&object);
 }
 
-static gboolean is_stale(const json_t *before, const json_t *object, const char *field)
+static gboolean is_stale(const char *stored, const char *given)
 {
-    return !text_is_empty(json_text_at(object, field)) && !json_same_at(before, object, field);
+    return !text_is_empty(given) && !text_equal(stored, given);
 }
 
-static gboolean adds_finalizer(const json_t *before, const json_t *object)
+static gboolean adds_finalizer(const Object *before, const json_t *finalizers)
 {
-    size_t i;
-    json_t *finalizer;
-    json_array_foreach (json_at(object, "metadata.finalizers"), i, finalizer)
-        if (!json_array_has_text(json_at(before, "metadata.finalizers"),
-                                 json_string_value(finalizer)))
+    for (size_t i = 0; i < json_array_size(finalizers); i++)
+        if (!object_has_finalizer(before, json_string_value(json_array_get(finalizers, i))))
             return TRUE;
     return FALSE;
 }
 
-gboolean admit_update(const Agent *agent, const json_t *before, json_t *object, Problems *problems,
+static Object *update(const Agent *agent, const Object *before, json_t *json, Problems *problems,
                       GError **error)
 {
     g_autofree char *label = object_label(before);
-    if (is_stale(before, object, "metadata.resourceVersion") ||
-        is_stale(before, object, "metadata.uid"))
-        return fail(error, ERROR_CONFLICT,
-                    "%s has changed since it was read; get it again, and repeat the change", label);
+    if (is_stale(before->metadata.resource_version,
+                 json_text_at(json, "metadata.resourceVersion")) ||
+        is_stale(before->metadata.uid, unstructured_uid(json))) {
+        fail(error, ERROR_CONFLICT,
+             "%s has changed since it was read; get it again, and repeat the change", label);
+        return NULL;
+    }
     /* The clean-up may be half done, so a new finalizer could not delay it. */
-    if (object_is_deleting(before) && adds_finalizer(before, object))
+    if (object_is_deleting(before) && adds_finalizer(before, json_at(json, "metadata.finalizers")))
         problems_add(problems, SEVERITY_ERROR, "metadata.finalizers",
                      "none can be added to an object that is being deleted");
-    if (object_kind(before)->id == KIND_INSTANCE_GROUP)
-        scale_keep_replicas(before, object);
-    if (!admit_check(agent, before, object, problems, error))
-        return FALSE;
+    if (before->kind->id == KIND_INSTANCE_GROUP)
+        scale_keep_replicas(as_instance_group(before), json);
+    Object *object = check(agent, before, json, problems, error);
+    if (!object)
+        return NULL;
 
     restore_agent_fields(before, object);
-    g_autoptr(json_t) content = json_copy(object);
-    json_put(content, "metadata", json_incref(json_at(before, "metadata")));
     /* The sizing annotations count as part of a VM's spec. */
-    if (!json_same(content, before) ||
-        sizing_annotations_differ(before, object, "metadata.annotations"))
-        json_put(object, "metadata.generation",
-                 json_integer(json_integer_at(before, "metadata.generation") + 1));
-    return TRUE;
+    if (!object_same_spec(before, object) ||
+        sizing_annotations_differ(&before->metadata.annotations, &object->metadata.annotations))
+        object->metadata.generation++;
+    return object;
 }
 
-gboolean admit_request(const Agent *agent, const json_t *before, json_t *object, Problems *problems,
-                       GError **error)
+Object *admit_request(const Agent *agent, const Object *before, json_t *request, Problems *problems,
+                      GError **error)
 {
-    annotations_check(before, object, problems);
-    redaction_check_write(before, object, problems);
-    if (object_has_finalizer(object, ORPHAN_FINALIZER) &&
-        object_has_finalizer(object, FOREGROUND_FINALIZER) && adds_finalizer(before, object))
+    g_autoptr(json_t) old = object_to_json(before);
+    annotations_check(old, request, problems);
+    redaction_check_write(old, request, problems);
+    json_t *finalizers = json_at(request, "metadata.finalizers");
+    if (json_array_has_text(finalizers, ORPHAN_FINALIZER) &&
+        json_array_has_text(finalizers, FOREGROUND_FINALIZER) && adds_finalizer(before, finalizers))
         problems_add(problems, SEVERITY_ERROR, "metadata.finalizers",
                      ORPHAN_FINALIZER " and " FOREGROUND_FINALIZER
                                       " contradict each other; keep one");
-    return before ? admit_update(agent, before, object, problems, error)
-                  : admit_create(agent, object, problems, error);
+    return before ? update(agent, before, request, problems, error)
+                  : create(agent, request, problems, error);
+}
+
+/* Takes ownership of `admitted`, which is NULL after an error. */
+static gboolean replace(Object *object, Object *admitted)
+{
+    if (admitted)
+        type_update(object->kind->type, object, admitted);
+    object_unref(admitted);
+    return admitted != NULL;
+}
+
+gboolean admit_create(const Agent *agent, MutableObject object, Problems *problems, GError **error)
+{
+    g_autoptr(json_t) json = object_to_json(object.object);
+    return replace(object.object, create(agent, json, problems, error));
+}
+
+gboolean admit_update(const Agent *agent, AnyObject before, MutableObject object,
+                      Problems *problems, GError **error)
+{
+    g_autoptr(json_t) json = object_to_json(object.object);
+    return replace(object.object, update(agent, before.object, json, problems, error));
+}
+
+gboolean admit_check(const Agent *agent, AnyObject before, MutableObject object, Problems *problems,
+                     GError **error)
+{
+    g_autoptr(json_t) json = object_to_json(object.object);
+    return replace(object.object, check(agent, before.object, json, problems, error));
 }

@@ -55,33 +55,41 @@ static size_t size_without_control_fields(const json_t *object)
 }
 
 /* Returns the stored operations on the same VM, except those that are paused or have finalizers. */
-static GPtrArray *list_siblings(const Store *store, const json_t *operation)
+static GPtrArray *list_siblings(const Store *store, const Operation *operation)
 {
-    g_autoptr(GPtrArray) all =
-        store_list_packed(store, KIND_VM_OPERATION, object_namespace(operation), NULL);
-    GPtrArray *siblings = g_ptr_array_new_with_free_func(json_release);
+    g_autoptr(GPtrArray) all = store_list(store, KIND_VM_OPERATION, object_namespace(operation));
+    GPtrArray *siblings = g_ptr_array_new();
     for (guint i = 0; i < all->len; i++) {
-        g_autoptr(json_t) each = packed_read(all->pdata[i]);
-        if (json_same_at(each, operation, "spec.virtualMachineName") && !object_is_paused(each) &&
-            !json_array_size(json_at(each, "metadata.finalizers")))
-            g_ptr_array_add(siblings, g_steal_pointer(&each));
+        Operation *each = all->pdata[i];
+        if (g_str_equal(each->spec.virtual_machine_name, operation->spec.virtual_machine_name) &&
+            !object_is_paused(each) && !each->metadata.finalizers.len)
+            g_ptr_array_add(siblings, each);
     }
     return siblings;
 }
 
-static gboolean is_exempt_operation(const Store *store, const json_t *object)
+static gboolean is_exempt_operation(const Store *store, const Operation *operation)
 {
-    if (object_kind(object)->id != KIND_VM_OPERATION || size_of(object) > MAX_EXEMPT_BYTES ||
-        object_is_paused(object) || json_array_size(json_at(object, "metadata.finalizers")) ||
-        !store_find(store, KIND_VM, object_namespace(object),
-                    json_text_at(object, "spec.virtualMachineName")))
+    g_autoptr(json_t) json = object_to_json(operation);
+    if (size_of(json) > MAX_EXEMPT_BYTES || object_is_paused(operation) ||
+        operation->metadata.finalizers.len ||
+        !store_find(store, KIND_VM, object_namespace(operation),
+                    operation->spec.virtual_machine_name))
         return FALSE;
-    g_autoptr(GPtrArray) siblings = list_siblings(store, object);
+    g_autoptr(GPtrArray) siblings = list_siblings(store, operation);
     unsigned same_type = 0;
-    for (guint i = 0; i < siblings->len; i++)
-        same_type += !json_at(siblings->pdata[i], "status.finishedAt") &&
-                     json_same_at(siblings->pdata[i], object, "spec.type");
+    for (guint i = 0; i < siblings->len; i++) {
+        const Operation *each = siblings->pdata[i];
+        same_type += !each->status.finished_at && each->spec.type == operation->spec.type;
+    }
     return same_type < MAX_EXEMPT_OPERATIONS;
+}
+
+static gboolean grows(const Object *before, const Object *after)
+{
+    g_autoptr(json_t) old = object_to_json(before), new = object_to_json(after);
+    return size_of(new) > size_of(old) &&
+           size_without_control_fields(new) > size_without_control_fields(old);
 }
 
 static gboolean is_full(StoreSize size)
@@ -89,14 +97,14 @@ static gboolean is_full(StoreSize size)
     return size.objects >= MAX_OBJECTS || size.bytes >= MAX_BYTES;
 }
 
-gboolean admit_growth(const Agent *agent, const json_t *before, const json_t *after, GError **error)
+gboolean admit_growth(const Agent *agent, AnyObject before, AnyObject after, GError **error)
 {
     StoreSize size = store_size(agent->store);
-    if (before ? size.bytes < MAX_BYTES || size_of(after) <= size_of(before) ||
-                     size_without_control_fields(after) <= size_without_control_fields(before)
-               : !is_full(size) || is_exempt_operation(agent->store, after))
+    if (before.object ? size.bytes < MAX_BYTES || !grows(before.object, after.object)
+                      : !is_full(size) || (after.object->kind->id == KIND_VM_OPERATION &&
+                                           is_exempt_operation(agent->store, after.operation)))
         return TRUE;
-    if (!before && size.objects >= MAX_OBJECTS)
+    if (!before.object && size.objects >= MAX_OBJECTS)
         return fail(error, ERROR_FORBIDDEN,
                     "the agent has 100,000 objects, events included, and takes no more; Events and "
                     "finished operations expire, which frees space");
@@ -105,16 +113,16 @@ gboolean admit_growth(const Agent *agent, const json_t *before, const json_t *af
                 "Secrets take the most");
 }
 
-void admit_evict_old_operation(Agent *agent, const json_t *object)
+void admit_evict_old_operation(Agent *agent, AnyObject object)
 {
     if (object_kind(object)->id != KIND_VM_OPERATION || !is_full(store_size(agent->store)))
         return;
-    g_autoptr(GPtrArray) siblings = list_siblings(agent->store, object);
-    json_t *oldest = NULL;
+    g_autoptr(GPtrArray) siblings = list_siblings(agent->store, object.operation);
+    const Operation *oldest = NULL;
     unsigned finished = 0;
     for (guint i = 0; i < siblings->len; i++) {
-        json_t *each = siblings->pdata[i];
-        if (!json_at(each, "status.finishedAt") || object_is_deleting(each))
+        const Operation *each = siblings->pdata[i];
+        if (!each->status.finished_at || object_is_deleting(each))
             continue;
         finished++;
         if (!oldest || object_version(each) < object_version(oldest))

@@ -3,5 +3,5 @@
 
 #include "agent/runtime/agent_state.h"
 
-gboolean builtins_include(const json_t *object);
+gboolean builtins_include(AnyObject any);
 gboolean builtins_ensure(Agent *agent, GError **error);

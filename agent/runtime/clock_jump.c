@@ -15,24 +15,27 @@ gint64 clock_jump_offset_us(void)
     return g_get_real_time() - g_get_monotonic_time();
 }
 
-static void shift(json_t *root, const char *path, gint64 delta_s)
+static void shift_text(const char *OWNED *field, gint64 delta_s)
 {
-    gint64 time_s = clock_parse(json_text_at(root, path));
-    g_autofree char *shifted = time_s ? clock_format(time_s + delta_s) : NULL;
-    if (shifted)
-        json_put_text(root, path, shifted);
+    gint64 time_s = clock_parse(*field);
+    if (time_s)
+        text_take(field, clock_format(time_s + delta_s));
 }
 
-static void shift_machine(json_t *vm, gint64 delta_s)
+static void shift(gint64 *time_s, gint64 delta_s)
 {
-    json_t *status = json_at(vm, "status");
-    shift(status, "run.startedAt", delta_s);
-    shift(status, "run.stopRequestedAt", delta_s);
-    shift(status, "run.taintedAt", delta_s);
-    shift(status, "turnSince", delta_s);
+    *time_s += *time_s ? delta_s : 0;
 }
 
-static void shift_disk(json_t *disk, gint64 delta_s)
+static void shift_machine(Vm *vm, gint64 delta_s)
+{
+    shift_text(&vm->status.run.started_at, delta_s);
+    shift_text(&vm->status.run.stop_requested_at, delta_s);
+    shift_text(&vm->status.run.tainted_at, delta_s);
+    shift_text(&vm->status.turn_since, delta_s);
+}
+
+static void shift_disk(Volume *disk, gint64 delta_s)
 {
     gint64 until_s = clock_parse(object_annotation(disk, RETAINED_UNTIL_ANNOTATION));
     g_autofree char *shifted = clock_format(until_s + delta_s);
@@ -40,27 +43,24 @@ static void shift_disk(json_t *disk, gint64 delta_s)
         object_annotate(disk, RETAINED_UNTIL_ANNOTATION, shifted);
 }
 
-static void shift_group(json_t *group, gint64 delta_s)
+static void shift_group(InstanceGroup *group, gint64 delta_s)
 {
-    json_t *status = json_at(group, "status");
-    shift(status, "record.lastRepairAt", delta_s);
-    size_t i;
-    json_t *member;
-    json_array_foreach (json_at(status, "instances"), i, member) {
-        shift(member, "record.onTrialSince", delta_s);
-        shift(member, "record.unreadySince", delta_s);
-        shift(member, "record.drainRequestedAt", delta_s);
+    shift(&group->status.record.last_repair_at, delta_s);
+    list_foreach (member, &group->status.instances) {
+        shift(&member->record.on_trial_since, delta_s);
+        shift(&member->record.unready_since, delta_s);
+        shift(&member->record.drain_requested_at, delta_s);
     }
 }
 
-static void shift_kind(Agent *agent, KindId kind, void (*shift_times)(json_t *, gint64),
+static void shift_kind(Agent *agent, KindId kind, void (*shift_times)(MutableObject, gint64),
                        gint64 delta_s)
 {
     g_autoptr(GPtrArray) objects = store_list(agent->store, kind, NULL);
     for (guint i = 0; i < objects->len; i++) {
-        g_autoptr(json_t) shifted = json_deep_copy(objects->pdata[i]);
+        g_autoptr(Object) shifted = object_copy(objects->pdata[i]);
         shift_times(shifted, delta_s);
-        if (!json_same(shifted, objects->pdata[i]))
+        if (!object_equal(shifted, objects->pdata[i]))
             store_put(agent->store, shifted);
     }
     enqueue_kind(agent, kind);

@@ -3,33 +3,29 @@
 #include "agent/runtime/dependents.h"
 #include "agent/runtime/reconcile.h"
 
-void deletion_report_dependent(json_t *status, const json_t *dependent)
+void deletion_report_dependent(MutableObject owner, const Object *dependent)
 {
     g_autofree char *label = object_label(dependent);
-    const char *cause = json_text_is(dependent, "status.phase", "Terminating")
-                            ? json_text_at(dependent, "status.summary.message")
-                            : NULL;
-    status_report(status, "Terminating", "Deleting",
-                  cause ? json_text_at(dependent, "status.summary.tip") : NULL, "%s: %s", label,
+    const Summary *summary = &dependent->status.summary;
+    const char *cause = dependent->status.phase == PHASE_TERMINATING ? summary->message : NULL;
+    status_report(owner, REASON_DELETING, cause ? summary->tip : NULL, "%s: %s", label,
                   cause ? cause : "being deleted");
 }
 
-void deletion_finish(Agent *agent, const json_t *object)
+void deletion_finish(Agent *agent, AnyObject object)
 {
-    dependents_delete(agent, object);
-    dependents_remove_events(agent, object);
+    dependents_delete(agent, object.object);
+    dependents_remove_events(agent, object.object);
     store_remove(agent->store, object);
 }
 
-char *deletion_blocker(const Agent *agent, const json_t *object, const char **tip)
+char *deletion_blocker(const Agent *agent, AnyObject object, const char **tip)
 {
-    size_t i;
-    json_t *finalizer;
-    json_array_foreach (json_at(object, "metadata.finalizers"), i, finalizer) {
-        if (propagation_is_finalizer(json_string_value(finalizer)))
+    list_foreach (finalizer, &object.object->metadata.finalizers) {
+        if (propagation_is_finalizer(*finalizer))
             continue;
         *tip = "Let its controller finish, or apply the object with `finalizers: []`.";
-        return g_strdup_printf("it has the finalizer %s", json_string_value(finalizer));
+        return g_strdup_printf("it has the finalizer %s", *finalizer);
     }
     if (object_is_paused(object)) {
         *tip = "Remove the annotation.";
@@ -40,8 +36,8 @@ char *deletion_blocker(const Agent *agent, const json_t *object, const char **ti
     g_autoptr(GPtrArray) holders = list_holders(agent, key);
     if (holders->len == 0)
         return NULL;
-    json_t *user = NULL;
-    for (i = 0; i < holders->len && (!user || object_is_deleting(user)); i++)
+    const Object *user = NULL;
+    for (guint i = 0; i < holders->len && (!user || object_is_deleting(user)); i++)
         user = holders->pdata[i];
     if (!object_is_deleting(user))
         *tip = "It is deleted once nothing uses it. Change or delete the objects that use it.";
@@ -50,15 +46,15 @@ char *deletion_blocker(const Agent *agent, const json_t *object, const char **ti
                              : g_strdup_printf("%s and %u more use it", holder, holders->len - 1);
 }
 
-static json_t *remove_finalizer(Agent *agent, const json_t *object, const char *finalizer)
+static const Object *remove_finalizer(Agent *agent, const Object *object, const char *finalizer)
 {
-    g_autoptr(json_t) updated = object_copy_with_metadata(object);
-    object_remove_finalizer(updated, finalizer);
+    g_autoptr(Object) updated = object_copy(object);
+    texts_remove(&updated->metadata.finalizers, finalizer);
     store_put(agent->store, updated);
     return updated;
 }
 
-static json_t *orphan_dependents(Agent *agent, json_t *object)
+static const Object *orphan_dependents(Agent *agent, const Object *object)
 {
     if (!object_has_finalizer(object, ORPHAN_FINALIZER))
         return object;
@@ -66,59 +62,57 @@ static json_t *orphan_dependents(Agent *agent, json_t *object)
     return remove_finalizer(agent, object, ORPHAN_FINALIZER);
 }
 
-json_t *deletion_collect(Agent *agent, json_t *object, json_t **awaited)
+const Object *deletion_collect(Agent *agent, const Object *object)
 {
-    *awaited = NULL;
     const Reconciler *reconciler = reconciler_of(agent, object);
-    json_t *restored =
-        reconciler->cancel_deletion ? reconciler->cancel_deletion(agent, object) : NULL;
-    if (restored)
-        return restored;
+    if (reconciler->cancel_deletion && reconciler->cancel_deletion(agent, object))
+        return NULL;
     object = orphan_dependents(agent, object);
     if (!deletion_is_in_foreground(object))
-        return object;
+        return NULL;
     dependents_delete(agent, object);
-    *awaited = dependents_find_blocking(agent, object);
-    return *awaited ? object : remove_finalizer(agent, object, FOREGROUND_FINALIZER);
+    const Object *awaited = dependents_find_blocking(agent, object);
+    if (!awaited)
+        remove_finalizer(agent, object, FOREGROUND_FINALIZER);
+    return awaited;
 }
 
-gboolean deletion_is_in_foreground(const json_t *object)
+gboolean deletion_is_in_foreground(AnyObject object)
 {
     return object_is_deleting(object) && !object_is_paused(object) &&
            object_has_finalizer(object, FOREGROUND_FINALIZER);
 }
 
-static gboolean can_remove_now(const Agent *agent, const json_t *marked)
+static gboolean can_remove_now(const Agent *agent, const Object *marked)
 {
     const char *tip = NULL;
     g_autofree char *blocker = deletion_blocker(agent, marked, &tip);
-    return !blocker && !json_array_size(json_at(marked, "metadata.finalizers")) &&
-           !reconciler_of(agent, marked)->clean_up;
+    return !blocker && !marked->metadata.finalizers.len && !reconciler_of(agent, marked)->clean_up;
 }
 
-json_t *deletion_preview(const Agent *agent, const json_t *object, Propagation propagation)
+Object *deletion_preview(const Agent *agent, AnyObject object, Propagation propagation)
 {
-    g_autoptr(json_t) marked = propagation_mark(object, propagation);
+    g_autoptr(Object) marked = propagation_mark(object, propagation);
     return can_remove_now(agent, marked) ? NULL : g_steal_pointer(&marked);
 }
 
-json_t *deletion_begin(Agent *agent, const json_t *object, Propagation propagation)
+Object *deletion_begin(Agent *agent, AnyObject object, Propagation propagation)
 {
-    json_t *marked = deletion_preview(agent, object, propagation);
+    Object *marked = deletion_preview(agent, object, propagation);
     if (!marked) {
         deletion_finish(agent, object);
         return NULL;
     }
-    if (!json_same(marked, object))
+    if (!object_equal(marked, object))
         store_put(agent->store, marked);
     /* Orphan the dependents in the same commit, so that no later request can get them deleted. */
-    json_t *stored = orphan_dependents(agent, marked);
+    const Object *stored = orphan_dependents(agent, marked);
     if (can_remove_now(agent, stored))
         deletion_finish(agent, stored);
     return marked;
 }
 
-void deletion_request(Agent *agent, const json_t *object, gboolean orphan)
+void deletion_request(Agent *agent, AnyObject object, gboolean orphan)
 {
-    json_decref(deletion_begin(agent, object, orphan ? PROPAGATION_ORPHAN : PROPAGATION_DEFAULT));
+    object_unref(deletion_begin(agent, object, orphan ? PROPAGATION_ORPHAN : PROPAGATION_DEFAULT));
 }

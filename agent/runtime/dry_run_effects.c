@@ -1,30 +1,36 @@
 #include "agent/runtime/dry_run_effects.h"
 
-void effects_add(DryRunEffects *effects, const json_t *object, const char *action,
-                 const char *format, ...)
+#include "base/text.h"
+
+void effects_add(DryRunEffects *effects, AnyObject any, const char *action, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    g_autofree char *rest = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    KindId kind = object_kind(object)->id == KIND_DISK ? KIND_DISK : KIND_VM;
+    g_autofree char *message = g_strconcat(effects->is_dry_run ? "would " : "will ", rest, NULL);
     g_autofree char *owner = effects->owner ? object_key(effects->owner) : NULL;
-    json_array_append_new(
-        effects->list,
-        json_pack("{s:s, s:s, s:s, s:s, s:s+, s:s*}", "kind", kinds[kind].name, "namespace",
-                  object_namespace(object), "name", object_name(object), "action", action,
-                  "message", effects->is_dry_run ? "would " : "will ", message, "through", owner));
+    Effect effect = {
+        .kind = &kinds[any.object->kind->id == KIND_DISK ? KIND_DISK : KIND_VM],
+        .namespace = object_namespace(any),
+        .name = object_name(any),
+        .action = action,
+        .message = message,
+        .through = owner,
+    };
+    list_append(effects->list, &effect);
 }
 
-json_t *effects_find_object(const DryRunEffects *effects, const json_t *object, KindId kind,
-                            const char *name)
+const Object *effects_find_object(const DryRunEffects *effects, AnyObject any, KindId kind,
+                                  const char *name)
 {
-    return store_find(effects->agent->store, kind, object_namespace(object), name);
+    return store_find(effects->agent->store, kind, object_namespace(any), name);
 }
 
-const json_t *effects_find_class(const DryRunEffects *effects, const char *name)
+const InstanceClass *effects_find_class(const DryRunEffects *effects, const char *name)
 {
-    return json_text_is(effects->assumed_class, "metadata.name", name)
+    return text_equal(object_name(effects->assumed_class), name)
                ? effects->assumed_class
-               : store_find(effects->agent->store, KIND_INSTANCE_CLASS, NULL, name);
+               : as_instance_class(
+                     store_find(effects->agent->store, KIND_INSTANCE_CLASS, NULL, name));
 }

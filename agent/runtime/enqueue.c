@@ -2,20 +2,17 @@
 
 #include "agent/runtime/reconcile.h"
 
-static Links *links_of(const Agent *agent, const json_t *object)
+static Links *links_of(const Agent *agent, const Object *object)
 {
     Links *links = links_new();
     if (object && reconciler_of(agent, object)->link)
         reconciler_of(agent, object)->link(object, links);
 
-    size_t i;
-    json_t *owner;
-    json_array_foreach (json_at(object, "metadata.ownerReferences"), i, owner) {
-        const Kind *kind = object_kind(owner);
+    list_foreach (owner, &OR_EMPTY(object)->metadata.owner_references) {
+        const Kind *kind = kind_by_name(owner->kind);
         if (kind)
-            links_add(
-                links, LINK_OWNED_BY,
-                object_key_for(kind->id, object_namespace(object), json_text_at(owner, "name")));
+            links_add(links, LINK_OWNED_BY,
+                      object_key_for(kind->id, object_namespace(object), owner->name));
     }
     return links;
 }
@@ -32,10 +29,15 @@ void enqueue_followers(Agent *agent, const char *target)
     enqueue_sources(agent, target, LINK_FOLLOWS);
 }
 
+static gint64 priority_of(const Object *object)
+{
+    return object->kind->id == KIND_VM ? as_vm(object)->status.priority : 0;
+}
+
 static int compare_priorities(gconstpointer a, gconstpointer b, gpointer store)
 {
-    gint64 first = json_integer_at(store_get(store, *(char *const *)a), "status.priority");
-    gint64 second = json_integer_at(store_get(store, *(char *const *)b), "status.priority");
+    gint64 first = priority_of(store_get(store, *(char *const *)a));
+    gint64 second = priority_of(store_get(store, *(char *const *)b));
     return (first < second) - (first > second);
 }
 
@@ -54,11 +56,12 @@ void enqueue_kind(Agent *agent, KindId kind)
 }
 
 /* These changes affect objects that have no link to the changed object. */
-static void enqueue_for_host_wide_change(Agent *agent, const json_t *before, const json_t *after)
+static void enqueue_for_host_wide_change(Agent *agent, const Object *before, const Object *after)
 {
     KindId kind = object_kind(after ? after : before)->id;
-    gboolean host_edited = kind == KIND_HOST && (!json_same_at(before, after, "spec") ||
-                                                 !json_same_at(before, after, "metadata.labels"));
+    gboolean host_edited =
+        kind == KIND_HOST && (!before || !after || !object_same_spec(before, after) ||
+                              !typed_equal(&before->metadata.labels, &after->metadata.labels));
     if (host_edited || kind == KIND_PRIORITY_CLASS)
         enqueue_kind(agent, KIND_VM);
     if (kind == KIND_STORAGE_CLASS &&
@@ -73,27 +76,29 @@ static void enqueue_for_host_wide_change(Agent *agent, const json_t *before, con
 }
 
 /* Ignores progress and `usedBy`, which change often and matter to no other object. */
-static gboolean affects_other_objects(const json_t *before, const json_t *after)
+static gboolean affects_other_objects(const Object *before, const Object *after)
 {
-    static const char *const fields[] = {
-        "metadata.generation",    "metadata.deletionTimestamp", "metadata.annotations",
-        "status.summary",         "status.conditions",          "status.operation",
-        "status.blockDeviceRefs",
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
-        if (!json_same_at(before, after, fields[i]))
-            return TRUE;
-    return FALSE;
+    if (!before || !after || before->metadata.generation != after->metadata.generation ||
+        object_is_deleting(before) != object_is_deleting(after) ||
+        !typed_equal(&before->metadata.annotations, &after->metadata.annotations) ||
+        !typed_equal(&before->status.summary, &after->status.summary) ||
+        !typed_equal(&before->status.conditions, &after->status.conditions))
+        return TRUE;
+    if (after->kind->id != KIND_VM)
+        return FALSE;
+    const VmStatus *old = &as_vm(before)->status, *new = &as_vm(after)->status;
+    return !typed_equal(&old->operation, &new->operation) ||
+           !typed_equal(&old->block_device_refs, &new->block_device_refs);
 }
 
-void enqueue_for_change(Agent *agent, const json_t *before, const json_t *after)
+void enqueue_for_change(Agent *agent, const Object *before, const Object *after)
 {
-    const json_t *object = after ? after : before;
+    const Object *object = after ? after : before;
     g_autofree char *key = object_key(object);
     g_autoptr(Links) old_links = links_of(agent, before);
     g_autoptr(Links) new_links = links_of(agent, after);
     gboolean is_event = object_kind(object)->id == KIND_EVENT;
-    gboolean phase_changed = !json_same_at(before, after, "status.phase");
+    gboolean phase_changed = OR_EMPTY(before)->status.phase != OR_EMPTY(after)->status.phase;
 
     GHashTableIter each;
     gpointer target;
@@ -112,7 +117,7 @@ void enqueue_for_change(Agent *agent, const json_t *before, const json_t *after)
     }
 
     /* A reconciler's own status write needs no reconcile. A rollback (a lower version) does. */
-    gboolean is_status_write = before && after && !json_same_at(before, after, "status") &&
+    gboolean is_status_write = before && after && !object_same_status(before, after) &&
                                object_version(after) > object_version(before);
     if (!is_status_write && (!is_event || object_is_deleting(object)))
         work_queue_add(agent->queue, key);

@@ -4,7 +4,7 @@
 #include "agent/runtime/agent_state.h"
 
 /* Updates the relations after a write, and enqueues every object that the write may affect. */
-void enqueue_for_change(Agent *agent, const json_t *before, const json_t *after);
+void enqueue_for_change(Agent *agent, const Object *before, const Object *after);
 
 /* A follower is an object that has a LINK_FOLLOWS link to `target`. */
 void enqueue_followers(Agent *agent, const char *target);

@@ -2,28 +2,27 @@
 
 #include "agent/runtime/journal.h"
 #include "base/clock.h"
-#include "base/text.h"
 #include "model/redaction.h"
 
-static json_t *new_event(const json_t *object, const char *namespace, const char *name,
-                         const char *now)
+static Event *new_event(const Object *object, const char *namespace, const char *name,
+                        const char *now)
 {
-    g_autofree char *uid = g_uuid_string_random();
-    json_t *event = object_new(KIND_EVENT, namespace, name);
-    json_put_text(event, "metadata.uid", uid);
-    json_put_text(event, "metadata.creationTimestamp", now);
-    json_put(event, "metadata.generation", json_integer(1));
+    Event *event = as_event(object_new(KIND_EVENT, namespace, name));
+    text_take(&event->metadata.uid, g_uuid_string_random());
+    text_set(&event->metadata.creation_timestamp, now);
+    event->metadata.generation = 1;
     object_set_owner(event, object);
-    json_put(event, "involvedObject",
-             json_pack("{s:O, s:O, s:s*, s:s, s:s}", "apiVersion", json_at(object, "apiVersion"),
-                       "kind", json_at(object, "kind"), "namespace", object_namespace(object),
-                       "name", object_name(object), "uid", object_uid(object)));
-    json_put_text(event, "source.component", "dvpnode");
-    json_put_text(event, "firstTimestamp", now);
+    typed_set(&event->involved_object, &(InvolvedObject){ .api_version = object->api_version,
+                                                          .kind = object->kind->name,
+                                                          .namespace = object_namespace(object),
+                                                          .name = object_name(object),
+                                                          .uid = object_uid(object) });
+    text_set(&event->source.component, "dvpnode");
+    text_set(&event->first_timestamp, now);
     return event;
 }
 
-static char *event_name(const json_t *object, const char *reason)
+static char *event_name(const Object *object, const char *reason)
 {
     g_autofree char *subject = g_strconcat(object_uid(object), reason, NULL);
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, subject, -1);
@@ -31,34 +30,32 @@ static char *event_name(const json_t *object, const char *reason)
     return g_strdup_printf("%s.%.16s", strlen(name) <= 200 ? name : "event", hash);
 }
 
-void events_record(Agent *agent, const json_t *object, gboolean warning, const char *reason,
+void events_record(Agent *agent, AnyObject any, gboolean warning, const char *reason,
                    const char *message)
 {
-    const char *namespace = object_namespace(object) ? object_namespace(object) : DEFAULT_NAMESPACE;
-    g_autofree char *name = event_name(object, reason);
+    const char *namespace = object_namespace(any) ? object_namespace(any) : DEFAULT_NAMESPACE;
+    g_autofree char *name = event_name(any.object, reason);
     g_autofree char *now = clock_format(clock_now_s());
-    json_t *stored = store_find(agent->store, KIND_EVENT, namespace, name);
-    g_autoptr(json_t) event =
-        stored ? json_deep_copy(stored) : new_event(object, namespace, name, now);
-    json_put_text(event, "type", warning ? "Warning" : "Normal");
-    json_put_text(event, "reason", reason);
-    g_autofree char *redacted = redact_urls(message);
-    json_put_text(event, "message", redacted);
-    json_put_text(event, "lastTimestamp", now);
-    json_put(event, "count", json_integer(MIN(json_integer_at(event, "count"), G_MAXINT - 1) + 1));
+    const Object *stored = store_find(agent->store, KIND_EVENT, namespace, name);
+    g_autoptr(Event) event =
+        stored ? as_event(object_copy(stored)) : new_event(any.object, namespace, name, now);
+    event->type = warning ? EVENT_TYPE_WARNING : EVENT_TYPE_NORMAL;
+    text_set(&event->reason, reason);
+    text_take(&event->message, redact_urls(message));
+    text_set(&event->last_timestamp, now);
+    event->count = MIN(event->count, G_MAXINT - 1) + 1;
     store_put(agent->store, event);
-    journal_log_object(object, warning, reason, redacted);
+    journal_log_object(any, warning, reason, event->message);
 }
 
-void events_record_summary(Agent *agent, const json_t *object)
+void events_record_summary(Agent *agent, AnyObject any)
 {
-    json_t *summary = json_at(object, "status.summary");
+    const Summary *summary = &any.object->status.summary;
+    Phase phase = any.object->status.phase;
     /* A tip means that the user has to act, except in these normal phases. */
-    static const char *const normal_phases[] = { "Running", "Stopped", "Scaling",
-                                                 "Rolling", "Paused",  NULL };
-    gboolean warning = json_at(summary, "tip") &&
-                       text_index(normal_phases, json_text_at(object, "status.phase")) < 0;
-    if (summary)
-        events_record(agent, object, warning, json_text_at(summary, "state"),
-                      json_text_at(summary, "message"));
+    gboolean is_normal = phase == PHASE_RUNNING || phase == PHASE_STOPPED ||
+                         phase == PHASE_SCALING || phase == PHASE_ROLLING || phase == PHASE_PAUSED;
+    if (summary->state)
+        events_record(agent, any, summary->tip && !is_normal, reason_name(summary->state),
+                      summary->message);
 }

@@ -4,8 +4,8 @@
 #include "agent/runtime/agent_state.h"
 
 /* An object has one Event per reason, which counts repeats and is deleted with the object. */
-void events_record(Agent *agent, const json_t *object, gboolean warning, const char *reason,
+void events_record(Agent *agent, AnyObject any, gboolean warning, const char *reason,
                    const char *message);
 
 /* Records the state and the message of the object's summary. */
-void events_record_summary(Agent *agent, const json_t *object);
+void events_record_summary(Agent *agent, AnyObject any);

@@ -17,20 +17,20 @@ struct Expiry {
 };
 
 /* Returns 0 if the object does not expire. */
-static gint64 expiry_time_s(const Config *config, const json_t *object, gint64 *lifetime_s)
+static gint64 expiry_time_s(const Config *config, const Object *object, gint64 *lifetime_s)
 {
     KindId kind = object_kind(object)->id;
     gint64 since_s = 0;
     if (kind == KIND_VM_OPERATION)
-        since_s = clock_parse(json_text_at(object, "status.finishedAt"));
+        since_s = clock_parse(as_operation(object)->status.finished_at);
     if (kind == KIND_EVENT)
-        since_s = MAX(clock_parse(json_text_at(object, "lastTimestamp")),
-                      clock_parse(json_text_at(object, "metadata.creationTimestamp")));
+        since_s = MAX(clock_parse(as_event(object)->last_timestamp),
+                      clock_parse(object->metadata.creation_timestamp));
     *lifetime_s = kind == KIND_EVENT ? config->keep_events_s : config->keep_operations_s;
     return since_s && !object_is_deleting(object) ? since_s + *lifetime_s + 1 : 0;
 }
 
-void expiry_schedule(Agent *agent, const json_t *object)
+void expiry_schedule(Agent *agent, const Object *object)
 {
     gint64 lifetime_s, time_s = object ? expiry_time_s(agent->config, object, &lifetime_s) : 0;
     if (!time_s)
@@ -49,7 +49,7 @@ static void sweep_step(gpointer data)
         expiry->key = g_strdup(store_next_key(agent->store, expiry->kind, last));
         if (!expiry->key)
             break;
-        json_t *object = store_get(agent->store, expiry->key);
+        const Object *object = store_get(agent->store, expiry->key);
         gint64 lifetime_s, time_s = expiry_time_s(agent->config, object, &lifetime_s);
         if (time_s && time_s <= clock_now_s())
             deletion_request(agent, object, FALSE);

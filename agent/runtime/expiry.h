@@ -8,4 +8,4 @@ void expiry_free(Expiry *expiry);
 void expiry_sweep_now(Expiry *expiry);
 
 /* Schedules a sweep for the object's expiry. Call for each write to the store; NULL is ignored. */
-void expiry_schedule(Agent *agent, const json_t *object);
+void expiry_schedule(Agent *agent, const Object *object);

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "api/object.h"
 #include "base/text.h"
 
 static GLogWriterOutput write_entry(GLogLevelFlags level, const GLogField *fields, gsize count,
@@ -34,8 +33,7 @@ void journal_setup(void)
     g_log_set_writer_func(write_entry, NULL, NULL);
 }
 
-void journal_log_object(const json_t *object, gboolean warning, const char *reason,
-                        const char *message)
+void journal_log_object(AnyObject object, gboolean warning, const char *reason, const char *message)
 {
     g_autofree char *subject = object_arguments(object);
     g_autofree char *key = object_key(object);

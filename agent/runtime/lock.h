@@ -6,5 +6,5 @@
 
 char *lock_target(const char *key);
 
-/* Returns the object that has locked the object with this key, or NULL. */
-json_t *lock_find_holder(const Agent *agent, const char *key);
+/* Returns the Migration that has locked the object with this key, or NULL. */
+const Migration *lock_find_holder(const Agent *agent, const char *key);

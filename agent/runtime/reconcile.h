@@ -10,39 +10,57 @@
 typedef struct {
     Agent *agent;
     Task *task;
-    json_t *object;
-    json_t *status; /* A mutable copy, which is stored afterwards if it has changed. */
+    const Object *stored;
+    /* A copy in which the reconciler may change the status, which is then stored. Use the member
+     * of the object's kind. */
+    union {
+        Object *object;
+        Vm *vm;
+        Instance *instance;
+        InstanceClass *instance_class;
+        InstanceGroup *group;
+        Volume *volume;
+        Attachment *attachment;
+        StorageClass *storage_class;
+        VmAddress *address;
+        VmClass *vm_class;
+        GpuClass *gpu_class;
+        Host *host;
+        Operation *operation;
+        Migration *migration;
+        Peer *peer;
+    };
 } ReconcileContext;
 
-/* The callbacks for one kind. Any member may be NULL. */
+/* The callbacks for one kind. Any member may be NULL. A callback may declare an AnyObject
+ * parameter as a pointer to its own kind. */
 typedef struct {
-    void (*link)(const json_t *object, Links *links);
+    void (*link)(AnyObject object, Links *links);
     /* Runs the admission checks that need the stored version, `before`, or other objects. */
-    void (*admit)(const Agent *agent, const json_t *before, const json_t *after,
-                  Problems *problems);
-    void (*dry_run_effects)(DryRunEffects *effects, const json_t *edited);
+    void (*admit)(const Agent *agent, AnyObject before, AnyObject after, Problems *problems);
+    void (*dry_run_effects)(DryRunEffects *effects, AnyObject edited);
     /* Takes the next step, and describes the object in the status. It may be called at any time,
      * also while the task's job runs, and may remove the object. */
     void (*reconcile)(ReconcileContext *ctx);
     /* Replaces `reconcile` once nothing blocks a deletion. Returns TRUE when it has finished. */
     gboolean (*clean_up)(ReconcileContext *ctx);
     /* Checks whether the garbage collector must keep the object when its owner is deleted. */
-    gboolean (*is_protected)(const Agent *agent, const json_t *object);
+    gboolean (*is_protected)(const Agent *agent, AnyObject object);
     /* Returns the stored object if it has cancelled a pending deletion, or else NULL. */
-    json_t *(*cancel_deletion)(Agent *agent, const json_t *object);
+    const Object *(*cancel_deletion)(Agent *agent, AnyObject object);
 } Reconciler;
 
 /* The callbacks that the higher layers give to the runtime. */
 struct Controllers {
-    const Reconciler *(*reconciler_of)(const json_t *object);
+    const Reconciler *(*reconciler_of)(const Object *object);
     /* Called instead of the reconciler while `holder` has locked the object. See lock.h. */
-    void (*report_locked)(ReconcileContext *ctx, const json_t *holder);
+    void (*report_locked)(ReconcileContext *ctx, const Migration *holder);
     /* Adds the status fields that a higher layer owns. Indexed by kind; entries may be NULL. */
     void (*add_status[KIND_COUNT])(ReconcileContext *ctx);
 };
 
 /* Never returns NULL. */
-const Reconciler *reconciler_of(const Agent *agent, const json_t *object);
+const Reconciler *reconciler_of(const Agent *agent, AnyObject any);
 
 /* For reconcilers: adds the status fields that a higher layer owns. */
 void reconcile_add_status(ReconcileContext *ctx);
@@ -53,23 +71,29 @@ void reconcile(Agent *agent, Task *task);
 
 /* Return the objects that hold `target`, sorted by key, or only the first (NULL if none). */
 GPtrArray *list_holders(const Agent *agent, const char *target);
-json_t *first_holder(const Agent *agent, const char *target);
+const Object *first_holder(const Agent *agent, const char *target);
+
+/* Returns the objects that have a LINK_INDEXED link to `target`, sorted by key. */
+GPtrArray *list_indexed(const Agent *agent, const char *target);
 
 /* Returns the object of this kind and name in the reconciled object's namespace, or NULL. */
-json_t *reconcile_find(const ReconcileContext *ctx, KindId kind, const char *name);
+const Object *reconcile_find(const ReconcileContext *ctx, KindId kind, const char *name);
+
+/* Call after storing a new version of the reconciled object. Updates all but the status of the
+ * copy, which stays at its address. */
+void reconcile_reload(ReconcileContext *ctx);
 
 /* Checks that the object is not paused and that its task may start a job. */
 gboolean reconcile_may_act(ReconcileContext *ctx);
 
 /* Reports that the object is waiting for another, which is missing, being deleted or not ready. If
  * the other is not ready, its message and tip are included. */
-void reconcile_wait_for(ReconcileContext *ctx, const char *state, KindId kind, const char *name);
-void reconcile_wait_for_in(ReconcileContext *ctx, const char *state, KindId kind,
-                           const char *namespace, const char *name);
+void reconcile_wait_for(ReconcileContext *ctx, Reason reason, KindId kind, const char *name);
+void reconcile_wait_for_in(ReconcileContext *ctx, Reason reason, KindId kind, const char *namespace,
+                           const char *name);
 
 /* Reports the last failure of a back-off, and the time of the next attempt. */
-void reconcile_report_retry(ReconcileContext *ctx, const char *phase, const char *state,
-                            const Backoff *backoff);
+void reconcile_report_retry(ReconcileContext *ctx, Reason reason, const Backoff *backoff);
 
 void reconcile_report_ready(ReconcileContext *ctx);
 

@@ -22,7 +22,7 @@ History *history_new(gint64 revision)
 static void drop_oldest(History *history)
 {
     Change *change = &history->ring[++history->dropped % MAX_CHANGES];
-    history->bytes -= packed_size(change->before) + packed_size(change->after);
+    history->bytes -= stored_bytes(change->before) + stored_bytes(change->after);
     change_clear(change);
 }
 
@@ -38,8 +38,8 @@ void history_add(History *history, const Change *change)
     while (history->latest - history->dropped >= MAX_CHANGES || history->bytes > MAX_BYTES)
         drop_oldest(history);
     history->ring[change->revision % MAX_CHANGES] =
-        (Change){ change->revision, packed_ref(change->before), packed_ref(change->after) };
-    history->bytes += packed_size(change->before) + packed_size(change->after);
+        (Change){ change->revision, object_ref(change->before), object_ref(change->after) };
+    history->bytes += stored_bytes(change->before) + stored_bytes(change->after);
     history->latest = change->revision;
 }
 

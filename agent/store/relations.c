@@ -1,5 +1,7 @@
 #include "agent/store/relations.h"
 
+#include "api/references.h"
+
 typedef struct {
     char *target, *source; /* Interned. */
     unsigned types;
@@ -17,6 +19,18 @@ Links *links_new(void)
 void links_add(Links *links, LinkType type, char *target)
 {
     g_hash_table_insert(links, target, GUINT_TO_POINTER(links_types(links, target) | type));
+}
+
+void links_follow_references(Links *links, AnyObject any)
+{
+    g_autoptr(GArray) references = object_references(any);
+    for (guint i = 0; i < references->len; i++) {
+        const Reference *to = &g_array_index(references, Reference, i);
+        g_autofree char *key = object_key_for(to->kind->id, to->namespace, to->name);
+        if (!to->in_status && (to->namespace || !to->kind->namespaced) &&
+            !(links_types(links, key) & LINK_HOLDS))
+            links_add(links, LINK_FOLLOWS, g_steal_pointer(&key));
+    }
 }
 
 unsigned links_types(Links *links, const char *target)

@@ -3,12 +3,13 @@
  * key, or the name of another claimable resource, such as "address/10.66.0.2". */
 #pragma once
 
-#include "base/json.h"
+#include "api/object.h"
 
 typedef enum {
     LINK_FOLLOWS = 1 << 0, /* The source is enqueued when the target changes or is released. */
     LINK_HOLDS = 1 << 1,   /* A claim, which blocks deletion. Changes enqueue the source. */
     LINK_OWNED_BY = 1 << 2,
+    LINK_INDEXED = 1 << 3, /* Only lets the source be listed by the target, without a scan. */
 } LinkType;
 
 /* Maps each target to its LinkTypes. */
@@ -19,6 +20,8 @@ Links *links_new(void);
 
 /* Takes ownership of `target`. */
 void links_add(Links *links, LinkType type, char *target);
+/* Adds LINK_FOLLOWS for each reference in the object's spec, unless it already holds the target. */
+void links_follow_references(Links *links, AnyObject any);
 unsigned links_types(Links *links, const char *target);
 
 typedef struct Relations Relations;

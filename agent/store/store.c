@@ -3,9 +3,8 @@
 #include "base/error.h"
 
 struct Store {
-    Packer *packer;
     Database *database;
-    GTree *objects; /* Packed objects sorted by key, so each kind and namespace is one range. */
+    GTree *objects; /* Sorted by key, so each kind and namespace is one range. */
     GArray *uncommitted;
     gint64 revision;
     gint64 failed_commits;
@@ -21,20 +20,20 @@ static int compare_keys(gconstpointer a, gconstpointer b, gpointer data G_GNUC_U
 void change_clear(gpointer data)
 {
     Change *change = data;
-    packed_unref(change->before);
-    packed_unref(change->after);
+    object_unref(change->before);
+    object_unref(change->after);
 }
 
 static gboolean load_row(const char *key, const char *body, gpointer data, GError **error)
 {
     Store *store = data;
-    g_autofree char *kind_name = g_strndup(key, strcspn(key, "/"));
-    const Kind *kind = kind_by_name(kind_name);
-    if (!kind || !g_utf8_validate(body, -1, NULL))
+    g_autoptr(json_t) json = json_loads(body, 0, NULL);
+    Object *object = object_from_json(json);
+    if (!object)
         return database_fail_row(key, error);
-    Packed *packed = packed_from_text(store->packer, kind->id, body);
-    g_tree_insert(store->objects, g_strdup(key), packed);
-    store->bytes += packed_size(packed);
+    object->stored_bytes = (guint)strlen(body);
+    g_tree_insert(store->objects, g_strdup(key), object);
+    store->bytes += object->stored_bytes;
     return TRUE;
 }
 
@@ -44,10 +43,9 @@ Store *store_open(const char *dir, DatabaseOrigin origin, GError **error)
     if (!database)
         return NULL;
     g_autoptr(Store) store = g_new0(Store, 1);
-    store->packer = packer_new();
     store->database = database;
     store->revision = database_first_revision(database);
-    store->objects = g_tree_new_full(compare_keys, NULL, g_free, packed_unref);
+    store->objects = g_tree_new_full(compare_keys, NULL, g_free, object_unref);
     store->uncommitted = g_array_new(FALSE, FALSE, sizeof(Change));
     g_array_set_clear_func(store->uncommitted, change_clear);
     return database_check_rows(database, error) && database_read(database, load_row, store, error)
@@ -60,7 +58,6 @@ void store_close(Store *store)
     database_close(store->database);
     g_tree_unref(store->objects);
     g_array_unref(store->uncommitted);
-    packer_free(store->packer);
     g_free(store);
 }
 
@@ -68,11 +65,10 @@ void store_listen(Store *store, const StoreListener *listener)
 {
     store->listener = *listener;
     for (GTreeNode *node = g_tree_node_first(store->objects); node; node = g_tree_node_next(node)) {
-        json_t *object = packed_open(g_tree_node_value(node));
+        const Object *object = g_tree_node_value(node);
         if (listener->found)
             listener->found(object, listener->data);
         listener->changed(NULL, object, listener->data);
-        packer_drop_trees(store->packer);
     }
 }
 
@@ -96,9 +92,9 @@ StoreSize store_size(const Store *store)
     return (StoreSize){ (size_t)g_tree_nnodes(store->objects), store->bytes };
 }
 
-json_t *store_get(const Store *store, const char *key)
+const Object *store_get(const Store *store, const char *key)
 {
-    return packed_open(g_tree_lookup(store->objects, key));
+    return g_tree_lookup(store->objects, key);
 }
 
 gboolean store_has(const Store *store, const char *key)
@@ -106,7 +102,7 @@ gboolean store_has(const Store *store, const char *key)
     return g_tree_lookup(store->objects, key) != NULL;
 }
 
-json_t *store_find(const Store *store, KindId kind, const char *namespace, const char *name)
+const Object *store_find(const Store *store, KindId kind, const char *namespace, const char *name)
 {
     g_autofree char *key = object_key_for(kind, namespace, name);
     return store_get(store, key);
@@ -118,45 +114,14 @@ static char *prefix_of(KindId kind, const char *namespace)
                      : g_strconcat(kinds[kind].name, "/", NULL);
 }
 
-GPtrArray *store_list_packed(const Store *store, KindId kind, const char *namespace,
-                             const char *name)
-{
-    g_autofree char *prefix = prefix_of(kind, namespace);
-    GPtrArray *found = g_ptr_array_new_with_free_func(packed_unref);
-    for (GTreeNode *node = g_tree_lower_bound(store->objects, prefix);
-         node && g_str_has_prefix(g_tree_node_key(node), prefix); node = g_tree_node_next(node))
-        if (!name || g_str_equal(strrchr(g_tree_node_key(node), '/') + 1, name))
-            g_ptr_array_add(found, packed_ref(g_tree_node_value(node)));
-    return found;
-}
-
 GPtrArray *store_list(const Store *store, KindId kind, const char *namespace)
 {
-    g_autoptr(GPtrArray) found = store_list_packed(store, kind, namespace, NULL);
-    GPtrArray *objects = g_ptr_array_sized_new(found->len);
-    for (guint i = 0; i < found->len; i++)
-        g_ptr_array_add(objects, packed_open(found->pdata[i]));
-    return objects;
-}
-
-GPtrArray *store_list_having(const Store *store, KindId kind, const char *const *keys)
-{
-    g_autoptr(GPtrArray) all = store_list_packed(store, kind, NULL, NULL);
+    g_autofree char *prefix = prefix_of(kind, namespace);
     GPtrArray *objects = g_ptr_array_new();
-    for (guint i = 0; i < all->len; i++)
-        if (packed_may_have(all->pdata[i], keys))
-            g_ptr_array_add(objects, packed_open(all->pdata[i]));
+    for (GTreeNode *node = g_tree_lower_bound(store->objects, prefix);
+         node && g_str_has_prefix(g_tree_node_key(node), prefix); node = g_tree_node_next(node))
+        g_ptr_array_add(objects, g_tree_node_value(node));
     return objects;
-}
-
-void store_walk(const Store *store, KindId kind, void (*callback)(json_t *object, gpointer data),
-                gpointer data)
-{
-    g_autoptr(GPtrArray) all = store_list_packed(store, kind, NULL, NULL);
-    for (guint i = 0; i < all->len; i++) {
-        g_autoptr(json_t) object = packed_read(all->pdata[i]);
-        callback(object, data);
-    }
 }
 
 const char *store_next_key(const Store *store, KindId kind, const char *key)
@@ -168,46 +133,57 @@ const char *store_next_key(const Store *store, KindId kind, const char *key)
 
 static char *key_of(const Change *change)
 {
-    return object_key(packed_open(change->after ? change->after : change->before));
+    return object_key(change->after ? change->after : change->before);
 }
 
 static void apply_change(Store *store, const Change *change)
 {
     g_autofree char *key = key_of(change);
     if (change->after)
-        g_tree_insert(store->objects, g_strdup(key), packed_ref(change->after));
+        g_tree_insert(store->objects, g_strdup(key), object_ref(change->after));
     else
         g_tree_remove(store->objects, key);
     if (store->listener.changed)
-        store->listener.changed(packed_open(change->before), packed_open(change->after),
-                                store->listener.data);
+        store->listener.changed(change->before, change->after, store->listener.data);
 }
 
-static void add_change(Store *store, const json_t *object, json_t *after)
+static void add_change(Store *store, const Object *object, Object *after)
 {
     g_autofree char *key = object_key(object);
-    Change change = { ++store->revision, packed_ref(g_tree_lookup(store->objects, key)) };
-    if (after) {
-        object_set_version(after, change.revision);
-        change.after = packed_new(store->packer, after);
-    }
+    Change change = { ++store->revision, object_ref(store_get(store, key)), object_ref(after) };
+    if (after)
+        text_take(&after->metadata.resource_version,
+                  g_strdup_printf("%" G_GINT64_FORMAT, change.revision));
     g_array_append_val(store->uncommitted, change);
     apply_change(store, &change);
 }
 
-void store_put(Store *store, json_t *object)
+void store_put(Store *store, MutableObject any)
 {
-    add_change(store, object, object);
+    add_change(store, any.object, any.object);
 }
 
-void store_remove(Store *store, const json_t *object)
+void store_remove(Store *store, AnyObject any)
 {
-    add_change(store, object, NULL);
+    add_change(store, any.object, NULL);
 }
 
 void store_skip_revisions(Store *store, gint64 count)
 {
     store->revision += count;
+}
+
+static char *print_row(Object *object)
+{
+    g_autoptr(json_t) json = object_to_json(object);
+    char *text = json_print(json);
+    object->stored_bytes = (guint)strlen(text);
+    return text;
+}
+
+size_t stored_bytes(const Object *object)
+{
+    return object ? object->stored_bytes : 0;
 }
 
 gboolean store_commit(Store *store, GError **error)
@@ -221,16 +197,14 @@ gboolean store_commit(Store *store, GError **error)
     g_autofree Row *rows = g_new(Row, count);
     for (size_t i = 0; i < count; i++) {
         char *key = key_of(&changes[i]);
-        rows[i] = (Row){ key, changes[i].after ? json_print(packed_open(changes[i].after)) : NULL };
-        if (changes[i].after)
-            packed_compress(changes[i].after, rows[i].body);
+        rows[i] = (Row){ key, changes[i].after ? print_row(changes[i].after) : NULL };
         g_ptr_array_add(texts, key);
         g_ptr_array_add(texts, rows[i].body);
     }
 
     gboolean written = database_write(store->database, rows, count, store->revision, error);
     for (size_t i = 0; written && i < count; i++) {
-        store->bytes += packed_size(changes[i].after) - packed_size(changes[i].before);
+        store->bytes += stored_bytes(changes[i].after) - stored_bytes(changes[i].before);
         if (store->listener.committed)
             store->listener.committed(&changes[i], store->listener.data);
     }
@@ -241,7 +215,7 @@ gboolean store_commit(Store *store, GError **error)
     return written;
 }
 
-json_t *store_host(const Store *store)
+const Host *store_host(const Store *store)
 {
     g_autoptr(GPtrArray) hosts = store_list(store, KIND_HOST, NULL);
     return hosts->len ? hosts->pdata[0] : NULL;

@@ -39,7 +39,7 @@ static int parse_change(const char *word, json_t *values)
     return EXIT_SUCCESS;
 }
 
-static gboolean set_annotations(const json_t *object, Edit *edit, gconstpointer data,
+static gboolean set_annotations(const Object *object, Edit *edit, gconstpointer data,
                                 GError **error)
 {
     const Changes *changes = data;
@@ -53,7 +53,7 @@ static gboolean set_annotations(const json_t *object, Edit *edit, gconstpointer 
             return fail(error, ERROR_FAILED, "%s already has %s, as %s; add --overwrite", label,
                         key, quoted);
         if (wanted)
-            object_set_version(edit->patch, object_version(object));
+            unstructured_set_version(edit->patch, object_version(object));
     }
     json_put(edit->patch, "metadata.annotations", json_incref(changes->values));
     edit->outcome = "annotated";

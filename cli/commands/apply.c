@@ -7,6 +7,7 @@
 #include "cli/manifest/apply_order.h"
 #include "cli/output/output.h"
 #include "cli/output/terminal.h"
+#include "client/objects.h"
 #include "model/sizing.h"
 
 typedef struct {
@@ -18,7 +19,7 @@ static gboolean send_document(Client *client, const ApplyOrder *order, const Doc
                               gboolean dry_run, Problems *problems, Outcome *outcome,
                               GError **error)
 {
-    const json_t *object = document->object;
+    const Object *object = document->object;
     g_autofree char *path = object_path(object);
     g_autoptr(GError) get_error = NULL;
     g_autoptr(json_t) stored = object_name(object) ? client_get(client, path, &get_error) : NULL;
@@ -26,7 +27,7 @@ static gboolean send_document(Client *client, const ApplyOrder *order, const Doc
         g_propagate_error(error, g_steal_pointer(&get_error));
         return FALSE;
     }
-    if (object_is_deleting(stored))
+    if (json_at(stored, "metadata.deletionTimestamp"))
         problems_add(problems, SEVERITY_WARNING, "metadata.name",
                      "the object is being deleted; apply it again once it is gone");
 
@@ -59,12 +60,12 @@ static gboolean check_size(Client *client, const Manifests *manifests, const Doc
 {
     const char *name = sizing_class_name(document->object);
     const Document *class_document = manifests_find(manifests, KIND_VM_CLASS, name);
-    g_autofree char *path = kind_path(&kinds[KIND_VM_CLASS], NULL, NULL, name);
-    g_autoptr(json_t) vm_class =
-        class_document ? json_incref(class_document->object) : client_get(client, path, NULL);
+    g_autoptr(Object) vm_class = class_document
+                                     ? object_ref(class_document->object)
+                                     : client_get_object(client, KIND_VM_CLASS, NULL, name, NULL);
 
     g_autoptr(Problems) problems = problems_new();
-    sizing_check(document->object, vm_class, SEVERITY_ERROR, problems);
+    sizing_check(document->object, as_vm_class(vm_class), SEVERITY_ERROR, problems);
     document_report(document, problems, SEVERITY_ERROR);
     return !problems->items->len;
 }
@@ -119,7 +120,7 @@ static gboolean check_duplicates(const Manifests *manifests)
         const Document *other =
             object_name(document->object) ? g_hash_table_lookup(seen, key) : NULL;
         g_hash_table_insert(seen, key, document);
-        if (!other || json_same(other->object, document->object))
+        if (!other || json_same(other->json, document->json))
             continue;
         say("%s:%u: metadata.name: %s is defined differently at %s:%u; remove one", document->file,
             node_line_of(document->node, "metadata.name"), object_name(document->object),
@@ -192,7 +193,7 @@ static gboolean send_all(Client *client, const Options *options, ApplyOrder *ord
         }
         apply_order_mark_sent(order, document);
         report_warnings(document, problems, &host_reported);
-        g_autofree char *label = object_label(outcome.object);
+        g_autofree char *label = unstructured_label(outcome.object);
         if (!options->output) {
             print_line("%s %s%s", label, outcome.verb, options->dry_run ? " (dry run)" : "");
             output_print_effects(outcome.object);

@@ -7,10 +7,10 @@
 #include "cluster/objects/instance.h"
 #include "cluster/runtime/remote.h"
 
-static gboolean check_host(const char *name, const json_t *node, const json_t *instances,
+static gboolean check_host(const char *name, const Node *node, const GPtrArray *instances,
                            GError **error)
 {
-    if (node ? !object_label_value(node, HOST_KEY) : !json_array_size(instances))
+    if (node ? !object_label_value(&node->object, HOST_KEY) : !instances->len)
         return fail(error, ERROR_NOT_FOUND,
                     "the cluster has no dvpnode host %s. See: kubectl get nodes -l " HOST_KEY,
                     name);
@@ -21,16 +21,15 @@ static gboolean check_host(const char *name, const json_t *node, const json_t *i
                 name);
 }
 
-static gboolean confirm(const char *name, const json_t *instances, gboolean is_confirmed,
+static gboolean confirm(const char *name, const GPtrArray *instances, gboolean is_confirmed,
                         GError **error)
 {
     say("By fencing, you confirm that %s is off and will not start its VMs again.", name);
     say("Its instances are recreated on other hosts, with new disks.");
     say("If the host is still running, each instance runs twice until the host reconnects.");
-    size_t i;
-    json_t *instance;
-    json_array_foreach (instances, i, instance)
-        say("  This replaces %s/%s.", object_namespace(instance), object_name(instance));
+    for (guint i = 0; i < instances->len; i++)
+        say("  This replaces %s/%s.", object_namespace(instances->pdata[i]),
+            object_name(instances->pdata[i]));
     if (is_confirmed)
         return TRUE;
     return prompt_is_possible()
@@ -39,32 +38,32 @@ static gboolean confirm(const char *name, const json_t *instances, gboolean is_c
 }
 
 /* If the host's Node has been deleted, it is recreated to carry the taint. */
-static gboolean taint(Remote *cluster, const char *name, const json_t *node, GError **error)
+static gboolean taint(Remote *cluster, const char *name, const Object *node, GError **error)
 {
-    g_autoptr(json_t) fenced =
-        node ? json_deep_copy(node) : cluster_object_new(&node_kind, NULL, name);
+    g_autoptr(Object) fenced =
+        node ? object_copy(node) : cluster_object_new(&node_kind, NULL, name);
+    Taint fence = { .key = FENCE_TAINT,
+                    .value = "nodeshutdown",
+                    .effect = TAINT_EFFECT_NO_EXECUTE };
     if (!node)
-        json_put(fenced, "metadata.labels", json_pack("{s:s}", HOST_KEY, name));
-    if (!node_is_fenced(node))
-        json_array_append_new(json_ensure_array(fenced, "spec.taints"),
-                              json_pack("{s:s, s:s, s:s}", "key", FENCE_TAINT, "value",
-                                        "nodeshutdown", "effect", "NoExecute"));
-    g_autoptr(json_t) stored = node ? remote_update(cluster, &node_kind, node, fenced, error)
-                                    : remote_create(cluster, &node_kind, fenced, error);
+        map_set(&fenced->metadata.labels, HOST_KEY, name);
+    if (!node_is_fenced(as_node(fenced)))
+        list_append(&as_node(fenced)->spec.taints, &fence);
+    g_autoptr(Object) stored =
+        node ? remote_update(cluster, node, fenced, error) : remote_create(cluster, fenced, error);
     return stored != NULL;
 }
 
 static gboolean fence(Remote *cluster, const char *name, gboolean is_confirmed, GError **error)
 {
     g_autofree char *path = kind_path(&kinds[KIND_INSTANCE], NULL, NULL, NULL);
-    g_autoptr(json_t) node = NULL,
-                      list = remote_call(
-                          cluster, "GET",
-                          g_strconcat(path, "?fieldSelector=" PLACEMENT_HOST "%3D", name, NULL),
-                          NULL, error);
-    json_t *instances = json_at(list, "items");
+    g_autoptr(Object) node = NULL;
+    g_autoptr(json_t) list = remote_call(
+        cluster, "GET", g_strconcat(path, "?fieldSelector=" PLACEMENT_HOST "%3D", name, NULL), NULL,
+        error);
+    g_autoptr(GPtrArray) instances = object_array_from_json(json_at(list, "items"));
     return list && remote_find(cluster, &node_kind, NULL, name, &node, error) &&
-           check_host(name, node, instances, error) &&
+           check_host(name, as_node(node), instances, error) &&
            confirm(name, instances, is_confirmed, error) && taint(cluster, name, node, error);
 }
 

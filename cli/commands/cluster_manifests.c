@@ -15,7 +15,7 @@ static json_t *list_definitions(Remote *cluster, gboolean with_deckhouse, GError
     for (const KindId *id = defined_kinds; *id != KIND_COUNT; id++) {
         const Kind *kind = &kinds[*id];
         g_autofree char *name = definition_name(kind);
-        g_autoptr(json_t) existing = NULL;
+        g_autoptr(Object) existing = NULL;
         if (definition_is_from_deckhouse(kind) && cluster &&
             !remote_find(cluster, &definition_kind, NULL, name, &existing, error))
             return NULL;

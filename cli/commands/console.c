@@ -150,15 +150,15 @@ static gboolean relay(Session *session, GError **error)
     }
 }
 
-static gboolean is_not_starting(const json_t *vm, gpointer data G_GNUC_UNUSED,
+static gboolean is_not_starting(const Object *vm, gpointer data G_GNUC_UNUSED,
                                 GError **error G_GNUC_UNUSED)
 {
-    return !vm || json_at(vm, "status.nodeName") || json_text_is(vm, "status.phase", "Stopped") ||
+    return !vm || as_vm(vm)->status.node_name || vm->status.phase == PHASE_STOPPED ||
            object_is_deleting(vm);
 }
 
 /* Tries to attach before waiting for the VM, so that a user without permission fails at once. */
-static int open_console(Client *client, const json_t *vm, gint64 deadline_us, GError **error)
+static int open_console(Client *client, const Object *vm, gint64 deadline_us, GError **error)
 {
     g_autofree char *vm_path = object_path(vm);
     g_autofree char *path = g_strconcat(vm_path, "/console", force ? "?force=true" : "", NULL);
@@ -175,7 +175,7 @@ static int attach(const Options *options, Session *session)
 {
     g_autoptr(Client) client = options_connect(options);
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) vm = object_new(KIND_VM, options_namespace(options), session->name);
+    g_autoptr(Object) vm = object_new(KIND_VM, options_namespace(options), session->name);
     session->socket = open_console(client, vm, session->deadline_us, &error);
     if (session->socket >= 0)
         relay(session, &error);

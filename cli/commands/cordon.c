@@ -4,12 +4,12 @@
 #include "cli/common/host.h"
 #include "cli/output/terminal.h"
 
-static int edit_host(const Options *options, json_t *(*edit)(Client *client, GError **error),
+static int edit_host(const Options *options, Host *(*edit)(Client *client, GError **error),
                      const char *outcome)
 {
     g_autoptr(Client) client = options_connect(options);
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) host = edit(client, &error);
+    g_autoptr(Host) host = edit(client, &error);
     if (!host)
         return say_failure(error);
     print_line("host/%s %s", object_name(host), outcome);

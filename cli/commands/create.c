@@ -53,7 +53,7 @@ static gboolean build_login_config(char **login, GError **error)
     return TRUE;
 }
 
-static gboolean add_user_data(json_t *instance, GError **error)
+static gboolean add_user_data(CloudInit *cloud_init, GError **error)
 {
     g_autofree char *login = NULL;
     if (!build_login_config(&login, error))
@@ -74,12 +74,12 @@ static gboolean add_user_data(json_t *instance, GError **error)
                     "#cloud-config or #!, or put the keys into it",
                     user_data_file);
     if (login) {
-        json_put_text(instance, "spec.cloudInit.userData", joined ? joined : login);
+        text_set(&cloud_init->user_data, joined ? joined : login);
     } else if (user_data && g_utf8_validate_len(user_data->str, user_data->len, NULL)) {
-        json_put_text(instance, "spec.cloudInit.userData", user_data->str);
+        text_set(&cloud_init->user_data, user_data->str);
     } else if (user_data) {
         g_autofree char *encoded = g_base64_encode((const guchar *)user_data->str, user_data->len);
-        json_put_text(instance, "spec.cloudInit.userDataBase64", encoded);
+        text_set(&cloud_init->user_data_base64, encoded);
     }
     return TRUE;
 }
@@ -88,16 +88,12 @@ static gboolean add_user_data(json_t *instance, GError **error)
  * a missing class is probably a typo. */
 static gboolean check_class(Client *client, GError **error)
 {
-    g_autofree char *path = kind_path(&kinds[KIND_INSTANCE_CLASS], NULL, NULL, NULL);
-    g_autoptr(json_t) list = client_get(client, path, error);
-    if (!list)
+    g_autoptr(GPtrArray) classes = client_list_objects(client, KIND_INSTANCE_CLASS, NULL, error);
+    if (!classes)
         return FALSE;
-    g_autofree const char **names =
-        g_new0(const char *, json_array_size(json_at(list, "items")) + 1);
-    size_t i;
-    json_t *class;
-    json_array_foreach (json_at(list, "items"), i, class)
-        names[i] = object_name(class);
+    g_autofree const char **names = g_new0(const char *, classes->len + 1);
+    for (guint i = 0; i < classes->len; i++)
+        names[i] = object_name(classes->pdata[i]);
     if (text_index(names, class_name) >= 0)
         return TRUE;
     const char *nearest = text_nearest(class_name, names);
@@ -109,37 +105,38 @@ static gboolean check_class(Client *client, GError **error)
                 class_name);
 }
 
-static json_t *submit(Client *client, const json_t *instance, gboolean dry_run, GError **error)
+static json_t *submit(Client *client, const Instance *instance, gboolean dry_run, GError **error)
 {
     g_autofree char *path =
         kind_path(&kinds[KIND_INSTANCE], NULL, object_namespace(instance), NULL);
     g_autofree char *url = g_strconcat(path, dry_run ? "?dryRun=All" : "", NULL);
     g_autoptr(Problems) problems = problems_new();
-    json_t *created = client_call(client, "POST", url, instance, problems, error);
+    g_autoptr(json_t) body = object_to_json(instance);
+    json_t *created = client_call(client, "POST", url, body, problems, error);
     for (guint i = 0; created && i < problems->items->len; i++)
         say("warning: %s", ((Problem *)problems->items->pdata[i])->message);
     return created;
 }
 
-static gboolean is_ready_or_stopped(const json_t *instance, gpointer latest, GError **error)
+static gboolean is_ready_or_stopped(const Object *instance, gpointer data, GError **error)
 {
     if (!instance || object_is_deleting(instance))
         return !fail(error, ERROR_FAILED, "the instance was deleted before it was ready");
-    json_object_update(latest, (json_t *)instance);
+    Object **latest = data;
+    object_unref(*latest);
+    *latest = object_ref(instance);
     /* Stopped means that the run policy keeps the instance off. */
-    return condition_is_true(json_at(instance, "status"), "Ready") ||
-           json_text_is(instance, "status.phase", "Stopped");
+    return condition_is_true(instance, "Ready") || instance->status.phase == PHASE_STOPPED;
 }
 
-static void print_login_help(const json_t *instance)
+static void print_login_help(const Instance *instance)
 {
-    const char *address = json_text_at(instance, "status.ipAddress");
-    const char *tip = json_text_at(instance, "status.summary.tip");
+    const char *address = instance->status.ip_address;
+    const char *tip = instance->status.summary.tip;
     g_autofree char *label = object_label(instance);
     g_autofree char *arguments = object_arguments(instance);
     if (!address) {
-        print_line("%s: %s. %s", label, json_text_at(instance, "status.summary.message"),
-                   tip ? tip : "");
+        print_line("%s: %s. %s", label, instance->status.summary.message, tip ? tip : "");
         return;
     }
     print_coloured_line(COLOUR_GOOD, "%s is ready at %s", label, address);
@@ -152,7 +149,7 @@ static void print_login_help(const json_t *instance)
     print_line("Its serial console:  dvpnode console %s", strchr(arguments, '/') + 1);
 }
 
-static json_t *parse_instance(const Options *options)
+static Instance *parse_instance(const Options *options)
 {
     char **words = options->arguments;
     if (!words || g_strv_length(words) != 2 ||
@@ -173,8 +170,9 @@ static json_t *parse_instance(const Options *options)
                g_strv_contains((const char *const *)key_files, "-")) {
         say_usage("only one of --ssh-key and --user-data can read standard input");
     } else {
-        json_t *instance = object_new(KIND_INSTANCE, options_namespace(options), words[1]);
-        json_put_text(instance, "spec.instanceClassName", class_name);
+        Instance *instance =
+            as_instance(object_new(KIND_INSTANCE, options_namespace(options), words[1]));
+        text_set(&instance->spec.instance_class_name, class_name);
         return instance;
     }
     return NULL;
@@ -185,36 +183,40 @@ static int create(const Options *options)
     Output output = OUTPUT_TABLE;
     gint64 deadline_us = 0;
     gboolean waits = TRUE;
-    g_autoptr(json_t) instance = parse_instance(options);
+    g_autoptr(Instance) instance = parse_instance(options);
     if (!instance || !output_parse(options->output, &output) || !options_wait(options, &waits) ||
         !options_deadline(options, "10m", &deadline_us))
         return EXIT_USAGE;
 
     g_autoptr(Client) client = options_connect(options);
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) created = add_user_data(instance, &error) && check_class(client, &error)
-                                    ? submit(client, instance, options->dry_run, &error)
-                                    : NULL;
+    g_autoptr(json_t) created =
+        add_user_data(&instance->spec.cloud_init, &error) && check_class(client, &error)
+            ? submit(client, instance, options->dry_run, &error)
+            : NULL;
     if (!created)
         return say_failure(error);
-    g_autofree char *label = object_label(created);
+    g_autofree char *label = object_label(instance);
     if (!options->output)
         print_line("%s created%s", label, options->dry_run ? " (dry run)" : "");
 
     waits &= !options->dry_run;
+    g_autoptr(Object) latest = NULL;
     if (waits &&
-        !await_object(client, instance, is_ready_or_stopped, created, deadline_us, &error)) {
+        !await_object(client, instance, is_ready_or_stopped, &latest, deadline_us, &error)) {
         g_autofree char *arguments = object_arguments(instance);
         say_failure(error);
         say("See: dvpnode inspect %s", arguments);
         return EXIT_FAILURE;
     }
     /* A dry run prints a reusable manifest, without the fields that the agent adds. */
-    g_autoptr(json_t) shown = json_pack("[O]", options->dry_run ? instance : created);
+    g_autoptr(json_t) shown = json_pack("[o]", options->dry_run ? object_to_json(instance)
+                                               : waits          ? object_to_json(latest)
+                                                                : json_incref(created));
     if (options->output)
         output_print(output, shown, TRUE, FALSE);
     else if (waits)
-        print_login_help(created);
+        print_login_help(as_instance(latest));
     return EXIT_SUCCESS;
 }
 

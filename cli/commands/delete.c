@@ -7,38 +7,36 @@
 #include "cli/output/terminal.h"
 
 typedef struct {
-    const json_t *deleted;
+    const Object *deleted;
     gboolean explained;
 } DeletionWait;
 
-static gboolean is_gone(const json_t *object, gpointer data, GError **error G_GNUC_UNUSED)
+static gboolean is_gone(const Object *object, gpointer data, GError **error G_GNUC_UNUSED)
 {
     DeletionWait *deletion = data;
-    if (!json_same_at(object, deletion->deleted, "metadata.uid"))
+    if (!object || !text_equal(object_uid(object), object_uid(deletion->deleted)))
         return TRUE;
-    if (!deletion->explained && json_text_is(object, "status.phase", "Terminating") &&
-        json_at(object, "status.summary.tip")) {
+    if (!deletion->explained && object->status.phase == PHASE_TERMINATING &&
+        object->status.summary.tip) {
         g_autofree char *label = object_label(object);
-        say("%s: %s", label, json_text_at(object, "status.summary.message"));
+        say("%s: %s", label, object->status.summary.message);
         deletion->explained = TRUE;
     }
     return FALSE;
 }
 
-static void add_kind(json_t *ordered, const json_t *objects, KindId kind)
+static void add_kind(GPtrArray *ordered, const GPtrArray *objects, KindId kind)
 {
-    size_t i;
-    json_t *object;
-    json_array_foreach (objects, i, object)
-        if (object_kind(object)->id == kind)
-            json_array_append(ordered, object);
+    for (guint i = 0; i < objects->len; i++)
+        if (object_kind(objects->pdata[i])->id == kind)
+            g_ptr_array_add(ordered, objects->pdata[i]);
 }
 
 /* Puts each object before the objects it uses, so that no deletion is reported as blocked by an
  * object that is deleted too. Groups come first, or they would replace their instances. */
-static json_t *order_for_deletion(const json_t *objects)
+static GPtrArray *order_for_deletion(const GPtrArray *objects)
 {
-    json_t *ordered = json_array();
+    GPtrArray *ordered = g_ptr_array_new();
     add_kind(ordered, objects, KIND_INSTANCE_GROUP);
     for (KindId step = 1; step <= KIND_COUNT; step++)
         if (step != KIND_INSTANCE_GROUP)
@@ -46,7 +44,7 @@ static json_t *order_for_deletion(const json_t *objects)
     return ordered;
 }
 
-static gboolean request_deletion(Client *client, const Options *options, const json_t *object,
+static gboolean request_deletion(Client *client, const Options *options, const Object *object,
                                  GError **error)
 {
     g_autofree char *path = object_path(object);
@@ -67,32 +65,32 @@ static gboolean request_deletion(Client *client, const Options *options, const j
 }
 
 /* A dry run keeps the instance, so the agent would refuse to delete the instance's disks. */
-static gboolean is_deleted_with_instance(const json_t *object, const json_t *requested)
+static gboolean is_deleted_with_instance(const Object *object, const GPtrArray *requested)
 {
-    size_t i;
-    json_t *other;
-    json_array_foreach (requested, i, other)
-        if (object_kind(other)->id == KIND_INSTANCE && object_is_owned_by(object, other))
-            return object_kind(object)->id == KIND_DISK;
+    for (guint i = 0; i < requested->len; i++) {
+        const Object *other = requested->pdata[i];
+        if (other->kind->id == KIND_INSTANCE && object_is_owned_by(object, other))
+            return object->kind->id == KIND_DISK;
+    }
     return FALSE;
 }
 
-static int delete_all(Client *client, const Options *options, const json_t *objects, gboolean waits,
-                      gint64 deadline_us)
+static int delete_all(Client *client, const Options *options, const GPtrArray *objects,
+                      gboolean waits, gint64 deadline_us)
 {
-    g_autoptr(json_t) requested = json_array();
+    g_autoptr(GPtrArray) requested = g_ptr_array_new();
     int status = EXIT_SUCCESS;
-    size_t i;
-    json_t *object;
-    json_array_foreach (objects, i, object) {
+    for (guint i = 0; i < objects->len; i++) {
+        const Object *object = objects->pdata[i];
         g_autoptr(GError) error = NULL;
         if ((options->dry_run && is_deleted_with_instance(object, requested)) ||
             request_deletion(client, options, object, &error))
-            json_array_append(requested, object);
+            g_ptr_array_add(requested, objects->pdata[i]);
         else
             status = say_failure(error);
     }
-    json_array_foreach (requested, i, object) {
+    for (guint i = 0; i < requested->len; i++) {
+        const Object *object = requested->pdata[i];
         g_autoptr(GError) error = NULL;
         g_autofree char *label = object_label(object);
         if (!waits ||
@@ -119,11 +117,11 @@ static int run_delete(const Options *options)
         return status;
 
     g_autoptr(Client) client = options_connect(options);
-    g_autoptr(json_t) objects = json_array();
-    gboolean fetched = targets_fetch(client, options, targets, objects);
-    if (fetched && !json_array_size(objects) && !options->ignore_not_found)
+    g_autoptr(GPtrArray) objects = NULL;
+    gboolean fetched = targets_fetch_objects(client, options, targets, &objects);
+    if (fetched && !objects->len && !options->ignore_not_found)
         say("Nothing found.");
-    g_autoptr(json_t) ordered = order_for_deletion(objects);
+    g_autoptr(GPtrArray) ordered = order_for_deletion(objects);
     status = delete_all(client, options, ordered, waits && !options->dry_run, deadline_us);
     return fetched ? status : EXIT_FAILURE;
 }

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "api/columns.h"
+#include "api/status.h"
 #include "cli/commands/commands.h"
 #include "cli/common/targets.h"
 #include "cli/inspect/redact.h"
@@ -18,17 +19,18 @@ static void add_field(Table *table, const char *name, const char *value)
     table_add_cell(table, value);
 }
 
-static void print_heading(const json_t *object)
+static void print_heading(const json_t *json)
 {
+    g_autoptr(Object) object = object_from_json(json);
     g_autoptr(Table) table = table_new();
     add_field(table, "Name:", object_name(object));
     add_field(table, "Namespace:", object_namespace(object));
-    add_field(table, "Kind:", json_text_at(object, "kind"));
-    add_field(table, "Created:", json_text_at(object, "metadata.creationTimestamp"));
-    add_field(table, "Phase:", json_text_at(object, "status.phase"));
-    add_field(table, "Address:", json_text_at(object, "status.ipAddress"));
-    add_field(table, "Summary:", json_text_at(object, "status.summary.message"));
-    add_field(table, "Tip:", json_text_at(object, "status.summary.tip"));
+    add_field(table, "Kind:", object->kind->name);
+    add_field(table, "Created:", object->metadata.creation_timestamp);
+    add_field(table, "Phase:", status_phase_name(object));
+    add_field(table, "Address:", json_text_at(json, "status.ipAddress"));
+    add_field(table, "Summary:", object->status.summary.message);
+    add_field(table, "Tip:", object->status.summary.tip);
     table_print(table, "");
 }
 
@@ -82,8 +84,8 @@ static void print_list(const char *title, const json_t *items, const char *const
 
 static int compare_versions(gconstpointer a, gconstpointer b)
 {
-    gint64 first = object_version(*(json_t *const *)a),
-           second = object_version(*(json_t *const *)b);
+    gint64 first = unstructured_version(*(json_t *const *)a),
+           second = unstructured_version(*(json_t *const *)b);
     return (first > second) - (first < second);
 }
 
@@ -98,7 +100,7 @@ static gboolean print_events(Client *client, const json_t *object, GError **erro
     };
     g_autofree char *path = kind_path(&kinds[KIND_EVENT], NULL, NULL, NULL);
     g_autofree char *url =
-        g_strconcat(path, "?fieldSelector=involvedObject.uid%3D", object_uid(object), NULL);
+        g_strconcat(path, "?fieldSelector=involvedObject.uid%3D", unstructured_uid(object), NULL);
     g_autoptr(json_t) list = client_get(client, url, error);
     if (!list)
         return FALSE;
@@ -143,7 +145,7 @@ static int describe(const Options *options)
         printf("%s", i ? "\n\n" : "");
         print_heading(object);
         print_details(object);
-        if (object_kind(object)->id == KIND_INSTANCE_GROUP)
+        if (unstructured_kind(object)->id == KIND_INSTANCE_GROUP)
             print_list("Instances that are not ready, or have a pending step",
                        json_at(object, "status.instances"), instances);
         if (json_at(object, "status"))

@@ -9,7 +9,6 @@
 #include "cli/common/host.h"
 #include "cli/common/interrupt.h"
 #include "cli/common/migration.h"
-#include "cli/common/targets.h"
 #include "cli/output/terminal.h"
 
 static gboolean stop;
@@ -24,22 +23,21 @@ typedef struct {
     Remote *cluster; /* NULL unless the cluster's scheduler chooses the targets. */
     const char *to;
     gint64 deadline_us;
-    GHashTable *done;   /* The keys of the VMs that have been handled. */
-    json_t *operations; /* Operations that this drain created and has not seen finish. */
+    GHashTable *done;      /* The keys of the VMs that have been handled. */
+    GPtrArray *operations; /* Operations that this drain created and has not seen finish. */
     int failures;
 } Drain;
 
-static void print_outcome(const json_t *operation, const char *outcome, const char *cause)
+static void print_outcome(const Operation *operation, const char *outcome, const char *cause)
 {
-    g_autoptr(json_t) vm = object_new(KIND_VM, object_namespace(operation),
-                                      json_text_at(operation, "spec.virtualMachineName"));
-    g_autofree char *name = object_arguments(vm);
+    g_autofree char *name = object_arguments_for(&kinds[KIND_VM], object_namespace(operation),
+                                                 operation->spec.virtual_machine_name);
     print_line("%s %s%s", name, outcome, cause ? cause : "");
 }
 
-static gboolean print_if_migrated(const json_t *operation)
+static gboolean print_if_migrated(const Operation *operation)
 {
-    if (!json_text_is(operation, "status.phase", "Completed"))
+    if (!operation || operation->status.phase != PHASE_COMPLETED)
         return FALSE;
     g_autofree char *success = migration_op_describe_success(operation);
     print_outcome(operation, success, NULL);
@@ -66,13 +64,16 @@ static gboolean start_item(Drain *drain, const DrainItem *item, GError **error)
         drain->failures++;
         return TRUE;
     }
-    g_autoptr(json_t) wanted = migration_op_new("Evict", item->vm, chosen ? chosen : drain->to);
-    json_t *operation = migration_op_submit(drain->client, wanted, FALSE, error);
-    return json_array_append_new(drain->operations, operation) == 0;
+    g_autoptr(Operation) wanted =
+        migration_op_new(OPERATION_TYPE_EVICT, item->vm, chosen ? chosen : drain->to);
+    Operation *operation = migration_op_submit(drain->client, wanted, FALSE, error);
+    if (operation)
+        g_ptr_array_add(drain->operations, operation);
+    return operation != NULL;
 }
 
 /* Waits for an operation to finish. `ended` stays NULL if the operation was deleted. */
-static gboolean await_operation(const Drain *drain, const json_t *operation, json_t **ended,
+static gboolean await_operation(const Drain *drain, const Operation *operation, Operation **ended,
                                 GError **error)
 {
     g_autoptr(GError) cause = NULL;
@@ -83,9 +84,9 @@ static gboolean await_operation(const Drain *drain, const json_t *operation, jso
     return FALSE;
 }
 
-static gboolean await_own_operation(Drain *drain, const json_t *operation, GError **error)
+static gboolean await_own_operation(Drain *drain, const Operation *operation, GError **error)
 {
-    g_autoptr(json_t) ended = NULL;
+    g_autoptr(Operation) ended = NULL;
     if (!await_operation(drain, operation, &ended, error))
         return FALSE;
     if (print_if_migrated(ended))
@@ -94,7 +95,7 @@ static gboolean await_own_operation(Drain *drain, const json_t *operation, GErro
     MigrationResult result =
         ended ? MIGRATION_RESULT_STAYED
               : migration_op_await_cancelled(drain->client, operation, drain->deadline_us, error);
-    g_autofree char *reasons = drain_plan_reasons(ended);
+    g_autofree char *reasons = ended ? drain_plan_reasons(ended) : NULL;
     if (result == MIGRATION_RESULT_STAYED) {
         print_outcome(operation, "failed: ", ended ? reasons : "its operation was deleted");
         drain->failures++;
@@ -104,28 +105,31 @@ static gboolean await_own_operation(Drain *drain, const json_t *operation, GErro
     return result != MIGRATION_RESULT_UNKNOWN;
 }
 
-static gboolean is_settled(const json_t *object, gpointer data, GError **error G_GNUC_UNUSED)
+/* `object` is a VM or its incoming Migration. */
+static gboolean is_settled(const Object *object, gpointer data, GError **error G_GNUC_UNUSED)
 {
-    json_t **before = data;
-    if (!json_text_is(object, "status.phase", "Migrating") && !drain_plan_is_incoming(object))
+    Object **before = data;
+    gboolean is_incoming = object_kind(object) == &kinds[KIND_MIGRATION] &&
+                           drain_plan_is_incoming(as_migration(object));
+    if (!object || (object->status.phase != PHASE_MIGRATING && !is_incoming))
         return TRUE;
     await_print_tip(object, *before);
-    json_decref(*before);
-    *before = json_incref((json_t *)object);
+    object_unref(*before);
+    *before = object_ref(object);
     return FALSE;
 }
 
 static gboolean await_settled(const Drain *drain, const DrainItem *item, GError **error)
 {
-    g_autoptr(json_t) before = NULL;
+    g_autoptr(Object) before = NULL;
+    const Object *awaited = item->migration ? as_object(item->migration) : as_object(item->vm);
     return item->action != DRAIN_AWAIT_SETTLED ||
-           await_object(drain->client, item->migration ? item->migration : item->vm, is_settled,
-                        &before, drain->deadline_us, error);
+           await_object(drain->client, awaited, is_settled, &before, drain->deadline_us, error);
 }
 
 static gboolean await_outgoing(const Drain *drain, const DrainItem *item, GError **error)
 {
-    g_autoptr(json_t) ended = NULL;
+    g_autoptr(Operation) ended = NULL;
     if (item->action == DRAIN_AWAIT_OUTGOING &&
         !await_operation(drain, item->operation, &ended, error))
         return FALSE;
@@ -144,8 +148,8 @@ static gboolean execute_plan(Drain *drain, const GPtrArray *plan, GError **error
     for (guint i = 0; i < plan->len; i++)
         if (!await_outgoing(drain, plan->pdata[i], error))
             return FALSE;
-    for (; json_array_size(drain->operations); json_array_remove(drain->operations, 0))
-        if (!await_own_operation(drain, json_array_get(drain->operations, 0), error))
+    for (; drain->operations->len; g_ptr_array_remove_index(drain->operations, 0))
+        if (!await_own_operation(drain, drain->operations->pdata[0], error))
             return FALSE;
     for (guint i = 0; i < plan->len; i++)
         if (!await_settled(drain, plan->pdata[i], error))
@@ -172,18 +176,17 @@ static gboolean migrate_all(Drain *drain, GError **error)
 static void cancel_own_operations(const Drain *drain)
 {
     say("Cancelling. Another Ctrl-C leaves without waiting for the outcome.");
-    g_autoptr(json_t) cancelled = json_array();
+    g_autoptr(GPtrArray) cancelled = g_ptr_array_new();
     /* Cancel in reverse order, so that no queued migration gets the slot of a cancelled one. */
-    for (size_t i = json_array_size(drain->operations); i-- > 0;) {
+    for (guint i = drain->operations->len; i-- > 0;) {
         g_autoptr(GError) error = NULL;
-        if (migration_op_cancel(drain->client, json_array_get(drain->operations, i), &error))
-            json_array_insert(cancelled, 0, json_array_get(drain->operations, i));
+        if (migration_op_cancel(drain->client, drain->operations->pdata[i], &error))
+            g_ptr_array_insert(cancelled, 0, drain->operations->pdata[i]);
         else
             say_failure(error);
     }
-    size_t i;
-    json_t *operation;
-    json_array_foreach (cancelled, i, operation) {
+    for (guint i = 0; i < cancelled->len; i++) {
+        const Operation *operation = cancelled->pdata[i];
         g_autoptr(GError) error = NULL;
         MigrationResult result =
             migration_op_await_cancelled(drain->client, operation, drain->deadline_us, &error);
@@ -196,7 +199,7 @@ static void cancel_own_operations(const Drain *drain)
 
 static int abort_drain(const Drain *drain, const GError *error)
 {
-    gboolean has_operations = json_array_size(drain->operations) > 0;
+    gboolean has_operations = drain->operations->len > 0;
     if (has_operations && interrupt_take()) {
         cancel_own_operations(drain);
     } else {
@@ -211,7 +214,7 @@ static int abort_drain(const Drain *drain, const GError *error)
 static int drain_host(Drain *drain)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) host = host_cordon(drain->client, &error);
+    g_autoptr(Host) host = host_cordon(drain->client, &error);
     if (!host)
         return say_failure(error);
     print_line("host/%s cordoned", object_name(host));
@@ -239,13 +242,12 @@ static int drain_host(Drain *drain)
 /* With a misspelt peer name no VM could migrate, and --stop would stop them all. */
 static gboolean check_peer(Client *client, const char *name, GError **error)
 {
-    g_autofree char *path = kind_path(&kinds[KIND_PEER], NULL, NULL, name);
-    g_autoptr(json_t) peer = client_get(client, path, error);
+    g_autoptr(Peer) peer = as_peer(client_get_object(client, KIND_PEER, NULL, name, error));
     if (error_is(*error, ERROR_NOT_FOUND)) {
         g_clear_error(error);
         return fail(error, ERROR_NOT_FOUND, "%s is not a peer. See: dvpnode peer list", name);
     }
-    if (json_is_true(json_at(peer, "spec.fenced")))
+    if (peer && peer->spec.fenced)
         return fail(error, ERROR_INVALID, "peer/%s is fenced, and accepts no VMs", name);
     return peer != NULL;
 }
@@ -270,7 +272,7 @@ static int run_drain(const Options *options)
         return say_failure(error);
 
     g_autoptr(GHashTable) done = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(json_t) operations = json_array();
+    g_autoptr(GPtrArray) operations = object_array_new();
     if (!options->dry_run)
         return drain_host(&(Drain){ client, cluster, options->to, deadline_us, done, operations });
     g_autoptr(GPtrArray) plan = drain_plan(client, options->to, done, &error);

@@ -1,9 +1,9 @@
 #include "cli/commands/drain_cluster.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include "cli/common/host.h"
 #include "cli/common/interrupt.h"
-#include "cli/common/targets.h"
 #include "cluster/objects/instance.h"
 
 enum {
@@ -14,7 +14,7 @@ enum {
 
 typedef struct {
     Remote *cluster;
-    const json_t *vm;
+    const Vm *vm;
     const char *host;
     gint64 deadline_us;
 } TargetQuery;
@@ -33,76 +33,71 @@ static gboolean wait_to_poll(const TargetQuery *query, const char *awaited, GErr
 static gboolean await_cordon(const TargetQuery *query, GError **error)
 {
     do {
-        g_autoptr(json_t) node = NULL;
+        g_autoptr(Object) node = NULL;
         if (!remote_find(query->cluster, &node_kind, NULL, query->host, &node, error))
             return FALSE;
-        if (json_is_true(json_at(node, "spec.unschedulable")))
+        if (node && as_node(node)->spec.unschedulable)
             return TRUE;
     } while (wait_to_poll(query, "the Node's cordon; see systemctl status dvpnode-cluster", error));
     return FALSE;
 }
 
-static gboolean is_ruled_out(const json_t *dry_run, const json_t *peer)
+static gboolean is_ruled_out(const Operation *dry_run, const Peer *peer)
 {
-    size_t i;
-    json_t *blocker;
-    json_array_foreach (json_at(dry_run, "status.obstacles"), i, blocker)
-        if (json_text_is(blocker, "host", object_name(peer)) &&
-            !json_is_true(json_at(blocker, "transient")))
+    list_foreach (blocker, &dry_run->status.obstacles)
+        if (text_equal(blocker->host, object_name(peer)) && !blocker->transient)
             return TRUE;
-    return json_is_true(json_at(peer, "spec.fenced"));
+    return peer->spec.fenced;
 }
 
-static json_t *build_move_request(Client *agent, const DrainItem *item, const char *host,
-                                  GError **error)
+static gboolean build_move_request(Client *agent, const DrainItem *item, const char *host,
+                                   MoveRequest *request, GError **error)
 {
-    g_autoptr(json_t) peers = targets_list(agent, KIND_PEER, NULL, error), names = json_array();
-    size_t i;
-    json_t *peer;
-    json_array_foreach (peers, i, peer)
-        if (!is_ruled_out(item->operation, peer))
-            json_array_append(names, json_at(peer, "metadata.name"));
-    g_autofree char *id = g_uuid_string_random(), *reasons = drain_plan_reasons(item->operation);
-    if (peers && !json_array_size(names))
-        fail(error, ERROR_INVALID, "%s", reasons);
-    return json_array_size(names)
-               ? json_pack("{s:s, s:s, s:O}", "id", id, "from", host, "candidates", names)
-               : NULL;
+    g_autoptr(GPtrArray) peers = client_list_objects(agent, KIND_PEER, NULL, error);
+    if (!peers)
+        return FALSE;
+    text_take(&request->id, g_uuid_string_random());
+    text_set(&request->from, host);
+    for (guint i = 0; i < peers->len; i++)
+        if (!is_ruled_out(item->operation, peers->pdata[i]))
+            texts_add(&request->candidates, object_name(peers->pdata[i]));
+    g_autofree char *reasons = drain_plan_reasons(item->operation);
+    return request->candidates.len || fail(error, ERROR_INVALID, "%s", reasons);
 }
 
-static gboolean find_cluster_instance(const TargetQuery *query, json_t **instance, GError **error)
+static gboolean find_cluster_instance(const TargetQuery *query, Object **instance, GError **error)
 {
     if (!remote_find(query->cluster, &kinds[KIND_INSTANCE], object_namespace(query->vm),
                      object_name(query->vm), instance, error))
         return FALSE;
-    json_t *owner = json_array_get(json_at(query->vm, "metadata.ownerReferences"), 0);
-    if (!owner || !json_same(json_at(*instance, PLACEMENT_LOCAL_UID), json_at(owner, "uid")))
-        g_clear_pointer(instance, json_decref);
+    const OwnerReferenceList *owners = &query->vm->metadata.owner_references;
+    const char *local_uid = OR_EMPTY(as_instance(*instance))->status.placement.local_uid;
+    if (!owners->len || !text_equal(local_uid, owners->items[0].uid))
+        g_clear_pointer(instance, object_unref);
     return TRUE;
 }
 
 /* Writes the move request and polls for the leader's answer. Writes it again after a conflict, or
  * if the leader has dropped it. */
-static gboolean await_target(const TargetQuery *query, json_t *request, char **target,
+static gboolean await_target(const TargetQuery *query, const MoveRequest *request, char **target,
                              GError **error)
 {
     do {
-        g_autoptr(json_t) instance = NULL;
+        g_autoptr(Object) instance = NULL;
         if (!find_cluster_instance(query, &instance, error) || !instance)
             return !*error;
-        json_t *move = json_at(instance, PLACEMENT_MOVE);
-        if (!json_same_at(move, request, "id")) {
-            g_autoptr(json_t) edited = cluster_instance_edit(instance);
-            json_put(edited, PLACEMENT_MOVE, json_incref(request));
-            json_decref(
-                remote_update(query->cluster, &kinds[KIND_INSTANCE], instance, edited, error));
+        const MoveRequest *move = &as_instance(instance)->status.placement.move;
+        if (!text_equal(move->id, request->id)) {
+            g_autoptr(Instance) edited = as_instance(object_copy(instance));
+            typed_set(&edited->status.placement.move, request);
+            object_unref(remote_update(query->cluster, instance, edited, error));
             if (*error && !error_is(*error, ERROR_CONFLICT))
                 return FALSE;
             g_clear_error(error);
-        } else if (json_at(move, "refusal")) {
-            return fail(error, ERROR_INVALID, "%s", json_text_at(move, "refusal"));
-        } else if (json_at(move, "target")) {
-            *target = g_strdup(json_text_at(move, "target"));
+        } else if (move->refusal) {
+            return fail(error, ERROR_INVALID, "%s", move->refusal);
+        } else if (move->target) {
+            *target = g_strdup(move->target);
             return TRUE;
         }
     } while (wait_to_poll(query, "the cluster's scheduler", error));
@@ -112,12 +107,14 @@ static gboolean await_target(const TargetQuery *query, json_t *request, char **t
 gboolean drain_cluster_choose(Remote *cluster, Client *agent, const DrainItem *item,
                               gint64 deadline_us, char **target, GError **error)
 {
-    g_autoptr(json_t) host = host_fetch(agent, error), instance = NULL;
+    g_autoptr(Host) host = host_fetch(agent, error);
+    g_autoptr(Object) instance = NULL;
     TargetQuery query = { cluster, item->vm, object_name(host),
                           MIN(deadline_us,
                               g_get_monotonic_time() + SCHEDULER_TIMEOUT_S * G_TIME_SPAN_SECOND) };
     if (!host || !find_cluster_instance(&query, &instance, error) || !instance)
         return !*error;
-    g_autoptr(json_t) request = build_move_request(agent, item, query.host, error);
-    return request && await_cordon(&query, error) && await_target(&query, request, target, error);
+    g_auto(MoveRequest) request = { 0 };
+    return build_move_request(agent, item, query.host, &request, error) &&
+           await_cordon(&query, error) && await_target(&query, &request, target, error);
 }

@@ -1,7 +1,7 @@
 /* Decides what a drain does with each VM on the host. */
 #pragma once
 
-#include "client/client.h"
+#include "client/objects.h"
 
 typedef enum {
     DRAIN_MIGRATE,        /* The VM may migrate, though perhaps no peer accepts it. */
@@ -12,9 +12,9 @@ typedef enum {
 
 typedef struct {
     DrainAction action;
-    json_t *vm;        /* Only a name and a namespace for an incoming VM. */
-    json_t *operation; /* The dry run, the real operation for DRAIN_AWAIT_OUTGOING, or NULL. */
-    json_t *migration; /* The incoming Migration, or NULL. */
+    Vm *vm;               /* Only a name and a namespace for an incoming VM. */
+    Operation *operation; /* The dry run, the real operation for DRAIN_AWAIT_OUTGOING, or NULL. */
+    Migration *migration; /* The incoming Migration, or NULL. */
 } DrainItem;
 
 /* Returns a DrainItem for each VM that is not being deleted and whose object_key is not in `done`.
@@ -22,9 +22,9 @@ typedef struct {
 GPtrArray *drain_plan(Client *client, const char *to, GHashTable *done, GError **error);
 
 /* Checks whether a Migration is still bringing its VM to this host. */
-gboolean drain_plan_is_incoming(const json_t *migration);
+gboolean drain_plan_is_incoming(const Migration *migration);
 
 /* Formats the reasons why an operation's VM stays or cannot migrate, on one line. */
-char *drain_plan_reasons(const json_t *operation);
+char *drain_plan_reasons(const Operation *operation);
 
 void drain_plan_print(const GPtrArray *plan, gboolean stops);

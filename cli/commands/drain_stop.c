@@ -3,47 +3,35 @@
 #include "agent/host/placement.h"
 #include "cli/common/await.h"
 #include "cli/common/host.h"
-#include "cli/common/targets.h"
 #include "cli/output/terminal.h"
 #include "model/node_match.h"
 #include "model/sizing.h"
 
-static gboolean is_off(const json_t *vm)
+static gboolean is_off(const Vm *vm)
 {
-    return !json_at(vm, "status.run");
+    return !typed_is_set(&vm->status.run);
 }
 
 /* The agent does not stop a guest if a file for its next start is missing. It checks only just
  * before stopping, so the wait must end on either outcome. */
-static gboolean is_off_or_lost_file(const json_t *vm, gpointer lost_file,
+static gboolean is_off_or_lost_file(const Object *object, gpointer lost_file,
                                     GError **error G_GNUC_UNUSED)
 {
-    *(char **)lost_file = g_strdup(json_text_at(vm, "status.run.lostFile"));
+    const Vm *vm = OR_EMPTY(as_vm(object));
+    *(char **)lost_file = g_strdup(vm->status.run.lost_file);
     return *(char **)lost_file || is_off(vm);
 }
 
-static gboolean needs_taint(const json_t *machines)
+static gboolean needs_taint(const GPtrArray *machines)
 {
-    size_t i;
-    json_t *vm;
-    json_array_foreach (machines, i, vm)
-        if (!is_off(vm) && !object_is_deleting(vm))
+    for (guint i = 0; i < machines->len; i++)
+        if (!is_off(machines->pdata[i]) && !object_is_deleting(machines->pdata[i]))
             return TRUE;
     return FALSE;
 }
 
-static const json_t *find_class(const json_t *classes, const json_t *vm)
-{
-    size_t i;
-    json_t *class;
-    json_array_foreach (classes, i, class)
-        if (g_strcmp0(object_name(class), sizing_class_name(vm)) == 0)
-            return class;
-    return NULL;
-}
-
 /* Returns the reason why the taint does not stop the VM immediately, or NULL. */
-static char *find_stop_blocker(const json_t *host, const json_t *vm, const json_t *class)
+static char *find_stop_blocker(const Host *host, const Vm *vm, const VmClass *class)
 {
     if (object_is_paused(vm))
         return g_strdup("it is paused by its annotation " PAUSED_ANNOTATION);
@@ -62,23 +50,25 @@ static char *find_stop_blocker(const json_t *host, const json_t *vm, const json_
 
 int drain_stop(Client *client, gboolean stops, gint64 deadline_us, GError **error)
 {
-    g_autoptr(json_t) machines = targets_list(client, KIND_VM, NULL, error);
-    g_autoptr(json_t) classes = machines ? targets_list(client, KIND_VM_CLASS, NULL, error) : NULL;
+    g_autoptr(GPtrArray) machines = client_list_objects(client, KIND_VM, NULL, error);
+    g_autoptr(GPtrArray) classes =
+        machines ? client_list_objects(client, KIND_VM_CLASS, NULL, error) : NULL;
     if (!classes)
         return -1;
     gboolean taints = stops && needs_taint(machines);
-    g_autoptr(json_t) host = taints ? host_taint(client, error) : NULL;
+    g_autoptr(Host) host = taints ? host_taint(client, error) : NULL;
     if (taints && !host)
         return -1;
 
     int running = 0;
-    size_t i;
-    json_t *vm;
-    json_array_foreach (machines, i, vm) {
+    for (guint i = 0; i < machines->len; i++) {
+        const Vm *vm = machines->pdata[i];
         if (is_off(vm))
             continue;
         g_autofree char *name = object_arguments(vm);
-        g_autofree char *blocker = find_stop_blocker(host, vm, find_class(classes, vm));
+        const VmClass *class =
+            as_vm_class(object_find_in(classes, KIND_VM_CLASS, sizing_class_name(vm)));
+        g_autofree char *blocker = find_stop_blocker(OR_EMPTY(host), vm, class);
         g_autofree char *lost_file = NULL;
         if (!taints && !object_is_deleting(vm)) {
             running++;

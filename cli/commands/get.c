@@ -14,7 +14,7 @@ static char *fields_flag, *for_flag;
 static int select_involved_object(json_t *target, GString *fields)
 {
     g_auto(GStrv) parts = g_strsplit(for_flag, "/", 2);
-    if (object_kind(target)->id != KIND_EVENT)
+    if (unstructured_kind(target)->id != KIND_EVENT)
         return say_usage("--for goes with get events");
     if (g_strv_length(parts) != 2)
         return say_usage("--for takes KIND/NAME, as in vm/worker-1");
@@ -33,12 +33,13 @@ static int select_involved_object(json_t *target, GString *fields)
 static int select_fields(json_t *target)
 {
     g_autoptr(GString) fields = g_string_new(fields_flag);
-    if (object_name(target))
+    if (unstructured_name(target))
         return say_usage("a name cannot be combined with --field-selector or --for");
     if (for_flag && select_involved_object(target, fields) != EXIT_SUCCESS)
         return EXIT_USAGE;
     g_autoptr(GError) error = NULL;
-    g_autoptr(Selector) selector = selector_parse(object_kind(target), NULL, fields->str, &error);
+    g_autoptr(Selector) selector =
+        selector_parse(unstructured_kind(target), NULL, fields->str, &error);
     if (!selector)
         return say_usage("--field-selector: %s", error->message);
     json_put_text(target, "fieldSelector", fields->str);
@@ -74,11 +75,11 @@ static int get(const Options *options)
     output_sort_events(objects);
     json_t *first = json_array_get(targets, 0);
     if (fetched || json_array_size(objects))
-        output_print(output, objects, json_array_size(targets) == 1 && object_name(first),
+        output_print(output, objects, json_array_size(targets) == 1 && unstructured_name(first),
                      options->all_namespaces);
     if (fetched && !json_array_size(objects) && output <= OUTPUT_WIDE && !options->ignore_not_found)
-        say("Nothing found%s%s.", object_namespace(first) ? " in the namespace " : "",
-            object_namespace(first) ? object_namespace(first) : "");
+        say("Nothing found%s%s.", unstructured_namespace(first) ? " in the namespace " : "",
+            unstructured_namespace(first) ? unstructured_namespace(first) : "");
     return fetched ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

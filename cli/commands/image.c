@@ -11,8 +11,6 @@
 #include "cli/output/progress_bar.h"
 #include "cli/output/terminal.h"
 
-#define SHA256_FIELD "spec.dataSource.upload.checksum.sha256"
-
 enum {
     DRAW_INTERVAL_MS = 100,
 };
@@ -37,7 +35,7 @@ static char *name_from_path(const char *path)
     return g_strdelimit(g_strdup(g_strstrip(spaced)), " ", '-');
 }
 
-static json_t *parse_target(const Options *options, const char *path, const char *word)
+static Volume *parse_target(const Options *options, const char *path, const char *word)
 {
     const char *slash = word ? strchr(word, '/') : NULL;
     g_autofree char *alias = slash ? g_strndup(word, (gsize)(slash - word)) : NULL;
@@ -54,26 +52,25 @@ static json_t *parse_target(const Options *options, const char *path, const char
     else if (options->sha256 && !text_matches(options->sha256, "^[0-9a-fA-F]{64}$"))
         say_usage("--sha256 takes 64 hexadecimal digits");
     else
-        return object_new(kind->id, options_namespace(options), name);
+        return as_volume(object_new(kind->id, options_namespace(options), name));
     return NULL;
 }
 
 /* Creates the object, or sets the checksum on an existing object that awaits an upload. */
-static gboolean prepare_object(Client *client, const json_t *target, const char *sha256,
+static gboolean prepare_object(Client *client, const Volume *target, const char *sha256,
                                GError **error)
 {
-    g_autofree char *path = object_path(target);
-    g_autoptr(json_t) stored = client_get(client, path, NULL);
-    if (stored && (!sha256 || !json_text_is(stored, "spec.dataSource.type", "Upload")))
+    g_autoptr(Volume) stored = as_volume(client_get_object(
+        client, target->kind->id, object_namespace(target), object_name(target), NULL));
+    if (stored && (!sha256 || stored->spec.data_source.type != SOURCE_TYPE_UPLOAD))
         return TRUE;
 
-    g_autoptr(json_t) body = json_deep_copy(target);
-    json_put_text(body, "spec.dataSource.type", "Upload");
-    json_put_text(body, SHA256_FIELD, sha256);
-    if (!stored)
-        *strrchr(path, '/') = '\0';
-    g_autoptr(json_t) response =
-        client_call(client, stored ? "PATCH" : "POST", path, body, NULL, error);
+    g_autoptr(Volume) wanted = as_volume(object_copy(target));
+    wanted->spec.data_source.type = SOURCE_TYPE_UPLOAD;
+    text_set(&wanted->spec.data_source.upload.checksum.sha256, sha256);
+    g_autoptr(json_t) patch = object_to_json(wanted);
+    g_autoptr(Object) response = stored ? client_patch_object(client, stored, patch, error)
+                                        : client_create_object(client, wanted, FALSE, error);
     return response != NULL;
 }
 
@@ -90,23 +87,23 @@ static void on_sent(gint64 bytes, gpointer data)
     progress_bar_draw(progress->name, 100 * (double)bytes / (double)MAX(progress->bytes, 1), speed);
 }
 
-static gboolean has_ended(const json_t *object, gpointer explained, GError **error)
+static gboolean has_ended(const Object *object, gpointer explained, GError **error)
 {
     if (!object)
         return !fail(error, ERROR_FAILED, "it was deleted during the upload");
-    if (json_text_is(object, "status.phase", "WaitForUserUpload"))
+    if (object->status.phase == PHASE_WAIT_FOR_USER_UPLOAD)
         return !fail(error, ERROR_FAILED, "the upload has broken off; run the command again");
-    if (json_text_is(object, "status.phase", "Failed"))
-        return !fail(error, ERROR_FAILED, "%s", json_text_at(object, "status.summary.message"));
-    if (json_at(object, "status.summary.tip") && !*(gboolean *)explained) {
-        say("waiting: %s", json_text_at(object, "status.summary.message"));
+    if (object->status.phase == PHASE_FAILED)
+        return !fail(error, ERROR_FAILED, "%s", object->status.summary.message);
+    if (object->status.summary.tip && !*(gboolean *)explained) {
+        say("waiting: %s", object->status.summary.message);
         *(gboolean *)explained = TRUE;
     }
-    return json_text_is(object, "status.phase", "Ready");
+    return object->status.phase == PHASE_READY;
 }
 
 static gboolean upload(Client *client, const Options *options, const char *file_name,
-                       const json_t *target, GError **error)
+                       const Volume *target, GError **error)
 {
     struct stat info;
     if (stat(file_name, &info) == 0 && !S_ISREG(info.st_mode))
@@ -135,7 +132,7 @@ static int run_image(const Options *options)
     if (count < 2 || count > 3 || !g_str_equal(words[0], "upload"))
         return say_usage("it takes: upload FILE [NAME]");
     gint64 deadline_us = 0;
-    g_autoptr(json_t) target = parse_target(options, words[1], words[2]);
+    g_autoptr(Volume) target = parse_target(options, words[1], words[2]);
     if (!target || !options_deadline(options, "1h", &deadline_us))
         return EXIT_USAGE;
 

@@ -1,6 +1,7 @@
 /* dvpnode inspect: parses the arguments, and prints a report from cli/inspect/. */
 #include "cli/inspect/inspect.h"
 
+#include "api/unstructured.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/commands/commands.h"
@@ -25,30 +26,30 @@ typedef struct {
 
 static char *bundle_path;
 
-static void print_report(const Request *request, json_t *report,
-                         void (*print_tables)(const json_t *report))
+static gboolean wants_document(const Request *request)
 {
-    if (request->output == OUTPUT_JSON || request->output == OUTPUT_YAML)
-        output_print_value(request->output, report);
-    else
-        print_tables(report);
+    return request->output == OUTPUT_JSON || request->output == OUTPUT_YAML;
 }
 
-static void print_bundle_summary(const json_t *written)
+/* Takes ownership of `document`. */
+static void print_document(const Request *request, json_t *document)
 {
-    print_line("Wrote %s, with %zu files. Its README lists what is left out.",
-               json_text_at(written, "bundle"), json_array_size(json_at(written, "files")));
+    output_print_value(request->output, document);
+    json_decref(document);
 }
 
 static int write_bundle(const Request *request, const Snapshot *snapshot)
 {
     g_autoptr(GError) error = NULL;
-    json_t *files = inspect_write_bundle(snapshot, bundle_path, &error);
+    g_autoptr(json_t) files = inspect_write_bundle(snapshot, bundle_path, &error);
     if (!files)
         return say_failure(error);
-    g_autoptr(json_t) written = json_pack("{s:o}", "files", files);
-    json_put_text(written, "bundle", bundle_path);
-    print_report(request, written, print_bundle_summary);
+    g_autofree char *path = g_utf8_make_valid(bundle_path, -1);
+    if (wants_document(request))
+        print_document(request, json_pack("{s:O, s:s}", "files", files, "bundle", path));
+    else
+        print_line("Wrote %s, with %zu files. Its README lists what is left out.", path,
+                   json_array_size(files));
     return EXIT_SUCCESS;
 }
 
@@ -57,9 +58,12 @@ static int inspect_host(const Request *request, Snapshot *snapshot)
     inspect_snapshot_scan_gpus(snapshot, TRUE);
     if (bundle_path)
         return write_bundle(request, snapshot);
-    g_autoptr(json_t) report = inspect_host_report(snapshot);
-    print_report(request, report, inspect_print_host);
-    return json_is_true(json_at(report, "passed")) ? EXIT_SUCCESS : EXIT_FAILURE;
+    g_autoptr(HostReport) report = inspect_host_report(snapshot);
+    if (wants_document(request))
+        print_document(request, inspect_host_json(report));
+    else
+        inspect_print_host(report);
+    return report->passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 static int inspect_gpus(const Request *request, Snapshot *snapshot)
@@ -73,9 +77,9 @@ static int inspect_gpus(const Request *request, Snapshot *snapshot)
     GpuView view = { snapshot->scan->inventory, snapshot->gpu_uses };
     if (!view.inventory->gpus->len)
         say("This host has no display adapter or accelerator on its PCI buses.");
-    if (request->output == OUTPUT_JSON || request->output == OUTPUT_YAML) {
-        g_autoptr(json_t) list = inspect_gpus_list(view);
-        output_print_value(request->output, list);
+    if (wants_document(request)) {
+        g_autoptr(GpuReport) report = inspect_gpus_report(view);
+        print_document(request, inspect_gpus_json(report));
     } else if (view.inventory->gpus->len && request->options->tree) {
         inspect_gpus_tree(view);
     } else if (view.inventory->gpus->len) {
@@ -91,20 +95,23 @@ static int inspect_storage(const Request *request, Snapshot *snapshot)
         g_prefix_error(&snapshot->objects_error, OWNERS_UNKNOWN);
         return say_failure(snapshot->objects_error);
     }
-    g_autoptr(json_t) report = inspect_storage_report(snapshot->config, snapshot->objects);
-    print_report(request, report, inspect_storage_table);
+    g_autoptr(StorageReport) report = inspect_storage_report(snapshot->config, snapshot->objects);
+    if (wants_document(request))
+        print_document(request, typed_to_json(report));
+    else
+        inspect_storage_table(report);
     return EXIT_SUCCESS;
 }
 
 static int say_not_found(const Snapshot *snapshot, const json_t *target)
 {
-    const Kind *kind = object_kind(target);
-    g_autofree char *label = object_label(target);
+    const Kind *kind = unstructured_kind(target);
+    g_autofree char *label = unstructured_label(target);
     g_autoptr(GPtrArray) others = inspect_snapshot_list(snapshot, kind->id);
-    const json_t *nearest = NULL;
+    const Object *nearest = NULL;
     size_t min_distance = 3;
     for (guint i = 0; i < others->len; i++) {
-        size_t distance = text_distance(object_name(others->pdata[i]), object_name(target));
+        size_t distance = text_distance(object_name(others->pdata[i]), unstructured_name(target));
         if (distance < min_distance) {
             nearest = others->pdata[i];
             min_distance = distance;
@@ -117,8 +124,8 @@ static int say_not_found(const Snapshot *snapshot, const json_t *target)
         say("error: only root and the group dvpnode may read Secrets");
     else
         say("error: %s not found%s%s%s%s", label, kind->namespaced ? " in the namespace " : "",
-            kind->namespaced ? object_namespace(target) : "", nearest ? "; the nearest is " : "",
-            nearest ? arguments : "");
+            kind->namespaced ? unstructured_namespace(target) : "",
+            nearest ? "; the nearest is " : "", nearest ? arguments : "");
     if (snapshot->agent_error && !snapshot->objects_error)
         say("The agent does not answer, so this was looked for in %s.",
             snapshot->config->state_dir);
@@ -128,13 +135,17 @@ static int say_not_found(const Snapshot *snapshot, const json_t *target)
 static int inspect_object(const Request *request, Snapshot *snapshot)
 {
     const json_t *target = request->target;
-    const json_t *object = inspect_snapshot_find(snapshot, object_kind(target)->id,
-                                                 object_namespace(target), object_name(target));
+    const Object *object =
+        inspect_snapshot_find(snapshot, unstructured_kind(target), unstructured_namespace(target),
+                              unstructured_name(target));
     if (!object)
         return say_not_found(snapshot, target);
     inspect_snapshot_scan_gpus(snapshot, TRUE);
-    g_autoptr(json_t) report = inspect_object_report(snapshot, object);
-    print_report(request, report, inspect_print_object);
+    g_autoptr(ObjectReport) report = inspect_object_report(snapshot, object);
+    if (wants_document(request))
+        print_document(request, inspect_object_json(report));
+    else
+        inspect_print_object(report);
     return EXIT_SUCCESS;
 }
 

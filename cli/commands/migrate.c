@@ -17,19 +17,17 @@ static const GOptionEntry own_flags[] = {
 };
 // clang-format on
 
-static void print_blockers(const json_t *operation, void (*print)(const char *format, ...))
+static void print_blockers(const Operation *operation, void (*print)(const char *format, ...))
 {
-    size_t i;
-    json_t *blocker;
-    json_array_foreach (json_at(operation, "status.obstacles"), i, blocker) {
+    list_foreach (blocker, &operation->status.obstacles) {
         g_autofree char *text = migration_op_describe_blocker(blocker);
         print("  %s", text);
     }
 }
 
-static int print_dry_run(const json_t *operation, const char *label)
+static int print_dry_run(const Operation *operation, const char *label)
 {
-    const char *target = json_text_at(operation, "status.migration.target");
+    const char *target = operation->status.migration.target;
     if (target)
         print_line("%s would move to %s, %s", label, target, migration_op_describe_mode(operation));
     else
@@ -38,32 +36,30 @@ static int print_dry_run(const json_t *operation, const char *label)
     return target ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static int print_result(const json_t *operation, const char *label)
+static int print_result(const Operation *operation, const char *label)
 {
-    if (json_text_is(operation, "status.phase", "Completed")) {
+    if (operation->status.phase == PHASE_COMPLETED) {
         g_autofree char *success = migration_op_describe_success(operation);
         print_line("%s %s", label, success);
         return EXIT_SUCCESS;
     }
-    const char *tip = json_text_at(operation, "status.summary.tip");
-    if (json_array_size(json_at(operation, "status.obstacles")))
+    const char *tip = operation->status.summary.tip;
+    if (operation->status.obstacles.len)
         say("error: %s cannot move:", label);
     else
-        say("error: %s", json_text_at(operation, "status.summary.message"));
+        say("error: %s", operation->status.summary.message);
     print_blockers(operation, say);
     if (tip)
         say("%s", tip);
     return EXIT_FAILURE;
 }
 
-static int cancel_operations(Client *client, const json_t *operations, const char *label,
+static int cancel_operations(Client *client, const GPtrArray *operations, const char *label,
                              gboolean waits, gint64 deadline_us)
 {
     g_autoptr(GError) error = NULL;
-    size_t i;
-    json_t *operation;
-    json_array_foreach (operations, i, operation)
-        if (!migration_op_cancel(client, operation, &error))
+    for (guint i = 0; i < operations->len; i++)
+        if (!migration_op_cancel(client, operations->pdata[i], &error))
             return say_failure(error);
     if (!waits) {
         print_line("%s: the cancellation is requested", label);
@@ -71,9 +67,9 @@ static int cancel_operations(Client *client, const json_t *operations, const cha
     }
 
     MigrationResult result = MIGRATION_RESULT_UNKNOWN;
-    json_array_foreach (operations, i, operation) {
+    for (guint i = 0; i < operations->len; i++) {
         MigrationResult latest =
-            migration_op_await_cancelled(client, operation, deadline_us, &error);
+            migration_op_await_cancelled(client, operations->pdata[i], deadline_us, &error);
         if (latest == MIGRATION_RESULT_UNKNOWN)
             return say_failure(error);
         /* Once one operation has migrated the VM, the others fail because the VM is gone. */
@@ -83,32 +79,31 @@ static int cancel_operations(Client *client, const json_t *operations, const cha
     return result == MIGRATION_RESULT_STAYED ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static json_t *fetch(Client *client, const json_t *target, GError **error)
+static Vm *fetch(Client *client, const Vm *target, GError **error)
 {
-    g_autofree char *path = object_path(target);
-    return client_get(client, path, error);
+    return as_vm(
+        client_get_object(client, KIND_VM, object_namespace(target), object_name(target), error));
 }
 
-static int cancel_migration(Client *client, const json_t *target, gboolean waits,
-                            gint64 deadline_us)
+static int cancel_migration(Client *client, const Vm *target, gboolean waits, gint64 deadline_us)
 {
     g_autoptr(GError) error = NULL;
     g_autofree char *label = object_label(target);
-    g_autoptr(json_t) operations =
-        targets_list(client, KIND_VM_OPERATION, object_namespace(target), &error);
+    g_autoptr(GPtrArray) operations =
+        client_list_objects(client, KIND_VM_OPERATION, object_namespace(target), &error);
     if (!operations)
         return say_failure(error);
-    g_autoptr(json_t) unfinished = migration_op_list_unfinished(operations, target);
-    if (json_array_size(unfinished))
+    g_autoptr(GPtrArray) unfinished = migration_op_list_unfinished(operations, target);
+    if (unfinished->len)
         return cancel_operations(client, unfinished, label, waits, deadline_us);
 
-    g_autoptr(json_t) vm = fetch(client, target, &error);
+    g_autoptr(Vm) vm = fetch(client, target, &error);
     if (error_is(error, ERROR_NOT_FOUND) || (vm && object_is_deleting(vm)))
         say("error: %s is not on this host any more, or never was; it may have already moved",
             label);
     else if (!vm)
         say_failure(error);
-    else if (json_text_is(vm, "status.phase", "Migrating"))
+    else if (vm->status.phase == PHASE_MIGRATING)
         say("error: %s has no operation here to cancel. Cancel an incoming migration on its "
             "source host. See: dvpnode get migrations",
             label);
@@ -119,14 +114,15 @@ static int cancel_migration(Client *client, const json_t *target, gboolean waits
     return EXIT_FAILURE;
 }
 
-static int await_result(Client *client, json_t *operation, const char *label, gint64 deadline_us)
+static int await_result(Client *client, Operation *operation, const char *label, gint64 deadline_us)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) ended = migration_op_await(client, operation, deadline_us, &error);
+    g_autoptr(Operation) ended = migration_op_await(client, operation, deadline_us, &error);
     if (ended)
         return print_result(ended, label);
     if (interrupt_take()) {
-        g_autoptr(json_t) operations = json_pack("[O]", operation);
+        g_autoptr(GPtrArray) operations = g_ptr_array_new();
+        g_ptr_array_add(operations, operation);
         say("Cancelling. Another Ctrl-C leaves without waiting for the outcome.");
         cancel_operations(client, operations, label, TRUE, deadline_us);
         return EXIT_FAILURE;
@@ -134,23 +130,23 @@ static int await_result(Client *client, json_t *operation, const char *label, gi
     say_failure(error);
     if (!error_is(error, ERROR_NOT_FOUND))
         say("The migration is not cancelled. To do so: dvpnode migrate %s -n %s --cancel",
-            json_text_at(operation, "spec.virtualMachineName"), object_namespace(operation));
+            operation->spec.virtual_machine_name, object_namespace(operation));
     return EXIT_FAILURE;
 }
 
-static int start_migration(Client *client, const Options *options, const json_t *target,
-                           gboolean waits, gint64 deadline_us)
+static int start_migration(Client *client, const Options *options, const Vm *target, gboolean waits,
+                           gint64 deadline_us)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) vm = fetch(client, target, &error);
+    g_autoptr(Vm) vm = fetch(client, target, &error);
     if (!vm)
         return say_failure(error);
-    g_autoptr(json_t) wanted = migration_op_new("Migrate", vm, options->to);
+    g_autoptr(Operation) wanted = migration_op_new(OPERATION_TYPE_MIGRATE, vm, options->to);
     if (force || safe)
-        json_put(wanted, "spec.force", json_boolean(force));
+        optional_set(&wanted->spec, force, force);
     if (waits && !options->dry_run)
         interrupt_catch();
-    g_autoptr(json_t) operation = migration_op_submit(client, wanted, options->dry_run, &error);
+    g_autoptr(Operation) operation = migration_op_submit(client, wanted, options->dry_run, &error);
     if (!operation)
         return say_failure(error);
 
@@ -178,7 +174,7 @@ static int migrate(const Options *options)
         return say_usage("--cancel cannot be combined with --to, --force, --safe or --dry-run");
 
     g_autoptr(Client) client = options_connect(options);
-    g_autoptr(json_t) target = object_new(KIND_VM, options_namespace(options), name);
+    g_autoptr(Vm) target = as_vm(object_new(KIND_VM, options_namespace(options), name));
     return cancel ? cancel_migration(client, target, waits, deadline_us)
                   : start_migration(client, options, target, waits, deadline_us);
 }

@@ -1,11 +1,12 @@
 /* dvpnode peer: manages the hosts that VMs may migrate to and from. */
 #include "api/formats.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/peer_add.h"
-#include "cli/common/targets.h"
 #include "cli/output/prompt.h"
 #include "cli/output/terminal.h"
+#include "client/objects.h"
 
 static char *fingerprint;
 static gboolean yes;
@@ -28,18 +29,18 @@ static int run_on_peers(const Command *command, const Options *options, const ch
 
 static gboolean confirm_fence(Client *client, const char *name, GError **error)
 {
-    g_autoptr(json_t) migrations = targets_list(client, KIND_MIGRATION, NULL, error);
+    g_autoptr(GPtrArray) migrations = client_list_objects(client, KIND_MIGRATION, NULL, error);
     if (!migrations)
         return FALSE;
     say("By fencing, you confirm that %s is off and will never come back with its state.", name);
     say("Every migration with the peer is settled without it, and its requests are refused.");
     say("If the peer is still running, a VM may run on both hosts and corrupt shared disks.");
-    size_t i;
-    json_t *migration;
-    json_array_foreach (migrations, i, migration)
-        if (json_text_is(migration, "spec.peer", name))
-            say("  This settles the migration of %s/%s.", json_text_at(migration, "spec.namespace"),
-                json_text_at(migration, "spec.virtualMachineName"));
+    for (guint i = 0; i < migrations->len; i++) {
+        const Migration *migration = migrations->pdata[i];
+        if (text_equal(migration->spec.peer, name))
+            say("  This settles the migration of %s/%s.", migration->spec.namespace,
+                migration->spec.virtual_machine_name);
+    }
     if (yes)
         return TRUE;
     return prompt_is_possible()
@@ -51,12 +52,11 @@ static int fence(const Options *options, const char *name)
 {
     g_autoptr(Client) client = options_connect(options);
     g_autoptr(GError) error = NULL;
-    g_autofree char *path = kind_path(&kinds[KIND_PEER], NULL, NULL, name);
-    g_autoptr(json_t) peer = client_get(client, path, &error);
+    g_autoptr(Object) peer = client_get_object(client, KIND_PEER, NULL, name, &error);
     if (!peer || !confirm_fence(client, name, &error))
         return say_failure(error);
     g_autoptr(json_t) patch = json_pack("{s:{s:b}}", "spec", "fenced", TRUE);
-    g_autoptr(json_t) fenced = client_call(client, "PATCH", path, patch, NULL, &error);
+    g_autoptr(Object) fenced = client_patch_object(client, peer, patch, &error);
     if (!fenced)
         return say_failure(error);
     print_line("peer/%s fenced", name);

@@ -1,20 +1,18 @@
 #include "cli/commands/peer_add.h"
 
 #include "api/formats.h"
+#include "api/unstructured.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/commands/peer_handshake.h"
 #include "cli/common/host.h"
-#include "cli/common/targets.h"
 #include "cli/output/prompt.h"
 #include "cli/output/terminal.h"
 #include "model/certificate.h"
 
-#define OWN_FINGERPRINT "status.peering.fingerprint"
-
 typedef struct {
     Client *client;
-    const json_t *host;
+    const Host *host;
     const char *address;
     const Certificate *certificate;
 } Pairing;
@@ -45,14 +43,14 @@ static char *parse_fingerprint(const char *text)
     return NULL;
 }
 
-static gboolean read_certificate(const json_t *host, const char *pem, Certificate *certificate,
+static gboolean read_certificate(const Host *host, const char *pem, Certificate *certificate,
                                  GError **error)
 {
     if (!certificate_read(pem, certificate, error)) {
         g_prefix_error(error, "what it presented ");
         return FALSE;
     }
-    if (json_text_is(host, OWN_FINGERPRINT, certificate->fingerprint))
+    if (text_equal(host->status.peering.fingerprint, certificate->fingerprint))
         return fail(error, ERROR_INVALID, "that is this host itself; give the other's address");
     g_autofree char *cause = format_check("name", certificate->name);
     if (cause)
@@ -81,70 +79,67 @@ static gboolean confirm(const Pairing *pairing, const char *expected, GError **e
                     pairing->address, name, actual);
 
     say("This host, %s:", object_name(pairing->host));
-    say("  %s", json_text_at(pairing->host, OWN_FINGERPRINT));
+    say("  %s", pairing->host->status.peering.fingerprint);
     say("The other host, %s at %s:", name, pairing->address);
     say("  %s", actual);
     say("Run `dvpnode peer add` on the other host too. It must show the same two fingerprints.");
     return prompt_confirm("Does it?", error);
 }
 
-static gboolean has_certificate(const json_t *peer, const Certificate *certificate)
+static gboolean has_certificate(const Peer *peer, const Certificate *certificate)
 {
     g_auto(Certificate) stored = { 0 };
-    return certificate_read(json_text_at(peer, "spec.certificate"), &stored, NULL) &&
+    return certificate_read(peer->spec.certificate, &stored, NULL) &&
            g_str_equal(stored.fingerprint, certificate->fingerprint);
 }
 
 /* A host with a new certificate would not know the state of migrations begun under the old one. */
 static gboolean check_replaceable(Client *client, const char *name, GError **error)
 {
-    g_autoptr(json_t) migrations = targets_list(client, KIND_MIGRATION, NULL, error);
-    size_t i;
-    json_t *migration;
-    json_array_foreach (migrations, i, migration)
-        if (json_text_is(migration, "spec.peer", name))
+    g_autoptr(GPtrArray) migrations = client_list_objects(client, KIND_MIGRATION, NULL, error);
+    for (guint i = 0; migrations && i < migrations->len; i++) {
+        const Migration *migration = migrations->pdata[i];
+        if (text_equal(migration->spec.peer, name))
             return fail(error, ERROR_CONFLICT,
                         "peer/%s has another certificate, which cannot be replaced while "
                         "migration/%s is not settled. Wait for that, or if the old host is gone "
                         "for good: dvpnode peer fence %s",
                         name, object_name(migration), name);
+    }
     return migrations != NULL;
 }
 
 static gboolean create_peer(const Pairing *pairing, const char *pem, GError **error)
 {
-    g_autofree char *path = kind_path(&kinds[KIND_PEER], NULL, NULL, NULL);
-    g_autoptr(json_t) peer = object_new(KIND_PEER, NULL, pairing->certificate->name);
-    json_put_text(peer, "spec.address", pairing->address);
-    json_put_text(peer, "spec.certificate", pem);
-    g_autoptr(json_t) stored = client_call(pairing->client, "POST", path, peer, NULL, error);
+    g_autoptr(Peer) peer = as_peer(object_new(KIND_PEER, NULL, pairing->certificate->name));
+    typed_set(&peer->spec, &(PeerSpec){ .address = pairing->address, .certificate = pem });
+    g_autoptr(Object) stored = client_create_object(pairing->client, peer, FALSE, error);
     if (stored)
         print_line("peer/%s added", object_name(peer));
     return stored != NULL;
 }
 
-static gboolean update_peer(const Pairing *pairing, const json_t *peer, const char *pem,
+static gboolean update_peer(const Pairing *pairing, const Peer *peer, const char *pem,
                             GError **error)
 {
     const char *name = object_name(peer);
-    g_autofree char *path = object_path(peer);
     g_autoptr(json_t) patch = json_pack("{s:{s:s}}", "spec", "address", pairing->address);
     gboolean is_renewed = !has_certificate(peer, pairing->certificate);
     if (is_renewed) {
         if (!check_replaceable(pairing->client, name, error))
             return FALSE;
-        object_set_version(patch, object_version(peer));
+        unstructured_set_version(patch, object_version(peer));
         json_put_text(patch, "spec.certificate", pem);
         json_put(patch, "spec.fenced", json_null());
     }
-    g_autoptr(json_t) stored = client_call(pairing->client, "PATCH", path, patch, NULL, error);
+    g_autoptr(Peer) stored = as_peer(client_patch_object(pairing->client, peer, patch, error));
     if (!stored)
         return FALSE;
     print_line("peer/%s %s", name,
-               is_renewed                           ? "updated, with a new certificate"
-               : json_same_at(peer, stored, "spec") ? "unchanged"
-                                                    : "updated");
-    if (json_is_true(json_at(stored, "spec.fenced")))
+               is_renewed                                ? "updated, with a new certificate"
+               : typed_equal(&peer->spec, &stored->spec) ? "unchanged"
+                                                         : "updated");
+    if (stored->spec.fenced)
         say("warning: peer/%s stays fenced, since it has come back with its old state. It must "
             "not run the VMs that it had; wipe its state, and add it again",
             name);
@@ -153,19 +148,17 @@ static gboolean update_peer(const Pairing *pairing, const json_t *peer, const ch
 
 static gboolean store_peer(const Pairing *pairing, const char *pem, GError **error)
 {
-    g_autoptr(json_t) peers = targets_list(pairing->client, KIND_PEER, NULL, error);
-    size_t i;
-    json_t *peer;
-    json_array_foreach (peers, i, peer)
-        if (g_str_equal(object_name(peer), pairing->certificate->name))
-            return update_peer(pairing, peer, pem, error);
-    return peers && create_peer(pairing, pem, error);
+    g_autoptr(GPtrArray) peers = client_list_objects(pairing->client, KIND_PEER, NULL, error);
+    if (!peers)
+        return FALSE;
+    const Peer *peer = as_peer(object_find_in(peers, KIND_PEER, pairing->certificate->name));
+    return peer ? update_peer(pairing, peer, pem, error) : create_peer(pairing, pem, error);
 }
 
 /* Returns this agent's address. For a wildcard, uses the local IP of the connection to the peer. */
-static char *own_address(const json_t *host, const char *local_ip)
+static char *own_address(const Host *host, const char *local_ip)
 {
-    const char *address = json_text_at(host, "status.peering.address");
+    const char *address = host->status.peering.address;
     if (!local_ip || !address || !text_matches(address, "^(0\\.0\\.0\\.0|\\[::\\]):"))
         return g_strdup(address);
     const char *port = strrchr(address, ':');
@@ -175,10 +168,10 @@ static char *own_address(const json_t *host, const char *local_ip)
 
 static gboolean pair(Client *client, const char *address, const char *expected, GError **error)
 {
-    g_autoptr(json_t) host = host_fetch(client, error);
+    g_autoptr(Host) host = host_fetch(client, error);
     if (!host)
         return FALSE;
-    if (!json_at(host, "status.peering"))
+    if (!typed_is_set(&host->status.peering))
         return fail(error, ERROR_INVALID,
                     "migration is off on this host. Set [migration] listen in the agent's "
                     "settings, as in listen=0.0.0.0:%d, and restart the agent",
@@ -200,7 +193,7 @@ static gboolean pair(Client *client, const char *address, const char *expected, 
     const char *quote = own && *own == '[' ? "'" : "";
     print_line("On %s, unless it has been done, run:", certificate.name);
     print_line("  dvpnode peer add %s%s%s --fingerprint %s", quote, own, quote,
-               json_text_at(host, OWN_FINGERPRINT));
+               host->status.peering.fingerprint);
     return TRUE;
 }
 

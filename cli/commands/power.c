@@ -2,45 +2,40 @@
 #include "base/error.h"
 #include "cli/commands/commands.h"
 #include "cli/common/await.h"
+#include "cli/common/operation.h"
 #include "cli/common/targets.h"
 #include "cli/output/terminal.h"
 
-static gboolean has_ended(const json_t *operation, gpointer explained, GError **error)
+static gboolean has_ended(const Object *operation, gpointer explained, GError **error)
 {
-    json_t *summary = json_at(operation, "status.summary");
-    const char *tip = json_text_at(summary, "tip");
     if (!operation)
         return !fail(error, ERROR_FAILED, "the operation was deleted before it ended");
-    if (json_text_is(operation, "status.phase", "Completed"))
+    const OperationStatus *status = &as_operation(operation)->status;
+    const char *message = status->summary.message, *tip = status->summary.tip;
+    if (status->phase == PHASE_COMPLETED)
         return TRUE;
-    if (json_at(operation, "status.finishedAt"))
-        return !fail(error, ERROR_FAILED, "%s%s%s", json_text_at(summary, "message"),
-                     tip ? ". " : "", tip ? tip : "");
+    if (status->finished_at)
+        return !fail(error, ERROR_FAILED, "%s%s%s", message, tip ? ". " : "", tip ? tip : "");
 
     if (tip && !*(gboolean *)explained)
-        say("waiting: %s", json_text_at(summary, "message"));
+        say("waiting: %s", message);
     *(gboolean *)explained |= tip != NULL;
     return FALSE;
 }
 
-static json_t *create_operation(Client *client, const Options *options, const char *type,
+static Object *create_operation(Client *client, const Options *options, OperationType type,
                                 const char *name, GError **error)
 {
-    const char *namespace = options_namespace(options);
-    g_autofree char *vm_path = kind_path(&kinds[KIND_VM], NULL, namespace, name);
-    g_autoptr(json_t) vm = client_get(client, vm_path, error);
+    g_autoptr(Vm) vm =
+        as_vm(client_get_object(client, KIND_VM, options_namespace(options), name, error));
     if (!vm)
         return NULL;
-
-    g_autofree char *verb = g_ascii_strdown(type, -1);
-    g_autofree char *path = kind_path(&kinds[KIND_VM_OPERATION], NULL, namespace, NULL);
-    g_autoptr(json_t) operation =
-        json_pack("{s:{s:s+++}, s:{s:s, s:s, s:b}}", "metadata", "generateName", verb, "-", name,
-                  "-", "spec", "virtualMachineName", name, "type", type, "force", options->force);
-    return client_call(client, "POST", path, operation, NULL, error);
+    g_autoptr(Operation) operation = operation_new(type, vm);
+    optional_set(&operation->spec, force, options->force);
+    return client_create_object(client, operation, FALSE, error);
 }
 
-static int run_operations(const Options *options, const char *type, const char *outcome)
+static int run_operations(const Options *options, OperationType type, const char *outcome)
 {
     gint64 deadline_us = 0;
     gboolean waits = TRUE;
@@ -49,26 +44,26 @@ static int run_operations(const Options *options, const char *type, const char *
         return EXIT_USAGE;
 
     g_autoptr(Client) client = options_connect(options);
-    g_autoptr(json_t) operations = json_array();
+    g_autoptr(GPtrArray) operations = object_array_new();
     int status = EXIT_SUCCESS;
     for (char **name = names; *name; name++) {
         g_autoptr(GError) error = NULL;
-        if (json_array_append_new(operations,
-                                  create_operation(client, options, type, *name, &error)) != 0)
+        Object *operation = create_operation(client, options, type, *name, &error);
+        if (operation)
+            g_ptr_array_add(operations, operation);
+        else
             status = say_failure(error);
     }
 
-    size_t i;
-    json_t *operation;
-    json_array_foreach (operations, i, operation) {
+    for (guint i = 0; i < operations->len; i++) {
+        const Operation *operation = operations->pdata[i];
         g_autoptr(GError) error = NULL;
         g_autofree char *label = object_label(operation);
         if (!waits)
             print_line("%s created", label);
         else if (await_object(client, operation, has_ended, &(gboolean){ FALSE }, deadline_us,
                               &error))
-            print_line("virtualmachine/%s %s", json_text_at(operation, "spec.virtualMachineName"),
-                       outcome);
+            print_line("virtualmachine/%s %s", operation->spec.virtual_machine_name, outcome);
         else
             status = say_failure(error);
     }
@@ -77,17 +72,17 @@ static int run_operations(const Options *options, const char *type, const char *
 
 static int start(const Options *options)
 {
-    return run_operations(options, "Start", "started");
+    return run_operations(options, OPERATION_TYPE_START, "started");
 }
 
 static int stop(const Options *options)
 {
-    return run_operations(options, "Stop", "stopped");
+    return run_operations(options, OPERATION_TYPE_STOP, "stopped");
 }
 
 static int restart(const Options *options)
 {
-    return run_operations(options, "Restart", "restarted");
+    return run_operations(options, OPERATION_TYPE_RESTART, "restarted");
 }
 
 const Command start_command = {

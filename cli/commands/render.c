@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "cli/commands/commands.h"
 #include "cli/common/targets.h"
-#include "cli/manifest/manifest.h"
+#include "cli/manifest/apply_order.h"
 #include "cli/output/terminal.h"
 #include "model/annotations.h"
 #include "model/class_spec.h"
@@ -17,13 +17,12 @@
 #include "vm/xml/domain.h"
 
 /* Derives a UID from the object's key, so that renderings can be compared. Real UIDs are random. */
-static void set_placeholder_uid(json_t *object)
+static void set_placeholder_uid(Object *object)
 {
     g_autofree char *key = object_key(object);
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, key, -1);
-    json_put(object, "metadata.uid",
-             json_sprintf("%.8s-%.4s-4%.3s-8%.3s-%.12s", hash, hash + 8, hash + 12, hash + 15,
-                          hash + 18));
+    text_take(&object->metadata.uid, g_strdup_printf("%.8s-%.4s-4%.3s-8%.3s-%.12s", hash, hash + 8,
+                                                     hash + 12, hash + 15, hash + 18));
 }
 
 static unsigned count_kind(const Manifests *manifests, KindId kind)
@@ -42,8 +41,7 @@ static gboolean is_group(const Document *document)
 /* Finds the class to render. `document` is an instance, a group or NULL. */
 static Document *choose_class(const Manifests *manifests, const Document *document, GError **error)
 {
-    const char *field = is_group(document) ? GROUP_CLASS_FIELD : "spec.instanceClassName";
-    const char *name = document ? json_text_at(document->object, field) : NULL;
+    const char *name = document ? instance_class_name_of(document->object) : NULL;
     unsigned choices =
         count_kind(manifests, document ? object_kind(document->object)->id : KIND_INSTANCE_CLASS);
     Document *class = manifests_find(manifests, KIND_INSTANCE_CLASS, name);
@@ -59,39 +57,42 @@ static Document *choose_class(const Manifests *manifests, const Document *docume
     return choices > 1 ? NULL : class;
 }
 
-static json_t *first_instance_of(const json_t *group)
+static Object *first_instance_of(const Document *group)
 {
-    g_autofree char *name = g_strdup_printf("%.61s-0", object_display_name(group));
-    json_t *instance = object_new(KIND_INSTANCE, object_namespace(group), name);
-    json_object_update(json_at(instance, "metadata"), json_at(group, "spec.template.metadata"));
-    json_put(instance, "spec", json_deep_copy(json_at(group, "spec.template.spec")));
+    const InstanceTemplate *template = &as_instance_group(group->object)->spec.template;
+    g_autofree char *name = g_strdup_printf("%.61s-0", unstructured_display_name(group->json));
+    Object *instance = object_new(KIND_INSTANCE, object_namespace(group->object), name);
+    typed_set(&instance->metadata.labels, &template->metadata.labels);
+    typed_set(&instance->metadata.annotations, &template->metadata.annotations);
+    typed_set(&as_instance(instance)->spec, &template->spec);
     set_placeholder_uid(instance);
     return instance;
 }
 
-static json_t *instance_of(const Document *document, const Document *class, const char *namespace)
+static Object *instance_of(const Document *document, const Document *class, const char *namespace)
 {
     if (is_group(document))
-        return first_instance_of(document->object);
+        return first_instance_of(document);
     /* Unlike a class name, a host name cannot contain dots or exceed 63 characters. */
     g_autofree char *name = g_strdelimit(
-        g_strndup(object_display_name(document ? document->object : class->object), 63), ".", '-');
-    json_t *instance =
-        document ? json_deep_copy(document->object) : object_new(KIND_INSTANCE, namespace, name);
-    json_put_text(instance, "metadata.name", name);
+        g_strndup(unstructured_display_name(document ? document->json : class->json), 63), ".",
+        '-');
+    Object *instance =
+        document ? object_copy(document->object) : object_new(KIND_INSTANCE, namespace, name);
+    text_set(&instance->metadata.name, name);
     set_placeholder_uid(instance);
     return instance;
 }
 
-static json_t *find_vm_class(const Manifests *manifests, const json_t *vm)
+static VmClass *find_vm_class(const Manifests *manifests, const Vm *vm)
 {
     const char *name = sizing_class_name(vm);
     const Document *document = manifests_find(manifests, KIND_VM_CLASS, name);
-    if (document && json_text_is(document->object, "spec.cpu.type", "Discovery"))
+    if (document && as_vm_class(document->object)->spec.cpu.type == CPU_TYPE_DISCOVERY)
         say("warning: the agent discovers the CPU of %s; assuming that of generic", name);
     if (document)
-        return json_incref(document->object);
-    json_t *assumed = object_new(KIND_VM_CLASS, NULL, name);
+        return as_vm_class(object_ref(document->object));
+    VmClass *assumed = as_vm_class(object_new(KIND_VM_CLASS, NULL, name));
     if (!builtins_include(assumed))
         say("warning: the files hold no VirtualMachineClass %s; assuming the CPU of generic", name);
     return assumed;
@@ -99,24 +100,24 @@ static json_t *find_vm_class(const Manifests *manifests, const json_t *vm)
 
 /* Returns the disks, with the status that the agent would give them. Assumes that images are qcow2
  * and that storage classes behave like the built-in class. */
-static json_t *simulate_disks(const json_t *children)
+static GPtrArray *simulate_disks(const GPtrArray *children)
 {
-    json_t *disks = json_array();
-    size_t i;
-    json_t *child;
-    json_array_foreach (children, i, child) {
-        json_t *source = json_at(child, "spec.dataSource.objectRef");
+    GPtrArray *disks = g_ptr_array_new();
+    for (guint i = 0; i < children->len; i++) {
+        Object *child = children->pdata[i];
         set_placeholder_uid(child);
-        if (object_kind(child)->id == KIND_DISK)
-            json_array_append(disks, child);
-        json_put_text(child, "status.format", "qcow2");
-        if (!source || object_kind(source)->id == KIND_DISK)
+        if (child->kind->id != KIND_DISK)
             continue;
-        g_autoptr(json_t) image = object_new(object_kind(source)->id, object_namespace(child),
-                                             json_text_at(source, "name"));
+        Volume *disk = as_volume(child);
+        const ObjectRef *source = &disk->spec.data_source.object_ref;
+        g_ptr_array_add(disks, disk);
+        text_set(&disk->status.format, "qcow2");
+        if (!source->kind || source->kind->id == KIND_DISK)
+            continue;
+        g_autoptr(Object) image =
+            object_new(source->kind->id, object_namespace(disk), source->name);
         set_placeholder_uid(image);
-        json_put(child, "status.base",
-                 json_pack("{s:s, s:s}", "id", object_uid(image), "format", "qcow2"));
+        typed_set(&disk->status.base, &(CachedFile){ .id = object_uid(image), .format = "qcow2" });
     }
     return disks;
 }
@@ -127,7 +128,7 @@ static gboolean report_unavailable(const Manifests *manifests, const Document *i
     const char *name = sizing_class_name(class->object);
     const Document *vm_class = manifests_find(manifests, KIND_VM_CLASS, name);
     const Document *used[] = { instance, class, vm_class };
-    sizing_check(class->object, vm_class ? vm_class->object : NULL, SEVERITY_ERROR,
+    sizing_check(class->object, vm_class ? as_vm_class(vm_class->object) : NULL, SEVERITY_ERROR,
                  class->problems);
     gboolean found = FALSE;
     for (size_t i = 0; i < G_N_ELEMENTS(used); i++) {
@@ -139,13 +140,11 @@ static gboolean report_unavailable(const Manifests *manifests, const Document *i
     return found;
 }
 
-static json_t *find_gpu_classes(const Manifests *manifests, const json_t *vm, GError **error)
+static GPtrArray *find_gpu_classes(const Manifests *manifests, const Vm *vm, GError **error)
 {
-    g_autoptr(json_t) classes = json_array();
-    size_t i;
-    json_t *gpu;
-    json_array_foreach (json_at(vm, "spec.gpus"), i, gpu) {
-        const char *name = json_text_at(gpu, "gpuClassName");
+    g_autoptr(GPtrArray) classes = g_ptr_array_new();
+    list_foreach (gpu, &vm->spec.gpus) {
+        const char *name = gpu->gpu_class_name;
         const Document *class = manifests_find(manifests, KIND_GPU_CLASS, name);
         if (!class) {
             fail(error, ERROR_NOT_FOUND,
@@ -154,17 +153,17 @@ static json_t *find_gpu_classes(const Manifests *manifests, const json_t *vm, GE
                  name);
             return NULL;
         }
-        json_array_append(classes, class->object);
+        g_ptr_array_add(classes, class->object);
     }
     return g_steal_pointer(&classes);
 }
 
 /* Allocates GPUs as if no VM, domain or process were using any on this host. */
 static gboolean add_gpus(MachinePlan *plan, const Manifests *manifests, const Config *config,
-                         const json_t *vm, const json_t *settings, GError **error)
+                         const Vm *vm, const Settings *settings, GError **error)
 {
-    g_autoptr(json_t) classes = find_gpu_classes(manifests, vm, error);
-    if (!json_array_size(classes))
+    g_autoptr(GPtrArray) classes = find_gpu_classes(manifests, vm, error);
+    if (!classes || !classes->len)
         return classes != NULL;
     g_autoptr(GpuInventory) inventory = gpu_inventory_scan();
     g_autoptr(GpuUses) uses = gpu_uses_new(config->reserved_gpus);
@@ -199,7 +198,7 @@ static int render(const Options *options)
     g_autoptr(Manifests) manifests = manifests_read(options->files, options->namespace);
     for (guint i = 0; i < manifests->documents->len; i++) {
         Document *document = manifests->documents->pdata[i];
-        annotations_check(NULL, document->object, document->problems);
+        annotations_check(NULL, document->json, document->problems);
     }
     if (!manifests_check(manifests))
         return EXIT_FAILURE;
@@ -214,19 +213,19 @@ static int render(const Options *options)
     if (report_unavailable(manifests, document, class))
         return EXIT_FAILURE;
 
-    g_autoptr(json_t) instance = instance_of(document, class, options_namespace(options));
-    g_autoptr(json_t) spec = class_spec_of(class->object);
-    g_autoptr(json_t) children = expand_instance(spec, instance);
-    g_autoptr(json_t) disks = simulate_disks(children);
-    json_t *vm = json_array_get(children, json_array_size(children) - 1);
-    g_autoptr(json_t) vm_class = find_vm_class(manifests, vm);
+    g_autoptr(Object) instance = instance_of(document, class, options_namespace(options));
+    g_autoptr(InstanceClassSpec) spec = class_spec_of(as_instance_class(class->object));
+    g_autoptr(GPtrArray) children = expand_instance(spec, as_instance(instance));
+    g_autoptr(GPtrArray) disks = simulate_disks(children);
+    const Vm *vm = as_vm(children->pdata[children->len - 1]);
+    g_autoptr(VmClass) vm_class = find_vm_class(manifests, vm);
     const char *blocker = config_kvm_blocker(config);
     if (blocker)
         say("warning: %s: %s", TCG_WARNING, blocker);
-    g_autoptr(json_t) settings = settings_of(vm, vm_class, 0);
+    g_autoptr(Settings) settings = settings_of(vm, vm_class, 0);
     g_autoptr(MachinePlan) plan = machine_plan(&(Agent){ config }, !blocker, vm, settings, disks);
     if (!add_gpus(plan, manifests, config, vm, settings, &error) ||
-        (json_at(settings, "dedicatedCores") && !add_dedicated_cores(plan, config, &error)))
+        (settings->dedicated_cores && !add_dedicated_cores(plan, config, &error)))
         return say_failure(error);
 
     g_autofree char *xml = domain_xml_render(plan);

@@ -6,19 +6,18 @@
 #include "cli/common/targets.h"
 #include "cli/output/terminal.h"
 
-#define PAUSED "spec.rollout.paused"
 #define MISSING_ACTION_MESSAGE "begin with status, pause or resume"
 
 static char *watch;
 
-static gboolean set_paused(const json_t *group, Edit *edit, gconstpointer data,
+static gboolean set_paused(const Object *group, Edit *edit, gconstpointer data,
                            GError **error G_GNUC_UNUSED)
 {
     gboolean pauses = *(const gboolean *)data;
-    if (json_is_true(json_at(group, PAUSED)) == pauses) {
+    if (as_instance_group(group)->spec.rollout.paused == pauses) {
         edit->outcome = pauses ? "is already paused" : "is not paused";
     } else {
-        json_put(edit->patch, PAUSED, pauses ? json_true() : json_null());
+        json_put(edit->patch, "spec.rollout.paused", pauses ? json_true() : json_null());
         edit->outcome = pauses ? "paused" : "resumed";
     }
     g_autofree char *arguments = object_arguments(group);

@@ -29,20 +29,18 @@ static void group_watch_clear(GroupWatch *watch)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GroupWatch, group_watch_clear)
 
-static char *describe_summary(const json_t *group)
+static char *describe_summary(const Summary *summary)
 {
-    const char *message = json_text_at(group, "status.summary.message");
-    const char *tip = json_text_at(group, "status.summary.tip");
-    return g_strconcat(message ? message : "", tip ? ". " : NULL, tip, NULL);
+    return g_strconcat(summary->message ? summary->message : "", summary->tip ? ". " : NULL,
+                       summary->tip, NULL);
 }
 
-static char *describe_progress(const json_t *group)
+static char *describe_progress(const InstanceGroup *group)
 {
-    g_autofree char *summary = describe_summary(group);
+    g_autofree char *summary = describe_summary(&group->status.summary);
     return g_strdup_printf("%d up to date, %d ready, %d wanted: %s",
-                           (int)json_integer_at(group, "status.updatedReplicas"),
-                           (int)json_integer_at(group, "status.readyReplicas"),
-                           (int)json_integer_at(group, "spec.replicas"), summary);
+                           (int)group->status.updated_replicas, (int)group->status.ready_replicas,
+                           (int)group->spec.replicas, summary);
 }
 
 /* Takes ownership of `line`. */
@@ -54,20 +52,20 @@ static void print_if_changed(GroupWatch *watch, char *line)
     watch->line = line;
 }
 
-static gboolean check_exists(GroupWatch *watch, const json_t *group, GError **error)
+static gboolean check_exists(GroupWatch *watch, const Object *group, GError **error)
 {
     if (!watch->uid && !group)
         return fail(error, ERROR_NOT_FOUND, "%s not found", watch->label);
     if (!watch->uid)
         watch->uid = g_strdup(object_uid(group));
     /* The group may have been recreated while the watch was disconnected. */
-    if (!json_text_is(group, "metadata.uid", watch->uid))
+    if (!text_equal(object_uid(group), watch->uid))
         return fail(error, ERROR_NOT_FOUND, "%s has been deleted", watch->label);
     return !object_is_deleting(group) ||
            fail(error, ERROR_FAILED, "%s is being deleted", watch->label);
 }
 
-static gboolean has_ended(const json_t *group, gpointer data, GError **error)
+static gboolean has_ended(const Object *group, gpointer data, GError **error)
 {
     GroupWatch *watch = data;
     if (!check_exists(watch, group, error))
@@ -77,20 +75,20 @@ static gboolean has_ended(const json_t *group, gpointer data, GError **error)
             print_if_changed(watch, g_strdup("the agent has not yet processed the last edit"));
         return *error != NULL;
     }
-    print_if_changed(watch, describe_progress(group));
-    if (!json_text_is(group, "status.phase", "Halted"))
-        return condition_is_true(json_at(group, "status"), "Complete");
-    g_autofree char *summary = describe_summary(group);
+    print_if_changed(watch, describe_progress(as_instance_group(group)));
+    if (group->status.phase != PHASE_HALTED)
+        return condition_is_true(group, "Complete");
+    g_autofree char *summary = describe_summary(&group->status.summary);
     return !fail(error, ERROR_FAILED, "%s has halted: %s", watch->label, summary);
 }
 
-static gboolean accept_any(const json_t *group G_GNUC_UNUSED, gpointer data G_GNUC_UNUSED,
+static gboolean accept_any(const Object *group G_GNUC_UNUSED, gpointer data G_GNUC_UNUSED,
                            GError **error G_GNUC_UNUSED)
 {
     return TRUE;
 }
 
-static gboolean reach_agent(Client *client, const json_t *target, GError **error)
+static gboolean reach_agent(Client *client, const Object *target, GError **error)
 {
     gint64 deadline_us = g_get_monotonic_time() + FIRST_RESPONSE_TIMEOUT_S * G_TIME_SPAN_SECOND;
     return await_object(client, target, accept_any, NULL, deadline_us, error);
@@ -106,20 +104,19 @@ int rollout_status(const Options *options, const json_t *targets, gboolean watch
         return EXIT_USAGE;
 
     g_autoptr(Client) client = options_connect(options);
-    g_autoptr(json_t) groups = json_array();
-    if (watches && object_name(json_array_get(targets, 0)))
-        json_array_extend(groups, (json_t *)targets);
-    else if (!targets_fetch(client, options, targets, groups))
+    g_autoptr(GPtrArray) groups = NULL;
+    if (watches && unstructured_name(json_array_get(targets, 0)))
+        groups = object_array_from_json(targets);
+    else if (!targets_fetch_objects(client, options, targets, &groups))
         return EXIT_FAILURE;
-    if (!json_array_size(groups)) {
+    if (!groups->len) {
         say("error: no object matches");
         return EXIT_FAILURE;
     }
 
     int status = EXIT_SUCCESS;
-    size_t i;
-    json_t *group;
-    json_array_foreach (groups, i, group) {
+    for (guint i = 0; i < groups->len; i++) {
+        const Object *group = groups->pdata[i];
         g_autoptr(GError) error = NULL;
         g_auto(GroupWatch) watch = { options, deadline_us, object_label(group) };
         if (!watches)

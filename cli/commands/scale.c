@@ -26,10 +26,10 @@ static gboolean parse_count(const char *flag, const char *text, gint64 *count)
     return FALSE;
 }
 
-static gboolean set_replicas(const json_t *group, Edit *edit, gconstpointer data, GError **error)
+static gboolean set_replicas(const Object *group, Edit *edit, gconstpointer data, GError **error)
 {
     const ReplicaCounts *counts = data;
-    gint64 actual = json_integer_at(group, "spec.replicas");
+    gint64 actual = as_instance_group(group)->spec.replicas;
     g_autofree char *label = object_label(group);
     if (counts->current != NOT_GIVEN && counts->current != actual)
         return fail(error, ERROR_FAILED,
@@ -37,7 +37,7 @@ static gboolean set_replicas(const json_t *group, Edit *edit, gconstpointer data
                     ", and --current-replicas says %" G_GINT64_FORMAT,
                     label, actual, counts->current);
     if (counts->current != NOT_GIVEN)
-        object_set_version(edit->patch, object_version(group));
+        unstructured_set_version(edit->patch, object_version(group));
     json_put(edit->patch, "spec.replicas", json_integer(counts->wanted));
     edit->outcome = "scaled";
     return TRUE;

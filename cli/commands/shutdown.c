@@ -3,7 +3,6 @@
 #include "cli/commands/commands.h"
 #include "cli/common/await.h"
 #include "cli/common/host.h"
-#include "cli/common/targets.h"
 #include "cli/output/terminal.h"
 
 enum {
@@ -25,34 +24,31 @@ static const GOptionEntry own_flags[] = {
 static gboolean annotate_host(Client *client, GError **error)
 {
     g_autofree char *boot_id = shutdown_read_boot_id(error);
-    g_autoptr(json_t) host = boot_id ? host_fetch(client, error) : NULL;
+    g_autoptr(Host) host = boot_id ? host_fetch(client, error) : NULL;
     if (!host)
         return FALSE;
-    g_autofree char *path = object_path(host);
     g_autoptr(json_t) patch = json_pack("{s:{s:{s:s?}}}", "metadata", "annotations",
                                         SHUTDOWN_ANNOTATION, cancel ? NULL : boot_id);
-    g_autoptr(json_t) patched = client_call(client, "PATCH", path, patch, NULL, error);
+    g_autoptr(Object) patched = client_patch_object(client, host, patch, error);
     return patched != NULL;
 }
 
-static gboolean is_off(const json_t *vm, gpointer data G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+static gboolean is_off(const Object *vm, gpointer data G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
 {
-    return !json_at(vm, "status.run");
+    return !vm || !typed_is_set(&as_vm(vm)->status.run);
 }
 
-static int await_machines(Client *client, const json_t *machines)
+static int await_machines(Client *client, const GPtrArray *machines)
 {
     gint64 start_us = g_get_monotonic_time();
     int status = EXIT_SUCCESS;
-    size_t i;
-    json_t *vm;
-    json_array_foreach (machines, i, vm) {
+    for (guint i = 0; i < machines->len; i++) {
+        const Vm *vm = machines->pdata[i];
         g_autoptr(GError) error = NULL;
         g_autofree char *name = object_arguments(vm);
-        gint64 timeout_s = json_integer_at(vm, "spec.terminationGracePeriodSeconds") +
-                           POWER_OFF_MARGIN_S +
-                           (json_text_is(vm, "status.phase", "Starting") ? START_TIMEOUT_S : 0);
-        if (is_off(vm, NULL, NULL))
+        gint64 timeout_s = vm->spec.termination_grace_period_seconds + POWER_OFF_MARGIN_S +
+                           (vm->status.phase == PHASE_STARTING ? START_TIMEOUT_S : 0);
+        if (!typed_is_set(&vm->status.run))
             continue;
         if (object_is_paused(vm))
             say("warning: %s is paused by its annotation, and is left running", name);
@@ -81,7 +77,7 @@ static int shut_down(const Options *options)
         return say_failure(error);
     if (cancel)
         return EXIT_SUCCESS;
-    g_autoptr(json_t) machines = targets_list(client, KIND_VM, NULL, &error);
+    g_autoptr(GPtrArray) machines = client_list_objects(client, KIND_VM, NULL, &error);
     return machines ? await_machines(client, machines) : say_failure(error);
 }
 

@@ -12,7 +12,7 @@ static int validate(const Options *options)
     gboolean valid = !manifests->failed;
     for (guint i = 0; i < manifests->documents->len; i++) {
         Document *document = manifests->documents->pdata[i];
-        annotations_check(NULL, document->object, document->problems);
+        annotations_check(NULL, document->json, document->problems);
         problems_tolerate_unsupported(document->problems);
         document_report(document, document->problems, SEVERITY_WARNING);
         g_autofree char *label = object_label(document->object);

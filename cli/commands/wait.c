@@ -25,7 +25,7 @@ static gboolean has_value(const json_t *object, const char *expression, const ch
     return g_strcmp0(json_is_string(value) ? json_string_value(value) : text, expected) == 0;
 }
 
-static gboolean is_met(const json_t *object, gpointer data, GError **error)
+static gboolean is_met(const Object *object, gpointer data, GError **error)
 {
     const WaitCondition *condition = data;
     if (g_str_equal(condition->words[0], "delete"))
@@ -36,24 +36,25 @@ static gboolean is_met(const json_t *object, gpointer data, GError **error)
         return !fail(error, ERROR_NOT_FOUND, "%s not found", condition->label);
 
     /* Ignore a status that predates the object's last edit. */
-    json_t *status = json_at(object, "status");
-    if (status && !status_is_current(condition->options, object, condition->deadline_us, error))
+    g_autoptr(json_t) json = object_to_json(object);
+    if (json_at(json, "status") &&
+        !status_is_current(condition->options, object, condition->deadline_us, error))
         return *error != NULL;
     if (g_str_equal(condition->words[0], "jsonpath"))
-        return has_value(object, condition->words[1], condition->words[2]);
-    const char *actual = json_text_at(condition_find(status, condition->words[1]), "status");
+        return has_value(json, condition->words[1], condition->words[2]);
+    const char *actual =
+        condition_status_name(OR_EMPTY(condition_find(object, condition->words[1]))->status);
     return actual &&
            g_ascii_strcasecmp(actual, condition->words[2] ? condition->words[2] : "True") == 0;
 }
 
-static int wait_for_all(Client *client, const Options *options, const json_t *targets,
+static int wait_for_all(Client *client, const Options *options, const GPtrArray *targets,
                         gint64 deadline_us)
 {
     g_auto(GStrv) words = g_strsplit(options->condition, "=", 3);
     int status = EXIT_SUCCESS;
-    size_t i;
-    json_t *target;
-    json_array_foreach (targets, i, target) {
+    for (guint i = 0; i < targets->len; i++) {
+        const Object *target = targets->pdata[i];
         g_autoptr(GError) error = NULL;
         g_autofree char *label = object_label(target);
         WaitCondition condition = { words, label, options, deadline_us };
@@ -81,12 +82,12 @@ static int run_wait(const Options *options)
         return status;
 
     g_autoptr(Client) client = options_connect(options);
-    if (object_name(json_array_get(targets, 0)))
-        return wait_for_all(client, options, targets, deadline_us);
-    g_autoptr(json_t) selected = json_array();
-    if (!targets_fetch(client, options, targets, selected))
+    g_autoptr(GPtrArray) selected = NULL;
+    if (unstructured_name(json_array_get(targets, 0)))
+        selected = object_array_from_json(targets);
+    else if (!targets_fetch_objects(client, options, targets, &selected))
         return EXIT_FAILURE;
-    if (json_array_size(selected) || g_str_equal(options->condition, "delete"))
+    if (selected->len || g_str_equal(options->condition, "delete"))
         return wait_for_all(client, options, selected, deadline_us);
     say("error: no object matches");
     return EXIT_FAILURE;

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "cli/common/targets.h"
 #include "cli/output/rows.h"
 #include "cli/output/terminal.h"
@@ -33,12 +34,12 @@ static void print_change(Watcher *watcher, const char *change, json_t *object)
         printf("%s", watcher->output == OUTPUT_YAML && watcher->has_printed ? "---\n" : "");
         output_print_value(watcher->output, value);
     } else if (watcher->output == OUTPUT_NAME) {
-        g_autofree char *label = object_label(object);
+        g_autofree char *label = unstructured_label(object);
         gboolean with_change = watcher->style.with_change;
         print_line("%s%s%s", with_change ? change : "", with_change ? " " : "", label);
     } else {
         if (!watcher->has_printed)
-            rows_add_heading(watcher->table, object_kind(object), watcher->style);
+            rows_add_heading(watcher->table, unstructured_kind(object), watcher->style);
         watcher->style.change = change;
         rows_add(watcher->table, object, watcher->style);
     }
@@ -47,26 +48,27 @@ static void print_change(Watcher *watcher, const char *change, json_t *object)
 
 static void handle_deletion(Watcher *watcher, json_t *object)
 {
-    g_autofree char *key = object_key(object);
+    g_autofree char *key = unstructured_key(object);
     /* A plain table gets no row for an Event that has expired. */
     if (watcher->output > OUTPUT_WIDE || watcher->style.with_change ||
-        object_kind(object)->id != KIND_EVENT)
+        unstructured_kind(object)->id != KIND_EVENT)
         print_change(watcher, "DELETED", object);
     json_object_del(watcher->known, key);
 }
 
 static void handle_update(Watcher *watcher, json_t *object)
 {
-    g_autofree char *key = object_key(object);
+    g_autofree char *key = unstructured_key(object);
     json_t *before = json_object_get(watcher->known, key);
-    if (before && !json_same_at(before, object, "metadata.uid")) {
+    if (before && !text_equal(unstructured_uid(before), unstructured_uid(object))) {
         handle_deletion(watcher, before);
         before = NULL;
     }
     if (!before)
         print_change(watcher, "ADDED", object);
-    else if (watcher->output <= OUTPUT_WIDE ? !rows_are_equal(before, object, watcher->style)
-                                            : object_version(before) != object_version(object))
+    else if (watcher->output <= OUTPUT_WIDE
+                 ? !rows_are_equal(before, object, watcher->style)
+                 : unstructured_version(before) != unstructured_version(object))
         print_change(watcher, "MODIFIED", object);
     json_object_set(watcher->known, key, object);
 }
@@ -79,7 +81,7 @@ static void apply_listing(Watcher *watcher)
     json_t *object;
     output_sort_events(listing);
     json_array_foreach (listing, i, object) {
-        g_autofree char *key = object_key(object);
+        g_autofree char *key = unstructured_key(object);
         json_object_del(gone, key);
         handle_update(watcher, object);
     }
@@ -93,7 +95,8 @@ static gboolean is_wanted(const Watcher *watcher, const json_t *object)
     size_t i;
     json_t *target;
     json_array_foreach (watcher->targets, i, target)
-        if (!object_name(target) || json_same_at(target, object, "metadata.name"))
+        if (!unstructured_name(target) ||
+            text_equal(unstructured_name(target), unstructured_name(object)))
             return TRUE;
     return FALSE;
 }
@@ -148,8 +151,8 @@ int watch_targets(const Options *options, const json_t *targets, Output output,
     json_t *first = json_array_get(targets, 0), *target;
     size_t i;
     json_array_foreach (targets, i, target)
-        if (!json_same_at(first, target, "kind") ||
-            !json_same_at(first, target, "metadata.namespace"))
+        if (unstructured_kind(first) != unstructured_kind(target) ||
+            g_strcmp0(unstructured_namespace(first), unstructured_namespace(target)) != 0)
             return say_usage("-w takes one kind at a time, in one namespace or with -A");
     gint64 deadline_us = 0;
     if (!options_deadline(options, NO_TIME_LIMIT, &deadline_us))
@@ -177,10 +180,10 @@ int watch_targets(const Options *options, const json_t *targets, Output output,
     apply_listing(&watcher);
     table_flush(table, widths);
 
-    const Kind *kind = object_kind(first);
+    const Kind *kind = unstructured_kind(first);
     g_autofree char *path =
         kind_path(kind, kind_find_version(kind, json_text_at(first, "apiVersion")),
-                  object_namespace(first), NULL);
+                  unstructured_namespace(first), NULL);
     g_autofree char *query = target_query(options, first);
     g_autofree char *url = g_strconcat(path, query, "&watch=true&sendInitialEvents=true", NULL);
     return keep_watching(client, url, &watcher, deadline_us);

@@ -1,8 +1,8 @@
 #include "cli/common/await.h"
 
-#include "api/object.h"
 #include "api/quantity.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "cli/common/interrupt.h"
 #include "cli/output/progress_bar.h"
 #include "cli/output/terminal.h"
@@ -19,32 +19,31 @@ typedef struct {
     AwaitTest test;
     gpointer data;
     gint64 deadline_us;
-    const json_t *target;
+    const Object *target;
     gint64 started_us;
     Client *client;
-    json_t *object;
+    Object *object;
     gboolean synchronized;
     gboolean done;
     GError *error;
 } AwaitState;
 
-static void show_migration(const json_t *operation, const char *progress)
+static void show_migration(const Operation *operation, const char *progress)
 {
-    json_t *migration = json_at(operation, "status.migration");
-    gint64 throttle = json_integer_at(migration, "throttlePercent");
-    g_autofree char *amount = quantity_format_roughly(json_integer_at(migration, "bytesPerSecond"));
+    const OperationMigration *migration = &operation->status.migration;
+    gint64 throttle = migration->throttle_percent;
+    g_autofree char *amount = quantity_format_roughly(migration->bytes_per_second);
     g_autofree char *speed =
         throttle ? g_strdup_printf("%sB/s, throttle %" G_GINT64_FORMAT "%%", amount, throttle)
                  : g_strconcat(amount, "B/s", NULL);
-    progress_bar_draw(json_text_at(operation, "spec.virtualMachineName"),
-                      g_ascii_strtod(progress, NULL), speed);
+    progress_bar_draw(operation->spec.virtual_machine_name, g_ascii_strtod(progress, NULL), speed);
 }
 
 static void show_progress(const AwaitState *state)
 {
-    const json_t *object = state->object;
-    const char *progress = json_text_at(object, "status.progress");
-    const char *reason = json_text_at(object, "status.summary.message");
+    const Object *object = state->object;
+    const CommonStatus *status = &OR_EMPTY(object)->status;
+    const char *progress = status->progress, *reason = status->summary.message;
     g_autofree char *label = object_label(state->target);
     if (state->done ||
         g_get_monotonic_time() - state->started_us < PROGRESS_DELAY_MS * G_TIME_SPAN_MILLISECOND)
@@ -57,13 +56,13 @@ static void show_progress(const AwaitState *state)
     else if (object_kind(object)->id == KIND_VM_OPERATION)
         g_clear_pointer(&label, g_free);
 
-    gboolean in_progress =
-        progress && !json_at(object, "status.summary.tip") && !g_str_equal(progress, "100%");
-    if (in_progress && json_text_is(object, "status.phase", "InProgress"))
-        show_migration(object, progress);
-    else if (in_progress && json_text_is(object, "status.phase", "Provisioning"))
+    gboolean in_progress = progress && !status->summary.tip && !g_str_equal(progress, "100%");
+    if (in_progress && status->phase == PHASE_IN_PROGRESS && object->kind->id == KIND_VM_OPERATION)
+        show_migration(as_operation(object), progress);
+    else if (in_progress && status->phase == PHASE_PROVISIONING &&
+             object->kind->type == &volume_type_info)
         progress_bar_draw(object_name(object), g_ascii_strtod(progress, NULL),
-                          json_text_at(object, "status.downloadSpeed.current"));
+                          as_volume(object)->status.download_speed.current);
     else
         progress_bar_draw_wait(label, reason, state->started_us);
 }
@@ -83,8 +82,8 @@ static gboolean on_event(const char *type, json_t *object, gpointer data)
     if (g_str_equal(type, "BOOKMARK")) {
         state->synchronized = TRUE;
     } else {
-        json_decref(state->object);
-        state->object = g_str_equal(type, "DELETED") ? NULL : json_incref(object);
+        object_unref(state->object);
+        state->object = g_str_equal(type, "DELETED") ? NULL : object_from_json(object);
     }
     if (!state->synchronized)
         return FALSE;
@@ -92,12 +91,11 @@ static gboolean on_event(const char *type, json_t *object, gpointer data)
     return state->done || g_get_monotonic_time() >= state->deadline_us;
 }
 
-static gboolean fail_timed_out(const json_t *target, const json_t *object, GError **error)
+static gboolean fail_timed_out(AnyObject target, const Object *object, GError **error)
 {
     g_autofree char *label = object_label(target);
-    const char *message =
-        object ? json_text_at(object, "status.summary.message") : "it does not exist";
-    const char *tip = json_text_at(object, "status.summary.tip");
+    const char *message = object ? object->status.summary.message : "it does not exist";
+    const char *tip = OR_EMPTY(object)->status.summary.tip;
     return fail(error, ERROR_FAILED, "timed out waiting for %s%s%s%s%s", label, message ? ": " : "",
                 message ? message : "", tip ? ". " : "", tip ? tip : "");
 }
@@ -107,7 +105,7 @@ void await_limit_calls(Client *client, gint64 deadline_us)
     client_set_timeout(client, MAX((deadline_us - g_get_monotonic_time()) / 1000 + 1, MIN_CALL_MS));
 }
 
-gboolean await_object(Client *client, const json_t *target, AwaitTest test, gpointer data,
+gboolean await_object(Client *client, AnyObject target, AwaitTest test, gpointer data,
                       gint64 deadline_us, GError **error)
 {
     g_autofree char *path = kind_path(object_kind(target), NULL, object_namespace(target), NULL);
@@ -116,7 +114,7 @@ gboolean await_object(Client *client, const json_t *target, AwaitTest test, gpoi
                     object_name(target), NULL);
     gint64 started_us = g_get_monotonic_time();
     for (;;) {
-        AwaitState state = { test, data, deadline_us, target, started_us, client };
+        AwaitState state = { test, data, deadline_us, target.object, started_us, client };
         g_autoptr(GError) cause = NULL;
         await_limit_calls(client, deadline_us);
         client_set_ticker(client, on_tick, &state);
@@ -124,7 +122,7 @@ gboolean await_object(Client *client, const json_t *target, AwaitTest test, gpoi
         client_set_ticker(client, NULL, NULL);
         client_set_timeout(client, CLIENT_TIMEOUT_MS);
         progress_bar_clear();
-        g_autoptr(json_t) last = state.object;
+        g_autoptr(Object) last = state.object;
         if (state.error)
             g_propagate_error(error, state.error);
         if (state.done)
@@ -139,14 +137,14 @@ gboolean await_object(Client *client, const json_t *target, AwaitTest test, gpoi
             g_propagate_error(error, g_steal_pointer(&cause));
             return FALSE;
         }
-        show_progress(&(AwaitState){ .target = target, .started_us = started_us });
+        show_progress(&(AwaitState){ .target = target.object, .started_us = started_us });
         g_usleep(RECONNECT_DELAY_MS * G_TIME_SPAN_MILLISECOND);
     }
 }
 
-void await_print_tip(const json_t *object, const json_t *before)
+void await_print_tip(AnyObject object, AnyObject before)
 {
-    const char *tip = json_text_at(object, "status.summary.tip");
-    if (tip && !json_same_at(object, before, "status.summary.tip"))
-        say("waiting: %s. %s", json_text_at(object, "status.summary.message"), tip);
+    const Summary *summary = &object.object->status.summary;
+    if (summary->tip && !text_equal(summary->tip, OR_EMPTY(before.object)->status.summary.tip))
+        say("waiting: %s. %s", summary->message, summary->tip);
 }

@@ -4,6 +4,7 @@
 #include "cli/common/targets.h"
 #include "cli/output/output.h"
 #include "cli/output/terminal.h"
+#include "client/objects.h"
 
 enum {
     /* Conflicts are common, since every status update changes the resourceVersion. */
@@ -19,7 +20,7 @@ typedef struct {
     const char *outcome;
 } EditContext;
 
-static json_t *try_edit(EditContext *context, json_t *object, GError **error)
+static json_t *try_edit(EditContext *context, const Object *object, GError **error)
 {
     g_autoptr(json_t) patch = json_object();
     Edit edit = { patch };
@@ -27,16 +28,15 @@ static json_t *try_edit(EditContext *context, json_t *object, GError **error)
         return NULL;
     context->outcome = edit.outcome;
     if (!json_object_size(patch))
-        return json_incref(object);
+        return object_to_json(object);
     g_autofree char *path = object_path(object);
     g_autofree char *url = g_strconcat(path, context->dry_run ? "?dryRun=All" : "", NULL);
     return client_call(context->client, "PATCH", url, patch, context->problems, error);
 }
 
-static json_t *edit_with_retries(EditContext *context, const json_t *first, GError **error)
+static json_t *edit_with_retries(EditContext *context, AnyObject first, GError **error)
 {
-    g_autofree char *path = object_path(first);
-    g_autoptr(json_t) object = json_deep_copy(first);
+    g_autoptr(Object) object = object_ref(first);
     for (int tries = 1; object; tries++) {
         g_autoptr(GError) cause = NULL;
         json_t *edited = try_edit(context, object, &cause);
@@ -46,21 +46,24 @@ static json_t *edit_with_retries(EditContext *context, const json_t *first, GErr
             g_propagate_error(error, g_steal_pointer(&cause));
             return NULL;
         }
-        json_decref(object);
-        object = client_get(context->client, path, error);
+        object_unref(object);
+        object = client_get_object(context->client, object_kind(first)->id, object_namespace(first),
+                                   object_name(first), error);
     }
     return NULL;
 }
 
-json_t *edit_object(Client *client, const json_t *object, Editor editor, gconstpointer data,
+Object *edit_object(Client *client, AnyObject object, Editor editor, gconstpointer data,
                     GError **error)
 {
-    return edit_with_retries(&(EditContext){ client, editor, data }, object, error);
+    g_autoptr(json_t) edited =
+        edit_with_retries(&(EditContext){ client, editor, data }, object, error);
+    return object_from_json(edited);
 }
 
 static void report(const EditContext *context, const json_t *edited)
 {
-    g_autofree char *label = object_label(edited);
+    g_autofree char *label = unstructured_label(edited);
     for (guint i = 0; i < context->problems->items->len; i++) {
         const Problem *problem = context->problems->items->pdata[i];
         say("warning: %s: %s: %s", label, problem->field, problem->message);
@@ -72,15 +75,15 @@ static void report(const EditContext *context, const json_t *edited)
 int edit_targets(const Options *options, const json_t *targets, Editor editor, gconstpointer data)
 {
     g_autoptr(Client) client = options_connect(options);
-    g_autoptr(json_t) objects = json_array();
-    int status = targets_fetch(client, options, targets, objects) ? EXIT_SUCCESS : EXIT_FAILURE;
-    if (status == EXIT_SUCCESS && !json_array_size(objects)) {
+    g_autoptr(GPtrArray) objects = NULL;
+    int status =
+        targets_fetch_objects(client, options, targets, &objects) ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (status == EXIT_SUCCESS && !objects->len) {
         say("error: no object matches");
         return EXIT_FAILURE;
     }
-    size_t i;
-    json_t *object;
-    json_array_foreach (objects, i, object) {
+    for (guint i = 0; i < objects->len; i++) {
+        const Object *object = objects->pdata[i];
         g_autoptr(GError) error = NULL;
         g_autoptr(Problems) problems = problems_new();
         EditContext context = { client, editor, data, options->dry_run, problems };

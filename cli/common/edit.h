@@ -1,6 +1,7 @@
 /* Modifies objects with merge patches, and retries after a conflict. */
 #pragma once
 
+#include "api/object.h"
 #include "cli/common/command.h"
 
 typedef struct {
@@ -10,10 +11,10 @@ typedef struct {
 
 /* Fills in `edit` for the current object, or fails. If the patch is valid only for this version,
  * the editor adds the resourceVersion to it, and is called again after a conflict. */
-typedef gboolean (*Editor)(const json_t *object, Edit *edit, gconstpointer data, GError **error);
+typedef gboolean (*Editor)(const Object *object, Edit *edit, gconstpointer data, GError **error);
 
 /* Returns the edited object. */
-json_t *edit_object(Client *client, const json_t *object, Editor editor, gconstpointer data,
+Object *edit_object(Client *client, AnyObject object, Editor editor, gconstpointer data,
                     GError **error);
 
 /* Edits every object that the targets select, honouring --dry-run, and prints the outcomes.

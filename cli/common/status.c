@@ -2,9 +2,8 @@
 
 #include "base/error.h"
 #include "cli/common/await.h"
-#include "cli/common/targets.h"
 
-gboolean status_is_current(const Options *options, const json_t *object, gint64 deadline_us,
+gboolean status_is_current(const Options *options, AnyObject object, gint64 deadline_us,
                            GError **error)
 {
     if (!object_is_observed(object))
@@ -12,16 +11,15 @@ gboolean status_is_current(const Options *options, const json_t *object, gint64 
     if (object_kind(object)->id != KIND_INSTANCE_GROUP)
         return TRUE;
 
+    const InstanceGroup *group = as_instance_group(object.object);
     /* Fetched each time: the template may name another class, or the class may be recreated. */
-    g_autofree char *path =
-        kind_path(&kinds[KIND_INSTANCE_CLASS], NULL, NULL, json_text_at(object, GROUP_CLASS_FIELD));
+    const char *name = group->spec.template.spec.instance_class_name;
     g_autoptr(Client) client = options_connect(options);
     g_autoptr(GError) cause = NULL;
     await_limit_calls(client, deadline_us);
-    g_autoptr(json_t) class = client_get(client, path, &cause);
+    g_autoptr(Object) class = client_get_object(client, KIND_INSTANCE_CLASS, NULL, name, &cause);
     if (class || error_is(cause, ERROR_NOT_FOUND))
-        return json_integer_at(object, "status.classGeneration") >=
-               json_integer_at(class, "metadata.generation");
+        return group->status.class_generation >= OR_EMPTY(class)->metadata.generation;
     if (!error_is(cause, ERROR_UNREACHABLE))
         g_propagate_error(error, g_steal_pointer(&cause));
     return FALSE;

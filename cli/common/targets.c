@@ -23,9 +23,8 @@ static int add_target(const Options *options, json_t *targets, const char *alias
     }
 
     const char *namespace = options->all_namespaces ? NULL : options_namespace(options);
-    json_t *target = object_new(kind->id, namespace, name ? name : "");
-    json_put_text(target, "metadata.name", name);
-    json_array_append_new(targets, target);
+    g_autoptr(Object) target = object_new(kind->id, namespace, name);
+    json_array_append_new(targets, object_to_json(target));
     return EXIT_SUCCESS;
 }
 
@@ -42,7 +41,7 @@ static int parse_files(const Options *options, json_t *targets)
             say("%s:%u: metadata.name: is required", document->file, document->node->line);
             return EXIT_FAILURE;
         }
-        json_array_append(targets, document->object);
+        json_array_append(targets, document->json);
     }
     return EXIT_SUCCESS;
 }
@@ -87,8 +86,8 @@ int targets_parse_explicit(const Options *options, json_t *targets)
     int status = targets_parse(options, targets);
     /* An empty selector usually comes from an unset shell variable. */
     gboolean selects = options->all || (options->selector && *options->selector);
-    if (status == EXIT_SUCCESS && !options->files && !object_name(json_array_get(targets, 0)) &&
-        !selects)
+    if (status == EXIT_SUCCESS && !options->files &&
+        !unstructured_name(json_array_get(targets, 0)) && !selects)
         return say_usage("give a name, a selector with -l, or --all");
     return status;
 }
@@ -120,11 +119,11 @@ int targets_parse_groups(const Options *options, const char *complaint, json_t *
     size_t i;
     json_t *target;
     json_array_foreach (named, i, target) {
-        if (object_kind(target)->id == KIND_INSTANCE_GROUP)
+        if (unstructured_kind(target)->id == KIND_INSTANCE_GROUP)
             json_array_append(targets, target);
         else if (!options->files)
             return say_usage("a %s %s; name a DVPInstanceGroup, as in group/workers",
-                             object_kind(target)->name, complaint);
+                             unstructured_kind(target)->name, complaint);
     }
     if (json_array_size(targets))
         return EXIT_SUCCESS;
@@ -145,11 +144,11 @@ char *target_query(const Options *options, const json_t *target)
 static gboolean target_fetch(Client *client, const Options *options, const json_t *target,
                              json_t *objects, GError **error)
 {
-    g_autofree char *path = object_path(target);
-    g_autofree char *query = object_name(target) ? NULL : target_query(options, target);
+    g_autofree char *path = unstructured_path(target);
+    g_autofree char *query = unstructured_name(target) ? NULL : target_query(options, target);
     g_autofree char *url = g_strconcat(path, query, NULL);
     g_autoptr(json_t) response = client_get(client, url, error);
-    if (object_name(target))
+    if (unstructured_name(target))
         json_array_append(objects, response);
     else
         json_array_extend(objects, json_at(response, "items"));
@@ -175,11 +174,13 @@ gboolean targets_fetch(Client *client, const Options *options, const json_t *tar
     return fetched;
 }
 
-json_t *targets_list(Client *client, KindId kind, const char *namespace, GError **error)
+gboolean targets_fetch_objects(Client *client, const Options *options, const json_t *targets,
+                               GPtrArray **objects)
 {
-    g_autofree char *path = kind_path(&kinds[kind], NULL, namespace, NULL);
-    g_autoptr(json_t) response = client_get(client, path, error);
-    return response ? json_incref(json_ensure_array(response, "items")) : NULL;
+    g_autoptr(json_t) items = json_array();
+    gboolean fetched = targets_fetch(client, options, targets, items);
+    *objects = object_array_from_json(items);
+    return fetched;
 }
 
 GStrv targets_machine_names(const Options *options)

@@ -3,7 +3,7 @@
  * the selector matches. */
 #pragma once
 
-#include "api/object.h"
+#include "api/unstructured.h"
 #include "cli/common/command.h"
 
 /* Parses KIND/NAME..., KIND NAME..., KIND[,KIND] or -f FILE, and appends to `targets`. Prints any
@@ -24,8 +24,9 @@ char *target_query(const Options *options, const json_t *target);
 gboolean targets_fetch(Client *client, const Options *options, const json_t *targets,
                        json_t *objects);
 
-/* Returns an array of all objects of a kind. A NULL `namespace` means all namespaces. */
-json_t *targets_list(Client *client, KindId kind, const char *namespace, GError **error);
+/* Like targets_fetch, for a command that does not print the objects. Always sets `objects`. */
+gboolean targets_fetch_objects(Client *client, const Options *options, const json_t *targets,
+                               GPtrArray **objects);
 
 /* Returns the VM names in the arguments, which are NAME, vm/NAME or instance/NAME. Prints a usage
  * error and returns NULL if they are invalid. */

@@ -5,8 +5,8 @@
 
 #include "cli/inspect/snapshot.h"
 
-/* Returns a summary of why a running domain's guest does not boot, or NULL if no cause is found. */
-json_t *boot_diagnose(const Snapshot *snapshot, const json_t *vm);
+/* Returns why a running domain's guest does not boot, or NULL if no cause is found. */
+Verdict *boot_diagnose(const Snapshot *snapshot, const Vm *vm);
 
 typedef enum {
     SYMPTOM_NONE,

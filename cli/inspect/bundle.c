@@ -58,7 +58,7 @@ static void add_objects(json_t *files, const Snapshot *snapshot)
         g_autofree char *name = g_strconcat("objects/", kind->plural, ".json", NULL);
         g_autoptr(json_t) items = json_array();
         for (guint i = 0; i < objects->len; i++) {
-            json_array_append_new(items, json_deep_copy(objects->pdata[i]));
+            json_array_append_new(items, object_to_json(objects->pdata[i]));
             redact_object_fully(json_array_get(items, i));
         }
         if (objects->len)
@@ -84,7 +84,7 @@ static void drop_free_text(xmlNode *parent)
     }
 }
 
-static char *print_domain(const Snapshot *snapshot, const json_t *vm)
+static char *print_domain(const Snapshot *snapshot, const Vm *vm)
 {
     const DomainView *domain = inspect_snapshot_domain(snapshot, vm);
     if (!domain || !domain->xml)
@@ -94,28 +94,26 @@ static char *print_domain(const Snapshot *snapshot, const json_t *vm)
     return xml_print(copy);
 }
 
-static char *read_firmware_lines(const Snapshot *snapshot, const json_t *vm)
+static char *read_firmware_lines(const Snapshot *snapshot, const Vm *vm)
 {
     g_autoptr(GString) log = logs_read_serial(snapshot, vm, NULL);
     g_autofree char *text = log ? logs_sanitize(log->str, log->len) : g_strdup("");
-    g_autoptr(json_t) lines = logs_last_lines(text, FIRMWARE_LINES);
+    g_autoptr(TextList) lines = logs_last_lines(text, FIRMWARE_LINES);
     GString *kept = g_string_new(NULL);
-    size_t i;
-    json_t *line;
-    json_array_foreach (lines, i, line)
-        if (text_matches(json_string_value(line),
+    list_foreach (line, lines)
+        if (text_matches(*line,
                          "^BdsDxe: ((loading|starting|failed to \\w+) Boot[0-9A-F]{4} \"|No boot)"))
-            g_string_append_printf(kept, "%s\n", json_string_value(line));
+            g_string_append_printf(kept, "%s\n", *line);
     return g_string_free(kept, FALSE);
 }
 
-static void add_machine(json_t *files, const Snapshot *snapshot, const json_t *vm)
+static void add_machine(json_t *files, const Snapshot *snapshot, const Vm *vm)
 {
     g_autofree char *domain = plan_domain_name(vm);
     g_autofree char *report_name = g_strconcat("machines/", domain, "/inspect.json", NULL);
-    json_t *report = inspect_object_report(snapshot, vm);
-    json_put(report, "logs", NULL);
-    add_json(files, report_name, report);
+    g_autoptr(ObjectReport) report = inspect_object_report(snapshot, vm);
+    typed_clear(&report->logs);
+    add_json(files, report_name, inspect_object_json(report));
 
     g_autoptr(GString) qemu = logs_read_qemu(vm, NULL);
     struct {
@@ -174,10 +172,13 @@ static json_t *collect(const Snapshot *snapshot)
 {
     static const char *const kernel_files[] = { "version", "meminfo", "modules" };
     json_t *files = json_pack("{s:s}", "README", README);
-    add_json(files, "host.json", inspect_host_report(snapshot));
-    if (!snapshot->objects_error)
-        add_json(files, "storage.json",
-                 inspect_storage_report(snapshot->config, snapshot->objects));
+    g_autoptr(HostReport) host = inspect_host_report(snapshot);
+    add_json(files, "host.json", inspect_host_json(host));
+    if (!snapshot->objects_error) {
+        g_autoptr(StorageReport) storage =
+            inspect_storage_report(snapshot->config, snapshot->objects);
+        add_json(files, "storage.json", typed_to_json(storage));
+    }
     /* An invalid line may be a misspelt proxy setting, whose password would not be hidden. */
     if (!snapshot->config_error)
         add_configuration(files, snapshot->config);

@@ -44,10 +44,10 @@ static int try_kvm(void)
     return machine < 0 ? errno : 0;
 }
 
-json_t *check_kvm(const Snapshot *snapshot)
+HostCheck *check_kvm(const Snapshot *snapshot)
 {
     if (snapshot->config->accelerator == ACCELERATOR_TCG)
-        return check_result(CHECK_WARNING, "Set [libvirt] accelerator=auto",
+        return check_result(CHECK_RESULT_WARNING, "Set [libvirt] accelerator=auto",
                             "the configuration turns it off" EMULATION_NOTE);
     const char *outcome =
         snapshot->config->accelerator == ACCELERATOR_KVM ? ", so no guest starts" : EMULATION_NOTE;
@@ -60,24 +60,24 @@ json_t *check_kvm(const Snapshot *snapshot)
                                   is_amd() ? "kvm_amd" : "kvm_intel")
                 : g_strdup_printf("Turn on %s in the host's firmware, then: modprobe %s",
                                   is_amd() ? "SVM" : "VT-x", is_amd() ? "kvm_amd" : "kvm_intel");
-        return check_result(CHECK_FAILED, fix, "the CPU has neither vmx nor svm%s", outcome);
+        return check_result(CHECK_RESULT_FAILED, fix, "the CPU has neither vmx nor svm%s", outcome);
     }
     int cause = try_kvm();
     if (cause == ENOENT || cause == ENODEV)
-        return check_result(CHECK_FAILED,
+        return check_result(CHECK_RESULT_FAILED,
                             is_amd() ? "modprobe kvm_amd; systemctl restart dvpnode"
                                      : "modprobe kvm_intel; systemctl restart dvpnode",
                             "there is no /dev/kvm%s", outcome);
     /* Only QEMU's user needs access to the device, and the check of libvirt below covers that. */
     if (cause && cause != EACCES)
-        return check_result(CHECK_FAILED,
+        return check_result(CHECK_RESULT_FAILED,
                             "Stop any other hypervisor; for the cause: dmesg | grep -i kvm",
                             "/dev/kvm cannot create a VM: %s", g_strerror(cause));
     if (snapshot->libvirt && snapshot->libvirt->has_q35 && !snapshot->libvirt->has_kvm)
-        return check_result(CHECK_FAILED,
+        return check_result(CHECK_RESULT_FAILED,
                             "chgrp kvm /dev/kvm; chmod 660 /dev/kvm; systemctl restart libvirtd",
                             "libvirt's QEMU cannot use /dev/kvm");
-    return check_result(CHECK_OK, NULL, "works%s",
+    return check_result(CHECK_RESULT_OK, NULL, "works%s",
                         is_guest ? ", nested in another hypervisor" : "");
 }
 
@@ -91,22 +91,22 @@ static gboolean has_iommu(const Snapshot *snapshot)
 }
 
 /* Reports a missing passthrough feature, which is a failure only if there is a GPU to assign. */
-static json_t *missing_for_passthrough(const Snapshot *snapshot, const char *fix,
-                                       const char *problem)
+static HostCheck *missing_for_passthrough(const Snapshot *snapshot, const char *fix,
+                                          const char *problem)
 {
     const GPtrArray *gpus = snapshot->scan->inventory->gpus;
     for (guint i = 0; i < gpus->len; i++) {
         const PciFunction *gpu = gpus->pdata[i];
         if (!gpu->boot_display && !gpu_is_reserved(gpu, snapshot->gpu_uses))
-            return check_result(CHECK_FAILED, fix, "%s, so no GPU can be assigned", problem);
+            return check_result(CHECK_RESULT_FAILED, fix, "%s, so no GPU can be assigned", problem);
     }
-    return check_result(CHECK_SKIPPED, fix, "%s, and no GPU needs it", problem);
+    return check_result(CHECK_RESULT_SKIPPED, fix, "%s, and no GPU needs it", problem);
 }
 
-json_t *check_iommu(const Snapshot *snapshot)
+HostCheck *check_iommu(const Snapshot *snapshot)
 {
     if (has_iommu(snapshot))
-        return check_result(CHECK_OK, NULL, "on");
+        return check_result(CHECK_RESULT_OK, NULL, "on");
     g_autofree char *removal = advise_removal("^(intel_|amd_)?iommu=off");
     const char *fix =
         removal    ? removal
@@ -117,33 +117,33 @@ json_t *check_iommu(const Snapshot *snapshot)
     return missing_for_passthrough(snapshot, fix, "off");
 }
 
-json_t *check_interrupt_remapping(const Snapshot *snapshot)
+HostCheck *check_interrupt_remapping(const Snapshot *snapshot)
 {
     /* The kernel prefixes "IR-" to the name of each interrupt controller that remaps. */
     if (file_matches("/proc", "interrupts", " IR-(IO-APIC|PCI-MSI)"))
-        return check_result(CHECK_OK, NULL, "on");
+        return check_result(CHECK_RESULT_OK, NULL, "on");
     if (!has_iommu(snapshot))
-        return check_result(CHECK_SKIPPED, NULL, "off, like the IOMMU");
+        return check_result(CHECK_RESULT_SKIPPED, NULL, "off, like the IOMMU");
     g_autofree char *removal = advise_removal("^(intremap=off|nointremap)");
     const char *fix = removal ? removal
                               : "Turn on interrupt remapping and x2APIC in the host's firmware, "
                                 "and boot with intremap=on";
     if (file_matches("/sys/module/vfio_iommu_type1/parameters", "allow_unsafe_interrupts", "Y"))
         return check_result(
-            CHECK_WARNING, fix,
+            CHECK_RESULT_WARNING, fix,
             "off, and allow_unsafe_interrupts lets a guest with a GPU attack the host");
     return missing_for_passthrough(snapshot, fix, "off");
 }
 
-json_t *check_vfio(const Snapshot *snapshot)
+HostCheck *check_vfio(const Snapshot *snapshot)
 {
     if (g_file_test("/sys/bus/pci/drivers/" VFIO_DRIVER, G_FILE_TEST_IS_DIR))
-        return check_result(CHECK_OK, NULL, VFIO_DRIVER " is loaded");
+        return check_result(CHECK_RESULT_OK, NULL, VFIO_DRIVER " is loaded");
     struct utsname kernel;
     uname(&kernel);
     g_autofree char *modules = g_build_filename("/lib/modules", kernel.release, NULL);
     if (file_matches(modules, "modules.dep", "/" VFIO_DRIVER "\\.ko[.a-z]*:"))
-        return check_result(CHECK_OK, NULL, VFIO_DRIVER " is loaded when it is needed");
+        return check_result(CHECK_RESULT_OK, NULL, VFIO_DRIVER " is loaded when it is needed");
     return missing_for_passthrough(
         snapshot, "apt install linux-image-amd64, boot that, then: modprobe " VFIO_DRIVER,
         "the kernel lacks " VFIO_DRIVER);
@@ -157,16 +157,18 @@ static gboolean has_controller(const char *name, const char *v1_file)
            g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
-json_t *check_cgroups(const Snapshot *snapshot)
+HostCheck *check_cgroups(const Snapshot *snapshot)
 {
     g_autofree char *removal = advise_removal("^cgroup_disable=.*cpu");
     const char *fix =
         removal ? removal : "Boot with the kernel argument systemd.unified_cgroup_hierarchy=1";
     if (!has_controller("cpu", "cpu.shares"))
-        return check_result(CHECK_FAILED, fix, "no cpu controller, which coreFraction needs");
+        return check_result(CHECK_RESULT_FAILED, fix,
+                            "no cpu controller, which coreFraction needs");
     if (!has_controller("cpuset", "cpuset.cpus"))
-        return check_result(snapshot->config->host.shared_cpus ? CHECK_FAILED : CHECK_WARNING, fix,
-                            "no cpuset controller, which dedicated cores and NUMA cells need");
-    return check_result(CHECK_OK, NULL, "v%d, with cpu and cpuset",
+        return check_result(snapshot->config->host.shared_cpus ? CHECK_RESULT_FAILED
+                                                               : CHECK_RESULT_WARNING,
+                            fix, "no cpuset controller, which dedicated cores and NUMA cells need");
+    return check_result(CHECK_RESULT_OK, NULL, "v%d, with cpu and cpuset",
                         g_file_test(CGROUPS "/cgroup.controllers", G_FILE_TEST_EXISTS) ? 2 : 1);
 }

@@ -1,44 +1,43 @@
 /* Compares an object's desired state with its actual state. */
-#include "agent/controllers/storage/attachment.h"
 #include "api/quantity.h"
 #include "cli/inspect/inspect.h"
 #include "vm/power.h"
 
-static void add_row(json_t *rows, const char *field, const char *wanted, const char *actual,
-                    gboolean matches)
+static void add_row(ComparisonRowList *rows, const char *field, const char *wanted,
+                    const char *actual, gboolean matches)
 {
     if (wanted)
-        json_array_append_new(rows, json_pack("{s:s, s:s, s:s?, s:b}", "field", field, "wanted",
-                                              wanted, "actual", actual, "matches", matches));
+        list_append(rows,
+                    &(ComparisonRow){
+                        .field = field, .wanted = wanted, .actual = actual, .matches = matches });
 }
 
-static void add_texts(json_t *rows, const char *field, const char *wanted, const char *actual)
+static void add_texts(ComparisonRowList *rows, const char *field, const char *wanted,
+                      const char *actual)
 {
     add_row(rows, field, wanted, actual, g_strcmp0(wanted, actual) == 0);
 }
 
 /* `actual` is negative if there is none. */
-static void add_numbers(json_t *rows, const char *field, gint64 wanted, gint64 actual)
+static void add_numbers(ComparisonRowList *rows, const char *field, gint64 wanted, gint64 actual)
 {
     add_texts(rows, field, XML_NUMBER(wanted), actual < 0 ? NULL : XML_NUMBER(actual));
 }
 
 /* Memory and disks are rounded up to whole MiB. */
-static void add_sizes(json_t *rows, const char *field, const char *wanted, gint64 actual_bytes)
+static void add_sizes(ComparisonRowList *rows, const char *field, const char *wanted,
+                      gint64 actual_bytes)
 {
     g_autofree char *actual = actual_bytes ? quantity_format(actual_bytes) : NULL;
     add_row(rows, field, wanted, actual,
             quantity_round_up(quantity_bytes(wanted), MIB) == quantity_round_up(actual_bytes, MIB));
 }
 
-static const char *wanted_power(const json_t *vm)
+static const char *wanted_power(const Snapshot *snapshot, const Vm *vm)
 {
-    const char *override_state = json_text_at(vm, "status.hold.state");
-    PowerOverride override = !override_state                          ? OVERRIDE_NONE
-                             : g_str_equal(override_state, "Stopped") ? OVERRIDE_STOPPED
-                                                                      : OVERRIDE_STARTED;
-    RunPolicy policy = run_policy_parse(json_text_at(vm, "spec.runPolicy"));
-    gboolean is_left_on = json_at(vm, "status.run") && !power_wants_off(policy, override);
+    PowerOverride override = power_override_of(vm, snapshot->boot_id);
+    RunPolicy policy = vm->spec.run_policy;
+    gboolean is_left_on = typed_is_set(&vm->status.run) && !power_wants_off(policy, override);
     return power_wants_on(policy, override) || is_left_on ? "Running" : "Off";
 }
 
@@ -55,13 +54,11 @@ static const char *bootloader_of(xmlDoc *xml)
                                                                                : "BIOS";
 }
 
-static gint64 count_attached_gpus(const json_t *vm, xmlDoc *xml)
+static gint64 count_attached_gpus(const VmStatus *status, xmlDoc *xml)
 {
     gint64 count = 0;
-    size_t i;
-    json_t *claim;
-    json_array_foreach (json_at(vm, "status.gpus"), i, claim) {
-        g_auto(GStrv) parts = g_strsplit_set(json_text_at(claim, "address"), ":.", -1);
+    list_foreach (claim, &status->gpus) {
+        g_auto(GStrv) parts = g_strsplit_set(claim->address, ":.", -1);
         g_autofree char *path = g_strdup_printf(
             "count(//hostdev/source/address[@domain='0x%s'][@bus='0x%s'][@slot='0x%s']"
             "[@function='0x%s'])",
@@ -71,73 +68,90 @@ static gint64 count_attached_gpus(const json_t *vm, xmlDoc *xml)
     return count;
 }
 
-static gint64 count_wanted_disks(const json_t *vm)
+static gint64 count_wanted_disks(const Vm *vm)
 {
-    json_t *listed = json_at(vm, "spec.blockDeviceRefs"), *claim;
-    size_t i, count = json_array_size(listed);
-    json_array_foreach (json_at(vm, "status.blockDeviceRefs"), i, claim)
-        count += json_at(claim, CLAIM_ATTACHMENT) != NULL;
-    return (gint64)count;
+    gint64 count = vm->spec.block_device_refs.len;
+    list_foreach (claim, &vm->status.block_device_refs)
+        count += claim->virtual_machine_block_device_attachment_name != NULL;
+    return count;
 }
 
-/* `wanted` is a VM's spec or a class's spec.virtualMachine. `vm` may be NULL. */
-static void compare_machine(json_t *rows, const Snapshot *snapshot, const json_t *wanted,
-                            const json_t *vm)
+/* The fields that a VM's spec and a class's spec.virtualMachine have in common. */
+typedef struct {
+    const CpuSpec *cpu;
+    const char *memory;
+    Bootloader bootloader;
+    guint gpus;
+} Wanted;
+
+#define WANTED(spec)                                                                               \
+    ((Wanted){ &(spec).cpu, (spec).memory.size, (spec).bootloader, (spec).gpus.len })
+
+/* `vm` may be NULL. */
+static void compare_machine(ComparisonRowList *rows, const Snapshot *snapshot, Wanted wanted,
+                            const Vm *vm)
 {
+    const VmStatus *status = &OR_EMPTY(vm)->status;
+    /* During a migration, the domain is expected to be paused or absent. */
+    if (status->phase == PHASE_MIGRATING)
+        return;
     const DomainView *domain = vm ? inspect_snapshot_domain(snapshot, vm) : NULL;
     xmlDoc *xml = domain && !g_str_equal(domain->state, "Off") ? domain->xml : NULL;
-    const char *fraction = json_text_at(wanted, "cpu.coreFraction");
-    const char *actual_fraction =
-        xml ? json_text_at(vm, "status.run.settings.cpu.coreFraction") : NULL;
-    gint64 gpus = (gint64)json_array_size(json_at(wanted, "gpus"));
+    const char *fraction = wanted.cpu->core_fraction;
+    const char *actual_fraction = xml ? status->run.settings.cpu.core_fraction : NULL;
     if (vm)
-        add_texts(rows, "power", wanted_power(vm), domain ? domain->state : NULL);
-    add_numbers(rows, "cores", json_integer_at(wanted, "cpu.cores"), xml ? count_cores(xml) : -1);
+        add_texts(rows, "power", wanted_power(snapshot, vm), domain ? domain->state : NULL);
+    add_numbers(rows, "cores", wanted.cpu->cores, xml ? count_cores(xml) : -1);
     add_row(rows, "coreFraction", fraction, actual_fraction,
             actual_fraction &&
                 (g_strcmp0(fraction, actual_fraction) == 0 || g_strcmp0(fraction, "Auto") == 0));
-    add_sizes(rows, "memory", json_text_at(wanted, "memory.size"),
+    add_sizes(rows, "memory", wanted.memory,
               xml ? xml_query_number(xml, "/domain/memory") * KIB : 0);
-    add_texts(rows, "bootloader", json_text_at(wanted, "bootloader"),
+    add_texts(rows, "bootloader", bootloader_name(wanted.bootloader),
               xml ? bootloader_of(xml) : NULL);
     if (vm)
         add_numbers(rows, "disks", count_wanted_disks(vm),
                     xml ? xml_query_number(xml, "count(/domain/devices/disk/serial)") : -1);
-    if (gpus || json_array_size(json_at(vm, "status.gpus")))
-        add_numbers(rows, "gpus", gpus, xml ? count_attached_gpus(vm, xml) : -1);
-    add_texts(rows, "address", json_text_at(vm, "status.reservedAddress"),
-              xml && json_at(vm, "status.run.leased") ? json_text_at(vm, "status.ipAddress")
-                                                      : NULL);
+    if (wanted.gpus || status->gpus.len)
+        add_numbers(rows, "gpus", wanted.gpus, xml ? count_attached_gpus(status, xml) : -1);
+    add_texts(rows, "address", status->reserved_address,
+              xml && status->run.leased ? status->ip_address : NULL);
 }
 
-json_t *inspect_comparison(const Snapshot *snapshot, const json_t *object)
+static void compare_group(ComparisonRowList *rows, const InstanceGroup *group)
 {
-    json_t *rows = json_array();
-    KindId kind = object_kind(object)->id;
-    const json_t *vm = inspect_machine_of(snapshot, object);
-    json_t *class = kind == KIND_INSTANCE
-                        ? inspect_snapshot_find(snapshot, KIND_INSTANCE_CLASS, NULL,
-                                                json_text_at(object, "spec.instanceClassName"))
-                        : NULL;
-    /* During a migration, the domain is expected to be paused or absent. */
-    if ((class || vm) && !json_text_is(vm, "status.phase", "Migrating"))
+    add_numbers(rows, "replicas", group->spec.replicas, group->status.replicas);
+    add_numbers(rows, "readyReplicas", group->spec.replicas, group->status.ready_replicas);
+    add_numbers(rows, "updatedReplicas", group->spec.replicas, group->status.updated_replicas);
+}
+
+static void compare_disk(ComparisonRowList *rows, const Volume *disk)
+{
+    const VolumeClaim *claim = &disk->spec.persistent_volume_claim;
+    add_sizes(rows, "size", claim->size,
+              disk->status.provisioned ? quantity_bytes(disk->status.capacity) : 0);
+    add_texts(rows, "storageClass", claim->storage_class_name, disk->status.storage_class_name);
+}
+
+ComparisonRowList *inspect_comparison(const Snapshot *snapshot, AnyObject any)
+{
+    const Object *object = any.object;
+    ComparisonRowList *rows = g_new0(ComparisonRowList, 1);
+    KindId kind = object->kind->id;
+    const Vm *vm = inspect_machine_of(snapshot, object);
+    const char *class_name =
+        kind == KIND_INSTANCE ? as_instance(object)->spec.instance_class_name : NULL;
+    const InstanceClass *class = as_instance_class(
+        inspect_snapshot_find(snapshot, &kinds[KIND_INSTANCE_CLASS], NULL, class_name));
+    if (class || vm)
         compare_machine(rows, snapshot,
-                        class ? json_at(class, "spec.virtualMachine") : json_at(vm, "spec"), vm);
-    static const char *const counts[] = { "replicas", "readyReplicas", "updatedReplicas" };
-    for (size_t i = 0; kind == KIND_INSTANCE_GROUP && i < G_N_ELEMENTS(counts); i++)
-        add_numbers(rows, counts[i], json_integer_at(object, "spec.replicas"),
-                    json_integer_at(json_at(object, "status"), counts[i]));
-    if (kind == KIND_DISK) {
-        add_sizes(rows, "size", json_text_at(object, "spec.persistentVolumeClaim.size"),
-                  json_at(object, "status.provisioned")
-                      ? quantity_bytes(json_text_at(object, "status.capacity"))
-                      : 0);
-        add_texts(rows, "storageClass",
-                  json_text_at(object, "spec.persistentVolumeClaim.storageClassName"),
-                  json_text_at(object, "status.storageClassName"));
-    }
-    if (json_at(object, "status.observedGeneration") && !object_is_observed(object))
-        add_numbers(rows, "generation", json_integer_at(object, "metadata.generation"),
-                    json_integer_at(object, "status.observedGeneration"));
+                        class ? WANTED(class->spec.virtual_machine) : WANTED(vm->spec), vm);
+    if (kind == KIND_INSTANCE_GROUP)
+        compare_group(rows, as_instance_group(object));
+    if (kind == KIND_DISK)
+        compare_disk(rows, as_volume(object));
+    if (object->status.observed_generation && !object_is_observed(object))
+        add_numbers(rows, "generation", object->metadata.generation,
+                    object->status.observed_generation);
     return rows;
 }

@@ -26,55 +26,57 @@ static const char *owner_of(GpuView view, const PciFunction *function)
     return gpu_uses_find(view.uses, USE_MACHINE, function->address);
 }
 
-static json_t *list_bars(const PciFunction *function)
+static void add_bars(ReportedBarList *bars, const PciFunction *function)
 {
     static const char *const words[] = {
         [BAR_IO] = "IO", [BAR_MEM32] = "Memory32", [BAR_MEM64_PREFETCH] = "Memory64"
     };
-    json_t *bars = json_array();
     for (int i = 0; i < PCI_BAR_COUNT; i++) {
         PciBar bar = function->bars[i];
         if (bar.kind != BAR_UNUSED)
-            json_array_append_new(bars, json_pack("{s:i, s:s, s:I}", "index", i, "type",
-                                                  words[bar.kind], "bytes", (json_int_t)bar.bytes));
+            list_append(
+                bars,
+                &(ReportedBar){ .index = i, .type = words[bar.kind], .bytes = (gint64)bar.bytes });
     }
-    return bars;
 }
 
-static json_t *list_bridges(const PciFunction *function)
+static void add_functions(ReportedGpuList *items, GpuView view, const GPtrArray *functions)
 {
-    json_t *bridges = json_array();
-    for (char **bridge = function->bridges; *bridge; bridge++)
-        json_array_append_new(bridges, json_string(*bridge));
-    return bridges;
-}
-
-static json_t *describe_all(GpuView view, const GPtrArray *functions)
-{
-    json_t *items = json_array();
     for (guint i = 0; i < functions->len; i++) {
         const PciFunction *each = functions->pdata[i];
         g_autoptr(GpuBlocker) blocker = find_blocker(view, each);
-        json_t *item = json_pack(
-            "{s:s, s:s, s:s, s:s, s:i, s:o?, s:s?, s:s, s:s*, s:o, s:o, s:o, s:b, s:s, s:s*}",
-            "address", each->address, "pciID", each->id, "name", each->name, "manufacturer",
-            each->manufacturer, "numaNode", each->numa_node, "iommuGroup",
-            each->iommu_group == PCI_UNKNOWN ? NULL : json_integer(each->iommu_group), "driver",
-            each->driver, "function", pci_function_type(each), "physicalFunction",
-            each->physical_function, "companions", pci_addresses(each->companions), "path",
-            list_bridges(each), "bars", list_bars(each), "available", !blocker, "state",
-            blocker ? blocker->state : "Free", "owner", owner_of(view, each));
-        json_put_text(item, "reason", blocker ? blocker->message : NULL);
-        json_put_text(item, "tip", blocker ? blocker->tip : NULL);
-        json_array_append_new(items, item);
+        g_autoptr(TextList) companions = pci_addresses(each->companions);
+        const ReportedGpu described = {
+            .address = each->address,
+            .pci_id = each->id,
+            .name = each->name,
+            .manufacturer = each->manufacturer,
+            .numa_node = each->numa_node,
+            .driver = each->driver,
+            .function = gpu_function_name(pci_function_type(each)),
+            .physical_function = each->physical_function,
+            .companions = *companions,
+            .available = !blocker,
+            .state = gpu_state_name(blocker),
+            .owner = owner_of(view, each),
+            .reason = blocker ? blocker->message : NULL,
+            .tip = blocker ? blocker->tip : NULL,
+        };
+        ReportedGpu *item = list_append(items, &described);
+        if (each->iommu_group != PCI_UNKNOWN)
+            optional_set(item, iommu_group, each->iommu_group);
+        for (char **bridge = each->bridges; *bridge; bridge++)
+            texts_add(&item->path, *bridge);
+        add_bars(&item->bars, each);
     }
-    return items;
 }
 
-json_t *inspect_gpus_list(GpuView view)
+GpuReport *inspect_gpus_report(GpuView view)
 {
-    return json_pack("{s:o, s:o}", "items", describe_all(view, view.inventory->gpus), "nvSwitches",
-                     describe_all(view, view.inventory->nvswitches));
+    GpuReport *report = g_new0(GpuReport, 1);
+    add_functions(&report->items, view, view.inventory->gpus);
+    add_functions(&report->nv_switches, view, view.inventory->nvswitches);
+    return report;
 }
 
 /* pci.ids does not list every NVSwitch. */
@@ -95,9 +97,9 @@ static void add_details(Table *table, const PciFunction *function)
     for (size_t i = 0; i < PCI_BAR_COUNT; i++)
         largest_bytes = MAX(largest_bytes, function->bars[i].bytes);
     g_autofree char *largest = largest_bytes ? quantity_format((gint64)largest_bytes) : NULL;
-    g_autoptr(json_t) addresses = pci_addresses(function->companions);
-    g_autofree char *companions = json_join_texts(addresses, ",");
-    table_add_cell(table, pci_function_type(function));
+    g_autoptr(TextList) addresses = pci_addresses(function->companions);
+    g_autofree char *companions = texts_join(addresses, ",");
+    table_add_cell(table, gpu_function_name(pci_function_type(function)));
     table_add_cell(table, largest);
     table_add_cell(table, companions);
 }
@@ -117,7 +119,7 @@ static void print_blockers(GpuView view, const GPtrArray *cards)
     const PciFunction *last_function = NULL;
     for (guint i = 0; i < cards->len; i++) {
         g_autoptr(GpuBlocker) blocker = find_blocker(view, cards->pdata[i]);
-        if (!blocker || g_str_equal(blocker->state, "Held"))
+        if (!blocker || blocker->state == GPU_HELD)
             continue;
         if (last)
             print_blocker(last_function, last, blocker);
@@ -151,7 +153,7 @@ void inspect_gpus_table(GpuView view, gboolean wide)
         add_number(table, card->numa_node);
         add_number(table, card->iommu_group);
         table_add_cell(table, card->driver);
-        table_add_cell(table, blocker ? blocker->state : "Free");
+        table_add_cell(table, gpu_state_name(blocker));
         table_add_cell(table, owner_of(view, card));
         if (wide)
             add_details(table, card);
@@ -174,8 +176,7 @@ static char *label_of(GpuView view, const GpuTree *branch)
     g_autoptr(GpuBlocker) blocker = find_blocker(view, first);
     const char *owner = owner_of(view, first);
     return g_strdup_printf("%s  %s  %s%s%s", first->address, model_of(first),
-                           blocker ? blocker->state : "Free", owner ? "  " : "",
-                           owner ? owner : "");
+                           gpu_state_name(blocker), owner ? "  " : "", owner ? owner : "");
 }
 
 static void print_branch(GpuView view, const GpuTree *branch, const char *prefix,
@@ -204,7 +205,10 @@ void inspect_gpus_suggest(const GpuInventory *inventory, GStrv reserved, gboolea
     g_autoptr(GPtrArray) usable = gpu_list_usable(inventory, reserved);
     if (!usable->len)
         say("No GPU of this host can be assigned. For the reasons, run: dvpnode inspect gpus");
-    g_autoptr(json_t) classes = gpu_class_suggest(usable);
+    g_autoptr(GPtrArray) suggested = gpu_class_suggest(usable);
+    g_autoptr(json_t) classes = json_array();
+    for (guint i = 0; i < suggested->len; i++)
+        json_array_append_new(classes, object_to_json(suggested->pdata[i]));
     if (as_json) {
         output_print(OUTPUT_JSON, classes, FALSE, FALSE);
         return;

@@ -1,26 +1,25 @@
 /* Builds the report on the host. */
 #include "agent/host/resources.h"
+#include "api/status.h"
 #include "cli/inspect/checks.h"
 #include "cli/inspect/inspect.h"
 #include "cli/inspect/redact.h"
 #include "cli/inspect/verdict.h"
 
-static json_t *describe_capacity(const Snapshot *snapshot)
+static void describe_resources(HostReportResources *resources, const Snapshot *snapshot)
 {
-    static const char *const fields[] = { "capacity", "allocatable", "allocated", "free" };
-    g_autoptr(GPtrArray) hosts = inspect_snapshot_list(snapshot, KIND_HOST);
-    json_t *status = hosts->len ? json_at(hosts->pdata[0], "status") : NULL;
-    json_t *described = json_object();
-    if (json_at(status, "capacity")) {
-        for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
-            json_put(described, fields[i], json_deep_copy(json_at(status, fields[i])));
-        return described;
+    const HostStatus *status = &inspect_snapshot_host(snapshot)->status;
+    if (status->capacity.len) {
+        typed_set(&resources->capacity, &status->capacity);
+        typed_set(&resources->allocatable, &status->allocatable);
+        typed_set(&resources->allocated, &status->allocated);
+        typed_set(&resources->free, &status->free);
+        return;
     }
     ResourceList capacity = resources_of_host(snapshot->config);
-    json_put(described, "capacity", resources_to_json(capacity, capacity));
-    json_put(described, "allocatable",
-             resources_to_json(resources_allocatable(capacity, snapshot->config), capacity));
-    return described;
+    resources_to_map(&resources->capacity, capacity, capacity);
+    resources_to_map(&resources->allocatable, resources_allocatable(capacity, snapshot->config),
+                     capacity);
 }
 
 static json_t *count_machines(const Snapshot *snapshot)
@@ -28,54 +27,54 @@ static json_t *count_machines(const Snapshot *snapshot)
     g_autoptr(GPtrArray) machines = inspect_snapshot_list(snapshot, KIND_VM);
     json_t *by_phase = json_object();
     for (guint i = 0; i < machines->len; i++) {
-        const char *phase = json_text_at(machines->pdata[i], "status.phase");
+        const char *phase = status_phase_name(machines->pdata[i]);
         if (phase)
             json_put(by_phase, phase, json_integer(json_integer_at(by_phase, phase) + 1));
     }
     return by_phase;
 }
 
-static json_t *list_unhealthy(const Snapshot *snapshot)
+static void add_unhealthy(VerdictList *items, const Snapshot *snapshot)
 {
-    json_t *items = json_array();
     for (const Kind *kind = kinds; kind < kinds + KIND_COUNT; kind++) {
         g_autoptr(GPtrArray) objects = inspect_snapshot_list(snapshot, kind->id);
         for (guint i = 0; i < objects->len; i++) {
-            const json_t *object = objects->pdata[i];
-            g_autoptr(json_t) verdict = verdict_of(snapshot, object);
-            if (!json_text_is(verdict, "health", HEALTH_BAD))
+            const Object *object = objects->pdata[i];
+            g_autoptr(Verdict) verdict = verdict_of(snapshot, object);
+            if (verdict->health != HEALTH_BAD)
                 continue;
-            json_t *item = json_pack("{s:s, s:s*, s:s}", "kind", kind->name, "namespace",
-                                     object_namespace(object), "name", object_name(object));
-            json_t *owner = json_array_get(json_at(object, "metadata.ownerReferences"), 0);
-            json_object_update(item, verdict);
-            if (json_text_is(owner, "kind", kinds[KIND_INSTANCE].name))
-                json_put_text(item, "instance", json_text_at(owner, "name"));
-            json_array_append_new(items, item);
+            verdict_set_subject(verdict, kind->name, object_namespace(object), object_name(object));
+            const OwnerReferenceList *owners = &object->metadata.owner_references;
+            if (owners->len && kind_by_name(owners->items[0].kind) == &kinds[KIND_INSTANCE])
+                text_set(&verdict->instance, owners->items[0].name);
+            list_append(items, verdict);
         }
     }
-    return items;
 }
 
-json_t *inspect_host_report(const Snapshot *snapshot)
+HostReport *inspect_host_report(const Snapshot *snapshot)
 {
-    json_t *checks = checks_run(snapshot), *check;
-    gboolean passed = TRUE;
-    size_t i;
-    json_array_foreach (checks, i, check)
-        passed &= !json_text_is(check, "status", "failed");
-    GpuView view = { snapshot->scan->inventory, snapshot->gpu_uses };
-    json_t *report =
-        json_pack("{s:s, s:s, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "host", g_get_host_name(),
-                  "version", DVPNODE_VERSION, "passed", passed, "checks", checks, "caveats",
-                  verdict_caveats(snapshot), "resources", describe_capacity(snapshot), "machines",
-                  count_machines(snapshot), "gpus", inspect_gpus_list(view), "storage",
-                  inspect_storage_summary(snapshot->config, snapshot->objects), "attention",
-                  list_unhealthy(snapshot));
-    if (snapshot->objects_error) {
-        json_object_set_new(report, "machines", json_null());
-        json_object_set_new(report, "attention", json_null());
-    }
-    redact_texts(report, redact_urls);
+    g_autoptr(HostCheckList) checks = checks_run(snapshot);
+    g_autoptr(json_t) machines = snapshot->objects_error ? json_null() : count_machines(snapshot);
+    g_autoptr(GpuReport) gpus =
+        inspect_gpus_report((GpuView){ snapshot->scan->inventory, snapshot->gpu_uses });
+    g_autoptr(StorageReport) storage = inspect_storage_summary(snapshot->config, snapshot->objects);
+    HostReport *report = typed_dup(&(HostReport){
+        .host = g_get_host_name(),
+        .version = DVPNODE_VERSION,
+        .passed = TRUE,
+        .checks = *checks,
+        .machines = machines,
+        .gpus = *gpus,
+        .storage = *storage,
+        .has_attention = !snapshot->objects_error,
+    });
+    list_foreach (check, checks)
+        report->passed &= check->status != CHECK_RESULT_FAILED;
+    verdict_add_caveats(&report->caveats, snapshot);
+    describe_resources(&report->resources, snapshot);
+    if (report->has_attention)
+        add_unhealthy(&report->attention, snapshot);
+    redact_report(report);
     return report;
 }

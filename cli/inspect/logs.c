@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "cli/output/sanitize.h"
 #include "vm/plan.h"
 
@@ -40,13 +41,13 @@ static GString *read_log(const char *path, GError **error)
                                                                              : NULL;
 }
 
-static char *serial_path(const Snapshot *snapshot, const json_t *vm)
+static char *serial_path(const Snapshot *snapshot, const Vm *vm)
 {
     g_autofree char *dir = config_machine_dir(snapshot->config, object_uid(vm));
     return plan_serial_log_path(dir);
 }
 
-GString *logs_read_serial(const Snapshot *snapshot, const json_t *vm, GError **error)
+GString *logs_read_serial(const Snapshot *snapshot, const Vm *vm, GError **error)
 {
     g_autofree char *path = serial_path(snapshot, vm);
     if (!snapshot->agent || access(path, R_OK) == 0)
@@ -57,15 +58,15 @@ GString *logs_read_serial(const Snapshot *snapshot, const json_t *vm, GError **e
     return client_get_bytes(snapshot->agent, url, error);
 }
 
-gboolean logs_serial_is_of_this_run(const Snapshot *snapshot, const json_t *vm)
+gboolean logs_serial_is_of_this_run(const Snapshot *snapshot, const Vm *vm)
 {
     g_autofree char *path = serial_path(snapshot, vm);
     struct stat log;
     return stat(path, &log) == 0 && log.st_size > 0 &&
-           log.st_mtime >= clock_parse(json_text_at(vm, "status.run.startedAt"));
+           log.st_mtime >= clock_parse(vm->status.run.started_at);
 }
 
-GString *logs_read_qemu(const json_t *vm, GError **error)
+GString *logs_read_qemu(const Vm *vm, GError **error)
 {
     g_autofree char *name = plan_domain_name(vm);
     g_autofree char *path = g_strconcat("/var/log/libvirt/qemu/", name, ".log", NULL);
@@ -95,12 +96,14 @@ char *logs_sanitize(const char *bytes, size_t length)
     return g_strconcat(text, rest, NULL);
 }
 
-json_t *logs_last_lines(const char *text, unsigned count)
+TextList *logs_last_lines(const char *text, unsigned count)
 {
-    json_t *last = json_array();
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-    for (guint i = g_strv_length(lines); i-- > 0 && json_array_size(last) < count;)
-        if (*g_strchomp(lines[i]))
-            json_array_insert_new(last, 0, json_string(lines[i]));
+    guint first = g_strv_length(lines);
+    while (first > 0 && count > 0)
+        count -= *g_strchomp(lines[--first]) != '\0';
+    TextList *last = g_new0(TextList, 1);
+    for (char **line = lines + first; *line; line++)
+        texts_add(last, text_or_null(*line));
     return last;
 }

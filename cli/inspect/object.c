@@ -1,4 +1,5 @@
 /* Builds the report on one object, and finds the root cause of its problem. */
+#include "base/text.h"
 #include "cli/inspect/inspect.h"
 #include "cli/inspect/logs.h"
 #include "cli/inspect/redact.h"
@@ -10,178 +11,179 @@ enum {
     QEMU_LINES = 5,
 };
 
-static gboolean is_link_of(const json_t *link, const json_t *object)
+static gboolean is_link_of(const Verdict *link, const Object *object)
 {
-    return json_same_at(link, object, "kind") && json_text_is(link, "name", object_name(object)) &&
-           g_strcmp0(json_text_at(link, "namespace"), object_namespace(object)) == 0;
+    return text_equal(link->kind, object->kind->name) &&
+           text_equal(link->name, object_name(object)) &&
+           text_equal(link->namespace, object_namespace(object));
+}
+
+static const Verdict *find_link(const VerdictList *chain, const Object *object)
+{
+    list_foreach (link, chain)
+        if (is_link_of(link, object))
+            return link;
+    return NULL;
 }
 
 /* Returns whether the message of `link` names `other`, or repeats its message, as the agent does
  * for an object that is waiting on another. Being unhealthy is not enough: a broken image is not
  * the cause for a VM whose disk was created from it long ago. */
-static gboolean blames(const json_t *link, const json_t *other)
+static gboolean blames(const Verdict *link, const Verdict *other)
 {
-    const char *message = json_text_at(link, "message"), *cause = json_text_at(other, "message");
-    if (!message || !cause || json_text_is(other, "health", HEALTH_GOOD))
+    if (!link->message || !other->message || other->health == HEALTH_GOOD)
         return FALSE;
-    g_autofree char *label = object_kind(other)
-                                 ? kind_label(object_kind(other), json_text_at(other, "name"))
-                                 : g_strdup(json_text_at(other, "name"));
+    const Kind *kind = kind_by_name(other->kind);
+    g_autofree char *label = kind ? kind_label(kind, other->name) : g_strdup(other->name);
     g_autofree char *escaped = g_regex_escape_string(label, -1);
     g_autofree char *pattern = g_strconcat(escaped, "(?![-a-z0-9]|\\.[a-z0-9])", NULL);
-    return g_regex_match_simple(pattern, message, 0, 0) ||
-           (json_text_is(link, "kind", "DVPInstance") && g_str_has_suffix(message, cause));
+    return g_regex_match_simple(pattern, link->message, 0, 0) ||
+           (text_equal(link->kind, kinds[KIND_INSTANCE].name) &&
+            g_str_has_suffix(link->message, other->message));
 }
 
 /* A class is Ready even if its image or storage is broken, but none of its instances would be.
  * Namespaced links are skipped, since they depend on the instance's namespace. */
-static const json_t *find_broken_link(const json_t *chain)
+static const Verdict *find_broken_link(const VerdictList *chain)
 {
-    size_t i;
-    json_t *link;
-    json_array_foreach (chain, i, link)
-        if (json_text_is(link, "health", HEALTH_BAD) && !json_at(link, "namespace"))
+    list_foreach (link, chain)
+        if (link->health == HEALTH_BAD && !link->namespace)
             return link;
     return NULL;
 }
 
-static const json_t *find_cause(const json_t *chain, const json_t *object)
+static const Verdict *find_cause(const VerdictList *chain, const Object *object)
 {
-    const json_t *cause = NULL;
-    size_t i;
-    json_t *link;
-    json_array_foreach (chain, i, link)
-        if (!cause && is_link_of(link, object))
-            cause = link;
-    if (json_text_is(cause, "health", HEALTH_GOOD))
-        return object_kind(object)->id == KIND_INSTANCE_CLASS ? find_broken_link(chain) : NULL;
+    const Verdict *cause = find_link(chain, object);
+    if (!cause || cause->health == HEALTH_GOOD)
+        return object->kind->id == KIND_INSTANCE_CLASS ? find_broken_link(chain) : NULL;
     /* An instance's class is the first link, above the instance. */
-    if (object_kind(object)->id == KIND_INSTANCE && blames(cause, json_array_get(chain, 0)))
-        cause = json_array_get(chain, 0);
-    gboolean is_below = FALSE;
-    json_array_foreach (chain, i, link) {
-        if (is_below && !is_link_of(link, object) && blames(cause, link))
+    if (object->kind->id == KIND_INSTANCE && blames(cause, &chain->items[0]))
+        cause = &chain->items[0];
+    list_foreach (link, chain)
+        if (link > cause && !is_link_of(link, object) && blames(cause, link))
             cause = link;
-        is_below |= link == cause;
-    }
     return cause;
 }
 
 /* A halted group is itself the cause, since its tip explains how to recover. Otherwise an unhealthy
  * instance is more informative, and the group's status may not reflect it if the agent is down. */
-static json_t *copy_group_cause(const Snapshot *snapshot, const json_t *chain, const json_t *group)
+static Verdict *copy_group_cause(const Snapshot *snapshot, const VerdictList *chain,
+                                 const Object *group)
 {
-    const json_t *class = json_array_get(chain, 0), *group_link = json_array_get(chain, 1);
-    if (json_text_is(group, "status.phase", "Halted"))
-        return json_deep_copy(group_link);
-    if (json_text_is(class, "health", HEALTH_BAD))
-        return json_deep_copy(class);
-    size_t i;
-    json_t *link;
-    json_array_foreach (chain, i, link) {
-        if (object_kind(link) != &kinds[KIND_INSTANCE] || !json_text_is(link, "health", HEALTH_BAD))
+    const Verdict *class = &chain->items[0], *group_link = &chain->items[1];
+    if (group->status.phase == PHASE_HALTED)
+        return typed_dup(group_link);
+    if (class->health == HEALTH_BAD)
+        return typed_dup(class);
+    list_foreach (link, chain) {
+        if (!text_equal(link->kind, kinds[KIND_INSTANCE].name) || link->health != HEALTH_BAD)
             continue;
-        const json_t *instance = inspect_snapshot_find(
-            snapshot, KIND_INSTANCE, object_namespace(group), json_text_at(link, "name"));
-        g_autoptr(json_t) instance_chain = inspect_chain(snapshot, instance);
-        return json_deep_copy(find_cause(instance_chain, instance));
+        const Object *instance = inspect_snapshot_find(snapshot, &kinds[KIND_INSTANCE],
+                                                       object_namespace(group), link->name);
+        g_autoptr(VerdictList) instance_chain = inspect_chain(snapshot, instance);
+        return typed_dup(find_cause(instance_chain, instance));
     }
-    return json_text_is(group_link, "health", HEALTH_GOOD) ? NULL : json_deep_copy(group_link);
+    return group_link->health == HEALTH_GOOD ? NULL : typed_dup(group_link);
 }
 
 static int compare_versions(gconstpointer a, gconstpointer b)
 {
-    gint64 first = object_version(*(json_t *const *)a);
-    gint64 second = object_version(*(json_t *const *)b);
+    gint64 first = object_version(*(Object *const *)a);
+    gint64 second = object_version(*(Object *const *)b);
     return (first > second) - (first < second);
 }
 
-static gboolean event_is_about_chain(const Snapshot *snapshot, const json_t *event,
-                                     const json_t *chain)
+static gboolean event_is_about_chain(const Snapshot *snapshot, const Event *event,
+                                     const VerdictList *chain)
 {
-    json_t *involved = json_at(event, "involvedObject"), *link;
-    json_t *object = object_kind(involved)
-                         ? inspect_snapshot_find(snapshot, object_kind(involved)->id,
-                                                 json_text_at(involved, "namespace"),
-                                                 json_text_at(involved, "name"))
-                         : NULL;
-    size_t i;
-    json_array_foreach (object ? chain : NULL, i, link)
-        if (is_link_of(link, object))
-            return json_text_is(involved, "uid", object_uid(object));
-    return FALSE;
+    const InvolvedObject *involved = &event->involved_object;
+    const Object *object = inspect_snapshot_find(snapshot, kind_by_name(involved->kind),
+                                                 involved->namespace, involved->name);
+    return object && find_link(chain, object) && text_equal(involved->uid, object_uid(object));
 }
 
 /* An instance repeats the Events of its VM. */
-static gboolean is_duplicate(const json_t *event, const json_t *listed)
+static gboolean is_duplicate(const Event *event, const GPtrArray *listed)
 {
-    size_t i;
-    json_t *other;
-    json_array_foreach (listed, i, other)
-        if (json_same_at(event, other, "reason") && json_same_at(event, other, "message") &&
-            json_text_is(other, "name", json_text_at(event, "involvedObject.name")))
+    for (guint i = 0; i < listed->len; i++) {
+        const Event *other = listed->pdata[i];
+        if (text_equal(event->reason, other->reason) &&
+            text_equal(event->message, other->message) &&
+            text_equal(event->involved_object.name, other->involved_object.name))
             return TRUE;
+    }
     return FALSE;
 }
 
-static json_t *list_events(const Snapshot *snapshot, const json_t *chain)
+static void add_events(ObjectReport *report, const Snapshot *snapshot)
 {
     g_autoptr(GPtrArray) events = inspect_snapshot_list(snapshot, KIND_EVENT);
     g_ptr_array_sort(events, compare_versions);
-    json_t *listed = json_array();
-    for (guint i = events->len; i-- > 0 && json_array_size(listed) < MAX_EVENTS;) {
-        json_t *event = events->pdata[i];
-        if (!event_is_about_chain(snapshot, event, chain) || is_duplicate(event, listed))
-            continue;
-        json_array_insert_new(
-            listed, 0,
-            json_pack("{s:O*, s:O*, s:O*, s:O, s:O, s:O*, s:O*}", "time",
-                      json_at(event, "lastTimestamp"), "type", json_at(event, "type"), "reason",
-                      json_at(event, "reason"), "kind", json_at(event, "involvedObject.kind"),
-                      "name", json_at(event, "involvedObject.name"), "message",
-                      json_at(event, "message"), "count", json_at(event, "count")));
+    g_autoptr(GPtrArray) listed = g_ptr_array_new();
+    for (guint i = events->len; i-- > 0 && listed->len < MAX_EVENTS;)
+        if (event_is_about_chain(snapshot, events->pdata[i], &report->chain) &&
+            !is_duplicate(events->pdata[i], listed))
+            g_ptr_array_insert(listed, 0, events->pdata[i]);
+    for (guint i = 0; i < listed->len; i++) {
+        const Event *event = listed->pdata[i];
+        const ReportedEvent reported = {
+            .time = event->last_timestamp,
+            .type = event->type,
+            .reason = event->reason,
+            .kind = event->involved_object.kind,
+            .name = event->involved_object.name,
+            .message = event->message,
+            .count = event->count,
+        };
+        list_append(&report->events, &reported);
     }
-    return listed;
 }
 
-static json_t *describe_log(const Snapshot *snapshot, const GString *log, const GError *error,
-                            unsigned count)
+static void describe_log(ReportedLog *described, const Snapshot *snapshot, const GString *log,
+                         const GError *error, unsigned count)
 {
-    json_t *described = json_object();
     g_autofree char *sanitized = log ? logs_sanitize(log->str, log->len) : g_strdup("");
     g_autofree char *safe = redact_log(sanitized, snapshot->objects);
-    json_put(described, "lines", logs_last_lines(safe, count));
-    json_put_text(described, "error", error ? error->message : NULL);
-    return described;
+    g_autoptr(TextList) lines = logs_last_lines(safe, count);
+    typed_set(described, &(ReportedLog){ .lines = *lines,
+                                         .has_lines = TRUE,
+                                         .error = error ? error->message : NULL });
 }
 
-static void add_logs(json_t *report, const Snapshot *snapshot, const json_t *vm)
+static void add_logs(ReportedLogs *logs, const Snapshot *snapshot, const Vm *vm)
 {
     g_autoptr(GError) serial_error = NULL;
     g_autoptr(GError) qemu_error = NULL;
     g_autoptr(GString) serial = logs_read_serial(snapshot, vm, &serial_error);
     g_autoptr(GString) qemu = logs_read_qemu(vm, &qemu_error);
-    json_put(report, "logs.serial", describe_log(snapshot, serial, serial_error, SERIAL_LINES));
-    json_put(report, "logs.qemu", describe_log(snapshot, qemu, qemu_error, QEMU_LINES));
+    describe_log(&logs->serial, snapshot, serial, serial_error, SERIAL_LINES);
+    describe_log(&logs->qemu, snapshot, qemu, qemu_error, QEMU_LINES);
 }
 
-json_t *inspect_object_report(const Snapshot *snapshot, const json_t *object)
+ObjectReport *inspect_object_report(const Snapshot *snapshot, AnyObject any)
 {
-    json_t *chain = inspect_chain(snapshot, object);
-    json_t *cause = object_kind(object)->id == KIND_INSTANCE_GROUP
-                        ? copy_group_cause(snapshot, chain, object)
-                        : json_deep_copy(find_cause(chain, object));
-    json_object_del(cause, "depth");
-    json_t *users = json_at(object, "status.usedBy");
-    json_t *report = json_pack(
-        "{s:s, s:s*, s:s, s:o?, s:o, s:o, s:o, s:o, s:o}", "kind", object_kind(object)->name,
-        "namespace", object_namespace(object), "name", object_name(object), "cause", cause,
-        "caveats", verdict_caveats(snapshot), "chain", chain, "usedBy",
-        users ? json_deep_copy(users) : json_array(), "comparison",
-        inspect_comparison(snapshot, object), "events", list_events(snapshot, chain));
-    const json_t *vm = inspect_machine_of(snapshot, object);
+    const Object *object = any.object;
+    g_autoptr(VerdictList) chain = inspect_chain(snapshot, object);
+    g_autoptr(Verdict) cause = object->kind->id == KIND_INSTANCE_GROUP
+                                   ? copy_group_cause(snapshot, chain, object)
+                                   : typed_dup(find_cause(chain, object));
+    g_autoptr(ComparisonRowList) comparison = inspect_comparison(snapshot, object);
+    ObjectReport *report = typed_dup(&(ObjectReport){
+        .kind = object->kind->name,
+        .namespace = object_namespace(object),
+        .name = object_name(object),
+        .cause = *OR_EMPTY(cause),
+        .chain = *chain,
+        .used_by = object->status.used_by,
+        .comparison = *comparison,
+    });
+    optional_clear(&report->cause, depth);
+    verdict_add_caveats(&report->caveats, snapshot);
+    add_events(report, snapshot);
+    const Vm *vm = inspect_machine_of(snapshot, object);
     if (vm)
-        add_logs(report, snapshot, vm);
-    redact_texts(report, redact_urls);
+        add_logs(&report->logs, snapshot, vm);
+    redact_report(report);
     return report;
 }

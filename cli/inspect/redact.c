@@ -1,6 +1,5 @@
 #include "cli/inspect/redact.h"
 
-#include "api/object.h"
 #include "base/text.h"
 #include "model/userdata.h"
 
@@ -44,6 +43,13 @@ void redact_texts(json_t *value, char *(*redact)(const char *text))
         if (json_string_set(value, safe) != 0)
             json_string_set(value, HIDDEN);
     }
+}
+
+void redact_value(const TypeInfo *type, gpointer value)
+{
+    g_autoptr(json_t) json = type_to_json(type, value);
+    redact_texts(json, redact_urls);
+    type_from_json(type, value, json);
 }
 
 static char *hide(const char *text G_GNUC_UNUSED)
@@ -111,16 +117,23 @@ static char *decode(const char *encoded)
     return g_strndup(length ? data : "", length);
 }
 
-static void add_secrets(GHashTable *secrets, const json_t *object)
+static void add_cloud_init(GHashTable *secrets, const CloudInit *cloud_init)
 {
-    g_autofree char *decoded = decode(json_text_at(object, "spec.cloudInit.userDataBase64"));
+    g_autofree char *decoded = decode(cloud_init->user_data_base64);
     add_user_data(secrets, decoded);
-    add_user_data(secrets, json_text_at(object, "spec.cloudInit.userData"));
-    add_user_data(secrets, json_text_at(object, "spec.provisioning.userData"));
-    const char *key;
-    json_t *value;
-    json_object_foreach (json_at(object, "data"), key, value) {
-        char *text = g_strstrip(decode(json_string_value(value)));
+    add_user_data(secrets, cloud_init->user_data);
+}
+
+static void add_secrets(GHashTable *secrets, const Object *object)
+{
+    if (object->kind->id == KIND_INSTANCE)
+        add_cloud_init(secrets, &as_instance(object)->spec.cloud_init);
+    if (object->kind->id == KIND_VM)
+        add_user_data(secrets, as_vm(object)->spec.provisioning.user_data);
+    if (object->kind->id != KIND_SECRET)
+        return;
+    list_foreach (entry, &as_secret(object)->data) {
+        char *text = g_strstrip(decode(entry->value));
         add_user_data(secrets, text);
         g_hash_table_add(secrets, text);
     }

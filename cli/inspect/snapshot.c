@@ -1,5 +1,6 @@
 #include "cli/inspect/snapshot.h"
 
+#include "agent/host/shutdown.h"
 #include "agent/recovery/backup.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -12,9 +13,12 @@ enum {
     TIMEOUT_PER_OBJECT_MS = 5,
 };
 
-static void add_object(Snapshot *snapshot, json_t *object)
+static void add_object(Snapshot *snapshot, const json_t *json)
 {
-    g_ptr_array_add(snapshot->objects, json_incref(object));
+    g_autoptr(Object) object = object_from_json(json);
+    if (!object_uid(object) || !object_name(object))
+        return;
+    g_ptr_array_add(snapshot->objects, object_ref(object));
     g_hash_table_insert(snapshot->by_key, object_key(object), object);
 }
 
@@ -45,8 +49,7 @@ static gboolean add_database_row(const char *key G_GNUC_UNUSED, const char *body
                                  GError **error G_GNUC_UNUSED)
 {
     g_autoptr(json_t) object = json_loads(body, 0, NULL);
-    if (object_kind(object) && object_uid(object) && object_name(object))
-        add_object(snapshot, object);
+    add_object(snapshot, object);
     return TRUE;
 }
 
@@ -56,7 +59,8 @@ Snapshot *inspect_snapshot_new(const Options *options, const Config *config)
     *snapshot = (Snapshot){
         .config = config,
         .socket = g_strdup(options_socket(options, config->socket)),
-        .objects = g_ptr_array_new_with_free_func(json_release),
+        .boot_id = shutdown_read_boot_id(NULL),
+        .objects = object_array_new(),
         .by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .knows_secrets = TRUE,
         .domains_from_files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
@@ -75,6 +79,7 @@ Snapshot *inspect_snapshot_new(const Options *options, const Config *config)
 void inspect_snapshot_free(Snapshot *snapshot)
 {
     g_free(snapshot->socket);
+    g_free(snapshot->boot_id);
     g_clear_pointer(&snapshot->agent, client_free);
     g_clear_error(&snapshot->agent_error);
     g_ptr_array_unref(snapshot->objects);
@@ -152,11 +157,18 @@ void inspect_snapshot_scan_gpus(Snapshot *snapshot, gboolean always)
     snapshot->gpu_uses = gpu_scan_uses(scan, snapshot->config, snapshot->objects);
 }
 
-json_t *inspect_snapshot_find(const Snapshot *snapshot, KindId kind, const char *namespace,
-                              const char *name)
+const Object *inspect_snapshot_find(const Snapshot *snapshot, const Kind *kind,
+                                    const char *namespace, const char *name)
 {
-    g_autofree char *key = name ? object_key_for(kind, namespace, name) : NULL;
+    g_autofree char *key = kind && name ? object_key_for(kind->id, namespace, name) : NULL;
     return key ? g_hash_table_lookup(snapshot->by_key, key) : NULL;
+}
+
+const Host *inspect_snapshot_host(const Snapshot *snapshot)
+{
+    g_autoptr(GPtrArray) hosts = inspect_snapshot_list(snapshot, KIND_HOST);
+    const Host *host = hosts->len ? hosts->pdata[0] : NULL;
+    return OR_EMPTY(host);
 }
 
 GPtrArray *inspect_snapshot_list(const Snapshot *snapshot, KindId kind)
@@ -168,7 +180,7 @@ GPtrArray *inspect_snapshot_list(const Snapshot *snapshot, KindId kind)
     return found;
 }
 
-const DomainView *inspect_snapshot_domain(const Snapshot *snapshot, const json_t *vm)
+const DomainView *inspect_snapshot_domain(const Snapshot *snapshot, const Vm *vm)
 {
     static const DomainView undefined = { "Off" };
     const char *uuid = object_uid(vm);

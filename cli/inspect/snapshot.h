@@ -12,6 +12,7 @@ typedef struct {
     const Config *config;
     const GError *config_error; /* If set, `config` holds the defaults. */
     char *socket;
+    char *boot_id;
     Client *agent; /* NULL if `agent_error` is set. */
     GError *agent_error;
     GPtrArray *objects; /* May be incomplete if `objects_error` is set. */
@@ -35,9 +36,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, inspect_snapshot_free)
 /* Scans the GPUs. Also queries libvirt, if a GPU can be assigned or `always` is set. */
 void inspect_snapshot_scan_gpus(Snapshot *snapshot, gboolean always);
 
-json_t *inspect_snapshot_find(const Snapshot *snapshot, KindId kind, const char *namespace,
-                              const char *name);
+/* Returns NULL if there is no such object, or if `kind` or `name` is NULL. */
+const Object *inspect_snapshot_find(const Snapshot *snapshot, const Kind *kind,
+                                    const char *namespace, const char *name);
+/* Returns the Host, which is empty if there is none. */
+const Host *inspect_snapshot_host(const Snapshot *snapshot);
 GPtrArray *inspect_snapshot_list(const Snapshot *snapshot, KindId kind);
 
 /* Returns NULL if the domain's state is unknown. An undefined domain is "Off" and has no XML. */
-const DomainView *inspect_snapshot_domain(const Snapshot *snapshot, const json_t *vm);
+const DomainView *inspect_snapshot_domain(const Snapshot *snapshot, const Vm *vm);

@@ -3,44 +3,46 @@
 #include "agent/controllers/storage/volume.h"
 #include "api/quantity.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "cli/inspect/inspect.h"
 #include "cli/output/terminal.h"
 #include "disks/dir.h"
 
-static void add_to(json_t *item, const char *field, gint64 amount)
+static void add_class(ClassUsageList *items, const Config *config, const StorageClass *class)
 {
-    json_put(item, field, json_integer(json_integer_at(item, field) + amount));
-}
-
-static json_t *describe_class(const Config *config, const json_t *class)
-{
-    const char *dir = config_disk_dir(config, json_text_at(class, "parameters.folder"));
+    const char *dir = config_disk_dir(config, class->parameters.folder);
     g_autoptr(GError) error = NULL;
-    gboolean is_available = dir && dir_check_marker(dir, &error);
-    json_t *item = json_pack("{s:s, s:O, s:O, s:b, s:O, s:b, s:i, s:i, s:i, s:i}", "name",
-                             object_name(class), "format", json_at(class, "parameters.format"),
-                             "provisioning", json_at(class, "parameters.provisioning"), "shared",
-                             storage_class_is_shared(class), "reclaimPolicy",
-                             json_at(class, "reclaimPolicy"), "available", is_available, "disks", 0,
-                             "snapshots", 0, "usedBytes", 0, "promisedBytes", 0);
-    json_put_text(item, "path", dir);
-    if (is_available)
-        json_put(item, "freeBytes", json_integer(dir_free_bytes(dir)));
-    else if (json_at(class, "status.summary.tip"))
-        json_put_text(item, "reason", json_text_at(class, "status.summary.message"));
+    const ClassUsage usage = {
+        .name = object_name(class),
+        .format = class->parameters.format,
+        .provisioning = class->parameters.provisioning,
+        .shared = storage_class_is_shared(class),
+        .reclaim_policy = class->reclaim_policy,
+        .available = dir && dir_check_marker(dir, &error),
+        .path = dir,
+    };
+    ClassUsage *item = list_append(items, &usage);
+    if (item->available)
+        optional_set(item, free_bytes, dir_free_bytes(dir));
+    else if (class->status.summary.tip)
+        text_set(&item->reason, class->status.summary.message);
     else
-        json_put_text(item, "reason",
-                      error ? error->message : "the configuration does not have its directory");
-    return item;
+        text_set(&item->reason,
+                 error ? error->message : "the configuration does not have its directory");
 }
 
-static void count_volume(json_t *item, const json_t *volume, const Disk *file)
+static void count_volume(ClassUsageList *classes, const Volume *volume, const Disk *file)
 {
-    gboolean is_disk = object_kind(volume)->id == KIND_DISK;
-    gint64 used_bytes = disk_used_bytes(file->path);
-    add_to(item, is_disk ? "disks" : "snapshots", 1);
-    add_to(item, "usedBytes", used_bytes);
-    add_to(item, "promisedBytes", is_disk ? file->size_bytes : used_bytes);
+    gboolean is_disk = volume->kind->id == KIND_DISK;
+    list_foreach (item, classes) {
+        if (!text_equal(item->name, volume->status.storage_class_name))
+            continue;
+        gint64 used_bytes = disk_used_bytes(file->path);
+        item->disks += is_disk;
+        item->snapshots += !is_disk;
+        item->used_bytes += used_bytes;
+        item->promised_bytes += is_disk ? file->size_bytes : used_bytes;
+    }
 }
 
 /* Takes ownership of `path`, which may be NULL. */
@@ -52,81 +54,73 @@ static void add_owned(GHashTable *owned, char *path)
 }
 
 /* File names contain a UID or a content ID, so the base name alone identifies the owner. */
-static void account_files(const Config *config, const json_t *object, json_t *classes,
+static void account_files(const Config *config, const Object *object, ClassUsageList *classes,
                           GHashTable *owned)
 {
-    json_t *status = json_at(object, "status");
-    if (object_kind(object)->id == KIND_VM) {
+    KindId kind = object->kind->id;
+    if (kind == KIND_VM) {
         add_owned(owned, config_machine_dir(config, object_uid(object)));
         return;
     }
-    KindId kind = object_kind(object)->id;
     if (kind != KIND_DISK && kind != KIND_DISK_SNAPSHOT && !kind_is_image(kind))
         return;
-    g_auto(Disk) file = volume_file(config, object, status);
-    if (volume_is_planned(status))
-        count_volume(json_object_get(classes, json_text_at(status, "storageClassName")), object,
-                     &file);
+    const Volume *volume = as_volume(object);
+    g_auto(Disk) file = volume_file(config, volume);
+    if (volume_is_planned(volume))
+        count_volume(classes, volume, &file);
     add_owned(owned,
-              file.path && !volume_is_provisioned(status) ? file_partial_path(file.path) : NULL);
+              file.path && !volume_is_provisioned(volume) ? file_partial_path(file.path) : NULL);
     add_owned(owned, config_work_dir(config, object_uid(object)));
     add_owned(owned, g_steal_pointer(&file.path));
     add_owned(owned, g_steal_pointer(&file.base_path));
 }
 
 /* Adds the directory's unowned files to `report`, and returns the bytes that owned files use. */
-static gint64 search_dir(const char *dir, GHashTable *owned, json_t *report)
+static gint64 search_dir(const char *dir, GHashTable *owned, StorageReport *report)
 {
     gint64 owned_bytes = 0;
     g_autoptr(GDir) entries = g_dir_open(dir, 0, NULL);
     if (!entries && g_file_test(dir, G_FILE_TEST_EXISTS))
-        json_array_append_new(json_ensure_array(report, "unlistedFolders"), json_string(dir));
+        texts_add(&report->unlisted_folders, dir);
     for (const char *name; entries && (name = g_dir_read_name(entries));) {
         g_autofree char *path = g_build_filename(dir, name, NULL);
         if (g_hash_table_contains(owned, name)) {
             owned_bytes += disk_used_bytes(path);
         } else if (!g_str_equal(name, DIR_MARKER) && !g_str_equal(name, "lost+found")) {
-            json_t *file = json_pack("{s:I}", "usedBytes", (json_int_t)disk_used_bytes(path));
-            json_put_text(file, "path", path);
-            json_array_append_new(json_at(report, "unownedFiles"), file);
+            list_append(&report->unowned_files,
+                        &(UnownedFile){ .used_bytes = disk_used_bytes(path), .path = path });
         }
     }
     return owned_bytes;
 }
 
-static json_t *summarise(const Config *config, GPtrArray *objects, GHashTable *owned)
+static StorageReport *summarise(const Config *config, GPtrArray *objects, GHashTable *owned)
 {
-    g_autoptr(json_t) classes = json_object();
-    json_t *items = json_array();
-    for (guint i = 0; i < objects->len; i++) {
-        if (object_kind(objects->pdata[i])->id != KIND_STORAGE_CLASS)
-            continue;
-        json_t *item = describe_class(config, objects->pdata[i]);
-        json_object_set(classes, object_name(objects->pdata[i]), item);
-        json_array_append_new(items, item);
-    }
+    StorageReport *report = g_new0(StorageReport, 1);
     for (guint i = 0; i < objects->len; i++)
-        account_files(config, objects->pdata[i], classes, owned);
-    return json_pack("{s:o}", "items", items);
+        if (object_kind(objects->pdata[i])->id == KIND_STORAGE_CLASS)
+            add_class(&report->items, config, objects->pdata[i]);
+    for (guint i = 0; i < objects->len; i++)
+        account_files(config, objects->pdata[i], &report->items, owned);
+    return report;
 }
 
-json_t *inspect_storage_summary(const Config *config, GPtrArray *objects)
+StorageReport *inspect_storage_summary(const Config *config, GPtrArray *objects)
 {
     g_autoptr(GHashTable) owned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return summarise(config, objects, owned);
 }
 
-json_t *inspect_storage_report(const Config *config, GPtrArray *objects)
+StorageReport *inspect_storage_report(const Config *config, GPtrArray *objects)
 {
     g_autoptr(GHashTable) owned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    json_t *report = summarise(config, objects, owned);
-    json_put(report, "unownedFiles", json_array());
+    StorageReport *report = summarise(config, objects, owned);
+    report->has_unowned_files = TRUE;
     g_autofree char *cache = g_build_filename(config->state_dir, "images", NULL);
     g_autofree char *machines = g_build_filename(config->state_dir, "vms", NULL);
-    json_put(report, "imageCache",
-             json_pack("{s:I, s:I}", "usedBytes", (json_int_t)search_dir(cache, owned, report),
-                       "freeBytes", (json_int_t)MAX(dir_free_bytes(cache), 0)));
-    json_put_text(report, "imageCache.path", cache);
+    report->image_cache.used_bytes = search_dir(cache, owned, report);
+    report->image_cache.free_bytes = MAX(dir_free_bytes(cache), 0);
+    text_set(&report->image_cache.path, cache);
     search_dir(machines, owned, report);
 
     g_autoptr(GList) dirs =
@@ -137,45 +131,53 @@ json_t *inspect_storage_report(const Config *config, GPtrArray *objects)
     return report;
 }
 
-static void add_amount(Table *table, const json_t *item, const char *field)
+static void add_amount(Table *table, gint64 bytes)
 {
-    g_autofree char *text =
-        json_at(item, field) ? quantity_format_roughly(json_integer_at(item, field)) : NULL;
+    g_autofree char *text = quantity_format_roughly(bytes);
     table_add_cell(table, text);
 }
 
-static void add_row(Table *table, const char *name, const json_t *item)
+static void add_class_row(Table *table, const ClassUsage *item)
 {
-    g_autofree char *type =
-        json_at(item, "format")
-            ? g_strconcat(json_text_at(item, "format"), ",", json_text_at(item, "provisioning"),
-                          json_is_true(json_at(item, "shared")) ? ",shared" : "", NULL)
-            : NULL;
-    g_autofree char *disks = json_at(item, "disks") ? json_print(json_at(item, "disks")) : NULL;
+    g_autofree char *type = g_strjoin(",", storage_format_name(item->format),
+                                      storage_provisioning_name(item->provisioning),
+                                      item->shared ? "shared" : NULL, NULL);
+    g_autofree char *disks = g_strdup_printf("%" G_GINT64_FORMAT, item->disks);
+    g_autofree char *free = item->has_free_bytes ? quantity_format_roughly(item->free_bytes) : NULL;
     table_add_row(table);
-    table_add_cell(table, name);
+    table_add_cell(table, item->name);
     table_add_cell(table, type);
     table_add_cell(table, disks);
-    add_amount(table, item, "usedBytes");
-    add_amount(table, item, "promisedBytes");
-    add_amount(table, item, "freeBytes");
-    table_add_cell(table, json_text_at(item, "path"));
+    add_amount(table, item->used_bytes);
+    add_amount(table, item->promised_bytes);
+    table_add_cell(table, free);
+    table_add_cell(table, item->path);
 }
 
-static void print_remarks(const json_t *item)
+static void add_cache_row(Table *table, const ImageCacheUsage *cache)
 {
-    const char *name = json_text_at(item, "name");
-    gint64 unallocated_bytes =
-        json_integer_at(item, "promisedBytes") - json_integer_at(item, "usedBytes");
+    table_add_row(table);
+    table_add_cell(table, "(images)");
+    table_add_cell(table, NULL);
+    table_add_cell(table, NULL);
+    add_amount(table, cache->used_bytes);
+    table_add_cell(table, NULL);
+    add_amount(table, cache->free_bytes);
+    table_add_cell(table, cache->path);
+}
+
+static void print_remarks(const ClassUsage *item)
+{
+    gint64 unallocated_bytes = item->promised_bytes - item->used_bytes;
     g_autofree char *unallocated = quantity_format_roughly(MAX(unallocated_bytes, 0));
-    if (json_at(item, "reason"))
-        print_line("%s is not available: %s", name, json_text_at(item, "reason"));
-    else if (unallocated_bytes > json_integer_at(item, "freeBytes"))
-        print_line("%s is overcommitted: its disks may take %s more, which is not free", name,
+    if (item->reason)
+        print_line("%s is not available: %s", item->name, item->reason);
+    else if (unallocated_bytes > item->free_bytes)
+        print_line("%s is overcommitted: its disks may take %s more, which is not free", item->name,
                    unallocated);
 }
 
-void inspect_storage_classes_table(const json_t *report)
+void inspect_storage_classes_table(const StorageReport *report)
 {
     static const char *const headings[] = {
         "CLASS", "TYPE", "DISKS", "USED", "PROMISED", "FREE", "PATH",
@@ -184,35 +186,30 @@ void inspect_storage_classes_table(const json_t *report)
     table_add_row(table);
     for (size_t i = 0; i < G_N_ELEMENTS(headings); i++)
         table_add_cell(table, headings[i]);
-    size_t i;
-    json_t *item;
-    json_array_foreach (json_at(report, "items"), i, item)
-        add_row(table, json_text_at(item, "name"), item);
-    if (json_at(report, "imageCache"))
-        add_row(table, "(images)", json_at(report, "imageCache"));
+    list_foreach (item, &report->items)
+        add_class_row(table, item);
+    if (report->image_cache.path)
+        add_cache_row(table, &report->image_cache);
     table_print(table, "");
-    json_array_foreach (json_at(report, "items"), i, item)
+    list_foreach (item, &report->items)
         print_remarks(item);
 }
 
-void inspect_storage_table(const json_t *report)
+void inspect_storage_table(const StorageReport *report)
 {
     inspect_storage_classes_table(report);
-    size_t i;
-    json_t *item;
     g_autoptr(Table) files = table_new();
-    json_array_foreach (json_at(report, "unownedFiles"), i, item) {
+    list_foreach (file, &report->unowned_files) {
         table_add_row(files);
-        add_amount(files, item, "usedBytes");
-        table_add_cell(files, json_text_at(item, "path"));
+        add_amount(files, file->used_bytes);
+        table_add_cell(files, file->path);
     }
     print_line("%s", "");
-    json_array_foreach (json_at(report, "unlistedFolders"), i, item)
-        say("warning: cannot list %s; run this as root to see the files that nothing owns",
-            json_string_value(item));
+    list_foreach (dir, &report->unlisted_folders)
+        say("warning: cannot list %s; run this as root to see the files that nothing owns", *dir);
     if (files->len)
         print_line("Nothing on this host owns these files, and the agent leaves them alone:");
-    else if (!json_at(report, "unlistedFolders"))
+    else if (!report->unlisted_folders.len)
         print_line("Every file has an owner.");
     table_print(files, "  ");
 }

@@ -1,17 +1,15 @@
 /* Assesses an object's health. A verdict is the object's status summary, corrected by the state of
- * its domain, with one of the values below as its `health`. */
+ * its domain. */
 #pragma once
 
 #include "cli/inspect/snapshot.h"
 
-#define HEALTH_GOOD "good"
-#define HEALTH_WAITING "waiting" /* In transition, or stopped on purpose. */
-#define HEALTH_BAD "bad"
+/* These leave out the subject: the kind, namespace and name. `message` and `tip` may be NULL. */
+Verdict *verdict_of(const Snapshot *snapshot, const Object *object);
+Verdict *verdict_new(Health health, const char *state, const char *message, const char *tip);
 
-json_t *verdict_of(const Snapshot *snapshot, const json_t *object);
+void verdict_set_subject(Verdict *verdict, const char *kind, const char *namespace,
+                         const char *name);
 
-/* `tip` may be NULL. */
-json_t *verdict_new(const char *health, const char *state, const char *message, const char *tip);
-
-/* Returns an array of sentences that say which data in a report may be stale or missing. */
-json_t *verdict_caveats(const Snapshot *snapshot);
+/* Adds sentences that say which data in a report may be stale or missing. */
+void verdict_add_caveats(TextList *caveats, const Snapshot *snapshot);

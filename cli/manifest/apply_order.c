@@ -1,20 +1,32 @@
 #include "cli/manifest/apply_order.h"
 
+#include "api/unstructured.h"
+#include "base/text.h"
 #include "cli/manifest/applied.h"
 #include "cli/output/terminal.h"
 #include "model/sizing.h"
 
+const char *instance_class_name_of(const Object *object)
+{
+    if (object_kind(object) == &kinds[KIND_INSTANCE_GROUP])
+        return as_instance_group(object)->spec.template.spec.instance_class_name;
+    return object_kind(object) == &kinds[KIND_INSTANCE]
+               ? as_instance(object)->spec.instance_class_name
+               : NULL;
+}
+
 const char *document_class_field(const Document *document)
 {
-    return object_kind(document->object)->id == KIND_INSTANCE_GROUP ? GROUP_CLASS_FIELD
-                                                                    : "spec.instanceClassName";
+    return object_kind(document->object)->id == KIND_INSTANCE_GROUP
+               ? "spec.template.spec.instanceClassName"
+               : "spec.instanceClassName";
 }
 
 const Document *document_find_class(const Manifests *manifests, const Document *document)
 {
     gboolean is_vm = object_kind(document->object)->id == KIND_VM;
-    const char *name = is_vm ? sizing_class_name(document->object)
-                             : json_text_at(document->object, document_class_field(document));
+    const char *name =
+        is_vm ? sizing_class_name(document->object) : instance_class_name_of(document->object);
     return name ? manifests_find(manifests, is_vm ? KIND_VM_CLASS : KIND_INSTANCE_CLASS, name)
                 : NULL;
 }
@@ -40,18 +52,18 @@ static gboolean has_document(const json_t *by_key, const Document *document)
 json_t *apply_order_wanted_object(const ApplyOrder *order, const Document *document,
                                   const json_t *stored)
 {
-    json_t *wanted = applied_object(stored, document->object);
-    if (stored && object_kind(stored)->id == KIND_INSTANCE_GROUP)
+    json_t *wanted = applied_object(stored, document->json);
+    if (stored && document->object->kind->id == KIND_INSTANCE_GROUP)
         keep_replicas_and_paused(document, stored, wanted);
     if (has_document(order->paused, document))
-        object_annotate(wanted, PAUSED_ANNOTATION,
-                        object_annotation(document->object, PAUSED_ANNOTATION));
+        unstructured_annotate(wanted, PAUSED_ANNOTATION,
+                              object_annotation(document->object, PAUSED_ANNOTATION));
     return wanted;
 }
 
 static json_t *fetch_stored(Client *client, const Document *document)
 {
-    g_autofree char *path = object_path(document->object);
+    g_autofree char *path = unstructured_path(document->json);
     return object_name(document->object) ? client_get(client, path, NULL) : NULL;
 }
 
@@ -60,11 +72,11 @@ static void add_if_edited(ApplyOrder *order, Client *client, const Document *doc
 {
     g_autoptr(json_t) stored = fetch_stored(client, document);
     g_autoptr(json_t) wanted = stored ? apply_order_wanted_object(order, document, stored) : NULL;
-    const char *field = document_class_field(document);
+    g_autoptr(Object) before = object_from_json(stored);
     g_autofree char *key = object_key(document->object);
     if (!json_same(stored, wanted) &&
-        (json_object_get(changed_classes, json_text_at(stored, field)) ||
-         json_object_get(changed_classes, json_text_at(wanted, field))))
+        (json_object_get(changed_classes, instance_class_name_of(before)) ||
+         json_object_get(changed_classes, instance_class_name_of(document->object))))
         json_object_set(order->edited, key, stored);
 }
 
@@ -77,7 +89,7 @@ ApplyOrder apply_order_read(Client *client, const Manifests *manifests)
         if (object_kind(document->object)->id != KIND_INSTANCE_CLASS)
             continue;
         g_autoptr(json_t) stored = fetch_stored(client, document);
-        if (!json_same_at(stored, document->object, "spec"))
+        if (!json_same_at(stored, document->json, "spec"))
             json_object_set(changed_classes, object_name(document->object), json_true());
     }
     for (guint i = 0; json_object_size(changed_classes) && i < manifests->documents->len; i++) {
@@ -116,13 +128,13 @@ void apply_order_sort(Manifests *manifests)
 gboolean apply_order_pause(ApplyOrder *order, Client *client, GError **error)
 {
     g_autoptr(json_t) patch = json_object();
-    object_annotate(patch, PAUSED_ANNOTATION, "true");
+    unstructured_annotate(patch, PAUSED_ANNOTATION, "true");
     const char *key;
     json_t *stored;
     json_object_foreach (order->edited, key, stored) {
-        if (object_is_paused(stored))
+        if (text_is_true(unstructured_annotation(stored, PAUSED_ANNOTATION)))
             continue;
-        g_autofree char *path = object_path(stored);
+        g_autofree char *path = unstructured_path(stored);
         json_t *paused = client_call(client, "PATCH", path, patch, NULL, error);
         if (json_object_set_new(order->paused, key, paused) != 0)
             return FALSE;
@@ -139,8 +151,9 @@ void apply_order_mark_sent(ApplyOrder *order, const Document *document)
 void apply_order_report_paused(const ApplyOrder *order)
 {
     const char *key;
-    json_t *object;
-    json_object_foreach (order->paused, key, object) {
+    json_t *paused;
+    json_object_foreach (order->paused, key, paused) {
+        g_autoptr(Object) object = object_from_json(paused);
         g_autofree char *arguments = object_arguments(object);
         say("%s is left paused, since it has not been edited along with its class. Apply the files "
             "again, and then run: dvpnode annotate %s " PAUSED_ANNOTATION "-",
@@ -152,12 +165,12 @@ void apply_order_assume_class(const ApplyOrder *order, const Document *document,
 {
     const Document *class = document_find_class(order->manifests, document);
     if (class && has_document(order->edited, document))
-        json_put(body, "status.assumedClass", json_incref(class->object));
+        json_put(body, "status.assumedClass", json_incref(class->json));
 }
 
 void apply_order_trim_effects(const ApplyOrder *order, json_t *response)
 {
-    if (object_kind(response)->id != KIND_INSTANCE_CLASS)
+    if (unstructured_kind(response)->id != KIND_INSTANCE_CLASS)
         return;
     json_t *effects = json_at(response, "status.forecast");
     for (size_t i = json_array_size(effects); i-- > 0;)

@@ -13,6 +13,9 @@ typedef struct {
     json_t *paused; /* Those of `edited` that this apply has paused and not yet sent, by key. */
 } ApplyOrder;
 
+/* Returns the DVPInstanceClass that an instance or a group names. NULL for any other object. */
+const char *instance_class_name_of(const Object *object);
+
 /* Returns the path of the field in which an instance or a group names its class. */
 const char *document_class_field(const Document *document);
 

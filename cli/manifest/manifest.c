@@ -16,7 +16,8 @@ static void document_free(gpointer data)
 {
     Document *document = data;
     g_free(document->file);
-    json_decref(document->object);
+    json_decref(document->json);
+    object_unref(document->object);
     problems_free(document->problems);
     g_free(document);
 }
@@ -62,18 +63,21 @@ static void add_document(Reader *reader, const YamlNode *node, const Kind *kind)
 {
     const char *version = kind_find_version(kind, node_text(node, "apiVersion"));
     Document *document = g_new(Document, 1);
-    *document = (Document){ g_strdup(reader->file), node,
-                            node_to_json(node, kind_schema(kind, version)), problems_new() };
+    *document =
+        (Document){ g_strdup(reader->file), node, node_to_json(node, kind_schema(kind, version)),
+                    .problems = problems_new() };
     g_ptr_array_add(reader->manifests->documents, document);
-    validate_object(document->object, document->problems);
+    document->object = validate_object(document->json, document->problems);
 
     const char *written = object_namespace(document->object);
     if (written && reader->namespace && !g_str_equal(written, reader->namespace))
         problems_add(document->problems, SEVERITY_ERROR, "metadata.namespace",
                      "differs from -n %s; drop one of the two", reader->namespace);
-    if (!written && kind->namespaced)
-        json_put_text(document->object, "metadata.namespace",
-                      reader->namespace ? reader->namespace : DEFAULT_NAMESPACE);
+    if (!written && kind->namespaced) {
+        const char *namespace = reader->namespace ? reader->namespace : DEFAULT_NAMESPACE;
+        json_put_text(document->json, "metadata.namespace", namespace);
+        text_set(&document->object->metadata.namespace, namespace);
+    }
 }
 
 static void read_object(Reader *reader, const YamlNode *node);
@@ -159,7 +163,7 @@ Document *manifests_find(const Manifests *manifests, KindId kind, const char *na
     for (guint i = 0; i < manifests->documents->len; i++) {
         Document *document = manifests->documents->pdata[i];
         if (object_kind(document->object)->id == kind &&
-            (!name || json_text_is(document->object, "metadata.name", name)))
+            (!name || text_equal(object_name(document->object), name)))
             return document;
     }
     return NULL;

@@ -8,7 +8,8 @@
 typedef struct {
     char *file;
     const YamlNode *node;
-    json_t *object; /* Validated, with defaults and the namespace filled in. */
+    json_t *json;   /* Validated, with defaults and the namespace filled in. */
+    Object *object; /* The same, decoded. Never NULL, even if it is invalid. */
     Problems *problems;
 } Document;
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "api/columns.h"
-#include "api/object.h"
+#include "api/unstructured.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/output/rows.h"
@@ -25,14 +25,14 @@ static void print_tables(const json_t *objects, RowStyle style)
 {
     size_t count = json_array_size(objects);
     for (size_t i = 1; i < count; i++)
-        style.with_kind |=
-            !json_same_at(json_array_get(objects, 0), json_array_get(objects, i), "kind");
+        style.with_kind |= unstructured_kind(json_array_get(objects, 0)) !=
+                           unstructured_kind(json_array_get(objects, i));
     for (size_t i = 0; i < count;) {
-        const Kind *kind = object_kind(json_array_get(objects, i));
+        const Kind *kind = unstructured_kind(json_array_get(objects, i));
         g_autoptr(Table) table = table_new();
         printf("%s", i ? "\n" : "");
         rows_add_heading(table, kind, style);
-        for (; i < count && object_kind(json_array_get(objects, i)) == kind; i++)
+        for (; i < count && unstructured_kind(json_array_get(objects, i)) == kind; i++)
             rows_add(table, json_array_get(objects, i), style);
         table_print(table, "");
     }
@@ -57,7 +57,7 @@ void output_print(Output output, json_t *objects, gboolean single, gboolean with
         output_print_value(output, document);
     } else if (output == OUTPUT_NAME) {
         for (size_t i = 0; i < json_array_size(objects); i++) {
-            g_autofree char *label = object_label(json_array_get(objects, i));
+            g_autofree char *label = unstructured_label(json_array_get(objects, i));
             print_line("%s", label);
         }
     } else {
@@ -67,14 +67,12 @@ void output_print(Output output, json_t *objects, gboolean single, gboolean with
 
 void output_print_effects(const json_t *object)
 {
-    size_t i;
-    json_t *effect;
-    json_array_foreach (json_at(object, "status.forecast"), i, effect) {
-        const Kind *kind = object_kind(effect);
+    g_auto(EffectList) effects = { 0 };
+    typed_from_json(&effects, json_at(object, "status.forecast"));
+    list_foreach (effect, &effects) {
         g_autofree char *label =
-            kind_label(kind ? kind : &kinds[KIND_VM], json_text_at(effect, "name"));
-        print_line("  %s in %s %s", label, json_text_at(effect, "namespace"),
-                   json_text_at(effect, "message"));
+            kind_label(effect->kind ? effect->kind : &kinds[KIND_VM], effect->name);
+        print_line("  %s in %s %s", label, effect->namespace, effect->message);
     }
 }
 
@@ -84,7 +82,7 @@ static int compare_events(gconstpointer a, gconstpointer b)
     gint64 difference = clock_parse(json_text_at(first, "lastTimestamp")) -
                         clock_parse(json_text_at(second, "lastTimestamp"));
     if (!difference)
-        difference = object_version(first) - object_version(second);
+        difference = unstructured_version(first) - unstructured_version(second);
     return (difference > 0) - (difference < 0);
 }
 
@@ -94,11 +92,11 @@ void output_sort_events(json_t *objects)
     size_t i;
     json_t *object;
     json_array_foreach (objects, i, object)
-        if (object_kind(object)->id == KIND_EVENT)
+        if (unstructured_kind(object)->id == KIND_EVENT)
             g_ptr_array_add(events, json_incref(object));
     g_ptr_array_sort(events, compare_events);
     guint next = 0;
     json_array_foreach (objects, i, object)
-        if (object_kind(object)->id == KIND_EVENT)
+        if (unstructured_kind(object)->id == KIND_EVENT)
             json_array_set_new(objects, i, events->pdata[next++]);
 }

@@ -1,7 +1,7 @@
 #include "cli/output/rows.h"
 
 #include "api/columns.h"
-#include "api/object.h"
+#include "api/unstructured.h"
 #include "base/text.h"
 
 // clang-format off
@@ -51,7 +51,7 @@ static char *text_of(const Column *column, const json_t *object)
 {
     json_t *subject = json_at(object, "involvedObject");
     const Kind *kind =
-        g_str_equal(column->path, "involvedObject.name") ? object_kind(subject) : NULL;
+        g_str_equal(column->path, "involvedObject.name") ? unstructured_kind(subject) : NULL;
     const char *name = json_text_at(subject, "name");
     if (!kind || !name)
         return column_text(column, object);
@@ -94,16 +94,16 @@ void rows_add_heading(Table *table, const Kind *kind, RowStyle style)
 
 void rows_add(Table *table, const json_t *object, RowStyle style)
 {
-    const Kind *kind = object_kind(object);
-    g_autofree char *label = object_label(object);
+    const Kind *kind = unstructured_kind(object);
+    g_autofree char *label = unstructured_label(object);
     gboolean is_deleted = g_strcmp0(style.change, "DELETED") == 0;
     table_add_row(table);
     if (style.with_change)
         table_add_cell(table, style.change);
     if (style.with_namespace && kind->namespaced)
-        table_add_cell(table, object_namespace(object));
+        table_add_cell(table, unstructured_namespace(object));
     if (shows_name(kind, style))
-        table_add_cell(table, style.with_kind ? label : object_name(object));
+        table_add_cell(table, style.with_kind ? label : unstructured_name(object));
     /* Showing the last state would suggest that the object still exists. */
     if (is_deleted && !style.with_change) {
         table_add_remark(table, COLOUR_DIM, "Deleted");
@@ -123,7 +123,7 @@ void rows_add(Table *table, const json_t *object, RowStyle style)
 
 gboolean rows_are_equal(const json_t *before, const json_t *after, RowStyle style)
 {
-    g_autoptr(GArray) columns = choose_columns(object_kind(after), style);
+    g_autoptr(GArray) columns = choose_columns(unstructured_kind(after), style);
     for (guint i = 0; i < columns->len; i++)
         if (!json_same_at(before, after, g_array_index(columns, Column, i).path))
             return FALSE;

@@ -3,10 +3,10 @@
  * is then lost. */
 #include "api/status.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "cluster/leader/leader.h"
 #include "group/actions.h"
 #include "group/report.h"
-#include "group/rollout_state.h"
 #include "group/template.h"
 #include "model/membership.h"
 
@@ -20,8 +20,8 @@ enum {
 typedef struct {
     Leader *leader;
     const char *key;
-    json_t *written; /* The group as stored in the cluster. */
-    json_t *status;
+    Object *written;       /* The group as stored in the cluster. */
+    InstanceGroup *edited; /* Has the new status. */
     GroupGoal goal;
     GError *class_blocker;
     GroupView view;
@@ -30,8 +30,8 @@ typedef struct {
 
 static void group_sync_clear(GroupSync *ctx)
 {
-    json_decref(ctx->written);
-    json_decref(ctx->status);
+    object_unref(ctx->written);
+    object_unref(ctx->edited);
     goal_clear(&ctx->goal);
     g_clear_error(&ctx->class_blocker);
 }
@@ -39,13 +39,12 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(GroupSync, group_sync_clear)
 
 static gboolean write_status(GroupSync *ctx, GError **error)
 {
-    g_autoptr(json_t) edited = json_copy(ctx->written);
-    json_put(edited, "status", json_deep_copy(ctx->status));
-    json_t *stored = informer_update(ctx->leader->groups, ctx->written, edited, error);
+    g_autoptr(Object) wanted = object_copy(ctx->written);
+    object_set_status(wanted, ctx->edited);
+    Object *stored = object_ref(informer_update(ctx->leader->groups, ctx->written, wanted, error));
     if (!stored)
         return FALSE;
-    json_incref(stored);
-    json_decref(ctx->written);
+    object_unref(ctx->written);
     ctx->written = stored;
     return TRUE;
 }
@@ -60,12 +59,13 @@ static gboolean reload_group(GroupSync *ctx)
         ctx->leader->cluster, "GET",
         g_strconcat(collection, "?fieldSelector=metadata.name%3D", object_name(ctx->written), NULL),
         NULL, NULL);
-    json_t *current = json_array_get(json_at(list, "items"), 0);
-    if (!json_same_at(current, ctx->written, "metadata.uid") ||
-        !json_same_at(current, ctx->written, "status"))
+    g_autoptr(Object) current =
+        cluster_object_from_json(ctx->written->kind, json_array_get(json_at(list, "items"), 0));
+    if (!current || !text_equal(object_uid(current), object_uid(ctx->written)) ||
+        !object_same_status(current, ctx->written))
         return FALSE;
-    json_decref(ctx->written);
-    ctx->written = json_incref(current);
+    object_unref(ctx->written);
+    ctx->written = g_steal_pointer(&current);
     return TRUE;
 }
 
@@ -95,7 +95,7 @@ static gboolean check_step(const Member *member, GroupStep step, gpointer data, 
     if (ctx->class_blocker)
         return fail(error, ERROR_NOT_FOUND, "%s", ctx->class_blocker->message);
     if (step != STEP_REPLACE ||
-        leader_check_storage(ctx->leader, member->data, ctx->goal.class_spec, error))
+        leader_check_storage(ctx->leader, member->instance, ctx->goal.class_spec, error))
         return TRUE;
     /* Polls, because changes to Nodes and to other instances do not enqueue this group. */
     sync_queue_add(ctx->leader->queue, leader_sync_group, ctx->key, ctx->leader->heartbeat_ms);
@@ -112,18 +112,19 @@ static void record_event(gboolean warning, const char *reason, const char *messa
 static void apply_decision(GroupSync *ctx, const Member *member, Decision *decision)
 {
     Informer *instances = ctx->leader->instances;
-    const char *token = json_text_at(member->data, "metadata.resourceVersion");
-    g_autoptr(json_t) edited = actions_edit_member(&ctx->goal, &ctx->view, member, decision, token);
+    const char *token = member->instance->metadata.resource_version;
+    g_autoptr(Instance) edited =
+        actions_edit_member(&ctx->goal, &ctx->view, member, decision, token);
     if (!edited && !actions_should_delete_member(member, decision))
         return;
     g_autoptr(GError) error = NULL;
     if (ctx->writes++ < MAX_WRITES_PER_SYNC &&
-        (edited ? informer_update(instances, member->data, edited, &error) != NULL
-                : informer_delete(instances, member->data, &error))) {
+        (edited ? informer_update(instances, member->instance, edited, &error) != NULL
+                : informer_delete(instances, member->instance, &error))) {
         actions_report_events(&ctx->view, member, decision, record_event, ctx);
         return;
     }
-    decision->state = member->state;
+    typed_set(decision->state, member->state);
     gboolean is_transient = !error || error_is(error, ERROR_CONFLICT);
     if (decision->step && !decision->wait)
         decision->wait = is_transient ? WAIT_QUEUED : WAIT_BLOCKER;
@@ -155,24 +156,23 @@ static gint64 find_orphaned_index(const GroupSync *ctx)
     return -1;
 }
 
-static gboolean create_members(GroupSync *ctx, int count, json_t *created, GError **error)
+static gboolean create_members(GroupSync *ctx, int count, GPtrArray *created, GError **error)
 {
-    gint64 next =
-        ctx->view.policy.mode == ROLLOUT_RECREATE ? json_integer_at(ctx->status, "nextIndex") : 0;
+    InstanceGroupStatus *status = &ctx->edited->status;
+    gint64 next = ctx->view.policy.mode == UPDATE_POLICY_RECREATE ? status->next_index : 0;
     for (int i = 0; i < MIN(count, MAX_WRITES_PER_SYNC); i++) {
         while (!is_name_free(ctx, next))
             next++;
         gint64 orphaned = find_orphaned_index(ctx), index = orphaned < 0 ? next : orphaned;
-        g_autoptr(json_t) wanted = template_new_instance(ctx->goal.group, index);
-        json_put(wanted, "metadata.finalizers", json_pack("[s]", HOST_KEY));
+        g_autoptr(Instance) wanted = template_new_instance(ctx->goal.group, index);
+        texts_add(&wanted->metadata.finalizers, HOST_KEY);
         /* Makes foreground deletion of the group wait for the VMs. */
-        json_put(membership_owner(wanted), "blockOwnerDeletion", json_true());
-        json_t *instance = informer_create(ctx->leader->instances, wanted, error);
+        ((OwnerReference *)membership_owner(wanted))->block_owner_deletion = TRUE;
+        const Object *instance = informer_create(ctx->leader->instances, wanted, error);
         if (!instance)
             return FALSE;
-        json_array_append(created, instance);
-        json_put(ctx->status, "nextIndex",
-                 json_integer(MAX(json_integer_at(ctx->status, "nextIndex"), index + 1)));
+        g_ptr_array_add(created, object_ref(instance));
+        status->next_index = MAX(status->next_index, index + 1);
         g_autofree char *message = g_strconcat(object_name(instance), " is created", NULL);
         record_event(FALSE, "Created", message, ctx);
     }
@@ -184,34 +184,33 @@ static gboolean plan_and_apply(GroupSync *ctx, GError **error)
     GroupView *view = &ctx->view;
     GroupReport report = { ctx->goal.group, view };
     if (ctx->class_blocker)
-        report.class_blocker =
-            (GroupBlocker){ "Waiting", "ClassNotReady", ctx->class_blocker->message,
-                            "Create or edit the class, or name another." };
+        report.class_blocker = (GroupBlocker){ REASON_CLASS_NOT_READY, ctx->class_blocker->message,
+                                               "Create or edit the class, or name another." };
     if (object_is_paused(ctx->written))
         report.health_unknown =
-            (GroupBlocker){ "Paused", "Paused", "it is paused, so nothing is changed",
+            (GroupBlocker){ REASON_PAUSED, "it is paused, so nothing is changed",
                             "Remove the annotation " PAUSED_ANNOTATION "." };
-    view->health_is_stale = report.health_unknown.state != NULL;
+    view->health_is_stale = report.health_unknown.state != REASON_UNSET;
     view->is_cordoned |= view->health_is_stale;
 
     g_auto(GroupPlan) plan = group_plan(view);
     for (guint i = 0; !view->health_is_stale && i < view->count; i++)
         apply_decision(ctx, &view->members[i], &g_array_index(plan.decisions, Decision, i));
     /* Stores the rollout state first; without it, the new instances would be taken for surplus. */
-    json_put(ctx->status, "record", rollout_state_write(&plan.state));
-    if (plan.creations && plan.state.expansion && !store_status(ctx, error))
+    typed_set(&ctx->edited->status.record, plan.state);
+    if (plan.creations && plan.state->expansion && !store_status(ctx, error))
         return FALSE;
 
-    g_autoptr(json_t) created = json_array();
+    g_autoptr(GPtrArray) created = object_array_new();
     g_autoptr(GError) create_error = NULL;
     if (!create_members(ctx, plan.creations, created, &create_error)) {
-        report.creation_blocker = (GroupBlocker){ "Waiting", "InstanceRefused",
-                                                  create_error->message, "Edit the template." };
+        report.creation_blocker =
+            (GroupBlocker){ REASON_INSTANCE_REFUSED, create_error->message, "Edit the template." };
         sync_queue_add(ctx->leader->queue, leader_sync_group, ctx->key, ctx->leader->heartbeat_ms);
     }
     report.plan = &plan;
     report.created = created;
-    group_report(&report, ctx->status);
+    group_report(&report, ctx->edited);
     if (plan.requeue_s)
         sync_queue_add(ctx->leader->queue, leader_sync_group, ctx->key,
                        MIN(plan.requeue_s - view->now_s, MAX_SLEEP_S) * 1000);
@@ -221,29 +220,29 @@ static gboolean plan_and_apply(GroupSync *ctx, GError **error)
 gboolean leader_sync_group(gpointer owner, const char *key, GError **error)
 {
     Leader *leader = owner;
-    json_t *stored = informer_get(leader->groups, key);
+    const Object *stored = informer_get(leader->groups, key);
     /* The Kubernetes garbage collector deletes the group's instances. */
     if (!stored || object_is_deleting(stored))
         return TRUE;
-    json_t *status = json_at(stored, "status");
-    g_auto(GroupSync) ctx = { leader, key, json_deep_copy(stored),
-                              status ? json_deep_copy(status) : json_object() };
-    json_object_set(ctx.status, "observedGeneration", json_at(stored, "metadata.generation"));
+    g_auto(GroupSync) ctx = { leader, key, object_ref(stored),
+                              as_instance_group(object_copy(stored)) };
+    ctx.edited->status.observed_generation = stored->metadata.generation;
 
     g_autoptr(GError) invalid = NULL;
-    g_autoptr(json_t) group = cluster_object_normalize(stored, &invalid), class = NULL,
-                      vm_class = NULL;
+    g_autoptr(InstanceGroup) group = as_instance_group(cluster_object_normalize(stored, &invalid));
     if (!group) {
-        status_report(ctx.status, "Halted", "Invalid", "Edit the group.", "%s", invalid->message);
-        condition_set_from_summary(ctx.status, "Complete", FALSE);
+        status_report(ctx.edited, REASON_INVALID, "Edit the group.", "%s", invalid->message);
+        condition_set_from_summary(ctx.edited, "Complete", FALSE);
         return store_status(&ctx, error);
     }
-    json_put(group, "status", json_incref(status));
+    object_set_status(group, stored);
+    g_autoptr(InstanceClass) class = NULL;
+    g_autoptr(VmClass) vm_class = NULL;
     leader_find_classes(leader, group_class_name(group), &class, &vm_class, &ctx.class_blocker);
     ctx.goal = goal_read(group, class);
-    json_put(ctx.status, "classGeneration", json_incref(json_at(class, "metadata.generation")));
+    ctx.edited->status.class_generation = OR_EMPTY(class)->metadata.generation;
 
-    g_autoptr(json_t) instances = informer_by_index(leader->instances, object_uid(stored));
+    g_autoptr(GPtrArray) instances = informer_by_index(leader->instances, object_uid(stored));
     g_autoptr(GArray) members = goal_read_members(&ctx.goal, instances);
     ctx.view = goal_view(&ctx.goal, members, ctx.class_blocker == NULL);
     ctx.view.count_capacity = count_capacity;

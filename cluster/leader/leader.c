@@ -1,6 +1,7 @@
 #include "cluster/leader/leader.h"
 
 #include "base/error.h"
+#include "base/text.h"
 #include "cluster/objects/instance.h"
 #include "cluster/objects/pod.h"
 #include "group/goal.h"
@@ -12,29 +13,34 @@ enum {
     GROUP_DELAY_MS = 100,
 };
 
-static const char *group_uid_of(const json_t *instance)
+static const char *group_uid_of(const Object *instance)
 {
-    return json_text_at(membership_owner(instance), "uid");
+    return OR_EMPTY(membership_owner(instance))->uid;
 }
 
-static void enqueue_group_of(Leader *leader, const json_t *instance)
+static void enqueue(Leader *leader, SyncFunc sync_func, AnyObject any)
 {
-    const char *name = json_text_at(membership_owner(instance), "name");
+    g_autofree char *key = cluster_key(any);
+    sync_queue_add(leader->queue, sync_func, key, 0);
+}
+
+static void enqueue_group_of(Leader *leader, const Object *instance)
+{
+    const char *name = instance ? OR_EMPTY(membership_owner(instance))->name : NULL;
     g_autofree char *key = name ? cluster_key_for(object_namespace(instance), name) : NULL;
     if (key)
         sync_queue_add(leader->queue, leader_sync_group, key, GROUP_DELAY_MS);
 }
 
-static void instance_changed(const json_t *before, const json_t *after, gpointer data)
+static void instance_changed(const Object *before, const Object *after, gpointer data)
 {
     Leader *leader = data;
-    g_autofree char *key = cluster_key(after ? after : before);
-    sync_queue_add(leader->queue, leader_sync_instance, key, 0);
+    enqueue(leader, leader_sync_instance, after ? after : before);
     enqueue_group_of(leader, before);
     enqueue_group_of(leader, after);
 }
 
-static void group_changed(const json_t *before G_GNUC_UNUSED, const json_t *after, gpointer data)
+static void group_changed(const Object *before G_GNUC_UNUSED, const Object *after, gpointer data)
 {
     Leader *leader = data;
     g_autofree char *key = after ? cluster_key(after) : NULL;
@@ -42,7 +48,7 @@ static void group_changed(const json_t *before G_GNUC_UNUSED, const json_t *afte
         sync_queue_add(leader->queue, leader_sync_group, key, GROUP_DELAY_MS);
 }
 
-static void pod_changed(const json_t *before, const json_t *after, gpointer data)
+static void pod_changed(const Object *before, const Object *after, gpointer data)
 {
     Leader *leader = data;
     const char *key = pod_instance_key(after ? after : before);
@@ -50,29 +56,23 @@ static void pod_changed(const json_t *before, const json_t *after, gpointer data
         sync_queue_add(leader->queue, leader_sync_instance, key, 0);
 }
 
-/* Enqueues the objects that have `value` at `path`, or all objects if `value` is NULL. */
-static void enqueue_matching(Leader *leader, const Informer *informer, SyncFunc sync_func,
-                             const char *path, const char *value)
-{
-    const char *key;
-    json_t *object;
-    json_object_foreach (leader->has_started ? informer_all(informer) : NULL, key, object)
-        if (!value || json_text_is(object, path, value))
-            sync_queue_add(leader->queue, sync_func, key, 0);
-}
-
-static void class_changed(const json_t *before, const json_t *after, gpointer data)
+static void class_changed(const Object *before, const Object *after, gpointer data)
 {
     Leader *leader = data;
-    const json_t *class = after ? after : before;
-    const char *name = object_kind(class)->id == KIND_INSTANCE_CLASS ? object_name(class) : NULL;
-    enqueue_matching(leader, leader->instances, leader_sync_instance, "spec.instanceClassName",
-                     name);
-    enqueue_matching(leader, leader->groups, leader_sync_group,
-                     "spec.template.spec.instanceClassName", name);
+    if (!leader->has_started)
+        return;
+    /* A VirtualMachineClass may affect any of them. */
+    const Object *class = after ? after : before;
+    const char *name = class->kind->id == KIND_INSTANCE_CLASS ? object_name(class) : NULL;
+    for (GList *each = informer_all(leader->instances); each; each = each->next)
+        if (!name || text_equal(as_instance(each->data)->spec.instance_class_name, name))
+            enqueue(leader, leader_sync_instance, each->data);
+    for (GList *each = informer_all(leader->groups); each; each = each->next)
+        if (!name || text_equal(group_class_name(each->data), name))
+            enqueue(leader, leader_sync_group, each->data);
 }
 
-static void update_orphans(Leader *leader, const json_t *node, gboolean are_present)
+static void update_orphans(Leader *leader, const Object *node, gboolean are_present)
 {
     const char *list = object_annotation(node, ORPHANS_ANNOTATION);
     g_auto(GStrv) keys = g_strsplit(list ? list : "", ",", 0);
@@ -85,15 +85,19 @@ static void update_orphans(Leader *leader, const json_t *node, gboolean are_pres
     }
 }
 
-static void node_changed(const json_t *before, const json_t *after, gpointer data)
+static void node_changed(const Object *before, const Object *after, gpointer data)
 {
     Leader *leader = data;
     update_orphans(leader, before, FALSE);
     update_orphans(leader, after, TRUE);
-    if (!before || !after || node_is_unresponsive(before) != node_is_unresponsive(after) ||
-        !json_same_at(before, after, "spec"))
-        enqueue_matching(leader, leader->instances, leader_sync_instance, PLACEMENT_HOST,
-                         object_name(after ? after : before));
+    const Node *old = as_node(before), *new = as_node(after);
+    if (!leader->has_started ||
+        (old && new &&node_is_unresponsive(old) == node_is_unresponsive(new) &&
+         typed_equal(&old->spec, &new->spec)))
+        return;
+    for (GList *each = informer_all(leader->instances); each; each = each->next)
+        if (text_equal(as_instance(each->data)->status.host, object_name(after ? after : before)))
+            enqueue(leader, leader_sync_instance, each->data);
 }
 
 static gboolean can_sync(gpointer owner)
@@ -147,18 +151,18 @@ void leader_free(Leader *leader)
     g_free(leader);
 }
 
-gboolean leader_find_classes(const Leader *leader, const char *name, json_t **class,
-                             json_t **vm_class, GError **error)
+gboolean leader_find_classes(const Leader *leader, const char *name, InstanceClass **class,
+                             VmClass **vm_class, GError **error)
 {
-    json_t *stored = informer_get(leader->classes, name);
+    const Object *stored = informer_get(leader->classes, name);
     if (!stored)
         return fail(error, ERROR_NOT_FOUND, "dvpinstanceclass/%s does not exist in the cluster",
                     name);
-    *class = cluster_object_normalize(stored, error);
+    *class = as_instance_class(cluster_object_normalize(stored, error));
     if (!*class)
         return FALSE;
     stored = informer_get(leader->vm_classes, sizing_class_name(*class));
-    *vm_class = stored ? cluster_object_normalize(stored, error) : NULL;
+    *vm_class = stored ? as_vm_class(cluster_object_normalize(stored, error)) : NULL;
     if (stored && !*vm_class)
         return FALSE;
     g_autofree char *mismatch = sizing_mismatch(*class, *vm_class);

@@ -4,50 +4,50 @@
 #include "cluster/node/controller.h"
 #include "cluster/objects/copy.h"
 
-static gboolean can_preempt(const NodeController *controller, const json_t *class)
+static gboolean can_preempt(const NodeController *controller, const InstanceClass *class)
 {
-    json_t *priority = informer_get(controller->local[KIND_PRIORITY_CLASS],
-                                    json_text_at(class, "spec.virtualMachine.priorityClassName"));
-    const char *key;
-    json_t *vm;
-    json_object_foreach (informer_all(controller->local[KIND_VM]), key, vm)
-        if (json_at(vm, "status.allocated") &&
-            json_integer_at(vm, "status.priority") < json_integer_at(priority, "value"))
-            return !json_text_is(priority, "preemptionPolicy", "Never");
+    const char *name = class->spec.virtual_machine.priority_class_name;
+    const PriorityClass *priority =
+        OR_EMPTY(as_priority_class(informer_get(controller->local[KIND_PRIORITY_CLASS], name)));
+    for (GList *each = informer_all(controller->local[KIND_VM]); each; each = each->next) {
+        const Vm *vm = each->data;
+        if (typed_is_set(&vm->status.allocated) && vm->status.priority < priority->value)
+            return priority->preemption_policy != PREEMPTION_POLICY_NEVER;
+    }
     return FALSE;
 }
 
-static gboolean check_capacity(const NodeController *controller, const json_t *instance,
+static gboolean check_capacity(const NodeController *controller, const Instance *instance,
                                GError **error)
 {
-    json_t *class = informer_get(controller->local[KIND_INSTANCE_CLASS],
-                                 json_text_at(instance, "spec.instanceClassName"));
-    json_t *status = json_at(class, "status"), *shortage = json_at(status, "lack");
-    if (!object_is_observed(class) || !json_at(status, "availableInstances"))
+    const InstanceClass *class = as_instance_class(
+        informer_get(controller->local[KIND_INSTANCE_CLASS], instance->spec.instance_class_name));
+    if (!class || !object_is_observed(class) || !class->status.has_available_instances)
         return fail(error, ERROR_TOO_MANY, "the agent has not reconciled its class yet");
-    if (!condition_is_true(status, "Ready") || object_is_deleting(class))
-        return fail(error, ERROR_INVALID, "%s", json_text_at(status, "summary.message"));
-    if ((!shortage || json_is_true(json_at(shortage, "ofRoom"))) && can_preempt(controller, class))
+    if (!condition_is_true(class, "Ready") || object_is_deleting(class))
+        return fail(error, ERROR_INVALID, "%s", class->status.summary.message);
+    const InstanceShortage *shortage = &class->status.lack;
+    if ((!typed_is_set(shortage) || shortage->of_room) && can_preempt(controller, class))
         return TRUE;
-    if (shortage)
-        return fail(error, ERROR_INVALID, "%s", json_text_at(shortage, "message"));
-    return node_has_gpus_for(controller, json_at(class, "spec")) ||
+    if (typed_is_set(shortage))
+        return fail(error, ERROR_INVALID, "%s", shortage->message);
+    return node_has_gpus_for(controller, &class->spec) ||
            fail(error, ERROR_INVALID, "its free GPUs are reserved for other instances");
 }
 
-static gboolean check_name(const NodeController *controller, KindId kind, const json_t *instance,
+static gboolean check_name(const NodeController *controller, KindId kind, const Instance *instance,
                            const char *suffix, GError **error)
 {
     g_autofree char *name = g_strconcat(object_name(instance), suffix, NULL);
-    g_autoptr(json_t) wanted = object_new(kind, object_namespace(instance), name);
+    g_autoptr(Object) wanted = object_new(kind, object_namespace(instance), name);
     g_autofree char *label = object_label(wanted);
     return !node_find_local(controller, wanted) ||
            fail(error, ERROR_INVALID, "the host has %s already", label);
 }
 
-json_t *node_admit(NodeController *controller, const json_t *instance, GError **error)
+const Instance *node_admit(NodeController *controller, const Instance *instance, GError **error)
 {
-    g_autoptr(json_t) normalized = cluster_object_normalize(instance, error);
+    g_autoptr(Instance) normalized = as_instance(cluster_object_normalize(instance, error));
     if (!normalized || !check_name(controller, KIND_INSTANCE, instance, "", error) ||
         !check_name(controller, KIND_VM, instance, "", error) ||
         !check_name(controller, KIND_DISK, instance, "-boot", error) ||
@@ -55,6 +55,6 @@ json_t *node_admit(NodeController *controller, const json_t *instance, GError **
         !check_capacity(controller, instance, error) ||
         !node_copy_references(controller, instance, FALSE, error))
         return NULL;
-    g_autoptr(json_t) staged = copy_build_staged(normalized);
-    return informer_create(controller->local[KIND_INSTANCE], staged, error);
+    g_autoptr(Instance) staged = copy_build_staged(normalized);
+    return as_instance(informer_create(controller->local[KIND_INSTANCE], staged, error));
 }

@@ -1,5 +1,6 @@
 #include "cluster/node/controller.h"
 
+#include "base/text.h"
 #include "cluster/objects/instance.h"
 
 enum {
@@ -19,31 +20,33 @@ static const KindId local_kinds[] = {
 /* The Node must advertise these before an instance that needs one can be scheduled here. */
 static const KindId always_copied_kinds[] = { KIND_GPU_CLASS, KIND_STORAGE_CLASS };
 
-json_t *node_host(const NodeController *controller)
+const Host *node_host(const NodeController *controller)
 {
-    return json_object_iter_value(json_object_iter(informer_all(controller->local[KIND_HOST])));
+    const GList *first = informer_all(controller->local[KIND_HOST]);
+    return first ? first->data : NULL;
 }
 
-json_t *node_find_instance(const NodeController *controller, const char *key)
+const Instance *node_find_instance(const NodeController *controller, const char *key)
 {
-    json_t *instance = informer_get(controller->instances, key);
-    return json_text_is(instance, PLACEMENT_HOST, controller->name) ? instance : NULL;
+    const Instance *instance = as_instance(informer_get(controller->instances, key));
+    return instance && text_equal(instance->status.host, controller->name) ? instance : NULL;
 }
 
-json_t *node_find_local(const NodeController *controller, const json_t *object)
+const Object *node_find_local(const NodeController *controller, AnyObject any)
 {
-    g_autofree char *key = cluster_key(object);
-    return informer_get(controller->local[object_kind(object)->id], key);
+    g_autofree char *key = cluster_key(any);
+    return informer_get(controller->local[any.object->kind->id], key);
 }
 
 static void enqueue_instances(NodeController *controller, gboolean only_unadmitted)
 {
-    const char *key;
-    json_t *instance;
-    json_object_foreach (controller->instances ? informer_all(controller->instances) : NULL, key,
-                         instance)
-        if (!only_unadmitted || !json_at(instance, PLACEMENT_LOCAL_UID))
-            sync_queue_add(controller->queue, node_sync_instance, key, 0);
+    for (GList *each = informer_all(controller->instances); each; each = each->next) {
+        const Instance *instance = each->data;
+        if (only_unadmitted && instance->status.placement.local_uid)
+            continue;
+        g_autofree char *key = cluster_key(instance);
+        sync_queue_add(controller->queue, node_sync_instance, key, 0);
+    }
 }
 
 static void enqueue_housekeeping(NodeController *controller)
@@ -53,14 +56,14 @@ static void enqueue_housekeeping(NodeController *controller)
     sync_queue_add(controller->queue, node_sweep, "", controller->heartbeat_ms);
 }
 
-static void node_changed(const json_t *before G_GNUC_UNUSED, const json_t *after G_GNUC_UNUSED,
+static void node_changed(const Object *before G_GNUC_UNUSED, const Object *after G_GNUC_UNUSED,
                          gpointer data)
 {
     NodeController *controller = data;
     sync_queue_add(controller->node_queue, node_sync, "", 0);
 }
 
-static void instance_changed(const json_t *before, const json_t *after, gpointer data)
+static void instance_changed(const Object *before, const Object *after, gpointer data)
 {
     NodeController *controller = data;
     g_autofree char *key = cluster_key(after ? after : before);
@@ -75,13 +78,13 @@ static void referent_listed(gpointer data)
     sync_queue_add(controller->queue, node_sweep, "", BATCH_DELAY_MS);
 }
 
-static void referent_changed(const json_t *before G_GNUC_UNUSED, const json_t *after G_GNUC_UNUSED,
+static void referent_changed(const Object *before G_GNUC_UNUSED, const Object *after G_GNUC_UNUSED,
                              gpointer data)
 {
     referent_listed(data);
 }
 
-Informer *node_watch(NodeController *controller, const json_t *object)
+Informer *node_watch(NodeController *controller, const Object *object)
 {
     const Kind *kind = object_kind(object);
     g_autofree char *key = object_key(object);
@@ -131,25 +134,26 @@ static void track_host_name(NodeController *controller)
                  (int)(LEASE_HEARTBEATS * controller->heartbeat_ms / 1000) };
 }
 
-static void local_changed(const json_t *before, const json_t *after, gpointer data)
+static void local_changed(const Object *before, const Object *after, gpointer data)
 {
     NodeController *controller = data;
-    const json_t *object = after ? after : before;
-    KindId kind = object_kind(object)->id;
-    g_autofree char *key = kind == KIND_MIGRATION
-                               ? cluster_key_for(json_text_at(object, "spec.namespace"),
-                                                 json_text_at(object, "spec.virtualMachineName"))
-                               : cluster_key(object);
+    const Object *object = after ? after : before;
+    KindId kind = object->kind->id;
+    const Migration *migration = kind == KIND_MIGRATION ? as_migration(object) : NULL;
+    g_autofree char *key =
+        migration ? cluster_key_for(migration->spec.namespace, migration->spec.virtual_machine_name)
+                  : cluster_key(object);
     /* A cold migration may finish before the instance is synced. */
-    if (kind == KIND_MIGRATION && !after && json_text_is(before, "spec.direction", "Outgoing") &&
-        !json_at(before, "status.failure"))
-        json_object_set(controller->completed_outgoing, key, (json_t *)before);
-    if (kind == KIND_INSTANCE || kind == KIND_MIGRATION)
+    if (migration && !after && migration->spec.direction == MIGRATION_DIRECTION_OUTGOING &&
+        !typed_is_set(&migration->status.failure))
+        g_hash_table_insert(controller->completed_outgoing, g_strdup(key), object_ref(migration));
+    gboolean is_edited =
+        before && before->metadata.generation != OR_EMPTY(after)->metadata.generation;
+    if (kind == KIND_INSTANCE || migration)
         sync_queue_add(controller->queue, node_sync_instance, key, BATCH_DELAY_MS);
     else if (kind != KIND_VM)
         /* A status change matters only to the instances that await admission. */
-        enqueue_instances(controller, !(object_is_copy(object) && before &&
-                                        !json_same_at(before, after, "metadata.generation")));
+        enqueue_instances(controller, !(object_is_copy(object) && is_edited));
     enqueue_housekeeping(controller);
 }
 
@@ -161,7 +165,7 @@ static gboolean caches_are_live(gpointer owner)
             return FALSE;
     track_host_name(controller);
     return informer_is_live(controller->node) && informer_is_live(controller->instances) &&
-           node_host(controller) && json_at(node_host(controller), "status.allocatable");
+           node_host(controller) && node_host(controller)->status.allocatable.len;
 }
 
 static gboolean can_sync(gpointer owner)
@@ -181,7 +185,7 @@ NodeController *node_controller_new(Streams *streams, Remote *cluster, Remote *a
         sync_queue_new(controller, caches_are_live),
         sync_queue_new(controller, can_sync),
         .watched = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, informer_free),
-        .completed_outgoing = json_object(),
+        .completed_outgoing = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, object_unref),
         .claimed_incoming = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
     };
     for (size_t i = 0; i < G_N_ELEMENTS(local_kinds); i++)
@@ -207,7 +211,7 @@ void node_controller_free(NodeController *controller)
         informer_free(controller->always_copied[kind]);
     }
     g_hash_table_unref(controller->watched);
-    json_decref(controller->completed_outgoing);
+    g_hash_table_unref(controller->completed_outgoing);
     g_hash_table_unref(controller->claimed_incoming);
     sync_queue_free(controller->node_queue);
     sync_queue_free(controller->queue);

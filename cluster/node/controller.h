@@ -23,7 +23,7 @@ typedef struct {
     Lease lease;
 
     /* By instance key, an outgoing Migration that succeeded and was deleted since the last sync. */
-    json_t *completed_outgoing;
+    GHashTable *completed_outgoing;
     /* The names of the incoming migrations for which this host has claimed an instance. */
     GHashTable *claimed_incoming;
 } NodeController;
@@ -32,16 +32,16 @@ NodeController *node_controller_new(Streams *streams, Remote *cluster, Remote *a
                                     gint64 heartbeat_ms);
 void node_controller_free(NodeController *controller);
 
-json_t *node_host(const NodeController *controller);
+const Host *node_host(const NodeController *controller);
 
 /* Returns the cluster instance with this key if it is placed on this host, or NULL. */
-json_t *node_find_instance(const NodeController *controller, const char *key);
+const Instance *node_find_instance(const NodeController *controller, const char *key);
 
 /* Returns the agent's object of the same kind and name, or NULL. */
-json_t *node_find_local(const NodeController *controller, const json_t *object);
+const Object *node_find_local(const NodeController *controller, AnyObject any);
 
 /* Returns an informer for the cluster's object of the same kind and name. Starts one if needed. */
-Informer *node_watch(NodeController *controller, const json_t *object);
+Informer *node_watch(NodeController *controller, const Object *object);
 
 /* Sync functions, in node.c, boot.c, instance.c and sweep.c. */
 gboolean node_sync(gpointer owner, const char *key, GError **error);
@@ -58,30 +58,30 @@ gboolean node_is_registered(const NodeController *controller);
 /* Returns the Node's allocatable resources as a demand, including what placement Pods hold. */
 json_t *node_allocatable(const NodeController *controller);
 /* Checks whether the GPUs that the class needs are free, and not reserved for another copy. */
-gboolean node_has_gpus_for(const NodeController *controller, const json_t *class_spec);
+gboolean node_has_gpus_for(const NodeController *controller, const InstanceClassSpec *class_spec);
 
 /* references.c */
 
 /* Returns the cluster's object of the same kind and name, or NULL. StorageClasses of other
  * provisioners are ignored. */
-json_t *node_find_source(const Informer *informer, const json_t *object);
+const Object *node_find_source(const Informer *informer, const Object *object);
 /* Creates or updates the agent's copy of a cluster object. */
-gboolean node_copy(NodeController *controller, const json_t *source, GError **error);
+gboolean node_copy(NodeController *controller, AnyObject source, GError **error);
 /* Calls node_copy for everything that the instance refers to, or only for classes, which are cheap
  * to copy. Fails with ERROR_TOO_MANY until they are cached, which enqueues the instance. */
-gboolean node_copy_references(NodeController *controller, const json_t *instance,
+gboolean node_copy_references(NodeController *controller, const Instance *instance,
                               gboolean only_classes, GError **error);
 
 /* admission.c. Creates the staged copy, or fails with the reason why the host refuses it. */
-json_t *node_admit(NodeController *controller, const json_t *instance, GError **error);
+const Instance *node_admit(NodeController *controller, const Instance *instance, GError **error);
 
 /* deletion.c. Checks whether the instance is being deleted only because a CRD was removed. */
-gboolean node_is_uninstalled(NodeController *controller, const json_t *instance,
+gboolean node_is_uninstalled(NodeController *controller, const Instance *instance,
                              gboolean *is_uninstalled, GError **error);
 
 /* unassigned.c */
 
 /* Syncs a copy whose cluster instance is not placed on this host. */
-gboolean node_sync_unassigned(NodeController *controller, const json_t *copy, GError **error);
+gboolean node_sync_unassigned(NodeController *controller, const Instance *copy, GError **error);
 /* Stops the VM of a copy that the cluster has replaced, and leaves the copy to the host. */
-gboolean node_abandon_copy(NodeController *controller, const json_t *copy, GError **error);
+gboolean node_abandon_copy(NodeController *controller, const Instance *copy, GError **error);

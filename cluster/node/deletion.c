@@ -6,25 +6,21 @@
 #include "cluster/objects/definition.h"
 #include "model/membership.h"
 
-static gint64 creation_s(const json_t *object)
-{
-    return clock_parse(json_text_at(object, "metadata.creationTimestamp"));
-}
-
-static gboolean check_definition(NodeController *controller, KindId kind, const json_t *instance,
+static gboolean check_definition(NodeController *controller, KindId kind, const Instance *instance,
                                  gboolean *is_removed, GError **error)
 {
     g_autofree char *name = definition_name(&kinds[kind]);
-    g_autoptr(json_t) definition = NULL;
+    g_autoptr(Object) definition = NULL;
     if (!remote_find(controller->cluster, &definition_kind, NULL, name, &definition, error))
         return FALSE;
     /* A CRD that is newer than the instance has been deleted and applied again. */
     *is_removed |= !definition || object_is_deleting(definition) ||
-                   creation_s(definition) > creation_s(instance);
+                   clock_parse(definition->metadata.creation_timestamp) >
+                       clock_parse(instance->metadata.creation_timestamp);
     return TRUE;
 }
 
-gboolean node_is_uninstalled(NodeController *controller, const json_t *instance,
+gboolean node_is_uninstalled(NodeController *controller, const Instance *instance,
                              gboolean *is_uninstalled, GError **error)
 {
     g_autoptr(GError) cause = NULL;
@@ -39,7 +35,7 @@ gboolean node_is_uninstalled(NodeController *controller, const json_t *instance,
     }
     /* Either the roles lack that permission, or they are being deleted along with the CRDs. The
      * instance is still readable only in the first case. */
-    g_autoptr(json_t) readable = NULL;
+    g_autoptr(Object) readable = NULL;
     return remote_find(controller->cluster, &kinds[KIND_INSTANCE], object_namespace(instance),
                        object_name(instance), &readable, error);
 }

@@ -2,6 +2,7 @@
 #include "cluster/objects/instance.h"
 #include "api/status.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "cluster/node/controller.h"
 #include "cluster/objects/copy.h"
 
@@ -19,31 +20,31 @@ static gboolean is_rejection(const GError *error)
            error_is(error, ERROR_TOO_LARGE);
 }
 
-static void refuse(const NodeController *controller, json_t *instance, const char *cause)
+static void refuse(const NodeController *controller, Instance *instance, const char *cause)
 {
-    json_t *refusals = json_ensure_array(instance, PLACEMENT_REFUSALS);
-    json_array_append_new(refusals,
-                          json_pack("{s:s, s:s}", "host", controller->name, "message", cause));
-    if (json_array_size(refusals) > MAX_REFUSALS)
-        json_array_remove(refusals, 0);
+    HostRefusalList *refusals = &instance->status.placement.refusals;
+    list_append(refusals, &(HostRefusal){ .host = controller->name, .message = cause });
+    if (refusals->len > MAX_REFUSALS)
+        list_remove(refusals, 0);
     g_autofree char *message = g_strconcat(controller->name, " refused it: ", cause, NULL);
-    cluster_instance_unassign(instance, "HostRefused", message);
+    cluster_instance_unassign(instance, REASON_HOST_REFUSED, message);
 }
 
 /* Admits the instance, or adopts an existing copy. Sets `cause` if that is not possible yet. */
-static void admit_or_adopt(NodeController *controller, const char *key, json_t *instance,
-                           json_t *copy, GError **cause)
+static void admit_or_adopt(NodeController *controller, const char *key, Instance *instance,
+                           const Instance *copy, GError **cause)
 {
+    InstancePlacement *placement = &instance->status.placement;
     gboolean can_adopt = object_is_copy(copy) && !object_is_deleting(copy);
-    if (can_adopt && json_array_has_text(json_at(instance, PLACEMENT_FENCED), object_uid(copy))) {
+    if (can_adopt && texts_contain(&placement->fenced, object_uid(copy))) {
         node_abandon_copy(controller, copy, cause);
         return;
     }
     if (!can_adopt)
         copy = node_admit(controller, instance, cause);
     if (copy) {
-        json_put_text(instance, PLACEMENT_LOCAL_UID, object_uid(copy));
-        json_put(instance, PLACEMENT_REFUSALS, NULL);
+        text_set(&placement->local_uid, object_uid(copy));
+        typed_clear(&placement->refusals);
     } else if (*cause && is_rejection(*cause)) {
         if (sync_queue_has_waited(controller->queue, node_sync_instance, key, REFUSAL_DELAY_MS))
             refuse(controller, instance, (*cause)->message);
@@ -51,61 +52,63 @@ static void admit_or_adopt(NodeController *controller, const char *key, json_t *
     }
 }
 
-static void release(json_t *instance, const char *message)
+static void release(Instance *instance, const char *message)
 {
-    cluster_instance_unassign(instance, "Deleting", message);
-    json_put_text(instance, "status.phase", "Terminating");
+    cluster_instance_unassign(instance, REASON_DELETING, message);
+    instance->status.phase = PHASE_TERMINATING;
 }
 
-static void report_missing_copy(const NodeController *controller, json_t *instance)
+static void report_missing_copy(const NodeController *controller, Instance *instance)
 {
-    json_t *status = json_at(instance, "status");
-    if (json_at(instance, PLACEMENT_MOVING_TO)) {
-        json_put_text(instance, PLACEMENT_HOST, json_text_at(instance, PLACEMENT_MOVING_TO));
-        json_put(instance, PLACEMENT_MOVING_TO, NULL);
+    InstancePlacement *placement = &instance->status.placement;
+    if (placement->moving_to) {
+        text_set(&instance->status.host, placement->moving_to);
+        text_set(&placement->moving_to, NULL);
     } else if (object_is_deleting(instance)) {
         release(instance, NOTHING_LEFT_MESSAGE);
     } else {
         status_report(
-            status, "Degraded", MISSING_STATE,
+            instance, REASON_MISSING,
             "It may have moved: start the node controller on each host, and look for it there with "
             "dvpnode get instances -A.",
             "%s no longer has it", controller->name);
-        condition_set_from_summary(status, "Running", FALSE);
-        condition_set_from_summary(status, "Ready", FALSE);
+        condition_set_from_summary(instance, "Running", FALSE);
+        condition_set_from_summary(instance, "Ready", FALSE);
     }
 }
 
-static json_t *find_outgoing_migration(const NodeController *controller, const json_t *instance)
+static const Migration *find_outgoing_migration(const NodeController *controller,
+                                                const Instance *instance)
 {
-    json_t *found = NULL, *migration;
-    const char *key;
-    json_object_foreach (informer_all(controller->local[KIND_MIGRATION]), key, migration)
-        if (json_text_is(migration, "spec.direction", "Outgoing") &&
-            json_text_is(migration, "spec.namespace", object_namespace(instance)) &&
-            json_text_is(migration, "spec.virtualMachineName", object_name(instance)) &&
-            (!found || json_at(found, "status.failure")))
+    const Migration *found = NULL;
+    for (GList *each = informer_all(controller->local[KIND_MIGRATION]); each; each = each->next) {
+        const Migration *migration = each->data;
+        if (migration->spec.direction == MIGRATION_DIRECTION_OUTGOING &&
+            text_equal(migration->spec.namespace, object_namespace(instance)) &&
+            text_equal(migration->spec.virtual_machine_name, object_name(instance)) &&
+            (!found || typed_is_set(&found->status.failure)))
             found = migration;
+    }
     return found;
 }
 
 /* Updates placement.movingTo. `copy` is NULL if the host does not have the copy. */
-static void update_moving_to(const NodeController *controller, const char *key, json_t *instance,
-                             const json_t *copy)
+static void update_moving_to(const NodeController *controller, const char *key, Instance *instance,
+                             const Instance *copy)
 {
     gboolean is_here = copy && !object_is_deleting(copy);
-    json_t *migration = find_outgoing_migration(controller, instance);
+    const Migration *migration = find_outgoing_migration(controller, instance);
     if (!migration && !is_here)
-        migration = json_object_get(controller->completed_outgoing, key);
-    if (migration && !json_at(migration, "status.failure"))
-        json_put_text(instance, PLACEMENT_MOVING_TO, json_text_at(migration, "spec.peer"));
+        migration = g_hash_table_lookup(controller->completed_outgoing, key);
+    if (migration && !typed_is_set(&migration->status.failure))
+        text_set(&instance->status.placement.moving_to, migration->spec.peer);
     else if (migration || is_here)
-        json_put(instance, PLACEMENT_MOVING_TO, NULL);
+        text_set(&instance->status.placement.moving_to, NULL);
 }
 
 /* A rejected reference does not block edits to the copy itself, such as the end of its staging. */
-static void propagate_edits(NodeController *controller, const json_t *instance, const json_t *copy,
-                            GError **cause)
+static void propagate_edits(NodeController *controller, const Instance *instance,
+                            const Instance *copy, GError **cause)
 {
     if (object_is_deleting(instance) && !object_is_deleting(copy) &&
         !informer_delete(controller->local[KIND_INSTANCE], copy, cause))
@@ -116,48 +119,47 @@ static void propagate_edits(NodeController *controller, const json_t *instance, 
         node_copy(controller, instance, *cause ? NULL : cause);
 }
 
-static void sync_copy(NodeController *controller, json_t *instance, json_t *copy, GError **cause)
+static void sync_copy(NodeController *controller, Instance *instance, const Instance *copy,
+                      GError **cause)
 {
-    if (json_at(instance, PLACEMENT_MOVING_TO) && object_is_deleting(copy))
+    if (instance->status.placement.moving_to && object_is_deleting(copy))
         return;
     /* A migration accepts no edits, and would treat a deletion as a cancellation. */
-    gboolean is_migrating = json_text_is(copy, "status.phase", "Migrating");
+    gboolean is_migrating = copy->status.phase == PHASE_MIGRATING;
     if (!is_migrating)
         propagate_edits(controller, instance, copy, cause);
-    json_t *current = node_find_local(controller, copy);
+    const Instance *current = as_instance(node_find_local(controller, copy));
     /* The status from staging is of no use, and the agent is about to update it. */
-    if (!json_at(current, "status.classSnapshot") && !object_is_paused(instance) && !*cause &&
-        json_text_is(current, "status.summary.state", "Paused"))
+    if (!typed_is_set(&current->status.class_snapshot) && !object_is_paused(instance) && !*cause &&
+        current->status.summary.state == REASON_PAUSED)
         return;
-    if (json_text_is(current, "status.summary.state", "Accepted") &&
-        !json_at(current, "status.providerID"))
+    if (current->status.summary.state == REASON_ACCEPTED && !current->status.provider_id)
         return;
 
     cluster_instance_report_copy(instance, current);
-    json_t *status = json_at(instance, "status");
     if (!is_migrating && !*cause && object_is_observed(current))
-        json_object_set(status, "observedGeneration", json_at(instance, "metadata.generation"));
+        instance->status.observed_generation = instance->metadata.generation;
     if (!is_migrating && (!*cause || is_rejection(*cause)))
-        condition_set(status, "Synced", !*cause, *cause ? "CopyRefused" : "Synced",
+        condition_set(instance, "Synced", !*cause, *cause ? "CopyRefused" : "Synced",
                       *cause ? (*cause)->message : NULL);
 }
 
 gboolean node_sync_instance(gpointer owner, const char *key, GError **error)
 {
     NodeController *controller = owner;
-    json_t *instance = node_find_instance(controller, key),
-           *copy = informer_get(controller->local[KIND_INSTANCE], key);
-    if (!instance || json_at(instance, PLACEMENT_LOCAL_UID))
+    const Instance *instance = node_find_instance(controller, key);
+    const Instance *copy = as_instance(informer_get(controller->local[KIND_INSTANCE], key));
+    if (!instance || instance->status.placement.local_uid)
         sync_queue_reset_wait(controller->queue, key);
     if (!instance) {
-        json_object_del(controller->completed_outgoing, key);
+        g_hash_table_remove(controller->completed_outgoing, key);
         return !object_is_copy(copy) || node_sync_unassigned(controller, copy, error);
     }
 
-    g_autoptr(json_t) edited = cluster_instance_edit(instance);
+    g_autoptr(Instance) edited = as_instance(object_copy(instance));
     g_autoptr(GError) cause = NULL;
     gboolean has_copy = cluster_instance_owns_copy(instance, copy);
-    if (json_at(instance, PLACEMENT_LOCAL_UID))
+    if (instance->status.placement.local_uid)
         update_moving_to(controller, key, edited, has_copy ? copy : NULL);
     gboolean is_uninstalled = FALSE;
     if (has_copy && object_is_deleting(instance) && !object_is_deleting(copy) &&
@@ -167,7 +169,7 @@ gboolean node_sync_instance(gpointer owner, const char *key, GError **error)
         release(edited, "its CRD was deleted, so its host keeps the VM and the disks");
     else if (has_copy)
         sync_copy(controller, edited, copy, &cause);
-    else if (json_at(instance, PLACEMENT_LOCAL_UID))
+    else if (instance->status.placement.local_uid)
         report_missing_copy(controller, edited);
     else if (object_is_deleting(instance))
         release(edited, NOTHING_LEFT_MESSAGE);
@@ -175,11 +177,11 @@ gboolean node_sync_instance(gpointer owner, const char *key, GError **error)
         admit_or_adopt(controller, key, edited, copy, &cause);
     if (!informer_update(controller->instances, instance, edited, error))
         return FALSE;
-    json_object_del(controller->completed_outgoing, key);
+    g_hash_table_remove(controller->completed_outgoing, key);
 
-    if (!cluster_instance_host(edited) && !object_is_deleting(instance))
+    if (!edited->status.host && !object_is_deleting(instance))
         remote_record_event(controller->cluster, instance, TRUE, "HostRefused",
-                            json_text_at(edited, "status.summary.message"));
+                            edited->status.summary.message);
     if (error_is(cause, ERROR_TOO_MANY))
         sync_queue_add(controller->queue, node_sync_instance, key, controller->heartbeat_ms);
     else if (cause)

@@ -1,5 +1,4 @@
 /* Maintains the host's Node and its Lease. Preserves whatever others have added to the Node. */
-#include "api/status.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -25,14 +24,15 @@ gboolean node_is_registered(const NodeController *controller)
 
 static char *list_orphans(const NodeController *controller)
 {
-    g_autoptr(GPtrArray) keys = g_ptr_array_new();
-    const char *key;
-    json_t *copy;
-    json_object_foreach (informer_all(controller->local[KIND_INSTANCE]), key, copy)
+    g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(g_free);
+    for (GList *each = informer_all(controller->local[KIND_INSTANCE]); each; each = each->next) {
+        const Instance *copy = each->data;
+        g_autofree char *key = cluster_key(copy);
         if (object_is_copy(copy) && !copy_is_staged(copy) && !object_is_deleting(copy) &&
-            !json_text_is(copy, "status.phase", "Migrating") &&
+            copy->status.phase != PHASE_MIGRATING &&
             !cluster_instance_owns_copy(node_find_instance(controller, key), copy))
-            g_ptr_array_add(keys, (gpointer)key);
+            g_ptr_array_add(keys, g_steal_pointer(&key));
+    }
     g_ptr_array_sort(keys, text_compare_items);
     GString *list = g_string_new(NULL);
     for (guint i = 0; i < keys->len && list->len < MAX_ORPHAN_BYTES; i++)
@@ -40,85 +40,87 @@ static char *list_orphans(const NodeController *controller)
     return g_string_free(list, list->len == 0);
 }
 
-static void put_metadata(const NodeController *controller, json_t *node)
+static void put_metadata(const NodeController *controller, Node *node)
 {
-    json_t *host = node_host(controller);
+    const Host *host = node_host(controller);
     g_autofree char *orphans = list_orphans(controller);
-    g_autoptr(json_t) metadata =
-        json_pack("{s:{s:s}, s:{s:s, s:s*}}", "labels", HOST_KEY, controller->name, "annotations",
-                  HOST_UID_ANNOTATION, object_uid(host), ORPHANS_ANNOTATION, orphans);
-    json_object_update_missing(json_at(metadata, "labels"), json_at(host, "metadata.labels"));
-    object_sync_metadata(node, metadata, COPIED_KEYS_ANNOTATION);
+    g_autoptr(TextMap) labels = typed_dup(&host->metadata.labels);
+    g_auto(TextMap) annotations = { 0 };
+    map_set(labels, HOST_KEY, controller->name);
+    map_set(&annotations, HOST_UID_ANNOTATION, object_uid(host));
+    map_set(&annotations, ORPHANS_ANNOTATION, orphans);
+    object_sync_metadata(&node->object, labels, &annotations, COPIED_KEYS_ANNOTATION);
 }
 
-static size_t find_taint(const json_t *taints, const json_t *taint)
+static Taint *find_taint(const TaintList *taints, const Taint *wanted)
 {
-    size_t i = 0;
-    while (i < json_array_size(taints) &&
-           !(json_same_at(json_array_get(taints, i), taint, "key") &&
-             json_same_at(json_array_get(taints, i), taint, "effect")))
-        i++;
-    return i;
+    list_foreach (taint, taints)
+        if (text_equal(taint->key, wanted->key) && taint->effect == wanted->effect)
+            return taint;
+    return NULL;
 }
 
-static void put_taint(json_t *taints, const json_t *taint)
+static void put_taint(TaintList *taints, const Taint *wanted)
 {
-    size_t at = find_taint(taints, taint);
-    if (at == json_array_size(taints))
-        json_array_append_new(taints, json_deep_copy(taint));
-    const char *value = json_text_at(taint, "value");
-    json_put_text(json_array_get(taints, at), "value", text_or_null(value));
+    Taint *taint = find_taint(taints, wanted);
+    if (!taint)
+        taint = list_append(taints, wanted);
+    text_set(&taint->value, text_or_null(wanted->value));
 }
 
-static void put_spec(const NodeController *controller, json_t *node)
+static void put_spec(const NodeController *controller, Node *node)
 {
-    const char *recorded = object_annotation(node, COPIED_SPEC_ANNOTATION);
-    g_autoptr(json_t) old = recorded ? json_parse(recorded, strlen(recorded), NULL) : NULL;
-    json_t *spec = json_at(node_host(controller), "spec"), *wanted = json_at(spec, "taints");
-    json_t *taints = json_ensure_array(node, "spec.taints"), *taint;
-    size_t i;
-    json_array_foreach (json_at(old, "taints"), i, taint)
-        if (find_taint(wanted, taint) == json_array_size(wanted))
-            json_array_remove(taints, find_taint(taints, taint));
-    json_array_foreach (wanted, i, taint)
+    const char *recorded = object_annotation(&node->object, COPIED_SPEC_ANNOTATION);
+    g_autoptr(json_t) old_json = recorded ? json_parse(recorded, strlen(recorded), NULL) : NULL;
+    g_auto(HostSpec) old = { 0 };
+    typed_from_json(&old, old_json);
+    const HostSpec *spec = &node_host(controller)->spec;
+    TaintList *taints = &node->spec.taints;
+    list_foreach (taint, &old.taints)
+        if (!find_taint(&spec->taints, taint) && find_taint(taints, taint))
+            list_remove(taints, (guint)(find_taint(taints, taint) - taints->items));
+    list_foreach (taint, &spec->taints)
         put_taint(taints, taint);
-    g_autoptr(json_t) host_taint = json_pack("{s:s, s:s}", "key", HOST_KEY, "effect", "NoSchedule");
-    put_taint(taints, host_taint);
+    put_taint(taints, &(Taint){ .key = HOST_KEY, .effect = TAINT_EFFECT_NO_SCHEDULE });
 
-    if (json_is_true(json_at(spec, "unschedulable")))
-        json_put(node, "spec.unschedulable", json_true());
-    else if (json_is_true(json_at(old, "unschedulable")))
-        json_put(node, "spec.unschedulable", NULL);
-    g_autofree char *spec_text = json_object_size(spec) ? json_print(spec) : NULL;
-    object_annotate(node, COPIED_SPEC_ANNOTATION, spec_text);
+    if (spec->unschedulable || old.unschedulable)
+        node->spec.unschedulable = spec->unschedulable;
+    g_autoptr(json_t) json = typed_to_json(spec);
+    g_autofree char *spec_text = json_object_size(json) ? json_print(json) : NULL;
+    object_annotate(&node->object, COPIED_SPEC_ANNOTATION, spec_text);
 }
 
-static void put_quantities(json_t *node, const char *path, const json_t *demand)
+static void put_quantities(TextMap *quantities, const json_t *demand)
 {
-    if (!demand_equals_quantities(demand, json_at(node, path)))
-        json_put(node, path, demand_to_quantities(demand));
+    if (!demand_equals_quantities(demand, quantities))
+        demand_to_quantities(demand, quantities);
 }
 
-static void put_status(const NodeController *controller, json_t *node)
+static void put_status(const NodeController *controller, Node *node)
 {
     g_autoptr(json_t) allocatable = node_allocatable(controller), capacity = json_object();
-    demand_add_resources(capacity,
-                         resources_from_json(json_at(node_host(controller), "status.capacity")));
+    demand_add_resources(capacity, resources_from_map(&node_host(controller)->status.capacity));
     json_object_update_missing(capacity, allocatable);
-    put_quantities(node, "status.allocatable", allocatable);
-    put_quantities(node, "status.capacity", capacity);
-    json_put_text(node, "status.nodeInfo.containerRuntimeVersion", "dvpnode://" DVPNODE_VERSION);
+    put_quantities(&node->status.allocatable, allocatable);
+    put_quantities(&node->status.capacity, capacity);
+    text_set(&node->status.node_info.container_runtime_version, "dvpnode://" DVPNODE_VERSION);
     if (!node_is_unresponsive(node))
         return;
 
     /* Also clears the conditions that Kubernetes added while the Node was unresponsive. */
     g_autofree char *now = clock_format(clock_now_s());
-    json_put(node, "status.conditions", NULL);
-    condition_set(json_at(node, "status"), "Ready", TRUE, "AgentReady", "the agent is responding");
-    json_put_text(condition_find(json_at(node, "status"), "Ready"), "lastHeartbeatTime", now);
+    NodeCondition ready = {
+        .type = "Ready",
+        .status = CONDITION_STATUS_TRUE,
+        .reason = "AgentReady",
+        .message = "the agent is responding",
+        .last_transition_time = now,
+        .last_heartbeat_time = now,
+    };
+    typed_set(&node->status.conditions, &(NodeConditionList){ &ready, 1 });
 }
 
-static gboolean check_owner(const NodeController *controller, const json_t *node, GError **error)
+static gboolean check_owner(const NodeController *controller, const Object *node, GError **error)
 {
     if (!object_label_value(node, HOST_KEY) && !node_is_registered(controller))
         return fail(error, ERROR_INVALID,
@@ -134,18 +136,18 @@ static gboolean check_owner(const NodeController *controller, const json_t *node
 gboolean node_sync(gpointer owner, const char *key G_GNUC_UNUSED, GError **error)
 {
     NodeController *controller = owner;
-    json_t *node = informer_get(controller->node, controller->name);
+    const Object *node = informer_get(controller->node, controller->name);
     if (node && !check_owner(controller, node, error))
         return FALSE;
-    g_autoptr(json_t) wanted =
-        node ? json_deep_copy(node) : cluster_object_new(&node_kind, NULL, controller->name);
+    g_autoptr(Node) wanted =
+        as_node(node ? object_copy(node) : cluster_object_new(&node_kind, NULL, controller->name));
     put_metadata(controller, wanted);
     put_spec(controller, wanted);
     put_status(controller, wanted);
-    if (!(node ? informer_update(controller->node, node, wanted, error)
-               : informer_create(controller->node, wanted, error)))
+    if (!(node ? informer_update(controller->node, node, &wanted->object, error)
+               : informer_create(controller->node, &wanted->object, error)))
         return FALSE;
-    if (node_is_unresponsive(node)) {
+    if (node_is_unresponsive(as_node(node))) {
         g_message("node/%s is ready", controller->name);
         sync_queue_add(controller->node_queue, node_heartbeat, "", 0);
     }

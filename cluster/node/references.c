@@ -1,5 +1,6 @@
 /* Copies the objects that an instance refers to. The host may supply any that the cluster lacks. */
 #include "base/error.h"
+#include "base/text.h"
 #include "cluster/node/controller.h"
 #include "cluster/objects/copy.h"
 
@@ -7,25 +8,25 @@ typedef struct {
     NodeController *controller;
     const char *namespace;
     gboolean only_classes;
-    json_t *visited;
+    GHashTable *visited;
 } Walk;
 
-json_t *node_find_source(const Informer *informer, const json_t *object)
+const Object *node_find_source(const Informer *informer, const Object *object)
 {
     g_autofree char *key = cluster_key(object);
-    json_t *source = informer_get(informer, key);
-    gboolean is_foreign = object_kind(object)->id == KIND_STORAGE_CLASS &&
-                          !json_text_is(source, "provisioner", LOCAL_PROVISIONER);
+    const Object *source = informer_get(informer, key);
+    gboolean is_foreign = source && source->kind->id == KIND_STORAGE_CLASS &&
+                          !text_equal(as_storage_class(source)->provisioner, LOCAL_PROVISIONER);
     return is_foreign ? NULL : source;
 }
 
-gboolean node_copy(NodeController *controller, const json_t *source, GError **error)
+gboolean node_copy(NodeController *controller, AnyObject source, GError **error)
 {
-    g_autoptr(json_t) normalized = cluster_object_normalize(source, error);
+    g_autoptr(Object) normalized = cluster_object_normalize(source, error);
     if (!normalized)
         return FALSE;
     Informer *informer = controller->local[object_kind(source)->id];
-    json_t *local = node_find_local(controller, source);
+    const Object *local = node_find_local(controller, source);
     g_autofree char *label = object_label(source);
     if (local && !object_is_copy(local))
         return copy_is_satisfied_by(normalized, local) ||
@@ -33,17 +34,17 @@ gboolean node_copy(NodeController *controller, const json_t *source, GError **er
                     "the host's own %s differs from the cluster's, and is never overwritten; make "
                     "them the same, or use another name",
                     label);
-    g_autoptr(json_t) copy = copy_build(normalized, local);
+    g_autoptr(Object) copy = copy_build(normalized, local);
     return (local ? informer_update(informer, local, copy, error)
                   : informer_create(informer, copy, error)) != NULL;
 }
 
-static gboolean copy_all(Walk *walk, const json_t *object, GError **error);
+static gboolean copy_all(Walk *walk, const Object *object, GError **error);
 
-static gboolean copy_one(Walk *walk, const json_t *referent, GError **error)
+static gboolean copy_one(Walk *walk, const Object *referent, GError **error)
 {
     Informer *informer = node_watch(walk->controller, referent);
-    json_t *local = node_find_local(walk->controller, referent);
+    const Object *local = node_find_local(walk->controller, referent);
     const GError *failure = informer_failure(informer);
     g_autofree char *label = object_label(referent);
     gboolean is_unreadable =
@@ -51,7 +52,7 @@ static gboolean copy_one(Walk *walk, const json_t *referent, GError **error)
     if (!informer_is_live(informer) && !is_unreadable)
         return fail(error, ERROR_TOO_MANY, "%s has not been read yet", label);
 
-    json_t *source = is_unreadable ? NULL : node_find_source(informer, referent);
+    const Object *source = is_unreadable ? NULL : node_find_source(informer, referent);
     if (source)
         return copy_all(walk, source, error) && node_copy(walk->controller, source, error);
     if (local && !(is_unreadable && object_is_copy(local)))
@@ -65,19 +66,16 @@ static gboolean copy_one(Walk *walk, const json_t *referent, GError **error)
 }
 
 /* Continues after a failure, so that all the watches start together. */
-static gboolean copy_all(Walk *walk, const json_t *object, GError **error)
+static gboolean copy_all(Walk *walk, const Object *object, GError **error)
 {
-    g_autoptr(json_t) referents = copy_list_references(object, walk->namespace);
+    g_autoptr(GPtrArray) referents = copy_list_references(object, walk->namespace);
     g_autoptr(GError) first_error = NULL;
-    size_t i;
-    json_t *referent;
-    json_array_foreach (referents, i, referent) {
+    for (guint i = 0; i < referents->len; i++) {
+        const Object *referent = referents->pdata[i];
         const Kind *kind = object_kind(referent);
-        g_autofree char *key = object_key(referent);
         if (walk->only_classes && (kind->namespaced || kind_is_image(kind->id))) {
             node_watch(walk->controller, referent);
-        } else if (!json_object_get(walk->visited, key)) {
-            json_object_set_new(walk->visited, key, json_true());
+        } else if (g_hash_table_add(walk->visited, object_key(referent))) {
             copy_one(walk, referent, first_error ? NULL : &first_error);
         }
     }
@@ -87,10 +85,10 @@ static gboolean copy_all(Walk *walk, const json_t *object, GError **error)
     return FALSE;
 }
 
-gboolean node_copy_references(NodeController *controller, const json_t *instance,
+gboolean node_copy_references(NodeController *controller, const Instance *instance,
                               gboolean only_classes, GError **error)
 {
-    g_autoptr(json_t) visited = json_object();
+    g_autoptr(GHashTable) visited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return copy_all(&(Walk){ controller, object_namespace(instance), only_classes, visited },
-                    instance, error);
+                    as_object(instance), error);
 }

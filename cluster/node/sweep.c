@@ -6,22 +6,24 @@
 
 typedef struct {
     NodeController *controller;
-    json_t *needed;  /* By object_key. */
-    json_t *visited; /* By object_key and the namespace that the object was reached from. */
+    GHashTable *needed;  /* By object_key. */
+    GHashTable *visited; /* By object_key and the namespace that the object was reached from. */
 } Sweep;
 
-static void mark_referents(Sweep *sweep, const json_t *object, const char *namespace)
+static GHashTable *new_key_set(void)
 {
-    g_autoptr(json_t) referents = object ? copy_list_references(object, namespace) : NULL;
-    size_t i;
-    json_t *referent;
-    json_array_foreach (referents, i, referent) {
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}
+
+static void mark_referents(Sweep *sweep, const Object *object, const char *namespace)
+{
+    g_autoptr(GPtrArray) referents = object ? copy_list_references(object, namespace) : NULL;
+    for (guint i = 0; referents && i < referents->len; i++) {
+        const Object *referent = referents->pdata[i];
         g_autofree char *key = object_key(referent);
-        g_autofree char *visit_key = g_strconcat(key, " ", namespace, NULL);
-        if (json_object_get(sweep->visited, visit_key))
+        if (!g_hash_table_add(sweep->visited, g_strconcat(key, " ", namespace, NULL)))
             continue;
-        json_object_set_new(sweep->visited, visit_key, json_true());
-        json_object_set_new(sweep->needed, key, json_true());
+        g_hash_table_add(sweep->needed, g_strdup(key));
         Informer *watch = g_hash_table_lookup(sweep->controller->watched, key);
         mark_referents(sweep, watch ? node_find_source(watch, referent) : NULL, namespace);
         mark_referents(sweep, node_find_local(sweep->controller, referent), namespace);
@@ -30,7 +32,7 @@ static void mark_referents(Sweep *sweep, const json_t *object, const char *names
 
 /* Checks whether the object is kept even if unused. An image is costly to download again, so it is
  * kept as long as the cluster has it. */
-static gboolean is_kept_unused(NodeController *controller, const json_t *object)
+static gboolean is_kept_unused(NodeController *controller, const Object *object)
 {
     KindId kind = object_kind(object)->id;
     if (!object_is_copy(object) || kind == KIND_INSTANCE || kind == KIND_VM || kind == KIND_DISK)
@@ -41,46 +43,40 @@ static gboolean is_kept_unused(NodeController *controller, const json_t *object)
     return !informer_is_live(watch) || node_find_source(watch, object);
 }
 
-static json_t *list_local(const NodeController *controller)
+static GPtrArray *list_local(const NodeController *controller)
 {
-    json_t *objects = json_array(), *object;
-    const char *key;
+    GPtrArray *objects = g_ptr_array_new();
     for (KindId kind = 0; kind < KIND_COUNT; kind++)
-        json_object_foreach (controller->local[kind] ? informer_all(controller->local[kind]) : NULL,
-                             key, object)
-            json_array_append(objects, object);
+        for (GList *each = informer_all(controller->local[kind]); each; each = each->next)
+            g_ptr_array_add(objects, each->data);
     return objects;
 }
 
-static gboolean is_not_in(gpointer key, gpointer informer G_GNUC_UNUSED, gpointer keys)
+static void drop_watches(const Sweep *sweep, const GPtrArray *objects)
 {
-    return !json_object_get(keys, key);
-}
-
-static void drop_watches(const Sweep *sweep, const json_t *objects)
-{
-    g_autoptr(json_t) wanted = json_copy(sweep->needed);
-    size_t i;
-    json_t *object;
-    json_array_foreach (objects, i, object) {
-        g_autofree char *key = object_key(object);
-        if (object_is_copy(object) && kind_is_image(object_kind(object)->id))
-            json_object_set_new(wanted, key, json_true());
+    g_autoptr(GHashTable) images = new_key_set();
+    for (guint i = 0; i < objects->len; i++) {
+        const Object *object = objects->pdata[i];
+        if (object_is_copy(object) && kind_is_image(object->kind->id))
+            g_hash_table_add(images, object_key(object));
     }
-    g_hash_table_foreach_remove(sweep->controller->watched, is_not_in, wanted);
+    GHashTableIter watches;
+    g_hash_table_iter_init(&watches, sweep->controller->watched);
+    for (gpointer key; g_hash_table_iter_next(&watches, &key, NULL);)
+        if (!g_hash_table_contains(sweep->needed, key) && !g_hash_table_contains(images, key))
+            g_hash_table_iter_remove(&watches);
 }
 
 static void copy_all_classes(NodeController *controller, GError **error)
 {
-    const char *key;
-    json_t *source;
-    for (KindId kind = 0; kind < KIND_COUNT; kind++)
-        json_object_foreach (informer_is_live(controller->always_copied[kind])
-                                 ? informer_all(controller->always_copied[kind])
-                                 : NULL,
-                             key, source)
-            if (node_find_source(controller->always_copied[kind], source))
-                node_copy(controller, source, *error ? NULL : error);
+    for (KindId kind = 0; kind < KIND_COUNT; kind++) {
+        const Informer *sources = controller->always_copied[kind];
+        if (!informer_is_live(sources))
+            continue;
+        for (GList *each = informer_all(sources); each; each = each->next)
+            if (node_find_source(sources, each->data))
+                node_copy(controller, each->data, *error ? NULL : error);
+    }
 }
 
 gboolean node_sweep(gpointer owner, const char *key G_GNUC_UNUSED, GError **error)
@@ -88,25 +84,22 @@ gboolean node_sweep(gpointer owner, const char *key G_GNUC_UNUSED, GError **erro
     NodeController *controller = owner;
     copy_all_classes(controller, error);
 
-    g_autoptr(json_t) needed = json_object(), visited = json_object(),
-                      objects = list_local(controller);
+    g_autoptr(GHashTable) needed = new_key_set(), visited = new_key_set();
+    g_autoptr(GPtrArray) objects = list_local(controller);
     Sweep sweep = { controller, needed, visited };
-    const char *name;
-    json_t *object;
-    json_object_foreach (informer_all(controller->instances), name, object)
-        mark_referents(&sweep, object, object_namespace(object));
+    for (GList *each = informer_all(controller->instances); each; each = each->next)
+        mark_referents(&sweep, each->data, object_namespace(each->data));
     drop_watches(&sweep, objects);
 
-    size_t i;
-    json_array_foreach (objects, i, object)
-        if (is_kept_unused(controller, object))
-            mark_referents(&sweep, object, object_namespace(object));
-    json_array_foreach (objects, i, object) {
+    for (guint i = 0; i < objects->len; i++)
+        if (is_kept_unused(controller, objects->pdata[i]))
+            mark_referents(&sweep, objects->pdata[i], object_namespace(objects->pdata[i]));
+    for (guint i = 0; i < objects->len; i++) {
+        const Object *object = objects->pdata[i];
         g_autofree char *local_key = object_key(object);
-        if (!is_kept_unused(controller, object) && !json_object_get(needed, local_key) &&
-            !json_at(object, "status.usedBy") && !object_is_deleting(object))
-            informer_delete(controller->local[object_kind(object)->id], object,
-                            *error ? NULL : error);
+        if (!is_kept_unused(controller, object) && !g_hash_table_contains(needed, local_key) &&
+            !object->status.used_by.len && !object_is_deleting(object))
+            informer_delete(controller->local[object->kind->id], object, *error ? NULL : error);
     }
     return !*error;
 }

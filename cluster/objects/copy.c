@@ -1,24 +1,22 @@
 #include "cluster/objects/copy.h"
 
-#include "base/text.h"
+#include "api/references.h"
 #include "model/membership.h"
 #include "model/sizing.h"
 
-static json_t *content_of(const json_t *object)
+/* Returns a copy of the object without the fields that apply only in a cluster. */
+static Object *content_of(const Object *object)
 {
-    json_t *content = json_copy((json_t *)object);
-    json_put(content, "metadata", NULL);
-    json_put(content, "status", NULL);
+    Object *content = object_copy(object);
     /* The cluster's default must not affect the host's own VMs. */
-    json_put(content, "globalDefault", NULL);
-    if (object_kind(object)->id == KIND_INSTANCE) {
-        json_put(content, "spec", json_copy(json_at(object, "spec")));
-        json_put(content, "spec." SPREAD_FIELD, NULL);
-    }
+    if (object->kind->id == KIND_PRIORITY_CLASS)
+        as_priority_class(content)->global_default = FALSE;
+    if (object->kind->id == KIND_INSTANCE)
+        typed_clear(&as_instance(content)->spec.topology_spread_constraints);
     return content;
 }
 
-static json_t *metadata_of(const json_t *source)
+static void sync_metadata(Object *copy, const Object *source, gboolean is_staged)
 {
     static const char *const dropped[] = {
         "kubectl.kubernetes.io/last-applied-configuration",
@@ -26,137 +24,89 @@ static json_t *metadata_of(const json_t *source)
         COPIED_KEYS_ANNOTATION,
         STAGED_ANNOTATION,
     };
-    json_t *metadata = json_pack("{s:{}, s:{}}", "labels", "annotations");
-    json_object_update(json_at(metadata, "labels"), json_at(source, "metadata.labels"));
-    json_object_update(json_at(metadata, "annotations"), json_at(source, "metadata.annotations"));
-    json_object_set_new(json_at(metadata, "labels"), COPY_LABEL, json_string("true"));
+    g_autoptr(TextMap) labels = typed_dup(&source->metadata.labels);
+    g_autoptr(TextMap) annotations = typed_dup(&source->metadata.annotations);
+    map_set(labels, COPY_LABEL, "true");
     for (size_t i = 0; i < G_N_ELEMENTS(dropped); i++)
-        json_object_del(json_at(metadata, "annotations"), dropped[i]);
-    return metadata;
+        map_set(annotations, dropped[i], NULL);
+    if (is_staged) {
+        map_set(annotations, STAGED_ANNOTATION, "true");
+        map_set(annotations, PAUSED_ANNOTATION, "true");
+    }
+    object_sync_metadata(copy, labels, annotations, COPIED_KEYS_ANNOTATION);
 }
 
-static json_t *build_with_metadata(const json_t *source, const json_t *existing,
-                                   const json_t *metadata)
+static Object *build(const Object *source, const Object *existing, gboolean is_staged)
 {
-    g_autoptr(json_t) blank =
-        object_new(object_kind(source)->id, object_namespace(source), object_name(source));
-    json_t *copy = content_of(source), *group = membership_owner(source);
-    json_put(copy, "metadata", json_deep_copy(json_at(existing ? existing : blank, "metadata")));
-    json_put(copy, "status", json_incref(json_at(existing, "status")));
-    object_sync_metadata(copy, metadata, COPIED_KEYS_ANNOTATION);
+    g_autoptr(Object) blank =
+        object_new(source->kind->id, object_namespace(source), object_name(source));
+    Object *copy = content_of(source);
+    typed_set(&copy->metadata, existing ? &existing->metadata : &blank->metadata);
+    object_set_status(copy, existing);
+    sync_metadata(copy, source, is_staged);
 
     /* The agent obeys a group's requests only for an instance that a group owns. */
     if (membership_owner(copy))
-        object_drop_owner(copy, json_text_at(membership_owner(copy), "uid"));
-    if (group && object_kind(source)->id == KIND_INSTANCE)
-        json_array_append(json_ensure_array(copy, "metadata.ownerReferences"), group);
+        object_drop_owner(copy, membership_owner(copy)->uid);
+    if (membership_owner(source) && source->kind->id == KIND_INSTANCE)
+        list_append(&copy->metadata.owner_references, membership_owner(source));
     return copy;
 }
 
-json_t *copy_build(const json_t *source, const json_t *existing)
+Object *copy_build(const Object *source, const Object *existing)
 {
-    g_autoptr(json_t) metadata = metadata_of(source);
-    return build_with_metadata(source, existing, metadata);
+    return build(source, existing, FALSE);
 }
 
-json_t *copy_build_staged(const json_t *instance)
+Instance *copy_build_staged(const Instance *instance)
 {
-    g_autoptr(json_t) metadata = metadata_of(instance);
-    json_object_set_new(json_at(metadata, "annotations"), STAGED_ANNOTATION, json_string("true"));
-    json_object_set_new(json_at(metadata, "annotations"), PAUSED_ANNOTATION, json_string("true"));
-    return build_with_metadata(instance, NULL, metadata);
+    return as_instance(build(as_object(instance), NULL, TRUE));
 }
 
-gboolean copy_is_staged(const json_t *copy)
+gboolean copy_is_staged(const Instance *copy)
 {
-    return object_annotation(copy, STAGED_ANNOTATION) && !json_at(copy, "status.classSnapshot");
+    return object_annotation(copy, STAGED_ANNOTATION) &&
+           !typed_is_set(&copy->status.class_snapshot);
 }
 
-static gboolean is_built_in(const json_t *object)
+static gboolean is_built_in(const Object *object)
 {
-    KindId kind = object_kind(object)->id;
+    KindId kind = object->kind->id;
     const char *name = object_name(object);
     return (kind == KIND_VM_CLASS && g_str_equal(name, BUILTIN_VM_CLASS)) ||
            (kind == KIND_STORAGE_CLASS && g_str_equal(name, BUILTIN_STORAGE_CLASS)) ||
            (kind == KIND_PRIORITY_CLASS && g_str_has_prefix(name, "system-"));
 }
 
-gboolean copy_is_satisfied_by(const json_t *source, const json_t *own)
+gboolean copy_is_satisfied_by(const Object *source, const Object *own)
 {
-    g_autoptr(json_t) theirs = content_of(source), ours = content_of(own);
-    json_put(theirs, "description", NULL);
-    json_put(ours, "description", NULL);
-    return is_built_in(own) || (json_same(theirs, ours) &&
-                                !sizing_annotations_differ(source, own, "metadata.annotations"));
+    g_autoptr(Object) theirs = content_of(source), ours = content_of(own);
+    if (own->kind->id == KIND_PRIORITY_CLASS)
+        text_set(&as_priority_class(ours)->description, as_priority_class(theirs)->description);
+    return is_built_in(own) ||
+           (object_same_spec(theirs, ours) &&
+            !sizing_annotations_differ(&source->metadata.annotations, &own->metadata.annotations));
 }
 
-/* A reference is a name, or an object with a name and optionally a kind and a namespace. */
-// clang-format off
-static const struct {
-    KindId kind;
-    const char *path;
-    const char *path_in_items; /* Set if `path` is a list. Empty for the items themselves. */
-} references[] = {
-    { KIND_INSTANCE_CLASS, "spec.instanceClassName" },
-    { KIND_SECRET, "spec.cloudInit.secretName" },
-    { KIND_VM_ADDRESS, "spec.virtualMachineIPAddressName" },
-
-    { KIND_VM_CLASS, "spec.virtualMachine.virtualMachineClassName" },
-    { KIND_PRIORITY_CLASS, "spec.virtualMachine.priorityClassName" },
-    { KIND_GPU_CLASS, "spec.virtualMachine.gpus", "gpuClassName" },
-    { KIND_IMAGE, "spec.rootDisk.image" },
-    { KIND_STORAGE_CLASS, "spec.rootDisk.storageClass" },
-    { KIND_STORAGE_CLASS, "spec.etcdDisk.storageClass" },
-    { KIND_STORAGE_CLASS, "spec.additionalDisks", "storageClass" },
-
-    { KIND_IMAGE, "spec.dataSource.objectRef" },
-    { KIND_SECRET, "spec.dataSource.http.secretRef" },
-    { KIND_SECRET, "spec.dataSource.containerImage.imagePullSecret" },
-
-    { KIND_VM_CLASS, "spec.virtualMachineClassName" },
-    { KIND_PRIORITY_CLASS, "spec.priorityClassName" },
-    { KIND_GPU_CLASS, "spec.gpus", "gpuClassName" },
-    { KIND_SECRET, "spec.provisioning.userDataRef" },
-    { KIND_IMAGE, "spec.blockDeviceRefs", "" },
-};
-// clang-format on
-
-static void add_referent(json_t *list, KindId default_kind, const json_t *reference,
-                         const char *namespace)
+/* Snapshots and peers always belong to a host, and an image's StorageClass has no effect. */
+static gboolean is_copied(const Kind *from, const Reference *reference)
 {
-    const char *name =
-        json_is_string(reference) ? json_string_value(reference) : json_text_at(reference, "name");
-    const Kind *kind = object_kind(reference) ? object_kind(reference) : &kinds[default_kind];
-    const char *explicit_namespace = json_text_at(reference, "namespace");
-    const char *effective_namespace =
-        text_is_empty(explicit_namespace) ? namespace : explicit_namespace;
-    /* Snapshots always belong to a host, and are never copied. */
-    if (!text_is_empty(name) && (effective_namespace || !kind->namespaced) &&
-        kind->id != KIND_DISK_SNAPSHOT)
-        json_array_append_new(list, object_new(kind->id, effective_namespace, name));
+    KindId kind = reference->kind->id;
+    return !reference->in_status && kind != KIND_DISK_SNAPSHOT && kind != KIND_PEER &&
+           !(kind == KIND_STORAGE_CLASS && kind_is_image(from->id));
 }
 
-json_t *copy_list_references(const json_t *object, const char *namespace)
+GPtrArray *copy_list_references(AnyObject any, const char *namespace)
 {
-    KindId kind = object_kind(object)->id;
-    const char *effective_namespace = kind == KIND_INSTANCE_CLASS  ? namespace
-                                      : kind == KIND_CLUSTER_IMAGE ? DEFAULT_NAMESPACE
-                                                                   : object_namespace(object);
-    json_t *list = json_array(), *item;
-    for (size_t i = 0; i < G_N_ELEMENTS(references); i++) {
-        json_t *value = json_at(object, references[i].path);
-        const char *inner = references[i].path_in_items;
-        size_t at;
-        if (!inner) {
-            add_referent(list, references[i].kind, value, effective_namespace);
-            continue;
-        }
-        json_array_foreach (value, at, item)
-            add_referent(list, references[i].kind, *inner ? json_at(item, inner) : item,
-                         effective_namespace);
+    const Kind *kind = any.object->kind;
+    const char *fallback = kind->id == KIND_CLUSTER_IMAGE ? DEFAULT_NAMESPACE : namespace;
+    GPtrArray *referents = object_array_new();
+    g_autoptr(GArray) references = object_references(any);
+    for (guint i = 0; i < references->len; i++) {
+        const Reference *reference = &g_array_index(references, Reference, i);
+        const char *resolved = reference->namespace ? reference->namespace : fallback;
+        if (is_copied(kind, reference) && (resolved || !reference->kind->namespaced))
+            g_ptr_array_add(referents, object_new(reference->kind->id, resolved, reference->name));
     }
-    if (kind == KIND_DISK)
-        add_referent(list, KIND_STORAGE_CLASS,
-                     json_at(object, "spec.persistentVolumeClaim.storageClassName"), NULL);
-    return list;
+    return referents;
 }

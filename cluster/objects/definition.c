@@ -6,6 +6,7 @@
 #include "api/schema.h"
 #include "cluster/objects/instance.h"
 
+#define SPREAD_FIELD "topologySpreadConstraints"
 #define PRESERVE_UNKNOWN "x-kubernetes-preserve-unknown-fields"
 
 const KindId defined_kinds[] = {
@@ -138,8 +139,9 @@ static json_t *build_version(const Kind *kind, const char *name)
 json_t *definition_build(const Kind *kind)
 {
     g_autofree char *name = definition_name(kind);
-    json_t *definition = cluster_object_new(&definition_kind, NULL, name);
-    json_put(definition, "metadata.labels", json_pack("{s:s}", MANAGER_LABEL, "dvpnode"));
+    g_autoptr(Object) head = cluster_object_new(&definition_kind, NULL, name);
+    map_set(&head->metadata.labels, MANAGER_LABEL, "dvpnode");
+    json_t *definition = object_to_json(head);
     json_put(definition, "spec",
              json_pack("{s:s, s:s, s:{s:s, s:s}, s:[]}", "group", kind->group, "scope",
                        kind->namespaced ? "Namespaced" : "Cluster", "names", "kind", kind->name,

@@ -52,6 +52,14 @@ void demand_add(json_t *demand, const char *resource, gint64 amount)
     json_object_set_new(demand, resource, json_integer(MIN(sum, MAX_AMOUNT)));
 }
 
+void demand_add_all(json_t *demand, const json_t *other)
+{
+    const char *resource;
+    json_t *amount;
+    json_object_foreach ((json_t *)other, resource, amount)
+        demand_add(demand, resource, json_integer_value(amount));
+}
+
 void demand_add_resources(json_t *demand, ResourceList resources)
 {
     for (Resource each = 0; each < RESOURCE_COUNT; each++)
@@ -59,31 +67,30 @@ void demand_add_resources(json_t *demand, ResourceList resources)
             demand_add(demand, node_resource_names[each], resources.of[each]);
 }
 
-ResourceList demand_resources(const json_t *class_spec, const json_t *vm_class)
+ResourceList demand_resources(const InstanceClassSpec *class_spec, const VmClass *vm_class)
 {
-    g_autoptr(json_t) class =
-        json_pack("{s:s, s:O}", "kind", kinds[KIND_INSTANCE_CLASS].name, "spec", class_spec);
-    return resources_of_size(sizing_read(class, vm_class));
+    const InstanceClass class = { .kind = &kinds[KIND_INSTANCE_CLASS], .spec = *class_spec };
+    return resources_of_size(sizing_read(&class, vm_class));
 }
 
-json_t *demand_of_disks(const json_t *class_spec)
+json_t *demand_of_disks(const InstanceClassSpec *class_spec)
 {
     json_t *demand = json_object();
     g_autoptr(GArray) disks = class_spec_disks(class_spec);
     for (guint i = 0; i < disks->len; i++) {
-        const json_t *disk = g_array_index(disks, ClassDisk, i).entry;
-        g_autofree char *resource = demand_storage_resource(json_text_at(disk, "storageClass"));
+        const DiskTemplate *disk = g_array_index(disks, ClassDisk, i).entry;
+        g_autofree char *resource = demand_storage_resource(disk->storage_class);
         demand_add(demand, resource, class_disk_bytes(disk));
     }
     return demand;
 }
 
-json_t *demand_of(const json_t *class_spec, const json_t *vm_class)
+json_t *demand_of(const InstanceClassSpec *class_spec, const VmClass *vm_class)
 {
     json_t *demand = demand_of_disks(class_spec);
     demand_add_resources(demand, demand_resources(class_spec, vm_class));
 
-    g_autoptr(GPtrArray) gpus = object_gpu_class_names(json_at(class_spec, "virtualMachine.gpus"));
+    g_autoptr(GPtrArray) gpus = gpu_class_names(&class_spec->virtual_machine.gpus);
     for (guint i = 0; i < gpus->len; i++) {
         g_autofree char *resource = demand_gpu_resource(gpus->pdata[i]);
         demand_add(demand, resource, 1);
@@ -92,9 +99,10 @@ json_t *demand_of(const json_t *class_spec, const json_t *vm_class)
     return demand;
 }
 
-json_t *demand_to_quantities(const json_t *demand)
+void demand_to_quantities(const json_t *demand, TextMap *quantities)
 {
-    json_t *quantities = json_object(), *amount;
+    typed_clear(quantities);
+    json_t *amount;
     const char *resource;
     json_object_foreach ((json_t *)demand, resource, amount) {
         gint64 number = json_integer_value(amount);
@@ -102,22 +110,21 @@ json_t *demand_to_quantities(const json_t *demand)
                                     ? g_strdup_printf("%" G_GINT64_FORMAT "m", number)
                                 : number >= MIB ? quantity_format(number)
                                                 : g_strdup_printf("%" G_GINT64_FORMAT, number);
-        json_object_set_new(quantities, resource, json_string(text));
+        map_set(quantities, resource, text);
     }
-    return quantities;
 }
 
-gboolean demand_equals_quantities(const json_t *demand, const json_t *quantities)
+gboolean demand_equals_quantities(const json_t *demand, const TextMap *quantities)
 {
     const char *resource;
     json_t *amount;
     json_object_foreach ((json_t *)demand, resource, amount) {
-        const char *text = json_string_value(json_object_get(quantities, resource));
+        const char *text = map_get(quantities, resource);
         gint64 number = quantity_bytes(text);
         if (g_str_equal(resource, "cpu"))
             quantity_parse_milli(text, &number);
         if (!text || number != json_integer_value(amount))
             return FALSE;
     }
-    return json_object_size(demand) == json_object_size(quantities);
+    return json_object_size(demand) == quantities->len;
 }

@@ -2,84 +2,77 @@
 
 #include "api/status.h"
 #include "base/clock.h"
+#include "base/text.h"
 
-const char *cluster_instance_host(const json_t *instance)
+gboolean cluster_instance_owns_copy(const Instance *instance, const Instance *copy)
 {
-    return json_text_at(instance, PLACEMENT_HOST);
+    return instance && copy && text_equal(instance->status.placement.local_uid, object_uid(copy));
 }
 
-gboolean cluster_instance_owns_copy(const json_t *instance, const json_t *copy)
-{
-    return copy && json_text_is(instance, PLACEMENT_LOCAL_UID, object_uid(copy));
-}
-
-json_t *cluster_instance_edit(const json_t *instance)
-{
-    json_t *edited = json_deep_copy(instance);
-    if (!json_at(edited, "status"))
-        json_put(edited, "status", json_object());
-    return edited;
-}
-
-void cluster_instance_report_unplaced(json_t *instance, const char *state, const char *tip,
+void cluster_instance_report_unplaced(Instance *instance, Reason reason, const char *tip,
                                       const char *message)
 {
-    json_t *status = json_at(instance, "status");
-    status_report(status, "Pending", state, tip, "%s", message);
-    condition_set_from_summary(status, "Scheduled", FALSE);
-    condition_set_from_summary(status, "Ready", FALSE);
-    json_object_set(status, "observedGeneration", json_at(instance, "metadata.generation"));
+    status_report(instance, reason, tip, "%s", message);
+    instance->status.phase = PHASE_PENDING;
+    condition_set_from_summary(instance, "Scheduled", FALSE);
+    condition_set_from_summary(instance, "Ready", FALSE);
+    instance->status.observed_generation = instance->metadata.generation;
 }
 
-void cluster_instance_unassign(json_t *instance, const char *state, const char *message)
+void cluster_instance_unassign(Instance *instance, Reason reason, const char *message)
 {
-    json_put(instance, "status",
-             json_pack("{s:{s:O*, s:O*}}", "placement", "refusals",
-                       json_at(instance, PLACEMENT_REFUSALS), "fenced",
-                       json_at(instance, PLACEMENT_FENCED)));
-    cluster_instance_report_unplaced(instance, state, NULL, message);
+    const InstancePlacement *old = &instance->status.placement;
+    typed_set(&instance->status, &(InstanceStatus){ .placement = { .refusals = old->refusals,
+                                                                   .fenced = old->fenced } });
+    cluster_instance_report_unplaced(instance, reason, NULL, message);
 }
 
-void cluster_instance_report_unknown(json_t *instance, const char *state, const char *tip,
-                                     const char *message)
+static void set_unknown(Instance *instance, const char *type)
 {
-    static const char *const types[] = { "Running", "Ready" };
-    json_t *status = json_at(instance, "status");
-    status_report(status, "Unknown", state, tip, "%s", message);
-    for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
-        g_autofree char *since =
-            json_text_is(condition_find(status, types[i]), "status", "Unknown")
-                ? g_strdup(json_text_at(condition_find(status, types[i]), "lastTransitionTime"))
-                : clock_format(clock_now_s());
-        condition_set_from_summary(status, types[i], FALSE);
-        json_put_text(condition_find(status, types[i]), "status", "Unknown");
-        json_put_text(condition_find(status, types[i]), "lastTransitionTime", since);
-    }
+    const Condition *old = OR_EMPTY(condition_find(instance, type));
+    g_autofree char *since = old->status == CONDITION_STATUS_UNKNOWN
+                                 ? g_strdup(old->last_transition_time)
+                                 : clock_format(clock_now_s());
+    condition_set_from_summary(instance, type, FALSE);
+    Condition *condition = (Condition *)condition_find(instance, type);
+    condition->status = CONDITION_STATUS_UNKNOWN;
+    text_set(&condition->last_transition_time, since);
 }
 
-void cluster_instance_report_copy(json_t *instance, const json_t *copy)
+void cluster_instance_report_silent(Instance *instance, const char *tip, const char *message)
 {
-    static const char *const cluster_fields[] = { "host", "placement", "observedGeneration" };
-    json_t *old = json_at(instance, "status"), *status = json_deep_copy(json_at(copy, "status"));
-    for (size_t i = 0; i < G_N_ELEMENTS(cluster_fields); i++)
-        json_put(status, cluster_fields[i], json_incref(json_at(old, cluster_fields[i])));
-    json_array_append(json_ensure_array(status, "conditions"), condition_find(old, "Scheduled"));
-    json_array_append(json_ensure_array(status, "conditions"), condition_find(old, "Synced"));
-    condition_set(status, "Scheduled", TRUE, "Scheduled", NULL);
-    json_put(instance, "status", status);
+    status_report(instance, REASON_HOST_SILENT, tip, "%s", message);
+    set_unknown(instance, "Running");
+    set_unknown(instance, "Ready");
 }
 
-gboolean node_is_unresponsive(const json_t *node)
+void cluster_instance_report_copy(Instance *instance, const Instance *copy)
 {
-    return !condition_is_true(json_at(node, "status"), "Ready");
+    static const char *const cluster_conditions[] = { "Scheduled", "Synced" };
+    g_autoptr(Instance) old = as_instance(object_copy(instance));
+    InstanceStatus *status = &instance->status;
+    typed_set(status, &copy->status);
+    text_set(&status->host, old->status.host);
+    typed_set(&status->placement, &old->status.placement);
+    status->observed_generation = old->status.observed_generation;
+    for (size_t i = 0; i < G_N_ELEMENTS(cluster_conditions); i++)
+        if (condition_find(old, cluster_conditions[i]))
+            list_append(&status->conditions, condition_find(old, cluster_conditions[i]));
+    condition_set(instance, "Scheduled", TRUE, "Scheduled", NULL);
 }
 
-gboolean node_is_fenced(const json_t *node)
+gboolean node_is_unresponsive(const Node *node)
 {
-    size_t i;
-    json_t *taint;
-    json_array_foreach (json_at(node, "spec.taints"), i, taint)
-        if (json_text_is(taint, "key", FENCE_TAINT))
+    list_foreach (condition, &OR_EMPTY(node)->status.conditions)
+        if (text_equal(condition->type, "Ready"))
+            return condition->status != CONDITION_STATUS_TRUE;
+    return TRUE;
+}
+
+gboolean node_is_fenced(const Node *node)
+{
+    list_foreach (taint, &OR_EMPTY(node)->spec.taints)
+        if (text_equal(taint->key, FENCE_TAINT))
             return node_is_unresponsive(node);
     return FALSE;
 }

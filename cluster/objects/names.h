@@ -2,7 +2,7 @@
  * cluster and to the agents, with helpers for cluster objects. See docs/cluster.md. */
 #pragma once
 
-#include "api/object.h"
+#include "cluster/objects/foreign.h"
 #include "model/cluster_metadata.h"
 
 #define SYSTEM_NAMESPACE "dvpnode-system"
@@ -22,17 +22,12 @@
 #define STAGED_ANNOTATION "dvpnode.io/staged"
 #define FENCED_ANNOTATION "dvpnode.io/fenced"
 
-/* Built-in Kubernetes kinds that the agent does not serve. */
-extern const Kind node_kind, pod_kind, lease_kind, definition_kind;
-
-json_t *cluster_object_new(const Kind *kind, const char *namespace, const char *name);
-
 /* Returns "namespace/name", or only the name if there is no namespace. */
 char *cluster_key_for(const char *namespace, const char *name);
-char *cluster_key(const json_t *object);
+char *cluster_key(AnyObject any);
 
-gboolean object_is_copy(const json_t *object);
+gboolean object_is_copy(AnyObject any);
 
 /* Returns a new object in the form that the agent would store, without a status. The cluster
  * validates less than the agent does, so this can fail with ERROR_INVALID. */
-json_t *cluster_object_normalize(const json_t *object, GError **error);
+Object *cluster_object_normalize(AnyObject any, GError **error);

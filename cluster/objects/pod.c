@@ -1,202 +1,223 @@
 #include "cluster/objects/pod.h"
 
-#include "api/status.h"
 #include "base/text.h"
 #include "cluster/objects/demand.h"
-#include "cluster/objects/instance.h"
 #include "model/membership.h"
 
 #define NAMESPACE_LABEL "dvpnode.io/namespace"
 /* The digest that pod_is_equivalent compares. */
 #define WEIGHT_ANNOTATION "dvpnode.io/weight"
 #define MOVE_ANNOTATION "dvpnode.io/move"
-#define POD_TERMS                                                                                  \
-    "spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms"
 
-static json_t *build_container(const json_t *demand)
+static void add_container(Pod *pod, const json_t *demand)
 {
-    json_t *requests = demand_to_quantities(demand), *limits = json_copy(requests);
+    g_autoptr(json_t) security = json_pack(
+        "{s:b, s:b, s:{s:[s]}, s:{s:s}}", "runAsNonRoot", TRUE, "allowPrivilegeEscalation", FALSE,
+        "capabilities", "drop", "ALL", "seccompProfile", "type", "RuntimeDefault");
+    PodContainer container = {
+        .name = "placement",
+        .image = "dvpnode.invalid/placement",
+        .image_pull_policy = "Never",
+        .security_context = security,
+    };
+    PodResources *resources = &list_append(&pod->spec.containers, &container)->resources;
+    demand_to_quantities(demand, &resources->requests);
     /* Kubernetes requires a limit for every other resource. */
-    json_object_del(limits, "cpu");
-    json_object_del(limits, "memory");
-    return json_pack("{s:s, s:s, s:s, s:{s:o, s:o}, s:{s:b, s:b, s:{s:[s]}, s:{s:s}}}", "name",
-                     "placement", "image", "dvpnode.invalid/placement", "imagePullPolicy", "Never",
-                     "resources", "requests", requests, "limits", limits, "securityContext",
-                     "runAsNonRoot", TRUE, "allowPrivilegeEscalation", FALSE, "capabilities",
-                     "drop", "ALL", "seccompProfile", "type", "RuntimeDefault");
+    typed_set(&resources->limits, &resources->requests);
+    map_set(&resources->limits, "cpu", NULL);
+    map_set(&resources->limits, "memory", NULL);
 }
 
-static json_t *build_pod(PodSubject subject)
+static char *digest_of(const Pod *pod)
 {
-    const json_t *instance = subject.instance;
-    const char *priority = json_text_at(subject.class_spec, "virtualMachine.priorityClassName");
+    g_autoptr(json_t) json = object_to_json(&pod->object);
+    return json_digest(json);
+}
+
+static Pod *build_pod(PodSubject subject)
+{
+    const Instance *instance = subject.instance;
     g_autoptr(json_t) demand = demand_of(subject.class_spec, subject.vm_class);
-    json_t *pod = cluster_object_new(&pod_kind, SYSTEM_NAMESPACE, NULL), *labels = json_object();
-    json_object_update(labels, json_at(instance, "metadata.labels"));
-    json_object_set_new(labels, NAMESPACE_LABEL, json_string(object_namespace(instance)));
-    json_put(pod, "metadata.labels", labels);
-    json_put(pod, "spec",
-             json_pack("{s:[o], s:s*, s:i, s:b, s:b}", "containers", build_container(demand),
-                       "priorityClassName", text_or_null(priority), "terminationGracePeriodSeconds",
-                       0, "automountServiceAccountToken", FALSE, "enableServiceLinks", FALSE));
+    Pod *pod = as_pod(cluster_object_new(&pod_kind, SYSTEM_NAMESPACE, NULL));
+    typed_set(&pod->object.metadata.labels, &instance->metadata.labels);
+    map_set(&pod->object.metadata.labels, NAMESPACE_LABEL, object_namespace(instance));
+    add_container(pod, demand);
+    text_set(&pod->spec.priority_class_name,
+             text_or_null(subject.class_spec->virtual_machine.priority_class_name));
 
     g_autofree char *key = cluster_key(instance);
-    object_annotate(pod, POD_INSTANCE_ANNOTATION, key);
-    object_annotate(pod, WEIGHT_ANNOTATION, object_uid(instance));
-    g_autofree char *digest = json_digest(pod);
-    object_annotate(pod, WEIGHT_ANNOTATION, digest);
+    object_annotate(&pod->object, POD_INSTANCE_ANNOTATION, key);
+    object_annotate(&pod->object, WEIGHT_ANNOTATION, object_uid(instance));
+    g_autofree char *digest = digest_of(pod);
+    object_annotate(&pod->object, WEIGHT_ANNOTATION, digest);
     return pod;
 }
 
-static json_t *set_pod_name(json_t *pod, const json_t *instance)
+static Pod *set_pod_name(Pod *pod, const Instance *instance)
 {
-    g_autofree char *digest = json_digest(pod);
-    json_put(
-        pod, "metadata.name",
-        json_sprintf("%s-%.63s-%.10s", object_namespace(instance), object_name(instance), digest));
+    g_autofree char *digest = digest_of(pod);
+    text_take(&pod->object.metadata.name,
+              g_strdup_printf("%s-%.63s-%.10s", object_namespace(instance), object_name(instance),
+                              digest));
     return pod;
 }
 
-static void add_tolerations(json_t *pod, const json_t *given)
+static void add_tolerations(Pod *pod, const TolerationList *given)
 {
-    size_t i;
-    json_t *toleration;
-    json_array_foreach (given, i, toleration) {
+    list_foreach (toleration, given) {
         /* The agent, not Kubernetes, decides how long a VM tolerates a taint. */
-        json_t *permanent = json_deep_copy(toleration);
-        json_put(permanent, "tolerationSeconds", NULL);
-        json_array_append_new(json_ensure_array(pod, "spec.tolerations"), permanent);
+        Toleration *permanent = list_append(&pod->spec.tolerations, toleration);
+        optional_clear(permanent, toleration_seconds);
     }
 }
 
-static void put_tolerations(json_t *pod, PodSubject subject)
+static void tolerate(Pod *pod, const char *key, TaintEffect effect)
 {
-    json_put(pod, "spec.tolerations",
-             json_pack("[{s:s, s:s}, {s:s, s:s, s:s}, {s:s, s:s, s:s}]", "key", HOST_KEY,
-                       "operator", "Exists", "key", "node.kubernetes.io/not-ready", "operator",
-                       "Exists", "effect", "NoExecute", "key", "node.kubernetes.io/unreachable",
-                       "operator", "Exists", "effect", "NoExecute"));
-    add_tolerations(pod, json_at(subject.class_spec, "virtualMachine.tolerations"));
-    add_tolerations(pod, json_at(subject.vm_class, "spec.tolerations"));
+    list_append(
+        &pod->spec.tolerations,
+        &(Toleration){ .key = key, .operator= TOLERATION_OPERATOR_EXISTS, .effect = effect });
 }
 
-static void add_requirement(json_t *requirements, const char *key, const char *op, json_t *values)
+static void put_tolerations(Pod *pod, PodSubject subject)
 {
-    json_array_append_new(
-        requirements, json_pack("{s:s, s:s, s:o*}", "key", key, "operator", op, "values", values));
+    tolerate(pod, HOST_KEY, TAINT_EFFECT_UNSET);
+    tolerate(pod, "node.kubernetes.io/not-ready", TAINT_EFFECT_NO_EXECUTE);
+    tolerate(pod, "node.kubernetes.io/unreachable", TAINT_EFFECT_NO_EXECUTE);
+    add_tolerations(pod, &subject.class_spec->virtual_machine.tolerations);
+    add_tolerations(pod, &OR_EMPTY(subject.vm_class)->spec.tolerations);
 }
 
-static void add_label_requirements(json_t *requirements, json_t *labels)
+static void require(LabelRequirementList *requirements, const char *key, LabelOperator op,
+                    const TextList *values)
 {
+    list_append(requirements,
+                &(LabelRequirement){ .key = key, .operator= op, .values = *OR_EMPTY(values) });
+}
+
+static void require_label(LabelRequirementList *requirements, const char *key, const char *value)
+{
+    require(requirements, key, LABEL_OPERATOR_IN, &(TextList){ &value, 1 });
+}
+
+static void add_common_requirements(LabelRequirementList *requirements, PodSubject subject,
+                                    LabelOperator op, const TextList *hosts)
+{
+    require(requirements, HOST_KEY, LABEL_OPERATOR_EXISTS, NULL);
+    if (hosts->len)
+        require(requirements, HOST_KEY, op, hosts);
+    /* A class's nodeSelector may have plain labels next to its terms. */
     const char *key;
     json_t *value;
-    json_object_foreach (labels, key, value)
+    json_object_foreach (subject.class_spec->virtual_machine.node_selector.extra.fields, key, value)
         if (json_is_string(value))
-            add_requirement(requirements, key, "In", json_pack("[O]", value));
+            require_label(requirements, key, json_string_value(value));
+    const LabelSelector *selector = &OR_EMPTY(subject.vm_class)->spec.node_selector;
+    list_foreach (label, &selector->match_labels)
+        require_label(requirements, label->key, label->value);
+    list_foreach (requirement, &selector->match_expressions)
+        list_append(requirements, requirement);
 }
 
 /* Node selector terms are ORed, so each of the class's terms gets the common requirements. */
-static void put_affinity(json_t *pod, PodSubject subject, const char *op, json_t *hosts)
+static void put_affinity(Pod *pod, PodSubject subject, LabelOperator op, const TextList *hosts)
 {
-    json_t *selector = json_at(subject.class_spec, "virtualMachine.nodeSelector"), *term;
-    g_autoptr(json_t) common = json_array();
-    add_requirement(common, HOST_KEY, "Exists", NULL);
-    if (json_array_size(hosts))
-        add_requirement(common, HOST_KEY, op, json_incref(hosts));
-    add_label_requirements(common, selector);
-    add_label_requirements(common, json_at(subject.vm_class, "spec.nodeSelector.matchLabels"));
-    json_array_extend(common, json_at(subject.vm_class, "spec.nodeSelector.matchExpressions"));
-
-    json_t *class_terms = json_at(selector, "nodeSelectorTerms");
-    json_t *terms = json_array_size(class_terms) ? json_deep_copy(class_terms) : json_pack("[{}]");
-    size_t i;
-    json_array_foreach (terms, i, term)
-        json_array_extend(json_ensure_array(term, "matchExpressions"), common);
-    json_put(pod, POD_TERMS, terms);
+    NodeAffinity *affinity = &pod->spec.affinity.node_affinity;
+    NodeSelectorTermList *terms =
+        &affinity->required_during_scheduling_ignored_during_execution.node_selector_terms;
+    typed_set(terms, &subject.class_spec->virtual_machine.node_selector.node_selector_terms);
+    if (!terms->len)
+        list_append(terms, &(NodeSelectorTerm){});
+    list_foreach (term, terms)
+        add_common_requirements(&term->match_expressions, subject, op, hosts);
 }
 
-static void put_spread(json_t *pod, const json_t *instance)
+/* An explicit [] counts, as it turns off a group's default. */
+static gboolean has_spread(const Instance *instance)
 {
-    const char *group = json_text_at(membership_owner(instance), "name");
-    json_t *rules = json_deep_copy(json_at(instance, "spec." SPREAD_FIELD)), *rule;
-    if (!rules && group)
-        rules = json_pack("[{s:i, s:s, s:s}]", "maxSkew", 1, "topologyKey", HOST_NAME_LABEL,
-                          "whenUnsatisfiable", "ScheduleAnyway");
-    size_t i;
-    json_array_foreach (rules, i, rule) {
-        gboolean counts_group = group && !json_at(rule, "labelSelector");
-        json_t *requirements = json_ensure_array(rule, "labelSelector.matchExpressions");
-        add_requirement(requirements, NAMESPACE_LABEL, "In",
-                        json_pack("[s]", object_namespace(instance)));
+    g_autoptr(json_t) spec = typed_to_json(&instance->spec);
+    return json_at(spec, "topologySpreadConstraints") != NULL;
+}
+
+static void put_spread(Pod *pod, const Instance *instance)
+{
+    const char *group = OR_EMPTY(membership_owner(instance))->name;
+    SpreadConstraintList *rules = &pod->spec.topology_spread_constraints;
+    typed_set(rules, &instance->spec.topology_spread_constraints);
+    pod->spec.has_topology_spread_constraints = has_spread(instance);
+    if (!pod->spec.has_topology_spread_constraints && group)
+        list_append(
+            rules, &(SpreadConstraint){ .max_skew = 1,
+                                        .topology_key = HOST_NAME_LABEL,
+                                        .when_unsatisfiable = WHEN_UNSATISFIABLE_SCHEDULE_ANYWAY });
+    list_foreach (rule, rules) {
+        gboolean counts_group = group && !typed_is_set(&rule->label_selector);
+        LabelRequirementList *requirements = &rule->label_selector.match_expressions;
+        require_label(requirements, NAMESPACE_LABEL, object_namespace(instance));
         if (counts_group)
-            add_requirement(requirements, GROUP_LABEL, "In", json_pack("[s]", group));
+            require_label(requirements, GROUP_LABEL, group);
         /* Otherwise a drained or unresponsive host would stay the emptiest and block the rest. */
-        json_put_text(rule, "nodeTaintsPolicy", "Honor");
+        text_set(&rule->node_taints_policy, "Honor");
     }
-    json_put(pod, "spec." SPREAD_FIELD, rules);
 }
 
-static json_t *build_unbound_pod(PodSubject subject, const char *op, json_t *hosts)
+static Pod *build_unbound_pod(PodSubject subject, LabelOperator op, const TextList *hosts)
 {
-    json_t *pod = build_pod(subject);
+    Pod *pod = build_pod(subject);
     put_tolerations(pod, subject);
     put_affinity(pod, subject, op, hosts);
     put_spread(pod, subject.instance);
     return pod;
 }
 
-json_t *pod_for_placement(PodSubject subject)
+Pod *pod_for_placement(PodSubject subject)
 {
-    g_autoptr(json_t) hosts = json_array();
-    size_t i;
-    json_t *refusal;
-    json_array_foreach (json_at(subject.instance, PLACEMENT_REFUSALS), i, refusal)
-        json_array_append(hosts, json_at(refusal, "host"));
-    return set_pod_name(build_unbound_pod(subject, "NotIn", hosts), subject.instance);
+    g_auto(TextList) hosts = { 0 };
+    list_foreach (refusal, &subject.instance->status.placement.refusals)
+        texts_add(&hosts, refusal->host);
+    return set_pod_name(build_unbound_pod(subject, LABEL_OPERATOR_NOT_IN, &hosts),
+                        subject.instance);
 }
 
-json_t *pod_for_migration(PodSubject subject)
+Pod *pod_for_migration(PodSubject subject)
 {
-    json_t *pod =
-        build_unbound_pod(subject, "In", json_at(subject.instance, PLACEMENT_MOVE ".candidates"));
-    object_annotate(pod, MOVE_ANNOTATION, json_text_at(subject.instance, PLACEMENT_MOVE ".id"));
+    const MoveRequest *move = &subject.instance->status.placement.move;
+    Pod *pod = build_unbound_pod(subject, LABEL_OPERATOR_IN, &move->candidates);
+    object_annotate(&pod->object, MOVE_ANNOTATION, move->id);
     return set_pod_name(pod, subject.instance);
 }
 
-json_t *pod_for_reservation(PodSubject subject, const char *host)
+Pod *pod_for_reservation(PodSubject subject, const char *host)
 {
-    json_t *pod = build_pod(subject);
-    json_put_text(pod, "spec.nodeName", host);
-    json_put(pod, "spec.tolerations", json_pack("[{s:s}]", "operator", "Exists"));
+    Pod *pod = build_pod(subject);
+    text_set(&pod->spec.node_name, host);
+    tolerate(pod, NULL, TAINT_EFFECT_UNSET);
     return set_pod_name(pod, subject.instance);
 }
 
-gboolean pod_is_equivalent(const json_t *a, const json_t *b)
+gboolean pod_is_equivalent(const Pod *a, const Pod *b)
 {
-    return g_strcmp0(object_annotation(a, WEIGHT_ANNOTATION),
-                     object_annotation(b, WEIGHT_ANNOTATION)) == 0;
+    return text_equal(object_annotation(&a->object, WEIGHT_ANNOTATION),
+                      object_annotation(&b->object, WEIGHT_ANNOTATION));
 }
 
-const char *pod_host(const json_t *pod)
+const char *pod_unschedulable_message(const Pod *pod)
 {
-    return json_text_at(pod, "spec.nodeName");
+    list_foreach (condition, &pod->status.conditions)
+        if (text_equal(condition->type, "PodScheduled"))
+            return condition->status == CONDITION_STATUS_FALSE ? condition->message : NULL;
+    return NULL;
 }
 
-const char *pod_unschedulable_message(const json_t *pod)
-{
-    json_t *scheduled = condition_find(json_at(pod, "status"), "PodScheduled");
-    return json_text_is(scheduled, "status", "False") ? json_text_at(scheduled, "message") : NULL;
-}
-
-const char *pod_instance_key(const json_t *pod)
+const char *pod_instance_key(const Object *pod)
 {
     return object_annotation(pod, POD_INSTANCE_ANNOTATION);
 }
 
-void pod_trim(json_t *pod)
+void pod_trim(Object *object)
 {
-    json_put(pod, "spec", json_pack("{s:s*}", "nodeName", pod_host(pod)));
-    json_put(pod, "metadata.labels", NULL);
-    if (pod_host(pod))
-        json_put(pod, "status", NULL);
+    Pod *pod = as_pod(object);
+    typed_set(&pod->spec, &(PodSpec){ .node_name = pod->spec.node_name });
+    typed_clear(&object->metadata.labels);
+    if (pod->spec.node_name)
+        typed_clear(&pod->status);
 }

@@ -1,6 +1,7 @@
 #include "cluster/runtime/informer.h"
 
 #include "base/error.h"
+#include "base/text.h"
 
 enum {
     PAGE_OBJECTS = 500,
@@ -16,8 +17,10 @@ struct Informer {
     Remote *remote;
     Stream *stream;
     char *path; /* Includes the selectors. */
-    json_t *objects, *index;
-    json_t *listed;       /* The objects listed so far. NULL during a watch. */
+    GQueue objects;
+    GHashTable *links;    /* The links of `objects`, by key. */
+    GHashTable *index;    /* Arrays of objects, by index key. */
+    GPtrArray *listed;    /* The objects listed so far. NULL during a watch. */
     char *continue_token; /* Or NULL. */
     char *version;
     gint64 began_us;
@@ -31,74 +34,75 @@ static void set_text(char **place, const char *text)
     *place = text && *text ? g_strdup(text) : NULL;
 }
 
-static void update_index(Informer *informer, const char *key, json_t *before, json_t *after)
+static void update_index(Informer *informer, Object *before, Object *after)
 {
     const char *old = before ? informer->settings.index_func(before) : NULL;
     const char *new = after ? informer->settings.index_func(after) : NULL;
-    json_t *old_bucket = old ? json_object_get(informer->index, old) : NULL;
-    if (json_object_del(old_bucket, key) == 0 && !json_object_size(old_bucket))
-        json_object_del(informer->index, old);
-    if (new && !json_object_get(informer->index, new))
-        json_object_set_new(informer->index, new, json_object());
+    GPtrArray *old_bucket = old ? g_hash_table_lookup(informer->index, old) : NULL;
+    if (old_bucket && g_ptr_array_remove(old_bucket, before) && !old_bucket->len)
+        g_hash_table_remove(informer->index, old);
+    if (new && !g_hash_table_contains(informer->index, new))
+        g_hash_table_insert(informer->index, g_strdup(new), g_ptr_array_new());
     if (new)
-        json_object_set(json_object_get(informer->index, new), key, after);
+        g_ptr_array_add(g_hash_table_lookup(informer->index, new), after);
 }
 
-static void cache_put(Informer *informer, const char *key, json_t *after)
+static void cache_put(Informer *informer, const char *key, Object *after)
 {
-    json_t *before = json_incref(json_object_get(informer->objects, key));
-    streams_defer_decref(informer->streams, before);
+    GList *link = g_hash_table_lookup(informer->links, key);
+    Object *before = link ? link->data : NULL;
+    streams_defer_unref(informer->streams, before);
     if (informer->settings.index_func)
-        update_index(informer, key, before, after);
-    if (after)
-        json_object_set(informer->objects, key, after);
-    else
-        json_object_del(informer->objects, key);
+        update_index(informer, before, after);
+    if (link && after) {
+        link->data = object_ref(after);
+    } else if (link) {
+        g_queue_delete_link(&informer->objects, link);
+        g_hash_table_remove(informer->links, key);
+    } else if (after) {
+        g_queue_push_tail(&informer->objects, object_ref(after));
+        g_hash_table_insert(informer->links, g_strdup(key), informer->objects.tail);
+    }
     if (informer->settings.changed && (before || after))
         informer->settings.changed(before, after, informer->settings.data);
 }
 
-static void prepare(const Informer *informer, json_t *object)
+static Object *trim(const Informer *informer, Object *object)
 {
-    /* The items in lists of built-in Kubernetes kinds have no apiVersion or kind. */
-    g_autofree char *api_version = kind_api_version(informer->settings.kind, NULL);
-    json_put_text(object, "apiVersion", api_version);
-    json_put_text(object, "kind", informer->settings.kind->name);
-    json_object_del(json_at(object, "metadata"), "managedFields");
     if (informer->settings.trim)
         informer->settings.trim(object);
+    return object;
 }
 
 /* Ignores stale versions, which a watch may deliver after the response to a later write. */
-static void cache_put_if_newer(Informer *informer, json_t *object, gboolean is_deleted)
+static void cache_put_if_newer(Informer *informer, Object *object, gboolean is_deleted)
 {
     g_autofree char *key = cluster_key(object);
-    json_t *cached = informer_get(informer, key);
+    const Object *cached = informer_get(informer, key);
     if (cached && object_version(object) + is_deleted <= object_version(cached))
         return;
-    prepare(informer, object);
-    cache_put(informer, key, is_deleted ? NULL : object);
+    cache_put(informer, key, is_deleted ? NULL : trim(informer, object));
 }
 
 static void on_message(json_t *message, gpointer data)
 {
     Informer *informer = data;
-    json_t *object = json_at(message, "object");
-    set_text(&informer->version,
-             json_text_at(informer->listed ? message : object, "metadata.resourceVersion"));
+    const Kind *kind = informer->settings.kind;
     if (!informer->listed) {
+        g_autoptr(Object) object = cluster_object_from_json(kind, json_at(message, "object"));
+        const char *type = json_text_at(message, "type");
+        set_text(&informer->version, OR_EMPTY(object)->metadata.resource_version);
         informer->remote->events++;
-        if (object_name(object) && !json_text_is(message, "type", "BOOKMARK"))
-            cache_put_if_newer(informer, object, json_text_is(message, "type", "DELETED"));
+        if (object_name(object) && !text_equal(type, "BOOKMARK"))
+            cache_put_if_newer(informer, object, text_equal(type, "DELETED"));
         return;
     }
+    set_text(&informer->version, json_text_at(message, "metadata.resourceVersion"));
     set_text(&informer->continue_token, json_text_at(message, "metadata.continue"));
     size_t i;
-    json_array_foreach (json_at(message, "items"), i, object) {
-        g_autofree char *key = cluster_key(object);
-        prepare(informer, object);
-        json_object_set(informer->listed, key, object);
-    }
+    json_t *item;
+    json_array_foreach (json_at(message, "items"), i, item)
+        g_ptr_array_add(informer->listed, trim(informer, cluster_object_from_json(kind, item)));
 }
 
 static void add_parameter(GString *path, const char *name, const char *value)
@@ -127,18 +131,29 @@ static char *on_begin(gpointer data)
     return g_string_free(path, FALSE);
 }
 
+static void drop_unlisted(Informer *informer, const GPtrArray *listed)
+{
+    g_autoptr(GHashTable) keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < listed->len; i++)
+        g_hash_table_add(keys, cluster_key(listed->pdata[i]));
+    g_autoptr(GList) cached = g_list_copy(informer->objects.head);
+    for (GList *each = cached; each; each = each->next) {
+        g_autofree char *key = cluster_key(each->data);
+        if (!g_hash_table_contains(keys, key))
+            cache_put(informer, key, NULL);
+    }
+}
+
 static void apply_list(Informer *informer)
 {
-    g_autoptr(json_t) listed = g_steal_pointer(&informer->listed),
-                      old = json_copy(informer->objects);
-    const char *key;
-    json_t *object;
-    json_object_foreach (old, key, object)
-        if (!json_object_get(listed, key))
-            cache_put(informer, key, NULL);
-    json_object_foreach (listed, key, object)
-        if (!json_same(object, json_object_get(old, key)))
+    g_autoptr(GPtrArray) listed = g_steal_pointer(&informer->listed);
+    drop_unlisted(informer, listed);
+    for (guint i = 0; i < listed->len; i++) {
+        Object *object = listed->pdata[i];
+        g_autofree char *key = cluster_key(object);
+        if (!object_equal(object, informer_get(informer, key)))
             cache_put(informer, key, object);
+    }
 
     g_clear_error(&informer->failure);
     if (informer->remote->outage)
@@ -183,8 +198,8 @@ static gint64 on_end(const GError *error, gpointer data)
         log_failure(informer, error);
         g_clear_error(&informer->failure);
         informer->failure = g_error_copy(error);
-        json_decref(informer->listed);
-        informer->listed = json_object();
+        g_clear_pointer(&informer->listed, g_ptr_array_unref);
+        informer->listed = object_array_new();
         set_text(&informer->continue_token, NULL);
     } else if (was_list && !informer->continue_token) {
         apply_list(informer);
@@ -212,14 +227,17 @@ Informer *informer_new(Streams *streams, Remote *remote, InformerSettings settin
     add_parameter(path, "fieldSelector", settings.fields);
 
     Informer *informer = g_new(Informer, 1);
-    *informer = (Informer){ settings,
-                            streams,
-                            remote,
-                            stream_new(streams, remote, &ops, informer),
-                            g_string_free(path, FALSE),
-                            json_object(),
-                            json_object(),
-                            json_object() };
+    *informer = (Informer){
+        settings,
+        streams,
+        remote,
+        stream_new(streams, remote, &ops, informer),
+        g_string_free(path, FALSE),
+        .links = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                       (GDestroyNotify)g_ptr_array_unref),
+        .listed = object_array_new(),
+    };
     return informer;
 }
 
@@ -229,9 +247,11 @@ void informer_free(gpointer data)
     if (!informer)
         return;
     stream_free(informer->stream);
-    streams_defer_decref(informer->streams, informer->objects);
-    json_decref(informer->index);
-    json_decref(informer->listed);
+    while (informer->objects.length)
+        streams_defer_unref(informer->streams, g_queue_pop_head(&informer->objects));
+    g_hash_table_unref(informer->links);
+    g_hash_table_unref(informer->index);
+    g_clear_pointer(&informer->listed, g_ptr_array_unref);
     g_free(informer->path);
     g_free(informer->continue_token);
     g_free(informer->version);
@@ -249,53 +269,47 @@ const GError *informer_failure(const Informer *informer)
     return informer->failure;
 }
 
-json_t *informer_get(const Informer *informer, const char *key)
+const Object *informer_get(const Informer *informer, const char *key)
 {
-    return key ? json_object_get(informer->objects, key) : NULL;
+    const GList *link = key ? g_hash_table_lookup(informer->links, key) : NULL;
+    return link ? link->data : NULL;
 }
 
-json_t *informer_all(const Informer *informer)
+GList *informer_all(const Informer *informer)
 {
-    return informer->objects;
+    return informer ? informer->objects.head : NULL;
 }
 
-json_t *informer_by_index(const Informer *informer, const char *index_key)
+GPtrArray *informer_by_index(const Informer *informer, const char *index_key)
 {
-    json_t *objects = json_array(), *object;
-    const char *key;
-    json_object_foreach (json_object_get(informer->index, index_key), key, object)
-        json_array_append(objects, object);
-    return objects;
+    GPtrArray *bucket = index_key ? g_hash_table_lookup(informer->index, index_key) : NULL;
+    return bucket ? g_ptr_array_copy(bucket, NULL, NULL) : g_ptr_array_new();
 }
 
-static json_t *cache_response(Informer *informer, json_t *response)
+static const Object *cache_response(Informer *informer, Object *response)
 {
     if (response)
         cache_put_if_newer(informer, response, FALSE);
-    streams_defer_decref(informer->streams, response);
+    streams_defer_unref(informer->streams, response);
     return response;
 }
 
-json_t *informer_create(Informer *informer, const json_t *object, GError **error)
+const Object *informer_create(Informer *informer, AnyObject any, GError **error)
 {
-    return cache_response(informer,
-                          remote_create(informer->remote, informer->settings.kind, object, error));
+    return cache_response(informer, remote_create(informer->remote, any, error));
 }
 
-json_t *informer_update(Informer *informer, const json_t *before, const json_t *after,
-                        GError **error)
+const Object *informer_update(Informer *informer, AnyObject before, AnyObject after, GError **error)
 {
-    if (json_same(before, after))
-        return (json_t *)before;
-    return cache_response(
-        informer, remote_update(informer->remote, informer->settings.kind, before, after, error));
+    if (object_equal(before, after))
+        return before.object;
+    return cache_response(informer, remote_update(informer->remote, before, after, error));
 }
 
-gboolean informer_delete(Informer *informer, const json_t *object, GError **error)
+gboolean informer_delete(Informer *informer, AnyObject any, GError **error)
 {
-    json_t *terminating = NULL;
-    gboolean is_done =
-        remote_delete(informer->remote, informer->settings.kind, object, &terminating, error);
+    Object *terminating = NULL;
+    gboolean is_done = remote_delete(informer->remote, any, &terminating, error);
     cache_response(informer, terminating);
     return is_done;
 }

@@ -15,14 +15,14 @@ typedef struct {
     const char *labels, *fields; /* Selectors. */
     /* Called for each change, including this informer's own writes. Either `before` or `after` may
      * be NULL. The callback may only enqueue work. */
-    void (*changed)(const json_t *before, const json_t *after, gpointer data);
+    void (*changed)(const Object *before, const Object *after, gpointer data);
     /* Called after each list and after each failure. */
     void (*list_done)(gpointer data);
     gpointer data;
     /* Returns the object's key for informer_by_index, or NULL to leave the object out. */
-    const char *(*index_func)(const json_t *object);
+    const char *(*index_func)(const Object *object);
     /* Removes unused fields before the object is cached. */
-    void (*trim)(json_t *object);
+    void (*trim)(Object *object);
     gboolean fails_quietly;
 } InformerSettings;
 
@@ -34,14 +34,15 @@ gboolean informer_is_live(const Informer *informer);
 /* Returns why the informer is not live, or NULL before its first response. */
 const GError *informer_failure(const Informer *informer);
 
-json_t *informer_get(const Informer *informer, const char *key);
-/* Returns the cache itself, by key. Writes modify it, so a loop that writes needs a json_copy. */
-json_t *informer_all(const Informer *informer);
+const Object *informer_get(const Informer *informer, const char *key);
+/* Returns the cache itself, in order of arrival. Writes modify it, so a loop that writes needs a
+ * g_list_copy. `informer` may be NULL. */
+GList *informer_all(const Informer *informer);
 /* Returns a new array of the objects that have this index key. */
-json_t *informer_by_index(const Informer *informer, const char *index_key);
+GPtrArray *informer_by_index(const Informer *informer, const char *index_key);
 
 /* Like the remote_* functions, but an object in the response enters the cache immediately. */
-json_t *informer_create(Informer *informer, const json_t *object, GError **error);
-json_t *informer_update(Informer *informer, const json_t *before, const json_t *after,
-                        GError **error);
-gboolean informer_delete(Informer *informer, const json_t *object, GError **error);
+const Object *informer_create(Informer *informer, AnyObject any, GError **error);
+const Object *informer_update(Informer *informer, AnyObject before, AnyObject after,
+                              GError **error);
+gboolean informer_delete(Informer *informer, AnyObject any, GError **error);

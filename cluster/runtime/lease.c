@@ -4,50 +4,48 @@
 #include "base/text.h"
 #include "cluster/objects/names.h"
 
-#define HOLDER "spec.holderIdentity"
-
 static gboolean is_holder(const Lease *lease)
 {
-    return json_text_is(lease->observed, HOLDER, lease->holder);
+    return lease->observed && text_equal(lease->observed->spec.holder_identity, lease->holder);
 }
 
-static gint64 foreign_duration_us(const Lease *lease, const json_t *observed)
+static gint64 foreign_duration_us(const Lease *lease, const LeaseSpec *spec)
 {
-    return text_is_empty(json_text_at(observed, HOLDER)) ||
-                   json_text_is(observed, HOLDER, lease->holder)
+    return text_is_empty(spec->holder_identity) || text_equal(spec->holder_identity, lease->holder)
                ? 0
-               : json_integer_at(observed, "spec.leaseDurationSeconds") * G_TIME_SPAN_SECOND;
+               : spec->lease_duration_seconds * G_TIME_SPAN_SECOND;
 }
 
 static gboolean refresh(Lease *lease, GError **error)
 {
-    json_t *found = NULL;
+    Object *found = NULL;
     if (!remote_find(lease->remote, &lease_kind, lease->namespace, lease->name, &found, error))
         return FALSE;
+    g_autoptr(LeaseObject) before = lease->observed;
+    lease->observed = as_lease(found);
     /* The holder of a deleted Lease notices the deletion only at its next renewal. */
-    if ((found || lease->observed) && !json_same(found, lease->observed))
-        lease->taken_until_us =
-            g_get_monotonic_time() + foreign_duration_us(lease, found ? found : lease->observed);
-    json_decref(lease->observed);
-    lease->observed = found;
+    const LeaseObject *latest = found ? lease->observed : before;
+    if (latest && !object_equal(found, (const Object *)before))
+        lease->taken_until_us = g_get_monotonic_time() + foreign_duration_us(lease, &latest->spec);
     return TRUE;
 }
 
-static json_t *build_renewed(const Lease *lease)
+static LeaseObject *build_renewed(const Lease *lease)
 {
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     g_autofree char *time = g_date_time_format(now, "%Y-%m-%dT%H:%M:%S.%fZ");
-    json_t *renewed = lease->observed
-                          ? json_deep_copy(lease->observed)
-                          : cluster_object_new(&lease_kind, lease->namespace, lease->name);
+    LeaseObject *renewed =
+        as_lease(lease->observed ? object_copy(&lease->observed->object)
+                                 : cluster_object_new(&lease_kind, lease->namespace, lease->name));
     if (!is_holder(lease))
-        json_put_text(renewed, "spec.acquireTime", time);
-    json_put_text(renewed, HOLDER, lease->holder);
-    json_put_text(renewed, "spec.renewTime", time);
-    json_put(renewed, "spec.leaseDurationSeconds", json_integer(lease->duration_s));
-    json_put(renewed, "metadata.labels", json_pack("{s:s}", HOST_KEY, ""));
+        text_set(&renewed->spec.acquire_time, time);
+    text_set(&renewed->spec.holder_identity, lease->holder);
+    text_set(&renewed->spec.renew_time, time);
+    renewed->spec.lease_duration_seconds = lease->duration_s;
+    typed_clear(&renewed->object.metadata.labels);
+    map_set(&renewed->object.metadata.labels, HOST_KEY, "");
     if (lease->owner)
-        object_set_owner(renewed, lease->owner);
+        object_set_owner(&renewed->object, lease->owner);
     return renewed;
 }
 
@@ -62,10 +60,11 @@ gboolean lease_acquire_or_renew(Lease *lease, GError **error)
             return TRUE;
         lease->term++;
     }
-    g_autoptr(json_t) renewed = build_renewed(lease), before = lease->observed;
+    g_autoptr(LeaseObject) renewed = build_renewed(lease), before = lease->observed;
     g_autoptr(GError) cause = NULL;
-    lease->observed = before ? remote_update(lease->remote, &lease_kind, before, renewed, &cause)
-                             : remote_create(lease->remote, &lease_kind, renewed, &cause);
+    lease->observed =
+        as_lease(before ? remote_update(lease->remote, &before->object, &renewed->object, &cause)
+                        : remote_create(lease->remote, &renewed->object, &cause));
     if (lease->observed) {
         lease->renewed_us = sent_us;
         return TRUE;
@@ -80,12 +79,12 @@ void lease_release(Lease *lease)
 {
     if (!is_holder(lease))
         return;
-    g_autoptr(json_t) released = json_deep_copy(lease->observed);
-    json_put(released, HOLDER, NULL);
-    json_decref(remote_update(lease->remote, &lease_kind, lease->observed, released, NULL));
+    g_autoptr(LeaseObject) released = as_lease(object_copy(&lease->observed->object));
+    text_set(&released->spec.holder_identity, NULL);
+    object_unref(remote_update(lease->remote, &lease->observed->object, &released->object, NULL));
 }
 
 void lease_clear(Lease *lease)
 {
-    g_clear_pointer(&lease->observed, json_decref);
+    g_clear_pointer(&lease->observed, object_unref);
 }

@@ -8,9 +8,9 @@ typedef struct {
     Remote *remote;
     const char *namespace, *name, *holder;
     int duration_s;
-    json_t *owner; /* The Node whose deletion also deletes the Lease, or NULL. */
+    const Object *owner; /* The Node whose deletion also deletes the Lease, or NULL. */
 
-    json_t *observed;
+    LeaseObject *observed;
     gint64 taken_until_us; /* Until then, another holder may still be active. */
     gint64 renewed_us;     /* When the last renewal was sent; 0 if another may hold the Lease. */
     unsigned term;         /* Incremented on each acquisition, but not on renewal. */

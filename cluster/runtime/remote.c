@@ -56,14 +56,15 @@ json_t *remote_call(Remote *remote, const char *method, char *path, const json_t
         remote->calls++;
         response = client_call(remote->client, method, path, body, NULL, error);
     }
-    json_object_del(json_at(response, "metadata"), "managedFields");
     g_free(path);
     return response;
 }
 
-static char *path_of(const Kind *kind, const json_t *object)
+static Object *call_for_object(Remote *remote, const Kind *kind, const char *method, char *path,
+                               const json_t *body, GError **error)
 {
-    return kind_path(kind, NULL, object_namespace(object), object_name(object));
+    g_autoptr(json_t) response = remote_call(remote, method, path, body, error);
+    return cluster_object_from_json(kind, response);
 }
 
 static gboolean ignore_not_found(GError *cause, GError **error)
@@ -77,70 +78,84 @@ static gboolean ignore_not_found(GError *cause, GError **error)
 }
 
 gboolean remote_find(Remote *remote, const Kind *kind, const char *namespace, const char *name,
-                     json_t **found, GError **error)
+                     Object **found, GError **error)
 {
     GError *cause = NULL;
-    *found = remote_call(remote, "GET", kind_path(kind, NULL, namespace, name), NULL, &cause);
+    *found =
+        call_for_object(remote, kind, "GET", kind_path(kind, NULL, namespace, name), NULL, &cause);
     return ignore_not_found(cause, error);
 }
 
-json_t *remote_create(Remote *remote, const Kind *kind, const json_t *object, GError **error)
+Object *remote_create(Remote *remote, AnyObject any, GError **error)
 {
-    return remote_call(remote, "POST", kind_path(kind, NULL, object_namespace(object), NULL),
-                       object, error);
+    const Kind *kind = any.object->kind;
+    g_autoptr(json_t) body = object_to_json(any);
+    return call_for_object(remote, kind, "POST", kind_path(kind, NULL, object_namespace(any), NULL),
+                           body, error);
 }
 
-static json_t *send_patch(Remote *remote, char *path, const json_t *base, json_t *patch,
-                          GError **error)
+static Object *send_patch(Remote *remote, const Object *base, const char *subresource,
+                          json_t *patch, GError **error)
 {
     json_put_text(patch, "metadata.uid", object_uid(base));
-    json_put_text(patch, "metadata.resourceVersion",
-                  json_text_at(base, "metadata.resourceVersion"));
-    return remote_call(remote, "PATCH", path, patch, error);
+    json_put_text(patch, "metadata.resourceVersion", base->metadata.resource_version);
+    g_autofree char *path = object_path(base);
+    return call_for_object(remote, base->kind, "PATCH", g_strconcat(path, subresource, NULL), patch,
+                           error);
 }
 
-json_t *remote_update(Remote *remote, const Kind *kind, const json_t *before, const json_t *after,
-                      GError **error)
+Object *remote_update(Remote *remote, AnyObject before, AnyObject after, GError **error)
 {
-    g_autoptr(json_t) patch = patch_between((json_t *)before, (json_t *)after);
+    g_autoptr(json_t) old = object_to_json(before), new = object_to_json(after);
+    g_autoptr(json_t) patch = patch_between(old, new);
+    /* A cluster instance has no observedGeneration until some generation is observed. */
+    if (!after.object->status.observed_generation)
+        json_put(patch, "status.observedGeneration", NULL);
     g_autoptr(json_t) status_patch = json_pack("{s:O*}", "status", json_at(patch, "status"));
-    json_put(patch, "status", NULL);
-    g_autofree char *path = path_of(kind, before);
-    g_autoptr(json_t) updated = json_object_size(patch)
-                                    ? send_patch(remote, g_strdup(path), before, patch, error)
-                                    : json_incref((json_t *)before);
+    json_object_del(patch, "status");
+    g_autoptr(Object) updated = json_object_size(patch)
+                                    ? send_patch(remote, before.object, "", patch, error)
+                                    : object_ref(before);
     if (!updated || !json_object_size(status_patch))
         return g_steal_pointer(&updated);
-    return send_patch(remote, g_strconcat(path, "/status", NULL), updated, status_patch, error);
+    return send_patch(remote, updated, "/status", status_patch, error);
 }
 
-gboolean remote_delete(Remote *remote, const Kind *kind, const json_t *object, json_t **terminating,
-                       GError **error)
+gboolean remote_delete(Remote *remote, AnyObject any, Object **terminating, GError **error)
 {
-    g_autoptr(json_t) options =
-        json_pack("{s:{s:s, s:s}}", "preconditions", "uid", object_uid(object), "resourceVersion",
-                  json_text_at(object, "metadata.resourceVersion"));
+    g_autoptr(json_t) options = json_pack("{s:{s:s, s:s}}", "preconditions", "uid", object_uid(any),
+                                          "resourceVersion", any.object->metadata.resource_version);
     GError *cause = NULL;
-    g_autoptr(json_t) response =
-        remote_call(remote, "DELETE", path_of(kind, object), options, &cause);
+    g_autoptr(Object) response =
+        call_for_object(remote, any.object->kind, "DELETE", object_path(any), options, &cause);
     *terminating = object_is_deleting(response) ? g_steal_pointer(&response) : NULL;
     return ignore_not_found(cause, error);
 }
 
-void remote_record_event(Remote *remote, const json_t *object, gboolean warning, const char *reason,
+void remote_record_event(Remote *remote, AnyObject any, gboolean warning, const char *reason,
                          const char *message)
 {
-    g_autofree char *subject = object_arguments(object), *now = clock_format(clock_now_s());
+    g_autofree char *subject = object_arguments(any), *now = clock_format(clock_now_s());
     g_log(G_LOG_DOMAIN, warning ? G_LOG_LEVEL_WARNING : G_LOG_LEVEL_MESSAGE, "%s: %s: %s", subject,
           reason, message);
 
-    g_autoptr(json_t) event = json_pack(
-        "{s:{s:s+, s:s}, s:{s:O, s:O, s:s, s:s, s:s}, s:s, s:s, s:s, s:i, s:s, s:s, s:{s:s}}",
-        "metadata", "generateName", object_name(object), "-", "namespace", object_namespace(object),
-        "involvedObject", "apiVersion", json_at(object, "apiVersion"), "kind",
-        json_at(object, "kind"), "namespace", object_namespace(object), "name", object_name(object),
-        "uid", object_uid(object), "type", warning ? "Warning" : "Normal", "reason", reason,
-        "message", message, "count", 1, "firstTimestamp", now, "lastTimestamp", now, "source",
-        "component", "dvpnode");
-    json_decref(remote_create(remote, &kinds[KIND_EVENT], event, NULL));
+    g_autofree char *prefix = g_strconcat(object_name(any), "-", NULL);
+    const Event event = {
+        .api_version = kinds[KIND_EVENT].versions[0],
+        .kind = &kinds[KIND_EVENT],
+        .metadata = { .generate_name = prefix, .namespace = object_namespace(any) },
+        .involved_object = { .api_version = any.object->api_version,
+                             .kind = any.object->kind->name,
+                             .namespace = object_namespace(any),
+                             .name = object_name(any),
+                             .uid = object_uid(any) },
+        .type = warning ? EVENT_TYPE_WARNING : EVENT_TYPE_NORMAL,
+        .reason = reason,
+        .message = message,
+        .count = 1,
+        .first_timestamp = now,
+        .last_timestamp = now,
+        .source = { .component = "dvpnode" },
+    };
+    object_unref(remote_create(remote, &event, NULL));
 }

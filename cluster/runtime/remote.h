@@ -1,8 +1,8 @@
 /* Makes blocking requests to the agent's or the cluster's API. Informers do lists and watches. */
 #pragma once
 
-#include "api/object.h"
 #include "client/client.h"
+#include "cluster/objects/foreign.h"
 
 typedef struct {
     Endpoint *endpoint;
@@ -26,20 +26,18 @@ json_t *remote_call(Remote *remote, const char *method, char *path, const json_t
 
 /* Succeeds and sets `found` to NULL if the object does not exist. */
 gboolean remote_find(Remote *remote, const Kind *kind, const char *namespace, const char *name,
-                     json_t **found, GError **error);
+                     Object **found, GError **error);
 
-json_t *remote_create(Remote *remote, const Kind *kind, const json_t *object, GError **error);
+Object *remote_create(Remote *remote, AnyObject any, GError **error);
 
 /* Patches the fields that differ, the status last, and returns the updated object. Fails with
  * ERROR_CONFLICT if `before` is stale. */
-json_t *remote_update(Remote *remote, const Kind *kind, const json_t *before, const json_t *after,
-                      GError **error);
+Object *remote_update(Remote *remote, AnyObject before, AnyObject after, GError **error);
 
-/* Fails with ERROR_CONFLICT if `object` is stale, and succeeds if it does not exist. Sets
+/* Fails with ERROR_CONFLICT if the object is stale, and succeeds if it does not exist. Sets
  * `terminating` to the object if its deletion is still pending, and otherwise to NULL. */
-gboolean remote_delete(Remote *remote, const Kind *kind, const json_t *object, json_t **terminating,
-                       GError **error);
+gboolean remote_delete(Remote *remote, AnyObject any, Object **terminating, GError **error);
 
 /* Logs the message and creates an Event. A failure to create the Event is ignored. */
-void remote_record_event(Remote *remote, const json_t *object, gboolean warning, const char *reason,
+void remote_record_event(Remote *remote, AnyObject any, gboolean warning, const char *reason,
                          const char *message);

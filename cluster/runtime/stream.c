@@ -6,7 +6,7 @@
 struct Streams {
     CURLM *multi;
     GPtrArray *all;
-    json_t *deferred;
+    GPtrArray *deferred;
 };
 
 struct Stream {
@@ -23,7 +23,7 @@ struct Stream {
 Streams *streams_new(void)
 {
     Streams *streams = g_new(Streams, 1);
-    *streams = (Streams){ curl_multi_init(), g_ptr_array_new(), json_array() };
+    *streams = (Streams){ curl_multi_init(), g_ptr_array_new(), object_array_new() };
     return streams;
 }
 
@@ -31,13 +31,13 @@ void streams_free(Streams *streams)
 {
     curl_multi_cleanup(streams->multi);
     g_ptr_array_unref(streams->all);
-    json_decref(streams->deferred);
+    g_ptr_array_unref(streams->deferred);
     g_free(streams);
 }
 
-void streams_defer_decref(Streams *streams, json_t *value)
+void streams_defer_unref(Streams *streams, Object *object)
 {
-    json_array_append_new(streams->deferred, value);
+    g_ptr_array_add(streams->deferred, object);
 }
 
 Stream *stream_new(Streams *streams, Remote *remote, const StreamOps *ops, gpointer data)
@@ -123,7 +123,7 @@ static void finish_request(Stream *stream, CURLcode code)
 
 void streams_dispatch(Streams *streams, int fd, gint64 until_us)
 {
-    json_array_clear(streams->deferred);
+    g_ptr_array_set_size(streams->deferred, 0);
     gint64 now_us = g_get_monotonic_time();
     for (guint i = 0; i < streams->all->len; i++) {
         Stream *stream = streams->all->pdata[i];

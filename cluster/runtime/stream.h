@@ -14,8 +14,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Streams, streams_free)
  * the streams' callbacks. */
 void streams_dispatch(Streams *streams, int fd, gint64 until_us);
 
-/* Takes ownership of `value`, and releases it at the next streams_dispatch. */
-void streams_defer_decref(Streams *streams, json_t *value);
+/* Takes ownership of `object`, and releases it at the next streams_dispatch. */
+void streams_defer_unref(Streams *streams, Object *object);
 
 typedef struct {
     /* Returns the path of the next GET. */

@@ -8,27 +8,33 @@
 /* The first digest, SHA-256, is always computed. */
 static const struct {
     const char *name;
+    size_t offset; /* In ChecksumSpec. */
     gnutls_digest_algorithm_t algorithm;
 } digests[] = {
-    { "sha256", GNUTLS_DIG_SHA256 },
-    { "md5", GNUTLS_DIG_MD5 },
-    { "sha1", GNUTLS_DIG_SHA1 },
-    { "sha512", GNUTLS_DIG_SHA512 },
-    { "streebog256", GNUTLS_DIG_STREEBOG_256 },
-    { "streebog512", GNUTLS_DIG_STREEBOG_512 },
+    { "sha256", offsetof(ChecksumSpec, sha256), GNUTLS_DIG_SHA256 },
+    { "md5", offsetof(ChecksumSpec, md5), GNUTLS_DIG_MD5 },
+    { "sha1", offsetof(ChecksumSpec, sha1), GNUTLS_DIG_SHA1 },
+    { "sha512", offsetof(ChecksumSpec, sha512), GNUTLS_DIG_SHA512 },
+    { "streebog256", offsetof(ChecksumSpec, streebog256), GNUTLS_DIG_STREEBOG_256 },
+    { "streebog512", offsetof(ChecksumSpec, streebog512), GNUTLS_DIG_STREEBOG_512 },
 };
 
 struct Checksums {
-    json_t *checksum;
+    ChecksumSpec *checksum;
     gnutls_hash_hd_t hashes[G_N_ELEMENTS(digests)];
 };
 
-Checksums *checksums_new(json_t *checksum, GError **error)
+static const char *expected_sum(const Checksums *sums, size_t digest)
+{
+    return text_or_null(G_STRUCT_MEMBER(const char *, sums->checksum, digests[digest].offset));
+}
+
+Checksums *checksums_new(const ChecksumSpec *checksum, GError **error)
 {
     g_autoptr(Checksums) sums = g_new0(Checksums, 1);
-    sums->checksum = json_incref(checksum);
+    sums->checksum = typed_dup(checksum);
     for (size_t i = 0; i < G_N_ELEMENTS(digests); i++) {
-        if ((i == 0 || !text_is_empty(json_text_at(checksum, digests[i].name))) &&
+        if ((i == 0 || expected_sum(sums, i)) &&
             gnutls_hash_init(&sums->hashes[i], digests[i].algorithm) != 0) {
             fail(error, ERROR_INVALID, "this host's GnuTLS lacks %s; give another checksum",
                  digests[i].name);
@@ -43,7 +49,7 @@ void checksums_free(Checksums *sums)
     for (size_t i = 0; i < G_N_ELEMENTS(digests); i++)
         if (sums->hashes[i])
             gnutls_hash_deinit(sums->hashes[i], NULL);
-    json_decref(sums->checksum);
+    typed_free(sums->checksum);
     g_free(sums);
 }
 
@@ -68,8 +74,8 @@ char *checksums_verify(Checksums *sums, GError **error)
 {
     g_autofree char *sha256 = read_sum(sums, 0);
     for (size_t i = 0; i < G_N_ELEMENTS(digests); i++) {
-        const char *expected = json_text_at(sums->checksum, digests[i].name);
-        if (text_is_empty(expected))
+        const char *expected = expected_sum(sums, i);
+        if (!expected)
             continue;
         g_autofree char *found = i ? read_sum(sums, i) : g_strdup(sha256);
         if (g_ascii_strcasecmp(found, expected) != 0) {

@@ -3,12 +3,12 @@
 
 #include <gio/gio.h>
 
-#include "base/json.h"
+#include "api/typed.h"
 
 typedef struct Checksums Checksums;
 
 /* `checksum` may be NULL. */
-Checksums *checksums_new(json_t *checksum, GError **error);
+Checksums *checksums_new(const ChecksumSpec *checksum, GError **error);
 void checksums_free(Checksums *sums);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Checksums, checksums_free)
 

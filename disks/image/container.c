@@ -16,7 +16,7 @@ enum {
 };
 
 struct ContainerSearch {
-    json_t *root; /* If the tag moves to another manifest, the search restarts. */
+    OciManifest *root; /* If the tag moves to another manifest, the search restarts. */
     GPtrArray *variants;
     GPtrArray *skipped; /* Descriptions of the index entries that are not variants. */
     LayerScan scan;
@@ -32,7 +32,7 @@ struct ContainerSearch {
 
 void container_search_free(ContainerSearch *search)
 {
-    json_decref(search->root);
+    typed_free(search->root);
     g_clear_pointer(&search->variants, g_ptr_array_unref);
     g_ptr_array_unref(search->skipped);
     g_ptr_array_unref(search->paths);
@@ -57,16 +57,16 @@ static void begin_path(ContainerSearch *search, const char *path)
 static gboolean prepare(ContainerSearch **search, Registry *registry, const Ingest *ingest,
                         GError **error)
 {
-    g_autoptr(json_t) root = registry_get_root(registry, error);
+    g_autoptr(OciManifest) root = registry_get_root(registry, error);
     if (!root)
         return FALSE;
-    if (*search && (*search)->variants && json_same(root, (*search)->root))
+    if (*search && (*search)->variants && typed_equal(root, (*search)->root))
         return TRUE;
 
     g_clear_pointer(search, container_search_free);
     g_autofree char *disk_path = g_strconcat(ingest->path, ".disk", NULL);
     ContainerSearch *fresh = *search = g_new(ContainerSearch, 1);
-    *fresh = (ContainerSearch){ json_incref(root),
+    *fresh = (ContainerSearch){ typed_dup(root),
                                 NULL,
                                 g_ptr_array_new_with_free_func(g_free),
                                 layer_scan_new(disk_path),
@@ -77,29 +77,29 @@ static gboolean prepare(ContainerSearch **search, Registry *registry, const Inge
     return fresh->variants != NULL;
 }
 
-static gboolean is_repeated(const json_t *layers, size_t index)
+static gboolean is_repeated(const OciDescriptorList *layers, size_t index)
 {
-    for (size_t i = index + 1; i < json_array_size(layers); i++)
-        if (json_same_at(json_array_get(layers, i), json_array_get(layers, index), "digest"))
+    for (size_t i = index + 1; i < layers->len; i++)
+        if (text_equal(layers->items[i].digest, layers->items[index].digest))
             return TRUE;
     return FALSE;
 }
 
 /* A registry need not store a non-distributable layer, and the layer's URLs cannot be trusted. */
-static gboolean is_non_distributable(const json_t *layer)
+static gboolean is_non_distributable(const OciDescriptor *layer)
 {
-    const char *type = json_text_at(layer, "mediaType");
+    const char *type = layer->media_type;
     return type && text_matches(type, "\\.(nondistributable|foreign)\\.");
 }
 
 /* Succeeds with `blob->id` NULL if the registry lacks a non-distributable layer. */
-static gboolean fetch_layer(LayerScan *scan, Registry *registry, const json_t *layer,
+static gboolean fetch_layer(LayerScan *scan, Registry *registry, const OciDescriptor *layer,
                             Ingest *ingest, Unpacking *blob, GError **error)
 {
     if (registry_download(registry, layer, ingest, error) &&
         (blob->id = ingest_finish(ingest, error)))
         return TRUE;
-    const char *digest = json_text_at(layer, "digest");
+    const char *digest = layer->digest;
     g_autofree char *label = text_quote(digest ? digest : "");
     if (registry->http->status != 404 || !is_non_distributable(layer)) {
         g_prefix_error(error, "cannot get the layer %s: ", label);
@@ -114,14 +114,13 @@ static gboolean fetch_layer(LayerScan *scan, Registry *registry, const json_t *l
 static gboolean search_layers(ContainerSearch *search, const Variant *variant, Registry *registry,
                               Ingest *ingest, GError **error)
 {
-    size_t count = json_array_size(variant->layers);
+    size_t count = variant->layers->len;
     for (; search->depth < count && (variant->is_artifact || !search->overlay->is_opaque);
          search->depth++) {
         size_t index = count - 1 - search->depth;
-        json_t *layer = json_array_get(variant->layers, index);
+        const OciDescriptor *layer = &variant->layers->items[index];
         if (is_repeated(variant->layers, index) ||
-            (search->scan.disks->len > 1 &&
-             json_integer_at(layer, "size") > MAX_LISTED_LAYER_BYTES))
+            (search->scan.disks->len > 1 && layer->size > MAX_LISTED_LAYER_BYTES))
             continue;
         g_auto(Unpacking) blob = { ingest->path, ingest->max_bytes, registry->http->cancellable };
         if (!fetch_layer(&search->scan, registry, layer, ingest, &blob, error))

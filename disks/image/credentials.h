@@ -1,7 +1,7 @@
 /* Reads the credentials for an image source from a Secret. */
 #pragma once
 
-#include "base/json.h"
+#include "api/object.h"
 #include "disks/image/reference.h"
 
 /* A token, or a user name and a password, or nothing. */
@@ -13,7 +13,7 @@ typedef struct {
 
 /* Reads `secret`, which may be NULL. If `image` is not NULL, the Secret may hold a Docker
  * configuration. Error messages never quote a secret value. */
-gboolean credentials_read(const json_t *secret, const ImageReference *image,
+gboolean credentials_read(const Secret *secret, const ImageReference *image,
                           Credentials *credentials, GError **error);
 
 /* Rejects a token that is empty, or has characters that are unsafe in an HTTP header. */

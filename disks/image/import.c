@@ -8,19 +8,19 @@
 #include "disks/archive/unpack.h"
 #include "disks/image/local_file.h"
 
-Import *import_new(const ImportSettings *settings, char *dir, const json_t *source,
-                   const json_t *secret)
+Import *import_new(const ImportSettings *settings, char *dir, const DataSource *source,
+                   const Secret *secret)
 {
     Import *import = g_rc_box_new0(Import);
-    json_t *block = json_at(source, json_text_is(source, "type", "Upload") ? "upload" : "http");
     import->settings = settings;
     import->dir = dir;
-    import->source = json_deep_copy(source);
-    import->secret = json_deep_copy(secret);
+    import->source = typed_dup(source);
+    import->secret = as_secret(object_ref(secret));
     import->upload_fd = -1;
     import->ingest.path = g_build_filename(dir, "fetched", NULL);
     import->ingest.max_bytes = settings->max_bytes;
-    import->ingest.checksum = json_deep_copy(json_at(block, "checksum"));
+    import->ingest.checksum = typed_dup(
+        source->type == SOURCE_TYPE_UPLOAD ? &source->upload.checksum : &source->http.checksum);
     return import;
 }
 
@@ -28,8 +28,8 @@ static void import_clear(gpointer data)
 {
     Import *import = data;
     g_free(import->dir);
-    json_decref(import->source);
-    json_decref(import->secret);
+    typed_free(import->source);
+    object_unref(import->secret);
     g_clear_pointer(&import->search, container_search_free);
     if (import->upload_fd >= 0)
         close(import->upload_fd);
@@ -61,7 +61,7 @@ static gboolean download(Import *import, const char *url, Http *http, GError **e
 
 static char *fetch_url(Import *import, Http *http, GError **error)
 {
-    const char *url = json_text_at(import->source, "http.url");
+    const char *url = import->source->http.url;
     gboolean fetched;
     if (g_str_equal(g_uri_peek_scheme(url), "file")) {
         g_auto(Descriptor) fd = local_file_open(url, import->settings->dirs, error);
@@ -84,8 +84,8 @@ static char *fetch_upload(Import *import, int fd, GCancellable *cancellable, GEr
 static char *fetch_container(Import *import, Http *http, GError **error)
 {
     g_auto(Registry) registry = { 0 };
-    return registry_open(&registry, http, json_text_at(import->source, "containerImage.image"),
-                         import->secret, error)
+    return registry_open(&registry, http, import->source->container_image.image, import->secret,
+                         error)
                ? container_fetch(&import->search, &registry, &import->ingest, error)
                : NULL;
 }
@@ -93,9 +93,9 @@ static char *fetch_container(Import *import, Http *http, GError **error)
 static char *fetch_and_validate(Import *import, int upload_fd, GCancellable *cancellable,
                                 GError **error)
 {
-    gboolean is_url = json_text_is(import->source, "type", "HTTP");
-    const char *ca_bundle =
-        json_text_at(import->source, is_url ? "http.caBundle" : "containerImage.caBundle");
+    const DataSource *source = import->source;
+    gboolean is_url = source->type == SOURCE_TYPE_HTTP;
+    const char *ca_bundle = is_url ? source->http.ca_bundle : source->container_image.ca_bundle;
     g_auto(Http) http = http_new(import->settings, ca_bundle, cancellable);
     g_auto(Unpacking) file = { import->ingest.path, import->settings->max_bytes, cancellable };
     file.id = upload_fd >= 0 ? fetch_upload(import, upload_fd, cancellable, error)

@@ -10,9 +10,9 @@
 typedef struct {
     const ImportSettings *settings;
     char *dir;
-    json_t *source; /* A validated dataSource. */
-    json_t *secret; /* The source's credentials, or NULL. */
-    int upload_fd;  /* For the type Upload, of length `upload_bytes`. Otherwise -1. */
+    DataSource *source; /* Validated. */
+    Secret *secret;     /* The source's credentials, or NULL. */
+    int upload_fd;      /* For the type Upload, of length `upload_bytes`. Otherwise -1. */
     gint64 upload_bytes;
     Disk disk; /* For the type ObjectRef. */
 
@@ -28,8 +28,8 @@ typedef struct {
 } Import;
 
 /* Returns a reference-counted import, which takes ownership of `dir`. */
-Import *import_new(const ImportSettings *settings, char *dir, const json_t *source,
-                   const json_t *secret);
+Import *import_new(const ImportSettings *settings, char *dir, const DataSource *source,
+                   const Secret *secret);
 void import_unref(gpointer import);
 
 /* Runs one attempt. ERROR_INVALID means that a retry is pointless. A failure removes the work

@@ -16,7 +16,7 @@ void ingest_clear(Ingest *ingest)
 {
     ingest_drop(ingest);
     g_free(ingest->path);
-    json_decref(ingest->checksum);
+    typed_free(ingest->checksum);
 }
 
 gboolean ingest_begin(Ingest *ingest, gint64 total_bytes, GError **error)

@@ -9,7 +9,7 @@
 typedef struct {
     char *path;
     gint64 max_bytes;
-    json_t *checksum; /* As in a dataSource, or NULL. */
+    ChecksumSpec *checksum; /* May be NULL. */
     Progress progress;
     char *if_range; /* The validator for If-Range, or NULL if the transfer cannot be resumed. */
     char *etag;     /* This and `last_modified` are from the first response, or NULL. */

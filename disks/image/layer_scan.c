@@ -31,16 +31,15 @@ void layer_scan_clear(LayerScan *scan)
     g_ptr_array_unref(scan->others);
 }
 
-static const char *title_of(const json_t *layer)
+static const char *title_of(const OciDescriptor *layer)
 {
-    return json_string_value(
-        json_object_get(json_at(layer, "annotations"), "org.opencontainers.image.title"));
+    return map_get(&layer->annotations, "org.opencontainers.image.title");
 }
 
 /* Checks whether the metadata describes a file system changeset, rather than a standalone file. */
-static gboolean is_changeset(const Variant *variant, const json_t *layer)
+static gboolean is_changeset(const Variant *variant, const OciDescriptor *layer)
 {
-    const char *type = json_text_at(layer, "mediaType");
+    const char *type = layer->media_type;
     return !variant->is_artifact && !title_of(layer) && (!type || strstr(type, ".tar"));
 }
 
@@ -102,7 +101,7 @@ static const ArchiveMember *add_members(LayerScan *scan, const Unpacking *blob,
 
 /* A layer that is a standalone archive may also have disks outside /disk. */
 static GPtrArray *list_bundled(LayerScan *scan, const Unpacking *blob, const Variant *variant,
-                               const json_t *layer, const Overlay *overlay, GError **error)
+                               const OciDescriptor *layer, const Overlay *overlay, GError **error)
 {
     if (is_changeset(variant, layer) || !g_str_equal(overlay->path, DISK_DIRECTORY))
         return g_ptr_array_new();
@@ -120,7 +119,7 @@ static GPtrArray *list_bundled(LayerScan *scan, const Unpacking *blob, const Var
 }
 
 static gboolean add_archive(LayerScan *scan, Unpacking *blob, const Variant *variant,
-                            const json_t *layer, Overlay *overlay, GError **error)
+                            const OciDescriptor *layer, Overlay *overlay, GError **error)
 {
     g_autoptr(GPtrArray) visible = overlay_apply(overlay, blob->path, blob->cancellable, error);
     g_autoptr(GPtrArray) bundled =
@@ -154,9 +153,9 @@ static gboolean is_all_zeros(const char *path)
 }
 
 static gboolean add_file(LayerScan *scan, Unpacking *blob, const Variant *variant,
-                         const json_t *layer, Overlay *overlay, GError **error)
+                         const OciDescriptor *layer, Overlay *overlay, GError **error)
 {
-    const char *title = title_of(layer), *name = title ? title : json_text_at(layer, "digest");
+    const char *title = title_of(layer), *name = title ? title : layer->digest;
     FileClass file_class = { 0 };
     if (!candidate_classify_file(name, blob->path, &file_class, error))
         return FALSE;
@@ -167,7 +166,7 @@ static gboolean add_file(LayerScan *scan, Unpacking *blob, const Variant *varian
         g_free(overlay->unreadable_layer);
         overlay->unreadable_layer = g_strdup_printf("%s is %s", label, file_class.description);
         /* A small layer may be the signature of a disk that is in a separate layer. */
-        if (is_wrapped || json_integer_at(layer, "size") >= MIN_UNNAMED_DISK_BYTES)
+        if (is_wrapped || layer->size >= MIN_UNNAMED_DISK_BYTES)
             return fail_unreadable(overlay->unreadable_layer, error);
     }
     if (file_class.may_be_disk)
@@ -177,7 +176,7 @@ static gboolean add_file(LayerScan *scan, Unpacking *blob, const Variant *varian
 }
 
 gboolean layer_scan_add_layer(LayerScan *scan, Unpacking *blob, const Variant *variant,
-                              const json_t *layer, Overlay *overlay, GError **error)
+                              const OciDescriptor *layer, Overlay *overlay, GError **error)
 {
     Format format = FORMAT_RAW;
     if (!unpack_compression(blob, &format, error))

@@ -25,4 +25,4 @@ void layer_scan_add_other(LayerScan *scan, char *text);
 
 /* Scans a downloaded layer. Its content decides whether it is a tar archive or the disk itself. */
 gboolean layer_scan_add_layer(LayerScan *scan, Unpacking *blob, const Variant *variant,
-                              const json_t *layer, Overlay *overlay, GError **error);
+                              const OciDescriptor *layer, Overlay *overlay, GError **error);

@@ -15,7 +15,7 @@ enum {
     MAX_CHALLENGES = 4,
 };
 
-gboolean registry_open(Registry *registry, Http *http, const char *image, const json_t *secret,
+gboolean registry_open(Registry *registry, Http *http, const char *image, const Secret *secret,
                        GError **error)
 {
     *registry = (Registry){ http, image_reference_parse(image) };
@@ -114,6 +114,16 @@ static json_t *get_json(Registry *registry, const char *kind, const char *versio
     return value;
 }
 
+static OciManifest *get_manifest(Registry *registry, const char *version, GError **error)
+{
+    g_autoptr(json_t) json = get_json(registry, "manifests", version, error);
+    if (!json)
+        return NULL;
+    OciManifest *manifest = g_new0(OciManifest, 1);
+    typed_from_json(manifest, json);
+    return manifest;
+}
+
 static gboolean allows_plain_http(const Registry *registry)
 {
     const char *host = registry->reference.host;
@@ -128,17 +138,17 @@ static gboolean allows_plain_http(const Registry *registry)
     return text_matches(host, "^(localhost|127(\\.[0-9]+){3})(:[0-9]+)?$");
 }
 
-static json_t *get_root_over(Registry *registry, const char *scheme, GError **error)
+static OciManifest *get_root_over(Registry *registry, const char *scheme, GError **error)
 {
     const ImageReference *image = &registry->reference;
     g_free(registry->base_url);
     registry->base_url = g_strdup_printf("%s://%s%s/v2/%s", scheme,
                                          g_str_equal(image->host, DOCKER_HUB) ? "registry-1." : "",
                                          image->host, image->repository);
-    return get_json(registry, "manifests", image->version, error);
+    return get_manifest(registry, image->version, error);
 }
 
-json_t *registry_get_root(Registry *registry, GError **error)
+OciManifest *registry_get_root(Registry *registry, GError **error)
 {
     const ImageReference *image = &registry->reference;
     if (strchr(image->version, ':') && !check_digest(image->version, error))
@@ -146,7 +156,7 @@ json_t *registry_get_root(Registry *registry, GError **error)
     gboolean is_insecure = allows_plain_http(registry);
     if (is_insecure && g_str_has_suffix(image->host, ":80"))
         return get_root_over(registry, "http", error);
-    json_t *root = get_root_over(registry, "https", error);
+    OciManifest *root = get_root_over(registry, "https", error);
     if (root || registry->http->origin)
         return root;
     if (!is_insecure) {
@@ -173,14 +183,20 @@ json_t *registry_get_root(Registry *registry, GError **error)
     return root;
 }
 
-json_t *registry_get_manifest(Registry *registry, const char *digest, GError **error)
+OciManifest *registry_get_manifest(Registry *registry, const char *digest, GError **error)
 {
-    return check_digest(digest, error) ? get_json(registry, "manifests", digest, error) : NULL;
+    return check_digest(digest, error) ? get_manifest(registry, digest, error) : NULL;
 }
 
-json_t *registry_get_config(Registry *registry, const char *digest, GError **error)
+OciConfig *registry_get_config(Registry *registry, const char *digest, GError **error)
 {
-    return check_digest(digest, error) ? get_json(registry, "blobs", digest, error) : NULL;
+    g_autoptr(json_t) json =
+        check_digest(digest, error) ? get_json(registry, "blobs", digest, error) : NULL;
+    if (!json)
+        return NULL;
+    OciConfig *config = g_new0(OciConfig, 1);
+    typed_from_json(config, json);
+    return config;
 }
 
 static gboolean ingest_embedded(const char *base64, Ingest *ingest, GCancellable *cancellable,
@@ -192,20 +208,20 @@ static gboolean ingest_embedded(const char *base64, Ingest *ingest, GCancellable
            ingest_write(ingest, bytes, length, cancellable, error);
 }
 
-gboolean registry_download(Registry *registry, const json_t *descriptor, Ingest *ingest,
+gboolean registry_download(Registry *registry, const OciDescriptor *descriptor, Ingest *ingest,
                            GError **error)
 {
-    const char *digest = json_text_at(descriptor, "digest"),
-               *data = json_text_at(descriptor, "data");
+    const char *digest = descriptor->digest, *data = descriptor->data;
     registry->http->status = 0;
     if (!check_digest(digest, error))
         return FALSE;
-    g_auto(GStrv) parts = g_strsplit(digest, ":", 2);
-    json_t *checksum = json_pack("{s:s}", parts[0], parts[1]);
+    ChecksumSpec *checksum = g_new0(ChecksumSpec, 1);
+    text_set(g_str_has_prefix(digest, "sha512:") ? &checksum->sha512 : &checksum->sha256,
+             strchr(digest, ':') + 1);
     /* The data received so far may belong to another blob. */
-    if (!json_same(checksum, ingest->checksum))
+    if (!typed_equal(checksum, ingest->checksum))
         ingest_drop(ingest);
-    json_decref(ingest->checksum);
+    typed_free(ingest->checksum);
     ingest->checksum = checksum;
     return text_is_empty(data) ? request(registry, "blobs", digest, ingest, NULL, error)
                                : ingest_embedded(data, ingest, registry->http->cancellable, error);

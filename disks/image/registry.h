@@ -12,18 +12,18 @@ typedef struct {
 } Registry;
 
 /* Call registry_clear even after a failure. `secret` may be NULL. */
-gboolean registry_open(Registry *registry, Http *http, const char *image, const json_t *secret,
+gboolean registry_open(Registry *registry, Http *http, const char *image, const Secret *secret,
                        GError **error);
 void registry_clear(Registry *registry);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Registry, registry_clear)
 
 /* Returns the manifest or index that the reference names. Call it before any other request. */
-json_t *registry_get_root(Registry *registry, GError **error);
+OciManifest *registry_get_root(Registry *registry, GError **error);
 
 /* These verify the content against `digest`. A NULL or malformed digest is an error. */
-json_t *registry_get_manifest(Registry *registry, const char *digest, GError **error);
-json_t *registry_get_config(Registry *registry, const char *digest, GError **error);
+OciManifest *registry_get_manifest(Registry *registry, const char *digest, GError **error);
+OciConfig *registry_get_config(Registry *registry, const char *digest, GError **error);
 
 /* Downloads a blob, or uses the descriptor's inline `data`. ingest_finish verifies the digest. */
-gboolean registry_download(Registry *registry, const json_t *descriptor, Ingest *ingest,
+gboolean registry_download(Registry *registry, const OciDescriptor *descriptor, Ingest *ingest,
                            GError **error);

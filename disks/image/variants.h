@@ -15,11 +15,12 @@ typedef enum {
 typedef struct {
     PlatformMatch match;
     char *digest; /* NULL unless it comes from an index. */
-    json_t *layers;
+    OciDescriptorList *layers;
     gboolean is_artifact; /* Its layers are standalone files, not a file system. */
-    json_t *identity;     /* Equal for variants that differ only in compression. */
+    TextList *diff_ids;   /* If known, equal for variants that differ only in compression. */
 } Variant;
 
 /* Returns the Variants under `root` that match this host, best first, including those in nested
  * indexes. Appends a description of each other entry to `others`. */
-GPtrArray *variants_collect(Registry *registry, json_t *root, GPtrArray *others, GError **error);
+GPtrArray *variants_collect(Registry *registry, const OciManifest *root, GPtrArray *others,
+                            GError **error);

@@ -37,14 +37,14 @@ static int compare_times(const void *a, const void *b)
     return (int)(*(const gint64 *)a - *(const gint64 *)b);
 }
 
-static json_t *list_members(const GpuInventory *inventory, unsigned class, Mix mix)
+static GpuClass *new_class(const GpuInventory *inventory, const char *name, unsigned index, Mix mix)
 {
-    json_t *addresses = json_array();
+    GpuClass *class = as_gpu_class(object_new(KIND_GPU_CLASS, NULL, name));
     for (unsigned i = 0; i < GPUS; i++)
-        if (is_member(i, class, mix))
-            json_array_append_new(addresses,
-                                  json_string(((PciFunction *)inventory->gpus->pdata[i])->address));
-    return addresses;
+        if (is_member(i, index, mix))
+            texts_add(&class->spec.selector.addresses,
+                      ((PciFunction *)inventory->gpus->pdata[i])->address);
+    return class;
 }
 
 static void measure(const GpuInventory *inventory, Mix mix)
@@ -55,13 +55,12 @@ static void measure(const GpuInventory *inventory, Mix mix)
     g_autoptr(GpuUses) uses = gpu_uses_new(NULL);
     for (unsigned i = 0; mix.held_one_in && i < GPUS; i += mix.held_one_in)
         gpu_uses_add(uses, USE_MACHINE, ((PciFunction *)inventory->gpus->pdata[i])->address, "a/b");
-    g_autoptr(json_t) members = json_array();
+    g_autoptr(GPtrArray) classes = object_array_new();
     for (unsigned i = 0; i < mix.classes; i++)
-        json_array_append_new(members, list_members(inventory, i, mix));
+        g_ptr_array_add(classes, new_class(inventory, names[i], i, mix));
     GpuRequest request = { .count = MAX_GPUS };
     for (unsigned i = 0; i < MAX_GPUS; i++)
-        request.classes[i] = (GpuClass){ names[i % mix.classes],
-                                         .addresses = json_array_get(members, i % mix.classes) };
+        request.classes[i] = classes->pdata[i % mix.classes];
 
     gint64 times_us[ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "api/object.h"
+#include "api/unstructured.h"
 #include "model/validate.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -25,7 +25,7 @@ static inline void fuzz_check_revalidation(const json_t *object)
 {
     g_autoptr(json_t) again = json_deep_copy(object);
     g_autoptr(Problems) problems = problems_new();
-    validate_object(again, problems);
+    object_unref(validate_object(again, problems));
     g_autofree char *causes = problems_join(problems, SEVERITY_ERROR);
     g_assert_cmpstr(causes, ==, "");
     g_assert_true(json_equal(object, again));

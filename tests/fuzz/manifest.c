@@ -14,6 +14,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autoptr(Manifests) manifests = manifests_read((char *[]){ path, NULL }, NULL);
     gboolean is_valid = manifests_check(manifests);
     for (guint i = 0; is_valid && i < manifests->documents->len; i++)
-        fuzz_check_revalidation(((Document *)manifests->documents->pdata[i])->object);
+        fuzz_check_revalidation(((Document *)manifests->documents->pdata[i])->json);
     return 0;
 }

@@ -26,11 +26,11 @@ static void start(Agent *agent)
     agent_start(agent, config, &error);
     g_assert_no_error(error);
 
-    g_autoptr(json_t) objects = json_load_file(g_getenv("DVPNODE_FUZZ_OBJECTS"), 0, NULL);
-    g_assert_cmpuint(json_array_size(objects), >, 0);
-    size_t i;
-    json_t *object;
-    json_array_foreach (objects, i, object) {
+    g_autoptr(json_t) items = json_load_file(g_getenv("DVPNODE_FUZZ_OBJECTS"), 0, NULL);
+    g_autoptr(GPtrArray) objects = object_array_from_json(items);
+    g_assert_cmpuint(objects->len, >, 0);
+    for (guint i = 0; i < objects->len; i++) {
+        Object *object = objects->pdata[i];
         g_autoptr(Problems) problems = problems_new();
         if (admit_create(agent, object, problems, NULL))
             store_put(agent->store, object);

@@ -28,12 +28,32 @@ json_t *test_json(const char *text)
     return value;
 }
 
+Object *test_object(const char *text)
+{
+    g_autoptr(json_t) json = test_json(text);
+    Object *object = object_from_json(json);
+    g_assert_nonnull(object);
+    return object;
+}
+
 void test_assert_json(const json_t *actual, const char *expected)
 {
     g_autoptr(json_t) value = test_json(expected);
     g_autofree char *wanted = json_dumps(value, JSON_SORT_KEYS | JSON_ENCODE_ANY);
     g_autofree char *found = json_dumps(actual, JSON_SORT_KEYS | JSON_ENCODE_ANY);
     g_assert_cmpstr(found, ==, wanted);
+}
+
+void test_read_type(const TypeInfo *type, gpointer value, const char *text)
+{
+    g_autoptr(json_t) json = test_json(text);
+    type_from_json(type, value, json);
+}
+
+void test_assert_type(const TypeInfo *type, gconstpointer value, const char *expected)
+{
+    g_autoptr(json_t) json = type_to_json(type, value);
+    test_assert_json(json, expected);
 }
 
 void test_assert_contains(const char *text, const char *part)

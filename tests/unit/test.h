@@ -1,7 +1,7 @@
 /* Test registration and helpers shared by all unit tests. */
 #pragma once
 
-#include "base/json.h"
+#include "api/object.h"
 
 void test_register(const char *file, const char *name, GTestFunc function);
 
@@ -16,7 +16,16 @@ void test_register(const char *file, const char *name, GTestFunc function);
 
 /* Parses JSON written with ' instead of ", which avoids escapes in C strings. */
 json_t *test_json(const char *text);
+/* Like test_json, for an object. It needs a `kind`. */
+Object *test_object(const char *text);
 void test_assert_json(const json_t *actual, const char *expected);
+
+/* The same for a pointer to a generated struct, list or map. */
+#define test_read(value, text) test_read_type(TYPE_OF(value), value, text)
+#define test_assert_typed(value, expected) test_assert_type(TYPE_OF(value), value, expected)
+void test_read_type(const TypeInfo *type, gpointer value, const char *text);
+void test_assert_type(const TypeInfo *type, gconstpointer value, const char *expected);
+
 void test_assert_contains(const char *text, const char *part);
 
 /* Returns a temporary directory, which is removed when the test ends. */

@@ -73,13 +73,11 @@ char *cpu_model_blocker(const GuestSupport *support, const char *model)
                            *usable ? usable : "only the types Host and HostPassthrough");
 }
 
-char *cpu_features_blocker(const GuestSupport *support, const json_t *features)
+char *cpu_features_blocker(const GuestSupport *support, const TextList *features)
 {
     const char *const *present = (const char *const *)support->features;
-    size_t i;
-    json_t *feature;
-    json_array_foreach (features, i, feature) {
-        const char *name = json_string_value(feature);
+    list_foreach (feature, features) {
+        const char *name = *feature;
         if (text_index(present, name) >= 0)
             continue;
 

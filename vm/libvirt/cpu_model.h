@@ -1,7 +1,7 @@
 /* Queries the machine type, CPU models and CPU features that this host's QEMU offers to guests. */
 #pragma once
 
-#include "base/json.h"
+#include "api/typed.h"
 #include "vm/libvirt/connection.h"
 
 typedef struct {
@@ -17,4 +17,4 @@ void guest_support_free(GuestSupport *support);
 /* Return NULL if the host supports the model or the features, or else a message that explains why
  * not and suggests a fix. */
 char *cpu_model_blocker(const GuestSupport *support, const char *model);
-char *cpu_features_blocker(const GuestSupport *support, const json_t *features);
+char *cpu_features_blocker(const GuestSupport *support, const TextList *features);

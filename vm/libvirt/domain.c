@@ -13,7 +13,7 @@ static gboolean prepare_firmware(const MachinePlan *plan, GError **error)
                     "again, or start once with another bootloader to reset the NVRAM",
                     plan->loader);
 
-    for (Bootloader other = BOOTLOADER_EFI; other < BOOTLOADER_COUNT; other++) {
+    for (Bootloader other = BOOTLOADER_EFI; other <= BOOTLOADER_EFI_WITH_SECURE_BOOT; other++) {
         g_autofree char *nvram = plan_nvram_path(plan->host.dir, other);
         if (other != plan->bootloader && !file_remove(nvram, error))
             return FALSE;

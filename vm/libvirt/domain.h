@@ -15,7 +15,7 @@ typedef struct {
 
     /* These describe the running domain, and may be NULL. */
     char *settings_digest;
-    char *live_summary; /* A comma-separated summary of the values that can be changed live. */
+    LiveDomain *live; /* The values that can be changed live. */
     GStrv disk_serials;
     char *loader;
     char *nvram_template;

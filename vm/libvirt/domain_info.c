@@ -42,7 +42,7 @@ void domain_info_clear(DomainInfo *info)
     g_free(info->definition);
     g_free(info->log_tail);
     g_free(info->settings_digest);
-    g_free(info->live_summary);
+    typed_free(info->live);
     g_strfreev(info->disk_serials);
     g_free(info->loader);
     g_free(info->nvram_template);
@@ -68,16 +68,17 @@ static gint64 read_cpu_demand_ns(virDomain *domain)
     return total_ns;
 }
 
-static char *read_shape(xmlDoc *xml)
+static LiveDomain *read_live_domain(xmlDoc *xml)
 {
     gint64 vcpus = xml_query_number(xml, "/domain/vcpu/@current");
-    return g_strdup_printf(
-        "%d vCPUs, %d CPU shares, a CPU quota of %d, %" G_GINT64_FORMAT " KiB, %d devices",
-        (int)(vcpus ? vcpus : xml_query_number(xml, "/domain/vcpu")),
-        (int)xml_query_number(xml, "/domain/cputune/shares"),
-        (int)xml_query_number(xml, "sum(/domain/cputune/*[contains(name(), 'quota')][. > 0])"),
-        xml_query_number(xml, "/domain/memory"),
-        (int)xml_query_number(xml, "count(/domain/devices/*)"));
+    return typed_dup(&(LiveDomain){
+        .vcpus = vcpus ? vcpus : xml_query_number(xml, "/domain/vcpu"),
+        .cpu_shares = xml_query_number(xml, "/domain/cputune/shares"),
+        .cpu_quota =
+            xml_query_number(xml, "sum(/domain/cputune/*[contains(name(), 'quota')][. > 0])"),
+        .memory_kib = xml_query_number(xml, "/domain/memory"),
+        .devices = xml_query_number(xml, "count(/domain/devices/*)"),
+    });
 }
 
 static void read_running(const DomainHandle *handle, const DomainQuery *query, DomainInfo *info)
@@ -86,7 +87,7 @@ static void read_running(const DomainHandle *handle, const DomainQuery *query, D
     info->kvm = g_strcmp0(type, "kvm") == 0;
     info->guest_agent_connected = handle_has_guest_agent(handle);
     info->settings_digest = xml_query(handle->xml, DOMAIN_METADATA_XPATH "/@plan");
-    info->live_summary = read_shape(handle->xml);
+    info->live = read_live_domain(handle->xml);
     info->disk_serials = handle_disk_serials(handle);
     info->memory_kib = xml_query_number(handle->xml, "/domain/memory");
     info->loader = xml_query(handle->xml, "/domain/os/loader[@type='pflash']");

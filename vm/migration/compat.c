@@ -61,24 +61,22 @@ static gint64 file_size_or_zero(const char *path)
     return path && stat(path, &file) == 0 ? file.st_size : 0;
 }
 
-json_t *compat_describe(virConnect *connection, const char *uuid, GError **error)
+RunningDomain *compat_describe(virConnect *connection, const char *uuid, GError **error)
 {
     g_auto(DomainHandle) handle = { 0 };
     if (!handle_lookup(connection, uuid, &handle, error))
         return NULL;
-    json_t *description = json_object();
+    RunningDomain *description = g_new0(RunningDomain, 1);
     if (!handle_is_active(&handle))
         return description;
 
-    g_autofree char *xml = xml_print(handle.xml);
-    g_autofree char *cpu = describe_cpu(connection, handle.xml);
     g_autofree char *loader = xml_query(handle.xml, "/domain/os/loader[@type='pflash']");
     g_auto(GStrv) serials = handle_disk_serials(&handle);
-    json_put_text(description, "xml", xml);
-    json_put_text(description, "cpu", cpu);
-    json_put(description, "loaderBytes", json_integer(file_size_or_zero(loader)));
+    text_take(&description->xml, xml_print(handle.xml));
+    text_take(&description->cpu, describe_cpu(connection, handle.xml));
+    optional_set(description, loader_bytes, file_size_or_zero(loader));
     for (char **serial = serials; *serial; serial++)
-        json_array_append_new(json_ensure_array(description, "serials"), json_string(*serial));
+        texts_add(&description->serials, *serial);
     return description;
 }
 
@@ -101,7 +99,7 @@ gboolean compat_check_machine_type(virConnect *connection, const MachinePlan *pl
 }
 
 gboolean compat_check_firmware(virConnect *connection, const MachinePlan *plan,
-                               const json_t *description, GError **error)
+                               const RunningDomain *description, GError **error)
 {
     if (!plan->loader && !plan->nvram_template)
         return TRUE;
@@ -120,16 +118,16 @@ gboolean compat_check_firmware(virConnect *connection, const MachinePlan *plan,
         g_path_get_dirname(plan->nvram_template ? plan->nvram_template : plan->loader);
     if (!g_str_equal(dir, template_dir))
         return fail(error, ERROR_INVALID, "the NVRAM's template does not lie beside %s", quoted);
-    gint64 running_bytes = json_integer_at(description, "loaderBytes");
+    gint64 running_bytes = OR_EMPTY(description)->loader_bytes;
     return !running_bytes || running_bytes == file_size_or_zero(plan->loader) ||
            fail(error, ERROR_INVALID,
                 "its firmware %s has another size than the guest's; stop the VM first", quoted);
 }
 
 gboolean compat_check_cpu(virConnect *connection, const MachinePlan *plan,
-                          const json_t *description, GError **error)
+                          const RunningDomain *description, GError **error)
 {
-    const char *cpu = json_text_at(description, "cpu");
+    const char *cpu = OR_EMPTY(description)->cpu;
     return !cpu ||
            virConnectCompareHypervisorCPU(connection, NULL, "x86_64", "q35",
                                           plan->host.kvm ? "kvm" : "qemu", cpu,

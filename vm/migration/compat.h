@@ -5,13 +5,13 @@
 #include "vm/libvirt/connection.h"
 #include "vm/plan.h"
 
-/* Runs on the source. Returns the `description` of a running domain that the target's checks need:
- * {xml, cpu, loaderBytes, serials}. Returns an empty object if the domain is off. */
-json_t *compat_describe(virConnect *connection, const char *uuid, GError **error);
+/* Runs on the source. Returns an empty description if the domain is off. */
+RunningDomain *compat_describe(virConnect *connection, const char *uuid, GError **error);
 
 gboolean compat_check_names(virConnect *connection, const MachinePlan *plan, GError **error);
 gboolean compat_check_machine_type(virConnect *connection, const MachinePlan *plan, GError **error);
+/* `description` may be NULL. */
 gboolean compat_check_firmware(virConnect *connection, const MachinePlan *plan,
-                               const json_t *description, GError **error);
+                               const RunningDomain *description, GError **error);
 gboolean compat_check_cpu(virConnect *connection, const MachinePlan *plan,
-                          const json_t *description, GError **error);
+                          const RunningDomain *description, GError **error);

@@ -53,7 +53,7 @@ static void add_size(xmlNode *domain, const MachinePlan *plan)
 static void add_os(xmlNode *domain, const MachinePlan *plan)
 {
     gboolean efi = plan->bootloader != BOOTLOADER_BIOS;
-    const char *secure = yes_no(plan->bootloader == BOOTLOADER_EFI_SECURE);
+    const char *secure = yes_no(plan->bootloader == BOOTLOADER_EFI_WITH_SECURE_BOOT);
     xmlNode *os = xml_add(domain, "os", "firmware", efi && !plan->loader ? "efi" : NULL, NULL);
     xml_add_text(os, "type", "hvm", "arch", "x86_64", "machine", plan->machine_type, NULL);
     if (!efi)
@@ -78,7 +78,7 @@ static void add_platform(xmlNode *domain, const MachinePlan *plan)
     xmlNode *features = xml_add(domain, "features", NULL);
     xml_add(features, "acpi", NULL);
     xml_add(features, "apic", NULL);
-    if (plan->bootloader == BOOTLOADER_EFI_SECURE)
+    if (plan->bootloader == BOOTLOADER_EFI_WITH_SECURE_BOOT)
         xml_add(features, "smm", "state", "on", NULL);
     if (needs_x2apic(plan))
         xml_add(features, "ioapic", "driver", "qemu", NULL);

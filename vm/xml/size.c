@@ -2,7 +2,7 @@
 
 static unsigned count_vcpu_slots(const MachinePlan *plan)
 {
-    return plan->topology.sockets * plan->topology.cores_per_socket;
+    return (unsigned)(plan->topology.sockets * plan->topology.cores_per_socket);
 }
 
 static void add_memory(xmlNode *domain, const MachinePlan *plan)

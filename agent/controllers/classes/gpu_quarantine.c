@@ -23,7 +23,7 @@ static void unbind_job_free(gpointer data)
     g_free(job);
 }
 
-static void link_quarantine(const json_t *quarantine, Links *links)
+static void link_quarantine(const GpuQuarantine *quarantine, Links *links)
 {
     if (object_is_deleting(quarantine))
         links_add(links, LINK_FOLLOWS, g_strdup(GPU_POOL_TARGET));
@@ -34,7 +34,7 @@ static gboolean clean_up_quarantine(ReconcileContext *ctx)
 {
     static const JobType unbind_job = { POOL_GPU, run_unbind, unbind_job_free };
     GpuPool *pool = ctx->agent->gpus;
-    const char *address = json_text_at(ctx->object, "spec.address");
+    const char *address = as_gpu_quarantine(ctx->stored)->spec.address;
     if (ctx->task->finished) {
         gpu_pool_rescan(pool);
         return TRUE;

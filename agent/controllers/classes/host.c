@@ -7,29 +7,35 @@
 #include "agent/host/shutdown.h"
 #include "agent/runtime/reconcile.h"
 
-static void link_host(const json_t *host G_GNUC_UNUSED, Links *links)
+static void link_host(const Host *host G_GNUC_UNUSED, Links *links)
 {
     links_add(links, LINK_FOLLOWS, g_strdup(ALLOCATOR_TARGET));
     links_add(links, LINK_FOLLOWS, g_strdup(GPU_POOL_TARGET));
 }
 
-static void admit_host(const Agent *agent, const json_t *before, const json_t *after G_GNUC_UNUSED,
+static void admit_host(const Agent *agent, const Host *before, const Host *after G_GNUC_UNUSED,
                        Problems *problems)
 {
-    json_t *existing = store_host(agent->store);
+    const Host *existing = store_host(agent->store);
     if (existing && !before)
         problems_add(problems, SEVERITY_ERROR, "metadata.name",
                      "an agent has one Host, and this agent's is named %s; edit that Host",
                      object_name(existing));
 }
 
+static void set_gpu_count(TextMap *resources, unsigned count)
+{
+    g_autofree char *text = g_strdup_printf("%u", count);
+    map_set(resources, "gpus", text);
+}
+
 static void report_gpus(ReconcileContext *ctx)
 {
+    HostStatus *status = &ctx->host->status;
     const GpuPool *pool = ctx->agent->gpus;
     const GpuInventory *inventory = pool->scan->inventory;
     g_autoptr(GPtrArray) usable = gpu_list_usable(inventory, ctx->agent->config->reserved_gpus);
-    /* Skipped if possible: gpu_pool_uses reads every VM, and this runs at each start and stop. */
-    g_autoptr(GpuUses) uses = usable->len ? gpu_pool_uses(pool) : NULL;
+    g_autoptr(GpuUses) uses = gpu_pool_uses(pool);
     unsigned allocated = 0, available = 0;
     for (guint i = 0; i < usable->len; i++) {
         const PciFunction *gpu = usable->pdata[i];
@@ -37,29 +43,29 @@ static void report_gpus(ReconcileContext *ctx)
         allocated += gpu_uses_find(uses, USE_MACHINE, gpu->address) != NULL;
         available += !blocker;
     }
-    json_put(ctx->status, "capacity.gpus", json_sprintf("%u", inventory->gpus->len));
-    json_put(ctx->status, "allocatable.gpus", json_sprintf("%u", usable->len));
-    json_put(ctx->status, "allocated.gpus", json_sprintf("%u", allocated));
-    json_put(ctx->status, "free.gpus", json_sprintf("%u", available));
+    set_gpu_count(&status->capacity, inventory->gpus->len);
+    set_gpu_count(&status->allocatable, usable->len);
+    set_gpu_count(&status->allocated, allocated);
+    set_gpu_count(&status->free, available);
 }
 
 static void report_state(ReconcileContext *ctx, ResourceList excess)
 {
     g_autofree char *excess_text = resources_format(excess, excess);
-    gboolean has_network = nat_report_host(ctx->agent, ctx->status);
+    gboolean has_network = nat_report_host(ctx->agent, ctx->host);
     if (shutdown_is_in_progress(ctx->agent))
-        status_report(ctx->status, "Ready", "ShuttingDown", SHUTDOWN_TIP,
+        status_report(ctx->object, REASON_SHUTTING_DOWN, SHUTDOWN_TIP,
                       "its VMs stop, and none starts until it has booted again");
     else if (*excess_text)
-        status_report(ctx->status, "Ready", "Overfull",
+        status_report(ctx->object, REASON_OVERFULL,
                       "Stop a VM, or see the group [host] in the agent's configuration.",
                       "its VMs hold %s more than it can guarantee", excess_text);
-    else if (json_is_true(json_at(ctx->object, "spec.unschedulable")))
-        status_report(ctx->status, "Ready", "Unschedulable", "To undo that: dvpnode uncordon",
+    else if (ctx->host->spec.unschedulable)
+        status_report(ctx->object, REASON_UNSCHEDULABLE, "To undo that: dvpnode uncordon",
                       "it accepts no new VMs");
     else if (has_network)
-        status_report(ctx->status, "Ready", "Ready", NULL, "it accepts VMs");
-    condition_set_from_summary(ctx->status, "Ready", TRUE);
+        status_report(ctx->object, REASON_READY, NULL, "it accepts VMs");
+    condition_set_from_summary(ctx->object, "Ready", TRUE);
 }
 
 static void reconcile_host(ReconcileContext *ctx)
@@ -69,13 +75,13 @@ static void reconcile_host(ReconcileContext *ctx)
                  allocatable = allocator_allocatable(allocator);
     ResourceList allocated = allocator_allocated(allocator),
                  shown = resources_max(capacity, allocated);
-    json_put(ctx->status, "capacity", resources_to_json(capacity, shown));
-    json_put(ctx->status, "allocatable", resources_to_json(allocatable, shown));
-    json_put(ctx->status, "allocated", resources_to_json(allocated, shown));
-    json_put(ctx->status, "free",
-             resources_to_json(resources_subtract(allocatable, allocated), shown));
-    json_put(ctx->status, "waitingMachines", json_integer(allocator_count_waiting(allocator)));
-    json_put_text(ctx->status, "bootID", ctx->agent->boot_id);
+    HostStatus *status = &ctx->host->status;
+    resources_to_map(&status->capacity, capacity, shown);
+    resources_to_map(&status->allocatable, allocatable, shown);
+    resources_to_map(&status->allocated, allocated, shown);
+    resources_to_map(&status->free, resources_subtract(allocatable, allocated), shown);
+    optional_set(status, waiting_machines, allocator_count_waiting(allocator));
+    text_set(&status->boot_id, ctx->agent->boot_id);
     reconcile_add_status(ctx);
     if (ctx->agent->gpus->scan)
         report_gpus(ctx);

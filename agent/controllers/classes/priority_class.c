@@ -4,21 +4,21 @@
 #include "agent/runtime/builtins.h"
 #include "agent/runtime/reconcile.h"
 
-json_t *priority_class_default(const Store *store)
+const PriorityClass *priority_class_default(const Store *store)
 {
     g_autoptr(GPtrArray) classes = store_list(store, KIND_PRIORITY_CLASS, NULL);
     for (guint i = 0; i < classes->len; i++)
-        if (json_is_true(json_at(classes->pdata[i], "globalDefault")))
+        if (as_priority_class(classes->pdata[i])->global_default)
             return classes->pdata[i];
     return NULL;
 }
 
-static void admit_priority_class(const Agent *agent, const json_t *before G_GNUC_UNUSED,
-                                 const json_t *after, Problems *problems)
+static void admit_priority_class(const Agent *agent, const PriorityClass *before G_GNUC_UNUSED,
+                                 const PriorityClass *after, Problems *problems)
 {
-    json_t *current_default = priority_class_default(agent->store);
-    if (current_default && json_is_true(json_at(after, "globalDefault")) &&
-        !json_same_at(current_default, after, "metadata.name"))
+    const PriorityClass *current_default = priority_class_default(agent->store);
+    if (current_default && after->global_default &&
+        g_strcmp0(object_name(current_default), object_name(after)) != 0)
         problems_add(
             problems, SEVERITY_ERROR, "globalDefault",
             "the PriorityClass %s is the default already; set its globalDefault to false first",

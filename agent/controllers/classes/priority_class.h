@@ -4,4 +4,4 @@
 #include "agent/store/store.h"
 
 /* Returns the class of VMs that name no PriorityClass, or NULL. */
-json_t *priority_class_default(const Store *store);
+const PriorityClass *priority_class_default(const Store *store);

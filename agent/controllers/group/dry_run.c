@@ -7,7 +7,7 @@
 static void add_member_effects(DryRunEffects *effects, const GroupState *state,
                                const Member *member, const Decision *decision)
 {
-    g_autoptr(json_t) instance = group_state_updated_instance(state, member);
+    g_autoptr(Instance) instance = group_state_updated_instance(state, member);
     if (decision->step == STEP_REMOVE) {
         effects_add(effects, instance, "Delete", "be deleted, with its disks");
         instance_add_disk_removal_effects(effects, instance);
@@ -26,9 +26,10 @@ static void add_member_effects(DryRunEffects *effects, const GroupState *state,
 }
 
 /* Includes steps that have to wait, unless they would wait forever. */
-static void add_plan_effects(DryRunEffects *effects, const json_t *group, const json_t *class)
+static void add_plan_effects(DryRunEffects *effects, const InstanceGroup *group,
+                             const InstanceClass *class)
 {
-    effects->owner = group;
+    effects->owner = as_object(group);
     g_autoptr(GroupState) state = group_state_new(effects->agent, group, class);
     g_auto(GroupPlan) plan = group_state_plan(state);
     for (guint i = 0; i < state->view.count; i++) {
@@ -40,21 +41,23 @@ static void add_plan_effects(DryRunEffects *effects, const json_t *group, const 
     }
 }
 
-void group_dry_run_effects(DryRunEffects *effects, const json_t *edited)
+void group_dry_run_effects(DryRunEffects *effects, const InstanceGroup *edited)
 {
     add_plan_effects(effects, edited, effects_find_class(effects, group_class_name(edited)));
 }
 
-void instance_class_dry_run_effects(DryRunEffects *effects, const json_t *edited)
+void instance_class_dry_run_effects(DryRunEffects *effects, const InstanceClass *edited)
 {
     const Agent *agent = effects->agent;
     g_autofree char *key = object_key(edited);
-    if (json_same_at(store_get(agent->store, key), edited, "spec"))
+    const InstanceClass *stored = as_instance_class(store_get(agent->store, key));
+    if (stored && typed_equal(&stored->spec, &edited->spec))
         return;
-    g_autoptr(json_t) spec = class_spec_of(edited);
+    g_autoptr(InstanceClassSpec) spec = class_spec_of(edited);
     g_autoptr(GPtrArray) instances = list_holders(agent, key);
     for (guint i = 0; i < instances->len; i++)
-        instance_add_update_effects(effects, instances->pdata[i], spec);
+        if (object_kind((const Object *)instances->pdata[i])->id == KIND_INSTANCE)
+            instance_add_update_effects(effects, instances->pdata[i], spec);
     g_autoptr(GPtrArray) groups = store_list(agent->store, KIND_INSTANCE_GROUP, NULL);
     for (guint i = 0; i < groups->len; i++)
         if (g_str_equal(group_class_name(groups->pdata[i]), object_name(edited)))

@@ -1,7 +1,6 @@
 #include "agent/controllers/group/group.h"
 
 #include "agent/controllers/instance/disks.h"
-#include "agent/controllers/network/address.h"
 #include "agent/host/allocator.h"
 #include "agent/host/gpu_pool.h"
 #include "agent/host/hypervisor.h"
@@ -18,33 +17,36 @@ enum {
     MAX_SLEEP_S = 60,
 };
 
-static void link_group(const json_t *group, Links *links)
+static void link_group(const InstanceGroup *group, Links *links)
 {
     links_add(links, LINK_FOLLOWS,
               object_key_for(KIND_INSTANCE_CLASS, NULL, group_class_name(group)));
-    if (json_text_is(condition_find(json_at(group, "status"), "UpToDate"), "status", "False")) {
+    if (condition_is_false(group, "UpToDate")) {
         links_add(links, LINK_FOLLOWS, g_strdup(ALLOCATOR_TARGET));
         links_add(links, LINK_FOLLOWS, g_strdup(GPU_POOL_TARGET));
     }
 }
 
-static json_t *find_class(const Agent *agent, const json_t *group)
+static const InstanceClass *find_class(const Agent *agent, const InstanceGroup *group)
 {
-    return store_find(agent->store, KIND_INSTANCE_CLASS, NULL, group_class_name(group));
+    return as_instance_class(
+        store_find(agent->store, KIND_INSTANCE_CLASS, NULL, group_class_name(group)));
 }
 
-static void admit_group(const Agent *agent, const json_t *before, const json_t *after,
+static void admit_group(const Agent *agent, const InstanceGroup *before, const InstanceGroup *after,
                         Problems *problems)
 {
-    static const char *const policy = "spec.template.spec.updatePolicy";
+    const InstanceTemplate *template = &after->spec.template;
+    const InstanceClass *class = find_class(agent, after);
     if (!before)
         hypervisor_warn_of_emulation(agent->hypervisor, problems);
-    if (json_text_is(after, policy, "Recreate") && !json_same_at(before, after, "spec.template") &&
-        json_at(find_class(agent, after), "spec.etcdDisk"))
+    if (template->spec.update_policy == UPDATE_POLICY_RECREATE &&
+        !typed_equal(&OR_EMPTY(before)->spec.template, template) && class &&
+        typed_is_set(&class->spec.etcd_disk))
         problems_add(
-            problems, SEVERITY_WARNING, policy,
+            problems, SEVERITY_WARNING, "spec.template.spec.updatePolicy",
             "Recreate replaces the class's etcd disks at each rollout; masters need InPlace");
-    instance_check_class_switch(agent, before, after, find_class(agent, after), GROUP_CLASS_FIELD,
+    instance_check_class_switch(agent, before, after, class, "spec.template.spec.instanceClassName",
                                 problems);
 }
 
@@ -52,19 +54,18 @@ static GroupBlocker find_group_blocker(const ReconcileContext *ctx)
 {
     const char *outage = ctx->agent->hypervisor->outage.cause;
     if (object_is_deleting(ctx->object))
-        return (GroupBlocker){ "Terminating", "Deleting", "it is being deleted" };
+        return (GroupBlocker){ REASON_DELETING, "it is being deleted" };
     if (object_is_paused(ctx->object))
-        return (GroupBlocker){ "Paused", "Paused", "it is paused, so the agent changes nothing",
+        return (GroupBlocker){ REASON_PAUSED, "it is paused, so the agent changes nothing",
                                "Remove the annotation " PAUSED_ANNOTATION "." };
     if (outage)
-        return (GroupBlocker){ "Waiting", "LibvirtUnreachable", outage,
+        return (GroupBlocker){ REASON_LIBVIRT_UNREACHABLE, outage,
                                "Start libvirtd. Guests that run are not affected." };
     if (shutdown_is_in_progress(ctx->agent))
-        return (GroupBlocker){ "Waiting", "HostShutdown", "the host is shutting down",
-                               SHUTDOWN_TIP };
-    const char *boot_id = json_text_at(ctx->status, "hostBootID");
+        return (GroupBlocker){ REASON_HOST_SHUTDOWN, "the host is shutting down", SHUTDOWN_TIP };
+    const char *boot_id = ctx->group->status.host_boot_id;
     if (boot_id && !g_str_equal(boot_id, ctx->agent->boot_id))
-        return (GroupBlocker){ "Pending", "HostRebooted", "the host has rebooted" };
+        return (GroupBlocker){ REASON_HOST_REBOOTED, "the host has rebooted" };
     return (GroupBlocker){ 0 };
 }
 
@@ -73,18 +74,18 @@ static void await_refresh(ReconcileContext *ctx, gboolean has_changed)
     task_requeue_after_ms(ctx->task, REFRESH_POLL_MS);
     if (!has_changed)
         return;
-    status_report(ctx->status, "Pending", "Accepted", NULL, "checking the state of its VMs");
-    condition_set_from_summary(ctx->status, "Ready", FALSE);
-    condition_set_from_summary(ctx->status, "UpToDate", FALSE);
-    condition_set_from_summary(ctx->status, "Complete", FALSE);
+    status_report(ctx->object, REASON_ACCEPTED, NULL, "checking the state of its VMs");
+    condition_set_from_summary(ctx->object, "Ready", FALSE);
+    condition_set_from_summary(ctx->object, "UpToDate", FALSE);
+    condition_set_from_summary(ctx->object, "Complete", FALSE);
 }
 
 static void schedule_requeue(ReconcileContext *ctx, const GroupReport *report)
 {
     const GroupPlan *plan = report->plan;
-    gboolean is_blocked = plan->lacks_capacity ||
-                          json_text_is(ctx->status, "summary.state", "InstanceRefused") ||
-                          json_text_is(ctx->status, "summary.state", "HostRebooted");
+    Reason state = ctx->group->status.summary.state;
+    gboolean is_blocked =
+        plan->lacks_capacity || state == REASON_INSTANCE_REFUSED || state == REASON_HOST_REBOOTED;
     for (guint i = 0; i < plan->decisions->len; i++)
         is_blocked |= g_array_index(plan->decisions, Decision, i).blocker != NULL;
     if (is_blocked)
@@ -97,57 +98,58 @@ static void plan_and_act(ReconcileContext *ctx, GroupState *state, GroupBlocker 
 {
     gboolean may_act = !object_is_paused(ctx->object) && !object_is_deleting(ctx->object);
     GroupView *view = &state->view;
-    GroupReport report = { ctx->object, view, .health_unknown = group_blocker };
+    GroupReport report = { state->goal.group, view, .health_unknown = group_blocker };
     if (state->class_blocker)
-        report.class_blocker = (GroupBlocker){ "Waiting", "ClassNotReady", state->class_blocker,
+        report.class_blocker = (GroupBlocker){ REASON_CLASS_NOT_READY, state->class_blocker,
                                                "Create or edit the class, or name another." };
     else if (view->is_cordoned)
-        report.creation_blocker = (GroupBlocker){ "Waiting", "HostCordoned",
-                                                  "the host is cordoned, so no instance is created",
-                                                  "To allow new instances: dvpnode uncordon" };
-    view->health_is_stale = group_blocker.state != NULL;
+        report.creation_blocker =
+            (GroupBlocker){ REASON_HOST_CORDONED, "the host is cordoned, so no instance is created",
+                            "To allow new instances: dvpnode uncordon" };
+    view->health_is_stale = group_blocker.state != REASON_UNSET;
     view->is_cordoned |= !may_act;
 
     g_auto(GroupPlan) plan = group_state_plan(state);
     for (guint i = 0; may_act && i < view->count; i++)
         group_apply_decision(ctx, state, &view->members[i],
                              &g_array_index(plan.decisions, Decision, i));
-    g_autoptr(json_t) created = json_array();
+    g_autoptr(GPtrArray) created = object_array_new();
     g_autoptr(GError) blocker = NULL;
     if (!group_create_members(ctx, state, plan.creations, created, &blocker))
         report.creation_blocker =
-            (GroupBlocker){ "Waiting", "InstanceRefused", blocker->message, "Edit the template." };
+            (GroupBlocker){ REASON_INSTANCE_REFUSED, blocker->message, "Edit the template." };
     report.plan = &plan;
     report.shortage = state->shortage ? state->shortage->message : NULL;
     report.created = created;
-    group_report(&report, ctx->status);
+    group_report(&report, ctx->group);
     schedule_requeue(ctx, &report);
 }
 
 static void reconcile_group(ReconcileContext *ctx)
 {
-    json_t *class = find_class(ctx->agent, ctx->object);
-    json_t *generation = json_at(class, "metadata.generation");
-    gboolean has_changed = !object_is_observed(ctx->object) ||
-                           !json_same(generation, json_at(ctx->status, "classGeneration"));
-    json_put(ctx->status, "classGeneration", json_deep_copy(generation));
+    const InstanceGroup *stored = as_instance_group(ctx->stored);
+    const InstanceClass *class = find_class(ctx->agent, stored);
+    gint64 generation = OR_EMPTY(class)->metadata.generation;
+    gboolean has_changed =
+        !object_is_observed(stored) || generation != ctx->group->status.class_generation;
+    ctx->group->status.class_generation = generation;
 
-    g_autoptr(GroupState) state = group_state_new(ctx->agent, ctx->object, class);
+    g_autoptr(GroupState) state = group_state_new(ctx->agent, stored, class);
     GroupBlocker group_blocker = find_group_blocker(ctx);
     if (state->awaits_refresh && !group_blocker.state)
         await_refresh(ctx, has_changed);
     else
         plan_and_act(ctx, state, group_blocker);
-    json_put_text(ctx->status, "hostBootID", ctx->agent->boot_id);
+    text_set(&ctx->group->status.host_boot_id, ctx->agent->boot_id);
 }
 
 static gboolean clean_up_group(ReconcileContext *ctx)
 {
-    json_t *member = dependents_delete(ctx->agent, ctx->object);
+    const Object *member = dependents_delete(ctx->agent, ctx->stored);
     if (!member)
         return TRUE;
     reconcile_group(ctx);
-    deletion_report_dependent(ctx->status, member);
+    deletion_report_dependent(ctx->object, member);
     return FALSE;
 }
 

@@ -7,7 +7,7 @@
 
 /* Keeps the instance's group, if any, from reusing its index. Call this before a migrated instance
  * is removed from the store. */
-void group_record_migrated_member(Agent *agent, const json_t *instance);
+void group_record_migrated_member(Agent *agent, const Instance *instance);
 
 /* steps.c. Both apply a plan, in the same transaction that stores the planner's state. */
 
@@ -16,11 +16,11 @@ void group_apply_decision(ReconcileContext *ctx, const GroupState *state, const 
 
 /* Appends the new instances to `created`. May leave some of `count` for the next reconcile. */
 gboolean group_create_members(ReconcileContext *ctx, const GroupState *state, int count,
-                              json_t *created, GError **error);
+                              GPtrArray *created, GError **error);
 
 extern const Reconciler group_reconciler;
 extern const Reconciler instance_class_reconciler;
 
 /* dry_run.c */
-void group_dry_run_effects(DryRunEffects *effects, const json_t *edited);
-void instance_class_dry_run_effects(DryRunEffects *effects, const json_t *edited);
+void group_dry_run_effects(DryRunEffects *effects, const InstanceGroup *edited);
+void instance_class_dry_run_effects(DryRunEffects *effects, const InstanceClass *edited);

@@ -12,8 +12,10 @@
 #include "base/error.h"
 #include "group/actions.h"
 #include "group/template.h"
+#include "vm/power.h"
 
-static char *find_class_blocker(const Agent *agent, const json_t *group, const json_t *class)
+static char *find_class_blocker(const Agent *agent, const InstanceGroup *group,
+                                const InstanceClass *class)
 {
     g_autofree char *label = kind_label(&kinds[KIND_INSTANCE_CLASS], group_class_name(group));
     if (!class || object_is_deleting(class))
@@ -26,34 +28,33 @@ static char *find_class_blocker(const Agent *agent, const json_t *group, const j
 static void merge_vm_status(GroupState *state, Member *member)
 {
     const Agent *agent = state->agent;
-    json_t *instance = member->data;
-    json_t *vm =
-        store_find(agent->store, KIND_VM, object_namespace(instance), object_name(instance));
+    const Instance *instance = member->instance;
+    const Vm *vm =
+        as_vm(store_find(agent->store, KIND_VM, object_namespace(instance), object_name(instance)));
     g_autofree char *key = object_key(instance);
     member->is_migrating |= lock_find_holder(agent, key) != NULL;
-    if (!vm || !object_is_owned_by(vm, instance))
+    if (!object_is_owned_by(vm, instance))
         vm = NULL;
-    member->has_run |= json_at(vm, "status.macAddress") != NULL;
+    member->has_run |= vm_is_provisioned(vm);
     member->is_paused |= object_is_paused(vm);
     if (member->is_migrating || member->is_deleting)
         return;
 
-    gboolean is_ready = condition_is_true(json_at(vm, "status"), "Ready");
-    if (member->health == HEALTH_READY
+    gboolean is_ready = condition_is_true(vm, "Ready");
+    if (member->health == MEMBER_READY
             ? !is_ready || object_is_deleting(vm)
-            : vm && !json_same_at(vm, instance, "status.phase") && member->health != HEALTH_BLOCKED)
-        member->health = HEALTH_CHANGING;
-    state->awaits_refresh |=
-        json_at(vm, "status.run.confirmed") && machine_awaits_refresh(agent, vm);
+            : vm && vm->status.phase != instance->status.phase && member->health != MEMBER_BLOCKED)
+        member->health = MEMBER_CHANGING;
+    state->awaits_refresh |= vm && vm->status.run.confirmed && machine_awaits_refresh(agent, vm);
 }
 
 static void read_members(GroupState *state)
 {
     g_autofree char *key = object_key(state->goal.group);
     g_autoptr(GPtrArray) keys = relations_sources(state->agent->relations, key, LINK_OWNED_BY);
-    g_autoptr(json_t) instances = json_array();
+    g_autoptr(GPtrArray) instances = g_ptr_array_new();
     for (guint i = 0; i < keys->len; i++)
-        json_array_append(instances, store_get(state->agent->store, keys->pdata[i]));
+        g_ptr_array_add(instances, (gpointer)store_get(state->agent->store, keys->pdata[i]));
     state->members = goal_read_members(&state->goal, instances);
     for (guint i = 0; i < state->members->len; i++)
         merge_vm_status(state, &g_array_index(state->members, Member, i));
@@ -65,15 +66,15 @@ static int count_capacity(int max, gpointer data)
     g_clear_error(&state->shortage);
     int count = (int)capacity_count(state->agent, state->goal.class_spec, max, &state->shortage);
     /* A GPU that has just been released does not count as free until the next scan. */
-    gboolean may_grow = count < max && json_at(state->goal.class_spec, "virtualMachine.gpus") &&
+    gboolean may_grow = count < max && state->goal.class_spec->virtual_machine.gpus.len &&
                         !gpu_pool_is_current(state->agent->gpus) &&
-                        !json_text_is(state->goal.group, "status.summary.state", "NoRoomToExpand");
+                        state->goal.group->status.summary.state != REASON_NO_ROOM_TO_EXPAND;
     return may_grow ? CAPACITY_UNKNOWN : count;
 }
 
-json_t *group_state_updated_instance(const GroupState *state, const Member *member)
+Instance *group_state_updated_instance(const GroupState *state, const Member *member)
 {
-    json_t *instance = json_deep_copy(member->data);
+    Instance *instance = as_instance(object_copy(member->instance));
     template_put_spec(state->goal.group, member->index, instance);
     return instance;
 }
@@ -83,18 +84,19 @@ static gboolean check_step(const Member *member, GroupStep step, gpointer data, 
     const GroupState *state = data;
     if (state->class_blocker)
         return fail(error, ERROR_NOT_FOUND, "%s", state->class_blocker);
-    g_autoptr(json_t) instance = group_state_updated_instance(state, member);
+    g_autoptr(Instance) instance = group_state_updated_instance(state, member);
     g_autoptr(Problems) problems = problems_new();
-    json_t *snapshot = json_at(member->data, "status.classSnapshot");
-    if (!admit_check(state->agent, member->data, instance, problems, error))
+    const InstanceClassSpec *snapshot = &member->instance->status.class_snapshot;
+    if (!admit_check(state->agent, member->instance, instance, problems, error))
         return FALSE;
     if (step == STEP_REPLACE)
         return children_can_be_created(state->agent, instance, state->goal.class_spec, error);
-    return !snapshot ||
+    return !typed_is_set(snapshot) ||
            children_can_be_updated(state->agent, instance, snapshot, state->goal.class_spec, error);
 }
 
-GroupState *group_state_new(const Agent *agent, const json_t *group, const json_t *class)
+GroupState *group_state_new(const Agent *agent, const InstanceGroup *group,
+                            const InstanceClass *class)
 {
     GroupState *state = g_new(GroupState, 1);
     *state = (GroupState){
@@ -105,8 +107,7 @@ GroupState *group_state_new(const Agent *agent, const json_t *group, const json_
     read_members(state);
 
     state->view = goal_view(&state->goal, state->members, state->class_blocker == NULL);
-    state->view.is_cordoned |=
-        json_is_true(json_at(store_host(agent->store), "spec.unschedulable"));
+    state->view.is_cordoned |= OR_EMPTY(store_host(agent->store))->spec.unschedulable;
     state->view.count_capacity = count_capacity;
     state->view.check_step = check_step;
     state->view.data = state;
@@ -124,7 +125,7 @@ GroupPlan group_state_plan(GroupState *state)
             Member *member = &g_array_index(state->members, Member, i);
             if (!actions_should_delete_member(member,
                                               &g_array_index(plan.decisions, Decision, i)) ||
-                member->is_paused || instance_may_be_removed(state->agent, member->data, NULL))
+                member->is_paused || instance_may_be_removed(state->agent, member->instance, NULL))
                 continue;
             member->is_paused = TRUE;
             is_safe = FALSE;

@@ -16,7 +16,8 @@ typedef struct {
 } GroupState;
 
 /* `group` and `class` may be edited copies, and `class` may be NULL. */
-GroupState *group_state_new(const Agent *agent, const json_t *group, const json_t *class);
+GroupState *group_state_new(const Agent *agent, const InstanceGroup *group,
+                            const InstanceClass *class);
 void group_state_free(GroupState *state);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GroupState, group_state_free)
 
@@ -24,4 +25,4 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(GroupState, group_state_free)
 GroupPlan group_state_plan(GroupState *state);
 
 /* Returns a copy of the member's instance with the template's spec applied. */
-json_t *group_state_updated_instance(const GroupState *state, const Member *member);
+Instance *group_state_updated_instance(const GroupState *state, const Member *member);

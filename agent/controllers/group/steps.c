@@ -17,7 +17,7 @@ enum {
 static void record_event(gboolean warning, const char *reason, const char *message, gpointer data)
 {
     ReconcileContext *ctx = data;
-    events_record(ctx->agent, ctx->object, warning, reason, message);
+    events_record(ctx->agent, ctx->stored, warning, reason, message);
 }
 
 void group_apply_decision(ReconcileContext *ctx, const GroupState *state, const Member *member,
@@ -26,72 +26,72 @@ void group_apply_decision(ReconcileContext *ctx, const GroupState *state, const 
     Store *store = ctx->agent->store;
     actions_report_events(&state->view, member, decision, record_event, ctx);
     if (actions_should_delete_member(member, decision))
-        deletion_request(ctx->agent, member->data, FALSE);
+        deletion_request(ctx->agent, member->instance, FALSE);
 
     g_autofree char *token = g_strdup_printf("%" G_GINT64_FORMAT, store_revision(store));
-    g_autoptr(json_t) instance =
+    g_autoptr(Instance) instance =
         actions_edit_member(&state->goal, &state->view, member, decision, token);
     if (!instance)
         return;
-    if (!json_same_at(instance, member->data, "spec"))
-        json_put(instance, "metadata.generation",
-                 json_integer(json_integer_at(instance, "metadata.generation") + 1));
+    if (!typed_equal(&instance->spec, &member->instance->spec))
+        instance->metadata.generation++;
     store_put(store, instance);
 }
 
 static gboolean is_name_free(const ReconcileContext *ctx, const GroupState *state, gint64 index)
 {
-    g_autofree char *name = template_instance_name(ctx->object, index);
+    g_autofree char *name = template_instance_name(ctx->group, index);
     if (reconcile_find(ctx, KIND_INSTANCE, name))
         return FALSE;
-    size_t i;
-    json_t *each;
-    json_array_foreach (json_at(ctx->status, "departedIndexes"), i, each)
-        if (json_integer_value(each) == index)
+    list_foreach (departed, &ctx->group->status.departed_indexes)
+        if (*departed == index)
             return FALSE;
 
-    g_autoptr(json_t) instance = template_new_instance(ctx->object, index);
-    g_autoptr(json_t) children = expand_instance(state->goal.class_spec, instance);
-    json_array_foreach (children, i, each)
-        if (reconcile_find(ctx, object_kind(each)->id, object_name(each)))
+    g_autoptr(Instance) instance = template_new_instance(ctx->group, index);
+    g_autoptr(GPtrArray) children = expand_instance(state->goal.class_spec, instance);
+    for (guint i = 0; i < children->len; i++) {
+        const Object *child = children->pdata[i];
+        if (reconcile_find(ctx, child->kind->id, object_name(child)))
             return FALSE;
+    }
     return TRUE;
 }
 
 gboolean group_create_members(ReconcileContext *ctx, const GroupState *state, int count,
-                              json_t *created, GError **error)
+                              GPtrArray *created, GError **error)
 {
     /* An ephemeral node that reused a name would collide with the old Kubernetes Node object. */
-    gint64 next_index = json_integer_at(ctx->status, "nextIndex");
-    gint64 index = state->view.policy.mode == ROLLOUT_RECREATE ? next_index : 0;
+    gint64 next_index = ctx->group->status.next_index;
+    gint64 index = state->view.policy.mode == UPDATE_POLICY_RECREATE ? next_index : 0;
     for (int i = 0; i < MIN(count, MAX_CREATIONS_PER_RECONCILE); i++, index++) {
         while (!is_name_free(ctx, state, index))
             index++;
-        g_autoptr(json_t) instance = template_new_instance(ctx->object, index);
+        g_autoptr(Instance) instance = template_new_instance(ctx->group, index);
         g_autoptr(Problems) problems = problems_new();
         if (!admit_growth(ctx->agent, NULL, instance, error) ||
             !admit_create(ctx->agent, instance, problems, error))
             return FALSE;
         store_put(ctx->agent->store, instance);
-        json_array_append(created, instance);
-        json_put(ctx->status, "nextIndex", json_integer(MAX(next_index, index + 1)));
+        g_ptr_array_add(created, object_ref(instance));
+        ctx->group->status.next_index = MAX(next_index, index + 1);
         g_autofree char *message = g_strconcat(object_name(instance), " is created", NULL);
-        events_record(ctx->agent, ctx->object, FALSE, "Created", message);
+        events_record(ctx->agent, ctx->stored, FALSE, "Created", message);
     }
     return TRUE;
 }
 
-void group_record_migrated_member(Agent *agent, const json_t *instance)
+void group_record_migrated_member(Agent *agent, const Instance *instance)
 {
-    const char *name = json_text_at(membership_owner(instance), "name");
-    json_t *stored =
-        name ? store_find(agent->store, KIND_INSTANCE_GROUP, object_namespace(instance), name)
-             : NULL;
+    const OwnerReference *owner = membership_owner(instance);
+    const InstanceGroup *stored =
+        owner ? as_instance_group(store_find(agent->store, KIND_INSTANCE_GROUP,
+                                             object_namespace(instance), owner->name))
+              : NULL;
     gint64 index = stored ? member_index(stored, instance) : -1;
     if (index < 0)
         return;
-    g_autoptr(json_t) group = json_deep_copy(stored);
-    json_array_append_new(json_ensure_array(group, "status.departedIndexes"), json_integer(index));
+    g_autoptr(InstanceGroup) group = as_instance_group(object_copy(stored));
+    list_append(&group->status.departed_indexes, &index);
     store_put(agent->store, group);
     g_autofree char *message =
         g_strconcat(object_name(instance), " has moved to another host, and left the group", NULL);

@@ -8,21 +8,23 @@
  * In an existing child, it changes only the user data and the fields that differ between the two
  * class specs, so manual edits are preserved. `old_spec` may be `new_spec`. It never adopts an
  * object of another owner, and never removes or shrinks a disk. */
-gboolean children_apply(Agent *agent, const json_t *instance, const json_t *old_spec,
-                        const json_t *new_spec, json_t *disk_names, GError **error);
+gboolean children_apply(Agent *agent, const Instance *instance, const InstanceClassSpec *old_spec,
+                        const InstanceClassSpec *new_spec, TextList *disk_names, GError **error);
 
-/* Returns the objects that children_apply would store. */
-json_t *children_prepare(const Agent *agent, const json_t *instance, const json_t *old_spec,
-                         const json_t *new_spec, GError **error);
+/* Returns the objects that children_apply would store, or NULL. */
+GPtrArray *children_prepare(const Agent *agent, const Instance *instance,
+                            const InstanceClassSpec *old_spec, const InstanceClassSpec *new_spec,
+                            GError **error);
 
 /* Checks that the instance could be recreated from `spec` and would start, as far as that can be
  * known before its old children are deleted. */
-gboolean children_can_be_created(const Agent *agent, const json_t *instance, const json_t *spec,
-                                 GError **error);
+gboolean children_can_be_created(const Agent *agent, const Instance *instance,
+                                 const InstanceClassSpec *spec, GError **error);
 
 /* Like children_can_be_created, for an in-place update. */
-gboolean children_can_be_updated(const Agent *agent, const json_t *instance, const json_t *old_spec,
-                                 const json_t *new_spec, GError **error);
+gboolean children_can_be_updated(const Agent *agent, const Instance *instance,
+                                 const InstanceClassSpec *old_spec,
+                                 const InstanceClassSpec *new_spec, GError **error);
 
 /* Follows the children's names, so that the instance is enqueued when a name becomes free. */
-void children_link(const json_t *instance, const json_t *class_spec, Links *links);
+void children_link(const Instance *instance, const InstanceClassSpec *class_spec, Links *links);

@@ -2,7 +2,6 @@
  * dependency that may still appear causes ERROR_NOT_FOUND. */
 #include "agent/controllers/instance/children.h"
 #include "agent/controllers/instance/disks.h"
-#include "agent/controllers/network/address.h"
 #include "agent/controllers/storage/disk_users.h"
 #include "agent/controllers/storage/volume.h"
 #include "agent/host/allocator.h"
@@ -13,68 +12,66 @@
 #include "api/status.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "model/class_spec.h"
 #include "model/expand.h"
 #include "model/sizing.h"
 #include "vm/settings.h"
 
 /* An empty name refers to nothing. */
-static gboolean require_ready(const Agent *agent, const json_t *child, KindId kind,
-                              const char *name, GError **error)
+static gboolean require_ready(const Agent *agent, AnyObject child, KindId kind, const char *name,
+                              GError **error)
 {
     if (text_is_empty(name))
         return TRUE;
-    json_t *other = store_find(agent->store, kind, object_namespace(child), name);
-    json_t *status = json_at(other, "status");
+    const Object *other = store_find(agent->store, kind, object_namespace(child), name);
     g_autofree char *label = kind_label(&kinds[kind], name);
     return (other && !object_is_deleting(other) &&
-            (!status || condition_is_true(status, "Ready"))) ||
+            (!typed_is_set(&other->status) || condition_is_true(other, "Ready"))) ||
            fail(error, ERROR_NOT_FOUND, "%s %s", label, other ? "is not ready" : "does not exist");
 }
 
-static gboolean check_disk(const Agent *agent, const json_t *disk, GError **error)
+static gboolean check_disk(const Agent *agent, const Volume *disk, GError **error)
 {
-    json_t *claim = json_at(disk, "spec.persistentVolumeClaim");
-    json_t *source = json_at(disk, "spec.dataSource.objectRef");
-    KindId kind = source ? object_kind(source)->id : KIND_IMAGE;
-    const char *name = json_text_at(source, "name");
-    json_t *image = name ? store_find(agent->store, kind, object_namespace(disk), name) : NULL;
+    const VolumeClaim *claim = &disk->spec.persistent_volume_claim;
+    const ObjectRef *source = &disk->spec.data_source.object_ref;
+    KindId kind = source->kind ? source->kind->id : KIND_IMAGE;
+    const char *name = source->name;
+    const Volume *image =
+        name ? as_volume(store_find(agent->store, kind, object_namespace(disk), name)) : NULL;
     if (kind == KIND_DISK && image && disk_find_writer(agent, image))
         return fail(error, ERROR_FAILED, "a running VM writes to virtualdisk/%s", name);
-    return require_ready(agent, disk, KIND_STORAGE_CLASS, json_text_at(claim, "storageClassName"),
-                         error) &&
+    return require_ready(agent, disk, KIND_STORAGE_CLASS, claim->storage_class_name, error) &&
            require_ready(agent, disk, kind, name, error) &&
            (!image || volume_check_file(agent, image, error)) &&
-           (!json_is_true(json_at(image, "status.cdrom")) ||
+           (!OR_EMPTY(image)->status.cdrom ||
             fail(error, ERROR_FAILED, "the image %s is an ISO", name)) &&
-           disk_capacity(quantity_bytes(json_text_at(claim, "size")),
-                         volume_bytes(json_at(image, "status")), error);
+           disk_capacity(quantity_bytes(claim->size), volume_bytes(image), error);
 }
 
-static gboolean check_gpus(const Agent *agent, const json_t *vm, GError **error)
+static gboolean check_gpus(const Agent *agent, const Vm *vm, GError **error)
 {
-    g_autoptr(GPtrArray) names = object_gpu_class_names(json_at(vm, "spec.gpus"));
+    g_autoptr(GPtrArray) names = gpu_class_names(&vm->spec.gpus);
     for (guint i = 0, same_class_count = 0; i < names->len; i++) {
         const char *name = names->pdata[i];
         same_class_count = i && g_str_equal(name, names->pdata[i - 1]) ? same_class_count + 1 : 1;
         if (!require_ready(agent, vm, KIND_GPU_CLASS, name, error))
             return FALSE;
-        if (same_class_count >
-            json_integer_at(store_find(agent->store, KIND_GPU_CLASS, NULL, name), "status.total"))
+        const GpuClass *class = as_gpu_class(store_find(agent->store, KIND_GPU_CLASS, NULL, name));
+        if (same_class_count > OR_EMPTY(class)->status.total)
             return fail(error, ERROR_FAILED, "the host has too few GPUs of class %s", name);
     }
     return TRUE;
 }
 
-static gboolean check_machine(const Agent *agent, const json_t *instance, const json_t *vm,
+static gboolean check_machine(const Agent *agent, const Instance *instance, const Vm *vm,
                               gboolean is_new, GError **error)
 {
     if (!require_ready(agent, vm, KIND_VM_CLASS, sizing_class_name(vm), error) ||
-        !require_ready(agent, vm, KIND_PRIORITY_CLASS, json_text_at(vm, "spec.priorityClassName"),
-                       error) ||
+        !require_ready(agent, vm, KIND_PRIORITY_CLASS, vm->spec.priority_class_name, error) ||
         !check_gpus(agent, vm, error))
         return FALSE;
 
-    const char *secret = json_text_at(instance, "spec.cloudInit.secretName");
+    const char *secret = instance->spec.cloud_init.secret_name;
     if (secret && !store_find(agent->store, KIND_SECRET, object_namespace(vm), secret))
         return fail(error, ERROR_NOT_FOUND, "secret/%s does not exist", secret);
 
@@ -82,14 +79,15 @@ static gboolean check_machine(const Agent *agent, const json_t *instance, const 
     if (address && !store_find(agent->store, KIND_VM_ADDRESS, object_namespace(vm), address))
         return fail(error, ERROR_NOT_FOUND, "virtualmachineipaddress/%s does not exist", address);
 
-    json_t *class = store_find(agent->store, KIND_VM_CLASS, NULL, sizing_class_name(vm));
+    const VmClass *class =
+        as_vm_class(store_find(agent->store, KIND_VM_CLASS, NULL, sizing_class_name(vm)));
     g_autofree char *blocker = placement_blocker(store_host(agent->store), vm, class, is_new);
     if (blocker)
         return fail(error, ERROR_FAILED, "%s", blocker);
 
     /* The VM's old resources become free. A VM that held none loses nothing by waiting for them. */
     g_autofree char *key = object_key(vm);
-    g_autoptr(json_t) settings = settings_of(vm, class, 0);
+    g_autoptr(Settings) settings = settings_of(vm, class, 0);
     ResourceList held = allocator_held_by(agent->allocator, key),
                  available = allocator_allocatable(agent->allocator);
     if (!resources_are_zero(held))
@@ -103,44 +101,43 @@ static gboolean check_machine(const Agent *agent, const json_t *instance, const 
     return resources_are_zero(held) || capacity_check_gpus(agent, vm, settings, error);
 }
 
-gboolean children_can_be_created(const Agent *agent, const json_t *instance, const json_t *spec,
-                                 GError **error)
+gboolean children_can_be_created(const Agent *agent, const Instance *instance,
+                                 const InstanceClassSpec *spec, GError **error)
 {
-    g_autoptr(json_t) children = expand_instance(spec, instance);
-    size_t i;
-    json_t *child;
-    json_array_foreach (children, i, child) {
+    g_autoptr(GPtrArray) children = expand_instance(spec, instance);
+    for (guint i = 0; i < children->len; i++) {
+        Object *child = children->pdata[i];
         g_autoptr(Problems) problems = problems_new();
         g_autofree char *key = object_key(child);
         g_autofree char *label = object_label(child);
-        json_t *stored = store_get(agent->store, key);
-        KindId kind = object_kind(child)->id;
+        const Object *stored = store_get(agent->store, key);
+        KindId kind = child->kind->id;
         if (stored && !object_is_owned_by(stored, instance))
             return fail(error, ERROR_ALREADY_EXISTS,
                         "%s exists, and does not belong to this instance", label);
         if (object_is_paused(stored))
             return fail(error, ERROR_FAILED, "%s is paused", label);
         if (!admit_check(agent, NULL, child, problems, error) ||
-            (kind == KIND_DISK && !check_disk(agent, child, error)) ||
-            (kind == KIND_VM && !check_machine(agent, instance, child, TRUE, error)))
+            (kind == KIND_DISK && !check_disk(agent, as_volume(child), error)) ||
+            (kind == KIND_VM && !check_machine(agent, instance, as_vm(child), TRUE, error)))
             return FALSE;
     }
     return instance_may_be_removed(agent, instance, error) &&
            instance_new_disks_fit(agent, instance, spec, error);
 }
 
-gboolean children_can_be_updated(const Agent *agent, const json_t *instance, const json_t *old_spec,
-                                 const json_t *new_spec, GError **error)
+gboolean children_can_be_updated(const Agent *agent, const Instance *instance,
+                                 const InstanceClassSpec *old_spec,
+                                 const InstanceClassSpec *new_spec, GError **error)
 {
-    g_autoptr(json_t) writes = children_prepare(agent, instance, old_spec, new_spec, error);
-    size_t i;
-    json_t *child;
-    json_array_foreach (writes, i, child) {
+    g_autoptr(GPtrArray) writes = children_prepare(agent, instance, old_spec, new_spec, error);
+    for (guint i = 0; writes && i < writes->len; i++) {
+        const Object *child = writes->pdata[i];
         g_autofree char *key = object_key(child);
-        KindId kind = object_kind(child)->id;
+        KindId kind = child->kind->id;
         if ((kind == KIND_DISK && !store_get(agent->store, key) &&
-             !check_disk(agent, child, error)) ||
-            (kind == KIND_VM && !check_machine(agent, instance, child, FALSE, error)))
+             !check_disk(agent, as_volume(child), error)) ||
+            (kind == KIND_VM && !check_machine(agent, instance, as_vm(child), FALSE, error)))
             return FALSE;
     }
     return writes != NULL;

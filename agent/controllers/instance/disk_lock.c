@@ -3,28 +3,28 @@
 #include "agent/controllers/instance/update.h"
 #include "agent/controllers/storage/volume.h"
 
-static char *lock_target(const json_t *instance)
+static char *lock_target(const Instance *instance)
 {
-    return g_strconcat("disk-turn/", instance_class_name(instance), NULL);
+    return g_strconcat("disk-turn/", instance->spec.instance_class_name, NULL);
 }
 
 /* Waiting instances do not follow the lock itself, or each release would enqueue them all. */
-static char *queue_target(const json_t *instance)
+static char *queue_target(const Instance *instance)
 {
-    return g_strconcat("disk-queue/", instance_class_name(instance), NULL);
+    return g_strconcat("disk-queue/", instance->spec.instance_class_name, NULL);
 }
 
-void instance_link_disk_lock(const json_t *instance, Links *links)
+void instance_link_disk_lock(const Instance *instance, Links *links)
 {
-    if (json_at(instance, "status.diskTurn"))
+    if (instance->status.disk_turn)
         links_add(links, LINK_HOLDS, lock_target(instance));
-    if (json_at(instance, "status.awaitsDiskTurn"))
+    if (instance->status.awaits_disk_turn)
         links_add(links, LINK_FOLLOWS, queue_target(instance));
 }
 
 static gboolean is_taken(const ReconcileContext *ctx)
 {
-    g_autofree char *lock = lock_target(ctx->object);
+    g_autofree char *lock = lock_target(ctx->instance);
     return relations_is_taken(ctx->agent->relations, lock, ctx->task->key);
 }
 
@@ -32,7 +32,7 @@ gboolean instance_disk_lock_is_free(ReconcileContext *ctx)
 {
     if (!is_taken(ctx))
         return TRUE;
-    json_put(ctx->status, "awaitsDiskTurn", json_true());
+    ctx->instance->status.awaits_disk_turn = TRUE;
     /* The holder may disappear without enqueuing a waiter, for example in a migration. */
     task_requeue_after(ctx->task, BACKOFF_MAX_S);
     return FALSE;
@@ -40,26 +40,24 @@ gboolean instance_disk_lock_is_free(ReconcileContext *ctx)
 
 gboolean instance_disks_are_settled(const ReconcileContext *ctx)
 {
-    gboolean are_new = json_text_is(ctx->status, "diskTurn", "Recreate");
-    size_t i;
-    json_t *name;
-    json_array_foreach (json_at(ctx->status, "disks"), i, name) {
-        json_t *disk = reconcile_find(ctx, KIND_DISK, json_string_value(name));
-        json_t *status = json_at(disk, "status");
-        if (!object_is_observed(disk) || condition_find(status, "Resizing") ||
-            (are_new && !volume_is_provisioned(status)))
+    const InstanceStatus *status = &ctx->instance->status;
+    list_foreach (name, &status->disks) {
+        const Volume *disk = as_volume(reconcile_find(ctx, KIND_DISK, *name));
+        if (!object_is_observed(disk) || condition_find(disk, "Resizing") ||
+            (status->disk_turn == DISK_CHANGE_RECREATE && !volume_is_provisioned(disk)))
             return FALSE;
     }
-    return !json_at(ctx->status, "discarding");
+    return !status->has_discarding;
 }
 
 void instance_release_disk_lock(ReconcileContext *ctx)
 {
-    if (json_at(ctx->status, "diskTurn") && instance_disks_are_settled(ctx))
-        json_put(ctx->status, "diskTurn", NULL);
-    if (json_at(ctx->status, "diskTurn") || is_taken(ctx))
+    InstanceStatus *status = &ctx->instance->status;
+    if (status->disk_turn && instance_disks_are_settled(ctx))
+        status->disk_turn = DISK_CHANGE_UNSET;
+    if (status->disk_turn || is_taken(ctx))
         return;
-    g_autofree char *queue = queue_target(ctx->object);
+    g_autofree char *queue = queue_target(ctx->instance);
     g_autoptr(GPtrArray) first =
         relations_first_sources(ctx->agent->relations, queue, LINK_FOLLOWS, 2);
     for (guint i = 0; i < first->len; i++)

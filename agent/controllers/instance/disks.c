@@ -4,35 +4,43 @@
 #include "agent/controllers/storage/storage_class.h"
 #include "api/quantity.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "model/class_spec.h"
 #include "model/expand.h"
 
-static json_t *find_own_disk(const Agent *agent, const json_t *instance, const char *suffix)
+static const Volume *find_volume(const Agent *agent, const Instance *instance, KindId kind,
+                                 const char *name)
+{
+    return as_volume(store_find(agent->store, kind, object_namespace(instance), name));
+}
+
+static const Volume *find_own_disk(const Agent *agent, const Instance *instance, const char *suffix)
 {
     g_autofree char *name = expand_disk_name(instance, suffix);
-    json_t *disk = store_find(agent->store, KIND_DISK, object_namespace(instance), name);
+    const Volume *disk = find_volume(agent, instance, KIND_DISK, name);
     return object_is_owned_by(disk, instance) ? disk : NULL;
 }
 
-const char *instance_default_storage_class(const Agent *agent, const json_t *instance)
+const char *instance_default_storage_class(const Agent *agent, const Instance *instance)
 {
-    g_autoptr(GArray) wanted = class_spec_disks(json_at(instance, "status.classSnapshot"));
+    g_autoptr(GArray) wanted = class_spec_disks(&instance->status.class_snapshot);
     for (guint i = 0; i < wanted->len; i++) {
         const ClassDisk *each = &g_array_index(wanted, ClassDisk, i);
-        const char *name =
-            json_text_at(find_own_disk(agent, instance, each->suffix), "status.storageClassName");
+        const Volume *disk = find_own_disk(agent, instance, each->suffix);
+        const char *name = OR_EMPTY(disk)->status.storage_class_name;
         if (name && !class_disk_storage_class(each->entry, NULL))
             return name;
     }
-    return storage_class_default(agent->store);
+    return storage_class_default_name(agent->store);
 }
 
-static gint64 current_bytes(const Agent *agent, const json_t *instance, const ClassDisk *wanted)
+static gint64 current_bytes(const Agent *agent, const Instance *instance, const ClassDisk *wanted)
 {
-    return disk_min_bytes(json_at(find_own_disk(agent, instance, wanted->suffix), "status"));
+    return disk_min_bytes(find_own_disk(agent, instance, wanted->suffix));
 }
 
-gboolean instance_disks_would_grow(const Agent *agent, const json_t *instance, const json_t *spec)
+gboolean instance_disks_would_grow(const Agent *agent, const Instance *instance,
+                                   const InstanceClassSpec *spec)
 {
     g_autoptr(GArray) wanted = class_spec_disks(spec);
     for (guint i = 0; i < wanted->len; i++) {
@@ -44,10 +52,11 @@ gboolean instance_disks_would_grow(const Agent *agent, const json_t *instance, c
     return FALSE;
 }
 
-char *instance_describe_larger_disks(const Agent *agent, const json_t *instance, const json_t *spec)
+char *instance_describe_larger_disks(const Agent *agent, const Instance *instance,
+                                     const InstanceClassSpec *spec)
 {
     g_autoptr(GArray) wanted = class_spec_disks(spec);
-    g_autoptr(json_t) clauses = json_array();
+    g_autoptr(GString) text = g_string_new(NULL);
     for (guint i = 0; i < wanted->len; i++) {
         const ClassDisk *each = &g_array_index(wanted, ClassDisk, i);
         gint64 bytes = current_bytes(agent, instance, each);
@@ -55,58 +64,57 @@ char *instance_describe_larger_disks(const Agent *agent, const json_t *instance,
             continue;
         g_autofree char *name = expand_disk_name(instance, each->suffix);
         g_autofree char *size = quantity_format(bytes);
-        json_array_append_new(clauses,
-                              json_sprintf("virtualdisk/%s stays at %s, though the class asks for "
-                                           "%s, since a disk never shrinks",
-                                           name, size, json_text_at(each->entry, "size")));
+        g_string_append_printf(text,
+                               "%svirtualdisk/%s stays at %s, though the class asks for %s, since "
+                               "a disk never shrinks",
+                               text->len ? "; " : "", name, size, each->entry->size);
     }
-    return json_array_size(clauses) ? json_join_texts(clauses, "; ") : NULL;
+    return text->len ? g_strdup(text->str) : NULL;
 }
 
-static json_t *class_of_new_disk(const Agent *agent, const ClassDisk *wanted)
+static const StorageClass *class_of_new_disk(const Agent *agent, const ClassDisk *wanted)
 {
-    return store_find(agent->store, KIND_STORAGE_CLASS, NULL,
-                      class_disk_storage_class(wanted->entry, storage_class_default(agent->store)));
+    const char *name =
+        class_disk_storage_class(wanted->entry, storage_class_default_name(agent->store));
+    return as_storage_class(store_find(agent->store, KIND_STORAGE_CLASS, NULL, name));
 }
 
 /* A shared directory may hang, so the usage of its files is estimated from the status. */
-static gint64 used_bytes(const Agent *agent, const json_t *volume)
+static gint64 used_bytes(const Agent *agent, const Volume *volume)
 {
-    json_t *status = json_at(volume, "status");
-    if (storage_class_is_shared(storage_class_of(agent->store, status)))
-        return json_at(status, "preallocated") ? volume_bytes(status) : 0;
-    g_auto(Disk) file = volume_file(agent->config, volume, status);
+    if (storage_class_is_shared(storage_class_of(agent->store, volume)))
+        return volume->status.preallocated ? volume_bytes(volume) : 0;
+    g_auto(Disk) file = volume_file(agent->config, volume);
     return disk_used_bytes(file.path);
 }
 
 /* Returns the space that the new disk occupies immediately after its creation. */
-static gint64 initial_bytes(const Agent *agent, const json_t *instance, const ClassDisk *wanted)
+static gint64 initial_bytes(const Agent *agent, const Instance *instance, const ClassDisk *wanted)
 {
-    json_t *class = class_of_new_disk(agent, wanted), *image = json_at(wanted->entry, "image");
+    const StorageClass *class = class_of_new_disk(agent, wanted);
+    const ObjectRef *image = &wanted->entry->image;
     if (storage_class_preallocates(class))
         return class_disk_bytes(wanted->entry);
-    json_t *source = image ? store_find(agent->store, object_kind(image)->id,
-                                        object_namespace(instance), json_text_at(image, "name"))
-                           : NULL;
+    const Volume *source =
+        image->kind ? find_volume(agent, instance, image->kind->id, image->name) : NULL;
     if (!source || (volume_is_image(source) && storage_class_allows_overlays(class)))
         return 0;
     return used_bytes(agent, source);
 }
 
-static gboolean share_file_system(const json_t *a, const json_t *b)
+static gboolean share_file_system(const StorageClass *a, const StorageClass *b)
 {
-    return json_same_at(a, b, "status.device");
+    const StorageClassStatus *first = &OR_EMPTY(a)->status, *second = &OR_EMPTY(b)->status;
+    return first->has_device == second->has_device && first->device == second->device;
 }
 
-static gint64 count_freed_bytes(const Agent *agent, const json_t *instance, const json_t *class)
+static gint64 count_freed_bytes(const Agent *agent, const Instance *instance,
+                                const StorageClass *class)
 {
     gint64 bytes = 0;
-    size_t i;
-    json_t *name;
-    json_array_foreach (json_at(instance, "status.disks"), i, name) {
-        json_t *disk = store_find(agent->store, KIND_DISK, object_namespace(instance),
-                                  json_string_value(name));
-        json_t *own_class = storage_class_of(agent->store, json_at(disk, "status"));
+    list_foreach (name, &instance->status.disks) {
+        const Volume *disk = find_volume(agent, instance, KIND_DISK, *name);
+        const StorageClass *own_class = storage_class_of(agent->store, disk);
         if (own_class && share_file_system(own_class, class) &&
             disk_retention_by_policy(agent, disk) == DISK_RETENTION_NONE)
             bytes += used_bytes(agent, disk);
@@ -114,8 +122,8 @@ static gint64 count_freed_bytes(const Agent *agent, const json_t *instance, cons
     return bytes;
 }
 
-static gboolean check_free_space(const Agent *agent, const json_t *instance, const GArray *wanted,
-                                 const json_t *class, GError **error)
+static gboolean check_free_space(const Agent *agent, const Instance *instance, const GArray *wanted,
+                                 const StorageClass *class, GError **error)
 {
     gint64 needed = 0, available = 0;
     for (guint i = 0; i < wanted->len; i++) {
@@ -135,15 +143,15 @@ static gboolean check_free_space(const Agent *agent, const json_t *instance, con
                 needed_text, object_name(class), available_text);
 }
 
-gboolean instance_new_disks_fit(const Agent *agent, const json_t *instance, const json_t *spec,
-                                GError **error)
+gboolean instance_new_disks_fit(const Agent *agent, const Instance *instance,
+                                const InstanceClassSpec *spec, GError **error)
 {
     g_autoptr(GArray) wanted = class_spec_disks(spec);
     for (guint i = 0; i < wanted->len; i++) {
         const ClassDisk *each = &g_array_index(wanted, ClassDisk, i);
-        json_t *class = class_of_new_disk(agent, each);
+        const StorageClass *class = class_of_new_disk(agent, each);
         gint64 bytes = class_disk_bytes(each->entry);
-        if (!condition_is_true(json_at(class, "status"), "Ready"))
+        if (!condition_is_true(class, "Ready"))
             return fail(error, ERROR_NOT_FOUND, "the storage class of %s is not ready",
                         each->field);
         if ((bytes > current_bytes(agent, instance, each) &&
@@ -154,20 +162,18 @@ gboolean instance_new_disks_fit(const Agent *agent, const json_t *instance, cons
     return TRUE;
 }
 
-gboolean instance_may_be_removed(const Agent *agent, const json_t *instance, GError **error)
+gboolean instance_may_be_removed(const Agent *agent, const Instance *instance, GError **error)
 {
-    const char *namespace = object_namespace(instance);
-    json_t *vm = store_find(agent->store, KIND_VM, namespace, object_name(instance));
-    if (!object_is_owned_by(vm, instance) || !json_at(vm, "status.run.confirmed"))
+    const Vm *vm =
+        as_vm(store_find(agent->store, KIND_VM, object_namespace(instance), object_name(instance)));
+    if (!object_is_owned_by(vm, instance) || !vm->status.run.confirmed)
         return TRUE;
-    if (json_at(vm, "status.run.lostFile"))
+    if (vm->status.run.lost_file)
         return fail(error, ERROR_FAILED, "its guest runs on the file %s, which is gone",
-                    json_text_at(vm, "status.run.lostFile"));
-    size_t i;
-    json_t *claim;
-    json_array_foreach (json_at(vm, "status.blockDeviceRefs"), i, claim) {
-        json_t *disk = store_find(agent->store, KIND_DISK, namespace, json_text_at(claim, "name"));
-        if (object_kind(claim)->id == KIND_DISK && disk &&
+                    vm->status.run.lost_file);
+    list_foreach (claim, &vm->status.block_device_refs) {
+        const Volume *disk = find_volume(agent, instance, KIND_DISK, claim->name);
+        if (claim->kind == &kinds[KIND_DISK] && disk &&
             (!object_is_owned_by(disk, instance) ||
              disk_retention_by_policy(agent, disk) != DISK_RETENTION_NONE) &&
             !volume_check_file(agent, disk, error))
@@ -176,28 +182,36 @@ gboolean instance_may_be_removed(const Agent *agent, const json_t *instance, GEr
     return TRUE;
 }
 
-void instance_check_new_disks(const Agent *agent, const json_t *old_spec, const json_t *class,
-                              const char *field, Problems *problems)
+void instance_check_new_disks(const Agent *agent, const InstanceClassSpec *old_spec,
+                              const InstanceClass *class, const char *field, Problems *problems)
 {
-    g_autofree char *ambiguity = class ? class_spec_ambiguity(old_spec, json_at(class, "spec"),
-                                                              storage_class_default(agent->store))
-                                       : NULL;
+    g_autofree char *ambiguity =
+        class ? class_spec_ambiguity(OR_EMPTY(old_spec), &class->spec,
+                                     storage_class_default_name(agent->store))
+              : NULL;
     if (ambiguity)
         problems_add(problems, SEVERITY_ERROR, field, "%s", ambiguity);
 }
 
-void instance_check_class_switch(const Agent *agent, const json_t *before, const json_t *after,
-                                 const json_t *class, const char *field, Problems *problems)
+/* Returns the spec of an instance or of a group's template, and otherwise NULL. */
+static const InstanceSpec *instance_spec_in(AnyObject any)
 {
-    gboolean is_group = object_kind(after)->id == KIND_INSTANCE_GROUP;
-    const char *path = is_group ? "spec.template.spec" : "spec";
-    json_t *old_spec = json_at(before, path), *new_spec = json_at(after, path);
-    if (!old_spec || json_same_at(old_spec, new_spec, "instanceClassName") ||
-        json_text_is(new_spec, "updatePolicy", "Recreate"))
+    if (object_kind(any) == &kinds[KIND_INSTANCE_GROUP])
+        return &any.instance_group->spec.template.spec;
+    return object_kind(any) == &kinds[KIND_INSTANCE] ? &any.instance->spec : NULL;
+}
+
+void instance_check_class_switch(const Agent *agent, AnyObject before, AnyObject after,
+                                 const InstanceClass *class, const char *field, Problems *problems)
+{
+    const InstanceSpec *old_spec = instance_spec_in(before), *new_spec = instance_spec_in(after);
+    if (!old_spec || text_equal(old_spec->instance_class_name, new_spec->instance_class_name) ||
+        new_spec->update_policy == UPDATE_POLICY_RECREATE)
         return;
-    json_t *old_class = store_find(agent->store, KIND_INSTANCE_CLASS, NULL,
-                                   json_text_at(old_spec, "instanceClassName"));
+    const InstanceClass *old_class = as_instance_class(
+        store_find(agent->store, KIND_INSTANCE_CLASS, NULL, old_spec->instance_class_name));
+    gboolean is_group = object_kind(before)->id == KIND_INSTANCE_GROUP;
     instance_check_new_disks(
-        agent, is_group ? json_at(old_class, "spec") : json_at(before, "status.classSnapshot"),
+        agent, is_group ? &OR_EMPTY(old_class)->spec : &before.instance->status.class_snapshot,
         class, field, problems);
 }

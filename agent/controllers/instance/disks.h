@@ -1,40 +1,39 @@
-/* Compares an instance's disks with those that its class specifies. The instance's status has:
- *   defaultStorageClassName   the StorageClass of disks for which the class names none
- *   diskTurn                  Growth or Recreate, while the instance holds its class's disk lock
- *   awaitsDiskTurn            the instance is queued for that lock */
+/* Compares an instance's disks with those that its class specifies. */
 #pragma once
 
 #include "agent/runtime/reconcile.h"
 
 /* Returns the StorageClass of the instance's disks for which its class names none, or the host's
  * default if there are no such disks. */
-const char *instance_default_storage_class(const Agent *agent, const json_t *instance);
+const char *instance_default_storage_class(const Agent *agent, const Instance *instance);
 
-gboolean instance_disks_would_grow(const Agent *agent, const json_t *instance, const json_t *spec);
+gboolean instance_disks_would_grow(const Agent *agent, const Instance *instance,
+                                   const InstanceClassSpec *spec);
 
 /* Describes the disks that are larger than `spec` asks, with both sizes, or returns NULL. */
-char *instance_describe_larger_disks(const Agent *agent, const json_t *instance,
-                                     const json_t *spec);
+char *instance_describe_larger_disks(const Agent *agent, const Instance *instance,
+                                     const InstanceClassSpec *spec);
 
 /* Checks that new disks for `spec` would fit once the instance's current disks are deleted. */
-gboolean instance_new_disks_fit(const Agent *agent, const json_t *instance, const json_t *spec,
-                                GError **error);
+gboolean instance_new_disks_fit(const Agent *agent, const Instance *instance,
+                                const InstanceClassSpec *spec, GError **error);
 
 /* Fails if the running guest has lost a file, or uses a disk that would be retained but whose file
  * is missing. Deleting the instance would then close the only copy. */
-gboolean instance_may_be_removed(const Agent *agent, const json_t *instance, GError **error);
+gboolean instance_may_be_removed(const Agent *agent, const Instance *instance, GError **error);
 
-/* Rejects a change from `old_spec` to `class` if the mapping of old disks to new is ambiguous. */
-void instance_check_new_disks(const Agent *agent, const json_t *old_spec, const json_t *class,
-                              const char *field, Problems *problems);
+/* Rejects a change from `old_spec` to `class` if the mapping of old disks to new is ambiguous.
+ * Either may be NULL. */
+void instance_check_new_disks(const Agent *agent, const InstanceClassSpec *old_spec,
+                              const InstanceClass *class, const char *field, Problems *problems);
 
 /* Likewise for an edit that switches an instance or a group to `class`, which may be NULL. */
-void instance_check_class_switch(const Agent *agent, const json_t *before, const json_t *after,
-                                 const json_t *class, const char *field, Problems *problems);
+void instance_check_class_switch(const Agent *agent, AnyObject before, AnyObject after,
+                                 const InstanceClass *class, const char *field, Problems *problems);
 
 /* disk_lock.c: irreversible disk changes are made to one instance of a class at a time, even if the
  * instances are stopped. */
-void instance_link_disk_lock(const json_t *instance, Links *links);
+void instance_link_disk_lock(const Instance *instance, Links *links);
 /* If another instance holds the lock, sets awaitsDiskTurn, requeues and returns FALSE. */
 gboolean instance_disk_lock_is_free(ReconcileContext *ctx);
 gboolean instance_disks_are_settled(const ReconcileContext *ctx);

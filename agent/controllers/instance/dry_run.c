@@ -5,16 +5,15 @@
 #include "agent/controllers/instance/update.h"
 #include "agent/controllers/storage/disk.h"
 #include "agent/controllers/vm/dry_run.h"
+#include "base/text.h"
 #include "model/class_spec.h"
 
-void instance_add_disk_removal_effects(DryRunEffects *effects, const json_t *instance)
+void instance_add_disk_removal_effects(DryRunEffects *effects, const Instance *instance)
 {
     unsigned keep_s = effects->agent->config->keep_etcd_disks_s;
     gboolean is_in_hours = keep_s % 3600 == 0;
-    size_t i;
-    json_t *name;
-    json_array_foreach (json_at(instance, "status.disks"), i, name) {
-        json_t *disk = effects_find_object(effects, instance, KIND_DISK, json_string_value(name));
+    list_foreach (name, &instance->status.disks) {
+        const Volume *disk = as_volume(effects_find_object(effects, instance, KIND_DISK, *name));
         if (!object_is_owned_by(disk, instance))
             continue;
         DiskRetention retention = disk_retention_by_policy(effects->agent, disk);
@@ -28,41 +27,42 @@ void instance_add_disk_removal_effects(DryRunEffects *effects, const json_t *ins
     }
 }
 
-void instance_add_user_data_effects(DryRunEffects *effects, const json_t *instance)
+void instance_add_user_data_effects(DryRunEffects *effects, const Instance *instance)
 {
-    json_t *stored = effects_find_object(effects, instance, KIND_INSTANCE, object_name(instance));
-    if (!json_same_at(stored, instance, "spec.cloudInit") &&
-        instance_has_new_user_data(effects->agent, instance, json_at(instance, "status")))
+    const Instance *stored =
+        as_instance(effects_find_object(effects, instance, KIND_INSTANCE, object_name(instance)));
+    if (!typed_equal(&OR_EMPTY(stored)->spec.cloud_init, &instance->spec.cloud_init) &&
+        instance_has_new_user_data(effects->agent, instance))
         effects_add(effects, instance, "KeepUserData",
                     "not run the new user data, which applies only to a new root disk");
 }
 
-void instance_add_in_place_effects(DryRunEffects *effects, const json_t *instance,
-                                   const json_t *spec)
+void instance_add_in_place_effects(DryRunEffects *effects, const Instance *instance,
+                                   const InstanceClassSpec *spec)
 {
     const Agent *agent = effects->agent;
-    json_t *snapshot = json_at(instance, "status.classSnapshot"), *child;
+    const InstanceClassSpec *snapshot = &instance->status.class_snapshot;
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) writes =
-        snapshot ? children_prepare(agent, instance, snapshot, spec, &error) : NULL;
+    g_autoptr(GPtrArray) writes =
+        typed_is_set(snapshot) ? children_prepare(agent, instance, snapshot, spec, &error) : NULL;
     if (error)
         effects_add(effects, instance, "Refuse", "not be updated: %s", error->message);
-    g_autofree char *larger = writes && !json_same(snapshot, spec)
+    g_autofree char *larger = writes && !typed_equal(snapshot, spec)
                                   ? instance_describe_larger_disks(agent, instance, spec)
                                   : NULL;
     if (larger)
         effects_add(effects, instance, "KeepSize", "keep a larger disk: %s", larger);
-    size_t i;
-    json_array_foreach (writes, i, child) {
-        if (object_kind(child)->id == KIND_VM)
-            machine_dry_run_effects(effects, child);
-        if (object_kind(child)->id == KIND_DISK)
-            disk_dry_run_effects(effects, child);
+    for (guint i = 0; writes && i < writes->len; i++) {
+        const Object *child = writes->pdata[i];
+        if (child->kind->id == KIND_VM)
+            machine_dry_run_effects(effects, as_vm(child));
+        if (child->kind->id == KIND_DISK)
+            disk_dry_run_effects(effects, as_volume(child));
     }
 }
 
 /* A blocker may clear without another edit, so the disks are listed in either case. */
-void instance_add_recreate_effects(DryRunEffects *effects, const json_t *instance,
+void instance_add_recreate_effects(DryRunEffects *effects, const Instance *instance,
                                    const GError *blocker)
 {
     if (blocker)
@@ -74,22 +74,23 @@ void instance_add_recreate_effects(DryRunEffects *effects, const json_t *instanc
     instance_add_disk_removal_effects(effects, instance);
 }
 
-static gboolean has_no_effect(const json_t *snapshot, const json_t *spec)
+static gboolean has_no_effect(const InstanceClassSpec *snapshot, const InstanceClassSpec *spec)
 {
-    g_autoptr(json_t) policy_update = class_spec_policy_update(snapshot, spec);
-    return json_same(policy_update, spec) &&
-           json_same_at(snapshot, spec, "virtualMachine.runPolicy");
+    g_autoptr(InstanceClassSpec) policy_update = class_spec_policy_update(snapshot, spec);
+    return typed_equal(policy_update, spec) &&
+           snapshot->virtual_machine.run_policy == spec->virtual_machine.run_policy;
 }
 
-void instance_add_update_effects(DryRunEffects *effects, const json_t *instance, const json_t *spec)
+void instance_add_update_effects(DryRunEffects *effects, const Instance *instance,
+                                 const InstanceClassSpec *spec)
 {
-    json_t *snapshot = json_at(instance, "status.classSnapshot");
-    if (!snapshot || object_is_paused(instance) || object_is_deleting(instance) ||
-        json_text_is(instance, "spec.updatePolicy", "Manual") || has_no_effect(snapshot, spec))
+    const InstanceClassSpec *snapshot = &instance->status.class_snapshot;
+    if (!typed_is_set(snapshot) || object_is_paused(instance) || object_is_deleting(instance) ||
+        instance->spec.update_policy == UPDATE_POLICY_MANUAL || has_no_effect(snapshot, spec))
         return;
 
-    effects->owner = instance;
-    if (!json_text_is(instance, "spec.updatePolicy", "Recreate") ||
+    effects->owner = as_object(instance);
+    if (instance->spec.update_policy != UPDATE_POLICY_RECREATE ||
         class_spec_differs_only_in_policy(
             snapshot, spec, instance_default_storage_class(effects->agent, instance))) {
         instance_add_in_place_effects(effects, instance, spec);
@@ -100,12 +101,12 @@ void instance_add_update_effects(DryRunEffects *effects, const json_t *instance,
     instance_add_recreate_effects(effects, instance, blocker);
 }
 
-void instance_dry_run_effects(DryRunEffects *effects, const json_t *edited)
+void instance_dry_run_effects(DryRunEffects *effects, const Instance *edited)
 {
-    const json_t *class = effects_find_class(effects, instance_class_name(edited));
-    g_autoptr(json_t) spec = class ? class_spec_of(class) : NULL;
+    const InstanceClass *class = effects_find_class(effects, edited->spec.instance_class_name);
+    g_autoptr(InstanceClassSpec) spec = class ? class_spec_of(class) : NULL;
     if (spec)
         instance_add_update_effects(effects, edited, spec);
-    if (!json_text_is(json_array_get(effects->list, 0), "action", "Recreate"))
+    if (!effects->list->len || !text_equal(effects->list->items[0].action, "Recreate"))
         instance_add_user_data_effects(effects, edited);
 }

@@ -2,39 +2,43 @@
 #include "agent/controllers/instance/update.h"
 #include "agent/runtime/admission.h"
 #include "model/membership.h"
+#include "vm/power.h"
 
-static gboolean is_meant_to_run(const json_t *vm)
+static gboolean is_meant_to_run(const Vm *vm)
 {
-    return json_at(vm, "status.macAddress") && !json_text_is(vm, "status.phase", "Stopped") &&
-           !json_text_is(vm, "status.hold.state", "Stopped");
+    return vm_is_provisioned(vm) && vm->status.phase != PHASE_STOPPED &&
+           vm->status.hold.state != POWER_OVERRIDE_STOPPED;
 }
 
 void instance_sync_restart_request(ReconcileContext *ctx)
 {
-    if (!membership_restart_is_pending(ctx->object, ctx->status))
+    InstanceStatus *status = &ctx->instance->status;
+    if (!membership_restart_is_pending(ctx->instance))
         return;
-    json_put(ctx->status, "restart",
-             json_pack("{s:s}", "order", object_annotation(ctx->object, RESTART_ANNOTATION)));
+    typed_set(&status->restart,
+              &(InstanceRestart){ .order = object_annotation(ctx->object, RESTART_ANNOTATION) });
     if (!is_meant_to_run(instance_find_machine(ctx)))
         return;
 
     const char *name = object_name(ctx->object);
-    g_autoptr(json_t) operation = object_new(KIND_VM_OPERATION, object_namespace(ctx->object), "");
+    g_autoptr(Operation) operation =
+        as_operation(object_new(KIND_VM_OPERATION, object_namespace(ctx->object), ""));
     g_autoptr(Problems) problems = problems_new();
-    json_put(operation, "metadata.generateName", json_sprintf("%s-restart-", name));
-    json_put(operation, "spec",
-             json_pack("{s:s, s:s}", "type", "Restart", "virtualMachineName", name));
+    text_take(&operation->metadata.generate_name, g_strconcat(name, "-restart-", NULL));
+    operation->spec.type = OPERATION_TYPE_RESTART;
+    text_set(&operation->spec.virtual_machine_name, name);
     object_set_owner(operation, ctx->object);
     if (!admit_create(ctx->agent, operation, problems, NULL))
         return;
     store_put(ctx->agent->store, operation);
-    json_put_text(ctx->status, "restart.operation", object_name(operation));
-    json_put(ctx->status, "updating", json_true());
+    text_set(&status->restart.operation, object_name(operation));
+    status->updating = TRUE;
 }
 
 gboolean instance_is_restarting(const ReconcileContext *ctx)
 {
-    const char *name = json_text_at(ctx->status, "restart.operation");
-    json_t *operation = name ? reconcile_find(ctx, KIND_VM_OPERATION, name) : NULL;
-    return operation && !json_at(operation, "status.finishedAt");
+    const char *name = ctx->instance->status.restart.operation;
+    const Operation *operation =
+        name ? as_operation(reconcile_find(ctx, KIND_VM_OPERATION, name)) : NULL;
+    return operation && !operation->status.finished_at;
 }

@@ -3,11 +3,9 @@
 #include "agent/controllers/instance/update.h"
 #include "model/userdata.h"
 
-#define SECRET_NAME "spec.cloudInit.secretName"
-
-void instance_link_user_data(const json_t *instance, Links *links)
+void instance_link_user_data(const Instance *instance, Links *links)
 {
-    const char *secret = json_text_at(instance, SECRET_NAME);
+    const char *secret = instance->spec.cloud_init.secret_name;
     if (secret)
         links_add(links, LINK_FOLLOWS,
                   object_key_for(KIND_SECRET, object_namespace(instance), secret));
@@ -15,23 +13,25 @@ void instance_link_user_data(const json_t *instance, Links *links)
 
 void instance_record_first_user_data(ReconcileContext *ctx)
 {
-    if (json_at(ctx->status, "discarding"))
-        json_put(ctx->status, FIRST_USER_DATA, NULL);
-    else if (!json_at(ctx->status, FIRST_USER_DATA))
-        json_put_text(ctx->status, FIRST_USER_DATA,
-                      json_text_at(instance_find_machine(ctx), "status." FIRST_USER_DATA));
+    InstanceStatus *status = &ctx->instance->status;
+    const Vm *vm = instance_find_machine(ctx);
+    if (status->has_discarding)
+        text_set(&status->first_user_data_digest, NULL);
+    else if (vm && !status->first_user_data_digest)
+        text_set(&status->first_user_data_digest, vm->status.first_user_data_digest);
 }
 
-gboolean instance_has_new_user_data(const Agent *agent, const json_t *instance,
-                                    const json_t *status)
+gboolean instance_has_new_user_data(const Agent *agent, const Instance *instance)
 {
-    const char *namespace = object_namespace(instance);
-    if (!json_at(status, FIRST_USER_DATA))
+    const char *first_digest = instance->status.first_user_data_digest;
+    const char *namespace = object_namespace(instance),
+               *secret = instance->spec.cloud_init.secret_name;
+    if (!first_digest)
         return FALSE;
-    const char *secret = json_text_at(instance, SECRET_NAME);
     g_autoptr(GBytes) userdata =
-        secret ? userdata_from_secret(store_find(agent->store, KIND_SECRET, namespace, secret))
-               : userdata_from_inline(json_at(instance, "spec.cloudInit"));
+        secret ? userdata_from_secret(
+                     as_secret(store_find(agent->store, KIND_SECRET, namespace, secret)))
+               : userdata_from_inline(&instance->spec.cloud_init);
     /* An expired bootstrap Secret does not count as a change. */
-    return (userdata || !secret) && userdata_is_new(userdata, status);
+    return (userdata || !secret) && userdata_is_new(userdata, first_digest);
 }

@@ -1,8 +1,5 @@
 /* Allocates the NAT network's addresses, and reconciles VirtualMachineIPAddresses, each of which
- * reserves an address for the VM that names it. The claims are these status fields:
- *   a VirtualMachineIPAddress's address
- *   a VM's reservedAddress               the address assigned at the VM's last start
- *   a VM's virtualMachineIPAddressName   the object whose address only this VM may use
+ * reserves an address for the VM that names it.
  * An address has two holders only if they are such an object and its VM. */
 #pragma once
 
@@ -20,15 +17,14 @@ unsigned address_count_held(const Agent *agent);
 /* Reports that no address is free, and requeues the object. */
 void address_report_none_free(ReconcileContext *ctx);
 
-/* Returns an object of this kind, other than `except`, that holds the address, or NULL. */
-json_t *address_find_holder(const Agent *agent, const char *address, KindId kind,
-                            const json_t *except);
+/* Returns a holder of the address of this kind, or NULL. `except` is a stored object or NULL. */
+const Object *address_find_holder(const Agent *agent, const char *address, KindId kind,
+                                  AnyObject except);
 
 /* Rejects a VM or an instance that newly names a VirtualMachineIPAddress on a bridged host. */
-void address_admit_name(const Agent *agent, const json_t *before, const json_t *after,
-                        Problems *problems);
+void address_admit_name(const Agent *agent, AnyObject before, AnyObject after, Problems *problems);
 
 /* Adds a restart to `change` if the running VM needs one to get the address that its spec names. */
-void address_compare(const Agent *agent, const json_t *vm, SettingsChange *change);
+void address_compare(const Agent *agent, const Vm *vm, SettingsChange *change);
 
 extern const Reconciler address_reconciler;

@@ -8,7 +8,7 @@
 #include "api/quantity.h"
 #include "base/text.h"
 
-static void link_disk(const json_t *disk, Links *links)
+static void link_disk(const Volume *disk, Links *links)
 {
     g_autofree char *key = object_key(disk);
     links_add(links, LINK_FOLLOWS, disk_reading_target(key));
@@ -18,63 +18,65 @@ static void link_disk(const json_t *disk, Links *links)
 
 static void report_users(ReconcileContext *ctx)
 {
-    g_autoptr(GPtrArray) users = disk_list_machines(ctx->agent, ctx->object);
-    json_t *machines = json_array();
+    g_autoptr(GPtrArray) users = disk_list_machines(ctx->agent, ctx->volume);
+    VolumeStatus *status = &ctx->volume->status;
+    typed_clear(&status->attached_to_virtual_machines);
+    status->has_attached_to_virtual_machines = TRUE;
     gboolean in_use = FALSE;
     for (guint i = 0; i < users->len; i++) {
-        gboolean mounted = json_at(users->pdata[i], "status.run") != NULL;
-        json_array_append_new(
-            machines,
-            json_pack("{s:s, s:b}", "name", object_name(users->pdata[i]), "mounted", mounted));
+        const Vm *vm = users->pdata[i];
+        gboolean mounted = typed_is_set(&vm->status.run);
+        list_append(&status->attached_to_virtual_machines,
+                    &(AttachedVm){ .name = object_name(vm), .mounted = mounted });
         in_use |= mounted;
     }
-    json_put(ctx->status, "attachedToVirtualMachines", machines);
-    condition_set(ctx->status, "InUse", in_use, in_use ? "AttachedToVirtualMachine" : "NotInUse",
+    condition_set(ctx->object, "InUse", in_use, in_use ? "AttachedToVirtualMachine" : "NotInUse",
                   NULL);
     if (users->len)
-        json_put(ctx->status, "retained", NULL);
+        typed_clear(&status->retained);
     if (in_use && !object_is_deleting(ctx->object))
-        json_put(ctx->status, "keepsFile", NULL);
+        status->keeps_file = FALSE;
 
-    json_t *reader = disk_find_reader(ctx->agent, ctx->object);
+    const Volume *reader = disk_find_reader(ctx->agent, ctx->volume);
     if (reader && object_kind(reader)->id == KIND_DISK_SNAPSHOT)
-        condition_set(ctx->status, "Snapshotting", TRUE, "Snapshotting", NULL);
+        condition_set(ctx->object, "Snapshotting", TRUE, "Snapshotting", NULL);
     else
-        condition_remove(ctx->status, "Snapshotting");
+        condition_remove(ctx->object, "Snapshotting");
 }
 
 static void reconcile_disk(ReconcileContext *ctx)
 {
     volume_collect_creation(ctx);
     report_users(ctx);
-    if (volume_is_provisioned(ctx->status))
-        volume_report(ctx, "PVCLost");
+    if (volume_is_provisioned(ctx->volume))
+        volume_report(ctx);
     else
         disk_provision(ctx);
 
     gboolean is_ready =
-        volume_is_provisioned(ctx->status) && json_text_is(ctx->status, "phase", "Ready");
+        volume_is_provisioned(ctx->volume) && ctx->volume->status.phase == PHASE_READY;
     disk_sync_retention(ctx, is_ready);
-    condition_set_from_summary(ctx->status, "Ready", is_ready);
+    condition_set_from_summary(ctx->object, "Ready", is_ready);
     if (is_ready) {
         disk_sync_limits(ctx);
         disk_sync_size(ctx);
     }
 }
 
-static void admit_disk(const Agent *agent, const json_t *before, const json_t *after,
+static void admit_disk(const Agent *agent, const Volume *before, const Volume *after,
                        Problems *problems)
 {
-    json_t *status = json_at(before, "status");
-    if ((volume_is_planned(status) || json_at(status, "staged")) &&
-        !json_same_at(before, after, "spec.dataSource"))
+    if (!before)
+        return;
+    if ((volume_is_planned(before) || typed_is_set(&before->status.staged)) &&
+        !typed_equal(&before->spec.data_source, &after->spec.data_source))
         problems_add(problems, SEVERITY_ERROR, "spec.dataSource",
                      "cannot be changed once the disk is provisioned; create another disk");
-    if (!volume_is_planned(status))
+    if (!volume_is_planned(before))
         return;
-    const char *class = json_text_at(after, DISK_CLASS);
-    if (!text_is_empty(class) && !json_text_is(status, "storageClassName", class))
-        problems_add(problems, SEVERITY_ERROR, DISK_CLASS,
+    const char *class = after->spec.persistent_volume_claim.storage_class_name;
+    if (!text_is_empty(class) && !text_equal(before->status.storage_class_name, class))
+        problems_add(problems, SEVERITY_ERROR, "spec.persistentVolumeClaim.storageClassName",
                      "cannot be changed once the disk is provisioned; create another disk");
 
     disk_check_size(agent, before, after, problems);
@@ -83,23 +85,25 @@ static void admit_disk(const Agent *agent, const json_t *before, const json_t *a
 static gboolean clean_up_disk(ReconcileContext *ctx)
 {
     /* Switching the class to Retain must not bring back a disk whose removal has begun. */
-    if (!json_at(ctx->status, "discarded") && disk_is_retained_on_deletion(ctx->agent, ctx->object))
+    if (!ctx->volume->status.discarded &&
+        disk_is_retained_on_deletion(ctx->agent, as_volume(ctx->stored)))
         return disk_retain(ctx);
-    json_put(ctx->status, "discarded", json_true());
+    ctx->volume->status.discarded = TRUE;
     return volume_clean_up(ctx);
 }
 
-void disk_dry_run_effects(DryRunEffects *effects, const json_t *edited)
+void disk_dry_run_effects(DryRunEffects *effects, const Volume *edited)
 {
-    gint64 old_bytes = disk_min_bytes(json_at(edited, "status"));
-    gint64 bytes = quantity_round_up(quantity_bytes(json_text_at(edited, DISK_SIZE)), MIB);
+    gint64 old_bytes = disk_min_bytes(edited);
+    gint64 bytes =
+        quantity_round_up(quantity_bytes(edited->spec.persistent_volume_claim.size), MIB);
     g_autofree char *from = quantity_format(old_bytes), *to = quantity_format(bytes);
     if (old_bytes && bytes > old_bytes)
         effects_add(effects, edited, "Grow", "grow from %s to %s, which cannot be undone", from,
                     to);
 }
 
-static gboolean is_protected(const Agent *agent, const json_t *disk)
+static gboolean is_protected(const Agent *agent, const Volume *disk)
 {
     return disk_guard_find_instance(agent, disk) != NULL;
 }

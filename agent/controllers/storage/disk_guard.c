@@ -7,13 +7,13 @@
 #include "model/annotations.h"
 #include "model/expand.h"
 
-static gboolean is_live_instance(const json_t *object)
+static gboolean is_live_instance(const Object *object)
 {
     return object_kind(object) == &kinds[KIND_INSTANCE] && !object_is_deleting(object);
 }
 
 /* An instance holds the disks in its status.disks, whatever their owner references say. */
-static json_t *find_holder(const Agent *agent, const json_t *disk)
+static const Instance *find_holder(const Agent *agent, AnyObject disk)
 {
     g_autofree char *key = object_key(disk);
     g_autoptr(GPtrArray) holders = list_holders(agent, key);
@@ -23,33 +23,35 @@ static json_t *find_holder(const Agent *agent, const json_t *disk)
     return NULL;
 }
 
-json_t *disk_guard_find_instance(const Agent *agent, const json_t *object)
+const Instance *disk_guard_find_instance(const Agent *agent, AnyObject any)
 {
-    if (object_kind(object)->id != KIND_DISK)
+    if (object_kind(any)->id != KIND_DISK)
         return NULL;
-    json_t *holder = find_holder(agent, object), *reference;
+    const Instance *holder = find_holder(agent, any);
     if (holder)
         return holder;
-    size_t i;
-    json_array_foreach (json_at(object, "metadata.ownerReferences"), i, reference) {
-        json_t *owner = store_find(agent->store, KIND_INSTANCE, object_namespace(object),
-                                   json_text_at(reference, "name"));
-        if (is_live_instance(owner) && object_is_owned_by(object, owner))
-            return owner;
+    list_foreach (reference, &any.object->metadata.owner_references) {
+        const Object *owner =
+            store_find(agent->store, KIND_INSTANCE, object_namespace(any), reference->name);
+        if (is_live_instance(owner) && object_is_owned_by(any, owner))
+            return as_instance(owner);
     }
     return NULL;
 }
 
-static gboolean is_in_class(const json_t *instance, const json_t *disk)
+static gboolean is_in_class(const Instance *instance, AnyObject disk)
 {
-    json_t *snapshot = json_at(instance, "status.classSnapshot");
-    g_autoptr(json_t) children = snapshot ? expand_instance(snapshot, instance) : NULL;
+    const InstanceClassSpec *snapshot = &instance->status.class_snapshot;
+    g_autoptr(GPtrArray) children =
+        typed_is_set(snapshot) ? expand_instance(snapshot, instance) : NULL;
     return object_find_in(children, KIND_DISK, object_name(disk)) != NULL;
 }
 
-gboolean disk_guard_check_deletion(const Agent *agent, const json_t *object, GError **error)
+gboolean disk_guard_check_deletion(const Agent *agent, AnyObject any, GError **error)
 {
-    json_t *instance = object_is_deleting(object) ? NULL : disk_guard_find_instance(agent, object);
+    const Object *object = any.object;
+    const Instance *instance =
+        object_is_deleting(object) ? NULL : disk_guard_find_instance(agent, object);
     if (!instance)
         return TRUE;
     g_autofree char *arguments = object_arguments(object);
@@ -58,8 +60,7 @@ gboolean disk_guard_check_deletion(const Agent *agent, const json_t *object, GEr
                     "virtualdisk/%s belongs to dvpinstance/%s, which uses it. It is deleted with "
                     "the instance. To delete an etcd or additional disk alone, first remove it "
                     "from the class %s",
-                    object_name(object), object_name(instance),
-                    json_text_at(instance, "spec.instanceClassName"));
+                    object_name(object), object_name(instance), instance->spec.instance_class_name);
     return !object_is_owned_by(object, instance) ||
            text_is_true(object_annotation(object, DISCARD_ANNOTATION)) ||
            fail(error, ERROR_FORBIDDEN,
@@ -69,27 +70,27 @@ gboolean disk_guard_check_deletion(const Agent *agent, const json_t *object, GEr
                 object_name(object), object_name(instance), arguments);
 }
 
-void disk_guard_release(Agent *agent, const json_t *object)
+void disk_guard_release(Agent *agent, AnyObject any)
 {
-    json_t *holder = object_kind(object)->id == KIND_DISK ? find_holder(agent, object) : NULL;
-    if (!holder || is_in_class(holder, object))
+    const Instance *holder = object_kind(any)->id == KIND_DISK ? find_holder(agent, any) : NULL;
+    if (!holder || is_in_class(holder, any))
         return;
-    g_autoptr(json_t) instance = json_deep_copy(holder);
-    json_array_remove_text(json_at(instance, "status.disks"), object_name(object));
+    g_autoptr(Instance) instance = as_instance(object_copy(holder));
+    texts_remove(&instance->status.disks, object_name(any));
     store_put(agent->store, instance);
 }
 
-json_t *disk_guard_cancel_deletion(Agent *agent, const json_t *object)
+const Object *disk_guard_cancel_deletion(Agent *agent, const Volume *disk)
 {
-    json_t *holder = find_holder(agent, object);
-    if (!holder || json_at(object, "status.discarded"))
+    const Instance *holder = find_holder(agent, disk);
+    if (!holder || disk->status.discarded)
         return NULL;
-    g_autoptr(json_t) disk = object_copy_with_metadata(object);
-    json_put(disk, "metadata.deletionTimestamp", NULL);
-    object_annotate(disk, DISCARD_ANNOTATION, NULL);
-    store_put(agent->store, disk);
+    g_autoptr(Object) updated = object_copy(disk);
+    text_set(&updated->metadata.deletion_timestamp, NULL);
+    object_annotate(updated, DISCARD_ANNOTATION, NULL);
+    store_put(agent->store, updated);
     g_autofree char *message = g_strdup_printf(
         "its deletion is cancelled, because it is a disk of dvpinstance/%s", object_name(holder));
-    events_record(agent, disk, TRUE, "DeletionCancelled", message);
-    return disk;
+    events_record(agent, updated, TRUE, "DeletionCancelled", message);
+    return updated;
 }

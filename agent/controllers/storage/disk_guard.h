@@ -6,14 +6,14 @@
 #include "agent/runtime/agent_state.h"
 
 /* Returns the live instance that owns the disk or lists it in status.disks, or NULL. */
-json_t *disk_guard_find_instance(const Agent *agent, const json_t *object);
+const Instance *disk_guard_find_instance(const Agent *agent, AnyObject any);
 
 /* Checks a client's delete request. Only a disk that its instance no longer uses may be deleted. */
-gboolean disk_guard_check_deletion(const Agent *agent, const json_t *object, GError **error);
+gboolean disk_guard_check_deletion(const Agent *agent, AnyObject any, GError **error);
 
 /* Removes the disk from its instance's status.disks. Call it after disk_guard_check_deletion. */
-void disk_guard_release(Agent *agent, const json_t *object);
+void disk_guard_release(Agent *agent, AnyObject any);
 
 /* Cancels a pending deletion if a live instance holds the disk, as when its class lists the disk
  * again. Returns the updated disk, or NULL if nothing was cancelled. */
-json_t *disk_guard_cancel_deletion(Agent *agent, const json_t *object);
+const Object *disk_guard_cancel_deletion(Agent *agent, const Volume *disk);

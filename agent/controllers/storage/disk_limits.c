@@ -1,6 +1,7 @@
 /* Keeps a disk's I/O limits equal to those of its storage class, even while a guest is running. */
 #include "agent/controllers/storage/disk.h"
 #include "agent/controllers/storage/disk_users.h"
+#include "agent/controllers/storage/storage_class.h"
 #include "api/quantity.h"
 #include "vm/libvirt/storage.h"
 
@@ -29,23 +30,22 @@ static void limits_job_free(gpointer data)
 
 static const JobType limits_job = { POOL_RESIZE, apply_limits, limits_job_free };
 
-DiskLimits disk_read_limits(const json_t *status)
+DiskLimits disk_read_limits(const Volume *disk)
 {
-    return (DiskLimits){ quantity_bytes(json_text_at(status, "limits.iops")),
-                         quantity_bytes(json_text_at(status, "limits.throughput")) };
+    const IoLimits *limits = &OR_EMPTY(disk)->status.limits;
+    return (DiskLimits){ quantity_bytes(limits->iops), quantity_bytes(limits->throughput) };
 }
 
 static void copy_limits(ReconcileContext *ctx)
 {
-    json_t *class =
-        reconcile_find(ctx, KIND_STORAGE_CLASS, json_text_at(ctx->status, "storageClassName"));
-    g_autoptr(json_t) limits = json_pack("{s:O*, s:O*}", "iops", json_at(class, "parameters.iops"),
-                                         "throughput", json_at(class, "parameters.throughput"));
-    json_t *wanted = json_object_size(limits) ? limits : NULL;
-    if (json_same(wanted, json_at(ctx->status, "limits")))
+    const StorageClass *class = OR_EMPTY(storage_class_of(ctx->agent->store, ctx->volume));
+    const IoLimits wanted = { .iops = class->parameters.iops,
+                              .throughput = class->parameters.throughput };
+    VolumeStatus *status = &ctx->volume->status;
+    if (typed_equal(&status->limits, &wanted))
         return;
-    json_put(ctx->status, "limits", json_incref(wanted));
-    json_put(ctx->status, "limitsPending", json_true());
+    typed_set(&status->limits, &wanted);
+    status->limits_pending = TRUE;
 }
 
 void disk_sync_limits(ReconcileContext *ctx)
@@ -56,26 +56,26 @@ void disk_sync_limits(ReconcileContext *ctx)
             backoff_fail(&task->backoff, task->finished->error->message);
         } else {
             backoff_reset(&task->backoff);
-            json_put(ctx->status, "limitsPending", NULL);
+            ctx->volume->status.limits_pending = FALSE;
         }
     }
     if (!task->job)
         copy_limits(ctx);
-    if (!json_at(ctx->status, "limitsPending"))
+    if (!ctx->volume->status.limits_pending)
         return;
 
-    json_t *vm = disk_find_writer(ctx->agent, ctx->object);
-    if (!json_at(vm, "status.run")) {
+    const Vm *vm = disk_find_writer(ctx->agent, ctx->volume);
+    if (!vm || !typed_is_set(&vm->status.run)) {
         backoff_reset(&task->backoff);
-        json_put(ctx->status, "limitsPending", NULL);
-    } else if (json_at(vm, "status.run.confirmed") && reconcile_may_act(ctx)) {
+        ctx->volume->status.limits_pending = FALSE;
+    } else if (vm->status.run.confirmed && reconcile_may_act(ctx)) {
         const Config *config = ctx->agent->config;
         LimitsJobData *update = g_new(LimitsJobData, 1);
-        *update = (LimitsJobData){ config->libvirt_uri, g_strdup(object_uid(vm)),
-                                   volume_file(config, ctx->object, ctx->status),
-                                   disk_read_limits(ctx->status) };
+        *update =
+            (LimitsJobData){ config->libvirt_uri, g_strdup(object_uid(vm)),
+                             volume_file(config, ctx->volume), disk_read_limits(ctx->volume) };
         task_start_job(task, &limits_job, update);
     } else if (task->backoff.cause) {
-        reconcile_report_retry(ctx, "Ready", "LimitsNotApplied", &task->backoff);
+        reconcile_report_retry(ctx, REASON_LIMITS_NOT_APPLIED, &task->backoff);
     }
 }

@@ -4,6 +4,7 @@
 #include "agent/controllers/storage/storage_class.h"
 #include "api/quantity.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "vm/libvirt/storage.h"
 
 typedef struct {
@@ -41,16 +42,10 @@ static void resize_free(gpointer data)
 
 static const JobType resize_job = { POOL_RESIZE, grow, resize_free };
 
-static void put_size(json_t *status, const char *field, gint64 bytes)
+gint64 disk_min_bytes(const Volume *disk)
 {
-    g_autofree char *text = quantity_format(bytes);
-    json_put_text(status, field, text);
-}
-
-gint64 disk_min_bytes(const json_t *status)
-{
-    return MAX(quantity_bytes(json_text_at(status, "capacity")),
-               quantity_bytes(json_text_at(status, "targetCapacity")));
+    const VolumeStatus *status = &OR_EMPTY(disk)->status;
+    return MAX(quantity_bytes(status->capacity), quantity_bytes(status->target_capacity));
 }
 
 static void handle_result(ReconcileContext *ctx, const Job *finished)
@@ -60,25 +55,26 @@ static void handle_result(ReconcileContext *ctx, const Job *finished)
         backoff_fail(&ctx->task->backoff, finished->error->message);
     } else {
         backoff_reset(&ctx->task->backoff);
-        put_size(ctx->status, "capacity", resize->disk.size_bytes);
+        text_take(&ctx->volume->status.capacity, quantity_format(resize->disk.size_bytes));
     }
     /* If a failed resize changed nothing, the user may revert the size in the spec. */
-    if (!finished->error || resize->bytes_after == volume_bytes(ctx->status))
-        json_put(ctx->status, "targetCapacity", NULL);
+    if (!finished->error || resize->bytes_after == volume_bytes(ctx->volume))
+        text_set(&ctx->volume->status.target_capacity, NULL);
 }
 
 static void start_resize(ReconcileContext *ctx, gint64 bytes)
 {
-    json_t *vm = disk_find_writer(ctx->agent, ctx->object), *run = json_at(vm, "status.run");
-    if ((run && !json_at(run, "confirmed")) || disk_find_reader(ctx->agent, ctx->object) ||
+    const Vm *vm = disk_find_writer(ctx->agent, ctx->volume);
+    gboolean is_running = vm && typed_is_set(&vm->status.run);
+    if ((is_running && !vm->status.run.confirmed) || disk_find_reader(ctx->agent, ctx->volume) ||
         !reconcile_may_act(ctx))
         return;
     const Config *config = ctx->agent->config;
     ResizeJobData *resize = g_new(ResizeJobData, 1);
-    *resize = (ResizeJobData){ volume_file(config, ctx->object, ctx->status), config->libvirt_uri,
-                               run ? g_strdup(object_uid(vm)) : NULL };
+    *resize = (ResizeJobData){ volume_file(config, ctx->volume), config->libvirt_uri,
+                               is_running ? g_strdup(object_uid(vm)) : NULL };
     resize->disk.size_bytes = bytes;
-    put_size(ctx->status, "targetCapacity", bytes);
+    text_take(&ctx->volume->status.target_capacity, quantity_format(bytes));
     task_start_job(ctx->task, &resize_job, resize);
 }
 
@@ -88,10 +84,11 @@ void disk_sync_size(ReconcileContext *ctx)
     if (task->finished && task->finished->type == &resize_job)
         handle_result(ctx, task->finished);
 
-    gint64 bytes = MAX(quantity_round_up(quantity_bytes(json_text_at(ctx->object, DISK_SIZE)), MIB),
-                       disk_min_bytes(ctx->status));
-    if (bytes == quantity_bytes(json_text_at(ctx->status, "capacity"))) {
-        condition_remove(ctx->status, "Resizing");
+    gint64 bytes =
+        MAX(quantity_round_up(quantity_bytes(ctx->volume->spec.persistent_volume_claim.size), MIB),
+            disk_min_bytes(ctx->volume));
+    if (bytes == quantity_bytes(ctx->volume->status.capacity)) {
+        condition_remove(ctx->object, "Resizing");
         return;
     }
 
@@ -99,45 +96,45 @@ void disk_sync_size(ReconcileContext *ctx)
     g_autofree char *size = quantity_format(bytes);
 
     if (task->backoff.cause)
-        reconcile_report_retry(ctx, "Resizing", "ResizeFailed", &task->backoff);
+        reconcile_report_retry(ctx, REASON_RESIZE_FAILED, &task->backoff);
     else
-        status_report(ctx->status, "Resizing", "Resizing", NULL, "it %s to %s",
+        status_report(ctx->object, REASON_RESIZING, NULL, "it %s to %s",
                       object_is_paused(ctx->object) ? "is paused, and is waiting to grow"
                                                     : "is growing",
                       size);
-    condition_set_from_summary(ctx->status, "Resizing", TRUE);
+    condition_set_from_summary(ctx->object, "Resizing", TRUE);
     /* qemu-img locks the file, so a VM must wait for the resize before it starts. */
     if (task->job && task->job->type == &resize_job &&
         !((ResizeJobData *)task->job->data)->machine_uid)
-        condition_set_from_summary(ctx->status, "Ready", FALSE);
+        condition_set_from_summary(ctx->object, "Ready", FALSE);
 }
 
-static gboolean check_size(const Agent *agent, const json_t *status, const char *size,
-                           GError **error)
+static gboolean check_size(const Agent *agent, const Volume *disk, const char *size, GError **error)
 {
-    json_t *class = storage_class_of(agent->store, status);
+    const StorageClass *class = storage_class_of(agent->store, disk);
     gint64 bytes = disk_capacity(quantity_bytes(size), 0, error);
-    if (!bytes || bytes == disk_min_bytes(status))
+    if (!bytes || bytes == disk_min_bytes(disk))
         return bytes != 0;
 
-    g_autofree char *current = quantity_format(disk_min_bytes(status));
-    if (bytes < disk_min_bytes(status))
+    g_autofree char *current = quantity_format(disk_min_bytes(disk));
+    if (bytes < disk_min_bytes(disk))
         return fail(error, ERROR_INVALID,
                     "%s is less than the disk's %s, and shrinking would cut its data; keep %s",
                     size, current, current);
-    if (json_is_false(json_at(class, "allowVolumeExpansion")))
+    if (class && !class->allow_volume_expansion)
         return fail(error, ERROR_INVALID,
                     "the disk cannot grow while storageclass/%s has allowVolumeExpansion: false",
                     object_name(class));
     return storage_class_check_capacity(class, bytes, error);
 }
 
-void disk_check_size(const Agent *agent, const json_t *before, const json_t *after,
+void disk_check_size(const Agent *agent, const Volume *before, const Volume *after,
                      Problems *problems)
 {
-    const char *size = json_text_at(after, DISK_SIZE);
+    const char *size = after->spec.persistent_volume_claim.size;
     g_autoptr(GError) error = NULL;
-    if (size && !json_same_at(before, after, DISK_SIZE) &&
-        !check_size(agent, json_at(before, "status"), size, &error))
-        problems_add(problems, SEVERITY_ERROR, DISK_SIZE, "%s", error->message);
+    if (size && !text_equal(size, before->spec.persistent_volume_claim.size) &&
+        !check_size(agent, before, size, &error))
+        problems_add(problems, SEVERITY_ERROR, "spec.persistentVolumeClaim.size", "%s",
+                     error->message);
 }

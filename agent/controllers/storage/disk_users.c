@@ -2,7 +2,7 @@
 
 #include "agent/runtime/reconcile.h"
 
-GPtrArray *disk_list_machines(const Agent *agent, const json_t *disk)
+GPtrArray *disk_list_machines(const Agent *agent, const Volume *disk)
 {
     g_autofree char *key = object_key(disk);
     GPtrArray *holders = list_holders(agent, key);
@@ -12,22 +12,23 @@ GPtrArray *disk_list_machines(const Agent *agent, const json_t *disk)
     return holders;
 }
 
-json_t *disk_find_writer(const Agent *agent, const json_t *disk)
+const Vm *disk_find_writer(const Agent *agent, const Volume *disk)
 {
     g_autoptr(GPtrArray) machines = disk_list_machines(agent, disk);
-    json_t *vm = machines->len ? machines->pdata[0] : NULL;
+    const Vm *vm = machines->len ? machines->pdata[0] : NULL;
+    const VmStatus *status = &OR_EMPTY(vm)->status;
     /* A long copy must not slip in between a crash and the next start. */
     gboolean will_restart =
-        json_at(vm, "status.lastStop") && json_text_is(vm, "status.summary.state", "StartDelayed");
-    return json_at(vm, "status.run") || will_restart ? vm : NULL;
+        status->summary.state == REASON_START_DELAYED && typed_is_set(&status->last_stop);
+    return typed_is_set(&status->run) || will_restart ? vm : NULL;
 }
 
-json_t *disk_find_other_user(const Agent *agent, const json_t *disk, const json_t *vm)
+const Object *disk_find_other_user(const Agent *agent, const Volume *disk, const Vm *vm)
 {
     g_autofree char *key = object_key(disk);
     g_autoptr(GPtrArray) holders = list_holders(agent, key);
     for (guint i = 0; i < holders->len; i++) {
-        json_t *holder = holders->pdata[i];
+        const Object *holder = holders->pdata[i];
         KindId kind = object_kind(holder)->id;
         /* Only the instance's own VM may use an instance's disk. */
         if (kind == KIND_ATTACHMENT || (kind == KIND_INSTANCE && !object_is_owned_by(vm, holder)) ||
@@ -42,11 +43,11 @@ char *disk_reading_target(const char *disk_key)
     return g_strconcat("reading/", disk_key, NULL);
 }
 
-json_t *disk_find_reader(const Agent *agent, const json_t *disk)
+const Volume *disk_find_reader(const Agent *agent, const Volume *disk)
 {
-    if (object_kind(disk)->id != KIND_DISK)
+    if (object_kind(disk) != &kinds[KIND_DISK])
         return NULL;
     g_autofree char *key = object_key(disk);
     g_autofree char *target = disk_reading_target(key);
-    return first_holder(agent, target);
+    return as_volume(first_holder(agent, target));
 }

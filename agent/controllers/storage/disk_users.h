@@ -4,15 +4,15 @@
 #include "agent/runtime/agent_state.h"
 
 /* Returns the VMs that have claimed the disk. */
-GPtrArray *disk_list_machines(const Agent *agent, const json_t *disk);
+GPtrArray *disk_list_machines(const Agent *agent, const Volume *disk);
 
 /* Returns the VM that is running with the disk or is waiting to restart, or NULL. */
-json_t *disk_find_writer(const Agent *agent, const json_t *disk);
+const Vm *disk_find_writer(const Agent *agent, const Volume *disk);
 
 /* Returns a VM, instance or attachment whose claim keeps `vm` from using the disk, or NULL. */
-json_t *disk_find_other_user(const Agent *agent, const json_t *disk, const json_t *vm);
+const Object *disk_find_other_user(const Agent *agent, const Volume *disk, const Vm *vm);
 
 /* Returns a volume that is being copied from the disk, or NULL. */
-json_t *disk_find_reader(const Agent *agent, const json_t *disk);
+const Volume *disk_find_reader(const Agent *agent, const Volume *disk);
 /* Returns the link target that such a volume holds. */
 char *disk_reading_target(const char *disk_key);

@@ -27,42 +27,45 @@ static void publication_free(gpointer data)
 
 static const JobType publish_job = { POOL_FILES, publish, publication_free };
 
-static const char *const content_fields[] = { "format", "cdrom", "size", "cache", "progress" };
-
-static gboolean has_content(const json_t *status)
+static gboolean has_content(const Volume *image)
 {
-    return json_at(status, "format") != NULL;
+    return image && image->status.format;
 }
 
-void image_record_content(json_t *status, const char *id, const ImageInfo *info)
+void image_record_content(Volume *image, const char *id, const ImageInfo *info)
 {
-    g_autofree char *stored = quantity_format(quantity_round_up(info->stored_bytes, MIB));
-    g_autofree char *unpacked = quantity_format(quantity_round_up(info->virtual_bytes, MIB));
-    json_put_text(status, "format", info->format);
-    json_put(status, "cdrom", json_boolean(g_str_equal(info->format, "iso")));
-    json_put(status, "size",
-             json_pack("{s:s, s:o, s:s, s:o}", "stored", stored, "storedBytes",
-                       json_sprintf("%" G_GINT64_FORMAT, info->stored_bytes), "unpacked", unpacked,
-                       "unpackedBytes", json_sprintf("%" G_GINT64_FORMAT, info->virtual_bytes)));
-    json_put(status, "cache", json_pack("{s:s, s:s}", "id", id, "format", info->stored_format));
-    json_put_text(status, "progress", "100%");
+    VolumeStatus *status = &image->status;
+    ImageSize *size = &status->size;
+    text_set(&status->format, info->format);
+    optional_set(status, cdrom, g_str_equal(info->format, "iso"));
+    text_take(&size->stored, quantity_format(quantity_round_up(info->stored_bytes, MIB)));
+    text_take(&size->stored_bytes, g_strdup_printf("%" G_GINT64_FORMAT, info->stored_bytes));
+    text_take(&size->unpacked, quantity_format(quantity_round_up(info->virtual_bytes, MIB)));
+    text_take(&size->unpacked_bytes, g_strdup_printf("%" G_GINT64_FORMAT, info->virtual_bytes));
+    typed_set(&status->cache, &(CachedFile){ .id = id, .format = info->stored_format });
+    text_set(&status->progress, "100%");
 }
 
 /* Clears the content fields if `source` is NULL. */
-static void copy_content(json_t *status, const json_t *source)
+static void copy_content(Volume *image, const Volume *source)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(content_fields); i++)
-        json_put(status, content_fields[i],
-                 json_deep_copy(json_at(json_at(source, "status"), content_fields[i])));
+    VolumeStatus *to = &image->status;
+    const VolumeStatus *from = &OR_EMPTY(source)->status;
+    text_set(&to->format, from->format);
+    to->cdrom = from->cdrom;
+    to->has_cdrom = from->has_cdrom;
+    typed_set(&to->size, &from->size);
+    typed_set(&to->cache, &from->cache);
+    text_set(&to->progress, from->progress);
 }
 
 static void share_source_file(ReconcileContext *ctx)
 {
-    json_t *source = source_find(ctx);
+    const Volume *source = source_find(ctx);
     if (source && object_is_paused(ctx->object))
         reconcile_report_paused(ctx);
     else if (source)
-        copy_content(ctx->status, source);
+        copy_content(ctx->volume, source);
 }
 
 static void import_source(ReconcileContext *ctx)
@@ -74,8 +77,8 @@ static void import_source(ReconcileContext *ctx)
         task_requeue_after(ctx->task, 1);
         return;
     }
-    image_record_content(ctx->status, import->id, &import->info);
-    json_put(ctx->status, "publishing", json_true());
+    image_record_content(ctx->volume, import->id, &import->info);
+    ctx->volume->status.publishing = TRUE;
     importer_forget(ctx);
 }
 
@@ -84,9 +87,9 @@ static void handle_publish_result(ReconcileContext *ctx, const GError *error)
     if (error)
         backoff_fail(&ctx->task->backoff, error->message);
     if (error_is(error, ERROR_NOT_FOUND))
-        copy_content(ctx->status, NULL);
+        copy_content(ctx->volume, NULL);
     if (!error || error_is(error, ERROR_NOT_FOUND))
-        json_put(ctx->status, "publishing", NULL);
+        ctx->volume->status.publishing = FALSE;
 }
 
 static void advance_publication(ReconcileContext *ctx)
@@ -96,12 +99,12 @@ static void advance_publication(ReconcileContext *ctx)
         PublishJobData *publication = g_new(PublishJobData, 1);
         *publication = (PublishJobData){
             config_work_dir(config, object_uid(ctx->object)),
-            config_cache_path(config, volume_cache_id(ctx->object, ctx->status)),
+            config_cache_path(config, volume_cache_id(ctx->volume)),
         };
         task_start_job(ctx->task, &publish_job, publication);
     }
     if (ctx->task->backoff.cause)
-        reconcile_report_retry(ctx, "Pending", "ImportInterrupted", &ctx->task->backoff);
+        reconcile_report_retry(ctx, REASON_IMPORT_INTERRUPTED, &ctx->task->backoff);
     else if (!ctx->task->job)
         reconcile_report_paused(ctx);
 }
@@ -109,38 +112,38 @@ static void advance_publication(ReconcileContext *ctx)
 static void reconcile_image(ReconcileContext *ctx)
 {
     Task *task = ctx->task;
-    json_t *reference = json_at(ctx->object, "spec.dataSource.objectRef");
+    const Kind *source_kind = ctx->volume->spec.data_source.object_ref.kind;
     if (task->finished && task->finished->type == &publish_job)
         handle_publish_result(ctx, task->finished->error);
 
     /* An import from a previous source has to end first. */
-    gboolean shares_file = object_kind(reference) && volume_is_image(reference) && !task->job;
-    if (!has_content(ctx->status))
+    gboolean shares_file = source_kind && kind_is_image(source_kind->id) && !task->job;
+    if (!has_content(ctx->volume))
         (shares_file ? share_source_file : import_source)(ctx);
-    if (json_at(ctx->status, "publishing"))
+    if (ctx->volume->status.publishing)
         advance_publication(ctx);
-    else if (has_content(ctx->status))
-        volume_report(ctx, "ImageLost");
+    else if (has_content(ctx->volume))
+        volume_report(ctx);
 
-    gboolean is_ready = json_text_is(ctx->status, "phase", "Ready");
-    if (is_ready && json_is_true(json_at(ctx->status, "cdrom")))
-        status_report(ctx->status, "Ready", "Ready", NULL,
+    gboolean is_ready = ctx->volume->status.phase == PHASE_READY;
+    if (is_ready && ctx->volume->status.cdrom)
+        status_report(ctx->object, REASON_READY, NULL,
                       "an ISO: it can be attached as a CD-ROM, but cannot be a root disk");
-    if (!task->job && has_content(ctx->status))
+    if (!task->job && has_content(ctx->volume))
         source_release(ctx);
-    condition_set_from_summary(ctx->status, "Ready", is_ready);
+    condition_set_from_summary(ctx->object, "Ready", is_ready);
 }
 
-static void link_image(const json_t *image, Links *links)
+static void link_image(const Volume *image, Links *links)
 {
     volume_link(image, links);
     importer_link(image, links);
 }
 
-static void admit_image(const Agent *agent G_GNUC_UNUSED, const json_t *before, const json_t *after,
+static void admit_image(const Agent *agent G_GNUC_UNUSED, const Volume *before, const Volume *after,
                         Problems *problems)
 {
-    if (has_content(json_at(before, "status")) && !json_same_at(before, after, "spec.dataSource"))
+    if (has_content(before) && !typed_equal(&before->spec.data_source, &after->spec.data_source))
         problems_add(problems, SEVERITY_ERROR, "spec.dataSource",
                      "cannot be changed once the image is imported; create another image");
 }

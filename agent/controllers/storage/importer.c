@@ -9,8 +9,6 @@
 #include "base/file.h"
 #include "base/text.h"
 
-#define DATA_SOURCE "spec.dataSource"
-
 enum {
     MAX_RETRY_AFTER_S = 3600,
 };
@@ -54,36 +52,35 @@ static ImporterState *state_of(Task *task)
     return task->cache;
 }
 
-static gboolean has_type(const json_t *volume, const char *type)
+static gboolean has_type(const Volume *volume, SourceType type)
 {
-    return json_text_is(volume, DATA_SOURCE ".type", type);
+    return volume->spec.data_source.type == type;
 }
 
 /* Returns the name of the Secret with the source's credentials, or NULL. */
-static const char *secret_of(const json_t *volume, const char **namespace)
+static const char *secret_of(const Volume *volume, const char **namespace)
 {
-    json_t *reference =
-        json_at(volume, has_type(volume, "HTTP") ? DATA_SOURCE ".http.secretRef"
-                                                 : DATA_SOURCE ".containerImage.imagePullSecret");
-    const char *name = json_text_at(reference, "name");
-    *namespace =
-        object_namespace(volume) ? object_namespace(volume) : json_text_at(reference, "namespace");
+    const DataSource *source = &volume->spec.data_source;
+    const ObjectRef *reference = source->type == SOURCE_TYPE_HTTP
+                                     ? &source->http.secret_ref
+                                     : &source->container_image.image_pull_secret;
+    *namespace = object_namespace(volume) ? object_namespace(volume) : reference->namespace;
     if (text_is_empty(*namespace))
         *namespace = DEFAULT_NAMESPACE;
-    return text_or_null(name);
+    return text_or_null(reference->name);
 }
 
-void importer_link(const json_t *volume, Links *links)
+void importer_link(const Volume *volume, Links *links)
 {
     const char *namespace, *name = secret_of(volume, &namespace);
     if (name)
         links_add(links, LINK_FOLLOWS, object_key_for(KIND_SECRET, namespace, name));
 }
 
-static Import *new_import(const Agent *agent, const json_t *volume, const json_t *secret)
+static Import *new_import(const Agent *agent, const Volume *volume, const Secret *secret)
 {
     return import_new(&agent->config->imports, config_work_dir(agent->config, object_uid(volume)),
-                      json_at(volume, DATA_SOURCE), secret);
+                      &volume->spec.data_source, secret);
 }
 
 static void handle_result(ReconcileContext *ctx, const ImporterState *state, const Job *job)
@@ -98,20 +95,20 @@ static void handle_result(ReconcileContext *ctx, const ImporterState *state, con
         return;
 
     if (!import->ingest.if_range)
-        json_put(ctx->status, "progress", NULL);
+        text_set(&ctx->volume->status.progress, NULL);
     backoff_fail_at_least(backoff, job->error->message,
                           MIN(import->retry_after_s, MAX_RETRY_AFTER_S));
     /* Do not retry until the source changes or the agent restarts, perhaps with other settings. */
-    if (error_is(job->error, ERROR_INVALID) || has_type(ctx->object, "Upload"))
+    if (error_is(job->error, ERROR_INVALID) || has_type(ctx->volume, SOURCE_TYPE_UPLOAD))
         backoff->until_us = G_MAXINT64;
 }
 
 /* Cancels the import if its source or Secret has changed, but not if the Secret was deleted. */
-static void drop_if_outdated(ReconcileContext *ctx, ImporterState *state, const json_t *secret)
+static void drop_if_outdated(ReconcileContext *ctx, ImporterState *state, const Secret *secret)
 {
     const Import *import = state->import;
-    if (!import || (json_same(import->source, json_at(ctx->object, DATA_SOURCE)) &&
-                    (!secret || json_same_at(import->secret, secret, "data"))))
+    if (!import || (typed_equal(import->source, &ctx->volume->spec.data_source) &&
+                    (!secret || typed_equal(&secret->data, &OR_EMPTY(import->secret)->data))))
         return;
     if (is_import(ctx->task->job))
         g_cancellable_cancel(ctx->task->job->cancellable);
@@ -119,16 +116,16 @@ static void drop_if_outdated(ReconcileContext *ctx, ImporterState *state, const 
     backoff_reset(&ctx->task->backoff);
 }
 
-static void start_import(ReconcileContext *ctx, ImporterState *state, const json_t *secret,
-                         const json_t *source)
+static void start_import(ReconcileContext *ctx, ImporterState *state, const Secret *secret,
+                         const Volume *source)
 {
     if (!state->import)
-        state->import = new_import(ctx->agent, ctx->object, secret);
+        state->import = new_import(ctx->agent, ctx->volume, secret);
     Import *import = state->import;
     if (source) {
         source_begin_reading(ctx, source);
         disk_clear(&import->disk);
-        import->disk = volume_file(ctx->agent->config, source, json_at(source, "status"));
+        import->disk = volume_file(ctx->agent->config, source);
     }
     if (!import->ingest.if_range)
         import->ingest.progress.done = 0;
@@ -137,15 +134,14 @@ static void start_import(ReconcileContext *ctx, ImporterState *state, const json
     task_start_job(ctx->task, source ? &copy_job : &transfer_job, g_rc_box_acquire(import));
 }
 
-static void put_speed(json_t *status, const char *name, Sample from, Sample to)
+static void put_speed(const char *OWNED *rough_field, const char *OWNED *exact_field, Sample from,
+                      Sample to)
 {
     gint64 bytes_per_s =
         MAX(to.bytes - from.bytes, 0) * 1000 / MAX((to.time_us - from.time_us) / 1000, 1);
     g_autofree char *rough = quantity_format_roughly(bytes_per_s);
-    g_autofree char *field = g_strconcat("downloadSpeed.", name, NULL);
-    g_autofree char *exact_field = g_strconcat(field, "Bytes", NULL);
-    json_put(status, field, json_sprintf("%sB/s", rough));
-    json_put(status, exact_field, json_sprintf("%" G_GINT64_FORMAT, bytes_per_s));
+    text_take(rough_field, g_strconcat(rough, "B/s", NULL));
+    text_take(exact_field, g_strdup_printf("%" G_GINT64_FORMAT, bytes_per_s));
 }
 
 static void report_transfer(ReconcileContext *ctx, ImporterState *state, const Import *import,
@@ -154,9 +150,11 @@ static void report_transfer(ReconcileContext *ctx, ImporterState *state, const I
     Sample now = { g_get_monotonic_time(), import->ingest.progress.done };
     if (import->disk.path || (!has_ended && now.time_us - state->last.time_us < G_USEC_PER_SEC / 2))
         return;
-    json_put(ctx->status, "downloadedBytes", json_sprintf("%" G_GINT64_FORMAT, now.bytes));
-    put_speed(ctx->status, "avg", state->first, now);
-    put_speed(ctx->status, "current", has_ended ? now : state->last, now);
+    DownloadSpeed *speed = &ctx->volume->status.download_speed;
+    text_take(&ctx->volume->status.downloaded_bytes,
+              g_strdup_printf("%" G_GINT64_FORMAT, now.bytes));
+    put_speed(&speed->avg, &speed->avg_bytes, state->first, now);
+    put_speed(&speed->current, &speed->current_bytes, has_ended ? now : state->last, now);
     state->last = now;
 }
 
@@ -165,7 +163,7 @@ static void report_job(ReconcileContext *ctx, ImporterState *state)
     const Import *import = ctx->task->job->data;
     reconcile_report_progress(ctx, &import->ingest.progress);
     report_transfer(ctx, state, import, FALSE);
-    status_report(ctx->status, "Provisioning", "Importing", NULL, "the image is being %s",
+    status_report(ctx->object, REASON_IMPORTING, NULL, "the image is being %s",
                   import->is_validating ? "checked"
                   : import->disk.path   ? "copied"
                                         : "fetched");
@@ -174,20 +172,20 @@ static void report_job(ReconcileContext *ctx, ImporterState *state)
 static void report_idle(ReconcileContext *ctx)
 {
     const Backoff *backoff = &ctx->task->backoff;
-    gboolean is_upload = has_type(ctx->object, "Upload");
+    gboolean is_upload = has_type(ctx->volume, SOURCE_TYPE_UPLOAD);
     g_autofree char *arguments = object_arguments(ctx->object);
     g_autofree char *upload = g_strconcat("Run: dvpnode image upload FILE ", arguments, NULL);
     if (backoff->until_us == G_MAXINT64)
         status_report(
-            ctx->status, "Failed", "ImportFailed",
+            ctx->object, REASON_IMPORT_FAILED,
             is_upload
                 ? upload
                 : "Correct the source. Editing the source or its Secret starts another attempt.",
             "%s", backoff->cause);
     else if (backoff->cause)
-        reconcile_report_retry(ctx, "Pending", "ImportInterrupted", backoff);
+        reconcile_report_retry(ctx, REASON_IMPORT_INTERRUPTED, backoff);
     else if (is_upload && !object_is_paused(ctx->object))
-        status_report(ctx->status, "WaitForUserUpload", "WaitForUserUpload", upload,
+        status_report(ctx->object, REASON_WAIT_FOR_USER_UPLOAD, upload,
                       "it is waiting for its file");
     else
         reconcile_report_paused(ctx);
@@ -201,25 +199,27 @@ const Import *importer_advance(ReconcileContext *ctx)
         report_transfer(ctx, state, task->finished->data, TRUE);
         handle_result(ctx, state, task->finished);
     }
-    const char *namespace, *secret_name = secret_of(ctx->object, &namespace);
-    json_t *secret =
-        secret_name ? store_find(ctx->agent->store, KIND_SECRET, namespace, secret_name) : NULL;
+    const char *namespace, *secret_name = secret_of(ctx->volume, &namespace);
+    const Secret *secret =
+        secret_name ? as_secret(store_find(ctx->agent->store, KIND_SECRET, namespace, secret_name))
+                    : NULL;
     drop_if_outdated(ctx, state, secret);
 
     if (!task->job) {
-        (has_type(ctx->object, "ObjectRef") ? source_end_reading : source_release)(ctx);
+        (has_type(ctx->volume, SOURCE_TYPE_OBJECT_REF) ? source_end_reading : source_release)(ctx);
         if (state->import && state->import->id)
             return state->import;
         if (secret_name && !secret) {
-            reconcile_wait_for_in(ctx, "SecretNotFound", KIND_SECRET, namespace, secret_name);
+            reconcile_wait_for_in(ctx, REASON_SECRET_NOT_FOUND, KIND_SECRET, namespace,
+                                  secret_name);
             return NULL;
         }
-        json_t *source = NULL;
-        if (has_type(ctx->object, "ObjectRef") &&
+        const Volume *source = NULL;
+        if (has_type(ctx->volume, SOURCE_TYPE_OBJECT_REF) &&
             (!(source = source_find(ctx)) || !source_is_idle(ctx, source)))
             return NULL;
-        if (reconcile_may_act(ctx) &&
-            (!has_type(ctx->object, "Upload") || (state->import && state->import->upload_fd >= 0)))
+        if (reconcile_may_act(ctx) && (!has_type(ctx->volume, SOURCE_TYPE_UPLOAD) ||
+                                       (state->import && state->import->upload_fd >= 0)))
             start_import(ctx, state, secret, source);
     }
     if (is_import(task->job))
@@ -234,15 +234,14 @@ void importer_forget(ReconcileContext *ctx)
     g_clear_pointer(&ctx->task->cache, state_free);
 }
 
-static gboolean check_awaits_upload(const json_t *volume, const Task *task, GError **error)
+static gboolean check_awaits_upload(const Volume *volume, const Task *task, GError **error)
 {
     g_autofree char *label = object_label(volume);
     const Import *import = task->cache ? ((ImporterState *)task->cache)->import : NULL;
-    json_t *status = json_at(volume, "status");
-    if (!has_type(volume, "Upload"))
+    if (!has_type(volume, SOURCE_TYPE_UPLOAD))
         return fail(error, ERROR_CONFLICT,
                     "the dataSource of %s is not of the type Upload; choose another name", label);
-    if (json_at(status, "format") || json_at(status, "staged"))
+    if (volume->status.format || typed_is_set(&volume->status.staged))
         return fail(error, ERROR_CONFLICT, "%s has its content already; choose another name",
                     label);
     if (task->job || task->finished || (import && (import->id || import->upload_fd >= 0)))
@@ -251,7 +250,7 @@ static gboolean check_awaits_upload(const json_t *volume, const Task *task, GErr
            fail(error, ERROR_CONFLICT, "%s is paused or being deleted", label);
 }
 
-int importer_accept_upload(Agent *agent, const json_t *volume, gint64 bytes, GError **error)
+int importer_accept_upload(Agent *agent, const Volume *volume, gint64 bytes, GError **error)
 {
     g_autofree char *key = object_key(volume);
     Task *task = work_queue_add(agent->queue, key);
@@ -264,9 +263,8 @@ int importer_accept_upload(Agent *agent, const json_t *volume, gint64 bytes, GEr
     fcntl(write_end, F_SETFL, O_NONBLOCK);
     fcntl(write_end, F_SETPIPE_SZ, 4 * FILE_CHUNK_BYTES);
 
-    g_autoptr(json_t) updated = json_deep_copy(volume);
-    status_report(json_at(updated, "status"), "Provisioning", "Uploading", NULL,
-                  "an upload has begun");
+    g_autoptr(Volume) updated = as_volume(object_copy(volume));
+    status_report(updated, REASON_UPLOADING, NULL, "an upload has begun");
     store_put(agent->store, updated);
     if (!store_commit(agent->store, error))
         return -1;

@@ -5,7 +5,7 @@
 #include "agent/runtime/reconcile.h"
 #include "disks/image/import.h"
 
-void importer_link(const json_t *volume, Links *links);
+void importer_link(const Volume *volume, Links *links);
 
 /* Returns the import once it has succeeded. Until then, reports its progress and returns NULL. */
 const Import *importer_advance(ReconcileContext *ctx);
@@ -15,4 +15,4 @@ void importer_forget(ReconcileContext *ctx);
 
 /* Returns the non-blocking write end of a pipe for the upload, or -1. Commits the phase
  * Provisioning first, so that the client cannot mistake an earlier failure for its own. */
-int importer_accept_upload(Agent *agent, const json_t *volume, gint64 bytes, GError **error);
+int importer_accept_upload(Agent *agent, const Volume *volume, gint64 bytes, GError **error);

@@ -4,40 +4,38 @@
 #include "agent/controllers/storage/source.h"
 #include "agent/controllers/storage/storage_class.h"
 
-static void link_snapshot(const json_t *snapshot, Links *links)
+static void link_snapshot(const Volume *snapshot, Links *links)
 {
     volume_link(snapshot, links);
     snapshot_link_guest(snapshot, links);
 }
 
 /* If the disk's directory is gone, its data can be rescued from QEMU into the default class. */
-static const char *choose_class(const ReconcileContext *ctx, const json_t *disk)
+static const char *choose_class(const Store *store, const Volume *disk)
 {
-    const char *name = json_text_at(disk, "status.storageClassName");
-    json_t *class = name ? reconcile_find(ctx, KIND_STORAGE_CLASS, name) : NULL;
-    return json_text_is(class, "status.summary.state", "MountGone")
-               ? storage_class_default(ctx->agent->store)
-               : name;
+    return OR_EMPTY(storage_class_of(store, disk))->status.summary.state == REASON_MOUNT_GONE
+               ? storage_class_default_name(store)
+               : OR_EMPTY(disk)->status.storage_class_name;
 }
 
 /* Returns FALSE if it reported a blocker. */
 static gboolean plan(ReconcileContext *ctx)
 {
-    json_t *disk = source_find(ctx), *status = json_at(disk, "status");
-    json_put_text(ctx->status, "storageClassName", choose_class(ctx, disk));
-    json_t *class = disk ? volume_find_class(ctx) : NULL;
+    const Volume *disk = source_find(ctx);
+    text_set(&ctx->volume->status.storage_class_name, choose_class(ctx->agent->store, disk));
+    const StorageClass *class = disk ? volume_find_class(ctx) : NULL;
     if (!class)
         return FALSE;
-    json_t *vm = source_follow_writer(ctx, disk);
-    if (vm && !json_at(status, "targetCapacity"))
+    const Vm *vm = source_follow_writer(ctx, disk);
+    if (vm && !disk->status.target_capacity)
         return !reconcile_may_act(ctx) || snapshot_begin_live(ctx, class, disk, vm);
     if (vm)
-        reconcile_wait_for(ctx, "SourceGrows", KIND_DISK, object_name(disk));
+        reconcile_wait_for(ctx, REASON_SOURCE_GROWS, KIND_DISK, object_name(disk));
     if (vm || !source_is_idle(ctx, disk))
         return FALSE;
 
     if (reconcile_may_act(ctx)) {
-        volume_plan(ctx->status, class, json_text_at(status, "format"), volume_bytes(status), disk);
+        volume_plan(ctx->volume, class, disk->status.format, volume_bytes(disk), disk);
         source_begin_reading(ctx, disk);
     }
     return TRUE;
@@ -46,20 +44,20 @@ static gboolean plan(ReconcileContext *ctx)
 static void take_snapshot(ReconcileContext *ctx)
 {
     Task *task = ctx->task;
-    if (!json_at(ctx->status, "guest") &&
-        !(volume_is_planned(ctx->status) ? volume_resume_plan(ctx) : plan(ctx)))
+    if (!typed_is_set(&ctx->volume->status.guest) &&
+        !(volume_is_planned(ctx->volume) ? volume_resume_plan(ctx) : plan(ctx)))
         return;
-    if (volume_is_planned(ctx->status) && !json_at(ctx->status, "guest") &&
+    if (volume_is_planned(ctx->volume) && !typed_is_set(&ctx->volume->status.guest) &&
         reconcile_may_act(ctx)) {
-        json_t *disk = source_being_read(ctx);
-        volume_start_creation(ctx, volume_file(ctx->agent->config, disk, json_at(disk, "status")));
+        const Volume *disk = source_being_read(ctx);
+        volume_start_creation(ctx, volume_file(ctx->agent->config, disk));
     }
 
     volume_report_creation_progress(ctx);
     if (task->backoff.cause)
-        reconcile_report_retry(ctx, "Pending", "SnapshotFailed", &task->backoff);
+        reconcile_report_retry(ctx, REASON_SNAPSHOT_FAILED, &task->backoff);
     else if (task->job)
-        status_report(ctx->status, "InProgress", "Snapshotting", NULL, "the disk is being copied");
+        status_report(ctx->object, REASON_SNAPSHOTTING, NULL, "the disk is being copied");
     else
         reconcile_report_paused(ctx);
 }
@@ -68,25 +66,26 @@ static void reconcile_snapshot(ReconcileContext *ctx)
 {
     volume_collect_creation(ctx);
     snapshot_sync_live(ctx);
-    if (!volume_is_provisioned(ctx->status)) {
+    if (!volume_is_provisioned(ctx->volume)) {
         take_snapshot(ctx);
     } else {
-        if (!json_at(ctx->status, "consistent"))
-            json_put(ctx->status, "consistent", json_true());
-        volume_report(ctx, "Failed");
+        if (!ctx->volume->status.has_consistent)
+            optional_set(&ctx->volume->status, consistent, TRUE);
+        volume_report(ctx);
     }
-    condition_set_from_summary(ctx->status, "Ready", json_text_is(ctx->status, "phase", "Ready"));
+    condition_set_from_summary(ctx->object, "Ready", ctx->volume->status.phase == PHASE_READY);
 }
 
 static gboolean clean_up_snapshot(ReconcileContext *ctx)
 {
     snapshot_sync_live(ctx);
-    if (!json_at(ctx->status, "guest"))
+    if (!typed_is_set(&ctx->volume->status.guest))
         return volume_clean_up(ctx);
     if (ctx->task->backoff.cause)
-        reconcile_report_retry(ctx, "Terminating", "SnapshotFailed", &ctx->task->backoff);
+        reconcile_report_retry(ctx, REASON_SNAPSHOT_FAILED, &ctx->task->backoff);
     else
-        status_report(ctx->status, "Terminating", "Deleting", NULL, "the copy is being cancelled");
+        status_report(ctx->object, REASON_DELETING, NULL, "the copy is being cancelled");
+    ctx->volume->status.phase = PHASE_TERMINATING;
     return FALSE;
 }
 

@@ -76,31 +76,26 @@ static void snapshot_job_free(gpointer data)
 static const JobType backup_job = { POOL_COPY, run_backup, snapshot_job_free };
 static const JobType abort_job = { POOL_THAW, abort_backup, snapshot_job_free };
 
-static gboolean needs_consistency(const ReconcileContext *ctx)
-{
-    return json_is_true(json_at(ctx->object, "spec.requiredConsistency"));
-}
-
 static void start_job(ReconcileContext *ctx, const JobType *type)
 {
     const Config *config = ctx->agent->config;
-    json_t *disk = source_being_read(ctx);
+    const Volume *disk = source_being_read(ctx);
     SnapshotJobData *snapshot = g_new(SnapshotJobData, 1);
     *snapshot = (SnapshotJobData){
         .uri = config->libvirt_uri,
-        .dir = config_disk_dir(config, json_text_at(ctx->status, "folder")),
-        .machine_uid = g_strdup(json_text_at(ctx->status, "guest.uid")),
+        .dir = config_disk_dir(config, ctx->volume->status.folder),
+        .machine_uid = g_strdup(ctx->volume->status.guest.uid),
         .disk_uid = g_strdup(object_uid(disk)),
-        .disk = volume_file(config, disk, json_at(disk, "status")),
-        .copy = volume_file(config, ctx->object, ctx->status),
+        .disk = volume_file(config, disk),
+        .copy = volume_file(config, ctx->volume),
     };
     snapshot->partial = file_partial_path(snapshot->copy.path ? snapshot->copy.path : "");
     snapshot->backup = (Backup){
         .uuid = snapshot->machine_uid,
         .disk_uid = snapshot->disk_uid,
         .copy_path = snapshot->partial,
-        .try_freeze = json_is_true(json_at(ctx->status, "guest.freezes")),
-        .require_freeze = needs_consistency(ctx),
+        .try_freeze = ctx->volume->status.guest.freezes,
+        .require_freeze = ctx->volume->spec.required_consistency,
         .should_continue = check_can_continue,
         .data = snapshot,
         .progress = &snapshot->progress,
@@ -115,38 +110,36 @@ static char *snapshot_lock_target(const char *machine_key)
     return g_strconcat("snapshotting/", machine_key, NULL);
 }
 
-void snapshot_link_guest(const json_t *snapshot, Links *links)
+void snapshot_link_guest(const Volume *snapshot, Links *links)
 {
-    const char *machine = json_text_at(snapshot, "status.writer");
+    const char *machine = snapshot->status.writer;
     if (machine)
-        links_add(links, json_at(snapshot, "status.guest") ? LINK_HOLDS : LINK_FOLLOWS,
+        links_add(links, typed_is_set(&snapshot->status.guest) ? LINK_HOLDS : LINK_FOLLOWS,
                   snapshot_lock_target(machine));
 }
 
-gboolean snapshot_begin_live(ReconcileContext *ctx, const json_t *class, const json_t *disk,
-                             const json_t *vm)
+gboolean snapshot_begin_live(ReconcileContext *ctx, const StorageClass *class, const Volume *disk,
+                             const Vm *vm)
 {
-    json_t *machine = json_at(vm, "status");
-    gboolean freezes =
-        condition_is_true(machine, "AgentReady") && condition_is_true(machine, "Running");
-    g_autofree char *lock = snapshot_lock_target(json_text_at(ctx->status, "writer"));
-    if (!json_at(machine, "run.confirmed")) {
-        reconcile_wait_for(ctx, "WaitingForMachine", KIND_VM, object_name(vm));
-    } else if (!freezes && needs_consistency(ctx)) {
-        status_report(ctx->status, "Pending", "WaitingForGuestAgent",
+    gboolean freezes = condition_is_true(vm, "AgentReady") && condition_is_true(vm, "Running");
+    g_autofree char *lock = snapshot_lock_target(ctx->volume->status.writer);
+    if (!vm->status.run.confirmed) {
+        reconcile_wait_for(ctx, REASON_WAITING_FOR_MACHINE, KIND_VM, object_name(vm));
+    } else if (!freezes && ctx->volume->spec.required_consistency) {
+        status_report(ctx->object, REASON_WAITING_FOR_GUEST_AGENT,
                       "Run qemu-guest-agent in the guest, stop the VM, or set "
                       "requiredConsistency to false.",
                       "virtualmachine/%s is running, and no guest agent answers to freeze its file "
                       "systems",
                       object_name(vm));
     } else if (relations_is_taken(ctx->agent->relations, lock, ctx->task->key)) {
-        status_report(ctx->status, "Pending", "WaitingForTurn", NULL,
+        status_report(ctx->object, REASON_WAITING_FOR_TURN, NULL,
                       "another snapshot is being taken from virtualmachine/%s", object_name(vm));
     } else {
-        volume_plan(ctx->status, class, "qcow2", volume_bytes(json_at(disk, "status")), NULL);
+        volume_plan(ctx->volume, class, "qcow2", volume_bytes(disk), NULL);
         source_begin_reading(ctx, disk);
-        json_put(ctx->status, "guest",
-                 json_pack("{s:s, s:b}", "uid", object_uid(vm), "freezes", freezes));
+        typed_set(&ctx->volume->status.guest,
+                  &(SnapshotGuest){ .uid = object_uid(vm), .freezes = freezes });
         start_job(ctx, &backup_job);
         return TRUE;
     }
@@ -157,28 +150,28 @@ static void handle_result(ReconcileContext *ctx, const Job *job)
 {
     Backoff *backoff = &ctx->task->backoff;
     if (job->type == &backup_job && job->error) {
-        json_put_text(ctx->status, "guest.failure", job->error->message);
+        text_set(&ctx->volume->status.guest.failure, job->error->message);
     } else if (job->error) {
         backoff_fail_capped(backoff, job->error->message, MAX_COUNTED_FAILURES);
     } else {
-        const char *cause = json_text_at(ctx->status, "guest.failure");
+        const char *cause = ctx->volume->status.guest.failure;
         g_autoptr(GError) error = NULL;
         if (job->type == &backup_job)
-            json_put(ctx->status, "consistent",
-                     json_boolean(((SnapshotJobData *)job->data)->backup.was_frozen));
+            optional_set(&ctx->volume->status, consistent,
+                         ((SnapshotJobData *)job->data)->backup.was_frozen);
         else if (((SnapshotJobData *)job->data)->is_published)
-            json_put(ctx->status, "consistent", json_boolean(needs_consistency(ctx)));
+            optional_set(&ctx->volume->status, consistent, ctx->volume->spec.required_consistency);
         else
             fail(&error, ERROR_FAILED, "%s", cause ? cause : "the agent stopped during the copy");
         volume_end_creation(ctx, error);
-        json_put(ctx->status, "guest", NULL);
+        typed_clear(&ctx->volume->status.guest);
     }
 }
 
 void snapshot_sync_live(ReconcileContext *ctx)
 {
     Task *task = ctx->task;
-    if (!json_at(ctx->status, "guest"))
+    if (!typed_is_set(&ctx->volume->status.guest))
         return;
     if (task->finished)
         handle_result(ctx, task->finished);
@@ -189,6 +182,6 @@ void snapshot_sync_live(ReconcileContext *ctx)
     else if (is_copying)
         reconcile_report_progress(ctx, &((SnapshotJobData *)task->job->data)->progress);
     /* Thaw the guest even if the snapshot is paused. */
-    if (json_at(ctx->status, "guest") && task_may_start_job(task))
+    if (typed_is_set(&ctx->volume->status.guest) && task_may_start_job(task))
         start_job(ctx, &abort_job);
 }

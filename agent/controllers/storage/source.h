@@ -1,24 +1,21 @@
 /* Finds and claims the source that a volume is created from: the target of its ObjectRef, or a
- * snapshot's disk. The volume's status has these fields, each an object's key:
- *   awaits    a disk or snapshot that is yet to be copied; its deletion waits for the copy
- *   reading   the source that is being copied; no VM starts to use it, and it is not resized
- *   writer    a VM that writes to the source */
+ * snapshot's disk. The claims are `awaits` and `reading` in the volume's status. */
 #pragma once
 
 #include "agent/runtime/reconcile.h"
 
-void source_link(const json_t *volume, Links *links);
+void source_link(const Volume *volume, Links *links);
 
 /* Returns the source if it is ready. Otherwise reports why not, and returns NULL. */
-json_t *source_find(ReconcileContext *ctx);
+const Volume *source_find(ReconcileContext *ctx);
 
 /* Returns the VM that writes to the source, or NULL. Changes to that VM then enqueue the volume. */
-json_t *source_follow_writer(ReconcileContext *ctx, const json_t *source);
+const Vm *source_follow_writer(ReconcileContext *ctx, const Volume *source);
 
 /* Checks that the source is not being written to or resized, and reports the cause if it is. */
-gboolean source_is_idle(ReconcileContext *ctx, const json_t *source);
+gboolean source_is_idle(ReconcileContext *ctx, const Volume *source);
 
-void source_begin_reading(ReconcileContext *ctx, const json_t *source);
+void source_begin_reading(ReconcileContext *ctx, const Volume *source);
 void source_end_reading(ReconcileContext *ctx);
 
 /* Drops all claims on the source. Call it when the volume is provisioned or being deleted, or when
@@ -26,4 +23,4 @@ void source_end_reading(ReconcileContext *ctx);
 void source_release(ReconcileContext *ctx);
 
 /* Returns the source that is being copied, or NULL. */
-json_t *source_being_read(const ReconcileContext *ctx);
+const Volume *source_being_read(const ReconcileContext *ctx);

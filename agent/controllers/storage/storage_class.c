@@ -1,12 +1,11 @@
 #include "agent/controllers/storage/storage_class.h"
 
-#include "agent/config/storage.h"
 #include "agent/controllers/storage/reconcilers.h"
-#include "agent/runtime/builtins.h"
 #include "agent/runtime/reconcile.h"
 #include "api/quantity.h"
 #include "base/error.h"
 #include "disks/dir.h"
+#include "model/storage_class.h"
 
 enum {
     /* A mount enqueues the class, but manually creating the directory or its marker does not. */
@@ -19,44 +18,39 @@ typedef struct {
     gint64 time_us;
 } Measurement;
 
-/* A class that a user has marked as the default wins over the built-in one. */
-const char *storage_class_default(const Store *store)
+const char *storage_class_default_name(const Store *store)
 {
     g_autoptr(GPtrArray) classes = store_list(store, KIND_STORAGE_CLASS, NULL);
-    for (guint i = 0; i < classes->len; i++) {
-        json_t *class = classes->pdata[i];
-        if (g_strcmp0(object_annotation(class, DEFAULT_CLASS_ANNOTATION), "true") == 0 &&
-            !builtins_include(class) && !object_is_deleting(class))
-            return object_name(class);
-    }
-    return BUILTIN_STORAGE_CLASS;
+    const StorageClass *class = storage_class_default(classes);
+    return class ? object_name(class) : BUILTIN_STORAGE_CLASS;
 }
 
-json_t *storage_class_of(const Store *store, const json_t *status)
+const StorageClass *storage_class_of(const Store *store, const Volume *volume)
 {
-    return store_find(store, KIND_STORAGE_CLASS, NULL, json_text_at(status, "storageClassName"));
+    const char *name = OR_EMPTY(volume)->status.storage_class_name;
+    return name ? as_storage_class(store_find(store, KIND_STORAGE_CLASS, NULL, name)) : NULL;
 }
 
-gboolean storage_class_is_shared(const json_t *class)
+gboolean storage_class_is_shared(const StorageClass *class)
 {
-    return json_text_is(class, "parameters.shared", "true");
+    return class && class->parameters.shared == STORAGE_SHARED_TRUE;
 }
 
-gboolean storage_class_preallocates(const json_t *class)
+gboolean storage_class_preallocates(const StorageClass *class)
 {
-    return json_text_is(class, "parameters.provisioning", "preallocated");
+    return class && class->parameters.provisioning == STORAGE_PROVISIONING_PREALLOCATED;
 }
 
 /* Other hosts that mount a shared directory cannot see this host's image cache. */
-gboolean storage_class_allows_overlays(const json_t *class)
+gboolean storage_class_allows_overlays(const StorageClass *class)
 {
-    return !json_text_is(class, "parameters.format", "raw") && !storage_class_preallocates(class) &&
-           !storage_class_is_shared(class);
+    return OR_EMPTY(class)->parameters.format != STORAGE_FORMAT_RAW &&
+           !storage_class_preallocates(class) && !storage_class_is_shared(class);
 }
 
-gboolean storage_class_check_capacity(const json_t *class, gint64 bytes, GError **error)
+gboolean storage_class_check_capacity(const StorageClass *class, gint64 bytes, GError **error)
 {
-    gint64 capacity = quantity_bytes(json_text_at(class, "status.capacity"));
+    gint64 capacity = quantity_bytes(OR_EMPTY(class)->status.capacity);
     if (!capacity || bytes <= capacity)
         return TRUE;
     g_autofree char *size = quantity_format(bytes), *total = quantity_format_roughly(capacity);
@@ -66,10 +60,10 @@ gboolean storage_class_check_capacity(const json_t *class, gint64 bytes, GError 
                 size, object_name(class), total);
 }
 
-gboolean storage_class_measure(const Agent *agent, const json_t *class, gint64 *available_bytes,
-                               GError **error)
+gboolean storage_class_measure(const Agent *agent, const StorageClass *class,
+                               gint64 *available_bytes, GError **error)
 {
-    const char *dir = config_disk_dir(agent->config, json_text_at(class, "parameters.folder"));
+    const char *dir = config_disk_dir(agent->config, OR_EMPTY(class)->parameters.folder);
     if (dir && !storage_class_is_shared(class)) {
         *available_bytes = dir_file_system(dir).available_bytes;
         return TRUE;
@@ -112,18 +106,18 @@ static void report_unavailable(ReconcileContext *ctx, const char *dir, const GEr
     g_autofree char *remount = g_strdup_printf(
         "Mount it again. If that is the right file system, run: touch %s/" DIR_MARKER, dir);
     gboolean was_there = error_is(error, ERROR_NOT_FOUND);
-    status_report(ctx->status, "Pending", was_there ? "MountGone" : "FolderNotReady",
+    status_report(ctx->object, was_there ? REASON_MOUNT_GONE : REASON_FOLDER_NOT_READY,
                   was_there ? remount : "Create the directory, or mount its file system.", "%s",
                   error->message);
-    condition_set_from_summary(ctx->status, "Ready", FALSE);
+    condition_set_from_summary(ctx->object, "Ready", FALSE);
     task_requeue_after(ctx->task, UNAVAILABLE_CHECK_INTERVAL_S);
 }
 
 static void report_available(ReconcileContext *ctx, FileSystem file_system)
 {
-    g_autofree char *capacity = quantity_format(file_system.bytes / MIB * MIB);
-    json_put_text(ctx->status, "capacity", capacity);
-    json_put(ctx->status, "device", json_integer((json_int_t)file_system.device));
+    StorageClassStatus *status = &ctx->storage_class->status;
+    text_take(&status->capacity, quantity_format(file_system.bytes / MIB * MIB));
+    optional_set(status, device, (gint64)file_system.device);
     reconcile_report_ready(ctx);
 
     Task *task = ctx->task;
@@ -136,15 +130,15 @@ static void report_available(ReconcileContext *ctx, FileSystem file_system)
 static void reconcile_storage_class(ReconcileContext *ctx)
 {
     Task *task = ctx->task;
-    const char *name = json_text_at(ctx->object, "parameters.folder");
+    const char *name = ctx->storage_class->parameters.folder;
     const char *dir = config_disk_dir(ctx->agent->config, name);
-    json_put_text(ctx->status, "path", dir);
+    text_set(&ctx->storage_class->status.path, dir);
     if (!dir) {
         g_autofree char *tip = g_strdup_printf(
             "Add %s=PATH to [" STORAGE_DIRS_GROUP "] there, and reload the agent.", name);
-        status_report(ctx->status, "Pending", "FolderNotConfigured", tip,
+        status_report(ctx->object, REASON_FOLDER_NOT_CONFIGURED, tip,
                       "the agent's configuration has no directory named %s", name);
-        condition_set_from_summary(ctx->status, "Ready", FALSE);
+        condition_set_from_summary(ctx->object, "Ready", FALSE);
         return;
     }
 

@@ -41,24 +41,24 @@ static gboolean is_creation(const Job *job)
     return job && (job->type == &quick_job || job->type == &copy_job);
 }
 
-void volume_plan(json_t *status, const json_t *class, const char *format, gint64 bytes,
-                 const json_t *base_of)
+void volume_plan(Volume *volume, const StorageClass *class, const char *format, gint64 bytes,
+                 const Volume *base_of)
 {
-    g_autofree char *capacity = quantity_format(bytes);
-    json_put_text(status, "capacity", capacity);
-    json_put_text(status, "folder", json_text_at(class, "parameters.folder"));
-    json_put_text(status, "format", format);
+    VolumeStatus *status = &volume->status;
+    text_take(&status->capacity, quantity_format(bytes));
+    text_set(&status->folder, class->parameters.folder);
+    text_set(&status->format, format);
     if (!base_of)
         return;
-    json_put_text(status, "base.id", volume_cache_id(base_of, json_at(base_of, "status")));
-    json_put_text(status, "base.format", volume_cache_format(base_of, json_at(base_of, "status")));
+    text_set(&status->base.id, volume_cache_id(base_of));
+    text_set(&status->base.format, volume_cache_format(base_of));
 }
 
 gboolean volume_resume_plan(ReconcileContext *ctx)
 {
     if (ctx->task->job)
         return TRUE;
-    gboolean copies = json_at(ctx->status, "awaits") != NULL;
+    gboolean copies = ctx->volume->status.awaits != NULL;
     if (copies)
         source_end_reading(ctx);
     if (!volume_find_class(ctx))
@@ -66,7 +66,7 @@ gboolean volume_resume_plan(ReconcileContext *ctx)
     if (!copies || !reconcile_may_act(ctx))
         return TRUE;
 
-    json_t *source = source_find(ctx);
+    const Volume *source = source_find(ctx);
     if (!source || !source_is_idle(ctx, source))
         return FALSE;
     source_begin_reading(ctx, source);
@@ -78,8 +78,8 @@ void volume_start_creation(ReconcileContext *ctx, Disk source)
     const Config *config = ctx->agent->config;
     CreateJobData *creation = g_new(CreateJobData, 1);
     *creation = (CreateJobData){
-        .dir = config_disk_dir(config, json_text_at(ctx->status, "folder")),
-        .disk = volume_file(config, ctx->object, ctx->status),
+        .dir = config_disk_dir(config, ctx->volume->status.folder),
+        .disk = volume_file(config, ctx->volume),
         .source = source,
         .work_dir = config_work_dir(config, object_uid(ctx->object)),
     };
@@ -87,23 +87,30 @@ void volume_start_creation(ReconcileContext *ctx, Disk source)
                    creation);
 }
 
+static void discard_plan(VolumeStatus *status)
+{
+    text_set(&status->capacity, NULL);
+    text_set(&status->folder, NULL);
+    text_set(&status->format, NULL);
+    status->preallocated = FALSE;
+    typed_clear(&status->base);
+    text_set(&status->progress, NULL);
+}
+
 void volume_end_creation(ReconcileContext *ctx, const GError *error)
 {
-    static const char *const plan[] = {
-        "capacity", "folder", "format", "preallocated", "base", "progress",
-    };
+    VolumeStatus *status = &ctx->volume->status;
     source_end_reading(ctx);
     if (error) {
         backoff_fail(&ctx->task->backoff, error->message);
-        for (size_t i = 0; i < G_N_ELEMENTS(plan); i++)
-            json_put(ctx->status, plan[i], NULL);
+        discard_plan(status);
         return;
     }
     source_release(ctx);
     backoff_reset(&ctx->task->backoff);
-    json_put(ctx->status, "provisioned", json_true());
-    json_put(ctx->status, "staged", NULL);
-    json_put_text(ctx->status, "progress", "100%");
+    status->provisioned = TRUE;
+    typed_clear(&status->staged);
+    text_set(&status->progress, "100%");
 }
 
 void volume_collect_creation(ReconcileContext *ctx)

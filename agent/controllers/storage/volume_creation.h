@@ -3,10 +3,10 @@
 
 #include "agent/controllers/storage/volume.h"
 
-/* Records the plan in `status`. The cached file of `base_of`, if any, becomes the backing file.
+/* Records the plan in the status. The cached file of `base_of`, if any, becomes the backing file.
  * `base_of` may be NULL. */
-void volume_plan(json_t *status, const json_t *class, const char *format, gint64 bytes,
-                 const json_t *base_of);
+void volume_plan(Volume *volume, const StorageClass *class, const char *format, gint64 bytes,
+                 const Volume *base_of);
 
 /* Resumes a plan from an earlier reconcile. While the plan has to wait, VMs may use its source.
  * Returns FALSE if it reported a blocker. */

@@ -36,23 +36,24 @@ static const JobType removal_job = { POOL_FILES, remove_files, removal_free };
  * and returns NULL, so that of two volumes deleted together, the second removes the file. */
 static char *release_cache(ReconcileContext *ctx)
 {
-    const char *id = volume_cache_id(ctx->object, ctx->status);
+    VolumeStatus *status = &ctx->volume->status;
+    const char *id = volume_cache_id(ctx->volume);
     if (!id)
         return NULL;
     g_autofree char *target = volume_cache_target(id);
     if (relations_is_taken(ctx->agent->relations, target, ctx->task->key)) {
-        json_put(ctx->status, volume_is_image(ctx->object) ? "cache" : "base", NULL);
+        typed_clear(volume_is_image(ctx->volume) ? &status->cache : &status->base);
         return NULL;
     }
-    json_put(ctx->status, "collects", json_true());
+    status->collects = TRUE;
     return config_cache_path(ctx->agent->config, id);
 }
 
 static void start_removal(ReconcileContext *ctx)
 {
     const Config *config = ctx->agent->config;
-    g_auto(Disk) file = volume_file(config, ctx->object, ctx->status);
-    gboolean has_own_file = volume_is_planned(ctx->status) && !json_at(ctx->status, "keepsFile");
+    g_auto(Disk) file = volume_file(config, ctx->volume);
+    gboolean has_own_file = volume_is_planned(ctx->volume) && !ctx->volume->status.keeps_file;
     source_release(ctx);
     if (has_own_file && !file.path) {
         backoff_fail(&ctx->task->backoff, "its directory is not in the agent's configuration");
@@ -61,7 +62,7 @@ static void start_removal(ReconcileContext *ctx)
 
     RemoveJobData *removal = g_new(RemoveJobData, 1);
     *removal = (RemoveJobData){
-        .dir = config_disk_dir(config, json_text_at(ctx->status, "folder")),
+        .dir = config_disk_dir(config, ctx->volume->status.folder),
         .path = has_own_file ? g_steal_pointer(&file.path) : NULL,
         .cached_path = release_cache(ctx),
         .work_dir = config_work_dir(config, object_uid(ctx->object)),
@@ -76,7 +77,7 @@ gboolean volume_clean_up(ReconcileContext *ctx)
         if (!task->finished->error)
             return TRUE;
         backoff_fail(&task->backoff, task->finished->error->message);
-    } else if (!json_text_is(ctx->status, "summary.state", "RemovalFailed")) {
+    } else if (ctx->volume->status.summary.state != REASON_REMOVAL_FAILED) {
         backoff_reset(&task->backoff);
     }
     if (task->job && task->job->type != &removal_job)
@@ -85,9 +86,9 @@ gboolean volume_clean_up(ReconcileContext *ctx)
         start_removal(ctx);
 
     if (task->backoff.cause)
-        reconcile_report_retry(ctx, "Terminating", "RemovalFailed", &task->backoff);
+        reconcile_report_retry(ctx, REASON_REMOVAL_FAILED, &task->backoff);
     else
-        status_report(ctx->status, "Terminating", "Deleting", NULL, "its file is being removed");
-    condition_set_from_summary(ctx->status, "Ready", FALSE);
+        status_report(ctx->object, REASON_DELETING, NULL, "its file is being removed");
+    condition_set_from_summary(ctx->object, "Ready", FALSE);
     return FALSE;
 }

@@ -8,7 +8,7 @@
 
 gboolean machine_is_autoscaled(const MachineContext *machine)
 {
-    return json_text_is(machine->ctx->object, "spec.cpu.coreFraction", FRACTION_AUTO);
+    return g_strcmp0(machine->vm->spec.cpu.core_fraction, FRACTION_AUTO) == 0;
 }
 
 static gint64 interval_us(const MachineContext *machine)
@@ -42,26 +42,26 @@ static gboolean take_sample(MachineContext *machine)
     return is_valid;
 }
 
-static gboolean has_capacity_for(const MachineContext *machine, const json_t *running,
+static gboolean has_capacity_for(const MachineContext *machine, const Settings *running,
                                  unsigned percent)
 {
-    g_autoptr(json_t) settings = json_deep_copy(running);
-    json_put(settings, "cpu.coreFraction", json_sprintf("%u%%", percent));
+    g_autoptr(Settings) settings = typed_dup(running);
+    text_take(&settings->cpu.core_fraction, g_strdup_printf("%u%%", percent));
     return machine_check_allocation(machine, settings).decision == ALLOCATION_GRANTED;
 }
 
 static void set_fraction(MachineContext *machine, unsigned percent, unsigned recommended,
                          const char *reason, const char *message)
 {
-    json_put(machine->status, "autoscaledFraction", json_sprintf("%u%%", percent));
-    json_put(machine->status, "recommendedResources.cpu.coreFraction",
-             json_sprintf("%u%%", recommended));
-    condition_set(machine->status, CONDITION, TRUE, reason, message);
+    text_take(&machine->status->autoscaled_fraction, g_strdup_printf("%u%%", percent));
+    text_take(&machine->status->recommended_resources.cpu.core_fraction,
+              g_strdup_printf("%u%%", recommended));
+    condition_set(machine->vm, CONDITION, TRUE, reason, message);
 }
 
 static unsigned rescale(MachineContext *machine, const FractionSteps *steps, unsigned current)
 {
-    json_t *running = json_at(machine->status, "run.settings");
+    const Settings *running = &machine->status->run.settings;
     const CpuSamples *samples = &machine->cache->cpu_usage.samples;
     unsigned wanted =
         fraction_next(steps, settings_cores(running), current, cpu_samples_need(samples));
@@ -71,7 +71,7 @@ static unsigned rescale(MachineContext *machine, const FractionSteps *steps, uns
             next = steps->percent[i];
 
     gboolean was_limited =
-        json_text_is(condition_find(machine->status, CONDITION), "reason", "LimitedByHost");
+        g_strcmp0(OR_EMPTY(condition_find(machine->vm, CONDITION))->reason, "LimitedByHost") == 0;
     if (wanted == current && !was_limited)
         return current;
 
@@ -88,36 +88,35 @@ static unsigned rescale(MachineContext *machine, const FractionSteps *steps, uns
                                           : "Steady";
     set_fraction(machine, next, wanted, reason, message);
     if (next != current)
-        events_record(machine->ctx->agent, machine->ctx->object, FALSE, reason, message);
+        events_record(machine->ctx->agent, machine->vm, FALSE, reason, message);
     return next;
 }
 
 unsigned machine_autoscale(MachineContext *machine)
 {
-    json_t *status = machine->status;
+    VmStatus *status = machine->status;
     if (!machine_is_autoscaled(machine)) {
-        json_put(status, "autoscaledFraction", NULL);
-        json_put(status, "recommendedResources", NULL);
-        condition_remove(status, CONDITION);
+        text_set(&status->autoscaled_fraction, NULL);
+        typed_clear(&status->recommended_resources);
+        condition_remove(machine->vm, CONDITION);
         machine->cache->cpu_usage = (CpuUsage){ 0 };
         return 0;
     }
 
     gboolean has_new_sample = take_sample(machine);
-    unsigned current = (unsigned)text_number_after(json_text_at(status, "autoscaledFraction"), "");
+    unsigned current = (unsigned)text_number_after(status->autoscaled_fraction, "");
     if (!machine->has_allowed_size)
         return current;
 
-    FractionSteps steps =
-        fraction_steps(sizing_read(machine->ctx->object, machine->vm_class).policy);
+    FractionSteps steps = fraction_steps(sizing_read(machine->vm, machine->vm_class).policy);
     if (!fraction_is_step(&steps, current) ||
-        (!json_at(status, "run") && !json_at(status, "allocated"))) {
+        (!typed_is_set(&status->run) && !typed_is_set(&status->allocated))) {
         current = fraction_start(&steps);
         g_autofree char *message =
             g_strdup_printf("%u%%, until its CPU use calls for another fraction", current);
         set_fraction(machine, current, current, "Initial", message);
-    } else if (has_new_sample && json_at(status, "run.settings") &&
-               !object_is_paused(machine->ctx->object)) {
+    } else if (has_new_sample && typed_is_set(&status->run.settings) &&
+               !object_is_paused(machine->vm)) {
         current = rescale(machine, &steps, current);
     }
     return current;

@@ -13,13 +13,13 @@ static gboolean is_unchecked_since_boot(const MachineContext *machine, const cha
 {
     if (g_strcmp0(checked, machine->ctx->agent->boot_id) == 0)
         return FALSE;
-    return json_at(machine->status, "lastStop") ? machine_last_ran_before_boot(machine)
-                                                : checked != NULL;
+    return typed_is_set(&machine->status->last_stop) ? machine_last_ran_before_boot(machine)
+                                                     : checked != NULL;
 }
 
 static gboolean is_from_cluster(ReconcileContext *ctx)
 {
-    json_t *instance = reconcile_find(ctx, KIND_INSTANCE, object_name(ctx->object));
+    const Object *instance = reconcile_find(ctx, KIND_INSTANCE, object_name(ctx->object));
     return instance && object_is_owned_by(ctx->object, instance) &&
            object_label_value(instance, COPY_LABEL);
 }
@@ -34,7 +34,7 @@ void machine_find_cluster_check(MachineContext *machine)
     const char *checked = object_annotation(store_host(agent->store), CLUSTER_CHECKED_ANNOTATION);
     if (!is_unchecked_since_boot(machine, checked))
         return;
-    status_report(machine->status, "Pending", "WaitingForCluster", NULL,
+    status_report(machine->vm, REASON_WAITING_FOR_CLUSTER, NULL,
                   "the host has rebooted, and waits up to %d s for confirmation that the cluster "
                   "has not replaced this VM",
                   MAX_WAIT_S);

@@ -1,22 +1,4 @@
-/* Declarations shared by the files of the VirtualMachine reconciler.
- *
- * A VM's durable state is in these fields of its status:
- *   macAddress, machineType   chosen before the first start
- *   reservedAddress, ...      address claims; see agent/controllers/network/address.h
- *   firmware                  the files that libvirt chose, which the NVRAM must match
- *   blockDeviceRefs           claims on disks and images
- *   gpus, ...                 claims on PCI functions; see agent/host/gpu_claims.h
- *   allocated, ...            claims on CPU and memory; see agent/host/allocator.h
- *   numaCells                 the host NUMA nodes that have the run's memory
- *   run                       present from the decision to start until the domain is seen to be off
- *   run.settings              the settings that the VM is running with; see vm/settings.h
- *   run.lostFile              a missing file that the next start needs
- *   firstUserDataDigest       see model/userdata.h; kept in run.userDataDigest until the first boot
- *   lastStop                  how the last run ended
- *   hold, operation           the manual power override, and the last operation accepted
- *   deviceUIDs                maps an image's local UID to the UID on another host that its serial
- *                             was derived from
- *   definition                a digest of the domain as the agent defined it */
+/* Declarations shared by the files of the VirtualMachine reconciler. */
 #pragma once
 
 #include "agent/controllers/vm/jobs.h"
@@ -51,33 +33,34 @@ typedef struct {
 /* The state of one reconcile of a VM. */
 typedef struct {
     ReconcileContext *ctx;
-    json_t *status;
+    Vm *vm; /* ctx->vm, and its status. */
+    VmStatus *status;
     MachineCache *cache;
 
     /* The inputs of a start. */
-    json_t *vm_class;
+    const VmClass *vm_class;
     gboolean has_allowed_size;
-    json_t *devices;       /* NULL unless every disk and image in the spec is usable. */
-    json_t *named_address; /* The VirtualMachineIPAddress that the spec names, if it is usable. */
+    GPtrArray *devices;             /* NULL unless every disk and image in the spec is usable. */
+    const VmAddress *named_address; /* The one that the spec names, if it is usable. */
     GBytes *userdata;
     gboolean keeps_seed;
-    json_t *blocker;  /* The status summary of the first blocker found, or NULL. */
-    json_t *eviction; /* The status summary of the reason why the VM must stop, or NULL. */
+    Summary *blocker;  /* The first blocker found, or NULL. */
+    Summary *eviction; /* Why the VM must stop, or NULL. */
 
     gboolean has_checked_files; /* By the job that has just finished. */
     gboolean needs_file_check;
 
-    json_t *gpu_classes;
+    GPtrArray *gpu_classes;
     GpuHost *gpu_host;
     GpuPlan gpus;
     gboolean awaits_gpus; /* The GPUs cannot be claimed at the moment. */
     gboolean lacks_only_gpus;
     gboolean yields_gpus; /* A preemptor has nominated GPUs that this VM holds. */
 
-    json_t *requested;     /* From the spec; the last run's size if the new one does not fit. */
-    const json_t *wanted;  /* `requested`, or NULL while the VM's class does not allow it. */
-    SettingsChange change; /* The difference between run.settings and `wanted`. */
-    const json_t *next;    /* The settings that resources must be allocated for, or NULL. */
+    Settings *requested;    /* From the spec; the last run's size if the new one does not fit. */
+    const Settings *wanted; /* `requested`, or NULL while the VM's class does not allow it. */
+    SettingsChange change;  /* The difference between run.settings and `wanted`. */
+    const Settings *next;   /* The settings that resources must be allocated for, or NULL. */
     AllocationResult allocation;
     GPtrArray *victims;
 } MachineContext;
@@ -93,7 +76,7 @@ MachineJob *machine_new_job(MachineContext *machine, PowerStep step);
 void machine_take_power_step(MachineContext *machine, gboolean deleting);
 
 /* inputs.c */
-void machine_link(const json_t *vm, Links *links);
+void machine_link(const Vm *vm, Links *links);
 char *machine_domain_target(const char *uuid);
 void machine_find_inputs(MachineContext *machine);
 /* Records the current summary as a blocker, and sets `condition`, if not NULL, to False. */
@@ -102,25 +85,27 @@ void machine_set_blocker(MachineContext *machine, const char *condition);
 void machine_set_eviction(MachineContext *machine);
 
 /* devices.c */
-void machine_link_devices(const json_t *vm, Links *links);
+void machine_link_devices(const Vm *vm, Links *links);
+gboolean machine_spec_has_device(const Vm *vm, const Kind *kind, const char *name);
 void machine_find_devices(MachineContext *machine);
 void machine_claim_devices(MachineContext *machine);
-json_t *machine_new_device_claim(const MachineContext *machine, const json_t *device, size_t index);
+DeviceClaim *machine_new_device_claim(const MachineContext *machine, const Volume *device,
+                                      unsigned index);
 /* Claims a device for hotplug into a running VM. Returns the device's index on the bus. */
-unsigned machine_claim_plugged_device(MachineContext *machine, const json_t *device);
+unsigned machine_claim_plugged_device(MachineContext *machine, const Volume *device);
 
 /* files.c */
 GStrv machine_list_needed_files(const MachineContext *machine);
 void machine_collect_file_check(MachineContext *machine, const MachineJob *job);
 void machine_sync_files(MachineContext *machine);
-gboolean machine_has_lost_file(const json_t *status);
+gboolean machine_has_lost_file(const Vm *vm);
 /* Returns whether the last job verified the files that a restart needs, and requests that check if
  * it did not run. Always TRUE if the VM is not running, or has already been asked to stop. */
 gboolean machine_may_be_stopped(MachineContext *machine);
 void machine_report_lost_file(MachineContext *machine);
 
 /* address.c */
-void machine_link_address(const json_t *vm, Links *links);
+void machine_link_address(const Vm *vm, Links *links);
 char *machine_mac_target(const char *mac);
 void machine_find_address(MachineContext *machine);
 /* A running VM claims the VirtualMachineIPAddress only if it is already using that address. */
@@ -149,9 +134,9 @@ void machine_apply_change(MachineContext *machine);
 gboolean machine_end_resize(MachineContext *machine, const MachineJob *job, const GError *error);
 gboolean machine_restarts_automatically(const MachineContext *machine);
 /* Returns run.settings, or the spec's settings if there are none. */
-const json_t *machine_current_settings(const MachineContext *machine);
-MachinePlan *machine_build_plan(const MachineContext *machine, const json_t *settings,
-                                const json_t *devices);
+const Settings *machine_current_settings(const MachineContext *machine);
+MachinePlan *machine_build_plan(const MachineContext *machine, const Settings *settings,
+                                const GPtrArray *devices);
 
 /* autoscale.c */
 gboolean machine_is_autoscaled(const MachineContext *machine);
@@ -160,7 +145,7 @@ gboolean machine_cpu_sample_is_due(MachineContext *machine);
 unsigned machine_autoscale(MachineContext *machine);
 
 /* resources.c */
-AllocationResult machine_check_allocation(const MachineContext *machine, const json_t *settings);
+AllocationResult machine_check_allocation(const MachineContext *machine, const Settings *settings);
 void machine_find_resources(MachineContext *machine);
 void machine_release_resources(MachineContext *machine);
 /* Returns whether the VM holds the resources for `next`. If it must wait, it joins the queue. */
@@ -168,13 +153,13 @@ gboolean machine_claim_resources(MachineContext *machine);
 void machine_release_start_slot(MachineContext *machine);
 
 /* preempt.c */
-void machine_link_preemption(const json_t *vm, Links *links);
+void machine_link_preemption(const Vm *vm, Links *links);
 void machine_find_preemptor(MachineContext *machine);
 gboolean machine_find_victims(MachineContext *machine);
 void machine_claim_victims(MachineContext *machine);
 
 /* gpus.c */
-void machine_link_gpus(const json_t *vm, Links *links);
+void machine_link_gpus(const Vm *vm, Links *links);
 void machine_find_gpus(MachineContext *machine);
 /* Plans as if the VMs in `victims`, which may be NULL, held no GPUs. */
 GpuPlan machine_plan_gpus(const MachineContext *machine, GPtrArray *victims);
@@ -182,7 +167,7 @@ unsigned machine_count_missing_gpus(const MachineContext *machine);
 /* Claims all of the GPUs or none. Returns whether the VM holds those that its next start needs. */
 gboolean machine_claim_gpus(MachineContext *machine);
 /* Returns the PCI addresses in `addresses` that are not quarantined. */
-GStrv machine_returnable_gpus(const MachineContext *machine, const json_t *addresses);
+GStrv machine_returnable_gpus(const MachineContext *machine, const TextList *addresses);
 
 /* gpu_status.c */
 void machine_report_gpus(MachineContext *machine);
@@ -192,7 +177,6 @@ void machine_record_gpu_warnings(MachineContext *machine);
 /* run.c */
 void machine_begin_run(MachineContext *machine);
 void machine_sync_domain(MachineContext *machine);
-RunPolicy machine_run_policy(const MachineContext *machine);
 PowerOverride machine_power_override(const MachineContext *machine);
 void machine_set_power_override(MachineContext *machine, PowerOverride override);
 gboolean machine_wants_on(const MachineContext *machine);
@@ -216,6 +200,8 @@ gboolean machine_is_forced(const MachineContext *machine);
 /* drift.c */
 void machine_check_drift(MachineContext *machine);
 void machine_forget_definition(MachineContext *machine);
+/* Call before changing the running domain, so that the change is not taken for an edit. */
+void machine_forget_live_domain(MachineContext *machine);
 
 /* status.c */
 void machine_report(MachineContext *machine);

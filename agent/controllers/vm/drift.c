@@ -8,61 +8,83 @@
 static const char *check_definition(MachineContext *machine)
 {
     const DomainInfo *info = &machine->cache->info;
-    json_t *known = json_at(machine->status, "definition");
-    if (info->definition &&
-        json_integer_at(known, "libvirtVersion") != (gint64)info->libvirt_version) {
-        json_put(machine->status, "definition",
-                 json_pack("{s:s, s:I}", "digest", info->definition, "libvirtVersion",
-                           (json_int_t)info->libvirt_version));
+    DomainDefinition *known = &machine->status->definition;
+    if (info->definition && known->libvirt_version != (gint64)info->libvirt_version) {
+        text_set(&known->digest, info->definition);
+        known->libvirt_version = (gint64)info->libvirt_version;
         return NULL;
     }
-    if (!known || json_text_is(known, "digest", info->definition))
+    if (g_strcmp0(known->digest, info->definition) == 0)
         return NULL;
     return info->definition ? "someone has edited the domain's definition"
                             : "someone has undefined the domain";
 }
 
-static json_t *format_edit(const char *known, const char *shape)
+/* Describes the first difference, or returns NULL if there is none. */
+static char *format_edit(const LiveDomain *before, const LiveDomain *after)
 {
-    g_auto(GStrv) before = g_strsplit(known, ", ", -1);
-    g_auto(GStrv) after = g_strsplit(shape, ", ", -1);
-    for (size_t i = 0; before[i] && after[i]; i++)
-        if (!g_str_equal(before[i], after[i]))
-            return json_sprintf("someone has changed the running domain from %s to %s", before[i],
-                                after[i]);
+    const struct {
+        gint64 from, to;
+        const char *prefix, *suffix;
+    } values[] = {
+        { before->vcpus, after->vcpus, "", " vCPUs" },
+        { before->cpu_shares, after->cpu_shares, "", " CPU shares" },
+        { before->cpu_quota, after->cpu_quota, "a CPU quota of ", "" },
+        { before->memory_kib, after->memory_kib, "", " KiB" },
+        { before->devices, after->devices, "", " devices" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(values); i++)
+        if (values[i].from != values[i].to)
+            return g_strdup_printf("someone has changed the running domain from %s%" G_GINT64_FORMAT
+                                   "%s to %s%" G_GINT64_FORMAT "%s",
+                                   values[i].prefix, values[i].from, values[i].suffix,
+                                   values[i].prefix, values[i].to, values[i].suffix);
     return NULL;
+}
+
+void machine_forget_live_domain(MachineContext *machine)
+{
+    typed_clear(&machine->status->run.live_domain);
+    text_set(&machine->status->run.shape, NULL);
 }
 
 /* The edit stays recorded for the whole run, since the agent's next change would hide it. */
 static const char *check_running(MachineContext *machine)
 {
-    json_t *run = json_at(machine->status, "run");
-    const char *shape = machine->cache->info.live_summary, *known = json_text_at(run, "shape");
-    if (shape && known && !g_str_equal(shape, known))
-        json_put(run, "edit", format_edit(known, shape));
-    if (shape && run)
-        json_put_text(run, "shape", shape);
-    return json_text_at(run, "edit");
+    Run *run = &machine->status->run;
+    const LiveDomain *live = machine->cache->info.live;
+    /* An earlier version has managed this run, and may have changed the domain. */
+    if (run->shape)
+        machine_forget_live_domain(machine);
+    if (!live || !typed_is_set(run))
+        return run->edit;
+
+    g_autofree char *edit =
+        typed_is_set(&run->live_domain) ? format_edit(&run->live_domain, live) : NULL;
+    if (edit)
+        text_set(&run->edit, edit);
+    typed_set(&run->live_domain, live);
+    return run->edit;
 }
 
 void machine_check_drift(MachineContext *machine)
 {
     const char *defined = check_definition(machine), *running = check_running(machine);
     if (!defined && !running) {
-        if (json_at(machine->status, "definition"))
-            condition_set(machine->status, CONDITION, TRUE, CONDITION, NULL);
+        if (typed_is_set(&machine->status->definition))
+            condition_set(machine->vm, CONDITION, TRUE, CONDITION, NULL);
         return;
     }
 
     g_autofree char *message =
         g_strconcat(running ? running : defined, "; its next start reverts that change", NULL);
-    if (!json_text_is(condition_find(machine->status, CONDITION), "message", message))
-        events_record(machine->ctx->agent, machine->ctx->object, TRUE, "DomainEdited", message);
-    condition_set(machine->status, CONDITION, FALSE, "DomainEdited", message);
+    if (g_strcmp0(OR_EMPTY(condition_find(machine->vm, CONDITION))->message, message) != 0)
+        events_record(machine->ctx->agent, machine->vm, TRUE, "DomainEdited", message);
+    condition_set(machine->vm, CONDITION, FALSE, "DomainEdited", message);
 }
 
 void machine_forget_definition(MachineContext *machine)
 {
-    json_put(machine->status, "definition", NULL);
-    condition_remove(machine->status, CONDITION);
+    typed_clear(&machine->status->definition);
+    condition_remove(machine->vm, CONDITION);
 }

@@ -3,4 +3,4 @@
 
 #include "agent/runtime/dry_run_effects.h"
 
-void machine_dry_run_effects(DryRunEffects *effects, const json_t *edited);
+void machine_dry_run_effects(DryRunEffects *effects, const Vm *edited);

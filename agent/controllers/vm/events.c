@@ -25,7 +25,7 @@ static void on_domain_changed(Agent *agent, const char *uuid, DomainEvents event
 static void on_definition_changed(Agent *agent, const char *domain_name)
 {
     g_auto(GStrv) parts = g_strsplit(domain_name, "_", 2);
-    json_t *vm =
+    const Object *vm =
         g_strv_length(parts) == 2 ? store_find(agent->store, KIND_VM, parts[0], parts[1]) : NULL;
     if (vm)
         on_domain_changed(agent, object_uid(vm), DOMAIN_EVENT_NONE);
@@ -52,7 +52,7 @@ const HypervisorListener machine_hypervisor_listener = {
     .connection_changed = on_connection_changed,
 };
 
-gboolean machine_awaits_refresh(const Agent *agent, const json_t *vm)
+gboolean machine_awaits_refresh(const Agent *agent, const Vm *vm)
 {
     g_autofree char *key = object_key(vm);
     const Task *task = work_queue_find(agent->queue, key);

@@ -9,4 +9,4 @@
 extern const HypervisorListener machine_hypervisor_listener;
 
 /* Returns whether the VM's status may be out of date, and a refresh is pending. */
-gboolean machine_awaits_refresh(const Agent *agent, const json_t *vm);
+gboolean machine_awaits_refresh(const Agent *agent, const Vm *vm);

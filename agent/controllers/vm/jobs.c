@@ -87,8 +87,8 @@ static void machine_job_free(gpointer data)
     g_free(job->uuid);
     g_free(job->domain_name);
     g_free(job->dir);
-    json_decref(job->settings);
-    json_decref(job->attachment);
+    typed_free(job->settings);
+    object_unref(job->attachment);
     g_free(job->mac);
     g_clear_pointer(&job->plan, plan_free);
     g_free(job->host_name);

@@ -25,9 +25,9 @@ typedef struct {
     VfioBinding *binding; /* NULL unless the step binds or unbinds GPUs. */
     GStrv returnable_gpus;
 
-    MachinePlan *plan;  /* The target of a start or resize, or the disk to plug or unplug. */
-    json_t *attachment; /* The attachment of that disk. Only the main thread reads it. */
-    json_t *settings;   /* The settings after a resize. */
+    MachinePlan *plan;      /* The target of a start or resize, or the disk to plug or unplug. */
+    Attachment *attachment; /* The attachment of that disk. Only the main thread reads it. */
+    Settings *settings;     /* The settings after a resize. */
 
     /* For POWER_START. */
     char *host_name;

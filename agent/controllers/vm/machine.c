@@ -37,11 +37,11 @@ MachineCache *machine_cache_of(Task *task)
 
 static void machine_context_clear(MachineContext *machine)
 {
-    json_decref(machine->devices);
-    json_decref(machine->blocker);
-    json_decref(machine->eviction);
-    json_decref(machine->gpu_classes);
-    json_decref(machine->requested);
+    g_clear_pointer(&machine->devices, g_ptr_array_unref);
+    typed_free(machine->blocker);
+    typed_free(machine->eviction);
+    g_clear_pointer(&machine->gpu_classes, g_ptr_array_unref);
+    typed_free(machine->requested);
     settings_change_clear(&machine->change);
     gpu_plan_clear(&machine->gpus);
     g_clear_pointer(&machine->gpu_host, gpu_host_free);
@@ -49,12 +49,6 @@ static void machine_context_clear(MachineContext *machine)
     g_clear_pointer(&machine->userdata, g_bytes_unref);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(MachineContext, machine_context_clear)
-
-/* No domain or file is created before the MAC is stored. */
-static gboolean has_never_started(const ReconcileContext *ctx)
-{
-    return !json_at(ctx->status, "macAddress");
-}
 
 static void end_vfio_binding(ReconcileContext *ctx)
 {
@@ -64,7 +58,7 @@ static void end_vfio_binding(ReconcileContext *ctx)
         return;
     gpu_pool_end_binding(ctx->agent->gpus, job->binding);
     if (job->step == POWER_RETURN_GPUS && !finished->error)
-        json_put(ctx->status, "returningGPUs", NULL);
+        typed_clear(&ctx->vm->status.returning_gpus);
 }
 
 static void handle_job_result(MachineContext *machine, Job *finished)
@@ -85,7 +79,7 @@ static void handle_job_result(MachineContext *machine, Job *finished)
 
     gboolean is_start = job->step == POWER_START && job->observed;
     if (is_start && !finished->error && cache->info.state == DOMAIN_OFF)
-        json_put(machine->status, "run.confirmed", json_true());
+        machine->status->run.confirmed = TRUE;
     if (is_start && finished->error && cache->info.state == DOMAIN_OFF)
         backoff_fail(&cache->start_backoff, finished->error->message);
     gboolean is_plug = job->attachment && job->observed;
@@ -98,14 +92,14 @@ static void handle_job_result(MachineContext *machine, Job *finished)
     /* A successful refresh between two failed removals must not reset their back-off. */
     if (finished->error && !is_handled)
         backoff_fail(backoff, finished->error->message);
-    else if (job->step != POWER_WAIT || !object_is_deleting(machine->ctx->object))
+    else if (job->step != POWER_WAIT || !object_is_deleting(machine->vm))
         backoff_reset(backoff);
 }
 
 MachineJob *machine_new_job(MachineContext *machine, PowerStep step)
 {
     const Agent *agent = machine->ctx->agent;
-    const char *uuid = object_uid(machine->ctx->object);
+    const char *uuid = object_uid(machine->vm);
     MachineJob *job = g_new(MachineJob, 1);
     *job = (MachineJob){
         .step = step,
@@ -113,13 +107,13 @@ MachineJob *machine_new_job(MachineContext *machine, PowerStep step)
         .network = &agent->hypervisor->network,
         .uuid = g_strdup(uuid),
         .dir = config_machine_dir(agent->config, uuid),
-        .mac = g_strdup(json_text_at(machine->status, "macAddress")),
-        .address = g_strdup(json_text_at(machine->status, "reservedAddress")),
-        .domain_name = plan_domain_name(machine->ctx->object),
+        .mac = g_strdup(machine->status->mac_address),
+        .address = g_strdup(machine->status->reserved_address),
+        .domain_name = plan_domain_name(machine->vm),
         .measures_cpu = machine_is_autoscaled(machine),
     };
-    if (step == POWER_WAIT && !object_is_paused(machine->ctx->object)) {
-        job->guest_agent_is_new = json_at(machine->status, "run") &&
+    if (step == POWER_WAIT && !object_is_paused(machine->vm)) {
+        job->guest_agent_is_new = typed_is_set(&machine->status->run) &&
                                   (!machine->cache->has_info ||
                                    machine->cache->events & DOMAIN_EVENT_GUEST_AGENT_CONNECTED);
         machine->cache->events &= ~DOMAIN_EVENT_GUEST_AGENT_CONNECTED;
@@ -133,8 +127,8 @@ static gboolean needs_polling(const MachineContext *machine)
 {
     const DomainInfo *info = &machine->cache->info;
     return info->state == DOMAIN_STARTING ||
-           (info->state == DOMAIN_RUNNING && !info->address &&
-            !json_at(machine->status, "ipAddress") && !json_at(machine->status, "reservedAddress"));
+           (info->state == DOMAIN_RUNNING && !info->address && !machine->status->ip_address &&
+            !machine->status->reserved_address);
 }
 
 static gboolean needs_refresh(MachineContext *machine)
@@ -174,12 +168,12 @@ static void advance(ReconcileContext *ctx, gboolean deleting)
 {
     Task *task = ctx->task;
     MachineCache *cache = machine_cache_of(task);
-    g_auto(MachineContext) machine = { ctx, ctx->status, cache };
-    if (!object_is_observed(ctx->object))
+    g_auto(MachineContext) machine = { ctx, ctx->vm, &ctx->vm->status, cache };
+    if (!object_is_observed(ctx->stored))
         machine_reset_failures(&machine);
     if (task->finished)
         handle_job_result(&machine, task->finished);
-    if (has_never_started(ctx)) {
+    if (!vm_is_provisioned(ctx->vm)) {
         cache->has_info = TRUE;
         cache->stale = FALSE;
     }
@@ -207,26 +201,27 @@ static gboolean clean_up_machine(ReconcileContext *ctx)
 {
     const Job *finished = ctx->task->finished;
     end_vfio_binding(ctx);
-    if (has_never_started(ctx) ||
+    if (!vm_is_provisioned(ctx->vm) ||
         (finished && !finished->error && ((MachineJob *)finished->data)->step == POWER_REMOVE))
         return TRUE;
     advance(ctx, TRUE);
     return FALSE;
 }
 
-static void admit_machine(const Agent *agent, const json_t *before, const json_t *after,
-                          Problems *problems)
+static void admit_machine(const Agent *agent, const Vm *before, const Vm *after, Problems *problems)
 {
     if (!before)
         hypervisor_warn_of_emulation(agent->hypervisor, problems);
     address_admit_name(agent, before, after, problems);
 
     /* A size that the class no longer allows must not block other edits. */
-    json_t *class = store_find(agent->store, KIND_VM_CLASS, NULL, sizing_class_name(after));
+    const VmClass *class =
+        as_vm_class(store_find(agent->store, KIND_VM_CLASS, NULL, sizing_class_name(after)));
     g_autofree char *old_mismatch = before ? sizing_mismatch(before, class) : NULL;
     g_autofree char *new_mismatch = sizing_mismatch(after, class);
     if (g_strcmp0(old_mismatch, new_mismatch) != 0 ||
-        !json_same_at(before, after, "spec.virtualMachineClassName"))
+        g_strcmp0(OR_EMPTY(before)->spec.virtual_machine_class_name,
+                  after->spec.virtual_machine_class_name) != 0)
         sizing_check(after, class, SEVERITY_ERROR, problems);
 }
 

@@ -6,18 +6,19 @@
 #include "vm/power.h"
 
 /* Returns the newest operation that is in progress for the VM, or NULL. */
-json_t *operation_find_newest(const Agent *agent, const json_t *vm);
+const Operation *operation_find_newest(const Agent *agent, const Vm *vm);
 
 /* Returns the power override that an operation of this type sets. */
-PowerOverride operation_power_override(const char *type);
+PowerOverride operation_power_override(OperationType type);
 
 /* The functions below are shared by the reconcilers of all operation types. */
 
 /* Follows the operation's VM. Returns FALSE, and adds no link, if the operation has finished. */
-gboolean operation_link_machine(const json_t *operation, Links *links);
+gboolean operation_link_machine(const Operation *operation, Links *links);
 
 /* Fails the operation if its VM, which may be NULL, is missing, being deleted or recreated. */
-gboolean operation_check_machine(ReconcileContext *ctx, const json_t *vm);
+gboolean operation_check_machine(ReconcileContext *ctx, const Vm *vm);
 
 /* Calls `advance` unless the operation is finished or paused, and records when it finishes. */
-void operation_reconcile(ReconcileContext *ctx, void (*advance)(ReconcileContext *ctx, json_t *vm));
+void operation_reconcile(ReconcileContext *ctx,
+                         void (*advance)(ReconcileContext *ctx, const Vm *vm));

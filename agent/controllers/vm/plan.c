@@ -2,18 +2,18 @@
 
 #include "agent/controllers/storage/disk.h"
 #include "agent/controllers/storage/storage_class.h"
+#include "agent/host/indexes.h"
 
-static gboolean is_shared(const Agent *agent, const json_t *device)
+static gboolean is_shared(const Agent *agent, const Volume *device)
 {
     return agent->store && !volume_is_image(device) &&
-           storage_class_is_shared(storage_class_of(agent->store, json_at(device, "status")));
+           storage_class_is_shared(storage_class_of(agent->store, device));
 }
 
-void machine_plan_add_device(MachinePlan *plan, const Agent *agent, const json_t *device,
+void machine_plan_add_device(MachinePlan *plan, const Agent *agent, const Volume *device,
                              unsigned index, unsigned boot_order)
 {
-    json_t *status = json_at(device, "status");
-    g_auto(Disk) file = volume_file(agent->config, device, status);
+    g_auto(Disk) file = volume_file(agent->config, device);
     PlanDisk disk = {
         .uid = object_uid(device),
         .path = file.path,
@@ -21,18 +21,18 @@ void machine_plan_add_device(MachinePlan *plan, const Agent *agent, const json_t
         .base_path = file.base_path,
         .base_format = file.base_format,
         .read_only = volume_is_image(device),
-        .is_cdrom = json_is_true(json_at(status, "cdrom")),
+        .is_cdrom = device->status.cdrom,
         .preallocated = file.preallocated,
         .is_shared = is_shared(agent, device),
-        .limits = disk_read_limits(status),
+        .limits = disk_read_limits(device),
         .index = index,
         .boot_order = boot_order,
     };
     plan_add_disk(plan, &disk);
 }
 
-MachinePlan *machine_plan(const Agent *agent, gboolean kvm, const json_t *vm,
-                          const json_t *settings, const json_t *devices)
+MachinePlan *machine_plan(const Agent *agent, gboolean kvm, const Vm *vm, const Settings *settings,
+                          const GPtrArray *devices)
 {
     const Config *config = agent->config;
     g_autofree char *dir = config_machine_dir(config, object_uid(vm));
@@ -46,25 +46,23 @@ MachinePlan *machine_plan(const Agent *agent, gboolean kvm, const json_t *vm,
     };
     MachinePlan *plan = plan_new(vm, settings, &host);
 
-    size_t i;
-    json_t *references = json_at(settings, "blockDeviceRefs"), *device;
-    json_array_foreach (devices, i, device)
-        machine_plan_add_device(
-            plan, agent, device, (unsigned)i,
-            (unsigned)json_integer_at(json_array_get(references, i), "bootOrder"));
+    const BlockDeviceRefList *references = &settings->block_device_refs;
+    for (guint i = 0; devices && i < devices->len; i++)
+        machine_plan_add_device(plan, agent, devices->pdata[i], i,
+                                i < references->len ? (unsigned)references->items[i].boot_order
+                                                    : 0);
     return plan;
 }
 
-void machine_plan_dedicate_cpus(MachinePlan *plan, const Agent *agent, json_t *status)
+void machine_plan_dedicate_cpus(MachinePlan *plan, const Agent *agent, Run *run)
 {
     cpu_set_t free_cpus = agent->config->host.dedicated_cpus, cpus;
-    g_autoptr(GPtrArray) machines =
-        store_list_having(agent->store, KIND_VM, (const char *[]){ "dedicatedCPUs", NULL });
+    g_autoptr(GPtrArray) machines = list_indexed(agent, DEDICATED_CPUS_INDEX);
     for (guint i = 0; i < machines->len; i++) {
-        json_t *run = json_at(machines->pdata[i], "status.run");
-        cpu_list_parse(json_text_at(run, "dedicatedCPUs"), &cpus);
-        if (!g_str_equal(object_uid(machines->pdata[i]), plan->uuid) &&
-            json_text_is(run, "hostBootID", agent->boot_id))
+        const Vm *other = machines->pdata[i];
+        cpu_list_parse(other->status.run.dedicated_cpus, &cpus);
+        if (!g_str_equal(object_uid(other), plan->uuid) &&
+            g_strcmp0(other->status.run.host_boot_id, agent->boot_id) == 0)
             cpu_list_remove(&free_cpus, &cpus);
     }
     plan_dedicate_cpus(plan, free_cpus);
@@ -72,6 +70,5 @@ void machine_plan_dedicate_cpus(MachinePlan *plan, const Agent *agent, json_t *s
     CPU_ZERO(&cpus);
     for (guint i = 0; i < plan->dedicated_cpus->len; i++)
         CPU_SET(g_array_index(plan->dedicated_cpus, int, i), &cpus);
-    g_autofree char *list = cpu_list_format(&cpus);
-    json_put_text(status, "run.dedicatedCPUs", list);
+    text_take(&run->dedicated_cpus, cpu_list_format(&cpus));
 }

@@ -4,14 +4,14 @@
 #include "agent/runtime/agent_state.h"
 #include "vm/plan.h"
 
-/* `devices` has the disk or image, with its status, for each of the settings' blockDeviceRefs. If
+/* `devices` has the disk or image for each of the settings' blockDeviceRefs. If
  * it is NULL, the plan has no disks. `agent` needs only its `config` to be set. */
-MachinePlan *machine_plan(const Agent *agent, gboolean kvm, const json_t *vm,
-                          const json_t *settings, const json_t *devices);
+MachinePlan *machine_plan(const Agent *agent, gboolean kvm, const Vm *vm, const Settings *settings,
+                          const GPtrArray *devices);
 
 /* `device` is a disk or an image that is ready. */
-void machine_plan_add_device(MachinePlan *plan, const Agent *agent, const json_t *device,
+void machine_plan_add_device(MachinePlan *plan, const Agent *agent, const Volume *device,
                              unsigned index, unsigned boot_order);
 
-/* Adds host CPUs that no other running VM has to the plan, and claims them in the VM's status. */
-void machine_plan_dedicate_cpus(MachinePlan *plan, const Agent *agent, json_t *status);
+/* Adds host CPUs that no other running VM has to the plan, and claims them in `run`. */
+void machine_plan_dedicate_cpus(MachinePlan *plan, const Agent *agent, Run *run);

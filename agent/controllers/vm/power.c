@@ -21,10 +21,10 @@ enum {
 static MachineJob *new_job_with_gpus(MachineContext *machine, PowerStep step)
 {
     MachineJob *job = machine_new_job(machine, step);
-    g_autoptr(json_t) addresses = step == POWER_RETURN_GPUS
-                                      ? json_incref(json_at(machine->status, "returningGPUs"))
-                                      : gpu_claims_held(machine->status);
-    if (json_array_size(addresses)) {
+    g_autoptr(TextList) addresses = step == POWER_RETURN_GPUS
+                                        ? typed_dup(&machine->status->returning_gpus)
+                                        : gpu_claims_held(machine->status);
+    if (addresses->len) {
         job->binding = gpu_pool_begin_binding(machine->ctx->agent->gpus);
         job->returnable_gpus = machine_returnable_gpus(machine, addresses);
     }
@@ -48,17 +48,15 @@ static void start(MachineContext *machine)
         job->inventory = gpu_inventory_ref(ctx->agent->gpus->scan->inventory);
         job->functions = gpu_plan_functions(&machine->gpus);
     }
-    if (json_at(machine->wanted, "dedicatedCores"))
-        machine_plan_dedicate_cpus(job->plan, ctx->agent, machine->status);
-    json_put(machine->status, "run.headroom", headroom_to_json(job->plan->headroom));
+    if (machine->wanted->dedicated_cores)
+        machine_plan_dedicate_cpus(job->plan, ctx->agent, &machine->status->run);
+    typed_set(&machine->status->run.headroom, &job->plan->headroom);
 
     job->host_name = g_strdup(object_name(ctx->object));
-    job->userdata = membership_fill_userdata(machine->userdata, ctx->object);
+    job->userdata = membership_fill_userdata(machine->userdata, machine->vm);
     job->keeps_seed = machine->keeps_seed;
-    if (!json_at(machine->status, FIRST_USER_DATA)) {
-        g_autofree char *digest = userdata_digest(machine->userdata);
-        json_put_text(machine->status, "run.userDataDigest", digest);
-    }
+    if (!machine->status->first_user_data_digest)
+        text_take(&machine->status->run.user_data_digest, userdata_digest(machine->userdata));
     machine_job_start(ctx->task, job);
 }
 
@@ -66,11 +64,10 @@ static void stop(MachineContext *machine, PowerStep step, const PowerInputs *inp
 {
     Task *task = machine->ctx->task;
     gint64 requested_s = inputs->stop_requested_s ? inputs->stop_requested_s : inputs->now_s;
-    g_autofree char *requested = clock_format(requested_s);
     if (inputs->state != DOMAIN_PANICKED)
-        json_put_text(machine->status, "run.stopRequestedAt", requested);
+        text_take(&machine->status->run.stop_requested_at, clock_format(requested_s));
     if (step == POWER_FORCE_OFF)
-        json_put(machine->status, "run.stopForced", json_true());
+        machine->status->run.stop_forced = TRUE;
 
     if (step == POWER_FORCE_OFF ||
         task_retry_is_due(task, &machine->cache->button_backoff, MAX_BUTTON_FAILURES))
@@ -82,17 +79,16 @@ static void stop(MachineContext *machine, PowerStep step, const PowerInputs *inp
 /* A graceful shutdown is unnecessary if every disk of the guest is about to be deleted. */
 static gboolean loses_every_disk(const MachineContext *machine)
 {
-    size_t i, disks = 0;
-    json_t *claim;
-    json_array_foreach (json_at(machine->status, "blockDeviceRefs"), i, claim) {
-        if (object_kind(claim)->id != KIND_DISK)
+    size_t disks = 0;
+    list_foreach (claim, &machine->status->block_device_refs) {
+        if (claim->kind->id != KIND_DISK)
             continue;
-        json_t *disk = reconcile_find(machine->ctx, KIND_DISK, json_text_at(claim, "name"));
+        const Volume *disk = as_volume(reconcile_find(machine->ctx, KIND_DISK, claim->name));
         g_autofree char *key = object_key(disk);
         /* A pending snapshot or copy also holds the disk. */
         if (!object_is_deleting(disk) ||
             relations_is_taken(machine->ctx->agent->relations, key, machine->ctx->task->key) ||
-            json_at(disk, "metadata.finalizers") || object_is_paused(disk) ||
+            disk->metadata.finalizers.len || object_is_paused(disk) ||
             disk_is_retained_on_deletion(machine->ctx->agent, disk))
             return FALSE;
         disks++;
@@ -104,17 +100,14 @@ static PowerInputs collect_power_inputs(const MachineContext *machine, gboolean 
 {
     gboolean immediately = machine_is_forced(machine) || (deleting && loses_every_disk(machine));
     return (PowerInputs){
-        .policy = machine_run_policy(machine),
+        .policy = machine->vm->spec.run_policy,
         .override = machine_power_override(machine),
         .state = machine->cache->info.state,
         .deleting = deleting,
-        .returning_gpus = json_at(machine->status, "returningGPUs") != NULL,
-        .must_stop = json_at(machine->status, "run.stopCause") != NULL,
-        .stop_requested_s =
-            MIN(clock_parse(json_text_at(machine->status, "run.stopRequestedAt")), clock_now_s()),
-        .grace_s = immediately ? 0
-                               : json_integer_at(machine->ctx->object,
-                                                 "spec.terminationGracePeriodSeconds"),
+        .returning_gpus = machine->status->returning_gpus.len > 0,
+        .must_stop = machine->status->run.stop_cause != NULL,
+        .stop_requested_s = MIN(clock_parse(machine->status->run.stop_requested_at), clock_now_s()),
+        .grace_s = immediately ? 0 : machine->vm->spec.termination_grace_period_seconds,
         .now_s = clock_now_s(),
     };
 }
@@ -123,7 +116,7 @@ static PowerInputs collect_power_inputs(const MachineContext *machine, gboolean 
 static void evict(MachineContext *machine)
 {
     if (shutdown_is_in_progress(machine->ctx->agent) || machine_may_be_stopped(machine))
-        machine_request_restart(machine, json_text_at(machine->eviction, "message"));
+        machine_request_restart(machine, machine->eviction->message);
 }
 
 /* A panicked guest's QEMU still has the disks open, and may have the only copy of a lost file. */

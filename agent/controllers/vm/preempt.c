@@ -9,49 +9,45 @@ static char *victim_target(const char *uid)
     return g_strconcat("victim/", uid, NULL);
 }
 
-void machine_link_preemption(const json_t *vm, Links *links)
+void machine_link_preemption(const Vm *vm, Links *links)
 {
-    size_t i;
-    json_t *victim;
     links_add(links, LINK_FOLLOWS, victim_target(object_uid(vm)));
     /* A VM that lacks GPUs is not queued, so it must be told when preemption would suffice. */
-    if (json_text_is(condition_find(json_at(vm, "status"), "GPUsReady"), "status", "False"))
+    if (condition_is_false(vm, "GPUsReady"))
         links_add(links, LINK_FOLLOWS, g_strdup(ALLOCATOR_TARGET));
-    json_array_foreach (json_at(vm, "status.preempting"), i, victim)
-        links_add(links, LINK_HOLDS, victim_target(json_text_at(victim, "uid")));
+    list_foreach (victim, &vm->status.preempting)
+        links_add(links, LINK_HOLDS, victim_target(victim->uid));
 }
 
-static json_t *find_preemptor(const Agent *agent, const json_t *vm)
+static const Vm *find_preemptor(const Agent *agent, const Vm *vm)
 {
     g_autofree char *target = victim_target(object_uid(vm));
-    return first_holder(agent, target);
+    return as_vm(first_holder(agent, target));
 }
 
-static gboolean holds_any(const json_t *status, const json_t *addresses)
+static gboolean holds_any(const VmStatus *status, const TextList *addresses)
 {
-    g_autoptr(json_t) held = gpu_claims_held(status);
-    size_t i;
-    json_t *address;
-    json_array_foreach (addresses, i, address)
-        if (json_array_has_text(held, json_string_value(address)))
+    g_autoptr(TextList) held = gpu_claims_held(status);
+    list_foreach (address, addresses)
+        if (texts_contain(held, *address))
             return TRUE;
     return FALSE;
 }
 
 void machine_find_preemptor(MachineContext *machine)
 {
-    json_t *other = find_preemptor(machine->ctx->agent, machine->ctx->object);
+    const Vm *other = find_preemptor(machine->ctx->agent, machine->vm);
     if (!other)
         return;
-    if (machine_has_lost_file(machine->status)) {
+    if (machine_has_lost_file(machine->vm)) {
         /* The preemptor has to choose other victims. */
         g_autofree char *key = object_key(other);
         work_queue_add(machine->ctx->agent->queue, key);
         return;
     }
 
-    machine->yields_gpus = holds_any(machine->status, json_at(other, "status.nominatedGPUs"));
-    status_report(machine->status, "Pending", "Preempted",
+    machine->yields_gpus = holds_any(machine->status, &other->status.nominated_gpus);
+    status_report(machine->vm, REASON_PREEMPTED,
                   "It keeps its disks, and starts again when there is capacity.",
                   "it makes way for %s/%s, which has a higher priority", object_namespace(other),
                   object_name(other));
@@ -64,23 +60,24 @@ static GArray *list_candidates(const MachineContext *machine, ResourceList *lack
     GArray *candidates = g_array_new(FALSE, FALSE, sizeof(PreemptionCandidate));
     g_autoptr(GPtrArray) machines = store_list(agent->store, KIND_VM, NULL);
     for (guint i = 0; i < machines->len; i++) {
-        json_t *vm = machines->pdata[i], *status = json_at(vm, "status");
+        const Vm *vm = machines->pdata[i];
+        const VmStatus *status = &vm->status;
         g_autofree char *key = object_key(vm);
-        g_autoptr(json_t) gpus = gpu_claims_held(status);
+        g_autoptr(TextList) gpus = gpu_claims_held(status);
         PreemptionCandidate candidate = {
-            .machine = vm,
-            .priority = json_integer_at(status, "priority"),
+            .machine = machines->pdata[i],
+            .priority = status->priority,
             .frees = allocator_held_by(agent->allocator, key),
-            .gpus = machine->lacks_only_gpus ? (unsigned)json_array_size(gpus) : 0,
-            .is_down = !json_at(status, "run") || json_at(status, "run.stopRequestedAt") ||
+            .gpus = machine->lacks_only_gpus ? gpus->len : 0,
+            .is_down = !typed_is_set(&status->run) || status->run.stop_requested_at ||
                        object_is_deleting(vm) || find_preemptor(agent, vm),
         };
-        if (vm == machine->ctx->object || object_is_paused(vm) || machine_has_lost_file(status) ||
-            json_text_is(vm, "status.phase", "Migrating"))
+        if (vm == as_vm(machine->ctx->stored) || object_is_paused(vm) ||
+            machine_has_lost_file(vm) || status->phase == PHASE_MIGRATING)
             continue;
         /* A VM of equal or higher priority cannot be preempted, but may be stopping for good. */
-        if (candidate.priority >= json_integer_at(machine->status, "priority")) {
-            if (json_at(status, "run.stopRequestedAt") && !json_at(status, "run.stopCause"))
+        if (candidate.priority >= machine->status->priority) {
+            if (status->run.stop_requested_at && !status->run.stop_cause)
                 *lack = resources_shortfall(*lack, candidate.frees);
         } else if (candidate.gpus || !resources_are_zero(candidate.frees)) {
             g_array_append_val(candidates, candidate);
@@ -112,23 +109,24 @@ static void report_victims(MachineContext *machine)
         g_string_append_printf(names, "%s%s/%s", i ? ", " : "",
                                object_namespace(machine->victims->pdata[i]),
                                object_name(machine->victims->pdata[i]));
-    status_report(machine->status, "Pending", "Preempting", NULL, "it waits for %s%s",
+    status_report(machine->vm, REASON_PREEMPTING, NULL, "it waits for %s%s",
                   names->len ? "VMs of lower priority to stop: "
                              : "the resources of a VM that is stopping",
                   names->str);
-    g_clear_pointer(&machine->blocker, json_release);
+    typed_free(machine->blocker);
+    machine->blocker = NULL;
     machine_set_blocker(machine, NULL);
 }
 
 gboolean machine_find_victims(MachineContext *machine)
 {
     /* The VM keeps what its victims freed, even while it waits behind a VM of higher priority. */
-    gboolean has_begun = json_at(machine->status, "preempting") != NULL;
+    gboolean has_begun = machine->status->has_preempting;
     if (!machine->allocation.may_preempt ||
-        json_text_is(machine->status, "preemptionPolicy", "Never") ||
+        machine->status->preemption_policy == PREEMPTION_POLICY_NEVER ||
         (!machine->lacks_only_gpus && !has_begun &&
          !allocator_has_lower_priority_holder(machine->ctx->agent->allocator,
-                                              json_integer_at(machine->status, "priority"))))
+                                              machine->status->priority)))
         return FALSE;
 
     Shortfall shortfall = { .resources = machine->allocation.shortfall, .data = machine };
@@ -152,27 +150,29 @@ gboolean machine_find_victims(MachineContext *machine)
 
 void machine_claim_victims(MachineContext *machine)
 {
-    json_t *status = machine->status, *stored = json_at(machine->ctx->object, "status");
-    json_put(status, "preempting", NULL);
-    json_put(status, "nominatedGPUs", NULL);
+    VmStatus *status = machine->status;
+    const VmStatus *stored = &as_vm(machine->ctx->stored)->status;
+    typed_clear(&status->preempting);
+    typed_clear(&status->nominated_gpus);
+    status->has_preempting = machine->victims != NULL;
     if (!machine->victims)
         return;
 
-    json_t *entries = json_ensure_array(status, "preempting");
     for (guint i = 0; i < machine->victims->len; i++) {
-        json_t *victim = machine->victims->pdata[i];
-        json_array_append_new(entries,
-                              json_pack("{s:s, s:s, s:s}", "namespace", object_namespace(victim),
-                                        "name", object_name(victim), "uid", object_uid(victim)));
+        const Vm *victim = machine->victims->pdata[i];
+        list_append(&status->preempting, &(Victim){ .namespace = object_namespace(victim),
+                                                    .name = object_name(victim),
+                                                    .uid = object_uid(victim) });
     }
     if (machine->lacks_only_gpus) {
         g_auto(GpuPlan) plan = machine_plan_gpus(machine, machine->victims);
         g_autoptr(GPtrArray) functions = gpu_plan_functions(&plan);
-        json_put(status, "nominatedGPUs", pci_addresses(functions));
+        g_autoptr(TextList) addresses = pci_addresses(functions);
+        typed_set(&status->nominated_gpus, addresses);
     }
 
-    gboolean has_changed = !json_same_at(stored, status, "preempting") ||
-                           !json_same_at(stored, status, "nominatedGPUs");
+    gboolean has_changed = !typed_equal(&stored->preempting, &status->preempting) ||
+                           !typed_equal(&stored->nominated_gpus, &status->nominated_gpus);
     for (guint i = 0; has_changed && i < machine->victims->len; i++) {
         g_autofree char *key = object_key(machine->victims->pdata[i]);
         work_queue_add(machine->ctx->agent->queue, key);

@@ -11,7 +11,7 @@ enum {
 
 static gboolean holds_resources(const MachineContext *machine)
 {
-    return json_text_is(machine->status, "allocated.hostBootID", machine->ctx->agent->boot_id);
+    return g_strcmp0(machine->status->allocated.host_boot_id, machine->ctx->agent->boot_id) == 0;
 }
 
 static gboolean is_first_start_after_boot(const MachineContext *machine)
@@ -23,33 +23,33 @@ static gboolean is_first_start_after_boot(const MachineContext *machine)
 /* After a partly failed live change, a domain may have more memory than its settings say. */
 static ResourceList demand_of_run(const MachineContext *machine)
 {
-    g_autoptr(json_t) settings = json_deep_copy(machine_current_settings(machine));
+    g_autoptr(Settings) settings = typed_dup(machine_current_settings(machine));
     gint64 actual_kib = machine->cache->info.memory_kib;
     if (actual_kib > quantity_round_up(settings_memory_kib(settings), KIB))
-        json_put(settings, "memory.size", json_sprintf("%" G_GINT64_FORMAT "Ki", actual_kib));
+        text_take(&settings->memory.size, g_strdup_printf("%" G_GINT64_FORMAT "Ki", actual_kib));
     return resources_of_run(settings, machine->ctx->agent->config);
 }
 
-static ResourceList demand_of(const MachineContext *machine, const json_t *settings)
+static ResourceList demand_of(const MachineContext *machine, const Settings *settings)
 {
     ResourceList demand = resources_of_run(settings, machine->ctx->agent->config);
     return machine_is_active(machine) ? resources_max(demand, demand_of_run(machine)) : demand;
 }
 
-AllocationResult machine_check_allocation(const MachineContext *machine, const json_t *settings)
+AllocationResult machine_check_allocation(const MachineContext *machine, const Settings *settings)
 {
     AllocationRequest request = {
         .key = machine->ctx->task->key,
-        .priority = json_integer_at(machine->status, "priority"),
+        .priority = machine->status->priority,
         .demand = demand_of(machine, settings),
         .after_boot = is_first_start_after_boot(machine),
     };
     return allocator_check(machine->ctx->agent->allocator, &request);
 }
 
-static const json_t *choose_next_settings(const MachineContext *machine)
+static const Settings *choose_next_settings(const MachineContext *machine)
 {
-    if (object_is_deleting(machine->ctx->object) || machine_is_stopping(machine))
+    if (object_is_deleting(machine->vm) || machine_is_stopping(machine))
         return NULL;
     if (!machine_is_active(machine))
         return machine_wants_on(machine) && (!machine->blocker || machine->lacks_only_gpus)
@@ -70,7 +70,7 @@ static void report_insufficient(MachineContext *machine)
     g_autofree char *available = resources_format(allocation->available, allocation->shortfall);
     g_autofree char *allocatable = resources_format(all, allocation->shortfall);
 
-    status_report(machine->status, "Pending", "InsufficientResources",
+    status_report(machine->vm, REASON_INSUFFICIENT_RESOURCES,
                   resources_are_zero(resources_shortfall(demand, all))
                       ? "It continues automatically when there is capacity. See: dvpnode get host"
                       : "It cannot fit this host. Make it smaller, or see the group [host] in the "
@@ -99,7 +99,7 @@ void machine_find_resources(MachineContext *machine)
     if (machine->allocation.decision == ALLOCATION_INSUFFICIENT)
         report_insufficient(machine);
     else
-        status_report(machine->status, "Pending", "WaitingForTurn", NULL,
+        status_report(machine->vm, REASON_WAITING_FOR_TURN, NULL,
                       "VMs start by priority, %u at a time, and others come first",
                       machine->ctx->agent->config->host.parallel_starts);
     machine_set_blocker(machine, NULL);
@@ -107,19 +107,16 @@ void machine_find_resources(MachineContext *machine)
 
 static void set_allocated(MachineContext *machine, ResourceList resources)
 {
-    json_put(machine->status, "allocated",
-             allocator_make_claim(machine->ctx->agent->allocator, resources));
+    allocator_write_claim(machine->ctx->agent->allocator, &machine->status->allocated, resources);
 }
 
 static void join_queue(MachineContext *machine)
 {
-    gint64 ticket = json_integer_at(machine->status, "waiting.ticket");
-    ResourceList demand = demand_of(machine, machine->next);
-    json_t *waiting = resources_to_json(demand, demand);
-    json_put(waiting, "ticket",
-             json_integer(ticket ? ticket : store_revision(machine->ctx->agent->store)));
-    json_put(waiting, "afterHostBoot", is_first_start_after_boot(machine) ? json_true() : NULL);
-    json_put(machine->status, "waiting", waiting);
+    QueueEntry *waiting = &machine->status->waiting;
+    resources_write(waiting, demand_of(machine, machine->next));
+    if (!waiting->ticket)
+        waiting->ticket = store_revision(machine->ctx->agent->store);
+    waiting->after_host_boot = is_first_start_after_boot(machine);
 }
 
 /* A VM keeps its allocation between two runs, so that a restart or a crash does not lose it. */
@@ -129,7 +126,7 @@ void machine_release_resources(MachineContext *machine)
         if (!machine_is_stopping(machine) || !holds_resources(machine))
             set_allocated(machine, demand_of_run(machine));
     } else if (!machine->next || machine->blocker || !holds_resources(machine)) {
-        json_put(machine->status, "allocated", NULL);
+        typed_clear(&machine->status->allocated);
     }
 }
 
@@ -148,9 +145,8 @@ gboolean machine_claim_resources(MachineContext *machine)
     }
 
     /* A VM with GPUs takes no start slot, because pinning its memory can take minutes. */
-    g_autofree char *now = clock_format(clock_now_s());
-    if (is_first_start_after_boot(machine) && !json_at(machine->next, "gpus"))
-        json_put_text(machine->status, "turnSince", now);
+    if (is_first_start_after_boot(machine) && !machine->next->gpus.len)
+        text_take(&machine->status->turn_since, clock_format(clock_now_s()));
     set_allocated(machine, demand_of(machine, machine->next));
     allocator_leave_queue(machine->status);
     return TRUE;
@@ -158,11 +154,11 @@ gboolean machine_claim_resources(MachineContext *machine)
 
 void machine_release_start_slot(MachineContext *machine)
 {
-    gint64 since_s = clock_parse(json_text_at(machine->status, "turnSince"));
+    gint64 since_s = clock_parse(machine->status->turn_since);
     gint64 elapsed_s = clock_now_s() - since_s;
     if (elapsed_s < 0 || elapsed_s >= MAX_START_SLOT_S || !holds_resources(machine) ||
-        machine->cache->start_backoff.cause || condition_is_true(machine->status, "Ready"))
-        json_put(machine->status, "turnSince", NULL);
+        machine->cache->start_backoff.cause || condition_is_true(machine->vm, "Ready"))
+        text_set(&machine->status->turn_since, NULL);
     else
         task_requeue_after(machine->ctx->task, MAX_START_SLOT_S - elapsed_s);
 }

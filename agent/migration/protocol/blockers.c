@@ -8,7 +8,7 @@ enum {
     MAX_MESSAGE_BYTES = 1000,
 };
 
-void blockers_add(json_t *blockers, const char *reason, const char *format, ...)
+void blockers_add(MigrationBlockerList *blockers, const char *reason, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -16,72 +16,59 @@ void blockers_add(json_t *blockers, const char *reason, const char *format, ...)
     va_end(arguments);
     g_autofree char *message =
         g_utf8_make_valid(text, (gssize)MIN(strlen(text), MAX_MESSAGE_BYTES));
-    g_autoptr(json_t) added =
-        json_pack("{s:s, s:s, s:o*}", "reason", reason, "message", message, "transient",
-                  g_str_equal(reason, BLOCKER_BUSY) ? json_true() : NULL);
-
-    size_t i;
-    json_t *existing;
-    json_array_foreach (blockers, i, existing)
-        if (json_same(existing, added))
+    MigrationBlocker added = { .reason = reason,
+                               .message = message,
+                               .transient = g_str_equal(reason, BLOCKER_BUSY) };
+    list_foreach (existing, blockers)
+        if (typed_equal(existing, &added))
             return;
-    if (i < MAX_BLOCKERS)
-        json_array_append(blockers, added);
+    if (blockers->len < MAX_BLOCKERS)
+        list_append(blockers, &added);
 }
 
-void blockers_add_error(json_t *blockers, const char *reason, GError **error)
+void blockers_add_error(MigrationBlockerList *blockers, const char *reason, GError **error)
 {
     if (*error)
         blockers_add(blockers, reason, "%s", (*error)->message);
     g_clear_error(error);
 }
 
-void blockers_add_from_peer(json_t *blockers, const json_t *received, const char *host)
+void blockers_add_from_peer(MigrationBlockerList *blockers, const MigrationBlockerList *received,
+                            const char *host)
 {
-    g_autoptr(json_t) sanitized = json_array();
-    size_t i;
-    json_t *each;
-    json_array_foreach (received, i, each) {
-        const char *reason = json_text_at(each, "reason"), *message = json_text_at(each, "message");
-        blockers_add(sanitized,
-                     reason && text_matches(reason, "^[A-Za-z]{1,40}$") ? reason : "Invalid", "%s",
-                     message ? message : "it gives no reason");
-    }
-    json_array_foreach (sanitized, i, each)
-        json_put_text(each, "host", host);
-    json_array_extend(blockers, sanitized);
+    g_auto(MigrationBlockerList) sanitized = { 0 };
+    list_foreach (each, received)
+        blockers_add(&sanitized,
+                     each->reason && text_matches(each->reason, "^[A-Za-z]{1,40}$") ? each->reason
+                                                                                    : "Invalid",
+                     "%s", each->message ? each->message : "it gives no reason");
+    list_foreach (each, &sanitized)
+        text_set(&list_append(blockers, each)->host, host);
 }
 
-void blockers_add_unreachable(json_t *blockers, const GError *error, const char *host)
+void blockers_add_unreachable(MigrationBlockerList *blockers, const GError *error, const char *host)
 {
-    g_autoptr(json_t) unreachable = json_array();
-    blockers_add(unreachable, "Unreachable", "%s", error->message);
-    blockers_add_from_peer(blockers, unreachable, host);
+    MigrationBlocker unreachable = { .reason = "Unreachable", .message = error->message };
+    blockers_add_from_peer(blockers, &(MigrationBlockerList){ &unreachable, 1 }, host);
 }
 
-gboolean blockers_are_transient(const json_t *blockers)
+gboolean blockers_are_transient(const MigrationBlockerList *blockers)
 {
-    size_t i;
-    json_t *each;
-    json_array_foreach (blockers, i, each)
-        if (!json_at(each, "transient"))
+    list_foreach (each, blockers)
+        if (!each->transient)
             return FALSE;
     return TRUE;
 }
 
-char *blockers_format(const json_t *blockers)
+char *blockers_format(const MigrationBlockerList *blockers)
 {
-    g_autoptr(json_t) messages = json_array();
+    GString *text = g_string_new(NULL);
     gboolean all_transient = blockers_are_transient(blockers);
-    size_t i;
-    json_t *each;
-    json_array_foreach (blockers, i, each) {
-        const char *host = json_text_at(each, "host");
-        if ((all_transient || !json_at(each, "transient")) &&
-            json_array_size(messages) < MAX_FORMATTED)
-            json_array_append_new(messages,
-                                  json_sprintf("%s%s%s", host ? host : "", host ? ": " : "",
-                                               json_text_at(each, "message")));
-    }
-    return json_join_texts(messages, "; ");
+    unsigned count = 0;
+    list_foreach (each, blockers)
+        if ((all_transient || !each->transient) && count < MAX_FORMATTED)
+            g_string_append_printf(text, "%s%s%s%s", count++ ? "; " : "",
+                                   each->host ? each->host : "", each->host ? ": " : "",
+                                   each->message);
+    return g_string_free(text, FALSE);
 }

@@ -4,36 +4,33 @@
 #include "vm/libvirt/ownership.h"
 #include "vm/migration/src.h"
 
-static gboolean would_chown_files(const DomainHandle *handle, const json_t *shared_files)
+static gboolean would_chown_files(const DomainHandle *handle, const TextList *shared_files)
 {
-    size_t i;
-    json_t *path;
-    json_array_foreach (shared_files, i, path)
-        if (handle_is_active(handle) &&
-            ownership_is_managed_by_libvirt(handle, json_string_value(path)))
+    list_foreach (path, shared_files)
+        if (handle_is_active(handle) && ownership_is_managed_by_libvirt(handle, *path))
             return TRUE;
     return FALSE;
 }
 
-void migration_restore_shared_owner(const char *uri, const json_t *migration,
-                                    const json_t *shared_files)
+void migration_restore_shared_owner(const char *uri, const Migration *migration,
+                                    const TextList *shared_files)
 {
-    if (!json_array_size(shared_files) || !json_is_true(json_at(migration, "spec.live")))
+    if (!shared_files->len || !migration->spec.live)
         return;
     g_autoptr(virConnect) connection = connection_open(uri, NULL);
-    size_t i;
-    json_t *path;
-    json_array_foreach (connection ? shared_files : NULL, i, path) {
+    if (!connection)
+        return;
+    list_foreach (path, shared_files) {
         g_autoptr(GError) error = NULL;
-        if (!ownership_recover_file(connection, json_string_value(path), &error))
+        if (!ownership_recover_file(connection, *path, &error))
             g_warning("%s", error->message);
     }
 }
 
-gboolean migration_destroy_domain(const char *uri, const json_t *migration,
-                                  const json_t *shared_files, GError **error)
+gboolean migration_destroy_domain(const char *uri, const Migration *migration,
+                                  const TextList *shared_files, GError **error)
 {
-    const char *uuid = json_text_at(migration, "spec.virtualMachineUID");
+    const char *uuid = migration->spec.virtual_machine_uid;
     g_autoptr(virConnect) connection = connection_open(uri, error);
     g_auto(DomainHandle) handle = { 0 };
     if (!connection || !handle_lookup(connection, uuid, &handle, error))

@@ -3,92 +3,91 @@
 #include "agent/host/shutdown.h"
 #include "agent/migration/protocol/peers.h"
 #include "agent/runtime/admission.h"
+#include "base/text.h"
 
-MigrationState migration_state(const json_t *migration)
+MigrationState migration_state(const Migration *migration)
 {
-    return migration_state_parse(json_text_at(migration, "status.step"));
+    return migration && migration->status.step ? migration->status.step : MIGRATION_STATE_SETTLED;
 }
 
-MigrationState migration_current_state(const ReconcileContext *ctx)
+gboolean migration_is_outgoing(const Migration *migration)
 {
-    return migration_state_parse(json_text_at(ctx->status, "step"));
+    return migration->spec.direction == MIGRATION_DIRECTION_OUTGOING;
 }
 
-gboolean migration_is_outgoing(const json_t *migration)
+const Peer *migration_peer(const Agent *agent, const Migration *migration)
 {
-    return json_text_is(migration, "spec.direction", "Outgoing");
+    return as_peer(store_find(agent->store, KIND_PEER, NULL, migration->spec.peer));
 }
 
-json_t *migration_peer(const Agent *agent, const json_t *migration)
+Migration *migration_new(const Agent *agent, const char *id, MigrationEvent first_event,
+                         const Peer *peer, const GPtrArray *objects, const PeerOffer *offer,
+                         GError **error)
 {
-    return store_find(agent->store, KIND_PEER, NULL, json_text_at(migration, "spec.peer"));
-}
-
-json_t *migration_new(const Agent *agent, const char *id, MigrationEvent first_event,
-                      const json_t *peer, const json_t *objects, const json_t *offer,
-                      GError **error)
-{
-    g_autoptr(json_t) migration = object_new(KIND_MIGRATION, NULL, id), uids = json_object();
-    size_t i;
-    json_t *object;
-    json_array_foreach (objects, i, object) {
-        g_autofree char *key = object_key(object);
-        json_object_set(uids, key, json_at(object, "metadata.uid"));
-        if (object_kind(object)->id == KIND_VM)
-            json_put(migration, "spec",
-                     json_pack("{s:s, s:s, s:s, s:s, s:s, s:b}", "direction",
-                               first_event == ON_BEGIN ? "Outgoing" : "Incoming", "peer",
-                               object_name(peer), "namespace", object_namespace(object),
-                               "virtualMachineName", object_name(object), "virtualMachineUID",
-                               object_uid(object), "live", json_is_true(json_at(offer, "live"))));
-    }
-    json_put(migration, "spec.forced", json_boolean(json_is_true(json_at(offer, "forced"))));
+    const Object *vm = NULL;
+    for (guint i = 0; i < objects->len; i++)
+        if (((const Object *)objects->pdata[i])->kind->id == KIND_VM)
+            vm = objects->pdata[i];
+    MigrationSpec spec = {
+        .direction =
+            first_event == ON_BEGIN ? MIGRATION_DIRECTION_OUTGOING : MIGRATION_DIRECTION_INCOMING,
+        .peer = object_name(peer),
+        .namespace = object_namespace(vm),
+        .virtual_machine_name = object_name(vm),
+        .virtual_machine_uid = object_uid(vm),
+        .live = offer->live,
+        .forced = offer->forced,
+    };
+    g_autoptr(Migration) migration = as_migration(object_new(KIND_MIGRATION, NULL, id));
+    typed_set(&migration->spec, &spec);
     g_autoptr(Problems) problems = problems_new();
     if (!admit_create(agent, migration, problems, error))
         return NULL;
-    json_put_text(migration, "status.step",
-                  migration_state_name(migration_fsm_next(MIGRATION_SETTLED, first_event)));
-    json_put(migration, "status.parts", json_incref(uids));
-    json_put(migration, "status.sharedDisks", json_deep_copy(json_at(offer, "shared")));
+    MigrationStatus *status = &migration->status;
+    status->step = migration_fsm_next(MIGRATION_STATE_SETTLED, first_event);
+    migration_record_uids(&status->parts, objects);
+    typed_set(&status->shared_disks, &offer->shared);
+    status->has_shared_disks = offer->has_shared;
     return g_steal_pointer(&migration);
 }
 
 void migration_advance(ReconcileContext *ctx, MigrationEvent event)
 {
-    MigrationState from = migration_current_state(ctx), to = migration_fsm_next(from, event);
+    MigrationState from = migration_state(ctx->migration), to = migration_fsm_next(from, event);
     if (to == from)
         return;
-    json_put_text(ctx->status, "step", migration_state_name(to));
+    ctx->migration->status.step = to;
     if (ctx->task)
         backoff_reset(&ctx->task->backoff);
     if (migration_state_deletes_objects(to))
         migration_delete_objects(ctx);
     else if (migration_state_locks_objects(from) && !migration_state_locks_objects(to))
-        migration_record_result(ctx, to == MIGRATION_ARRIVED ? "Succeeded" : "Failed");
-    if (to == MIGRATION_SETTLED)
-        json_put(ctx->status, "ended", json_true());
+        migration_record_result(ctx, to == MIGRATION_STATE_ARRIVED ? MIGRATION_OUTCOME_SUCCEEDED
+                                                                   : MIGRATION_OUTCOME_FAILED);
+    if (to == MIGRATION_STATE_SETTLED)
+        ctx->migration->status.ended = TRUE;
 }
 
-void migration_fail(json_t *status, const char *state, const char *message, const json_t *blockers)
+void migration_fail(Migration *migration, Reason reason, const char *message,
+                    const MigrationBlockerList *blockers)
 {
-    if (json_at(status, "failure"))
+    MigrationFailure *failure = &migration->status.failure;
+    if (typed_is_set(failure))
         return;
-    json_put_text(status, "failure.state", state);
-    json_put_text(status, "failure.message", message);
-    json_put(status, "failure.obstacles", json_deep_copy(blockers));
+    failure->state = reason;
+    text_set(&failure->message, message);
+    typed_set(&failure->obstacles, blockers);
 }
 
 char *migration_find_blocker(const ReconcileContext *ctx)
 {
-    const char *key;
-    json_t *uid;
-    json_object_foreach (json_at(ctx->status, "parts"), key, uid) {
-        json_t *object = store_get(ctx->agent->store, key);
+    list_foreach (part, &ctx->migration->status.parts) {
+        const Object *object = store_get(ctx->agent->store, part->key);
         g_autofree char *label = object ? object_label(object) : g_strdup("one of its objects");
-        if (!json_same(json_at(object, "metadata.uid"), uid) || object_is_deleting(object))
+        if (!text_equal(object_uid(object), part->value) || object_is_deleting(object))
             return g_strconcat(label, " is being deleted", NULL);
     }
-    if (peers_is_fenced(migration_peer(ctx->agent, ctx->object)))
+    if (peers_is_fenced(migration_peer(ctx->agent, ctx->migration)))
         return g_strdup("the peer has been fenced");
     return shutdown_is_in_progress(ctx->agent) ? g_strdup("the host is shutting down") : NULL;
 }

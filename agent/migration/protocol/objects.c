@@ -6,151 +6,157 @@
 #include "agent/runtime/deletion.h"
 #include "agent/runtime/events.h"
 #include "base/clock.h"
+#include "base/text.h"
 
-#define STATE_FIELD "status.migrationState"
-
-/* Returns the objects in the status `field` that still exist. The UID detects a reused name. */
-static json_t *list_objects(const ReconcileContext *ctx, const char *field)
+void migration_record_uids(TextMap *uids, const GPtrArray *objects)
 {
-    json_t *objects = json_array(), *uid;
-    const char *key;
-    json_object_foreach (json_at(ctx->status, field), key, uid) {
-        json_t *object = store_get(ctx->agent->store, key);
-        if (json_same(json_at(object, "metadata.uid"), uid))
-            json_array_append(objects, object);
+    for (guint i = 0; i < objects->len; i++) {
+        const Object *object = objects->pdata[i];
+        g_autofree char *key = object_key(object);
+        map_set(uids, key, object_uid(object));
+    }
+}
+
+/* Returns the recorded objects that still exist. The UID detects a reused name. */
+static GPtrArray *list_objects(const ReconcileContext *ctx, const TextMap *uids)
+{
+    GPtrArray *objects = object_array_new();
+    list_foreach (entry, uids) {
+        const Object *object = store_get(ctx->agent->store, entry->key);
+        if (text_equal(object_uid(object), entry->value))
+            g_ptr_array_add(objects, object_ref(object));
     }
     return objects;
 }
 
-static gboolean is_shared(const ReconcileContext *ctx, const json_t *object)
+static gboolean is_shared(const ReconcileContext *ctx, const Object *object)
 {
-    return object_kind(object)->id == KIND_DISK &&
-           json_array_has_text(json_at(ctx->status, "sharedDisks"), object_uid(object));
+    return object->kind->id == KIND_DISK &&
+           texts_contain(&ctx->migration->status.shared_disks, object_uid(object));
 }
 
 void migration_enqueue_objects(const ReconcileContext *ctx)
 {
-    const char *key;
-    json_t *uid;
-    json_object_foreach (json_at(ctx->status, "parts"), key, uid)
-        work_queue_add(ctx->agent->queue, key);
+    list_foreach (part, &ctx->migration->status.parts)
+        work_queue_add(ctx->agent->queue, part->key);
 }
 
 /* The objects persist on the other host, so finalizers, retention and owners do not apply here. */
 void migration_delete_objects(const ReconcileContext *ctx)
 {
-    g_autoptr(json_t) objects = list_objects(ctx, "parts");
-    size_t i;
-    json_t *object;
-    json_array_foreach (objects, i, object) {
-        group_record_migrated_member(ctx->agent, object);
-        g_autoptr(json_t) updated = json_deep_copy(object);
-        json_put(updated, "metadata.finalizers", NULL);
-        json_put(updated, "metadata.ownerReferences", NULL);
-        json_object_del(json_at(updated, "metadata.annotations"), PAUSED_ANNOTATION);
-        json_put(updated, "status.run", NULL);
-        if (object_kind(object)->id == KIND_DISK) {
-            json_put(updated, "status.discarded", json_true());
-            json_put(updated, "status.keepsFile", is_shared(ctx, object) ? json_true() : NULL);
+    g_autoptr(GPtrArray) objects = list_objects(ctx, &ctx->migration->status.parts);
+    for (guint i = 0; i < objects->len; i++) {
+        const Object *object = objects->pdata[i];
+        if (object->kind->id == KIND_INSTANCE)
+            group_record_migrated_member(ctx->agent, as_instance(object));
+        g_autoptr(Object) updated = object_copy(object);
+        typed_clear(&updated->metadata.finalizers);
+        typed_clear(&updated->metadata.owner_references);
+        object_annotate(updated, PAUSED_ANNOTATION, NULL);
+        if (object->kind->id == KIND_VM)
+            typed_clear(&as_vm(updated)->status.run);
+        if (object->kind->id == KIND_DISK) {
+            as_volume(updated)->status.discarded = TRUE;
+            as_volume(updated)->status.keeps_file = is_shared(ctx, object);
         }
         store_put(ctx->agent->store, updated);
     }
-    json_array_foreach (objects, i, object) {
-        g_autofree char *key = object_key(object);
+    for (guint i = 0; i < objects->len; i++) {
+        g_autofree char *key = object_key((const Object *)objects->pdata[i]);
         deletion_request(ctx->agent, store_get(ctx->agent->store, key), TRUE);
     }
 }
 
 gboolean migration_has_objects(const ReconcileContext *ctx)
 {
-    g_autoptr(json_t) objects = list_objects(ctx, "parts");
-    return json_array_size(objects) > 0;
+    g_autoptr(GPtrArray) objects = list_objects(ctx, &ctx->migration->status.parts);
+    return objects->len > 0;
 }
 
 /* Scans the VMs, because they have no link to their PriorityClass. */
 static gboolean is_priority_used(const Store *store, const char *name)
 {
     for (const char *key = NULL; (key = store_next_key(store, KIND_VM, key));)
-        if (json_text_is(store_get(store, key), "spec.priorityClassName", name))
+        if (text_equal(as_vm(store_get(store, key))->spec.priority_class_name, name))
             return TRUE;
     return FALSE;
 }
 
 void migration_delete_dependencies(const ReconcileContext *ctx)
 {
-    g_autoptr(json_t) dependencies = list_objects(ctx, "companions");
-    size_t i;
-    json_t *dependency;
-    json_array_foreach (dependencies, i, dependency) {
+    const TextMap *uids = &ctx->migration->status.companions;
+    g_autoptr(GPtrArray) dependencies = list_objects(ctx, uids);
+    for (guint i = 0; i < dependencies->len; i++) {
+        const Object *dependency = dependencies->pdata[i];
         g_autofree char *key = object_key(dependency);
         g_autoptr(GPtrArray) users =
             relations_sources(ctx->agent->relations, key, LINK_FOLLOWS | LINK_HOLDS);
-        gboolean is_used = object_kind(dependency)->id == KIND_PRIORITY_CLASS &&
+        gboolean is_used = dependency->kind->id == KIND_PRIORITY_CLASS &&
                            is_priority_used(ctx->agent->store, object_name(dependency));
         for (guint j = 0; j < users->len; j++)
-            is_used |= !json_object_get(json_at(ctx->status, "companions"), users->pdata[j]);
-        if (!is_used && json_integer_at(dependency, "metadata.generation") == 1)
+            is_used |= !map_get(uids, users->pdata[j]);
+        if (!is_used && dependency->metadata.generation == 1)
             deletion_request(ctx->agent, dependency, TRUE);
     }
 }
 
-json_t *migration_list_shared_files(const ReconcileContext *ctx)
+TextList *migration_list_shared_files(const ReconcileContext *ctx)
 {
-    g_autoptr(json_t) objects = list_objects(ctx, "parts");
-    json_t *paths = json_array(), *object;
-    size_t i;
-    json_array_foreach (objects, i, object) {
-        if (!is_shared(ctx, object))
+    g_autoptr(GPtrArray) objects = list_objects(ctx, &ctx->migration->status.parts);
+    TextList *paths = g_new0(TextList, 1);
+    for (guint i = 0; i < objects->len; i++) {
+        if (!is_shared(ctx, objects->pdata[i]))
             continue;
-        g_auto(Disk) file = volume_file(ctx->agent->config, object, json_at(object, "status"));
-        json_array_append_new(paths, json_string(file.path));
+        g_auto(Disk) file = volume_file(ctx->agent->config, objects->pdata[i]);
+        texts_add(paths, file.path);
     }
     return paths;
 }
 
-json_t *migration_describe(const Agent *agent, const json_t *migration)
+void migration_describe(const Agent *agent, const Migration *migration, Vm *vm)
 {
-    const char *host = object_name(store_host(agent->store));
-    const char *peer = json_text_at(migration, "spec.peer");
+    const char *host = object_name(store_host(agent->store)), *peer = migration->spec.peer;
     gboolean is_outgoing = migration_is_outgoing(migration);
-    return json_pack("{s:s, s:{s:s}, s:{s:s}, s:O}", "name", object_name(migration), "source",
-                     "node", is_outgoing ? host : peer, "target", "node", is_outgoing ? peer : host,
-                     "startTimestamp", json_at(migration, "metadata.creationTimestamp"));
+    LastMigration state = {
+        .name = object_name(migration),
+        .source.node = is_outgoing ? host : peer,
+        .target.node = is_outgoing ? peer : host,
+        .start_timestamp = migration->metadata.creation_timestamp,
+    };
+    typed_set(&vm->status.migration_state, &state);
 }
 
-static json_t *copy_machine(const Agent *agent, const json_t *migration)
+static Vm *copy_machine(const Agent *agent, const Migration *migration)
 {
-    json_t *vm = store_find(agent->store, KIND_VM, json_text_at(migration, "spec.namespace"),
-                            json_text_at(migration, "spec.virtualMachineName"));
-    return json_text_is(vm, "metadata.uid", json_text_at(migration, "spec.virtualMachineUID"))
-               ? json_deep_copy(vm)
-               : NULL;
+    const MigrationSpec *spec = &migration->spec;
+    const Object *vm =
+        store_find(agent->store, KIND_VM, spec->namespace, spec->virtual_machine_name);
+    return text_equal(object_uid(vm), spec->virtual_machine_uid) ? as_vm(object_copy(vm)) : NULL;
 }
 
-void migration_record_result(const ReconcileContext *ctx, const char *result)
+void migration_record_result(const ReconcileContext *ctx, MigrationOutcome result)
 {
-    g_autoptr(json_t) vm = copy_machine(ctx->agent, ctx->object);
+    g_autoptr(Vm) vm = copy_machine(ctx->agent, ctx->migration);
     if (!vm)
         return;
-    g_autofree char *now = clock_format(clock_now_s());
-    json_put(vm, STATE_FIELD, migration_describe(ctx->agent, ctx->object));
-    json_put_text(vm, STATE_FIELD ".endTimestamp", now);
-    json_put_text(vm, STATE_FIELD ".result", result);
+    migration_describe(ctx->agent, ctx->migration, vm);
+    text_take(&vm->status.migration_state.end_timestamp, clock_format(clock_now_s()));
+    vm->status.migration_state.result = result;
     store_put(ctx->agent->store, vm);
 
-    const char *failure = json_text_at(ctx->status, "failure.message");
+    const char *failure = ctx->migration->status.failure.message;
     g_autofree char *message =
-        g_strconcat("it has migrated from ", json_text_at(ctx->object, "spec.peer"), NULL);
+        g_strconcat("it has migrated from ", ctx->migration->spec.peer, NULL);
     events_record(ctx->agent, vm, failure != NULL, failure ? "MigrationFailed" : "Migrated",
                   failure ? failure : message);
 }
 
-void migration_record_downtime(Agent *agent, const json_t *migration, json_t *milliseconds)
+void migration_record_downtime(Agent *agent, const Migration *migration, gint64 downtime_ms)
 {
-    g_autoptr(json_t) vm = copy_machine(agent, migration);
-    if (migration_state(migration) != MIGRATION_ARRIVED || !json_is_integer(milliseconds) ||
-        !json_text_is(vm, STATE_FIELD ".name", object_name(migration)))
+    g_autoptr(Vm) vm = copy_machine(agent, migration);
+    if (!vm || migration_state(migration) != MIGRATION_STATE_ARRIVED ||
+        !text_equal(vm->status.migration_state.name, object_name(migration)))
         return;
-    json_put(vm, STATE_FIELD ".downtimeMilliseconds", json_deep_copy(milliseconds));
+    optional_set(&vm->status.migration_state, downtime_milliseconds, downtime_ms);
     store_put(agent->store, vm);
 }

@@ -5,20 +5,20 @@
 #include "agent/runtime/reconcile.h"
 #include "model/certificate.h"
 
-gboolean peers_is_fenced(const json_t *peer);
+/* `peer` may be NULL. */
+gboolean peers_is_fenced(const Peer *peer);
 
 /* Fails if `peer` is NULL or fenced, or if its certificate is not currently valid. */
-gboolean peers_read_certificate(const json_t *peer, Certificate *certificate, GError **error);
+gboolean peers_read_certificate(const Peer *peer, Certificate *certificate, GError **error);
 
 /* Returns the unfenced Peer whose valid certificate has this fingerprint, or NULL. */
-json_t *peers_find_by_fingerprint(const Agent *agent, const char *fingerprint);
+const Peer *peers_find_by_fingerprint(const Agent *agent, const char *fingerprint);
 
 /* A Peer's status.taken lists the migrations in which this host took the VM, and which a fence then
  * settled. If the peer comes back after all, it must not be told that it still owns those VMs. */
-void peers_record_taken(const Agent *agent, const json_t *peer, const char *id);
-gboolean peers_has_taken(const json_t *peer, const char *id);
+void peers_record_taken(const Agent *agent, const Peer *peer, const char *id);
 
 /* Returns the Peer that the nodeSelector names by host name, or else all unfenced Peers. */
-json_t *peers_select(const Agent *agent, const json_t *selector);
+GPtrArray *peers_select(const Agent *agent, const TextMap *selector);
 
 extern const Reconciler peer_reconciler;

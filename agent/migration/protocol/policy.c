@@ -2,29 +2,33 @@
 
 // clang-format off
 static const struct {
-    const char *name;
     MigrationMode force_unset, force_true, force_false;
     const char *why;
-} policies[] = {
-    { "Never",        MIGRATION_MODE_REFUSED,          MIGRATION_MODE_REFUSED, MIGRATION_MODE_REFUSED, "forbids every migration" },
-    { "Manual",       MIGRATION_MODE_SAFE_THEN_FORCED, MIGRATION_MODE_FORCED,  MIGRATION_MODE_SAFE,    "leaves it to dvpnode migrate" },
-    { "AlwaysSafe",   MIGRATION_MODE_SAFE,             MIGRATION_MODE_REFUSED, MIGRATION_MODE_SAFE,    "forbids force" },
-    { "PreferSafe",   MIGRATION_MODE_SAFE_THEN_FORCED, MIGRATION_MODE_FORCED,  MIGRATION_MODE_SAFE },
-    { "AlwaysForced", MIGRATION_MODE_FORCED,           MIGRATION_MODE_FORCED,  MIGRATION_MODE_REFUSED, "forbids force: false" },
-    { "PreferForced", MIGRATION_MODE_FORCED,           MIGRATION_MODE_FORCED,  MIGRATION_MODE_SAFE },
+} policies[LIVE_MIGRATION_POLICY_COUNT] = {
+    [LIVE_MIGRATION_POLICY_NEVER] =
+        { MIGRATION_MODE_REFUSED,          MIGRATION_MODE_REFUSED, MIGRATION_MODE_REFUSED, "forbids every migration" },
+    [LIVE_MIGRATION_POLICY_MANUAL] =
+        { MIGRATION_MODE_SAFE_THEN_FORCED, MIGRATION_MODE_FORCED,  MIGRATION_MODE_SAFE,    "leaves it to dvpnode migrate" },
+    [LIVE_MIGRATION_POLICY_ALWAYS_SAFE] =
+        { MIGRATION_MODE_SAFE,             MIGRATION_MODE_REFUSED, MIGRATION_MODE_SAFE,    "forbids force" },
+    [LIVE_MIGRATION_POLICY_PREFER_SAFE] =
+        { MIGRATION_MODE_SAFE_THEN_FORCED, MIGRATION_MODE_FORCED,  MIGRATION_MODE_SAFE },
+    [LIVE_MIGRATION_POLICY_ALWAYS_FORCED] =
+        { MIGRATION_MODE_FORCED,           MIGRATION_MODE_FORCED,  MIGRATION_MODE_REFUSED, "forbids force: false" },
+    [LIVE_MIGRATION_POLICY_PREFER_FORCED] =
+        { MIGRATION_MODE_FORCED,           MIGRATION_MODE_FORCED,  MIGRATION_MODE_SAFE },
 };
 // clang-format on
 
-MigrationMode migration_mode_choose(const char *policy, const json_t *force, gboolean is_eviction,
+MigrationMode migration_mode_choose(LiveMigrationPolicy policy, const OperationSpec *operation,
                                     const char **why)
 {
-    size_t i = G_N_ELEMENTS(policies) - 1;
-    while (i > 0 && g_strcmp0(policies[i].name, policy) != 0)
-        i--;
-    *why = policies[i].why;
-    if (is_eviction && g_strcmp0(policy, "Manual") == 0)
+    if (policy == LIVE_MIGRATION_POLICY_UNSET)
+        policy = LIVE_MIGRATION_POLICY_NEVER;
+    *why = policies[policy].why;
+    if (operation->type == OPERATION_TYPE_EVICT && policy == LIVE_MIGRATION_POLICY_MANUAL)
         return MIGRATION_MODE_REFUSED;
-    return json_is_true(force)    ? policies[i].force_true
-           : json_is_false(force) ? policies[i].force_false
-                                  : policies[i].force_unset;
+    return operation->force       ? policies[policy].force_true
+           : operation->has_force ? policies[policy].force_false
+                                  : policies[policy].force_unset;
 }

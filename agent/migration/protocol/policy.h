@@ -1,7 +1,7 @@
 /* Chooses how a VM migrates, from its liveMigrationPolicy and the operation. */
 #pragma once
 
-#include "base/json.h"
+#include "api/types.h"
 
 typedef enum {
     MIGRATION_MODE_REFUSED,
@@ -10,7 +10,7 @@ typedef enum {
     MIGRATION_MODE_FORCED,
 } MigrationMode;
 
-/* `force` is the operation's spec.force, and may be NULL. With MIGRATION_MODE_REFUSED, sets `why`
- * to a static clause that describes the policy, such as "forbids force". */
-MigrationMode migration_mode_choose(const char *policy, const json_t *force, gboolean is_eviction,
+/* With MIGRATION_MODE_REFUSED, sets `why` to a static clause that describes the policy, such as
+ * "forbids force". */
+MigrationMode migration_mode_choose(LiveMigrationPolicy policy, const OperationSpec *operation,
                                     const char **why);

@@ -5,7 +5,8 @@
 
 typedef struct {
     Offer *offer;
-    json_t *operation, *peer;
+    Operation *operation;
+    const Peer *peer;
     char *response;
     size_t sent_bytes;
     gboolean is_abandoned;
@@ -15,7 +16,7 @@ static void dry_run_clear(gpointer data)
 {
     MigrationDryRun *dry_run = data;
     offer_free(dry_run->offer);
-    json_decref(dry_run->operation);
+    object_unref(dry_run->operation);
     g_free(dry_run->response);
 }
 
@@ -37,16 +38,20 @@ static void on_job_finished(Job *job, gpointer data)
     MigrationDryRun *dry_run = job->data;
     const Offer *offer = dry_run->offer;
     const char *target = object_name(dry_run->peer);
-    size_t i;
-    json_t *blocker;
-    json_array_foreach (offer->blockers, i, blocker)
-        if (!json_at(blocker, "host") && !json_at(blocker, "transient"))
+    list_foreach (blocker, &offer->blockers)
+        if (!blocker->host && !blocker->transient)
             target = NULL;
-    json_put(dry_run->operation, "status.obstacles", json_incref(offer->blockers));
-    json_put(dry_run->operation, "status.migration",
-             json_pack("{s:s*, s:b, s:b}", "target", target, "live", offer_is_live(offer), "forced",
-                       offer_is_live(offer) && offer->mode == MIGRATION_MODE_FORCED));
-    dry_run->response = json_print(dry_run->operation);
+    OperationMigration plan = {
+        .target = target,
+        .live = offer->message.live,
+        .forced = offer->message.live && offer->mode == MIGRATION_MODE_FORCED,
+    };
+    typed_set(&dry_run->operation->status.obstacles, &offer->blockers);
+    dry_run->operation->status.has_obstacles = TRUE;
+    g_autoptr(json_t) response = object_to_json(dry_run->operation);
+    /* As a field, the plan would be left out if the VM is off and has no target. */
+    json_put(response, "status.migration", typed_to_json(&plan));
+    dry_run->response = json_print(response);
     job_free(job);
     timer_set(pump, 0);
 }
@@ -71,13 +76,13 @@ static void abandon(gpointer dry_run)
     ((MigrationDryRun *)dry_run)->is_abandoned = TRUE;
 }
 
-BodyStream migration_dry_run(Agent *agent, json_t *operation, json_t *vm, Timer *pump)
+BodyStream migration_dry_run(Agent *agent, const Operation *operation, const Vm *vm, Timer *pump)
 {
     static const BodyStreamOps ops = { is_ready, read_response, abandon, dry_run_unref };
     static const JobType job = { POOL_DRY_RUN, choose_peer, dry_run_unref };
     MigrationDryRun *dry_run = g_rc_box_new0(MigrationDryRun);
     dry_run->offer = offer_new(agent, operation, vm);
-    dry_run->operation = operation;
+    dry_run->operation = as_operation(object_copy(operation));
     workers_submit(agent->workers, job_new(&job, g_rc_box_acquire(dry_run), on_job_finished, pump));
     return (BodyStream){ &ops, dry_run };
 }

@@ -5,5 +5,5 @@
 #include "agent/runtime/agent_state.h"
 
 /* Returns the response body. Once the peers have responded, the body is ready and the `pump` timer
- * fires. Takes ownership of `operation`. */
-BodyStream migration_dry_run(Agent *agent, json_t *operation, json_t *vm, Timer *pump);
+ * fires. */
+BodyStream migration_dry_run(Agent *agent, const Operation *operation, const Vm *vm, Timer *pump);

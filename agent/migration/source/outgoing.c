@@ -22,9 +22,9 @@ typedef struct {
     gint64 started_us, sent_bytes;
 } Upload;
 
-static json_t *peer_of(const OutgoingMigration *outgoing)
+static const Peer *peer_of(const OutgoingMigration *outgoing)
 {
-    return json_array_get(outgoing->offer->peers, 0);
+    return outgoing->offer->peers->pdata[0];
 }
 
 OutgoingMigration *outgoing_new(Offer *offer, const char *id, gboolean forced)
@@ -53,36 +53,37 @@ void outgoing_unref(gpointer outgoing)
     g_atomic_rc_box_release_full(outgoing, outgoing_clear);
 }
 
-static json_t *post(PeerClient *client, const char *id, const char *verb, const json_t *body,
-                    GCancellable *cancellable, GError **error)
+/* Takes ownership of `body`, which may be NULL. */
+static PeerReply *post(PeerClient *client, const char *id, const char *verb, json_t *body,
+                       GCancellable *cancellable, GError **error)
 {
     g_autofree char *path = g_strdup_printf("/migrations/%s/%s", id, verb);
-    return peer_client_post(client, path, body, cancellable, error);
+    PeerReply *response = peer_client_post(client, path, body, cancellable, error);
+    json_decref(body);
+    return response;
 }
 
-static json_t *send_offer(OutgoingMigration *outgoing, GCancellable *cancellable, GError **error)
+static PeerReply *send_offer(OutgoingMigration *outgoing, GCancellable *cancellable, GError **error)
 {
     Offer *offer = outgoing->offer;
-    g_autoptr(json_t) response =
-        offer_preflight(offer, outgoing->id, error)
-            ? post(outgoing->client, outgoing->id, "offer", offer->message, cancellable, error)
-            : NULL;
-    offer_remove_probes(offer->shared_paths, outgoing->id);
-    blockers_add_from_peer(offer->blockers, json_at(response, "obstacles"),
+    g_autoptr(PeerReply) response = offer_preflight(offer, outgoing->id, error)
+                                        ? post(outgoing->client, outgoing->id, "offer",
+                                               typed_to_json(&offer->message), cancellable, error)
+                                        : NULL;
+    offer_remove_probes(&offer->shared_paths, outgoing->id);
+    blockers_add_from_peer(&offer->blockers, &OR_EMPTY(response)->obstacles,
                            object_name(peer_of(outgoing)));
-    outgoing->may_be_reserved =
-        peer_client_has_connected(outgoing->client) && !json_array_size(offer->blockers);
+    outgoing->may_be_reserved = peer_client_has_connected(outgoing->client) && !offer->blockers.len;
     if (!peer_client_has_connected(outgoing->client) && error_is(*error, ERROR_UNREACHABLE))
-        blockers_add_unreachable(offer->blockers, *error, object_name(peer_of(outgoing)));
-    else if (json_array_size(offer->blockers))
+        blockers_add_unreachable(&offer->blockers, *error, object_name(peer_of(outgoing)));
+    else if (offer->blockers.len)
         fail(error, ERROR_CONFLICT, "the target has refused it");
-    return json_array_size(offer->blockers) ? NULL : g_steal_pointer(&response);
+    return offer->blockers.len ? NULL : g_steal_pointer(&response);
 }
 
 static gint64 file_number(const OutgoingMigration *outgoing, const char *name, const char *field)
 {
-    return json_integer_at(json_object_get(json_at(outgoing->offer->message, "files"), name),
-                           field);
+    return json_integer_at(json_object_get(outgoing->offer->message.files, name), field);
 }
 
 static gboolean send_chunk(Upload *upload, const char *name, gint64 offset, gsize length,
@@ -111,7 +112,7 @@ static gboolean send_chunk(Upload *upload, const char *name, gint64 offset, gsiz
 static gboolean send_file(Upload *upload, const char *name, GError **error)
 {
     OutgoingMigration *outgoing = upload->outgoing;
-    const char *path = json_string_value(json_object_get(outgoing->offer->paths, name));
+    const char *path = map_get(&outgoing->offer->paths, name);
     if (!path)
         return fail(error, ERROR_FAILED, "the target asks for a file that it was not offered");
     g_auto(Descriptor) fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -136,29 +137,27 @@ static gboolean send_file(Upload *upload, const char *name, GError **error)
         offset += length;
     }
     g_autofree char *verb = g_strconcat("files/", name, NULL);
-    g_autoptr(json_t) response =
+    g_autoptr(PeerReply) response =
         post(outgoing->client, outgoing->id, verb, NULL, upload->cancellable, error);
     return response != NULL;
 }
 
-static gboolean send_files(OutgoingMigration *outgoing, const json_t *wanted,
+static gboolean send_files(OutgoingMigration *outgoing, const TextList *wanted,
                            GCancellable *cancellable, GError **error)
 {
     g_autofree char *chunk = g_malloc(MAX_CHUNK_BYTES);
     Upload upload = { outgoing, cancellable, chunk, g_get_monotonic_time() };
-    size_t i;
-    json_t *name;
-    json_array_foreach (wanted, i, name)
-        outgoing->stats.total_bytes += file_number(outgoing, json_string_value(name), "usedBytes");
+    list_foreach (name, wanted)
+        outgoing->stats.total_bytes += file_number(outgoing, *name, "usedBytes");
     outgoing->stats.remaining_bytes = outgoing->stats.total_bytes;
-    json_array_foreach (wanted, i, name)
-        if (!send_file(&upload, json_string_value(name), error))
+    list_foreach (name, wanted)
+        if (!send_file(&upload, *name, error))
             return FALSE;
     return TRUE;
 }
 
 /* QEMU copies the local disks that the target has not asked for as files. */
-static MigrationSrc *begin_live_migration(OutgoingMigration *outgoing, const json_t *wanted,
+static MigrationSrc *begin_live_migration(OutgoingMigration *outgoing, const TextList *wanted,
                                           GError **error)
 {
     const Offer *offer = outgoing->offer;
@@ -171,10 +170,9 @@ static MigrationSrc *begin_live_migration(OutgoingMigration *outgoing, const jso
                     MAX(settings->peer_timeout_s, 2 * MIRROR_BURST_BYTES / settings->bytes_per_s) },
     };
     g_autoptr(GStrvBuilder) copied = g_strv_builder_new();
-    const char *name;
-    json_t *path;
-    json_object_foreach (offer->paths, name, path) {
-        if (!g_str_has_prefix(name, DISK_FILE_PREFIX) || json_array_has_text(wanted, name))
+    list_foreach (entry, &offer->paths) {
+        const char *name = entry->key;
+        if (!g_str_has_prefix(name, DISK_FILE_PREFIX) || texts_contain(wanted, name))
             continue;
         g_autofree char *serial = plan_disk_serial(name + strlen(DISK_FILE_PREFIX));
         g_strv_builder_add(copied, serial);
@@ -185,28 +183,28 @@ static MigrationSrc *begin_live_migration(OutgoingMigration *outgoing, const jso
     return migration_src_begin(offer->config->libvirt_uri, offer->uuid, &params, error);
 }
 
-static gboolean send_guest(OutgoingMigration *outgoing, const json_t *wanted,
+static gboolean send_guest(OutgoingMigration *outgoing, const TextList *wanted,
                            GCancellable *cancellable, GError **error)
 {
     MigrationSrc *src = outgoing->src = begin_live_migration(outgoing, wanted, error);
     if (!src)
         return FALSE;
-    g_autoptr(json_t) request = json_pack("{s:s, s:s*, s:b}", "xml", src->xml, "cookie",
-                                          src->cookie, "forced", outgoing->forced);
-    g_autoptr(json_t) response =
-        post(outgoing->client, outgoing->id, "prepare", request, cancellable, error);
+    PeerMessage request = {
+        .xml = src->xml, .cookie = src->cookie, .forced = outgoing->forced, .has_forced = TRUE
+    };
+    g_autoptr(PeerReply) response = post(outgoing->client, outgoing->id, "prepare",
+                                         typed_to_json(&request), cancellable, error);
     if (!response)
         return FALSE;
 
     Identity *identity = outgoing->offer->identity;
-    const char *address = json_text_at(peer_of(outgoing), "spec.address");
-    const char *pem = json_text_at(peer_of(outgoing), "spec.certificate");
+    const char *address = peer_of(outgoing)->spec.address;
+    const char *pem = peer_of(outgoing)->spec.certificate;
     g_autofree char *host = g_strndup(address, (gsize)(strrchr(address, ':') - address));
     gboolean done =
         identity_trust(identity, pem, connection_qemu_user(src->connection).gid, error) &&
-        migration_src_perform(src, host, (int)json_integer_at(response, "port"),
-                              json_text_at(response, "cookie"), &outgoing->stats, cancellable,
-                              error);
+        migration_src_perform(src, host, (int)response->port, response->cookie, &outgoing->stats,
+                              cancellable, error);
     outgoing->sent_us = g_get_monotonic_time();
     identity_drop_trust(identity, pem);
     return done;
@@ -216,44 +214,45 @@ static gboolean send_guest(OutgoingMigration *outgoing, const json_t *wanted,
 static gboolean check_still_off(const Offer *offer, GError **error)
 {
     g_autoptr(virConnect) connection = connection_open(offer->config->libvirt_uri, error);
-    g_autoptr(json_t) domain = connection ? compat_describe(connection, offer->uuid, error) : NULL;
-    return domain && (!json_object_size(domain) ||
+    g_autoptr(RunningDomain) domain =
+        connection ? compat_describe(connection, offer->uuid, error) : NULL;
+    return domain && (!typed_is_set(domain) ||
                       fail(error, ERROR_FAILED, "someone has started the domain meanwhile"));
 }
 
 gboolean outgoing_send(OutgoingMigration *outgoing, GCancellable *cancellable, GError **error)
 {
     const MigrationSettings *settings = &outgoing->offer->config->migration;
-    g_autoptr(json_t) response = send_offer(outgoing, cancellable, error);
-    json_t *wanted = json_at(response, "wanted");
+    g_autoptr(PeerReply) response = send_offer(outgoing, cancellable, error);
+    const TextList *wanted = &OR_EMPTY(response)->wanted;
     /* The target may have to allocate a large disk, or the guest's memory. */
     peer_client_set_timeout(outgoing->client,
                             MAX(settings->progress_timeout_s, settings->peer_timeout_s));
     gboolean done =
         response && send_files(outgoing, wanted, cancellable, error) &&
-        (offer_is_live(outgoing->offer) ? send_guest(outgoing, wanted, cancellable, error)
-                                        : check_still_off(outgoing->offer, error));
+        (outgoing->offer->message.live ? send_guest(outgoing, wanted, cancellable, error)
+                                       : check_still_off(outgoing->offer, error));
     peer_client_set_timeout(outgoing->client, settings->peer_timeout_s);
     return done;
 }
 
 MigrationEvent outgoing_send_verb(PeerClient *client, const char *id, const char *verb,
-                                  const json_t *body, GCancellable *cancellable, GError **error)
+                                  const PeerMessage *body, GCancellable *cancellable,
+                                  GError **error)
 {
-    g_autoptr(json_t) response = post(client, id, verb, body, cancellable, error);
-    const char *cause = json_text_at(response, "cause");
+    g_autoptr(PeerReply) response = post(client, id, verb, typed_to_json(body), cancellable, error);
+    const char *cause = OR_EMPTY(response)->cause;
     if (cause)
         fail(error, ERROR_FAILED, "the target has given the migration up: %s", cause);
-    return migration_response_parse(json_text_at(response, "answer"));
+    return migration_response_parse(OR_EMPTY(response)->answer);
 }
 
 MigrationEvent outgoing_commit(OutgoingMigration *outgoing, GCancellable *cancellable,
                                GError **error)
 {
-    g_autoptr(json_t) request =
-        json_pack("{s:s*}", "cookie", outgoing->src ? outgoing->src->cookie : NULL);
+    PeerMessage request = { .cookie = outgoing->src ? outgoing->src->cookie : NULL };
     MigrationEvent response =
-        outgoing_send_verb(outgoing->client, outgoing->id, "commit", request, cancellable, error);
+        outgoing_send_verb(outgoing->client, outgoing->id, "commit", &request, cancellable, error);
     outgoing->taken_us = response == ON_TAKEN ? g_get_monotonic_time() : 0;
     return response;
 }

@@ -32,7 +32,8 @@ gboolean outgoing_send(OutgoingMigration *outgoing, GCancellable *cancellable, G
 /* `verb` is commit, abort, forget or keep. With no response, returns ON_UNDECIDED and sets `error`.
  */
 MigrationEvent outgoing_send_verb(PeerClient *client, const char *id, const char *verb,
-                                  const json_t *body, GCancellable *cancellable, GError **error);
+                                  const PeerMessage *body, GCancellable *cancellable,
+                                  GError **error);
 MigrationEvent outgoing_commit(OutgoingMigration *outgoing, GCancellable *cancellable,
                                GError **error);
 

@@ -14,7 +14,7 @@ enum {
 
 struct PeerClient {
     CURL *curl;
-    json_t *peer;
+    Peer *peer;
     struct curl_slist *headers;
     gboolean has_connected, has_responded;
 };
@@ -44,11 +44,11 @@ static int set_tcp_user_timeout(void *timeout_s, curl_socket_t socket,
     return CURL_SOCKOPT_OK;
 }
 
-PeerClient *peer_client_new(const Identity *identity, json_t *peer, unsigned timeout_s)
+PeerClient *peer_client_new(const Identity *identity, const Peer *peer, unsigned timeout_s)
 {
     PeerClient *client = g_new(PeerClient, 1);
-    *client =
-        (PeerClient){ curl_easy_init(), json_incref(peer), curl_slist_append(NULL, "Expect:") };
+    *client = (PeerClient){ curl_easy_init(), as_peer(object_ref(peer)),
+                            curl_slist_append(NULL, "Expect:") };
     client->headers = curl_slist_append(client->headers, "Content-Type: application/octet-stream");
     CURL *curl = client->curl;
     curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "https");
@@ -82,7 +82,7 @@ void peer_client_free(PeerClient *client)
 {
     curl_easy_cleanup(client->curl);
     curl_slist_free_all(client->headers);
-    json_decref(client->peer);
+    object_unref(client->peer);
     g_free(client);
 }
 
@@ -116,26 +116,30 @@ static const char *describe_failure(CURLcode code, gboolean has_responded)
     }
 }
 
-static json_t *parse_response(const PeerClient *client, const GString *text, GError **error)
+static PeerReply *parse_response(const PeerClient *client, const GString *text, GError **error)
 {
     long status = 0;
     curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &status);
-    g_autoptr(json_t) response = json_parse(text->str, text->len, NULL);
-    if (status == 200 && json_is_object(response))
+    g_autoptr(json_t) json = json_parse(text->str, text->len, NULL);
+    g_autoptr(PeerReply) response = g_new0(PeerReply, 1);
+    typed_from_json(response, json);
+    /* A list with a mistyped item reads as empty, which would pass for consent. */
+    gboolean is_mistyped = json_object_get(response->extra.fields, "obstacles") ||
+                           json_object_get(response->extra.fields, "wanted");
+    if (status == 200 && json_is_object(json) && !is_mistyped)
         return g_steal_pointer(&response);
-    const char *message = json_text_at(response, "message");
     fail(error, ERROR_FAILED, "%s answers: %s", object_name(client->peer),
-         message ? message : "an unexpected response");
+         response->message ? response->message : "an unexpected response");
     return NULL;
 }
 
-static json_t *send_request(PeerClient *client, const char *method, const char *path,
-                            const char *bytes, gsize length, GCancellable *cancellable,
-                            GError **error)
+static PeerReply *send_request(PeerClient *client, const char *method, const char *path,
+                               const char *bytes, gsize length, GCancellable *cancellable,
+                               GError **error)
 {
     CURL *curl = client->curl;
     const char *name = object_name(client->peer);
-    const char *address = json_text_at(client->peer, "spec.address");
+    const char *address = client->peer->spec.address;
     g_auto(Certificate) certificate = { 0 };
     g_autoptr(GError) certificate_error = NULL;
     if (!peers_read_certificate(client->peer, &certificate, &certificate_error)) {
@@ -167,8 +171,8 @@ static json_t *send_request(PeerClient *client, const char *method, const char *
     return NULL;
 }
 
-json_t *peer_client_post(PeerClient *client, const char *path, const json_t *body,
-                         GCancellable *cancellable, GError **error)
+PeerReply *peer_client_post(PeerClient *client, const char *path, const json_t *body,
+                            GCancellable *cancellable, GError **error)
 {
     g_autofree char *text = body ? json_print(body) : g_strdup("{}");
     return send_request(client, "POST", path, text, strlen(text), cancellable, error);
@@ -177,7 +181,7 @@ json_t *peer_client_post(PeerClient *client, const char *path, const json_t *bod
 gboolean peer_client_put(PeerClient *client, const char *path, const char *bytes, gsize length,
                          GCancellable *cancellable, GError **error)
 {
-    g_autoptr(json_t) response =
+    g_autoptr(PeerReply) response =
         send_request(client, "PUT", path, bytes, length, cancellable, error);
     return response != NULL;
 }

@@ -5,7 +5,7 @@
 #include <gio/gio.h>
 
 #include "agent/migration/protocol/identity.h"
-#include "base/json.h"
+#include "api/object.h"
 
 #define PEER_API "/v1"
 
@@ -15,7 +15,7 @@ enum {
 
 typedef struct PeerClient PeerClient;
 
-PeerClient *peer_client_new(const Identity *identity, json_t *peer, unsigned timeout_s);
+PeerClient *peer_client_new(const Identity *identity, const Peer *peer, unsigned timeout_s);
 void peer_client_free(PeerClient *client);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PeerClient, peer_client_free)
 
@@ -23,8 +23,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(PeerClient, peer_client_free)
 void peer_client_set_timeout(PeerClient *client, unsigned timeout_s);
 
 /* `path` is relative to PEER_API; `body` may be NULL. No response gives ERROR_UNREACHABLE. */
-json_t *peer_client_post(PeerClient *client, const char *path, const json_t *body,
-                         GCancellable *cancellable, GError **error);
+PeerReply *peer_client_post(PeerClient *client, const char *path, const json_t *body,
+                            GCancellable *cancellable, GError **error);
 gboolean peer_client_put(PeerClient *client, const char *path, const char *bytes, gsize length,
                          GCancellable *cancellable, GError **error);
 

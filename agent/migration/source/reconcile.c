@@ -15,8 +15,8 @@ enum {
 typedef struct {
     MigrationState state;
     const Config *config;
-    json_t *migration;
-    json_t *shared_files;
+    Migration *migration;
+    TextList *shared_files;
     OutgoingMigration *outgoing; /* NULL after a restart of the agent. */
     PeerClient *client;          /* NULL unless the job needs its own client for the peer. */
     MigrationEvent event;
@@ -28,19 +28,18 @@ static gboolean resume_guest(const SourceJobData *job_data, GError **error)
     if (job_data->outgoing)
         outgoing_end(job_data->outgoing, FALSE);
     offer_remove_probes(job_data->shared_files, object_name(job_data->migration));
-    if (!json_is_true(json_at(job_data->migration, "spec.live")))
+    if (!job_data->migration->spec.live)
         return TRUE;
     g_autoptr(virConnect) connection = connection_open(job_data->config->libvirt_uri, error);
     return connection &&
-           migration_src_cancel(connection,
-                                json_text_at(job_data->migration, "spec.virtualMachineUID"), error);
+           migration_src_cancel(connection, job_data->migration->spec.virtual_machine_uid, error);
 }
 
 static gboolean stop_qemu(SourceJobData *job_data, GError **error)
 {
     if (job_data->outgoing)
         job_data->downtime_ms =
-            outgoing_end(job_data->outgoing, job_data->state == MIGRATION_LEAVING);
+            outgoing_end(job_data->outgoing, job_data->state == MIGRATION_STATE_LEAVING);
     if (job_data->downtime_ms < 0)
         return migration_destroy_domain(job_data->config->libvirt_uri, job_data->migration,
                                         job_data->shared_files, error);
@@ -54,15 +53,15 @@ static gboolean stop_qemu(SourceJobData *job_data, GError **error)
 static MigrationEvent send_until_gone(const SourceJobData *job_data, const char *verb,
                                       GCancellable *cancellable, GError **error)
 {
-    g_autoptr(json_t) body =
-        json_pack("{s:O*}", "downtimeMilliseconds",
-                  json_at(job_data->migration, "status.figures.downtimeMilliseconds"));
+    const MigrationFigures *figures = &job_data->migration->status.figures;
+    PeerMessage body = { .downtime_milliseconds = figures->downtime_milliseconds,
+                         .has_downtime_milliseconds = figures->has_downtime_milliseconds };
     gint64 until_us =
         g_get_monotonic_time() + job_data->config->migration.peer_timeout_s * G_TIME_SPAN_SECOND;
     for (;;) {
         g_autoptr(GError) cause = NULL;
         MigrationEvent response = outgoing_send_verb(
-            job_data->client, object_name(job_data->migration), verb, body, cancellable, &cause);
+            job_data->client, object_name(job_data->migration), verb, &body, cancellable, &cause);
         if (response == ON_GONE)
             return response;
         if (response == ON_UNDECIDED || g_get_monotonic_time() > until_us) {
@@ -77,27 +76,27 @@ static gboolean run_state(gpointer data, GCancellable *cancellable, GError **err
 {
     SourceJobData *job_data = data;
     switch (job_data->state) {
-    case MIGRATION_SENDING:
+    case MIGRATION_STATE_SENDING:
         job_data->event =
             outgoing_send(job_data->outgoing, cancellable, error) ? ON_COPIED : ON_GIVE_UP;
         break;
-    case MIGRATION_SWITCHOVER:
+    case MIGRATION_STATE_HANDING_OVER:
         job_data->event =
             job_data->client
                 ? outgoing_send_verb(job_data->client, object_name(job_data->migration), "abort",
                                      NULL, cancellable, error)
                 : outgoing_commit(job_data->outgoing, cancellable, error);
         break;
-    case MIGRATION_CLOSING:
+    case MIGRATION_STATE_CLOSING:
         job_data->event = send_until_gone(job_data, "forget", cancellable, error);
         break;
-    case MIGRATION_ABORTING:
+    case MIGRATION_STATE_RECALLING:
         send_until_gone(job_data, "abort", cancellable, NULL);
         job_data->event = ON_DONE;
         break;
     default:
-        if (job_data->state == MIGRATION_RESUMING ? resume_guest(job_data, error)
-                                                  : stop_qemu(job_data, error))
+        if (job_data->state == MIGRATION_STATE_RESUMING ? resume_guest(job_data, error)
+                                                        : stop_qemu(job_data, error))
             job_data->event = ON_DONE;
     }
     return !*error;
@@ -114,8 +113,8 @@ static gboolean send_keepalive(gpointer data, GCancellable *cancellable, GError 
 static void job_data_free(gpointer data)
 {
     SourceJobData *job_data = data;
-    json_decref(job_data->migration);
-    json_decref(job_data->shared_files);
+    object_unref(job_data->migration);
+    typed_free(job_data->shared_files);
     g_clear_pointer(&job_data->outgoing, outgoing_unref);
     g_clear_pointer(&job_data->client, peer_client_free);
     g_free(job_data);
@@ -129,19 +128,18 @@ static SourceJobData *job_data_new(const ReconcileContext *ctx, gboolean needs_c
     const Agent *agent = ctx->agent;
     SourceJobData *job_data = g_new(SourceJobData, 1);
     *job_data = (SourceJobData){
-        .state = migration_current_state(ctx),
+        .state = migration_state(ctx->migration),
         .config = agent->config,
-        .migration = json_copy(ctx->object),
+        .migration = as_migration(object_copy(ctx->migration)),
         .shared_files = migration_list_shared_files(ctx),
         .outgoing = ctx->task->cache ? g_atomic_rc_box_acquire(ctx->task->cache) : NULL,
         .client = needs_client ? peer_client_new(agent->peering->identity,
-                                                 migration_peer(agent, ctx->object),
+                                                 migration_peer(agent, ctx->migration),
                                                  agent->config->migration.peer_timeout_s)
                                : NULL,
         .event = ON_UNDECIDED,
         .downtime_ms = -1,
     };
-    json_put(job_data->migration, "status", json_deep_copy(ctx->status));
     return job_data;
 }
 
@@ -167,37 +165,40 @@ static void start_keepalive_if_due(const ReconcileContext *ctx, OutgoingMigratio
 
 static void record_stats(const ReconcileContext *ctx, const MigrationStats *stats)
 {
-    json_put(ctx->status, "figures",
-             json_pack("{s:I, s:I, s:I, s:I, s:I}", "remainingBytes",
-                       (json_int_t)stats->remaining_bytes, "totalBytes",
-                       (json_int_t)stats->total_bytes, "bytesPerSecond",
-                       (json_int_t)stats->bytes_per_s, "dirtyBytesPerSecond",
-                       (json_int_t)stats->dirty_bytes_per_s, "throttlePercent",
-                       (json_int_t)stats->throttle_percent));
+    MigrationFigures figures = {
+        .remaining_bytes = stats->remaining_bytes,
+        .total_bytes = stats->total_bytes,
+        .bytes_per_second = stats->bytes_per_s,
+        .dirty_bytes_per_second = stats->dirty_bytes_per_s,
+        .throttle_percent = stats->throttle_percent,
+    };
+    typed_set(&ctx->migration->status.figures, &figures);
+    ctx->migration->status.has_figures = TRUE;
 }
 
 /* Records a cancellation, if there is one. Returns TRUE if the migration has any failure. */
 static gboolean check_must_abort(ReconcileContext *ctx)
 {
-    json_t *operation = store_get(ctx->agent->store, json_text_at(ctx->status, "operation"));
+    const Object *operation = store_get(ctx->agent->store, ctx->migration->status.operation);
     g_autofree char *reason = !operation || object_is_deleting(operation)
                                   ? g_strdup("it was cancelled")
                                   : migration_find_blocker(ctx);
     if (reason)
-        migration_fail(ctx->status, "Cancelled", reason, NULL);
-    return json_at(ctx->status, "failure") != NULL;
+        migration_fail(ctx->migration, REASON_CANCELLED, reason, NULL);
+    return typed_is_set(&ctx->migration->status.failure);
 }
 
 static void handle_send_result(ReconcileContext *ctx, SourceJobData *job_data, const GError *error)
 {
-    json_t *blockers = job_data->outgoing->offer->blockers;
+    const MigrationBlockerList *blockers = &job_data->outgoing->offer->blockers;
     g_autofree char *message = blockers_format(blockers);
     record_stats(ctx, &job_data->outgoing->stats);
-    if (json_array_size(blockers))
-        migration_fail(ctx->status, "MigrationRefused", message, blockers);
+    if (blockers->len)
+        migration_fail(ctx->migration, REASON_MIGRATION_REFUSED, message, blockers);
     else if (error)
-        migration_fail(ctx->status,
-                       error_is(error, ERROR_EXPIRED) ? "NotConverging" : "MigrationFailed",
+        migration_fail(ctx->migration,
+                       error_is(error, ERROR_EXPIRED) ? REASON_NOT_CONVERGING
+                                                      : REASON_MIGRATION_FAILED,
                        error->message, NULL);
     if (check_must_abort(ctx))
         job_data->event = ON_GIVE_UP;
@@ -208,54 +209,56 @@ static void handle_job_result(ReconcileContext *ctx, const Job *finished)
     SourceJobData *job_data = finished->data;
     const char *cause = finished->error ? finished->error->message : NULL;
     Backoff *backoff = &ctx->task->backoff;
-    if (job_data->state == MIGRATION_SENDING)
+    if (job_data->state == MIGRATION_STATE_SENDING)
         handle_send_result(ctx, job_data, finished->error);
-    if (job_data->state == MIGRATION_SWITCHOVER &&
+    if (job_data->state == MIGRATION_STATE_HANDING_OVER &&
         (job_data->event == ON_REFUSED || job_data->event == ON_GONE))
-        migration_fail(ctx->status, "MigrationFailed",
+        migration_fail(ctx->migration, REASON_MIGRATION_FAILED,
                        cause ? cause : "the switchover broke off before the target had the VM",
                        NULL);
     if (job_data->downtime_ms >= 0) {
         record_stats(ctx, &job_data->outgoing->stats);
-        json_put(ctx->status, "figures.downtimeMilliseconds", json_integer(job_data->downtime_ms));
+        optional_set(&ctx->migration->status.figures, downtime_milliseconds, job_data->downtime_ms);
     }
-    if (job_data->state == MIGRATION_CLOSING)
-        json_put(ctx->status, "ended", json_true());
+    if (job_data->state == MIGRATION_STATE_CLOSING)
+        ctx->migration->status.ended = TRUE;
 
     migration_advance(ctx, job_data->event);
-    if (migration_current_state(ctx) != job_data->state)
+    if (migration_state(ctx->migration) != job_data->state)
         return;
     backoff_fail_capped(backoff, cause ? cause : "the target has not decided yet",
-                        job_data->state == MIGRATION_CLOSING ? G_MAXUINT : MAX_URGENT_FAILURES);
+                        job_data->state == MIGRATION_STATE_CLOSING ? G_MAXUINT
+                                                                   : MAX_URGENT_FAILURES);
 }
 
 /* Makes the transitions that need no worker. */
 static void advance_without_job(ReconcileContext *ctx, const OutgoingMigration *outgoing)
 {
-    if (migration_current_state(ctx) == MIGRATION_SENDING &&
+    if (migration_state(ctx->migration) == MIGRATION_STATE_SENDING &&
         (check_must_abort(ctx) || !outgoing || outgoing->has_begun)) {
-        migration_fail(ctx->status, "MigrationFailed", "the agent was interrupted", NULL);
+        migration_fail(ctx->migration, REASON_MIGRATION_FAILED, "the agent was interrupted", NULL);
         migration_advance(ctx, ON_GIVE_UP);
     }
-    if (migration_current_state(ctx) == MIGRATION_REMOVING && !migration_has_objects(ctx))
+    if (migration_state(ctx->migration) == MIGRATION_STATE_REMOVING && !migration_has_objects(ctx))
         migration_advance(ctx, ON_DONE);
-    if (migration_current_state(ctx) == MIGRATION_ABORTING &&
+    if (migration_state(ctx->migration) == MIGRATION_STATE_RECALLING &&
         (!ctx->agent->peering->identity || (outgoing && !outgoing->may_be_reserved)))
         migration_advance(ctx, ON_DONE);
-    if (!peers_is_fenced(migration_peer(ctx->agent, ctx->object)))
+    if (!peers_is_fenced(migration_peer(ctx->agent, ctx->migration)))
         return;
-    if (migration_current_state(ctx) == MIGRATION_SWITCHOVER)
-        migration_fail(ctx->status, "MigrationFailed",
+    if (migration_state(ctx->migration) == MIGRATION_STATE_HANDING_OVER)
+        migration_fail(ctx->migration, REASON_MIGRATION_FAILED,
                        "the target was fenced during the switchover", NULL);
     migration_advance(ctx, ON_FENCED);
 }
 
 static void start_state_job(ReconcileContext *ctx, OutgoingMigration *outgoing)
 {
-    MigrationState state = migration_current_state(ctx);
-    gboolean commits = state == MIGRATION_SWITCHOVER && outgoing && !outgoing->has_committed;
-    gboolean needs_client = (state == MIGRATION_SWITCHOVER && !commits) ||
-                            state == MIGRATION_CLOSING || state == MIGRATION_ABORTING;
+    MigrationState state = migration_state(ctx->migration);
+    gboolean commits =
+        state == MIGRATION_STATE_HANDING_OVER && outgoing && !outgoing->has_committed;
+    gboolean needs_client = (state == MIGRATION_STATE_HANDING_OVER && !commits) ||
+                            state == MIGRATION_STATE_CLOSING || state == MIGRATION_STATE_RECALLING;
     if (needs_client && !ctx->agent->peering->identity) {
         backoff_fail_at_least(&ctx->task->backoff, ctx->agent->peering->off_reason, BACKOFF_MAX_S);
         return;
@@ -276,39 +279,39 @@ void migration_advance_outgoing(ReconcileContext *ctx)
     if (!task->job)
         advance_without_job(ctx, outgoing);
 
-    MigrationState state = migration_current_state(ctx);
-    if (task->job &&
-        (state == MIGRATION_SENDING ? check_must_abort(ctx)
-                                    : peers_is_fenced(migration_peer(ctx->agent, ctx->object)) &&
-                                          migration_fsm_next(state, ON_FENCED) != state))
+    MigrationState state = migration_state(ctx->migration);
+    if (task->job && (state == MIGRATION_STATE_SENDING
+                          ? check_must_abort(ctx)
+                          : peers_is_fenced(migration_peer(ctx->agent, ctx->migration)) &&
+                                migration_fsm_next(state, ON_FENCED) != state))
         g_cancellable_cancel(task->job->cancellable);
-    if (state != MIGRATION_SETTLED && state != MIGRATION_REMOVING && task_may_start_job(task))
+    if (state != MIGRATION_STATE_SETTLED && state != MIGRATION_STATE_REMOVING &&
+        task_may_start_job(task))
         start_state_job(ctx, outgoing);
-    if (state == MIGRATION_SENDING && outgoing) {
+    if (state == MIGRATION_STATE_SENDING && outgoing) {
         record_stats(ctx, &outgoing->stats);
         start_keepalive_if_due(ctx, outgoing);
         task_requeue_after(task, 1);
     }
 }
 
-json_t *migration_begin_outgoing(Agent *agent, Offer *offer, const char *operation_key,
-                                 gboolean forced, GError **error)
+const Migration *migration_begin_outgoing(Agent *agent, Offer *offer, const char *operation_key,
+                                          gboolean forced, GError **error)
 {
     g_autofree char *id = g_uuid_string_random();
-    json_put(offer->message, "forced", json_boolean(forced));
-    g_autoptr(json_t) migration =
-        migration_new(agent, id, ON_BEGIN, json_array_get(offer->peers, 0),
-                      json_at(offer->message, "parts"), offer->message, error);
+    optional_set(&offer->message, forced, forced);
+    g_autoptr(Migration) migration = migration_new(agent, id, ON_BEGIN, offer->peers->pdata[0],
+                                                   offer->objects, &offer->message, error);
     if (!migration) {
         offer_free(offer);
         return NULL;
     }
-    json_put_text(migration, "status.operation", operation_key);
+    text_set(&migration->status.operation, operation_key);
     store_put(agent->store, migration);
 
     g_autofree char *key = object_key(migration);
     Task *task = work_queue_add(agent->queue, key);
     task->cache = outgoing_new(offer, id, forced);
     task->free_cache = outgoing_unref;
-    return store_get(agent->store, key);
+    return as_migration(store_get(agent->store, key));
 }

@@ -2,6 +2,7 @@
 #include "agent/controllers/vm/operation.h"
 #include "agent/migration/protocol/blockers.h"
 #include "agent/migration/source/reconcile.h"
+#include "base/text.h"
 
 enum {
     /* No event signals that a busy peer is free again, so it is polled every 1 to 8 s. */
@@ -12,21 +13,22 @@ enum {
 
 typedef struct {
     Offer *offer;
-    json_t *peer;
+    const Peer *peer;
 } ChoiceJobData;
 
-gboolean migration_is_operation(const json_t *operation)
+gboolean migration_is_operation(AnyObject any)
 {
-    return object_kind(operation)->id == KIND_VM_OPERATION &&
-           (json_text_is(operation, "spec.type", "Migrate") ||
-            json_text_is(operation, "spec.type", "Evict"));
+    if (any.object->kind->id != KIND_VM_OPERATION)
+        return FALSE;
+    OperationType type = as_operation(any.object)->spec.type;
+    return type == OPERATION_TYPE_MIGRATE || type == OPERATION_TYPE_EVICT;
 }
 
-static void link_operation(const json_t *operation, Links *links)
+static void link_operation(const Operation *operation, Links *links)
 {
     if (!operation_link_machine(operation, links))
         return;
-    const char *name = json_text_at(operation, "status.migration.name");
+    const char *name = operation->status.migration.name;
     if (name)
         links_add(links, LINK_HOLDS, object_key_for(KIND_MIGRATION, NULL, name));
     else
@@ -35,18 +37,19 @@ static void link_operation(const json_t *operation, Links *links)
 
 static const char *machine_name(const ReconcileContext *ctx)
 {
-    return json_text_at(ctx->object, "spec.virtualMachineName");
+    return ctx->operation->spec.virtual_machine_name;
 }
 
-static void report_blockers(ReconcileContext *ctx, const json_t *blockers)
+static void report_blockers(ReconcileContext *ctx, const MigrationBlockerList *blockers)
 {
     g_autofree char *message = blockers_format(blockers);
-    json_put(ctx->status, "obstacles", json_deep_copy(blockers));
+    typed_set(&ctx->operation->status.obstacles, blockers);
+    ctx->operation->status.has_obstacles = TRUE;
     if (blockers_are_transient(blockers))
-        status_report(ctx->status, "Pending", "WaitingForTurn", NULL, "virtualmachine/%s waits: %s",
+        status_report(ctx->object, REASON_WAITING_FOR_TURN, NULL, "virtualmachine/%s waits: %s",
                       machine_name(ctx), message);
     else
-        status_report(ctx->status, "Failed", "MigrationRefused", NULL,
+        status_report(ctx->object, REASON_MIGRATION_REFUSED, NULL,
                       "virtualmachine/%s cannot move: %s", machine_name(ctx), message);
 }
 
@@ -57,76 +60,85 @@ static void wait_for_peer(ReconcileContext *ctx)
     task_is_backing_off(ctx->task, backoff);
 }
 
-static void report_stats(ReconcileContext *ctx, const json_t *migration)
+static void report_stats(ReconcileContext *ctx, const Migration *migration)
 {
-    json_t *stats = json_at(migration, "status.figures");
-    gint64 total = json_integer_at(stats, "totalBytes");
-    json_object_update(json_at(ctx->status, "migration"), stats);
-    reconcile_set_progress(ctx, total - json_integer_at(stats, "remainingBytes"), total);
+    const MigrationFigures *figures = &migration->status.figures;
+    OperationMigration *report = &ctx->operation->status.migration;
+    if (migration->status.has_figures) {
+        optional_set(report, remaining_bytes, figures->remaining_bytes);
+        optional_set(report, total_bytes, figures->total_bytes);
+        optional_set(report, bytes_per_second, figures->bytes_per_second);
+        optional_set(report, dirty_bytes_per_second, figures->dirty_bytes_per_second);
+        optional_set(report, throttle_percent, figures->throttle_percent);
+    }
+    if (figures->has_downtime_milliseconds)
+        optional_set(report, downtime_milliseconds, figures->downtime_milliseconds);
+    reconcile_set_progress(ctx, figures->total_bytes - figures->remaining_bytes,
+                           figures->total_bytes);
 }
 
-static void report_success(ReconcileContext *ctx, const json_t *migration)
+static void report_success(ReconcileContext *ctx, const Migration *migration)
 {
-    json_put(ctx->status, "migration.remainingBytes", json_integer(0));
-    json_put_text(ctx->status, "progress", "100%");
-    status_report(ctx->status, "Completed", "OperationCompleted", NULL,
-                  "virtualmachine/%s has moved to %s", machine_name(ctx),
-                  json_text_at(migration, "spec.peer"));
+    optional_set(&ctx->operation->status.migration, remaining_bytes, 0);
+    text_set(&ctx->operation->status.progress, "100%");
+    status_report(ctx->object, REASON_OPERATION_COMPLETED, NULL,
+                  "virtualmachine/%s has moved to %s", machine_name(ctx), migration->spec.peer);
 }
 
 /* Returns FALSE if a forced attempt is to follow at once. */
-static gboolean report_failure(ReconcileContext *ctx, const json_t *migration)
+static gboolean report_failure(ReconcileContext *ctx, const Migration *migration)
 {
-    json_t *failure = json_at(migration, "status.failure"),
-           *blockers = json_at(failure, "obstacles");
-    gboolean is_too_slow = json_text_is(failure, "state", "NotConverging");
-    gboolean was_forced = json_is_true(json_at(migration, "spec.forced"));
-    json_put(ctx->status, "progress", NULL);
-    if (blockers) {
-        report_blockers(ctx, blockers);
-        json_put(ctx->status, "migration.name", NULL);
+    const MigrationFailure *failure = &migration->status.failure;
+    OperationStatus *status = &ctx->operation->status;
+    gboolean is_too_slow = failure->state == REASON_NOT_CONVERGING;
+    gboolean was_forced = migration->spec.forced;
+    text_set(&status->progress, NULL);
+    if (failure->obstacles.len) {
+        report_blockers(ctx, &failure->obstacles);
+        text_set(&status->migration.name, NULL);
         wait_for_peer(ctx);
         return TRUE;
     }
-    if (is_too_slow && !was_forced && json_at(ctx->status, "migration.mayForce")) {
-        json_put(ctx->status, "migration.name", NULL);
-        json_put(ctx->status, "migration.needsForce", json_true());
+    if (is_too_slow && !was_forced && status->migration.may_force) {
+        text_set(&status->migration.name, NULL);
+        status->migration.needs_force = TRUE;
         return FALSE;
     }
-    status_report(ctx->status, "Failed", json_text_at(failure, "state"),
+    status_report(ctx->object, failure->state,
                   !is_too_slow ? NULL
                   : was_forced ? "Raise [migration] bandwidth or max_downtime_ms."
                                : "Let the guest be slowed down, or raise [migration] bandwidth or "
                                  "max_downtime_ms.",
-                  "virtualmachine/%s stays on this host: %s", machine_name(ctx),
-                  json_text_at(failure, "message"));
+                  "virtualmachine/%s stays on this host: %s", machine_name(ctx), failure->message);
     return TRUE;
 }
 
 /* Reports on the operation's Migration. Returns FALSE if the operation has yet to begin one. */
 static gboolean report_migration(ReconcileContext *ctx)
 {
-    const char *name = json_text_at(ctx->status, "migration.name");
-    json_t *migration = name ? reconcile_find(ctx, KIND_MIGRATION, name) : NULL;
+    const char *name = ctx->operation->status.migration.name;
+    const Migration *migration =
+        name ? as_migration(reconcile_find(ctx, KIND_MIGRATION, name)) : NULL;
     if (!migration && (name || object_is_deleting(ctx->object)))
-        status_report(ctx->status, "Failed", "Cancelled", NULL, "it was cancelled");
+        status_report(ctx->object, REASON_CANCELLED, NULL, "it was cancelled");
     if (!migration)
         return name || object_is_deleting(ctx->object);
 
-    json_t *summary = json_at(migration, "status.summary");
+    const Summary *summary = &migration->status.summary;
     report_stats(ctx, migration);
-    if (json_at(migration, "status.ended") && json_at(migration, "status.failure"))
+    if (migration->status.ended && typed_is_set(&migration->status.failure))
         return report_failure(ctx, migration);
-    if (json_at(migration, "status.ended"))
+    if (migration->status.ended) {
         report_success(ctx, migration);
-    else if (json_at(summary, "tip"))
-        status_report(ctx->status, "InProgress", json_text_at(summary, "state"),
-                      json_text_at(summary, "tip"), "virtualmachine/%s: %s", machine_name(ctx),
-                      json_text_at(summary, "message"));
+        return TRUE;
+    }
+    if (summary->tip)
+        status_report(ctx->object, summary->state, summary->tip, "virtualmachine/%s: %s",
+                      machine_name(ctx), summary->message);
     else
-        status_report(ctx->status, "InProgress", "OperationInProgress", NULL,
-                      "virtualmachine/%s is moving to %s", machine_name(ctx),
-                      json_text_at(migration, "spec.peer"));
+        status_report(ctx->object, REASON_OPERATION_IN_PROGRESS, NULL,
+                      "virtualmachine/%s is moving to %s", machine_name(ctx), migration->spec.peer);
+    ctx->operation->status.phase = PHASE_IN_PROGRESS;
     return TRUE;
 }
 
@@ -149,62 +161,69 @@ static void start_choice_job(ReconcileContext *ctx, Offer *offer)
     ChoiceJobData *choice = g_new(ChoiceJobData, 1);
     *choice = (ChoiceJobData){ offer };
     task_start_job(ctx->task, &choice_job, choice);
-    if (!json_at(ctx->status, "obstacles"))
-        status_report(ctx->status, "Pending", "ChoosingTarget", NULL,
+    if (!ctx->operation->status.has_obstacles)
+        status_report(ctx->object, REASON_CHOOSING_TARGET, NULL,
                       "the peers are asked whether they can take virtualmachine/%s",
                       machine_name(ctx));
 }
 
 static void begin_migration(ReconcileContext *ctx, Offer *offer)
 {
-    gboolean needs_force = json_at(ctx->status, "migration.needsForce") != NULL;
+    OperationStatus *status = &ctx->operation->status;
+    gboolean needs_force = status->migration.needs_force;
     gboolean may_force = offer->mode == MIGRATION_MODE_SAFE_THEN_FORCED;
-    gboolean live = offer_is_live(offer);
+    gboolean live = offer->message.live;
     gboolean forced = live && (offer->mode == MIGRATION_MODE_FORCED || (may_force && needs_force));
     g_autoptr(GError) error = NULL;
-    json_t *migration = migration_begin_outgoing(ctx->agent, offer, ctx->task->key, forced, &error);
+    const Migration *migration =
+        migration_begin_outgoing(ctx->agent, offer, ctx->task->key, forced, &error);
     if (!migration) {
-        status_report(ctx->status, "Failed", "MigrationFailed", NULL, "%s", error->message);
+        status_report(ctx->object, REASON_MIGRATION_FAILED, NULL, "%s", error->message);
         return;
     }
-    json_put(ctx->status, "obstacles", NULL);
-    json_put(ctx->status, "migration",
-             json_pack("{s:s, s:O, s:b, s:b, s:o*, s:o*}", "name", object_name(migration), "target",
-                       json_at(migration, "spec.peer"), "live", live, "forced", forced, "mayForce",
-                       may_force ? json_true() : NULL, "needsForce",
-                       needs_force ? json_true() : NULL));
+    OperationMigration report = {
+        .name = object_name(migration),
+        .target = migration->spec.peer,
+        .live = live,
+        .forced = forced,
+        .may_force = may_force,
+        .needs_force = needs_force,
+    };
+    typed_clear(&status->obstacles);
+    status->has_obstacles = FALSE;
+    typed_set(&status->migration, &report);
     report_migration(ctx);
 }
 
-static void keep_only(json_t *peers, const json_t *chosen)
+static void keep_only(GPtrArray *peers, const Peer *chosen)
 {
-    for (size_t i = json_array_size(peers); i-- > 0;)
-        if (!json_same_at(json_array_get(peers, i), chosen, "metadata.uid"))
-            json_array_remove(peers, i);
+    for (guint i = peers->len; i-- > 0;)
+        if (!text_equal(object_uid(as_peer(peers->pdata[i])), object_uid(chosen)))
+            g_ptr_array_remove_index(peers, i);
 }
 
-static void try_begin_migration(ReconcileContext *ctx, json_t *vm)
+static void try_begin_migration(ReconcileContext *ctx, const Vm *vm)
 {
     Task *task = ctx->task;
     const Agent *agent = ctx->agent;
     const ChoiceJobData *choice = task->finished ? task->finished->data : NULL;
     gboolean has_slot = relations_count(agent->relations, OUTGOING_SLOTS_TARGET) <
                         agent->config->migration.max_outgoing;
-    json_put_text(ctx->status, "virtualMachineUID", object_uid(vm));
-    if (choice && json_array_size(choice->offer->blockers)) {
-        report_blockers(ctx, choice->offer->blockers);
+    text_set(&ctx->operation->status.virtual_machine_uid, object_uid(vm));
+    if (choice && choice->offer->blockers.len) {
+        report_blockers(ctx, &choice->offer->blockers);
         wait_for_peer(ctx);
         return;
     }
     if (!task_may_start_job(task) ||
-        (!has_slot && json_text_is(ctx->object, "status.summary.state", "WaitingForTurn")))
+        (!has_slot && ctx->stored->status.summary.state == REASON_WAITING_FOR_TURN))
         return;
 
-    g_autoptr(Offer) offer = offer_new(agent, ctx->object, vm);
+    g_autoptr(Offer) offer = offer_new(agent, ctx->operation, vm);
     if (!has_slot)
-        blockers_add(offer->blockers, BLOCKER_BUSY, "other VMs leave first");
-    if (json_array_size(offer->blockers)) {
-        report_blockers(ctx, offer->blockers);
+        blockers_add(&offer->blockers, BLOCKER_BUSY, "other VMs leave first");
+    if (offer->blockers.len) {
+        report_blockers(ctx, &offer->blockers);
         if (has_slot)
             task_requeue_after_ms(task, offer->awaits_job ? JOB_POLL_MS : BUSY_POLL_MS);
         return;
@@ -213,13 +232,13 @@ static void try_begin_migration(ReconcileContext *ctx, json_t *vm)
         keep_only(offer->peers, choice->peer);
     /* The target checks an offer anyway, so a single peer needs no separate check. A peer that was
      * busy is checked first, though, to avoid locking the VM in vain. */
-    if (json_array_size(offer->peers) == 1 && (choice || !task->backoff.failures))
+    if (offer->peers->len == 1 && (choice || !task->backoff.failures))
         begin_migration(ctx, g_steal_pointer(&offer));
     else
         start_choice_job(ctx, g_steal_pointer(&offer));
 }
 
-static void advance_operation(ReconcileContext *ctx, json_t *vm)
+static void advance_operation(ReconcileContext *ctx, const Vm *vm)
 {
     if (!report_migration(ctx) && operation_check_machine(ctx, vm))
         try_begin_migration(ctx, vm);

@@ -7,4 +7,4 @@
 
 extern const Reconciler migration_operation_reconciler;
 
-gboolean migration_is_operation(const json_t *operation);
+gboolean migration_is_operation(AnyObject any);

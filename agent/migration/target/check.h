@@ -23,15 +23,14 @@ typedef struct {
 
 typedef struct {
     const Config *config;
-    json_t *offer;
-    json_t *peer;
-    gboolean live;
-    json_t *blockers;
-    json_t *offered; /* Validated copies of the offer's objects, by key. */
+    PeerOffer offer;
+    Peer *peer;
+    MigrationBlockerList blockers;
+    GPtrArray *offered; /* Validated copies of the offer's parts, and then of its companions. */
 
     /* In the form in which they would be stored. `objects` are locked until the VM has arrived. */
-    json_t *objects, *dependencies;
-    json_t *vm;
+    GPtrArray *objects, *dependencies;
+    Vm *vm;
     GPtrArray *files;
     MachinePlan *plan;          /* NULL if the offer is invalid. */
     gboolean has_other_devices; /* The XML cannot be adapted; another blocker says why. */
@@ -40,26 +39,26 @@ typedef struct {
 } IncomingCheck;
 
 /* check.c, on the main thread. Checks the offer against the store, and stores nothing. */
-IncomingCheck *incoming_check_new(const Agent *agent, json_t *peer, json_t *offer);
+IncomingCheck *incoming_check_new(const Agent *agent, const Peer *peer, const json_t *offer);
 void incoming_check_free(IncomingCheck *check);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(IncomingCheck, incoming_check_free)
 
 /* check_offer.c: fills `offered`, and returns the offered VM. No other code reads the offer's raw
  * objects, or trusts a field that is not validated here. */
-json_t *incoming_validate(IncomingCheck *check, GError **error);
+const Vm *incoming_validate(IncomingCheck *check, GError **error);
 
 /* check_objects.c: fills `objects`, `dependencies`, `vm` and `files`. */
-void incoming_check_objects(IncomingCheck *check, const Agent *agent, const json_t *offered_vm);
+void incoming_check_objects(IncomingCheck *check, const Agent *agent, const Vm *offered_vm);
 /* Returns the object that this name will refer to once the VM is on this host, or NULL. */
-json_t *incoming_check_find(const IncomingCheck *check, const Agent *agent, KindId kind,
-                            const char *name);
+const Object *incoming_check_find(const IncomingCheck *check, const Agent *agent, KindId kind,
+                                  const char *name);
 
 /* check_files.c: these add to `files`. For a disk or an image, they also write the location of its
  * data on this host into its status. */
-void incoming_check_add_disk(IncomingCheck *check, const Agent *agent, const json_t *offered,
-                             json_t *disk);
-void incoming_check_add_image(IncomingCheck *check, const Agent *agent, const json_t *offered,
-                              json_t *image);
+void incoming_check_add_disk(IncomingCheck *check, const Agent *agent, const Volume *offered,
+                             Volume *disk);
+void incoming_check_add_image(IncomingCheck *check, const Agent *agent, const Volume *offered,
+                              Volume *image);
 void incoming_check_add_machine_files(IncomingCheck *check);
 void incoming_file_free(gpointer data);
 

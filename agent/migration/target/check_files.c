@@ -24,7 +24,7 @@ void incoming_file_free(gpointer data)
 static IncomingFile *add_file(IncomingCheck *check, const char *name, const char *label,
                               TransferMethod method, Disk disk)
 {
-    json_t *offered_file = json_object_get(json_at(check->offer, "files"), name);
+    json_t *offered_file = json_object_get(check->offer.files, name);
     IncomingFile *file = g_new(IncomingFile, 1);
     *file = (IncomingFile){
         g_strdup(name),
@@ -35,7 +35,7 @@ static IncomingFile *add_file(IncomingCheck *check, const char *name, const char
         CLAMP(json_integer_at(offered_file, "usedBytes"), 0, MAX_FILE_GIB * GIB),
     };
     if (!offered_file && method != TRANSFER_SHARED)
-        blockers_add(check->blockers, "Invalid", "the offer lacks the file of %s", label);
+        blockers_add(&check->blockers, "Invalid", "the offer lacks the file of %s", label);
     g_ptr_array_add(check->files, file);
     return file;
 }
@@ -44,9 +44,9 @@ static gboolean has_cached(const Agent *agent, const char *id, const char *forma
 {
     g_autofree char *target = volume_cache_target(id);
     g_autofree char *path = config_cache_path(agent->config, id);
-    json_t *holder = first_holder(agent, target);
+    const Volume *holder = as_volume(first_holder(agent, target));
     return holder && !volume_cache_is_being_removed(agent, id) &&
-           g_strcmp0(volume_cache_format(holder, json_at(holder, "status")), format) == 0 &&
+           g_strcmp0(volume_cache_format(holder), format) == 0 &&
            g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
@@ -60,7 +60,7 @@ static void request_cached(IncomingCheck *check, const Agent *agent, const char 
     g_autoptr(GPtrArray) holders = relations_sources(agent->relations, target, LINK_HOLDS);
     for (guint i = 0; i < holders->len; i++)
         if (lock_find_holder(agent, holders->pdata[i]) || volume_cache_is_being_removed(agent, id))
-            blockers_add(check->blockers, BLOCKER_BUSY,
+            blockers_add(&check->blockers, BLOCKER_BUSY,
                          "an image that it needs is just arriving or being removed");
     Disk disk = { config_cache_path(agent->config, id), g_intern_string(format) };
     add_file(check, name, "an image", TRANSFER_BY_AGENT, disk)->is_cached = TRUE;
@@ -68,40 +68,44 @@ static void request_cached(IncomingCheck *check, const Agent *agent, const char 
 
 /* A cache id vouches for the file's content, which cannot be verified here. A file from a peer
  * therefore gets a separate id, and is never mistaken for an image that this host imported. */
-static json_t *place_cached(IncomingCheck *check, const Agent *agent, const json_t *offered)
+static void place_cached(IncomingCheck *check, const Agent *agent, const Volume *offered,
+                         CachedFile *file)
 {
     const char *origin = offer_cache_origin(offered);
-    const char *format = volume_cache_format(offered, json_at(offered, "status"));
+    const char *format = volume_cache_format(offered);
+    typed_set(file, &(CachedFile){ .id = origin, .format = format, .origin = origin });
     if (has_cached(agent, origin, format))
-        return json_pack("{s:s, s:s, s:s}", "id", origin, "format", format, "origin", origin);
+        return;
 
     g_autofree char *id_input = g_strjoin(" ", object_uid(check->peer), origin, format, NULL);
     g_autofree char *id = g_compute_checksum_for_string(G_CHECKSUM_SHA256, id_input, -1);
     g_autofree char *name = g_strconcat(CACHE_FILE_PREFIX, origin, NULL);
     if (!has_cached(agent, id, format))
         request_cached(check, agent, name, id, format);
-    return json_pack("{s:s, s:s, s:s}", "id", id, "format", format, "origin", origin);
+    text_set(&file->id, id);
 }
 
-void incoming_check_add_image(IncomingCheck *check, const Agent *agent, const json_t *offered,
-                              json_t *image)
+void incoming_check_add_image(IncomingCheck *check, const Agent *agent, const Volume *offered,
+                              Volume *image)
 {
-    json_put(image, "status.cache", place_cached(check, agent, offered));
+    place_cached(check, agent, offered, &image->status.cache);
 }
 
-static json_t *find_class(IncomingCheck *check, const Agent *agent, const json_t *disk,
-                          gboolean is_shared)
+static const StorageClass *find_class(IncomingCheck *check, const Agent *agent, const Volume *disk,
+                                      gboolean is_shared)
 {
-    const char *name = json_text_at(disk, "status.storageClassName");
-    json_t *class = store_find(agent->store, KIND_STORAGE_CLASS, NULL, name);
-    const char *dir = config_disk_dir(agent->config, json_text_at(class, "parameters.folder"));
+    const char *name = disk->status.storage_class_name;
+    const StorageClass *class =
+        as_storage_class(store_find(agent->store, KIND_STORAGE_CLASS, NULL, name));
+    const char *dir = config_disk_dir(agent->config, OR_EMPTY(class)->parameters.folder);
     if (!class || object_is_deleting(class))
-        blockers_add(check->blockers, "StorageClass", "it has no storageclass/%s; create it", name);
-    else if (!dir || !condition_is_true(json_at(class, "status"), "Ready"))
-        blockers_add(check->blockers, "StorageClass", "its storageclass/%s is not ready: %s", name,
-                     json_text_at(class, "status.summary.message"));
+        blockers_add(&check->blockers, "StorageClass", "it has no storageclass/%s; create it",
+                     name);
+    else if (!dir || !condition_is_true(class, "Ready"))
+        blockers_add(&check->blockers, "StorageClass", "its storageclass/%s is not ready: %s", name,
+                     class->status.summary.message);
     else if (storage_class_is_shared(class) != is_shared)
-        blockers_add(check->blockers, "Sharing",
+        blockers_add(&check->blockers, "Sharing",
                      "storageclass/%s is shared on the %s only; make the two classes agree", name,
                      is_shared ? "source" : "target");
     else
@@ -109,38 +113,35 @@ static json_t *find_class(IncomingCheck *check, const Agent *agent, const json_t
     return NULL;
 }
 
-void incoming_check_add_disk(IncomingCheck *check, const Agent *agent, const json_t *offered,
-                             json_t *disk)
+void incoming_check_add_disk(IncomingCheck *check, const Agent *agent, const Volume *offered,
+                             Volume *disk)
 {
-    json_t *status = json_at(disk, "status");
-    gboolean is_shared = json_array_has_text(json_at(check->offer, "shared"), object_uid(disk));
-    json_t *class = find_class(check, agent, disk, is_shared);
-    json_put(status, "provisioned", json_true());
-    json_put_text(status, "folder", json_text_at(class, "parameters.folder"));
+    gboolean is_shared = texts_contain(&check->offer.shared, object_uid(disk));
+    const StorageClass *class = find_class(check, agent, disk, is_shared);
+    disk->status.provisioned = TRUE;
+    text_set(&disk->status.folder, OR_EMPTY(class)->parameters.folder);
     if (offer_cache_origin(offered))
-        json_put(status, "base", place_cached(check, agent, offered));
+        place_cached(check, agent, offered, &disk->status.base);
     if (!class)
         return;
 
     g_autofree char *name = g_strconcat(DISK_FILE_PREFIX, object_uid(disk), NULL);
     g_autofree char *label = object_label(disk);
     g_autofree char *serial = plan_disk_serial(object_uid(disk));
-    gboolean is_in_use =
-        check->live && json_array_has_text(json_at(check->offer, "domain.serials"), serial);
+    gboolean is_in_use = check->offer.live && texts_contain(&check->offer.domain.serials, serial);
     add_file(check, name, label,
              is_shared   ? TRANSFER_SHARED
              : is_in_use ? TRANSFER_BY_QEMU
                          : TRANSFER_BY_AGENT,
-             volume_file(agent->config, disk, status));
+             volume_file(agent->config, disk));
 }
 
 void incoming_check_add_machine_files(IncomingCheck *check)
 {
-    g_autoptr(json_t) paths = offer_machine_files(check->config, object_uid(check->vm));
-    const char *name;
-    json_t *path;
-    json_object_foreach (paths, name, path)
-        if (json_object_get(json_at(check->offer, "files"), name))
-            add_file(check, name, name, TRANSFER_BY_AGENT,
-                     (Disk){ g_strdup(json_string_value(path)) });
+    g_auto(TextMap) paths = { 0 };
+    offer_add_machine_files(check->config, object_uid(check->vm), &paths);
+    list_foreach (entry, &paths)
+        if (json_object_get(check->offer.files, entry->key))
+            add_file(check, entry->key, entry->key, TRANSFER_BY_AGENT,
+                     (Disk){ g_strdup(entry->value) });
 }

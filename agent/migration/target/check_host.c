@@ -10,7 +10,8 @@
 
 static void check_libvirt(IncomingCheck *check)
 {
-    json_t *blockers = check->blockers, *domain = json_at(check->offer, "domain");
+    MigrationBlockerList *blockers = &check->blockers;
+    const RunningDomain *domain = &check->offer.domain;
     const MachinePlan *plan = check->plan;
     g_autoptr(GError) error = NULL;
     g_autoptr(virConnect) connection = connection_open(check->config->libvirt_uri, &error);
@@ -30,10 +31,10 @@ static void check_libvirt(IncomingCheck *check)
 
 static void check_shared_file(IncomingCheck *check, const IncomingFile *file, const char *dir)
 {
-    g_autofree char *probe = offer_probe_path(file->disk.path, json_text_at(check->offer, "probe"));
+    g_autofree char *probe = offer_probe_path(file->disk.path, check->offer.probe);
     if (!g_file_test(probe, G_FILE_TEST_EXISTS) ||
         !g_file_test(file->disk.path, G_FILE_TEST_EXISTS))
-        blockers_add(check->blockers, "Sharing",
+        blockers_add(&check->blockers, "Sharing",
                      "the class of %s is marked as shared, but %s does not show what the source "
                      "writes; mount the same file system there",
                      file->label, dir);
@@ -57,18 +58,18 @@ static void check_file(IncomingCheck *check, const IncomingFile *file)
     g_autofree char *dir = g_path_get_dirname(file->disk.path);
     g_autoptr(GError) error = NULL;
     if (!file->is_cached && !dir_check_marker(dir, &error)) {
-        blockers_add_error(check->blockers, "StorageClass", &error);
+        blockers_add_error(&check->blockers, "StorageClass", &error);
     } else if (file->method == TRANSFER_SHARED) {
         check_shared_file(check, file, dir);
     } else if (!file->is_cached && g_file_test(file->disk.path, G_FILE_TEST_EXISTS)) {
         /* The file may be the source's only copy, which either host's cleanup would remove. */
-        blockers_add(check->blockers, check->is_unsettled ? BLOCKER_BUSY : "Sharing",
+        blockers_add(&check->blockers, check->is_unsettled ? BLOCKER_BUSY : "Sharing",
                      "it has the file %s of %s already; if both hosts see that directory, the "
                      "class has to be marked as shared",
                      file->disk.path, file->label);
     } else {
         dir_require_free_space(dir, required_bytes(check, dir), &error);
-        blockers_add_error(check->blockers, "NoSpace", &error);
+        blockers_add_error(&check->blockers, "NoSpace", &error);
     }
 }
 
@@ -82,10 +83,11 @@ void incoming_check_host(IncomingCheck *check)
         if (((IncomingFile *)check->files->pdata[i])->disk.format)
             check_file(check, check->files->pdata[i]);
     if (plan->host.bridge && !if_nametoindex(plan->host.bridge))
-        blockers_add(check->blockers, "Network", "its bridge %s does not exist", plan->host.bridge);
+        blockers_add(&check->blockers, "Network", "its bridge %s does not exist",
+                     plan->host.bridge);
 
     g_autoptr(GError) error = NULL;
-    if (check->live && !check->has_other_devices)
-        xmlFreeDoc(migration_dst_adapt_xml(json_text_at(check->offer, "domain.xml"), plan, &error));
-    blockers_add_error(check->blockers, "Invalid", &error);
+    if (check->offer.live && !check->has_other_devices)
+        xmlFreeDoc(migration_dst_adapt_xml(check->offer.domain.xml, plan, &error));
+    blockers_add_error(&check->blockers, "Invalid", &error);
 }

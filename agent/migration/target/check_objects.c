@@ -5,210 +5,282 @@
 #include "agent/migration/target/check.h"
 #include "agent/runtime/admission.h"
 #include "agent/runtime/lock.h"
+#include "base/text.h"
 #include "model/membership.h"
 #include "model/sizing.h"
-#include "model/userdata.h"
+#include "vm/power.h"
 
-// clang-format off
-static const char *const *const kept_fields[KIND_COUNT] = {
-    [KIND_VM] = (const char *const[]){
-        "macAddress", "machineType", "firmware.bootloader", "firmware.loader",
-        "firmware.nvramTemplate", "blockDeviceRefs", "acceptedSize", "priority", "priorityClassName",
-        "preemptionPolicy", "autoscaledFraction", "lastStop.reason", "lastStop.message",
-        "lastStop.time", "hold.state", "hold.runPolicy", FIRST_USER_DATA, NULL },
-    [KIND_INSTANCE] = (const char *const[]){ "classSnapshot", "disks", "updating", "providerID", "restart.order", FIRST_USER_DATA, NULL },
-    [KIND_DISK] = (const char *const[]){
-        "capacity", "storageClassName", "format", "preallocated", "limits", "limitsPending",
-        "retained", "progress", NULL },
-    [KIND_ATTACHMENT] = (const char *const[]){ "slot", NULL },
-    [KIND_IMAGE] = (const char *const[]){ "format", "cdrom", "size", "progress", NULL },
-    [KIND_CLUSTER_IMAGE] = (const char *const[]){ "format", "cdrom", "size", "progress", NULL },
-    [KIND_VM_CLASS] = (const char *const[]){ "cpuFeatures.enabled", NULL },
-};
-// clang-format on
-
-static void keep_fields(json_t *object, const json_t *offered, const char *const *fields)
+/* Removes the fields that are unknown or mistyped. No check has seen them, and a later version of
+ * the agent could read them. */
+static void drop_extra(const TypeInfo *type, char *value)
 {
-    for (const char *const *field = fields; field && *field; field++)
-        if (json_at(json_at(offered, "status"), *field))
-            json_put(json_at(object, "status"), *field,
-                     json_deep_copy(json_at(json_at(offered, "status"), *field)));
+    if (type->item) {
+        const AnyList *list = (const AnyList *)value;
+        for (gsize i = 0; i < list->len; i++)
+            drop_extra(type->item, list->items + i * type->item->size);
+    } else if (type->class == TYPE_STRUCT) {
+        g_clear_pointer((json_t **)&((Extra *)value)->fields, json_decref);
+        for (const FieldInfo *field = type->fields; field < type->fields + type->count; field++)
+            drop_extra(field->type, value + field->offset);
+    }
 }
 
-json_t *incoming_check_find(const IncomingCheck *check, const Agent *agent, KindId kind,
-                            const char *name)
+static void keep_vm_status(VmStatus *kept, const VmStatus *offered, gboolean live)
 {
-    json_t *found = object_find_in(check->objects, kind, name);
+    text_set(&kept->mac_address, offered->mac_address);
+    text_set(&kept->machine_type, offered->machine_type);
+    kept->firmware.bootloader = offered->firmware.bootloader;
+    text_set(&kept->firmware.loader, offered->firmware.loader);
+    text_set(&kept->firmware.nvram_template, offered->firmware.nvram_template);
+    typed_set(&kept->block_device_refs, &offered->block_device_refs);
+    kept->has_block_device_refs = offered->has_block_device_refs;
+    text_set(&kept->accepted_size, offered->accepted_size);
+    kept->priority = offered->priority;
+    kept->has_priority = offered->has_priority;
+    text_set(&kept->priority_class_name, offered->priority_class_name);
+    kept->preemption_policy = offered->preemption_policy;
+    text_set(&kept->autoscaled_fraction, offered->autoscaled_fraction);
+    kept->last_stop.reason = offered->last_stop.reason;
+    text_set(&kept->last_stop.message, offered->last_stop.message);
+    text_set(&kept->last_stop.time, offered->last_stop.time);
+    kept->hold.state = offered->hold.state;
+    kept->hold.run_policy = offered->hold.run_policy;
+    text_set(&kept->first_user_data_digest, offered->first_user_data_digest);
+    if (live) {
+        text_set(&kept->run.started_at, offered->run.started_at);
+        typed_set(&kept->run.settings, &offered->run.settings);
+        typed_set(&kept->run.headroom, &offered->run.headroom);
+        text_set(&kept->ip_address, offered->ip_address);
+    }
+    drop_extra(TYPE_OF(kept), (char *)kept);
+}
+
+/* The snapshot stays whole: it is validated like a class, and must still compare equal to one. */
+static void keep_instance_status(InstanceStatus *kept, const InstanceStatus *offered)
+{
+    typed_set(&kept->class_snapshot, &offered->class_snapshot);
+    typed_set(&kept->disks, &offered->disks);
+    kept->has_disks = TRUE;
+    kept->updating = offered->updating;
+    text_set(&kept->provider_id, offered->provider_id);
+    text_set(&kept->restart.order, offered->restart.order);
+    text_set(&kept->first_user_data_digest, offered->first_user_data_digest);
+}
+
+static void keep_volume_status(VolumeStatus *kept, const VolumeStatus *offered, gboolean is_image)
+{
+    text_set(&kept->format, offered->format);
+    text_set(&kept->progress, offered->progress);
+    if (is_image) {
+        kept->cdrom = offered->cdrom;
+        kept->has_cdrom = offered->has_cdrom;
+        typed_set(&kept->size, &offered->size);
+    } else {
+        text_set(&kept->capacity, offered->capacity);
+        text_set(&kept->storage_class_name, offered->storage_class_name);
+        kept->preallocated = offered->preallocated;
+        typed_set(&kept->limits, &offered->limits);
+        kept->limits_pending = offered->limits_pending;
+        typed_set(&kept->retained, &offered->retained);
+    }
+    drop_extra(TYPE_OF(kept), (char *)kept);
+}
+
+static void keep_status(const IncomingCheck *check, Object *object, const Object *offered)
+{
+    KindId kind = object->kind->id;
+    if (kind == KIND_VM)
+        keep_vm_status(&as_vm(object)->status, &as_vm(offered)->status, check->offer.live);
+    else if (kind == KIND_INSTANCE)
+        keep_instance_status(&as_instance(object)->status, &as_instance(offered)->status);
+    else if (kind == KIND_DISK || kind_is_image(kind))
+        keep_volume_status(&as_volume(object)->status, &as_volume(offered)->status,
+                           kind != KIND_DISK);
+    else if (kind == KIND_ATTACHMENT && as_attachment(offered)->status.has_slot)
+        optional_set(&as_attachment(object)->status, slot, as_attachment(offered)->status.slot);
+    else if (kind == KIND_VM_CLASS)
+        typed_set(&as_vm_class(object)->status.cpu_features.enabled,
+                  &as_vm_class(offered)->status.cpu_features.enabled);
+}
+
+const Object *incoming_check_find(const IncomingCheck *check, const Agent *agent, KindId kind,
+                                  const char *name)
+{
+    const Object *found = object_find_in(check->objects, kind, name);
     if (!found)
         found = object_find_in(check->dependencies, kind, name);
     return found ? found : store_find(agent->store, kind, object_namespace(check->vm), name);
 }
 
 /* Adds a Busy blocker, and returns TRUE, if the stored object is being migrated or deleted. */
-static gboolean add_blocker_if_busy(IncomingCheck *check, const Agent *agent, const json_t *stored)
+static gboolean add_blocker_if_busy(IncomingCheck *check, const Agent *agent, const Object *stored)
 {
     g_autofree char *key = object_key(stored);
     g_autofree char *label = object_label(stored);
     gboolean is_locked = lock_find_holder(agent, key) != NULL;
     if (is_locked || object_is_deleting(stored))
-        blockers_add(check->blockers, BLOCKER_BUSY, "%s there is still being %s", label,
+        blockers_add(&check->blockers, BLOCKER_BUSY, "%s there is still being %s", label,
                      is_locked ? "migrated" : "deleted");
     return is_locked || object_is_deleting(stored);
 }
 
-static void check_name(IncomingCheck *check, const Agent *agent, const json_t *object)
+static void check_name(IncomingCheck *check, const Agent *agent, const Object *object)
 {
     g_autoptr(GPtrArray) others = store_list(agent->store, object_kind(object)->id, NULL);
     if (object_kind(object)->id == KIND_DISK)
         g_ptr_array_extend_and_steal(others, store_list(agent->store, KIND_DISK_SNAPSHOT, NULL));
     for (guint i = 0; i < others->len; i++) {
-        json_t *other = others->pdata[i];
-        gboolean has_same_name = json_same_at(other, object, "kind") &&
-                                 json_same_at(other, object, "metadata.name") &&
-                                 json_same_at(other, object, "metadata.namespace");
-        if (!has_same_name && !json_same_at(other, object, "metadata.uid"))
+        const Object *other = others->pdata[i];
+        gboolean has_same_name = other->kind == object->kind &&
+                                 text_equal(object_name(other), object_name(object)) &&
+                                 text_equal(object_namespace(other), object_namespace(object));
+        if (!has_same_name && !text_equal(object_uid(other), object_uid(object)))
             continue;
         if (add_blocker_if_busy(check, agent, other)) {
             check->is_unsettled = TRUE;
             continue;
         }
         g_autofree char *arguments = object_arguments(other);
-        blockers_add(check->blockers, "NameTaken", "it has %s already%s", arguments,
+        blockers_add(&check->blockers, "NameTaken", "it has %s already%s", arguments,
                      has_same_name ? "" : ", with the UID of an object that would move");
     }
 }
 
-static json_t *add_object(IncomingCheck *check, const Agent *agent, const json_t *offered)
+static Object *add_object(IncomingCheck *check, const Agent *agent, const Object *offered)
 {
-    json_t *object = json_deep_copy(offered);
+    Object *object = object_copy(offered);
     membership_end(object);
-    json_put(object, "status", reconciler_of(agent, object)->reconcile ? json_object() : NULL);
-    json_put(object, "metadata.generation",
-             json_integer(CLAMP(json_integer_at(object, "metadata.generation"), 1, G_MAXINT32)));
-    keep_fields(object, offered, kept_fields[object_kind(object)->id]);
-    if (json_at(object, "status"))
-        status_report(json_at(object, "status"), "Migrating", "Accepted", NULL, "it is arriving");
+    object_set_status(object, (const Object *)NULL);
+    object->metadata.generation = CLAMP(object->metadata.generation, 1, G_MAXINT32);
+    keep_status(check, object, offered);
+    if (reconciler_of(agent, object)->reconcile) {
+        status_report(object, REASON_ACCEPTED, NULL, "it is arriving");
+        object->status.phase = PHASE_MIGRATING;
+    }
     check_name(check, agent, object);
-    json_array_append_new(check->objects, object);
+    g_ptr_array_add(check->objects, object);
     return object;
 }
 
 /* Returns the fields that must be equal on both hosts, without metadata or this host's defaults. */
-static json_t *comparable_content(const json_t *object)
+static json_t *comparable_content(const Object *object)
 {
     static const char *const ignored[] = { "metadata", "status", "globalDefault", "description" };
-    if (volume_is_image(object))
-        return json_string(offer_cache_origin(object));
-    json_t *content = json_copy((json_t *)object);
+    json_t *content = object_to_json(object);
     for (size_t i = 0; i < G_N_ELEMENTS(ignored); i++)
         json_object_del(content, ignored[i]);
-    json_put(content, "features", json_incref(json_at(object, "status.cpuFeatures.enabled")));
-    json_put(content, "sizing", sizing_pick_annotations(object, "metadata.annotations"));
     return content;
 }
 
-static void compare_dependency(IncomingCheck *check, const json_t *offered, const json_t *stored)
+static gboolean has_same_content(const Object *offered, const Object *stored)
 {
+    if (kind_is_image(stored->kind->id))
+        return text_equal(offer_cache_origin(as_volume(offered)),
+                          offer_cache_origin(as_volume(stored)));
+    if (stored->kind->id == KIND_VM_CLASS &&
+        !typed_equal(&as_vm_class(offered)->status.cpu_features.enabled,
+                     &as_vm_class(stored)->status.cpu_features.enabled))
+        return FALSE;
     g_autoptr(json_t) theirs = comparable_content(offered), ours = comparable_content(stored);
+    return json_same(theirs, ours) && !sizing_annotations_differ(&offered->metadata.annotations,
+                                                                 &stored->metadata.annotations);
+}
+
+static void compare_dependency(IncomingCheck *check, const Object *offered, const Object *stored)
+{
     g_autofree char *arguments = object_arguments(stored);
-    if (volume_is_image(stored) && !condition_is_true(json_at(stored, "status"), "Ready"))
-        blockers_add(check->blockers,
-                     json_at(stored, "status.summary.tip") ? "NotReady" : BLOCKER_BUSY,
+    if (kind_is_image(stored->kind->id) && !condition_is_true(stored, "Ready"))
+        blockers_add(&check->blockers, stored->status.summary.tip ? "NotReady" : BLOCKER_BUSY,
                      "its %s is not ready", arguments);
-    else if (!json_same(theirs, ours))
-        blockers_add(check->blockers, "DifferentContent",
+    else if (!has_same_content(offered, stored))
+        blockers_add(&check->blockers, "DifferentContent",
                      "its %s differs from the source's, and is never overwritten; make them the "
                      "same, or use another name",
                      arguments);
 }
 
-static void add_dependency(IncomingCheck *check, const Agent *agent, const json_t *offered)
+static void add_dependency(IncomingCheck *check, const Agent *agent, const Object *offered)
 {
     g_autofree char *key = object_key(offered);
-    json_t *stored = store_get(agent->store, key);
+    const Object *stored = store_get(agent->store, key);
     if (stored) {
         if (!add_blocker_if_busy(check, agent, stored))
             compare_dependency(check, offered, stored);
         return;
     }
 
-    g_autoptr(json_t) copy = json_deep_copy(offered);
-    json_put(copy, "status", NULL);
-    json_put(copy, "globalDefault", NULL);
-    json_put(copy, "metadata.ownerReferences", NULL);
-    json_put(copy, "metadata.finalizers", NULL);
-    json_object_del(json_at(copy, "metadata.annotations"), PAUSED_ANNOTATION);
+    g_autoptr(Object) copy = object_copy(offered);
+    object_set_status(copy, (const Object *)NULL);
+    if (copy->kind->id == KIND_PRIORITY_CLASS)
+        as_priority_class(copy)->global_default = FALSE;
+    typed_clear(&copy->metadata.owner_references);
+    typed_clear(&copy->metadata.finalizers);
+    object_annotate(copy, PAUSED_ANNOTATION, NULL);
     g_autoptr(Problems) problems = problems_new();
     g_autoptr(GError) error = NULL;
     if (!admit_create(agent, copy, problems, &error)) {
-        blockers_add_error(check->blockers, "Invalid", &error);
+        blockers_add_error(&check->blockers, "Invalid", &error);
         return;
     }
-    keep_fields(copy, offered, kept_fields[object_kind(copy)->id]);
+    keep_status(check, copy, offered);
     /* An image is unusable until its file has arrived, so it is locked like the VM's objects. */
-    if (volume_is_image(copy))
-        incoming_check_add_image(check, agent, offered, copy);
-    json_array_append(volume_is_image(copy) ? check->objects : check->dependencies, copy);
+    gboolean is_image = kind_is_image(copy->kind->id);
+    if (is_image)
+        incoming_check_add_image(check, agent, as_volume(offered), as_volume(copy));
+    g_ptr_array_add(is_image ? check->objects : check->dependencies, g_steal_pointer(&copy));
 }
 
 /* An image gets a new UID here, but the guest must keep the serial of the original UID. */
-static void keep_serials(IncomingCheck *check, const Agent *agent, const json_t *offered_vm)
+static void keep_serials(IncomingCheck *check, const Agent *agent, const Vm *offered_vm)
 {
-    json_t *status = json_at(check->vm, "status"), *offered, *claim;
-    const char *key;
-    json_object_foreach (check->offered, key, offered) {
-        json_t *image =
-            incoming_check_find(check, agent, object_kind(offered)->id, object_name(offered));
-        g_autofree char *field = g_strconcat("deviceUIDs.", object_uid(image), NULL);
-        if (volume_is_image(offered) && image)
-            json_put_text(status, field,
-                          plan_device_uid(json_at(offered_vm, "status"), object_uid(offered)));
+    VmStatus *status = &check->vm->status;
+    for (guint i = 0; i < check->offered->len; i++) {
+        const Object *offered = check->offered->pdata[i];
+        const Object *image =
+            incoming_check_find(check, agent, offered->kind->id, object_name(offered));
+        if (kind_is_image(offered->kind->id) && image)
+            map_set(&status->device_uids, object_uid(image),
+                    plan_device_uid(&offered_vm->status, object_uid(offered)));
     }
-    size_t i;
-    json_array_foreach (json_at(status, "blockDeviceRefs"), i, claim) {
-        json_t *device =
-            incoming_check_find(check, agent, object_kind(claim)->id, json_text_at(claim, "name"));
-        g_autofree char *serial =
-            device ? plan_disk_serial(plan_device_uid(status, object_uid(device))) : NULL;
-        json_put_text(claim, "serial", serial);
+    list_foreach (claim, &status->block_device_refs) {
+        const Object *device = incoming_check_find(check, agent, claim->kind->id, claim->name);
+        text_take(&claim->serial,
+                  device ? plan_disk_serial(plan_device_uid(status, object_uid(device))) : NULL);
     }
 }
 
-static void complete_vm_status(IncomingCheck *check, const Agent *agent, const json_t *offered_vm)
+static void complete_vm_status(IncomingCheck *check, const Agent *agent, const Vm *offered_vm)
 {
-    static const char *const run_fields[] = { "run.startedAt", "run.settings", "run.headroom",
-                                              "ipAddress", NULL };
-    static const char *const per_boot_fields[] = { "run", "lastStop", "hold" };
-    json_t *status = json_at(check->vm, "status");
-    if (check->live) {
-        keep_fields(check->vm, offered_vm, run_fields);
-        json_put(status, "run.confirmed", json_true());
+    VmStatus *status = &check->vm->status;
+    if (check->offer.live) {
+        status->run.confirmed = TRUE;
+        text_set(&status->run.host_boot_id, agent->boot_id);
     }
-    for (size_t i = 0; i < G_N_ELEMENTS(per_boot_fields); i++)
-        json_put_text(json_at(status, per_boot_fields[i]), "hostBootID", agent->boot_id);
+    if (typed_is_set(&status->last_stop))
+        text_set(&status->last_stop.host_boot_id, agent->boot_id);
+    if (typed_is_set(&status->hold))
+        text_set(&status->hold.host_boot_id, agent->boot_id);
     keep_serials(check, agent, offered_vm);
-    if (json_at(status, "macAddress"))
+    if (vm_is_provisioned(check->vm))
         incoming_check_add_machine_files(check);
 }
 
-void incoming_check_objects(IncomingCheck *check, const Agent *agent, const json_t *offered_vm)
+void incoming_check_objects(IncomingCheck *check, const Agent *agent, const Vm *offered_vm)
 {
-    size_t object_count = json_array_size(json_at(check->offer, "parts")), i = 0;
-    const char *key;
-    json_t *offered;
-    json_object_foreach (check->offered, key, offered) {
-        if (i++ >= object_count) {
+    for (guint i = 0; i < check->offered->len; i++) {
+        const Object *offered = check->offered->pdata[i];
+        if (i >= check->offer.parts.len) {
             add_dependency(check, agent, offered);
             continue;
         }
-        json_t *object = add_object(check, agent, offered);
-        KindId kind = object_kind(object)->id;
+        Object *object = add_object(check, agent, offered);
+        KindId kind = object->kind->id;
         if (kind == KIND_VM)
-            check->vm = object;
+            check->vm = as_vm(object);
         if (kind == KIND_DISK)
-            incoming_check_add_disk(check, agent, offered, object);
+            incoming_check_add_disk(check, agent, as_volume(offered), as_volume(object));
         if (kind == KIND_ATTACHMENT)
-            json_put_text(object, "status.virtualMachineUID", object_uid(offered_vm));
+            text_set(&as_attachment(object)->status.virtual_machine_uid, object_uid(offered_vm));
     }
     complete_vm_status(check, agent, offered_vm);
 }

@@ -1,10 +1,10 @@
 /* Validates a peer's objects like a user's. Their statuses are validated too, because those name
  * files and could point a VM at data that is not its own. */
-#include "agent/controllers/instance/update.h"
 #include "agent/controllers/storage/volume.h"
 #include "agent/migration/source/offer.h"
 #include "agent/migration/target/check.h"
 #include "api/formats.h"
+#include "api/unstructured.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "model/rules.h"
@@ -14,6 +14,7 @@
 
 enum {
     MAX_OBJECTS = 128,
+    MAX_DEVICES = 2 * MAX_BLOCK_DEVICES,
     OBJECT_KINDS = 1 << KIND_INSTANCE | 1 << KIND_VM | 1 << KIND_DISK | 1 << KIND_SECRET |
                    1 << KIND_ATTACHMENT,
     DEPENDENCY_KINDS = 1 << KIND_INSTANCE_CLASS | 1 << KIND_VM_CLASS | 1 << KIND_PRIORITY_CLASS |
@@ -27,248 +28,271 @@ static gboolean require(gboolean condition, const char *field, GError **error)
     return condition;
 }
 
-static gboolean require_text(const json_t *object, const char *field, const char *pattern,
+/* A field of the wrong type reads as absent, and a list or map with one such item as empty. This
+ * refuses them. `parent` is the `extra` of the struct that has the last key of `field`. */
+static gboolean require_typed(const Extra *parent, const char *field, GError **error)
+{
+    const char *dot = strrchr(field, '.');
+    return require(!json_object_get(parent->fields, dot ? dot + 1 : field), field, error);
+}
+
+static gboolean require_text(const char *text, const char *field, const char *pattern,
                              GError **error)
 {
-    const char *text = json_text_at(object, field);
     return require(text && text_matches(text, pattern), field, error);
 }
 
-static gboolean allow_text(const json_t *object, const char *field, const char *pattern,
-                           GError **error)
+static gboolean allow_text(const Extra *parent, const char *text, const char *field,
+                           const char *pattern, GError **error)
 {
-    return !json_at(object, field) || require_text(object, field, pattern, error);
+    return require_typed(parent, field, error) &&
+           (!text || require_text(text, field, pattern, error));
 }
 
-static gboolean require_size(const json_t *object, const char *field, GError **error)
+static gboolean require_size(const char *text, const char *field, GError **error)
 {
-    const char *text = json_text_at(object, field);
     g_autofree char *problem = text ? format_check("size", text) : NULL;
     return require(text && !problem, field, error);
 }
 
-static gboolean allow_strings(const json_t *object, const char *field, GError **error)
-{
-    size_t i;
-    json_t *item;
-    json_array_foreach (json_at(object, field), i, item)
-        if (!json_is_string(item))
-            return require(FALSE, field, error);
-    return TRUE;
-}
-
-static gboolean validate_as_user(json_t *object, GError **error)
+/* Returns the object in its stored form, without a status, or NULL. Modifies `json`. */
+static Object *read_as_user(json_t *json, GError **error)
 {
     g_autoptr(Problems) problems = problems_new();
-    validate_object(object, problems);
-    if (object_kind(object)->id == KIND_INSTANCE_CLASS)
+    g_autoptr(Object) object = validate_object(json, problems);
+    if (unstructured_kind(json)->id == KIND_INSTANCE_CLASS)
         problems_tolerate_unsupported(problems);
+    if (!problems_have_severity(problems, SEVERITY_UNSUPPORTED))
+        return g_steal_pointer(&object);
     g_autofree char *causes = problems_join(problems, SEVERITY_UNSUPPORTED);
-    return !problems_have_severity(problems, SEVERITY_UNSUPPORTED) ||
-           fail(error, ERROR_INVALID, "%s", causes);
+    fail(error, ERROR_INVALID, "%s", causes);
+    return NULL;
 }
 
-static gboolean add_offered_object(IncomingCheck *check, const json_t *sent, unsigned allowed_kinds,
+static gboolean validate_as_user(json_t *json, GError **error)
+{
+    g_autoptr(Object) object = read_as_user(json, error);
+    return object != NULL;
+}
+
+static gboolean add_offered_object(IncomingCheck *check, const json_t *json, unsigned allowed_kinds,
                                    GError **error)
 {
+    g_autoptr(Object) sent = object_from_json(json);
     const Kind *kind = object_kind(sent);
+    const char *namespace = object_namespace(sent);
     if (!require(kind && allowed_kinds & 1U << kind->id, "an object's kind", error) ||
-        !require(object_name(sent) && !object_namespace(sent) == !kind->namespaced &&
-                     !object_is_deleting(sent),
+        !require(object_name(sent) && (kind->namespaced ? !text_is_empty(namespace) : !namespace) &&
+                     !json_at(json, "metadata.deletionTimestamp"),
                  "an object's metadata", error) ||
-        !require_text(sent, "metadata.uid", "^" UID_PATTERN "$", error))
+        !require_text(object_uid(sent), "metadata.uid", "^" UID_PATTERN "$", error))
         return FALSE;
 
-    g_autoptr(json_t) object = json_deep_copy(sent);
-    json_put(object, "status", NULL);
-    if (!validate_as_user(object, error))
+    g_autoptr(json_t) copy = json_deep_copy(json);
+    g_autoptr(Object) object = read_as_user(copy, error);
+    if (!object)
         return FALSE;
-    json_put(object, "status", json_deep_copy(json_at(sent, "status")));
-    const char *key;
-    json_t *other;
-    g_autofree char *own_key = object_key(object);
-    json_object_foreach (check->offered, key, other)
-        if (g_str_equal(key, own_key) || json_same_at(other, object, "metadata.uid"))
+    object_set_status(object, sent);
+    for (guint i = 0; i < check->offered->len; i++) {
+        const Object *other = check->offered->pdata[i];
+        if ((other->kind == kind && text_equal(object_name(other), object_name(object))) ||
+            text_equal(object_uid(other), object_uid(object)))
             return fail(error, ERROR_INVALID, "two of its objects have the same name or UID");
-    json_object_set(check->offered, own_key, object);
+    }
+    g_ptr_array_add(check->offered, g_steal_pointer(&object));
     return TRUE;
 }
 
-static gboolean add_offered_objects(IncomingCheck *check, const char *field, unsigned allowed_kinds,
-                                    GError **error)
+static gboolean add_offered_objects(IncomingCheck *check, const JsonList *list,
+                                    unsigned allowed_kinds, GError **error)
 {
-    json_t *list = json_at(check->offer, field), *object;
-    if (!require(json_is_array(list) && json_array_size(list) <= MAX_OBJECTS, field, error))
-        return FALSE;
-    size_t i;
-    json_array_foreach (list, i, object)
-        if (!add_offered_object(check, object, allowed_kinds, error))
+    list_foreach (json, list)
+        if (!add_offered_object(check, *json, allowed_kinds, error))
             return FALSE;
     return TRUE;
 }
 
-static gboolean require_offered(const IncomingCheck *check, const json_t *user, const Kind *kind,
-                                const char *name, GError **error)
+/* Looks up by name alone, since validate_offered_object allows only one namespace. */
+static gboolean require_offered(const IncomingCheck *check, const Kind *kind, const char *name,
+                                GError **error)
 {
     if (!kind || !name || (kind->id != KIND_DISK && !kind_is_image(kind->id)))
         return require(FALSE, "a device", error);
-    g_autofree char *key = object_key_for(kind->id, object_namespace(user), name);
     g_autofree char *label = kind_label(kind, name);
-    return json_object_get(check->offered, key) ||
+    return object_find_in(check->offered, kind->id, name) ||
            fail(error, ERROR_INVALID, "%s is missing from the offer", label);
 }
 
-static gboolean require_devices(const IncomingCheck *check, const json_t *vm, const char *field,
-                                GError **error)
+static gboolean require_devices(const IncomingCheck *check, const BlockDeviceRefList *devices,
+                                const char *field, GError **error)
 {
-    size_t i;
-    json_t *reference;
-    json_array_foreach (json_at(vm, field), i, reference)
-        if (!require_offered(check, vm, object_kind(reference), json_text_at(reference, "name"),
-                             error))
+    list_foreach (device, devices)
+        if (!require_offered(check, device->kind, device->name, error))
             return FALSE;
-    return require(i <= 2 * (size_t)MAX_BLOCK_DEVICES, field, error);
+    return require(devices->len <= MAX_DEVICES, field, error);
 }
 
-static gboolean validate_run_settings(const json_t *vm, GError **error)
+static gboolean require_claims(const IncomingCheck *check, const VmStatus *status, GError **error)
+{
+    list_foreach (claim, &status->block_device_refs)
+        if (!require_offered(check, claim->kind, claim->name, error))
+            return FALSE;
+    return require_typed(&status->extra, "status.blockDeviceRefs", error) &&
+           require(status->block_device_refs.len <= MAX_DEVICES, "status.blockDeviceRefs", error);
+}
+
+static gboolean validate_run_settings(const IncomingCheck *check, const Vm *vm, GError **error)
 {
     static const char *const fields[] = { "cpu", "memory", "bootloader", "blockDeviceRefs" };
-    json_t *settings = json_at(vm, "status.run.settings");
-    if (!settings)
+    const Settings *settings = &vm->status.run.settings;
+    if (!typed_is_set(settings))
         return fail(error, ERROR_INVALID,
                     "the settings that it runs with are not recorded; restart it");
-    g_autoptr(json_t) as_run = json_deep_copy(vm);
-    json_put(as_run, "status", NULL);
+    /* As JSON, so that the validation also sees what is in `extra`. */
+    g_autoptr(json_t) as_run = object_to_json(vm), sent = typed_to_json(settings);
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
-        if (!require(json_at(settings, fields[i]) != NULL, fields[i], error))
+        if (!require(json_at(sent, fields[i]) != NULL, fields[i], error))
             return FALSE;
-        json_put(json_at(as_run, "spec"), fields[i], json_deep_copy(json_at(settings, fields[i])));
+        json_put(json_at(as_run, "spec"), fields[i], json_incref(json_at(sent, fields[i])));
     }
     return validate_as_user(as_run, error) &&
            require(settings_cores(settings) > 0, "cpu.cores", error) &&
-           require_size(settings, "memory.size", error) &&
-           require_text(settings, "cpu.coreFraction", "^[0-9]{1,3}%$", error) &&
-           allow_text(settings, "hugepages", "^(2Mi|1Gi)$", error) &&
-           allow_strings(settings, "cpuModel.features", error);
+           require_size(settings->memory.size, "memory.size", error) &&
+           require_text(settings->cpu.core_fraction, "cpu.coreFraction", "^[0-9]{1,3}%$", error) &&
+           allow_text(&settings->extra, settings->hugepages, "hugepages", "^(2Mi|1Gi)$", error) &&
+           require_typed(&settings->cpu_model.extra, "cpuModel.features", error) &&
+           require_typed(&settings->extra, "gpus", error) &&
+           require_typed(&settings->extra, "status.run.settings.blockDeviceRefs", error) &&
+           require_devices(check, &settings->block_device_refs,
+                           "status.run.settings.blockDeviceRefs", error);
 }
 
-static gboolean validate_machine(const IncomingCheck *check, const json_t *vm, GError **error)
+static gboolean validate_machine(const IncomingCheck *check, const Vm *vm, GError **error)
 {
-    const char *key;
-    json_t *uid;
-    json_object_foreach (json_at(vm, "status.deviceUIDs"), key, uid)
-        if (!require(json_is_string(uid), "status.deviceUIDs", error))
+    const VmStatus *status = &vm->status;
+    const Extra *extra = &status->extra;
+    return require_typed(extra, "status.deviceUIDs", error) &&
+           require_devices(check, &vm->spec.block_device_refs, "spec.blockDeviceRefs", error) &&
+           require_claims(check, status, error) &&
+           require(!check->offer.live || status->mac_address, "status.macAddress", error) &&
+           allow_text(extra, status->mac_address, "status.macAddress",
+                      "^[0-9a-f]{2}(:[0-9a-f]{2}){5}$", error) &&
+           allow_text(extra, status->machine_type, "status.machineType",
+                      "^pc-q35-[-a-z0-9.]{1,40}$", error) &&
+           allow_text(extra, status->ip_address, "status.ipAddress", "^[0-9.]{7,15}$", error) &&
+           (!check->offer.live || (require(check->offer.domain.xml != NULL, "domain.xml", error) &&
+                                   validate_run_settings(check, vm, error)));
+}
+
+static gboolean validate_cached(const Volume *volume, const CachedFile *file,
+                                const char *format_field, GError **error)
+{
+    return require_typed(&file->extra, "origin", error) &&
+           require_text(offer_cache_origin(volume), "its image's id", "^[0-9a-f]{64}$", error) &&
+           require_text(file->format, format_field, FORMAT_PATTERN, error);
+}
+
+static gboolean validate_image(const Volume *image, GError **error)
+{
+    const VolumeStatus *status = &image->status;
+    return validate_cached(image, &status->cache, "cache.format", error) &&
+           require_text(status->format, "format", "^[a-z0-9]{1,8}$", error) &&
+           require_size(status->size.unpacked, "size.unpacked", error) &&
+           require_size(status->size.unpacked_bytes, "size.unpackedBytes", error);
+}
+
+static gboolean validate_disk(const Volume *disk, GError **error)
+{
+    const VolumeStatus *status = &disk->status;
+    gboolean has_base = typed_is_set(&status->base);
+    return require_typed(&status->extra, "base", error) &&
+           (!has_base || validate_cached(disk, &status->base, "base.format", error)) &&
+           require_size(status->capacity, "capacity", error) &&
+           require_text(status->format, "format", has_base ? "^qcow2$" : FORMAT_PATTERN, error) &&
+           require_text(status->storage_class_name, "storageClassName", "^[-a-z0-9.]{1,253}$",
+                        error) &&
+           require_typed(&status->extra, "retained", error) &&
+           require(!typed_is_set(&status->retained) || status->retained.from, "retained.from",
+                   error);
+}
+
+static gboolean validate_instance(const IncomingCheck *check, const Instance *instance,
+                                  const Vm *vm, GError **error)
+{
+    list_foreach (name, &instance->status.disks)
+        if (!require_offered(check, &kinds[KIND_DISK], *name, error))
             return FALSE;
-    return require_devices(check, vm, "spec.blockDeviceRefs", error) &&
-           require_devices(check, vm, "status.blockDeviceRefs", error) &&
-           (check->live ? require_text : allow_text)(vm, "status.macAddress",
-                                                     "^[0-9a-f]{2}(:[0-9a-f]{2}){5}$", error) &&
-           allow_text(vm, "status.machineType", "^pc-q35-[-a-z0-9.]{1,40}$", error) &&
-           allow_text(vm, "status.ipAddress", "^[0-9.]{7,15}$", error) &&
-           (!check->live ||
-            (require_text(check->offer, "domain.xml", "", error) &&
-             validate_run_settings(vm, error) &&
-             require_devices(check, vm, "status.run.settings.blockDeviceRefs", error)));
-}
-
-static gboolean validate_volume(const json_t *volume, GError **error)
-{
-    json_t *status = json_at(volume, "status");
-    gboolean is_image = volume_is_image(volume);
-    const char *origin = offer_cache_origin(volume);
-    if ((is_image || json_at(status, "base")) &&
-        (!require(origin && text_matches(origin, "^[0-9a-f]{64}$"), "its image's id", error) ||
-         !require_text(status, is_image ? "cache.format" : "base.format", FORMAT_PATTERN, error)))
-        return FALSE;
-    if (is_image)
-        return require_text(status, "format", "^[a-z0-9]{1,8}$", error) &&
-               require_size(status, "size.unpacked", error) &&
-               require_size(status, "size.unpackedBytes", error);
-    return require_size(status, "capacity", error) &&
-           require_text(status, "format", origin ? "^qcow2$" : FORMAT_PATTERN, error) &&
-           require_text(status, "storageClassName", "^[-a-z0-9.]{1,253}$", error) &&
-           (!json_at(status, "retained") || require_text(status, "retained.from", "", error));
-}
-
-static gboolean validate_instance(const IncomingCheck *check, const json_t *instance,
-                                  const json_t *vm, GError **error)
-{
-    size_t i;
-    json_t *name;
-    json_array_foreach (json_at(instance, "status.disks"), i, name)
-        if (!require_offered(check, instance, &kinds[KIND_DISK], json_string_value(name), error))
-            return FALSE;
-    g_autoptr(json_t) class = object_new(KIND_INSTANCE_CLASS, NULL, instance_class_name(instance));
-    json_put(class, "spec", json_deep_copy(json_at(instance, "status.classSnapshot")));
-    return require(json_same_at(instance, vm, "metadata.name") && object_is_owned_by(vm, instance),
+    g_autoptr(InstanceClass) class = as_instance_class(
+        object_new(KIND_INSTANCE_CLASS, NULL, instance->spec.instance_class_name));
+    typed_set(&class->spec, &instance->status.class_snapshot);
+    g_autoptr(json_t) class_json = object_to_json(class);
+    return require(text_equal(object_name(instance), object_name(vm)) &&
+                       object_is_owned_by(vm, instance),
                    "its instance", error) &&
-           require(json_is_array(json_at(instance, "status.disks")), "status.disks", error) &&
-           validate_as_user(class, error);
+           require(instance->status.has_disks, "status.disks", error) &&
+           require_typed(&instance->status.extra, "status.classSnapshot", error) &&
+           validate_as_user(class_json, error);
 }
 
-static gboolean validate_attachment(const IncomingCheck *check, const json_t *attachment,
-                                    const json_t *vm, GError **error)
+static gboolean validate_attachment(const IncomingCheck *check, const Attachment *attachment,
+                                    const Vm *vm, GError **error)
 {
-    json_t *device = json_at(attachment, "spec.blockDeviceRef");
-    gint64 slot = json_integer_at(attachment, "status.slot");
-    return require(json_text_is(attachment, "spec.virtualMachineName", object_name(vm)),
+    const ObjectRef *device = &attachment->spec.block_device_ref;
+    gint64 slot = attachment->status.slot;
+    return require(text_equal(attachment->spec.virtual_machine_name, object_name(vm)),
                    "spec.virtualMachineName", error) &&
            require(slot >= 0 && slot < MAX_BLOCK_DEVICES, "status.slot", error) &&
-           require_offered(check, vm, object_kind(device), json_text_at(device, "name"), error);
+           require_offered(check, device->kind, device->name, error);
 }
 
-static gboolean validate_offered_object(const IncomingCheck *check, const json_t *object,
-                                        const json_t *vm, GError **error)
+static gboolean validate_offered_object(const IncomingCheck *check, const Object *object,
+                                        const Vm *vm, GError **error)
 {
-    if (object_kind(object)->namespaced && !json_same_at(object, vm, "metadata.namespace"))
+    if (object->kind->namespaced && !text_equal(object_namespace(object), object_namespace(vm)))
         return require(FALSE, "metadata.namespace", error);
-    switch (object_kind(object)->id) {
+    switch (object->kind->id) {
     case KIND_VM:
-        return require(object == vm, "the number of VMs", error) &&
+        return require(as_vm(object) == vm, "the number of VMs", error) &&
                validate_machine(check, vm, error);
     case KIND_DISK:
+        return validate_disk(as_volume(object), error);
     case KIND_IMAGE:
     case KIND_CLUSTER_IMAGE:
-        return validate_volume(object, error);
+        return validate_image(as_volume(object), error);
     case KIND_INSTANCE:
-        return validate_instance(check, object, vm, error);
+        return validate_instance(check, as_instance(object), vm, error);
     case KIND_ATTACHMENT:
-        return validate_attachment(check, object, vm, error);
+        return validate_attachment(check, as_attachment(object), vm, error);
     case KIND_VM_CLASS:
-        return allow_strings(object, "status.cpuFeatures.enabled", error);
+        return require_typed(&as_vm_class(object)->status.cpu_features.extra,
+                             "status.cpuFeatures.enabled", error);
     default:
         return TRUE;
     }
 }
 
-static gboolean validate_selector(const json_t *offer, GError **error)
+const Vm *incoming_validate(IncomingCheck *check, GError **error)
 {
-    const char *key;
-    json_t *value;
-    json_object_foreach (json_at(offer, "selector"), key, value)
-        if (!require(json_is_string(value), "selector", error))
-            return FALSE;
-    return TRUE;
-}
-
-json_t *incoming_validate(IncomingCheck *check, GError **error)
-{
-    if (!add_offered_objects(check, "parts", OBJECT_KINDS, error) ||
-        !add_offered_objects(check, "companions", DEPENDENCY_KINDS, error) ||
-        !require_text(check->offer, "probe", "^" UID_PATTERN "$", error) ||
-        !allow_strings(check->offer, "shared", error) ||
-        !allow_strings(check->offer, "domain.serials", error) ||
-        !validate_selector(check->offer, error))
+    const PeerOffer *offer = &check->offer;
+    if (!require(offer->has_parts && offer->parts.len <= MAX_OBJECTS, "parts", error) ||
+        !add_offered_objects(check, &offer->parts, OBJECT_KINDS, error) ||
+        !require(offer->has_companions && offer->companions.len <= MAX_OBJECTS, "companions",
+                 error) ||
+        !add_offered_objects(check, &offer->companions, DEPENDENCY_KINDS, error) ||
+        !require_text(offer->probe, "probe", "^" UID_PATTERN "$", error) ||
+        !require_typed(&offer->extra, "shared", error) ||
+        !require_typed(&offer->domain.extra, "domain.serials", error) ||
+        !require_typed(&offer->extra, "selector", error))
         return NULL;
 
-    const char *key;
-    json_t *vm = NULL, *object;
-    json_object_foreach (check->offered, key, object)
-        if (object_kind(object)->id == KIND_VM)
-            vm = object;
+    const Vm *vm = NULL;
+    for (guint i = 0; i < check->offered->len; i++)
+        if (((const Object *)check->offered->pdata[i])->kind->id == KIND_VM)
+            vm = check->offered->pdata[i];
     if (!require(vm != NULL, "the VM", error))
         return NULL;
-    json_object_foreach (check->offered, key, object) {
+    for (guint i = 0; i < check->offered->len; i++) {
+        const Object *object = check->offered->pdata[i];
         g_autofree char *label = object_label(object);
         if (!validate_offered_object(check, object, vm, error)) {
             g_prefix_error(error, "%s: ", label);

@@ -31,15 +31,13 @@ void incoming_unref(gpointer incoming)
     g_atomic_rc_box_release_full(incoming, incoming_clear);
 }
 
-json_t *incoming_list_wanted(const IncomingMigration *incoming)
+void incoming_list_wanted(const IncomingMigration *incoming, TextList *names)
 {
-    json_t *names = json_array();
     for (guint i = 0; i < incoming->check->files->len; i++) {
         const IncomingFile *file = incoming->check->files->pdata[i];
         if (file->method == TRANSFER_BY_AGENT)
-            json_array_append_new(names, json_string(file->name));
+            texts_add(names, file->name);
     }
-    return names;
 }
 
 static gboolean check_open(const IncomingMigration *incoming, GError **error)
@@ -111,40 +109,40 @@ static GStrv create_mirror_targets(const IncomingCheck *check, GError **error)
     return g_strv_builder_end(serials);
 }
 
-static json_t *start_qemu(IncomingMigration *incoming, const json_t *request, GStrv serials,
-                          GError **error)
+static gboolean start_qemu(IncomingMigration *incoming, const PeerMessage *request, GStrv serials,
+                           PeerReply *reply, GError **error)
 {
     const IncomingCheck *check = incoming->check;
-    const char *pem = json_text_at(check->peer, "spec.certificate");
+    const char *pem = check->peer->spec.certificate;
     g_autoptr(GSocketConnectable) listen_address =
         g_network_address_parse(check->config->migration.listen, 0, NULL);
-    MigrationDstParams params = { serials, json_is_true(json_at(request, "forced")),
-                                  g_network_address_get_hostname(
-                                      G_NETWORK_ADDRESS(listen_address)) };
+    MigrationDstParams params = {
+        serials, request->forced, g_network_address_get_hostname(G_NETWORK_ADDRESS(listen_address))
+    };
     g_autoptr(virConnect) connection = connection_open(check->config->libvirt_uri, error);
     if (!connection)
-        return NULL;
+        return FALSE;
 
-    g_autofree char *cookie = g_strdup(json_text_at(request, "cookie"));
+    g_autofree char *cookie = g_strdup(request->cookie);
     int port = 0;
     if (identity_trust(incoming->identity, pem, connection_qemu_user(connection).gid, error))
-        incoming->dst =
-            migration_dst_prepare(g_steal_pointer(&connection), check->plan,
-                                  json_text_at(request, "xml"), &params, &cookie, &port, error);
+        incoming->dst = migration_dst_prepare(g_steal_pointer(&connection), check->plan,
+                                              request->xml, &params, &cookie, &port, error);
     identity_drop_trust(incoming->identity, pem);
-    return incoming->dst ? json_pack("{s:s*, s:i}", "cookie", cookie, "port", port) : NULL;
+    text_set(&reply->cookie, cookie);
+    optional_set(reply, port, port);
+    return incoming->dst != NULL;
 }
 
-json_t *incoming_prepare(IncomingMigration *incoming, const json_t *request, GError **error)
+gboolean incoming_prepare(IncomingMigration *incoming, const PeerMessage *request, PeerReply *reply,
+                          GError **error)
 {
     LOCK_TO_END_OF_BLOCK(&incoming->mutex);
-    if (!incoming->check->live || incoming->dst) {
-        fail(error, ERROR_CONFLICT, "no guest is expected");
-        return NULL;
-    }
+    if (!incoming->check->offer.live || incoming->dst)
+        return fail(error, ERROR_CONFLICT, "no guest is expected");
     g_auto(GStrv) serials =
         check_files(incoming, error) ? create_mirror_targets(incoming->check, error) : NULL;
-    return serials ? start_qemu(incoming, request, serials, error) : NULL;
+    return serials && start_qemu(incoming, request, serials, reply, error);
 }
 
 gboolean incoming_finish(IncomingMigration *incoming, const char *cookie, GError **error)
@@ -152,7 +150,7 @@ gboolean incoming_finish(IncomingMigration *incoming, const char *cookie, GError
     LOCK_TO_END_OF_BLOCK(&incoming->mutex);
     if (!check_files(incoming, error))
         return FALSE;
-    if (!incoming->check->live)
+    if (!incoming->check->offer.live)
         return TRUE;
     return incoming->dst ? migration_dst_finish(incoming->dst, cookie, error)
                          : fail(error, ERROR_CONFLICT, "the guest has not arrived");

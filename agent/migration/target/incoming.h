@@ -23,15 +23,16 @@ typedef struct {
 IncomingMigration *incoming_new(IncomingCheck *check, Identity *identity);
 void incoming_unref(gpointer incoming);
 
-/* Returns the names of the files that the source has to send. */
-json_t *incoming_list_wanted(const IncomingMigration *incoming);
+/* Adds the names of the files that the source has to send. */
+void incoming_list_wanted(const IncomingMigration *incoming, TextList *names);
 
 gboolean incoming_write(IncomingMigration *incoming, const char *name, gint64 offset,
                         const GString *bytes, GError **error);
 gboolean incoming_end_file(IncomingMigration *incoming, const char *name, GError **error);
 
-/* Creates the disks that QEMU copies into, and starts QEMU. Returns the response for the source. */
-json_t *incoming_prepare(IncomingMigration *incoming, const json_t *request, GError **error);
+/* Creates the disks that QEMU copies into, and starts QEMU. Fills in the response. */
+gboolean incoming_prepare(IncomingMigration *incoming, const PeerMessage *request, PeerReply *reply,
+                          GError **error);
 
 /* Succeeds if the whole VM has arrived. The guest stays paused until incoming_resume. */
 gboolean incoming_finish(IncomingMigration *incoming, const char *cookie, GError **error);

@@ -15,6 +15,8 @@ typedef struct {
     const PeerRequest *request;
     const char *id, *file_name;
     json_t *body;
+    PeerMessage message; /* The body, unless it is an offer. */
+    PeerReply reply;     /* Sent unless `error` is set. */
     GError *error;
     IncomingCheck *check;
     IncomingMigration *incoming;
@@ -28,15 +30,26 @@ static void check_on_main(Agent *agent, gpointer data)
     g_autoptr(GError) error = NULL;
     ctx->check = incoming_check_new(agent, ctx->request->peer, ctx->body);
     identity_check_qemu_dir(agent->peering->identity, &error);
-    blockers_add_error(ctx->check->blockers, "NotReady", &error);
+    blockers_add_error(&ctx->check->blockers, "NotReady", &error);
 }
 
-static json_t *handle_check(PeerRequestContext *ctx)
+static void check_offer(PeerRequestContext *ctx)
 {
     peer_server_invoke_on_main(ctx->request->server, check_on_main, ctx);
     incoming_check_host(ctx->check);
-    return json_pack("{s:O, s:I}", "obstacles", ctx->check->blockers, "freeMemoryBytes",
-                     (json_int_t)ctx->check->free_memory_bytes);
+}
+
+static void reply_with_blockers(PeerRequestContext *ctx)
+{
+    typed_set(&ctx->reply.obstacles, &ctx->check->blockers);
+    ctx->reply.has_obstacles = TRUE;
+}
+
+static void handle_check(PeerRequestContext *ctx)
+{
+    check_offer(ctx);
+    reply_with_blockers(ctx);
+    optional_set(&ctx->reply, free_memory_bytes, ctx->check->free_memory_bytes);
 }
 
 /* Checks the offer again, because the store may have changed while the host was being checked. */
@@ -45,7 +58,7 @@ static void reserve_on_main(Agent *agent, gpointer data)
     PeerRequestContext *ctx = data;
     incoming_check_free(ctx->check);
     ctx->check = incoming_check_new(agent, ctx->request->peer, ctx->body);
-    if (json_array_size(ctx->check->blockers) ||
+    if (ctx->check->blockers.len ||
         !migration_begin_incoming(agent, ctx->id, ctx->check, &ctx->error))
         return;
     ctx->incoming = incoming_new(g_steal_pointer(&ctx->check), agent->peering->identity);
@@ -53,21 +66,25 @@ static void reserve_on_main(Agent *agent, gpointer data)
                         g_atomic_rc_box_acquire(ctx->incoming));
 }
 
-static json_t *handle_offer(PeerRequestContext *ctx)
+static void handle_offer(PeerRequestContext *ctx)
 {
-    json_decref(handle_check(ctx));
-    if (!json_array_size(ctx->check->blockers))
+    check_offer(ctx);
+    if (!ctx->check->blockers.len)
         peer_server_invoke_on_main(ctx->request->server, reserve_on_main, ctx);
-    if (ctx->incoming)
-        return json_pack("{s:o}", "wanted", incoming_list_wanted(ctx->incoming));
-    return ctx->error ? NULL : json_pack("{s:O}", "obstacles", ctx->check->blockers);
+    if (!ctx->incoming) {
+        reply_with_blockers(ctx);
+        return;
+    }
+    incoming_list_wanted(ctx->incoming, &ctx->reply.wanted);
+    ctx->reply.has_wanted = TRUE;
 }
 
 /* Fails for a Migration that is not incoming from this peer, which must not be reported as Gone. */
-static json_t *find_migration(const Agent *agent, PeerRequestContext *ctx)
+static const Migration *find_migration(const Agent *agent, PeerRequestContext *ctx)
 {
-    json_t *migration = store_find(agent->store, KIND_MIGRATION, NULL, ctx->id);
-    if (!migration || (json_text_is(migration, "spec.peer", object_name(ctx->request->peer)) &&
+    const Migration *migration =
+        as_migration(store_find(agent->store, KIND_MIGRATION, NULL, ctx->id));
+    if (!migration || (text_equal(migration->spec.peer, object_name(ctx->request->peer)) &&
                        !migration_is_outgoing(migration)))
         return migration;
     fail(&ctx->error, ERROR_FORBIDDEN, "that migration is not from the requesting peer");
@@ -77,10 +94,10 @@ static json_t *find_migration(const Agent *agent, PeerRequestContext *ctx)
 static void find_incoming_on_main(Agent *agent, gpointer data)
 {
     PeerRequestContext *ctx = data;
-    json_t *migration = find_migration(agent, ctx);
+    const Migration *migration = find_migration(agent, ctx);
     IncomingMigration *incoming = g_hash_table_lookup(agent->peering->incoming_migrations, ctx->id);
-    const char *cause = json_text_at(migration, "status.failure.message");
-    if (incoming && migration && migration_state(migration) == MIGRATION_RECEIVING) {
+    const char *cause = OR_EMPTY(migration)->status.failure.message;
+    if (incoming && migration && migration_state(migration) == MIGRATION_STATE_RECEIVING) {
         incoming->last_request_us = g_get_monotonic_time();
         ctx->incoming = g_atomic_rc_box_acquire(incoming);
     } else if (!ctx->error) {
@@ -95,91 +112,85 @@ static gboolean find_incoming(PeerRequestContext *ctx)
     return ctx->incoming != NULL;
 }
 
-static json_t *handle_keep(PeerRequestContext *ctx)
+static void handle_keep(PeerRequestContext *ctx)
 {
-    return find_incoming(ctx) ? json_object() : NULL;
+    find_incoming(ctx);
 }
 
-static json_t *handle_file_chunk(PeerRequestContext *ctx)
+static void handle_file_chunk(PeerRequestContext *ctx)
 {
     gint64 offset = 0;
     const char *text = ctx->request->offset;
     if (!text || !g_ascii_string_to_signed(text, 10, 0, G_MAXINT64, &offset, NULL))
         fail(&ctx->error, ERROR_BAD_REQUEST, "offset must be a whole number");
-    return !ctx->error && find_incoming(ctx) &&
-                   incoming_write(ctx->incoming, ctx->file_name, offset, ctx->request->body,
-                                  &ctx->error)
-               ? json_object()
-               : NULL;
+    else if (find_incoming(ctx))
+        incoming_write(ctx->incoming, ctx->file_name, offset, ctx->request->body, &ctx->error);
 }
 
-static json_t *handle_file_end(PeerRequestContext *ctx)
+static void handle_file_end(PeerRequestContext *ctx)
 {
-    return find_incoming(ctx) && incoming_end_file(ctx->incoming, ctx->file_name, &ctx->error)
-               ? json_object()
-               : NULL;
+    if (find_incoming(ctx))
+        incoming_end_file(ctx->incoming, ctx->file_name, &ctx->error);
 }
 
-static json_t *handle_prepare(PeerRequestContext *ctx)
+static void handle_prepare(PeerRequestContext *ctx)
 {
-    return find_incoming(ctx) ? incoming_prepare(ctx->incoming, ctx->body, &ctx->error) : NULL;
+    if (find_incoming(ctx))
+        incoming_prepare(ctx->incoming, &ctx->message, &ctx->reply, &ctx->error);
 }
 
 static void apply_event_on_main(Agent *agent, gpointer data)
 {
     PeerRequestContext *ctx = data;
-    json_t *migration = find_migration(agent, ctx);
+    const Migration *migration = find_migration(agent, ctx);
     if (ctx->error)
         return;
-    if (ctx->event == ON_FORGET && migration)
-        migration_record_downtime(agent, migration, json_at(ctx->body, "downtimeMilliseconds"));
+    if (ctx->event == ON_FORGET && migration && ctx->message.has_downtime_milliseconds)
+        migration_record_downtime(agent, migration, ctx->message.downtime_milliseconds);
     if (migration && !migration_handle_event(agent, migration, ctx->event, ctx->cause, &ctx->error))
         return;
 
     migration = find_migration(agent, ctx);
     ctx->response = migration_fsm_response(migration_state(migration));
-    json_t *peer = store_find(agent->store, KIND_PEER, NULL, object_name(ctx->request->peer));
-    if (ctx->response == ON_GONE && ctx->event != ON_FORGET && peers_has_taken(peer, ctx->id))
+    const Peer *peer =
+        as_peer(store_find(agent->store, KIND_PEER, NULL, object_name(ctx->request->peer)));
+    if (ctx->response == ON_GONE && ctx->event != ON_FORGET &&
+        texts_contain(&OR_EMPTY(peer)->status.taken, ctx->id))
         ctx->response = ON_TAKEN;
-    g_free(ctx->cause);
-    ctx->cause = g_strdup(json_text_at(migration, "status.failure.message"));
+    text_set(&ctx->reply.answer, migration_response_name(ctx->response));
+    text_set(&ctx->reply.cause, OR_EMPTY(migration)->status.failure.message);
 }
 
-static json_t *apply_event(PeerRequestContext *ctx, MigrationEvent event)
+static void apply_event(PeerRequestContext *ctx, MigrationEvent event)
 {
     ctx->event = event;
     peer_server_invoke_on_main(ctx->request->server, apply_event_on_main, ctx);
-    return ctx->error ? NULL
-                      : json_pack("{s:s, s:s*}", "answer", migration_response_name(ctx->response),
-                                  "cause", ctx->cause);
 }
 
-static json_t *handle_commit(PeerRequestContext *ctx)
+static void handle_commit(PeerRequestContext *ctx)
 {
     gboolean is_complete =
-        find_incoming(ctx) &&
-        incoming_finish(ctx->incoming, json_text_at(ctx->body, "cookie"), &ctx->error);
+        find_incoming(ctx) && incoming_finish(ctx->incoming, ctx->message.cookie, &ctx->error);
     ctx->cause = ctx->error ? g_utf8_make_valid(ctx->error->message, -1) : NULL;
     g_clear_error(&ctx->error);
-    json_t *response = apply_event(ctx, is_complete ? ON_COMMIT : ON_GIVE_UP);
-    if (response && is_complete && ctx->response == ON_TAKEN)
+    apply_event(ctx, is_complete ? ON_COMMIT : ON_GIVE_UP);
+    if (!ctx->error && is_complete && ctx->response == ON_TAKEN)
         incoming_resume(ctx->incoming);
-    return response;
 }
 
-static json_t *handle_abort(PeerRequestContext *ctx)
+static void handle_abort(PeerRequestContext *ctx)
 {
-    return apply_event(ctx, ON_ABORT);
+    apply_event(ctx, ON_ABORT);
 }
 
-static json_t *handle_forget(PeerRequestContext *ctx)
+static void handle_forget(PeerRequestContext *ctx)
 {
-    return apply_event(ctx, ON_FORGET);
+    apply_event(ctx, ON_FORGET);
 }
 
 static const struct {
     const char *method, *pattern;
-    json_t *(*handle)(PeerRequestContext *ctx);
+    void (*handle)(PeerRequestContext *ctx);
 } routes[] = {
     { "POST", "^" PEER_API "/check$", handle_check },
     { "POST", "^" MIGRATION_PATH "/offer$", handle_offer },
@@ -211,10 +222,15 @@ json_t *peer_request_handle(const PeerRequest *request, GError **error)
         ctx.body = request->body->len
                        ? json_parse(request->body->str, request->body->len, &ctx.error)
                        : json_object();
-    json_t *response = ctx.error ? NULL : routes[i].handle(&ctx);
+    typed_from_json(&ctx.message, ctx.body);
+    if (!ctx.error)
+        routes[i].handle(&ctx);
+    json_t *response = ctx.error ? NULL : typed_to_json(&ctx.reply);
     if (ctx.error)
         g_propagate_error(error, ctx.error);
     json_decref(ctx.body);
+    typed_clear(&ctx.message);
+    typed_clear(&ctx.reply);
     g_clear_pointer(&ctx.check, incoming_check_free);
     g_clear_pointer(&ctx.incoming, incoming_unref);
     g_free(ctx.cause);

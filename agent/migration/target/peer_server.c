@@ -42,7 +42,7 @@ struct PeerServer {
 
 typedef struct {
     char *fingerprint;
-    json_t *peer;
+    Peer *peer;
 } PeerLookup;
 
 static void run_calls(gpointer data)
@@ -74,11 +74,11 @@ void peer_server_invoke_on_main(PeerServer *server, void (*func)(Agent *agent, g
 static void find_peer_on_main(Agent *agent, gpointer data)
 {
     PeerLookup *lookup = data;
-    lookup->peer = json_incref(peers_find_by_fingerprint(agent, lookup->fingerprint));
+    lookup->peer = as_peer(object_ref(peers_find_by_fingerprint(agent, lookup->fingerprint)));
 }
 
 /* Returns the client's Peer, or NULL. The handshake has proved that the client has the key. */
-static json_t *authenticate(PeerServer *server, struct MHD_Connection *connection)
+static Peer *authenticate(PeerServer *server, struct MHD_Connection *connection)
 {
     gnutls_session_t session =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
@@ -95,7 +95,7 @@ static json_t *authenticate(PeerServer *server, struct MHD_Connection *connectio
 static enum MHD_Result begin_request(PeerServer *server, struct MHD_Connection *connection,
                                      void **state)
 {
-    json_t *peer = authenticate(server, connection);
+    Peer *peer = authenticate(server, connection);
     if (!peer)
         return MHD_NO;
     MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, (unsigned)PEER_TIMEOUT_S);
@@ -158,7 +158,7 @@ static void on_request_end(void *data G_GNUC_UNUSED,
     PeerRequest *request = g_steal_pointer(state);
     if (!request)
         return;
-    json_decref(request->peer);
+    object_unref(request->peer);
     g_string_free(request->body, TRUE);
     g_free(request);
 }

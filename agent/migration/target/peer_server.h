@@ -10,7 +10,7 @@ typedef struct PeerServer PeerServer;
 /* A request from an authenticated peer. */
 typedef struct {
     PeerServer *server;
-    json_t *peer;
+    Peer *peer;
     const char *method, *path;
     const char *offset; /* The query parameter, or NULL. */
     GString *body;

@@ -10,8 +10,8 @@ enum {
 
 typedef struct {
     const char *uri;
-    json_t *migration;
-    json_t *shared_files;
+    Migration *migration;
+    TextList *shared_files;
     IncomingMigration *incoming; /* NULL after a restart of the agent. */
 } TargetJobData;
 
@@ -22,12 +22,11 @@ static gboolean start_guest(gpointer data, GCancellable *cancellable G_GNUC_UNUS
         incoming_resume(job_data->incoming);
         incoming_close(job_data->incoming);
     }
-    if (!json_is_true(json_at(job_data->migration, "spec.live")))
+    if (!job_data->migration->spec.live)
         return TRUE;
     g_autoptr(virConnect) connection = connection_open(job_data->uri, error);
-    return connection &&
-           migration_dst_ensure_running(
-               connection, json_text_at(job_data->migration, "spec.virtualMachineUID"), error);
+    return connection && migration_dst_ensure_running(
+                             connection, job_data->migration->spec.virtual_machine_uid, error);
 }
 
 static gboolean discard_guest(gpointer data, GCancellable *cancellable G_GNUC_UNUSED,
@@ -46,8 +45,8 @@ static gboolean discard_guest(gpointer data, GCancellable *cancellable G_GNUC_UN
 static void job_data_free(gpointer data)
 {
     TargetJobData *job_data = data;
-    json_decref(job_data->migration);
-    json_decref(job_data->shared_files);
+    object_unref(job_data->migration);
+    typed_free(job_data->shared_files);
     g_clear_pointer(&job_data->incoming, incoming_unref);
     g_free(job_data);
 }
@@ -57,11 +56,13 @@ static void start_state_job(ReconcileContext *ctx, IncomingMigration *incoming)
     static const JobType start_job = { POOL_MIGRATION, start_guest, job_data_free };
     static const JobType discard_job = { POOL_MIGRATION, discard_guest, job_data_free };
     TargetJobData *job_data = g_new(TargetJobData, 1);
-    *job_data = (TargetJobData){ ctx->agent->config->libvirt_uri, json_incref(ctx->object),
-                                 migration_list_shared_files(ctx),
-                                 incoming ? g_atomic_rc_box_acquire(incoming) : NULL };
+    *job_data =
+        (TargetJobData){ ctx->agent->config->libvirt_uri, as_migration(object_ref(ctx->stored)),
+                         migration_list_shared_files(ctx),
+                         incoming ? g_atomic_rc_box_acquire(incoming) : NULL };
     task_start_job(ctx->task,
-                   migration_current_state(ctx) == MIGRATION_STARTING ? &start_job : &discard_job,
+                   migration_state(ctx->migration) == MIGRATION_STATE_STARTING ? &start_job
+                                                                               : &discard_job,
                    job_data);
 }
 
@@ -88,64 +89,61 @@ void migration_advance_incoming(ReconcileContext *ctx)
         migration_advance(ctx, ON_DONE);
     }
 
-    g_autofree char *abort_reason = migration_current_state(ctx) == MIGRATION_RECEIVING
+    g_autofree char *abort_reason = migration_state(ctx->migration) == MIGRATION_STATE_RECEIVING
                                         ? find_abort_reason(ctx, incoming)
                                         : NULL;
     if (abort_reason) {
-        migration_fail(ctx->status, "MigrationFailed", abort_reason, NULL);
+        migration_fail(ctx->migration, REASON_MIGRATION_FAILED, abort_reason, NULL);
         migration_advance(ctx, ON_GIVE_UP);
     }
-    json_t *peer = migration_peer(ctx->agent, ctx->object);
-    if (peers_is_fenced(peer) && migration_current_state(ctx) == MIGRATION_ARRIVED)
+    const Peer *peer = migration_peer(ctx->agent, ctx->migration);
+    if (peers_is_fenced(peer) && migration_state(ctx->migration) == MIGRATION_STATE_ARRIVED)
         peers_record_taken(ctx->agent, peer, object_name(ctx->object));
     if (peers_is_fenced(peer))
         migration_advance(ctx, ON_FENCED);
-    if (migration_current_state(ctx) == MIGRATION_CLEARING && !migration_has_objects(ctx)) {
+    if (migration_state(ctx->migration) == MIGRATION_STATE_CLEARING &&
+        !migration_has_objects(ctx)) {
         migration_delete_dependencies(ctx);
         migration_advance(ctx, ON_DONE);
     }
 
-    MigrationState state = migration_current_state(ctx);
+    MigrationState state = migration_state(ctx->migration);
     if (!migration_state_locks_objects(state))
         g_hash_table_remove(incoming_migrations, object_name(ctx->object));
-    else if (state != MIGRATION_RECEIVING && task_may_start_job(task))
+    else if (state != MIGRATION_STATE_RECEIVING && task_may_start_job(task))
         start_state_job(ctx, incoming);
 }
 
 gboolean migration_begin_incoming(Agent *agent, const char *id, const IncomingCheck *check,
                                   GError **error)
 {
-    g_autoptr(json_t) migration =
-        migration_new(agent, id, ON_OFFER, check->peer, check->objects, check->offer, error);
+    g_autoptr(Migration) migration =
+        migration_new(agent, id, ON_OFFER, check->peer, check->objects, &check->offer, error);
     if (!migration)
         return FALSE;
-    json_t *dependency_uids = json_object(), *object;
-    json_put(migration, "status.companions", dependency_uids);
-    size_t i;
-    json_array_foreach (check->dependencies, i, object) {
-        g_autofree char *key = object_key(object);
-        json_object_set(dependency_uids, key, json_at(object, "metadata.uid"));
-        store_put(agent->store, object);
-    }
-    json_array_foreach (check->objects, i, object)
-        store_put(agent->store, object);
+    migration_record_uids(&migration->status.companions, check->dependencies);
+    migration->status.has_companions = TRUE;
+    for (guint i = 0; i < check->dependencies->len; i++)
+        store_put(agent->store, (Object *)check->dependencies->pdata[i]);
+    for (guint i = 0; i < check->objects->len; i++)
+        store_put(agent->store, (Object *)check->objects->pdata[i]);
     store_put(agent->store, migration);
     return store_commit(agent->store, error);
 }
 
-gboolean migration_handle_event(Agent *agent, json_t *migration, MigrationEvent event,
+gboolean migration_handle_event(Agent *agent, const Migration *migration, MigrationEvent event,
                                 const char *cause, GError **error)
 {
-    g_autoptr(json_t) updated = json_deep_copy(migration);
+    g_autoptr(Migration) updated = as_migration(object_copy(migration));
     g_autofree char *key = object_key(migration);
-    ReconcileContext ctx = { agent, NULL, migration, json_at(updated, "status") };
+    ReconcileContext ctx = { .agent = agent, .stored = as_object(migration), .migration = updated };
     /* A deletion that was accepted as a cancellation must not remove the VM's only copy. */
     g_autofree char *abort_reason = event == ON_COMMIT ? migration_find_blocker(&ctx) : NULL;
     migration_advance(&ctx, abort_reason ? ON_GIVE_UP : event);
-    if (json_same(updated, migration))
+    if (object_equal(updated, migration))
         return store_commit(agent->store, error);
     if (cause || abort_reason)
-        migration_fail(ctx.status, "MigrationFailed", cause ? cause : abort_reason, NULL);
+        migration_fail(updated, REASON_MIGRATION_FAILED, cause ? cause : abort_reason, NULL);
     store_put(agent->store, updated);
     work_queue_add(agent->queue, key);
     return store_commit(agent->store, error);

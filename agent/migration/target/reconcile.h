@@ -8,6 +8,6 @@
 gboolean migration_begin_incoming(Agent *agent, const char *id, const IncomingCheck *check,
                                   GError **error);
 /* Applies an event from the source, and commits the store. `cause` is a failure message or NULL. */
-gboolean migration_handle_event(Agent *agent, json_t *migration, MigrationEvent event,
+gboolean migration_handle_event(Agent *agent, const Migration *migration, MigrationEvent event,
                                 const char *cause, GError **error);
 void migration_advance_incoming(ReconcileContext *ctx);

@@ -13,13 +13,16 @@ TEST(selects_as_kubernetes_does)
         { "role in (master, worker),!gpu", NULL, TRUE },
         { "gpu notin (h100),gpu!=a100", NULL, TRUE },
         { "role,empty=", "metadata.name=w", TRUE },
+        { NULL, "status.phase=Running", TRUE },
+        { NULL, "status.phase=Stopped", FALSE },
         { "gpu", NULL, FALSE },
         { "gpu=", NULL, FALSE },
         { "role notin (worker)", NULL, FALSE },
         { "role=worker", "metadata.name!=w", FALSE },
     };
-    g_autoptr(json_t) object = test_json(
-        "{'metadata': {'name': 'w', 'labels': {'role': 'worker', 'a.io/zone': 'a', 'empty': ''}}}");
+    g_autoptr(Object) object = test_object(
+        "{'kind': 'VirtualMachine', 'status': {'phase': 'Running'},"
+        " 'metadata': {'name': 'w', 'labels': {'role': 'worker', 'a.io/zone': 'a', 'empty': ''}}}");
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Selector) selector =
             selector_parse(&kinds[KIND_VM], cases[i].labels, cases[i].fields, NULL);

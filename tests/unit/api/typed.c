@@ -2,18 +2,6 @@
 #include "api/typed.h"
 #include "tests/unit/test.h"
 
-static void read_status(VmStatus *status, const char *text)
-{
-    g_autoptr(json_t) json = test_json(text);
-    typed_from_json(status, json);
-}
-
-static void assert_run(const Run *run, const char *expected)
-{
-    g_autoptr(json_t) json = typed_to_json(run);
-    test_assert_json(json, expected);
-}
-
 TEST(json_that_does_not_fit_the_schema_survives_a_round_trip)
 {
     const char *text = "{'observedGeneration': 'one', 'conditions': [{'type': 'A', 'later': 1}],"
@@ -21,23 +9,22 @@ TEST(json_that_does_not_fit_the_schema_survives_a_round_trip)
                        " 'deviceUIDs': {'a': 1}, 'run': {'confirmed': false, 'settings': {}},"
                        " 'priority': 0, 'gpus': [], 'hold': null, 'nodeName': ''}";
     g_auto(VmStatus) status = { 0 };
-    read_status(&status, text);
+    test_read(&status, text);
     g_assert_cmpint(status.phase, ==, PHASE_UNSET);
     g_assert_cmpuint(status.reserved_gpus.len, ==, 0);
     g_assert_true(status.has_priority);
 
     g_autoptr(VmStatus) copy = typed_dup(&status);
-    g_autoptr(json_t) json = typed_to_json(copy);
-    test_assert_json(json, text);
+    test_assert_typed(copy, text);
     g_assert_true(typed_equal(&status, copy));
 }
 
 TEST(a_cleared_flag_is_removed_and_not_written_as_false)
 {
     g_auto(VmStatus) status = { 0 };
-    read_status(&status, "{'run': {'confirmed': true, 'stopCause': 'x'}}");
+    test_read(&status, "{'run': {'confirmed': true, 'stopCause': 'x'}}");
     status.run.confirmed = FALSE;
-    assert_run(&status.run, "{'stopCause': 'x'}");
+    test_assert_typed(&status.run, "{'stopCause': 'x'}");
     text_set(&status.run.stop_cause, NULL);
     g_assert_false(typed_is_set(&status.run));
 }
@@ -47,8 +34,7 @@ TEST(an_optional_zero_differs_from_an_absent_value)
     g_auto(AttachmentStatus) first = { 0 }, second = { 0 };
     optional_set(&first, slot, 0);
     g_assert_false(typed_equal(&first, &second));
-    g_autoptr(json_t) json = typed_to_json(&first);
-    test_assert_json(json, "{'observedGeneration': 0, 'conditions': [], 'slot': 0}");
+    test_assert_typed(&first, "{'observedGeneration': 0, 'conditions': [], 'slot': 0}");
     optional_clear(&first, slot);
     g_assert_true(typed_equal(&first, &second));
 }
@@ -60,17 +46,17 @@ TEST(a_value_may_be_set_from_a_part_of_itself)
     texts_add(&run.lost_gpus, "a");
     texts_add(&run.lost_gpus, run.lost_gpus.items[0]);
     typed_set(&run, &(Run){ .lost_file = run.stop_cause, .lost_gpus = run.lost_gpus });
-    assert_run(&run, "{'lostFile': 'cause', 'lostGPUs': ['a', 'a']}");
+    test_assert_typed(&run, "{'lostFile': 'cause', 'lostGPUs': ['a', 'a']}");
     texts_remove(&run.lost_gpus, run.lost_gpus.items[1]);
-    assert_run(&run, "{'lostFile': 'cause'}");
+    test_assert_typed(&run, "{'lostFile': 'cause'}");
 }
 
 TEST(text_that_is_not_utf8_is_repaired_and_not_dropped)
 {
     g_auto(Run) run = { 0 };
     text_set(&run.lost_file, "a\xff");
-    assert_run(&run, "{'lostFile': 'a\uFFFD'}");
-    assert_run(&(Run){ .lost_file = "a\xff" }, "{'lostFile': 'a\uFFFD'}");
+    test_assert_typed(&run, "{'lostFile': 'a\uFFFD'}");
+    test_assert_typed(&(Run){ .lost_file = "a\xff" }, "{'lostFile': 'a\uFFFD'}");
 }
 
 TEST(a_map_agrees_with_a_json_object_after_random_edits)

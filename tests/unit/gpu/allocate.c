@@ -150,10 +150,13 @@ static GPtrArray *list_gpus(const Case *c, unsigned set)
 static unsigned allocate(const Case *c, const GpuInventory *inventory)
 {
     static const char *const names[CLASSES] = { "a", "b", "c" };
-    g_autoptr(json_t) selectors = json_array();
-    for (unsigned class = 0; class < CLASSES; class ++) {
-        g_autoptr(GPtrArray) members = list_gpus(c, c->members[class]);
-        json_array_append_new(selectors, pci_addresses(members));
+    g_autoptr(GPtrArray) classes = object_array_new();
+    for (unsigned i = 0; i < CLASSES; i++) {
+        g_autoptr(GPtrArray) members = list_gpus(c, c->members[i]);
+        g_autoptr(TextList) addresses = pci_addresses(members);
+        GpuClass *class = as_gpu_class(object_new(KIND_GPU_CLASS, NULL, names[i]));
+        typed_set(&class->spec.selector.addresses, addresses);
+        g_ptr_array_add(classes, class);
     }
     g_autoptr(GpuUses) uses = gpu_uses_new(NULL);
     for (unsigned i = 0; i < c->count; i++)
@@ -162,9 +165,7 @@ static unsigned allocate(const Case *c, const GpuInventory *inventory)
     g_autoptr(GPtrArray) kept = list_gpus(c, c->kept);
     GpuRequest request = { .count = c->wanted, .kept = kept };
     for (unsigned i = 0; i < c->wanted; i++)
-        request.classes[i] =
-            (GpuClass){ names[c->wanted_classes[i]],
-                        .addresses = json_array_get(selectors, c->wanted_classes[i]) };
+        request.classes[i] = classes->pdata[c->wanted_classes[i]];
 
     g_autoptr(GpuBlocker) blocker = NULL;
     g_autoptr(GpuChoice) choice = gpu_allocate(inventory, uses, &request, &blocker);
@@ -173,7 +174,7 @@ static unsigned allocate(const Case *c, const GpuInventory *inventory)
     for (unsigned entry = 0; choice && entry < c->wanted; entry++) {
         for (unsigned i = 0; i < c->count; i++)
             set |= c->gpus[i] == choice->gpus[entry] ? 1U << i : 0;
-        g_assert_true(gpu_class_matches(&request.classes[entry], choice->gpus[entry]));
+        g_assert_true(gpu_class_matches(request.classes[entry], choice->gpus[entry]));
     }
     return set;
 }

@@ -11,6 +11,8 @@ enum {
 typedef struct {
     GroupView view;
     Member members[4];
+    MemberState member_states[4];
+    RolloutState state;
     int spare;
     gboolean has_blocker;
     GroupPlan plan;
@@ -36,18 +38,19 @@ static gboolean check_step(const Member *member G_GNUC_UNUSED, GroupStep step G_
     return !((Fixture *)fixture)->has_blocker;
 }
 
-static Fixture *fixture_new(RolloutMode mode, Drift drift)
+static Fixture *fixture_new(UpdatePolicy mode, Drift drift)
 {
     Fixture *fixture = g_new0(Fixture, 1);
     fixture->view = (GroupView){
         .policy = { .replicas = 3,
                     .mode = mode,
-                    .max_unavailable = mode != ROLLOUT_RECREATE,
-                    .max_expansion = mode == ROLLOUT_RECREATE,
+                    .max_unavailable = mode != UPDATE_POLICY_RECREATE,
+                    .max_expansion = mode == UPDATE_POLICY_RECREATE,
                     .ready_timeout_s = 600,
                     .repair_enabled = TRUE,
                     .unready_s = 600,
                     .repair_interval_s = 300 },
+        .state = &fixture->state,
         .members = fixture->members,
         .count = 3,
         .now_s = NOW_S,
@@ -62,7 +65,8 @@ static Fixture *fixture_new(RolloutMode mode, Drift drift)
                                         .ready_since_s = 10,
                                         .drift = drift,
                                         .removal = REMOVAL_DEFAULT,
-                                        .has_run = TRUE };
+                                        .has_run = TRUE,
+                                        .state = &fixture->member_states[i] };
     return fixture;
 }
 
@@ -76,9 +80,9 @@ static void plan(Fixture *fixture)
 {
     group_plan_clear(&fixture->plan);
     fixture->plan = group_plan(&fixture->view);
-    fixture->view.state = fixture->plan.state;
+    typed_set(&fixture->state, fixture->plan.state);
     for (int i = 0; i < (int)fixture->view.count; i++)
-        fixture->members[i].state = decision(fixture, i)->state;
+        typed_set(fixture->members[i].state, decision(fixture, i)->state);
 }
 
 #define ASSERT_DECISION(fixture, i, wanted_step, wanted_wait)                                      \
@@ -91,7 +95,7 @@ static void plan(Fixture *fixture)
 
 TEST(a_full_host_blocks_the_rollout_unless_an_instance_may_be_unavailable)
 {
-    g_autoptr(Fixture) fixture = fixture_new(ROLLOUT_RECREATE, DRIFT_MACHINE);
+    g_autoptr(Fixture) fixture = fixture_new(UPDATE_POLICY_RECREATE, DRIFT_MACHINE);
     plan(fixture);
     g_assert_true(fixture->plan.lacks_capacity);
     g_assert_cmpint(fixture->plan.creations, ==, 0);
@@ -104,8 +108,8 @@ TEST(a_full_host_blocks_the_rollout_unless_an_instance_may_be_unavailable)
 
 TEST(an_unready_instance_is_updated_first)
 {
-    g_autoptr(Fixture) fixture = fixture_new(ROLLOUT_IN_PLACE, DRIFT_MACHINE);
-    fixture->members[1].health = HEALTH_BLOCKED;
+    g_autoptr(Fixture) fixture = fixture_new(UPDATE_POLICY_IN_PLACE, DRIFT_MACHINE);
+    fixture->members[1].health = MEMBER_BLOCKED;
     plan(fixture);
     ASSERT_DECISION(fixture, 1, STEP_UPDATE, WAIT_NONE);
     ASSERT_DECISION(fixture, 2, STEP_UPDATE, WAIT_QUEUED);
@@ -113,8 +117,8 @@ TEST(an_unready_instance_is_updated_first)
 
 TEST(a_stopped_master_is_updated_and_no_second_one_restarts)
 {
-    g_autoptr(Fixture) fixture = fixture_new(ROLLOUT_IN_PLACE, DRIFT_MACHINE);
-    fixture->members[0].health = HEALTH_STOPPED;
+    g_autoptr(Fixture) fixture = fixture_new(UPDATE_POLICY_IN_PLACE, DRIFT_MACHINE);
+    fixture->members[0].health = MEMBER_STOPPED;
     plan(fixture);
     ASSERT_DECISION(fixture, 0, STEP_UPDATE, WAIT_NONE);
 
@@ -127,7 +131,7 @@ TEST(a_stopped_master_is_updated_and_no_second_one_restarts)
 
 TEST(policy_changes_apply_to_all_at_once_even_outside_the_window)
 {
-    g_autoptr(Fixture) fixture = fixture_new(ROLLOUT_IN_PLACE, DRIFT_POLICY);
+    g_autoptr(Fixture) fixture = fixture_new(UPDATE_POLICY_IN_PLACE, DRIFT_POLICY);
     fixture->view.window = (WindowState){ FALSE, NOW_S + 50 };
     fixture->view.policy.needs_approval = TRUE;
     plan(fixture);
@@ -137,10 +141,10 @@ TEST(policy_changes_apply_to_all_at_once_even_outside_the_window)
 
 TEST(a_blocked_update_replaces_only_an_instance_that_has_never_run)
 {
-    g_autoptr(Fixture) fixture = fixture_new(ROLLOUT_IN_PLACE, DRIFT_MACHINE);
+    g_autoptr(Fixture) fixture = fixture_new(UPDATE_POLICY_IN_PLACE, DRIFT_MACHINE);
     fixture->has_blocker = TRUE;
     fixture->members[0].has_run = FALSE;
-    fixture->members[0].health = HEALTH_BLOCKED;
+    fixture->members[0].health = MEMBER_BLOCKED;
     plan(fixture);
     ASSERT_DECISION(fixture, 0, STEP_REPLACE, WAIT_NONE);
     ASSERT_DECISION(fixture, 2, STEP_UPDATE, WAIT_BLOCKER);
@@ -150,10 +154,10 @@ TEST(a_blocked_update_replaces_only_an_instance_that_has_never_run)
 TEST(a_halt_ends_when_the_instance_gets_ready_or_is_deleted)
 {
     for (int is_deleted = 0; is_deleted < 2; is_deleted++) {
-        g_autoptr(Fixture) fixture = fixture_new(ROLLOUT_IN_PLACE, DRIFT_MACHINE);
+        g_autoptr(Fixture) fixture = fixture_new(UPDATE_POLICY_IN_PLACE, DRIFT_MACHINE);
         plan(fixture);
         fixture->members[2].drift = DRIFT_NONE;
-        fixture->members[2].health = HEALTH_UNREADY;
+        fixture->members[2].health = MEMBER_UNREADY;
         fixture->view.now_s += 599;
         plan(fixture);
         g_assert_false(fixture->plan.is_halted);
@@ -168,7 +172,7 @@ TEST(a_halt_ends_when_the_instance_gets_ready_or_is_deleted)
         ASSERT_DECISION(fixture, 2, STEP_NONE, WAIT_NONE);
 
         fixture->members[2].is_deleting = is_deleted;
-        fixture->members[2].health = is_deleted ? HEALTH_UNREADY : HEALTH_READY;
+        fixture->members[2].health = is_deleted ? MEMBER_UNREADY : MEMBER_READY;
         plan(fixture);
         g_assert_false(fixture->plan.is_halted);
     }
@@ -176,20 +180,20 @@ TEST(a_halt_ends_when_the_instance_gets_ready_or_is_deleted)
 
 TEST(a_rollback_needs_no_window_approval_or_drain)
 {
-    g_autoptr(Fixture) fixture = fixture_new(ROLLOUT_IN_PLACE, DRIFT_NONE);
+    g_autoptr(Fixture) fixture = fixture_new(UPDATE_POLICY_IN_PLACE, DRIFT_NONE);
     fixture->view.window.is_open = FALSE;
     fixture->view.policy.needs_approval = TRUE;
     fixture->view.policy.drain_timeout_s = 60;
     fixture->members[0].drift = DRIFT_MACHINE;
-    fixture->members[0].health = HEALTH_UNREADY;
-    fixture->members[0].state.verifying_since_s = NOW_S - 900;
+    fixture->members[0].health = MEMBER_UNREADY;
+    fixture->members[0].state->on_trial_since = NOW_S - 900;
     plan(fixture);
     ASSERT_DECISION(fixture, 0, STEP_UPDATE, WAIT_NONE);
 }
 
 TEST(an_approved_step_waits_for_the_window_and_a_revert_consumes_the_approval)
 {
-    g_autoptr(Fixture) fixture = fixture_new(ROLLOUT_IN_PLACE, DRIFT_NONE);
+    g_autoptr(Fixture) fixture = fixture_new(UPDATE_POLICY_IN_PLACE, DRIFT_NONE);
     fixture->view.window = (WindowState){ FALSE, NOW_S + 50 };
     fixture->view.policy.needs_approval = fixture->members[0].is_approved = TRUE;
     plan(fixture);
@@ -207,7 +211,7 @@ TEST(an_approved_step_waits_for_the_window_and_a_revert_consumes_the_approval)
 
 TEST(a_window_that_closes_cancels_the_drain)
 {
-    g_autoptr(Fixture) fixture = fixture_new(ROLLOUT_IN_PLACE, DRIFT_MACHINE);
+    g_autoptr(Fixture) fixture = fixture_new(UPDATE_POLICY_IN_PLACE, DRIFT_MACHINE);
     fixture->view.window.changes_s = NOW_S + 50;
     fixture->view.policy.drain_timeout_s = 60;
     fixture->members[2].is_drained = TRUE; /* Predates the request, so it does not count. */
@@ -219,26 +223,26 @@ TEST(a_window_that_closes_cancels_the_drain)
     fixture->view.now_s += 50;
     fixture->view.window = (WindowState){ FALSE, NOW_S + 5000 };
     plan(fixture);
-    g_assert_cmpint(decision(fixture, 2)->state.drain_since_s, ==, 0);
+    g_assert_cmpint(decision(fixture, 2)->state->drain_requested_at, ==, 0);
 }
 
 TEST(a_stopped_instance_needs_no_drain)
 {
-    g_autoptr(Fixture) fixture = fixture_new(ROLLOUT_IN_PLACE, DRIFT_NONE);
+    g_autoptr(Fixture) fixture = fixture_new(UPDATE_POLICY_IN_PLACE, DRIFT_NONE);
     fixture->view.policy.replicas = 2;
     fixture->view.policy.drain_timeout_s = 60;
-    fixture->members[0].health = HEALTH_STOPPED;
+    fixture->members[0].health = MEMBER_STOPPED;
     plan(fixture);
     ASSERT_DECISION(fixture, 0, STEP_REMOVE, WAIT_NONE);
 }
 
 TEST(a_paused_rollout_still_scales_and_repairs)
 {
-    g_autoptr(Fixture) fixture = fixture_new(ROLLOUT_RECREATE, DRIFT_MACHINE);
+    g_autoptr(Fixture) fixture = fixture_new(UPDATE_POLICY_RECREATE, DRIFT_MACHINE);
     fixture->view.policy.is_paused = TRUE;
     fixture->view.policy.replicas = 5;
-    fixture->members[0].health = HEALTH_UNREADY;
-    fixture->members[0].state.unready_since_s = NOW_S - 600;
+    fixture->members[0].health = MEMBER_UNREADY;
+    fixture->members[0].state->unready_since = NOW_S - 600;
     plan(fixture);
     g_assert_cmpint(fixture->plan.creations, ==, 2);
     ASSERT_DECISION(fixture, 0, STEP_RESTART, WAIT_NONE);
@@ -246,26 +250,26 @@ TEST(a_paused_rollout_still_scales_and_repairs)
 
 TEST(repair_continues_while_only_half_are_unhealthy)
 {
-    g_autoptr(Fixture) fixture = fixture_new(ROLLOUT_RECREATE, DRIFT_NONE);
+    g_autoptr(Fixture) fixture = fixture_new(UPDATE_POLICY_RECREATE, DRIFT_NONE);
     fixture->view.policy.replicas = 4;
     fixture->view.count = 4;
-    fixture->members[0].health = fixture->members[1].health = HEALTH_UNREADY;
+    fixture->members[0].health = fixture->members[1].health = MEMBER_UNREADY;
     plan(fixture);
     fixture->view.now_s += 600;
-    fixture->members[3].health = HEALTH_STOPPED;
+    fixture->members[3].health = MEMBER_STOPPED;
     plan(fixture);
     ASSERT_DECISION(fixture, 1, STEP_RESTART, WAIT_REPAIR_HELD_OFF);
 
-    fixture->members[3].health = HEALTH_READY;
+    fixture->members[3].health = MEMBER_READY;
     plan(fixture);
     ASSERT_DECISION(fixture, 1, STEP_RESTART, WAIT_NONE);
 }
 
 TEST(a_clock_that_is_set_back_lengthens_no_wait)
 {
-    g_autoptr(Fixture) fixture = fixture_new(ROLLOUT_IN_PLACE, DRIFT_NONE);
-    fixture->members[0].health = HEALTH_UNREADY;
-    fixture->members[0].state.unready_since_s = fixture->view.state.last_repair_s = NOW_S + 86400;
+    g_autoptr(Fixture) fixture = fixture_new(UPDATE_POLICY_IN_PLACE, DRIFT_NONE);
+    fixture->members[0].health = MEMBER_UNREADY;
+    fixture->members[0].state->unready_since = fixture->state.last_repair_at = NOW_S + 86400;
     plan(fixture);
     fixture->view.now_s += 600;
     plan(fixture);

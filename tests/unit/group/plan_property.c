@@ -32,8 +32,8 @@ static void require_convergence(Simulation *sim)
     sim_settle(sim);
     REQUIRE(sim, !sim_wait(sim, SETTLE_S));
     REQUIRE(sim, sim->count == sim->policy.replicas);
-    for (const Instance *inst = sim->instances; inst < END(sim); inst++)
-        REQUIRE(sim, inst->member.health == HEALTH_READY && sim_drift(sim, inst) == DRIFT_NONE);
+    for (const SimInstance *inst = sim->instances; inst < END(sim); inst++)
+        REQUIRE(sim, inst->member.health == MEMBER_READY && sim_drift(sim, inst) == DRIFT_NONE);
     REQUIRE(sim, sim_state_is_empty(sim) && !sim->is_halted);
 
     guint actions = sim->actions;
@@ -53,7 +53,7 @@ static void run_random_events(Simulation *sim)
 static int count_untouched(const Simulation *sim, gint64 below_index)
 {
     int count = 0;
-    for (const Instance *inst = sim->instances; inst < END(sim); inst++)
+    for (const SimInstance *inst = sim->instances; inst < END(sim); inst++)
         count +=
             inst->member.index < below_index && !inst->disruptions && !inst->member.is_deleting;
     return count;
@@ -103,7 +103,7 @@ static void break_one_instance(Simulation *sim)
     require_convergence(sim);
 
     gint64 first_new = sim->next_index;
-    gboolean is_permanent = sim->policy.mode == ROLLOUT_RECREATE && sim_one_in(sim, 2);
+    gboolean is_permanent = sim->policy.mode == UPDATE_POLICY_RECREATE && sim_one_in(sim, 2);
     sim->instances[sim_random(sim, 0, sim->count - 1)].fault =
         is_permanent ? FAULT_PERMANENT : FAULT_UNTIL_RESTART;
     restart_agent_randomly(sim);
@@ -128,8 +128,12 @@ static gboolean run_simulations(void (*scenario)(Simulation *sim), guint32 defau
         number_from_environment("DVPNODE_GROUP_SEEDS", g_test_thorough() ? 50000 : default_count);
     for (guint32 seed = only ? only : 1; seed <= (only ? only : count); seed++) {
         g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-        scenario(&(Simulation){
-            .seed = seed, .random = random, .coverage = coverage, .is_traced = only != 0 });
+        Simulation sim = {
+            .seed = seed, .random = random, .coverage = coverage, .is_traced = only != 0
+        };
+        scenario(&sim);
+        for (SimInstance *inst = sim.instances; inst < END(&sim); inst++)
+            typed_free(inst->member.state);
     }
     g_test_message("%u plans", coverage->plans);
     return !only && count >= default_count;

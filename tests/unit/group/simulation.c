@@ -10,13 +10,13 @@ gboolean sim_one_in(Simulation *sim, int odds)
     return sim_random(sim, 1, odds) == 1;
 }
 
-Drift sim_drift(const Simulation *sim, const Instance *inst)
+Drift sim_drift(const Simulation *sim, const SimInstance *inst)
 {
     if (inst->revision.spec != sim->class.spec)
         return DRIFT_MACHINE;
     if (inst->revision.labels == sim->class.labels)
         return DRIFT_NONE;
-    return sim->class.stops && inst->member.health != HEALTH_STOPPED ? DRIFT_STOPS : DRIFT_POLICY;
+    return sim->class.stops && inst->member.health != MEMBER_STOPPED ? DRIFT_STOPS : DRIFT_POLICY;
 }
 
 WindowState sim_window(const Simulation *sim)
@@ -32,21 +32,21 @@ WindowState sim_window(const Simulation *sim)
 int sim_spare(const Simulation *sim)
 {
     int spare = sim->capacity;
-    for (const Instance *inst = sim->instances; inst < END(sim); inst++)
-        spare -= inst->member.health != HEALTH_BLOCKED && inst->member.health != HEALTH_STOPPED;
+    for (const SimInstance *inst = sim->instances; inst < END(sim); inst++)
+        spare -= inst->member.health != MEMBER_BLOCKED && inst->member.health != MEMBER_STOPPED;
     return MAX(spare, 0);
 }
 
-void sim_boot(Simulation *sim, Instance *inst)
+void sim_boot(Simulation *sim, SimInstance *inst)
 {
-    inst->member.health = HEALTH_CHANGING;
+    inst->member.health = MEMBER_CHANGING;
     inst->member.ready_since_s = 0;
     inst->boots_s = sim->now_s + sim_random(sim, 1, 100);
     if (inst->fault == FAULT_UNTIL_RESTART)
         inst->fault = FAULT_NONE;
 }
 
-void sim_delete(Simulation *sim, Instance *inst)
+void sim_delete(Simulation *sim, SimInstance *inst)
 {
     inst->member.is_deleting = TRUE;
     inst->leaves_s = sim->now_s + sim_random(sim, 1, sim_one_in(sim, 5) ? 900 : 30);
@@ -61,7 +61,7 @@ static gboolean timer_fires(const Simulation *sim, gint64 *timer_s)
     return TRUE;
 }
 
-static void run_guest(Simulation *sim, Instance *inst)
+static void run_guest(Simulation *sim, SimInstance *inst)
 {
     Member *member = &inst->member;
     if (timer_fires(sim, &inst->heals_s))
@@ -70,21 +70,21 @@ static void run_guest(Simulation *sim, Instance *inst)
         member->is_drained = TRUE;
 
     if (inst->is_stopped_manually || inst->revision.stops) {
-        member->health = HEALTH_STOPPED;
+        member->health = MEMBER_STOPPED;
         member->is_updating = FALSE;
         inst->boots_s = 0;
-    } else if (member->health == HEALTH_STOPPED || member->health == HEALTH_BLOCKED) {
-        member->health = HEALTH_BLOCKED;
+    } else if (member->health == MEMBER_STOPPED || member->health == MEMBER_BLOCKED) {
+        member->health = MEMBER_BLOCKED;
         if (sim_spare(sim))
             sim_boot(sim, inst);
-    } else if (member->health != HEALTH_CHANGING || timer_fires(sim, &inst->boots_s)) {
-        member->health = inst->fault || inst->revision.spec < 0 ? HEALTH_UNREADY : HEALTH_READY;
+    } else if (member->health != MEMBER_CHANGING || timer_fires(sim, &inst->boots_s)) {
+        member->health = inst->fault || inst->revision.spec < 0 ? MEMBER_UNREADY : MEMBER_READY;
         /* Half of the bad classes do not even start. */
         member->has_run |= inst->revision.spec >= 0 || inst->revision.spec % 2;
-        member->is_updating &= member->health != HEALTH_READY;
+        member->is_updating &= member->health != MEMBER_READY;
     }
     member->is_kept_off = inst->revision.stops;
-    if (member->health != HEALTH_READY)
+    if (member->health != MEMBER_READY)
         member->ready_since_s = 0;
     else if (!member->ready_since_s)
         member->ready_since_s = sim->now_s;
@@ -93,13 +93,15 @@ static void run_guest(Simulation *sim, Instance *inst)
 static void run_host(Simulation *sim)
 {
     int kept = 0;
-    for (Instance *inst = sim->instances; inst < END(sim); inst++)
+    for (SimInstance *inst = sim->instances; inst < END(sim); inst++)
         if (!timer_fires(sim, &inst->leaves_s))
             sim->instances[kept++] = *inst;
+        else
+            typed_free(inst->member.state);
     sim->count = kept;
     /* The second iteration allocates the capacity that the first has freed. */
     for (int pass = 0; pass < 2; pass++)
-        for (Instance *inst = sim->instances; inst < END(sim); inst++)
+        for (SimInstance *inst = sim->instances; inst < END(sim); inst++)
             run_guest(sim, inst);
 }
 
@@ -126,7 +128,7 @@ static gint64 next_event_s(const Simulation *sim)
     gint64 next_s = sim->requeue_s;
     next_s = earliest(next_s, sim->down_until_s > sim->now_s ? sim->down_until_s : 0);
     next_s = earliest(next_s, sim->stale_until_s > sim->now_s ? sim->stale_until_s : 0);
-    for (const Instance *inst = sim->instances; inst < END(sim); inst++)
+    for (const SimInstance *inst = sim->instances; inst < END(sim); inst++)
         next_s = earliest(next_s, earliest(earliest(inst->boots_s, inst->heals_s),
                                            earliest(inst->leaves_s, inst->drains_s)));
     return next_s;

@@ -25,7 +25,7 @@ typedef enum {
 
 typedef struct {
     Member member;               /* The actual state. `drift` is computed for each view. */
-    Health cached_health;        /* What the agent sees while health is stale. */
+    MemberHealth cached_health;  /* What the agent sees while health is stale. */
     gint64 cached_ready_since_s; /* Likewise. */
     Revision revision;
     Fault fault;
@@ -40,7 +40,7 @@ typedef struct {
     gboolean was_restarted;   /* Restarted for repair, and not ready since. */
     gboolean is_drained_and_down; /* The step that it was drained for has not finished. */
     int disruptions;
-} Instance;
+} SimInstance;
 
 typedef enum {
     DRAINER_PROMPT,
@@ -69,7 +69,7 @@ typedef struct {
     gboolean approves_all; /* Every step that waits for approval gets it. */
     int capacity;
     gboolean is_cordoned, capacity_is_unknown, has_blocker;
-    Instance instances[MAX_INSTANCES];
+    SimInstance instances[MAX_INSTANCES];
     int count;
     gint64 next_index, last_repair_s;
     gboolean is_replacing;
@@ -90,11 +90,11 @@ typedef struct {
 /* Returns a number from `min` to `max`, inclusive. */
 int sim_random(Simulation *sim, int min, int max);
 gboolean sim_one_in(Simulation *sim, int odds);
-Drift sim_drift(const Simulation *sim, const Instance *inst);
+Drift sim_drift(const Simulation *sim, const SimInstance *inst);
 WindowState sim_window(const Simulation *sim);
 int sim_spare(const Simulation *sim);
-void sim_boot(Simulation *sim, Instance *inst);
-void sim_delete(Simulation *sim, Instance *inst);
+void sim_boot(Simulation *sim, SimInstance *inst);
+void sim_delete(Simulation *sim, SimInstance *inst);
 /* Runs the host and the agent until the agent takes no further action. */
 void sim_settle(Simulation *sim);
 /* Advances the clock. Returns whether any event is still scheduled. */

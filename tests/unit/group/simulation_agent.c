@@ -1,5 +1,4 @@
 /* The simulated agent: runs the planner and applies its plans. */
-#include "group/rollout_state.h"
 #include "tests/unit/group/simulation.h"
 
 gboolean sim_health_is_stale(const Simulation *sim)
@@ -13,11 +12,11 @@ void sim_restart_agent(Simulation *sim)
     sim->stale_until_s = sim->down_until_s + sim_random(sim, 0, sim_one_in(sim, 4) ? 800 : 20);
     sim->requeue_s = 0;
 
-    g_autoptr(json_t) stored = rollout_state_write(&sim->state);
-    sim->state = rollout_state_read(stored);
-    for (Instance *inst = sim->instances; inst < END(sim); inst++) {
-        g_autoptr(json_t) entry = member_state_write(&inst->member.state);
-        inst->member.state = member_state_read(entry);
+    g_autoptr(json_t) stored = typed_to_json(&sim->state);
+    typed_from_json(&sim->state, stored);
+    for (SimInstance *inst = sim->instances; inst < END(sim); inst++) {
+        g_autoptr(json_t) entry = typed_to_json(inst->member.state);
+        typed_from_json(inst->member.state, entry);
     }
 }
 
@@ -30,7 +29,9 @@ static int count_capacity(int max, gpointer data)
 static gboolean check_step(const Member *member, GroupStep step, gpointer data, GError **error)
 {
     const Simulation *sim = data;
-    const Instance *inst = member->data;
+    const SimInstance *inst = sim->instances;
+    while (inst->member.index != member->index)
+        inst++;
     REQUIRE(sim, step == STEP_UPDATE || step == STEP_REPLACE);
     if (!sim->has_blocker && !inst->has_blocker)
         return TRUE;
@@ -43,9 +44,8 @@ static GroupPlan run_planner(Simulation *sim, const int *order)
 {
     Member members[MAX_INSTANCES];
     for (int i = 0; i < sim->count; i++) {
-        Instance *inst = &sim->instances[order ? order[i] : i];
+        SimInstance *inst = &sim->instances[order ? order[i] : i];
         members[i] = inst->member;
-        members[i].data = inst;
         members[i].drift = sim_drift(sim, inst);
         if (sim_health_is_stale(sim)) {
             members[i].health = inst->cached_health;
@@ -54,7 +54,7 @@ static GroupPlan run_planner(Simulation *sim, const int *order)
     }
     GroupPlan plan = group_plan(&(GroupView){
         .policy = sim->policy,
-        .state = sim->state,
+        .state = &sim->state,
         .members = members,
         .count = (guint)sim->count,
         .now_s = sim->now_s,
@@ -71,33 +71,26 @@ static GroupPlan run_planner(Simulation *sim, const int *order)
 
 #define SAME(field) (a->field == b->field)
 
-static gboolean states_equal(const MemberState *a, const MemberState *b)
-{
-    return SAME(verifying_since_s) && SAME(unready_since_s) && SAME(drain_since_s) &&
-           SAME(is_new) && SAME(was_restarted) && SAME(approval_has_step);
-}
-
 static gboolean decisions_equal(const Decision *a, const Decision *b)
 {
     return SAME(step) && SAME(wait) && SAME(until_s) && SAME(is_repair) &&
            SAME(has_failed_verification) && SAME(consumes_approval) && !a->blocker == !b->blocker &&
-           states_equal(&a->state, &b->state);
+           typed_equal(a->state, b->state);
 }
 
 static gboolean totals_equal(const GroupPlan *a, const GroupPlan *b)
 {
     return SAME(creations) && SAME(not_created) && SAME(unremovable) && SAME(is_halted) &&
-           SAME(lacks_capacity) && SAME(requeue_s) && SAME(state.expansion) &&
-           SAME(state.is_rolling) && SAME(state.last_repair_s) &&
-           states_equal(&a->new_state, &b->new_state);
+           SAME(lacks_capacity) && SAME(requeue_s) && typed_equal(a->state, b->state) &&
+           typed_equal(a->new_state, b->new_state);
 }
 
 gboolean sim_state_is_empty(const Simulation *sim)
 {
-    for (const Instance *inst = sim->instances; inst < END(sim); inst++)
-        if (!states_equal(&inst->member.state, &(MemberState){ 0 }))
+    for (const SimInstance *inst = sim->instances; inst < END(sim); inst++)
+        if (!typed_equal(inst->member.state, NULL))
             return FALSE;
-    return !sim->state.expansion && !sim->state.is_rolling;
+    return !sim->state.expansion && !sim->state.rolling;
 }
 
 static void check_order_independence(Simulation *sim, const GroupPlan *plan)
@@ -122,30 +115,31 @@ void sim_check_idle(Simulation *sim)
     gboolean missed_requeue = plan.creations || plan.is_halted != sim->is_halted;
     for (int i = 0; i < sim->count; i++) {
         const Decision *decision = decision_at(&plan, i);
-        missed_requeue |= step_taken(decision) || decision->state.drain_since_s !=
-                                                      sim->instances[i].member.state.drain_since_s;
+        missed_requeue |=
+            step_taken(decision) || decision->state->drain_requested_at !=
+                                        sim->instances[i].member.state->drain_requested_at;
     }
     if (missed_requeue)
         sim_trace(sim, &plan);
     REQUIRE(sim, !missed_requeue);
 }
 
-static void take_step(Simulation *sim, Instance *inst, GroupStep step)
+static void take_step(Simulation *sim, SimInstance *inst, GroupStep step)
 {
     if (step == STEP_REPLACE || step == STEP_REMOVE)
         sim_delete(sim, inst);
     else if (step != STEP_RESTART)
         inst->revision = sim->class;
-    if ((step == STEP_UPDATE || step == STEP_RESTART) && inst->member.health != HEALTH_STOPPED) {
+    if ((step == STEP_UPDATE || step == STEP_RESTART) && inst->member.health != MEMBER_STOPPED) {
         inst->member.is_updating = TRUE;
-        if (inst->member.health != HEALTH_BLOCKED)
+        if (inst->member.health != MEMBER_BLOCKED)
             sim_boot(sim, inst);
     }
     inst->disruptions += step != STEP_UPDATE_POLICY;
     sim->actions++;
 }
 
-static void set_drain_request(Simulation *sim, Instance *inst, gboolean is_wanted)
+static void set_drain_request(Simulation *sim, SimInstance *inst, gboolean is_wanted)
 {
     inst->member.is_drained = FALSE;
     inst->drain_requested_s = is_wanted ? sim->now_s : 0;
@@ -156,11 +150,11 @@ static void set_drain_request(Simulation *sim, Instance *inst, gboolean is_wante
     sim->actions++;
 }
 
-static void apply_decision(Simulation *sim, Instance *inst, const Decision *decision)
+static void apply_decision(Simulation *sim, SimInstance *inst, const Decision *decision)
 {
-    if (decision->state.drain_since_s != inst->member.state.drain_since_s)
-        set_drain_request(sim, inst, decision->state.drain_since_s != 0);
-    inst->member.state = decision->state;
+    if (decision->state->drain_requested_at != inst->member.state->drain_requested_at)
+        set_drain_request(sim, inst, decision->state->drain_requested_at != 0);
+    typed_set(inst->member.state, decision->state);
     if (step_taken(decision))
         take_step(sim, inst, decision->step);
 
@@ -175,20 +169,20 @@ static void commit(Simulation *sim, const GroupPlan *plan)
     int count = sim->count;
     for (int i = 0; i < plan->creations; i++, sim->actions++) {
         REQUIRE(sim, sim->count < MAX_INSTANCES);
-        sim->instances[sim->count++] = (Instance){
+        sim->instances[sim->count++] = (SimInstance){
             .member = { .index = sim->next_index++,
                         .created_s = sim->now_s,
-                        .health = HEALTH_BLOCKED,
+                        .health = MEMBER_BLOCKED,
                         .removal = REMOVAL_DEFAULT,
-                        .state = plan->new_state },
-            .cached_health = HEALTH_CHANGING,
+                        .state = typed_dup(plan->new_state) },
+            .cached_health = MEMBER_CHANGING,
             .revision = sim->class,
         };
     }
     sim_update_history(sim, plan);
     for (int i = 0; i < count; i++)
         apply_decision(sim, &sim->instances[i], decision_at(plan, i));
-    sim->state = plan->state;
+    typed_set(&sim->state, plan->state);
     sim->requeue_s = plan->requeue_s;
     sim->is_halted = plan->is_halted;
 }
@@ -213,7 +207,7 @@ void sim_run_agent(Simulation *sim)
 {
     if (sim->now_s < sim->down_until_s)
         return;
-    for (Instance *inst = sim->instances; inst < END(sim) && !sim_health_is_stale(sim); inst++) {
+    for (SimInstance *inst = sim->instances; inst < END(sim) && !sim_health_is_stale(sim); inst++) {
         inst->cached_health = inst->member.health;
         inst->cached_ready_since_s = inst->member.ready_since_s;
     }

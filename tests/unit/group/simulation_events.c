@@ -4,16 +4,16 @@
 static void random_budgets(Simulation *sim)
 {
     GroupPolicy *policy = &sim->policy;
-    gboolean recreates = policy->mode == ROLLOUT_RECREATE;
+    gboolean recreates = policy->mode == UPDATE_POLICY_RECREATE;
     policy->max_unavailable = recreates ? sim_random(sim, 0, 2) : 1;
     policy->max_expansion = recreates ? sim_random(sim, !policy->max_unavailable, 2) : 0;
 }
 
 static void random_mode(Simulation *sim)
 {
-    sim->policy.mode = sim_one_in(sim, 8)   ? ROLLOUT_MANUAL
-                       : sim_one_in(sim, 2) ? ROLLOUT_IN_PLACE
-                                            : ROLLOUT_RECREATE;
+    sim->policy.mode = sim_one_in(sim, 8)   ? UPDATE_POLICY_MANUAL
+                       : sim_one_in(sim, 2) ? UPDATE_POLICY_IN_PLACE
+                                            : UPDATE_POLICY_RECREATE;
     random_budgets(sim);
 }
 
@@ -113,7 +113,7 @@ static void lose_commit(Simulation *sim)
     sim->loses_commit = TRUE;
 }
 
-static void fail(Simulation *sim, Instance *inst)
+static void fail(Simulation *sim, SimInstance *inst)
 {
     inst->fault = (Fault)sim_random(sim, FAULT_TRANSIENT, FAULT_PERMANENT);
     inst->heals_s = inst->fault == FAULT_TRANSIENT ? sim->now_s + sim_random(sim, 1, 600) : 0;
@@ -121,45 +121,45 @@ static void fail(Simulation *sim, Instance *inst)
 
 static void fail_many(Simulation *sim)
 {
-    for (Instance *inst = sim->instances; inst < END(sim); inst++)
+    for (SimInstance *inst = sim->instances; inst < END(sim); inst++)
         if (!sim_one_in(sim, 3))
             fail(sim, inst);
 }
 
-static void toggle_power(Simulation *sim G_GNUC_UNUSED, Instance *inst)
+static void toggle_power(Simulation *sim G_GNUC_UNUSED, SimInstance *inst)
 {
     inst->is_stopped_manually = !inst->is_stopped_manually;
 }
 
-static void reboot(Simulation *sim, Instance *inst)
+static void reboot(Simulation *sim, SimInstance *inst)
 {
-    if (inst->member.health == HEALTH_READY || inst->member.health == HEALTH_UNREADY)
+    if (inst->member.health == MEMBER_READY || inst->member.health == MEMBER_UNREADY)
         sim_boot(sim, inst);
 }
 
-static void toggle_pause(Simulation *sim G_GNUC_UNUSED, Instance *inst)
+static void toggle_pause(Simulation *sim G_GNUC_UNUSED, SimInstance *inst)
 {
     inst->member.is_paused = !inst->member.is_paused;
 }
 
 /* A second call simulates a failed migration. */
-static void migrate(Simulation *sim, Instance *inst)
+static void migrate(Simulation *sim, SimInstance *inst)
 {
     inst->member.is_migrating = !inst->member.is_migrating;
     inst->leaves_s = inst->member.is_migrating ? sim->now_s + sim_random(sim, 10, 400) : 0;
 }
 
-static void random_removal(Simulation *sim, Instance *inst)
+static void random_removal(Simulation *sim, SimInstance *inst)
 {
     inst->member.removal = (Removal)sim_random(sim, REMOVAL_FIRST, REMOVAL_NEVER);
 }
 
-static void approve(Simulation *sim G_GNUC_UNUSED, Instance *inst)
+static void approve(Simulation *sim G_GNUC_UNUSED, SimInstance *inst)
 {
     inst->member.is_approved = TRUE;
 }
 
-static void toggle_blocker(Simulation *sim G_GNUC_UNUSED, Instance *inst)
+static void toggle_blocker(Simulation *sim G_GNUC_UNUSED, SimInstance *inst)
 {
     inst->has_blocker = !inst->has_blocker;
 }
@@ -167,7 +167,7 @@ static void toggle_blocker(Simulation *sim G_GNUC_UNUSED, Instance *inst)
 static const struct {
     int weight;
     void (*to_group)(Simulation *sim);
-    void (*to_instance)(Simulation *sim, Instance *instance);
+    void (*to_instance)(Simulation *sim, SimInstance *instance);
 } events[] = {
     { 8, random_replicas },    { 10, edit_spec },
     { 4, sim_revert_class },   { 3, edit_labels },
@@ -196,7 +196,7 @@ void sim_inject_event(Simulation *sim)
     if (events[chosen].to_group) {
         events[chosen].to_group(sim);
     } else if (sim->count) {
-        Instance *inst = &sim->instances[sim_random(sim, 0, sim->count - 1)];
+        SimInstance *inst = &sim->instances[sim_random(sim, 0, sim->count - 1)];
         if (!inst->member.is_deleting)
             events[chosen].to_instance(sim, inst);
     }
@@ -208,7 +208,7 @@ void sim_clear_faults(Simulation *sim)
         sim_edit_class(sim, TRUE);
     if (sim->class.stops)
         sim->class = (Revision){ sim->class.spec, ++sim->revisions };
-    while (sim->policy.mode == ROLLOUT_MANUAL)
+    while (sim->policy.mode == UPDATE_POLICY_MANUAL)
         random_mode(sim);
     sim->policy.is_paused = sim->is_cordoned = sim->has_blocker = sim->capacity_is_unknown = FALSE;
     int min_capacity = MAX(sim->count, sim->policy.replicas + !sim->policy.max_unavailable);
@@ -219,7 +219,7 @@ void sim_clear_faults(Simulation *sim)
     sim->window_open_s = MAX(sim->window_open_s, sim->policy.drain_timeout_s + 1);
     if (sim->policy.halts_on_drain_timeout)
         sim->drainer = DRAINER_PROMPT;
-    for (Instance *inst = sim->instances; inst < END(sim); inst++) {
+    for (SimInstance *inst = sim->instances; inst < END(sim); inst++) {
         inst->is_stopped_manually = inst->member.is_paused = inst->has_blocker = FALSE;
         if (inst->member.removal == REMOVAL_NEVER)
             inst->member.removal = REMOVAL_DEFAULT;

@@ -23,10 +23,9 @@ static void add_number(GString *line, const char *name, gint64 value)
 
 static void add_group(GString *line, const Simulation *sim)
 {
-    static const char *const modes[] = { "InPlace", "Recreate", "Manual" };
     const GroupPolicy *policy = &sim->policy;
     g_string_append_printf(line, "%" G_GINT64_FORMAT ": %s %d -%d +%d spec=%d capacity=%d",
-                           sim->now_s, modes[policy->mode], policy->replicas,
+                           sim->now_s, update_policy_name(policy->mode), policy->replicas,
                            policy->max_unavailable, policy->max_expansion, sim->class.spec,
                            sim->capacity);
     NUMBER(policy, min_ready_s);
@@ -43,7 +42,7 @@ static void add_group(GString *line, const Simulation *sim)
     add_flag(line, "stale", sim_health_is_stale(sim));
 }
 
-static void add_instance(GString *line, const Simulation *sim, const Instance *inst)
+static void add_instance(GString *line, const Simulation *sim, const SimInstance *inst)
 {
     static const char *const healths[] = { "ready", "unready", "changing", "blocked", "stopped" };
     static const char *const drifts[] = { "", " policy", " to-stop", " outdated" };
@@ -76,11 +75,11 @@ static void add_decision(GString *line, const Decision *decision)
     FLAG(decision, is_repair);
     FLAG(decision, has_failed_verification);
     FLAG(decision, consumes_approval);
-    NUMBER(&decision->state, verifying_since_s);
-    NUMBER(&decision->state, unready_since_s);
-    NUMBER(&decision->state, drain_since_s);
-    FLAG(&decision->state, is_new);
-    FLAG(&decision->state, was_restarted);
+    NUMBER(decision->state, on_trial_since);
+    NUMBER(decision->state, unready_since);
+    NUMBER(decision->state, drain_requested_at);
+    FLAG(decision->state, new);
+    FLAG(decision->state, restarted);
 }
 
 void sim_trace(const Simulation *sim, const GroupPlan *plan)
@@ -94,8 +93,8 @@ void sim_trace(const Simulation *sim, const GroupPlan *plan)
     NUMBER(plan, requeue_s);
     FLAG(plan, is_halted);
     FLAG(plan, lacks_capacity);
-    NUMBER(&plan->state, expansion);
-    FLAG(&plan->state, is_rolling);
+    NUMBER(plan->state, expansion);
+    FLAG(plan->state, rolling);
     for (int i = 0; i < sim->count; i++) {
         add_instance(line, sim, &sim->instances[i]);
         add_decision(line, decision_at(plan, i));

@@ -18,13 +18,15 @@ static gint64 parse_time(const char *text)
 /* `changes` lists the times after `start` at which the windows open, close, open and so on. */
 static void assert_changes(const char *specs, const char *start, const char *const *changes)
 {
-    g_autoptr(json_t) windows = test_json(specs);
+    g_autoptr(json_t) json = test_json(specs);
+    g_auto(DisruptionWindowList) windows = { 0 };
+    typed_from_json(&windows, json);
     gint64 now_s = parse_time(start);
     for (int i = 0; changes[i]; i++) {
         gint64 next_s = parse_time(changes[i]);
         const gint64 probes_s[] = { now_s, (now_s + next_s) / 2, next_s - 1 };
         for (size_t j = 0; j < G_N_ELEMENTS(probes_s); j++) {
-            WindowState state = windows_at(windows, probes_s[j]);
+            WindowState state = windows_at(&windows, probes_s[j]);
             g_assert_cmpint(state.is_open, ==, i % 2);
             g_assert_cmpint(state.changes_s, ==, next_s);
         }
@@ -36,8 +38,10 @@ static void assert_changes(const char *specs, const char *start, const char *con
 
 static void assert_constant(const char *specs, gboolean is_open)
 {
-    g_autoptr(json_t) windows = test_json(specs);
-    WindowState state = windows_at(windows, parse_time("2027-03-25T12:00:00Z"));
+    g_autoptr(json_t) json = test_json(specs);
+    g_auto(DisruptionWindowList) windows = { 0 };
+    typed_from_json(&windows, json);
+    WindowState state = windows_at(&windows, parse_time("2027-03-25T12:00:00Z"));
     g_assert_cmpint(state.is_open, ==, is_open);
     g_assert_cmpint(state.changes_s, ==, 0);
 }
@@ -118,7 +122,7 @@ TEST(time_that_autumn_repeats_counts_twice)
 
 TEST(no_windows_or_no_gaps_mean_always_open)
 {
-    g_assert_true(windows_at(NULL, 1).is_open);
+    g_assert_true(windows_at(&(DisruptionWindowList){ 0 }, 1).is_open);
     assert_constant("[]", TRUE);
     assert_constant("[{'from':'00:00','to':'24:00','timeZone':'Europe/Berlin'}]", TRUE);
     assert_constant("[{'from':'02:30','to':'14:00','timeZone':'Europe/Berlin'},"
@@ -200,10 +204,12 @@ TEST(random_windows_match_a_minute_by_minute_oracle)
         size_t other = g_rand_int(random) % G_N_ELEMENTS(changes);
         int count = g_rand_int_range(random, 1, 4);
         g_autofree Week *weeks = g_new0(Week, count);
-        g_autoptr(json_t) windows = json_array();
+        g_autoptr(json_t) json = json_array();
         for (int i = 0; i < count; i++)
-            json_array_append_new(windows,
+            json_array_append_new(json,
                                   random_window(random, changes[i ? other : own].zone, &weeks[i]));
+        g_auto(DisruptionWindowList) windows = { 0 };
+        typed_from_json(&windows, json);
 
         gint64 change_s = parse_time(changes[own].change);
         gint64 now_s = change_s - g_rand_int_range(random, 1, DAY_MINUTES * 60);
@@ -212,7 +218,7 @@ TEST(random_windows_match_a_minute_by_minute_oracle)
             gint64 next_s = now_s - now_s % 60 + 60, end_s = now_s + HORIZON_S;
             while (next_s < end_s && oracle_is_open(weeks, count, next_s) == is_open)
                 next_s += 60;
-            WindowState state = windows_at(windows, now_s);
+            WindowState state = windows_at(&windows, now_s);
             g_assert_cmpint(state.is_open, ==, is_open);
             g_assert_cmpint(state.changes_s, ==, next_s < end_s ? next_s : 0);
             now_s = next_s;

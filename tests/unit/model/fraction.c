@@ -15,7 +15,8 @@ TEST(steps_and_moves_conform_to_dvp)
         char **row = rows->pdata[i];
         g_autofree char *text =
             g_strdup_printf("{'coreFractions': [%s]}", row[1] + (*row[1] == '-'));
-        g_autoptr(json_t) policy = test_json(text);
+        g_autoptr(SizingPolicy) policy = g_new0(SizingPolicy, 1);
+        test_read(policy, text);
         FractionSteps steps = fraction_steps(policy);
 
         g_autoptr(GString) listed = g_string_new(steps.count ? "" : "-");

@@ -5,10 +5,11 @@
 
 static gboolean matches(const char *terms_text)
 {
-    g_autoptr(json_t) host =
-        test_json("{'metadata': {'name': 'h', 'labels': {'a.io/zone': 'x', 'rack': '7'}}}");
-    g_autoptr(json_t) terms = test_json(terms_text);
-    g_autofree char *mismatch = node_terms_mismatch(host, terms);
+    g_autoptr(Host) host = as_host(object_new(KIND_HOST, NULL, "h"));
+    g_auto(NodeSelectorTermList) terms = { 0 };
+    test_read(&host->metadata.labels, "{'a.io/zone': 'x', 'rack': '7'}");
+    test_read(&terms, terms_text);
+    g_autofree char *mismatch = node_terms_mismatch(host, &terms);
     return !mismatch;
 }
 
@@ -54,10 +55,12 @@ TEST(tolerations_behave_as_in_kubernetes)
         { "[{'operator': 'Exists'}]", TOLERATED_FOREVER },
         { "[{'operator': 'Exists'}, {'key': 'k', 'operator': 'Exists', 'tolerationSeconds': 5}]",
           5 },
+        { "[{'operator': 'Exists', 'tolerationSeconds': 0}]", 0 },
     };
-    g_autoptr(json_t) taint = test_json("{'key': 'k', 'value': 'v', 'effect': 'NoExecute'}");
+    Taint taint = { .key = "k", .value = "v", .effect = TAINT_EFFECT_NO_EXECUTE };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(json_t) tolerations = test_json(cases[i].tolerations);
-        g_assert_cmpint(node_toleration_s(taint, tolerations), ==, cases[i].seconds);
+        g_auto(TolerationList) tolerations = { 0 };
+        test_read(&tolerations, cases[i].tolerations);
+        g_assert_cmpint(node_toleration_s(&taint, &tolerations), ==, cases[i].seconds);
     }
 }

@@ -4,17 +4,19 @@
 #include "model/validate.h"
 #include "tests/unit/test.h"
 
-static json_t *class_with(const char *policies)
+static VmClass *class_with(const char *policies)
 {
-    json_t *class = test_json("{'metadata': {'name': 'c'}}");
-    json_put(class, "spec.sizingPolicies", test_json(policies));
+    VmClass *class = as_vm_class(object_new(KIND_VM_CLASS, NULL, "c"));
+    test_read(&class->spec.sizing_policies, policies);
     return class;
 }
 
-static json_t *machine_of(unsigned cores, const char *fraction, const char *memory)
+static Vm *machine_of(unsigned cores, const char *fraction, const char *memory)
 {
-    return json_pack("{s:{s:{s:i, s:s*}, s:{s:s}}}", "spec", "cpu", "cores", cores, "coreFraction",
-                     fraction, "memory", "size", memory);
+    Vm *vm = as_vm(object_new(KIND_VM, "a", "b"));
+    typed_set(&vm->spec, &(VmSpec){ .cpu = { .cores = cores, .core_fraction = fraction },
+                                    .memory.size = memory });
+    return vm;
 }
 
 TEST(policies_conform_to_dvp)
@@ -26,8 +28,8 @@ TEST(policies_conform_to_dvp)
     g_autoptr(GPtrArray) rows = test_vectors("sizing_policy.tsv");
     for (guint i = 0; i < rows->len; i++) {
         char **row = rows->pdata[i];
-        g_autoptr(json_t) class = class_with(row[0]);
-        g_autoptr(json_t) vm = machine_of((unsigned)strtoul(row[1], NULL, 10), row[2], row[3]);
+        g_autoptr(VmClass) class = class_with(row[0]);
+        g_autoptr(Vm) vm = machine_of((unsigned)strtoul(row[1], NULL, 10), row[2], row[3]);
         g_autoptr(Problems) problems = problems_new();
         unsigned expected = 0;
         for (size_t bit = 0; bit < G_N_ELEMENTS(rules); bit++)
@@ -49,12 +51,12 @@ TEST(an_error_names_the_nearest_allowed_size)
         { 2, "50%", "1Ti", "is 9Gi" },   { 16, "50%", "8Gi", "is 16Gi" },
         { 16, "50%", "1Ti", "is 32Gi" },
     };
-    g_autoptr(json_t) class = class_with(
+    g_autoptr(VmClass) class = class_with(
         "[{'cores': {'min': 2, 'max': 8, 'step': 2}, 'coreFractions': [50, 100],"
         "  'memory': {'min': '2Gi', 'max': '9Gi', 'step': '2Gi'}},"
         " {'cores': {'min': 16, 'max': 16}, 'memory': {'perCore': {'min': '1Gi', 'max': '2Gi'}}}]");
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(json_t) vm = machine_of(cases[i].cores, cases[i].fraction, cases[i].memory);
+        g_autoptr(Vm) vm = machine_of(cases[i].cores, cases[i].fraction, cases[i].memory);
         g_autofree char *mismatch = sizing_mismatch(vm, class);
         g_assert_cmpstr(g_strrstr(mismatch, "is "), ==, cases[i].ending);
     }
@@ -62,24 +64,24 @@ TEST(an_error_names_the_nearest_allowed_size)
 
 TEST(a_policy_sets_the_default_fraction_and_dedicated_cores)
 {
-    g_autoptr(json_t) class =
+    g_autoptr(VmClass) class =
         class_with("[{'cores': {'min': 1, 'max': 2}, 'defaultCoreFraction': 20, 'dedicatedCores': "
                    "[false]}, {'cores': {'min': 3, 'max': 4}, 'dedicatedCores': [true]}]");
-    g_autoptr(json_t) small = machine_of(2, NULL, "1Gi");
-    g_autoptr(json_t) large = machine_of(4, NULL, "1Gi");
+    g_autoptr(Vm) small = machine_of(2, NULL, "1Gi");
+    g_autoptr(Vm) large = machine_of(4, NULL, "1Gi");
     g_assert_cmpuint(sizing_read(small, class).percent, ==, 20);
     g_assert_false(sizing_read(small, class).dedicated);
     g_assert_true(sizing_read(large, class).dedicated);
 
-    json_put(small, "metadata.annotations", json_pack("{s:s}", DEDICATED_ANNOTATION, "true"));
+    object_annotate(small, DEDICATED_ANNOTATION, "true");
     g_autofree char *mismatch = sizing_mismatch(small, class);
     test_assert_contains(mismatch, "does not allow dedicated cores");
 }
 
 TEST(memory_must_be_a_whole_number_of_hugepages)
 {
-    g_autoptr(json_t) vm = machine_of(1, NULL, "1500Mi");
-    json_put(vm, "metadata.annotations", json_pack("{s:s}", HUGEPAGES_ANNOTATION, "1Gi"));
+    g_autoptr(Vm) vm = machine_of(1, NULL, "1500Mi");
+    object_annotate(vm, HUGEPAGES_ANNOTATION, "1Gi");
     g_autofree char *mismatch = sizing_mismatch(vm, NULL);
     test_assert_contains(mismatch, "the nearest allowed is 2Gi");
 }
@@ -92,7 +94,7 @@ TEST(an_unsatisfiable_policy_is_invalid)
         " 'cores': {'min': 4, 'max': 2}, 'coreFractions': ['50%'], 'defaultCoreFraction': "
         "'20%'}]}}");
     g_autoptr(Problems) problems = problems_new();
-    validate_object(class, problems);
+    object_unref(validate_object(class, problems));
     g_autofree char *text = problems_join(problems, SEVERITY_ERROR);
     test_assert_contains(text, "[0].cores: min is more than max");
     test_assert_contains(text, "[0].defaultCoreFraction: is not among");

@@ -8,11 +8,13 @@
 
 static MachinePlan *plan_of(const char *status, const PlanHost *host)
 {
-    g_autoptr(json_t) vm = test_json(
-        "{'metadata': {'namespace': 'n', 'name': 'a', 'uid': 'u'}, 'spec': {'bootloader': 'EFI',"
-        " 'cpu': {'cores': 2}, 'memory': {'size': '4G'}}}");
-    json_put(vm, "status", test_json(status));
-    g_autoptr(json_t) settings = settings_of(vm, NULL, 0);
+    g_autoptr(Vm) vm = as_vm(test_object(
+        "{'kind': 'VirtualMachine',"
+        " 'metadata': {'namespace': 'n', 'name': 'a', 'uid': 'u'}, 'spec': {'bootloader': 'EFI',"
+        " 'cpu': {'cores': 2}, 'memory': {'size': '4G'}}}"));
+    g_autoptr(json_t) json = test_json(status);
+    typed_from_json(&vm->status, json);
+    g_autoptr(Settings) settings = settings_of(vm, NULL, 0);
     return plan_new(vm, settings, host);
 }
 

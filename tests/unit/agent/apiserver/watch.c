@@ -4,21 +4,12 @@
 #include "base/error.h"
 #include "tests/unit/test.h"
 
-/* Free the history before the returned packer. */
-static Packer *add_changes(History *history, gint64 first, gint64 last, size_t bytes)
+static void add_changes(History *history, gint64 first, gint64 last, guint bytes)
 {
-    Packer *packer = packer_new();
-    g_autoptr(json_t) secret = object_new(KIND_SECRET, "a", "b");
-    g_autofree char *padding = g_strnfill(bytes / 2, 'x');
-    json_put_text(secret, "type", padding);
-    g_autofree char *text = json_print(secret);
-    Packed *packed = packed_new(packer, secret);
-    packed_compress(packed, text);
-    packer_drop_trees(packer);
+    g_autoptr(Object) secret = object_new(KIND_SECRET, "a", "b");
+    secret->stored_bytes = bytes / 2;
     for (gint64 revision = first; revision <= last; revision++)
-        history_add(history, &(Change){ revision, packed, packed });
-    packed_unref(packed);
-    return packer;
+        history_add(history, &(Change){ revision, secret, secret });
 }
 
 static Watch *watch_secrets(History *history, gint64 since, GError **error)
@@ -34,20 +25,19 @@ TEST(a_watch_that_falls_behind_ends_with_410)
     Watch *watch = watch_secrets(history, 1, NULL);
     char line[1024] = "";
     g_assert_cmpint(watch_stream_ops.read(watch, line, sizeof line), ==, 0);
-    Packer *packer = add_changes(history, 2, 5000, 10);
+    add_changes(history, 2, 5000, 10);
     g_assert_cmpint(watch_stream_ops.read(watch, line, sizeof line - 1), >, 0);
     test_assert_contains(line, "\"code\":410");
     g_assert_cmpint(watch_stream_ops.read(watch, line, sizeof line), ==, -1);
     watch_stream_ops.free(watch);
     history_free(history);
-    packer_free(packer);
 }
 
 TEST(one_read_returns_as_many_events_as_fit)
 {
     History *history = history_new(1);
     Watch *watch = watch_secrets(history, 1, NULL);
-    Packer *packer = add_changes(history, 2, 11, 10);
+    add_changes(history, 2, 11, 10);
     char text[4096] = "";
     g_assert_cmpint(watch_stream_ops.read(watch, text, 300), ==, 300);
     g_assert_cmpint(watch_stream_ops.read(watch, text + 300, sizeof text - 301), >, 0);
@@ -58,13 +48,12 @@ TEST(one_read_returns_as_many_events_as_fit)
         g_assert_cmpstr(*line, ==, lines[0]);
     watch_stream_ops.free(watch);
     history_free(history);
-    packer_free(packer);
 }
 
 TEST(large_objects_shorten_the_history)
 {
     History *history = history_new(1);
-    Packer *packer = add_changes(history, 2, 40, 1000000);
+    add_changes(history, 2, 40, 1000000);
     g_autoptr(GError) error = NULL;
     g_assert_null(watch_secrets(history, 2, &error));
     g_assert_true(error_is(error, ERROR_EXPIRED));
@@ -72,5 +61,4 @@ TEST(large_objects_shorten_the_history)
     g_assert_true(watch_stream_ops.is_ready(recent));
     watch_stream_ops.free(recent);
     history_free(history);
-    packer_free(packer);
 }

@@ -1,5 +1,5 @@
 /* Tests the parsing and reloading of the configuration. */
-#include "agent/config/config.h"
+#include "agent/config/settings.h"
 #include "tests/unit/test.h"
 
 static Config *load(const char *text, GError **error)
@@ -20,6 +20,37 @@ TEST(a_bom_and_crlf_line_ends_are_accepted)
     g_assert_cmpstrv(config->reserved_gpus,
                      ((const char *[]){ "0000:3b:00.0", "10de:2330", NULL }));
     g_assert_cmpstr(config->state_dir, ==, "/var/lib/dvpnode");
+}
+
+TEST(every_setting_is_accepted_and_an_empty_value_means_its_default)
+{
+    g_autoptr(Config) defaults = load("", NULL);
+    for (const Setting *setting = config_settings; setting->name; setting++) {
+        if (g_str_has_suffix(setting->name, ANY_KEY))
+            continue;
+        g_autofree char *text = g_strdelimit(g_strconcat(setting->name, "=", NULL), " ", '\n');
+        g_autoptr(GError) error = NULL;
+        g_autoptr(Config) config = load(text, &error);
+        g_assert_no_error(error);
+        gpointer field = setting_field(setting, config),
+                 expected = setting_field(setting, defaults);
+        if (setting->is_string)
+            g_assert_cmpstr(*(char **)field, ==, *(char **)expected);
+        if (setting->parse == value_unsigned) {
+            g_assert_cmpuint(setting->size, ==, sizeof(unsigned));
+            g_assert_cmpuint(*(unsigned *)field, ==, *(unsigned *)expected);
+        }
+    }
+}
+
+TEST(the_last_value_of_a_repeated_setting_counts)
+{
+    g_autoptr(Config) config =
+        load("[host]\nparallel_starts=x\n[gpu-sets]\nleft=\nleft=0000:19:00.0\n"
+             "[host]\nparallel_starts=2",
+             NULL);
+    g_assert_cmpuint(config->host.parallel_starts, ==, 2);
+    g_assert_cmpuint(config->gpu_sets->len, ==, 1);
 }
 
 TEST(the_error_names_the_invalid_setting)

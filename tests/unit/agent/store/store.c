@@ -6,9 +6,9 @@
 
 static void put_secret(Store *store, const char *namespace, const char *name, const char *type)
 {
-    g_autoptr(json_t) secret = object_new(KIND_SECRET, namespace, name);
-    json_put_text(secret, "metadata.uid", name);
-    json_put_text(secret, "type", type);
+    g_autoptr(Secret) secret = as_secret(object_new(KIND_SECRET, namespace, name));
+    text_set(&secret->metadata.uid, name);
+    text_set(&secret->type, type);
     store_put(store, secret);
 }
 
@@ -36,7 +36,7 @@ TEST(only_committed_writes_persist)
     g_autoptr(Store) second = store_open(test_dir(), DATABASE_MAY_BE_NEW, NULL);
     g_autoptr(GPtrArray) secrets = store_list(second, KIND_SECRET, NULL);
     g_assert_cmpuint(secrets->len, ==, 1);
-    g_assert_cmpstr(json_text_at(secrets->pdata[0], "type"), ==, "'); DROP TABLE objects; --");
+    g_assert_cmpstr(as_secret(secrets->pdata[0])->type, ==, "'); DROP TABLE objects; --");
     g_assert_cmpint(store_revision(second), ==, revision);
     g_assert_cmpstr(store_id(second), ==, id);
 }
@@ -56,7 +56,7 @@ TEST(a_failed_commit_undoes_all_of_its_writes)
     g_assert_false(store_commit(store, &error));
     test_assert_contains(error->message, "no space");
     g_assert_null(store_find(store, KIND_SECRET, "a", "new"));
-    g_assert_true(json_text_is(store_find(store, KIND_SECRET, "a", "old"), "type", "before"));
+    g_assert_cmpstr(as_secret(store_find(store, KIND_SECRET, "a", "old"))->type, ==, "before");
     g_assert_cmpint(store_revision(store), ==, revision);
 
     put_secret(store, "a", "later", "x");
@@ -103,29 +103,20 @@ TEST(a_damaged_row_fails_the_open)
     }
 }
 
-static void append_name(json_t *object, gpointer names)
+TEST(fields_that_have_no_type_are_stored_again)
 {
-    g_string_append(names, object_name(object));
-}
-
-TEST(packed_objects_are_found_by_a_key_and_walked_in_order)
-{
+    store_close(store_open(test_dir(), DATABASE_MAY_BE_NEW, NULL));
+    run_sql("INSERT INTO objects VALUES ('Secret/a/b', json_object('kind', 'Secret', 'later', 7,"
+            " 'metadata', json_object('namespace', 'a', 'name', 'b', 'uid', 'c')))");
     Store *first = store_open(test_dir(), DATABASE_MAY_BE_NEW, NULL);
-    put_secret(first, "a", "c", "\"rare\":");
-    put_secret(first, "a", "a", "rare");
-    g_autoptr(json_t) secret = object_new(KIND_SECRET, "a", "b");
-    json_put_text(secret, "metadata.uid", "b");
-    json_put_text(secret, "data.rare", "");
-    store_put(first, secret);
+    g_autoptr(Object) edited = object_copy(store_get(first, "Secret/a/b"));
+    object_annotate(edited, "note", "x");
+    store_put(first, edited);
     g_assert_true(store_commit(first, NULL));
     store_close(first);
 
-    g_autoptr(Store) store = store_open(test_dir(), DATABASE_MAY_BE_NEW, NULL);
-    g_autoptr(GString) names = g_string_new(NULL);
-    store_walk(store, KIND_SECRET, append_name, names);
-    g_assert_cmpstr(names->str, ==, "abc");
-    g_autoptr(GPtrArray) found =
-        store_list_having(store, KIND_SECRET, (const char *[]){ "other", "rare", NULL });
-    g_assert_cmpuint(found->len, ==, 1);
-    g_assert_cmpstr(object_name(found->pdata[0]), ==, "b");
+    g_autoptr(Store) second = store_open(test_dir(), DATABASE_MAY_BE_NEW, NULL);
+    g_autoptr(json_t) json = object_to_json(store_get(second, "Secret/a/b"));
+    g_assert_cmpstr(json_text_at(json, "metadata.annotations.note"), ==, "x");
+    g_assert_cmpint(json_integer_at(json, "later"), ==, 7);
 }

@@ -4,15 +4,14 @@
 
 static char *list_referents(const char *text, const char *namespace)
 {
-    g_autoptr(json_t) object = test_json(text), keys = json_array();
-    g_autoptr(json_t) referents = copy_list_references(object, namespace);
-    size_t i;
-    json_t *referent;
-    json_array_foreach (referents, i, referent) {
-        g_autofree char *key = object_key(referent);
-        json_array_append_new(keys, json_string(key));
+    g_autoptr(Object) object = test_object(text);
+    g_autoptr(GPtrArray) referents = copy_list_references(object, namespace);
+    g_auto(TextList) keys = { 0 };
+    for (guint i = 0; i < referents->len; i++) {
+        g_autofree char *key = object_key(referents->pdata[i]);
+        texts_add(&keys, key);
     }
-    return json_join_texts(keys, " ");
+    return texts_join(&keys, " ");
 }
 
 TEST(a_class_finds_its_image_in_the_instances_namespace)
@@ -33,16 +32,30 @@ TEST(a_cluster_image_finds_its_secret_in_the_default_namespace)
     g_assert_cmpstr(keys, ==, "Secret/default/s");
 }
 
+TEST(what_belongs_to_a_host_is_not_a_referent)
+{
+    static const char *const objects[] = {
+        "{'kind': 'Migration', 'spec': {'peer': 'p'}}",
+        "{'kind': 'VirtualImage', 'spec': {'persistentVolumeClaim': {'storageClassName': 's'}}}",
+        "{'kind': 'VirtualDisk', 'status': {'storageClassName': 's'}, 'spec': {'dataSource': "
+        "{'objectRef': {'kind': 'VirtualDiskSnapshot', 'name': 'd'}}}}",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(objects); i++) {
+        g_autofree char *keys = list_referents(objects[i], "n");
+        g_assert_cmpstr(keys, ==, "");
+    }
+}
+
 TEST(the_next_copy_ends_staging_even_if_the_source_has_the_annotation)
 {
-    g_autoptr(json_t) instance =
-        test_json("{'kind': 'DVPInstance', 'spec': {}, 'metadata': {'name': 'a', 'namespace': 'n',"
-                  " 'finalizers': ['f'], 'annotations': {'dvpnode.io/staged': 'true'}}}");
-    g_autoptr(json_t) staged = copy_build_staged(instance);
+    g_autoptr(Object) instance = test_object(
+        "{'kind': 'DVPInstance', 'spec': {}, 'metadata': {'name': 'a', 'namespace': 'n',"
+        " 'finalizers': ['f'], 'annotations': {'dvpnode.io/staged': 'true'}}}");
+    g_autoptr(Instance) staged = copy_build_staged(as_instance(instance));
     g_assert_true(copy_is_staged(staged) && object_is_paused(staged) && object_is_copy(staged));
     object_annotate(staged, "own", "1");
-    g_autoptr(json_t) copy = copy_build(instance, staged);
+    g_autoptr(Instance) copy = as_instance(copy_build(instance, as_object(staged)));
     g_assert_false(copy_is_staged(copy) || object_is_paused(copy));
     g_assert_nonnull(object_annotation(copy, "own"));
-    g_assert_null(json_at(copy, "metadata.finalizers"));
+    g_assert_cmpuint(copy->metadata.finalizers.len, ==, 0);
 }

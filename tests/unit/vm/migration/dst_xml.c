@@ -10,11 +10,12 @@ static const PlanHost target_host = { TRUE, "/own", "own0", NULL, "0-3", 46 };
 
 static MachinePlan *plan_on(const PlanHost *host, const char *dedicated_cpus)
 {
-    g_autoptr(json_t) vm = test_json(
-        "{'metadata': {'namespace': 'n', 'name': 'a', 'uid': 'u'}, 'spec': {'bootloader': 'EFI',"
+    g_autoptr(Vm) vm = as_vm(test_object(
+        "{'kind': 'VirtualMachine',"
+        " 'metadata': {'namespace': 'n', 'name': 'a', 'uid': 'u'}, 'spec': {'bootloader': 'EFI',"
         " 'cpu': {'cores': 2}, 'memory': {'size': '4Gi'}},"
-        " 'status': {'macAddress': '52:54:00:00:00:01', 'machineType': 'pc-q35-7.2'}}");
-    g_autoptr(json_t) settings = settings_of(vm, NULL, 0);
+        " 'status': {'macAddress': '52:54:00:00:00:01', 'machineType': 'pc-q35-7.2'}}"));
+    g_autoptr(Settings) settings = settings_of(vm, NULL, 0);
     MachinePlan *plan = plan_new(vm, settings, host);
     g_autofree char *root = g_build_filename(host->dir, "root", NULL);
     g_autofree char *base = g_build_filename(host->dir, "base", NULL);

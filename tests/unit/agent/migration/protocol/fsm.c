@@ -160,7 +160,8 @@ static void assert_full_coverage(const Search *search, const Scenario *scenario)
         const Side *sides = ((const Node *)search->nodes->pdata[i])->sim.sides;
         reached[sides[SOURCE].state] = reached[sides[TARGET].state] = TRUE;
     }
-    for (MigrationState state = 0; state < MIGRATION_STATE_COUNT; state++) {
+    for (MigrationState state = MIGRATION_STATE_SETTLED; (int)state < MIGRATION_STATE_COUNT;
+         state++) {
         g_assert_true(reached[state]);
         for (MigrationEvent event = 0; event < ON_COUNT; event++)
             if (migration_fsm_next(state, event) != state && !scenario->seen_events[state][event])
@@ -193,21 +194,21 @@ TEST(the_search_finds_deliberate_mistakes)
         Mistake mistake;
         enum { COLD, LIVE } kind;
     } cases[] = {
-        { FLAW_TWO_GUESTS,   { WRONG_NEXT, MIGRATION_SWITCHOVER, ON_GIVE_UP, MIGRATION_RESUMING }, LIVE },
-        { FLAW_STALE_MEMORY, { WRONG_NEXT, MIGRATION_SWITCHOVER, ON_FENCED, MIGRATION_RESUMING }, LIVE },
-        { FLAW_TWO_GUESTS,   { WRONG_NEXT, MIGRATION_ARRIVED, ON_GIVE_UP, MIGRATION_SETTLED }, LIVE },
-        { FLAW_DISKS_LOST,   { WRONG_NEXT, MIGRATION_STARTING, ON_ABORT, MIGRATION_DISCARDING } },
-        { FLAW_STALE_DISKS,  { WRONG_NEXT, MIGRATION_RECEIVING, ON_GIVE_UP, MIGRATION_STARTING } },
-        { FLAW_NEVER_ENDS,   { WRONG_NEXT, MIGRATION_SWITCHOVER, ON_GONE, MIGRATION_SWITCHOVER } },
-        { FLAW_NEVER_ENDS,   { WRONG_NEXT, MIGRATION_RECEIVING, ON_GIVE_UP, MIGRATION_RECEIVING } },
-        { FLAW_NEVER_ENDS,   { WRONG_NEXT, MIGRATION_REMOVING, ON_DONE, MIGRATION_SETTLED } },
-        { FLAW_NEVER_ENDS,   { WRONG_NEXT, MIGRATION_CLEARING, ON_DONE, MIGRATION_DISCARDING } },
-        { FLAW_TWO_GUESTS,   { WRONG_RESPONSE, MIGRATION_STARTING, ON_REFUSED }, LIVE },
-        { FLAW_DISKS_LOST,   { WRONG_RESPONSE, MIGRATION_DISCARDING, ON_TAKEN } },
-        { FLAW_TWO_GUESTS,   { WRONG_LOCKS, MIGRATION_SWITCHOVER } },
-        { FLAW_STALE_DISKS,  { WRONG_LOCKS, MIGRATION_RECEIVING } },
-        { FLAW_DISKS_LOST,   { WRONG_DELETES, MIGRATION_ABORTING } },
-        { FLAW_STALE_DISKS,  { WRONG_DELETES, MIGRATION_CLEARING } },
+        { FLAW_TWO_GUESTS,   { WRONG_NEXT, MIGRATION_STATE_HANDING_OVER, ON_GIVE_UP, MIGRATION_STATE_RESUMING }, LIVE },
+        { FLAW_STALE_MEMORY, { WRONG_NEXT, MIGRATION_STATE_HANDING_OVER, ON_FENCED, MIGRATION_STATE_RESUMING }, LIVE },
+        { FLAW_TWO_GUESTS,   { WRONG_NEXT, MIGRATION_STATE_ARRIVED, ON_GIVE_UP, MIGRATION_STATE_SETTLED }, LIVE },
+        { FLAW_DISKS_LOST,   { WRONG_NEXT, MIGRATION_STATE_STARTING, ON_ABORT, MIGRATION_STATE_DISCARDING } },
+        { FLAW_STALE_DISKS,  { WRONG_NEXT, MIGRATION_STATE_RECEIVING, ON_GIVE_UP, MIGRATION_STATE_STARTING } },
+        { FLAW_NEVER_ENDS,   { WRONG_NEXT, MIGRATION_STATE_HANDING_OVER, ON_GONE, MIGRATION_STATE_HANDING_OVER } },
+        { FLAW_NEVER_ENDS,   { WRONG_NEXT, MIGRATION_STATE_RECEIVING, ON_GIVE_UP, MIGRATION_STATE_RECEIVING } },
+        { FLAW_NEVER_ENDS,   { WRONG_NEXT, MIGRATION_STATE_REMOVING, ON_DONE, MIGRATION_STATE_SETTLED } },
+        { FLAW_NEVER_ENDS,   { WRONG_NEXT, MIGRATION_STATE_CLEARING, ON_DONE, MIGRATION_STATE_DISCARDING } },
+        { FLAW_TWO_GUESTS,   { WRONG_RESPONSE, MIGRATION_STATE_STARTING, ON_REFUSED }, LIVE },
+        { FLAW_DISKS_LOST,   { WRONG_RESPONSE, MIGRATION_STATE_DISCARDING, ON_TAKEN } },
+        { FLAW_TWO_GUESTS,   { WRONG_LOCKS, MIGRATION_STATE_HANDING_OVER } },
+        { FLAW_STALE_DISKS,  { WRONG_LOCKS, MIGRATION_STATE_RECEIVING } },
+        { FLAW_DISKS_LOST,   { WRONG_DELETES, MIGRATION_STATE_RECALLING } },
+        { FLAW_STALE_DISKS,  { WRONG_DELETES, MIGRATION_STATE_CLEARING } },
     };
     // clang-format on
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -218,10 +219,14 @@ TEST(the_search_finds_deliberate_mistakes)
     }
 }
 
-TEST(state_and_response_names_round_trip)
+TEST(each_state_is_also_a_reason)
 {
-    for (MigrationState state = 0; state < MIGRATION_STATE_COUNT; state++)
-        g_assert_cmpint(migration_state_parse(migration_state_name(state)), ==, state);
+    for (int state = MIGRATION_STATE_SETTLED; state < MIGRATION_STATE_COUNT; state++)
+        g_assert_cmpint(reason_parse(migration_state_name(state)), !=, REASON_UNSET);
+}
+
+TEST(response_names_round_trip)
+{
     for (MigrationEvent response = ON_UNDECIDED; response < ON_COUNT; response++)
         g_assert_cmpint(migration_response_parse(migration_response_name(response)), ==, response);
     g_assert_cmpint(migration_response_parse("Maybe"), ==, ON_UNDECIDED);

@@ -34,8 +34,8 @@ static gboolean has_own_disks(const Side *side, const Scenario *scenario)
 static gboolean can_copy(const Simulation *sim, const Scenario *scenario)
 {
     const Side *source = &sim->sides[SOURCE], *target = &sim->sides[TARGET];
-    return source->state == MIGRATION_SENDING && source->may_commit && !source->knows_copied &&
-           target->state == MIGRATION_RECEIVING && !target->is_off &&
+    return source->state == MIGRATION_STATE_SENDING && source->may_commit &&
+           !source->knows_copied && target->state == MIGRATION_STATE_RECEIVING && !target->is_off &&
            (!scenario->live || source->qemu == QEMU_RUNNING);
 }
 
@@ -78,11 +78,11 @@ static gboolean give_up(Simulation *sim, Scenario *scenario, int role)
 static gboolean send_request(Simulation *sim, Scenario *scenario G_GNUC_UNUSED, int role)
 {
     Side *source = &sim->sides[role];
-    if (source->state == MIGRATION_SWITCHOVER)
+    if (source->state == MIGRATION_STATE_HANDING_OVER)
         sim->requests |= BIT(source->may_commit ? ON_COMMIT : ON_ABORT);
-    else if (source->state == MIGRATION_ABORTING)
+    else if (source->state == MIGRATION_STATE_RECALLING)
         sim->requests |= BIT(ON_ABORT);
-    else if (source->state == MIGRATION_CLOSING)
+    else if (source->state == MIGRATION_STATE_CLOSING)
         sim->requests |= BIT(ON_FORGET);
     else
         return FALSE;
@@ -95,9 +95,9 @@ static gboolean do_work(Simulation *sim, Scenario *scenario, int role)
 {
     Side *side = &sim->sides[role];
     MigrationState state = side->state;
-    gboolean stops_qemu =
-        state == MIGRATION_LEAVING || state == MIGRATION_RESETTING || state == MIGRATION_DISCARDING;
-    gboolean resumes = state == MIGRATION_RESUMING || state == MIGRATION_STARTING;
+    gboolean stops_qemu = state == MIGRATION_STATE_LEAVING || state == MIGRATION_STATE_RESETTING ||
+                          state == MIGRATION_STATE_DISCARDING;
+    gboolean resumes = state == MIGRATION_STATE_RESUMING || state == MIGRATION_STATE_STARTING;
     if (stops_qemu && side->qemu != QEMU_ABSENT)
         side->qemu = QEMU_ABSENT;
     else if (resumes && side->qemu == QEMU_PAUSED)
@@ -107,7 +107,7 @@ static gboolean do_work(Simulation *sim, Scenario *scenario, int role)
     else if (deletes_objects(scenario, state) && side->has_objects)
         side->has_objects = FALSE;
     else if (stops_qemu || resumes || deletes_objects(scenario, state) ||
-             state == MIGRATION_ABORTING)
+             state == MIGRATION_STATE_RECALLING)
         apply_event(side, scenario, ON_DONE);
     return TRUE;
 }
@@ -138,13 +138,13 @@ static gboolean deliver_and_keep_request(Simulation *sim, Scenario *scenario, in
     if (request == ON_OFFER) {
         if (!target->has_objects)
             apply_event(target, scenario, ON_OFFER);
-        target->has_objects |= target->state == MIGRATION_RECEIVING;
+        target->has_objects |= target->state == MIGRATION_STATE_RECEIVING;
         return TRUE;
     }
     apply_event(target, scenario,
                 request == ON_COMMIT && !target->knows_copied ? ON_GIVE_UP : request);
     if (sim->sides[SOURCE].state ==
-        (request == ON_FORGET ? MIGRATION_CLOSING : MIGRATION_SWITCHOVER))
+        (request == ON_FORGET ? MIGRATION_STATE_CLOSING : MIGRATION_STATE_HANDING_OVER))
         sim->responses |= BIT(is_wrong(scenario, WRONG_RESPONSE, target->state)
                                   ? scenario->mistake.event
                                   : migration_fsm_response(target->state));
@@ -228,6 +228,7 @@ Simulation sim_begin(Scenario *scenario)
 {
     Simulation sim = { .key = 0 };
     Side *source = &sim.sides[SOURCE];
+    source->state = sim.sides[TARGET].state = MIGRATION_STATE_SETTLED;
     source->has_objects = source->may_commit = TRUE;
     source->disks = COPY_CURRENT;
     source->qemu = scenario->live ? QEMU_RUNNING : QEMU_ABSENT;
@@ -270,7 +271,7 @@ gboolean sim_apply(Simulation *sim, Scenario *scenario, const Action *action)
     if (sim->sides[TARGET].is_off)
         sim->requests = 0;
     source->may_commit &=
-        source->state == MIGRATION_SENDING || source->state == MIGRATION_SWITCHOVER;
+        source->state == MIGRATION_STATE_SENDING || source->state == MIGRATION_STATE_HANDING_OVER;
     return sim->key != before.key;
 }
 
@@ -290,12 +291,12 @@ static gboolean owns_vm(const Side *side)
     gboolean has_usable_disks =
         side->disks == COPY_CURRENT || (side->disks == COPY_STALE && side->has_fenced);
     return side->has_objects && has_usable_disks &&
-           (side->is_off || (side->state == MIGRATION_SETTLED && side->qemu != QEMU_PAUSED));
+           (side->is_off || (side->state == MIGRATION_STATE_SETTLED && side->qemu != QEMU_PAUSED));
 }
 
 static gboolean is_off_or_empty(const Side *side, const Scenario *scenario)
 {
-    return side->is_off || (side->state == MIGRATION_SETTLED && !side->has_objects &&
+    return side->is_off || (side->state == MIGRATION_STATE_SETTLED && !side->has_objects &&
                             !has_own_disks(side, scenario) && side->qemu == QEMU_ABSENT);
 }
 

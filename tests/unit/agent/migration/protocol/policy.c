@@ -2,6 +2,18 @@
 #include "agent/migration/protocol/policy.h"
 #include "tests/unit/test.h"
 
+/* `force` is "true", "false" or "unset". */
+static MigrationMode choose(const char *policy, const char *force, gboolean is_eviction,
+                            const char **why)
+{
+    OperationSpec operation = {
+        .type = is_eviction ? OPERATION_TYPE_EVICT : OPERATION_TYPE_MIGRATE,
+        .force = g_str_equal(force, "true"),
+        .has_force = !g_str_equal(force, "unset"),
+    };
+    return migration_mode_choose(live_migration_policy_parse(policy), &operation, why);
+}
+
 TEST(the_conformance_vectors_hold)
 {
     static const char *const names[] = {
@@ -13,9 +25,8 @@ TEST(the_conformance_vectors_hold)
     g_autoptr(GPtrArray) rows = test_vectors("migration_policy.tsv");
     for (guint i = 0; i < rows->len; i++) {
         GStrv row = rows->pdata[i];
-        g_autoptr(json_t) force = g_str_equal(row[1], "unset") ? NULL : test_json(row[1]);
         const char *why = NULL;
-        MigrationMode mode = migration_mode_choose(row[0], force, FALSE, &why);
+        MigrationMode mode = choose(row[0], row[1], FALSE, &why);
         if (g_str_equal(row[3], "allowed"))
             g_assert_cmpint(mode, !=, MIGRATION_MODE_REFUSED);
         else
@@ -28,25 +39,21 @@ TEST(only_the_manual_policy_treats_an_eviction_differently)
 {
     static const char *const others[] = { "Never", "AlwaysSafe", "PreferSafe", "AlwaysForced",
                                           "PreferForced" };
-    const json_t *forces[] = { NULL, json_true(), json_false() };
+    static const char *const forces[] = { "unset", "true", "false" };
     for (size_t i = 0; i < G_N_ELEMENTS(forces); i++) {
         const char *why = NULL;
-        g_assert_cmpint(migration_mode_choose("Manual", forces[i], FALSE, &why), !=,
-                        MIGRATION_MODE_REFUSED);
-        g_assert_cmpint(migration_mode_choose("Manual", forces[i], TRUE, &why), ==,
-                        MIGRATION_MODE_REFUSED);
+        g_assert_cmpint(choose("Manual", forces[i], FALSE, &why), !=, MIGRATION_MODE_REFUSED);
+        g_assert_cmpint(choose("Manual", forces[i], TRUE, &why), ==, MIGRATION_MODE_REFUSED);
         test_assert_contains(why, "dvpnode migrate");
         for (size_t j = 0; j < G_N_ELEMENTS(others); j++)
-            g_assert_cmpint(migration_mode_choose(others[j], forces[i], TRUE, &why), ==,
-                            migration_mode_choose(others[j], forces[i], FALSE, &why));
+            g_assert_cmpint(choose(others[j], forces[i], TRUE, &why), ==,
+                            choose(others[j], forces[i], FALSE, &why));
     }
 }
 
 TEST(an_unknown_policy_refuses_migration)
 {
     const char *why = NULL;
-    g_assert_cmpint(migration_mode_choose("Sometimes", NULL, FALSE, &why), ==,
-                    MIGRATION_MODE_REFUSED);
-    g_assert_cmpint(migration_mode_choose(NULL, json_true(), FALSE, &why), ==,
-                    MIGRATION_MODE_REFUSED);
+    g_assert_cmpint(choose("Sometimes", "unset", FALSE, &why), ==, MIGRATION_MODE_REFUSED);
+    g_assert_cmpint(choose(NULL, "true", FALSE, &why), ==, MIGRATION_MODE_REFUSED);
 }
