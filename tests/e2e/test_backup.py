@@ -182,7 +182,10 @@ def test_bad_backup_leaves_the_database_unchanged(host):
         shutil.copy(host.backup, host.directory / name) for name in ("newer", "moving")
     )
     execute(newer, "PRAGMA user_version = 99")
-    migration = '{"spec": {"virtualMachineName": "node"}, "status": {"step": "HandingOver"}}'
+    migration = (
+        '{"kind": "Migration", "spec": {"virtualMachineName": "node"},'
+        ' "status": {"step": "HandingOver"}}'
+    )
     execute(migrating, f"INSERT INTO objects VALUES ('Migration//a', '{migration}')")
     names = sorted(host.database.parent.iterdir())
     for path, cause in (
