@@ -29,9 +29,10 @@ void enqueue_followers(Agent *agent, const char *target)
     enqueue_sources(agent, target, LINK_FOLLOWS);
 }
 
+/* A follower that has just been removed may still have its links. */
 static gint64 priority_of(const Object *object)
 {
-    return object->kind->id == KIND_VM ? as_vm(object)->status.priority : 0;
+    return object_kind(object) == &kinds[KIND_VM] ? as_vm(object)->status.priority : 0;
 }
 
 static int compare_priorities(gconstpointer a, gconstpointer b, gpointer store)
