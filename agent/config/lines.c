@@ -30,18 +30,36 @@ static const Setting *find_setting(const char *group, const char *name, GError *
     return NULL;
 }
 
+/* A repeated setting keeps its first place, because the order of GPU sets breaks ties. */
+static void put_line(GPtrArray *lines, ConfigLine *line)
+{
+    guint place = 0;
+    while (place < lines->len &&
+           !g_str_equal(((ConfigLine *)lines->pdata[place])->name, line->name))
+        place++;
+    if (place < lines->len)
+        g_ptr_array_remove_index(lines, place);
+    g_ptr_array_insert(lines, (gint)place, line);
+}
+
 static gboolean add_line(GPtrArray *lines, guint number, const char *group, const char *key,
                          const char *text, GError **error)
 {
+    g_autofree char *name = g_strdup_printf("[%s] %s", group, key);
+    const Setting *setting = find_setting(group, name, error);
+    if (!setting)
+        return FALSE;
+    /* In a key file, "key[de]" is a translation. A file that has one must still load. */
+    if (text_matches(key, "^[^][]*[^][ ]\\[[\\w.@-]+\\]$")) {
+        g_message("%s is ignored, because its name has brackets", name);
+        return TRUE;
+    }
+    if (strpbrk(key, "[]"))
+        return fail(error, ERROR_INVALID, "%s: write the name without brackets", name);
     ConfigLine *line = g_new(ConfigLine, 1);
-    char *name = g_strdup_printf("[%s] %s", group, key);
-    *line = (ConfigLine){ find_setting(group, name, error), name, g_strdup(key), g_strdup(text),
-                          number };
-    for (guint i = lines->len; i-- > 0;)
-        if (g_str_equal(((ConfigLine *)lines->pdata[i])->name, name))
-            g_ptr_array_remove_index(lines, i);
-    g_ptr_array_add(lines, line);
-    return line->setting != NULL;
+    *line = (ConfigLine){ setting, g_steal_pointer(&name), g_strdup(key), g_strdup(text), number };
+    put_line(lines, line);
+    return TRUE;
 }
 
 /* `group` tracks the current group, NULL at first. */
@@ -50,7 +68,7 @@ static gboolean read_line(GPtrArray *lines, guint number, char *line, char **gro
     g_strstrip(line);
     if (!*line || *line == '#')
         return TRUE;
-    if (text_matches(line, "^\\[[^][]+\\]$")) {
+    if (text_matches(line, "^\\[[^][[:cntrl:]]+\\]$")) {
         g_free(*group);
         *group = g_strndup(line + 1, strlen(line) - 2);
         return TRUE;

@@ -1,5 +1,6 @@
 /* Tests the parsing and reloading of the configuration. */
 #include "agent/config/settings.h"
+#include "gpu/request.h"
 #include "tests/unit/test.h"
 
 static Config *load(const char *text, GError **error)
@@ -53,6 +54,16 @@ TEST(the_last_value_of_a_repeated_setting_counts)
     g_assert_cmpuint(config->gpu_sets->len, ==, 1);
 }
 
+TEST(a_repeated_gpu_set_keeps_its_place_and_a_translated_key_is_ignored)
+{
+    g_autoptr(Config) config = load("[gpu-sets]\nleft=0000:19:00.0\nright=0000:1a:00.0\n"
+                                    "left=0000:1b:00.0\ntray[0]=0000:1c:00.0",
+                                    NULL);
+    g_assert_cmpuint(config->gpu_sets->len, ==, 2);
+    const GpuSet *first = config->gpu_sets->pdata[0];
+    g_assert_cmpstr(first->addresses[0], ==, "0000:1b:00.0");
+}
+
 TEST(the_error_names_the_invalid_setting)
 {
     static const char *const cases[][2] = {
@@ -83,6 +94,8 @@ TEST(the_error_names_the_invalid_setting)
         { "[gpus]\nhandover_timeout=0", "[gpus] handover_timeout" },
         { "[gpu-sets]\nleft=10de:2330", "[gpu-sets] left: \"10de:2330\" is not a PCI address" },
         { "[gpu-sets]\nleft=", "[gpu-sets] left: is empty" },
+        { "[gpu-sets]\n[left=0000:19:00.0", "write the name without brackets" },
+        { "[gpu\tsets]", "dvpnode.conf:1: this line is not a [group]" },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(GError) error = NULL;
