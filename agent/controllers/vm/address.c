@@ -2,7 +2,6 @@
 #include "agent/controllers/network/address.h"
 #include "agent/controllers/vm/context.h"
 #include "agent/host/nat.h"
-#include "base/text.h"
 
 #define CONDITION "VirtualMachineIPAddressReady"
 
@@ -69,7 +68,7 @@ static const VmAddress *find_named_address(MachineContext *machine, const char *
 
 void machine_find_address(MachineContext *machine)
 {
-    const char *name = text_or_null(machine->vm->spec.virtual_machine_ip_address_name);
+    const char *name = address_name_in(machine->vm);
     machine->named_address = name ? find_named_address(machine, name) : NULL;
     if (!name)
         condition_remove(machine->vm, CONDITION);
@@ -87,7 +86,7 @@ static gboolean has_address_of(const MachineContext *machine, const VmAddress *n
 
 void machine_claim_named_address(MachineContext *machine)
 {
-    const char *name = text_or_null(machine->vm->spec.virtual_machine_ip_address_name);
+    const char *name = address_name_in(machine->vm);
     const char *claimed = machine->status->virtual_machine_ip_address_name;
     if (g_strcmp0(name, claimed) == 0 || object_is_deleting(machine->vm) ||
         (machine_is_active(machine) && !has_address_of(machine, machine->named_address)))
