@@ -39,16 +39,32 @@ GroupPolicy group_policy_read(const InstanceGroup *group)
     return policy;
 }
 
+/* Removes the fields that are [] or {}, at any depth. Returns whether `value` is then one too. */
+static gboolean drop_empty_fields(json_t *value)
+{
+    for (size_t i = 0; i < json_array_size(value); i++)
+        drop_empty_fields(json_array_get(value, i));
+    const char *key;
+    json_t *field;
+    void *next;
+    json_object_foreach_safe (value, next, key, field)
+        if (drop_empty_fields(field))
+            json_object_del(value, key);
+    return json_is_array(value) ? !json_array_size(value)
+                                : json_is_object(value) && !json_object_size(value);
+}
+
 char *goal_class_digest(const InstanceClassSpec *spec)
 {
     g_autoptr(json_t) json = typed_to_json(spec);
+    drop_empty_fields(json);
     return json_digest(json);
 }
 
 GroupGoal goal_read(const InstanceGroup *group, const InstanceClass *class)
 {
-    InstanceClassSpec *spec = class ? class_spec_of(class) : NULL;
-    return (GroupGoal){ group, spec, class ? goal_class_digest(spec) : NULL };
+    InstanceClassSpec *spec = class_spec_of(class);
+    return (GroupGoal){ group, spec, spec ? goal_class_digest(spec) : NULL };
 }
 
 void goal_clear(GroupGoal *goal)

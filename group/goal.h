@@ -12,7 +12,8 @@ typedef struct {
 const char *group_class_name(const InstanceGroup *group);
 GroupPolicy group_policy_read(const InstanceGroup *group);
 
-/* Returns the value of UPDATE_ANNOTATION that requests a result of class_spec_of. */
+/* Returns the value of UPDATE_ANNOTATION that requests a result of class_spec_of. Specs that are
+ * typed_equal have the same digest, as an edit between them wakes no group and reaches no host. */
 char *goal_class_digest(const InstanceClassSpec *spec);
 
 /* The result borrows `group`. `class` may be NULL. */

@@ -186,7 +186,7 @@ void instance_check_new_disks(const Agent *agent, const InstanceClassSpec *old_s
                               const InstanceClass *class, const char *field, Problems *problems)
 {
     g_autofree char *ambiguity =
-        class ? class_spec_ambiguity(OR_EMPTY(old_spec), &class->spec,
+        class ? class_spec_ambiguity(old_spec, &class->spec,
                                      storage_class_default_name(agent->store))
               : NULL;
     if (ambiguity)

@@ -104,7 +104,7 @@ void instance_add_update_effects(DryRunEffects *effects, const Instance *instanc
 void instance_dry_run_effects(DryRunEffects *effects, const Instance *edited)
 {
     const InstanceClass *class = effects_find_class(effects, edited->spec.instance_class_name);
-    g_autoptr(InstanceClassSpec) spec = class ? class_spec_of(class) : NULL;
+    g_autoptr(InstanceClassSpec) spec = class_spec_of(class);
     if (spec)
         instance_add_update_effects(effects, edited, spec);
     if (!effects->list->len || !text_equal(effects->list->items[0].action, "Recreate"))
