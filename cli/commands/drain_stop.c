@@ -68,7 +68,7 @@ int drain_stop(Client *client, gboolean stops, gint64 deadline_us, GError **erro
         g_autofree char *name = object_arguments(vm);
         const VmClass *class =
             as_vm_class(object_find_in(classes, KIND_VM_CLASS, sizing_class_name(vm)));
-        g_autofree char *blocker = find_stop_blocker(OR_EMPTY(host), vm, class);
+        g_autofree char *blocker = find_stop_blocker(host, vm, class);
         g_autofree char *lost_file = NULL;
         if (!taints && !object_is_deleting(vm)) {
             running++;

@@ -28,7 +28,7 @@ typedef struct {
     GError *error;
 } AwaitState;
 
-static void show_migration(const Operation *operation, const char *progress)
+static void show_migration(const Operation *operation, double percent)
 {
     const OperationMigration *migration = &operation->status.migration;
     gint64 throttle = migration->throttle_percent;
@@ -36,7 +36,17 @@ static void show_migration(const Operation *operation, const char *progress)
     g_autofree char *speed =
         throttle ? g_strdup_printf("%sB/s, throttle %" G_GINT64_FORMAT "%%", amount, throttle)
                  : g_strconcat(amount, "B/s", NULL);
-    progress_bar_draw(operation->spec.virtual_machine_name, g_ascii_strtod(progress, NULL), speed);
+    progress_bar_draw(operation->spec.virtual_machine_name, percent, speed);
+}
+
+static void show_bar(const Object *object, double percent)
+{
+    const Volume *volume = object->kind->type == &volume_type_info ? as_volume(object) : NULL;
+    if (object->kind->id == KIND_VM_OPERATION)
+        show_migration(as_operation(object), percent);
+    else
+        progress_bar_draw(object_name(object), percent,
+                          OR_EMPTY(volume)->status.download_speed.current);
 }
 
 static void show_progress(const AwaitState *state)
@@ -56,13 +66,9 @@ static void show_progress(const AwaitState *state)
     else if (object_kind(object)->id == KIND_VM_OPERATION)
         g_clear_pointer(&label, g_free);
 
-    gboolean in_progress = progress && !status->summary.tip && !g_str_equal(progress, "100%");
-    if (in_progress && status->phase == PHASE_IN_PROGRESS && object->kind->id == KIND_VM_OPERATION)
-        show_migration(as_operation(object), progress);
-    else if (in_progress && status->phase == PHASE_PROVISIONING &&
-             object->kind->type == &volume_type_info)
-        progress_bar_draw(object_name(object), g_ascii_strtod(progress, NULL),
-                          as_volume(object)->status.download_speed.current);
+    gboolean is_working = status->phase == PHASE_IN_PROGRESS || status->phase == PHASE_PROVISIONING;
+    if (progress && is_working && !status->summary.tip && !g_str_equal(progress, "100%"))
+        show_bar(object, g_ascii_strtod(progress, NULL));
     else
         progress_bar_draw_wait(label, reason, state->started_us);
 }

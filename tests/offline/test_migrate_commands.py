@@ -125,6 +125,18 @@ def test_migrate_shows_progress_and_an_unknown_owner(agent):
     os.close(slave)
 
 
+def test_wait_draws_a_bar_for_a_snapshot_as_for_a_migration(agent):
+    status = {"phase": "InProgress", "progress": "42.0%"}
+    agent.add("VirtualDiskSnapshot", "copy", "default", status=status)
+    master, slave = os.openpty()
+    termios.tcsetwinsize(slave, (24, 80))
+    words = "wait", "--for=condition=Ready", "virtualdisksnapshot/copy"
+    with agent.start(*words, stderr=slave, env={**os.environ, "TERM": "xterm"}):
+        assert "copy [##########  " in read_until(master, "42.0%")
+    os.close(master)
+    os.close(slave)
+
+
 @pytest.mark.parametrize(
     "moved, status, outcome", [(False, 0, "stays"), (True, 1, "already moved")]
 )

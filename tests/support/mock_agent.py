@@ -20,6 +20,7 @@ KINDS = {
     "hosts": "Host",
     "migrations": "Migration",
     "peers": "Peer",
+    "virtualdisksnapshots": "VirtualDiskSnapshot",
     "virtualmachineclasses": "VirtualMachineClass",
     "virtualmachineoperations": OPERATION,
     "virtualmachines": "VirtualMachine",
