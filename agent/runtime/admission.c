@@ -150,6 +150,14 @@ static Object *update(const Agent *agent, const Object *before, json_t *json, Pr
     return object;
 }
 
+/* Unlike object_same_spec, sees an empty field come or go, which changes a class's digest. */
+static gboolean is_same_but_metadata(json_t *old, const Object *object)
+{
+    g_autoptr(json_t) content = object_to_json(object);
+    json_put(content, "metadata", json_incref(json_at(old, "metadata")));
+    return json_same(content, old);
+}
+
 Object *admit_request(const Agent *agent, const Object *before, json_t *request, Problems *problems,
                       GError **error)
 {
@@ -162,8 +170,12 @@ Object *admit_request(const Agent *agent, const Object *before, json_t *request,
         problems_add(problems, SEVERITY_ERROR, "metadata.finalizers",
                      ORPHAN_FINALIZER " and " FOREGROUND_FINALIZER
                                       " contradict each other; keep one");
-    return before ? update(agent, before, request, problems, error)
-                  : create(agent, request, problems, error);
+    if (!before)
+        return create(agent, request, problems, error);
+    Object *object = update(agent, before, request, problems, error);
+    if (object && !is_same_but_metadata(old, object))
+        object->metadata.generation = before->metadata.generation + 1;
+    return object;
 }
 
 /* Takes ownership of `admitted`, which is NULL after an error. */

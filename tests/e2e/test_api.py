@@ -62,6 +62,8 @@ def test_agent_sets_defaults_generation_and_status(space):
         space.patch(label, {"spec": {"rootDisk": {"size": "1Gi"}}})["metadata"]["generation"] == 2
     )
     assert space.wait(label)["status"]["observedGeneration"] == 2
+    # An empty list changes the digest of the class, so its groups must be woken.
+    assert space.patch(label, {"spec": {"additionalDisks": []}})["metadata"]["generation"] == 3
 
 
 def test_unchanged_status_is_not_written(space):
