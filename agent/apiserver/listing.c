@@ -5,34 +5,41 @@
 
 enum {
     MAX_OBJECTS_PER_READ = 32,
+    /* A long selector takes seconds for a full store, so the matching is spread out too. */
+    MAX_CANDIDATES_PER_READ = 512,
 };
 
 typedef struct {
     Scope scope;
     GArray *columns;    /* For a Table. */
     GPtrArray *objects; /* NULL once the last object is in `chunk`. */
-    guint next;
+    guint next, listed;
     Chunk chunk;
 } Listing;
 
 static void fill_chunk(Listing *listing)
 {
     g_autoptr(GString) more = g_string_new(NULL);
-    guint end = MIN(listing->next + MAX_OBJECTS_PER_READ, listing->objects->len);
-    while (listing->next < end && more->len < BODY_STREAM_BLOCK_BYTES) {
+    guint end = MIN(listing->next + MAX_CANDIDATES_PER_READ, listing->objects->len);
+    guint max_listed = listing->listed + MAX_OBJECTS_PER_READ;
+    while (listing->next < end && listing->listed < max_listed &&
+           more->len < BODY_STREAM_BLOCK_BYTES) {
         const Object *object = listing->objects->pdata[listing->next++];
+        if (!scope_matches(&listing->scope, object))
+            continue;
         g_autoptr(json_t) presented = scope_present(&listing->scope, object);
         g_autoptr(json_t) row = listing->columns
                                     ? columns_row(listing->columns, presented, listing->scope.table)
                                     : NULL;
         g_autofree char *text = json_print(row ? row : presented);
-        g_string_append(g_string_append(more, listing->next > 1 ? "," : ""), text);
+        g_string_append(g_string_append(more, listing->listed++ ? "," : ""), text);
     }
     if (listing->next == listing->objects->len) {
         g_string_append(more, "]}\n");
         g_clear_pointer(&listing->objects, g_ptr_array_unref);
     }
-    chunk_set(&listing->chunk, more->str);
+    /* A read must return something even if no object matched, and JSON allows a space. */
+    chunk_set(&listing->chunk, more->len ? more->str : " ");
 }
 
 static gssize listing_read(gpointer data, char *buffer, size_t size)
@@ -85,7 +92,7 @@ BodyStream listing_new(const Store *store, Scope *scope)
     g_autofree char *text = json_print(head);
     Listing *listing = g_new(Listing, 1);
     *listing = (Listing){ *scope, scope->table ? columns_of(scope->kind) : NULL,
-                          scope_list(scope, store) };
+                          scope_candidates(scope, store) };
     *strrchr(text, '}') = ',';
     g_autofree char *start = g_strconcat(text, scope->table ? "\"rows\":[" : "\"items\":[", NULL);
     chunk_set(&listing->chunk, start);

@@ -27,14 +27,13 @@ json_t *scope_present(const Scope *scope, AnyObject object)
     return scope->is_redacted ? redaction_apply(json) : g_steal_pointer(&json);
 }
 
-GPtrArray *scope_list(const Scope *scope, const Store *store)
+GPtrArray *scope_candidates(const Scope *scope, const Store *store)
 {
-    g_autoptr(GPtrArray) all = store_list(store, scope->kind->id, scope->namespace);
-    GPtrArray *matches = object_array_new();
-    for (guint i = 0; i < all->len; i++)
-        if (scope_matches(scope, all->pdata[i]))
-            g_ptr_array_add(matches, object_ref(all->pdata[i]));
-    return matches;
+    GPtrArray *objects = store_list(store, scope->kind->id, scope->namespace);
+    for (guint i = 0; i < objects->len; i++)
+        object_ref(objects->pdata[i]);
+    g_ptr_array_set_free_func(objects, object_unref);
+    return objects;
 }
 
 json_t *scope_tabulate(const Scope *scope, json_t *object)

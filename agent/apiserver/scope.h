@@ -20,8 +20,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Scope, scope_clear)
 /* `object` may be NULL. */
 gboolean scope_matches(const Scope *scope, const Object *object);
 
-/* Returns a reference to each stored object that matches. */
-GPtrArray *scope_list(const Scope *scope, const Store *store);
+/* Returns a reference to each stored object of the scope's kind and namespace. */
+GPtrArray *scope_candidates(const Scope *scope, const Store *store);
 
 /* Returns the object's JSON in the scope's API version, redacted if the scope requires
  * that. Every object that is sent over the socket passes through this function. */

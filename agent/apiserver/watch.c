@@ -35,7 +35,7 @@ Watch *watch_new(const Agent *agent, Scope *scope, gint64 since, gboolean bookma
     *watch = (Watch){
         .history = history,
         .scope = *scope,
-        .initial = since ? NULL : scope_list(scope, agent->store),
+        .initial = since ? NULL : scope_candidates(scope, agent->store),
         .bookmark = bookmark,
         .revision = since ? since : store_revision(agent->store),
     };
@@ -99,7 +99,8 @@ static gboolean watch_is_ready(gpointer data)
         g_autoptr(GError) error = NULL;
         if (watch->initial && watch->next_initial < watch->initial->len) {
             const Object *object = watch->initial->pdata[watch->next_initial++];
-            queue_object(watch, "ADDED", scope_present(&watch->scope, object));
+            if (scope_matches(&watch->scope, object))
+                queue_object(watch, "ADDED", scope_present(&watch->scope, object));
         } else if (watch->initial) {
             g_clear_pointer(&watch->initial, g_ptr_array_unref);
         } else if (watch->bookmark) {
