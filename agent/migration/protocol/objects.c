@@ -35,10 +35,19 @@ static gboolean is_shared(const ReconcileContext *ctx, const Object *object)
            texts_contain(&ctx->migration->status.shared_disks, object_uid(object));
 }
 
+/* Each object acts on the status of those that it uses, which is stale when the lock ends. The
+ * order of the keys gives volumes, VM, attachments; only the instance has to be moved last. */
 void migration_enqueue_objects(const ReconcileContext *ctx)
 {
-    list_foreach (part, &ctx->migration->status.parts)
-        work_queue_add(ctx->agent->queue, part->key);
+    const char *instance_key = NULL;
+    list_foreach (part, &ctx->migration->status.parts) {
+        if (object_kind(store_get(ctx->agent->store, part->key)) == &kinds[KIND_INSTANCE])
+            instance_key = part->key;
+        else
+            work_queue_add(ctx->agent->queue, part->key);
+    }
+    if (instance_key)
+        work_queue_add(ctx->agent->queue, instance_key);
 }
 
 /* The objects persist on the other host, so finalizers, retention and owners do not apply here. */
