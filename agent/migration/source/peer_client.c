@@ -139,7 +139,6 @@ static PeerReply *send_request(PeerClient *client, const char *method, const cha
 {
     CURL *curl = client->curl;
     const char *name = object_name(client->peer);
-    const char *address = client->peer->spec.address;
     g_auto(Certificate) certificate = { 0 };
     g_autoptr(GError) certificate_error = NULL;
     if (!peers_read_certificate(client->peer, &certificate, &certificate_error)) {
@@ -148,6 +147,7 @@ static PeerReply *send_request(PeerClient *client, const char *method, const cha
         return NULL;
     }
 
+    const char *address = client->peer->spec.address;
     g_autofree char *url = g_strconcat("https://", address, PEER_API, path, NULL);
     g_autoptr(GString) text = g_string_new(NULL);
     curl_easy_setopt(curl, CURLOPT_PINNEDPUBLICKEY, certificate.key_pin);
