@@ -43,6 +43,7 @@ static void apply_record(Recovery *recovery, const Object *record, Counterparts 
 static void merge_kind(Recovery *recovery, KindId kind, Links *needed)
 {
     Store *store = recovery->agent.store;
+    /* The objects that are replaced below stay valid until the store is committed. */
     g_autoptr(GHashTable) by_uid = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) merged_uids = g_hash_table_new(g_str_hash, g_str_equal);

@@ -9,8 +9,7 @@ void disk_provision(ReconcileContext *ctx);
 
 /* disk_resize.c: grows a disk through libvirt if a guest is running, or else with qemu-img. */
 void disk_sync_size(ReconcileContext *ctx);
-/* Returns the larger of `capacity` and `targetCapacity`, or 0 if the disk is NULL or not planned.
- */
+/* Returns the larger of `capacity` and `targetCapacity`, or 0 for NULL or an unplanned disk. */
 gint64 disk_min_bytes(const Volume *disk);
 void disk_check_size(const Agent *agent, const Volume *before, const Volume *after,
                      Problems *problems);

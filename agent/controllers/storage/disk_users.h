@@ -12,7 +12,7 @@ const Vm *disk_find_writer(const Agent *agent, const Volume *disk);
 /* Returns a VM, instance or attachment whose claim keeps `vm` from using the disk, or NULL. */
 const Object *disk_find_other_user(const Agent *agent, const Volume *disk, const Vm *vm);
 
-/* Returns a volume that is being copied from the disk, or NULL. */
+/* Returns a volume that is being copied from the disk, or NULL. `disk` may be NULL. */
 const Volume *disk_find_reader(const Agent *agent, const Volume *disk);
 /* Returns the link target that such a volume holds. */
 char *disk_reading_target(const char *disk_key);

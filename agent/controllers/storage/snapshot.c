@@ -48,10 +48,8 @@ static void take_snapshot(ReconcileContext *ctx)
         !(volume_is_planned(ctx->volume) ? volume_resume_plan(ctx) : plan(ctx)))
         return;
     if (volume_is_planned(ctx->volume) && !typed_is_set(&ctx->volume->status.guest) &&
-        reconcile_may_act(ctx)) {
-        const Volume *disk = source_being_read(ctx);
-        volume_start_creation(ctx, volume_file(ctx->agent->config, disk));
-    }
+        reconcile_may_act(ctx))
+        volume_start_creation(ctx, volume_file(ctx->agent->config, source_being_read(ctx)));
 
     volume_report_creation_progress(ctx);
     if (task->backoff.cause)
