@@ -49,7 +49,7 @@ static void put_metadata(const NodeController *controller, Node *node)
     map_set(labels, HOST_KEY, controller->name);
     map_set(&annotations, HOST_UID_ANNOTATION, object_uid(host));
     map_set(&annotations, ORPHANS_ANNOTATION, orphans);
-    object_sync_metadata(&node->object, labels, &annotations, COPIED_KEYS_ANNOTATION);
+    copy_sync_metadata(&node->object, labels, &annotations);
 }
 
 static Taint *find_taint(const TaintList *taints, const Taint *wanted)
@@ -87,7 +87,8 @@ static void put_spec(const NodeController *controller, Node *node)
         node->spec.unschedulable = spec->unschedulable;
     g_autoptr(json_t) json = typed_to_json(spec);
     g_autofree char *spec_text = json_object_size(json) ? json_print(json) : NULL;
-    object_annotate(&node->object, COPIED_SPEC_ANNOTATION, spec_text);
+    if (!json_same(json, old_json))
+        object_annotate(&node->object, COPIED_SPEC_ANNOTATION, spec_text);
 }
 
 static void put_quantities(TextMap *quantities, const json_t *demand)

@@ -101,8 +101,11 @@ static void on_message(json_t *message, gpointer data)
     set_text(&informer->continue_token, json_text_at(message, "metadata.continue"));
     size_t i;
     json_t *item;
-    json_array_foreach (json_at(message, "items"), i, item)
-        g_ptr_array_add(informer->listed, trim(informer, cluster_object_from_json(kind, item)));
+    json_array_foreach (json_at(message, "items"), i, item) {
+        g_autoptr(Object) object = cluster_object_from_json(kind, item);
+        if (object_name(object))
+            g_ptr_array_add(informer->listed, trim(informer, g_steal_pointer(&object)));
+    }
 }
 
 static void add_parameter(GString *path, const char *name, const char *value)

@@ -59,3 +59,34 @@ TEST(the_next_copy_ends_staging_even_if_the_source_has_the_annotation)
     g_assert_nonnull(object_annotation(copy, "own"));
     g_assert_cmpuint(copy->metadata.finalizers.len, ==, 0);
 }
+
+TEST(a_copy_is_not_rewritten_for_the_order_of_its_copied_keys)
+{
+    const char *keys = "{\"labels\":[\"z\",\"dvpnode.io/from-cluster\"],\"annotations\":[]}";
+    g_autoptr(Object) source =
+        test_object("{'kind': 'GPUClass', 'metadata': {'name': 'a', 'labels': {'z': ''}}}");
+    g_autoptr(Object) existing = copy_build(source, NULL);
+    object_annotate(existing, COPIED_KEYS_ANNOTATION, keys);
+    g_autoptr(Object) same = copy_build(source, existing);
+    g_assert_true(object_equal(same, existing));
+
+    map_set(&source->metadata.labels, "z", NULL);
+    map_set(&source->metadata.labels, "y", "");
+    g_autoptr(Object) edited = copy_build(source, existing);
+    g_assert_null(object_label_value(edited, "z"));
+    test_assert_contains(object_annotation(edited, COPIED_KEYS_ANNOTATION), "\"y\"");
+}
+
+TEST(a_copy_lacks_the_clusters_fields_even_if_they_are_empty)
+{
+    static const char *const sources[][2] = {
+        { "{'kind': 'DVPInstance', 'spec': {'topologySpreadConstraints': []}}",
+          "spec.topologySpreadConstraints" },
+        { "{'kind': 'PriorityClass', 'globalDefault': false}", "globalDefault" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {
+        g_autoptr(Object) source = test_object(sources[i][0]), copy = copy_build(source, NULL);
+        g_autoptr(json_t) json = object_to_json(copy);
+        g_assert_null(json_at(json, sources[i][1]));
+    }
+}
