@@ -346,6 +346,11 @@ def main() -> None:
     header += f"#define TYPE_OF(...) _Generic(*(__VA_ARGS__){choices})\n"
     header += declare_objects(sorted(objects - {"Object"}))
 
+    for name in sorted(objects):
+        for member in ["metadata", "status.phase", "status.deleting_parts"]:
+            source += (
+                f"G_STATIC_ASSERT(offsetof({name}, {member}) == offsetof(Object, {member}));\n"
+            )
     source += describe_reasons(schemas.reasons["reasons"]) + "const SchemaText schema_texts[] = {\n"
     for name, schema in kinds.items():
         text = json.dumps(published(schema), separators=(",", ":"))

@@ -173,17 +173,28 @@ void object_annotate(MutableObject any, const char *key, const char *value)
     map_set(&any.object->metadata.annotations, key, value);
 }
 
-/* Removes `old_keys` from a map, adds the entries of `source`, and returns their keys. */
-static json_t *replace_entries(TextMap *map, const json_t *old_keys, const TextMap *source)
+/* Replaces the entries that `keys` lists with those of `source`, and then lists these instead.
+ * Returns whether the set of keys has changed. */
+static gboolean replace_entries(TextMap *map, json_t *keys, const TextMap *source)
 {
-    for (size_t i = 0; i < json_array_size(old_keys); i++)
-        if (json_is_string(json_array_get(old_keys, i)))
-            map_set(map, json_string_value(json_array_get(old_keys, i)), NULL);
-    map_update(map, source);
-    json_t *keys = json_array();
+    g_autoptr(GHashTable) old_keys = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < json_array_size(keys); i++)
+        if (json_is_string(json_array_get(keys, i)))
+            g_hash_table_add(old_keys, (gpointer)json_string_value(json_array_get(keys, i)));
+    g_auto(TextMap) kept = { 0 };
+    list_foreach (entry, map)
+        if (!g_hash_table_contains(old_keys, entry->key))
+            list_append(&kept, entry);
+    map_update(&kept, source);
+    typed_set(map, &kept);
+
+    gboolean changed = g_hash_table_size(old_keys) != source->len;
+    list_foreach (entry, source)
+        changed |= !g_hash_table_contains(old_keys, entry->key);
+    json_array_clear(keys);
     list_foreach (entry, source)
         json_array_append_new(keys, json_string(entry->key));
-    return keys;
+    return changed;
 }
 
 void object_sync_metadata(MutableObject any, const TextMap *labels, const TextMap *annotations,
@@ -191,16 +202,19 @@ void object_sync_metadata(MutableObject any, const TextMap *labels, const TextMa
 {
     ObjectMeta *metadata = &any.object->metadata;
     const char *listed = object_annotation(any.object, keys_annotation);
-    g_autoptr(json_t) old_keys = listed ? json_parse(listed, strlen(listed), NULL) : NULL;
-    g_autoptr(json_t) keys = json_object();
-    json_put(keys, "labels",
-             replace_entries(&metadata->labels, json_at(old_keys, "labels"), labels));
-    json_put(
-        keys, "annotations",
-        replace_entries(&metadata->annotations, json_at(old_keys, "annotations"), annotations));
-
+    g_autoptr(json_t) keys = listed ? json_parse(listed, strlen(listed), NULL) : NULL;
+    if (!json_is_object(keys)) {
+        json_decref(keys);
+        keys = json_object();
+    }
+    /* The same keys in another order are no reason for a write. */
+    gboolean changed =
+        replace_entries(&metadata->labels, json_ensure_array(keys, "labels"), labels);
+    changed |= replace_entries(&metadata->annotations, json_ensure_array(keys, "annotations"),
+                               annotations);
     g_autofree char *list = labels->len || annotations->len ? json_print(keys) : NULL;
-    object_annotate(any, keys_annotation, list);
+    if (changed || !list)
+        object_annotate(any, keys_annotation, list);
 }
 
 void object_set_owner(MutableObject any, AnyObject owner)

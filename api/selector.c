@@ -12,6 +12,8 @@ typedef struct {
     gboolean is_label;
     gboolean negated;
     char *key;
+    const TypeInfo *type; /* With `offset`, the field that `key` names, unless it is a label. */
+    gsize offset;
     GStrv values; /* NULL tests only whether the key exists. */
 } Requirement;
 
@@ -85,6 +87,17 @@ static size_t term_length(const char *text)
     return length + strcspn(text + length, ",");
 }
 
+static void resolve_field(Requirement *requirement, const Kind *kind)
+{
+    g_auto(GStrv) keys = g_strsplit(requirement->key, ".", -1);
+    requirement->type = kind->type;
+    for (char **key = keys; *key; key++) {
+        const FieldInfo *field = type_find_field(requirement->type, *key);
+        requirement->type = field->type;
+        requirement->offset += field->offset;
+    }
+}
+
 static gboolean read_selector(Selector *selector, const Kind *kind, const char *text,
                               gboolean is_label, GError **error)
 {
@@ -111,6 +124,8 @@ static gboolean read_selector(Selector *selector, const Kind *kind, const char *
                         "cannot select by %s; use metadata.name, metadata.namespace or "
                         "status.phase",
                         requirement->key);
+        if (!is_label)
+            resolve_field(requirement, kind);
     }
     return TRUE;
 }
@@ -125,24 +140,18 @@ Selector *selector_parse(const Kind *kind, const char *labels, const char *field
 }
 
 /* The fields that can be selected are strings or enums. */
-static const char *field_value(const Object *object, const char *path)
+static const char *field_value(const Requirement *requirement, const Object *object)
 {
-    const TypeInfo *type = object->kind->type;
-    const char *value = (const char *)object;
-    g_auto(GStrv) keys = g_strsplit(path, ".", -1);
-    for (char **key = keys; *key; key++) {
-        const FieldInfo *field = type_find_field(type, *key);
-        type = field->type;
-        value += field->offset;
-    }
-    return type->class == TYPE_ENUM ? type_enum_name(type, *(const int *)value)
-                                    : *(const char *const *)value;
+    gconstpointer value = (const char *)object + requirement->offset;
+    return requirement->type->class == TYPE_ENUM
+               ? type_enum_name(requirement->type, *(const int *)value)
+               : *(const char *const *)value;
 }
 
 static gboolean is_met(const Requirement *requirement, const Object *object)
 {
     const char *value = requirement->is_label ? object_label_value(object, requirement->key)
-                                              : field_value(object, requirement->key);
+                                              : field_value(requirement, object);
     if (!value && !requirement->is_label)
         value = "";
     gboolean found = value && (!requirement->values ||

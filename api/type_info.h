@@ -68,6 +68,7 @@ gpointer type_dup(const TypeInfo *type, gconstpointer value);
 void type_free(const TypeInfo *type, gpointer value);
 gconstpointer type_or_empty(gconstpointer value, gsize size);
 gpointer type_append(const TypeInfo *type, gpointer list, gconstpointer item);
+gpointer type_insert(const TypeInfo *type, gpointer any, guint index, gconstpointer item);
 void type_remove(const TypeInfo *type, gpointer list, guint index);
 
 /* Returns a field of a struct by its key in JSON, or NULL. */

@@ -56,6 +56,11 @@ void text_take(const char *OWNED *field, char *text)
     g_free(text);
 }
 
+void json_field_set(json_t *OWNED *field, json_t *value)
+{
+    type_set(&json_type_info, (gpointer)field, &value);
+}
+
 gconstpointer type_or_empty(gconstpointer value, gsize size)
 {
     static gint64 zeros[MAX_TYPE_BYTES / sizeof(gint64)];
@@ -227,8 +232,9 @@ gboolean type_equal(const TypeInfo *type, gconstpointer a, gconstpointer b)
     return type->item ? lists_equal(type, a, b) : memcmp(a, b, type->size) == 0;
 }
 
-static gpointer insert(const TypeInfo *type, AnyList *list, guint index, gconstpointer item)
+gpointer type_insert(const TypeInfo *type, gpointer any, guint index, gconstpointer item)
 {
+    AnyList *list = any;
     gsize size = type->item->size;
     g_autofree gpointer copy = type_dup(type->item, item);
     list->items = g_realloc_n(list->items, list->len + 1, size);
@@ -239,7 +245,7 @@ static gpointer insert(const TypeInfo *type, AnyList *list, guint index, gconstp
 
 gpointer type_append(const TypeInfo *type, gpointer list, gconstpointer item)
 {
-    return insert(type, list, ((AnyList *)list)->len, item);
+    return type_insert(type, list, ((AnyList *)list)->len, item);
 }
 
 void type_remove(const TypeInfo *type, gpointer list, guint index)
@@ -339,11 +345,22 @@ void map_set(TextMap *map, const char *key, const char *value)
     else if (exists)
         list_remove(map, at);
     else if (value)
-        insert(TYPE_OF(map), (AnyList *)map, at, &(MapEntry){ .key = key, .value = value });
+        list_insert(map, at, &(MapEntry){ .key = key, .value = value });
 }
 
+/* Merges the two sorted maps, since inserting each entry would take quadratic time. */
 void map_update(TextMap *map, const TextMap *from)
 {
-    list_foreach (entry, from)
-        map_set(map, entry->key, entry->value);
+    g_autofree MapEntry *merged = g_new(MapEntry, map->len + from->len);
+    guint count = 0, old = 0;
+    list_foreach (entry, from) {
+        int order = 0;
+        while (old < map->len && (order = strcmp(map->items[old].key, entry->key)) < 0)
+            memcpy(&merged[count++], &map->items[old++], sizeof *merged);
+        old += old < map->len && order == 0;
+        memcpy(&merged[count++], entry, sizeof *merged);
+    }
+    while (old < map->len)
+        memcpy(&merged[count++], &map->items[old++], sizeof *merged);
+    typed_set(map, &(TextMap){ merged, count });
 }

@@ -15,6 +15,8 @@
 /* Replace a string field. NULL removes it. text_take also frees `text`. */
 void text_set(const char *OWNED *field, const char *text);
 void text_take(const char *OWNED *field, char *text);
+/* Replaces a field of free-form JSON with a new reference to `value`. */
+void json_field_set(json_t *OWNED *field, json_t *value);
 
 /* These take pointers to any generated struct, list or map. A NULL source counts as empty. */
 #define typed_set(to, ...) type_set(TYPE_OF(to), to, SAME_TYPE(to, __VA_ARGS__))
@@ -55,6 +57,8 @@ void text_take(const char *OWNED *field, char *text);
 #define list_append(list, ...)                                                                     \
     ((__typeof__(&*(list)->items))type_append(TYPE_OF(list), list,                                 \
                                               SAME_TYPE((list)->items, __VA_ARGS__)))
+#define list_insert(list, index, ...)                                                              \
+    type_insert(TYPE_OF(list), list, index, SAME_TYPE((list)->items, __VA_ARGS__))
 #define list_remove(list, index) type_remove(TYPE_OF(list), list, index)
 
 void texts_add(TextList *list, const char *text);
@@ -64,7 +68,8 @@ char *texts_join(const TextList *list, const char *separator);
 /* Returns a NULL-terminated copy. */
 GStrv texts_to_strv(const TextList *list);
 
-/* A TextMap is sorted by key, also in a literal. A NULL `value` removes the key. */
+/* A TextMap is sorted by key, also in a literal. A NULL `value` removes the key. Keys must be
+ * valid UTF-8. */
 const char *map_get(const TextMap *map, const char *key);
 void map_set(TextMap *map, const char *key, const char *value);
 /* Sets every entry of `from` in `map`. */

@@ -24,6 +24,11 @@ static const struct {
     { "hugepages-1Gi", "of 1Gi hugepages" },
 };
 
+const char *resource_key(Resource resource)
+{
+    return resource_table[resource].key;
+}
+
 ResourceList resources_of_size(MachineSize size)
 {
     ResourceList resources = { 0 };

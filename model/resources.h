@@ -29,6 +29,9 @@ ResourceList resources_max(ResourceList a, ResourceList b);
 ResourceList resources_shortfall(ResourceList need, ResourceList have);
 gboolean resources_are_zero(ResourceList resources);
 
+/* Returns the key of a resource in a map. */
+const char *resource_key(Resource resource);
+
 /* Replaces a map with quantities: CPU, memory, and each other resource that is nonzero in `shown`.
  */
 void resources_to_map(TextMap *map, ResourceList resources, ResourceList shown);

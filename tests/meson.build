@@ -2,6 +2,7 @@ unit_tests = executable(
   'unit-tests',
   'unit/agent/apiserver/watch.c',
   'unit/agent/config/config.c',
+  'unit/agent/host/indexes.c',
   'unit/agent/host/resources.c',
   'unit/agent/host/victims.c',
   'unit/agent/metrics/exposition.c',

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/inspect/inspect.h"
 #include "cli/output/terminal.h"
+#include "model/resources.h"
 
 #define INDENT "  "
 
@@ -86,20 +87,19 @@ static char *format_amount(const char *resource, const char *amount)
 
 static void print_resources(const HostReportResources *resources)
 {
-    static const char *const names[] = { "cpu",           "memory",        "dedicatedCores",
-                                         "hugepages-2Mi", "hugepages-1Gi", NULL };
     const TextMap *columns[] = { &resources->capacity, &resources->allocatable,
                                  &resources->allocated, &resources->free };
     g_autoptr(Table) table = table_new();
     add_cells(table, COLOUR_NONE,
               (const char *[]){ "RESOURCE", "CAPACITY", "ALLOCATABLE", "ALLOCATED", "FREE", NULL });
-    for (const char *const *name = names; *name; name++) {
-        if (!map_get(&resources->capacity, *name))
+    for (Resource each = 0; each < RESOURCE_COUNT; each++) {
+        const char *name = resource_key(each);
+        if (!map_get(&resources->capacity, name))
             continue;
         table_add_row(table);
-        table_add_cell(table, *name);
+        table_add_cell(table, name);
         for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
-            g_autofree char *text = format_amount(*name, map_get(columns[i], *name));
+            g_autofree char *text = format_amount(name, map_get(columns[i], name));
             table_add_cell(table, text);
         }
     }

@@ -49,7 +49,7 @@ static void put_metadata(const NodeController *controller, Node *node)
     map_set(labels, HOST_KEY, controller->name);
     map_set(&annotations, HOST_UID_ANNOTATION, object_uid(host));
     map_set(&annotations, ORPHANS_ANNOTATION, orphans);
-    copy_sync_metadata(&node->object, labels, &annotations);
+    object_sync_metadata(&node->object, labels, &annotations, COPIED_KEYS_ANNOTATION);
 }
 
 static Taint *find_taint(const TaintList *taints, const Taint *wanted)

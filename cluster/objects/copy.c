@@ -16,25 +16,6 @@ static Object *content_of(const Object *object)
     return content;
 }
 
-static gboolean lists_keys_of(const json_t *keys, const TextMap *map)
-{
-    list_foreach (entry, map)
-        if (!json_array_has_text(keys, entry->key))
-            return FALSE;
-    return json_array_size(keys) == map->len;
-}
-
-void copy_sync_metadata(Object *object, const TextMap *labels, const TextMap *annotations)
-{
-    g_autofree char *listed = g_strdup(object_annotation(object, COPIED_KEYS_ANNOTATION));
-    g_autoptr(json_t) keys = listed ? json_parse(listed, strlen(listed), NULL) : NULL;
-    object_sync_metadata(object, labels, annotations, COPIED_KEYS_ANNOTATION);
-    /* Earlier versions list the keys in another order, which is no reason for a write. */
-    if (lists_keys_of(json_at(keys, "labels"), labels) &&
-        lists_keys_of(json_at(keys, "annotations"), annotations))
-        object_annotate(object, COPIED_KEYS_ANNOTATION, listed);
-}
-
 static void sync_metadata(Object *copy, const Object *source, gboolean is_staged)
 {
     static const char *const dropped[] = {
@@ -52,7 +33,7 @@ static void sync_metadata(Object *copy, const Object *source, gboolean is_staged
         map_set(annotations, STAGED_ANNOTATION, "true");
         map_set(annotations, PAUSED_ANNOTATION, "true");
     }
-    copy_sync_metadata(copy, labels, annotations);
+    object_sync_metadata(copy, labels, annotations, COPIED_KEYS_ANNOTATION);
 }
 
 static Object *build(const Object *source, const Object *existing, gboolean is_staged)

@@ -4,9 +4,6 @@
 
 #include "cluster/objects/names.h"
 
-/* Like object_sync_metadata, for a copy or a Node. */
-void copy_sync_metadata(Object *object, const TextMap *labels, const TextMap *annotations);
-
 /* Returns the desired copy of `source`. `existing` is the current copy, or NULL. */
 Object *copy_build(const Object *source, const Object *existing);
 

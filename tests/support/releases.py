@@ -18,7 +18,10 @@ MAY_CHANGE = [
     r"\w+ metadata\.(resourceVersion|managedFields\b.*)",
     # Human-readable text may be reworded.
     r"\w+ status\.(summary\.(message|tip)|conditions\[\w+\]\.message)",
+    r"DVPInstanceGroup status\.instances\[\d+\]\.message",
     r"GPUClass status\.devices\[\d+\]\.reason",
+    # The description of the running domain was a sentence, and is now recorded again as fields.
+    r"VirtualMachine status\.run\.(shape|liveDomain\b.*)",
 ]
 
 

@@ -123,23 +123,20 @@ static void set_claims(VmStatus *status, const DeviceClaimList *claims)
 
 unsigned machine_claim_plugged_device(MachineContext *machine, const Volume *device)
 {
-    const DeviceClaimList *old = &machine->status->block_device_refs;
-    g_auto(DeviceClaimList) claims = { 0 };
+    DeviceClaimList *claims = &machine->status->block_device_refs;
+    unsigned index = 0;
     /* The claims of attachments come last. */
-    list_foreach (claim, old) {
+    list_foreach (claim, claims) {
         if (claim->virtual_machine_block_device_attachment_name)
             break;
         if (claim->kind == device->kind && g_strcmp0(claim->name, object_name(device)) == 0)
-            return claims.len;
-        list_append(&claims, claim);
+            return index;
+        index++;
     }
-    unsigned index = claims.len;
     g_autoptr(DeviceClaim) added = machine_new_device_claim(machine, device, index);
     added->hotplugged = TRUE;
-    list_append(&claims, added);
-    for (guint i = index; i < old->len; i++)
-        list_append(&claims, &old->items[i]);
-    set_claims(machine->status, &claims);
+    list_insert(claims, index, added);
+    machine->status->has_block_device_refs = TRUE;
     return index;
 }
 

@@ -42,7 +42,7 @@ static gboolean scan_files(Offer *offer, GError **error)
                  g_str_has_prefix(name, CACHE_FILE_PREFIX))
             return fail_errno(error, "cannot read %s", path);
     }
-    type_set(&json_type_info, (gpointer)&offer->message.files, &files);
+    json_field_set(&offer->message.files, files);
     return TRUE;
 }
 

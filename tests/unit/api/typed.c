@@ -71,6 +71,14 @@ TEST(a_map_agrees_with_a_json_object_after_random_edits)
         g_assert_cmpstr(map_get(&map, key), ==, json_text_at(expected, key));
         map_set(&map, key, removes ? NULL : value);
         json_put_text(expected, key, removes ? NULL : value);
+        if (i % 10 == 0) {
+            g_auto(TextMap) one = { 0 };
+            map_set(&one, value, key);
+            map_update(&map, &one);
+            map_update(&one, &map);
+            json_put_text(expected, value, key);
+            g_assert_true(typed_equal(&map, &one));
+        }
         typed_from_json(&read, expected);
         g_assert_true(typed_equal(&map, &read));
     }
