@@ -1,45 +1,11 @@
 /* Copies, compares and frees the values of generated types. */
 #include "api/typed.h"
 
+#include "base/shared_text.h"
+
 enum {
     MAX_TYPE_BYTES = 8192,
 };
-
-/* Strings are counted, so that the versions of an object share those that did not change. GLib's
- * counted strings have a header of 32 bytes, which is more than most of these strings. */
-typedef struct {
-    gatomicrefcount references;
-    char chars[];
-} SharedText;
-
-static SharedText *shared_text_of(const char *text)
-{
-    return (SharedText *)(text - offsetof(SharedText, chars));
-}
-
-static const char *shared_text_new(const char *text)
-{
-    if (!text)
-        return NULL;
-    g_autofree char *valid = g_utf8_validate(text, -1, NULL) ? NULL : g_utf8_make_valid(text, -1);
-    size_t size = strlen(valid ? valid : text) + 1;
-    SharedText *shared = g_malloc(sizeof *shared + size);
-    g_atomic_ref_count_init(&shared->references);
-    return memcpy(shared->chars, valid ? valid : text, size);
-}
-
-static const char *shared_text_ref(const char *text)
-{
-    if (text)
-        g_atomic_ref_count_inc(&shared_text_of(text)->references);
-    return text;
-}
-
-static void shared_text_unref(const char *text)
-{
-    if (text && g_atomic_ref_count_dec(&shared_text_of(text)->references))
-        g_free(shared_text_of(text));
-}
 
 void text_set(const char *OWNED *field, const char *text)
 {

@@ -4,6 +4,7 @@ sources += files(
   'file.c',
   'json.c',
   'libvirt.c',
+  'shared_text.c',
   'text.c',
   'timer.c',
   'xml.c',

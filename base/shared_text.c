@@ -1,0 +1,86 @@
+#include "base/shared_text.h"
+
+#include <glib.h>
+
+enum {
+    /* Longer strings, such as user data, are not worth hashing. */
+    MAX_INTERNED_BYTES = 512,
+};
+
+typedef struct {
+    int references;
+    char chars[];
+} SharedText;
+
+/* The lock also covers every change of a count to or from 0. */
+static GMutex lock;
+static GHashTable *interned;
+static guint64 seed;
+
+static SharedText *header_of(const char *shared)
+{
+    return (SharedText *)(shared - offsetof(SharedText, chars));
+}
+
+/* FNV-1a with a random basis, since clients could choose labels that collide under g_str_hash. */
+static guint hash_text(gconstpointer text)
+{
+    guint64 hash = seed;
+    for (const guchar *each = text; *each; each++)
+        hash = (hash ^ *each) * G_GUINT64_CONSTANT(0x100000001b3);
+    return (guint)(hash ^ hash >> 32);
+}
+
+static char *allocate(const char *text, size_t length)
+{
+    SharedText *shared = g_malloc(sizeof *shared + length + 1);
+    shared->references = 1;
+    return memcpy(shared->chars, text, length + 1);
+}
+
+const char *shared_text_new(const char *text)
+{
+    if (!text)
+        return NULL;
+    g_autofree char *repaired =
+        g_utf8_validate(text, -1, NULL) ? NULL : g_utf8_make_valid(text, -1);
+    text = repaired ? repaired : text;
+    size_t length = strlen(text);
+    if (length > MAX_INTERNED_BYTES)
+        return allocate(text, length);
+
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    if (!interned) {
+        seed = (guint64)g_random_int() << 32 | g_random_int();
+        interned = g_hash_table_new(hash_text, g_str_equal);
+    }
+    const char *found = shared_text_ref(g_hash_table_lookup(interned, text));
+    char *added = found ? NULL : allocate(text, length);
+    if (added)
+        g_hash_table_add(interned, added);
+    return found ? found : added;
+}
+
+const char *shared_text_ref(const char *shared)
+{
+    if (shared)
+        g_atomic_int_inc(&header_of(shared)->references);
+    return shared;
+}
+
+void shared_text_unref(const char *shared)
+{
+    if (!shared)
+        return;
+    int *references = &header_of(shared)->references;
+    for (int count; (count = g_atomic_int_get(references)) > 1;)
+        if (g_atomic_int_compare_and_exchange(references, count, count - 1))
+            return;
+
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    if (!g_atomic_int_dec_and_test(references))
+        return;
+    if (strnlen(shared, MAX_INTERNED_BYTES + 1) <= MAX_INTERNED_BYTES)
+        g_hash_table_remove(interned, shared);
+    g_free(header_of(shared));
+}
