@@ -26,7 +26,7 @@ SCALARS = {
 }
 C_KEYWORDS = {"default", "for", "inline", "static"}
 BUILD_KEYWORDS = {"x-type", "x-kind", "x-time", "x-optional", "x-keep-empty", "x-reference"}
-MAX_FIELDS = 63  # See Extra in type_info.h.
+MAX_FIELDS = 63  # See extra_empty in extra.h.
 
 
 def snake(name: str) -> str:

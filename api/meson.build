@@ -1,6 +1,7 @@
 sources += files(
   'columns.c',
   'console.c',
+  'extra.c',
   'failure.c',
   'formats.c',
   'kinds.c',

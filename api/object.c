@@ -259,7 +259,8 @@ void object_set_all_but_status(MutableObject any, AnyObject from)
         if (field->offset != offsetof(Object, status))
             type_update(field->type, (char *)any.object + field->offset,
                         (const char *)from.object + field->offset);
-    any.object->extra.empty = from.object->extra.empty;
+    extra_set(&any.object->extra, extra_fields(&from.object->extra),
+              extra_empty(&from.object->extra));
 }
 
 gboolean object_same_status(AnyObject a, AnyObject b)

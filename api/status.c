@@ -69,11 +69,12 @@ const char *status_state_name(AnyObject any)
 {
     const Summary *summary = &OR_EMPTY(any.object)->status.summary;
     return summary->state ? reason_name(summary->state)
-                          : json_text_at(summary->extra.fields, "state");
+                          : json_text_at(extra_fields(&summary->extra), "state");
 }
 
 const char *status_phase_name(AnyObject any)
 {
     const CommonStatus *status = &OR_EMPTY(any.object)->status;
-    return status->phase ? phase_name(status->phase) : json_text_at(status->extra.fields, "phase");
+    return status->phase ? phase_name(status->phase)
+                         : json_text_at(extra_fields(&status->extra), "phase");
 }

@@ -2,13 +2,8 @@
  * code uses these through the macros of api/typed.h. */
 #pragma once
 
+#include "api/extra.h"
 #include "api/kinds.h"
-
-/* Marks a pointer that its struct owns. scripts/lint defines it as const, which turns a direct
- * assignment of such a field, or of a struct that has one, into an error. */
-#ifndef OWNED
-#define OWNED
-#endif
 
 typedef enum {
     TYPE_TEXT,
@@ -43,12 +38,6 @@ struct TypeInfo {
     const TypeInfo *item;     /* Of a list or map. */
 };
 
-/* The first member of each struct: what its JSON had that its fields cannot express. */
-typedef struct {
-    json_t *OWNED fields; /* Those that are unknown, or have an unknown value. */
-    guint64 empty;        /* A bit for each field that was written out as 0, false, [] or {}. */
-} Extra;
-
 /* The layout of every list and map. */
 typedef struct {
     char *items;
@@ -62,6 +51,8 @@ void type_share(const TypeInfo *type, gpointer to, gconstpointer from);
 void type_update(const TypeInfo *type, gpointer to, gconstpointer from);
 void type_clear(const TypeInfo *type, gpointer value);
 void type_drop(const TypeInfo *type, gpointer parent, gsize offset);
+/* Removes the unknown and mistyped fields at every depth. */
+void type_drop_unknown(const TypeInfo *type, gpointer value);
 gboolean type_equal(const TypeInfo *type, gconstpointer a, gconstpointer b);
 gboolean type_is_set(const TypeInfo *type, gconstpointer value);
 gpointer type_dup(const TypeInfo *type, gconstpointer value);

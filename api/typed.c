@@ -46,11 +46,10 @@ static gboolean has_flag(const FieldInfo *field, const char *parent)
 
 static gboolean is_struct_set(const TypeInfo *type, const char *value)
 {
-    const Extra *extra = (const Extra *)value;
     for (const FieldInfo *field = type->fields; field < type->fields + type->count; field++)
         if (has_flag(field, value) || type_is_set(field->type, value + field->offset))
             return TRUE;
-    return extra->fields || extra->empty;
+    return ((const Extra *)value)->data != NULL;
 }
 
 gboolean type_is_set(const TypeInfo *type, gconstpointer value)
@@ -75,7 +74,7 @@ static void take_ownership(const TypeInfo *type, char *value, const char *(*own)
     } else if (type->class == TYPE_JSON) {
         json_incref(*(json_t **)value);
     } else if (type->class == TYPE_STRUCT) {
-        json_incref(((Extra *)value)->fields);
+        extra_ref((Extra *)value);
         for (const FieldInfo *field = type->fields; field < type->fields + type->count; field++) {
             take_ownership(field->type, value + field->offset, own);
             if (field->has_offset && type_is_set(field->type, value + field->offset))
@@ -96,7 +95,7 @@ static void release(const TypeInfo *type, char *value)
     } else if (type->class == TYPE_JSON) {
         json_decref(*(json_t **)value);
     } else if (type->class == TYPE_STRUCT) {
-        json_decref(((Extra *)value)->fields);
+        extra_set((Extra *)value, NULL, 0);
         for (const FieldInfo *field = type->fields; field < type->fields + type->count; field++)
             release(field->type, value + field->offset);
     } else if (type->item) {
@@ -137,9 +136,7 @@ void type_set(const TypeInfo *type, gpointer to, gconstpointer from)
 
 static void update_struct(const TypeInfo *type, char *to, const char *from)
 {
-    json_incref(((const Extra *)from)->fields);
-    json_decref(((Extra *)to)->fields);
-    memcpy(to, from, sizeof(Extra));
+    extra_set((Extra *)to, extra_fields((const Extra *)from), extra_empty((const Extra *)from));
     for (const FieldInfo *field = type->fields; field < type->fields + type->count; field++) {
         type_update(field->type, to + field->offset, from + field->offset);
         if (field->has_offset)
@@ -165,6 +162,18 @@ void type_share(const TypeInfo *type, gpointer to, gconstpointer from)
     take_ownership(type, to, shared_text_ref);
 }
 
+void type_drop_unknown(const TypeInfo *type, gpointer value)
+{
+    if (type->item) {
+        for (guint i = 0; i < ((AnyList *)value)->len; i++)
+            type_drop_unknown(type->item, item_at(type, value, i));
+    } else if (type->class == TYPE_STRUCT) {
+        extra_set(value, NULL, extra_empty(value));
+        for (const FieldInfo *field = type->fields; field < type->fields + type->count; field++)
+            type_drop_unknown(field->type, (char *)value + field->offset);
+    }
+}
+
 static gboolean structs_equal(const TypeInfo *type, const char *a, const char *b)
 {
     for (const FieldInfo *field = type->fields; field < type->fields + type->count; field++)
@@ -172,7 +181,7 @@ static gboolean structs_equal(const TypeInfo *type, const char *a, const char *b
             (has_flag(field, a) != has_flag(field, b) &&
              !type_is_set(field->type, a + field->offset)))
             return FALSE;
-    return json_same(((const Extra *)a)->fields, ((const Extra *)b)->fields);
+    return json_same(extra_fields((const Extra *)a), extra_fields((const Extra *)b));
 }
 
 static gboolean lists_equal(const TypeInfo *type, const AnyList *a, const AnyList *b)

@@ -2,7 +2,8 @@
 #include "api/typed.h"
 #include "base/clock.h"
 
-/* In Extra.empty, for a struct that was written out as {}. The generator leaves this bit free. */
+/* In extra_empty, for a struct that was written out without a value in any field. The generator
+ * leaves this bit free. */
 #define WAS_EMPTY_OBJECT (G_GUINT64_CONSTANT(1) << 63)
 
 static guint64 bit_of(const TypeInfo *type, const FieldInfo *field)
@@ -16,7 +17,7 @@ void type_drop(const TypeInfo *type, gpointer parent, gsize offset)
     while (field->offset != offset)
         field++;
     type_clear(field->type, (char *)parent + offset);
-    ((Extra *)parent)->empty &= ~bit_of(type, field);
+    extra_set(parent, extra_fields(parent), extra_empty(parent) & ~bit_of(type, field));
     if (field->has_offset)
         *(gboolean *)((char *)parent + field->has_offset) = FALSE;
 }
@@ -35,8 +36,8 @@ static gboolean is_written(const TypeInfo *type, const FieldInfo *field, const c
         return TRUE;
     if (field->has_offset)
         return *(const gboolean *)(parent + field->has_offset);
-    return extra->empty & bit_of(type, field) ||
-           (field->keeps_empty && !json_object_get(extra->fields, field->key));
+    return extra_empty(extra) & bit_of(type, field) ||
+           (field->keeps_empty && !json_object_get(extra_fields(extra), field->key));
 }
 
 static json_t *struct_to_json(const TypeInfo *type, const char *value)
@@ -46,7 +47,7 @@ static json_t *struct_to_json(const TypeInfo *type, const char *value)
         if (is_written(type, field, value))
             json_object_set_new_nocheck(object, field->key,
                                         type_to_json(field->type, value + field->offset));
-    json_t *extra = ((const Extra *)value)->fields;
+    json_t *extra = extra_fields((const Extra *)value);
     if (extra)
         json_object_update_missing_new(object, json_deep_copy(extra));
     return object;
@@ -109,22 +110,24 @@ static gboolean read_value(const TypeInfo *type, gpointer value, json_t *json);
 
 static gboolean read_struct(const TypeInfo *type, char *value, json_t *object)
 {
-    Extra *extra = (Extra *)value;
-    json_t **unknown = (json_t **)&extra->fields, *json;
+    g_autoptr(json_t) unknown = NULL;
+    guint64 empty = 0;
     const char *key;
+    json_t *json;
     json_object_foreach (object, key, json) {
         const FieldInfo *field = type_find_field(type, key);
         if (!field || !read_value(field->type, value + field->offset, json)) {
-            *unknown = *unknown ? *unknown : json_object();
-            json_object_set_new_nocheck(*unknown, key, json_deep_copy(json));
+            unknown = unknown ? unknown : json_object();
+            json_object_set_new_nocheck(unknown, key, json_deep_copy(json));
         } else if (field->has_offset) {
             *(gboolean *)(value + field->has_offset) = TRUE;
-        } else if (!type_is_set(field->type, value + field->offset)) {
-            extra->empty |= bit_of(type, field);
+        } else if (!field->keeps_empty && !type_is_set(field->type, value + field->offset)) {
+            empty |= bit_of(type, field);
         }
     }
-    if (json_is_object(object) && !json_object_size(object))
-        extra->empty = WAS_EMPTY_OBJECT;
+    if (json_is_object(object) && !unknown && !type_is_set(type, value))
+        empty |= WAS_EMPTY_OBJECT;
+    extra_set((Extra *)value, unknown, empty);
     return json_is_object(object);
 }
 

@@ -74,7 +74,7 @@ static void add_node_selector(VmSpec *spec, const NodeSelector *selector)
     NodeSelector *required =
         &spec->affinity.node_affinity.required_during_scheduling_ignored_during_execution;
     typed_set(&required->node_selector_terms, &selector->node_selector_terms);
-    typed_from_json(&spec->node_selector, selector->extra.fields);
+    typed_from_json(&spec->node_selector, extra_fields(&selector->extra));
 }
 
 static void apply_template(Vm *vm, const VmTemplate *template)

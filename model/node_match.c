@@ -154,7 +154,7 @@ void node_check_requirements(const LabelRequirementList *list, const char *path,
     list_foreach (requirement, list) {
         g_autofree char *field = g_strdup_printf("%s[%td]", path, requirement - list->items);
         /* The schema has reported values of the wrong type. */
-        const char *cause = requirement->extra.fields ? NULL : check_values(requirement);
+        const char *cause = extra_fields(&requirement->extra) ? NULL : check_values(requirement);
         if (g_str_has_suffix(path, "matchFields") && !text_equal(requirement->key, NAME_FIELD))
             cause = "the only field that can be matched is " NAME_FIELD;
         if (cause)

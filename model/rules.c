@@ -129,13 +129,13 @@ static void check_instance_class(const InstanceClass *class, Problems *problems)
     /* The schema has reported what is in `extra`, which may be the missing field misspelt. */
     for (guint i = 0; i < additional->len; i++) {
         g_autofree char *field = g_strdup_printf("spec.additionalDisks[%u].size", i);
-        if (!additional->items[i].size && !additional->items[i].extra.fields)
+        if (!additional->items[i].size && !extra_fields(&additional->items[i].extra))
             problems_add(problems, SEVERITY_UNSUPPORTED, field,
                          "a blank disk cannot be created without a size; give one, such as 10Gi");
     }
     for (guint i = 0; i < vm->gpus.len; i++) {
         g_autofree char *field = g_strdup_printf("spec.virtualMachine.gpus[%u].gpuClassName", i);
-        if (!vm->gpus.items[i].gpu_class_name && !vm->gpus.items[i].extra.fields)
+        if (!vm->gpus.items[i].gpu_class_name && !extra_fields(&vm->gpus.items[i].extra))
             problems_add(problems, SEVERITY_UNSUPPORTED, field,
                          "a GPU cannot be chosen without a class; name a GPUClass");
     }
@@ -207,8 +207,8 @@ static void check_disk(const Volume *disk, Problems *problems)
 {
     const VolumeClaim *claim = &disk->spec.persistent_volume_claim;
     check_data_source(disk, problems);
-    if (!typed_is_set(&disk->spec.data_source) && !claim->size && !claim->extra.fields &&
-        !disk->spec.extra.fields)
+    if (!typed_is_set(&disk->spec.data_source) && !claim->size && !extra_fields(&claim->extra) &&
+        !extra_fields(&disk->spec.extra))
         problems_add(problems, SEVERITY_ERROR, "spec.persistentVolumeClaim.size",
                      "is required for a blank disk; give a size, or a dataSource");
 }

@@ -1,8 +1,13 @@
 #include "agent/runtime/work_queue.h"
 
+#include <malloc.h>
+
 enum {
     /* A batch of reconciles shares one commit. It is short, so that requests do not wait long. */
     BATCH_US = 2000,
+    /* Once the queue has been idle after a burst, the memory that the burst used is given back. */
+    TRIM_DELAY_US = 100 * 1000,
+    MIN_RECONCILES_BEFORE_TRIM = 64,
 };
 
 struct WorkQueue {
@@ -13,7 +18,8 @@ struct WorkQueue {
     GHashTable *tasks;
     GQueue queue;
     GPtrArray *pending_jobs;
-    Timer *timer;
+    Timer *timer, *trim_timer;
+    gint64 reconciles_at_trim;
     Backoff commit_backoff;
     WorkQueueCounts counts;
 };
@@ -66,6 +72,13 @@ static void run_task(WorkQueue *queue, Task *task)
         g_hash_table_remove(queue->tasks, task->key);
 }
 
+static void trim(gpointer data)
+{
+    WorkQueue *queue = data;
+    queue->reconciles_at_trim = queue->counts.reconciles;
+    malloc_trim(0);
+}
+
 static void run_batch(gpointer data)
 {
     WorkQueue *queue = data;
@@ -94,6 +107,8 @@ static void run_batch(gpointer data)
     }
     g_ptr_array_set_size(queue->pending_jobs, 0);
     timer_set(queue->timer, queue->queue.length ? queue->commit_backoff.until_us : -1);
+    if (queue->counts.reconciles - queue->reconciles_at_trim >= MIN_RECONCILES_BEFORE_TRIM)
+        timer_set(queue->trim_timer, g_get_monotonic_time() + TRIM_DELAY_US);
 }
 
 WorkQueue *work_queue_new(Store *store, Workers *workers,
@@ -108,6 +123,7 @@ WorkQueue *work_queue_new(Store *store, Workers *workers,
         .tasks = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, task_free),
         .pending_jobs = g_ptr_array_new(),
         .timer = timer_new(run_batch, queue),
+        .trim_timer = timer_new(trim, queue),
     };
     return queue;
 }
@@ -115,6 +131,7 @@ WorkQueue *work_queue_new(Store *store, Workers *workers,
 void work_queue_free(WorkQueue *queue)
 {
     timer_free(queue->timer);
+    timer_free(queue->trim_timer);
     g_queue_clear(&queue->queue);
     g_hash_table_unref(queue->tasks);
     g_ptr_array_unref(queue->pending_jobs);

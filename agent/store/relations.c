@@ -1,9 +1,10 @@
 #include "agent/store/relations.h"
 
 #include "api/references.h"
+#include "base/shared_text.h"
 
 typedef struct {
-    char *target, *source; /* Interned. */
+    const char *target, *source; /* Shared text. */
     unsigned types;
 } Link;
 
@@ -48,8 +49,8 @@ static int compare_links(gconstpointer a, gconstpointer b, gpointer data G_GNUC_
 static void link_free(gpointer data)
 {
     Link *link = data;
-    g_ref_string_release(link->target);
-    g_ref_string_release(link->source);
+    shared_text_unref(link->target);
+    shared_text_unref(link->source);
     g_free(link);
 }
 
@@ -68,25 +69,25 @@ void relations_free(Relations *relations)
 
 void relations_set(Relations *relations, const char *source, const char *target, unsigned types)
 {
-    g_tree_remove(relations->links, &(Link){ (char *)target, (char *)source });
+    g_tree_remove(relations->links, &(Link){ target, source });
     if (!types)
         return;
     Link *link = g_new(Link, 1);
-    *link = (Link){ g_ref_string_new_intern(target), g_ref_string_new_intern(source), types };
+    *link = (Link){ shared_text_new(target), shared_text_new(source), types };
     g_tree_insert(relations->links, link, NULL);
 }
 
 GPtrArray *relations_first_sources(const Relations *relations, const char *target, unsigned types,
                                    unsigned max)
 {
-    GPtrArray *keys = g_ptr_array_new_with_free_func((GDestroyNotify)g_ref_string_release);
-    for (GTreeNode *node = g_tree_lower_bound(relations->links, &(Link){ (char *)target, "" });
+    GPtrArray *keys = g_ptr_array_new_with_free_func((GDestroyNotify)shared_text_unref);
+    for (GTreeNode *node = g_tree_lower_bound(relations->links, &(Link){ target, "" });
          node && keys->len < max; node = g_tree_node_next(node)) {
         const Link *link = g_tree_node_key(node);
         if (!g_str_equal(link->target, target))
             break;
         if (link->types & types)
-            g_ptr_array_add(keys, g_ref_string_acquire(link->source));
+            g_ptr_array_add(keys, (gpointer)shared_text_ref(link->source));
     }
     return keys;
 }

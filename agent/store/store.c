@@ -1,6 +1,7 @@
 #include "agent/store/store.h"
 
 #include "base/error.h"
+#include "base/shared_text.h"
 
 struct Store {
     Database *database;
@@ -32,7 +33,7 @@ static gboolean load_row(const char *key, const char *body, gpointer data, GErro
     if (!object)
         return database_fail_row(key, error);
     object->stored_bytes = (guint)strlen(body);
-    g_tree_insert(store->objects, g_strdup(key), object);
+    g_tree_insert(store->objects, (gpointer)shared_text_new(key), object);
     store->bytes += object->stored_bytes;
     return TRUE;
 }
@@ -45,7 +46,8 @@ Store *store_open(const char *dir, DatabaseOrigin origin, GError **error)
     g_autoptr(Store) store = g_new0(Store, 1);
     store->database = database;
     store->revision = database_first_revision(database);
-    store->objects = g_tree_new_full(compare_keys, NULL, g_free, object_unref);
+    store->objects =
+        g_tree_new_full(compare_keys, NULL, (GDestroyNotify)shared_text_unref, object_unref);
     store->uncommitted = g_array_new(FALSE, FALSE, sizeof(Change));
     g_array_set_clear_func(store->uncommitted, change_clear);
     return database_check_rows(database, error) && database_read(database, load_row, store, error)
@@ -140,7 +142,7 @@ static void apply_change(Store *store, const Change *change)
 {
     g_autofree char *key = key_of(change);
     if (change->after)
-        g_tree_insert(store->objects, g_strdup(key), object_ref(change->after));
+        g_tree_insert(store->objects, (gpointer)shared_text_new(key), object_ref(change->after));
     else
         g_tree_remove(store->objects, key);
     if (store->listener.changed)

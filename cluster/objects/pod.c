@@ -108,7 +108,8 @@ static void add_common_requirements(LabelRequirementList *requirements, PodSubje
     /* A class's nodeSelector may have plain labels next to its terms. */
     const char *key;
     json_t *value;
-    json_object_foreach (subject.class_spec->virtual_machine.node_selector.extra.fields, key, value)
+    json_object_foreach (extra_fields(&subject.class_spec->virtual_machine.node_selector.extra),
+                         key, value)
         if (json_is_string(value))
             require_label(requirements, key, json_string_value(value));
     const LabelSelector *selector = &OR_EMPTY(subject.vm_class)->spec.node_selector;

@@ -124,8 +124,8 @@ static PeerReply *parse_response(const PeerClient *client, const GString *text, 
     g_autoptr(PeerReply) response = g_new0(PeerReply, 1);
     typed_from_json(response, json);
     /* A list with a mistyped item reads as empty, which would pass for consent. */
-    gboolean is_mistyped = json_object_get(response->extra.fields, "obstacles") ||
-                           json_object_get(response->extra.fields, "wanted");
+    gboolean is_mistyped = json_object_get(extra_fields(&response->extra), "obstacles") ||
+                           json_object_get(extra_fields(&response->extra), "wanted");
     if (status == 200 && json_is_object(json) && !is_mistyped)
         return g_steal_pointer(&response);
     fail(error, ERROR_FAILED, "%s answers: %s", object_name(client->peer),

@@ -10,21 +10,6 @@
 #include "model/sizing.h"
 #include "vm/power.h"
 
-/* Removes the fields that are unknown or mistyped. No check has seen them, and a later version of
- * the agent could read them. */
-static void drop_extra(const TypeInfo *type, char *value)
-{
-    if (type->item) {
-        const AnyList *list = (const AnyList *)value;
-        for (gsize i = 0; i < list->len; i++)
-            drop_extra(type->item, list->items + i * type->item->size);
-    } else if (type->class == TYPE_STRUCT) {
-        g_clear_pointer((json_t **)&((Extra *)value)->fields, json_decref);
-        for (const FieldInfo *field = type->fields; field < type->fields + type->count; field++)
-            drop_extra(field->type, value + field->offset);
-    }
-}
-
 static void keep_vm_status(VmStatus *kept, const VmStatus *offered, gboolean live)
 {
     text_set(&kept->mac_address, offered->mac_address);
@@ -52,7 +37,8 @@ static void keep_vm_status(VmStatus *kept, const VmStatus *offered, gboolean liv
         typed_set(&kept->run.headroom, &offered->run.headroom);
         text_set(&kept->ip_address, offered->ip_address);
     }
-    drop_extra(TYPE_OF(kept), (char *)kept);
+    /* No check has seen these fields, and a later version of the agent could read them. */
+    type_drop_unknown(TYPE_OF(kept), (char *)kept);
 }
 
 /* The snapshot stays whole: it is validated like a class, and must still compare equal to one. */
@@ -83,7 +69,8 @@ static void keep_volume_status(VolumeStatus *kept, const VolumeStatus *offered, 
         kept->limits_pending = offered->limits_pending;
         typed_set(&kept->retained, &offered->retained);
     }
-    drop_extra(TYPE_OF(kept), (char *)kept);
+    /* No check has seen these fields, and a later version of the agent could read them. */
+    type_drop_unknown(TYPE_OF(kept), (char *)kept);
 }
 
 static void keep_status(const IncomingCheck *check, Object *object, const Object *offered)

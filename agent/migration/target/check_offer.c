@@ -33,7 +33,7 @@ static gboolean require(gboolean condition, const char *field, GError **error)
 static gboolean require_typed(const Extra *parent, const char *field, GError **error)
 {
     const char *dot = strrchr(field, '.');
-    return require(!json_object_get(parent->fields, dot ? dot + 1 : field), field, error);
+    return require(!json_object_get(extra_fields(parent), dot ? dot + 1 : field), field, error);
 }
 
 static gboolean require_text(const char *text, const char *field, const char *pattern,
