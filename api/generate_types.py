@@ -209,13 +209,13 @@ class Types:
         """Returns each type after those that it contains."""
         ordered: dict[str, Type] = {}
 
-        def visit(each: Type) -> None:
+        def add_with_parts(each: Type) -> None:
             for part in [each.item] if each.item else [f.type for f in each.fields.values()]:
-                visit(part)
+                add_with_parts(part)
             ordered.setdefault(each.name, each)
 
         for each in self.all.values():
-            visit(each)
+            add_with_parts(each)
         return list(ordered.values())
 
 
@@ -265,7 +265,7 @@ def declare(each: Type, is_object: bool) -> str:
 
 def declare_objects(names: list[str]) -> str:
     """Declares the parameter types that accept every kind, and the checked casts back."""
-    text = "void object_unref(gpointer object);\n"
+    text = "void object_unref(gpointer data);\n"
     for union, const in [("AnyObject", "const "), ("MutableObject", "")]:
         members = "".join(f"    {const}{name} *{snake(name)};\n" for name in ["Object", *names])
         text += f"typedef union __attribute__((transparent_union)) {{\n{members}}} {union};\n"

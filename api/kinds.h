@@ -36,8 +36,8 @@ typedef struct {
     const char *versions[3]; /* The first is the storage version. */
     const char *plural;
     const char *short_name;
-    KindId id;
     const TypeInfo *type;
+    KindId id;
     gboolean namespaced;
 } Kind;
 

@@ -30,19 +30,19 @@ static void add_reference(Walk *walk, const TypeInfo *type, const char *value, c
     g_array_append_val(walk->references, reference);
 }
 
-static void visit(Walk *walk, const TypeInfo *type, const char *value, const char *target)
+static void find_references(Walk *walk, const TypeInfo *type, const char *value, const char *target)
 {
     const AnyList *list = (const AnyList *)value;
     if (type->item) {
         for (gsize i = 0; i < list->len; i++)
-            visit(walk, type->item, list->items + i * type->item->size, target);
+            find_references(walk, type->item, list->items + i * type->item->size, target);
     } else if (target) {
         add_reference(walk, type, value, target);
     } else {
         for (const FieldInfo *field = type->fields; field < type->fields + type->count; field++) {
             walk->in_status |= value + field->offset == (const char *)&walk->object->status;
             if (field->has_references)
-                visit(walk, field->type, value + field->offset, field->reference);
+                find_references(walk, field->type, value + field->offset, field->reference);
         }
     }
 }
@@ -50,6 +50,6 @@ static void visit(Walk *walk, const TypeInfo *type, const char *value, const cha
 GArray *object_references(AnyObject any)
 {
     Walk walk = { any.object, .references = g_array_new(FALSE, FALSE, sizeof(Reference)) };
-    visit(&walk, any.object->kind->type, (const char *)any.object, NULL);
+    find_references(&walk, any.object->kind->type, (const char *)any.object, NULL);
     return walk.references;
 }

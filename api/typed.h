@@ -49,7 +49,7 @@ void json_field_set(json_t *OWNED *field, json_t *value);
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define list_foreach(item, list)                                                                   \
     for (__typeof__(&*(list)->items) item = (list)->items;                                         \
-         item && item < (list)->items + (list)->len; item++)
+         (list)->len && item < (list)->items + (list)->len; item++)
 // NOLINTEND(bugprone-macro-parentheses)
 
 /* Appends a copy of the item that the second argument points to, and returns the copy. Adding or

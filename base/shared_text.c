@@ -1,6 +1,6 @@
 #include "base/shared_text.h"
 
-#include <glib.h>
+#include "base/lock.h"
 
 enum {
     /* Longer strings, such as user data, are not worth hashing. */
@@ -49,7 +49,7 @@ const char *shared_text_new(const char *text)
     if (length > MAX_INTERNED_BYTES)
         return allocate(text, length);
 
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    LOCK_TO_END_OF_BLOCK(&lock);
     if (!interned) {
         seed = (guint64)g_random_int() << 32 | g_random_int();
         interned = g_hash_table_new(hash_text, g_str_equal);
@@ -77,7 +77,7 @@ void shared_text_unref(const char *shared)
         if (g_atomic_int_compare_and_exchange(references, count, count - 1))
             return;
 
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    LOCK_TO_END_OF_BLOCK(&lock);
     if (!g_atomic_int_dec_and_test(references))
         return;
     if (strnlen(shared, MAX_INTERNED_BYTES + 1) <= MAX_INTERNED_BYTES)

@@ -14,8 +14,8 @@ typedef struct {
     ValueParser *parse;   /* NULL for a string that needs no check. */
     const char *fallback; /* The text to use if the setting is absent or empty. */
     unsigned max;
-    const char *variable; /* An environment variable that overrides `fallback`. */
     gboolean needs_restart;
+    const char *variable; /* An environment variable that overrides `fallback`. */
 } Setting;
 
 /* Ends with a NULL name. */

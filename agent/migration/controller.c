@@ -97,9 +97,9 @@ void migration_report_machine(ReconcileContext *ctx)
     if (ctx->vm->spec.live_migration_policy == LIVE_MIGRATION_POLICY_NEVER)
         blockers_add(&blockers, "PolicyForbids", "its liveMigrationPolicy is Never");
     offer_list_permanent_blockers(ctx->vm, &blockers);
-    if (blockers.len)
-        condition_set(ctx->vm, "Migratable", FALSE, blockers.items->reason,
-                      blockers.items->message);
+    const MigrationBlocker *first = blockers.items;
+    if (first)
+        condition_set(ctx->vm, "Migratable", FALSE, first->reason, first->message);
     else
         condition_set(ctx->vm, "Migratable", TRUE, "Migratable", NULL);
 }

@@ -7,4 +7,5 @@
 void journal_setup(void);
 
 /* Logs a message about an object, with the object's identity in structured journal fields. */
-void journal_log_object(AnyObject object, gboolean warning, const char *reason, const char *message);
+void journal_log_object(AnyObject object, gboolean warning, const char *reason,
+                        const char *message);

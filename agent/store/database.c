@@ -200,7 +200,10 @@ static gboolean check_integrity(Database *database, GError **error)
 static gboolean set_up(Database *database, DatabaseOrigin origin, GError **error)
 {
     int format = 0;
-    return read_format(database, origin, &format, error) && check_integrity(database, error) &&
+    /* The store has every object in memory, so SQLite needs to cache little more than the index. */
+    return read_format(database, origin, &format, error) &&
+           execute(database, "PRAGMA cache_size = -256", error) &&
+           check_integrity(database, error) &&
            execute(database, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL", error) &&
            (format > 0 || create_tables(database, error));
 }

@@ -67,7 +67,7 @@ static void show_progress(const AwaitState *state)
         g_clear_pointer(&label, g_free);
 
     gboolean is_working = status->phase == PHASE_IN_PROGRESS || status->phase == PHASE_PROVISIONING;
-    if (progress && is_working && !status->summary.tip && !g_str_equal(progress, "100%"))
+    if (object && progress && is_working && !status->summary.tip && !g_str_equal(progress, "100%"))
         show_bar(object, g_ascii_strtod(progress, NULL));
     else
         progress_bar_draw_wait(label, reason, state->started_us);

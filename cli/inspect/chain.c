@@ -165,6 +165,7 @@ static void add_group(Walk *walk, const InstanceGroup *group)
         if (!object_is_owned_by(instance, group))
             continue;
         add_object_link(walk, 2, instance->kind, object_namespace(instance), object_name(instance));
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): OWNED hides that the list grew.
         Health health = walk->links->items[walk->links->len - 1].health;
         if (health == HEALTH_BAD && expanded++ < MAX_EXPANDED_INSTANCES)
             add_children(walk, 3, instance, class);

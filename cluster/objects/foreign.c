@@ -28,18 +28,18 @@ const TypeInfo pod_type_info = { TYPE_STRUCT, sizeof(Pod), G_N_ELEMENTS(pod_fiel
 const TypeInfo lease_type_info = { TYPE_STRUCT, sizeof(LeaseObject), G_N_ELEMENTS(lease_fields),
                                    lease_fields };
 
-const Kind node_kind = { "Node", "", { "v1" }, "nodes", NULL, KIND_COUNT, &node_type_info };
-const Kind pod_kind = { "Pod", "",         { "v1" },       "pods",
-                        NULL,  KIND_COUNT, &pod_type_info, .namespaced = TRUE };
-const Kind lease_kind = { "Lease",    "coordination.k8s.io", { "v1" },          "leases", NULL,
-                          KIND_COUNT, &lease_type_info,      .namespaced = TRUE };
+const Kind node_kind = { "Node", "", { "v1" }, "nodes", NULL, &node_type_info, KIND_COUNT };
+const Kind pod_kind = { "Pod",          "",         { "v1" },          "pods", NULL,
+                        &pod_type_info, KIND_COUNT, .namespaced = TRUE };
+const Kind lease_kind = { "Lease", "coordination.k8s.io", { "v1" },   "leases",
+                          NULL,    &lease_type_info,      KIND_COUNT, .namespaced = TRUE };
 const Kind definition_kind = { "CustomResourceDefinition",
                                "apiextensions.k8s.io",
                                { "v1" },
                                "customresourcedefinitions",
                                NULL,
-                               KIND_COUNT,
-                               &object_type_info };
+                               &object_type_info,
+                               KIND_COUNT };
 
 static Object *allocate(const Kind *kind, const json_t *contents)
 {

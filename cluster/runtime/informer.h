@@ -35,7 +35,7 @@ gboolean informer_is_live(const Informer *informer);
 const GError *informer_failure(const Informer *informer);
 
 const Object *informer_get(const Informer *informer, const char *key);
-/* Returns the cache itself, in order of arrival. Writes modify it, so a loop that writes needs a
+/* Returns the cache itself, in the order received. Writes modify it, so a loop that writes needs a
  * g_list_copy. `informer` may be NULL. */
 GList *informer_all(const Informer *informer);
 /* Returns a new array of the objects that have this index key. */

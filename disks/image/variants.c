@@ -51,6 +51,7 @@ static gboolean skip_entry(Walk *walk, const char *description)
 
 static gboolean skip_platform(Walk *walk, const OciConfig *platform)
 {
+    platform = OR_EMPTY(platform);
     const char *os = platform->os, *cpu = platform->architecture;
     g_autofree char *name = g_strjoin("/", os ? os : "", cpu ? cpu : "", platform->variant, NULL);
     return skip_entry(walk, name);

@@ -37,8 +37,8 @@ TEST(what_belongs_to_a_host_is_not_a_referent)
     static const char *const objects[] = {
         "{'kind': 'Migration', 'spec': {'peer': 'p'}}",
         "{'kind': 'VirtualImage', 'spec': {'persistentVolumeClaim': {'storageClassName': 's'}}}",
-        "{'kind': 'VirtualDisk', 'status': {'storageClassName': 's'}, 'spec': {'dataSource': "
-        "{'objectRef': {'kind': 'VirtualDiskSnapshot', 'name': 'd'}}}}",
+        ("{'kind': 'VirtualDisk', 'status': {'storageClassName': 's'}, 'spec': {'dataSource': "
+         "{'objectRef': {'kind': 'VirtualDiskSnapshot', 'name': 'd'}}}}"),
     };
     for (size_t i = 0; i < G_N_ELEMENTS(objects); i++) {
         g_autofree char *keys = list_referents(objects[i], "n");
