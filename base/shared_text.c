@@ -2,11 +2,6 @@
 
 #include "base/lock.h"
 
-enum {
-    /* Longer strings, such as user data, are not worth hashing. */
-    MAX_INTERNED_BYTES = 512,
-};
-
 typedef struct {
     int references;
     char chars[];
@@ -31,8 +26,9 @@ static guint hash_text(gconstpointer text)
     return (guint)(hash ^ hash >> 32);
 }
 
-static char *allocate(const char *text, size_t length)
+static char *allocate(const char *text)
 {
+    size_t length = strlen(text);
     SharedText *shared = g_malloc(sizeof *shared + length + 1);
     shared->references = 1;
     return memcpy(shared->chars, text, length + 1);
@@ -45,9 +41,6 @@ const char *shared_text_new(const char *text)
     g_autofree char *repaired =
         g_utf8_validate(text, -1, NULL) ? NULL : g_utf8_make_valid(text, -1);
     text = repaired ? repaired : text;
-    size_t length = strlen(text);
-    if (length > MAX_INTERNED_BYTES)
-        return allocate(text, length);
 
     LOCK_TO_END_OF_BLOCK(&lock);
     if (!interned) {
@@ -55,7 +48,7 @@ const char *shared_text_new(const char *text)
         interned = g_hash_table_new(hash_text, g_str_equal);
     }
     const char *found = shared_text_ref(g_hash_table_lookup(interned, text));
-    char *added = found ? NULL : allocate(text, length);
+    char *added = found ? NULL : allocate(text);
     if (added)
         g_hash_table_add(interned, added);
     return found ? found : added;
@@ -80,7 +73,6 @@ void shared_text_unref(const char *shared)
     LOCK_TO_END_OF_BLOCK(&lock);
     if (!g_atomic_int_dec_and_test(references))
         return;
-    if (strnlen(shared, MAX_INTERNED_BYTES + 1) <= MAX_INTERNED_BYTES)
-        g_hash_table_remove(interned, shared);
+    g_hash_table_remove(interned, shared);
     g_free(header_of(shared));
 }

@@ -1,5 +1,5 @@
-/* Immutable, reference-counted strings, of which equal short ones are stored once. Objects repeat
- * most of their text: names, UIDs, times and messages. Safe to use from any thread.
+/* Immutable, reference-counted strings, of which equal ones are stored once. Objects repeat
+ * most of their text: names, UIDs, times, messages and user data. Safe to use from any thread.
  *
  * GLib's GRefString has a header larger than most of these strings, and before GLib 2.82 its
  * interning races with the release of the last reference. */

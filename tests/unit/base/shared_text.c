@@ -3,7 +3,7 @@
 
 #include "tests/unit/test.h"
 
-TEST(equal_short_strings_are_stored_once_and_outlive_each_other)
+TEST(equal_strings_are_stored_once_and_outlive_each_other)
 {
     g_autofree char *text = g_strdup("text");
     const char *first = shared_text_new("text"), *second = shared_text_new(text);
