@@ -134,6 +134,7 @@ static gboolean run_simulations(void (*scenario)(Simulation *sim), guint32 defau
         scenario(&sim);
         for (SimInstance *inst = sim.instances; inst < END(&sim); inst++)
             typed_free(inst->member.state);
+        typed_clear(&sim.state);
     }
     g_test_message("%u plans", coverage->plans);
     return !only && count >= default_count;
