@@ -99,12 +99,14 @@ static Object *admit(const Call *call, const Object *before, json_t *request,
     return admit_request(call->agent, before, request, call->problems, error);
 }
 
-/* Unlike object_equal, counts the addition or removal of a false or empty field as a change. */
+/* Unlike object_equal, counts the addition or removal of a false or empty field as a change.
+ * Outside the metadata, such an edit has already raised the generation. */
 static gboolean is_changed(const Object *before, const Object *object)
 {
     if (!object_equal(before, object))
         return TRUE;
-    g_autoptr(json_t) old = object_to_json(before), new = object_to_json(object);
+    g_autoptr(json_t) old = typed_to_json(&before->metadata),
+                      new = typed_to_json(&object->metadata);
     return !json_same(old, new);
 }
 

@@ -29,9 +29,10 @@ static void generate_name(const Agent *agent, json_t *object)
                         unstructured_name(object)));
 }
 
-/* Returns the valid object in its stored form, but without the fields that the agent sets. */
-static Object *check(const Agent *agent, const Object *before, json_t *json, Problems *problems,
-                     GError **error)
+/* Returns the valid object in its stored form, but without the fields that the agent sets. `old`
+ * is the JSON of `before`. */
+static Object *check(const Agent *agent, const Object *before, json_t *old, json_t *json,
+                     Problems *problems, GError **error)
 {
     const Kind *kind = unstructured_kind(json);
     if (json_is_deeper_than(json, JSON_MAX_DEPTH)) {
@@ -54,7 +55,6 @@ static Object *check(const Agent *agent, const Object *before, json_t *json, Pro
     if (!object_name(object) && !problems_have_severity(problems, SEVERITY_ERROR))
         problems_add(problems, SEVERITY_ERROR, "metadata.name", "is required");
     if (!problems_have_severity(problems, SEVERITY_ERROR)) {
-        g_autoptr(json_t) old = object_to_json(before);
         if (before)
             schema_check_immutable(kind_schema(kind, NULL), old, json, problems);
         if (reconciler_of(agent, object)->admit)
@@ -87,7 +87,7 @@ static void restore_agent_fields(const Object *before, Object *object)
 static Object *create(const Agent *agent, json_t *json, Problems *problems, GError **error)
 {
     generate_name(agent, json);
-    g_autoptr(Object) object = check(agent, NULL, json, problems, error);
+    g_autoptr(Object) object = check(agent, NULL, NULL, json, problems, error);
     if (!object)
         return NULL;
     g_autofree char *key = object_key(object);
@@ -121,8 +121,8 @@ static gboolean adds_finalizer(const Object *before, const json_t *finalizers)
     return FALSE;
 }
 
-static Object *update(const Agent *agent, const Object *before, json_t *json, Problems *problems,
-                      GError **error)
+static Object *update(const Agent *agent, const Object *before, json_t *old, json_t *json,
+                      Problems *problems, GError **error)
 {
     g_autofree char *label = object_label(before);
     if (is_stale(before->metadata.resource_version,
@@ -138,7 +138,7 @@ static Object *update(const Agent *agent, const Object *before, json_t *json, Pr
                      "none can be added to an object that is being deleted");
     if (before->kind->id == KIND_INSTANCE_GROUP)
         scale_keep_replicas(as_instance_group(before), json);
-    Object *object = check(agent, before, json, problems, error);
+    Object *object = check(agent, before, old, json, problems, error);
     if (!object)
         return NULL;
 
@@ -150,7 +150,8 @@ static Object *update(const Agent *agent, const Object *before, json_t *json, Pr
     return object;
 }
 
-/* Unlike object_same_spec, sees an empty field come or go, which changes a class's digest. */
+/* Unlike object_same_spec, sees an empty field come or go, which is an edit if a client makes it.
+ */
 static gboolean is_same_but_metadata(json_t *old, const Object *object)
 {
     g_autoptr(json_t) content = object_to_json(object);
@@ -172,7 +173,7 @@ Object *admit_request(const Agent *agent, const Object *before, json_t *request,
                                       " contradict each other; keep one");
     if (!before)
         return create(agent, request, problems, error);
-    Object *object = update(agent, before, request, problems, error);
+    Object *object = update(agent, before, old, request, problems, error);
     if (object && !is_same_but_metadata(old, object))
         object->metadata.generation = before->metadata.generation + 1;
     return object;
@@ -196,13 +197,13 @@ gboolean admit_create(const Agent *agent, MutableObject object, Problems *proble
 gboolean admit_update(const Agent *agent, AnyObject before, MutableObject object,
                       Problems *problems, GError **error)
 {
-    g_autoptr(json_t) json = object_to_json(object.object);
-    return replace(object.object, update(agent, before.object, json, problems, error));
+    g_autoptr(json_t) old = object_to_json(before), json = object_to_json(object.object);
+    return replace(object.object, update(agent, before.object, old, json, problems, error));
 }
 
 gboolean admit_check(const Agent *agent, AnyObject before, MutableObject object, Problems *problems,
                      GError **error)
 {
-    g_autoptr(json_t) json = object_to_json(object.object);
-    return replace(object.object, check(agent, before.object, json, problems, error));
+    g_autoptr(json_t) old = object_to_json(before), json = object_to_json(object.object);
+    return replace(object.object, check(agent, before.object, old, json, problems, error));
 }
