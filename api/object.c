@@ -13,17 +13,11 @@ const Object *as_object(AnyObject any)
     return any.object;
 }
 
-static Object *allocate(const Kind *kind)
-{
-    Object *object = g_malloc0(kind->type->size);
-    object->kind = kind;
-    object->references = 1;
-    return object;
-}
-
 Object *object_new(KindId kind, const char *namespace, const char *name)
 {
-    Object *object = allocate(&kinds[kind]);
+    Object *object = g_malloc0(kinds[kind].type->size);
+    object->kind = &kinds[kind];
+    object->references = 1;
     text_take(&object->api_version, kind_api_version(object->kind, NULL));
     text_set(&object->metadata.name, name);
     text_set(&object->metadata.namespace, object->kind->namespaced ? namespace : NULL);
@@ -63,19 +57,14 @@ gboolean object_equal(AnyObject a, AnyObject b)
                                     type_equal(a.object->kind->type, a.object, b.object));
 }
 
-void object_read_json(MutableObject any, const json_t *json)
-{
-    int references = any.object->references;
-    type_from_json(any.object->kind->type, any.object, json);
-    any.object->references = references;
-}
-
 Object *object_from_json(const json_t *json)
 {
     const Kind *kind = kind_by_name(json_text_at(json, "kind"));
-    Object *object = kind ? allocate(kind) : NULL;
-    if (object)
-        object_read_json(object, json);
+    if (!kind)
+        return NULL;
+    Object *object = g_malloc0(kind->type->size);
+    type_from_json(kind->type, object, json);
+    object->references = 1;
     return object;
 }
 

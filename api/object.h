@@ -36,8 +36,6 @@ gboolean object_equal(AnyObject a, AnyObject b);
 
 /* Returns NULL unless `json` is of a known kind. Does not validate it. */
 Object *object_from_json(const json_t *json);
-/* Replaces the contents of an object with JSON of the same kind. */
-void object_read_json(MutableObject any, const json_t *json);
 json_t *object_to_json(AnyObject any);
 /* Returns an empty array that owns a reference to each of its objects. */
 GPtrArray *object_array_new(void);

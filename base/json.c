@@ -74,13 +74,6 @@ gboolean json_array_has_text(const json_t *array, const char *text)
     return FALSE;
 }
 
-void json_array_remove_text(json_t *array, const char *text)
-{
-    for (size_t i = json_array_size(array); i-- > 0;)
-        if (g_strcmp0(json_string_value(json_array_get(array, i)), text) == 0)
-            json_array_remove(array, i);
-}
-
 char *json_join_texts(const json_t *array, const char *separator)
 {
     GString *text = g_string_new(NULL);

@@ -36,7 +36,6 @@ gboolean json_same(const json_t *a, const json_t *b);
 gboolean json_same_at(const json_t *a, const json_t *b, const char *path);
 
 gboolean json_array_has_text(const json_t *array, const char *text);
-void json_array_remove_text(json_t *array, const char *text);
 char *json_join_texts(const json_t *array, const char *separator);
 gboolean json_is_deeper_than(json_t *value, unsigned depth);
 
