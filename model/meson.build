@@ -1,5 +1,6 @@
 sources += files(
   'annotations.c',
+  'block_devices.c',
   'certificate.c',
   'class_spec.c',
   'cpu.c',

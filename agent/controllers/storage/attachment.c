@@ -4,6 +4,7 @@
 #include "agent/controllers/storage/reconcilers.h"
 #include "agent/runtime/reconcile.h"
 #include "base/text.h"
+#include "model/block_devices.h"
 #include "model/rules.h"
 
 static char *attachments_target(const char *machine_uid)
@@ -54,13 +55,8 @@ static void link_attachment(const Attachment *attachment, Links *links)
 
 static gboolean has_device(const Vm *vm, const ObjectRef *device)
 {
-    list_foreach (listed, &vm->spec.block_device_refs)
-        if (listed->kind == device->kind && text_equal(listed->name, device->name))
-            return TRUE;
-    list_foreach (claim, &vm->status.block_device_refs)
-        if (claim->kind == device->kind && text_equal(claim->name, device->name))
-            return TRUE;
-    return FALSE;
+    return vm_spec_has_device(vm, device->kind, device->name) ||
+           vm_find_device_claim(&vm->status, device->kind, device->name);
 }
 
 /* Returns a free slot, or reports why the device cannot be attached and returns -1. */

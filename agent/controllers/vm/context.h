@@ -86,7 +86,6 @@ void machine_set_eviction(MachineContext *machine);
 
 /* devices.c */
 void machine_link_devices(const Vm *vm, Links *links);
-gboolean machine_spec_has_device(const Vm *vm, const Kind *kind, const char *name);
 void machine_find_devices(MachineContext *machine);
 void machine_claim_devices(MachineContext *machine);
 DeviceClaim *machine_new_device_claim(const MachineContext *machine, const Volume *device,

@@ -1,6 +1,7 @@
 /* Finds and claims the disks and images in a VM's spec. */
 #include "agent/controllers/storage/disk_users.h"
 #include "agent/controllers/vm/context.h"
+#include "model/block_devices.h"
 #include "vm/xml/domain.h"
 
 void machine_link_devices(const Vm *vm, Links *links)
@@ -15,28 +16,13 @@ void machine_link_devices(const Vm *vm, Links *links)
                   object_key_for(claim->kind->id, object_namespace(vm), claim->name));
 }
 
-gboolean machine_spec_has_device(const Vm *vm, const Kind *kind, const char *name)
-{
-    list_foreach (reference, &vm->spec.block_device_refs)
-        if (reference->kind == kind && g_str_equal(reference->name, name))
-            return TRUE;
-    return FALSE;
-}
-
-static const DeviceClaim *find_claim(const VmStatus *status, const BlockDeviceRef *reference)
-{
-    list_foreach (claim, &status->block_device_refs)
-        if (claim->kind == reference->kind && g_strcmp0(claim->name, reference->name) == 0)
-            return claim;
-    return NULL;
-}
-
 static const Volume *find_device(MachineContext *machine, const BlockDeviceRef *reference)
 {
     ReconcileContext *ctx = machine->ctx;
     KindId kind = reference->kind->id;
     const Volume *device = as_volume(reconcile_find(ctx, kind, reference->name));
-    const DeviceClaim *claim = find_claim(machine->status, reference);
+    const DeviceClaim *claim =
+        vm_find_device_claim(machine->status, reference->kind, reference->name);
     if (!condition_is_true(device, "Ready") || (object_is_deleting(device) && !claim)) {
         reconcile_wait_for(ctx, REASON_BLOCK_DEVICES_NOT_READY, kind, reference->name);
         return NULL;
@@ -151,7 +137,7 @@ void machine_claim_devices(MachineContext *machine)
     }
     list_foreach (claim, &machine->status->block_device_refs)
         if (claim->virtual_machine_block_device_attachment_name ||
-            (!machine->devices && machine_spec_has_device(machine->vm, claim->kind, claim->name)))
+            (!machine->devices && vm_spec_has_device(machine->vm, claim->kind, claim->name)))
             list_append(&claims, claim);
     set_claims(machine->status, &claims);
 }

@@ -2,6 +2,7 @@
 
 #include "agent/controllers/network/address.h"
 #include "agent/controllers/vm/context.h"
+#include "model/block_devices.h"
 #include "model/sizing.h"
 #include "vm/settings.h"
 
@@ -11,7 +12,7 @@ static void add_detach_effects(DryRunEffects *effects, const Vm *edited)
     list_foreach (reference, &OR_EMPTY(stored)->spec.block_device_refs) {
         const Object *disk = effects_find_object(effects, edited, KIND_DISK, reference->name);
         if (disk && reference->kind->id == KIND_DISK &&
-            !machine_spec_has_device(edited, reference->kind, reference->name))
+            !vm_spec_has_device(edited, reference->kind, reference->name))
             effects_add(effects, disk, "Detach",
                         "be detached from virtualmachine/%s, and keep its data",
                         object_name(edited));
