@@ -66,6 +66,7 @@ unit_tests = executable(
   'unit/vm/accelerator.c',
   'unit/vm/migration/convergence.c',
   'unit/vm/migration/dst_xml.c',
+  'unit/vm/migration/phases.c',
   'unit/vm/plan.c',
   'unit/vm/power.c',
   'unit/vm/settings.c',

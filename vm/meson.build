@@ -17,6 +17,7 @@ sources += files(
   'libvirt/usage.c',
   'migration/compat.c',
   'migration/convergence.c',
+  'migration/disk_throttle.c',
   'migration/dst.c',
   'migration/dst_xml.c',
   'migration/phases.c',

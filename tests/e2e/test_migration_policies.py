@@ -1,4 +1,4 @@
-"""A guest that dirties its memory faster than it can be sent."""
+"""A guest that changes its memory or its disks faster than they can be sent."""
 
 import pytest
 
@@ -74,3 +74,68 @@ def test_forced_migration_throttles_the_guest_until_it_completes(pair, busy, pol
     operation = MigrationOperation(busy.here)
     check_completes_throttled(busy, operation)
     assert all(operation.stat_values("forced"))
+
+
+@pytest.fixture
+def flooding(node):
+    node.guest.write()
+    node.guest.flood()
+    yield node
+    node.guest.rest()
+    node.guest.discard()
+    node.set_policy("PreferForced")
+
+
+def disk_limits(space):
+    """Returns the limits that QEMU has for the attached disk."""
+    lines = space.host.virsh("blkdeviotune", space.domain(), "sdaa").replace(" ", "").split()
+    values = dict(line.split(":") for line in lines)
+    return {
+        name: int(value) for name, value in values.items() if name.endswith("_sec") and int(value)
+    }
+
+
+def migrate_until_writes_are_throttled(node):
+    operation = MigrationOperation(node.here)
+    operation.wait_until(lambda: operation.stat_values("diskWriteLimitBytesPerSecond"))
+    return operation
+
+
+def test_safe_migration_never_throttles_disk_writes(pair, flooding):
+    flooding.set_policy("AlwaysSafe")
+    pair.configure(bandwidth="8Mi", progress_timeout=6)
+    operation = MigrationOperation(flooding.here)
+    operation.fail("NotConverging")
+    assert operation.stat_values("diskWriteLimitBytesPerSecond") == []
+    flooding.check_stayed()
+
+
+def test_forced_migration_throttles_disk_writes_until_it_completes(pair, flooding):
+    pair.configure(bandwidth="8Mi")
+    operation = migrate_until_writes_are_throttled(flooding)
+    assert set(disk_limits(flooding.here)) == {"write_bytes_sec", "write_iops_sec"}
+    operation.complete()
+    flooding.swap_hosts()
+    assert disk_limits(flooding.here) == {}
+    flooding.check_stayed()
+
+
+@pytest.mark.parametrize("ending", ["cancel", "agent"])
+def test_failed_migration_restores_the_limits_of_the_storage_class(pair, flooding, ending):
+    here, pid = flooding.here, flooding.here.qemu_pid()
+    here.patch("sc/local", {"parameters": {"iops": "9000"}})
+    until(lambda: disk_limits(here) == {"total_iops_sec": 9000})
+    pair.configure(bandwidth="4Mi")
+    operation = migrate_until_writes_are_throttled(flooding)
+    throttled = disk_limits(here)
+    assert throttled["total_iops_sec"] <= 32 and throttled["write_bytes_sec"] <= 2 << 20
+
+    if ending == "cancel":
+        here.run("migrate", "node", "--cancel")
+    else:
+        here.host.kill("agent")
+        operation.fail("MigrationFailed")
+    flooding.check_stayed()
+    assert disk_limits(here) == {"total_iops_sec": 9000} and here.qemu_pid() == pid
+    here.patch("sc/local", {"parameters": {"iops": None}})
+    until(lambda: disk_limits(here) == {})

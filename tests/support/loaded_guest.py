@@ -77,6 +77,10 @@ class LoadedGuest:
         assert self.shell(f"load dirty {mib}") == ""
         until(lambda: self.shell("stat -c %s /run/load/dirty") == str(mib << 20))
 
+    def flood(self):
+        """Rewrites the region of `fill` as fast as the guest can."""
+        assert self.shell("load flood") == ""
+
     def rest(self):
         assert self.shell("load stop; rm -f /run/load/dirty") == ""
         self.is_writing = False
@@ -104,5 +108,5 @@ class LoadedGuest:
         assert "22+0 records out" in self.shell(f"{data} 2>/dev/null | {write}")
 
     def discard(self):
-        """Undoes `fill`."""
+        """Undoes `fill` or `flood`."""
         assert self.shell(f"blkdiscard -o {SPARE_MIB << 20} /dev/sdb") == ""

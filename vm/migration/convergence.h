@@ -1,4 +1,5 @@
-/* Watches the progress of a live migration, and decides when to abort it. */
+/* Watches the progress of a live migration, and decides when to throttle the guest's disk writes
+ * and when to abort. */
 #pragma once
 
 #include <glib.h>
@@ -7,12 +8,14 @@ typedef struct {
     gint64 s_per_gib; /* The total time allowed, per GiB of memory and copied disks. */
     gint64 stall_s;   /* The time allowed with traffic, but with no drop in the bytes left. */
     gint64 silence_s; /* The time allowed with no traffic. */
+    gint64 max_write_bytes_per_s; /* Throttling begins at half of this. 0 forbids throttling. */
 } ConvergenceLimits;
 
 typedef struct {
     gint64 sent_bytes;
     gint64 memory_left_bytes, disk_left_bytes;
     gint64 throttle_percent;
+    gint64 disk_sent_bytes;
 } ConvergenceSample;
 
 typedef struct {
@@ -21,6 +24,9 @@ typedef struct {
     gint64 size_bytes;
     gint64 last_disk_left_bytes;
     ConvergenceSample best;
+    ConvergenceSample period_start;
+    gint64 period_started_us;
+    gint64 write_bytes_per_s; /* The limit for each copied disk, or 0 while none is needed. */
 } ConvergenceMonitor;
 
 typedef enum {

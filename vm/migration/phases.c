@@ -35,9 +35,10 @@ PhaseParams phase_params_new(xmlDoc *xml, GStrv copied_serials, gboolean forced)
     PhaseParams params = { VIR_MIGRATE_LIVE | VIR_MIGRATE_TLS };
     if (forced)
         params.flags |= VIR_MIGRATE_AUTO_CONVERGE;
+    /* VIR_MIGRATE_NON_SHARED_SYNCHRONOUS_WRITES is unsafe in QEMU 7.2 to at least 10.0. If such a
+     * mirror is cancelled or fails, guest writes in flight corrupt the source QEMU's heap. */
     if (*copied_serials)
-        params.flags |=
-            VIR_MIGRATE_NON_SHARED_INC | (forced ? VIR_MIGRATE_NON_SHARED_SYNCHRONOUS_WRITES : 0);
+        params.flags |= VIR_MIGRATE_NON_SHARED_INC;
 
     g_auto(GStrv) serials = xml_query_all(xml, "/domain/devices/disk[not(readonly)]/serial");
     g_auto(GStrv) targets =

@@ -9,6 +9,7 @@
 #include "base/lock.h"
 #include "base/text.h"
 #include "vm/libvirt/domain.h"
+#include "vm/migration/disk_throttle.h"
 
 enum {
     SAMPLE_INTERVAL_MS = 500,
@@ -48,7 +49,9 @@ MigrationSrc *migration_src_begin(const char *uri, const char *uuid,
         phase_params_add(phases, VIR_MIGRATE_PARAM_TLS_DESTINATION, QEMU_TLS_NAME);
         virTypedParamsAddULLong(&phases->values, &phases->count, &phases->capacity,
                                 VIR_MIGRATE_PARAM_BANDWIDTH, (guint64)(params->bytes_per_s / MIB));
+        src->copied_serials = g_strdupv(params->copied_serials);
         src->limits = params->limits;
+        src->limits.max_write_bytes_per_s = params->forced ? params->bytes_per_s : 0;
         src->size_bytes =
             xml_query_number(handle->xml, "/domain/memory") * KIB + params->copied_bytes;
         src->xml = phase_begin(handle->domain, phases, &src->cookie, error);
@@ -66,6 +69,7 @@ void migration_src_free(MigrationSrc *src)
     handle_clear(&src->handle);
     g_clear_pointer(&src->connection, virConnectClose);
     phase_params_clear(&src->phases);
+    g_strfreev(src->copied_serials);
     g_free(src->xml);
     g_free(src->cookie);
     g_free(src);
@@ -110,6 +114,7 @@ static void take_sample(Transfer *transfer)
         read_number(values, count, VIR_DOMAIN_JOB_MEMORY_REMAINING),
         read_number(values, count, VIR_DOMAIN_JOB_DISK_REMAINING),
         read_number(values, count, VIR_DOMAIN_JOB_AUTO_CONVERGE_THROTTLE),
+        read_number(values, count, VIR_DOMAIN_JOB_DISK_PROCESSED),
     };
     gint64 memory = read_number(values, count, VIR_DOMAIN_JOB_MEMORY_TOTAL);
     gint64 uncounted_memory_bytes =
@@ -130,6 +135,15 @@ static void take_sample(Transfer *transfer)
     convergence_add_sample(&transfer->monitor, now, now_us);
 }
 
+/* Only the sampler's thread changes the monitor, so it may read it without the lock. */
+static void apply_write_limit(Transfer *transfer)
+{
+    gint64 limit = transfer->monitor.write_bytes_per_s;
+    if (limit != transfer->stats->write_limit_bytes_per_s &&
+        disk_throttle_set(&transfer->src->handle, transfer->src->copied_serials, limit))
+        transfer->stats->write_limit_bytes_per_s = limit;
+}
+
 /* Waits for up to `delay_ms`. Returns FALSE once the transfer has ended. */
 static gboolean wait_while_running(Transfer *transfer, gint64 delay_ms)
 {
@@ -145,10 +159,12 @@ static gpointer sampler_thread(gpointer data)
 {
     Transfer *transfer = data;
     while (wait_while_running(transfer, SAMPLE_INTERVAL_MS)) {
-        if (g_atomic_int_get(&transfer->is_aborted))
+        if (g_atomic_int_get(&transfer->is_aborted)) {
             virDomainAbortJob(transfer->src->handle.domain);
-        else
+        } else {
             take_sample(transfer);
+            apply_write_limit(transfer);
+        }
     }
     return NULL;
 }
@@ -280,5 +296,6 @@ gboolean migration_src_cancel(virConnect *connection, const char *uuid, GError *
     /* A guest that has panicked is left for its run policy. */
     int state = VIR_DOMAIN_NOSTATE;
     virDomainGetState(handle.domain, &state, NULL, 0);
-    return state == VIR_DOMAIN_CRASHED || domain_resume(connection, uuid, error);
+    return state == VIR_DOMAIN_CRASHED ||
+           (domain_resume(connection, uuid, error) && disk_throttle_clear(&handle, error));
 }

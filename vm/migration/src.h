@@ -11,7 +11,7 @@
 typedef struct {
     _Atomic gint64 remaining_bytes, total_bytes;
     _Atomic gint64 bytes_per_s, dirty_bytes_per_s;
-    _Atomic gint64 throttle_percent;
+    _Atomic gint64 throttle_percent, write_limit_bytes_per_s;
 } MigrationStats;
 
 typedef struct {
@@ -29,6 +29,7 @@ typedef struct {
     virConnect *connection;
     DomainHandle handle;
     PhaseParams phases;
+    GStrv copied_serials;
     ConvergenceLimits limits;
     gint64 size_bytes;
 } MigrationSrc;
@@ -51,5 +52,6 @@ gint64 migration_src_confirm(MigrationSrc *src, MigrationStats *stats);
  * the owner of files on a network file system. The caller must check that QEMU has exited. */
 void migration_src_end_as_migrated(const DomainHandle *handle);
 
-/* Aborts any migration of the domain, even one from before an agent restart; resumes the guest. */
+/* Aborts any migration of the domain, even one from before an agent restart. Then resumes the guest
+ * and stops throttling its disks. */
 gboolean migration_src_cancel(virConnect *connection, const char *uuid, GError **error);

@@ -171,6 +171,7 @@ static void record_stats(const ReconcileContext *ctx, const MigrationStats *stat
         .bytes_per_second = stats->bytes_per_s,
         .dirty_bytes_per_second = stats->dirty_bytes_per_s,
         .throttle_percent = stats->throttle_percent,
+        .disk_write_limit_bytes_per_second = stats->write_limit_bytes_per_s,
     };
     typed_set(&ctx->migration->status.figures, &figures);
     ctx->migration->status.has_figures = TRUE;

@@ -70,6 +70,7 @@ static void report_stats(ReconcileContext *ctx, const Migration *migration)
         optional_set(report, bytes_per_second, figures->bytes_per_second);
         optional_set(report, dirty_bytes_per_second, figures->dirty_bytes_per_second);
         optional_set(report, throttle_percent, figures->throttle_percent);
+        report->disk_write_limit_bytes_per_second = figures->disk_write_limit_bytes_per_second;
     }
     if (figures->has_downtime_milliseconds)
         optional_set(report, downtime_milliseconds, figures->downtime_milliseconds);

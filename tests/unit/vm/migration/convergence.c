@@ -97,3 +97,60 @@ TEST(a_disk_that_is_counted_late_is_not_a_stall)
 {
     assert_ends(a_large_disk_joins_at_2, CONVERGENCE_TIMED_OUT, 100);
 }
+
+/* A link that sends 100 MiB each second, and a guest that writes as fast as it wants and may. */
+typedef struct {
+    gint64 wanted_bytes_per_s, max_write_bytes_per_s;
+    gint64 disk_left_bytes, memory_left_bytes;
+} Writer;
+
+static ConvergenceMonitor copy_for_a_minute(Writer writer)
+{
+    ConvergenceLimits own = { 100, .stall_s = 5, .silence_s = 5, writer.max_write_bytes_per_s };
+    ConvergenceMonitor monitor = convergence_begin(own, GIB, at(0));
+    ConvergenceSample sample = { 0, writer.memory_left_bytes, writer.disk_left_bytes };
+    for (gint64 s = 1; s <= 60 && convergence_check(&monitor, at(s)) == CONVERGENCE_OK; s++) {
+        gint64 sent = MIN(sample.disk_left_bytes, 100 * MIB), limit = monitor.write_bytes_per_s;
+        gint64 written = limit ? MIN(writer.wanted_bytes_per_s, limit) : writer.wanted_bytes_per_s;
+        sample.sent_bytes += sent;
+        sample.disk_sent_bytes += sent;
+        sample.disk_left_bytes += written - sent;
+        sample.memory_left_bytes -= sample.memory_left_bytes > 0;
+        convergence_add_sample(&monitor, sample, at(s));
+    }
+    return monitor;
+}
+
+TEST(writes_are_throttled_until_the_disk_copy_gains)
+{
+    ConvergenceMonitor monitor = copy_for_a_minute((Writer){ 300 * MIB, 640 * MIB, 10 * GIB });
+    g_assert_cmpint(monitor.write_bytes_per_s, ==, 40 * MIB);
+    g_assert_cmpint(monitor.last_disk_left_bytes, <, 9 * GIB);
+}
+
+TEST(writes_are_not_throttled_where_that_is_forbidden)
+{
+    ConvergenceMonitor monitor = copy_for_a_minute((Writer){ 300 * MIB, 0, 10 * GIB });
+    g_assert_cmpint(monitor.write_bytes_per_s, ==, 0);
+    g_assert_cmpint(convergence_check(&monitor, monitor.last_traffic_us), ==, CONVERGENCE_STALLED);
+}
+
+TEST(writes_that_the_disk_copy_outruns_are_not_throttled)
+{
+    Writer writer = { 40 * MIB, 640 * MIB, 10 * GIB };
+    g_assert_cmpint(copy_for_a_minute(writer).write_bytes_per_s, ==, 0);
+}
+
+TEST(only_a_large_backlog_is_throttled_during_the_memory_copy)
+{
+    Writer light = { MIB / 2, 640 * MIB, .memory_left_bytes = GIB };
+    Writer heavy = { 300 * MIB, 640 * MIB, .memory_left_bytes = GIB };
+    g_assert_cmpint(copy_for_a_minute(light).write_bytes_per_s, ==, 0);
+    g_assert_cmpint(copy_for_a_minute(heavy).last_disk_left_bytes, <=, MIB);
+}
+
+TEST(writes_are_never_throttled_to_a_stop)
+{
+    Writer writer = { GIB, 640 * MIB, 1 };
+    g_assert_cmpint(copy_for_a_minute(writer).write_bytes_per_s, ==, 512 * KIB);
+}
