@@ -31,12 +31,14 @@ typedef struct {
 static void show_migration(const Operation *operation, double percent)
 {
     const OperationMigration *migration = &operation->status.migration;
-    gint64 throttle = migration->throttle_percent;
     g_autofree char *amount = quantity_format_roughly(migration->bytes_per_second);
-    g_autofree char *speed =
-        throttle ? g_strdup_printf("%sB/s, throttle %" G_GINT64_FORMAT "%%", amount, throttle)
-                 : g_strconcat(amount, "B/s", NULL);
-    progress_bar_draw(operation->spec.virtual_machine_name, percent, speed);
+    g_autoptr(GString) speed = g_string_new(amount);
+    g_string_append(speed, "B/s");
+    if (migration->throttle_percent)
+        g_string_append_printf(speed, ", throttle %d%%", (int)migration->throttle_percent);
+    if (migration->disk_write_limit_bytes_per_second)
+        g_string_append(speed, ", writes limited");
+    progress_bar_draw(operation->spec.virtual_machine_name, percent, speed->str);
 }
 
 static void show_bar(const Object *object, double percent)

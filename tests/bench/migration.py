@@ -23,7 +23,7 @@ FLAGS = [
     *("--live", "--auto-converge", "--abort-on-error", "--bandwidth", "640"),
     *("--tls", "--tls-destination", "qemu.dvpnode.invalid", "--persistent", "--undefinesource"),
 ]
-COPY_FLAGS = "--copy-storage-inc", "--copy-storage-synchronous-writes", "--migrate-disks", "sda"
+COPY_FLAGS = "--copy-storage-inc", "--migrate-disks", "sda"
 
 
 def record_events(host):

@@ -119,6 +119,9 @@ def test_migrate_shows_progress_and_an_unknown_owner(agent):
     with agent.start("migrate", "a", stderr=slave, env={**os.environ, "TERM": "xterm"}):
         read_until(master, "42.0% 100.0MiB/s, throttle 30%")
         with agent.lock:
+            speed["diskWriteLimitBytesPerSecond"] = 40 << 20
+        read_until(master, "throttle 30%, writes limited")
+        with agent.lock:
             status["summary"] = {"state": "OwnerUnknown", "message": "in doubt", "tip": "Fence."}
         read_until(master, "waiting: in doubt. Fence.")
     os.close(master)

@@ -98,10 +98,11 @@ TEST(a_disk_that_is_counted_late_is_not_a_stall)
     assert_ends(a_large_disk_joins_at_2, CONVERGENCE_TIMED_OUT, 100);
 }
 
-/* A link that sends 100 MiB each second, and a guest that writes as fast as it wants and may. */
+/* A guest that writes as fast as it wants and may. The link sends 100 MiB/s, or 100 KiB/s. */
 typedef struct {
     gint64 wanted_bytes_per_s, max_write_bytes_per_s;
     gint64 disk_left_bytes, memory_left_bytes;
+    gboolean has_slow_link;
 } Writer;
 
 static ConvergenceMonitor copy_for_a_minute(Writer writer)
@@ -110,7 +111,8 @@ static ConvergenceMonitor copy_for_a_minute(Writer writer)
     ConvergenceMonitor monitor = convergence_begin(own, GIB, at(0));
     ConvergenceSample sample = { 0, writer.memory_left_bytes, writer.disk_left_bytes };
     for (gint64 s = 1; s <= 60 && convergence_check(&monitor, at(s)) == CONVERGENCE_OK; s++) {
-        gint64 sent = MIN(sample.disk_left_bytes, 100 * MIB), limit = monitor.write_bytes_per_s;
+        gint64 sent = MIN(sample.disk_left_bytes, 100 * (writer.has_slow_link ? KIB : MIB));
+        gint64 limit = monitor.write_bytes_per_s;
         gint64 written = limit ? MIN(writer.wanted_bytes_per_s, limit) : writer.wanted_bytes_per_s;
         sample.sent_bytes += sent;
         sample.disk_sent_bytes += sent;
@@ -151,6 +153,6 @@ TEST(only_a_large_backlog_is_throttled_during_the_memory_copy)
 
 TEST(writes_are_never_throttled_to_a_stop)
 {
-    Writer writer = { GIB, 640 * MIB, 1 };
+    Writer writer = { GIB, 640 * MIB, GIB, .has_slow_link = TRUE };
     g_assert_cmpint(copy_for_a_minute(writer).write_bytes_per_s, ==, 512 * KIB);
 }

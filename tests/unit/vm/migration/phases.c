@@ -5,6 +5,7 @@
 /* QEMU can crash when a mirror with synchronous writes is cancelled or fails. */
 TEST(a_forced_migration_copies_disks_without_synchronous_writes)
 {
+    g_assert_cmpint(virInitialize(), ==, 0);
     g_autoptr(xmlDoc) xml = xml_parse_and_free(
         g_strdup("<domain><devices><disk><target dev='sda'/><serial>root</serial></disk>"
                  "</devices></domain>"));
