@@ -15,6 +15,7 @@ sources += files(
   'libvirt/storage.c',
   'libvirt/subscription.c',
   'libvirt/usage.c',
+  'migration/abort.c',
   'migration/compat.c',
   'migration/convergence.c',
   'migration/disk_throttle.c',

@@ -62,8 +62,34 @@ def test_migration_cancelled_during_the_disk_copy_can_be_retried(pair, here, the
 @pytest.mark.slow
 def test_guest_is_unaffected_by_a_cancellation_during_the_memory_copy(pair, node):
     node.guest.write()
+    log = node.here.host.path("/var/log/libvirtd.log")
+    aborts = log.read_text().count("canceled by client")
     cancel_while_sending(pair, node.here, node.there, "memory", "3Mi")
     node.check_stayed()
+    # QEMU can crash if libvirt's abort coincides with the switchover.
+    assert log.read_text().count("canceled by client") == aborts
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ending", ["cancel", "agent"])
+def test_migration_ends_after_an_abort_with_virsh_at_the_switchover(here, there, ending):
+    """Most such aborts leave libvirt or QEMU waiting forever. The others come too late."""
+    here.start_blank()
+    for _ in range(3):
+        host, domain, pid = here.host, here.domain(), here.qemu_pid()
+        operation = MigrationOperation(here)
+        abort = f"event --domain {domain} --event lifecycle --timeout 20; domjobabort {domain}"
+        host.virsh(abort, status=None)
+        if ending == "cancel":
+            here.call("DELETE", operation.label)
+        else:
+            host.kill("agent")
+        wait_until_settled(host, there.host)
+        if there.names("vm"):
+            here, there = there, here
+        else:
+            assert here.qemu_pid() == pid
+        assert here.host.virsh("domstate", domain) == "running"
 
 
 def test_migrating_vm_rejects_edits_and_operations(here, there, proxy):

@@ -1,14 +1,10 @@
 #include "vm/migration/src.h"
 
-#include <netinet/in.h>
-#include <sys/pidfd.h>
-
 #include "api/quantity.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "base/lock.h"
-#include "base/text.h"
 #include "vm/libvirt/domain.h"
+#include "vm/migration/abort.h"
 #include "vm/migration/disk_throttle.h"
 
 enum {
@@ -75,26 +71,6 @@ void migration_src_free(MigrationSrc *src)
     g_free(src);
 }
 
-/* Shuts down QEMU's TCP sockets, all of which belong to the migration. An abort waits for pending
- * writes, which a dead link blocks for a quarter of an hour. */
-static void shut_down_sockets(virDomain *domain)
-{
-    g_autofree char *name = g_strconcat(virDomainGetName(domain), ".pid", NULL);
-    g_autofree char *text = file_read_in("/run/libvirt/qemu", name);
-    int pid = (int)text_number_after(text, "");
-    g_auto(Descriptor) process = pidfd_open(pid, 0);
-    g_autofree char *path = g_strdup_printf("/proc/%d/fd", pid);
-    g_autoptr(GDir) dir = process >= 0 ? g_dir_open(path, 0, NULL) : NULL;
-    for (const char *number; dir && (number = g_dir_read_name(dir));) {
-        g_auto(Descriptor) fd = pidfd_getfd(process, (int)text_number_after(number, ""), 0);
-        int protocol = 0;
-        if (getsockopt(fd, SOL_SOCKET, SO_PROTOCOL, &protocol, &(socklen_t){ sizeof protocol }) ==
-                0 &&
-            protocol == IPPROTO_TCP)
-            shutdown(fd, SHUT_RDWR);
-    }
-}
-
 static gint64 read_number(virTypedParameter *values, int count, const char *name)
 {
     const virTypedParameter *value = virTypedParamsGet(values, count, name);
@@ -158,14 +134,14 @@ static gboolean wait_while_running(Transfer *transfer, gint64 delay_ms)
 static gpointer sampler_thread(gpointer data)
 {
     Transfer *transfer = data;
-    while (wait_while_running(transfer, SAMPLE_INTERVAL_MS)) {
-        if (g_atomic_int_get(&transfer->is_aborted)) {
-            virDomainAbortJob(transfer->src->handle.domain);
-        } else {
-            take_sample(transfer);
-            apply_write_limit(transfer);
-        }
+    while (wait_while_running(transfer, SAMPLE_INTERVAL_MS) &&
+           !g_atomic_int_get(&transfer->is_aborted)) {
+        take_sample(transfer);
+        apply_write_limit(transfer);
     }
+    gint64 started_us = g_get_monotonic_time();
+    for (gint64 delay_ms = 0; wait_while_running(transfer, delay_ms); delay_ms = WATCH_INTERVAL_MS)
+        migration_abort(transfer->src->handle.domain, started_us);
     return NULL;
 }
 
@@ -233,7 +209,7 @@ gboolean migration_src_perform(MigrationSrc *src, const char *host, int port, co
                        check_convergence(&transfer, error);
     g_atomic_int_set(&transfer.is_aborted, !may_continue);
     while (wait_while_running(&transfer, ABORT_GRACE_MS))
-        shut_down_sockets(src->handle.domain);
+        migration_shut_down_sockets(src->handle.domain);
     g_thread_join(performer);
     g_thread_join(sampler);
     g_mutex_clear(&transfer.mutex);
@@ -282,15 +258,15 @@ gboolean migration_src_cancel(virConnect *connection, const char *uuid, GError *
     if (!handle_is_active(&handle))
         return TRUE;
 
-    shut_down_sockets(handle.domain);
-    gint64 until_us = deadline_after_ms(CANCEL_TIMEOUT_MS);
+    migration_shut_down_sockets(handle.domain);
+    gint64 started_us = g_get_monotonic_time(), until_us = deadline_after_ms(CANCEL_TIMEOUT_MS);
     virDomainJobInfo job;
     while (virDomainGetJobInfo(handle.domain, &job) != 0 || job.type != VIR_DOMAIN_JOB_NONE) {
         if (virDomainIsActive(handle.domain) == 0)
             return TRUE;
         if (g_get_monotonic_time() > until_us)
             return fail(error, ERROR_FAILED, "libvirt has not ended the migration yet");
-        virDomainAbortJob(handle.domain);
+        migration_abort(handle.domain, started_us);
         g_usleep(CANCEL_POLL_MS * G_TIME_SPAN_MILLISECOND);
     }
     /* A guest that has panicked is left for its run policy. */
