@@ -38,7 +38,10 @@ MigrationSrc *migration_src_begin(const char *uri, const char *uuid,
     MigrationSrc *src = g_new0(MigrationSrc, 1);
     DomainHandle *handle = &src->handle;
     src->connection = connection_open(uri, error);
-    if (src->connection && handle_lookup_running(src->connection, uuid, handle, error)) {
+    src->sampler_connection = src->connection ? connection_open(uri, error) : NULL;
+    if (src->sampler_connection &&
+        handle_lookup_running(src->sampler_connection, uuid, &src->sampler_handle, error) &&
+        handle_lookup_running(src->connection, uuid, handle, error)) {
         PhaseParams *phases = &src->phases;
         *phases = phase_params_new(handle->xml, params->copied_serials, params->forced);
         phases->flags |= VIR_MIGRATE_CHANGE_PROTECTION | VIR_MIGRATE_ABORT_ON_ERROR;
@@ -62,6 +65,8 @@ MigrationSrc *migration_src_begin(const char *uri, const char *uuid,
 
 void migration_src_free(MigrationSrc *src)
 {
+    handle_clear(&src->sampler_handle);
+    g_clear_pointer(&src->sampler_connection, virConnectClose);
     handle_clear(&src->handle);
     g_clear_pointer(&src->connection, virConnectClose);
     phase_params_clear(&src->phases);
@@ -83,7 +88,7 @@ static void take_sample(Transfer *transfer)
 {
     virTypedParameter *values = NULL;
     int type = 0, count = 0;
-    if (virDomainGetJobStats(transfer->src->handle.domain, &type, &values, &count, 0) != 0)
+    if (virDomainGetJobStats(transfer->src->sampler_handle.domain, &type, &values, &count, 0) != 0)
         return;
     ConvergenceSample now = {
         read_number(values, count, VIR_DOMAIN_JOB_DATA_PROCESSED),
@@ -94,7 +99,7 @@ static void take_sample(Transfer *transfer)
     };
     gint64 memory = read_number(values, count, VIR_DOMAIN_JOB_MEMORY_TOTAL);
     gint64 uncounted_memory_bytes =
-        memory ? 0 : xml_query_number(transfer->src->handle.xml, "/domain/memory") * KIB;
+        memory ? 0 : xml_query_number(transfer->src->sampler_handle.xml, "/domain/memory") * KIB;
     MigrationStats *stats = transfer->stats;
     stats->total_bytes =
         read_number(values, count, VIR_DOMAIN_JOB_DATA_TOTAL) + uncounted_memory_bytes;
@@ -116,7 +121,7 @@ static void apply_write_limit(Transfer *transfer)
 {
     gint64 limit = transfer->monitor.write_bytes_per_s;
     if (limit != transfer->stats->write_limit_bytes_per_s &&
-        disk_throttle_set(&transfer->src->handle, transfer->src->copied_serials, limit))
+        disk_throttle_set(&transfer->src->sampler_handle, transfer->src->copied_serials, limit))
         transfer->stats->write_limit_bytes_per_s = limit;
 }
 
@@ -141,7 +146,7 @@ static gpointer sampler_thread(gpointer data)
     }
     gint64 started_us = g_get_monotonic_time();
     for (gint64 delay_ms = 0; wait_while_running(transfer, delay_ms); delay_ms = WATCH_INTERVAL_MS)
-        migration_abort(transfer->src->handle.domain, started_us);
+        migration_abort(transfer->src->sampler_handle.domain, started_us);
     return NULL;
 }
 

@@ -28,6 +28,9 @@ typedef struct {
 
     virConnect *connection;
     DomainHandle handle;
+    /* libvirt 9.0 can delay a call by seconds while another call waits on the same connection. */
+    virConnect *sampler_connection;
+    DomainHandle sampler_handle;
     PhaseParams phases;
     GStrv copied_serials;
     ConvergenceLimits limits;
