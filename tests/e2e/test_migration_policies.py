@@ -5,6 +5,7 @@ import pytest
 from support.command import until
 from support.migrations import MigrationOperation, has_job_stat
 from support.peer_proxy import intercepted
+from support.storage import parse_blkdeviotune
 
 pytest_plugins = ["support.migration_fixtures"]
 pytestmark = pytest.mark.slow
@@ -88,11 +89,8 @@ def flooding(node):
 
 def disk_limits(space):
     """Returns the limits that QEMU has for the attached disk."""
-    lines = space.host.virsh("blkdeviotune", space.domain(), "sdaa").replace(" ", "").split()
-    values = dict(line.split(":") for line in lines)
-    return {
-        name: int(value) for name, value in values.items() if name.endswith("_sec") and int(value)
-    }
+    values = parse_blkdeviotune(space.host.virsh("blkdeviotune", space.domain(), "sdaa"))
+    return {name: value for name, value in values.items() if value}
 
 
 def migrate_until_writes_are_throttled(node):

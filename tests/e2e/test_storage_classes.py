@@ -14,6 +14,7 @@ from support.storage import (
     inspect_storage,
     make_file_system,
     mounted,
+    parse_blkdeviotune,
     write_as_guest,
 )
 
@@ -63,9 +64,8 @@ def test_failed_resize_blocks_nothing_and_can_be_reduced(space):
 
 def test_limits_reach_qemu_and_follow_the_class(space):
     def limits():
-        tuning = virsh("blkdeviotune", space.domain(), "sda").replace(" ", "").split()
-        values = dict(line.split(":") for line in tuning)
-        return int(values["total_iops_sec"]), int(values["total_bytes_sec"])
+        values = parse_blkdeviotune(virsh("blkdeviotune", space.domain(), "sda"))
+        return values["total_iops_sec"], values["total_bytes_sec"]
 
     space.apply(
         objects.storage_class(space.name, iops="500", throughput="10Mi"),

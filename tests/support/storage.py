@@ -23,6 +23,12 @@ def convert(directory, driver, *options, data=None):
     return converted.read_bytes()
 
 
+def parse_blkdeviotune(output):
+    """Returns the rate limits in the output of `virsh blkdeviotune`, by name."""
+    values = dict(line.split(":") for line in output.replace(" ", "").split())
+    return {name: int(value) for name, value in values.items() if name.endswith("_sec")}
+
+
 def guest_view(space, label, directory):
     """The bytes that a guest would read."""
     status, flat = space.status(label), directory / "flat"

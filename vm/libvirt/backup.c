@@ -32,8 +32,7 @@ static gboolean thaw(const DomainHandle *handle, GError **error)
 static gboolean begin_job(const DomainHandle *handle, const Backup *backup, GError **error)
 {
     g_autofree char *serial = plan_disk_serial(backup->disk_uid);
-    g_autofree char *query = g_strdup_printf("//disk[serial='%s']/target/@dev", serial);
-    g_autofree char *target = xml_query(handle->xml, query);
+    g_autofree char *target = handle_query_disk(handle, serial, "target/@dev");
     if (!target)
         return fail(error, ERROR_FAILED, "the disk is not currently attached to the domain");
 

@@ -63,6 +63,12 @@ GStrv handle_disk_serials(const DomainHandle *handle)
     return xml_query_all(handle->xml, "/domain/devices/disk/serial");
 }
 
+char *handle_query_disk(const DomainHandle *handle, const char *serial, const char *path)
+{
+    g_autofree char *xpath = g_strdup_printf("/domain/devices/disk[serial='%s']/%s", serial, path);
+    return xml_query(handle->xml, xpath);
+}
+
 gboolean handle_attach_device(const DomainHandle *handle, const char *xml, const char *action,
                               GError **error)
 {
@@ -75,13 +81,33 @@ void domain_set_guest_agent_timeout(virDomain *domain)
     virDomainAgentSetResponseTimeout(domain, GUEST_AGENT_TIMEOUT_S, 0);
 }
 
-json_t *handle_guest_agent_command(const DomainHandle *handle, const char *command,
-                                   json_t *arguments, int timeout_s)
+static char *format_qmp_request(const char *command, json_t *arguments)
 {
     g_autoptr(json_t) request =
         json_pack("{s:s, s:o*}", "execute", command, "arguments", arguments);
-    g_autofree char *text = json_print(request);
-    g_autofree char *reply = virDomainQemuAgentCommand(handle->domain, text, timeout_s, 0);
+    return json_print(request);
+}
+
+static json_t *parse_qmp_reply(const char *reply)
+{
     g_autoptr(json_t) response = reply ? json_loads(reply, 0, NULL) : NULL;
     return json_incref(json_at(response, "return"));
+}
+
+json_t *handle_guest_agent_command(const DomainHandle *handle, const char *command,
+                                   json_t *arguments, int timeout_s)
+{
+    g_autofree char *request = format_qmp_request(command, arguments);
+    g_autofree char *reply = virDomainQemuAgentCommand(handle->domain, request, timeout_s, 0);
+    return parse_qmp_reply(reply);
+}
+
+gboolean handle_monitor_command(const DomainHandle *handle, const char *command, json_t *arguments)
+{
+    g_autofree char *request = format_qmp_request(command, arguments);
+    g_autofree char *reply = NULL;
+    if (virDomainQemuMonitorCommand(handle->domain, request, &reply, 0) != 0)
+        return FALSE;
+    g_autoptr(json_t) result = parse_qmp_reply(reply);
+    return result != NULL;
 }

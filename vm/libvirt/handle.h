@@ -26,6 +26,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DomainHandle, handle_clear)
 gboolean handle_is_active(const DomainHandle *handle);
 gboolean handle_has_guest_agent(const DomainHandle *handle);
 GStrv handle_disk_serials(const DomainHandle *handle);
+/* Like xml_query, with a path that is relative to the disk with this serial. */
+char *handle_query_disk(const DomainHandle *handle, const char *serial, const char *path);
 
 gboolean handle_attach_device(const DomainHandle *handle, const char *xml, const char *action,
                               GError **error);
@@ -39,3 +41,7 @@ void domain_set_guest_agent_timeout(virDomain *domain);
  * command or does not respond. */
 json_t *handle_guest_agent_command(const DomainHandle *handle, const char *command,
                                    json_t *arguments, int timeout_s);
+
+/* Takes ownership of `arguments`. Returns FALSE unless QEMU accepts the command. libvirt marks the
+ * domain as tainted, so use this only where it has no call of its own. */
+gboolean handle_monitor_command(const DomainHandle *handle, const char *command, json_t *arguments);

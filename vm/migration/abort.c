@@ -1,6 +1,5 @@
 #include "vm/migration/abort.h"
 
-#include <libvirt/libvirt-qemu.h>
 #include <netinet/in.h>
 #include <sys/pidfd.h>
 
@@ -39,22 +38,21 @@ gboolean migration_shut_down_sockets(virDomain *domain)
 }
 
 /* libvirt itself, or virsh, may have cancelled the migration at its switchover. */
-static void release_switchover(virDomain *domain, const virDomainJobInfo *job)
+static void release_switchover(const DomainHandle *handle, const virDomainJobInfo *job)
 {
     if (job->memTotal) {
         /* QEMU 7.2 may wait, with the guest paused, for the word to go on. */
-        g_autofree char *reply = NULL;
-        virDomainQemuMonitorCommand(
-            domain, "{\"execute\":\"migrate-continue\",\"arguments\":{\"state\":\"cancelling\"}}",
-            &reply, 0);
+        handle_monitor_command(handle, "migrate-continue",
+                               json_pack("{s:s}", "state", "cancelling"));
     } else {
         /* libvirt may wait for a pause that QEMU has already ended. */
-        virDomainSuspend(domain);
+        virDomainSuspend(handle->domain);
     }
 }
 
-void migration_abort(virDomain *domain, gint64 started_us)
+void migration_abort(const DomainHandle *handle, gint64 started_us)
 {
+    virDomain *domain = handle->domain;
     gboolean is_disconnected = migration_shut_down_sockets(domain);
     virDomainJobInfo job;
     if (virDomainGetJobInfo(domain, &job) != 0 || job.type != VIR_DOMAIN_JOB_UNBOUNDED)
@@ -64,5 +62,5 @@ void migration_abort(virDomain *domain, gint64 started_us)
     if (!job.memTotal || !is_disconnected)
         virDomainAbortJob(domain);
     if (g_get_monotonic_time() - started_us > STUCK_AFTER_US)
-        release_switchover(domain, &job);
+        release_switchover(handle, &job);
 }

@@ -1,7 +1,5 @@
 #include "vm/migration/disk_throttle.h"
 
-#include <libvirt/libvirt-qemu.h>
-
 enum {
     /* QEMU's mirror sends this much again for a write of any smaller size. */
     MIRROR_GRANULARITY_BYTES = 64 * 1024,
@@ -12,16 +10,10 @@ typedef struct {
     json_int_t total, write;
 } Limit;
 
-static char *query_disk(const DomainHandle *handle, const char *serial, const char *path)
-{
-    g_autofree char *xpath = g_strdup_printf("/domain/devices/disk[serial='%s']/%s", serial, path);
-    return xml_query(handle->xml, xpath);
-}
-
 static Limit lowered_limit(const DomainHandle *handle, const char *serial, const char *total_path,
                            gint64 max)
 {
-    g_autofree char *total = query_disk(handle, serial, total_path);
+    g_autofree char *total = handle_query_disk(handle, serial, total_path);
     return total ? (Limit){ .total = MIN(g_ascii_strtoll(total, NULL, 10), max) }
                  : (Limit){ .write = max };
 }
@@ -31,17 +23,11 @@ static gboolean throttle_disk(const DomainHandle *handle, const char *serial, gi
     Limit bytes = lowered_limit(handle, serial, "iotune/total_bytes_sec", bytes_per_s);
     Limit iops = lowered_limit(handle, serial, "iotune/total_iops_sec",
                                bytes_per_s / MIRROR_GRANULARITY_BYTES);
-    g_autofree char *alias = query_disk(handle, serial, "alias/@name");
-    g_autoptr(json_t) request = json_pack(
-        "{s:s, s:{s:s?, s:I, s:i, s:I, s:I, s:i, s:I}}", "execute", "block_set_io_throttle",
-        "arguments", "id", alias, "bps", bytes.total, "bps_rd", 0, "bps_wr", bytes.write, "iops",
-        iops.total, "iops_rd", 0, "iops_wr", iops.write);
-    g_autofree char *text = json_print(request);
-    g_autofree char *reply = NULL;
-    if (virDomainQemuMonitorCommand(handle->domain, text, &reply, 0) != 0)
-        return FALSE;
-    g_autoptr(json_t) response = json_loads(reply, 0, NULL);
-    return json_at(response, "return") != NULL;
+    g_autofree char *alias = handle_query_disk(handle, serial, "alias/@name");
+    json_t *arguments = json_pack("{s:s?, s:I, s:i, s:I, s:I, s:i, s:I}", "id", alias, "bps",
+                                  bytes.total, "bps_rd", 0, "bps_wr", bytes.write, "iops",
+                                  iops.total, "iops_rd", 0, "iops_wr", iops.write);
+    return handle_monitor_command(handle, "block_set_io_throttle", arguments);
 }
 
 gboolean disk_throttle_set(const DomainHandle *handle, GStrv serials, gint64 write_bytes_per_s)

@@ -146,7 +146,7 @@ static gpointer sampler_thread(gpointer data)
     }
     gint64 started_us = g_get_monotonic_time();
     for (gint64 delay_ms = 0; wait_while_running(transfer, delay_ms); delay_ms = WATCH_INTERVAL_MS)
-        migration_abort(transfer->src->sampler_handle.domain, started_us);
+        migration_abort(&transfer->src->sampler_handle, started_us);
     return NULL;
 }
 
@@ -271,7 +271,7 @@ gboolean migration_src_cancel(virConnect *connection, const char *uuid, GError *
             return TRUE;
         if (g_get_monotonic_time() > until_us)
             return fail(error, ERROR_FAILED, "libvirt has not ended the migration yet");
-        migration_abort(handle.domain, started_us);
+        migration_abort(&handle, started_us);
         g_usleep(CANCEL_POLL_MS * G_TIME_SPAN_MILLISECOND);
     }
     /* A guest that has panicked is left for its run policy. */
