@@ -16,7 +16,8 @@ pytestmark = [pytest.mark.slow, pytest.mark.upgrade]
 
 
 @pytest.fixture
-def pair(release):
+def released_pair(release):
+    """Under the name `pair`, this would keep the shared pair and its bridges from being removed."""
     with contextlib.ExitStack() as stack:
         with using(release):
             hosts = stack.enter_context(two_hosts())
@@ -24,22 +25,22 @@ def pair(release):
         yield hosts
 
 
-def test_guest_is_drained_to_an_upgraded_peer_and_comes_back(release, pair):
+def test_guest_is_drained_to_an_upgraded_peer_and_comes_back(release, released_pair):
     with using(release):
-        node = Node(*(host.space("upgrade") for host in pair.hosts))
+        node = Node(*(host.space("upgrade") for host in released_pair.hosts))
     with contextlib.closing(node.guest):
         before = uids(node.here)
         node.guest.write()
-        pair.beta.install(current())
+        released_pair.beta.install(current())
         with using(release):
-            pair.alpha.dvpnode("drain")
+            released_pair.alpha.dvpnode("drain")
         node.swap_hosts()
         node.check_stayed()
 
-        pair.alpha.install(current())
+        released_pair.alpha.install(current())
         node.guest.write()
         with using(release):
-            pair.alpha.dvpnode("uncordon")
+            released_pair.alpha.dvpnode("uncordon")
             node.here.run("migrate", "node")
         node.swap_hosts()
         node.check_stayed()
@@ -47,26 +48,26 @@ def test_guest_is_drained_to_an_upgraded_peer_and_comes_back(release, pair):
 
 
 @pytest.mark.parametrize("moment", ["before", "after"])
-def test_migration_interrupted_at_its_commit_ends_on_one_host(release, pair, moment):
-    here, there = (host.space("upgrade") for host in pair.hosts)
+def test_migration_interrupted_at_its_commit_ends_on_one_host(release, released_pair, moment):
+    here, there = (host.space("upgrade") for host in released_pair.hosts)
     data = noise(2)
     with using(release):
         start_with_data(here, data)
     before = uids(here)
-    with intercepted(pair.alpha, pair.beta) as proxy:
+    with intercepted(released_pair.alpha, released_pair.beta) as proxy:
         gate = proxy.hold("commit", moment)
         operation = MigrationOperation(here)
         gate.wait()
         proxy.drops_requests = True
         gate.drop()
         here.wait_state("vm/node", "OwnerUnknown")
-        for host in pair.hosts:
+        for host in released_pair.hosts:
             host.install(current())
-        assert steps(pair.alpha) == ["HandingOver"]
-        assert pair.alpha.virsh("domstate", here.domain()) == "paused"
+        assert steps(released_pair.alpha) == ["HandingOver"]
+        assert released_pair.alpha.virsh("domstate", here.domain()) == "paused"
 
         proxy.drops_requests = False
-        wait_until_settled(*pair.hosts)
+        wait_until_settled(*released_pair.hosts)
     assert operation.end()["phase"] == ("Completed" if moment == "after" else "Failed")
     owner, other = (there, here) if moment == "after" else (here, there)
     until(lambda: owner.status("vm/node")["phase"] == "Running")
