@@ -1,7 +1,20 @@
 /* Starts and runs the agent: creates its subsystems and connects them to the store. */
 #pragma once
 
-#include "agent/runtime/agent_state.h"
+#include "agent/apiserver/server.h"
+#include "agent/runtime/controllers.h"
+#include "agent/runtime/expiry.h"
+
+/* Owns the subsystems. Each of them is given only the parts that it uses. */
+typedef struct {
+    Runtime runtime;
+    HostState host;
+    Controllers controllers;
+    ApiBackend backend;
+    Server *server;
+    Expiry *expiry;
+    gint64 clock_offset_us; /* See clock_jump.h. */
+} Agent;
 
 /* Creates the subsystems. They do no work until the main loop runs. */
 gboolean agent_start(Agent *agent, const Config *config, GError **error);

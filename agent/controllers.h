@@ -1,6 +1,6 @@
 /* The table of all controllers, which the runtime receives at startup. */
 #pragma once
 
-#include "agent/runtime/reconcile.h"
+#include "agent/runtime/controllers.h"
 
 extern const Controllers agent_controllers;

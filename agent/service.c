@@ -30,13 +30,13 @@ static gboolean ping_watchdog(gpointer data G_GNUC_UNUSED)
 
 static void apply_config(Agent *agent, Config *config)
 {
-    g_autofree char *need_restart = config_keep_restart_settings(config, agent->config);
+    g_autofree char *need_restart = config_keep_restart_settings(config, agent->runtime.config);
     if (need_restart)
         g_warning("a change of %s requires a restart of the agent", need_restart);
-    agent->config = config;
+    agent->runtime.config = config;
     for (KindId kind = 0; kind < KIND_COUNT; kind++)
-        enqueue_kind(agent, kind);
-    gpu_pool_rescan(agent->gpus);
+        enqueue_kind(&agent->runtime, kind);
+    gpu_pool_rescan(agent->host.gpus);
     expiry_sweep_now(agent->expiry);
     g_message("the configuration is reloaded");
 }
@@ -46,7 +46,7 @@ static gboolean reload(gpointer data)
     const Service *service = data;
     g_autoptr(GError) error = NULL;
     sd_notify(FALSE, "RELOADING=1");
-    Config *config = config_load(service->agent->config->path, &error);
+    Config *config = config_load(service->agent->runtime.config->path, &error);
     if (config) {
         g_ptr_array_add(service->configs, config);
         apply_config(service->agent, config);
@@ -69,8 +69,8 @@ void service_run(Agent *agent, GPtrArray *configs)
         g_timeout_add_full(G_PRIORITY_HIGH, period_us / 1000 / PINGS_PER_WATCHDOG_PERIOD,
                            ping_watchdog, NULL, NULL);
 
-    g_message("listening on %s, with the state in %s", agent->config->socket,
-              agent->config->state_dir);
+    g_message("listening on %s, with the state in %s", agent->runtime.config->socket,
+              agent->runtime.config->state_dir);
     sd_notify(FALSE, "READY=1");
     g_main_loop_run(loop);
     sd_notify(FALSE, "STOPPING=1");

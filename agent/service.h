@@ -1,7 +1,7 @@
 /* Runs the agent as a systemd service. */
 #pragma once
 
-#include "agent/runtime/agent_state.h"
+#include "agent/agent.h"
 
 /* Runs the main loop until SIGTERM or SIGINT. Notifies systemd of the agent's state, pings the
  * watchdog, and reloads the configuration on SIGHUP. Each reloaded configuration is kept in

@@ -27,7 +27,7 @@ const Object *call_find_object(const Call *call, GError **error)
 {
     const Scope *scope = &call->scope;
     const Object *object =
-        store_find(call->agent->store, scope->kind->id, scope->namespace, call->name);
+        store_find(call->runtime->store, scope->kind->id, scope->namespace, call->name);
     g_autofree char *quoted = text_quote(call->name);
     if (!object)
         fail(error, ERROR_NOT_FOUND, "%s %s not found%s%s", scope->kind->name, quoted,

@@ -5,7 +5,8 @@
 
 /* A request for an object or a collection, with its path parsed. */
 typedef struct {
-    Agent *agent;
+    const ApiBackend *backend;
+    Runtime *runtime;
     const Request *request;
     Scope scope;
     const char *name; /* NULL for a collection. */

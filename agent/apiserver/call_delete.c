@@ -26,8 +26,8 @@ static gboolean check_deletion(const Call *call, const Object *object, const Del
     return check_precondition("metadata.uid", object->metadata.uid, options->uid, error) &&
            check_precondition("metadata.resourceVersion", object->metadata.resource_version,
                               options->resource_version, error) &&
-           migration_allows_deletion(call->agent, object, error) &&
-           disk_guard_check_deletion(call->agent, object, error);
+           migration_allows_deletion(call->runtime, object, error) &&
+           disk_guard_check_deletion(call->runtime, object, error);
 }
 
 gboolean call_delete(Call *call, GError **error)
@@ -45,12 +45,12 @@ gboolean call_delete(Call *call, GError **error)
 
     g_autoptr(Object) marked = NULL;
     if (options.is_dry_run) {
-        marked = deletion_preview(call->agent, object, options.propagation);
+        marked = deletion_preview(call->runtime, object, options.propagation);
     } else {
-        disk_guard_release(call->agent, object);
-        marked = deletion_begin(call->agent, object, options.propagation);
+        disk_guard_release(call->runtime, object);
+        marked = deletion_begin(call->runtime, object, options.propagation);
     }
-    if (!store_commit(call->agent->store, error))
+    if (!store_commit(call->runtime->store, error))
         return FALSE;
     call->response->json = scope_present(&call->scope, marked ? marked : object);
     return TRUE;

@@ -62,8 +62,9 @@ static gboolean start_watch(Call *call, GError **error)
     if (send_initial_events)
         since = 0;
     else if (!since && call_parameter(call, "sendInitialEvents"))
-        since = store_revision(call->agent->store);
-    Watch *watch = watch_new(call->agent, &call->scope, since, send_initial_events, error);
+        since = store_revision(call->runtime->store);
+    Watch *watch = watch_new(call->runtime->store, call->backend->history, &call->scope, since,
+                             send_initial_events, error);
     if (!watch)
         return FALSE;
     call->response->body_stream = (BodyStream){ &watch_stream_ops, watch };
@@ -81,6 +82,6 @@ gboolean call_list(Call *call, GError **error)
     if (call_is_set(call, "watch"))
         return start_watch(call, error);
 
-    call->response->body_stream = listing_new(call->agent->store, scope);
+    call->response->body_stream = listing_new(call->runtime->store, scope);
     return TRUE;
 }

@@ -1,7 +1,6 @@
 /* Handles requests for a VM's serial log and serial console. */
 #include "agent/apiserver/call.h"
 #include "agent/apiserver/serial_log.h"
-#include "agent/apiserver/server.h"
 #include "api/console.h"
 #include "base/error.h"
 #include "base/file.h"
@@ -14,7 +13,7 @@ enum {
 };
 
 typedef struct {
-    Agent *agent;
+    const ApiBackend *backend;
     Vm *vm;
     SerialLog *log;
     GFileMonitor *monitor; /* NULL unless the log is followed. */
@@ -32,8 +31,7 @@ static GFileMonitor *monitor_dir(LogStream *stream, const char *path)
     g_autoptr(GFile) dir = g_file_new_for_path(path);
     GFileMonitor *monitor = g_file_monitor_directory(dir, G_FILE_MONITOR_NONE, NULL, NULL);
     g_file_monitor_set_rate_limit(monitor, MONITOR_INTERVAL_MS);
-    g_signal_connect_swapped(monitor, "changed", G_CALLBACK(on_log_changed),
-                             server_pump(stream->agent->server));
+    g_signal_connect_swapped(monitor, "changed", G_CALLBACK(on_log_changed), stream->backend->pump);
     return monitor;
 }
 
@@ -48,7 +46,7 @@ static gboolean log_may_hold_user_data(const Vm *vm)
 
 static const Vm *find_machine(const LogStream *stream)
 {
-    return as_vm(store_find(stream->agent->store, KIND_VM, object_namespace(stream->vm),
+    return as_vm(store_find(stream->backend->runtime->store, KIND_VM, object_namespace(stream->vm),
                             object_name(stream->vm)));
 }
 
@@ -105,7 +103,7 @@ gboolean call_get_log(Call *call, GError **error)
                     "virtualmachine/%s has been given user data, which its serial log may show; "
                     "reading that requires root or the group " WRITERS_GROUP,
                     object_name(vm));
-    g_autofree char *dir = config_machine_dir(call->agent->config, object_uid(vm));
+    g_autofree char *dir = config_machine_dir(call->runtime->config, object_uid(vm));
     g_autofree char *path = plan_serial_log_path(dir);
     const char *position = call_parameter(call, "position");
     g_autoptr(SerialLog) log = serial_log_open(path, error);
@@ -117,7 +115,7 @@ gboolean call_get_log(Call *call, GError **error)
     response->content_type = "text/plain";
     response->log_position = serial_log_position(log);
     LogStream *stream = g_new(LogStream, 1);
-    *stream = (LogStream){ call->agent, as_vm(object_ref(vm)), g_steal_pointer(&log),
+    *stream = (LogStream){ call->backend, as_vm(object_ref(vm)), g_steal_pointer(&log),
                            .is_redacted = call->scope.is_redacted };
     response->is_endless = call_is_set(call, "follow");
     if (response->is_endless)

@@ -1,6 +1,5 @@
 /* Handles create, update, patch, scale and upload requests. */
 #include "agent/apiserver/call.h"
-#include "agent/apiserver/server.h"
 #include "agent/controllers/instance/disks.h"
 #include "agent/controllers/storage/importer.h"
 #include "agent/migration/lock.h"
@@ -81,7 +80,7 @@ static gboolean extract_assumed_class(const Call *call, json_t *request, Instanc
                     "status.assumedClass must be a DVPInstanceClass, and is only for a dry run");
     *class = as_instance_class(object_from_json(given));
     g_autoptr(Problems) problems = problems_new();
-    return admit_check(call->agent, *class, *class, problems, error);
+    return admit_check(call->runtime, *class, *class, problems, error);
 }
 
 static Object *admit(const Call *call, const Object *before, json_t *request,
@@ -93,10 +92,10 @@ static Object *admit(const Call *call, const Object *before, json_t *request,
     if (*assumed_class) {
         g_autoptr(Object) after = object_from_json(request);
         if (after->kind->id == KIND_INSTANCE || after->kind->id == KIND_INSTANCE_GROUP)
-            instance_check_class_switch(call->agent, before, after, *assumed_class, "spec",
+            instance_check_class_switch(call->runtime, before, after, *assumed_class, "spec",
                                         call->problems);
     }
-    return admit_request(call->agent, before, request, call->problems, error);
+    return admit_request(call->runtime, before, request, call->problems, error);
 }
 
 /* Unlike object_equal, counts the addition or removal of a false or empty field as a change.
@@ -120,7 +119,7 @@ static gboolean start_migration_dry_run(Call *call, const Operation *operation, 
         return FALSE;
     call->response->status = 201;
     call->response->body_stream =
-        migration_dry_run(call->agent, operation, vm, server_pump(call->agent->server));
+        migration_dry_run(call->backend->peering, operation, vm, call->backend->pump);
     return TRUE;
 }
 
@@ -135,22 +134,23 @@ static gboolean write_object(Call *call, const Object *before, json_t *request, 
         return FALSE;
     }
     gboolean changed = is_changed(before, object);
-    if (!admit_growth(call->agent, before, object, error) ||
-        (before && changed && !migration_allows_edit(call->agent, before, error)))
+    if (!admit_growth(call->runtime, before, object, error) ||
+        (before && changed && !migration_allows_edit(call->runtime, before, error)))
         return FALSE;
     if (dry_run && !before && migration_is_operation(object))
         return start_migration_dry_run(call, as_operation(object), error);
 
     g_auto(EffectList) effects = { 0 };
-    const Reconciler *reconciler = reconciler_of(call->agent, object);
+    const Reconciler *reconciler = reconciler_of(call->runtime, object);
     if (changed && reconciler->dry_run_effects)
-        reconciler->dry_run_effects(
-            &(DryRunEffects){ call->agent, dry_run != NULL, assumed_class, &effects }, object);
+        reconciler->dry_run_effects(&(DryRunEffects){ call->runtime, call->backend->host,
+                                                      dry_run != NULL, assumed_class, &effects },
+                                    object);
     if (!dry_run && changed)
-        store_put(call->agent->store, object);
+        store_put(call->runtime->store, object);
     if (!dry_run && !before)
-        admit_evict_old_operation(call->agent, object);
-    if (!store_commit(call->agent->store, error))
+        admit_evict_old_operation(call->runtime, object);
+    if (!store_commit(call->runtime->store, error))
         return FALSE;
     call->response->status = before ? 200 : 201;
     call->response->json =
@@ -240,7 +240,7 @@ gboolean call_upload(Call *call, GError **error)
             error, ERROR_BAD_REQUEST,
             "an upload needs a Content-Length, so that the agent can tell when it is complete");
     call->response->upload_fd =
-        importer_accept_upload(call->agent, object, call->request->upload_bytes, error);
+        importer_accept_upload(call->runtime, object, call->request->upload_bytes, error);
     if (call->response->upload_fd < 0)
         return FALSE;
     call->response->status = 202;

@@ -106,7 +106,7 @@ static void on_job_end(Job *finished, gpointer owner)
 static void submit(Session *session, const JobType *type)
 {
     session->has_job = TRUE;
-    workers_submit(session->consoles->agent->workers,
+    workers_submit(session->consoles->runtime->workers,
                    job_new(type, &session->port, on_job_end, session));
 }
 
@@ -200,7 +200,7 @@ void consoles_attach(Consoles *consoles, const Vm *vm, gboolean force, ConsoleCl
     Session *session = g_new0(Session, 1);
     session->consoles = consoles;
     session->client = client;
-    session->port = (Port){ consoles->agent->config->libvirt_uri, g_strdup(object_uid(vm)), force,
+    session->port = (Port){ consoles->runtime->config->libvirt_uri, g_strdup(object_uid(vm)), force,
                             timer_new(advance, session), .input = g_byte_array_new() };
     console_client_watch(client, session->port.timer);
     g_queue_push_tail(&consoles->sessions, session);

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "agent/apiserver/console_client.h"
-#include "agent/runtime/agent_state.h"
+#include "agent/runtime/runtime.h"
 
 typedef struct {
-    Agent *agent;
+    Runtime *runtime;
     GQueue sessions;
 } Consoles;
 

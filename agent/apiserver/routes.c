@@ -143,26 +143,27 @@ gboolean routes_is_upload(const char *method, const char *path)
     return is_known && target == TARGET_UPLOAD;
 }
 
-static gboolean handle_metrics(Agent *agent, const Request *request, Response *response)
+static gboolean handle_metrics(const ApiBackend *backend, const Request *request,
+                               Response *response)
 {
     if (!g_str_equal(request->path, METRICS_PATH))
         return FALSE;
     response->content_type = EXPOSITION_CONTENT_TYPE;
-    response->body_stream = metrics_begin_scrape(agent->metrics);
+    response->body_stream = metrics_begin_scrape(backend->metrics);
     return TRUE;
 }
 
-gboolean routes_handle(Agent *agent, const Request *request, Response *response, Problems *problems,
-                       GError **error)
+gboolean routes_handle(const ApiBackend *backend, const Request *request, Response *response,
+                       Problems *problems, GError **error)
 {
     response->status = 200;
     if (g_str_equal(request->method, "GET") &&
-        (discovery_handle(request, response) || handle_metrics(agent, request, response)))
+        (discovery_handle(request, response) || handle_metrics(backend, request, response)))
         return TRUE;
 
     g_auto(GStrv) segments = split_path(request->path);
     g_autofree char *quoted = text_quote(request->path);
-    Call call = { agent, request, .response = response, .problems = problems };
+    Call call = { backend, backend->runtime, request, .response = response, .problems = problems };
     call.scope.is_redacted = request->access != ACCESS_WRITE;
     Target target = TARGET_COLLECTION;
     gboolean handled = read_path(segments, &call, &target)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/apiserver/access.h"
+#include "agent/apiserver/backend.h"
 #include "agent/apiserver/watch.h"
 #include "api/problems.h"
 
@@ -40,5 +41,5 @@ gboolean routes_authorize(Access access, const char *method, GError **error);
 gboolean routes_is_upload(const char *method, const char *path);
 
 /* On success, any write has been committed. Adds warnings and error causes to `problems`. */
-gboolean routes_handle(Agent *agent, const Request *request, Response *response, Problems *problems,
-                       GError **error);
+gboolean routes_handle(const ApiBackend *backend, const Request *request, Response *response,
+                       Problems *problems, GError **error);

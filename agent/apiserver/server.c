@@ -20,7 +20,7 @@ enum {
 };
 
 struct Server {
-    Agent *agent;
+    const ApiBackend *backend;
     ClientLimits limits;
     HttpDaemon http;
     GQueue uploads;
@@ -126,7 +126,7 @@ static gboolean dispatch_request(Server *server, struct MHD_Connection *connecti
     };
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_parameter, &request);
     return check_request(incoming, method, error) &&
-           routes_handle(server->agent, &request, &incoming->response, problems, error) &&
+           routes_handle(server->backend, &request, &incoming->response, problems, error) &&
            reserve_quota(incoming->quota, method, &incoming->response, error);
 }
 
@@ -169,7 +169,7 @@ static enum MHD_Result finish_request(Server *server, struct MHD_Connection *con
     if (!incoming->upload)
         dispatch_request(server, connection, path, method, incoming, problems, &error);
     g_clear_pointer(&incoming->upload, upload_pipe_free);
-    metrics_count_request(server->agent->metrics, method,
+    metrics_count_request(server->backend->metrics, method,
                           error ? failure_http_status(error) : incoming->response.status,
                           g_get_monotonic_time() - start_us);
     return send_response(server, connection, incoming, problems, error);
@@ -272,13 +272,15 @@ static size_t unescape(void *data G_GNUC_UNUSED, struct MHD_Connection *connecti
     return length;
 }
 
-Server *server_start(Agent *agent, GError **error)
+Server *server_start(ApiBackend *backend, GError **error)
 {
-    int listener = listener_open(agent->config->socket, error);
+    Runtime *runtime = backend->runtime;
+    int listener = listener_open(runtime->config->socket, error);
     if (listener < 0)
         return NULL;
     g_autofree Server *server = g_new0(Server, 1);
-    server->agent = server->consoles.agent = agent;
+    server->backend = backend;
+    server->consoles.runtime = runtime;
     // clang-format off
     struct MHD_Daemon *daemon = MHD_start_daemon(
         MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_ALLOW_UPGRADE, 0, NULL, NULL,
@@ -292,11 +294,12 @@ Server *server_start(Agent *agent, GError **error)
         MHD_OPTION_END);
     // clang-format on
     if (!daemon) {
-        fail_errno(error, "cannot serve HTTP on %s", agent->config->socket);
+        fail_errno(error, "cannot serve HTTP on %s", runtime->config->socket);
         return NULL;
     }
     server->pending = g_hash_table_new(NULL, NULL);
     http_daemon_start(&server->http, daemon);
+    backend->pump = server->http.pump;
     return g_steal_pointer(&server);
 }
 
@@ -325,11 +328,6 @@ void server_stop(Server *server)
     consoles_disconnect_all(&server->consoles);
     http_daemon_stop(&server->http);
     g_hash_table_unref(server->pending);
-    listener_remove(server->agent->config->socket);
+    listener_remove(server->backend->runtime->config->socket);
     g_free(server);
-}
-
-Timer *server_pump(const Server *server)
-{
-    return server->http.pump;
 }

@@ -24,9 +24,9 @@ static gboolean fail_expired(gint64 revision, GError **error)
                 revision);
 }
 
-Watch *watch_new(const Agent *agent, Scope *scope, gint64 since, gboolean bookmark, GError **error)
+Watch *watch_new(const Store *store, const History *history, Scope *scope, gint64 since,
+                 gboolean bookmark, GError **error)
 {
-    const History *history = agent->history;
     if (since && !history_covers(history, since)) {
         fail_expired(since, error);
         return NULL;
@@ -35,9 +35,9 @@ Watch *watch_new(const Agent *agent, Scope *scope, gint64 since, gboolean bookma
     *watch = (Watch){
         .history = history,
         .scope = *scope,
-        .initial = since ? NULL : scope_candidates(scope, agent->store),
+        .initial = since ? NULL : scope_candidates(scope, store),
         .bookmark = bookmark,
-        .revision = since ? since : store_revision(agent->store),
+        .revision = since ? since : store_revision(store),
     };
     *scope = (Scope){ 0 };
     return watch;

@@ -16,7 +16,8 @@ typedef struct {
 } Consumer;
 
 struct ResourceAllocator {
-    Agent *agent;
+    Runtime *runtime;
+    const char *boot_id;
     GHashTable *consumers;
     GList *queue;
     GHashTable *awaited; /* The priorities of the VMs that await a refresh, by key. */
@@ -58,16 +59,16 @@ ResourceList allocator_capacity(ResourceAllocator *allocator)
 {
     if (g_get_monotonic_time() - allocator->capacity_read_us < G_TIME_SPAN_SECOND)
         return allocator->capacity;
-    ResourceList capacity = resources_of_host(allocator->agent->config);
+    ResourceList capacity = resources_of_host(allocator->runtime->config);
     if (!resources_are_zero(resources_subtract(capacity, allocator->capacity)))
-        enqueue_followers(allocator->agent, ALLOCATOR_TARGET);
+        enqueue_followers(allocator->runtime, ALLOCATOR_TARGET);
     allocator->capacity_read_us = g_get_monotonic_time();
     return allocator->capacity = capacity;
 }
 
 ResourceList allocator_allocatable(ResourceAllocator *allocator)
 {
-    return resources_allocatable(allocator_capacity(allocator), allocator->agent->config);
+    return resources_allocatable(allocator_capacity(allocator), allocator->runtime->config);
 }
 
 static QueueWalk begin_walk(ResourceAllocator *allocator)
@@ -75,7 +76,7 @@ static QueueWalk begin_walk(ResourceAllocator *allocator)
     QueueWalk walk = {
         .free = resources_subtract(allocator_allocatable(allocator), allocator->allocated),
         .free_start_slots =
-            (gint64)allocator->agent->config->host.parallel_starts - allocator->used_start_slots,
+            (gint64)allocator->runtime->config->host.parallel_starts - allocator->used_start_slots,
         .max_awaited_priority = G_MININT64,
     };
     GHashTableIter each;
@@ -132,7 +133,7 @@ static void enqueue_waiting(ResourceAllocator *allocator, AllocationDecision dec
     QueueWalk walk = begin_walk(allocator);
     for (GList *each = allocator->queue; each; each = each->next)
         if (decide_next(&walk, each->data).decision == decision)
-            work_queue_add(allocator->agent->queue, ((Consumer *)each->data)->key);
+            work_queue_add(allocator->runtime->queue, ((Consumer *)each->data)->key);
 }
 
 static void enqueue_granted(gpointer data)
@@ -148,14 +149,15 @@ static void enqueue_insufficient(gpointer allocator)
     enqueue_waiting(allocator, ALLOCATION_INSUFFICIENT);
 }
 
-ResourceAllocator *allocator_new(Agent *agent)
+ResourceAllocator *allocator_new(Runtime *runtime, const char *boot_id)
 {
     ResourceAllocator *allocator = g_new(ResourceAllocator, 1);
     *allocator = (ResourceAllocator){
-        .agent = agent,
+        .runtime = runtime,
+        .boot_id = boot_id,
         .consumers = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, consumer_free),
         .awaited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-        .capacity = resources_of_host(agent->config),
+        .capacity = resources_of_host(runtime->config),
         .granted_timer = timer_new(enqueue_granted, allocator),
         .insufficient_timer = timer_new(enqueue_insufficient, allocator),
     };
@@ -174,14 +176,14 @@ void allocator_free(ResourceAllocator *allocator)
 
 static void notify_change(ResourceAllocator *allocator)
 {
-    enqueue_followers(allocator->agent, ALLOCATOR_TARGET);
+    enqueue_followers(allocator->runtime, ALLOCATOR_TARGET);
     if (allocator->queue)
         timer_set(allocator->granted_timer, 0);
 }
 
 static gboolean is_of_this_boot(const ResourceAllocator *allocator, const Allocation *claim)
 {
-    return g_strcmp0(claim->host_boot_id, allocator->agent->boot_id) == 0;
+    return g_strcmp0(claim->host_boot_id, allocator->boot_id) == 0;
 }
 
 void allocator_await_refresh(ResourceAllocator *allocator, const Vm *vm)
@@ -280,7 +282,7 @@ void allocator_notice_change(ResourceAllocator *allocator, const Object *before,
     if (!changed)
         return;
 
-    const Store *store = allocator->agent->store;
+    const Store *store = allocator->runtime->store;
     remove_consumer(allocator, key);
     add_consumer(allocator, key, as_vm(store_get(store, key)),
                  as_instance(store_find(store, KIND_INSTANCE, object_namespace(object),
@@ -299,7 +301,7 @@ void allocator_leave_queue(VmStatus *status)
 void allocator_write_claim(const ResourceAllocator *allocator, Allocation *claim,
                            ResourceList resources)
 {
-    typed_set(claim, &(Allocation){ .host_boot_id = allocator->agent->boot_id });
+    typed_set(claim, &(Allocation){ .host_boot_id = allocator->boot_id });
     resources_write(claim, resources);
 }
 

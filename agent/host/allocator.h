@@ -5,13 +5,13 @@
  * instance's own `allocated` reserves the resources. */
 #pragma once
 
+#include "agent/host/host_state.h"
 #include "agent/host/resources.h"
-#include "agent/runtime/agent_state.h"
 
 /* Objects that follow this link target are enqueued when allocations or capacity change. */
 #define ALLOCATOR_TARGET "allocator"
 
-ResourceAllocator *allocator_new(Agent *agent);
+ResourceAllocator *allocator_new(Runtime *runtime, const char *boot_id);
 void allocator_free(ResourceAllocator *allocator);
 
 /* Call for each write to the store. */

@@ -39,9 +39,9 @@ static gboolean run_scan(gpointer data, GCancellable *cancellable G_GNUC_UNUSED,
 
 GPtrArray *gpu_pool_claimants(const GpuPool *pool)
 {
-    GPtrArray *objects = list_indexed(pool->agent, GPU_CLAIMS_INDEX);
+    GPtrArray *objects = list_indexed(pool->runtime, GPU_CLAIMS_INDEX);
     g_ptr_array_extend_and_steal(objects,
-                                 store_list(pool->agent->store, KIND_GPU_QUARANTINE, NULL));
+                                 store_list(pool->runtime->store, KIND_GPU_QUARANTINE, NULL));
     return objects;
 }
 
@@ -52,14 +52,14 @@ static void on_scanned(Job *finished, gpointer owner)
     g_clear_pointer(&pool->scan, gpu_scan_free);
     pool->scan = g_steal_pointer(&((ScanJobData *)job->data)->scan);
     if (gpu_scan_found_users(pool->scan)) {
-        g_autoptr(GPtrArray) machines = store_list(pool->agent->store, KIND_VM, NULL);
+        g_autoptr(GPtrArray) machines = store_list(pool->runtime->store, KIND_VM, NULL);
         gpu_scan_drop_own(pool->scan, machines);
     }
     pool->scanned_us = g_get_monotonic_time();
     pool->scanning = FALSE;
     if (pool->outdated)
         gpu_pool_rescan(pool);
-    enqueue_followers_by_priority(pool->agent, GPU_POOL_TARGET);
+    enqueue_followers_by_priority(pool->runtime, GPU_POOL_TARGET);
 }
 
 void gpu_pool_rescan(GpuPool *pool)
@@ -70,8 +70,8 @@ void gpu_pool_rescan(GpuPool *pool)
         return;
     pool->scanning = TRUE;
     ScanJobData *job_data = g_new(ScanJobData, 1);
-    *job_data = (ScanJobData){ pool->agent->config };
-    workers_submit(pool->agent->workers, job_new(&scan_job, job_data, on_scanned, pool));
+    *job_data = (ScanJobData){ pool->runtime->config };
+    workers_submit(pool->runtime->workers, job_new(&scan_job, job_data, on_scanned, pool));
 }
 
 static void on_udev_event(gpointer pool)
@@ -79,11 +79,11 @@ static void on_udev_event(gpointer pool)
     gpu_pool_rescan(pool);
 }
 
-GpuPool *gpu_pool_new(Agent *agent)
+GpuPool *gpu_pool_new(Runtime *runtime, const char *boot_id)
 {
     GpuPool *pool = g_new(GpuPool, 1);
     g_autoptr(GError) error = NULL;
-    *pool = (GpuPool){ agent, .monitor = pci_monitor_new(on_udev_event, pool, &error) };
+    *pool = (GpuPool){ runtime, boot_id, .monitor = pci_monitor_new(on_udev_event, pool, &error) };
     if (error)
         g_warning("added or removed GPUs will not be noticed: %s", error->message);
     gpu_pool_rescan(pool);
@@ -112,12 +112,12 @@ static gboolean claims_differ(const Vm *before, const Vm *after)
            !typed_equal(&old->nominated_gpus, &new->nominated_gpus);
 }
 
-void gpu_pool_notice_change(Agent *agent, const Object *before, const Object *after)
+void gpu_pool_notice_change(Runtime *runtime, const Object *before, const Object *after)
 {
     KindId kind = object_kind(after ? after : before)->id;
     if (kind == KIND_GPU_QUARANTINE ||
         (kind == KIND_VM && claims_differ(as_vm(before), as_vm(after))))
-        enqueue_followers_by_priority(agent, GPU_POOL_TARGET);
+        enqueue_followers_by_priority(runtime, GPU_POOL_TARGET);
 }
 
 gboolean gpu_pool_is_current(const GpuPool *pool)
@@ -138,17 +138,17 @@ void gpu_pool_poll(GpuPool *pool, Task *task)
 GpuUses *gpu_pool_uses(const GpuPool *pool)
 {
     g_autoptr(GPtrArray) objects = gpu_pool_claimants(pool);
-    return gpu_scan_uses(pool->scan, pool->agent->config, objects);
+    return gpu_scan_uses(pool->scan, pool->runtime->config, objects);
 }
 
 VfioBinding *gpu_pool_begin_binding(const GpuPool *pool)
 {
-    const Config *config = pool->agent->config;
+    const Config *config = pool->runtime->config;
     g_autofree char *dir = config_gpu_dir(config);
-    return vfio_binding_new(dir, pool->agent->boot_id, config->vfio_timeout_s);
+    return vfio_binding_new(dir, pool->boot_id, config->vfio_timeout_s);
 }
 
-static void quarantine_function(gpointer address, gpointer reason, gpointer agent)
+static void quarantine_function(gpointer address, gpointer reason, gpointer runtime)
 {
     g_autofree char *name = g_strdelimit(g_strdup(address), ":", '-');
     g_autofree char *text = g_utf8_make_valid(reason, (gssize)strnlen(reason, MAX_REASON_BYTES));
@@ -156,14 +156,14 @@ static void quarantine_function(gpointer address, gpointer reason, gpointer agen
         as_gpu_quarantine(object_new(KIND_GPU_QUARANTINE, NULL, name));
     g_autoptr(Problems) problems = problems_new();
     typed_set(&quarantine->spec, &(GpuQuarantineSpec){ .address = address, .reason = text });
-    if (!admit_create(agent, quarantine, problems, NULL))
+    if (!admit_create(runtime, quarantine, problems, NULL))
         return;
-    store_put(((Agent *)agent)->store, quarantine);
-    events_record(agent, quarantine, TRUE, "SetAside", text);
+    store_put(((Runtime *)runtime)->store, quarantine);
+    events_record(runtime, quarantine, TRUE, "SetAside", text);
 }
 
 void gpu_pool_end_binding(GpuPool *pool, const VfioBinding *binding)
 {
-    g_hash_table_foreach(binding->faults, quarantine_function, pool->agent);
+    g_hash_table_foreach(binding->faults, quarantine_function, pool->runtime);
     gpu_pool_rescan(pool);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agent/host/gpu_scan.h"
-#include "agent/runtime/agent_state.h"
+#include "agent/host/host_state.h"
 #include "gpu/scan.h"
 #include "gpu/vfio.h"
 
@@ -10,7 +10,8 @@
 #define GPU_POOL_TARGET "gpus"
 
 struct GpuPool {
-    Agent *agent;
+    Runtime *runtime;
+    const char *boot_id;
     GpuScan *scan; /* NULL until the first scan has finished. */
     gint64 scanned_us;
     gboolean scanning;
@@ -18,7 +19,7 @@ struct GpuPool {
     PciMonitor *monitor;
 };
 
-GpuPool *gpu_pool_new(Agent *agent);
+GpuPool *gpu_pool_new(Runtime *runtime, const char *boot_id);
 void gpu_pool_free(GpuPool *pool);
 
 void gpu_pool_rescan(GpuPool *pool);
@@ -27,7 +28,7 @@ void gpu_pool_rescan(GpuPool *pool);
 void gpu_pool_notice_domains(GpuPool *pool);
 
 /* Call for each write to the store. */
-void gpu_pool_notice_change(Agent *agent, const Object *before, const Object *after);
+void gpu_pool_notice_change(Runtime *runtime, const Object *before, const Object *after);
 
 /* Checks that the scan is complete and up to date. A GPU may be claimed only then. */
 gboolean gpu_pool_is_current(const GpuPool *pool);

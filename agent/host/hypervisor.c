@@ -34,7 +34,7 @@ static void job_data_free(gpointer data)
 static HypervisorJobData *job_data_new(Hypervisor *hypervisor)
 {
     HypervisorJobData *job_data = g_new(HypervisorJobData, 1);
-    *job_data = (HypervisorJobData){ hypervisor->agent->config, &hypervisor->network,
+    *job_data = (HypervisorJobData){ hypervisor->host->runtime->config, &hypervisor->network,
                                      &hypervisor->listener };
     return job_data;
 }
@@ -58,7 +58,7 @@ static void on_leases_read(Job *finished, gpointer owner)
     for (GList *mac = macs; mac; mac = mac->next) {
         gint64 *granted_s = g_hash_table_lookup(job_data->leases, mac->data);
         if (*granted_s != hypervisor_lease_time_s(hypervisor, mac->data))
-            hypervisor->events->lease_changed(hypervisor->agent, mac->data);
+            hypervisor->events->lease_changed(hypervisor->host, mac->data);
     }
     if (job_data->leases) {
         g_hash_table_unref(hypervisor->leases);
@@ -76,7 +76,7 @@ static void on_leases_changed(Hypervisor *hypervisor)
     if (hypervisor->reading_leases)
         return;
     hypervisor->reading_leases = TRUE;
-    workers_submit(hypervisor->agent->workers,
+    workers_submit(hypervisor->host->runtime->workers,
                    job_new(&read_leases_job, job_data_new(hypervisor), on_leases_read, hypervisor));
 }
 
@@ -101,7 +101,7 @@ static void on_definition_changed(Hypervisor *hypervisor, GFile *file)
     if (!g_str_has_suffix(name, ".xml"))
         return;
     *strrchr(name, '.') = '\0';
-    hypervisor->events->definition_changed(hypervisor->agent, name);
+    hypervisor->events->definition_changed(hypervisor->host, name);
 }
 
 /* libvirt sends no event for most edits, but it saves each one in one of these directories. */
@@ -157,7 +157,7 @@ static void record_outage(Hypervisor *hypervisor, const GError *error)
     Backoff *outage = &hypervisor->outage;
     if (g_strcmp0(outage->cause, error->message) != 0) {
         g_warning("%s", error->message);
-        hypervisor->events->connection_changed(hypervisor->agent);
+        hypervisor->events->connection_changed(hypervisor->host);
     }
     backoff_fail_capped(outage, error->message, MAX_COUNTED_FAILURES);
     timer_set(hypervisor->reconnection, outage->until_us);
@@ -186,9 +186,9 @@ static void on_connected(Job *finished, gpointer owner)
         on_closed(hypervisor);
     watch_leases(hypervisor);
     watch_definitions(hypervisor);
-    enqueue_kind(hypervisor->agent, KIND_VM_CLASS);
-    gpu_pool_notice_domains(hypervisor->agent->gpus);
-    hypervisor->events->connection_changed(hypervisor->agent);
+    enqueue_kind(hypervisor->host->runtime, KIND_VM_CLASS);
+    gpu_pool_notice_domains(hypervisor->host->gpus);
+    hypervisor->events->connection_changed(hypervisor->host);
 }
 
 static void reconnect(gpointer data)
@@ -198,30 +198,30 @@ static void reconnect(gpointer data)
     HypervisorJobData *job_data = job_data_new(hypervisor);
     job_data->subscription = g_steal_pointer(&hypervisor->subscription);
     job_data->nat_check = nat_check_new(hypervisor->nat);
-    workers_submit(hypervisor->agent->workers,
+    workers_submit(hypervisor->host->runtime->workers,
                    job_new(&connect_job, job_data, on_connected, hypervisor));
 }
 
 static void on_domain_changed(const char *uuid, DomainEvents events, gpointer data)
 {
     Hypervisor *hypervisor = data;
-    hypervisor->events->domain_changed(hypervisor->agent, uuid, events);
+    hypervisor->events->domain_changed(hypervisor->host, uuid, events);
 }
 
-Hypervisor *hypervisor_new(Agent *agent, const HypervisorListener *events)
+Hypervisor *hypervisor_new(HostState *host, const HypervisorListener *events)
 {
-    const Config *config = agent->config;
+    const Config *config = host->runtime->config;
     Hypervisor *hypervisor = g_new(Hypervisor, 1);
     *hypervisor = (Hypervisor){
-        .agent = agent,
+        .host = host,
         .events = events,
-        .network = { config->network_name, store_id(agent->store) },
+        .network = { config->network_name, store_id(host->runtime->store) },
         .kvm_blocker = config_kvm_blocker(config),
         .listener = { on_domain_changed, on_closed, hypervisor },
         .reconnection = timer_new(reconnect, hypervisor),
         .leases = g_hash_table_new(g_str_hash, g_str_equal),
     };
-    hypervisor->nat = nat_new(agent, &hypervisor->network);
+    hypervisor->nat = nat_new(host->runtime, &hypervisor->network);
     connection_setup();
     timer_set(hypervisor->reconnection, 0);
     return hypervisor;

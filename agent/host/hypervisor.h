@@ -2,7 +2,7 @@
  * listener, and reconnects when the connection is lost. */
 #pragma once
 
-#include "agent/runtime/agent_state.h"
+#include "agent/host/nat.h"
 #include "api/problems.h"
 #include "net/network.h"
 #include "vm/libvirt/cpu_model.h"
@@ -10,15 +10,15 @@
 
 /* Called on the main thread. */
 typedef struct {
-    void (*domain_changed)(Agent *agent, const char *uuid, DomainEvents events);
-    void (*definition_changed)(Agent *agent, const char *domain_name);
-    void (*lease_changed)(Agent *agent, const char *mac);
+    void (*domain_changed)(HostState *host, const char *uuid, DomainEvents events);
+    void (*definition_changed)(HostState *host, const char *domain_name);
+    void (*lease_changed)(HostState *host, const char *mac);
     /* The connection was established or has failed, so any domain may have changed. */
-    void (*connection_changed)(Agent *agent);
+    void (*connection_changed)(HostState *host);
 } HypervisorListener;
 
 struct Hypervisor {
-    Agent *agent;
+    HostState *host;
     const HypervisorListener *events;
     Network network;
     Nat *nat;
@@ -36,7 +36,7 @@ struct Hypervisor {
     gboolean leases_changed;
 };
 
-Hypervisor *hypervisor_new(Agent *agent, const HypervisorListener *events);
+Hypervisor *hypervisor_new(HostState *host, const HypervisorListener *events);
 void hypervisor_free(Hypervisor *hypervisor);
 
 /* Returns the time when the NAT network last granted a lease to this MAC, or 0. */

@@ -14,7 +14,7 @@ enum {
 };
 
 struct Nat {
-    Agent *agent;
+    Runtime *runtime;
     Network *network;
     Subnet kept; /* The last known subnet. */
     gboolean active;
@@ -36,13 +36,13 @@ struct NatCheck {
 
 static gboolean has_users(const Nat *nat)
 {
-    const Store *store = nat->agent->store;
+    const Store *store = nat->runtime->store;
     return store_next_key(store, KIND_VM, NULL) || store_next_key(store, KIND_VM_ADDRESS, NULL);
 }
 
 static NatCheck *begin_check(Nat *nat, gboolean starts)
 {
-    const Config *config = nat->agent->config;
+    const Config *config = nat->runtime->config;
     nat->needs_recheck = nat->is_checking;
     if (config->bridge || nat->is_checking)
         return NULL;
@@ -125,11 +125,11 @@ void nat_check_finish(Nat *nat, const NatCheck *check)
         set_subnet(nat, (Subnet){ 0 });
         timer_set(nat->timer, 0);
     }
-    enqueue_kind(nat->agent, KIND_HOST);
+    enqueue_kind(nat->runtime, KIND_HOST);
     if (subnet_is_known(before) && subnet_equal(before, nat->network->subnet))
         return;
-    enqueue_kind(nat->agent, KIND_VM_ADDRESS);
-    enqueue_kind(nat->agent, KIND_VM);
+    enqueue_kind(nat->runtime, KIND_VM_ADDRESS);
+    enqueue_kind(nat->runtime, KIND_VM);
 }
 
 static gboolean run_check(gpointer data, GCancellable *cancellable G_GNUC_UNUSED, GError **error)
@@ -155,7 +155,7 @@ static void check_again(gpointer data)
     gboolean starts = nat->failure.cause || !subnet_is_known(nat->network->subnet);
     NatCheck *check = begin_check(nat, starts);
     if (check)
-        workers_submit(nat->agent->workers, job_new(&check_job, check, on_checked, nat));
+        workers_submit(nat->runtime->workers, job_new(&check_job, check, on_checked, nat));
 }
 
 static void on_routes_changed(gpointer data)
@@ -165,16 +165,16 @@ static void on_routes_changed(gpointer data)
                        g_get_monotonic_time() + ROUTE_DELAY_MS * G_TIME_SPAN_MILLISECOND);
 }
 
-Nat *nat_new(Agent *agent, Network *network)
+Nat *nat_new(Runtime *runtime, Network *network)
 {
     Nat *nat = g_new(Nat, 1);
-    *nat = (Nat){ agent, network, .timer = timer_new(check_again, nat) };
-    const char *recorded = OR_EMPTY(store_host(agent->store))->status.network.subnet;
+    *nat = (Nat){ runtime, network, .timer = timer_new(check_again, nat) };
+    const char *recorded = OR_EMPTY(store_host(runtime->store))->status.network.subnet;
     if (recorded && !subnet_parse(recorded, &nat->kept, NULL))
         nat->kept = (Subnet){ 0 };
 
     g_autoptr(GError) error = NULL;
-    if (!agent->config->bridge)
+    if (!runtime->config->bridge)
         nat->monitor = route_monitor_new(on_routes_changed, nat, &error);
     if (error)
         g_warning("%s", error->message);
@@ -189,47 +189,47 @@ void nat_free(Nat *nat)
     g_free(nat);
 }
 
-Subnet nat_subnet(const Agent *agent)
+Subnet nat_subnet(const HostState *host)
 {
-    if (!agent->hypervisor)
+    if (!host->hypervisor)
         return (Subnet){ 0 };
-    return agent->hypervisor->network.subnet;
+    return host->hypervisor->network.subnet;
 }
 
-Subnet nat_expected_subnet(const Agent *agent)
+Subnet nat_expected_subnet(const HostState *host)
 {
-    if (!agent->hypervisor || subnet_is_known(nat_subnet(agent)))
-        return nat_subnet(agent);
-    return subnet_is_known(agent->config->subnet) ? agent->config->subnet
-                                                  : agent->hypervisor->nat->kept;
+    if (!host->hypervisor || subnet_is_known(nat_subnet(host)))
+        return nat_subnet(host);
+    return subnet_is_known(host->runtime->config->subnet) ? host->runtime->config->subnet
+                                                          : host->hypervisor->nat->kept;
 }
 
-void nat_report_wait(const Agent *agent, MutableObject any)
+void nat_report_wait(const HostState *host, MutableObject any)
 {
-    const Nat *nat = agent->hypervisor->nat;
+    const Nat *nat = host->hypervisor->nat;
     status_report(any, REASON_NETWORK_NOT_READY, nat->tip, "%s",
                   nat->failure.cause ? nat->failure.cause
                                      : "libvirt has yet to report the NAT network's subnet");
 }
 
-gboolean nat_report_host(const Agent *agent, Host *host)
+gboolean nat_report_host(const HostState *host, Host *object)
 {
-    const Nat *nat = agent->hypervisor->nat;
+    const Nat *nat = host->hypervisor->nat;
     g_autofree char *subnet = subnet_is_known(nat->kept) ? subnet_format(nat->kept) : NULL;
-    if (agent->config->bridge) {
-        condition_remove(host, CONDITION);
-        typed_clear(&host->status.network);
+    if (host->runtime->config->bridge) {
+        condition_remove(object, CONDITION);
+        typed_clear(&object->status.network);
         return TRUE;
     }
-    if (!subnet_is_known(nat_subnet(agent)) && !nat->failure.cause)
+    if (!subnet_is_known(nat_subnet(host)) && !nat->failure.cause)
         return TRUE;
 
-    typed_set(&host->status.network,
+    typed_set(&object->status.network,
               &(HostNetwork){ .subnet = subnet, .active = nat->active, .has_active = TRUE });
-    condition_set(host, CONDITION, !nat->failure.cause,
+    condition_set(object, CONDITION, !nat->failure.cause,
                   nat->failure.cause ? reason_name(REASON_NETWORK_NOT_READY) : CONDITION,
                   nat->failure.cause);
     if (nat->failure.cause)
-        status_report(host, REASON_NETWORK_NOT_READY, nat->tip, "%s", nat->failure.cause);
+        status_report(object, REASON_NETWORK_NOT_READY, nat->tip, "%s", nat->failure.cause);
     return !nat->failure.cause;
 }

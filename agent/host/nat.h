@@ -5,24 +5,26 @@
  * because then no address is assigned and no VM starts. */
 #pragma once
 
-#include "agent/runtime/agent_state.h"
+#include "agent/host/host_state.h"
 #include "net/network.h"
 
-Nat *nat_new(Agent *agent, Network *network);
+typedef struct Nat Nat;
+
+Nat *nat_new(Runtime *runtime, Network *network);
 void nat_free(Nat *nat);
 
 /* Returns the subnet in use. It is unknown until libvirt has answered, while no subnet is
  * available, and on a host that uses a bridge. */
-Subnet nat_subnet(const Agent *agent);
+Subnet nat_subnet(const HostState *host);
 
 /* Like nat_subnet, but falls back to the configured subnet, and then to the recorded one. */
-Subnet nat_expected_subnet(const Agent *agent);
+Subnet nat_expected_subnet(const HostState *host);
 
 /* Reports that the subnet is unknown. VMs and addresses are enqueued once it is known. */
-void nat_report_wait(const Agent *agent, MutableObject any);
+void nat_report_wait(const HostState *host, MutableObject any);
 
 /* Sets the Host's `network` and NetworkReady. On a failure, sets the summary and returns FALSE. */
-gboolean nat_report_host(const Agent *agent, Host *host);
+gboolean nat_report_host(const HostState *host, Host *object);
 
 /* A check of the network that runs on each new connection to libvirt, before any VM can start.
  * nat_check_new returns NULL if none is needed, and the other functions accept NULL. Only

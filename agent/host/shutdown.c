@@ -11,16 +11,16 @@ char *shutdown_read_boot_id(GError **error)
                : NULL;
 }
 
-gboolean shutdown_is_in_progress(const Agent *agent)
+gboolean shutdown_is_in_progress(const HostState *host)
 {
-    const char *boot_id = object_annotation(store_host(agent->store), SHUTDOWN_ANNOTATION);
-    return g_strcmp0(boot_id, agent->boot_id) == 0;
+    const char *boot_id = object_annotation(store_host(host->runtime->store), SHUTDOWN_ANNOTATION);
+    return g_strcmp0(boot_id, host->boot_id) == 0;
 }
 
-void shutdown_notice_change(Agent *agent, const Object *before, const Object *after)
+void shutdown_notice_change(Runtime *runtime, const Object *before, const Object *after)
 {
     if (object_kind(after ? after : before)->id == KIND_HOST &&
         g_strcmp0(object_annotation(before, SHUTDOWN_ANNOTATION),
                   object_annotation(after, SHUTDOWN_ANNOTATION)) != 0)
-        enqueue_kind(agent, KIND_VM);
+        enqueue_kind(runtime, KIND_VM);
 }

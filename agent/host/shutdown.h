@@ -1,7 +1,7 @@
 /* Tracks whether the host is shutting down. */
 #pragma once
 
-#include "agent/runtime/agent_state.h"
+#include "agent/host/host_state.h"
 
 /* An annotation on the Host, whose value is a boot ID. During that boot, all VMs stop and none
  * starts. This does not count as a manual stop. */
@@ -9,7 +9,7 @@
 #define SHUTDOWN_TIP "If the host is to stay up: dvpnode shutdown --cancel"
 
 char *shutdown_read_boot_id(GError **error);
-gboolean shutdown_is_in_progress(const Agent *agent);
+gboolean shutdown_is_in_progress(const HostState *host);
 
 /* Call for each write to the store. */
-void shutdown_notice_change(Agent *agent, const Object *before, const Object *after);
+void shutdown_notice_change(Runtime *runtime, const Object *before, const Object *after);

@@ -43,9 +43,9 @@ static void write_process(Exposition *out)
     expose_value(out, "process_open_fds", "Open files of the agent.", count_open_files());
 }
 
-static void write_work(Exposition *out, const Agent *agent)
+static void write_work(Exposition *out, const Runtime *runtime)
 {
-    WorkQueueCounts counts = work_queue_count(agent->queue);
+    WorkQueueCounts counts = work_queue_count(runtime->queue);
     expose_value(out, "dvpnode_reconciles_total", "Reconciles of objects.",
                  (double)counts.reconciles);
     expose_value(out, "dvpnode_reconcile_queue_length", "Objects waiting to be reconciled.",
@@ -56,7 +56,7 @@ static void write_work(Exposition *out, const Agent *agent)
     expose_sample(out, (double)(counts.ended_jobs - counts.failed_jobs), "result", "success", NULL);
     expose_sample(out, (double)counts.failed_jobs, "result", "failure", NULL);
     expose_value(out, "dvpnode_store_failed_commits_total", "Writes that the database refused.",
-                 (double)store_failed_commits(agent->store));
+                 (double)store_failed_commits(runtime->store));
 }
 
 static void write_phases(Exposition *out, const Kind *kind, const gint64 *counts)
@@ -67,16 +67,16 @@ static void write_phases(Exposition *out, const Kind *kind, const gint64 *counts
                           phase_name(phase), NULL);
 }
 
-void metrics_write_agent(Exposition *out, const Agent *agent, const PhaseCounts *phases)
+void metrics_write_agent(Exposition *out, const HostState *host, const PhaseCounts *phases)
 {
     expose_family(out, "dvpnode_build_info", "The agent's version.");
     expose_sample(out, 1, "version", DVPNODE_VERSION, NULL);
     write_process(out);
     expose_value(out, "dvpnode_libvirt_up", "Whether the agent is connected to libvirt.",
-                 agent->hypervisor->subscription != NULL);
+                 host->hypervisor->subscription != NULL);
     expose_value(out, "dvpnode_kvm_enabled", "Whether guests get KVM, and not an emulated CPU.",
-                 !agent->hypervisor->kvm_blocker);
-    write_work(out, agent);
+                 !host->hypervisor->kvm_blocker);
+    write_work(out, host->runtime);
     expose_family(out, "dvpnode_objects", "Objects by kind and phase.");
     for (const Kind *kind = kinds; kind < kinds + KIND_COUNT; kind++)
         write_phases(out, kind, phases->of[kind->id]);

@@ -21,7 +21,7 @@ typedef struct {
 } Collector;
 
 struct Collectors {
-    Agent *agent;
+    Runtime *runtime;
     void (*on_done)(gpointer data);
     gpointer data;
     Collector of[COLLECTOR_COUNT];
@@ -33,12 +33,12 @@ typedef struct {
     GHashTable *stats;
 } CollectJobData;
 
-static CollectJobData *job_data_new(const Agent *agent)
+static CollectJobData *job_data_new(const Runtime *runtime)
 {
     CollectJobData *job_data = g_new(CollectJobData, 1);
     *job_data =
-        (CollectJobData){ agent->config->libvirt_uri, g_ptr_array_new_with_free_func(g_free) };
-    g_autoptr(GPtrArray) classes = store_list(agent->store, KIND_STORAGE_CLASS, NULL);
+        (CollectJobData){ runtime->config->libvirt_uri, g_ptr_array_new_with_free_func(g_free) };
+    g_autoptr(GPtrArray) classes = store_list(runtime->store, KIND_STORAGE_CLASS, NULL);
     for (guint i = 0; i < classes->len; i++) {
         const StorageClass *class = classes->pdata[i];
         if (condition_is_true(class, "Ready"))
@@ -95,10 +95,10 @@ static void on_collected(Job *finished, gpointer owner)
     stop_waiting(collector);
 }
 
-Collectors *collectors_new(Agent *agent, void (*on_done)(gpointer data), gpointer data)
+Collectors *collectors_new(Runtime *runtime, void (*on_done)(gpointer data), gpointer data)
 {
     Collectors *collectors = g_new(Collectors, 1);
-    *collectors = (Collectors){ agent, on_done, data };
+    *collectors = (Collectors){ runtime, on_done, data };
     for (Collector *each = collectors->of; each < collectors->of + COLLECTOR_COUNT; each++)
         *each = (Collector){ collectors, .timeout = timer_new(stop_waiting, each) };
     return collectors;
@@ -128,8 +128,8 @@ void collectors_refresh(Collectors *collectors)
         collector->running = collector->awaited = TRUE;
         timer_set(collector->timeout, now_us + TIMEOUT_S * G_TIME_SPAN_SECOND);
         workers_submit(
-            collectors->agent->workers,
-            job_new(&jobs[id], job_data_new(collectors->agent), on_collected, collector));
+            collectors->runtime->workers,
+            job_new(&jobs[id], job_data_new(collectors->runtime), on_collected, collector));
     }
 }
 

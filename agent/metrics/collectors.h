@@ -2,7 +2,7 @@
  * scrape, so an idle agent sleeps. A hung collector never occupies more than one thread. */
 #pragma once
 
-#include "agent/runtime/agent_state.h"
+#include "agent/runtime/runtime.h"
 
 typedef struct Collectors Collectors;
 
@@ -13,7 +13,7 @@ typedef enum {
 } CollectorId;
 
 /* `on_done` is called whenever a collector finishes or times out. */
-Collectors *collectors_new(Agent *agent, void (*on_done)(gpointer data), gpointer data);
+Collectors *collectors_new(Runtime *runtime, void (*on_done)(gpointer data), gpointer data);
 
 /* Stop the workers first. */
 void collectors_free(Collectors *collectors);

@@ -55,9 +55,9 @@ static void write_claims(Exposition *out, const Vm *vm)
     }
 }
 
-static void write_classes(Exposition *out, const Agent *agent, gboolean only_free)
+static void write_classes(Exposition *out, const Runtime *runtime, gboolean only_free)
 {
-    g_autoptr(GPtrArray) classes = store_list(agent->store, KIND_GPU_CLASS, NULL);
+    g_autoptr(GPtrArray) classes = store_list(runtime->store, KIND_GPU_CLASS, NULL);
     for (guint i = 0; i < classes->len; i++) {
         const GpuClass *class = classes->pdata[i];
         if (only_free ? class->status.has_free : class->status.has_total)
@@ -66,25 +66,25 @@ static void write_classes(Exposition *out, const Agent *agent, gboolean only_fre
     }
 }
 
-void metrics_write_gpus(Exposition *out, const Agent *agent)
+void metrics_write_gpus(Exposition *out, const HostState *host)
 {
-    if (agent->gpus->scan)
-        write_devices(out, agent->gpus);
+    if (host->gpus->scan)
+        write_devices(out, host->gpus);
 
-    g_autoptr(GPtrArray) machines = list_indexed(agent, GPU_CLAIMS_INDEX);
+    g_autoptr(GPtrArray) machines = list_indexed(host->runtime, GPU_CLAIMS_INDEX);
     expose_family(out, "dvpnode_gpu_claim", "A PCI function that a VM holds.");
     for (guint i = 0; i < machines->len; i++)
         write_claims(out, machines->pdata[i]);
 
-    g_autoptr(GPtrArray) quarantines = store_list(agent->store, KIND_GPU_QUARANTINE, NULL);
+    g_autoptr(GPtrArray) quarantines = store_list(host->runtime->store, KIND_GPU_QUARANTINE, NULL);
     expose_family(out, "dvpnode_gpu_quarantine", "A PCI function that is quarantined.");
     for (guint i = 0; i < quarantines->len; i++)
         expose_sample(out, 1, "address", as_gpu_quarantine(quarantines->pdata[i])->spec.address,
                       "quarantine", object_name(quarantines->pdata[i]), NULL);
 
     expose_family(out, "dvpnode_gpu_class_devices", "GPUs that the class selects.");
-    write_classes(out, agent, FALSE);
+    write_classes(out, host->runtime, FALSE);
     expose_family(out, "dvpnode_gpu_class_devices_free",
                   "GPUs of the class that can be allocated.");
-    write_classes(out, agent, TRUE);
+    write_classes(out, host->runtime, TRUE);
 }

@@ -18,9 +18,9 @@ static const Phase phases[] = { PHASE_PENDING,     PHASE_READY,  PHASE_SCALING, 
                                 PHASE_WAITING,     PHASE_PAUSED, PHASE_HALTED,  PHASE_DEGRADED,
                                 PHASE_TERMINATING, PHASE_UNSET };
 
-void metrics_write_groups(Exposition *out, const Agent *agent)
+void metrics_write_groups(Exposition *out, const Runtime *runtime)
 {
-    g_autoptr(GPtrArray) groups = store_list(agent->store, KIND_INSTANCE_GROUP, NULL);
+    g_autoptr(GPtrArray) groups = store_list(runtime->store, KIND_INSTANCE_GROUP, NULL);
     for (size_t family = 0; family < G_N_ELEMENTS(count_families); family++) {
         expose_family(out, count_families[family].name, count_families[family].help);
         for (guint i = 0; i < groups->len; i++)

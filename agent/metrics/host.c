@@ -28,13 +28,13 @@ static void write_resources(Exposition *out, const char *name, const char *help,
                       resource_table[each].name, "unit", resource_table[each].unit, NULL);
 }
 
-static void write_addresses(Exposition *out, const Agent *agent)
+static void write_addresses(Exposition *out, const HostState *host)
 {
-    Subnet subnet = nat_subnet(agent);
+    Subnet subnet = nat_subnet(host);
     expose_value(out, "dvpnode_network_addresses", "Addresses that the NAT network has for guests.",
                  subnet_last_guest(subnet) - subnet_first_guest(subnet) + 1);
     expose_value(out, "dvpnode_network_addresses_held", "NAT addresses that are in use.",
-                 address_count_held(agent));
+                 address_count_held(host));
 }
 
 static void write_space(Exposition *out, const GPtrArray *classes, GHashTable *space,
@@ -60,9 +60,9 @@ static void write_capacity(Exposition *out, const Volume *disk)
                       NULL);
 }
 
-static void write_storage(Exposition *out, const Agent *agent, GHashTable *space)
+static void write_storage(Exposition *out, const Runtime *runtime, GHashTable *space)
 {
-    g_autoptr(GPtrArray) classes = store_list(agent->store, KIND_STORAGE_CLASS, NULL);
+    g_autoptr(GPtrArray) classes = store_list(runtime->store, KIND_STORAGE_CLASS, NULL);
     expose_family(out, "dvpnode_storage_ready",
                   "Whether the storage class's directory is available.");
     for (guint i = 0; i < classes->len; i++)
@@ -75,14 +75,14 @@ static void write_storage(Exposition *out, const Agent *agent, GHashTable *space
     write_space(out, classes, space, TRUE);
 
     expose_family(out, "dvpnode_disk_capacity_bytes", "The size of a disk, as its guest sees it.");
-    g_autoptr(GPtrArray) disks = store_list(agent->store, KIND_DISK, NULL);
+    g_autoptr(GPtrArray) disks = store_list(runtime->store, KIND_DISK, NULL);
     for (guint i = 0; i < disks->len; i++)
         write_capacity(out, disks->pdata[i]);
 }
 
-void metrics_write_host(Exposition *out, const Agent *agent, GHashTable *space)
+void metrics_write_host(Exposition *out, const HostState *host, GHashTable *space)
 {
-    ResourceAllocator *allocator = agent->allocator;
+    ResourceAllocator *allocator = host->allocator;
     write_resources(out, "dvpnode_host_capacity", "The host's total resources.",
                     allocator_capacity(allocator));
     write_resources(out, "dvpnode_host_allocatable", "Resources that can be allocated to VMs.",
@@ -91,7 +91,7 @@ void metrics_write_host(Exposition *out, const Agent *agent, GHashTable *space)
                     allocator_allocated(allocator));
     expose_value(out, "dvpnode_host_waiting_machines", "VMs that are waiting for resources.",
                  allocator_count_waiting(allocator));
-    if (subnet_is_known(nat_subnet(agent)))
-        write_addresses(out, agent);
-    write_storage(out, agent, space);
+    if (subnet_is_known(nat_subnet(host)))
+        write_addresses(out, host);
+    write_storage(out, host->runtime, space);
 }

@@ -147,9 +147,9 @@ static void write_usage(Exposition *out, const Vm *vm, GHashTable *stats, UsageS
             write_stat(out, vm, device, stats, stat);
 }
 
-void metrics_write_machines(Exposition *out, const Agent *agent, GHashTable *usage)
+void metrics_write_machines(Exposition *out, const Runtime *runtime, GHashTable *usage)
 {
-    g_autoptr(GPtrArray) machines = store_list(agent->store, KIND_VM, NULL);
+    g_autoptr(GPtrArray) machines = store_list(runtime->store, KIND_VM, NULL);
     for (size_t family = 0; family < G_N_ELEMENTS(status_families); family++) {
         expose_family(out, status_families[family].name, status_families[family].help);
         for (guint i = 0; i < machines->len; i++)

@@ -14,7 +14,7 @@ enum {
 };
 
 struct Metrics {
-    Agent *agent;
+    HostState *host;
     Timer *pump;
     Collectors *collectors;
     MetricsListener *listener;
@@ -86,15 +86,15 @@ static GString *write_page(const Metrics *metrics)
     Exposition out = { g_string_new(NULL) };
     GHashTable *usage = collectors_result(metrics->collectors, COLLECTOR_DOMAINS);
     GHashTable *space = collectors_result(metrics->collectors, COLLECTOR_STORAGE);
-    metrics_write_agent(&out, metrics->agent, &metrics->phases);
+    metrics_write_agent(&out, metrics->host, &metrics->phases);
     write_requests(&out, metrics);
     expose_family(&out, "dvpnode_collector_success", "Whether the collector succeeded in time.");
     expose_sample(&out, usage != NULL, "collector", "domains", NULL);
     expose_sample(&out, space != NULL, "collector", "storage", NULL);
-    metrics_write_host(&out, metrics->agent, space);
-    metrics_write_machines(&out, metrics->agent, usage);
-    metrics_write_groups(&out, metrics->agent);
-    metrics_write_gpus(&out, metrics->agent);
+    metrics_write_host(&out, metrics->host, space);
+    metrics_write_machines(&out, metrics->host->runtime, usage);
+    metrics_write_groups(&out, metrics->host->runtime);
+    metrics_write_gpus(&out, metrics->host);
     return out.text;
 }
 
@@ -145,18 +145,18 @@ static void on_collector_done(gpointer data)
         metrics_listener_notify(metrics->listener);
 }
 
-Metrics *metrics_new(Agent *agent, Timer *pump)
+Metrics *metrics_new(HostState *host, Timer *pump)
 {
-    const char *listen = agent->config->metrics_listen;
+    const char *listen = host->runtime->config->metrics_listen;
     g_autoptr(GError) error = NULL;
     Metrics *metrics = g_new0(Metrics, 1);
-    metrics->agent = agent;
+    metrics->host = host;
     metrics->pump = pump;
     metrics->listener =
         listen ? metrics_listener_start(listen, metrics_begin_scrape, metrics, &error) : NULL;
     if (error)
         g_warning("metrics are on the socket only until the next start: %s", error->message);
-    metrics->collectors = collectors_new(agent, on_collector_done, metrics);
+    metrics->collectors = collectors_new(host->runtime, on_collector_done, metrics);
     return metrics;
 }
 

@@ -2,12 +2,14 @@
  * once the collectors have finished. */
 #pragma once
 
+#include "agent/host/host_state.h"
 #include "agent/http/body_stream.h"
-#include "agent/runtime/agent_state.h"
+
+typedef struct Metrics Metrics;
 
 /* Also listens on [metrics] listen, if that is set. A port in use is only a warning, so that it
  * cannot keep VMs from starting. `pump` is the timer that runs the API server. */
-Metrics *metrics_new(Agent *agent, Timer *pump);
+Metrics *metrics_new(HostState *host, Timer *pump);
 
 /* Stop the workers first. */
 void metrics_free(Metrics *metrics);

@@ -3,18 +3,18 @@
 #pragma once
 
 #include "agent/metrics/exposition.h"
-#include "agent/runtime/agent_state.h"
+#include "agent/runtime/runtime.h"
 
 /* How many objects of each kind are in each phase. */
 typedef struct {
     gint64 of[KIND_COUNT][PHASE_COUNT];
 } PhaseCounts;
 
-void metrics_write_agent(Exposition *out, const Agent *agent, const PhaseCounts *phases);
-void metrics_write_host(Exposition *out, const Agent *agent, GHashTable *space);
-void metrics_write_machines(Exposition *out, const Agent *agent, GHashTable *usage);
-void metrics_write_groups(Exposition *out, const Agent *agent);
-void metrics_write_gpus(Exposition *out, const Agent *agent);
+void metrics_write_agent(Exposition *out, const HostState *host, const PhaseCounts *phases);
+void metrics_write_host(Exposition *out, const HostState *host, GHashTable *space);
+void metrics_write_machines(Exposition *out, const Runtime *runtime, GHashTable *usage);
+void metrics_write_groups(Exposition *out, const Runtime *runtime);
+void metrics_write_gpus(Exposition *out, const HostState *host);
 
 #define LABELS_OF(object) "namespace", object_namespace(object), "name", object_name(object)
 

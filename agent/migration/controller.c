@@ -76,11 +76,11 @@ static void reconcile_migration(ReconcileContext *ctx)
         migration_enqueue_objects(ctx);
     const char *operation = ctx->migration->status.operation;
     if (operation && !object_same_status(ctx->stored, ctx->object))
-        work_queue_add(ctx->agent->queue, operation);
+        work_queue_add(ctx->runtime->queue, operation);
 
     if (migration_state(ctx->migration) == MIGRATION_STATE_SETTLED &&
-        !relations_is_taken(ctx->agent->relations, ctx->task->key, NULL))
-        store_remove(ctx->agent->store, ctx->stored);
+        !relations_is_taken(ctx->runtime->relations, ctx->task->key, NULL))
+        store_remove(ctx->runtime->store, ctx->stored);
 }
 
 const Reconciler migration_reconciler = { .link = link_migration,
@@ -89,7 +89,7 @@ const Reconciler migration_reconciler = { .link = link_migration,
 void migration_report_machine(ReconcileContext *ctx)
 {
     condition_remove(ctx->object, "Migrating");
-    if (!ctx->agent->peering->identity) {
+    if (!ctx->peering->identity) {
         condition_remove(ctx->object, "Migratable");
         return;
     }
@@ -106,13 +106,13 @@ void migration_report_machine(ReconcileContext *ctx)
 
 void migration_report_host(ReconcileContext *ctx)
 {
-    const Identity *identity = ctx->agent->peering->identity;
-    HostPeering *peering = &ctx->host->status.peering;
+    const Identity *identity = ctx->peering->identity;
+    HostPeering *peering = &ctx->host_object->status.peering;
     if (!identity) {
         typed_clear(peering);
         return;
     }
-    text_set(&peering->address, ctx->agent->config->migration.listen);
+    text_set(&peering->address, ctx->runtime->config->migration.listen);
     text_set(&peering->fingerprint, identity->certificate.fingerprint);
     text_take(&peering->expires_at, clock_format(identity->certificate.valid_until_s));
 }

@@ -31,18 +31,18 @@ void migration_report_locked(ReconcileContext *ctx, const Migration *migration)
     if (kind != KIND_VM)
         return;
     condition_set_from_summary(ctx->object, "Migrating", TRUE);
-    migration_describe(ctx->agent, migration, ctx->vm);
+    migration_describe(ctx->runtime, migration, ctx->vm);
     allocator_leave_queue(&ctx->vm->status);
-    allocator_mark_refreshed(ctx->agent->allocator, ctx->task->key);
+    allocator_mark_refreshed(ctx->host->allocator, ctx->task->key);
     /* The migration makes the cached domain info stale. */
     task_drop_cache(ctx->task);
 }
 
-static gboolean check_lock(const Agent *agent, AnyObject object, gboolean is_deletion,
+static gboolean check_lock(const Runtime *runtime, AnyObject object, gboolean is_deletion,
                            GError **error)
 {
     g_autofree char *key = object_key(object);
-    const Migration *migration = lock_find_holder(agent, key);
+    const Migration *migration = lock_find_holder(runtime, key);
     MigrationState state = migration_state(migration);
     gboolean can_cancel = migration_fsm_next(state, ON_GIVE_UP) != state;
     if (!migration || (is_deletion && (can_cancel || typed_is_set(&migration->status.failure))))
@@ -55,12 +55,12 @@ static gboolean check_lock(const Agent *agent, AnyObject object, gboolean is_del
                            : "see dvpnode get migrations");
 }
 
-gboolean migration_allows_edit(const Agent *agent, AnyObject object, GError **error)
+gboolean migration_allows_edit(const Runtime *runtime, AnyObject object, GError **error)
 {
-    return check_lock(agent, object, FALSE, error);
+    return check_lock(runtime, object, FALSE, error);
 }
 
-gboolean migration_allows_deletion(const Agent *agent, AnyObject object, GError **error)
+gboolean migration_allows_deletion(const Runtime *runtime, AnyObject object, GError **error)
 {
-    return check_lock(agent, object, TRUE, error);
+    return check_lock(runtime, object, TRUE, error);
 }

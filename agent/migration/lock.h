@@ -9,5 +9,5 @@ void migration_report_locked(ReconcileContext *ctx, const Migration *migration);
 
 /* Both fail with ERROR_CONFLICT for a locked object. A deletion is allowed, though, if the
  * migration has failed, or if the deletion can still cancel it. */
-gboolean migration_allows_edit(const Agent *agent, AnyObject object, GError **error);
-gboolean migration_allows_deletion(const Agent *agent, AnyObject object, GError **error);
+gboolean migration_allows_edit(const Runtime *runtime, AnyObject object, GError **error);
+gboolean migration_allows_deletion(const Runtime *runtime, AnyObject object, GError **error);

@@ -3,10 +3,12 @@
 #include "agent/migration/target/incoming.h"
 #include "agent/migration/target/peer_requests.h"
 
-Peering *peering_new(Agent *agent)
+Peering *peering_new(const HostState *host)
 {
-    const MigrationSettings *settings = &agent->config->migration;
+    const Runtime *runtime = host->runtime;
+    const MigrationSettings *settings = &runtime->config->migration;
     Peering *peering = g_new0(Peering, 1);
+    peering->host = host;
     peering->incoming_migrations =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, incoming_unref);
     if (!settings->listen) {
@@ -16,11 +18,10 @@ Peering *peering_new(Agent *agent)
     }
 
     g_autoptr(GError) error = NULL;
-    peering->identity = identity_open(agent->config->state_dir, settings->qemu_tls_dir,
-                                      object_name(store_host(agent->store)), &error);
-    peering->server = peering->identity
-                          ? peer_server_start(agent, peering->identity, peer_request_handle, &error)
-                          : NULL;
+    peering->identity = identity_open(runtime->config->state_dir, settings->qemu_tls_dir,
+                                      object_name(store_host(runtime->store)), &error);
+    peering->server =
+        peering->identity ? peer_server_start(peering, peer_request_handle, &error) : NULL;
     if (peering->server) {
         g_message("peers can connect to %s", settings->listen);
         return peering;

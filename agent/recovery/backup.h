@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agent/config/config.h"
-#include "agent/runtime/agent_state.h"
+#include "agent/runtime/runtime.h"
 #include "agent/store/store.h"
 
 /* Returns DATABASE_MUST_EXIST if an agent has used the state directory before. */

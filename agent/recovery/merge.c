@@ -26,7 +26,7 @@ static gboolean is_wanted(const Recovery *recovery, const Object *record, Links 
 
 static void apply_record(Recovery *recovery, const Object *record, Counterparts stored)
 {
-    Store *store = recovery->agent.store;
+    Store *store = recovery->runtime.store;
     g_autoptr(Object) merged = object_copy(record);
     /* Keep the backup's spec, which matches the backup's classes. */
     if (stored.same_uid && object_kind(record)->id == KIND_INSTANCE_GROUP) {
@@ -42,7 +42,7 @@ static void apply_record(Recovery *recovery, const Object *record, Counterparts 
 
 static void merge_kind(Recovery *recovery, KindId kind, Links *needed)
 {
-    Store *store = recovery->agent.store;
+    Store *store = recovery->runtime.store;
     /* The objects that are replaced below stay valid until the store is committed. */
     g_autoptr(GHashTable) by_uid = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
@@ -82,9 +82,9 @@ void recovery_merge_records(Recovery *recovery)
     g_autoptr(Links) needed = links_new();
     for (size_t i = 0; i < recorded_kind_count; i++) {
         merge_kind(recovery, recorded_kinds[i], needed);
-        g_autoptr(GPtrArray) objects = store_list(recovery->agent.store, recorded_kinds[i], NULL);
+        g_autoptr(GPtrArray) objects = store_list(recovery->runtime.store, recorded_kinds[i], NULL);
         for (guint j = 0; j < objects->len && recorded_kinds[i] != KIND_HOST; j++)
-            reconciler_of(&recovery->agent, objects->pdata[j])->link(objects->pdata[j], needed);
+            reconciler_of(&recovery->runtime, objects->pdata[j])->link(objects->pdata[j], needed);
     }
 }
 
@@ -94,7 +94,7 @@ static gboolean has_no_traces(const Recovery *recovery, const Object *object)
         return FALSE;
     if (object_kind(object)->id == KIND_DISK)
         return !recovery_may_have_file(recovery, as_volume(object));
-    g_autofree char *dir = config_machine_dir(recovery->agent.config, object_uid(object));
+    g_autofree char *dir = config_machine_dir(recovery->runtime.config, object_uid(object));
     return !g_file_test(dir, G_FILE_TEST_EXISTS);
 }
 
@@ -103,11 +103,11 @@ static gboolean list_removed_children(const Recovery *recovery, const Object *in
                                       GPtrArray *children)
 {
     g_autoptr(Links) links = links_new();
-    reconciler_of(&recovery->agent, instance)->link(instance, links);
+    reconciler_of(&recovery->runtime, instance)->link(instance, links);
     GHashTableIter each;
     g_hash_table_iter_init(&each, links);
     for (gpointer key; g_hash_table_iter_next(&each, &key, NULL);) {
-        const Object *child = store_get(recovery->agent.store, key);
+        const Object *child = store_get(recovery->runtime.store, key);
         if (!object_is_owned_by(child, instance))
             continue;
         if (!has_no_traces(recovery, child))
@@ -146,24 +146,24 @@ static void drop_if_removed(Recovery *recovery, const Object *object)
          !list_removed_children(recovery, object, removed)))
         return;
     for (guint i = 0; i < removed->len; i++)
-        store_remove(recovery->agent.store, removed->pdata[i]);
+        store_remove(recovery->runtime.store, removed->pdata[i]);
 }
 
 /* Events are deleted with their object, so nothing else would remove these. */
 static void drop_events_of_removed_objects(Recovery *recovery)
 {
-    g_autoptr(GPtrArray) events = store_list(recovery->agent.store, KIND_EVENT, NULL);
+    g_autoptr(GPtrArray) events = store_list(recovery->runtime.store, KIND_EVENT, NULL);
     for (guint i = 0; i < events->len; i++)
         if (text_equal(as_event(events->pdata[i])->source.component, "dvpnode") &&
             !recovery_find_parent(recovery, events->pdata[i]))
-            store_remove(recovery->agent.store, events->pdata[i]);
+            store_remove(recovery->runtime.store, events->pdata[i]);
 }
 
 void recovery_drop_removed_children(Recovery *recovery)
 {
     static const KindId owned[] = { KIND_INSTANCE, KIND_VM, KIND_ATTACHMENT, KIND_DISK };
     for (size_t i = 0; i < G_N_ELEMENTS(owned); i++) {
-        g_autoptr(GPtrArray) objects = store_list(recovery->agent.store, owned[i], NULL);
+        g_autoptr(GPtrArray) objects = store_list(recovery->runtime.store, owned[i], NULL);
         for (guint j = 0; j < objects->len; j++)
             drop_if_removed(recovery, objects->pdata[j]);
     }

@@ -41,12 +41,12 @@ static Object *without_claims(const Vm *vm)
 
 void recovery_pause_uncertain_machines(Recovery *recovery)
 {
-    Store *store = recovery->agent.store;
+    Store *store = recovery->runtime.store;
     g_autoptr(GPtrArray) machines = store_list(store, KIND_VM, NULL);
     for (guint i = 0; i < machines->len; i++) {
         const Vm *vm = machines->pdata[i];
         const Object *owner = recovery_find_parent(recovery, vm);
-        g_autofree char *dir = config_machine_dir(recovery->agent.config, object_uid(vm));
+        g_autofree char *dir = config_machine_dir(recovery->runtime.config, object_uid(vm));
         gboolean has_dir = g_file_test(dir, G_FILE_TEST_EXISTS);
         const char *reason = find_pause_reason(recovery, vm, has_dir);
         if (!reason)
@@ -67,12 +67,12 @@ static void pause_rollout(Recovery *recovery, AnyObject any, const char *cause)
          "%s is paused: %s. Apply the current manifests, and then run: dvpnode annotate "
          "%s " PAUSED_ANNOTATION "-",
          arguments, cause, arguments);
-    pause_object(recovery->agent.store, any);
+    pause_object(recovery->runtime.store, any);
 }
 
 static const InstanceClass *find_class(const Recovery *recovery, const char *name)
 {
-    return as_instance_class(store_find(recovery->agent.store, KIND_INSTANCE_CLASS, NULL, name));
+    return as_instance_class(store_find(recovery->runtime.store, KIND_INSTANCE_CLASS, NULL, name));
 }
 
 /* These fields apply to an instance immediately, and can stop or start its guest. */
@@ -125,7 +125,7 @@ static void check_instance(Recovery *recovery, const Instance *instance)
     g_autoptr(InstanceClassSpec) spec = class_spec_of(class);
     if (run_settings_differ(instance, spec) ||
         !class_spec_differs_only_in_policy(
-            snapshot, spec, instance_default_storage_class(&recovery->agent, instance)))
+            snapshot, spec, instance_default_storage_class(&recovery->runtime, instance)))
         pause_rollout(recovery, instance, "it differs from the backup's class");
 }
 
@@ -137,7 +137,7 @@ static gboolean is_active(AnyObject any)
 /* The backup's spec may be outdated, and rolling back to it would delete disks. */
 void recovery_pause_rollouts(Recovery *recovery)
 {
-    g_autoptr(GPtrArray) instances = store_list(recovery->agent.store, KIND_INSTANCE, NULL);
+    g_autoptr(GPtrArray) instances = store_list(recovery->runtime.store, KIND_INSTANCE, NULL);
     g_autoptr(GHashTable) members =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
     for (guint i = 0; i < instances->len; i++) {
@@ -150,7 +150,7 @@ void recovery_pause_rollouts(Recovery *recovery)
         if (is_active(instance))
             check_instance(recovery, instance);
     }
-    g_autoptr(GPtrArray) groups = store_list(recovery->agent.store, KIND_INSTANCE_GROUP, NULL);
+    g_autoptr(GPtrArray) groups = store_list(recovery->runtime.store, KIND_INSTANCE_GROUP, NULL);
     for (guint i = 0; i < groups->len; i++)
         if (is_active(groups->pdata[i]))
             check_group(recovery, groups->pdata[i],

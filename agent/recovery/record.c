@@ -78,32 +78,32 @@ static void write_record(const Config *config, const Object *object)
         unlink(path);
 }
 
-void recovery_record_notice_commit(const Agent *agent, const Change *change)
+void recovery_record_notice_commit(const Runtime *runtime, const Change *change)
 {
     const Object *before = change->before, *after = change->after;
     if (!is_recorded(after))
         return;
     g_autofree char *key = object_key(after);
     /* Only the Host's taints matter, because they stop guests. */
-    if (store_has(agent->store, key) &&
+    if (store_has(runtime->store, key) &&
         (!before || differ_at(before, after, "metadata") ||
          (object_kind(after)->id != KIND_HOST && differ_at(before, after, "status"))))
-        write_record(agent->config, after);
+        write_record(runtime->config, after);
 }
 
-void recovery_record_notice_removal(const Agent *agent, AnyObject any)
+void recovery_record_notice_removal(const Runtime *runtime, AnyObject any)
 {
-    g_autofree char *path = is_recorded(any) ? record_path(agent->config, any.object) : NULL;
+    g_autofree char *path = is_recorded(any) ? record_path(runtime->config, any.object) : NULL;
     if (path)
         unlink(path);
 }
 
-void recovery_record_notice_load(const Agent *agent, AnyObject any)
+void recovery_record_notice_load(const Runtime *runtime, AnyObject any)
 {
-    g_autofree char *path = is_recorded(any) ? record_path(agent->config, any.object) : NULL;
-    if (path && (object_version(any) > store_revision(agent->store) - RECENT_REVISIONS ||
+    g_autofree char *path = is_recorded(any) ? record_path(runtime->config, any.object) : NULL;
+    if (path && (object_version(any) > store_revision(runtime->store) - RECENT_REVISIONS ||
                  !g_file_test(path, G_FILE_TEST_EXISTS)))
-        write_record(agent->config, any.object);
+        write_record(runtime->config, any.object);
 }
 
 GHashTable *recovery_records_read(const Config *config, GError **error)

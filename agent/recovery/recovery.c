@@ -1,9 +1,11 @@
 #include "agent/recovery/recovery.h"
 
+#include "agent/host/host_state.h"
 #include "agent/host/placement.h"
 #include "agent/recovery/record.h"
 #include "agent/runtime/admission.h"
 #include "agent/runtime/builtins.h"
+#include "agent/runtime/controllers.h"
 #include "base/text.h"
 #include "net/reservation.h"
 
@@ -25,7 +27,7 @@ gboolean recovery_was_deleted(const Recovery *recovery, AnyObject any)
 
 const Object *recovery_find_parent(const Recovery *recovery, AnyObject any)
 {
-    const Store *store = recovery->agent.store;
+    const Store *store = recovery->runtime.store;
     const Object *object = any.object;
     const char *namespace = object_namespace(object);
     if (object->kind->id == KIND_ATTACHMENT)
@@ -40,7 +42,7 @@ const Object *recovery_find_parent(const Recovery *recovery, AnyObject any)
 
 void recovery_collect(const Recovery *recovery, KindId kind, GHashTable *by_uid)
 {
-    g_autoptr(GPtrArray) objects = store_list(recovery->agent.store, kind, NULL);
+    g_autoptr(GPtrArray) objects = store_list(recovery->runtime.store, kind, NULL);
     for (guint i = 0; i < objects->len; i++)
         if (object_uid(objects->pdata[i]))
             g_hash_table_insert(by_uid, g_strdup(object_uid(objects->pdata[i])), objects->pdata[i]);
@@ -50,7 +52,7 @@ void recovery_collect(const Recovery *recovery, KindId kind, GHashTable *by_uid)
  * since the backup, and must not run again. */
 static void resolve_operation(Recovery *recovery, const Operation *operation)
 {
-    Store *store = recovery->agent.store;
+    Store *store = recovery->runtime.store;
     const Vm *vm = as_vm(store_find(store, KIND_VM, object_namespace(operation),
                                     operation->spec.virtual_machine_name));
     if (!vm || !text_equal(vm->status.operation.name, object_name(operation)) ||
@@ -68,7 +70,7 @@ static void resolve_operation(Recovery *recovery, const Operation *operation)
 
 static void resolve_operations(Recovery *recovery)
 {
-    g_autoptr(GPtrArray) operations = store_list(recovery->agent.store, KIND_VM_OPERATION, NULL);
+    g_autoptr(GPtrArray) operations = store_list(recovery->runtime.store, KIND_VM_OPERATION, NULL);
     for (guint i = 0; i < operations->len; i++)
         if (!as_operation(operations->pdata[i])->status.finished_at)
             resolve_operation(recovery, operations->pdata[i]);
@@ -95,11 +97,11 @@ static GHashTable *list_known_addresses(const Store *store)
 /* Claims reserved addresses that no object has, since an unknown guest may still use them. */
 static void claim_unknown_addresses(Recovery *recovery)
 {
-    const Config *config = recovery->agent.config;
+    const Config *config = recovery->runtime.config;
     /* Without a subnet, all reservations are listed. Only libvirt knows which subnet is in use. */
-    Network network = { config->network_name, store_id(recovery->agent.store) };
+    Network network = { config->network_name, store_id(recovery->runtime.store) };
     g_autoptr(GPtrArray) addresses = reservation_list_addresses(&network);
-    g_autoptr(GHashTable) known = list_known_addresses(recovery->agent.store);
+    g_autoptr(GHashTable) known = list_known_addresses(recovery->runtime.store);
     for (guint i = 0; i < addresses->len; i++) {
         const char *address = addresses->pdata[i];
         g_autofree char *name =
@@ -110,17 +112,17 @@ static void claim_unknown_addresses(Recovery *recovery)
         typed_set(&holder->spec,
                   &(VmAddressSpec){ .type = ADDRESS_TYPE_STATIC, .static_ip = address });
         if (g_hash_table_contains(known, address) ||
-            !admit_create(&recovery->agent, holder, problems, NULL))
+            !admit_create(&recovery->runtime, holder, problems, NULL))
             continue;
         text_set(&holder->status.address, address);
-        store_put(recovery->agent.store, holder);
+        store_put(recovery->runtime.store, holder);
         NOTE(recovery, "virtualmachineipaddress/%s keeps an address that had no record", name);
     }
 }
 
 static void note_unknown_machines(Recovery *recovery)
 {
-    g_autofree char *path = config_machine_dir(recovery->agent.config, "");
+    g_autofree char *path = config_machine_dir(recovery->runtime.config, "");
     g_autoptr(GDir) dirs = g_dir_open(path, 0, NULL);
     g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     recovery_collect(recovery, KIND_VM, known);
@@ -133,7 +135,7 @@ static void note_unknown_machines(Recovery *recovery)
 
 static void skip_revisions(Recovery *recovery)
 {
-    Store *store = recovery->agent.store;
+    Store *store = recovery->runtime.store;
     gint64 last = store_revision(store);
     GHashTableIter each;
     g_hash_table_iter_init(&each, recovery->records);
@@ -144,11 +146,11 @@ static void skip_revisions(Recovery *recovery)
 
 static void ensure_builtins(Recovery *recovery)
 {
-    builtins_ensure(&recovery->agent, NULL);
+    builtins_ensure(&recovery->runtime, NULL);
     /* The revision is stored only along with a write. */
-    g_autoptr(Object) host = object_copy(store_host(recovery->agent.store));
+    g_autoptr(Object) host = object_copy(store_host(recovery->runtime.store));
     if (host)
-        store_put(recovery->agent.store, host);
+        store_put(recovery->runtime.store, host);
 }
 
 gboolean recovery_adjust(const Config *config, const Controllers *controllers, Store *store,
@@ -157,9 +159,10 @@ gboolean recovery_adjust(const Config *config, const Controllers *controllers, S
     g_autoptr(GHashTable) records = recovery_records_read(config, error);
     if (!records)
         return FALSE;
-    Recovery recovery = { { .config = config, .controllers = controllers, .store = store },
-                          notes,
-                          records };
+    Controllers offline = *controllers;
+    Recovery recovery = { { config, &offline, store }, notes, records };
+    /* Admission runs without libvirt, the GPUs or the allocator. */
+    offline.host = &(HostState){ &recovery.runtime };
     skip_revisions(&recovery);
     recovery_merge_records(&recovery);
     ensure_builtins(&recovery);

@@ -1,7 +1,7 @@
 /* Adjusts a restored store to the host's files and domains, which may be newer than the backup. */
 #pragma once
 
-#include "agent/runtime/agent_state.h"
+#include "agent/runtime/runtime.h"
 
 /* Writes to the store without committing, and adds a message to `notes` for each thing that an
  * operator has to know. Fails before any write if the recovery records have a newer format. */
@@ -10,7 +10,7 @@ gboolean recovery_adjust(const Config *config, const Controllers *controllers, S
 
 /* The rest of this header is private to agent/recovery. */
 typedef struct {
-    Agent agent; /* Only `config`, `controllers` and `store` are set. */
+    Runtime runtime; /* Only `config`, `controllers` and `store` are set. */
     GPtrArray *notes;
     GHashTable *records; /* See record.h. */
 } Recovery;

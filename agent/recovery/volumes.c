@@ -10,7 +10,7 @@
 
 static const char *dir_of(const Recovery *recovery, const StorageClass *class)
 {
-    return config_disk_dir(recovery->agent.config, class->parameters.folder);
+    return config_disk_dir(recovery->runtime.config, class->parameters.folder);
 }
 
 static void put_capacity(VolumeStatus *status, gint64 bytes)
@@ -56,7 +56,7 @@ static Disk find_file(const Recovery *recovery, const StorageClass *class, const
 /* Several classes may share a directory, so the volume's most likely classes come first. */
 static GPtrArray *list_likely_classes(const Recovery *recovery, const Volume *volume)
 {
-    const Store *store = recovery->agent.store;
+    const Store *store = recovery->runtime.store;
     const Volume *source = as_volume(
         store_find(store, KIND_DISK, object_namespace(volume), volume->spec.virtual_disk_name));
     const char *names[] = { storage_class_default_name(store),
@@ -92,14 +92,14 @@ static void recover_volume_status(Recovery *recovery, Volume *volume)
 /* Restores the status of a disk's image from the backing file named in the overlay's header. */
 static void recover_image_status(Recovery *recovery, const Volume *disk)
 {
-    Store *store = recovery->agent.store;
+    Store *store = recovery->runtime.store;
     const ObjectRef *source = &disk->spec.data_source.object_ref;
     const CachedFile *base = &disk->status.base;
     if (!source->kind || !kind_is_image(source->kind->id) || !typed_is_set(base) || base->origin)
         return;
     g_autoptr(Volume) image = as_volume(
         object_copy(store_find(store, source->kind->id, object_namespace(disk), source->name)));
-    g_auto(Disk) file = { config_cache_path(recovery->agent.config, base->id),
+    g_auto(Disk) file = { config_cache_path(recovery->runtime.config, base->id),
                           g_intern_string(base->format) };
     if (!image || image->status.format || !base->format || !disk_examine(&file, NULL))
         return;
@@ -113,12 +113,12 @@ static void recover_image_status(Recovery *recovery, const Volume *disk)
 
 static void examine_volume(Recovery *recovery, const Volume *stored)
 {
-    Store *store = recovery->agent.store;
+    Store *store = recovery->runtime.store;
     g_autoptr(Volume) volume = as_volume(object_copy(stored));
     VolumeStatus *status = &volume->status;
     if (!status->provisioned)
         recover_volume_status(recovery, volume);
-    g_auto(Disk) file = volume_file(recovery->agent.config, volume);
+    g_auto(Disk) file = volume_file(recovery->runtime.config, volume);
     gint64 bytes = file.path && status->provisioned ? disk_read_size(&file) : -1;
     if (bytes > volume_bytes(volume) && !status->target_capacity)
         put_capacity(status, bytes);
@@ -143,7 +143,7 @@ void recovery_examine_volumes(Recovery *recovery)
 {
     static const KindId volume_kinds[] = { KIND_DISK, KIND_DISK_SNAPSHOT };
     for (size_t i = 0; i < G_N_ELEMENTS(volume_kinds); i++) {
-        g_autoptr(GPtrArray) volumes = store_list(recovery->agent.store, volume_kinds[i], NULL);
+        g_autoptr(GPtrArray) volumes = store_list(recovery->runtime.store, volume_kinds[i], NULL);
         for (guint j = 0; j < volumes->len; j++)
             examine_volume(recovery, volumes->pdata[j]);
     }
@@ -153,7 +153,7 @@ gboolean recovery_may_have_file(const Recovery *recovery, const Volume *volume)
 {
     if (!volume_is_planned(volume))
         return FALSE;
-    g_auto(Disk) file = volume_file(recovery->agent.config, volume);
+    g_auto(Disk) file = volume_file(recovery->runtime.config, volume);
     g_autofree char *dir = file.path ? g_path_get_dirname(file.path) : NULL;
     return !dir || !dir_check_marker(dir, NULL) || g_file_test(file.path, G_FILE_TEST_EXISTS);
 }
@@ -176,13 +176,13 @@ static void adopt_file(Recovery *recovery, const StorageClass *class, const char
     g_autofree char *size = quantity_format(file.size_bytes);
     text_set(&disk->spec.persistent_volume_claim.size, size);
     text_set(&disk->spec.persistent_volume_claim.storage_class_name, object_name(class));
-    if (!is_readable || !admit_create(&recovery->agent, disk, problems, &error)) {
+    if (!is_readable || !admit_create(&recovery->runtime, disk, problems, &error)) {
         NOTE(recovery, "%s has no record, and is left alone: %s", file.path, error->message);
         return;
     }
     text_set(&disk->metadata.uid, uid);
     put_file(&disk->status, class, &file);
-    store_put(recovery->agent.store, disk);
+    store_put(recovery->runtime.store, disk);
     NOTE(recovery, "virtualdisk/%s is created for a file of %s that had no record", disk_name,
          size);
 }
@@ -203,7 +203,7 @@ void recovery_adopt_files(Recovery *recovery)
     g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     recovery_collect(recovery, KIND_DISK, known);
     recovery_collect(recovery, KIND_DISK_SNAPSHOT, known);
-    g_autoptr(GPtrArray) classes = store_list(recovery->agent.store, KIND_STORAGE_CLASS, NULL);
+    g_autoptr(GPtrArray) classes = store_list(recovery->runtime.store, KIND_STORAGE_CLASS, NULL);
     for (guint i = 0; i < classes->len; i++) {
         const StorageClass *class = classes->pdata[i];
         const char *dir = dir_of(recovery, class);

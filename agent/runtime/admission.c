@@ -1,6 +1,6 @@
 #include "agent/runtime/admission.h"
 
-#include "agent/runtime/reconcile.h"
+#include "agent/runtime/controllers.h"
 #include "api/propagation.h"
 #include "api/schema.h"
 #include "api/unstructured.h"
@@ -13,7 +13,7 @@
 #include "model/sizing.h"
 #include "model/validate.h"
 
-static void generate_name(const Agent *agent, json_t *object)
+static void generate_name(const Runtime *runtime, json_t *object)
 {
     static const char letters[] = "bcdfghjklmnpqrstvwxz2456789";
     const char *prefix = json_text_at(object, "metadata.generateName");
@@ -25,13 +25,13 @@ static void generate_name(const Agent *agent, json_t *object)
             suffix[i] = letters[g_random_int_range(0, sizeof letters - 1)];
         g_autofree char *name = g_strdup_printf("%.58s%s", prefix, suffix);
         json_put_text(object, "metadata.name", name);
-    } while (store_find(agent->store, unstructured_kind(object)->id, unstructured_namespace(object),
-                        unstructured_name(object)));
+    } while (store_find(runtime->store, unstructured_kind(object)->id,
+                        unstructured_namespace(object), unstructured_name(object)));
 }
 
 /* Returns the valid object in its stored form, but without the fields that the agent sets. `old`
  * is the JSON of `before`. */
-static Object *check(const Agent *agent, const Object *before, json_t *old, json_t *json,
+static Object *check(const Runtime *runtime, const Object *before, json_t *old, json_t *json,
                      Problems *problems, GError **error)
 {
     const Kind *kind = unstructured_kind(json);
@@ -57,8 +57,10 @@ static Object *check(const Agent *agent, const Object *before, json_t *old, json
     if (!problems_have_severity(problems, SEVERITY_ERROR)) {
         if (before)
             schema_check_immutable(kind_schema(kind, NULL), old, json, problems);
-        if (reconciler_of(agent, object)->admit)
-            reconciler_of(agent, object)->admit(agent, before, object, problems);
+        if (reconciler_of(runtime, object)->admit)
+            reconciler_of(runtime, object)
+                ->admit(&(AdmissionContext){ runtime, runtime->controllers->host }, before, object,
+                        problems);
     }
     if (!problems_have_severity(problems, SEVERITY_UNSUPPORTED))
         return g_steal_pointer(&object);
@@ -84,15 +86,15 @@ static void restore_agent_fields(const Object *before, Object *object)
     object_set_status(object, before);
 }
 
-static Object *create(const Agent *agent, json_t *json, Problems *problems, GError **error)
+static Object *create(const Runtime *runtime, json_t *json, Problems *problems, GError **error)
 {
-    generate_name(agent, json);
-    g_autoptr(Object) object = check(agent, NULL, NULL, json, problems, error);
+    generate_name(runtime, json);
+    g_autoptr(Object) object = check(runtime, NULL, NULL, json, problems, error);
     if (!object)
         return NULL;
     g_autofree char *key = object_key(object);
     g_autofree char *label = object_label(object);
-    const Object *existing = store_get(agent->store, key);
+    const Object *existing = store_get(runtime->store, key);
     if (existing) {
         fail(error, ERROR_ALREADY_EXISTS, "%s already exists%s", label,
              object_is_deleting(existing) ? ", and is being deleted; wait until it is gone" : "");
@@ -103,7 +105,7 @@ static Object *create(const Agent *agent, json_t *json, Problems *problems, GErr
     text_take(&object->metadata.uid, g_uuid_string_random());
     text_take(&object->metadata.creation_timestamp, clock_format(clock_now_s()));
     object->metadata.generation = 1;
-    if (reconciler_of(agent, object)->reconcile)
+    if (reconciler_of(runtime, object)->reconcile)
         status_report(object, REASON_ACCEPTED, NULL, "not ready yet");
     return g_steal_pointer(&object);
 }
@@ -121,7 +123,7 @@ static gboolean adds_finalizer(const Object *before, const json_t *finalizers)
     return FALSE;
 }
 
-static Object *update(const Agent *agent, const Object *before, json_t *old, json_t *json,
+static Object *update(const Runtime *runtime, const Object *before, json_t *old, json_t *json,
                       Problems *problems, GError **error)
 {
     g_autofree char *label = object_label(before);
@@ -138,7 +140,7 @@ static Object *update(const Agent *agent, const Object *before, json_t *old, jso
                      "none can be added to an object that is being deleted");
     if (before->kind->id == KIND_INSTANCE_GROUP)
         scale_keep_replicas(as_instance_group(before), json);
-    Object *object = check(agent, before, old, json, problems, error);
+    Object *object = check(runtime, before, old, json, problems, error);
     if (!object)
         return NULL;
 
@@ -159,8 +161,8 @@ static gboolean is_same_but_metadata(json_t *old, const Object *object)
     return json_same(content, old);
 }
 
-Object *admit_request(const Agent *agent, const Object *before, json_t *request, Problems *problems,
-                      GError **error)
+Object *admit_request(const Runtime *runtime, const Object *before, json_t *request,
+                      Problems *problems, GError **error)
 {
     g_autoptr(json_t) old = object_to_json(before);
     annotations_check(old, request, problems);
@@ -172,8 +174,8 @@ Object *admit_request(const Agent *agent, const Object *before, json_t *request,
                      ORPHAN_FINALIZER " and " FOREGROUND_FINALIZER
                                       " contradict each other; keep one");
     if (!before)
-        return create(agent, request, problems, error);
-    Object *object = update(agent, before, old, request, problems, error);
+        return create(runtime, request, problems, error);
+    Object *object = update(runtime, before, old, request, problems, error);
     if (object && !is_same_but_metadata(old, object))
         object->metadata.generation = before->metadata.generation + 1;
     return object;
@@ -188,22 +190,23 @@ static gboolean replace(Object *object, Object *admitted)
     return admitted != NULL;
 }
 
-gboolean admit_create(const Agent *agent, MutableObject object, Problems *problems, GError **error)
+gboolean admit_create(const Runtime *runtime, MutableObject object, Problems *problems,
+                      GError **error)
 {
     g_autoptr(json_t) json = object_to_json(object.object);
-    return replace(object.object, create(agent, json, problems, error));
+    return replace(object.object, create(runtime, json, problems, error));
 }
 
-gboolean admit_update(const Agent *agent, AnyObject before, MutableObject object,
+gboolean admit_update(const Runtime *runtime, AnyObject before, MutableObject object,
                       Problems *problems, GError **error)
 {
     g_autoptr(json_t) old = object_to_json(before), json = object_to_json(object.object);
-    return replace(object.object, update(agent, before.object, old, json, problems, error));
+    return replace(object.object, update(runtime, before.object, old, json, problems, error));
 }
 
-gboolean admit_check(const Agent *agent, AnyObject before, MutableObject object, Problems *problems,
-                     GError **error)
+gboolean admit_check(const Runtime *runtime, AnyObject before, MutableObject object,
+                     Problems *problems, GError **error)
 {
     g_autoptr(json_t) old = object_to_json(before), json = object_to_json(object.object);
-    return replace(object.object, check(agent, before.object, old, json, problems, error));
+    return replace(object.object, check(runtime, before.object, old, json, problems, error));
 }

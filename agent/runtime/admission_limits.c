@@ -97,12 +97,12 @@ static gboolean is_full(StoreSize size)
     return size.objects >= MAX_OBJECTS || size.bytes >= MAX_BYTES;
 }
 
-gboolean admit_growth(const Agent *agent, AnyObject before, AnyObject after, GError **error)
+gboolean admit_growth(const Runtime *runtime, AnyObject before, AnyObject after, GError **error)
 {
-    StoreSize size = store_size(agent->store);
+    StoreSize size = store_size(runtime->store);
     if (before.object ? size.bytes < MAX_BYTES || !grows(before.object, after.object)
                       : !is_full(size) || (after.object->kind->id == KIND_VM_OPERATION &&
-                                           is_exempt_operation(agent->store, after.operation)))
+                                           is_exempt_operation(runtime->store, after.operation)))
         return TRUE;
     if (!before.object && size.objects >= MAX_OBJECTS)
         return fail(error, ERROR_FORBIDDEN,
@@ -113,11 +113,11 @@ gboolean admit_growth(const Agent *agent, AnyObject before, AnyObject after, GEr
                 "Secrets take the most");
 }
 
-void admit_evict_old_operation(Agent *agent, AnyObject object)
+void admit_evict_old_operation(Runtime *runtime, AnyObject object)
 {
-    if (object_kind(object)->id != KIND_VM_OPERATION || !is_full(store_size(agent->store)))
+    if (object_kind(object)->id != KIND_VM_OPERATION || !is_full(store_size(runtime->store)))
         return;
-    g_autoptr(GPtrArray) siblings = list_siblings(agent->store, object.operation);
+    g_autoptr(GPtrArray) siblings = list_siblings(runtime->store, object.operation);
     const Operation *oldest = NULL;
     unsigned finished = 0;
     for (guint i = 0; i < siblings->len; i++) {
@@ -130,5 +130,5 @@ void admit_evict_old_operation(Agent *agent, AnyObject object)
     }
     /* The latest operations are kept, because their clients may not have read the result yet. */
     if (finished >= MAX_EXEMPT_OPERATIONS)
-        deletion_request(agent, oldest, FALSE);
+        deletion_request(runtime, oldest, FALSE);
 }

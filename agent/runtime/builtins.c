@@ -48,20 +48,20 @@ gboolean builtins_include(AnyObject any)
     return kind == KIND_HOST || object_find_in(builtins, kind, object_name(any));
 }
 
-gboolean builtins_ensure(Agent *agent, GError **error)
+gboolean builtins_ensure(Runtime *runtime, GError **error)
 {
     g_autoptr(GPtrArray) builtins = builtins_list();
-    if (!store_host(agent->store))
+    if (!store_host(runtime->store))
         g_ptr_array_add(builtins, new_host());
 
     for (guint i = 0; i < builtins->len; i++) {
         Object *builtin = builtins->pdata[i];
         g_autoptr(Problems) problems = problems_new();
-        if (store_find(agent->store, builtin->kind->id, NULL, object_name(builtin)))
+        if (store_find(runtime->store, builtin->kind->id, NULL, object_name(builtin)))
             continue;
-        if (!admit_create(agent, builtin, problems, error))
+        if (!admit_create(runtime, builtin, problems, error))
             return FALSE;
-        store_put(agent->store, builtin);
+        store_put(runtime->store, builtin);
     }
-    return store_commit(agent->store, error);
+    return store_commit(runtime->store, error);
 }

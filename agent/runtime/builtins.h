@@ -1,7 +1,7 @@
 /* The built-in objects that every host has. They can be edited but not deleted. */
 #pragma once
 
-#include "agent/runtime/agent_state.h"
+#include "agent/runtime/runtime.h"
 
 gboolean builtins_include(AnyObject any);
-gboolean builtins_ensure(Agent *agent, GError **error);
+gboolean builtins_ensure(Runtime *runtime, GError **error);

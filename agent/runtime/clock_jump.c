@@ -1,7 +1,6 @@
 #include "agent/runtime/clock_jump.h"
 
 #include "agent/runtime/enqueue.h"
-#include "agent/runtime/expiry.h"
 #include "api/object.h"
 #include "base/clock.h"
 #include "model/annotations.h"
@@ -53,32 +52,32 @@ static void shift_group(InstanceGroup *group, gint64 delta_s)
     }
 }
 
-static void shift_kind(Agent *agent, KindId kind, void (*shift_times)(MutableObject, gint64),
+static void shift_kind(Runtime *runtime, KindId kind, void (*shift_times)(MutableObject, gint64),
                        gint64 delta_s)
 {
-    g_autoptr(GPtrArray) objects = store_list(agent->store, kind, NULL);
+    g_autoptr(GPtrArray) objects = store_list(runtime->store, kind, NULL);
     for (guint i = 0; i < objects->len; i++) {
         g_autoptr(Object) shifted = object_copy(objects->pdata[i]);
         shift_times(shifted, delta_s);
         if (!object_equal(shifted, objects->pdata[i]))
-            store_put(agent->store, shifted);
+            store_put(runtime->store, shifted);
     }
-    enqueue_kind(agent, kind);
+    enqueue_kind(runtime, kind);
 }
 
-void clock_jump_adjust(Agent *agent)
+gboolean clock_jump_adjust(Runtime *runtime, gint64 *offset_us)
 {
     /* The thread may stall between reading the two clocks, so use the smaller of two samples. */
-    gint64 first_us = clock_jump_offset_us() - agent->clock_offset_us;
-    gint64 second_us = clock_jump_offset_us() - agent->clock_offset_us;
+    gint64 first_us = clock_jump_offset_us() - *offset_us;
+    gint64 second_us = clock_jump_offset_us() - *offset_us;
     gint64 delta_s = (ABS(first_us) < ABS(second_us) ? first_us : second_us) / G_USEC_PER_SEC;
     if (ABS(delta_s) < MIN_JUMP_S)
-        return;
-    agent->clock_offset_us += delta_s * G_USEC_PER_SEC;
+        return FALSE;
+    *offset_us += delta_s * G_USEC_PER_SEC;
     g_message("the clock has jumped by %+" G_GINT64_FORMAT " s; time limits keep their length",
               delta_s);
-    shift_kind(agent, KIND_VM, shift_machine, delta_s);
-    shift_kind(agent, KIND_INSTANCE_GROUP, shift_group, delta_s);
-    shift_kind(agent, KIND_DISK, shift_disk, delta_s);
-    expiry_sweep_now(agent->expiry);
+    shift_kind(runtime, KIND_VM, shift_machine, delta_s);
+    shift_kind(runtime, KIND_INSTANCE_GROUP, shift_group, delta_s);
+    shift_kind(runtime, KIND_DISK, shift_disk, delta_s);
+    return TRUE;
 }

@@ -3,10 +3,11 @@
  * timestamps are shifted by the same amount. */
 #pragma once
 
-#include "agent/runtime/agent_state.h"
+#include "agent/runtime/runtime.h"
 
 /* Returns the wall-clock time minus the monotonic time. */
 gint64 clock_jump_offset_us(void);
 
-/* Shifts stored timestamps if the clock was set since the last call. Call before each reconcile. */
-void clock_jump_adjust(Agent *agent);
+/* Shifts stored timestamps if the offset has changed from `offset_us`, which it updates. Returns
+ * whether it has. Call before each reconcile. */
+gboolean clock_jump_adjust(Runtime *runtime, gint64 *offset_us);

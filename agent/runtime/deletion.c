@@ -12,14 +12,14 @@ void deletion_report_dependent(MutableObject owner, const Object *dependent)
                   cause ? cause : "being deleted");
 }
 
-void deletion_finish(Agent *agent, AnyObject object)
+void deletion_finish(Runtime *runtime, AnyObject object)
 {
-    dependents_delete(agent, object.object);
-    dependents_remove_events(agent, object.object);
-    store_remove(agent->store, object);
+    dependents_delete(runtime, object.object);
+    dependents_remove_events(runtime, object.object);
+    store_remove(runtime->store, object);
 }
 
-char *deletion_blocker(const Agent *agent, AnyObject object, const char **tip)
+char *deletion_blocker(const Runtime *runtime, AnyObject object, const char **tip)
 {
     list_foreach (finalizer, &object.object->metadata.finalizers) {
         if (propagation_is_finalizer(*finalizer))
@@ -33,7 +33,7 @@ char *deletion_blocker(const Agent *agent, AnyObject object, const char **tip)
     }
 
     g_autofree char *key = object_key(object);
-    g_autoptr(GPtrArray) holders = list_holders(agent, key);
+    g_autoptr(GPtrArray) holders = list_holders(runtime, key);
     if (holders->len == 0)
         return NULL;
     const Object *user = NULL;
@@ -46,34 +46,34 @@ char *deletion_blocker(const Agent *agent, AnyObject object, const char **tip)
                              : g_strdup_printf("%s and %u more use it", holder, holders->len - 1);
 }
 
-static const Object *remove_finalizer(Agent *agent, const Object *object, const char *finalizer)
+static const Object *remove_finalizer(Runtime *runtime, const Object *object, const char *finalizer)
 {
     g_autoptr(Object) updated = object_copy(object);
     texts_remove(&updated->metadata.finalizers, finalizer);
-    store_put(agent->store, updated);
+    store_put(runtime->store, updated);
     return updated;
 }
 
-static const Object *orphan_dependents(Agent *agent, const Object *object)
+static const Object *orphan_dependents(Runtime *runtime, const Object *object)
 {
     if (!object_has_finalizer(object, ORPHAN_FINALIZER))
         return object;
-    dependents_orphan(agent, object);
-    return remove_finalizer(agent, object, ORPHAN_FINALIZER);
+    dependents_orphan(runtime, object);
+    return remove_finalizer(runtime, object, ORPHAN_FINALIZER);
 }
 
-const Object *deletion_collect(Agent *agent, const Object *object)
+const Object *deletion_collect(Runtime *runtime, const Object *object)
 {
-    const Reconciler *reconciler = reconciler_of(agent, object);
-    if (reconciler->cancel_deletion && reconciler->cancel_deletion(agent, object))
+    const Reconciler *reconciler = reconciler_of(runtime, object);
+    if (reconciler->cancel_deletion && reconciler->cancel_deletion(runtime, object))
         return NULL;
-    object = orphan_dependents(agent, object);
+    object = orphan_dependents(runtime, object);
     if (!deletion_is_in_foreground(object))
         return NULL;
-    dependents_delete(agent, object);
-    const Object *awaited = dependents_find_blocking(agent, object);
+    dependents_delete(runtime, object);
+    const Object *awaited = dependents_find_blocking(runtime, object);
     if (!awaited)
-        remove_finalizer(agent, object, FOREGROUND_FINALIZER);
+        remove_finalizer(runtime, object, FOREGROUND_FINALIZER);
     return awaited;
 }
 
@@ -83,36 +83,38 @@ gboolean deletion_is_in_foreground(AnyObject object)
            object_has_finalizer(object, FOREGROUND_FINALIZER);
 }
 
-static gboolean can_remove_now(const Agent *agent, const Object *marked)
+static gboolean can_remove_now(const Runtime *runtime, const Object *marked)
 {
     const char *tip = NULL;
-    g_autofree char *blocker = deletion_blocker(agent, marked, &tip);
-    return !blocker && !marked->metadata.finalizers.len && !reconciler_of(agent, marked)->clean_up;
+    g_autofree char *blocker = deletion_blocker(runtime, marked, &tip);
+    return !blocker && !marked->metadata.finalizers.len &&
+           !reconciler_of(runtime, marked)->clean_up;
 }
 
-Object *deletion_preview(const Agent *agent, AnyObject object, Propagation propagation)
+Object *deletion_preview(const Runtime *runtime, AnyObject object, Propagation propagation)
 {
     g_autoptr(Object) marked = propagation_mark(object, propagation);
-    return can_remove_now(agent, marked) ? NULL : g_steal_pointer(&marked);
+    return can_remove_now(runtime, marked) ? NULL : g_steal_pointer(&marked);
 }
 
-Object *deletion_begin(Agent *agent, AnyObject object, Propagation propagation)
+Object *deletion_begin(Runtime *runtime, AnyObject object, Propagation propagation)
 {
-    Object *marked = deletion_preview(agent, object, propagation);
+    Object *marked = deletion_preview(runtime, object, propagation);
     if (!marked) {
-        deletion_finish(agent, object);
+        deletion_finish(runtime, object);
         return NULL;
     }
     if (!object_equal(marked, object))
-        store_put(agent->store, marked);
+        store_put(runtime->store, marked);
     /* Orphan the dependents in the same commit, so that no later request can get them deleted. */
-    const Object *stored = orphan_dependents(agent, marked);
-    if (can_remove_now(agent, stored))
-        deletion_finish(agent, stored);
+    const Object *stored = orphan_dependents(runtime, marked);
+    if (can_remove_now(runtime, stored))
+        deletion_finish(runtime, stored);
     return marked;
 }
 
-void deletion_request(Agent *agent, AnyObject object, gboolean orphan)
+void deletion_request(Runtime *runtime, AnyObject object, gboolean orphan)
 {
-    object_unref(deletion_begin(agent, object, orphan ? PROPAGATION_ORPHAN : PROPAGATION_DEFAULT));
+    object_unref(
+        deletion_begin(runtime, object, orphan ? PROPAGATION_ORPHAN : PROPAGATION_DEFAULT));
 }

@@ -24,7 +24,7 @@ void effects_add(DryRunEffects *effects, AnyObject any, const char *action, cons
 const Object *effects_find_object(const DryRunEffects *effects, AnyObject any, KindId kind,
                                   const char *name)
 {
-    return store_find(effects->agent->store, kind, object_namespace(any), name);
+    return store_find(effects->runtime->store, kind, object_namespace(any), name);
 }
 
 const InstanceClass *effects_find_class(const DryRunEffects *effects, const char *name)
@@ -32,5 +32,5 @@ const InstanceClass *effects_find_class(const DryRunEffects *effects, const char
     return text_equal(object_name(effects->assumed_class), name)
                ? effects->assumed_class
                : as_instance_class(
-                     store_find(effects->agent->store, KIND_INSTANCE_CLASS, NULL, name));
+                     store_find(effects->runtime->store, KIND_INSTANCE_CLASS, NULL, name));
 }

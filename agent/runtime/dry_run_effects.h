@@ -1,10 +1,11 @@
 /* Lists the effects of an edit on VMs and disks, before the edit is stored. */
 #pragma once
 
-#include "agent/runtime/agent_state.h"
+#include "agent/runtime/runtime.h"
 
 typedef struct {
-    const Agent *agent;
+    const Runtime *runtime;
+    const HostState *host;
     gboolean is_dry_run;
     /* A DVPInstanceClass to use instead of the stored class of the same name, or NULL. */
     const InstanceClass *assumed_class;

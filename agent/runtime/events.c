@@ -30,13 +30,13 @@ static char *event_name(const Object *object, const char *reason)
     return g_strdup_printf("%s.%.16s", strlen(name) <= 200 ? name : "event", hash);
 }
 
-void events_record(Agent *agent, AnyObject any, gboolean warning, const char *reason,
+void events_record(Runtime *runtime, AnyObject any, gboolean warning, const char *reason,
                    const char *message)
 {
     const char *namespace = object_namespace(any) ? object_namespace(any) : DEFAULT_NAMESPACE;
     g_autofree char *name = event_name(any.object, reason);
     g_autofree char *now = clock_format(clock_now_s());
-    const Object *stored = store_find(agent->store, KIND_EVENT, namespace, name);
+    const Object *stored = store_find(runtime->store, KIND_EVENT, namespace, name);
     g_autoptr(Event) event =
         stored ? as_event(object_copy(stored)) : new_event(any.object, namespace, name, now);
     event->type = warning ? EVENT_TYPE_WARNING : EVENT_TYPE_NORMAL;
@@ -44,11 +44,11 @@ void events_record(Agent *agent, AnyObject any, gboolean warning, const char *re
     text_take(&event->message, redact_urls(message));
     text_set(&event->last_timestamp, now);
     event->count = MIN(event->count, G_MAXINT - 1) + 1;
-    store_put(agent->store, event);
+    store_put(runtime->store, event);
     journal_log_object(any, warning, reason, event->message);
 }
 
-void events_record_summary(Agent *agent, AnyObject any)
+void events_record_summary(Runtime *runtime, AnyObject any)
 {
     const Summary *summary = &any.object->status.summary;
     Phase phase = any.object->status.phase;
@@ -56,6 +56,6 @@ void events_record_summary(Agent *agent, AnyObject any)
     gboolean is_normal = phase == PHASE_RUNNING || phase == PHASE_STOPPED ||
                          phase == PHASE_SCALING || phase == PHASE_ROLLING || phase == PHASE_PAUSED;
     if (summary->state)
-        events_record(agent, any, summary->tip && !is_normal, reason_name(summary->state),
+        events_record(runtime, any, summary->tip && !is_normal, reason_name(summary->state),
                       summary->message);
 }

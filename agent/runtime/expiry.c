@@ -10,7 +10,7 @@ enum {
 };
 
 struct Expiry {
-    Agent *agent;
+    Runtime *runtime;
     Timer *timer, *step_timer;
     KindId kind; /* With `key`, the position of the sweep. */
     char *key;
@@ -30,34 +30,35 @@ static gint64 expiry_time_s(const Config *config, const Object *object, gint64 *
     return since_s && !object_is_deleting(object) ? since_s + *lifetime_s + 1 : 0;
 }
 
-void expiry_schedule(Agent *agent, const Object *object)
+void expiry_schedule(Expiry *expiry, const Object *object)
 {
-    gint64 lifetime_s, time_s = object ? expiry_time_s(agent->config, object, &lifetime_s) : 0;
+    gint64 lifetime_s,
+        time_s = object ? expiry_time_s(expiry->runtime->config, object, &lifetime_s) : 0;
     if (!time_s)
         return;
     gint64 delay_s =
         CLAMP(time_s - clock_now_s(), 1, lifetime_s) + lifetime_s / SWEEPS_PER_LIFETIME;
-    timer_set_no_later(agent->expiry->timer, g_get_monotonic_time() + delay_s * G_TIME_SPAN_SECOND);
+    timer_set_no_later(expiry->timer, g_get_monotonic_time() + delay_s * G_TIME_SPAN_SECOND);
 }
 
 static void sweep_step(gpointer data)
 {
     Expiry *expiry = data;
-    Agent *agent = expiry->agent;
+    Runtime *runtime = expiry->runtime;
     for (int i = 0; i < OBJECTS_PER_STEP; i++) {
         g_autofree char *last = expiry->key;
-        expiry->key = g_strdup(store_next_key(agent->store, expiry->kind, last));
+        expiry->key = g_strdup(store_next_key(runtime->store, expiry->kind, last));
         if (!expiry->key)
             break;
-        const Object *object = store_get(agent->store, expiry->key);
-        gint64 lifetime_s, time_s = expiry_time_s(agent->config, object, &lifetime_s);
+        const Object *object = store_get(runtime->store, expiry->key);
+        gint64 lifetime_s, time_s = expiry_time_s(runtime->config, object, &lifetime_s);
         if (time_s && time_s <= clock_now_s())
-            deletion_request(agent, object, FALSE);
+            deletion_request(runtime, object, FALSE);
         else
-            expiry_schedule(agent, object);
+            expiry_schedule(expiry, object);
     }
     /* A failed commit restores the objects, which schedules another sweep. */
-    store_commit(agent->store, NULL);
+    store_commit(runtime->store, NULL);
     if (expiry->key || expiry->kind != KIND_EVENT)
         timer_set(expiry->step_timer, 0);
     if (!expiry->key)
@@ -77,10 +78,10 @@ void expiry_sweep_now(Expiry *expiry)
     timer_set(expiry->timer, 0);
 }
 
-Expiry *expiry_new(Agent *agent)
+Expiry *expiry_new(Runtime *runtime)
 {
     Expiry *expiry = g_new(Expiry, 1);
-    *expiry = (Expiry){ agent, timer_new(begin_sweep, expiry), timer_new(sweep_step, expiry) };
+    *expiry = (Expiry){ runtime, timer_new(begin_sweep, expiry), timer_new(sweep_step, expiry) };
     return expiry;
 }
 

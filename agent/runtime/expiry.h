@@ -1,11 +1,13 @@
 /* Deletes Events and finished operations after their configured retention time. */
 #pragma once
 
-#include "agent/runtime/agent_state.h"
+#include "agent/runtime/runtime.h"
 
-Expiry *expiry_new(Agent *agent);
+typedef struct Expiry Expiry;
+
+Expiry *expiry_new(Runtime *runtime);
 void expiry_free(Expiry *expiry);
 void expiry_sweep_now(Expiry *expiry);
 
 /* Schedules a sweep for the object's expiry. Call for each write to the store; NULL is ignored. */
-void expiry_schedule(Agent *agent, const Object *object);
+void expiry_schedule(Expiry *expiry, const Object *object);

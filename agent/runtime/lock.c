@@ -7,8 +7,8 @@ char *lock_target(const char *key)
     return g_strconcat("moving/", key, NULL);
 }
 
-const Migration *lock_find_holder(const Agent *agent, const char *key)
+const Migration *lock_find_holder(const Runtime *runtime, const char *key)
 {
     g_autofree char *target = lock_target(key);
-    return as_migration(first_holder(agent, target));
+    return as_migration(first_holder(runtime, target));
 }

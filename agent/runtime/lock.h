@@ -2,9 +2,9 @@
  * Another object takes the lock with a LINK_HOLDS link to lock_target(); only Migrations do. */
 #pragma once
 
-#include "agent/runtime/agent_state.h"
+#include "agent/runtime/runtime.h"
 
 char *lock_target(const char *key);
 
 /* Returns the Migration that has locked the object with this key, or NULL. */
-const Migration *lock_find_holder(const Agent *agent, const char *key);
+const Migration *lock_find_holder(const Runtime *runtime, const char *key);

@@ -1,5 +1,6 @@
 #include "agent/runtime/reconcile.h"
 
+#include "agent/runtime/controllers.h"
 #include "agent/runtime/deletion.h"
 #include "agent/runtime/dependents.h"
 #include "agent/runtime/events.h"
@@ -9,22 +10,22 @@ enum {
     MAX_USERS_LISTED = 100,
 };
 
-const Reconciler *reconciler_of(const Agent *agent, AnyObject any)
+const Reconciler *reconciler_of(const Runtime *runtime, AnyObject any)
 {
-    return agent->controllers->reconciler_of(any.object);
+    return runtime->controllers->reconciler_of(any.object);
 }
 
 void reconcile_add_status(ReconcileContext *ctx)
 {
     void (*add_status)(ReconcileContext *) =
-        ctx->agent->controllers->add_status[ctx->object->kind->id];
+        ctx->runtime->controllers->add_status[ctx->object->kind->id];
     if (add_status)
         add_status(ctx);
 }
 
 void reconcile_reload(ReconcileContext *ctx)
 {
-    const Object *stored = store_get(ctx->agent->store, ctx->task->key);
+    const Object *stored = store_get(ctx->runtime->store, ctx->task->key);
     if (stored && stored != ctx->stored) {
         ctx->stored = stored;
         object_set_all_but_status(ctx->object, stored);
@@ -33,11 +34,11 @@ void reconcile_reload(ReconcileContext *ctx)
 
 static void set_used_by(ReconcileContext *ctx)
 {
-    g_autoptr(GPtrArray) keys = relations_first_sources(ctx->agent->relations, ctx->task->key,
+    g_autoptr(GPtrArray) keys = relations_first_sources(ctx->runtime->relations, ctx->task->key,
                                                         LINK_HOLDS, MAX_USERS_LISTED);
     g_auto(UsedByList) users = { 0 };
     for (guint i = 0; i < keys->len; i++) {
-        const Object *user = store_get(ctx->agent->store, keys->pdata[i]);
+        const Object *user = store_get(ctx->runtime->store, keys->pdata[i]);
         list_append(&users, &(UsedBy){ .kind = user->kind->name,
                                        .namespace = object_namespace(user),
                                        .name = object_name(user) });
@@ -52,21 +53,21 @@ static void store_status(ReconcileContext *ctx)
     reconcile_reload(ctx);
     if (object_same_status(ctx->stored, ctx->object))
         return;
-    store_put(ctx->agent->store, ctx->object);
-    if (reconciler_of(ctx->agent, ctx->object)->clean_up &&
+    store_put(ctx->runtime->store, ctx->object);
+    if (reconciler_of(ctx->runtime, ctx->object)->clean_up &&
         ctx->stored->status.summary.state != ctx->object->status.summary.state)
-        events_record_summary(ctx->agent, ctx->object);
+        events_record_summary(ctx->runtime, ctx->object);
 }
 
 /* Returns whether the object is gone. */
 static gboolean reconcile_deletion(ReconcileContext *ctx)
 {
-    const Reconciler *reconciler = reconciler_of(ctx->agent, ctx->stored);
+    const Reconciler *reconciler = reconciler_of(ctx->runtime, ctx->stored);
     /* `deletingParts` outlives the foreground finalizer, so that the children are not recreated
      * while another finalizer keeps their owner. */
     if (deletion_is_in_foreground(ctx->stored) && dependents_are_children(ctx->stored))
         ctx->object->status.deleting_parts = TRUE;
-    const Object *awaited = deletion_collect(ctx->agent, ctx->stored);
+    const Object *awaited = deletion_collect(ctx->runtime, ctx->stored);
     reconcile_reload(ctx);
     if (!object_is_deleting(ctx->stored)) {
         if (reconciler->reconcile)
@@ -75,11 +76,11 @@ static gboolean reconcile_deletion(ReconcileContext *ctx)
     }
 
     const char *tip = NULL;
-    g_autofree char *blocker = deletion_blocker(ctx->agent, ctx->stored, &tip);
+    g_autofree char *blocker = deletion_blocker(ctx->runtime, ctx->stored, &tip);
     if (!blocker && !awaited) {
         if (reconciler->clean_up && !reconciler->clean_up(ctx))
             return FALSE;
-        deletion_finish(ctx->agent, ctx->stored);
+        deletion_finish(ctx->runtime, ctx->stored);
         return TRUE;
     }
     if (reconciler->clean_up && ctx->object->status.deleting_parts &&
@@ -94,24 +95,27 @@ static gboolean reconcile_deletion(ReconcileContext *ctx)
     return FALSE;
 }
 
-void reconcile(Agent *agent, Task *task)
+void reconcile(Runtime *runtime, Task *task)
 {
-    const Object *stored = store_get(agent->store, task->key);
-    const Reconciler *reconciler = reconciler_of(agent, stored);
+    const Object *stored = store_get(runtime->store, task->key);
+    const Reconciler *reconciler = reconciler_of(runtime, stored);
     g_autoptr(Object) copy = object_copy(stored);
-    ReconcileContext ctx = { agent, task, stored, .object = copy };
+    ReconcileContext ctx = {
+        runtime,       runtime->controllers->host, runtime->controllers->peering, task, stored,
+        .object = copy
+    };
 
     if (!object_is_observed(stored))
         backoff_reset(&task->backoff);
-    const Migration *holder = lock_find_holder(agent, task->key);
+    const Migration *holder = lock_find_holder(runtime, task->key);
     if (holder) {
-        agent->controllers->report_locked(&ctx, holder);
+        runtime->controllers->report_locked(&ctx, holder);
     } else if (object_is_deleting(stored)) {
         if (reconcile_deletion(&ctx))
             return;
     } else if (reconciler->reconcile) {
         reconciler->reconcile(&ctx);
     }
-    if (reconciler->reconcile && store_has(agent->store, task->key))
+    if (reconciler->reconcile && store_has(runtime->store, task->key))
         store_status(&ctx);
 }

@@ -6,9 +6,13 @@
 #include "api/status.h"
 #include "base/progress.h"
 
+typedef struct Peering Peering;
+
 /* The state of one reconcile of one object. */
 typedef struct {
-    Agent *agent;
+    Runtime *runtime;
+    HostState *host;
+    Peering *peering;
     Task *task;
     const Object *stored;
     /* A copy in which the reconciler may change the status, which is then stored. Use the member
@@ -25,19 +29,25 @@ typedef struct {
         VmAddress *address;
         VmClass *vm_class;
         GpuClass *gpu_class;
-        Host *host;
+        Host *host_object;
         Operation *operation;
         Migration *migration;
         Peer *peer;
     };
 } ReconcileContext;
 
+typedef struct {
+    const Runtime *runtime;
+    const HostState *host;
+} AdmissionContext;
+
 /* The callbacks for one kind. Any member may be NULL. A callback may declare an AnyObject
  * parameter as a pointer to its own kind. */
 typedef struct {
     void (*link)(AnyObject object, Links *links);
     /* Runs the admission checks that need the stored version, `before`, or other objects. */
-    void (*admit)(const Agent *agent, AnyObject before, AnyObject after, Problems *problems);
+    void (*admit)(const AdmissionContext *ctx, AnyObject before, AnyObject after,
+                  Problems *problems);
     void (*dry_run_effects)(DryRunEffects *effects, AnyObject edited);
     /* Takes the next step, and describes the object in the status. It may be called at any time,
      * also while the task's job runs, and may remove the object. */
@@ -45,36 +55,27 @@ typedef struct {
     /* Replaces `reconcile` once nothing blocks a deletion. Returns TRUE when it has finished. */
     gboolean (*clean_up)(ReconcileContext *ctx);
     /* Checks whether the garbage collector must keep the object when its owner is deleted. */
-    gboolean (*is_protected)(const Agent *agent, AnyObject object);
+    gboolean (*is_protected)(const Runtime *runtime, AnyObject object);
     /* Returns the stored object if it has cancelled a pending deletion, or else NULL. */
-    const Object *(*cancel_deletion)(Agent *agent, AnyObject object);
+    const Object *(*cancel_deletion)(Runtime *runtime, AnyObject object);
 } Reconciler;
 
-/* The callbacks that the higher layers give to the runtime. */
-struct Controllers {
-    const Reconciler *(*reconciler_of)(const Object *object);
-    /* Called instead of the reconciler while `holder` has locked the object. See lock.h. */
-    void (*report_locked)(ReconcileContext *ctx, const Migration *holder);
-    /* Adds the status fields that a higher layer owns. Indexed by kind; entries may be NULL. */
-    void (*add_status[KIND_COUNT])(ReconcileContext *ctx);
-};
-
 /* Never returns NULL. */
-const Reconciler *reconciler_of(const Agent *agent, AnyObject any);
+const Reconciler *reconciler_of(const Runtime *runtime, AnyObject any);
 
 /* For reconcilers: adds the status fields that a higher layer owns. */
 void reconcile_add_status(ReconcileContext *ctx);
 
-void reconcile(Agent *agent, Task *task);
+void reconcile(Runtime *runtime, Task *task);
 
 /* reconcile_context.c */
 
 /* Return the objects that hold `target`, sorted by key, or only the first (NULL if none). */
-GPtrArray *list_holders(const Agent *agent, const char *target);
-const Object *first_holder(const Agent *agent, const char *target);
+GPtrArray *list_holders(const Runtime *runtime, const char *target);
+const Object *first_holder(const Runtime *runtime, const char *target);
 
 /* Returns the objects that have a LINK_INDEXED link to `target`, sorted by key. */
-GPtrArray *list_indexed(const Agent *agent, const char *target);
+GPtrArray *list_indexed(const Runtime *runtime, const char *target);
 
 /* Returns the object of this kind and name in the reconciled object's namespace, or NULL. */
 const Object *reconcile_find(const ReconcileContext *ctx, KindId kind, const char *name);

@@ -5,34 +5,34 @@ enum {
     PROGRESS_INTERVAL_S = 1,
 };
 
-static GPtrArray *list_sources(const Agent *agent, const char *target, LinkType type)
+static GPtrArray *list_sources(const Runtime *runtime, const char *target, LinkType type)
 {
-    g_autoptr(GPtrArray) keys = relations_sources(agent->relations, target, type);
+    g_autoptr(GPtrArray) keys = relations_sources(runtime->relations, target, type);
     GPtrArray *objects = g_ptr_array_sized_new(keys->len);
     for (guint i = 0; i < keys->len; i++)
-        g_ptr_array_add(objects, (gpointer)store_get(agent->store, keys->pdata[i]));
+        g_ptr_array_add(objects, (gpointer)store_get(runtime->store, keys->pdata[i]));
     return objects;
 }
 
-GPtrArray *list_holders(const Agent *agent, const char *target)
+GPtrArray *list_holders(const Runtime *runtime, const char *target)
 {
-    return list_sources(agent, target, LINK_HOLDS);
+    return list_sources(runtime, target, LINK_HOLDS);
 }
 
-GPtrArray *list_indexed(const Agent *agent, const char *target)
+GPtrArray *list_indexed(const Runtime *runtime, const char *target)
 {
-    return list_sources(agent, target, LINK_INDEXED);
+    return list_sources(runtime, target, LINK_INDEXED);
 }
 
-const Object *first_holder(const Agent *agent, const char *target)
+const Object *first_holder(const Runtime *runtime, const char *target)
 {
-    g_autoptr(GPtrArray) keys = relations_first_sources(agent->relations, target, LINK_HOLDS, 1);
-    return keys->len ? store_get(agent->store, keys->pdata[0]) : NULL;
+    g_autoptr(GPtrArray) keys = relations_first_sources(runtime->relations, target, LINK_HOLDS, 1);
+    return keys->len ? store_get(runtime->store, keys->pdata[0]) : NULL;
 }
 
 const Object *reconcile_find(const ReconcileContext *ctx, KindId kind, const char *name)
 {
-    return store_find(ctx->agent->store, kind, object_namespace(ctx->object), name);
+    return store_find(ctx->runtime->store, kind, object_namespace(ctx->object), name);
 }
 
 gboolean reconcile_may_act(ReconcileContext *ctx)
@@ -48,7 +48,7 @@ void reconcile_wait_for(ReconcileContext *ctx, Reason reason, KindId kind, const
 void reconcile_wait_for_in(ReconcileContext *ctx, Reason reason, KindId kind, const char *namespace,
                            const char *name)
 {
-    const Object *other = store_find(ctx->agent->store, kind, namespace, name);
+    const Object *other = store_find(ctx->runtime->store, kind, namespace, name);
     g_autofree char *label = kind_label(&kinds[kind], name);
     if (!other) {
         g_autofree char *tip =

@@ -223,7 +223,7 @@ static int render(const Options *options)
     if (blocker)
         say("warning: %s: %s", TCG_WARNING, blocker);
     g_autoptr(Settings) settings = settings_of(vm, vm_class, 0);
-    g_autoptr(MachinePlan) plan = machine_plan(&(Agent){ config }, !blocker, vm, settings, disks);
+    g_autoptr(MachinePlan) plan = machine_plan(&(Runtime){ config }, !blocker, vm, settings, disks);
     if (!add_gpus(plan, manifests, config, vm, settings, &error) ||
         (settings->dedicated_cores && !add_dedicated_cores(plan, config, &error)))
         return say_failure(error);

@@ -32,10 +32,10 @@ static void start(Agent *agent)
     for (guint i = 0; i < objects->len; i++) {
         Object *object = objects->pdata[i];
         g_autoptr(Problems) problems = problems_new();
-        if (admit_create(agent, object, problems, NULL))
-            store_put(agent->store, object);
+        if (admit_create(&agent->runtime, object, problems, NULL))
+            store_put(agent->runtime.store, object);
     }
-    g_assert_true(store_commit(agent->store, NULL));
+    g_assert_true(store_commit(agent->runtime.store, NULL));
 }
 
 static GHashTable *read_query(char *text)
@@ -59,7 +59,7 @@ static void read_to_end(BodyStream body_stream)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static Agent agent;
-    if (!agent.store)
+    if (!agent.runtime.store)
         start(&agent);
     g_auto(GStrv) parts = fuzz_lines(data, size, PART_COUNT);
     /* A protobuf body contains NULs, so take the body from the raw input. */
@@ -76,15 +76,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     Response response = { 0 };
     g_autoptr(Problems) problems = problems_new();
     g_autoptr(GError) error = NULL;
-    gint64 revision = store_revision(agent.store);
-    if (!routes_handle(&agent, &request, &response, problems, &error)) {
+    gint64 revision = store_revision(agent.runtime.store);
+    if (!routes_handle(&agent.backend, &request, &response, problems, &error)) {
         g_assert_false(!error || error_is(error, ERROR_FAILED));
         response = response_of_error(error, problems);
         g_assert_nonnull(json_text_at(response.json, "message"));
     }
     response_print(&response);
     g_assert_true(response.bytes || response.body_stream.ops);
-    g_assert_cmpint(store_revision(agent.store), ==, revision);
+    g_assert_cmpint(store_revision(agent.runtime.store), ==, revision);
     read_to_end(response.body_stream);
     response_clear(&response);
     return 0;

@@ -12,7 +12,7 @@ static void link_class(const GpuClass *class G_GNUC_UNUSED, Links *links)
 /* Appends the class's GPUs to `devices`, and returns how many are free. */
 static unsigned list_devices(const ReconcileContext *ctx, GpuClassDeviceList *devices)
 {
-    const GpuPool *pool = ctx->agent->gpus;
+    const GpuPool *pool = ctx->host->gpus;
     const GPtrArray *gpus = pool->scan->inventory->gpus;
     g_autoptr(GpuUses) uses = gpu_pool_uses(pool);
     unsigned available = 0;
@@ -35,7 +35,7 @@ static unsigned list_devices(const ReconcileContext *ctx, GpuClassDeviceList *de
 
 static void reconcile_class(ReconcileContext *ctx)
 {
-    if (!ctx->agent->gpus->scan)
+    if (!ctx->host->gpus->scan)
         return;
     GpuClassStatus *status = &ctx->gpu_class->status;
     typed_clear(&status->devices);

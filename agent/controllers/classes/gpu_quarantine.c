@@ -33,7 +33,7 @@ static void link_quarantine(const GpuQuarantine *quarantine, Links *links)
 static gboolean clean_up_quarantine(ReconcileContext *ctx)
 {
     static const JobType unbind_job = { POOL_GPU, run_unbind, unbind_job_free };
-    GpuPool *pool = ctx->agent->gpus;
+    GpuPool *pool = ctx->host->gpus;
     const char *address = as_gpu_quarantine(ctx->stored)->spec.address;
     if (ctx->task->finished) {
         gpu_pool_rescan(pool);

@@ -13,10 +13,11 @@ const PriorityClass *priority_class_default(const Store *store)
     return NULL;
 }
 
-static void admit_priority_class(const Agent *agent, const PriorityClass *before G_GNUC_UNUSED,
+static void admit_priority_class(const AdmissionContext *ctx,
+                                 const PriorityClass *before G_GNUC_UNUSED,
                                  const PriorityClass *after, Problems *problems)
 {
-    const PriorityClass *current_default = priority_class_default(agent->store);
+    const PriorityClass *current_default = priority_class_default(ctx->runtime->store);
     if (current_default && after->global_default &&
         g_strcmp0(object_name(current_default), object_name(after)) != 0)
         problems_add(

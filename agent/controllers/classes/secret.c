@@ -4,7 +4,7 @@
 
 #define IMMUTABLE "cannot be changed in an immutable Secret; create a new one instead"
 
-static void admit_secret(const Agent *agent G_GNUC_UNUSED, const Secret *before,
+static void admit_secret(const AdmissionContext *ctx G_GNUC_UNUSED, const Secret *before,
                          const Secret *after, Problems *problems)
 {
     if (!before || !before->immutable)

@@ -9,7 +9,7 @@
 static char *discover_features(ReconcileContext *ctx, const GuestSupport *support)
 {
     g_autofree char *mismatch = node_selector_mismatch(
-        store_host(ctx->agent->store), &ctx->vm_class->spec.cpu.discovery.node_selector);
+        store_host(ctx->runtime->store), &ctx->vm_class->spec.cpu.discovery.node_selector);
     if (mismatch)
         return g_strconcat("there is no host to discover: its selector asks for ", mismatch, NULL);
 
@@ -36,7 +36,7 @@ static char *check_cpu(ReconcileContext *ctx, const GuestSupport *support)
 
 static void reconcile_vm_class(ReconcileContext *ctx)
 {
-    const GuestSupport *support = ctx->agent->hypervisor->support;
+    const GuestSupport *support = ctx->host->hypervisor->support;
     CpuType type = ctx->vm_class->spec.cpu.type;
     gboolean uses_host_cpu = type == CPU_TYPE_HOST || type == CPU_TYPE_HOST_PASSTHROUGH;
     if (!uses_host_cpu && !support)

@@ -30,7 +30,7 @@ static void add_plan_effects(DryRunEffects *effects, const InstanceGroup *group,
                              const InstanceClass *class)
 {
     effects->owner = as_object(group);
-    g_autoptr(GroupState) state = group_state_new(effects->agent, group, class);
+    g_autoptr(GroupState) state = group_state_new(effects->host, group, class);
     g_auto(GroupPlan) plan = group_state_plan(state);
     for (guint i = 0; i < state->view.count; i++) {
         const Decision *decision = &g_array_index(plan.decisions, Decision, i);
@@ -48,17 +48,17 @@ void group_dry_run_effects(DryRunEffects *effects, const InstanceGroup *edited)
 
 void instance_class_dry_run_effects(DryRunEffects *effects, const InstanceClass *edited)
 {
-    const Agent *agent = effects->agent;
+    const Runtime *runtime = effects->runtime;
     g_autofree char *key = object_key(edited);
-    const InstanceClass *stored = as_instance_class(store_get(agent->store, key));
+    const InstanceClass *stored = as_instance_class(store_get(runtime->store, key));
     if (stored && typed_equal(&stored->spec, &edited->spec))
         return;
     g_autoptr(InstanceClassSpec) spec = class_spec_of(edited);
-    g_autoptr(GPtrArray) instances = list_holders(agent, key);
+    g_autoptr(GPtrArray) instances = list_holders(runtime, key);
     for (guint i = 0; i < instances->len; i++)
         if (object_kind((const Object *)instances->pdata[i])->id == KIND_INSTANCE)
             instance_add_update_effects(effects, instances->pdata[i], spec);
-    g_autoptr(GPtrArray) groups = store_list(agent->store, KIND_INSTANCE_GROUP, NULL);
+    g_autoptr(GPtrArray) groups = store_list(runtime->store, KIND_INSTANCE_GROUP, NULL);
     for (guint i = 0; i < groups->len; i++)
         if (g_str_equal(group_class_name(groups->pdata[i]), object_name(edited)))
             add_plan_effects(effects, groups->pdata[i], edited);

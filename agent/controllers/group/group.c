@@ -27,32 +27,32 @@ static void link_group(const InstanceGroup *group, Links *links)
     }
 }
 
-static const InstanceClass *find_class(const Agent *agent, const InstanceGroup *group)
+static const InstanceClass *find_class(const Runtime *runtime, const InstanceGroup *group)
 {
     return as_instance_class(
-        store_find(agent->store, KIND_INSTANCE_CLASS, NULL, group_class_name(group)));
+        store_find(runtime->store, KIND_INSTANCE_CLASS, NULL, group_class_name(group)));
 }
 
-static void admit_group(const Agent *agent, const InstanceGroup *before, const InstanceGroup *after,
-                        Problems *problems)
+static void admit_group(const AdmissionContext *ctx, const InstanceGroup *before,
+                        const InstanceGroup *after, Problems *problems)
 {
     const InstanceTemplate *template = &after->spec.template;
-    const InstanceClass *class = find_class(agent, after);
+    const InstanceClass *class = find_class(ctx->runtime, after);
     if (!before)
-        hypervisor_warn_of_emulation(agent->hypervisor, problems);
+        hypervisor_warn_of_emulation(ctx->host->hypervisor, problems);
     if (template->spec.update_policy == UPDATE_POLICY_RECREATE &&
         !typed_equal(&OR_EMPTY(before)->spec.template, template) && class &&
         typed_is_set(&class->spec.etcd_disk))
         problems_add(
             problems, SEVERITY_WARNING, "spec.template.spec.updatePolicy",
             "Recreate replaces the class's etcd disks at each rollout; masters need InPlace");
-    instance_check_class_switch(agent, before, after, class, "spec.template.spec.instanceClassName",
-                                problems);
+    instance_check_class_switch(ctx->runtime, before, after, class,
+                                "spec.template.spec.instanceClassName", problems);
 }
 
 static GroupBlocker find_group_blocker(const ReconcileContext *ctx)
 {
-    const char *outage = ctx->agent->hypervisor->outage.cause;
+    const char *outage = ctx->host->hypervisor->outage.cause;
     if (object_is_deleting(ctx->object))
         return (GroupBlocker){ REASON_DELETING, "it is being deleted" };
     if (object_is_paused(ctx->object))
@@ -61,10 +61,10 @@ static GroupBlocker find_group_blocker(const ReconcileContext *ctx)
     if (outage)
         return (GroupBlocker){ REASON_LIBVIRT_UNREACHABLE, outage,
                                "Start libvirtd. Guests that run are not affected." };
-    if (shutdown_is_in_progress(ctx->agent))
+    if (shutdown_is_in_progress(ctx->host))
         return (GroupBlocker){ REASON_HOST_SHUTDOWN, "the host is shutting down", SHUTDOWN_TIP };
     const char *boot_id = ctx->group->status.host_boot_id;
-    if (boot_id && !g_str_equal(boot_id, ctx->agent->boot_id))
+    if (boot_id && !g_str_equal(boot_id, ctx->host->boot_id))
         return (GroupBlocker){ REASON_HOST_REBOOTED, "the host has rebooted" };
     return (GroupBlocker){ 0 };
 }
@@ -128,24 +128,24 @@ static void plan_and_act(ReconcileContext *ctx, GroupState *state, GroupBlocker 
 static void reconcile_group(ReconcileContext *ctx)
 {
     const InstanceGroup *stored = as_instance_group(ctx->stored);
-    const InstanceClass *class = find_class(ctx->agent, stored);
+    const InstanceClass *class = find_class(ctx->runtime, stored);
     gint64 generation = OR_EMPTY(class)->metadata.generation;
     gboolean has_changed =
         !object_is_observed(stored) || generation != ctx->group->status.class_generation;
     ctx->group->status.class_generation = generation;
 
-    g_autoptr(GroupState) state = group_state_new(ctx->agent, stored, class);
+    g_autoptr(GroupState) state = group_state_new(ctx->host, stored, class);
     GroupBlocker group_blocker = find_group_blocker(ctx);
     if (state->awaits_refresh && !group_blocker.state)
         await_refresh(ctx, has_changed);
     else
         plan_and_act(ctx, state, group_blocker);
-    text_set(&ctx->group->status.host_boot_id, ctx->agent->boot_id);
+    text_set(&ctx->group->status.host_boot_id, ctx->host->boot_id);
 }
 
 static gboolean clean_up_group(ReconcileContext *ctx)
 {
-    const Object *member = dependents_delete(ctx->agent, ctx->stored);
+    const Object *member = dependents_delete(ctx->runtime, ctx->stored);
     if (!member)
         return TRUE;
     reconcile_group(ctx);

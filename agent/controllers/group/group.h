@@ -7,7 +7,7 @@
 
 /* Keeps the instance's group, if any, from reusing its index. Call this before a migrated instance
  * is removed from the store. */
-void group_record_migrated_member(Agent *agent, const Instance *instance);
+void group_record_migrated_member(Runtime *runtime, const Instance *instance);
 
 /* steps.c. Both apply a plan, in the same transaction that stores the planner's state. */
 

@@ -35,7 +35,7 @@ static gint64 find_disk_bytes(const GArray *disks, const char *suffix)
 }
 
 /* Each disk would also reject a size that does not fit, but only after the edit is accepted. */
-static void check_growth(const Agent *agent, const InstanceClass *before,
+static void check_growth(const Runtime *runtime, const InstanceClass *before,
                          const InstanceClass *after, Problems *problems)
 {
     g_autoptr(GArray) old_disks = class_spec_disks(&before->spec);
@@ -43,8 +43,8 @@ static void check_growth(const Agent *agent, const InstanceClass *before,
     for (guint i = 0; i < new_disks->len; i++) {
         const ClassDisk *disk = &g_array_index(new_disks, ClassDisk, i);
         const char *name =
-            class_disk_storage_class(disk->entry, storage_class_default_name(agent->store));
-        const Object *class = store_find(agent->store, KIND_STORAGE_CLASS, NULL, name);
+            class_disk_storage_class(disk->entry, storage_class_default_name(runtime->store));
+        const Object *class = store_find(runtime->store, KIND_STORAGE_CLASS, NULL, name);
         gint64 bytes = class_disk_bytes(disk->entry);
         g_autofree char *field = g_strconcat(disk->field, ".size", NULL);
         g_autoptr(GError) error = NULL;
@@ -55,41 +55,41 @@ static void check_growth(const Agent *agent, const InstanceClass *before,
 }
 
 /* An instance may have been switched to a class that did not exist yet. */
-static void check_waiting_instances(const Agent *agent, const InstanceClass *class,
+static void check_waiting_instances(const Runtime *runtime, const InstanceClass *class,
                                     Problems *problems)
 {
     g_autofree char *key = object_key(class);
-    g_autoptr(GPtrArray) instances = list_holders(agent, key);
+    g_autoptr(GPtrArray) instances = list_holders(runtime, key);
     for (guint i = 0; i < instances->len && !problems_have_severity(problems, SEVERITY_ERROR);
          i++) {
         const Instance *instance = instances->pdata[i];
         if (instance->kind->id == KIND_INSTANCE &&
             instance->spec.update_policy != UPDATE_POLICY_RECREATE)
-            instance_check_new_disks(agent, &instance->status.class_snapshot, class,
+            instance_check_new_disks(runtime, &instance->status.class_snapshot, class,
                                      ADDITIONAL_DISKS, problems);
     }
 }
 
-static void admit_class(const Agent *agent, const InstanceClass *before, const InstanceClass *after,
-                        Problems *problems)
+static void admit_class(const AdmissionContext *ctx, const InstanceClass *before,
+                        const InstanceClass *after, Problems *problems)
 {
     const Object *vm_class =
-        store_find(agent->store, KIND_VM_CLASS, NULL, sizing_class_name(after));
+        store_find(ctx->runtime->store, KIND_VM_CLASS, NULL, sizing_class_name(after));
     sizing_check(after, as_vm_class(vm_class), SEVERITY_WARNING, problems);
     if (!before) {
-        check_waiting_instances(agent, after, problems);
+        check_waiting_instances(ctx->runtime, after, problems);
         return;
     }
-    instance_check_new_disks(agent, &before->spec, after, ADDITIONAL_DISKS, problems);
+    instance_check_new_disks(ctx->runtime, &before->spec, after, ADDITIONAL_DISKS, problems);
     g_autofree char *key = object_key(after);
-    if (relations_is_taken(agent->relations, key, NULL))
-        check_growth(agent, before, after, problems);
+    if (relations_is_taken(ctx->runtime->relations, key, NULL))
+        check_growth(ctx->runtime, before, after, problems);
 }
 
 /* Returns the resource name that the vendor's device plugin uses for the class's GPUs, or NULL. */
 static const char *find_resource_name(const ReconcileContext *ctx, const GpuClass *class)
 {
-    const GPtrArray *gpus = ctx->agent->gpus->scan->inventory->gpus;
+    const GPtrArray *gpus = ctx->host->gpus->scan->inventory->gpus;
     for (guint i = 0; i < gpus->len; i++) {
         const PciFunction *gpu = gpus->pdata[i];
         if (gpu_class_matches(class, gpu))
@@ -130,12 +130,12 @@ static void report_availability(ReconcileContext *ctx, const VmClass *vm_class, 
     InstanceClassStatus *status = &ctx->instance_class->status;
     g_autoptr(Vm) vm = expand_sample_machine(spec);
     g_autoptr(Settings) settings = settings_of(vm, vm_class, 0);
-    if (settings->gpus.len && !ctx->agent->gpus->scan)
+    if (settings->gpus.len && !ctx->host->gpus->scan)
         return;
 
     report_node_capacity(ctx, settings);
     g_autoptr(GError) shortage = NULL;
-    gint64 count = is_usable ? capacity_count(ctx->agent, spec, G_MAXINT64, &shortage) : 0;
+    gint64 count = is_usable ? capacity_count(ctx->host, spec, G_MAXINT64, &shortage) : 0;
     optional_set(status, available_instances, count);
     if (shortage && !count)
         typed_set(&status->lack,

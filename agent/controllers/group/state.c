@@ -14,25 +14,25 @@
 #include "group/template.h"
 #include "vm/power.h"
 
-static char *find_class_blocker(const Agent *agent, const InstanceGroup *group,
+static char *find_class_blocker(const Runtime *runtime, const InstanceGroup *group,
                                 const InstanceClass *class)
 {
     g_autofree char *label = kind_label(&kinds[KIND_INSTANCE_CLASS], group_class_name(group));
     if (!class || object_is_deleting(class))
         return g_strconcat(label, class ? " is being deleted" : " does not exist", NULL);
-    g_autofree char *blocker = instance_class_blocker(agent, class);
+    g_autofree char *blocker = instance_class_blocker(runtime, class);
     return blocker ? g_strconcat(label, ": ", blocker, NULL) : NULL;
 }
 
 /* Corrects the member from its VM's status, which the instance's status trails by a reconcile. */
 static void merge_vm_status(GroupState *state, Member *member)
 {
-    const Agent *agent = state->agent;
+    const Runtime *runtime = state->runtime;
     const Instance *instance = member->instance;
-    const Vm *vm =
-        as_vm(store_find(agent->store, KIND_VM, object_namespace(instance), object_name(instance)));
+    const Vm *vm = as_vm(
+        store_find(runtime->store, KIND_VM, object_namespace(instance), object_name(instance)));
     g_autofree char *key = object_key(instance);
-    member->is_migrating |= lock_find_holder(agent, key) != NULL;
+    member->is_migrating |= lock_find_holder(runtime, key) != NULL;
     if (!object_is_owned_by(vm, instance))
         vm = NULL;
     member->has_run |= vm_is_provisioned(vm);
@@ -45,16 +45,16 @@ static void merge_vm_status(GroupState *state, Member *member)
             ? !is_ready || object_is_deleting(vm)
             : vm && vm->status.phase != instance->status.phase && member->health != MEMBER_BLOCKED)
         member->health = MEMBER_CHANGING;
-    state->awaits_refresh |= vm && vm->status.run.confirmed && machine_awaits_refresh(agent, vm);
+    state->awaits_refresh |= vm && vm->status.run.confirmed && machine_awaits_refresh(runtime, vm);
 }
 
 static void read_members(GroupState *state)
 {
     g_autofree char *key = object_key(state->goal.group);
-    g_autoptr(GPtrArray) keys = relations_sources(state->agent->relations, key, LINK_OWNED_BY);
+    g_autoptr(GPtrArray) keys = relations_sources(state->runtime->relations, key, LINK_OWNED_BY);
     g_autoptr(GPtrArray) instances = g_ptr_array_new();
     for (guint i = 0; i < keys->len; i++)
-        g_ptr_array_add(instances, (gpointer)store_get(state->agent->store, keys->pdata[i]));
+        g_ptr_array_add(instances, (gpointer)store_get(state->runtime->store, keys->pdata[i]));
     state->members = goal_read_members(&state->goal, instances);
     for (guint i = 0; i < state->members->len; i++)
         merge_vm_status(state, &g_array_index(state->members, Member, i));
@@ -64,10 +64,10 @@ static int count_capacity(int max, gpointer data)
 {
     GroupState *state = data;
     g_clear_error(&state->shortage);
-    int count = (int)capacity_count(state->agent, state->goal.class_spec, max, &state->shortage);
+    int count = (int)capacity_count(state->host, state->goal.class_spec, max, &state->shortage);
     /* A GPU that has just been released does not count as free until the next scan. */
     gboolean may_grow = count < max && state->goal.class_spec->virtual_machine.gpus.len &&
-                        !gpu_pool_is_current(state->agent->gpus) &&
+                        !gpu_pool_is_current(state->host->gpus) &&
                         state->goal.group->status.summary.state != REASON_NO_ROOM_TO_EXPAND;
     return may_grow ? CAPACITY_UNKNOWN : count;
 }
@@ -87,27 +87,28 @@ static gboolean check_step(const Member *member, GroupStep step, gpointer data, 
     g_autoptr(Instance) instance = group_state_updated_instance(state, member);
     g_autoptr(Problems) problems = problems_new();
     const InstanceClassSpec *snapshot = &member->instance->status.class_snapshot;
-    if (!admit_check(state->agent, member->instance, instance, problems, error))
+    if (!admit_check(state->runtime, member->instance, instance, problems, error))
         return FALSE;
     if (step == STEP_REPLACE)
-        return children_can_be_created(state->agent, instance, state->goal.class_spec, error);
+        return children_can_be_created(state->host, instance, state->goal.class_spec, error);
     return !typed_is_set(snapshot) ||
-           children_can_be_updated(state->agent, instance, snapshot, state->goal.class_spec, error);
+           children_can_be_updated(state->host, instance, snapshot, state->goal.class_spec, error);
 }
 
-GroupState *group_state_new(const Agent *agent, const InstanceGroup *group,
+GroupState *group_state_new(const HostState *host, const InstanceGroup *group,
                             const InstanceClass *class)
 {
     GroupState *state = g_new(GroupState, 1);
     *state = (GroupState){
-        .agent = agent,
+        .runtime = host->runtime,
+        .host = host,
         .goal = goal_read(group, class),
-        .class_blocker = find_class_blocker(agent, group, class),
+        .class_blocker = find_class_blocker(host->runtime, group, class),
     };
     read_members(state);
 
     state->view = goal_view(&state->goal, state->members, state->class_blocker == NULL);
-    state->view.is_cordoned |= OR_EMPTY(store_host(agent->store))->spec.unschedulable;
+    state->view.is_cordoned |= OR_EMPTY(store_host(host->runtime->store))->spec.unschedulable;
     state->view.count_capacity = count_capacity;
     state->view.check_step = check_step;
     state->view.data = state;
@@ -125,7 +126,8 @@ GroupPlan group_state_plan(GroupState *state)
             Member *member = &g_array_index(state->members, Member, i);
             if (!actions_should_delete_member(member,
                                               &g_array_index(plan.decisions, Decision, i)) ||
-                member->is_paused || instance_may_be_removed(state->agent, member->instance, NULL))
+                member->is_paused ||
+                instance_may_be_removed(state->runtime, member->instance, NULL))
                 continue;
             member->is_paused = TRUE;
             is_safe = FALSE;

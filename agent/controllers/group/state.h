@@ -1,12 +1,13 @@
 /* Gathers the planner's input for one group from the store and the host. */
 #pragma once
 
-#include "agent/runtime/agent_state.h"
+#include "agent/runtime/runtime.h"
 #include "group/goal.h"
 #include "group/report.h"
 
 typedef struct {
-    const Agent *agent;
+    const Runtime *runtime;
+    const HostState *host;
     GroupGoal goal;
     char *class_blocker;     /* Why the class is unusable, or NULL. */
     GArray *members;         /* Sorted by index. */
@@ -16,7 +17,7 @@ typedef struct {
 } GroupState;
 
 /* `group` and `class` may be edited copies, and `class` may be NULL. */
-GroupState *group_state_new(const Agent *agent, const InstanceGroup *group,
+GroupState *group_state_new(const HostState *host, const InstanceGroup *group,
                             const InstanceClass *class);
 void group_state_free(GroupState *state);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GroupState, group_state_free)

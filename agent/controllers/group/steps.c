@@ -17,16 +17,16 @@ enum {
 static void record_event(gboolean warning, const char *reason, const char *message, gpointer data)
 {
     ReconcileContext *ctx = data;
-    events_record(ctx->agent, ctx->stored, warning, reason, message);
+    events_record(ctx->runtime, ctx->stored, warning, reason, message);
 }
 
 void group_apply_decision(ReconcileContext *ctx, const GroupState *state, const Member *member,
                           const Decision *decision)
 {
-    Store *store = ctx->agent->store;
+    Store *store = ctx->runtime->store;
     actions_report_events(&state->view, member, decision, record_event, ctx);
     if (actions_should_delete_member(member, decision))
-        deletion_request(ctx->agent, member->instance, FALSE);
+        deletion_request(ctx->runtime, member->instance, FALSE);
 
     g_autofree char *token = g_strdup_printf("%" G_GINT64_FORMAT, store_revision(store));
     g_autoptr(Instance) instance =
@@ -68,23 +68,23 @@ gboolean group_create_members(ReconcileContext *ctx, const GroupState *state, in
             index++;
         g_autoptr(Instance) instance = template_new_instance(ctx->group, index);
         g_autoptr(Problems) problems = problems_new();
-        if (!admit_growth(ctx->agent, NULL, instance, error) ||
-            !admit_create(ctx->agent, instance, problems, error))
+        if (!admit_growth(ctx->runtime, NULL, instance, error) ||
+            !admit_create(ctx->runtime, instance, problems, error))
             return FALSE;
-        store_put(ctx->agent->store, instance);
+        store_put(ctx->runtime->store, instance);
         g_ptr_array_add(created, object_ref(instance));
         ctx->group->status.next_index = MAX(next_index, index + 1);
         g_autofree char *message = g_strconcat(object_name(instance), " is created", NULL);
-        events_record(ctx->agent, ctx->stored, FALSE, "Created", message);
+        events_record(ctx->runtime, ctx->stored, FALSE, "Created", message);
     }
     return TRUE;
 }
 
-void group_record_migrated_member(Agent *agent, const Instance *instance)
+void group_record_migrated_member(Runtime *runtime, const Instance *instance)
 {
     const OwnerReference *owner = membership_owner(instance);
     const InstanceGroup *stored =
-        owner ? as_instance_group(store_find(agent->store, KIND_INSTANCE_GROUP,
+        owner ? as_instance_group(store_find(runtime->store, KIND_INSTANCE_GROUP,
                                              object_namespace(instance), owner->name))
               : NULL;
     gint64 index = stored ? member_index(stored, instance) : -1;
@@ -92,8 +92,8 @@ void group_record_migrated_member(Agent *agent, const Instance *instance)
         return;
     g_autoptr(InstanceGroup) group = as_instance_group(object_copy(stored));
     list_append(&group->status.departed_indexes, &index);
-    store_put(agent->store, group);
+    store_put(runtime->store, group);
     g_autofree char *message =
         g_strconcat(object_name(instance), " has moved to another host, and left the group", NULL);
-    events_record(agent, group, FALSE, "InstanceLeft", message);
+    events_record(runtime, group, FALSE, "InstanceLeft", message);
 }

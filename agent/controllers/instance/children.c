@@ -53,17 +53,17 @@ static Object *merge_child(const Object *stored, const Object *old, const Object
 }
 
 /* Appends the child to `writes` if it has to be created or updated. */
-static gboolean prepare_child(const Agent *agent, const Instance *instance,
+static gboolean prepare_child(const Runtime *runtime, const Instance *instance,
                               const GPtrArray *old_children, Object *wanted, GPtrArray *writes,
                               GError **error)
 {
     g_autoptr(Problems) problems = problems_new();
     g_autofree char *key = object_key(wanted);
     g_autofree char *label = object_label(wanted);
-    const Object *stored = store_get(agent->store, key);
+    const Object *stored = store_get(runtime->store, key);
     if (!stored) {
         g_ptr_array_add(writes, object_ref(wanted));
-        return admit_create(agent, wanted, problems, error);
+        return admit_create(runtime, wanted, problems, error);
     }
     if (!object_is_owned_by(stored, instance))
         return fail(error, ERROR_ALREADY_EXISTS, "%s exists, and does not belong to this instance",
@@ -73,60 +73,64 @@ static gboolean prepare_child(const Agent *agent, const Instance *instance,
     g_autoptr(Object) updated = merge_child(stored, old, wanted);
     if (object_equal(updated, stored))
         return TRUE;
-    if (!admit_update(agent, stored, updated, problems, error))
+    if (!admit_update(runtime, stored, updated, problems, error))
         return FALSE;
     if (!object_equal(updated, stored))
         g_ptr_array_add(writes, g_steal_pointer(&updated));
     return TRUE;
 }
 
-static void remove_unused_secret(Agent *agent, const Instance *instance, const GPtrArray *children)
+static void remove_unused_secret(Runtime *runtime, const Instance *instance,
+                                 const GPtrArray *children)
 {
     g_autofree char *name = expand_secret_name(instance);
-    const Object *secret = store_find(agent->store, KIND_SECRET, object_namespace(instance), name);
+    const Object *secret =
+        store_find(runtime->store, KIND_SECRET, object_namespace(instance), name);
     if (object_is_owned_by(secret, instance) && !object_find_in(children, KIND_SECRET, name) &&
         !text_equal(instance->spec.cloud_init.secret_name, name))
-        deletion_request(agent, secret, FALSE);
+        deletion_request(runtime, secret, FALSE);
 }
 
-static GPtrArray *prepare_children(const Agent *agent, const Instance *instance,
+static GPtrArray *prepare_children(const Runtime *runtime, const Instance *instance,
                                    const GPtrArray *old_children, const GPtrArray *children,
                                    GError **error)
 {
     g_autoptr(GPtrArray) writes = object_array_new();
     for (guint i = 0; i < children->len; i++)
-        if (!prepare_child(agent, instance, old_children, children->pdata[i], writes, error))
+        if (!prepare_child(runtime, instance, old_children, children->pdata[i], writes, error))
             return NULL;
     return g_steal_pointer(&writes);
 }
 
-GPtrArray *children_prepare(const Agent *agent, const Instance *instance,
+GPtrArray *children_prepare(const Runtime *runtime, const Instance *instance,
                             const InstanceClassSpec *old_spec, const InstanceClassSpec *new_spec,
                             GError **error)
 {
     g_autoptr(GPtrArray) old_children = expand_instance(old_spec, instance);
     g_autoptr(GPtrArray) children = expand_instance(new_spec, instance);
-    return prepare_children(agent, instance, old_children, children, error);
+    return prepare_children(runtime, instance, old_children, children, error);
 }
 
-gboolean children_apply(Agent *agent, const Instance *instance, const InstanceClassSpec *old_spec,
-                        const InstanceClassSpec *new_spec, TextList *disk_names, GError **error)
+gboolean children_apply(Runtime *runtime, const Instance *instance,
+                        const InstanceClassSpec *old_spec, const InstanceClassSpec *new_spec,
+                        TextList *disk_names, GError **error)
 {
     g_autoptr(GPtrArray) children = expand_instance(new_spec, instance);
     g_autoptr(GPtrArray) old_children =
         old_spec == new_spec ? g_ptr_array_ref(children) : expand_instance(old_spec, instance);
-    g_autoptr(GPtrArray) writes = prepare_children(agent, instance, old_children, children, error);
+    g_autoptr(GPtrArray) writes =
+        prepare_children(runtime, instance, old_children, children, error);
     if (!writes)
         return FALSE;
 
     for (guint i = 0; i < writes->len; i++)
-        store_put(agent->store, (Object *)writes->pdata[i]);
+        store_put(runtime->store, (Object *)writes->pdata[i]);
     for (guint i = 0; i < children->len; i++) {
         const Object *child = children->pdata[i];
         if (child->kind->id == KIND_DISK && !texts_contain(disk_names, object_name(child)))
             texts_add(disk_names, object_name(child));
     }
-    remove_unused_secret(agent, instance, children);
+    remove_unused_secret(runtime, instance, children);
     return TRUE;
 }
 

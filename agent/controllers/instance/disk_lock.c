@@ -25,7 +25,7 @@ void instance_link_disk_lock(const Instance *instance, Links *links)
 static gboolean is_taken(const ReconcileContext *ctx)
 {
     g_autofree char *lock = lock_target(ctx->instance);
-    return relations_is_taken(ctx->agent->relations, lock, ctx->task->key);
+    return relations_is_taken(ctx->runtime->relations, lock, ctx->task->key);
 }
 
 gboolean instance_disk_lock_is_free(ReconcileContext *ctx)
@@ -59,8 +59,8 @@ void instance_release_disk_lock(ReconcileContext *ctx)
         return;
     g_autofree char *queue = queue_target(ctx->instance);
     g_autoptr(GPtrArray) first =
-        relations_first_sources(ctx->agent->relations, queue, LINK_FOLLOWS, 2);
+        relations_first_sources(ctx->runtime->relations, queue, LINK_FOLLOWS, 2);
     for (guint i = 0; i < first->len; i++)
         if (!g_str_equal(first->pdata[i], ctx->task->key))
-            work_queue_add(ctx->agent->queue, first->pdata[i]);
+            work_queue_add(ctx->runtime->queue, first->pdata[i]);
 }

@@ -10,13 +10,13 @@
 
 void instance_add_disk_removal_effects(DryRunEffects *effects, const Instance *instance)
 {
-    unsigned keep_s = effects->agent->config->keep_etcd_disks_s;
+    unsigned keep_s = effects->runtime->config->keep_etcd_disks_s;
     gboolean is_in_hours = keep_s % 3600 == 0;
     list_foreach (name, &instance->status.disks) {
         const Volume *disk = as_volume(effects_find_object(effects, instance, KIND_DISK, *name));
         if (!object_is_owned_by(disk, instance))
             continue;
-        DiskRetention retention = disk_retention_by_policy(effects->agent, disk);
+        DiskRetention retention = disk_retention_by_policy(effects->runtime, disk);
         if (retention == DISK_RETENTION_NONE)
             effects_add(effects, disk, "Delete", "be deleted");
         else if (retention == DISK_RETENTION_PERMANENT)
@@ -32,7 +32,7 @@ void instance_add_user_data_effects(DryRunEffects *effects, const Instance *inst
     const Instance *stored =
         as_instance(effects_find_object(effects, instance, KIND_INSTANCE, object_name(instance)));
     if (!typed_equal(&OR_EMPTY(stored)->spec.cloud_init, &instance->spec.cloud_init) &&
-        instance_has_new_user_data(effects->agent, instance))
+        instance_has_new_user_data(effects->runtime, instance))
         effects_add(effects, instance, "KeepUserData",
                     "not run the new user data, which applies only to a new root disk");
 }
@@ -40,15 +40,15 @@ void instance_add_user_data_effects(DryRunEffects *effects, const Instance *inst
 void instance_add_in_place_effects(DryRunEffects *effects, const Instance *instance,
                                    const InstanceClassSpec *spec)
 {
-    const Agent *agent = effects->agent;
+    const Runtime *runtime = effects->runtime;
     const InstanceClassSpec *snapshot = &instance->status.class_snapshot;
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) writes =
-        typed_is_set(snapshot) ? children_prepare(agent, instance, snapshot, spec, &error) : NULL;
+        typed_is_set(snapshot) ? children_prepare(runtime, instance, snapshot, spec, &error) : NULL;
     if (error)
         effects_add(effects, instance, "Refuse", "not be updated: %s", error->message);
     g_autofree char *larger = writes && !typed_equal(snapshot, spec)
-                                  ? instance_describe_larger_disks(agent, instance, spec)
+                                  ? instance_describe_larger_disks(runtime, instance, spec)
                                   : NULL;
     if (larger)
         effects_add(effects, instance, "KeepSize", "keep a larger disk: %s", larger);
@@ -92,12 +92,12 @@ void instance_add_update_effects(DryRunEffects *effects, const Instance *instanc
     effects->owner = as_object(instance);
     if (instance->spec.update_policy != UPDATE_POLICY_RECREATE ||
         class_spec_differs_only_in_policy(
-            snapshot, spec, instance_default_storage_class(effects->agent, instance))) {
+            snapshot, spec, instance_default_storage_class(effects->runtime, instance))) {
         instance_add_in_place_effects(effects, instance, spec);
         return;
     }
     g_autoptr(GError) blocker = NULL;
-    children_can_be_created(effects->agent, instance, spec, &blocker);
+    children_can_be_created(effects->host, instance, spec, &blocker);
     instance_add_recreate_effects(effects, instance, blocker);
 }
 

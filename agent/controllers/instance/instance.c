@@ -124,33 +124,34 @@ static void reconcile_instance(ReconcileContext *ctx)
     instance_release_disk_lock(ctx);
 }
 
-char *instance_class_blocker(const Agent *agent, const InstanceClass *class)
+char *instance_class_blocker(const Runtime *runtime, const InstanceClass *class)
 {
     const Object *vm_class =
-        store_find(agent->store, KIND_VM_CLASS, NULL, sizing_class_name(class));
+        store_find(runtime->store, KIND_VM_CLASS, NULL, sizing_class_name(class));
     char *blocker = class_spec_blocker(class);
     return blocker ? blocker : sizing_mismatch(class, as_vm_class(vm_class));
 }
 
-static void admit_instance(const Agent *agent, const Instance *before, const Instance *after,
-                           Problems *problems)
+static void admit_instance(const AdmissionContext *ctx, const Instance *before,
+                           const Instance *after, Problems *problems)
 {
     if (!before)
-        hypervisor_warn_of_emulation(agent->hypervisor, problems);
-    address_admit_name(agent, before, after, problems);
+        hypervisor_warn_of_emulation(ctx->host->hypervisor, problems);
+    address_admit_name(ctx->runtime, before, after, problems);
     const char *name = after->spec.instance_class_name;
     if (before && text_equal(before->spec.instance_class_name, name))
         return;
     const InstanceClass *class =
-        as_instance_class(store_find(agent->store, KIND_INSTANCE_CLASS, NULL, name));
+        as_instance_class(store_find(ctx->runtime->store, KIND_INSTANCE_CLASS, NULL, name));
     if (!class)
         return;
 
-    g_autofree char *blocker = instance_class_blocker(agent, class);
+    g_autofree char *blocker = instance_class_blocker(ctx->runtime, class);
     if (blocker)
         problems_add(problems, SEVERITY_UNSUPPORTED, "spec.instanceClassName",
                      "the class %s cannot be used: %s", name, blocker);
-    instance_check_class_switch(agent, before, after, class, "spec.instanceClassName", problems);
+    instance_check_class_switch(ctx->runtime, before, after, class, "spec.instanceClassName",
+                                problems);
 }
 
 static gboolean clean_up_instance(ReconcileContext *ctx)
@@ -163,7 +164,7 @@ static gboolean clean_up_instance(ReconcileContext *ctx)
     status->disk_turn = DISK_CHANGE_UNSET;
     status->awaits_disk_turn = FALSE;
     instance_release_disk_lock(ctx);
-    const Object *child = dependents_delete(ctx->agent, ctx->stored);
+    const Object *child = dependents_delete(ctx->runtime, ctx->stored);
     if (!child)
         return TRUE;
     deletion_report_dependent(ctx->object, child);

@@ -28,9 +28,9 @@ void instance_sync_restart_request(ReconcileContext *ctx)
     operation->spec.type = OPERATION_TYPE_RESTART;
     text_set(&operation->spec.virtual_machine_name, name);
     object_set_owner(operation, ctx->object);
-    if (!admit_create(ctx->agent, operation, problems, NULL))
+    if (!admit_create(ctx->runtime, operation, problems, NULL))
         return;
-    store_put(ctx->agent->store, operation);
+    store_put(ctx->runtime->store, operation);
     text_set(&status->restart.operation, object_name(operation));
     status->updating = TRUE;
 }

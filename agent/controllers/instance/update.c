@@ -37,7 +37,7 @@ static gboolean apply_class(ReconcileContext *ctx, const InstanceClassSpec *spec
 {
     InstanceStatus *status = &ctx->instance->status;
     status->has_disks = TRUE;
-    if (!children_apply(ctx->agent, ctx->instance, &status->class_snapshot, spec, &status->disks,
+    if (!children_apply(ctx->runtime, ctx->instance, &status->class_snapshot, spec, &status->disks,
                         error)) {
         /* Poll: the conflict may be over a name that only the new class uses, so has no link. */
         task_requeue_after(ctx->task, BACKOFF_MAX_S);
@@ -76,19 +76,19 @@ static void reserve_resources(ReconcileContext *ctx, const InstanceClassSpec *sp
     g_autoptr(Vm) vm = expand_sample_machine(spec);
     g_autoptr(Settings) settings =
         settings_of(vm, as_vm_class(reconcile_find(ctx, KIND_VM_CLASS, sizing_class_name(vm))), 0);
-    allocator_write_claim(ctx->agent->allocator, &ctx->instance->status.allocated,
-                          resources_of_run(settings, ctx->agent->config));
+    allocator_write_claim(ctx->host->allocator, &ctx->instance->status.allocated,
+                          resources_of_run(settings, ctx->runtime->config));
 }
 
 static gboolean begin_recreation(ReconcileContext *ctx, const InstanceClassSpec *spec,
                                  GError **error)
 {
     InstanceStatus *status = &ctx->instance->status;
-    if (!children_can_be_created(ctx->agent, as_instance(ctx->stored), spec, error)) {
+    if (!children_can_be_created(ctx->host, as_instance(ctx->stored), spec, error)) {
         task_requeue_after(ctx->task, RECREATE_POLL_S);
         return FALSE;
     }
-    events_record(ctx->agent, ctx->stored, FALSE, "Discarding",
+    events_record(ctx->runtime, ctx->stored, FALSE, "Discarding",
                   "its class has changed, so its VM and disks are deleted and recreated");
     typed_set(&status->discarding, &status->disks);
     status->has_discarding = TRUE;
@@ -116,7 +116,7 @@ static gboolean discard_old_children(ReconcileContext *ctx)
             g_ptr_array_add(remaining, object_ref(disk));
     }
     for (guint i = 0; i < remaining->len; i++)
-        deletion_request(ctx->agent, (const Object *)remaining->pdata[i], FALSE);
+        deletion_request(ctx->runtime, (const Object *)remaining->pdata[i], FALSE);
     if (!remaining->len) {
         typed_clear(&status->discarding);
         status->has_discarding = FALSE;
@@ -142,9 +142,9 @@ static gboolean apply_machine_update(ReconcileContext *ctx, const InstanceClass 
     g_autofree char *rollout = instance_rollout_lock_target(ctx->instance);
     gboolean recreates = ctx->instance->spec.update_policy == UPDATE_POLICY_RECREATE;
     gboolean changes_disks =
-        recreates || instance_disks_would_grow(ctx->agent, ctx->instance, spec);
+        recreates || instance_disks_would_grow(ctx->runtime, ctx->instance, spec);
     if ((needs_lock && !membership_owner(ctx->object) &&
-         relations_is_taken(ctx->agent->relations, rollout, ctx->task->key)) ||
+         relations_is_taken(ctx->runtime->relations, rollout, ctx->task->key)) ||
         (changes_disks && !instance_disk_lock_is_free(ctx))) {
         report_outdated(ctx, "WaitingForTurn", "another instance of the class is updated first");
         return FALSE;
@@ -207,18 +207,19 @@ static gboolean apply_update(ReconcileContext *ctx, const InstanceClass *class,
 /* Reports that the class is applied, apart from new user data or a smaller disk size. */
 static void report_class_applied(ReconcileContext *ctx, const InstanceClassSpec *spec)
 {
-    g_autofree char *larger = ctx->instance->status.has_discarding
-                                  ? NULL
-                                  : instance_describe_larger_disks(ctx->agent, ctx->instance, spec);
+    g_autofree char *larger =
+        ctx->instance->status.has_discarding
+            ? NULL
+            : instance_describe_larger_disks(ctx->runtime, ctx->instance, spec);
     instance_record_first_user_data(ctx);
-    if (instance_has_new_user_data(ctx->agent, ctx->instance)) {
+    if (instance_has_new_user_data(ctx->runtime, ctx->instance)) {
         condition_set(ctx->object, "UpToDate", FALSE, reason_name(REASON_USER_DATA_NOT_APPLIED),
                       USER_DATA_NOT_APPLIED_MESSAGE);
         return;
     }
     /* The Event is recorded once for each message. */
     if (larger && !text_equal(OR_EMPTY(condition_find(ctx->object, "UpToDate"))->message, larger))
-        events_record(ctx->agent, ctx->stored, FALSE, DISK_LARGER_THAN_CLASS, larger);
+        events_record(ctx->runtime, ctx->stored, FALSE, DISK_LARGER_THAN_CLASS, larger);
     condition_set(ctx->object, "UpToDate", TRUE, larger ? DISK_LARGER_THAN_CLASS : "UpToDate",
                   larger);
 }
@@ -244,7 +245,7 @@ gboolean instance_update(ReconcileContext *ctx)
     if (!typed_is_set(&status->class_snapshot) && !take_snapshot(ctx, class))
         return FALSE;
     text_set(&status->default_storage_class_name,
-             instance_default_storage_class(ctx->agent, as_instance(ctx->stored)));
+             instance_default_storage_class(ctx->runtime, as_instance(ctx->stored)));
     instance_record_first_user_data(ctx);
     follow_class(ctx, class);
     if (!discard_old_children(ctx))

@@ -6,7 +6,7 @@
 #define DISK_LARGER_THAN_CLASS "DiskLargerThanClass"
 
 /* Returns the reason why the class cannot be used for instances, or NULL. */
-char *instance_class_blocker(const Agent *agent, const InstanceClass *class);
+char *instance_class_blocker(const Runtime *runtime, const InstanceClass *class);
 char *instance_rollout_lock_target(const Instance *instance);
 
 /* Returns the VirtualMachine that the instance owns, or NULL. */
@@ -24,7 +24,7 @@ void instance_link_user_data(const Instance *instance, Links *links);
 /* Keeps the VM's user data digest for the lifetime of the root disk, which may outlive the VM. */
 void instance_record_first_user_data(ReconcileContext *ctx);
 /* Returns whether the spec's user data differs from the user data of the root disk's first boot. */
-gboolean instance_has_new_user_data(const Agent *agent, const Instance *instance);
+gboolean instance_has_new_user_data(const Runtime *runtime, const Instance *instance);
 
 /* restart.c */
 void instance_sync_restart_request(ReconcileContext *ctx);

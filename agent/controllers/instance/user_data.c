@@ -21,7 +21,7 @@ void instance_record_first_user_data(ReconcileContext *ctx)
         text_set(&status->first_user_data_digest, vm->status.first_user_data_digest);
 }
 
-gboolean instance_has_new_user_data(const Agent *agent, const Instance *instance)
+gboolean instance_has_new_user_data(const Runtime *runtime, const Instance *instance)
 {
     const char *first_digest = instance->status.first_user_data_digest;
     const char *namespace = object_namespace(instance),
@@ -30,7 +30,7 @@ gboolean instance_has_new_user_data(const Agent *agent, const Instance *instance
         return FALSE;
     g_autoptr(GBytes) userdata =
         secret ? userdata_from_secret(
-                     as_secret(store_find(agent->store, KIND_SECRET, namespace, secret)))
+                     as_secret(store_find(runtime->store, KIND_SECRET, namespace, secret)))
                : userdata_from_inline(&instance->spec.cloud_init);
     /* An expired bootstrap Secret does not count as a change. */
     return (userdata || !secret) && userdata_is_new(userdata, first_digest);

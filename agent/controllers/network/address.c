@@ -22,29 +22,29 @@ static const char *static_ip(const VmAddress *object)
     return text_or_null(object->spec.static_ip);
 }
 
-static gboolean has_link(const Agent *agent, guint32 number, unsigned types)
+static gboolean has_link(const Runtime *runtime, guint32 number, unsigned types)
 {
     g_autofree char *address = address_format(number);
     g_autofree char *target = address_target(address);
-    g_autoptr(GPtrArray) sources = relations_sources(agent->relations, target, types);
+    g_autoptr(GPtrArray) sources = relations_sources(runtime->relations, target, types);
     return sources->len > 0;
 }
 
-char *address_find_free(const Agent *agent)
+char *address_find_free(const HostState *host)
 {
-    Subnet subnet = nat_subnet(agent);
+    Subnet subnet = nat_subnet(host);
     for (guint32 each = subnet_first_guest(subnet); each <= subnet_last_guest(subnet); each++)
-        if (!has_link(agent, each, LINK_HOLDS | LINK_FOLLOWS))
+        if (!has_link(host->runtime, each, LINK_HOLDS | LINK_FOLLOWS))
             return address_format(each);
     return NULL;
 }
 
-unsigned address_count_held(const Agent *agent)
+unsigned address_count_held(const HostState *host)
 {
-    Subnet subnet = nat_subnet(agent);
+    Subnet subnet = nat_subnet(host);
     unsigned count = 0;
     for (guint32 each = subnet_first_guest(subnet); each <= subnet_last_guest(subnet); each++)
-        count += has_link(agent, each, LINK_HOLDS) ? 1 : 0;
+        count += has_link(host->runtime, each, LINK_HOLDS) ? 1 : 0;
     return count;
 }
 
@@ -57,32 +57,33 @@ void address_report_none_free(ReconcileContext *ctx)
     task_requeue_after(ctx->task, FREE_ADDRESS_POLL_S);
 }
 
-const Object *address_find_holder(const Agent *agent, const char *address, KindId kind,
+const Object *address_find_holder(const Runtime *runtime, const char *address, KindId kind,
                                   AnyObject except)
 {
     g_autofree char *target = address_target(address);
-    g_autoptr(GPtrArray) holders = list_holders(agent, target);
+    g_autoptr(GPtrArray) holders = list_holders(runtime, target);
     for (guint i = 0; i < holders->len; i++)
         if (object_kind(holders->pdata[i])->id == kind && holders->pdata[i] != except.object)
             return holders->pdata[i];
     return NULL;
 }
 
-void address_admit_name(const Agent *agent, AnyObject before, AnyObject after, Problems *problems)
+void address_admit_name(const Runtime *runtime, AnyObject before, AnyObject after,
+                        Problems *problems)
 {
-    const char *name = address_name_in(after), *bridge = agent->config->bridge;
+    const char *name = address_name_in(after), *bridge = runtime->config->bridge;
     if (bridge && name && g_strcmp0(name, address_name_in(before)) != 0)
         problems_add(problems, SEVERITY_UNSUPPORTED, "spec." NAME_FIELD,
                      ON_A_BRIDGE "; " ON_A_BRIDGE_TIP, bridge);
 }
 
-void address_compare(const Agent *agent, const Vm *vm, SettingsChange *change)
+void address_compare(const Runtime *runtime, const Vm *vm, SettingsChange *change)
 {
     const char *name = address_name_in(vm), *claimed = vm->status.virtual_machine_ip_address_name;
     if (g_strcmp0(name, claimed) == 0)
         return;
     const Object *found =
-        name ? store_find(agent->store, KIND_VM_ADDRESS, object_namespace(vm), name) : NULL;
+        name ? store_find(runtime->store, KIND_VM_ADDRESS, object_namespace(vm), name) : NULL;
     const VmAddress *named = OR_EMPTY(as_vm_address(found));
     const char *address = static_ip(named) ? static_ip(named) : named->status.address;
     if (address && g_strcmp0(vm->status.reserved_address, address) == 0)
@@ -104,17 +105,17 @@ static void link_address(const VmAddress *object, Links *links)
         links_add(links, LINK_FOLLOWS, g_strdup(holder));
 }
 
-static void admit_address(const Agent *agent, const VmAddress *before, const VmAddress *after,
-                          Problems *problems)
+static void admit_address(const AdmissionContext *ctx, const VmAddress *before,
+                          const VmAddress *after, Problems *problems)
 {
     if (before && typed_equal(&before->spec, &after->spec))
         return;
     const char *wanted = static_ip(after), *held = OR_EMPTY(before)->status.address;
     g_autofree char *blocker =
-        wanted ? subnet_guest_blocker(nat_expected_subnet(agent), wanted) : NULL;
-    if (agent->config->bridge)
+        wanted ? subnet_guest_blocker(nat_expected_subnet(ctx->host), wanted) : NULL;
+    if (ctx->runtime->config->bridge)
         problems_add(problems, SEVERITY_UNSUPPORTED, "spec", ON_A_BRIDGE "; " ON_A_BRIDGE_TIP,
-                     agent->config->bridge);
+                     ctx->runtime->config->bridge);
     else if (blocker)
         problems_add(problems, SEVERITY_ERROR, "spec.staticIP", "%s", blocker);
     else if (wanted && held && !g_str_equal(wanted, held))
@@ -125,7 +126,7 @@ static void admit_address(const Agent *agent, const VmAddress *before, const VmA
 
 static gboolean bind_any(ReconcileContext *ctx)
 {
-    g_autofree char *address = address_find_free(ctx->agent);
+    g_autofree char *address = address_find_free(ctx->host);
     text_set(&ctx->address->status.address, address);
     if (!address)
         address_report_none_free(ctx);
@@ -136,7 +137,7 @@ static gboolean bind_any(ReconcileContext *ctx)
  * VM's replacement. */
 static gboolean bind_static(ReconcileContext *ctx, const char *wanted)
 {
-    g_autofree char *blocker = subnet_guest_blocker(nat_subnet(ctx->agent), wanted);
+    g_autofree char *blocker = subnet_guest_blocker(nat_subnet(ctx->host), wanted);
     if (blocker) {
         status_report(ctx->object, REASON_ADDRESS_OUT_OF_RANGE,
                       "Edit spec.staticIP, or the subnet in the agent's configuration.", "%s",
@@ -144,9 +145,9 @@ static gboolean bind_static(ReconcileContext *ctx, const char *wanted)
         return FALSE;
     }
     const Object *other_object =
-        address_find_holder(ctx->agent, wanted, KIND_VM_ADDRESS, ctx->stored);
+        address_find_holder(ctx->runtime, wanted, KIND_VM_ADDRESS, ctx->stored);
     const Object *holder =
-        other_object ? other_object : address_find_holder(ctx->agent, wanted, KIND_VM, NULL);
+        other_object ? other_object : address_find_holder(ctx->runtime, wanted, KIND_VM, NULL);
     gboolean holder_can_name_it =
         holder && !other_object &&
         g_strcmp0(object_namespace(holder), object_namespace(ctx->object)) == 0;
@@ -170,21 +171,21 @@ static gboolean bind_static(ReconcileContext *ctx, const char *wanted)
 /* Returns FALSE on failure, with the cause in the status summary. */
 static gboolean bind_address(ReconcileContext *ctx)
 {
-    const Config *config = ctx->agent->config;
+    const Config *config = ctx->runtime->config;
     const char *wanted = static_ip(ctx->address);
     if (config->bridge) {
         status_report(ctx->object, REASON_NO_NAT_NETWORK,
                       "Delete this object, and " ON_A_BRIDGE_TIP ".", ON_A_BRIDGE, config->bridge);
         return FALSE;
     }
-    if (subnet_has_guest(nat_subnet(ctx->agent), ctx->address->status.address))
+    if (subnet_has_guest(nat_subnet(ctx->host), ctx->address->status.address))
         return TRUE;
     if (object_is_paused(ctx->object)) {
         reconcile_report_paused(ctx);
         return FALSE;
     }
-    if (!subnet_is_known(nat_subnet(ctx->agent))) {
-        nat_report_wait(ctx->agent, ctx->object);
+    if (!subnet_is_known(nat_subnet(ctx->host))) {
+        nat_report_wait(ctx->host, ctx->object);
         return FALSE;
     }
     text_set(&ctx->address->status.address, NULL);
@@ -193,7 +194,7 @@ static gboolean bind_address(ReconcileContext *ctx)
 
 static void reconcile_address(ReconcileContext *ctx)
 {
-    g_autoptr(GPtrArray) users = list_holders(ctx->agent, ctx->task->key);
+    g_autoptr(GPtrArray) users = list_holders(ctx->runtime, ctx->task->key);
     const char *user = users->len ? object_name(users->pdata[0]) : NULL;
     text_set(&ctx->address->status.waits_on, NULL);
     text_set(&ctx->address->status.virtual_machine_name, user);

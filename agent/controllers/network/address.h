@@ -11,20 +11,21 @@ char *address_target(const char *address);
 
 /* Both need a known subnet. address_find_free returns an address that no object holds or waits for,
  * or NULL. */
-char *address_find_free(const Agent *agent);
-unsigned address_count_held(const Agent *agent);
+char *address_find_free(const HostState *host);
+unsigned address_count_held(const HostState *host);
 
 /* Reports that no address is free, and requeues the object. */
 void address_report_none_free(ReconcileContext *ctx);
 
 /* Returns a holder of the address of this kind, or NULL. `except` is a stored object or NULL. */
-const Object *address_find_holder(const Agent *agent, const char *address, KindId kind,
+const Object *address_find_holder(const Runtime *runtime, const char *address, KindId kind,
                                   AnyObject except);
 
 /* Rejects a VM or an instance that newly names a VirtualMachineIPAddress on a bridged host. */
-void address_admit_name(const Agent *agent, AnyObject before, AnyObject after, Problems *problems);
+void address_admit_name(const Runtime *runtime, AnyObject before, AnyObject after,
+                        Problems *problems);
 
 /* Adds a restart to `change` if the running VM needs one to get the address that its spec names. */
-void address_compare(const Agent *agent, const Vm *vm, SettingsChange *change);
+void address_compare(const Runtime *runtime, const Vm *vm, SettingsChange *change);
 
 extern const Reconciler address_reconciler;

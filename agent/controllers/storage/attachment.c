@@ -18,10 +18,10 @@ static char *device_key(const Attachment *attachment)
     return object_key_for(device->kind->id, object_namespace(attachment), device->name);
 }
 
-GPtrArray *attachment_list(const Agent *agent, const Vm *vm)
+GPtrArray *attachment_list(const Runtime *runtime, const Vm *vm)
 {
     g_autofree char *target = attachments_target(object_uid(vm));
-    return list_holders(agent, target);
+    return list_holders(runtime, target);
 }
 
 const DeviceClaim *attachment_find_claim(const Attachment *attachment, const Vm *vm)
@@ -33,10 +33,10 @@ const DeviceClaim *attachment_find_claim(const Attachment *attachment, const Vm 
     return NULL;
 }
 
-const Volume *attachment_find_device(const Agent *agent, const Attachment *attachment)
+const Volume *attachment_find_device(const Runtime *runtime, const Attachment *attachment)
 {
     g_autofree char *key = device_key(attachment);
-    return as_volume(store_get(agent->store, key));
+    return as_volume(store_get(runtime->store, key));
 }
 
 static void link_attachment(const Attachment *attachment, Links *links)
@@ -62,7 +62,7 @@ static gboolean has_device(const Vm *vm, const ObjectRef *device)
 /* Returns a free slot, or reports why the device cannot be attached and returns -1. */
 static int find_slot(ReconcileContext *ctx, const Vm *vm)
 {
-    g_autoptr(GPtrArray) others = attachment_list(ctx->agent, vm);
+    g_autoptr(GPtrArray) others = attachment_list(ctx->runtime, vm);
     const ObjectRef *device = &ctx->attachment->spec.block_device_ref;
     gboolean is_duplicate = has_device(vm, device);
     unsigned taken = 0;
@@ -106,8 +106,9 @@ static gboolean claim(ReconcileContext *ctx, const Vm *vm, const Volume *device)
     int slot = check_device(ctx, device) ? find_slot(ctx, vm) : -1;
     if (slot < 0)
         return FALSE;
-    const Object *other_user =
-        object_kind(device)->id == KIND_DISK ? disk_find_other_user(ctx->agent, device, vm) : NULL;
+    const Object *other_user = object_kind(device)->id == KIND_DISK
+                                   ? disk_find_other_user(ctx->runtime, device, vm)
+                                   : NULL;
     if (other_user) {
         g_autofree char *label = object_label(other_user);
         status_report(ctx->object, REASON_DISK_IN_USE, "Detach the disk from there first.",
@@ -127,7 +128,7 @@ static gboolean claim(ReconcileContext *ctx, const Vm *vm, const Volume *device)
 static gboolean report_blocker(ReconcileContext *ctx, const Vm *vm, const Volume *device)
 {
     const char *failure = OR_EMPTY(attachment_find_claim(ctx->attachment, vm))->failure;
-    const Volume *reader = disk_find_reader(ctx->agent, device);
+    const Volume *reader = disk_find_reader(ctx->runtime, device);
     g_autofree char *label = reader ? object_label(reader) : NULL;
     if (failure)
         status_report(ctx->object, REASON_HOT_PLUG_FAILED, "The agent will retry.", "%s", failure);
@@ -168,14 +169,14 @@ static const Vm *enqueue_claimed_machine(ReconcileContext *ctx)
     if (!vm || !text_equal(ctx->attachment->status.virtual_machine_uid, object_uid(vm)))
         return NULL;
     g_autofree char *key = object_key(vm);
-    work_queue_add(ctx->agent->queue, key);
+    work_queue_add(ctx->runtime->queue, key);
     return vm;
 }
 
 static void reconcile_attachment(ReconcileContext *ctx)
 {
     const Vm *vm = find_machine(ctx);
-    const Volume *device = attachment_find_device(ctx->agent, ctx->attachment);
+    const Volume *device = attachment_find_device(ctx->runtime, ctx->attachment);
     text_set(&ctx->attachment->status.waits_on, NULL);
     text_set(&ctx->attachment->status.virtual_machine_name,
              ctx->attachment->spec.virtual_machine_name);
@@ -187,7 +188,7 @@ static void reconcile_attachment(ReconcileContext *ctx)
         optional_clear(&ctx->attachment->status, slot);
         status_report(ctx->object, REASON_VIRTUAL_MACHINE_NOT_FOUND, NULL,
                       "its VM has been deleted");
-        work_queue_add(ctx->agent->queue, ctx->task->key);
+        work_queue_add(ctx->runtime->queue, ctx->task->key);
     } else if (claim(ctx, vm, device)) {
         report(ctx, enqueue_claimed_machine(ctx), device);
     }
@@ -203,7 +204,7 @@ static gboolean clean_up_attachment(ReconcileContext *ctx)
     if (!attachment_find_claim(ctx->attachment, vm))
         return TRUE;
     ctx->attachment->status.detaching = TRUE;
-    if (!report_blocker(ctx, vm, attachment_find_device(ctx->agent, ctx->attachment)))
+    if (!report_blocker(ctx, vm, attachment_find_device(ctx->runtime, ctx->attachment)))
         status_report(ctx->object, REASON_DETACHING, NULL, "it is being unplugged");
     ctx->attachment->status.phase = PHASE_TERMINATING;
     condition_set_from_summary(ctx->object, "Ready", FALSE);

@@ -18,7 +18,7 @@ static void link_disk(const Volume *disk, Links *links)
 
 static void report_users(ReconcileContext *ctx)
 {
-    g_autoptr(GPtrArray) users = disk_list_machines(ctx->agent, ctx->volume);
+    g_autoptr(GPtrArray) users = disk_list_machines(ctx->runtime, ctx->volume);
     VolumeStatus *status = &ctx->volume->status;
     typed_clear(&status->attached_to_virtual_machines);
     status->has_attached_to_virtual_machines = TRUE;
@@ -37,7 +37,7 @@ static void report_users(ReconcileContext *ctx)
     if (in_use && !object_is_deleting(ctx->object))
         status->keeps_file = FALSE;
 
-    const Volume *reader = disk_find_reader(ctx->agent, ctx->volume);
+    const Volume *reader = disk_find_reader(ctx->runtime, ctx->volume);
     if (reader && object_kind(reader)->id == KIND_DISK_SNAPSHOT)
         condition_set(ctx->object, "Snapshotting", TRUE, "Snapshotting", NULL);
     else
@@ -63,7 +63,7 @@ static void reconcile_disk(ReconcileContext *ctx)
     }
 }
 
-static void admit_disk(const Agent *agent, const Volume *before, const Volume *after,
+static void admit_disk(const AdmissionContext *ctx, const Volume *before, const Volume *after,
                        Problems *problems)
 {
     if (!before)
@@ -79,14 +79,14 @@ static void admit_disk(const Agent *agent, const Volume *before, const Volume *a
         problems_add(problems, SEVERITY_ERROR, "spec.persistentVolumeClaim.storageClassName",
                      "cannot be changed once the disk is provisioned; create another disk");
 
-    disk_check_size(agent, before, after, problems);
+    disk_check_size(ctx->runtime, before, after, problems);
 }
 
 static gboolean clean_up_disk(ReconcileContext *ctx)
 {
     /* Switching the class to Retain must not bring back a disk whose removal has begun. */
     if (!ctx->volume->status.discarded &&
-        disk_is_retained_on_deletion(ctx->agent, as_volume(ctx->stored)))
+        disk_is_retained_on_deletion(ctx->runtime, as_volume(ctx->stored)))
         return disk_retain(ctx);
     ctx->volume->status.discarded = TRUE;
     return volume_clean_up(ctx);
@@ -103,9 +103,9 @@ void disk_dry_run_effects(DryRunEffects *effects, const Volume *edited)
                     to);
 }
 
-static gboolean is_protected(const Agent *agent, const Volume *disk)
+static gboolean is_protected(const Runtime *runtime, const Volume *disk)
 {
-    return disk_guard_find_instance(agent, disk) != NULL;
+    return disk_guard_find_instance(runtime, disk) != NULL;
 }
 
 const Reconciler disk_reconciler = {

@@ -11,7 +11,7 @@ void disk_provision(ReconcileContext *ctx);
 void disk_sync_size(ReconcileContext *ctx);
 /* Returns the larger of `capacity` and `targetCapacity`, or 0 for NULL or an unplanned disk. */
 gint64 disk_min_bytes(const Volume *disk);
-void disk_check_size(const Agent *agent, const Volume *before, const Volume *after,
+void disk_check_size(const Runtime *runtime, const Volume *before, const Volume *after,
                      Problems *problems);
 
 /* disk_limits.c */
@@ -26,9 +26,9 @@ typedef enum {
 } DiskRetention;
 
 /* Returns how the disk would be retained if a group or a Recreate update deleted it. */
-DiskRetention disk_retention_by_policy(const Agent *agent, const Volume *disk);
+DiskRetention disk_retention_by_policy(const Runtime *runtime, const Volume *disk);
 /* Checks whether a disk that is being deleted must be retained. */
-gboolean disk_is_retained_on_deletion(const Agent *agent, const Volume *disk);
+gboolean disk_is_retained_on_deletion(const Runtime *runtime, const Volume *disk);
 /* Transfers the file to a new VirtualDisk with another name. Returns TRUE once that is done. */
 gboolean disk_retain(ReconcileContext *ctx);
 /* Expires a retained disk. If `is_ready` is set, also reports the retention in the summary. */

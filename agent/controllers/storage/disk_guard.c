@@ -13,26 +13,26 @@ static gboolean is_live_instance(const Object *object)
 }
 
 /* An instance holds the disks in its status.disks, whatever their owner references say. */
-static const Instance *find_holder(const Agent *agent, AnyObject disk)
+static const Instance *find_holder(const Runtime *runtime, AnyObject disk)
 {
     g_autofree char *key = object_key(disk);
-    g_autoptr(GPtrArray) holders = list_holders(agent, key);
+    g_autoptr(GPtrArray) holders = list_holders(runtime, key);
     for (guint i = 0; i < holders->len; i++)
         if (is_live_instance(holders->pdata[i]))
             return holders->pdata[i];
     return NULL;
 }
 
-const Instance *disk_guard_find_instance(const Agent *agent, AnyObject any)
+const Instance *disk_guard_find_instance(const Runtime *runtime, AnyObject any)
 {
     if (object_kind(any)->id != KIND_DISK)
         return NULL;
-    const Instance *holder = find_holder(agent, any);
+    const Instance *holder = find_holder(runtime, any);
     if (holder)
         return holder;
     list_foreach (reference, &any.object->metadata.owner_references) {
         const Object *owner =
-            store_find(agent->store, KIND_INSTANCE, object_namespace(any), reference->name);
+            store_find(runtime->store, KIND_INSTANCE, object_namespace(any), reference->name);
         if (is_live_instance(owner) && object_is_owned_by(any, owner))
             return as_instance(owner);
     }
@@ -47,11 +47,11 @@ static gboolean is_in_class(const Instance *instance, AnyObject disk)
     return object_find_in(children, KIND_DISK, object_name(disk)) != NULL;
 }
 
-gboolean disk_guard_check_deletion(const Agent *agent, AnyObject any, GError **error)
+gboolean disk_guard_check_deletion(const Runtime *runtime, AnyObject any, GError **error)
 {
     const Object *object = any.object;
     const Instance *instance =
-        object_is_deleting(object) ? NULL : disk_guard_find_instance(agent, object);
+        object_is_deleting(object) ? NULL : disk_guard_find_instance(runtime, object);
     if (!instance)
         return TRUE;
     g_autofree char *arguments = object_arguments(object);
@@ -70,27 +70,27 @@ gboolean disk_guard_check_deletion(const Agent *agent, AnyObject any, GError **e
                 object_name(object), object_name(instance), arguments);
 }
 
-void disk_guard_release(Agent *agent, AnyObject any)
+void disk_guard_release(Runtime *runtime, AnyObject any)
 {
-    const Instance *holder = object_kind(any)->id == KIND_DISK ? find_holder(agent, any) : NULL;
+    const Instance *holder = object_kind(any)->id == KIND_DISK ? find_holder(runtime, any) : NULL;
     if (!holder || is_in_class(holder, any))
         return;
     g_autoptr(Instance) instance = as_instance(object_copy(holder));
     texts_remove(&instance->status.disks, object_name(any));
-    store_put(agent->store, instance);
+    store_put(runtime->store, instance);
 }
 
-const Object *disk_guard_cancel_deletion(Agent *agent, const Volume *disk)
+const Object *disk_guard_cancel_deletion(Runtime *runtime, const Volume *disk)
 {
-    const Instance *holder = find_holder(agent, disk);
+    const Instance *holder = find_holder(runtime, disk);
     if (!holder || disk->status.discarded)
         return NULL;
     g_autoptr(Object) updated = object_copy(disk);
     text_set(&updated->metadata.deletion_timestamp, NULL);
     object_annotate(updated, DISCARD_ANNOTATION, NULL);
-    store_put(agent->store, updated);
+    store_put(runtime->store, updated);
     g_autofree char *message = g_strdup_printf(
         "its deletion is cancelled, because it is a disk of dvpinstance/%s", object_name(holder));
-    events_record(agent, updated, TRUE, "DeletionCancelled", message);
+    events_record(runtime, updated, TRUE, "DeletionCancelled", message);
     return updated;
 }

@@ -38,7 +38,7 @@ DiskLimits disk_read_limits(const Volume *disk)
 
 static void copy_limits(ReconcileContext *ctx)
 {
-    const StorageClass *class = OR_EMPTY(storage_class_of(ctx->agent->store, ctx->volume));
+    const StorageClass *class = OR_EMPTY(storage_class_of(ctx->runtime->store, ctx->volume));
     const IoLimits wanted = { .iops = class->parameters.iops,
                               .throughput = class->parameters.throughput };
     VolumeStatus *status = &ctx->volume->status;
@@ -64,12 +64,12 @@ void disk_sync_limits(ReconcileContext *ctx)
     if (!ctx->volume->status.limits_pending)
         return;
 
-    const Vm *vm = disk_find_writer(ctx->agent, ctx->volume);
+    const Vm *vm = disk_find_writer(ctx->runtime, ctx->volume);
     if (!vm || !typed_is_set(&vm->status.run)) {
         backoff_reset(&task->backoff);
         ctx->volume->status.limits_pending = FALSE;
     } else if (vm->status.run.confirmed && reconcile_may_act(ctx)) {
-        const Config *config = ctx->agent->config;
+        const Config *config = ctx->runtime->config;
         LimitsJobData *update = g_new(LimitsJobData, 1);
         *update =
             (LimitsJobData){ config->libvirt_uri, g_strdup(object_uid(vm)),

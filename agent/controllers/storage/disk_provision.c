@@ -13,7 +13,7 @@ static const StorageClass *choose_class(ReconcileContext *ctx, const Volume *sou
     if (text_is_empty(name) && source && object_kind(source)->id == KIND_DISK_SNAPSHOT)
         name = source->status.storage_class_name;
     text_set(&ctx->volume->status.storage_class_name,
-             text_is_empty(name) ? storage_class_default_name(ctx->agent->store) : name);
+             text_is_empty(name) ? storage_class_default_name(ctx->runtime->store) : name);
     return volume_find_class(ctx);
 }
 
@@ -88,7 +88,7 @@ static gboolean plan(ReconcileContext *ctx)
 
 static Disk planned_source(const ReconcileContext *ctx)
 {
-    const Config *config = ctx->agent->config;
+    const Config *config = ctx->runtime->config;
     const Volume *source = source_being_read(ctx);
     const StagedImport *staged = &ctx->volume->status.staged;
     if (source)

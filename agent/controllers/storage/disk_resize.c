@@ -64,12 +64,12 @@ static void handle_result(ReconcileContext *ctx, const Job *finished)
 
 static void start_resize(ReconcileContext *ctx, gint64 bytes)
 {
-    const Vm *vm = disk_find_writer(ctx->agent, ctx->volume);
+    const Vm *vm = disk_find_writer(ctx->runtime, ctx->volume);
     gboolean is_running = vm && typed_is_set(&vm->status.run);
-    if ((is_running && !vm->status.run.confirmed) || disk_find_reader(ctx->agent, ctx->volume) ||
+    if ((is_running && !vm->status.run.confirmed) || disk_find_reader(ctx->runtime, ctx->volume) ||
         !reconcile_may_act(ctx))
         return;
-    const Config *config = ctx->agent->config;
+    const Config *config = ctx->runtime->config;
     ResizeJobData *resize = g_new(ResizeJobData, 1);
     *resize = (ResizeJobData){ volume_file(config, ctx->volume), config->libvirt_uri,
                                is_running ? g_strdup(object_uid(vm)) : NULL };
@@ -109,9 +109,10 @@ void disk_sync_size(ReconcileContext *ctx)
         condition_set_from_summary(ctx->object, "Ready", FALSE);
 }
 
-static gboolean check_size(const Agent *agent, const Volume *disk, const char *size, GError **error)
+static gboolean check_size(const Runtime *runtime, const Volume *disk, const char *size,
+                           GError **error)
 {
-    const StorageClass *class = storage_class_of(agent->store, disk);
+    const StorageClass *class = storage_class_of(runtime->store, disk);
     gint64 bytes = disk_capacity(quantity_bytes(size), 0, error);
     if (!bytes || bytes == disk_min_bytes(disk))
         return bytes != 0;
@@ -128,13 +129,13 @@ static gboolean check_size(const Agent *agent, const Volume *disk, const char *s
     return storage_class_check_capacity(class, bytes, error);
 }
 
-void disk_check_size(const Agent *agent, const Volume *before, const Volume *after,
+void disk_check_size(const Runtime *runtime, const Volume *before, const Volume *after,
                      Problems *problems)
 {
     const char *size = after->spec.persistent_volume_claim.size;
     g_autoptr(GError) error = NULL;
     if (size && !text_equal(size, before->spec.persistent_volume_claim.size) &&
-        !check_size(agent, before, size, &error))
+        !check_size(runtime, before, size, &error))
         problems_add(problems, SEVERITY_ERROR, "spec.persistentVolumeClaim.size", "%s",
                      error->message);
 }

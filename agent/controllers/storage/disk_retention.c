@@ -19,39 +19,40 @@ enum {
     MAX_SLEEP_S = 3600,
 };
 
-static gboolean has_retaining_class(const Agent *agent, const Volume *disk)
+static gboolean has_retaining_class(const Runtime *runtime, const Volume *disk)
 {
-    return OR_EMPTY(storage_class_of(agent->store, disk))->reclaim_policy == RECLAIM_POLICY_RETAIN;
+    return OR_EMPTY(storage_class_of(runtime->store, disk))->reclaim_policy ==
+           RECLAIM_POLICY_RETAIN;
 }
 
 /* Returns the disk's instance if this is an etcd disk, and otherwise NULL. */
-static const Instance *find_etcd_owner(const Agent *agent, const Volume *disk)
+static const Instance *find_etcd_owner(const Runtime *runtime, const Volume *disk)
 {
     const char *name = object_name(disk);
     if (!g_str_has_suffix(name, ETCD_NAME_SUFFIX))
         return NULL;
     g_autofree char *owner_name = g_strndup(name, strlen(name) - strlen(ETCD_NAME_SUFFIX));
     const Instance *owner =
-        as_instance(store_find(agent->store, KIND_INSTANCE, object_namespace(disk), owner_name));
+        as_instance(store_find(runtime->store, KIND_INSTANCE, object_namespace(disk), owner_name));
     return owner && object_is_owned_by(disk, owner) ? owner : NULL;
 }
 
-DiskRetention disk_retention_by_policy(const Agent *agent, const Volume *disk)
+DiskRetention disk_retention_by_policy(const Runtime *runtime, const Volume *disk)
 {
     if (!volume_is_provisioned(disk) || typed_is_set(&disk->status.retained))
         return DISK_RETENTION_NONE;
-    if (has_retaining_class(agent, disk))
+    if (has_retaining_class(runtime, disk))
         return DISK_RETENTION_PERMANENT;
-    return find_etcd_owner(agent, disk) ? DISK_RETENTION_TEMPORARY : DISK_RETENTION_NONE;
+    return find_etcd_owner(runtime, disk) ? DISK_RETENTION_TEMPORARY : DISK_RETENTION_NONE;
 }
 
-gboolean disk_is_retained_on_deletion(const Agent *agent, const Volume *disk)
+gboolean disk_is_retained_on_deletion(const Runtime *runtime, const Volume *disk)
 {
-    DiskRetention retention = disk_retention_by_policy(agent, disk);
+    DiskRetention retention = disk_retention_by_policy(runtime, disk);
     if (retention != DISK_RETENTION_TEMPORARY)
         return retention == DISK_RETENTION_PERMANENT;
     /* Check the label, because an instance of a cluster's group has no owner on its host. */
-    const Instance *instance = find_etcd_owner(agent, disk);
+    const Instance *instance = find_etcd_owner(runtime, disk);
     return object_label_value(instance, GROUP_LABEL) ||
            texts_contain(&instance->status.discarding, object_name(disk));
 }
@@ -67,8 +68,8 @@ static Volume *new_retained_disk(const ReconcileContext *ctx)
     VolumeClaim *claim = &retained->spec.persistent_volume_claim;
     text_set(&claim->size, ctx->volume->status.capacity);
     text_set(&claim->storage_class_name, ctx->volume->status.storage_class_name);
-    g_autofree char *until = clock_format(clock_now_s() + ctx->agent->config->keep_etcd_disks_s);
-    if (!has_retaining_class(ctx->agent, as_volume(ctx->stored)))
+    g_autofree char *until = clock_format(clock_now_s() + ctx->runtime->config->keep_etcd_disks_s);
+    if (!has_retaining_class(ctx->runtime, as_volume(ctx->stored)))
         object_annotate(retained, RETAINED_UNTIL_ANNOTATION, until);
     return retained;
 }
@@ -93,7 +94,7 @@ gboolean disk_retain(ReconcileContext *ctx)
     g_autoptr(Volume) retained = new_retained_disk(ctx);
     g_autoptr(Problems) problems = problems_new();
     g_autoptr(GError) error = NULL;
-    if (!admit_create(ctx->agent, retained, problems, &error)) {
+    if (!admit_create(ctx->runtime, retained, problems, &error)) {
         status_report(ctx->object, REASON_RETENTION_FAILED, NULL, "%s", error->message);
         return FALSE;
     }
@@ -103,8 +104,8 @@ gboolean disk_retain(ReconcileContext *ctx)
     text_set(&retained->status.retained.from, object_name(ctx->object));
     text_take(&retained->status.retained.time, clock_format(clock_now_s()));
     g_autofree char *message = describe_retention(retained);
-    store_put(ctx->agent->store, retained);
-    events_record(ctx->agent, retained, FALSE, "Retained", message);
+    store_put(ctx->runtime->store, retained);
+    events_record(ctx->runtime, retained, FALSE, "Retained", message);
     return TRUE;
 }
 
@@ -112,7 +113,7 @@ static void remove_expiry(ReconcileContext *ctx)
 {
     g_autoptr(Object) updated = object_copy(ctx->stored);
     object_annotate(updated, RETAINED_UNTIL_ANNOTATION, NULL);
-    store_put(ctx->agent->store, updated);
+    store_put(ctx->runtime->store, updated);
     reconcile_reload(ctx);
 }
 
@@ -122,8 +123,8 @@ static void expire(ReconcileContext *ctx, gint64 until_s)
     if (until_s > clock_now_s()) {
         task_requeue_after(ctx->task, MIN(until_s - clock_now_s(), MAX_SLEEP_S));
     } else if (!object_is_paused(ctx->object) && !object_is_deleting(ctx->object) &&
-               !relations_is_taken(ctx->agent->relations, ctx->task->key, NULL)) {
-        deletion_request(ctx->agent, ctx->stored, FALSE);
+               !relations_is_taken(ctx->runtime->relations, ctx->task->key, NULL)) {
+        deletion_request(ctx->runtime, ctx->stored, FALSE);
         reconcile_reload(ctx);
     }
 }

@@ -2,19 +2,19 @@
 
 #include "agent/runtime/reconcile.h"
 
-GPtrArray *disk_list_machines(const Agent *agent, const Volume *disk)
+GPtrArray *disk_list_machines(const Runtime *runtime, const Volume *disk)
 {
     g_autofree char *key = object_key(disk);
-    GPtrArray *holders = list_holders(agent, key);
+    GPtrArray *holders = list_holders(runtime, key);
     for (guint i = holders->len; i-- > 0;)
         if (object_kind(holders->pdata[i])->id != KIND_VM)
             g_ptr_array_remove_index(holders, i);
     return holders;
 }
 
-const Vm *disk_find_writer(const Agent *agent, const Volume *disk)
+const Vm *disk_find_writer(const Runtime *runtime, const Volume *disk)
 {
-    g_autoptr(GPtrArray) machines = disk_list_machines(agent, disk);
+    g_autoptr(GPtrArray) machines = disk_list_machines(runtime, disk);
     const Vm *vm = machines->len ? machines->pdata[0] : NULL;
     const VmStatus *status = &OR_EMPTY(vm)->status;
     /* A long copy must not slip in between a crash and the next start. */
@@ -23,10 +23,10 @@ const Vm *disk_find_writer(const Agent *agent, const Volume *disk)
     return typed_is_set(&status->run) || will_restart ? vm : NULL;
 }
 
-const Object *disk_find_other_user(const Agent *agent, const Volume *disk, const Vm *vm)
+const Object *disk_find_other_user(const Runtime *runtime, const Volume *disk, const Vm *vm)
 {
     g_autofree char *key = object_key(disk);
-    g_autoptr(GPtrArray) holders = list_holders(agent, key);
+    g_autoptr(GPtrArray) holders = list_holders(runtime, key);
     for (guint i = 0; i < holders->len; i++) {
         const Object *holder = holders->pdata[i];
         KindId kind = object_kind(holder)->id;
@@ -43,11 +43,11 @@ char *disk_reading_target(const char *disk_key)
     return g_strconcat("reading/", disk_key, NULL);
 }
 
-const Volume *disk_find_reader(const Agent *agent, const Volume *disk)
+const Volume *disk_find_reader(const Runtime *runtime, const Volume *disk)
 {
     if (object_kind(disk) != &kinds[KIND_DISK])
         return NULL;
     g_autofree char *key = object_key(disk);
     g_autofree char *target = disk_reading_target(key);
-    return as_volume(first_holder(agent, target));
+    return as_volume(first_holder(runtime, target));
 }

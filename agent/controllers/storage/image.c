@@ -73,7 +73,7 @@ static void import_source(ReconcileContext *ctx)
     const Import *import = importer_advance(ctx);
     if (!import)
         return;
-    if (volume_cache_is_being_removed(ctx->agent, import->id)) {
+    if (volume_cache_is_being_removed(ctx->runtime, import->id)) {
         task_requeue_after(ctx->task, 1);
         return;
     }
@@ -94,7 +94,7 @@ static void handle_publish_result(ReconcileContext *ctx, const GError *error)
 
 static void advance_publication(ReconcileContext *ctx)
 {
-    const Config *config = ctx->agent->config;
+    const Config *config = ctx->runtime->config;
     if (reconcile_may_act(ctx)) {
         PublishJobData *publication = g_new(PublishJobData, 1);
         *publication = (PublishJobData){
@@ -140,8 +140,8 @@ static void link_image(const Volume *image, Links *links)
     importer_link(image, links);
 }
 
-static void admit_image(const Agent *agent G_GNUC_UNUSED, const Volume *before, const Volume *after,
-                        Problems *problems)
+static void admit_image(const AdmissionContext *ctx G_GNUC_UNUSED, const Volume *before,
+                        const Volume *after, Problems *problems)
 {
     if (has_content(before) && !typed_equal(&before->spec.data_source, &after->spec.data_source))
         problems_add(problems, SEVERITY_ERROR, "spec.dataSource",

@@ -77,9 +77,10 @@ void importer_link(const Volume *volume, Links *links)
         links_add(links, LINK_FOLLOWS, object_key_for(KIND_SECRET, namespace, name));
 }
 
-static Import *new_import(const Agent *agent, const Volume *volume, const Secret *secret)
+static Import *new_import(const Runtime *runtime, const Volume *volume, const Secret *secret)
 {
-    return import_new(&agent->config->imports, config_work_dir(agent->config, object_uid(volume)),
+    return import_new(&runtime->config->imports,
+                      config_work_dir(runtime->config, object_uid(volume)),
                       &volume->spec.data_source, secret);
 }
 
@@ -120,12 +121,12 @@ static void start_import(ReconcileContext *ctx, ImporterState *state, const Secr
                          const Volume *source)
 {
     if (!state->import)
-        state->import = new_import(ctx->agent, ctx->volume, secret);
+        state->import = new_import(ctx->runtime, ctx->volume, secret);
     Import *import = state->import;
     if (source) {
         source_begin_reading(ctx, source);
         disk_clear(&import->disk);
-        import->disk = volume_file(ctx->agent->config, source);
+        import->disk = volume_file(ctx->runtime->config, source);
     }
     if (!import->ingest.if_range)
         import->ingest.progress.done = 0;
@@ -201,8 +202,9 @@ const Import *importer_advance(ReconcileContext *ctx)
     }
     const char *namespace, *secret_name = secret_of(ctx->volume, &namespace);
     const Secret *secret =
-        secret_name ? as_secret(store_find(ctx->agent->store, KIND_SECRET, namespace, secret_name))
-                    : NULL;
+        secret_name
+            ? as_secret(store_find(ctx->runtime->store, KIND_SECRET, namespace, secret_name))
+            : NULL;
     drop_if_outdated(ctx, state, secret);
 
     if (!task->job) {
@@ -250,10 +252,10 @@ static gboolean check_awaits_upload(const Volume *volume, const Task *task, GErr
            fail(error, ERROR_CONFLICT, "%s is paused or being deleted", label);
 }
 
-int importer_accept_upload(Agent *agent, const Volume *volume, gint64 bytes, GError **error)
+int importer_accept_upload(Runtime *runtime, const Volume *volume, gint64 bytes, GError **error)
 {
     g_autofree char *key = object_key(volume);
-    Task *task = work_queue_add(agent->queue, key);
+    Task *task = work_queue_add(runtime->queue, key);
     int ends[2];
     if (!check_awaits_upload(volume, task, error) ||
         (pipe2(ends, O_CLOEXEC) != 0 && !fail_errno(error, "cannot create a pipe")))
@@ -265,13 +267,13 @@ int importer_accept_upload(Agent *agent, const Volume *volume, gint64 bytes, GEr
 
     g_autoptr(Volume) updated = as_volume(object_copy(volume));
     status_report(updated, REASON_UPLOADING, NULL, "an upload has begun");
-    store_put(agent->store, updated);
-    if (!store_commit(agent->store, error))
+    store_put(runtime->store, updated);
+    if (!store_commit(runtime->store, error))
         return -1;
 
     ImporterState *state = state_of(task);
     g_clear_pointer(&state->import, import_unref);
-    state->import = new_import(agent, updated, NULL);
+    state->import = new_import(runtime, updated, NULL);
     state->import->upload_fd = g_steal_fd(&read_end);
     state->import->upload_bytes = bytes;
     backoff_reset(&task->backoff);

@@ -15,4 +15,4 @@ void importer_forget(ReconcileContext *ctx);
 
 /* Returns the non-blocking write end of a pipe for the upload, or -1. Commits the phase
  * Provisioning first, so that the client cannot mistake an earlier failure for its own. */
-int importer_accept_upload(Agent *agent, const Volume *volume, gint64 bytes, GError **error);
+int importer_accept_upload(Runtime *runtime, const Volume *volume, gint64 bytes, GError **error);

@@ -22,7 +22,7 @@ static const char *choose_class(const Store *store, const Volume *disk)
 static gboolean plan(ReconcileContext *ctx)
 {
     const Volume *disk = source_find(ctx);
-    text_set(&ctx->volume->status.storage_class_name, choose_class(ctx->agent->store, disk));
+    text_set(&ctx->volume->status.storage_class_name, choose_class(ctx->runtime->store, disk));
     const StorageClass *class = disk ? volume_find_class(ctx) : NULL;
     if (!class)
         return FALSE;
@@ -49,7 +49,7 @@ static void take_snapshot(ReconcileContext *ctx)
         return;
     if (volume_is_planned(ctx->volume) && !typed_is_set(&ctx->volume->status.guest) &&
         reconcile_may_act(ctx))
-        volume_start_creation(ctx, volume_file(ctx->agent->config, source_being_read(ctx)));
+        volume_start_creation(ctx, volume_file(ctx->runtime->config, source_being_read(ctx)));
 
     volume_report_creation_progress(ctx);
     if (task->backoff.cause)

@@ -78,7 +78,7 @@ static const JobType abort_job = { POOL_THAW, abort_backup, snapshot_job_free };
 
 static void start_job(ReconcileContext *ctx, const JobType *type)
 {
-    const Config *config = ctx->agent->config;
+    const Config *config = ctx->runtime->config;
     const Volume *disk = source_being_read(ctx);
     SnapshotJobData *snapshot = g_new(SnapshotJobData, 1);
     *snapshot = (SnapshotJobData){
@@ -132,7 +132,7 @@ gboolean snapshot_begin_live(ReconcileContext *ctx, const StorageClass *class, c
                       "virtualmachine/%s is running, and no guest agent answers to freeze its file "
                       "systems",
                       object_name(vm));
-    } else if (relations_is_taken(ctx->agent->relations, lock, ctx->task->key)) {
+    } else if (relations_is_taken(ctx->runtime->relations, lock, ctx->task->key)) {
         status_report(ctx->object, REASON_WAITING_FOR_TURN, NULL,
                       "another snapshot is being taken from virtualmachine/%s", object_name(vm));
     } else {

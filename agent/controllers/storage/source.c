@@ -28,7 +28,7 @@ static SourceName reference_of(const Volume *volume)
 
 static const Volume *look_up(const ReconcileContext *ctx, SourceName reference)
 {
-    return reference.name ? as_volume(store_find(ctx->agent->store, reference.kind,
+    return reference.name ? as_volume(store_find(ctx->runtime->store, reference.kind,
                                                  reference.namespace, reference.name))
                           : NULL;
 }
@@ -87,7 +87,7 @@ static gboolean can_be_read(const ReconcileContext *ctx, const Volume *source)
     return condition_is_true(source, "Ready") ||
            (object_kind(ctx->object)->id == KIND_DISK_SNAPSHOT &&
             source->status.phase != PHASE_MIGRATING &&
-            OR_EMPTY(disk_find_writer(ctx->agent, source))->status.run.confirmed);
+            OR_EMPTY(disk_find_writer(ctx->runtime, source))->status.run.confirmed);
 }
 
 const Volume *source_find(ReconcileContext *ctx)
@@ -95,10 +95,9 @@ const Volume *source_find(ReconcileContext *ctx)
     SourceName reference = reference_of(ctx->volume);
     const Volume *source = look_up(ctx, reference);
     g_autofree char *key = object_key_for(reference.kind, reference.namespace, reference.name);
-    gboolean is_held =
-        source &&
-        (text_equal(as_volume(ctx->stored)->status.awaits, key) ||
-         (has_content(source) && !is_being_removed(source) && !lock_find_holder(ctx->agent, key)));
+    gboolean is_held = source && (text_equal(as_volume(ctx->stored)->status.awaits, key) ||
+                                  (has_content(source) && !is_being_removed(source) &&
+                                   !lock_find_holder(ctx->runtime, key)));
     text_set(&ctx->volume->status.awaits, is_held && !volume_is_image(source) ? key : NULL);
     text_set(&ctx->volume->status.writer, NULL);
     if (is_held && can_be_read(ctx, source)) {
@@ -120,7 +119,7 @@ const Volume *source_find(ReconcileContext *ctx)
 const Vm *source_follow_writer(ReconcileContext *ctx, const Volume *source)
 {
     const Vm *vm =
-        object_kind(source)->id == KIND_DISK ? disk_find_writer(ctx->agent, source) : NULL;
+        object_kind(source)->id == KIND_DISK ? disk_find_writer(ctx->runtime, source) : NULL;
     text_take(&ctx->volume->status.writer, vm ? object_key(vm) : NULL);
     return vm;
 }
@@ -166,5 +165,5 @@ void source_release(ReconcileContext *ctx)
 const Volume *source_being_read(const ReconcileContext *ctx)
 {
     const char *key = ctx->volume->status.reading;
-    return key ? as_volume(store_get(ctx->agent->store, key)) : NULL;
+    return key ? as_volume(store_get(ctx->runtime->store, key)) : NULL;
 }

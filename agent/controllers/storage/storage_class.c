@@ -60,16 +60,16 @@ gboolean storage_class_check_capacity(const StorageClass *class, gint64 bytes, G
                 size, object_name(class), total);
 }
 
-gboolean storage_class_measure(const Agent *agent, const StorageClass *class,
+gboolean storage_class_measure(const Runtime *runtime, const StorageClass *class,
                                gint64 *available_bytes, GError **error)
 {
-    const char *dir = config_disk_dir(agent->config, OR_EMPTY(class)->parameters.folder);
+    const char *dir = config_disk_dir(runtime->config, OR_EMPTY(class)->parameters.folder);
     if (dir && !storage_class_is_shared(class)) {
         *available_bytes = dir_file_system(dir).available_bytes;
         return TRUE;
     }
     g_autofree char *key = object_key(class);
-    const Measurement *last = work_queue_add(agent->queue, key)->cache;
+    const Measurement *last = work_queue_add(runtime->queue, key)->cache;
     if (!last ||
         g_get_monotonic_time() - last->time_us > MAX_MEASUREMENT_AGE_S * G_TIME_SPAN_SECOND)
         return fail(error, ERROR_NOT_FOUND, "the free space of storageclass/%s is being measured",
@@ -131,7 +131,7 @@ static void reconcile_storage_class(ReconcileContext *ctx)
 {
     Task *task = ctx->task;
     const char *name = ctx->storage_class->parameters.folder;
-    const char *dir = config_disk_dir(ctx->agent->config, name);
+    const char *dir = config_disk_dir(ctx->runtime->config, name);
     text_set(&ctx->storage_class->status.path, dir);
     if (!dir) {
         g_autofree char *tip = g_strdup_printf(
@@ -147,7 +147,7 @@ static void reconcile_storage_class(ReconcileContext *ctx)
         ((Probe *)task->job->data)->is_outdated = TRUE;
     } else if (!last || last->is_outdated || last->dir != dir) {
         Probe *probe = g_new(Probe, 1);
-        *probe = (Probe){ dir, config_known_dirs_path(ctx->agent->config) };
+        *probe = (Probe){ dir, config_known_dirs_path(ctx->runtime->config) };
         task_start_job(task, &probe_job, probe);
     }
     if (last && last->dir == dir && task->finished->error)

@@ -1,7 +1,7 @@
 /* Queries about StorageClasses. A class is ready while its directory is available. */
 #pragma once
 
-#include "agent/runtime/agent_state.h"
+#include "agent/runtime/runtime.h"
 
 /* Returns the name of the class for disks that do not specify one. */
 const char *storage_class_default_name(const Store *store);
@@ -22,5 +22,5 @@ gboolean storage_class_check_capacity(const StorageClass *class, gint64 bytes, G
 
 /* Gets the free space available to new disks. A shared directory may hang, so a worker measures it:
  * if there is no recent result, this requests one and fails with ERROR_NOT_FOUND. */
-gboolean storage_class_measure(const Agent *agent, const StorageClass *class,
+gboolean storage_class_measure(const Runtime *runtime, const StorageClass *class,
                                gint64 *available_bytes, GError **error);

@@ -65,10 +65,10 @@ char *volume_cache_target(const char *id)
     return g_strconcat("cache/", id, NULL);
 }
 
-gboolean volume_cache_is_being_removed(const Agent *agent, const char *id)
+gboolean volume_cache_is_being_removed(const Runtime *runtime, const char *id)
 {
     g_autofree char *target = volume_cache_target(id);
-    const Volume *holder = as_volume(first_holder(agent, target));
+    const Volume *holder = as_volume(first_holder(runtime, target));
     return holder && holder->status.collects;
 }
 
@@ -86,7 +86,7 @@ void volume_link(const Volume *volume, Links *links)
 
 const StorageClass *volume_find_class(ReconcileContext *ctx)
 {
-    const StorageClass *class = storage_class_of(ctx->agent->store, ctx->volume);
+    const StorageClass *class = storage_class_of(ctx->runtime->store, ctx->volume);
     if (condition_is_true(class, "Ready") &&
         (volume_is_planned(ctx->volume) || !object_is_deleting(class))) {
         condition_set(ctx->object, "StorageClassReady", TRUE, "StorageClassReady", NULL);
@@ -117,10 +117,10 @@ static gboolean has_file(ReconcileContext *ctx, const StorageClass *class, const
     return !ctx->volume->status.missing;
 }
 
-gboolean volume_check_file(const Agent *agent, const Volume *volume, GError **error)
+gboolean volume_check_file(const Runtime *runtime, const Volume *volume, GError **error)
 {
-    const StorageClass *class = storage_class_of(agent->store, volume);
-    g_auto(Disk) file = volume_file(agent->config, volume);
+    const StorageClass *class = storage_class_of(runtime->store, volume);
+    g_auto(Disk) file = volume_file(runtime->config, volume);
     gboolean exists = storage_class_is_shared(class)
                           ? volume->status.phase != PHASE_PVC_LOST
                           : file.path && g_file_test(file.path, G_FILE_TEST_EXISTS);
@@ -128,14 +128,14 @@ gboolean volume_check_file(const Agent *agent, const Volume *volume, GError **er
         return TRUE;
     g_autofree char *key = object_key(volume), *label = object_label(volume);
     if (condition_is_true(volume, "Ready"))
-        work_queue_add(agent->queue, key);
+        work_queue_add(runtime->queue, key);
     return fail(error, ERROR_NOT_FOUND, "a file of %s is gone", label);
 }
 
 void volume_report(ReconcileContext *ctx)
 {
     gboolean is_image = volume_is_image(ctx->volume);
-    g_auto(Disk) file = volume_file(ctx->agent->config, ctx->volume);
+    g_auto(Disk) file = volume_file(ctx->runtime->config, ctx->volume);
     const StorageClass *class = is_image ? NULL : volume_find_class(ctx);
     if (!is_image && !class) {
         ctx->volume->status.phase = reason_phase(ctx->volume->kind, REASON_FILE_LOST);

@@ -24,7 +24,7 @@ const char *volume_cache_format(const Volume *volume);
 char *volume_cache_target(const char *id);
 
 /* Checks whether a cached file is being removed. Nothing may claim the id in the meantime. */
-gboolean volume_cache_is_being_removed(const Agent *agent, const char *id);
+gboolean volume_cache_is_being_removed(const Runtime *runtime, const char *id);
 
 void volume_link(const Volume *volume, Links *links);
 
@@ -41,7 +41,7 @@ void volume_report(ReconcileContext *ctx);
 /* Checks that the volume's files exist, for use before an irreversible step, since the status may
  * be stale. For a shared directory it relies on the last probe. If a file is lost, it enqueues the
  * volume and fails with ERROR_NOT_FOUND. */
-gboolean volume_check_file(const Agent *agent, const Volume *volume, GError **error);
+gboolean volume_check_file(const Runtime *runtime, const Volume *volume, GError **error);
 
 /* image.c */
 void image_record_content(Volume *image, const char *id, const ImageInfo *info);

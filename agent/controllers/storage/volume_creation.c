@@ -75,7 +75,7 @@ gboolean volume_resume_plan(ReconcileContext *ctx)
 
 void volume_start_creation(ReconcileContext *ctx, Disk source)
 {
-    const Config *config = ctx->agent->config;
+    const Config *config = ctx->runtime->config;
     CreateJobData *creation = g_new(CreateJobData, 1);
     *creation = (CreateJobData){
         .dir = config_disk_dir(config, ctx->volume->status.folder),

@@ -41,17 +41,17 @@ static char *release_cache(ReconcileContext *ctx)
     if (!id)
         return NULL;
     g_autofree char *target = volume_cache_target(id);
-    if (relations_is_taken(ctx->agent->relations, target, ctx->task->key)) {
+    if (relations_is_taken(ctx->runtime->relations, target, ctx->task->key)) {
         typed_clear(volume_is_image(ctx->volume) ? &status->cache : &status->base);
         return NULL;
     }
     status->collects = TRUE;
-    return config_cache_path(ctx->agent->config, id);
+    return config_cache_path(ctx->runtime->config, id);
 }
 
 static void start_removal(ReconcileContext *ctx)
 {
-    const Config *config = ctx->agent->config;
+    const Config *config = ctx->runtime->config;
     g_auto(Disk) file = volume_file(config, ctx->volume);
     gboolean has_own_file = volume_is_planned(ctx->volume) && !ctx->volume->status.keeps_file;
     source_release(ctx);

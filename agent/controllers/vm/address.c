@@ -31,12 +31,12 @@ static const Object *find_other_user(const MachineContext *machine, const VmAddr
 {
     ReconcileContext *ctx = machine->ctx;
     g_autofree char *key = object_key(named);
-    g_autoptr(GPtrArray) users = list_holders(ctx->agent, key);
+    g_autoptr(GPtrArray) users = list_holders(ctx->runtime, key);
     if (users->len && users->pdata[0] != ctx->stored)
         return users->pdata[0];
     /* A VM that already had the address may claim the object later, or never. */
     const Object *holder =
-        address_find_holder(ctx->agent, named->status.address, KIND_VM, ctx->stored);
+        address_find_holder(ctx->runtime, named->status.address, KIND_VM, ctx->stored);
     if (holder)
         task_requeue_after(ctx->task, ADDRESS_POLL_S);
     return holder;
@@ -46,11 +46,11 @@ static const Object *find_other_user(const MachineContext *machine, const VmAddr
 static const VmAddress *find_named_address(MachineContext *machine, const char *name)
 {
     ReconcileContext *ctx = machine->ctx;
-    const Config *config = ctx->agent->config;
+    const Config *config = ctx->runtime->config;
     const VmAddress *named = as_vm_address(reconcile_find(ctx, KIND_VM_ADDRESS, name));
     /* The agent may have restarted with another network, and not yet reconciled the object. */
     if (config->bridge || !named ||
-        !subnet_has_guest(nat_subnet(ctx->agent), named->status.address) ||
+        !subnet_has_guest(nat_subnet(ctx->host), named->status.address) ||
         (object_is_deleting(named) &&
          g_strcmp0(machine->status->virtual_machine_ip_address_name, name) != 0)) {
         reconcile_wait_for(ctx, REASON_VIRTUAL_MACHINE_IP_ADDRESS_NOT_READY, KIND_VM_ADDRESS, name);
@@ -108,8 +108,8 @@ void machine_claim_named_address(MachineContext *machine)
 static gboolean claim_nat_address(MachineContext *machine)
 {
     ReconcileContext *ctx = machine->ctx;
-    if (!subnet_is_known(nat_subnet(ctx->agent))) {
-        nat_report_wait(ctx->agent, machine->vm);
+    if (!subnet_is_known(nat_subnet(ctx->host))) {
+        nat_report_wait(ctx->host, machine->vm);
         machine_set_blocker(machine, NULL);
         return FALSE;
     }
@@ -117,10 +117,10 @@ static gboolean claim_nat_address(MachineContext *machine)
         text_set(&machine->status->reserved_address, machine->named_address->status.address);
         return TRUE;
     }
-    if (subnet_has_guest(nat_subnet(ctx->agent), machine->status->reserved_address))
+    if (subnet_has_guest(nat_subnet(ctx->host), machine->status->reserved_address))
         return TRUE;
 
-    g_autofree char *address = address_find_free(ctx->agent);
+    g_autofree char *address = address_find_free(ctx->host);
     text_set(&machine->status->reserved_address, address);
     if (address)
         return TRUE;
@@ -134,14 +134,14 @@ static void claim_mac(MachineContext *machine, char *candidate)
     g_autofree char *mac = candidate;
     g_autofree char *target = machine_mac_target(mac);
     if (!machine->status->mac_address &&
-        !relations_is_taken(machine->ctx->agent->relations, target, NULL))
+        !relations_is_taken(machine->ctx->runtime->relations, target, NULL))
         text_set(&machine->status->mac_address, mac);
 }
 
 gboolean machine_claim_address(MachineContext *machine)
 {
     ReconcileContext *ctx = machine->ctx;
-    if (ctx->agent->config->bridge)
+    if (ctx->runtime->config->bridge)
         text_set(&machine->status->reserved_address, NULL);
     else if (!claim_nat_address(machine))
         return FALSE;
@@ -149,7 +149,7 @@ gboolean machine_claim_address(MachineContext *machine)
     /* The MAC derived from the address may be taken: a VM keeps its MAC if its address changes. */
     guint32 address;
     if (address_parse(machine->status->reserved_address, &address))
-        claim_mac(machine, address_mac(address, store_id(ctx->agent->store)));
+        claim_mac(machine, address_mac(address, store_id(ctx->runtime->store)));
     while (!machine->status->mac_address)
         claim_mac(machine, address_mac(g_random_int(), object_uid(ctx->object)));
     return TRUE;

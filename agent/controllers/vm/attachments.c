@@ -23,8 +23,8 @@ static unsigned index_of(const Attachment *attachment)
 static void add_to_plan(const MachineContext *machine, const Attachment *attachment,
                         MachinePlan *plan)
 {
-    const Agent *agent = machine->ctx->agent;
-    machine_plan_add_device(plan, agent, attachment_find_device(agent, attachment),
+    const Runtime *runtime = machine->ctx->runtime;
+    machine_plan_add_device(plan, runtime, attachment_find_device(runtime, attachment),
                             index_of(attachment), 0);
 }
 
@@ -43,14 +43,14 @@ void machine_sync_attachments(MachineContext *machine)
 /* An attached device that is unusable at the moment does not block the VM's start. */
 void machine_claim_attachments(MachineContext *machine)
 {
-    const Agent *agent = machine->ctx->agent;
-    g_autoptr(GPtrArray) attachments = attachment_list(agent, machine->vm);
+    const Runtime *runtime = machine->ctx->runtime;
+    g_autoptr(GPtrArray) attachments = attachment_list(runtime, machine->vm);
     DeviceClaimList *claims = &machine->status->block_device_refs;
     for (guint i = 0; i < attachments->len; i++) {
         const Attachment *attachment = attachments->pdata[i];
         DeviceClaim *claim = find_claim(machine, attachment);
-        const Volume *device = attachment_find_device(agent, attachment);
-        gboolean is_usable = is_wanted(attachment) && !disk_find_reader(agent, device) &&
+        const Volume *device = attachment_find_device(runtime, attachment);
+        gboolean is_usable = is_wanted(attachment) && !disk_find_reader(runtime, device) &&
                              condition_is_true(device, "Ready");
         if (claim && !is_usable && !is_in_domain(machine, claim))
             list_remove(claims, (guint)(claim - claims->items));
@@ -68,7 +68,7 @@ void machine_claim_attachments(MachineContext *machine)
 
 void machine_plan_attachments(const MachineContext *machine, MachinePlan *plan)
 {
-    g_autoptr(GPtrArray) attachments = attachment_list(machine->ctx->agent, machine->vm);
+    g_autoptr(GPtrArray) attachments = attachment_list(machine->ctx->runtime, machine->vm);
     for (guint i = 0; i < attachments->len; i++)
         if (attachment_find_claim(attachments->pdata[i], machine->vm))
             add_to_plan(machine, attachments->pdata[i], plan);
@@ -77,8 +77,8 @@ void machine_plan_attachments(const MachineContext *machine, MachinePlan *plan)
 /* An attachment that keeps failing is chosen last, so that it does not delay the others. */
 static const Attachment *choose_next(MachineContext *machine)
 {
-    const Agent *agent = machine->ctx->agent;
-    g_autoptr(GPtrArray) attachments = attachment_list(agent, machine->vm);
+    const Runtime *runtime = machine->ctx->runtime;
+    g_autoptr(GPtrArray) attachments = attachment_list(runtime, machine->vm);
     const Attachment *failing = NULL;
     for (guint i = 0; i < attachments->len; i++) {
         const Attachment *attachment = attachments->pdata[i];
@@ -87,7 +87,7 @@ static const Attachment *choose_next(MachineContext *machine)
             continue;
         if (is_in_domain(machine, claim) == is_wanted(attachment))
             text_set(&claim->failure, NULL);
-        else if (disk_find_reader(agent, attachment_find_device(agent, attachment)))
+        else if (disk_find_reader(runtime, attachment_find_device(runtime, attachment)))
             continue;
         else if (!claim->failure)
             return attachment;

@@ -13,7 +13,7 @@ gboolean machine_is_autoscaled(const MachineContext *machine)
 
 static gint64 interval_us(const MachineContext *machine)
 {
-    return machine->ctx->agent->config->host.autoscale_interval_s * G_TIME_SPAN_SECOND;
+    return machine->ctx->runtime->config->host.autoscale_interval_s * G_TIME_SPAN_SECOND;
 }
 
 gboolean machine_cpu_sample_is_due(MachineContext *machine)
@@ -88,7 +88,7 @@ static unsigned rescale(MachineContext *machine, const FractionSteps *steps, uns
                                           : "Steady";
     set_fraction(machine, next, wanted, reason, message);
     if (next != current)
-        events_record(machine->ctx->agent, machine->vm, FALSE, reason, message);
+        events_record(machine->ctx->runtime, machine->vm, FALSE, reason, message);
     return next;
 }
 

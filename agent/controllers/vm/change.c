@@ -54,14 +54,15 @@ void machine_find_change(MachineContext *machine)
         adopt_settings(machine);
     machine->change = settings_compare(&machine->status->run.settings, machine->wanted,
                                        &machine->status->run.headroom);
-    address_compare(machine->ctx->agent, as_vm(machine->ctx->stored), &machine->change);
+    address_compare(machine->ctx->runtime, as_vm(machine->ctx->stored), &machine->change);
 }
 
 MachinePlan *machine_build_plan(const MachineContext *machine, const Settings *settings,
                                 const GPtrArray *devices)
 {
-    const Agent *agent = machine->ctx->agent;
-    return machine_plan(agent, !agent->hypervisor->kvm_blocker, machine->vm, settings, devices);
+    const HostState *host = machine->ctx->host;
+    return machine_plan(host->runtime, !host->hypervisor->kvm_blocker, machine->vm, settings,
+                        devices);
 }
 
 static void resize(MachineContext *machine)
@@ -112,6 +113,6 @@ gboolean machine_end_resize(MachineContext *machine, const MachineJob *job, cons
     if (!job->observed || !without_headroom.restart)
         return FALSE;
     typed_clear(&run->headroom);
-    events_record(machine->ctx->agent, machine->vm, TRUE, "LiveChangeFailed", error->message);
+    events_record(machine->ctx->runtime, machine->vm, TRUE, "LiveChangeFailed", error->message);
     return TRUE;
 }

@@ -53,7 +53,7 @@ void machine_find_priority(MachineContext *machine)
     const char *name = machine->vm->spec.priority_class_name;
     const PriorityClass *class =
         text_is_empty(name)
-            ? priority_class_default(machine->ctx->agent->store)
+            ? priority_class_default(machine->ctx->runtime->store)
             : as_priority_class(reconcile_find(machine->ctx, KIND_PRIORITY_CLASS, name));
     if (class || text_is_empty(name)) {
         optional_set(machine->status, priority, OR_EMPTY(class)->value);
@@ -84,7 +84,7 @@ static gboolean toleration_has_expired(MachineContext *machine, gint64 toleratio
 
 static void check_host_shutdown(MachineContext *machine)
 {
-    if (!shutdown_is_in_progress(machine->ctx->agent) ||
+    if (!shutdown_is_in_progress(machine->ctx->host) ||
         !(machine_is_active(machine) || machine_wants_on(machine)))
         return;
     status_report(machine->vm, REASON_HOST_SHUTDOWN, SHUTDOWN_TIP, "the host is shutting down");
@@ -95,7 +95,7 @@ void machine_check_placement(MachineContext *machine)
 {
     check_host_shutdown(machine);
     const Vm *vm = as_vm(machine->ctx->stored);
-    const Host *host = store_host(machine->ctx->agent->store);
+    const Host *host = store_host(machine->ctx->runtime->store);
     const VmClass *class =
         as_vm_class(reconcile_find(machine->ctx, KIND_VM_CLASS, sizing_class_name(vm)));
     /* Do not evict while the class is missing, because it may tolerate the taint. */

@@ -11,7 +11,7 @@ enum {
 /* `checked` is the ID of the last boot in which the node controller checked, or NULL. */
 static gboolean is_unchecked_since_boot(const MachineContext *machine, const char *checked)
 {
-    if (g_strcmp0(checked, machine->ctx->agent->boot_id) == 0)
+    if (g_strcmp0(checked, machine->ctx->host->boot_id) == 0)
         return FALSE;
     return typed_is_set(&machine->status->last_stop) ? machine_last_ran_before_boot(machine)
                                                      : checked != NULL;
@@ -27,11 +27,12 @@ static gboolean is_from_cluster(ReconcileContext *ctx)
 void machine_find_cluster_check(MachineContext *machine)
 {
     ReconcileContext *ctx = machine->ctx;
-    const Agent *agent = ctx->agent;
-    if (g_get_monotonic_time() - agent->started_us > MAX_WAIT_S * G_TIME_SPAN_SECOND ||
+    const HostState *host = ctx->host;
+    if (g_get_monotonic_time() - host->started_us > MAX_WAIT_S * G_TIME_SPAN_SECOND ||
         machine_is_active(machine) || !machine_wants_on(machine) || !is_from_cluster(ctx))
         return;
-    const char *checked = object_annotation(store_host(agent->store), CLUSTER_CHECKED_ANNOTATION);
+    const char *checked =
+        object_annotation(store_host(host->runtime->store), CLUSTER_CHECKED_ANNOTATION);
     if (!is_unchecked_since_boot(machine, checked))
         return;
     status_report(machine->vm, REASON_WAITING_FOR_CLUSTER, NULL,

@@ -31,10 +31,11 @@ static const Volume *find_device(MachineContext *machine, const BlockDeviceRef *
     const char *attachment = OR_EMPTY(claim)->virtual_machine_block_device_attachment_name;
     const Object *other_user = attachment ? reconcile_find(ctx, KIND_ATTACHMENT, attachment)
                                : kind == KIND_DISK && !claim
-                                   ? disk_find_other_user(ctx->agent, device, as_vm(ctx->stored))
+                                   ? disk_find_other_user(ctx->runtime, device, as_vm(ctx->stored))
                                    : NULL;
-    const Volume *reader =
-        claim && typed_is_set(&machine->status->run) ? NULL : disk_find_reader(ctx->agent, device);
+    const Volume *reader = claim && typed_is_set(&machine->status->run)
+                               ? NULL
+                               : disk_find_reader(ctx->runtime, device);
     if (!other_user && !reader)
         return device;
     g_autofree char *label = object_label(device);

@@ -79,7 +79,7 @@ void machine_check_drift(MachineContext *machine)
     g_autofree char *message =
         g_strconcat(running ? running : defined, "; its next start reverts that change", NULL);
     if (g_strcmp0(OR_EMPTY(condition_find(machine->vm, CONDITION))->message, message) != 0)
-        events_record(machine->ctx->agent, machine->vm, TRUE, "DomainEdited", message);
+        events_record(machine->ctx->runtime, machine->vm, TRUE, "DomainEdited", message);
     condition_set(machine->vm, CONDITION, FALSE, "DomainEdited", message);
 }
 

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "agent/host/hypervisor.h"
-#include "agent/runtime/agent_state.h"
+#include "agent/runtime/runtime.h"
 #include "vm/libvirt/subscription.h"
 
 /* Enqueues the VMs that an event from libvirt concerns. */
 extern const HypervisorListener machine_hypervisor_listener;
 
 /* Returns whether the VM's status may be out of date, and a refresh is pending. */
-gboolean machine_awaits_refresh(const Agent *agent, const Vm *vm);
+gboolean machine_awaits_refresh(const Runtime *runtime, const Vm *vm);

@@ -20,7 +20,7 @@ static void add_device(GStrvBuilder *paths, const ReconcileContext *ctx, KindId 
     const Volume *device = as_volume(reconcile_find(ctx, kind, name));
     if (!device || !(volume_is_image(device) || volume_is_provisioned(device)))
         return;
-    g_auto(Disk) file = volume_file(ctx->agent->config, device);
+    g_auto(Disk) file = volume_file(ctx->runtime->config, device);
     add_path(paths, file.path);
     add_path(paths, file.base_path);
 }
@@ -40,7 +40,7 @@ GStrv machine_list_needed_files(const MachineContext *machine)
 {
     const ReconcileContext *ctx = machine->ctx;
     g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
-    g_autofree char *dir = config_machine_dir(ctx->agent->config, object_uid(ctx->object));
+    g_autofree char *dir = config_machine_dir(ctx->runtime->config, object_uid(ctx->object));
     g_autofree char *seed = plan_seed_path(dir);
     list_foreach (claim, &machine->status->block_device_refs)
         add_device(paths, ctx, claim->kind->id, claim->name);
@@ -59,7 +59,7 @@ static void enqueue_devices(const MachineContext *machine)
     list_foreach (claim, &machine->status->block_device_refs) {
         g_autofree char *key =
             object_key_for(claim->kind->id, object_namespace(machine->vm), claim->name);
-        work_queue_add(machine->ctx->agent->queue, key);
+        work_queue_add(machine->ctx->runtime->queue, key);
     }
 }
 

@@ -50,7 +50,7 @@ void machine_record_gpu_warnings(MachineContext *machine)
     for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
         const Condition *condition = condition_find(machine->vm, types[i]);
         if (condition_is_false(machine->vm, types[i]))
-            events_record(machine->ctx->agent, machine->vm, TRUE, condition->reason,
+            events_record(machine->ctx->runtime, machine->vm, TRUE, condition->reason,
                           condition->message);
     }
 }

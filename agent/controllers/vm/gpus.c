@@ -51,8 +51,8 @@ static GPtrArray *find_classes(MachineContext *machine)
 
 static GpuHost *read_host(const ReconcileContext *ctx)
 {
-    GpuHost *host = gpu_host_read(!ctx->agent->hypervisor->kvm_blocker);
-    g_autoptr(GPtrArray) machines = list_indexed(ctx->agent, NUMA_CELLS_INDEX);
+    GpuHost *host = gpu_host_read(!ctx->host->hypervisor->kvm_blocker);
+    g_autoptr(GPtrArray) machines = list_indexed(ctx->runtime, NUMA_CELLS_INDEX);
     for (guint i = 0; i < machines->len; i++) {
         const Vm *vm = machines->pdata[i];
         if (vm == as_vm(ctx->stored) || !typed_is_set(&vm->status.run))
@@ -101,7 +101,7 @@ static void mark_replaced(MachineContext *machine, const GpuInventory *inventory
             continue;
         text_set(&claim->replaced_by, present->id);
         g_autofree char *loss = format_loss(claim, inventory);
-        events_record(machine->ctx->agent, machine->vm, TRUE, "GPUAddressTaken", loss);
+        events_record(machine->ctx->runtime, machine->vm, TRUE, "GPUAddressTaken", loss);
     }
 }
 
@@ -123,12 +123,12 @@ static void watch_for_loss(MachineContext *machine, const GpuInventory *inventor
 static GpuUses *collect_uses(const MachineContext *machine, GPtrArray *victims)
 {
     const ReconcileContext *ctx = machine->ctx;
-    g_autoptr(GPtrArray) objects = gpu_pool_claimants(ctx->agent->gpus);
+    g_autoptr(GPtrArray) objects = gpu_pool_claimants(ctx->host->gpus);
     g_ptr_array_remove(objects, (gpointer)ctx->stored);
     for (guint i = 0; victims && i < victims->len; i++)
         g_ptr_array_remove(objects, victims->pdata[i]);
 
-    GpuUses *uses = gpu_scan_uses(ctx->agent->gpus->scan, ctx->agent->config, objects);
+    GpuUses *uses = gpu_scan_uses(ctx->host->gpus->scan, ctx->runtime->config, objects);
     for (guint i = 0; i < objects->len; i++) {
         const Object *object = objects->pdata[i];
         const Vm *vm = object->kind->id == KIND_VM ? as_vm(object) : NULL;
@@ -140,15 +140,15 @@ static GpuUses *collect_uses(const MachineContext *machine, GPtrArray *victims)
 
 GpuPlan machine_plan_gpus(const MachineContext *machine, GPtrArray *victims)
 {
-    const Agent *agent = machine->ctx->agent;
+    const HostState *host = machine->ctx->host;
     g_autoptr(GpuUses) uses = collect_uses(machine, victims);
-    return gpu_plan(agent->config, as_vm(machine->ctx->stored), machine->requested,
-                    machine->gpu_classes, agent->gpus->scan->inventory, uses, machine->gpu_host);
+    return gpu_plan(host->runtime->config, as_vm(machine->ctx->stored), machine->requested,
+                    machine->gpu_classes, host->gpus->scan->inventory, uses, machine->gpu_host);
 }
 
 unsigned machine_count_missing_gpus(const MachineContext *machine)
 {
-    const GPtrArray *gpus = machine->ctx->agent->gpus->scan->inventory->gpus;
+    const GPtrArray *gpus = machine->ctx->host->gpus->scan->inventory->gpus;
     g_autoptr(GpuUses) uses = collect_uses(machine, NULL);
     unsigned missing = machine->gpu_classes->len;
     for (guint i = 0; i < gpus->len && missing; i++) {
@@ -161,7 +161,7 @@ unsigned machine_count_missing_gpus(const MachineContext *machine)
 void machine_find_gpus(MachineContext *machine)
 {
     ReconcileContext *ctx = machine->ctx;
-    GpuPool *pool = ctx->agent->gpus;
+    GpuPool *pool = ctx->host->gpus;
     if (!pool->scan || object_is_deleting(ctx->object))
         return;
     const GpuInventory *inventory = pool->scan->inventory;
@@ -207,7 +207,7 @@ static void reserve_for_restart(MachineContext *machine)
 gboolean machine_claim_gpus(MachineContext *machine)
 {
     VmStatus *status = machine->status;
-    if (wants_gpus(machine) && !gpu_pool_is_current(machine->ctx->agent->gpus))
+    if (wants_gpus(machine) && !gpu_pool_is_current(machine->ctx->host->gpus))
         return FALSE;
     typed_clear(&status->reserved_gpus);
     if (machine_is_active(machine)) {
@@ -232,7 +232,7 @@ gboolean machine_claim_gpus(MachineContext *machine)
 GStrv machine_returnable_gpus(const MachineContext *machine, const TextList *addresses)
 {
     g_autoptr(GPtrArray) quarantines =
-        store_list(machine->ctx->agent->store, KIND_GPU_QUARANTINE, NULL);
+        store_list(machine->ctx->runtime->store, KIND_GPU_QUARANTINE, NULL);
     g_autoptr(GpuUses) uses = gpu_uses_new(NULL);
     gpu_claims_collect(uses, quarantines);
     g_autoptr(GStrvBuilder) returnable = g_strv_builder_new();

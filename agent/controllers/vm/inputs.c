@@ -42,7 +42,8 @@ void machine_set_eviction(MachineContext *machine)
 
 static gboolean has_seed(const MachineContext *machine)
 {
-    g_autofree char *dir = config_machine_dir(machine->ctx->agent->config, object_uid(machine->vm));
+    g_autofree char *dir =
+        config_machine_dir(machine->ctx->runtime->config, object_uid(machine->vm));
     g_autofree char *path = plan_seed_path(dir);
     return g_file_test(path, G_FILE_TEST_EXISTS);
 }

@@ -56,7 +56,7 @@ static void end_vfio_binding(ReconcileContext *ctx)
     const MachineJob *job = finished ? finished->data : NULL;
     if (!job || !job->binding)
         return;
-    gpu_pool_end_binding(ctx->agent->gpus, job->binding);
+    gpu_pool_end_binding(ctx->host->gpus, job->binding);
     if (job->step == POWER_RETURN_GPUS && !finished->error)
         typed_clear(&ctx->vm->status.returning_gpus);
 }
@@ -98,15 +98,15 @@ static void handle_job_result(MachineContext *machine, Job *finished)
 
 MachineJob *machine_new_job(MachineContext *machine, PowerStep step)
 {
-    const Agent *agent = machine->ctx->agent;
+    const HostState *host = machine->ctx->host;
     const char *uuid = object_uid(machine->vm);
     MachineJob *job = g_new(MachineJob, 1);
     *job = (MachineJob){
         .step = step,
-        .uri = agent->config->libvirt_uri,
-        .network = &agent->hypervisor->network,
+        .uri = host->runtime->config->libvirt_uri,
+        .network = &host->hypervisor->network,
         .uuid = g_strdup(uuid),
-        .dir = config_machine_dir(agent->config, uuid),
+        .dir = config_machine_dir(host->runtime->config, uuid),
         .mac = g_strdup(machine->status->mac_address),
         .address = g_strdup(machine->status->reserved_address),
         .domain_name = plan_domain_name(machine->vm),
@@ -142,7 +142,7 @@ static gboolean needs_refresh(MachineContext *machine)
 static void start_next_job(MachineContext *machine, gboolean is_fresh, gboolean deleting)
 {
     ReconcileContext *ctx = machine->ctx;
-    gboolean outage = ctx->agent->hypervisor->outage.cause != NULL;
+    gboolean outage = ctx->host->hypervisor->outage.cause != NULL;
     if (is_fresh)
         machine_release_resources(machine);
 
@@ -154,7 +154,7 @@ static void start_next_job(MachineContext *machine, gboolean is_fresh, gboolean 
     }
 
     if (is_fresh || ctx->task->backoff.cause)
-        allocator_mark_refreshed(ctx->agent->allocator, ctx->task->key);
+        allocator_mark_refreshed(ctx->host->allocator, ctx->task->key);
     machine_sync_files(machine);
     if (outage || !task_may_start_job(ctx->task) ||
         !(machine->needs_file_check || needs_refresh(machine)))
@@ -208,15 +208,16 @@ static gboolean clean_up_machine(ReconcileContext *ctx)
     return FALSE;
 }
 
-static void admit_machine(const Agent *agent, const Vm *before, const Vm *after, Problems *problems)
+static void admit_machine(const AdmissionContext *ctx, const Vm *before, const Vm *after,
+                          Problems *problems)
 {
     if (!before)
-        hypervisor_warn_of_emulation(agent->hypervisor, problems);
-    address_admit_name(agent, before, after, problems);
+        hypervisor_warn_of_emulation(ctx->host->hypervisor, problems);
+    address_admit_name(ctx->runtime, before, after, problems);
 
     /* A size that the class no longer allows must not block other edits. */
     const VmClass *class =
-        as_vm_class(store_find(agent->store, KIND_VM_CLASS, NULL, sizing_class_name(after)));
+        as_vm_class(store_find(ctx->runtime->store, KIND_VM_CLASS, NULL, sizing_class_name(after)));
     g_autofree char *old_mismatch = before ? sizing_mismatch(before, class) : NULL;
     g_autofree char *new_mismatch = sizing_mismatch(after, class);
     if (g_strcmp0(old_mismatch, new_mismatch) != 0 ||

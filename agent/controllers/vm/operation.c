@@ -15,13 +15,13 @@ PowerOverride operation_power_override(OperationType type)
     return type == OPERATION_TYPE_STOP ? POWER_OVERRIDE_STOPPED : POWER_OVERRIDE_STARTED;
 }
 
-const Operation *operation_find_newest(const Agent *agent, const Vm *vm)
+const Operation *operation_find_newest(const Runtime *runtime, const Vm *vm)
 {
     g_autofree char *target = operations_target(object_uid(vm));
-    g_autoptr(GPtrArray) keys = relations_sources(agent->relations, target, LINK_FOLLOWS);
+    g_autoptr(GPtrArray) keys = relations_sources(runtime->relations, target, LINK_FOLLOWS);
     const Operation *newest = NULL;
     for (guint i = 0; i < keys->len; i++) {
-        const Operation *each = as_operation(store_get(agent->store, keys->pdata[i]));
+        const Operation *each = as_operation(store_get(runtime->store, keys->pdata[i]));
         if (each->status.sequence > OR_EMPTY(newest)->status.sequence)
             newest = each;
     }
@@ -59,7 +59,7 @@ static gboolean check_allowed(ReconcileContext *ctx, const Vm *vm)
     OperationType type = ctx->operation->spec.type;
     RunPolicy policy = vm->spec.run_policy;
     g_autofree char *key = object_key(vm);
-    if (lock_find_holder(ctx->agent, key))
+    if (lock_find_holder(ctx->runtime, key))
         status_report(ctx->operation, REASON_VIRTUAL_MACHINE_MIGRATING,
                       "Wait for the migration, or run dvpnode migrate --cancel on the source.",
                       "virtualmachine/%s is being migrated", object_name(vm));
@@ -80,7 +80,7 @@ static void submit_to_machine(ReconcileContext *ctx, const Vm *vm)
     g_autofree char *key = object_key(vm);
     ctx->operation->status.sequence = object_version(ctx->object);
     text_set(&ctx->operation->status.virtual_machine_uid, object_uid(vm));
-    work_queue_add(ctx->agent->queue, key);
+    work_queue_add(ctx->runtime->queue, key);
 }
 
 static void report_progress(Operation *operation, const Vm *vm)

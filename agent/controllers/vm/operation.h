@@ -6,7 +6,7 @@
 #include "vm/power.h"
 
 /* Returns the newest operation that is in progress for the VM, or NULL. */
-const Operation *operation_find_newest(const Agent *agent, const Vm *vm);
+const Operation *operation_find_newest(const Runtime *runtime, const Vm *vm);
 
 /* Returns the power override that an operation of this type sets. */
 PowerOverride operation_power_override(OperationType type);

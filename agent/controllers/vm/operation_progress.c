@@ -25,7 +25,7 @@ static void accept_operation(MachineContext *machine, const Operation *operation
     g_autofree char *reason = g_strconcat(operation_type_name(type), "Requested", NULL);
     g_autofree char *cause = g_strdup_printf("the operation %s asks for a %s",
                                              object_name(operation), operation_type_name(type));
-    events_record(machine->ctx->agent, machine->vm, FALSE, reason, cause);
+    events_record(machine->ctx->runtime, machine->vm, FALSE, reason, cause);
     machine_set_power_override(machine, operation_power_override(type));
     machine_reset_failures(machine);
     if (type == OPERATION_TYPE_RESTART && typed_is_set(&machine->status->run))
@@ -51,7 +51,7 @@ static Phase operation_phase(const MachineContext *machine, OperationType type)
 void machine_sync_operation(MachineContext *machine, gboolean is_fresh)
 {
     AcceptedOperation *accepted = &machine->status->operation;
-    const Operation *newest = operation_find_newest(machine->ctx->agent, machine->vm);
+    const Operation *newest = operation_find_newest(machine->ctx->runtime, machine->vm);
     if (newest && newest->status.sequence > accepted->sequence && is_fresh &&
         !object_is_paused(machine->vm))
         accept_operation(machine, newest);

@@ -4,16 +4,16 @@
 #include "agent/controllers/storage/storage_class.h"
 #include "agent/host/indexes.h"
 
-static gboolean is_shared(const Agent *agent, const Volume *device)
+static gboolean is_shared(const Runtime *runtime, const Volume *device)
 {
-    return agent->store && !volume_is_image(device) &&
-           storage_class_is_shared(storage_class_of(agent->store, device));
+    return runtime->store && !volume_is_image(device) &&
+           storage_class_is_shared(storage_class_of(runtime->store, device));
 }
 
-void machine_plan_add_device(MachinePlan *plan, const Agent *agent, const Volume *device,
+void machine_plan_add_device(MachinePlan *plan, const Runtime *runtime, const Volume *device,
                              unsigned index, unsigned boot_order)
 {
-    g_auto(Disk) file = volume_file(agent->config, device);
+    g_auto(Disk) file = volume_file(runtime->config, device);
     PlanDisk disk = {
         .uid = object_uid(device),
         .path = file.path,
@@ -23,7 +23,7 @@ void machine_plan_add_device(MachinePlan *plan, const Agent *agent, const Volume
         .read_only = volume_is_image(device),
         .is_cdrom = device->status.cdrom,
         .preallocated = file.preallocated,
-        .is_shared = is_shared(agent, device),
+        .is_shared = is_shared(runtime, device),
         .limits = disk_read_limits(device),
         .index = index,
         .boot_order = boot_order,
@@ -31,10 +31,10 @@ void machine_plan_add_device(MachinePlan *plan, const Agent *agent, const Volume
     plan_add_disk(plan, &disk);
 }
 
-MachinePlan *machine_plan(const Agent *agent, gboolean kvm, const Vm *vm, const Settings *settings,
-                          const GPtrArray *devices)
+MachinePlan *machine_plan(const Runtime *runtime, gboolean kvm, const Vm *vm,
+                          const Settings *settings, const GPtrArray *devices)
 {
-    const Config *config = agent->config;
+    const Config *config = runtime->config;
     g_autofree char *dir = config_machine_dir(config, object_uid(vm));
     PlanHost host = {
         .kvm = kvm,
@@ -48,21 +48,21 @@ MachinePlan *machine_plan(const Agent *agent, gboolean kvm, const Vm *vm, const 
 
     const BlockDeviceRefList *references = &settings->block_device_refs;
     for (guint i = 0; devices && i < devices->len; i++)
-        machine_plan_add_device(plan, agent, devices->pdata[i], i,
+        machine_plan_add_device(plan, runtime, devices->pdata[i], i,
                                 i < references->len ? (unsigned)references->items[i].boot_order
                                                     : 0);
     return plan;
 }
 
-void machine_plan_dedicate_cpus(MachinePlan *plan, const Agent *agent, Run *run)
+void machine_plan_dedicate_cpus(MachinePlan *plan, const HostState *host, Run *run)
 {
-    cpu_set_t free_cpus = agent->config->host.dedicated_cpus, cpus;
-    g_autoptr(GPtrArray) machines = list_indexed(agent, DEDICATED_CPUS_INDEX);
+    cpu_set_t free_cpus = host->runtime->config->host.dedicated_cpus, cpus;
+    g_autoptr(GPtrArray) machines = list_indexed(host->runtime, DEDICATED_CPUS_INDEX);
     for (guint i = 0; i < machines->len; i++) {
         const Vm *other = machines->pdata[i];
         cpu_list_parse(other->status.run.dedicated_cpus, &cpus);
         if (!g_str_equal(object_uid(other), plan->uuid) &&
-            g_strcmp0(other->status.run.host_boot_id, agent->boot_id) == 0)
+            g_strcmp0(other->status.run.host_boot_id, host->boot_id) == 0)
             cpu_list_remove(&free_cpus, &cpus);
     }
     plan_dedicate_cpus(plan, free_cpus);

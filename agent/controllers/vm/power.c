@@ -25,7 +25,7 @@ static MachineJob *new_job_with_gpus(MachineContext *machine, PowerStep step)
                                         ? typed_dup(&machine->status->returning_gpus)
                                         : gpu_claims_held(machine->status);
     if (addresses->len) {
-        job->binding = gpu_pool_begin_binding(machine->ctx->agent->gpus);
+        job->binding = gpu_pool_begin_binding(machine->ctx->host->gpus);
         job->returnable_gpus = machine_returnable_gpus(machine, addresses);
     }
     return job;
@@ -34,7 +34,7 @@ static MachineJob *new_job_with_gpus(MachineContext *machine, PowerStep step)
 static void start(MachineContext *machine)
 {
     ReconcileContext *ctx = machine->ctx;
-    if (!ctx->agent->hypervisor->support ||
+    if (!ctx->host->hypervisor->support ||
         task_is_backing_off(ctx->task, &machine->cache->start_backoff) ||
         !machine_claim_address(machine))
         return;
@@ -45,11 +45,11 @@ static void start(MachineContext *machine)
     machine_plan_attachments(machine, job->plan);
     if (job->binding) {
         plan_set_guest_topology(job->plan, g_steal_pointer(&machine->gpus.guest_topology));
-        job->inventory = gpu_inventory_ref(ctx->agent->gpus->scan->inventory);
+        job->inventory = gpu_inventory_ref(ctx->host->gpus->scan->inventory);
         job->functions = gpu_plan_functions(&machine->gpus);
     }
     if (machine->wanted->dedicated_cores)
-        machine_plan_dedicate_cpus(job->plan, ctx->agent, &machine->status->run);
+        machine_plan_dedicate_cpus(job->plan, ctx->host, &machine->status->run);
     typed_set(&machine->status->run.headroom, &job->plan->headroom);
 
     job->host_name = g_strdup(object_name(ctx->object));
@@ -87,9 +87,9 @@ static gboolean loses_every_disk(const MachineContext *machine)
         g_autofree char *key = object_key(disk);
         /* A pending snapshot or copy also holds the disk. */
         if (!object_is_deleting(disk) ||
-            relations_is_taken(machine->ctx->agent->relations, key, machine->ctx->task->key) ||
+            relations_is_taken(machine->ctx->runtime->relations, key, machine->ctx->task->key) ||
             disk->metadata.finalizers.len || object_is_paused(disk) ||
-            disk_is_retained_on_deletion(machine->ctx->agent, disk))
+            disk_is_retained_on_deletion(machine->ctx->runtime, disk))
             return FALSE;
         disks++;
     }
@@ -115,7 +115,7 @@ static PowerInputs collect_power_inputs(const MachineContext *machine, gboolean 
 /* A host shutdown ends QEMU anyway, so a graceful stop is better even if a file is lost. */
 static void evict(MachineContext *machine)
 {
-    if (shutdown_is_in_progress(machine->ctx->agent) || machine_may_be_stopped(machine))
+    if (shutdown_is_in_progress(machine->ctx->host) || machine_may_be_stopped(machine))
         machine_request_restart(machine, machine->eviction->message);
 }
 
@@ -123,7 +123,7 @@ static void evict(MachineContext *machine)
 static gboolean keeps_panicked_guest(MachineContext *machine, gboolean deleting)
 {
     return machine->cache->info.state == DOMAIN_PANICKED && !deleting &&
-           !shutdown_is_in_progress(machine->ctx->agent) && !machine_may_be_stopped(machine);
+           !shutdown_is_in_progress(machine->ctx->host) && !machine_may_be_stopped(machine);
 }
 
 void machine_take_power_step(MachineContext *machine, gboolean deleting)

@@ -19,10 +19,10 @@ void machine_link_preemption(const Vm *vm, Links *links)
         links_add(links, LINK_HOLDS, victim_target(victim->uid));
 }
 
-static const Vm *find_preemptor(const Agent *agent, const Vm *vm)
+static const Vm *find_preemptor(const Runtime *runtime, const Vm *vm)
 {
     g_autofree char *target = victim_target(object_uid(vm));
-    return as_vm(first_holder(agent, target));
+    return as_vm(first_holder(runtime, target));
 }
 
 static gboolean holds_any(const VmStatus *status, const TextList *addresses)
@@ -36,13 +36,13 @@ static gboolean holds_any(const VmStatus *status, const TextList *addresses)
 
 void machine_find_preemptor(MachineContext *machine)
 {
-    const Vm *other = find_preemptor(machine->ctx->agent, machine->vm);
+    const Vm *other = find_preemptor(machine->ctx->runtime, machine->vm);
     if (!other)
         return;
     if (machine_has_lost_file(machine->vm)) {
         /* The preemptor has to choose other victims. */
         g_autofree char *key = object_key(other);
-        work_queue_add(machine->ctx->agent->queue, key);
+        work_queue_add(machine->ctx->runtime->queue, key);
         return;
     }
 
@@ -56,9 +56,9 @@ void machine_find_preemptor(MachineContext *machine)
 
 static GArray *list_candidates(const MachineContext *machine, ResourceList *lack)
 {
-    const Agent *agent = machine->ctx->agent;
+    const HostState *host = machine->ctx->host;
     GArray *candidates = g_array_new(FALSE, FALSE, sizeof(PreemptionCandidate));
-    g_autoptr(GPtrArray) machines = store_list(agent->store, KIND_VM, NULL);
+    g_autoptr(GPtrArray) machines = store_list(host->runtime->store, KIND_VM, NULL);
     for (guint i = 0; i < machines->len; i++) {
         const Vm *vm = machines->pdata[i];
         const VmStatus *status = &vm->status;
@@ -67,10 +67,10 @@ static GArray *list_candidates(const MachineContext *machine, ResourceList *lack
         PreemptionCandidate candidate = {
             .machine = machines->pdata[i],
             .priority = status->priority,
-            .frees = allocator_held_by(agent->allocator, key),
+            .frees = allocator_held_by(host->allocator, key),
             .gpus = machine->lacks_only_gpus ? gpus->len : 0,
             .is_down = !typed_is_set(&status->run) || status->run.stop_requested_at ||
-                       object_is_deleting(vm) || find_preemptor(agent, vm),
+                       object_is_deleting(vm) || find_preemptor(host->runtime, vm),
         };
         if (vm == as_vm(machine->ctx->stored) || object_is_paused(vm) ||
             machine_has_lost_file(vm) || status->phase == PHASE_MIGRATING)
@@ -125,7 +125,7 @@ gboolean machine_find_victims(MachineContext *machine)
     if (!machine->allocation.may_preempt ||
         machine->status->preemption_policy == PREEMPTION_POLICY_NEVER ||
         (!machine->lacks_only_gpus && !has_begun &&
-         !allocator_has_lower_priority_holder(machine->ctx->agent->allocator,
+         !allocator_has_lower_priority_holder(machine->ctx->host->allocator,
                                               machine->status->priority)))
         return FALSE;
 
@@ -175,6 +175,6 @@ void machine_claim_victims(MachineContext *machine)
                            !typed_equal(&stored->nominated_gpus, &status->nominated_gpus);
     for (guint i = 0; has_changed && i < machine->victims->len; i++) {
         g_autofree char *key = object_key(machine->victims->pdata[i]);
-        work_queue_add(machine->ctx->agent->queue, key);
+        work_queue_add(machine->ctx->runtime->queue, key);
     }
 }

@@ -11,7 +11,7 @@ enum {
 
 static gboolean holds_resources(const MachineContext *machine)
 {
-    return g_strcmp0(machine->status->allocated.host_boot_id, machine->ctx->agent->boot_id) == 0;
+    return g_strcmp0(machine->status->allocated.host_boot_id, machine->ctx->host->boot_id) == 0;
 }
 
 static gboolean is_first_start_after_boot(const MachineContext *machine)
@@ -27,12 +27,12 @@ static ResourceList demand_of_run(const MachineContext *machine)
     gint64 actual_kib = machine->cache->info.memory_kib;
     if (actual_kib > quantity_round_up(settings_memory_kib(settings), KIB))
         text_take(&settings->memory.size, g_strdup_printf("%" G_GINT64_FORMAT "Ki", actual_kib));
-    return resources_of_run(settings, machine->ctx->agent->config);
+    return resources_of_run(settings, machine->ctx->runtime->config);
 }
 
 static ResourceList demand_of(const MachineContext *machine, const Settings *settings)
 {
-    ResourceList demand = resources_of_run(settings, machine->ctx->agent->config);
+    ResourceList demand = resources_of_run(settings, machine->ctx->runtime->config);
     return machine_is_active(machine) ? resources_max(demand, demand_of_run(machine)) : demand;
 }
 
@@ -44,7 +44,7 @@ AllocationResult machine_check_allocation(const MachineContext *machine, const S
         .demand = demand_of(machine, settings),
         .after_boot = is_first_start_after_boot(machine),
     };
-    return allocator_check(machine->ctx->agent->allocator, &request);
+    return allocator_check(machine->ctx->host->allocator, &request);
 }
 
 static const Settings *choose_next_settings(const MachineContext *machine)
@@ -65,7 +65,7 @@ static void report_insufficient(MachineContext *machine)
     ReconcileContext *ctx = machine->ctx;
     const AllocationResult *allocation = &machine->allocation;
     ResourceList demand = demand_of(machine, machine->next),
-                 all = allocator_allocatable(ctx->agent->allocator);
+                 all = allocator_allocatable(ctx->host->allocator);
     g_autofree char *needed = resources_format(demand, allocation->shortfall);
     g_autofree char *available = resources_format(allocation->available, allocation->shortfall);
     g_autofree char *allocatable = resources_format(all, allocation->shortfall);
@@ -101,13 +101,13 @@ void machine_find_resources(MachineContext *machine)
     else
         status_report(machine->vm, REASON_WAITING_FOR_TURN, NULL,
                       "VMs start by priority, %u at a time, and others come first",
-                      machine->ctx->agent->config->host.parallel_starts);
+                      machine->ctx->runtime->config->host.parallel_starts);
     machine_set_blocker(machine, NULL);
 }
 
 static void set_allocated(MachineContext *machine, ResourceList resources)
 {
-    allocator_write_claim(machine->ctx->agent->allocator, &machine->status->allocated, resources);
+    allocator_write_claim(machine->ctx->host->allocator, &machine->status->allocated, resources);
 }
 
 static void join_queue(MachineContext *machine)
@@ -115,7 +115,7 @@ static void join_queue(MachineContext *machine)
     QueueEntry *waiting = &machine->status->waiting;
     resources_write(waiting, demand_of(machine, machine->next));
     if (!waiting->ticket)
-        waiting->ticket = store_revision(machine->ctx->agent->store);
+        waiting->ticket = store_revision(machine->ctx->runtime->store);
     waiting->after_host_boot = is_first_start_after_boot(machine);
 }
 

@@ -26,14 +26,14 @@ static const struct {
 
 PowerOverride machine_power_override(const MachineContext *machine)
 {
-    return power_override_of(machine->vm, machine->ctx->agent->boot_id);
+    return power_override_of(machine->vm, machine->ctx->host->boot_id);
 }
 
 void machine_set_power_override(MachineContext *machine, PowerOverride override)
 {
     PowerHold hold = { .state = override,
                        .run_policy = machine->vm->spec.run_policy,
-                       .host_boot_id = machine->ctx->agent->boot_id };
+                       .host_boot_id = machine->ctx->host->boot_id };
     typed_set(&machine->status->hold, override ? &hold : NULL);
 }
 
@@ -51,7 +51,7 @@ gboolean machine_last_ran_before_boot(const MachineContext *machine)
 {
     const LastStop *stop = &machine->status->last_stop;
     return typed_is_set(stop) && (stop->reason == STOP_REASON_HOST_REBOOTED ||
-                                  g_strcmp0(stop->host_boot_id, machine->ctx->agent->boot_id) != 0);
+                                  g_strcmp0(stop->host_boot_id, machine->ctx->host->boot_id) != 0);
 }
 
 gboolean machine_is_asked_to_stop(const MachineContext *machine)
@@ -86,7 +86,7 @@ static void record_run(MachineContext *machine, const char *started_at)
 {
     MachineCache *cache = machine->cache;
     text_set(&machine->status->run.started_at, started_at);
-    text_set(&machine->status->run.host_boot_id, machine->ctx->agent->boot_id);
+    text_set(&machine->status->run.host_boot_id, machine->ctx->host->boot_id);
     cache->events = DOMAIN_EVENT_NONE;
     cache->cpu_usage = (CpuUsage){ 0 };
     backoff_reset(&cache->address_backoff);
@@ -101,16 +101,16 @@ void machine_begin_run(MachineContext *machine)
     Bootloader bootloader = ctx->vm->spec.bootloader;
     record_run(machine, now);
     machine->cache->lease_before_run_s =
-        hypervisor_lease_time_s(ctx->agent->hypervisor, machine->status->mac_address);
+        hypervisor_lease_time_s(ctx->host->hypervisor, machine->status->mac_address);
     typed_set(&machine->status->run.settings, machine->wanted);
     machine_forget_definition(machine);
 
     if (machine->status->firmware.bootloader != bootloader)
         typed_set(&machine->status->firmware, &(Firmware){ .bootloader = bootloader });
     if (!machine->status->machine_type)
-        text_set(&machine->status->machine_type, ctx->agent->hypervisor->support->machine_type);
-    if (ctx->agent->hypervisor->kvm_blocker)
-        events_record(ctx->agent, ctx->object, TRUE, "NoHardwareAcceleration", TCG_WARNING);
+        text_set(&machine->status->machine_type, ctx->host->hypervisor->support->machine_type);
+    if (ctx->host->hypervisor->kvm_blocker)
+        events_record(ctx->runtime, ctx->object, TRUE, "NoHardwareAcceleration", TCG_WARNING);
     machine_record_gpu_warnings(machine);
 }
 
@@ -129,7 +129,7 @@ static void confirm_run(MachineContext *machine)
     }
     machine->status->run.confirmed = TRUE;
     /* libvirt-guests may have saved and restored the guest across a host reboot. */
-    text_set(&machine->status->run.host_boot_id, machine->ctx->agent->boot_id);
+    text_set(&machine->status->run.host_boot_id, machine->ctx->host->boot_id);
     if (info->state == DOMAIN_PANICKED)
         machine->status->run.panicked = TRUE;
 }
@@ -154,7 +154,7 @@ static void end_run(MachineContext *machine)
     StopReason reason = power_stop_reason(&(StopInfo){
         .requested = run->stop_requested_at || run->stop_cause,
         .panicked = run->panicked,
-        .host_rebooted = g_strcmp0(run->host_boot_id, ctx->agent->boot_id) != 0,
+        .host_rebooted = g_strcmp0(run->host_boot_id, ctx->host->boot_id) != 0,
         .shutoff_reason = machine->cache->info.shutoff_reason,
         .events = machine->cache->events,
     });
@@ -165,12 +165,12 @@ static void end_run(MachineContext *machine)
                   .reason = reason,
                   .message = cause ? cause : stop_reasons[reason].message,
                   .time = now,
-                  .host_boot_id = ctx->agent->boot_id,
+                  .host_boot_id = ctx->host->boot_id,
                   .settings = run->settings,
               });
     if (stop_reasons[reason].is_failure) {
         text_set(&machine->status->last_stop.log, log);
-        events_record(ctx->agent, ctx->object, TRUE, stop_reason_name(reason),
+        events_record(ctx->runtime, ctx->object, TRUE, stop_reason_name(reason),
                       stop_reasons[reason].message);
     }
     machine_set_power_override(machine,
@@ -190,7 +190,7 @@ void machine_sync_domain(MachineContext *machine)
     machine_set_power_override(machine, machine_power_override(machine));
 
     if (cache->events & DOMAIN_EVENT_WATCHDOG)
-        events_record(machine->ctx->agent, machine->vm, TRUE, "WatchdogReset",
+        events_record(machine->ctx->runtime, machine->vm, TRUE, "WatchdogReset",
                       "the guest hung, and its watchdog has reset it");
     cache->events &= ~DOMAIN_EVENT_WATCHDOG;
 

@@ -27,7 +27,7 @@ static gboolean report_address(MachineContext *machine)
         return status->ip_address != NULL;
     }
     text_set(&status->ip_address, reserved);
-    gint64 leased_s = hypervisor_lease_time_s(machine->ctx->agent->hypervisor, status->mac_address);
+    gint64 leased_s = hypervisor_lease_time_s(machine->ctx->host->hypervisor, status->mac_address);
     /* If the clock was set back, an old lease can seem newer than the start of the run. */
     if (leased_s > clock_parse(status->run.started_at) &&
         leased_s != machine->cache->lease_before_run_s)
@@ -150,7 +150,7 @@ static void report_configuration(MachineContext *machine)
 static void report_host(MachineContext *machine)
 {
     const DomainInfo *info = &machine->cache->info;
-    gboolean kvm = is_up(machine) ? info->kvm : !machine->ctx->agent->hypervisor->kvm_blocker;
+    gboolean kvm = is_up(machine) ? info->kvm : !machine->ctx->host->hypervisor->kvm_blocker;
     text_set(&machine->status->node_name, is_up(machine) ? g_get_host_name() : NULL);
     condition_set(machine->vm, "HardwareAccelerated", kvm, kvm ? "KVM" : "TCG",
                   kvm ? NULL : TCG_WARNING);
@@ -215,7 +215,7 @@ void machine_report(MachineContext *machine)
     const CommonStatus *stored = &ctx->stored->status;
     const MachineCache *cache = machine->cache;
     gboolean stop_unexplained = cache->info.state == DOMAIN_OFF && status->run.confirmed;
-    gboolean awaits_gpu_scan = !ctx->agent->gpus->scan && ctx->vm->spec.gpus.len && !is_up(machine);
+    gboolean awaits_gpu_scan = !ctx->host->gpus->scan && ctx->vm->spec.gpus.len && !is_up(machine);
     if (cache->has_info && !stop_unexplained && !awaits_gpu_scan) {
         report_domain(machine);
     } else {
@@ -226,7 +226,7 @@ void machine_report(MachineContext *machine)
     }
 
     Phase phase = object_is_deleting(ctx->object) ? PHASE_TERMINATING : status->phase;
-    const char *outage = ctx->agent->hypervisor->outage.cause;
+    const char *outage = ctx->host->hypervisor->outage.cause;
     if (outage)
         status_report(machine->vm, REASON_LIBVIRT_UNREACHABLE,
                       "Start libvirtd. Running guests are not affected.", "%s", outage);

@@ -15,12 +15,12 @@ gboolean migration_is_outgoing(const Migration *migration)
     return migration->spec.direction == MIGRATION_DIRECTION_OUTGOING;
 }
 
-const Peer *migration_peer(const Agent *agent, const Migration *migration)
+const Peer *migration_peer(const Runtime *runtime, const Migration *migration)
 {
-    return as_peer(store_find(agent->store, KIND_PEER, NULL, migration->spec.peer));
+    return as_peer(store_find(runtime->store, KIND_PEER, NULL, migration->spec.peer));
 }
 
-Migration *migration_new(const Agent *agent, const char *id, MigrationEvent first_event,
+Migration *migration_new(const Runtime *runtime, const char *id, MigrationEvent first_event,
                          const Peer *peer, const GPtrArray *objects, const PeerOffer *offer,
                          GError **error)
 {
@@ -41,7 +41,7 @@ Migration *migration_new(const Agent *agent, const char *id, MigrationEvent firs
     g_autoptr(Migration) migration = as_migration(object_new(KIND_MIGRATION, NULL, id));
     typed_set(&migration->spec, &spec);
     g_autoptr(Problems) problems = problems_new();
-    if (!admit_create(agent, migration, problems, error))
+    if (!admit_create(runtime, migration, problems, error))
         return NULL;
     MigrationStatus *status = &migration->status;
     status->step = migration_fsm_next(MIGRATION_STATE_SETTLED, first_event);
@@ -82,12 +82,12 @@ void migration_fail(Migration *migration, Reason reason, const char *message,
 char *migration_find_blocker(const ReconcileContext *ctx)
 {
     list_foreach (part, &ctx->migration->status.parts) {
-        const Object *object = store_get(ctx->agent->store, part->key);
+        const Object *object = store_get(ctx->runtime->store, part->key);
         g_autofree char *label = object ? object_label(object) : g_strdup("one of its objects");
         if (!text_equal(object_uid(object), part->value) || object_is_deleting(object))
             return g_strconcat(label, " is being deleted", NULL);
     }
-    if (peers_is_fenced(migration_peer(ctx->agent, ctx->migration)))
+    if (peers_is_fenced(migration_peer(ctx->runtime, ctx->migration)))
         return g_strdup("the peer has been fenced");
-    return shutdown_is_in_progress(ctx->agent) ? g_strdup("the host is shutting down") : NULL;
+    return shutdown_is_in_progress(ctx->host) ? g_strdup("the host is shutting down") : NULL;
 }

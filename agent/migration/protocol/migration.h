@@ -13,10 +13,10 @@
  */
 MigrationState migration_state(const Migration *migration);
 gboolean migration_is_outgoing(const Migration *migration);
-const Peer *migration_peer(const Agent *agent, const Migration *migration);
+const Peer *migration_peer(const Runtime *runtime, const Migration *migration);
 
 /* Creates a Migration without storing it. */
-Migration *migration_new(const Agent *agent, const char *id, MigrationEvent first_event,
+Migration *migration_new(const Runtime *runtime, const char *id, MigrationEvent first_event,
                          const Peer *peer, const GPtrArray *objects, const PeerOffer *offer,
                          GError **error);
 
@@ -39,9 +39,9 @@ gboolean migration_has_objects(const ReconcileContext *ctx);
 void migration_delete_dependencies(const ReconcileContext *ctx);
 TextList *migration_list_shared_files(const ReconcileContext *ctx);
 /* Replaces the VM's status.migrationState. */
-void migration_describe(const Agent *agent, const Migration *migration, Vm *vm);
+void migration_describe(const Runtime *runtime, const Migration *migration, Vm *vm);
 void migration_record_result(const ReconcileContext *ctx, MigrationOutcome result);
-void migration_record_downtime(Agent *agent, const Migration *migration, gint64 downtime_ms);
+void migration_record_downtime(Runtime *runtime, const Migration *migration, gint64 downtime_ms);
 
 /* domain.c, on a worker. Gives shared disks back to QEMU's user after the domain has stopped, in
  * case libvirt gave them to root; see ownership_is_managed_by_libvirt. */

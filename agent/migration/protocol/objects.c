@@ -22,7 +22,7 @@ static GPtrArray *list_objects(const ReconcileContext *ctx, const TextMap *uids)
 {
     GPtrArray *objects = object_array_new();
     list_foreach (entry, uids) {
-        const Object *object = store_get(ctx->agent->store, entry->key);
+        const Object *object = store_get(ctx->runtime->store, entry->key);
         if (text_equal(object_uid(object), entry->value))
             g_ptr_array_add(objects, object_ref(object));
     }
@@ -41,13 +41,13 @@ void migration_enqueue_objects(const ReconcileContext *ctx)
 {
     const char *instance_key = NULL;
     list_foreach (part, &ctx->migration->status.parts) {
-        if (object_kind(store_get(ctx->agent->store, part->key)) == &kinds[KIND_INSTANCE])
+        if (object_kind(store_get(ctx->runtime->store, part->key)) == &kinds[KIND_INSTANCE])
             instance_key = part->key;
         else
-            work_queue_add(ctx->agent->queue, part->key);
+            work_queue_add(ctx->runtime->queue, part->key);
     }
     if (instance_key)
-        work_queue_add(ctx->agent->queue, instance_key);
+        work_queue_add(ctx->runtime->queue, instance_key);
 }
 
 /* The objects persist on the other host, so finalizers, retention and owners do not apply here. */
@@ -57,7 +57,7 @@ void migration_delete_objects(const ReconcileContext *ctx)
     for (guint i = 0; i < objects->len; i++) {
         const Object *object = objects->pdata[i];
         if (object->kind->id == KIND_INSTANCE)
-            group_record_migrated_member(ctx->agent, as_instance(object));
+            group_record_migrated_member(ctx->runtime, as_instance(object));
         g_autoptr(Object) updated = object_copy(object);
         typed_clear(&updated->metadata.finalizers);
         typed_clear(&updated->metadata.owner_references);
@@ -68,11 +68,11 @@ void migration_delete_objects(const ReconcileContext *ctx)
             as_volume(updated)->status.discarded = TRUE;
             as_volume(updated)->status.keeps_file = is_shared(ctx, object);
         }
-        store_put(ctx->agent->store, updated);
+        store_put(ctx->runtime->store, updated);
     }
     for (guint i = 0; i < objects->len; i++) {
         g_autofree char *key = object_key((const Object *)objects->pdata[i]);
-        deletion_request(ctx->agent, store_get(ctx->agent->store, key), TRUE);
+        deletion_request(ctx->runtime, store_get(ctx->runtime->store, key), TRUE);
     }
 }
 
@@ -99,13 +99,13 @@ void migration_delete_dependencies(const ReconcileContext *ctx)
         const Object *dependency = dependencies->pdata[i];
         g_autofree char *key = object_key(dependency);
         g_autoptr(GPtrArray) users =
-            relations_sources(ctx->agent->relations, key, LINK_FOLLOWS | LINK_HOLDS);
+            relations_sources(ctx->runtime->relations, key, LINK_FOLLOWS | LINK_HOLDS);
         gboolean is_used = dependency->kind->id == KIND_PRIORITY_CLASS &&
-                           is_priority_used(ctx->agent->store, object_name(dependency));
+                           is_priority_used(ctx->runtime->store, object_name(dependency));
         for (guint j = 0; j < users->len; j++)
             is_used |= !map_get(uids, users->pdata[j]);
         if (!is_used && dependency->metadata.generation == 1)
-            deletion_request(ctx->agent, dependency, TRUE);
+            deletion_request(ctx->runtime, dependency, TRUE);
     }
 }
 
@@ -116,15 +116,15 @@ TextList *migration_list_shared_files(const ReconcileContext *ctx)
     for (guint i = 0; i < objects->len; i++) {
         if (!is_shared(ctx, objects->pdata[i]))
             continue;
-        g_auto(Disk) file = volume_file(ctx->agent->config, objects->pdata[i]);
+        g_auto(Disk) file = volume_file(ctx->runtime->config, objects->pdata[i]);
         texts_add(paths, file.path);
     }
     return paths;
 }
 
-void migration_describe(const Agent *agent, const Migration *migration, Vm *vm)
+void migration_describe(const Runtime *runtime, const Migration *migration, Vm *vm)
 {
-    const char *host = object_name(store_host(agent->store)), *peer = migration->spec.peer;
+    const char *host = object_name(store_host(runtime->store)), *peer = migration->spec.peer;
     gboolean is_outgoing = migration_is_outgoing(migration);
     LastMigration state = {
         .name = object_name(migration),
@@ -135,37 +135,37 @@ void migration_describe(const Agent *agent, const Migration *migration, Vm *vm)
     typed_set(&vm->status.migration_state, &state);
 }
 
-static Vm *copy_machine(const Agent *agent, const Migration *migration)
+static Vm *copy_machine(const Runtime *runtime, const Migration *migration)
 {
     const MigrationSpec *spec = &migration->spec;
     const Object *vm =
-        store_find(agent->store, KIND_VM, spec->namespace, spec->virtual_machine_name);
+        store_find(runtime->store, KIND_VM, spec->namespace, spec->virtual_machine_name);
     return text_equal(object_uid(vm), spec->virtual_machine_uid) ? as_vm(object_copy(vm)) : NULL;
 }
 
 void migration_record_result(const ReconcileContext *ctx, MigrationOutcome result)
 {
-    g_autoptr(Vm) vm = copy_machine(ctx->agent, ctx->migration);
+    g_autoptr(Vm) vm = copy_machine(ctx->runtime, ctx->migration);
     if (!vm)
         return;
-    migration_describe(ctx->agent, ctx->migration, vm);
+    migration_describe(ctx->runtime, ctx->migration, vm);
     text_take(&vm->status.migration_state.end_timestamp, clock_format(clock_now_s()));
     vm->status.migration_state.result = result;
-    store_put(ctx->agent->store, vm);
+    store_put(ctx->runtime->store, vm);
 
     const char *failure = ctx->migration->status.failure.message;
     g_autofree char *message =
         g_strconcat("it has migrated from ", ctx->migration->spec.peer, NULL);
-    events_record(ctx->agent, vm, failure != NULL, failure ? "MigrationFailed" : "Migrated",
+    events_record(ctx->runtime, vm, failure != NULL, failure ? "MigrationFailed" : "Migrated",
                   failure ? failure : message);
 }
 
-void migration_record_downtime(Agent *agent, const Migration *migration, gint64 downtime_ms)
+void migration_record_downtime(Runtime *runtime, const Migration *migration, gint64 downtime_ms)
 {
-    g_autoptr(Vm) vm = copy_machine(agent, migration);
+    g_autoptr(Vm) vm = copy_machine(runtime, migration);
     if (!vm || migration_state(migration) != MIGRATION_STATE_ARRIVED ||
         !text_equal(vm->status.migration_state.name, object_name(migration)))
         return;
     optional_set(&vm->status.migration_state, downtime_milliseconds, downtime_ms);
-    store_put(agent->store, vm);
+    store_put(runtime->store, vm);
 }

@@ -1,12 +1,14 @@
 /* The agent's in-memory state as a peer of other hosts. */
 #pragma once
 
+#include "agent/host/host_state.h"
 #include "agent/migration/protocol/identity.h"
-#include "agent/runtime/agent_state.h"
 
 typedef struct PeerServer PeerServer;
 
+typedef struct Peering Peering;
 struct Peering {
+    const HostState *host;
     Identity *identity; /* NULL while migration is off. */
     char *off_reason;   /* Why migration is off. */
     PeerServer *server;

@@ -22,9 +22,9 @@ gboolean peers_read_certificate(const Peer *peer, Certificate *certificate, GErr
            certificate_check_time(certificate, error);
 }
 
-const Peer *peers_find_by_fingerprint(const Agent *agent, const char *fingerprint)
+const Peer *peers_find_by_fingerprint(const Runtime *runtime, const char *fingerprint)
 {
-    g_autoptr(GPtrArray) peers = store_list(agent->store, KIND_PEER, NULL);
+    g_autoptr(GPtrArray) peers = store_list(runtime->store, KIND_PEER, NULL);
     for (guint i = 0; i < peers->len; i++) {
         const Peer *peer = peers->pdata[i];
         if (object_is_observed(peer) && !text_equal(peer->status.fingerprint, fingerprint))
@@ -37,17 +37,17 @@ const Peer *peers_find_by_fingerprint(const Agent *agent, const char *fingerprin
     return NULL;
 }
 
-void peers_record_taken(const Agent *agent, const Peer *peer, const char *id)
+void peers_record_taken(const Runtime *runtime, const Peer *peer, const char *id)
 {
     g_autoptr(Peer) updated = as_peer(object_copy(peer));
     texts_add(&updated->status.taken, id);
-    store_put(agent->store, updated);
+    store_put(runtime->store, updated);
 }
 
-GPtrArray *peers_select(const Agent *agent, const TextMap *selector)
+GPtrArray *peers_select(const Runtime *runtime, const TextMap *selector)
 {
     const char *name = map_get(selector, HOST_NAME_LABEL);
-    g_autoptr(GPtrArray) peers = store_list(agent->store, KIND_PEER, NULL);
+    g_autoptr(GPtrArray) peers = store_list(runtime->store, KIND_PEER, NULL);
     GPtrArray *selected = object_array_new();
     for (guint i = 0; i < peers->len; i++) {
         const Peer *peer = peers->pdata[i];
@@ -80,12 +80,12 @@ static void reconcile_peer(ReconcileContext *ctx)
 }
 
 /* A different host under the same Peer name would respond that it never took the VM. */
-static void admit_peer(const Agent *agent, const Peer *before, const Peer *after,
+static void admit_peer(const AdmissionContext *ctx, const Peer *before, const Peer *after,
                        Problems *problems)
 {
     g_autofree char *key = object_key(after);
     if (before && !text_equal(before->spec.certificate, after->spec.certificate) &&
-        relations_is_taken(agent->relations, key, NULL))
+        relations_is_taken(ctx->runtime->relations, key, NULL))
         problems_add(problems, SEVERITY_ERROR, "spec.certificate",
                      "cannot be changed while a migration with this peer is unsettled; see dvpnode "
                      "get migrations");

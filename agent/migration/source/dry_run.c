@@ -76,13 +76,15 @@ static void abandon(gpointer dry_run)
     ((MigrationDryRun *)dry_run)->is_abandoned = TRUE;
 }
 
-BodyStream migration_dry_run(Agent *agent, const Operation *operation, const Vm *vm, Timer *pump)
+BodyStream migration_dry_run(const Peering *peering, const Operation *operation, const Vm *vm,
+                             Timer *pump)
 {
     static const BodyStreamOps ops = { is_ready, read_response, abandon, dry_run_unref };
     static const JobType job = { POOL_DRY_RUN, choose_peer, dry_run_unref };
     MigrationDryRun *dry_run = g_rc_box_new0(MigrationDryRun);
-    dry_run->offer = offer_new(agent, operation, vm);
+    dry_run->offer = offer_new(peering, operation, vm);
     dry_run->operation = as_operation(object_copy(operation));
-    workers_submit(agent->workers, job_new(&job, g_rc_box_acquire(dry_run), on_job_finished, pump));
+    workers_submit(peering->host->runtime->workers,
+                   job_new(&job, g_rc_box_acquire(dry_run), on_job_finished, pump));
     return (BodyStream){ &ops, dry_run };
 }

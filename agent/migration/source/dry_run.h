@@ -2,8 +2,9 @@
 #pragma once
 
 #include "agent/http/body_stream.h"
-#include "agent/runtime/agent_state.h"
+#include "agent/migration/protocol/peering.h"
 
 /* Returns the response body. Once the peers have responded, the body is ready and the `pump` timer
  * fires. */
-BodyStream migration_dry_run(Agent *agent, const Operation *operation, const Vm *vm, Timer *pump);
+BodyStream migration_dry_run(const Peering *peering, const Operation *operation, const Vm *vm,
+                             Timer *pump);

@@ -15,7 +15,8 @@
 #include "vm/plan.h"
 
 typedef struct {
-    const Agent *agent;
+    const Runtime *runtime;
+    const HostState *host;
     Offer *offer;
     const Vm *vm;
     const Instance *instance; /* NULL unless an instance owns the VM. */
@@ -56,7 +57,7 @@ static const Object *find_object(const OfferBuilder *builder, KindId kind, const
 {
     return text_is_empty(name)
                ? NULL
-               : store_find(builder->agent->store, kind, object_namespace(builder->vm), name);
+               : store_find(builder->runtime->store, kind, object_namespace(builder->vm), name);
 }
 
 static void add_path(Offer *offer, const char *prefix, const char *id, const char *path)
@@ -131,7 +132,7 @@ static void collect_objects(OfferBuilder *builder)
     const Vm *vm = builder->vm;
     const Instance *instance = builder->instance;
     GPtrArray *objects = builder->offer->objects;
-    g_autoptr(GPtrArray) attachments = attachment_list(builder->agent, vm);
+    g_autoptr(GPtrArray) attachments = attachment_list(builder->runtime, vm);
     add_devices(builder, vm);
     list_foreach (name, &OR_EMPTY(instance)->status.disks)
         add_device(builder, KIND_DISK, *name);
@@ -152,7 +153,7 @@ static void collect_objects(OfferBuilder *builder)
 /* A holder that does not move would lose the object, or keep using it on this host. */
 static void check_holders(const OfferBuilder *builder, const char *key, const char *label)
 {
-    g_autoptr(GPtrArray) holders = list_holders(builder->agent, key);
+    g_autoptr(GPtrArray) holders = list_holders(builder->runtime, key);
     for (guint i = 0; i < holders->len; i++) {
         const Object *holder = holders->pdata[i];
         g_autofree char *other = object_label(holder);
@@ -176,13 +177,13 @@ static void check_object(const OfferBuilder *builder, const Object *object)
     MigrationBlockerList *blockers = &builder->offer->blockers;
     g_autofree char *key = object_key(object);
     g_autofree char *label = object_label(object);
-    gboolean has_job = work_queue_is_busy(builder->agent->queue, key);
+    gboolean has_job = work_queue_is_busy(builder->runtime->queue, key);
     check_holders(builder, key, label);
     if (object_is_deleting(object))
         blockers_add(blockers, "NotReady", "%s is being deleted", label);
     else if (object_is_paused(object))
         blockers_add(blockers, "NotReady", "%s has the annotation " PAUSED_ANNOTATION, label);
-    else if (lock_find_holder(builder->agent, key))
+    else if (lock_find_holder(builder->runtime, key))
         blockers_add(blockers, BLOCKER_BUSY, "it is being migrated already");
     else if (has_job || has_pending_work(object))
         blockers_add(blockers, BLOCKER_BUSY, "the agent is working on %s", label);
@@ -216,14 +217,14 @@ static void check_machine(const OfferBuilder *builder)
     offer_list_permanent_blockers(vm, blockers);
     if (phase == PHASE_PAUSE)
         blockers_add(blockers, "NotReady", "%s", vm->status.summary.message);
-    else if (operation_find_newest(builder->agent, vm) || phase == PHASE_STARTING ||
+    else if (operation_find_newest(builder->runtime, vm) || phase == PHASE_STARTING ||
              phase == PHASE_STOPPING)
         blockers_add(blockers, BLOCKER_BUSY, "it is starting or stopping");
-    if (shutdown_is_in_progress(builder->agent))
+    if (shutdown_is_in_progress(builder->host))
         blockers_add(blockers, "NotReady", "this host is shutting down");
 }
 
-static void check_request(const Agent *agent, const Operation *operation, const Vm *vm,
+static void check_request(const Peering *peering, const Operation *operation, const Vm *vm,
                           Offer *offer)
 {
     LiveMigrationPolicy policy = vm->spec.live_migration_policy;
@@ -233,7 +234,7 @@ static void check_request(const Agent *agent, const Operation *operation, const 
         blockers_add(&offer->blockers, "PolicyForbids", "its liveMigrationPolicy is %s, which %s",
                      live_migration_policy_name(policy), why);
     if (!offer->identity)
-        blockers_add(&offer->blockers, "MigrationOff", "%s", agent->peering->off_reason);
+        blockers_add(&offer->blockers, "MigrationOff", "%s", peering->off_reason);
     else if (!offer->peers->len)
         blockers_add(&offer->blockers, "NoPeer",
                      "this host has no peer%s%s; see dvpnode peer list, and dvpnode peer add",
@@ -248,29 +249,30 @@ static void append_objects(JsonList *list, const GPtrArray *objects)
     }
 }
 
-Offer *offer_new(const Agent *agent, const Operation *operation, const Vm *vm)
+Offer *offer_new(const Peering *peering, const Operation *operation, const Vm *vm)
 {
+    const Runtime *runtime = peering->host->runtime;
     Offer *offer = g_new0(Offer, 1);
     PeerOffer *message = &offer->message;
     message->live = typed_is_set(&vm->status.run);
     message->has_shared = message->has_parts = message->has_companions = TRUE;
-    text_set(&message->bridge, agent->config->bridge);
+    text_set(&message->bridge, runtime->config->bridge);
     typed_set(&message->selector, &operation->spec.migrate.node_selector);
-    offer->config = agent->config;
-    offer->identity = agent->peering->identity;
+    offer->config = runtime->config;
+    offer->identity = peering->identity;
     offer->objects = object_array_new();
-    offer->peers = peers_select(agent, &message->selector);
+    offer->peers = peers_select(runtime, &message->selector);
     offer->uuid = g_strdup(object_uid(vm));
-    offer_add_machine_files(agent->config, object_uid(vm), &offer->paths);
+    offer_add_machine_files(runtime->config, object_uid(vm), &offer->paths);
 
     g_autoptr(GPtrArray) dependencies = object_array_new();
-    const Instance *instance =
-        as_instance(store_find(agent->store, KIND_INSTANCE, object_namespace(vm), object_name(vm)));
+    const Instance *instance = as_instance(
+        store_find(runtime->store, KIND_INSTANCE, object_namespace(vm), object_name(vm)));
     if (instance && !object_is_owned_by(vm, instance))
         instance = NULL;
-    OfferBuilder builder = { agent, offer, vm, instance, dependencies };
+    OfferBuilder builder = { runtime, peering->host, offer, vm, instance, dependencies };
 
-    check_request(agent, operation, vm, offer);
+    check_request(peering, operation, vm, offer);
     check_machine(&builder);
     collect_objects(&builder);
     for (guint i = 0; i < offer->objects->len; i++)

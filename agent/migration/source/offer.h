@@ -2,9 +2,10 @@
  * offer_preflight adds the message's `domain`, `files` and `probe`. */
 #pragma once
 
+#include "agent/migration/protocol/peering.h"
 #include "agent/migration/protocol/policy.h"
 #include "agent/migration/source/peer_client.h"
-#include "agent/runtime/agent_state.h"
+#include "agent/runtime/runtime.h"
 
 typedef struct {
     const Config *config;
@@ -24,7 +25,7 @@ typedef struct {
 #define CACHE_FILE_PREFIX "cache-"
 
 /* offer.c, on the main thread. `operation` is a Migrate or an Evict of the stored `vm`. */
-Offer *offer_new(const Agent *agent, const Operation *operation, const Vm *vm);
+Offer *offer_new(const Peering *peering, const Operation *operation, const Vm *vm);
 void offer_free(Offer *offer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Offer, offer_free)
 

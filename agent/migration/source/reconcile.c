@@ -125,17 +125,17 @@ static const JobType keepalive_job = { POOL_MIGRATION, send_keepalive, job_data_
 
 static SourceJobData *job_data_new(const ReconcileContext *ctx, gboolean needs_client)
 {
-    const Agent *agent = ctx->agent;
+    const Runtime *runtime = ctx->runtime;
     SourceJobData *job_data = g_new(SourceJobData, 1);
     *job_data = (SourceJobData){
         .state = migration_state(ctx->migration),
-        .config = agent->config,
+        .config = runtime->config,
         .migration = as_migration(object_copy(ctx->migration)),
         .shared_files = migration_list_shared_files(ctx),
         .outgoing = ctx->task->cache ? g_atomic_rc_box_acquire(ctx->task->cache) : NULL,
-        .client = needs_client ? peer_client_new(agent->peering->identity,
-                                                 migration_peer(agent, ctx->migration),
-                                                 agent->config->migration.peer_timeout_s)
+        .client = needs_client ? peer_client_new(ctx->peering->identity,
+                                                 migration_peer(runtime, ctx->migration),
+                                                 runtime->config->migration.peer_timeout_s)
                                : NULL,
         .event = ON_UNDECIDED,
         .downtime_ms = -1,
@@ -153,13 +153,13 @@ static void on_keepalive_finished(Job *job, gpointer owner G_GNUC_UNUSED)
 static void start_keepalive_if_due(const ReconcileContext *ctx, OutgoingMigration *outgoing)
 {
     gint64 now_us = g_get_monotonic_time();
-    gint64 interval_us =
-        ctx->agent->config->migration.peer_timeout_s * G_TIME_SPAN_SECOND / KEEPALIVES_PER_TIMEOUT;
+    gint64 interval_us = ctx->runtime->config->migration.peer_timeout_s * G_TIME_SPAN_SECOND /
+                         KEEPALIVES_PER_TIMEOUT;
     if (outgoing->is_sending_keepalive || now_us - outgoing->last_keepalive_us < interval_us)
         return;
     outgoing->is_sending_keepalive = TRUE;
     outgoing->last_keepalive_us = now_us;
-    workers_submit(ctx->agent->workers,
+    workers_submit(ctx->runtime->workers,
                    job_new(&keepalive_job, job_data_new(ctx, TRUE), on_keepalive_finished, NULL));
 }
 
@@ -180,7 +180,7 @@ static void record_stats(const ReconcileContext *ctx, const MigrationStats *stat
 /* Records a cancellation, if there is one. Returns TRUE if the migration has any failure. */
 static gboolean check_must_abort(ReconcileContext *ctx)
 {
-    const Object *operation = store_get(ctx->agent->store, ctx->migration->status.operation);
+    const Object *operation = store_get(ctx->runtime->store, ctx->migration->status.operation);
     g_autofree char *reason = !operation || object_is_deleting(operation)
                                   ? g_strdup("it was cancelled")
                                   : migration_find_blocker(ctx);
@@ -243,9 +243,9 @@ static void advance_without_job(ReconcileContext *ctx, const OutgoingMigration *
     if (migration_state(ctx->migration) == MIGRATION_STATE_REMOVING && !migration_has_objects(ctx))
         migration_advance(ctx, ON_DONE);
     if (migration_state(ctx->migration) == MIGRATION_STATE_RECALLING &&
-        (!ctx->agent->peering->identity || (outgoing && !outgoing->may_be_reserved)))
+        (!ctx->peering->identity || (outgoing && !outgoing->may_be_reserved)))
         migration_advance(ctx, ON_DONE);
-    if (!peers_is_fenced(migration_peer(ctx->agent, ctx->migration)))
+    if (!peers_is_fenced(migration_peer(ctx->runtime, ctx->migration)))
         return;
     if (migration_state(ctx->migration) == MIGRATION_STATE_HANDING_OVER)
         migration_fail(ctx->migration, REASON_MIGRATION_FAILED,
@@ -260,8 +260,8 @@ static void start_state_job(ReconcileContext *ctx, OutgoingMigration *outgoing)
         state == MIGRATION_STATE_HANDING_OVER && outgoing && !outgoing->has_committed;
     gboolean needs_client = (state == MIGRATION_STATE_HANDING_OVER && !commits) ||
                             state == MIGRATION_STATE_CLOSING || state == MIGRATION_STATE_RECALLING;
-    if (needs_client && !ctx->agent->peering->identity) {
-        backoff_fail_at_least(&ctx->task->backoff, ctx->agent->peering->off_reason, BACKOFF_MAX_S);
+    if (needs_client && !ctx->peering->identity) {
+        backoff_fail_at_least(&ctx->task->backoff, ctx->peering->off_reason, BACKOFF_MAX_S);
         return;
     }
     if (outgoing) {
@@ -283,7 +283,7 @@ void migration_advance_outgoing(ReconcileContext *ctx)
     MigrationState state = migration_state(ctx->migration);
     if (task->job && (state == MIGRATION_STATE_SENDING
                           ? check_must_abort(ctx)
-                          : peers_is_fenced(migration_peer(ctx->agent, ctx->migration)) &&
+                          : peers_is_fenced(migration_peer(ctx->runtime, ctx->migration)) &&
                                 migration_fsm_next(state, ON_FENCED) != state))
         g_cancellable_cancel(task->job->cancellable);
     if (state != MIGRATION_STATE_SETTLED && state != MIGRATION_STATE_REMOVING &&
@@ -296,23 +296,23 @@ void migration_advance_outgoing(ReconcileContext *ctx)
     }
 }
 
-const Migration *migration_begin_outgoing(Agent *agent, Offer *offer, const char *operation_key,
+const Migration *migration_begin_outgoing(Runtime *runtime, Offer *offer, const char *operation_key,
                                           gboolean forced, GError **error)
 {
     g_autofree char *id = g_uuid_string_random();
     optional_set(&offer->message, forced, forced);
-    g_autoptr(Migration) migration = migration_new(agent, id, ON_BEGIN, offer->peers->pdata[0],
+    g_autoptr(Migration) migration = migration_new(runtime, id, ON_BEGIN, offer->peers->pdata[0],
                                                    offer->objects, &offer->message, error);
     if (!migration) {
         offer_free(offer);
         return NULL;
     }
     text_set(&migration->status.operation, operation_key);
-    store_put(agent->store, migration);
+    store_put(runtime->store, migration);
 
     g_autofree char *key = object_key(migration);
-    Task *task = work_queue_add(agent->queue, key);
+    Task *task = work_queue_add(runtime->queue, key);
     task->cache = outgoing_new(offer, id, forced);
     task->free_cache = outgoing_unref;
-    return as_migration(store_get(agent->store, key));
+    return as_migration(store_get(runtime->store, key));
 }

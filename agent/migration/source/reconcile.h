@@ -6,6 +6,6 @@
 
 /* Stores a new Migration and returns it, borrowed. Takes ownership of `offer`, which must have
  * exactly one peer and no blocker. */
-const Migration *migration_begin_outgoing(Agent *agent, Offer *offer, const char *operation_key,
+const Migration *migration_begin_outgoing(Runtime *runtime, Offer *offer, const char *operation_key,
                                           gboolean forced, GError **error);
 void migration_advance_outgoing(ReconcileContext *ctx);

@@ -177,7 +177,7 @@ static void begin_migration(ReconcileContext *ctx, Offer *offer)
     gboolean forced = live && (offer->mode == MIGRATION_MODE_FORCED || (may_force && needs_force));
     g_autoptr(GError) error = NULL;
     const Migration *migration =
-        migration_begin_outgoing(ctx->agent, offer, ctx->task->key, forced, &error);
+        migration_begin_outgoing(ctx->runtime, offer, ctx->task->key, forced, &error);
     if (!migration) {
         status_report(ctx->object, REASON_MIGRATION_FAILED, NULL, "%s", error->message);
         return;
@@ -206,10 +206,10 @@ static void keep_only(GPtrArray *peers, const Peer *chosen)
 static void try_begin_migration(ReconcileContext *ctx, const Vm *vm)
 {
     Task *task = ctx->task;
-    const Agent *agent = ctx->agent;
+    const Runtime *runtime = ctx->runtime;
     const ChoiceJobData *choice = task->finished ? task->finished->data : NULL;
-    gboolean has_slot = relations_count(agent->relations, OUTGOING_SLOTS_TARGET) <
-                        agent->config->migration.max_outgoing;
+    gboolean has_slot = relations_count(runtime->relations, OUTGOING_SLOTS_TARGET) <
+                        runtime->config->migration.max_outgoing;
     text_set(&ctx->operation->status.virtual_machine_uid, object_uid(vm));
     if (choice && choice->offer->blockers.len) {
         report_blockers(ctx, &choice->offer->blockers);
@@ -220,7 +220,7 @@ static void try_begin_migration(ReconcileContext *ctx, const Vm *vm)
         (!has_slot && ctx->stored->status.summary.state == REASON_WAITING_FOR_TURN))
         return;
 
-    g_autoptr(Offer) offer = offer_new(agent, ctx->operation, vm);
+    g_autoptr(Offer) offer = offer_new(ctx->peering, ctx->operation, vm);
     if (!has_slot)
         blockers_add(&offer->blockers, BLOCKER_BUSY, "other VMs leave first");
     if (offer->blockers.len) {

@@ -2,7 +2,7 @@
  * the objects, files and plan that the VM would have on this host. */
 #pragma once
 
-#include "agent/runtime/agent_state.h"
+#include "agent/runtime/runtime.h"
 #include "disks/disk.h"
 #include "vm/plan.h"
 
@@ -39,7 +39,7 @@ typedef struct {
 } IncomingCheck;
 
 /* check.c, on the main thread. Checks the offer against the store, and stores nothing. */
-IncomingCheck *incoming_check_new(const Agent *agent, const Peer *peer, const json_t *offer);
+IncomingCheck *incoming_check_new(const HostState *host, const Peer *peer, const json_t *offer);
 void incoming_check_free(IncomingCheck *check);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(IncomingCheck, incoming_check_free)
 
@@ -48,16 +48,16 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(IncomingCheck, incoming_check_free)
 const Vm *incoming_validate(IncomingCheck *check, GError **error);
 
 /* check_objects.c: fills `objects`, `dependencies`, `vm` and `files`. */
-void incoming_check_objects(IncomingCheck *check, const Agent *agent, const Vm *offered_vm);
+void incoming_check_objects(IncomingCheck *check, const HostState *host, const Vm *offered_vm);
 /* Returns the object that this name will refer to once the VM is on this host, or NULL. */
-const Object *incoming_check_find(const IncomingCheck *check, const Agent *agent, KindId kind,
+const Object *incoming_check_find(const IncomingCheck *check, const Runtime *runtime, KindId kind,
                                   const char *name);
 
 /* check_files.c: these add to `files`. For a disk or an image, they also write the location of its
  * data on this host into its status. */
-void incoming_check_add_disk(IncomingCheck *check, const Agent *agent, const Volume *offered,
+void incoming_check_add_disk(IncomingCheck *check, const Runtime *runtime, const Volume *offered,
                              Volume *disk);
-void incoming_check_add_image(IncomingCheck *check, const Agent *agent, const Volume *offered,
+void incoming_check_add_image(IncomingCheck *check, const Runtime *runtime, const Volume *offered,
                               Volume *image);
 void incoming_check_add_machine_files(IncomingCheck *check);
 void incoming_file_free(gpointer data);

@@ -40,64 +40,65 @@ static IncomingFile *add_file(IncomingCheck *check, const char *name, const char
     return file;
 }
 
-static gboolean has_cached(const Agent *agent, const char *id, const char *format)
+static gboolean has_cached(const Runtime *runtime, const char *id, const char *format)
 {
     g_autofree char *target = volume_cache_target(id);
-    g_autofree char *path = config_cache_path(agent->config, id);
-    const Volume *holder = as_volume(first_holder(agent, target));
-    return holder && !volume_cache_is_being_removed(agent, id) &&
+    g_autofree char *path = config_cache_path(runtime->config, id);
+    const Volume *holder = as_volume(first_holder(runtime, target));
+    return holder && !volume_cache_is_being_removed(runtime, id) &&
            g_strcmp0(volume_cache_format(holder), format) == 0 &&
            g_file_test(path, G_FILE_TEST_EXISTS);
 }
 
-static void request_cached(IncomingCheck *check, const Agent *agent, const char *name,
+static void request_cached(IncomingCheck *check, const Runtime *runtime, const char *name,
                            const char *id, const char *format)
 {
     for (guint i = 0; i < check->files->len; i++)
         if (g_str_equal(((IncomingFile *)check->files->pdata[i])->name, name))
             return;
     g_autofree char *target = volume_cache_target(id);
-    g_autoptr(GPtrArray) holders = relations_sources(agent->relations, target, LINK_HOLDS);
+    g_autoptr(GPtrArray) holders = relations_sources(runtime->relations, target, LINK_HOLDS);
     for (guint i = 0; i < holders->len; i++)
-        if (lock_find_holder(agent, holders->pdata[i]) || volume_cache_is_being_removed(agent, id))
+        if (lock_find_holder(runtime, holders->pdata[i]) ||
+            volume_cache_is_being_removed(runtime, id))
             blockers_add(&check->blockers, BLOCKER_BUSY,
                          "an image that it needs is just arriving or being removed");
-    Disk disk = { config_cache_path(agent->config, id), g_intern_string(format) };
+    Disk disk = { config_cache_path(runtime->config, id), g_intern_string(format) };
     add_file(check, name, "an image", TRANSFER_BY_AGENT, disk)->is_cached = TRUE;
 }
 
 /* A cache id vouches for the file's content, which cannot be verified here. A file from a peer
  * therefore gets a separate id, and is never mistaken for an image that this host imported. */
-static void place_cached(IncomingCheck *check, const Agent *agent, const Volume *offered,
+static void place_cached(IncomingCheck *check, const Runtime *runtime, const Volume *offered,
                          CachedFile *file)
 {
     const char *origin = offer_cache_origin(offered);
     const char *format = volume_cache_format(offered);
     typed_set(file, &(CachedFile){ .id = origin, .format = format, .origin = origin });
-    if (has_cached(agent, origin, format))
+    if (has_cached(runtime, origin, format))
         return;
 
     g_autofree char *id_input = g_strjoin(" ", object_uid(check->peer), origin, format, NULL);
     g_autofree char *id = g_compute_checksum_for_string(G_CHECKSUM_SHA256, id_input, -1);
     g_autofree char *name = g_strconcat(CACHE_FILE_PREFIX, origin, NULL);
-    if (!has_cached(agent, id, format))
-        request_cached(check, agent, name, id, format);
+    if (!has_cached(runtime, id, format))
+        request_cached(check, runtime, name, id, format);
     text_set(&file->id, id);
 }
 
-void incoming_check_add_image(IncomingCheck *check, const Agent *agent, const Volume *offered,
+void incoming_check_add_image(IncomingCheck *check, const Runtime *runtime, const Volume *offered,
                               Volume *image)
 {
-    place_cached(check, agent, offered, &image->status.cache);
+    place_cached(check, runtime, offered, &image->status.cache);
 }
 
-static const StorageClass *find_class(IncomingCheck *check, const Agent *agent, const Volume *disk,
-                                      gboolean is_shared)
+static const StorageClass *find_class(IncomingCheck *check, const Runtime *runtime,
+                                      const Volume *disk, gboolean is_shared)
 {
     const char *name = disk->status.storage_class_name;
     const StorageClass *class =
-        as_storage_class(store_find(agent->store, KIND_STORAGE_CLASS, NULL, name));
-    const char *dir = config_disk_dir(agent->config, OR_EMPTY(class)->parameters.folder);
+        as_storage_class(store_find(runtime->store, KIND_STORAGE_CLASS, NULL, name));
+    const char *dir = config_disk_dir(runtime->config, OR_EMPTY(class)->parameters.folder);
     if (!class || object_is_deleting(class))
         blockers_add(&check->blockers, "StorageClass", "it has no storageclass/%s; create it",
                      name);
@@ -113,15 +114,15 @@ static const StorageClass *find_class(IncomingCheck *check, const Agent *agent, 
     return NULL;
 }
 
-void incoming_check_add_disk(IncomingCheck *check, const Agent *agent, const Volume *offered,
+void incoming_check_add_disk(IncomingCheck *check, const Runtime *runtime, const Volume *offered,
                              Volume *disk)
 {
     gboolean is_shared = texts_contain(&check->offer.shared, object_uid(disk));
-    const StorageClass *class = find_class(check, agent, disk, is_shared);
+    const StorageClass *class = find_class(check, runtime, disk, is_shared);
     disk->status.provisioned = TRUE;
     text_set(&disk->status.folder, OR_EMPTY(class)->parameters.folder);
     if (offer_cache_origin(offered))
-        place_cached(check, agent, offered, &disk->status.base);
+        place_cached(check, runtime, offered, &disk->status.base);
     if (!class)
         return;
 
@@ -133,7 +134,7 @@ void incoming_check_add_disk(IncomingCheck *check, const Agent *agent, const Vol
              is_shared   ? TRANSFER_SHARED
              : is_in_use ? TRANSFER_BY_QEMU
                          : TRANSFER_BY_AGENT,
-             volume_file(agent->config, disk));
+             volume_file(runtime->config, disk));
 }
 
 void incoming_check_add_machine_files(IncomingCheck *check)

@@ -90,32 +90,33 @@ static void keep_status(const IncomingCheck *check, Object *object, const Object
                   &as_vm_class(offered)->status.cpu_features.enabled);
 }
 
-const Object *incoming_check_find(const IncomingCheck *check, const Agent *agent, KindId kind,
+const Object *incoming_check_find(const IncomingCheck *check, const Runtime *runtime, KindId kind,
                                   const char *name)
 {
     const Object *found = object_find_in(check->objects, kind, name);
     if (!found)
         found = object_find_in(check->dependencies, kind, name);
-    return found ? found : store_find(agent->store, kind, object_namespace(check->vm), name);
+    return found ? found : store_find(runtime->store, kind, object_namespace(check->vm), name);
 }
 
 /* Adds a Busy blocker, and returns TRUE, if the stored object is being migrated or deleted. */
-static gboolean add_blocker_if_busy(IncomingCheck *check, const Agent *agent, const Object *stored)
+static gboolean add_blocker_if_busy(IncomingCheck *check, const Runtime *runtime,
+                                    const Object *stored)
 {
     g_autofree char *key = object_key(stored);
     g_autofree char *label = object_label(stored);
-    gboolean is_locked = lock_find_holder(agent, key) != NULL;
+    gboolean is_locked = lock_find_holder(runtime, key) != NULL;
     if (is_locked || object_is_deleting(stored))
         blockers_add(&check->blockers, BLOCKER_BUSY, "%s there is still being %s", label,
                      is_locked ? "migrated" : "deleted");
     return is_locked || object_is_deleting(stored);
 }
 
-static void check_name(IncomingCheck *check, const Agent *agent, const Object *object)
+static void check_name(IncomingCheck *check, const Runtime *runtime, const Object *object)
 {
-    g_autoptr(GPtrArray) others = store_list(agent->store, object_kind(object)->id, NULL);
+    g_autoptr(GPtrArray) others = store_list(runtime->store, object_kind(object)->id, NULL);
     if (object_kind(object)->id == KIND_DISK)
-        g_ptr_array_extend_and_steal(others, store_list(agent->store, KIND_DISK_SNAPSHOT, NULL));
+        g_ptr_array_extend_and_steal(others, store_list(runtime->store, KIND_DISK_SNAPSHOT, NULL));
     for (guint i = 0; i < others->len; i++) {
         const Object *other = others->pdata[i];
         gboolean has_same_name = other->kind == object->kind &&
@@ -123,7 +124,7 @@ static void check_name(IncomingCheck *check, const Agent *agent, const Object *o
                                  text_equal(object_namespace(other), object_namespace(object));
         if (!has_same_name && !text_equal(object_uid(other), object_uid(object)))
             continue;
-        if (add_blocker_if_busy(check, agent, other)) {
+        if (add_blocker_if_busy(check, runtime, other)) {
             check->is_unsettled = TRUE;
             continue;
         }
@@ -133,18 +134,18 @@ static void check_name(IncomingCheck *check, const Agent *agent, const Object *o
     }
 }
 
-static Object *add_object(IncomingCheck *check, const Agent *agent, const Object *offered)
+static Object *add_object(IncomingCheck *check, const Runtime *runtime, const Object *offered)
 {
     Object *object = object_copy(offered);
     membership_end(object);
     object_set_status(object, (const Object *)NULL);
     object->metadata.generation = CLAMP(object->metadata.generation, 1, G_MAXINT32);
     keep_status(check, object, offered);
-    if (reconciler_of(agent, object)->reconcile) {
+    if (reconciler_of(runtime, object)->reconcile) {
         status_report(object, REASON_ACCEPTED, NULL, "it is arriving");
         object->status.phase = PHASE_MIGRATING;
     }
-    check_name(check, agent, object);
+    check_name(check, runtime, object);
     g_ptr_array_add(check->objects, object);
     return object;
 }
@@ -186,12 +187,12 @@ static void compare_dependency(IncomingCheck *check, const Object *offered, cons
                      arguments);
 }
 
-static void add_dependency(IncomingCheck *check, const Agent *agent, const Object *offered)
+static void add_dependency(IncomingCheck *check, const Runtime *runtime, const Object *offered)
 {
     g_autofree char *key = object_key(offered);
-    const Object *stored = store_get(agent->store, key);
+    const Object *stored = store_get(runtime->store, key);
     if (stored) {
-        if (!add_blocker_if_busy(check, agent, stored))
+        if (!add_blocker_if_busy(check, runtime, stored))
             compare_dependency(check, offered, stored);
         return;
     }
@@ -205,7 +206,7 @@ static void add_dependency(IncomingCheck *check, const Agent *agent, const Objec
     object_annotate(copy, PAUSED_ANNOTATION, NULL);
     g_autoptr(Problems) problems = problems_new();
     g_autoptr(GError) error = NULL;
-    if (!admit_create(agent, copy, problems, &error)) {
+    if (!admit_create(runtime, copy, problems, &error)) {
         blockers_add_error(&check->blockers, "Invalid", &error);
         return;
     }
@@ -213,61 +214,61 @@ static void add_dependency(IncomingCheck *check, const Agent *agent, const Objec
     /* An image is unusable until its file has arrived, so it is locked like the VM's objects. */
     gboolean is_image = kind_is_image(copy->kind->id);
     if (is_image)
-        incoming_check_add_image(check, agent, as_volume(offered), as_volume(copy));
+        incoming_check_add_image(check, runtime, as_volume(offered), as_volume(copy));
     g_ptr_array_add(is_image ? check->objects : check->dependencies, g_steal_pointer(&copy));
 }
 
 /* An image gets a new UID here, but the guest must keep the serial of the original UID. */
-static void keep_serials(IncomingCheck *check, const Agent *agent, const Vm *offered_vm)
+static void keep_serials(IncomingCheck *check, const Runtime *runtime, const Vm *offered_vm)
 {
     VmStatus *status = &check->vm->status;
     for (guint i = 0; i < check->offered->len; i++) {
         const Object *offered = check->offered->pdata[i];
         const Object *image =
-            incoming_check_find(check, agent, offered->kind->id, object_name(offered));
+            incoming_check_find(check, runtime, offered->kind->id, object_name(offered));
         if (kind_is_image(offered->kind->id) && image)
             map_set(&status->device_uids, object_uid(image),
                     plan_device_uid(&offered_vm->status, object_uid(offered)));
     }
     list_foreach (claim, &status->block_device_refs) {
-        const Object *device = incoming_check_find(check, agent, claim->kind->id, claim->name);
+        const Object *device = incoming_check_find(check, runtime, claim->kind->id, claim->name);
         text_take(&claim->serial,
                   device ? plan_disk_serial(plan_device_uid(status, object_uid(device))) : NULL);
     }
 }
 
-static void complete_vm_status(IncomingCheck *check, const Agent *agent, const Vm *offered_vm)
+static void complete_vm_status(IncomingCheck *check, const HostState *host, const Vm *offered_vm)
 {
     VmStatus *status = &check->vm->status;
     if (check->offer.live) {
         status->run.confirmed = TRUE;
-        text_set(&status->run.host_boot_id, agent->boot_id);
+        text_set(&status->run.host_boot_id, host->boot_id);
     }
     if (typed_is_set(&status->last_stop))
-        text_set(&status->last_stop.host_boot_id, agent->boot_id);
+        text_set(&status->last_stop.host_boot_id, host->boot_id);
     if (typed_is_set(&status->hold))
-        text_set(&status->hold.host_boot_id, agent->boot_id);
-    keep_serials(check, agent, offered_vm);
+        text_set(&status->hold.host_boot_id, host->boot_id);
+    keep_serials(check, host->runtime, offered_vm);
     if (vm_is_provisioned(check->vm))
         incoming_check_add_machine_files(check);
 }
 
-void incoming_check_objects(IncomingCheck *check, const Agent *agent, const Vm *offered_vm)
+void incoming_check_objects(IncomingCheck *check, const HostState *host, const Vm *offered_vm)
 {
     for (guint i = 0; i < check->offered->len; i++) {
         const Object *offered = check->offered->pdata[i];
         if (i >= check->offer.parts.len) {
-            add_dependency(check, agent, offered);
+            add_dependency(check, host->runtime, offered);
             continue;
         }
-        Object *object = add_object(check, agent, offered);
+        Object *object = add_object(check, host->runtime, offered);
         KindId kind = object->kind->id;
         if (kind == KIND_VM)
             check->vm = as_vm(object);
         if (kind == KIND_DISK)
-            incoming_check_add_disk(check, agent, as_volume(offered), as_volume(object));
+            incoming_check_add_disk(check, host->runtime, as_volume(offered), as_volume(object));
         if (kind == KIND_ATTACHMENT)
             text_set(&as_attachment(object)->status.virtual_machine_uid, object_uid(offered_vm));
     }
-    complete_vm_status(check, agent, offered_vm);
+    complete_vm_status(check, host, offered_vm);
 }

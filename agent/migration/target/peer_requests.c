@@ -24,12 +24,12 @@ typedef struct {
     char *cause;
 } PeerRequestContext;
 
-static void check_on_main(Agent *agent, gpointer data)
+static void check_on_main(Peering *peering, gpointer data)
 {
     PeerRequestContext *ctx = data;
     g_autoptr(GError) error = NULL;
-    ctx->check = incoming_check_new(agent, ctx->request->peer, ctx->body);
-    identity_check_qemu_dir(agent->peering->identity, &error);
+    ctx->check = incoming_check_new(peering->host, ctx->request->peer, ctx->body);
+    identity_check_qemu_dir(peering->identity, &error);
     blockers_add_error(&ctx->check->blockers, "NotReady", &error);
 }
 
@@ -53,16 +53,16 @@ static void handle_check(PeerRequestContext *ctx)
 }
 
 /* Checks the offer again, because the store may have changed while the host was being checked. */
-static void reserve_on_main(Agent *agent, gpointer data)
+static void reserve_on_main(Peering *peering, gpointer data)
 {
     PeerRequestContext *ctx = data;
     incoming_check_free(ctx->check);
-    ctx->check = incoming_check_new(agent, ctx->request->peer, ctx->body);
+    ctx->check = incoming_check_new(peering->host, ctx->request->peer, ctx->body);
     if (ctx->check->blockers.len ||
-        !migration_begin_incoming(agent, ctx->id, ctx->check, &ctx->error))
+        !migration_begin_incoming(peering->host->runtime, ctx->id, ctx->check, &ctx->error))
         return;
-    ctx->incoming = incoming_new(g_steal_pointer(&ctx->check), agent->peering->identity);
-    g_hash_table_insert(agent->peering->incoming_migrations, g_strdup(ctx->id),
+    ctx->incoming = incoming_new(g_steal_pointer(&ctx->check), peering->identity);
+    g_hash_table_insert(peering->incoming_migrations, g_strdup(ctx->id),
                         g_atomic_rc_box_acquire(ctx->incoming));
 }
 
@@ -80,10 +80,10 @@ static void handle_offer(PeerRequestContext *ctx)
 }
 
 /* Fails for a Migration that is not incoming from this peer, which must not be reported as Gone. */
-static const Migration *find_migration(const Agent *agent, PeerRequestContext *ctx)
+static const Migration *find_migration(const Runtime *runtime, PeerRequestContext *ctx)
 {
     const Migration *migration =
-        as_migration(store_find(agent->store, KIND_MIGRATION, NULL, ctx->id));
+        as_migration(store_find(runtime->store, KIND_MIGRATION, NULL, ctx->id));
     if (!migration || (text_equal(migration->spec.peer, object_name(ctx->request->peer)) &&
                        !migration_is_outgoing(migration)))
         return migration;
@@ -91,11 +91,11 @@ static const Migration *find_migration(const Agent *agent, PeerRequestContext *c
     return NULL;
 }
 
-static void find_incoming_on_main(Agent *agent, gpointer data)
+static void find_incoming_on_main(Peering *peering, gpointer data)
 {
     PeerRequestContext *ctx = data;
-    const Migration *migration = find_migration(agent, ctx);
-    IncomingMigration *incoming = g_hash_table_lookup(agent->peering->incoming_migrations, ctx->id);
+    const Migration *migration = find_migration(peering->host->runtime, ctx);
+    IncomingMigration *incoming = g_hash_table_lookup(peering->incoming_migrations, ctx->id);
     const char *cause = OR_EMPTY(migration)->status.failure.message;
     if (incoming && migration && migration_state(migration) == MIGRATION_STATE_RECEIVING) {
         incoming->last_request_us = g_get_monotonic_time();
@@ -139,21 +139,23 @@ static void handle_prepare(PeerRequestContext *ctx)
         incoming_prepare(ctx->incoming, &ctx->message, &ctx->reply, &ctx->error);
 }
 
-static void apply_event_on_main(Agent *agent, gpointer data)
+static void apply_event_on_main(Peering *peering, gpointer data)
 {
+    Runtime *runtime = peering->host->runtime;
     PeerRequestContext *ctx = data;
-    const Migration *migration = find_migration(agent, ctx);
+    const Migration *migration = find_migration(runtime, ctx);
     if (ctx->error)
         return;
     if (ctx->event == ON_FORGET && migration && ctx->message.has_downtime_milliseconds)
-        migration_record_downtime(agent, migration, ctx->message.downtime_milliseconds);
-    if (migration && !migration_handle_event(agent, migration, ctx->event, ctx->cause, &ctx->error))
+        migration_record_downtime(runtime, migration, ctx->message.downtime_milliseconds);
+    if (migration &&
+        !migration_handle_event(runtime, migration, ctx->event, ctx->cause, &ctx->error))
         return;
 
-    migration = find_migration(agent, ctx);
+    migration = find_migration(runtime, ctx);
     ctx->response = migration_fsm_response(migration_state(migration));
     const Peer *peer =
-        as_peer(store_find(agent->store, KIND_PEER, NULL, object_name(ctx->request->peer)));
+        as_peer(store_find(runtime->store, KIND_PEER, NULL, object_name(ctx->request->peer)));
     if (ctx->response == ON_GONE && ctx->event != ON_FORGET &&
         texts_contain(&OR_EMPTY(peer)->status.taken, ctx->id))
         ctx->response = ON_TAKEN;

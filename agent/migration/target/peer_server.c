@@ -23,13 +23,13 @@ enum {
 };
 
 typedef struct {
-    void (*run)(Agent *agent, gpointer data);
+    void (*run)(Peering *peering, gpointer data);
     gpointer data;
     gboolean is_done;
 } MainCall;
 
 struct PeerServer {
-    Agent *agent;
+    Peering *peering;
     PeerHandler handler;
     struct MHD_Daemon *daemon;
     Timer *wakeup;
@@ -52,7 +52,7 @@ static void run_calls(gpointer data)
     for (guint left = server->calls.length; left; left--) {
         MainCall *call = g_queue_pop_head(&server->calls);
         g_mutex_unlock(&server->mutex);
-        call->run(server->agent, call->data);
+        call->run(server->peering, call->data);
         g_mutex_lock(&server->mutex);
         call->is_done = TRUE;
         g_cond_broadcast(&server->call_done);
@@ -60,7 +60,7 @@ static void run_calls(gpointer data)
     g_mutex_unlock(&server->mutex);
 }
 
-void peer_server_invoke_on_main(PeerServer *server, void (*func)(Agent *agent, gpointer data),
+void peer_server_invoke_on_main(PeerServer *server, void (*func)(Peering *peering, gpointer data),
                                 gpointer data)
 {
     MainCall call = { func, data };
@@ -71,10 +71,11 @@ void peer_server_invoke_on_main(PeerServer *server, void (*func)(Agent *agent, g
         g_cond_wait(&server->call_done, &server->mutex);
 }
 
-static void find_peer_on_main(Agent *agent, gpointer data)
+static void find_peer_on_main(Peering *peering, gpointer data)
 {
     PeerLookup *lookup = data;
-    lookup->peer = as_peer(object_ref(peers_find_by_fingerprint(agent, lookup->fingerprint)));
+    lookup->peer =
+        as_peer(object_ref(peers_find_by_fingerprint(peering->host->runtime, lookup->fingerprint)));
 }
 
 /* Returns the client's Peer, or NULL. The handshake has proved that the client has the key. */
@@ -169,10 +170,10 @@ static void server_free(PeerServer *server)
     g_free(server);
 }
 
-PeerServer *peer_server_start(Agent *agent, const Identity *identity, PeerHandler handler,
-                              GError **error)
+PeerServer *peer_server_start(Peering *peering, PeerHandler handler, GError **error)
 {
-    const char *address = agent->config->migration.listen;
+    const char *address = peering->host->runtime->config->migration.listen;
+    const Identity *identity = peering->identity;
     int listen_fd = listen_address_open("[migration] listen", address, error);
     if (listen_fd < 0)
         return NULL;
@@ -180,7 +181,7 @@ PeerServer *peer_server_start(Agent *agent, const Identity *identity, PeerHandle
     setsockopt(listen_fd, IPPROTO_TCP, TCP_NODELAY, &(int){ TRUE }, sizeof(int));
     PeerServer *server = g_new0(PeerServer, 1);
     server->handler = handler;
-    server->agent = agent;
+    server->peering = peering;
     server->wakeup = timer_new(run_calls, server);
     /* MEM_TRUST only makes the server ask for a client certificate. No chain is verified. */
     // clang-format off

@@ -2,10 +2,7 @@
  * libvirt and files, and which uses the main thread for any access to the agent's state. */
 #pragma once
 
-#include "agent/migration/protocol/identity.h"
-#include "agent/runtime/agent_state.h"
-
-typedef struct PeerServer PeerServer;
+#include "agent/migration/protocol/peering.h"
 
 /* A request from an authenticated peer. */
 typedef struct {
@@ -19,12 +16,11 @@ typedef struct {
 /* Returns the body of the response. Runs on the connection's thread. */
 typedef json_t *(*PeerHandler)(const PeerRequest *request, GError **error);
 
-PeerServer *peer_server_start(Agent *agent, const Identity *identity, PeerHandler handler,
-                              GError **error);
+PeerServer *peer_server_start(Peering *peering, PeerHandler handler, GError **error);
 
 /* Stops and frees the server. Returns FALSE, and frees nothing, while a request is active. */
 gboolean peer_server_stop(PeerServer *server);
 
 /* Runs `func` on the main thread, and waits for it to return. */
-void peer_server_invoke_on_main(PeerServer *server, void (*func)(Agent *agent, gpointer data),
+void peer_server_invoke_on_main(PeerServer *server, void (*func)(Peering *peering, gpointer data),
                                 gpointer data);

@@ -57,7 +57,7 @@ static void start_state_job(ReconcileContext *ctx, IncomingMigration *incoming)
     static const JobType discard_job = { POOL_MIGRATION, discard_guest, job_data_free };
     TargetJobData *job_data = g_new(TargetJobData, 1);
     *job_data =
-        (TargetJobData){ ctx->agent->config->libvirt_uri, as_migration(object_ref(ctx->stored)),
+        (TargetJobData){ ctx->runtime->config->libvirt_uri, as_migration(object_ref(ctx->stored)),
                          migration_list_shared_files(ctx),
                          incoming ? g_atomic_rc_box_acquire(incoming) : NULL };
     task_start_job(ctx->task,
@@ -68,7 +68,7 @@ static void start_state_job(ReconcileContext *ctx, IncomingMigration *incoming)
 
 static char *find_abort_reason(ReconcileContext *ctx, const IncomingMigration *incoming)
 {
-    unsigned timeout_s = ctx->agent->config->migration.peer_timeout_s;
+    unsigned timeout_s = ctx->runtime->config->migration.peer_timeout_s;
     if (!incoming)
         return g_strdup("its agent was interrupted");
     if (g_get_monotonic_time() - incoming->last_request_us > timeout_s * G_TIME_SPAN_SECOND)
@@ -80,7 +80,7 @@ static char *find_abort_reason(ReconcileContext *ctx, const IncomingMigration *i
 void migration_advance_incoming(ReconcileContext *ctx)
 {
     Task *task = ctx->task;
-    GHashTable *incoming_migrations = ctx->agent->peering->incoming_migrations;
+    GHashTable *incoming_migrations = ctx->peering->incoming_migrations;
     IncomingMigration *incoming =
         g_hash_table_lookup(incoming_migrations, object_name(ctx->object));
     if (task->finished && task->finished->error) {
@@ -96,9 +96,9 @@ void migration_advance_incoming(ReconcileContext *ctx)
         migration_fail(ctx->migration, REASON_MIGRATION_FAILED, abort_reason, NULL);
         migration_advance(ctx, ON_GIVE_UP);
     }
-    const Peer *peer = migration_peer(ctx->agent, ctx->migration);
+    const Peer *peer = migration_peer(ctx->runtime, ctx->migration);
     if (peers_is_fenced(peer) && migration_state(ctx->migration) == MIGRATION_STATE_ARRIVED)
-        peers_record_taken(ctx->agent, peer, object_name(ctx->object));
+        peers_record_taken(ctx->runtime, peer, object_name(ctx->object));
     if (peers_is_fenced(peer))
         migration_advance(ctx, ON_FENCED);
     if (migration_state(ctx->migration) == MIGRATION_STATE_CLEARING &&
@@ -114,37 +114,39 @@ void migration_advance_incoming(ReconcileContext *ctx)
         start_state_job(ctx, incoming);
 }
 
-gboolean migration_begin_incoming(Agent *agent, const char *id, const IncomingCheck *check,
+gboolean migration_begin_incoming(Runtime *runtime, const char *id, const IncomingCheck *check,
                                   GError **error)
 {
     g_autoptr(Migration) migration =
-        migration_new(agent, id, ON_OFFER, check->peer, check->objects, &check->offer, error);
+        migration_new(runtime, id, ON_OFFER, check->peer, check->objects, &check->offer, error);
     if (!migration)
         return FALSE;
     migration_record_uids(&migration->status.companions, check->dependencies);
     migration->status.has_companions = TRUE;
     for (guint i = 0; i < check->dependencies->len; i++)
-        store_put(agent->store, (Object *)check->dependencies->pdata[i]);
+        store_put(runtime->store, (Object *)check->dependencies->pdata[i]);
     for (guint i = 0; i < check->objects->len; i++)
-        store_put(agent->store, (Object *)check->objects->pdata[i]);
-    store_put(agent->store, migration);
-    return store_commit(agent->store, error);
+        store_put(runtime->store, (Object *)check->objects->pdata[i]);
+    store_put(runtime->store, migration);
+    return store_commit(runtime->store, error);
 }
 
-gboolean migration_handle_event(Agent *agent, const Migration *migration, MigrationEvent event,
+gboolean migration_handle_event(Runtime *runtime, const Migration *migration, MigrationEvent event,
                                 const char *cause, GError **error)
 {
     g_autoptr(Migration) updated = as_migration(object_copy(migration));
     g_autofree char *key = object_key(migration);
-    ReconcileContext ctx = { .agent = agent, .stored = as_object(migration), .migration = updated };
+    ReconcileContext ctx = { .runtime = runtime,
+                             .stored = as_object(migration),
+                             .migration = updated };
     /* A deletion that was accepted as a cancellation must not remove the VM's only copy. */
     g_autofree char *abort_reason = event == ON_COMMIT ? migration_find_blocker(&ctx) : NULL;
     migration_advance(&ctx, abort_reason ? ON_GIVE_UP : event);
     if (object_equal(updated, migration))
-        return store_commit(agent->store, error);
+        return store_commit(runtime->store, error);
     if (cause || abort_reason)
         migration_fail(updated, REASON_MIGRATION_FAILED, cause ? cause : abort_reason, NULL);
-    store_put(agent->store, updated);
-    work_queue_add(agent->queue, key);
-    return store_commit(agent->store, error);
+    store_put(runtime->store, updated);
+    work_queue_add(runtime->queue, key);
+    return store_commit(runtime->store, error);
 }

@@ -5,9 +5,9 @@
 #include "agent/migration/target/check.h"
 
 /* Stores a new Migration along with the checked objects, and commits the store. */
-gboolean migration_begin_incoming(Agent *agent, const char *id, const IncomingCheck *check,
+gboolean migration_begin_incoming(Runtime *runtime, const char *id, const IncomingCheck *check,
                                   GError **error);
 /* Applies an event from the source, and commits the store. `cause` is a failure message or NULL. */
-gboolean migration_handle_event(Agent *agent, const Migration *migration, MigrationEvent event,
+gboolean migration_handle_event(Runtime *runtime, const Migration *migration, MigrationEvent event,
                                 const char *cause, GError **error);
 void migration_advance_incoming(ReconcileContext *ctx);

@@ -16,7 +16,7 @@ static Watch *watch_secrets(History *history, gint64 since, GError **error)
 {
     const Kind *kind = &kinds[KIND_SECRET];
     g_auto(Scope) scope = { kind, kind->versions[0], NULL, selector_parse(kind, NULL, NULL, NULL) };
-    return watch_new(&(Agent){ .history = history }, &scope, since, FALSE, error);
+    return watch_new(NULL, history, &scope, since, FALSE, error);
 }
 
 TEST(a_watch_that_falls_behind_ends_with_410)

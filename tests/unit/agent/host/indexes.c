@@ -17,38 +17,38 @@ static const char *const statuses[] = {
     "{'nominatedGPUs': ['a']}",
 };
 
-static void on_change(const Object *before, const Object *after, gpointer agent)
+static void on_change(const Object *before, const Object *after, gpointer runtime)
 {
-    enqueue_for_change(agent, before, after);
+    enqueue_for_change(runtime, before, after);
 }
 
-static void open_agent(Agent *agent)
+static void open_runtime(Runtime *runtime)
 {
-    agent->store = store_open(test_dir(), DATABASE_MAY_BE_NEW, NULL);
-    agent->relations = relations_new();
-    agent->queue = work_queue_new(agent->store, NULL, NULL, NULL);
-    store_listen(agent->store, &(StoreListener){ .changed = on_change, .data = agent });
+    runtime->store = store_open(test_dir(), DATABASE_MAY_BE_NEW, NULL);
+    runtime->relations = relations_new();
+    runtime->queue = work_queue_new(runtime->store, NULL, NULL, NULL);
+    store_listen(runtime->store, &(StoreListener){ .changed = on_change, .data = runtime });
 }
 
-static void close_agent(Agent *agent)
+static void close_runtime(Runtime *runtime)
 {
-    work_queue_free(agent->queue);
-    relations_free(agent->relations);
-    store_close(agent->store);
+    work_queue_free(runtime->queue);
+    relations_free(runtime->relations);
+    store_close(runtime->store);
 }
 
-static void put_vm(Agent *agent, const char *name, const char *status)
+static void put_vm(Runtime *runtime, const char *name, const char *status)
 {
     g_autoptr(Vm) vm = as_vm(object_new(KIND_VM, "a", name));
     text_set(&vm->metadata.uid, name);
     test_read(&vm->status, status);
-    store_put(agent->store, vm);
+    store_put(runtime->store, vm);
 }
 
-static void assert_index(const Agent *agent)
+static void assert_index(const Runtime *runtime)
 {
-    g_autoptr(GPtrArray) indexed = list_indexed(agent, GPU_CLAIMS_INDEX);
-    g_autoptr(GPtrArray) all = store_list(agent->store, KIND_VM, NULL);
+    g_autoptr(GPtrArray) indexed = list_indexed(runtime, GPU_CLAIMS_INDEX);
+    g_autoptr(GPtrArray) all = store_list(runtime->store, KIND_VM, NULL);
     for (guint i = 0; i < all->len; i++)
         g_assert_cmpint(g_ptr_array_remove(indexed, all->pdata[i]), ==,
                         !as_vm(all->pdata[i])->status.mac_address);
@@ -57,8 +57,8 @@ static void assert_index(const Agent *agent)
 
 TEST(gpu_claims_are_indexed_through_removals_failed_commits_and_restarts)
 {
-    Agent agent = { .controllers = &agent_controllers };
-    open_agent(&agent);
+    Runtime runtime = { .controllers = &agent_controllers };
+    open_runtime(&runtime);
     g_autofree char *path = database_path(test_dir());
     sqlite3 *sqlite = NULL;
     sqlite3_open(path, &sqlite);
@@ -71,22 +71,22 @@ TEST(gpu_claims_are_indexed_through_removals_failed_commits_and_restarts)
     g_autoptr(GRand) random = test_random();
     for (int round = 1; round <= 100; round++) {
         char name[] = { (char)g_rand_int_range(random, 'a', 'e'), 0 };
-        const Object *stored = store_find(agent.store, KIND_VM, "a", name);
+        const Object *stored = store_find(runtime.store, KIND_VM, "a", name);
         if (stored && round % 4 == 0)
-            store_remove(agent.store, stored);
+            store_remove(runtime.store, stored);
         else
-            put_vm(&agent, name, statuses[g_rand_int_range(random, 0, G_N_ELEMENTS(statuses))]);
-        assert_index(&agent);
+            put_vm(&runtime, name, statuses[g_rand_int_range(random, 0, G_N_ELEMENTS(statuses))]);
+        assert_index(&runtime);
 
         gboolean fails = g_rand_boolean(random);
         if (fails)
-            put_vm(&agent, "fails", statuses[1]);
-        g_assert_cmpint(store_commit(agent.store, NULL), ==, !fails);
+            put_vm(&runtime, "fails", statuses[1]);
+        g_assert_cmpint(store_commit(runtime.store, NULL), ==, !fails);
         if (round % 10 == 0) {
-            close_agent(&agent);
-            open_agent(&agent);
+            close_runtime(&runtime);
+            open_runtime(&runtime);
         }
-        assert_index(&agent);
+        assert_index(&runtime);
     }
-    close_agent(&agent);
+    close_runtime(&runtime);
 }

@@ -1,0 +1,19 @@
+/* What every part of the agent shares: the settings, the objects and the means to act on them. */
+#pragma once
+
+#include "agent/config/config.h"
+#include "agent/runtime/work_queue.h"
+#include "agent/store/relations.h"
+
+typedef struct Controllers Controllers;
+typedef struct HostState HostState;
+
+/* For the main thread only. */
+typedef struct {
+    const Config *config;
+    const Controllers *controllers;
+    Store *store;
+    Relations *relations;
+    Workers *workers;
+    WorkQueue *queue;
+} Runtime;
