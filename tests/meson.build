@@ -67,6 +67,7 @@ unit_tests = executable(
   'unit/vm/migration/convergence.c',
   'unit/vm/migration/dst_xml.c',
   'unit/vm/migration/phases.c',
+  'unit/vm/pci_slots.c',
   'unit/vm/plan.c',
   'unit/vm/power.c',
   'unit/vm/settings.c',

@@ -64,11 +64,17 @@ static void plan_cpu_model(MachinePlan *plan, const CpuModel *model)
     }
 }
 
+static void allocate_pci_slot(MachinePlan *plan, const char *device)
+{
+    pci_slots_allocate(&plan->pci_slots, &plan->stored_pci_slots, device);
+}
+
 MachinePlan *plan_new(const Vm *vm, const Settings *settings, const PlanHost *host)
 {
     MachinePlan *plan = g_new0(MachinePlan, 1);
     plan->strings = g_string_chunk_new(1024);
     plan->disks = g_array_new(FALSE, FALSE, sizeof(PlanDisk));
+    plan->nics = g_array_new(FALSE, FALSE, sizeof(PlanNic));
     plan->cpu_features = g_ptr_array_new();
     plan->dedicated_cpus = g_array_new(FALSE, FALSE, sizeof(int));
 
@@ -79,13 +85,15 @@ MachinePlan *plan_new(const Vm *vm, const Settings *settings, const PlanHost *ho
     plan->uuid = copy_string(plan, object_uid(vm));
     plan->settings_digest = copy_string(plan, hash);
     plan->machine_type = copy_string(plan, machine_type ? machine_type : "q35");
-    plan->mac = copy_string(plan, vm->status.mac_address);
     typed_set(&plan->device_uids, &vm->status.device_uids);
     plan->host = *host;
     plan->host.dir = copy_string(plan, host->dir);
-    plan->host.bridge = copy_string(plan, host->bridge);
-    plan->host.network = copy_string(plan, host->network);
     plan->host.shared_cpus = copy_string(plan, host->shared_cpus);
+
+    typed_set(&plan->stored_pci_slots, &vm->status.pci_slots);
+    allocate_pci_slot(plan, PCI_DEVICE_SCSI);
+    allocate_pci_slot(plan, PCI_DEVICE_SERIAL);
+    allocate_pci_slot(plan, PCI_DEVICE_RNG);
 
     plan->cores = settings_cores(settings);
     plan->cpu_shares = cpu_shares(settings_millicpu(settings));
@@ -106,9 +114,12 @@ MachinePlan *plan_new(const Vm *vm, const Settings *settings, const PlanHost *ho
 void plan_free(MachinePlan *plan)
 {
     g_array_unref(plan->disks);
+    g_array_unref(plan->nics);
     g_ptr_array_unref(plan->cpu_features);
     g_array_unref(plan->dedicated_cpus);
     g_clear_pointer(&plan->guest_topology, guest_topology_free);
+    typed_clear(&plan->pci_slots);
+    typed_clear(&plan->stored_pci_slots);
     typed_clear(&plan->device_uids);
     g_string_chunk_free(plan->strings);
     g_free(plan);
@@ -129,6 +140,20 @@ void plan_add_disk(MachinePlan *plan, const PlanDisk *disk)
     copy.base_path = copy_string(plan, disk->base_path);
     copy.base_format = copy_string(plan, disk->base_format);
     g_array_append_val(plan->disks, copy);
+}
+
+char *plan_nic_device(const PlanNic *nic)
+{
+    return g_strdup_printf("nic-%u", nic->id);
+}
+
+void plan_add_nic(MachinePlan *plan, const PlanNic *nic)
+{
+    PlanNic copy = { nic->id, copy_string(plan, nic->mac), copy_string(plan, nic->bridge),
+                     copy_string(plan, nic->network) };
+    g_autofree char *device = plan_nic_device(nic);
+    g_array_append_val(plan->nics, copy);
+    allocate_pci_slot(plan, device);
 }
 
 void plan_set_guest_topology(MachinePlan *plan, GuestTopology *guest_topology)

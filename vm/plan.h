@@ -1,9 +1,10 @@
-/* A MachinePlan holds all the inputs of a VM's domain XML: its settings, disks and GPUs, and the
+/* A MachinePlan holds all the inputs of a VM's domain XML: its settings, its devices and the
  * host's configuration. This module also names the domain and the VM's files. */
 #pragma once
 
 #include "model/cpu_list.h"
 #include "model/guest_topology.h"
+#include "vm/pci_slots.h"
 #include "vm/settings.h"
 
 /* The CPU types Features and Discovery add their features to this model. */
@@ -12,6 +13,7 @@
 enum {
     /* Attachments use their own range of indexes, from "sdaa", so their addresses never change. */
     PLAN_FIRST_ATTACHED_INDEX = 26,
+    PLAN_MAIN_NIC_ID = 1,
 };
 
 /* I/O limits for reads and writes combined. 0 means unlimited. */
@@ -35,12 +37,17 @@ typedef struct {
     unsigned boot_order; /* 0 for none. */
 } PlanDisk;
 
+typedef struct {
+    unsigned id;        /* Unique in the VM, and the same for the NIC's life. */
+    const char *mac;    /* NULL lets libvirt choose. */
+    const char *bridge; /* NULL to use `network`. */
+    const char *network;
+} PlanNic;
+
 /* The inputs that come from the host rather than from the VirtualMachine. */
 typedef struct {
     gboolean kvm;
-    const char *dir;    /* The VM's directory, for its NVRAM, seed and serial log. */
-    const char *bridge; /* NULL to use `network`. */
-    const char *network;
+    const char *dir;         /* The VM's directory, for its NVRAM, seed and serial log. */
     const char *shared_cpus; /* The CPUs that are not dedicated, or NULL if no CPU is dedicated. */
     unsigned address_bits;
 } PlanHost;
@@ -68,20 +75,25 @@ typedef struct {
     const char *loader; /* NULL lets libvirt choose. */
     const char *nvram_template;
 
-    const char *mac;
     GArray *disks;
+    GArray *nics;
     GuestTopology *guest_topology; /* NULL until GPUs are chosen. */
+    PciSlotList pci_slots, stored_pci_slots;
     TextMap device_uids;
     GStringChunk *strings;
 } MachinePlan;
 
-/* Creates a plan without disks or GPUs. `vm` must have a UID. The MAC address, machine type and
- * firmware are taken from its status, if recorded there. */
+/* Creates a plan without disks, NICs or GPUs. `vm` must have a UID. The machine type, firmware and
+ * PCI slots are taken from its status, if recorded there. */
 MachinePlan *plan_new(const Vm *vm, const Settings *settings, const PlanHost *host);
 void plan_free(MachinePlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MachinePlan, plan_free)
 
 void plan_add_disk(MachinePlan *plan, const PlanDisk *disk);
+void plan_add_nic(MachinePlan *plan, const PlanNic *nic);
+
+/* Returns the name under which the NIC has its PCI slot. */
+char *plan_nic_device(const PlanNic *nic);
 
 /* Takes ownership of `guest_topology`, which may be NULL. */
 void plan_set_guest_topology(MachinePlan *plan, GuestTopology *guest_topology);

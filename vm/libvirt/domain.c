@@ -44,6 +44,14 @@ static gboolean boot(virDomain *domain, const char *definition, const char *xml)
     return running != NULL;
 }
 
+static gboolean has_bridged_nic(const MachinePlan *plan)
+{
+    for (guint i = 0; i < plan->nics->len; i++)
+        if (g_array_index(plan->nics, PlanNic, i).bridge)
+            return TRUE;
+    return FALSE;
+}
+
 gboolean domain_start(virConnect *connection, const MachinePlan *plan,
                       gboolean (*prepare)(virConnect *connection, gpointer data, GError **error),
                       gpointer data, GError **error)
@@ -69,7 +77,7 @@ gboolean domain_start(virConnect *connection, const MachinePlan *plan,
     g_autoptr(virDomain) domain = virDomainDefineXML(connection, definition);
     if (!domain || (handle.domain && virDomainSetAutostart(domain, FALSE) != 0))
         return fail_libvirt(error, "define the domain");
-    if (plan->host.bridge)
+    if (has_bridged_nic(plan))
         domain_set_guest_agent_timeout(domain);
     return boot(domain, definition, xml) || fail_libvirt(error, "start the domain");
 }

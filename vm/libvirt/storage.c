@@ -1,7 +1,7 @@
 #include "vm/libvirt/storage.h"
 
 #include "vm/libvirt/ownership.h"
-#include "vm/xml/domain.h"
+#include "vm/xml/disk.h"
 
 static gboolean detach(const DomainHandle *handle, const char *xml, GError **error)
 {
@@ -19,7 +19,7 @@ static gboolean set_attached(virConnect *connection, const MachinePlan *plan, gb
     for (guint i = 0; i < plan->disks->len; i++) {
         const PlanDisk *disk = &g_array_index(plan->disks, PlanDisk, i);
         g_autofree char *serial = plan_disk_serial(disk->uid);
-        g_autofree char *xml = domain_xml_disk(disk);
+        g_autofree char *xml = disk_xml_render(disk);
         if (g_strv_contains((const char *const *)serials, serial) != attached &&
             !(attached ? ownership_chown_disk(connection, disk, error) &&
                              handle_attach_device(&handle, xml, "add a disk", error)

@@ -111,7 +111,8 @@ static char *child_text(xmlNode *parent, const char *name)
     return text;
 }
 
-/* Finds the plan's counterpart of a peer's device. The seed is the disk with no serial. */
+/* Finds the plan's counterpart of a peer's device. The seed is the disk with no serial, and NICs
+ * are paired in order. */
 static xmlNode *find_own_device(xmlNode *own_devices, xmlNode *device)
 {
     const char *name =
@@ -144,8 +145,9 @@ static gboolean fill_devices(xmlNode *devices, xmlNode *own_devices, GError **er
              !xml_find_child(own_device, "readonly") != !xml_find_child(node, "readonly")))
             return fail_foreign("a disk that is not the VM's", error);
         copy_host_elements(node, own_device, prefix);
-        /* Marks the plan's disk as used, so that no two disks get the same file. */
-        if (xmlStrEqual(node->name, BAD_CAST "disk"))
+        /* Marks the plan's device as used, so that no two get the same file or MAC. */
+        if (xmlStrEqual(node->name, BAD_CAST "disk") ||
+            xmlStrEqual(node->name, BAD_CAST "interface"))
             xmlNodeSetName(own_device, BAD_CAST "taken");
     }
     return TRUE;
@@ -156,8 +158,9 @@ static gboolean check_structure(xmlDoc *document, const MachinePlan *plan, GErro
 {
     g_autofree char *type = document ? xml_query(document, "/domain/@type") : NULL;
     if (!type || document->intSubset ||
-        xml_query_number(document, "count(/domain[count(devices) = 1][count(os) = 1]"
-                                   "[count(vcpu) = 1][count(devices/interface) = 1])") != 1)
+        xml_query_number(
+            document, "count(/domain[count(devices) = 1][count(os) = 1][count(vcpu) = 1])") != 1 ||
+        xml_query_number(document, "count(/domain/devices/interface)") != plan->nics->len)
         return fail(error, ERROR_INVALID,
                     "its domain is not one that dvpnode creates; restart the VM");
     return g_str_equal(type, plan->host.kvm ? "kvm" : "qemu") ||

@@ -1,6 +1,9 @@
 #include "vm/xml/domain.h"
 
+#include "vm/xml/disk.h"
 #include "vm/xml/guest_topology.h"
+#include "vm/xml/nic.h"
+#include "vm/xml/pci.h"
 #include "vm/xml/size.h"
 
 enum {
@@ -8,15 +11,6 @@ enum {
     /* On the root bus, between libvirt's root ports and those of the GPUs. */
     WATCHDOG_SLOT = 7,
 };
-
-/* Each device has a fixed root port, because the guest names its NIC after the PCI address. */
-typedef enum {
-    BUS_NIC = 1,
-    BUS_SCSI,
-    BUS_SERIAL,
-    BUS_RNG,
-    BUS_FIRST_PASSTHROUGH,
-} Bus;
 
 static const char *yes_no(gboolean value)
 {
@@ -96,73 +90,6 @@ static void add_platform(xmlNode *domain, const MachinePlan *plan)
     xml_add(sleep_states, "suspend-to-disk", "enabled", "no", NULL);
 }
 
-static void add_pci_address(xmlNode *device, Bus bus)
-{
-    xml_add(device, "address", "type", "pci", "domain", "0", "bus", XML_NUMBER(bus), "slot", "0",
-            "function", "0", NULL);
-}
-
-static void add_scsi_address(xmlNode *disk, unsigned target, unsigned lun)
-{
-    xml_add(disk, "address", "type", "drive", "controller", "0", "bus", "0", "target",
-            XML_NUMBER(target), "unit", XML_NUMBER(lun), NULL);
-}
-
-char *domain_xml_disk_target(unsigned index)
-{
-    return g_strdup_printf("sd%s%c", index < PLAN_FIRST_ATTACHED_INDEX ? "" : "a",
-                           'a' + index % PLAN_FIRST_ATTACHED_INDEX);
-}
-
-static const char *device_of(const PlanDisk *disk)
-{
-    return disk->is_cdrom ? "cdrom" : "disk";
-}
-
-static void add_limit(xmlNode *disk, const char *name, gint64 limit)
-{
-    if (limit)
-        xml_add_text(xml_child(disk, "iotune"), name, XML_NUMBER(limit), NULL);
-}
-
-static void fill_disk(xmlNode *node, const PlanDisk *disk, unsigned boot_order)
-{
-    g_autofree char *target = domain_xml_disk_target(disk->index);
-    g_autofree char *serial = plan_disk_serial(disk->uid);
-    /* cache="none" bypasses the host's page cache and honours the guest's flushes. A discard would
-     * release preallocated space. */
-    xml_add(node, "driver", "name", "qemu", "type", disk->format, "cache", "none", "discard",
-            disk->preallocated ? "ignore" : "unmap", NULL);
-    xmlNode *source = xml_add(node, "source", "file", disk->path, NULL);
-    /* Disables only the chown. Without model="dac", AppArmor would get no rule for the file. */
-    if (disk->is_shared)
-        xml_add(source, "seclabel", "model", "dac", "relabel", "no", NULL);
-
-    /* The backing chain is terminated explicitly, so that libvirt probes no file. */
-    xmlNode *base = xml_add(node, "backingStore", "type", disk->base_path ? "file" : NULL, NULL);
-    if (disk->base_path) {
-        xml_add(base, "format", "type", disk->base_format, NULL);
-        xml_add(base, "source", "file", disk->base_path, NULL);
-        xml_add(base, "backingStore", NULL);
-    }
-    xml_add(node, "target", "dev", target, "bus", "scsi", NULL);
-    add_limit(node, "total_bytes_sec", disk->limits.bytes_per_s);
-    add_limit(node, "total_iops_sec", disk->limits.iops);
-    if (disk->read_only)
-        xml_add(node, "readonly", NULL);
-    xml_add_text(node, "serial", serial, NULL);
-    if (boot_order)
-        xml_add(node, "boot", "order", XML_NUMBER(boot_order), NULL);
-    add_scsi_address(node, 0, disk->index);
-}
-
-char *domain_xml_disk(const PlanDisk *disk)
-{
-    g_autoptr(xmlDoc) document = xml_new("disk", "type", "file", "device", device_of(disk), NULL);
-    fill_disk(xmlDocGetRootElement(document), disk, 0);
-    return xml_print(document);
-}
-
 char *domain_xml_memory_module(gint64 size_kib)
 {
     g_autoptr(xmlDoc) document = xml_new("memory", "model", "dimm", NULL);
@@ -172,52 +99,13 @@ char *domain_xml_memory_module(gint64 size_kib)
     return xml_print(document);
 }
 
-static void add_storage(xmlNode *devices, const MachinePlan *plan)
-{
-    const PlanDisk *disks = (const PlanDisk *)plan->disks->data;
-    gboolean ordered = FALSE;
-    for (guint i = 0; i < plan->disks->len; i++)
-        ordered |= disks[i].boot_order != 0;
-    for (guint i = 0; i < plan->disks->len; i++)
-        fill_disk(xml_add(devices, "disk", "type", "file", "device", device_of(&disks[i]), NULL),
-                  &disks[i],
-                  ordered || disks[i].index >= PLAN_FIRST_ATTACHED_INDEX ? disks[i].boot_order
-                                                                         : i + 1);
-
-    /* The seed uses SCSI because cloud kernels lack SATA drivers. It has its own target so that the
-     * disks' LUNs stay contiguous. */
-    g_autofree char *seed_path = plan_seed_path(plan->host.dir);
-    xmlNode *seed = xml_add(devices, "disk", "type", "file", "device", "cdrom", NULL);
-    xml_add(seed, "driver", "name", "qemu", "type", "raw", NULL);
-    xml_add(seed, "source", "file", seed_path, NULL);
-    xml_add(seed, "target", "dev", "sdz", "bus", "scsi", NULL);
-    xml_add(seed, "readonly", NULL);
-    add_scsi_address(seed, 1, 0);
-
-    add_pci_address(
-        xml_add(devices, "controller", "type", "scsi", "index", "0", "model", "virtio-scsi", NULL),
-        BUS_SCSI);
-}
-
-static void add_nic(xmlNode *devices, const MachinePlan *plan)
-{
-    const char *type = plan->host.bridge ? "bridge" : "network";
-    xmlNode *nic = xml_add(devices, "interface", "type", type, NULL);
-    if (plan->mac)
-        xml_add(nic, "mac", "address", plan->mac, NULL);
-    xml_add(nic, "source", type, plan->host.bridge ? plan->host.bridge : plan->host.network, NULL);
-    xml_add(nic, "model", "type", "virtio", NULL);
-    xml_add(nic, "rom", "enabled", "no", NULL);
-    add_pci_address(nic, BUS_NIC);
-}
-
 static void add_consoles(xmlNode *devices, const MachinePlan *plan)
 {
     g_autofree char *log = plan_serial_log_path(plan->host.dir);
     xml_add(xml_add(devices, "serial", "type", "pty", NULL), "log", "file", log, "append", "on",
             NULL);
-    add_pci_address(xml_add(devices, "controller", "type", "virtio-serial", "index", "0", NULL),
-                    BUS_SERIAL);
+    pci_xml_add_address(xml_add(devices, "controller", "type", "virtio-serial", "index", "0", NULL),
+                        plan, PCI_DEVICE_SERIAL);
     xml_add(xml_add(devices, "channel", "type", "unix", NULL), "target", "type", "virtio", "name",
             GUEST_AGENT_CHANNEL, NULL);
     /* The GRUB of some images resets the VM if there is no display. */
@@ -227,20 +115,19 @@ static void add_consoles(xmlNode *devices, const MachinePlan *plan)
 static void add_devices(xmlNode *domain, const MachinePlan *plan)
 {
     xmlNode *devices = xml_add(domain, "devices", NULL);
-    add_storage(devices, plan);
-    add_nic(devices, plan);
+    disk_xml_add_all(devices, plan);
+    nic_xml_add_all(devices, plan);
     add_consoles(devices, plan);
 
     xmlNode *rng = xml_add(devices, "rng", "model", "virtio", NULL);
     xml_add_text(rng, "backend", "/dev/urandom", "model", "random", NULL);
-    add_pci_address(rng, BUS_RNG);
+    pci_xml_add_address(rng, plan, PCI_DEVICE_RNG);
 
     xml_add(devices, "controller", "type", "usb", "model", "none", NULL);
     xml_add(devices, "memballoon", "model", "none", NULL);
     xml_add(devices, "panic", "model", "isa", NULL);
-    xml_add(xml_add(devices, "watchdog", "model", "i6300esb", "action", "reset", NULL), "address",
-            "type", "pci", "domain", "0", "bus", "0", "slot", XML_NUMBER(WATCHDOG_SLOT), "function",
-            "0", NULL);
+    pci_xml_add_root_address(
+        xml_add(devices, "watchdog", "model", "i6300esb", "action", "reset", NULL), WATCHDOG_SLOT);
     if (needs_x2apic(plan))
         xml_add(xml_add(devices, "iommu", "model", "intel", NULL), "driver", "intremap", "on",
                 "eim", "on", "caching_mode", plan->guest_topology ? "on" : NULL, NULL);
@@ -256,6 +143,7 @@ char *domain_xml_render(const MachinePlan *plan)
     add_platform(domain, plan);
     add_devices(domain, plan);
     if (plan->guest_topology)
-        guest_topology_xml_add(domain, plan, BUS_FIRST_PASSTHROUGH);
+        guest_topology_xml_add(domain, plan, PCI_STANDARD_SLOTS + 1);
+    pci_xml_add_root_ports(xml_child(domain, "devices"), plan);
     return xml_print(document);
 }

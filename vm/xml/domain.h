@@ -10,9 +10,5 @@
 
 char *domain_xml_render(const MachinePlan *plan);
 
-/* Returns the target name, such as "sda", for a PlanDisk's index. */
-char *domain_xml_disk_target(unsigned index);
-
-/* Return the XML of a device to hotplug into a running domain. */
-char *domain_xml_disk(const PlanDisk *disk);
+/* Returns the XML of a memory module to hotplug into a running domain. */
 char *domain_xml_memory_module(gint64 size_kib);

@@ -2,7 +2,7 @@
 #include "agent/controllers/storage/disk_users.h"
 #include "agent/controllers/vm/context.h"
 #include "model/block_devices.h"
-#include "vm/xml/domain.h"
+#include "vm/xml/disk.h"
 
 void machine_link_devices(const Vm *vm, Links *links)
 {
@@ -89,7 +89,7 @@ void machine_find_devices(MachineContext *machine)
 DeviceClaim *machine_new_device_claim(const MachineContext *machine, const Volume *device,
                                       unsigned index)
 {
-    g_autofree char *target = domain_xml_disk_target(index);
+    g_autofree char *target = disk_xml_target(index);
     g_autofree char *serial =
         plan_disk_serial(plan_device_uid(machine->status, object_uid(device)));
     return typed_dup(&(DeviceClaim){

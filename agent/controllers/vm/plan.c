@@ -39,12 +39,12 @@ MachinePlan *machine_plan(const Runtime *runtime, gboolean kvm, const Vm *vm,
     PlanHost host = {
         .kvm = kvm,
         .dir = dir,
-        .bridge = config->bridge,
-        .network = config->network_name,
         .shared_cpus = config->host.shared_cpus,
         .address_bits = cpu_address_bits(kvm),
     };
     MachinePlan *plan = plan_new(vm, settings, &host);
+    plan_add_nic(plan, &(PlanNic){ PLAN_MAIN_NIC_ID, vm->status.mac_address, config->bridge,
+                                   config->network_name });
 
     const BlockDeviceRefList *references = &settings->block_device_refs;
     for (guint i = 0; devices && i < devices->len; i++)

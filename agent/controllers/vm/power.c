@@ -51,6 +51,7 @@ static void start(MachineContext *machine)
     if (machine->wanted->dedicated_cores)
         machine_plan_dedicate_cpus(job->plan, ctx->host, &machine->status->run);
     typed_set(&machine->status->run.headroom, &job->plan->headroom);
+    typed_set(&machine->status->pci_slots, &job->plan->pci_slots);
 
     job->host_name = g_strdup(object_name(ctx->object));
     job->userdata = membership_fill_userdata(machine->userdata, machine->vm);

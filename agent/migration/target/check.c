@@ -146,6 +146,9 @@ static void build_plan(IncomingCheck *check, const HostState *host, const Settin
         if (device)
             machine_plan_add_device(check->plan, host->runtime, as_volume(device), i, 0);
     }
+    /* The plan has only the offered slots that are valid. */
+    if (status->pci_slots.len)
+        typed_set(&status->pci_slots, &check->plan->pci_slots);
     if (check->offer.live && settings->dedicated_cores)
         machine_plan_dedicate_cpus(check->plan, host, &status->run);
     check->has_other_devices |= settings->gpus.len > 0;

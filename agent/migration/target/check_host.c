@@ -82,9 +82,11 @@ void incoming_check_host(IncomingCheck *check)
     for (guint i = 0; i < check->files->len; i++)
         if (((IncomingFile *)check->files->pdata[i])->disk.format)
             check_file(check, check->files->pdata[i]);
-    if (plan->host.bridge && !if_nametoindex(plan->host.bridge))
-        blockers_add(&check->blockers, "Network", "its bridge %s does not exist",
-                     plan->host.bridge);
+    for (guint i = 0; i < plan->nics->len; i++) {
+        const char *bridge = g_array_index(plan->nics, PlanNic, i).bridge;
+        if (bridge && !if_nametoindex(bridge))
+            blockers_add(&check->blockers, "Network", "its bridge %s does not exist", bridge);
+    }
 
     g_autoptr(GError) error = NULL;
     if (check->offer.live && !check->has_other_devices)

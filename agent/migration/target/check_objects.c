@@ -14,6 +14,7 @@ static void keep_vm_status(VmStatus *kept, const VmStatus *offered, gboolean liv
 {
     text_set(&kept->mac_address, offered->mac_address);
     text_set(&kept->machine_type, offered->machine_type);
+    typed_set(&kept->pci_slots, &offered->pci_slots);
     kept->firmware.bootloader = offered->firmware.bootloader;
     text_set(&kept->firmware.loader, offered->firmware.loader);
     text_set(&kept->firmware.nvram_template, offered->firmware.nvram_template);

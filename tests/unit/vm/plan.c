@@ -61,7 +61,7 @@ TEST(dedicated_cpus_prefer_the_host_node_of_their_cell)
 
 TEST(a_recorded_firmware_is_kept_for_its_own_bootloader_only)
 {
-    PlanHost host = { TRUE, "/a", NULL, "net" };
+    PlanHost host = { TRUE, "/a" };
     g_autoptr(MachinePlan) same =
         plan_of("{'firmware': {'bootloader': 'EFI', 'loader': '/2M.fd'}}", &host);
     g_autoptr(MachinePlan) other =
@@ -75,7 +75,7 @@ TEST(a_recorded_firmware_is_kept_for_its_own_bootloader_only)
 TEST(paths_are_escaped_in_the_xml)
 {
     static const char dir[] = "/a'\"<b>&amp;]]>";
-    g_autoptr(MachinePlan) plan = plan_of("{}", &(PlanHost){ TRUE, dir, NULL, "net" });
+    g_autoptr(MachinePlan) plan = plan_of("{}", &(PlanHost){ TRUE, dir });
     g_autoptr(xmlDoc) xml = xml_parse_and_free(domain_xml_render(plan));
     g_autofree char *nvram = xml_query(xml, "//nvram");
     g_autofree char *log = xml_query(xml, "//log/@file");

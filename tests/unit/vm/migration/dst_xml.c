@@ -5,8 +5,8 @@
 #include "vm/xml/domain.h"
 
 /* Every resource of the source host has "foreign" in its name. */
-static const PlanHost source_host = { TRUE, "/foreign", "foreign0", NULL, "40-47", 46 };
-static const PlanHost target_host = { TRUE, "/own", "own0", NULL, "0-3", 46 };
+static const PlanHost source_host = { TRUE, "/foreign", "40-47", 46 };
+static const PlanHost target_host = { TRUE, "/own", "0-3", 46 };
 
 static MachinePlan *plan_on(const PlanHost *host, const char *dedicated_cpus)
 {
@@ -14,7 +14,7 @@ static MachinePlan *plan_on(const PlanHost *host, const char *dedicated_cpus)
         "{'kind': 'VirtualMachine',"
         " 'metadata': {'namespace': 'n', 'name': 'a', 'uid': 'u'}, 'spec': {'bootloader': 'EFI',"
         " 'cpu': {'cores': 2}, 'memory': {'size': '4Gi'}},"
-        " 'status': {'macAddress': '52:54:00:00:00:01', 'machineType': 'pc-q35-7.2'}}"));
+        " 'status': {'machineType': 'pc-q35-7.2'}}"));
     g_autoptr(Settings) settings = settings_of(vm, NULL, 0);
     MachinePlan *plan = plan_new(vm, settings, host);
     g_autofree char *root = g_build_filename(host->dir, "root", NULL);
@@ -23,8 +23,11 @@ static MachinePlan *plan_on(const PlanHost *host, const char *dedicated_cpus)
     plan_add_disk(plan, &(PlanDisk){ "root", root, "qcow2", base, "raw" });
     plan_add_disk(
         plan, &(PlanDisk){ "iso", iso, "raw", .read_only = TRUE, .is_cdrom = TRUE, .index = 1 });
-    plan->loader = host == &source_host ? "/foreign/code.fd" : "/own/code.fd";
-    plan->nvram_template = host == &source_host ? "/foreign/vars.fd" : "/own/vars.fd";
+    gboolean is_source = host == &source_host;
+    plan_add_nic(plan, &(PlanNic){ 1, "52:54:00:00:00:01", is_source ? "foreign0" : "own0" });
+    plan_add_nic(plan, &(PlanNic){ 2, "52:54:00:00:00:02", is_source ? "foreign1" : "own1" });
+    plan->loader = is_source ? "/foreign/code.fd" : "/own/code.fd";
+    plan->nvram_template = is_source ? "/foreign/vars.fd" : "/own/vars.fd";
 
     cpu_set_t cpus = { 0 };
     g_assert_true(!dedicated_cpus || cpu_list_parse(dedicated_cpus, &cpus));
@@ -76,7 +79,7 @@ TEST(files_bridge_and_cpus_become_those_of_this_host)
     assert_all(xml, "//loader", "/own/code.fd");
     assert_all(xml, "//nvram", "/own/nvram.fd");
     assert_all(xml, "//log/@file", "/own/serial.log");
-    assert_all(xml, "//interface/source/@bridge", "own0");
+    assert_all(xml, "//interface/source/@bridge", "own0 own1");
     assert_all(xml, "/domain/vcpu/@cpuset", "0-3");
     assert_all(xml, "//vcpupin/@cpuset", "4 5");
     assert_all(xml, "//dvpnode:machine/@uid", "u");
